@@ -1,0 +1,3 @@
+name: greeting
+data:
+  message: hello

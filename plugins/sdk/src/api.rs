@@ -1,0 +1,178 @@
+use crate::{Error, Kind, Resource, Result, ResultExt, host};
+use oarlock_contract::kube::{
+    Collection, DeleteOptions, FinalizerChange, GetOptions, IndexMatch, ListOptions, PatchType, Subresource,
+    WriteOptions,
+};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use std::marker::PhantomData;
+
+/// A change to part of an object. To change only the version that was read, put its `metadata.resourceVersion` in.
+#[derive(Clone, Debug)]
+pub enum Patch {
+    /// A JSON merge patch: maps merge, `null` removes, lists are replaced.
+    Merge(Value),
+    /// A JSON Patch: a list of operations.
+    Json(Value),
+    /// Kubernetes' strategic merge patch, for built-in kinds.
+    Strategic(Value),
+}
+
+/// Reads and writes the objects of one kind. A read comes from the cache when one of the plugin's watches covers it,
+/// and always reflects the plugin's own writes.
+#[must_use]
+pub struct Api<T> {
+    collection: Collection,
+    read: ListOptions,
+    write: WriteOptions,
+    object: PhantomData<fn() -> T>,
+}
+
+impl<T> Api<T> {
+    pub(crate) fn new(kind: &Kind, namespace: Option<&str>) -> Self {
+        let Kind { api_version, plural } = kind.clone();
+        let collection = Collection { api_version, plural, namespace: namespace.map(str::to_owned) };
+        Self { collection, read: ListOptions::default(), write: WriteOptions::default(), object: PhantomData }
+    }
+
+    /// Reads ask the API server, not the cache.
+    pub fn live(mut self) -> Self {
+        self.read.live = true;
+        self
+    }
+
+    /// Reads need only `metadata`, so a metadata-only watch can answer them.
+    pub fn metadata_only(mut self) -> Self {
+        self.read.metadata_only = true;
+        self
+    }
+
+    /// Lists keep objects that match a label selector.
+    pub fn labels(mut self, selector: impl Into<String>) -> Self {
+        self.read.label_selector = Some(selector.into());
+        self
+    }
+
+    /// Lists keep objects that match a field selector.
+    pub fn fields(mut self, selector: impl Into<String>) -> Self {
+        self.read.field_selector = Some(selector.into());
+        self
+    }
+
+    /// Lists keep objects that hold a string at a JSON pointer. See [`Watch::index`](crate::Watch::index).
+    pub fn indexed(mut self, path: impl Into<String>, value: impl Into<String>) -> Self {
+        self.read.index = Some(IndexMatch { path: path.into(), value: value.into() });
+        self
+    }
+
+    /// Gets, applies and patches go to the status subresource.
+    pub fn status(mut self) -> Self {
+        self.write.subresource = Some(Subresource::Status);
+        self
+    }
+
+    /// Applies take over fields that another manager owns.
+    pub fn force(mut self) -> Self {
+        self.write.force = true;
+        self
+    }
+
+    /// Writes use the field manager `oarlock/PLUGIN/SUFFIX`.
+    pub fn manager(mut self, suffix: impl Into<String>) -> Self {
+        self.write.manager_suffix = Some(suffix.into());
+        self
+    }
+
+    /// Sets the replica count through the scale subresource.
+    pub fn scale(&self, name: &str, replicas: u32) -> Result<()> {
+        let options = WriteOptions { subresource: Some(Subresource::Scale), ..self.write.clone() };
+        host::kube::patch(&self.collection, name, &json!({"spec": {"replicas": replicas}}).to_string(), &options)?;
+        Ok(())
+    }
+
+    /// Deletes whichever object has this name.
+    pub fn delete(&self, name: &str) -> Result<()> {
+        self.delete_with(name, &DeleteOptions::default())
+    }
+
+    /// Deletes with preconditions, a propagation policy or a grace period.
+    pub fn delete_with(&self, name: &str, options: &DeleteOptions) -> Result<()> {
+        Ok(host::kube::delete(&self.collection, name, options)?)
+    }
+}
+
+impl<T: DeserializeOwned> Api<T> {
+    /// One object. Add [`found`](ResultExt::found) if it may be missing.
+    pub fn get(&self, name: &str) -> Result<T> {
+        let ListOptions { live, metadata_only, .. } = self.read;
+        let options = GetOptions { live, metadata_only, subresource: self.write.subresource };
+        self.decode(&host::kube::get(&self.collection, name, &options)?)
+    }
+
+    /// The granted objects, ordered by namespace and name.
+    pub fn list(&self) -> Result<Vec<T>> {
+        host::kube::list(&self.collection, &self.read)?.iter().map(|object| self.decode(object)).collect()
+    }
+
+    /// Creates an object from anything that serializes to one.
+    pub fn create(&self, object: &impl Serialize) -> Result<T> {
+        self.decode(&host::kube::create(&self.collection, &serde_json::to_string(object)?, &self.write)?)
+    }
+
+    /// Server-side apply, from anything that serializes to the wanted fields.
+    pub fn apply_to(&self, name: &str, fields: &impl Serialize) -> Result<T> {
+        self.decode(&host::kube::apply(&self.collection, name, &serde_json::to_string(fields)?, &self.write)?)
+    }
+
+    /// Changes part of an object.
+    pub fn patch(&self, name: &str, patch: &Patch) -> Result<T> {
+        let (patch_type, body) = match patch {
+            Patch::Merge(body) => (PatchType::Merge, body),
+            Patch::Json(body) => (PatchType::Json, body),
+            Patch::Strategic(body) => (PatchType::Strategic, body),
+        };
+        let options = WriteOptions { patch_type: Some(patch_type), ..self.write.clone() };
+        self.decode(&host::kube::patch(&self.collection, name, &body.to_string(), &options)?)
+    }
+
+    fn decode(&self, json: &str) -> Result<T> {
+        decode(json).context(format_args!("cannot read one of the {}", self.collection.plural))
+    }
+}
+
+impl<T: Resource + Serialize + DeserializeOwned> Api<T> {
+    /// Server-side apply: creates the object, or makes the fields that this plugin manages equal to it.
+    pub fn apply(&self, object: &T) -> Result<T> {
+        self.apply_to(object.name(), object)
+    }
+}
+
+impl<T: Resource> Api<T> {
+    /// Adds a finalizer to this very object, unless it has it.
+    pub fn add_finalizer(&self, object: &T, finalizer: &str) -> Result<()> {
+        self.finalize(object, finalizer, true)
+    }
+
+    /// Removes a finalizer from this very object. It succeeds if either is gone already.
+    pub fn remove_finalizer(&self, object: &T, finalizer: &str) -> Result<()> {
+        self.finalize(object, finalizer, false)
+    }
+
+    fn finalize(&self, object: &T, finalizer: &str, present: bool) -> Result<()> {
+        let change =
+            FinalizerChange { finalizer: finalizer.into(), present, uid: object.identity().uid.map(Into::into) };
+        Ok(host::kube::finalize(&self.collection, object.name(), &change)?)
+    }
+}
+
+/// Parses JSON. An error names the field at fault.
+pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
+    // Tracking the path is slow, so only a failed parse is repeated with it.
+    serde_json::from_str(json).or_else(|_| {
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+            let text = error.to_string();
+            Error::new(text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause))
+        })
+    })
+}

@@ -1,0 +1,138 @@
+use crate::api::decode;
+use crate::{Api, Key, Kind, ObjectMeta, OwnerReference, Resource, Result, host};
+use jiff::Timestamp;
+use oarlock_contract::kube::{Event, ObjectReference};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+/// The configuration and the host's services, for one call.
+pub struct Context<C> {
+    config: C,
+    key: Key,
+    object: Option<String>,
+}
+
+impl<C> Context<C> {
+    pub(crate) fn new(config: C, key: Key, object: Option<&str>) -> Self {
+        Self { config, key, object: object.map(str::to_owned) }
+    }
+
+    /// The Plugin's `spec.config`.
+    pub fn config(&self) -> &C {
+        &self.config
+    }
+
+    /// The key of the object being reconciled. It is empty in `map`.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// Objects of a type in one namespace.
+    pub fn api<T: Resource>(&self, namespace: &str) -> Api<T> {
+        Api::new(&Kind::of::<T>(), Some(namespace))
+    }
+
+    /// Objects of a cluster-scoped type, or lists across namespaces.
+    pub fn cluster_api<T: Resource>(&self) -> Api<T> {
+        Api::new(&Kind::of::<T>(), None)
+    }
+
+    /// Objects of a kind that is known only at run time.
+    pub fn api_of<T>(&self, kind: &Kind, namespace: Option<&str>) -> Api<T> {
+        Api::new(kind, namespace)
+    }
+
+    /// A reference that makes the reconciled object another one's controller.
+    ///
+    /// # Panics
+    /// In `map` and `deleted`, which have no such object.
+    pub fn controller_reference(&self) -> OwnerReference {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Object {
+            api_version: String,
+            kind: String,
+            metadata: Metadata,
+        }
+        #[derive(Deserialize)]
+        struct Metadata {
+            #[serde(default)]
+            uid: String,
+        }
+        let json = self.object.as_deref().expect("there is no reconciled object to be an owner");
+        let Object { api_version, kind, metadata } = serde_json::from_str(json).expect("the host sends whole objects");
+        let name = self.key.name.clone();
+        OwnerReference {
+            api_version,
+            kind,
+            name,
+            uid: metadata.uid,
+            controller: Some(true),
+            block_owner_deletion: None,
+        }
+    }
+
+    /// Metadata for an object that the reconciled object controls. It panics as [`Self::controller_reference`] does.
+    pub fn owned_metadata(&self, name: impl Into<String>) -> ObjectMeta {
+        ObjectMeta { owner_references: vec![self.controller_reference()], ..ObjectMeta::named(name) }
+    }
+
+    /// Records a Normal Event on the reconciled object. See [`Context::event_on`].
+    pub fn event(&self, reason: &str, message: impl Into<String>) {
+        record(None, false, reason, message.into());
+    }
+
+    /// Records a Warning on the reconciled object. See [`Context::event_on`].
+    pub fn warning(&self, reason: &str, message: impl Into<String>) {
+        record(None, true, reason, message.into());
+    }
+
+    /// Records a Normal Event on another object. Events need
+    /// [`Controller::records_events`](crate::Controller::records_events). One that cannot be stored goes to the log.
+    pub fn event_on(&self, object: ObjectReference, reason: &str, message: impl Into<String>) {
+        record(Some(object), false, reason, message.into());
+    }
+
+    /// Records a Warning on another object. See [`Context::event_on`].
+    pub fn warning_on(&self, object: ObjectReference, reason: &str, message: impl Into<String>) {
+        record(Some(object), true, reason, message.into());
+    }
+
+    /// The current time.
+    pub fn now(&self) -> Timestamp {
+        host::now()
+    }
+
+    /// Random bytes, fit for tokens.
+    pub fn random<const N: usize>(&self) -> [u8; N] {
+        let mut bytes = [0; N];
+        bytes.copy_from_slice(&host::random(N));
+        bytes
+    }
+}
+
+fn record(regarding: Option<ObjectReference>, warning: bool, reason: &str, message: String) {
+    let event = Event { warning, reason: reason.into(), message, regarding };
+    if let Err(failure) = host::kube::record_event(&event) {
+        crate::warn!("cannot record the Event {reason} ({}): {failure}", event.message);
+    }
+}
+
+/// A change of a watched object, as `map` gets it.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub(crate) kind: Kind,
+    pub(crate) states: Vec<String>,
+}
+
+impl Change {
+    /// The kind that changed.
+    pub fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    /// The object before and after the change. An object that entered or left the watch has only one state.
+    pub fn states<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        self.states.iter().map(|state| decode(state)).collect()
+    }
+}

@@ -1,0 +1,23 @@
+//! Generated bindings. Each export has its own macro, so that a component holds only those that it implements.
+#![allow(missing_docs, unsafe_code)]
+
+pub mod controller {
+    wit_bindgen::generate!({
+        path: "wit",
+        world: "oarlock:plugin/controller",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_controller",
+    });
+}
+
+pub mod mapper {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package oarlock:sdk; world mapping { export oarlock:plugin/mapper@0.1.0; }",
+        world: "oarlock:sdk/mapping",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_mapper",
+    });
+}

@@ -1,0 +1,80 @@
+//! Adapts the contract's types to the WIT imports.
+
+use super::Level;
+use super::bindings::controller::oarlock::plugin as wit;
+use super::bindings::controller::wasi;
+use jiff::Timestamp;
+use oarlock_contract::Failure;
+use serde::Serialize;
+
+pub use wit::telemetry::{add_to_counter, set_gauge};
+
+pub fn log(level: Level, message: &str) {
+    let level = match level {
+        Level::Trace => wit::telemetry::Level::Trace,
+        Level::Debug => wit::telemetry::Level::Debug,
+        Level::Info => wit::telemetry::Level::Info,
+        Level::Warn => wit::telemetry::Level::Warn,
+        Level::Error => wit::telemetry::Level::Error,
+    };
+    wit::telemetry::log(level, message);
+}
+
+pub fn now() -> Timestamp {
+    let now = wasi::clocks::wall_clock::now();
+    Timestamp::new(now.seconds.cast_signed(), now.nanoseconds.cast_signed()).expect("the host's clock is in range")
+}
+
+pub fn random(length: usize) -> Vec<u8> {
+    wasi::random::random::get_random_bytes(length as u64)
+}
+
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the contract's types serialize")
+}
+
+fn failure(failure: wit::types::Failure) -> Failure {
+    Failure { reason: failure.reason, message: failure.message }
+}
+
+pub mod kube {
+    use super::{Failure, failure, json, wit};
+    use oarlock_contract::kube::*;
+
+    fn lower(collection: &Collection) -> wit::kube::Collection {
+        let Collection { api_version, plural, namespace } = collection.clone();
+        wit::kube::Collection { api_version, plural, namespace }
+    }
+
+    pub fn get(collection: &Collection, name: &str, options: &GetOptions) -> Result<String, Failure> {
+        wit::kube::get(&lower(collection), name, &json(options)).map_err(failure)
+    }
+
+    pub fn list(collection: &Collection, options: &ListOptions) -> Result<Vec<String>, Failure> {
+        wit::kube::list(&lower(collection), &json(options)).map_err(failure)
+    }
+
+    pub fn create(collection: &Collection, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+        wit::kube::create(&lower(collection), object, &json(options)).map_err(failure)
+    }
+
+    pub fn apply(collection: &Collection, name: &str, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+        wit::kube::apply(&lower(collection), name, object, &json(options)).map_err(failure)
+    }
+
+    pub fn patch(collection: &Collection, name: &str, patch: &str, options: &WriteOptions) -> Result<String, Failure> {
+        wit::kube::patch(&lower(collection), name, patch, &json(options)).map_err(failure)
+    }
+
+    pub fn delete(collection: &Collection, name: &str, options: &DeleteOptions) -> Result<(), Failure> {
+        wit::kube::delete(&lower(collection), name, &json(options)).map_err(failure)
+    }
+
+    pub fn finalize(collection: &Collection, name: &str, change: &FinalizerChange) -> Result<(), Failure> {
+        wit::kube::finalize(&lower(collection), name, &json(change)).map_err(failure)
+    }
+
+    pub fn record_event(event: &Event) -> Result<(), Failure> {
+        wit::kube::record_event(&json(event)).map_err(failure)
+    }
+}

@@ -1,0 +1,65 @@
+//! Write Kubernetes controllers that run as Oarlock plugins.
+//!
+//! A controller is two functions: `describe` says what to watch and what it needs, and `reconcile` brings one object
+//! to its desired state. [`controller!`] exports them. Every call runs in a fresh instance, so statics do not last.
+//!
+//! ```
+//! use oarlock_sdk::prelude::*;
+//! use oarlock_sdk::objects::{ConfigMap, Namespace};
+//!
+//! #[derive(serde::Deserialize)]
+//! struct Config {}
+//!
+//! fn describe(_: &Config) -> Controller {
+//!     Controller::of::<Namespace>().owns::<ConfigMap>()
+//! }
+//!
+//! fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
+//!     let greeting = ConfigMap { metadata: cx.owned_metadata("greeting"), ..Default::default() };
+//!     cx.api::<ConfigMap>(namespace.name()).apply(&greeting)?;
+//!     Ok(Action::await_change())
+//! }
+//!
+//! oarlock_sdk::controller!(describe, reconcile);
+//! # fn main() {}
+//! ```
+#![warn(missing_docs)]
+
+mod action;
+mod api;
+mod context;
+mod describe;
+mod error;
+#[doc(hidden)]
+pub mod export;
+mod host;
+mod meta;
+pub mod objects;
+mod resource;
+mod rule;
+pub mod telemetry;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+mod watch;
+
+pub use action::Action;
+pub use api::{Api, Patch};
+pub use context::{Change, Context};
+pub use describe::Controller;
+pub use error::{Error, Result, ResultExt};
+pub use jiff::{SignedDuration, Timestamp};
+pub use meta::{ObjectMeta, OwnerReference};
+pub use oarlock_contract as contract;
+pub use oarlock_contract::grants::Verb;
+pub use oarlock_contract::reconcile::Key;
+pub use resource::{Identity, Kind, Resource};
+pub use rule::{Need, Rule};
+pub use watch::Watch;
+
+/// What nearly every controller uses.
+pub mod prelude {
+    pub use crate::{
+        Action, Api, Context, Controller, Error, Key, Kind, ObjectMeta, OwnerReference, Patch, Resource, Result,
+        ResultExt, Rule, Verb, Watch,
+    };
+}

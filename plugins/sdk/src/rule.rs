@@ -1,0 +1,118 @@
+use crate::{Kind, Resource, Verb};
+use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, RenderRule, Reveal};
+use oarlock_contract::kube::{Subresource, group_of};
+
+/// Something that a controller asks to be allowed. See [`Controller::needs`](crate::Controller::needs).
+pub trait Need {
+    /// Adds this to the controller's needs.
+    fn add_to(self, needs: &mut Grants);
+}
+
+/// A need for Kubernetes objects. Patterns may hold `*`, `{name}` and `{namespace}`.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Rule(KubeRule);
+
+impl Rule {
+    /// These verbs on every object of a type.
+    pub fn of<T: Resource>(verbs: impl IntoIterator<Item = Verb>) -> Self {
+        Self::of_kind(&Kind::of::<T>(), verbs)
+    }
+
+    /// These verbs on every object of a kind.
+    pub fn of_kind(kind: &Kind, verbs: impl IntoIterator<Item = Verb>) -> Self {
+        Self(KubeRule {
+            api_groups: vec![group_of(&kind.api_version).to_owned()],
+            resources: vec![kind.plural.clone()],
+            verbs: verbs.into_iter().collect(),
+            ..KubeRule::default()
+        })
+    }
+
+    /// Their status, and not the objects themselves.
+    pub fn status(self) -> Self {
+        self.subresource(Subresource::Status)
+    }
+
+    /// Their scale, and not the objects themselves.
+    pub fn scale(self) -> Self {
+        self.subresource(Subresource::Scale)
+    }
+
+    fn subresource(mut self, subresource: Subresource) -> Self {
+        self.0.resources = self.0.resources.iter().map(|plural| format!("{plural}/{subresource}")).collect();
+        self
+    }
+
+    /// Only names that match one of these patterns.
+    pub fn names(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.names.extend(patterns.into_iter().map(Into::into));
+        self
+    }
+
+    /// Only in namespaces that match one of these patterns.
+    pub fn namespaces(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.namespaces.extend(patterns.into_iter().map(Into::into));
+        self
+    }
+
+    /// Only in the namespace of the object being reconciled.
+    pub fn same_namespace(self) -> Self {
+        self.namespaces(["{namespace}"])
+    }
+
+    /// Only objects that match a label selector.
+    pub fn selector(mut self, selector: impl Into<String>) -> Self {
+        self.0.selector = Some(selector.into());
+        self
+    }
+
+    /// Writes only to objects that the reconciled object owns.
+    pub fn owned(mut self) -> Self {
+        self.0.owned = true;
+        self
+    }
+
+    /// A finalizer that [`Verb::Finalize`] may add and remove.
+    pub fn finalizer(mut self, finalizer: impl Into<String>) -> Self {
+        self.0.finalizers.push(finalizer.into());
+        self
+    }
+
+    /// Shows the plugin the values of these Secret keys.
+    pub fn reveal(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.reveal = Reveal::Keys(keys.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Shows the plugin every value of these Secrets.
+    pub fn reveal_all(mut self) -> Self {
+        self.0.reveal = Reveal::All(true);
+        self
+    }
+
+    /// The plugin also runs when this is not granted.
+    pub fn optional(mut self) -> Self {
+        self.0.optional = true;
+        self
+    }
+}
+
+impl Need for Rule {
+    fn add_to(self, needs: &mut Grants) {
+        self.0.add_to(needs);
+    }
+}
+
+macro_rules! needs {
+    ($($rule:ty => $field:ident),*) => {$(
+        impl Need for $rule {
+            fn add_to(self, needs: &mut Grants) {
+                if !needs.$field.contains(&self) {
+                    needs.$field.push(self);
+                }
+            }
+        }
+    )*};
+}
+needs!(KubeRule => kube, PkiRule => pki, EtcdRule => etcd, HttpRule => http, RenderRule => render);

@@ -1,0 +1,148 @@
+//! A fake host, for native unit tests.
+//!
+//! It stores objects and answers reads and writes as an API server would in simple cases. It checks no grants and no
+//! schemas, and it treats an apply as a merge patch that also replaces `data`.
+
+pub(crate) mod imports;
+mod kube;
+
+use crate::telemetry::Level;
+use crate::{Action, Change, Context, Key, Kind, Resource, Result};
+use jiff::{SignedDuration, Timestamp};
+use oarlock_contract::Failure;
+use oarlock_contract::kube::Event;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+thread_local! {
+    static STATE: RefCell<Option<State>> = const { RefCell::new(None) };
+}
+
+#[derive(Default)]
+struct State {
+    objects: kube::Objects,
+    writes: Vec<String>,
+    events: Vec<Event>,
+    logs: Vec<(Level, String)>,
+    metrics: BTreeMap<String, f64>,
+    /// Verb, plural and the failure that the next such call gets.
+    failures: Vec<(String, String, Failure)>,
+    now: Timestamp,
+    random: u8,
+}
+
+fn with_state<T>(read: impl FnOnce(&mut State) -> T) -> T {
+    STATE.with_borrow_mut(|state| read(state.as_mut().expect("outside a component, make a testing::FakeHost first")))
+}
+
+/// Answers the host calls of the thread that made it, until it is dropped.
+pub struct FakeHost(PhantomData<*const ()>);
+
+impl Default for FakeHost {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl FakeHost {
+    /// A host with no objects, whose clock stands at 2030-01-01T00:00:00Z.
+    pub fn new() -> Self {
+        STATE.set(Some(State { now: Timestamp::constant(1_893_456_000, 0), ..State::default() }));
+        Self(PhantomData)
+    }
+
+    /// Stores an object, as another client would, and returns it with its UID and resource version.
+    pub fn insert<T: Resource>(&self, object: impl Serialize) -> Value {
+        let mut object = serde_json::to_value(object).expect("the object serializes");
+        object["kind"] = T::KIND.into();
+        self.insert_of(&Kind::of::<T>(), object)
+    }
+
+    /// Like [`FakeHost::insert`], for a kind that is known only at run time.
+    pub fn insert_of(&self, kind: &Kind, object: Value) -> Value {
+        with_state(|state| state.objects.store(kind, object))
+    }
+
+    /// Removes an object at once, whatever its finalizers.
+    pub fn remove(&self, kind: &Kind, key: &Key) {
+        with_state(|state| state.objects.remove(kind, key));
+    }
+
+    /// A stored object.
+    pub fn object(&self, kind: &Kind, key: &Key) -> Option<Value> {
+        with_state(|state| state.objects.get(kind, key).cloned())
+    }
+
+    /// Every stored object of a kind.
+    pub fn objects(&self, kind: &Kind) -> Vec<Value> {
+        with_state(|state| state.objects.all(kind).cloned().collect())
+    }
+
+    /// Calls `reconcile` on a stored object.
+    pub fn reconcile<C, T: Resource + DeserializeOwned>(
+        &self,
+        reconcile: fn(T, &Context<C>) -> Result<Action>,
+        config: C,
+        key: &Key,
+    ) -> Result<Action> {
+        let object = self.object(&Kind::of::<T>(), key).expect("the object to reconcile is stored").to_string();
+        reconcile(crate::export::primary(&object)?, &Context::new(config, key.clone(), Some(&object)))
+    }
+
+    /// Calls `map` on the states of a changed object.
+    pub fn map<C>(
+        &self,
+        map: fn(&Change, &Context<C>) -> Result<Vec<Key>>,
+        config: C,
+        kind: &Kind,
+        states: &[Value],
+    ) -> Result<Vec<Key>> {
+        let change = Change { kind: kind.clone(), states: states.iter().map(Value::to_string).collect() };
+        map(&change, &Context::new(config, Key::default(), None))
+    }
+
+    /// Makes the next call with this verb (`get`, `list`, `create`, `apply`, `patch`, `delete`, `finalize`) fail.
+    pub fn fail_next(&self, verb: &str, plural: &str, failure: Failure) {
+        with_state(|state| state.failures.push((verb.into(), plural.into(), failure)));
+    }
+
+    /// The writes that succeeded since the last look, such as `apply configmaps team-a/settings`.
+    pub fn take_writes(&self) -> Vec<String> {
+        with_state(|state| std::mem::take(&mut state.writes))
+    }
+
+    /// The Events since the last look.
+    pub fn take_events(&self) -> Vec<Event> {
+        with_state(|state| std::mem::take(&mut state.events))
+    }
+
+    /// The log lines since the last look.
+    pub fn take_logs(&self) -> Vec<(Level, String)> {
+        with_state(|state| std::mem::take(&mut state.logs))
+    }
+
+    /// A counter's total over all labels, or a gauge's last value.
+    pub fn metric(&self, name: &str) -> Option<f64> {
+        with_state(|state| state.metrics.get(name).copied())
+    }
+
+    /// The time on the clock.
+    pub fn now(&self) -> Timestamp {
+        imports::now()
+    }
+
+    /// Moves the clock.
+    pub fn advance(&self, by: SignedDuration) {
+        with_state(|state| state.now += by);
+    }
+}
+
+impl Drop for FakeHost {
+    fn drop(&mut self) {
+        STATE.set(None);
+    }
+}

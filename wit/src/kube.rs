@@ -1,0 +1,190 @@
+//! Options of the `kube` interface.
+
+use crate::is_default;
+use crate::secrets::Fill;
+
+/// The top-level field of a Secret that lists the keys whose values the host left out of `data`.
+pub const HIDDEN_KEYS: &str = "hiddenKeys";
+
+/// The API group of an `apiVersion`: empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+words! {
+    /// The subresources that a plugin can reach.
+    pub enum Subresource {
+        /// An object's status.
+        Status = "status",
+        /// An object's replica count, as an `autoscaling/v1` Scale.
+        Scale = "scale",
+    }
+}
+
+words! {
+    /// How the body of a patch is read.
+    pub enum PatchType {
+        /// RFC 7386.
+        Merge = "merge",
+        /// RFC 6902.
+        Json = "json",
+        /// Kubernetes' strategic merge, for built-in kinds.
+        Strategic = "strategic",
+    }
+}
+
+words! {
+    /// What happens to the dependents of a deleted object.
+    pub enum Propagation {
+        /// They are deleted afterwards.
+        Background = "Background",
+        /// They are deleted first.
+        Foreground = "Foreground",
+        /// They stay.
+        Orphan = "Orphan",
+    }
+}
+
+sent_by_plugin! {
+    /// The objects of one kind, in one namespace or in all.
+    pub struct Collection {
+        /// Such as `apps/v1`.
+        pub api_version: String,
+        /// Such as `deployments`.
+        pub plural: String,
+        /// Unset for a cluster-scoped kind, and to list across namespaces.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub namespace: Option<String>,
+    }
+
+    /// Options of `get`.
+    #[derive(Default)]
+    pub struct GetOptions {
+        /// Asks the API server even if a watch covers the read.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub live: bool,
+        /// Only `metadata` is wanted, so a metadata-only watch can answer.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub metadata_only: bool,
+        /// Reads a subresource, always live.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub subresource: Option<Subresource>,
+    }
+
+    /// Options of `list`.
+    #[derive(Default)]
+    pub struct ListOptions {
+        /// Asks the API server even if a watch covers the read.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub live: bool,
+        /// Only `metadata` is wanted, so a metadata-only watch can answer.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub metadata_only: bool,
+        /// A label selector, as kubectl writes it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub label_selector: Option<String>,
+        /// A field selector, as kubectl writes it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub field_selector: Option<String>,
+        /// Keeps objects that hold a value at a path. It is fast if a watch indexes that path.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub index: Option<IndexMatch>,
+    }
+
+    /// A string at a path.
+    pub struct IndexMatch {
+        /// A JSON pointer, in which `*` stands for each item of an array.
+        pub path: String,
+        /// The string to find there.
+        pub value: String,
+    }
+
+    /// Options of `create`, `apply` and `patch`.
+    #[derive(Default)]
+    pub struct WriteOptions {
+        /// Writes to a subresource.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub subresource: Option<Subresource>,
+        /// For `patch`. A merge patch, if unset.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub patch_type: Option<PatchType>,
+        /// For `apply`: takes over fields that another manager owns.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub force: bool,
+        /// Makes the field manager `oarlock/PLUGIN/SUFFIX`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub manager_suffix: Option<String>,
+        /// For Secrets: values that the host puts under `/data/KEY`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub fill: Vec<Fill>,
+    }
+
+    /// Options of `delete`.
+    #[derive(Default)]
+    pub struct DeleteOptions {
+        /// Deletes only the object with this UID.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub uid: Option<String>,
+        /// Deletes only this version of the object.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub resource_version: Option<String>,
+        /// What happens to dependents. The kind's default, if unset.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub propagation: Option<Propagation>,
+        /// How long a pod has to stop.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub grace_period_seconds: Option<u32>,
+    }
+
+    /// The argument of `finalize`. Removing a finalizer from an object that is gone succeeds.
+    pub struct FinalizerChange {
+        /// The finalizer's name.
+        pub finalizer: String,
+        /// Whether the object should have it afterwards.
+        pub present: bool,
+        /// Changes only the object with this UID.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub uid: Option<String>,
+    }
+
+    /// The argument of `record-event`. Repeats of one Event are counted, not stored again.
+    #[derive(Default)]
+    pub struct Event {
+        /// Whether its type is `Warning`, not `Normal`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub warning: bool,
+        /// A short, fixed cause.
+        pub reason: String,
+        /// The text, cut to 1024 bytes.
+        pub message: String,
+        /// The object that it is about. The reconciled one, if unset.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub regarding: Option<ObjectReference>,
+    }
+
+    /// Names an object of any kind.
+    #[derive(Default, Eq, Hash)]
+    pub struct ObjectReference {
+        /// Such as `apps/v1`.
+        pub api_version: String,
+        /// Such as `Deployment`.
+        pub kind: String,
+        /// Unset for a cluster-scoped object.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub namespace: Option<String>,
+        /// The object's name.
+        pub name: String,
+        /// The object's UID, without which `kubectl describe` does not show the Event.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub uid: Option<String>,
+    }
+}
+
+/// The strings at an index path: a JSON pointer in which `*` stands for each item of an array.
+pub fn strings_at<'a>(value: &'a serde_json::Value, path: &str) -> Vec<&'a str> {
+    let Some((head, rest)) = path.split_once("/*") else {
+        return value.pointer(path).and_then(|found| found.as_str()).into_iter().collect();
+    };
+    let items = value.pointer(head).and_then(|found| found.as_array());
+    items.into_iter().flatten().flat_map(|item| strings_at(item, rest)).collect()
+}

@@ -1,0 +1,54 @@
+//! Handles, and the ways in which they leave the host.
+
+use crate::is_default;
+
+sent_by_plugin! {
+    /// Names bytes that stay in the host. It is valid until the export that obtained it returns.
+    #[derive(Copy, Eq, Hash)]
+    pub struct Handle(pub u32);
+
+    /// Asks the host to put a handle's value into a JSON document.
+    pub struct Fill {
+        /// A JSON pointer to the place.
+        pub pointer: String,
+        /// The value.
+        pub handle: Handle,
+        /// In a render input: writes the value as base64, not as text. Secret data is always base64.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub base64: bool,
+    }
+
+    /// Options of `json-field`.
+    #[derive(Default)]
+    pub struct FieldOptions {
+        /// Matches field names without regard to ASCII case.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub ignore_case: bool,
+    }
+
+    /// How a TLS connection is made.
+    #[derive(Default)]
+    pub struct Tls {
+        /// PEM certificates to trust. The system's, if unset.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub roots: Option<Handle>,
+        /// A client certificate.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub identity: Option<Identity>,
+        /// The name that the server's certificate must have. The host of the URL, if unset.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub server_name: Option<String>,
+        /// For HTTP: accepts any certificate. It needs a grant of its own.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub unverified: bool,
+    }
+
+    /// A certificate with its key.
+    #[derive(Copy)]
+    pub struct Identity {
+        /// PEM certificates, the leaf first.
+        pub certificate: Handle,
+        /// A PEM key: RSA or EC, in PKCS#1, SEC1 or PKCS#8.
+        pub key: Handle,
+    }
+}
