@@ -1,0 +1,83 @@
+//! A running `oarlock run`.
+
+use super::{Cluster, Folder, Line, Log, Value, dist, eventually, line, name_of};
+use rustix::process::{Pid, Signal, kill_process};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+const TAIL_LINES: usize = 60;
+
+/// A subcommand that compiles modules. All tests share one compile cache.
+pub fn oarlock(subcommand: &str) -> Command {
+    let mut command = Command::new(dist("oarlock"));
+    command.args([subcommand, "--cache-dir", concat!(env!("CARGO_TARGET_TMPDIR"), "/compile-cache")]);
+    command.env_remove("RUST_LOG").stdin(Stdio::null());
+    command
+}
+
+/// Dropping it kills the process. If the test is failing, that prints the end of the log.
+pub struct Host {
+    /// What the host follows: write here to add, swap and remove plugins.
+    pub folder: Folder,
+    /// JSON lines, at the debug level.
+    pub log: Log,
+    process: Child,
+}
+
+impl Host {
+    /// Starts a host and waits until all these Plugins run.
+    pub async fn start(cluster: &Cluster, plugins: &[&Value]) -> Self {
+        let host = Self::spawn(cluster.kubeconfig(), Folder::with(plugins));
+        for plugin in plugins {
+            host.log.wait_for(&line("revision is running").plugin(name_of(plugin))).await;
+        }
+        host
+    }
+
+    /// Starts a host and does not wait.
+    pub fn spawn(kubeconfig: &Path, folder: Folder) -> Self {
+        let mut command = oarlock("run");
+        command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(kubeconfig);
+        Self::spawn_command(command.args(["--log-format", "json", "--log-level", "debug"]), folder)
+    }
+
+    /// Starts a host with a command line of the test's own.
+    pub fn spawn_command(command: &mut Command, folder: Folder) -> Self {
+        let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
+        Self { folder, log: Log::follow(process.stderr.take().unwrap()), process }
+    }
+
+    /// Adds or replaces a Plugin, and waits for the line that says that its new revision runs.
+    pub async fn swap(&self, plugin: &Value) -> Value {
+        let log = self.log.after_now();
+        self.folder.put(plugin);
+        log.wait_for(&line("revision is running").plugin(name_of(plugin))).await
+    }
+
+    /// Sends SIGTERM.
+    pub fn terminate(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
+    }
+
+    /// Waits until the process has exited and its log is complete.
+    pub async fn exit_status(&mut self) -> ExitStatus {
+        eventually(async || {
+            let status = self.process.try_wait().unwrap().filter(|_| self.log.has_ended());
+            status.ok_or_else(|| "the host still runs".to_owned())
+        })
+        .await
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        let _already_exited = self.process.kill().and_then(|()| self.process.wait());
+        if std::thread::panicking() {
+            let lines = self.log.all(&Line::default());
+            eprintln!("The host's log ends:");
+            for line in &lines[lines.len().saturating_sub(TAIL_LINES)..] {
+                eprintln!("{:.1000}", line.to_string());
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The kinds that several tests use.
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Kind {
+    pub api_version: &'static str,
+    pub name: &'static str,
+    pub plural: &'static str,
+}
+
+pub const CONFIG_MAPS: Kind = Kind::new("v1", "ConfigMap", "configmaps");
+pub const CRDS: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
+pub const DEPLOYMENTS: Kind = Kind::new("apps/v1", "Deployment", "deployments");
+pub const EVENTS: Kind = Kind::new("events.k8s.io/v1", "Event", "events");
+pub const NAMESPACES: Kind = Kind::new("v1", "Namespace", "namespaces");
+pub const PODS: Kind = Kind::new("v1", "Pod", "pods");
+pub const SECRETS: Kind = Kind::new("v1", "Secret", "secrets");
+pub const SERVICE_ACCOUNTS: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
+
+impl Kind {
+    pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self { api_version, name, plural }
+    }
+
+    pub fn group(self) -> &'static str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// A rule for needs, grants or RBAC.
+    pub fn rule(self, verbs: &[&str]) -> Value {
+        json!({"apiGroups": [self.group()], "resources": [self.plural], "verbs": verbs})
+    }
+}
