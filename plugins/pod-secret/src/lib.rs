@@ -34,7 +34,8 @@ fn describe(config: &Config) -> Controller {
     let controller = Controller::new(pods)
         .watches(nodes)
         .watches(secrets.clone().ignore_own_writes().by_index(label_path(&config.node_secret.label)))
-        .needs(secrets.rule([Verb::Get, Verb::Create, Verb::Patch]).same_namespace().reveal_all())
+        .needs(secrets.rule([Verb::Get]).same_namespace().reveal_all())
+        .needs(secrets.rule([Verb::Create, Verb::Patch]).same_namespace())
         .records_events();
     if !config.couchdb.enabled {
         return controller;

@@ -44,7 +44,7 @@ fn without_couchdb_it_neither_needs_nor_makes_users() {
     let shop = Shop::with(json!({"couchdb": {"enabled": false}}));
     let needs = describe(&shop.config).into_description().needs.kube;
     let resources: Vec<_> = needs.iter().flat_map(|rule| &rule.resources).collect();
-    assert_eq!(resources, ["pods", "nodes", "secrets", "secrets", "events"]);
+    assert_eq!(resources, ["pods", "nodes", "secrets", "secrets", "secrets", "events"]);
     shop.pod("a", "till-1", json!({COUCHDB_SECRET: "db"}));
     assert_eq!(shop.reconcile("a"), stop());
     shop.assert_no_writes();
@@ -54,7 +54,7 @@ fn without_couchdb_it_neither_needs_nor_makes_users() {
 fn it_needs_only_managed_secrets() {
     let needs = describe(&Shop::new().config).into_description().needs.kube;
     let selectors = needs.iter().filter(|rule| rule.resources == ["secrets"]).map(|rule| rule.selector.as_deref());
-    assert_eq!(selectors.collect::<Vec<_>>(), [Some("injector.oarlock.dev/managed=true"); 2]);
+    assert_eq!(selectors.collect::<Vec<_>>(), [Some("injector.oarlock.dev/managed=true"); 3]);
 }
 
 #[test]
