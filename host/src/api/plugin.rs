@@ -1,0 +1,90 @@
+use super::{ByteSize, Span};
+use oarlock_contract::grants::Grants;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub const GROUP: &str = "oarlock.dev";
+pub const API_VERSION: &str = "oarlock.dev/v1alpha1";
+pub const KIND: &str = "Plugin";
+
+/// A Plugin, with the parts of its metadata that the host uses.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plugin {
+    pub name: String,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub spec: PluginSpec,
+}
+
+/// A WebAssembly module, its configuration, and what it may do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PluginSpec {
+    /// Where the module comes from.
+    pub module: Module,
+    /// The plugin's own configuration.
+    #[serde(default)]
+    pub config: Map<String, Value>,
+    /// Confines the plugin to these namespaces, but for rules that name a namespace literally.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub namespaces: Vec<String>,
+    /// What the plugin may do. Everything else is denied.
+    #[serde(default)]
+    pub grants: Grants,
+    /// What the plugin may use.
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+/// Where a module comes from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Module {
+    /// A path, relative to the Plugin's document.
+    pub file: PathBuf,
+    /// The SHA-256 that the module must have, in hex.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+}
+
+/// What a plugin may use. All but `concurrency` and `writesPerSecond` apply to each call.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Limits {
+    /// Linear memories and tables, summed.
+    pub memory: ByteSize,
+    /// Processor time.
+    pub cpu_time: Span,
+    /// Wall time, host calls included.
+    pub timeout: Span,
+    /// How many objects are reconciled at once.
+    pub concurrency: NonZeroU32,
+    /// Writes and Events beyond this rate wait.
+    pub writes_per_second: NonZeroU32,
+    /// The number of host calls.
+    pub host_calls: NonZeroU32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            memory: ByteSize(64 << 20),
+            cpu_time: Span(Duration::from_secs(2)),
+            timeout: Span(Duration::from_secs(60)),
+            concurrency: const { NonZeroU32::new(4).unwrap() },
+            writes_per_second: const { NonZeroU32::new(100).unwrap() },
+            host_calls: const { NonZeroU32::new(10_000).unwrap() },
+        }
+    }
+}
+
+/// Whether text is a DNS label, as the names of Plugins and namespaces are.
+pub fn is_dns_label(text: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text
+}

@@ -1,0 +1,118 @@
+//! Get and list.
+
+use super::Kube;
+use crate::capability::only_the_cache;
+use crate::cluster::{self, Object, Query, Request, Writes};
+use crate::effect::Reply;
+use crate::policy::Scope;
+use oarlock_contract::grants::Verb;
+use oarlock_contract::kube::{GetOptions, ListOptions};
+use oarlock_contract::reconcile::Key;
+use oarlock_contract::{Failure, reason};
+use std::sync::Arc;
+use std::time::Instant;
+
+const LARGEST_LIST: usize = 64 << 20;
+
+impl Kube<'_> {
+    pub async fn get(&self, key: &Key, options: &GetOptions) -> Result<Reply, Failure> {
+        let access = self.access(Verb::Get).on(key);
+        let permit = self.policy.permit(access)?;
+        let resource = self.resource().await?;
+        let path = resource.object_path(key, self.subresource)?;
+        let wants_values = |object: &Object| {
+            resource.is_secret() && !options.metadata_only && self.policy.reveals(access, Some(&object.meta), None)
+        };
+
+        if !options.live
+            && self.subresource.is_none()
+            && let Some(cached) = self.session.views.get(&resource, key, options.metadata_only, self.own_writes())
+        {
+            let object = cached.ok_or_else(|| self.not_found(key))?;
+            permit.check(&[&object.meta])?;
+            if self.is_map() || !wants_values(&object) {
+                return Ok(Reply::Json(object.json.clone()));
+            }
+        }
+        if self.is_map() {
+            return Err(only_the_cache());
+        }
+        let (object, mut json) = self.fetch(&resource, key).await?.ok_or_else(|| self.not_found(key))?;
+        permit.check(&[&object.meta])?;
+        if self.subresource.is_some() {
+            json = self.send(&Request::get(path)).await?;
+        } else if !wants_values(&object) {
+            return Ok(Reply::Json(object.json));
+        }
+        Ok(Reply::Json(self.parse(&json, &resource, Verb::Get)?.json))
+    }
+
+    pub async fn list(&self, options: &ListOptions) -> Result<Reply, Failure> {
+        let access = self.access(Verb::List);
+        let permit = self.policy.permit(access)?;
+        let resource = self.resource().await?;
+        resource.collection_path(access.namespace)?;
+        let labels = options.label_selector.as_deref().unwrap_or_default().parse();
+        let query = Query {
+            labels: labels.map_err(|error| Failure::invalid(format!("labelSelector: {error}")))?,
+            fields: options.field_selector.clone().unwrap_or_default(),
+            metadata_only: options.metadata_only,
+            namespace: None,
+            resource: resource.clone(),
+        };
+        let namespaces = match permit.scope() {
+            Scope::Only(namespaces) if resource.namespaced => namespaces.into_iter().map(Some).collect(),
+            _ => vec![None],
+        };
+        let wants_values = resource.is_secret() && !options.metadata_only && self.policy.reveals(access, None, None);
+        let may_use_cache = !options.live && (self.is_map() || !wants_values);
+
+        let (mut found, mut size) = (Vec::new(), 0);
+        let mut keep = |object: Arc<Object>| {
+            if permit.shows(&object.key, &object.meta) {
+                size += object.json.len();
+                found.push(object);
+            }
+            if size > LARGEST_LIST {
+                return Err(Failure::new(
+                    reason::TOO_LARGE,
+                    "the list is larger than 64 MiB: narrow it with a selector",
+                ));
+            }
+            Ok(())
+        };
+        for namespace in namespaces {
+            let query = Query { namespace, ..query.clone() };
+            let cached =
+                may_use_cache.then(|| self.session.views.list(&query, options.index.as_ref(), self.own_writes()));
+            match cached.flatten() {
+                Some(objects) => objects.into_iter().try_for_each(&mut keep)?,
+                None if self.is_map() => return Err(only_the_cache()),
+                None => {
+                    let began = Instant::now();
+                    let visit = |json: &[u8]| {
+                        let object = self.parse(json, &resource, Verb::List)?;
+                        self.session.tenant.writes.observe(&resource, &object.key, (&object).into(), began);
+                        if options.index.as_ref().is_none_or(|index| object.holds(index)) {
+                            keep(object.into())
+                        } else {
+                            Ok(())
+                        }
+                    };
+                    cluster::list(&self.session.services.cluster.server, &query, visit).await?;
+                }
+            }
+        }
+        found.sort_by(|first, second| first.key.cmp(&second.key));
+        Ok(Reply::List(found.iter().map(|object| object.json.clone()).collect()))
+    }
+
+    fn is_map(&self) -> bool {
+        self.session.reconciled.is_none()
+    }
+
+    /// `map` takes the cache as it is.
+    fn own_writes(&self) -> Option<&Writes> {
+        (!self.is_map()).then_some(&self.session.tenant.writes)
+    }
+}

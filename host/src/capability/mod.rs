@@ -1,0 +1,104 @@
+//! Performs a plugin's calls, each after asking `policy`. One module per WIT interface.
+
+mod kube;
+mod telemetry;
+
+use crate::cluster::{Cluster, Views, Writes};
+use crate::effect::{Call, Effects, Pace, Reply};
+use crate::policy::{Policy, Rules, Subject};
+use oarlock_contract::kube::ObjectReference;
+use oarlock_contract::{Failure, reason};
+use parking_lot::RwLock;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+/// What all plugins share.
+pub struct Services {
+    pub cluster: Cluster,
+}
+
+/// What one plugin keeps across its revisions.
+pub struct Tenant {
+    pub name: String,
+    /// Read anew for each call, so that a change reaches calls in flight.
+    pub grants: RwLock<Arc<Rules>>,
+    pub writes: Writes,
+    pub pace: Arc<Pace>,
+    pub metrics: telemetry::Metrics,
+}
+
+impl Tenant {
+    pub fn new(name: String) -> Self {
+        Self {
+            name,
+            grants: RwLock::default(),
+            writes: Writes::default(),
+            pace: Arc::default(),
+            metrics: Default::default(),
+        }
+    }
+
+    pub fn policy(&self, needs: &Arc<Rules>, subject: Option<Arc<Subject>>) -> Policy {
+        Policy { needs: needs.clone(), grants: self.grants.read().clone(), subject }
+    }
+}
+
+/// The capabilities of one instance.
+pub struct Session {
+    pub services: Arc<Services>,
+    pub tenant: Arc<Tenant>,
+    pub needs: Arc<Rules>,
+    pub views: Arc<Views>,
+    /// Unset in `map`, which may only read the cache.
+    pub reconciled: Option<Reconciled>,
+}
+
+pub struct Reconciled {
+    pub subject: Arc<Subject>,
+    pub reference: ObjectReference,
+}
+
+#[async_trait::async_trait]
+impl Effects for Session {
+    async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
+        let result = self.dispatch(call).await;
+        if let Err(failure) = &result
+            && failure.is(reason::DENIED)
+        {
+            tracing::warn!(error = failure.message, "call denied");
+        }
+        result
+    }
+}
+
+impl Session {
+    async fn dispatch(&mut self, call: Call) -> Result<Reply, Failure> {
+        let policy = self.tenant.policy(&self.needs, self.reconciled.as_ref().map(|object| object.subject.clone()));
+        if call.is_write() && self.reconciled.is_none() {
+            return Err(only_the_cache());
+        }
+        match call {
+            Call::Kube(collection, call) => kube::perform(self, &policy, &collection, call).await,
+            Call::Event(event) => kube::record_event(self, &policy, &event).await,
+            Call::Log(level, text) => {
+                level.log(&text);
+                Ok(Reply::Nothing)
+            }
+            Call::Metric(sample) => {
+                self.tenant.metrics.record(sample);
+                Ok(Reply::Nothing)
+            }
+            Call::Now => Ok(Reply::Time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())),
+            Call::Random(length) => {
+                let mut bytes = vec![0; length];
+                aws_lc_rs::rand::fill(&mut bytes)
+                    .map_err(|_| Failure::unavailable("the system has no random bytes"))?;
+                Ok(Reply::Bytes(bytes))
+            }
+        }
+    }
+}
+
+fn only_the_cache() -> Failure {
+    Failure::denied("`map` may only read what the plugin's watches hold in the cache")
+}

@@ -1,0 +1,121 @@
+use super::log::{self, inert};
+use super::options::SandboxOptions;
+use crate::api::{self, Limits, documents};
+use crate::controller::{DescribeError, Guest, Revision};
+use crate::policy::warnings::warnings;
+use crate::{rollout, sandbox};
+use anyhow::{Context, Result};
+use oarlock_contract::describe::{Description, Trigger, Watch};
+use oarlock_contract::grants::Grants;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use tracing::level_filters::LevelFilter;
+
+/// Shows what a module watches and needs, or prints a Plugin document for it.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  oarlock inspect my.wasm --config config.yaml -o plugin > my.yaml")]
+pub struct Args {
+    /// The component.
+    module: PathBuf,
+    /// The plugin's configuration, as YAML or JSON. Watches and needs may depend on it.
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// What to print.
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Output,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    /// A summary.
+    Text,
+    /// The module's description.
+    Json,
+    /// A Plugin, to be saved beside the module, that grants exactly what it needs.
+    Plugin,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    log::start(log::Format::Text, LevelFilter::INFO);
+    let config = args.config.as_deref().map(documents::read_mapping).transpose()?.unwrap_or_default();
+    let guest = load(&args.module, &config, &args.sandbox).await?;
+    let description = match Revision::describe(guest, &Limits::default()).await {
+        Err(error @ DescribeError::Config(_)) if args.config.is_none() => Err(error).context("pass --config FILE")?,
+        revision => revision?.description,
+    };
+    super::print(match args.output {
+        Output::Text => summary(&description)?.iter().map(|line| inert(line) + "\n").collect(),
+        Output::Json => format!("{}\n", serde_json::to_string_pretty(&description)?),
+        Output::Plugin => document(&description.name, &args.module, &config, description.needs.clone())?,
+    })
+}
+
+pub async fn load(module: &Path, config: &Map<String, Value>, options: &SandboxOptions) -> Result<Guest> {
+    let wasm = rollout::read_module(module).await?;
+    let digest = sandbox::digest(&wasm);
+    let program = options.start()?.load(wasm, &digest).await.with_context(|| module.display().to_string())?;
+    Ok(Guest::new(program, &digest, config))
+}
+
+fn summary(description: &Description) -> Result<Vec<String>> {
+    let mut lines = vec![format!("{} {}", description.name, description.version), String::new()];
+    lines.push(format!("Reconciles {}", describe_watch(&description.primary)));
+    lines.extend(description.resync_ms.map(|period| format!("Resyncs every {} s", period / 1000)));
+    lines.extend(description.watches.iter().map(|watch| format!("Watches {}", describe_watch(watch))));
+    lines.extend([String::new(), "Needs:".into()]);
+    lines.extend(serde_saphyr::to_string(&description.needs)?.lines().map(|line| format!("  {line}")));
+    lines.extend(
+        warnings(&description.needs).into_iter().flat_map(|warning| [String::new(), format!("Warning: {warning}")]),
+    );
+    Ok(lines)
+}
+
+fn describe_watch(watch: &Watch) -> String {
+    let trigger = watch.trigger.as_ref().map(|trigger| match trigger {
+        Trigger::Owner { .. } => "by owner".into(),
+        Trigger::Label { key } => format!("by the label {key}"),
+        Trigger::Index { index } => format!("by the index {index}"),
+        Trigger::Map {} => "through map".into(),
+    });
+    let parts = [
+        Some(format!("{} ({})", watch.plural, watch.api_version)),
+        watch.namespace.as_ref().map(|namespace| format!("in {namespace}")),
+        watch.label_selector.as_ref().map(|selector| format!("with labels {selector}")),
+        watch.field_selector.as_ref().map(|selector| format!("with fields {selector}")),
+        watch.metadata_only.then(|| "metadata only".into()),
+        trigger,
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn document(name: &str, module: &Path, config: &Map<String, Value>, mut grants: Grants) -> Result<String> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Document<'a> {
+        api_version: &'a str,
+        kind: &'a str,
+        metadata: Value,
+        spec: Spec<'a>,
+    }
+    #[derive(Serialize)]
+    struct Spec<'a> {
+        module: Value,
+        config: &'a Map<String, Value>,
+        grants: Grants,
+    }
+    let comments: String = warnings(&grants).iter().map(|warning| format!("# {warning}\n")).collect();
+    grants.kube.iter_mut().for_each(|rule| rule.optional = false);
+    let name = name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let spec = Spec { module: json!({"file": module.file_name().map(|name| name.to_string_lossy())}), config, grants };
+    let document = Document {
+        api_version: api::API_VERSION,
+        kind: api::KIND,
+        metadata: json!({"name": name.trim_matches('-')}),
+        spec,
+    };
+    Ok(super::yaml(&document)?.replacen("---\n", &format!("---\n{comments}"), 1))
+}

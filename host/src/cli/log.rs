@@ -1,0 +1,127 @@
+//! The log: one line per event on stderr, with the fields of its spans merged in.
+//!
+//! Control characters are escaped in every field, since plugins and objects supply much of the text.
+
+use serde_json::Value;
+use std::fmt::{self, Write as _};
+use std::io::Write as _;
+use tracing::field::{Field, Visit};
+use tracing::level_filters::LevelFilter;
+use tracing::{Event, Subscriber, span};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::util::SubscriberInitExt;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+/// Other crates stay silent: some of them log the bodies of requests.
+pub fn start(format: Format, level: LevelFilter) {
+    tracing_subscriber::registry().with(Targets::new().with_target("oarlock", level)).with(Lines(format)).init();
+}
+
+struct Lines(Format);
+
+#[derive(Clone, Default)]
+struct Fields(Vec<(&'static str, Value)>);
+
+impl Fields {
+    fn set(&mut self, name: &'static str, value: impl Into<Value>) {
+        self.0.retain(|(other, _)| *other != name);
+        self.0.push((name, value.into()));
+    }
+}
+
+impl Visit for Fields {
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.set(field.name(), format!("{value:?}"));
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.set(field.name(), value);
+    }
+
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.set(field.name(), value);
+    }
+
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.set(field.name(), value);
+    }
+
+    fn record_f64(&mut self, field: &Field, value: f64) {
+        self.set(field.name(), value);
+    }
+}
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
+    fn on_new_span(&self, attributes: &span::Attributes, id: &span::Id, cx: Context<S>) {
+        let mut fields = Fields::default();
+        attributes.record(&mut fields);
+        cx.span(id).inspect(|span| span.extensions_mut().insert(fields));
+    }
+
+    fn on_event(&self, event: &Event, cx: Context<S>) {
+        let mut fields = Fields::default();
+        for span in cx.event_scope(event).into_iter().flat_map(|scope| scope.from_root()) {
+            let extensions = span.extensions();
+            extensions
+                .get::<Fields>()
+                .into_iter()
+                .flat_map(|own| &own.0)
+                .for_each(|(name, value)| fields.set(name, value.clone()));
+        }
+        event.record(&mut fields);
+        let time = format!("{:.3}", jiff::Timestamp::now());
+        let line = line(self.0, &time, event.metadata().level().as_str(), &fields);
+        let _ = std::io::stderr().write_all(line.as_bytes());
+    }
+}
+
+fn line(format: Format, time: &str, level: &str, fields: &Fields) -> String {
+    let (message, rest): (Vec<_>, Vec<_>) = fields.0.iter().partition(|(name, _)| *name == "message");
+    let message = message.first().and_then(|(_, text)| text.as_str()).unwrap_or_default();
+    let is_word = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./:".contains(c));
+    let mut line = match format {
+        Format::Json => format!(r#"{{"time":"{time}","level":"{level}","message":{}"#, Value::from(message)),
+        Format::Text if message.contains(['=', '"', '\n']) => format!("{time} {level:5} {}", Value::from(message)),
+        Format::Text => format!("{time} {level:5} {message}"),
+    };
+    for (name, value) in rest {
+        let _ = match (format, value.as_str()) {
+            (Format::Json, _) => write!(line, r#","{name}":{value}"#),
+            (Format::Text, Some(text)) if is_word(text) => write!(line, " {name}={text}"),
+            (Format::Text, _) => write!(line, " {name}={value}"),
+        };
+    }
+    inert(&line) + if matches!(format, Format::Json) { "}\n" } else { "\n" }
+}
+
+/// Escapes what a terminal or a line-based reader would act on. The escapes are valid inside a JSON string.
+pub fn inert(text: &str) -> String {
+    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().fold(String::with_capacity(text.len() + 2), |mut inert, c| {
+        let _ = if is_active(c) { write!(inert, "\\u{:04x}", u32::from(c)) } else { inert.write_char(c) };
+        inert
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hostile_text_stays_one_inert_field() {
+        let hostile = "a\nINFO forged plugin=other \u{1b}[2J\u{9b}\u{2028}";
+        let fields = Fields(vec![("plugin", "p".into()), ("message", hostile.into())]);
+        let expected = r#"T INFO  "a\nINFO forged plugin=other \u001b[2J\u009b\u2028" plugin=p"#;
+        assert_eq!(line(Format::Text, "T", "INFO", &fields), format!("{expected}\n"));
+        let json = line(Format::Json, "T", "INFO", &fields);
+        assert!(json.is_ascii() && json.lines().count() == 1);
+        assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["message"], hostile);
+    }
+}

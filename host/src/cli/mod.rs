@@ -1,0 +1,80 @@
+//! The command line: one file per subcommand.
+
+mod componentize;
+mod control_plane;
+mod inspect;
+mod log;
+mod options;
+mod rbac;
+mod run;
+
+use crate::sandbox::compiler;
+use anyhow::Result;
+use clap::Parser;
+use std::io::Write;
+use std::process::ExitCode;
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Runs Kubernetes controllers as WebAssembly plugins.
+#[derive(Parser)]
+#[command(name = "oarlock", version)]
+enum Command {
+    Run(run::Args),
+    Inspect(inspect::Args),
+    Rbac(rbac::Args),
+    Componentize(componentize::Args),
+    #[command(hide = true)]
+    ControlPlane(control_plane::Args),
+    #[command(hide = true, name = compiler::SUBCOMMAND)]
+    CompileChild,
+}
+
+/// Runs the `oarlock` command with the arguments of this process.
+pub fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Run(args) => block_on(run::run(args)),
+        Command::Inspect(args) => block_on(inspect::run(args)),
+        Command::Rbac(args) => rbac::run(&args),
+        Command::Componentize(args) => componentize::run(&args),
+        Command::ControlPlane(args) => block_on(control_plane::run(args)),
+        Command::CompileChild => Ok(compiler::serve()),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    // An error only means that a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_name("host").enable_all().build()?;
+    let result = runtime.block_on(command);
+    runtime.shutdown_background();
+    result
+}
+
+/// Resolves on SIGTERM or SIGINT. It listens from the moment it is made.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+/// A reader that stops early, such as `head`, is no error.
+fn print(output: impl AsRef<[u8]>) -> Result<ExitCode> {
+    match std::io::stdout().write_all(output.as_ref()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// One document of a YAML stream.
+fn yaml(document: &impl serde::Serialize) -> Result<String> {
+    Ok(format!("---\n{}", serde_saphyr::to_string(document)?))
+}

@@ -1,0 +1,83 @@
+//! Paged lists.
+
+use super::object::unreadable;
+use super::{Request, Resource, Server};
+use oarlock_contract::Failure;
+use oarlock_contract::selector::Selector;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::fmt;
+use std::sync::Arc;
+
+const PAGE_SIZE: u32 = 500;
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
+/// The objects that a list or a watch asks for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Query {
+    pub resource: Arc<Resource>,
+    pub namespace: Option<String>,
+    pub labels: Selector,
+    pub fields: String,
+    pub metadata_only: bool,
+}
+
+impl Query {
+    fn request(&self, metadata_type: &'static str) -> Result<Request, Failure> {
+        let request = Request::get(self.resource.collection_path(self.namespace.as_deref())?)
+            .query("labelSelector", &self.labels)
+            .query("fieldSelector", &self.fields);
+        Ok(if self.metadata_only { request.accept(metadata_type) } else { request })
+    }
+
+    pub(super) fn watch_request(&self) -> Result<Request, Failure> {
+        Ok(self.request(METADATA)?.query("watch", true).query("allowWatchBookmarks", true))
+    }
+}
+
+impl fmt::Display for Query {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.resource.api_version, self.resource.plural)?;
+        let (namespace, labels) = (self.namespace.clone().unwrap_or_default(), self.labels.to_string());
+        for (word, text) in [("in", &namespace), ("with labels", &labels), ("with fields", &self.fields)] {
+            if !text.is_empty() {
+                write!(f, " {word} {text}")?;
+            }
+        }
+        f.write_str(if self.metadata_only { " (metadata)" } else { "" })
+    }
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: ListMeta,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct ListMeta {
+    pub resource_version: String,
+    r#continue: String,
+}
+
+/// Hands each object's JSON to `visit`, and returns the list's resource version.
+pub async fn list(
+    server: &Server,
+    query: &Query,
+    mut visit: impl FnMut(&[u8]) -> Result<(), Failure>,
+) -> Result<String, Failure> {
+    let mut next = String::new();
+    loop {
+        let request = query.request(METADATA_LIST)?.query("limit", PAGE_SIZE).query("continue", next);
+        let reply = server.send(&request).await?;
+        let page: Page = serde_json::from_slice(&reply).map_err(unreadable)?;
+        page.items.into_iter().flatten().try_for_each(|item| visit(item.get().as_bytes()))?;
+        next = page.metadata.r#continue;
+        if next.is_empty() {
+            return Ok(page.metadata.resource_version);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! An object as the host keeps it: compact JSON, with a few facts of its metadata beside it.
+
+use super::Resource;
+use crate::policy::{Meta, secret};
+use oarlock_contract::Failure;
+use oarlock_contract::reconcile::Key;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Debug)]
+pub struct Object {
+    pub key: Key,
+    pub uid: Box<str>,
+    pub version: Box<str>,
+    /// Its deletion has begun, and no finalizer or grace period delays it.
+    pub is_final: bool,
+    pub is_terminating: bool,
+    pub meta: Meta,
+    /// With `apiVersion` and `kind`, without `managedFields`, and without a Secret's hidden values.
+    pub json: Arc<str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Identity {
+    name: String,
+    namespace: Option<String>,
+    uid: Box<str>,
+    resource_version: Box<str>,
+    deletion_timestamp: Option<IgnoredAny>,
+    deletion_grace_period_seconds: Option<i64>,
+}
+
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+impl Object {
+    /// Hides every value of a Secret.
+    pub fn parse(json: &[u8], resource: &Resource) -> Result<Self, Failure> {
+        Self::parse_revealing(json, resource, |_, _, _| false)
+    }
+
+    /// `reveals` is asked about each key of a Secret's data.
+    pub fn parse_revealing(
+        json: &[u8],
+        resource: &Resource,
+        reveals: impl Fn(&Key, &Meta, &str) -> bool,
+    ) -> Result<Self, Failure> {
+        let parse = || {
+            let mut fields: Fields = serde_json::from_slice(json)?;
+            let mut metadata: Fields = serde_json::from_str(fields.get("metadata").map_or("{}", |raw| raw.get()))?;
+            metadata.remove("managedFields");
+            let (metadata, kind) = (to_raw_value(&metadata)?, to_raw_value(&resource.kind)?);
+            let api_version = to_raw_value(&resource.api_version)?;
+            fields.extend(
+                [("apiVersion", &*api_version), ("kind", &kind), ("metadata", &metadata)]
+                    .map(|(name, raw)| (name.into(), raw)),
+            );
+
+            let identity: Identity = serde_json::from_str(metadata.get())?;
+            let meta: Meta = serde_json::from_str(metadata.get())?;
+            let key = Key { namespace: identity.namespace, name: identity.name };
+            let mut json = serde_json::to_string(&fields)?;
+            if resource.is_secret() {
+                let mut secret: Map<String, Value> = serde_json::from_str(&json)?;
+                secret::redact(&mut secret, |name| reveals(&key, &meta, name));
+                json = serde_json::to_string(&secret)?;
+            }
+            let is_terminating = identity.deletion_timestamp.is_some();
+            let has_grace = identity.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0);
+            let is_final = is_terminating && meta.finalizers.is_empty() && !has_grace;
+            let Identity { uid, resource_version: version, .. } = identity;
+            Ok(Self { key, uid, version, is_final, is_terminating, meta, json: json.into() })
+        };
+        parse().map_err(unreadable)
+    }
+
+    /// The whole object, or null if it is nested too deeply to parse.
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+}
+
+/// serde's own text can quote a value, so only the place is given.
+pub fn unreadable(error: serde_json::Error) -> Failure {
+    Failure::unavailable(format!("the API server's reply is not the expected JSON, at column {}", error.column()))
+}
+
+#[cfg(test)]
+pub fn fixture(name: &str, version: u64, spec: Value) -> Arc<Object> {
+    let resource = Resource { api_version: "v1".into(), plural: "pods".into(), kind: "Pod".into(), namespaced: true };
+    let metadata = serde_json::json!({"name": name, "namespace": "team", "resourceVersion": version.to_string(), "managedFields": [{}]});
+    let json = serde_json::json!({"metadata": metadata, "spec": spec}).to_string();
+    Arc::new(Object::parse(json.as_bytes(), &resource).unwrap())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_gains_its_kind_and_loses_managed_fields() {
+        let expected = r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","namespace":"team","resourceVersion":"7"},"spec":1}"#;
+        assert_eq!(&*fixture("a", 7, 1.into()).json, expected);
+    }
+}

@@ -1,0 +1,201 @@
+//! The cache of one watch, and those who listen to it.
+
+use super::Object;
+use oarlock_contract::kube::strings_at;
+use oarlock_contract::reconcile::Key;
+use parking_lot::RwLock;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+/// An object entered a watch, changed, or left it.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub old: Option<Arc<Object>>,
+    pub new: Option<Arc<Object>>,
+}
+
+type Listener = dyn Fn(&Change) + Send + Sync;
+
+/// A listener is called until this is dropped.
+pub type Subscription = Arc<Listener>;
+
+#[derive(Default)]
+pub struct Store {
+    state: RwLock<State>,
+    listeners: RwLock<Vec<Weak<Listener>>>,
+}
+
+#[derive(Default)]
+struct State {
+    objects: BTreeMap<Key, Arc<Object>>,
+    /// By path, then by the string found there.
+    indexes: HashMap<String, HashMap<String, BTreeSet<Key>>>,
+    progress: Option<Progress>,
+}
+
+/// How far a store has followed the server.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub version: Option<u64>,
+    pub heard_at: Instant,
+}
+
+impl Change {
+    pub fn states(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.old.iter().chain(&self.new)
+    }
+}
+
+impl State {
+    fn set(&mut self, key: &Key, new: Option<Arc<Object>>) -> Option<Change> {
+        let identity = |object: &Arc<Object>| (object.uid.clone(), object.version.clone());
+        if self.objects.get(key).map(identity) == new.as_ref().map(identity) {
+            return None;
+        }
+        let old = match &new {
+            Some(new) => self.objects.insert(key.clone(), new.clone()),
+            None => self.objects.remove(key),
+        };
+        if !self.indexes.is_empty() {
+            let [before, after] = [&old, &new].map(|state| state.as_deref().map(Object::value).unwrap_or_default());
+            for (path, index) in &mut self.indexes {
+                for text in strings_at(&before, path) {
+                    if index.get_mut(text).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+                        index.remove(text);
+                    }
+                }
+                for text in strings_at(&after, path) {
+                    index.entry(text.into()).or_default().insert(key.clone());
+                }
+            }
+        }
+        Some(Change { old, new })
+    }
+
+    fn advance(&mut self, version: &str) {
+        self.progress = Some(Progress { version: version.parse().ok(), heard_at: Instant::now() });
+    }
+}
+
+impl Store {
+    pub fn get(&self, key: &Key) -> Option<Arc<Object>> {
+        self.state.read().objects.get(key).cloned()
+    }
+
+    /// The objects in one namespace, or all.
+    pub fn objects(&self, namespace: Option<&str>) -> Vec<Arc<Object>> {
+        let state = self.state.read();
+        let from = state.objects.range(Key::new(namespace, "")..).map(|(_, object)| object);
+        from.take_while(|object| namespace.is_none() || object.key.namespace.as_deref() == namespace).cloned().collect()
+    }
+
+    /// The objects that hold `text` at `path`, if that path is indexed.
+    pub fn lookup(&self, path: &str, text: &str) -> Option<Vec<Arc<Object>>> {
+        let state = self.state.read();
+        let keys = state.indexes.get(path)?.get(text);
+        Some(keys.into_iter().flatten().filter_map(|key| state.objects.get(key).cloned()).collect())
+    }
+
+    pub fn progress(&self) -> Option<Progress> {
+        self.state.read().progress
+    }
+
+    pub fn add_index(&self, path: &str) {
+        let mut state = self.state.write();
+        if !state.indexes.contains_key(path) {
+            let mut index: HashMap<String, BTreeSet<Key>> = HashMap::new();
+            for (key, object) in &state.objects {
+                for text in strings_at(&object.value(), path) {
+                    index.entry(text.into()).or_default().insert(key.clone());
+                }
+            }
+            state.indexes.insert(path.into(), index);
+        }
+    }
+
+    /// A listener runs on the watch's own task, so it must not block.
+    pub fn subscribe(&self, listener: &Subscription) {
+        let mut listeners = self.listeners.write();
+        listeners.retain(|listener| listener.strong_count() > 0);
+        listeners.push(Arc::downgrade(listener));
+    }
+
+    /// Takes in a watch event.
+    pub fn update(&self, object: Arc<Object>, is_present: bool) {
+        let change = {
+            let mut state = self.state.write();
+            state.advance(&object.version);
+            state.set(&object.key, is_present.then(|| object.clone()))
+        };
+        self.notify(change);
+    }
+
+    /// Takes in a bookmark.
+    pub fn advance(&self, version: &str) {
+        self.state.write().advance(version);
+    }
+
+    /// Takes in a whole list. What it lacks was deleted while nobody watched.
+    pub fn replace(&self, objects: BTreeMap<Key, Arc<Object>>, version: &str) {
+        let changes: Vec<Change> = {
+            let mut state = self.state.write();
+            state.advance(version);
+            let gone: Vec<Key> = state.objects.keys().filter(|key| !objects.contains_key(key)).cloned().collect();
+            let updates = objects.into_iter().map(|(key, object)| (key, Some(object)));
+            updates
+                .chain(gone.into_iter().map(|key| (key, None)))
+                .filter_map(|(key, new)| state.set(&key, new))
+                .collect()
+        };
+        self.notify(changes);
+    }
+
+    fn notify(&self, changes: impl IntoIterator<Item = Change>) {
+        let listeners: Vec<Subscription> = self.listeners.read().iter().filter_map(Weak::upgrade).collect();
+        for change in changes {
+            listeners.iter().for_each(|listener| listener(&change));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::object::fixture;
+    use parking_lot::Mutex;
+    use serde_json::json;
+
+    fn listed(objects: &[Arc<Object>]) -> BTreeMap<Key, Arc<Object>> {
+        objects.iter().map(|object| (object.key.clone(), object.clone())).collect()
+    }
+
+    #[test]
+    fn a_relist_reports_only_what_changed() {
+        let store = Store::default();
+        store.replace(listed(&["same", "changed", "gone"].map(|name| fixture(name, 1, json!({})))), "1");
+        let seen = Arc::new(Mutex::new(Vec::new()));
+        let log = seen.clone();
+        let listener: Subscription = Arc::new(move |change| {
+            let name = &change.states().next().unwrap().key.name;
+            log.lock().push(format!("{name} {} {}", change.old.is_some(), change.new.is_some()));
+        });
+        store.subscribe(&listener);
+        let now = [("same", 1), ("changed", 2), ("new", 3)].map(|(name, version)| fixture(name, version, json!({})));
+        store.replace(listed(&now), "3");
+        assert_eq!(*seen.lock(), ["changed true true", "new false true", "gone true false"]);
+    }
+
+    #[test]
+    fn an_index_follows_changes() {
+        let store = Store::default();
+        store.update(fixture("a", 1, json!([{"node": "x"}, {"node": "y"}])), true);
+        store.add_index("/spec/*/node");
+        let found = |text| store.lookup("/spec/*/node", text).unwrap().len();
+        assert_eq!((found("x"), found("y")), (1, 1));
+        store.update(fixture("a", 2, json!([{"node": "y"}])), true);
+        assert_eq!((found("x"), found("y")), (0, 1));
+        store.update(fixture("a", 3, json!([])), false);
+        assert_eq!(found("y"), 0);
+    }
+}

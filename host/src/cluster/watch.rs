@@ -1,0 +1,181 @@
+//! Watches, shared by query and stopped when their last user is gone.
+//!
+//! kube's `watcher` is not used because it hides the resource versions of lists and bookmarks, which tell when the
+//! cache has caught up with a plugin's writes.
+
+use super::list::ListMeta;
+use super::object::unreadable;
+use super::server::{EXPIRED, unreachable_server};
+use super::store::Store;
+use super::{Object, Query, Server, list};
+use http_body_util::BodyExt;
+use oarlock_contract::{Failure, reason};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+/// The server sends a bookmark every minute, so a longer silence means a dead connection.
+const LONGEST_SILENCE: Duration = Duration::from_secs(90);
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+pub struct Watches {
+    server: Server,
+    runtime: tokio::runtime::Handle,
+    running: Mutex<HashMap<Query, Weak<Watch>>>,
+}
+
+pub struct Watch {
+    pub query: Query,
+    pub store: Arc<Store>,
+    /// Unset until the first list has ended; after that, the latest failure if the watch is down.
+    health: watch::Receiver<Option<Result<(), Failure>>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Watches {
+    pub fn new(server: Server) -> Self {
+        Self { server, runtime: tokio::runtime::Handle::current(), running: Mutex::default() }
+    }
+
+    /// Joins the watch for this query, or starts it.
+    pub fn join(&self, query: Query) -> Arc<Watch> {
+        let mut running = self.running.lock();
+        if let Some(watch) = running.get(&query).and_then(Weak::upgrade) {
+            return watch;
+        }
+        tracing::info!(parent: None, watch = %query, "watch started");
+        let (store, (report, health)) = (Arc::new(Store::default()), watch::channel(None));
+        let follower = Follower { server: self.server.clone(), query: query.clone(), store: store.clone(), report };
+        let task = AbortOnDropHandle::new(self.runtime.spawn(follower.run()));
+        let watch = Arc::new(Watch { query: query.clone(), store, health, _task: task });
+        running.retain(|_, watch| watch.strong_count() > 0);
+        running.insert(query, Arc::downgrade(&watch));
+        watch
+    }
+}
+
+impl Watch {
+    /// Waits until the cache is filled and followed, or says why it is not. A filled cache is good enough while the
+    /// server is away, so that an outage blocks no swap.
+    pub async fn synced(&self) -> Result<(), Failure> {
+        let health = self.health.clone().wait_for(Option::is_some).await.ok().and_then(|health| health.clone());
+        match health.unwrap_or_else(|| Err(Failure::unavailable("the host is stopping"))) {
+            Err(failure) if failure.is(reason::UNAVAILABLE) && self.store.progress().is_some() => Ok(()),
+            health => health,
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        tracing::info!(parent: None, watch = %self.query, "watch stopped");
+    }
+}
+
+struct Follower {
+    server: Server,
+    query: Query,
+    store: Arc<Store>,
+    report: watch::Sender<Option<Result<(), Failure>>>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Bookmark {
+    metadata: ListMeta,
+}
+
+impl Follower {
+    async fn run(self) {
+        let (mut version, mut pause) = (None, FIRST_PAUSE);
+        loop {
+            let started = Instant::now();
+            if let Err(failure) = self.follow(&mut version).await {
+                // After an outage the old version may still do. If not, the server says so.
+                if !failure.is(reason::UNAVAILABLE) {
+                    version = None;
+                }
+                if !failure.is(EXPIRED) {
+                    let news = Some(Err(failure.clone()));
+                    if matches!(self.report.send_replace(news), Some(Ok(()))) {
+                        tracing::warn!(watch = %self.query, error = %failure, "watch failed");
+                    }
+                }
+            }
+            pause = if started.elapsed() > LONGEST_PAUSE { Duration::ZERO } else { pause.max(FIRST_PAUSE) };
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    /// Lists if there is no version to go on from, then follows one connection to its end.
+    async fn follow(&self, version: &mut Option<String>) -> Result<(), Failure> {
+        let version = match version {
+            Some(version) => version,
+            None => version.insert(self.relist().await?),
+        };
+        let mut body = self.server.stream(&self.query.watch_request()?.query("resourceVersion", &version)).await?;
+        if matches!(self.report.send_replace(Some(Ok(()))), Some(Err(_))) {
+            tracing::info!(watch = %self.query, "watch resumed");
+        }
+        let mut line = Vec::new();
+        while let Ok(Some(frame)) = tokio::time::timeout(LONGEST_SILENCE, body.frame()).await {
+            let Ok(data) = frame.map_err(|error| unreachable_server(&error))?.into_data() else { continue };
+            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                line.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    *version = self.take_in(&std::mem::take(&mut line))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn relist(&self) -> Result<String, Failure> {
+        let mut objects = BTreeMap::new();
+        let version = list(&self.server, &self.query, |json| {
+            let object = Object::parse(json, &self.query.resource)?;
+            // Sharing what is unchanged keeps a relist from doubling the cache.
+            let known = self.store.get(&object.key).filter(|known| known.json == object.json);
+            objects.insert(object.key.clone(), known.unwrap_or_else(|| Arc::new(object)));
+            Ok(())
+        })
+        .await?;
+        self.store.replace(objects, &version);
+        Ok(version)
+    }
+
+    /// Returns the event's resource version.
+    fn take_in(&self, line: &[u8]) -> Result<String, Failure> {
+        let event: Event = serde_json::from_slice(line).map_err(unreadable)?;
+        let json = event.object.get();
+        match event.r#type {
+            "BOOKMARK" => {
+                let version = serde_json::from_str::<Bookmark>(json).map_err(unreadable)?.metadata.resource_version;
+                self.store.advance(&version);
+                Ok(version)
+            }
+            "ERROR" => {
+                // Also "resource version too large", after etcd was restored: only a new list helps.
+                Err(Failure::new(EXPIRED, "the server ended the watch"))
+            }
+            kind => {
+                let object = Arc::new(Object::parse(json.as_bytes(), &self.query.resource)?);
+                self.store.update(object.clone(), kind != "DELETED");
+                Ok(object.version.to_string())
+            }
+        }
+    }
+}

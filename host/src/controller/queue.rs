@@ -1,0 +1,170 @@
+//! Which object is reconciled next. A plain state machine: the caller brings the time.
+
+use oarlock_contract::reconcile::Key;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
+/// While both wait, one resync is served after this many changes.
+const CHANGES_PER_RESYNC: u32 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Resync,
+    Change,
+}
+
+/// What follows a reconcile.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Next {
+    AwaitChange,
+    After(Duration),
+    Retry,
+}
+
+#[derive(Default)]
+struct Entry {
+    is_running: bool,
+    /// Set if it waits for its turn or, while running, if it must run again.
+    wanted: Option<Priority>,
+    due: Option<Instant>,
+    failures: u32,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    entries: HashMap<Key, Entry>,
+    /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped there.
+    lanes: [VecDeque<Key>; 2],
+    timers: BTreeSet<(Instant, Key)>,
+    changes_in_a_row: u32,
+}
+
+impl Queue {
+    pub fn add(&mut self, key: Key, priority: Priority) {
+        let entry = self.entries.entry(key.clone()).or_default();
+        if entry.wanted < Some(priority) {
+            entry.wanted = Some(priority);
+            if !entry.is_running {
+                self.lanes[priority as usize].push_back(key);
+            }
+        }
+    }
+
+    /// The key to reconcile now. It is not handed out again until [`Self::finish`].
+    pub fn start(&mut self, now: Instant) -> Option<Key> {
+        while self.next_due().is_some_and(|due| due <= now)
+            && let Some((_, key)) = self.timers.pop_first()
+        {
+            self.add(key, Priority::Change);
+        }
+        let mut order = [Priority::Change, Priority::Resync];
+        if self.changes_in_a_row >= CHANGES_PER_RESYNC {
+            order.reverse();
+        }
+        order.into_iter().find_map(|priority| self.take(priority))
+    }
+
+    fn take(&mut self, priority: Priority) -> Option<Key> {
+        while let Some(key) = self.lanes[priority as usize].pop_front() {
+            let Some(entry) =
+                self.entries.get_mut(&key).filter(|entry| entry.wanted == Some(priority) && !entry.is_running)
+            else {
+                continue;
+            };
+            (entry.is_running, entry.wanted) = (true, None);
+            if let Some(due) = entry.due.take() {
+                self.timers.remove(&(due, key.clone()));
+            }
+            self.changes_in_a_row =
+                if priority == Priority::Change { self.changes_in_a_row.saturating_add(1) } else { 0 };
+            return Some(key);
+        }
+        None
+    }
+
+    pub fn finish(&mut self, key: Key, next: Next, now: Instant) {
+        let Some(entry) = self.entries.get_mut(&key) else { return };
+        entry.is_running = false;
+        let delay = match next {
+            Next::AwaitChange => None,
+            Next::After(delay) => Some(delay.clamp(FIRST_BACKOFF, LONGEST_DELAY)),
+            Next::Retry => Some((FIRST_BACKOFF * (1 << entry.failures.min(16))).min(LONGEST_BACKOFF)),
+        };
+        entry.failures = if next == Next::Retry { entry.failures.saturating_add(1) } else { 0 };
+        entry.due = delay.map(|delay| now + delay);
+        self.timers.extend(entry.due.map(|due| (due, key.clone())));
+        match entry.wanted {
+            Some(priority) => self.lanes[priority as usize].push_back(key),
+            None if delay.is_none() => _ = self.entries.remove(&key),
+            None => {}
+        }
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        self.timers.first().map(|(due, _)| *due)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(name: impl ToString) -> Key {
+        Key::new(None, &name.to_string())
+    }
+
+    #[test]
+    fn duplicates_merge_and_a_key_never_runs_twice_at_once() {
+        let (mut queue, now) = (Queue::default(), Instant::now());
+        [Priority::Resync, Priority::Change, Priority::Change]
+            .into_iter()
+            .for_each(|priority| queue.add(key("a"), priority));
+        assert_eq!(queue.start(now), Some(key("a")));
+        queue.add(key("a"), Priority::Resync);
+        assert_eq!(queue.start(now), None);
+        queue.finish(key("a"), Next::AwaitChange, now);
+        assert_eq!(queue.start(now), Some(key("a")));
+        queue.finish(key("a"), Next::AwaitChange, now);
+        assert!(queue.start(now).is_none() && queue.entries.is_empty());
+    }
+
+    #[test]
+    fn changes_go_first_without_starving_resyncs() {
+        let (mut queue, now) = (Queue::default(), Instant::now());
+        queue.add(key("resync"), Priority::Resync);
+        (0..20).for_each(|name| queue.add(key(name), Priority::Change));
+        let position = std::iter::from_fn(|| queue.start(now)).position(|next| next == key("resync"));
+        assert_eq!(position, Some(CHANGES_PER_RESYNC as usize));
+    }
+
+    #[test]
+    fn backoff_doubles_up_to_a_cap_and_a_success_resets_it() {
+        let (mut queue, mut now) = (Queue::default(), Instant::now());
+        queue.add(key("a"), Priority::Change);
+        let mut delay_after = |next| {
+            assert_eq!(queue.start(now), Some(key("a")));
+            queue.finish(key("a"), next, now);
+            assert_eq!(queue.start(now), None);
+            let before = std::mem::replace(&mut now, queue.next_due().unwrap());
+            now - before
+        };
+        let delays = [(); 40].map(|()| delay_after(Next::Retry));
+        assert_eq!([delays[0], delays[2], delays[39]], [FIRST_BACKOFF, FIRST_BACKOFF * 4, LONGEST_BACKOFF]);
+        assert_eq!(delay_after(Next::After(Duration::MAX)), LONGEST_DELAY);
+        assert_eq!(delay_after(Next::Retry), FIRST_BACKOFF);
+    }
+
+    #[test]
+    fn a_change_replaces_a_pending_timer() {
+        let (mut queue, now) = (Queue::default(), Instant::now());
+        for next in [Next::After(Duration::from_secs(9)), Next::AwaitChange] {
+            queue.add(key("a"), Priority::Change);
+            assert_eq!(queue.start(now), Some(key("a")));
+            queue.finish(key("a"), next, now);
+        }
+        assert_eq!(queue.next_due(), None);
+    }
+}

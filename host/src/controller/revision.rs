@@ -1,0 +1,129 @@
+//! A module with its configuration, and what it says about itself.
+
+use crate::api::Limits;
+use crate::effect::{Inert, clip};
+use crate::policy::{Access, Policy, Rules};
+use crate::sandbox::{self, Allowance, Fault, Invocation, Program, Turn};
+use oarlock_contract::describe::{Description, Trigger, Watch};
+use oarlock_contract::grants::Verb;
+use oarlock_contract::kube::group_of;
+use oarlock_contract::selector::Selector;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use std::sync::Arc;
+
+const LARGEST_DESCRIPTION: usize = 128 << 10;
+const MOST_WATCHES: usize = 32;
+const MOST_PATHS: usize = 16;
+const SHORTEST_RESYNC_MS: u64 = 1000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DescribeError {
+    #[error("describe failed: {0}")]
+    Fault(#[from] Fault),
+    #[error("the plugin refuses its configuration: {0}")]
+    Config(String),
+    #[error("the plugin's description is invalid: {0}")]
+    Description(String),
+}
+
+/// A module with its configuration, of either world.
+pub struct Guest {
+    /// Names the module and the configuration, in logs and status.
+    pub id: String,
+    pub program: Arc<Program>,
+    pub config: String,
+}
+
+/// A controller that has described itself.
+pub struct Revision {
+    pub guest: Guest,
+    pub description: Description,
+    pub needs: Arc<Rules>,
+}
+
+pub fn allowance(limits: &Limits) -> Allowance {
+    Allowance {
+        memory: limits.memory.0,
+        cpu_time: limits.cpu_time.0,
+        timeout: limits.timeout.0,
+        host_calls: limits.host_calls.get(),
+    }
+}
+
+impl Guest {
+    pub fn new(program: Arc<Program>, digest: &str, config: &Map<String, Value>) -> Self {
+        let config = Value::Object(config.clone()).to_string();
+        let id = format!("{}-{}", clip(digest, 12), clip(&sandbox::digest(config.as_bytes()), 8));
+        Self { id, program, config }
+    }
+
+    pub async fn describe<T: DeserializeOwned>(&self, limits: &Limits) -> Result<T, DescribeError> {
+        let invocation = Invocation {
+            effects: Box::new(Inert { keep_log: true }),
+            allowance: allowance(limits),
+            turn: Turn::default(),
+        };
+        let reply = self.program.call(self.program.describe, (self.config.clone(),), invocation).await?;
+        let json = reply.map_err(|message| DescribeError::Config(clip(&message, 2048).into()))?;
+        if json.len() > LARGEST_DESCRIPTION {
+            return Err(DescribeError::Description(format!("it is larger than {} KiB", LARGEST_DESCRIPTION >> 10)));
+        }
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&json))
+            .map_err(|error| DescribeError::Description(clip(&error.to_string(), 2048).into()))
+    }
+}
+
+impl Revision {
+    pub async fn describe(guest: Guest, limits: &Limits) -> Result<Self, DescribeError> {
+        let description: Description = guest.describe(limits).await?;
+        let needs = Rules::new(description.needs.clone(), vec![]).map_err(|error| format!("needs.{error}"));
+        let needs = Arc::new(needs.map_err(DescribeError::Description)?);
+        validate(&description, &needs, guest.program.map.is_some()).map_err(DescribeError::Description)?;
+        Ok(Self { guest, description, needs })
+    }
+}
+
+pub(super) fn watch_access(watch: &Watch) -> Access<'_> {
+    Access {
+        namespace: watch.namespace.as_deref(),
+        ..Access::new(group_of(&watch.api_version), &watch.plural, Verb::Watch)
+    }
+}
+
+pub(super) fn selector(watch: &Watch) -> Result<Selector, String> {
+    watch.label_selector.as_deref().unwrap_or_default().parse().map_err(|error| format!("labelSelector: {error}"))
+}
+
+fn validate(description: &Description, needs: &Arc<Rules>, has_map: bool) -> Result<(), String> {
+    if description.watches.len() > MOST_WATCHES {
+        return Err(format!("it has more than {MOST_WATCHES} watches"));
+    }
+    if description.resync_ms.is_some_and(|period| period < SHORTEST_RESYNC_MS) {
+        return Err(format!("resyncMs must be at least {SHORTEST_RESYNC_MS}"));
+    }
+    if description.name.len().max(description.version.len()) > 128 {
+        return Err("name and version must have at most 128 bytes".into());
+    }
+    let own = Policy { needs: needs.clone(), grants: needs.clone(), subject: None };
+    let check = |watch: &Watch| {
+        selector(watch)?;
+        own.permit(watch_access(watch)).map_err(|failure| failure.message)?;
+        let paths = || watch.paths.iter().chain(&watch.indexes);
+        if paths().count() > MOST_PATHS || !paths().all(|path| path.starts_with('/')) {
+            return Err(format!("paths and indexes must be up to {MOST_PATHS} JSON pointers, such as /spec/nodeName"));
+        }
+        match &watch.trigger {
+            Some(Trigger::Map {}) if !has_map => {
+                Err("its trigger is `map`, but the component does not export that".into())
+            }
+            Some(Trigger::Index { index }) if !description.primary.indexes.contains(index) => {
+                Err(format!("its trigger uses the index {index}, which the primary watch lacks"))
+            }
+            _ => Ok(()),
+        }
+    };
+    description
+        .all_watches()
+        .try_for_each(|watch| check(watch).map_err(|problem| format!("the watch of {}: {problem}", watch.plural)))
+}

@@ -1,0 +1,173 @@
+//! One plugin's loop. It outlives revisions, and so do its queue and its backoff.
+
+use super::queue::{Next, Priority, Queue};
+use super::{Active, Platform, trigger};
+use crate::cluster::{Change, Subscription};
+use crate::sandbox::Turn;
+use futures::FutureExt;
+use oarlock_contract::reconcile::Key;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+/// With more changes than this waiting for `map`, a full pass is cheaper.
+const MOST_MAPPINGS: usize = 10_000;
+const PRUNE_PERIOD: Duration = Duration::from_secs(60);
+
+pub struct Runner {
+    inbox: Arc<Inbox>,
+    current: watch::Sender<Option<Arc<Active>>>,
+    subscriptions: Vec<Subscription>,
+    task: AbortOnDropHandle<()>,
+}
+
+/// A change that waits for the plugin's `map`.
+pub struct Mapping {
+    pub active: Arc<Active>,
+    pub watch: usize,
+    pub change: Change,
+}
+
+#[derive(Default)]
+pub struct Inbox {
+    queue: Mutex<Queue>,
+    mappings: Mutex<VecDeque<Mapping>>,
+    wake: Notify,
+}
+
+impl Inbox {
+    pub fn add(&self, keys: impl IntoIterator<Item = Key>, priority: Priority) {
+        for key in keys {
+            self.queue.lock().add(key, priority);
+            self.wake.notify_one();
+        }
+    }
+
+    pub fn add_mapping(&self, mapping: Mapping) {
+        let mut mappings = self.mappings.lock();
+        if mappings.len() < MOST_MAPPINGS {
+            mappings.push_back(mapping);
+            self.wake.notify_one();
+        } else {
+            mappings.clear();
+            self.add_all(&mapping.active);
+        }
+    }
+
+    fn add_all(&self, active: &Active) {
+        let visible =
+            active.views.primary().objects().filter(|object| active.sees(&active.revision.description.primary, object));
+        self.add(visible.map(|object| object.key.clone()), Priority::Resync);
+    }
+}
+
+impl Runner {
+    /// Starts a loop that has no revision yet.
+    pub fn start(platform: &Platform) -> Self {
+        let (inbox, (current, revisions)) = (Arc::new(Inbox::default()), watch::channel(None));
+        let work = Loop { inbox: inbox.clone(), turn: Turn::default(), tasks: JoinSet::new(), prefers_mapping: false };
+        let task = AbortOnDropHandle::new(platform.sandbox.spawn(work.run(revisions)));
+        Self { inbox, current, subscriptions: vec![], task }
+    }
+
+    pub fn active(&self) -> Option<Arc<Active>> {
+        self.current.borrow().clone()
+    }
+
+    /// From now on, calls start on this revision, or not at all. Those in flight finish on theirs.
+    pub fn switch(&mut self, active: Option<Arc<Active>>) {
+        self.current.send_replace(active.clone());
+        self.subscriptions = active.iter().flat_map(|active| trigger::subscribe(active, &self.inbox)).collect();
+        // The full pass covers them.
+        self.inbox.mappings.lock().clear();
+        active.inspect(|active| self.inbox.add_all(active));
+    }
+
+    /// Starts no more calls and waits for those in flight.
+    pub async fn drain(mut self) {
+        self.switch(None);
+        drop(self.current);
+        let _ = self.task.await;
+    }
+}
+
+struct Loop {
+    inbox: Arc<Inbox>,
+    turn: Turn,
+    tasks: JoinSet<()>,
+    prefers_mapping: bool,
+}
+
+impl Loop {
+    async fn run(mut self, mut revisions: watch::Receiver<Option<Arc<Active>>>) {
+        let (mut passed_at, mut pruned_at) = (Instant::now(), Instant::now());
+        loop {
+            let (now, mut wake_at) = (Instant::now(), None);
+            let active = revisions.borrow_and_update().clone();
+            if let Some(active) = active {
+                let period = active.revision.description.resync_ms.map(Duration::from_millis);
+                let resync_at = |passed_at: Instant| passed_at.checked_add(period?);
+                if resync_at(passed_at).is_some_and(|at| at <= now) {
+                    passed_at = now;
+                    self.inbox.add_all(&active);
+                }
+                if pruned_at + PRUNE_PERIOD <= now {
+                    pruned_at = now;
+                    active.views.prune(&active.tenant.writes);
+                }
+                while self.tasks.len() < active.concurrency && self.start_next(&active, now) {}
+                let due = self.inbox.queue.lock().next_due().filter(|_| self.tasks.len() < active.concurrency);
+                wake_at = [due, resync_at(passed_at)].into_iter().flatten().min();
+            }
+            tokio::select! {
+                changed = revisions.changed() => if changed.is_err() { break },
+                Some(_) = self.tasks.join_next() => {}
+                () = self.inbox.wake.notified() => {}
+                () = tokio::time::sleep_until(wake_at.unwrap_or(now).into()), if wake_at.is_some() => {}
+            }
+        }
+        while self.tasks.join_next().await.is_some() {}
+    }
+
+    /// Mappings and reconciles take turns, so that neither starves the other.
+    fn start_next(&mut self, active: &Arc<Active>, now: Instant) -> bool {
+        self.prefers_mapping = !self.prefers_mapping;
+        (self.prefers_mapping && self.start_mapping()) || self.start_reconcile(active, now) || self.start_mapping()
+    }
+
+    fn start_reconcile(&mut self, active: &Arc<Active>, now: Instant) -> bool {
+        let Some(key) = self.inbox.queue.lock().start(now) else { return false };
+        let (active, inbox, turn, span) = (active.clone(), self.inbox.clone(), self.turn.clone(), span(active, &key));
+        let task = async move {
+            // A bug in the host must not leave the key marked as running for ever.
+            let next = AssertUnwindSafe(active.reconcile(&key, turn)).catch_unwind().await.unwrap_or(Next::Retry);
+            inbox.queue.lock().finish(key, next, Instant::now());
+        };
+        self.tasks.spawn(task.instrument(span));
+        true
+    }
+
+    fn start_mapping(&mut self) -> bool {
+        let Some(Mapping { active, watch, change }) = self.inbox.mappings.lock().pop_front() else { return false };
+        let key = change.states().next().map(|object| object.key.clone()).unwrap_or_default();
+        let (inbox, turn, span) = (self.inbox.clone(), self.turn.clone(), span(&active, &key));
+        let task = async move {
+            let Some(keys) = active.map(watch, &change, turn).await else { return inbox.add_all(&active) };
+            // Keys that name no cached object are dropped, so that a plugin cannot fill the queue with them.
+            let is_known = |key: &Key| active.views.primary().peek(key, None).flatten().is_some();
+            inbox.add(keys.into_iter().filter(is_known), Priority::Change);
+        };
+        self.tasks.spawn(task.instrument(span));
+        true
+    }
+}
+
+fn span(active: &Active, key: &Key) -> tracing::Span {
+    tracing::error_span!(parent: None, "call", plugin = active.tenant.name, revision = active.revision.guest.id, object = %key)
+}

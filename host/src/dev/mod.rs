@@ -1,0 +1,3 @@
+//! Tools for those who write plugins.
+
+pub mod control_plane;

@@ -1,0 +1,28 @@
+//! The Oarlock host: it runs Kubernetes controllers as WebAssembly plugins.
+//!
+//! A module imports only those listed before it. Data flows one way:
+//! watch → cache → queue → sandbox → effect → policy → capability → outside.
+
+mod api;
+
+mod effect;
+
+mod policy;
+
+mod cluster;
+
+mod capability;
+
+mod sandbox;
+
+mod controller;
+
+mod rollout;
+
+mod supervisor;
+
+mod dev;
+
+mod cli;
+
+pub use cli::main;

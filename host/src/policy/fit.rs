@@ -1,0 +1,43 @@
+//! Whether a plugin may start: is each thing that it needs granted, however narrowly?
+
+use super::Policy;
+use super::kube::covers;
+use oarlock_contract::grants::{Grants, KubeRule, Verb};
+
+impl Policy {
+    /// The needs that no grant covers, each as a rule to add.
+    pub fn missing(&self) -> Grants {
+        let (needs, grants) = (&self.needs.spec, &self.grants.spec);
+        Grants {
+            kube: needs
+                .kube
+                .iter()
+                .filter(|need| !need.optional)
+                .filter_map(|need| missing_kube(need, grants))
+                .collect(),
+            ..Grants::default()
+        }
+    }
+
+    /// Whether a rule has a `{namespace}`, which a cluster-scoped primary cannot supply.
+    pub fn uses_namespace_placeholder(&self) -> bool {
+        self.needs.uses_namespace_placeholder() || self.grants.uses_namespace_placeholder()
+    }
+}
+
+fn missing_kube(need: &KubeRule, grants: &Grants) -> Option<KubeRule> {
+    let is_granted = |group: &str, resource: &str, verb: Verb| {
+        let rules = || grants.kube.iter().filter(|rule| covers(rule, group, resource, verb));
+        match verb {
+            Verb::Finalize => need.finalizers.iter().all(|name| rules().any(|rule| rule.finalizers.contains(name))),
+            Verb::Get | Verb::List if need.reveal.any() => rules().any(|rule| rule.reveal.any()),
+            _ => rules().next().is_some(),
+        }
+    };
+    let everywhere = |verb| {
+        need.api_groups.iter().all(|group| need.resources.iter().all(|resource| is_granted(group, resource, verb)))
+    };
+    let verbs: Vec<Verb> = need.verbs.iter().copied().filter(|verb| !everywhere(*verb)).collect();
+    let finalizers = if verbs.contains(&Verb::Finalize) { need.finalizers.clone() } else { vec![] };
+    (!verbs.is_empty()).then(|| KubeRule { verbs, finalizers, ..need.clone() })
+}

@@ -1,0 +1,62 @@
+//! May this call happen? Pure functions, with no I/O.
+
+pub mod body;
+mod fit;
+mod kube;
+mod meta;
+mod pattern;
+pub mod rbac;
+mod rules;
+pub mod secret;
+#[cfg(test)]
+mod tests;
+pub mod warnings;
+
+pub use kube::{Access, Scope};
+pub use meta::Meta;
+pub use rules::{InvalidRule, Rules};
+
+use oarlock_contract::Failure;
+use serde::Serialize;
+use std::sync::Arc;
+
+/// The object being reconciled: the source of `{name}` and `{namespace}`, and the owner in `owned`.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub namespace: Option<String>,
+    pub name: String,
+    pub uid: Option<String>,
+}
+
+/// A call must match both the plugin's needs and its grants.
+#[derive(Clone)]
+pub struct Policy {
+    pub needs: Arc<Rules>,
+    pub grants: Arc<Rules>,
+    /// Unset for watches and `map`, where each placeholder stands for any text.
+    pub subject: Option<Arc<Subject>>,
+}
+
+impl Policy {
+    fn subject(&self) -> Option<&Subject> {
+        self.subject.as_deref()
+    }
+
+    /// Passes if `allows` holds for both sides. Otherwise `explain` says what was refused and gives a rule for it.
+    fn require<R: Serialize>(
+        &self,
+        allows: impl Fn(&Rules) -> bool,
+        explain: impl FnOnce() -> (String, &'static str, R),
+    ) -> Result<(), Failure> {
+        let (side, place) = match (allows(&self.needs), allows(&self.grants)) {
+            (true, true) => return Ok(()),
+            (true, false) => ("grants", "spec.grants"),
+            (false, _) => ("own needs", "needs"),
+        };
+        let (what, interface, rule) = explain();
+        let rule = serde_json::to_string(&rule).unwrap_or_default();
+        Err(Failure::denied(format!(
+            "the plugin's {side} do not allow {what}; this rule in {place}.{interface} would: {rule}"
+        )))
+    }
+}

@@ -1,0 +1,84 @@
+//! Patterns with `*`, `{name}` and `{namespace}`.
+
+use super::Subject;
+
+const NAME: &str = "{name}";
+pub const NAMESPACE: &str = "{namespace}";
+
+/// Refuses braces that are no placeholder, which would otherwise match nothing without a word.
+pub fn validate(pattern: &str) -> Result<(), String> {
+    if pattern.replace(NAME, "").replace(NAMESPACE, "").contains(['{', '}']) {
+        return Err(format!("{pattern:?} has an unknown placeholder: use {NAME} or {NAMESPACE}"));
+    }
+    Ok(())
+}
+
+pub fn is_literal(pattern: &str) -> bool {
+    !pattern.contains(['*', '{'])
+}
+
+pub fn matches(pattern: &str, text: &str, subject: Option<&Subject>) -> bool {
+    if is_literal(pattern) { pattern == text } else { glob(&pieces(pattern, subject), text) }
+}
+
+/// An empty list of patterns matches everything.
+pub fn any_or_empty(patterns: &[String], text: &str, subject: Option<&Subject>) -> bool {
+    patterns.is_empty() || patterns.iter().any(|pattern| matches(pattern, text, subject))
+}
+
+/// The one text that a pattern matches, if there is just one.
+pub fn resolve(pattern: &str, subject: Option<&Subject>) -> Option<String> {
+    <[String; 1]>::try_from(pieces(pattern, subject)).ok().map(|[text]| text)
+}
+
+/// The texts between wildcards. An object's name goes in as text, even if it holds a `*` or a placeholder.
+fn pieces(pattern: &str, subject: Option<&Subject>) -> Vec<String> {
+    let Some(subject) = subject else {
+        return pattern.replace(NAME, "*").replace(NAMESPACE, "*").split('*').map(str::to_owned).collect();
+    };
+    let namespace = subject.namespace.as_deref().unwrap_or_default();
+    pattern.split('*').map(|piece| piece.replace(NAMESPACE, namespace).replace(NAME, &subject.name)).collect()
+}
+
+fn glob(pieces: &[String], text: &str) -> bool {
+    match pieces {
+        [] => false,
+        [only] => only == text,
+        [first, middle @ .., last] => text
+            .strip_prefix(first.as_str())
+            .and_then(|rest| rest.strip_suffix(last.as_str()))
+            .and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1)))
+            .is_some(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn subject(name: &str) -> Subject {
+        Subject { namespace: Some("team".into()), name: name.into(), uid: None }
+    }
+
+    #[test]
+    fn wildcards_and_placeholders_match() {
+        let subject = subject("db");
+        for (pattern, text, expected) in [
+            ("k3k-*-bootstrap", "k3k-a-b-bootstrap", true),
+            ("k3k-*-bootstrap", "k3k-bootstrap", false),
+            ("*a*a*", "ba", false),
+            ("*", "", true),
+            ("{namespace}-{name}-*", "team-db-0", true),
+            ("{name}", "db2", false),
+        ] {
+            assert_eq!(matches(pattern, text, Some(&subject)), expected, "{pattern} {text}");
+        }
+        assert!(matches("{name}-tls", "any-tls", None));
+    }
+
+    #[test]
+    fn an_objects_name_is_never_a_pattern() {
+        assert!(!matches("{name}", "other", Some(&subject("*"))));
+        assert!(!matches("{name}", "team", Some(&subject("{namespace}"))));
+    }
+}

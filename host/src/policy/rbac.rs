@@ -1,0 +1,115 @@
+//! The RBAC that the host needs in order to serve a Plugin's grants.
+
+use super::pattern;
+use oarlock_contract::grants::{KubeRule, Verb};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Verbs by API group and resource.
+pub type Permissions = BTreeMap<(String, String), BTreeSet<&'static str>>;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Roles {
+    pub cluster: Permissions,
+    pub by_namespace: BTreeMap<String, Permissions>,
+    /// Where RBAC has to allow more than the grants do.
+    pub excess: BTreeSet<String>,
+}
+
+/// `is_namespaced` tells the scope of a group's plural. For one that it does not know, the roles are cluster-wide.
+pub fn derive(rules: &[KubeRule], served: &[String], is_namespaced: impl Fn(&str, &str) -> Option<bool>) -> Roles {
+    let mut roles = Roles::default();
+    for rule in rules {
+        for (group, resource) in rule.api_groups.iter().flat_map(|g| rule.resources.iter().map(move |r| (g, r))) {
+            let plural = resource.split('/').next().unwrap_or(resource);
+            let scope = is_namespaced(group, plural);
+            // Events about cluster-scoped objects are stored in the namespace `default`.
+            let places = namespaces(rule, served).filter(|_| scope == Some(true)).map(|mut places| {
+                places.extend((plural == "events").then(|| "default".to_owned()));
+                places
+            });
+            let mut note = |text: &str| roles.excess.insert(format!("{resource}: {text}"));
+            if places.is_none() && scope != Some(false) && !(served.is_empty() && rule.namespaces.is_empty()) {
+                note("all namespaces, since a pattern or the kind's scope is not known in advance");
+            }
+            if !rule.names.is_empty() || rule.selector.is_some() || rule.owned {
+                note("every object, since the host itself checks names, selectors and ownership");
+            }
+            if rule.verbs.contains(&Verb::Finalize) && !rule.verbs.contains(&Verb::Patch) {
+                note("patch, since RBAC has no verb for finalizers alone");
+            }
+            if group.is_empty() && plural == "secrets" {
+                note("the values, which the host reads and hides from the plugin");
+            }
+            let wanted = rule.verbs.iter().flat_map(|verb| verbs(*verb, resource, plural));
+            for (resource, verb) in wanted {
+                let add = |to: &mut Permissions| to.entry((group.clone(), resource.into())).or_default().insert(verb);
+                match &places {
+                    Some(places) => {
+                        places.iter().for_each(|at| _ = add(roles.by_namespace.entry(at.clone()).or_default()))
+                    }
+                    None => _ = add(&mut roles.cluster),
+                }
+            }
+        }
+    }
+    roles
+}
+
+fn namespaces(rule: &KubeRule, served: &[String]) -> Option<BTreeSet<String>> {
+    let literal = rule.namespaces.iter().filter(|text| pattern::is_literal(text)).cloned();
+    if !rule.namespaces.is_empty() && rule.namespaces.iter().all(|text| pattern::is_literal(text)) {
+        return Some(literal.collect());
+    }
+    let matching = served.iter().filter(|namespace| pattern::any_or_empty(&rule.namespaces, namespace, None));
+    (!served.is_empty()).then(|| matching.cloned().chain(literal).collect())
+}
+
+/// The host reads an object to check a write to it, and an apply is a PATCH even when it creates.
+fn verbs<'a>(verb: Verb, resource: &'a str, plural: &'a str) -> Vec<(&'a str, &'static str)> {
+    match verb {
+        Verb::Get => vec![(resource, "get"), (plural, "get")],
+        Verb::List => vec![(resource, "list")],
+        Verb::Watch => vec![(resource, "get"), (resource, "list"), (resource, "watch")],
+        Verb::Create if plural == "events" => vec![(resource, "create"), (resource, "patch")],
+        Verb::Create => vec![(resource, "create"), (resource, "patch"), (plural, "get")],
+        Verb::Patch | Verb::Finalize => vec![(resource, "patch"), (plural, "get")],
+        Verb::Delete => vec![(resource, "delete"), (plural, "get")],
+    }
+}
+
+/// The scope of the built-in kinds that controllers commonly use.
+pub fn built_in_scope(group: &str, plural: &str) -> Option<bool> {
+    match (group, plural) {
+        (_, "*") => None,
+        ("", "namespaces" | "nodes" | "persistentvolumes" | "componentstatuses") => Some(false),
+        ("" | "apps" | "autoscaling" | "batch" | "discovery.k8s.io" | "events.k8s.io" | "policy", _) => Some(true),
+        ("coordination.k8s.io", _) => Some(true),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn verbs_of(permissions: &Permissions, resource: &str) -> Vec<&'static str> {
+        permissions[&(String::new(), resource.to_owned())].iter().copied().collect()
+    }
+
+    #[test]
+    fn served_namespaces_get_roles_and_cluster_scoped_kinds_a_cluster_role() {
+        let rules: Vec<KubeRule> = serde_json::from_value(json!([
+            {"apiGroups": [""], "resources": ["pods"], "verbs": ["finalize"], "finalizers": ["a/b"]},
+            {"apiGroups": [""], "resources": ["nodes"], "verbs": ["watch"]},
+            {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"], "namespaces": ["system"]},
+        ]))
+        .unwrap();
+        let roles = derive(&rules, &["team".into()], built_in_scope);
+        assert_eq!(verbs_of(&roles.by_namespace["team"], "pods"), ["get", "patch"]);
+        assert_eq!(verbs_of(&roles.by_namespace["system"], "configmaps"), ["get"]);
+        assert_eq!(verbs_of(&roles.cluster, "nodes"), ["get", "list", "watch"]);
+        assert_eq!((roles.cluster.len(), roles.by_namespace["team"].len()), (1, 1));
+        assert_eq!(Vec::from_iter(roles.excess), ["pods: patch, since RBAC has no verb for finalizers alone"]);
+    }
+}

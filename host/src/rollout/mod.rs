@@ -1,0 +1,148 @@
+//! Brings one plugin to its spec: fetch, verify, compile, describe, check, sync, switch.
+//!
+//! Until the last step the old revision keeps working, and any failure leaves it in place.
+
+mod fetch;
+
+pub use fetch::read_module;
+
+use crate::api::{Limits, Plugin};
+use crate::capability::Tenant;
+use crate::controller::{Active, DescribeError, Guest, NotReady, Platform, Revision, Runner};
+use crate::policy::{InvalidRule, Rules};
+use crate::sandbox::{LoadError, World};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LONGEST_RETRY: Duration = Duration::from_secs(10);
+
+/// A Plugin as its source gives it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Desired {
+    pub plugin: Plugin,
+    /// What `spec.module.file` is relative to.
+    pub folder: PathBuf,
+    /// Differs whenever the module may have changed under the same spec.
+    pub stamp: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("spec.grants.{0}")]
+    Grants(#[from] InvalidRule),
+    #[error(transparent)]
+    Fetch(#[from] fetch::Error),
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error(transparent)]
+    Describe(#[from] DescribeError),
+    #[error(transparent)]
+    NotReady(#[from] NotReady),
+}
+
+impl Error {
+    fn is_transient(&self) -> bool {
+        match self {
+            Self::NotReady(cause) => cause.is_transient(),
+            Self::Load(cause) => matches!(cause, LoadError::Compiler(_)),
+            Self::Grants(_) | Self::Fetch(_) | Self::Describe(_) => false,
+        }
+    }
+}
+
+struct Rollout {
+    platform: Platform,
+    tenant: Arc<Tenant>,
+    runner: Runner,
+    /// The revision that runs, or that would if it fitted its grants.
+    current: Option<Arc<Revision>>,
+    limits: Limits,
+    /// The grants or limits have changed since the runner's watches were planned.
+    is_stale: bool,
+}
+
+/// Runs one plugin until `specs` is closed, then waits for its calls in flight.
+pub async fn run(platform: Platform, mut specs: watch::Receiver<Desired>) {
+    let tenant = Arc::new(Tenant::new(specs.borrow().plugin.name.clone()));
+    let runner = Runner::start(&platform);
+    let mut rollout = Rollout { platform, tenant, runner, current: None, limits: Limits::default(), is_stale: false };
+    loop {
+        let desired = specs.borrow_and_update().clone();
+        tokio::select! {
+            changed = specs.changed() => if changed.is_err() { break },
+            () = rollout.pursue(&desired) => {}
+        }
+    }
+    rollout.runner.drain().await;
+    tracing::info!("plugin stopped");
+}
+
+impl Rollout {
+    /// Never returns: it is dropped when the spec changes.
+    async fn pursue(&mut self, desired: &Desired) {
+        let (mut pause, mut reported) = (FIRST_RETRY, String::new());
+        while let Err(error) = self.converge(desired).await {
+            if reported != error.to_string() {
+                reported = error.to_string();
+                tracing::error!(%error, "cannot run the revision");
+            }
+            let is_settled = self.keep_current().await;
+            if is_settled && !error.is_transient() {
+                break;
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(LONGEST_RETRY);
+        }
+        std::future::pending().await
+    }
+
+    async fn converge(&mut self, desired: &Desired) -> Result<(), Error> {
+        let spec = &desired.plugin.spec;
+        self.set_terms(Rules::new(spec.grants.clone(), spec.namespaces.clone())?, spec.limits);
+        let (wasm, digest) = fetch::fetch(&spec.module, &desired.folder).await?;
+        let guest = Guest::new(self.platform.sandbox.load(wasm, &digest).await?, &digest, &spec.config);
+        if guest.program.world != World::Controller {
+            return Err(LoadError::WrongWorld("it is no controller".into()).into());
+        }
+        let revision = match self.current.clone().filter(|current| current.guest.id == guest.id) {
+            Some(_) if !self.is_stale => return Ok(()),
+            Some(current) => current,
+            None => Arc::new(Revision::describe(guest, &spec.limits).await?),
+        };
+        Ok(self.activate(revision).await?)
+    }
+
+    /// Grants apply at once, whatever becomes of the module.
+    fn set_terms(&mut self, grants: Rules, limits: Limits) {
+        if **self.tenant.grants.read() == grants && self.limits == limits {
+            return;
+        }
+        *self.tenant.grants.write() = Arc::new(grants);
+        (self.limits, self.is_stale) = (limits, true);
+        if let Some(active) = self.runner.active()
+            && let Err(error) = active.revision.fit(&self.tenant)
+        {
+            self.runner.switch(None);
+            tracing::warn!(revision = active.revision.guest.id, %error, "plugin suspended");
+        }
+    }
+
+    /// Puts the old revision under the new terms. Returns whether trying that again is pointless.
+    async fn keep_current(&mut self) -> bool {
+        match self.current.clone().filter(|_| self.is_stale) {
+            Some(current) => !self.activate(current).await.is_err_and(|error| error.is_transient()),
+            None => true,
+        }
+    }
+
+    async fn activate(&mut self, revision: Arc<Revision>) -> Result<(), NotReady> {
+        let active = Active::prepare(&self.platform, &self.tenant, revision.clone(), self.limits).await?;
+        self.runner.switch(Some(active.into()));
+        tracing::info!(revision = revision.guest.id, version = revision.description.version, "revision is running");
+        (self.current, self.is_stale) = (Some(revision), false);
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! A thin adapter from the WIT imports to [`Call`]s.
+
+use super::instance::Instance;
+use crate::effect::{Call, KubeCall, Level, MetricKind, Reply, Sample, clip};
+use generated::oarlock::plugin as wit;
+use oarlock_contract::Failure;
+use oarlock_contract::kube::Collection;
+use serde::de::DeserializeOwned;
+use wasmtime::Engine;
+use wasmtime::component::{HasSelf, Linker};
+
+mod generated {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        interfaces: "
+            import oarlock:plugin/kube@0.1.0;
+            import oarlock:plugin/telemetry@0.1.0;
+        ",
+        imports: { default: async | trappable },
+    });
+}
+
+/// What each world may import.
+pub struct Linkers {
+    pub controller: Linker<Instance>,
+    pub renderer: Linker<Instance>,
+}
+
+impl Linkers {
+    pub fn new(engine: &Engine) -> wasmtime::Result<Self> {
+        type Data = HasSelf<Instance>;
+        let mut renderer = Linker::new(engine);
+        super::wasi::add_to_linker(&mut renderer)?;
+        wit::telemetry::add_to_linker::<_, Data>(&mut renderer, |instance| instance)?;
+        let mut controller = renderer.clone();
+        wit::kube::add_to_linker::<_, Data>(&mut controller, |instance| instance)?;
+        Ok(Self { controller, renderer })
+    }
+}
+
+/// The outer error traps the guest; the inner one is its to handle.
+type Answer<T> = wasmtime::Result<Result<T, wit::types::Failure>>;
+
+trait FromReply: Sized {
+    fn from_reply(reply: Reply) -> Option<Self>;
+}
+
+macro_rules! from_reply {
+    ($($type:ty: $pattern:pat => $value:expr,)*) => {$(
+        impl FromReply for $type {
+            fn from_reply(reply: Reply) -> Option<Self> {
+                if let $pattern = reply { Some($value) } else { None }
+            }
+        }
+    )*};
+}
+from_reply! {
+    (): Reply::Nothing => (),
+    String: Reply::Json(json) => json.to_string(),
+    Vec<String>: Reply::List(items) => items.iter().map(|item| item.to_string()).collect(),
+}
+
+pub fn mismatch() -> wasmtime::Error {
+    wasmtime::format_err!("a host call got a reply of the wrong type")
+}
+
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
+    serde_json::from_str(json)
+        .map_err(|error| Failure::invalid(format!("an argument: {}", clip(&error.to_string(), 512))))
+}
+
+impl Instance {
+    async fn answer<T: FromReply>(&mut self, size: usize, call: Result<Call, Failure>) -> Answer<T> {
+        match self.perform(call, size).await? {
+            Ok(reply) => T::from_reply(reply).map(Ok).ok_or_else(mismatch),
+            Err(Failure { reason, message }) => Ok(Err(wit::types::Failure { reason, message })),
+        }
+    }
+
+    async fn kube<T: FromReply>(
+        &mut self,
+        size: usize,
+        of: wit::kube::Collection,
+        call: Result<KubeCall, Failure>,
+    ) -> Answer<T> {
+        let collection = Collection { api_version: of.api_version, plural: of.plural, namespace: of.namespace };
+        self.answer(size, call.map(|call| Call::Kube(collection, call))).await
+    }
+
+    async fn metric(&mut self, sample: Sample) -> wasmtime::Result<()> {
+        let size =
+            sample.name.len() + sample.labels.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>();
+        self.answer::<()>(size, Ok(Call::Metric(sample))).await.map(drop)
+    }
+}
+
+impl wit::types::Host for Instance {}
+
+impl wit::kube::Host for Instance {
+    async fn get(&mut self, of: wit::kube::Collection, name: String, options: String) -> Answer<String> {
+        self.kube(options.len(), of, parse(&options).map(|options| KubeCall::Get { name, options })).await
+    }
+
+    async fn list(&mut self, of: wit::kube::Collection, options: String) -> Answer<Vec<String>> {
+        self.kube(options.len(), of, parse(&options).map(|options| KubeCall::List { options })).await
+    }
+
+    async fn create(&mut self, of: wit::kube::Collection, body: String, options: String) -> Answer<String> {
+        self.kube(body.len(), of, parse(&options).map(|options| KubeCall::Create { body, options })).await
+    }
+
+    async fn apply(
+        &mut self,
+        of: wit::kube::Collection,
+        name: String,
+        body: String,
+        options: String,
+    ) -> Answer<String> {
+        self.kube(body.len(), of, parse(&options).map(|options| KubeCall::Apply { name, body, options })).await
+    }
+
+    async fn patch(
+        &mut self,
+        of: wit::kube::Collection,
+        name: String,
+        body: String,
+        options: String,
+    ) -> Answer<String> {
+        self.kube(body.len(), of, parse(&options).map(|options| KubeCall::Patch { name, body, options })).await
+    }
+
+    async fn delete(&mut self, of: wit::kube::Collection, name: String, options: String) -> Answer<()> {
+        self.kube(options.len(), of, parse(&options).map(|options| KubeCall::Delete { name, options })).await
+    }
+
+    async fn finalize(&mut self, of: wit::kube::Collection, name: String, change: String) -> Answer<()> {
+        self.kube(change.len(), of, parse(&change).map(|change| KubeCall::Finalize { name, change })).await
+    }
+
+    async fn record_event(&mut self, event: String) -> Answer<()> {
+        self.answer(event.len(), parse(&event).map(Call::Event)).await
+    }
+}
+
+impl wit::telemetry::Host for Instance {
+    async fn log(&mut self, level: wit::telemetry::Level, message: String) -> wasmtime::Result<()> {
+        let level = match level {
+            wit::telemetry::Level::Trace => Level::Trace,
+            wit::telemetry::Level::Debug => Level::Debug,
+            wit::telemetry::Level::Info => Level::Info,
+            wit::telemetry::Level::Warn => Level::Warn,
+            wit::telemetry::Level::Error => Level::Error,
+        };
+        Instance::log(self, level, &message).await;
+        Ok(())
+    }
+
+    async fn add_to_counter(
+        &mut self,
+        name: String,
+        labels: Vec<(String, String)>,
+        amount: u64,
+    ) -> wasmtime::Result<()> {
+        self.metric(Sample { name, labels, kind: MetricKind::Counter, value: amount as f64 }).await
+    }
+
+    async fn set_gauge(&mut self, name: String, labels: Vec<(String, String)>, value: f64) -> wasmtime::Result<()> {
+        self.metric(Sample { name, labels, kind: MetricKind::Gauge, value }).await
+    }
+}

@@ -1,0 +1,132 @@
+//! The threads that guests run on.
+//!
+//! A call starts in the fast lane. One that uses more than a slice of CPU moves to the slow lane, whose threads have a
+//! lower priority, and where the calls of one plugin take turns.
+
+use rustix::time::{ClockId, clock_gettime};
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::task::{Context, Poll, ready};
+use std::thread::Thread;
+use std::time::Duration;
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::Semaphore;
+use tokio::task::{JoinError, JoinHandle};
+use tokio_util::sync::PollSemaphore;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+use wasmtime::Engine;
+
+/// A running guest yields this often.
+const TICK: Duration = Duration::from_millis(2);
+const SLICE: Duration = Duration::from_millis(4);
+const IDLE_TICKS: u32 = 25;
+
+/// Shared by the calls of one plugin, which thereby get at most one core in the slow lane.
+#[derive(Clone)]
+pub struct Turn(Arc<Semaphore>);
+
+impl Default for Turn {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(1)))
+    }
+}
+
+/// The processor time of one call, up to its latest yield.
+#[derive(Clone, Default)]
+pub struct CpuTime(Arc<AtomicU64>);
+
+impl CpuTime {
+    pub fn get(&self) -> Duration {
+        Duration::from_nanos(self.0.load(Relaxed))
+    }
+}
+
+#[derive(Clone)]
+pub struct Scheduler {
+    fast: Handle,
+    slow: Handle,
+    ticker: Thread,
+    is_busy: Arc<AtomicBool>,
+}
+
+impl Scheduler {
+    pub fn start(engine: &Engine) -> std::io::Result<Self> {
+        let fast = Builder::new_multi_thread().thread_name("guest").enable_all().build()?;
+        let slow = Builder::new_multi_thread()
+            .thread_name("guest-slow")
+            .on_thread_start(lower_priority)
+            .enable_all()
+            .build()?;
+        let (fast_handle, slow_handle) = (fast.handle().clone(), slow.handle().clone());
+        let (engine, is_busy) = (engine.weak(), Arc::new(AtomicBool::new(false)));
+        let flag = is_busy.clone();
+        let ticker = std::thread::Builder::new().name("epoch".into()).spawn(move || {
+            // Held here because a runtime cannot be dropped from async code.
+            let _runtimes = (fast, slow);
+            let mut idle_ticks = 0;
+            while engine.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                idle_ticks = if flag.swap(false, Relaxed) { 0 } else { idle_ticks + 1 };
+                if idle_ticks < IDLE_TICKS {
+                    std::thread::sleep(TICK)
+                } else {
+                    std::thread::park_timeout(Duration::from_secs(1))
+                }
+            }
+        })?;
+        Ok(Self { fast: fast_handle, slow: slow_handle, ticker: ticker.thread().clone(), is_busy })
+    }
+
+    pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        self.fast.spawn(task)
+    }
+
+    /// Runs a call, on the caller's thread at first, and adds the processor time that it takes to `used`.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        call: impl Future<Output = T> + Send + 'static,
+        used: CpuTime,
+        turn: &Turn,
+    ) -> Result<T, JoinError> {
+        let mut call = Box::pin(call);
+        let early = poll_fn(|cx| match self.poll_timed(call.as_mut(), &used, cx) {
+            Poll::Pending if used.get() > SLICE => Poll::Ready(None),
+            poll => poll.map(Some),
+        });
+        if let Some(output) = early.await {
+            return Ok(output);
+        }
+        let (scheduler, mut turn) = (self.clone(), PollSemaphore::new(turn.0.clone()));
+        let rest = poll_fn(move |cx| {
+            let _turn = ready!(turn.poll_acquire(cx));
+            scheduler.poll_timed(call.as_mut(), &used, cx)
+        });
+        AbortOnDropHandle::new(self.slow.spawn(rest.in_current_span())).await
+    }
+
+    fn poll_timed<F: Future>(&self, call: Pin<&mut F>, used: &CpuTime, cx: &mut Context) -> Poll<F::Output> {
+        if !self.is_busy.swap(true, Relaxed) {
+            self.ticker.unpark();
+        }
+        let before = thread_cpu_nanos();
+        let poll = call.poll(cx);
+        if poll.is_pending() {
+            used.0.fetch_add(thread_cpu_nanos().saturating_sub(before), Relaxed);
+        }
+        poll
+    }
+}
+
+fn thread_cpu_nanos() -> u64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned()
+}
+
+/// Only Linux has a priority per thread. Without it, the slow lane still keeps the fast one free.
+fn lower_priority() {
+    if cfg!(target_os = "linux") {
+        let _ = rustix::process::nice(5);
+    }
+}
