@@ -52,3 +52,16 @@ sent_by_plugin! {
         pub key: Handle,
     }
 }
+
+impl FieldOptions {
+    /// The string at a JSON pointer. An exact name wins over one that differs in case.
+    pub fn find<'a>(&self, document: &'a serde_json::Value, pointer: &str) -> Option<&'a str> {
+        let step = |value: &'a serde_json::Value, name: &str| {
+            value.pointer(&format!("/{name}")).or_else(|| {
+                let mut fields = value.as_object().filter(|_| self.ignore_case)?.iter();
+                fields.find(|(field, _)| field.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+            })
+        };
+        pointer.strip_prefix('/')?.split('/').try_fold(document, step)?.as_str()
+    }
+}

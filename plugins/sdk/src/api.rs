@@ -1,8 +1,10 @@
+use crate::objects::Secret;
 use crate::{Error, Kind, Resource, Result, ResultExt, host};
 use oarlock_contract::kube::{
     Collection, DeleteOptions, FinalizerChange, GetOptions, IndexMatch, ListOptions, PatchType, Subresource,
     WriteOptions,
 };
+use oarlock_contract::secrets::{Fill, Handle};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -99,6 +101,15 @@ impl<T> Api<T> {
     /// Deletes with preconditions, a propagation policy or a grace period.
     pub fn delete_with(&self, name: &str, options: &DeleteOptions) -> Result<()> {
         Ok(host::kube::delete(&self.collection, name, options)?)
+    }
+}
+
+impl Api<Secret> {
+    /// Creates, applies and merge patches also set this key to a handle's value. The host refuses to store a value
+    /// where the plugin could do more with it than it may now.
+    pub fn fill(mut self, key: &str, handle: Handle) -> Self {
+        self.write.fill.push(Fill { pointer: format!("/data/{key}"), handle, base64: false });
+        self
     }
 }
 

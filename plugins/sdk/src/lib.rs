@@ -30,13 +30,18 @@ mod api;
 mod context;
 mod describe;
 mod error;
+pub mod etcd;
 #[doc(hidden)]
 pub mod export;
 mod host;
+pub mod http;
 mod meta;
 pub mod objects;
+pub mod pki;
+pub mod render;
 mod resource;
 mod rule;
+pub mod secrets;
 pub mod telemetry;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
@@ -58,6 +63,7 @@ pub use watch::Watch;
 
 /// What nearly every controller uses.
 pub mod prelude {
+    pub use crate::secrets::{Handle, HandleExt};
     pub use crate::{
         Action, Api, Context, Controller, Error, Key, Kind, ObjectMeta, OwnerReference, Patch, Resource, Result,
         ResultExt, Rule, Verb, Watch,

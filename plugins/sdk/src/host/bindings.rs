@@ -21,3 +21,14 @@ pub mod mapper {
         export_macro_name: "export_mapper",
     });
 }
+
+pub mod renderer {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package oarlock:sdk-renderer; world rendering { export oarlock:plugin/formatter@0.1.0; }",
+        world: "oarlock:sdk-renderer/rendering",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_renderer",
+    });
+}

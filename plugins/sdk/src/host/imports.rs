@@ -4,7 +4,8 @@ use super::Level;
 use super::bindings::controller::oarlock::plugin as wit;
 use super::bindings::controller::wasi;
 use jiff::Timestamp;
-use oarlock_contract::Failure;
+use oarlock_contract::render::{RenderOptions, Rendered};
+use oarlock_contract::{Failure, etcd, http};
 use serde::Serialize;
 
 pub use wit::telemetry::{add_to_counter, set_gauge};
@@ -77,4 +78,72 @@ pub mod kube {
     pub fn record_event(event: &Event) -> Result<(), Failure> {
         wit::kube::record_event(&json(event)).map_err(failure)
     }
+}
+
+fn parse<T: serde::de::DeserializeOwned>(reply: Result<String, wit::types::Failure>) -> Result<T, Failure> {
+    serde_json::from_str(&reply.map_err(failure)?)
+        .map_err(|error| Failure::invalid(format!("the host's reply: {error}")))
+}
+
+pub mod secrets {
+    use super::{Failure, failure, json, wit};
+    use oarlock_contract::secrets::{FieldOptions, Handle};
+
+    pub fn read(namespace: &str, name: &str, key: &str) -> Result<Handle, Failure> {
+        wit::secrets::read(namespace, name, key).map(Handle).map_err(failure)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Handle, Failure> {
+        wit::secrets::from_bytes(bytes).map(Handle).map_err(failure)
+    }
+
+    pub fn length(value: Handle) -> Result<u64, Failure> {
+        wit::secrets::length(value.0).map_err(failure)
+    }
+
+    pub fn json_field(value: Handle, pointer: &str, options: &FieldOptions) -> Result<Handle, Failure> {
+        wit::secrets::json_field(value.0, pointer, &json(options)).map(Handle).map_err(failure)
+    }
+
+    pub fn base64_decode(value: Handle) -> Result<Handle, Failure> {
+        wit::secrets::base64_decode(value.0).map(Handle).map_err(failure)
+    }
+
+    pub fn reveal(value: Handle) -> Result<Vec<u8>, Failure> {
+        wit::secrets::reveal(value.0).map_err(failure)
+    }
+}
+
+pub mod pki {
+    use super::{Failure, failure, json, parse, wit};
+    use oarlock_contract::pki::{Certificate, CertificateRequest, KeyRequest};
+    use oarlock_contract::secrets::{Handle, Identity};
+
+    pub fn generate_key(request: &KeyRequest) -> Result<Handle, Failure> {
+        wit::pki::generate_key(&json(request)).map(Handle).map_err(failure)
+    }
+
+    pub fn self_sign(key: Handle, request: &CertificateRequest) -> Result<Handle, Failure> {
+        wit::pki::self_sign(key.0, &json(request)).map(Handle).map_err(failure)
+    }
+
+    pub fn issue(key: Handle, issuer: Identity, request: &CertificateRequest) -> Result<Handle, Failure> {
+        wit::pki::issue(key.0, issuer.certificate.0, issuer.key.0, &json(request)).map(Handle).map_err(failure)
+    }
+
+    pub fn certificates(value: Handle) -> Result<Vec<Certificate>, Failure> {
+        parse(wit::pki::certificates(value.0))
+    }
+}
+
+pub fn etcd_call(connection: &etcd::Connection, request: &etcd::Request) -> Result<etcd::Reply, Failure> {
+    parse(wit::etcd::call(&json(connection), &json(request)))
+}
+
+pub fn http_send(request: &http::Request, body: &[u8]) -> Result<http::Response, Failure> {
+    parse(wit::http::send(&json(request), body))
+}
+
+pub fn render(renderer: &str, input: &str, options: &RenderOptions) -> Result<Rendered, Failure> {
+    parse(wit::render::render(renderer, input, &json(options)))
 }

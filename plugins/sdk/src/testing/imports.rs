@@ -4,6 +4,8 @@ use super::with_state;
 use crate::telemetry::Level;
 use jiff::Timestamp;
 
+pub use super::handles::{etcd_call, http_send, pki, render, secrets};
+
 pub mod kube {
     pub use crate::testing::kube::{apply, create, delete, finalize, get, list, patch, record_event};
 }

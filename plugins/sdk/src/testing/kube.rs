@@ -109,8 +109,9 @@ fn invalid(error: impl ToString) -> Failure {
     Failure::invalid(error.to_string())
 }
 
-fn parse(json: &str) -> Result<Value, Failure> {
-    serde_json::from_str(json).map_err(invalid)
+fn parse(json: &str, options: &WriteOptions) -> Result<Value, Failure> {
+    let mut body = serde_json::from_str(json).map_err(invalid)?;
+    super::handles::fill(&mut body, &options.fill, true).map(|()| body)
 }
 
 pub fn get(collection: &Collection, name: &str, _: &GetOptions) -> Result<String, Failure> {
@@ -137,8 +138,8 @@ fn has_field(object: &Value, term: &str) -> bool {
     (found.as_str().unwrap_or_default() == wanted.trim_start_matches('=')) != field.ends_with('!')
 }
 
-pub fn create(collection: &Collection, object: &str, _: &WriteOptions) -> Result<String, Failure> {
-    let object = parse(object)?;
+pub fn create(collection: &Collection, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+    let object = parse(object, options)?;
     let name = object["metadata"]["name"].as_str().ok_or_else(|| invalid("the object has no name"))?.to_owned();
     call("create", collection, &name, |slot| match slot.current() {
         Ok(_) => Err(Failure::new(reason::ALREADY_EXISTS, format!("{} already exists", slot.key))),
@@ -146,8 +147,8 @@ pub fn create(collection: &Collection, object: &str, _: &WriteOptions) -> Result
     })
 }
 
-pub fn apply(collection: &Collection, name: &str, fields: &str, _: &WriteOptions) -> Result<String, Failure> {
-    let fields = parse(fields)?;
+pub fn apply(collection: &Collection, name: &str, fields: &str, options: &WriteOptions) -> Result<String, Failure> {
+    let fields = parse(fields, options)?;
     call("apply", collection, name, |slot| {
         let mut object = slot.current().unwrap_or_default();
         json_patch::merge(&mut object, &json!({"data": null}));
@@ -157,13 +158,14 @@ pub fn apply(collection: &Collection, name: &str, fields: &str, _: &WriteOptions
 }
 
 pub fn patch(collection: &Collection, name: &str, patch: &str, options: &WriteOptions) -> Result<String, Failure> {
+    let patch = parse(patch, options)?;
     call("patch", collection, name, |slot| {
         let mut object = slot.current()?;
         if options.patch_type == Some(PatchType::Json) {
-            let operations: json_patch::Patch = serde_json::from_str(patch).map_err(invalid)?;
+            let operations: json_patch::Patch = serde_json::from_value(patch).map_err(invalid)?;
             json_patch::patch(&mut object, &operations).map_err(invalid)?;
         } else {
-            json_patch::merge(&mut object, &parse(patch)?);
+            json_patch::merge(&mut object, &patch);
         }
         slot.save(object)
     })

@@ -1,22 +1,26 @@
 //! A fake host, for native unit tests.
 //!
 //! It stores objects and answers reads and writes as an API server would in simple cases. It checks no grants and no
-//! schemas, and it treats an apply as a merge patch that also replaces `data`.
+//! schemas, and it treats an apply as a merge patch that also replaces `data`. It hides no value and does no
+//! cryptography. The test supplies etcd, HTTP servers and renderers as functions.
 
+mod handles;
 pub(crate) mod imports;
 mod kube;
 
 use crate::telemetry::Level;
 use crate::{Action, Change, Context, Key, Kind, Resource, Result};
 use jiff::{SignedDuration, Timestamp};
-use oarlock_contract::Failure;
 use oarlock_contract::kube::Event;
+use oarlock_contract::pki::Certificate;
+use oarlock_contract::{Failure, etcd, http};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::rc::Rc;
 
 thread_local! {
     static STATE: RefCell<Option<State>> = const { RefCell::new(None) };
@@ -25,6 +29,7 @@ thread_local! {
 #[derive(Default)]
 struct State {
     objects: kube::Objects,
+    handles: handles::Handles,
     writes: Vec<String>,
     events: Vec<Event>,
     logs: Vec<(Level, String)>,
@@ -37,6 +42,11 @@ struct State {
 
 fn with_state<T>(read: impl FnOnce(&mut State) -> T) -> T {
     STATE.with_borrow_mut(|state| read(state.as_mut().expect("outside a component, make a testing::FakeHost first")))
+}
+
+/// What the fake host takes for a PEM certificate with these facts. Several may be joined.
+pub fn certificate(facts: &Certificate) -> String {
+    serde_json::to_string(facts).expect("a certificate serializes")
 }
 
 /// Answers the host calls of the thread that made it, until it is dropped.
@@ -90,7 +100,7 @@ impl FakeHost {
         key: &Key,
     ) -> Result<Action> {
         let object = self.object(&Kind::of::<T>(), key).expect("the object to reconcile is stored").to_string();
-        reconcile(crate::export::primary(&object)?, &Context::new(config, key.clone(), Some(&object)))
+        reconcile(crate::export::controller::primary(&object)?, &Context::new(config, key.clone(), Some(&object)))
     }
 
     /// Calls `map` on the states of a changed object.
@@ -108,6 +118,24 @@ impl FakeHost {
     /// Makes the next call with this verb (`get`, `list`, `create`, `apply`, `patch`, `delete`, `finalize`) fail.
     pub fn fail_next(&self, verb: &str, plural: &str, failure: Failure) {
         with_state(|state| state.failures.push((verb.into(), plural.into(), failure)));
+    }
+
+    /// Answers etcd calls.
+    pub fn on_etcd(
+        &self,
+        server: impl Fn(&etcd::Connection, &etcd::Request) -> Result<etcd::Reply, Failure> + 'static,
+    ) {
+        with_state(|state| state.handles.etcd = Some(Rc::new(server)));
+    }
+
+    /// Answers HTTP requests with a status and a body.
+    pub fn on_http(&self, server: impl Fn(&http::Request) -> Result<(u16, Vec<u8>), Failure> + 'static) {
+        with_state(|state| state.handles.http = Some(Rc::new(server)));
+    }
+
+    /// Answers render calls, given the renderer's name and the filled input.
+    pub fn on_render(&self, renderer: impl Fn(&str, &Value) -> Result<Vec<u8>, Failure> + 'static) {
+        with_state(|state| state.handles.renderer = Some(Rc::new(renderer)));
     }
 
     /// The writes that succeeded since the last look, such as `apply configmaps team-a/settings`.

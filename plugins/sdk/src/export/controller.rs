@@ -1,13 +1,9 @@
-//! What the export macros expand to. It is no part of the public interface.
-
+use super::reply;
 use crate::api::decode;
 use crate::{Action, Change, Context, Controller, Error, Key, Kind, Result, ResultExt};
 use oarlock_contract::describe::Description;
 use oarlock_contract::reconcile::{MapRequest, Outcome, Request};
 use serde::de::DeserializeOwned;
-
-#[cfg(target_arch = "wasm32")]
-pub use crate::host::bindings;
 
 /// Exports a controller from a `cdylib` crate. Its name and version are the crate's.
 ///
@@ -27,12 +23,12 @@ macro_rules! controller {
 
             fn on_describe(config: &str) -> ::core::result::Result<String, String> {
                 let deletions = false $(|| { let _ = $deleted; true })?;
-                $crate::export::describe(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"), deletions, $describe, config)
+                $crate::export::controller::describe(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"), deletions, $describe, config)
             }
 
             fn on_reconcile(request: &str) -> String {
                 let deleted = None $(.or(Some($deleted as fn(&_) -> _)))?;
-                $crate::export::reconcile($reconcile, deleted, request)
+                $crate::export::controller::reconcile($reconcile, deleted, request)
             }
 
             #[cfg(target_arch = "wasm32")]
@@ -52,7 +48,7 @@ macro_rules! controller {
 
             $(
                 fn on_map(request: &str) -> ::core::result::Result<String, String> {
-                    $crate::export::map($map, request)
+                    $crate::export::controller::map($map, request)
                 }
 
                 #[cfg(target_arch = "wasm32")]
@@ -137,11 +133,4 @@ pub fn map<C: DeserializeOwned>(
         let cx = Context::new(decode(config.get())?, Key::default(), None);
         map(&Change { kind: Kind { api_version, plural }, states }, &cx)
     })
-}
-
-fn reply<T: serde::Serialize>(run: impl FnOnce() -> Result<T>) -> Result<String, String> {
-    // This target has no stderr, so a panic's text would be lost.
-    #[cfg(target_arch = "wasm32")]
-    std::panic::set_hook(Box::new(|panic| crate::error!("{panic}")));
-    run().and_then(|value| Ok(serde_json::to_string(&value)?)).map_err(|error| error.to_string())
 }

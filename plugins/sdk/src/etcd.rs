@@ -1,0 +1,111 @@
+//! etcd's v3 API, over connections that the host owns.
+//!
+//! An unknown member is `NotFound`. A change that etcd will not make now, such as promoting a learner that lags, is
+//! `FailedPrecondition`. A member that is unreachable, has no leader or calls the cluster unhealthy is `Unavailable`.
+
+use crate::secrets::Tls;
+use crate::{Error, Result, host};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use oarlock_contract::etcd::{self, Connection, Reply, Request};
+use std::time::Duration;
+
+pub use oarlock_contract::etcd::{Member, Status};
+pub use oarlock_contract::grants::{EtcdOperation, EtcdRule};
+
+/// One endpoint of a cluster.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Client(Connection);
+
+/// A key with its value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// The key.
+    pub key: String,
+    /// The value.
+    pub value: Vec<u8>,
+    /// The revision at which it last changed.
+    pub mod_revision: i64,
+}
+
+impl Client {
+    /// The member at a client URL.
+    pub fn new(endpoint: impl Into<String>) -> Self {
+        Self(Connection { endpoint: endpoint.into(), ..Connection::default() })
+    }
+
+    /// Roots, identity and server name for an `https` endpoint.
+    pub fn tls(self, tls: Tls) -> Self {
+        Self(Connection { tls, ..self.0 })
+    }
+
+    /// The deadline of each call.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self(Connection { timeout_ms: Some(crate::action::millis(timeout)), ..self.0 })
+    }
+
+    /// The members, as this endpoint knows them. It works without quorum.
+    pub fn members(&self) -> Result<Vec<Member>> {
+        Ok(self.call(Request::MemberList {})?.members)
+    }
+
+    /// Adds a member that has no vote yet.
+    pub fn add_learner(&self, peer_url: impl Into<String>) -> Result<Member> {
+        let reply = self.call(Request::MemberAdd { peer_urls: vec![peer_url.into()] })?;
+        reply.member.ok_or_else(|| Error::new("etcd did not name the new member"))
+    }
+
+    /// Gives a learner a vote.
+    pub fn promote(&self, id: &str) -> Result<()> {
+        self.call(Request::MemberPromote { id: id.into() }).map(drop)
+    }
+
+    /// Removes a member.
+    pub fn remove(&self, id: &str) -> Result<()> {
+        self.call(Request::MemberRemove { id: id.into() }).map(drop)
+    }
+
+    /// What this endpoint says about itself.
+    pub fn status(&self) -> Result<Status> {
+        self.call(Request::Status {})?.status.ok_or_else(|| Error::new("etcd gave no status"))
+    }
+
+    /// Hands leadership over. This endpoint must be the leader.
+    pub fn move_leader(&self, id: &str) -> Result<()> {
+        self.call(Request::MoveLeader { id: id.into() }).map(drop)
+    }
+
+    /// One key. It needs quorum.
+    pub fn get(&self, key: &str) -> Result<Option<Entry>> {
+        self.call(Request::Get { key: key.into() })?.entries.pop().map(decode).transpose()
+    }
+
+    /// Up to `limit` keys under a prefix, or all if that is 0.
+    pub fn range(&self, prefix: &str, limit: u32) -> Result<Vec<Entry>> {
+        self.call(Request::Range { prefix: prefix.into(), limit })?.entries.into_iter().map(decode).collect()
+    }
+
+    /// Writes one key.
+    pub fn put(&self, key: &str, value: impl AsRef<[u8]>) -> Result<()> {
+        self.call(Request::Put { key: key.into(), value: BASE64_STANDARD.encode(value) }).map(drop)
+    }
+
+    /// Deletes one key, and says whether it was there.
+    pub fn delete(&self, key: &str) -> Result<bool> {
+        Ok(self.call(Request::Delete { key: key.into() })?.changed)
+    }
+
+    /// Writes one key if it last changed at this revision (0: if it is absent), and says whether it did.
+    pub fn compare_and_swap(&self, key: &str, mod_revision: i64, value: impl AsRef<[u8]>) -> Result<bool> {
+        let value = BASE64_STANDARD.encode(value);
+        Ok(self.call(Request::CompareAndSwap { key: key.into(), mod_revision, value })?.changed)
+    }
+
+    fn call(&self, request: Request) -> Result<Reply> {
+        Ok(host::etcd_call(&self.0, &request)?)
+    }
+}
+
+fn decode(entry: etcd::Entry) -> Result<Entry> {
+    Ok(Entry { key: entry.key, value: BASE64_STANDARD.decode(entry.value)?, mod_revision: entry.mod_revision })
+}

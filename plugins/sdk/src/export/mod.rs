@@ -1,0 +1,18 @@
+//! What the export macros expand to. It is no part of the public interface.
+
+pub mod controller;
+pub mod renderer;
+
+#[cfg(target_arch = "wasm32")]
+pub use crate::host::bindings;
+
+fn reply<T: serde::Serialize>(run: impl FnOnce() -> crate::Result<T>) -> Result<String, String> {
+    log_panics();
+    run().and_then(|value| Ok(serde_json::to_string(&value)?)).map_err(|error| error.to_string())
+}
+
+/// This target has no stderr, so a panic's text would be lost.
+fn log_panics() {
+    #[cfg(target_arch = "wasm32")]
+    std::panic::set_hook(Box::new(|panic| crate::error!("{panic}")));
+}
