@@ -15,6 +15,13 @@ pub fn oarlock(subcommand: &str) -> Command {
     command
 }
 
+/// Runs a command that must succeed.
+pub fn stdout_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
 /// Dropping it kills the process. If the test is failing, that prints the end of the log.
 pub struct Host {
     /// What the host follows: write here to add, swap and remove plugins.

@@ -5,16 +5,20 @@
 mod api;
 mod cluster;
 mod control_plane;
+pub mod etcd;
 mod folder;
 mod host;
+pub mod https;
 pub mod kind;
 mod log;
+pub mod pki;
+pub mod probe;
 mod wait;
 
 pub use api::Api;
 pub use cluster::Cluster;
 pub use folder::Folder;
-pub use host::{Host, oarlock};
+pub use host::{Host, oarlock, stdout_of};
 pub use kind::Kind;
 pub use log::{Line, Log, line};
 pub use serde_json::{Value, json};
@@ -45,4 +49,42 @@ pub fn text(value: &Value) -> &str {
 #[track_caller]
 pub fn name_of(object: &Value) -> &str {
     text(&object["metadata"]["name"])
+}
+
+/// The names of the objects in a list.
+#[track_caller]
+pub fn names(list: &Value) -> Vec<&str> {
+    list.as_array().unwrap_or_else(|| panic!("{list} is not a list")).iter().map(name_of).collect()
+}
+
+/// Lays one value over another: objects merge, and all else replaces.
+pub fn merge(base: Value, over: Value) -> Value {
+    match (base, over) {
+        (Value::Object(mut base), Value::Object(over)) => {
+            for (key, value) in over {
+                let slot = base.entry(key).or_insert(Value::Null);
+                *slot = merge(slot.take(), value);
+            }
+            Value::Object(base)
+        }
+        (_, over) => over,
+    }
+}
+
+/// The `ownerReferences` of an object with one owner.
+pub fn owned_by(owner: &Value, controller: bool) -> Value {
+    json!([{
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": name_of(owner),
+        "uid": owner["metadata"]["uid"],
+        "controller": controller,
+    }])
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in: {text}");
+    }
 }

@@ -1,0 +1,86 @@
+//! Plugin documents for the probe.
+
+use crate::support::kind::SERVICE_ACCOUNTS;
+use crate::support::{Kind, Value, dist, json, merge, plugin};
+use std::ops::Deref;
+
+/// The probe's module. It says `probe-build-BUILD` where a script has `$/build`.
+pub fn module(build: char) -> Vec<u8> {
+    let mut module = std::fs::read(dist("test-guests/probe.wasm")).unwrap();
+    let marker = b"probe-build-";
+    let start = module.windows(marker.len()).position(|bytes| bytes == marker).unwrap();
+    module[start + marker.len()] = build.try_into().unwrap();
+    module
+}
+
+/// A watch, for a description.
+pub fn watch(kind: Kind, settings: Value) -> Value {
+    merge(json!({"apiVersion": kind.api_version, "plural": kind.plural}), settings)
+}
+
+#[derive(Clone)]
+pub struct Probe(Value);
+
+impl Probe {
+    /// It serves one namespace and reconciles one object at a time, so the order of its log is that of its queue.
+    pub fn new(name: &str, namespace: &str) -> Self {
+        let primary = watch(SERVICE_ACCOUNTS, json!({}));
+        let spec = json!({
+            "namespaces": [namespace],
+            "config": {"description": {"name": "probe", "version": "1", "primary": primary}},
+            "limits": {"concurrency": 1, "cpuTime": "60s", "timeout": "120s"},
+        });
+        Self(plugin(name, dist("test-guests/probe.wasm"), spec)).allow(SERVICE_ACCOUNTS.rule(&["watch"]))
+    }
+
+    /// Merges fields into the spec.
+    pub fn spec(self, fields: Value) -> Self {
+        Self(merge(self.0, json!({"spec": fields})))
+    }
+
+    /// Merges fields into the configuration.
+    pub fn config(self, fields: Value) -> Self {
+        self.spec(json!({"config": fields}))
+    }
+
+    /// Merges fields into what `describe` returns.
+    pub fn describe(self, fields: Value) -> Self {
+        self.config(json!({"description": fields}))
+    }
+
+    /// Adds a watch, and allows reading its kind.
+    pub fn watch(mut self, kind: Kind, settings: Value) -> Self {
+        push(&mut self.0["spec"]["config"]["description"]["watches"], watch(kind, settings));
+        self.allow(kind.rule(&["get", "list", "watch"]))
+    }
+
+    pub fn need(mut self, rule: Value) -> Self {
+        push(&mut self.0["spec"]["config"]["description"]["needs"]["kube"], rule);
+        self
+    }
+
+    pub fn grant(mut self, rule: Value) -> Self {
+        push(&mut self.0["spec"]["grants"]["kube"], rule);
+        self
+    }
+
+    /// Both needs and grants a rule.
+    pub fn allow(self, rule: Value) -> Self {
+        self.need(rule.clone()).grant(rule)
+    }
+}
+
+impl Deref for Probe {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.0
+    }
+}
+
+fn push(list: &mut Value, item: Value) {
+    match list.as_array_mut() {
+        Some(items) => items.push(item),
+        None => *list = json!([item]),
+    }
+}

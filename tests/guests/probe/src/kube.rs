@@ -1,0 +1,63 @@
+//! Calls of the `kube` interface.
+
+use crate::step::Reply;
+use oarlock_sdk::export::bindings::controller::oarlock::plugin::kube;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Function {
+    Get,
+    List,
+    Create,
+    Apply,
+    Patch,
+    Delete,
+    Finalize,
+    RecordEvent,
+}
+
+/// A function with its arguments. It ignores those that it does not take.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Call {
+    function: Function,
+    #[serde(default)]
+    api_version: String,
+    #[serde(default)]
+    plural: String,
+    namespace: Option<String>,
+    #[serde(default)]
+    name: String,
+    #[serde(default)]
+    body: Value,
+    #[serde(default)]
+    options: Map<String, Value>,
+}
+
+impl Call {
+    pub fn send(&self) -> Reply {
+        let Self { api_version, plural, namespace, name, .. } = self;
+        let collection = &kube::Collection {
+            api_version: api_version.clone(),
+            plural: plural.clone(),
+            namespace: namespace.clone(),
+        };
+        let (body, options) = (&self.body.to_string(), &Value::Object(self.options.clone()).to_string());
+        match self.function {
+            Function::Get => kube::get(collection, name, options).map(parse),
+            Function::List => kube::list(collection, options).map(|items| items.into_iter().map(parse).collect()),
+            Function::Create => kube::create(collection, body, options).map(parse),
+            Function::Apply => kube::apply(collection, name, body, options).map(parse),
+            Function::Patch => kube::patch(collection, name, body, options).map(parse),
+            Function::Delete => kube::delete(collection, name, options).map(Value::from),
+            Function::Finalize => kube::finalize(collection, name, body).map(Value::from),
+            Function::RecordEvent => kube::record_event(body).map(Value::from),
+        }
+    }
+}
+
+fn parse(json: String) -> Value {
+    serde_json::from_str(&json).expect("the host replies with JSON")
+}

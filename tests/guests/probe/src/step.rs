@@ -1,0 +1,78 @@
+//! What a script can ask for. Each interface of the host is one variant, with a module of its own.
+
+use crate::kube;
+use oarlock_sdk::export::bindings::controller::oarlock::plugin::types::Failure;
+use oarlock_sdk::export::bindings::controller::wasi;
+use oarlock_sdk::{Action, Error, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::hint::black_box;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Step {
+    Kube(kube::Call),
+    /// Repeats a call while it fails for this reason, or succeeds if there is none. So a test decides when a
+    /// reconcile goes on.
+    While(Option<String>, kube::Call),
+    /// Replies with the wall clock's seconds.
+    Now,
+    /// Replies with this many random bytes.
+    Random(u64),
+    /// Replies with how often this instance has done this step.
+    Count,
+    /// Replies with its argument.
+    Echo(Value),
+    /// Takes this many MiB and keeps them.
+    Allocate(usize),
+    Panic(String),
+    Loop,
+    /// Ends the reconcile, and asks for another after this many milliseconds.
+    Requeue(u64),
+    Fail(String),
+    FailPermanently(String),
+}
+
+pub type Reply = Result<Value, Failure>;
+
+pub enum Flow {
+    Reply(Reply),
+    End(Result<Action>),
+}
+
+impl Step {
+    pub fn perform(self) -> Flow {
+        static COUNT: AtomicU32 = AtomicU32::new(1);
+        Flow::Reply(match self {
+            Self::Kube(call) => call.send(),
+            Self::While(reason, call) => loop {
+                let reply = call.send();
+                if reply.as_ref().err().map(|failure| &failure.reason) != reason.as_ref() {
+                    break reply;
+                }
+                pause();
+            },
+            Self::Now => Ok(json!(wasi::clocks::wall_clock::now().seconds)),
+            Self::Random(length) => Ok(json!(wasi::random::random::get_random_bytes(length))),
+            Self::Count => Ok(json!(COUNT.fetch_add(1, Ordering::Relaxed))),
+            Self::Echo(value) => Ok(value),
+            Self::Allocate(mebibytes) => Ok(json!(black_box(vec![1_u8; mebibytes << 20].leak()).len())),
+            Self::Panic(text) => panic!("{text}"),
+            Self::Loop => loop {
+                black_box(());
+            },
+            Self::Requeue(delay) => return Flow::End(Ok(Action::requeue(Duration::from_millis(delay)))),
+            Self::Fail(message) => return Flow::End(Err(Error::new(message))),
+            Self::FailPermanently(message) => return Flow::End(Err(Error::permanent(message))),
+        })
+    }
+}
+
+/// Burns some milliseconds, so that polling stays within the limit on host calls. This world cannot sleep.
+fn pause() {
+    for round in 0..20_000_000_u32 {
+        black_box(round);
+    }
+}
