@@ -1,7 +1,16 @@
 //! Performs a plugin's calls, each after asking `policy`. One module per WIT interface.
 
+mod etcd;
+mod http;
 mod kube;
+mod net;
+mod pki;
+mod render;
+mod secrets;
 mod telemetry;
+
+pub use net::Redirect;
+pub use render::{RenderFailure, Renderers};
 
 use crate::cluster::{Cluster, Views, Writes};
 use crate::effect::{Call, Effects, Pace, Reply};
@@ -15,6 +24,16 @@ use std::time::SystemTime;
 /// What all plugins share.
 pub struct Services {
     pub cluster: Cluster,
+    renderers: Arc<dyn Renderers>,
+    redirects: Vec<Redirect>,
+    etcd: net::Pool<etcd_client::Client>,
+    http: net::Pool<http::Client>,
+}
+
+impl Services {
+    pub fn new(cluster: Cluster, renderers: Arc<dyn Renderers>, redirects: Vec<Redirect>) -> Self {
+        Self { cluster, renderers, redirects, etcd: net::Pool::start(), http: net::Pool::start() }
+    }
 }
 
 /// What one plugin keeps across its revisions.
@@ -51,6 +70,7 @@ pub struct Session {
     pub views: Arc<Views>,
     /// Unset in `map`, which may only read the cache.
     pub reconciled: Option<Reconciled>,
+    pub handles: secrets::Handles,
 }
 
 pub struct Reconciled {
@@ -74,12 +94,20 @@ impl Effects for Session {
 impl Session {
     async fn dispatch(&mut self, call: Call) -> Result<Reply, Failure> {
         let policy = self.tenant.policy(&self.needs, self.reconciled.as_ref().map(|object| object.subject.clone()));
-        if call.is_write() && self.reconciled.is_none() {
+        let suits_map = matches!(call, Call::Kube(..) | Call::Log(..) | Call::Metric(_) | Call::Now | Call::Random(_));
+        if self.reconciled.is_none() && (call.is_write() || !suits_map) {
             return Err(only_the_cache());
         }
         match call {
             Call::Kube(collection, call) => kube::perform(self, &policy, &collection, call).await,
             Call::Event(event) => kube::record_event(self, &policy, &event).await,
+            Call::Secrets(call) => secrets::perform(self, &policy, call).await,
+            Call::Pki(call) => pki::perform(&mut self.handles, &policy, call).await,
+            Call::Etcd(connection, request) => etcd::perform(self, &policy, &connection, &request).await,
+            Call::Http(request, body) => http::perform(self, &policy, &request, body).await,
+            Call::Render { renderer, input, options } => {
+                render::perform(self, &policy, &renderer, &input, &options).await
+            }
             Call::Log(level, text) => {
                 level.log(&text);
                 Ok(Reply::Nothing)

@@ -3,7 +3,8 @@ use super::options::SandboxOptions;
 use crate::api::{self, Limits, documents};
 use crate::controller::{DescribeError, Guest, Revision};
 use crate::policy::warnings::warnings;
-use crate::{rollout, sandbox};
+use crate::rollout::{self, Renderer};
+use crate::sandbox::{self, World};
 use anyhow::{Context, Result};
 use oarlock_contract::describe::{Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
@@ -41,37 +42,65 @@ enum Output {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(log::Format::Text, LevelFilter::INFO);
-    let config = args.config.as_deref().map(documents::read_mapping).transpose()?.unwrap_or_default();
-    let guest = load(&args.module, &config, &args.sandbox).await?;
-    let description = match Revision::describe(guest, &Limits::default()).await {
+    let guest = load(&args.module, args.config.as_deref(), &args.sandbox).await?;
+    let config = serde_json::from_str(&guest.config)?;
+    let facts = match describe(guest).await {
         Err(error @ DescribeError::Config(_)) if args.config.is_none() => Err(error).context("pass --config FILE")?,
-        revision => revision?.description,
+        facts => facts?,
     };
     super::print(match args.output {
-        Output::Text => summary(&description)?.iter().map(|line| inert(line) + "\n").collect(),
-        Output::Json => format!("{}\n", serde_json::to_string_pretty(&description)?),
-        Output::Plugin => document(&description.name, &args.module, &config, description.needs.clone())?,
+        Output::Text => facts.summary.iter().map(|line| inert(line) + "\n").collect(),
+        Output::Json => format!("{:#}\n", facts.description),
+        Output::Plugin => document(&facts.name, &args.module, &config, facts.needs)?,
     })
 }
 
-pub async fn load(module: &Path, config: &Map<String, Value>, options: &SandboxOptions) -> Result<Guest> {
+pub async fn load(module: &Path, config: Option<&Path>, options: &SandboxOptions) -> Result<Guest> {
+    let config = config.map(documents::read_mapping).transpose()?.unwrap_or_default();
     let wasm = rollout::read_module(module).await?;
     let digest = sandbox::digest(&wasm);
     let program = options.start()?.load(wasm, &digest).await.with_context(|| module.display().to_string())?;
-    Ok(Guest::new(program, &digest, config))
+    Ok(Guest::new(program, &digest, &config))
 }
 
-fn summary(description: &Description) -> Result<Vec<String>> {
+/// What a module of either world says about itself.
+struct Facts {
+    name: String,
+    description: Value,
+    summary: Vec<String>,
+    needs: Grants,
+}
+
+async fn describe(guest: Guest) -> Result<Facts, DescribeError> {
+    if guest.program.world == World::Controller {
+        let description = Revision::describe(guest, &Limits::default()).await?.description;
+        let (json, summary) = (json!(description), summary(&description));
+        return Ok(Facts { name: description.name, description: json, summary, needs: description.needs });
+    }
+    let description = Renderer::describe(guest, Limits::default()).await?.description;
+    let summary = vec![
+        format!("{} {}", description.name, description.version),
+        String::new(),
+        format!("Renders {}", description.format),
+        String::new(),
+        "Warning: A renderer sees the keys in its input, and decides what a machine runs at boot.".into(),
+    ];
+    Ok(Facts { description: json!(description), name: description.name, summary, needs: Grants::default() })
+}
+
+fn summary(description: &Description) -> Vec<String> {
     let mut lines = vec![format!("{} {}", description.name, description.version), String::new()];
     lines.push(format!("Reconciles {}", describe_watch(&description.primary)));
     lines.extend(description.resync_ms.map(|period| format!("Resyncs every {} s", period / 1000)));
     lines.extend(description.watches.iter().map(|watch| format!("Watches {}", describe_watch(watch))));
     lines.extend([String::new(), "Needs:".into()]);
-    lines.extend(serde_saphyr::to_string(&description.needs)?.lines().map(|line| format!("  {line}")));
+    lines.extend(
+        serde_saphyr::to_string(&description.needs).unwrap_or_default().lines().map(|line| format!("  {line}")),
+    );
     lines.extend(
         warnings(&description.needs).into_iter().flat_map(|warning| [String::new(), format!("Warning: {warning}")]),
     );
-    Ok(lines)
+    lines
 }
 
 fn describe_watch(watch: &Watch) -> String {

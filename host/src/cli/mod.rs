@@ -6,6 +6,7 @@ mod inspect;
 mod log;
 mod options;
 mod rbac;
+mod render;
 mod run;
 
 use crate::sandbox::compiler;
@@ -21,6 +22,7 @@ use tokio::signal::unix::{SignalKind, signal};
 enum Command {
     Run(run::Args),
     Inspect(inspect::Args),
+    Render(render::Args),
     Rbac(rbac::Args),
     Componentize(componentize::Args),
     #[command(hide = true)]
@@ -34,6 +36,7 @@ pub fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(args) => block_on(run::run(args)),
         Command::Inspect(args) => block_on(inspect::run(args)),
+        Command::Render(args) => block_on(render::run(args)),
         Command::Rbac(args) => rbac::run(&args),
         Command::Componentize(args) => componentize::run(&args),
         Command::ControlPlane(args) => block_on(control_plane::run(args)),

@@ -1,8 +1,9 @@
 use super::log;
 use super::options::{ClusterOptions, SandboxOptions};
 use crate::api::Span;
-use crate::capability::Services;
+use crate::capability::{Redirect, Services};
 use crate::controller::Platform;
+use crate::rollout::{Environment, Registry};
 use crate::supervisor::{self, files::Files};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -17,6 +18,9 @@ pub struct Args {
     /// A file of Plugin documents, or a folder of such files.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
     path: PathBuf,
+    /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`. The first match wins.
+    #[arg(long, value_name = "PATTERN=ADDRESS")]
+    resolve: Vec<Redirect>,
     /// How long calls in flight may take to finish after SIGTERM.
     #[arg(long, value_name = "DURATION", default_value = "25s")]
     drain_timeout: Span,
@@ -36,8 +40,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(args.log_format, args.log_level);
     let stop = super::stop_signal()?;
     let files = Files::open(&args.path)?;
-    let services = Services { cluster: args.cluster.connect().await? };
+    let renderers = Arc::new(Registry::default());
+    let services = Services::new(args.cluster.connect().await?, renderers.clone(), args.resolve);
     let platform = Platform { services: Arc::new(services), sandbox: Arc::new(args.sandbox.start()?) };
-    supervisor::run(platform, files.follow(), stop, args.drain_timeout.0).await;
+    supervisor::run(Environment { platform, renderers }, files.follow(), stop, args.drain_timeout.0).await;
     Ok(ExitCode::SUCCESS)
 }

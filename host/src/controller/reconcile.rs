@@ -167,6 +167,7 @@ impl Active {
             needs: self.revision.needs.clone(),
             views: self.views.clone(),
             reconciled,
+            handles: Default::default(),
         };
         let effects =
             Paced { inner: session, pace: self.tenant.pace.clone(), per_second: self.limits.writes_per_second };

@@ -43,10 +43,11 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn add(&self, keys: impl IntoIterator<Item = Key>, priority: Priority) {
-        for key in keys {
-            self.queue.lock().add(key, priority);
-            self.wake.notify_one();
-        }
+        // One lock for all, or a key that comes twice could start in between and so run twice.
+        let keys: Vec<Key> = keys.into_iter().collect();
+        let mut queue = self.queue.lock();
+        keys.into_iter().for_each(|key| queue.add(key, priority));
+        self.wake.notify_one();
     }
 
     pub fn add_mapping(&self, mapping: Mapping) {
@@ -86,7 +87,12 @@ impl Runner {
         self.subscriptions = active.iter().flat_map(|active| trigger::subscribe(active, &self.inbox)).collect();
         // The full pass covers them.
         self.inbox.mappings.lock().clear();
-        active.inspect(|active| self.inbox.add_all(active));
+        self.pass();
+    }
+
+    /// Reconciles every object again, at low priority.
+    pub fn pass(&self) {
+        self.active().inspect(|active| self.inbox.add_all(active));
     }
 
     /// Starts no more calls and waits for those in flight.

@@ -1,6 +1,10 @@
 use oarlock_contract::kube::{
     Collection, DeleteOptions, Event, FinalizerChange, GetOptions, ListOptions, WriteOptions,
 };
+use oarlock_contract::pki::{CertificateRequest, KeyRequest};
+use oarlock_contract::render::RenderOptions;
+use oarlock_contract::secrets::{FieldOptions, Handle, Identity};
+use oarlock_contract::{etcd, http};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +15,11 @@ use std::time::Duration;
 pub enum Call {
     Kube(Collection, KubeCall),
     Event(Event),
+    Secrets(SecretsCall),
+    Pki(PkiCall),
+    Etcd(etcd::Connection, etcd::Request),
+    Http(http::Request, Vec<u8>),
+    Render { renderer: String, input: String, options: RenderOptions },
     Log(Level, String),
     Metric(Sample),
     Now,
@@ -27,6 +36,26 @@ pub enum KubeCall {
     Patch { name: String, body: String, options: WriteOptions },
     Delete { name: String, options: DeleteOptions },
     Finalize { name: String, change: FinalizerChange },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SecretsCall {
+    Read { namespace: String, name: String, key: String },
+    FromBytes(Vec<u8>),
+    Length(Handle),
+    JsonField { value: Handle, pointer: String, options: FieldOptions },
+    Base64Decode(Handle),
+    Reveal(Handle),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum PkiCall {
+    GenerateKey(KeyRequest),
+    SelfSign { key: Handle, request: CertificateRequest },
+    Issue { key: Handle, issuer: Identity, request: CertificateRequest },
+    Certificates(Handle),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +91,8 @@ pub enum Reply {
     Json(Arc<str>),
     List(Vec<Arc<str>>),
     Bytes(Vec<u8>),
+    Handle(Handle),
+    Number(u64),
     /// Since the Unix epoch.
     Time(Duration),
 }
@@ -72,19 +103,29 @@ impl Call {
         match self {
             Self::Kube(_, call) => !matches!(call, KubeCall::Get { .. } | KubeCall::List { .. }),
             Self::Event(_) => true,
+            Self::Etcd(_, request) => {
+                use etcd::Request::{Get, MemberList, Range, Status};
+                !matches!(request, MemberList {} | Status {} | Get { .. } | Range { .. })
+            }
+            Self::Http(request, _) => !matches!(&*request.method, "GET" | "HEAD" | "OPTIONS"),
+            Self::Secrets(_) | Self::Pki(_) | Self::Render { .. } => false,
             Self::Log(..) | Self::Metric(_) | Self::Now | Self::Random(_) => false,
         }
     }
 }
 
 impl Reply {
+    pub fn json(value: &impl Serialize) -> Self {
+        Self::Json(serde_json::to_string(value).unwrap_or_default().into())
+    }
+
     /// The bytes that it carries.
     pub fn size(&self) -> usize {
         match self {
             Self::Json(json) => json.len(),
             Self::List(items) => items.iter().map(|item| item.len()).sum(),
             Self::Bytes(bytes) => bytes.len(),
-            Self::Nothing | Self::Time(_) => 0,
+            Self::Nothing | Self::Handle(_) | Self::Number(_) | Self::Time(_) => 0,
         }
     }
 }

@@ -71,6 +71,18 @@ impl Body {
         refuse_directives(metadata)
     }
 
+    /// Sets one key of a Secret's data.
+    pub fn set_data(&mut self, key: &str, base64: String) -> Result<(), Failure> {
+        let data = self
+            .value
+            .as_object_mut()
+            .and_then(|object| object.entry("data").or_insert_with(|| json!({})).as_object_mut());
+        let data =
+            data.ok_or_else(|| Failure::invalid("a value can be filled only into an object whose data is one too"))?;
+        data.insert(key.into(), base64.into());
+        Ok(())
+    }
+
     /// Whether the write might change this field of the metadata. An apply can also drop what it set before,
     /// which the grants allowed then.
     pub fn mentions(&self, field: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use super::Policy;
 use super::kube::covers;
-use oarlock_contract::grants::{Grants, KubeRule, Verb};
+use oarlock_contract::grants::{Grants, HttpRule, KubeRule, Verb};
 
 impl Policy {
     /// The needs that no grant covers, each as a rule to add.
@@ -15,7 +15,24 @@ impl Policy {
                 .filter(|need| !need.optional)
                 .filter_map(|need| missing_kube(need, grants))
                 .collect(),
-            ..Grants::default()
+            pki: unmet(&needs.pki, |need| {
+                need.optional
+                    || need.operations.iter().all(|it| grants.pki.iter().any(|rule| rule.operations.contains(it)))
+            }),
+            etcd: unmet(&needs.etcd, |need| {
+                need.optional
+                    || need.operations.iter().all(|it| grants.etcd.iter().any(|rule| rule.operations.contains(it)))
+            }),
+            http: unmet(&needs.http, |need| {
+                let suffices =
+                    |rule: &&HttpRule| rule.reveal >= need.reveal && rule.unverified_tls >= need.unverified_tls;
+                need.optional
+                    || need
+                        .methods
+                        .iter()
+                        .all(|it| grants.http.iter().filter(suffices).any(|rule| rule.methods.contains(it)))
+            }),
+            render: unmet(&needs.render, |need| need.optional || !grants.render.is_empty()),
         }
     }
 
@@ -23,6 +40,10 @@ impl Policy {
     pub fn uses_namespace_placeholder(&self) -> bool {
         self.needs.uses_namespace_placeholder() || self.grants.uses_namespace_placeholder()
     }
+}
+
+fn unmet<R: Clone>(needs: &[R], is_met: impl Fn(&R) -> bool) -> Vec<R> {
+    needs.iter().filter(|need| !is_met(need)).cloned().collect()
 }
 
 fn missing_kube(need: &KubeRule, grants: &Grants) -> Option<KubeRule> {

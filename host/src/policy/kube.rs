@@ -105,10 +105,6 @@ impl Policy {
             })
         })
     }
-
-    fn both(&self, test: impl Fn(&Rules) -> bool) -> bool {
-        test(&self.needs) && test(&self.grants)
-    }
 }
 
 impl<'a> Permit<'a> {

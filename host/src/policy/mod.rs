@@ -1,19 +1,24 @@
 //! May this call happen? Pure functions, with no I/O.
 
 pub mod body;
+mod custody;
 mod fit;
 mod kube;
 mod meta;
+mod outbound;
 mod pattern;
 pub mod rbac;
 mod rules;
 pub mod secret;
 #[cfg(test)]
 mod tests;
+pub mod url;
 pub mod warnings;
 
+pub use custody::Origin;
 pub use kube::{Access, Scope};
 pub use meta::Meta;
+pub use outbound::HttpAccess;
 pub use rules::{InvalidRule, Rules};
 
 use oarlock_contract::Failure;
@@ -40,6 +45,10 @@ pub struct Policy {
 impl Policy {
     fn subject(&self) -> Option<&Subject> {
         self.subject.as_deref()
+    }
+
+    fn both(&self, test: impl Fn(&Rules) -> bool) -> bool {
+        test(&self.needs) && test(&self.grants)
     }
 
     /// Passes if `allows` holds for both sides. Otherwise `explain` says what was refused and gives a rule for it.

@@ -21,9 +21,20 @@ pub fn matches(pattern: &str, text: &str, subject: Option<&Subject>) -> bool {
     if is_literal(pattern) { pattern == text } else { glob(&pieces(pattern, subject), text) }
 }
 
+/// Like [`matches`], but a wildcard stays within one label and never matches an IPv6 address.
+pub fn matches_host(pattern: &str, host: &str, subject: Option<&Subject>) -> bool {
+    let pieces = pieces(pattern, subject);
+    let separators = |text: &str| text.matches(['.', ':']).count();
+    pieces.iter().map(|piece| separators(piece)).sum::<usize>() == separators(host) && glob(&pieces, host)
+}
+
+pub fn any(patterns: &[String], text: &str, subject: Option<&Subject>) -> bool {
+    patterns.iter().any(|pattern| matches(pattern, text, subject))
+}
+
 /// An empty list of patterns matches everything.
 pub fn any_or_empty(patterns: &[String], text: &str, subject: Option<&Subject>) -> bool {
-    patterns.is_empty() || patterns.iter().any(|pattern| matches(pattern, text, subject))
+    patterns.is_empty() || any(patterns, text, subject)
 }
 
 /// The one text that a pattern matches, if there is just one.

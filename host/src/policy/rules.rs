@@ -1,7 +1,7 @@
 //! Needs or grants, checked and parsed.
 
-use super::pattern;
-use oarlock_contract::grants::{Grants, KubeRule, Verb};
+use super::{pattern, url};
+use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, RenderRule, Verb};
 use oarlock_contract::selector::Selector;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -24,6 +24,10 @@ pub struct Rules {
 impl Rules {
     pub fn new(spec: Grants, served: Vec<String>) -> Result<Self, InvalidRule> {
         let selectors = each("kube", &spec.kube, check_kube)?;
+        each("pki", &spec.pki, check_pki)?;
+        each("etcd", &spec.etcd, check_etcd)?;
+        each("http", &spec.http, check_http)?;
+        each("render", &spec.render, check_render)?;
         Ok(Self { spec, selectors, served })
     }
 
@@ -71,4 +75,42 @@ fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
 fn is_resource(resource: &str) -> bool {
     let plural = resource.strip_suffix("/status").or_else(|| resource.strip_suffix("/scale")).unwrap_or(resource);
     resource == "*" || crate::api::is_dns_label(plural)
+}
+
+fn check_pki(rule: &PkiRule) -> Result<(), String> {
+    present("operations", &rule.operations)?;
+    rule.subjects.iter().try_for_each(|text| pattern::validate(text))?;
+    rule.issuers.iter().try_for_each(|text| if text.contains("://") { url::validate(text) } else { check_secret(text) })
+}
+
+fn check_etcd(rule: &EtcdRule) -> Result<(), String> {
+    present("operations", &rule.operations)?;
+    rule.key_prefixes.iter().try_for_each(|text| pattern::validate(text))?;
+    present("endpoints", &rule.endpoints)?.iter().try_for_each(|text| url::validate(text))
+}
+
+fn check_http(rule: &HttpRule) -> Result<(), String> {
+    let is_method = |method: &String| {
+        method != "CONNECT" && method != "TRACE" && method.bytes().all(|byte| byte.is_ascii_uppercase())
+    };
+    if !present("methods", &rule.methods)?.iter().all(is_method) {
+        return Err("methods must be in upper case, such as GET, and not CONNECT or TRACE".into());
+    }
+    rule.secrets.iter().try_for_each(|text| check_secret(text))?;
+    present("urls", &rule.urls)?.iter().try_for_each(|text| url::validate(text))
+}
+
+fn check_render(rule: &RenderRule) -> Result<(), String> {
+    present("renderers", &rule.renderers)?.iter().try_for_each(|text| pattern::validate(text))
+}
+
+fn check_secret(text: &str) -> Result<(), String> {
+    if text.matches('/').count() != 1 {
+        return Err(format!("{text:?} must look like NAMESPACE/SECRET, such as {{namespace}}/my-secret"));
+    }
+    pattern::validate(text)
+}
+
+fn present<'a, T>(field: &str, items: &'a [T]) -> Result<&'a [T], String> {
+    if items.is_empty() { Err(format!("{field} must not be empty")) } else { Ok(items) }
 }

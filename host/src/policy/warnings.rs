@@ -32,5 +32,13 @@ pub fn warnings(grants: &Grants) -> Vec<String> {
     if may(Verb::Create, "", "secrets") && grants.kube.iter().any(|rule| rule.reveal.any()) {
         warnings.push("A plugin that creates and reveals Secrets can obtain the token of a service account.".into());
     }
+    let others = [
+        (!grants.render.is_empty(), "A plugin that calls renderers decides, with them, what a machine runs at boot."),
+        (
+            grants.http.iter().any(|rule| rule.unverified_tls),
+            "With unverifiedTls, whoever is on the network path gets what is sent.",
+        ),
+    ];
+    warnings.extend(others.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()));
     warnings
 }

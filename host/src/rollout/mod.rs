@@ -3,8 +3,10 @@
 //! Until the last step the old revision keeps working, and any failure leaves it in place.
 
 mod fetch;
+mod renderer;
 
 pub use fetch::read_module;
+pub use renderer::{Registry, Renderer};
 
 use crate::api::{Limits, Plugin};
 use crate::capability::Tenant;
@@ -18,6 +20,13 @@ use tokio::sync::watch;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
+
+/// What every rollout shares.
+#[derive(Clone)]
+pub struct Environment {
+    pub platform: Platform,
+    pub renderers: Arc<Registry>,
+}
 
 /// A Plugin as its source gives it.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,6 +63,7 @@ impl Error {
 }
 
 struct Rollout {
+    renderers: Arc<Registry>,
     platform: Platform,
     tenant: Arc<Tenant>,
     runner: Runner,
@@ -65,10 +75,11 @@ struct Rollout {
 }
 
 /// Runs one plugin until `specs` is closed, then waits for its calls in flight.
-pub async fn run(platform: Platform, mut specs: watch::Receiver<Desired>) {
+pub async fn run(Environment { platform, renderers }: Environment, mut specs: watch::Receiver<Desired>) {
     let tenant = Arc::new(Tenant::new(specs.borrow().plugin.name.clone()));
     let runner = Runner::start(&platform);
-    let mut rollout = Rollout { platform, tenant, runner, current: None, limits: Limits::default(), is_stale: false };
+    let mut rollout =
+        Rollout { renderers, platform, tenant, runner, current: None, limits: Limits::default(), is_stale: false };
     loop {
         let desired = specs.borrow_and_update().clone();
         tokio::select! {
@@ -76,6 +87,7 @@ pub async fn run(platform: Platform, mut specs: watch::Receiver<Desired>) {
             () = rollout.pursue(&desired) => {}
         }
     }
+    rollout.renderers.set(&rollout.tenant.name, None);
     rollout.runner.drain().await;
     tracing::info!("plugin stopped");
 }
@@ -96,7 +108,14 @@ impl Rollout {
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(LONGEST_RETRY);
         }
-        std::future::pending().await
+        // What failed for want of a renderer should not wait out its backoff.
+        let mut renderers = self.renderers.changes();
+        renderers.mark_changed();
+        while renderers.changed().await.is_ok() {
+            if self.current.as_ref().is_some_and(|current| !current.description.needs.render.is_empty()) {
+                self.runner.pass();
+            }
+        }
     }
 
     async fn converge(&mut self, desired: &Desired) -> Result<(), Error> {
@@ -105,7 +124,14 @@ impl Rollout {
         let (wasm, digest) = fetch::fetch(&spec.module, &desired.folder).await?;
         let guest = Guest::new(self.platform.sandbox.load(wasm, &digest).await?, &digest, &spec.config);
         if guest.program.world != World::Controller {
-            return Err(LoadError::WrongWorld("it is no controller".into()).into());
+            if self.current.is_some() {
+                return Err(LoadError::WrongWorld("it is a renderer, but this Plugin runs a controller".into()).into());
+            }
+            let renderer = Renderer::describe(guest, spec.limits).await?;
+            let (revision, version) = (renderer.guest.id.clone(), renderer.description.version.clone());
+            self.renderers.set(&self.tenant.name, Some(renderer.into()));
+            tracing::info!(revision, version, "revision is running");
+            return Ok(());
         }
         let revision = match self.current.clone().filter(|current| current.guest.id == guest.id) {
             Some(_) if !self.is_stale => return Ok(()),

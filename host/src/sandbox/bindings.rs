@@ -1,10 +1,11 @@
 //! A thin adapter from the WIT imports to [`Call`]s.
 
 use super::instance::Instance;
-use crate::effect::{Call, KubeCall, Level, MetricKind, Reply, Sample, clip};
+use crate::effect::{Call, KubeCall, Level, MetricKind, PkiCall, Reply, Sample, SecretsCall, clip};
 use generated::oarlock::plugin as wit;
 use oarlock_contract::Failure;
 use oarlock_contract::kube::Collection;
+use oarlock_contract::secrets::{Handle, Identity};
 use serde::de::DeserializeOwned;
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker};
@@ -14,6 +15,11 @@ mod generated {
         path: "wit",
         interfaces: "
             import oarlock:plugin/kube@0.1.0;
+            import oarlock:plugin/secrets@0.1.0;
+            import oarlock:plugin/pki@0.1.0;
+            import oarlock:plugin/etcd@0.1.0;
+            import oarlock:plugin/http@0.1.0;
+            import oarlock:plugin/render@0.1.0;
             import oarlock:plugin/telemetry@0.1.0;
         ",
         imports: { default: async | trappable },
@@ -34,6 +40,11 @@ impl Linkers {
         wit::telemetry::add_to_linker::<_, Data>(&mut renderer, |instance| instance)?;
         let mut controller = renderer.clone();
         wit::kube::add_to_linker::<_, Data>(&mut controller, |instance| instance)?;
+        wit::secrets::add_to_linker::<_, Data>(&mut controller, |instance| instance)?;
+        wit::pki::add_to_linker::<_, Data>(&mut controller, |instance| instance)?;
+        wit::etcd::add_to_linker::<_, Data>(&mut controller, |instance| instance)?;
+        wit::http::add_to_linker::<_, Data>(&mut controller, |instance| instance)?;
+        wit::render::add_to_linker::<_, Data>(&mut controller, |instance| instance)?;
         Ok(Self { controller, renderer })
     }
 }
@@ -56,6 +67,9 @@ macro_rules! from_reply {
 }
 from_reply! {
     (): Reply::Nothing => (),
+    u32: Reply::Handle(handle) => handle.0,
+    u64: Reply::Number(number) => number,
+    Vec<u8>: Reply::Bytes(bytes) => bytes,
     String: Reply::Json(json) => json.to_string(),
     Vec<String>: Reply::List(items) => items.iter().map(|item| item.to_string()).collect(),
 }
@@ -139,6 +153,74 @@ impl wit::kube::Host for Instance {
 
     async fn record_event(&mut self, event: String) -> Answer<()> {
         self.answer(event.len(), parse(&event).map(Call::Event)).await
+    }
+}
+
+impl wit::secrets::Host for Instance {
+    async fn read(&mut self, namespace: String, name: String, key: String) -> Answer<u32> {
+        self.answer(key.len(), Ok(Call::Secrets(SecretsCall::Read { namespace, name, key }))).await
+    }
+
+    async fn from_bytes(&mut self, bytes: Vec<u8>) -> Answer<u32> {
+        self.answer(bytes.len(), Ok(Call::Secrets(SecretsCall::FromBytes(bytes)))).await
+    }
+
+    async fn length(&mut self, value: u32) -> Answer<u64> {
+        self.answer(0, Ok(Call::Secrets(SecretsCall::Length(Handle(value))))).await
+    }
+
+    async fn json_field(&mut self, value: u32, pointer: String, options: String) -> Answer<u32> {
+        let size = pointer.len() + options.len();
+        let call = parse(&options).map(|options| SecretsCall::JsonField { value: Handle(value), pointer, options });
+        self.answer(size, call.map(Call::Secrets)).await
+    }
+
+    async fn base64_decode(&mut self, value: u32) -> Answer<u32> {
+        self.answer(0, Ok(Call::Secrets(SecretsCall::Base64Decode(Handle(value))))).await
+    }
+
+    async fn reveal(&mut self, value: u32) -> Answer<Vec<u8>> {
+        self.answer(0, Ok(Call::Secrets(SecretsCall::Reveal(Handle(value))))).await
+    }
+}
+
+impl wit::pki::Host for Instance {
+    async fn generate_key(&mut self, request: String) -> Answer<u32> {
+        self.answer(request.len(), parse(&request).map(PkiCall::GenerateKey).map(Call::Pki)).await
+    }
+
+    async fn self_sign(&mut self, key: u32, request: String) -> Answer<u32> {
+        let call = parse(&request).map(|request| PkiCall::SelfSign { key: Handle(key), request });
+        self.answer(request.len(), call.map(Call::Pki)).await
+    }
+
+    async fn issue(&mut self, key: u32, issuer: u32, issuer_key: u32, request: String) -> Answer<u32> {
+        let issuer = Identity { certificate: Handle(issuer), key: Handle(issuer_key) };
+        let call = parse(&request).map(|request| PkiCall::Issue { key: Handle(key), issuer, request });
+        self.answer(request.len(), call.map(Call::Pki)).await
+    }
+
+    async fn certificates(&mut self, value: u32) -> Answer<String> {
+        self.answer(0, Ok(Call::Pki(PkiCall::Certificates(Handle(value))))).await
+    }
+}
+
+impl wit::etcd::Host for Instance {
+    async fn call(&mut self, connection: String, request: String) -> Answer<String> {
+        let call = parse(&connection).and_then(|connection| Ok(Call::Etcd(connection, parse(&request)?)));
+        self.answer(connection.len() + request.len(), call).await
+    }
+}
+
+impl wit::http::Host for Instance {
+    async fn send(&mut self, request: String, body: Vec<u8>) -> Answer<String> {
+        self.answer(request.len() + body.len(), parse(&request).map(|request| Call::Http(request, body))).await
+    }
+}
+
+impl wit::render::Host for Instance {
+    async fn render(&mut self, renderer: String, input: String, options: String) -> Answer<String> {
+        self.answer(input.len(), parse(&options).map(|options| Call::Render { renderer, input, options })).await
     }
 }
 

@@ -33,13 +33,16 @@ impl<P, R> Clone for Export<P, R> {
 
 impl<P, R> Copy for Export<P, R> {}
 
+type Fallible<T> = Result<T, String>;
+
 pub struct Program {
     machine: Arc<Machine>,
     pre: InstancePre<Instance>,
     pub world: World,
-    pub describe: Export<(String,), Result<String, String>>,
+    pub describe: Export<(String,), Fallible<String>>,
     pub reconcile: Option<Export<(String,), String>>,
-    pub map: Option<Export<(String,), Result<String, String>>>,
+    pub map: Option<Export<(String,), Fallible<String>>>,
+    pub render: Option<Export<(String, String), Fallible<Vec<u8>>>>,
 }
 
 /// What one call runs with.
@@ -69,6 +72,9 @@ impl Program {
                 .then(|| export(component, RECONCILER, "reconcile", "(string) -> string"))
                 .transpose()?,
             map: exports(MAPPER).then(|| export(component, MAPPER, "map", fallible)).transpose()?,
+            render: exports(FORMATTER)
+                .then(|| export(component, FORMATTER, "render", "(string, string) -> result<list<u8>, string>"))
+                .transpose()?,
             world,
             machine,
         })

@@ -2,8 +2,7 @@
 
 pub mod files;
 
-use crate::controller::Platform;
-use crate::rollout::{self, Desired};
+use crate::rollout::{self, Desired, Environment};
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 use tokio::sync::watch;
@@ -15,7 +14,7 @@ pub type Plugins = BTreeMap<String, Desired>;
 
 /// Runs the Plugins until `stop`, then gives calls in flight `drain_time` to finish.
 pub async fn run(
-    platform: Platform,
+    environment: Environment,
     mut source: watch::Receiver<Plugins>,
     stop: impl Future<Output = ()>,
     drain_time: Duration,
@@ -37,7 +36,7 @@ pub async fn run(
             rollouts.entry(name).or_insert_with_key(|name| {
                 let (specs, receiver) = watch::channel(desired);
                 let span = tracing::error_span!("rollout", plugin = name);
-                (tasks.spawn(rollout::run(platform.clone(), receiver).instrument(span)).id(), Some(specs))
+                (tasks.spawn(rollout::run(environment.clone(), receiver).instrument(span)).id(), Some(specs))
             });
         }
         tokio::select! {

@@ -5,6 +5,7 @@ mod remove;
 mod write;
 
 use super::Session;
+use super::secrets::Held;
 use crate::cluster::{Object, Request, Resource, Seen};
 use crate::effect::{KubeCall, Reply};
 use crate::policy::body::Mode;
@@ -52,6 +53,13 @@ pub async fn perform(
         KubeCall::Delete { name, options } => on(None).delete(&key(name), &options).await,
         KubeCall::Finalize { name, change } => on(None).finalize(&key(name), &change).await,
     }
+}
+
+/// One value of a Secret, from the API server.
+pub async fn read_secret(session: &Session, policy: &Policy, secret: &Key, data_key: &str) -> Result<Held, Failure> {
+    let collection =
+        Collection { api_version: "v1".into(), plural: "secrets".into(), namespace: secret.namespace.clone() };
+    Kube::new(session, policy, &collection, None).secret_value(secret, data_key).await
 }
 
 pub async fn record_event(session: &Session, policy: &Policy, event: &Event) -> Result<Reply, Failure> {

@@ -2,9 +2,11 @@
 
 use super::Kube;
 use crate::capability::only_the_cache;
+use crate::capability::secrets::Held;
 use crate::cluster::{self, Object, Query, Request, Writes};
 use crate::effect::Reply;
-use crate::policy::Scope;
+use crate::policy::{Origin, Scope};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{GetOptions, ListOptions};
 use oarlock_contract::reconcile::Key;
@@ -45,6 +47,19 @@ impl Kube<'_> {
             return Ok(Reply::Json(object.json));
         }
         Ok(Reply::Json(self.parse(&json, &resource, Verb::Get)?.json))
+    }
+
+    pub async fn secret_value(&self, key: &Key, data_key: &str) -> Result<Held, Failure> {
+        let access = self.access(Verb::Get).on(key);
+        let permit = self.policy.permit(access)?;
+        let (object, json) = self.fetch(&*self.resource().await?, key).await?.ok_or_else(|| self.not_found(key))?;
+        permit.check(&[&object.meta])?;
+        let secret: serde_json::Value = serde_json::from_slice(&json).unwrap_or_default();
+        let bytes = secret["data"][data_key].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+        let bytes =
+            bytes.ok_or_else(|| Failure::new(reason::NOT_FOUND, format!("the Secret {key} has no key {data_key}")))?;
+        let is_revealed = self.policy.reveals(access, Some(&object.meta), Some(data_key));
+        Ok(Held { bytes: bytes.into(), origin: if is_revealed { Origin::Public } else { Origin::Secret(key.clone()) } })
     }
 
     pub async fn list(&self, options: &ListOptions) -> Result<Reply, Failure> {

@@ -5,12 +5,16 @@ use crate::cluster::{Object, Request, Resource};
 use crate::effect::Reply;
 use crate::policy::body::{Body, Mode, Target};
 use crate::policy::{Access, Meta};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
-use oarlock_contract::Failure;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, Subresource, WriteOptions};
 use oarlock_contract::reconcile::Key;
+use oarlock_contract::secrets::Fill;
+use oarlock_contract::{Failure, reason};
 use std::sync::Arc;
+
+const LARGEST_SECRET: usize = 1 << 20;
 
 struct Write<'a> {
     resource: &'a Resource,
@@ -50,6 +54,7 @@ impl Kube<'_> {
             name: Some(key.name.as_str()).filter(|name| !name.is_empty()),
             is_secret: resource.is_secret(),
         })?;
+        self.fill(&mut body, resource, key, &options.fill)?;
         let write = &Write { resource, key, body: &body, options };
 
         let needs_no_look = permits.iter().all(|permit| permit.as_ref().is_ok_and(|permit| permit.is_unconditional()))
@@ -64,6 +69,23 @@ impl Kube<'_> {
             self.with_current(resource, key, |current| self.write_checked(write, current)).await?
         };
         Ok(Reply::Json(object.json))
+    }
+
+    fn fill(&self, body: &mut Body, resource: &Resource, key: &Key, fills: &[Fill]) -> Result<(), Failure> {
+        let mut size = 0;
+        for fill in fills {
+            let data_key = fill.pointer.strip_prefix("/data/").filter(|_| resource.is_secret());
+            let data_key =
+                data_key.ok_or_else(|| Failure::denied("a handle can be stored only at /data/KEY of a Secret"))?;
+            let held = self.session.handles.get(fill.handle)?;
+            self.policy.permit_store(&held.origin, key, data_key)?;
+            size += held.bytes.len();
+            if size > LARGEST_SECRET {
+                return Err(Failure::new(reason::TOO_LARGE, "a Secret holds at most 1 MiB"));
+            }
+            body.set_data(data_key, BASE64_STANDARD.encode(&held.bytes))?;
+        }
+        Ok(())
     }
 
     async fn write_checked(&self, write: &Write<'_>, current: Option<Arc<Object>>) -> Result<Object, Failure> {

@@ -1,0 +1,118 @@
+//! Connections to etcd and HTTP servers: where they go, how they are secured, and how long they are kept.
+
+mod pool;
+mod resolve;
+mod tls;
+
+pub use pool::Pool;
+pub use resolve::Redirect;
+
+use super::Session;
+use hyper_util::client::legacy::connect::{Connected, Connection};
+use hyper_util::rt::TokioIo;
+use oarlock_contract::Failure;
+use oarlock_contract::secrets::Tls;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use url::{Host, Url};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(300);
+/// The most that is read of one reply.
+pub const LARGEST_REPLY: usize = 8 << 20;
+
+/// All that decides whether two calls may share a connection.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Route {
+    plugin: String,
+    host: Host,
+    port: u16,
+    redirect: Option<SocketAddr>,
+    tls: Option<tls::Settings>,
+}
+
+impl Route {
+    pub fn new(session: &Session, url: &Url, tls: &Tls) -> Result<Self, Failure> {
+        let (Some(host), Some(port)) = (url.host().map(|host| host.to_owned()), url.port_or_known_default()) else {
+            return Err(Failure::invalid("the URL has no host"));
+        };
+        let tls = match url.scheme() {
+            "https" => Some(tls::Settings::new(&session.handles, tls, &host)?),
+            _ if *tls == Tls::default() => None,
+            _ => return Err(Failure::invalid("TLS settings need an https URL")),
+        };
+        let redirect = session.services.redirects.iter().find_map(|redirect| redirect.apply(url));
+        Ok(Self { plugin: session.tenant.name.clone(), host, port, redirect, tls })
+    }
+
+    /// `protocol` is what TLS negotiates: `h2` or `http/1.1`.
+    pub fn dialer(&self, protocol: &str) -> Result<Dialer, Failure> {
+        Ok(Dialer { route: self.clone(), tls: self.tls.as_ref().map(|tls| tls.client(protocol)).transpose()? })
+    }
+}
+
+/// Opens connections along one route, whatever URL the client library asks for.
+#[derive(Clone)]
+pub struct Dialer {
+    route: Route,
+    tls: Option<tls::Client>,
+}
+
+pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
+
+impl Connection for Box<dyn Duplex> {
+    fn connected(&self) -> Connected {
+        Connected::new()
+    }
+}
+
+impl tower_service::Service<http::Uri> for Dialer {
+    type Response = TokioIo<Box<dyn Duplex>>;
+    type Error = io::Error;
+    type Future = Pin<Box<dyn Future<Output = io::Result<Self::Response>> + Send>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, _: http::Uri) -> Self::Future {
+        let Self { route, tls } = self.clone();
+        Box::pin(async move {
+            let stream = match route.redirect {
+                Some(address) => TcpStream::connect(address).await?,
+                None => TcpStream::connect(format!("{}:{}", route.host, route.port)).await?,
+            };
+            stream.set_nodelay(true)?;
+            let stream: Box<dyn Duplex> = match tls {
+                Some(tls) => Box::new(tls.connector.connect(tls.server_name, stream).await?),
+                None => Box::new(stream),
+            };
+            Ok(TokioIo::new(stream))
+        })
+    }
+}
+
+pub async fn with_deadline<T>(
+    timeout_ms: Option<u64>,
+    url: &Url,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let timeout = timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis).min(LONGEST_TIMEOUT);
+    let late =
+        |_| Failure::unavailable(format!("{} did not answer within {timeout:?}", crate::policy::url::origin(url)));
+    tokio::time::timeout(timeout, work).await.map_err(late)?
+}
+
+pub fn unreachable(url: &Url, error: &dyn std::error::Error) -> Failure {
+    Failure::unavailable(format!(
+        "cannot reach {}: {}",
+        crate::policy::url::origin(url),
+        crate::effect::root_cause(error)
+    ))
+}

@@ -1,0 +1,121 @@
+//! Makes certificates.
+
+use super::material;
+use oarlock_contract::Failure;
+use oarlock_contract::pki::{CertificateRequest, Usage};
+use rcgen::KeyUsagePurpose::{DigitalSignature, KeyCertSign, KeyEncipherment};
+use rcgen::{
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    SerialNumber,
+};
+use x509_parser::time::ASN1Time;
+
+const CLOCK_SKEW_SECONDS: i64 = 300;
+const MOST_NAMES: usize = 100;
+
+pub fn authority(key: &[u8], request: &CertificateRequest) -> Result<String, Failure> {
+    let mut params = params(request)?;
+    params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    params.key_usages.push(KeyCertSign);
+    Ok(params.self_signed(&key_pair(key)?).map_err(refused)?.pem())
+}
+
+/// The leaf, then its issuer.
+pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateRequest) -> Result<String, Failure> {
+    // A certificate that names no usage is good for every one.
+    if request.usages.is_empty() {
+        return Err(Failure::invalid("a leaf certificate needs at least one usage"));
+    }
+    let (issuer_der, issuer_key) = (material::certificates(issuer)?.swap_remove(0), key_pair(issuer_key)?);
+    let issuer = material::parse(&issuer_der)?;
+    if *issuer.public_key().subject_public_key.data != *issuer_key.public_key_raw() {
+        return Err(Failure::invalid("the issuer's key does not belong to its first certificate"));
+    }
+    let mut params = params(request)?;
+    params.is_ca = IsCa::ExplicitNoCa;
+    params.use_authority_key_identifier_extension = true;
+    let signer = Issuer::from_ca_cert_der(&issuer_der, issuer_key).map_err(refused)?;
+    let certificate = params.signed_by(&key_pair(key)?, &signer).map_err(refused)?;
+    if material::parse(certificate.der())?.issuer().as_raw() != issuer.subject().as_raw() {
+        return Err(Failure::invalid("an issuer whose subject repeats an attribute, such as OU, is not supported"));
+    }
+    Ok(certificate.pem() + &material::to_pem("CERTIFICATE", &issuer_der))
+}
+
+fn params(request: &CertificateRequest) -> Result<CertificateParams, Failure> {
+    let now = jiff::Timestamp::now().as_second();
+    let (from, until) =
+        (request.not_before.unwrap_or(now - CLOCK_SKEW_SECONDS), now.saturating_add_unsigned(request.validity_seconds));
+    if from < 0 || from >= until || request.alternative_names.len() > MOST_NAMES {
+        return Err(Failure::invalid(format!(
+            "a certificate must start after 1970 and before it ends, and have at most {MOST_NAMES} names"
+        )));
+    }
+    let time = |seconds| {
+        ASN1Time::from_timestamp(seconds).map_err(|_| Failure::invalid("a certificate must end before the year 10000"))
+    };
+    let mut serial = [0; 8];
+    aws_lc_rs::rand::fill(&mut serial).map_err(|_| Failure::unavailable("the system has no random bytes"))?;
+    serial[0] = serial[0] >> 2 | 0x40;
+
+    let mut params = CertificateParams::new(request.alternative_names.clone()).map_err(refused)?;
+    (params.not_before, params.not_after) = (time(from)?.to_datetime(), time(until)?.to_datetime());
+    params.serial_number = Some(SerialNumber::from_slice(&serial));
+    params.distinguished_name = DistinguishedName::new();
+    if let Some(organization) = &request.organization {
+        params.distinguished_name.push(DnType::OrganizationName, organization);
+    }
+    params.distinguished_name.push(DnType::CommonName, &request.common_name);
+    params.key_usages = vec![DigitalSignature, KeyEncipherment];
+    params.extended_key_usages = (request.usages.iter())
+        .map(|usage| match usage {
+            Usage::Server => ExtendedKeyUsagePurpose::ServerAuth,
+            Usage::Client => ExtendedKeyUsagePurpose::ClientAuth,
+        })
+        .collect();
+    Ok(params)
+}
+
+fn key_pair(text: &[u8]) -> Result<KeyPair, Failure> {
+    KeyPair::try_from(&material::private_key(text)?)
+        .map_err(|_| Failure::invalid("the key is malformed, or of an unsupported type"))
+}
+
+fn refused(error: rcgen::Error) -> Failure {
+    Failure::invalid(format!("cannot make the certificate: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use oarlock_contract::pki::Algorithm;
+
+    fn request(name: &str) -> CertificateRequest {
+        CertificateRequest {
+            common_name: name.into(),
+            usages: vec![Usage::Client],
+            validity_seconds: 60,
+            ..Default::default()
+        }
+    }
+
+    #[test]
+    fn a_leaf_comes_with_its_issuer_and_needs_that_issuers_key() {
+        let [ca_key, key] = [Algorithm::Rsa2048, Algorithm::EcdsaP256].map(|kind| material::generate(kind).unwrap());
+        let ca = authority(ca_key.as_bytes(), &request("ca")).unwrap();
+        let chain = leaf(key.as_bytes(), ca.as_bytes(), ca_key.as_bytes(), &request("leaf")).unwrap();
+        let facts = material::describe((key.clone() + &chain).as_bytes()).unwrap();
+        assert_eq!(
+            Vec::from_iter(facts.iter().map(|it| (&*it.subject, it.is_ca))),
+            [("CN=leaf", false), ("CN=ca", true)]
+        );
+        assert!(leaf(key.as_bytes(), ca.as_bytes(), key.as_bytes(), &request("leaf")).is_err());
+    }
+
+    #[test]
+    fn absurd_times_are_refused() {
+        for (not_before, validity_seconds) in [(None, u64::MAX), (Some(i64::MIN), 60), (Some(i64::MAX), 60)] {
+            assert!(params(&CertificateRequest { not_before, validity_seconds, ..request("a") }).is_err());
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The `secrets` interface, and the values behind one instance's handles.
+
+use super::{Session, kube};
+use crate::effect::{Reply, SecretsCall};
+use crate::policy::{Origin, Policy};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use oarlock_contract::reconcile::Key;
+use oarlock_contract::secrets::Handle;
+use oarlock_contract::{Failure, reason};
+
+const MOST_HANDLES: usize = 256;
+const MOST_BYTES: usize = 32 << 20;
+
+/// It has no `Debug`, so that it cannot reach a log.
+#[derive(Clone)]
+pub struct Held {
+    pub bytes: Bytes,
+    pub origin: Origin,
+}
+
+#[derive(Default)]
+pub struct Handles {
+    held: Vec<Held>,
+    bytes: usize,
+}
+
+impl Handles {
+    pub fn keep(&mut self, bytes: impl Into<Bytes>, origin: Origin) -> Result<Handle, Failure> {
+        let bytes = bytes.into();
+        if self.held.len() >= MOST_HANDLES || self.bytes + bytes.len() > MOST_BYTES {
+            let limit = format!("one call may hold {MOST_HANDLES} handles, with {} MiB in all", MOST_BYTES >> 20);
+            return Err(Failure::new(reason::TOO_LARGE, limit));
+        }
+        self.bytes += bytes.len();
+        self.held.push(Held { bytes, origin });
+        // Counted from 1, so that a handle that was never set names nothing.
+        Ok(Handle(self.held.len() as u32))
+    }
+
+    pub fn get(&self, handle: Handle) -> Result<&Held, Failure> {
+        let held = (handle.0 as usize).checked_sub(1).and_then(|index| self.held.get(index));
+        held.ok_or_else(|| Failure::invalid(format!("there is no handle {}: a handle lasts for one call", handle.0)))
+    }
+}
+
+/// No error here says anything about a value beyond its form.
+pub async fn perform(session: &mut Session, policy: &Policy, call: SecretsCall) -> Result<Reply, Failure> {
+    let handles = &session.handles;
+    let Held { bytes, origin } = match call {
+        SecretsCall::Length(handle) => return Ok(Reply::Number(handles.get(handle)?.bytes.len() as u64)),
+        SecretsCall::Reveal(handle) => {
+            let held = Some(handles.get(handle)?).filter(|held| held.origin == Origin::Public);
+            let hidden = || {
+                Failure::denied(
+                    "this value stays in the host: the rule that it came through lacks `reveal`, or it is a key or rendered",
+                )
+            };
+            return Ok(Reply::Bytes(held.ok_or_else(hidden)?.bytes.to_vec()));
+        }
+        SecretsCall::Read { namespace, name, key } => {
+            kube::read_secret(session, policy, &Key { namespace: Some(namespace), name }, &key).await?
+        }
+        SecretsCall::FromBytes(bytes) => Held { bytes: bytes.into(), origin: Origin::Public },
+        SecretsCall::JsonField { value, pointer, options } => {
+            let source = handles.get(value)?;
+            let document =
+                serde_json::from_slice(&source.bytes).map_err(|_| Failure::invalid("the value is not JSON"))?;
+            let missing = || Failure::new(reason::NOT_FOUND, format!("the value has no string at {pointer}"));
+            Held {
+                bytes: options.find(&document, &pointer).ok_or_else(missing)?.to_owned().into(),
+                origin: source.origin.clone(),
+            }
+        }
+        SecretsCall::Base64Decode(handle) => {
+            let source = handles.get(handle)?;
+            let text: Vec<u8> = source.bytes.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+            let bytes = BASE64_STANDARD.decode(text).map_err(|_| Failure::invalid("the value is not base64"))?;
+            Held { bytes: bytes.into(), origin: source.origin.clone() }
+        }
+    };
+    session.handles.keep(bytes, origin).map(Reply::Handle)
+}

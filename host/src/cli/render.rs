@@ -1,0 +1,40 @@
+use super::log::{self, inert};
+use super::options::SandboxOptions;
+use crate::api::{Limits, documents};
+use crate::rollout::Renderer;
+use crate::sandbox::World;
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use tracing::level_filters::LevelFilter;
+
+/// Runs a renderer with no cluster. Its output goes to stdout; its log and errors go to stderr in full.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  oarlock render dist/plugins/cloud-config.wasm --input plugins/etcdadm-input/samples/init.json"
+)]
+pub struct Args {
+    /// The renderer.
+    module: PathBuf,
+    /// The input, as JSON or YAML.
+    #[arg(long, value_name = "FILE")]
+    input: PathBuf,
+    /// The renderer's configuration, as JSON or YAML.
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    log::start(log::Format::Text, LevelFilter::DEBUG);
+    let input = Value::Object(documents::read_mapping(&args.input)?);
+    let guest = super::inspect::load(&args.module, args.config.as_deref(), &args.sandbox).await?;
+    ensure!(guest.program.world == World::Renderer, "{} is a controller, not a renderer", args.module.display());
+    let renderer = Renderer::describe(guest, Limits::default()).await?;
+    match renderer.render(input.to_string(), true).await? {
+        Ok(output) => super::print(output),
+        Err(error) => bail!("{} at {:?}: {}", error.code, error.path, inert(&error.message)),
+    }
+}
