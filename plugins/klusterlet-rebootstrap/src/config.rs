@@ -1,0 +1,68 @@
+//! The Plugin's `spec.config`.
+
+use oarlock_sdk::Watch;
+use serde::Deserialize;
+use std::num::NonZeroU32;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    pub scaling: Scaling,
+    pub namespaces: Namespaces,
+    pub compare_cluster_name: bool,
+    pub check_seconds: NonZeroU32,
+    pub stuck_after_seconds: NonZeroU32,
+}
+
+/// Who stops the agent and starts it again.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Scaling {
+    Plugin,
+    Operator,
+}
+
+/// The agent namespaces to serve. All, if empty.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Namespaces(Vec<String>);
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            scaling: Scaling::Plugin,
+            namespaces: Namespaces::default(),
+            compare_cluster_name: false,
+            check_seconds: const { NonZeroU32::new(5).unwrap() },
+            stuck_after_seconds: const { NonZeroU32::new(300).unwrap() },
+        }
+    }
+}
+
+impl Namespaces {
+    pub fn iter(&self) -> impl Iterator<Item = &String> {
+        self.0.iter()
+    }
+
+    pub fn include(&self, namespace: &str) -> bool {
+        self.0.is_empty() || self.iter().any(|served| served == namespace)
+    }
+
+    /// The watch once for each namespace, or as it is for all.
+    pub fn confine(&self, watch: Watch) -> impl Iterator<Item = Watch> {
+        let everywhere = self.0.is_empty().then(|| watch.clone());
+        self.iter().map(move |namespace| watch.clone().in_namespace(namespace)).chain(everywhere)
+    }
+}
+
+impl TryFrom<Vec<String>> for Namespaces {
+    type Error = String;
+
+    fn try_from(names: Vec<String>) -> Result<Self, String> {
+        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        match names.iter().find(|name| name.is_empty() || !name.chars().all(is_allowed)) {
+            Some(name) => Err(format!("{name:?} must be a namespace's name: lower-case letters, digits and '-'")),
+            None => Ok(Self(names)),
+        }
+    }
+}

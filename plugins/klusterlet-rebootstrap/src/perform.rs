@@ -1,0 +1,52 @@
+//! Carries out one step.
+
+use crate::RESYNC;
+use crate::agent::Deployment;
+use crate::config::Config;
+use crate::credentials::HUB_SECRET;
+use crate::decide::Step;
+use crate::klusterlet::Klusterlet;
+use oarlock_sdk::contract::kube::DeleteOptions;
+use oarlock_sdk::contract::reason;
+use oarlock_sdk::objects::Secret;
+use oarlock_sdk::prelude::*;
+use std::time::Duration;
+
+const EVENT_REASON: &str = "KlusterletRebootstrap";
+/// The pause between a write and the next step.
+pub const SOON: Duration = Duration::from_millis(100);
+
+pub fn perform(step: Step, klusterlet: &Klusterlet, cx: &Context<Config>) -> Result<Action> {
+    let namespace = klusterlet.agent_namespace();
+    let transition = |status, reason, message: &str| {
+        let patch = klusterlet.transition(status, reason, message, cx.now());
+        cx.cluster_api::<Klusterlet>().status().patch(klusterlet.name(), &patch)?;
+        cx.event(EVENT_REASON, message);
+        Ok(())
+    };
+    let written = match step {
+        Step::Rest => return Ok(Action::await_change()),
+        Step::Wait { seconds } => return Ok(Action::requeue(Duration::from_secs(seconds).min(RESYNC))),
+        Step::Warn { reason, secret, key, problem } => {
+            cx.warning(reason, format!("The {key} in Secret {namespace}/{secret} is unusable: {problem}"));
+            return Ok(Action::await_change());
+        }
+        Step::Start { cause } => transition("True", "RebootstrapStarted", &format!("Re-bootstrap started: {cause}")),
+        Step::Complete => transition("False", "RebootstrapCompleted", "Re-bootstrap completed: the agent may register"),
+        Step::Save(record) => record.write(klusterlet, cx),
+        Step::Scale { deployment, replicas } => cx.api::<Deployment>(namespace).scale(&deployment, replicas),
+        Step::DeleteHubSecret { uid } => {
+            let only_this = DeleteOptions { uid: Some(uid), ..DeleteOptions::default() };
+            let deleted = cx.api::<Secret>(namespace).delete_with(HUB_SECRET, &only_this).found()?;
+            if deleted.is_some() {
+                cx.event(EVENT_REASON, format!("Deleted Secret {namespace}/{HUB_SECRET}"));
+            }
+            Ok(())
+        }
+    };
+    match written {
+        // Other controllers write the Klusterlet's status too, so a conflict only means: look again.
+        Err(error) if !error.is(reason::CONFLICT) => Err(error),
+        _ => Ok(Action::requeue(SOON)),
+    }
+}

@@ -1,0 +1,75 @@
+//! The klusterlet-rebootstrap controller, under the grants that `oarlock inspect` prints.
+//!
+//! The tests play the agent and the Deployment controller. Unless one says otherwise, the plugin's timers are far
+//! beyond any wait here, so each step shows that a watch works.
+
+mod causes;
+mod modes;
+mod progress;
+mod spoke;
+mod upstream;
+
+use crate::support::*;
+use spoke::Spoke;
+
+const KLUSTERLETS: Kind = Kind::new("operator.open-cluster-management.io/v1", "Klusterlet", "klusterlets");
+const BOOTSTRAP: &str = "bootstrap-hub-kubeconfig";
+const HUB: &str = "hub-kubeconfig-secret";
+const TOKEN: &str = "abcdef.s3cr3tt0k3n";
+
+fn small_crd() -> Value {
+    let version = json!({
+        "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
+        "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+    });
+    let names = json!({"kind": KLUSTERLETS.name, "plural": KLUSTERLETS.plural});
+    json!({
+        "metadata": {"name": format!("klusterlets.{}", KLUSTERLETS.group())},
+        "spec": {"group": KLUSTERLETS.group(), "scope": "Cluster", "names": names, "versions": [version]},
+    })
+}
+
+fn printed_plugin(config: Value) -> Value {
+    let (module, folder) = (dist("plugins/klusterlet-rebootstrap.wasm"), Folder::with(&[]));
+    let config = folder.write("config.json", merge(json!({"checkSeconds": 300}), config).to_string());
+    let document = stdout_of(oarlock("inspect").arg(&module).args(["-o", "plugin", "--config"]).arg(config));
+    let mut plugin: Value = serde_saphyr::from_str(&document).unwrap();
+    plugin["spec"]["module"] = json!({"file": module});
+    plugin
+}
+
+/// A registered Singleton agent on the shared cluster, and a host that serves only its namespace.
+async fn start(config: Value) -> (Spoke, Host) {
+    let cluster = Cluster::shared().await;
+    cluster.install_crd(&small_crd()).await;
+    let name = cluster.namespace().await;
+    let spec = json!({"namespace": name, "deployOption": {"mode": "Singleton"}});
+    let spoke = Spoke::create(&cluster, &name, spec, &name, &["agent"]).await;
+    let host = Host::start(&cluster, &[&printed_plugin(merge(config, json!({"namespaces": [name]})))]).await;
+    spoke.wait_until_seen(&host).await;
+    (spoke, host)
+}
+
+fn kubeconfig(server: &str) -> String {
+    format!(
+        "current-context: default-context
+contexts:
+- name: default-context
+  context: {{cluster: default-cluster}}
+clusters:
+- name: default-cluster
+  cluster:
+    server: {server}
+    certificate-authority-data: Y2E=
+users:
+- {{name: agent, user: {{token: {TOKEN}}}}}
+"
+    )
+}
+
+fn assert_clean(host: &Host) {
+    for message in ["call denied", "reconcile failed"] {
+        assert_eq!(host.log.all(&line(message)), [Value::Null; 0]);
+    }
+    assert!(!host.log.mentions(TOKEN));
+}
