@@ -70,6 +70,16 @@ impl Etcd {
 
     /// Starts a member that is not running, with whatever data it has.
     pub fn launch(&mut self, index: usize) {
+        self.spawn(index, "new");
+    }
+
+    /// Starts a stopped member with no data, after it was removed and added again.
+    pub fn rejoin(&mut self, index: usize) {
+        fs::remove_dir_all(self.folder.path().join(index.to_string())).unwrap();
+        self.spawn(index, "existing");
+    }
+
+    fn spawn(&mut self, index: usize, cluster_state: &str) {
         let peer_url = |member: &Member| format!("https://{}:{PEER_PORT}", member.ip);
         let cluster: Vec<_> =
             self.members.iter().map(|member| format!("{}={}", member.name, peer_url(member))).collect();
@@ -85,6 +95,7 @@ impl Etcd {
             format!("--listen-peer-urls={}", peer_url(member)),
             format!("--initial-advertise-peer-urls={}", peer_url(member)),
             format!("--initial-cluster={}", cluster.join(",")),
+            format!("--initial-cluster-state={cluster_state}"),
             "--unsafe-no-fsync".into(),
         ]);
         for flag in ["cert-file=tls.crt", "key-file=tls.key", "trusted-ca-file=ca.crt", "client-cert-auth"] {

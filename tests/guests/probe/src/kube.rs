@@ -58,6 +58,6 @@ impl Call {
     }
 }
 
-fn parse(json: String) -> Value {
+pub fn parse(json: String) -> Value {
     serde_json::from_str(&json).expect("the host replies with JSON")
 }

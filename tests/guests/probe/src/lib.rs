@@ -4,6 +4,7 @@
 #![cfg(target_arch = "wasm32")]
 
 mod kube;
+mod outside;
 mod script;
 mod step;
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 pub struct Script {
     /// Tells this run's lines from others.
     run: Value,
-    /// What `$/...` can name. Earlier replies are under `replies`.
+    /// What `$/...` can name. Earlier replies are under `replies`. A step with `"as": NAME` adds its value.
     scope: Value,
     replies: Vec<Value>,
 }
@@ -19,11 +19,16 @@ impl Script {
 
     pub fn run(&mut self, steps: &[Value]) -> Result<Action> {
         for step in steps {
-            let mut reply = match serde_json::from_value::<Step>(self.substitute(step))?.perform() {
+            let mut step = self.substitute(step);
+            let name = step.as_object_mut().and_then(|fields| fields.remove("as"));
+            let mut reply = match serde_json::from_value::<Step>(step)?.perform() {
                 Flow::End(outcome) => return outcome,
                 Flow::Reply(Ok(value)) => json!({"ok": value}),
                 Flow::Reply(Err(failure)) => json!({"reason": failure.reason, "message": failure.message}),
             };
+            if let Some(Value::String(name)) = name {
+                self.scope[name] = reply["ok"].clone();
+            }
             reply["run"] = self.run.clone();
             oarlock_sdk::info!("{reply}");
             self.replies.push(reply);

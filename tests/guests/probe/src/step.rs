@@ -1,6 +1,6 @@
-//! What a script can ask for. Each interface of the host is one variant, with a module of its own.
+//! What a script can ask for. Host calls have modules of their own.
 
-use crate::kube;
+use crate::{kube, outside};
 use oarlock_sdk::export::bindings::controller::oarlock::plugin::types::Failure;
 use oarlock_sdk::export::bindings::controller::wasi;
 use oarlock_sdk::{Action, Error, Result};
@@ -14,6 +14,7 @@ use std::time::Duration;
 #[serde(rename_all = "camelCase")]
 pub enum Step {
     Kube(kube::Call),
+    Outside(outside::Call),
     /// Repeats a call while it fails for this reason, or succeeds if there is none. So a test decides when a
     /// reconcile goes on.
     While(Option<String>, kube::Call),
@@ -47,6 +48,7 @@ impl Step {
         static COUNT: AtomicU32 = AtomicU32::new(1);
         Flow::Reply(match self {
             Self::Kube(call) => call.send(),
+            Self::Outside(call) => call.send(),
             Self::While(reason, call) => loop {
                 let reply = call.send();
                 if reply.as_ref().err().map(|failure| &failure.reason) != reason.as_ref() {

@@ -1,0 +1,44 @@
+//! Calls of the `secrets`, `pki`, `etcd` and `http` interfaces. Bytes go in and out as text.
+
+use crate::kube::parse;
+use crate::step::Reply;
+use oarlock_sdk::export::bindings::controller::oarlock::plugin::{etcd, http, pki, secrets};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// A function with its arguments, in the order of the WIT.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Call {
+    Read(String, String, String),
+    FromBytes(String),
+    Length(u32),
+    JsonField(u32, String, Value),
+    Base64Decode(u32),
+    Reveal(u32),
+    GenerateKey(Value),
+    SelfSign(u32, Value),
+    Issue(u32, u32, u32, Value),
+    Certificates(u32),
+    Etcd(Value, Value),
+    Http(Value, String),
+}
+
+impl Call {
+    pub fn send(self) -> Reply {
+        Ok(match self {
+            Self::Read(namespace, name, key) => secrets::read(&namespace, &name, &key)?.into(),
+            Self::FromBytes(text) => secrets::from_bytes(text.as_bytes())?.into(),
+            Self::Length(value) => secrets::length(value)?.into(),
+            Self::JsonField(value, at, options) => secrets::json_field(value, &at, &options.to_string())?.into(),
+            Self::Base64Decode(value) => secrets::base64_decode(value)?.into(),
+            Self::Reveal(value) => String::from_utf8_lossy(&secrets::reveal(value)?).into(),
+            Self::GenerateKey(request) => pki::generate_key(&request.to_string())?.into(),
+            Self::SelfSign(key, request) => pki::self_sign(key, &request.to_string())?.into(),
+            Self::Issue(key, ca, ca_key, request) => pki::issue(key, ca, ca_key, &request.to_string())?.into(),
+            Self::Certificates(value) => parse(pki::certificates(value)?),
+            Self::Etcd(connection, request) => parse(etcd::call(&connection.to_string(), &request.to_string())?),
+            Self::Http(request, body) => parse(http::send(&request.to_string(), body.as_bytes())?),
+        })
+    }
+}
