@@ -1,0 +1,190 @@
+use super::*;
+use etcdadm_render::testing::*;
+use serde_json::Value;
+use std::io::Read;
+
+const SUCCESS: &str = " && echo success > /run/cluster-api/bootstrap-success.complete";
+
+fn text(input: &Input) -> String {
+    String::from_utf8(render(input.clone(), &Config::default()).unwrap()).unwrap()
+}
+
+fn parsed(input: &Input) -> Value {
+    parse_yaml(text(input).as_bytes())
+}
+
+fn content(document: &Value, index: usize) -> &str {
+    document["write_files"][index]["content"].as_str().unwrap()
+}
+
+#[test]
+fn the_least_input_gives_the_ca_and_a_bare_init() {
+    let mut input = Input { ca: init().ca, ..Input::default() };
+    input.etcd.builtin = true;
+    input.commands.install = vec!["unused".into()];
+    let file = |path, mode, content: &str| json!({"path": path, "owner": "root:root", "permissions": mode, "content": content});
+    let expected = json!({
+        "write_files": [
+            file("/etc/etcd/pki/ca.crt", "0640", &input.ca.certificate),
+            file("/etc/etcd/pki/ca.key", "0600", &input.ca.key),
+            file("/run/cluster-api/placeholder", "0640", "This file exists so that its folder does.\n"),
+        ],
+        "runcmd": ["systemctl stop kubelet", format!("etcdadm init --init-system systemd{SUCCESS}")],
+    });
+    assert_eq!(parsed(&input), expected);
+}
+
+#[test]
+fn the_header_and_keys_come_in_order() {
+    let text = text(&every_field());
+    assert!(text.starts_with("## template: jinja\n#cloud-config\nwrite_files:\n"));
+    assert!(["\nruncmd:", "\nntp:", "\nusers:"].map(|key| text.find(key).unwrap()).is_sorted());
+}
+
+#[test]
+fn commands_run_in_order_with_the_post_commands_last() {
+    let input = every_field();
+    let expected = json!([
+        input.commands.pre[0],
+        "install-etcdadm",
+        "systemctl stop kubelet",
+        "sudo systemctl daemon-reload",
+        "sudo systemctl restart containerd",
+        "cat /etc/containerd/config_append.toml >> /etc/containerd/config.toml",
+        "sudo systemctl daemon-reload",
+        "sudo systemctl restart containerd",
+        join_words(&input).join(" ") + SUCCESS,
+        "echo done",
+    ]);
+    assert_eq!(parsed(&input)["runcmd"], expected);
+}
+
+#[test]
+fn proxy_values_are_escaped_for_systemd() {
+    let proxy = json!({"httpsProxy": r#"http://u:p%40"\@proxy"#, "noProxy": ["a", "b"]});
+    let document = parsed(&with(&init(), "/proxy", proxy));
+    assert_eq!(document["write_files"][2]["path"], "/etc/systemd/system/containerd.service.d/http-proxy.conf");
+    let expected = [
+        "[Service]",
+        r#"Environment="HTTP_PROXY=""#,
+        r#"Environment="HTTPS_PROXY=http://u:p%%40\"\\@proxy""#,
+        r#"Environment="NO_PROXY=a,b""#,
+    ];
+    assert_eq!(content(&document, 2).lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_mirror_is_verified_only_if_it_has_a_ca() {
+    let ca_file = "/etc/containerd/certs.d/mirror:443/ca.crt";
+    for (ca, tls) in [("PEM", json!({"ca_file": ca_file})), ("", json!({"insecure_skip_verify": true}))] {
+        let document = parsed(&with(&init(), "/registryMirror", json!({"endpoint": "mirror:443", "caCert": ca})));
+        assert_eq!(document["write_files"][2], json!({"path": ca_file, "owner": "root:root", "content": ca}));
+        let registry = json!({
+            "mirrors": {"public.ecr.aws": {"endpoint": ["https://mirror:443"]}},
+            "configs": {"mirror:443": {"tls": tls}},
+        });
+        let expected = json!({"plugins": {"io.containerd.grpc.v1.cri": {"registry": registry}}});
+        assert_eq!(parse_toml(content(&document, 3).as_bytes()), expected);
+    }
+}
+
+#[test]
+fn the_users_files_are_written() {
+    let input = every_field();
+    let expected = json!([
+        {"path": "/etc/motd", "owner": "root:root", "permissions": "0644", "content": "Welcome\n"},
+        {"path": "/etc/motd", "owner": "root:root", "append": true, "content": "to etcd\n"},
+        {"path": "/etc/packed", "owner": "root:root", "encoding": "gzip+base64", "content": input.files[2].content},
+        {"path": "/etc/from-secret", "owner": "admin:users", "permissions": "0600", "defer": true,
+         "encoding": "base64", "content": input.files[3].content_base64},
+    ]);
+    assert_eq!(json!(parsed(&input)["write_files"].as_array().unwrap()[5..9]), expected);
+}
+
+#[test]
+fn a_secret_that_is_itself_encoded_is_decoded_twice() {
+    let file = json!({"path": "/a", "encoding": "base64", "contentBase64": etcdadm_render::base64("aGVs\nbG8=\n")});
+    assert_eq!(content(&parsed(&with(&init(), "/files", json!([file]))), 2), "hello");
+}
+
+#[test]
+fn false_stays_false() {
+    let document = parsed(&with(&every_field(), "/ntp", json!({"enabled": false})));
+    assert_eq!(document["ntp"], json!({"enabled": false}));
+    let (active, retired) = (&document["users"][0], &document["users"][1]);
+    assert_eq!((active.get("inactive"), active.get("expiredate"), &active["lock_passwd"]), (None, None, &json!(false)));
+    let expected =
+        json!({"name": "retired", "passwd": "$6$placeholder", "expiredate": "1970-01-02", "lock_passwd": true});
+    assert_eq!(retired, &expected);
+}
+
+#[test]
+fn bad_input_is_refused_at_its_path() {
+    for (path, value) in [
+        ("/commands/install", json!([])),
+        ("/commands/pre/0", json!("echo {{ x }}\r\n")),
+        ("/ca/key", json!("")),
+        ("/etcd/joinAddress", json!("")),
+        ("/etcd/joinAddress", json!("--help")),
+        ("/etcd/version", json!("3\0")),
+        ("/proxy/httpProxy", json!("a\nExecStart=b")),
+        ("/proxy/noProxy/1", json!("a\nb")),
+        ("/registryMirror/endpoint", json!("../../etc")),
+        ("/files/0/path", json!("etc/motd")),
+        ("/files/0/permissions", json!("rw-")),
+        ("/files/1/content", json!("not base64!")),
+        ("/files/2/content", json!("cGxhaW4=")),
+        ("/users/1/name", json!("")),
+    ] {
+        assert_eq!(refused_at(render(with(&every_field(), path, value), &Config::default())), path);
+    }
+}
+
+#[test]
+fn gzip_holds_the_same_document() {
+    let packed = render(every_field(), &Config { gzip: true }).unwrap();
+    let mut unpacked = String::new();
+    flate2::read::GzDecoder::new(&*packed).read_to_string(&mut unpacked).unwrap();
+    assert_eq!(unpacked, text(&every_field()));
+    assert!(packed.len() < unpacked.len() / 2);
+}
+
+#[test]
+fn jinja_in_a_command_is_untouched() {
+    let command = r#"echo "{{ ds["meta_data"].name | replace('\\', "_") }}""#;
+    assert!(text(&with(&init(), "/commands/pre/0", json!(command))).contains(command));
+}
+
+#[test]
+fn awkward_text_parses_back_and_stays_one_word() {
+    for seed in SEEDS {
+        let input = Awkward::new(seed).input();
+        let document = parsed(&input);
+        let (file, user) = (&input.files[0], &input.users[0]);
+        let contents =
+            [&input.ca.certificate, &input.ca.key, &input.registry_mirror.as_ref().unwrap().ca_cert, &file.content];
+        assert_eq!([0, 1, 3, 5].map(|index| content(&document, index)), contents, "seed {seed}");
+        let written = &document["write_files"][5];
+        assert_eq!([&written["path"], &written["owner"]], [&json!(file.path), &json!(file.owner)], "seed {seed}");
+        assert_eq!(document["ntp"], json!(input.ntp), "seed {seed}");
+        let expected = json!([{
+            "name": user.name, "passwd": user.passwd, "gecos": user.gecos, "groups": user.groups,
+            "homedir": user.home_dir, "shell": user.shell, "primary_group": user.primary_group, "sudo": user.sudo,
+            "ssh_authorized_keys": user.ssh_authorized_keys, "lock_passwd": false,
+        }]);
+        assert_eq!(document["users"], expected, "seed {seed}");
+
+        let commands: Vec<String> = serde_json::from_value(document["runcmd"].clone()).unwrap();
+        let given = [&input.commands.pre, &input.commands.install, &input.commands.post];
+        assert_eq!([&commands[..2], &commands[2..4], &commands[11..]], given, "seed {seed}");
+        assert_eq!(shell_words(commands[10].strip_suffix(SUCCESS).unwrap()), join_words(&input), "seed {seed}");
+    }
+}
+
+#[test]
+fn only_commands_hold_anything_for_jinja() {
+    for seed in SEEDS {
+        let text = text(&with(&Awkward::new(seed).input(), "/commands", json!({"install": ["true"]})));
+        assert!(!["{{", "{%", "{#"].iter().any(|opener| text.contains(opener)), "seed {seed}: {text}");
+    }
+}

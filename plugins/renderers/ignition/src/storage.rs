@@ -1,0 +1,58 @@
+//! `storage.files`.
+
+use etcdadm_render::file::File;
+use etcdadm_render::{Result, base64, if_set, without_unset};
+use oarlock_sdk::render::RenderError;
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+#[derive(Default, Serialize)]
+pub struct Entry<'a> {
+    path: &'a str,
+    overwrite: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contents: Option<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    append: Vec<Value>,
+}
+
+/// Ignition allows one entry for a path, so a later file replaces an earlier one or appends to it.
+pub fn entries(files: &[File]) -> Vec<Entry<'_>> {
+    let mut entries = BTreeMap::<&str, Entry>::new();
+    for file in files {
+        let entry = entries.entry(&file.path).or_default();
+        let source = format!("data:;base64,{}", base64(&file.content));
+        let resource = without_unset(json!({"source": source, "compression": file.gzip.then_some("gzip")}));
+        if file.append {
+            entry.append.push(resource);
+        } else {
+            *entry = Entry { overwrite: true, contents: Some(resource), ..Entry::default() };
+        }
+        let (user, group) = file.user_and_group();
+        (entry.path, entry.user, entry.group) = (&file.path, account(user), account(group));
+        entry.mode = file.mode.or(entry.mode);
+    }
+    entries.into_values().collect()
+}
+
+/// Root is the default, and user data is short of space.
+fn account(name: &str) -> Option<Value> {
+    if_set(name).filter(|name| *name != "root").map(|name| json!({"name": name}))
+}
+
+pub fn refuse_special_modes(files_of_user: &[File]) -> Result<()> {
+    match files_of_user.iter().position(|file| file.mode > Some(0o777)) {
+        Some(index) => Err(RenderError::unsupported(
+            format!("/files/{index}/permissions"),
+            "Ignition drops the setuid, setgid and sticky bits: set them in a command",
+        )),
+        None => Ok(()),
+    }
+}
