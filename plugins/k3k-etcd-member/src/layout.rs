@@ -1,0 +1,80 @@
+//! Where each generation of k3k keeps things.
+
+use oarlock_sdk::Kind;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Layout {
+    V1alpha1ClusterScoped,
+    V1alpha1Namespaced,
+    V1beta1,
+}
+
+/// Given `*` for the Cluster's name, each name is a pattern for needs.
+impl Layout {
+    pub fn cluster_kind(self) -> Kind {
+        Kind::new(if self == Self::V1beta1 { "k3k.io/v1beta1" } else { "k3k.io/v1alpha1" }, "clusters")
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        self != Self::V1alpha1ClusterScoped
+    }
+
+    /// Whether a Cluster's servers can be in this namespace.
+    pub fn may_host(self, cluster: &str, namespace: &str) -> bool {
+        self.is_namespaced() || namespace.strip_prefix("k3k-") == Some(cluster)
+    }
+
+    /// Whether k3k puts the pods' finalizer on the StatefulSet too.
+    pub fn finalizes_stateful_sets(self) -> bool {
+        self == Self::V1beta1
+    }
+
+    pub fn has_token_secret(self) -> bool {
+        self == Self::V1beta1
+    }
+
+    /// Whether `spec.expose` can renumber the Service's ports.
+    pub fn has_free_ports(self) -> bool {
+        self == Self::V1beta1
+    }
+
+    pub fn stateful_set(self, cluster: &str) -> String {
+        match self {
+            Self::V1beta1 => current_name(cluster, "server"),
+            _ => format!("{cluster}-k3k-server"),
+        }
+    }
+
+    pub fn service(self, cluster: &str) -> String {
+        match self {
+            Self::V1alpha1ClusterScoped => "k3k-server-service".into(),
+            Self::V1alpha1Namespaced => format!("k3k-{cluster}-service"),
+            Self::V1beta1 => current_name(cluster, "service"),
+        }
+    }
+
+    pub fn bootstrap_secret(self, cluster: &str) -> String {
+        match self {
+            Self::V1beta1 => current_name(cluster, "bootstrap"),
+            _ => format!("{cluster}-bootstrap"),
+        }
+    }
+}
+
+/// `k3k-CLUSTER-SUFFIX`, or from 64 bytes on its start and part of its hash.
+pub fn current_name(cluster: &str, suffix: &str) -> String {
+    let name = format!("k3k-{cluster}-{suffix}");
+    if name.len() < 64 {
+        return name;
+    }
+    let kept = if matches!(name.as_bytes()[56], b'a'..=b'z' | b'0'..=b'9') { 57 } else { 56 };
+    format!("{name:.kept$}-{:.digits$}", sha256(name.as_bytes()), digits = 62 - kept)
+}
+
+/// In hex.
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

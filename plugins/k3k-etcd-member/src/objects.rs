@@ -1,0 +1,151 @@
+//! The parts of Kubernetes objects that this controller reads.
+
+use oarlock_sdk::{ObjectMeta, SignedDuration, Timestamp, resource};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+pub const FINALIZER: &str = "etcdpod.k3k.io/finalizer";
+pub const SERVER_LABEL: &str = "role=server";
+
+#[derive(Deserialize)]
+pub struct StatefulSet {
+    pub metadata: ObjectMeta,
+    spec: StatefulSetSpec,
+}
+resource!(StatefulSet, "apps/v1", "StatefulSet", "statefulsets");
+
+#[derive(Deserialize)]
+struct StatefulSetSpec {
+    selector: LabelSelector,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct LabelSelector {
+    match_labels: BTreeMap<String, String>,
+}
+
+impl StatefulSet {
+    /// Where [`Self::cluster_label`] is.
+    pub const CLUSTER_LABEL: &str = "/spec/selector/matchLabels/cluster";
+
+    pub fn cluster_label(&self) -> Option<&str> {
+        self.spec.selector.match_labels.get("cluster").map(String::as_str)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Pod {
+    pub metadata: ObjectMeta,
+    #[serde(default)]
+    status: PodStatus,
+}
+resource!(Pod, "v1", "Pod", "pods");
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PodStatus {
+    conditions: Vec<Condition>,
+    #[serde(rename = "podIP")]
+    ip: String,
+    #[serde(rename = "podIPs")]
+    ips: Vec<PodIp>,
+}
+
+#[derive(Deserialize)]
+struct Condition {
+    r#type: String,
+    status: String,
+}
+
+#[derive(Deserialize)]
+struct PodIp {
+    ip: String,
+}
+
+impl Pod {
+    /// A pod that was orphaned still counts while it has the finalizer, or nothing would ever release it.
+    pub fn belongs_to(&self, stateful_set: &str) -> bool {
+        match self.metadata.controller() {
+            Some(owner) => owner.is("apps", "StatefulSet") && owner.name == stateful_set,
+            None => self.is_held() && self.metadata.name.rsplit_once('-').is_some_and(|(set, _)| set == stateful_set),
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.metadata.has_finalizer(FINALIZER)
+    }
+
+    /// Live and Ready.
+    pub fn is_serving(&self) -> bool {
+        let is_ready = |condition: &Condition| condition.r#type == "Ready" && condition.status == "True";
+        !self.metadata.is_terminating() && self.status.conditions.iter().any(is_ready)
+    }
+
+    pub fn has_ip(&self, ip: IpAddr) -> bool {
+        self.status.ips.iter().map(|entry| &entry.ip).chain([&self.status.ip]).any(|text| text.parse() == Ok(ip))
+    }
+
+    /// When its deletion was asked for. The timestamp itself is the end of the grace period, and moves with it.
+    pub fn deleted_at(&self) -> Option<Timestamp> {
+        let grace = SignedDuration::from_secs(self.metadata.deletion_grace_period_seconds.unwrap_or(0));
+        self.metadata.deletion_timestamp?.checked_sub(grace).ok()
+    }
+}
+
+/// A k3k Cluster of any layout.
+#[derive(Deserialize)]
+pub struct Cluster {
+    pub metadata: ObjectMeta,
+    #[serde(default)]
+    pub spec: ClusterSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterSpec {
+    pub token: Option<String>,
+    pub token_secret_ref: Option<Named>,
+    server_args: Vec<String>,
+    server_envs: Vec<Named>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: String,
+}
+
+impl Cluster {
+    pub fn names_external_datastore(&self) -> bool {
+        let words = || self.spec.server_args.iter().flat_map(|argument| argument.split([' ', '=']));
+        words().any(|word| word == "--datastore-endpoint")
+            || self.spec.server_envs.iter().any(|variable| variable.name == "K3S_DATASTORE_ENDPOINT")
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Service {
+    metadata: ObjectMeta,
+    spec: ServiceSpec,
+}
+resource!(Service, "v1", "Service", "services");
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ServiceSpec {
+    ports: Vec<ServicePort>,
+}
+
+#[derive(Deserialize)]
+struct ServicePort {
+    name: Option<String>,
+    port: u16,
+}
+
+impl Service {
+    pub fn port(&self, name: &str) -> Option<u16> {
+        self.spec.ports.iter().find(|port| port.name.as_deref() == Some(name)).map(|port| port.port)
+    }
+}

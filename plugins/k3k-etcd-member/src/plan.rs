@@ -1,0 +1,57 @@
+//! The decisions, as pure functions.
+
+use crate::objects::Pod;
+use oarlock_sdk::etcd::Member;
+use oarlock_sdk::{Resource, Timestamp};
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+/// What a server pod of a live Cluster needs. Steps that call no other server sort first, so that none can hold them up.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Nothing,
+    /// No server could remove its member, and none may until this pod is replaced.
+    ReleaseAlone,
+    Hold,
+    RemoveMember,
+}
+
+pub fn step(pod: &Pod, servers: &[Pod]) -> Step {
+    match (pod.metadata.is_terminating(), pod.is_held()) {
+        (false, false) => Step::Hold,
+        (true, true) if servers.iter().any(Pod::is_serving) => Step::RemoveMember,
+        (true, true) => Step::ReleaseAlone,
+        _ => Step::Nothing,
+    }
+}
+
+pub enum Membership<'a> {
+    None,
+    LastVoter(&'a Member),
+    Removable(&'a Member),
+}
+
+pub fn membership<'a>(pod: &Pod, members: &'a [Member]) -> Membership<'a> {
+    let is_named = |member: &&Member| member.name.rsplit_once('-').is_some_and(|(node, _)| node == pod.name());
+    // Addresses are reused, so they identify only a member that has not started and so has no name.
+    let is_unstarted = |member: &&Member| {
+        member.name.is_empty() && member.peer_urls.iter().filter_map(|url| ip_of(url)).any(|ip| pod.has_ip(ip))
+    };
+    let voters = members.iter().filter(|member| !member.is_learner).count();
+    match members.iter().find(is_named).or_else(|| members.iter().find(is_unstarted)) {
+        None => Membership::None,
+        Some(member) if !member.is_learner && voters == 1 => Membership::LastVoter(member),
+        Some(member) => Membership::Removable(member),
+    }
+}
+
+fn ip_of(url: &str) -> Option<IpAddr> {
+    let authority = url.split_once("://")?.1.split('/').next()?;
+    authority.parse::<SocketAddr>().ok().map(|address| address.ip())
+}
+
+/// How much longer a terminating pod may be held. `None` is for ever.
+pub fn time_left(pod: &Pod, release_after_seconds: Option<u32>, now: Timestamp) -> Option<Duration> {
+    let waited = Duration::try_from(now.duration_since(pod.deleted_at()?)).unwrap_or_default();
+    Some(Duration::from_secs(release_after_seconds?.into()).saturating_sub(waited))
+}

@@ -1,0 +1,188 @@
+//! The controller on the SDK's fake host.
+
+mod k3s;
+mod members;
+mod needs;
+mod pods;
+
+use crate::config::Config;
+use crate::layout::current_name;
+use crate::objects::{FINALIZER, Pod, Service, StatefulSet};
+use oarlock_sdk::contract::etcd::{Connection, Member, Reply, Request};
+use oarlock_sdk::contract::{Failure, reason};
+use oarlock_sdk::objects::Secret;
+use oarlock_sdk::pki::Certificate;
+use oarlock_sdk::prelude::*;
+use oarlock_sdk::testing::{FakeHost, certificate};
+use serde_json::{Value, json};
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+const NAMESPACE: &str = "team";
+const SET: &str = "k3k-my-demo-server";
+
+/// The Cluster `my-demo`, whose servers 0, 1 and 2 are Ready, held, and members of etcd.
+struct World {
+    host: FakeHost,
+    config: Value,
+    etcd: Rc<RefCell<FakeEtcd>>,
+}
+
+#[derive(Default)]
+struct FakeEtcd {
+    members: Vec<Member>,
+    /// `list`, or `remove ID`.
+    calls: Vec<String>,
+    refusal: Option<Failure>,
+    connection: Connection,
+}
+
+impl FakeEtcd {
+    fn answer(&mut self, connection: &Connection, request: &Request) -> Result<Reply, Failure> {
+        self.connection = connection.clone();
+        match request {
+            Request::MemberList {} => self.calls.push("list".into()),
+            Request::MemberRemove { id } => {
+                self.calls.push(format!("remove {id}"));
+                self.refusal.take().map_or(Ok(()), Err)?;
+                self.members.retain(|member| member.id != *id);
+            }
+            other => panic!("unexpected {other:?}"),
+        }
+        Ok(Reply { members: self.members.clone(), ..Reply::default() })
+    }
+}
+
+impl World {
+    fn new() -> Self {
+        let world = Self { host: FakeHost::new(), config: json!({}), etcd: Rc::default() };
+        let etcd = world.etcd.clone();
+        world.host.on_etcd(move |connection, request| etcd.borrow_mut().answer(connection, request));
+        world.host.insert_of(&clusters(), json!({"metadata": {"name": "my-demo", "namespace": NAMESPACE, "uid": "c"}}));
+        let owners = controller("k3k.io/v1beta1", "Cluster", "my-demo");
+        world.host.insert::<StatefulSet>(json!({
+            "metadata": {"name": SET, "namespace": NAMESPACE, "ownerReferences": owners, "finalizers": [FINALIZER]},
+            "spec": {"selector": {"matchLabels": {"cluster": "my-demo", "role": "server"}}},
+        }));
+        let ports = json!([{"name": "k3s-server-port", "port": 443}, {"name": "k3s-etcd-port", "port": 2379}]);
+        let metadata = json!({"name": "k3k-my-demo-service", "namespace": NAMESPACE});
+        world.host.insert::<Service>(json!({"metadata": metadata, "spec": {"ports": ports}}));
+        let data = json!({
+            "serverCA": {"Content": "server CA"},
+            "etcdServerCA": {"Content": ca("etcd") + &ca("root")},
+            "etcdServerCAKey": {"Content": "key"},
+        });
+        world.secret("k3k-my-demo-bootstrap", "bootstrap", &data.to_string());
+        (0..3).for_each(|ordinal| world.add_server(ordinal));
+        world
+    }
+
+    fn add_server(&self, ordinal: u8) {
+        let (name, ip) = (pod(ordinal), format!("10.0.0.{ordinal}"));
+        self.host.insert::<Pod>(json!({
+            "metadata": {
+                "name": name,
+                "namespace": NAMESPACE,
+                "labels": {"cluster": "my-demo", "role": "server"},
+                "ownerReferences": controller("apps/v1", "StatefulSet", SET),
+                "finalizers": [FINALIZER],
+            },
+            "status": {"podIP": ip, "conditions": [{"type": "Ready", "status": "True"}]},
+        }));
+        let (id, name) = (ordinal.to_string(), format!("{name}-773673f4"));
+        let member = Member { id, name, peer_urls: vec![format!("https://{ip}:2380")], ..Member::default() };
+        self.etcd.borrow_mut().members.insert(0, member);
+    }
+
+    fn secret(&self, name: &str, key: &str, value: &str) {
+        let metadata = ObjectMeta { namespace: Some(NAMESPACE.into()), ..ObjectMeta::named(name) };
+        let mut secret = Secret { metadata, ..Secret::default() };
+        secret.set_value(key, value);
+        self.host.insert::<Secret>(secret);
+    }
+
+    /// Sets the field at a path such as `status.podIP`.
+    fn set(&self, kind: &Kind, name: &str, path: &str, value: Value) {
+        let mut object = self.host.object(kind, &key(name)).unwrap();
+        *path.split('.').fold(&mut object, |object, field| &mut object[field]) = value;
+        self.host.insert_of(kind, object);
+    }
+
+    fn set_pod(&self, ordinal: u8, path: &str, value: Value) {
+        self.set(&Kind::of::<Pod>(), &pod(ordinal), path, value);
+    }
+
+    fn edit_member(&self, id: &str, edit: impl FnOnce(&mut Member)) {
+        edit(self.etcd.borrow_mut().members.iter_mut().find(|member| member.id == id).unwrap());
+    }
+
+    fn terminate(&self, kind: &Kind, name: &str) {
+        self.set(kind, name, "metadata.deletionTimestamp", json!(self.host.now()));
+    }
+
+    fn delete_pod(&self, ordinal: u8) {
+        self.terminate(&Kind::of::<Pod>(), &pod(ordinal));
+    }
+
+    fn reconcile(&self) -> Result<Action> {
+        self.host.reconcile(crate::reconcile, config(self.config.clone()), &key(SET))
+    }
+
+    /// The ordinals of the pods that have the finalizer.
+    fn held(&self) -> Vec<u8> {
+        let is_held = |ordinal: &u8| {
+            let pod = self.host.object(&Kind::of::<Pod>(), &key(&pod(*ordinal)));
+            pod.is_some_and(|pod| pod["metadata"]["finalizers"][0] == FINALIZER)
+        };
+        (0..=10).filter(is_held).collect()
+    }
+
+    fn etcd_calls(&self) -> Vec<String> {
+        std::mem::take(&mut self.etcd.borrow_mut().calls)
+    }
+
+    #[track_caller]
+    fn assert_warning(&self, reason: &str, part: &str) {
+        let events = self.host.take_events();
+        let found = events.iter().any(|event| event.warning && event.reason == reason && event.message.contains(part));
+        assert!(found, "no {reason} with {part:?} in {events:?}");
+    }
+}
+
+fn config(config: Value) -> Config {
+    serde_json::from_value(config).unwrap()
+}
+
+fn clusters() -> Kind {
+    Kind::new("k3k.io/v1beta1", "clusters")
+}
+
+fn key(name: &str) -> Key {
+    Key::new(Some(NAMESPACE), name)
+}
+
+fn pod(ordinal: u8) -> String {
+    format!("{SET}-{ordinal}")
+}
+
+fn controller(api_version: &str, kind: &str, name: &str) -> Value {
+    json!([{"apiVersion": api_version, "kind": kind, "name": name, "uid": "c", "controller": true}])
+}
+
+fn ca(name: &str) -> String {
+    let sha256 = crate::layout::sha256(name.as_bytes());
+    certificate(&Certificate { subject: name.into(), pem: format!("{name} PEM"), sha256, ..Certificate::default() })
+}
+
+fn text(handle: Handle) -> String {
+    String::from_utf8(handle.reveal().unwrap()).unwrap()
+}
+
+fn retry(seconds: u64) -> Result<Action> {
+    Ok(Action::requeue(Duration::from_secs(seconds)))
+}
+
+fn done() -> Result<Action> {
+    Ok(Action::await_change())
+}
