@@ -1,0 +1,61 @@
+//! The cluster's etcd CA. Its key stays in the host.
+
+use crate::capi::{Cluster, SECRET_TYPE};
+use crate::config::Config;
+use crate::setback::{Reason, Setback};
+use oarlock_sdk::contract::reason;
+use oarlock_sdk::objects::Secret;
+use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, PkiOperation, PkiRule};
+use oarlock_sdk::prelude::*;
+use oarlock_sdk::secrets::{self, Identity};
+
+pub const SUFFIX: &str = "-managed-etcd";
+const CERTIFICATE: &str = "tls.crt";
+const KEY: &str = "tls.key";
+const COMMON_NAME: &str = "kubernetes";
+const VALIDITY_SECONDS: u64 = 3650 * 24 * 3600;
+
+pub fn need() -> PkiRule {
+    PkiRule {
+        operations: vec![PkiOperation::Generate, PkiOperation::SelfSign],
+        subjects: vec![COMMON_NAME.into()],
+        max_validity_seconds: Some(VALIDITY_SECONDS),
+        ..PkiRule::default()
+    }
+}
+
+/// The stored CA. Only what is stored may reach a machine, or the members would not trust each other.
+pub fn read(cluster: &Cluster) -> Result<Identity, Setback> {
+    let name = secret_name(cluster);
+    let value = |key| match secrets::read(cluster.namespace(), &name, key).found().context("cannot read the CA")? {
+        Some(handle) if handle.length()? > 0 => Ok(handle),
+        _ => Err(Reason::WaitingForCertificateAuthority
+            .because(format!("Secret {name} must exist and hold the etcd CA, but there is no {key}"))),
+    };
+    Ok(Identity { certificate: value(CERTIFICATE)?, key: value(KEY)? })
+}
+
+pub fn create_if_absent(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
+    let (api, name) = (cx.api::<Secret>(cluster.namespace()), secret_name(cluster));
+    if api.get(&name).found().context("cannot read the CA")?.is_some() {
+        return Ok(());
+    }
+    let request = CertificateRequest {
+        common_name: COMMON_NAME.into(),
+        validity_seconds: VALIDITY_SECONDS,
+        ..CertificateRequest::default()
+    };
+    // etcdadm-controller parses only RSA keys in PKCS#1.
+    let Identity { certificate, key } = pki::new_ca(Algorithm::Rsa2048, &request).context("cannot make the CA")?;
+    // The Cluster owns it, so that it outlives the first Machine.
+    let metadata = cluster.part(&name, cluster.owner_reference());
+    let secret = Secret { metadata, secret_type: Some(SECRET_TYPE.into()), ..Secret::default() };
+    match api.fill(CERTIFICATE, certificate).fill(KEY, key).create(&secret) {
+        Err(error) if error.is(reason::ALREADY_EXISTS) => Ok(()),
+        created => created.map(drop).context("cannot store the CA"),
+    }
+}
+
+fn secret_name(cluster: &Cluster) -> String {
+    format!("{}{SUFFIX}", cluster.name())
+}

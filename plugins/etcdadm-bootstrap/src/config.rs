@@ -1,0 +1,104 @@
+//! The Plugin's `spec.config`.
+
+use crate::spec::Format;
+use oarlock_sdk::Kind;
+use serde::Deserialize;
+use std::collections::BTreeSet;
+
+const LARGEST_SECRET: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    pub cluster_api_version: ClusterApiVersion,
+    renderers: Renderers,
+    extra_renderers: Vec<String>,
+    pub max_data_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ClusterApiVersion {
+    V1beta1,
+    V1beta2,
+}
+
+/// The renderer Plugin for each value of `spec.format`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Renderers {
+    cloud_config: String,
+    bottlerocket: String,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            cluster_api_version: ClusterApiVersion::V1beta1,
+            renderers: Renderers::default(),
+            extra_renderers: vec![],
+            max_data_bytes: LARGEST_SECRET,
+        }
+    }
+}
+
+impl Default for Renderers {
+    fn default() -> Self {
+        Self { cloud_config: Format::CloudConfig.name().into(), bottlerocket: Format::Bottlerocket.name().into() }
+    }
+}
+
+impl Config {
+    pub fn check(&self) -> Result<(), String> {
+        // A name goes into the needs, where `*` or `{name}` would be a pattern.
+        if let Some(name) = self.all_renderers().into_iter().find(|name| !is_dns_label(name)) {
+            return Err(format!("renderers, extraRenderers: {name:?} must be a Plugin's name, a lower-case DNS label"));
+        }
+        if !(1..=LARGEST_SECRET).contains(&self.max_data_bytes) {
+            return Err(format!("maxDataBytes must be from 1 to {LARGEST_SECRET}, the most that a Secret holds"));
+        }
+        Ok(())
+    }
+
+    pub fn renderer_for(&self, format: Format) -> &str {
+        match format {
+            Format::CloudConfig => &self.renderers.cloud_config,
+            Format::Bottlerocket => &self.renderers.bottlerocket,
+        }
+    }
+
+    pub fn all_renderers(&self) -> BTreeSet<&str> {
+        let Renderers { cloud_config, bottlerocket } = &self.renderers;
+        [cloud_config, bottlerocket].into_iter().chain(&self.extra_renderers).map(String::as_str).collect()
+    }
+
+    pub fn clusters(&self) -> Kind {
+        Kind::new(self.cluster_api_version.api_version(), "clusters")
+    }
+
+    pub fn machines(&self) -> Kind {
+        Kind::new(self.cluster_api_version.api_version(), "machines")
+    }
+}
+
+impl ClusterApiVersion {
+    fn api_version(self) -> &'static str {
+        match self {
+            Self::V1beta1 => "cluster.x-k8s.io/v1beta1",
+            Self::V1beta2 => "cluster.x-k8s.io/v1beta2",
+        }
+    }
+
+    /// Where a Cluster says that its infrastructure is there.
+    pub fn infrastructure_path(self) -> &'static str {
+        match self {
+            Self::V1beta1 => "/status/infrastructureReady",
+            Self::V1beta2 => "/status/initialization/infrastructureProvisioned",
+        }
+    }
+}
+
+fn is_dns_label(text: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text
+}

@@ -1,0 +1,115 @@
+//! Builds a renderer's input. Where a Secret's value belongs, it has a placeholder that the host fills.
+
+use crate::capi::{Cluster, Machine};
+use crate::config::Config;
+use crate::setback::{Reason, Setback};
+use crate::spec::{EtcdadmConfig, SecretKey, Source, Spec};
+use etcdadm_input::{Ca, Commands, Credentials, Etcd, File, Input, RegistryMirror, Role, Version};
+use oarlock_sdk::contract::reason;
+use oarlock_sdk::contract::secrets::Fill;
+use oarlock_sdk::objects::Secret;
+use oarlock_sdk::prelude::*;
+use oarlock_sdk::secrets::{self, Identity};
+
+pub const CREDENTIALS: &str = "registry-credentials";
+
+/// An input, and the handles for its placeholders.
+pub struct Draft {
+    pub input: Input,
+    pub fill: Vec<Fill>,
+}
+
+impl Draft {
+    /// The input for `init`, with no Secret's value yet.
+    pub fn new(spec: &Spec, config: &EtcdadmConfig, machine: &Machine, cluster: &Cluster) -> Self {
+        let files = spec.files.iter().map(|entry| File {
+            content_base64: entry.content_from.as_ref().map(|_| String::new()),
+            ..entry.file.clone()
+        });
+        let input = Input {
+            version: Version::V1,
+            role: Role::Init,
+            hostname: machine.name().into(),
+            cluster_name: cluster.name().into(),
+            ca: Ca::default(),
+            etcd: Etcd {
+                join_address: String::new(),
+                builtin: spec.etcdadm_builtin,
+                version: spec.cloud_init_config.version.clone(),
+                release_url: spec.cloud_init_config.etcd_release_url.clone(),
+                install_dir: spec.cloud_init_config.install_dir.clone(),
+                cipher_suites: spec.cipher_suites.clone(),
+            },
+            commands: Commands {
+                pre: spec.pre_etcdadm_commands.clone(),
+                install: spec.etcdadm_install_commands.clone(),
+                post: spec.post_etcdadm_commands.clone(),
+            },
+            files: files.collect(),
+            users: spec.users.iter().map(|entry| entry.user.clone()).collect(),
+            ntp: spec.ntp.clone(),
+            proxy: spec.proxy.clone(),
+            registry_mirror: spec.registry_mirror.clone().map(|it| RegistryMirror { credentials: None, ..it }),
+            cert_bundles: spec.cert_bundles.clone(),
+            spec: config.spec.clone(),
+        };
+        Self { input, fill: vec![] }
+    }
+
+    pub fn join(&mut self, address: String) {
+        self.input.role = Role::Join;
+        self.input.etcd.join_address = address;
+    }
+
+    pub fn add_authority(&mut self, authority: Identity) {
+        self.add_text("/ca/certificate".into(), authority.certificate);
+        self.add_text("/ca/key".into(), authority.key);
+    }
+
+    /// Adds the values that `contentFrom` and `passwdFrom` name.
+    pub fn add_sources(&mut self, spec: &Spec, namespace: &str) -> Result<(), Setback> {
+        for (index, file) in spec.files.iter().enumerate() {
+            if let Some(Source { secret: SecretKey { name, key } }) = &file.content_from {
+                let handle = required(namespace, name, key, &format!("spec.files[{index}].contentFrom"))?;
+                self.fill.push(Fill { pointer: format!("/files/{index}/contentBase64"), handle, base64: true });
+            }
+        }
+        for (index, user) in spec.users.iter().enumerate() {
+            if let Some(Source { secret: SecretKey { name, key } }) = &user.passwd_from {
+                let handle = required(namespace, name, key, &format!("spec.users[{index}].passwdFrom"))?;
+                self.add_text(format!("/users/{index}/passwd"), handle);
+            }
+        }
+        Ok(())
+    }
+
+    /// The data is final, so it goes without the mirror's login only if the Secret is known to be absent.
+    pub fn add_credentials(&mut self, namespace: &str, cx: &Context<Config>) -> Result<(), Setback> {
+        let Some(mirror) = &mut self.input.registry_mirror else { return Ok(()) };
+        if cx.api::<Secret>(namespace).get(CREDENTIALS).found().context("cannot read the mirror's login")?.is_none() {
+            return Ok(());
+        }
+        mirror.credentials = Some(Credentials::default());
+        for key in ["username", "password"] {
+            let handle = required(namespace, CREDENTIALS, key, "spec.registryMirror")?;
+            self.add_text(format!("/registryMirror/credentials/{key}"), handle);
+        }
+        Ok(())
+    }
+
+    fn add_text(&mut self, pointer: String, handle: Handle) {
+        self.fill.push(Fill { pointer, handle, base64: false });
+    }
+}
+
+fn required(namespace: &str, name: &str, key: &str, field: &str) -> Result<Handle, Setback> {
+    let needs = |obstacle| format!("{field} needs the key {key:.253} of Secret {name:.253}, {obstacle}");
+    secrets::read(namespace, name, key).context(format_args!("cannot read the Secret for {field}")).map_err(|error| {
+        match error.reason() {
+            Some(reason::NOT_FOUND) => Reason::WaitingForSecret.because(needs("which is missing")),
+            Some(reason::DENIED) => Reason::SecretNotGranted.because(needs("but the Plugin's grants do not allow it")),
+            Some(reason::INVALID) => Reason::InvalidSpec.because(needs("but no Secret can have that name")),
+            _ => error.into(),
+        }
+    })
+}

@@ -1,0 +1,51 @@
+use super::*;
+
+const PAUSED: &str = "cluster.x-k8s.io/paused";
+
+fn concerned(world: &World, kind: &Kind, state: Value) -> Vec<String> {
+    let keys = world.host.map(crate::triggers::concerned, world.settings.clone(), kind, &[state]).unwrap();
+    keys.into_iter().map(|key| key.name).collect()
+}
+
+#[test]
+fn a_cluster_or_an_etcd_machine_concerns_all_the_clusters_configs() {
+    let world = World::new();
+    let (clusters, machines) = (world.settings.clusters(), world.settings.machines());
+    let mut machine = world.member("a", builtin());
+    world.member("b", builtin());
+    let mut stranger = world.member("c", builtin());
+    stranger["metadata"]["labels"]["cluster.x-k8s.io/cluster-name"] = "other".into();
+    world.host.insert_of(&machines, stranger);
+    assert_eq!(concerned(&world, &clusters, world.cluster(json!({}))), ["a", "b"]);
+    assert_eq!(concerned(&world, &machines, machine.clone()), ["a", "b"]);
+
+    for (group, kind, expected) in [
+        ("bootstrap.cluster.x-k8s.io", "EtcdadmConfig", &["a", "b"][..]),
+        ("bootstrap.cluster.x-k8s.io", "KubeadmConfig", &[]),
+        ("example.com", "EtcdadmConfig", &[]),
+    ] {
+        machine["spec"]["bootstrap"]["configRef"] = json!({"apiGroup": group, "kind": kind, "name": "a"});
+        assert_eq!(concerned(&world, &machines, machine.clone()), expected);
+    }
+    let paused = world.cluster(json!({"metadata": {"annotations": {PAUSED: ""}}}));
+    assert_eq!(concerned(&world, &clusters, paused), [""; 0]);
+}
+
+#[test]
+fn nothing_is_written_while_paused_or_while_a_link_is_missing() {
+    let obstacles: [fn(&World); 6] = [
+        |world| world.annotate("a", PAUSED, ""),
+        |world| drop(world.cluster(json!({"spec": {"paused": true}}))),
+        |world| world.edit::<EtcdadmConfig>("a", |config| config["metadata"]["ownerReferences"] = json!([])),
+        |world| world.host.remove(&world.settings.machines(), &key("a-machine")),
+        |world| drop(world.host.insert_of(&world.settings.machines(), named("a-machine", json!({})))),
+        |world| world.host.remove(&world.settings.clusters(), &key("main")),
+    ];
+    for obstacle in obstacles {
+        let world = World::new();
+        world.member("a", builtin());
+        obstacle(&world);
+        assert_eq!(world.reconcile("a"), Ok(Action::await_change()));
+        assert_eq!(world.host.take_writes(), [""; 0]);
+    }
+}
