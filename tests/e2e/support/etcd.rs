@@ -111,6 +111,7 @@ impl Etcd {
         eventually(async || {
             let mut command = tokio::process::Command::new("etcdctl");
             command.current_dir(&self.folder).args(["--cacert=ca.crt", "--cert=tls.crt", "--key=tls.key"]);
+            command.args(["--dial-timeout=30s", "--command-timeout=30s"]);
             command.env("NO_PROXY", "*").arg(format!("--endpoints={}", endpoints.join(","))).args(arguments);
             let output = command.output().await.expect("etcdctl must be on PATH");
             if output.status.success() {

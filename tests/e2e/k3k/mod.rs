@@ -1,0 +1,10 @@
+//! The k3k-etcd-member controller, under the grants that `oarlock inspect` prints.
+//!
+//! etcd and the API server are real. k3k, k3s and the kubelet are not: the tests make their objects and replies.
+
+mod endpoint;
+mod k3s;
+mod layouts;
+mod members;
+mod release;
+mod site;
