@@ -131,6 +131,7 @@ pub fn plugin(mut document: Value) -> Result<Plugin, String> {
     if let Some(namespace) = spec.namespaces.iter().find(|namespace| !is_dns_label(namespace)) {
         return Err(not_a_label("spec.namespaces", namespace));
     }
+    spec.module.source().map_err(|problem| format!("spec.module: {problem}"))?;
     Ok(Plugin { name, labels, annotations, spec })
 }
 

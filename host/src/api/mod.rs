@@ -1,8 +1,13 @@
 //! The Plugin resource: plain data.
 
+pub mod crd;
 pub mod documents;
+mod module;
 mod plugin;
+mod status;
 mod units;
 
+pub use module::*;
 pub use plugin::*;
+pub use status::*;
 pub use units::{ByteSize, Span};

@@ -1,16 +1,19 @@
-use super::{ByteSize, Span};
+use super::{ByteSize, Module, Span};
 use oarlock_contract::grants::Grants;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
 use std::time::Duration;
 
 pub const GROUP: &str = "oarlock.dev";
 pub const API_VERSION: &str = "oarlock.dev/v1alpha1";
 pub const KIND: &str = "Plugin";
+pub const PLURAL: &str = "plugins";
+/// A new value fetches the module again, retries a rejected revision, and reconciles every object.
+pub const RECONCILE_ANNOTATION: &str = "oarlock.dev/reconcile";
+pub const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
 
 /// A Plugin, with the parts of its metadata that the host uses.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,17 +42,53 @@ pub struct PluginSpec {
     /// What the plugin may use.
     #[serde(default)]
     pub limits: Limits,
+    /// How a new revision is judged.
+    #[serde(default)]
+    pub rollout: RolloutPolicy,
+    /// Stops the plugin, and keeps its queue.
+    #[serde(default)]
+    pub suspend: bool,
+    /// Overrides the host's log level for this plugin's calls.
+    #[serde(default)]
+    pub log_level: Option<LogLevel>,
 }
 
-/// Where a module comes from.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Module {
-    /// A path, relative to the Plugin's document.
-    pub file: PathBuf,
-    /// The SHA-256 that the module must have, in hex.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sha256: Option<String>,
+/// How a new revision of a controller is judged.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct RolloutPolicy {
+    /// The least time on probation. It also lasts until every object has been reconciled once.
+    pub probation: Span,
+    /// Whether a revision that fails its probation gives way to the last good one.
+    pub rollback: bool,
+}
+
+impl Default for RolloutPolicy {
+    fn default() -> Self {
+        Self { probation: Span(Duration::from_secs(30)), rollback: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum LogLevel {
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
+}
+
+impl From<LogLevel> for tracing::Level {
+    fn from(level: LogLevel) -> Self {
+        match level {
+            LogLevel::Error => Self::ERROR,
+            LogLevel::Warn => Self::WARN,
+            LogLevel::Info => Self::INFO,
+            LogLevel::Debug => Self::DEBUG,
+            LogLevel::Trace => Self::TRACE,
+        }
+    }
 }
 
 /// What a plugin may use. All but `concurrency` and `writesPerSecond` apply to each call.

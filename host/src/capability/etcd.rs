@@ -1,7 +1,7 @@
 //! The `etcd` interface.
 
 use super::Session;
-use super::net::{self, Route};
+use super::net::{self, Dialer, Route};
 use crate::effect::{self, clip};
 use crate::policy::{self, Policy};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -26,20 +26,23 @@ pub async fn perform(
     let (route, pool) = (Route::new(session, &url, &connection.tls)?, &session.services.etcd);
     let mut client = match pool.get(&route) {
         Some(client) => client,
-        None => connect(&route, &url).await?,
+        None => connect(route.dialer("h2", &session.services.cluster.fence)?, &url).await?,
     };
-    let call = async { send(&mut client, request).await.map_err(|error| failure(&url, error)) };
+    let call = async {
+        session.services.cluster.fence.check()?;
+        send(&mut client, request).await.map_err(|error| failure(&url, error))
+    };
     let result = net::with_deadline(connection.timeout_ms, &url, call).await;
     pool.settle(route, client, !result.as_ref().is_err_and(|failure| failure.is(reason::UNAVAILABLE)));
     Ok(effect::Reply::json(&result?))
 }
 
-async fn connect(route: &Route, url: &Url) -> Result<Client, Failure> {
+async fn connect(dialer: Dialer, url: &Url) -> Result<Client, Failure> {
     // The dialer does the TLS, so tonic is told that there is none.
     let plain = format!("http://{}", &url[url::Position::BeforeHost..url::Position::AfterPort]);
     let endpoint =
         tonic::transport::Endpoint::from_shared(plain).map_err(|error| Failure::invalid(error.to_string()))?;
-    let channel = etcd_client::Channel::Tonic(endpoint.connect_with_connector_lazy(route.dialer("h2")?));
+    let channel = etcd_client::Channel::Tonic(endpoint.connect_with_connector_lazy(dialer));
     Client::from_channel(channel, None).await.map_err(|error| failure(url, error))
 }
 

@@ -47,9 +47,10 @@ pub async fn perform(
         Some(client) => client,
         None => hyper_util::client::legacy::Client::builder(TokioExecutor::new())
             .pool_max_idle_per_host(4)
-            .build(route.dialer("http/1.1")?),
+            .build(route.dialer("http/1.1", &session.services.cluster.fence)?),
     };
     let exchange = async {
+        session.services.cluster.fence.check()?;
         let (head, body) = client.request(outgoing).await.map_err(|error| net::unreachable(&url, &error))?.into_parts();
         match Limited::new(body, net::LARGEST_REPLY).collect().await {
             Ok(body) => Ok((head, body.to_bytes())),
@@ -63,6 +64,9 @@ pub async fn perform(
     let result = net::with_deadline(request.timeout_ms, &url, exchange).await;
     pool.settle(route, client, result.is_ok());
     let (head, body) = result?;
+    if head.status.is_server_error() || head.status == http::StatusCode::TOO_MANY_REQUESTS {
+        session.signals.lock().met_outage = true;
+    }
 
     let text = |(name, value): (&HeaderName, &HeaderValue)| {
         (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())

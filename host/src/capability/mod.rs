@@ -3,21 +3,25 @@
 mod etcd;
 mod http;
 mod kube;
+mod meters;
 mod net;
 mod pki;
 mod render;
 mod secrets;
 mod telemetry;
 
+pub use meters::Meters;
 pub use net::Redirect;
+pub use pki::material::certificates;
 pub use render::{RenderFailure, Renderers};
 
+use crate::api::LogLevel;
 use crate::cluster::{Cluster, Views, Writes};
-use crate::effect::{Call, Effects, Pace, Reply};
+use crate::effect::{Call, Effects, Pace, Reply, clip};
 use crate::policy::{Policy, Rules, Subject};
 use oarlock_contract::kube::ObjectReference;
 use oarlock_contract::{Failure, reason};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -41,6 +45,8 @@ pub struct Tenant {
     pub name: String,
     /// Read anew for each call, so that a change reaches calls in flight.
     pub grants: RwLock<Arc<Rules>>,
+    pub log_level: RwLock<Option<LogLevel>>,
+    pub meters: Meters,
     pub writes: Writes,
     pub pace: Arc<Pace>,
     pub metrics: telemetry::Metrics,
@@ -49,6 +55,8 @@ pub struct Tenant {
 impl Tenant {
     pub fn new(name: String) -> Self {
         Self {
+            meters: Meters::new(&name),
+            log_level: RwLock::default(),
             name,
             grants: RwLock::default(),
             writes: Writes::default(),
@@ -71,6 +79,16 @@ pub struct Session {
     /// Unset in `map`, which may only read the cache.
     pub reconciled: Option<Reconciled>,
     pub handles: secrets::Handles,
+    pub signals: Arc<Mutex<Signals>>,
+}
+
+/// What a session leaves behind for those who judge its outcome.
+#[derive(Default)]
+pub struct Signals {
+    pub met_outage: bool,
+    /// A host call has begun and not ended: if time ran out, it may have been the server's fault.
+    pub is_waiting: bool,
+    pub denial: Option<String>,
 }
 
 pub struct Reconciled {
@@ -81,11 +99,22 @@ pub struct Reconciled {
 #[async_trait::async_trait]
 impl Effects for Session {
     async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
+        self.tenant.meters.calls.with_label_values(&[call.interface()]).inc();
+        self.signals.lock().is_waiting = true;
         let result = self.dispatch(call).await;
-        if let Err(failure) = &result
-            && failure.is(reason::DENIED)
-        {
-            tracing::warn!(error = failure.message, "call denied");
+        let mut signals = self.signals.lock();
+        signals.is_waiting = false;
+        match &result {
+            Err(failure) if failure.is(reason::UNAVAILABLE) => signals.met_outage = true,
+            Err(failure) if failure.is(reason::DENIED) => {
+                self.tenant.meters.denials.inc();
+                let error = clip(&failure.message, 2048);
+                // One line a call is enough to mend a grant, and a flood of them would fill the log.
+                if signals.denial.replace(error.into()).is_none() {
+                    tracing::warn!(error, "call denied");
+                }
+            }
+            _ => {}
         }
         result
     }

@@ -1,7 +1,11 @@
 //! A plugin's own counters and gauges.
 
+use super::meters::options;
 use crate::effect::{MetricKind, Sample};
 use parking_lot::Mutex;
+use prometheus::core::Collector;
+use prometheus::proto::MetricFamily;
+use prometheus::{Counter, Gauge};
 use std::collections::BTreeMap;
 
 const MOST_SERIES: usize = 256;
@@ -28,21 +32,40 @@ impl Metrics {
             Err(_) => {}
         }
     }
+
+    /// A counter becomes `oarlock_plugin_NAME_total`, and a gauge `oarlock_plugin_NAME`.
+    pub fn collect(&self, plugin: &str) -> Vec<MetricFamily> {
+        let family = |((name, labels), (kind, value)): (&(String, Labels), &(MetricKind, f64))| {
+            let suffix = if *kind == MetricKind::Counter { "_total" } else { "" };
+            let mut options = options(plugin, &format!("oarlock_plugin_{name}{suffix}"), "Reported by a plugin.");
+            labels.iter().for_each(|(label, text)| _ = options.const_labels.insert(label.clone(), text.clone()));
+            match kind {
+                MetricKind::Counter => {
+                    Counter::with_opts(options).inspect(|counter| counter.inc_by(*value)).map(|it| it.collect())
+                }
+                MetricKind::Gauge => {
+                    Gauge::with_opts(options).inspect(|gauge| gauge.set(*value)).map(|it| it.collect())
+                }
+            }
+        };
+        self.0.lock().series.iter().flat_map(family).flatten().collect()
+    }
 }
 
 impl State {
     fn record(&mut self, sample: &Sample) -> Result<f64, String> {
-        let is_label = |(name, value): &(String, String)| is_name(name) && value.len() <= LONGEST_TEXT;
+        let is_label =
+            |(name, value): &(String, String)| is_name(name) && name != "controller" && value.len() <= LONGEST_TEXT;
         if !is_name(&sample.name) || sample.labels.len() > MOST_LABELS || !sample.labels.iter().all(is_label) {
             return Err(format!(
-                "a metric has up to {MOST_LABELS} labels; names are in snake_case; names and values have up to {LONGEST_TEXT} bytes"
+                "a metric has up to {MOST_LABELS} labels, none called controller; names are in snake_case; names and values have up to {LONGEST_TEXT} bytes"
             ));
         }
-        let key = (sample.name.clone(), sample.labels.iter().cloned().collect());
+        let key = (sample.name.trim_end_matches("_total").to_owned(), sample.labels.iter().cloned().collect());
         if self.series.len() >= MOST_SERIES && !self.series.contains_key(&key) {
             return Err(format!("a plugin has up to {MOST_SERIES} series"));
         }
-        if self.series.iter().any(|((name, _), (kind, _))| *name == sample.name && *kind != sample.kind) {
+        if self.series.iter().any(|((name, _), (kind, _))| *name == key.0 && *kind != sample.kind) {
             return Err(format!("{} cannot be both a counter and a gauge", sample.name));
         }
         let (_, value) = self.series.entry(key).or_insert((sample.kind, 0.0));

@@ -1,9 +1,9 @@
 use super::log::{self, inert};
 use super::options::SandboxOptions;
-use crate::api::{self, Limits, documents};
+use crate::api::{self, Limits, LogLevel, documents};
 use crate::controller::{DescribeError, Guest, Revision};
 use crate::policy::warnings::warnings;
-use crate::rollout::{self, Renderer};
+use crate::rollout::{Renderer, fetch};
 use crate::sandbox::{self, World};
 use anyhow::{Context, Result};
 use oarlock_contract::describe::{Description, Trigger, Watch};
@@ -12,7 +12,6 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use tracing::level_filters::LevelFilter;
 
 /// Shows what a module watches and needs, or prints a Plugin document for it.
 #[derive(clap::Args)]
@@ -41,7 +40,7 @@ enum Output {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(log::Format::Text, LevelFilter::INFO);
+    log::start(log::Format::Text, LogLevel::Warn);
     let guest = load(&args.module, args.config.as_deref(), &args.sandbox).await?;
     let config = serde_json::from_str(&guest.config)?;
     let facts = match describe(guest).await {
@@ -57,7 +56,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 pub async fn load(module: &Path, config: Option<&Path>, options: &SandboxOptions) -> Result<Guest> {
     let config = config.map(documents::read_mapping).transpose()?.unwrap_or_default();
-    let wasm = rollout::read_module(module).await?;
+    let wasm = fetch::read_module(module).await?;
     let digest = sandbox::digest(&wasm);
     let program = options.start()?.load(wasm, &digest).await.with_context(|| module.display().to_string())?;
     Ok(Guest::new(program, &digest, &config))

@@ -2,13 +2,13 @@
 //!
 //! Control characters are escaped in every field, since plugins and objects supply much of the text.
 
+use crate::api::LogLevel;
 use serde_json::Value;
 use std::fmt::{self, Write as _};
 use std::io::Write as _;
 use tracing::field::{Field, Visit};
-use tracing::level_filters::LevelFilter;
-use tracing::{Event, Subscriber, span};
-use tracing_subscriber::filter::Targets;
+use tracing::subscriber::Interest;
+use tracing::{Event, Level, Metadata, Subscriber, span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::util::SubscriberInitExt;
@@ -19,12 +19,17 @@ pub enum Format {
     Json,
 }
 
-/// Other crates stay silent: some of them log the bodies of requests.
-pub fn start(format: Format, level: LevelFilter) {
-    tracing_subscriber::registry().with(Targets::new().with_target("oarlock", level)).with(Lines(format)).init();
+/// A span's field that sets the level within that span.
+const LEVEL_FIELD: &str = "log_level";
+
+pub fn start(format: Format, level: LogLevel) {
+    tracing_subscriber::registry().with(Lines { format, level: level.into() }).init();
 }
 
-struct Lines(Format);
+struct Lines {
+    format: Format,
+    level: Level,
+}
 
 #[derive(Clone, Default)]
 struct Fields(Vec<(&'static str, Value)>);
@@ -59,10 +64,27 @@ impl Visit for Fields {
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
+    /// Other crates stay silent: some of them log the bodies of requests.
+    fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
+        if metadata.target().starts_with("oarlock") { Interest::sometimes() } else { Interest::never() }
+    }
+
+    fn enabled(&self, metadata: &Metadata, cx: Context<S>) -> bool {
+        let own = cx.lookup_current().and_then(|span| span.extensions().get::<Level>().copied());
+        metadata.target().starts_with("oarlock") && *metadata.level() <= own.unwrap_or(self.level)
+    }
+
     fn on_new_span(&self, attributes: &span::Attributes, id: &span::Id, cx: Context<S>) {
         let mut fields = Fields::default();
         attributes.record(&mut fields);
-        cx.span(id).inspect(|span| span.extensions_mut().insert(fields));
+        let level = fields
+            .0
+            .extract_if(.., |(name, _)| *name == LEVEL_FIELD)
+            .find_map(|(_, level)| level.as_str()?.parse::<Level>().ok());
+        if let Some(span) = cx.span(id) {
+            span.extensions_mut().insert(fields);
+            level.into_iter().for_each(|level| span.extensions_mut().insert(level));
+        }
     }
 
     fn on_event(&self, event: &Event, cx: Context<S>) {
@@ -77,7 +99,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
         }
         event.record(&mut fields);
         let time = format!("{:.3}", jiff::Timestamp::now());
-        let line = line(self.0, &time, event.metadata().level().as_str(), &fields);
+        let line = line(self.format, &time, event.metadata().level().as_str(), &fields);
         let _ = std::io::stderr().write_all(line.as_bytes());
     }
 }

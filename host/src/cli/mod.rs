@@ -5,7 +5,9 @@ mod control_plane;
 mod inspect;
 mod log;
 mod options;
+mod push;
 mod rbac;
+mod release;
 mod render;
 mod run;
 
@@ -24,6 +26,10 @@ enum Command {
     Inspect(inspect::Args),
     Render(render::Args),
     Rbac(rbac::Args),
+    /// Prints the CustomResourceDefinition of Plugins.
+    Crd,
+    Push(push::Args),
+    Release(release::Args),
     Componentize(componentize::Args),
     #[command(hide = true)]
     ControlPlane(control_plane::Args),
@@ -38,6 +44,9 @@ pub fn main() -> ExitCode {
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),
         Command::Rbac(args) => rbac::run(&args),
+        Command::Crd => yaml(&crate::api::crd::definition()).and_then(print),
+        Command::Push(args) => block_on(push::run(args)),
+        Command::Release(args) => block_on(release::run(args)),
         Command::Componentize(args) => componentize::run(&args),
         Command::ControlPlane(args) => block_on(control_plane::run(args)),
         Command::CompileChild => Ok(compiler::serve()),

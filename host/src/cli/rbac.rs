@@ -1,4 +1,5 @@
 use super::{log::inert, yaml};
+use crate::api::Plugin;
 use crate::policy::rbac::{self, Permissions};
 use crate::supervisor::files::Files;
 use anyhow::Result;
@@ -25,8 +26,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let mut output = String::new();
-    for (plugin, desired) in Files::open(&args.path)?.plugins() {
-        let spec = &desired.plugin.spec;
+    for (_, Plugin { name: plugin, spec, .. }) in Files::open(&args.path)?.plugins() {
         let roles = rbac::derive(&spec.grants.kube, &spec.namespaces, rbac::built_in_scope);
         if !roles.excess.is_empty() {
             output += &format!("# For {plugin}, RBAC has to allow more than the grants do:\n");

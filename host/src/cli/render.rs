@@ -1,13 +1,12 @@
 use super::log::{self, inert};
 use super::options::SandboxOptions;
-use crate::api::{Limits, documents};
+use crate::api::{Limits, LogLevel, documents};
 use crate::rollout::Renderer;
 use crate::sandbox::World;
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tracing::level_filters::LevelFilter;
 
 /// Runs a renderer with no cluster. Its output goes to stdout; its log and errors go to stderr in full.
 #[derive(clap::Args)]
@@ -28,7 +27,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(log::Format::Text, LevelFilter::DEBUG);
+    log::start(log::Format::Text, LogLevel::Debug);
     let input = Value::Object(documents::read_mapping(&args.input)?);
     let guest = super::inspect::load(&args.module, args.config.as_deref(), &args.sandbox).await?;
     ensure!(guest.program.world == World::Renderer, "{} is a controller, not a renderer", args.module.display());

@@ -1,48 +1,141 @@
 use super::log;
 use super::options::{ClusterOptions, SandboxOptions};
-use crate::api::Span;
+use crate::api::{LogLevel, Span};
 use crate::capability::{Redirect, Services};
 use crate::controller::Platform;
+use crate::rollout::fetch::Sources;
 use crate::rollout::{Environment, Registry};
-use crate::supervisor::{self, files::Files};
-use anyhow::Result;
+use crate::supervisor::endpoints::{self, Endpoint};
+use crate::supervisor::files::Files;
+use crate::supervisor::{Supervisor, resources};
+use anyhow::{Context, Result, ensure};
+use oarlock_contract::reconcile::Key;
+use oarlock_contract::selector::Selector;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use tracing::level_filters::LevelFilter;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
 
-/// Runs Plugins, and swaps each one when its document or its module changes.
+/// Runs Plugins, and swaps each one when its spec or its module changes.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  oarlock run -f dist/plugins/configmap-publisher.yaml")]
+#[command(
+    after_help = "Examples:\n  oarlock run -f dist/plugins/configmap-publisher.yaml\n  oarlock run --plugin-dir dist/plugins --leader-elect"
+)]
 pub struct Args {
-    /// A file of Plugin documents, or a folder of such files.
+    /// A file of Plugin documents, or a folder of such files. Without it, the cluster's Plugin resources are run.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
-    path: PathBuf,
+    path: Option<PathBuf>,
+    /// The only folder from which Plugin resources may name a file.
+    #[arg(long, value_name = "DIR", conflicts_with = "path")]
+    plugin_dir: Option<PathBuf>,
+    /// Refuses Plugins that list no public keys.
+    #[arg(long)]
+    require_signatures: bool,
+    /// The host's own namespace, for its Lease, pull Secrets and modules in ConfigMaps. [default: the pod's or the context's]
+    #[arg(short, long)]
+    namespace: Option<String>,
     /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`. The first match wins.
     #[arg(long, value_name = "PATTERN=ADDRESS")]
     resolve: Vec<Redirect>,
     /// How long calls in flight may take to finish after SIGTERM.
     #[arg(long, value_name = "DURATION", default_value = "25s")]
     drain_timeout: Span,
-    /// The form of the log on stderr.
-    #[arg(long, value_enum, default_value = "text")]
-    log_format: log::Format,
-    /// error, warn, info, debug or trace.
-    #[arg(long, value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
+    #[command(flatten)]
+    replicas: Replicas,
+    #[command(flatten)]
+    observability: Observability,
     #[command(flatten)]
     cluster: ClusterOptions,
     #[command(flatten)]
     sandbox: SandboxOptions,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Replicas")]
+struct Replicas {
+    /// Runs controllers only while this host holds the Lease.
+    #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
+    leader_elect: bool,
+    /// The Lease's name. Each installation has its own.
+    #[arg(long, value_name = "NAME", default_value = "oarlock")]
+    leader_election_id: String,
+    /// How long a standby waits for a leader that has gone silent.
+    #[arg(long, value_name = "DURATION", default_value = "15s")]
+    leader_elect_lease_duration: Span,
+    /// Runs only the controllers whose Plugins have these labels.
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    selector: Option<Selector>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Observability")]
+struct Observability {
+    /// The form of the log on stderr.
+    #[arg(long, value_enum, default_value = "text")]
+    log_format: log::Format,
+    /// The least that is logged. A Plugin's spec.logLevel overrides it for that plugin.
+    #[arg(long, value_enum, default_value = "info")]
+    log_level: LogLevel,
+    /// Where /metrics is served, such as :8080. 0 is nowhere.
+    #[arg(long, value_name = "ADDRESS", default_value = "0")]
+    metrics_bind_address: String,
+    /// Where /healthz and /readyz are served, such as :8081. 0 is nowhere.
+    #[arg(long, value_name = "ADDRESS", default_value = "0")]
+    health_probe_bind_address: String,
+}
+
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(args.log_format, args.log_level);
+    let Args { replicas, observability, .. } = &args;
+    let lease_duration = std::time::Duration::from_secs(replicas.leader_elect_lease_duration.0.as_secs());
+    ensure!(lease_duration.as_secs() >= 2, "--leader-elect-lease-duration must be at least 2s");
+    ensure!(
+        replicas.selector.is_none() || replicas.leader_elect || args.path.is_some(),
+        "--selector needs --leader-elect: installations hand Plugins over through their Leases"
+    );
+    log::start(observability.log_format, observability.log_level);
     let stop = super::stop_signal()?;
-    let files = Files::open(&args.path)?;
+    let files = args.path.as_deref().map(Files::open).transpose()?;
+
+    let cluster = args.cluster.connect().await?;
+    let namespace = args.namespace.clone().unwrap_or_else(|| cluster.namespace.clone());
+    let lease = replicas.leader_elect.then(|| Key::new(Some(&namespace), &replicas.leader_election_id));
+    let election = lease.clone().map(|lease| cluster.election(lease, lease_duration));
     let renderers = Arc::new(Registry::default());
-    let services = Services::new(args.cluster.connect().await?, renderers.clone(), args.resolve);
-    let platform = Platform { services: Arc::new(services), sandbox: Arc::new(args.sandbox.start()?) };
-    supervisor::run(Environment { platform, renderers }, files.follow(), stop, args.drain_timeout.0).await;
+    let services = Arc::new(Services::new(cluster, renderers.clone(), args.resolve.clone()));
+    let platform = Platform { services: services.clone(), sandbox: Arc::new(args.sandbox.start()?) };
+    let environment = Environment {
+        platform,
+        renderers,
+        sources: Sources { namespace, require_signatures: args.require_signatures },
+    };
+    let supervisor = Supervisor::new(environment, replicas.selector.clone().unwrap_or_default(), lease);
+
+    let addresses = [
+        (Endpoint::Metrics, &observability.metrics_bind_address),
+        (Endpoint::Probes, &observability.health_probe_bind_address),
+    ];
+    for (endpoint, address) in addresses.into_iter().filter(|(_, address)| *address != "0") {
+        let listener = bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+        tracing::info!(address = %listener.local_addr()?, "serving {}", if endpoint == Endpoint::Metrics { "metrics" } else { "probes" });
+        tokio::spawn(endpoints::serve(supervisor.clone(), listener, endpoint));
+    }
+    let (output, source) = watch::channel(None);
+    match files {
+        Some(files) => files.follow(output),
+        None => _ = tokio::spawn(async move { resources::follow(&services.cluster, args.plugin_dir, output).await }),
+    }
+    supervisor.run(source, election, stop, args.drain_timeout.0).await?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// As in Go, `:PORT` is every address, of both families where there are two.
+async fn bind(address: &str) -> std::io::Result<TcpListener> {
+    if !address.starts_with(':') {
+        return TcpListener::bind(address).await;
+    }
+    match TcpListener::bind(format!("[::]{address}")).await {
+        Err(_) => TcpListener::bind(format!("0.0.0.0{address}")).await,
+        bound => bound,
+    }
 }

@@ -1,7 +1,7 @@
 //! What the API server serves, and at which paths.
 
 use super::{Request, Server};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
 use oarlock_contract::kube::{Subresource, group_of};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::{Failure, reason};
@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 /// One version of one kind.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Resource {
     pub api_version: String,
     pub plural: String,
@@ -19,6 +19,10 @@ pub struct Resource {
 }
 
 impl Resource {
+    pub fn namespaced(api_version: &str, plural: &str, kind: &str) -> Self {
+        Self { api_version: api_version.into(), plural: plural.into(), kind: kind.into(), namespaced: true }
+    }
+
     pub fn group(&self) -> &str {
         group_of(&self.api_version)
     }
@@ -112,6 +116,22 @@ impl Discovery {
         })
     }
 
+    /// Rules name no version, and any will do for metadata.
+    pub async fn resolve_any_version(&self, group: &str, plural: &str) -> Result<Arc<Resource>, Failure> {
+        if group.is_empty() {
+            return self.resolve("v1", plural).await;
+        }
+        let reply = self.server.send(&Request::get(format!("/apis/{}", segment(group)?))).await?;
+        let served: APIGroup = serde_json::from_slice(&reply).map_err(super::object::unreadable)?;
+        for version in served.versions {
+            match self.resolve(&version.group_version, plural).await {
+                Err(failure) if failure.is(reason::UNKNOWN_KIND) => {}
+                resource => return resource,
+            }
+        }
+        Err(Failure::new(reason::UNKNOWN_KIND, format!("the API server does not serve {plural} in {group}")))
+    }
+
     /// For when a kind turned out to be gone: its CRD may return with another scope.
     pub fn forget(&self, api_version: &str) {
         self.known.write().remove(api_version);
@@ -138,7 +158,7 @@ mod tests {
 
     #[test]
     fn a_name_stays_one_path_segment() {
-        let pods = Resource { api_version: "v1".into(), plural: "pods".into(), kind: "Pod".into(), namespaced: true };
+        let pods = Resource::namespaced("v1", "pods", "Pod");
         let path = |namespace, name| pods.object_path(&Key::new(namespace, name), None);
         assert_eq!(path(Some("a"), "b?c#d e").unwrap(), "/api/v1/namespaces/a/pods/b%3Fc%23d%20e");
         for bad in ["", ".", "..", "b/exec", "%2e%2e"] {

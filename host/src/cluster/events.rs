@@ -35,15 +35,8 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(server: Server) -> Self {
-        let resource = Resource {
-            api_version: "events.k8s.io/v1".into(),
-            plural: "events".into(),
-            kind: "Event".into(),
-            namespaced: true,
-        };
-        let instance =
-            std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "oarlock".into());
-        Self { server, resource, instance, hasher: RandomState::new(), series: Mutex::default() }
+        let resource = Resource::namespaced("events.k8s.io/v1", "events", "Event");
+        Self { server, resource, instance: super::host_name(), hasher: RandomState::new(), series: Mutex::default() }
     }
 
     pub async fn record(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> Result<(), Failure> {

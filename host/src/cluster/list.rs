@@ -3,6 +3,7 @@
 use super::object::unreadable;
 use super::{Request, Resource, Server};
 use oarlock_contract::Failure;
+use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -24,6 +25,21 @@ pub struct Query {
 }
 
 impl Query {
+    pub fn all(resource: Arc<Resource>) -> Self {
+        Self { resource, namespace: None, labels: Selector::default(), fields: String::new(), metadata_only: false }
+    }
+
+    /// Narrows it to one object.
+    pub fn of(self, key: &Key) -> Self {
+        let name = key.name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+        let separator = if self.fields.is_empty() { "" } else { "," };
+        Self {
+            namespace: key.namespace.clone(),
+            fields: format!("metadata.name={name}{separator}{}", self.fields),
+            ..self
+        }
+    }
+
     fn request(&self, metadata_type: &'static str) -> Result<Request, Failure> {
         let request = Request::get(self.resource.collection_path(self.namespace.as_deref())?)
             .query("labelSelector", &self.labels)

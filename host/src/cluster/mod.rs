@@ -2,6 +2,7 @@
 
 mod discovery;
 mod events;
+mod lease;
 mod list;
 mod object;
 mod server;
@@ -11,37 +12,58 @@ mod watch;
 mod writes;
 
 pub use discovery::Resource;
+pub use lease::{Election, Fence, Sighting};
 pub use list::{Query, list};
 pub use object::Object;
 pub use server::{ConnectError, Request, Server};
 pub use store::{Change, Subscription};
 pub use view::{View, Views};
-pub use watch::Watches;
+pub use watch::{Watch, Watches};
 pub use writes::{Seen, Writes};
 
 use discovery::Discovery;
 use events::Recorder;
+use oarlock_contract::reconcile::Key;
 use std::path::Path;
+use std::time::Duration;
 
 /// One cluster, shared by all plugins.
 pub struct Cluster {
-    /// For plugins' calls. Watches have connections of their own, which busy guest threads cannot hold up.
+    /// For plugins' calls. Watches and the Lease have connections of their own, which guests cannot hold up.
     pub server: Server,
+    /// For a standby, which the fence would stop.
+    pub unfenced: Server,
+    pub fence: Fence,
     pub discovery: Discovery,
     pub watches: Watches,
     pub events: Recorder,
+    /// The pod's, or the kubeconfig context's.
+    pub namespace: String,
 }
 
 impl Cluster {
     /// Uses the given kubeconfig; else `KUBECONFIG` or `~/.kube/config`; else the pod's service account.
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self, ConnectError> {
-        let config = server::configure(kubeconfig, context).await?;
-        let (server, control) = (Server::new(config.clone())?, Server::new(config)?);
+        let (config, fence) = (server::configure(kubeconfig, context).await?, Fence::default());
+        let (server, unfenced) =
+            (Server::new(config.clone(), fence.clone())?, Server::new(config.clone(), Fence::default())?);
         Ok(Self {
             discovery: Discovery::new(server.clone()),
             events: Recorder::new(server.clone()),
-            watches: Watches::new(control),
+            watches: Watches::new(unfenced.clone()),
+            namespace: config.default_namespace,
             server,
+            unfenced,
+            fence,
         })
     }
+
+    /// From now on, `server` sends nothing unless this election is won.
+    pub fn election(&self, lease: Key, duration: Duration) -> Election {
+        Election::new(self.unfenced.clone(), self.fence.clone(), lease, duration)
+    }
+}
+
+fn host_name() -> String {
+    std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "oarlock".into())
 }

@@ -91,7 +91,7 @@ pub fn unreadable(error: serde_json::Error) -> Failure {
 
 #[cfg(test)]
 pub fn fixture(name: &str, version: u64, spec: Value) -> Arc<Object> {
-    let resource = Resource { api_version: "v1".into(), plural: "pods".into(), kind: "Pod".into(), namespaced: true };
+    let resource = Resource::namespaced("v1", "pods", "Pod");
     let metadata = serde_json::json!({"name": name, "namespace": "team", "resourceVersion": version.to_string(), "managedFields": [{}]});
     let json = serde_json::json!({"metadata": metadata, "spec": spec}).to_string();
     Arc::new(Object::parse(json.as_bytes(), &resource).unwrap())

@@ -1,5 +1,6 @@
 //! Raw requests to the API server. Bodies never pass through kube's typed calls, which log them on errors.
 
+use super::{Fence, Resource};
 use crate::effect::clip;
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
@@ -7,6 +8,7 @@ use http::{Method, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use oarlock_contract::reconcile::Key;
 use oarlock_contract::{Failure, reason};
 use serde_json::Value;
 use std::path::Path;
@@ -94,16 +96,23 @@ impl Request {
 #[derive(Clone)]
 pub struct Server {
     client: kube::Client,
+    fence: Fence,
 }
 
 impl Server {
-    pub fn new(config: kube::Config) -> Result<Self, kube::Error> {
-        Ok(Self { client: config.try_into()? })
+    pub fn new(config: kube::Config, fence: Fence) -> Result<Self, kube::Error> {
+        Ok(Self { client: config.try_into()?, fence })
     }
 
     /// Sends a request and reads the whole reply.
     pub async fn send(&self, request: &Request) -> Result<Bytes, Failure> {
         within_timeout(async { read(self.start(request).await?).await }).await
+    }
+
+    /// An object as it is stored, with nothing hidden. It is for the host's own use.
+    pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Value, Failure> {
+        serde_json::from_slice(&self.send(&Request::get(resource.object_path(key, None)?)).await?)
+            .map_err(super::object::unreadable)
     }
 
     /// Sends a request and leaves the reply to be read as it comes.
@@ -116,6 +125,7 @@ impl Server {
         loop {
             tries += 1;
             let built = request.build().map_err(|error| Failure::invalid(error.to_string()))?;
+            self.fence.check()?;
             let response = self.client.send(built).await.map_err(|error| unreachable_server(&error))?;
             let code = response.status();
             if code.is_success() {

@@ -97,6 +97,10 @@ impl Store {
         Some(keys.into_iter().flatten().filter_map(|key| state.objects.get(key).cloned()).collect())
     }
 
+    pub fn len(&self) -> usize {
+        self.state.read().objects.len()
+    }
+
     pub fn progress(&self) -> Option<Progress> {
         self.state.read().progress
     }

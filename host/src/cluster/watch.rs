@@ -43,6 +43,10 @@ impl Watches {
         Self { server, runtime: tokio::runtime::Handle::current(), running: Mutex::default() }
     }
 
+    pub fn running(&self) -> Vec<Arc<Watch>> {
+        self.running.lock().values().filter_map(Weak::upgrade).collect()
+    }
+
     /// Joins the watch for this query, or starts it.
     pub fn join(&self, query: Query) -> Arc<Watch> {
         let mut running = self.running.lock();

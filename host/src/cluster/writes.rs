@@ -161,7 +161,7 @@ mod tests {
     fn setup() -> (Writes, Resource, Store, Key) {
         let store = Store::default();
         store.update(fixture("a", 5, 0.into()), true);
-        let pods = Resource { api_version: "v1".into(), plural: "pods".into(), kind: "Pod".into(), namespaced: true };
+        let pods = Resource::namespaced("v1", "pods", "Pod");
         (Writes::default(), pods, store, Key::new(Some("team"), "a"))
     }
 

@@ -8,6 +8,7 @@ use crate::cluster::{Object, Query, View, Views};
 use crate::policy::{Policy, Scope};
 use oarlock_contract::describe::Watch;
 use oarlock_contract::grants::Grants;
+use oarlock_contract::reconcile::Key;
 use oarlock_contract::{Failure, reason};
 use std::sync::Arc;
 
@@ -97,6 +98,13 @@ impl Active {
             tenant: tenant.clone(),
             platform: platform.clone(),
         })
+    }
+
+    /// The primary objects.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        let visible =
+            self.views.primary().objects().filter(|object| self.sees(&self.revision.description.primary, object));
+        visible.map(|object| object.key.clone())
     }
 
     /// Whether the rules let this plugin see an object of a watch, which other plugins may share.

@@ -1,6 +1,7 @@
 //! One controller plugin at work: its triggers, its queue and its loop.
 
 mod active;
+mod outcome;
 mod queue;
 mod reconcile;
 mod revision;
@@ -8,6 +9,7 @@ mod runner;
 mod trigger;
 
 pub use active::{Active, NotReady};
+pub use outcome::{Ending, Observer, Report};
 pub use revision::{DescribeError, Guest, Revision, allowance};
 pub use runner::Runner;
 

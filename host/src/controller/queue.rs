@@ -1,7 +1,9 @@
-//! Which object is reconciled next. A plain state machine: the caller brings the time.
+//! Which object is reconciled next. The caller brings the time for every decision.
 
+use crate::capability::Tenant;
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
@@ -29,12 +31,13 @@ struct Entry {
     is_running: bool,
     /// Set if it waits for its turn or, while running, if it must run again.
     wanted: Option<Priority>,
+    wanted_at: Option<Instant>,
     due: Option<Instant>,
     failures: u32,
 }
 
-#[derive(Default)]
 pub struct Queue {
+    tenant: Arc<Tenant>,
     entries: HashMap<Key, Entry>,
     /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped there.
     lanes: [VecDeque<Key>; 2],
@@ -43,8 +46,33 @@ pub struct Queue {
 }
 
 impl Queue {
+    /// The tenant is for its meters.
+    pub fn new(tenant: Arc<Tenant>) -> Self {
+        Self {
+            tenant,
+            entries: HashMap::new(),
+            lanes: Default::default(),
+            timers: BTreeSet::new(),
+            changes_in_a_row: 0,
+        }
+    }
+
+    /// The keys that are running or waiting for their turn.
+    pub fn unsettled(&self) -> Vec<Key> {
+        self.entries
+            .iter()
+            .filter(|(_, entry)| entry.is_running || entry.wanted.is_some())
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+
     pub fn add(&mut self, key: Key, priority: Priority) {
         let entry = self.entries.entry(key.clone()).or_default();
+        if entry.wanted.is_none() {
+            entry.wanted_at = Some(Instant::now());
+            self.tenant.meters.adds.inc();
+            self.tenant.meters.depth.inc();
+        }
         if entry.wanted < Some(priority) {
             entry.wanted = Some(priority);
             if !entry.is_running {
@@ -75,6 +103,8 @@ impl Queue {
                 continue;
             };
             (entry.is_running, entry.wanted) = (true, None);
+            self.tenant.meters.depth.dec();
+            entry.wanted_at.inspect(|since| self.tenant.meters.wait.observe(since.elapsed().as_secs_f64()));
             if let Some(due) = entry.due.take() {
                 self.timers.remove(&(due, key.clone()));
             }
@@ -112,13 +142,17 @@ impl Queue {
 mod tests {
     use super::*;
 
+    fn queue() -> Queue {
+        Queue::new(Tenant::new("test".into()).into())
+    }
+
     fn key(name: impl ToString) -> Key {
         Key::new(None, &name.to_string())
     }
 
     #[test]
     fn duplicates_merge_and_a_key_never_runs_twice_at_once() {
-        let (mut queue, now) = (Queue::default(), Instant::now());
+        let (mut queue, now) = (queue(), Instant::now());
         [Priority::Resync, Priority::Change, Priority::Change]
             .into_iter()
             .for_each(|priority| queue.add(key("a"), priority));
@@ -133,7 +167,7 @@ mod tests {
 
     #[test]
     fn changes_go_first_without_starving_resyncs() {
-        let (mut queue, now) = (Queue::default(), Instant::now());
+        let (mut queue, now) = (queue(), Instant::now());
         queue.add(key("resync"), Priority::Resync);
         (0..20).for_each(|name| queue.add(key(name), Priority::Change));
         let position = std::iter::from_fn(|| queue.start(now)).position(|next| next == key("resync"));
@@ -142,7 +176,7 @@ mod tests {
 
     #[test]
     fn backoff_doubles_up_to_a_cap_and_a_success_resets_it() {
-        let (mut queue, mut now) = (Queue::default(), Instant::now());
+        let (mut queue, mut now) = (queue(), Instant::now());
         queue.add(key("a"), Priority::Change);
         let mut delay_after = |next| {
             assert_eq!(queue.start(now), Some(key("a")));
@@ -159,7 +193,7 @@ mod tests {
 
     #[test]
     fn a_change_replaces_a_pending_timer() {
-        let (mut queue, now) = (Queue::default(), Instant::now());
+        let (mut queue, now) = (queue(), Instant::now());
         for next in [Next::After(Duration::from_secs(9)), Next::AwaitChange] {
             queue.add(key("a"), Priority::Change);
             assert_eq!(queue.start(now), Some(key("a")));

@@ -1,15 +1,16 @@
 //! One call of `reconcile` or `map`.
 
 use super::queue::Next;
-use super::{Active, allowance};
-use crate::capability::{Reconciled, Session};
+use super::{Active, Ending, Observer, Report, allowance};
+use crate::capability::{Reconciled, Session, Signals};
 use crate::cluster::{self, Change, Object, Query, Seen};
 use crate::effect::{Paced, clip};
 use crate::policy::Subject;
 use crate::sandbox::{Fault, Invocation, Turn};
 use oarlock_contract::Failure;
-use oarlock_contract::kube::ObjectReference;
+use oarlock_contract::kube::{Event, ObjectReference};
 use oarlock_contract::reconcile::{Key, Outcome};
+use parking_lot::Mutex;
 use serde_json::json;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -35,32 +36,61 @@ enum Primary {
 }
 
 impl Active {
-    pub(super) async fn reconcile(&self, key: &Key, turn: Turn) -> Next {
-        match self.try_reconcile(key, turn).await {
-            Ok(next) => next,
-            Err(error) => {
-                let permanent = matches!(error, Error::Returned { permanent: true, .. });
-                tracing::warn!(%error, permanent, "reconcile failed");
-                if permanent { Next::AwaitChange } else { Next::Retry }
+    pub(super) async fn reconcile(&self, key: &Key, turn: Turn, observer: &dyn Observer) -> Next {
+        let report =
+            |ending, denial| observer.finished(Report { revision: &self.revision.guest.id, key, ending, denial });
+        let (began, signals) = (Instant::now(), Arc::<Mutex<Signals>>::default());
+        let (object, result) = match self.primary(key).await {
+            Ok(Primary::Ignored) => {
+                report(Ending::Success, None);
+                return Next::AwaitChange;
             }
+            Ok(Primary::Present(object)) => {
+                (Some(object.clone()), self.call(key, Some(object), turn, signals.clone()).await)
+            }
+            Ok(Primary::Deleted) => (None, self.call(key, None, turn, signals.clone()).await),
+            Err(failure) => (None, Err(failure.into())),
+        };
+        self.measure(&result, began.elapsed());
+        let Signals { met_outage, is_waiting, denial } = std::mem::take(&mut *signals.lock());
+        let error = match result {
+            Ok(next) => {
+                report(Ending::Success, denial);
+                return next;
+            }
+            Err(error) => error,
+        };
+        let permanent = matches!(error, Error::Returned { permanent: true, .. });
+        tracing::warn!(%error, permanent, "reconcile failed");
+        let ending = match error {
+            Error::Read(_) => Ending::Outage,
+            _ if met_outage || is_waiting => Ending::Outage,
+            Error::Fault(_) => Ending::Fault,
+            Error::Returned { .. } => Ending::Error,
+        };
+        report(ending(error.to_string()), denial);
+        if let Some(object) = object {
+            self.warn_on(&object, error.to_string()).await;
         }
+        if permanent { Next::AwaitChange } else { Next::Retry }
     }
 
-    async fn try_reconcile(&self, key: &Key, turn: Turn) -> Result<Next, Error> {
+    async fn call(
+        &self,
+        key: &Key,
+        object: Option<Arc<Object>>,
+        turn: Turn,
+        signals: Arc<Mutex<Signals>>,
+    ) -> Result<Next, Error> {
         let guest = &self.revision.guest;
-        let (object, export) = match (self.primary(key).await?, guest.program.reconcile) {
-            (Primary::Present(object), Some(export)) => (Some(object), export),
-            (Primary::Deleted, Some(export)) => (None, export),
-            _ => return Ok(Next::AwaitChange),
-        };
+        let export = guest.program.reconcile.ok_or_else(|| returned("it is no controller"))?;
+        let (namespace, name) = (json!(key.namespace), json!(key.name));
         let request = format!(
-            r#"{{"config":{},"namespace":{},"name":{},"object":{}}}"#,
+            r#"{{"config":{},"namespace":{namespace},"name":{name},"object":{}}}"#,
             guest.config,
-            json!(key.namespace),
-            json!(key.name),
             or_null(&object)
         );
-        let invocation = self.invocation(Some(self.reconciled(key, object.as_deref())), turn);
+        let invocation = self.invocation(Some(self.reconciled(key, object.as_deref())), turn, signals);
         tracing::debug!("reconcile started");
         let reply = guest.program.call(export, (request,), invocation).await;
         tracing::debug!("reconcile finished");
@@ -70,6 +100,37 @@ impl Active {
             Outcome::Error { message, permanent } => {
                 Err(Error::Returned { message: clip(&message, LONGEST_ERROR).into(), permanent })
             }
+        }
+    }
+
+    fn measure(&self, result: &Result<Next, Error>, took: Duration) {
+        let meters = &self.tenant.meters;
+        let label = match result {
+            Ok(Next::After(_)) => "requeue_after",
+            Ok(_) => "success",
+            Err(error) => {
+                meters.errors.inc();
+                meters.traps.inc_by(matches!(error, Error::Fault(_)).into());
+                if matches!(error, Error::Returned { permanent: true, .. }) {
+                    &meters.permanent_errors
+                } else {
+                    &meters.retries
+                }
+                .inc();
+                "error"
+            }
+        };
+        meters.reconciles.with_label_values(&[label]).inc();
+        meters.duration.observe(took.as_secs_f64());
+    }
+
+    /// It counts as one of the plugin's writes, since the plugin chooses the text.
+    async fn warn_on(&self, object: &Object, message: String) {
+        self.tenant.pace.wait(self.limits.writes_per_second).await;
+        let event = Event { warning: true, reason: "ReconcileFailed".into(), message, regarding: None };
+        let regarding = self.reconciled(&object.key, Some(object)).reference;
+        if let Err(error) = self.platform.services.cluster.events.record(&self.tenant.name, &regarding, &event).await {
+            tracing::debug!(%error, "cannot record the failure as an Event");
         }
     }
 
@@ -97,16 +158,13 @@ impl Active {
             return Ok(Primary::Ignored);
         }
         // It may only have left a filtered watch, or not have reached the cache yet.
-        let unfiltered =
-            Query { labels: Default::default(), fields: String::new(), metadata_only: true, ..view.query.clone() };
+        let unfiltered = Query { metadata_only: true, ..Query::all(resource.clone()) };
         Ok(if self.find(key, unfiltered).await?.is_some() { Primary::Ignored } else { Primary::Deleted })
     }
 
     /// Lists by name, so that the server applies the watch's selectors.
-    async fn find(&self, key: &Key, mut query: Query) -> Result<Option<Arc<Object>>, Failure> {
-        let name = key.name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-        query.fields = format!("metadata.name={name},{}", query.fields).trim_end_matches(',').to_owned();
-        query.namespace = key.namespace.clone();
+    async fn find(&self, key: &Key, query: Query) -> Result<Option<Arc<Object>>, Failure> {
+        let query = query.of(key);
         let (began, mut found) = (Instant::now(), None);
         cluster::list(&self.platform.services.cluster.server, &query, |json| {
             found = Some(Arc::new(Object::parse(json, &query.resource)?));
@@ -149,7 +207,7 @@ impl Active {
             or_null(&change.new)
         );
         let keys = async {
-            let reply = guest.program.call(export, (request,), self.invocation(None, turn)).await?;
+            let reply = guest.program.call(export, (request,), self.invocation(None, turn, Arc::default())).await?;
             let keys: Vec<Key> = parse(&reply.map_err(|message| returned(&message))?)?;
             if keys.len() > MOST_MAPPED_KEYS {
                 Err(returned(&format!("it gave more than {MOST_MAPPED_KEYS} keys")))
@@ -160,13 +218,14 @@ impl Active {
         keys.await.inspect_err(|error| tracing::warn!(%error, "map failed, so every object is reconciled")).ok()
     }
 
-    fn invocation(&self, reconciled: Option<Reconciled>, turn: Turn) -> Invocation {
+    fn invocation(&self, reconciled: Option<Reconciled>, turn: Turn, signals: Arc<Mutex<Signals>>) -> Invocation {
         let session = Session {
             services: self.platform.services.clone(),
             tenant: self.tenant.clone(),
             needs: self.revision.needs.clone(),
             views: self.views.clone(),
             reconciled,
+            signals,
             handles: Default::default(),
         };
         let effects =

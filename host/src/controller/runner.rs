@@ -1,7 +1,8 @@
 //! One plugin's loop. It outlives revisions, and so do its queue and its backoff.
 
 use super::queue::{Next, Priority, Queue};
-use super::{Active, Platform, trigger};
+use super::{Active, Observer, Platform, trigger};
+use crate::capability::Tenant;
 use crate::cluster::{Change, Subscription};
 use crate::sandbox::Turn;
 use futures::FutureExt;
@@ -34,8 +35,8 @@ pub struct Mapping {
     pub change: Change,
 }
 
-#[derive(Default)]
 pub struct Inbox {
+    observer: Arc<dyn Observer>,
     queue: Mutex<Queue>,
     mappings: Mutex<VecDeque<Mapping>>,
     wake: Notify,
@@ -45,6 +46,9 @@ impl Inbox {
     pub fn add(&self, keys: impl IntoIterator<Item = Key>, priority: Priority) {
         // One lock for all, or a key that comes twice could start in between and so run twice.
         let keys: Vec<Key> = keys.into_iter().collect();
+        if priority == Priority::Change {
+            self.observer.changed(&keys);
+        }
         let mut queue = self.queue.lock();
         keys.into_iter().for_each(|key| queue.add(key, priority));
         self.wake.notify_one();
@@ -62,17 +66,23 @@ impl Inbox {
     }
 
     fn add_all(&self, active: &Active) {
-        let visible =
-            active.views.primary().objects().filter(|object| active.sees(&active.revision.description.primary, object));
-        self.add(visible.map(|object| object.key.clone()), Priority::Resync);
+        self.add(active.everything(), Priority::Resync);
     }
 }
 
 impl Runner {
     /// Starts a loop that has no revision yet.
-    pub fn start(platform: &Platform) -> Self {
-        let (inbox, (current, revisions)) = (Arc::new(Inbox::default()), watch::channel(None));
-        let work = Loop { inbox: inbox.clone(), turn: Turn::default(), tasks: JoinSet::new(), prefers_mapping: false };
+    pub fn start(platform: &Platform, tenant: &Arc<Tenant>, observer: Arc<dyn Observer>) -> Self {
+        let queue = Mutex::new(Queue::new(tenant.clone()));
+        let inbox = Arc::new(Inbox { observer, queue, mappings: Mutex::default(), wake: Notify::new() });
+        let (current, revisions) = watch::channel(None);
+        let work = Loop {
+            tenant: tenant.clone(),
+            inbox: inbox.clone(),
+            turn: Turn::default(),
+            tasks: JoinSet::new(),
+            prefers_mapping: false,
+        };
         let task = AbortOnDropHandle::new(platform.sandbox.spawn(work.run(revisions)));
         Self { inbox, current, subscriptions: vec![], task }
     }
@@ -90,6 +100,11 @@ impl Runner {
         self.pass();
     }
 
+    /// The objects that the running revision has yet to handle as they are now.
+    pub fn unsettled(&self) -> Vec<Key> {
+        self.inbox.queue.lock().unsettled()
+    }
+
     /// Reconciles every object again, at low priority.
     pub fn pass(&self) {
         self.active().inspect(|active| self.inbox.add_all(active));
@@ -104,6 +119,7 @@ impl Runner {
 }
 
 struct Loop {
+    tenant: Arc<Tenant>,
     inbox: Arc<Inbox>,
     turn: Turn,
     tasks: JoinSet<()>,
@@ -127,10 +143,12 @@ impl Loop {
                     pruned_at = now;
                     active.views.prune(&active.tenant.writes);
                 }
+                self.tenant.meters.concurrency.set(active.concurrency as i64);
                 while self.tasks.len() < active.concurrency && self.start_next(&active, now) {}
                 let due = self.inbox.queue.lock().next_due().filter(|_| self.tasks.len() < active.concurrency);
                 wake_at = [due, resync_at(passed_at)].into_iter().flatten().min();
             }
+            self.tenant.meters.workers.set(self.tasks.len() as i64);
             tokio::select! {
                 changed = revisions.changed() => if changed.is_err() { break },
                 Some(_) = self.tasks.join_next() => {}
@@ -152,7 +170,10 @@ impl Loop {
         let (active, inbox, turn, span) = (active.clone(), self.inbox.clone(), self.turn.clone(), span(active, &key));
         let task = async move {
             // A bug in the host must not leave the key marked as running for ever.
-            let next = AssertUnwindSafe(active.reconcile(&key, turn)).catch_unwind().await.unwrap_or(Next::Retry);
+            let next = AssertUnwindSafe(active.reconcile(&key, turn, &*inbox.observer))
+                .catch_unwind()
+                .await
+                .unwrap_or(Next::Retry);
             inbox.queue.lock().finish(key, next, Instant::now());
         };
         self.tasks.spawn(task.instrument(span));
@@ -175,5 +196,6 @@ impl Loop {
 }
 
 fn span(active: &Active, key: &Key) -> tracing::Span {
-    tracing::error_span!(parent: None, "call", plugin = active.tenant.name, revision = active.revision.guest.id, object = %key)
+    let log_level = active.tenant.log_level.read().map(|level| tracing::Level::from(level).as_str());
+    tracing::error_span!(parent: None, "call", log_level, plugin = active.tenant.name, revision = active.revision.guest.id, object = %key)
 }

@@ -53,17 +53,35 @@ impl Source {
 
     fn react(&self, change: Change) {
         let own = change.states().filter(|_| self.index == 0).map(|object| object.key.clone());
-        self.inbox.add(own.chain(change.states().flat_map(|object| self.concerned(object))), Priority::Change);
+        self.inbox.add(
+            own.chain(change.states().flat_map(|object| self.active.concerned(&self.watch, object))),
+            Priority::Change,
+        );
         if let Some(Trigger::Map {}) = self.watch.trigger {
             self.inbox.add_mapping(Mapping { active: self.active.clone(), watch: self.index, change });
         }
     }
+}
 
-    fn concerned(&self, object: &Object) -> Vec<Key> {
-        let view = self.active.views.primary();
+impl Active {
+    /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those that others still
+    /// point to. One of these may have been deleted while no host was watching.
+    pub(super) fn everything(&self) -> Vec<Key> {
+        let description = &self.revision.description;
+        let pointing = description.all_watches().zip(&self.views.0).filter(|(watch, _)| {
+            description.deletions && matches!(watch.trigger, Some(Trigger::Owner { .. } | Trigger::Label { .. }))
+        });
+        let pointed_to = pointing.flat_map(|(watch, view)| {
+            view.objects().filter(|object| self.sees(watch, object)).flat_map(|object| self.concerned(watch, &object))
+        });
+        self.keys().chain(pointed_to).collect()
+    }
+
+    fn concerned(&self, watch: &Watch, object: &Object) -> Vec<Key> {
+        let view = self.views.primary();
         let primary = &view.query.resource;
         let namespace = object.key.namespace.as_deref().filter(|_| primary.namespaced);
-        match &self.watch.trigger {
+        match &watch.trigger {
             Some(Trigger::Owner { controller }) => (object.meta.owners.iter())
                 .filter(|owner| *owner.kind == primary.kind && group_of(&owner.api_version) == primary.group())
                 .filter(|owner| !controller || owner.controller == Some(true))

@@ -98,6 +98,19 @@ pub enum Reply {
 }
 
 impl Call {
+    pub fn interface(&self) -> &'static str {
+        match self {
+            Self::Kube(..) | Self::Event(_) => "kube",
+            Self::Secrets(_) => "secrets",
+            Self::Pki(_) => "pki",
+            Self::Etcd(..) => "etcd",
+            Self::Http(..) => "http",
+            Self::Render { .. } => "render",
+            Self::Log(..) | Self::Metric(_) => "telemetry",
+            Self::Now | Self::Random(_) => "wasi",
+        }
+    }
+
     /// Whether it changes something outside the host.
     pub fn is_write(&self) -> bool {
         match self {

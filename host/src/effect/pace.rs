@@ -15,6 +15,14 @@ const BURST: Duration = Duration::from_secs(1);
 pub struct Pace(Mutex<Option<Instant>>);
 
 impl Pace {
+    /// Returns when one more write may go.
+    pub async fn wait(&self, per_second: NonZeroU32) {
+        let wait = self.book(Instant::now(), per_second);
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
+        }
+    }
+
     /// Books one write and says how long it must wait.
     fn book(&self, now: Instant, per_second: NonZeroU32) -> Duration {
         let mut paid = self.0.lock();
@@ -34,10 +42,7 @@ pub struct Paced<E> {
 impl<E: Effects> Effects for Paced<E> {
     async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
         if call.is_write() {
-            let wait = self.pace.book(Instant::now(), self.per_second);
-            if !wait.is_zero() {
-                tokio::time::sleep(wait).await;
-            }
+            self.pace.wait(self.per_second).await;
         }
         self.inner.perform(call).await
     }

@@ -19,7 +19,7 @@ pub struct Roles {
 pub fn derive(rules: &[KubeRule], served: &[String], is_namespaced: impl Fn(&str, &str) -> Option<bool>) -> Roles {
     let mut roles = Roles::default();
     for rule in rules {
-        for (group, resource) in rule.api_groups.iter().flat_map(|g| rule.resources.iter().map(move |r| (g, r))) {
+        for (group, resource) in kinds(rule) {
             let plural = resource.split('/').next().unwrap_or(resource);
             let scope = is_namespaced(group, plural);
             // Events about cluster-scoped objects are stored in the namespace `default`.
@@ -55,7 +55,13 @@ pub fn derive(rules: &[KubeRule], served: &[String], is_namespaced: impl Fn(&str
     roles
 }
 
-fn namespaces(rule: &KubeRule, served: &[String]) -> Option<BTreeSet<String>> {
+/// Each group of a rule with each of its resources.
+pub fn kinds(rule: &KubeRule) -> Vec<(&String, &String)> {
+    rule.api_groups.iter().flat_map(|group| rule.resources.iter().map(move |resource| (group, resource))).collect()
+}
+
+/// The namespaces that a rule can reach, unless that may be any.
+pub fn namespaces(rule: &KubeRule, served: &[String]) -> Option<BTreeSet<String>> {
     let literal = rule.namespaces.iter().filter(|text| pattern::is_literal(text)).cloned();
     if !rule.namespaces.is_empty() && rule.namespaces.iter().all(|text| pattern::is_literal(text)) {
         return Some(literal.collect());
@@ -72,7 +78,9 @@ fn verbs<'a>(verb: Verb, resource: &'a str, plural: &'a str) -> Vec<(&'a str, &'
         Verb::Watch => vec![(resource, "get"), (resource, "list"), (resource, "watch")],
         Verb::Create if plural == "events" => vec![(resource, "create"), (resource, "patch")],
         Verb::Create => vec![(resource, "create"), (resource, "patch"), (plural, "get")],
-        Verb::Patch | Verb::Finalize => vec![(resource, "patch"), (plural, "get")],
+        Verb::Patch => vec![(resource, "patch"), (plural, "get")],
+        // The list finds what still carries a finalizer when the Plugin is deleted.
+        Verb::Finalize => vec![(resource, "patch"), (plural, "get"), (plural, "list")],
         Verb::Delete => vec![(resource, "delete"), (plural, "get")],
     }
 }
@@ -106,7 +114,7 @@ mod tests {
         ]))
         .unwrap();
         let roles = derive(&rules, &["team".into()], built_in_scope);
-        assert_eq!(verbs_of(&roles.by_namespace["team"], "pods"), ["get", "patch"]);
+        assert_eq!(verbs_of(&roles.by_namespace["team"], "pods"), ["get", "list", "patch"]);
         assert_eq!(verbs_of(&roles.by_namespace["system"], "configmaps"), ["get"]);
         assert_eq!(verbs_of(&roles.cluster, "nodes"), ["get", "list", "watch"]);
         assert_eq!((roles.cluster.len(), roles.by_namespace["team"].len()), (1, 1));

@@ -29,7 +29,7 @@ pub fn warnings(grants: &Grants) -> Vec<String> {
             resources.iter().filter(|resource| may(Verb::Create, group, resource) || may(Verb::Patch, group, resource));
         warnings.extend(written.map(|resource| format!("A plugin that writes {resource} {effect}.")));
     }
-    if may(Verb::Create, "", "secrets") && grants.kube.iter().any(|rule| rule.reveal.any()) {
+    if may(Verb::Create, "", "secrets") && grants.kube.iter().any(|rule| rule.reveal.includes("token")) {
         warnings.push("A plugin that creates and reveals Secrets can obtain the token of a service account.".into());
     }
     let others = [

@@ -1,85 +1,73 @@
-//! Brings one plugin to its spec: fetch, verify, compile, describe, check, sync, switch.
+//! Brings one plugin to its spec: fetch, verify, compile, describe, check, sync, switch; then judges the result.
 //!
-//! Until the last step the old revision keeps working, and any failure leaves it in place.
+//! Until the switch the old revision keeps working, and any failure leaves it in place.
 
-mod fetch;
+mod candidate;
+mod error;
+pub mod fetch;
+mod ledger;
+mod probation;
 mod renderer;
+mod report;
+mod state;
 
-pub use fetch::read_module;
 pub use renderer::{Registry, Renderer};
+pub use report::announce;
 
-use crate::api::{Limits, Plugin};
+use crate::api::{Plugin, PluginStatus};
 use crate::capability::Tenant;
-use crate::controller::{Active, DescribeError, Guest, NotReady, Platform, Revision, Runner};
-use crate::policy::{InvalidRule, Rules};
-use crate::sandbox::{LoadError, World};
-use std::path::PathBuf;
+use crate::controller::Platform;
+use candidate::{Loader, Role};
+use error::Error;
+use fetch::{Folder, Sources};
+use state::Rollout;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
-
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(10);
 
 /// What every rollout shares.
 #[derive(Clone)]
 pub struct Environment {
     pub platform: Platform,
     pub renderers: Arc<Registry>,
+    pub sources: Sources,
 }
 
 /// A Plugin as its source gives it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Desired {
-    pub plugin: Plugin,
-    /// What `spec.module.file` is relative to.
-    pub folder: PathBuf,
-    /// Differs whenever the module may have changed under the same spec.
-    pub stamp: String,
+    /// The API server's schema lets some mistakes through.
+    pub plugin: Result<Plugin, String>,
+    pub labels: BTreeMap<String, String>,
+    pub folder: Folder,
+    /// Unset for a Plugin from a file.
+    pub uid: Option<String>,
+    pub generation: i64,
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error("spec.grants.{0}")]
-    Grants(#[from] InvalidRule),
-    #[error(transparent)]
-    Fetch(#[from] fetch::Error),
-    #[error(transparent)]
-    Load(#[from] LoadError),
-    #[error(transparent)]
-    Describe(#[from] DescribeError),
-    #[error(transparent)]
-    NotReady(#[from] NotReady),
-}
+/// Growing pauses between tries.
+struct Backoff(Duration);
 
-impl Error {
-    fn is_transient(&self) -> bool {
-        match self {
-            Self::NotReady(cause) => cause.is_transient(),
-            Self::Load(cause) => matches!(cause, LoadError::Compiler(_)),
-            Self::Grants(_) | Self::Fetch(_) | Self::Describe(_) => false,
-        }
+impl Backoff {
+    fn new() -> Self {
+        Self(Duration::from_millis(250))
+    }
+
+    fn next(&mut self) -> Duration {
+        self.0 = (self.0 * 2).min(Duration::from_secs(10));
+        self.0
     }
 }
 
-struct Rollout {
-    renderers: Arc<Registry>,
-    platform: Platform,
+/// Runs one plugin until `specs` is closed, then waits for its calls in flight. It goes on from what `status` holds.
+pub async fn run(
+    environment: Environment,
     tenant: Arc<Tenant>,
-    runner: Runner,
-    /// The revision that runs, or that would if it fitted its grants.
-    current: Option<Arc<Revision>>,
-    limits: Limits,
-    /// The grants or limits have changed since the runner's watches were planned.
-    is_stale: bool,
-}
-
-/// Runs one plugin until `specs` is closed, then waits for its calls in flight.
-pub async fn run(Environment { platform, renderers }: Environment, mut specs: watch::Receiver<Desired>) {
-    let tenant = Arc::new(Tenant::new(specs.borrow().plugin.name.clone()));
-    let runner = Runner::start(&platform);
-    let mut rollout =
-        Rollout { renderers, platform, tenant, runner, current: None, limits: Limits::default(), is_stale: false };
+    mut specs: watch::Receiver<Desired>,
+    status: watch::Sender<PluginStatus>,
+) {
+    let mut rollout = Rollout::new(environment, tenant, status);
     loop {
         let desired = specs.borrow_and_update().clone();
         tokio::select! {
@@ -87,88 +75,31 @@ pub async fn run(Environment { platform, renderers }: Environment, mut specs: wa
             () = rollout.pursue(&desired) => {}
         }
     }
-    rollout.renderers.set(&rollout.tenant.name, None);
-    rollout.runner.drain().await;
+    rollout.stop().await;
     tracing::info!("plugin stopped");
 }
 
-impl Rollout {
-    /// Never returns: it is dropped when the spec changes.
-    async fn pursue(&mut self, desired: &Desired) {
-        let (mut pause, mut reported) = (FIRST_RETRY, String::new());
-        while let Err(error) = self.converge(desired).await {
-            if reported != error.to_string() {
-                reported = error.to_string();
-                tracing::error!(%error, "cannot run the revision");
+/// For a Plugin that another host runs: keeps its module compiled, and serves it if it is a renderer. Never returns.
+pub async fn stand_by(environment: &Environment, name: &str, desired: &Desired) {
+    let (mut loader, mut backoff) = (Loader::default(), Backoff::new());
+    let Some(spec) = desired.plugin.as_ref().ok().map(|plugin| &plugin.spec).filter(|spec| !spec.suspend) else {
+        environment.renderers.set(name, None);
+        return std::future::pending().await;
+    };
+    loop {
+        let loaded = loader.load(environment, spec, &desired.folder).await;
+        match &loaded {
+            Ok(candidate) => {
+                let renderer =
+                    if let Role::Renderer(renderer) = &candidate.role { Some(renderer.clone()) } else { None };
+                environment.renderers.set(name, renderer);
+                tracing::info!(revision = candidate.id(), "revision is ready on standby");
             }
-            let is_settled = self.keep_current().await;
-            if is_settled && !error.is_transient() {
-                break;
-            }
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_RETRY);
+            Err(error) => tracing::debug!(%error, "cannot prepare the revision on standby"),
         }
-        // What failed for want of a renderer should not wait out its backoff.
-        let mut renderers = self.renderers.changes();
-        renderers.mark_changed();
-        while renderers.changed().await.is_ok() {
-            if self.current.as_ref().is_some_and(|current| !current.description.needs.render.is_empty()) {
-                self.runner.pass();
-            }
+        tokio::select! {
+            () = loader.outdated(environment) => {}
+            () = tokio::time::sleep(backoff.next()), if loaded.is_err_and(|error| error.is_transient()) => {}
         }
-    }
-
-    async fn converge(&mut self, desired: &Desired) -> Result<(), Error> {
-        let spec = &desired.plugin.spec;
-        self.set_terms(Rules::new(spec.grants.clone(), spec.namespaces.clone())?, spec.limits);
-        let (wasm, digest) = fetch::fetch(&spec.module, &desired.folder).await?;
-        let guest = Guest::new(self.platform.sandbox.load(wasm, &digest).await?, &digest, &spec.config);
-        if guest.program.world != World::Controller {
-            if self.current.is_some() {
-                return Err(LoadError::WrongWorld("it is a renderer, but this Plugin runs a controller".into()).into());
-            }
-            let renderer = Renderer::describe(guest, spec.limits).await?;
-            let (revision, version) = (renderer.guest.id.clone(), renderer.description.version.clone());
-            self.renderers.set(&self.tenant.name, Some(renderer.into()));
-            tracing::info!(revision, version, "revision is running");
-            return Ok(());
-        }
-        let revision = match self.current.clone().filter(|current| current.guest.id == guest.id) {
-            Some(_) if !self.is_stale => return Ok(()),
-            Some(current) => current,
-            None => Arc::new(Revision::describe(guest, &spec.limits).await?),
-        };
-        Ok(self.activate(revision).await?)
-    }
-
-    /// Grants apply at once, whatever becomes of the module.
-    fn set_terms(&mut self, grants: Rules, limits: Limits) {
-        if **self.tenant.grants.read() == grants && self.limits == limits {
-            return;
-        }
-        *self.tenant.grants.write() = Arc::new(grants);
-        (self.limits, self.is_stale) = (limits, true);
-        if let Some(active) = self.runner.active()
-            && let Err(error) = active.revision.fit(&self.tenant)
-        {
-            self.runner.switch(None);
-            tracing::warn!(revision = active.revision.guest.id, %error, "plugin suspended");
-        }
-    }
-
-    /// Puts the old revision under the new terms. Returns whether trying that again is pointless.
-    async fn keep_current(&mut self) -> bool {
-        match self.current.clone().filter(|_| self.is_stale) {
-            Some(current) => !self.activate(current).await.is_err_and(|error| error.is_transient()),
-            None => true,
-        }
-    }
-
-    async fn activate(&mut self, revision: Arc<Revision>) -> Result<(), NotReady> {
-        let active = Active::prepare(&self.platform, &self.tenant, revision.clone(), self.limits).await?;
-        self.runner.switch(Some(active.into()));
-        tracing::info!(revision = revision.guest.id, version = revision.description.version, "revision is running");
-        (self.current, self.is_stale) = (Some(revision), false);
-        Ok(())
     }
 }

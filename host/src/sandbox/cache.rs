@@ -37,15 +37,22 @@ impl Cache {
         Self { folder: usable.ok().map(|()| folder), engine_hash: hasher.finish() }
     }
 
+    fn path(&self, digest: &str) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{digest}-{:016x}.cwasm", self.engine_hash)))
+    }
+
+    pub async fn lookup(&self, engine: &Engine, digest: &str) -> Option<Component> {
+        let (engine, path) = (engine.clone(), self.path(digest)?);
+        blocking(move || load(&engine, Code::Verified(verify(&path).ok()?)).ok()).await.ok()?
+    }
+
+    /// From the cache, or else from the compiler.
     pub async fn component(&self, engine: &Engine, wasm: Bytes, digest: &str) -> Result<Component, LoadError> {
-        let path = self.folder.as_ref().map(|folder| folder.join(format!("{digest}-{:016x}.cwasm", self.engine_hash)));
-        let cached = {
-            let (engine, path) = (engine.clone(), path.clone());
-            blocking(move || load(&engine, Code::Verified(verify(&path?).ok()?)).ok()).await?
-        };
-        if let Some(component) = cached {
+        if let Some(component) = self.lookup(engine, digest).await {
             return Ok(component);
         }
+        tracing::info!(digest, "compiling");
+        let path = self.path(digest);
         let (code, engine) = (compiler::compile(wasm).await?, engine.clone());
         blocking(move || {
             let stored = path.as_deref().and_then(|path| {

@@ -24,6 +24,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use tokio::task::JoinHandle;
+use wasmtime::component::Component;
 
 pub const LARGEST_MODULE: usize = 64 << 20;
 
@@ -104,6 +105,21 @@ impl Sandbox {
             [0, b'a', b's', b'm', ..] => {}
             _ => return Err(LoadError::NotWasm),
         }
+        self.share_program(digest, self.cache.component(&self.machine.engine, wasm, digest)).await
+    }
+
+    /// A module that was compiled before, if it is still loaded or in the cache.
+    pub async fn load_compiled(&self, digest: &str) -> Option<Arc<Program>> {
+        hex::decode(digest).ok()?;
+        let cached = async { self.cache.lookup(&self.machine.engine, digest).await.ok_or(LoadError::Empty) };
+        self.share_program(digest, cached).await.ok()
+    }
+
+    async fn share_program(
+        &self,
+        digest: &str,
+        component: impl Future<Output = Result<Component, LoadError>>,
+    ) -> Result<Arc<Program>, LoadError> {
         let slot = {
             let mut programs = self.programs.lock();
             programs.retain(|_, slot| {
@@ -115,8 +131,7 @@ impl Sandbox {
         if let Some(program) = shared.upgrade() {
             return Ok(program);
         }
-        let component = self.cache.component(&self.machine.engine, wasm, digest).await?;
-        let program = Arc::new(Program::link(self.machine.clone(), &component)?);
+        let program = Arc::new(Program::link(self.machine.clone(), &component.await?)?);
         *shared = Arc::downgrade(&program);
         Ok(program)
     }

@@ -6,15 +6,15 @@ use super::Plugins;
 use crate::api::Plugin;
 use crate::api::documents::{self, Error};
 use crate::rollout::Desired;
-use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
+use crate::rollout::fetch::{Folder, stamp};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio::sync::watch;
 
 const POLL_PERIOD: Duration = Duration::from_millis(250);
 
-/// Identifies the content of each document and module, by path.
+/// Identifies the content of each document, by path.
 type Stamps = BTreeMap<PathBuf, String>;
 
 pub struct Files {
@@ -32,18 +32,23 @@ impl Files {
         files.reload().into_iter().next().map_or(Ok(files), Err)
     }
 
-    pub fn plugins(&self) -> Plugins {
+    /// Each Plugin, with the file that it is in.
+    pub fn plugins(&self) -> impl Iterator<Item = (&PathBuf, &Plugin)> {
+        let mut seen = BTreeSet::new();
+        self.all().filter(move |(path, plugin)| self.homes.get(&plugin.name) == Some(path) && seen.insert(&plugin.name))
+    }
+
+    fn desired(&self) -> Plugins {
         let desired = |(path, plugin): (&PathBuf, &Plugin)| {
-            let folder = path.parent().unwrap_or(path).to_owned();
-            let stamp = stamp(&folder.join(&plugin.spec.module.file));
-            (plugin.name.clone(), Desired { plugin: plugin.clone(), folder, stamp })
+            let (folder, labels) = (Folder::Beside(path.with_file_name("")), plugin.labels.clone());
+            (plugin.name.clone(), Desired { plugin: Ok(plugin.clone()), labels, folder, uid: None, generation: 0 })
         };
-        self.all().filter(|(path, plugin)| self.homes.get(&plugin.name) == Some(path)).map(desired).collect()
+        Some(self.plugins().map(desired).collect())
     }
 
     /// Follows the files on a thread of its own, for as long as anyone listens.
-    pub fn follow(mut self) -> watch::Receiver<Plugins> {
-        let (sender, receiver) = watch::channel(self.plugins());
+    pub fn follow(mut self, sender: watch::Sender<Plugins>) {
+        sender.send_replace(self.desired());
         if self.homes.is_empty() {
             tracing::warn!(path = %self.root.display(), "found no Plugin documents yet");
         }
@@ -55,13 +60,12 @@ impl Files {
                 // Waiting for two equal looks skips files that are still being written.
                 if stamps == previous && stamps != applied {
                     self.reload().iter().for_each(|error| tracing::error!(%error, "cannot load Plugin documents"));
-                    sender.send_replace(self.plugins());
+                    sender.send_replace(self.desired());
                     applied = stamps.clone();
                 }
                 previous = stamps;
             }
         });
-        receiver
     }
 
     fn all(&self) -> impl Iterator<Item = (&PathBuf, &Plugin)> {
@@ -69,8 +73,7 @@ impl Files {
     }
 
     fn stamps(&self) -> Stamps {
-        let modules = self.all().map(|(path, plugin)| path.with_file_name("").join(&plugin.spec.module.file));
-        let paths = documents_in(&self.root).unwrap_or_default().into_iter().chain(modules).chain([self.root.clone()]);
+        let paths = documents_in(&self.root).unwrap_or_default().into_iter().chain([self.root.clone()]);
         paths.map(|path| (path.clone(), stamp(&path))).collect()
     }
 
@@ -120,10 +123,4 @@ pub fn documents_in(root: &Path) -> std::io::Result<Vec<PathBuf>> {
     paths.retain(is_document);
     paths.sort();
     Ok(paths)
-}
-
-pub fn stamp(path: &Path) -> String {
-    let describe =
-        |file: std::fs::Metadata| format!("{} {} {}.{}", file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-    std::fs::metadata(path).map(describe).unwrap_or_default()
 }

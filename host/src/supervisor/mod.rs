@@ -1,57 +1,139 @@
-//! Keeps one rollout running for each Plugin that a source gives.
+//! Where Plugins come from, which of them this host runs, and how it is doing.
 
+pub mod endpoints;
 pub mod files;
+pub mod finalizers;
+pub mod resources;
+mod status;
+mod tenure;
 
-use crate::rollout::{self, Desired, Environment};
+use crate::capability::Tenant;
+use crate::cluster::Election;
+use crate::rollout::{Desired, Environment};
+use oarlock_contract::reconcile::Key;
+use oarlock_contract::selector::Selector;
+use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::{Id, JoinSet};
 use tracing::Instrument;
 
-/// Every Plugin of a source, by name.
-pub type Plugins = BTreeMap<String, Desired>;
+/// Every Plugin of a source, by name. Unset until the source has been read.
+pub type Plugins = Option<BTreeMap<String, Desired>>;
 
-/// Runs the Plugins until `stop`, then gives calls in flight `drain_time` to finish.
-pub async fn run(
+#[derive(Debug, thiserror::Error)]
+#[error("lost the Lease, so another host may be leading")]
+pub struct LostLease;
+
+/// This host, as its plugins' tasks and its endpoints see it.
+pub struct Supervisor {
     environment: Environment,
-    mut source: watch::Receiver<Plugins>,
-    stop: impl Future<Output = ()>,
-    drain_time: Duration,
-) {
-    let mut tasks = JoinSet::new();
-    // A name with no sender is draining. It starts again only afterwards, so that no object runs twice at once.
-    let mut rollouts: HashMap<String, (Id, Option<watch::Sender<Desired>>)> = HashMap::new();
-    let mut stop = std::pin::pin!(stop);
-    loop {
-        let plugins = source.borrow_and_update().clone();
-        for (name, (_, specs)) in &mut rollouts {
-            match (plugins.get(name), &specs) {
-                (Some(desired), Some(specs)) if *specs.borrow() != *desired => _ = specs.send_replace(desired.clone()),
-                (None, _) => *specs = None,
-                _ => {}
+    selector: Selector,
+    /// It also names the installation.
+    lease: Option<Key>,
+    is_leader: watch::Sender<bool>,
+    is_ready: AtomicBool,
+    is_stopping: AtomicBool,
+    tenants: Mutex<BTreeMap<String, Arc<Tenant>>>,
+}
+
+/// A name with no sender is draining. It starts again only afterwards, so that no object runs twice at once.
+type Tenures = HashMap<String, (Id, Option<watch::Sender<Desired>>)>;
+
+impl Supervisor {
+    pub fn new(environment: Environment, selector: Selector, lease: Option<Key>) -> Arc<Self> {
+        let (is_leader, tenants) = (watch::Sender::new(lease.is_none()), Mutex::default());
+        Arc::new(Self {
+            environment,
+            selector,
+            lease,
+            is_leader,
+            is_ready: false.into(),
+            is_stopping: false.into(),
+            tenants,
+        })
+    }
+
+    /// Runs the Plugins until `stop`, then gives calls in flight `drain_time` to finish.
+    pub async fn run(
+        self: &Arc<Self>,
+        source: watch::Receiver<Plugins>,
+        election: Option<Election>,
+        stop: impl Future<Output = ()>,
+        drain_time: Duration,
+    ) -> Result<(), LostLease> {
+        let serve = self.serve(source, stop, drain_time);
+        match election {
+            None => serve.await,
+            Some(mut election) => {
+                let lead = async {
+                    election.win().await;
+                    tracing::info!("leading");
+                    self.is_leader.send_replace(true);
+                    election.hold().await;
+                };
+                tokio::select! {
+                    () = serve => election.resign().await,
+                    () = lead => return Err(LostLease),
+                }
+            }
+        }
+        tracing::info!("stopped");
+        Ok(())
+    }
+
+    async fn serve(
+        self: &Arc<Self>,
+        mut source: watch::Receiver<Plugins>,
+        stop: impl Future<Output = ()>,
+        drain_time: Duration,
+    ) {
+        let (mut tasks, mut tenures, mut stop) = (JoinSet::new(), Tenures::new(), std::pin::pin!(stop));
+        loop {
+            if let Some(plugins) = &*source.borrow_and_update() {
+                self.assign(plugins, &mut tenures, &mut tasks);
+                self.is_ready.store(true, Relaxed);
+            }
+            tokio::select! {
+                () = &mut stop => break,
+                Ok(()) = source.changed() => {}
+                Some(ended) = tasks.join_next_with_id() => {
+                    let ended = ended.map_or_else(|error| error.id(), |(id, ())| id);
+                    tenures.retain(|_, (id, _)| *id != ended);
+                }
+            }
+        }
+        tracing::info!("draining");
+        self.is_stopping.store(true, Relaxed);
+        tenures.clear();
+        if tokio::time::timeout(drain_time, async { while tasks.join_next().await.is_some() {} }).await.is_err() {
+            tracing::warn!("calls were still running after {drain_time:?}, and are cut off");
+        }
+    }
+
+    fn assign(self: &Arc<Self>, plugins: &BTreeMap<String, Desired>, tenures: &mut Tenures, tasks: &mut JoinSet<()>) {
+        for (name, (_, sender)) in tenures.iter_mut() {
+            // Another UID is another Plugin, even under the same name.
+            match (sender.as_ref(), plugins.get(name)) {
+                (Some(specs), Some(desired)) if specs.borrow().uid == desired.uid => {
+                    specs.send_if_modified(|current| std::mem::replace(current, desired.clone()) != *desired);
+                }
+                _ => *sender = None,
             }
         }
         for (name, desired) in plugins {
-            rollouts.entry(name).or_insert_with_key(|name| {
-                let (specs, receiver) = watch::channel(desired);
+            tenures.entry(name.clone()).or_insert_with(|| {
+                let (specs, receiver) = watch::channel(desired.clone());
                 let span = tracing::error_span!("rollout", plugin = name);
-                (tasks.spawn(rollout::run(environment.clone(), receiver).instrument(span)).id(), Some(specs))
+                (tasks.spawn(tenure::run(self.clone(), name.clone(), receiver).instrument(span)).id(), Some(specs))
             });
         }
-        tokio::select! {
-            () = &mut stop => break,
-            Ok(()) = source.changed() => {}
-            Some(ended) = tasks.join_next_with_id() => {
-                let ended = ended.map_or_else(|error| error.id(), |(id, ())| id);
-                rollouts.retain(|_, (id, _)| *id != ended);
-            }
-        }
     }
-    tracing::info!("draining");
-    rollouts.clear();
-    if tokio::time::timeout(drain_time, async { while tasks.join_next().await.is_some() {} }).await.is_err() {
-        tracing::warn!("calls were still running after {drain_time:?}, and are cut off");
+
+    fn selects(&self, desired: &Desired) -> bool {
+        self.selector.matches(|key| desired.labels.get(key).map(String::as_str))
     }
-    tracing::info!("stopped");
 }

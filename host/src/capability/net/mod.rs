@@ -8,6 +8,7 @@ pub use pool::Pool;
 pub use resolve::Redirect;
 
 use super::Session;
+use crate::cluster::Fence;
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::TokioIo;
 use oarlock_contract::Failure;
@@ -51,8 +52,12 @@ impl Route {
     }
 
     /// `protocol` is what TLS negotiates: `h2` or `http/1.1`.
-    pub fn dialer(&self, protocol: &str) -> Result<Dialer, Failure> {
-        Ok(Dialer { route: self.clone(), tls: self.tls.as_ref().map(|tls| tls.client(protocol)).transpose()? })
+    pub fn dialer(&self, protocol: &str, fence: &Fence) -> Result<Dialer, Failure> {
+        Ok(Dialer {
+            route: self.clone(),
+            fence: fence.clone(),
+            tls: self.tls.as_ref().map(|tls| tls.client(protocol)).transpose()?,
+        })
     }
 }
 
@@ -60,6 +65,7 @@ impl Route {
 #[derive(Clone)]
 pub struct Dialer {
     route: Route,
+    fence: Fence,
     tls: Option<tls::Client>,
 }
 
@@ -82,7 +88,7 @@ impl tower_service::Service<http::Uri> for Dialer {
     }
 
     fn call(&mut self, _: http::Uri) -> Self::Future {
-        let Self { route, tls } = self.clone();
+        let Self { route, fence, tls } = self.clone();
         Box::pin(async move {
             let stream = match route.redirect {
                 Some(address) => TcpStream::connect(address).await?,
@@ -93,6 +99,8 @@ impl tower_service::Service<http::Uri> for Dialer {
                 Some(tls) => Box::new(tls.connector.connect(tls.server_name, stream).await?),
                 None => Box::new(stream),
             };
+            // Connecting takes time, and the request goes out right after it.
+            fence.check().map_err(io::Error::other)?;
             Ok(TokioIo::new(stream))
         })
     }

@@ -1,0 +1,89 @@
+//! The CustomResourceDefinition, generated from the types.
+
+use super::{DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus, URL_NEEDS_DIGEST};
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde_json::{Value, json};
+
+pub fn definition() -> Value {
+    let mut spec = schema::<PluginSpec>();
+    spec["properties"]["namespaces"]["items"]["pattern"] = DNS_LABEL.into();
+    spec["properties"]["module"]["x-kubernetes-validations"] = json!([
+        {"rule": "[has(self.file), has(self.oci), has(self.configMap), has(self.url)].exists_one(given, given)", "message": ONE_SOURCE},
+        {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
+    ]);
+    let root = json!({
+        "type": "object",
+        "description": "A controller or a renderer that Oarlock runs.",
+        "required": ["spec"],
+        "properties": {
+            "metadata": {"type": "object", "properties": {"name": {"type": "string", "pattern": DNS_LABEL}}},
+            "spec": spec,
+            "status": schema::<PluginStatus>(),
+        },
+    });
+    let condition = |name: &str, field: &str| format!(".status.conditions[?(@.type==\"{name}\")].{field}");
+    let column = |name: &str, kind: &str, path: &str, priority: u8| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{PLURAL}.{GROUP}")},
+        "spec": {
+            "group": GROUP,
+            "scope": "Cluster",
+            "names": {"kind": KIND, "plural": PLURAL, "singular": "plugin"},
+            "versions": [{
+                "name": "v1alpha1",
+                "served": true,
+                "storage": true,
+                "subresources": {"status": {}},
+                "schema": {"openAPIV3Schema": root},
+                "additionalPrinterColumns": [
+                    column("Ready", "string", &condition("Ready", "status"), 0),
+                    column("Serving", "string", &condition("Serving", "status"), 0),
+                    column("Reason", "string", &condition("Ready", "reason"), 0),
+                    column("Version", "string", ".status.running.version", 0),
+                    column("Failing", "integer", ".status.failingObjects", 0),
+                    column("Age", "date", ".metadata.creationTimestamp", 0),
+                    column("Revision", "string", ".status.running.revision", 1),
+                    column("Message", "string", &condition("Ready", "message"), 1),
+                ],
+            }],
+        },
+    })
+}
+
+fn schema<T: JsonSchema>() -> Value {
+    let settings =
+        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    settings.with_transform(RecursiveTransform(make_structural)).into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// Kubernetes takes only a subset of JSON Schema: one type per field, and no alternatives.
+fn make_structural(schema: &mut Schema) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    while let Some(Value::Array(mut choices)) = schema.remove("anyOf").or_else(|| schema.remove("oneOf")) {
+        choices.retain(|choice| choice["type"] != "null");
+        let words: Option<Vec<&Value>> = choices.iter().map(|choice| choice.get("const")).collect();
+        let merged = match (words, &choices[..]) {
+            (Some(words), _) => json!({"type": "string", "enum": words}),
+            (None, [only]) => only.clone(),
+            _ => json!({"x-kubernetes-preserve-unknown-fields": true}),
+        };
+        for (keyword, value) in merged.as_object().into_iter().flatten() {
+            schema.entry(keyword).or_insert(value.clone());
+        }
+    }
+    if let Some(Value::Array(types)) = schema.get("type") {
+        schema.insert("type".into(), types[0].clone());
+    }
+    if let Some(Value::Array(words)) = schema.get_mut("enum") {
+        words.retain(|word| !word.is_null());
+    }
+    if schema.remove("additionalProperties") == Some(true.into()) {
+        schema.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+    }
+    // Defaults stay in the host, so that stored objects do not freeze them.
+    schema.retain(|keyword, _| !["default", "format", "title"].contains(&keyword.as_str()));
+}

@@ -1,0 +1,93 @@
+use super::Span;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+/// Where a module comes from: exactly one of `file`, `oci`, `configMap` and `url`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Module {
+    /// A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<PathBuf>,
+    /// A Wasm artifact in a registry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oci: Option<Oci>,
+    /// A key of a ConfigMap in the host's namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config_map: Option<ConfigMapKey>,
+    /// A download. It needs `sha256`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<Download>,
+    /// The SHA-256 that the module must have, in hex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(r"^(sha256:)?[0-9a-fA-F]{64}$"))]
+    pub sha256: Option<String>,
+    /// Cosign public keys, in PEM. One of them must have signed the module.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub public_keys: Vec<String>,
+    /// For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Oci {
+    /// `REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`.
+    #[serde(rename = "ref")]
+    pub reference: String,
+    /// A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_secret: Option<String>,
+    /// PEM certificates to trust, besides the system's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_bundle: Option<String>,
+    /// Talks to the registry without TLS.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub plain_http: bool,
+    /// How often to look whether the tag has moved. Never, if unset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub poll_interval: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConfigMapKey {
+    /// The ConfigMap's name.
+    pub name: String,
+    /// A key of its `binaryData`.
+    pub key: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Download {
+    /// An http or https URL.
+    pub href: String,
+    /// PEM certificates to trust, besides the system's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_bundle: Option<String>,
+}
+
+pub enum Source<'a> {
+    File(&'a Path),
+    Oci(&'a Oci),
+    ConfigMap(&'a ConfigMapKey),
+    Url(&'a Download),
+}
+
+pub const ONE_SOURCE: &str = "give exactly one of file, oci, configMap and url";
+pub const URL_NEEDS_DIGEST: &str = "url needs sha256";
+
+impl Module {
+    pub fn source(&self) -> Result<Source<'_>, &'static str> {
+        match (&self.file, &self.oci, &self.config_map, &self.url) {
+            (Some(path), None, None, None) => Ok(Source::File(path)),
+            (None, Some(oci), None, None) => Ok(Source::Oci(oci)),
+            (None, None, Some(key), None) => Ok(Source::ConfigMap(key)),
+            (None, None, None, Some(url)) => self.sha256.as_ref().map(|_| Source::Url(url)).ok_or(URL_NEEDS_DIGEST),
+            _ => Err(ONE_SOURCE),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+use super::Module;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// What runs, and why not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PluginStatus {
+    /// The generation of the spec that this status is about.
+    pub observed_generation: i64,
+    /// `Ready` is true while the spec's revision runs, and `Serving` while any does.
+    pub conditions: Vec<Condition>,
+    /// The revision that runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub running: Option<Running>,
+    /// The latest revision that passed its probation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_good: Option<Pinned>,
+    /// The latest revision that failed its probation. It is not run again until it is retried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rejected: Option<Rejected>,
+    /// How many objects failed their latest reconcile.
+    pub failing_objects: usize,
+    /// The latest few of those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<ObjectFailure>,
+    /// The value of the annotation oarlock.dev/reconcile that was last acted on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_reconcile: Option<String>,
+    /// The Lease, as NAMESPACE/NAME, of the installation that runs this Plugin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    pub r#type: String,
+    pub status: String,
+    pub reason: String,
+    pub message: String,
+    pub observed_generation: i64,
+    pub last_transition_time: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Running {
+    /// The start of the module's digest and of the configuration's.
+    pub revision: String,
+    /// The version that the module names.
+    pub version: String,
+    /// Whether it may still be rolled back.
+    pub on_probation: bool,
+}
+
+/// All that is needed to load a revision again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pinned {
+    /// The start of the module's digest and of the configuration's.
+    pub revision: String,
+    /// The version that the module names.
+    pub version: String,
+    /// The module, by digest.
+    pub module: Module,
+    /// The configuration.
+    #[serde(default)]
+    pub config: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rejected {
+    /// The start of the module's digest and of the configuration's.
+    pub revision: String,
+    /// The version that the module names.
+    pub version: String,
+    /// What it did.
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ObjectFailure {
+    /// NAMESPACE/NAME.
+    pub object: String,
+    /// Why its reconcile failed.
+    pub error: String,
+}
+
+impl PluginStatus {
+    /// The transition time moves only when the condition's truth does.
+    pub fn set_condition(&mut self, r#type: &str, is_true: bool, reason: &str, message: &str) {
+        let status = if is_true { "True" } else { "False" };
+        let position = self.conditions.iter().position(|condition| condition.r#type == r#type);
+        let unchanged = position.map(|at| self.conditions.remove(at)).filter(|old| old.status == status);
+        let condition = Condition {
+            r#type: r#type.into(),
+            status: status.into(),
+            reason: reason.into(),
+            message: message.into(),
+            observed_generation: self.observed_generation,
+            last_transition_time: unchanged
+                .map_or_else(|| format!("{:.0}", jiff::Timestamp::now()), |old| old.last_transition_time),
+        };
+        self.conditions.insert(position.unwrap_or(self.conditions.len()), condition);
+    }
+}

@@ -1,0 +1,41 @@
+use super::log::inert;
+use super::options::ClusterOptions;
+use crate::supervisor::files::Files;
+use crate::supervisor::finalizers;
+use anyhow::{Context, Result};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Lists the objects that carry a Plugin's finalizers, and removes those on request.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  oarlock release -f my.yaml --remove")]
+pub struct Args {
+    /// A file of Plugin documents, or a folder of such files.
+    #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
+    path: PathBuf,
+    /// Removes the finalizers, and with that skips the plugin's clean-up. Stop the plugin first, or it adds them again.
+    #[arg(long)]
+    remove: bool,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let files = Files::open(&args.path)?;
+    let cluster = args.cluster.connect().await?;
+    for (_, plugin) in files.plugins() {
+        let held = finalizers::find(&cluster, &plugin.spec).await.with_context(|| format!("Plugin {}", plugin.name))?;
+        for one in &held {
+            if args.remove {
+                one.release(&cluster).await.with_context(|| format!("cannot release {one}"))?;
+            }
+            super::print(inert(&format!("{}{one}", if args.remove { "released " } else { "" })) + "\n")?;
+        }
+        match held.len() {
+            0 => eprintln!("No object carries a finalizer of {}.", plugin.name),
+            _ if args.remove => {}
+            _ => eprintln!("These carry finalizers of {}. Pass --remove to remove them.", plugin.name),
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,163 @@
+//! Leader election on one Lease.
+//!
+//! Hosts' clocks are never compared: a Lease has expired when it has not changed for its duration, as seen from here.
+
+use super::{Request, Resource, Server};
+use http::Method;
+use oarlock_contract::reconcile::Key;
+use oarlock_contract::{Failure, reason};
+use parking_lot::RwLock;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// A Lease does not stop a leader that was frozen, so each request is checked against a deadline just before it goes.
+#[derive(Clone, Default)]
+pub struct Fence(Arc<RwLock<Option<Instant>>>);
+
+impl Fence {
+    pub fn check(&self) -> Result<(), Failure> {
+        if self.0.read().is_some_and(|deadline| deadline <= Instant::now()) {
+            return Err(Failure::unavailable("this host does not hold the Lease"));
+        }
+        Ok(())
+    }
+
+    fn open_until(&self, deadline: Instant) {
+        *self.0.write() = Some(deadline);
+    }
+}
+
+/// Tells whether a Lease is held, by watching it over time.
+pub struct Sighting {
+    server: Server,
+    key: Key,
+    unchanged_since: Option<(Value, Instant)>,
+}
+
+fn leases() -> Resource {
+    Resource::namespaced("coordination.k8s.io/v1", "leases", "Lease")
+}
+
+impl Sighting {
+    pub fn new(server: Server, key: Key) -> Self {
+        Self { server, key, unchanged_since: None }
+    }
+
+    /// The Lease, or null if there is none, and whether it is free.
+    pub async fn look(&mut self) -> Result<(Value, bool), Failure> {
+        let lease = match self.server.get(&leases(), &self.key).await {
+            Err(failure) if failure.is(reason::NOT_FOUND) => Value::Null,
+            lease => lease?,
+        };
+        // A Lease that was deleted under its holder is still held, until that one's time is up.
+        let seen = self.unchanged_since.take().filter(|(seen, _)| *seen == lease["spec"] || lease.is_null());
+        let (spec, since) = self.unchanged_since.insert(seen.unwrap_or((lease["spec"].clone(), Instant::now())));
+        let duration = Duration::from_secs(spec["leaseDurationSeconds"].as_u64().unwrap_or_default());
+        let is_free = spec["holderIdentity"].as_str().is_none_or(str::is_empty) || since.elapsed() > duration;
+        Ok((lease, is_free))
+    }
+}
+
+pub struct Election {
+    sighting: Sighting,
+    fence: Fence,
+    identity: String,
+    duration: Duration,
+}
+
+impl Election {
+    /// Closes the fence until the Lease is won.
+    pub fn new(server: Server, fence: Fence, key: Key, duration: Duration) -> Self {
+        fence.open_until(Instant::now());
+        let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+        Self {
+            sighting: Sighting::new(server, key),
+            fence,
+            identity: format!("{}_{unique:016x}", super::host_name()),
+            duration,
+        }
+    }
+
+    pub async fn win(&mut self) {
+        let mut reported = None;
+        loop {
+            match self.try_to_hold().await {
+                Ok(true) => return,
+                Err(error) if reported.replace(error.clone()).as_ref() != Some(&error) => {
+                    tracing::warn!(%error, "cannot take the Lease")
+                }
+                _ => {}
+            }
+            tokio::time::sleep(self.duration / 15).await;
+        }
+    }
+
+    /// Renews the Lease, and returns when it is lost.
+    pub async fn hold(&mut self) {
+        while self.fence.check().is_ok() {
+            tokio::time::sleep(self.duration / 8).await;
+            if self.fence.check().is_err() {
+                break;
+            }
+            match self.try_to_hold().await {
+                Ok(true) => {}
+                Ok(false) => self.fence.open_until(Instant::now()),
+                Err(error) => tracing::warn!(%error, "cannot renew the Lease"),
+            }
+        }
+    }
+
+    /// Lets a standby take over at once.
+    pub async fn resign(&mut self) {
+        self.fence.open_until(Instant::now());
+        let patience = self.duration / 3;
+        let release = async {
+            let (mut lease, _) = self.sighting.look().await?;
+            if lease["spec"]["holderIdentity"] != self.identity {
+                return Ok(());
+            }
+            lease["spec"]["holderIdentity"] = "".into();
+            self.write(&lease).await
+        };
+        if !tokio::time::timeout(patience, release).await.is_ok_and(|released: Result<(), Failure>| released.is_ok()) {
+            tracing::warn!("cannot release the Lease, so a standby will wait for it to expire");
+        }
+    }
+
+    async fn try_to_hold(&mut self) -> Result<bool, Failure> {
+        let (began, patience) = (Instant::now(), self.duration / 3);
+        let attempt = async {
+            let (mut lease, is_free) = self.sighting.look().await?;
+            let now = format!("{:.6}", jiff::Timestamp::now());
+            let spec = &mut lease["spec"];
+            if spec["holderIdentity"] != self.identity {
+                if !is_free {
+                    return Ok(false);
+                }
+                let transitions = spec["leaseTransitions"].as_u64().map_or(0, |count| count + 1);
+                *spec = json!({"holderIdentity": self.identity, "acquireTime": now, "leaseTransitions": transitions});
+            }
+            spec["renewTime"] = now.into();
+            spec["leaseDurationSeconds"] = self.duration.as_secs().into();
+            self.write(&lease).await?;
+            // The last third is left for requests that are already on their way.
+            self.fence.open_until(began + self.duration * 2 / 3);
+            Ok(true)
+        };
+        tokio::time::timeout(patience, attempt).await.map_err(|_| Failure::unavailable("the API server is slow"))?
+    }
+
+    /// The resource version in `lease` makes this a compare-and-swap.
+    async fn write(&self, lease: &Value) -> Result<(), Failure> {
+        let Sighting { server, key, .. } = &self.sighting;
+        let (request, lease) = match lease.get("metadata") {
+            Some(_) => (Request::new(Method::PUT, leases().object_path(key, None)?), lease.clone()),
+            None => (
+                Request::new(Method::POST, leases().parent_path(key)?),
+                json!({"metadata": {"name": key.name}, "spec": lease["spec"]}),
+            ),
+        };
+        server.send(&request.body("application/json", lease.to_string())).await.map(drop)
+    }
+}

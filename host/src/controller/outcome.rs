@@ -1,0 +1,30 @@
+//! What a plugin's loop tells those who judge it.
+
+use oarlock_contract::reconcile::Key;
+
+/// How a reconcile ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Success,
+    /// The plugin returned an error.
+    Error(String),
+    /// It trapped or broke a limit.
+    Fault(String),
+    /// It failed in either way while a server was unavailable.
+    Outage(String),
+}
+
+pub struct Report<'a> {
+    pub revision: &'a str,
+    pub key: &'a Key,
+    pub ending: Ending,
+    /// The last call that was denied.
+    pub denial: Option<String>,
+}
+
+pub trait Observer: Send + Sync {
+    /// These objects, or objects that they depend on, have changed.
+    fn changed(&self, keys: &[Key]);
+
+    fn finished(&self, report: Report);
+}
