@@ -26,7 +26,7 @@ demo: build test-guests cluster-tools
 	@scripts/demo
 
 test: build test-guests cluster-tools
-	@scripts/tools cloud-init ignition-validate etcdctl
+	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl
 	scripts/tests/tools
 	scripts/plugin-cargo test --workspace --locked
 	$(call host_cargo,test)
