@@ -25,6 +25,9 @@ use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+/// Per call, so that a flood of denied calls cannot fill the log.
+const MOST_LOGGED_DENIALS: u32 = 32;
+
 /// What all plugins share.
 pub struct Services {
     pub cluster: Cluster,
@@ -89,6 +92,7 @@ pub struct Signals {
     /// A host call has begun and not ended: if time ran out, it may have been the server's fault.
     pub is_waiting: bool,
     pub denial: Option<String>,
+    pub denials: u32,
 }
 
 pub struct Reconciled {
@@ -109,8 +113,8 @@ impl Effects for Session {
             Err(failure) if failure.is(reason::DENIED) => {
                 self.tenant.meters.denials.inc();
                 let error = clip(&failure.message, 2048);
-                // One line a call is enough to mend a grant, and a flood of them would fill the log.
-                if signals.denial.replace(error.into()).is_none() {
+                (signals.denial, signals.denials) = (Some(error.into()), signals.denials + 1);
+                if signals.denials <= MOST_LOGGED_DENIALS {
                     tracing::warn!(error, "call denied");
                 }
             }

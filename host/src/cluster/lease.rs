@@ -89,7 +89,7 @@ impl Election {
                 }
                 _ => {}
             }
-            tokio::time::sleep(self.duration / 15).await;
+            tokio::time::sleep((self.duration / 15).min(Duration::from_secs(2))).await;
         }
     }
 

@@ -52,7 +52,7 @@ impl Active {
             Err(failure) => (None, Err(failure.into())),
         };
         self.measure(&result, began.elapsed());
-        let Signals { met_outage, is_waiting, denial } = std::mem::take(&mut *signals.lock());
+        let Signals { met_outage, is_waiting, denial, .. } = std::mem::take(&mut *signals.lock());
         let error = match result {
             Ok(next) => {
                 report(Ending::Success, denial);

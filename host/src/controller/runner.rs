@@ -73,6 +73,10 @@ impl Inbox {
 impl Runner {
     /// Starts a loop that has no revision yet.
     pub fn start(platform: &Platform, tenant: &Arc<Tenant>, observer: Arc<dyn Observer>) -> Self {
+        // A series that begins at 1 hides its first increase.
+        ["success", "requeue_after", "error"]
+            .iter()
+            .for_each(|result| _ = tenant.meters.reconciles.with_label_values(&[result]));
         let queue = Mutex::new(Queue::new(tenant.clone()));
         let inbox = Arc::new(Inbox { observer, queue, mappings: Mutex::default(), wake: Notify::new() });
         let (current, revisions) = watch::channel(None);

@@ -27,6 +27,8 @@ pub struct Rollout {
     /// The revision that runs, or that would if it were not suspended.
     current: Option<Candidate>,
     is_serving: bool,
+    /// `spec.suspend` of the latest valid spec.
+    is_suspended: bool,
     /// `status.lastGood`, once it is loaded.
     good: Option<Candidate>,
     /// Unset until the first valid spec.
@@ -45,6 +47,7 @@ impl Rollout {
             loader: Loader::default(),
             current: None,
             is_serving: false,
+            is_suspended: false,
             good: None,
             limits: None,
             policy: RolloutPolicy::default(),
@@ -66,7 +69,7 @@ impl Rollout {
         loop {
             let problem = self.converge(desired).await.err();
             let fallback = match &problem {
-                None | Some(Error::Suspended) => None,
+                None => None,
                 Some(_) => self.fall_back(&desired.folder).await.err(),
             };
             self.reporter.conclude(problem.as_ref(), fallback.as_ref());
@@ -102,7 +105,8 @@ impl Rollout {
 
     async fn converge(&mut self, desired: &Desired) -> Result<(), Error> {
         let plugin = desired.plugin.as_ref().map_err(|problem| Error::Spec(problem.clone()))?;
-        if plugin.spec.suspend {
+        self.is_suspended = plugin.spec.suspend;
+        if self.is_suspended {
             self.halt();
             return Err(Error::Suspended);
         }
@@ -159,8 +163,7 @@ impl Rollout {
 
     /// Keeps the current revision going under the latest terms or, failing one, the last good revision.
     async fn fall_back(&mut self, folder: &Folder) -> Result<(), Error> {
-        // Halted with its terms unchanged means suspended, which an invalid spec does not lift.
-        let Some(limits) = self.limits.filter(|_| self.is_serving || self.is_stale) else { return Ok(()) };
+        let Some(limits) = self.limits.filter(|_| !self.is_suspended) else { return Ok(()) };
         let current = self.current.clone().filter(|current| self.rejection_of(current).is_none());
         let target = match (current.or_else(|| self.good.clone()), &self.reporter.status.last_good) {
             (Some(target), _) => target,
@@ -178,6 +181,10 @@ impl Rollout {
             self.switch_to(&candidate).await?;
             tracing::info!(revision = candidate.id(), version = candidate.pinned.version, "revision is running");
             if !is_same {
+                // A first revision that is replaced during its probation is still better to return to than nothing.
+                if let Some(previous) = self.current.clone().filter(|_| self.reporter.status.last_good.is_none()) {
+                    self.keep_as_good(previous);
+                }
                 self.tenant.meters.swaps.inc_by(self.current.is_some().into());
                 self.reporter.switched(&candidate.pinned);
             }

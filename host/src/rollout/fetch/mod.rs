@@ -27,7 +27,7 @@ pub enum Error {
     Spec(String),
     #[error("{0}")]
     Unavailable(String),
-    #[error("the module's SHA-256 is {actual}, but it should be {expected}")]
+    #[error("the module's sha256 is {actual}, but it should be {expected}")]
     Digest { actual: String, expected: String },
     #[error("{0}")]
     Signature(String),

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use futures::TryStreamExt;
 use oarlock_contract::reconcile::Key;
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol, Config, ImageLayer};
-use oci_client::errors::{OciDistributionError, OciErrorCode};
+use oci_client::errors::{DigestError, OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
@@ -104,7 +104,13 @@ impl Repository {
         // Without its `urls`, which would send the host to any server.
         let found = self.client.pull_blob_stream(&self.reference, layer.digest.as_str()).await;
         let stream = found.map_err(|error| self.failed(&error))?.stream;
-        let bytes = collect(stream.map_err(|error| self.failed(&error)), limit).await?;
+        let broken = |error: std::io::Error| match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            Some(DigestError::VerificationError { expected, actual }) => {
+                Error::Digest { actual: actual.clone(), expected: expected.clone() }
+            }
+            _ => self.failed(&error),
+        };
+        let bytes = collect(stream.map_err(broken), limit).await?;
         require_digest(&digest(&bytes), &layer.digest).map(|()| bytes)
     }
 
@@ -148,7 +154,11 @@ impl Repository {
     }
 
     fn failed(&self, error: &dyn std::error::Error) -> Error {
-        Error::Unavailable(format!("the registry did not serve {}: {}", self.reference, clip(&root_cause(error), 512)))
+        Error::Unavailable(format!(
+            "the request to the registry for {} failed: {}",
+            self.reference,
+            clip(&root_cause(error), 512)
+        ))
     }
 }
 
