@@ -1,0 +1,180 @@
+//! When a new revision is rolled back, and when it is not.
+
+use super::installation::{Installation, message, ready_and_serving, reason, scripted};
+use super::relay::Relay;
+use crate::support::kind::CONFIG_MAPS;
+use crate::support::probe::{Calls, Probe};
+use crate::support::*;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+/// Longer than the host lets an error stand before it counts.
+const GRACE: Duration = Duration::from_secs(4);
+
+/// It stays on probation for the rest of the test.
+fn upgrade(probe: Probe, steps: Value) -> Probe {
+    probe
+        .describe(json!({"version": "2"}))
+        .config(json!({"onReconcile": steps}))
+        .spec(json!({"rollout": {"probation": "1h"}}))
+}
+
+/// Gives the status of a good version 1, which has handled the object `steady`.
+async fn first_version(site: &Installation, host: &Host, probe: &Probe) -> Value {
+    site.primaries.create("steady", json!({})).await;
+    let status = site.establish(probe).await;
+    site.settle(host).await;
+    status
+}
+
+/// Waits until reconciles have gone on failing for longer than the grace.
+async fn keeps_failing(host: &Host) {
+    let (log, failed) = (host.log.after_now(), line("reconcile failed"));
+    log.wait_for(&failed).await;
+    let since = Instant::now();
+    while since.elapsed() < GRACE {
+        assert_eq!(host.log.all(&line("rolling back")), [] as [Value; 0]);
+        host.log.after_now().wait_for(&failed).await;
+    }
+}
+
+#[tokio::test]
+async fn a_trap_a_broken_limit_and_errors_on_unchanged_objects_are_each_rolled_back() {
+    let site = Installation::new().await;
+    let host = site.host();
+    let good = first_version(&site, &host, &site.probe("1")).await;
+    let faults = [
+        (json!({"panic": "off by one"}), "off by one"),
+        (json!({"allocate": 100}), "memory"),
+        (json!({"fail": "a new bug"}), "a new bug"),
+    ];
+    for (step, cause) in faults {
+        site.apply(&upgrade(site.probe("1"), json!([step]))).await;
+        let status = site.status(|status| reason(status) == "RolledBack" && status["failingObjects"] == 0).await;
+        assert_eq!(ready_and_serving(&status), ["False", "True"]);
+        assert_eq!([&status["running"], &status["lastGood"]], [&good["running"], &good["lastGood"]]);
+        assert_eq!(status["rejected"]["version"], "2");
+        assert_contains(text(&status["rejected"]["reason"]), &[&site.name, cause]);
+        assert_contains(message(&status), &[cause, "oarlock.dev/reconcile"]);
+        assert_eq!(site.settle(&host).await, good["running"]["revision"]);
+    }
+    assert_eq!(site.event("RolledBack").await["type"], "Warning");
+    assert_eq!(site.establish(&site.probe("3")).await["lastGood"]["version"], "3");
+}
+
+#[tokio::test]
+async fn a_rejected_revision_runs_again_only_when_the_annotation_changes() {
+    let site = Installation::new().await;
+    let host = site.host();
+    let probe = site.probe("1").allow(CONFIG_MAPS.rule(&["get"]));
+    first_version(&site, &host, &probe).await;
+    let needy = upgrade(probe, needs_settings()).spec(json!({"rollout": {"probation": "0s"}}));
+    site.apply(&needy).await;
+    let rejected = site.becomes("RolledBack").await["rejected"].take();
+
+    site.cluster.api(CONFIG_MAPS, &site.name).create("settings", json!({"data": {"step": "now"}})).await;
+    site.apply(&needy.spec(json!({"logLevel": "info"}))).await;
+    assert_eq!(site.becomes("RolledBack").await["running"]["version"], "1");
+
+    site.annotate("mended").await;
+    let status = site.status(|status| status["lastGood"]["revision"] == rejected["revision"]).await;
+    assert_eq!(ready_and_serving(&status), ["True", "True"]);
+    assert_eq!(status["rejected"], Value::Null);
+}
+
+/// Fails unless it can read a step from the ConfigMap `settings`, which it does not watch.
+fn needs_settings() -> Value {
+    let read = merge(Calls::new(CONFIG_MAPS, Some("$/namespace")).get("settings"), json!({"as": "settings"}));
+    json!([read, "$/settings/data/step"])
+}
+
+#[tokio::test]
+async fn with_rollback_off_a_revision_that_traps_stays() {
+    let site = Installation::new().await;
+    let host = site.host();
+    first_version(&site, &host, &site.probe("1")).await;
+    let trapping = upgrade(site.probe("1"), json!([{"panic": "off by one"}]));
+    site.establish(&trapping.spec(json!({"rollout": {"rollback": false}}))).await;
+    let status = site.status(|status| status["failingObjects"] == 2).await;
+    assert_eq!([&status["running"]["version"], &status["rejected"]], [&json!("2"), &Value::Null]);
+}
+
+#[tokio::test]
+async fn a_bad_edit_to_one_object_causes_no_rollback() {
+    let site = Installation::new().await;
+    let host = site.host();
+    let good = first_version(&site, &host, &site.probe("1")).await;
+    site.apply(&upgrade(site.probe("1"), json!([]))).await;
+    site.becomes("Running").await;
+    site.primaries.patch("steady", scripted(json!([{"fail": "a user's typo"}]))).await;
+    keeps_failing(&host).await;
+
+    let status = site.status(|status| status["failingObjects"] == 1).await;
+    assert_eq!(ready_and_serving(&status), ["True", "True"]);
+    assert_eq!([&status["running"]["version"], &status["running"]["onProbation"]], [&json!("2"), &json!(true)]);
+    assert_eq!(status["lastGood"], good["lastGood"]);
+    assert_eq!(site.settle(&host).await, status["running"]["revision"]);
+}
+
+#[tokio::test]
+async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_errors() {
+    let site = Installation::new().await;
+    let settings = site.cluster.api(CONFIG_MAPS, &site.name);
+    settings.create("settings", json!({"data": {"step": "now"}})).await;
+    site.primaries.create("steady", json!({})).await;
+    let probe = Probe::new("probe", &site.name).allow(CONFIG_MAPS.rule(&["get"]));
+    let probe = probe.spec(json!({"rollout": {"probation": "0s"}}));
+    let (relay, folder) = (Relay::to(&site.cluster).await, Folder::with(&[&probe]));
+    let host = Host::spawn(&site.modules.write("kubeconfig", relay.kubeconfig.to_string()), folder);
+    let good = host.log.wait_for(&line("probation is over")).await["revision"].take();
+    site.settle(&host).await;
+
+    let mut steps = needs_settings();
+    steps.as_array_mut().unwrap().push(json!({"requeue": 200}));
+    let new = host.swap(&upgrade(probe, steps)).await["revision"].take();
+    relay.set_up(false);
+    keeps_failing(&host).await;
+    relay.set_up(true);
+    assert_eq!(site.settle(&host).await, new);
+    assert_eq!(host.log.count(&line("rolling back")), 0);
+
+    let log = host.log.after_now();
+    settings.delete("settings").await;
+    assert_eq!(log.wait_for(&line("rolling back")).await["revision"], new);
+    assert_eq!(log.wait_for(&line("revision is running")).await["revision"], good);
+    assert_eq!(site.settle(&host).await, good);
+}
+
+#[tokio::test]
+async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_gone() {
+    let site = Installation::new().await;
+    let (file, module) = (format!("good-{}.wasm", site.name), probe::module('g'));
+    site.modules.write(&file, &module);
+    let mut host = site.host();
+    let good = first_version(&site, &host, &site.probe("1").spec(json!({"module": {"file": file}}))).await;
+    site.apply(&upgrade(site.probe("1"), json!([{"panic": "off by one"}]))).await;
+    let rejected = site.becomes("RolledBack").await["rejected"].take();
+    let restart_with_empty_cache = async |host: &mut Host, cache: &str| {
+        host.terminate();
+        assert!(host.exit_status().await.success());
+        let mut command = Command::new(dist("oarlock"));
+        command.args(["run", "--cache-dir"]).arg(site.modules.path().join(cache));
+        *host = site.host_from(command.arg("--plugin-dir").arg(site.modules.path()), site.cluster.kubeconfig());
+    };
+
+    restart_with_empty_cache(&mut host, "first-cache").await;
+    assert_eq!(site.settle(&host).await, good["running"]["revision"]);
+    assert_eq!(host.log.count(&line("reconcile failed")), 0);
+
+    site.modules.remove(&file);
+    restart_with_empty_cache(&mut host, "second-cache").await;
+    let stopped = site.status(|status| reason(status) == "RolledBack" && status["running"].is_null()).await;
+    assert_eq!(ready_and_serving(&stopped), ["False", "False"]);
+    assert_contains(message(&stopped), &["off by one", "the last good revision cannot run", &file]);
+    assert_eq!([&stopped["lastGood"], &stopped["rejected"]], [&good["lastGood"], &rejected]);
+    assert_eq!(host.log.count(&site.saw("steady")), 0);
+
+    site.modules.write(&file, &module);
+    site.status(|status| status["running"] == good["running"]).await;
+    assert_eq!(site.settle(&host).await, good["running"]["revision"]);
+}
