@@ -1,6 +1,7 @@
 //! What a script can ask for. Host calls have modules of their own.
 
 use crate::{kube, outside};
+use oarlock_sdk::export::bindings::controller::oarlock::plugin::telemetry;
 use oarlock_sdk::export::bindings::controller::oarlock::plugin::types::Failure;
 use oarlock_sdk::export::bindings::controller::wasi;
 use oarlock_sdk::{Action, Error, Result};
@@ -28,6 +29,9 @@ pub enum Step {
     Echo(Value),
     /// Takes this many MiB and keeps them.
     Allocate(usize),
+    /// A name, labels, and the amount to add.
+    Counter(String, Vec<(String, String)>, u64),
+    Gauge(String, Vec<(String, String)>, f64),
     Panic(String),
     Loop,
     /// Ends the reconcile, and asks for another after this many milliseconds.
@@ -61,6 +65,14 @@ impl Step {
             Self::Count => Ok(json!(COUNT.fetch_add(1, Ordering::Relaxed))),
             Self::Echo(value) => Ok(value),
             Self::Allocate(mebibytes) => Ok(json!(black_box(vec![1_u8; mebibytes << 20].leak()).len())),
+            Self::Counter(name, labels, amount) => {
+                telemetry::add_to_counter(&name, &labels, amount);
+                Ok(Value::Null)
+            }
+            Self::Gauge(name, labels, value) => {
+                telemetry::set_gauge(&name, &labels, value);
+                Ok(Value::Null)
+            }
             Self::Panic(text) => panic!("{text}"),
             Self::Loop => loop {
                 black_box(());

@@ -1,0 +1,135 @@
+//! `/healthz`, `/readyz` and `/metrics`.
+
+use crate::support::kind::{CONFIG_MAPS, SERVICE_ACCOUNTS};
+use crate::support::probe::{DENIED, OK, Probe, Rig};
+use crate::support::*;
+use std::path::Path;
+use std::process::Command;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+fn command(kubeconfig: &Path) -> Command {
+    let mut command = oarlock("run");
+    command.arg("--kubeconfig").arg(kubeconfig).args(["--log-format=json", "--log-level=debug"]);
+    command.args(["--metrics-bind-address=127.0.0.1:0", "--health-probe-bind-address=127.0.0.1:0"]);
+    command
+}
+
+/// The status and body that the host's `probes` or `metrics` server gives.
+async fn get(host: &Host, server: &str, path: &str) -> (u16, String) {
+    let serving = host.log.wait_for(&line(&format!("serving {server}"))).await;
+    let mut stream = TcpStream::connect(text(&serving["address"])).await.unwrap();
+    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
+    let mut response = String::new();
+    stream.read_to_string(&mut response).await.unwrap();
+    let (head, body) = response.split_once("\r\n\r\n").unwrap();
+    (head.split(' ').nth(1).unwrap().parse().unwrap(), body.to_owned())
+}
+
+/// The text of `/metrics`, once it has all these lines.
+async fn metrics_with(host: &Host, lines: &[&str]) -> String {
+    eventually(async || {
+        let (status, body) = get(host, "metrics", "/metrics").await;
+        assert_eq!(status, 200, "{body}");
+        match lines.iter().find(|wanted| !body.lines().any(|line| line == **wanted)) {
+            Some(missing) => Err(format!("{missing} is not in:\n{body}")),
+            None => Ok(body),
+        }
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_host_that_cannot_read_its_plugins_is_alive_but_not_ready() {
+    let cluster = Cluster::shared().await;
+    let mut kubeconfig: Value =
+        serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap();
+    kubeconfig["users"][0]["user"]["as"] = json!("user-without-roles");
+    let folder = Folder::with(&[]);
+    let host = Host::spawn_command(&mut command(&folder.write("kubeconfig", kubeconfig.to_string())), folder);
+    host.log.wait_for(&line("cannot watch Plugins")).await;
+
+    assert_eq!(get(&host, "probes", "/healthz").await.0, 200);
+    assert_eq!(get(&host, "probes", "/readyz").await.0, 503);
+    assert_eq!(get(&host, "probes", "/metrics").await.0, 404);
+}
+
+#[tokio::test]
+async fn a_standby_is_ready_even_with_a_broken_plugin_and_only_the_leader_reports_that_it_leads() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    let mut hosts = Vec::new();
+    for (awaited, leads) in [("cannot run the revision", 1), ("cannot prepare the revision on standby", 0)] {
+        let folder = Folder::with(&[&plugin("broken", "absent.wasm", json!({}))]);
+        let mut command = command(cluster.kubeconfig());
+        command.args(["--leader-elect", "--leader-elect-lease-duration=1h", "--namespace", &namespace]);
+        let host = Host::spawn_command(command.arg("-f").arg(folder.path()), folder);
+        host.log.wait_for(&line(awaited)).await;
+
+        assert_eq!(get(&host, "probes", "/readyz").await, (200, "ok\n".into()));
+        metrics_with(&host, &[&format!(r#"leader_election_master_status{{name="oarlock"}} {leads}"#)]).await;
+        hosts.push(host);
+    }
+}
+
+#[tokio::test]
+async fn metrics_count_what_a_plugin_does_and_carry_its_own_counters_and_gauges() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    let probe = Probe::new("probe", &namespace);
+    let folder = Folder::with(&[&probe]);
+    let host = Host::spawn_command(command(cluster.kubeconfig()).arg("-f").arg(folder.path()), folder);
+    host.log.wait_for(&line("revision is running")).await;
+    let rig = Rig { primaries: cluster.api(SERVICE_ACCOUNTS, &namespace), host, cluster, namespace, probe };
+
+    let count = |amount| json!({"counter": ["strokes", [["side", "a \"b\"\n"]], amount]});
+    let gauge = |value| json!({"gauge": ["pace", [], value]});
+    let denied = rig.kind(CONFIG_MAPS).1.list();
+    rig.expect([(count(2), OK), (count(3), OK), (gauge(9.0), OK), (gauge(1.5), OK), (denied, DENIED)]).await;
+    let wanted = [
+        "# TYPE oarlock_plugin_strokes_total counter",
+        r#"oarlock_plugin_strokes_total{controller="probe",side="a \"b\"\n"} 5"#,
+        "# TYPE oarlock_plugin_pace gauge",
+        r#"oarlock_plugin_pace{controller="probe"} 1.5"#,
+        // A barrier, the script, and the script's removal.
+        r#"controller_runtime_reconcile_total{controller="probe",result="success"} 3"#,
+        r#"controller_runtime_reconcile_time_seconds_count{controller="probe"} 3"#,
+        r#"controller_runtime_active_workers{controller="probe"} 0"#,
+        r#"controller_runtime_max_concurrent_reconciles{controller="probe"} 1"#,
+        r#"workqueue_depth{controller="probe",name="probe"} 0"#,
+        r#"workqueue_queue_duration_seconds_count{controller="probe",name="probe"} 3"#,
+        r#"oarlock_host_calls_total{controller="probe",interface="kube"} 1"#,
+        r#"oarlock_denials_total{controller="probe"} 1"#,
+        r#"oarlock_traps_total{controller="probe"} 0"#,
+        r#"oarlock_swaps_total{controller="probe"} 0"#,
+    ];
+    let body = metrics_with(&rig.host, &wanted).await;
+    assert_eq!(value_of(&body, "oarlock_watch_objects{"), 2.0);
+    assert!(value_of(&body, "oarlock_watch_silence_seconds{") > 0.0);
+
+    rig.set_script("panics", &[json!({"panic": "the oar snapped"})]).await;
+    rig.host.log.wait_for(&rig.line("reconcile failed", "panics")).await;
+    rig.host.log.wait_for(&rig.set_script("panics", &[json!("now")]).await).await;
+
+    // A swap keeps the counts.
+    rig.host.swap(&rig.probe.clone().describe(json!({"version": "2"}))).await;
+    let body = metrics_with(&rig.host, &[wanted[1], r#"oarlock_swaps_total{controller="probe"} 1"#]).await;
+    for series in ["oarlock_traps_total{", "controller_runtime_reconcile_errors_total{", "workqueue_retries_total{"] {
+        assert!(value_of(&body, series) >= 1.0, "{series} in:\n{body}");
+    }
+
+    rig.host.folder.remove("probe.json");
+    eventually(async || {
+        let (_, body) = get(&rig.host, "metrics", "/metrics").await;
+        if body.contains("probe") { Err(format!("the removed plugin is still in:\n{body}")) } else { Ok(()) }
+    })
+    .await;
+}
+
+#[track_caller]
+fn value_of(metrics: &str, prefix: &str) -> f64 {
+    let Some(series) = metrics.lines().find(|line| line.starts_with(prefix)) else {
+        panic!("{prefix} is not in:\n{metrics}")
+    };
+    series.rsplit(' ').next().unwrap().parse().unwrap()
+}
