@@ -1,0 +1,90 @@
+//! Upgrades through a registry, as an administrator sees them on the Plugin resource.
+
+use super::server::Registry;
+use super::site::{PANIC, Site, TRAPPING_BUILD, compiled, digests, polled};
+use crate::support::probe::module;
+use crate::support::*;
+use std::process::Command;
+
+const PLUGINS: Kind = Kind::new("oarlock.dev/v1alpha1", "Plugin", "plugins");
+const NAME: &str = "probe";
+
+fn condition<'a>(plugin: &'a Value, name: &str) -> &'a Value {
+    let mut conditions = plugin["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+}
+
+/// Waits until the artifact has passed its probation and is the one that runs. Gives the status.
+async fn proven(plugins: &Api, reference: &str) -> Value {
+    let is_proven = |plugin: &Value| {
+        let status = &plugin["status"];
+        status["lastGood"]["module"]["oci"]["ref"] == reference
+            && status["running"]["revision"] == status["lastGood"]["revision"]
+            && condition(plugin, "Ready")["status"] == "True"
+    };
+    plugins.wait_for(NAME, is_proven).await["status"].take()
+}
+
+async fn not_ready(plugins: &Api, reason: &str, serving: &str) -> Value {
+    let fits = |plugin: &Value| {
+        let ready = condition(plugin, "Ready");
+        ready["status"] == "False" && ready["reason"] == reason && condition(plugin, "Serving")["status"] == serving
+    };
+    plugins.wait_for(NAME, fits).await
+}
+
+/// One story, since it needs a control plane of its own.
+#[tokio::test]
+async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outages() {
+    let (site, mut registry) = (Site::new(Cluster::private().await).await, Registry::open().await);
+    let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
+    site.cluster.install_crd(&serde_saphyr::from_str(&crd).unwrap()).await;
+    let (plugins, host) = (site.cluster.global(PLUGINS), site.host());
+
+    let first = registry.push(&module('1'), "probe:stable");
+    plugins.apply(NAME, site.plugin(NAME, polled(&registry.reference("probe:stable")))).await;
+    site.expect_build(NAME, '1').await;
+    proven(&plugins, &first).await;
+
+    let second = registry.push(&module('2'), "probe:stable");
+    site.expect_build(NAME, '2').await;
+    let good = proven(&plugins, &second).await;
+
+    registry.push(&module(TRAPPING_BUILD), "probe:stable");
+    let rolled_back = not_ready(&plugins, "RolledBack", "True").await;
+    let status = &rolled_back["status"];
+    assert_contains(text(&status["rejected"]["reason"]), &[PANIC]);
+    assert_contains(text(&condition(&rolled_back, "Ready")["message"]), &[PANIC]);
+    assert_eq!([&status["running"], &status["lastGood"]], [&good["running"], &good["lastGood"]]);
+    site.expect_build(NAME, '2').await;
+    assert_eq!(compiled(&host), digests(&format!("12{TRAPPING_BUILD}")));
+
+    // The tag still leads to the broken build, so only the status can lead back to the second.
+    drop(host);
+    let host = site.host();
+    site.expect_build(NAME, '2').await;
+    let started = host.log.wait_for(&line("revision is running")).await;
+    assert_eq!(started["revision"], good["running"]["revision"]);
+    assert_eq!(not_ready(&plugins, "RolledBack", "True").await["status"]["rejected"], status["rejected"]);
+
+    // During an outage, neither a poll nor a new spec stops the plugin.
+    let log = host.log.after_now();
+    registry.stop();
+    log.wait_for(&line("cannot poll the tag")).await;
+    site.expect_build(NAME, '2').await;
+    let fixed = polled(&registry.reference("probe:fixed"));
+    plugins.patch(NAME, json!({"spec": {"module": fixed}})).await;
+    not_ready(&plugins, "FetchFailed", "True").await;
+    site.expect_build(NAME, '2').await;
+
+    // With no cache and no registry there is nothing to run, until the registry returns.
+    drop(host);
+    let _host = site.host();
+    let stopped = not_ready(&plugins, "FetchFailed", "False").await;
+    assert_contains(text(&condition(&stopped, "Ready")["message"]), &["the last good revision cannot run either"]);
+    registry.start().await;
+    site.expect_build(NAME, '2').await;
+    let third = registry.push(&module('3'), "probe:fixed");
+    site.expect_build(NAME, '3').await;
+    proven(&plugins, &third).await;
+}
