@@ -22,7 +22,7 @@ use tokio::signal::unix::{SignalKind, signal};
 #[derive(Parser)]
 #[command(name = "oarlock", version)]
 enum Command {
-    Run(run::Args),
+    Run(Box<run::Args>),
     Inspect(inspect::Args),
     Render(render::Args),
     Rbac(rbac::Args),
@@ -40,7 +40,7 @@ enum Command {
 /// Runs the `oarlock` command with the arguments of this process.
 pub fn main() -> ExitCode {
     let result = match Command::parse() {
-        Command::Run(args) => block_on(run::run(args)),
+        Command::Run(args) => block_on(run::run(*args)),
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),
         Command::Rbac(args) => rbac::run(&args),

@@ -161,3 +161,25 @@ impl Election {
         server.send(&request.body("application/json", lease.to_string())).await.map(drop)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn nothing_is_sent_past_the_deadline() {
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (url, fence) = (format!("http://{}", listener.local_addr().unwrap()), Fence::default());
+        let server = Server::new(kube::Config::new(url.parse().unwrap()), fence.clone()).unwrap();
+        let request = Request::get("/version".into());
+        for (time_left, is_sent) in [(Duration::ZERO, false), (Duration::from_secs(3600), true)] {
+            fence.open_until(Instant::now() + time_left);
+            let has_connected = tokio::select! {
+                _ = server.send(&request) => false,
+                _ = listener.accept() => true,
+            };
+            assert_eq!(has_connected, is_sent);
+        }
+    }
+}

@@ -34,6 +34,7 @@ impl<P, R> Clone for Export<P, R> {
 impl<P, R> Copy for Export<P, R> {}
 
 type Fallible<T> = Result<T, String>;
+type Render = Export<(String, String), Fallible<Vec<u8>>>;
 
 pub struct Program {
     machine: Arc<Machine>,
@@ -42,7 +43,7 @@ pub struct Program {
     pub describe: Export<(String,), Fallible<String>>,
     pub reconcile: Option<Export<(String,), String>>,
     pub map: Option<Export<(String,), Fallible<String>>>,
-    pub render: Option<Export<(String, String), Fallible<Vec<u8>>>>,
+    pub render: Option<Render>,
 }
 
 /// What one call runs with.
