@@ -117,3 +117,13 @@ async fn a_watched_secret_arrives_with_no_values_and_a_change_of_one_still_trigg
     }
     assert_password_stayed_in_the_host(&rig);
 }
+
+#[tokio::test]
+async fn labels_cannot_reveal_a_secret_to_the_reconcile_of_another_object() {
+    let revealing = json!({"names": ["{name}-x"], "selector": "open=true", "reveal": true});
+    let rig =
+        Rig::start(|probe| probe.allow(SECRETS.rule(&["patch"])).allow(merge(SECRETS.rule(&["get"]), revealing))).await;
+    let (stored, secrets) = rig.kind(SECRETS);
+    stored.create("other-x", json!({"stringData": {"key": "value"}})).await;
+    rig.expect([(secrets.patch("other-x", json!({"metadata": {"labels": {"open": "true"}}})), "Denied")]).await;
+}

@@ -32,8 +32,10 @@ pub async fn perform(
         .iter()
         .filter_map(|header| header.secret)
         .chain(request.basic_auth.iter().map(|auth| auth.password));
-    let sent: Vec<Origin> =
-        secrets.map(|handle| Ok(session.handles.get(handle)?.origin.clone())).collect::<Result<_, Failure>>()?;
+    let sent: Vec<Origin> = secrets
+        .clone()
+        .map(|handle| Ok(session.handles.get(handle)?.origin.clone()))
+        .collect::<Result<_, Failure>>()?;
     let access = HttpAccess { url: &url, method: &request.method, sent: &sent, is_unverified: request.tls.unverified };
     let reveals = policy.permit_http(&access)?;
 
@@ -41,6 +43,20 @@ pub async fn perform(
     let mut outgoing =
         head.body(Full::from(body)).map_err(|error| Failure::invalid(format!("the request: {error}")))?;
     *outgoing.headers_mut() = headers(request, &session.handles)?;
+
+    let mut hidden: Vec<Bytes> = Vec::new();
+    for held in secrets.map(|handle| session.handles.get(handle)) {
+        hidden.extend(
+            Some(held?)
+                .filter(|held| held.origin != Origin::Public)
+                .map(|held| held.bytes.slice_ref(held.bytes.trim_ascii())),
+        );
+    }
+    if request.basic_auth.is_some() && !hidden.is_empty() {
+        hidden.extend(
+            outgoing.headers().get_all("authorization").iter().map(|value| Bytes::copy_from_slice(value.as_bytes())),
+        );
+    }
 
     let (route, pool) = (Route::new(session, &url, &request.tls)?, &session.services.http);
     let client = match pool.get(&route) {
@@ -72,7 +88,16 @@ pub async fn perform(
         (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
     };
     let body = session.handles.keep(body, if reveals { Origin::Public } else { Origin::Response(url) })?;
-    Ok(Reply::json(&Response { status: head.status.as_u16(), headers: head.headers.iter().map(text).collect(), body }))
+    Ok(Reply::json(&Response {
+        status: head.status.as_u16(),
+        headers: head.headers.iter().filter(|(_, value)| !echoes(value.as_bytes(), &hidden)).map(text).collect(),
+        body,
+    }))
+}
+
+/// Servers often repeat a request's header, such as its ID or its origin, in their response.
+fn echoes(header: &[u8], hidden: &[Bytes]) -> bool {
+    hidden.iter().any(|value| !value.is_empty() && header.windows(value.len()).any(|part| part == value))
 }
 
 fn headers(request: &Request, handles: &Handles) -> Result<HeaderMap, Failure> {
@@ -99,4 +124,15 @@ fn headers(request: &Request, handles: &Handles) -> Result<HeaderMap, Failure> {
         add("authorization", format!("Basic {}", BASE64_STANDARD.encode(credentials)).as_bytes())?;
     }
     Ok(headers)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_header_that_repeats_a_hidden_value_is_an_echo() {
+        let hidden = [Bytes::new(), Bytes::from("s3cret")];
+        assert!(echoes(b"id=s3cret;", &hidden) && !echoes(b"text/plain", &hidden) && !echoes(b"", &hidden));
+    }
 }

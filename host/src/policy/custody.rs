@@ -39,20 +39,21 @@ impl Policy {
         if *origin == Origin::Public {
             return Ok(());
         }
-        let anywhere = Self { subject: None, ..self.clone() };
+        let anywhere = self.for_any_object();
         let (there, here) = (Origin::Secret(secret.clone()), self.subject());
         let reveals = |verb| anywhere.reveals(Access::new("", "secrets", verb).on(secret), None, Some(data_key));
+        // Under another object, the same rule may lead to other servers or subjects.
+        let both_here = |patterns: &[String]| origin.is_among(patterns, here) && there.is_among(patterns, here);
         // Rule by rule, since two rules may lead to different servers or allow different subjects.
         let gains_sending = |rules: &super::Rules| {
-            rules
-                .spec
-                .http
-                .iter()
-                .any(|rule| there.is_among(&rule.secrets, None) && !origin.is_among(&rule.secrets, here))
+            rules.spec.http.iter().any(|rule| there.is_among(&rule.secrets, None) && !both_here(&rule.secrets))
         };
-        let gains_signing = |rules: &super::Rules| {
-            rules.spec.pki.iter().any(|rule| there.may_sign(rule, None) && !origin.may_sign(rule, here))
-        };
+        let gains_signing =
+            |rules: &super::Rules| {
+                rules.spec.pki.iter().any(|rule| {
+                    there.may_sign(rule, None) && *origin != Origin::GeneratedKey && !both_here(&rule.issuers)
+                })
+            };
         let gain = if secret.name.is_empty() {
             return Err(Failure::invalid("a Secret that takes a hidden value needs a name"));
         } else if reveals(Verb::Get) || reveals(Verb::List) {
@@ -138,6 +139,7 @@ mod tests {
         );
         assert!(!may_store(&ca, "db-open", "shown") && !may_store(&ca, "another-objects-open", "shown"));
         assert!(may_store(&token, "token-2", "k") && !may_store(&ca, "token-2", "k"));
+        assert!(policy.permit_store(&token, &Key::new(Some("other"), "token-1"), "k").is_err());
         assert!(may_store(&Origin::GeneratedKey, "ca-2", "k") && !may_store(&token, "ca-2", "k"));
     }
 }

@@ -43,6 +43,11 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// What the plugin may do while it reconciles any object, not just this one.
+    pub fn for_any_object(&self) -> Self {
+        Self { subject: None, ..self.clone() }
+    }
+
     fn subject(&self) -> Option<&Subject> {
         self.subject.as_deref()
     }

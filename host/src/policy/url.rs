@@ -68,9 +68,13 @@ pub(super) fn validate(text: &str) -> Result<(), String> {
 }
 
 pub(super) fn matches_any(patterns: &[String], url: &Url, subject: Option<&Subject>) -> bool {
-    let target = &url[url::Position::BeforePath..url::Position::AfterQuery];
-    patterns.iter().filter_map(|text| split(text)).any(|(scheme, authority, path)| {
-        scheme == url.scheme() && authority.matches(url, subject) && pattern::matches(path, target, subject)
+    patterns.iter().filter_map(|text| split(text)).any(|(scheme, authority, target)| {
+        // Matched apart, so that a wildcard in the middle of a path cannot reach into the query.
+        let (path, query) = target.split_once('?').unwrap_or((target, if target.ends_with('*') { "*" } else { "" }));
+        scheme == url.scheme()
+            && authority.matches(url, subject)
+            && pattern::matches(path, url.path(), subject)
+            && pattern::matches(query, url.query().unwrap_or_default(), subject)
     })
 }
 
@@ -106,6 +110,17 @@ mod tests {
         ] {
             assert!(!allows(pattern, url), "{url}");
         }
+    }
+
+    #[test]
+    fn a_query_cannot_stand_in_for_the_end_of_a_path() {
+        let pattern = "https://a.test/v1/*/status";
+        assert!(
+            allows(pattern, "https://a.test/v1/a/status") && allows("https://a.test/a?b=*", "https://a.test/a?b=c")
+        );
+        assert!(
+            !allows(pattern, "https://a.test/v1/admin?x=/status") && !allows(pattern, "https://a.test/v1/a/status?b")
+        );
     }
 
     #[test]

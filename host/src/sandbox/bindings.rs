@@ -97,6 +97,7 @@ impl Instance {
         of: wit::kube::Collection,
         call: Result<KubeCall, Failure>,
     ) -> Answer<T> {
+        let size = size + of.api_version.len() + of.plural.len() + of.namespace.as_ref().map_or(0, String::len);
         let collection = Collection { api_version: of.api_version, plural: of.plural, namespace: of.namespace };
         self.answer(size, call.map(|call| Call::Kube(collection, call))).await
     }
@@ -112,7 +113,7 @@ impl wit::types::Host for Instance {}
 
 impl wit::kube::Host for Instance {
     async fn get(&mut self, of: wit::kube::Collection, name: String, options: String) -> Answer<String> {
-        self.kube(options.len(), of, parse(&options).map(|options| KubeCall::Get { name, options })).await
+        self.kube(name.len() + options.len(), of, parse(&options).map(|options| KubeCall::Get { name, options })).await
     }
 
     async fn list(&mut self, of: wit::kube::Collection, options: String) -> Answer<Vec<String>> {
@@ -120,7 +121,8 @@ impl wit::kube::Host for Instance {
     }
 
     async fn create(&mut self, of: wit::kube::Collection, body: String, options: String) -> Answer<String> {
-        self.kube(body.len(), of, parse(&options).map(|options| KubeCall::Create { body, options })).await
+        self.kube(body.len() + options.len(), of, parse(&options).map(|options| KubeCall::Create { body, options }))
+            .await
     }
 
     async fn apply(
@@ -130,7 +132,12 @@ impl wit::kube::Host for Instance {
         body: String,
         options: String,
     ) -> Answer<String> {
-        self.kube(body.len(), of, parse(&options).map(|options| KubeCall::Apply { name, body, options })).await
+        self.kube(
+            name.len() + body.len() + options.len(),
+            of,
+            parse(&options).map(|options| KubeCall::Apply { name, body, options }),
+        )
+        .await
     }
 
     async fn patch(
@@ -140,15 +147,21 @@ impl wit::kube::Host for Instance {
         body: String,
         options: String,
     ) -> Answer<String> {
-        self.kube(body.len(), of, parse(&options).map(|options| KubeCall::Patch { name, body, options })).await
+        self.kube(
+            name.len() + body.len() + options.len(),
+            of,
+            parse(&options).map(|options| KubeCall::Patch { name, body, options }),
+        )
+        .await
     }
 
     async fn delete(&mut self, of: wit::kube::Collection, name: String, options: String) -> Answer<()> {
-        self.kube(options.len(), of, parse(&options).map(|options| KubeCall::Delete { name, options })).await
+        self.kube(name.len() + options.len(), of, parse(&options).map(|options| KubeCall::Delete { name, options }))
+            .await
     }
 
     async fn finalize(&mut self, of: wit::kube::Collection, name: String, change: String) -> Answer<()> {
-        self.kube(change.len(), of, parse(&change).map(|change| KubeCall::Finalize { name, change })).await
+        self.kube(name.len() + change.len(), of, parse(&change).map(|change| KubeCall::Finalize { name, change })).await
     }
 
     async fn record_event(&mut self, event: String) -> Answer<()> {
@@ -158,7 +171,11 @@ impl wit::kube::Host for Instance {
 
 impl wit::secrets::Host for Instance {
     async fn read(&mut self, namespace: String, name: String, key: String) -> Answer<u32> {
-        self.answer(key.len(), Ok(Call::Secrets(SecretsCall::Read { namespace, name, key }))).await
+        self.answer(
+            namespace.len() + name.len() + key.len(),
+            Ok(Call::Secrets(SecretsCall::Read { namespace, name, key })),
+        )
+        .await
     }
 
     async fn from_bytes(&mut self, bytes: Vec<u8>) -> Answer<u32> {
@@ -220,7 +237,11 @@ impl wit::http::Host for Instance {
 
 impl wit::render::Host for Instance {
     async fn render(&mut self, renderer: String, input: String, options: String) -> Answer<String> {
-        self.answer(input.len(), parse(&options).map(|options| Call::Render { renderer, input, options })).await
+        self.answer(
+            renderer.len() + input.len() + options.len(),
+            parse(&options).map(|options| Call::Render { renderer, input, options }),
+        )
+        .await
     }
 }
 

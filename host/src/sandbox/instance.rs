@@ -13,6 +13,7 @@ const MOST_BYTES: usize = 256 << 20;
 const MOST_LOG_LINES: u32 = 200;
 const LONGEST_LOG_LINE: usize = 16 << 10;
 const MOST_LOG_BYTES: usize = 256 << 10;
+const LONGEST_FAILURE: usize = 8 << 10;
 const BACKTRACE_FRAMES: usize = 8;
 
 /// What one call may use.
@@ -81,7 +82,10 @@ impl Instance {
             Ok(call) => self.effects.perform(call).await,
             Err(failure) => Err(failure),
         };
-        self.charge(reply.as_ref().map_or(0, Reply::size))?;
+        // A failure's text may quote the arguments.
+        let reply =
+            reply.map_err(|failure| Failure { message: clip(&failure.message, LONGEST_FAILURE).into(), ..failure });
+        self.charge(reply.as_ref().map_or_else(|failure| failure.message.len(), Reply::size))?;
         Ok(reply)
     }
 

@@ -4,7 +4,7 @@ use super::Kube;
 use crate::cluster::{Object, Request, Resource};
 use crate::effect::Reply;
 use crate::policy::body::{Body, Mode, Target};
-use crate::policy::{Access, Meta};
+use crate::policy::{Access, Meta, Policy};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
 use oarlock_contract::grants::Verb;
@@ -128,11 +128,14 @@ impl Kube<'_> {
         }
 
         if let Some(current) = current.filter(|_| self.could_reveal_more(write)) {
-            let reveals =
-                |meta, name| self.reads().any(|read| self.policy.reveals(read.on(write.key), Some(meta), name));
             let secret = current.value();
-            let mut keys = secret[HIDDEN_KEYS].as_array().into_iter().flatten().map(|name| name.as_str());
-            if keys.any(|name| reveals(after, name) && !reveals(&current.meta, name)) {
+            let gains = |policy: &Policy| {
+                let reveals =
+                    |meta, name| self.reads().any(|read| policy.reveals(read.on(write.key), Some(meta), name));
+                let mut keys = secret[HIDDEN_KEYS].as_array().into_iter().flatten().map(|name| name.as_str());
+                keys.any(|name| reveals(after, name) && !reveals(&current.meta, name))
+            };
+            if gains(self.policy) || gains(&self.policy.for_any_object()) {
                 return Err(Failure::denied(
                     "these labels would put the Secret's hidden values under a rule with `reveal`",
                 ));
@@ -145,7 +148,7 @@ impl Kube<'_> {
     fn could_reveal_more(&self, write: &Write) -> bool {
         write.resource.is_secret()
             && (write.body.mode == Mode::Apply || write.body.mentions("labels"))
-            && self.reads().any(|read| self.policy.reveals(read.on(write.key), None, None))
+            && self.reads().any(|read| self.policy.for_any_object().reveals(read.on(write.key), None, None))
     }
 
     fn reads(&self) -> impl Iterator<Item = Access<'_>> {

@@ -8,6 +8,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     SerialNumber,
 };
+use std::panic::AssertUnwindSafe;
 use x509_parser::time::ASN1Time;
 
 const CLOCK_SKEW_SECONDS: i64 = 300;
@@ -35,7 +36,12 @@ pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateR
     params.is_ca = IsCa::ExplicitNoCa;
     params.use_authority_key_identifier_extension = true;
     let signer = Issuer::from_ca_cert_der(&issuer_der, issuer_key).map_err(refused)?;
-    let certificate = params.signed_by(&key_pair(key)?, &signer).map_err(refused)?;
+    let key = key_pair(key)?;
+    // rcgen asserts on some names that a certificate may legally have.
+    let signed = std::panic::catch_unwind(AssertUnwindSafe(|| params.signed_by(&key, &signer)));
+    let certificate = signed
+        .map_err(|_| Failure::invalid("the issuer's subject has a form that is not supported"))?
+        .map_err(refused)?;
     if material::parse(certificate.der())?.issuer().as_raw() != issuer.subject().as_raw() {
         return Err(Failure::invalid("an issuer whose subject repeats an attribute, such as OU, is not supported"));
     }
