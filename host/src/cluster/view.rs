@@ -31,11 +31,7 @@ impl View {
 
     pub async fn synced(&self) -> Result<(), Failure> {
         for watch in &self.watches {
-            let explain = |failure: Failure| Failure {
-                message: format!("cannot watch {}: {}", watch.query, failure.message),
-                ..failure
-            };
-            watch.synced().await.map_err(explain)?;
+            watch.synced().await.map_err(|failure| explain(watch, failure))?;
         }
         Ok(())
     }
@@ -85,6 +81,10 @@ impl View {
     }
 }
 
+fn explain(watch: &Watch, failure: Failure) -> Failure {
+    Failure { message: format!("cannot watch {}: {}", watch.query, failure.message), ..failure }
+}
+
 /// All watches of a revision, the primary first.
 pub struct Views(pub Vec<View>);
 
@@ -127,6 +127,11 @@ impl Views {
             (namespace.is_none() || object.key.namespace.as_deref() == namespace) && object.meta.matches(&query.labels)
         });
         Some(objects)
+    }
+
+    /// Why a watch that once worked no longer does.
+    pub fn refusal(&self) -> Option<Failure> {
+        self.0.iter().flat_map(|view| &view.watches).find_map(|watch| Some(explain(watch, watch.refusal()?)))
     }
 
     /// Forgets the writes that every cache has caught up with.

@@ -65,6 +65,11 @@ impl Watches {
 }
 
 impl Watch {
+    /// Why the watch is down, unless it is up or the server is merely away.
+    pub fn refusal(&self) -> Option<Failure> {
+        self.health.borrow().clone()?.err().filter(|failure| !failure.is(reason::UNAVAILABLE))
+    }
+
     /// Waits until the cache is filled and followed, or says why it is not. A filled cache is good enough while the
     /// server is away, so that an outage blocks no swap.
     pub async fn synced(&self) -> Result<(), Failure> {

@@ -8,6 +8,8 @@ pub enum Ending {
     Success,
     /// The plugin returned an error.
     Error(String),
+    /// It returned an error that is not retried.
+    PermanentError(String),
     /// It trapped or broke a limit.
     Fault(String),
     /// It failed in either way while a server was unavailable.
@@ -23,8 +25,10 @@ pub struct Report<'a> {
 }
 
 pub trait Observer: Send + Sync {
-    /// These objects, or objects that they depend on, have changed.
+    /// These objects, or objects that they depend on, were changed by someone else.
     fn changed(&self, keys: &[Key]);
 
     fn finished(&self, report: Report);
+
+    fn map_faulted(&self, revision: &str, cause: String);
 }

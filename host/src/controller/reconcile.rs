@@ -66,6 +66,7 @@ impl Active {
             Error::Read(_) => Ending::Outage,
             _ if met_outage || is_waiting => Ending::Outage,
             Error::Fault(_) => Ending::Fault,
+            Error::Returned { permanent: true, .. } => Ending::PermanentError,
             Error::Returned { .. } => Ending::Error,
         };
         report(ending(error.to_string()), denial);
@@ -195,7 +196,13 @@ impl Active {
     }
 
     /// The keys that the plugin's `map` gives for a change, or `None` if it failed.
-    pub(super) async fn map(&self, watch: usize, change: &Change, turn: Turn) -> Option<Vec<Key>> {
+    pub(super) async fn map(
+        &self,
+        watch: usize,
+        change: &Change,
+        turn: Turn,
+        observer: &dyn Observer,
+    ) -> Option<Vec<Key>> {
         let (guest, resource) = (&self.revision.guest, &self.views.0[watch].query.resource);
         let export = guest.program.map?;
         let request = format!(
@@ -215,7 +222,14 @@ impl Active {
                 Ok(keys)
             }
         };
-        keys.await.inspect_err(|error| tracing::warn!(%error, "map failed, so every object is reconciled")).ok()
+        let complain = |error: &Error| {
+            tracing::warn!(%error, "map failed, so every object is reconciled");
+            if let Error::Fault(fault) = error {
+                self.tenant.meters.traps.inc();
+                observer.map_faulted(&guest.id, fault.to_string());
+            }
+        };
+        keys.await.inspect_err(complain).ok()
     }
 
     fn invocation(&self, reconciled: Option<Reconciled>, turn: Turn, signals: Arc<Mutex<Signals>>) -> Invocation {

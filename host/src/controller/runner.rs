@@ -6,6 +6,7 @@ use crate::capability::Tenant;
 use crate::cluster::{Change, Subscription};
 use crate::sandbox::Turn;
 use futures::FutureExt;
+use oarlock_contract::Failure;
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
@@ -36,7 +37,7 @@ pub struct Mapping {
 }
 
 pub struct Inbox {
-    observer: Arc<dyn Observer>,
+    pub observer: Arc<dyn Observer>,
     queue: Mutex<Queue>,
     mappings: Mutex<VecDeque<Mapping>>,
     wake: Notify,
@@ -46,9 +47,6 @@ impl Inbox {
     pub fn add(&self, keys: impl IntoIterator<Item = Key>, priority: Priority) {
         // One lock for all, or a key that comes twice could start in between and so run twice.
         let keys: Vec<Key> = keys.into_iter().collect();
-        if priority == Priority::Change {
-            self.observer.changed(&keys);
-        }
         let mut queue = self.queue.lock();
         keys.into_iter().for_each(|key| queue.add(key, priority));
         self.wake.notify_one();
@@ -102,6 +100,11 @@ impl Runner {
         // The full pass covers them.
         self.inbox.mappings.lock().clear();
         self.pass();
+    }
+
+    /// Why the running revision no longer hears of changes.
+    pub fn broken_watch(&self) -> Option<Failure> {
+        self.active()?.views.refusal()
     }
 
     /// The objects that the running revision has yet to handle as they are now.
@@ -189,10 +192,14 @@ impl Loop {
         let key = change.states().next().map(|object| object.key.clone()).unwrap_or_default();
         let (inbox, turn, span) = (self.inbox.clone(), self.turn.clone(), span(&active, &key));
         let task = async move {
-            let Some(keys) = active.map(watch, &change, turn).await else { return inbox.add_all(&active) };
+            let Some(keys) = active.map(watch, &change, turn, &*inbox.observer).await else {
+                return inbox.add_all(&active);
+            };
             // Keys that name no cached object are dropped, so that a plugin cannot fill the queue with them.
             let is_known = |key: &Key| active.views.primary().peek(key, None).flatten().is_some();
-            inbox.add(keys.into_iter().filter(is_known), Priority::Change);
+            let keys: Vec<Key> = keys.into_iter().filter(is_known).collect();
+            inbox.observer.changed(&keys);
+            inbox.add(keys, Priority::Change);
         };
         self.tasks.spawn(task.instrument(span));
         true

@@ -53,10 +53,18 @@ impl Source {
 
     fn react(&self, change: Change) {
         let own = change.states().filter(|_| self.index == 0).map(|object| object.key.clone());
-        self.inbox.add(
-            own.chain(change.states().flat_map(|object| self.active.concerned(&self.watch, object))),
-            Priority::Change,
-        );
+        let keys: Vec<Key> =
+            own.chain(change.states().flat_map(|object| self.active.concerned(&self.watch, object))).collect();
+        let (observer, changed) = (self.inbox.observer.clone(), keys.clone());
+        let tell = move || observer.changed(&changed);
+        // A revision's own write, such as a status that says it failed, must not excuse that failure.
+        match &change.new {
+            Some(new) => {
+                self.active.tenant.writes.unless_own(&self.active.views.0[self.index].query.resource, new, tell)
+            }
+            None => tell(),
+        }
+        self.inbox.add(keys, Priority::Change);
         if let Some(Trigger::Map {}) = self.watch.trigger {
             self.inbox.add_mapping(Mapping { active: self.active.clone(), watch: self.index, change });
         }

@@ -120,7 +120,7 @@ impl Loader {
     /// Resolves when the source has another module.
     pub async fn outdated(&mut self, environment: &Environment) {
         match &mut self.source {
-            Some((.., follower)) => follower.changed(&environment.platform.services.cluster).await,
+            Some((.., follower)) => follower.changed(&environment.platform.services).await,
             None => std::future::pending().await,
         }
         self.forget();

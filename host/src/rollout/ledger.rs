@@ -48,6 +48,12 @@ impl Observer for Ledger {
         }
     }
 
+    fn map_faulted(&self, revision: &str, cause: String) {
+        if let Some((_, probation)) = self.probation.lock().as_mut().filter(|(judged, _)| judged == revision) {
+            probation.fail(format!("in map, {cause}"));
+        }
+    }
+
     fn finished(&self, Report { revision, key, ending, denial }: Report) {
         let now = Instant::now();
         if let Some((_, probation)) = self.probation.lock().as_mut().filter(|(judged, _)| judged == revision) {
@@ -56,7 +62,7 @@ impl Observer for Ledger {
         let mut failing = self.failing.lock();
         let is_news = match &ending {
             Ending::Success => failing.remove(key).is_some(),
-            Ending::Error(cause) | Ending::Fault(cause) | Ending::Outage(cause) => {
+            Ending::Error(cause) | Ending::PermanentError(cause) | Ending::Fault(cause) | Ending::Outage(cause) => {
                 let cause = clip(cause, 512);
                 let differs = failing.get(key).is_none_or(|(_, before)| before != cause);
                 if differs {

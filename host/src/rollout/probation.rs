@@ -14,6 +14,13 @@ pub enum Verdict {
     Bad(String),
 }
 
+struct Suspect {
+    since: Instant,
+    /// When a retry last failed too. Unset for an error that is not retried, which stands as time goes by.
+    confirmed_at: Option<Instant>,
+    cause: String,
+}
+
 pub struct Probation {
     ends_at: Instant,
     /// What the full pass has yet to reach.
@@ -23,7 +30,7 @@ pub struct Probation {
     /// Objects that the old revision has not handled as they are now, so that errors on them do not count.
     /// Unset when that is true of all: nothing ran just before, or it ran under other terms.
     changed: Option<HashSet<Key>>,
-    suspects: HashMap<Key, (Instant, String)>,
+    suspects: HashMap<Key, Suspect>,
     fault: Option<String>,
 }
 
@@ -48,6 +55,10 @@ impl Probation {
         self.suspects.clear();
     }
 
+    pub fn fail(&mut self, cause: String) {
+        self.fault.get_or_insert(cause);
+    }
+
     pub fn observe(&mut self, key: &Key, ending: &Ending, now: Instant) {
         match ending {
             // It proves nothing either way, so the object must be visited again.
@@ -57,11 +68,11 @@ impl Probation {
         }
         match ending {
             Ending::Success => _ = self.suspects.remove(key),
-            Ending::Fault(cause) if !self.failing_before.contains(key) => {
-                _ = self.fault.get_or_insert_with(|| format!("on {key}, {cause}"))
-            }
-            Ending::Error(cause) if self.counts_errors(key) => {
-                _ = self.suspects.entry(key.clone()).or_insert((now, cause.clone()))
+            Ending::Fault(cause) if !self.failing_before.contains(key) => self.fail(format!("on {key}, {cause}")),
+            Ending::Error(cause) | Ending::PermanentError(cause) if self.counts_errors(key) => {
+                let since = self.suspects.get(key).map_or(now, |suspect| suspect.since);
+                let confirmed_at = matches!(ending, Ending::Error(_)).then_some(now);
+                self.suspects.insert(key.clone(), Suspect { since, confirmed_at, cause: cause.clone() });
             }
             _ => {}
         }
@@ -72,9 +83,9 @@ impl Probation {
     }
 
     pub fn verdict(&self, now: Instant) -> Option<Verdict> {
-        let proven = self.suspects.iter().find(|(_, (since, _))| *since + GRACE <= now);
+        let proven = self.suspects.iter().find(|(_, it)| it.since + GRACE <= it.confirmed_at.unwrap_or(now));
         let proven =
-            proven.map(|(key, (_, cause))| format!("it fails on {key}, which the previous revision handled: {cause}"));
+            proven.map(|(key, it)| format!("it fails on {key}, which the previous revision handled: {}", it.cause));
         let has_passed = now >= self.ends_at && self.unvisited.is_empty() && self.suspects.is_empty();
         self.fault.clone().or(proven).map(Verdict::Bad).or(has_passed.then_some(Verdict::Good))
     }
@@ -114,7 +125,17 @@ mod tests {
     fn a_trap_or_a_lasting_error_is_bad() {
         let trapped = verdict_after(|it, end| end(it, "new", Ending::Fault("it trapped".into())));
         assert_eq!(trapped, Some(Verdict::Bad("on new, it trapped".into())));
-        assert!(matches!(verdict_after(|it, end| end(it, "a", error())), Some(Verdict::Bad(_))));
+        let permanent = verdict_after(|it, end| end(it, "a", Ending::PermanentError("no".into())));
+        let repeated = verdict_after(|it, end| {
+            end(it, "a", error());
+            it.observe(&key("a"), &error(), Instant::now() + GRACE);
+        });
+        assert!(matches!([permanent, repeated], [Some(Verdict::Bad(_)), Some(Verdict::Bad(_))]));
+    }
+
+    #[test]
+    fn one_error_proves_nothing_however_late_its_retry_is() {
+        assert_eq!(verdict_after(|it, end| end(it, "a", error())), None);
     }
 
     #[test]

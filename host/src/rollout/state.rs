@@ -16,6 +16,8 @@ use tokio::sync::watch;
 
 /// How often a probation is looked at, and status at most.
 const REVIEW_PERIOD: Duration = Duration::from_millis(200);
+/// How often the watches of a quiet plugin are looked at.
+const HEALTH_PERIOD: Duration = Duration::from_secs(5);
 
 pub struct Rollout {
     environment: Environment,
@@ -68,6 +70,8 @@ impl Rollout {
         self.reporter.begin(desired);
         loop {
             let problem = self.converge(desired).await.err();
+            let broken_watch = self.runner.broken_watch();
+            let problem = problem.or_else(|| Some(Error::NotReady(broken_watch.clone()?.into())));
             let fallback = match &problem {
                 None => None,
                 Some(_) => self.fall_back(&desired.folder).await.err(),
@@ -85,11 +89,14 @@ impl Rollout {
                     self.judge(verdict);
                     break;
                 }
+                if self.runner.broken_watch() != broken_watch {
+                    break;
+                }
                 self.publish();
                 let news = async {
                     tokio::time::sleep(REVIEW_PERIOD).await;
                     if verdict.is_none() {
-                        self.ledger.news.notified().await;
+                        let _ = tokio::time::timeout(HEALTH_PERIOD, self.ledger.news.notified()).await;
                     }
                 };
                 tokio::select! {

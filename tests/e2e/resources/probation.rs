@@ -178,3 +178,30 @@ async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_
     site.status(|status| status["running"] == good["running"]).await;
     assert_eq!(site.settle(&host).await, good["running"]["revision"]);
 }
+
+#[tokio::test]
+async fn a_revisions_own_write_does_not_excuse_its_failure() {
+    let site = Installation::new().await;
+    let host = site.host();
+    let probe = site.probe("1").watch(CONFIG_MAPS, json!({"trigger": {"by": "label", "key": "for"}}));
+    let probe = probe.allow(CONFIG_MAPS.rule(&["create", "patch"]));
+    let write = |name| {
+        Calls::new(CONFIG_MAPS, Some("$/namespace")).apply(name, json!({"metadata": {"labels": {"for": "$/name"}}}))
+    };
+    first_version(&site, &host, &probe).await;
+    site.apply(&upgrade(probe, json!([write("$/name"), {"fail": "a new bug"}]))).await;
+    assert_contains(text(&site.becomes("RolledBack").await["rejected"]["reason"]), &["a new bug"]);
+    assert!(site.cluster.api(CONFIG_MAPS, &site.name).get("steady").await.is_some());
+}
+
+#[tokio::test]
+async fn a_trap_in_map_is_rolled_back() {
+    let site = Installation::new().await;
+    let host = site.host();
+    let probe = site.probe("1").watch(CONFIG_MAPS, json!({"trigger": {"by": "map"}}));
+    first_version(&site, &host, &probe).await;
+    site.apply(&upgrade(probe, json!([])).config(json!({"onMap": [{"panic": "off by one"}]}))).await;
+    site.status(|status| status["running"]["version"] == "2").await;
+    site.cluster.api(CONFIG_MAPS, &site.name).create("any", json!({})).await;
+    assert_contains(text(&site.becomes("RolledBack").await["rejected"]["reason"]), &["in map", "off by one"]);
+}

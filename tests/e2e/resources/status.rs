@@ -88,6 +88,9 @@ async fn a_missing_grant_crd_and_role_are_each_named_until_they_appear() {
     cluster.global(ROLES).apply(name, json!({"rules": rules})).await;
     assert_eq!(site.becomes("Running").await["observedGeneration"], 2);
     host.log.wait_for(&site.saw("first")).await;
+
+    cluster.global(kind::CRDS).delete("gadgets.stuck.example.com").await;
+    assert_eq!(ready_and_serving(&site.becomes("MissingCRD").await), ["False", "True"]);
 }
 
 #[tokio::test]

@@ -2,18 +2,22 @@
 
 use super::{Folder, Sources, config_map, oci, stamp};
 use crate::api::{Module, Oci, Source};
+use crate::capability::Services;
 use crate::cluster::{Cluster, Query, Watch};
 use oarlock_contract::reconcile::Key;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
 const LOCAL_PERIOD: Duration = Duration::from_millis(250);
 const SHORTEST_POLL: Duration = Duration::from_secs(1);
 
 pub struct Follower {
-    probe: Probe,
+    probe: Arc<Probe>,
+    looking: Option<AbortOnDropHandle<Option<String>>>,
     /// What the source looked like when it was last read.
     known: String,
     /// What it looked like last time.
@@ -49,7 +53,14 @@ impl Follower {
             _ => (Probe::Fixed, Duration::ZERO),
         };
         let known = if matches!(probe, Probe::Tag(..)) { None } else { probe.look(cluster).await }.unwrap_or_default();
-        Self { probe, previous: known.clone(), known, period, next: Instant::now() + period }
+        Self {
+            probe: probe.into(),
+            looking: None,
+            previous: known.clone(),
+            known,
+            period,
+            next: Instant::now() + period,
+        }
     }
 
     /// Notes which manifest a tag led to.
@@ -58,18 +69,24 @@ impl Follower {
     }
 
     /// It can be dropped and called again without losing its place.
-    pub async fn changed(&mut self, cluster: &Cluster) {
-        if matches!(self.probe, Probe::Fixed) {
+    pub async fn changed(&mut self, services: &Arc<Services>) {
+        if matches!(*self.probe, Probe::Fixed) {
             return std::future::pending().await;
         }
         loop {
             tokio::time::sleep_until(self.next).await;
-            let seen = self.probe.look(cluster).await;
-            self.next = Instant::now() + self.period;
+            let looking = self.looking.get_or_insert_with(|| {
+                let (probe, services) = (self.probe.clone(), services.clone());
+                AbortOnDropHandle::new(tokio::spawn(
+                    async move { probe.look(&services.cluster).await }.in_current_span(),
+                ))
+            });
+            let seen = looking.await.ok().flatten();
+            (self.looking, self.next) = (None, Instant::now() + self.period);
             let Some(seen) = seen else { continue };
             // A file that differs from one look to the next is still being written.
             let is_steady =
-                std::mem::replace(&mut self.previous, seen.clone()) == seen || !matches!(self.probe, Probe::File(..));
+                std::mem::replace(&mut self.previous, seen.clone()) == seen || !matches!(*self.probe, Probe::File(..));
             if is_steady && seen != self.known {
                 self.known = seen;
                 return;
