@@ -28,6 +28,7 @@ demo: build test-guests cluster-tools
 test: build test-guests cluster-tools
 	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl
 	scripts/tests/tools
+	scripts/demo
 	scripts/plugin-cargo test --workspace --locked
 	$(call host_cargo,test)
 ifneq ($(OARLOCK_UPSTREAM),)
