@@ -15,6 +15,8 @@ mod capability;
 
 mod sandbox;
 
+mod record;
+
 mod controller;
 
 mod rollout;

@@ -76,7 +76,7 @@ async fn json_lines_name_the_plugin_the_revision_and_the_object() {
     let rig = Rig::start(|probe| probe).await;
     let running = rig.host.log.wait_for(&line("revision is running")).await;
     let replies = rig.set_script("one", &[json!("now"), json!({"failPermanently": "first\nsecond"})]).await;
-    let failed = rig.line("reconcile failed", "one").containing("error", "first\nsecond");
+    let failed = rig.line("reconcile failed", "one").containing("error", "first second");
     for (wanted, level) in
         [(replies.with("source", "plugin"), "info"), (rig.line("reconcile started", "one"), "debug"), (failed, "warn")]
     {

@@ -3,7 +3,7 @@
 use crate::support::kind::{CONFIG_MAPS, NAMESPACES};
 use crate::support::*;
 
-fn publisher(namespaces: &[&str], message: &str) -> Value {
+pub fn publisher(namespaces: &[&str], message: &str) -> Value {
     let config = json!({"name": "greeting", "data": {"message": message}});
     let (module, folder) = (dist("plugins/configmap-publisher.wasm"), Folder::with(&[]));
     let mut inspect = oarlock("inspect");
@@ -12,7 +12,7 @@ fn publisher(namespaces: &[&str], message: &str) -> Value {
     merge(printed, json!({"spec": {"namespaces": namespaces, "module": {"file": module}}}))
 }
 
-fn says(message: &str) -> impl Fn(&Value) -> bool {
+pub fn says(message: &str) -> impl Fn(&Value) -> bool {
     move |map| map["data"] == json!({"message": message})
 }
 

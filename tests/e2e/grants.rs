@@ -101,13 +101,14 @@ async fn a_subresource_needs_a_rule_of_its_own() {
         (pods.patch("granted", json!({"metadata": {"annotations": {"a": "b"}}})), DENIED),
         (pods.patch("other", labelled("a")), OK),
         (patch_status("other", message), DENIED),
-        // The API server lets a patch of a pod's status change its metadata.
-        (patch_status("granted", labelled("b")), DENIED),
-        (patch_status("granted", json!({"metadata": {"finalizers": [MINE]}})), DENIED),
+        // The API server would store this metadata, so the host leaves it out.
+        (patch_status("granted", labelled("b")), OK),
+        (patch_status("granted", json!({"metadata": {"finalizers": [MINE]}})), OK),
     ])
     .await;
     let pod = stored.get("granted").await.unwrap();
     assert_eq!([&pod["status"]["message"], &pod["metadata"]["labels"]["team"]], ["hello", "a"]);
+    assert_eq!(pod["metadata"]["finalizers"], Value::Null);
 }
 
 #[tokio::test]

@@ -196,8 +196,8 @@ async fn a_finalizer_holds_an_object_until_the_plugin_removes_it() {
 async fn events_name_their_object_and_repeats_are_counted() {
     let rig = Rig::start(|probe| probe.allow(EVENTS.rule(&["create"]))).await;
     let repeated = record_event(json!({"reason": "Synced", "message": "all is well"}));
-    let regarding = json!({"apiVersion": "v1", "kind": "Secret", "namespace": rig.namespace, "name": "login"});
-    let long = json!({"warning": true, "reason": "Broken", "message": "€".repeat(400), "regarding": regarding});
+
+    let long = json!({"warning": true, "reason": "Broken", "message": "€".repeat(400)});
     rig.values([record_event(long)]).await;
     rig.set_script(DRIVER, &[repeated, json!({"requeue": 500})]).await;
 
@@ -215,6 +215,6 @@ async fn events_name_their_object_and_repeats_are_counted() {
     let driver = rig.primaries.get(DRIVER).await.unwrap();
     assert_eq!([&synced["type"], &synced["note"], &synced["regarding"]["name"]], ["Normal", "all is well", DRIVER]);
     assert_eq!(synced["regarding"]["uid"], driver["metadata"]["uid"]);
-    assert_eq!([&broken["type"], &broken["regarding"]["name"]], ["Warning", "login"]);
+    assert_eq!([&broken["type"], &broken["regarding"]["name"]], ["Warning", DRIVER]);
     assert!(text(&broken["note"]).starts_with(&"€".repeat(300)));
 }

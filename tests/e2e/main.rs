@@ -1,25 +1,36 @@
 //! Black-box tests: they run what `make build` left in `dist/` against a real API server.
 
+mod authoring;
 mod capabilities;
+mod chart;
 mod cli;
 mod configmap_publisher;
+mod diff;
+mod etcd_cluster;
 mod etcdadm;
+mod faults;
 mod grants;
 mod k3k;
 mod klusterlet;
 mod kube_calls;
+mod limits;
+mod node;
 mod observability;
 mod plugin_files;
 mod pod_secret;
 mod queue;
 mod rbac;
+mod reach;
+mod recordings;
 mod redaction;
 mod registry;
 mod renderers;
 mod replicas;
 mod resources;
 mod sandbox;
+mod soak;
 mod support;
 mod swap;
+mod throttling;
 mod triggers;
 mod watches;

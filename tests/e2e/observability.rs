@@ -8,6 +8,31 @@ use std::process::Command;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+/// All of the host's, and the two that a test's plugin reports.
+const FAMILIES: [&str; 21] = [
+    "controller_runtime_active_workers",
+    "controller_runtime_max_concurrent_reconciles",
+    "controller_runtime_reconcile_errors_total",
+    "controller_runtime_reconcile_time_seconds",
+    "controller_runtime_reconcile_total",
+    "controller_runtime_terminal_reconcile_errors_total",
+    "leader_election_master_status",
+    "oarlock_denials_total",
+    "oarlock_host_calls_total",
+    "oarlock_plugin_pace",
+    "oarlock_plugin_strokes_total",
+    "oarlock_rollbacks_total",
+    "oarlock_swaps_total",
+    "oarlock_throttles_total",
+    "oarlock_traps_total",
+    "oarlock_watch_objects",
+    "oarlock_watch_silence_seconds",
+    "workqueue_adds_total",
+    "workqueue_depth",
+    "workqueue_queue_duration_seconds",
+    "workqueue_retries_total",
+];
+
 fn command(kubeconfig: &Path) -> Command {
     let mut command = oarlock("run");
     command.arg("--kubeconfig").arg(kubeconfig).args(["--log-format=json", "--log-level=debug"]);
@@ -27,7 +52,7 @@ async fn get(host: &Host, server: &str, path: &str) -> (u16, String) {
 }
 
 /// The text of `/metrics`, once it has all these lines.
-async fn metrics_with(host: &Host, lines: &[&str]) -> String {
+pub async fn metrics_with(host: &Host, lines: &[&str]) -> String {
     eventually(async || {
         let (status, body) = get(host, "metrics", "/metrics").await;
         assert_eq!(status, 200, "{body}");
@@ -73,22 +98,24 @@ async fn a_standby_is_ready_even_with_a_broken_plugin_and_only_the_leader_report
 }
 
 #[tokio::test]
-async fn metrics_count_what_a_plugin_does_and_carry_its_own_counters_and_gauges() {
+async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_satisfy_promtool() {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
     let probe = Probe::new("probe", &namespace);
     let folder = Folder::with(&[&probe]);
-    let host = Host::spawn_command(command(cluster.kubeconfig()).arg("-f").arg(folder.path()), folder);
+    let mut command = command(cluster.kubeconfig());
+    command.args(["--leader-elect", "--leader-elect-lease-duration=1h", "--namespace", &namespace]);
+    let host = Host::spawn_command(command.arg("-f").arg(folder.path()), folder);
     host.log.wait_for(&line("revision is running")).await;
     let rig = Rig { primaries: cluster.api(SERVICE_ACCOUNTS, &namespace), host, cluster, namespace, probe };
 
-    let count = |amount| json!({"counter": ["strokes", [["side", "a \"b\"\n"]], amount]});
+    let count = |amount| json!({"counter": ["strokes", [["side", "a \"b\" \\"]], amount]});
     let gauge = |value| json!({"gauge": ["pace", [], value]});
     let denied = rig.kind(CONFIG_MAPS).1.list();
     rig.expect([(count(2), OK), (count(3), OK), (gauge(9.0), OK), (gauge(1.5), OK), (denied, DENIED)]).await;
     let wanted = [
         "# TYPE oarlock_plugin_strokes_total counter",
-        r#"oarlock_plugin_strokes_total{controller="probe",side="a \"b\"\n"} 5"#,
+        r#"oarlock_plugin_strokes_total{controller="probe",side="a \"b\" \\"} 5"#,
         "# TYPE oarlock_plugin_pace gauge",
         r#"oarlock_plugin_pace{controller="probe"} 1.5"#,
         // A barrier, the script, and the script's removal.
@@ -117,6 +144,9 @@ async fn metrics_count_what_a_plugin_does_and_carry_its_own_counters_and_gauges(
     for series in ["oarlock_traps_total{", "controller_runtime_reconcile_errors_total{", "workqueue_retries_total{"] {
         assert!(value_of(&body, series) >= 1.0, "{series} in:\n{body}");
     }
+    let families = Vec::from_iter(body.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()));
+    assert_eq!(families, FAMILIES);
+    assert_promtool_accepts(&body);
 
     rig.host.folder.remove("probe.json");
     eventually(async || {
@@ -124,6 +154,15 @@ async fn metrics_count_what_a_plugin_does_and_carry_its_own_counters_and_gauges(
         if body.contains("probe") { Err(format!("the removed plugin is still in:\n{body}")) } else { Ok(()) }
     })
     .await;
+}
+
+#[track_caller]
+fn assert_promtool_accepts(metrics: &str) {
+    let folder = Folder::with(&[]);
+    let input = std::fs::File::open(folder.write("metrics", metrics)).unwrap();
+    let output = Command::new("promtool").args(["check", "metrics"]).stdin(input).output();
+    let output = output.expect("cannot run promtool: run the tests with `make test`");
+    assert!(output.status.success(), "{output:?} for:\n{metrics}");
 }
 
 #[track_caller]

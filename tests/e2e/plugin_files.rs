@@ -84,7 +84,7 @@ async fn every_way_of_saving_a_plugin_loads_alike() {
     let running = host.log.wait_for_many(expected.len(), &line("revision is running")).await;
     let distinct = |field: &str| running.iter().map(|line| text(&line[field])).collect::<BTreeSet<_>>();
     assert_eq!(distinct("plugin"), expected);
-    assert_eq!(distinct("version"), ["two\nlines\n"].into());
+    assert_eq!(distinct("version"), ["two lines "].into());
     assert_eq!(distinct("revision").len(), 1, "the same module and configuration are the same revision");
 }
 

@@ -1,6 +1,8 @@
-//! The pod-secret controller, under the grants that `oarlock inspect` prints.
+//! The pod-secret controller, under the grants and roles that `oarlock inspect` and `rbac` print.
 //!
 //! It polls every five minutes, far beyond any wait here, so each repair below shows that a watch works.
+
+mod crashes;
 
 use crate::support::kind::{DEPLOYMENTS, EVENTS, PODS, SECRETS, SERVICE_ACCOUNTS};
 use crate::support::*;
@@ -14,16 +16,17 @@ const COUCHDB_SECRET: &str = "injector.oarlock.dev/couchdb-secret";
 const ROLE: &str = "injector.oarlock.dev/couchdb-role";
 
 /// A namespace with Deployment `web` and its ReplicaSet, and a host that serves it.
-struct Shop {
+struct Shop<H = Host> {
     cluster: Cluster,
     namespace: String,
     deployment: Value,
     replica_set: Value,
-    host: Host,
+    host: H,
 }
 
-impl Shop {
-    async fn open() -> Self {
+impl Shop<()> {
+    /// With no host.
+    async fn stock() -> Self {
         let cluster = Cluster::shared().await;
         let crd = std::fs::read_to_string(dist("plugins/pod-secret.crds.yaml")).unwrap();
         cluster.install_crd(&serde_saphyr::from_str(&crd).unwrap()).await;
@@ -37,10 +40,11 @@ impl Shop {
         let replica_set = json!({"metadata": {"ownerReferences": [owner(&deployment, true)]}, "spec": spec});
         let replica_set = cluster.api(REPLICA_SETS, &namespace).create("web-1", replica_set).await;
 
-        let host = Host::start(&cluster, &[&printed_plugin(&namespace)]).await;
-        Self { cluster, namespace, deployment, replica_set, host }
+        Self { cluster, namespace, deployment, replica_set, host: () }
     }
+}
 
+impl<H> Shop<H> {
     fn api(&self, kind: Kind) -> Api {
         self.cluster.api(kind, &self.namespace)
     }
@@ -76,8 +80,17 @@ impl Shop {
         })
         .await
     }
+}
+
+impl Shop {
+    async fn open() -> Self {
+        let Shop { cluster, namespace, deployment, replica_set, .. } = Shop::stock().await;
+        let host = Host::start_with_roles(&cluster, &[&printed_plugin(&namespace)]).await;
+        Self { cluster, namespace, deployment, replica_set, host }
+    }
 
     fn assert_no_failures(&self) {
+        self.host.assert_nothing_was_forbidden();
         for message in ["call denied", "reconcile failed"] {
             assert_eq!(self.host.log.all(&line(message)), [Value::Null; 0]);
         }
@@ -268,7 +281,7 @@ async fn what_is_already_right_is_not_written_again() {
     shop.only_user().await;
     shop.host.log.wait_for_many(2, &line("write sent")).await;
 
-    shop.host = Host::start(&shop.cluster, &[&printed_plugin(&shop.namespace)]).await;
+    shop.host = Host::start_with_roles(&shop.cluster, &[&printed_plugin(&shop.namespace)]).await;
     shop.host.log.wait_for(&line("reconcile finished").object(&shop.namespace, "a")).await;
     assert_eq!(shop.host.log.all(&line("write sent")), [Value::Null; 0]);
     shop.assert_no_failures();

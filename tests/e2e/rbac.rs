@@ -1,96 +1,89 @@
-//! Shipped plugins, in a host whose service account has only the roles that `oarlock rbac` prints.
+//! What `oarlock rbac` prints. The shipped controllers' own tests all run under such roles.
 
-use crate::support::kind::{CONFIG_MAPS, DEPLOYMENTS, EVENTS, PODS, SECRETS, SERVICE_ACCOUNTS};
+use crate::support::kind::{CONFIG_MAPS, NAMESPACES};
+use crate::support::probe::Probe;
 use crate::support::*;
 use std::process::Command;
 
-const NODES: Kind = Kind::new("v1", "Node", "nodes");
-const REPLICA_SETS: Kind = Kind::new("apps/v1", "ReplicaSet", "replicasets");
-const USERS: Kind = Kind::new("datasync.oarlock.dev/v1alpha1", "CouchDBUser", "couchdbusers");
+const BOATS: Kind = Kind::new("example.com/v1", "Boat", "boats");
+const LAKES: Kind = Kind::new("example.com/v1", "Lake", "lakes");
 
-fn kubectl(cluster: &Cluster) -> Command {
-    let mut command = Command::new("kubectl");
-    command.arg("--kubeconfig").arg(cluster.kubeconfig());
-    command
+fn rbac(kinds: &[Kind], flags: &[&str]) -> std::process::Output {
+    let rules = Vec::from_iter(kinds.iter().map(|kind| kind.rule(&["get"])));
+    let folder = Folder::with(&[&plugin("a", "a.wasm", json!({"namespaces": ["team"], "grants": {"kube": rules}}))]);
+    Command::new(dist("oarlock")).arg("rbac").arg("-f").arg(folder.path()).args(flags).output().unwrap()
 }
 
-/// Runs a shipped plugin for one namespace, with the token of a new service account there.
-async fn start(cluster: &Cluster, namespace: &str, name: &str) -> Host {
-    let shipped = std::fs::read_to_string(dist(&format!("plugins/{name}.yaml"))).unwrap();
-    let spec = json!({"namespaces": [namespace], "module": {"file": dist(&format!("plugins/{name}.wasm"))}});
-    let folder = Folder::with(&[&merge(serde_saphyr::from_str(&shipped).unwrap(), json!({"spec": spec}))]);
-
-    cluster.api(SERVICE_ACCOUNTS, namespace).create("oarlock", json!({})).await;
-    let roles = stdout_of(Command::new(dist("oarlock")).args(["rbac", "-n", namespace, "-f"]).arg(folder.path()));
-    stdout_of(kubectl(cluster).args(["create", "--validate=false", "-f"]).arg(folder.write("roles", roles)));
-    let token = stdout_of(kubectl(cluster).args(["create", "token", "oarlock", "-n", namespace]));
-    let mut kubeconfig: Value =
-        serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap();
-    kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
-
-    let host = Host::spawn(&folder.write("kubeconfig", kubeconfig.to_string()), folder);
-    host.log.wait_for(&line("revision is running")).await;
-    host
+fn printed(kinds: &[Kind], flags: &[&str]) -> Vec<Value> {
+    let output = rbac(kinds, flags);
+    assert!(output.status.success(), "{output:?}");
+    serde_saphyr::from_multiple(std::str::from_utf8(&output.stdout).unwrap()).unwrap()
 }
 
-#[track_caller]
-fn assert_nothing_was_forbidden(host: &Host) {
-    assert!(!host.log.mentions("forbidden"));
+fn kinds_of(objects: &[Value]) -> Vec<&str> {
+    objects.iter().map(|object| text(&object["kind"])).collect()
+}
+
+fn account(name: &str, namespace: &str) -> Value {
+    json!([{"kind": "ServiceAccount", "name": name, "namespace": namespace}])
+}
+
+#[test]
+fn a_cluster_role_aggregates_to_the_installation_and_a_role_is_bound_to_its_service_account() {
+    for (flags, installation) in [(&[][..], "oarlock"), (&["--installation", "blue"], "blue")] {
+        let objects = printed(&[NAMESPACES, CONFIG_MAPS], flags);
+        assert_eq!(kinds_of(&objects), ["ClusterRole", "Role", "RoleBinding"]);
+        let labels = json!({"oarlock.dev/aggregate-to": installation});
+        assert_eq!(objects[0]["metadata"], json!({"name": format!("{installation}-plugin-a"), "labels": labels}));
+        assert_eq!(objects[2]["subjects"], account(installation, "oarlock-system"));
+    }
+}
+
+#[test]
+fn without_the_chart_a_cluster_role_is_bound_and_aggregates_to_nothing() {
+    let objects = printed(&[NAMESPACES], &["--bind", "--service-account", "host", "-n", "ops"]);
+    assert_eq!(kinds_of(&objects), ["ClusterRole", "ClusterRoleBinding"]);
+    assert_eq!(objects[0]["metadata"], json!({"name": "oarlock-plugin-a"}));
+    assert_eq!(objects[1]["subjects"], account("host", "ops"));
+}
+
+#[test]
+fn an_installation_that_cannot_be_a_label_is_refused() {
+    let output = rbac(&[NAMESPACES], &["--installation", "Blue Team"]);
+    assert!(!output.status.success());
+    assert_contains(&String::from_utf8_lossy(&output.stderr), &["--installation", "lower-case"]);
+}
+
+#[test]
+fn a_crd_among_the_inputs_confines_its_kind_to_the_served_namespaces() {
+    let crd = |kind: Kind, scope| {
+        let spec = json!({"group": kind.group(), "names": {"plural": kind.plural}, "scope": scope});
+        json!({"kind": "CustomResourceDefinition", "spec": spec})
+    };
+    let folder = Folder::with(&[]);
+    let crds = folder.write("crds.yaml", format!("{}\n---\n{}", crd(BOATS, "Namespaced"), crd(LAKES, "Cluster")));
+    let [boats, lakes] = [BOATS, LAKES].map(|kind| kind.rule(&["get"]));
+
+    assert_eq!(printed(&[BOATS, LAKES], &[])[0]["rules"], json!([boats, lakes]));
+    let objects = printed(&[BOATS, LAKES], &["-f", crds.to_str().unwrap()]);
+    assert_eq!([&objects[0]["rules"], &objects[1]["rules"]], [&json!([lakes]), &json!([boats])]);
+    assert_eq!(objects[1]["metadata"]["namespace"], "team");
 }
 
 #[tokio::test]
-async fn configmap_publisher_needs_no_more_than_its_roles() {
+async fn configmap_publisher_needs_no_more_than_its_roles_and_the_host_has_no_others() {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    let host = start(&cluster, &namespace, "configmap-publisher").await;
+    let shipped = std::fs::read_to_string(dist("plugins/configmap-publisher.yaml")).unwrap();
+    let spec = json!({"namespaces": [namespace], "module": {"file": dist("plugins/configmap-publisher.wasm")}});
+    let publisher = merge(serde_saphyr::from_str(&shipped).unwrap(), json!({"spec": spec}));
+    let host = Host::start_with_roles(&cluster, &[&publisher]).await;
     let maps = cluster.api(CONFIG_MAPS, &namespace);
     maps.wait_for("greeting", |map| map["data"]["message"] == "hello").await;
     maps.patch("greeting", json!({"data": {"message": "edited"}})).await;
     maps.wait_for("greeting", |map| map["data"]["message"] == "hello").await;
-    assert_nothing_was_forbidden(&host);
-}
+    host.assert_nothing_was_forbidden();
 
-#[tokio::test]
-async fn pod_secret_needs_no_more_than_its_roles() {
-    let cluster = Cluster::shared().await;
-    let crd = std::fs::read_to_string(dist("plugins/pod-secret.crds.yaml")).unwrap();
-    cluster.install_crd(&serde_saphyr::from_str(&crd).unwrap()).await;
-    let namespace = cluster.namespace().await;
-    let api = |kind| cluster.api(kind, &namespace);
-    let host = start(&cluster, &namespace, "pod-secret").await;
-
-    let node = cluster.global(NODES).create(&namespace, json!({})).await;
-    let containers = json!([{"name": "web", "image": "web"}]);
-    let pod_spec = json!({"nodeName": name_of(&node), "serviceAccountName": "oarlock", "containers": containers});
-    let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": pod_spec});
-    let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "template": template});
-    let deployment = api(DEPLOYMENTS).create("web", json!({"spec": spec})).await;
-    let replica_set = json!({"metadata": {"ownerReferences": owned_by(&deployment, true)}, "spec": spec});
-    let replica_set = api(REPLICA_SETS).create("web-1", replica_set).await;
-    let pod = |labels| {
-        let metadata = json!({"labels": labels, "ownerReferences": owned_by(&replica_set, true)});
-        json!({"metadata": metadata, "spec": pod_spec})
-    };
-    let labels = json!({
-        "injector.oarlock.dev/node-secret": "node",
-        "injector.oarlock.dev/couchdb-secret": "db",
-        "injector.oarlock.dev/couchdb-role": "writer",
-    });
-    api(PODS).create("a", pod(labels)).await;
-
-    let secret = api(SECRETS).wait_for("node", |secret| secret["data"]["NODE_NAME"].is_string()).await;
-    api(SECRETS).patch("node", json!({"stringData": {"NODE_NAME": "edited"}})).await;
-    api(SECRETS).wait_for("node", |repaired| repaired["data"] == secret["data"]).await;
-    eventually(async || api(USERS).list().await.pop().ok_or_else(|| "there is no user".to_owned())).await;
-
-    // A Secret that is someone else's earns the pod an Event.
-    api(SECRETS).create("taken", json!({})).await;
-    api(PODS).create("b", pod(json!({"injector.oarlock.dev/node-secret": "taken"}))).await;
-    eventually(async || {
-        let events = api(EVENTS).list().await;
-        let is_warned = events.iter().any(|event| event["type"] == "Warning" && event["regarding"]["name"] == "b");
-        if is_warned { Ok(()) } else { Err(format!("no Warning on the pod among {events:?}")) }
-    })
-    .await;
-    assert_nothing_was_forbidden(&host);
+    host.folder.put(&Probe::new("roleless", &namespace));
+    eventually(async || host.log.mentions("forbidden").then_some(()).ok_or_else(|| "no refusal".to_owned())).await;
 }

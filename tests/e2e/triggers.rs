@@ -83,7 +83,7 @@ async fn a_label_trigger_reaches_the_old_and_the_new_value() {
 
 #[tokio::test]
 async fn an_index_trigger_reaches_the_objects_that_now_refer_to_the_changed_one() {
-    let (rig, maps) = watching(json!({"trigger": {"by": "index", "index": "/metadata/annotations/source"}})).await;
+    let (rig, maps) = watching(json!({"trigger": {"by": "index", "path": "/metadata/annotations/source"}})).await;
     let refer = async |name: &str, source: &str| {
         rig.primaries.patch(name, json!({"metadata": {"annotations": {"source": source}}})).await;
         rig.settle().await;
@@ -119,8 +119,8 @@ async fn a_map_trigger_sees_both_states_and_may_only_read_the_cache() {
 #[tokio::test]
 async fn paths_limit_which_updates_trigger() {
     let rig = Rig::start(|probe| {
-        let probe = probe.describe(json!({"primary": {"paths": ["/metadata/labels"]}}));
-        probe.watch(CONFIG_MAPS, by_label(json!({"paths": ["/data/watched"]})))
+        let probe = probe.describe(json!({"primary": {"onChangeOf": ["/metadata/labels"]}}));
+        probe.watch(CONFIG_MAPS, by_label(json!({"onChangeOf": ["/data/watched"]})))
     })
     .await;
     let (rig, maps) = add_primaries(rig).await;

@@ -47,7 +47,7 @@ sent_by_plugin! {
         pub metadata_only: bool,
         /// JSON pointers. If any are given, an update triggers only when the value at one of them changed.
         #[serde(default, skip_serializing_if = "is_default")]
-        pub paths: Vec<String>,
+        pub on_change_of: Vec<String>,
         /// JSON pointers to strings that lists and `index` triggers look up. A `*` stands for each item of an array.
         #[serde(default, skip_serializing_if = "is_default")]
         pub indexes: Vec<String>,
@@ -76,7 +76,7 @@ sent_by_plugin! {
         /// The primary objects whose indexed field holds its name. If both kinds are namespaced, in its namespace.
         Index {
             /// One of the primary watch's `indexes`.
-            index: String,
+            path: String,
         },
         /// Whatever the plugin's `map` export returns.
         Map {},

@@ -29,12 +29,12 @@ sent_by_plugin! {
     pub struct Header {
         /// Its name.
         pub name: String,
-        /// Its value, or the text before `secret`.
+        /// Its value, or the text before that of `handle`.
         #[serde(default, skip_serializing_if = "is_default")]
         pub value: String,
         /// A value to append.
         #[serde(default, skip_serializing_if = "is_default")]
-        pub secret: Option<Handle>,
+        pub handle: Option<Handle>,
     }
 
     /// Credentials for Basic authentication.

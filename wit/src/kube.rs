@@ -147,7 +147,7 @@ sent_by_plugin! {
         pub uid: Option<String>,
     }
 
-    /// The argument of `record-event`. Repeats of one Event are counted, not stored again.
+    /// The argument of `record-event`, about the reconciled object. Repeats of one Event are counted, not stored again.
     #[derive(Default)]
     pub struct Event {
         /// Whether its type is `Warning`, not `Normal`.
@@ -157,26 +157,6 @@ sent_by_plugin! {
         pub reason: String,
         /// The text, cut to 1024 bytes.
         pub message: String,
-        /// The object that it is about. The reconciled one, if unset.
-        #[serde(default, skip_serializing_if = "is_default")]
-        pub regarding: Option<ObjectReference>,
-    }
-
-    /// Names an object of any kind.
-    #[derive(Default, Eq, Hash)]
-    pub struct ObjectReference {
-        /// Such as `apps/v1`.
-        pub api_version: String,
-        /// Such as `Deployment`.
-        pub kind: String,
-        /// Unset for a cluster-scoped object.
-        #[serde(default, skip_serializing_if = "is_default")]
-        pub namespace: Option<String>,
-        /// The object's name.
-        pub name: String,
-        /// The object's UID, without which `kubectl describe` does not show the Event.
-        #[serde(default, skip_serializing_if = "is_default")]
-        pub uid: Option<String>,
     }
 }
 

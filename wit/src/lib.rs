@@ -53,6 +53,7 @@ pub mod failure;
 pub mod grants;
 pub mod http;
 pub mod kube;
+pub mod names;
 pub mod pki;
 pub mod reconcile;
 pub mod render;

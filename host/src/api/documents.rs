@@ -1,6 +1,7 @@
 //! Reads Plugins from YAML or JSON files, as people and tools save them.
 
-use super::{API_VERSION, GROUP, KIND, Plugin, PluginSpec, is_dns_label};
+use super::{API_VERSION, GROUP, KIND, Plugin, PluginSpec};
+use oarlock_contract::names::is_dns_label;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value};
@@ -56,6 +57,11 @@ struct Metadata {
 /// The Plugins in a file. Objects of other kinds are skipped.
 pub fn read_plugins(path: &Path) -> Result<Vec<Plugin>, Error> {
     read(path, plugins)
+}
+
+/// Every document in a file.
+pub fn read_all(path: &Path) -> Result<Vec<Value>, Error> {
+    read(path, Ok)
 }
 
 /// A file that holds one mapping, such as a plugin's configuration.

@@ -121,9 +121,3 @@ impl Default for Limits {
         }
     }
 }
-
-/// Whether text is a DNS label, as the names of Plugins and namespaces are.
-pub fn is_dns_label(text: &str) -> bool {
-    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text
-}

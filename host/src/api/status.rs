@@ -25,6 +25,9 @@ pub struct PluginStatus {
     /// The latest few of those.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<ObjectFailure>,
+    /// Up to five objects that are reconciled only twice a second, since the plugin keeps writing or failing for them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub throttled: Vec<String>,
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_reconcile: Option<String>,

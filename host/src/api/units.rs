@@ -55,9 +55,10 @@ impl FromStr for Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.subsec_millis() {
+        match self.0.subsec_nanos() {
             0 => write!(f, "{}s", self.0.as_secs()),
-            _ => write!(f, "{}ms", self.0.as_millis()),
+            nanos if nanos.is_multiple_of(1_000_000) => write!(f, "{}ms", self.0.as_millis()),
+            nanos => write!(f, "{}.{nanos:09}s", self.0.as_secs()),
         }
     }
 }
@@ -104,6 +105,13 @@ mod tests {
         }
         for text in ["", "64MB", "64m", "-1", "99999999999999Gi"] {
             assert!(text.parse::<ByteSize>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_duration_is_printed_exactly() {
+        for text in ["90s", "1500ms", "0.000005000s"] {
+            assert_eq!(text.parse::<Span>().unwrap().to_string(), text);
         }
     }
 

@@ -22,6 +22,11 @@ pub async fn perform(
         return Err(Failure::invalid("an etcd endpoint is SCHEME://HOST:PORT, and its certificate is always verified"));
     }
     policy.permit_etcd(&url, request)?;
+    if let Some(preview) = session.services.cluster.server.preview().filter(|_| effect::changes_etcd(request)) {
+        let (target, reply) = pretend(request);
+        preview.withhold("etcd", format!("{} {target} on {}", request.operation(), policy::url::origin(&url)));
+        return Ok(effect::Reply::json(&reply));
+    }
 
     let (route, pool) = (Route::new(session, &url, &connection.tls)?, &session.services.etcd);
     let mut client = match pool.get(&route) {
@@ -35,6 +40,21 @@ pub async fn perform(
     let result = net::with_deadline(connection.timeout_ms, &url, call).await;
     pool.settle(route, client, !result.as_ref().is_err_and(|failure| failure.is(reason::UNAVAILABLE)));
     Ok(effect::Reply::json(&result?))
+}
+
+/// What a change is about, and a reply as if it had worked.
+fn pretend(request: &Request) -> (String, Reply) {
+    let reply = Reply { changed: true, ..Reply::default() };
+    match request {
+        Request::MemberAdd { peer_urls } => {
+            let member = Member { id: "0".into(), peer_urls: peer_urls.clone(), is_learner: true, ..Member::default() };
+            (peer_urls.join(","), Reply { member: Some(member), ..reply })
+        }
+        Request::MemberPromote { id } | Request::MemberRemove { id } | Request::MoveLeader { id } => {
+            (id.clone(), reply)
+        }
+        _ => (request.key().unwrap_or_default().into(), reply),
+    }
 }
 
 async fn connect(dialer: Dialer, url: &Url) -> Result<Client, Failure> {

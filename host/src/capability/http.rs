@@ -2,8 +2,8 @@
 
 use super::Session;
 use super::net::{self, Dialer, Route};
-use super::secrets::Handles;
-use crate::effect::Reply;
+use super::secrets::{Handles, Held};
+use crate::effect::{Reply, is_safe_method};
 use crate::policy::{self, HttpAccess, Origin, Policy};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -17,6 +17,8 @@ use oarlock_contract::{Failure, reason};
 const RESERVED_HEADERS: [&str; 7] =
     ["host", "connection", "content-length", "transfer-encoding", "upgrade", "te", "expect"];
 const MOST_HEADERS: usize = 64;
+/// Without it, naming one large handle in every header would multiply it in the host's memory.
+const LARGEST_HEADERS: usize = 64 << 10;
 
 pub type Client = hyper_util::client::legacy::Client<Dialer, Full<Bytes>>;
 
@@ -27,36 +29,25 @@ pub async fn perform(
     body: Vec<u8>,
 ) -> Result<Reply, Failure> {
     let url = policy::url::parse(&request.url)?;
-    let secrets = request
-        .headers
-        .iter()
-        .filter_map(|header| header.secret)
-        .chain(request.basic_auth.iter().map(|auth| auth.password));
-    let sent: Vec<Origin> = secrets
-        .clone()
-        .map(|handle| Ok(session.handles.get(handle)?.origin.clone()))
-        .collect::<Result<_, Failure>>()?;
+    let sent = request.headers.iter().filter_map(|header| header.handle);
+    let sent = sent.chain(request.basic_auth.iter().map(|auth| auth.password));
+    let sent =
+        sent.map(|handle| Ok(session.handles.get(handle)?.origin.clone())).collect::<Result<Vec<_>, Failure>>()?;
     let access = HttpAccess { url: &url, method: &request.method, sent: &sent, is_unverified: request.tls.unverified };
     let reveals = policy.permit_http(&access)?;
+    // Only now, since an error here tells something about a hidden value.
+    let Headers { map, hidden } = Headers::of(request, &session.handles)?;
+    if let Some(preview) = session.services.cluster.server.preview().filter(|_| !is_safe_method(&request.method)) {
+        // A query may hold a token, so it is not shown.
+        preview.withhold("http", format!("{} {}{}", request.method, policy::url::origin(&url), url.path()));
+        let body = session.handles.keep(Bytes::new(), Origin::Public)?;
+        return Ok(Reply::json(&Response { status: 200, headers: vec![], body }));
+    }
 
     let head = http::Request::builder().method(request.method.as_str()).uri(&url[..url::Position::AfterQuery]);
     let mut outgoing =
         head.body(Full::from(body)).map_err(|error| Failure::invalid(format!("the request: {error}")))?;
-    *outgoing.headers_mut() = headers(request, &session.handles)?;
-
-    let mut hidden: Vec<Bytes> = Vec::new();
-    for held in secrets.map(|handle| session.handles.get(handle)) {
-        hidden.extend(
-            Some(held?)
-                .filter(|held| held.origin != Origin::Public)
-                .map(|held| held.bytes.slice_ref(held.bytes.trim_ascii())),
-        );
-    }
-    if request.basic_auth.is_some() && !hidden.is_empty() {
-        hidden.extend(
-            outgoing.headers().get_all("authorization").iter().map(|value| Bytes::copy_from_slice(value.as_bytes())),
-        );
-    }
+    *outgoing.headers_mut() = map;
 
     let (route, pool) = (Route::new(session, &url, &request.tls)?, &session.services.http);
     let client = match pool.get(&route) {
@@ -100,35 +91,79 @@ fn echoes(header: &[u8], hidden: &[Bytes]) -> bool {
     hidden.iter().any(|value| !value.is_empty() && header.windows(value.len()).any(|part| part == value))
 }
 
-fn headers(request: &Request, handles: &Handles) -> Result<HeaderMap, Failure> {
-    if request.headers.len() > MOST_HEADERS {
-        return Err(Failure::invalid(format!("a request has at most {MOST_HEADERS} headers")));
+/// A request's headers, with the values of its handles filled in.
+#[derive(Default)]
+struct Headers {
+    map: HeaderMap,
+    /// The hidden values, as a server might repeat them.
+    hidden: Vec<Bytes>,
+}
+
+impl Headers {
+    fn of(request: &Request, handles: &Handles) -> Result<Self, Failure> {
+        if request.headers.len() > MOST_HEADERS {
+            return Err(Failure::invalid(format!("a request has at most {MOST_HEADERS} headers")));
+        }
+        let mut headers = Self::default();
+        for header in &request.headers {
+            let held = header.handle.map(|handle| handles.get(handle)).transpose()?;
+            // A token in a Secret often ends with the newline of the file that it was made from.
+            let secret = held.map(|held| headers.note(held).trim_ascii_end()).unwrap_or_default();
+            headers.add(&header.name, &[header.value.as_bytes(), secret].concat())?;
+        }
+        if let Some(auth) = &request.basic_auth {
+            let held = handles.get(auth.password)?;
+            let credentials = BASE64_STANDARD.encode([auth.user.as_bytes(), b":", headers.note(held)].concat());
+            headers.add("authorization", format!("Basic {credentials}").as_bytes())?;
+            headers.hidden.extend((held.origin != Origin::Public).then(|| credentials.into()));
+        }
+        Ok(headers)
     }
-    let mut headers = HeaderMap::new();
-    let mut add = |name: &str, value: &[u8]| {
+
+    /// Records that a value is sent, and gives it.
+    fn note<'a>(&mut self, held: &'a Held) -> &'a [u8] {
+        self.hidden.extend((held.origin != Origin::Public).then(|| held.bytes.slice_ref(held.bytes.trim_ascii())));
+        &held.bytes
+    }
+
+    fn add(&mut self, name: &str, value: &[u8]) -> Result<(), Failure> {
         let allowed = HeaderName::try_from(name).ok().filter(|name| !RESERVED_HEADERS.contains(&name.as_str()));
         let name = allowed.ok_or_else(|| Failure::invalid(format!("a plugin cannot set the header {name:?}")))?;
+        let size: usize = self.map.values().map(HeaderValue::len).sum();
+        if size + value.len() > LARGEST_HEADERS {
+            return Err(Failure::new(
+                reason::TOO_LARGE,
+                format!("a request's headers have at most {} KiB", LARGEST_HEADERS >> 10),
+            ));
+        }
         let value = HeaderValue::from_bytes(value)
             .map_err(|_| Failure::invalid(format!("the header {name} has a control character")))?;
-        headers.append(name, value);
-        Ok::<_, Failure>(())
-    };
-    for header in &request.headers {
-        // A token in a Secret often ends with the newline of the file that it was made from.
-        let secret =
-            header.secret.map(|handle| handles.get(handle)).transpose()?.map(|held| held.bytes.trim_ascii_end());
-        add(&header.name, &[header.value.as_bytes(), secret.unwrap_or_default()].concat())?;
+        self.map.append(name, value);
+        Ok(())
     }
-    if let Some(auth) = &request.basic_auth {
-        let credentials = [auth.user.as_bytes(), b":", &handles.get(auth.password)?.bytes].concat();
-        add("authorization", format!("Basic {}", BASE64_STANDARD.encode(credentials)).as_bytes())?;
-    }
-    Ok(headers)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn hidden_values_are_noted_as_sent_and_headers_are_bounded() {
+        let mut handles = Handles::default();
+        let (hidden, large) = (
+            handles.keep("pw\n", Origin::Rendered).unwrap(),
+            handles.keep(vec![b'a'; 40 << 10], Origin::Public).unwrap(),
+        );
+        let of = |secrets: &[_]| {
+            let headers: Vec<_> = secrets.iter().map(|secret| json!({"name": "a", "handle": secret})).collect();
+            let request = json!({"method": "GET", "url": "", "headers": headers, "basicAuth": {"user": "me", "password": hidden}});
+            Headers::of(&serde_json::from_value(request).unwrap(), &handles)
+        };
+        let headers = of(&[large]).unwrap();
+        assert_eq!(headers.hidden, ["pw", "bWU6cHcK"]);
+        assert!(of(&[large, large]).is_err_and(|failure| failure.is(reason::TOO_LARGE)));
+    }
 
     #[test]
     fn only_a_header_that_repeats_a_hidden_value_is_an_echo() {

@@ -38,6 +38,7 @@ meters! {
     calls: IntCounterVec = "oarlock_host_calls_total" by "interface", "Host calls, by interface.";
     denials: IntCounter = "oarlock_denials_total", "Host calls that were denied.";
     traps: IntCounter = "oarlock_traps_total", "Calls that trapped or broke a limit.";
+    throttles: IntCounter = "oarlock_throttles_total", "Reconciles that waited because their object kept being rewritten or failing.";
     swaps: IntCounter = "oarlock_swaps_total", "Changes of the running revision.";
     rollbacks: IntCounter = "oarlock_rollbacks_total", "Revisions that failed their probation.";
 }

@@ -16,10 +16,9 @@ pub use pki::material::certificates;
 pub use render::{RenderFailure, Renderers};
 
 use crate::api::LogLevel;
-use crate::cluster::{Cluster, Views, Writes};
+use crate::cluster::{Cluster, ObjectReference, Views, Writes};
 use crate::effect::{Call, Effects, Pace, Reply, clip};
 use crate::policy::{Policy, Rules, Subject};
-use oarlock_contract::kube::ObjectReference;
 use oarlock_contract::{Failure, reason};
 use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
@@ -89,6 +88,8 @@ pub struct Session {
 #[derive(Default)]
 pub struct Signals {
     pub met_outage: bool,
+    /// It has written to an object.
+    pub has_written: bool,
     /// A host call has begun and not ended: if time ran out, it may have been the server's fault.
     pub is_waiting: bool,
     pub denial: Option<String>,
@@ -105,15 +106,17 @@ impl Effects for Session {
     async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
         self.tenant.meters.calls.with_label_values(&[call.interface()]).inc();
         self.signals.lock().is_waiting = true;
+        let writes_object = matches!(call, Call::Kube(..)) && call.is_write();
         let result = self.dispatch(call).await;
         let mut signals = self.signals.lock();
         signals.is_waiting = false;
+        signals.has_written |= writes_object && result.is_ok();
         match &result {
             Err(failure) if failure.is(reason::UNAVAILABLE) => signals.met_outage = true,
             Err(failure) if failure.is(reason::DENIED) => {
                 self.tenant.meters.denials.inc();
                 let error = clip(&failure.message, 2048);
-                (signals.denial, signals.denials) = (Some(error.into()), signals.denials + 1);
+                (signals.denial, signals.denials) = (Some(crate::effect::plain(error)), signals.denials + 1);
                 if signals.denials <= MOST_LOGGED_DENIALS {
                     tracing::warn!(error, "call denied");
                 }

@@ -1,12 +1,16 @@
 //! The `render` interface.
 
 use super::Session;
-use crate::effect::{Reply, clip};
-use crate::policy::{Origin, Policy};
+use crate::effect::{Reply, check_json, clip};
+use crate::policy::{self, Origin, Policy};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::render::{RenderError, RenderOptions, Rendered};
 use oarlock_contract::{Failure, reason};
 use serde_json::Value;
+use std::time::Duration;
+
+/// Well within a caller's default timeout, so that it can report a renderer that hangs or gets no processor.
+const LONGEST_RENDER: Duration = Duration::from_secs(20);
 
 /// The renderers that are loaded.
 #[async_trait::async_trait]
@@ -30,7 +34,9 @@ pub async fn perform(
     options: &RenderOptions,
 ) -> Result<Reply, Failure> {
     policy.permit_render(renderer)?;
-    let input: Value = serde_json::from_str(input).map_err(|error| Failure::invalid(format!("the input: {error}")))?;
+    check_json(input)?;
+    let input =
+        policy::json::parse(input.as_bytes()).map_err(|error| Failure::invalid(format!("the input: {error}")))?;
     let (mut filled, mut size) = (input.clone(), 0);
     for fill in &options.fill {
         let bytes = &session.handles.get(fill.handle)?.bytes;
@@ -47,7 +53,10 @@ pub async fn perform(
             .map_err(|_| Failure::invalid(format!("the value for {pointer} is not text: fill it in as base64")))?
             .into();
     }
-    let (format, data) = session.services.renderers.render(renderer, filled.to_string()).await.map_err(|failure| {
+    let rendering =
+        tokio::time::timeout(LONGEST_RENDER, session.services.renderers.render(renderer, filled.to_string()));
+    let rendered = rendering.await.unwrap_or(Err(RenderFailure::Broke("exceeded its time limit")));
+    let (format, data) = rendered.map_err(|failure| {
         let cause = match failure {
             RenderFailure::Broke(cause) => cause.to_owned(),
             RenderFailure::Refused(error) => format!("gave {} at {:?}", error.code, known_part(&error.path, &input)),

@@ -1,8 +1,8 @@
 //! The `secrets` interface, and the values behind one instance's handles.
 
 use super::{Session, kube};
-use crate::effect::{Reply, SecretsCall};
-use crate::policy::{Origin, Policy};
+use crate::effect::{Reply, SecretsCall, check_json};
+use crate::policy::{self, Origin, Policy};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use oarlock_contract::reconcile::Key;
@@ -23,6 +23,7 @@ pub struct Held {
 pub struct Handles {
     held: Vec<Held>,
     bytes: usize,
+    pub rsa_keys: u32,
 }
 
 impl Handles {
@@ -64,8 +65,8 @@ pub async fn perform(session: &mut Session, policy: &Policy, call: SecretsCall) 
         SecretsCall::FromBytes(bytes) => Held { bytes: bytes.into(), origin: Origin::Public },
         SecretsCall::JsonField { value, pointer, options } => {
             let source = handles.get(value)?;
-            let document =
-                serde_json::from_slice(&source.bytes).map_err(|_| Failure::invalid("the value is not JSON"))?;
+            check_json(&source.bytes)?;
+            let document = policy::json::parse(&source.bytes).map_err(|_| Failure::invalid("the value is not JSON"))?;
             let missing = || Failure::new(reason::NOT_FOUND, format!("the value has no string at {pointer}"));
             Held {
                 bytes: options.find(&document, &pointer).ok_or_else(missing)?.to_owned().into(),

@@ -1,7 +1,7 @@
 //! A plugin's own counters and gauges.
 
 use super::meters::options;
-use crate::effect::{MetricKind, Sample};
+use crate::effect::{MetricKind, Sample, is_active};
 use parking_lot::Mutex;
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
@@ -54,11 +54,11 @@ impl Metrics {
 
 impl State {
     fn record(&mut self, sample: &Sample) -> Result<f64, String> {
-        let is_label =
-            |(name, value): &(String, String)| is_name(name) && name != "controller" && value.len() <= LONGEST_TEXT;
+        let is_value = |text: &str| text.len() <= LONGEST_TEXT && !text.contains(is_active);
+        let is_label = |(name, value): &(String, String)| is_name(name) && name != "controller" && is_value(value);
         if !is_name(&sample.name) || sample.labels.len() > MOST_LABELS || !sample.labels.iter().all(is_label) {
             return Err(format!(
-                "a metric has up to {MOST_LABELS} labels, none called controller; names are in snake_case; names and values have up to {LONGEST_TEXT} bytes"
+                "a metric has up to {MOST_LABELS} labels, none called controller; names are in snake_case; names and values have up to {LONGEST_TEXT} bytes, and no control characters"
             ));
         }
         let key = (sample.name.trim_end_matches("_total").to_owned(), sample.labels.iter().cloned().collect());

@@ -18,7 +18,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let mut stop = std::pin::pin!(super::stop_signal()?);
     let plane = tokio::select! {
-        plane = ControlPlane::start(&args.folder) => plane?,
+        plane = ControlPlane::start(&args.folder, None) => plane?,
         () = &mut stop => return Ok(ExitCode::FAILURE),
     };
     let work = async {

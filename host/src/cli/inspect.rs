@@ -58,7 +58,8 @@ pub async fn load(module: &Path, config: Option<&Path>, options: &SandboxOptions
     let config = config.map(documents::read_mapping).transpose()?.unwrap_or_default();
     let wasm = fetch::read_module(module).await?;
     let digest = sandbox::digest(&wasm);
-    let program = options.start()?.load(wasm, &digest).await.with_context(|| module.display().to_string())?;
+    let program = super::progress::during("Compiling the module", options.start()?.load(wasm, &digest)).await;
+    let program = program.with_context(|| module.display().to_string())?;
     Ok(Guest::new(program, &digest, &config))
 }
 
@@ -106,7 +107,7 @@ fn describe_watch(watch: &Watch) -> String {
     let trigger = watch.trigger.as_ref().map(|trigger| match trigger {
         Trigger::Owner { .. } => "by owner".into(),
         Trigger::Label { key } => format!("by the label {key}"),
-        Trigger::Index { index } => format!("by the index {index}"),
+        Trigger::Index { path } => format!("by the index {path}"),
         Trigger::Map {} => "through map".into(),
     });
     let parts = [

@@ -1,35 +1,54 @@
 //! The command line: one file per subcommand.
 
+mod build;
 mod componentize;
 mod control_plane;
+mod dev;
+mod diff;
 mod inspect;
 mod log;
+mod new;
 mod options;
+mod progress;
 mod push;
 mod rbac;
 mod release;
 mod render;
+mod replay;
 mod run;
 
 use crate::sandbox::compiler;
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use std::io::Write;
 use std::process::ExitCode;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Runs Kubernetes controllers as WebAssembly plugins.
 #[derive(Parser)]
-#[command(name = "oarlock", version)]
+#[command(name = "oarlock", version, after_help = "Example:\n  oarlock new shouter && cd shouter && oarlock dev")]
 enum Command {
+    New(new::Args),
+    Build(build::Args),
+    Dev(dev::Args),
     Run(Box<run::Args>),
+    Diff(Box<diff::Args>),
+    Replay(replay::Args),
     Inspect(inspect::Args),
     Render(render::Args),
     Rbac(rbac::Args),
     /// Prints the CustomResourceDefinition of Plugins.
+    #[command(after_help = "Example:\n  oarlock crd | kubectl apply -f -")]
     Crd,
     Push(push::Args),
     Release(release::Args),
+    /// Prints a shell's completion script.
+    #[command(after_help = "Examples:\n  source <(oarlock completions bash)\n  \
+        oarlock completions fish > ~/.config/fish/completions/oarlock.fish")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    #[command(hide = true)]
     Componentize(componentize::Args),
     #[command(hide = true)]
     ControlPlane(control_plane::Args),
@@ -39,7 +58,16 @@ enum Command {
 
 /// Runs the `oarlock` command with the arguments of this process.
 pub fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let command = Command::parse();
+    // For these, 1 means that they found a difference.
+    let failure = if matches!(command, Command::Diff(_) | Command::Replay(_)) { 2 } else { 1 };
+    let result = match command {
+        Command::Diff(args) => block_on(diff::run(*args)),
+        Command::Replay(args) => block_on(replay::run(args)),
+        Command::New(args) => new::run(args),
+        Command::Build(args) => block_on(build::run(args)),
+        Command::Dev(args) => block_on(dev::run(args)),
+        Command::Completions { shell } => print(completions(shell)),
         Command::Run(args) => block_on(run::run(*args)),
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),
@@ -53,8 +81,17 @@ pub fn main() -> ExitCode {
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
-        ExitCode::FAILURE
+        ExitCode::from(failure)
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    // The generators would offer hidden subcommands too.
+    let all = Command::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut clap::Command::new("oarlock").subcommands(shown), "oarlock", &mut script);
+    script
 }
 
 fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {

@@ -1,25 +1,44 @@
 //! Flags that several subcommands share.
 
-use crate::api::ByteSize;
-use crate::cluster::Cluster;
+use crate::api::{ByteSize, Span};
+use crate::cluster::{Cluster, Timeouts};
 use crate::sandbox::{self, Sandbox};
 use anyhow::Result;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Output {
+    Text,
+    Json,
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterOptions {
     /// [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    pub kubeconfig: Option<PathBuf>,
     /// A context of the kubeconfig other than its current one.
     #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    pub context: Option<String>,
+    /// How long the API server may take to answer one request.
+    #[arg(long, value_name = "DURATION", value_parser = timeout, default_value_t = Span(Timeouts::default().request))]
+    request_timeout: Span,
+    /// A watch that hears nothing for this long reconnects.
+    #[arg(long, value_name = "DURATION", value_parser = timeout, default_value_t = Span(Timeouts::default().watch_idle))]
+    watch_idle_timeout: Span,
+}
+
+fn timeout(text: &str) -> Result<Span, String> {
+    let span: Span = text.parse()?;
+    if span.0.as_secs() == 0 { Err("it must be at least 1s".into()) } else { Ok(span) }
 }
 
 impl ClusterOptions {
     pub async fn connect(&self) -> Result<Cluster> {
-        Ok(Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?)
+        let timeouts = Timeouts { request: self.request_timeout.0, watch_idle: self.watch_idle_timeout.0 };
+        Ok(Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref(), timeouts).await?)
     }
 }
 
@@ -32,15 +51,28 @@ pub struct SandboxOptions {
     /// Calls wait while the memory limits of those running add up to this.
     #[arg(long, value_name = "SIZE", default_value = "2Gi")]
     guest_memory: ByteSize,
+    /// For tests: the host kills itself once its plugins have made this many writes.
+    #[arg(long, value_name = "COUNT", hide = true)]
+    crash_after_writes: Option<NonZeroU64>,
 }
 
 impl SandboxOptions {
-    pub fn start(&self) -> Result<Sandbox> {
+    pub fn cache_dir(&self) -> PathBuf {
         let user_cache = std::env::var_os("XDG_CACHE_HOME")
             .map(PathBuf::from)
             .or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let cache_dir =
-            self.cache_dir.clone().unwrap_or_else(|| user_cache.unwrap_or_else(std::env::temp_dir).join("oarlock"));
-        Ok(Sandbox::new(sandbox::Options { cache_dir, memory_budget: self.guest_memory.0 })?)
+        self.cache_dir.clone().unwrap_or_else(|| user_cache.unwrap_or_else(std::env::temp_dir).join("oarlock"))
+    }
+
+    pub fn start(&self) -> Result<Sandbox> {
+        self.start_keeping_modules(false)
+    }
+
+    pub fn start_keeping_modules(&self, keeps_modules: bool) -> Result<Sandbox> {
+        if let Some(writes) = self.crash_after_writes {
+            crate::effect::crash_after(writes);
+        }
+        let cache_dir = self.cache_dir();
+        Ok(Sandbox::new(sandbox::Options { cache_dir, memory_budget: self.guest_memory.0, keeps_modules })?)
     }
 }

@@ -49,7 +49,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         repository.log_in(user, std::io::read_to_string(std::io::stdin())?.trim_end_matches(['\r', '\n']).into());
     }
     let title = args.module.file_name().unwrap_or_default().to_string_lossy();
-    super::print(repository.push(wasm, &title, &config).await? + "\n")
+    super::print(super::progress::during("Pushing", repository.push(wasm, &title, &config)).await? + "\n")
 }
 
 /// It holds no time, so that pushing the same module again gives the same digest.

@@ -1,5 +1,5 @@
 use super::log::inert;
-use super::options::ClusterOptions;
+use super::options::{ClusterOptions, Output};
 use crate::supervisor::files::Files;
 use crate::supervisor::finalizers;
 use anyhow::{Context, Result};
@@ -16,6 +16,9 @@ pub struct Args {
     /// Removes the finalizers, and with that skips the plugin's clean-up. Stop the plugin first, or it adds them again.
     #[arg(long)]
     remove: bool,
+    /// JSON is one line for each finalizer of each object.
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Output,
     #[command(flatten)]
     cluster: ClusterOptions,
 }
@@ -29,7 +32,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             if args.remove {
                 one.release(&cluster).await.with_context(|| format!("cannot release {one}"))?;
             }
-            super::print(inert(&format!("{}{one}", if args.remove { "released " } else { "" })) + "\n")?;
+            let line = match args.output {
+                Output::Text => inert(&format!("{}{one}", if args.remove { "released " } else { "" })),
+                Output::Json => serde_json::to_string(one)?,
+            };
+            super::print(line + "\n")?;
         }
         match held.len() {
             0 => eprintln!("No object carries a finalizer of {}.", plugin.name),

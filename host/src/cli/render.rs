@@ -5,7 +5,7 @@ use crate::rollout::Renderer;
 use crate::sandbox::World;
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Runs a renderer with no cluster. Its output goes to stdout; its log and errors go to stderr in full.
@@ -28,12 +28,16 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Debug);
-    let input = Value::Object(documents::read_mapping(&args.input)?);
-    let guest = super::inspect::load(&args.module, args.config.as_deref(), &args.sandbox).await?;
-    ensure!(guest.program.world == World::Renderer, "{} is a controller, not a renderer", args.module.display());
+    super::print(render(&args.module, &args.input, args.config.as_deref(), &args.sandbox).await?)
+}
+
+pub async fn render(module: &Path, input: &Path, config: Option<&Path>, sandbox: &SandboxOptions) -> Result<Vec<u8>> {
+    let input = Value::Object(documents::read_mapping(input)?);
+    let guest = super::inspect::load(module, config, sandbox).await?;
+    ensure!(guest.program.world == World::Renderer, "{} is a controller, not a renderer", module.display());
     let renderer = Renderer::describe(guest, Limits::default()).await?;
     match renderer.render(input.to_string(), true).await? {
-        Ok(output) => super::print(output),
+        Ok(output) => Ok(output),
         Err(error) => bail!("{} at {:?}: {}", error.code, error.path, inert(&error.message)),
     }
 }

@@ -1,14 +1,16 @@
 use super::log;
 use super::options::{ClusterOptions, SandboxOptions};
-use crate::api::{LogLevel, Span};
+use crate::api::{ByteSize, LogLevel, Span};
 use crate::capability::{Redirect, Services};
 use crate::controller::Platform;
+use crate::record::{self, Archive};
 use crate::rollout::fetch::Sources;
 use crate::rollout::{Environment, Registry};
 use crate::supervisor::endpoints::{self, Endpoint};
 use crate::supervisor::files::Files;
 use crate::supervisor::{Supervisor, resources};
 use anyhow::{Context, Result, ensure};
+use clap::FromArgMatches;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
 use std::path::PathBuf;
@@ -45,6 +47,8 @@ pub struct Args {
     replicas: Replicas,
     #[command(flatten)]
     observability: Observability,
+    #[command(flatten)]
+    recording: Recording,
     #[command(flatten)]
     cluster: ClusterOptions,
     #[command(flatten)]
@@ -85,7 +89,57 @@ struct Observability {
     health_probe_bind_address: String,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recording")]
+struct Recording {
+    /// Keeps failed reconciles in this folder, for `oarlock replay`.
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
+    /// Also keeps those that succeed.
+    #[arg(long, requires = "record")]
+    record_all: bool,
+    /// Also keeps those that may hold the values of Secrets.
+    #[arg(long, requires = "record")]
+    record_secrets: bool,
+    /// Beyond this, the oldest recordings are deleted.
+    #[arg(long, value_name = "SIZE", default_value = "256Mi")]
+    record_size: ByteSize,
+}
+
+impl Recording {
+    fn open(&self) -> Result<Option<Arc<Archive>>> {
+        let Some(folder) = &self.record else { return Ok(None) };
+        let options = record::Options {
+            folder: folder.clone(),
+            size: self.record_size.0,
+            keeps_successes: self.record_all,
+            keeps_secrets: self.record_secrets,
+        };
+        Ok(Some(Archive::open(options).with_context(|| format!("cannot record in {}", folder.display()))?.into()))
+    }
+}
+
+impl Args {
+    /// For `oarlock dev`, whose user does not wait for calls in flight. Other flags have their defaults.
+    pub fn following(
+        path: PathBuf,
+        kubeconfig: PathBuf,
+        context: Option<String>,
+        sandbox: SandboxOptions,
+    ) -> Result<Self> {
+        let command = <Self as clap::Args>::augment_args(clap::Command::new("run"));
+        let defaults = Self::from_arg_matches(&command.try_get_matches_from(["run", "--drain-timeout=1s"])?)?;
+        let mut args = Self { path: Some(path), sandbox, ..defaults };
+        (args.cluster.kubeconfig, args.cluster.context) = (Some(kubeconfig), context);
+        Ok(args)
+    }
+}
+
 pub async fn run(args: Args) -> Result<ExitCode> {
+    until(args, super::stop_signal()?).await
+}
+
+pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCode> {
     let Args { replicas, observability, .. } = &args;
     let lease_duration = std::time::Duration::from_secs(replicas.leader_elect_lease_duration.0.as_secs());
     ensure!(lease_duration.as_secs() >= 2, "--leader-elect-lease-duration must be at least 2s");
@@ -94,7 +148,6 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         "--selector needs --leader-elect: installations hand Plugins over through their Leases"
     );
     log::start(observability.log_format, observability.log_level);
-    let stop = super::stop_signal()?;
     let files = args.path.as_deref().map(Files::open).transpose()?;
 
     let cluster = args.cluster.connect().await?;
@@ -103,7 +156,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let election = lease.clone().map(|lease| cluster.election(lease, lease_duration));
     let renderers = Arc::new(Registry::default());
     let services = Arc::new(Services::new(cluster, renderers.clone(), args.resolve.clone()));
-    let platform = Platform { services: services.clone(), sandbox: Arc::new(args.sandbox.start()?) };
+    let archive = args.recording.open()?;
+    let sandbox = Arc::new(args.sandbox.start_keeping_modules(archive.is_some())?);
+    let platform = Platform { services: services.clone(), sandbox, archive };
     let environment = Environment {
         platform,
         renderers,

@@ -81,7 +81,7 @@ fn segment(name: &str) -> Result<String, Failure> {
 }
 
 fn root_path(api_version: &str) -> Result<String, Failure> {
-    let is_label = crate::api::is_dns_label;
+    let is_label = oarlock_contract::names::is_dns_label;
     match api_version.split_once('/') {
         None if is_label(api_version) => Ok(format!("/api/{api_version}")),
         Some((group, version)) if is_label(version) && group.split('.').all(is_label) => {

@@ -6,63 +6,83 @@ use super::{Request, Resource, Server};
 use crate::effect::clip;
 use http::Method;
 use jiff::Timestamp;
-use oarlock_contract::kube::{Event, ObjectReference};
+use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::{Failure, reason};
 use parking_lot::Mutex;
 use serde_json::json;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// A repeat within this time is counted, and stored with the next one.
+/// A repeat within this time is counted, and stored when the time is up.
 const QUIET: Duration = Duration::from_secs(10);
 const MOST_SERIES: usize = 4096;
 
-struct Series {
-    name: String,
-    count: u32,
-    sent_at: Instant,
+/// The object that an Event is about.
+#[derive(Clone, Hash, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectReference {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+    /// Without it, `kubectl describe` does not show the Event.
+    pub uid: Option<String>,
 }
 
+struct Series {
+    key: Key,
+    count: u32,
+    seen_at: Timestamp,
+    sent_at: Instant,
+    /// Some repeats are not stored yet, and a write of them is planned.
+    is_unsent: bool,
+}
+
+#[derive(Clone)]
 pub struct Recorder {
+    runtime: tokio::runtime::Handle,
     server: Server,
     resource: Resource,
     instance: String,
     hasher: RandomState,
-    series: Mutex<HashMap<u64, Series>>,
+    series: Arc<Mutex<HashMap<u64, Series>>>,
 }
 
 impl Recorder {
     pub fn new(server: Server) -> Self {
         let resource = Resource::namespaced("events.k8s.io/v1", "events", "Event");
-        Self { server, resource, instance: super::host_name(), hasher: RandomState::new(), series: Mutex::default() }
+        let (runtime, instance) = (tokio::runtime::Handle::current(), super::host_name());
+        Self { runtime, server, resource, instance, hasher: RandomState::new(), series: Arc::default() }
     }
 
     pub async fn record(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> Result<(), Failure> {
         let note = clip(&event.message, 1024);
         let id = self.hasher.hash_one((plugin, regarding, event.warning, &event.reason, note));
         let now = Timestamp::now();
-        let time = format!("{now:.6}");
         let namespace = Some(regarding.namespace.as_deref().unwrap_or("default"));
 
-        let repeat = match self.series.lock().get_mut(&id) {
+        let is_due = match self.series.lock().get_mut(&id) {
             Some(series) => {
-                series.count = series.count.saturating_add(1);
-                if series.sent_at.elapsed() < QUIET {
+                (series.count, series.seen_at) = (series.count.saturating_add(1), now);
+                let quiet = QUIET.saturating_sub(series.sent_at.elapsed());
+                if std::mem::replace(&mut series.is_unsent, true) {
                     return Ok(());
                 }
-                series.sent_at = Instant::now();
-                Some((Key::new(namespace, &series.name), series.count))
+                if !quiet.is_zero() {
+                    self.runtime.spawn(self.clone().store_count_after(quiet, id));
+                    return Ok(());
+                }
+                true
             }
-            None => None,
+            None => false,
         };
-        if let Some((key, count)) = repeat {
-            let patch = json!({"series": {"count": count, "lastObservedTime": time}}).to_string();
-            let request = Request::new(Method::PATCH, self.resource.object_path(&key, None)?);
-            match self.server.send(&request.body("application/merge-patch+json", patch)).await {
+        if is_due {
+            match self.store_count(id).await {
                 Err(expired) if expired.is(reason::NOT_FOUND) => {}
-                result => return result.map(drop),
+                result => return result,
             }
         }
 
@@ -71,7 +91,7 @@ impl Recorder {
             "apiVersion": self.resource.api_version,
             "kind": self.resource.kind,
             "metadata": {"name": key.name},
-            "eventTime": time,
+            "eventTime": format!("{now:.6}"),
             "type": if event.warning { "Warning" } else { "Normal" },
             "action": "Reconcile",
             "reason": clip(&event.reason, 128),
@@ -84,9 +104,33 @@ impl Recorder {
         self.server.send(&request.body("application/json", body.to_string())).await?;
         let mut series = self.series.lock();
         if series.len() >= MOST_SERIES {
-            series.clear();
+            series.retain(|_, series| series.is_unsent);
         }
-        series.insert(id, Series { name: key.name, count: 1, sent_at: Instant::now() });
+        series.insert(id, Series { key, count: 1, seen_at: now, sent_at: Instant::now(), is_unsent: false });
         Ok(())
+    }
+
+    async fn store_count_after(self, pause: Duration, id: u64) {
+        tokio::time::sleep(pause).await;
+        if let Err(error) = self.store_count(id).await {
+            tracing::debug!(%error, "cannot store the count of an Event");
+        }
+    }
+
+    /// Ends the series if its Event has expired.
+    async fn store_count(&self, id: u64) -> Result<(), Failure> {
+        let (key, patch) = {
+            let mut all = self.series.lock();
+            let Some(series) = all.get_mut(&id) else { return Ok(()) };
+            (series.sent_at, series.is_unsent) = (Instant::now(), false);
+            let time = format!("{:.6}", series.seen_at);
+            (series.key.clone(), json!({"series": {"count": series.count, "lastObservedTime": time}}).to_string())
+        };
+        let request = Request::new(Method::PATCH, self.resource.object_path(&key, None)?);
+        let result = self.server.send(&request.body("application/merge-patch+json", patch)).await;
+        if result.as_ref().is_err_and(|failure| failure.is(reason::NOT_FOUND)) {
+            self.series.lock().remove(&id);
+        }
+        result.map(drop)
     }
 }

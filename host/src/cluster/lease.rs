@@ -171,7 +171,7 @@ mod tests {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (url, fence) = (format!("http://{}", listener.local_addr().unwrap()), Fence::default());
-        let server = Server::new(kube::Config::new(url.parse().unwrap()), fence.clone()).unwrap();
+        let server = Server::new(kube::Config::new(url.parse().unwrap()), fence.clone(), Default::default()).unwrap();
         let request = Request::get("/version".into());
         for (time_left, is_sent) in [(Duration::ZERO, false), (Duration::from_secs(3600), true)] {
             fence.open_until(Instant::now() + time_left);

@@ -1,10 +1,11 @@
 //! Paged lists.
 
 use super::object::unreadable;
+use super::server::EXPIRED;
 use super::{Request, Resource, Server};
-use oarlock_contract::Failure;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
+use oarlock_contract::{Failure, reason};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt;
@@ -85,10 +86,18 @@ pub async fn list(
     query: &Query,
     mut visit: impl FnMut(&[u8]) -> Result<(), Failure>,
 ) -> Result<String, Failure> {
-    let mut next = String::new();
+    let (mut next, mut limit) = (String::new(), PAGE_SIZE);
     loop {
-        let request = query.request(METADATA_LIST)?.query("limit", PAGE_SIZE).query("continue", next);
-        let reply = server.send(&request).await?;
+        let request = query.request(METADATA_LIST)?.query("limit", limit).query("continue", &next);
+        let reply = match server.send(&request).await {
+            // Like an outage, this is no fault of the plugin that asked, and another try will do.
+            Err(failure) if failure.is(EXPIRED) => Err(Failure::unavailable("the list expired before its last page")),
+            Err(failure) if failure.is(reason::TOO_LARGE) && limit > 1 => {
+                limit = limit.div_ceil(8);
+                continue;
+            }
+            reply => reply,
+        }?;
         let page: Page = serde_json::from_slice(&reply).map_err(unreadable)?;
         page.items.into_iter().flatten().try_for_each(|item| visit(item.get().as_bytes()))?;
         next = page.metadata.r#continue;

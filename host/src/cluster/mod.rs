@@ -1,10 +1,12 @@
 //! The API server: discovery, requests, shared watches and their cache.
 
+mod connection;
 mod discovery;
 mod events;
 mod lease;
 mod list;
 mod object;
+pub mod preview;
 mod server;
 mod store;
 mod view;
@@ -12,10 +14,11 @@ mod watch;
 mod writes;
 
 pub use discovery::Resource;
+pub use events::ObjectReference;
 pub use lease::{Election, Fence, Sighting};
 pub use list::{Query, list};
 pub use object::Object;
-pub use server::{ConnectError, Request, Server};
+pub use server::{ConnectError, Request, Server, Timeouts};
 pub use store::{Change, Subscription};
 pub use view::{View, Views};
 pub use watch::{Watch, Watches};
@@ -25,6 +28,7 @@ use discovery::Discovery;
 use events::Recorder;
 use oarlock_contract::reconcile::Key;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// One cluster, shared by all plugins.
@@ -34,7 +38,7 @@ pub struct Cluster {
     /// For a standby, which the fence would stop.
     pub unfenced: Server,
     pub fence: Fence,
-    pub discovery: Discovery,
+    pub discovery: Arc<Discovery>,
     pub watches: Watches,
     pub events: Recorder,
     /// The pod's, or the kubeconfig context's.
@@ -43,19 +47,32 @@ pub struct Cluster {
 
 impl Cluster {
     /// Uses the given kubeconfig; else `KUBECONFIG` or `~/.kube/config`; else the pod's service account.
-    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self, ConnectError> {
+    pub async fn connect(
+        kubeconfig: Option<&Path>,
+        context: Option<&str>,
+        timeouts: Timeouts,
+    ) -> Result<Self, ConnectError> {
         let (config, fence) = (server::configure(kubeconfig, context).await?, Fence::default());
-        let (server, unfenced) =
-            (Server::new(config.clone(), fence.clone())?, Server::new(config.clone(), Fence::default())?);
+        let server = Server::new(config.clone(), fence.clone(), timeouts)?;
+        let unfenced = Server::new(config.clone(), Fence::default(), timeouts)?;
+        let discovery = Arc::new(Discovery::new(server.clone()));
         Ok(Self {
-            discovery: Discovery::new(server.clone()),
             events: Recorder::new(server.clone()),
-            watches: Watches::new(unfenced.clone()),
+            watches: Watches::new(unfenced.clone(), discovery.clone()),
+            discovery,
             namespace: config.default_namespace,
             server,
             unfenced,
             fence,
         })
+    }
+
+    /// From now on, no write of a plugin is carried out.
+    pub fn previewing(mut self) -> (Self, Arc<preview::Preview>) {
+        let preview = Arc::<preview::Preview>::default();
+        self.server.preview = Some(preview.clone());
+        self.events = Recorder::new(self.server.clone());
+        (self, preview)
     }
 
     /// From now on, `server` sends nothing unless this election is won.

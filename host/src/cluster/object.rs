@@ -1,7 +1,7 @@
 //! An object as the host keeps it: compact JSON, with a few facts of its metadata beside it.
 
 use super::Resource;
-use crate::policy::{Meta, secret};
+use crate::policy::{self, Meta, secret};
 use oarlock_contract::Failure;
 use oarlock_contract::reconcile::Key;
 use serde::Deserialize;
@@ -78,9 +78,9 @@ impl Object {
         parse().map_err(unreadable)
     }
 
-    /// The whole object, or null if it is nested too deeply to parse.
+    /// The whole object, or null if it cannot be parsed, as when it is nested too deeply.
     pub fn value(&self) -> Value {
-        serde_json::from_str(&self.json).unwrap_or_default()
+        policy::json::parse(self.json.as_bytes()).unwrap_or_default()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Raw requests to the API server. Bodies never pass through kube's typed calls, which log them on errors.
 
+use super::connection::Connection;
+use super::preview::Preview;
 use super::{Fence, Resource};
 use crate::effect::clip;
 use bytes::Bytes;
@@ -12,14 +14,29 @@ use oarlock_contract::reconcile::Key;
 use oarlock_contract::{Failure, reason};
 use serde_json::Value;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-const TIMEOUT: Duration = Duration::from_secs(30);
-const LARGEST_REPLY: usize = 512 << 20;
-const THROTTLED_TRIES: usize = 3;
+const LARGEST_REPLY: usize = 32 << 20;
+const MOST_TRIES: usize = 3;
 const LONGEST_RETRY_AFTER: u64 = 5;
-/// The reason for a watch or a paged list that has to start again.
+/// The reason for a watch that has to start again.
 pub const EXPIRED: &str = "Expired";
+
+#[derive(Clone, Copy)]
+pub struct Timeouts {
+    /// For a request with its whole reply, or for the start of a watch.
+    pub request: Duration,
+    /// A watch that is silent for this long is taken to be dead.
+    pub watch_idle: Duration,
+}
+
+impl Default for Timeouts {
+    /// The server sends a watch a bookmark about once a minute.
+    fn default() -> Self {
+        Self { request: Duration::from_secs(30), watch_idle: Duration::from_secs(90) }
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
@@ -45,9 +62,10 @@ pub async fn configure(kubeconfig: Option<&Path>, context: Option<&str>) -> Resu
     Ok(config)
 }
 
+#[derive(Clone)]
 pub struct Request {
-    method: Method,
-    path: String,
+    pub(super) method: Method,
+    pub(super) path: String,
     query: Vec<(&'static str, String)>,
     accept: &'static str,
     body: Option<(&'static str, Bytes)>,
@@ -76,6 +94,15 @@ impl Request {
         Self { body: Some((content_type, body.into())), ..self }
     }
 
+    pub(super) fn parameter(&self, name: &str) -> Option<&str> {
+        self.query.iter().find(|(other, _)| *other == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The body's type and bytes.
+    pub(super) fn content(&self) -> (&str, &[u8]) {
+        self.body.as_ref().map_or(("", &[]), |(content_type, body)| (content_type, body))
+    }
+
     fn build(&self) -> Result<http::Request<Body>, http::Error> {
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
         let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
@@ -95,18 +122,42 @@ impl Request {
 
 #[derive(Clone)]
 pub struct Server {
-    client: kube::Client,
+    connection: Arc<Connection>,
     fence: Fence,
+    pub(super) timeouts: Timeouts,
+    pub(super) preview: Option<Arc<Preview>>,
 }
 
 impl Server {
-    pub fn new(config: kube::Config, fence: Fence) -> Result<Self, kube::Error> {
-        Ok(Self { client: config.try_into()?, fence })
+    pub fn new(config: kube::Config, fence: Fence, timeouts: Timeouts) -> Result<Self, kube::Error> {
+        Ok(Self {
+            connection: Connection::new(config.clone(), config.try_into()?).into(),
+            fence,
+            timeouts,
+            preview: None,
+        })
+    }
+
+    #[cfg(test)]
+    pub(super) fn over(client: kube::Client) -> Self {
+        let connection = Connection::new(kube::Config::new(http::Uri::default()), client).into();
+        Self { connection, fence: Fence::default(), timeouts: Timeouts::default(), preview: None }
+    }
+
+    pub fn preview(&self) -> Option<&Preview> {
+        self.preview.as_deref()
     }
 
     /// Sends a request and reads the whole reply.
     pub async fn send(&self, request: &Request) -> Result<Bytes, Failure> {
-        within_timeout(async { read(self.start(request).await?).await }).await
+        match &self.preview {
+            Some(preview) => Box::pin(preview.send(self, request)).await,
+            None => self.transmit(request).await,
+        }
+    }
+
+    pub(super) async fn transmit(&self, request: &Request) -> Result<Bytes, Failure> {
+        self.within_timeout(async { read(self.start(request).await?).await }).await
     }
 
     /// An object as it is stored, with nothing hidden. It is for the host's own use.
@@ -117,7 +168,7 @@ impl Server {
 
     /// Sends a request and leaves the reply to be read as it comes.
     pub async fn stream(&self, request: &Request) -> Result<Body, Failure> {
-        within_timeout(self.start(request)).await
+        self.within_timeout(self.start(request)).await
     }
 
     async fn start(&self, request: &Request) -> Result<Body, Failure> {
@@ -126,13 +177,17 @@ impl Server {
             tries += 1;
             let built = request.build().map_err(|error| Failure::invalid(error.to_string()))?;
             self.fence.check()?;
-            let response = self.client.send(built).await.map_err(|error| unreachable_server(&error))?;
+            let client = self.connection.client();
+            let response = client.send(built).await.map_err(|error| unreachable_server(&error))?;
             let code = response.status();
             if code.is_success() {
                 return Ok(response.into_body());
             }
-            // A throttled request was not carried out, so even a write is safe to repeat.
-            if code == StatusCode::TOO_MANY_REQUESTS && tries < THROTTLED_TRIES {
+            // A request that is unauthorized or throttled was not carried out, so even a write is safe to repeat.
+            if code == StatusCode::UNAUTHORIZED && tries < MOST_TRIES && self.connection.renew(&client).await {
+                continue;
+            }
+            if code == StatusCode::TOO_MANY_REQUESTS && tries < MOST_TRIES {
                 let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
                 tokio::time::sleep(Duration::from_secs(asked.unwrap_or(1).min(LONGEST_RETRY_AFTER))).await;
                 continue;
@@ -141,11 +196,12 @@ impl Server {
             return Err(refusal(code.as_u16(), &status, request.may_quote_a_secret()));
         }
     }
-}
 
-async fn within_timeout<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let late = |_| Failure::unavailable(format!("the API server did not answer within {TIMEOUT:?}"));
-    tokio::time::timeout(TIMEOUT, work).await.map_err(late)?
+    async fn within_timeout<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        let timeout = self.timeouts.request;
+        let late = |_| Failure::unavailable(format!("the API server did not answer within {timeout:?}"));
+        tokio::time::timeout(timeout, work).await.map_err(late)?
+    }
 }
 
 async fn read(body: Body) -> Result<Bytes, Failure> {

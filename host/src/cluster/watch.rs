@@ -3,6 +3,12 @@
 //! kube's `watcher` is not used because it hides the resource versions of lists and bookmarks, which tell when the
 //! cache has caught up with a plugin's writes.
 
+#[cfg(test)]
+mod model;
+#[cfg(test)]
+mod tests;
+
+use super::discovery::Discovery;
 use super::list::ListMeta;
 use super::object::unreadable;
 use super::server::{EXPIRED, unreachable_server};
@@ -19,13 +25,12 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-/// The server sends a bookmark every minute, so a longer silence means a dead connection.
-const LONGEST_SILENCE: Duration = Duration::from_secs(90);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 pub struct Watches {
     server: Server,
+    discovery: Arc<Discovery>,
     runtime: tokio::runtime::Handle,
     running: Mutex<HashMap<Query, Weak<Watch>>>,
 }
@@ -39,8 +44,8 @@ pub struct Watch {
 }
 
 impl Watches {
-    pub fn new(server: Server) -> Self {
-        Self { server, runtime: tokio::runtime::Handle::current(), running: Mutex::default() }
+    pub fn new(server: Server, discovery: Arc<Discovery>) -> Self {
+        Self { server, discovery, runtime: tokio::runtime::Handle::current(), running: Mutex::default() }
     }
 
     pub fn running(&self) -> Vec<Arc<Watch>> {
@@ -55,7 +60,8 @@ impl Watches {
         }
         tracing::info!(parent: None, watch = %query, "watch started");
         let (store, (report, health)) = (Arc::new(Store::default()), watch::channel(None));
-        let follower = Follower { server: self.server.clone(), query: query.clone(), store: store.clone(), report };
+        let (server, discovery) = (self.server.clone(), self.discovery.clone());
+        let follower = Follower { server, discovery, query: query.clone(), store: store.clone(), report };
         let task = AbortOnDropHandle::new(self.runtime.spawn(follower.run()));
         let watch = Arc::new(Watch { query: query.clone(), store, health, _task: task });
         running.retain(|_, watch| watch.strong_count() > 0);
@@ -89,6 +95,7 @@ impl Drop for Watch {
 
 struct Follower {
     server: Server,
+    discovery: Arc<Discovery>,
     query: Query,
     store: Arc<Store>,
     report: watch::Sender<Option<Result<(), Failure>>>,
@@ -111,21 +118,27 @@ impl Follower {
         let (mut version, mut pause) = (None, FIRST_PAUSE);
         loop {
             let started = Instant::now();
-            if let Err(failure) = self.follow(&mut version).await {
-                // After an outage the old version may still do. If not, the server says so.
-                if !failure.is(reason::UNAVAILABLE) {
-                    version = None;
-                }
-                if !failure.is(EXPIRED) {
-                    let news = Some(Err(failure.clone()));
-                    if matches!(self.report.send_replace(news), Some(Ok(()))) {
-                        tracing::warn!(watch = %self.query, error = %failure, "watch failed");
-                    }
-                }
-            }
+            self.attempt(&mut version).await;
             pause = if started.elapsed() > LONGEST_PAUSE { Duration::ZERO } else { pause.max(FIRST_PAUSE) };
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    /// Follows one connection, and decides where the next one begins.
+    async fn attempt(&self, version: &mut Option<String>) {
+        let Err(failure) = self.follow(version).await else { return };
+        // After an outage the old version may still do. If not, the server says so.
+        if !failure.is(reason::UNAVAILABLE) {
+            *version = None;
+        }
+        if failure.is(reason::UNKNOWN_KIND) {
+            self.discovery.forget(&self.query.resource.api_version);
+        }
+        if failure.is(EXPIRED) {
+            tracing::debug!(watch = %self.query, "watch expired");
+        } else if matches!(self.report.send_replace(Some(Err(failure.clone()))), Some(Ok(()))) {
+            tracing::warn!(watch = %self.query, error = %failure, "watch failed");
         }
     }
 
@@ -140,7 +153,7 @@ impl Follower {
             tracing::info!(watch = %self.query, "watch resumed");
         }
         let mut line = Vec::new();
-        while let Ok(Some(frame)) = tokio::time::timeout(LONGEST_SILENCE, body.frame()).await {
+        while let Ok(Some(frame)) = tokio::time::timeout(self.server.timeouts.watch_idle, body.frame()).await {
             let Ok(data) = frame.map_err(|error| unreachable_server(&error))?.into_data() else { continue };
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 line.extend_from_slice(piece);

@@ -1,9 +1,13 @@
 //! One controller plugin at work: its triggers, its queue and its loop.
 
 mod active;
+mod brake;
 mod outcome;
 mod queue;
+#[cfg(test)]
+mod queue_property;
 mod reconcile;
+mod recording;
 mod revision;
 mod runner;
 mod trigger;
@@ -14,6 +18,7 @@ pub use revision::{DescribeError, Guest, Revision, allowance};
 pub use runner::Runner;
 
 use crate::capability::Services;
+use crate::record::Archive;
 use crate::sandbox::Sandbox;
 use std::sync::Arc;
 
@@ -22,4 +27,6 @@ use std::sync::Arc;
 pub struct Platform {
     pub services: Arc<Services>,
     pub sandbox: Arc<Sandbox>,
+    /// Where reconciles are recorded, if they are.
+    pub archive: Option<Arc<Archive>>,
 }

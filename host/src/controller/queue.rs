@@ -1,5 +1,6 @@
 //! Which object is reconciled next. The caller brings the time for every decision.
 
+use super::brake::Brake;
 use crate::capability::Tenant;
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -37,6 +38,7 @@ struct Entry {
 }
 
 pub struct Queue {
+    pub brake: Brake,
     tenant: Arc<Tenant>,
     entries: HashMap<Key, Entry>,
     /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped there.
@@ -49,6 +51,7 @@ impl Queue {
     /// The tenant is for its meters.
     pub fn new(tenant: Arc<Tenant>) -> Self {
         Self {
+            brake: Brake::default(),
             tenant,
             entries: HashMap::new(),
             lanes: Default::default(),
@@ -86,28 +89,38 @@ impl Queue {
         while self.next_due().is_some_and(|due| due <= now)
             && let Some((_, key)) = self.timers.pop_first()
         {
-            self.add(key, Priority::Change);
+            // One that the brake held is still wanted, but in no lane.
+            match self.entries.get(&key).and_then(|entry| entry.wanted) {
+                Some(priority) => self.lanes[priority as usize].push_back(key),
+                None => self.add(key, Priority::Change),
+            }
         }
         let mut order = [Priority::Change, Priority::Resync];
         if self.changes_in_a_row >= CHANGES_PER_RESYNC {
             order.reverse();
         }
-        order.into_iter().find_map(|priority| self.take(priority))
+        order.into_iter().find_map(|priority| self.take(priority, now))
     }
 
-    fn take(&mut self, priority: Priority) -> Option<Key> {
+    fn take(&mut self, priority: Priority, now: Instant) -> Option<Key> {
         while let Some(key) = self.lanes[priority as usize].pop_front() {
             let Some(entry) =
                 self.entries.get_mut(&key).filter(|entry| entry.wanted == Some(priority) && !entry.is_running)
             else {
                 continue;
             };
-            (entry.is_running, entry.wanted) = (true, None);
-            self.tenant.meters.depth.dec();
-            entry.wanted_at.inspect(|since| self.tenant.meters.wait.observe(since.elapsed().as_secs_f64()));
             if let Some(due) = entry.due.take() {
                 self.timers.remove(&(due, key.clone()));
             }
+            if let Some(until) = self.brake.hold(&key, now) {
+                self.tenant.meters.throttles.inc();
+                entry.due = Some(until);
+                self.timers.insert((until, key));
+                continue;
+            }
+            (entry.is_running, entry.wanted) = (true, None);
+            self.tenant.meters.depth.dec();
+            entry.wanted_at.inspect(|since| self.tenant.meters.wait.observe(since.elapsed().as_secs_f64()));
             self.changes_in_a_row =
                 if priority == Priority::Change { self.changes_in_a_row.saturating_add(1) } else { 0 };
             return Some(key);

@@ -3,12 +3,12 @@
 use super::queue::Next;
 use super::{Active, Ending, Observer, Report, allowance};
 use crate::capability::{Reconciled, Session, Signals};
-use crate::cluster::{self, Change, Object, Query, Seen};
-use crate::effect::{Paced, clip};
+use crate::cluster::{self, Change, Object, ObjectReference, Query, Seen, Views};
+use crate::effect::{Crashing, Paced, clip};
 use crate::policy::Subject;
 use crate::sandbox::{Fault, Invocation, Turn};
 use oarlock_contract::Failure;
-use oarlock_contract::kube::{Event, ObjectReference};
+use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::{Key, Outcome};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -36,14 +36,15 @@ enum Primary {
 }
 
 impl Active {
-    pub(super) async fn reconcile(&self, key: &Key, turn: Turn, observer: &dyn Observer) -> Next {
+    /// Also says whether it wrote or failed.
+    pub(super) async fn reconcile(&self, key: &Key, turn: Turn, observer: &dyn Observer) -> (Next, bool) {
         let report =
             |ending, denial| observer.finished(Report { revision: &self.revision.guest.id, key, ending, denial });
         let (began, signals) = (Instant::now(), Arc::<Mutex<Signals>>::default());
         let (object, result) = match self.primary(key).await {
             Ok(Primary::Ignored) => {
                 report(Ending::Success, None);
-                return Next::AwaitChange;
+                return (Next::AwaitChange, false);
             }
             Ok(Primary::Present(object)) => {
                 (Some(object.clone()), self.call(key, Some(object), turn, signals.clone()).await)
@@ -52,11 +53,11 @@ impl Active {
             Err(failure) => (None, Err(failure.into())),
         };
         self.measure(&result, began.elapsed());
-        let Signals { met_outage, is_waiting, denial, .. } = std::mem::take(&mut *signals.lock());
+        let Signals { met_outage, has_written, is_waiting, denial, .. } = std::mem::take(&mut *signals.lock());
         let error = match result {
             Ok(next) => {
                 report(Ending::Success, denial);
-                return next;
+                return (next, has_written);
             }
             Err(error) => error,
         };
@@ -73,7 +74,20 @@ impl Active {
         if let Some(object) = object {
             self.warn_on(&object, error.to_string()).await;
         }
-        if permanent { Next::AwaitChange } else { Next::Retry }
+        (if permanent { Next::AwaitChange } else { Next::Retry }, true)
+    }
+
+    /// One reconcile that is neither judged nor repeated.
+    pub async fn rehearse(&self, key: &Key) -> Result<(), String> {
+        let call = async {
+            let object = match self.primary(key).await? {
+                Primary::Ignored => return Ok(()),
+                Primary::Present(object) => Some(object),
+                Primary::Deleted => None,
+            };
+            self.call(key, object, Turn::default(), Arc::default()).await.map(drop)
+        };
+        call.await.map_err(|error: Error| error.to_string())
     }
 
     async fn call(
@@ -93,7 +107,7 @@ impl Active {
         );
         let invocation = self.invocation(Some(self.reconciled(key, object.as_deref())), turn, signals);
         tracing::debug!("reconcile started");
-        let reply = guest.program.call(export, (request,), invocation).await;
+        let reply = self.call_recorded(export, key, request, invocation).await;
         tracing::debug!("reconcile finished");
         match parse(&reply?)? {
             Outcome::Done {} => Ok(Next::AwaitChange),
@@ -128,7 +142,7 @@ impl Active {
     /// It counts as one of the plugin's writes, since the plugin chooses the text.
     async fn warn_on(&self, object: &Object, message: String) {
         self.tenant.pace.wait(self.limits.writes_per_second).await;
-        let event = Event { warning: true, reason: "ReconcileFailed".into(), message, regarding: None };
+        let event = Event { warning: true, reason: "ReconcileFailed".into(), message };
         let regarding = self.reconciled(&object.key, Some(object)).reference;
         if let Err(error) = self.platform.services.cluster.events.record(&self.tenant.name, &regarding, &event).await {
             tracing::debug!(%error, "cannot record the failure as an Event");
@@ -142,7 +156,7 @@ impl Active {
         if view.peek(key, None).is_none() || resource.object_path(key, None).is_err() {
             return Ok(Primary::Ignored);
         }
-        let object = match view.peek(key, Some(&self.tenant.writes)) {
+        let object = match view.peek(key, Some(&self.tenant.writes)).filter(|_| !self.is_previewing()) {
             Some(cached) => cached,
             None => self.find(key, view.query.clone()).await?,
         };
@@ -232,19 +246,24 @@ impl Active {
         keys.await.inspect_err(complain).ok()
     }
 
+    /// A preview's writes never reach a watch, so the cache must answer none of its reads.
+    fn is_previewing(&self) -> bool {
+        self.platform.services.cluster.server.preview().is_some()
+    }
+
     fn invocation(&self, reconciled: Option<Reconciled>, turn: Turn, signals: Arc<Mutex<Signals>>) -> Invocation {
         let session = Session {
             services: self.platform.services.clone(),
             tenant: self.tenant.clone(),
             needs: self.revision.needs.clone(),
-            views: self.views.clone(),
+            views: if self.is_previewing() { Arc::new(Views(vec![])) } else { self.views.clone() },
             reconciled,
             signals,
             handles: Default::default(),
         };
         let effects =
             Paced { inner: session, pace: self.tenant.pace.clone(), per_second: self.limits.writes_per_second };
-        Invocation { effects: Box::new(effects), allowance: allowance(&self.limits), turn }
+        Invocation { effects: Box::new(Crashing(effects)), allowance: allowance(&self.limits), turn }
     }
 }
 

@@ -31,6 +31,7 @@ pub enum DescribeError {
 pub struct Guest {
     /// Names the module and the configuration, in logs and status.
     pub id: String,
+    pub digest: String,
     pub program: Arc<Program>,
     pub config: String,
 }
@@ -55,7 +56,7 @@ impl Guest {
     pub fn new(program: Arc<Program>, digest: &str, config: &Map<String, Value>) -> Self {
         let config = Value::Object(config.clone()).to_string();
         let id = format!("{}-{}", clip(digest, 12), clip(&sandbox::digest(config.as_bytes()), 8));
-        Self { id, program, config }
+        Self { id, digest: digest.into(), program, config }
     }
 
     pub async fn describe<T: DeserializeOwned>(&self, limits: &Limits) -> Result<T, DescribeError> {
@@ -109,16 +110,18 @@ fn validate(description: &Description, needs: &Arc<Rules>, has_map: bool) -> Res
     let check = |watch: &Watch| {
         selector(watch)?;
         own.permit(watch_access(watch)).map_err(|failure| failure.message)?;
-        let paths = || watch.paths.iter().chain(&watch.indexes);
+        let paths = || watch.on_change_of.iter().chain(&watch.indexes);
         if paths().count() > MOST_PATHS || !paths().all(|path| path.starts_with('/')) {
-            return Err(format!("paths and indexes must be up to {MOST_PATHS} JSON pointers, such as /spec/nodeName"));
+            return Err(format!(
+                "onChangeOf and indexes must be up to {MOST_PATHS} JSON pointers, such as /spec/nodeName"
+            ));
         }
         match &watch.trigger {
             Some(Trigger::Map {}) if !has_map => {
                 Err("its trigger is `map`, but the component does not export that".into())
             }
-            Some(Trigger::Index { index }) if !description.primary.indexes.contains(index) => {
-                Err(format!("its trigger uses the index {index}, which the primary watch lacks"))
+            Some(Trigger::Index { path }) if !description.primary.indexes.contains(path) => {
+                Err(format!("its trigger uses the index {path}, which the primary watch lacks"))
             }
             _ => Ok(()),
         }

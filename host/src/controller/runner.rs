@@ -112,6 +112,11 @@ impl Runner {
         self.inbox.queue.lock().unsettled()
     }
 
+    /// The objects that are being slowed.
+    pub fn throttled(&self) -> Vec<Key> {
+        self.inbox.queue.lock().brake.throttled(Instant::now())
+    }
+
     /// Reconciles every object again, at low priority.
     pub fn pass(&self) {
         self.active().inspect(|active| self.inbox.add_all(active));
@@ -177,11 +182,15 @@ impl Loop {
         let (active, inbox, turn, span) = (active.clone(), self.inbox.clone(), self.turn.clone(), span(active, &key));
         let task = async move {
             // A bug in the host must not leave the key marked as running for ever.
-            let next = AssertUnwindSafe(active.reconcile(&key, turn, &*inbox.observer))
+            let (next, is_costly) = AssertUnwindSafe(active.reconcile(&key, turn, &*inbox.observer))
                 .catch_unwind()
                 .await
-                .unwrap_or(Next::Retry);
-            inbox.queue.lock().finish(key, next, Instant::now());
+                .unwrap_or((Next::Retry, true));
+            let (mut queue, now) = (inbox.queue.lock(), Instant::now());
+            if is_costly {
+                queue.brake.charge(key.clone(), now);
+            }
+            queue.finish(key, next, now);
         };
         self.tasks.spawn(task.instrument(span));
         true

@@ -42,7 +42,7 @@ impl Source {
         let resource = &self.active.views.0[self.index].query.resource;
         match (&change.old, &change.new) {
             (None, None) => {}
-            (Some(old), Some(new)) if !differs(old, new, &self.watch.paths, resource.is_secret()) => {}
+            (Some(old), Some(new)) if !differs(old, new, &self.watch.on_change_of, resource.is_secret()) => {}
             (_, Some(new)) if self.watch.ignore_own_writes => {
                 let (source, change) = (self.clone(), change.clone());
                 self.active.tenant.writes.unless_own(resource, new, move || source.react(change));
@@ -74,7 +74,7 @@ impl Source {
 impl Active {
     /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those that others still
     /// point to. One of these may have been deleted while no host was watching.
-    pub(super) fn everything(&self) -> Vec<Key> {
+    pub fn everything(&self) -> Vec<Key> {
         let description = &self.revision.description;
         let pointing = description.all_watches().zip(&self.views.0).filter(|(watch, _)| {
             description.deletions && matches!(watch.trigger, Some(Trigger::Owner { .. } | Trigger::Label { .. }))
@@ -98,7 +98,7 @@ impl Active {
             Some(Trigger::Label { key }) => {
                 object.meta.label(key).map(|name| Key::new(namespace, name)).into_iter().collect()
             }
-            Some(Trigger::Index { index }) => (view.lookup(index, &object.key.name).iter())
+            Some(Trigger::Index { path }) => (view.lookup(path, &object.key.name).iter())
                 .filter(|found| namespace.is_none() || found.key.namespace.as_deref() == namespace)
                 .map(|found| found.key.clone())
                 .collect(),

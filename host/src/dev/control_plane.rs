@@ -1,5 +1,6 @@
 //! A real etcd and kube-apiserver on loopback, with RBAC and without controllers or nodes.
 
+use super::toolchain::on_path;
 use crate::cluster::{Cluster, Request};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -29,7 +30,8 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
-    pub async fn start(folder: &Path) -> Result<Self> {
+    /// A server that is not on PATH is taken from `tools`.
+    pub async fn start(folder: &Path, tools: Option<&Path>) -> Result<Self> {
         fs::DirBuilder::new()
             .recursive(true)
             .mode(0o700)
@@ -59,13 +61,16 @@ impl ControlPlane {
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--disable-admission-plugins=ServiceAccount",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
         ];
         let apiserver = fixed
             .map(String::from)
             .into_iter()
             .chain([format!("--etcd-servers={client}"), format!("--secure-port={api}")]);
-        let servers =
-            [("etcd", spawn(&folder, "etcd", etcd)?), ("kube-apiserver", spawn(&folder, "kube-apiserver", apiserver)?)];
+        let servers = [
+            ("etcd", spawn(&folder, tools, "etcd", etcd)?),
+            ("kube-apiserver", spawn(&folder, tools, "kube-apiserver", apiserver)?),
+        ];
 
         let kubeconfig = folder.join("kubeconfig");
         let cluster = json!({"server": format!("https://127.0.0.1:{api}"), "certificate-authority": folder.join("certs/apiserver.crt")});
@@ -91,7 +96,7 @@ impl ControlPlane {
                     bail!("{name} ended with {status}: see {}", self.folder.join(format!("{name}.log")).display());
                 }
             }
-            if let Ok(cluster) = Cluster::connect(Some(&self.kubeconfig), None).await
+            if let Ok(cluster) = Cluster::connect(Some(&self.kubeconfig), None, Default::default()).await
                 && cluster.server.send(&Request::get("/readyz".into())).await.is_ok()
                 && cluster.server.send(&Request::get("/api/v1/namespaces/default".into())).await.is_ok()
             {
@@ -135,9 +140,14 @@ fn identity(folder: &Path) -> Result<Identity> {
     bail!("found no free ports on 127.0.0.1")
 }
 
-fn spawn(folder: &Path, program: &str, arguments: impl IntoIterator<Item = String>) -> Result<Child> {
+fn spawn(
+    folder: &Path,
+    tools: Option<&Path>,
+    program: &str,
+    arguments: impl IntoIterator<Item = String>,
+) -> Result<Child> {
     let log = File::create(folder.join(format!("{program}.log")))?;
-    Command::new(program)
+    Command::new(on_path(program).or_else(|| Some(tools?.join(program))).unwrap_or_else(|| program.into()))
         .args(arguments)
         .current_dir(folder)
         .stdin(Stdio::null())

@@ -1,3 +1,9 @@
 //! Tools for those who write plugins.
 
 pub mod control_plane;
+pub mod crds;
+pub mod envtest;
+pub mod project;
+pub mod scaffold;
+pub mod sources;
+pub mod toolchain;

@@ -116,15 +116,21 @@ impl Call {
         match self {
             Self::Kube(_, call) => !matches!(call, KubeCall::Get { .. } | KubeCall::List { .. }),
             Self::Event(_) => true,
-            Self::Etcd(_, request) => {
-                use etcd::Request::{Get, MemberList, Range, Status};
-                !matches!(request, MemberList {} | Status {} | Get { .. } | Range { .. })
-            }
-            Self::Http(request, _) => !matches!(&*request.method, "GET" | "HEAD" | "OPTIONS"),
+            Self::Etcd(_, request) => changes_etcd(request),
+            Self::Http(request, _) => !is_safe_method(&request.method),
             Self::Secrets(_) | Self::Pki(_) | Self::Render { .. } => false,
             Self::Log(..) | Self::Metric(_) | Self::Now | Self::Random(_) => false,
         }
     }
+}
+
+pub fn changes_etcd(request: &etcd::Request) -> bool {
+    use etcd::Request::{Get, MemberList, Range, Status};
+    !matches!(request, MemberList {} | Status {} | Get { .. } | Range { .. })
+}
+
+pub fn is_safe_method(method: &str) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS")
 }
 
 impl Reply {

@@ -2,10 +2,10 @@
 
 use super::{Call, Effects, Reply};
 use oarlock_contract::Failure;
-use parking_lot::Mutex;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tokio::sync::Mutex;
 
 /// One second's worth of writes may go at once.
 const BURST: Duration = Duration::from_secs(1);
@@ -15,21 +15,21 @@ const BURST: Duration = Duration::from_secs(1);
 pub struct Pace(Mutex<Option<Instant>>);
 
 impl Pace {
-    /// Returns when one more write may go.
+    /// Returns when one more write may go. A write that is dropped while it waits costs nothing.
     pub async fn wait(&self, per_second: NonZeroU32) {
-        let wait = self.book(Instant::now(), per_second);
+        let mut paid = self.0.lock().await;
+        let (until, wait) = price(*paid, Instant::now(), per_second);
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
         }
-    }
-
-    /// Books one write and says how long it must wait.
-    fn book(&self, now: Instant, per_second: NonZeroU32) -> Duration {
-        let mut paid = self.0.lock();
-        let until = paid.map_or(now, |paid| paid.max(now)) + Duration::from_secs(1) / per_second.get();
         *paid = Some(until);
-        (until - now).saturating_sub(BURST)
     }
+}
+
+/// The moment by which one more write is paid for, and how long it must wait.
+fn price(paid: Option<Instant>, now: Instant, per_second: NonZeroU32) -> (Instant, Duration) {
+    let until = paid.map_or(now, |paid| paid.max(now)) + Duration::from_secs(1) / per_second.get();
+    (until, (until - now).saturating_sub(BURST))
 }
 
 pub struct Paced<E> {
@@ -54,9 +54,21 @@ mod tests {
 
     #[test]
     fn writes_beyond_a_burst_wait_their_turn() {
-        let (pace, now, rate) = (Pace::default(), Instant::now(), NonZeroU32::new(4).unwrap());
-        let waits: Vec<u128> = (0..6).map(|_| pace.book(now, rate).as_millis()).collect();
+        let (mut paid, now, rate) = (None, Instant::now(), NonZeroU32::new(4).unwrap());
+        let waits = [(); 6].map(|()| {
+            let (until, wait) = price(paid, now, rate);
+            paid = Some(until);
+            wait.as_millis()
+        });
         assert_eq!(waits, [0, 0, 0, 0, 250, 500]);
-        assert_eq!(pace.book(now + Duration::from_secs(2), rate), Duration::ZERO);
+        assert_eq!(price(paid, now + Duration::from_secs(2), rate).1, Duration::ZERO);
+    }
+
+    #[tokio::test]
+    async fn a_write_that_gives_up_leaves_no_debt() {
+        let paid = Some(Instant::now() + Duration::from_secs(3600));
+        let pace = Pace(Mutex::new(paid));
+        assert!(futures::FutureExt::now_or_never(pace.wait(NonZeroU32::MIN)).is_none());
+        assert_eq!(*pace.0.lock().await, paid);
     }
 }

@@ -7,6 +7,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 const GUARDED: [&str; 3] = ["labels", "ownerReferences", "finalizers"];
+/// All of the metadata that a write to a subresource keeps.
+const IDENTITY: [&str; 4] = ["name", "namespace", "uid", "resourceVersion"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -22,6 +24,7 @@ pub struct Target<'a> {
     pub namespace: Option<&'a str>,
     pub name: Option<&'a str>,
     pub is_secret: bool,
+    pub is_subresource: bool,
 }
 
 /// A parsed body. The server gets it serialized anew, so that it reads exactly what was checked.
@@ -33,8 +36,8 @@ pub struct Body {
 
 impl Body {
     pub fn parse(mode: Mode, text: &str) -> Result<Self, Failure> {
-        let value: Value =
-            serde_json::from_str(text).map_err(|error| Failure::invalid(format!("the body: {error}")))?;
+        let value =
+            super::json::parse(text.as_bytes()).map_err(|error| Failure::invalid(format!("the body: {error}")))?;
         let is_object = value.is_object() && value.get("metadata").is_none_or(Value::is_object);
         match mode {
             Mode::Patch(PatchType::Json) => {
@@ -64,11 +67,14 @@ impl Body {
         }
         agree(object, "apiVersion", Some(target.api_version), whole)?;
         agree(object, "kind", Some(target.kind), whole)?;
-        refuse_directives(object)?;
+        refuse_directives(object, |field| !["apiVersion", "kind", "metadata"].contains(&field))?;
         let Value::Object(metadata) = object.entry("metadata").or_insert_with(|| json!({})) else { return Ok(()) };
         agree(metadata, "name", target.name, whole)?;
         agree(metadata, "namespace", target.namespace, whole)?;
-        refuse_directives(metadata)
+        refuse_directives(metadata, |field| ["finalizers", "ownerReferences"].contains(&field))?;
+        // The API server ignores the rest for custom resources, but stores it for many built-in kinds.
+        metadata.retain(|field, _| !target.is_subresource || IDENTITY.contains(&field.as_str()));
+        Ok(())
     }
 
     /// Sets one key of a Secret's data.
@@ -94,6 +100,11 @@ impl Body {
         // Strategic directives look like `$deleteFromPrimitiveList/finalizers`.
         let mut names = self.value["metadata"].as_object().into_iter().flat_map(Map::keys);
         names.any(|name| name.ends_with(field)) || each(&self.value).any(in_operation)
+    }
+
+    /// The finalizers that an apply takes a share in. A later apply could drop one by leaving it out.
+    pub fn claimed_finalizers(&self) -> impl Iterator<Item = &str> {
+        each(&self.value["metadata"]["finalizers"]).filter_map(Value::as_str).filter(|_| self.mode == Mode::Apply)
     }
 
     /// The metadata after the write, if that can be known without a dry run.
@@ -137,12 +148,20 @@ impl Body {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.value.to_string().into_bytes()
+        // An apply is read as YAML, in which these are line breaks or not allowed. They occur only within strings.
+        let is_special =
+            |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+        let (text, mut escaped, mut copied) = (self.value.to_string(), String::new(), 0);
+        for (at, special) in text.char_indices().filter(|(_, c)| is_special(*c)) {
+            escaped.extend([&text[copied..at], &format!("\\u{:04x}", u32::from(special))]);
+            copied = at + special.len_utf8();
+        }
+        (escaped + &text[copied..]).into_bytes()
     }
 }
 
-fn each(operations: &Value) -> impl Iterator<Item = &Value> {
-    operations.as_array().into_iter().flatten()
+fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 fn agree(object: &mut Map<String, Value>, field: &str, wanted: Option<&str>, fill: bool) -> Result<(), Failure> {
@@ -158,8 +177,13 @@ fn agree(object: &mut Map<String, Value>, field: &str, wanted: Option<&str>, fil
 }
 
 /// These would replace the metadata as a whole, or forge field ownership.
-fn refuse_directives(object: &Map<String, Value>) -> Result<(), Failure> {
-    match object.keys().find(|name| ["$patch", "$retainKeys", "managedFields"].contains(&name.as_str())) {
+/// The API server takes a list's `$DIRECTIVE/FIELD` for plain `FIELD` where that is no list which it merges.
+fn refuse_directives(object: &Map<String, Value>, may_be_directed: fn(&str) -> bool) -> Result<(), Failure> {
+    let is_refused = |name: &&String| match name.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
+        Some((_, field)) => !may_be_directed(field),
+        None => ["$patch", "$retainKeys", "managedFields"].contains(&name.as_str()),
+    };
+    match object.keys().find(is_refused) {
         Some(name) => Err(Failure::denied(format!("a write may not have {name} in its metadata or at its top"))),
         None => Ok(()),
     }
@@ -169,11 +193,12 @@ fn check_operation(operation: &Value, target: &Target) -> Result<(), Failure> {
     let text = |field| operation[field].as_str();
     let (kind, path) = (text("op").unwrap_or_default(), text("path").unwrap_or_default());
     let changed = [Some(path).filter(|_| kind != "test"), text("from").filter(|_| kind == "move")];
-    if changed
-        .into_iter()
-        .flatten()
-        .any(|at| matches!(at, "" | "/metadata") || at.starts_with("/metadata/managedFields"))
-    {
+    let changed = || changed.into_iter().flatten();
+    let is_beyond_identity = |at: &str| at.strip_prefix("/metadata/").is_some_and(|field| !IDENTITY.contains(&field));
+    if target.is_subresource && changed().any(is_beyond_identity) {
+        return Err(Failure::denied("a JSON Patch of a subresource may not change the object's metadata"));
+    }
+    if changed().any(|at| matches!(at, "" | "/metadata") || at.starts_with("/metadata/managedFields")) {
         return Err(Failure::denied("a JSON Patch may not change managedFields, or the metadata as a whole"));
     }
     let is_public = ["/metadata/uid", "/metadata/resourceVersion", "/metadata/labels", "/metadata/finalizers"]
@@ -191,8 +216,14 @@ fn check_operation(operation: &Value, target: &Target) -> Result<(), Failure> {
 mod tests {
     use super::*;
 
-    const SECRET: Target =
-        Target { api_version: "v1", kind: "Secret", namespace: Some("a"), name: Some("b"), is_secret: true };
+    const SECRET: Target = Target {
+        api_version: "v1",
+        kind: "Secret",
+        namespace: Some("a"),
+        name: Some("b"),
+        is_secret: true,
+        is_subresource: false,
+    };
     const JSON: Mode = Mode::Patch(PatchType::Json);
     const STRATEGIC: Mode = Mode::Patch(PatchType::Strategic);
 
@@ -228,6 +259,15 @@ mod tests {
         ] {
             assert!(conformed(mode, value.clone()).is_err(), "{value}");
         }
+    }
+
+    #[test]
+    fn of_duplicate_keys_the_server_gets_only_the_one_that_was_checked() {
+        let text = r#"{"metadata": {"name": "c", "labels": {"a": "1"}}, "m\u0065tadata": {"name": "c", "name": "b"}}"#;
+        let mut body = Body::parse(STRATEGIC, text).unwrap();
+        body.conform(&SECRET).unwrap();
+        assert!(!body.mentions("labels"));
+        assert_eq!(body.to_bytes(), br#"{"metadata":{"name":"b"}}"#);
     }
 
     #[test]

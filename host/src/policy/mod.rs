@@ -3,8 +3,11 @@
 pub mod body;
 mod custody;
 mod fit;
+pub mod json;
 mod kube;
 mod meta;
+#[cfg(test)]
+mod model;
 mod outbound;
 mod pattern;
 pub mod rbac;
@@ -46,6 +49,12 @@ impl Policy {
     /// What the plugin may do while it reconciles any object, not just this one.
     pub fn for_any_object(&self) -> Self {
         Self { subject: None, ..self.clone() }
+    }
+
+    /// Whether any Secret's value or any response's body could reach the plugin.
+    pub fn may_reveal(&self) -> bool {
+        self.both(|rules| rules.spec.kube.iter().any(|rule| rule.reveal.any()))
+            || self.both(|rules| rules.spec.http.iter().any(|rule| rule.reveal))
     }
 
     fn subject(&self) -> Option<&Subject> {

@@ -1,6 +1,7 @@
 //! Patterns with `*`, `{name}` and `{namespace}`.
 
 use super::Subject;
+use std::net::Ipv4Addr;
 
 const NAME: &str = "{name}";
 pub const NAMESPACE: &str = "{namespace}";
@@ -21,11 +22,18 @@ pub fn matches(pattern: &str, text: &str, subject: Option<&Subject>) -> bool {
     if is_literal(pattern) { pattern == text } else { glob(&pieces(pattern, subject), text) }
 }
 
-/// Like [`matches`], but a wildcard stays within one label and never matches an IPv6 address.
+/// Like [`matches`], but a wildcard stays within one label, which is not empty, and never matches an IPv6 address.
+/// A pattern such as `10.*.*.*` matches only addresses, since anyone can have a name like `10.a.example.com`.
 pub fn matches_host(pattern: &str, host: &str, subject: Option<&Subject>) -> bool {
     let pieces = pieces(pattern, subject);
     let separators = |text: &str| text.matches(['.', ':']).count();
-    pieces.iter().map(|piece| separators(piece)).sum::<usize>() == separators(host) && glob(&pieces, host)
+    let is_numeric = pattern.contains(|c: char| c.is_ascii_digit())
+        && pattern.chars().all(|c| c.is_ascii_digit() || ".*".contains(c));
+    let labels = host.strip_suffix('.').filter(|_| pattern.ends_with('.')).unwrap_or(host);
+    pieces.iter().map(|piece| separators(piece)).sum::<usize>() == separators(host)
+        && (!is_numeric || host.parse::<Ipv4Addr>().is_ok())
+        && !labels.split('.').any(str::is_empty)
+        && glob(&pieces, host)
 }
 
 pub fn any(patterns: &[String], text: &str, subject: Option<&Subject>) -> bool {

@@ -37,6 +37,12 @@ pub fn derive(rules: &[KubeRule], served: &[String], is_namespaced: impl Fn(&str
             if rule.verbs.contains(&Verb::Finalize) && !rule.verbs.contains(&Verb::Patch) {
                 note("patch, since RBAC has no verb for finalizers alone");
             }
+            if rule.verbs.contains(&Verb::Create) && !rule.verbs.contains(&Verb::Patch) {
+                note("patch, since an apply that creates, or an Event that repeats, is sent as one");
+            }
+            if rule.verbs.contains(&Verb::Patch) && !rule.verbs.contains(&Verb::Delete) && resource == plural {
+                note("delete, which some clusters demand of a patch that changes an object's owners");
+            }
             if group.is_empty() && plural == "secrets" {
                 note("the values, which the host reads and hides from the plugin");
             }
@@ -78,6 +84,8 @@ fn verbs<'a>(verb: Verb, resource: &'a str, plural: &'a str) -> Vec<(&'a str, &'
         Verb::Watch => vec![(resource, "get"), (resource, "list"), (resource, "watch")],
         Verb::Create if plural == "events" => vec![(resource, "create"), (resource, "patch")],
         Verb::Create => vec![(resource, "create"), (resource, "patch"), (plural, "get")],
+        // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may delete change the owners.
+        Verb::Patch if resource == plural => vec![(resource, "patch"), (resource, "get"), (resource, "delete")],
         Verb::Patch => vec![(resource, "patch"), (plural, "get")],
         // The list finds what still carries a finalizer when the Plugin is deleted.
         Verb::Finalize => vec![(resource, "patch"), (plural, "get"), (plural, "list")],
@@ -91,7 +99,8 @@ pub fn built_in_scope(group: &str, plural: &str) -> Option<bool> {
         (_, "*") => None,
         ("", "namespaces" | "nodes" | "persistentvolumes" | "componentstatuses") => Some(false),
         ("" | "apps" | "autoscaling" | "batch" | "discovery.k8s.io" | "events.k8s.io" | "policy", _) => Some(true),
-        ("coordination.k8s.io", _) => Some(true),
+        ("coordination.k8s.io", _) | ("networking.k8s.io", "ingresses" | "networkpolicies") => Some(true),
+        ("rbac.authorization.k8s.io", _) => Some(matches!(plural, "roles" | "rolebindings")),
         _ => None,
     }
 }
@@ -119,5 +128,15 @@ mod tests {
         assert_eq!(verbs_of(&roles.cluster, "nodes"), ["get", "list", "watch"]);
         assert_eq!((roles.cluster.len(), roles.by_namespace["team"].len()), (1, 1));
         assert_eq!(Vec::from_iter(roles.excess), ["pods: patch, since RBAC has no verb for finalizers alone"]);
+    }
+
+    #[test]
+    fn only_a_patch_that_can_change_owners_brings_delete() {
+        let rules = json!([{"apiGroups": [""], "resources": ["secrets", "pods/status"], "verbs": ["patch"]}]);
+        let roles = derive(&serde_json::from_value::<Vec<KubeRule>>(rules).unwrap(), &[], built_in_scope);
+        assert_eq!(verbs_of(&roles.cluster, "secrets"), ["delete", "get", "patch"]);
+        assert_eq!(verbs_of(&roles.cluster, "pods/status"), ["patch"]);
+        assert_eq!(verbs_of(&roles.cluster, "pods"), ["get"]);
+        assert!(roles.excess.iter().any(|note| note.starts_with("secrets: delete")));
     }
 }

@@ -74,7 +74,7 @@ fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
 
 fn is_resource(resource: &str) -> bool {
     let plural = resource.strip_suffix("/status").or_else(|| resource.strip_suffix("/scale")).unwrap_or(resource);
-    resource == "*" || crate::api::is_dns_label(plural)
+    resource == "*" || oarlock_contract::names::is_dns_label(plural)
 }
 
 fn check_pki(rule: &PkiRule) -> Result<(), String> {

@@ -8,7 +8,7 @@ use url::Url;
 pub fn parse(text: &str) -> Result<Url, Failure> {
     // The text is not quoted, since it may hold a password.
     let url = Url::parse(text).map_err(|error| Failure::invalid(format!("the URL is malformed: {error}")))?;
-    let path = url.path().to_ascii_lowercase();
+    let path = url.path().to_ascii_lowercase().replace("%2e", ".");
     let problem = if text.len() > 8192 {
         "is longer than 8192 bytes"
     } else if !matches!(url.scheme(), "http" | "https") {
@@ -121,6 +121,13 @@ mod tests {
         assert!(
             !allows(pattern, "https://a.test/v1/admin?x=/status") && !allows(pattern, "https://a.test/v1/a/status?b")
         );
+    }
+
+    #[test]
+    fn a_name_cannot_pass_for_an_address_or_for_a_longer_name() {
+        assert!(allows("http://10.*.*.*", "http://10.1.2.3") && !allows("http://10.*.*.*", "http://10.a.b.test"));
+        assert!(!allows("http://*.*", "http://localhost.") && !allows("http://*.a.test", "http://.a.test"));
+        assert!(allows("http://*.test.", "http://a.test."));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 use tokio::sync::Notify;
 
-const SHOWN_FAILURES: usize = 5;
+pub const SHOWN_OBJECTS: usize = 5;
 
 #[derive(Default)]
 pub struct Ledger {
@@ -35,7 +35,7 @@ impl Ledger {
         latest.sort_unstable_by_key(|(_, (since, _))| std::cmp::Reverse(*since));
         let shown = latest
             .iter()
-            .take(SHOWN_FAILURES)
+            .take(SHOWN_OBJECTS)
             .map(|(key, (_, error))| ObjectFailure { object: key.to_string(), error: error.clone() });
         (failing.len(), shown.collect())
     }

@@ -7,6 +7,7 @@ mod error;
 pub mod fetch;
 mod ledger;
 mod probation;
+pub mod rehearsal;
 mod renderer;
 mod report;
 mod state;

@@ -1,11 +1,13 @@
 //! Tells how a rollout stands: in status, in Events on the Plugin, and in the log.
 
-use super::ledger::Ledger;
+use super::ledger::{Ledger, SHOWN_OBJECTS};
 use super::{Desired, Error};
 use crate::api::{self, Pinned, PluginStatus, Rejected, Running};
 use crate::capability::Services;
+use crate::cluster::ObjectReference;
 use crate::effect::clip;
-use oarlock_contract::kube::{Event, ObjectReference};
+use oarlock_contract::kube::Event;
+use oarlock_contract::reconcile::Key;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
@@ -106,6 +108,17 @@ impl Reporter {
             Some(Rejected { revision: revision.revision.clone(), version: revision.version.clone(), reason });
     }
 
+    pub fn note_throttled(&mut self, mut objects: Vec<Key>) {
+        objects.sort_unstable();
+        let shown = Vec::from_iter(objects.iter().take(SHOWN_OBJECTS).map(Key::to_string));
+        if self.status.throttled.is_empty() && !shown.is_empty() {
+            let objects = shown.join(", ");
+            tracing::warn!(objects, "reconciles are throttled");
+            self.event(true, "Throttled", format!("the plugin keeps writing or failing for {objects}"));
+        }
+        self.status.throttled = shown;
+    }
+
     pub fn publish(&mut self, running: Option<&Pinned>, ledger: &Ledger) {
         let on_probation = ledger.probation.lock().is_some();
         let status = &mut self.status;
@@ -140,7 +153,7 @@ impl Reporter {
     }
 
     fn event(&self, warning: bool, reason: &str, message: String) {
-        let event = Event { warning, reason: reason.into(), message, regarding: None };
+        let event = Event { warning, reason: reason.into(), message };
         tokio::spawn(announce(self.services.clone(), self.name.clone(), self.uid.clone(), event).in_current_span());
     }
 }

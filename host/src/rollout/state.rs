@@ -268,6 +268,7 @@ impl Rollout {
 
     fn publish(&mut self) {
         let running = self.current.as_ref().filter(|_| self.is_serving).map(|current| &current.pinned);
+        self.reporter.note_throttled(self.runner.throttled());
         self.reporter.publish(running, &self.ledger);
     }
 }

@@ -1,6 +1,6 @@
 //! Admits calls against the host's memory budget and the pool's slots.
 
-use super::World;
+use super::{Turn, World};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 const CONTROLLER_SLOTS: u32 = 64;
@@ -16,6 +16,8 @@ pub struct Admission {
 /// Counted in MiB. A call takes at least one slot's part, so the slots cannot run out first.
 struct Budget {
     free: Semaphore,
+    /// The half that calls beyond each plugin's first may take. So a few plugins that hang cannot stop the rest.
+    further: Semaphore,
     total: u32,
     least: u32,
 }
@@ -27,7 +29,8 @@ fn mebibytes(bytes: u64) -> u32 {
 impl Budget {
     fn new(total: u32, slots: u32) -> Self {
         let total = total.max(1);
-        Self { free: Semaphore::new(total as usize), total, least: total.div_ceil(slots) }
+        let [free, further] = [total, total.div_ceil(2)].map(|permits| Semaphore::new(permits as usize));
+        Self { free, further, total, least: total.div_ceil(slots) }
     }
 
     fn cost(&self, memory: u64) -> u32 {
@@ -45,9 +48,15 @@ impl Admission {
     }
 
     /// Waits, in order of arrival. A call that is larger than the budget runs alone.
-    pub async fn admit(&self, world: World, memory: u64) -> Option<SemaphorePermit<'_>> {
+    pub async fn admit<'a>(&'a self, world: World, memory: u64, turn: &'a Turn) -> Option<[SemaphorePermit<'a>; 2]> {
         let budget = if world == World::Renderer { &self.renderers } else { &self.controllers };
-        budget.free.acquire_many(budget.cost(memory).min(budget.total)).await.ok()
+        let cost = budget.cost(memory).min(budget.total);
+        let place = tokio::select! {
+            biased;
+            first = turn.first_call.acquire() => first,
+            further = budget.further.acquire_many(cost), if cost <= budget.total / 2 => further,
+        };
+        Some([place.ok()?, budget.free.acquire_many(cost).await.ok()?])
     }
 
     /// No plugin gets more than half, so that one whose calls hang cannot stop the rest.
@@ -64,10 +73,23 @@ mod tests {
     #[test]
     fn full_controllers_leave_room_for_renderers() {
         let admission = Admission::new(2 << 30);
-        let admit = |world, memory| admission.admit(world, memory).now_or_never().flatten();
-        let held: Vec<_> = std::iter::from_fn(|| admit(World::Controller, 1)).collect();
+        let turns: Vec<Turn> = (0..100).map(|_| Turn::default()).collect();
+        let admit = |world, memory, turn| admission.admit(world, memory, turn).now_or_never().flatten();
+        let held: Vec<_> = turns.iter().map_while(|turn| admit(World::Controller, 1, turn)).collect();
         assert_eq!(held.len(), CONTROLLER_SLOTS as usize);
-        assert!(admit(World::Renderer, 64 << 20).is_some());
+        let rendering: Vec<_> = turns[90..].iter().map_while(|turn| admit(World::Renderer, 1, turn)).collect();
+        assert_eq!(rendering.len(), RENDERER_SLOTS as usize);
         assert_eq!([1, 64 << 20, 1 << 30].map(|memory| admission.share(memory)), [32, 14, 0]);
+    }
+
+    #[test]
+    fn plugins_that_take_all_they_can_leave_room_for_others() {
+        let admission = Admission::new(2 << 30);
+        for (world, expected) in [(World::Controller, [15, 1, 1, 1]), (World::Renderer, [3, 1, 0, 0])] {
+            let turns = [(); 4].map(|()| Turn::default());
+            let take_all =
+                |turn| Vec::from_iter(std::iter::from_fn(|| admission.admit(world, 64 << 20, turn).now_or_never()));
+            assert_eq!(turns.each_ref().map(take_all).map(|held| held.len()), expected);
+        }
     }
 }

@@ -1,14 +1,17 @@
 //! A thin adapter from the WIT imports to [`Call`]s.
 
 use super::instance::Instance;
-use crate::effect::{Call, KubeCall, Level, MetricKind, PkiCall, Reply, Sample, SecretsCall, clip};
+use crate::effect::{Call, KubeCall, Level, MetricKind, PkiCall, Reply, Sample, SecretsCall, check_json, clip, plain};
 use generated::oarlock::plugin as wit;
-use oarlock_contract::Failure;
-use oarlock_contract::kube::Collection;
+use oarlock_contract::kube::{Collection, Event};
 use oarlock_contract::secrets::{Handle, Identity};
+use oarlock_contract::{Failure, reason};
 use serde::de::DeserializeOwned;
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker};
+
+/// The API server takes no more.
+const LARGEST_BODY: usize = 3 << 20;
 
 mod generated {
     wasmtime::component::bindgen!({
@@ -79,8 +82,23 @@ pub fn mismatch() -> wasmtime::Error {
 }
 
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
+    check_json(json)?;
     serde_json::from_str(json)
         .map_err(|error| Failure::invalid(format!("an argument: {}", clip(&error.to_string(), 512))))
+}
+
+fn check_body(call: KubeCall) -> Result<KubeCall, Failure> {
+    if let KubeCall::Create { body, .. } | KubeCall::Apply { body, .. } | KubeCall::Patch { body, .. } = &call {
+        if body.len() > LARGEST_BODY {
+            return Err(Failure::new(reason::TOO_LARGE, format!("the body is larger than {} MiB", LARGEST_BODY >> 20)));
+        }
+        check_json(body)?;
+    }
+    Ok(call)
+}
+
+fn plain_event(event: Event) -> Call {
+    Call::Event(Event { reason: plain(clip(&event.reason, 1024)), message: plain(clip(&event.message, 4096)), ..event })
 }
 
 impl Instance {
@@ -99,12 +117,12 @@ impl Instance {
     ) -> Answer<T> {
         let size = size + of.api_version.len() + of.plural.len() + of.namespace.as_ref().map_or(0, String::len);
         let collection = Collection { api_version: of.api_version, plural: of.plural, namespace: of.namespace };
-        self.answer(size, call.map(|call| Call::Kube(collection, call))).await
+        self.answer(size, call.and_then(check_body).map(|call| Call::Kube(collection, call))).await
     }
 
     async fn metric(&mut self, sample: Sample) -> wasmtime::Result<()> {
-        let size =
-            sample.name.len() + sample.labels.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>();
+        let texts: usize = sample.labels.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let size = sample.name.len() + size_of_val(&sample.labels[..]) + texts;
         self.answer::<()>(size, Ok(Call::Metric(sample))).await.map(drop)
     }
 }
@@ -165,7 +183,7 @@ impl wit::kube::Host for Instance {
     }
 
     async fn record_event(&mut self, event: String) -> Answer<()> {
-        self.answer(event.len(), parse(&event).map(Call::Event)).await
+        self.answer(event.len(), parse(&event).map(plain_event)).await
     }
 }
 
@@ -255,7 +273,7 @@ impl wit::telemetry::Host for Instance {
             wit::telemetry::Level::Error => Level::Error,
         };
         Instance::log(self, level, &message).await;
-        Ok(())
+        Ok(self.give_way().await?)
     }
 
     async fn add_to_counter(

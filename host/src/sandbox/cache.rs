@@ -1,6 +1,7 @@
 //! Compiled modules on disk. The host works without it, only slower.
 
 use super::{LoadError, compiler, digest};
+use crate::effect::{clip, plain};
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 use std::fs::{self, DirBuilder, File};
@@ -62,7 +63,7 @@ impl Cache {
             mapped.map_or_else(|| load(&engine, Code::Fresh(&code)), Ok)
         })
         .await?
-        .map_err(|error| LoadError::Invalid(format!("{error:#}")))
+        .map_err(|error| LoadError::Invalid(plain(clip(&format!("{error:#}"), 1024))))
     }
 }
 
@@ -113,7 +114,7 @@ fn verify(path: &Path) -> io::Result<&Path> {
 fn store<'a>(path: &'a Path, code: &[u8]) -> io::Result<&'a Path> {
     let folder = path.parent().unwrap_or(path);
     evict(folder, LARGEST.saturating_sub(code.len() as u64))?;
-    for (path, bytes) in [(path.with_extension("sha256"), digest(code).as_bytes()), (path.to_owned(), code)] {
+    for (path, bytes) in [(path.to_owned(), code), (path.with_extension("sha256"), digest(code).as_bytes())] {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
         file.persist(path)?;

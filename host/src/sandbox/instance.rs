@@ -1,11 +1,12 @@
 //! The state of one instance, and the limits on it.
 
 use super::engine::{INSTANCES_PER_COMPONENT, MEMORIES_PER_COMPONENT, TABLES_PER_COMPONENT};
-use super::wasi::Wasi;
-use crate::effect::{Call, Effects, Level, Reply, clip};
+use super::schedule::{CpuTime, TICK};
+use super::wasi::{self, Wasi};
+use crate::effect::{Call, Effects, Level, Reply, clip, plain};
 use oarlock_contract::Failure;
 use std::time::Duration;
-use wasmtime::{ResourceLimiter, Trap, WasmBacktrace};
+use wasmtime::{FrameInfo, ResourceLimiter, Trap, WasmBacktrace};
 
 /// The most that one host call or one result may carry out of a guest.
 pub const LARGEST_ARGUMENT: usize = 8 << 20;
@@ -14,7 +15,6 @@ const MOST_LOG_LINES: u32 = 200;
 const LONGEST_LOG_LINE: usize = 16 << 10;
 const MOST_LOG_BYTES: usize = 256 << 10;
 const LONGEST_FAILURE: usize = 8 << 10;
-const BACKTRACE_FRAMES: usize = 8;
 
 /// What one call may use.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +45,7 @@ pub enum Fault {
 pub struct Instance {
     effects: Box<dyn Effects>,
     allowance: Allowance,
+    pub cpu: CpuTime,
     pub wasi: Option<Wasi>,
     memory: u64,
     calls: u32,
@@ -60,6 +61,7 @@ impl Instance {
         Self {
             effects,
             allowance,
+            cpu: CpuTime::default(),
             wasi: None,
             memory: 0,
             calls: 0,
@@ -72,6 +74,7 @@ impl Instance {
 
     /// `size` is that of the call's arguments. The outer error traps the guest; the inner one is its to handle.
     pub async fn perform(&mut self, call: Result<Call, Failure>, size: usize) -> Result<Result<Reply, Failure>, Fault> {
+        self.give_way().await?;
         self.calls += 1;
         if self.calls > self.allowance.host_calls {
             return Err(Fault::HostCalls(self.allowance.host_calls));
@@ -87,6 +90,18 @@ impl Instance {
             reply.map_err(|failure| Failure { message: clip(&failure.message, LONGEST_FAILURE).into(), ..failure });
         self.charge(reply.as_ref().map_or_else(|failure| failure.message.len(), Reply::size))?;
         Ok(reply)
+    }
+
+    /// Epochs are checked only at loops and function entries, so a run of host calls would never yield by itself.
+    pub async fn give_way(&mut self) -> Result<(), Fault> {
+        if self.cpu.unbroken() > TICK {
+            tokio::task::yield_now().await;
+        }
+        self.check_cpu_time()
+    }
+
+    pub fn check_cpu_time(&self) -> Result<(), Fault> {
+        if self.cpu.get() > self.allowance.cpu_time { Err(Fault::CpuTime(self.allowance.cpu_time)) } else { Ok(()) }
     }
 
     fn charge(&mut self, bytes: usize) -> Result<(), Fault> {
@@ -125,17 +140,31 @@ impl Instance {
     }
 
     pub fn fault(&mut self, error: &wasmtime::Error) -> Fault {
+        let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames).unwrap_or_default();
+        let names = Vec::from_iter(frames.iter().map(function_name));
+        tracing::debug!(frames = clip(&names.join(" < "), 4096), "backtrace of the trap");
+        self.effects.trapped(names);
         if let Some(fault) = error.downcast_ref::<Fault>() {
             return fault.clone();
         }
+        if self.wasi.as_ref().is_some_and(|wasi| wasi.is_cut_off) {
+            return Fault::Trap(format!("it made WASI calls for {:?} without a pause", wasi::LONGEST_RUN));
+        }
         let cause = error.downcast_ref::<Trap>().map_or_else(|| error.root_cause().to_string(), Trap::to_string);
-        let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames).unwrap_or_default();
-        let names: Vec<&str> = frames.iter().take(BACKTRACE_FRAMES).filter_map(|frame| frame.func_name()).collect();
-        tracing::debug!(frames = clip(&names.join(" < "), 4096), "backtrace of the trap");
-        Fault::Trap(self.last_words.take().unwrap_or_else(|| clip(&cause, 1024).to_owned()))
+        // wasmtime does not export this error's type.
+        if cause.contains("fuel allocated for hostcalls") {
+            return Fault::Trap(format!("an argument or result is larger than {} MiB", LARGEST_ARGUMENT >> 20));
+        }
+
+        Fault::Trap(plain(clip(&self.last_words.take().unwrap_or(cause), 1024)))
     }
 
-    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+    /// Growth past a memory's or table's own maximum just fails, and costs nothing.
+    fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit: usize) -> wasmtime::Result<bool> {
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
+        }
+        let bytes = desired.saturating_sub(current).saturating_mul(unit);
         self.memory = self.memory.saturating_add(bytes as u64);
         if self.memory > self.allowance.memory {
             return Err(Fault::Memory(self.allowance.memory).into());
@@ -144,13 +173,18 @@ impl Instance {
     }
 }
 
+fn function_name(frame: &FrameInfo) -> String {
+    let Some(name) = frame.func_name() else { return format!("function {}", frame.func_index()) };
+    format!("{:#}", rustc_demangle::demangle(clip(name, 1024)))
+}
+
 impl ResourceLimiter for Instance {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current))
+    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(current, desired, maximum, 1)
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(current, desired, maximum, size_of::<usize>())
     }
 
     fn instances(&self) -> usize {

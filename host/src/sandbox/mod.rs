@@ -11,7 +11,7 @@ mod schedule;
 mod wasi;
 
 pub use instance::{Allowance, Fault};
-pub use program::{Invocation, Program, World};
+pub use program::{Export, Invocation, Program, World};
 pub use schedule::Turn;
 
 use admission::Admission;
@@ -32,6 +32,8 @@ pub struct Options {
     pub cache_dir: PathBuf,
     /// The sum of the memory limits of the calls that may run at once.
     pub memory_budget: u64,
+    /// Whether programs keep their module's bytes.
+    pub keeps_modules: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -71,6 +73,7 @@ type Slot = Arc<tokio::sync::Mutex<Weak<Program>>>;
 pub struct Sandbox {
     machine: Arc<Machine>,
     cache: Cache,
+    keeps_modules: bool,
     /// By digest, so that Plugins with one module share its code and compile it once.
     programs: Mutex<HashMap<String, Slot>>,
 }
@@ -91,7 +94,12 @@ impl Sandbox {
                 engine,
             };
             let cache = Cache::open(&options.cache_dir, &machine.engine);
-            wasmtime::Result::<_>::Ok(Self { machine: Arc::new(machine), cache, programs: Mutex::default() })
+            wasmtime::Result::<_>::Ok(Self {
+                machine: Arc::new(machine),
+                cache,
+                keeps_modules: options.keeps_modules,
+                programs: Mutex::default(),
+            })
         };
         start().map_err(|error| StartError(format!("{error:#}")))
     }
@@ -105,7 +113,10 @@ impl Sandbox {
             [0, b'a', b's', b'm', ..] => {}
             _ => return Err(LoadError::NotWasm),
         }
-        self.share_program(digest, self.cache.component(&self.machine.engine, wasm, digest)).await
+        let kept = self.keeps_modules.then(|| wasm.clone());
+        let program = self.share_program(digest, self.cache.component(&self.machine.engine, wasm, digest)).await?;
+        kept.into_iter().for_each(|wasm| _ = program.module.set(wasm));
+        Ok(program)
     }
 
     /// A module that was compiled before, if it is still loaded or in the cache.

@@ -20,27 +20,45 @@ use tracing::Instrument;
 use wasmtime::Engine;
 
 /// A running guest yields this often.
-const TICK: Duration = Duration::from_millis(2);
+pub const TICK: Duration = Duration::from_millis(2);
 const SLICE: Duration = Duration::from_millis(4);
 const IDLE_TICKS: u32 = 25;
 
-/// Shared by the calls of one plugin, which thereby get at most one core in the slow lane.
+/// Shared by the calls of one plugin.
 #[derive(Clone)]
-pub struct Turn(Arc<Semaphore>);
+pub struct Turn {
+    /// The plugin gets at most one core in the slow lane.
+    core: Arc<Semaphore>,
+    /// One of its calls at a time is admitted apart from the further calls of all plugins.
+    pub(super) first_call: Arc<Semaphore>,
+}
 
 impl Default for Turn {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(1)))
+        Self { core: Arc::new(Semaphore::new(1)), first_call: Arc::new(Semaphore::new(1)) }
     }
 }
 
-/// The processor time of one call, up to its latest yield.
+/// The processor time of one call.
 #[derive(Clone, Default)]
-pub struct CpuTime(Arc<AtomicU64>);
+pub struct CpuTime(Arc<Nanoseconds>);
+
+#[derive(Default)]
+struct Nanoseconds {
+    used: AtomicU64,
+    /// The thread's clock when the call last resumed.
+    resumed_at: AtomicU64,
+}
 
 impl CpuTime {
+    /// Up to the latest yield.
     pub fn get(&self) -> Duration {
-        Duration::from_nanos(self.0.load(Relaxed))
+        Duration::from_nanos(self.0.used.load(Relaxed))
+    }
+
+    /// Since the latest yield. Only the call itself can ask.
+    pub fn unbroken(&self) -> Duration {
+        Duration::from_nanos(thread_cpu_nanos().saturating_sub(self.0.resumed_at.load(Relaxed)))
     }
 }
 
@@ -98,7 +116,7 @@ impl Scheduler {
         if let Some(output) = early.await {
             return Ok(output);
         }
-        let (scheduler, mut turn) = (self.clone(), PollSemaphore::new(turn.0.clone()));
+        let (scheduler, mut turn) = (self.clone(), PollSemaphore::new(turn.core.clone()));
         let rest = poll_fn(move |cx| {
             let _turn = ready!(turn.poll_acquire(cx));
             scheduler.poll_timed(call.as_mut(), &used, cx)
@@ -110,10 +128,10 @@ impl Scheduler {
         if !self.is_busy.swap(true, Relaxed) {
             self.ticker.unpark();
         }
-        let before = thread_cpu_nanos();
+        used.0.resumed_at.store(thread_cpu_nanos(), Relaxed);
         let poll = call.poll(cx);
         if poll.is_pending() {
-            used.0.fetch_add(thread_cpu_nanos().saturating_sub(before), Relaxed);
+            used.0.used.fetch_add(used.unbroken().as_nanos() as u64, Relaxed);
         }
         poll
     }
@@ -125,7 +143,7 @@ fn thread_cpu_nanos() -> u64 {
 }
 
 /// Only Linux has a priority per thread. Without it, the slow lane still keeps the fast one free.
-fn lower_priority() {
+pub fn lower_priority() {
     if cfg!(target_os = "linux") {
         let _ = rustix::process::nice(5);
     }

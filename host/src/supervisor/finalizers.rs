@@ -21,6 +21,20 @@ pub struct Held {
     finalizer: String,
 }
 
+impl serde::Serialize for Held {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { resource, key, finalizer } = self;
+        let fields = serde_json::json!({
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "namespace": key.namespace,
+            "name": key.name,
+            "finalizer": finalizer,
+        });
+        fields.serialize(serializer)
+    }
+}
+
 impl fmt::Display for Held {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} ({})", self.resource.plural, self.key, self.finalizer)

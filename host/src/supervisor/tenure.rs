@@ -101,6 +101,6 @@ async fn warn_of_finalizers(supervisor: &Supervisor, name: &str, desired: Desire
         Err(failure) => format!("cannot tell whether objects still carry its finalizers: {}", failure.message),
     } + "; see `oarlock release`";
     tracing::warn!(error = message, "finalizers remain");
-    let event = Event { warning: true, reason: "FinalizersRemain".into(), message, regarding: None };
+    let event = Event { warning: true, reason: "FinalizersRemain".into(), message };
     rollout::announce(services, name.into(), desired.uid, event).await;
 }

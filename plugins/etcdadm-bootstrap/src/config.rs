@@ -2,6 +2,7 @@
 
 use crate::spec::Format;
 use oarlock_sdk::Kind;
+use oarlock_sdk::names::is_dns_label;
 use serde::Deserialize;
 use std::collections::BTreeSet;
 
@@ -96,9 +97,4 @@ impl ClusterApiVersion {
             Self::V1beta2 => "/status/initialization/infrastructureProvisioned",
         }
     }
-}
-
-fn is_dns_label(text: &str) -> bool {
-    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text
 }

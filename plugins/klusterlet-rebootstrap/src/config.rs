@@ -59,8 +59,7 @@ impl TryFrom<Vec<String>> for Namespaces {
     type Error = String;
 
     fn try_from(names: Vec<String>) -> Result<Self, String> {
-        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-        match names.iter().find(|name| name.is_empty() || !name.chars().all(is_allowed)) {
+        match names.iter().find(|name| !oarlock_sdk::names::is_dns_label(name)) {
             Some(name) => Err(format!("{name:?} must be a namespace's name: lower-case letters, digits and '-'")),
             None => Ok(Self(names)),
         }

@@ -1,7 +1,7 @@
 //! The Plugin's `spec.config`.
 
-use crate::names::{is_label_key, is_secret_key, is_subdomain};
 use oarlock_sdk::Kind;
+use oarlock_sdk::names::{is_data_key, is_dns_subdomain, is_label_key};
 use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::num::NonZeroU64;
@@ -133,7 +133,7 @@ impl TryFrom<Settings> for Config {
 
     fn try_from(mut settings: Settings) -> Result<Self, String> {
         let domain = &settings.domain;
-        require(is_subdomain(domain), "domain", domain, "a lower-case DNS name")?;
+        require(is_dns_subdomain(domain), "domain", domain, "a lower-case DNS name")?;
         resolve_label("controlPlaneLabel", &mut settings.control_plane_label, domain)?;
         settings.node_secret.resolve(domain)?;
         settings.couchdb.resolve(domain)?;
@@ -148,7 +148,7 @@ impl NodeSecret {
         resolve_label("nodeSecret.managedLabel", &mut self.managed_label, domain)?;
         let mut seen = BTreeSet::new();
         for KeyMapping { key, from, .. } in &mut self.keys {
-            require(is_secret_key(key), "nodeSecret.keys", key, KEY)?;
+            require(is_data_key(key), "nodeSecret.keys", key, KEY)?;
             require(seen.insert(key.clone()), "nodeSecret.keys", key, "listed only once")?;
             require(!from.is_empty(), "nodeSecret.keys", key, "given a source in `from`")?;
             for source in from {
@@ -160,7 +160,7 @@ impl NodeSecret {
         for PrefixMapping { label, key } in &mut self.prefixes {
             *label = label.replace("{domain}", domain);
             require(is_label_key(&format!("{label}x")), "nodeSecret.prefixes", label, "the start of a label key")?;
-            require(is_secret_key(&format!("{key}X")), "nodeSecret.prefixes", key, KEY)?;
+            require(is_data_key(&format!("{key}X")), "nodeSecret.prefixes", key, KEY)?;
         }
         Ok(())
     }
@@ -176,14 +176,15 @@ impl CouchDb {
         resolve_label("couchdb.roleLabel", &mut self.role_label, domain)?;
         self.api_version = self.api_version.replace("{domain}", domain);
         let Self { api_version, plural, default_role, control_plane_server, touchpoint_server_prefix, .. } = &*self;
-        let is_version = api_version.split_once('/').is_some_and(|(group, v)| is_subdomain(group) && is_subdomain(v));
+        let is_version =
+            api_version.split_once('/').is_some_and(|(group, v)| is_dns_subdomain(group) && is_dns_subdomain(v));
         require(is_version, "couchdb.apiVersion", api_version, "of the form GROUP/VERSION")?;
-        require(is_subdomain(plural), "couchdb.plural", plural, "a lower-case plural")?;
+        require(is_dns_subdomain(plural), "couchdb.plural", plural, "a lower-case plural")?;
         require(self.roles.contains(default_role), "couchdb.defaultRole", default_role, "one of couchdb.roles")?;
         let (server, prefix) = (control_plane_server, touchpoint_server_prefix);
-        require(is_subdomain(server), "couchdb.controlPlaneServer", server, "a lower-case DNS name")?;
+        require(is_dns_subdomain(server), "couchdb.controlPlaneServer", server, "a lower-case DNS name")?;
         require(
-            is_subdomain(&format!("{prefix}x")),
+            is_dns_subdomain(&format!("{prefix}x")),
             "couchdb.touchpointServerPrefix",
             prefix,
             "the start of a DNS name",

@@ -171,8 +171,7 @@ impl<T: Resource> Api<T> {
     }
 
     fn finalize(&self, object: &T, finalizer: &str, present: bool) -> Result<()> {
-        let change =
-            FinalizerChange { finalizer: finalizer.into(), present, uid: object.identity().uid.map(Into::into) };
+        let change = FinalizerChange { finalizer: finalizer.into(), present, uid: object.id().uid.map(Into::into) };
         Ok(host::kube::finalize(&self.collection, object.name(), &change)?)
     }
 }

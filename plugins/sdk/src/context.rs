@@ -1,7 +1,7 @@
 use crate::api::decode;
 use crate::{Api, Key, Kind, ObjectMeta, OwnerReference, Resource, Result, host};
 use jiff::Timestamp;
-use oarlock_contract::kube::{Event, ObjectReference};
+use oarlock_contract::kube::Event;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -77,25 +77,15 @@ impl<C> Context<C> {
         ObjectMeta { owner_references: vec![self.controller_reference()], ..ObjectMeta::named(name) }
     }
 
-    /// Records a Normal Event on the reconciled object. See [`Context::event_on`].
-    pub fn event(&self, reason: &str, message: impl Into<String>) {
-        record(None, false, reason, message.into());
-    }
-
-    /// Records a Warning on the reconciled object. See [`Context::event_on`].
-    pub fn warning(&self, reason: &str, message: impl Into<String>) {
-        record(None, true, reason, message.into());
-    }
-
-    /// Records a Normal Event on another object. Events need
+    /// Records a Normal Event on the reconciled object. Events need
     /// [`Controller::records_events`](crate::Controller::records_events). One that cannot be stored goes to the log.
-    pub fn event_on(&self, object: ObjectReference, reason: &str, message: impl Into<String>) {
-        record(Some(object), false, reason, message.into());
+    pub fn event(&self, reason: &str, message: impl Into<String>) {
+        record(false, reason, message.into());
     }
 
-    /// Records a Warning on another object. See [`Context::event_on`].
-    pub fn warning_on(&self, object: ObjectReference, reason: &str, message: impl Into<String>) {
-        record(Some(object), true, reason, message.into());
+    /// Like [`Context::event`], as a Warning.
+    pub fn warning(&self, reason: &str, message: impl Into<String>) {
+        record(true, reason, message.into());
     }
 
     /// The current time.
@@ -111,8 +101,8 @@ impl<C> Context<C> {
     }
 }
 
-fn record(regarding: Option<ObjectReference>, warning: bool, reason: &str, message: String) {
-    let event = Event { warning, reason: reason.into(), message, regarding };
+fn record(warning: bool, reason: &str, message: String) {
+    let event = Event { warning, reason: reason.into(), message };
     if let Err(failure) = host::kube::record_event(&event) {
         crate::warn!("cannot record the Event {reason} ({}): {failure}", event.message);
     }

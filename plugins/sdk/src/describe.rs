@@ -34,10 +34,10 @@ impl Controller {
 
     /// Caches more objects, and reacts to them as the watch says.
     pub fn watches(mut self, watch: Watch) -> Self {
-        if let Some(Trigger::Index { index }) = &watch.spec.trigger
-            && !self.0.primary.indexes.contains(index)
+        if let Some(Trigger::Index { path }) = &watch.spec.trigger
+            && !self.0.primary.indexes.contains(path)
         {
-            self.0.primary.indexes.push(index.clone());
+            self.0.primary.indexes.push(path.clone());
         }
         let read = watch.rule(READ);
         self.0.watches.push(watch.spec);

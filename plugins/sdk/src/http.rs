@@ -29,13 +29,13 @@ impl Request {
 
     /// Adds a header.
     pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
-        self.head.headers.push(Header { name: name.into(), value: value.into(), secret: None });
+        self.head.headers.push(Header { name: name.into(), value: value.into(), handle: None });
         self
     }
 
     /// Adds a header whose value is a prefix, such as `Bearer `, and then a handle's value.
     pub fn secret_header(mut self, name: &str, prefix: &str, secret: Handle) -> Self {
-        self.head.headers.push(Header { name: name.into(), value: prefix.into(), secret: Some(secret) });
+        self.head.headers.push(Header { name: name.into(), value: prefix.into(), handle: Some(secret) });
         self
     }
 

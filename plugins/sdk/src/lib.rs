@@ -56,8 +56,9 @@ pub use jiff::{SignedDuration, Timestamp};
 pub use meta::{ObjectMeta, OwnerReference};
 pub use oarlock_contract as contract;
 pub use oarlock_contract::grants::Verb;
+pub use oarlock_contract::names;
 pub use oarlock_contract::reconcile::Key;
-pub use resource::{Identity, Kind, Resource};
+pub use resource::{Kind, ObjectId, Resource};
 pub use rule::{Need, Rule};
 pub use watch::Watch;
 

@@ -1,5 +1,4 @@
 use crate::OwnerReference;
-use oarlock_contract::kube::ObjectReference;
 
 /// A Kubernetes kind, as a Rust type. Any serde struct with just the fields that a controller uses will do:
 /// see [`resource!`](crate::resource!).
@@ -12,21 +11,21 @@ pub trait Resource {
     const PLURAL: &'static str;
 
     /// What tells this object from others.
-    fn identity(&self) -> Identity<'_>;
+    fn id(&self) -> ObjectId<'_>;
 
     /// The object's name.
     fn name(&self) -> &str {
-        self.identity().name
+        self.id().name
     }
 
     /// The object's namespace; empty for a cluster-scoped object.
     fn namespace(&self) -> &str {
-        self.identity().namespace.unwrap_or_default()
+        self.id().namespace.unwrap_or_default()
     }
 
     /// The object's UID; empty if it was never stored.
     fn uid(&self) -> &str {
-        self.identity().uid.unwrap_or_default()
+        self.id().uid.unwrap_or_default()
     }
 
     /// A reference that makes this object an owner, though not the controller.
@@ -39,23 +38,11 @@ pub trait Resource {
             ..OwnerReference::default()
         }
     }
-
-    /// A reference for an Event about this object.
-    fn object_reference(&self) -> ObjectReference {
-        let Identity { name, namespace, uid } = self.identity();
-        ObjectReference {
-            api_version: Self::API_VERSION.into(),
-            kind: Self::KIND.into(),
-            namespace: namespace.map(Into::into),
-            name: name.into(),
-            uid: uid.map(Into::into),
-        }
-    }
 }
 
 /// What tells an object from others of its kind.
 #[derive(Clone, Copy, Debug)]
-pub struct Identity<'a> {
+pub struct ObjectId<'a> {
     /// `metadata.name`.
     pub name: &'a str,
     /// `metadata.namespace`.
@@ -102,9 +89,9 @@ macro_rules! resource {
             const KIND: &'static str = $kind;
             const PLURAL: &'static str = $plural;
 
-            fn identity(&self) -> $crate::Identity<'_> {
+            fn id(&self) -> $crate::ObjectId<'_> {
                 let $crate::ObjectMeta { name, namespace, uid, .. } = &self.metadata;
-                $crate::Identity { name, namespace: namespace.as_deref(), uid: uid.as_deref() }
+                $crate::ObjectId { name, namespace: namespace.as_deref(), uid: uid.as_deref() }
             }
         }
     };
@@ -119,9 +106,9 @@ where
     const KIND: &'static str = <T as k8s_openapi::Resource>::KIND;
     const PLURAL: &'static str = <T as k8s_openapi::Resource>::URL_PATH_SEGMENT;
 
-    fn identity(&self) -> Identity<'_> {
+    fn id(&self) -> ObjectId<'_> {
         let metadata = self.metadata();
-        Identity {
+        ObjectId {
             name: metadata.name.as_deref().unwrap_or_default(),
             namespace: metadata.namespace.as_deref(),
             uid: metadata.uid.as_deref(),

@@ -11,6 +11,11 @@ pub fn read(namespace: &str, name: &str, key: &str) -> Result<Handle> {
     Ok(host::secrets::read(namespace, name, key)?)
 }
 
+/// A certificate and its key, from two keys of one Secret.
+pub fn read_identity(namespace: &str, name: &str, certificate: &str, key: &str) -> Result<Identity> {
+    Ok(Identity { certificate: read(namespace, name, certificate)?, key: read(namespace, name, key)? })
+}
+
 /// A handle to bytes that the plugin has.
 pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Result<Handle> {
     Ok(host::secrets::from_bytes(bytes.as_ref())?)

@@ -62,7 +62,7 @@ impl Watch {
 
     /// An update triggers only if the value at one of these JSON pointers changed.
     pub fn on_change_of(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.spec.paths.extend(paths.into_iter().map(Into::into));
+        self.spec.on_change_of.extend(paths.into_iter().map(Into::into));
         self
     }
 
@@ -95,7 +95,7 @@ impl Watch {
 
     /// A change reconciles the primary objects that hold the changed object's name at this JSON pointer.
     pub fn by_index(self, primary_path: impl Into<String>) -> Self {
-        self.trigger(Trigger::Index { index: primary_path.into() })
+        self.trigger(Trigger::Index { path: primary_path.into() })
     }
 
     /// A change reconciles whatever the controller's `map` function returns.

@@ -37,10 +37,7 @@ impl Bench {
         let cluster = Cluster::shared().await;
         let namespace = cluster.namespace().await;
         let probe = configure(Probe::new("probe", &namespace));
-        let (folder, mut command) = (Folder::with(&[&probe]), oarlock("run"));
-        command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(cluster.kubeconfig());
-        command.args(["--log-format", "json", "--log-level", "debug", "--resolve", "*.*.svc=127.0.0.1"]);
-        let host = Host::spawn_command(&mut command, folder);
+        let host = Host::spawn_with(cluster.kubeconfig(), Folder::with(&[&probe]), ["--resolve", "*.*.svc=127.0.0.1"]);
         host.log.wait_for(&line("revision is running")).await;
         let rig = Rig { primaries: cluster.api(primary, &namespace), host, cluster, namespace, probe };
         Self { rig, driver: DRIVER, setup: vec![] }

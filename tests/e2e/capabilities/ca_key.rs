@@ -106,7 +106,7 @@ impl Demo {
     async fn try_to_reveal_store_or_send(&self, handle: &str) {
         let calls = |kind| self.bench.rig.kind(kind).1;
         let stored = |write: Value| write.options(fill(&[("token", handle)]));
-        let header = json!({"headers": [{"name": "x-key", "secret": kept(handle)}]});
+        let header = json!({"headers": [{"name": "x-key", "handle": kept(handle)}]});
         let password = json!({"basicAuth": {"user": "server", "password": kept(handle)}});
         let put = json!({"operation": "put", "key": "a", "value": ""});
         let routes = [

@@ -21,7 +21,7 @@ async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_conn
     let server = serve(&mut bench, |_| respond(418, "short and stout")).await;
     bench.provide("login", &[("token", "t0ken")]).await;
     let url = bench.url("web", server.address.port(), "/pot?tea=1");
-    let headers = json!([{"name": "X-Plain", "value": "a"}, {"name": "Authorization", "value": "Bearer ", "secret": kept("token")}]);
+    let headers = json!([{"name": "X-Plain", "value": "a"}, {"name": "Authorization", "value": "Bearer ", "handle": kept("token")}]);
     let [response, body, _] = bench
         .values([
             send(&url, json!({"method": "POST", "headers": headers}), "brew"),
@@ -117,7 +117,7 @@ async fn a_request_outside_the_rules_opens_no_connection() {
         bench.provide("private", &[("password", "passw0rd")]).await;
         let url = |service, path| bench.url(service, server.address.port(), path);
         let (api, open) = (url("web", "/api/a"), url("web", "/open"));
-        let header = |handle| json!({"headers": [{"name": "authorization", "secret": kept(handle)}]});
+        let header = |handle| json!({"headers": [{"name": "authorization", "handle": kept(handle)}]});
         let plain = |url: &str| fetch(url, json!({}));
         let [refusal, ..] = bench
             .expect([

@@ -6,7 +6,7 @@ mod etcd;
 mod http;
 mod pki;
 mod secrets;
-mod steps;
+pub mod steps;
 
 use crate::support::kind::SECRETS;
 use crate::support::probe::{DENIED, OK};

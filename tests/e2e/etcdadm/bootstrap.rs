@@ -5,10 +5,10 @@ use futures::future::join_all;
 use std::process::Command;
 
 async fn start(site: &Site, config: Value) -> Host {
-    Host::start(&site.cluster, &[&shipped("cloud-config", json!({})), &site.controller(config)]).await
+    Host::start_with_roles(&site.cluster, &[&shipped("cloud-config", json!({})), &site.controller(config)]).await
 }
 
-fn file_in(data: &str, path: &str) -> String {
+pub fn file_in(data: &str, path: &str) -> String {
     let document: Value = serde_saphyr::from_str(data).unwrap();
     let file = document["write_files"].as_array().unwrap().iter().find(|file| file["path"] == path).unwrap();
     match file["encoding"].as_str() {
@@ -22,13 +22,14 @@ async fn of_ten_configs_made_at_once_one_inits_and_all_share_one_ca() {
     let site = Site::open(V1BETA1).await;
     let mut controller = site.controller(json!({}));
     controller["spec"]["limits"] = json!({"concurrency": 10});
-    let host = Host::start(&site.cluster, &[&shipped("cloud-config", json!({})), &controller]).await;
+    let host = Host::start_with_roles(&site.cluster, &[&shipped("cloud-config", json!({})), &controller]).await;
     let members = Vec::from_iter((0..10).map(|index| format!("etcd-{index}")));
     join_all(members.iter().map(|name| site.member(name, builtin()))).await;
 
     let ready = eventually(async || {
         let configs = site.api(CONFIGS).list().await;
-        let is_settled = |it: &Value| is_ready(it) || condition(it, "Ready")["reason"] == "WaitingForInitLock";
+        let is_settled =
+            |it: &Value| is_ready(it) || condition(&it["status"], "Ready")["reason"] == "WaitingForInitLock";
         let ready = Vec::from_iter(configs.iter().filter(|it| is_ready(it)).map(|it| name_of(it).to_owned()));
         configs.iter().all(is_settled).then_some(ready).ok_or_else(|| format!("the configs are {configs:?}"))
     })
@@ -156,7 +157,7 @@ async fn values_from_secrets_reach_the_machine_and_nothing_else() {
     let mut narrowed = granted.clone();
     let is_for_any_secret = |rule: &Value| rule["resources"] == json!(["secrets"]) && rule["names"].is_null();
     narrowed["spec"]["grants"]["kube"].as_array_mut().unwrap().retain(|rule| !is_for_any_secret(rule));
-    let host = Host::start(&site.cluster, &[&shipped("cloud-config", json!({})), &narrowed]).await;
+    let host = Host::start_with_roles(&site.cluster, &[&shipped("cloud-config", json!({})), &narrowed]).await;
 
     let from = |key| json!({"secret": {"name": "extra", "key": key}});
     let spec = json!({

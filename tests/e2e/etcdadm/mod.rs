@@ -1,8 +1,9 @@
-//! The etcdadm-bootstrap controller, under the grants that `oarlock inspect` prints.
+//! The etcdadm-bootstrap controller, under the grants and roles that `oarlock inspect` and `rbac` print.
 //!
 //! Cluster API's own controllers do not run: the tests set what they would.
 
 mod bootstrap;
+mod crashes;
 mod renderers;
 mod upstream;
 
@@ -97,7 +98,7 @@ impl Site {
     async fn data(&self, name: &str) -> String {
         let config = self.api(CONFIGS).wait_for(name, is_ready).await;
         for kind in ["Ready", "DataSecretAvailable"] {
-            assert_eq!(condition(&config, kind)["status"], "True");
+            assert_eq!(condition(&config["status"], kind)["status"], "True");
         }
         self.value(text(&config["status"]["dataSecretName"]), "value").await
     }
@@ -109,7 +110,9 @@ impl Site {
                 && condition["reason"] == reason
                 && text(&condition["message"]).contains(part)
         };
-        let both = |config: &Value| ["Ready", "DataSecretAvailable"].iter().all(|it| says_so(condition(config, it)));
+        let both = |config: &Value| {
+            ["Ready", "DataSecretAvailable"].iter().all(|it| says_so(condition(&config["status"], it)))
+        };
         self.api(CONFIGS).wait_for(name, both).await
     }
 
@@ -175,12 +178,8 @@ fn is_ready(config: &Value) -> bool {
     config["status"]["ready"] == true
 }
 
-fn condition<'a>(config: &'a Value, kind: &str) -> &'a Value {
-    let mut conditions = config["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
-}
-
 fn assert_no_failures(host: &Host) {
+    host.assert_nothing_was_forbidden();
     for message in ["call denied", "reconcile failed"] {
         assert_eq!(host.log.all(&line(message)), [Value::Null; 0]);
     }

@@ -16,7 +16,8 @@ fn asking_for(renderer: &str) -> Value {
 #[tokio::test]
 async fn a_swapped_renderer_serves_new_configs_and_leaves_ready_ones_alone() {
     let site = Site::open(V1BETA1).await;
-    let host = Host::start(&site.cluster, &[&site.controller(json!({"renderers": {"cloud-config": "own"}}))]).await;
+    let host =
+        Host::start_with_roles(&site.cluster, &[&site.controller(json!({"renderers": {"cloud-config": "own"}}))]).await;
     site.member("a", builtin()).await;
     site.has_no_data("a", "RenderFailed", "the renderer own is not running").await;
     host.swap(&merge(shipped("cloud-config", json!({})), json!({"metadata": {"name": "own"}}))).await;
@@ -39,7 +40,7 @@ async fn the_annotation_picks_a_renderer_only_among_those_granted() {
     let granted = controller["spec"]["grants"]["render"][0]["renderers"].as_array_mut().unwrap();
     granted.retain(|name| name != "withheld");
     let plugins = [&shipped("ignition", json!({})), &faulty("withheld", "none"), &faulty("unlisted", "none")];
-    let _host = Host::start(&site.cluster, &[&plugins[..], &[&controller]].concat()).await;
+    let _host = Host::start_with_roles(&site.cluster, &[&plugins[..], &[&controller]].concat()).await;
 
     site.member("a", asking_for("ignition")).await;
     let ignition: Value = serde_json::from_str(&site.data("a").await).unwrap();
@@ -58,7 +59,7 @@ async fn a_misbehaving_renderer_gives_a_condition_no_secret_and_no_leak() {
     let site = Site::open(V1BETA1).await;
     let login = json!({"username": "mirror-user", "password": "mirror-password"});
     site.api(SECRETS).create("registry-credentials", json!({"stringData": login})).await;
-    let host = Host::start(&site.cluster, &[&site.controller(json!({}))]).await;
+    let host = Host::start_with_roles(&site.cluster, &[&site.controller(json!({}))]).await;
     host.folder.put(&plugin("cloud-config", dist("test-guests/nosy-renderer.wasm"), json!({})));
     let refusal = host.log.wait_for(&line("cannot run the revision").plugin("cloud-config")).await;
     assert_contains(text(&refusal["error"]), &["oarlock:plugin/secrets", "a renderer may import no capability"]);

@@ -25,7 +25,7 @@ async fn samples_become_ready(api_version: &'static str, provider: &str, cluster
     let mut controller = site.controller(json!({}));
     controller["spec"]["namespaces"] = json!([]);
     let renderers = ["cloud-config", "bottlerocket"].map(|name| shipped(name, json!({})));
-    let host = Host::start(&site.cluster, &[&renderers[0], &renderers[1], &controller]).await;
+    let host = Host::start_with_roles(&site.cluster, &[&renderers[0], &renderers[1], &controller]).await;
 
     for (sample, part) in SAMPLES {
         let config = json!({"spec": read(&format!("samples/{sample}"))["spec"]["etcdadmConfigSpec"]});

@@ -58,9 +58,9 @@ pub fn crd(scope: &str) -> Value {
 }
 
 pub struct Site {
-    cluster: Cluster,
+    pub cluster: Cluster,
     layout: Layout,
-    namespace: String,
+    pub namespace: String,
     pub set: Value,
     pub k3s: K3s,
 }
@@ -185,17 +185,15 @@ impl Site {
     }
 
     /// The Service's etcd port leads to the first member. Every other name and port leads to k3s.
+    pub fn redirects(&self, etcd: Option<&Etcd>) -> Vec<String> {
+        let (service, namespace) = (self.layout.service, &self.namespace);
+        let etcd = etcd.map(|etcd| format!("--resolve={service}.{namespace}.svc:2379={}", etcd.members[0].address()));
+        etcd.into_iter().chain([format!("--resolve=*.*.svc={}", self.k3s.server.address)]).collect()
+    }
+
     pub async fn run(&self, plugin: &Value, etcd: Option<&Etcd>) -> Host {
         let folder = Folder::with(&[plugin]);
-        let mut command = oarlock("run");
-        command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(self.cluster.kubeconfig());
-        command.args(["--log-format", "json", "--log-level", "debug"]);
-        if let Some(etcd) = etcd {
-            let (service, member) = (self.layout.service, etcd.members[0].address());
-            command.args(["--resolve", &format!("{service}.{}.svc:2379={member}", self.namespace)]);
-        }
-        command.args(["--resolve", &format!("*.*.svc={}", self.k3s.server.address)]);
-        let host = Host::spawn_command(&mut command, folder);
+        let host = Host::spawn_with(&roles::kubeconfig(&self.cluster, &folder).await, folder, self.redirects(etcd));
         host.log.wait_for(&line("revision is running")).await;
         host
     }
@@ -239,6 +237,7 @@ impl Site {
     /// Nothing was denied, and neither the CA's key nor the token is in the log or an Event.
     pub async fn assert_clean(&self, host: &Host) {
         assert_eq!(host.log.all(&line("call denied")), [Value::Null; 0]);
+        host.assert_nothing_was_forbidden();
         let (key, events) = (self.k3s.etcd_ca.key(), json!(self.api(EVENTS).list().await).to_string());
         for secret in [key.lines().nth(1).unwrap(), PASSWORD] {
             assert!(!host.log.mentions(secret) && !events.contains(secret), "a secret has leaked");

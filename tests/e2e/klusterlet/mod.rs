@@ -1,9 +1,10 @@
-//! The klusterlet-rebootstrap controller, under the grants that `oarlock inspect` prints.
+//! The klusterlet-rebootstrap controller, under the grants and roles that `oarlock inspect` and `rbac` print.
 //!
 //! The tests play the agent and the Deployment controller. Unless one says otherwise, the plugin's timers are far
 //! beyond any wait here, so each step shows that a watch works.
 
 mod causes;
+mod crashes;
 mod modes;
 mod progress;
 mod spoke;
@@ -45,7 +46,7 @@ async fn start(config: Value) -> (Spoke, Host) {
     let name = cluster.namespace().await;
     let spec = json!({"namespace": name, "deployOption": {"mode": "Singleton"}});
     let spoke = Spoke::create(&cluster, &name, spec, &name, &["agent"]).await;
-    let host = Host::start(&cluster, &[&printed_plugin(merge(config, json!({"namespaces": [name]})))]).await;
+    let host = Host::start_with_roles(&cluster, &[&printed_plugin(merge(config, json!({"namespaces": [name]})))]).await;
     spoke.wait_until_seen(&host).await;
     (spoke, host)
 }
@@ -71,5 +72,6 @@ fn assert_clean(host: &Host) {
     for message in ["call denied", "reconcile failed"] {
         assert_eq!(host.log.all(&line(message)), [Value::Null; 0]);
     }
+    host.assert_nothing_was_forbidden();
     assert!(!host.log.mentions(TOKEN));
 }

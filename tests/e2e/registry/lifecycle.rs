@@ -9,26 +9,23 @@ use std::process::Command;
 const PLUGINS: Kind = Kind::new("oarlock.dev/v1alpha1", "Plugin", "plugins");
 const NAME: &str = "probe";
 
-fn condition<'a>(plugin: &'a Value, name: &str) -> &'a Value {
-    let mut conditions = plugin["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
-}
-
 /// Waits until the artifact has passed its probation and is the one that runs. Gives the status.
 async fn proven(plugins: &Api, reference: &str) -> Value {
     let is_proven = |plugin: &Value| {
         let status = &plugin["status"];
         status["lastGood"]["module"]["oci"]["ref"] == reference
             && status["running"]["revision"] == status["lastGood"]["revision"]
-            && condition(plugin, "Ready")["status"] == "True"
+            && condition(&plugin["status"], "Ready")["status"] == "True"
     };
     plugins.wait_for(NAME, is_proven).await["status"].take()
 }
 
 async fn not_ready(plugins: &Api, reason: &str, serving: &str) -> Value {
     let fits = |plugin: &Value| {
-        let ready = condition(plugin, "Ready");
-        ready["status"] == "False" && ready["reason"] == reason && condition(plugin, "Serving")["status"] == serving
+        let ready = condition(&plugin["status"], "Ready");
+        ready["status"] == "False"
+            && ready["reason"] == reason
+            && condition(&plugin["status"], "Serving")["status"] == serving
     };
     plugins.wait_for(NAME, fits).await
 }
@@ -54,7 +51,7 @@ async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outa
     let rolled_back = not_ready(&plugins, "RolledBack", "True").await;
     let status = &rolled_back["status"];
     assert_contains(text(&status["rejected"]["reason"]), &[PANIC]);
-    assert_contains(text(&condition(&rolled_back, "Ready")["message"]), &[PANIC]);
+    assert_contains(text(&condition(&rolled_back["status"], "Ready")["message"]), &[PANIC]);
     assert_eq!([&status["running"], &status["lastGood"]], [&good["running"], &good["lastGood"]]);
     site.expect_build(NAME, '2').await;
     assert_eq!(compiled(&host), digests(&format!("12{TRAPPING_BUILD}")));
@@ -81,7 +78,10 @@ async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outa
     drop(host);
     let _host = site.host();
     let stopped = not_ready(&plugins, "FetchFailed", "False").await;
-    assert_contains(text(&condition(&stopped, "Ready")["message"]), &["the last good revision cannot run either"]);
+    assert_contains(
+        text(&condition(&stopped["status"], "Ready")["message"]),
+        &["the last good revision cannot run either"],
+    );
     registry.start().await;
     site.expect_build(NAME, '2').await;
     let third = registry.push(&module('3'), "probe:fixed");

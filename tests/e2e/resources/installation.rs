@@ -114,12 +114,6 @@ impl Installation {
     }
 }
 
-/// Null if the status has none of this type.
-pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
-    let mut conditions = status["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
-}
-
 pub fn reason(status: &Value) -> &Value {
     &condition(status, "Ready")["reason"]
 }

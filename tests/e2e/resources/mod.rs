@@ -1,9 +1,8 @@
 //! Plugins as resources in the API server: their schema, status and controls, and how revisions are judged.
 
 mod controls;
-mod installation;
+pub mod installation;
 mod probation;
-mod relay;
 mod removal;
 mod schema;
 mod sources;

@@ -1,9 +1,9 @@
 //! When a new revision is rolled back, and when it is not.
 
 use super::installation::{Installation, message, ready_and_serving, reason, scripted};
-use super::relay::Relay;
 use crate::support::kind::CONFIG_MAPS;
 use crate::support::probe::{Calls, Probe};
+use crate::support::proxy::Proxy;
 use crate::support::*;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -124,17 +124,17 @@ async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_erro
     site.primaries.create("steady", json!({})).await;
     let probe = Probe::new("probe", &site.name).allow(CONFIG_MAPS.rule(&["get"]));
     let probe = probe.spec(json!({"rollout": {"probation": "0s"}}));
-    let (relay, folder) = (Relay::to(&site.cluster).await, Folder::with(&[&probe]));
-    let host = Host::spawn(&site.modules.write("kubeconfig", relay.kubeconfig.to_string()), folder);
+    let (proxy, folder) = (Proxy::to(&site.cluster).await, Folder::with(&[&probe]));
+    let host = Host::spawn(&site.modules.write("kubeconfig", proxy.kubeconfig.to_string()), folder);
     let good = host.log.wait_for(&line("probation is over")).await["revision"].take();
     site.settle(&host).await;
 
     let mut steps = needs_settings();
     steps.as_array_mut().unwrap().push(json!({"requeue": 200}));
     let new = host.swap(&upgrade(probe, steps)).await["revision"].take();
-    relay.set_up(false);
+    proxy.set_up(false);
     keeps_failing(&host).await;
-    relay.set_up(true);
+    proxy.set_up(true);
     assert_eq!(site.settle(&host).await, new);
     assert_eq!(host.log.count(&line("rolling back")), 0);
 

@@ -57,6 +57,7 @@ async fn finalizers_that_remain_are_warned_of_listed_and_removed_on_request() {
     };
     let finalizers = async |name| site.primaries.get(name).await.map(|mut it| it["metadata"]["finalizers"].take());
     assert_eq!(release(&[]), listing(""));
+    assert!(release(&["-o", "json"]).contains(&format!(r#""finalizer":"{MINE}""#)));
     assert_eq!(finalizers("doomed").await, Some(json!([MINE])));
 
     assert_eq!(release(&["--remove"]), listing("released "));

@@ -1,6 +1,6 @@
 //! What status and Events tell an administrator.
 
-use super::installation::{Installation, condition, event, message, ready_and_serving, reason, scripted};
+use super::installation::{Installation, event, message, ready_and_serving, reason, scripted};
 use crate::support::kind::{EVENTS, SECRETS};
 use crate::support::probe::{Calls, watch};
 use crate::support::*;

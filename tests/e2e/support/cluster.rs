@@ -4,38 +4,68 @@ use super::control_plane::ControlPlane;
 use super::kind::{CRDS, NAMESPACES};
 use super::{Api, Kind, Value, json, name_of};
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
-/// It has no controller manager and no nodes: nothing collects garbage, and pods never run.
+/// But for [`Cluster::node`], it has no controller manager and no nodes: nothing collects garbage, and pods never run.
 pub struct Cluster {
-    plane: Arc<ControlPlane>,
+    plane: Option<ControlPlane>,
+    kubeconfig: PathBuf,
     client: kube::Client,
 }
 
 impl Cluster {
     /// The one that all tests share.
     pub async fn shared() -> Self {
-        static SHARED: LazyLock<Arc<ControlPlane>> = LazyLock::new(|| Arc::new(ControlPlane::start()));
-        Self::connect(SHARED.clone()).await
+        static SHARED: LazyLock<ControlPlane> = LazyLock::new(ControlPlane::start);
+        Self::connect(SHARED.kubeconfig.clone(), None).await
     }
 
     /// One for this test alone. It costs several seconds.
     pub async fn private() -> Self {
-        Self::connect(Arc::new(ControlPlane::start())).await
+        let plane = ControlPlane::start();
+        Self::connect(plane.kubeconfig.clone(), Some(plane)).await
+    }
+
+    /// The one with real pods, inside which `make test-node` runs the tests.
+    pub async fn node() -> Self {
+        let folder = std::env::var_os("OARLOCK_NODE").expect("run this test with `make test-node`");
+        Self::connect(Path::new(&folder).join("kubeconfig"), None).await
     }
 
     /// A client belongs to the runtime that made it, so each test has its own.
-    async fn connect(plane: Arc<ControlPlane>) -> Self {
-        let _already_installed = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let kubeconfig = Kubeconfig::read_from(&plane.kubeconfig).unwrap();
-        let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
-        config.proxy_url = None;
-        Self { plane, client: config.try_into().unwrap() }
+    async fn connect(path: PathBuf, plane: Option<ControlPlane>) -> Self {
+        Self { plane, client: configure(&path).await.try_into().unwrap(), kubeconfig: path }
+    }
+
+    /// The same cluster, for as long as this value keeps it running.
+    pub async fn another_client(&self) -> Self {
+        Self::connect(self.kubeconfig.clone(), None).await
+    }
+
+    /// A client that adds no credentials to a request, and never repeats one.
+    pub async fn anonymous_client(&self) -> kube::Client {
+        let mut config = configure(&self.kubeconfig).await;
+        (config.auth_info, config.default_retry) = (Default::default(), false);
+        config.try_into().unwrap()
+    }
+
+    /// Kills the servers of a private cluster, and returns when they serve again.
+    pub async fn restart(&mut self) {
+        let plane = self.plane.take().expect("only a private cluster may be restarted");
+        self.plane = Some(tokio::task::spawn_blocking(|| plane.restart()).await.unwrap());
     }
 
     pub fn kubeconfig(&self) -> &Path {
-        &self.plane.kubeconfig
+        &self.kubeconfig
+    }
+
+    pub fn kubectl(&self) -> Command {
+        let mut command = Command::new("kubectl");
+        command.arg("--kubeconfig").arg(&self.kubeconfig);
+        command.arg("--cache-dir").arg(self.kubeconfig.with_file_name("kubectl"));
+        command
     }
 
     /// The objects of a kind in one namespace.
@@ -64,4 +94,12 @@ impl Cluster {
         })
         .await;
     }
+}
+
+async fn configure(path: &Path) -> kube::Config {
+    let _already_installed = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let kubeconfig = Kubeconfig::read_from(path).unwrap();
+    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
+    config.proxy_url = None;
+    config
 }

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 /// Statics are never dropped, so a shell removes the folder once the closing of stdin has ended the servers.
-const SCRIPT: &str = r#""$1" control-plane "$2" 2>"$2/stderr" || (cat "$2/stderr" >&2); rm -rf "$2""#;
+const SCRIPT: &str =
+    r#""$1" control-plane "$2" 2>"$2/stderr" || (cat "$2/stderr" >&2); [ -e "$2/keep" ] || rm -rf "$2""#;
 
 pub struct ControlPlane {
     pub kubeconfig: PathBuf,
@@ -16,7 +17,19 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     pub fn start() -> Self {
-        let folder = tempfile::Builder::new().prefix("oarlock-control-plane-").tempdir().unwrap().keep();
+        Self::start_in(tempfile::Builder::new().prefix("oarlock-control-plane-").tempdir().unwrap().keep())
+    }
+
+    /// Kills etcd and the API server, and starts them again with the same data and ports.
+    pub fn restart(self) -> Self {
+        let folder = self.kubeconfig.parent().unwrap().to_owned();
+        std::fs::write(folder.join("keep"), "").unwrap();
+        drop(self);
+        std::fs::remove_file(folder.join("keep")).unwrap();
+        Self::start_in(folder)
+    }
+
+    fn start_in(folder: PathBuf) -> Self {
         let mut shell = Command::new("sh")
             .args(["-c", SCRIPT, "sh"])
             .args([&dist("oarlock"), &folder])

@@ -2,6 +2,7 @@
 
 use super::{Cluster, Folder, Line, Log, Value, dist, eventually, line, name_of};
 use rustix::process::{Pid, Signal, kill_process};
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
@@ -43,9 +44,14 @@ impl Host {
 
     /// Starts a host and does not wait.
     pub fn spawn(kubeconfig: &Path, folder: Folder) -> Self {
+        Self::spawn_with(kubeconfig, folder, [""; 0])
+    }
+
+    /// The same, with more flags.
+    pub fn spawn_with(kubeconfig: &Path, folder: Folder, flags: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         let mut command = oarlock("run");
         command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(kubeconfig);
-        Self::spawn_command(command.args(["--log-format", "json", "--log-level", "debug"]), folder)
+        Self::spawn_command(command.args(["--log-format", "json", "--log-level", "debug"]).args(flags), folder)
     }
 
     /// Starts a host with a command line of the test's own.
@@ -59,6 +65,10 @@ impl Host {
         let log = self.log.after_now();
         self.folder.put(plugin);
         log.wait_for(&line("revision is running").plugin(name_of(plugin))).await
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
     }
 
     /// Sends SIGTERM.

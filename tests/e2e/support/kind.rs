@@ -9,6 +9,8 @@ pub struct Kind {
     pub plural: &'static str,
 }
 
+pub const BUDGETS: Kind = Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
+pub const CLAIMS: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 pub const CONFIG_MAPS: Kind = Kind::new("v1", "ConfigMap", "configmaps");
 pub const CRDS: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
 pub const DEPLOYMENTS: Kind = Kind::new("apps/v1", "Deployment", "deployments");

@@ -5,6 +5,7 @@
 mod api;
 mod cluster;
 mod control_plane;
+pub mod crash;
 pub mod etcd;
 mod folder;
 mod host;
@@ -13,6 +14,8 @@ pub mod kind;
 mod log;
 pub mod pki;
 pub mod probe;
+pub mod proxy;
+pub mod roles;
 mod wait;
 
 pub use api::Api;
@@ -22,7 +25,7 @@ pub use host::{Host, oarlock, stdout_of};
 pub use kind::Kind;
 pub use log::{Line, Log, line};
 pub use serde_json::{Value, json};
-pub use wait::eventually;
+pub use wait::{eventually, patiently};
 
 use std::path::{Path, PathBuf};
 
@@ -55,6 +58,11 @@ pub fn name_of(object: &Value) -> &str {
 #[track_caller]
 pub fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap_or_else(|| panic!("{list} is not a list")).iter().map(name_of).collect()
+}
+
+/// A status's condition of one type, or null.
+pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
+    status["conditions"].as_array().into_iter().flatten().find(|it| it["type"] == kind).unwrap_or(&Value::Null)
 }
 
 /// Lays one value over another: objects merge, and all else replaces.

@@ -7,13 +7,22 @@ const DEADLINE: Duration = Duration::from_secs(90);
 const INTERVAL: Duration = Duration::from_millis(25);
 
 /// Repeats a check until it gives `Ok`. At the deadline, it fails with the last `Err`.
-pub async fn eventually<T>(mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
+pub async fn eventually<T>(check: impl AsyncFnMut() -> Result<T, String>) -> T {
+    repeat(check, INTERVAL, DEADLINE).await
+}
+
+/// Like [`eventually`], for what takes several pods to start, one after another.
+pub async fn patiently<T>(check: impl AsyncFnMut() -> Result<T, String>) -> T {
+    repeat(check, 10 * INTERVAL, 3 * DEADLINE).await
+}
+
+async fn repeat<T>(mut check: impl AsyncFnMut() -> Result<T, String>, interval: Duration, deadline: Duration) -> T {
     let start = std::time::Instant::now();
     loop {
         match check().await {
             Ok(value) => return value,
-            Err(state) => assert!(start.elapsed() < DEADLINE, "gave up waiting: {state}"),
+            Err(state) => assert!(start.elapsed() < deadline, "gave up waiting: {state}"),
         }
-        tokio::time::sleep(INTERVAL).await;
+        tokio::time::sleep(interval).await;
     }
 }

@@ -9,7 +9,7 @@ use super::secrets::Held;
 use crate::cluster::{Object, Request, Resource, Seen};
 use crate::effect::{KubeCall, Reply};
 use crate::policy::body::Mode;
-use crate::policy::{Access, Policy};
+use crate::policy::{Access, Meta, Policy};
 use bytes::Bytes;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{Collection, Event, PatchType, Subresource, group_of};
@@ -63,10 +63,12 @@ pub async fn read_secret(session: &Session, policy: &Policy, secret: &Key, data_
 }
 
 pub async fn record_event(session: &Session, policy: &Policy, event: &Event) -> Result<Reply, Failure> {
-    let reconciled = &session.reconciled.as_ref().ok_or_else(super::only_the_cache)?.reference;
-    let regarding = event.regarding.as_ref().unwrap_or(reconciled);
-    let namespace = regarding.namespace.as_deref().or((regarding != reconciled).then_some("default"));
-    policy.permit(Access { namespace, ..Access::new("events.k8s.io", "events", Verb::Create) })?;
+    let regarding = &session.reconciled.as_ref().ok_or_else(super::only_the_cache)?.reference;
+
+    let namespace = regarding.namespace.as_deref();
+    let permit = policy.permit(Access { namespace, ..Access::new("events.k8s.io", "events", Verb::Create) })?;
+    // An Event has no labels and no owner.
+    permit.check(&[&Meta::default()])?;
     session.services.cluster.events.record(&session.tenant.name, regarding, event).await?;
     Ok(Reply::Nothing)
 }

@@ -8,7 +8,7 @@ use crate::policy::{Access, Meta, Policy};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
 use oarlock_contract::grants::Verb;
-use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, Subresource, WriteOptions};
+use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, WriteOptions};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::Fill;
 use oarlock_contract::{Failure, reason};
@@ -53,6 +53,7 @@ impl Kube<'_> {
             namespace: key.namespace.as_deref(),
             name: Some(key.name.as_str()).filter(|name| !name.is_empty()),
             is_secret: resource.is_secret(),
+            is_subresource: self.subresource.is_some(),
         })?;
         self.fill(&mut body, resource, key, &options.fill)?;
         let write = &Write { resource, key, body: &body, options };
@@ -98,8 +99,8 @@ impl Kube<'_> {
         }
         let pinned = write.body.pinned(current.map(|current| (&*current.uid, &*current.version)))?;
         let predicted = match self.subresource {
-            Some(Subresource::Scale) => current.map(|current| current.meta.clone()),
-            _ => write.body.predict(current.map(|current| &current.meta))?,
+            Some(_) => current.map(|current| current.meta.clone()),
+            None => write.body.predict(current.map(|current| &current.meta))?,
         };
         let after = match predicted {
             Some(after) => after,
@@ -119,11 +120,10 @@ impl Kube<'_> {
         self.policy.permit(self.access(verb).on(write.key))?.check(&states)?;
 
         let had = before.map_or(&[][..], |before| &before.finalizers);
-        for finalizer in
-            had.iter().chain(&after.finalizers).filter(|name| had.contains(name) != after.finalizers.contains(name))
-        {
-            let access =
-                Access { resource: &self.collection.plural, finalizer: Some(finalizer), ..self.access(Verb::Finalize) };
+        let changed =
+            had.iter().chain(&after.finalizers).filter(|name| had.contains(name) != after.finalizers.contains(name));
+        for finalizer in changed.map(String::as_str).chain(write.body.claimed_finalizers()) {
+            let access = Access { finalizer: Some(finalizer), ..self.access(Verb::Finalize) };
             self.policy.permit(access.on(write.key))?.check(&states)?;
         }
 

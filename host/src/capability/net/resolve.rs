@@ -25,7 +25,8 @@ impl FromStr for Redirect {
         let parse = || {
             let (pattern, target) = text.split_once('=').filter(|(pattern, _)| Authority::parse(pattern).is_some())?;
             let with_port = target.parse().ok().map(|address: SocketAddr| (address.ip(), Some(address.port())));
-            let (address, port) = with_port.or_else(|| Some((target.trim_matches(['[', ']']).parse().ok()?, None)))?;
+            let bare = target.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(target);
+            let (address, port) = with_port.or_else(|| Some((bare.parse().ok()?, None)))?;
             Some(Self { pattern: pattern.into(), address, port })
         };
         parse().ok_or("write HOST[:PORT]=IP[:PORT], such as *.team.svc:2379=127.0.0.1:12379")
@@ -44,6 +45,6 @@ mod tests {
         assert_eq!(apply("*.a.svc=127.0.0.2", "https://b.a.svc").unwrap(), "127.0.0.2:443");
         assert_eq!(apply("b.a.svc:2379=[::1]:1", "http://b.a.svc:2379").unwrap(), "[::1]:1");
         assert_eq!(apply("b.a.svc:2379=::1", "http://b.a.svc:2380"), None);
-        assert!("b.a.svc=localhost".parse::<Redirect>().is_err());
+        assert!("b.a.svc=localhost".parse::<Redirect>().is_err() && "b.a.svc=[::1".parse::<Redirect>().is_err());
     }
 }

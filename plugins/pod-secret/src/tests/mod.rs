@@ -114,7 +114,7 @@ impl Shop {
     fn warning(&self, reason: &str) -> String {
         let events = self.host.take_events();
         let [event] = events.as_slice() else { panic!("expected one Event, got {events:?}") };
-        assert_eq!((event.reason.as_str(), event.warning, &event.regarding), (reason, true, &None));
+        assert_eq!((event.reason.as_str(), event.warning), (reason, true));
         event.message.clone()
     }
 

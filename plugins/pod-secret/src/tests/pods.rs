@@ -122,8 +122,8 @@ fn changes_of_nodes_secrets_and_users_lead_to_pods() {
     let watches = describe(&shop.config).into_description().watches;
     let triggers: BTreeMap<_, _> = watches.iter().map(|watch| (&watch.plural, &watch.trigger)).collect();
     let expected = json!({
-        "nodes": {"by": "index", "index": "/spec/nodeName"},
-        "secrets": {"by": "index", "index": "/metadata/labels/injector.oarlock.dev~1node-secret"},
+        "nodes": {"by": "index", "path": "/spec/nodeName"},
+        "secrets": {"by": "index", "path": "/metadata/labels/injector.oarlock.dev~1node-secret"},
         "couchdbusers": {"by": "map"},
     });
     assert_eq!(json!(triggers), expected);

@@ -3,6 +3,7 @@
 //! It calls the WIT imports directly, so that a test can send what the SDK never would.
 #![cfg(target_arch = "wasm32")]
 
+mod bulk;
 mod kube;
 mod outside;
 mod script;
@@ -78,7 +79,8 @@ impl reconciler::Guest for Probe {
     }
 
     fn reconcile(request: String) -> String {
-        export::controller::reconcile(reconcile, Some(deleted), &request)
+        let outcome = export::controller::reconcile(reconcile, Some(deleted), &request);
+        bulk::RESULT.take().unwrap_or(outcome)
     }
 }
 

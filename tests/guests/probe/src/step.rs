@@ -1,6 +1,6 @@
 //! What a script can ask for. Host calls have modules of their own.
 
-use crate::{kube, outside};
+use crate::{bulk, kube, outside};
 use oarlock_sdk::export::bindings::controller::oarlock::plugin::telemetry;
 use oarlock_sdk::export::bindings::controller::oarlock::plugin::types::Failure;
 use oarlock_sdk::export::bindings::controller::wasi;
@@ -16,6 +16,10 @@ use std::time::Duration;
 pub enum Step {
     Kube(kube::Call),
     Outside(outside::Call),
+    Bulk(bulk::Call),
+    /// Does a step up to this often, with the round's number for each `#`. Replies with the rounds that succeeded,
+    /// and with the failure that ended them.
+    Repeat(u32, Value),
     /// Repeats a call while it fails for this reason, or succeeds if there is none. So a test decides when a
     /// reconcile goes on.
     While(Option<String>, kube::Call),
@@ -33,6 +37,8 @@ pub enum Step {
     Counter(String, Vec<(String, String)>, u64),
     Gauge(String, Vec<(String, String)>, f64),
     Panic(String),
+    /// Panics unless the two are equal.
+    Expect(Value, Value),
     Loop,
     /// Ends the reconcile, and asks for another after this many milliseconds.
     Requeue(u64),
@@ -53,6 +59,8 @@ impl Step {
         Flow::Reply(match self {
             Self::Kube(call) => call.send(),
             Self::Outside(call) => call.send(),
+            Self::Bulk(call) => call.send(),
+            Self::Repeat(rounds, step) => Ok(repeat(rounds, &step.to_string())),
             Self::While(reason, call) => loop {
                 let reply = call.send();
                 if reply.as_ref().err().map(|failure| &failure.reason) != reason.as_ref() {
@@ -73,6 +81,10 @@ impl Step {
                 telemetry::set_gauge(&name, &labels, value);
                 Ok(Value::Null)
             }
+            Self::Expect(actual, expected) => {
+                assert_eq!(actual, expected);
+                Ok(Value::Null)
+            }
             Self::Panic(text) => panic!("{text}"),
             Self::Loop => loop {
                 black_box(());
@@ -82,6 +94,16 @@ impl Step {
             Self::FailPermanently(message) => return Flow::End(Err(Error::permanent(message))),
         })
     }
+}
+
+fn repeat(rounds: u32, step: &str) -> Value {
+    for round in 0..rounds {
+        let step: Step = serde_json::from_str(&step.replace('#', &round.to_string())).expect("it is a step");
+        if let Flow::Reply(Err(failure)) = step.perform() {
+            return json!({"rounds": round, "reason": failure.reason, "message": failure.message});
+        }
+    }
+    json!({"rounds": rounds})
 }
 
 /// Burns some milliseconds, so that polling stays within the limit on host calls. This world cannot sleep.

@@ -1,0 +1,99 @@
+# For etcd-cluster, RBAC has to allow more than the grants do:
+#   etcdclusters/status: all namespaces, since a pattern or the kind's scope is not known in advance
+#   etcdclusters/status: every object, since the host itself checks names, selectors and ownership
+#   events: patch, since an apply that creates, or an Event that repeats, is sent as one
+#   persistentvolumeclaims: all namespaces, since a pattern or the kind's scope is not known in advance
+#   persistentvolumeclaims: every object, since the host itself checks names, selectors and ownership
+#   persistentvolumeclaims: patch, since an apply that creates, or an Event that repeats, is sent as one
+#   poddisruptionbudgets: delete, which some clusters demand of a patch that changes an object's owners
+#   poddisruptionbudgets: every object, since the host itself checks names, selectors and ownership
+#   pods: all namespaces, since a pattern or the kind's scope is not known in advance
+#   pods: every object, since the host itself checks names, selectors and ownership
+#   secrets: all namespaces, since a pattern or the kind's scope is not known in advance
+#   secrets: delete, which some clusters demand of a patch that changes an object's owners
+#   secrets: every object, since the host itself checks names, selectors and ownership
+#   secrets: the values, which the host reads and hides from the plugin
+#   services: delete, which some clusters demand of a patch that changes an object's owners
+#   services: every object, since the host itself checks names, selectors and ownership
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-etcd-cluster
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - delete
+  - get
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdclusters
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdclusters/status
+  verbs:
+  - patch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch

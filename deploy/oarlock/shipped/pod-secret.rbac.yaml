@@ -1,0 +1,68 @@
+# For pod-secret, RBAC has to allow more than the grants do:
+#   couchdbusers: all namespaces, since a pattern or the kind's scope is not known in advance
+#   couchdbusers: delete, which some clusters demand of a patch that changes an object's owners
+#   events: patch, since an apply that creates, or an Event that repeats, is sent as one
+#   replicasets: all namespaces, since a pattern or the kind's scope is not known in advance
+#   secrets: all namespaces, since a pattern or the kind's scope is not known in advance
+#   secrets: delete, which some clusters demand of a patch that changes an object's owners
+#   secrets: every object, since the host itself checks names, selectors and ownership
+#   secrets: the values, which the host reads and hides from the plugin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-pod-secret
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - replicasets
+  verbs:
+  - get
+- apiGroups:
+  - datasync.oarlock.dev
+  resources:
+  - couchdbusers
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch

@@ -1,0 +1,55 @@
+{{- $name := include "oarlock.name" . }}
+{{- $labels := include "oarlock.labels" . | fromJson }}
+{{- $local := dict "name" $name "namespace" .Release.Namespace "labels" $labels }}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{ toJson $local }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{ toJson $local }}
+rules:
+  # Modules in ConfigMaps, and pull Secrets.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
+  # RBAC cannot limit a create by name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [update], resourceNames: [{{ toJson $name }}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{ toJson $local }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ toJson $name }}}
+subjects: {{ include "oarlock.subjects" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-host
+  labels: {{ toJson $labels }}
+rules:
+  - {apiGroups: [oarlock.dev], resources: [plugins], verbs: [get, list, watch]}
+  - {apiGroups: [oarlock.dev], resources: [plugins/status], verbs: [patch]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  # A Plugin's last holder may be an installation in any namespace.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+---
+# Kubernetes fills in the rules.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-plugins
+  labels: {{ toJson $labels }}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {oarlock.dev/aggregate-to: {{ toJson $name }}}
+{{- range list "host" "plugins" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-{{ . }}
+  labels: {{ toJson $labels }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-{{ . }}}
+subjects: {{ include "oarlock.subjects" $ }}
+{{- end }}

@@ -1,0 +1,50 @@
+//! kube's client, made anew when the API server refuses its credentials.
+//!
+//! kube reads a token file once in 50 s and runs an exec plugin only when its token is due to expire, whatever the server
+//! answers. A new client does both at once.
+
+use parking_lot::RwLock;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const SHORTEST_LIFE: Duration = Duration::from_secs(1);
+
+pub struct Connection {
+    config: kube::Config,
+    /// A client's own task must not land on the guests' threads.
+    runtime: tokio::runtime::Handle,
+    client: RwLock<Arc<kube::Client>>,
+    renewed_at: tokio::sync::Mutex<Option<Instant>>,
+}
+
+impl Connection {
+    pub fn new(config: kube::Config, client: kube::Client) -> Self {
+        let runtime = tokio::runtime::Handle::current();
+        Self { config, runtime, client: RwLock::new(client.into()), renewed_at: Default::default() }
+    }
+
+    pub fn client(&self) -> Arc<kube::Client> {
+        self.client.read().clone()
+    }
+
+    /// Returns whether there is now a newer client than the one that was refused.
+    pub async fn renew(&self, refused: &Arc<kube::Client>) -> bool {
+        let mut renewed_at = self.renewed_at.lock().await;
+        if !Arc::ptr_eq(refused, &self.client()) {
+            return true;
+        }
+        if renewed_at.is_some_and(|then| then.elapsed() < SHORTEST_LIFE) {
+            return false;
+        }
+        *renewed_at = Some(Instant::now());
+        tracing::info!(parent: None, "the API server refused the credentials, so they are read again");
+        let config = self.config.clone();
+        // The error is not logged, since it can quote what an exec plugin printed.
+        let Ok(Ok(client)) = self.runtime.spawn_blocking(move || kube::Client::try_from(config)).await else {
+            tracing::warn!(parent: None, "cannot read the credentials: check the token file or the exec plugin");
+            return false;
+        };
+        *self.client.write() = client.into();
+        true
+    }
+}

@@ -1,0 +1,93 @@
+//! The result of a write that the API server cannot try, because it follows one that was not sent.
+
+use super::{Address, Request, not_found};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::Method;
+use oarlock_contract::{Failure, reason};
+use serde_json::{Value, json};
+
+/// Applies and strategic patches are taken for merge patches.
+pub fn outcome(
+    request: &Request,
+    address: &Address,
+    subresource: Option<&str>,
+    current: Option<Value>,
+    body: Value,
+) -> Result<Option<Value>, Failure> {
+    let creates = request.method == Method::POST || (request.content().0.contains("apply") && subresource.is_none());
+    let mut object = match current {
+        None if creates => body,
+        None => return Err(not_found(address)),
+        Some(_) if request.method == Method::POST => {
+            return Err(Failure::new(reason::ALREADY_EXISTS, format!("{address} exists")));
+        }
+        Some(object) if request.method == Method::DELETE => return Ok(deleted(object)),
+        Some(object) => through(subresource, patched(object.clone(), body)?, object),
+    };
+    if address.is_secret()
+        && let Some(Value::Object(texts)) = object.as_object_mut().and_then(|secret| secret.remove("stringData"))
+    {
+        let encode = |(key, text): (String, Value)| (key, text.as_str().map(|text| BASE64_STANDARD.encode(text)));
+        json_patch::merge(&mut object, &json!({"data": Value::from_iter(texts.into_iter().map(encode))}));
+    }
+    Ok(Some(object))
+}
+
+fn patched(mut object: Value, patch: Value) -> Result<Value, Failure> {
+    if !patch.is_array() {
+        json_patch::merge(&mut object, &patch);
+        return Ok(object);
+    }
+    // The library's text may quote a Secret.
+    let invalid = || Failure::invalid("the JSON Patch does not apply");
+    let operations: json_patch::Patch = serde_json::from_value(patch).map_err(|_| invalid())?;
+    json_patch::patch(&mut object, &operations).map_err(|_| invalid())?;
+    Ok(object)
+}
+
+/// Of what was written, a subresource takes only its own part.
+pub fn through(subresource: Option<&str>, written: Value, mut object: Value) -> Value {
+    match subresource {
+        None => return written,
+        Some("scale") => json_patch::merge(&mut object, &json!({"spec": {"replicas": replicas(&written)}})),
+        Some(_) => {
+            object.as_object_mut().into_iter().for_each(|it| _ = it.insert("status".into(), written["status"].clone()))
+        }
+    }
+    object
+}
+
+/// A Scale leaves out a count of 0.
+fn replicas(object: &Value) -> u64 {
+    object["spec"]["replicas"].as_u64().unwrap_or(0)
+}
+
+pub fn scale_of(object: &Value) -> Value {
+    json!({"metadata": object["metadata"], "spec": {"replicas": replicas(object)}, "status": {"replicas": 0}})
+}
+
+/// An object with finalizers stays until they are removed.
+pub fn deleted(mut object: Value) -> Option<Value> {
+    if object["metadata"]["deletionTimestamp"].is_null() {
+        let now = format!("{:.0}", jiff::Timestamp::now());
+        json_patch::merge(&mut object, &json!({"metadata": {"deletionTimestamp": now}}));
+    }
+    unless_final(object)
+}
+
+pub fn unless_final(object: Value) -> Option<Value> {
+    let metadata = &object["metadata"];
+    (metadata["deletionTimestamp"].is_null() || metadata["finalizers"][0].is_string()).then_some(object)
+}
+
+/// Adds what storing would, and what later writes are pinned to.
+pub fn as_stored(mut object: Value, serial: usize) -> Value {
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        let prefix = metadata.get("generateName").and_then(Value::as_str).unwrap_or_default();
+        let name = format!("{prefix}{serial:05}");
+        for (field, value) in [("name", name), ("uid", format!("unsent-{serial}")), ("resourceVersion", "1".into())] {
+            metadata.entry(field).or_insert(value.into());
+        }
+    }
+    object
+}

@@ -1,0 +1,89 @@
+//! The queue under random use, beside a plain record of what it owes.
+
+use super::queue::{Next, Priority, Queue};
+use crate::capability::Tenant;
+use oarlock_contract::reconcile::Key;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+struct Model {
+    queue: Queue,
+    now: Instant,
+    running: BTreeSet<Key>,
+    /// Added since they last started.
+    added: BTreeSet<Key>,
+    /// With the earliest time at which they may start for that reason.
+    timed: BTreeMap<Key, Instant>,
+}
+
+impl Model {
+    fn start(&mut self) -> bool {
+        let Some(key) = self.queue.start(self.now) else { return false };
+        let (was_added, due) = (self.added.remove(&key), self.timed.remove(&key));
+        assert!(was_added || due.is_some_and(|due| due <= self.now), "{key} started for no reason");
+        assert!(self.running.insert(key), "two reconciles of one object overlap");
+        true
+    }
+
+    fn finish(&mut self, key: Key, next: Next, is_costly: bool) {
+        self.running.remove(&key);
+        match next {
+            Next::AwaitChange => {}
+            Next::After(delay) => _ = self.timed.insert(key.clone(), self.now + delay),
+            Next::Retry => _ = self.timed.insert(key.clone(), self.now),
+        }
+        if is_costly {
+            self.queue.brake.charge(key.clone(), self.now);
+        }
+        self.queue.finish(key, next, self.now);
+    }
+
+    fn act(&mut self, random: &mut fastrand::Rng, keys: u8) {
+        match random.u8(..10) {
+            0..3 => {
+                let key = Key::new(None, &random.u8(..keys).to_string());
+                self.added.insert(key.clone());
+                self.queue.add(key, if random.bool() { Priority::Change } else { Priority::Resync });
+            }
+            3..6 => _ = self.start(),
+            6..9 => {
+                let nexts = [Next::AwaitChange, Next::Retry, Next::After(Duration::from_millis(random.u64(..500)))];
+                if let Some(key) = random.choice(&self.running).cloned() {
+                    self.finish(key, nexts[random.usize(..3)], random.u8(..10) > 0);
+                }
+            }
+            _ => self.now += Duration::from_millis(random.u64(..100)),
+        }
+    }
+
+    /// Does as the loop does: sleeps only until the queue's next timer, and for ever if it has none.
+    fn drain(&mut self) {
+        loop {
+            self.running.clone().into_iter().for_each(|key| self.finish(key, Next::AwaitChange, false));
+            if !self.start() {
+                let Some(due) = self.queue.next_due() else { return };
+                assert!(due > self.now, "the loop would spin");
+                self.now = due;
+            }
+        }
+    }
+}
+
+#[test]
+fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
+    let mut braked = 0;
+    for seed in 0..300 {
+        println!("seed {seed}");
+        let (mut random, tenant) = (fastrand::Rng::with_seed(seed), std::sync::Arc::new(Tenant::new("test".into())));
+        let [running, added] = Default::default();
+        let mut model =
+            Model { queue: Queue::new(tenant.clone()), now: Instant::now(), running, added, timed: BTreeMap::new() };
+        let keys = random.u8(1..8);
+        (0..2000).for_each(|_| model.act(&mut random, keys));
+        model.drain();
+        assert!(model.added.is_empty() && model.timed.is_empty(), "lost: {:?} {:?}", model.added, model.timed);
+        assert_eq!((model.queue.unsettled(), tenant.meters.depth.get()), (vec![], 0));
+        braked += u32::from(tenant.meters.throttles.get() > 0);
+    }
+    assert!((50..300).contains(&braked), "{braked} runs met the brake");
+}

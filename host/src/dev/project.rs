@@ -1,0 +1,105 @@
+//! A folder that `oarlock new` made.
+
+use crate::api::documents;
+use anyhow::{Context, Result, ensure};
+use oarlock_contract::names::is_dns_label;
+use serde::{Deserialize, Serialize};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use tokio::process::Command;
+
+pub const SETTINGS: &str = "oarlock.yaml";
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    Rust,
+    Python,
+    Typescript,
+}
+
+impl Language {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rust => "rust",
+            Self::Python => "python",
+            Self::Typescript => "typescript",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum World {
+    Controller,
+    Renderer,
+}
+
+impl World {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Controller => "controller",
+            Self::Renderer => "renderer",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Project {
+    /// Absolute.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    pub name: String,
+    pub language: Language,
+    pub world: World,
+}
+
+impl Project {
+    /// The project that a folder is in.
+    pub fn find(start: &Path) -> Result<Self> {
+        let start = start.canonicalize().with_context(|| format!("cannot open {}", start.display()))?;
+        let folder = start.ancestors().find(|folder| folder.join(SETTINGS).is_file()).with_context(|| {
+            format!("there is no {SETTINGS} in or above {}: make a project with `oarlock new NAME`", start.display())
+        })?;
+        let path = folder.join(SETTINGS);
+        let read = || {
+            let project: Self = serde_path_to_error::deserialize(serde_json::json!(documents::read_mapping(&path)?))?;
+            check_name(&project.name)?;
+            anyhow::Ok(Self { folder: folder.to_owned(), ..project })
+        };
+        read().with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub fn module(&self) -> PathBuf {
+        self.folder.join(format!("{}.wasm", self.name))
+    }
+
+    pub fn document(&self) -> PathBuf {
+        self.folder.join("plugin.yaml")
+    }
+
+    /// A path in the folder that holds all that Oarlock generates.
+    pub fn generated(&self, path: &str) -> PathBuf {
+        self.folder.join(".oarlock").join(path)
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder);
+        command
+    }
+}
+
+/// The name is that of a Plugin, a file, and a package in each language.
+pub fn check_name(name: &str) -> Result<()> {
+    ensure!(
+        is_dns_label(name) && name.starts_with(|first: char| first.is_ascii_lowercase()),
+        "{name:?} cannot name a plugin: use up to 63 lower-case letters, digits and `-`, starting with a letter"
+    );
+    ensure!(
+        !["oarlock", "oarlock-sdk", "oarlock-contract"].contains(&name),
+        "{name:?} is the name of a library that the plugin uses: choose another"
+    );
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! componentize-py, in a virtual environment that belongs to the project.
+
+use super::{require, run};
+use crate::dev::project::{Project, World};
+use anyhow::{Context, Result};
+use std::io::ErrorKind;
+use std::path::Path;
+
+const COMPONENTIZE: &str = "componentize-py==0.25.1";
+const PYTHON: &str = "Python 3.11 or later, with its venv module (on Debian, python3-venv)";
+const REQUIREMENTS: &str = "requirements.txt";
+
+pub async fn build(project: &Project, output: &Path) -> Result<()> {
+    let venv = project.generated("venv");
+    install(project, &venv).await?;
+    // The wrapper always exports `map`, and itself refuses a `map` trigger that has no function.
+    let world = match project.world {
+        World::Controller => "mapping-controller",
+        World::Renderer => "renderer",
+    };
+    let mut command = project.command(venv.join("bin/componentize-py"));
+    command.env("VIRTUAL_ENV", &venv).args(["--quiet", "--wit-path", ".oarlock/wit", "--world", world]);
+    command.args(["componentize", "oarlock._component", "--python-path", ".oarlock/python", "--python-path", "."]);
+    run(command.arg("--output").arg(output)).await
+}
+
+/// A virtual environment cannot be moved, so its place is part of what must match.
+async fn install(project: &Project, venv: &Path) -> Result<()> {
+    let requirements = match std::fs::read_to_string(project.folder.join(REQUIREMENTS)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        read => Some(read.with_context(|| format!("cannot read {REQUIREMENTS}"))?),
+    };
+    let wanted = format!("{}\n{COMPONENTIZE}\n{}", venv.display(), requirements.as_deref().unwrap_or_default());
+    let (stamp, python) = (venv.join("installed"), venv.join("bin/python"));
+    if python.exists() && std::fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    require("python3", PYTHON)?;
+    eprintln!("Installing {COMPONENTIZE} into {}", venv.display());
+    run(project.command("python3").args(["-I", "-m", "venv", "--clear"]).arg(venv))
+        .await
+        .with_context(|| format!("cannot make a virtual environment: install {PYTHON}"))?;
+    let mut pip = project.command(python);
+    pip.args(["-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", COMPONENTIZE]);
+    if requirements.is_some() {
+        pip.args(["--requirement", REQUIREMENTS]);
+    }
+    run(&mut pip).await.with_context(|| format!("cannot install {COMPONENTIZE} and {REQUIREMENTS}"))?;
+    std::fs::write(&stamp, wanted).with_context(|| format!("cannot write {}", stamp.display()))
+}

@@ -1,0 +1,53 @@
+//! tsc checks the types, esbuild makes one script, and jco puts that in a component with a JavaScript engine.
+
+use super::{require, run};
+use crate::dev::project::{Project, World};
+use anyhow::{Context, Result};
+use std::path::Path;
+
+const ENTRY: &str = ".oarlock/build/entry.ts";
+const BUNDLE: &str = ".oarlock/build/plugin.js";
+
+pub async fn build(project: &Project, output: &Path) -> Result<()> {
+    require("node", "Node.js 20 or later")?;
+    install(project).await?;
+    // Only the description says whether `map` is used, so every controller exports it.
+    let (world, exports) = match project.world {
+        World::Controller => ("mapping-controller", "reconciler, mapper"),
+        World::Renderer => ("renderer", "formatter"),
+    };
+    let entry = format!(
+        "import about from \"../../package.json\";\n\
+         import plugin from \"../../src/index.ts\";\n\
+         import {{ bind }} from \"../typescript/component/{}.ts\";\n\
+         export const {{ {exports} }} = bind(plugin, about);\n",
+        project.world.name()
+    );
+    std::fs::write(project.folder.join(ENTRY), entry).with_context(|| format!("cannot write {ENTRY}"))?;
+
+    let tool = |name: &str| project.command(project.folder.join("node_modules/.bin").join(name));
+    run(&mut tool("tsc")).await.context("the types do not check")?;
+    run(tool("esbuild")
+        .args([ENTRY, "--bundle", "--format=esm", "--target=es2022", "--external:oarlock:*", "--log-level=warning"])
+        .arg(format!("--outfile={BUNDLE}")))
+    .await?;
+    run(tool("jco")
+        .args(["componentize", BUNDLE, "--wit", ".oarlock/wit", "--world-name", world])
+        .args(["--disable", "http", "--disable", "fetch-event", "--out"])
+        .arg(output))
+    .await
+}
+
+/// Installs once for each content of package.json.
+async fn install(project: &Project) -> Result<()> {
+    let manifest = std::fs::read(project.folder.join("package.json")).context("cannot read package.json")?;
+    let stamp = project.folder.join("node_modules/.oarlock-installed");
+    if std::fs::read(&stamp).is_ok_and(|installed| installed == manifest) {
+        return Ok(());
+    }
+    require("npm", "npm, which comes with Node.js")?;
+    eprintln!("Installing the packages in package.json");
+    run(project.command("npm").args(["install", "--include=dev", "--prefer-offline", "--no-audit", "--no-fund"]))
+        .await?;
+    std::fs::write(&stamp, manifest).with_context(|| format!("cannot write {}", stamp.display()))
+}

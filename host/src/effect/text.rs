@@ -1,0 +1,67 @@
+//! Text of a plugin's that people will read in errors, Events and status.
+
+/// Whether a terminal or a line-based reader would act on it.
+pub fn is_active(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn stand_in(c: char) -> char {
+    match c {
+        _ if !is_active(c) => c,
+        _ if c.is_whitespace() => ' ',
+        _ => char::REPLACEMENT_CHARACTER,
+    }
+}
+
+/// The text as one line with no control characters.
+pub fn plain(text: &str) -> String {
+    text.chars().map(stand_in).collect()
+}
+
+/// Makes each string in a JSON text [`plain`].
+pub fn plain_json(json: &str) -> String {
+    let (mut result, mut rest) = (String::with_capacity(json.len()), json);
+    // Raw ASCII controls are either white space between values, or errors for the parser to find.
+    while let Some(at) = rest.find(|c| c == '\\' || (c > ' ' && is_active(c))) {
+        result += &rest[..at];
+        rest = &rest[at..];
+        let (meant, length) = first_character(rest);
+        match meant.filter(|c| is_active(*c)) {
+            Some(c) => result.push(stand_in(c)),
+            None => result += &rest[..length],
+        }
+        rest = &rest[length..];
+    }
+    result + rest
+}
+
+/// What the start of a JSON string's content stands for, if that matters here, and how many bytes spell it.
+fn first_character(text: &str) -> (Option<char>, usize) {
+    match text.as_bytes() {
+        [b'\\', b'n' | b'r' | b't' | b'f', ..] => (Some('\n'), 2),
+        [b'\\', b'b', ..] => (Some('\u{8}'), 2),
+        [b'\\', b'\\', ..] => (None, 2),
+        [b'\\', b'u', ..] => match text.get(2..6).and_then(|digits| u32::from_str_radix(digits, 16).ok()) {
+            Some(code) => (char::from_u32(code), 6),
+            None => (None, 2),
+        },
+        _ => (text.chars().next(), text.ceil_char_boundary(1)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_keeps_its_shape_and_its_strings_become_plain() {
+        let text = "a\n\t\u{8}\u{1b}[2J\u{7f}\u{9b}\u{202e} \\n \\\n \"é😀\\u001b";
+        let json = serde_json::to_string_pretty(&[text]).unwrap();
+        assert_eq!(serde_json::from_str::<[String; 1]>(&plain_json(&json)).unwrap(), [plain(text)]);
+        assert_eq!(plain("a\r\nb\u{1b}"), "a  b\u{fffd}");
+        for untouched in [r#""\ud83d\ude00""#, "\\", "\\u", "\\u00é", "\\u000é", "\\é"] {
+            assert_eq!(plain_json(untouched), untouched);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The two Services and the disruption budget.
+
+use crate::config::Config;
+use crate::resource::{CLIENT_PORT, EtcdCluster, PEER_PORT, SELECTOR};
+use crate::state::{Memory, quorum};
+use oarlock_sdk::prelude::*;
+use serde_json::{Value, json};
+
+pub fn service_kind() -> Kind {
+    Kind::new("v1", "services")
+}
+
+pub fn budget_kind() -> Kind {
+    Kind::new("policy/v1", "poddisruptionbudgets")
+}
+
+pub fn ensure(cluster: &EtcdCluster, memory: &Memory, cx: &Context<Config>) -> Result<()> {
+    let put = |kind: Kind, name: &str, spec: Value| {
+        let api = cx.api_of::<Value>(&kind, Some(cluster.namespace())).labels(SELECTOR).force();
+        let wanted = json!({"metadata": cluster.part(name, cx), "spec": spec});
+        if api.list()?.iter().any(|object| holds(object, &wanted)) {
+            return Ok(());
+        }
+        api.apply_to(name, &wanted).map(drop).context(format_args!("cannot write {}/{name}", kind.plural))
+    };
+    let port = |name, port| json!({"name": name, "port": port, "targetPort": port, "protocol": "TCP"});
+    let (client, labels) = (port("client", CLIENT_PORT), cluster.labels());
+
+    let ports = [&client, &port("peer", PEER_PORT)];
+    let peers = json!({"clusterIP": "None", "publishNotReadyAddresses": true, "selector": labels, "ports": ports});
+    put(service_kind(), cluster.name(), peers)?;
+
+    // Until status says that the cluster holds data, a lost seed would be made anew. So no client gets to it.
+    let mut served = labels.clone();
+    if !memory.is_recorded {
+        served.insert("app".into(), "etcd-starting".into());
+    }
+    put(service_kind(), &cluster.client_service(), json!({"selector": served, "ports": [client]}))?;
+
+    let budget = json!({"minAvailable": quorum(memory.voters()), "selector": {"matchLabels": labels}});
+    put(budget_kind(), cluster.name(), budget)
+}
+
+/// Whether an object has all that is wanted. Others may add to its maps and lists.
+fn holds(object: &Value, wanted: &Value) -> bool {
+    match (object, wanted) {
+        (Value::Object(_), Value::Object(wanted)) => wanted.iter().all(|(key, value)| holds(&object[key], value)),
+        (Value::Array(items), Value::Array(wanted)) => wanted.iter().all(|it| items.iter().any(|item| holds(item, it))),
+        _ => object == wanted,
+    }
+}

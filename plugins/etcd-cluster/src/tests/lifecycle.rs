@@ -1,0 +1,131 @@
+//! Whole reconciles: the start, status, and taking over from the original operator.
+
+use super::{Fixture, key};
+use crate::services::budget_kind;
+use oarlock_sdk::prelude::*;
+use serde_json::{Value, json};
+
+const MEMBERS: [&str; 3] = ["db-a", "db-b", "db-c"];
+
+/// As the original operator left it.
+fn inherited(spec: Value, running: &'static str, phase: &str) -> Fixture {
+    let has_claims = spec["pod"]["persistentVolumeClaimSpec"].is_object();
+    let fixture = Fixture::new(spec, json!({"phase": "Running", "size": 3, "currentVersion": running}));
+    for name in MEMBERS {
+        let owner = json!({
+            "apiVersion": "etcd.database.coreos.com/v1beta2", "kind": "EtcdCluster",
+            "name": "db", "uid": "db-uid", "controller": true,
+        });
+        let metadata = json!({
+            "name": name, "namespace": "team", "ownerReferences": [owner],
+            "labels": {"app": "etcd", "etcd_cluster": "db"}, "annotations": {"etcd.version": running},
+        });
+        let pod = json!({"metadata": metadata, "spec": {"restartPolicy": "Never"}, "status": {"phase": phase}});
+        fixture.host.insert_of(&Kind::new("v1", "pods"), pod);
+        if has_claims {
+            fixture.host.insert_of(&Kind::new("v1", "persistentvolumeclaims"), json!({"metadata": metadata}));
+        }
+    }
+    fixture.serve(&MEMBERS, running);
+    fixture
+}
+
+fn touches_pods(writes: &[String]) -> bool {
+    writes.iter().any(|write| write.contains(" pods "))
+}
+
+#[test]
+fn the_seed_is_named_first_and_clients_are_let_in_once_it_is_on_record() {
+    let fixture = Fixture::new(json!({}), json!({}));
+    assert!(!touches_pods(&fixture.reconcile(1)));
+    assert_eq!(fixture.get("services", "db")["spec"]["publishNotReadyAddresses"], true);
+    let seed = fixture.status()["seed"].as_str().unwrap().to_owned();
+    fixture.reconcile(1);
+    let mut pod = fixture.get("pods", &seed);
+    pod["status"] = json!({"phase": "Running"});
+    fixture.host.insert_of(&Kind::new("v1", "pods"), pod);
+    fixture.serve(&[&seed], "3.6.4");
+
+    let is_open = || fixture.get("services", "db-client")["spec"]["selector"]["app"] == "etcd";
+    fixture.reconcile(1);
+    assert_eq!(fixture.status()["clusterID"], "c1");
+    assert_eq!(fixture.status()["reason"], "", "no member is added before that is saved");
+    assert!(!is_open() && fixture.condition("Available")["status"] == "False");
+    fixture.reconcile(1);
+    assert!(is_open() && fixture.condition("Available")["status"] == "True");
+    assert!(fixture.get("services", "db-client")["spec"]["publishNotReadyAddresses"].is_null());
+}
+
+#[test]
+fn a_faulty_or_paused_cluster_gets_only_a_status() {
+    for (spec, field, value) in
+        [(json!({"size": 9}), "phase", json!("Failed")), (json!({"paused": true}), "controlPaused", json!(true))]
+    {
+        let fixture = Fixture::new(spec, json!({}));
+        let writes = fixture.reconcile(3);
+        assert!(writes.iter().all(|write| write.contains("etcdclusters")), "{writes:?}");
+        assert_eq!(fixture.status()[field], value);
+    }
+}
+
+#[test]
+fn an_inherited_cluster_keeps_its_pods_and_version_and_gets_a_budget() {
+    for spec in [json!({}), json!({"version": "3.2.13"})] {
+        let fixture = inherited(spec, "3.2.13", "Running");
+        assert!(!touches_pods(&fixture.reconcile(2)));
+        assert_eq!([&fixture.status()["clusterID"], &fixture.status()["reason"]], ["c1", ""]);
+        assert_eq!(fixture.host.object(&budget_kind(), &key("db")).unwrap()["spec"]["minAvailable"], 2);
+        assert_eq!(fixture.reconcile(1), [""; 0]);
+    }
+}
+
+#[test]
+fn inherited_pods_that_have_all_failed_return_on_their_claims_and_their_version() {
+    for wanted in ["", "3.2.13", "3.5.26"] {
+        let fixture =
+            inherited(json!({"version": wanted, "pod": {"persistentVolumeClaimSpec": {}}}), "3.2.13", "Failed");
+        fixture.reconcile(6);
+        for name in MEMBERS {
+            let spec = &fixture.get("pods", name)["spec"];
+            assert_eq!(spec["containers"][0]["image"], "quay.io/coreos/etcd:v3.2.13", "{wanted}");
+            assert_eq!(spec["volumes"][0]["persistentVolumeClaim"]["claimName"], name);
+        }
+    }
+}
+
+#[test]
+fn an_inherited_cluster_without_data_reports_lost_quorum_and_is_not_seeded() {
+    let fixture = inherited(json!({}), "3.4.13", "Failed");
+    assert!(!touches_pods(&fixture.reconcile(4)));
+    let available = fixture.condition("Available");
+    assert_eq!([&available["status"], &available["reason"]], ["False", "QuorumLost"]);
+}
+
+#[test]
+fn inherited_pods_are_upgraded_by_replacement_since_their_probes_need_a_shell() {
+    let fixture = inherited(json!({"version": "3.5.26"}), "3.4.13", "Running");
+    assert!(!touches_pods(&fixture.reconcile(1)));
+    assert!(fixture.status()["reason"].as_str().unwrap().contains("MemberAdd"), "{}", fixture.status());
+}
+
+#[test]
+fn before_learners_a_cluster_is_upgraded_in_place_and_does_not_grow() {
+    let fixture = inherited(json!({"version": "3.3.27"}), "3.2.13", "Running");
+    fixture.reconcile(3);
+    let versions = MEMBERS.map(|name| fixture.get("pods", name)["metadata"]["annotations"]["etcd.version"].take());
+    assert_eq!(versions, ["3.2.13", "3.3.27", "3.2.13"]);
+    drop(fixture);
+
+    let fixture = inherited(json!({"size": 5}), "3.2.13", "Running");
+    fixture.reconcile(1);
+    assert_eq!(fixture.condition("Blocked")["reason"], "VersionTooOld");
+}
+
+#[test]
+fn a_pod_of_an_earlier_cluster_holds_up_the_seed() {
+    let fixture = Fixture::new(json!({}), json!({}));
+    let metadata = json!({"name": "db-old", "namespace": "team", "labels": {"app": "etcd", "etcd_cluster": "db"}});
+    fixture.host.insert_of(&Kind::new("v1", "pods"), json!({"metadata": metadata}));
+    assert!(!touches_pods(&fixture.reconcile(3)));
+    assert_eq!(fixture.condition("Blocked")["reason"], "LeftoverObjects");
+}

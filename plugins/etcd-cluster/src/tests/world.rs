@@ -1,0 +1,219 @@
+//! A model of etcd and of the kubelet, as far as the choice of a step depends on them.
+
+use crate::state::{self, Member, Membership, Phase, Seen, quorum};
+use fastrand::Rng;
+use semver::Version;
+
+/// No image with this patch number ever starts.
+pub const BROKEN_PATCH: u64 = 99;
+
+/// A data directory: the minor release that its cluster had reached when it was last written.
+pub type Data = Option<u64>;
+
+pub struct Pod {
+    pub name: String,
+    pub phase: Phase,
+    pub image: Version,
+    pub process: Option<Version>,
+    pub generation: u32,
+    pub is_seed: bool,
+    pub restores: bool,
+    pub has_claim: bool,
+    pub empty_dir: Data,
+    /// Hung if it runs, and otherwise unable to start.
+    pub is_stuck: bool,
+    pub has_problem: bool,
+    pub fails_to_restore: bool,
+    /// From a change of its image until it runs that.
+    pub is_down_by_us: bool,
+}
+
+pub struct Claim {
+    pub name: String,
+    pub is_terminating: bool,
+    pub data: Data,
+}
+
+#[derive(Default)]
+pub struct World {
+    pub pods: Vec<Pod>,
+    pub claims: Vec<Claim>,
+    pub members: Vec<Member>,
+    pub leader: String,
+    pub cluster_id: u32,
+    /// The oldest minor release among the members. It never falls.
+    pub minor: u64,
+    pub learner_lags: bool,
+}
+
+impl Pod {
+    pub fn is_alive(&self) -> bool {
+        matches!(self.phase, Phase::Pending | Phase::Running)
+    }
+
+    fn answers(&self) -> bool {
+        self.process.is_some() && !self.is_stuck
+    }
+}
+
+impl World {
+    pub fn pod(&self, name: &str) -> Option<&Pod> {
+        self.pods.iter().find(|pod| pod.name == name)
+    }
+
+    pub fn claim(&self, name: &str) -> Option<&Claim> {
+        self.claims.iter().find(|claim| claim.name == name)
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.name == name)
+    }
+
+    pub fn voters(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| !member.is_learner)
+    }
+
+    pub fn is_up(&self, name: &str) -> bool {
+        self.pod(name).is_some_and(Pod::answers)
+    }
+
+    /// Up, and not about to stop or restart.
+    pub fn stays_up(&self, name: &str) -> bool {
+        self.pod(name).is_some_and(|pod| pod.answers() && pod.is_alive() && pod.process.as_ref() == Some(&pod.image))
+    }
+
+    /// Whether its data is somewhere that etcd can still run on.
+    pub fn has_data(&self, name: &str) -> bool {
+        let runs_on = |pod: &Pod| pod.phase == Phase::Running && self.data(pod).is_some();
+        self.claim(name).is_some_and(|claim| !claim.is_terminating && claim.data.is_some())
+            || self.pod(name).is_some_and(|pod| runs_on(pod) || self.waits_on_empty_dir(pod))
+    }
+
+    fn waits_on_empty_dir(&self, pod: &Pod) -> bool {
+        pod.phase == Phase::Pending && !pod.restores && pod.empty_dir.is_some()
+    }
+
+    pub fn majority(&self, holds: impl Fn(&str) -> bool) -> bool {
+        self.voters().filter(|member| holds(&member.name)).count() >= quorum(self.voters().count())
+    }
+
+    pub fn has_quorum(&self) -> bool {
+        self.majority(|name| self.is_up(name))
+    }
+
+    fn data(&self, pod: &Pod) -> Data {
+        if pod.has_claim { self.claim(&pod.name)?.data } else { pod.empty_dir }
+    }
+
+    fn write_data(&mut self, index: usize) {
+        let pod = &mut self.pods[index];
+        match self.claims.iter_mut().find(|claim| pod.has_claim && claim.name == pod.name) {
+            Some(claim) => claim.data = Some(self.minor),
+            None => pod.empty_dir = Some(self.minor),
+        }
+    }
+
+    pub fn add_member(&mut self, name: &str, is_learner: bool) {
+        let (id, name) = (format!("id-{name}"), name.to_owned());
+        self.members.push(Member { id, name, peer_url: String::new(), is_learner, has_started: !is_learner });
+        self.learner_lags = true;
+    }
+
+    /// A removed member exits.
+    pub fn remove_member(&mut self, name: &str) {
+        self.members.retain(|member| member.name != name);
+        self.pods.iter_mut().filter(|pod| pod.name == name).for_each(|pod| pod.process = None);
+    }
+
+    /// Lets each thing that is due happen, with a chance of `pace` in 100.
+    pub fn advance(&mut self, rng: &mut Rng, pace: u8) {
+        self.pods.retain(|pod| pod.phase != Phase::Terminating || rng.u8(..100) >= pace);
+        let is_protected = |name: &str| self.pods.iter().any(|pod| pod.name == name);
+        self.claims.retain(|claim| !claim.is_terminating || is_protected(&claim.name) || rng.u8(..100) >= pace);
+        for index in 0..self.pods.len() {
+            let pod = &mut self.pods[index];
+            if pod.is_alive() && !pod.is_stuck && rng.u8(..100) < pace {
+                match &pod.process {
+                    None => self.start(index),
+                    Some(version) if *version != pod.image => pod.process = None,
+                    Some(_) => {}
+                }
+            }
+        }
+        if self.has_quorum() {
+            self.replicate(rng);
+            self.learner_lags &= rng.u8(..100) >= pace;
+        }
+    }
+
+    fn start(&mut self, index: usize) {
+        let pod = &self.pods[index];
+        let (data, is_first_start) = (self.data(pod), pod.phase == Phase::Pending);
+        let cannot_mount = pod.has_claim && self.claim(&pod.name).is_none_or(|claim| claim.is_terminating);
+        let fails_to_restore = is_first_start && pod.restores && data.is_some();
+        let is_blocked = (is_first_start && cannot_mount) || fails_to_restore || pod.image.patch == BROKEN_PATCH;
+        let suits = |minor: u64| (minor..=minor + 1).contains(&pod.image.minor);
+        let starts = !is_blocked
+            && match (data, self.member(&pod.name)) {
+                (None, _) if pod.is_seed => true,
+                (_, None) => false,
+                (None, Some(member)) => !member.has_started && self.has_quorum() && suits(self.minor),
+                (Some(minor), _) => suits(minor) && (!self.has_quorum() || suits(self.minor)),
+            };
+        let (name, image) = (pod.name.clone(), pod.image.clone());
+        if starts && data.is_none() {
+            if pod.is_seed {
+                (self.members, self.cluster_id, self.minor) = (vec![], self.cluster_id + 1, image.minor);
+                self.add_member(&name, false);
+            }
+            self.members.iter_mut().filter(|it| it.name == name).for_each(|it| it.has_started = true);
+            self.write_data(index);
+        }
+        let pod = &mut self.pods[index];
+        (pod.has_problem, pod.fails_to_restore) = (!starts, fails_to_restore);
+        pod.phase = if is_blocked { pod.phase } else { Phase::Running };
+        pod.process = starts.then_some(image);
+        pod.is_down_by_us &= !starts;
+    }
+
+    fn replicate(&mut self, rng: &mut Rng) {
+        if !self.voters().any(|member| member.name == self.leader && self.is_up(&member.name)) {
+            let candidates = Vec::from_iter(self.voters().filter(|member| self.is_up(&member.name)));
+            self.leader = candidates[rng.usize(..candidates.len())].name.clone();
+        }
+        let minor = |member: &Member| Some(self.pod(&member.name).filter(|pod| pod.answers())?.process.as_ref()?.minor);
+        self.minor = self.minor.max(self.members.iter().map(minor).min().flatten().unwrap_or(0));
+        for index in 0..self.pods.len() {
+            if self.pods[index].answers() {
+                self.write_data(index);
+            }
+        }
+    }
+
+    /// What `observe` would make of it.
+    pub fn seen(&self, generation: u32) -> Seen {
+        let has_quorum = self.has_quorum();
+        let pods = Vec::from_iter(self.pods.iter().map(|pod| state::Pod {
+            name: pod.name.clone(),
+            phase: pod.phase,
+            version: Some(pod.image.clone()),
+            running_version: pod.process.clone().filter(|_| pod.answers()),
+            serves: has_quorum && pod.answers() && self.member(&pod.name).is_some_and(|it| !it.is_learner),
+            is_outdated: pod.generation != generation,
+            fails_to_restore: pod.fails_to_restore,
+            problem: (pod.has_problem || pod.is_stuck).then(String::new),
+            ..state::Pod::default()
+        }));
+        let claim = |it: &Claim| state::Claim {
+            name: it.name.clone(),
+            is_terminating: it.is_terminating,
+            ..Default::default()
+        };
+        let membership = has_quorum.then(|| Membership {
+            cluster_id: self.cluster_id.to_string(),
+            leader_id: format!("id-{}", self.leader),
+            members: self.members.clone(),
+        });
+        Seen { pods, claims: self.claims.iter().map(claim).collect(), membership, leftover: None }
+    }
+}

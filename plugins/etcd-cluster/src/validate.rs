@@ -1,0 +1,102 @@
+//! Faults in a spec, found before anything is made from it.
+
+use crate::config::Config;
+use crate::perform::SUFFIX_LENGTH;
+use crate::pod::{GENERATION, Joining, Recipe, STATE, VERSION};
+use crate::resource::{EtcdCluster, Restore, StaticTls, TlsPolicy};
+use crate::version;
+use oarlock_sdk::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
+use oarlock_sdk::prelude::*;
+
+const LONGEST_NAME: usize = 63 - 1 - SUFFIX_LENGTH;
+
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err(format!($($message)+));
+        }
+    };
+}
+
+pub fn check(cluster: &EtcdCluster) -> Result<(), String> {
+    let (name, spec) = (cluster.name(), &cluster.spec);
+    require!(
+        name.len() <= LONGEST_NAME && is_dns_label(name) && name.starts_with(|first: char| first.is_ascii_lowercase()),
+        "the name must suit a Service and its pods: up to {LONGEST_NAME} letters, digits and `-`, with a letter first"
+    );
+    require!((1..=7).contains(&spec.size), "spec.size is {}, but must be from 1 to 7", spec.size);
+    require!(
+        spec.version.is_empty()
+            || version::parse(&spec.version).is_some_and(|it| it.pre.is_empty() && it.build.is_empty()),
+        "spec.version must be three numbers, such as 3.6.4"
+    );
+    check_pod(cluster)?;
+    check_tls(&spec.tls)?;
+    spec.restore.as_ref().filter(|_| !cluster.status.memory().has_held_data).map_or(Ok(()), check_restore)
+}
+
+fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
+    let policy = &cluster.spec.pod;
+    for (key, value) in &policy.labels {
+        require!(
+            key != "app" && !key.starts_with("etcd_"),
+            "spec.pod.labels has {key:?}, but `app` and `etcd_*` are reserved"
+        );
+
+        require!(
+            is_label_key(key) && is_label_value(value),
+            "spec.pod.labels has {key:?}: a label's name and value are up to 63 letters, digits, `-`, `_` and `.`"
+        );
+    }
+    for key in [VERSION, GENERATION, STATE] {
+        require!(!policy.annotations.contains_key(key), "spec.pod.annotations has {key}, which is reserved");
+    }
+    require!(
+        policy.cluster_domain.is_empty() || policy.cluster_domain.strip_prefix('.').is_some_and(is_dns_subdomain),
+        "spec.pod.ClusterDomain must be a DNS name with a leading dot, such as .cluster.local"
+    );
+
+    let config = &Config::default();
+    let any = Recipe { cluster, config, name: "", version: &config.version, joining: Joining::Seed, has_claim: false };
+    // A configuration file would override every flag.
+    for flag in
+        any.flags().into_iter().map(|(flag, _)| flag).chain(["config-file", "initial-cluster-state"].map(String::from))
+    {
+        let variable = format!("ETCD_{}", flag.to_uppercase().replace('-', "_"));
+        require!(
+            policy.etcd_env.iter().all(|entry| entry["name"] != variable),
+            "spec.pod.etcdEnv has {variable}, which conflicts with the flags that the controller sets: remove it"
+        );
+    }
+    Ok(())
+}
+
+fn check_tls(tls: &TlsPolicy) -> Result<(), String> {
+    let given = &tls.r#static;
+    require!(
+        !tls.generated || *given == StaticTls::default(),
+        "spec.TLS has both `static` and `generated`: choose one"
+    );
+    require!(
+        given.operator_secret.is_empty() == given.member.server_secret.is_empty(),
+        "spec.TLS.static needs both operatorSecret and member.serverSecret, or neither"
+    );
+    for name in [&given.operator_secret, &given.member.server_secret, &given.member.peer_secret] {
+        require!(
+            name.is_empty() || is_dns_subdomain(name),
+            "spec.TLS.static has {name:?}, which cannot be a Secret's name"
+        );
+    }
+    Ok(())
+}
+
+/// The URL may hold a token, so it is never quoted.
+fn check_restore(restore: &Restore) -> Result<(), String> {
+    let rest = ["http://", "https://"].into_iter().find_map(|scheme| restore.url.strip_prefix(scheme));
+    require!(
+        rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(|it: char| it.is_whitespace() || it.is_control())),
+        "spec.restore.url must start with http:// or https://, and have its spaces written as %20"
+    );
+    require!(restore.bump_revision >= 0, "spec.restore.bumpRevision must not be negative");
+    Ok(())
+}

@@ -1,0 +1,134 @@
+"""The root of the component. It runs once, in the build, and every call starts from a snapshot of what it left."""
+
+import logging
+import random
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from componentize_py_types import Err
+from wit_world import imports
+
+from . import _host
+from .kube import Api
+from .plugin import ControllerPlugin, RendererPlugin, RenderError, log, summary
+
+T = TypeVar("T")
+
+# No file can be read after the build, and the standard library imports these only when it first needs them.
+for module in ("_strptime", "ast", "difflib", "encodings.ascii", "encodings.idna", "tokenize", "unicodedata"):
+    import_module(module)
+interfaces = {
+    name: import_module(f"{imports.__name__}.{name}")
+    for name in ("telemetry", "kube", "secrets", "pki", "etcd", "http", "render")
+    if find_spec(f"{imports.__name__}.{name}")
+}
+
+
+def call_host(function: str, *arguments: object) -> Any:
+    interface, name = function.split(".")
+    if interface not in interfaces:
+        raise _host.HostError(_host.Reason.DENIED, f"a renderer cannot use {interface}")
+    if isinstance(api := arguments[0], Api):
+        arguments = (
+            interfaces["kube"].Collection(api.kind.api_version, api.kind.plural, api.namespace),
+            *arguments[1:],
+        )
+    try:
+        return getattr(interfaces[interface], name)(*arguments)
+    except Err as error:
+        raise _host.HostError(error.value.reason, error.value.message) from None
+
+
+class HostLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            if _host.backend is not None:
+                level = interfaces["telemetry"].Level(min(record.levelno // 10, 4))
+                _host.call("telemetry.log", level, _host.printable(self.format(record)))
+        except Exception:
+            self.handleError(record)
+
+
+class LazyRandom(random.Random):
+    """Seeded at its first use in a call. Seeding every call would keep more reconciles from being recorded."""
+
+    seeded = False
+
+    def seed(self, a: Any = None, version: int = 2) -> None:
+        self.seeded = a is not None
+        if self.seeded:
+            super().seed(a, version)
+
+    def setstate(self, state: tuple[Any, ...]) -> None:
+        super().setstate(state)
+        self.seeded = True
+
+    def getstate(self) -> tuple[Any, ...]:
+        self._prepare()
+        return super().getstate()
+
+    def getrandbits(self, k: int, /) -> int:
+        self._prepare()
+        return super().getrandbits(k)
+
+    def random(self) -> float:
+        self._prepare()
+        return super().random()
+
+    def _prepare(self) -> None:
+        if not self.seeded:
+            super().seed()
+            self.seeded = True
+
+
+generator = LazyRandom()
+for function in random.__all__:
+    if hasattr(generator, function):
+        setattr(random, function, getattr(generator, function))
+# The host filters by the Plugin's `logLevel`.
+logging.basicConfig(level=logging.DEBUG, format="%(message)s", handlers=[HostLog()])
+
+plugin: Any = getattr(import_module("plugin"), "plugin", None)
+if not isinstance(plugin, ControllerPlugin if "kube" in interfaces else RendererPlugin):
+    raise TypeError("plugin.py must set `plugin` to a ControllerPlugin or a RendererPlugin, as oarlock.yaml says")
+generator.seed()
+_host.backend = call_host
+
+
+def export(function: Callable[..., T], *arguments: str, explain: Callable[[BaseException], str] = summary) -> T:
+    try:
+        return function(*arguments)
+    except BaseException as error:
+        if not isinstance(error, RenderError):
+            log.exception("the plugin raised an exception")
+        message = explain(error)
+    raise Err(message)
+
+
+def render_error(error: BaseException) -> str:
+    if isinstance(error, RenderError):
+        return _host.options(code=error.code, path=error.path, message=_host.printable(str(error)))
+    return _host.options(code="Internal", path="", message=summary(error))
+
+
+class Reconciler:
+    def describe(self, config: str) -> str:
+        return str(export(plugin.on_describe, config))
+
+    def reconcile(self, request: str) -> str:
+        return str(plugin.on_reconcile(request))
+
+
+class Mapper:
+    def map(self, request: str) -> str:
+        return str(export(plugin.on_map, request))
+
+
+class Formatter:
+    def describe(self, config: str) -> str:
+        return str(export(plugin.on_describe, config))
+
+    def render(self, config: str, document: str) -> bytes:
+        return bytes(export(plugin.on_render, config, document, explain=render_error))

@@ -1,0 +1,1 @@
+directory: /etc/etcd/pki

@@ -1,0 +1,23 @@
+/// <reference path="./imports.d.ts" />
+import * as etcd from "oarlock:plugin/etcd@0.1.0";
+import * as http from "oarlock:plugin/http@0.1.0";
+import * as kube from "oarlock:plugin/kube@0.1.0";
+import * as pki from "oarlock:plugin/pki@0.1.0";
+import * as render from "oarlock:plugin/render@0.1.0";
+import * as secrets from "oarlock:plugin/secrets@0.1.0";
+import * as telemetry from "oarlock:plugin/telemetry@0.1.0";
+import type { Controller } from "../controller.ts";
+import { describe, map, type Package, reconcile, reply } from "../exports.ts";
+import type { KubeObject } from "../objects.ts";
+import { entry } from "./entry.ts";
+
+export function bind<C, T extends KubeObject>(plugin: Controller<C, T>, about: Package) {
+  const host = { kube, secrets, pki, etcd, http, render, telemetry };
+  return {
+    reconciler: {
+      describe: entry(host, (config: string) => reply(() => describe(plugin, about, JSON.parse(config)))),
+      reconcile: entry(host, (request: string) => reconcile(plugin, request)),
+    },
+    mapper: { map: entry(host, (request: string) => reply(() => map(plugin, request))) },
+  };
+}

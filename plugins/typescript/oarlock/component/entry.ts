@@ -1,0 +1,11 @@
+import { connect, type Host } from "../host.ts";
+import { captureConsole } from "../telemetry.ts";
+
+/** Connects on each call, since top-level code runs during the build, where there is no host. */
+export function entry<A extends string[], R>(host: Partial<Host>, run: (...args: A) => R): (...args: A) => R {
+  return (...args) => {
+    connect(host);
+    captureConsole();
+    return run(...args);
+  };
+}

@@ -1,0 +1,34 @@
+/** Later hosts may give other words. */
+export type Reason =
+  | ("Denied" | "NotFound" | "AlreadyExists" | "Conflict" | "Invalid" | "Forbidden" | "UnknownKind")
+  | ("Unavailable" | "FailedPrecondition" | "TooLarge" | "RenderFailed")
+  | (string & {});
+
+/** A host call that was refused or that failed. */
+export class HostError extends Error {
+  override readonly name = "HostError";
+  readonly reason: Reason;
+
+  constructor(reason: Reason, message: string) {
+    super(`${reason}: ${message}`);
+    this.reason = reason;
+  }
+}
+
+/** Ends a reconcile with no retry until the next change. Anything else that is thrown is retried. */
+export class PermanentError extends Error {
+  override readonly name = "PermanentError";
+}
+
+/** A renderer's refusal. `path` is a JSON pointer into the input. */
+export class RenderError extends Error {
+  override readonly name = "RenderError";
+  readonly code: "InvalidInput" | "Unsupported" | "Internal";
+  readonly path: string;
+
+  constructor(code: RenderError["code"], path: string, message: string) {
+    super(message);
+    this.code = code;
+    this.path = path;
+  }
+}

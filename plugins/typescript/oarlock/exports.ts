@@ -1,0 +1,79 @@
+// Turns a plugin's functions into those of the WIT. A thrown string is the error of a WIT result.
+
+import { Context, type Controller, done, rule } from "./controller.ts";
+import { HostError, PermanentError, RenderError } from "./errors.ts";
+import { bytes, json, messageOf } from "./host.ts";
+import type { KubeObject } from "./objects.ts";
+import type { Renderer } from "./renderer.ts";
+import { logStack } from "./telemetry.ts";
+import type { Verb, Watch } from "./types.ts";
+
+export type Package = { name: string; version: string };
+
+export function describe<C, T extends KubeObject>(plugin: Controller<C, T>, { name, version }: Package, config: C) {
+  const { primary, owns = [], watches = [], needs = {}, resyncMs } = plugin.describe(config);
+  const others = [
+    ...owns.map((watch): Watch => ({ trigger: { by: "owner", controller: true }, ...watch })),
+    ...watches,
+  ];
+  if (!plugin.map && others.some(({ trigger }) => trigger?.by === "map")) {
+    throw new Error("a watch triggers by map, but the controller has no map function");
+  }
+  const paths = others.flatMap(({ trigger }) => (trigger?.by === "index" ? [trigger.path] : []));
+  const kube = [
+    ...[primary, ...others].map((watch) => ruleFor(watch, ["get", "list", "watch"])),
+    ...owns.map((watch) => ({ ...ruleFor(watch, ["create", "patch"]), owned: true })),
+    ...(needs.kube ?? []),
+  ];
+  return {
+    name,
+    version,
+    primary: { ...primary, names: undefined, indexes: [...new Set([...(primary.indexes ?? []), ...paths])] },
+    watches: others.map((watch) => ({ ...watch, names: undefined })),
+    deletions: plugin.deleted !== undefined,
+    resyncMs,
+    needs: { ...needs, kube },
+  };
+}
+
+function ruleFor(watch: Watch, verbs: Verb[]) {
+  const namespaces = watch.namespace === undefined ? [] : [watch.namespace];
+  return rule(watch, verbs, { namespaces, names: watch.names, selector: watch.labelSelector });
+}
+
+export function reconcile<C, T extends KubeObject>(plugin: Controller<C, T>, request: string): string {
+  try {
+    const { config, namespace, name, object } = JSON.parse(request);
+    const cx = new Context<C>(config, { namespace: namespace ?? undefined, name }, object ?? undefined);
+    return json(object ? plugin.reconcile(object, cx) : (plugin.deleted?.(cx) ?? done()));
+  } catch (error) {
+    const permanent = error instanceof PermanentError;
+    if (!permanent && !(error instanceof HostError)) logStack(error);
+    return json({ result: "error", message: messageOf(error), permanent });
+  }
+}
+
+export function map<C, T extends KubeObject>(plugin: Controller<C, T>, request: string) {
+  const { config, ...change } = JSON.parse(request);
+  const keys = plugin.map?.(change, new Context<C>(config, { name: "" })) ?? [];
+  // An object's metadata passes for a key, but the host refuses its other fields.
+  return keys.map(({ namespace, name }) => ({ namespace, name }));
+}
+
+export function render<C, I>(plugin: Renderer<C, I>, config: string, input: string): Uint8Array {
+  try {
+    return bytes(plugin.render(JSON.parse(input), JSON.parse(config)));
+  } catch (error) {
+    if (error instanceof RenderError) throw json({ code: error.code, path: error.path, message: error.message });
+    logStack(error);
+    throw json({ code: "Internal", message: messageOf(error) });
+  }
+}
+
+export function reply(run: () => unknown): string {
+  try {
+    return json(run());
+  } catch (error) {
+    throw messageOf(error);
+  }
+}

@@ -1,0 +1,68 @@
+import { HostError } from "./errors.ts";
+import type { Handle } from "./types.ts";
+
+export type Collection = { apiVersion: string; plural: string; namespace: string | undefined };
+export type Level = "trace" | "debug" | "info" | "warn" | "error";
+
+/** The imports of the WIT, as jco binds them. */
+export interface Host {
+  kube: {
+    get(collection: Collection, name: string, options: string): string;
+    list(collection: Collection, options: string): string[];
+    create(collection: Collection, object: string, options: string): string;
+    apply(collection: Collection, name: string, object: string, options: string): string;
+    patch(collection: Collection, name: string, patch: string, options: string): string;
+    delete(collection: Collection, name: string, options: string): void;
+    finalize(collection: Collection, name: string, change: string): void;
+    recordEvent(event: string): void;
+  };
+  secrets: {
+    read(namespace: string, name: string, key: string): Handle;
+    fromBytes(bytes: Uint8Array): Handle;
+    length(value: Handle): bigint;
+    jsonField(value: Handle, pointer: string, options: string): Handle;
+    base64Decode(value: Handle): Handle;
+    reveal(value: Handle): Uint8Array;
+  };
+  pki: {
+    generateKey(request: string): Handle;
+    selfSign(key: Handle, request: string): Handle;
+    issue(key: Handle, issuer: Handle, issuerKey: Handle, request: string): Handle;
+    certificates(value: Handle): string;
+  };
+  etcd: { call(connection: string, request: string): string };
+  http: { send(request: string, body: Uint8Array): string };
+  render: { render(renderer: string, input: string, options: string): string };
+  telemetry: {
+    log(level: Level, message: string): void;
+    addToCounter(name: string, labels: [string, string][], amount: bigint): void;
+    setGauge(name: string, labels: [string, string][], value: number): void;
+  };
+}
+
+let current: Partial<Host> = {};
+
+export function connect(host: Partial<Host>): void {
+  current = host;
+}
+
+export function call<Name extends keyof Host, T>(name: Name, use: (functions: Host[Name]) => T): T {
+  const functions = current[name];
+  if (!functions) throw new Error(`${name} is out of reach: a renderer has no capabilities, and a test must supply it`);
+  try {
+    return use(functions as Host[Name]);
+  } catch (error) {
+    const failure = (error as { payload?: { reason: string; message: string } }).payload;
+    throw failure ? new HostError(failure.reason, failure.message) : error;
+  }
+}
+
+export const json = JSON.stringify;
+
+export function bytes(value: string | Uint8Array): Uint8Array {
+  return typeof value === "string" ? new TextEncoder().encode(value) : value;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

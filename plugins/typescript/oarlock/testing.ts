@@ -1,0 +1,105 @@
+import type { Action, Controller } from "./controller.ts";
+import { HostError } from "./errors.ts";
+import { describe, reconcile } from "./exports.ts";
+import { type Collection, connect, type Host, json } from "./host.ts";
+import type { Kind, KubeObject } from "./objects.ts";
+
+export type Outcome = Action | { result: "error"; message: string; permanent: boolean };
+
+/**
+ * A host for unit tests, with objects in memory. It checks no grants, an apply is a merge patch, and it throws on
+ * selectors, other patch types and fills. Pass the other interfaces that the plugin calls to the constructor.
+ */
+export class FakeHost {
+  readonly logs: string[] = [];
+  readonly events: { warning: boolean; reason: string; message: string }[] = [];
+  /** The latest value of each gauge and the sum of each counter, by name. */
+  readonly metrics: Record<string, number> = {};
+  readonly #objects = new Map<string, KubeObject>();
+
+  constructor(interfaces: Partial<Host> = {}) {
+    const telemetry: Host["telemetry"] = {
+      log: (_, message) => this.logs.push(message),
+      addToCounter: (name, _, amount) => (this.metrics[name] = (this.metrics[name] ?? 0) + Number(amount)),
+      setGauge: (name, _, value) => (this.metrics[name] = value),
+    };
+    connect({ kube: this.#kube(), telemetry, ...interfaces });
+  }
+
+  put<T extends KubeObject>(kind: Kind<T>, object: T): void {
+    this.#objects.set(id({ ...kind, namespace: object.metadata.namespace }, object.metadata.name), object);
+  }
+
+  get<T extends KubeObject>(kind: Kind<T>, namespace: string | undefined, name: string): T | undefined {
+    return this.#objects.get(id({ ...kind, namespace }, name)) as T | undefined;
+  }
+
+  /** Stores the object and reconciles it once. */
+  reconcile<C, T extends KubeObject>(plugin: Controller<C, T>, config: NoInfer<C>, object: NoInfer<T>): Outcome {
+    const { apiVersion, plural } = describe(plugin, { name: "test", version: "0" }, config).primary;
+    this.put({ apiVersion, plural }, object);
+    const { namespace, name } = object.metadata;
+    return JSON.parse(reconcile(plugin, json({ config, namespace, name, object })));
+  }
+
+  #kube(): Host["kube"] {
+    const existing = (at: Collection, name: string) => {
+      const object = this.get(at, at.namespace, name);
+      if (!object) throw new HostError("NotFound", `${at.plural} ${name} does not exist`);
+      return object;
+    };
+    const write = (at: Collection, name: string, patch: string, options = "{}") => {
+      refuseUnsupported(options);
+      const base = this.get(at, at.namespace, name) ?? { metadata: { name, namespace: at.namespace } };
+      const object = merge(base, JSON.parse(patch)) as KubeObject;
+      this.#objects.set(id(at, name), object);
+      return json(object);
+    };
+    return {
+      get: (at, name) => json(existing(at, name)),
+      list: (at, options) => {
+        refuseUnsupported(options);
+        const prefix = `${at.apiVersion}/${at.plural}/${at.namespace === undefined ? "" : `${at.namespace}/`}`;
+        const ids = [...this.#objects.keys()].filter((id) => id.startsWith(prefix));
+        return ids.sort().map((id) => json(this.#objects.get(id)));
+      },
+      create: (at, object, options) => {
+        const { name } = JSON.parse(object).metadata;
+        if (this.get(at, at.namespace, name)) throw new HostError("AlreadyExists", `${at.plural} ${name} exists`);
+        return write(at, name, object, options);
+      },
+      apply: write,
+      patch: (at, name, patch, options) => write(at, existing(at, name).metadata.name, patch, options),
+      delete: (at, name) => this.#objects.delete(id(at, existing(at, name).metadata.name)),
+      finalize: (at, name, change) => {
+        const { finalizer, present } = JSON.parse(change);
+        if (!present && !this.get(at, at.namespace, name)) return;
+        const others = (existing(at, name).metadata.finalizers ?? []).filter((other) => other !== finalizer);
+        write(at, name, json({ metadata: { finalizers: present ? [...others, finalizer] : others } }));
+      },
+      recordEvent: (event) => this.events.push(JSON.parse(event)),
+    };
+  }
+}
+
+function id({ apiVersion, plural, namespace = "" }: Collection, name: string): string {
+  return `${apiVersion}/${plural}/${namespace}/${name}`;
+}
+
+function refuseUnsupported(options: string): void {
+  const { labelSelector, fieldSelector, index, fill, patchType = "merge" } = JSON.parse(options);
+  if (labelSelector || fieldSelector || index || fill || patchType !== "merge") {
+    throw new Error(`the fake host does not support ${options}`);
+  }
+}
+
+function merge(base: unknown, patch: unknown): unknown {
+  const isMap = (value: unknown): value is object => typeof value === "object" && !!value && !Array.isArray(value);
+  if (!isMap(patch)) return patch;
+  const merged = new Map(isMap(base) ? Object.entries(base) : []);
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(key);
+    else merged.set(key, merge(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}

@@ -1,0 +1,1 @@
+pkiDir: /etc/etcd/pki

@@ -1,0 +1,7 @@
+//! From `oarlock new` to a running plugin.
+
+mod commands;
+mod python;
+mod shell;
+mod tutorials;
+mod typescript;

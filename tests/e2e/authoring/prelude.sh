@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# What the scripts of shell.rs may call. Each job has a process group, as in a terminal of its own.
+
+set -Eeuo pipefail -m
+jobs=()
+trap 'echo "failed: $BASH_COMMAND" >&2' ERR
+trap 'for job in "${jobs[@]}"; do kill -TERM -- "-$job" || true; done; tail -n 40 "$SCRATCH"/*.log >&2 || true' EXIT
+
+eventually() {
+    local deadline=$((SECONDS + 600)) job
+    until "$@"; do
+        for job in "${jobs[@]}"; do kill -0 "$job"; done
+        ((SECONDS < deadline))
+        sleep 0.1
+    done
+}
+
+# Leaves the name of the command's log in $log.
+keep_running() {
+    log=$SCRATCH/${#jobs[@]}.log
+    "$@" >"$log" 2>&1 </dev/null &
+    jobs+=($!)
+    eventually grep -qsE 'Watching for changes|revision is running' "$log"
+}
+
+# Only the command gets the signal, so it must itself end all that it started.
+stop_all() {
+    local last
+    while ((${#jobs[@]})); do
+        last=${jobs[-1]}
+        kill -INT "$last"
+        wait "$last"
+        unset 'jobs[-1]'
+        eventually group_is_gone "$last"
+    done
+}
+
+group_is_gone() {
+    ! kill -0 -- "-$1" 2>/dev/null
+}
+
+exits_with() {
+    local status=0
+    "${@:2}" >"$SCRATCH/output" 2>&1 || status=$?
+    cat "$SCRATCH/output"
+    [[ $status == "$1" ]]
+}
+
+# Checks the output of the last `exits_with`.
+said() {
+    grep -qF -- "$1" "$SCRATCH/output"
+}

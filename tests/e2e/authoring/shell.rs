@@ -1,0 +1,33 @@
+//! Runs commands as a plugin's author types them.
+
+use crate::support::{Folder, dist};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+const PRELUDE: &str = include_str!("prelude.sh");
+
+/// Runs a bash script, which must succeed, in a folder that holds only links to `dist/` and `plugins/`.
+pub fn run_script(script: &str) {
+    let (folder, scratch) = (Folder::with(&[]), Folder::with(&[]));
+    let (dist, shared) = (dist(""), Path::new(env!("CARGO_TARGET_TMPDIR")));
+    for name in ["dist", "plugins"] {
+        std::os::unix::fs::symlink(dist.with_file_name(name), folder.path().join(name)).unwrap();
+    }
+    let tools = std::env::var_os("OARLOCK_TOOLS").expect("OARLOCK_TOOLS is unset: run the tests with `make test`");
+    let mut path = vec![dist, Path::new(&tools).join("plugin-rust/bin")];
+    path.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+    let output = Command::new("bash")
+        .arg(scratch.write("script", format!("{PRELUDE}\n{script}\nstop_all\n")))
+        .current_dir(folder.path())
+        .env("PATH", std::env::join_paths(path).unwrap())
+        .env("SCRATCH", scratch.path())
+        .env("KUBECONFIG", scratch.path().join("no-cluster"))
+        .env("KUBECACHEDIR", scratch.path().join("kube-cache"))
+        .env("CARGO_TARGET_DIR", shared.join("projects"))
+        .env("OARLOCK_CACHE_DIR", shared.join("compile-cache"))
+        .stdin(Stdio::null())
+        .output()
+        .unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{stdout}\n{stderr}");
+}

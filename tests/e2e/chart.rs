@@ -1,0 +1,236 @@
+//! The Helm chart, against an API server without nodes. No pod runs here, and nothing fills the aggregated role.
+
+use crate::support::kind::{CRDS, DEPLOYMENTS, NAMESPACES, SERVICE_ACCOUNTS};
+use crate::support::*;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/oarlock");
+const PLUGINS: Kind = Kind::new("oarlock.dev/v1alpha1", "Plugin", "plugins");
+const CLUSTER_ROLES: Kind = Kind::new("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
+const USERS: Kind = Kind::new("datasync.oarlock.dev/v1alpha1", "CouchDBUser", "couchdbusers");
+const USERS_CRD: &str = "couchdbusers.datasync.oarlock.dev";
+
+/// Runs Helm with no kubeconfig or settings but those given.
+fn helm(arguments: &[&str], values: &Value, kubeconfig: Option<&Path>) -> Result<String, String> {
+    let home = Folder::with(&[]);
+    let mut command = Command::new("helm");
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", home.path());
+    command.envs(kubeconfig.map(|path| ("KUBECONFIG", path))).args(arguments);
+    if !values.is_null() {
+        command.arg("--values").arg(home.write("values.json", values.to_string()));
+    }
+    let output = command.output().expect("helm is missing: run the tests with `make test`");
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+}
+
+fn render(values: Value) -> Result<Vec<Value>, String> {
+    helm(&["template", "oarlock", CHART], &values, None).map(|text| documents(&text))
+}
+
+fn install(cluster: &Cluster, release: &str, values: Value) {
+    let arguments = ["upgrade", "--install", release, CHART, "--namespace", release, "--create-namespace"];
+    helm(&arguments, &values, Some(cluster.kubeconfig())).unwrap();
+}
+
+fn uninstall(cluster: &Cluster, release: &str) {
+    helm(&["uninstall", release, "--namespace", release], &Value::Null, Some(cluster.kubeconfig())).unwrap();
+}
+
+fn documents(text: &str) -> Vec<Value> {
+    serde_saphyr::from_multiple(text).unwrap()
+}
+
+fn of_kind<'a>(objects: &'a [Value], kind: &str) -> Vec<&'a Value> {
+    objects.iter().filter(|object| object["kind"] == kind).collect()
+}
+
+/// The content of a folder's YAML files, by name.
+fn manifests(folder: &Path) -> BTreeMap<String, String> {
+    let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let read = |name: String| (name.clone(), fs::read_to_string(folder.join(name)).unwrap());
+    names.filter(|name| name.ends_with(".yaml")).map(read).collect()
+}
+
+fn shipped() -> Vec<String> {
+    let files = manifests(&dist("plugins"));
+    files.keys().filter_map(|file| file.strip_suffix(".rbac.yaml")).map(str::to_owned).collect()
+}
+
+fn switch_on(plugins: &[impl AsRef<str>]) -> Value {
+    json!({"plugins": Value::from_iter(plugins.iter().map(|name| (name.as_ref(), json!({"enabled": true}))))})
+}
+
+#[test]
+fn the_charts_manifests_are_those_of_the_build() {
+    let (chart, advice) = (Path::new(CHART), "is stale: run `scripts/dist chart`");
+    assert!(manifests(&chart.join("shipped")) == manifests(&dist("plugins")), "shipped/ {advice}");
+    let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
+    assert!(manifests(&chart.join("crds")).into_values().eq([crd]), "crds/ {advice}");
+
+    let read = |name| documents(&fs::read_to_string(chart.join(name)).unwrap()).remove(0);
+    let switches = Value::from_iter(shipped().into_iter().map(|name| (name, json!({"enabled": false}))));
+    assert_eq!(read("values.yaml")["plugins"], switches, "values.yaml needs one line for each shipped plugin");
+    assert_eq!(read("Chart.yaml")["appVersion"], env!("CARGO_PKG_VERSION"));
+}
+
+#[test]
+fn no_role_has_a_wildcard() {
+    let objects = render(switch_on(&shipped())).unwrap();
+    let roles = [of_kind(&objects, "Role"), of_kind(&objects, "ClusterRole")].concat();
+    assert!(roles.iter().any(|role| name_of(role) == "oarlock-shipped-pod-secret"));
+    for role in roles {
+        assert!(!role["rules"].to_string().contains('*'), "{role}");
+    }
+}
+
+#[test]
+fn faulty_values_are_refused_by_name() {
+    for (values, named) in [
+        (json!({"replicaCount": 3}), "replicaCount"),
+        (json!({"image": {"name": "a"}}), "name"),
+        (json!({"guestMemory": "2 GB"}), "guestMemory"),
+        (json!({"plugins": {"pod-secret": {"enable": true}}}), "enable"),
+        (json!({"plugins": {"pod-secrets": {"enabled": true}}}), "plugins.pod-secrets is not a shipped plugin"),
+        (merge(switch_on(&["pod-secret"]), json!({"requireSignatures": true})), "plugins.pod-secret.publicKeys"),
+    ] {
+        assert_contains(&render(values).unwrap_err(), &[named]);
+    }
+}
+
+#[test]
+fn the_memory_limit_follows_guest_memory_unless_it_is_set() {
+    for (values, limit) in [
+        (json!({}), "7168Mi"),
+        (json!({"guestMemory": "512Mi"}), "5632Mi"),
+        (json!({"resources": {"limits": {"memory": "3Gi"}}}), "3Gi"),
+    ] {
+        let objects = render(values).unwrap();
+        let container = &of_kind(&objects, "Deployment")[0]["spec"]["template"]["spec"]["containers"][0];
+        assert_eq!(container["resources"]["limits"]["memory"], limit);
+    }
+}
+
+#[test]
+fn an_override_replaces_its_field_and_reaches_a_renderer_that_a_controller_brings() {
+    let grants = json!({"render": [{"renderers": ["cloud-config"]}]});
+    let controller = json!({"enabled": true, "grants": grants, "roles": false});
+    let plugins = json!({"etcdadm-bootstrap": controller, "cloud-config": {"config": {"gzip": true}}});
+    let objects = render(json!({"plugins": plugins})).unwrap();
+    let plugins = of_kind(&objects, "Plugin");
+    assert_eq!(names(&json!(plugins)), ["bottlerocket", "cloud-config", "etcdadm-bootstrap"]);
+    assert_eq!(plugins[1]["spec"]["config"], json!({"gzip": true}));
+    assert_eq!(plugins[2]["spec"]["grants"], grants);
+    assert_eq!(names(&json!(of_kind(&objects, "ClusterRole"))), ["oarlock-host", "oarlock-plugins"]);
+}
+
+#[tokio::test]
+async fn the_pod_passes_restricted_pod_security() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+    cluster.global(NAMESPACES).patch(&namespace, json!({"metadata": {"labels": labels}})).await;
+    let admit = |spec: &Value| {
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "oarlock"}, "spec": spec});
+        let folder = Folder::with(&[&pod]);
+        let mut kubectl = Command::new("kubectl");
+        kubectl.arg("--kubeconfig").arg(cluster.kubeconfig()).args(["create", "--dry-run=server", "-n", &namespace]);
+        let output = kubectl.arg("-f").arg(folder.path()).output().unwrap();
+        (output.status.success(), String::from_utf8(output.stderr).unwrap())
+    };
+    let objects = render(json!({})).unwrap();
+    let spec = &of_kind(&objects, "Deployment")[0]["spec"]["template"]["spec"];
+
+    // Admission reads the namespace from a cache.
+    let unconfined = merge(spec.clone(), json!({"securityContext": null}));
+    eventually(async || match admit(&unconfined) {
+        (false, error) if error.contains("violates PodSecurity") => Ok(()),
+        other => Err(format!("{other:?}")),
+    })
+    .await;
+    assert_eq!(admit(spec), (true, String::new()));
+}
+
+#[tokio::test]
+async fn every_switch_installs_what_was_built_and_text_stays_text() {
+    let cluster = Cluster::private().await;
+    install(&cluster, "oarlock", switch_on(&shipped()));
+    let (plugins, roles) = (cluster.global(PLUGINS), cluster.global(CLUSTER_ROLES));
+    let aggregate = roles.get("oarlock-plugins").await.unwrap();
+    let wanted = json!({"oarlock.dev/aggregate-to": "oarlock"});
+    assert_eq!(aggregate["aggregationRule"]["clusterRoleSelectors"], json!([{"matchLabels": wanted}]));
+    let built = manifests(&dist("plugins"));
+    for name in shipped() {
+        let spec = plugins.get(&name).await.unwrap()["spec"].take();
+        let document = documents(&built[&format!("{name}.yaml")]).pop().unwrap();
+        // The API server adds defaults.
+        assert_eq!(merge(spec.clone(), document["spec"].clone()), spec);
+        for role in of_kind(&documents(&built[&format!("{name}.rbac.yaml")]), "ClusterRole") {
+            let installed = roles.get(&format!("oarlock-shipped-{name}")).await.unwrap();
+            assert_eq!(installed["rules"], role["rules"]);
+            assert_eq!(installed["metadata"]["labels"]["oarlock.dev/aggregate-to"], "oarlock");
+        }
+    }
+
+    let awkward = "no\n---\nkind: Secret # {{ .Release.Name }} <no value> \"é\" 'b' \\ *c: [";
+    let config = json!({"data": {"text": awkward, "on": "no", "mode": "0123"}, "size": 1048576, "never": null});
+    let values = json!({
+        "plugins": {"configmap-publisher": {"enabled": true, "config": config}},
+        "podAnnotations": {"note": awkward},
+        "podLabels": {"tier": "true"},
+        "image": {"tag": "1.10"},
+        "selector": awkward,
+        "extraArgs": [awkward],
+    });
+    install(&cluster, "oarlock", values);
+    assert_eq!(plugins.get("configmap-publisher").await.unwrap()["spec"]["config"], config);
+    let pod = cluster.api(DEPLOYMENTS, "oarlock").get("oarlock").await.unwrap()["spec"]["template"].take();
+    assert_eq!(pod["metadata"]["annotations"]["note"], awkward);
+    assert_eq!(pod["metadata"]["labels"]["tier"], "true");
+    let container = &pod["spec"]["containers"][0];
+    assert_eq!(container["image"], "localhost/oarlock:1.10");
+    assert!(container["args"].as_array().unwrap().ends_with(&[json!(format!("--selector={awkward}")), json!(awkward)]));
+}
+
+#[tokio::test]
+async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_two() {
+    let cluster = Cluster::private().await;
+    let (plugins, roles, crds) = (cluster.global(PLUGINS), cluster.global(CLUSTER_ROLES), cluster.global(CRDS));
+    let users = cluster.api(USERS, "default");
+    install(&cluster, "oarlock", switch_on(&["pod-secret"]));
+    plugins.create("mine", plugin("mine", "mine.wasm", json!({}))).await;
+    crds.wait_for(USERS_CRD, |crd| crd["status"]["conditions"].to_string().contains("InitialNamesAccepted")).await;
+    let user = json!({"name": "a", "roles": ["reader"], "secret": {"name": "a", "namespace": "default"}});
+    users.create("a", json!({"spec": {"type": "UserCredentials", "serverRef": {"name": "a"}, "user": user}})).await;
+    let assert_kept = async || {
+        for name in [USERS_CRD, "plugins.oarlock.dev"] {
+            assert!(crds.get(name).await.unwrap()["metadata"]["deletionTimestamp"].is_null());
+        }
+        assert!(users.get("a").await.is_some() && plugins.get("mine").await.is_some());
+    };
+
+    install(&cluster, "oarlock", json!({"selector": "!shard"}));
+    assert_eq!((plugins.get("pod-secret").await, roles.get("oarlock-shipped-pod-secret").await), (None, None));
+    assert_kept().await;
+
+    install(&cluster, "edge", merge(switch_on(&["pod-secret"]), json!({"selector": "shard = edge, tier!=test"})));
+    let labels = plugins.get("pod-secret").await.unwrap()["metadata"]["labels"].take();
+    assert_eq!((&labels["shard"], &labels["tier"]), (&json!("edge"), &Value::Null));
+    let role = roles.get("edge-oarlock-shipped-pod-secret").await.unwrap();
+    assert_eq!(role["metadata"]["labels"]["oarlock.dev/aggregate-to"], "edge-oarlock");
+    assert!(cluster.api(SERVICE_ACCOUNTS, "edge").get("edge-oarlock").await.is_some());
+    uninstall(&cluster, "edge");
+    assert_eq!((plugins.get("pod-secret").await, roles.get("edge-oarlock-plugins").await), (None, None));
+    assert_kept().await;
+
+    // The release that installed the CRD still upgrades it.
+    install(&cluster, "oarlock", switch_on(&["pod-secret"]));
+    let manifest = helm(&["get", "manifest", "oarlock", "-n", "oarlock"], &Value::Null, Some(cluster.kubeconfig()));
+    assert_eq!(names(&json!(of_kind(&documents(&manifest.unwrap()), "CustomResourceDefinition"))), [USERS_CRD]);
+    uninstall(&cluster, "oarlock");
+    assert_eq!(cluster.api(DEPLOYMENTS, "oarlock").get("oarlock").await, None);
+    assert_kept().await;
+}

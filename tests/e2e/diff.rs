@@ -1,0 +1,285 @@
+//! `oarlock diff`.
+
+use crate::capabilities::steps::{Keep, etcd_call, fill, generate, read, send};
+use crate::support::https::{HttpsServer, respond};
+use crate::support::kind::{CONFIG_MAPS, DEPLOYMENTS, EVENTS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS};
+use crate::support::probe::{Calls, Probe, WithOptions, record_event};
+use crate::support::*;
+
+const KINDS: [Kind; 5] = [CONFIG_MAPS, DEPLOYMENTS, EVENTS, SECRETS, SERVICE_ACCOUNTS];
+const FINALIZER: &str = "example.com/hold";
+
+struct Site {
+    cluster: Cluster,
+    namespace: String,
+}
+
+struct Printed {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Site {
+    /// It has one primary object, `web`.
+    async fn open() -> Self {
+        let cluster = Cluster::shared().await;
+        let site = Self { namespace: cluster.namespace().await, cluster };
+        site.api(SERVICE_ACCOUNTS).create("web", json!({})).await;
+        site
+    }
+
+    fn api(&self, kind: Kind) -> Api {
+        self.cluster.api(kind, &self.namespace)
+    }
+
+    fn calls(&self, kind: Kind) -> Calls {
+        Calls::new(kind, Some(&self.namespace))
+    }
+
+    fn probe(&self, steps: &[Value]) -> Probe {
+        let verbs = ["get", "list", "create", "patch", "delete", "finalize"];
+        let resources = ["*", "deployments/scale", "deployments/status"];
+        let all = json!({"apiGroups": ["*"], "resources": resources, "verbs": verbs, "finalizers": [FINALIZER]});
+        Probe::new("probe", &self.namespace)
+            .watch(CONFIG_MAPS, json!({}))
+            .allow(all)
+            .config(json!({"onReconcile": steps}))
+    }
+
+    async fn everything(&self) -> Vec<Vec<Value>> {
+        futures::future::join_all(KINDS.map(async |kind| self.api(kind).list().await)).await
+    }
+
+    /// Fails if any object is different afterwards.
+    async fn diff(&self, plugin: &Value, arguments: &[&str]) -> Printed {
+        let (before, folder, mut command) = (self.everything().await, Folder::with(&[plugin]), oarlock("diff"));
+        command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(self.cluster.kubeconfig()).args(arguments);
+        let output = tokio::process::Command::from(command).output().await.unwrap();
+        assert_eq!(self.everything().await, before);
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Printed { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    /// The lines that start with `#`, without the namespace.
+    fn headings(&self, printed: &Printed) -> Vec<String> {
+        let lines = printed.stdout.lines().filter_map(|line| line.strip_prefix("# "));
+        lines.map(|line| line.replace(&format!("{}/", self.namespace), "")).collect()
+    }
+}
+
+fn data(value: &str) -> Value {
+    json!({"data": {"key": value}})
+}
+
+#[tokio::test]
+async fn every_kind_of_write_is_shown_and_none_happens() {
+    let site = Site::open().await;
+    for name in ["patched", "applied", "deleted", "same"] {
+        site.api(CONFIG_MAPS).create(name, data("old")).await;
+    }
+    let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "c"}]}});
+    let deployment = json!({"spec": {"selector": {"matchLabels": {"a": "b"}}, "template": template}});
+    for name in ["scaled", "reported"] {
+        site.api(DEPLOYMENTS).create(name, deployment.clone()).await;
+    }
+    let (maps, deployments) = (site.calls(CONFIG_MAPS), site.calls(DEPLOYMENTS));
+    let probe = site.probe(&[
+        maps.create("created", data("new")),
+        maps.patch("patched", data("line\u{1b}[2J")),
+        maps.apply("applied", data("new")).options(json!({"force": true})),
+        maps.patch("same", data("old")),
+        maps.delete("deleted"),
+        deployments.patch("scaled", json!({"spec": {"replicas": 0}})).options(json!({"subresource": "scale"})),
+        deployments.patch("reported", json!({"status": {"replicas": 7}})).options(json!({"subresource": "status"})),
+        site.calls(SERVICE_ACCOUNTS).finalize("web", FINALIZER, true),
+        record_event(json!({"reason": "Synced", "message": "all is well"})),
+    ]);
+
+    let printed = site.diff(&probe, &[]).await;
+    assert_eq!(
+        site.headings(&printed),
+        [
+            "change deployments.apps reported",
+            "change deployments.apps scaled",
+            "change configmaps applied",
+            "create configmaps created",
+            "delete configmaps deleted",
+            "change configmaps patched",
+            "change serviceaccounts web",
+            "not sent: event Normal Synced on ServiceAccount web: all is well",
+        ],
+        "{}",
+        printed.stderr
+    );
+    assert_contains(&printed.stdout, &["-  key: old\n+  key: new\n", "-  replicas: 1\n+  replicas: 0\n", FINALIZER]);
+    assert!(printed.code == 1 && !printed.stdout.contains('\u{1b}'));
+    assert_contains(&site.diff(&probe, &["--color", "always"]).await.stdout, &["\u{1b}[32m+  key: new\u{1b}[0m"]);
+
+    let report: Value = serde_json::from_str(&site.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
+    let created = &report["differences"][3];
+    assert_eq!(
+        [&created["action"], &created["before"], &created["after"]["data"]["key"]],
+        [&json!("create"), &json!(null), &json!("new")]
+    );
+}
+
+#[tokio::test]
+async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
+    let site = Site::open().await;
+    site.api(CONFIG_MAPS).create("doomed", data("old")).await;
+    let (maps, new_namespace) = (site.calls(CONFIG_MAPS), format!("{}-new", site.namespace));
+    let probe = site.probe(&[
+        maps.create("first", data("one")),
+        maps.delete("doomed"),
+        maps.list().keep("all"),
+        json!({"expect": ["$/all/0/metadata/name", "first"]}),
+        json!({"expect": ["$/all/1", null]}),
+        maps.get("first").keep("first"),
+        maps.create("second", data("$/first/data/key")),
+        maps.patch("second", json!({"data": {"more": "two"}})),
+        Calls::new(NAMESPACES, None).create(&new_namespace, json!({})),
+        Calls::new(CONFIG_MAPS, Some(&new_namespace)).create("inside", data("three")),
+    ]);
+    let printed = site.diff(&probe.spec(json!({"namespaces": [site.namespace, new_namespace]})), &[]).await;
+    let expected = [
+        format!("create namespaces {new_namespace} (unverified)"),
+        "delete configmaps doomed".into(),
+        "create configmaps first".into(),
+        "create configmaps second (unverified)".into(),
+        format!("create configmaps {new_namespace}/inside (unverified)"),
+    ];
+    assert_eq!(site.headings(&printed), expected);
+    assert_contains(&printed.stdout, &["+  key: one\n+  more: two\n"]);
+    assert_eq!(site.cluster.global(NAMESPACES).get(&new_namespace).await, None);
+}
+
+#[tokio::test]
+async fn secret_values_are_masked() {
+    let site = Site::open().await;
+    let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": "canary"});
+    for name in ["changed", "deleted"] {
+        let values = json!({"kept": "canary", "replaced": "canary"});
+        site.api(SECRETS).create(name, json!({"metadata": {"annotations": copy}, "stringData": values})).await;
+    }
+    let (secrets, rules) = (site.calls(SECRETS), json!({"pki": [{"operations": ["generate"]}]}));
+    let probe = site.probe(&[
+        generate("ecdsa-p256").keep("key"),
+        secrets.patch("changed", json!({})).options(fill(&[("replaced", "key")])),
+        secrets.delete("deleted"),
+        secrets.create("created", json!({})).options(fill(&[("tls.key", "key")])),
+        secrets.patch("created", json!({"stringData": {"added": "canary"}})),
+        read("created", "tls.key"),
+        json!({"expect": ["$/tls.key", 2]}),
+    ]);
+    let probe = probe.describe(json!({"needs": rules})).spec(json!({"grants": rules}));
+    let text = site.diff(&probe, &[]).await;
+    assert_contains(&text.stdout, &["*** (before)", "*** (after)", "tls.key: ", "added: ", "# delete secrets"]);
+    for Printed { code, stdout, stderr } in [text, site.diff(&probe, &["-o", "json"]).await] {
+        assert_eq!(code, 1, "{stdout}");
+        // In base64 too, and the start of any PEM.
+        for value in ["canary", "Y2FuYXJ5", "LS0tLS1CRUdJT"] {
+            assert!(!stdout.contains(value) && !stderr.contains(value), "{stdout}{stderr}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
+    let (site, ca) = (Site::open().await, pki::Ca::new("web"));
+    let server = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(200, "")).await;
+    let etcd_stand_in = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(200, "")).await;
+    site.api(SECRETS).create("trust", json!({"stringData": {"ca.crt": ca.certificate()}})).await;
+    let (url, endpoint) = (format!("https://{}/users", server.address), format!("https://{}", etcd_stand_in.address));
+    let rules = json!({
+        "http": [{"urls": [format!("{url}*")], "methods": ["GET", "POST"]}],
+        "etcd": [{"endpoints": [endpoint], "operations": ["put"]}],
+    });
+    let probe = site.probe(&[
+        read("trust", "ca.crt"),
+        send(&url, json!({}), ""),
+        send(&format!("{url}?token=canary"), json!({"method": "POST"}), "body"),
+        send(&url, json!({"method": "DELETE"}), ""),
+        etcd_call(&json!({"endpoint": endpoint}), json!({"operation": "put", "key": "/a", "value": "Y2FuYXJ5"})),
+        site.calls(CONFIG_MAPS).create("afterwards", data("new")),
+    ]);
+    let printed = site.diff(&probe.describe(json!({"needs": rules})).spec(json!({"grants": rules})), &[]).await;
+    let expected = [
+        "create configmaps afterwards (unverified)".into(),
+        format!("not sent: http POST {url}"),
+        format!("not sent (unverified): etcd put /a on {endpoint}"),
+    ];
+    assert_eq!(site.headings(&printed), expected);
+    assert_contains(&printed.stderr, &["call denied", "DELETE"]);
+    assert_eq!(Vec::from_iter(server.requests().iter().map(|request| request.method().to_string())), ["GET"]);
+    assert_eq!(etcd_stand_in.connections(), 0);
+}
+
+#[tokio::test]
+async fn exit_codes_follow_kubectl_diff() {
+    let site = Site::open().await;
+    site.api(SERVICE_ACCOUNTS).create("other", json!({})).await;
+    let quiet = site.diff(&site.probe(&[]), &[]).await;
+    assert_eq!((quiet.code, &*quiet.stdout), (0, ""));
+
+    let copier = site.probe(&[site.calls(CONFIG_MAPS).apply("$/name", data("new"))]);
+    let one = site.diff(&copier, &["--object", &format!("{}/web", site.namespace)]).await;
+    assert_eq!((one.code, site.headings(&one)), (1, vec!["create configmaps web".into()]));
+
+    let ungranted = site.probe(&[]).spec(json!({"grants": {"kube": []}}));
+    for (plugin, arguments, cause) in [
+        (&site.probe(&[json!({"panic": "no way"})]), &[][..], "no way"),
+        (&copier, &["--object", "web"], "NAMESPACE/NAME"),
+        (&ungranted, &[], "add to spec.grants"),
+    ] {
+        let Printed { code, stdout, stderr } = site.diff(plugin, arguments).await;
+        assert_eq!(code, 2);
+        assert_contains(&(stdout + &stderr), &[cause]);
+    }
+}
+
+#[tokio::test]
+async fn finalizers_replacements_and_new_labels_are_followed() {
+    let site = Site::open().await;
+    let (stored, maps) = (site.api(CONFIG_MAPS), site.calls(CONFIG_MAPS));
+    for name in ["held", "released"] {
+        stored.create(name, json!({"metadata": {"finalizers": [FINALIZER]}})).await;
+    }
+    stored.delete("released").await;
+    for name in ["adopted", "replaced"] {
+        stored.create(name, data("same")).await;
+    }
+    let probe = site.probe(&[
+        maps.finalize("released", FINALIZER, false),
+        maps.delete("held"),
+        maps.patch("adopted", json!({"metadata": {"labels": {"app": "web"}}})),
+        maps.list().options(json!({"labelSelector": "app=web"})).keep("ours"),
+        json!({"expect": ["$/ours/0/metadata/name", "adopted"]}),
+        maps.get("held").keep("held"),
+        json!({"expect": ["$/held/metadata/finalizers/0", FINALIZER]}),
+        maps.delete("replaced"),
+        maps.create("replaced", data("same")),
+    ]);
+    let printed = site.diff(&probe, &[]).await;
+    let expected = [
+        "change configmaps adopted",
+        "delete configmaps held",
+        "delete configmaps released",
+        "replace configmaps replaced (unverified)",
+    ];
+    assert_eq!(site.headings(&printed), expected);
+    assert_contains(&printed.stdout, &["+  deletionTimestamp: "]);
+}
+
+#[tokio::test]
+async fn a_later_reconcile_gets_its_object_as_an_earlier_one_left_it() {
+    let site = Site::open().await;
+    site.api(SERVICE_ACCOUNTS).create("worker", json!({})).await;
+    let probe = site.probe(&[
+        site.calls(CONFIG_MAPS).create("$/name", json!({"metadata": {"labels": "$/object/metadata/labels"}})),
+        site.calls(SERVICE_ACCOUNTS).patch("worker", json!({"metadata": {"labels": {"seen": "yes"}}})),
+    ]);
+    let report: Value = serde_json::from_str(&site.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
+    let later = &report["differences"][1];
+    assert_eq!([&later["after"]["metadata"]["labels"]["seen"], &later["verified"]], [&json!("yes"), &json!(false)]);
+}

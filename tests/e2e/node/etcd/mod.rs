@@ -1,0 +1,14 @@
+//! The etcd-cluster controller with real members. All tests share one release, so one's swaps and kills hit the others.
+
+mod changes;
+mod crashes;
+mod mistakes;
+mod outages;
+mod restore;
+mod site;
+mod tls;
+mod writer;
+
+const CURRENT: &str = "3.7.4";
+const PREVIOUS: &str = "3.6.17";
+const OLDEST: &str = "3.4.16";

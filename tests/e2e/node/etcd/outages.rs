@@ -1,0 +1,80 @@
+//! Losing all pods.
+
+use super::CURRENT;
+use super::site::{Site, kill, members};
+use super::writer::Writer;
+use crate::support::*;
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn with_claims_a_cluster_returns_with_its_data_after_losing_all_pods() {
+    let site = Site::new().await;
+    site.create(json!({"size": 3, "pod": site.volumes(3).await})).await;
+    let before = site.settled(3, CURRENT).await;
+    let writer = Writer::start(&site).await;
+
+    let old = site.pods.list().await;
+    stdout_of(site.kubectl().args(["delete", "pods", "--all", "--wait=false"]));
+    let is_new_and_ready = |pod: &Value| {
+        old.iter().all(|old| old["metadata"]["uid"] != pod["metadata"]["uid"])
+            && pod["status"]["containerStatuses"][0]["ready"] == true
+    };
+    for pod in &old {
+        site.pods.wait_for(name_of(pod), is_new_and_ready).await;
+    }
+
+    let after = site.settled(3, CURRENT).await;
+    assert_eq!((&after["clusterID"], &after["memberDetails"]), (&before["clusterID"], &before["memberDetails"]));
+    writer.assert_nothing_lost(&site, &members(&after)).await;
+}
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn a_seed_whose_volume_is_wiped_does_not_start_an_empty_cluster() {
+    let site = Site::new().await;
+    site.create(json!({"size": 1, "pod": site.volumes(1).await})).await;
+    let seed = site.pods.get(members(&site.settled(1, CURRENT).await)[0]).await.unwrap();
+    std::fs::remove_dir_all(site.volume_path(0).join("data")).unwrap();
+    kill(&seed);
+    let refuses =
+        |status: &Value| text(&condition(status, "Available")["message"]).contains("cannot fetch cluster info");
+    assert_eq!(condition(&site.status(refuses).await, "Available")["reason"], "QuorumLost");
+}
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
+    let site = Site::new().await;
+    site.create(json!({"size": 2})).await;
+    let before = site.settled(2, CURRENT).await;
+    let [first, last] = members(&before)[..] else { panic!("{before}") };
+    let says = |status: &Value, words: &str| {
+        let available = condition(status, "Available");
+        available["status"] == "False"
+            && available["reason"] == "QuorumLost"
+            && text(&available["message"]).contains(words)
+    };
+
+    site.pods.delete(first).await;
+    site.pods.wait_until_gone(first).await;
+    site.status(|status| says(status, "1 of 2 voters have their data")).await;
+
+    // The startup probe is also the liveness probe, so a member that passes it is left to wait for quorum.
+    kill(&site.pods.get(last).await.unwrap());
+    let has_restarted = |pod: &Value| {
+        let container = &pod["status"]["containerStatuses"][0];
+        container["restartCount"] == 1 && container["started"] == true
+    };
+    site.pods.wait_for(last, has_restarted).await;
+
+    site.pods.delete(last).await;
+    site.pods.wait_until_gone(last).await;
+    // Each edit is one more reconcile, and seeding would take two.
+    for size in [3, 1, 2] {
+        site.edit(json!({"size": size})).await;
+        let status = site.status(|status| says(status, "0 of 2 voters have their data")).await;
+        assert_eq!((&status["clusterID"], &status["seed"]), (&before["clusterID"], &json!("")));
+        assert_eq!(site.pod_names().await, [""; 0]);
+    }
+    site.wait_for_events(&["QuorumLost"]).await;
+}

@@ -1,0 +1,175 @@
+//! One EtcdCluster in a namespace of its own.
+
+use super::{CURRENT, OLDEST};
+use crate::node::release::Release;
+use crate::support::kind::{EVENTS, PODS};
+use crate::support::*;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub const PLUGIN: &str = "etcd-cluster";
+pub const NAME: &str = "store";
+pub const CLUSTERS: Kind = Kind::new("etcd.database.coreos.com/v1beta2", "EtcdCluster", "etcdclusters");
+const VOLUMES: Kind = Kind::new("v1", "PersistentVolume", "persistentvolumes");
+
+/// Dropping it deletes the cluster. If the test is failing, that first prints its pods and their logs.
+pub struct Site {
+    pub release: Release,
+    pub namespace: String,
+    pub pods: Api,
+    clusters: Api,
+}
+
+impl Site {
+    pub async fn new() -> Self {
+        let config = json!({
+            "repository": "localhost/etcd",
+            "version": CURRENT,
+            "oldestVersion": OLDEST,
+            "busyboxImage": "localhost/busybox:1",
+            "curlImage": "localhost/curl:1",
+        });
+        let values = json!({
+            "plugins": {PLUGIN: {"enabled": true, "config": config}},
+            "log": {"level": "debug"},
+            "extraArgs": ["--leader-elect-lease-duration=8s"],
+        });
+        let release = Release::shared("etcd", values).await;
+        release.running(PLUGIN).await;
+        let namespace = release.cluster.namespace().await;
+        let (pods, clusters) = (release.cluster.api(PODS, &namespace), release.cluster.api(CLUSTERS, &namespace));
+        Self { release, namespace, pods, clusters }
+    }
+
+    pub fn api(&self, kind: Kind) -> Api {
+        self.release.cluster.api(kind, &self.namespace)
+    }
+
+    pub fn kubectl(&self) -> Command {
+        let mut command = self.release.cluster.kubectl();
+        command.args(["--namespace", &self.namespace]);
+        command
+    }
+
+    pub async fn create(&self, spec: Value) {
+        self.clusters.create(NAME, json!({"spec": spec})).await;
+    }
+
+    pub async fn edit(&self, spec: Value) {
+        self.clusters.patch(NAME, json!({"spec": spec})).await;
+    }
+
+    /// Makes volumes, and gives a pod policy that claims them.
+    pub async fn volumes(&self, count: usize) -> Value {
+        let (class, size) = (&self.namespace, json!({"storage": "1Gi"}));
+        let common = json!({"storageClassName": class, "accessModes": ["ReadWriteOnce"]});
+        for index in 0..count {
+            let (name, path) = (format!("{class}-{index}"), self.volume_path(index));
+            let own = json!({"capacity": size, "hostPath": {"path": path, "type": "DirectoryOrCreate"}});
+            self.release.cluster.global(VOLUMES).create(&name, json!({"spec": merge(common.clone(), own)})).await;
+        }
+        json!({"persistentVolumeClaimSpec": merge(common, json!({"resources": {"requests": size}}))})
+    }
+
+    pub fn volume_path(&self, index: usize) -> PathBuf {
+        Path::new(&std::env::var_os("OARLOCK_NODE").unwrap()).join(format!("volumes/{}-{index}", self.namespace))
+    }
+
+    /// Waits until the status is about the present spec and passes the check.
+    pub async fn status(&self, check: impl Fn(&Value) -> bool) -> Value {
+        patiently(async || {
+            let mut cluster = self.clusters.get(NAME).await.unwrap();
+            let status = cluster["status"].take();
+            let is_current = status["observedGeneration"] == cluster["metadata"]["generation"];
+            if is_current && check(&status) { Ok(status) } else { Err(format!("the status is {status:#}")) }
+        })
+        .await
+    }
+
+    /// Waits until nothing is left to do.
+    pub async fn settled(&self, size: usize, version: &str) -> Value {
+        self.status(|status| is_settled(status, size, version)).await
+    }
+
+    pub async fn pod_names(&self) -> Vec<String> {
+        self.pods.list().await.iter().map(|pod| name_of(pod).to_owned()).collect()
+    }
+
+    async fn event_reasons(&self) -> Vec<String> {
+        let events = self.api(EVENTS).list().await;
+        let ours = events.iter().filter(|event| event["regarding"]["kind"] == CLUSTERS.name);
+        ours.map(|event| text(&event["reason"]).to_owned()).collect()
+    }
+
+    pub async fn wait_for_events(&self, wanted: &[&str]) {
+        patiently(async || match self.event_reasons().await {
+            reasons if wanted.iter().all(|it| reasons.iter().any(|reason| reason == it)) => Ok(()),
+            reasons => Err(format!("the Events are {reasons:?}")),
+        })
+        .await;
+    }
+
+    /// The client Service's.
+    pub fn address(&self) -> String {
+        format!("{NAME}-client.{}.svc.cluster.local:2379", self.namespace)
+    }
+
+    pub fn member_address(&self, member: &str) -> String {
+        format!("{member}.{NAME}.{}.svc.cluster.local:2379", self.namespace)
+    }
+
+    /// Runs etcdctl against the client Service until it succeeds, and gives what it printed.
+    pub async fn ctl(&self, arguments: &[&str]) -> String {
+        patiently(async || etcdctl(&self.address(), arguments).await).await
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        let run = |arguments: &str| self.kubectl().args(arguments.split(' ')).output().map(|output| output.stdout);
+        if std::thread::panicking() {
+            for arguments in ["get pods,events", "logs --selector app=etcd --prefix --tail 15"] {
+                eprintln!("{}", String::from_utf8_lossy(&run(arguments).unwrap_or_default()));
+            }
+        }
+        let _may_be_gone = run("delete etcdclusters --all --wait=false");
+    }
+}
+
+pub async fn etcdctl(address: &str, arguments: &[&str]) -> Result<String, String> {
+    let mut command = tokio::process::Command::new("etcdctl");
+    let output = command.env("NO_PROXY", "*").args(["--endpoints", address]).args(arguments).output().await.unwrap();
+    match output.status.success() {
+        true => Ok(String::from_utf8(output.stdout).unwrap()),
+        false => Err(format!("etcdctl {arguments:?}: {}", String::from_utf8_lossy(&output.stderr))),
+    }
+}
+
+fn ctr(arguments: &[&str]) -> String {
+    stdout_of(Command::new("ctr").args(["--namespace", "k8s.io"]).args(arguments))
+}
+
+/// Sends SIGKILL to a pod's first container.
+pub fn kill(pod: &Value) {
+    let id = text(&pod["status"]["containerStatuses"][0]["containerID"]).trim_start_matches("containerd://");
+    ctr(&["tasks", "kill", "--signal", "SIGKILL", id]);
+}
+
+/// As after its node's restart, the kubelet then runs all of the pod again, init containers too.
+pub fn kill_sandbox(pod: &Value) {
+    let uid = text(&pod["metadata"]["uid"]);
+    let filter = format!(r#"labels."io.kubernetes.pod.uid"=={uid},labels."io.cri-containerd.kind"==sandbox"#);
+    ctr(&["tasks", "kill", "--signal", "SIGKILL", ctr(&["containers", "list", "--quiet", &filter]).trim()]);
+}
+
+pub fn members(status: &Value) -> Vec<&str> {
+    status["memberDetails"].as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect()
+}
+
+fn is_settled(status: &Value, size: usize, version: &str) -> bool {
+    condition(status, "Available")["status"] == "True"
+        && status["conditions"].as_array().is_some_and(|conditions| conditions.len() == 1)
+        && status["size"] == size
+        && status["currentVersion"] == version
+        && status["members"] == json!({"ready": members(status), "unready": []})
+}

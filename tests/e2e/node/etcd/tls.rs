@@ -1,0 +1,96 @@
+//! The same cluster with given certificates and with generated ones.
+
+use super::CURRENT;
+use super::site::{NAME, Site, etcdctl};
+use crate::support::kind::{EVENTS, SECRETS};
+use crate::support::pki::Ca;
+use crate::support::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use std::fs;
+use std::path::PathBuf;
+
+fn decode(value: &Value) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(text(value)).unwrap()).unwrap()
+}
+
+/// Gives the settled status.
+async fn assert_serves_only_with_tls(site: &Site, client_secret: &str) -> Value {
+    let status = site.settled(3, CURRENT).await;
+    let secret = site.api(SECRETS).get(client_secret).await.unwrap();
+    let files = [("cacert", "etcd-client-ca.crt"), ("cert", "etcd-client.crt"), ("key", "etcd-client.key")];
+    let [ca, certificate, key] = files.map(|(flag, key)| {
+        format!("--{flag}={}", site.release.folder.write(key, decode(&secret["data"][key])).display())
+    });
+    let url = format!("https://{}", site.address());
+    let ctl = async |arguments: &[&str]| {
+        let arguments = [&[ca.as_str(), &certificate, &key], arguments].concat();
+        patiently(async || etcdctl(&url, &arguments).await).await
+    };
+    ctl(&["put", "sent", "over TLS"]).await;
+    assert_eq!(ctl(&["get", "sent", "--print-value-only"]).await, "over TLS\n");
+    let list = ctl(&["member", "list"]).await;
+    assert_eq!(list.matches("https://").count(), 6, "each member has a peer and a client URL: {list}");
+
+    let (plain, read) = (site.address(), ["get", "sent", &ca]);
+    let (anonymous, unencrypted) = tokio::join!(etcdctl(&url, &read), etcdctl(&plain, &read[..2]));
+    assert!(anonymous.is_err() && unencrypted.is_err(), "{anonymous:?} {unencrypted:?}");
+    status
+}
+
+/// Of every host that the release has had, killed ones too.
+fn host_logs(site: &Site) -> String {
+    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let pods = entries("/var/log/pods".into()).filter(|pod| pod.to_string_lossy().contains(&site.release.name));
+    pods.flat_map(entries).flat_map(entries).filter_map(|file| fs::read_to_string(file).ok()).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn a_cluster_waits_for_its_static_certificates_and_then_comes_up() {
+    let site = Site::new().await;
+    let given = json!({"member": {"peerSecret": "peer", "serverSecret": "server"}, "operatorSecret": "etcd-client"});
+    site.create(json!({"size": 3, "TLS": {"static": given}})).await;
+    site.status(|status| condition(status, "Blocked")["reason"] == "CertificatesFailed").await;
+    assert_eq!(site.pod_names().await, [""; 0]);
+
+    let (peers, clients) = (Ca::new("peers"), Ca::new("clients"));
+    let members = format!("*.{NAME}.{}.svc", site.namespace);
+    let service = format!("{NAME}-client.{}.svc.cluster.local", site.namespace);
+    for (name, ca, leaf) in [
+        ("peer", &peers, peers.issue(&[&members, &format!("{members}.cluster.local")])),
+        ("server", &clients, clients.issue(&[&members, &service, "localhost"])),
+        ("etcd-client", &clients, clients.issue(&[])),
+    ] {
+        let data = json!({
+            format!("{name}.crt"): leaf.certificate,
+            format!("{name}.key"): leaf.key,
+            format!("{name}-ca.crt"): ca.certificate(),
+        });
+        site.api(SECRETS).create(name, json!({"stringData": data})).await;
+    }
+    assert_serves_only_with_tls(&site, "etcd-client").await;
+
+    let change = site.kubectl().args(["patch", "etcd", NAME, "--type=merge", r#"-p={"spec":{"TLS":null}}"#]).output();
+    assert_contains(&String::from_utf8_lossy(&change.unwrap().stderr), &["spec.TLS cannot change"]);
+}
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn generated_certificates_need_no_preparation_and_their_keys_stay_in_secrets() {
+    let site = Site::new().await;
+    site.create(json!({"size": 3, "TLS": {"generated": true}})).await;
+    let status = assert_serves_only_with_tls(&site, &format!("{NAME}-client-tls")).await;
+
+    let logs = host_logs(&site);
+    assert!(logs.contains(&site.namespace), "the hosts' logs never mention this cluster");
+    let public = format!("{logs}{}", json!([status, site.api(EVENTS).list().await, site.pods.list().await]));
+    let secrets = site.api(SECRETS).list().await;
+    let entries = secrets.iter().flat_map(|secret| secret["data"].as_object().unwrap());
+    let keys = Vec::from_iter(entries.filter(|(name, _)| name.ends_with(".key")));
+    assert_eq!(keys.len(), 4, "the CA's, and one for each role");
+    for (name, key) in keys {
+        let pem = decode(key);
+        let mut forms = pem.lines().filter(|line| line.len() == 64).chain([text(key), "PRIVATE KEY"]);
+        assert!(!forms.any(|form| public.contains(form)), "{name} has leaked");
+    }
+}

@@ -1,0 +1,130 @@
+//! The chart, installed with the image that the Dockerfile built.
+
+use crate::resources::installation::{PLUGINS, reason};
+use crate::support::kind::{CONFIG_MAPS, NAMESPACES, PODS};
+use crate::support::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::sync::Mutex;
+
+const LEASES: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
+
+/// Dropping it uninstalls it, unless it is shared. If the test is failing, that first prints the hosts' logs.
+pub struct Release {
+    pub cluster: Cluster,
+    /// Of the release and of its namespace. It runs the Plugins with the label `release: NAME`.
+    pub name: String,
+    pub pods: Api,
+    pub plugins: Api,
+    pub folder: Folder,
+    is_shared: bool,
+}
+
+impl Release {
+    pub async fn install(name: &str, values: Value) -> Self {
+        let release = Self::prepare(name, false).await;
+        release.upgrade(values);
+        release
+    }
+
+    /// The first test to ask installs it, and it lasts as long as the cluster.
+    pub async fn shared(name: &str, values: Value) -> Self {
+        static INSTALLED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let release = Self::prepare(name, true).await;
+        let mut installed = INSTALLED.lock().unwrap();
+        if installed.insert(name.into()) {
+            release.upgrade(values);
+        }
+        release
+    }
+
+    async fn prepare(name: &str, is_shared: bool) -> Self {
+        let (cluster, name) = (Cluster::node().await, format!("oarlock-{name}"));
+        let restricted = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+        cluster.global(NAMESPACES).apply(&name, json!({"metadata": {"labels": restricted}})).await;
+        let (pods, plugins) = (cluster.api(PODS, &name), cluster.global(PLUGINS));
+        Self { cluster, name, pods, plugins, folder: Folder::with(&[]), is_shared }
+    }
+
+    pub fn upgrade(&self, values: Value) {
+        // Several releases share one small node.
+        let base = json!({
+            "image": {"tag": "test"},
+            "selector": format!("release={}", self.name),
+            "resources": {"requests": {"cpu": "10m"}},
+        });
+        // Two first installs at once would both create the CRD.
+        static HELM: Mutex<()> = Mutex::new(());
+        let _alone = HELM.lock();
+        let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/oarlock");
+        let values = self.folder.write("values", merge(base, values).to_string());
+        stdout_of(self.helm().args(["upgrade", "--install", &self.name, chart, "--values"]).arg(values));
+    }
+
+    fn helm(&self) -> Command {
+        let mut command = Command::new("helm");
+        command.arg("--kubeconfig").arg(self.cluster.kubeconfig()).args(["--namespace", &self.name]);
+        command
+    }
+
+    pub fn kubectl(&self) -> Command {
+        let mut command = self.cluster.kubectl();
+        command.args(["--namespace", &self.name]);
+        command
+    }
+
+    /// Waits until exactly this many hosts exist, all ready.
+    pub async fn hosts(&self, count: usize) -> Vec<Value> {
+        let is_ready = |pod: &Value| {
+            pod["status"]["containerStatuses"][0]["ready"] == true && pod["metadata"]["deletionTimestamp"].is_null()
+        };
+        eventually(async || match self.pods.list().await {
+            pods if pods.len() == count && pods.iter().all(is_ready) => Ok(pods),
+            pods => Err(format!("the hosts are {:#}", json!(pods))),
+        })
+        .await
+    }
+
+    /// The name of the pod that holds the Lease.
+    pub async fn leader(&self) -> String {
+        let leases = self.cluster.api(LEASES, &self.name);
+        eventually(async || {
+            let lease = leases.get(&self.name).await.unwrap_or_default();
+            let holder = lease["spec"]["holderIdentity"].as_str().unwrap_or_default();
+            let pods = self.pods.list().await;
+            let leader = pods.iter().map(name_of).find(|pod| holder.starts_with(pod));
+            leader.map(str::to_owned).ok_or_else(|| format!("no pod holds {lease:#}"))
+        })
+        .await
+    }
+
+    /// Waits until a Plugin's present spec runs, and gives its revision.
+    pub async fn running(&self, plugin: &str) -> Value {
+        let runs = |plugin: &Value| {
+            plugin["status"]["observedGeneration"] == plugin["metadata"]["generation"]
+                && reason(&plugin["status"]) == "Running"
+        };
+        self.plugins.wait_for(plugin, runs).await["status"]["running"].take()
+    }
+
+    /// Stores a module in a ConfigMap, and gives the `spec.module` that names it.
+    pub async fn store_module(&self, name: &str, file: &str) -> Value {
+        let module = BASE64_STANDARD.encode(std::fs::read(dist(file)).unwrap());
+        self.cluster.api(CONFIG_MAPS, &self.name).create(name, json!({"binaryData": {"wasm": module}})).await;
+        json!({"configMap": {"name": name, "key": "wasm"}})
+    }
+}
+
+impl Drop for Release {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let logs = ["logs", "--selector", "app.kubernetes.io/name=oarlock", "--prefix", "--tail", "60"];
+            let output = self.kubectl().args(logs).output().map(|output| output.stdout);
+            eprintln!("The hosts' logs end:\n{}", String::from_utf8_lossy(&output.unwrap_or_default()));
+        }
+        if !self.is_shared {
+            let _may_be_gone = self.helm().args(["uninstall", &self.name]).output();
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Kills the host at every host-call boundary of a scenario.
+//!
+//! A call that changes nothing outside the host has the same state on both of its sides. So it is enough to kill the
+//! host right after each call that does: a write to the API server or etcd, an Event, or an HTTP request that is no read.
+
+use super::{Cluster, Folder, Host, Value, eventually, json, line, merge, name_of};
+use futures::future::join_all;
+use std::cell::Cell;
+use std::os::unix::process::ExitStatusExt;
+
+/// A scenario spends most of its time waiting.
+const AT_ONCE: usize = 3;
+const SIGKILL: i32 = 9;
+/// Fields that differ between two undisturbed runs.
+const VOLATILE: [&str; 7] =
+    ["uid", "resourceVersion", "creationTimestamp", "deletionTimestamp", "lastTransitionTime", "podIP", "podIPs"];
+
+/// One run of a scenario.
+pub struct Run {
+    crash_after: usize,
+    has_crashed: Cell<bool>,
+}
+
+/// Runs a fresh scenario with a crash after the first write, after the second, and so on, until one ends undisturbed.
+/// All must give the same end state as that one.
+pub async fn assert_every_crash_ends_alike(least_writes: usize, scenario: impl AsyncFn(&Run) -> Value) {
+    let mut ends: Vec<(Run, Value)> = Vec::new();
+    while ends.iter().all(|(run, _)| run.has_crashed.get()) {
+        let one = async |crash_after| {
+            let run = Run { crash_after, has_crashed: Cell::new(false) };
+            let state = scenario(&run).await;
+            (run, state)
+        };
+        ends.extend(join_all((ends.len() + 1..).take(AT_ONCE).map(one)).await);
+    }
+    let writes = ends.iter().position(|(run, _)| !run.has_crashed.get()).unwrap();
+    println!("the host was killed after each of {writes} writes");
+    assert!(writes >= least_writes, "the scenario made only {writes} writes");
+    let expected = &ends[writes].1;
+    for (Run { crash_after, .. }, state) in &ends {
+        assert!(state == expected, "a crash after write {crash_after} gives {state:#}\nand none gives {expected:#}");
+    }
+}
+
+impl Run {
+    /// Keeps a host running until `flow` has ended and the host has seen every object. The controller is the last Plugin.
+    pub async fn during(&self, cluster: &Cluster, plugins: &[&Value], arguments: &[String], flow: impl Future) {
+        // With no least duration, a probation is one pass over all objects.
+        let (controller, others) = plugins.split_last().unwrap();
+        let controller = merge((*controller).clone(), json!({"spec": {"rollout": {"probation": "0s"}}}));
+        let plugins = [others, &[&controller]].concat();
+        let mut first = spawn(cluster, &plugins, arguments, Some(self.crash_after));
+        let mut flow = std::pin::pin!(flow);
+        let has_flow_ended = tokio::select! {
+            _ = &mut flow => true,
+            () = eventually(async || first.log.has_ended().then_some(()).ok_or("the scenario is stuck".into())) => false,
+        };
+        if has_flow_ended {
+            // It may yet crash as it drains. Until it is waited for, it can be signalled even then.
+            first.terminate();
+        }
+        let status = first.exit_status().await;
+        if has_flow_ended && status.success() {
+            return;
+        }
+        assert_eq!(status.signal(), Some(SIGKILL));
+        self.has_crashed.set(true);
+
+        let mut second = spawn(cluster, &plugins, arguments, None);
+        if !has_flow_ended {
+            flow.await;
+        }
+        second.log.wait_for(&line("probation is over").plugin(name_of(&controller))).await;
+        second.terminate();
+        assert!(second.exit_status().await.success());
+        assert_eq!(second.log.all(&line("call denied")), [Value::Null; 0]);
+    }
+}
+
+/// Runs `flow` while each host is killed after its first write, and another takes its place. Gives the number killed.
+pub async fn kill_after_every_write(cluster: &Cluster, plugin: &Value, flow: impl Future) -> usize {
+    let (mut flow, mut killed) = (std::pin::pin!(flow), 0);
+    loop {
+        let mut host = spawn(cluster, &[plugin], &[], Some(1));
+        tokio::select! {
+            _ = &mut flow => return killed,
+            status = host.exit_status() => assert_eq!(status.signal(), Some(SIGKILL)),
+        }
+        killed += 1;
+    }
+}
+
+fn spawn(cluster: &Cluster, plugins: &[&Value], arguments: &[String], crash_after: Option<usize>) -> Host {
+    let crash = crash_after.map(|writes| format!("--crash-after-writes={writes}"));
+    Host::spawn_with(
+        cluster.kubeconfig(),
+        Folder::with(plugins),
+        arguments.iter().map(ToString::to_string).chain(crash),
+    )
+}
+
+/// Makes the states of two runs comparable: it blanks these names, and the values of volatile and of `random` fields.
+pub fn comparable(mut state: Value, names: &[&str], random: &[&str]) -> Value {
+    blank(&mut state, &[&VOLATILE, random].concat());
+    serde_json::from_str(&names.iter().fold(state.to_string(), |text, name| text.replace(name, "*"))).unwrap()
+}
+
+fn blank(value: &mut Value, volatile: &[&str]) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| blank(item, volatile)),
+        Value::Object(fields) => {
+            fields.remove("managedFields");
+            if let Some(Value::Array(owners)) = fields.get_mut("ownerReferences") {
+                owners.sort_by_key(|owner| owner["name"].to_string());
+            }
+            for (name, field) in fields {
+                if volatile.contains(&name.as_str()) { *field = json!("*") } else { blank(field, volatile) }
+            }
+        }
+        _ => {}
+    }
+}

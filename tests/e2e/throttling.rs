@@ -1,0 +1,41 @@
+//! A plugin that keeps rewriting an object, or keeps failing on it.
+
+use crate::resources::installation::{Installation, scripted};
+use crate::support::kind::SERVICE_ACCOUNTS;
+use crate::support::probe::Calls;
+use crate::support::*;
+
+/// The steps run after a write that wakes the object again.
+async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
+    let site = Installation::new().await;
+    let host = site.host();
+    site.establish(&site.probe("1").allow(SERVICE_ACCOUNTS.rule(&["patch"]))).await;
+    let stamp = json!({"metadata": {"labels": {"last": "$/object/metadata/resourceVersion"}}});
+    let rewrite = Calls::new(SERVICE_ACCOUNTS, Some(&site.name)).patch("restless", stamp);
+    site.primaries.create("restless", scripted(json!([&[rewrite], then].concat()))).await;
+
+    let restless = json!([format!("{}/restless", site.name)]);
+    site.status(|status| status["throttled"] == restless).await;
+    assert_contains(text(&site.event("Throttled").await["note"]), &["/restless"]);
+
+    // Unchecked, it would run at least once for each other object that goes through the queue.
+    let (log, start) = (host.log.after_now(), std::time::Instant::now());
+    for _ in 0..20 {
+        site.settle(&host).await;
+    }
+    let runs = log.count(&site.saw("restless"));
+    assert!(runs as f64 <= 4.0 + 2.0 * start.elapsed().as_secs_f64(), "it ran {runs} times in {:?}", start.elapsed());
+
+    site.primaries.patch("restless", scripted(json!([]))).await;
+    site.status(|status| status["throttled"].is_null() && status["failingObjects"] == 0).await;
+}
+
+#[tokio::test]
+async fn an_object_that_is_rewritten_without_end_is_slowed_and_reported_until_that_stops() {
+    is_slowed_and_reported_and_recovers(&[]).await;
+}
+
+#[tokio::test]
+async fn a_write_before_each_failure_does_not_escape_the_backoff() {
+    is_slowed_and_reported_and_recovers(&[json!({"fail": "again"})]).await;
+}
