@@ -2,18 +2,27 @@ import json
 import sys
 import unittest
 
-from oarlock import Api, Controller, ControllerPlugin, HostError, Kind, Reason, Trigger, Watch, secrets
+import oarlock
+from oarlock import Api, Controller, ControllerPlugin, HostError, Kind, Reason, Trigger, Watch, _exports, secrets
 from oarlock.testing import FakeHost
 
 MAPS = Kind("v1", "configmaps")
 maps = Api(MAPS, "a")
 
 
-def controller(reconcile, watches=(), **more):
+def controller(reconcile, description=None, **more):
     def describe(_):
-        return Controller(Watch(MAPS), watches=watches)
+        return description or Controller(Watch(MAPS))
 
     return ControllerPlugin(name="x", version="1", config=dict, describe=describe, reconcile=reconcile, **more)
+
+
+def outcome_of(reconcile):
+    return json.loads(_exports.reconcile(controller(reconcile), '{"config": null, "name": "n", "object": {}}'))
+
+
+def described(description):
+    return json.loads(_exports.describe_controller(controller(print, description), "{}"))
 
 
 class PluginTest(unittest.TestCase):
@@ -27,13 +36,51 @@ class PluginTest(unittest.TestCase):
             (not_text, "ValueError: \\ud800"),
         ]:
             with self.subTest(message), self.assertLogs("oarlock", "ERROR"):
-                outcome = json.loads(controller(reconcile).on_reconcile('{"config": null, "name": "n", "object": {}}'))
+                outcome = outcome_of(reconcile)
                 self.assertEqual((outcome["result"], outcome["permanent"]), ("error", False))
                 self.assertIn(message, outcome["message"])
 
     def test_a_map_trigger_needs_a_map_function(self):
-        with self.assertRaisesRegex(ValueError, "`map` function"):
-            controller(print, [Watch(MAPS, trigger=Trigger("map"))]).on_describe("{}")
+        mapped = Watch(MAPS, trigger=Trigger("map"))
+        for description in [Controller(mapped), Controller(Watch(MAPS), watches=[mapped])]:
+            self.assertRaisesRegex(ValueError, "`map` function", described, description)
+
+    def test_a_failed_host_call_is_retried_with_no_traceback(self):
+        with FakeHost(), self.assertNoLogs("oarlock"):
+            outcome = outcome_of(lambda *_: maps.get("absent"))
+        self.assertEqual((outcome["result"], outcome["permanent"]), ("error", False))
+
+    def test_a_description_has_no_defaults_and_a_watch_gives_its_names_to_its_rules(self):
+        description = described(Controller(Watch(MAPS), owns=[Watch(MAPS, names=["{name}-copy"])]))
+        kind = {"apiVersion": "v1", "plural": "configmaps"}
+        self.assertEqual(description["primary"], kind)
+        self.assertEqual(description["watches"], [kind | {"trigger": {"by": "owner", "controller": True}}])
+        rule = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list", "watch"]}
+        named = rule | {"names": ["{name}-copy"]}
+        self.assertEqual(
+            description["needs"]["kube"], [rule, named, named | {"verbs": ["create", "patch"], "owned": True}]
+        )
+
+    def test_a_value_that_would_trap_raises_before_it_reaches_the_host(self):
+        for error, function, *arguments in [
+            (TypeError, Kind, "v1", None),
+            (TypeError, Api, MAPS, 1),
+            (TypeError, maps.get, None),
+            (TypeError, maps.apply, {"metadata": {"name": 1}}),
+            (TypeError, maps.patch, None, {}),
+            (TypeError, maps.add_finalizer, None, "hold"),
+            (ValueError, maps.delete, "\ud800"),
+            (TypeError, secrets.read, None, "login", "password"),
+            (TypeError, secrets.from_bytes, "text"),
+            (TypeError, oarlock.Handle(1).json_field, 0),
+            (TypeError, lambda: oarlock.http.send("POST", "/", body="text")),
+            (TypeError, oarlock.render.render, None, {}),
+            (TypeError, oarlock.telemetry.count, "tries", 1.5),
+            (ValueError, oarlock.telemetry.count, "tries", 2**64),
+            (TypeError, oarlock.telemetry.gauge, None, 1),
+        ]:
+            with self.subTest(function=function, arguments=ascii(arguments)):
+                self.assertRaises(error, function, *arguments)
 
 
 class FakeHostTest(unittest.TestCase):
@@ -57,6 +104,21 @@ class FakeHostTest(unittest.TestCase):
         self.assertIn("deletionTimestamp", maps.get("one")["metadata"])
         maps.remove_finalizer("one", "hold")
         self.assertIsNone(maps.find("one"))
+
+    def test_a_delete_keeps_an_object_with_another_uid(self):
+        self.assertRaisesRegex(HostError, "Conflict", maps.delete, "one", uid="another")
+        maps.delete("one", uid=maps.get("one")["metadata"]["uid"])
+        self.assertIsNone(maps.find("one"))
+
+    def test_a_write_that_it_cannot_do_stores_nothing(self):
+        fill = [oarlock.Fill("/data/a", oarlock.Handle(1))]
+        self.assertRaises(NotImplementedError, maps.create, {"metadata": {"name": "two"}}, fill=fill)
+        self.assertRaises(NotImplementedError, maps.create, {"metadata": {"generateName": "two-"}})
+        self.assertEqual(len(maps.list()), 1)
+
+    def test_a_setting_may_have_any_name_and_an_event_any_text(self):
+        self.host.reconcile(controller(lambda _, cx: cx.event("Named", cx.config["name"])), maps, "one", name="\ud800")
+        self.assertEqual(self.host.events[0]["message"], "\\ud800")
 
     def test_an_absent_object_counts_as_deleted(self):
         self.host.reconcile(controller(self.fail, deleted=lambda cx: cx.event("Gone", cx.name)), maps, "two")

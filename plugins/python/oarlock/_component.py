@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 from componentize_py_types import Err
 from wit_world import imports
 
-from . import _host
+from . import _exports, _host
+from ._exports import summary
 from .kube import Api
-from .plugin import ControllerPlugin, RendererPlugin, RenderError, log, summary
+from .plugin import ControllerPlugin, RendererPlugin, RenderError
 
 T = TypeVar("T")
 
@@ -99,36 +100,38 @@ _host.backend = call_host
 
 def export(function: Callable[..., T], *arguments: str, explain: Callable[[BaseException], str] = summary) -> T:
     try:
-        return function(*arguments)
+        return function(plugin, *arguments)
     except BaseException as error:
         if not isinstance(error, RenderError):
-            log.exception("the plugin raised an exception")
+            _host.log.exception("the plugin raised an exception")
         message = explain(error)
     raise Err(message)
 
 
 def render_error(error: BaseException) -> str:
     if isinstance(error, RenderError):
-        return _host.options(code=error.code, path=error.path, message=_host.printable(str(error)))
+        return _host.options(
+            code=error.code, path=_host.printable(str(error.path)), message=_host.printable(str(error))
+        )
     return _host.options(code="Internal", path="", message=summary(error))
 
 
 class Reconciler:
     def describe(self, config: str) -> str:
-        return str(export(plugin.on_describe, config))
+        return export(_exports.describe_controller, config)
 
     def reconcile(self, request: str) -> str:
-        return str(plugin.on_reconcile(request))
+        return _exports.reconcile(plugin, request)
 
 
 class Mapper:
     def map(self, request: str) -> str:
-        return str(export(plugin.on_map, request))
+        return export(_exports.map_change, request)
 
 
 class Formatter:
     def describe(self, config: str) -> str:
-        return str(export(plugin.on_describe, config))
+        return export(_exports.describe_renderer, config)
 
     def render(self, config: str, document: str) -> bytes:
-        return bytes(export(plugin.on_render, config, document, explain=render_error))
+        return export(_exports.render, config, document, explain=render_error)

@@ -1,6 +1,7 @@
 """The one way to the host, and the JSON that crosses it."""
 
 import json
+import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 Json = dict[str, Any]
 T = TypeVar("T")
+log = logging.getLogger("oarlock")
 
 
 class Reason(StrEnum):
@@ -46,10 +48,26 @@ backend: Backend | None = None
 
 
 def call(function: str, *arguments: object) -> Any:
-    """Calls a WIT function, named as in `kube.record_event`."""
+    """Calls a WIT function, named as in `kube.record_event`.
+
+    An argument of the wrong type is a trap that nothing can catch, so a plugin's values go through `as_text` or
+    `as_bytes` first.
+    """
     if backend is None:
         raise RuntimeError(f"{function} needs a host: call it from a plugin's function, or test it with FakeHost")
     return backend(function, *arguments)
+
+
+def as_text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be a str, not {type(value).__name__}")
+    return value.encode().decode()  # Raises for a lone surrogate.
+
+
+def as_bytes(value: object, what: str) -> bytes:
+    if not isinstance(value, bytes | bytearray | memoryview):
+        raise TypeError(f"{what} must be bytes, not {type(value).__name__}")
+    return bytes(value)
 
 
 def printable(text: str) -> str:
@@ -73,13 +91,18 @@ def millis(duration: timedelta | None) -> int | None:
 class Wire:
     """A dataclass that the host reads."""
 
-    def to_json(self) -> object:
-        return named(vars(self))
+    def _given(self) -> Json:
+        """Leaves out defaults, since a host refuses a field that is newer than itself."""
+        defaults = {field.name: field.default for field in fields(self)}  # type: ignore[arg-type]
+        return {name: getattr(self, name) for name, default in defaults.items() if getattr(self, name) != default}
+
+    def _to_json(self) -> object:
+        return named(self._given())
 
 
 def _encode(value: object) -> object:
     if isinstance(value, Wire):
-        return value.to_json()
+        return value._to_json()
     raise TypeError(f"a value of type {type(value).__name__} cannot be sent as JSON")
 
 

@@ -1,11 +1,11 @@
 """What a controller watches and needs. The rules have the fields of a Plugin's grants."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
-from ._host import Json, Wire, millis, named
+from ._host import Json, Wire, named
 from .kube import Kind
 from .pki import Usage
 
@@ -36,10 +36,10 @@ class KubeRule(Rule):
     finalizers: Sequence[str] = ()
     reveal: bool | Sequence[str] = False
 
-    def to_json(self) -> Json:
+    def _to_json(self) -> Json:
         resource = f"{self.kind.plural}/{self.subresource}" if self.subresource else self.kind.plural
         target = {"api_groups": [self.kind.api_version.rpartition("/")[0]], "resources": [resource]}
-        return named(vars(self) | target | {"kind": None, "subresource": None})
+        return named(self._given() | target | {"kind": None, "subresource": None})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,19 +96,23 @@ class Watch(Wire):
     namespace: str | None = None
     label_selector: str | None = None
     field_selector: str | None = None
+    names: Sequence[str] = ()
+    """Patterns. The host caches other names too, but hides them."""
     metadata_only: bool = False
     on_change_of: Sequence[str] = ()
     indexes: Sequence[str] = ()
     ignore_own_writes: bool = False
     trigger: Trigger | None = None
 
-    def to_json(self) -> Json:
-        return named(vars(self) | vars(self.kind) | {"kind": None})
+    def _to_json(self) -> Json:
+        return named(self._given() | vars(self.kind) | {"kind": None, "names": None})
 
     def rule(self, verbs: Sequence[Verb], *, owned: bool = False) -> KubeRule:
         """A rule for just these objects."""
-        namespaces = [self.namespace] if self.namespace else []
-        return KubeRule(self.kind, verbs, namespaces=namespaces, selector=self.label_selector, owned=owned)
+        namespaces = [self.namespace] if self.namespace else ()
+        return KubeRule(
+            self.kind, verbs, namespaces=namespaces, names=self.names, selector=self.label_selector, owned=owned
+        )
 
 
 @dataclass(frozen=True)
@@ -122,18 +126,3 @@ class Controller:
     needs: Sequence[Rule] = ()
     records_events: bool = False
     resync: timedelta | None = None
-
-    def description(self) -> Json:
-        watches = [*(replace(watch, trigger=Trigger("owner", controller=True)) for watch in self.owns), *self.watches]
-        paths = [watch.trigger.path for watch in watches if watch.trigger and watch.trigger.path]
-        primary = replace(self.primary, indexes=list(dict.fromkeys([*self.primary.indexes, *paths])))
-        rules = [
-            *(watch.rule(["get", "list", "watch"]) for watch in [primary, *watches]),
-            *(watch.rule(["create", "patch"], owned=True) for watch in self.owns),
-            *([KubeRule(Kind("events.k8s.io/v1", "events"), ["create"])] if self.records_events else []),
-            *self.needs,
-        ]
-        needs: dict[str, Any] = {}
-        for rule in rules:
-            needs.setdefault(rule.interface, []).append(rule)
-        return named({"primary": primary, "watches": watches, "needs": needs, "resync_ms": millis(self.resync)})

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from ._host import Json, call, millis, options
+from ._host import Json, as_bytes, call, millis, options
 from .secrets import Handle, Tls
 
 HeaderValue = str | tuple[str, Handle]
@@ -44,5 +44,5 @@ def send(
         tls=tls,
         timeout_ms=millis(timeout),
     )
-    reply = json.loads(call("http.send", request, body))
+    reply = json.loads(call("http.send", request, as_bytes(body, "the body")))
     return Response(reply["status"], [(name, value) for name, value in reply["headers"]], Handle(reply["body"]))

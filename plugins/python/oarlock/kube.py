@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Unpack
 
-from ._host import HostError, Json, Reason, call, dumps, options
+from ._host import HostError, Json, Reason, as_text, call, dumps, options
 from .secrets import Fill
 
 Subresource = Literal["status", "scale"]
@@ -18,6 +18,10 @@ class Kind:
 
     api_version: str
     plural: str
+
+    def __post_init__(self) -> None:
+        as_text(self.api_version, "the API version")
+        as_text(self.plural, "the plural")
 
 
 class GetOptions(TypedDict, total=False):
@@ -61,8 +65,15 @@ class Api:
     kind: Kind
     namespace: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.namespace is not None:
+            as_text(self.namespace, "the namespace")
+
+    def _call(self, function: str, name: str, *arguments: str) -> Any:
+        return call(function, self, as_text(name, "an object's name"), *arguments)
+
     def get(self, name: str, **how: Unpack[GetOptions]) -> Json:
-        return dict(json.loads(call("kube.get", self, name, options(**how))))
+        return dict(json.loads(self._call("kube.get", name, options(**how))))
 
     def find(self, name: str, **how: Unpack[GetOptions]) -> Json | None:
         """None if the object does not exist. One that a grant hides is still an error."""
@@ -81,16 +92,16 @@ class Api:
 
     def apply(self, body: Json, **how: Unpack[WriteOptions]) -> Json:
         """Server-side apply, to the object that `metadata.name` names."""
-        return dict(json.loads(call("kube.apply", self, body["metadata"]["name"], dumps(body), options(**how))))
+        return dict(json.loads(self._call("kube.apply", body["metadata"]["name"], dumps(body), options(**how))))
 
     def patch(self, name: str, patch: Json | builtins.list[Any], **how: Unpack[WriteOptions]) -> Json:
-        return dict(json.loads(call("kube.patch", self, name, dumps(patch), options(**how))))
+        return dict(json.loads(self._call("kube.patch", name, dumps(patch), options(**how))))
 
     def delete(self, name: str, **how: Unpack[DeleteOptions]) -> None:
-        call("kube.delete", self, name, options(**how))
+        self._call("kube.delete", name, options(**how))
 
     def add_finalizer(self, name: str, finalizer: str, *, uid: str | None = None) -> None:
-        call("kube.finalize", self, name, options(finalizer=finalizer, present=True, uid=uid))
+        self._call("kube.finalize", name, options(finalizer=finalizer, present=True, uid=uid))
 
     def remove_finalizer(self, name: str, finalizer: str, *, uid: str | None = None) -> None:
-        call("kube.finalize", self, name, options(finalizer=finalizer, present=False, uid=uid))
+        self._call("kube.finalize", name, options(finalizer=finalizer, present=False, uid=uid))

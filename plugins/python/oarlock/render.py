@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ._host import Json, call, dumps, options
+from ._host import Json, as_text, call, dumps, options
 from .secrets import Fill, Handle
 
 
@@ -16,5 +16,7 @@ class Rendered:
 
 def render(renderer: str, document: Json, fill: Sequence[Fill] = ()) -> Rendered:
     """Each place to fill must exist in the document."""
-    reply = json.loads(call("render.render", renderer, dumps(document), options(fill=fill)))
+    reply = json.loads(
+        call("render.render", as_text(renderer, "a renderer's name"), dumps(document), options(fill=fill))
+    )
     return Rendered(reply["format"], Handle(reply["data"]))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ._host import Wire, call, options
+from ._host import Wire, as_bytes, as_text, call, options
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,7 @@ class Handle(Wire):
 
     id: int
 
-    def to_json(self) -> int:
+    def _to_json(self) -> int:
         return self.id
 
     def length(self) -> int:
@@ -19,6 +19,7 @@ class Handle(Wire):
 
     def json_field(self, pointer: str, *, ignore_case: bool = False) -> "Handle":
         """The string at a JSON pointer."""
+        pointer = as_text(pointer, "the pointer")
         return Handle(call("secrets.json_field", self.id, pointer, options(ignore_case=ignore_case)))
 
     def base64_decode(self) -> "Handle":
@@ -56,8 +57,9 @@ class Tls(Wire):
 
 def read(namespace: str, name: str, key: str) -> Handle:
     """One key of a Secret. It needs `get` on that Secret."""
-    return Handle(call("secrets.read", namespace, name, key))
+    place = as_text(namespace, "the namespace"), as_text(name, "a Secret's name"), as_text(key, "the key")
+    return Handle(call("secrets.read", *place))
 
 
 def from_bytes(value: bytes) -> Handle:
-    return Handle(call("secrets.from_bytes", value))
+    return Handle(call("secrets.from_bytes", as_bytes(value, "the value")))

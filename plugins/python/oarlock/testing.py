@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, Self
 
-from . import _host
+from . import _exports, _host
 from ._host import HostError, Json, Reason
 from .kube import Api
 from .plugin import ControllerPlugin
@@ -55,10 +55,11 @@ class FakeHost:
     def __exit__(self, *_: object) -> None:
         _host.backend = self._previous
 
-    def reconcile(self, plugin: ControllerPlugin[Any], api: Api, name: str, **config: object) -> timedelta | None:
+    def reconcile(self, plugin: ControllerPlugin[Any], api: Api, name: str, /, **config: object) -> timedelta | None:
         """Reconciles an object, or its deletion if it is absent. Exceptions pass through."""
-        plugin.on_describe(json.dumps(config))
-        return plugin.run({"config": config, "name": name, "namespace": api.namespace, "object": api.find(name)})
+        _exports.describe_controller(plugin, json.dumps(config))
+        request = {"config": config, "name": name, "namespace": api.namespace, "object": api.find(name)}
+        return _exports.run(plugin, request)
 
     def _call(self, function: str, *arguments: object) -> object:
         if function not in self.answers:
@@ -76,12 +77,15 @@ class FakeHost:
         return [json.dumps(self._objects[key]) for key in sorted(keys, key=lambda key: (key[0].namespace, key[1]))]
 
     def _create(self, api: Api, body: str, options: str) -> str:
-        name = json.loads(body)["metadata"]["name"]
+        name = json.loads(body)["metadata"].get("name")
+        if not name:
+            raise NotImplementedError("FakeHost does not support generateName: answer this call through `answers`")
         if (api, name) in self._objects:
             raise HostError(Reason.ALREADY_EXISTS, f"{api.kind.plural} {name} exists")
         return self._apply(api, name, body, options)
 
     def _apply(self, api: Api, name: str, body: str, options: str) -> str:
+        _refuse(options, "fill")
         if (api, name) not in self._objects:
             self._created += 1
             metadata = {"name": name, "namespace": api.namespace, "uid": f"uid-{self._created}"}
@@ -90,15 +94,17 @@ class FakeHost:
 
     def _patch(self, api: Api, name: str, patch: str, options: str) -> str:
         _refuse(options, "patchType", "fill")
-        self._objects[api, name] = _merge(self._stored(api, name), json.loads(patch))
-        return json.dumps(self._objects[api, name])
+        patched = self._objects[api, name] = _merge(self._stored(api, name), json.loads(patch))
+        self._release(api, name)
+        return json.dumps(patched)
 
-    def _delete(self, api: Api, name: str, _: str) -> None:
+    def _delete(self, api: Api, name: str, options: str) -> None:
+        _refuse(options, "resourceVersion")
         metadata = self._stored(api, name)["metadata"]
-        if metadata.get("finalizers"):
-            metadata["deletionTimestamp"] = "2000-01-01T00:00:00Z"
-        else:
-            del self._objects[api, name]
+        if json.loads(options).get("uid") not in (None, metadata["uid"]):
+            raise HostError(Reason.CONFLICT, f"{api.kind.plural} {name} has another uid")
+        metadata["deletionTimestamp"] = "2000-01-01T00:00:00Z"
+        self._release(api, name)
 
     def _finalize(self, api: Api, name: str, change: str) -> None:
         wanted = json.loads(change)
@@ -106,5 +112,9 @@ class FakeHost:
             metadata = self._stored(api, name)["metadata"]
             others = [other for other in metadata.get("finalizers", []) if other != wanted["finalizer"]]
             metadata["finalizers"] = [*others, wanted["finalizer"]] if wanted["present"] else others
-            if "deletionTimestamp" in metadata:
-                self._delete(api, name, "{}")
+            self._release(api, name)
+
+    def _release(self, api: Api, name: str) -> None:
+        metadata = self._objects[api, name]["metadata"]
+        if "deletionTimestamp" in metadata and not metadata.get("finalizers"):
+            del self._objects[api, name]

@@ -1,8 +1,8 @@
 import { Api } from "./api.ts";
-import { call, json, messageOf } from "./host.ts";
+import { call, json, messageOf, printable } from "./host.ts";
 import { type Kind, type KubeObject, kind, type Metadata } from "./objects.ts";
 import { telemetry } from "./telemetry.ts";
-import type { Key, KubeLimits, KubeRule, Needs, Verb, Watch } from "./types.ts";
+import type { Key, KubeLimits, KubeRule, Needs, Subresource, Verb, Watch } from "./types.ts";
 
 export type Action = { result: "done" } | { result: "requeue"; afterMs: number };
 /** Nothing is left to do until something changes. */
@@ -43,9 +43,13 @@ export function controller<Config, T extends KubeObject>(definition: Controller<
   return definition;
 }
 
-export function rule({ apiVersion, plural }: Kind, verbs: Verb[], limits: KubeLimits = {}): KubeRule {
+export function rule(
+  { apiVersion, plural }: Kind,
+  verbs: Verb[],
+  { subresource, ...limits }: KubeLimits & { subresource?: Subresource } = {},
+): KubeRule {
   const group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
-  return { apiGroups: [group], resources: [plural], verbs, ...limits };
+  return { apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural], verbs, ...limits };
 }
 
 /** What `cx.event` and `cx.warning` need. */
@@ -94,7 +98,7 @@ export class Context<Config> {
 
 function record(warning: boolean, reason: string, message: string): void {
   try {
-    call("kube", (kube) => kube.recordEvent(json({ warning, reason, message })));
+    call("kube", (kube) => kube.recordEvent(json({ warning, reason, message: printable(message) })));
   } catch (error) {
     telemetry.log("warn", `cannot record the Event ${reason} (${message}): ${messageOf(error)}`);
   }

@@ -26,7 +26,7 @@ export class RenderError extends Error {
   readonly code: "InvalidInput" | "Unsupported" | "Internal";
   readonly path: string;
 
-  constructor(code: RenderError["code"], path: string, message: string) {
+  constructor(path: string, message: string, code: RenderError["code"] = "InvalidInput") {
     super(message);
     this.code = code;
     this.path = path;

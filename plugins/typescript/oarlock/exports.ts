@@ -2,7 +2,7 @@
 
 import { Context, type Controller, done, rule } from "./controller.ts";
 import { HostError, PermanentError, RenderError } from "./errors.ts";
-import { bytes, json, messageOf } from "./host.ts";
+import { bytes, json, messageOf, printable } from "./host.ts";
 import type { KubeObject } from "./objects.ts";
 import type { Renderer } from "./renderer.ts";
 import { logStack } from "./telemetry.ts";
@@ -13,15 +13,16 @@ export type Package = { name: string; version: string };
 export function describe<C, T extends KubeObject>(plugin: Controller<C, T>, { name, version }: Package, config: C) {
   const { primary, owns = [], watches = [], needs = {}, resyncMs } = plugin.describe(config);
   const others = [
-    ...owns.map((watch): Watch => ({ trigger: { by: "owner", controller: true }, ...watch })),
+    ...owns.map((watch): Watch => ({ ...watch, trigger: { by: "owner", controller: true } })),
     ...watches,
   ];
-  if (!plugin.map && others.some(({ trigger }) => trigger?.by === "map")) {
+  const all = [primary, ...others];
+  if (!plugin.map && all.some(({ trigger }) => trigger?.by === "map")) {
     throw new Error("a watch triggers by map, but the controller has no map function");
   }
-  const paths = others.flatMap(({ trigger }) => (trigger?.by === "index" ? [trigger.path] : []));
+  const paths = all.flatMap(({ trigger }) => (trigger?.by === "index" ? [trigger.path] : []));
   const kube = [
-    ...[primary, ...others].map((watch) => ruleFor(watch, ["get", "list", "watch"])),
+    ...all.map((watch) => ruleFor(watch, ["get", "list", "watch"])),
     ...owns.map((watch) => ({ ...ruleFor(watch, ["create", "patch"]), owned: true })),
     ...(needs.kube ?? []),
   ];
@@ -64,7 +65,8 @@ export function render<C, I>(plugin: Renderer<C, I>, config: string, input: stri
   try {
     return bytes(plugin.render(JSON.parse(input), JSON.parse(config)));
   } catch (error) {
-    if (error instanceof RenderError) throw json({ code: error.code, path: error.path, message: error.message });
+    if (error instanceof RenderError)
+      throw json({ code: error.code, path: printable(error.path), message: messageOf(error) });
     logStack(error);
     throw json({ code: "Internal", message: messageOf(error) });
   }

@@ -64,5 +64,10 @@ export function bytes(value: string | Uint8Array): Uint8Array {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return printable(error instanceof Error ? error.message : error);
+}
+
+/** A lone surrogate, as a cut through an emoji leaves, is no text to the host. */
+export function printable(text: unknown): string {
+  return String(text).replace(/[\ud800-\udfff]/gu, "\ufffd");
 }

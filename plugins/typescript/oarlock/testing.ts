@@ -8,7 +8,7 @@ export type Outcome = Action | { result: "error"; message: string; permanent: bo
 
 /**
  * A host for unit tests, with objects in memory. It checks no grants, an apply is a merge patch, and it throws on
- * selectors, other patch types and fills. Pass the other interfaces that the plugin calls to the constructor.
+ * selectors, versions, other patch types and fills. Pass the plugin's other interfaces to the constructor.
  */
 export class FakeHost {
   readonly logs: string[] = [];
@@ -16,6 +16,7 @@ export class FakeHost {
   /** The latest value of each gauge and the sum of each counter, by name. */
   readonly metrics: Record<string, number> = {};
   readonly #objects = new Map<string, KubeObject>();
+  #created = 0;
 
   constructor(interfaces: Partial<Host> = {}) {
     const telemetry: Host["telemetry"] = {
@@ -26,8 +27,14 @@ export class FakeHost {
     connect({ kube: this.#kube(), telemetry, ...interfaces });
   }
 
-  put<T extends KubeObject>(kind: Kind<T>, object: T): void {
-    this.#objects.set(id({ ...kind, namespace: object.metadata.namespace }, object.metadata.name), object);
+  /** Stores an object, and gives it a uid if it has none. One that is being deleted goes with its last finalizer. */
+  put<T extends KubeObject>(kind: Kind<T>, object: T): T {
+    const { namespace, name, deletionTimestamp, finalizers } = object.metadata;
+    const uid = object.metadata.uid ?? this.get(kind, namespace, name)?.metadata.uid ?? `uid-${++this.#created}`;
+    const stored = { ...object, metadata: { ...object.metadata, uid } };
+    if (deletionTimestamp && !finalizers?.length) this.#objects.delete(id({ ...kind, namespace }, name));
+    else this.#objects.set(id({ ...kind, namespace }, name), stored);
+    return stored;
   }
 
   get<T extends KubeObject>(kind: Kind<T>, namespace: string | undefined, name: string): T | undefined {
@@ -37,9 +44,9 @@ export class FakeHost {
   /** Stores the object and reconciles it once. */
   reconcile<C, T extends KubeObject>(plugin: Controller<C, T>, config: NoInfer<C>, object: NoInfer<T>): Outcome {
     const { apiVersion, plural } = describe(plugin, { name: "test", version: "0" }, config).primary;
-    this.put({ apiVersion, plural }, object);
+    const stored = this.put({ apiVersion, plural }, object);
     const { namespace, name } = object.metadata;
-    return JSON.parse(reconcile(plugin, json({ config, namespace, name, object })));
+    return JSON.parse(reconcile(plugin, json({ config, namespace, name, object: stored })));
   }
 
   #kube(): Host["kube"] {
@@ -51,9 +58,7 @@ export class FakeHost {
     const write = (at: Collection, name: string, patch: string, options = "{}") => {
       refuseUnsupported(options);
       const base = this.get(at, at.namespace, name) ?? { metadata: { name, namespace: at.namespace } };
-      const object = merge(base, JSON.parse(patch)) as KubeObject;
-      this.#objects.set(id(at, name), object);
-      return json(object);
+      return json(this.put(at, merge(base, JSON.parse(patch)) as KubeObject));
     };
     return {
       get: (at, name) => json(existing(at, name)),
@@ -70,7 +75,12 @@ export class FakeHost {
       },
       apply: write,
       patch: (at, name, patch, options) => write(at, existing(at, name).metadata.name, patch, options),
-      delete: (at, name) => this.#objects.delete(id(at, existing(at, name).metadata.name)),
+      delete: (at, name, options) => {
+        const stored = existing(at, name).metadata;
+        const { uid = stored.uid } = JSON.parse(options);
+        if (uid !== stored.uid) throw new HostError("Conflict", `${at.plural} ${name} has another uid`);
+        write(at, name, json({ metadata: { deletionTimestamp: "2000-01-01T00:00:00Z" } }), options);
+      },
       finalize: (at, name, change) => {
         const { finalizer, present } = JSON.parse(change);
         if (!present && !this.get(at, at.namespace, name)) return;
@@ -87,8 +97,8 @@ function id({ apiVersion, plural, namespace = "" }: Collection, name: string): s
 }
 
 function refuseUnsupported(options: string): void {
-  const { labelSelector, fieldSelector, index, fill, patchType = "merge" } = JSON.parse(options);
-  if (labelSelector || fieldSelector || index || fill || patchType !== "merge") {
+  const { labelSelector, fieldSelector, index, fill, resourceVersion, patchType = "merge" } = JSON.parse(options);
+  if (labelSelector || fieldSelector || index || fill?.length || resourceVersion || patchType !== "merge") {
     throw new Error(`the fake host does not support ${options}`);
   }
 }

@@ -6,6 +6,7 @@ export type Handle = number & { readonly [opaque]: true };
 export type Key = { namespace?: string | undefined; name: string };
 
 export type Verb = "get" | "list" | "watch" | "create" | "patch" | "delete" | "finalize";
+export type Subresource = "status" | "scale";
 export type Usage = "server" | "client";
 export type EtcdOperation =
   | `member-${"list" | "add" | "promote" | "remove"}`
@@ -56,13 +57,13 @@ export type Watch = {
 
 export type Fill = { pointer: string; handle: Handle; base64?: boolean };
 type ReadOptions = { live?: boolean; metadataOnly?: boolean };
-export type GetOptions = ReadOptions & { subresource?: "status" | "scale" };
+export type GetOptions = ReadOptions & { subresource?: Subresource };
 export type ListOptions = ReadOptions & {
   labelSelector?: string;
   fieldSelector?: string;
   index?: { path: string; value: string };
 };
-export type WriteOptions = { subresource?: "status" | "scale"; managerSuffix?: string; fill?: Fill[] };
+export type WriteOptions = { subresource?: Subresource; managerSuffix?: string; fill?: Fill[] };
 export type DeleteOptions = {
   uid?: string;
   resourceVersion?: string;

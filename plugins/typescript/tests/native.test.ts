@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Api, ConfigMap, controller, done, secrets, telemetry } from "oarlock";
+import { Api, ConfigMap, controller, type Description, done, PermanentError, secrets, telemetry } from "oarlock";
 import { FakeHost } from "oarlock/testing";
 
 test("the fake host keeps objects, and refuses what it cannot imitate", () => {
@@ -10,15 +10,38 @@ test("the fake host keeps objects, and refuses what it cannot imitate", () => {
   const maps = new Api(ConfigMap, "here");
   const note = maps.create({ metadata: { name: "note" }, data: { a: "1", b: "2" } });
   assert.throws(() => maps.create(note), { reason: "AlreadyExists" });
-  assert.deepEqual(maps.patch("note", { data: { a: null, c: "3" } }).data, { b: "2", c: "3" });
-  maps.addFinalizer(note, "a/b");
-  assert.deepEqual(maps.get("note").metadata.finalizers, ["a/b"]);
-  maps.removeFinalizer(note, "a/b");
+  assert.deepEqual(maps.patch("note", { data: { a: null, c: "3" } }, { fill: [] }).data, { b: "2", c: "3" });
+  assert.throws(() => maps.delete("note", { uid: "another" }), { reason: "Conflict" });
   assert.deepEqual([maps.list().length, new Api(ConfigMap).list().length], [1, 2]);
   maps.delete("note");
   assert.equal(maps.find("note"), undefined);
   assert.throws(() => maps.list({ labelSelector: "a=b" }), /does not support/);
   assert.throws(() => secrets.from("x"), /secrets is out of reach/);
+});
+
+test("a finalizer holds a deletion", () => {
+  new FakeHost();
+  const maps = new Api(ConfigMap, "here");
+  const note = maps.create({ metadata: { name: "note" } });
+  maps.addFinalizer(note, "a/b");
+  maps.delete("note");
+  assert.ok(maps.get("note").metadata.deletionTimestamp);
+  maps.removeFinalizer(note, "a/b");
+  assert.equal(maps.find("note"), undefined);
+});
+
+test("an owner has a uid, and half an emoji spoils no message", () => {
+  const host = new FakeHost();
+  const plugin = controller({
+    describe: () => ({ primary: ConfigMap }),
+    reconcile(_, cx) {
+      cx.event("Owned", `${cx.ownedMetadata("b").ownerReferences?.[0]?.uid} \ud83d`);
+      throw new PermanentError("🚣🚣".slice(0, 3));
+    },
+  });
+  const outcome = host.reconcile(plugin, {}, { metadata: { name: "a" } });
+  assert.deepEqual(outcome, { result: "error", message: "🚣\ufffd", permanent: true });
+  assert.equal(host.events[0]?.message, "uid-1 \ufffd");
 });
 
 test("the fake host keeps Events and metrics, and a throw is a retried error", () => {
@@ -37,8 +60,11 @@ test("the fake host keeps Events and metrics, and a throw is a retried error", (
   assert.deepEqual([host.events, host.metrics], [[{ warning: true, reason: "Odd", message: "very" }], { tries: 1 }]);
 });
 
-test("a map trigger needs a map function", () => {
-  const watches = [{ ...ConfigMap, trigger: { by: "map" as const } }];
-  const plugin = controller({ describe: () => ({ primary: ConfigMap, watches }), reconcile: done });
-  assert.throws(() => new FakeHost().reconcile(plugin, {}, { metadata: { name: "a" } }), /no map function/);
+test("a map trigger needs a map function, but on an owned watch, which triggers by owner", () => {
+  const mapped = { ...ConfigMap, trigger: { by: "map" as const } };
+  const run = (description: Description<ConfigMap>) =>
+    new FakeHost().reconcile({ describe: () => description, reconcile: done }, {}, { metadata: { name: "a" } });
+  assert.throws(() => run({ primary: ConfigMap, watches: [mapped] }), /no map function/);
+  assert.throws(() => run({ primary: mapped }), /no map function/);
+  assert.deepEqual(run({ primary: ConfigMap, owns: [mapped] }), done());
 });

@@ -5,9 +5,20 @@ import * as o from "oarlock";
 type Config = { etcd: string; web: string };
 type Context = o.Context<Config>;
 const ServiceAccount = o.kind<o.KubeObject>("v1", "serviceaccounts");
+const Service = o.kind<o.KubeObject>("v1", "services");
 const FINALIZER = "oarlock.dev/tour";
 
-export default o.controller<Config, o.KubeObject>({
+/** Lets one component be both, since each takes long to compile. The configuration chooses. */
+export function beside<C extends object>(other: o.Controller<C, o.ConfigMap>): o.Controller<C | Config, o.ConfigMap> {
+  const chosen = (config: C | Config): o.Controller<C | Config, o.ConfigMap> => ("etcd" in config ? guide : other);
+  return {
+    ...guide,
+    describe: (config) => chosen(config).describe(config),
+    reconcile: (object, cx) => chosen(cx.config).reconcile(object, cx),
+  };
+}
+
+const guide = o.controller<Config, o.KubeObject>({
   describe: ({ etcd, web }) => ({
     primary: { ...ServiceAccount, onChangeOf: ["/metadata/labels"] },
     watches: [{ ...o.ConfigMap, names: ["bell"], trigger: { by: "map" } }],
@@ -17,6 +28,7 @@ export default o.controller<Config, o.KubeObject>({
         o.rule(o.Secret, ["get"], { names: ["ca"] }),
         o.rule(o.Secret, ["get"], { names: ["open"], reveal: true }),
         o.rule(o.Secret, ["create"], { names: ["rendered"] }),
+        o.rule(Service, ["patch"], { subresource: "status" }),
         o.recordsEvents,
       ],
       pki: [{ operations: ["generate", "self-sign", "issue"], issuers: ["{namespace}/ca"] }],
@@ -34,7 +46,7 @@ export default o.controller<Config, o.KubeObject>({
 
   reconcile({ metadata: { name } }, cx) {
     if (name === "tour") return tour(cx);
-    if (name === "hopeless") throw new o.PermanentError("no use");
+    if (name === "hopeless") throw new o.PermanentError("no use \ud83d");
     if (name === "broken") {
       console.warn("drew", [Math.random(), Date.now(), crypto.randomUUID()]);
       throw new TypeError(`unlucky ${Math.random()}`);
@@ -74,6 +86,7 @@ function tour(cx: Context): o.Action {
 
   const report = {
     kube: kube(cx),
+    status: reasonOf(() => cx.api(Service).patch("absent", {}, { subresource: "status" })),
     etcd: etcd(new o.Etcd({ endpoint: cx.config.etcd, tls })),
     secrets: [
       o.secrets.length(field),

@@ -16,8 +16,8 @@ export default renderer<Config, Input>({
   },
 
   render({ version, role, ca, etcd }, { pkiDir = "/etc/etcd/pki" }) {
-    if (version !== "etcdadm.oarlock.dev/v1") throw new RenderError("Unsupported", "/version", "unknown version");
-    if (role !== "init" && role !== "join") throw new RenderError("InvalidInput", "/role", "use init or join");
+    if (version !== "etcdadm.oarlock.dev/v1") throw new RenderError("/version", "unknown version", "Unsupported");
+    if (role !== "init" && role !== "join") throw new RenderError("/role", "use init or join");
     const folder = quote(pkiDir, "");
     const command = ["etcdadm", role, "--certs-dir", folder];
     if (etcd?.version) command.push("--version", quote(etcd.version, "/etcd/version"));
@@ -35,7 +35,7 @@ ${command.join(" ")}
 /** One shell word. `path` is the value's place in the input. */
 function quote(value: unknown, path: string): string {
   if (typeof value !== "string" || value === "" || value.includes("\0")) {
-    throw new RenderError("InvalidInput", path, "it must be text that is not empty and has no NUL");
+    throw new RenderError(path, "it must be text that is not empty and has no NUL");
   }
   return `'${value.replaceAll("'", "'\\''")}'`;
 }
