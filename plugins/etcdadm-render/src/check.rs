@@ -19,7 +19,7 @@ pub fn word<'a>(text: &'a str, path: &str) -> Result<&'a str> {
     line(text, path)
 }
 
-/// For the name of a table or a file.
+/// For the name of a file.
 pub fn name<'a>(text: &'a str, path: &str) -> Result<&'a str> {
     ensure(is_made_of(text, "-_"), path, "must be letters, digits, - and _")?;
     Ok(text)
@@ -46,7 +46,8 @@ pub(crate) fn is_plain_path_part(part: &str) -> bool {
     !matches!(part, "" | "." | "..")
 }
 
-pub(crate) fn is_made_of(text: &str, punctuation: &str) -> bool {
+/// Whether it is one or more ASCII letters, digits and these marks.
+pub fn is_made_of(text: &str, punctuation: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 

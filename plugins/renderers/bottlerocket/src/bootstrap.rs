@@ -13,6 +13,10 @@ pub fn user_data(input: &Input, spec: &Bottlerocket) -> Result<Vec<u8>> {
             let reason = "the bootstrap container writes only whole text files: no append, gzip or binary content";
             return Err(RenderError::unsupported(format!("/files/{index}"), reason));
         }
+        if !matches!(file.user_and_group(), ("root", "root" | "")) {
+            let reason = "the bootstrap container creates no users and sets no group: use root:root";
+            return Err(RenderError::unsupported(format!("/files/{index}/owner"), reason));
+        }
         files.push(file);
     }
     files.push(file::placeholder());

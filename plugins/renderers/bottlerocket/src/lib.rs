@@ -1,6 +1,7 @@
 //! Renders an etcd machine's user data for Bottlerocket.
 
 mod bootstrap;
+mod limits;
 mod settings;
 mod spec;
 #[cfg(test)]

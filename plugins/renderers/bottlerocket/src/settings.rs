@@ -1,5 +1,6 @@
 //! The tables under `settings`.
 
+use crate::limits;
 use crate::spec::{self, Bottlerocket};
 use etcdadm_input::{Input, RegistryMirror};
 use etcdadm_render::{MIRRORED_REGISTRY, Result, base64, check, if_set, without_unset};
@@ -8,19 +9,20 @@ use serde_json::{Map, Value, json};
 type Table = Map<String, Value>;
 
 pub fn all(input: &Input, spec: &Bottlerocket, bootstrap_data: &[u8]) -> Result<Value> {
+    limits::kernel(spec)?;
     let ntp = input.ntp.as_ref().filter(|ntp| ntp.enabled == Some(true) && !ntp.servers.is_empty());
     let (sysctl, parameters) = (&spec.kernel.sysctl_settings, &spec.boot.boot_kernel_parameters);
     let mirror = input.registry_mirror.clone().unwrap_or_default();
     Ok(without_unset(json!({
         "host-containers": host_containers(input, spec, bootstrap_data)?,
         "bootstrap-containers": if_any(bootstrap_containers(spec)?),
-        "kubernetes": {
+        "kubernetes": without_unset(json!({
             "cluster-domain": "cluster.local",
             "standalone-mode": true,
             "authentication-mode": "tls",
             "server-tls-bootstrap": false,
             "pod-infra-container-image": spec.pause_image,
-        },
+        })),
         "network": network(input)?,
         "container-registry": if_any(container_registry(&mirror)?),
         "pki": if_any(pki(input, &mirror)?),
@@ -36,7 +38,7 @@ fn if_any(table: Table) -> Option<Table> {
 
 /// Adds a table under a name of the user's.
 fn add(tables: &mut Table, name: &str, table: Value, path: &str) -> Result<()> {
-    let is_new = tables.insert(check::name(name, path)?.into(), table).is_none();
+    let is_new = tables.insert(limits::name(name, path)?.into(), table).is_none();
     check::ensure(is_new, path, "is already in use: choose another name")
 }
 
@@ -51,8 +53,10 @@ fn host_containers(input: &Input, spec: &Bottlerocket, bootstrap_data: &[u8]) ->
         tables.insert("control".into(), container(false, image, ""));
     }
     for (index, custom) in spec.custom_host_containers.iter().enumerate() {
-        let table = container(custom.superpowered, &custom.image, &custom.user_data);
-        add(&mut tables, &custom.name, table, &format!("{}/customHostContainers/{index}/name", spec::PATH))?;
+        let at = format!("{}/customHostContainers/{index}", spec::PATH);
+        let user_data = limits::user_data(&custom.user_data, &format!("{at}/userData"))?;
+        let table = container(custom.superpowered, &custom.image, &user_data);
+        add(&mut tables, &custom.name, table, &format!("{at}/name"))?;
     }
     Ok(tables)
 }
@@ -69,19 +73,20 @@ fn admin_data(input: &Input) -> String {
 fn bootstrap_containers(spec: &Bottlerocket) -> Result<Table> {
     let mut tables = Table::new();
     for (index, custom) in spec.custom_bootstrap_containers.iter().enumerate() {
+        let at = format!("{}/customBootstrapContainers/{index}", spec::PATH);
         let table = without_unset(json!({
             "essential": custom.essential,
             "mode": custom.mode,
             "source": custom.image,
-            "user-data": custom.user_data,
+            "user-data": limits::user_data(&custom.user_data, &format!("{at}/userData"))?,
         }));
-        add(&mut tables, &custom.name, table, &format!("{}/customBootstrapContainers/{index}/name", spec::PATH))?;
+        add(&mut tables, &custom.name, table, &format!("{at}/name"))?;
     }
     Ok(tables)
 }
 
 fn network(input: &Input) -> Result<Value> {
-    let mut table = json!({"hostname": input.hostname});
+    let mut table = json!({"hostname": limits::hostname(&input.hostname)?});
     if let Some(proxy) = input.proxy.as_ref().filter(|proxy| !proxy.https_proxy.is_empty()) {
         check::proxy(proxy)?;
         table["https-proxy"] = json!(proxy.https_proxy);

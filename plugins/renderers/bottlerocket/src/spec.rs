@@ -75,7 +75,6 @@ impl Bottlerocket {
             RenderError::invalid(format!("{PATH}{}", steps.collect::<String>()), error.inner())
         })?;
         check::ensure(!spec.bootstrap_image.is_empty(), &format!("{PATH}/bootstrapImage"), "must be set")?;
-        check::ensure(!spec.pause_image.is_empty(), &format!("{PATH}/pauseImage"), "must be set")?;
         Ok(spec)
     }
 }

@@ -30,8 +30,10 @@ fn what_is_unset_leaves_no_table() {
     let mut input = with(&init(), "/ntp", json!({"enabled": false, "servers": ["time"]}));
     input = with(&input, "/proxy", json!({"httpProxy": "unused"}));
     input = with(&input, "/registryMirror", json!({"credentials": {"username": "user", "password": ""}}));
+    input = with(&input, "/spec/bottlerocketConfig/pauseImage", json!(""));
     input.users.clear();
     let settings = settings(&input);
+    assert_eq!(settings["kubernetes"].get("pod-infra-container-image"), None);
     assert_eq!(settings.as_object().unwrap().keys().collect::<Vec<_>>(), ["host-containers", "kubernetes", "network"]);
     assert_eq!(settings["host-containers"]["admin"], json!({"enabled": true, "superpowered": true}));
     assert_eq!(settings["network"], json!({"hostname": "demo-etcd-1"}));
@@ -91,13 +93,48 @@ fn bad_input_is_refused_at_its_path() {
         ("/registryMirror/endpoint", "https://mirror"),
         ("/certBundles/0/name", "a.b]"),
         ("/certBundles/0/name", "registry-mirror-ca"),
-        ("/spec/bottlerocketConfig/pauseImage", ""),
+        ("/certBundles/0/name", "corp_ca"),
+        ("/certBundles/0/name", &"a".repeat(77)),
+        ("/hostname", &"a".repeat(64)),
+        ("/hostname", "Upper"),
+        ("/hostname", "a..b"),
+        ("/spec/bottlerocketConfig/bootstrapImage", ""),
+        ("/spec/bottlerocketConfig/customHostContainers/0/userData", "not base64!"),
+        ("/spec/bottlerocketConfig/customBootstrapContainers/0/userData", "YQ==YQ=="),
         ("/spec/bottlerocketConfig/customHostContainers/0/name", "admin"),
         ("/spec/bottlerocketConfig/customBootstrapContainers/0/name", ""),
         ("/spec/bottlerocketConfig/customBootstrapContainers/0/mode", "twice"),
     ];
     for (path, value) in images.map(|image| (ETCD_IMAGE, image)).into_iter().chain(others) {
         assert_eq!(refused_at(render(with(&full(), path, json!(value)), &Config {})), path, "{value:?}");
+    }
+}
+
+#[test]
+fn the_longest_names_are_taken_and_wrapped_user_data_is_joined() {
+    let (name, hostname) = ("a".repeat(76), format!("{0}.{0}", "a".repeat(63)));
+    let container = json!({"name": name, "image": "agent", "superpowered": false, "userData": "ZGF0\nYQ==\n"});
+    let input = with(&full(), "/spec/bottlerocketConfig/customHostContainers/0", container);
+    let settings = settings(&with(&input, "/hostname", json!(hostname)));
+    assert_eq!(settings["host-containers"][&name]["user-data"], "ZGF0YQ==");
+    assert_eq!(settings["network"]["hostname"], hostname);
+}
+
+#[test]
+fn kernel_settings_that_bottlerocket_rejects_are_refused() {
+    let (sysctl, boot) = ("kernel/sysctlSettings", "boot/bootKernelParameters");
+    for (field, value) in [
+        (sysctl, json!({"vm swappiness": "0"})),
+        (sysctl, json!({"vm..swappiness": "0"})),
+        (sysctl, json!({"/vm/swappiness": "0"})),
+        (sysctl, json!({"a".repeat(129): "0"})),
+        (boot, json!({"console=tty0": []})),
+        (boot, json!({"console.": []})),
+        (boot, json!({"console": ["é"]})),
+        (boot, json!({"console": ["'\""]})),
+    ] {
+        let path = format!("{}/{field}", spec::PATH);
+        assert_eq!(refused_at(render(with(&full(), &path, value), &Config {})), path);
     }
 }
 
@@ -110,6 +147,8 @@ fn what_bottlerocket_cannot_do_is_reported() {
         ("/files/0", json!(files[1]), "/files/0"),
         ("/files/0", json!(files[2]), "/files/0"),
         ("/files/0", json!(files[3]), "/files/0"),
+        ("/files/0/owner", json!("admin"), "/files/0/owner"),
+        ("/files/0/owner", json!("root:users"), "/files/0/owner"),
     ] {
         assert_eq!(refused_at(render(with(&full(), path, value), &Config {})), reported);
     }
@@ -122,10 +161,10 @@ fn awkward_text_parses_back_and_stays_one_word() {
         let mut input = awkward.input();
         input.commands.post.clear();
         (input.etcd.cipher_suites, input.etcd.join_address) = (awkward.word(), format!("https://{}", awkward.word()));
-        let (key, value) = (awkward.text(), awkward.text());
+        (input.hostname, input.files[0].owner) = (init().hostname, "root".into());
+        let value = awkward.text();
         let spec = &mut input.spec["bottlerocketConfig"];
-        spec["kernel"]["sysctlSettings"] = json!({&key: value});
-        spec["boot"]["bootKernelParameters"] = json!({&key: [value]});
+        spec["kernel"]["sysctlSettings"] = json!({"kernel.domainname": value});
         spec["pauseImage"] = json!(value);
         spec["customHostContainers"][0]["image"] = json!(value);
 
@@ -135,11 +174,9 @@ fn awkward_text_parses_back_and_stays_one_word() {
         let logins = ["public.ecr.aws", &mirror.endpoint]
             .map(|registry| json!({"registry": registry, "username": login.username, "password": login.password}));
         for (pointer, expected) in [
-            ("/kernel/sysctl", json!({&key: value})),
-            ("/boot/kernel-parameters", json!({&key: [value]})),
+            ("/kernel/sysctl", json!({"kernel.domainname": value})),
             ("/kubernetes/pod-infra-container-image", json!(value)),
             ("/host-containers/agent/source", json!(value)),
-            ("/network/hostname", json!(input.hostname)),
             ("/network/https-proxy", json!(proxy.https_proxy)),
             ("/network/no-proxy", json!(proxy.no_proxy)),
             ("/ntp/time-servers", json!(input.ntp.as_ref().unwrap().servers)),

@@ -26,8 +26,9 @@ fn describe(_: &Config) -> oarlock_sdk::Result<String> {
 
 fn render(input: Input, config: &Config) -> Result<Vec<u8>> {
     let mut files = systemd::files(&input)?;
-    files.extend(file::of_user(&input)?);
+    // cloud-init gives up at the first file that it cannot write, so the user's come last.
     files.push(file::placeholder());
+    files.extend(file::of_user(&input)?);
 
     let mut document = CloudConfig::default();
     document.list("write_files", files.iter().map(|file| write_file(file, &input.users)))?;
@@ -43,8 +44,16 @@ fn write_file(file: &file::File, users: &[User]) -> Result<Item> {
     let mut entry = file.to_write_file();
     // cloud-init writes files before it creates users, unless told to wait.
     let (owner, group) = file.user_and_group();
-    entry.defer = users.iter().any(|user| user.name != "root" && (user.name == owner || user.name == group));
+    let is_new = |name| !matches!(name, "" | "root");
+    entry.defer = users
+        .iter()
+        .any(|user| (is_new(owner) && user.name == owner) || (is_new(group) && groups(user).any(|name| name == group)));
     Item::data(&entry)
+}
+
+/// The groups that cloud-init may create with an account.
+fn groups(user: &User) -> impl Iterator<Item = &str> {
+    user.groups.split(',').map(str::trim).chain([&*user.name, &*user.primary_group])
 }
 
 fn command(command: &Command) -> Result<Item> {

@@ -98,13 +98,25 @@ fn the_users_files_are_written() {
         {"path": "/etc/from-secret", "owner": "admin:users", "permissions": "0600", "defer": true,
          "encoding": "base64", "content": input.files[3].content_base64},
     ]);
-    assert_eq!(json!(parsed(&input)["write_files"].as_array().unwrap()[5..9]), expected);
+    assert_eq!(json!(parsed(&input)["write_files"].as_array().unwrap()[6..]), expected);
+}
+
+#[test]
+fn a_file_waits_for_the_user_or_group_that_owns_it() {
+    let users = json!([{"name": "admin", "primaryGroup": "staff", "groups": "root, etcd-admins"}, {"name": "root"}]);
+    let input = with(&init(), "/users", users);
+    let waits = |owner: &str| {
+        let document = parsed(&with(&input, "/files", json!([{"path": "/a", "owner": owner}])));
+        document["write_files"][3]["defer"] == true
+    };
+    assert_eq!(["admin", "root:admin", "root:staff", "root:etcd-admins"].map(waits), [true; 4]);
+    assert_eq!(["root", "root:root", "staff", "daemon:daemon"].map(waits), [false; 4]);
 }
 
 #[test]
 fn a_secret_that_is_itself_encoded_is_decoded_twice() {
     let file = json!({"path": "/a", "encoding": "base64", "contentBase64": etcdadm_render::base64("aGVs\nbG8=\n")});
-    assert_eq!(content(&parsed(&with(&init(), "/files", json!([file]))), 2), "hello");
+    assert_eq!(content(&parsed(&with(&init(), "/files", json!([file]))), 3), "hello");
 }
 
 #[test]
@@ -163,8 +175,8 @@ fn awkward_text_parses_back_and_stays_one_word() {
         let (file, user) = (&input.files[0], &input.users[0]);
         let contents =
             [&input.ca.certificate, &input.ca.key, &input.registry_mirror.as_ref().unwrap().ca_cert, &file.content];
-        assert_eq!([0, 1, 3, 5].map(|index| content(&document, index)), contents, "seed {seed}");
-        let written = &document["write_files"][5];
+        assert_eq!([0, 1, 3, 6].map(|index| content(&document, index)), contents, "seed {seed}");
+        let written = &document["write_files"][6];
         assert_eq!([&written["path"], &written["owner"]], [&json!(file.path), &json!(file.owner)], "seed {seed}");
         assert_eq!(document["ntp"], json!(input.ntp), "seed {seed}");
         let expected = json!([{
