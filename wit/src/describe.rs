@@ -61,6 +61,7 @@ sent_by_plugin! {
 
     /// How a watched object leads to primary objects. Both its old and its new state count.
     #[serde(tag = "by")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     pub enum Trigger {
         /// Its owners of the primary kind.
         Owner {

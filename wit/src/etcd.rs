@@ -23,8 +23,9 @@ sent_by_plugin! {
 
     /// One operation.
     #[serde(tag = "operation", rename_all_fields = "camelCase")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     pub enum Request {
-        /// Fills `members`.
+        /// A linearizable read of the members, so it needs a quorum. Fills `members`.
         #[serde(rename = "member-list")]
         MemberList {},
         /// Adds a learner. Fills `member` and `members`.

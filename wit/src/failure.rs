@@ -6,17 +6,17 @@ use std::fmt;
 pub mod reason {
     /// The plugin's needs or grants do not allow the call.
     pub const DENIED: &str = "Denied";
-    /// The object, key or member does not exist.
+    /// The object, key or member does not exist, or the namespace of a new object does not.
     pub const NOT_FOUND: &str = "NotFound";
     /// A create found its name taken.
     pub const ALREADY_EXISTS: &str = "AlreadyExists";
     /// The object changed since it was read, or another field manager owns a field.
     pub const CONFLICT: &str = "Conflict";
-    /// The arguments are wrong. The same call will fail again.
+    /// The arguments are wrong, or an admission rule refused them.
     pub const INVALID: &str = "Invalid";
-    /// The server refused the host: RBAC, admission or a quota.
+    /// The server refused the host: RBAC, a quota or some admission rules.
     pub const FORBIDDEN: &str = "Forbidden";
-    /// The API server does not serve that kind. Its CRD may be missing.
+    /// The API server does not serve that kind, or that subresource of it. Its CRD may be missing or incomplete.
     pub const UNKNOWN_KIND: &str = "UnknownKind";
     /// The server could not be reached, timed out or asked for a later try. A write may still have happened.
     pub const UNAVAILABLE: &str = "Unavailable";

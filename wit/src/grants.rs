@@ -121,6 +121,7 @@ sent_by_plugin! {
 
     /// The values of a Secret that a plugin may see.
     #[serde(untagged, expecting = "true, false or a list of keys")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     pub enum Reveal {
         /// All or none.
         All(bool),

@@ -2,6 +2,8 @@
 //!
 //! WIT types cannot gain members, so all that may grow is JSON. Types that a plugin sends reject unknown fields;
 //! types that the host sends ignore them.
+//!
+//! The WIT and the JSON are stable. The Rust items are stable only where `oarlock-sdk` exports them.
 #![warn(missing_docs)]
 
 /// Declares types that a plugin sends. Unset fields stay out of the JSON, so that older hosts accept it.
@@ -14,7 +16,7 @@ macro_rules! sent_by_plugin {
     )*};
 }
 
-/// Declares types that the host sends.
+/// Declares types that the host sends. A field that is added needs `serde(default)`, since older hosts leave it out.
 macro_rules! sent_by_host {
     ($($item:item)*) => {$(
         #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -30,6 +32,7 @@ macro_rules! words {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
         pub enum $name { $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)* }
 
         impl $name {

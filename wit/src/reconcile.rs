@@ -17,6 +17,7 @@ sent_by_plugin! {
 
     /// How a reconcile ended.
     #[serde(tag = "result", rename_all_fields = "camelCase")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     pub enum Outcome {
         /// Nothing is left to do until something changes.
         Done {},

@@ -8,6 +8,7 @@ sent_by_plugin! {
     pub struct Handle(pub u32);
 
     /// Asks the host to put a handle's value into a JSON document.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     pub struct Fill {
         /// A JSON pointer to the place.
         pub pointer: String,
@@ -50,6 +51,18 @@ sent_by_plugin! {
         pub certificate: Handle,
         /// A PEM key: RSA or EC, in PKCS#1, SEC1 or PKCS#8.
         pub key: Handle,
+    }
+}
+
+impl Fill {
+    /// Puts a value at a JSON pointer as it is. It must be UTF-8.
+    pub fn text(pointer: impl Into<String>, handle: Handle) -> Self {
+        Self { pointer: pointer.into(), handle, base64: false }
+    }
+
+    /// Puts a value at a JSON pointer in base64.
+    pub fn base64(pointer: impl Into<String>, handle: Handle) -> Self {
+        Self { pointer: pointer.into(), handle, base64: true }
     }
 }
 

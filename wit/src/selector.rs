@@ -1,5 +1,6 @@
 //! Label selectors, as kubectl writes them.
 
+use crate::names::{is_label_key, is_label_value};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
@@ -59,13 +60,9 @@ impl Requirement {
         };
         let key = key.trim();
         let values: BTreeSet<String> = values.into_iter().map(|value| value.trim().to_owned()).collect();
-        let valid = !key.is_empty() && key.splitn(2, '/').all(is_word) && values.iter().all(|value| is_word(value));
+        let valid = is_label_key(key) && values.iter().all(|value| is_label_value(value));
         valid.then(|| Self { key: key.to_owned(), negated, values })
     }
-}
-
-fn is_word(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
 impl FromStr for Selector {
@@ -104,7 +101,12 @@ impl fmt::Display for Selector {
 
 impl fmt::Display for ParseError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} is not a label requirement: write KEY, !KEY, KEY=VALUE, KEY!=VALUE or KEY in (A,B)", self.0)
+        write!(
+            f,
+            "{:?} is not a label requirement: write KEY, !KEY, KEY=VALUE, KEY!=VALUE or KEY in (A,B), \
+             with a key and values that a label can have",
+            self.0
+        )
     }
 }
 
@@ -139,6 +141,15 @@ mod tests {
     #[test]
     fn malformed_text_is_refused() {
         for text in ["a b", "a=b=c", "a in x", "a in (x", "a,", "=x", "a=b&c", "a has (x)", "a/b/c", "!a=b"] {
+            assert!(text.parse::<Selector>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn keys_and_values_must_be_those_of_labels() {
+        let longest = "a".repeat(63);
+        assert!(format!("a.io/{longest}={longest}").parse::<Selector>().is_ok());
+        for text in ["-a", "a/", "/a", "A/b", "a=b-", "a in (b,.c)", &format!("{longest}a"), &format!("a={longest}a")] {
             assert!(text.parse::<Selector>().is_err(), "{text}");
         }
     }

@@ -5,9 +5,9 @@ use crate::pod::{FETCH_CONTAINER, GENERATION, RESTORE_CONTAINER, STATE, VERSION}
 use crate::resource::{CLIENT_PORT, EtcdCluster, Role};
 use crate::state::{self, Member, Membership, Memory, Phase, Seen};
 use crate::{tls, version};
-use oarlock_sdk::contract::reason;
 use oarlock_sdk::etcd;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use oarlock_sdk::secrets::Tls;
 use oarlock_sdk::{SignedDuration, Timestamp};
 use serde::Deserialize;

@@ -6,10 +6,10 @@ use crate::plan::{Goal, Step};
 use crate::pod::{self, Joining, Recipe};
 use crate::resource::EtcdCluster;
 use crate::state::{Member, Memory, Seen};
-use oarlock_sdk::contract::kube::DeleteOptions;
-use oarlock_sdk::contract::reason;
+use oarlock_sdk::DeleteOptions;
 use oarlock_sdk::etcd;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use semver::Version;
 use serde_json::json;
 
@@ -42,7 +42,7 @@ impl Performer<'_> {
             }
             Step::AddLearner => {
                 let name = self.new_name();
-                if accepted(self.voter(None)?.add_learner(self.cluster.peer_url(&name)))? {
+                if accepted(self.voter(None)?.add_learner([self.cluster.peer_url(&name)]))? {
                     self.cx.event("New Member Added", format!("New member {name} added to cluster"));
                 }
             }

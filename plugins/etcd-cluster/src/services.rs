@@ -15,30 +15,32 @@ pub fn budget_kind() -> Kind {
 }
 
 pub fn ensure(cluster: &EtcdCluster, memory: &Memory, cx: &Context<Config>) -> Result<()> {
-    let put = |kind: Kind, name: &str, spec: Value| {
-        let api = cx.api_of::<Value>(&kind, Some(cluster.namespace())).labels(SELECTOR).force();
+    let api = |kind: &Kind| cx.api_of::<Value>(kind, Some(cluster.namespace())).labels(SELECTOR).force();
+    let put = |kind: Kind, present: &[Value], name: &str, spec: Value| {
         let wanted = json!({"metadata": cluster.part(name, cx), "spec": spec});
-        if api.list()?.iter().any(|object| holds(object, &wanted)) {
+        if present.iter().any(|object| holds(object, &wanted)) {
             return Ok(());
         }
-        api.apply_to(name, &wanted).map(drop).context(format_args!("cannot write {}/{name}", kind.plural))
+        api(&kind).apply_to(name, &wanted).map(drop).context(format_args!("cannot write {}/{name}", kind.plural))
     };
+    // A get that misses in a filtered watch would go to the API server.
+    let services = api(&service_kind()).list()?;
     let port = |name, port| json!({"name": name, "port": port, "targetPort": port, "protocol": "TCP"});
     let (client, labels) = (port("client", CLIENT_PORT), cluster.labels());
 
     let ports = [&client, &port("peer", PEER_PORT)];
     let peers = json!({"clusterIP": "None", "publishNotReadyAddresses": true, "selector": labels, "ports": ports});
-    put(service_kind(), cluster.name(), peers)?;
+    put(service_kind(), &services, cluster.name(), peers)?;
 
     // Until status says that the cluster holds data, a lost seed would be made anew. So no client gets to it.
     let mut served = labels.clone();
     if !memory.is_recorded {
         served.insert("app".into(), "etcd-starting".into());
     }
-    put(service_kind(), &cluster.client_service(), json!({"selector": served, "ports": [client]}))?;
+    put(service_kind(), &services, &cluster.client_service(), json!({"selector": served, "ports": [client]}))?;
 
     let budget = json!({"minAvailable": quorum(memory.voters()), "selector": {"matchLabels": labels}});
-    put(budget_kind(), cluster.name(), budget)
+    put(budget_kind(), &api(&budget_kind()).list()?, cluster.name(), budget)
 }
 
 /// Whether an object has all that is wanted. Others may add to its maps and lists.

@@ -5,8 +5,8 @@ use crate::plan::{Goal, Step, Wait};
 use crate::resource::{CLIENT_PORT, EtcdCluster};
 use crate::state::{History, Memory, Seen, quorum};
 use oarlock_sdk::Timestamp;
-use oarlock_sdk::contract::reason;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -63,15 +63,18 @@ impl Hindrance {
 }
 
 impl Status {
+    pub fn has_held_data(&self) -> bool {
+        // The original operator recorded no ID, and left `Failed` on clusters that had run.
+        !self.cluster_id.is_empty() || self.phase == "Running" || self.size > 0
+    }
+
     pub fn memory(&self) -> Memory {
         let present = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
-        // The original operator recorded no ID, and left `Failed` on clusters that had run.
-        let has_held_data = !self.cluster_id.is_empty() || self.phase == "Running" || self.size > 0;
         Memory {
             seed: present(&self.seed),
             cluster_id: present(&self.cluster_id),
-            has_held_data,
-            is_recorded: has_held_data,
+            has_held_data: self.has_held_data(),
+            is_recorded: self.has_held_data(),
             members: self.member_details.clone(),
             current_version: crate::version::parse(&self.current_version),
         }
@@ -104,8 +107,9 @@ impl Report<'_> {
             {"op": "add", "path": "/status", "value": new},
         ]));
         let (api, name) = (|| cx.api::<EtcdCluster>(self.cluster.namespace()), self.cluster.name());
+        let is_missing = |error: &Error| error.is(reason::UNKNOWN_KIND) || error.is(reason::NOT_FOUND);
         match api().status().patch(name, &patch) {
-            Err(error) if error.is(reason::NOT_FOUND) && api().live().get(name).is_ok() => {
+            Err(error) if is_missing(&error) && api().live().get(name).is_ok() => {
                 return Err(Error::new(
                     "the EtcdCluster CRD has no status subresource: apply etcd-cluster.crds.yaml over it",
                 ));

@@ -3,12 +3,16 @@
 use crate::config::Config;
 use crate::perform::SUFFIX_LENGTH;
 use crate::pod::{GENERATION, Joining, Recipe, STATE, VERSION};
-use crate::resource::{EtcdCluster, Restore, StaticTls, TlsPolicy};
+use crate::resource::{EtcdCluster, Restore, Spec, StaticTls, TlsPolicy};
 use crate::version;
 use oarlock_sdk::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 use oarlock_sdk::prelude::*;
+use semver::Version;
+use std::ops::Range;
 
 const LONGEST_NAME: usize = 63 - 1 - SUFFIX_LENGTH;
+/// The releases whose `etcdutl` has no `--bump-revision`.
+const WITHOUT_BUMP: Range<Version> = Version::new(3, 5, 0)..Version::new(3, 5, 10);
 
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
@@ -32,7 +36,10 @@ pub fn check(cluster: &EtcdCluster) -> Result<(), String> {
     );
     check_pod(cluster)?;
     check_tls(&spec.tls)?;
-    spec.restore.as_ref().filter(|_| !cluster.status.memory().has_held_data).map_or(Ok(()), check_restore)
+    spec.restore
+        .as_ref()
+        .filter(|_| !cluster.status.has_held_data())
+        .map_or(Ok(()), |restore| check_restore(restore, spec))
 }
 
 fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
@@ -91,12 +98,17 @@ fn check_tls(tls: &TlsPolicy) -> Result<(), String> {
 }
 
 /// The URL may hold a token, so it is never quoted.
-fn check_restore(restore: &Restore) -> Result<(), String> {
+fn check_restore(restore: &Restore, spec: &Spec) -> Result<(), String> {
     let rest = ["http://", "https://"].into_iter().find_map(|scheme| restore.url.strip_prefix(scheme));
     require!(
         rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(|it: char| it.is_whitespace() || it.is_control())),
         "spec.restore.url must start with http:// or https://, and have its spaces written as %20"
     );
     require!(restore.bump_revision >= 0, "spec.restore.bumpRevision must not be negative");
+    require!(
+        restore.bump_revision == 0 || !version::parse(&spec.version).is_some_and(|it| WITHOUT_BUMP.contains(&it)),
+        "spec.restore.bumpRevision needs etcd {} or later: raise spec.version",
+        WITHOUT_BUMP.end
+    );
     Ok(())
 }

@@ -6,8 +6,8 @@ use crate::state::Memory;
 use crate::status::Hindrance;
 use semver::Version;
 
-/// Earlier 3.5 releases can leave a removed member in the store that 3.6 takes its membership from.
-const BEFORE_3_6: Version = Version::new(3, 5, 26);
+/// The oldest releases from which etcd supports an upgrade to the next minor one.
+const STEPPING_STONES: [Version; 2] = [Version::new(3, 5, 32), Version::new(3, 6, 11)];
 /// Before 3.4 a member can only be upgraded inside its inherited pod, whose probes need a shell.
 const LAST_3_4_WITH_SHELL: Version = Version::new(3, 4, 23);
 
@@ -41,8 +41,12 @@ pub fn choose(spec: &Spec, memory: &Memory, config: &Config) -> (Version, Option
             newest,
             format!("spec.version {wanted} has no shell for the probes: go to {LAST_3_4_WITH_SHELL} first"),
         ),
-        Some((oldest, newest)) if wanted.minor == 6 && *oldest < BEFORE_3_6 && newest.minor < 6 => {
-            instead(newest, format!("spec.version {wanted} needs {BEFORE_3_6} or later first"))
+        // Once one member runs the new minor release, the others must be free to follow.
+        Some((oldest, newest)) if wanted.minor > newest.minor => {
+            match STEPPING_STONES.iter().find(|stone| stone.minor == oldest.minor && oldest < *stone) {
+                Some(stone) => instead(newest, format!("spec.version {wanted} needs {stone} or later first")),
+                None => (wanted, None),
+            }
         }
         _ => (wanted, None),
     }

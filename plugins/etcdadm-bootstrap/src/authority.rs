@@ -3,10 +3,10 @@
 use crate::capi::{Cluster, SECRET_TYPE};
 use crate::config::Config;
 use crate::setback::{Reason, Setback};
-use oarlock_sdk::contract::reason;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, PkiOperation, PkiRule};
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use oarlock_sdk::secrets::{self, Identity};
 
 pub const SUFFIX: &str = "-managed-etcd";

@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::spec::EtcdadmConfig;
-use oarlock_sdk::contract::kube::group_of;
+use oarlock_sdk::group_of;
 use oarlock_sdk::prelude::*;
 use serde::Deserialize;
 

@@ -5,10 +5,10 @@ use crate::config::Config;
 use crate::setback::{Reason, Setback};
 use crate::spec::{EtcdadmConfig, SecretKey, Source, Spec};
 use etcdadm_input::{Ca, Commands, Credentials, Etcd, File, Input, RegistryMirror, Role, Version};
-use oarlock_sdk::contract::reason;
-use oarlock_sdk::contract::secrets::Fill;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
+use oarlock_sdk::secrets::Fill;
 use oarlock_sdk::secrets::{self, Identity};
 
 pub const CREDENTIALS: &str = "registry-credentials";
@@ -71,7 +71,7 @@ impl Draft {
         for (index, file) in spec.files.iter().enumerate() {
             if let Some(Source { secret: SecretKey { name, key } }) = &file.content_from {
                 let handle = required(namespace, name, key, &format!("spec.files[{index}].contentFrom"))?;
-                self.fill.push(Fill { pointer: format!("/files/{index}/contentBase64"), handle, base64: true });
+                self.fill.push(Fill::base64(format!("/files/{index}/contentBase64"), handle));
             }
         }
         for (index, user) in spec.users.iter().enumerate() {
@@ -98,7 +98,7 @@ impl Draft {
     }
 
     fn add_text(&mut self, pointer: String, handle: Handle) {
-        self.fill.push(Fill { pointer, handle, base64: false });
+        self.fill.push(Fill::text(pointer, handle));
     }
 }
 

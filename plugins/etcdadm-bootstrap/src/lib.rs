@@ -42,7 +42,7 @@ fn describe(config: &Config) -> Result<Controller> {
         // `contentFrom` and `passwdFrom` may name any Secret.
         .needs(secrets(&[Get]).optional())
         .needs(authority::need())
-        .needs(RenderRule { renderers, optional: false }))
+        .needs(RenderRule { renderers, ..Default::default() }))
 }
 
 fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {

@@ -3,10 +3,10 @@
 use crate::capi::{Cluster, Machine};
 use crate::config::Config;
 use crate::setback::{Reason, Setback};
-use oarlock_sdk::contract::kube::DeleteOptions;
-use oarlock_sdk::contract::reason;
+use oarlock_sdk::DeleteOptions;
 use oarlock_sdk::objects::ConfigMap;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use serde::{Deserialize, Serialize};
 
 pub const SUFFIX: &str = "-etcd-lock";
@@ -45,7 +45,7 @@ impl<'a> Lock<'a> {
         }
         let information = serde_json::to_string(&Information { machine_name: machine.into() }).map_err(Error::from)?;
         let metadata = self.cluster.part(&self.name, self.cluster.owner_reference());
-        match self.api.create(&ConfigMap { metadata, data: [(KEY.into(), information)].into() }) {
+        match self.api.create(&ConfigMap { metadata, data: [(KEY.into(), information)].into(), ..Default::default() }) {
             Err(error) if error.is(reason::ALREADY_EXISTS) => Err(waiting_for("Another Machine")),
             created => Ok(created.map(drop).context("cannot create the init lock")?),
         }

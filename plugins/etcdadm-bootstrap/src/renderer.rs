@@ -4,8 +4,8 @@ use crate::config::Config;
 use crate::input::Draft;
 use crate::setback::{Reason, Setback};
 use crate::spec::{EtcdadmConfig, Spec};
-use oarlock_sdk::contract::reason;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use oarlock_sdk::render::{self, Rendered};
 
 const ANNOTATION: &str = "oarlock.dev/renderer";
@@ -25,7 +25,7 @@ pub fn choose<'a>(config: &'a EtcdadmConfig, spec: &Spec, settings: &'a Config) 
 }
 
 pub fn render(renderer: &str, draft: Draft, budget: u64) -> Result<Rendered, Setback> {
-    let rendered = render::render_with(renderer, &draft.input, draft.fill).map_err(|error| match error.reason() {
+    let rendered = render::render(renderer, &draft.input, draft.fill).map_err(|error| match error.reason() {
         Some(reason::DENIED) => {
             Reason::RendererNotGranted.because(format!("The Plugin's grants do not allow the renderer {renderer}"))
         }

@@ -41,6 +41,10 @@ pub fn concerned(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {
 }
 
 fn configs_of(namespace: &str, cluster: &str, cx: &Context<Config>) -> Result<Vec<Key>> {
+    // A Cluster's name may be too long for a label, and so for a selector.
+    if !oarlock_sdk::names::is_label_value(cluster) {
+        return Ok(vec![]);
+    }
     let machines = Machine::api(namespace, cx).labels(format!("{CLUSTER_LABEL}={cluster}")).list()?;
     Ok(machines.iter().filter_map(Machine::config).collect())
 }

@@ -31,7 +31,7 @@ pub fn with(input: &Input, pointer: &str, value: Value) -> Input {
 /// The path at which a renderer refused its input.
 #[track_caller]
 pub fn refused_at(result: crate::Result<Vec<u8>>) -> String {
-    result.map(|output| String::from_utf8_lossy(&output).into_owned()).unwrap_err().0.path
+    result.map(|output| String::from_utf8_lossy(&output).into_owned()).unwrap_err().path().to_owned()
 }
 
 /// Seeded text that is made to break quoting.

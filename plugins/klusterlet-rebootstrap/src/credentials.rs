@@ -2,9 +2,9 @@
 
 use crate::config::Config;
 use crate::kubeconfig::Target;
-use oarlock_sdk::contract::reason;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use oarlock_sdk::secrets;
 use sha2::{Digest, Sha256};
 
@@ -32,7 +32,7 @@ pub struct Hub {
 impl Bootstrap {
     pub fn read(namespace: &str, cx: &Context<Config>) -> Result<Option<Self>> {
         let Some((_, kubeconfig)) = read(namespace, BOOTSTRAP_SECRET, cx)? else { return Ok(None) };
-        let digest = Sha256::digest(&kubeconfig).iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest = hex::encode(Sha256::digest(&kubeconfig));
         // Working credentials must not be given up for a kubeconfig that leads nowhere.
         let target = Target::parse(&kubeconfig).and_then(|target| {
             if target.server.is_empty() { Err("its current cluster has no server".into()) } else { Ok(target) }

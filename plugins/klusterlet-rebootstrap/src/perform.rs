@@ -6,10 +6,10 @@ use crate::config::Config;
 use crate::credentials::HUB_SECRET;
 use crate::decide::Step;
 use crate::klusterlet::Klusterlet;
-use oarlock_sdk::contract::kube::DeleteOptions;
-use oarlock_sdk::contract::reason;
+use oarlock_sdk::DeleteOptions;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use std::time::Duration;
 
 const EVENT_REASON: &str = "KlusterletRebootstrap";

@@ -37,7 +37,8 @@ impl Record {
 
     pub fn write(&self, klusterlet: &Klusterlet, cx: &Context<Config>) -> Result<()> {
         let metadata = cx.owned_metadata(name(klusterlet.name()));
-        let stored = ConfigMap { metadata, data: [(KEY.into(), serde_json::to_string(self)?)].into() };
+        let stored =
+            ConfigMap { metadata, data: [(KEY.into(), serde_json::to_string(self)?)].into(), ..Default::default() };
         cx.api::<ConfigMap>(klusterlet.agent_namespace()).force().apply(&stored).map(drop)
     }
 }

@@ -6,8 +6,8 @@ use crate::objects::{
 };
 use crate::setback::{Next, Setback};
 use crate::{names, workload};
-use oarlock_sdk::contract::reason;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use serde_json::json;
 
 struct Observed {

@@ -15,6 +15,6 @@ pub fn check_secret_name(label: &str, name: &str) -> Result<(), Setback> {
 /// A readable name of at most 63 characters. The hash tells apart parts that read alike once joined and cut.
 pub fn user_name(parts: &[&str]) -> String {
     let readable: String = parts.join("-").replace('.', "-").chars().take(54).collect();
-    let hash: String = Sha256::digest(parts.join("/")).iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex::encode(&Sha256::digest(parts.join("/"))[..4]);
     format!("{}-{hash}", readable.trim_end_matches('-'))
 }

@@ -4,9 +4,9 @@ use crate::config::Config;
 use crate::objects::{NODE_NAME, Node, Pod};
 use crate::setback::{Next, Setback};
 use crate::{names, node_data};
-use oarlock_sdk::contract::reason;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use serde_json::{Map, Value, json};
 
 enum Existing {

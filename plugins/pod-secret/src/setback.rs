@@ -1,8 +1,8 @@
 //! The ways in which work for a pod falls short, and what follows from each.
 
 use crate::config::Config;
-use oarlock_sdk::contract::reason;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use std::time::Duration;
 
 const AFTER_A_RACE: Duration = Duration::from_secs(1);

@@ -12,6 +12,7 @@ use std::marker::PhantomData;
 
 /// A change to part of an object. To change only the version that was read, put its `metadata.resourceVersion` in.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Patch {
     /// A JSON merge patch: maps merge, `null` removes, lists are replaced.
     Merge(Value),
@@ -108,7 +109,7 @@ impl Api<Secret> {
     /// Creates, applies and merge patches also set this key to a handle's value. The host refuses to store a value
     /// where the plugin could do more with it than it may now.
     pub fn fill(mut self, key: &str, handle: Handle) -> Self {
-        self.write.fill.push(Fill { pointer: format!("/data/{key}"), handle, base64: false });
+        self.write.fill.push(Fill::text(format!("/data/{key}"), handle));
         self
     }
 }

@@ -25,7 +25,7 @@ impl Error {
         Self { permanent: true, ..Self::new(message) }
     }
 
-    /// The host's reason, if a host call failed. See [`contract::reason`](crate::contract::reason).
+    /// The host's reason, if a host call failed. See [`reason`].
     pub fn reason(&self) -> Option<&str> {
         self.reason.as_deref()
     }

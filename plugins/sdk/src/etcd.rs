@@ -19,6 +19,7 @@ pub struct Client(Connection);
 
 /// A key with its value.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Entry {
     /// The key.
     pub key: String,
@@ -26,6 +27,16 @@ pub struct Entry {
     pub value: Vec<u8>,
     /// The revision at which it last changed.
     pub mod_revision: i64,
+}
+
+/// The first keys under a prefix.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Page {
+    /// The keys with their values, in order.
+    pub entries: Vec<Entry>,
+    /// Whether the limit left keys out.
+    pub more: bool,
 }
 
 impl Client {
@@ -50,8 +61,8 @@ impl Client {
     }
 
     /// Adds a member that has no vote yet.
-    pub fn add_learner(&self, peer_url: impl Into<String>) -> Result<Member> {
-        let reply = self.call(Request::MemberAdd { peer_urls: vec![peer_url.into()] })?;
+    pub fn add_learner(&self, peer_urls: impl IntoIterator<Item = impl Into<String>>) -> Result<Member> {
+        let reply = self.call(Request::MemberAdd { peer_urls: peer_urls.into_iter().map(Into::into).collect() })?;
         reply.member.ok_or_else(|| Error::new("etcd did not name the new member"))
     }
 
@@ -81,8 +92,9 @@ impl Client {
     }
 
     /// Up to `limit` keys under a prefix, or all if that is 0.
-    pub fn range(&self, prefix: &str, limit: u32) -> Result<Vec<Entry>> {
-        self.call(Request::Range { prefix: prefix.into(), limit })?.entries.into_iter().map(decode).collect()
+    pub fn range(&self, prefix: &str, limit: u32) -> Result<Page> {
+        let Reply { entries, more, .. } = self.call(Request::Range { prefix: prefix.into(), limit })?;
+        Ok(Page { entries: entries.into_iter().map(decode).collect::<Result<_>>()?, more })
     }
 
     /// Writes one key.

@@ -23,6 +23,9 @@
 //! oarlock_sdk::controller!(describe, reconcile);
 //! # fn main() {}
 //! ```
+//!
+//! Later versions add fields and variants. So end a struct with `..Default::default()`, a pattern with `..`, and a
+//! `match` with `_`.
 #![warn(missing_docs)]
 
 mod action;
@@ -54,10 +57,10 @@ pub use describe::Controller;
 pub use error::{Error, Result, ResultExt};
 pub use jiff::{SignedDuration, Timestamp};
 pub use meta::{ObjectMeta, OwnerReference};
-pub use oarlock_contract as contract;
 pub use oarlock_contract::grants::Verb;
-pub use oarlock_contract::names;
+pub use oarlock_contract::kube::{DeleteOptions, Propagation, group_of};
 pub use oarlock_contract::reconcile::Key;
+pub use oarlock_contract::{names, reason};
 pub use resource::{Kind, ObjectId, Resource};
 pub use rule::{Need, Rule};
 pub use watch::Watch;

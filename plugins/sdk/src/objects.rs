@@ -13,14 +13,18 @@ pub struct Namespace {
 }
 resource!(Namespace, "v1", "Namespace", "namespaces");
 
-/// A ConfigMap, with its text data.
+/// A ConfigMap, with its data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ConfigMap {
     /// Its metadata.
     pub metadata: ObjectMeta,
     /// Its keys and values.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub data: BTreeMap<String, String>,
+    /// The values that are not text, in base64.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub binary_data: BTreeMap<String, String>,
 }
 resource!(ConfigMap, "v1", "ConfigMap", "configmaps");
 

@@ -3,8 +3,9 @@ use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, Re
 use oarlock_contract::kube::{Subresource, group_of};
 
 /// Something that a controller asks to be allowed. See [`Controller::needs`](crate::Controller::needs).
+/// Only the SDK implements it.
 pub trait Need {
-    /// Adds this to the controller's needs.
+    #[doc(hidden)]
     fn add_to(self, needs: &mut Grants);
 }
 

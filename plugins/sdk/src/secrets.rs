@@ -4,7 +4,7 @@ use crate::{Result, host};
 use oarlock_contract::pki::Certificate;
 use oarlock_contract::secrets::FieldOptions;
 
-pub use oarlock_contract::secrets::{Handle, Identity, Tls};
+pub use oarlock_contract::secrets::{Fill, Handle, Identity, Tls};
 
 /// One key of a Secret. It needs `get` on that Secret, and is `NotFound` if either is missing.
 pub fn read(namespace: &str, name: &str, key: &str) -> Result<Handle> {

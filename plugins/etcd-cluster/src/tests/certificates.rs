@@ -2,11 +2,11 @@
 
 use super::{Fixture, key};
 use crate::resource::EtcdCluster;
-use oarlock_sdk::SignedDuration;
 use oarlock_sdk::prelude::*;
 use serde_json::{Value, json};
+use std::time::Duration;
 
-const YEAR_LESS_A_MONTH: SignedDuration = SignedDuration::from_hours(335 * 24);
+const YEAR_LESS_A_MONTH: Duration = Duration::from_hours(335 * 24);
 
 fn generated() -> Fixture {
     let fixture = Fixture::new(json!({"TLS": {"generated": true}}), json!({}));
@@ -24,10 +24,10 @@ fn certificates_are_renewed_under_the_same_ca_before_they_expire() {
     let fixture = generated();
     let old = contents(&fixture);
     assert!(old.iter().all(Value::is_object));
-    fixture.host.advance(SignedDuration::from_hours(100 * 24));
+    fixture.host.advance(Duration::from_hours(100 * 24));
     fixture.reconcile(1);
     assert_eq!(contents(&fixture), old);
-    fixture.host.advance(YEAR_LESS_A_MONTH - SignedDuration::from_hours(100 * 24));
+    fixture.host.advance(YEAR_LESS_A_MONTH - Duration::from_hours(100 * 24));
     fixture.reconcile(1);
     let new = contents(&fixture);
     assert_eq!([0, 1, 2, 3].map(|index| new[index] == old[index]), [true, false, false, false]);

@@ -1,8 +1,11 @@
 //! Whole reconciles: the start, status, and taking over from the original operator.
 
 use super::{Fixture, key};
+use crate::config::Config;
 use crate::services::budget_kind;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
+use oarlock_sdk::testing::Failure;
 use serde_json::{Value, json};
 
 const MEMBERS: [&str; 3] = ["db-a", "db-b", "db-c"];
@@ -65,6 +68,16 @@ fn a_faulty_or_paused_cluster_gets_only_a_status() {
         let writes = fixture.reconcile(3);
         assert!(writes.iter().all(|write| write.contains("etcdclusters")), "{writes:?}");
         assert_eq!(fixture.status()[field], value);
+    }
+}
+
+#[test]
+fn a_missing_status_subresource_is_named_as_the_cause() {
+    for reason in [reason::UNKNOWN_KIND, reason::NOT_FOUND] {
+        let fixture = Fixture::new(json!({}), json!({}));
+        fixture.host.fail_next("patch", "etcdclusters", Failure::new(reason, "no"));
+        let error = fixture.host.reconcile(crate::reconcile, Config::default(), &key("db")).unwrap_err();
+        assert!(error.to_string().contains("apply etcd-cluster.crds.yaml"), "{reason}: {error}");
     }
 }
 

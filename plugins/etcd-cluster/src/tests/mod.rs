@@ -10,10 +10,9 @@ mod world;
 
 use crate::config::Config;
 use crate::resource::EtcdCluster;
-use oarlock_sdk::contract::Failure;
-use oarlock_sdk::contract::etcd::{Member, Reply, Request, Status};
+use oarlock_sdk::etcd::{Member, Status};
 use oarlock_sdk::prelude::*;
-use oarlock_sdk::testing::FakeHost;
+use oarlock_sdk::testing::{EtcdReply, EtcdRequest, Failure, FakeHost};
 use serde_json::{Value, json};
 
 fn version(text: &str) -> semver::Version {
@@ -89,8 +88,8 @@ impl Fixture {
             let leader_id = Some(members[0].id.clone());
             let status = Status { cluster_id: "c1".into(), leader_id, version: version.into(), ..Status::default() };
             match request {
-                Request::Status {} | Request::Get { .. } | Request::MemberList {} => {
-                    Ok(Reply { members: members.clone(), status: Some(status), ..Reply::default() })
+                EtcdRequest::Status { .. } | EtcdRequest::Get { .. } | EtcdRequest::MemberList { .. } => {
+                    Ok(EtcdReply { members: members.clone(), status: Some(status), ..EtcdReply::default() })
                 }
                 change => Err(Failure::invalid(format!("{change:?}"))),
             }

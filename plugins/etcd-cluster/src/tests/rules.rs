@@ -27,9 +27,13 @@ fn a_version_is_chosen_only_if_the_members_can_reach_it() {
         ("3.6.4", "3.4.37", "3.4.37", "go to 3.5 first"),
         ("3.7.0", "3.5.26 3.6.4", "3.6.4", "go to 3.6 first"),
         ("4.0.0", "3.6.4", "3.6.4", "skips"),
-        ("3.6.4", "3.5.25 3.5.26", "3.5.26", "needs 3.5.26"),
-        ("3.6.4", "3.5.26", "3.6.4", ""),
-        ("3.6.4", "3.5.25 3.6.4", "3.6.4", ""),
+        ("3.6.4", "3.5.31 3.5.32", "3.5.32", "needs 3.5.32"),
+        ("3.6.4", "3.5.32", "3.6.4", ""),
+        ("3.6.4", "3.5.31 3.6.4", "3.6.4", ""),
+        ("3.6.10", "3.6.4", "3.6.10", ""),
+        ("3.7.4", "3.6.10 3.6.11", "3.6.11", "needs 3.6.11"),
+        ("3.7.4", "3.6.11", "3.7.4", ""),
+        ("3.7.4", "3.6.4 3.7.4", "3.7.4", ""),
     ] {
         let member = |text: &str| (text.to_owned(), History { version: Some(version(text)), ..History::default() });
         let memory = Memory { members: running.split_whitespace().map(member).collect(), ..Memory::default() };
@@ -102,6 +106,7 @@ fn a_restore_is_not_judged_once_the_cluster_has_run() {
 #[test]
 fn a_fault_in_the_spec_is_named() {
     let env = |name| json!({"pod": {"etcdEnv": [{"name": name, "value": "x"}]}});
+    let bumped = |version, by| json!({"version": version, "restore": {"url": "http://store/a", "bumpRevision": by}});
     let tls = |given| json!({"TLS": {"static": given}});
     for (spec, fault) in [
         (json!({"size": 1}), ""),
@@ -130,6 +135,9 @@ fn a_fault_in_the_spec_is_named() {
         (json!({"restore": {"url": "file:///snapshot"}}), "must start with"),
         (json!({"restore": {"url": "http://store/a b"}}), "%20"),
         (json!({"restore": {"url": "http://store/a", "bumpRevision": -1}}), "negative"),
+        (bumped("3.5.9", 1), "needs etcd 3.5.10"),
+        (bumped("3.5.9", 0), ""),
+        (bumped("3.5.10", 1), ""),
     ] {
         let said = validate::check(&cluster(spec.clone())).err().unwrap_or_default();
         assert!(said.contains(fault) && said.is_empty() == fault.is_empty(), "{spec}: {said}");

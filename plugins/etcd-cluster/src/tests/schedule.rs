@@ -11,7 +11,7 @@ use oarlock_sdk::{SignedDuration, Timestamp};
 use semver::Version;
 use std::collections::BTreeSet;
 
-const WORKING: [&str; 6] = ["", "3.4.37", "3.5.26", "3.5.27", "3.6.4", "3.7.1"];
+const WORKING: [&str; 6] = ["", "3.4.37", "3.5.32", "3.5.33", "3.6.11", "3.7.1"];
 /// In reconciles, which are a second apart.
 const GRACE: i64 = 8;
 const PATIENCE: usize = 300;

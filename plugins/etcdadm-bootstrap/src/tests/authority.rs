@@ -1,5 +1,5 @@
 use super::*;
-use oarlock_sdk::contract::reason;
+use oarlock_sdk::reason;
 
 #[test]
 fn init_makes_a_ca_that_the_cluster_owns() {

@@ -1,5 +1,5 @@
 use super::*;
-use oarlock_sdk::contract::describe::Description;
+use oarlock_sdk::testing::Description;
 
 fn describe(config: Value) -> Result<Description> {
     Ok(crate::describe(&serde_json::from_value(config)?)?.into_description())

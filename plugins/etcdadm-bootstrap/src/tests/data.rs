@@ -1,5 +1,5 @@
 use super::*;
-use oarlock_sdk::contract::reason;
+use oarlock_sdk::reason;
 
 #[test]
 fn a_ready_config_says_so_and_is_never_rendered_again() {

@@ -1,5 +1,5 @@
 use super::*;
-use oarlock_sdk::contract::reason;
+use oarlock_sdk::reason;
 
 fn held_by(machine: &str) -> Option<Value> {
     Some(json!(format!(r#"{{"machineName":"{machine}"}}"#)))
@@ -22,7 +22,7 @@ fn the_first_machine_keeps_the_lock_and_the_others_wait_without_writing() {
     assert_eq!(world.lock_information(), held_by("a-machine"));
 
     world.host.take_writes();
-    world.host.advance(oarlock_sdk::SignedDuration::from_hours(24));
+    world.host.advance(Duration::from_hours(24));
     assert_eq!(world.reconcile("b"), after(30));
     assert_eq!(world.host.take_writes(), [""; 0]);
 }

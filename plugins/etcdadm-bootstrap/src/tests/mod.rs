@@ -9,10 +9,9 @@ mod triggers;
 
 use crate::config::Config;
 use crate::spec::EtcdadmConfig;
-use oarlock_sdk::contract::Failure;
 use oarlock_sdk::objects::{ConfigMap, Secret};
 use oarlock_sdk::prelude::*;
-use oarlock_sdk::testing::FakeHost;
+use oarlock_sdk::testing::{Failure, FakeHost};
 use serde_json::{Value, json};
 use std::time::Duration;
 

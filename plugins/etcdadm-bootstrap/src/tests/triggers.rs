@@ -32,6 +32,12 @@ fn a_cluster_or_an_etcd_machine_concerns_all_the_clusters_configs() {
 }
 
 #[test]
+fn a_cluster_whose_name_no_label_can_hold_concerns_nothing() {
+    let world = World::new();
+    assert_eq!(concerned(&world, &world.settings.clusters(), named(&"a".repeat(64), json!({}))), [""; 0]);
+}
+
+#[test]
 fn nothing_is_written_while_paused_or_while_a_link_is_missing() {
     let obstacles: [fn(&World); 6] = [
         |world| world.annotate("a", PAUSED, ""),

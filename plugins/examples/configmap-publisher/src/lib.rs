@@ -21,7 +21,7 @@ fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let api = cx.api::<ConfigMap>(namespace.name()).force();
     let is_current = api.get(name).found()?.is_some_and(|existing| existing.data == *data);
     if !is_current && !namespace.metadata.is_terminating() {
-        api.apply(&ConfigMap { metadata: cx.owned_metadata(name), data: data.clone() })?;
+        api.apply(&ConfigMap { metadata: cx.owned_metadata(name), data: data.clone(), ..Default::default() })?;
     }
     Ok(Action::await_change())
 }

@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::layout::sha256;
-use oarlock_sdk::contract::http;
+use oarlock_sdk::testing::HttpRequest;
 
-type Requests = Rc<RefCell<Vec<http::Request>>>;
+type Requests = Rc<RefCell<Vec<HttpRequest>>>;
 
 /// Server 1 is terminating. k3s answers each path that it knows with 200, and others with 401.
 fn world(config: Value, token: &str, replies: &[(&str, String)]) -> (World, Requests) {
@@ -14,7 +14,7 @@ fn world(config: Value, token: &str, replies: &[(&str, String)]) -> (World, Requ
     let replies: Vec<(String, String)> = replies.iter().map(|(path, body)| (path.to_string(), body.clone())).collect();
     let requests = Requests::default();
     let seen = requests.clone();
-    world.host.on_http(move |request| {
+    world.host.on_http(move |request, _| {
         seen.borrow_mut().push(request.clone());
         let path = request.url.strip_prefix("https://k3k-my-demo-service.team.svc:443").unwrap();
         let reply = replies.iter().find(|(known, _)| known == path);
@@ -127,7 +127,7 @@ fn pods_are_not_held_when_k3s_reports_an_external_datastore() {
 fn a_failed_or_denied_k3s_call_blocks_nothing() {
     for failure in [Failure::unavailable("no answer"), Failure::denied("no grant")] {
         let (world, _) = world(json!({"k3s": {"askAboutDatastore": true}}), "pass", &[]);
-        world.host.on_http(move |_| Err(failure.clone()));
+        world.host.on_http(move |_, _| Err(failure.clone()));
         world.set_pod(0, "metadata.finalizers", json!([]));
         assert_eq!((world.reconcile(), world.held()), (done(), vec![0, 2]));
         assert_eq!(world.etcd_calls(), ["list", "remove 1"]);

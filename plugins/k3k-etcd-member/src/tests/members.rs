@@ -85,9 +85,9 @@ fn without_quorum_a_pod_is_held_until_the_deadline_and_then_released_with_a_warn
     world.host.on_etcd(|_, _| Err(Failure::unavailable("no leader")));
     world.set_pod(1, "metadata.deletionGracePeriodSeconds", json!(30));
     world.set_pod(1, "metadata.deletionTimestamp", json!(world.host.now() + SignedDuration::from_secs(30)));
-    world.host.advance(SignedDuration::from_secs(597));
+    world.host.advance(Duration::from_secs(597));
     assert_eq!((world.reconcile(), world.held()), (retry(3), vec![0, 1, 2]));
-    world.host.advance(SignedDuration::from_secs(3));
+    world.host.advance(Duration::from_secs(3));
     assert_eq!((world.reconcile(), world.held()), (done(), vec![0, 2]));
     world.assert_warning("MemberLeftBehind", "no leader");
 }
@@ -97,7 +97,7 @@ fn with_no_deadline_a_pod_stays_held() {
     let world = World { config: json!({"releaseAfterSeconds": null}), ..World::new() };
     world.host.on_etcd(|_, _| Err(Failure::unavailable("no leader")));
     world.delete_pod(1);
-    world.host.advance(SignedDuration::from_hours(1000));
+    world.host.advance(Duration::from_hours(1000));
     assert_eq!((world.reconcile(), world.held()), (retry(10), vec![0, 1, 2]));
 }
 
@@ -107,7 +107,7 @@ fn etcd_is_dialled_at_the_services_port_and_only_the_first_ca_is_trusted() {
     let ports = json!([{"name": "k3s-etcd-port", "port": 12379}]);
     world.set(&Kind::of::<Service>(), "k3k-my-demo-service", "spec.ports", ports);
     assert_calls(&world, &["list", "remove 1"]);
-    let Connection { endpoint, tls, .. } = world.etcd.borrow().connection.clone();
+    let EtcdConnection { endpoint, tls, .. } = world.etcd.borrow().connection.clone();
     assert_eq!(endpoint, "https://k3k-my-demo-service.team.svc:12379");
     assert_eq!(tls.server_name.as_deref(), Some("k3k-my-demo-service.team"));
     assert_eq!(text(tls.roots.unwrap()), "etcd PEM");

@@ -8,12 +8,12 @@ mod pods;
 use crate::config::Config;
 use crate::layout::current_name;
 use crate::objects::{FINALIZER, Pod, Service, StatefulSet};
-use oarlock_sdk::contract::etcd::{Connection, Member, Reply, Request};
-use oarlock_sdk::contract::{Failure, reason};
+use oarlock_sdk::etcd::Member;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::Certificate;
 use oarlock_sdk::prelude::*;
-use oarlock_sdk::testing::{FakeHost, certificate};
+use oarlock_sdk::reason;
+use oarlock_sdk::testing::{EtcdConnection, EtcdReply, EtcdRequest, Failure, FakeHost, certificate};
 use serde_json::{Value, json};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -35,22 +35,22 @@ struct FakeEtcd {
     /// `list`, or `remove ID`.
     calls: Vec<String>,
     refusal: Option<Failure>,
-    connection: Connection,
+    connection: EtcdConnection,
 }
 
 impl FakeEtcd {
-    fn answer(&mut self, connection: &Connection, request: &Request) -> Result<Reply, Failure> {
+    fn answer(&mut self, connection: &EtcdConnection, request: &EtcdRequest) -> Result<EtcdReply, Failure> {
         self.connection = connection.clone();
         match request {
-            Request::MemberList {} => self.calls.push("list".into()),
-            Request::MemberRemove { id } => {
+            EtcdRequest::MemberList { .. } => self.calls.push("list".into()),
+            EtcdRequest::MemberRemove { id, .. } => {
                 self.calls.push(format!("remove {id}"));
                 self.refusal.take().map_or(Ok(()), Err)?;
                 self.members.retain(|member| member.id != *id);
             }
             other => panic!("unexpected {other:?}"),
         }
-        Ok(Reply { members: self.members.clone(), ..Reply::default() })
+        Ok(EtcdReply { members: self.members.clone(), ..EtcdReply::default() })
     }
 }
 

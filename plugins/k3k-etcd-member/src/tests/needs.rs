@@ -1,7 +1,7 @@
 //! Settings, names, and the needs that follow from them.
 
 use super::*;
-use oarlock_sdk::contract::grants::Grants;
+use oarlock_sdk::testing::Grants;
 
 fn needs(settings: Value) -> Grants {
     crate::needs::describe(&config(settings)).unwrap().into_description().needs

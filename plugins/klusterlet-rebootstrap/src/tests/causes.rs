@@ -38,9 +38,9 @@ fn it_wakes_in_the_second_after_the_earliest_expiry() {
     let spoke = Spoke::new();
     spoke.register(&kubeconfig(json!({})), &[YEAR, 90, 200]);
     assert_eq!(spoke.settle(), after(91));
-    spoke.host.advance(SignedDuration::from_secs(90));
+    spoke.host.advance(Duration::from_secs(90));
     assert_eq!(spoke.settle(), after(1));
-    spoke.host.advance(SignedDuration::from_secs(1));
+    spoke.host.advance(Duration::from_secs(1));
     spoke.assert_rebootstraps("expired");
 }
 
@@ -100,7 +100,7 @@ fn correcting_a_bad_first_bootstrap_secret_restarts_the_agent_once() {
 fn a_deleted_or_terminating_klusterlet_is_left_alone() {
     let spoke = Spoke::new();
     spoke.move_hub();
-    spoke.host.fail_next("get", "klusterlets", oarlock_sdk::contract::Failure::new("NotFound", "gone"));
+    spoke.host.fail_next("get", "klusterlets", Failure::new("NotFound", "gone"));
     assert_eq!(spoke.run(reconcile), Ok(Action::await_change()));
     spoke.edit::<Klusterlet>("k", |k| k["metadata"]["deletionTimestamp"] = json!("2030-01-01T00:00:00Z"));
     assert_eq!(spoke.run(reconcile), Ok(Action::await_change()));

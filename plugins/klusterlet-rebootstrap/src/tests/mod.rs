@@ -6,9 +6,8 @@ mod progress;
 mod wiring;
 
 use super::*;
-use oarlock_sdk::SignedDuration;
-use oarlock_sdk::contract::pki::Certificate;
-use oarlock_sdk::testing::{FakeHost, certificate};
+use oarlock_sdk::pki::Certificate;
+use oarlock_sdk::testing::{Failure, FakeHost, certificate};
 use serde_json::{Value, json};
 
 const NAMESPACE: &str = "open-cluster-management-agent";

@@ -2,7 +2,6 @@
 
 use super::*;
 use decide::Step;
-use oarlock_sdk::contract::Failure;
 
 const WRITES: [&str; 11] = [
     "patch klusterlets k",
@@ -103,11 +102,11 @@ fn the_secret_stays_while_there_is_any_sign_of_life() {
         show(&spoke);
         assert_eq!(spoke.settle(), after(5));
         spoke.host.take_events();
-        spoke.host.advance(SignedDuration::from_secs(299));
+        spoke.host.advance(Duration::from_secs(299));
         spoke.assert_rests();
         assert_eq!(spoke.events(), [""; 0]);
 
-        spoke.host.advance(SignedDuration::from_secs(1));
+        spoke.host.advance(Duration::from_secs(1));
         spoke.assert_rests();
         let warning = format!("Still waiting after 300 s, in namespace {NAMESPACE}: Deployment {REGISTRATION} {sign}");
         assert_eq!(spoke.events(), [format!("RebootstrapStuck: {warning}")]);
@@ -209,7 +208,7 @@ fn other_conditions_survive_and_the_time_moves_only_with_the_status() {
     spoke.edit::<Klusterlet>("k", |k| k["status"]["conditions"] = json!([other]));
     spoke.pod(REGISTRATION, "Running");
     spoke.settle().unwrap();
-    spoke.host.advance(SignedDuration::from_secs(60));
+    spoke.host.advance(Duration::from_secs(60));
     spoke.settle().unwrap();
     assert_eq!(spoke.condition()["lastTransitionTime"], "2030-01-01T00:00:00Z");
 

@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn needs(config: Value) -> Vec<oarlock_sdk::contract::grants::KubeRule> {
+fn needs(config: Value) -> Vec<oarlock_sdk::testing::KubeRule> {
     describe(&serde_json::from_value(config).unwrap()).into_description().needs.kube
 }
 

@@ -6,8 +6,7 @@ mod node_secret;
 mod pods;
 
 use super::*;
-use oarlock_sdk::contract::Failure;
-use oarlock_sdk::testing::FakeHost;
+use oarlock_sdk::testing::{Failure, FakeHost};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -74,7 +73,7 @@ impl Shop {
             "ownerReferences": controller("ReplicaSet", "web-1"),
         });
         self.host.insert::<Pod>(json!({"metadata": metadata, "spec": {"nodeName": node}}));
-        self.host.advance(oarlock_sdk::SignedDuration::from_secs(1));
+        self.host.advance(Duration::from_secs(1));
     }
 
     fn edit(&self, kind: &Kind, name: &str, change: impl FnOnce(&mut Value)) {

@@ -36,7 +36,7 @@ struct Refusal(RenderError);
 
 impl std::fmt::Display for Refusal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0.0.message)
+        f.write_str(self.0.message())
     }
 }
 

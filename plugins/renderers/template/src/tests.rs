@@ -42,7 +42,7 @@ fn an_undefined_value_can_be_tested_but_not_written() {
     assert_eq!(text(&init(), &config("{% if proxy %}proxy{% else %}direct{% endif %}")), "direct");
     for filter in ["", "| yaml", "| toml", "| shell", "| base64"] {
         let error = render(init(), &config(&format!("{{{{ hostnmae {filter} }}}}"))).unwrap_err();
-        assert!(error.0.message.contains("undefined"), "{error:?}");
+        assert!(error.message().contains("undefined"), "{error:?}");
     }
 }
 

@@ -6,12 +6,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::render::{RenderOptions, Rendered};
 use oarlock_contract::secrets::{Fill, Handle};
 use oarlock_contract::{Failure, etcd, http, reason};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::rc::Rc;
 
 type Answer<T> = Result<T, Failure>;
 type EtcdServer = dyn Fn(&etcd::Connection, &etcd::Request) -> Answer<etcd::Reply>;
-type HttpServer = dyn Fn(&http::Request) -> Answer<(u16, Vec<u8>)>;
+type HttpServer = dyn Fn(&http::Request, &[u8]) -> Answer<(u16, Vec<u8>)>;
 type Renderer = dyn Fn(&str, &Value) -> Answer<Vec<u8>>;
 
 #[derive(Default)]
@@ -34,19 +34,28 @@ pub fn value(handle: Handle) -> Answer<Vec<u8>> {
         .ok_or_else(|| Failure::invalid("no such handle"))
 }
 
-/// Puts each value at its pointer, making objects on the way.
-pub fn fill(document: &mut Value, fills: &[Fill], always_base64: bool) -> Answer<()> {
-    for Fill { pointer, handle, base64 } in fills {
+/// Puts each value into a Secret's data.
+pub fn fill_secret(secret: &mut Value, fills: &[Fill]) -> Answer<()> {
+    for fill in fills {
+        let data = secret.as_object_mut().and_then(|secret| secret.entry("data").or_insert(json!({})).as_object_mut());
+        let data =
+            data.ok_or_else(|| Failure::invalid("a value can be filled only into an object whose data is one too"))?;
+        let key = fill.pointer.strip_prefix("/data/").expect("`Api::fill` made the pointer");
+        data.insert(key.into(), BASE64_STANDARD.encode(value(fill.handle)?).into());
+    }
+    Ok(())
+}
+
+fn fill_input(input: &mut Value, fills: &[Fill]) -> Answer<()> {
+    for Fill { pointer, handle, base64, .. } in fills {
         let bytes = value(*handle)?;
-        let text = if always_base64 || *base64 {
-            BASE64_STANDARD.encode(bytes)
-        } else {
-            String::from_utf8_lossy(&bytes).into()
-        };
-        *pointer.split('/').skip(1).fold(&mut *document, |place, name| match name.parse::<usize>() {
-            Ok(index) if place.is_array() => &mut place[index],
-            _ => &mut place[name],
-        }) = text.into();
+        let text = if *base64 { Ok(BASE64_STANDARD.encode(bytes)) } else { String::from_utf8(bytes) };
+        let place = input
+            .pointer_mut(pointer)
+            .ok_or_else(|| Failure::invalid(format!("the input has nothing at {pointer}")))?;
+        *place = text
+            .map_err(|_| Failure::invalid(format!("the value for {pointer} is not text: fill it in as base64")))?
+            .into();
     }
     Ok(())
 }
@@ -82,7 +91,9 @@ pub mod secrets {
     }
 
     pub fn base64_decode(handle: Handle) -> Answer<Handle> {
-        BASE64_STANDARD.decode(value(handle)?).map(keep).map_err(|_| Failure::invalid("the value is not base64"))
+        let mut text = value(handle)?;
+        text.retain(|byte| !byte.is_ascii_whitespace());
+        BASE64_STANDARD.decode(text).map(keep).map_err(|_| Failure::invalid("the value is not base64"))
     }
 }
 
@@ -101,6 +112,9 @@ pub mod pki {
     }
 
     pub fn issue(_: Handle, issuer: Identity, request: &CertificateRequest) -> Answer<Handle> {
+        if request.usages.is_empty() {
+            return Err(Failure::invalid("a leaf certificate needs at least one usage"));
+        }
         Ok(sign(request, Some(certificates(issuer.certificate)?.remove(0).subject)))
     }
 
@@ -132,14 +146,14 @@ pub fn etcd_call(connection: &etcd::Connection, request: &etcd::Request) -> Answ
     server(|handles| handles.etcd.clone())?(connection, request)
 }
 
-pub fn http_send(request: &http::Request, _: &[u8]) -> Answer<http::Response> {
-    let (status, body) = server(|handles| handles.http.clone())?(request)?;
+pub fn http_send(request: &http::Request, body: &[u8]) -> Answer<http::Response> {
+    let (status, body) = server(|handles| handles.http.clone())?(request, body)?;
     Ok(http::Response { status, headers: vec![], body: keep(body) })
 }
 
 pub fn render(renderer: &str, input: &str, options: &RenderOptions) -> Answer<Rendered> {
     let mut input = serde_json::from_str(input).map_err(|_| Failure::invalid("the input is not JSON"))?;
-    fill(&mut input, &options.fill, false)?;
+    fill_input(&mut input, &options.fill)?;
     let data = server(|handles| handles.renderer.clone())?(renderer, &input)?;
     Ok(Rendered { format: renderer.into(), data: keep(data) })
 }

@@ -111,7 +111,7 @@ fn invalid(error: impl ToString) -> Failure {
 
 fn parse(json: &str, options: &WriteOptions) -> Result<Value, Failure> {
     let mut body = serde_json::from_str(json).map_err(invalid)?;
-    super::handles::fill(&mut body, &options.fill, true).map(|()| body)
+    super::handles::fill_secret(&mut body, &options.fill).map(|()| body)
 }
 
 pub fn get(collection: &Collection, name: &str, _: &GetOptions) -> Result<String, Failure> {

@@ -10,10 +10,8 @@ mod kube;
 
 use crate::telemetry::Level;
 use crate::{Action, Change, Context, Key, Kind, Resource, Result};
-use jiff::{SignedDuration, Timestamp};
-use oarlock_contract::kube::Event;
+use jiff::Timestamp;
 use oarlock_contract::pki::Certificate;
-use oarlock_contract::{Failure, etcd, http};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -21,6 +19,16 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::rc::Rc;
+use std::time::Duration;
+
+pub use oarlock_contract::Failure;
+pub use oarlock_contract::describe::{Description, Trigger};
+pub use oarlock_contract::etcd::{
+    Connection as EtcdConnection, Entry as EtcdEntry, Reply as EtcdReply, Request as EtcdRequest,
+};
+pub use oarlock_contract::grants::{Grants, KubeRule, Reveal};
+pub use oarlock_contract::http::Request as HttpRequest;
+pub use oarlock_contract::kube::Event;
 
 thread_local! {
     static STATE: RefCell<Option<State>> = const { RefCell::new(None) };
@@ -121,15 +129,12 @@ impl FakeHost {
     }
 
     /// Answers etcd calls.
-    pub fn on_etcd(
-        &self,
-        server: impl Fn(&etcd::Connection, &etcd::Request) -> Result<etcd::Reply, Failure> + 'static,
-    ) {
+    pub fn on_etcd(&self, server: impl Fn(&EtcdConnection, &EtcdRequest) -> Result<EtcdReply, Failure> + 'static) {
         with_state(|state| state.handles.etcd = Some(Rc::new(server)));
     }
 
-    /// Answers HTTP requests with a status and a body.
-    pub fn on_http(&self, server: impl Fn(&http::Request) -> Result<(u16, Vec<u8>), Failure> + 'static) {
+    /// Answers an HTTP request and its body with a status and a body.
+    pub fn on_http(&self, server: impl Fn(&HttpRequest, &[u8]) -> Result<(u16, Vec<u8>), Failure> + 'static) {
         with_state(|state| state.handles.http = Some(Rc::new(server)));
     }
 
@@ -164,7 +169,7 @@ impl FakeHost {
     }
 
     /// Moves the clock.
-    pub fn advance(&self, by: SignedDuration) {
+    pub fn advance(&self, by: Duration) {
         with_state(|state| state.now += by);
     }
 }

@@ -17,7 +17,8 @@ fn describe(config: &Config) -> Controller {
 fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let Config { name, data } = cx.config();
     let data = data.iter().map(|(key, value)| (key.clone(), value.to_uppercase())).collect();
-    cx.api::<ConfigMap>(namespace.name()).force().apply(&ConfigMap { metadata: cx.owned_metadata(name), data })?;
+    let wanted = ConfigMap { metadata: cx.owned_metadata(name), data, ..Default::default() };
+    cx.api::<ConfigMap>(namespace.name()).force().apply(&wanted)?;
     Ok(Action::await_change())
 }
 

@@ -24,7 +24,7 @@ fn reconcile(source: ConfigMap, cx: &Context<Config>) -> Result<Action> {
 
     let api = cx.api::<ConfigMap>(source.namespace()).force();
     if api.get(&name).found()?.is_none_or(|copy| copy.data != data) {
-        api.apply(&ConfigMap { metadata: cx.owned_metadata(&name), data })?;
+        api.apply(&ConfigMap { metadata: cx.owned_metadata(&name), data, ..Default::default() })?;
         oarlock_sdk::info!("wrote {name}");
     }
     Ok(Action::await_change())
