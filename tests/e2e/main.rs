@@ -24,6 +24,7 @@ mod reach;
 mod recordings;
 mod redaction;
 mod registry;
+mod released;
 mod renderers;
 mod replicas;
 mod resources;
