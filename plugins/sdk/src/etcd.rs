@@ -55,7 +55,7 @@ impl Client {
         Self(Connection { timeout_ms: Some(crate::action::millis(timeout)), ..self.0 })
     }
 
-    /// The members, as this endpoint knows them. It works without quorum.
+    /// The members. It needs quorum.
     pub fn members(&self) -> Result<Vec<Member>> {
         Ok(self.call(Request::MemberList {})?.members)
     }
