@@ -68,15 +68,11 @@ impl Site {
     }
 }
 
-fn data(value: &str) -> Value {
-    json!({"data": {"key": value}})
-}
-
 #[tokio::test]
 async fn every_kind_of_write_is_shown_and_none_happens() {
     let site = Site::open().await;
     for name in ["patched", "applied", "deleted", "same"] {
-        site.api(CONFIG_MAPS).create(name, data("old")).await;
+        site.api(CONFIG_MAPS).create(name, data("key", "old")).await;
     }
     let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "c"}]}});
     let deployment = json!({"spec": {"selector": {"matchLabels": {"a": "b"}}, "template": template}});
@@ -85,10 +81,10 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
     }
     let (maps, deployments) = (site.calls(CONFIG_MAPS), site.calls(DEPLOYMENTS));
     let probe = site.probe(&[
-        maps.create("created", data("new")),
-        maps.patch("patched", data("line\u{1b}[2J")),
-        maps.apply("applied", data("new")).options(json!({"force": true})),
-        maps.patch("same", data("old")),
+        maps.create("created", data("key", "new")),
+        maps.patch("patched", data("key", "line\u{1b}[2J")),
+        maps.apply("applied", data("key", "new")).options(json!({"force": true})),
+        maps.patch("same", data("key", "old")),
         maps.delete("deleted"),
         deployments.patch("scaled", json!({"spec": {"replicas": 0}})).options(json!({"subresource": "scale"})),
         deployments.patch("reported", json!({"status": {"replicas": 7}})).options(json!({"subresource": "status"})),
@@ -127,19 +123,19 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
 #[tokio::test]
 async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
     let site = Site::open().await;
-    site.api(CONFIG_MAPS).create("doomed", data("old")).await;
+    site.api(CONFIG_MAPS).create("doomed", data("key", "old")).await;
     let (maps, new_namespace) = (site.calls(CONFIG_MAPS), format!("{}-new", site.namespace));
     let probe = site.probe(&[
-        maps.create("first", data("one")),
+        maps.create("first", data("key", "one")),
         maps.delete("doomed"),
         maps.list().keep("all"),
         json!({"expect": ["$/all/0/metadata/name", "first"]}),
         json!({"expect": ["$/all/1", null]}),
         maps.get("first").keep("first"),
-        maps.create("second", data("$/first/data/key")),
+        maps.create("second", data("key", "$/first/data/key")),
         maps.patch("second", json!({"data": {"more": "two"}})),
         Calls::new(NAMESPACES, None).create(&new_namespace, json!({})),
-        Calls::new(CONFIG_MAPS, Some(&new_namespace)).create("inside", data("three")),
+        Calls::new(CONFIG_MAPS, Some(&new_namespace)).create("inside", data("key", "three")),
     ]);
     let printed = site.diff(&probe.spec(json!({"namespaces": [site.namespace, new_namespace]})), &[]).await;
     let expected = [
@@ -201,7 +197,7 @@ async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
         send(&format!("{url}?token=canary"), json!({"method": "POST"}), "body"),
         send(&url, json!({"method": "DELETE"}), ""),
         etcd_call(&json!({"endpoint": endpoint}), json!({"operation": "put", "key": "/a", "value": "Y2FuYXJ5"})),
-        site.calls(CONFIG_MAPS).create("afterwards", data("new")),
+        site.calls(CONFIG_MAPS).create("afterwards", data("key", "new")),
     ]);
     let printed = site.diff(&probe.describe(json!({"needs": rules})).spec(json!({"grants": rules})), &[]).await;
     let expected = [
@@ -222,7 +218,7 @@ async fn exit_codes_follow_kubectl_diff() {
     let quiet = site.diff(&site.probe(&[]), &[]).await;
     assert_eq!((quiet.code, &*quiet.stdout), (0, ""));
 
-    let copier = site.probe(&[site.calls(CONFIG_MAPS).apply("$/name", data("new"))]);
+    let copier = site.probe(&[site.calls(CONFIG_MAPS).apply("$/name", data("key", "new"))]);
     let one = site.diff(&copier, &["--object", &format!("{}/web", site.namespace)]).await;
     assert_eq!((one.code, site.headings(&one)), (1, vec!["create configmaps web".into()]));
 
@@ -247,7 +243,7 @@ async fn finalizers_replacements_and_new_labels_are_followed() {
     }
     stored.delete("released").await;
     for name in ["adopted", "replaced"] {
-        stored.create(name, data("same")).await;
+        stored.create(name, data("key", "same")).await;
     }
     let probe = site.probe(&[
         maps.finalize("released", FINALIZER, false),
@@ -258,7 +254,7 @@ async fn finalizers_replacements_and_new_labels_are_followed() {
         maps.get("held").keep("held"),
         json!({"expect": ["$/held/metadata/finalizers/0", FINALIZER]}),
         maps.delete("replaced"),
-        maps.create("replaced", data("same")),
+        maps.create("replaced", data("key", "same")),
     ]);
     let printed = site.diff(&probe, &[]).await;
     let expected = [

@@ -24,14 +24,6 @@ fn config_maps(limits: Value) -> Value {
     merge(CONFIG_MAPS.rule(ALL), limits)
 }
 
-fn labelled(team: &str) -> Value {
-    json!({"metadata": {"labels": {"team": team}}})
-}
-
-fn data() -> Value {
-    json!({"data": {"written": "yes"}})
-}
-
 #[tokio::test]
 async fn groups_resources_and_verbs_limit_calls() {
     let wrong_group = json!({"apiGroups": ["batch"], "resources": ["deployments"], "verbs": ["list"]});
@@ -45,15 +37,15 @@ async fn groups_resources_and_verbs_limit_calls() {
             (maps.get("a"), OK),
             (maps.get("absent"), "NotFound"),
             (maps.apply("b", json!({})), OK),
-            (maps.apply("a", data()), DENIED),
-            (maps.patch("a", data()), DENIED),
+            (maps.apply("a", data("written", "yes")), DENIED),
+            (maps.patch("a", data("written", "yes")), DENIED),
             (maps.list(), DENIED),
             (secrets.list(), OK),
             (secrets.get("old"), DENIED),
             (secrets.create("new", json!({})), DENIED),
             (secrets.apply("new", json!({})), DENIED),
-            (secrets.apply("old", labelled("a")), OK),
-            (secrets.patch("old", labelled("b")), OK),
+            (secrets.apply("old", labelled("team", "a")), OK),
+            (secrets.patch("old", labelled("team", "b")), OK),
             (secrets.delete("old"), OK),
             (rig.kind(PODS).1.list(), DENIED),
             (rig.kind(DEPLOYMENTS).1.list(), DENIED),
@@ -92,17 +84,19 @@ async fn a_subresource_needs_a_rule_of_its_own() {
     let rig = granted(&[merge(status, json!({"selector": "team=a"})), any_resource]).await;
     let (stored, pods) = rig.kind(PODS);
     for name in ["granted", "other"] {
-        stored.create(name, merge(labelled("a"), json!({"spec": {"containers": [{"name": "c", "image": "i"}]}}))).await;
+        stored
+            .create(name, merge(labelled("team", "a"), json!({"spec": {"containers": [{"name": "c", "image": "i"}]}})))
+            .await;
     }
     let patch_status = |name, patch| pods.patch(name, patch).options(json!({"subresource": "status"}));
     let message = json!({"status": {"message": "hello"}});
     rig.expect([
         (patch_status("granted", message.clone()), OK),
         (pods.patch("granted", json!({"metadata": {"annotations": {"a": "b"}}})), DENIED),
-        (pods.patch("other", labelled("a")), OK),
+        (pods.patch("other", labelled("team", "a")), OK),
         (patch_status("other", message), DENIED),
         // The API server would store this metadata, so the host leaves it out.
-        (patch_status("granted", labelled("b")), OK),
+        (patch_status("granted", labelled("team", "b")), OK),
         (patch_status("granted", json!({"metadata": {"finalizers": [MINE]}})), OK),
     ])
     .await;
@@ -126,7 +120,7 @@ async fn name_patterns_limit_calls_and_lists() {
             (maps.create("other-own", json!({})), DENIED),
             (maps.get("hidden"), DENIED),
             (maps.get("absent"), DENIED),
-            (maps.patch("hidden", data()), DENIED),
+            (maps.patch("hidden", data("written", "yes")), DENIED),
             (maps.delete("hidden"), DENIED),
             (maps.list(), OK),
         ])
@@ -181,24 +175,24 @@ async fn namespaces_limit_calls_and_lists() {
 async fn a_selector_holds_before_and_after_a_write_and_hidden_is_not_gone() {
     let rig = granted(&[config_maps(json!({"selector": "team=a"}))]).await;
     let (stored, maps) = rig.kind(CONFIG_MAPS);
-    let theirs = stored.create("theirs", labelled("b")).await;
+    let theirs = stored.create("theirs", labelled("team", "b")).await;
     let [.., list] = rig
         .expect([
-            (maps.create("ours", labelled("a")), OK),
+            (maps.create("ours", labelled("team", "a")), OK),
             (maps.get("ours"), OK),
-            (maps.patch("ours", data()), OK),
+            (maps.patch("ours", data("written", "yes")), OK),
             (maps.get("absent"), "NotFound"),
             (maps.get("theirs"), DENIED),
             (maps.create("unlabelled", json!({})), DENIED),
-            (maps.apply("mislabelled", labelled("b")), DENIED),
-            (maps.patch("ours", labelled("b")), DENIED),
+            (maps.apply("mislabelled", labelled("team", "b")), DENIED),
+            (maps.patch("ours", labelled("team", "b")), DENIED),
             (maps.json_patch("ours", json!({"op": "remove", "path": "/metadata/labels/team"})), DENIED),
-            (maps.patch("theirs", labelled("a")), DENIED),
-            (maps.apply("theirs", labelled("a")).options(json!({"force": true})), DENIED),
+            (maps.patch("theirs", labelled("team", "a")), DENIED),
+            (maps.apply("theirs", labelled("team", "a")).options(json!({"force": true})), DENIED),
             (maps.delete("theirs"), DENIED),
-            (maps.apply("applied", labelled("a")), OK),
+            (maps.apply("applied", labelled("team", "a")), OK),
             // Leaving a label out of an apply removes it.
-            (maps.apply("applied", data()), DENIED),
+            (maps.apply("applied", data("written", "yes")), DENIED),
             (maps.delete("applied"), OK),
             (maps.list(), OK),
         ])
@@ -220,14 +214,14 @@ async fn owned_limits_writes_to_what_the_reconciled_object_owns() {
     rig.expect([
         (maps.create("ours", ours.clone()), OK),
         (maps.apply("applied", ours.clone()), OK),
-        (maps.patch("ours", data()), OK),
+        (maps.patch("ours", data("written", "yes")), OK),
         (maps.get("theirs"), OK),
         (maps.create("orphan", json!({})), DENIED),
         (maps.create("foreign", other.clone()), DENIED),
         (maps.create("stale", namesake), DENIED),
         (maps.patch("ours", other), DENIED),
-        (maps.apply("applied", data()), DENIED),
-        (maps.patch("theirs", data()), DENIED),
+        (maps.apply("applied", data("written", "yes")), DENIED),
+        (maps.patch("theirs", data("written", "yes")), DENIED),
         (maps.patch("theirs", ours), DENIED),
         (maps.delete("theirs"), DENIED),
         (maps.delete("ours"), OK),
@@ -249,8 +243,8 @@ async fn only_a_finalize_rule_that_names_a_finalizer_can_change_it() {
     rig.expect([
         (maps.finalize("guarded", MINE, true), OK),
         (maps.finalize("guarded", THEIRS, false), DENIED),
-        (maps.patch("guarded", data()), DENIED),
-        (maps.patch("writable", data()), OK),
+        (maps.patch("guarded", data("written", "yes")), DENIED),
+        (maps.patch("writable", data("written", "yes")), OK),
         (maps.finalize("writable", MINE, true), DENIED),
         (maps.patch("writable", finalizers(&[])), DENIED),
         (maps.apply("writable", finalizers(&[MINE])), DENIED),

@@ -17,10 +17,6 @@ async fn writer_of_config_maps() -> Rig {
     .await
 }
 
-fn data(value: &str) -> Value {
-    json!({"data": {"value": value}})
-}
-
 #[tokio::test]
 async fn a_plugin_reads_its_own_writes() {
     let rig = writer_of_config_maps().await;
@@ -30,11 +26,11 @@ async fn a_plugin_reads_its_own_writes() {
     for _ in 0..10 {
         let [_, created, _, listed, _, new_index, old_index, _, _, emptied] = rig
             .expect([
-                (maps.create("a", data("1")), OK),
+                (maps.create("a", data("value", "1")), OK),
                 (maps.get("a"), OK),
-                (maps.patch("a", data("2")), OK),
+                (maps.patch("a", data("value", "2")), OK),
                 (maps.list(), OK),
-                (maps.apply("a", data("3")).options(json!({"force": true})), OK),
+                (maps.apply("a", data("value", "3")).options(json!({"force": true})), OK),
                 (indexed("3"), OK),
                 (indexed("2"), OK),
                 (maps.delete("a"), OK),
@@ -53,7 +49,7 @@ async fn cached_and_live_lists_filter_alike() {
     let rig = writer_of_config_maps().await;
     let (stored, maps) = rig.kind(CONFIG_MAPS);
     for (name, tier, value) in [("c", "web", "x"), ("a", "web", "y"), ("b", "db", "x")] {
-        stored.create(name, merge(data(value), json!({"metadata": {"labels": {"tier": tier}}}))).await;
+        stored.create(name, merge(data("value", value), json!({"metadata": {"labels": {"tier": tier}}}))).await;
     }
     rig.values([maps.wait_for("b")]).await;
     for live in [false, true] {
@@ -79,10 +75,10 @@ async fn cached_and_live_lists_filter_alike() {
 async fn apply_uses_the_plugins_field_manager_and_takes_a_field_only_by_force() {
     let rig = writer_of_config_maps().await;
     let (stored, maps) = rig.kind(CONFIG_MAPS);
-    stored.apply("shared", data("theirs")).await;
+    stored.apply("shared", data("value", "theirs")).await;
     rig.expect([
-        (maps.apply("shared", data("ours")), "Conflict"),
-        (maps.apply("shared", data("ours")).options(json!({"force": true})), OK),
+        (maps.apply("shared", data("value", "ours")), "Conflict"),
+        (maps.apply("shared", data("value", "ours")).options(json!({"force": true})), OK),
         (maps.apply("shared", json!({"data": {"more": "x"}})).options(json!({"managerSuffix": "extra"})), OK),
     ])
     .await;
@@ -101,7 +97,7 @@ async fn a_failed_call_has_a_reason_that_a_plugin_can_act_on() {
         .expect([
             (maps.create("a", json!({})), OK),
             (maps.create("a", json!({})), "AlreadyExists"),
-            (maps.patch("absent", data("1")), "NotFound"),
+            (maps.patch("absent", data("value", "1")), "NotFound"),
             (maps.delete("absent"), "NotFound"),
             (maps.patch("a", json!({"metadata": {"resourceVersion": "1"}})), "Conflict"),
             (maps.create("Not_A_Name", json!({})), "Invalid"),
@@ -150,7 +146,7 @@ async fn delete_honours_preconditions_and_propagation() {
     let rig = writer_of_config_maps().await;
     let (stored, maps) = rig.kind(CONFIG_MAPS);
     let old = stored.create("pinned", json!({})).await["metadata"].take();
-    let new = stored.patch("pinned", data("changed")).await["metadata"].take();
+    let new = stored.patch("pinned", data("value", "changed")).await["metadata"].take();
     stored.create("parent", json!({})).await;
     rig.expect([
         (maps.delete("pinned").options(json!({"uid": "another"})), "Conflict"),

@@ -5,8 +5,6 @@ use crate::support::probe::{DENIED, OK, Probe, Rig};
 use crate::support::*;
 use std::path::Path;
 use std::process::Command;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
 /// All of the host's, and the two that a test's plugin reports.
 const FAMILIES: [&str; 21] = [
@@ -40,30 +38,6 @@ fn command(kubeconfig: &Path) -> Command {
     command
 }
 
-/// The status and body that the host's `probes` or `metrics` server gives.
-async fn get(host: &Host, server: &str, path: &str) -> (u16, String) {
-    let serving = host.log.wait_for(&line(&format!("serving {server}"))).await;
-    let mut stream = TcpStream::connect(text(&serving["address"])).await.unwrap();
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).await.unwrap();
-    let (head, body) = response.split_once("\r\n\r\n").unwrap();
-    (head.split(' ').nth(1).unwrap().parse().unwrap(), body.to_owned())
-}
-
-/// The text of `/metrics`, once it has all these lines.
-pub async fn metrics_with(host: &Host, lines: &[&str]) -> String {
-    eventually(async || {
-        let (status, body) = get(host, "metrics", "/metrics").await;
-        assert_eq!(status, 200, "{body}");
-        match lines.iter().find(|wanted| !body.lines().any(|line| line == **wanted)) {
-            Some(missing) => Err(format!("{missing} is not in:\n{body}")),
-            None => Ok(body),
-        }
-    })
-    .await
-}
-
 #[tokio::test]
 async fn a_host_that_cannot_read_its_plugins_is_alive_but_not_ready() {
     let cluster = Cluster::shared().await;
@@ -74,9 +48,9 @@ async fn a_host_that_cannot_read_its_plugins_is_alive_but_not_ready() {
     let host = Host::spawn_command(&mut command(&folder.write("kubeconfig", kubeconfig.to_string())), folder);
     host.log.wait_for(&line("cannot watch Plugins")).await;
 
-    assert_eq!(get(&host, "probes", "/healthz").await.0, 200);
-    assert_eq!(get(&host, "probes", "/readyz").await.0, 503);
-    assert_eq!(get(&host, "probes", "/metrics").await.0, 404);
+    assert_eq!(host.get("probes", "/healthz").await.0, 200);
+    assert_eq!(host.get("probes", "/readyz").await.0, 503);
+    assert_eq!(host.get("probes", "/metrics").await.0, 404);
 }
 
 #[tokio::test]
@@ -91,8 +65,8 @@ async fn a_standby_is_ready_even_with_a_broken_plugin_and_only_the_leader_report
         let host = Host::spawn_command(command.arg("-f").arg(folder.path()), folder);
         host.log.wait_for(&line(awaited)).await;
 
-        assert_eq!(get(&host, "probes", "/readyz").await, (200, "ok\n".into()));
-        metrics_with(&host, &[&format!(r#"leader_election_master_status{{name="oarlock"}} {leads}"#)]).await;
+        assert_eq!(host.get("probes", "/readyz").await, (200, "ok\n".into()));
+        host.metrics_with(&[&format!(r#"leader_election_master_status{{name="oarlock"}} {leads}"#)]).await;
         hosts.push(host);
     }
 }
@@ -130,7 +104,7 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
         r#"oarlock_traps_total{controller="probe"} 0"#,
         r#"oarlock_swaps_total{controller="probe"} 0"#,
     ];
-    let body = metrics_with(&rig.host, &wanted).await;
+    let body = rig.host.metrics_with(&wanted).await;
     assert_eq!(value_of(&body, "oarlock_watch_objects{"), 2.0);
     assert!(value_of(&body, "oarlock_watch_silence_seconds{") > 0.0);
 
@@ -140,7 +114,7 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
 
     // A swap keeps the counts.
     rig.host.swap(&rig.probe.clone().describe(json!({"version": "2"}))).await;
-    let body = metrics_with(&rig.host, &[wanted[1], r#"oarlock_swaps_total{controller="probe"} 1"#]).await;
+    let body = rig.host.metrics_with(&[wanted[1], r#"oarlock_swaps_total{controller="probe"} 1"#]).await;
     for series in ["oarlock_traps_total{", "controller_runtime_reconcile_errors_total{", "workqueue_retries_total{"] {
         assert!(value_of(&body, series) >= 1.0, "{series} in:\n{body}");
     }
@@ -150,7 +124,7 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
 
     rig.host.folder.remove("probe.json");
     eventually(async || {
-        let (_, body) = get(&rig.host, "metrics", "/metrics").await;
+        let (_, body) = rig.host.get("metrics", "/metrics").await;
         if body.contains("probe") { Err(format!("the removed plugin is still in:\n{body}")) } else { Ok(()) }
     })
     .await;

@@ -85,25 +85,13 @@ impl<H> Shop<H> {
 impl Shop {
     async fn open() -> Self {
         let Shop { cluster, namespace, deployment, replica_set, .. } = Shop::stock().await;
-        let host = Host::start_with_roles(&cluster, &[&printed_plugin(&namespace)]).await;
+        let host = Host::start_with_roles(&cluster, &[&controller(&namespace)]).await;
         Self { cluster, namespace, deployment, replica_set, host }
-    }
-
-    fn assert_no_failures(&self) {
-        self.host.assert_nothing_was_forbidden();
-        for message in ["call denied", "reconcile failed"] {
-            assert_eq!(self.host.log.all(&line(message)), [Value::Null; 0]);
-        }
     }
 }
 
-fn printed_plugin(namespace: &str) -> Value {
-    let module = dist("plugins/pod-secret.wasm");
-    let document = stdout_of(oarlock("inspect").arg(&module).args(["-o", "plugin"]));
-    let mut plugin: Value = serde_saphyr::from_str(&document).unwrap();
-    plugin["spec"]["module"] = json!({"file": module});
-    plugin["spec"]["namespaces"] = json!([namespace]);
-    plugin
+fn controller(namespace: &str) -> Value {
+    merge(printed_plugin(&dist("plugins/pod-secret.wasm"), json!({})), json!({"spec": {"namespaces": [namespace]}}))
 }
 
 fn containers() -> Value {
@@ -150,7 +138,7 @@ async fn the_node_secret_follows_the_nodes_labels_and_is_repaired() {
     shop.cluster.global(NODES).patch(&node, json!({"metadata": {"labels": labels}})).await;
     let secret = secrets.wait_for("node", |secret| values(secret)["NODE_CLASS"] == "kiosk").await;
     assert_eq!(values(&secret).get("NODE_LANE"), None);
-    shop.assert_no_failures();
+    shop.host.assert_no_failures();
     assert!(!shop.host.log.mentions("lane-0042") && !shop.host.log.mentions(&BASE64_STANDARD.encode("lane-0042")));
 }
 
@@ -176,7 +164,7 @@ async fn the_user_belongs_to_the_deployment_and_is_repaired() {
     users.wait_for(name, |user| user["spec"] == spec).await;
     users.delete(name).await;
     users.wait_for(name, |user| user["spec"] == spec).await;
-    shop.assert_no_failures();
+    shop.host.assert_no_failures();
 }
 
 #[tokio::test]
@@ -188,7 +176,7 @@ async fn replicas_on_one_node_share_a_secret_and_a_user() {
     let secret = shop.api(SECRETS).wait_for("node", |secret| owner_names(secret).len() == 5).await;
     assert_eq!(values(&secret)["NODE_ROLE"], "controlplane");
     assert_eq!(shop.only_user().await["spec"]["serverRef"]["name"], "couchdb");
-    shop.assert_no_failures();
+    shop.host.assert_no_failures();
 }
 
 #[tokio::test]
@@ -210,7 +198,7 @@ async fn the_first_live_claim_holds_until_its_pod_terminates() {
     let secret = shop.api(SECRETS).wait_for("node", |secret| values(secret)["NODE_NAME"] == second).await;
     assert_eq!(owner_names(&secret), ["b"]);
     shop.api(USERS).wait_for(name_of(&user), |user| user["spec"]["user"]["secret"]["name"] == "other").await;
-    shop.assert_no_failures();
+    shop.host.assert_no_failures();
 }
 
 #[tokio::test]
@@ -246,7 +234,7 @@ async fn bad_requests_get_warnings_and_nothing_is_written() {
         assert!(shop.warning(pod, reason).await.contains(cause), "{reason}");
     }
     assert_eq!((shop.api(SECRETS).list().await, shop.api(USERS).list().await), (vec![], vec![]));
-    shop.assert_no_failures();
+    shop.host.assert_no_failures();
 }
 
 #[tokio::test]
@@ -281,8 +269,8 @@ async fn what_is_already_right_is_not_written_again() {
     shop.only_user().await;
     shop.host.log.wait_for_many(2, &line("write sent")).await;
 
-    shop.host = Host::start_with_roles(&shop.cluster, &[&printed_plugin(&shop.namespace)]).await;
+    shop.host = Host::start_with_roles(&shop.cluster, &[&controller(&shop.namespace)]).await;
     shop.host.log.wait_for(&line("reconcile finished").object(&shop.namespace, "a")).await;
     assert_eq!(shop.host.log.all(&line("write sent")), [Value::Null; 0]);
-    shop.assert_no_failures();
+    shop.host.assert_no_failures();
 }

@@ -4,10 +4,6 @@ use crate::support::kind::CONFIG_MAPS;
 use crate::support::probe::{Rig, reports};
 use crate::support::*;
 
-fn labelled(key: &str, value: &str) -> Value {
-    json!({"metadata": {"labels": {key: value}}})
-}
-
 #[tokio::test]
 async fn requeues_and_errors_repeat_but_a_permanent_error_waits_for_a_change() {
     let unused = merge(CONFIG_MAPS.rule(&["get"]), json!({"optional": true}));

@@ -57,12 +57,8 @@ async fn neighbour_converges(rig: &Rig, value: &str) {
     rig.kind(SECRETS).0.wait_for("pulse", |copy| copy["metadata"]["labels"]["value"] == value).await;
 }
 
-fn labelled(team: &str) -> Value {
-    json!({"metadata": {"labels": {"team": team}}})
-}
-
 fn pod() -> Value {
-    json!({"spec": {"containers": [{"name": "c", "image": "i"}]}})
+    json!({"spec": pod_spec()})
 }
 
 async fn odd_names(rig: &Rig) {
@@ -93,7 +89,7 @@ async fn odd_names(rig: &Rig) {
 
 async fn bodies_that_differ_from_their_call(rig: &Rig) {
     let (stored, maps) = rig.kind(CONFIG_MAPS);
-    let ours = |fields| merge(labelled("a"), fields);
+    let ours = |fields| merge(labelled("team", "a"), fields);
     let text = "a\u{85}b\u{2028} c\u{7f}\u{ffff}\u{1f6a3}";
     rig.primaries.patch(DRIVER, json!({"metadata": {"annotations": {"text": text}}})).await;
     rig.expect([
@@ -112,7 +108,7 @@ async fn bodies_that_differ_from_their_call(rig: &Rig) {
 
 async fn other_spellings_of_metadata(rig: &Rig) {
     let (stored, maps) = rig.kind(CONFIG_MAPS);
-    stored.create("spelt", merge(labelled("a"), json!({"metadata": {"finalizers": [THEIRS]}}))).await;
+    stored.create("spelt", merge(labelled("team", "a"), json!({"metadata": {"finalizers": [THEIRS]}}))).await;
     let strategic = |patch| maps.patch("spelt", patch).options(json!({"patchType": "strategic"}));
     let moved = json!({"labels": {"team": "b"}, "finalizers": null});
     rig.expect([
@@ -156,7 +152,7 @@ async fn finalizers_and_field_managers(rig: &Rig) {
     stored.create("held", held.clone()).await;
     // Like a finalizer that admission adds, this one now has no manager. Whoever applies it could then drop it.
     stored.patch("held", json!({"metadata": {"managedFields": [{}]}})).await;
-    stored.apply("managed", merge(pod(), labelled("a"))).await;
+    stored.apply("managed", merge(pod(), labelled("team", "a"))).await;
     let strategic = |patch| pods.patch("managed", patch).options(json!({"patchType": "strategic"}));
     let as_another = json!({"managerSuffix": "../../test&fieldManager=test&force=true"});
     rig.expect([
@@ -164,7 +160,7 @@ async fn finalizers_and_field_managers(rig: &Rig) {
         (pods.patch("managed", json!({"metadata": {"managedFields": [{}]}})), DENIED),
         (pods.json_patch("managed", json!({"op": "remove", "path": "/metadata/managedFields/0"})), DENIED),
         (strategic(json!({"metadata": {"$deleteFromPrimitiveList/managedFields": [{}]}})), DENIED),
-        (pods.apply("managed", labelled("b")).options(as_another), "Conflict"),
+        (pods.apply("managed", labelled("team", "b")).options(as_another), "Conflict"),
     ])
     .await;
     let metadata = &stored.get("managed").await.unwrap()["metadata"];
@@ -177,7 +173,7 @@ async fn a_shared_watch(rig: &Rig) {
         rig.primaries.create(name, json!({})).await;
         rig.settle().await;
         let fields = json!({"metadata": {"labels": {"for": name}}, "data": {"value": "indexed"}});
-        stored.create(name, merge(labelled(team), fields)).await;
+        stored.create(name, merge(labelled("team", team), fields)).await;
     }
     let reconciles = |name| rig.line("reconcile finished", name).plugin("probe");
     rig.host.log.wait_for_many(2, &reconciles("shown")).await;

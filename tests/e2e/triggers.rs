@@ -51,10 +51,6 @@ fn target(name: &str) -> Value {
     json!({"metadata": {"labels": {"target": name}}})
 }
 
-fn data(key: &str, value: &str) -> Value {
-    json!({"data": {key: value}})
-}
-
 #[tokio::test]
 async fn an_owner_trigger_reaches_the_old_and_the_new_owner() {
     for only_controller in [false, true] {

@@ -7,11 +7,11 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import oarlock
-from oarlock import Api, Fill, Identity, Kind, KubeRule, Reason, Tls, Trigger, Watch, etcd, http, metrics, pki, secrets
+from oarlock import Api, Fill, Identity, Kind, KubeRule, Reason, Tls, Trigger, Watch, etcd, http, pki, secrets
 
 MAPS, SECRETS, ACCOUNTS = Kind("v1", "configmaps"), Kind("v1", "secrets"), Kind("v1", "serviceaccounts")
 FINALIZER = "example.com/hold"
@@ -32,7 +32,7 @@ def describe(config):
         Watch(MAPS, label_selector="job", on_change_of=["/data"]),
         watches=[
             Watch(ACCOUNTS, metadata_only=True, trigger=Trigger("map")),
-            Watch(MAPS, label_selector="input", trigger=Trigger("index", path="/data/input")),
+            Watch(MAPS, label_selector="input", names=["source"], trigger=Trigger("index", path="/data/input")),
             Watch(MAPS, label_selector="for", trigger=Trigger("label", key="for")),
         ],
         needs=[
@@ -143,8 +143,8 @@ def reconcile(job, cx):
             use_pki_and_render(cx)
             use_etcd(cx, ca)
             use_http(cx, ca)
-            metrics.count("python_calls", 2, kind="all")
-            metrics.gauge("python_level", 3, kind="all")
+            oarlock.telemetry.count("python_calls", 2, kind="all")
+            oarlock.telemetry.gauge("python_level", 1.5, kind="all")
             raise oarlock.PermanentError("every call worked")
         case "raise":
             log.warning("drew %s %s %s %s", random.random(), tokens.token_hex(), uuid.uuid4(), datetime.now(UTC))
@@ -157,7 +157,7 @@ def reconcile(job, cx):
     return None
 
 
-plugin = oarlock.ControllerPlugin(
+guide = oarlock.ControllerPlugin(
     name="every-call",
     version="1",
     config=Config,
@@ -168,3 +168,17 @@ plugin = oarlock.ControllerPlugin(
         oarlock.Key(name="idle", namespace=state["metadata"]["namespace"]) for state in change.states
     ],
 )
+
+
+def beside(other):
+    """Lets one component be both, since each takes long to compile. The configuration chooses."""
+
+    def chosen(config):
+        return guide if isinstance(config, Config) else other
+
+    return replace(
+        guide,
+        config=lambda **fields: (guide if "url" in fields else other).config(**fields),
+        describe=lambda config: chosen(config).describe(config),
+        reconcile=lambda found, cx: chosen(cx.config).reconcile(found, cx),
+    )

@@ -6,6 +6,13 @@ jobs=()
 trap 'echo "failed: $BASH_COMMAND" >&2' ERR
 trap 'for job in "${jobs[@]}"; do kill -TERM -- "-$job" || true; done; tail -n 40 "$SCRATCH"/*.log >&2 || true' EXIT
 
+# Projects share a target folder. With the binary's time on each copy of the SDK, cargo builds that only once.
+mkdir "$SCRATCH/bin"
+printf '#!/usr/bin/env bash\nfind .oarlock/rust -type f -exec touch -r %q {} +\nexec %q "$@"\n' \
+    "$(command -v oarlock)" "$(command -v cargo)" >"$SCRATCH/bin/cargo"
+chmod +x "$SCRATCH/bin/cargo"
+PATH=$SCRATCH/bin:$PATH
+
 eventually() {
     local deadline=$((SECONDS + 600)) job
     until "$@"; do

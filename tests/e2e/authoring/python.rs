@@ -1,44 +1,37 @@
-//! Projects in Python, built by componentize-py.
+//! docs/python.md, and the controller and the renderer that it builds.
 
+use super::tutorials::run_extended;
 use crate::support::etcd::Etcd;
 use crate::support::https::{HttpsServer, respond};
 use crate::support::kind::{CONFIG_MAPS, EVENTS, SECRETS, SERVICE_ACCOUNTS};
 use crate::support::pki::Ca;
 use crate::support::*;
 use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-/// Makes a project and runs its own test.
-fn new_project(folder: &Folder, flags: &[&str]) -> PathBuf {
-    let mut new = Command::new(dist("oarlock"));
-    stdout_of(new.args(["new", "sample", "--lang", "python"]).args(flags).current_dir(folder.path()));
-    let project = folder.path().join("sample");
-    let tested = Command::new("python3").args(["-m", "unittest"]).current_dir(&project).output().unwrap();
-    assert_contains(&String::from_utf8_lossy(&tested.stderr), &["Ran 1 test", "\nOK"]);
-    project
-}
-
-fn build(project: &Path) -> PathBuf {
-    stdout_of(oarlock("build").current_dir(project));
-    project.join("sample.wasm")
-}
-
-fn confined(document: &str, module: &Path, namespace: &str) -> Value {
-    let spec = json!({"module": {"file": module}, "namespaces": [namespace]});
-    merge(serde_saphyr::from_str(document).unwrap(), json!({"spec": spec}))
-}
+const EVERY_CALL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/authoring/every_call.py");
 
 #[tokio::test]
-async fn a_new_controller_passes_its_test_and_keeps_a_shouted_copy() {
-    let folder = Folder::with(&[]);
-    let project = new_project(&folder, &[]);
-    let module = build(&project);
+async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
+    let extension = "from every_call import beside; plugin = beside(plugin)";
+    let folder = run_extended("python.md", &format!("cp '{EVERY_CALL}' .\necho '{extension}' >>plugin.py"));
+    let (controller, renderer) = (folder.path().join("shout"), folder.path().join("shout/script"));
+    for project in [&controller, &renderer] {
+        let tested = Command::new("python3").args(["-m", "unittest"]).current_dir(project).output().unwrap();
+        assert_contains(&String::from_utf8_lossy(&tested.stderr), &["Ran 1 test", "\nOK"]);
+    }
+    the_renderer_quotes_its_values_and_points_at_bad_input(&renderer);
+    the_controller_keeps_a_shouted_copy(&controller).await;
+    every_call_works_and_an_exception_is_retried_logged_and_replayed(&controller).await;
+}
+
+async fn the_controller_keeps_a_shouted_copy(project: &Path) {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    let document = fs::read_to_string(project.join("plugin.yaml")).unwrap();
-    let _host = Host::start(&cluster, &[&confined(&document, &module, &namespace)]).await;
+    let document = serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
+    let here = json!({"spec": {"namespaces": [namespace], "module": {"file": project.join("shout.wasm")}}});
+    let _host = Host::start(&cluster, &[&merge(document, here)]).await;
 
     let maps = cluster.api(CONFIG_MAPS, &namespace);
     let source = json!({"metadata": {"labels": {"oarlock.dev/shout": "true"}}, "data": {"text": "héllo"}});
@@ -50,11 +43,8 @@ async fn a_new_controller_passes_its_test_and_keeps_a_shouted_copy() {
     maps.wait_for("greeting-shouted", is_shouted).await;
 }
 
-#[test]
-fn a_new_renderer_passes_its_test_quotes_its_values_and_points_at_bad_input() {
-    let folder = Folder::with(&[]);
-    let project = new_project(&folder, &["--renderer"]);
-    let module = build(&project);
+fn the_renderer_quotes_its_values_and_points_at_bad_input(project: &Path) {
+    let (folder, module) = (Folder::with(&[]), project.join("script.wasm"));
     let sample: Value = serde_json::from_slice(&fs::read(project.join("input.json")).unwrap()).unwrap();
     let directory = folder.path().join("it's here");
     let render = |change: Value, config: Value| {
@@ -83,19 +73,7 @@ fn the_wrapper_passes_its_unit_tests() {
     stdout_of(Command::new("python3").args(["-B", "-m", "unittest", "test_oarlock"]).current_dir(folder));
 }
 
-async fn metrics(host: &Host) -> String {
-    let serving = host.log.wait_for(&line("serving metrics")).await;
-    let mut stream = std::net::TcpStream::connect(text(&serving["address"])).unwrap();
-    stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
-    std::io::read_to_string(stream).unwrap()
-}
-
-/// One test, since each module takes long to build and compile.
-#[tokio::test]
-async fn every_wrapper_function_works_and_an_exception_is_retried_logged_and_replayed() {
-    let folder = Folder::with(&[]);
-    let project = new_project(&folder, &[]);
-    fs::write(project.join("plugin.py"), include_str!("every_call.py")).unwrap();
+async fn every_call_works_and_an_exception_is_retried_logged_and_replayed(project: &Path) {
     let ca = Ca::new("given");
     let etcd = Etcd::start(&ca, &["only"], &[]).await;
     let server = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(201, "pong")).await;
@@ -104,17 +82,13 @@ async fn every_wrapper_function_works_and_an_exception_is_retried_logged_and_rep
         "endpoint": format!("https://{}", etcd.members[0].address()),
         "peer": format!("https://{}:2390", etcd.members[0].ip),
     });
-    fs::write(project.join("plugin.yaml"), plugin("sample", "sample.wasm", json!({"config": config})).to_string())
-        .unwrap();
-    let module = build(&project);
-    let config = folder.write("config.json", config.to_string());
-    let document = stdout_of(oarlock("inspect").arg(&module).args(["-o", "plugin", "--config"]).arg(config));
+    let document = printed_plugin(&project.join("shout.wasm"), config);
 
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
     let renderer = plugin("cloud-config", dist("plugins/cloud-config.wasm"), json!({}));
-    let plugins = Folder::with(&[&confined(&document, &module, &namespace), &renderer]);
-    let recordings = folder.path().join("recordings");
+    let plugins = Folder::with(&[&merge(document, json!({"spec": {"namespaces": [namespace]}})), &renderer]);
+    let recordings = project.join("recordings");
     let flags = ["--metrics-bind-address=127.0.0.1:0", "--record-secrets", "--record", recordings.to_str().unwrap()];
     let host = Host::spawn_with(cluster.kubeconfig(), plugins, flags);
     host.log.wait_for_many(2, &line("revision is running")).await;
@@ -139,10 +113,8 @@ async fn every_wrapper_function_works_and_an_exception_is_retried_logged_and_rep
     }
     let events = cluster.api(EVENTS, &namespace).list().await;
     assert!(events.iter().any(|event| event["reason"] == "Tried" && event["type"] == "Warning"), "{events:?}");
-    let metrics = metrics(&host).await;
-    for (name, value) in [("oarlock_plugin_python_calls_total{", "} 2"), ("oarlock_plugin_python_level{", "} 3")] {
-        assert!(metrics.lines().any(|line| line.starts_with(name) && line.contains(value)), "{metrics}");
-    }
+    let counter = r#"oarlock_plugin_python_calls_total{controller="every-call",kind="all"} 2"#;
+    host.metrics_with(&[counter, r#"oarlock_plugin_python_level{controller="every-call",kind="all"} 1.5"#]).await;
 
     maps.delete("everything").await;
     start("idle").await;
@@ -170,7 +142,7 @@ async fn every_wrapper_function_works_and_an_exception_is_retried_logged_and_rep
     assert!(first.split(' ').zip(second.split(' ')).skip(1).take(3).all(|(a, b)| a != b), "{first}\n{second}");
     let traceback =
         host.log.wait_for(&Line::default().containing("message", "Traceback").object(&namespace, "raise")).await;
-    assert_contains(text(&traceback["message"]), &["plugin.py\", line", "in reconcile", "KeyError: 'missing'"]);
+    assert_contains(text(&traceback["message"]), &["every_call.py\", line", "in reconcile", "KeyError: 'missing'"]);
     let recorded = host.log.wait_for(&about("reconcile recorded", "raise")).await;
     drop(host);
     let story = stdout_of(oarlock("replay").arg(text(&recorded["path"])));

@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 const PRELUDE: &str = include_str!("prelude.sh");
 
-/// Runs a bash script, which must succeed, in a folder that holds only links to `dist/` and `plugins/`.
-pub fn run_script(script: &str) {
+/// Runs a bash script, which must succeed, in a new folder that holds only links to `dist/` and `plugins/`.
+pub fn run_script(script: &str) -> Folder {
     let (folder, scratch) = (Folder::with(&[]), Folder::with(&[]));
     let (dist, shared) = (dist(""), Path::new(env!("CARGO_TARGET_TMPDIR")));
     for name in ["dist", "plugins"] {
@@ -24,10 +24,14 @@ pub fn run_script(script: &str) {
         .env("KUBECONFIG", scratch.path().join("no-cluster"))
         .env("KUBECACHEDIR", scratch.path().join("kube-cache"))
         .env("CARGO_TARGET_DIR", shared.join("projects"))
+        .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
+        .env("CARGO_INCREMENTAL", "0")
         .env("OARLOCK_CACHE_DIR", shared.join("compile-cache"))
         .stdin(Stdio::null())
         .output()
         .unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(output.status.success(), "{stdout}\n{stderr}");
+    folder
 }

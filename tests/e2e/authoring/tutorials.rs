@@ -2,9 +2,18 @@
 //! `# keeps running` puts it in the background, `# exits with N` expects that, and `# prints TEXT` looks for the text.
 
 use super::shell::run_script;
+use crate::support::Folder;
 use std::path::Path;
 
-fn run(page: &str) {
+/// Runs a page with more commands before its first build. A Python or TypeScript module takes so long to build and
+/// compile that the page's own must serve the other tests too.
+pub fn run_extended(page: &str, commands: &str) -> Folder {
+    let script = script(page);
+    let (before, after) = script.split_at(script.find("oarlock build").unwrap());
+    run_script(&format!("{before}{commands}\n{after}"))
+}
+
+fn script(page: &str) -> String {
     let text =
         std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("docs").join(page)).unwrap();
     let (mut script, mut indent) = (String::new(), None);
@@ -17,7 +26,7 @@ fn run(page: &str) {
         }
     }
     assert!(script.contains("oarlock "), "{page} has no commands");
-    run_script(&script);
+    script
 }
 
 fn translate(line: &str) -> String {
@@ -37,16 +46,15 @@ macro_rules! pages {
     ($($test:ident: $page:literal,)*) => {$(
         #[test]
         fn $test() {
-            run($page);
+            run_script(&script($page));
         }
     )*};
 }
 
+// python.rs and typescript.rs run their own pages.
 pages! {
     getting_started_works_as_written: "getting-started.md",
     writing_a_plugin_works_as_written: "writing-a-plugin.md",
     renderers_works_as_written: "renderers.md",
     debugging_works_as_written: "debugging.md",
-    python_works_as_written: "python.md",
-    typescript_works_as_written: "typescript.md",
 }

@@ -1,6 +1,6 @@
-//! TypeScript projects, and every function of their wrapper against the real host.
+//! docs/typescript.md, the controller that it builds, and a new renderer.
 
-use crate::observability::metrics_with;
+use super::tutorials::run_extended;
 use crate::support::etcd::Etcd;
 use crate::support::https::{HttpsServer, respond};
 use crate::support::kind::{CONFIG_MAPS, EVENTS, SECRETS, SERVICE_ACCOUNTS};
@@ -8,64 +8,42 @@ use crate::support::pki::Ca;
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const TOUR: &str = include_str!("../../../plugins/typescript/tests/tour.ts");
-const NATIVE_TESTS: &str = include_str!("../../../plugins/typescript/tests/native.test.ts");
-
-struct Project {
-    name: &'static str,
-    parent: Folder,
-}
-
-impl Project {
-    fn new(name: &'static str, flags: &[&str]) -> Self {
-        let parent = Folder::with(&[]);
-        let mut new = Command::new(dist("oarlock"));
-        stdout_of(new.args(["new", name, "--lang", "typescript"]).args(flags).current_dir(parent.path()));
-        Self { name, parent }
-    }
-
-    fn path(&self, file: &str) -> PathBuf {
-        self.parent.path().join(self.name).join(file)
-    }
-
-    fn module(&self) -> PathBuf {
-        self.path(&format!("{}.wasm", self.name))
-    }
-
-    fn build(&self) -> Command {
-        let mut command = Command::new(dist("oarlock"));
-        command.arg("build").current_dir(self.path(""));
-        command.env("OARLOCK_CACHE_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/compile-cache"));
-        command
-    }
-
-    fn build_and_pass(&self, tests: usize) {
-        stdout_of(&mut self.build());
-        let report = stdout_of(Command::new("npm").arg("test").current_dir(self.path("")));
-        assert_contains(&report, &[&format!("pass {tests}")]);
-    }
-
-    /// A Plugin that is granted just what the module needs.
-    fn plugin(&self, namespace: &str, config: Value) -> Value {
-        let file = self.parent.write("config.json", config.to_string());
-        let description = stdout_of(oarlock("inspect").arg(self.module()).args(["-o", "json", "--config"]).arg(file));
-        let grants = &serde_json::from_str::<Value>(&description).unwrap()["needs"];
-        plugin(self.name, self.module(), json!({"namespaces": [namespace], "config": config, "grants": grants}))
-    }
-}
+const ADD_TOUR: &str = r#"
+cp ../plugins/typescript/tests/* src
+mv src/index.ts src/shouter.ts
+echo 'import it from "./shouter.ts"; import { beside } from "./tour.ts"; export default beside(it);' >src/index.ts
+"#;
 
 #[tokio::test]
-async fn a_new_controller_reconciles_and_a_type_error_fails_its_build() {
-    let project = Project::new("shouter", &[]);
-    fs::write(project.path("src/native.test.ts"), NATIVE_TESTS).unwrap();
-    project.build_and_pass(4);
+async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
+    let folder = run_extended("typescript.md", ADD_TOUR);
+    let (controller, renderer) = (folder.path().join("shouter"), folder.path().join("script"));
+    assert_passes(&controller, 6);
+    check_shouting(&controller).await;
+    check_type_error(&controller);
+
+    let new = ["new", "script", "--renderer", "--lang", "typescript"];
+    stdout_of(Command::new(dist("oarlock")).args(new).current_dir(folder.path()));
+    // This saves most of an install.
+    fs::rename(controller.join("node_modules"), renderer.join("node_modules")).unwrap();
+    stdout_of(oarlock("build").arg(&renderer));
+    assert_passes(&renderer, 1);
+    check_offline_rendering(&renderer);
+    check_tour(&controller, &renderer).await;
+}
+
+fn assert_passes(project: &Path, tests: usize) {
+    assert_contains(&stdout_of(Command::new("npm").arg("test").current_dir(project)), &[&format!("pass {tests}")]);
+}
+
+async fn check_shouting(project: &Path) {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    let document = serde_saphyr::from_str(&fs::read_to_string(project.path("plugin.yaml")).unwrap()).unwrap();
-    let here = json!({"spec": {"namespaces": [namespace], "module": {"file": project.module()}}});
+    let document = serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
+    let here = json!({"spec": {"namespaces": [namespace], "module": {"file": project.join("shouter.wasm")}}});
     let _host = Host::start(&cluster, &[&merge(document, here)]).await;
 
     let maps = cluster.api(CONFIG_MAPS, &namespace);
@@ -75,31 +53,16 @@ async fn a_new_controller_reconciles_and_a_type_error_fails_its_build() {
     assert_eq!(copy["metadata"]["ownerReferences"][0]["uid"], source["metadata"]["uid"]);
     maps.delete("greeting-shouted").await;
     maps.wait_for("greeting-shouted", |again| again["metadata"]["uid"] != copy["metadata"]["uid"]).await;
+}
 
-    fs::write(project.path("src/wrong.ts"), "export const count: number = 'one';").unwrap();
-    let output = project.build().output().unwrap();
+fn check_type_error(project: &Path) {
+    fs::write(project.join("src/wrong.ts"), "export const count: number = 'one';").unwrap();
+    let output = oarlock("build").arg(project).output().unwrap();
     assert!(!output.status.success());
     assert_contains(&String::from_utf8_lossy(&output.stderr), &["src/wrong.ts", "TS2322"]);
 }
 
-/// One test, since each component is slow to build, and the tour calls the renderer.
-#[tokio::test]
-async fn a_new_renderer_renders_every_wrapper_function_works_and_a_failure_replays() {
-    let script = Project::new("script", &["--renderer"]);
-    script.build_and_pass(1);
-    check_offline_rendering(&script);
-
-    let tour = Project::new("tour", &[]);
-    fs::rename(script.path("node_modules"), tour.path("node_modules")).unwrap();
-    fs::write(tour.path("src/index.ts"), TOUR).unwrap();
-    // A build only asks for the description, so nothing is sent to these.
-    let config = json!({"etcd": "https://127.0.0.1:1", "web": "https://127.0.0.1:1"});
-    fs::write(tour.path("plugin.yaml"), plugin("tour", "tour.wasm", json!({"config": config})).to_string()).unwrap();
-    stdout_of(&mut tour.build());
-    check_tour(&tour, &script).await;
-}
-
-async fn check_tour(tour: &Project, script: &Project) {
+async fn check_tour(tour: &Path, script: &Path) {
     let (cluster, ca) = (Cluster::shared().await, Ca::new("tour"));
     let namespace = cluster.namespace().await;
     let etcd = Etcd::start(&ca, &["only"], &[]).await;
@@ -111,8 +74,10 @@ async fn check_tour(tour: &Project, script: &Project) {
 
     let url = |address| format!("https://{address}");
     let config = json!({"etcd": url(etcd.members[0].address()), "web": url(web.address)});
-    let renderer = plugin("script", script.module(), json!({"config": {}, "grants": {}}));
-    let (folder, recordings) = (Folder::with(&[&renderer, &tour.plugin(&namespace, config)]), tour.path("recordings"));
+    let renderer = plugin("script", script.join("script.wasm"), json!({"config": {}, "grants": {}}));
+    let here = json!({"metadata": {"name": "tour"}, "spec": {"namespaces": [namespace]}});
+    let controller = merge(printed_plugin(&tour.join("shouter.wasm"), config), here);
+    let (folder, recordings) = (Folder::with(&[&renderer, &controller]), tour.join("recordings"));
     let flags = ["--metrics-bind-address=127.0.0.1:0", "--record-secrets", "--record", recordings.to_str().unwrap()];
     let host = Host::spawn_with(cluster.kubeconfig(), folder, flags);
     host.log.wait_for_many(2, &line("revision is running")).await;
@@ -122,17 +87,23 @@ async fn check_tour(tour: &Project, script: &Project) {
     check_failures(&cluster, &namespace, &host).await;
 }
 
-fn check_offline_rendering(project: &Project) {
+fn check_offline_rendering(project: &Path) {
     let render = |input: PathBuf| {
         let mut command = oarlock("render");
-        command.arg(project.module()).arg("--input").arg(input).arg("--config").arg(project.path("config.yaml"));
+        command
+            .arg(project.join("script.wasm"))
+            .arg("--input")
+            .arg(input)
+            .arg("--config")
+            .arg(project.join("config.yaml"));
         command
     };
-    let script = stdout_of(&mut render(project.path("input.json")));
+    let script = stdout_of(&mut render(project.join("input.json")));
     assert_contains(&script, &["etcdadm init --certs-dir '/etc/etcd/pki' --version '3.5.21'"]);
     stdout_of(Command::new("sh").args(["-n", "-c", &script]));
 
-    let input = project.parent.write("input.json", r#"{"version": "etcdadm.oarlock.dev/v1", "role": "init"}"#);
+    let folder = Folder::with(&[]);
+    let input = folder.write("input.json", r#"{"version": "etcdadm.oarlock.dev/v1", "role": "init"}"#);
     let refusal = render(input).output().unwrap();
     assert!(!refusal.status.success());
     assert_contains(&String::from_utf8_lossy(&refusal.stderr), &["InvalidInput", "/ca/certificate"]);
@@ -143,6 +114,7 @@ async fn check_capabilities(cluster: &Cluster, namespace: &str, host: &Host) {
     let report = cluster.api(CONFIG_MAPS, namespace).wait_for("report", |_| true).await;
     let expected = json!({
         "kube": [{"a": "1", "b": "2", "c": "3"}, ["oarlock.dev/tour"], ["note"], "AlreadyExists", true],
+        "status": "NotFound",
         "etcd": [[0, 255], [true, false], ["é"], true, [true, false], "FailedPrecondition", ["only"]],
         "secrets": [4, "hi", "Denied"],
         "pki": [["CN=root", true], ["CN=leaf", false], ["CN=tour", true]],
@@ -160,7 +132,7 @@ async fn check_capabilities(cluster: &Cluster, namespace: &str, host: &Host) {
     }
     host.log.wait_for(&line("almost there").with("level", "DEBUG")).await;
     let counter = r#"oarlock_plugin_tours_total{by="foot",controller="tour"} 2"#;
-    metrics_with(host, &[counter, r#"oarlock_plugin_distance{controller="tour"} 1.5"#]).await;
+    host.metrics_with(&[counter, r#"oarlock_plugin_distance{controller="tour"} 1.5"#]).await;
 }
 
 async fn check_triggers(cluster: &Cluster, namespace: &str, host: &Host) {
@@ -179,7 +151,7 @@ async fn check_triggers(cluster: &Cluster, namespace: &str, host: &Host) {
 
 async fn check_failures(cluster: &Cluster, namespace: &str, host: &Host) {
     let accounts = cluster.api(SERVICE_ACCOUNTS, namespace);
-    for (name, error, permanent) in [("hopeless", "no use", true), ("broken", "unlucky", false)] {
+    for (name, error, permanent) in [("hopeless", "no use \u{fffd}", true), ("broken", "unlucky", false)] {
         accounts.create(name, json!({})).await;
         let failed = line("reconcile failed").object(namespace, name).containing("error", error);
         assert_eq!(host.log.wait_for(&failed).await["permanent"], permanent);

@@ -178,7 +178,7 @@ impl Demo {
 fn traces(pem: &str) -> Vec<String> {
     let der = BASE64_STANDARD.decode(pem.lines().nth(1).unwrap()).unwrap();
     let scalar = &der[7..39];
-    let mut traces = vec![scalar.iter().map(|byte| format!("{byte:02x}")).collect()];
+    let mut traces = vec![hex::encode(scalar)];
     let mut layer = vec![scalar.to_vec()];
     for _ in 0..3 {
         traces.extend(layer.iter().map(|bytes| format!("{bytes:?}").replace(['[', ']'], "")));

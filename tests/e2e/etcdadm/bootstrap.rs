@@ -49,7 +49,7 @@ async fn of_ten_configs_made_at_once_one_inits_and_all_share_one_ca() {
         assert_eq!(file_in(&data, "/etc/etcd/pki/ca.key"), key);
     }
     site.api(CONFIG_MAPS).wait_until_gone(LOCK).await;
-    assert_no_failures(&host);
+    host.assert_no_failures();
     site.assert_nothing_leaked(host, &["etcdadm init", "etcdadm join"]).await;
 }
 
@@ -108,7 +108,7 @@ async fn the_lock_passes_on_when_its_holder_is_deleted() {
     assert_eq!(file_in(&second, "/etc/etcd/pki/ca.key"), file_in(&first, "/etc/etcd/pki/ca.key"));
     let lock = site.api(CONFIG_MAPS).get(LOCK).await.unwrap();
     assert_contains(text(&lock["data"]["lock-information"]), &["b-machine"]);
-    assert_no_failures(&host);
+    host.assert_no_failures();
 }
 
 /// Neither a pause nor an invalid spec is polled, so only a watch can end them.
@@ -194,5 +194,5 @@ async fn a_leftover_secret_is_replaced_unless_another_object_controls_it() {
     site.member("taken", builtin()).await;
     site.held_up("taken", "SecretConflict", "ConfigMap other").await;
     assert_eq!(site.api(SECRETS).get("taken").await, Some(taken));
-    assert_no_failures(&host);
+    host.assert_no_failures();
 }

@@ -162,12 +162,8 @@ fn crd(kind: Kind, versions: &[&str]) -> Value {
     })
 }
 
-/// The Plugin that `oarlock inspect` prints for a shipped module.
 fn shipped(name: &str, config: Value) -> Value {
-    let (module, folder) = (dist(&format!("plugins/{name}.wasm")), Folder::with(&[]));
-    let config = folder.write("config.json", config.to_string());
-    let document = stdout_of(oarlock("inspect").arg(&module).args(["-o", "plugin", "--config"]).arg(config));
-    merge(serde_saphyr::from_str(&document).unwrap(), json!({"spec": {"module": {"file": module}}}))
+    printed_plugin(&dist(&format!("plugins/{name}.wasm")), config)
 }
 
 fn builtin() -> Value {
@@ -176,11 +172,4 @@ fn builtin() -> Value {
 
 fn is_ready(config: &Value) -> bool {
     config["status"]["ready"] == true
-}
-
-fn assert_no_failures(host: &Host) {
-    host.assert_nothing_was_forbidden();
-    for message in ["call denied", "reconcile failed"] {
-        assert_eq!(host.log.all(&line(message)), [Value::Null; 0]);
-    }
 }

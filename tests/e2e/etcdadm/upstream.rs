@@ -37,7 +37,7 @@ async fn samples_become_ready(api_version: &'static str, provider: &str, cluster
         site.initialize().await;
         assert_contains(&site.data("second").await, &[part]);
     }
-    assert_no_failures(&host);
+    host.assert_no_failures();
 }
 
 #[tokio::test]

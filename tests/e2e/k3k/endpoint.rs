@@ -5,7 +5,6 @@ use super::site::{CURRENT, FINALIZER, Site};
 use crate::support::kind::{PODS, SECRETS};
 use crate::support::pki::Ca;
 use crate::support::*;
-use sha2::{Digest, Sha256};
 
 const BOOTSTRAP: &str = "/v1-k3s/server-bootstrap";
 
@@ -14,7 +13,7 @@ fn from_endpoint(trust: Value) -> Value {
 }
 
 async fn put_k10_token(site: &Site, ca: &Ca) {
-    let hash: String = Sha256::digest(ca.certificate()).iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = sha256(ca.certificate());
     site.put_secret("k3k-my-demo-token", "token", &format!("K10{hash}::server:{PASSWORD}")).await;
 }
 

@@ -177,11 +177,8 @@ impl Site {
         if self.layout.setting != CURRENT.setting {
             config["layout"] = json!(self.layout.setting);
         }
-        let (module, folder) = (dist("plugins/k3k-etcd-member.wasm"), Folder::with(&[]));
-        let config = folder.write("config.json", config.to_string());
-        let document = stdout_of(oarlock("inspect").arg(&module).arg("--config").arg(config).args(["-o", "plugin"]));
-        let spec = json!({"module": {"file": module}, "namespaces": [self.namespace]});
-        merge(serde_saphyr::from_str(&document).unwrap(), json!({"spec": spec}))
+        let printed = printed_plugin(&dist("plugins/k3k-etcd-member.wasm"), config);
+        merge(printed, json!({"spec": {"namespaces": [self.namespace]}}))
     }
 
     /// The Service's etcd port leads to the first member. Every other name and port leads to k3s.
@@ -251,8 +248,4 @@ pub fn is_held(pod: &Value) -> bool {
 
 fn labels() -> Value {
     json!({"cluster": "my-demo", "role": "server"})
-}
-
-fn pod_spec() -> Value {
-    json!({"containers": [{"name": "k3s", "image": "k3s"}]})
 }

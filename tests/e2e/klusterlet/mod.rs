@@ -30,13 +30,8 @@ fn small_crd() -> Value {
     })
 }
 
-fn printed_plugin(config: Value) -> Value {
-    let (module, folder) = (dist("plugins/klusterlet-rebootstrap.wasm"), Folder::with(&[]));
-    let config = folder.write("config.json", merge(json!({"checkSeconds": 300}), config).to_string());
-    let document = stdout_of(oarlock("inspect").arg(&module).args(["-o", "plugin", "--config"]).arg(config));
-    let mut plugin: Value = serde_saphyr::from_str(&document).unwrap();
-    plugin["spec"]["module"] = json!({"file": module});
-    plugin
+fn controller(config: Value) -> Value {
+    printed_plugin(&dist("plugins/klusterlet-rebootstrap.wasm"), merge(json!({"checkSeconds": 300}), config))
 }
 
 /// A registered Singleton agent on the shared cluster, and a host that serves only its namespace.
@@ -46,7 +41,7 @@ async fn start(config: Value) -> (Spoke, Host) {
     let name = cluster.namespace().await;
     let spec = json!({"namespace": name, "deployOption": {"mode": "Singleton"}});
     let spoke = Spoke::create(&cluster, &name, spec, &name, &["agent"]).await;
-    let host = Host::start_with_roles(&cluster, &[&printed_plugin(merge(config, json!({"namespaces": [name]})))]).await;
+    let host = Host::start_with_roles(&cluster, &[&controller(merge(config, json!({"namespaces": [name]})))]).await;
     spoke.wait_until_seen(&host).await;
     (spoke, host)
 }
@@ -69,9 +64,6 @@ users:
 }
 
 fn assert_clean(host: &Host) {
-    for message in ["call denied", "reconcile failed"] {
-        assert_eq!(host.log.all(&line(message)), [Value::Null; 0]);
-    }
-    host.assert_nothing_was_forbidden();
+    host.assert_no_failures();
     assert!(!host.log.mentions(TOKEN));
 }

@@ -53,7 +53,7 @@ pub async fn rebootstrap_in_every_mode(cluster: &Cluster, host: &Host) {
 async fn each_mode_restarts_its_own_deployments_and_keeps_other_conditions() {
     let cluster = Cluster::private().await;
     cluster.install_crd(&small_crd()).await;
-    let host = Host::start_with_roles(&cluster, &[&printed_plugin(json!({}))]).await;
+    let host = Host::start_with_roles(&cluster, &[&controller(json!({}))]).await;
     rebootstrap_in_every_mode(&cluster, &host).await;
     assert_clean(&host);
 }

@@ -30,7 +30,7 @@ async fn a_host_that_is_killed_while_the_agent_is_down_leaves_enough_for_the_nex
     drop(host);
 
     spoke.stop_agents().await;
-    let plugin = printed_plugin(json!({"namespaces": [spoke.namespace]}));
+    let plugin = controller(json!({"namespaces": [spoke.namespace]}));
     let host = Host::start_with_roles(&Cluster::shared().await, &[&plugin]).await;
     spoke.wait_until_restarted().await;
     assert_clean(&host);

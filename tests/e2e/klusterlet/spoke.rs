@@ -8,6 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 /// The replica count of each Deployment. It is not 1, so that a count that was not saved shows.
 const REPLICAS: u32 = 3;
+const PROGRESSING: &str = "RebootstrapProgressing";
 
 pub struct Spoke {
     pub name: String,
@@ -85,11 +86,12 @@ impl Spoke {
     }
 
     pub async fn condition(&self) -> Value {
-        condition_of(&self.klusterlets.get(&self.name).await.unwrap())
+        condition(&self.klusterlets.get(&self.name).await.unwrap()["status"], PROGRESSING).clone()
     }
 
     pub async fn wait_for_condition(&self, status: &str) -> Value {
-        condition_of(&self.klusterlets.wait_for(&self.name, |it| condition_of(it)["status"] == status).await)
+        let has_status = |it: &Value| condition(&it["status"], PROGRESSING)["status"] == status;
+        condition(&self.klusterlets.wait_for(&self.name, has_status).await["status"], PROGRESSING).clone()
     }
 
     pub async fn wait_for_replicas(&self, count: u32) {
@@ -146,13 +148,4 @@ impl Spoke {
         })
         .await
     }
-}
-
-fn pod_spec() -> Value {
-    json!({"containers": [{"name": "agent", "image": "agent"}]})
-}
-
-fn condition_of(klusterlet: &Value) -> Value {
-    let mut conditions = klusterlet["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == "RebootstrapProgressing").cloned().unwrap_or_default()
 }

@@ -11,7 +11,7 @@ fn read(file: &str) -> Value {
 async fn works_with(crd: Value) {
     let cluster = Cluster::private().await;
     cluster.install_crd(&crd).await;
-    let host = Host::start_with_roles(&cluster, &[&printed_plugin(json!({}))]).await;
+    let host = Host::start_with_roles(&cluster, &[&controller(json!({}))]).await;
     rebootstrap_in_every_mode(&cluster, &host).await;
     for (name, roles) in [("klusterlet-default", SPLIT), ("klusterlet-singleton", SINGLE)] {
         let spec = read(&format!("{name}.cr.yaml"))["spec"].take();

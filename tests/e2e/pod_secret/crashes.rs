@@ -16,7 +16,7 @@ async fn two_replicas_get_their_secret_and_user_wherever_the_host_is_killed() {
                 shop.only_user().await;
             }
         };
-        run.during(&shop.cluster, &[&printed_plugin(&shop.namespace)], &[], flow).await;
+        run.during(&shop.cluster, &[&controller(&shop.namespace)], &[], flow).await;
         let user = shop.only_user().await;
         comparable(json!([shop.api(SECRETS).list().await, user]), &[name_of(&user), &shop.namespace], &[])
     })

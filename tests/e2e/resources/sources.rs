@@ -4,10 +4,9 @@ use super::installation::{Installation, message, ready_and_serving, reason};
 use crate::support::kind::CONFIG_MAPS;
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sha2::{Digest, Sha256};
 
-fn sha256(build: char) -> String {
-    Sha256::digest(probe::module(build)).iter().map(|byte| format!("{byte:02x}")).collect()
+fn digest_of(build: char) -> String {
+    sha256(probe::module(build))
 }
 
 fn from(site: &Installation, module: Value) -> Value {
@@ -17,7 +16,7 @@ fn from(site: &Installation, module: Value) -> Value {
 }
 
 async fn runs_build(site: &Installation, host: &Host, build: char) {
-    let digest = sha256(build);
+    let digest = digest_of(build);
     let status = site.status(|status| status["lastGood"]["module"]["sha256"] == digest).await;
     assert_eq!(reason(&status), "Running");
     assert_eq!(site.settle(host).await, status["lastGood"]["revision"]);
@@ -63,9 +62,9 @@ async fn a_file_is_awaited_followed_and_held_to_its_digest() {
         runs_build(&site, &host, build).await;
     }
 
-    let pinned = site.establish(&from(&site, json!({"file": file, "sha256": sha256('2')}))).await;
+    let pinned = site.establish(&from(&site, json!({"file": file, "sha256": digest_of('2')}))).await;
     site.modules.write(&file, probe::module('1'));
-    assert_contains(message(&site.becomes("VerificationFailed").await), &[&sha256('1'), &sha256('2')]);
+    assert_contains(message(&site.becomes("VerificationFailed").await), &[&digest_of('1'), &digest_of('2')]);
     assert_eq!(site.settle(&host).await, pinned["running"]["revision"]);
 }
 

@@ -1,10 +1,12 @@
 //! A running `oarlock run`.
 
-use super::{Cluster, Folder, Line, Log, Value, dist, eventually, line, name_of};
+use super::{Cluster, Folder, Line, Log, Value, dist, eventually, json, line, merge, name_of, text};
 use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 const TAIL_LINES: usize = 60;
 
@@ -21,6 +23,14 @@ pub fn stdout_of(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// The Plugin that `oarlock inspect` prints for a module, which grants just what it needs.
+pub fn printed_plugin(module: &Path, config: Value) -> Value {
+    let folder = Folder::with(&[]);
+    let config = folder.write("config.json", config.to_string());
+    let document = stdout_of(oarlock("inspect").arg(module).args(["-o", "plugin", "--config"]).arg(config));
+    merge(serde_saphyr::from_str(&document).unwrap(), json!({"spec": {"module": {"file": module}}}))
 }
 
 /// Dropping it kills the process. If the test is failing, that prints the end of the log.
@@ -49,9 +59,15 @@ impl Host {
 
     /// The same, with more flags.
     pub fn spawn_with(kubeconfig: &Path, folder: Folder, flags: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        Self::spawn_command(Self::command(kubeconfig, &folder).args(flags), folder)
+    }
+
+    /// The command line that [`Self::spawn`] runs.
+    pub fn command(kubeconfig: &Path, folder: &Folder) -> Command {
         let mut command = oarlock("run");
         command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(kubeconfig);
-        Self::spawn_command(command.args(["--log-format", "json", "--log-level", "debug"]).args(flags), folder)
+        command.args(["--log-format", "json", "--log-level", "debug"]);
+        command
     }
 
     /// Starts a host with a command line of the test's own.
@@ -65,6 +81,38 @@ impl Host {
         let log = self.log.after_now();
         self.folder.put(plugin);
         log.wait_for(&line("revision is running").plugin(name_of(plugin))).await
+    }
+
+    /// The status and body that the `probes` or `metrics` server gives.
+    pub async fn get(&self, server: &str, path: &str) -> (u16, String) {
+        let serving = self.log.wait_for(&line(&format!("serving {server}"))).await;
+        let mut stream = TcpStream::connect(text(&serving["address"])).await.unwrap();
+        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).await.unwrap();
+        let (head, body) = response.split_once("\r\n\r\n").unwrap();
+        (head.split(' ').nth(1).unwrap().parse().unwrap(), body.to_owned())
+    }
+
+    /// The text of `/metrics`, once it has all these lines.
+    pub async fn metrics_with(&self, lines: &[&str]) -> String {
+        eventually(async || {
+            let (status, body) = self.get("metrics", "/metrics").await;
+            assert_eq!(status, 200, "{body}");
+            match lines.iter().find(|wanted| !body.lines().any(|line| line == **wanted)) {
+                Some(missing) => Err(format!("{missing} is not in:\n{body}")),
+                None => Ok(body),
+            }
+        })
+        .await
+    }
+
+    /// No call was denied, no reconcile failed, and the API server forbade nothing.
+    pub fn assert_no_failures(&self) {
+        self.assert_nothing_was_forbidden();
+        for message in ["call denied", "reconcile failed"] {
+            assert_eq!(self.log.all(&line(message)), [Value::Null; 0]);
+        }
     }
 
     pub fn id(&self) -> u32 {

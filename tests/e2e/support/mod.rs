@@ -21,12 +21,13 @@ mod wait;
 pub use api::Api;
 pub use cluster::Cluster;
 pub use folder::Folder;
-pub use host::{Host, oarlock, stdout_of};
+pub use host::{Host, oarlock, printed_plugin, stdout_of};
 pub use kind::Kind;
 pub use log::{Line, Log, line};
 pub use serde_json::{Value, json};
 pub use wait::{eventually, patiently};
 
+use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
 /// A file that `make build` or `make test` made, such as `plugins/pod-secret.wasm`.
@@ -77,6 +78,26 @@ pub fn merge(base: Value, over: Value) -> Value {
         }
         (_, over) => over,
     }
+}
+
+/// An object with one label.
+pub fn labelled(key: &str, value: &str) -> Value {
+    json!({"metadata": {"labels": {key: value}}})
+}
+
+/// A ConfigMap with one entry.
+pub fn data(key: &str, value: &str) -> Value {
+    json!({"data": {key: value}})
+}
+
+/// For a pod that never runs.
+pub fn pod_spec() -> Value {
+    json!({"containers": [{"name": "main", "image": "main"}]})
+}
+
+/// In hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// The `ownerReferences` of an object with one owner.
