@@ -1,5 +1,7 @@
 //! The Oarlock host: it runs Kubernetes controllers as WebAssembly plugins.
 //!
+//! The library exists for the `oarlock` binary alone, and has no stable interface.
+//!
 //! A module imports only those listed before it. Data flows one way:
 //! watch → cache → queue → sandbox → effect → policy → capability → outside.
 
@@ -27,4 +29,5 @@ mod dev;
 
 mod cli;
 
+#[doc(hidden)]
 pub use cli::main;

@@ -34,6 +34,25 @@ fn inspect_shows_the_watches_and_needs_of_a_configuration() {
 }
 
 #[test]
+fn an_optional_need_is_printed_as_a_plain_grant() {
+    let rules = json!({
+        "kube": [SERVICE_ACCOUNTS.rule(&["watch"])],
+        "pki": [{"operations": ["generate"]}],
+        "etcd": [{"endpoints": ["https://db:2379"], "operations": ["status"]}],
+        "http": [{"urls": ["https://web/*"], "methods": ["GET"]}],
+        "render": [{"renderers": ["template"]}],
+    });
+    let mut needs = rules.clone();
+    needs.as_object_mut().unwrap().values_mut().for_each(|list| list[0]["optional"] = json!(true));
+    let folder = Folder::with(&[]);
+    let probe = Probe::new("probe", "team").describe(json!({"needs": needs}));
+    let config = folder.write("config.json", probe["spec"]["config"].to_string());
+    let mut inspect = oarlock("inspect");
+    inspect.arg(dist("test-guests/probe.wasm")).args(["-o", "plugin", "--config"]).arg(config);
+    assert_eq!(serde_saphyr::from_str::<Value>(&stdout_of(&mut inspect)).unwrap()["spec"]["grants"], rules);
+}
+
+#[test]
 fn a_command_that_cannot_work_names_the_cause() {
     let folder = Folder::with(&[]);
     let absent = folder.path().join("absent");

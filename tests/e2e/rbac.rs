@@ -61,13 +61,17 @@ fn a_crd_among_the_inputs_confines_its_kind_to_the_served_namespaces() {
         json!({"kind": "CustomResourceDefinition", "spec": spec})
     };
     let folder = Folder::with(&[]);
-    let crds = folder.write("crds.yaml", format!("{}\n---\n{}", crd(BOATS, "Namespaced"), crd(LAKES, "Cluster")));
+    let crds = [crd(BOATS, "Namespaced"), crd(LAKES, "Cluster")].map(|crd| crd.to_string());
+    let yaml = crds.join("\n---\n");
+    let utf16 = format!("\u{feff}{yaml}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let [boats, lakes] = [BOATS, LAKES].map(|kind| kind.rule(&["get"]));
 
     assert_eq!(printed(&[BOATS, LAKES], &[])[0]["rules"], json!([boats, lakes]));
-    let objects = printed(&[BOATS, LAKES], &["-f", crds.to_str().unwrap()]);
-    assert_eq!([&objects[0]["rules"], &objects[1]["rules"]], [&json!([lakes]), &json!([boats])]);
-    assert_eq!(objects[1]["metadata"]["namespace"], "team");
+    for saved in [yaml.into_bytes(), crds.concat().into_bytes(), utf16] {
+        let objects = printed(&[BOATS, LAKES], &["-f", folder.write("crds.yaml", saved).to_str().unwrap()]);
+        assert_eq!([&objects[0]["rules"], &objects[1]["rules"]], [&json!([lakes]), &json!([boats])]);
+        assert_eq!(objects[1]["metadata"]["namespace"], "team");
+    }
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
     let rewrite = Calls::new(SERVICE_ACCOUNTS, Some(&site.name)).patch("restless", stamp);
     site.primaries.create("restless", scripted(json!([&[rewrite], then].concat()))).await;
 
-    let restless = json!([format!("{}/restless", site.name)]);
+    let restless = json!([{"object": format!("{}/restless", site.name)}]);
     site.status(|status| status["throttled"] == restless).await;
     assert_contains(text(&site.event("Throttled").await["note"]), &["/restless"]);
 

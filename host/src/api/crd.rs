@@ -4,7 +4,7 @@ use super::{DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 pub fn definition() -> Value {
     let mut spec = schema::<PluginSpec>();
@@ -13,6 +13,11 @@ pub fn definition() -> Value {
         {"rule": "[has(self.file), has(self.oci), has(self.configMap), has(self.url)].exists_one(given, given)", "message": ONE_SOURCE},
         {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
     ]);
+    // Grants share their types with needs, and only a need can be optional.
+    let lists = spec["properties"]["grants"]["properties"].as_object_mut().into_iter().flat_map(Map::values_mut);
+    for fields in lists.filter_map(|list| list["items"]["properties"].as_object_mut()) {
+        fields.remove("optional");
+    }
     let root = json!({
         "type": "object",
         "description": "A controller or a renderer that Oarlock runs.",

@@ -54,6 +54,24 @@ struct Metadata {
     _namespace: IgnoredAny,
 }
 
+/// A file itself, or the YAML and JSON files in a folder.
+pub fn files_in(root: &Path) -> std::io::Result<Vec<PathBuf>> {
+    if !std::fs::metadata(root)?.is_dir() {
+        return Ok(vec![root.to_owned()]);
+    }
+    let is_document = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        !name.starts_with('.')
+            && [".yaml", ".yml", ".json"].iter().any(|suffix| name.ends_with(suffix))
+            && path.is_file()
+    };
+    let mut paths: Vec<PathBuf> =
+        std::fs::read_dir(root)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+    paths.retain(is_document);
+    paths.sort();
+    Ok(paths)
+}
+
 /// The Plugins in a file. Objects of other kinds are skipped.
 pub fn read_plugins(path: &Path) -> Result<Vec<Plugin>, Error> {
     read(path, plugins)
@@ -125,6 +143,9 @@ pub fn plugin(mut document: Value) -> Result<Plugin, String> {
     if let Some(metadata) = document.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.retain(|field, _| !SERVER_METADATA.contains(&field.as_str()));
     }
+    if let Some(rule) = optional_grant(&document) {
+        return Err(format!("spec.grants.{rule}.optional: only a plugin's needs can be optional, so remove it"));
+    }
     let Document { api_version, kind, metadata: Metadata { name, labels, annotations, .. }, spec, .. } =
         typed(document)?;
     if api_version != API_VERSION || kind != KIND {
@@ -139,6 +160,14 @@ pub fn plugin(mut document: Value) -> Result<Plugin, String> {
     }
     spec.module.source().map_err(|problem| format!("spec.module: {problem}"))?;
     Ok(Plugin { name, labels, annotations, spec })
+}
+
+/// The types allow it, since needs share them.
+fn optional_grant(document: &Value) -> Option<String> {
+    document["spec"]["grants"].as_object()?.iter().find_map(|(list, rules)| {
+        let index = rules.as_array()?.iter().position(|rule| rule.get("optional").is_some())?;
+        Some(format!("{list}[{index}]"))
+    })
 }
 
 /// To the API server, a field that is null is a field that is absent.
@@ -192,6 +221,7 @@ mod tests {
         for (right, wrong, named) in [
             ("grants:", "grant: {}", "Plugin a: spec.grant: unknown field `grant`"),
             ("grants:", "grants: {kube: [{apiGroups: [a], resources: [b], verbs: [update]}]}", "kube[0].verbs[0]"),
+            ("grants:", "grants: {render: [{renderers: [a], optional: true}]}", "spec.grants.render[0].optional"),
             ("grants:", "limits: {memory: 1MB}", "spec.limits.memory"),
             ("grants:", "module: {file: b.wasm}", "duplicate"),
             ("name: a", "name: A", "metadata.name"),

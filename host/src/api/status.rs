@@ -1,7 +1,7 @@
 use super::Module;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// What runs, and why not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,7 +27,7 @@ pub struct PluginStatus {
     pub failures: Vec<ObjectFailure>,
     /// Up to five objects that are reconciled only twice a second, since the plugin keeps writing or failing for them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub throttled: Vec<String>,
+    pub throttled: Vec<Throttled>,
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_reconcile: Option<String>,
@@ -90,7 +90,20 @@ pub struct ObjectFailure {
     pub error: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Throttled {
+    /// NAMESPACE/NAME.
+    pub object: String,
+}
+
 impl PluginStatus {
+    /// A later host may have written it. A field that this one cannot understand is left out, and the others stay.
+    pub fn read(status: &Value) -> Self {
+        let mut fields = status.as_object().cloned().unwrap_or_default();
+        fields.retain(|name, value| Self::deserialize(json!({name: value})).is_ok());
+        Self::deserialize(fields).unwrap_or_default()
+    }
+
     /// The transition time moves only when the condition's truth does.
     pub fn set_condition(&mut self, r#type: &str, is_true: bool, reason: &str, message: &str) {
         let status = if is_true { "True" } else { "False" };
@@ -106,5 +119,26 @@ impl PluginStatus {
                 .map_or_else(|| format!("{:.0}", jiff::Timestamp::now()), |old| old.last_transition_time),
         };
         self.conditions.insert(position.unwrap_or(self.conditions.len()), condition);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_hosts_status_loses_only_what_is_not_understood() {
+        let status = |module: Value| {
+            PluginStatus::read(&json!({
+                "holder": "system/oarlock",
+                "lastGood": {"revision": "a", "version": "1", "module": module, "since": "then"},
+                "rejected": {"revision": "b", "version": "2", "reason": "it trapped"},
+                "mood": "fine",
+            }))
+        };
+        let understood = status(json!({"file": "a.wasm"}));
+        assert!(understood.holder.is_some() && understood.last_good.is_some() && understood.rejected.is_some());
+        assert_eq!(status(json!({"file": "a.wasm", "signedBy": "us"})), PluginStatus { last_good: None, ..understood });
+        assert_eq!(PluginStatus::read(&Value::Null), PluginStatus::default());
     }
 }

@@ -73,7 +73,10 @@ async fn send(client: &mut Client, request: &Request) -> Result<Reply, etcd_clie
     let mut keys = client.kv_client().max_decoding_message_size(net::LARGEST_REPLY);
     let mut reply = Reply::default();
     match request {
-        Request::MemberList {} => reply.members = client.member_list().await?.members().iter().map(member).collect(),
+        Request::MemberList {} => {
+            catch_up(client).await?;
+            reply.members = client.member_list().await?.members().iter().map(member).collect();
+        }
         Request::MemberAdd { peer_urls } => {
             let added = client.member_add(peer_urls, Some(MemberAddOptions::new().with_is_learner())).await?;
             (reply.member, reply.members) =
@@ -98,6 +101,16 @@ async fn send(client: &mut Client, request: &Request) -> Result<Reply, etcd_clie
         }
     }
     Ok(reply)
+}
+
+/// Waits until the member has applied all that the cluster has agreed on. etcd-client cannot ask that of a member list.
+async fn catch_up(client: &mut Client) -> Result<(), etcd_client::Error> {
+    // etcd waits first, and only then looks at the user and at what it may read.
+    let refusals = [Code::PermissionDenied, Code::Unauthenticated, Code::InvalidArgument];
+    match client.get("health", Some(GetOptions::new().with_count_only())).await {
+        Err(etcd_client::Error::GRpcStatus(status)) if refusals.contains(&status.code()) => Ok(()),
+        result => result.map(drop),
+    }
 }
 
 fn member(member: &etcd_client::Member) -> Member {

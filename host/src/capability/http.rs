@@ -11,6 +11,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper_util::rt::TokioExecutor;
 use oarlock_contract::http::{Request, Response};
+use oarlock_contract::secrets::Handle;
 use oarlock_contract::{Failure, reason};
 
 /// These decide where a request goes and where it ends, which is the host's business.
@@ -29,14 +30,12 @@ pub async fn perform(
     body: Vec<u8>,
 ) -> Result<Reply, Failure> {
     let url = policy::url::parse(&request.url)?;
-    let sent = request.headers.iter().filter_map(|header| header.handle);
-    let sent = sent.chain(request.basic_auth.iter().map(|auth| auth.password));
-    let sent =
-        sent.map(|handle| Ok(session.handles.get(handle)?.origin.clone())).collect::<Result<Vec<_>, Failure>>()?;
+    let values = Values::of(request, &session.handles)?;
+    let sent = values.origins();
     let access = HttpAccess { url: &url, method: &request.method, sent: &sent, is_unverified: request.tls.unverified };
     let reveals = policy.permit_http(&access)?;
     // Only now, since an error here tells something about a hidden value.
-    let Headers { map, hidden } = Headers::of(request, &session.handles)?;
+    let Headers { map, hidden } = Headers::of(request, &values)?;
     if let Some(preview) = session.services.cluster.server.preview().filter(|_| !is_safe_method(&request.method)) {
         // A query may hold a token, so it is not shown.
         preview.withhold("http", format!("{} {}{}", request.method, policy::url::origin(&url), url.path()));
@@ -91,6 +90,27 @@ fn echoes(header: &[u8], hidden: &[Bytes]) -> bool {
     hidden.iter().any(|value| !value.is_empty() && header.windows(value.len()).any(|part| part == value))
 }
 
+/// What a request's handles hold. The policy checks the very values that are then sent.
+struct Values<'a> {
+    /// One for each header.
+    headers: Vec<Option<&'a Held>>,
+    password: Option<&'a Held>,
+}
+
+impl<'a> Values<'a> {
+    fn of(request: &Request, handles: &'a Handles) -> Result<Self, Failure> {
+        let get = |handle: Option<Handle>| handle.map(|handle| handles.get(handle)).transpose();
+        Ok(Self {
+            headers: request.headers.iter().map(|header| get(header.handle)).collect::<Result<_, _>>()?,
+            password: get(request.basic_auth.as_ref().map(|auth| auth.password))?,
+        })
+    }
+
+    fn origins(&self) -> Vec<Origin> {
+        self.headers.iter().chain([&self.password]).flatten().map(|held| held.origin.clone()).collect()
+    }
+}
+
 /// A request's headers, with the values of its handles filled in.
 #[derive(Default)]
 struct Headers {
@@ -100,19 +120,17 @@ struct Headers {
 }
 
 impl Headers {
-    fn of(request: &Request, handles: &Handles) -> Result<Self, Failure> {
+    fn of(request: &Request, values: &Values) -> Result<Self, Failure> {
         if request.headers.len() > MOST_HEADERS {
             return Err(Failure::invalid(format!("a request has at most {MOST_HEADERS} headers")));
         }
         let mut headers = Self::default();
-        for header in &request.headers {
-            let held = header.handle.map(|handle| handles.get(handle)).transpose()?;
+        for (header, held) in request.headers.iter().zip(&values.headers) {
             // A token in a Secret often ends with the newline of the file that it was made from.
             let secret = held.map(|held| headers.note(held).trim_ascii_end()).unwrap_or_default();
             headers.add(&header.name, &[header.value.as_bytes(), secret].concat())?;
         }
-        if let Some(auth) = &request.basic_auth {
-            let held = handles.get(auth.password)?;
+        if let Some((auth, held)) = request.basic_auth.as_ref().zip(values.password) {
             let credentials = BASE64_STANDARD.encode([auth.user.as_bytes(), b":", headers.note(held)].concat());
             headers.add("authorization", format!("Basic {credentials}").as_bytes())?;
             headers.hidden.extend((held.origin != Origin::Public).then(|| credentials.into()));
@@ -158,7 +176,8 @@ mod tests {
         let of = |secrets: &[_]| {
             let headers: Vec<_> = secrets.iter().map(|secret| json!({"name": "a", "handle": secret})).collect();
             let request = json!({"method": "GET", "url": "", "headers": headers, "basicAuth": {"user": "me", "password": hidden}});
-            Headers::of(&serde_json::from_value(request).unwrap(), &handles)
+            let request = serde_json::from_value(request).unwrap();
+            Headers::of(&request, &Values::of(&request, &handles)?)
         };
         let headers = of(&[large]).unwrap();
         assert_eq!(headers.hidden, ["pw", "bWU6cHcK"]);

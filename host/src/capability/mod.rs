@@ -106,7 +106,7 @@ impl Effects for Session {
     async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
         self.tenant.meters.calls.with_label_values(&[call.interface()]).inc();
         self.signals.lock().is_waiting = true;
-        let writes_object = matches!(call, Call::Kube(..)) && call.is_write();
+        let writes_object = matches!(call, Call::Kube { .. }) && call.is_write();
         let result = self.dispatch(call).await;
         let mut signals = self.signals.lock();
         signals.is_waiting = false;
@@ -130,22 +130,23 @@ impl Effects for Session {
 impl Session {
     async fn dispatch(&mut self, call: Call) -> Result<Reply, Failure> {
         let policy = self.tenant.policy(&self.needs, self.reconciled.as_ref().map(|object| object.subject.clone()));
-        let suits_map = matches!(call, Call::Kube(..) | Call::Log(..) | Call::Metric(_) | Call::Now | Call::Random(_));
+        let suits_map =
+            matches!(call, Call::Kube { .. } | Call::Log { .. } | Call::Metric(_) | Call::Now | Call::Random(_));
         if self.reconciled.is_none() && (call.is_write() || !suits_map) {
             return Err(only_the_cache());
         }
         match call {
-            Call::Kube(collection, call) => kube::perform(self, &policy, &collection, call).await,
+            Call::Kube { collection, request } => kube::perform(self, &policy, &collection, request).await,
             Call::Event(event) => kube::record_event(self, &policy, &event).await,
             Call::Secrets(call) => secrets::perform(self, &policy, call).await,
             Call::Pki(call) => pki::perform(&mut self.handles, &policy, call).await,
-            Call::Etcd(connection, request) => etcd::perform(self, &policy, &connection, &request).await,
-            Call::Http(request, body) => http::perform(self, &policy, &request, body).await,
+            Call::Etcd { connection, request } => etcd::perform(self, &policy, &connection, &request).await,
+            Call::Http { request, body } => http::perform(self, &policy, &request, body).await,
             Call::Render { renderer, input, options } => {
                 render::perform(self, &policy, &renderer, &input, &options).await
             }
-            Call::Log(level, text) => {
-                level.log(&text);
+            Call::Log { level, message } => {
+                level.log(&message);
                 Ok(Reply::Nothing)
             }
             Call::Metric(sample) => {

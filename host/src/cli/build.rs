@@ -1,10 +1,11 @@
-use super::log::{self, inert};
+use super::log;
 use super::options::{Output, SandboxOptions};
 use super::progress::during;
 use crate::api::{LogLevel, Plugin, documents};
 use crate::controller::{Guest, Revision};
 use crate::dev::project::Project;
 use crate::dev::toolchain;
+use crate::effect::inert;
 use crate::policy::{Policy, Rules};
 use crate::rollout::{Renderer, fetch};
 use crate::sandbox::{self, World};

@@ -1,14 +1,15 @@
 use super::build::build;
-use super::log::{self, inert};
+use super::log;
 use super::options::SandboxOptions;
 use super::progress::during;
 use crate::api::LogLevel;
 use crate::cluster::Cluster;
 use crate::dev::control_plane::ControlPlane;
-use crate::dev::project::{Project, World};
+use crate::dev::project::{Kind, Project};
 use crate::dev::sources::Sources;
 use crate::dev::toolchain::on_path;
 use crate::dev::{crds, envtest};
+use crate::effect::inert;
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -41,7 +42,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let _lock = lock(&project)?;
     let mut stop = std::pin::pin!(super::stop_signal()?);
     let sources = Sources::new(&project.folder);
-    if project.world == World::Renderer {
+    if project.kind == Kind::Renderer {
         return tokio::select! {
             result = keep_rendering(&project, sources, &args.sandbox) => result,
             () = stop => Ok(ExitCode::SUCCESS),

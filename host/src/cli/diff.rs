@@ -1,12 +1,11 @@
-use super::log::{self, inert};
-use super::options::{ClusterOptions, Output, SandboxOptions};
+use super::log;
+use super::options::{ClusterOptions, HostOptions, Output, SandboxOptions};
 use crate::api::LogLevel;
-use crate::capability::{Redirect, Services};
 use crate::cluster::preview::{Address, Alteration, Unsent};
-use crate::controller::Platform;
+use crate::effect::inert;
 use crate::policy::secret;
-use crate::rollout::fetch::{Folder, Sources};
-use crate::rollout::{Environment, Registry, rehearsal};
+use crate::rollout::fetch::Folder;
+use crate::rollout::rehearsal;
 use crate::supervisor::files::Files;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -15,7 +14,6 @@ use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 /// Shows what one reconcile of each object would create, change and delete. It changes nothing.
 ///
@@ -37,12 +35,8 @@ pub struct Args {
     /// `auto` colours a terminal, unless NO_COLOR is set.
     #[arg(long, value_enum, default_value = "auto")]
     color: clap::ColorChoice,
-    /// The host's own namespace, for pull Secrets and modules in ConfigMaps. [default: the context's]
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`.
-    #[arg(long, value_name = "PATTERN=ADDRESS")]
-    resolve: Vec<Redirect>,
+    #[command(flatten)]
+    host: HostOptions,
     #[command(flatten)]
     cluster: ClusterOptions,
     #[command(flatten)]
@@ -70,12 +64,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Warn);
     let files = Files::open(&args.path)?;
     let (cluster, preview) = args.cluster.connect().await?.previewing();
-    let sources =
-        Sources { namespace: args.namespace.clone().unwrap_or(cluster.namespace.clone()), require_signatures: false };
-    let renderers = Arc::new(Registry::default());
-    let services = Arc::new(Services::new(cluster, renderers.clone(), args.resolve.clone()));
-    let platform = Platform { services, sandbox: Arc::new(args.sandbox.start()?), archive: None };
-    let environment = Environment { platform, renderers, sources };
+    let environment = args.host.environment(cluster, args.sandbox.start()?, None, false);
 
     let mut controllers = Vec::new();
     for (path, plugin) in files.plugins() {

@@ -1,7 +1,8 @@
-use super::log::{self, inert};
+use super::log;
 use super::options::SandboxOptions;
 use crate::api::{self, Limits, LogLevel, documents};
 use crate::controller::{DescribeError, Guest, Revision};
+use crate::effect::inert;
 use crate::policy::warnings::warnings;
 use crate::rollout::{Renderer, fetch};
 use crate::sandbox::{self, World};
@@ -137,7 +138,12 @@ fn document(name: &str, module: &Path, config: &Map<String, Value>, mut grants: 
         grants: Grants,
     }
     let comments: String = warnings(&grants).iter().map(|warning| format!("# {warning}\n")).collect();
-    grants.kube.iter_mut().for_each(|rule| rule.optional = false);
+    let Grants { kube, pki, etcd, http, render } = &mut grants;
+    kube.iter_mut().for_each(|rule| rule.optional = false);
+    pki.iter_mut().for_each(|rule| rule.optional = false);
+    etcd.iter_mut().for_each(|rule| rule.optional = false);
+    http.iter_mut().for_each(|rule| rule.optional = false);
+    render.iter_mut().for_each(|rule| rule.optional = false);
     let name = name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let spec = Spec { module: json!({"file": module.file_name().map(|name| name.to_string_lossy())}), config, grants };
     let document = Document {

@@ -3,7 +3,7 @@
 //! Control characters are escaped in every field, since plugins and objects supply much of the text.
 
 use crate::api::LogLevel;
-use crate::effect::is_active;
+use crate::effect::inert;
 use serde_json::Value;
 use std::fmt::{self, Write as _};
 use std::io::Write as _;
@@ -122,14 +122,6 @@ fn line(format: Format, time: &str, level: &str, fields: &Fields) -> String {
         };
     }
     inert(&line) + if matches!(format, Format::Json) { "}\n" } else { "\n" }
-}
-
-/// Escapes what a terminal or a line-based reader would act on. The escapes are valid inside a JSON string.
-pub fn inert(text: &str) -> String {
-    text.chars().fold(String::with_capacity(text.len() + 2), |mut inert, c| {
-        let _ = if is_active(c) { write!(inert, "\\u{:04x}", u32::from(c)) } else { inert.write_char(c) };
-        inert
-    })
 }
 
 #[cfg(test)]

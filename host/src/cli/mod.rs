@@ -5,6 +5,7 @@ mod componentize;
 mod control_plane;
 mod dev;
 mod diff;
+mod finalizers;
 mod inspect;
 mod log;
 mod new;
@@ -12,7 +13,6 @@ mod options;
 mod progress;
 mod push;
 mod rbac;
-mod release;
 mod render;
 mod replay;
 mod run;
@@ -41,7 +41,7 @@ enum Command {
     #[command(after_help = "Example:\n  oarlock crd | kubectl apply -f -")]
     Crd,
     Push(push::Args),
-    Release(release::Args),
+    Finalizers(finalizers::Args),
     /// Prints a shell's completion script.
     #[command(after_help = "Examples:\n  source <(oarlock completions bash)\n  \
         oarlock completions fish > ~/.config/fish/completions/oarlock.fish")]
@@ -74,7 +74,7 @@ pub fn main() -> ExitCode {
         Command::Rbac(args) => rbac::run(&args),
         Command::Crd => yaml(&crate::api::crd::definition()).and_then(print),
         Command::Push(args) => block_on(push::run(args)),
-        Command::Release(args) => block_on(release::run(args)),
+        Command::Finalizers(args) => block_on(finalizers::run(args)),
         Command::Componentize(args) => componentize::run(&args),
         Command::ControlPlane(args) => block_on(control_plane::run(args)),
         Command::CompileChild => Ok(compiler::serve()),

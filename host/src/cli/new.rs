@@ -1,4 +1,4 @@
-use crate::dev::project::{Language, Project, World};
+use crate::dev::project::{Kind, Language, Project};
 use crate::dev::scaffold;
 use anyhow::Result;
 use std::process::ExitCode;
@@ -18,12 +18,12 @@ pub struct Args {
 }
 
 pub fn run(Args { name, renderer, lang }: Args) -> Result<ExitCode> {
-    let world = if renderer { World::Renderer } else { World::Controller };
-    let project = Project { folder: std::env::current_dir()?.join(&name), name, language: lang, world };
+    let kind = if renderer { Kind::Renderer } else { Kind::Controller };
+    let project = Project { folder: std::env::current_dir()?.join(&name), name, language: lang, kind };
     scaffold::create(&project)?;
     super::print(format!(
         "Made the {} {name}. Run it with:\n  cd {name}\n  oarlock dev\n",
-        world.name(),
+        kind.name(),
         name = project.name
     ))
 }

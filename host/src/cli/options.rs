@@ -1,16 +1,50 @@
 //! Flags that several subcommands share.
 
 use crate::api::{ByteSize, Span};
+use crate::capability::{Redirect, Services};
 use crate::cluster::{Cluster, Timeouts};
+use crate::controller::Platform;
+use crate::record::Archive;
+use crate::rollout::fetch::Sources;
+use crate::rollout::{Environment, Registry};
 use crate::sandbox::{self, Sandbox};
 use anyhow::Result;
-use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Output {
     Text,
     Json,
+}
+
+#[derive(clap::Args)]
+pub struct HostOptions {
+    /// The host's own namespace, for its Lease, pull Secrets and modules in ConfigMaps. [default: the pod's or the context's]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`. The first match wins.
+    #[arg(long, value_name = "PATTERN=ADDRESS")]
+    resolve: Vec<Redirect>,
+}
+
+impl HostOptions {
+    pub fn namespace(&self, cluster: &Cluster) -> String {
+        self.namespace.as_ref().unwrap_or(&cluster.namespace).clone()
+    }
+
+    pub fn environment(
+        &self,
+        cluster: Cluster,
+        sandbox: Sandbox,
+        archive: Option<Arc<Archive>>,
+        require_signatures: bool,
+    ) -> Environment {
+        let sources = Sources { namespace: self.namespace(&cluster), require_signatures };
+        let renderers = Arc::new(Registry::default());
+        let services = Arc::new(Services::new(cluster, renderers.clone(), self.resolve.clone()));
+        Environment { platform: Platform { services, sandbox: Arc::new(sandbox), archive }, renderers, sources }
+    }
 }
 
 #[derive(clap::Args)]
@@ -51,9 +85,6 @@ pub struct SandboxOptions {
     /// Calls wait while the memory limits of those running add up to this.
     #[arg(long, value_name = "SIZE", default_value = "2Gi")]
     guest_memory: ByteSize,
-    /// For tests: the host kills itself once its plugins have made this many writes.
-    #[arg(long, value_name = "COUNT", hide = true)]
-    crash_after_writes: Option<NonZeroU64>,
 }
 
 impl SandboxOptions {
@@ -69,9 +100,6 @@ impl SandboxOptions {
     }
 
     pub fn start_keeping_modules(&self, keeps_modules: bool) -> Result<Sandbox> {
-        if let Some(writes) = self.crash_after_writes {
-            crate::effect::crash_after(writes);
-        }
         let cache_dir = self.cache_dir();
         Ok(Sandbox::new(sandbox::Options { cache_dir, memory_budget: self.guest_memory.0, keeps_modules })?)
     }

@@ -1,7 +1,8 @@
-use super::{log::inert, yaml};
-use crate::api::Plugin;
+use super::yaml;
+use crate::api::{Plugin, documents};
+use crate::effect::inert;
 use crate::policy::rbac::{self, Permissions};
-use crate::supervisor::files::{Files, documents_in};
+use crate::supervisor::files::Files;
 use anyhow::Result;
 use oarlock_contract::names::is_dns_subdomain;
 use serde_json::{Value, json};
@@ -19,6 +20,9 @@ pub struct Args {
     /// A file of Plugin documents, or a folder of such files. CRDs there tell the scope of their kinds. Repeatable.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR", required = true)]
     paths: Vec<PathBuf>,
+    /// Adds delete wherever patch is granted. Some clusters demand it of a plugin that changes an existing object's owners.
+    #[arg(long)]
+    changes_owners: bool,
     /// The full name of the Helm release, whose ClusterRole aggregates the ones printed.
     #[arg(long, value_name = "NAME", default_value = "oarlock", value_parser = installation)]
     installation: String,
@@ -43,16 +47,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let (mut inputs, mut scopes) = (Vec::new(), Scopes::default());
     for path in &args.paths {
         inputs.push(Files::open(path)?);
-        for file in documents_in(path)? {
-            // A file that is not UTF-8 teaches nothing, and the output then says that a scope is not known.
-            let documents: Option<Vec<Value>> =
-                std::fs::read_to_string(file).ok().and_then(|text| serde_saphyr::from_multiple(&text).ok());
-            documents.iter().flatten().for_each(|document| scopes.learn(document));
+        for file in documents::files_in(path)? {
+            documents::read_all(&file)?.iter().for_each(|document| scopes.learn(document));
         }
     }
     let mut output = String::new();
     for (_, Plugin { name, spec, .. }) in inputs.iter().flat_map(Files::plugins) {
-        let roles = rbac::derive(&spec.grants.kube, &spec.namespaces, |group, plural| scopes.get(group, plural));
+        let scope = |group: &str, plural: &str| scopes.get(group, plural);
+        let roles = rbac::derive(&spec.grants.kube, &spec.namespaces, args.changes_owners, scope);
         if !roles.excess.is_empty() {
             output += &format!("# For {name}, RBAC has to allow more than the grants do:\n");
             output.extend(roles.excess.iter().map(|note| format!("#   {}\n", inert(note))));

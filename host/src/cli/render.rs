@@ -1,6 +1,7 @@
-use super::log::{self, inert};
+use super::log;
 use super::options::SandboxOptions;
 use crate::api::{Limits, LogLevel, documents};
+use crate::effect::inert;
 use crate::rollout::Renderer;
 use crate::sandbox::World;
 use anyhow::{Result, bail, ensure};

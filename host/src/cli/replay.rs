@@ -1,8 +1,8 @@
-use super::log::{self, inert};
+use super::log;
 use super::options::{Output, SandboxOptions};
 use crate::api::LogLevel;
 use crate::controller::allowance;
-use crate::effect::clip;
+use crate::effect::{clip, inert};
 use crate::record::{self, Ending, Exchange, Moment, Player, Recording};
 use crate::rollout::fetch;
 use crate::sandbox::{self, Invocation, Turn};
@@ -101,7 +101,7 @@ fn judge(recording: &Recording, moments: &[Moment], ending: Option<&Ending>) -> 
     let is_complete = unmade(recording, moments).is_none();
     match (moments.last(), ending) {
         (Some(Moment::Unanswered(_)), _) => Verdict::Identical,
-        (_, Some(ending)) if is_complete && *ending == recording.ending => Verdict::Identical,
+        (_, Some(ending)) if is_complete && ending.is_like(&recording.ending) => Verdict::Identical,
         (_, ending) if is_complete && recording.ending.is_failure() && !ending.is_some_and(Ending::is_failure) => {
             Verdict::PastTheFailure
         }
@@ -126,11 +126,10 @@ fn story(recording: &Recording, moments: &[Moment], ending: Option<&Ending>, ver
     for moment in moments {
         match moment {
             Moment::Log { level, message } => lines.push(format!("log    {level:?}: {message}")),
-            Moment::Answered(Exchange { call, reply }) => {
+            Moment::Answered(Exchange { call, reply, failure }) => {
                 lines.push(format!("call   {}", short(call.to_string())));
-                let reply =
-                    reply.iter().map(|reply| reply.as_ref().map_or_else(ToString::to_string, ToString::to_string));
-                lines.extend(reply.map(|reply| format!("    -> {}", short(reply))));
+                let answer = reply.iter().map(ToString::to_string).chain(failure.iter().map(ToString::to_string));
+                lines.extend(answer.map(|answer| format!("    -> {}", short(answer))));
             }
             Moment::Backtrace(frames) => {
                 lines.push("backtrace:".into());
@@ -142,7 +141,7 @@ fn story(recording: &Recording, moments: &[Moment], ending: Option<&Ending>, ver
     }
     let spell = |ending: &Ending| match ending {
         Ending::Returned(reply) => format!("it returned {reply}"),
-        Ending::Fault(fault) => fault.clone(),
+        Ending::Fault { message, .. } => message.clone(),
     };
     lines.extend(ending.map(|ending| format!("end    {}", spell(ending))));
     lines.push(String::new());

@@ -1,11 +1,7 @@
 use super::log;
-use super::options::{ClusterOptions, SandboxOptions};
+use super::options::{ClusterOptions, HostOptions, SandboxOptions};
 use crate::api::{ByteSize, LogLevel, Span};
-use crate::capability::{Redirect, Services};
-use crate::controller::Platform;
 use crate::record::{self, Archive};
-use crate::rollout::fetch::Sources;
-use crate::rollout::{Environment, Registry};
 use crate::supervisor::endpoints::{self, Endpoint};
 use crate::supervisor::files::Files;
 use crate::supervisor::{Supervisor, resources};
@@ -18,6 +14,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
+
+/// For Oarlock's own tests: the host kills itself once its plugins have made this many writes.
+const CRASH_AFTER_WRITES: &str = "OARLOCK_TEST_CRASH_AFTER_WRITES";
 
 /// Runs Plugins, and swaps each one when its spec or its module changes.
 #[derive(clap::Args)]
@@ -34,12 +33,8 @@ pub struct Args {
     /// Refuses Plugins that list no public keys.
     #[arg(long)]
     require_signatures: bool,
-    /// The host's own namespace, for its Lease, pull Secrets and modules in ConfigMaps. [default: the pod's or the context's]
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`. The first match wins.
-    #[arg(long, value_name = "PATTERN=ADDRESS")]
-    resolve: Vec<Redirect>,
+    #[command(flatten)]
+    host: HostOptions,
     /// How long calls in flight may take to finish after SIGTERM.
     #[arg(long, value_name = "DURATION", default_value = "25s")]
     drain_timeout: Span,
@@ -136,6 +131,9 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
+    if let Ok(writes) = std::env::var(CRASH_AFTER_WRITES) {
+        crate::effect::crash_after(writes.parse().with_context(|| format!("{CRASH_AFTER_WRITES} must be above 0"))?);
+    }
     until(args, super::stop_signal()?).await
 }
 
@@ -151,19 +149,13 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let files = args.path.as_deref().map(Files::open).transpose()?;
 
     let cluster = args.cluster.connect().await?;
-    let namespace = args.namespace.clone().unwrap_or_else(|| cluster.namespace.clone());
+    let namespace = args.host.namespace(&cluster);
     let lease = replicas.leader_elect.then(|| Key::new(Some(&namespace), &replicas.leader_election_id));
     let election = lease.clone().map(|lease| cluster.election(lease, lease_duration));
-    let renderers = Arc::new(Registry::default());
-    let services = Arc::new(Services::new(cluster, renderers.clone(), args.resolve.clone()));
     let archive = args.recording.open()?;
-    let sandbox = Arc::new(args.sandbox.start_keeping_modules(archive.is_some())?);
-    let platform = Platform { services: services.clone(), sandbox, archive };
-    let environment = Environment {
-        platform,
-        renderers,
-        sources: Sources { namespace, require_signatures: args.require_signatures },
-    };
+    let sandbox = args.sandbox.start_keeping_modules(archive.is_some())?;
+    let environment = args.host.environment(cluster, sandbox, archive, args.require_signatures);
+    let services = environment.platform.services.clone();
     let supervisor = Supervisor::new(environment, replicas.selector.clone().unwrap_or_default(), lease);
 
     let addresses = [

@@ -3,7 +3,6 @@
 use super::project::Project;
 use crate::api::documents;
 use crate::cluster::{Cluster, Request};
-use crate::supervisor::files::documents_in;
 use anyhow::{Context, Result, ensure};
 use oarlock_contract::names::is_dns_subdomain;
 
@@ -13,7 +12,7 @@ const COLLECTION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinition
 pub async fn apply(project: &Project, cluster: &Cluster) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for place in ["crds.yaml", "crds"].map(|name| project.folder.join(name)).iter().filter(|place| place.exists()) {
-        for file in documents_in(place).with_context(|| format!("cannot read {}", place.display()))? {
+        for file in documents::files_in(place).with_context(|| format!("cannot read {}", place.display()))? {
             for crd in documents::read_all(&file)? {
                 let name = crd["metadata"]["name"].as_str().unwrap_or_default();
                 ensure!(

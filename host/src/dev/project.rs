@@ -30,12 +30,12 @@ impl Language {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum World {
+pub enum Kind {
     Controller,
     Renderer,
 }
 
-impl World {
+impl Kind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Controller => "controller",
@@ -52,7 +52,7 @@ pub struct Project {
     pub folder: PathBuf,
     pub name: String,
     pub language: Language,
-    pub world: World,
+    pub kind: Kind,
 }
 
 impl Project {

@@ -1,6 +1,6 @@
 //! Writes projects from the templates and libraries that the binary carries.
 
-use super::project::{Project, SETTINGS, World, check_name};
+use super::project::{Kind, Project, SETTINGS, check_name};
 use crate::api::{API_VERSION, KIND};
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, DirEntry, include_dir};
@@ -26,12 +26,12 @@ pub fn create(project: &Project) -> Result<()> {
 }
 
 fn fill(project: &Project) -> Result<()> {
-    for (path, text) in files(&format!("{}/templates/{}", project.language.name(), project.world.name())) {
+    for (path, text) in files(&format!("{}/templates/{}", project.language.name(), project.kind.name())) {
         let text = text.replace(PLACEHOLDER, &project.name);
         if path == Path::new(CONFIG) {
             write(&project.document(), &document(project, &text))?;
             // Only `oarlock render` reads settings from a file of their own.
-            if project.world == World::Controller {
+            if project.kind == Kind::Controller {
                 continue;
             }
         }
@@ -41,9 +41,9 @@ fn fill(project: &Project) -> Result<()> {
     vendor(project)
 }
 
-fn document(Project { name, world, .. }: &Project, config: &str) -> String {
+fn document(Project { name, kind, .. }: &Project, config: &str) -> String {
     let indent = |text: &str, by: &str| text.lines().map(|line| format!("{by}{line}\n")).collect::<String>();
-    let grants = if *world == World::Controller { CONTROLLER_GRANTS } else { "" };
+    let grants = if *kind == Kind::Controller { CONTROLLER_GRANTS } else { "" };
     format!(
         "apiVersion: {API_VERSION}\nkind: {KIND}\nmetadata:\n  name: {name:?}\n\
          spec:\n  module:\n    file: {name}.wasm\n  config:\n{}{}",

@@ -1,3 +1,4 @@
+use super::stored;
 use oarlock_contract::kube::{
     Collection, DeleteOptions, Event, FinalizerChange, GetOptions, ListOptions, WriteOptions,
 };
@@ -9,18 +10,37 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// One thing that a plugin asks of the host.
+/// One thing that a plugin asks of the host. Recordings store it, so only add variants and fields with defaults.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Call {
-    Kube(Collection, KubeCall),
+    Kube {
+        collection: Collection,
+        request: KubeCall,
+    },
     Event(Event),
     Secrets(SecretsCall),
     Pki(PkiCall),
-    Etcd(etcd::Connection, etcd::Request),
-    Http(http::Request, Vec<u8>),
-    Render { renderer: String, input: String, options: RenderOptions },
-    Log(Level, String),
+    Etcd {
+        connection: etcd::Connection,
+        request: etcd::Request,
+    },
+    Http {
+        request: http::Request,
+        #[serde(with = "stored::bytes")]
+        body: Vec<u8>,
+    },
+    Render {
+        renderer: String,
+        input: String,
+        options: RenderOptions,
+    },
+    Log {
+        level: Level,
+        message: String,
+    },
+    /// Never recorded.
+    #[serde(skip)]
     Metric(Sample),
     Now,
     Random(usize),
@@ -42,7 +62,7 @@ pub enum KubeCall {
 #[serde(rename_all = "camelCase")]
 pub enum SecretsCall {
     Read { namespace: String, name: String, key: String },
-    FromBytes(Vec<u8>),
+    FromBytes(#[serde(with = "stored::bytes")] Vec<u8>),
     Length(Handle),
     JsonField { value: Handle, pointer: String, options: FieldOptions },
     Base64Decode(Handle),
@@ -68,7 +88,7 @@ pub enum Level {
     Error,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Sample {
     pub name: String,
     pub labels: Vec<(String, String)>,
@@ -76,37 +96,37 @@ pub struct Sample {
     pub value: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum MetricKind {
     Counter,
     Gauge,
 }
 
-/// The answer to a [`Call`] that succeeded.
+/// The answer to a [`Call`] that succeeded. Recordings store it, so only add variants.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Reply {
     Nothing,
     Json(Arc<str>),
     List(Vec<Arc<str>>),
-    Bytes(Vec<u8>),
+    Bytes(#[serde(with = "stored::bytes")] Vec<u8>),
     Handle(Handle),
     Number(u64),
     /// Since the Unix epoch.
-    Time(Duration),
+    Time(#[serde(with = "stored::time")] Duration),
 }
 
 impl Call {
     pub fn interface(&self) -> &'static str {
         match self {
-            Self::Kube(..) | Self::Event(_) => "kube",
+            Self::Kube { .. } | Self::Event(_) => "kube",
             Self::Secrets(_) => "secrets",
             Self::Pki(_) => "pki",
-            Self::Etcd(..) => "etcd",
-            Self::Http(..) => "http",
+            Self::Etcd { .. } => "etcd",
+            Self::Http { .. } => "http",
             Self::Render { .. } => "render",
-            Self::Log(..) | Self::Metric(_) => "telemetry",
+            Self::Log { .. } | Self::Metric(_) => "telemetry",
             Self::Now | Self::Random(_) => "wasi",
         }
     }
@@ -114,12 +134,12 @@ impl Call {
     /// Whether it changes something outside the host.
     pub fn is_write(&self) -> bool {
         match self {
-            Self::Kube(_, call) => !matches!(call, KubeCall::Get { .. } | KubeCall::List { .. }),
+            Self::Kube { request, .. } => !matches!(request, KubeCall::Get { .. } | KubeCall::List { .. }),
             Self::Event(_) => true,
-            Self::Etcd(_, request) => changes_etcd(request),
-            Self::Http(request, _) => !is_safe_method(&request.method),
+            Self::Etcd { request, .. } => changes_etcd(request),
+            Self::Http { request, .. } => !is_safe_method(&request.method),
             Self::Secrets(_) | Self::Pki(_) | Self::Render { .. } => false,
-            Self::Log(..) | Self::Metric(_) | Self::Now | Self::Random(_) => false,
+            Self::Log { .. } | Self::Metric(_) | Self::Now | Self::Random(_) => false,
         }
     }
 }

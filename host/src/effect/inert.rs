@@ -11,11 +11,11 @@ pub struct Inert {
 impl Effects for Inert {
     async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
         match call {
-            Call::Log(level, text) if self.keep_log => {
-                level.log(&text);
+            Call::Log { level, message } if self.keep_log => {
+                level.log(&message);
                 Ok(Reply::Nothing)
             }
-            Call::Log(..) | Call::Metric(_) => Ok(Reply::Nothing),
+            Call::Log { .. } | Call::Metric(_) => Ok(Reply::Nothing),
             Call::Now => Ok(Reply::Time(Duration::ZERO)),
             Call::Random(length) => Ok(Reply::Bytes(vec![0; length])),
             _ => Err(Failure::denied("this export runs with no capabilities")),

@@ -6,6 +6,7 @@ mod inert;
 mod json;
 mod pace;
 mod spell;
+mod stored;
 mod text;
 
 pub use call::*;
@@ -13,7 +14,7 @@ pub use crash::{Crashing, crash_after};
 pub use inert::Inert;
 pub use json::check_json;
 pub use pace::{Pace, Paced};
-pub use text::{is_active, plain, plain_json};
+pub use text::{clip, inert, is_active, plain, plain_json, root_cause};
 
 use oarlock_contract::Failure;
 
@@ -24,14 +25,4 @@ pub trait Effects: Send {
 
     /// Hears the functions that the plugin was in when it trapped, the innermost first.
     fn trapped(&mut self, _frames: Vec<String>) {}
-}
-
-/// The start of `text`, at most `limit` bytes long.
-pub fn clip(text: &str, limit: usize) -> &str {
-    &text[..text.floor_char_boundary(limit)]
-}
-
-/// The innermost error of a chain, which is the one that says what to mend.
-pub fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -7,8 +7,8 @@ use std::fmt::{Display, Formatter, Result};
 impl Display for Call {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         match self {
-            Self::Kube(of, call) => {
-                let (verb, name, body, options) = match call {
+            Self::Kube { collection: of, request } => {
+                let (verb, name, body, options) = match request {
                     KubeCall::Get { name, options } => ("get", &**name, "", json!(options)),
                     KubeCall::List { options } => ("list", "", "", json!(options)),
                     KubeCall::Create { body, options } => ("create", "", &**body, json!(options)),
@@ -25,10 +25,10 @@ impl Display for Call {
             Self::Event(event) => write!(f, "kube event {}", json!(event)),
             Self::Secrets(call) => write!(f, "secrets {}", json!(call)),
             Self::Pki(call) => write!(f, "pki {}", json!(call)),
-            Self::Etcd(connection, request) => write!(f, "etcd {} {}", connection.endpoint, json!(request)),
-            Self::Http(request, body) => write!(f, "http {} {}", json!(request), String::from_utf8_lossy(body)),
+            Self::Etcd { connection, request } => write!(f, "etcd {} {}", connection.endpoint, json!(request)),
+            Self::Http { request, body } => write!(f, "http {} {}", json!(request), String::from_utf8_lossy(body)),
             Self::Render { renderer, input, options } => write!(f, "render {renderer} {} {input}", json!(options)),
-            Self::Log(level, text) => write!(f, "log {level:?} {text}"),
+            Self::Log { level, message } => write!(f, "log {level:?} {message}"),
             Self::Metric(sample) => write!(f, "metric {}", json!(sample)),
             Self::Now => f.write_str("clock"),
             Self::Random(length) => write!(f, "random {length} bytes"),

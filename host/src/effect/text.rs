@@ -1,4 +1,16 @@
-//! Text of a plugin's that people will read in errors, Events and status.
+//! Text that people will read in errors, Events, status and the log.
+
+use std::fmt::Write;
+
+/// The start of `text`, at most `limit` bytes long.
+pub fn clip(text: &str, limit: usize) -> &str {
+    &text[..text.floor_char_boundary(limit)]
+}
+
+/// The innermost error of a chain, which is the one that says what to mend.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
 
 /// Whether a terminal or a line-based reader would act on it.
 pub fn is_active(c: char) -> bool {
@@ -17,6 +29,14 @@ fn stand_in(c: char) -> char {
 /// The text as one line with no control characters.
 pub fn plain(text: &str) -> String {
     text.chars().map(stand_in).collect()
+}
+
+/// Escapes what a terminal or a line-based reader would act on. The escapes are valid inside a JSON string.
+pub fn inert(text: &str) -> String {
+    text.chars().fold(String::with_capacity(text.len() + 2), |mut inert, c| {
+        let _ = if is_active(c) { write!(inert, "\\u{:04x}", u32::from(c)) } else { inert.write_char(c) };
+        inert
+    })
 }
 
 /// Makes each string in a JSON text [`plain`].

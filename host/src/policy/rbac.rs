@@ -16,7 +16,12 @@ pub struct Roles {
 }
 
 /// `is_namespaced` tells the scope of a group's plural. For one that it does not know, the roles are cluster-wide.
-pub fn derive(rules: &[KubeRule], served: &[String], is_namespaced: impl Fn(&str, &str) -> Option<bool>) -> Roles {
+pub fn derive(
+    rules: &[KubeRule],
+    served: &[String],
+    changes_owners: bool,
+    is_namespaced: impl Fn(&str, &str) -> Option<bool>,
+) -> Roles {
     let mut roles = Roles::default();
     for rule in rules {
         for (group, resource) in kinds(rule) {
@@ -40,14 +45,16 @@ pub fn derive(rules: &[KubeRule], served: &[String], is_namespaced: impl Fn(&str
             if rule.verbs.contains(&Verb::Create) && !rule.verbs.contains(&Verb::Patch) {
                 note("patch, since an apply that creates, or an Event that repeats, is sent as one");
             }
-            if rule.verbs.contains(&Verb::Patch) && !rule.verbs.contains(&Verb::Delete) && resource == plural {
+            // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may delete change the owners.
+            let adopts = changes_owners && rule.verbs.contains(&Verb::Patch) && resource == plural;
+            if adopts && !rule.verbs.contains(&Verb::Delete) {
                 note("delete, which some clusters demand of a patch that changes an object's owners");
             }
             if group.is_empty() && plural == "secrets" {
                 note("the values, which the host reads and hides from the plugin");
             }
             let wanted = rule.verbs.iter().flat_map(|verb| verbs(*verb, resource, plural));
-            for (resource, verb) in wanted {
+            for (resource, verb) in wanted.chain(adopts.then_some((plural, "delete"))) {
                 let add = |to: &mut Permissions| to.entry((group.clone(), resource.into())).or_default().insert(verb);
                 match &places {
                     Some(places) => {
@@ -84,8 +91,6 @@ fn verbs<'a>(verb: Verb, resource: &'a str, plural: &'a str) -> Vec<(&'a str, &'
         Verb::Watch => vec![(resource, "get"), (resource, "list"), (resource, "watch")],
         Verb::Create if plural == "events" => vec![(resource, "create"), (resource, "patch")],
         Verb::Create => vec![(resource, "create"), (resource, "patch"), (plural, "get")],
-        // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may delete change the owners.
-        Verb::Patch if resource == plural => vec![(resource, "patch"), (resource, "get"), (resource, "delete")],
         Verb::Patch => vec![(resource, "patch"), (plural, "get")],
         // The list finds what still carries a finalizer when the Plugin is deleted.
         Verb::Finalize => vec![(resource, "patch"), (plural, "get"), (plural, "list")],
@@ -122,7 +127,7 @@ mod tests {
             {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"], "namespaces": ["system"]},
         ]))
         .unwrap();
-        let roles = derive(&rules, &["team".into()], built_in_scope);
+        let roles = derive(&rules, &["team".into()], true, built_in_scope);
         assert_eq!(verbs_of(&roles.by_namespace["team"], "pods"), ["get", "list", "patch"]);
         assert_eq!(verbs_of(&roles.by_namespace["system"], "configmaps"), ["get"]);
         assert_eq!(verbs_of(&roles.cluster, "nodes"), ["get", "list", "watch"]);
@@ -131,9 +136,14 @@ mod tests {
     }
 
     #[test]
-    fn only_a_patch_that_can_change_owners_brings_delete() {
+    fn a_patch_brings_delete_only_if_it_is_to_change_owners() {
         let rules = json!([{"apiGroups": [""], "resources": ["secrets", "pods/status"], "verbs": ["patch"]}]);
-        let roles = derive(&serde_json::from_value::<Vec<KubeRule>>(rules).unwrap(), &[], built_in_scope);
+        let rules: Vec<KubeRule> = serde_json::from_value(rules).unwrap();
+        let roles = derive(&rules, &[], false, built_in_scope);
+        assert_eq!(verbs_of(&roles.cluster, "secrets"), ["get", "patch"]);
+        assert!(!roles.excess.iter().any(|note| note.contains("delete")));
+
+        let roles = derive(&rules, &[], true, built_in_scope);
         assert_eq!(verbs_of(&roles.cluster, "secrets"), ["delete", "get", "patch"]);
         assert_eq!(verbs_of(&roles.cluster, "pods/status"), ["patch"]);
         assert_eq!(verbs_of(&roles.cluster, "pods"), ["get"]);

@@ -36,12 +36,12 @@ pub struct Player {
 
 /// Another build may log and look at the clock differently, and still do the same.
 pub fn is_incidental(call: &Call) -> bool {
-    matches!(call, Call::Log(..) | Call::Now)
+    matches!(call, Call::Log { .. } | Call::Now)
 }
 
 impl Player {
     pub fn new(calls: &[Exchange], start: jiff::Timestamp, audience: UnboundedSender<Moment>) -> Self {
-        let calls = calls.iter().filter(|it| !matches!(it.call, Call::Log(..))).cloned().collect();
+        let calls = calls.iter().filter(|it| !matches!(it.call, Call::Log { .. })).cloned().collect();
         Self { calls, time: start.as_duration().unsigned_abs(), audience }
     }
 
@@ -51,7 +51,7 @@ impl Player {
     }
 
     fn look_at_clock(&mut self) -> Option<()> {
-        if let Some(Ok(Reply::Time(time))) = self.calls.pop_front_if(|next| next.call == Call::Now)?.reply {
+        if let Some(Reply::Time(time)) = self.calls.pop_front_if(|next| next.call == Call::Now)?.reply {
             self.time = time;
         }
         Some(())
@@ -64,11 +64,13 @@ impl Player {
         } else {
             while self.look_at_clock().is_some() {}
             match self.calls.pop_front() {
-                Some(next) if next.call == call => next.reply.ok_or(Moment::Unanswered(next.call))?,
+                Some(next) if next.call == call => next.answer().ok_or(Moment::Unanswered(next.call))?,
                 next => return Err(Moment::Diverged { call, recorded: next.map(|next| next.call) }.into()),
             }
         };
-        self.tell(Moment::Answered(Exchange { call, reply: Some(reply.clone()) }));
+        let mut exchange = Exchange::unanswered(call);
+        exchange.settle(&reply);
+        self.tell(Moment::Answered(exchange));
         Ok(reply)
     }
 }
@@ -77,7 +79,7 @@ impl Player {
 impl Effects for Player {
     async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
         match call {
-            Call::Log(level, message) => self.tell(Moment::Log { level, message }),
+            Call::Log { level, message } => self.tell(Moment::Log { level, message }),
             Call::Metric(_) => {}
             call => match self.answer(masked(&call)) {
                 Ok(reply) => return reply,

@@ -2,7 +2,7 @@
 
 use super::ledger::{Ledger, SHOWN_OBJECTS};
 use super::{Desired, Error};
-use crate::api::{self, Pinned, PluginStatus, Rejected, Running};
+use crate::api::{self, Pinned, PluginStatus, Rejected, Running, Throttled};
 use crate::capability::Services;
 use crate::cluster::ObjectReference;
 use crate::effect::clip;
@@ -116,7 +116,7 @@ impl Reporter {
             tracing::warn!(objects, "reconciles are throttled");
             self.event(true, "Throttled", format!("the plugin keeps writing or failing for {objects}"));
         }
-        self.status.throttled = shown;
+        self.status.throttled = shown.into_iter().map(|object| Throttled { object }).collect();
     }
 
     pub fn publish(&mut self, running: Option<&Pinned>, ledger: &Ledger) {

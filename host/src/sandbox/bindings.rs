@@ -87,6 +87,11 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
         .map_err(|error| Failure::invalid(format!("an argument: {}", clip(&error.to_string(), 512))))
 }
 
+/// Arguments are charged as they arrive, since those that do not parse make no [`Call`].
+fn size(texts: &[&str]) -> usize {
+    texts.iter().map(|text| text.len()).sum()
+}
+
 fn check_body(call: KubeCall) -> Result<KubeCall, Failure> {
     if let KubeCall::Create { body, .. } | KubeCall::Apply { body, .. } | KubeCall::Patch { body, .. } = &call {
         if body.len() > LARGEST_BODY {
@@ -111,17 +116,17 @@ impl Instance {
 
     async fn kube<T: FromReply>(
         &mut self,
-        size: usize,
+        arguments: usize,
         of: wit::kube::Collection,
         call: Result<KubeCall, Failure>,
     ) -> Answer<T> {
-        let size = size + of.api_version.len() + of.plural.len() + of.namespace.as_ref().map_or(0, String::len);
+        let size = arguments + size(&[&of.api_version, &of.plural, of.namespace.as_deref().unwrap_or_default()]);
         let collection = Collection { api_version: of.api_version, plural: of.plural, namespace: of.namespace };
-        self.answer(size, call.and_then(check_body).map(|call| Call::Kube(collection, call))).await
+        self.answer(size, call.and_then(check_body).map(|request| Call::Kube { collection, request })).await
     }
 
     async fn metric(&mut self, sample: Sample) -> wasmtime::Result<()> {
-        let texts: usize = sample.labels.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let texts: usize = sample.labels.iter().map(|(name, value)| size(&[name, value])).sum();
         let size = sample.name.len() + size_of_val(&sample.labels[..]) + texts;
         self.answer::<()>(size, Ok(Call::Metric(sample))).await.map(drop)
     }
@@ -131,7 +136,7 @@ impl wit::types::Host for Instance {}
 
 impl wit::kube::Host for Instance {
     async fn get(&mut self, of: wit::kube::Collection, name: String, options: String) -> Answer<String> {
-        self.kube(name.len() + options.len(), of, parse(&options).map(|options| KubeCall::Get { name, options })).await
+        self.kube(size(&[&name, &options]), of, parse(&options).map(|options| KubeCall::Get { name, options })).await
     }
 
     async fn list(&mut self, of: wit::kube::Collection, options: String) -> Answer<Vec<String>> {
@@ -139,8 +144,8 @@ impl wit::kube::Host for Instance {
     }
 
     async fn create(&mut self, of: wit::kube::Collection, body: String, options: String) -> Answer<String> {
-        self.kube(body.len() + options.len(), of, parse(&options).map(|options| KubeCall::Create { body, options }))
-            .await
+        let size = size(&[&body, &options]);
+        self.kube(size, of, parse(&options).map(|options| KubeCall::Create { body, options })).await
     }
 
     async fn apply(
@@ -150,12 +155,8 @@ impl wit::kube::Host for Instance {
         body: String,
         options: String,
     ) -> Answer<String> {
-        self.kube(
-            name.len() + body.len() + options.len(),
-            of,
-            parse(&options).map(|options| KubeCall::Apply { name, body, options }),
-        )
-        .await
+        let size = size(&[&name, &body, &options]);
+        self.kube(size, of, parse(&options).map(|options| KubeCall::Apply { name, body, options })).await
     }
 
     async fn patch(
@@ -165,21 +166,16 @@ impl wit::kube::Host for Instance {
         body: String,
         options: String,
     ) -> Answer<String> {
-        self.kube(
-            name.len() + body.len() + options.len(),
-            of,
-            parse(&options).map(|options| KubeCall::Patch { name, body, options }),
-        )
-        .await
+        let size = size(&[&name, &body, &options]);
+        self.kube(size, of, parse(&options).map(|options| KubeCall::Patch { name, body, options })).await
     }
 
     async fn delete(&mut self, of: wit::kube::Collection, name: String, options: String) -> Answer<()> {
-        self.kube(name.len() + options.len(), of, parse(&options).map(|options| KubeCall::Delete { name, options }))
-            .await
+        self.kube(size(&[&name, &options]), of, parse(&options).map(|options| KubeCall::Delete { name, options })).await
     }
 
     async fn finalize(&mut self, of: wit::kube::Collection, name: String, change: String) -> Answer<()> {
-        self.kube(name.len() + change.len(), of, parse(&change).map(|change| KubeCall::Finalize { name, change })).await
+        self.kube(size(&[&name, &change]), of, parse(&change).map(|change| KubeCall::Finalize { name, change })).await
     }
 
     async fn record_event(&mut self, event: String) -> Answer<()> {
@@ -189,11 +185,8 @@ impl wit::kube::Host for Instance {
 
 impl wit::secrets::Host for Instance {
     async fn read(&mut self, namespace: String, name: String, key: String) -> Answer<u32> {
-        self.answer(
-            namespace.len() + name.len() + key.len(),
-            Ok(Call::Secrets(SecretsCall::Read { namespace, name, key })),
-        )
-        .await
+        let size = size(&[&namespace, &name, &key]);
+        self.answer(size, Ok(Call::Secrets(SecretsCall::Read { namespace, name, key }))).await
     }
 
     async fn from_bytes(&mut self, bytes: Vec<u8>) -> Answer<u32> {
@@ -205,7 +198,7 @@ impl wit::secrets::Host for Instance {
     }
 
     async fn json_field(&mut self, value: u32, pointer: String, options: String) -> Answer<u32> {
-        let size = pointer.len() + options.len();
+        let size = size(&[&pointer, &options]);
         let call = parse(&options).map(|options| SecretsCall::JsonField { value: Handle(value), pointer, options });
         self.answer(size, call.map(Call::Secrets)).await
     }
@@ -242,24 +235,21 @@ impl wit::pki::Host for Instance {
 
 impl wit::etcd::Host for Instance {
     async fn call(&mut self, connection: String, request: String) -> Answer<String> {
-        let call = parse(&connection).and_then(|connection| Ok(Call::Etcd(connection, parse(&request)?)));
-        self.answer(connection.len() + request.len(), call).await
+        let call = parse(&connection).and_then(|connection| Ok(Call::Etcd { connection, request: parse(&request)? }));
+        self.answer(size(&[&connection, &request]), call).await
     }
 }
 
 impl wit::http::Host for Instance {
     async fn send(&mut self, request: String, body: Vec<u8>) -> Answer<String> {
-        self.answer(request.len() + body.len(), parse(&request).map(|request| Call::Http(request, body))).await
+        self.answer(request.len() + body.len(), parse(&request).map(|request| Call::Http { request, body })).await
     }
 }
 
 impl wit::render::Host for Instance {
     async fn render(&mut self, renderer: String, input: String, options: String) -> Answer<String> {
-        self.answer(
-            renderer.len() + input.len() + options.len(),
-            parse(&options).map(|options| Call::Render { renderer, input, options }),
-        )
-        .await
+        let size = size(&[&renderer, &input, &options]);
+        self.answer(size, parse(&options).map(|options| Call::Render { renderer, input, options })).await
     }
 }
 

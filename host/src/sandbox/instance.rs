@@ -42,6 +42,18 @@ pub enum Fault {
     Bytes,
 }
 
+#[derive(Default)]
+struct LogVolume {
+    lines: u32,
+    bytes: usize,
+}
+
+impl LogVolume {
+    fn is_full(&self) -> bool {
+        self.lines >= MOST_LOG_LINES || self.bytes >= MOST_LOG_BYTES
+    }
+}
+
 pub struct Instance {
     effects: Box<dyn Effects>,
     allowance: Allowance,
@@ -50,8 +62,9 @@ pub struct Instance {
     memory: u64,
     calls: u32,
     bytes: usize,
-    log_lines: u32,
-    log_bytes: usize,
+    log: LogVolume,
+    /// Counted apart, so that lines which are usually hidden never crowd out a warning.
+    debug_log: LogVolume,
     /// A panic's text is logged just before the trap.
     last_words: Option<String>,
 }
@@ -66,8 +79,8 @@ impl Instance {
             memory: 0,
             calls: 0,
             bytes: 0,
-            log_lines: 0,
-            log_bytes: 0,
+            log: LogVolume::default(),
+            debug_log: LogVolume::default(),
             last_words: None,
         }
     }
@@ -113,20 +126,20 @@ impl Instance {
     pub async fn log(&mut self, level: Level, text: &str) {
         let text = clip(text, LONGEST_LOG_LINE);
         self.last_words = (level == Level::Error).then(|| clip(text, 1024).to_owned());
-        if self.is_log_full() {
+        let (volume, notice_level, dropped) = match level {
+            Level::Trace | Level::Debug => (&mut self.debug_log, Level::Debug, "debug and trace lines"),
+            Level::Info | Level::Warn | Level::Error => (&mut self.log, Level::Warn, "lines"),
+        };
+        if volume.is_full() {
             return;
         }
-        self.log_lines += 1;
-        self.log_bytes += text.len();
-        let _ = self.effects.perform(Call::Log(level, text.to_owned())).await;
-        if self.is_log_full() {
-            let notice = "this call has reached its log limit; later lines are dropped";
-            let _ = self.effects.perform(Call::Log(Level::Warn, notice.into())).await;
+        volume.lines += 1;
+        volume.bytes += text.len();
+        let _ = self.effects.perform(Call::Log { level, message: text.to_owned() }).await;
+        if volume.is_full() {
+            let message = format!("this call has reached its log limit; later {dropped} are dropped");
+            let _ = self.effects.perform(Call::Log { level: notice_level, message }).await;
         }
-    }
-
-    fn is_log_full(&self) -> bool {
-        self.log_lines >= MOST_LOG_LINES || self.log_bytes >= MOST_LOG_BYTES
     }
 
     /// Logs what the guest wrote to stdout and stderr.
@@ -197,5 +210,34 @@ impl ResourceLimiter for Instance {
 
     fn memories(&self) -> usize {
         MEMORIES_PER_COMPONENT as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::mpsc::{Sender, channel};
+
+    struct Levels(Sender<Level>);
+
+    #[async_trait::async_trait]
+    impl Effects for Levels {
+        async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
+            let Call::Log { level, .. } = call else { panic!("{call}") };
+            self.0.send(level).unwrap();
+            Ok(Reply::Nothing)
+        }
+    }
+
+    #[tokio::test]
+    async fn debug_lines_are_bounded_and_leave_room_for_an_error() {
+        let (sender, logged) = channel();
+        let allowance = Allowance { memory: 0, cpu_time: Duration::ZERO, timeout: Duration::ZERO, host_calls: 0 };
+        let mut instance = Instance::new(Box::new(Levels(sender)), allowance);
+        for level in [Level::Trace; 300].into_iter().chain([Level::Debug, Level::Error]) {
+            instance.log(level, "text").await;
+        }
+        let notice = Level::Debug;
+        assert_eq!(Vec::from_iter(logged.try_iter()), [&[Level::Trace; 200][..], &[notice, Level::Error]].concat());
     }
 }

@@ -5,10 +5,7 @@ use http::{Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use prometheus::core::Collector;
-use prometheus::proto::MetricFamily;
-use prometheus::{GaugeVec, Opts, TEXT_FORMAT, TextEncoder};
-use std::collections::BTreeMap;
+use prometheus::TEXT_FORMAT;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -54,35 +51,5 @@ impl Supervisor {
             },
             _ => (StatusCode::NOT_FOUND, "not found\n".into()),
         }
-    }
-
-    fn metrics(&self) -> prometheus::Result<String> {
-        let gauges = |name, help, label| GaugeVec::new(Opts::new(name, help), &[label]);
-        let leader = gauges("leader_election_master_status", "1 if this host holds the Lease.", "name")?;
-        let objects = gauges("oarlock_watch_objects", "Objects in a watch's cache.", "watch")?;
-        let silence =
-            gauges("oarlock_watch_silence_seconds", "Time since a watch last heard from the API server.", "watch")?;
-        self.lease
-            .iter()
-            .for_each(|lease| leader.with_label_values(&[&lease.name]).set(u8::from(*self.is_leader.borrow()).into()));
-        for watch in self.environment.platform.services.cluster.watches.running() {
-            let label = [watch.query.to_string()];
-            objects.with_label_values(&label).set(watch.store.len() as f64);
-            watch
-                .store
-                .progress()
-                .inspect(|progress| silence.with_label_values(&label).set(progress.heard_at.elapsed().as_secs_f64()));
-        }
-        let tenants: Vec<_> = self.tenants.lock().values().cloned().collect();
-        let of_plugins =
-            tenants.iter().flat_map(|tenant| [tenant.meters.collect(), tenant.metrics.collect(&tenant.name)].concat());
-
-        let mut families: BTreeMap<String, MetricFamily> = BTreeMap::new();
-        let all = [leader, objects, silence].into_iter().flat_map(|gauges| gauges.collect()).chain(of_plugins);
-        for mut family in all.filter(|family| !family.get_metric().is_empty()) {
-            let series = family.take_metric();
-            families.entry(family.name().into()).or_insert(family).mut_metric().extend(series);
-        }
-        TextEncoder::new().encode_to_string(&Vec::from_iter(families.into_values()))
     }
 }

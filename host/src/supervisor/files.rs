@@ -73,12 +73,12 @@ impl Files {
     }
 
     fn stamps(&self) -> Stamps {
-        let paths = documents_in(&self.root).unwrap_or_default().into_iter().chain([self.root.clone()]);
+        let paths = documents::files_in(&self.root).unwrap_or_default().into_iter().chain([self.root.clone()]);
         paths.map(|path| (path.clone(), stamp(&path))).collect()
     }
 
     fn reload(&mut self) -> Vec<Error> {
-        let paths = match documents_in(&self.root) {
+        let paths = match documents::files_in(&self.root) {
             Ok(paths) => paths,
             Err(error) => return vec![Error { path: self.root.clone(), problem: error.to_string() }],
         };
@@ -105,22 +105,4 @@ impl Files {
         self.homes = first.into_iter().map(|(name, (path, _))| (name.to_owned(), path.clone())).collect();
         errors
     }
-}
-
-/// A file itself, or the YAML and JSON files in a folder.
-pub fn documents_in(root: &Path) -> std::io::Result<Vec<PathBuf>> {
-    if !std::fs::metadata(root)?.is_dir() {
-        return Ok(vec![root.to_owned()]);
-    }
-    let is_document = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        !name.starts_with('.')
-            && [".yaml", ".yml", ".json"].iter().any(|suffix| name.ends_with(suffix))
-            && path.is_file()
-    };
-    let mut paths: Vec<PathBuf> =
-        std::fs::read_dir(root)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-    paths.retain(is_document);
-    paths.sort();
-    Ok(paths)
 }

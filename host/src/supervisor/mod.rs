@@ -3,6 +3,7 @@
 pub mod endpoints;
 pub mod files;
 pub mod finalizers;
+mod metrics;
 pub mod resources;
 mod status;
 mod tenure;

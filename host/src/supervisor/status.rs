@@ -7,7 +7,6 @@ use http::Method;
 use oarlock_contract::kube::Subresource;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::{Failure, reason};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
@@ -104,7 +103,7 @@ impl StatusStore {
         if object["metadata"]["uid"] != self.uid {
             return Err(Failure::new(reason::NOT_FOUND, "the Plugin was replaced"));
         }
-        let status = PluginStatus::deserialize(&object["status"]).unwrap_or_default();
+        let status = PluginStatus::read(&object["status"]);
         Ok((object, status))
     }
 

@@ -99,7 +99,7 @@ async fn warn_of_finalizers(supervisor: &Supervisor, name: &str, desired: Desire
             None => return,
         },
         Err(failure) => format!("cannot tell whether objects still carry its finalizers: {}", failure.message),
-    } + "; see `oarlock release`";
+    } + "; see `oarlock finalizers`";
     tracing::warn!(error = message, "finalizers remain");
     let event = Event { warning: true, reason: "FinalizersRemain".into(), message };
     rollout::announce(services, name.into(), desired.uid, event).await;

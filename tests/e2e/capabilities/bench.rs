@@ -25,7 +25,10 @@ impl Bench {
         [Self::granted(rules.clone()).await, Self::start(rules, everything()).await]
     }
 
-    async fn start(needs: Value, grants: Value) -> Self {
+    async fn start(needs: Value, mut grants: Value) -> Self {
+        for rule in grants.as_object_mut().unwrap().values_mut().flat_map(|list| list.as_array_mut().unwrap()) {
+            rule.as_object_mut().unwrap().remove("optional");
+        }
         let configure = |probe: Probe| {
             let probe = probe.describe(json!({"needs": needs})).spec(json!({"grants": grants}));
             probe.allow(SERVICE_ACCOUNTS.rule(&["watch"]))

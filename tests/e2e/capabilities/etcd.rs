@@ -123,6 +123,26 @@ async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
 }
 
 #[tokio::test]
+async fn a_member_that_is_cut_off_from_the_quorum_gives_no_list() {
+    let (bench, mut etcd) = start(everything(), &["stays", "dies"]).await;
+    let hurried = merge(connection(&etcd, 0), json!({"timeoutMs": 1000}));
+    let call = |name| etcd_call(&hurried, operation(name, json!({})));
+    bench.insist(call("member-list")).await;
+    etcd.members[1].stop();
+    bench.insist(call("status")).await;
+    bench.expect([(call("member-list"), UNAVAILABLE)]).await;
+}
+
+#[tokio::test]
+async fn a_user_who_may_read_no_key_can_list_the_members() {
+    let (bench, etcd) = start(everything(), &["only"]).await;
+    etcd.ctl(&["user", "add", "root", "--no-password"]).await;
+    etcd.ctl(&["auth", "enable"]).await;
+    let call = |name, fields| etcd_call(&connection(&etcd, 0), operation(name, fields));
+    bench.expect([(call("get", json!({"key": "health"})), "Forbidden"), (call("member-list", json!({})), OK)]).await;
+}
+
+#[tokio::test]
 async fn tls_takes_an_identity_in_every_form_and_checks_both_ends() {
     let (bench, etcd) = start(everything(), &["only"]).await;
     let status = |over: Value| etcd_call(&merge(connection(&etcd, 0), over), operation("status", json!({})));

@@ -63,7 +63,7 @@ async fn without_quorum_a_pod_is_held_until_its_member_can_be_removed() {
     etcd.members[1].stop();
     etcd.members[2].stop();
     site.delete(1).await;
-    assert_eq!(site.event("RemovalBlocked", "cannot remove member").await["type"], "Warning");
+    assert_eq!(site.event("RemovalBlocked", "cannot list the members").await["type"], "Warning");
     assert!(is_held(&site.api(PODS).get(&site.pod(1)).await.unwrap()));
 
     etcd.launch(2);

@@ -43,25 +43,25 @@ async fn finalizers_that_remain_are_warned_of_listed_and_removed_on_request() {
     site.plugins.delete(&site.name).await;
     let warning = site.event("FinalizersRemain").await;
     assert_eq!(warning["type"], "Warning");
-    assert_contains(text(&warning["note"]), &["2 objects", "doomed", "oarlock release"]);
+    assert_contains(text(&warning["note"]), &["2 objects", "doomed", "oarlock finalizers"]);
     host.log.wait_for(&line("finalizers remain").plugin(&site.name)).await;
     site.primaries.delete("doomed").await;
 
-    let release = |flags: &[&str]| {
+    let run = |flags: &[&str]| {
         let mut command = Command::new(dist("oarlock"));
-        command.args(["release", "-f"]).arg(&document).arg("--kubeconfig").arg(site.cluster.kubeconfig());
+        command.args(["finalizers", "-f"]).arg(&document).arg("--kubeconfig").arg(site.cluster.kubeconfig());
         stdout_of(command.args(flags))
     };
     let listing = |verb: &str| {
         ["doomed", "shared"].map(|name| format!("{verb}serviceaccounts {}/{name} ({MINE})\n", site.name)).concat()
     };
     let finalizers = async |name| site.primaries.get(name).await.map(|mut it| it["metadata"]["finalizers"].take());
-    assert_eq!(release(&[]), listing(""));
-    assert!(release(&["-o", "json"]).contains(&format!(r#""finalizer":"{MINE}""#)));
+    assert_eq!(run(&[]), listing(""));
+    assert!(run(&["-o", "json"]).contains(&format!(r#""finalizer":"{MINE}""#)));
     assert_eq!(finalizers("doomed").await, Some(json!([MINE])));
 
-    assert_eq!(release(&["--remove"]), listing("released "));
+    assert_eq!(run(&["--remove"]), listing("released "));
     assert_eq!([finalizers("doomed").await, finalizers("shared").await], [None, Some(json!([THEIRS]))]);
     assert_eq!(unserved.get("outsider").await, Some(outsider));
-    assert_eq!(release(&[]), "");
+    assert_eq!(run(&[]), "");
 }

@@ -28,6 +28,7 @@ async fn the_api_server_refuses_an_invalid_plugin_and_names_the_mistake() {
         (spec(json!({"logLevel": "loud"})), "spec.logLevel"),
         (spec(json!({"suspended": true})), "spec.suspended"),
         (spec(json!({"grants": {"kube": [kind::PODS.rule(&["peek"])]}})), "spec.grants.kube[0].verbs[0]"),
+        (spec(json!({"grants": {"render": [{"renderers": ["a"], "optional": true}]}})), "render[0].optional"),
     ];
     for (mistake, complaint) in mistakes {
         let output = site.try_kubectl(&DRY_RUN, &merge(valid.clone(), mistake.clone()).to_string());

@@ -91,12 +91,9 @@ pub async fn kill_after_every_write(cluster: &Cluster, plugin: &Value, flow: imp
 }
 
 fn spawn(cluster: &Cluster, plugins: &[&Value], arguments: &[String], crash_after: Option<usize>) -> Host {
-    let crash = crash_after.map(|writes| format!("--crash-after-writes={writes}"));
-    Host::spawn_with(
-        cluster.kubeconfig(),
-        Folder::with(plugins),
-        arguments.iter().map(ToString::to_string).chain(crash),
-    )
+    let folder = Folder::with(plugins);
+    let crash = crash_after.map(|writes| ("OARLOCK_TEST_CRASH_AFTER_WRITES", writes.to_string()));
+    Host::spawn_command(Host::command(cluster.kubeconfig(), &folder).args(arguments).envs(crash), folder)
 }
 
 /// Makes the states of two runs comparable: it blanks these names, and the values of volatile and of `random` fields.

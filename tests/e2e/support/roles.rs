@@ -4,7 +4,7 @@
 
 use super::kind::{CRDS, SERVICE_ACCOUNTS};
 use super::{Cluster, Folder, Host, Kind, Value, dist, eventually, json, line, merge, name_of, stdout_of, text};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -46,6 +46,7 @@ pub async fn kubeconfig(cluster: &Cluster, folder: &Folder) -> PathBuf {
     let mut rbac = Command::new(dist("oarlock"));
     // With no controller manager, nothing aggregates.
     rbac.args(["rbac", "--bind", "--installation", &name, "-n", &name]);
+    rbac.args(changes_owners(folder).then_some("--changes-owners"));
     let printed = stdout_of(rbac.arg("-f").arg(folder.path()).arg("-f").arg(crds));
     let objects: Vec<Value> = serde_saphyr::from_multiple(&printed).unwrap();
     for object in &objects {
@@ -65,6 +66,16 @@ pub async fn kubeconfig(cluster: &Cluster, folder: &Folder) -> PathBuf {
         serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap();
     kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
     folder.write("kubeconfig", kubeconfig.to_string())
+}
+
+/// Whether `scripts/dist` makes the roles of one of these Plugins' modules with `--changes-owners`.
+fn changes_owners(folder: &Folder) -> bool {
+    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("../plugins");
+    std::fs::read_dir(folder.path()).unwrap().any(|file| {
+        let plugin: Value = serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap_or_default();
+        let module = plugin["spec"]["module"]["file"].as_str().and_then(|file| Path::new(file).file_stem());
+        module.is_some_and(|name| crates.join(name).join("changes-owners").exists())
+    })
 }
 
 /// The API server authorizes from a cache.

@@ -1,7 +1,7 @@
 //! componentize-py, in a virtual environment that belongs to the project.
 
 use super::{require, run};
-use crate::dev::project::{Project, World};
+use crate::dev::project::{Kind, Project};
 use anyhow::{Context, Result};
 use std::io::ErrorKind;
 use std::path::Path;
@@ -14,9 +14,9 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
     let venv = project.generated("venv");
     install(project, &venv).await?;
     // The wrapper always exports `map`, and itself refuses a `map` trigger that has no function.
-    let world = match project.world {
-        World::Controller => "mapping-controller",
-        World::Renderer => "renderer",
+    let world = match project.kind {
+        Kind::Controller => "mapping-controller",
+        Kind::Renderer => "renderer",
     };
     let mut command = project.command(venv.join("bin/componentize-py"));
     command.env("VIRTUAL_ENV", &venv).args(["--quiet", "--wit-path", ".oarlock/wit", "--world", world]);

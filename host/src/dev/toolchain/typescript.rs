@@ -1,7 +1,7 @@
 //! tsc checks the types, esbuild makes one script, and jco puts that in a component with a JavaScript engine.
 
 use super::{require, run};
-use crate::dev::project::{Project, World};
+use crate::dev::project::{Kind, Project};
 use anyhow::{Context, Result};
 use std::path::Path;
 
@@ -12,16 +12,16 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
     require("node", "Node.js 20 or later")?;
     install(project).await?;
     // Only the description says whether `map` is used, so every controller exports it.
-    let (world, exports) = match project.world {
-        World::Controller => ("mapping-controller", "reconciler, mapper"),
-        World::Renderer => ("renderer", "formatter"),
+    let (world, exports) = match project.kind {
+        Kind::Controller => ("mapping-controller", "reconciler, mapper"),
+        Kind::Renderer => ("renderer", "formatter"),
     };
     let entry = format!(
         "import about from \"../../package.json\";\n\
          import plugin from \"../../src/index.ts\";\n\
          import {{ bind }} from \"../typescript/component/{}.ts\";\n\
          export const {{ {exports} }} = bind(plugin, about);\n",
-        project.world.name()
+        project.kind.name()
     );
     std::fs::write(project.folder.join(ENTRY), entry).with_context(|| format!("cannot write {ENTRY}"))?;
 

@@ -59,7 +59,8 @@ impl Probe {
         self
     }
 
-    pub fn grant(mut self, rule: Value) -> Self {
+    pub fn grant(mut self, mut rule: Value) -> Self {
+        rule.as_object_mut().unwrap().remove("optional");
         push(&mut self.0["spec"]["grants"]["kube"], rule);
         self
     }

@@ -1,5 +1,5 @@
-use super::log::inert;
 use super::options::{ClusterOptions, Output};
+use crate::effect::inert;
 use crate::supervisor::files::Files;
 use crate::supervisor::finalizers;
 use anyhow::{Context, Result};
@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 /// Lists the objects that carry a Plugin's finalizers, and removes those on request.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  oarlock release -f my.yaml --remove")]
+#[command(after_help = "Examples:\n  oarlock finalizers -f my.yaml\n  oarlock finalizers -f my.yaml --remove")]
 pub struct Args {
     /// A file of Plugin documents, or a folder of such files.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
