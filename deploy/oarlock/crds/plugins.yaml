@@ -98,9 +98,6 @@ spec:
                             - compare-and-swap
                             type: string
                           type: array
-                        optional:
-                          description: "In needs: the plugin also runs without this."
-                          type: boolean
                       required:
                       - endpoints
                       - operations
@@ -116,9 +113,6 @@ spec:
                           items:
                             type: string
                           type: array
-                        optional:
-                          description: "In needs: the plugin also runs without this."
-                          type: boolean
                         reveal:
                           description: Whether the plugin may see the body of a response.
                           type: boolean
@@ -165,9 +159,6 @@ spec:
                           items:
                             type: string
                           type: array
-                        optional:
-                          description: "In needs: the plugin also runs without this."
-                          type: boolean
                         owned:
                           description: Limits writes to objects that the reconciled object owns, both before and after.
                           type: boolean
@@ -230,9 +221,6 @@ spec:
                             - issue
                             type: string
                           type: array
-                        optional:
-                          description: "In needs: the plugin also runs without this."
-                          type: boolean
                         subjects:
                           description: >-
                             Patterns for the common name, each organization and each alternative name. If
@@ -258,9 +246,6 @@ spec:
                     items:
                       description: Allows calls to renderers.
                       properties:
-                        optional:
-                          description: "In needs: the plugin also runs without this."
-                          type: boolean
                         renderers:
                           description: Patterns for the names of renderer Plugins.
                           items:
@@ -592,7 +577,13 @@ spec:
                   Up to five objects that are reconciled only twice a second, since the plugin
                   keeps writing or failing for them.
                 items:
-                  type: string
+                  properties:
+                    object:
+                      description: NAMESPACE/NAME.
+                      type: string
+                  required:
+                  - object
+                  type: object
                 type: array
             type: object
         required:

@@ -1,5 +1,4 @@
 # For configmap-publisher, RBAC has to allow more than the grants do:
-#   configmaps: delete, which some clusters demand of a patch that changes an object's owners
 #   configmaps: every object, since the host itself checks names, selectors and ownership
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -15,7 +14,6 @@ rules:
   - configmaps
   verbs:
   - create
-  - delete
   - get
   - list
   - patch

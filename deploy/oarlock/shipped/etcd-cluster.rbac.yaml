@@ -5,15 +5,12 @@
 #   persistentvolumeclaims: all namespaces, since a pattern or the kind's scope is not known in advance
 #   persistentvolumeclaims: every object, since the host itself checks names, selectors and ownership
 #   persistentvolumeclaims: patch, since an apply that creates, or an Event that repeats, is sent as one
-#   poddisruptionbudgets: delete, which some clusters demand of a patch that changes an object's owners
 #   poddisruptionbudgets: every object, since the host itself checks names, selectors and ownership
 #   pods: all namespaces, since a pattern or the kind's scope is not known in advance
 #   pods: every object, since the host itself checks names, selectors and ownership
 #   secrets: all namespaces, since a pattern or the kind's scope is not known in advance
-#   secrets: delete, which some clusters demand of a patch that changes an object's owners
 #   secrets: every object, since the host itself checks names, selectors and ownership
 #   secrets: the values, which the host reads and hides from the plugin
-#   services: delete, which some clusters demand of a patch that changes an object's owners
 #   services: every object, since the host itself checks names, selectors and ownership
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -51,7 +48,6 @@ rules:
   - secrets
   verbs:
   - create
-  - delete
   - get
   - patch
 - apiGroups:
@@ -60,7 +56,6 @@ rules:
   - services
   verbs:
   - create
-  - delete
   - get
   - list
   - patch
@@ -92,7 +87,6 @@ rules:
   - poddisruptionbudgets
   verbs:
   - create
-  - delete
   - get
   - list
   - patch

@@ -152,7 +152,6 @@ spec:
       - localhost
       - "127.0.0.1"
       maxValiditySeconds: 315360000
-      optional: true
     etcd:
     - endpoints:
       - http://*.{name}.{namespace}.svc:2379
