@@ -14,6 +14,8 @@ pub fn run_script(script: &str) -> Folder {
         std::os::unix::fs::symlink(dist.with_file_name(name), folder.path().join(name)).unwrap();
     }
     let tools = std::env::var_os("OARLOCK_TOOLS").expect("OARLOCK_TOOLS is unset: run the tests with `make test`");
+    // The plugins workspace has built the SDK's macros there, which are most of a project's first build.
+    let target = std::env::var_os("TARGET_DIR").expect("TARGET_DIR is unset: run the tests with `make test`");
     let mut path = vec![dist, Path::new(&tools).join("plugin-rust/bin")];
     path.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
     let output = Command::new("bash")
@@ -23,7 +25,7 @@ pub fn run_script(script: &str) -> Folder {
         .env("SCRATCH", scratch.path())
         .env("KUBECONFIG", scratch.path().join("no-cluster"))
         .env("KUBECACHEDIR", scratch.path().join("kube-cache"))
-        .env("CARGO_TARGET_DIR", shared.join("projects"))
+        .env("CARGO_TARGET_DIR", Path::new(&target).join("plugins"))
         .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
         .env("CARGO_PROFILE_DEV_DEBUG", "false")
         .env("CARGO_INCREMENTAL", "0")
