@@ -44,7 +44,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let logins = docker.and_then(|folder| std::fs::read(folder.join("config.json")).ok());
 
     let target = Oci { reference: args.reference, ca_bundle, plain_http: args.plain_http, ..Oci::default() };
-    let mut repository = Repository::new(&target, logins.as_deref())?;
+    let mut repository = Repository::for_push(&target, logins.as_deref())?;
     if let Some(user) = args.username {
         repository.log_in(user, std::io::read_to_string(std::io::stdin())?.trim_end_matches(['\r', '\n']).into());
     }
@@ -52,13 +52,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     super::print(super::progress::during("Pushing", repository.push(wasm, &title, &config)).await? + "\n")
 }
 
-/// It holds no time, so that pushing the same module again gives the same digest.
+/// Readers demand `created`. It is fixed, so that pushing the same module again gives the same digest.
 fn artifact_config(wasm: &[u8]) -> Result<Value> {
     let DecodedWasm::Component(resolve, world) = wit_component::decode(wasm)? else { bail!("it is a WIT package") };
     let world = &resolve.worlds[world];
     let [imports, exports] = [&world.imports, &world.exports]
         .map(|items| Vec::from_iter(items.keys().map(|key| resolve.name_world_key(key))));
     Ok(json!({
+        "created": "1970-01-01T00:00:00Z",
         "architecture": "wasm",
         "os": "wasip2",
         "layerDigests": [format!("sha256:{}", digest(wasm))],

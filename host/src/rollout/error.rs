@@ -47,7 +47,7 @@ impl Error {
             | Self::Grants(_)
             | Self::Fetch(fetch::Error::Spec(_))
             | Self::NotReady(NotReady::Invalid(_)) => "InvalidSpec",
-            Self::Fetch(fetch::Error::Unavailable(_)) => "FetchFailed",
+            Self::Fetch(fetch::Error::Unavailable(_) | fetch::Error::RateLimited(_)) => "FetchFailed",
             Self::Fetch(_) => "VerificationFailed",
             Self::Describe(DescribeError::Config(_)) => "InvalidConfig",
             Self::Load(_) | Self::Describe(_) => "InvalidModule",

@@ -2,6 +2,7 @@
 //!
 //! Until the switch the old revision keeps working, and any failure leaves it in place.
 
+mod backoff;
 mod candidate;
 mod error;
 pub mod fetch;
@@ -18,13 +19,13 @@ pub use report::announce;
 use crate::api::{Plugin, PluginStatus};
 use crate::capability::Tenant;
 use crate::controller::Platform;
+use backoff::Backoff;
 use candidate::{Loader, Role};
 use error::Error;
 use fetch::{Folder, Sources};
 use state::Rollout;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 use tokio::sync::watch;
 
 /// What every rollout shares.
@@ -45,20 +46,6 @@ pub struct Desired {
     /// Unset for a Plugin from a file.
     pub uid: Option<String>,
     pub generation: i64,
-}
-
-/// Growing pauses between tries.
-struct Backoff(Duration);
-
-impl Backoff {
-    fn new() -> Self {
-        Self(Duration::from_millis(250))
-    }
-
-    fn next(&mut self) -> Duration {
-        self.0 = (self.0 * 2).min(Duration::from_secs(10));
-        self.0
-    }
 }
 
 /// Runs one plugin until `specs` is closed, then waits for its calls in flight. It goes on from what `status` holds.
@@ -98,9 +85,11 @@ pub async fn stand_by(environment: &Environment, name: &str, desired: &Desired) 
             }
             Err(error) => tracing::debug!(%error, "cannot prepare the revision on standby"),
         }
+        let retry = loaded.err().filter(Error::is_transient);
+        let pause = backoff.next(&retry);
         tokio::select! {
-            () = loader.outdated(environment) => {}
-            () = tokio::time::sleep(backoff.next()), if loaded.is_err_and(|error| error.is_transient()) => {}
+            () = loader.outdated(environment) => backoff.reset(),
+            () = tokio::time::sleep(pause), if retry.is_some() => {}
         }
     }
 }

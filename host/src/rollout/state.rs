@@ -81,7 +81,7 @@ impl Rollout {
                 .iter()
                 .chain(&fallback)
                 .any(Error::is_transient)
-                .then(|| tokio::time::Instant::now() + backoff.next());
+                .then(|| tokio::time::Instant::now() + backoff.next(problem.iter().chain(&fallback)));
             loop {
                 let verdict =
                     self.ledger.probation.lock().as_ref().map(|(_, probation)| probation.verdict(Instant::now()));
@@ -103,7 +103,7 @@ impl Rollout {
                     () = news => {}
                     // What failed for want of a renderer should not wait out its backoff.
                     Ok(()) = renderers.changed(), if !self.tenant.grants.read().spec.render.is_empty() => self.runner.pass(),
-                    () = self.loader.outdated(&self.environment) => break,
+                    () = self.loader.outdated(&self.environment) => break backoff.reset(),
                     () = tokio::time::sleep_until(retry_at.unwrap_or_else(tokio::time::Instant::now)), if retry_at.is_some() => break,
                 }
             }

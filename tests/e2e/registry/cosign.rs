@@ -1,7 +1,7 @@
 //! Signing with the real `cosign`.
 
 use super::client;
-use crate::support::{Folder, stdout_of};
+use crate::support::{Folder, Value, stdout_of, text};
 use std::process::Command;
 
 /// Without these, cosign would call Sigstore's public services.
@@ -25,23 +25,34 @@ impl Signer {
         signer
     }
 
+    /// With a key that `openssl genpkey` makes.
+    pub fn of_type(algorithm: &str, option: &str) -> Self {
+        let signer = Self(Folder::with(&[]));
+        let mut openssl = client("openssl", signer.0.path());
+        stdout_of(openssl.args(["genpkey", "-algorithm", algorithm, "-pkeyopt", option, "-out", "key.pem"]));
+        stdout_of(signer.cosign("import-key-pair").args(["--key", "key.pem", "--output-key-prefix", "cosign"]));
+        signer
+    }
+
     pub fn public_key(&self) -> String {
         std::fs::read_to_string(self.0.path().join("cosign.pub")).unwrap()
     }
 
     pub fn sign(&self, reference: &str, format: Format) {
-        stdout_of(self.signing("sign", format).args(["--allow-http-registry", reference]));
+        let format = format!("--new-bundle-format={}", matches!(format, Format::Bundle));
+        stdout_of(self.signing("sign").args([&format, "--allow-http-registry", reference]));
     }
 
-    /// Gives the signature in base64.
+    /// Gives the signature in base64, in the way that the manual describes.
     pub fn sign_blob(&self, module: &[u8]) -> String {
-        stdout_of(self.signing("sign-blob", Format::Legacy).arg(self.0.write("module.wasm", module)))
+        stdout_of(self.signing("sign-blob").args(["--bundle", "bundle.json"]).arg(self.0.write("module.wasm", module)));
+        let bundle: Value = serde_json::from_slice(&std::fs::read(self.0.path().join("bundle.json")).unwrap()).unwrap();
+        text(&bundle["messageSignature"]["signature"]).to_owned()
     }
 
-    fn signing(&self, subcommand: &str, format: Format) -> Command {
+    fn signing(&self, subcommand: &str) -> Command {
         let mut command = self.cosign(subcommand);
         command.args(OFFLINE).args(["--key", "cosign.key"]);
-        command.arg(format!("--new-bundle-format={}", matches!(format, Format::Bundle)));
         command
     }
 

@@ -1,18 +1,20 @@
 //! Modules from a real registry and from URLs, with real `cosign` and `oras`.
 
 mod cosign;
+mod hosted;
 mod lifecycle;
+mod mock;
 mod server;
 mod signatures;
 mod site;
 mod sources;
 
-use sha2::{Digest, Sha256};
 use std::process::{Command, Stdio};
 
-/// In hex.
-fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+fn stderr_of_failure(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(!output.status.success(), "{command:?} succeeded");
+    String::from_utf8(output.stderr).unwrap()
 }
 
 /// A client that sees neither the user's logins nor their proxy.

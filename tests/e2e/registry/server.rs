@@ -1,8 +1,8 @@
 //! A real registry, on a loopback address of its own so that it can stop and return.
 
-use super::{client, sha256};
+use super::client;
 use crate::support::pki::Ca;
-use crate::support::{Folder, Value, dist, eventually, json, stdout_of};
+use crate::support::{Folder, Value, dist, eventually, json, sha256, stdout_of};
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};

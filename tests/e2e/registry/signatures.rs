@@ -54,6 +54,40 @@ async fn with_legacy_signatures_only_a_rightly_signed_artifact_is_compiled() {
     only_a_rightly_signed_artifact_is_compiled(Format::Legacy).await;
 }
 
+async fn a_key_of_this_type_signs_in_every_format(algorithm: &str, option: &str) {
+    let (site, registry) = (Site::new(Cluster::shared().await).await, Registry::open().await);
+    let (owner, host) = (Signer::of_type(algorithm, option), site.host_of(&[], &[]));
+    let artifact = |name: &str, format| {
+        let reference = registry.push(&module('1'), name);
+        owner.sign(&reference, format);
+        oci(&reference)
+    };
+    let file = registry.folder.write("signed.wasm", module('1'));
+    for (name, source) in [
+        ("bundle", artifact("bundle:1", Format::Bundle)),
+        ("legacy", artifact("legacy:1", Format::Legacy)),
+        ("blob", json!({"file": file, "signature": owner.sign_blob(&module('1'))})),
+    ] {
+        host.folder.put(&site.plugin(name, signed_by(&owner, source)));
+        host.log.wait_for(&line("revision is running").plugin(name)).await;
+    }
+}
+
+#[tokio::test]
+async fn a_p384_key_signs_in_every_format() {
+    a_key_of_this_type_signs_in_every_format("EC", "ec_paramgen_curve:P-384").await;
+}
+
+#[tokio::test]
+async fn a_p521_key_signs_in_every_format() {
+    a_key_of_this_type_signs_in_every_format("EC", "ec_paramgen_curve:P-521").await;
+}
+
+#[tokio::test]
+async fn an_rsa_key_signs_in_every_format() {
+    a_key_of_this_type_signs_in_every_format("RSA", "rsa_keygen_bits:2048").await;
+}
+
 #[tokio::test]
 async fn a_signed_artifact_whose_layer_was_replaced_is_not_compiled() {
     let (site, registry, owner) = (Site::new(Cluster::shared().await).await, Registry::open().await, Signer::new());

@@ -1,6 +1,5 @@
 //! A namespace in which a probe shows which of its builds is running.
 
-use super::sha256;
 use crate::support::kind::{CONFIG_MAPS, SERVICE_ACCOUNTS};
 use crate::support::probe::{Calls, Probe};
 use crate::support::*;
@@ -94,5 +93,5 @@ pub fn compiled(host: &Host) -> Vec<String> {
 
 /// The digests of these builds of the probe.
 pub fn digests(builds: &str) -> Vec<String> {
-    builds.chars().map(|build| sha256(&probe::module(build))).collect()
+    builds.chars().map(|build| sha256(probe::module(build))).collect()
 }

@@ -1,8 +1,8 @@
 //! Where modules come from, and how `oarlock push` puts them there.
 
 use super::server::{PASSWORD, Registry, USER};
-use super::sha256;
 use super::site::{Site, compiled, digests, expect_refusal, oci};
+use super::stderr_of_failure;
 use crate::support::https::{HttpsServer, respond};
 use crate::support::kind::SECRETS;
 use crate::support::pki::Ca;
@@ -10,15 +10,8 @@ use crate::support::probe::module;
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fs::{self, File};
-use std::process::Command;
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
-
-fn stderr_of_failure(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(!output.status.success(), "{command:?} succeeded");
-    String::from_utf8(output.stderr).unwrap()
-}
 
 #[tokio::test]
 async fn a_digest_gives_the_same_module_after_its_tag_has_moved() {
@@ -58,12 +51,13 @@ async fn oras_pulls_a_pushed_module_as_a_standard_wasm_artifact() {
     let registry = Registry::open().await;
     let reference = registry.push(&module('1'), "team/probe:1.0");
     registry.oras(&["pull", &reference, "--output", "pulled"]);
-    assert_eq!(sha256(&fs::read(registry.folder.path().join("pulled/probe.wasm")).unwrap()), sha256(&module('1')));
+    assert_eq!(sha256(fs::read(registry.folder.path().join("pulled/probe.wasm")).unwrap()), sha256(module('1')));
 
     let fetch = |what| serde_json::from_str::<Value>(&registry.oras(&["manifest", what, &reference])).unwrap();
     let (manifest, config) = (fetch("fetch"), fetch("fetch-config"));
     assert_eq!(manifest["config"]["mediaType"], CONFIG_TYPE);
     assert_eq!(manifest["layers"][0]["mediaType"], "application/wasm");
+    assert_eq!(config["created"], "1970-01-01T00:00:00Z");
     assert_eq!(config["layerDigests"], json!([manifest["layers"][0]["digest"]]));
     assert_contains(&config["component"]["exports"].to_string(), &["oarlock:plugin/reconciler"]);
 }
@@ -132,11 +126,11 @@ async fn a_download_is_compiled_only_if_it_has_the_given_sha256() {
     .await;
     let plugin = |name, file: &str| {
         let href = format!("https://{}/{file}?token=query-secret", server.address);
-        site.plugin(name, json!({"url": {"href": href, "caBundle": ca.certificate()}, "sha256": sha256(&module('1'))}))
+        site.plugin(name, json!({"url": {"href": href, "caBundle": ca.certificate()}, "sha256": sha256(module('1'))}))
     };
     let host = site.host_of(&[&plugin("right", "1.wasm"), &plugin("wrong", "2.wasm"), &plugin("gone", "3.wasm")], &[]);
 
-    expect_refusal(&host.log, "wrong", "VerificationFailed", &sha256(&module('2'))).await;
+    expect_refusal(&host.log, "wrong", "VerificationFailed", &sha256(module('2'))).await;
     expect_refusal(&host.log, "gone", "FetchFailed", "404").await;
     site.expect_build("right", '1').await;
     assert_eq!(compiled(&host), digests("1"));

@@ -4,6 +4,7 @@ use super::Error;
 use super::oci::Repository;
 use aws_lc_rs::signature::{self, UnparsedPublicKey, VerificationAlgorithm};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use oci_client::manifest::ImageIndexEntry;
 use serde_json::Value;
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
 
@@ -11,14 +12,17 @@ const LEGACY_SIGNATURE: &str = "dev.cosignproject.cosign/signature";
 const BUNDLE_TYPE: &str = "application/vnd.dev.sigstore.bundle";
 const STATEMENT_TYPE: &str = "application/vnd.in-toto+json";
 const SIGNATURE_PREDICATE: &str = "https://sigstore.dev/cosign/sign/v1";
+const PREDICATE_ANNOTATION: &str = "dev.sigstore.bundle.predicateType";
 const MOST_SIGNATURES: usize = 32;
 const LARGEST_SIGNATURE: usize = 1 << 20;
 
 /// A key fits only those of its own type.
-const ALGORITHMS: [&dyn VerificationAlgorithm; 5] = [
+const ALGORITHMS: [&dyn VerificationAlgorithm; 7] = [
     &signature::ECDSA_P256_SHA256_ASN1,
     &signature::ECDSA_P384_SHA384_ASN1,
     &signature::ECDSA_P384_SHA256_ASN1,
+    &signature::ECDSA_P521_SHA512_ASN1,
+    &signature::ECDSA_P521_SHA256_ASN1,
     &signature::RSA_PKCS1_2048_8192_SHA256,
     &signature::ED25519,
 ];
@@ -51,36 +55,53 @@ impl Keys {
         }
     }
 
-    /// `digest` is the manifest's. Signatures are sought in both of cosign's formats.
-    pub async fn verify_artifact(&self, repository: &Repository, digest: &str) -> Result<(), Error> {
+    /// Gives the digest of the manifest that is signed, unless there are no keys. It comes before the manifest is
+    /// pulled, so that waiting for a signature spends none of a registry's quota.
+    pub async fn verify_artifact(&self, repository: &Repository) -> Result<Option<String>, Error> {
         if self.0.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        let mut seen = 0;
-        for layer in
-            repository.layers_at(format!("{}.sig", digest.replace(':', "-"))).await?.iter().take(MOST_SIGNATURES)
-        {
+        let digest = repository.resolve().await?;
+        self.find_signature(repository, &digest).await.map(|()| Some(digest))
+    }
+
+    /// Looks in both of cosign's formats. A signature that cannot be read does not hide the others.
+    async fn find_signature(&self, repository: &Repository, digest: &str) -> Result<(), Error> {
+        let (mut seen, mut outage) = (0, None);
+        let mut note = |read: Result<bool, Error>| {
+            seen += 1;
+            match read {
+                Err(error @ (Error::Unavailable(_) | Error::RateLimited(_))) => outage = Some(error),
+                read => return read.unwrap_or(false),
+            }
+            false
+        };
+        for layer in repository.layers_attached_to(digest, ".sig").await?.iter().take(MOST_SIGNATURES) {
             let Some(signature) = layer.annotations.as_ref().and_then(|annotations| annotations.get(LEGACY_SIGNATURE))
             else {
                 continue;
             };
-            seen += 1;
-            if self.vouch_in_payload(&repository.blob(layer, LARGEST_SIGNATURE).await?, signature, digest) {
+            let payload = repository.blob(layer, LARGEST_SIGNATURE).await;
+            if note(payload.map(|payload| self.vouch_in_payload(&payload, signature, digest))) {
                 return Ok(());
             }
         }
-        let referring = repository.layers_referring_to(digest, MOST_SIGNATURES).await?;
-        for layer in referring.iter().filter(|layer| layer.media_type.starts_with(BUNDLE_TYPE)).take(MOST_SIGNATURES) {
-            seen += 1;
-            if self.vouch_in_bundle(&repository.blob(layer, LARGEST_SIGNATURE).await?, digest) == Some(true) {
+        let mut referrers = repository.referrers(digest).await?;
+        // Only an order, since some of cosign's indexes lack the annotation.
+        referrers.sort_by_key(|referrer| !claims_to_be_signature(referrer));
+        for referrer in referrers.iter().take(MOST_SIGNATURES) {
+            let layers = repository.layers_of(referrer).await?;
+            let Some(layer) = layers.iter().find(|layer| layer.media_type.starts_with(BUNDLE_TYPE)) else { continue };
+            let bundle = repository.blob(layer, LARGEST_SIGNATURE).await;
+            if note(bundle.map(|bundle| self.vouch_in_bundle(&bundle, digest) == Some(true))) {
                 return Ok(());
             }
         }
         let artifact = repository.pinned(digest);
-        Err(Error::Signature(match seen {
+        Err(outage.unwrap_or(Error::Signature(match seen {
             0 => format!("{artifact} is unsigned: sign it with `cosign sign --key`"),
             _ => format!("{artifact} has no valid signature by any of publicKeys, among the {seen} found"),
-        }))
+        })))
     }
 
     fn vouch_in_payload(&self, payload: &[u8], signature: &str, digest: &str) -> bool {
@@ -117,6 +138,11 @@ impl Keys {
         };
         self.0.iter().any(by)
     }
+}
+
+fn claims_to_be_signature(referrer: &ImageIndexEntry) -> bool {
+    let predicate = referrer.annotations.as_ref().and_then(|annotations| annotations.get(PREDICATE_ANNOTATION));
+    predicate.is_some_and(|predicate| predicate == SIGNATURE_PREDICATE)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use crate::effect::root_cause;
 use crate::sandbox::LARGEST_MODULE;
 use bytes::Bytes;
 use futures::TryStreamExt;
-use reqwest::Certificate;
+use reqwest::{Certificate, StatusCode};
 
 /// Redirects are followed, since the digest is checked anyway.
 pub async fn read(source: &Download) -> Result<Bytes, Error> {
@@ -13,7 +13,9 @@ pub async fn read(source: &Download) -> Result<Bytes, Error> {
     // The rest of the URL may hold a token.
     let place = crate::policy::url::origin(&url) + url.path();
     let failed = |error: reqwest::Error| {
-        Error::Unavailable(format!("cannot download {place}: {}", root_cause(&error.without_url())))
+        let is_rate_limit = error.status() == Some(StatusCode::TOO_MANY_REQUESTS);
+        let message = format!("cannot download {place}: {}", root_cause(&error.without_url()));
+        if is_rate_limit { Error::RateLimited(message) } else { Error::Unavailable(message) }
     };
     let roots = extra_roots(source.ca_bundle.as_deref())?;
     let roots: Vec<Certificate> =

@@ -27,6 +27,8 @@ pub enum Error {
     Spec(String),
     #[error("{0}")]
     Unavailable(String),
+    #[error("{0}")]
+    RateLimited(String),
     #[error("the module's sha256 is {actual}, but it should be {expected}")]
     Digest { actual: String, expected: String },
     #[error("{0}")]
@@ -73,8 +75,10 @@ impl Sources {
             Source::Url(url) => download::read(url).await?,
             Source::Oci(source) => {
                 let repository = oci::Repository::for_pull(cluster, &self.namespace, source).await?;
-                let artifact = repository.artifact().await?;
-                keys.verify_artifact(&repository, &artifact.digest).await?;
+                let signed = keys.verify_artifact(&repository).await?;
+                let artifact = repository.artifact(signed.as_deref()).await?;
+                // The manifest already tells, which saves the download.
+                module.sha256.iter().try_for_each(|expected| require_digest(&artifact.layer.digest, expected))?;
                 pinned.oci =
                     Some(Oci { reference: repository.pinned(&artifact.digest), poll_interval: None, ..source.clone() });
                 manifest = Some(artifact.digest);
@@ -92,7 +96,7 @@ impl Sources {
 }
 
 fn require_digest(actual: &str, expected: &str) -> Result<(), Error> {
-    let expected = expected.trim_start_matches("sha256:");
+    let [actual, expected] = [actual, expected].map(|digest| digest.trim_start_matches("sha256:"));
     if expected.eq_ignore_ascii_case(actual) {
         Ok(())
     } else {
