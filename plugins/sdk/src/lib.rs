@@ -48,6 +48,7 @@ pub mod secrets;
 pub mod telemetry;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+mod time;
 mod watch;
 
 pub use action::Action;

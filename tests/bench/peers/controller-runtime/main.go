@@ -1,0 +1,69 @@
+// The benchmark's controllers, as a controller-runtime program.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+var (
+	publish        = flag.String("publish", "", "keep a ConfigMap of this name in every namespace")
+	audit          = flag.String("audit", "", "mark the Pods of this namespace that run an unpinned image")
+	metricsAddress = flag.String("metrics-bind-address", "0", "where /metrics is served")
+	leaderElect    = flag.Bool("leader-elect", false, "reconcile only while holding the Lease")
+)
+
+func main() {
+	flag.Parse()
+	ctrl.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil)))
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	rest, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	rest.QPS = -1
+	manager, err := ctrl.NewManager(rest, ctrl.Options{
+		Cache: cache.Options{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.ConfigMap{}: {Field: fields.OneTermEqualSelector("metadata.name", *publish)},
+				&corev1.Pod{}:       {Namespaces: map[string]cache.Config{*audit: {}}},
+			},
+		},
+		Controller:                    config.Controller{MaxConcurrentReconciles: 4},
+		Metrics:                       metrics.Options{BindAddress: *metricsAddress},
+		LeaderElection:                *leaderElect,
+		LeaderElectionID:              *publish,
+		LeaderElectionNamespace:       "default",
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return err
+	}
+	if *publish != "" {
+		err = addPublisher(manager, *publish)
+	} else {
+		err = addAuditor(manager)
+	}
+	if err != nil {
+		return err
+	}
+	return manager.Start(ctrl.SetupSignalHandler())
+}

@@ -1,0 +1,117 @@
+//! Runs the same logic as a plugin, with controller-runtime and with kube-rs. docs/performance.md has the method.
+
+mod chart;
+mod cluster;
+mod contender;
+mod plugins;
+mod process;
+mod publication;
+mod report;
+mod wait;
+mod workloads;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use cluster::Cluster;
+use contender::{Contender, Programs};
+use report::Report;
+use std::path::PathBuf;
+use std::time::Duration;
+use workloads::Workload;
+
+/// Measures against the API server that KUBECONFIG names, which must be one of its own: scripts/bench starts one.
+#[derive(Parser)]
+struct Args {
+    /// Only these workloads.
+    workloads: Vec<Workload>,
+    /// Only these contenders.
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Contender>,
+    /// Too small to measure anything: it shows that the benchmark works.
+    #[arg(long)]
+    toy: bool,
+    /// Runs of each workload. [default: 5, or 3 of the long ones]
+    #[arg(long)]
+    runs: Option<std::num::NonZeroUsize>,
+    /// Where performance.md and performance.svg go.
+    #[arg(long)]
+    output: PathBuf,
+    #[command(flatten)]
+    programs: Programs,
+}
+
+struct Size {
+    runs: usize,
+    long_runs: usize,
+    namespaces: usize,
+    modules: usize,
+    pods: [usize; 2],
+    changes_per_second: u32,
+    /// How long a stream of changes lasts.
+    stream: Duration,
+    /// How long a process is left alone before its memory is read.
+    rest: Duration,
+}
+
+const FULL: Size = Size {
+    runs: 5,
+    long_runs: 3,
+    namespaces: 3_000,
+    modules: 100,
+    pods: [10_000, 100_000],
+    changes_per_second: 200,
+    stream: Duration::from_secs(5),
+    rest: Duration::from_secs(3),
+};
+const TOY: Size = Size {
+    runs: 1,
+    long_runs: 1,
+    namespaces: 20,
+    modules: 2,
+    pods: [5, 50],
+    changes_per_second: 20,
+    stream: Duration::from_millis(300),
+    rest: Duration::ZERO,
+};
+
+/// What every workload works with.
+struct Bench {
+    cluster: Cluster,
+    programs: Programs,
+    size: Size,
+    contenders: Vec<Contender>,
+}
+
+impl Bench {
+    /// Each run starts with another contender, so that none always follows the same one.
+    fn turns(&self, runs: usize) -> impl Iterator<Item = Contender> {
+        (0..runs).flat_map(|run| self.contenders.iter().copied().cycle().skip(run).take(self.contenders.len()))
+    }
+}
+
+fn or_all<T: ValueEnum>(chosen: Vec<T>) -> Vec<T> {
+    if chosen.is_empty() { T::value_variants().to_vec() } else { chosen }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let args = Args::parse();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let mut size = if args.toy { TOY } else { FULL };
+    if let Some(runs) = args.runs {
+        (size.runs, size.long_runs) = (runs.get(), runs.get());
+    }
+    let cluster = Cluster::with_namespaces(size.namespaces).await?;
+    let bench = Bench { cluster, programs: args.programs, size, contenders: or_all(args.only) };
+
+    let mut report = Report::default();
+    for workload in or_all(args.workloads) {
+        eprintln!("Measuring: {workload:?}");
+        workload.run(&bench, &mut report).await?;
+    }
+    std::fs::create_dir_all(&args.output)?;
+    std::fs::write(args.output.join("performance.md"), report.to_string())?;
+    std::fs::write(args.output.join("performance.svg"), chart::draw(&report.figures))?;
+    print!("{report}");
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! Waiting on conditions.
+
+use anyhow::{Context, Result};
+use std::time::Duration;
+use tokio::time::{sleep, timeout};
+
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub async fn within_reason<T>(what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout(PATIENCE, work).await.with_context(|| format!("gave up waiting for {what}"))?
+}
+
+pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
+    within_reason(what, async {
+        while !holds().await? {
+            sleep(Duration::from_millis(20)).await;
+        }
+        Ok(())
+    })
+    .await
+}
+
+/// A count, once it changes by at most `slack` in a quarter of a second.
+pub async fn steady(what: &str, slack: u64, mut read: impl AsyncFnMut() -> Result<u64>) -> Result<u64> {
+    within_reason(what, async {
+        let mut before = read().await?;
+        loop {
+            sleep(Duration::from_millis(250)).await;
+            let now = read().await?;
+            if now.abs_diff(std::mem::replace(&mut before, now)) <= slack {
+                return Ok(now);
+            }
+        }
+    })
+    .await
+}

@@ -1,0 +1,57 @@
+//! Many controllers that watch the same objects: distinct modules in one host, or a process for each.
+
+use super::published;
+use crate::Bench;
+use crate::contender::Contender::{self, ControllerRuntime, Oarlock};
+use crate::contender::Logic;
+use crate::plugins::Plugins;
+use crate::process::{Memory, Process};
+use crate::report::{Figure, Report};
+use anyhow::Result;
+
+pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
+    let count = bench.size.modules;
+    let mut memory = Figure::headline(format!("{count} controllers: memory (PSS)"), "MiB");
+    let mut watches = Figure::new("The same: watch connections, for two kinds", "");
+    let mut one_more = Figure::new("One more idle controller: anonymous memory", "MiB");
+    let publication = published(bench).await?;
+    let logic = Logic::Publish(&publication.name);
+    for contender in bench.turns(bench.size.long_runs) {
+        let one = resting(bench, &start(bench, contender, logic, 1).await?).await?;
+        let others = bench.cluster.watches().await?;
+        let fleet = start(bench, contender, logic, count).await?;
+        let all = resting(bench, &fleet).await?;
+        let sum = |memories: &[Memory], part: fn(&Memory) -> f64| memories.iter().map(part).sum::<f64>();
+        memory.add(contender, sum(&all, |memory| memory.proportional));
+        let anonymous = [all, one].map(|memories| sum(&memories, |memory| memory.anonymous));
+        one_more.add(contender, (anonymous[0] - anonymous[1]) / (count - 1) as f64);
+        watches.add(contender, bench.cluster.watches().await? as f64 - others as f64);
+        publication.check().await?;
+    }
+    report.target(format!("Memory of {count} controllers, against controller-runtime"), memory.against(ControllerRuntime), 0.05);
+    report.target("Watch connections per kind", watches.ours().map(|watches| watches / 2.0), 1.0);
+    report.target("One more idle plugin, MiB", one_more.ours(), 1.0);
+    report.figures.extend([memory, watches, one_more]);
+    Ok(())
+}
+
+/// Returns once each controller has made its first pass.
+async fn start(bench: &Bench, contender: Contender, logic: Logic<'_>, count: usize) -> Result<Vec<Process>> {
+    if contender == Oarlock {
+        let host = Plugins::new(&bench.programs)?.with(logic, count)?.compiled().await?.start()?;
+        host.reconciled(count * bench.size.namespaces).await?;
+        return Ok(vec![host]);
+    }
+    let mut processes = Vec::new();
+    for _ in 0..count {
+        let process = bench.programs.start(contender, logic).await?;
+        process.reconciled(bench.size.namespaces).await?;
+        processes.push(process);
+    }
+    Ok(processes)
+}
+
+async fn resting(bench: &Bench, processes: &[Process]) -> Result<Vec<Memory>> {
+    tokio::time::sleep(bench.size.rest).await;
+    processes.iter().map(Process::memory).collect()
+}

@@ -1,0 +1,51 @@
+//! One file per workload. Each checks the end state of every run.
+
+mod fleet;
+mod latency;
+mod pods;
+mod publish;
+mod start;
+mod swap;
+
+use crate::Bench;
+use crate::contender::{Contender, Logic};
+use crate::publication::Publication;
+use crate::report::Report;
+use anyhow::Result;
+use std::time::Duration;
+
+/// In the order in which they run. The Pods come last, since they weigh on the API server.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Workload {
+    Publish,
+    Latency,
+    Swap,
+    Fleet,
+    Start,
+    Pods,
+}
+
+impl Workload {
+    pub async fn run(self, bench: &Bench, report: &mut Report) -> Result<()> {
+        match self {
+            Self::Publish => publish::run(bench, report).await,
+            Self::Latency => latency::run(bench, report).await,
+            Self::Swap => swap::run(bench, report).await,
+            Self::Fleet => fleet::run(bench, report).await,
+            Self::Start => start::run(bench, report).await,
+            Self::Pods => pods::run(bench, report).await,
+        }
+    }
+}
+
+/// A ConfigMap that every namespace already has.
+async fn published(bench: &Bench) -> Result<Publication<'_>> {
+    let publication = Publication::new(&bench.cluster)?;
+    let publisher = bench.programs.start(Contender::KubeRs, Logic::Publish(&publication.name)).await?;
+    publisher.alive_for(publication.complete()).await?;
+    Ok(publication)
+}
+
+fn millis(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}
