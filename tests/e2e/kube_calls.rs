@@ -45,6 +45,40 @@ async fn a_plugin_reads_its_own_writes() {
 }
 
 #[tokio::test]
+async fn a_missing_subresource_is_no_missing_object_and_a_faulty_write_is_no_outage() {
+    const GADGETS: kind::Kind = kind::Kind::new("plain.example.com/v1", "Gadget", "gadgets");
+    let schema = json!({"type": "object", "properties": {"spec": {"type": "string"}, "copy": {"type": "string"}}});
+    let spec = json!({
+        "group": GADGETS.group(),
+        "names": {"kind": GADGETS.name, "plural": GADGETS.plural},
+        "scope": "Namespaced",
+        "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+    });
+    Cluster::shared()
+        .await
+        .install_crd(&json!({"metadata": {"name": "gadgets.plain.example.com"}, "spec": spec}))
+        .await;
+    let rule = merge(GADGETS.rule(&["get", "create", "patch"]), json!({"resources": ["gadgets", "gadgets/status"]}));
+    let rig = Rig::start(|probe| probe.allow(rule)).await;
+    let (stored, gadgets) = rig.kind(GADGETS);
+    // Doubled, one is too large for etcd, and the other even for the API server's client of it.
+    for (name, size) in [("present", 900_000), ("larger", 1_200_000)] {
+        stored.create(name, json!({"spec": "x".repeat(size)})).await;
+    }
+    let status = |call: Value| call.options(json!({"subresource": "status"}));
+    let double = |name| gadgets.json_patch(name, json!({"op": "copy", "from": "/spec", "path": "/copy"}));
+    rig.expect([
+        (status(gadgets.patch("present", json!({"status": {}}))), "UnknownKind"),
+        (status(gadgets.get("present")), "UnknownKind"),
+        (status(gadgets.patch("absent", json!({"status": {}}))), "NotFound"),
+        (gadgets.apply("misfit", json!({"spec": 1})), "Invalid"),
+        (double("present"), "TooLarge"),
+        (double("larger"), "TooLarge"),
+    ])
+    .await;
+}
+
+#[tokio::test]
 async fn cached_and_live_lists_filter_alike() {
     let rig = writer_of_config_maps().await;
     let (stored, maps) = rig.kind(CONFIG_MAPS);

@@ -132,15 +132,17 @@ async fn a_bad_revision_is_refused_with_its_cause_and_the_old_one_keeps_running(
 
 #[tokio::test]
 async fn changed_grants_apply_at_once_even_to_a_call_in_flight() {
-    let optional = merge(SECRETS.rule(&["list"]), json!({"optional": true}));
-    let rig = Rig::start(|probe| probe.need(optional.clone()).grant(SECRETS.rule(&["list"]))).await;
-    let list = rig.kind(SECRETS).1.list();
-    let until_it_fails = json!({"while": [null, list["kube"]]});
-    let revoke = async {
-        rig.host.log.wait_for(&Line::default().containing("message", r#""ok""#)).await;
-        rig.host.folder.put(&Probe::new("probe", &rig.namespace).need(optional));
-    };
-    tokio::join!(rig.expect([(list, OK), (until_it_fails, DENIED)]), revoke);
+    for suspend in [false, true] {
+        let optional = merge(SECRETS.rule(&["list"]), json!({"optional": true}));
+        let rig = Rig::start(|probe| probe.need(optional.clone()).grant(SECRETS.rule(&["list"]))).await;
+        let list = rig.kind(SECRETS).1.list();
+        let until_it_fails = json!({"while": [null, list["kube"]]});
+        let revoke = async {
+            rig.host.log.wait_for(&Line::default().containing("message", r#""ok""#)).await;
+            rig.host.folder.put(&Probe::new("probe", &rig.namespace).need(optional).spec(json!({"suspend": suspend})));
+        };
+        tokio::join!(rig.expect([(list, OK), (until_it_fails, DENIED)]), revoke);
+    }
 }
 
 #[tokio::test]

@@ -154,6 +154,7 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let election = lease.clone().map(|lease| cluster.election(lease, lease_duration));
     let archive = args.recording.open()?;
     let sandbox = args.sandbox.start_keeping_modules(archive.is_some())?;
+    let cluster = cluster.called_from(sandbox.runtime())?;
     let environment = args.host.environment(cluster, sandbox, archive, args.require_signatures);
     let services = environment.platform.services.clone();
     let supervisor = Supervisor::new(environment, replicas.selector.clone().unwrap_or_default(), lease);

@@ -5,9 +5,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
 use oarlock_contract::kube::{Subresource, group_of};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::{Failure, reason};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 /// One version of one kind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -95,11 +95,13 @@ fn root_path(api_version: &str) -> Result<String, Failure> {
 pub struct Discovery {
     server: Server,
     known: RwLock<HashMap<String, Vec<Arc<Resource>>>>,
+    /// Plugins that start together wait for one answer.
+    asking: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
 
 impl Discovery {
     pub fn new(server: Server) -> Self {
-        Self { server, known: RwLock::default() }
+        Self { server, known: RwLock::default(), asking: Mutex::default() }
     }
 
     pub async fn resolve(&self, api_version: &str, plural: &str) -> Result<Arc<Resource>, Failure> {
@@ -107,7 +109,15 @@ impl Discovery {
         if let Some(resource) = find() {
             return Ok(resource);
         }
-        self.refresh(api_version).await?;
+        let turns = self.turns(api_version);
+        // Whoever waits asks again if the first got no answer, but not in turn: each may take a timeout.
+        let first = turns.try_lock();
+        if first.is_err() {
+            drop(turns.lock().await);
+        }
+        if find().is_none() {
+            self.refresh(api_version).await?;
+        }
         find().ok_or_else(|| {
             Failure::new(
                 reason::UNKNOWN_KIND,
@@ -135,6 +145,14 @@ impl Discovery {
     /// For when a kind turned out to be gone: its CRD may return with another scope.
     pub fn forget(&self, api_version: &str) {
         self.known.write().remove(api_version);
+    }
+
+    fn turns(&self, api_version: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let mut asking = self.asking.lock();
+        asking.retain(|_, turns| turns.strong_count() > 0);
+        let turns = asking.get(api_version).and_then(Weak::upgrade).unwrap_or_default();
+        asking.insert(api_version.into(), Arc::downgrade(&turns));
+        turns
     }
 
     async fn refresh(&self, api_version: &str) -> Result<(), Failure> {

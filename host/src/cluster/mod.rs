@@ -3,22 +3,26 @@
 mod connection;
 mod discovery;
 mod events;
+mod fields;
 mod lease;
 mod list;
 mod object;
 pub mod preview;
+mod request;
 mod server;
 mod store;
 mod view;
 mod watch;
 mod writes;
 
+pub use connection::ConnectError;
 pub use discovery::Resource;
 pub use events::ObjectReference;
 pub use lease::{Election, Fence, Sighting};
 pub use list::{Query, list};
 pub use object::Object;
-pub use server::{ConnectError, Request, Server, Timeouts};
+pub use request::Request;
+pub use server::{Server, Timeouts};
 pub use store::{Change, Subscription};
 pub use view::{View, Views};
 pub use watch::{Watch, Watches};
@@ -52,7 +56,7 @@ impl Cluster {
         context: Option<&str>,
         timeouts: Timeouts,
     ) -> Result<Self, ConnectError> {
-        let (config, fence) = (server::configure(kubeconfig, context).await?, Fence::default());
+        let (config, fence) = (connection::configure(kubeconfig, context).await?, Fence::default());
         let server = Server::new(config.clone(), fence.clone(), timeouts)?;
         let unfenced = Server::new(config.clone(), Fence::default(), timeouts)?;
         let discovery = Arc::new(Discovery::new(server.clone()));
@@ -65,6 +69,12 @@ impl Cluster {
             unfenced,
             fence,
         })
+    }
+
+    /// Moves the connection for plugins' calls to the threads that make them, which spares each two wake-ups.
+    pub fn called_from(mut self, runtime: &tokio::runtime::Handle) -> Result<Self, ConnectError> {
+        self.server = self.server.on(runtime)?;
+        Ok(self)
     }
 
     /// From now on, no write of a plugin is carried out.

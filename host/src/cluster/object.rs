@@ -1,19 +1,19 @@
 //! An object as the host keeps it: compact JSON, with a few facts of its metadata beside it.
 
 use super::Resource;
+use super::fields::Fields;
 use crate::policy::{self, Meta, secret};
 use oarlock_contract::Failure;
 use oarlock_contract::reconcile::Key;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 #[derive(Debug)]
 pub struct Object {
-    pub key: Key,
+    /// Shared with every queue that holds it.
+    pub key: Arc<Key>,
     pub uid: Box<str>,
     pub version: Box<str>,
     /// Its deletion has begun, and no finalizer or grace period delays it.
@@ -35,8 +35,6 @@ struct Identity {
     deletion_grace_period_seconds: Option<i64>,
 }
 
-type Fields<'a> = BTreeMap<String, &'a RawValue>;
-
 impl Object {
     /// Hides every value of a Secret.
     pub fn parse(json: &[u8], resource: &Resource) -> Result<Self, Failure> {
@@ -50,20 +48,17 @@ impl Object {
         reveals: impl Fn(&Key, &Meta, &str) -> bool,
     ) -> Result<Self, Failure> {
         let parse = || {
-            let mut fields: Fields = serde_json::from_slice(json)?;
-            let mut metadata: Fields = serde_json::from_str(fields.get("metadata").map_or("{}", |raw| raw.get()))?;
-            metadata.remove("managedFields");
-            let (metadata, kind) = (to_raw_value(&metadata)?, to_raw_value(&resource.kind)?);
-            let api_version = to_raw_value(&resource.api_version)?;
-            fields.extend(
-                [("apiVersion", &*api_version), ("kind", &kind), ("metadata", &metadata)]
-                    .map(|(name, raw)| (name.into(), raw)),
-            );
+            let fields: Fields = serde_json::from_slice(json)?;
+            let metadata: Fields = serde_json::from_str(fields.get("metadata").unwrap_or("{}"))?;
+            let metadata = metadata.rewrite(&[], &["managedFields"]);
+            let identity: Identity = serde_json::from_str(&metadata)?;
+            let meta: Meta = serde_json::from_str(&metadata)?;
+            let key = Arc::new(Key { namespace: identity.namespace, name: identity.name });
 
-            let identity: Identity = serde_json::from_str(metadata.get())?;
-            let meta: Meta = serde_json::from_str(metadata.get())?;
-            let key = Key { namespace: identity.namespace, name: identity.name };
-            let mut json = serde_json::to_string(&fields)?;
+            let (api_version, kind) =
+                (serde_json::to_string(&resource.api_version)?, serde_json::to_string(&resource.kind)?);
+            let mut json =
+                fields.rewrite(&[("apiVersion", &api_version), ("kind", &kind), ("metadata", &metadata)], &[]);
             if resource.is_secret() {
                 let mut secret: Map<String, Value> = serde_json::from_str(&json)?;
                 secret::redact(&mut secret, |name| reveals(&key, &meta, name));

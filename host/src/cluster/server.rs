@@ -2,18 +2,16 @@
 
 use super::connection::Connection;
 use super::preview::Preview;
-use super::{Fence, Resource};
+use super::{Fence, Request, Resource};
 use crate::effect::clip;
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
-use http::{Method, StatusCode};
+use http::StatusCode;
+use http::header::RETRY_AFTER;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::{Failure, reason};
 use serde_json::Value;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,91 +30,9 @@ pub struct Timeouts {
 }
 
 impl Default for Timeouts {
-    /// The server sends a watch a bookmark about once a minute.
+    /// Bookmarks usually come once a minute. A quiet kind may get none, and then reconnects, which is cheap.
     fn default() -> Self {
         Self { request: Duration::from_secs(30), watch_idle: Duration::from_secs(90) }
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ConnectError {
-    #[error("cannot use the kubeconfig")]
-    Kubeconfig(#[from] kube::config::KubeconfigError),
-    #[error("found no cluster: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account")]
-    NoCluster(#[from] kube::config::InferConfigError),
-    #[error("cannot make a client for the cluster")]
-    Client(#[from] kube::Error),
-}
-
-pub async fn configure(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Config, ConnectError> {
-    let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
-    let mut config = match (kubeconfig, context) {
-        (Some(path), _) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-        (None, Some(_)) => kube::Config::from_kubeconfig(&options).await?,
-        (None, None) => kube::Config::infer().await?,
-    };
-    // kube would repeat writes after a 503 or 504, when they may have happened.
-    config.default_retry = false;
-    let agent = http::HeaderValue::from_static(concat!("oarlock/", env!("CARGO_PKG_VERSION")));
-    config.headers.push((http::header::USER_AGENT, agent));
-    Ok(config)
-}
-
-#[derive(Clone)]
-pub struct Request {
-    pub(super) method: Method,
-    pub(super) path: String,
-    query: Vec<(&'static str, String)>,
-    accept: &'static str,
-    body: Option<(&'static str, Bytes)>,
-}
-
-impl Request {
-    pub fn new(method: Method, path: String) -> Self {
-        Self { method, path, query: vec![], accept: "application/json", body: None }
-    }
-
-    pub fn get(path: String) -> Self {
-        Self::new(Method::GET, path)
-    }
-
-    /// Adds a query parameter, unless its value is empty.
-    pub fn query(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.query.extend(Some((name, value.to_string())).filter(|(_, value)| !value.is_empty()));
-        self
-    }
-
-    pub fn accept(self, accept: &'static str) -> Self {
-        Self { accept, ..self }
-    }
-
-    pub fn body(self, content_type: &'static str, body: impl Into<Bytes>) -> Self {
-        Self { body: Some((content_type, body.into())), ..self }
-    }
-
-    pub(super) fn parameter(&self, name: &str) -> Option<&str> {
-        self.query.iter().find(|(other, _)| *other == name).map(|(_, value)| value.as_str())
-    }
-
-    /// The body's type and bytes.
-    pub(super) fn content(&self) -> (&str, &[u8]) {
-        self.body.as_ref().map_or(("", &[]), |(content_type, body)| (content_type, body))
-    }
-
-    fn build(&self) -> Result<http::Request<Body>, http::Error> {
-        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
-        let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
-        let builder = http::Request::builder().method(&self.method).uri(uri).header(ACCEPT, self.accept);
-        match &self.body {
-            Some((content_type, body)) => builder.header(CONTENT_TYPE, *content_type).body(body.clone().into()),
-            None => builder.body(Body::empty()),
-        }
-    }
-
-    /// The server's error text about a write to a Secret can quote all of it.
-    fn may_quote_a_secret(&self) -> bool {
-        let mut segments = self.path.split('/').skip(1);
-        self.method != Method::GET && segments.next() == Some("api") && segments.nth(3) == Some("secrets")
     }
 }
 
@@ -136,6 +52,10 @@ impl Server {
             timeouts,
             preview: None,
         })
+    }
+
+    pub(super) fn on(&self, runtime: &tokio::runtime::Handle) -> Result<Self, kube::Error> {
+        Ok(Self { connection: self.connection.another(runtime)?.into(), ..self.clone() })
     }
 
     #[cfg(test)]
@@ -218,6 +138,7 @@ pub fn unreachable_server(error: &dyn std::error::Error) -> Failure {
 
 /// Reads a `Status` object.
 fn refusal(code: u16, status: &Value, withhold_text: bool) -> Failure {
+    let says = |text| status["message"].as_str().is_some_and(|message| message.contains(text));
     let reason = match code {
         404 if status["details"]["name"].is_string() => reason::NOT_FOUND,
         404 => reason::UNKNOWN_KIND,
@@ -226,6 +147,9 @@ fn refusal(code: u16, status: &Value, withhold_text: bool) -> Failure {
         403 => reason::FORBIDDEN,
         410 => EXPIRED,
         413 => reason::TOO_LARGE,
+        // The server passes on the errors of etcd and of its own field manager as if they were its fault.
+        500 if says("etcdserver: request is too large") || says("larger than max") => reason::TOO_LARGE,
+        500 if says("failed to create typed patch object") => reason::INVALID,
         // A 401 is a token that is being rotated, or the host's fault: never the plugin's.
         401 | 408 | 429 | 500.. => reason::UNAVAILABLE,
         _ => reason::INVALID,
@@ -237,11 +161,5 @@ fn refusal(code: u16, status: &Value, withhold_text: bool) -> Failure {
             format!("the API server answered {code}; its text may quote the Secret, so it is withheld"),
         ),
         None => Failure::new(reason, format!("the API server answered {code}")),
-    }
-}
-
-impl std::fmt::Display for Request {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}", self.method, self.path)
     }
 }

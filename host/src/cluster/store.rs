@@ -15,6 +15,8 @@ pub struct Change {
     pub new: Option<Arc<Object>>,
 }
 
+pub type Objects = BTreeMap<Arc<Key>, Arc<Object>>;
+
 type Listener = dyn Fn(&Change) + Send + Sync;
 
 /// A listener is called until this is dropped.
@@ -28,9 +30,9 @@ pub struct Store {
 
 #[derive(Default)]
 struct State {
-    objects: BTreeMap<Key, Arc<Object>>,
+    objects: Objects,
     /// By path, then by the string found there.
-    indexes: HashMap<String, HashMap<String, BTreeSet<Key>>>,
+    indexes: HashMap<String, HashMap<String, BTreeSet<Arc<Key>>>>,
     progress: Option<Progress>,
 }
 
@@ -48,8 +50,10 @@ impl Change {
 }
 
 impl State {
-    fn set(&mut self, key: &Key, new: Option<Arc<Object>>) -> Option<Change> {
-        let identity = |object: &Arc<Object>| (object.uid.clone(), object.version.clone());
+    fn set(&mut self, key: &Arc<Key>, new: Option<Arc<Object>>) -> Option<Change> {
+        fn identity(object: &Arc<Object>) -> (&str, &str) {
+            (&object.uid, &object.version)
+        }
         if self.objects.get(key).map(identity) == new.as_ref().map(identity) {
             return None;
         }
@@ -86,7 +90,7 @@ impl Store {
     /// The objects in one namespace, or all.
     pub fn objects(&self, namespace: Option<&str>) -> Vec<Arc<Object>> {
         let state = self.state.read();
-        let from = state.objects.range(Key::new(namespace, "")..).map(|(_, object)| object);
+        let from = state.objects.range::<Key, _>(Key::new(namespace, "")..).map(|(_, object)| object);
         from.take_while(|object| namespace.is_none() || object.key.namespace.as_deref() == namespace).cloned().collect()
     }
 
@@ -108,7 +112,7 @@ impl Store {
     pub fn add_index(&self, path: &str) {
         let mut state = self.state.write();
         if !state.indexes.contains_key(path) {
-            let mut index: HashMap<String, BTreeSet<Key>> = HashMap::new();
+            let mut index: HashMap<String, BTreeSet<Arc<Key>>> = HashMap::new();
             for (key, object) in &state.objects {
                 for text in strings_at(&object.value(), path) {
                     index.entry(text.into()).or_default().insert(key.clone());
@@ -141,11 +145,11 @@ impl Store {
     }
 
     /// Takes in a whole list. What it lacks was deleted while nobody watched.
-    pub fn replace(&self, objects: BTreeMap<Key, Arc<Object>>, version: &str) {
+    pub fn replace(&self, objects: Objects, version: &str) {
         let changes: Vec<Change> = {
             let mut state = self.state.write();
             state.advance(version);
-            let gone: Vec<Key> = state.objects.keys().filter(|key| !objects.contains_key(key)).cloned().collect();
+            let gone: Vec<_> = state.objects.keys().filter(|key| !objects.contains_key(*key)).cloned().collect();
             let updates = objects.into_iter().map(|(key, object)| (key, Some(object)));
             updates
                 .chain(gone.into_iter().map(|key| (key, None)))
@@ -170,7 +174,7 @@ mod tests {
     use parking_lot::Mutex;
     use serde_json::json;
 
-    fn listed(objects: &[Arc<Object>]) -> BTreeMap<Key, Arc<Object>> {
+    fn listed(objects: &[Arc<Object>]) -> Objects {
         objects.iter().map(|object| (object.key.clone(), object.clone())).collect()
     }
 

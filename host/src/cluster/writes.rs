@@ -4,7 +4,7 @@ use super::store::Store;
 use super::{Object, Resource};
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 /// A watch that still hears from the server this long after a write is taken to have seen it.
@@ -51,11 +51,23 @@ impl Mark {
     }
 }
 
-/// By group and plural, since all versions of a kind show the same objects.
-type Marks = HashMap<String, BTreeMap<Key, Mark>>;
+/// By kind, of which a plugin writes to few.
+#[derive(Default)]
+struct Marks(Vec<(Resource, BTreeMap<Key, Mark>)>);
 
-fn id(resource: &Resource) -> String {
-    format!("{}.{}", resource.plural, resource.group())
+impl Marks {
+    fn of(&mut self, resource: &Resource) -> Option<&mut BTreeMap<Key, Mark>> {
+        self.0.iter_mut().find(|(known, _)| is_same_kind(known, resource)).map(|(_, marks)| marks)
+    }
+
+    fn get(&mut self, resource: &Resource, key: &Key) -> Option<&mut Mark> {
+        self.of(resource)?.get_mut(key)
+    }
+}
+
+/// All versions of a kind show the same objects.
+fn is_same_kind(one: &Resource, other: &Resource) -> bool {
+    one.plural == other.plural && one.group() == other.group()
 }
 
 #[derive(Default)]
@@ -64,34 +76,37 @@ pub struct Writes(Mutex<Marks>);
 /// A write in flight. If it is dropped without an end, its outcome is unknown.
 pub struct Write<'a> {
     writes: &'a Writes,
-    resource: String,
-    key: Key,
+    resource: &'a Resource,
+    key: &'a Key,
     outcome: Option<Seen>,
 }
 
 impl Writes {
-    pub fn begin(&self, resource: &Resource, key: &Key) -> Write<'_> {
+    pub fn begin<'a>(&'a self, resource: &'a Resource, key: &'a Key) -> Write<'a> {
         let fresh =
             || Mark { in_flight: 0, written: None, seen: Seen::Version(0), ended_at: Instant::now(), deferred: vec![] };
-        self.0.lock().entry(id(resource)).or_default().entry(key.clone()).or_insert_with(fresh).in_flight += 1;
-        Write { writes: self, resource: id(resource), key: key.clone(), outcome: Some(Seen::Unknown) }
+        let mut marks = self.0.lock();
+        match marks.of(resource) {
+            Some(marks) => marks.entry(key.clone()).or_insert_with(fresh).in_flight += 1,
+            None => marks.0.push((resource.clone(), [(key.clone(), Mark { in_flight: 1, ..fresh() })].into())),
+        }
+        Write { writes: self, resource, key, outcome: Some(Seen::Unknown) }
     }
 
     pub(super) fn is_dirty(&self, resource: &Resource, store: &Store, key: &Key) -> bool {
-        let marks = self.0.lock();
-        marks.get(&id(resource)).and_then(|marks| marks.get(key)).is_some_and(|mark| mark.is_ahead_of(store, key))
+        self.0.lock().get(resource, key).is_some_and(|mark| mark.is_ahead_of(store, key))
     }
 
     pub(super) fn is_any_dirty(&self, resource: &Resource, store: &Store, namespace: Option<&str>) -> bool {
-        let marks = self.0.lock();
-        let from = marks.get(&id(resource)).into_iter().flat_map(|marks| marks.range(Key::new(namespace, "")..));
+        let mut marks = self.0.lock();
+        let from = marks.of(resource).into_iter().flat_map(|marks| marks.range(Key::new(namespace, "")..));
         from.take_while(|(key, _)| namespace.is_none() || key.namespace.as_deref() == namespace)
             .any(|(key, mark)| mark.is_ahead_of(store, key))
     }
 
     /// A live read that began after a write ended tells what the cache has to reach.
     pub fn observe(&self, resource: &Resource, key: &Key, seen: Seen, read_began: Instant) {
-        if let Some(mark) = self.0.lock().get_mut(&id(resource)).and_then(|marks| marks.get_mut(key))
+        if let Some(mark) = self.0.lock().get(resource, key)
             && mark.in_flight == 0
             && mark.ended_at <= read_began
             && !matches!(mark.seen, Seen::Version(_))
@@ -103,7 +118,7 @@ impl Writes {
     /// Runs `react` unless this version of the object is what one of the plugin's writes returned.
     pub fn unless_own(&self, resource: &Resource, object: &Object, react: impl FnOnce() + Send + 'static) {
         let mut marks = self.0.lock();
-        match marks.get_mut(&id(resource)).and_then(|marks| marks.get_mut(&object.key)) {
+        match marks.get(resource, &object.key) {
             Some(mark) if mark.written.map(Seen::Version) == Some(object.into()) => {}
             Some(mark) if mark.in_flight > 0 => mark.deferred.push((object.into(), Box::new(react))),
             _ => {
@@ -115,9 +130,9 @@ impl Writes {
 
     /// Forgets the writes that none of these stores lags behind.
     pub(super) fn prune(&self, stores: &[(&Resource, &Store)]) {
-        for (resource, marks) in self.0.lock().iter_mut() {
+        for (resource, marks) in &mut self.0.lock().0 {
             let stores: Vec<&Store> =
-                stores.iter().filter(|(of, _)| id(of) == *resource).map(|(_, store)| *store).collect();
+                stores.iter().filter(|(of, _)| is_same_kind(of, resource)).map(|(_, store)| *store).collect();
             marks.retain(|key, mark| {
                 mark.in_flight > 0
                     || mark.ended_at.elapsed() < SHORTEST_KEEP
@@ -137,7 +152,7 @@ impl Write<'_> {
 impl Drop for Write<'_> {
     fn drop(&mut self) {
         let mut marks = self.writes.0.lock();
-        let Some(mark) = marks.get_mut(&self.resource).and_then(|marks| marks.get_mut(&self.key)) else { return };
+        let Some(mark) = marks.get(self.resource, self.key) else { return };
         mark.in_flight -= 1;
         mark.ended_at = Instant::now();
         mark.seen = match self.outcome {

@@ -101,14 +101,14 @@ impl Active {
     }
 
     /// The primary objects.
-    pub fn keys(&self) -> impl Iterator<Item = Key> {
-        let visible =
-            self.views.primary().objects().filter(|object| self.sees(&self.revision.description.primary, object));
-        visible.map(|object| object.key.clone())
+    pub fn keys(&self) -> impl Iterator<Item = Arc<Key>> {
+        let sees = self.sight(&self.revision.description.primary);
+        self.views.primary().objects().filter(move |object| sees(object)).map(|object| object.key.clone())
     }
 
     /// Whether the rules let this plugin see an object of a watch, which other plugins may share.
-    pub(super) fn sees(&self, watch: &Watch, object: &Object) -> bool {
-        self.tenant.policy(&self.revision.needs, None).allows(watch_access(watch).on(&object.key), &object.meta)
+    pub(super) fn sight(&self, watch: &Watch) -> impl Fn(&Object) -> bool {
+        let (policy, access) = (self.tenant.policy(&self.revision.needs, None), watch_access(watch));
+        move |object| policy.allows(access.on(&object.key), &object.meta)
     }
 }

@@ -2,7 +2,9 @@
 
 mod active;
 mod brake;
+mod mapping;
 mod outcome;
+mod primary;
 mod queue;
 #[cfg(test)]
 mod queue_property;

@@ -1,6 +1,7 @@
 //! What a plugin's loop tells those who judge it.
 
 use oarlock_contract::reconcile::Key;
+use std::sync::Arc;
 
 /// How a reconcile ended.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +27,7 @@ pub struct Report<'a> {
 
 pub trait Observer: Send + Sync {
     /// These objects, or objects that they depend on, were changed by someone else.
-    fn changed(&self, keys: &[Key]);
+    fn changed(&self, keys: &[Arc<Key>]);
 
     fn finished(&self, report: Report);
 

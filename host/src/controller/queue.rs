@@ -2,8 +2,9 @@
 
 use super::brake::Brake;
 use crate::capability::Tenant;
+use ahash::AHashMap;
 use oarlock_contract::reconcile::Key;
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
 /// While both wait, one resync is served after this many changes.
 const CHANGES_PER_RESYNC: u32 = 8;
+const SMALL: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
@@ -40,10 +42,10 @@ struct Entry {
 pub struct Queue {
     pub brake: Brake,
     tenant: Arc<Tenant>,
-    entries: HashMap<Key, Entry>,
+    entries: AHashMap<Arc<Key>, Entry>,
     /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped there.
-    lanes: [VecDeque<Key>; 2],
-    timers: BTreeSet<(Instant, Key)>,
+    lanes: [VecDeque<Arc<Key>>; 2],
+    timers: BTreeSet<(Instant, Arc<Key>)>,
     changes_in_a_row: u32,
 }
 
@@ -53,7 +55,7 @@ impl Queue {
         Self {
             brake: Brake::default(),
             tenant,
-            entries: HashMap::new(),
+            entries: AHashMap::new(),
             lanes: Default::default(),
             timers: BTreeSet::new(),
             changes_in_a_row: 0,
@@ -61,7 +63,7 @@ impl Queue {
     }
 
     /// The keys that are running or waiting for their turn.
-    pub fn unsettled(&self) -> Vec<Key> {
+    pub fn unsettled(&self) -> Vec<Arc<Key>> {
         self.entries
             .iter()
             .filter(|(_, entry)| entry.is_running || entry.wanted.is_some())
@@ -69,10 +71,16 @@ impl Queue {
             .collect()
     }
 
-    pub fn add(&mut self, key: Key, priority: Priority) {
+    pub fn add_all(&mut self, keys: Vec<Arc<Key>>, priority: Priority, now: Instant) {
+        let more = keys.len().saturating_sub(self.entries.len());
+        self.entries.reserve(more);
+        keys.into_iter().for_each(|key| self.add(key, priority, now));
+    }
+
+    pub fn add(&mut self, key: Arc<Key>, priority: Priority, now: Instant) {
         let entry = self.entries.entry(key.clone()).or_default();
         if entry.wanted.is_none() {
-            entry.wanted_at = Some(Instant::now());
+            entry.wanted_at = Some(now);
             self.tenant.meters.adds.inc();
             self.tenant.meters.depth.inc();
         }
@@ -85,14 +93,14 @@ impl Queue {
     }
 
     /// The key to reconcile now. It is not handed out again until [`Self::finish`].
-    pub fn start(&mut self, now: Instant) -> Option<Key> {
+    pub fn start(&mut self, now: Instant) -> Option<Arc<Key>> {
         while self.next_due().is_some_and(|due| due <= now)
             && let Some((_, key)) = self.timers.pop_first()
         {
             // One that the brake held is still wanted, but in no lane.
             match self.entries.get(&key).and_then(|entry| entry.wanted) {
                 Some(priority) => self.lanes[priority as usize].push_back(key),
-                None => self.add(key, Priority::Change),
+                None => self.add(key, Priority::Change, now),
             }
         }
         let mut order = [Priority::Change, Priority::Resync];
@@ -102,7 +110,7 @@ impl Queue {
         order.into_iter().find_map(|priority| self.take(priority, now))
     }
 
-    fn take(&mut self, priority: Priority, now: Instant) -> Option<Key> {
+    fn take(&mut self, priority: Priority, now: Instant) -> Option<Arc<Key>> {
         while let Some(key) = self.lanes[priority as usize].pop_front() {
             let Some(entry) =
                 self.entries.get_mut(&key).filter(|entry| entry.wanted == Some(priority) && !entry.is_running)
@@ -120,7 +128,7 @@ impl Queue {
             }
             (entry.is_running, entry.wanted) = (true, None);
             self.tenant.meters.depth.dec();
-            entry.wanted_at.inspect(|since| self.tenant.meters.wait.observe(since.elapsed().as_secs_f64()));
+            entry.wanted_at.inspect(|since| self.tenant.meters.wait.observe((now - *since).as_secs_f64()));
             self.changes_in_a_row =
                 if priority == Priority::Change { self.changes_in_a_row.saturating_add(1) } else { 0 };
             return Some(key);
@@ -128,7 +136,7 @@ impl Queue {
         None
     }
 
-    pub fn finish(&mut self, key: Key, next: Next, now: Instant) {
+    pub fn finish(&mut self, key: Arc<Key>, next: Next, now: Instant) {
         let Some(entry) = self.entries.get_mut(&key) else { return };
         entry.is_running = false;
         let delay = match next {
@@ -143,6 +151,11 @@ impl Queue {
             Some(priority) => self.lanes[priority as usize].push_back(key),
             None if delay.is_none() => _ = self.entries.remove(&key),
             None => {}
+        }
+        // An idle plugin should not keep the room that a full pass took.
+        if self.entries.len() < self.entries.capacity() / 8 && self.entries.capacity() > SMALL {
+            self.entries.shrink_to(SMALL / 2);
+            self.lanes.iter_mut().for_each(|lane| lane.shrink_to(SMALL / 2));
         }
     }
 
@@ -159,8 +172,8 @@ mod tests {
         Queue::new(Tenant::new("test".into()).into())
     }
 
-    fn key(name: impl ToString) -> Key {
-        Key::new(None, &name.to_string())
+    fn key(name: impl ToString) -> Arc<Key> {
+        Key::new(None, &name.to_string()).into()
     }
 
     #[test]
@@ -168,9 +181,9 @@ mod tests {
         let (mut queue, now) = (queue(), Instant::now());
         [Priority::Resync, Priority::Change, Priority::Change]
             .into_iter()
-            .for_each(|priority| queue.add(key("a"), priority));
+            .for_each(|priority| queue.add(key("a"), priority, now));
         assert_eq!(queue.start(now), Some(key("a")));
-        queue.add(key("a"), Priority::Resync);
+        queue.add(key("a"), Priority::Resync, now);
         assert_eq!(queue.start(now), None);
         queue.finish(key("a"), Next::AwaitChange, now);
         assert_eq!(queue.start(now), Some(key("a")));
@@ -181,8 +194,8 @@ mod tests {
     #[test]
     fn changes_go_first_without_starving_resyncs() {
         let (mut queue, now) = (queue(), Instant::now());
-        queue.add(key("resync"), Priority::Resync);
-        (0..20).for_each(|name| queue.add(key(name), Priority::Change));
+        queue.add(key("resync"), Priority::Resync, now);
+        (0..20).for_each(|name| queue.add(key(name), Priority::Change, now));
         let position = std::iter::from_fn(|| queue.start(now)).position(|next| next == key("resync"));
         assert_eq!(position, Some(CHANGES_PER_RESYNC as usize));
     }
@@ -190,7 +203,7 @@ mod tests {
     #[test]
     fn backoff_doubles_up_to_a_cap_and_a_success_resets_it() {
         let (mut queue, mut now) = (queue(), Instant::now());
-        queue.add(key("a"), Priority::Change);
+        queue.add(key("a"), Priority::Change, now);
         let mut delay_after = |next| {
             assert_eq!(queue.start(now), Some(key("a")));
             queue.finish(key("a"), next, now);
@@ -205,10 +218,20 @@ mod tests {
     }
 
     #[test]
+    fn the_room_of_a_full_pass_is_given_back() {
+        let (mut queue, now) = (queue(), Instant::now());
+        queue.add_all((0..10_000).map(key).collect(), Priority::Resync, now);
+        while let Some(key) = queue.start(now) {
+            queue.finish(key, Next::AwaitChange, now);
+        }
+        assert!(queue.entries.capacity() <= SMALL && queue.lanes.iter().all(|lane| lane.capacity() <= SMALL));
+    }
+
+    #[test]
     fn a_change_replaces_a_pending_timer() {
         let (mut queue, now) = (queue(), Instant::now());
         for next in [Next::After(Duration::from_secs(9)), Next::AwaitChange] {
-            queue.add(key("a"), Priority::Change);
+            queue.add(key("a"), Priority::Change, now);
             assert_eq!(queue.start(now), Some(key("a")));
             queue.finish(key("a"), next, now);
         }

@@ -4,16 +4,17 @@ use super::queue::{Next, Priority, Queue};
 use crate::capability::Tenant;
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 struct Model {
     queue: Queue,
     now: Instant,
-    running: BTreeSet<Key>,
+    running: BTreeSet<Arc<Key>>,
     /// Added since they last started.
-    added: BTreeSet<Key>,
+    added: BTreeSet<Arc<Key>>,
     /// With the earliest time at which they may start for that reason.
-    timed: BTreeMap<Key, Instant>,
+    timed: BTreeMap<Arc<Key>, Instant>,
 }
 
 impl Model {
@@ -25,7 +26,7 @@ impl Model {
         true
     }
 
-    fn finish(&mut self, key: Key, next: Next, is_costly: bool) {
+    fn finish(&mut self, key: Arc<Key>, next: Next, is_costly: bool) {
         self.running.remove(&key);
         match next {
             Next::AwaitChange => {}
@@ -33,7 +34,7 @@ impl Model {
             Next::Retry => _ = self.timed.insert(key.clone(), self.now),
         }
         if is_costly {
-            self.queue.brake.charge(key.clone(), self.now);
+            self.queue.brake.charge(Key::clone(&key), self.now);
         }
         self.queue.finish(key, next, self.now);
     }
@@ -41,9 +42,9 @@ impl Model {
     fn act(&mut self, random: &mut fastrand::Rng, keys: u8) {
         match random.u8(..10) {
             0..3 => {
-                let key = Key::new(None, &random.u8(..keys).to_string());
+                let key = Arc::new(Key::new(None, &random.u8(..keys).to_string()));
                 self.added.insert(key.clone());
-                self.queue.add(key, if random.bool() { Priority::Change } else { Priority::Resync });
+                self.queue.add(key, if random.bool() { Priority::Change } else { Priority::Resync }, self.now);
             }
             3..6 => _ = self.start(),
             6..9 => {
@@ -74,7 +75,7 @@ fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
     let mut braked = 0;
     for seed in 0..300 {
         println!("seed {seed}");
-        let (mut random, tenant) = (fastrand::Rng::with_seed(seed), std::sync::Arc::new(Tenant::new("test".into())));
+        let (mut random, tenant) = (fastrand::Rng::with_seed(seed), Arc::new(Tenant::new("test".into())));
         let [running, added] = Default::default();
         let mut model =
             Model { queue: Queue::new(tenant.clone()), now: Instant::now(), running, added, timed: BTreeMap::new() };

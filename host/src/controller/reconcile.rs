@@ -1,9 +1,10 @@
-//! One call of `reconcile` or `map`.
+//! One call of `reconcile`.
 
+use super::primary::Primary;
 use super::queue::Next;
 use super::{Active, Ending, Observer, Report, allowance};
 use crate::capability::{Reconciled, Session, Signals};
-use crate::cluster::{self, Change, Object, ObjectReference, Query, Seen, Views};
+use crate::cluster::{Object, ObjectReference, Views};
 use crate::effect::{Crashing, Paced, clip};
 use crate::policy::Subject;
 use crate::sandbox::{Fault, Invocation, Turn};
@@ -16,23 +17,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const LONGEST_ERROR: usize = 4096;
-const MOST_MAPPED_KEYS: usize = 10_000;
 
 #[derive(Debug, thiserror::Error)]
-enum Error {
+pub(super) enum Error {
     #[error("cannot read the object: {0}")]
     Read(#[from] Failure),
     #[error(transparent)]
     Fault(#[from] Fault),
     #[error("{message}")]
     Returned { message: String, permanent: bool },
-}
-
-enum Primary {
-    Present(Arc<Object>),
-    Deleted,
-    /// Outside the watch or the grants, or deleted when the plugin does not ask about that.
-    Ignored,
 }
 
 impl Active {
@@ -149,49 +142,6 @@ impl Active {
         }
     }
 
-    /// The primary object, never older than the plugin's own writes to it.
-    async fn primary(&self, key: &Key) -> Result<Primary, Failure> {
-        let (view, description) = (self.views.primary(), &self.revision.description);
-        let resource = &view.query.resource;
-        if view.peek(key, None).is_none() || resource.object_path(key, None).is_err() {
-            return Ok(Primary::Ignored);
-        }
-        let object = match view.peek(key, Some(&self.tenant.writes)).filter(|_| !self.is_previewing()) {
-            Some(cached) => cached,
-            None => self.find(key, view.query.clone()).await?,
-        };
-        if let Some(object) = object {
-            return Ok(if self.sees(&description.primary, &object) {
-                Primary::Present(object)
-            } else {
-                Primary::Ignored
-            });
-        }
-        let policy = self.tenant.policy(&self.revision.needs, None);
-        if !description.deletions || policy.permit(super::revision::watch_access(&description.primary).on(key)).is_err()
-        {
-            return Ok(Primary::Ignored);
-        }
-        // It may only have left a filtered watch, or not have reached the cache yet.
-        let unfiltered = Query { metadata_only: true, ..Query::all(resource.clone()) };
-        Ok(if self.find(key, unfiltered).await?.is_some() { Primary::Ignored } else { Primary::Deleted })
-    }
-
-    /// Lists by name, so that the server applies the watch's selectors.
-    async fn find(&self, key: &Key, query: Query) -> Result<Option<Arc<Object>>, Failure> {
-        let query = query.of(key);
-        let (began, mut found) = (Instant::now(), None);
-        cluster::list(&self.platform.services.cluster.server, &query, |json| {
-            found = Some(Arc::new(Object::parse(json, &query.resource)?));
-            Ok(())
-        })
-        .await?;
-        if let Some(object) = &found {
-            self.tenant.writes.observe(&query.resource, key, Seen::from(&**object), began);
-        }
-        Ok(found)
-    }
-
     fn reconciled(&self, key: &Key, object: Option<&Object>) -> Reconciled {
         let resource = &self.views.primary().query.resource;
         let Key { namespace, name } = key.clone();
@@ -209,49 +159,17 @@ impl Active {
         }
     }
 
-    /// The keys that the plugin's `map` gives for a change, or `None` if it failed.
-    pub(super) async fn map(
-        &self,
-        watch: usize,
-        change: &Change,
-        turn: Turn,
-        observer: &dyn Observer,
-    ) -> Option<Vec<Key>> {
-        let (guest, resource) = (&self.revision.guest, &self.views.0[watch].query.resource);
-        let export = guest.program.map?;
-        let request = format!(
-            r#"{{"config":{},"apiVersion":{},"plural":{},"old":{},"new":{}}}"#,
-            guest.config,
-            json!(resource.api_version),
-            json!(resource.plural),
-            or_null(&change.old),
-            or_null(&change.new)
-        );
-        let keys = async {
-            let reply = guest.program.call(export, (request,), self.invocation(None, turn, Arc::default())).await?;
-            let keys: Vec<Key> = parse(&reply.map_err(|message| returned(&message))?)?;
-            if keys.len() > MOST_MAPPED_KEYS {
-                Err(returned(&format!("it gave more than {MOST_MAPPED_KEYS} keys")))
-            } else {
-                Ok(keys)
-            }
-        };
-        let complain = |error: &Error| {
-            tracing::warn!(%error, "map failed, so every object is reconciled");
-            if let Error::Fault(fault) = error {
-                self.tenant.meters.traps.inc();
-                observer.map_faulted(&guest.id, fault.to_string());
-            }
-        };
-        keys.await.inspect_err(complain).ok()
-    }
-
     /// A preview's writes never reach a watch, so the cache must answer none of its reads.
-    fn is_previewing(&self) -> bool {
+    pub(super) fn is_previewing(&self) -> bool {
         self.platform.services.cluster.server.preview().is_some()
     }
 
-    fn invocation(&self, reconciled: Option<Reconciled>, turn: Turn, signals: Arc<Mutex<Signals>>) -> Invocation {
+    pub(super) fn invocation(
+        &self,
+        reconciled: Option<Reconciled>,
+        turn: Turn,
+        signals: Arc<Mutex<Signals>>,
+    ) -> Invocation {
         let session = Session {
             services: self.platform.services.clone(),
             tenant: self.tenant.clone(),
@@ -267,14 +185,14 @@ impl Active {
     }
 }
 
-fn or_null(object: &Option<Arc<Object>>) -> &str {
+pub(super) fn or_null(object: &Option<Arc<Object>>) -> &str {
     object.as_ref().map_or("null", |object| &object.json)
 }
 
-fn returned(message: &str) -> Error {
+pub(super) fn returned(message: &str) -> Error {
     Error::Returned { message: clip(message, LONGEST_ERROR).into(), permanent: false }
 }
 
-fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, Error> {
+pub(super) fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, Error> {
     serde_json::from_str(json).map_err(|error| returned(&format!("the plugin's reply is invalid: {error}")))
 }

@@ -44,11 +44,9 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub fn add(&self, keys: impl IntoIterator<Item = Key>, priority: Priority) {
+    pub fn add(&self, keys: Vec<Arc<Key>>, priority: Priority) {
         // One lock for all, or a key that comes twice could start in between and so run twice.
-        let keys: Vec<Key> = keys.into_iter().collect();
-        let mut queue = self.queue.lock();
-        keys.into_iter().for_each(|key| queue.add(key, priority));
+        self.queue.lock().add_all(keys, priority, Instant::now());
         self.wake.notify_one();
     }
 
@@ -85,7 +83,7 @@ impl Runner {
             tasks: JoinSet::new(),
             prefers_mapping: false,
         };
-        let task = AbortOnDropHandle::new(platform.sandbox.spawn(work.run(revisions)));
+        let task = AbortOnDropHandle::new(platform.sandbox.runtime().spawn(work.run(revisions)));
         Self { inbox, current, subscriptions: vec![], task }
     }
 
@@ -108,7 +106,7 @@ impl Runner {
     }
 
     /// The objects that the running revision has yet to handle as they are now.
-    pub fn unsettled(&self) -> Vec<Key> {
+    pub fn unsettled(&self) -> Vec<Arc<Key>> {
         self.inbox.queue.lock().unsettled()
     }
 
@@ -188,7 +186,7 @@ impl Loop {
                 .unwrap_or((Next::Retry, true));
             let (mut queue, now) = (inbox.queue.lock(), Instant::now());
             if is_costly {
-                queue.brake.charge(key.clone(), now);
+                queue.brake.charge(Key::clone(&key), now);
             }
             queue.finish(key, next, now);
         };
@@ -206,7 +204,7 @@ impl Loop {
             };
             // Keys that name no cached object are dropped, so that a plugin cannot fill the queue with them.
             let is_known = |key: &Key| active.views.primary().peek(key, None).flatten().is_some();
-            let keys: Vec<Key> = keys.into_iter().filter(is_known).collect();
+            let keys: Vec<Arc<Key>> = keys.into_iter().filter(is_known).map(Arc::new).collect();
             inbox.observer.changed(&keys);
             inbox.add(keys, Priority::Change);
         };

@@ -36,8 +36,8 @@ struct Source {
 
 impl Source {
     fn hear(self: &Arc<Self>, change: &Change) {
-        let visible =
-            |state: &Option<Arc<Object>>| state.clone().filter(|object| self.active.sees(&self.watch, object));
+        let sees = self.active.sight(&self.watch);
+        let visible = |state: &Option<Arc<Object>>| state.clone().filter(|object| sees(object));
         let change = Change { old: visible(&change.old), new: visible(&change.new) };
         let resource = &self.active.views.0[self.index].query.resource;
         match (&change.old, &change.new) {
@@ -53,7 +53,7 @@ impl Source {
 
     fn react(&self, change: Change) {
         let own = change.states().filter(|_| self.index == 0).map(|object| object.key.clone());
-        let keys: Vec<Key> =
+        let keys: Vec<Arc<Key>> =
             own.chain(change.states().flat_map(|object| self.active.concerned(&self.watch, object))).collect();
         let (observer, changed) = (self.inbox.observer.clone(), keys.clone());
         let tell = move || observer.changed(&changed);
@@ -74,18 +74,19 @@ impl Source {
 impl Active {
     /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those that others still
     /// point to. One of these may have been deleted while no host was watching.
-    pub fn everything(&self) -> Vec<Key> {
+    pub fn everything(&self) -> Vec<Arc<Key>> {
         let description = &self.revision.description;
         let pointing = description.all_watches().zip(&self.views.0).filter(|(watch, _)| {
             description.deletions && matches!(watch.trigger, Some(Trigger::Owner { .. } | Trigger::Label { .. }))
         });
         let pointed_to = pointing.flat_map(|(watch, view)| {
-            view.objects().filter(|object| self.sees(watch, object)).flat_map(|object| self.concerned(watch, &object))
+            let sees = self.sight(watch);
+            view.objects().filter(move |object| sees(object)).flat_map(|object| self.concerned(watch, &object))
         });
         self.keys().chain(pointed_to).collect()
     }
 
-    fn concerned(&self, watch: &Watch, object: &Object) -> Vec<Key> {
+    fn concerned(&self, watch: &Watch, object: &Object) -> Vec<Arc<Key>> {
         let view = self.views.primary();
         let primary = &view.query.resource;
         let namespace = object.key.namespace.as_deref().filter(|_| primary.namespaced);
@@ -93,10 +94,10 @@ impl Active {
             Some(Trigger::Owner { controller }) => (object.meta.owners.iter())
                 .filter(|owner| *owner.kind == primary.kind && group_of(&owner.api_version) == primary.group())
                 .filter(|owner| !controller || owner.controller == Some(true))
-                .map(|owner| Key::new(namespace, &owner.name))
+                .map(|owner| Key::new(namespace, &owner.name).into())
                 .collect(),
             Some(Trigger::Label { key }) => {
-                object.meta.label(key).map(|name| Key::new(namespace, name)).into_iter().collect()
+                object.meta.label(key).map(|name| Key::new(namespace, name).into()).into_iter().collect()
             }
             Some(Trigger::Index { path }) => (view.lookup(path, &object.key.name).iter())
                 .filter(|found| namespace.is_none() || found.key.namespace.as_deref() == namespace)

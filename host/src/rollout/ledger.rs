@@ -7,6 +7,7 @@ use crate::effect::clip;
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Instant;
 use tokio::sync::Notify;
 
@@ -42,7 +43,7 @@ impl Ledger {
 }
 
 impl Observer for Ledger {
-    fn changed(&self, keys: &[Key]) {
+    fn changed(&self, keys: &[Arc<Key>]) {
         if let Some((_, probation)) = &mut *self.probation.lock() {
             keys.iter().for_each(|key| probation.changed(key));
         }

@@ -1,8 +1,10 @@
 //! Judges a new revision by its reconciles. A plain state machine: the caller brings the time.
 
 use crate::controller::Ending;
+use ahash::AHashSet;
 use oarlock_contract::reconcile::Key;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// An error counts once it has stood this long: a retry may mend it, or the watch may yet report the edit behind it.
@@ -24,7 +26,7 @@ struct Suspect {
 pub struct Probation {
     ends_at: Instant,
     /// What the full pass has yet to reach.
-    unvisited: HashSet<Key>,
+    unvisited: AHashSet<Arc<Key>>,
     /// Objects that the old revision failed on too, so that nothing on them counts.
     failing_before: HashSet<Key>,
     /// Objects that the old revision has not handled as they are now, so that errors on them do not count.
@@ -37,7 +39,7 @@ pub struct Probation {
 impl Probation {
     pub fn new(
         ends_at: Instant,
-        objects: HashSet<Key>,
+        objects: AHashSet<Arc<Key>>,
         failing_before: HashSet<Key>,
         changed: Option<HashSet<Key>>,
     ) -> Self {
@@ -62,9 +64,12 @@ impl Probation {
     pub fn observe(&mut self, key: &Key, ending: &Ending, now: Instant) {
         match ending {
             // It proves nothing either way, so the object must be visited again.
-            Ending::Outage(_) if self.suspects.remove(key).is_some() => _ = self.unvisited.insert(key.clone()),
+            Ending::Outage(_) if self.suspects.remove(key).is_some() => _ = self.unvisited.insert(key.clone().into()),
             Ending::Outage(_) if self.counts_errors(key) => {}
             _ => _ = self.unvisited.remove(key),
+        }
+        if self.unvisited.is_empty() {
+            self.unvisited.shrink_to_fit();
         }
         match ending {
             Ending::Success => _ = self.suspects.remove(key),
@@ -102,8 +107,12 @@ mod tests {
     /// The verdict a long time after `script`, on the objects `a` and `old`, of which `old` failed before.
     fn verdict_after(script: impl FnOnce(&mut Probation, &dyn Fn(&mut Probation, &str, Ending))) -> Option<Verdict> {
         let now = Instant::now();
-        let mut probation =
-            Probation::new(now + GRACE, [key("a"), key("old")].into(), [key("old")].into(), Some(HashSet::new()));
+        let mut probation = Probation::new(
+            now + GRACE,
+            [key("a").into(), key("old").into()].into(),
+            [key("old")].into(),
+            Some(HashSet::new()),
+        );
         probation.observe(&key("old"), &Ending::Fault("as before".into()), now);
         script(&mut probation, &|probation, name, ending| probation.observe(&key(name), &ending, now));
         probation.verdict(now + GRACE * 10)

@@ -28,16 +28,28 @@ pub struct Rollout {
     reporter: Reporter,
     /// The revision that runs, or that would if it were not suspended.
     current: Option<Candidate>,
-    is_serving: bool,
-    /// `spec.suspend` of the latest valid spec.
-    is_suspended: bool,
+    standing: Standing,
     /// `status.lastGood`, once it is loaded.
     good: Option<Candidate>,
     /// Unset until the first valid spec.
     limits: Option<Limits>,
     policy: RolloutPolicy,
-    /// The grants or limits have changed since the current revision's watches were planned.
-    is_stale: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    /// By `spec.suspend` of the latest valid spec.
+    Suspended,
+    Halted,
+    /// It serves, but the grants or limits have changed since its watches were planned.
+    Stale,
+    Serving,
+}
+
+impl Standing {
+    fn serves(self) -> bool {
+        matches!(self, Self::Stale | Self::Serving)
+    }
 }
 
 impl Rollout {
@@ -48,12 +60,10 @@ impl Rollout {
             reporter: Reporter::new(environment.platform.services.clone(), tenant.name.clone(), status),
             loader: Loader::default(),
             current: None,
-            is_serving: false,
-            is_suspended: false,
+            standing: Standing::Halted,
             good: None,
             limits: None,
             policy: RolloutPolicy::default(),
-            is_stale: false,
             environment,
             tenant,
             ledger,
@@ -112,12 +122,17 @@ impl Rollout {
 
     async fn converge(&mut self, desired: &Desired) -> Result<(), Error> {
         let plugin = desired.plugin.as_ref().map_err(|problem| Error::Spec(problem.clone()))?;
-        self.is_suspended = plugin.spec.suspend;
-        if self.is_suspended {
+        // Before a suspension too, since calls may be in flight.
+        let terms = self.set_terms(plugin);
+        if plugin.spec.suspend {
             self.halt();
+            self.standing = Standing::Suspended;
             return Err(Error::Suspended);
         }
-        self.set_terms(plugin)?;
+        if self.standing == Standing::Suspended {
+            self.standing = Standing::Halted;
+        }
+        terms?;
         self.heed_annotation(plugin);
         let loading = self.loader.load(&self.environment, &plugin.spec, &desired.folder);
         let wanted = self.reporter.while_loading(loading).await?;
@@ -135,7 +150,9 @@ impl Rollout {
             return Ok(());
         }
         *self.tenant.grants.write() = Arc::new(grants);
-        self.is_stale = true;
+        if self.standing == Standing::Serving {
+            self.standing = Standing::Stale;
+        }
         self.ledger.probation.lock().iter_mut().for_each(|(_, probation)| probation.excuse_errors());
         // It may have been rejected for breaking the old limits.
         if self.limits.replace(spec.limits).is_some_and(|old| old != spec.limits) {
@@ -170,7 +187,7 @@ impl Rollout {
 
     /// Keeps the current revision going under the latest terms or, failing one, the last good revision.
     async fn fall_back(&mut self, folder: &Folder) -> Result<(), Error> {
-        let Some(limits) = self.limits.filter(|_| !self.is_suspended) else { return Ok(()) };
+        let Some(limits) = self.limits.filter(|_| self.standing != Standing::Suspended) else { return Ok(()) };
         let current = self.current.clone().filter(|current| self.rejection_of(current).is_none());
         let target = match (current.or_else(|| self.good.clone()), &self.reporter.status.last_good) {
             (Some(target), _) => target,
@@ -184,7 +201,7 @@ impl Rollout {
 
     async fn activate(&mut self, candidate: Candidate) -> Result<(), Error> {
         let is_same = self.current.as_ref().is_some_and(|current| current.id() == candidate.id());
-        if !is_same || self.is_stale || !self.is_serving {
+        if !is_same || self.standing != Standing::Serving {
             self.switch_to(&candidate).await?;
             tracing::info!(revision = candidate.id(), version = candidate.pinned.version, "revision is running");
             if !is_same {
@@ -199,7 +216,7 @@ impl Rollout {
         if self.ledger.probation.lock().is_none() && self.rejection_of(&candidate).is_none() {
             self.keep_as_good(candidate.clone());
         }
-        (self.current, self.is_serving, self.is_stale) = (Some(candidate), true, false);
+        (self.current, self.standing) = (Some(candidate), Standing::Serving);
         Ok(())
     }
 
@@ -225,7 +242,7 @@ impl Rollout {
         if !is_judged {
             *self.ledger.probation.lock() = (!is_proven).then(|| {
                 let (ends_at, changed) =
-                    (Instant::now() + self.policy.probation.0, self.is_serving.then(Default::default));
+                    (Instant::now() + self.policy.probation.0, self.standing.serves().then(Default::default));
                 (
                     candidate.id().into(),
                     Probation::new(ends_at, active.keys().collect(), self.ledger.failing(), changed),
@@ -242,7 +259,7 @@ impl Rollout {
         self.runner.switch(None);
         self.environment.renderers.set(&self.tenant.name, None);
         *self.ledger.probation.lock() = None;
-        self.is_serving = false;
+        self.standing = Standing::Halted;
     }
 
     fn judge(&mut self, verdict: Verdict) {
@@ -267,7 +284,7 @@ impl Rollout {
     }
 
     fn publish(&mut self) {
-        let running = self.current.as_ref().filter(|_| self.is_serving).map(|current| &current.pinned);
+        let running = self.current.as_ref().filter(|_| self.standing.serves()).map(|current| &current.pinned);
         self.reporter.note_throttled(self.runner.throttled());
         self.reporter.publish(running, &self.ledger);
     }

@@ -11,7 +11,8 @@ const TABLE_ELEMENTS: usize = 100_000;
 /// The settings that compiled code depends on. The compiler's process uses them too.
 pub fn config() -> Config {
     let mut config = Config::new();
-    config.epoch_interruption(true).native_unwind_info(false);
+    // Backtraces name functions, and need no offsets.
+    config.epoch_interruption(true).native_unwind_info(false).generate_address_map(false);
     config
 }
 

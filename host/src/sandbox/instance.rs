@@ -1,7 +1,8 @@
 //! The state of one instance, and the limits on it.
 
 use super::engine::{INSTANCES_PER_COMPONENT, MEMORIES_PER_COMPONENT, TABLES_PER_COMPONENT};
-use super::schedule::{CpuTime, TICK};
+use super::schedule::CpuTime;
+use super::ticker::TICK;
 use super::wasi::{self, Wasi};
 use crate::effect::{Call, Effects, Level, Reply, clip, plain};
 use oarlock_contract::Failure;

@@ -8,6 +8,7 @@ mod engine;
 mod instance;
 mod program;
 mod schedule;
+mod ticker;
 mod wasi;
 
 pub use instance::{Allowance, Fault};
@@ -23,7 +24,6 @@ use sha2::{Digest, Sha256};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
-use tokio::task::JoinHandle;
 use wasmtime::component::Component;
 
 pub const LARGEST_MODULE: usize = 64 << 20;
@@ -147,9 +147,9 @@ impl Sandbox {
         Ok(program)
     }
 
-    /// Runs a task on the guests' threads, away from watches and probes.
-    pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
-        self.machine.scheduler.spawn(task)
+    /// The guests' threads, which are apart from watches and probes.
+    pub fn runtime(&self) -> &tokio::runtime::Handle {
+        self.machine.scheduler.fast_lane()
     }
 
     /// How many calls with this memory limit one plugin may have at once: 0 if even one is too much.

@@ -149,6 +149,9 @@ impl Program {
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
             store.data().check_cpu_time()?;
+            if !store.data().cpu.is_long_run() {
+                return Ok(UpdateDeadline::Continue(1));
+            }
             // wasmtime's own yield wakes at once, which would starve tokio's timers and sockets.
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });

@@ -3,26 +3,25 @@
 //! A call starts in the fast lane. One that uses more than a slice of CPU moves to the slow lane, whose threads have a
 //! lower priority, and where the calls of one plugin take turns.
 
+use super::ticker::{TICK, Ticker};
 use rustix::time::{ClockId, clock_gettime};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
-use std::thread::Thread;
 use std::time::Duration;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::Semaphore;
-use tokio::task::{JoinError, JoinHandle};
+use tokio::task::JoinError;
 use tokio_util::sync::PollSemaphore;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use wasmtime::Engine;
 
-/// A running guest yields this often.
-pub const TICK: Duration = Duration::from_millis(2);
 const SLICE: Duration = Duration::from_millis(4);
-const IDLE_TICKS: u32 = 25;
+/// A guest that has run this long yields at the next tick.
+const LONG_RUN: Duration = TICK.checked_div(2).unwrap();
 
 /// Shared by the calls of one plugin.
 #[derive(Clone)]
@@ -56,6 +55,10 @@ impl CpuTime {
         Duration::from_nanos(self.0.used.load(Relaxed))
     }
 
+    pub fn is_long_run(&self) -> bool {
+        self.unbroken() > LONG_RUN
+    }
+
     /// Since the latest yield. Only the call itself can ask.
     pub fn unbroken(&self) -> Duration {
         Duration::from_nanos(thread_cpu_nanos().saturating_sub(self.0.resumed_at.load(Relaxed)))
@@ -66,8 +69,7 @@ impl CpuTime {
 pub struct Scheduler {
     fast: Handle,
     slow: Handle,
-    ticker: Thread,
-    is_busy: Arc<AtomicBool>,
+    ticker: Ticker,
 }
 
 impl Scheduler {
@@ -79,26 +81,12 @@ impl Scheduler {
             .enable_all()
             .build()?;
         let (fast_handle, slow_handle) = (fast.handle().clone(), slow.handle().clone());
-        let (engine, is_busy) = (engine.weak(), Arc::new(AtomicBool::new(false)));
-        let flag = is_busy.clone();
-        let ticker = std::thread::Builder::new().name("epoch".into()).spawn(move || {
-            // Held here because a runtime cannot be dropped from async code.
-            let _runtimes = (fast, slow);
-            let mut idle_ticks = 0;
-            while engine.upgrade().map(|engine| engine.increment_epoch()).is_some() {
-                idle_ticks = if flag.swap(false, Relaxed) { 0 } else { idle_ticks + 1 };
-                if idle_ticks < IDLE_TICKS {
-                    std::thread::sleep(TICK)
-                } else {
-                    std::thread::park_timeout(Duration::from_secs(1))
-                }
-            }
-        })?;
-        Ok(Self { fast: fast_handle, slow: slow_handle, ticker: ticker.thread().clone(), is_busy })
+        // The ticker holds them, because a runtime cannot be dropped from async code.
+        Ok(Self { fast: fast_handle, slow: slow_handle, ticker: Ticker::start(engine, (fast, slow))? })
     }
 
-    pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
-        self.fast.spawn(task)
+    pub fn fast_lane(&self) -> &Handle {
+        &self.fast
     }
 
     /// Runs a call, on the caller's thread at first, and adds the processor time that it takes to `used`.
@@ -125,13 +113,15 @@ impl Scheduler {
     }
 
     fn poll_timed<F: Future>(&self, call: Pin<&mut F>, used: &CpuTime, cx: &mut Context) -> Poll<F::Output> {
-        if !self.is_busy.swap(true, Relaxed) {
-            self.ticker.unpark();
-        }
+        self.ticker.wake();
         used.0.resumed_at.store(thread_cpu_nanos(), Relaxed);
         let poll = call.poll(cx);
         if poll.is_pending() {
-            used.0.used.fetch_add(used.unbroken().as_nanos() as u64, Relaxed);
+            let run = used.unbroken();
+            used.0.used.fetch_add(run.as_nanos() as u64, Relaxed);
+            if run > LONG_RUN {
+                self.ticker.hurry();
+            }
         }
         poll
     }

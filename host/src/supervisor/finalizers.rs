@@ -65,7 +65,11 @@ pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>
                         .finalizers
                         .into_iter()
                         .filter(|finalizer| is_served && rule.finalizers.contains(finalizer));
-                    held.extend(own.map(|finalizer| Held { resource: resource.clone(), key: key.clone(), finalizer }));
+                    held.extend(own.map(|finalizer| Held {
+                        resource: resource.clone(),
+                        key: Key::clone(&key),
+                        finalizer,
+                    }));
                     Ok(())
                 })
                 .await?;

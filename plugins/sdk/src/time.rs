@@ -29,7 +29,8 @@ mod tests {
     #[test]
     fn times_read_and_write_as_jiff_would() {
         for text in ["1970-01-01T00:00:00Z", "2028-02-29T23:59:59Z", "2030-01-31T12:00:00.123456789Z"] {
-            let metadata: ObjectMeta = from_value(json!({"creationTimestamp": null, "deletionTimestamp": text})).unwrap();
+            let metadata: ObjectMeta =
+                from_value(json!({"creationTimestamp": null, "deletionTimestamp": text})).unwrap();
             assert_eq!(metadata.deletion_timestamp, Some(text.parse().unwrap()));
             assert_eq!(json!(metadata), json!({"deletionTimestamp": text}));
         }

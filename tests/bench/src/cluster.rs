@@ -63,7 +63,8 @@ impl Cluster {
     pub async fn watches(&self) -> Result<u64> {
         wait::steady("the count of watches to settle", 0, async || {
             let metrics = self.client.request_text(http::Request::get("/metrics").body(vec![])?).await?;
-            let of = |kind| process::total(&metrics, "apiserver_longrunning_requests", &format!(r#"resource="{kind}""#));
+            let of =
+                |kind| process::total(&metrics, "apiserver_longrunning_requests", &format!(r#"resource="{kind}""#));
             Ok(of("namespaces") + of("configmaps"))
         })
         .await

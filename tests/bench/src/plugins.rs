@@ -74,7 +74,8 @@ impl<'a> Plugins<'a> {
         spec["module"] = json!({"file": format!("{index}.wasm")});
         spec["limits"] = json!({"concurrency": 4, "writesPerSecond": u32::MAX});
         let metadata = json!({"name": format!("plugin-{index}")});
-        let plugin = json!({"apiVersion": "oarlock.dev/v1alpha1", "kind": "Plugin", "metadata": metadata, "spec": spec});
+        let plugin =
+            json!({"apiVersion": "oarlock.dev/v1alpha1", "kind": "Plugin", "metadata": metadata, "spec": spec});
         std::fs::write(self.folder.join(format!("{index}.json")), plugin.to_string())?;
         self.count += 1;
         Ok(self)

@@ -95,13 +95,19 @@ impl<'a> Publication<'a> {
     }
 
     async fn complete_after(&self, version: u64) -> Result<()> {
-        let is_complete = |state: &State| state.version >= version && state.current.len() == self.cluster.namespaces.len();
+        let is_complete =
+            |state: &State| state.version >= version && state.current.len() == self.cluster.namespaces.len();
         let mut state = self.state.subscribe();
         wait::within_reason("every ConfigMap", async { Ok(drop(state.wait_for(is_complete).await?)) }).await
     }
 
     /// Changes one ConfigMap after another until `end`, without waiting for replies, then waits for the repairs.
-    pub async fn disturb(&self, change: Change, rate: u32, end: impl Future<Output = Result<()>>) -> Result<Vec<Repair>> {
+    pub async fn disturb(
+        &self,
+        change: Change,
+        rate: u32,
+        end: impl Future<Output = Result<()>>,
+    ) -> Result<Vec<Repair>> {
         let mut ticks = tokio::time::interval(Duration::from_secs(1) / rate);
         let ticks = stream::poll_fn(|cx| ticks.poll_tick(cx).map(Some));
         let mut namespaces = stream::iter(self.cluster.namespaces.keys().cycle()).zip(ticks).take_until(Box::pin(end));
@@ -123,7 +129,9 @@ impl<'a> Publication<'a> {
         let named = ListParams::default().fields(&format!("metadata.name={}", self.name));
         let all = Api::<ConfigMap>::all(self.cluster.client.clone()).list(&named).await?.items;
         ensure!(all.len() == self.cluster.namespaces.len(), "only {} namespaces have the ConfigMap", all.len());
-        for (config_map, (name, uid)) in all.iter().filter_map(|it| Some((it, self.cluster.namespaces.get_key_value(&it.namespace()?)?))) {
+        for (config_map, (name, uid)) in
+            all.iter().filter_map(|it| Some((it, self.cluster.namespaces.get_key_value(&it.namespace()?)?)))
+        {
             let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": uid, "controller": true});
             let is_right = is_current(config_map) && json!(config_map.owner_references()) == json!([owner]);
             ensure!(is_right, "the end state is wrong: {}", json!(config_map));

@@ -103,6 +103,19 @@ impl<'a> Kube<'a> {
         result
     }
 
+    /// The server answers for a subresource that a CRD lacks just as for an object that is gone.
+    async fn send_about(&self, resource: &Resource, key: &Key, request: &Request) -> Result<Bytes, Failure> {
+        match (self.send(request).await, self.subresource) {
+            (Err(failure), Some(subresource))
+                if failure.is(reason::NOT_FOUND) && matches!(self.fetch(resource, key).await, Ok(Some(_))) =>
+            {
+                let message = format!("{} have no {subresource} subresource: add it to their CRD", resource.plural);
+                Err(Failure::new(reason::UNKNOWN_KIND, message))
+            }
+            (result, _) => result,
+        }
+    }
+
     /// An object from the server, as the plugin may see it through this verb.
     fn parse(&self, json: &[u8], resource: &Resource, verb: Verb) -> Result<Object, Failure> {
         Object::parse_revealing(json, &resource.seen_through(self.subresource), |key, meta, name| {
@@ -170,7 +183,7 @@ impl<'a> Kube<'a> {
         let writes = &self.session.tenant.writes;
         let write = writes.begin(resource, key);
         tracing::debug!(%request, "write sent");
-        let object = match self.send(request).await {
+        let object = match self.send_about(resource, key, request).await {
             Ok(json) => self.parse(&json, resource, Verb::Get)?,
             Err(failure) => {
                 write.end(match &*failure.reason {

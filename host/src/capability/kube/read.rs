@@ -42,7 +42,7 @@ impl Kube<'_> {
         let (object, mut json) = self.fetch(&resource, key).await?.ok_or_else(|| self.not_found(key))?;
         permit.check(&[&object.meta])?;
         if self.subresource.is_some() {
-            json = self.send(&Request::get(path)).await?;
+            json = self.send_about(&resource, key, &Request::get(path)).await?;
         } else if !wants_values(&object) {
             return Ok(Reply::Json(object.json));
         }

@@ -1,9 +1,9 @@
 use super::Error;
 use crate::sandbox::LARGEST_MODULE;
 use bytes::Bytes;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
-use tokio::io::AsyncReadExt;
 
 /// What `spec.module.file` is relative to.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,12 +35,15 @@ impl Folder {
 
 /// Reads at most one byte more than a module may have, which is enough for it to be refused.
 pub async fn read_module(path: &Path) -> Result<Bytes, Error> {
-    let read = async {
-        let mut wasm = Vec::new();
-        tokio::fs::File::open(path).await?.take(LARGEST_MODULE as u64 + 1).read_to_end(&mut wasm).await?;
+    let owned = path.to_owned();
+    let read = move || {
+        let (file, most) = (std::fs::File::open(owned)?, LARGEST_MODULE as u64 + 1);
+        let mut wasm = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
+        file.take(most).read_to_end(&mut wasm)?;
         Ok(wasm.into())
     };
-    read.await.map_err(|cause| unreadable(path, &cause))
+    let read = tokio::task::spawn_blocking(read).await.unwrap_or_else(|error| Err(std::io::Error::other(error)));
+    read.map_err(|cause| unreadable(path, &cause))
 }
 
 /// Differs whenever the file's content may.

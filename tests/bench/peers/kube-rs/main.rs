@@ -71,7 +71,8 @@ async fn serve_metrics(listener: TcpListener) {
     while let Ok((mut stream, _)) = listener.accept().await {
         let _ = stream.read(&mut [0; 1024]).await;
         let count = RECONCILES.load(Relaxed);
-        let reply = format!("HTTP/1.0 200 OK\r\n\r\ncontroller_runtime_reconcile_total{{result=\"success\"}} {count}\n");
+        let reply =
+            format!("HTTP/1.0 200 OK\r\n\r\ncontroller_runtime_reconcile_total{{result=\"success\"}} {count}\n");
         let _ = stream.write_all(reply.as_bytes()).await;
     }
 }

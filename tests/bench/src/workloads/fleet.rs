@@ -28,7 +28,11 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         watches.add(contender, bench.cluster.watches().await? as f64 - others as f64);
         publication.check().await?;
     }
-    report.target(format!("Memory of {count} controllers, against controller-runtime"), memory.against(ControllerRuntime), 0.05);
+    report.target(
+        format!("Memory of {count} controllers, against controller-runtime"),
+        memory.against(ControllerRuntime),
+        0.05,
+    );
     report.target("Watch connections per kind", watches.ours().map(|watches| watches / 2.0), 1.0);
     report.target("One more idle plugin, MiB", one_more.ours(), 1.0);
     report.figures.extend([memory, watches, one_more]);

@@ -9,6 +9,7 @@ use crate::process::Process;
 use crate::publication::{Change, Publication};
 use crate::report::{Figure, Report, quantile};
 use anyhow::Result;
+use futures::FutureExt;
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let rate = bench.size.changes_per_second;
@@ -41,7 +42,7 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
 
 async fn latencies(bench: &Bench, publication: &Publication<'_>, process: Process, change: Change) -> Result<Vec<f64>> {
     process.reconciled(bench.size.namespaces).await?;
-    let end = async { Ok(tokio::time::sleep(bench.size.stream).await) };
+    let end = tokio::time::sleep(bench.size.stream).map(Ok);
     let repairs = process.alive_for(publication.disturb(change, bench.size.changes_per_second, end)).await?;
     publication.check().await?;
     Ok(repairs.iter().map(|repair| millis(repair.written_at - repair.changed_at)).collect())

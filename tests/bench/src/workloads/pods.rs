@@ -56,7 +56,10 @@ async fn check(bench: &Bench, pods: &Pods) -> Result<()> {
     wait::until("the unpinned Pods to be marked", async || {
         let marked = api(bench, pods).list_metadata(&ListParams::default().labels("unpinned=true")).await?;
         let marked = Vec::from_iter(marked.iter().map(ResourceExt::name_any));
-        ensure!(marked.iter().all(|name| pods.unpinned.contains(name)), "the end state is wrong: {marked:?} are marked");
+        ensure!(
+            marked.iter().all(|name| pods.unpinned.contains(name)),
+            "the end state is wrong: {marked:?} are marked"
+        );
         Ok(marked == pods.unpinned)
     })
     .await

@@ -16,9 +16,15 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut unowned = Figure::new("The same, compiled, with rules that lack `owned`", "µs");
     let plugins = || Plugins::new(&bench.programs);
     for contender in bench.turns(bench.size.runs) {
-        cpu.add(contender, cpu_per_object(bench, async |name| bench.programs.start(contender, Logic::Publish(name)).await).await?);
+        cpu.add(
+            contender,
+            cpu_per_object(bench, async |name| bench.programs.start(contender, Logic::Publish(name)).await).await?,
+        );
         if contender == Oarlock {
-            cold.add(Oarlock, cpu_per_object(bench, async |name| plugins()?.with(Logic::Publish(name), 1)?.start()).await?);
+            cold.add(
+                Oarlock,
+                cpu_per_object(bench, async |name| plugins()?.with(Logic::Publish(name), 1)?.start()).await?,
+            );
             let start = async |name: &str| plugins()?.with_unowned_publisher(name)?.compiled().await?.start();
             unowned.add(Oarlock, cpu_per_object(bench, start).await?);
         }

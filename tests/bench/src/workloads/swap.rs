@@ -54,12 +54,17 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-async fn longest_gap(bench: &Bench, publication: &Publication<'_>, handover: impl Future<Output = Result<()>>) -> Result<f64> {
+async fn longest_gap(
+    bench: &Bench,
+    publication: &Publication<'_>,
+    handover: impl Future<Output = Result<()>>,
+) -> Result<f64> {
     let margin = bench.size.stream / 5;
     let end = async {
         sleep(margin).await;
         handover.await?;
-        Ok(sleep(margin).await)
+        sleep(margin).await;
+        Ok(())
     };
     let repairs = publication.disturb(Change::Data, bench.size.changes_per_second, end).await?;
     publication.check().await?;

@@ -19,7 +19,7 @@ fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let Config { name, data } = cx.config();
     let api = cx.api::<ConfigMap>(namespace.name()).force();
     if api.get(name).found()?.is_none_or(|existing| existing.data != *data) {
-        api.apply(&ConfigMap { metadata: cx.owned_metadata(name), data: data.clone() })?;
+        api.apply(&ConfigMap { metadata: cx.owned_metadata(name), data: data.clone(), ..Default::default() })?;
     }
     Ok(Action::await_change())
 }

@@ -1,0 +1,70 @@
+//! A request to the API server.
+
+use bytes::Bytes;
+use http::Method;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use kube::client::Body;
+
+#[derive(Clone)]
+pub struct Request {
+    pub(super) method: Method,
+    pub(super) path: String,
+    query: Vec<(&'static str, String)>,
+    accept: &'static str,
+    body: Option<(&'static str, Bytes)>,
+}
+
+impl Request {
+    pub fn new(method: Method, path: String) -> Self {
+        Self { method, path, query: vec![], accept: "application/json", body: None }
+    }
+
+    pub fn get(path: String) -> Self {
+        Self::new(Method::GET, path)
+    }
+
+    /// Adds a query parameter, unless its value is empty.
+    pub fn query(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.query.extend(Some((name, value.to_string())).filter(|(_, value)| !value.is_empty()));
+        self
+    }
+
+    pub fn accept(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+
+    pub fn body(self, content_type: &'static str, body: impl Into<Bytes>) -> Self {
+        Self { body: Some((content_type, body.into())), ..self }
+    }
+
+    pub(super) fn parameter(&self, name: &str) -> Option<&str> {
+        self.query.iter().find(|(other, _)| *other == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The body's type and bytes.
+    pub(super) fn content(&self) -> (&str, &[u8]) {
+        self.body.as_ref().map_or(("", &[]), |(content_type, body)| (content_type, body))
+    }
+
+    pub(super) fn build(&self) -> Result<http::Request<Body>, http::Error> {
+        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
+        let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
+        let builder = http::Request::builder().method(&self.method).uri(uri).header(ACCEPT, self.accept);
+        match &self.body {
+            Some((content_type, body)) => builder.header(CONTENT_TYPE, *content_type).body(body.clone().into()),
+            None => builder.body(Body::empty()),
+        }
+    }
+
+    /// The server's error text about a write to a Secret can quote all of it.
+    pub(super) fn may_quote_a_secret(&self) -> bool {
+        let mut segments = self.path.split('/').skip(1);
+        self.method != Method::GET && segments.next() == Some("api") && segments.nth(3) == Some("secrets")
+    }
+}
+
+impl std::fmt::Display for Request {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.method, self.path)
+    }
+}
