@@ -4,6 +4,8 @@ OARLOCK_TOOLS ?= .tools
 TARGET_DIR ?= target
 # More arguments for cargo in the root workspace.
 HOST_CARGO_FLAGS ?=
+# See scripts/bench.
+BENCH_FLAGS ?=
 # For each target of `make fuzz`.
 FUZZ_SECONDS ?= 120
 FUZZ_TARGETS ?= $(notdir $(wildcard fuzz/seeds/*))
@@ -11,14 +13,14 @@ FUZZ_TARGETS ?= $(notdir $(wildcard fuzz/seeds/*))
 absolute = $(if $(filter /%,$(firstword $(1))),$(1),$(CURDIR)/$(1))
 override OARLOCK_TOOLS := $(call absolute,$(OARLOCK_TOOLS))
 override TARGET_DIR := $(call absolute,$(TARGET_DIR))
-export OARLOCK_TOOLS TARGET_DIR
+export OARLOCK_TOOLS TARGET_DIR HOST_CARGO_FLAGS
 export PATH := $(OARLOCK_TOOLS)/bin:$(PATH)
 
 # One profile and one set of features for build, test and clippy, so that dependencies compile once.
 host_cargo = CARGO_TARGET_DIR="$$TARGET_DIR/host" cargo $(1) --release --workspace --locked $(HOST_CARGO_FLAGS)
 plugin_clippy = scripts/plugin-cargo clippy --locked $(1) -- -D warnings
 
-.PHONY: build package demo test test-install test-node soak fuzz as-root lint host test-guests cluster-tools
+.PHONY: build package demo test test-install test-node bench soak fuzz as-root lint lint-host lint-others host test-guests cluster-tools
 .NOTPARALLEL:
 
 build: host
@@ -48,7 +50,12 @@ test-install: package cluster-tools
 # Tests on a one-node cluster with real pods.
 test-node: as-root build test-guests
 	$(call host_cargo,test) --test e2e --no-run
-	HOST_CARGO_FLAGS="$(HOST_CARGO_FLAGS)" tests/node/run env $(call host_cargo,test) --offline --test e2e -- --ignored node::
+	tests/node/run env $(call host_cargo,test) --offline --test e2e -- --ignored node::
+
+# A quarter of an hour, on a quiet machine. CI runs it with --toy.
+bench: build test-guests
+	$(call host_cargo,build) --bins
+	scripts/bench $(BENCH_FLAGS)
 
 # Ten minutes, so CI does not run it.
 soak: build test-guests cluster-tools
@@ -66,26 +73,33 @@ fuzz:
 as-root:
 	@[ "$$(id -u)" = 0 ] || { echo "make test-node needs root, to run a kubelet in namespaces of its own" >&2; exit 1; }
 
-lint:
-	@scripts/tools protoc shellcheck wasm-target helm
+lint: lint-others lint-host
+
+# CI leaves it out, since it compiles the root workspace with clippy.
+lint-host:
+	@scripts/tools protoc
+	$(call host_cargo,clippy) --all-targets -- -D warnings
+
+lint-others:
+	@scripts/tools shellcheck wasm-target helm go
 	cargo fmt --all --check
 	scripts/plugin-cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	rustfmt --edition 2024 --check scripts/tests/*.rs
 	grep -rlE '^#(!.*sh$$| shellcheck shell=)' .ci scripts tests | xargs shellcheck --external-sources
 	scripts/lint-python
+	scripts/lint-go
 	helm lint --strict deploy/oarlock
 	@scripts/tools biome tsc
 	cd plugins/typescript && biome ci --error-on-warnings && tsc
 	$(call plugin_clippy,--workspace --all-targets)
 	$(call plugin_clippy,--workspace --target wasm32-unknown-unknown)
 	K8S_OPENAPI_ENABLED_VERSION=1.34 $(call plugin_clippy,--package oarlock-sdk --all-targets --features k8s-openapi-0_29)
-	$(call host_cargo,clippy) --all-targets -- -D warnings
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir "$$TARGET_DIR/fuzz" --locked --no-default-features -- -D warnings
 
 host:
 	@scripts/tools protoc
-	$(call host_cargo,build)
+	$(call host_cargo,build) --bin oarlock
 	scripts/dist host
 
 test-guests: host

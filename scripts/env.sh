@@ -9,6 +9,10 @@ export TARGET_DIR=${TARGET_DIR:-$root/target}
 [[ $OARLOCK_TOOLS == /* ]] || OARLOCK_TOOLS=$PWD/$OARLOCK_TOOLS
 [[ $TARGET_DIR == /* ]] || TARGET_DIR=$PWD/$TARGET_DIR
 
+# For Go programs that only have to work. With the same flags, they all share what is compiled.
+# shellcheck disable=SC2034 # The other scripts use it.
+quick_go=(env CGO_ENABLED=0 GOGC=400 "GOFLAGS=-buildvcs=false '-gcflags=all=-N -l -dwarf=false' '-ldflags=-s -w'" go)
+
 die() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
     exit 1
