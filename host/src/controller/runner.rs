@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
@@ -40,6 +41,8 @@ pub struct Inbox {
     pub observer: Arc<dyn Observer>,
     queue: Mutex<Queue>,
     mappings: Mutex<VecDeque<Mapping>>,
+    /// The loop queues every object, since that takes too long for the threads of the watches and the Lease.
+    wants_pass: AtomicBool,
     wake: Notify,
 }
 
@@ -57,12 +60,13 @@ impl Inbox {
             self.wake.notify_one();
         } else {
             mappings.clear();
-            self.add_all(&mapping.active);
+            self.ask_for_pass();
         }
     }
 
-    fn add_all(&self, active: &Active) {
-        self.add(active.everything(), Priority::Resync);
+    fn ask_for_pass(&self) {
+        self.wants_pass.store(true, SeqCst);
+        self.wake.notify_one();
     }
 }
 
@@ -74,7 +78,13 @@ impl Runner {
             .iter()
             .for_each(|result| _ = tenant.meters.reconciles.with_label_values(&[result]));
         let queue = Mutex::new(Queue::new(tenant.clone()));
-        let inbox = Arc::new(Inbox { observer, queue, mappings: Mutex::default(), wake: Notify::new() });
+        let inbox = Arc::new(Inbox {
+            observer,
+            queue,
+            mappings: Mutex::default(),
+            wants_pass: false.into(),
+            wake: Notify::new(),
+        });
         let (current, revisions) = watch::channel(None);
         let work = Loop {
             tenant: tenant.clone(),
@@ -117,7 +127,7 @@ impl Runner {
 
     /// Reconciles every object again, at low priority.
     pub fn pass(&self) {
-        self.active().inspect(|active| self.inbox.add_all(active));
+        self.inbox.ask_for_pass();
     }
 
     /// Starts no more calls and waits for those in flight.
@@ -141,13 +151,18 @@ impl Loop {
         let (mut passed_at, mut pruned_at) = (Instant::now(), Instant::now());
         loop {
             let (now, mut wake_at) = (Instant::now(), None);
+            // In this order, or a new revision's pass could be made with the old one's watches.
+            let wants_pass = self.inbox.wants_pass.swap(false, SeqCst);
             let active = revisions.borrow_and_update().clone();
             if let Some(active) = active {
                 let period = active.revision.description.resync_ms.map(Duration::from_millis);
                 let resync_at = |passed_at: Instant| passed_at.checked_add(period?);
-                if resync_at(passed_at).is_some_and(|at| at <= now) {
+                let is_resync_due = resync_at(passed_at).is_some_and(|at| at <= now);
+                if is_resync_due {
                     passed_at = now;
-                    self.inbox.add_all(&active);
+                }
+                if is_resync_due || wants_pass {
+                    self.inbox.add(active.everything(), Priority::Resync);
                 }
                 if pruned_at + PRUNE_PERIOD <= now {
                     pruned_at = now;
@@ -200,7 +215,7 @@ impl Loop {
         let (inbox, turn, span) = (self.inbox.clone(), self.turn.clone(), span(&active, &key));
         let task = async move {
             let Some(keys) = active.map(watch, &change, turn, &*inbox.observer).await else {
-                return inbox.add_all(&active);
+                return inbox.ask_for_pass();
             };
             // Keys that name no cached object are dropped, so that a plugin cannot fill the queue with them.
             let is_known = |key: &Key| active.views.primary().peek(key, None).flatten().is_some();

@@ -75,6 +75,7 @@ async fn create<K>(api: &Api<K>, objects: impl Iterator<Item = Value>) -> Result
 where
     K: Clone + Serialize + DeserializeOwned + std::fmt::Debug,
 {
-    let create = async |object| Ok(drop(api.create(&PostParams::default(), &serde_json::from_value(object)?).await?));
-    stream::iter(objects).map(|object| create(object)).buffer_unordered(WRITERS).try_collect().await
+    let create =
+        async |object| Ok(api.create(&PostParams::default(), &serde_json::from_value(object)?).await.map(drop)?);
+    stream::iter(objects).map(create).buffer_unordered(WRITERS).try_collect().await
 }

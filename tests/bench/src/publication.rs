@@ -98,7 +98,7 @@ impl<'a> Publication<'a> {
         let is_complete =
             |state: &State| state.version >= version && state.current.len() == self.cluster.namespaces.len();
         let mut state = self.state.subscribe();
-        wait::within_reason("every ConfigMap", async { Ok(drop(state.wait_for(is_complete).await?)) }).await
+        wait::within_reason("every ConfigMap", async { Ok(state.wait_for(is_complete).await.map(drop)?) }).await
     }
 
     /// Changes one ConfigMap after another until `end`, without waiting for replies, then waits for the repairs.
