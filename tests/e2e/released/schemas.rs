@@ -1,8 +1,7 @@
 //! The JSON only gains, so that a host and a plugin of different releases understand each other.
 
-use super::{entries, releases, repository};
+use super::{entries, read, releases, repository};
 use crate::support::{Value, json, merge};
-use std::path::Path;
 use std::slice;
 
 /// A released schema and its successor.
@@ -75,17 +74,27 @@ fn lacking<'a>(wanted: &'a Value, present: &'a Value) -> impl Iterator<Item = &'
     values(wanted).iter().filter(|value| !values(present).contains(value))
 }
 
-fn read(path: &Path) -> Value {
-    let text = std::fs::read(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    serde_json::from_slice(&text).unwrap()
-}
-
 #[test]
 fn the_schemas_only_gain_against_every_release() {
     for released in releases().iter().flat_map(|release| entries(&release.join("schemas"))) {
         let current = repository().join("wit/schemas").join(released.file_name().unwrap());
         let breaks = Pair { old: &read(&released), new: &read(&current) }.breaks();
         assert!(breaks.is_empty(), "against {}: {breaks:#?}", released.display());
+    }
+}
+
+#[test]
+fn each_version_of_our_crds_only_gains_against_every_release() {
+    let current = ["crds", "shipped"].map(|folder| entries(&repository().join("deploy/oarlock").join(folder))).concat();
+    for released in releases().iter().flat_map(|release| entries(&release.join("crds"))) {
+        let new = read(current.iter().find(|path| path.file_name() == released.file_name()).unwrap());
+        let old = read(&released);
+        for version in old["spec"]["versions"].as_array().unwrap() {
+            let successor = values(&new["spec"]["versions"]).iter().find(|other| other["name"] == version["name"]);
+            let [old, new] = [version, successor.unwrap()].map(|version| &version["schema"]["openAPIV3Schema"]);
+            let breaks = Pair { old, new }.breaks();
+            assert!(breaks.is_empty(), "against {}: {breaks:#?}", released.display());
+        }
     }
 }
 

@@ -1,0 +1,595 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: plugins.oarlock.dev
+spec:
+  group: oarlock.dev
+  names:
+    kind: Plugin
+    plural: plugins
+    singular: plugin
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      priority: 0
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Serving")].status
+      name: Serving
+      priority: 0
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      priority: 0
+      type: string
+    - jsonPath: .status.running.version
+      name: Version
+      priority: 0
+      type: string
+    - jsonPath: .status.failingObjects
+      name: Failing
+      priority: 0
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.running.revision
+      name: Revision
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A controller or a renderer that Oarlock runs.
+        properties:
+          metadata:
+            properties:
+              name:
+                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                type: string
+            type: object
+          spec:
+            description: A WebAssembly module, its configuration, and what it may do.
+            properties:
+              config:
+                description: The plugin's own configuration.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              grants:
+                description: What the plugin may do. Everything else is denied.
+                properties:
+                  etcd:
+                    description: etcd clusters.
+                    items:
+                      description: Allows operations on etcd endpoints.
+                      properties:
+                        endpoints:
+                          description: Patterns of the form `SCHEME://HOST:PORT`.
+                          items:
+                            type: string
+                          type: array
+                        keyPrefixes:
+                          description: What every key must start with. If empty, any key.
+                          items:
+                            type: string
+                          type: array
+                        operations:
+                          description: What may be asked.
+                          items:
+                            description: What may be asked of etcd.
+                            enum:
+                            - member-list
+                            - member-add
+                            - member-promote
+                            - member-remove
+                            - status
+                            - move-leader
+                            - get
+                            - range
+                            - put
+                            - delete
+                            - compare-and-swap
+                            type: string
+                          type: array
+                      required:
+                      - endpoints
+                      - operations
+                      type: object
+                    type: array
+                  http:
+                    description: HTTP servers.
+                    items:
+                      description: Allows HTTP requests.
+                      properties:
+                        methods:
+                          description: Such as `GET`.
+                          items:
+                            type: string
+                          type: array
+                        reveal:
+                          description: Whether the plugin may see the body of a response.
+                          type: boolean
+                        secrets:
+                          description: "The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`."
+                          items:
+                            type: string
+                          type: array
+                        unverifiedTls:
+                          description: Whether the plugin may skip the check of the server's certificate.
+                          type: boolean
+                        urls:
+                          description: Patterns of the form `SCHEME://HOST:PORT/PATH`.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - urls
+                      - methods
+                      type: object
+                    type: array
+                  kube:
+                    description: Kubernetes objects, Secret values and Events.
+                    items:
+                      description: Allows verbs on Kubernetes objects.
+                      properties:
+                        apiGroups:
+                          description: "API groups: `\"\"` is the core group, `*` is any."
+                          items:
+                            type: string
+                          type: array
+                        finalizers:
+                          description: The finalizers that `finalize` may add and remove.
+                          items:
+                            type: string
+                          type: array
+                        names:
+                          description: Patterns for names. If empty, any name.
+                          items:
+                            type: string
+                          type: array
+                        namespaces:
+                          description: Patterns for namespaces. If empty, every namespace that the Plugin serves.
+                          items:
+                            type: string
+                          type: array
+                        owned:
+                          description: Limits writes to objects that the reconciled object owns, both before and after.
+                          type: boolean
+                        resources:
+                          description: >-
+                            Plurals, such as `pods` or `pods/status`. `*` is any resource, but no
+                            subresource.
+                          items:
+                            type: string
+                          type: array
+                        reveal:
+                          description: "The Secret values that the plugin may see: `true` for all, or a list of keys."
+                          x-kubernetes-preserve-unknown-fields: true
+                        selector:
+                          description: A label selector that an object must match, both before and after a write.
+                          type: string
+                        verbs:
+                          description: What may be done.
+                          items:
+                            description: What may be done to a Kubernetes object.
+                            enum:
+                            - get
+                            - list
+                            - watch
+                            - create
+                            - patch
+                            - delete
+                            - finalize
+                            type: string
+                          type: array
+                      required:
+                      - apiGroups
+                      - resources
+                      - verbs
+                      type: object
+                    type: array
+                  pki:
+                    description: Keys and certificates.
+                    items:
+                      description: Allows making keys and certificates.
+                      properties:
+                        issuers:
+                          description: |-
+                            Where a signing key may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns.
+                            A key that the same call generated may always sign.
+                          items:
+                            type: string
+                          type: array
+                        maxValiditySeconds:
+                          description: The longest validity, counted from now. If unset, any.
+                          minimum: 0
+                          type: integer
+                        operations:
+                          description: What may be done.
+                          items:
+                            description: What may be done with keys.
+                            enum:
+                            - generate
+                            - self-sign
+                            - issue
+                            type: string
+                          type: array
+                        subjects:
+                          description: >-
+                            Patterns for the common name, each organization and each alternative name. If
+                            empty, any.
+                          items:
+                            type: string
+                          type: array
+                        usages:
+                          description: The extended key usages that a leaf may have. If empty, any.
+                          items:
+                            description: An extended key usage.
+                            enum:
+                            - server
+                            - client
+                            type: string
+                          type: array
+                      required:
+                      - operations
+                      type: object
+                    type: array
+                  render:
+                    description: Renderer plugins.
+                    items:
+                      description: Allows calls to renderers.
+                      properties:
+                        renderers:
+                          description: Patterns for the names of renderer Plugins.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - renderers
+                      type: object
+                    type: array
+                type: object
+              limits:
+                description: What the plugin may use.
+                properties:
+                  concurrency:
+                    description: How many objects are reconciled at once.
+                    minimum: 1
+                    type: integer
+                  cpuTime:
+                    description: Processor time.
+                    minLength: 2
+                    pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                    type: string
+                  hostCalls:
+                    description: The number of host calls.
+                    minimum: 1
+                    type: integer
+                  memory:
+                    description: Linear memories and tables, summed.
+                    pattern: ^[0-9]+([KMG]i|[kMG])?$
+                    x-kubernetes-int-or-string: true
+                  timeout:
+                    description: Wall time, host calls included.
+                    minLength: 2
+                    pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                    type: string
+                  writesPerSecond:
+                    description: Writes and Events beyond this rate wait.
+                    minimum: 1
+                    type: integer
+                type: object
+              logLevel:
+                description: Overrides the host's log level for this plugin's calls.
+                enum:
+                - error
+                - warn
+                - info
+                - debug
+                - trace
+                type: string
+              module:
+                description: Where the module comes from.
+                properties:
+                  configMap:
+                    description: A key of a ConfigMap in the host's namespace.
+                    properties:
+                      key:
+                        description: A key of its `binaryData`.
+                        type: string
+                      name:
+                        description: The ConfigMap's name.
+                        type: string
+                    required:
+                    - name
+                    - key
+                    type: object
+                  file:
+                    description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
+                    type: string
+                  oci:
+                    description: A Wasm artifact in a registry.
+                    properties:
+                      caBundle:
+                        description: PEM certificates to trust, besides the system's.
+                        type: string
+                      plainHttp:
+                        description: Talks to the registry without TLS.
+                        type: boolean
+                      pollInterval:
+                        description: How often to look whether the tag has moved. Never, if unset.
+                        minLength: 2
+                        pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                        type: string
+                      pullSecret:
+                        description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                        type: string
+                      ref:
+                        description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
+                        type: string
+                    required:
+                    - ref
+                    type: object
+                  publicKeys:
+                    description: Cosign public keys, in PEM. One of them must have signed the module.
+                    items:
+                      type: string
+                    type: array
+                  sha256:
+                    description: The SHA-256 that the module must have, in hex.
+                    pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                    type: string
+                  signature:
+                    description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
+                    type: string
+                  url:
+                    description: A download. It needs `sha256`.
+                    properties:
+                      caBundle:
+                        description: PEM certificates to trust, besides the system's.
+                        type: string
+                      href:
+                        description: An http or https URL.
+                        type: string
+                    required:
+                    - href
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of file, oci, configMap and url
+                  rule: "[has(self.file), has(self.oci), has(self.configMap), has(self.url)].exists_one(given, given)"
+                - message: url needs sha256
+                  rule: "!has(self.url) || has(self.sha256)"
+              namespaces:
+                description: >-
+                  Confines the plugin to these namespaces, but for rules that name a namespace
+                  literally.
+                items:
+                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                  type: string
+                type: array
+              rollout:
+                description: How a new revision is judged.
+                properties:
+                  probation:
+                    description: >-
+                      The least time on probation. It also lasts until every object has been
+                      reconciled once.
+                    minLength: 2
+                    pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                    type: string
+                  rollback:
+                    description: Whether a revision that fails its probation gives way to the last good one.
+                    type: boolean
+                type: object
+              suspend:
+                description: Stops the plugin, and keeps its queue.
+                type: boolean
+            required:
+            - module
+            type: object
+          status:
+            description: What runs, and why not.
+            properties:
+              conditions:
+                description: "`Ready` is true while the spec's revision runs, and `Serving` while any does."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+              failingObjects:
+                description: How many objects failed their latest reconcile.
+                minimum: 0
+                type: integer
+              failures:
+                description: The latest few of those.
+                items:
+                  properties:
+                    error:
+                      description: Why its reconcile failed.
+                      type: string
+                    object:
+                      description: NAMESPACE/NAME.
+                      type: string
+                  required:
+                  - object
+                  - error
+                  type: object
+                type: array
+              holder:
+                description: The Lease, as NAMESPACE/NAME, of the installation that runs this Plugin.
+                type: string
+              lastGood:
+                description: The latest revision that passed its probation.
+                properties:
+                  config:
+                    description: The configuration.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  module:
+                    description: The module, by digest.
+                    properties:
+                      configMap:
+                        description: A key of a ConfigMap in the host's namespace.
+                        properties:
+                          key:
+                            description: A key of its `binaryData`.
+                            type: string
+                          name:
+                            description: The ConfigMap's name.
+                            type: string
+                        required:
+                        - name
+                        - key
+                        type: object
+                      file:
+                        description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
+                        type: string
+                      oci:
+                        description: A Wasm artifact in a registry.
+                        properties:
+                          caBundle:
+                            description: PEM certificates to trust, besides the system's.
+                            type: string
+                          plainHttp:
+                            description: Talks to the registry without TLS.
+                            type: boolean
+                          pollInterval:
+                            description: How often to look whether the tag has moved. Never, if unset.
+                            minLength: 2
+                            pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                            type: string
+                          pullSecret:
+                            description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                            type: string
+                          ref:
+                            description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
+                            type: string
+                        required:
+                        - ref
+                        type: object
+                      publicKeys:
+                        description: Cosign public keys, in PEM. One of them must have signed the module.
+                        items:
+                          type: string
+                        type: array
+                      sha256:
+                        description: The SHA-256 that the module must have, in hex.
+                        pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                        type: string
+                      signature:
+                        description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
+                        type: string
+                      url:
+                        description: A download. It needs `sha256`.
+                        properties:
+                          caBundle:
+                            description: PEM certificates to trust, besides the system's.
+                            type: string
+                          href:
+                            description: An http or https URL.
+                            type: string
+                        required:
+                        - href
+                        type: object
+                    type: object
+                  revision:
+                    description: The start of the module's digest and of the configuration's.
+                    type: string
+                  version:
+                    description: The version that the module names.
+                    type: string
+                required:
+                - revision
+                - version
+                - module
+                type: object
+              observedGeneration:
+                description: The generation of the spec that this status is about.
+                type: integer
+              observedReconcile:
+                description: The value of the annotation oarlock.dev/reconcile that was last acted on.
+                type: string
+              rejected:
+                description: >-
+                  The latest revision that failed its probation. It is not run again until it is
+                  retried.
+                properties:
+                  reason:
+                    description: What it did.
+                    type: string
+                  revision:
+                    description: The start of the module's digest and of the configuration's.
+                    type: string
+                  version:
+                    description: The version that the module names.
+                    type: string
+                required:
+                - revision
+                - version
+                - reason
+                type: object
+              running:
+                description: The revision that runs.
+                properties:
+                  onProbation:
+                    description: Whether it may still be rolled back.
+                    type: boolean
+                  revision:
+                    description: The start of the module's digest and of the configuration's.
+                    type: string
+                  version:
+                    description: The version that the module names.
+                    type: string
+                required:
+                - revision
+                - version
+                - onProbation
+                type: object
+              throttled:
+                description: >-
+                  Up to five objects that are reconciled only twice a second, since the plugin
+                  keeps writing or failing for them.
+                items:
+                  properties:
+                    object:
+                      description: NAMESPACE/NAME.
+                      type: string
+                  required:
+                  - object
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
