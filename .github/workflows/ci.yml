@@ -1,0 +1,42 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    # The tests use Debian's packages, and the one-node cluster needs root and namespaces.
+    container:
+      image: rust:1.95-bookworm
+      options: --privileged
+    steps:
+      - name: Install the system's packages
+        run: apt-get update && apt-get install --yes --no-install-recommends python3-venv
+      - uses: actions/checkout@v4
+      - name: Let git read the checkout
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - name: Install Rust's components
+        run: rustup component add clippy rustfmt && rustup target add wasm32-unknown-unknown
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/oarlock
+            ~/.cache/go-build
+            /usr/local/cargo/registry
+          key: ${{ hashFiles('**/Cargo.lock', '**/go.sum', 'scripts/tools', '.ci/cargo.toml') }}
+      - name: make lint, test, test-install, test-node and bench
+        run: .ci/run
