@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 pub struct PluginStatus {
     /// The generation of the spec that this status is about.
     pub observed_generation: i64,
-    /// `Ready` is true while the spec's revision runs, and `Serving` while any does.
+    /// `Ready` is true while the spec's revision runs, `Settled` once that is past its probation, and `Serving` while any runs.
     pub conditions: Vec<Condition>,
     /// The revision that runs.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -63,7 +63,9 @@ impl Reporter {
         }
         if self.status.observed_generation != self.generation {
             self.status.observed_generation = self.generation;
-            self.status.set_condition("Ready", false, Error::Loading.reason(), &Error::Loading.to_string());
+            for condition in ["Ready", "Settled"] {
+                self.status.set_condition(condition, false, Error::Loading.reason(), &Error::Loading.to_string());
+            }
             self.output.send_replace(self.status.clone());
         }
         loading.await
@@ -142,6 +144,11 @@ impl Reporter {
                 problem.as_ref().map_or("Stopped", |(reason, _)| reason),
                 "no revision is running",
             ),
+        }
+        match (&self.problem, on_probation) {
+            (Some((reason, _)), _) => status.set_condition("Settled", false, reason, "the plugin is not ready"),
+            (None, true) => status.set_condition("Settled", false, "OnProbation", "it may still be rolled back"),
+            (None, false) => status.set_condition("Settled", true, "Running", "the probation is over"),
         }
         self.output.send_if_modified(|published| std::mem::replace(published, self.status.clone()) != self.status);
 

@@ -67,7 +67,7 @@ impl StatusStore {
             return Ok(());
         }
         status.running = None;
-        for condition in ["Ready", "Serving"] {
+        for condition in ["Ready", "Serving", "Settled"] {
             status.set_condition(
                 condition,
                 false,

@@ -63,6 +63,18 @@ async fn a_trap_a_broken_limit_and_errors_on_unchanged_objects_are_each_rolled_b
 }
 
 #[tokio::test]
+async fn a_revision_on_probation_is_ready_but_not_settled() {
+    let site = Installation::new().await;
+    let host = site.host();
+    first_version(&site, &host, &site.probe("1")).await;
+    site.apply(&upgrade(site.probe("1"), json!([]))).await;
+    let status = site.status(|status| status["running"]["version"] == "2").await;
+    assert_eq!(ready_and_serving(&status), ["True", "True"]);
+    let settled = condition(&status, "Settled");
+    assert_eq!([&settled["status"], &settled["reason"]], ["False", "OnProbation"]);
+}
+
+#[tokio::test]
 async fn a_rejected_revision_runs_again_only_when_the_annotation_changes() {
     let site = Installation::new().await;
     let host = site.host();

@@ -34,8 +34,9 @@ async fn conditions_and_events_follow_each_generation() {
     let revisions = [&first, &third].map(|status| text(&status["running"]["revision"]));
     assert_contains(text(&site.event("Swapped").await["note"]), &revisions);
     for (generation, status) in (1..).zip([&first, &refused, &third]) {
-        let [ready, serving] = ["Ready", "Serving"].map(|kind| condition(status, kind));
-        assert_eq!([&ready["observedGeneration"], &serving["observedGeneration"]], [generation, generation]);
+        let [ready, serving, settled] = ["Ready", "Serving", "Settled"].map(|kind| condition(status, kind));
+        assert_eq!([ready, serving, settled].map(|it| &it["observedGeneration"]), [generation; 3]);
+        assert_eq!([&settled["status"], &settled["reason"]], [&ready["status"], &ready["reason"]]);
         assert_eq!(serving["lastTransitionTime"], condition(&first, "Serving")["lastTransitionTime"]);
     }
 }
