@@ -38,7 +38,7 @@ sent_by_plugin! {
     /// What a new certificate says. Its serial number is random. A CA gets path length 0.
     #[derive(Default)]
     pub struct CertificateRequest {
-        /// The subject's common name.
+        /// The subject's common name. Some programs refuse more than 64 characters.
         pub common_name: String,
         /// The subject's organization.
         #[serde(default, skip_serializing_if = "is_default")]

@@ -22,6 +22,8 @@ impl Controller {
     }
 
     /// Creates and changes objects of a type that the reconciled object controls, and reacts when they change.
+    ///
+    /// It caches every object of the type. To cache only yours, label them and use [`Controller::owns_with`].
     pub fn owns<T: Resource>(self) -> Self {
         self.owns_with(Watch::of::<T>())
     }

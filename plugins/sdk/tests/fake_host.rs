@@ -97,6 +97,26 @@ fn a_leaf_certificate_needs_a_usage() {
 }
 
 #[test]
+fn an_issuer_must_be_a_current_ca() {
+    let host = FakeHost::new();
+    let request = CertificateRequest { usages: vec![Usage::Client], validity_seconds: 60, ..Default::default() };
+    let issue = |issuer| pki::issue(issuer, Algorithm::EcdsaP256, &request);
+    let ca = pki::new_ca(Algorithm::EcdsaP256, &request).unwrap();
+    assert!(issue(issue(ca).unwrap()).unwrap_err().is(reason::INVALID));
+    host.advance(std::time::Duration::from_secs(61));
+    assert!(issue(ca).unwrap_err().is(reason::INVALID));
+}
+
+#[test]
+fn telemetry_needs_no_fake_host_and_reaches_no_later_one() {
+    oarlock_sdk::info!("from a pure function under test");
+    oarlock_sdk::telemetry::count("calls", &[], 1);
+    oarlock_sdk::telemetry::gauge("level", &[], 1.0);
+    let host = FakeHost::new();
+    assert_eq!((host.take_logs(), host.metric("calls")), (vec![], None));
+}
+
+#[test]
 fn base64_may_hold_white_space() {
     let _host = FakeHost::new();
     assert_eq!(handle("b2\r\n5l\n").base64_decode().unwrap().reveal().unwrap(), b"one");

@@ -9,7 +9,7 @@ use rcgen::{
     SerialNumber,
 };
 use std::panic::AssertUnwindSafe;
-use x509_parser::time::ASN1Time;
+use x509_parser::prelude::{ASN1Time, X509Certificate, X509Version};
 
 const CLOCK_SKEW_SECONDS: i64 = 300;
 const MOST_NAMES: usize = 100;
@@ -32,6 +32,7 @@ pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateR
     if *issuer.public_key().subject_public_key.data != *issuer_key.public_key_raw() {
         return Err(Failure::invalid("the issuer's key does not belong to its first certificate"));
     }
+    check_issuer(&issuer)?;
     let mut params = params(request)?;
     params.is_ca = IsCa::ExplicitNoCa;
     params.use_authority_key_identifier_extension = true;
@@ -46,6 +47,19 @@ pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateR
         return Err(Failure::invalid("an issuer whose subject repeats an attribute, such as OU, is not supported"));
     }
     Ok(certificate.pem() + &material::to_pem("CERTIFICATE", &issuer_der))
+}
+
+/// No client would accept what any other issuer signs.
+fn check_issuer(issuer: &X509Certificate) -> Result<(), Failure> {
+    let may_sign = issuer.key_usage().is_ok_and(|usage| usage.is_none_or(|usage| usage.value.key_cert_sign()));
+    // Version 1 has no extensions, and old roots are still of it.
+    if !(may_sign && issuer.is_ca() || issuer.version() == X509Version::V1) {
+        return Err(Failure::invalid("the issuer's first certificate is not a CA that may sign certificates"));
+    }
+    match issuer.validity().not_after {
+        end if end < ASN1Time::now() => Err(Failure::invalid(format!("the issuer expired on {end}: renew it"))),
+        _ => Ok(()),
+    }
 }
 
 fn params(request: &CertificateRequest) -> Result<CertificateParams, Failure> {
@@ -116,6 +130,22 @@ mod tests {
             [("CN=leaf", false), ("CN=ca", true)]
         );
         assert!(leaf(key.as_bytes(), ca.as_bytes(), key.as_bytes(), &request("leaf")).is_err());
+    }
+
+    #[test]
+    fn an_issuer_must_be_a_current_ca() {
+        let key = material::generate(Algorithm::EcdsaP256).unwrap();
+        let issue = |is_ca, usage, year| {
+            let mut issuer = params(&CertificateRequest { not_before: Some(0), ..request("ca") }).unwrap();
+            (issuer.is_ca, issuer.key_usages, issuer.not_after) = (is_ca, usage, rcgen::date_time_ymd(year, 1, 1));
+            let issuer = issuer.self_signed(&key_pair(key.as_bytes()).unwrap()).unwrap().pem();
+            leaf(key.as_bytes(), issuer.as_bytes(), key.as_bytes(), &request("leaf")).map_err(|error| error.message)
+        };
+        let ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        assert!(issue(ca, vec![KeyCertSign], 9000).is_ok() && issue(ca, vec![], 9000).is_ok());
+        assert!(issue(ca, vec![DigitalSignature], 9000).unwrap_err().contains("not a CA"));
+        assert!(issue(IsCa::ExplicitNoCa, vec![], 9000).unwrap_err().contains("not a CA"));
+        assert!(issue(ca, vec![KeyCertSign], 2001).unwrap_err().contains("expired"));
     }
 
     #[test]

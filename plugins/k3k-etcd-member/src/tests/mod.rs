@@ -172,7 +172,8 @@ fn controller(api_version: &str, kind: &str, name: &str) -> Value {
 
 fn ca(name: &str) -> String {
     let sha256 = crate::layout::sha256(name.as_bytes());
-    certificate(&Certificate { subject: name.into(), pem: format!("{name} PEM"), sha256, ..Certificate::default() })
+    let ca = Certificate { is_ca: true, not_after: i64::MAX, ..Certificate::default() };
+    certificate(&Certificate { subject: name.into(), pem: format!("{name} PEM"), sha256, ..ca })
 }
 
 fn text(handle: Handle) -> String {

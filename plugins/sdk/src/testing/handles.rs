@@ -115,7 +115,11 @@ pub mod pki {
         if request.usages.is_empty() {
             return Err(Failure::invalid("a leaf certificate needs at least one usage"));
         }
-        Ok(sign(request, Some(certificates(issuer.certificate)?.remove(0).subject)))
+        let issuer = certificates(issuer.certificate)?.remove(0);
+        if !issuer.is_ca || issuer.not_after < crate::host::now().as_second() {
+            return Err(Failure::invalid("the issuer is not a CA, or has expired"));
+        }
+        Ok(sign(request, Some(issuer.subject)))
     }
 
     pub fn certificates(handle: Handle) -> Answer<Vec<Certificate>> {
