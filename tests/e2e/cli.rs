@@ -31,6 +31,9 @@ fn inspect_shows_the_watches_and_needs_of_a_configuration() {
     assert_eq!(plugin["spec"]["config"], json!({"name": "motd"}));
     assert_eq!(name_of(&plugin), "configmap-publisher");
     assert!(text(&plugin["spec"]["module"]["file"]).ends_with("configmap-publisher.wasm"));
+
+    let again = stdout_of(inspect_publisher(&plugin.to_string(), &folder).args(["-o", "plugin"]));
+    assert_eq!(serde_saphyr::from_str::<Value>(&again).unwrap(), plugin);
 }
 
 #[test]

@@ -91,6 +91,16 @@ pub fn read_mapping(path: &Path) -> Result<Map<String, Value>, Error> {
     })
 }
 
+/// A plugin's configuration, alone in the file or within its Plugin document.
+pub fn read_config(path: &Path) -> Result<Map<String, Value>, Error> {
+    let mapping = read_mapping(path)?;
+    let says = |field: &str, text: &str| mapping.get(field).is_some_and(|value| value == text);
+    if says("apiVersion", API_VERSION) && says("kind", KIND) {
+        return Ok(read_plugins(path)?.pop().map(|plugin| plugin.spec.config).unwrap_or_default());
+    }
+    Ok(mapping)
+}
+
 fn read<T>(path: &Path, interpret: impl FnOnce(Vec<Value>) -> Result<T, String>) -> Result<T, Error> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string());
     bytes.and_then(|bytes| interpret(parse(&bytes)?)).map_err(|problem| Error { path: path.to_owned(), problem })

@@ -20,7 +20,7 @@ use std::process::ExitCode;
 pub struct Args {
     /// The component.
     module: PathBuf,
-    /// The plugin's configuration, as YAML or JSON. Watches and needs may depend on it.
+    /// The plugin's configuration or its Plugin document, as YAML or JSON. Watches and needs may depend on it.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// What to print.
@@ -56,7 +56,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub async fn load(module: &Path, config: Option<&Path>, options: &SandboxOptions) -> Result<Guest> {
-    let config = config.map(documents::read_mapping).transpose()?.unwrap_or_default();
+    let config = config.map(documents::read_config).transpose()?.unwrap_or_default();
     let wasm = fetch::read_module(module).await?;
     let digest = sandbox::digest(&wasm);
     let program = super::progress::during("Compiling the module", options.start()?.load(wasm, &digest)).await;

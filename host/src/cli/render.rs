@@ -20,7 +20,7 @@ pub struct Args {
     /// The input, as JSON or YAML.
     #[arg(long, value_name = "FILE")]
     input: PathBuf,
-    /// The renderer's configuration, as JSON or YAML.
+    /// The renderer's configuration or its Plugin document, as JSON or YAML.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]

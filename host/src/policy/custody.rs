@@ -6,6 +6,7 @@ use oarlock_contract::Failure;
 use oarlock_contract::grants::{PkiOperation, PkiRule, Verb};
 use oarlock_contract::pki::CertificateRequest;
 use oarlock_contract::reconcile::Key;
+use std::collections::BTreeSet;
 
 /// Where a handle's value came from. A derived handle has the origin of its source.
 #[derive(Clone, Debug, PartialEq)]
@@ -104,7 +105,7 @@ impl Policy {
                 let rule = PkiRule {
                     operations: vec![operation],
                     issuers,
-                    subjects: names().cloned().collect(),
+                    subjects: BTreeSet::from_iter(names()).into_iter().cloned().collect(),
                     usages: request.usages.clone(),
                     max_validity_seconds: Some(request.validity_seconds),
                     optional: false,

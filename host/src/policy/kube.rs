@@ -117,7 +117,15 @@ impl<'a> Permit<'a> {
 
     /// On each side, one rule must hold for all the states: those before and after a write.
     pub fn check(&self, states: &[&Meta]) -> Result<(), Failure> {
-        let explain = || self.access.explain(", which is or would be outside a rule's `selector` or `owned`");
+        let explain = || {
+            let asks_owner = |rules: &Rules| self.candidates(rules).any(|(rule, _)| self.needs_owner(rule));
+            self.access.explain(if asks_owner(&self.policy.needs) || asks_owner(&self.policy.grants) {
+                ", which is or would be outside a rule's `selector` or `owned`: first see whether an object with \
+                 another owner has that name"
+            } else {
+                ", which is or would be outside a rule's `selector`"
+            })
+        };
         self.policy.require(|rules| self.holds(rules, states), explain)
     }
 

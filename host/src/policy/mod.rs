@@ -71,15 +71,16 @@ impl Policy {
         allows: impl Fn(&Rules) -> bool,
         explain: impl FnOnce() -> (String, &'static str, R),
     ) -> Result<(), Failure> {
-        let (side, place) = match (allows(&self.needs), allows(&self.grants)) {
-            (true, true) => return Ok(()),
-            (true, false) => ("grants", "spec.grants"),
-            (false, _) => ("own needs", "needs"),
-        };
+        let is_needed = allows(&self.needs);
+        if is_needed && allows(&self.grants) {
+            return Ok(());
+        }
         let (what, interface, rule) = explain();
+        let (side, remedy) = match is_needed {
+            true => ("grants", format!("this rule in spec.grants.{interface}")),
+            false => ("own needs", format!("a build whose `describe` asks for this {interface} rule")),
+        };
         let rule = serde_json::to_string(&rule).unwrap_or_default();
-        Err(Failure::denied(format!(
-            "the plugin's {side} do not allow {what}; this rule in {place}.{interface} would: {rule}"
-        )))
+        Err(Failure::denied(format!("the plugin's {side} do not allow {what}; {remedy} would: {rule}")))
     }
 }

@@ -64,6 +64,20 @@ fn a_denial_quotes_a_rule_that_allows_the_call() {
 }
 
 #[test]
+fn a_denial_says_whether_to_change_the_module_the_grants_or_the_object() {
+    let key = Key::new(Some("team"), "a");
+    let denial = |need: Value, grant: Value| {
+        let policy = policy(json!({"kube": [pods(need)]}), json!({"kube": [pods(grant)]}), &[]);
+        let permit = policy.permit(Access::new("", "pods", Verb::Patch).on(&key));
+        permit.and_then(|permit| permit.check(&[&meta(json!({}))])).unwrap_err().message
+    };
+    assert!(denial(json!({"names": ["b"]}), json!({})).contains("a build whose `describe`"));
+    assert!(denial(json!({}), json!({"names": ["b"]})).contains("spec.grants.kube"));
+    assert!(denial(json!({}), json!({"owned": true})).contains("another owner"));
+    assert!(!denial(json!({}), json!({"selector": "a=1"})).contains("owne"));
+}
+
+#[test]
 fn one_rule_must_hold_before_and_after_a_write() {
     let policy = granting(&[pods(json!({"selector": "a=1"})), pods(json!({"selector": "a=2", "owned": true}))], &[]);
     let key = Key::new(Some("team"), "a");
