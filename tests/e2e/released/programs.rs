@@ -69,7 +69,7 @@ fn each_recording_replays_identically() {
     for release in releases() {
         let module = release.join(format!("{}.wasm", plugin_name(&release)));
         let shown = stdout_of(oarlock("replay").arg(release.join("recording.json")).arg("--module").arg(module));
-        assert_contains(&shown, &["Identical"]);
+        assert_contains(&shown, &["identical to the recording"]);
     }
 }
 

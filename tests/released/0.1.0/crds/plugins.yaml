@@ -399,7 +399,7 @@ spec:
             description: What runs, and why not.
             properties:
               conditions:
-                description: "`Ready` is true while the spec's revision runs, and `Serving` while any does."
+                description: "`Ready` is true while the spec's revision runs, `Settled` once that is past its probation, and `Serving` while any runs."
                 items:
                   properties:
                     lastTransitionTime:
