@@ -14,27 +14,21 @@ spec:
   - additionalPrinterColumns:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
-      priority: 0
       type: string
     - jsonPath: .status.conditions[?(@.type=="Serving")].status
       name: Serving
-      priority: 0
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
-      priority: 0
       type: string
     - jsonPath: .status.running.version
       name: Version
-      priority: 0
       type: string
     - jsonPath: .status.failingObjects
       name: Failing
-      priority: 0
       type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
-      priority: 0
       type: date
     - jsonPath: .status.running.revision
       name: Revision

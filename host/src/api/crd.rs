@@ -29,7 +29,9 @@ pub fn definition() -> Value {
         },
     });
     let condition = |name: &str, field: &str| format!(".status.conditions[?(@.type==\"{name}\")].{field}");
-    let column = |name: &str, kind: &str, path: &str, priority: u8| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority});
+    // The server drops a priority of 0. With one, a server-side apply, such as Helm's, would conflict with an equal CRD.
+    let column = |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
+    let wide = |name: &str, path: &str| json!({"name": name, "type": "string", "jsonPath": path, "priority": 1});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -45,14 +47,14 @@ pub fn definition() -> Value {
                 "subresources": {"status": {}},
                 "schema": {"openAPIV3Schema": root},
                 "additionalPrinterColumns": [
-                    column("Ready", "string", &condition("Ready", "status"), 0),
-                    column("Serving", "string", &condition("Serving", "status"), 0),
-                    column("Reason", "string", &condition("Ready", "reason"), 0),
-                    column("Version", "string", ".status.running.version", 0),
-                    column("Failing", "integer", ".status.failingObjects", 0),
-                    column("Age", "date", ".metadata.creationTimestamp", 0),
-                    column("Revision", "string", ".status.running.revision", 1),
-                    column("Message", "string", &condition("Ready", "message"), 1),
+                    column("Ready", "string", &condition("Ready", "status")),
+                    column("Serving", "string", &condition("Serving", "status")),
+                    column("Reason", "string", &condition("Ready", "reason")),
+                    column("Version", "string", ".status.running.version"),
+                    column("Failing", "integer", ".status.failingObjects"),
+                    column("Age", "date", ".metadata.creationTimestamp"),
+                    wide("Revision", ".status.running.revision"),
+                    wide("Message", &condition("Ready", "message")),
                 ],
             }],
         },

@@ -5,6 +5,19 @@ use crate::support::*;
 
 const DRY_RUN: [&str; 4] = ["create", "--dry-run=server", "-f", "-"];
 
+/// Helm installs CRDs by a server-side apply that forces nothing.
+#[tokio::test]
+async fn each_crd_applies_without_conflict_over_a_copy_from_another_tool() {
+    let cluster = Cluster::private().await;
+    let folder = Folder::with(&[]);
+    let own = folder.write("crd.yaml", stdout_of(std::process::Command::new(dist("oarlock")).arg("crd")));
+    for crd in [own, dist("plugins/etcd-cluster.crds.yaml"), dist("plugins/pod-secret.crds.yaml")] {
+        for manager in ["kubectl", "helm"] {
+            stdout_of(cluster.kubectl().args(["apply", "--server-side", "--field-manager", manager, "-f"]).arg(&crd));
+        }
+    }
+}
+
 #[tokio::test]
 async fn the_api_server_refuses_an_invalid_plugin_and_names_the_mistake() {
     let site = Installation::new().await;
