@@ -1,14 +1,15 @@
 //! The threads that guests run on.
 //!
 //! A call starts in the fast lane. One that uses more than a slice of CPU moves to the slow lane, whose threads have a
-//! lower priority, and where the calls of one plugin take turns.
+//! lower priority, and where the calls of one plugin take turns. That plugin's calls then start there, until one of
+//! them needs less than a slice.
 
 use super::ticker::{TICK, Ticker};
 use rustix::time::{ClockId, clock_gettime};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use tokio::runtime::{Builder, Handle};
@@ -28,13 +29,14 @@ const LONG_RUN: Duration = TICK.checked_div(2).unwrap();
 pub struct Turn {
     /// The plugin gets at most one core in the slow lane.
     core: Arc<Semaphore>,
+    starts_slow: Arc<AtomicBool>,
     /// One of its calls at a time is admitted apart from the further calls of all plugins.
     pub(super) first_call: Arc<Semaphore>,
 }
 
 impl Default for Turn {
     fn default() -> Self {
-        Self { core: Arc::new(Semaphore::new(1)), first_call: Arc::new(Semaphore::new(1)) }
+        Self { core: Arc::new(Semaphore::new(1)), starts_slow: Arc::default(), first_call: Arc::new(Semaphore::new(1)) }
     }
 }
 
@@ -89,7 +91,7 @@ impl Scheduler {
         &self.fast
     }
 
-    /// Runs a call, on the caller's thread at first, and adds the processor time that it takes to `used`.
+    /// Runs a call, as a rule on the caller's thread at first, and adds the processor time that it takes to `used`.
     pub async fn run<T: Send + 'static>(
         &self,
         call: impl Future<Output = T> + Send + 'static,
@@ -101,13 +103,19 @@ impl Scheduler {
             Poll::Pending if used.get() > SLICE => Poll::Ready(None),
             poll => poll.map(Some),
         });
-        if let Some(output) = early.await {
-            return Ok(output);
+        if !turn.starts_slow.load(Relaxed) {
+            if let Some(output) = early.await {
+                return Ok(output);
+            }
+            turn.starts_slow.store(true, Relaxed);
         }
-        let (scheduler, mut turn) = (self.clone(), PollSemaphore::new(turn.core.clone()));
+        let (scheduler, starts_slow) = (self.clone(), turn.starts_slow.clone());
+        let mut core = PollSemaphore::new(turn.core.clone());
         let rest = poll_fn(move |cx| {
-            let _turn = ready!(turn.poll_acquire(cx));
-            scheduler.poll_timed(call.as_mut(), &used, cx)
+            let _turn = ready!(core.poll_acquire(cx));
+            let output = ready!(scheduler.poll_timed(call.as_mut(), &used, cx));
+            starts_slow.store(used.get() + used.unbroken() > SLICE, Relaxed);
+            Poll::Ready(output)
         });
         AbortOnDropHandle::new(self.slow.spawn(rest.in_current_span())).await
     }
@@ -136,5 +144,28 @@ fn thread_cpu_nanos() -> u64 {
 pub fn lower_priority() {
     if cfg!(target_os = "linux") {
         let _ = rustix::process::nice(5);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn after_a_long_call_a_plugin_starts_in_the_slow_lane_until_one_is_short() {
+        let (scheduler, turn) = (Scheduler::start(&Engine::default()).unwrap(), Turn::default());
+        let mut starts = Vec::new();
+        for work in [Duration::ZERO, SLICE * 2, SLICE * 2, Duration::ZERO, Duration::ZERO] {
+            let used = CpuTime::default();
+            let clock = used.clone();
+            let call = async move {
+                let is_slow = std::thread::current().name() == Some("guest-slow");
+                while clock.unbroken() < work {}
+                tokio::task::yield_now().await;
+                is_slow
+            };
+            starts.push(scheduler.run(call, used, &turn).await.unwrap());
+        }
+        assert_eq!(starts, [false, false, true, true, false]);
     }
 }
