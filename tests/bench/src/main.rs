@@ -46,7 +46,10 @@ struct Size {
     namespaces: usize,
     modules: usize,
     pods: [usize; 2],
+    /// Low enough that the API server keeps up, or else its queue is what is measured.
     changes_per_second: u32,
+    /// Higher, since no gap is shorter than the time between two changes.
+    changes_per_second_in_a_swap: u32,
     /// How long a stream of changes lasts.
     stream: Duration,
     /// How long a process is left alone before its memory is read.
@@ -59,8 +62,9 @@ const FULL: Size = Size {
     namespaces: 3_000,
     modules: 100,
     pods: [10_000, 100_000],
-    changes_per_second: 200,
-    stream: Duration::from_secs(5),
+    changes_per_second: 50,
+    changes_per_second_in_a_swap: 200,
+    stream: Duration::from_secs(10),
     rest: Duration::from_secs(3),
 };
 const TOY: Size = Size {
@@ -70,6 +74,7 @@ const TOY: Size = Size {
     modules: 2,
     pods: [5, 50],
     changes_per_second: 20,
+    changes_per_second_in_a_swap: 20,
     stream: Duration::from_millis(300),
     rest: Duration::ZERO,
 };

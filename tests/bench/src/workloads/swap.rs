@@ -59,14 +59,14 @@ async fn longest_gap(
     publication: &Publication<'_>,
     handover: impl Future<Output = Result<()>>,
 ) -> Result<f64> {
-    let margin = bench.size.stream / 5;
+    let margin = bench.size.stream / 10;
     let end = async {
         sleep(margin).await;
         handover.await?;
         sleep(margin).await;
         Ok(())
     };
-    let repairs = publication.disturb(Change::Data, bench.size.changes_per_second, end).await?;
+    let repairs = publication.disturb(Change::Data, bench.size.changes_per_second_in_a_swap, end).await?;
     publication.check().await?;
     Ok(repairs.windows(2).map(|pair| millis(pair[1].written_at - pair[0].written_at)).fold(0.0, f64::max))
 }
