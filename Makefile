@@ -52,7 +52,7 @@ test-node: as-root build test-guests
 	$(call host_cargo,test) --test e2e --no-run
 	tests/node/run env $(call host_cargo,test) --offline --test e2e -- --ignored node::
 
-# A quarter of an hour, on a quiet machine. CI runs it with --toy.
+# Half an hour, on a quiet machine. CI runs it with --toy.
 bench: build test-guests
 	$(call host_cargo,build) --bins
 	scripts/bench $(BENCH_FLAGS)
