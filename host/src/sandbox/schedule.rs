@@ -153,7 +153,8 @@ mod tests {
 
     #[tokio::test]
     async fn after_a_long_call_a_plugin_starts_in_the_slow_lane_until_one_is_short() {
-        let (scheduler, turn) = (Scheduler::start(&Engine::default()).unwrap(), Turn::default());
+        let engine = Engine::default();
+        let (scheduler, turn) = (Scheduler::start(&engine).unwrap(), Turn::default());
         let mut starts = Vec::new();
         for work in [Duration::ZERO, SLICE * 2, SLICE * 2, Duration::ZERO, Duration::ZERO] {
             let used = CpuTime::default();
