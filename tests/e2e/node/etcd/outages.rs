@@ -55,8 +55,12 @@ async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
             && text(&available["message"]).contains(words)
     };
 
+    // Unless it is paused, the controller may remove the member while its pod is stopping, and so save the cluster.
+    site.edit(json!({"paused": true})).await;
+    site.status(|status| status["controlPaused"] == true).await;
     site.pods.delete(first).await;
     site.pods.wait_until_gone(first).await;
+    site.edit(json!({"paused": false})).await;
     site.status(|status| says(status, "1 of 2 voters have their data")).await;
 
     // The startup probe is also the liveness probe, so a member that passes it is left to wait for quorum.
