@@ -43,6 +43,8 @@ pub struct Queue {
     pub brake: Brake,
     tenant: Arc<Tenant>,
     entries: AHashMap<Arc<Key>, Entry>,
+    /// Since it last shrank. The map's capacity does not tell, since removals lower it by chance.
+    most_entries: usize,
     /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped there.
     lanes: [VecDeque<Arc<Key>>; 2],
     timers: BTreeSet<(Instant, Arc<Key>)>,
@@ -56,6 +58,7 @@ impl Queue {
             brake: Brake::default(),
             tenant,
             entries: AHashMap::new(),
+            most_entries: 0,
             lanes: Default::default(),
             timers: BTreeSet::new(),
             changes_in_a_row: 0,
@@ -153,7 +156,9 @@ impl Queue {
             None => {}
         }
         // An idle plugin should not keep the room that a full pass took.
-        if self.entries.len() < self.entries.capacity() / 8 && self.entries.capacity() > SMALL {
+        self.most_entries = self.most_entries.max(self.entries.len());
+        if self.entries.len() < self.most_entries / 8 && self.most_entries > SMALL / 2 {
+            self.most_entries = self.entries.len();
             self.entries.shrink_to(SMALL / 2);
             self.lanes.iter_mut().for_each(|lane| lane.shrink_to(SMALL / 2));
         }
