@@ -2,9 +2,16 @@
 # What the scripts of shell.rs may call. Each job has a process group, as in a terminal of its own.
 
 set -Eeuo pipefail -m
-jobs=()
-trap 'echo "failed: $BASH_COMMAND" >&2' ERR
-trap 'for job in "${jobs[@]}"; do kill -TERM -- "-$job" || true; done; tail -n 40 "$SCRATCH"/*.log >&2 || true' EXIT
+jobs=() started=0 failed=
+trap 'failed="$BASH_COMMAND (lines $LINENO ${BASH_LINENO[*]})"' ERR
+trap finish EXIT
+
+# The failed command comes last, where a log that is cut short still shows it.
+finish() {
+    for job in "${jobs[@]}"; do kill -TERM -- "-$job" || true; done
+    tail -n 40 "$SCRATCH"/*.log >&2 || true
+    echo "failed: $failed" >&2
+}
 
 # Projects share a target folder. With the binary's time on each copy of the SDK, cargo builds that only once.
 mkdir "$SCRATCH/bin"
@@ -22,9 +29,10 @@ eventually() {
     done
 }
 
-# Leaves the name of the command's log in $log.
+# Leaves the name of the command's log in $log. The name is new each time: the job opens the file only after the
+# fork, so a reused one could still show the line from an earlier job.
 keep_running() {
-    log=$SCRATCH/${#jobs[@]}.log
+    log=$SCRATCH/$((++started)).log
     "$@" >"$log" 2>&1 </dev/null &
     jobs+=($!)
     eventually grep -qsE 'Watching for changes|revision is running' "$log"
