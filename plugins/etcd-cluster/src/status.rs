@@ -4,12 +4,15 @@ use crate::config::Config;
 use crate::plan::{Goal, Step, Wait};
 use crate::resource::{CLIENT_PORT, EtcdCluster};
 use crate::state::{History, Memory, Seen, quorum};
-use oarlock_sdk::Timestamp;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
+use oarlock_sdk::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
+
+/// No member serves during an election either, and nobody should restore a snapshot over that.
+const LONGEST_ELECTION: SignedDuration = SignedDuration::from_secs(20);
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -101,6 +104,12 @@ impl Report<'_> {
         if *old == new {
             return Ok(());
         }
+        // First, so that a crash in between repeats a warning and does not lose it.
+        for condition in new.conditions.iter().filter(|it| it.r#type == "Blocked" || it.reason == "QuorumLost") {
+            if old.condition(&condition.r#type).is_none_or(|old| old.reason != condition.reason) {
+                cx.warning(&condition.reason, &condition.message);
+            }
+        }
         // Pinned, so that an older view can never undo what a newer one has recorded.
         let patch = Patch::Json(json!([
             {"op": "replace", "path": "/metadata/resourceVersion", "value": self.cluster.metadata.resource_version},
@@ -110,19 +119,11 @@ impl Report<'_> {
         let is_missing = |error: &Error| error.is(reason::UNKNOWN_KIND) || error.is(reason::NOT_FOUND);
         match api().status().patch(name, &patch) {
             Err(error) if is_missing(&error) && api().live().get(name).is_ok() => {
-                return Err(Error::new(
-                    "the EtcdCluster CRD has no status subresource: apply etcd-cluster.crds.yaml over it",
-                ));
+                Err(Error::new("the EtcdCluster CRD has no status subresource: apply etcd-cluster.crds.yaml over it"))
             }
-            Err(error) if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) => return Ok(()),
-            written => written.context("cannot write the status")?,
-        };
-        for condition in new.conditions.iter().filter(|it| it.r#type == "Blocked" || it.reason == "QuorumLost") {
-            if old.condition(&condition.r#type).is_none_or(|old| old.reason != condition.reason) {
-                cx.warning(&condition.reason, &condition.message);
-            }
+            Err(error) if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) => Ok(()),
+            written => written.map(drop).context("cannot write the status"),
         }
-        Ok(())
     }
 
     fn status(&self, now: Timestamp) -> Status {
@@ -189,13 +190,22 @@ impl Report<'_> {
         ready.count() >= quorum(self.memory.members.len().max(self.cluster.status.size))
     }
 
-    fn availability(&self) -> (&'static str, &'static str, String) {
+    fn unavailable_for(&self, now: Timestamp) -> SignedDuration {
+        let old = self.cluster.status.condition("Available").filter(|old| old.status == "False");
+        now.duration_since(old.and_then(|old| old.last_transition_time.parse().ok()).unwrap_or(now))
+    }
+
+    fn availability(&self, now: Timestamp) -> (&'static str, &'static str, String) {
         match &self.seen.membership {
             // The client Service opens only once the cluster is on record.
             Some(_) if self.memory.is_recorded => ("True", "Cluster available", String::new()),
             None if self.memory.has_held_data && self.is_quorum_ready() => {
                 let message = format!("the pods are ready, but no member serves the controller. {}", self.problems());
                 ("Unknown", "Unreachable", message.trim_end().into())
+            }
+            None if self.memory.has_held_data && self.unavailable_for(now) < LONGEST_ELECTION => {
+                let message = format!("no member serves, which may be an election. {}", self.problems());
+                ("False", "NotServing", message.trim_end().into())
             }
             None if self.memory.has_held_data => {
                 let have_data = |name: &&String| {
@@ -218,7 +228,7 @@ impl Report<'_> {
     }
 
     fn conditions(&self, blocker: Option<Hindrance>, now: Timestamp) -> Vec<Condition> {
-        let (status, reason, message) = self.availability();
+        let (status, reason, message) = self.availability(now);
         let mut conditions = vec![self.condition("Available", status, reason, message, now)];
         let mut add = |kind, reason, message| conditions.push(self.condition(kind, "True", reason, message, now));
         let (voters, size) = (self.memory.voters(), self.goal.size);

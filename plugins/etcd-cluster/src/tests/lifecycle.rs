@@ -7,6 +7,7 @@ use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
 use oarlock_sdk::testing::Failure;
 use serde_json::{Value, json};
+use std::time::Duration;
 
 const MEMBERS: [&str; 3] = ["db-a", "db-b", "db-c"];
 
@@ -109,9 +110,30 @@ fn inherited_pods_that_have_all_failed_return_on_their_claims_and_their_version(
 #[test]
 fn an_inherited_cluster_without_data_reports_lost_quorum_and_is_not_seeded() {
     let fixture = inherited(json!({}), "3.4.13", "Failed");
-    assert!(!touches_pods(&fixture.reconcile(4)));
+    assert!(!touches_pods(&fixture.reconcile(2)));
+    fixture.host.advance(Duration::from_secs(20));
+    assert!(!touches_pods(&fixture.reconcile(2)));
     let available = fixture.condition("Available");
     assert_eq!([&available["status"], &available["reason"]], ["False", "QuorumLost"]);
+}
+
+#[test]
+fn quorum_counts_as_lost_only_once_an_outage_has_outlasted_an_election() {
+    let fixture = inherited(json!({}), "3.4.13", "Running");
+    let after = |seconds| {
+        fixture.host.advance(Duration::from_secs(seconds));
+        fixture.reconcile(1);
+        (fixture.condition("Available")["reason"].take(), fixture.host.take_events().len())
+    };
+    for _ in 0..2 {
+        fixture.serve(&MEMBERS, "3.4.13");
+        assert_eq!(after(0), (json!("Cluster available"), 0));
+        fixture.host.on_etcd(|_, _| Err(Failure::new(reason::UNAVAILABLE, "no leader")));
+        assert_eq!(after(60), (json!("NotServing"), 0));
+        assert_eq!(after(19), (json!("NotServing"), 0));
+    }
+    assert_eq!(after(1), (json!("QuorumLost"), 1));
+    assert_eq!(after(8), (json!("QuorumLost"), 0));
 }
 
 #[test]

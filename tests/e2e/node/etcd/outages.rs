@@ -5,6 +5,11 @@ use super::site::{Site, kill, members};
 use super::writer::Writer;
 use crate::support::*;
 
+fn has_lost_quorum(status: &Value, words: &str) -> bool {
+    let available = condition(status, "Available");
+    available["status"] == "False" && available["reason"] == "QuorumLost" && text(&available["message"]).contains(words)
+}
+
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn with_claims_a_cluster_returns_with_its_data_after_losing_all_pods() {
@@ -36,9 +41,7 @@ async fn a_seed_whose_volume_is_wiped_does_not_start_an_empty_cluster() {
     let seed = site.pods.get(members(&site.settled(1, CURRENT).await)[0]).await.unwrap();
     std::fs::remove_dir_all(site.volume_path(0).join("data")).unwrap();
     kill(&seed);
-    let refuses =
-        |status: &Value| text(&condition(status, "Available")["message"]).contains("cannot fetch cluster info");
-    assert_eq!(condition(&site.status(refuses).await, "Available")["reason"], "QuorumLost");
+    site.status(|status| has_lost_quorum(status, "cannot fetch cluster info")).await;
 }
 
 #[tokio::test]
@@ -48,12 +51,6 @@ async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
     site.create(json!({"size": 2})).await;
     let before = site.settled(2, CURRENT).await;
     let [first, last] = members(&before)[..] else { panic!("{before}") };
-    let says = |status: &Value, words: &str| {
-        let available = condition(status, "Available");
-        available["status"] == "False"
-            && available["reason"] == "QuorumLost"
-            && text(&available["message"]).contains(words)
-    };
 
     // Unless it is paused, the controller may remove the member while its pod is stopping, and so save the cluster.
     site.edit(json!({"paused": true})).await;
@@ -61,13 +58,14 @@ async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
     site.pods.delete(first).await;
     site.pods.wait_until_gone(first).await;
     site.edit(json!({"paused": false})).await;
-    site.status(|status| says(status, "1 of 2 voters have their data")).await;
+    site.status(|status| has_lost_quorum(status, "1 of 2 voters have their data")).await;
 
     // The startup probe is also the liveness probe, so a member that passes it is left to wait for quorum.
-    kill(&site.pods.get(last).await.unwrap());
+    let killed = site.pods.get(last).await.unwrap();
+    kill(&killed);
     let has_restarted = |pod: &Value| {
-        let container = &pod["status"]["containerStatuses"][0];
-        container["restartCount"] == 1 && container["started"] == true
+        let [old, new] = [&killed, pod].map(|pod| &pod["status"]["containerStatuses"][0]);
+        new["containerID"] != old["containerID"] && new["started"] == true
     };
     site.pods.wait_for(last, has_restarted).await;
 
@@ -76,7 +74,7 @@ async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
     // Each edit is one more reconcile, and seeding would take two.
     for size in [3, 1, 2] {
         site.edit(json!({"size": size})).await;
-        let status = site.status(|status| says(status, "0 of 2 voters have their data")).await;
+        let status = site.status(|status| has_lost_quorum(status, "0 of 2 voters have their data")).await;
         assert_eq!((&status["clusterID"], &status["seed"]), (&before["clusterID"], &json!("")));
         assert_eq!(site.pod_names().await, [""; 0]);
     }
