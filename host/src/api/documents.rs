@@ -84,21 +84,12 @@ pub fn read_all(path: &Path) -> Result<Vec<Value>, Error> {
 
 /// A file that holds one mapping, such as a plugin's configuration.
 pub fn read_mapping(path: &Path) -> Result<Map<String, Value>, Error> {
-    read(path, |mut documents| match (documents.pop(), documents.is_empty()) {
-        (None, _) => Ok(Map::new()),
-        (Some(Value::Object(mapping)), true) => Ok(mapping),
-        _ => Err("it must hold one mapping".into()),
-    })
+    read(path, mapping)
 }
 
 /// A plugin's configuration, alone in the file or within its Plugin document.
 pub fn read_config(path: &Path) -> Result<Map<String, Value>, Error> {
-    let mapping = read_mapping(path)?;
-    let says = |field: &str, text: &str| mapping.get(field).is_some_and(|value| value == text);
-    if says("apiVersion", API_VERSION) && says("kind", KIND) {
-        return Ok(read_plugins(path)?.pop().map(|plugin| plugin.spec.config).unwrap_or_default());
-    }
-    Ok(mapping)
+    read(path, config)
 }
 
 fn read<T>(path: &Path, interpret: impl FnOnce(Vec<Value>) -> Result<T, String>) -> Result<T, Error> {
@@ -123,6 +114,24 @@ fn decode(bytes: &[u8]) -> Option<String> {
         _ => return String::from_utf8(bytes.to_vec()).ok(),
     };
     char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+}
+
+fn mapping(mut documents: Vec<Value>) -> Result<Map<String, Value>, String> {
+    match (documents.pop(), documents.is_empty()) {
+        (None, _) => Ok(Map::new()),
+        (Some(Value::Object(mapping)), true) => Ok(mapping),
+        _ => Err("it must hold one mapping".into()),
+    }
+}
+
+fn config(documents: Vec<Value>) -> Result<Map<String, Value>, String> {
+    if !documents.iter().any(|document| document["apiVersion"] == API_VERSION && document["kind"] == KIND) {
+        return mapping(documents);
+    }
+    match <[Plugin; 1]>::try_from(plugins(documents)?) {
+        Ok([plugin]) => Ok(plugin.spec.config),
+        Err(all) => Err(format!("it holds {} Plugins: give a file with only the one that is meant", all.len())),
+    }
 }
 
 fn plugins(documents: Vec<Value>) -> Result<Vec<Plugin>, String> {
@@ -224,6 +233,15 @@ mod tests {
         ] {
             assert_eq!(load(&bytes).as_ref(), Ok(&expected), "{}", String::from_utf8_lossy(&bytes));
         }
+    }
+
+    #[test]
+    fn settings_stand_alone_or_in_the_only_plugin_of_a_file() {
+        let read = |text: &str| config(parse(text.as_bytes())?);
+        for text in [r#"{"text": "é\n", "none": null}"#, YAML, &format!("kind: ClusterRole\n---\n{YAML}")] {
+            assert_eq!(read(text), Ok(load(YAML).unwrap().remove(0).spec.config), "{text}");
+        }
+        assert!(read(&format!("{YAML}---\n{YAML}")).unwrap_err().contains("2 Plugins"));
     }
 
     #[test]
