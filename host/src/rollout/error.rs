@@ -2,7 +2,7 @@ use super::fetch;
 use crate::api::RECONCILE_ANNOTATION;
 use crate::controller::{DescribeError, NotReady};
 use crate::policy::InvalidRule;
-use crate::sandbox::LoadError;
+use crate::sandbox::{Fault, LoadError};
 use oarlock_contract::reason;
 
 /// Why the spec's revision does not run.
@@ -34,6 +34,8 @@ impl Error {
         match self {
             Self::NotReady(cause) => cause.is_transient(),
             Self::Load(cause) => matches!(cause, LoadError::Compiler(_)),
+            // The host itself may have stalled.
+            Self::Describe(cause) => matches!(cause, DescribeError::Fault(Fault::Timeout(_))),
             // A signature is often pushed a moment after its artifact.
             Self::Fetch(cause) => !matches!(cause, fetch::Error::Spec(_)),
             _ => false,

@@ -59,6 +59,15 @@ async fn a_runaway_describe_is_stopped_and_its_plugin_refused() {
 }
 
 #[tokio::test]
+async fn a_describe_that_ran_out_of_time_is_tried_again() {
+    let site = Site::start(|probe| probe).await;
+    let describe = format!("(call $log (i32.const 3) (i32.const 256) (i32.const 2)) {SLEEP}");
+    site.add("late", &Guest { describe: &describe, ..Guest::default() }.controller(), json!({"timeout": "200ms"}));
+    site.host.log.wait_for_many(2, &line("[]").plugin("late")).await;
+    assert_contains(&site.refusal("late").await, &["describe failed", "limits.timeout"]);
+}
+
+#[tokio::test]
 async fn a_runaway_reconcile_or_map_is_stopped() {
     let site = Site::start(|probe| probe).await;
     for (name, body, limits, _) in misbehaviours() {
