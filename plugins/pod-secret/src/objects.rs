@@ -46,7 +46,10 @@ impl Pod {
 
     pub fn node(&self, cx: &Context<Config>) -> Result<Node> {
         let name = &self.spec.node_name;
-        cx.cluster_api::<Node>().metadata_only().get(name).context(format_args!("cannot read Node {name}"))
+        let nodes = || cx.cluster_api::<Node>().metadata_only();
+        // The cache may hear of a new Node after it has heard of that Node's pods.
+        let node = nodes().get(name).found().transpose().unwrap_or_else(|| nodes().live().get(name));
+        node.context(format_args!("cannot read Node {name}"))
     }
 }
 

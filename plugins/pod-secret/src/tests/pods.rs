@@ -47,6 +47,15 @@ fn an_unreadable_or_missing_node_is_retried() {
 }
 
 #[test]
+fn a_node_that_the_cache_lacks_is_asked_for_again() {
+    let shop = Shop::new();
+    shop.pod("a", "till-1", both());
+    shop.host.fail_next("get", "nodes", Failure::new(oarlock_sdk::reason::NOT_FOUND, "not in the cache"));
+    assert_eq!(shop.reconcile("a"), poll());
+    assert_eq!(shop.host.take_writes().len(), 2);
+}
+
+#[test]
 fn a_failed_user_does_not_hold_up_the_node_secret() {
     let shop = Shop::new();
     shop.pod("a", "till-1", both());
