@@ -12,6 +12,7 @@ async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
     site.establish(&site.probe("1").allow(SERVICE_ACCOUNTS.rule(&["patch"]))).await;
     let stamp = json!({"metadata": {"labels": {"last": "$/object/metadata/resourceVersion"}}});
     let rewrite = Calls::new(SERVICE_ACCOUNTS, Some(&site.name)).patch("restless", stamp);
+    let start = std::time::Instant::now();
     site.primaries.create("restless", scripted(json!([&[rewrite], then].concat()))).await;
 
     let restless = json!([{"object": format!("{}/restless", site.name)}]);
@@ -19,12 +20,12 @@ async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
     assert_contains(text(&site.event("Throttled").await["note"]), &["/restless"]);
 
     // Unchecked, it would run at least once for each other object that goes through the queue.
-    let (log, start) = (host.log.after_now(), std::time::Instant::now());
     for _ in 0..20 {
         site.settle(&host).await;
     }
-    let runs = log.count(&site.saw("restless"));
-    assert!(runs as f64 <= 4.0 + 2.0 * start.elapsed().as_secs_f64(), "it ran {runs} times in {:?}", start.elapsed());
+    let runs = host.log.count(&line("reconcile started").object(&site.name, "restless"));
+    let (burst, seconds) = (50.0, start.elapsed().as_secs_f64());
+    assert!((burst..=burst + 2.0 + 2.0 * seconds).contains(&(runs as f64)), "it ran {runs} times in {seconds} s");
 
     site.primaries.patch("restless", scripted(json!([]))).await;
     site.status(|status| status["throttled"].is_null() && status["failingObjects"] == 0).await;
