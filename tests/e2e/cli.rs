@@ -119,7 +119,7 @@ async fn sigterm_lets_a_running_reconcile_finish_and_starts_no_other() {
     rig.primaries.create("queued", json!({})).await;
 
     rig.host.terminate();
-    log.wait_for(&line("draining")).await;
+    log.wait_for(&line("starting no more calls")).await;
     stored.create("open", json!({})).await;
 
     assert_eq!(rig.host.exit_status().await.code(), Some(0));

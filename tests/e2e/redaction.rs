@@ -105,12 +105,15 @@ async fn a_watched_secret_arrives_with_no_values_and_a_change_of_one_still_trigg
     let rig = Rig::start(|probe| reveals_the_user(probe).describe(json!({"primary": watch(SECRETS, json!({}))}))).await;
     let (stored, _) = rig.kind(SECRETS);
     let finished = rig.line("reconcile finished", "login");
+    // After this, the revision's full pass cannot add a reconcile of its own.
+    stored.create("earlier", json!({})).await;
+    rig.host.log.wait_for(&rig.line("reconcile finished", "earlier")).await;
     stored.create("login", secret()).await;
     rig.host.log.wait_for(&finished).await;
     stored.patch("login", json!({"stringData": {"password": format!("{PASSWORD}-staple")}})).await;
     rig.host.log.wait_for_many(2, &finished).await;
 
-    let seen = reports(&rig.host.log, &Line::default());
+    let seen = reports(&rig.host.log, &Line::default().object(&rig.namespace, "login"));
     assert_eq!(seen.len(), 2);
     for report in seen {
         assert_eq!(report["saw"]["hiddenKeys"], json!(["password", "user"]));

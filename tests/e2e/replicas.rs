@@ -10,7 +10,7 @@ const LEASES: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 const PLUGINS: Kind = Kind::new("oarlock.dev/v1alpha1", "Plugin", "plugins");
 
 /// Short enough to wait out, and long enough to keep on a loaded machine.
-const SHORT: &str = "12s";
+const SHORT: &str = "24s";
 /// Far beyond any wait here, so no test gets past it by waiting.
 const ENDLESS: &str = "1h";
 
@@ -62,7 +62,7 @@ impl Site {
     }
 
     async fn standby(&self, probe: &Probe) -> Host {
-        self.replica(SHORT, probe, "revision is ready on standby").await
+        self.replica(ENDLESS, probe, "revision is ready on standby").await
     }
 
     /// It runs the cluster's Plugins that have the label `shard=SHARD`.

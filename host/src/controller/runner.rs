@@ -133,6 +133,7 @@ impl Runner {
     /// Starts no more calls and waits for those in flight.
     pub async fn drain(mut self) {
         self.switch(None);
+        tracing::debug!("starting no more calls");
         drop(self.current);
         let _ = self.task.await;
     }

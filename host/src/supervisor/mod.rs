@@ -95,8 +95,8 @@ impl Supervisor {
         let (mut tasks, mut tenures, mut stop) = (JoinSet::new(), Tenures::new(), std::pin::pin!(stop));
         loop {
             if let Some(plugins) = &*source.borrow_and_update() {
-                self.assign(plugins, &mut tenures, &mut tasks);
                 self.is_ready.store(true, Relaxed);
+                self.assign(plugins, &mut tenures, &mut tasks);
             }
             tokio::select! {
                 () = &mut stop => break,

@@ -135,6 +135,7 @@ async fn a_plugin_outlasts_its_crd_and_a_swap_follows_it_to_another_scope() {
     recreate("Namespaced").await;
     wait_until_seen(&gadgets.create("second", json!({})).await).await;
     host.log.wait_for(&line(r#"{"saw":null}"#).object(&namespace, "first")).await;
+    host.log.wait_for(&line("watch resumed").containing("watch", "gadgets")).await;
 
     recreate("Cluster").await;
     host.swap(&probe.spec(json!({"namespaces": []})).describe(json!({"version": "2"}))).await;

@@ -81,8 +81,7 @@ pub fn polled(reference: &str) -> Value {
 
 /// Waits for a plugin's refusal, and checks why.
 pub async fn expect_refusal(log: &Log, plugin: &str, reason: &str, cause: &str) {
-    let refusal = log.wait_for(&line("cannot run the revision").plugin(plugin)).await;
-    assert_contains(text(&refusal["error"]), &[cause]);
+    let refusal = log.wait_for(&line("cannot run the revision").plugin(plugin).containing("error", cause)).await;
     assert_eq!(refusal["reason"], reason, "{refusal}");
 }
 

@@ -46,7 +46,8 @@ async fn authentication_that_shuts_the_controller_out_is_not_taken_for_lost_quor
     site.create(json!({"size": 1})).await;
     let before = site.settled(1, CURRENT).await;
     for command in [&["user", "add", "root:secret"][..], &["user", "grant-role", "root", "root"], &["auth", "enable"]] {
-        site.ctl(command).await;
+        // None of these can be repeated after a reply that came too late.
+        site.ctl(&[&["--command-timeout=60s"], command].concat()).await;
     }
 
     site.edit(json!({"size": 2})).await;

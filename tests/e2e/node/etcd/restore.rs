@@ -52,7 +52,8 @@ async fn assert_everywhere(site: &Site, size: usize, version: &str, key: &str, w
 async fn a_404_shows_in_status_and_a_mended_url_restores_the_snapshot_just_once() {
     let (server, site) = (serve_snapshot(CURRENT).await, Site::new().await);
     let restore = json!({"url": format!("{server}/missing?token=hunter2"), "bumpRevision": 1000});
-    site.create(json!({"size": 2, "restore": restore, "pod": site.volumes(3).await})).await;
+    // Each try of the seed uses one up, also a try that another test cuts short by killing the host.
+    site.create(json!({"size": 2, "restore": restore, "pod": site.volumes(5).await})).await;
     let failed = site.status(|status| condition(status, "Available")["reason"] == "RestoreFailed").await;
     assert_contains(text(&condition(&failed, "Available")["message"]), &["fetch-backup", "error: 404"]);
     assert!(!failed.to_string().contains("hunter2"), "{failed}");

@@ -32,7 +32,6 @@ impl Site {
         let values = json!({
             "plugins": {PLUGIN: {"enabled": true, "config": config}},
             "log": {"level": "debug"},
-            "extraArgs": ["--leader-elect-lease-duration=8s"],
         });
         let release = Release::shared("etcd", values).await;
         release.running(PLUGIN).await;

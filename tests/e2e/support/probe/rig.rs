@@ -57,7 +57,9 @@ impl Rig {
 
     /// Runs steps in one reconcile. Each reply is `{"ok": VALUE}` or `{"reason", "message"}`.
     pub async fn run<const N: usize>(&self, steps: [Value; N]) -> [Value; N] {
-        // Neither a reconcile that is still queued nor a later one may repeat the calls.
+        // Neither a reconcile that is still queued nor a later one may repeat the calls. A driver that was running
+        // when the first barrier came is queued behind it.
+        self.settle().await;
         self.settle().await;
         let replies = self.set_script(DRIVER, &steps).await;
         let lines = self.host.log.wait_for_many(N, &replies).await;
