@@ -92,20 +92,20 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
         r#"oarlock_plugin_strokes_total{controller="probe",side="a \"b\" \\"} 5"#,
         "# TYPE oarlock_plugin_pace gauge",
         r#"oarlock_plugin_pace{controller="probe"} 1.5"#,
-        // A barrier, the script, and the script's removal.
-        r#"controller_runtime_reconcile_total{controller="probe",result="success"} 3"#,
-        r#"controller_runtime_reconcile_time_seconds_count{controller="probe"} 3"#,
+        // Two barriers, the script, and the script's removal.
+        r#"controller_runtime_reconcile_total{controller="probe",result="success"} 4"#,
+        r#"controller_runtime_reconcile_time_seconds_count{controller="probe"} 4"#,
         r#"controller_runtime_active_workers{controller="probe"} 0"#,
         r#"controller_runtime_max_concurrent_reconciles{controller="probe"} 1"#,
         r#"workqueue_depth{controller="probe",name="probe"} 0"#,
-        r#"workqueue_queue_duration_seconds_count{controller="probe",name="probe"} 3"#,
+        r#"workqueue_queue_duration_seconds_count{controller="probe",name="probe"} 4"#,
         r#"oarlock_host_calls_total{controller="probe",interface="kube"} 1"#,
         r#"oarlock_denials_total{controller="probe"} 1"#,
         r#"oarlock_traps_total{controller="probe"} 0"#,
         r#"oarlock_swaps_total{controller="probe"} 0"#,
     ];
     let body = rig.host.metrics_with(&wanted).await;
-    assert_eq!(value_of(&body, "oarlock_watch_objects{"), 2.0);
+    assert_eq!(value_of(&body, "oarlock_watch_objects{"), 3.0);
     assert!(value_of(&body, "oarlock_watch_silence_seconds{") > 0.0);
 
     rig.set_script("panics", &[json!({"panic": "the oar snapped"})]).await;

@@ -23,7 +23,7 @@ async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
     for _ in 0..20 {
         site.settle(&host).await;
     }
-    let runs = host.log.count(&line("reconcile started").object(&site.name, "restless"));
+    let runs = host.log.count(&Line::default().with("source", "plugin").object(&site.name, "restless"));
     let (burst, seconds) = (50.0, start.elapsed().as_secs_f64());
     assert!((burst..=burst + 2.0 + 2.0 * seconds).contains(&(runs as f64)), "it ran {runs} times in {seconds} s");
 
