@@ -71,6 +71,16 @@ fn a_command_that_cannot_work_names_the_cause() {
     }
 }
 
+#[test]
+fn a_control_plane_whose_port_is_taken_says_so_and_starts_nothing() {
+    let other = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (port, folder) = (other.local_addr().unwrap().port(), Folder::with(&[]));
+    folder.write("identity.json", json!({"ports": [port, 0, 0], "token": "t"}).to_string());
+    let error = stderr_of_failing(Command::new(dist("oarlock")).arg("control-plane").arg(folder.path()));
+    assert_contains(&error, &[&format!("port {port} is taken"), "to start afresh"]);
+    assert!(!folder.path().join("etcd.log").exists());
+}
+
 #[tokio::test]
 async fn run_follows_one_file_finds_the_cluster_by_kubeconfig_and_logs_text() {
     let cluster = Cluster::shared().await;

@@ -1,12 +1,12 @@
 //! A real etcd and kube-apiserver on loopback, with RBAC and without controllers or nodes.
 
+use super::port::Port;
 use super::toolchain::on_path;
 use crate::cluster::{Cluster, Request};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -27,6 +27,7 @@ pub struct ControlPlane {
     pub kubeconfig: PathBuf,
     folder: PathBuf,
     servers: [(&'static str, Child); 2],
+    _ports: Vec<Port>,
 }
 
 impl ControlPlane {
@@ -38,7 +39,7 @@ impl ControlPlane {
             .create(folder)
             .with_context(|| format!("cannot make {}", folder.display()))?;
         let folder = folder.canonicalize()?;
-        let Identity { ports: [client, peer, api], token } = identity(&folder)?;
+        let (ports, Identity { ports: [client, peer, api], token }) = identity(&folder)?;
         let (client, peer) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
         let etcd = [
             "--data-dir=etcd-data".into(),
@@ -84,7 +85,7 @@ impl ControlPlane {
         });
         fs::write(&kubeconfig, format!("{content:#}\n"))?;
 
-        let mut plane = Self { kubeconfig, folder, servers };
+        let mut plane = Self { kubeconfig, folder, servers, _ports: ports };
         tokio::time::timeout(START_TIME, plane.ready()).await.context("kube-apiserver did not get ready")??;
         Ok(plane)
     }
@@ -114,30 +115,29 @@ impl ControlPlane {
     }
 }
 
-fn identity(folder: &Path) -> Result<Identity> {
+fn identity(folder: &Path) -> Result<(Vec<Port>, Identity)> {
     let path = folder.join("identity.json");
     if let Ok(json) = fs::read(&path) {
-        return serde_json::from_slice(&json).with_context(|| format!("cannot read {}", path.display()));
+        let identity: Identity =
+            serde_json::from_slice(&json).with_context(|| format!("cannot read {}", path.display()))?;
+        let claim = |number| {
+            let fix = format!("stop the program that has it, or delete {} to start afresh", folder.display());
+            Port::claim(number).with_context(|| format!("the control plane's port {number} is taken: {fix}"))
+        };
+        return Ok((identity.ports.into_iter().map(claim).collect::<Result<_>>()?, identity));
     }
-    let mut random = [0; 22];
-    let mut listeners = Vec::new();
-    // Below the range from which the kernel gives ports to clients, one of which might take it meanwhile.
-    for _ in 0..1000 {
-        aws_lc_rs::rand::fill(&mut random).ok().context("the system has no random bytes")?;
-        let port = 12_000 + u16::from_le_bytes([random[0], random[1]]) % 20_000;
-        listeners.extend(TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok().map(|listener| (port, listener)));
-        if let [(client, _), (peer, _), (api, _)] = listeners[..] {
-            let identity = Identity { ports: [client, peer, api], token: hex::encode(&random[2..]) };
-            fs::write(folder.join("tokens.csv"), format!("{},admin,admin,system:masters\n", identity.token))?;
-            fs::write(
-                folder.join("service-account.key"),
-                rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256)?.serialize_pem(),
-            )?;
-            fs::write(path, serde_json::to_vec(&identity)?)?;
-            return Ok(identity);
-        }
-    }
-    bail!("found no free ports on 127.0.0.1")
+    let claim = || Port::claim_any().context("found no free port on 127.0.0.1");
+    let ports = [claim()?, claim()?, claim()?];
+    let mut token = [0; 20];
+    aws_lc_rs::rand::fill(&mut token).ok().context("the system has no random bytes")?;
+    let identity = Identity { ports: ports.each_ref().map(|port| port.number), token: hex::encode(token) };
+    fs::write(folder.join("tokens.csv"), format!("{},admin,admin,system:masters\n", identity.token))?;
+    fs::write(
+        folder.join("service-account.key"),
+        rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256)?.serialize_pem(),
+    )?;
+    fs::write(path, serde_json::to_vec(&identity)?)?;
+    Ok((ports.into(), identity))
 }
 
 fn spawn(

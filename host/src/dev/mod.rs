@@ -3,6 +3,7 @@
 pub mod control_plane;
 pub mod crds;
 pub mod envtest;
+mod port;
 pub mod project;
 pub mod scaffold;
 pub mod sources;
