@@ -3,37 +3,11 @@
 //! kube reads a token file once in 50 s and runs an exec plugin only when its token is due to expire, whatever the server
 //! answers. A new client does both at once.
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use parking_lot::RwLock;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const SHORTEST_LIFE: Duration = Duration::from_secs(1);
-
-#[derive(Debug, thiserror::Error)]
-pub enum ConnectError {
-    #[error("cannot use the kubeconfig")]
-    Kubeconfig(#[from] kube::config::KubeconfigError),
-    #[error("found no cluster: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account")]
-    NoCluster(#[from] kube::config::InferConfigError),
-    #[error("cannot make a client for the cluster")]
-    Client(#[from] kube::Error),
-}
-
-pub async fn configure(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Config, ConnectError> {
-    let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
-    let mut config = match (kubeconfig, context) {
-        (Some(path), _) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-        (None, Some(_)) => kube::Config::from_kubeconfig(&options).await?,
-        (None, None) => kube::Config::infer().await?,
-    };
-    // kube would repeat writes after a 503 or 504, when they may have happened.
-    config.default_retry = false;
-    let agent = http::HeaderValue::from_static(concat!("oarlock/", env!("CARGO_PKG_VERSION")));
-    config.headers.push((http::header::USER_AGENT, agent));
-    Ok(config)
-}
 
 pub struct Connection {
     config: kube::Config,

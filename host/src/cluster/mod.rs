@@ -4,6 +4,7 @@ mod connection;
 mod discovery;
 mod events;
 mod fields;
+mod kubeconfig;
 mod lease;
 mod list;
 mod object;
@@ -15,9 +16,9 @@ mod view;
 mod watch;
 mod writes;
 
-pub use connection::ConnectError;
 pub use discovery::Resource;
 pub use events::ObjectReference;
+pub use kubeconfig::ConnectError;
 pub use lease::{Election, Fence, Sighting};
 pub use list::{Query, list};
 pub use object::Object;
@@ -51,12 +52,8 @@ pub struct Cluster {
 
 impl Cluster {
     /// Uses the given kubeconfig; else `KUBECONFIG` or `~/.kube/config`; else the pod's service account.
-    pub async fn connect(
-        kubeconfig: Option<&Path>,
-        context: Option<&str>,
-        timeouts: Timeouts,
-    ) -> Result<Self, ConnectError> {
-        let (config, fence) = (connection::configure(kubeconfig, context).await?, Fence::default());
+    pub async fn connect(file: Option<&Path>, context: Option<&str>, timeouts: Timeouts) -> Result<Self, ConnectError> {
+        let (config, fence) = (kubeconfig::configure(file, context).await?, Fence::default());
         let server = Server::new(config.clone(), fence.clone(), timeouts)?;
         let unfenced = Server::new(config.clone(), Fence::default(), timeouts)?;
         let discovery = Arc::new(Discovery::new(server.clone()));

@@ -1,6 +1,7 @@
 //! Raw requests to the API server. Bodies never pass through kube's typed calls, which log them on errors.
 
 use super::connection::Connection;
+use super::kubeconfig::describe_client_error;
 use super::preview::Preview;
 use super::{Fence, Request, Resource};
 use crate::effect::clip;
@@ -132,8 +133,8 @@ async fn read(body: Body) -> Result<Bytes, Failure> {
     }
 }
 
-pub fn unreachable_server(error: &dyn std::error::Error) -> Failure {
-    Failure::unavailable(format!("cannot reach the API server: {}", crate::effect::root_cause(error)))
+pub fn unreachable_server(error: &(dyn std::error::Error + 'static)) -> Failure {
+    Failure::unavailable(format!("cannot reach the API server: {}", describe_client_error(error)))
 }
 
 /// Reads a `Status` object.

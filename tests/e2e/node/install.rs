@@ -72,3 +72,16 @@ async fn a_switch_runs_a_plugin_from_the_image_and_it_outlasts_its_leader() {
     maps.wait_for("greeting", |map| map["data"]["message"] == "hello").await;
     assert_ne!(release.leader().await, leader);
 }
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn a_pod_with_a_faulty_kubeconfig_does_not_turn_to_its_own_cluster() {
+    let values = json!({"replicas": 1, "extraEnv": [{"name": "KUBECONFIG", "value": "/plugins/pod-secret.wasm"}]});
+    let release = Release::install("astray", values).await;
+    eventually(async || {
+        let pods = json!(release.pods.list().await);
+        let status = pods[0]["status"]["containerStatuses"].to_string();
+        status.contains("cannot use the kubeconfig /plugins/pod-secret.wasm").then_some(()).ok_or(status)
+    })
+    .await;
+}
