@@ -7,6 +7,7 @@ pub mod api {
     mod module;
     mod plugin;
     mod units;
+    mod yaml;
 
     pub use module::*;
     pub use plugin::*;

@@ -51,6 +51,7 @@ macro_rules! words {
 }
 
 pub mod describe;
+pub mod errors;
 pub mod etcd;
 pub mod failure;
 pub mod grants;

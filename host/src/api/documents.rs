@@ -1,6 +1,7 @@
 //! Reads Plugins from YAML or JSON files, as people and tools save them.
 
-use super::{API_VERSION, GROUP, KIND, Plugin, PluginSpec};
+use super::{API_VERSION, GROUP, KIND, Plugin, PluginSpec, yaml};
+use oarlock_contract::errors::without_value;
 use oarlock_contract::names::is_dns_label;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -98,22 +99,16 @@ fn read<T>(path: &Path, interpret: impl FnOnce(Vec<Value>) -> Result<T, String>)
 }
 
 fn parse(bytes: &[u8]) -> Result<Vec<Value>, String> {
-    let text = decode(bytes).ok_or("it is not text: save it as UTF-8")?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        return Err("it is not text: save it as UTF-8".into());
+    }
     let text = text.trim_start_matches('\u{feff}');
     let as_json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
-    // The snippet is left out because a neighbouring document may be a Secret.
-    let as_yaml = |_| serde_saphyr::from_multiple(text).map_err(|error| error.without_snippet().to_string());
-    Ok(as_json.or_else(as_yaml)?.into_iter().filter(|document: &Value| !document.is_null()).collect())
-}
-
-/// Windows PowerShell redirects output as UTF-16.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes.to_vec()).ok(),
-    };
-    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+    let mut documents = as_json.or_else(|_| yaml::parse(text)).map_err(|error| error.to_string())?;
+    documents.retain(|document| !document.is_null());
+    documents.iter_mut().for_each(yaml::normalize_numbers);
+    Ok(documents)
 }
 
 fn mapping(mut documents: Vec<Value>) -> Result<Map<String, Value>, String> {
@@ -202,7 +197,7 @@ fn drop_nulls(value: &mut Value) {
 }
 
 fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
-    serde_path_to_error::deserialize(value).map_err(|error| error.to_string().trim_start_matches(".: ").to_owned())
+    serde_path_to_error::deserialize(value).map_err(|error| without_value(error).trim_start_matches(".: ").to_owned())
 }
 
 #[cfg(test)]

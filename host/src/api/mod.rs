@@ -6,6 +6,7 @@ mod module;
 mod plugin;
 mod status;
 mod units;
+mod yaml;
 
 pub use module::*;
 pub use plugin::*;

@@ -3,7 +3,8 @@
 use super::port::Port;
 use super::toolchain::on_path;
 use crate::cluster::{Cluster, Request};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use oarlock_contract::errors::without_value;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fs::{self, File};
@@ -118,8 +119,8 @@ impl ControlPlane {
 fn identity(folder: &Path) -> Result<(Vec<Port>, Identity)> {
     let path = folder.join("identity.json");
     if let Ok(json) = fs::read(&path) {
-        let identity: Identity =
-            serde_json::from_slice(&json).with_context(|| format!("cannot read {}", path.display()))?;
+        let identity: Identity = serde_json::from_slice(&json)
+            .map_err(|error| anyhow!("cannot read {}: {}", path.display(), without_value(error)))?;
         let claim = |number| {
             let fix = format!("stop the program that has it, or delete {} to start afresh", folder.display());
             Port::claim(number).with_context(|| format!("the control plane's port {number} is taken: {fix}"))

@@ -5,6 +5,7 @@ use crate::effect::{Call, KubeCall, Reply, SecretsCall, check_json};
 use crate::policy;
 use crate::sandbox::Fault;
 use oarlock_contract::Failure;
+use oarlock_contract::errors::without_value;
 use oarlock_contract::reconcile::Outcome;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,8 +15,9 @@ const MASK: &str = "***";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("it is not a whole recording: {0}")]
-    Malformed(#[from] serde_json::Error),
+    /// It is no source, which would be printed whole: a recording may hold Secret values.
+    #[error("it is not a whole recording: {}", without_value(.0))]
+    Malformed(serde_json::Error),
     #[error("it has format version {0}, but this oarlock reads only version {current}: upgrade it", current = Recording::VERSION)]
     Version(u32),
 }
@@ -76,8 +78,8 @@ impl Recording {
         struct Header {
             format_version: u32,
         }
-        match serde_json::from_slice::<Header>(json)?.format_version {
-            Self::VERSION => Ok(serde_json::from_slice(json)?),
+        match serde_json::from_slice::<Header>(json).map_err(ReadError::Malformed)?.format_version {
+            Self::VERSION => serde_json::from_slice(json).map_err(ReadError::Malformed),
             other => Err(ReadError::Version(other)),
         }
     }

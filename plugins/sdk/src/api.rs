@@ -182,7 +182,7 @@ pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
     // Tracking the path is slow, so only a failed parse is repeated with it.
     serde_json::from_str(json).or_else(|_| {
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
-            let text = error.to_string();
+            let text = oarlock_contract::errors::without_value(error);
             Error::new(text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause))
         })
     })

@@ -1,5 +1,6 @@
 import { HostError } from "./errors.ts";
-import { type Collection, call, json } from "./host.ts";
+import { type Collection, call } from "./host.ts";
+import { json, parse } from "./json.ts";
 import type { Kind, KubeObject } from "./objects.ts";
 import type { DeleteOptions, GetOptions, ListOptions, WriteOptions } from "./types.ts";
 
@@ -12,7 +13,7 @@ export class Api<T extends KubeObject> {
   }
 
   get(name: string, options: GetOptions = {}): T {
-    return JSON.parse(call("kube", (kube) => kube.get(this.#at, name, json(options))));
+    return parse(call("kube", (kube) => kube.get(this.#at, name, json(options))));
   }
 
   /** Like `get`, for an object that may be missing. */
@@ -26,21 +27,21 @@ export class Api<T extends KubeObject> {
   }
 
   list(options: ListOptions = {}): T[] {
-    return call("kube", (kube) => kube.list(this.#at, json(options))).map((object) => JSON.parse(object));
+    return call("kube", (kube) => kube.list(this.#at, json(options))).map((object) => parse(object));
   }
 
   create(object: T, options: WriteOptions = {}): T {
-    return JSON.parse(call("kube", (kube) => kube.create(this.#at, json(object), json(options))));
+    return parse(call("kube", (kube) => kube.create(this.#at, json(object), json(options))));
   }
 
   /** Server-side apply. */
   apply(object: Partial<T> & KubeObject, options: WriteOptions & { force?: boolean } = {}): T {
-    return JSON.parse(call("kube", (kube) => kube.apply(this.#at, object.metadata.name, json(object), json(options))));
+    return parse(call("kube", (kube) => kube.apply(this.#at, object.metadata.name, json(object), json(options))));
   }
 
   /** A merge patch, unless `patchType` says otherwise. */
   patch(name: string, patch: object, options: WriteOptions & { patchType?: "merge" | "json" | "strategic" } = {}): T {
-    return JSON.parse(call("kube", (kube) => kube.patch(this.#at, name, json(patch), json(options))));
+    return parse(call("kube", (kube) => kube.patch(this.#at, name, json(patch), json(options))));
   }
 
   delete(name: string, options: DeleteOptions = {}): void {

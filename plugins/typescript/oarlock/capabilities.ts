@@ -1,4 +1,5 @@
-import { bytes, call, json } from "./host.ts";
+import { bytes, call } from "./host.ts";
+import { json } from "./json.ts";
 import type * as t from "./types.ts";
 
 /** Values that a plugin can pass on without seeing them. */

@@ -1,5 +1,6 @@
 import { Api } from "./api.ts";
-import { call, json, messageOf, printable } from "./host.ts";
+import { call, messageOf, printable } from "./host.ts";
+import { json } from "./json.ts";
 import { type Kind, type KubeObject, kind, type Metadata } from "./objects.ts";
 import { telemetry } from "./telemetry.ts";
 import type { Key, KubeLimits, KubeRule, Needs, Subresource, Verb, Watch } from "./types.ts";

@@ -2,7 +2,8 @@
 
 import { Context, type Controller, done, rule } from "./controller.ts";
 import { HostError, PermanentError, RenderError } from "./errors.ts";
-import { bytes, json, messageOf, printable } from "./host.ts";
+import { bytes, messageOf, printable } from "./host.ts";
+import { json, parse } from "./json.ts";
 import type { KubeObject } from "./objects.ts";
 import type { Renderer } from "./renderer.ts";
 import { logStack } from "./telemetry.ts";
@@ -44,7 +45,7 @@ function ruleFor(watch: Watch, verbs: Verb[]) {
 
 export function reconcile<C, T extends KubeObject>(plugin: Controller<C, T>, request: string): string {
   try {
-    const { config, namespace, name, object } = JSON.parse(request);
+    const { config, namespace, name, object } = parse(request);
     const cx = new Context<C>(config, { namespace: namespace ?? undefined, name }, object ?? undefined);
     return json(object ? plugin.reconcile(object, cx) : (plugin.deleted?.(cx) ?? done()));
   } catch (error) {
@@ -55,7 +56,7 @@ export function reconcile<C, T extends KubeObject>(plugin: Controller<C, T>, req
 }
 
 export function map<C, T extends KubeObject>(plugin: Controller<C, T>, request: string) {
-  const { config, ...change } = JSON.parse(request);
+  const { config, ...change } = parse(request);
   const keys = plugin.map?.(change, new Context<C>(config, { name: "" })) ?? [];
   // An object's metadata passes for a key, but the host refuses its other fields.
   return keys.map(({ namespace, name }) => ({ namespace, name }));
@@ -63,7 +64,7 @@ export function map<C, T extends KubeObject>(plugin: Controller<C, T>, request: 
 
 export function render<C, I>(plugin: Renderer<C, I>, config: string, input: string): Uint8Array {
   try {
-    return bytes(plugin.render(JSON.parse(input), JSON.parse(config)));
+    return bytes(plugin.render(parse(input), parse(config)));
   } catch (error) {
     if (error instanceof RenderError)
       throw json({ code: error.code, path: printable(error.path), message: messageOf(error) });

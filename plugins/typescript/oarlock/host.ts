@@ -57,8 +57,6 @@ export function call<Name extends keyof Host, T>(name: Name, use: (functions: Ho
   }
 }
 
-export const json = JSON.stringify;
-
 export function bytes(value: string | Uint8Array): Uint8Array {
   return typeof value === "string" ? new TextEncoder().encode(value) : value;
 }

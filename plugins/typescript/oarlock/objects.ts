@@ -24,5 +24,10 @@ export function kind<T extends KubeObject>(apiVersion: string, plural: string): 
 
 export type ConfigMap = KubeObject & { data?: Record<string, string> };
 export const ConfigMap = kind<ConfigMap>("v1", "configmaps");
-export type Secret = KubeObject & { type?: string; data?: Record<string, string>; hiddenKeys?: string[] };
+export type Secret = KubeObject & {
+  type?: string;
+  data?: Record<string, string>;
+  hiddenKeys?: string[];
+  hiddenAnnotations?: string[];
+};
 export const Secret = kind<Secret>("v1", "secrets");

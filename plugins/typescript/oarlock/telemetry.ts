@@ -1,4 +1,5 @@
-import { call, json, type Level } from "./host.ts";
+import { call, type Level } from "./host.ts";
+import { json } from "./json.ts";
 
 type Labels = Record<string, string>;
 

@@ -1,7 +1,8 @@
 import type { Action, Controller } from "./controller.ts";
 import { HostError } from "./errors.ts";
 import { describe, reconcile } from "./exports.ts";
-import { type Collection, connect, type Host, json } from "./host.ts";
+import { type Collection, connect, type Host } from "./host.ts";
+import { json, parse } from "./json.ts";
 import type { Kind, KubeObject } from "./objects.ts";
 
 export type Outcome = Action | { result: "error"; message: string; permanent: boolean };
@@ -46,7 +47,7 @@ export class FakeHost {
     const { apiVersion, plural } = describe(plugin, { name: "test", version: "0" }, config).primary;
     const stored = this.put({ apiVersion, plural }, object);
     const { namespace, name } = object.metadata;
-    return JSON.parse(reconcile(plugin, json({ config, namespace, name, object: stored })));
+    return parse(reconcile(plugin, json({ config, namespace, name, object: stored })));
   }
 
   #kube(): Host["kube"] {
@@ -58,7 +59,7 @@ export class FakeHost {
     const write = (at: Collection, name: string, patch: string, options = "{}") => {
       refuseUnsupported(options);
       const base = this.get(at, at.namespace, name) ?? { metadata: { name, namespace: at.namespace } };
-      return json(this.put(at, merge(base, JSON.parse(patch)) as KubeObject));
+      return json(this.put(at, merge(base, parse(patch)) as KubeObject));
     };
     return {
       get: (at, name) => json(existing(at, name)),
@@ -69,7 +70,7 @@ export class FakeHost {
         return ids.sort().map((id) => json(this.#objects.get(id)));
       },
       create: (at, object, options) => {
-        const { name } = JSON.parse(object).metadata;
+        const { name } = parse(object).metadata;
         if (this.get(at, at.namespace, name)) throw new HostError("AlreadyExists", `${at.plural} ${name} exists`);
         return write(at, name, object, options);
       },
@@ -77,17 +78,17 @@ export class FakeHost {
       patch: (at, name, patch, options) => write(at, existing(at, name).metadata.name, patch, options),
       delete: (at, name, options) => {
         const stored = existing(at, name).metadata;
-        const { uid = stored.uid } = JSON.parse(options);
+        const { uid = stored.uid } = parse(options);
         if (uid !== stored.uid) throw new HostError("Conflict", `${at.plural} ${name} has another uid`);
         write(at, name, json({ metadata: { deletionTimestamp: "2000-01-01T00:00:00Z" } }), options);
       },
       finalize: (at, name, change) => {
-        const { finalizer, present } = JSON.parse(change);
+        const { finalizer, present } = parse(change);
         if (!present && !this.get(at, at.namespace, name)) return;
         const others = (existing(at, name).metadata.finalizers ?? []).filter((other) => other !== finalizer);
         write(at, name, json({ metadata: { finalizers: present ? [...others, finalizer] : others } }));
       },
-      recordEvent: (event) => this.events.push(JSON.parse(event)),
+      recordEvent: (event) => this.events.push(parse(event)),
     };
   }
 }
@@ -97,7 +98,7 @@ function id({ apiVersion, plural, namespace = "" }: Collection, name: string): s
 }
 
 function refuseUnsupported(options: string): void {
-  const { labelSelector, fieldSelector, index, fill, resourceVersion, patchType = "merge" } = JSON.parse(options);
+  const { labelSelector, fieldSelector, index, fill, resourceVersion, patchType = "merge" } = parse(options);
   if (labelSelector || fieldSelector || index || fill?.length || resourceVersion || patchType !== "merge") {
     throw new Error(`the fake host does not support ${options}`);
   }

@@ -19,6 +19,7 @@ export type KubeLimits = {
   owned?: boolean;
   finalizers?: string[];
   reveal?: boolean | string[];
+  revealAnnotations?: string[];
   optional?: boolean;
 };
 export type KubeRule = KubeLimits & { apiGroups: string[]; resources: string[]; verbs: Verb[] };

@@ -2,7 +2,7 @@
 
 import * as o from "oarlock";
 
-type Config = { etcd: string; web: string };
+type Config = { etcd: string; web: string; numbers: (number | bigint)[] };
 type Context = o.Context<Config>;
 const ServiceAccount = o.kind<o.KubeObject>("v1", "serviceaccounts");
 const Service = o.kind<o.KubeObject>("v1", "services");
@@ -45,6 +45,7 @@ const guide = o.controller<Config, o.KubeObject>({
   }),
 
   reconcile({ metadata: { name } }, cx) {
+    if (name === "exact") console.log("numbers", JSON.stringify(cx.config.numbers));
     if (name === "tour") return tour(cx);
     if (name === "hopeless") throw new o.PermanentError("no use \ud83d");
     if (name === "broken") {

@@ -72,8 +72,9 @@ async fn check_tour(tour: &Path, script: &Path) {
     secrets.create("ca", json!({"data": {"crt": base64(&ca.certificate()), "key": base64(&ca.key())}})).await;
     secrets.create("open", json!({"data": {"json": base64(r#"{"word": "aGk="}"#)}})).await;
 
+    let numbers = json!([i64::MAX, i64::MIN, (1_i64 << 53) + 1, 14.0 / 97.0, "9007199254740993"]);
     let url = |address| format!("https://{address}");
-    let config = json!({"etcd": url(etcd.members[0].address()), "web": url(web.address)});
+    let config = json!({"etcd": url(etcd.members[0].address()), "web": url(web.address), "numbers": numbers});
     let renderer = plugin("script", script.join("script.wasm"), json!({"config": {}, "grants": {}}));
     let here = json!({"metadata": {"name": "tour"}, "spec": {"namespaces": [namespace]}});
     let controller = merge(printed_plugin(&tour.join("shouter.wasm"), config), here);
@@ -85,6 +86,9 @@ async fn check_tour(tour: &Path, script: &Path) {
     check_capabilities(&cluster, &namespace, &host).await;
     check_triggers(&cluster, &namespace, &host).await;
     check_failures(&cluster, &namespace, &host).await;
+
+    cluster.api(SERVICE_ACCOUNTS, &namespace).create("exact", json!({})).await;
+    host.log.wait_for(&line(&format!("numbers {numbers}"))).await;
 }
 
 fn check_offline_rendering(project: &Path) {

@@ -1,6 +1,7 @@
 use super::{log_panics, reply};
 use crate::api::decode;
 use crate::render::RenderError;
+use oarlock_contract::errors::without_value;
 use oarlock_contract::render::RendererDescription;
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
@@ -66,6 +67,6 @@ fn parse_input<I: DeserializeOwned>(input: &str) -> Result<I, RenderError> {
             Segment::Seq { index } => format!("/{index}"),
             named => format!("/{}", named.to_string().replace('~', "~0").replace('/', "~1")),
         };
-        RenderError::invalid(error.path().iter().map(step).collect::<String>(), error.inner())
+        RenderError::invalid(error.path().iter().map(step).collect::<String>(), without_value(error.inner()))
     })
 }

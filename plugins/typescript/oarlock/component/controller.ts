@@ -8,6 +8,7 @@ import * as secrets from "oarlock:plugin/secrets@0.1.0";
 import * as telemetry from "oarlock:plugin/telemetry@0.1.0";
 import type { Controller } from "../controller.ts";
 import { describe, map, type Package, reconcile, reply } from "../exports.ts";
+import { parse } from "../json.ts";
 import type { KubeObject } from "../objects.ts";
 import { entry } from "./entry.ts";
 
@@ -15,7 +16,7 @@ export function bind<C, T extends KubeObject>(plugin: Controller<C, T>, about: P
   const host = { kube, secrets, pki, etcd, http, render, telemetry };
   return {
     reconciler: {
-      describe: entry(host, (config: string) => reply(() => describe(plugin, about, JSON.parse(config)))),
+      describe: entry(host, (config: string) => reply(() => describe(plugin, about, parse(config)))),
       reconcile: entry(host, (request: string) => reconcile(plugin, request)),
     },
     mapper: { map: entry(host, (request: string) => reply(() => map(plugin, request))) },
