@@ -94,3 +94,23 @@ async fn a_wasi_guest_writes_to_the_log_and_sees_no_environment_or_files() {
     assert!(seen["sleptNanoseconds"].as_u64().unwrap() >= 1_000_000);
     assert_ne!(seen["random"], json!(vec![0; 16]));
 }
+
+#[test]
+fn a_renderer_gets_the_real_time_and_fresh_random_bytes() {
+    let folder = Folder::with(&[]);
+    let settings = folder.write("settings.yaml", "fault: draw");
+    let draw = || {
+        let mut render = oarlock("render");
+        render
+            .arg(dist("test-guests/faulty-renderer.wasm"))
+            .arg("--input")
+            .arg(&settings)
+            .arg("--config")
+            .arg(&settings);
+        serde_json::from_str::<Value>(&stdout_of(&mut render)).unwrap()
+    };
+    let before = jiff::Timestamp::now();
+    let [first, second] = [draw(), draw()];
+    assert_ne!(first["salt"], second["salt"]);
+    assert!((before..jiff::Timestamp::now()).contains(&text(&first["time"]).parse().unwrap()));
+}

@@ -17,12 +17,11 @@ pub use render::{RenderFailure, Renderers};
 
 use crate::api::LogLevel;
 use crate::cluster::{Cluster, ObjectReference, Views, Writes};
-use crate::effect::{Call, Effects, Pace, Reply, clip};
+use crate::effect::{self, Call, Effects, Pace, Reply, clip};
 use crate::policy::{Policy, Rules, Subject};
 use oarlock_contract::{Failure, reason};
 use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 /// Per call, so that a flood of denied calls cannot fill the log.
 const MOST_LOGGED_DENIALS: u32 = 32;
@@ -116,7 +115,7 @@ impl Effects for Session {
             Err(failure) if failure.is(reason::DENIED) => {
                 self.tenant.meters.denials.inc();
                 let error = clip(&failure.message, 2048);
-                (signals.denial, signals.denials) = (Some(crate::effect::plain(error)), signals.denials + 1);
+                (signals.denial, signals.denials) = (Some(effect::plain(error)), signals.denials + 1);
                 if signals.denials <= MOST_LOGGED_DENIALS {
                     tracing::warn!(error, "call denied");
                 }
@@ -153,13 +152,8 @@ impl Session {
                 self.tenant.metrics.record(sample);
                 Ok(Reply::Nothing)
             }
-            Call::Now => Ok(Reply::Time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())),
-            Call::Random(length) => {
-                let mut bytes = vec![0; length];
-                aws_lc_rs::rand::fill(&mut bytes)
-                    .map_err(|_| Failure::unavailable("the system has no random bytes"))?;
-                Ok(Reply::Bytes(bytes))
-            }
+            Call::Now => Ok(effect::now()),
+            Call::Random(length) => effect::random(length),
         }
     }
 }

@@ -61,7 +61,7 @@ impl Guest {
 
     pub async fn describe<T: DeserializeOwned>(&self, limits: &Limits) -> Result<T, DescribeError> {
         let invocation = Invocation {
-            effects: Box::new(Inert { keep_log: true }),
+            effects: Box::new(Inert { keep_log: true, is_repeatable: true }),
             allowance: allowance(limits),
             turn: Turn::default(),
         };

@@ -11,7 +11,7 @@ mod text;
 
 pub use call::*;
 pub use crash::{Crashing, crash_after};
-pub use inert::Inert;
+pub use inert::{Inert, now, random};
 pub use json::check_json;
 pub use pace::{Pace, Paced};
 pub use text::{clip, inert, is_active, plain, plain_json, root_cause};

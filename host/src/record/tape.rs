@@ -87,7 +87,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_call_and_its_reply_count_as_they_are_stored() {
-        let mut taped = Taped { inner: Box::new(Inert { keep_log: false }), tape: Arc::default() };
+        let mut taped = Taped { inner: Box::new(Inert { keep_log: false, is_repeatable: true }), tape: Arc::default() };
         taped.perform(Call::Random(3000)).await.unwrap();
         assert_eq!(taped.tape.lock().bytes, r#"{"random":3000}{"bytes":""}"#.len() + 4000);
     }

@@ -27,7 +27,7 @@ impl Renderer {
     pub async fn render(&self, input: String, keep_log: bool) -> Result<Result<Vec<u8>, RenderError>, Fault> {
         let export = self.guest.program.render.ok_or_else(|| Fault::Trap("it is no renderer".into()))?;
         let invocation = Invocation {
-            effects: Box::new(Inert { keep_log }),
+            effects: Box::new(Inert { keep_log, is_repeatable: false }),
             allowance: allowance(&self.limits),
             turn: self.turn.clone(),
         };

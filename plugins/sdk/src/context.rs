@@ -95,9 +95,7 @@ impl<C> Context<C> {
 
     /// Random bytes, fit for tokens.
     pub fn random<const N: usize>(&self) -> [u8; N] {
-        let mut bytes = [0; N];
-        bytes.copy_from_slice(&host::random(N));
-        bytes
+        crate::render::random()
     }
 }
 

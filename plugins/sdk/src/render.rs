@@ -1,7 +1,7 @@
 //! Calls to renderers, and what a renderer returns.
 
 use crate::secrets::Fill;
-use crate::{Result, host};
+use crate::{Result, Timestamp, host};
 use oarlock_contract::render::{self, RenderOptions};
 use serde::Serialize;
 use std::fmt::Display;
@@ -12,6 +12,18 @@ pub use oarlock_contract::render::{ErrorCode, Rendered};
 /// Calls a renderer Plugin. The host first puts each handle's value into the input, at a place that must exist.
 pub fn render(renderer: &str, input: &impl Serialize, fill: Vec<Fill>) -> Result<Rendered> {
     Ok(host::render(renderer, &serde_json::to_string(input)?, &RenderOptions { fill })?)
+}
+
+/// The current time, for a renderer. A controller has [`Context::now`](crate::Context::now).
+pub fn now() -> Timestamp {
+    host::now()
+}
+
+/// Random bytes that are fit for tokens, for a renderer. A controller has [`Context::random`](crate::Context::random).
+pub fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    bytes.copy_from_slice(&host::random(N));
+    bytes
 }
 
 /// Why a renderer gives no output. In a cluster only the code and the path are shown, since the text may quote a key.

@@ -1,7 +1,7 @@
 //! Logs its input, then does what its configuration's `fault` says. With no fault, its output is its input.
 
-use oarlock_sdk::render::RenderError;
-use serde_json::Value;
+use oarlock_sdk::render::{self, RenderError};
+use serde_json::{Value, json};
 
 fn describe(_: &Value) -> oarlock_sdk::Result<String> {
     Ok("json".into())
@@ -15,6 +15,7 @@ fn render(input: Value, config: &Value) -> Result<Vec<u8>, RenderError> {
             std::hint::black_box(&input);
         },
         Some("quote") => Err(RenderError::invalid(format!("/ca/{}", input["ca"]["key"]), &input)),
+        Some("draw") => Ok(json!({"salt": render::random::<16>(), "time": render::now()}).to_string().into_bytes()),
         _ => Ok(input.to_string().into_bytes()),
     }
 }
