@@ -9,10 +9,13 @@ const PASSWORD_BASE64: &str = "Y29ycmVjdC1ob3JzZS1iYXR0ZXJ5";
 const USER_BASE64: &str = "YWRtaW4=";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// As `kubectl apply` leaves it, with a copy of the values in an annotation.
+const OWN_COPY: &str = "example.com/copy";
+
+/// With copies of the values in annotations, as kubectl and other tools leave them.
 fn secret() -> Value {
     let applied = json!({"stringData": {"user": "admin", "password": PASSWORD}});
-    merge(json!({"metadata": {"annotations": {LAST_APPLIED: applied.to_string()}}}), applied)
+    let annotations = json!({LAST_APPLIED: applied.to_string(), OWN_COPY: PASSWORD, "note": "harmless"});
+    merge(json!({"metadata": {"annotations": annotations}}), applied)
 }
 
 /// The probe logs all that it gets, so the log shows whether a value reached it.
@@ -24,7 +27,14 @@ fn assert_password_stayed_in_the_host(rig: &Rig) {
 #[track_caller]
 fn assert_shows_only_the_user(secret: &Value) {
     assert_eq!([&secret["data"], &secret["hiddenKeys"]], [&json!({"user": USER_BASE64}), &json!(["password"])]);
-    assert_eq!(secret["metadata"]["annotations"][LAST_APPLIED], Value::Null);
+    assert_eq!(secret["metadata"]["annotations"], json!({}));
+    assert_eq!(secret["hiddenAnnotations"], json!([OWN_COPY, LAST_APPLIED, "note"]));
+}
+
+#[track_caller]
+fn assert_shows_only_the_note(secret: &Value) {
+    assert_eq!(secret["metadata"]["annotations"], json!({"note": "harmless"}));
+    assert_eq!(secret["hiddenAnnotations"], json!([OWN_COPY, LAST_APPLIED]));
 }
 
 fn reveals_the_user(probe: Probe) -> Probe {
@@ -59,6 +69,7 @@ async fn reveal_is_none_some_keys_or_all() {
 
     let [open] = rig.values([secrets.get("open")]).await;
     assert_eq!(open["data"], json!({"user": USER_BASE64, "password": PASSWORD_BASE64}));
+    assert_eq!(open["metadata"]["annotations"], secret()["metadata"]["annotations"]);
 }
 
 #[tokio::test]
@@ -129,4 +140,96 @@ async fn labels_cannot_reveal_a_secret_to_the_reconcile_of_another_object() {
     let (stored, secrets) = rig.kind(SECRETS);
     stored.create("other-x", json!({"stringData": {"key": "value"}})).await;
     rig.expect([(secrets.patch("other-x", json!({"metadata": {"labels": {"open": "true"}}})), "Denied")]).await;
+}
+
+#[tokio::test]
+async fn an_annotation_that_both_need_and_grant_name_shows_in_reads_and_replies() {
+    let rule =
+        |names: Value| merge(SECRETS.rule(&["get", "list", "watch", "patch"]), json!({"revealAnnotations": names}));
+    let [note, copy] = ["note", OWN_COPY].map(|name| format!("/metadata/annotations/{}", name.replace('/', "~1")));
+    let indexed = watch(SECRETS, json!({"indexes": [note, copy]}));
+    let rig = Rig::start(|probe| {
+        probe.need(rule(json!(["note"]))).grant(rule(json!(["note", OWN_COPY]))).describe(json!({"watches": [indexed]}))
+    })
+    .await;
+    let (stored, secrets) = rig.kind(SECRETS);
+    stored.create("login", secret()).await;
+    let by_index = |path: &str, value: &str, live| {
+        secrets.list().options(json!({"index": {"path": path, "value": value}, "live": live}))
+    };
+    eventually(async || match rig.values([by_index(&note, "harmless", false)]).await {
+        [found] if names(&found) == ["login"] => Ok(()),
+        [found] => Err(format!("the cache has {found}")),
+    })
+    .await;
+
+    let [cached, list, live, metadata, patched] = rig
+        .values([
+            secrets.get("login"),
+            secrets.list(),
+            secrets.get("login").options(json!({"live": true})),
+            secrets.get("login").options(json!({"metadataOnly": true})),
+            secrets.patch("login", labelled("touched", "yes")),
+        ])
+        .await;
+    for secret in [&cached, &list[0], &live, &metadata, &patched] {
+        assert_shows_only_the_note(secret);
+    }
+    assert_password_stayed_in_the_host(&rig);
+
+    let guesses = rig.values([by_index(&copy, PASSWORD, false), by_index(&copy, PASSWORD, true)]).await;
+    assert_eq!(guesses, [json!([]), json!([])], "an index must not confirm a guess");
+}
+
+#[tokio::test]
+async fn plugins_that_share_a_watch_each_see_their_own_annotations_and_hear_of_a_change() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    let watcher = |name, revealed: Value| {
+        let primary = watch(SECRETS, json!({"onChangeOf": ["/metadata/annotations/note"]}));
+        let rule = merge(SECRETS.rule(&["watch"]), json!({"revealAnnotations": revealed}));
+        Probe::new(name, &namespace).describe(json!({"primary": primary})).allow(rule)
+    };
+    let host = Host::start(&cluster, &[&watcher("noting", json!(["note"])), &watcher("blind", json!([]))]).await;
+    let stored = cluster.api(SECRETS, &namespace);
+    stored.create("login", secret()).await;
+    let first_seen_by = async |plugin| {
+        host.log.wait_for(&line("reconcile finished").plugin(plugin)).await;
+        reports(&host.log, &Line::default().plugin(plugin))[0]["saw"].take()
+    };
+    assert_shows_only_the_note(&first_seen_by("noting").await);
+    assert_eq!(first_seen_by("blind").await["metadata"]["annotations"], json!({}));
+
+    stored.patch("login", json!({"metadata": {"annotations": {"note": "edited"}}})).await;
+    host.log.wait_for(&Line::default().plugin("noting").containing("message", "edited")).await;
+    assert!(!host.log.mentions(PASSWORD));
+}
+
+#[tokio::test]
+async fn map_sees_no_annotation_through_a_rule_with_a_placeholder() {
+    let own = merge(SECRETS.rule(&["get"]), json!({"names": ["{name}"], "reveal": true}));
+    let noted = merge(SECRETS.rule(&["watch"]), json!({"revealAnnotations": ["note"]}));
+    let rig = Rig::start(|probe| {
+        let probe = probe.watch(SECRETS, json!({"trigger": {"by": "map"}})).allow(own).allow(noted);
+        probe.config(json!({"onMap": [{"echo": "$/object"}]}))
+    })
+    .await;
+    rig.kind(SECRETS).0.create("login", secret()).await;
+    let echo = Line::default().containing("message", "hiddenAnnotations");
+    rig.host.log.wait_for(&echo).await;
+    assert_shows_only_the_note(&reports(&rig.host.log, &echo)[0]["ok"]);
+}
+
+#[tokio::test]
+async fn labels_cannot_reveal_an_annotation_and_an_ungranted_one_is_named() {
+    let revealing = merge(SECRETS.rule(&["watch"]), json!({"selector": "open=true", "revealAnnotations": [OWN_COPY]}));
+    let rig = Rig::start(|probe| probe.allow(SECRETS.rule(&["patch"])).allow(revealing.clone())).await;
+    let (stored, secrets) = rig.kind(SECRETS);
+    stored.create("login", secret()).await;
+    stored.create("bare", json!({})).await;
+    let open = |name| secrets.patch(name, labelled("open", "true"));
+    rig.expect([(open("login"), DENIED), (open("bare"), OK)]).await;
+
+    rig.host.folder.put(&Probe::new("ungranted", &rig.namespace).need(revealing).grant(SECRETS.rule(&["watch"])));
+    rig.host.log.wait_for(&Line::default().plugin("ungranted").containing("error", "revealAnnotations")).await;
 }

@@ -114,6 +114,9 @@ sent_by_plugin! {
         /// The Secret values that the plugin may see: `true` for all, or a list of keys.
         #[serde(default, skip_serializing_if = "is_default")]
         pub reveal: Reveal,
+        /// The annotations of a Secret whose values the plugin may see. `reveal: true` includes them all.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub reveal_annotations: Vec<String>,
         /// In needs: the plugin also runs without this.
         #[serde(default, skip_serializing_if = "is_default")]
         pub optional: bool,
@@ -196,6 +199,18 @@ sent_by_plugin! {
         /// In needs: the plugin also runs without this.
         #[serde(default, skip_serializing_if = "is_default")]
         pub optional: bool,
+    }
+}
+
+impl KubeRule {
+    /// Whether the value of this annotation of a Secret may be seen.
+    pub fn reveals_annotation(&self, name: &str) -> bool {
+        self.reveal == Reveal::All(true) || self.reveal_annotations.iter().any(|revealed| revealed == name)
+    }
+
+    /// Whether the value of any key or annotation of a Secret may be seen.
+    pub fn reveals_anything(&self) -> bool {
+        self.reveal.any() || !self.reveal_annotations.is_empty()
     }
 }
 

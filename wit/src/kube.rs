@@ -5,6 +5,8 @@ use crate::secrets::Fill;
 
 /// The top-level field of a Secret that lists the keys whose values the host left out of `data`.
 pub const HIDDEN_KEYS: &str = "hiddenKeys";
+/// The field of a Secret that lists the annotations whose values are hidden.
+pub const HIDDEN_ANNOTATIONS: &str = "hiddenAnnotations";
 
 /// The API group of an `apiVersion`: empty for the core group.
 pub fn group_of(api_version: &str) -> &str {

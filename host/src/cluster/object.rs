@@ -2,8 +2,9 @@
 
 use super::Resource;
 use super::fields::Fields;
-use crate::policy::{self, Meta, secret};
+use crate::policy::{self, Meta, Policy, secret};
 use oarlock_contract::Failure;
+use oarlock_contract::kube::strings_at;
 use oarlock_contract::reconcile::Key;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -22,6 +23,8 @@ pub struct Object {
     pub meta: Meta,
     /// With `apiVersion` and `kind`, without `managedFields`, and without a Secret's hidden values.
     pub json: Arc<str>,
+    /// Of a Secret: what `json` lacks, for [`Self::json_for`].
+    pub hidden_annotations: Option<Box<secret::Annotations>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,23 +62,48 @@ impl Object {
                 (serde_json::to_string(&resource.api_version)?, serde_json::to_string(&resource.kind)?);
             let mut json =
                 fields.rewrite(&[("apiVersion", &api_version), ("kind", &kind), ("metadata", &metadata)], &[]);
+            let mut hidden_annotations = None;
             if resource.is_secret() {
                 let mut secret: Map<String, Value> = serde_json::from_str(&json)?;
-                secret::redact(&mut secret, |name| reveals(&key, &meta, name));
+                secret::redact_data(&mut secret, |name| reveals(&key, &meta, name));
+                hidden_annotations = secret::take_annotations(&mut secret).map(Box::new);
                 json = serde_json::to_string(&secret)?;
             }
             let is_terminating = identity.deletion_timestamp.is_some();
             let has_grace = identity.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0);
             let is_final = is_terminating && meta.finalizers.is_empty() && !has_grace;
             let Identity { uid, resource_version: version, .. } = identity;
-            Ok(Self { key, uid, version, is_final, is_terminating, meta, json: json.into() })
+            Ok(Self { key, uid, version, is_final, is_terminating, meta, json: json.into(), hidden_annotations })
         };
         parse().map_err(unreadable)
     }
 
-    /// The whole object, or null if it cannot be parsed, as when it is nested too deeply.
+    /// The object as a plugin with this policy may see it.
+    pub fn json_for(&self, policy: &Policy) -> Arc<str> {
+        self.json_revealing(|name| policy.reveals_annotation(&self.key, &self.meta, name))
+    }
+
+    fn json_revealing(&self, reveals: impl Fn(&str) -> bool) -> Arc<str> {
+        let revealed = self.hidden_annotations.as_ref().filter(|hidden| hidden.names().any(&reveals));
+        let Some(annotations) = revealed else { return self.json.clone() };
+        let Ok(mut secret) = serde_json::from_str(&self.json) else { return self.json.clone() };
+        annotations.restore(&mut secret, reveals);
+        Value::Object(secret).to_string().into()
+    }
+
+    /// The whole object with all its annotations, for the host's own comparisons. It is null if it cannot be parsed, as
+    /// when it is nested too deeply.
     pub fn value(&self) -> Value {
-        policy::json::parse(self.json.as_bytes()).unwrap_or_default()
+        policy::json::parse(self.json_revealing(|_| true).as_bytes()).unwrap_or_default()
+    }
+
+    /// Whether an index found this object by an annotation that is hidden from the plugin, and would so confirm a guess.
+    pub fn hides_match(&self, policy: &Policy, path: &str, text: &str) -> bool {
+        if self.hidden_annotations.is_none() {
+            return false;
+        }
+        let visible = policy::json::parse(self.json_for(policy).as_bytes()).unwrap_or_default();
+        !strings_at(&visible, path).contains(&text)
     }
 }
 

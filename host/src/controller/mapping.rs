@@ -21,13 +21,14 @@ impl Active {
     ) -> Option<Vec<Key>> {
         let (guest, resource) = (&self.revision.guest, &self.views.0[watch].query.resource);
         let export = guest.program.map?;
+        let policy = self.tenant.policy(&self.revision.needs, None);
         let request = format!(
             r#"{{"config":{},"apiVersion":{},"plural":{},"old":{},"new":{}}}"#,
             guest.config,
             json!(resource.api_version),
             json!(resource.plural),
-            or_null(&change.old),
-            or_null(&change.new)
+            or_null(&change.old, &policy),
+            or_null(&change.new, &policy)
         );
         let keys = async {
             let reply = guest.program.call(export, (request,), self.invocation(None, turn, Arc::default())).await?;

@@ -6,7 +6,7 @@ use super::{Active, Ending, Observer, Report, allowance};
 use crate::capability::{Reconciled, Session, Signals};
 use crate::cluster::{Object, ObjectReference, Views};
 use crate::effect::{Crashing, Paced, clip};
-use crate::policy::Subject;
+use crate::policy::{Policy, Subject};
 use crate::sandbox::{Fault, Invocation, Turn};
 use oarlock_contract::Failure;
 use oarlock_contract::kube::Event;
@@ -93,12 +93,14 @@ impl Active {
         let guest = &self.revision.guest;
         let export = guest.program.reconcile.ok_or_else(|| returned("it is no controller"))?;
         let (namespace, name) = (json!(key.namespace), json!(key.name));
+        let reconciled = self.reconciled(key, object.as_deref());
+        let policy = self.tenant.policy(&self.revision.needs, Some(reconciled.subject.clone()));
         let request = format!(
             r#"{{"config":{},"namespace":{namespace},"name":{name},"object":{}}}"#,
             guest.config,
-            or_null(&object)
+            or_null(&object, &policy)
         );
-        let invocation = self.invocation(Some(self.reconciled(key, object.as_deref())), turn, signals);
+        let invocation = self.invocation(Some(reconciled), turn, signals);
         tracing::debug!("reconcile started");
         let reply = self.call_recorded(export, key, request, invocation).await;
         tracing::debug!("reconcile finished");
@@ -140,6 +142,10 @@ impl Active {
         if let Err(error) = self.platform.services.cluster.events.record(&self.tenant.name, &regarding, &event).await {
             tracing::debug!(%error, "cannot record the failure as an Event");
         }
+    }
+
+    pub(super) fn policy_for(&self, key: &Key, object: Option<&Object>) -> Policy {
+        self.tenant.policy(&self.revision.needs, Some(self.reconciled(key, object).subject))
     }
 
     fn reconciled(&self, key: &Key, object: Option<&Object>) -> Reconciled {
@@ -185,8 +191,8 @@ impl Active {
     }
 }
 
-pub(super) fn or_null(object: &Option<Arc<Object>>) -> &str {
-    object.as_ref().map_or("null", |object| &object.json)
+pub(super) fn or_null(object: &Option<Arc<Object>>, policy: &Policy) -> Arc<str> {
+    object.as_ref().map_or_else(|| "null".into(), |object| object.json_for(policy))
 }
 
 pub(super) fn returned(message: &str) -> Error {

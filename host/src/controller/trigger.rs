@@ -99,10 +99,17 @@ impl Active {
             Some(Trigger::Label { key }) => {
                 object.meta.label(key).map(|name| Key::new(namespace, name).into()).into_iter().collect()
             }
-            Some(Trigger::Index { path }) => (view.lookup(path, &object.key.name).iter())
-                .filter(|found| namespace.is_none() || found.key.namespace.as_deref() == namespace)
-                .map(|found| found.key.clone())
-                .collect(),
+            Some(Trigger::Index { path }) => {
+                let is_hidden_match = |found: &Object| {
+                    found.hidden_annotations.is_some()
+                        && found.hides_match(&self.policy_for(&found.key, Some(found)), path, &object.key.name)
+                };
+                (view.lookup(path, &object.key.name).iter())
+                    .filter(|found| namespace.is_none() || found.key.namespace.as_deref() == namespace)
+                    .filter(|found| !is_hidden_match(found))
+                    .map(|found| found.key.clone())
+                    .collect()
+            }
             Some(Trigger::Map {}) | None => vec![],
         }
     }

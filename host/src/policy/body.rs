@@ -2,7 +2,7 @@
 
 use super::Meta;
 use oarlock_contract::Failure;
-use oarlock_contract::kube::{HIDDEN_KEYS, PatchType};
+use oarlock_contract::kube::{HIDDEN_ANNOTATIONS, HIDDEN_KEYS, PatchType};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -64,6 +64,7 @@ impl Body {
         };
         if target.is_secret {
             object.remove(HIDDEN_KEYS);
+            object.remove(HIDDEN_ANNOTATIONS);
         }
         agree(object, "apiVersion", Some(target.api_version), whole)?;
         agree(object, "kind", Some(target.kind), whole)?;
@@ -239,7 +240,10 @@ mod tests {
     #[test]
     fn a_whole_object_gets_the_identity_of_its_call() {
         let expected = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "b", "namespace": "a"}});
-        assert_eq!(conformed(Mode::Apply, json!({"hiddenKeys": ["k"]})).unwrap().value, expected);
+        assert_eq!(
+            conformed(Mode::Apply, json!({"hiddenKeys": ["k"], "hiddenAnnotations": ["a"]})).unwrap().value,
+            expected
+        );
     }
 
     #[test]

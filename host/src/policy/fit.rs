@@ -1,7 +1,7 @@
 //! Whether a plugin may start: is each thing that it needs granted, however narrowly?
 
 use super::Policy;
-use super::kube::covers;
+use super::kube::{READING_VERBS, covers};
 use oarlock_contract::grants::{Grants, HttpRule, KubeRule, Verb};
 
 impl Policy {
@@ -49,6 +49,10 @@ fn unmet<R: Clone>(needs: &[R], is_met: impl Fn(&R) -> bool) -> Vec<R> {
 fn missing_kube(need: &KubeRule, grants: &Grants) -> Option<KubeRule> {
     let is_granted = |group: &str, resource: &str, verb: Verb| {
         let rules = || grants.kube.iter().filter(|rule| covers(rule, group, resource, verb));
+        if READING_VERBS.contains(&verb) && !need.reveal_annotations.iter().all(|name| reveals_annotation(grants, name))
+        {
+            return false;
+        }
         match verb {
             Verb::Finalize => need.finalizers.iter().all(|name| rules().any(|rule| rule.finalizers.contains(name))),
             Verb::Get | Verb::List if need.reveal.any() => rules().any(|rule| rule.reveal.any()),
@@ -61,4 +65,9 @@ fn missing_kube(need: &KubeRule, grants: &Grants) -> Option<KubeRule> {
     let verbs: Vec<Verb> = need.verbs.iter().copied().filter(|verb| !everywhere(*verb)).collect();
     let finalizers = if verbs.contains(&Verb::Finalize) { need.finalizers.clone() } else { vec![] };
     (!verbs.is_empty()).then(|| KubeRule { verbs, finalizers, ..need.clone() })
+}
+
+fn reveals_annotation(grants: &Grants, name: &str) -> bool {
+    let reads_secrets = |rule: &KubeRule| READING_VERBS.into_iter().any(|verb| covers(rule, "", "secrets", verb));
+    grants.kube.iter().any(|rule| reads_secrets(rule) && rule.reveals_annotation(name))
 }

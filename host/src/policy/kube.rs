@@ -7,6 +7,8 @@ use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
 use std::collections::BTreeSet;
 
+pub(super) const READING_VERBS: [Verb; 3] = [Verb::Get, Verb::List, Verb::Watch];
+
 /// What a call wants to do.
 #[derive(Clone, Copy, Debug)]
 pub struct Access<'a> {
@@ -105,6 +107,37 @@ impl Policy {
             })
         })
     }
+
+    /// Whether the plugin may see the value of a Secret's annotation, by whatever route the Secret reaches it. Where no
+    /// object is being reconciled, a rule with a placeholder reveals nothing, since it would stand for any name.
+    pub fn reveals_annotation(&self, secret: &Key, meta: &Meta, name: &str) -> bool {
+        let is_definite = |rule: &KubeRule| {
+            self.subject.is_some()
+                || !rule.names.iter().chain(&rule.namespaces).any(|text| pattern::has_placeholder(text))
+        };
+        self.has_reading_rule(secret, |rule, selector| {
+            rule.reveals_annotation(name) && meta.matches(selector) && is_definite(rule)
+        })
+    }
+
+    /// Whether a Secret with these labels could show an annotation to the reconcile of any object.
+    pub fn could_reveal_annotation(&self, secret: &Key, meta: &Meta, name: &str) -> bool {
+        self.has_reading_rule(secret, |rule, selector| rule.reveals_annotation(name) && meta.matches(selector))
+    }
+
+    /// Whether any labels could make a Secret show any of its values or annotations.
+    pub fn could_reveal(&self, secret: &Key) -> bool {
+        self.has_reading_rule(secret, |rule, _| rule.reveals_anything())
+    }
+
+    fn has_reading_rule(&self, secret: &Key, suits: impl Fn(&KubeRule, &Selector) -> bool) -> bool {
+        self.both(|rules| {
+            READING_VERBS.into_iter().any(|verb| {
+                let permit = Permit { policy: self, access: Access::new("", "secrets", verb).on(secret) };
+                permit.candidates(rules).any(|(rule, selector)| suits(rule, selector))
+            })
+        })
+    }
 }
 
 impl<'a> Permit<'a> {
@@ -171,7 +204,7 @@ impl<'a> Permit<'a> {
     }
 
     fn needs_owner(&self, rule: &KubeRule) -> bool {
-        rule.owned && !matches!(self.access.verb, Verb::Get | Verb::List | Verb::Watch)
+        rule.owned && !READING_VERBS.contains(&self.access.verb)
     }
 
     fn candidates<'r>(&self, rules: &'r Rules) -> impl Iterator<Item = (&'r KubeRule, &'r Selector)> {

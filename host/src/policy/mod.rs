@@ -25,6 +25,7 @@ pub use outbound::HttpAccess;
 pub use rules::{InvalidRule, Rules};
 
 use oarlock_contract::Failure;
+use oarlock_contract::grants::KubeRule;
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -53,7 +54,7 @@ impl Policy {
 
     /// Whether any Secret's value or any response's body could reach the plugin.
     pub fn may_reveal(&self) -> bool {
-        self.both(|rules| rules.spec.kube.iter().any(|rule| rule.reveal.any()))
+        self.both(|rules| rules.spec.kube.iter().any(KubeRule::reveals_anything))
             || self.both(|rules| rules.spec.http.iter().any(|rule| rule.reveal))
     }
 

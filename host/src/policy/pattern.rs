@@ -18,6 +18,10 @@ pub fn is_literal(pattern: &str) -> bool {
     !pattern.contains(['*', '{'])
 }
 
+pub fn has_placeholder(pattern: &str) -> bool {
+    pattern.contains('{')
+}
+
 pub fn matches(pattern: &str, text: &str, subject: Option<&Subject>) -> bool {
     if is_literal(pattern) { pattern == text } else { glob(&pieces(pattern, subject), text) }
 }

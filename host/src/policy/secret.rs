@@ -1,15 +1,58 @@
-//! Keeps a Secret's values from a plugin.
+//! Keeps a Secret's values from a plugin. The values of its annotations count too, since many tools copy the data there.
 
-use oarlock_contract::kube::HIDDEN_KEYS;
+use oarlock_contract::kube::{HIDDEN_ANNOTATIONS, HIDDEN_KEYS};
 use serde_json::{Map, Value};
 
-/// Annotations in which tools keep a copy of the whole object.
-const COPIES: [&str; 3] =
-    ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"];
+/// The annotations that were taken out of a Secret. A cached Secret is shared, so each plugin gets back its own part.
+#[derive(Clone, PartialEq)]
+pub struct Annotations(Map<String, Value>);
+
+impl Annotations {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// Puts those that are revealed into the Secret, and lists the rest as hidden.
+    pub fn restore(&self, secret: &mut Map<String, Value>, reveals: impl Fn(&str) -> bool) {
+        let mut shown = Map::new();
+        let mut hidden = Vec::new();
+        for (name, value) in &self.0 {
+            if reveals(name) {
+                shown.insert(name.clone(), value.clone());
+            } else {
+                hidden.push(name.as_str());
+            }
+        }
+        // The map stays even when it is empty, or a JSON Patch that adds one would wipe out what is hidden.
+        if let Some(annotations) = annotations_of(secret) {
+            *annotations = shown;
+        }
+        secret.remove(HIDDEN_ANNOTATIONS);
+        if !hidden.is_empty() {
+            secret.insert(HIDDEN_ANNOTATIONS.into(), hidden.into());
+        }
+    }
+}
+
+impl std::fmt::Debug for Annotations {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.names()).finish()
+    }
+}
+
+/// Hides every annotation, and returns them if there are any.
+pub fn take_annotations(secret: &mut Map<String, Value>) -> Option<Annotations> {
+    let annotations = Annotations(std::mem::take(annotations_of(secret)?));
+    annotations.restore(secret, |_| false);
+    Some(annotations)
+}
+
+fn annotations_of(secret: &mut Map<String, Value>) -> Option<&mut Map<String, Value>> {
+    secret.get_mut("metadata")?.get_mut("annotations")?.as_object_mut()
+}
 
 /// Moves the keys whose values are not revealed from `data` to the list of hidden keys.
-pub fn redact(secret: &mut Map<String, Value>, reveals: impl Fn(&str) -> bool) {
-    drop_copies(secret);
+pub fn redact_data(secret: &mut Map<String, Value>, reveals: impl Fn(&str) -> bool) {
     secret.remove("stringData");
     let Some(Value::Object(data)) = secret.remove("data") else { return };
     let (shown, hidden): (Map<_, _>, Map<_, _>) = data.into_iter().partition(|(key, _)| reveals(key));
@@ -21,22 +64,16 @@ pub fn redact(secret: &mut Map<String, Value>, reveals: impl Fn(&str) -> bool) {
     }
 }
 
-fn drop_copies(secret: &mut Map<String, Value>) {
-    let annotations = secret.get_mut("metadata").and_then(|metadata| metadata.get_mut("annotations"));
-    if let Some(Value::Object(annotations)) = annotations {
-        annotations.retain(|name, _| !COPIES.contains(&name.as_str()));
-    }
-}
-
 /// Hides the values of two states of a Secret, and shows only which of them differ.
 pub fn mask(before: &mut Option<Value>, after: &mut Option<Value>) {
     let originals = [before.clone(), after.clone()].map(Option::unwrap_or_default);
     for (state, other, word) in [(before, &originals[1], "before"), (after, &originals[0], "after")] {
-        let Some(Value::Object(secret)) = state else { continue };
-        drop_copies(secret);
-        for (field, data) in secret.iter_mut().filter(|(field, _)| ["data", "stringData"].contains(&field.as_str())) {
-            for (key, value) in data.as_object_mut().into_iter().flatten() {
-                let differs = other[field].get(key).is_some_and(|other| other != value);
+        let Some(secret) = state else { continue };
+        for path in ["/data", "/stringData", "/metadata/annotations"] {
+            let Some(Value::Object(values)) = secret.pointer_mut(path) else { continue };
+            for (key, value) in values {
+                let counterpart = other.pointer(path).and_then(|values| values.get(key));
+                let differs = counterpart.is_some_and(|counterpart| counterpart != value);
                 *value = if differs { format!("*** ({word})") } else { "***".into() }.into();
             }
         }
@@ -51,15 +88,28 @@ mod tests {
     #[test]
     fn only_revealed_values_stay() {
         let mut secret = json!({
-            "metadata": {"annotations": {COPIES[0]: "aGlkZGVu", "note": "kept"}},
+            "metadata": {"annotations": {"copy": "aGlkZGVu", "note": "kept"}},
             "data": {"tls.key": "aGlkZGVu", "tls.crt": "c2hvd24="},
         });
-        redact(secret.as_object_mut().unwrap(), |key| key == "tls.crt");
+        let fields = secret.as_object_mut().unwrap();
+        redact_data(fields, |key| key == "tls.crt");
+        take_annotations(fields).unwrap().restore(fields, |name| name == "note");
         let expected = json!({
             "metadata": {"annotations": {"note": "kept"}},
             "data": {"tls.crt": "c2hvd24="},
             "hiddenKeys": ["tls.key"],
+            "hiddenAnnotations": ["copy"],
         });
         assert_eq!(secret, expected);
+    }
+
+    #[test]
+    fn a_mask_shows_which_annotations_differ_and_no_value() {
+        let secret = |copy: &str| Some(json!({"metadata": {"annotations": {"copy": copy, "note": "same"}}}));
+        let mut before = secret("old");
+        let mut after = secret("new");
+        mask(&mut before, &mut after);
+        assert_eq!(before.unwrap()["metadata"]["annotations"], json!({"copy": "*** (before)", "note": "***"}));
+        assert_eq!(after.unwrap()["metadata"]["annotations"], json!({"copy": "*** (after)", "note": "***"}));
     }
 }

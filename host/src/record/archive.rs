@@ -58,7 +58,7 @@ impl Archive {
     /// The recording gets its calls from the tape.
     pub fn keep(&self, recording: Recording, tape: Tape, module: Option<Bytes>, may_reveal: bool) {
         let error = if (may_reveal || tape.has_revealed) && !self.keeps_secrets {
-            "the plugin can use `reveal`, so it may hold Secret values: pass --record-secrets to keep it anyway".into()
+            "the plugin can use `reveal` or `revealAnnotations`, so it may hold Secret values: pass --record-secrets to keep it anyway".into()
         } else if tape.bytes > LARGEST {
             format!("its calls and replies have more than {} MiB", LARGEST >> 20)
         } else if tape.may_hold_a_generated_secret() && !self.keeps_secrets {

@@ -35,6 +35,7 @@ class KubeRule(Rule):
     owned: bool = False
     finalizers: Sequence[str] = ()
     reveal: bool | Sequence[str] = False
+    reveal_annotations: Sequence[str] = ()
 
     def _to_json(self) -> Json:
         resource = f"{self.kind.plural}/{self.subresource}" if self.subresource else self.kind.plural

@@ -43,6 +43,9 @@ pub struct Secret {
     /// The keys whose values stay in the host.
     #[serde(default, skip_serializing)]
     pub hidden_keys: Vec<String>,
+    /// The annotations whose values stay in the host. They are not in `metadata`.
+    #[serde(default, skip_serializing)]
+    pub hidden_annotations: Vec<String>,
 }
 resource!(Secret, "v1", "Secret", "secrets");
 
@@ -63,10 +66,11 @@ impl Secret {
     }
 }
 
-/// Shows no values.
+/// Shows no values, and no annotations, which may hold copies of them.
 impl std::fmt::Debug for Secret {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Secret").field("metadata", &self.metadata).finish_non_exhaustive()
+        let metadata = ObjectMeta { annotations: BTreeMap::new(), ..self.metadata.clone() };
+        f.debug_struct("Secret").field("metadata", &metadata).finish_non_exhaustive()
     }
 }
 

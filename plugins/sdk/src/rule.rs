@@ -86,7 +86,13 @@ impl Rule {
         self
     }
 
-    /// Shows the plugin every value of these Secrets.
+    /// Shows the plugin the values of these annotations of a Secret.
+    pub fn reveal_annotations(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.reveal_annotations = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Shows the plugin every value and every annotation of these Secrets.
     pub fn reveal_all(mut self) -> Self {
         self.0.reveal = Reveal::All(true);
         self

@@ -33,7 +33,7 @@ impl Kube<'_> {
             let object = cached.ok_or_else(|| self.not_found(key))?;
             permit.check(&[&object.meta])?;
             if self.is_map() || !wants_values(&object) {
-                return Ok(Reply::Json(object.json.clone()));
+                return Ok(Reply::Json(object.json_for(self.policy)));
             }
         }
         if self.is_map() {
@@ -44,9 +44,9 @@ impl Kube<'_> {
         if self.subresource.is_some() {
             json = self.send_about(&resource, key, &Request::get(path)).await?;
         } else if !wants_values(&object) {
-            return Ok(Reply::Json(object.json));
+            return Ok(Reply::Json(object.json_for(self.policy)));
         }
-        Ok(Reply::Json(self.parse(&json, &resource, Verb::Get)?.json))
+        Ok(Reply::Json(self.parse(&json, &resource, Verb::Get)?.json_for(self.policy)))
     }
 
     pub async fn secret_value(&self, key: &Key, data_key: &str) -> Result<Held, Failure> {
@@ -84,9 +84,12 @@ impl Kube<'_> {
 
         let (mut found, mut size) = (Vec::new(), 0);
         let mut keep = |object: Arc<Object>| {
-            if permit.shows(&object.key, &object.meta) {
-                size += object.json.len();
-                found.push(object);
+            let is_hidden_match =
+                options.index.as_ref().is_some_and(|index| object.hides_match(self.policy, &index.path, &index.value));
+            if permit.shows(&object.key, &object.meta) && !is_hidden_match {
+                let json = object.json_for(self.policy);
+                size += json.len();
+                found.push((object.key.clone(), json));
             }
             if size > LARGEST_LIST {
                 return Err(Failure::new(
@@ -118,8 +121,8 @@ impl Kube<'_> {
                 }
             }
         }
-        found.sort_by(|first, second| first.key.cmp(&second.key));
-        Ok(Reply::List(found.iter().map(|object| object.json.clone()).collect()))
+        found.sort_by(|(first, _), (second, _)| first.cmp(second));
+        Ok(Reply::List(found.into_iter().map(|(_, json)| json).collect()))
     }
 
     fn is_map(&self) -> bool {

@@ -69,7 +69,7 @@ impl Kube<'_> {
         } else {
             self.with_current(resource, key, |current| self.write_checked(write, current)).await?
         };
-        Ok(Reply::Json(object.json))
+        Ok(Reply::Json(object.json_for(self.policy)))
     }
 
     fn fill(&self, body: &mut Body, resource: &Resource, key: &Key, fills: &[Fill]) -> Result<(), Failure> {
@@ -133,11 +133,14 @@ impl Kube<'_> {
                 let reveals =
                     |meta, name| self.reads().any(|read| policy.reveals(read.on(write.key), Some(meta), name));
                 let mut keys = secret[HIDDEN_KEYS].as_array().into_iter().flatten().map(|name| name.as_str());
+                let shows = |meta, name| policy.could_reveal_annotation(write.key, meta, name);
+                let mut annotations = current.hidden_annotations.iter().flat_map(|hidden| hidden.names());
                 keys.any(|name| reveals(after, name) && !reveals(&current.meta, name))
+                    || annotations.any(|name| shows(after, name) && !shows(&current.meta, name))
             };
             if gains(self.policy) || gains(&self.policy.for_any_object()) {
                 return Err(Failure::denied(
-                    "these labels would put the Secret's hidden values under a rule with `reveal`",
+                    "these labels would put the Secret's hidden values under a rule that reveals them",
                 ));
             }
         }
@@ -148,7 +151,7 @@ impl Kube<'_> {
     fn could_reveal_more(&self, write: &Write) -> bool {
         write.resource.is_secret()
             && (write.body.mode == Mode::Apply || write.body.mentions("labels"))
-            && self.reads().any(|read| self.policy.for_any_object().reveals(read.on(write.key), None, None))
+            && self.policy.for_any_object().could_reveal(write.key)
     }
 
     fn reads(&self) -> impl Iterator<Item = Access<'_>> {
