@@ -2,7 +2,7 @@
 
 use crate::support::kind::{CRDS, DEPLOYMENTS, NAMESPACES, SERVICE_ACCOUNTS};
 use crate::support::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -67,7 +67,11 @@ fn switch_on(plugins: &[impl AsRef<str>]) -> Value {
 #[test]
 fn the_charts_manifests_are_those_of_the_build() {
     let (chart, advice) = (Path::new(CHART), "is stale: run `scripts/dist chart`");
-    assert!(manifests(&chart.join("shipped")) == manifests(&dist("plugins")), "shipped/ {advice}");
+    let mut in_chart = manifests(&chart.join("shipped"));
+    for subchart in fs::read_dir(chart.join("charts")).unwrap() {
+        in_chart.extend(manifests(&subchart.unwrap().path().join("crds")));
+    }
+    assert!(in_chart == manifests(&dist("plugins")), "shipped/ or charts/ {advice}");
     let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
     assert!(manifests(&chart.join("crds")).into_values().eq([crd]), "crds/ {advice}");
 
@@ -84,6 +88,63 @@ fn no_role_has_a_wildcard() {
     assert!(roles.iter().any(|role| name_of(role) == "oarlock-shipped-pod-secret"));
     for role in roles {
         assert!(!role["rules"].to_string().contains('*'), "{role}");
+    }
+}
+
+/// Each verb on each resource that the roles for shipped plugins allow, with its namespace or with none.
+fn permissions(objects: &[Value]) -> BTreeSet<(Option<&str>, &str, &str)> {
+    let mut permissions = BTreeSet::new();
+    for role in objects.iter().filter(|object| name_of(object).starts_with("oarlock-shipped-")) {
+        let namespace = role["metadata"]["namespace"].as_str();
+        for rule in role["rules"].as_array().into_iter().flatten() {
+            let verbs = rule["verbs"].as_array().unwrap();
+            permissions.extend(verbs.iter().map(|verb| (namespace, text(&rule["resources"][0]), text(verb))));
+        }
+    }
+    permissions
+}
+
+#[test]
+fn the_roles_follow_the_namespaces() {
+    let cluster_scoped = ["klusterlets", "klusterlets/status", "namespaces", "nodes", "storageclasses"];
+    // Events about cluster-scoped objects go to `default`, which must merge with the served namespace of that name.
+    let served = ["default", "0123"];
+    for plugin in shipped() {
+        let everywhere = render(switch_on(&[&plugin])).unwrap();
+        let confined = render(json!({"plugins": {&plugin: {"enabled": true, "namespaces": served}}})).unwrap();
+        let mut expected = BTreeSet::new();
+        for (_, resource, verb) in permissions(&everywhere) {
+            if cluster_scoped.contains(&resource) {
+                expected.insert((None, resource, verb));
+            } else {
+                expected.extend(served.map(|namespace| (Some(namespace), resource, verb)));
+            }
+        }
+        assert_eq!(permissions(&confined), expected, "{plugin}: is each kind's scope in its scopes.yaml?");
+
+        let places = |kind| Vec::from_iter(of_kind(&confined, kind).into_iter().map(|object| &object["metadata"]));
+        assert_eq!(places("Role"), places("RoleBinding"));
+    }
+}
+
+#[test]
+fn crds_are_rendered_only_on_request_and_then_marked_against_pruning() {
+    assert!(of_kind(&render(switch_on(&shipped())).unwrap(), CRDS.name).is_empty());
+
+    let with_crds =
+        |values| documents(&helm(&["template", "oarlock", CHART, "--include-crds"], &values, None).unwrap());
+    assert_eq!(names(&json!(of_kind(&with_crds(json!({})), CRDS.name))), ["plugins.oarlock.dev"]);
+    let objects = with_crds(switch_on(&shipped()));
+    let crds = of_kind(&objects, CRDS.name);
+    let built = manifests(&dist("plugins")).into_iter().filter(|(file, _)| file.ends_with(".crds.yaml"));
+    assert_eq!(crds.len(), 1 + built.flat_map(|(_, text)| documents(&text)).count());
+    let marks = json!({
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+        "helm.sh/resource-policy": "keep",
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    });
+    for crd in crds {
+        assert_eq!(crd["metadata"]["annotations"], marks, "{}", name_of(crd));
     }
 }
 
@@ -159,6 +220,7 @@ async fn every_switch_installs_what_was_built_and_text_stays_text() {
     let cluster = Cluster::private().await;
     install(&cluster, "oarlock", switch_on(&shipped()));
     let (plugins, roles) = (cluster.global(PLUGINS), cluster.global(CLUSTER_ROLES));
+    assert!(cluster.global(CRDS).get(USERS_CRD).await.is_some());
     let aggregate = roles.get("oarlock-plugins").await.unwrap();
     let wanted = json!({"oarlock.dev/aggregate-to": "oarlock"});
     assert_eq!(aggregate["aggregationRule"]["clusterRoleSelectors"], json!([{"matchLabels": wanted}]));
@@ -200,6 +262,8 @@ async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_tw
     let cluster = Cluster::private().await;
     let (plugins, roles, crds) = (cluster.global(PLUGINS), cluster.global(CLUSTER_ROLES), cluster.global(CRDS));
     let users = cluster.api(USERS, "default");
+    install(&cluster, "oarlock", json!({}));
+    assert_eq!(crds.get(USERS_CRD).await, None);
     install(&cluster, "oarlock", switch_on(&["pod-secret"]));
     plugins.create("mine", plugin("mine", "mine.wasm", json!({}))).await;
     crds.wait_for(USERS_CRD, |crd| crd["status"]["conditions"].to_string().contains("InitialNamesAccepted")).await;
@@ -216,6 +280,12 @@ async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_tw
     assert_eq!((plugins.get("pod-secret").await, roles.get("oarlock-shipped-pod-secret").await), (None, None));
     assert_kept().await;
 
+    // The release that brought the CRD with a switch also upgrades it.
+    install(&cluster, "oarlock", switch_on(&["pod-secret"]));
+    let manifest = helm(&["get", "manifest", "oarlock", "-n", "oarlock"], &Value::Null, Some(cluster.kubeconfig()));
+    assert_eq!(names(&json!(of_kind(&documents(&manifest.unwrap()), CRDS.name))), [USERS_CRD]);
+    install(&cluster, "oarlock", json!({"selector": "!shard"}));
+
     install(&cluster, "edge", merge(switch_on(&["pod-secret"]), json!({"selector": "shard = edge, tier!=test"})));
     let labels = plugins.get("pod-secret").await.unwrap()["metadata"]["labels"].take();
     assert_eq!((&labels["shard"], &labels["tier"]), (&json!("edge"), &Value::Null));
@@ -226,11 +296,23 @@ async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_tw
     assert_eq!((plugins.get("pod-secret").await, roles.get("edge-oarlock-plugins").await), (None, None));
     assert_kept().await;
 
-    // The release that installed the CRD still upgrades it.
-    install(&cluster, "oarlock", switch_on(&["pod-secret"]));
-    let manifest = helm(&["get", "manifest", "oarlock", "-n", "oarlock"], &Value::Null, Some(cluster.kubeconfig()));
-    assert_eq!(names(&json!(of_kind(&documents(&manifest.unwrap()), "CustomResourceDefinition"))), [USERS_CRD]);
     uninstall(&cluster, "oarlock");
     assert_eq!(cluster.api(DEPLOYMENTS, "oarlock").get("oarlock").await, None);
+    assert_kept().await;
+
+    let confined = json!({"plugins": {"pod-secret": {"enabled": true, "namespaces": ["edge"]}}});
+    let rendering = helm(&["template", "oarlock", CHART, "--namespace", "oarlock"], &confined, None).unwrap();
+    let folder = Folder::with(&[]);
+    let rendering = folder.write("rendering.yaml", rendering);
+    stdout_of(cluster.kubectl().args(["apply", "-f"]).arg(&rendering));
+    let may_read_secrets = |namespace| {
+        let question =
+            ["auth", "can-i", "get", "secrets", "--as=system:serviceaccount:oarlock:oarlock", "-n", namespace];
+        cluster.kubectl().args(question).output().unwrap().status.success()
+    };
+    eventually(async || may_read_secrets("edge").then_some(()).ok_or_else(|| "the Role is not in force".to_owned()))
+        .await;
+    assert!(!may_read_secrets("default"));
+    stdout_of(cluster.kubectl().args(["delete", "-f"]).arg(&rendering));
     assert_kept().await;
 }

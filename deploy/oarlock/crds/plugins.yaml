@@ -2,6 +2,10 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: plugins.oarlock.dev
 spec:
   group: oarlock.dev
@@ -166,6 +170,11 @@ spec:
                         reveal:
                           description: "The Secret values that the plugin may see: `true` for all, or a list of keys."
                           x-kubernetes-preserve-unknown-fields: true
+                        revealAnnotations:
+                          description: "The annotations of a Secret whose values the plugin may see. `reveal: true` includes them all."
+                          items:
+                            type: string
+                          type: array
                         selector:
                           description: A label selector that an object must match, both before and after a write.
                           type: string

@@ -45,7 +45,7 @@
 {{- $documents := list -}}
 {{- range regexSplit "(?m)^---\\r?$" . -1 -}}
   {{- with fromYaml . -}}
-    {{- if .Error }}{{ fail (printf "a file in shipped/ is not YAML: %s" .Error) }}{{ end -}}
+    {{- if .Error }}{{ fail (printf "a file of the chart is not YAML: %s" .Error) }}{{ end -}}
     {{- $documents = append $documents . -}}
   {{- end -}}
 {{- end -}}

@@ -1,20 +1,41 @@
 {{- /* What `oarlock rbac` wrote, renamed so that it never collides with roles that a user prints and applies. */}}
 {{- $installation := include "oarlock.name" . }}
+{{- $labels := include "oarlock.labels" . | fromJson }}
 {{- range $plugin, $values := .Values.plugins }}
   {{- if and $values.enabled (dig "roles" true $values) }}
     {{- $name := printf "%s-shipped-%s" $installation $plugin }}
-    {{- range $.Files.Get (printf "shipped/%s.rbac.yaml" $plugin) | include "oarlock.documents" | fromJsonArray }}
-      {{- $labels := include "oarlock.labels" $ | fromJson }}
-      {{- if eq .kind "ClusterRole" }}
-        {{- $_ := set $labels "oarlock.dev/aggregate-to" $installation }}
-      {{- else if .roleRef }}
-        {{- $_ := set .roleRef "name" $name }}
-        {{- $_ := set . "subjects" (include "oarlock.subjects" $ | fromJsonArray) }}
-      {{- end }}
-      {{- $_ := set .metadata "name" $name }}
-      {{- $_ := set .metadata "labels" $labels }}
+    {{- $file := printf "shipped/%s.%s.yaml" $plugin (ternary "rbac" "rbac-confined" (empty $values.namespaces)) }}
+    {{- $rulesByNamespace := dict }}
+    {{- range $role := $.Files.Get $file | include "oarlock.documents" | fromJsonArray }}
+      {{- if eq $role.kind "ClusterRole" }}
 ---
-{{ toYaml . }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ toJson $name }}
+  labels: {{ merge (dict "oarlock.dev/aggregate-to" $installation) $labels | toJson }}
+rules: {{ toJson $role.rules }}
+      {{- else if eq $role.kind "Role" }}
+        {{- $stated := $role.metadata.namespace }}
+        {{- range $namespace := ternary $values.namespaces (list $stated) (eq $stated "each-namespace") }}
+          {{- $rules := concat (get $rulesByNamespace $namespace | default list) $role.rules | uniq }}
+          {{- $_ := set $rulesByNamespace $namespace $rules }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+    {{- range $namespace, $rules := $rulesByNamespace }}
+      {{- $metadata := dict "name" $name "namespace" $namespace "labels" $labels }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{ toJson $metadata }}
+rules: {{ toJson $rules }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{ toJson $metadata }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ toJson $name }}}
+subjects: {{ include "oarlock.subjects" $ }}
     {{- end }}
   {{- end }}
 {{- end }}

@@ -35,7 +35,15 @@ pub fn definition() -> Value {
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{PLURAL}.{GROUP}")},
+        "metadata": {
+            "name": format!("{PLURAL}.{GROUP}"),
+            // Deleting the CRD would delete every Plugin, so no tool may prune it.
+            "annotations": {
+                "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+                "helm.sh/resource-policy": "keep",
+                "kustomize.toolkit.fluxcd.io/prune": "disabled",
+            },
+        },
         "spec": {
             "group": GROUP,
             "scope": "Cluster",

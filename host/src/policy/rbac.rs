@@ -105,6 +105,7 @@ pub fn built_in_scope(group: &str, plural: &str) -> Option<bool> {
         ("", "namespaces" | "nodes" | "persistentvolumes" | "componentstatuses") => Some(false),
         ("" | "apps" | "autoscaling" | "batch" | "discovery.k8s.io" | "events.k8s.io" | "policy", _) => Some(true),
         ("coordination.k8s.io", _) | ("networking.k8s.io", "ingresses" | "networkpolicies") => Some(true),
+        ("storage.k8s.io", _) => Some(plural == "csistoragecapacities"),
         ("rbac.authorization.k8s.io", _) => Some(matches!(plural, "roles" | "rolebindings")),
         _ => None,
     }

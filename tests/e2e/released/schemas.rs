@@ -1,7 +1,7 @@
 //! The JSON only gains, so that a host and a plugin of different releases understand each other.
 
 use super::{entries, read, releases, repository};
-use crate::support::{Value, json, merge};
+use crate::support::{Value, dist, json, merge};
 use std::slice;
 
 /// A released schema and its successor.
@@ -85,7 +85,7 @@ fn the_schemas_only_gain_against_every_release() {
 
 #[test]
 fn each_version_of_our_crds_only_gains_against_every_release() {
-    let current = ["crds", "shipped"].map(|folder| entries(&repository().join("deploy/oarlock").join(folder))).concat();
+    let current = [entries(&repository().join("deploy/oarlock/crds")), entries(&dist("plugins"))].concat();
     for released in releases().iter().flat_map(|release| entries(&release.join("crds"))) {
         let new = read(current.iter().find(|path| path.file_name() == released.file_name()).unwrap());
         let old = read(&released);

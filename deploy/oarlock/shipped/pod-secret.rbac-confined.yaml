@@ -1,0 +1,115 @@
+# The roles for a Plugin with `namespaces: [each-namespace]`.
+# For pod-secret, RBAC has to allow more than the grants do:
+#   couchdbusers: delete, which some clusters demand of a patch that changes an object's owners
+#   events: patch, since an apply that creates, or an Event that repeats, is sent as one
+#   secrets: delete, which some clusters demand of a patch that changes an object's owners
+#   secrets: every object, since the host itself checks names, selectors and ownership
+#   secrets: the values, which the host reads and hides from the plugin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-pod-secret
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-pod-secret
+  namespace: default
+rules:
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock-plugin-pod-secret
+  namespace: default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock-plugin-pod-secret
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-pod-secret
+  namespace: each-namespace
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - replicasets
+  verbs:
+  - get
+- apiGroups:
+  - datasync.oarlock.dev
+  resources:
+  - couchdbusers
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock-plugin-pod-secret
+  namespace: each-namespace
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock-plugin-pod-secret
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system

@@ -1,0 +1,1 @@
+# The roles for a Plugin with `namespaces: [each-namespace]`.
