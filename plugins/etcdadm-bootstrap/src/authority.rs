@@ -29,8 +29,10 @@ pub fn read(cluster: &Cluster) -> Result<Identity, Setback> {
     let name = secret_name(cluster);
     let value = |key| match secrets::read(cluster.namespace(), &name, key).found().context("cannot read the CA")? {
         Some(handle) if handle.length()? > 0 => Ok(handle),
-        _ => Err(Reason::WaitingForCertificateAuthority
-            .because(format!("Secret {name} must exist and hold the etcd CA, but there is no {key}"))),
+        _ => Err(Reason::WaitingForCertificateAuthority.because(format!(
+            "Secret {name} must exist and hold the etcd CA, but there is no {key}. Members would not trust a new CA: \
+             restore it from a backup, or from ca.crt and ca.key on a member"
+        ))),
     };
     Ok(Identity { certificate: value(CERTIFICATE)?, key: value(KEY)? })
 }

@@ -11,7 +11,7 @@ const LARGEST_SECRET: u64 = 1 << 20;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
-    pub cluster_api_version: ClusterApiVersion,
+    cluster_api_version: ClusterApiVersion,
     renderers: Renderers,
     extra_renderers: Vec<String>,
     pub max_data_bytes: u64,
@@ -19,7 +19,7 @@ pub struct Config {
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum ClusterApiVersion {
+enum ClusterApiVersion {
     V1beta1,
     V1beta2,
 }
@@ -87,14 +87,6 @@ impl ClusterApiVersion {
         match self {
             Self::V1beta1 => "cluster.x-k8s.io/v1beta1",
             Self::V1beta2 => "cluster.x-k8s.io/v1beta2",
-        }
-    }
-
-    /// Where a Cluster says that its infrastructure is there.
-    pub fn infrastructure_path(self) -> &'static str {
-        match self {
-            Self::V1beta1 => "/status/infrastructureReady",
-            Self::V1beta2 => "/status/initialization/infrastructureProvisioned",
         }
     }
 }

@@ -43,6 +43,15 @@ pub fn store(
     Ok(api.patch(name, &Patch::Merge(patch)).map(drop).context("cannot update the data Secret")?)
 }
 
+/// False only if the config is known to have no data stored.
+pub fn may_exist(config: &EtcdadmConfig, cx: &Context<Config>) -> bool {
+    match cx.api::<Secret>(config.namespace()).get(config.name()).found() {
+        Ok(Some(secret)) => objection(&secret, config.uid()).is_none(),
+        Ok(None) => false,
+        Err(_) => true,
+    }
+}
+
 /// Why a Secret that is already there may not be overwritten.
 fn objection(secret: &Secret, config_uid: &str) -> Option<String> {
     let holds_only_bootstrap_data = secret.secret_type.as_deref() == Some(SECRET_TYPE)

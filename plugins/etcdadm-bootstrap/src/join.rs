@@ -2,6 +2,7 @@
 
 use crate::capi::Cluster;
 use crate::config::Config;
+use crate::evidence::Sign;
 use crate::setback::{Reason, Setback};
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
@@ -11,13 +12,28 @@ pub const SUFFIX: &str = "-etcd-init";
 pub const CLIENT_URLS: &str = "clientUrls";
 pub const ADDRESS: &str = "address";
 
-/// One URL, or several with commas between them.
-pub fn address(cluster: &Cluster, cx: &Context<Config>) -> Result<String, Setback> {
-    let name = format!("{}{SUFFIX}", cluster.name());
-    let secret = cx.api::<Secret>(cluster.namespace()).get(&name).found().context("cannot read the join address")?;
+/// Cluster API makes it when the first member has an address.
+pub fn secret(cluster: &Cluster, cx: &Context<Config>) -> Result<Option<Secret>> {
+    let api = cx.api::<Secret>(cluster.namespace()).live();
+    api.get(&secret_name(cluster)).found().context("cannot read the join address")
+}
+
+/// One URL, or several with commas between them. The sign is why this Machine must join.
+pub fn address(cluster: &Cluster, sign: &Sign, cx: &Context<Config>) -> Result<String, Setback> {
+    let secret = secret(cluster, cx)?;
     secret.as_ref().and_then(address_in).ok_or_else(|| {
-        Reason::WaitingForJoinAddress.because(format!("Waiting for {CLIENT_URLS} or {ADDRESS} in Secret {name}"))
+        Reason::WaitingForJoinAddress.because(format!(
+            "Waiting for {CLIENT_URLS} or {ADDRESS} in Secret {name}. This Machine must join, because {fact}. If \
+             etcd is running, put a member's URL in {CLIENT_URLS}. To start an empty etcd instead, {remedy}",
+            name = secret_name(cluster),
+            fact = sign.fact(),
+            remedy = sign.remedy(),
+        ))
     })
+}
+
+fn secret_name(cluster: &Cluster) -> String {
+    format!("{}{SUFFIX}", cluster.name())
 }
 
 fn address_in(secret: &Secret) -> Option<String> {

@@ -2,12 +2,15 @@
 
 mod authority;
 mod capi;
+mod cluster_status;
 mod config;
 mod data_secret;
+mod evidence;
 mod input;
 mod join;
 mod lock;
 mod renderer;
+mod role;
 mod setback;
 mod spec;
 mod status;
@@ -22,6 +25,7 @@ use lock::Lock;
 use oarlock_sdk::objects::{ConfigMap, Secret};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::render::RenderRule;
+use role::Role;
 use setback::Setback;
 use spec::{EtcdadmConfig, Spec};
 
@@ -49,12 +53,20 @@ fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
     if config.status.ready || capi::is_annotated_paused(&config.metadata) {
         return Ok(Action::await_change());
     }
-    let Some((machine, cluster)) = capi::owners(&config, cx)?.filter(|(_, cluster)| !cluster.is_paused()) else {
+    let Some((machine, cluster)) = capi::owners(&config, cx)? else {
         return Ok(Action::await_change());
     };
+    if !cluster.is_active() || machine.metadata.is_terminating() {
+        return Ok(Action::await_change());
+    }
     let lock = Lock::of(&cluster, cx);
     let setback = provide_data(&config, &machine, &cluster, &lock, cx).err();
-    if setback.as_ref().is_some_and(|setback| !setback.is_about_the_lock()) {
+    if setback == Some(Setback::Outdated) {
+        return Setback::Outdated.outcome();
+    }
+    let has_failed = setback.as_ref().is_some_and(|setback| !setback.is_about_the_lock());
+    // Data from an earlier attempt may be on a machine already, though the status does not say so.
+    if has_failed && !data_secret::may_exist(&config, cx) {
         lock.release(machine.name());
     }
     // If this write fails, the lock stays: the write may still have told Cluster API of the init data.
@@ -75,25 +87,16 @@ fn provide_data(
     let mut draft = Draft::new(&spec, config, machine, cluster);
     draft.add_sources(&spec, config.namespace())?;
     draft.add_credentials(config.namespace(), cx)?;
-    if is_first_member(machine, cluster, lock, cx)? {
-        authority::create_if_absent(cluster, cx)?;
-    } else {
-        lock.discard();
-        draft.join(join::address(cluster, cx)?);
+    match role::choose(config, machine, cluster, lock, cx)? {
+        Role::Init => authority::create_if_absent(cluster, cx)?,
+        Role::Join { address } => {
+            lock.discard();
+            draft.join(address);
+        }
     }
     draft.add_authority(authority::read(cluster)?);
     let rendered = renderer::render(renderer, draft, cx.config().max_data_bytes)?;
     data_secret::store(&rendered, spec.format, config, cluster, cx)
-}
-
-fn is_first_member(machine: &Machine, cluster: &Cluster, lock: &Lock, cx: &Context<Config>) -> Result<bool, Setback> {
-    if cluster.has_etcd() {
-        return Ok(false);
-    }
-    lock.acquire(machine.name())?;
-    // The lock is also free once a join has discarded it, which can be after this Cluster was read.
-    let latest = Cluster::api(cluster.namespace(), cx).live().get(cluster.name()).context("cannot read the Cluster")?;
-    Ok(!latest.has_etcd())
 }
 
 oarlock_sdk::controller!(describe, reconcile, map = triggers::concerned);

@@ -18,6 +18,14 @@ struct Information {
     machine_name: String,
 }
 
+/// The lock, as a Machine that may have it finds it.
+enum State {
+    Free,
+    Held,
+    /// Its holder is gone.
+    Abandoned(Box<ConfigMap>),
+}
+
 pub struct Lock<'a> {
     name: String,
     cluster: &'a Cluster,
@@ -29,19 +37,19 @@ impl<'a> Lock<'a> {
     pub fn of(cluster: &'a Cluster, cx: &Context<Config>) -> Self {
         let (name, namespace) = (format!("{}{SUFFIX}", cluster.name()), cluster.namespace());
         // A holder that the cache has not seen yet must not look deleted.
-        Self { name, cluster, api: cx.api(namespace), machines: Machine::api(namespace, cx).live() }
+        Self { name, cluster, api: cx.api(namespace).live(), machines: Machine::api(namespace, cx).live() }
+    }
+
+    /// Fails if another Machine holds the lock. It writes nothing.
+    pub fn ensure_available(&self, machine: &str) -> Result<(), Setback> {
+        self.state_for(machine).map(drop)
     }
 
     pub fn acquire(&self, machine: &str) -> Result<(), Setback> {
-        if let Some(lock) = self.read()? {
-            let holder = holder(&lock).ok_or_else(|| self.unreadable())?;
-            if holder == machine {
-                return Ok(());
-            }
-            if self.machines.get(&holder).found().context("cannot read the init lock's holder")?.is_some() {
-                return Err(waiting_for(&format!("Machine {holder}")));
-            }
-            self.delete(&lock)?;
+        match self.state_for(machine)? {
+            State::Held => return Ok(()),
+            State::Abandoned(lock) => self.delete(&lock)?,
+            State::Free => {}
         }
         let information = serde_json::to_string(&Information { machine_name: machine.into() }).map_err(Error::from)?;
         let metadata = self.cluster.part(&self.name, self.cluster.owner_reference());
@@ -59,6 +67,18 @@ impl<'a> Lock<'a> {
     /// For when etcd is initialized, and the lock has done its job.
     pub fn discard(&self) {
         self.remove_if(|_| true);
+    }
+
+    fn state_for(&self, machine: &str) -> Result<State, Setback> {
+        let Some(lock) = self.read()? else { return Ok(State::Free) };
+        let holder = holder(&lock).ok_or_else(|| self.unreadable())?;
+        if holder == machine {
+            return Ok(State::Held);
+        }
+        match self.machines.get(&holder).found().context("cannot read the init lock's holder")? {
+            Some(_) => Err(waiting_for(&format!("Machine {holder}"))),
+            None => Ok(State::Abandoned(Box::new(lock))),
+        }
     }
 
     fn remove_if(&self, is_wanted: impl FnOnce(&ConfigMap) -> bool) {
@@ -95,5 +115,7 @@ fn holder(lock: &ConfigMap) -> Option<String> {
 }
 
 fn waiting_for(holder: &str) -> Setback {
-    Reason::WaitingForInitLock.because(format!("{holder} holds the init lock; this one joins once etcd is initialized"))
+    Reason::WaitingForInitLock.because(format!(
+        "{holder} holds the init lock; this one joins once etcd is initialized. If the holder has failed, delete it"
+    ))
 }

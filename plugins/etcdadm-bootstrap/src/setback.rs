@@ -25,6 +25,8 @@ pub enum Setback {
     Blocked(Reason, String),
     /// A host call failed.
     Failed(Error),
+    /// The config or its Cluster has changed since it was read. There is nothing to report.
+    Outdated,
 }
 
 impl From<Error> for Setback {
@@ -39,7 +41,7 @@ impl Reason {
     }
 
     fn is_routine(self) -> bool {
-        matches!(self, Self::WaitingForInitLock | Self::WaitingForJoinAddress)
+        self == Self::WaitingForInitLock
     }
 
     /// Secrets and the lock are polled: to watch them, the host would have to list every Secret and ConfigMap.
@@ -60,6 +62,7 @@ impl Setback {
         match self {
             Self::Blocked(reason, _) => format!("{reason:?}"),
             Self::Failed(_) => "RequestFailed".into(),
+            Self::Outdated => "Outdated".into(),
         }
     }
 
@@ -82,6 +85,7 @@ impl Setback {
                 let cause = error.reason().unwrap_or("unreadable object");
                 format!("A request failed ({cause}) and will be retried; Oarlock's log has the cause")
             }
+            Self::Outdated => "The config or its Cluster has changed".into(),
         }
     }
 
@@ -89,6 +93,7 @@ impl Setback {
         match self {
             Self::Blocked(reason, _) => Ok(reason.next()),
             Self::Failed(error) => Err(error),
+            Self::Outdated => Ok(Action::requeue(Duration::from_secs(5))),
         }
     }
 }

@@ -13,10 +13,9 @@ const PAUSED: &str = "/metadata/annotations/cluster.x-k8s.io~1paused";
 pub fn watches(config: &Config) -> Controller {
     let machines = Watch::of_kind(&config.machines());
     let clusters = Watch::of_kind(&config.clusters());
-    let infrastructure = config.cluster_api_version.infrastructure_path();
     Controller::new(Watch::of::<EtcdadmConfig>().ignore_own_writes())
         .watches(machines.on_change_of([PAUSED, "/metadata/labels", "/spec/bootstrap/configRef"]).by_map())
-        .watches(clusters.on_change_of([PAUSED, "/spec/paused", "/status/conditions", infrastructure]).by_map())
+        .watches(clusters.on_change_of([PAUSED, "/spec/paused", "/status"]).by_map())
 }
 
 pub fn concerned(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {

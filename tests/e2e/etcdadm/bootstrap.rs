@@ -4,7 +4,7 @@ use super::*;
 use futures::future::join_all;
 use std::process::Command;
 
-async fn start(site: &Site, config: Value) -> Host {
+pub async fn start(site: &Site, config: Value) -> Host {
     Host::start_with_roles(&site.cluster, &[&shipped("cloud-config", json!({})), &site.controller(config)]).await
 }
 
@@ -103,6 +103,9 @@ async fn the_lock_passes_on_when_its_holder_is_deleted() {
     site.has_no_data("b", "WaitingForInitLock", "Machine a-machine").await;
 
     site.api(machines(V1BETA2)).delete("a-machine").await;
+    site.has_no_data("b", "WaitingForJoinAddress", "delete EtcdadmConfig a").await;
+    // Cluster API deletes a Machine's config with it.
+    site.api(CONFIGS).delete("a").await;
     let second = site.data("b").await;
     assert_contains(&second, &["etcdadm init"]);
     assert_eq!(file_in(&second, "/etc/etcd/pki/ca.key"), file_in(&first, "/etc/etcd/pki/ca.key"));
@@ -136,7 +139,7 @@ async fn data_over_the_budget_gives_a_condition_until_the_budget_is_raised() {
     site.member("large", merge(builtin(), json!({"spec": {"files": [file]}}))).await;
     site.has_no_data("large", "DataTooLarge", "maxDataBytes is 16384").await;
 
-    // The next retry is later than this wait ends, so it also shows that the condition is watched.
+    // The next retry is later than this wait ends, so it also shows that the status is watched.
     site.set_initialized_condition().await;
     site.has_no_data("large", "WaitingForJoinAddress", "main-etcd-init").await;
     site.publish_address().await;

@@ -4,6 +4,7 @@
 
 mod bootstrap;
 mod crashes;
+mod existing_etcd;
 mod renderers;
 mod upstream;
 

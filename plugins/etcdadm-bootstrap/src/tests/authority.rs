@@ -31,6 +31,7 @@ fn a_ca_that_cannot_be_read_or_stored_fails_the_init_and_is_retried() {
     for verb in ["get", "create"] {
         let world = World::new();
         world.member("a", builtin());
+        world.skip_join_secret();
         world.fail_next(verb, "secrets");
         assert!(!world.reconcile("a").unwrap_err().is_permanent());
         assert!(!world.held_up("a", "RequestFailed").contains("own words"));
@@ -44,6 +45,7 @@ fn a_ca_that_another_stored_first_is_the_one_used() {
     let world = World::new();
     world.member("a", builtin());
     world.put_secret(CA, &[("tls.crt", "stored certificate"), ("tls.key", "stored key")]);
+    world.skip_join_secret();
     world.host.fail_next("get", "secrets", Failure::new(reason::NOT_FOUND, "not there yet"));
     assert_eq!(world.rendered("a")["ca"], json!({"certificate": "stored certificate", "key": "stored key"}));
 }

@@ -110,7 +110,7 @@ fn the_join_address_is_the_client_urls_or_else_the_address() {
 }
 
 #[test]
-fn a_join_waits_quietly_for_an_address() {
+fn a_join_waits_for_an_address() {
     let world = World::initialized();
     world.member("a", builtin());
     world.put_secret(INIT, &[("clientUrls", ""), ("address", "")]);
@@ -120,5 +120,5 @@ fn a_join_waits_quietly_for_an_address() {
     world.host.remove(&Kind::of::<Secret>(), &key(INIT));
     assert_eq!(world.reconcile("a"), after(5));
     world.held_up("a", "WaitingForJoinAddress");
-    assert_eq!(world.status("a")["conditions"][0]["severity"], "Info");
+    assert_eq!(world.status("a")["conditions"][0]["severity"], "Warning");
 }

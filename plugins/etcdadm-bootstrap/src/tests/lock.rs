@@ -28,9 +28,14 @@ fn the_first_machine_keeps_the_lock_and_the_others_wait_without_writing() {
 }
 
 #[test]
-fn the_lock_passes_on_when_its_holder_is_deleted() {
+fn the_lock_passes_on_when_its_holder_and_that_ones_config_are_gone() {
     let world = contested();
     world.host.remove(&world.settings.machines(), &key("a-machine"));
+    assert_eq!(world.reconcile("b"), after(5));
+    assert!(world.held_up("b", "WaitingForJoinAddress").contains("delete EtcdadmConfig a"));
+    assert_eq!(world.lock_information(), held_by("a-machine"));
+
+    world.host.remove(&Kind::of::<EtcdadmConfig>(), &key("a"));
     assert_eq!(world.rendered("b")["role"], "init");
     assert_eq!(world.lock_information(), held_by("b-machine"));
 }
@@ -38,7 +43,7 @@ fn the_lock_passes_on_when_its_holder_is_deleted() {
 #[test]
 fn losing_the_race_for_an_abandoned_lock_means_waiting() {
     let world = contested();
-    world.host.remove(&world.settings.machines(), &key("a-machine"));
+    world.remove_member("a");
     world.host.fail_next("delete", "configmaps", Failure::new(reason::CONFLICT, "another lock has that name now"));
     assert_eq!(world.reconcile("b"), after(30));
     world.held_up("b", "WaitingForInitLock");
@@ -78,15 +83,10 @@ fn a_join_discards_the_lock() {
 }
 
 #[test]
-fn a_free_lock_and_an_outdated_cluster_do_not_make_a_second_init() {
-    fn with_outdated_cluster(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
-        let (machine, _) = crate::capi::owners(&config, cx)?.unwrap();
-        let outdated = serde_json::from_value(named("main", json!({"apiVersion": "cluster.x-k8s.io/v1beta1"})))?;
-        let lock = crate::Lock::of(&outdated, cx);
-        assert_eq!(crate::is_first_member(&machine, &outdated, &lock, cx), Ok(false));
-        Ok(Action::await_change())
-    }
-    let world = World::initialized();
-    world.member("a", builtin());
-    world.host.reconcile(with_outdated_cluster, Config::default(), &key("a")).unwrap();
+fn the_lock_stays_with_a_machine_whose_data_is_stored_though_its_status_is_lost() {
+    let world = contested();
+    world.edit::<EtcdadmConfig>("a", |config| config["status"] = json!({}));
+    world.host.on_render(|_, _| Ok(vec![]));
+    assert_eq!(world.reconcile("a"), after(120));
+    assert_eq!(world.lock_information(), held_by("a-machine"));
 }

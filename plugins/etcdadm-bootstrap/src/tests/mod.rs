@@ -5,6 +5,7 @@ mod config;
 mod data;
 mod input;
 mod lock;
+mod role;
 mod triggers;
 
 use crate::config::Config;
@@ -82,6 +83,11 @@ impl World {
         self.host.insert_of(&self.settings.machines(), named(&machine_name, machine))
     }
 
+    fn remove_member(&self, name: &str) {
+        self.host.remove(&Kind::of::<EtcdadmConfig>(), &key(name));
+        self.host.remove(&self.settings.machines(), &key(&format!("{name}-machine")));
+    }
+
     fn edit<T: Resource>(&self, name: &str, change: impl FnOnce(&mut Value)) {
         let mut object = self.object::<T>(name).unwrap();
         change(&mut object);
@@ -102,6 +108,13 @@ impl World {
 
     fn fail_next(&self, verb: &str, plural: &str) {
         self.host.fail_next(verb, plural, Failure::unavailable("the server's own words"));
+    }
+
+    /// Lets the next failure pass over the two looks for the join Secret, before and after the lock is taken.
+    fn skip_join_secret(&self) {
+        for _ in 0..2 {
+            self.host.fail_next("get", "secrets", Failure::new(oarlock_sdk::reason::NOT_FOUND, "absent"));
+        }
     }
 
     fn reconcile(&self, name: &str) -> Result<Action> {

@@ -22,6 +22,7 @@ fn a_cluster_or_an_etcd_machine_concerns_all_the_clusters_configs() {
     for (group, kind, expected) in [
         ("bootstrap.cluster.x-k8s.io", "EtcdadmConfig", &["a", "b"][..]),
         ("bootstrap.cluster.x-k8s.io", "KubeadmConfig", &[]),
+        ("", "EtcdadmConfig", &["a", "b"]),
         ("example.com", "EtcdadmConfig", &[]),
     ] {
         machine["spec"]["bootstrap"]["configRef"] = json!({"apiGroup": group, "kind": kind, "name": "a"});
@@ -38,8 +39,14 @@ fn a_cluster_whose_name_no_label_can_hold_concerns_nothing() {
 }
 
 #[test]
-fn nothing_is_written_while_paused_or_while_a_link_is_missing() {
-    let obstacles: [fn(&World); 6] = [
+fn nothing_is_written_during_a_pause_or_a_deletion_or_while_a_link_is_missing() {
+    let obstacles: [fn(&World); 8] = [
+        |world| drop(world.cluster(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}))),
+        |world| {
+            let mut machine = world.member("a", builtin());
+            machine["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z".into();
+            world.host.insert_of(&world.settings.machines(), machine);
+        },
         |world| world.annotate("a", PAUSED, ""),
         |world| drop(world.cluster(json!({"spec": {"paused": true}}))),
         |world| world.edit::<EtcdadmConfig>("a", |config| config["metadata"]["ownerReferences"] = json!([])),
