@@ -45,7 +45,7 @@ pub struct User {
     /// The password's hash. Filled if the user has `passwdFrom`, else the spec's `passwd`.
     pub passwd: String,
     pub gecos: String,
-    /// More groups, joined by commas.
+    /// More groups, joined by commas or as a YAML list.
     pub groups: String,
     pub home_dir: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,7 +54,7 @@ pub struct User {
     pub lock_password: Option<bool>,
     pub shell: String,
     pub primary_group: String,
-    /// A sudoers rule without the user's name.
+    /// A sudoers rule without the user's name, a YAML list of them, or `false`.
     pub sudo: String,
     pub ssh_authorized_keys: Vec<String>,
 }

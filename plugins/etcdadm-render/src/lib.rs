@@ -7,6 +7,7 @@ pub mod shell;
 pub mod systemd;
 #[cfg(feature = "testing")]
 pub mod testing;
+pub mod user;
 pub mod yaml;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,6 +16,11 @@ pub type Result<T> = std::result::Result<T, oarlock_sdk::render::RenderError>;
 
 /// The registry that a mirror stands in for.
 pub const MIRRORED_REGISTRY: &str = "public.ecr.aws";
+
+/// `HOST[:PORT]` of a mirror's endpoint. containerd looks up a registry's login and CA by that, without the path.
+pub fn registry_host(endpoint: &str) -> &str {
+    endpoint.split_once('/').map_or(endpoint, |(host, _)| host)
+}
 
 /// Standard and padded.
 pub fn base64(bytes: impl AsRef<[u8]>) -> String {

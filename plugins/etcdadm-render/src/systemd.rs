@@ -1,7 +1,7 @@
 //! The files and commands that set up etcd on a machine with systemd and containerd.
 
 use crate::file::{self, File};
-use crate::{MIRRORED_REGISTRY, Result, check, command};
+use crate::{MIRRORED_REGISTRY, Result, check, command, registry_host};
 use etcdadm_input::{Input, Proxy, RegistryMirror};
 use serde_json::json;
 
@@ -10,6 +10,9 @@ pub const SENTINEL: &str = "/run/cluster-api/bootstrap-success.complete";
 
 /// The expiry date that makes an account inactive. Day zero would mean no expiry to some programs.
 pub const LONG_AGO: &str = "1970-01-02";
+
+/// containerd's proxy.
+pub const PROXY_SETTINGS: &str = "/etc/systemd/system/containerd.service.d/http-proxy.conf";
 
 const MIRROR_SETTINGS: &str = "/etc/containerd/config_append.toml";
 const RESTART_CONTAINERD: [&str; 2] = ["sudo systemctl daemon-reload", "sudo systemctl restart containerd"];
@@ -78,18 +81,21 @@ fn proxy_file(proxy: &Proxy) -> Result<File> {
         let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%");
         unit += &format!("Environment=\"{name}_PROXY={value}\"\n");
     }
-    Ok(File::new("/etc/systemd/system/containerd.service.d/http-proxy.conf", None, unit))
+    Ok(File::new(PROXY_SETTINGS, None, unit))
 }
 
 fn mirror_files(mirror: &RegistryMirror) -> Result<[File; 2]> {
     let endpoint = check::endpoint(&mirror.endpoint)?;
     let ca_file = format!("/etc/containerd/certs.d/{}/ca.crt", endpoint.trim_end_matches('/'));
-    let tls =
-        if mirror.ca_cert.is_empty() { json!({"insecure_skip_verify": true}) } else { json!({"ca_file": ca_file}) };
-    let settings = json!({"plugins": {"io.containerd.grpc.v1.cri": {"registry": {
-        "mirrors": {MIRRORED_REGISTRY: {"endpoint": [format!("https://{endpoint}")]}},
-        "configs": {endpoint: {"tls": tls}},
-    }}}});
+    let host = registry_host(endpoint);
+    let mut registry = json!({"mirrors": {MIRRORED_REGISTRY: {"endpoint": [format!("https://{endpoint}")]}}});
+    if !mirror.ca_cert.is_empty() {
+        registry["configs"] = json!({host: {"tls": {"ca_file": ca_file}}});
+    } else if host == endpoint {
+        // Upstream's setting has no effect on a mirror with a path, so such a mirror stays verified.
+        registry["configs"] = json!({host: {"tls": {"insecure_skip_verify": true}}});
+    }
+    let settings = json!({"plugins": {"io.containerd.grpc.v1.cri": {"registry": registry}}});
     // The file that this is appended to may lack a final newline.
     let settings = format!("\n{}", toml::to_string(&settings)?);
     Ok([File::new(ca_file, None, &*mirror.ca_cert), File::new(MIRROR_SETTINGS, None, settings)])

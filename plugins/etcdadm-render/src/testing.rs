@@ -67,12 +67,9 @@ impl Awkward {
         self.text_of(|c| !c.is_control() && !c.is_whitespace())
     }
 
-    /// It has Jinja or any character, since cloud-config cannot carry both.
+    /// It has no Jinja, which must be valid in a command.
     fn command(&mut self) -> String {
-        match self.below(2) {
-            0 => self.text_of(|c| c != '{'),
-            _ => self.text_of(|c| matches!(c, ' '..='~' | '\n' | '\t' | 'é')),
-        }
+        self.text_of(|c| c != '{')
     }
 
     /// A join with such text in every field that has no syntax of its own.
@@ -93,11 +90,11 @@ impl Awkward {
             name: self.text(),
             passwd: self.text(),
             gecos: self.text(),
-            groups: self.text(),
+            groups: format!("a{}", self.text()),
             home_dir: self.text(),
             shell: self.text(),
             primary_group: self.text(),
-            sudo: self.text(),
+            sudo: format!("ALL{}", self.text()),
             ssh_authorized_keys: vec![self.text()],
             lock_password: Some(false),
             inactive: None,

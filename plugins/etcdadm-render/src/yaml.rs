@@ -4,64 +4,72 @@
 //! serialized as JSON, which is YAML's flow style and quotes every string.
 
 use crate::Result;
-use oarlock_sdk::render::RenderError;
 use serde::Serialize;
+use std::fmt;
 
 /// A value on one line.
 pub fn flow(value: &impl Serialize) -> serde_json::Result<String> {
+    Ok(escape_for_yaml(&serde_json::to_string(value)?))
+}
+
+fn escape_for_yaml(json: &str) -> String {
     let mut text = String::new();
-    for c in serde_json::to_string(value)?.chars() {
+    for c in json.chars() {
         if needs_escape(c) {
             text += &format!("\\u{:04x}", u32::from(c));
         } else {
             text.push(c);
         }
     }
-    Ok(text)
+    text
 }
 
 /// YAML 1.1 forbids these, or takes them for line breaks.
-fn needs_escape(c: char) -> bool {
+pub fn needs_escape(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
         || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 const JINJA_OPENERS: [&str; 3] = ["{{", "{%", "{#"];
+const ESCAPED_BRACE: &str = r"\u007b";
 
-/// Like [`flow`], but Jinja finds nothing to evaluate. In JSON, its openers can occur only inside strings.
-fn flow_without_jinja(value: &impl Serialize) -> Result<String> {
-    let escape = |text: String, opener: &&str| text.replace(opener, &opener.replace('{', r"\u007b"));
-    Ok(JINJA_OPENERS.iter().fold(flow(value)?, escape))
+/// Leaves Jinja nothing to evaluate. In JSON, its openers can occur only inside strings.
+fn hide_from_jinja(flow: String) -> String {
+    let escape = |text: String, opener: &&str| text.replace(opener, &opener.replace('{', ESCAPED_BRACE));
+    JINJA_OPENERS.iter().fold(flow, escape)
+}
+
+/// Plain text as part of a string in double quotes, where a Jinja tag or more text may follow it.
+pub fn escape_beside_jinja(text: &str) -> String {
+    let json = serde_json::Value::from(text).to_string();
+    let escaped = hide_from_jinja(escape_for_yaml(&json[1..json.len() - 1]));
+    match escaped.strip_suffix('{') {
+        Some(start) => format!("{start}{ESCAPED_BRACE}"),
+        None => escaped,
+    }
 }
 
 /// A cloud-config document under cloud-init's Jinja header. Keys keep the order in which they are added.
 pub struct CloudConfig(String);
 
-/// An item of a list, in YAML.
+/// A value in YAML, on one line.
 pub struct Item(String);
 
 impl Item {
     /// A value that Jinja leaves alone.
     pub fn data(value: &impl Serialize) -> Result<Self> {
-        Ok(Self(flow_without_jinja(value)?))
+        Ok(Self(hide_from_jinja(flow(value)?)))
     }
 
-    /// A string whose Jinja is to be evaluated. It goes in a literal block, where quotes need no escapes.
-    pub fn template(text: &str, path: &str) -> Result<Self> {
-        if !JINJA_OPENERS.iter().any(|opener| text.contains(opener)) {
-            return Self::data(&text);
-        }
-        if text.contains(needs_escape) {
-            return Err(RenderError::unsupported(path, "has Jinja and a control character, such as a carriage return"));
-        }
-        // cloud-init's Jinja eats the newline after a block tag, so each form ends with an empty line.
-        let (chomping, padding) = match text.len() - text.trim_end_matches('\n').len() {
-            0 => ("-", "\n"),
-            1 => ("", "\n"),
-            _ => ("+", ""),
-        };
-        let lines: String = text.lines().map(|line| format!("\n    {line}")).collect();
-        Ok(Self(format!("|2{chomping}{lines}{padding}")))
+    /// A line that is YAML once Jinja has evaluated it.
+    pub fn verbatim(line: String) -> Self {
+        Self(line)
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }
 
@@ -72,9 +80,8 @@ impl Default for CloudConfig {
 }
 
 impl CloudConfig {
-    pub fn value(&mut self, key: &str, value: &impl Serialize) -> Result<()> {
-        self.0 += &format!("{key}: {}\n", flow_without_jinja(value)?);
-        Ok(())
+    pub fn value(&mut self, key: &str, value: &Item) {
+        self.0 += &format!("{key}: {value}\n");
     }
 
     /// An empty list is left out.

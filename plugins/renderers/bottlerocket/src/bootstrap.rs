@@ -23,7 +23,7 @@ pub fn user_data(input: &Input, spec: &Bottlerocket) -> Result<Vec<u8>> {
 
     let mut document = CloudConfig::default();
     document.list("write_files", files.iter().map(|file| Item::data(&file.to_write_file())))?;
-    document.value("runcmd", &command_line(input, spec)?)?;
+    document.value("runcmd", &Item::data(&command_line(input, spec)?)?);
     Ok(document.into_bytes())
 }
 

@@ -3,7 +3,7 @@
 use crate::limits;
 use crate::spec::{self, Bottlerocket};
 use etcdadm_input::{Input, RegistryMirror};
-use etcdadm_render::{MIRRORED_REGISTRY, Result, base64, check, if_set, without_unset};
+use etcdadm_render::{MIRRORED_REGISTRY, Result, base64, check, if_set, registry_host, without_unset};
 use serde_json::{Map, Value, json};
 
 type Table = Map<String, Value>;
@@ -104,7 +104,10 @@ fn container_registry(mirror: &RegistryMirror) -> Result<Table> {
     let login = mirror.credentials.as_ref().filter(|login| !login.username.is_empty() && !login.password.is_empty());
     if let Some(login) = login {
         let entry = |registry| json!({"registry": registry, "username": login.username, "password": login.password});
-        table.insert("credentials".into(), [MIRRORED_REGISTRY].into_iter().chain(endpoint).map(entry).collect());
+        let mut registries = vec![MIRRORED_REGISTRY];
+        registries.extend(endpoint.map(registry_host));
+        registries.dedup();
+        table.insert("credentials".into(), registries.into_iter().map(entry).collect());
     }
     Ok(table)
 }

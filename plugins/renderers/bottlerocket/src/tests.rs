@@ -70,6 +70,22 @@ fn the_image_is_cut_at_its_tag() {
 }
 
 #[test]
+fn a_mirrors_login_is_filed_under_its_host() {
+    for (endpoint, hosts) in [
+        ("mirror", &["public.ecr.aws", "mirror"][..]),
+        ("mirror:443/", &["public.ecr.aws", "mirror:443"]),
+        ("[fd00::1]:5000/v2/eks", &["public.ecr.aws", "[fd00::1]:5000"]),
+        ("public.ecr.aws/v2/team", &["public.ecr.aws"]),
+    ] {
+        let settings = settings(&with(&full(), "/registryMirror/endpoint", json!(endpoint)));
+        let registry = &settings["container-registry"];
+        let logins = registry["credentials"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(logins.iter().map(|login| login["registry"].as_str().unwrap())), hosts);
+        assert_eq!(registry["mirrors"]["public.ecr.aws"], json!([format!("https://{endpoint}")]));
+    }
+}
+
+#[test]
 fn kernel_settings_are_sorted() {
     let text = String::from_utf8(render(full(), &Config {}).unwrap()).unwrap();
     for keys in [["fs.file-max", "vm.swappiness"], ["console =", "quiet = []"]] {
@@ -171,7 +187,7 @@ fn awkward_text_parses_back_and_stays_one_word() {
         let settings = settings(&input);
         let (proxy, mirror) = (input.proxy.as_ref().unwrap(), input.registry_mirror.as_ref().unwrap());
         let login = mirror.credentials.as_ref().unwrap();
-        let logins = ["public.ecr.aws", &mirror.endpoint]
+        let logins = ["public.ecr.aws", "mirror.example.com:5000"]
             .map(|registry| json!({"registry": registry, "username": login.username, "password": login.password}));
         for (pointer, expected) in [
             ("/kernel/sysctl", json!({"kernel.domainname": value})),

@@ -89,6 +89,17 @@ fn a_mirror_is_verified_only_if_it_has_a_ca() {
 }
 
 #[test]
+fn the_ca_of_a_mirror_with_a_path_is_filed_under_its_host_and_without_one_it_stays_verified() {
+    let tls = json!({"tls": {"ca_file": "/etc/containerd/certs.d/mirror:443/v2/eks/ca.crt"}});
+    for (ca, configs) in [("PEM", json!({"mirror:443": tls})), ("", Value::Null)] {
+        let document =
+            parsed(&with(&init(), "/registryMirror", json!({"endpoint": "mirror:443/v2/eks", "caCert": ca})));
+        let settings = parse_toml(content(&document, 3).as_bytes());
+        assert_eq!(settings["plugins"]["io.containerd.grpc.v1.cri"]["registry"]["configs"], configs);
+    }
+}
+
+#[test]
 fn the_users_files_are_written() {
     let input = every_field();
     let expected = json!([
@@ -103,7 +114,7 @@ fn the_users_files_are_written() {
 
 #[test]
 fn a_file_waits_for_the_user_or_group_that_owns_it() {
-    let users = json!([{"name": "admin", "primaryGroup": "staff", "groups": "root, etcd-admins"}, {"name": "root"}]);
+    let users = json!([{"name": "admin", "primaryGroup": "staff", "groups": "[root, etcd-admins]"}, {"name": "root"}]);
     let input = with(&init(), "/users", users);
     let waits = |owner: &str| {
         let document = parsed(&with(&input, "/files", json!([{"path": "/a", "owner": owner}])));
@@ -134,7 +145,19 @@ fn false_stays_false() {
 fn bad_input_is_refused_at_its_path() {
     for (path, value) in [
         ("/commands/install", json!([])),
-        ("/commands/pre/0", json!("echo {{ x }}\r\n")),
+        ("/commands/pre/0", json!("echo ${#list}")),
+        ("/commands/pre/0", json!("docker inspect -f '{{.Id}}' etcd")),
+        ("/commands/pre/0", json!("echo {{ 'a }}")),
+        ("/commands/pre/0", json!("{% if ds %}")),
+        ("/commands/pre/0", json!("{% raw %}")),
+        ("/commands/pre/0", json!("{% include 'other' %}")),
+        ("/commands/pre/0", json!("{% set text %}")),
+        ("/commands/install/0", json!("{% endraw %}")),
+        ("/commands/post/0", json!("{% endif %}")),
+        ("/users/0/sudo", json!("true")),
+        ("/users/0/groups", json!("[adm")),
+        ("/ntp", json!({"servers": ["{{ ds.meta_data.ntp"]})),
+        ("/proxy", json!({"noProxy": ["{% if ds %}a{% endif %}{{ ds.meta_data.hostname }}"]})),
         ("/ca/key", json!("")),
         ("/etcd/joinAddress", json!("")),
         ("/etcd/joinAddress", json!("--help")),
@@ -162,9 +185,16 @@ fn gzip_holds_the_same_document() {
 }
 
 #[test]
-fn jinja_in_a_command_is_untouched() {
-    let command = r#"echo "{{ ds["meta_data"].name | replace('\\', "_") }}""#;
-    assert!(text(&with(&init(), "/commands/pre/0", json!(command))).contains(command));
+fn the_document_is_yaml_before_jinja_too_and_the_hostname_can_be_replaced_as_text() {
+    let hostname = r#"echo "{{ ds.meta_data.hostname }}" > /etc/hostname"#;
+    let commands = json!([hostname, r#"echo "{{ ds["meta_data"].name | replace('\\', "\"") }}""#]);
+    assert_eq!(parsed(&with(&init(), "/commands/pre", commands))["runcmd"][0], hostname);
+}
+
+#[test]
+fn a_block_may_not_span_etcdadm() {
+    let commands = json!({"pre": ["true", "{% if ds %}", "true"], "post": ["{% endif %}"]});
+    assert_eq!(refused_at(render(with(&init(), "/commands", commands), &Config::default())), "/commands/pre/1");
 }
 
 #[test]
@@ -194,7 +224,7 @@ fn awkward_text_parses_back_and_stays_one_word() {
 }
 
 #[test]
-fn only_commands_hold_anything_for_jinja() {
+fn text_that_names_no_instance_data_holds_nothing_for_jinja() {
     for seed in SEEDS {
         let text = text(&with(&Awkward::new(seed).input(), "/commands", json!({"install": ["true"]})));
         assert!(!["{{", "{%", "{#"].iter().any(|opener| text.contains(opener)), "seed {seed}: {text}");

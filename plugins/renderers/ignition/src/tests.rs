@@ -67,11 +67,24 @@ fn passwords_are_locked_and_time_is_synchronized_as_the_spec_says() {
 }
 
 #[test]
+fn sudo_may_be_false_and_sudo_and_groups_may_be_lists() {
+    let users = json!([
+        {"name": "guest", "sudo": "false"},
+        {"name": "ops", "sudo": "['ALL=/bin/a, /bin/b', ALL=/bin/c]", "groups": "[wheel, adm]"},
+    ]);
+    let document = parsed(&with(&init(), "/users", users));
+    assert_eq!(content(&document, "/etc/sudoers.d/etcdadm-users"), "ops ALL=/bin/a, /bin/b\nops ALL=/bin/c\n");
+    assert_eq!(document["passwd"]["users"], json!([{"name": "guest"}, {"name": "ops", "groups": ["adm", "wheel"]}]));
+}
+
+#[test]
 fn bad_input_is_refused_at_its_path() {
     for (path, value) in [
         ("/commands/install", json!([])),
         ("/users/1/name", json!("admin")),
         ("/users/0/sudo", json!("ALL\nother ALL")),
+        ("/users/0/sudo", json!(r#"["ALL\nother ALL"]"#)),
+        ("/users/0/groups", json!("[adm")),
         ("/ntp/servers/1", json!("a\nb")),
         ("/certBundles/0/name", json!("../a")),
         ("/files/0/path", json!("/etc//motd")),
@@ -89,7 +102,7 @@ fn awkward_text_parses_back_and_stays_one_word() {
         let server = awkward.word();
         input.ntp.as_mut().unwrap().servers = vec![server.clone()];
         let user = &mut input.users[0];
-        (user.name, user.sudo, user.groups) = (awkward.word(), awkward.line(), String::new());
+        (user.name, user.sudo, user.groups) = (awkward.word(), format!("ALL{}", awkward.line()), String::new());
 
         let document = parsed(&input);
         let (file, user) = (&input.files[0], &input.users[0]);

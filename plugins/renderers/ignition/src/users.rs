@@ -2,6 +2,7 @@
 
 use etcdadm_input::User;
 use etcdadm_render::file::File;
+use etcdadm_render::user::{group_names, sudo_rules};
 use etcdadm_render::{Result, check, command, if_set, systemd, without_unset};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -12,16 +13,16 @@ pub fn accounts(users: &[User]) -> Result<Vec<Value>> {
         let is_new = !user.name.is_empty() && names.insert(&user.name);
         check::ensure(is_new, &format!("/users/{index}/name"), "must be set, and differ from the other users' names")?;
     }
-    Ok(users.iter().map(account).collect())
+    users.iter().enumerate().map(|(index, user)| account(user, index)).collect()
 }
 
-fn account(user: &User) -> Value {
+fn account(user: &User, index: usize) -> Result<Value> {
     // As under cloud-init, a password is locked unless the spec says otherwise.
     let lock = if user.lock_password == Some(false) { "" } else { "!" };
     // Ignition rejects a list that has duplicates.
-    let groups: BTreeSet<_> = user.groups.split(',').map(str::trim).filter_map(if_set).collect();
+    let groups = BTreeSet::from_iter(group_names(&user.groups, &format!("/users/{index}/groups"))?);
     let keys: BTreeSet<_> = user.ssh_authorized_keys.iter().collect();
-    without_unset(json!({
+    Ok(without_unset(json!({
         "name": user.name,
         "passwordHash": if_set(&user.passwd).map(|hash| format!("{lock}{hash}")),
         "gecos": user.gecos,
@@ -30,15 +31,18 @@ fn account(user: &User) -> Value {
         "shell": user.shell,
         "primaryGroup": user.primary_group,
         "sshAuthorizedKeys": keys,
-    }))
+    })))
 }
 
 pub fn sudoers(users: &[User]) -> Result<Option<File>> {
     let mut rules = String::new();
-    for (index, user) in users.iter().enumerate().filter(|(_, user)| !user.sudo.is_empty()) {
-        let name = check::word(&user.name, &format!("/users/{index}/name"))?;
-        let rule = check::line(&user.sudo, &format!("/users/{index}/sudo"))?;
-        rules += &format!("{name} {rule}\n");
+    for (index, user) in users.iter().enumerate() {
+        let path = format!("/users/{index}/sudo");
+        for rule in sudo_rules(&user.sudo, &path)? {
+            let name = check::word(&user.name, &format!("/users/{index}/name"))?;
+            let rule = check::line(&rule, &path)?;
+            rules += &format!("{name} {rule}\n");
+        }
     }
     Ok(if_set(&rules).map(|rules| File::new("/etc/sudoers.d/etcdadm-users", Some(0o440), rules)))
 }

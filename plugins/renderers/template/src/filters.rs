@@ -1,6 +1,6 @@
-//! Filters that quote a value for an output format.
+//! Filters that quote a value for an output format, or read a field that has a syntax of its own.
 
-use etcdadm_render::{base64, shell, yaml};
+use etcdadm_render::{base64, registry_host, shell, user, yaml};
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, Value};
 
@@ -13,6 +13,9 @@ pub fn add_to(jinja: &mut Environment) {
         shell::quote(&scalar(&value)?).ok_or_else(|| failure("a shell word cannot hold a NUL"))
     });
     jinja.add_filter("base64", |value: Value| scalar(&value).map(base64));
+    jinja.add_filter("registry_host", |endpoint: &str| registry_host(endpoint).to_owned());
+    jinja.add_filter("sudo_rules", |sudo: &str| user::sudo_rules(sudo, "/users").map_err(crate::refuse));
+    jinja.add_filter("group_names", |groups: &str| user::group_names(groups, "/users").map_err(crate::refuse));
 }
 
 /// A misspelt name must not become `null` on a machine.

@@ -47,6 +47,17 @@ fn an_undefined_value_can_be_tested_but_not_written() {
 }
 
 #[test]
+fn filters_read_sudo_groups_and_the_mirrors_host() {
+    let users = json!([{"name": "guest", "sudo": "false"}, {"name": "ops", "sudo": "[A, B]", "groups": "[a, b]"}]);
+    let input = with(&every_field(), "/users", users);
+    let accounts =
+        config("{% for it in users %}{{ [it.sudo | sudo_rules, it.groups | group_names] | yaml }}{% endfor %}");
+    assert_eq!(text(&input, &accounts), r#"[[],[]][["A","B"],["a","b"]]"#);
+    assert_eq!(text(&input, &config("{{ registryMirror.endpoint | registry_host }}")), "mirror.example.com:5000");
+    assert_eq!(refused_at(render(with(&input, "/users/0/sudo", json!("true")), &accounts)), "/users");
+}
+
+#[test]
 fn a_refusal_keeps_its_path() {
     for (path, value) in [("/commands/install", json!([])), ("/etcd/joinAddress", json!(""))] {
         assert_eq!(refused_at(render(with(&every_field(), path, value), &example())), path);
