@@ -25,6 +25,9 @@ sent_by_plugin! {
         /// Matches field names without regard to ASCII case.
         #[serde(default, skip_serializing_if = "is_default")]
         pub ignore_case: bool,
+        /// Reads the value as one YAML document.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub yaml: bool,
     }
 
     /// How a TLS connection is made.

@@ -11,6 +11,8 @@ use oarlock_contract::{Failure, reason};
 
 const MOST_HANDLES: usize = 256;
 const MOST_BYTES: usize = 32 << 20;
+const LARGEST_YAML: usize = 1 << 20;
+const MOST_YAML_VALUES: usize = 25_000;
 
 /// It has no `Debug`, so that it cannot reach a log.
 #[derive(Clone)]
@@ -65,8 +67,7 @@ pub async fn perform(session: &mut Session, policy: &Policy, call: SecretsCall) 
         SecretsCall::FromBytes(bytes) => Held { bytes: bytes.into(), origin: Origin::Public },
         SecretsCall::JsonField { value, pointer, options } => {
             let source = handles.get(value)?;
-            check_json(&source.bytes)?;
-            let document = policy::json::parse(&source.bytes).map_err(|_| Failure::invalid("the value is not JSON"))?;
+            let document = if options.yaml { parse_yaml(&source.bytes)? } else { parse_json(&source.bytes)? };
             let missing = || Failure::new(reason::NOT_FOUND, format!("the value has no string at {pointer}"));
             Held {
                 bytes: options.find(&document, &pointer).ok_or_else(missing)?.to_owned().into(),
@@ -81,4 +82,22 @@ pub async fn perform(session: &mut Session, policy: &Policy, call: SecretsCall) 
         }
     };
     session.handles.keep(bytes, origin).map(Reply::Handle)
+}
+
+fn parse_json(bytes: &[u8]) -> Result<serde_json::Value, Failure> {
+    check_json(bytes)?;
+    policy::json::parse(bytes).map_err(|_| Failure::invalid("the value is not JSON"))
+}
+
+fn parse_yaml(bytes: &[u8]) -> Result<serde_json::Value, Failure> {
+    if bytes.len() > LARGEST_YAML {
+        return Err(Failure::new(reason::TOO_LARGE, format!("YAML may have {} MiB", LARGEST_YAML >> 20)));
+    }
+    // The budget counts what aliases expand to.
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! { max_nodes: MOST_YAML_VALUES, max_total_scalar_bytes: LARGEST_YAML },
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+    };
+    serde_saphyr::from_slice_with_options(bytes, options)
+        .map_err(|_| Failure::invalid(format!("the value is not one YAML document of up to {MOST_YAML_VALUES} values")))
 }

@@ -17,10 +17,10 @@ class Handle(Wire):
     def length(self) -> int:
         return int(call("secrets.length", self.id))
 
-    def json_field(self, pointer: str, *, ignore_case: bool = False) -> "Handle":
-        """The string at a JSON pointer."""
+    def json_field(self, pointer: str, *, ignore_case: bool = False, yaml: bool = False) -> "Handle":
+        """The string at a JSON pointer, in a value that is JSON or, with `yaml`, YAML."""
         pointer = as_text(pointer, "the pointer")
-        return Handle(call("secrets.json_field", self.id, pointer, options(ignore_case=ignore_case)))
+        return Handle(call("secrets.json_field", self.id, pointer, options(ignore_case=ignore_case, yaml=yaml)))
 
     def base64_decode(self) -> "Handle":
         return Handle(call("secrets.base64_decode", self.id))

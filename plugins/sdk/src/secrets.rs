@@ -32,6 +32,9 @@ pub trait HandleExt {
     /// Like [`HandleExt::json_field`], without regard to the case of field names.
     fn json_field_ignoring_case(self, pointer: &str) -> Result<Handle>;
 
+    /// Like [`HandleExt::json_field`], in a value that is YAML.
+    fn yaml_field(self, pointer: &str) -> Result<Handle>;
+
     /// The bytes that a base64 value stands for.
     fn base64_decode(self) -> Result<Handle>;
 
@@ -52,7 +55,11 @@ impl HandleExt for Handle {
     }
 
     fn json_field_ignoring_case(self, pointer: &str) -> Result<Handle> {
-        Ok(host::secrets::json_field(self, pointer, &FieldOptions { ignore_case: true })?)
+        Ok(host::secrets::json_field(self, pointer, &FieldOptions { ignore_case: true, ..FieldOptions::default() })?)
+    }
+
+    fn yaml_field(self, pointer: &str) -> Result<Handle> {
+        Ok(host::secrets::json_field(self, pointer, &FieldOptions { yaml: true, ..FieldOptions::default() })?)
     }
 
     fn base64_decode(self) -> Result<Handle> {

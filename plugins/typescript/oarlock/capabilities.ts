@@ -8,7 +8,7 @@ export const secrets = {
     call("secrets", (host) => host.read(namespace, name, key)),
   from: (value: string | Uint8Array): t.Handle => call("secrets", (host) => host.fromBytes(bytes(value))),
   length: (value: t.Handle): number => Number(call("secrets", (host) => host.length(value))),
-  jsonField: (value: t.Handle, pointer: string, options: { ignoreCase?: boolean } = {}): t.Handle =>
+  jsonField: (value: t.Handle, pointer: string, options: { ignoreCase?: boolean; yaml?: boolean } = {}): t.Handle =>
     call("secrets", (host) => host.jsonField(value, pointer, json(options))),
   base64Decode: (value: t.Handle): t.Handle => call("secrets", (host) => host.base64Decode(value)),
   /** The rule that the value came through must say `reveal`. */

@@ -35,6 +35,26 @@ async fn a_handle_can_be_measured_taken_apart_and_decoded() {
 }
 
 #[tokio::test]
+async fn a_field_of_yaml_is_found_within_limits_and_no_error_quotes_it() {
+    let mut bench = Bench::granted(everything()).await;
+    let swelling = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), ["*a"; 20].join(", "));
+    let files = [("good", "# Login\nuser: {name: old, name: ann}"), ("bad", "a: [hunter2"), ("swelling", &swelling)];
+    bench.provide("files", &files).await;
+    let [_, name, _, _, refusal, _] = bench
+        .expect([
+            (yaml_field("good", "/user/name").keep("name"), OK),
+            (reveal("name"), OK),
+            (yaml_field("good", "/absent"), NOT_FOUND),
+            (json_field("good", "/user/name"), INVALID),
+            (yaml_field("bad", "/a"), INVALID),
+            (yaml_field("swelling", "/a"), INVALID),
+        ])
+        .await;
+    assert_eq!(name, "ann");
+    assert!(!refusal.to_string().contains("hunter2"), "{refusal}");
+}
+
+#[tokio::test]
 async fn a_handle_ends_with_its_reconcile() {
     let bench = Bench::granted(everything()).await;
     let [handle] = bench.values([from_bytes("brief")]).await;

@@ -51,6 +51,10 @@ pub fn json_field_ignoring_case(handle: &str, pointer: &str) -> Value {
     call("jsonField", json!([kept(handle), pointer, {"ignoreCase": true}]))
 }
 
+pub fn yaml_field(handle: &str, pointer: &str) -> Value {
+    call("jsonField", json!([kept(handle), pointer, {"yaml": true}]))
+}
+
 pub fn base64_decode(handle: &str) -> Value {
     call("base64Decode", json!(kept(handle)))
 }

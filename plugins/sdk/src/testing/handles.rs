@@ -85,8 +85,12 @@ pub mod secrets {
     }
 
     pub fn json_field(handle: Handle, pointer: &str, options: &FieldOptions) -> Answer<Handle> {
-        let document =
-            serde_json::from_slice(&value(handle)?).map_err(|_| Failure::invalid("the value is not JSON"))?;
+        let bytes = value(handle)?;
+        let document = if options.yaml {
+            serde_saphyr::from_slice(&bytes).map_err(|_| Failure::invalid("the value is not YAML"))?
+        } else {
+            serde_json::from_slice(&bytes).map_err(|_| Failure::invalid("the value is not JSON"))?
+        };
         options.find(&document, pointer).map(keep).ok_or_else(|| Failure::new(reason::NOT_FOUND, "no such field"))
     }
 
