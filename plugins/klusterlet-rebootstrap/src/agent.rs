@@ -45,7 +45,22 @@ pub struct Workload {
     pub sign_of_life: Option<String>,
 }
 
-pub fn read(namespace: &str, deployments: &[String], cx: &Context<Config>) -> Result<Vec<Workload>> {
+/// The names that the agent's Deployments may have.
+pub struct Deployments {
+    pub of_this_mode: Vec<String>,
+    pub of_other_modes: Vec<String>,
+}
+
+pub fn read(namespace: &str, deployments: &Deployments, cx: &Context<Config>) -> Result<Vec<Workload>> {
+    let mut workloads = read_named(namespace, &deployments.of_this_mode, cx)?;
+    // Their absence proves no stopped agent: the mode may have changed, or been dropped from the Klusterlet.
+    if workloads.iter().all(|workload| workload.replicas.is_none()) {
+        workloads.extend(read_named(namespace, &deployments.of_other_modes, cx)?);
+    }
+    Ok(workloads)
+}
+
+fn read_named(namespace: &str, deployments: &[String], cx: &Context<Config>) -> Result<Vec<Workload>> {
     let get = |name: &String| cx.api::<Deployment>(namespace).live().get(name).found();
     let found = deployments.iter().map(get).collect::<Result<Vec<_>>>()?;
     // Pods are listed last, so that none can start unseen. An evicted pod may stay for days, but runs nothing.

@@ -1,7 +1,7 @@
 //! What the two Secrets say. Only their kubeconfigs enter the plugin.
 
 use crate::config::Config;
-use crate::kubeconfig::Target;
+use crate::kubeconfig::{Fault, Target};
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
@@ -17,27 +17,31 @@ pub const CERTIFICATE: &str = "tls.crt";
 pub struct Bootstrap {
     /// Of the whole kubeconfig, its token included.
     pub digest: String,
-    pub target: Result<Target, String>,
+    pub target: Result<Target, Fault>,
 }
 
 /// The Secret that the agent writes once it is registered.
 pub struct Hub {
     pub uid: String,
     pub is_terminating: bool,
-    pub target: Result<Target, String>,
+    pub target: Result<Target, Fault>,
     /// The earliest `notAfter` of its certificates, in Unix seconds.
-    pub not_after: Result<i64, String>,
+    pub not_after: Result<i64, CertificateFault>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum CertificateFault {
+    #[error("it is missing")]
+    Missing,
+    #[error("it has no PEM certificate, or a broken one")]
+    Malformed,
 }
 
 impl Bootstrap {
     pub fn read(namespace: &str, cx: &Context<Config>) -> Result<Option<Self>> {
         let Some((_, kubeconfig)) = read(namespace, BOOTSTRAP_SECRET, cx)? else { return Ok(None) };
         let digest = hex::encode(Sha256::digest(&kubeconfig));
-        // Working credentials must not be given up for a kubeconfig that leads nowhere.
-        let target = Target::parse(&kubeconfig).and_then(|target| {
-            if target.server.is_empty() { Err("its current cluster has no server".into()) } else { Ok(target) }
-        });
-        Ok(Some(Self { digest, target }))
+        Ok(Some(Self { digest, target: Target::parse(&kubeconfig) }))
     }
 }
 
@@ -45,17 +49,23 @@ impl Hub {
     pub fn read(namespace: &str, cx: &Context<Config>) -> Result<Option<Self>> {
         let Some((metadata, kubeconfig)) = read(namespace, HUB_SECRET, cx)? else { return Ok(None) };
         let not_after = match secrets::read(namespace, HUB_SECRET, CERTIFICATE).and_then(Handle::certificates) {
-            Ok(found) => found.iter().map(|certificate| certificate.not_after).min().ok_or("it has no certificate"),
-            Err(error) if error.is(reason::NOT_FOUND) => Err("it is missing"),
-            Err(error) if error.is(reason::INVALID) => Err("it has no PEM certificate, or a broken one"),
+            Ok(found) => found.iter().map(|certificate| certificate.not_after).min().ok_or(CertificateFault::Malformed),
+            Err(error) if error.is(reason::NOT_FOUND) => Err(CertificateFault::Missing),
+            Err(error) if error.is(reason::INVALID) => Err(CertificateFault::Malformed),
             Err(error) => return Err(error),
         };
         Ok(Some(Self {
             is_terminating: metadata.is_terminating(),
             uid: metadata.uid.unwrap_or_default(),
             target: Target::parse(&kubeconfig),
-            not_after: not_after.map_err(str::to_owned),
+            not_after,
         }))
+    }
+
+    /// Whether the agent logs in with something else than `tls.crt`, such as a token or a cloud's identity.
+    pub fn needs_no_certificate(&self) -> bool {
+        let has_own_login = self.target.as_ref().is_ok_and(|target| target.has_own_login);
+        has_own_login && self.not_after == Err(CertificateFault::Missing)
     }
 }
 

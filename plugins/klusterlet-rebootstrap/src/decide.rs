@@ -2,16 +2,23 @@
 //!
 //! A re-bootstrap is: condition true, save the replica counts, scale down, delete the hub Secret, condition false,
 //! scale up, forget the counts. The agent starts only once the condition is false, so its new Secret is safe.
+//! One that is cancelled goes from wherever it is to "condition false", and so keeps the Secret.
 
 use crate::agent::Workload;
 use crate::config::{Config, Scaling};
 use crate::credentials::{BOOTSTRAP_SECRET, Bootstrap, CERTIFICATE, HUB_SECRET, Hub, KUBECONFIG};
+use crate::klusterlet::Progress;
 use crate::record::Record;
 use oarlock_sdk::Timestamp;
+use std::fmt::Display;
 
 pub struct Observed {
-    /// When the condition became true, if it is.
-    pub started: Option<Timestamp>,
+    /// The agent's.
+    pub namespace: String,
+    /// Set while the condition is true.
+    pub progress: Option<Progress>,
+    /// The path of a setting of the Klusterlet that this controller does not understand.
+    pub unknown_setting: Option<String>,
     pub bootstrap: Option<Bootstrap>,
     pub hub: Option<Hub>,
     pub record: Record,
@@ -23,24 +30,55 @@ pub struct Observed {
 pub enum Step {
     Rest,
     Wait { seconds: u64 },
-    Warn { reason: &'static str, secret: &'static str, key: &'static str, problem: String },
+    LeaveAlone { cause: String },
+    Warn { reason: &'static str, message: String },
     Start { cause: String },
     Save(Record),
     Scale { deployment: String, replicas: u32 },
     DeleteHubSecret { uid: String },
     Complete,
+    Cancel { cause: String },
 }
 
 pub fn next_step(observed: &Observed, config: &Config, now: Timestamp) -> Step {
-    match observed.started {
-        Some(_) => stop_agent(observed, config).unwrap_or_else(|| finish(observed, config)),
-        None => restore_agent(observed, config).unwrap_or_else(|| judge(observed, config, now)),
+    let Some(progress) = observed.progress else {
+        return restore_agent(observed, config).unwrap_or_else(|| judge(observed, config, now));
+    };
+    if let Some(cause) = objection(observed, progress, config, now) {
+        return Step::Cancel { cause };
     }
+    stop_agent(observed, config).unwrap_or_else(|| finish(observed, config))
+}
+
+/// Why a re-bootstrap in progress must not go on to delete the hub Secret.
+fn objection(observed: &Observed, progress: Progress, config: &Config, now: Timestamp) -> Option<String> {
+    if let Some(cause) = foreign_registration(observed) {
+        return Some(cause);
+    }
+    let is_at_stake = observed.hub.as_ref().is_some_and(|hub| !hub.is_terminating);
+    if !is_at_stake {
+        return None;
+    }
+    let can_register = observed.bootstrap.as_ref().is_some_and(|bootstrap| bootstrap.target.is_ok());
+    if !can_register {
+        return Some(format!("{BOOTSTRAP_SECRET} is missing or unusable"));
+    }
+    let is_due = matches!(judge(observed, config, now), Step::Start { .. });
+    (progress.is_ours && !is_due).then(|| "its cause is gone".into())
+}
+
+/// Why the agent's credentials are not for this controller to judge.
+fn foreign_registration(observed: &Observed) -> Option<String> {
+    if let Some(setting) = &observed.unknown_setting {
+        return Some(format!("this controller does not handle {setting}"));
+    }
+    let needs_no_certificate = observed.hub.as_ref().is_some_and(Hub::needs_no_certificate);
+    needs_no_certificate.then(|| format!("the agent does not log in with {CERTIFICATE}"))
 }
 
 /// What holds up a re-bootstrap that has taken too long.
 pub fn overdue(observed: &Observed, config: &Config, now: Timestamp) -> Option<String> {
-    let waited = now.duration_since(observed.started?).as_secs();
+    let waited = now.duration_since(observed.progress?.since).as_secs();
     obstacle(observed).filter(|_| waited >= config.stuck_after_seconds.get().into())
 }
 
@@ -68,13 +106,16 @@ fn finish(observed: &Observed, config: &Config) -> Step {
     if obstacle(observed).is_some() {
         return Step::Wait { seconds: config.check_seconds.get().into() };
     }
-    match (&observed.hub, &observed.bootstrap) {
-        (Some(hub), _) => Step::DeleteHubSecret { uid: hub.uid.clone() },
-        (None, Some(bootstrap)) if observed.record.bootstrap_digest.as_ref() != Some(&bootstrap.digest) => {
-            remember(bootstrap, &observed.record)
-        }
-        (None, _) => Step::Complete,
+    if let Some(hub) = &observed.hub {
+        return Step::DeleteHubSecret { uid: hub.uid.clone() };
     }
+    let Some(bootstrap) = &observed.bootstrap else { return Step::Complete };
+    let record = Record {
+        bootstrap_digest: Some(bootstrap.digest.clone()),
+        awaited_digest: Some(bootstrap.digest.clone()),
+        ..observed.record.clone()
+    };
+    if record == observed.record { Step::Complete } else { Step::Save(record) }
 }
 
 fn restore_agent(Observed { workloads, record, .. }: &Observed, config: &Config) -> Option<Step> {
@@ -92,35 +133,54 @@ fn restore_agent(Observed { workloads, record, .. }: &Observed, config: &Config)
 }
 
 /// Whether a re-bootstrap is due.
-fn judge(Observed { bootstrap, hub, record, .. }: &Observed, config: &Config, now: Timestamp) -> Step {
-    let warn = |reason, secret, key, problem: &String| Step::Warn { reason, secret, key, problem: problem.clone() };
+fn judge(observed: &Observed, config: &Config, now: Timestamp) -> Step {
+    if let Some(cause) = foreign_registration(observed) {
+        return Step::LeaveAlone { cause };
+    }
+    let Observed { bootstrap, hub, record, .. } = observed;
     let Some(bootstrap) = bootstrap else { return Step::Rest };
     // Even a broken first kubeconfig is remembered, so that its correction is seen as a change.
     if hub.is_none() && record.bootstrap_digest.is_none() {
-        return remember(bootstrap, record);
+        return Step::Save(Record { bootstrap_digest: Some(bootstrap.digest.clone()), ..record.clone() });
     }
     let wanted = match &bootstrap.target {
         Ok(target) => target,
-        Err(problem) => return warn("BadBootstrapSecret", BOOTSTRAP_SECRET, KUBECONFIG, problem),
+        Err(fault) => return observed.unusable("BadBootstrapSecret", BOOTSTRAP_SECRET, KUBECONFIG, fault),
     };
     let hub = match hub {
         Some(hub) => hub,
         None if record.bootstrap_digest.as_ref() == Some(&bootstrap.digest) => return Step::Rest,
         None => return Step::Start { cause: format!("{BOOTSTRAP_SECRET} changed before the agent registered") },
     };
-    let difference = hub.target.as_ref().map(|current| wanted.difference(current, config.compare_cluster_name));
-    match (difference, &hub.not_after) {
-        (Err(problem), _) => warn("BadHubKubeConfigSecret", HUB_SECRET, KUBECONFIG, problem),
-        (Ok(Some(field)), _) => Step::Start { cause: format!("the {field} in {BOOTSTRAP_SECRET} changed") },
-        (Ok(None), Err(problem)) => warn("BadHubKubeConfigSecret", HUB_SECRET, CERTIFICATE, problem),
-        // `notAfter` is the last second of validity.
-        (Ok(None), Ok(not_after)) => match u64::try_from(not_after - now.as_second()) {
-            Ok(left) => Step::Wait { seconds: left + 1 },
-            Err(_) => Step::Start { cause: format!("a certificate in {HUB_SECRET} expired") },
-        },
+    let difference = match &hub.target {
+        Ok(current) => wanted.difference(current, config.compare_cluster_name),
+        Err(fault) => return observed.unusable("BadHubKubeConfigSecret", HUB_SECRET, KUBECONFIG, fault),
+    };
+    let was_tried = record.awaited_digest.as_ref() == Some(&bootstrap.digest);
+    // `notAfter` is the last second of validity.
+    let seconds_left = hub.not_after.as_ref().map(|not_after| not_after - now.as_second());
+    match (difference, seconds_left) {
+        (Some(field), _) if !was_tried => Step::Start { cause: format!("the {field} in {BOOTSTRAP_SECRET} changed") },
+        (_, Ok(..0)) => Step::Start { cause: format!("a certificate in {HUB_SECRET} expired") },
+        (Some(field), _) => ineffective(field),
+        (None, _) if record.awaited_digest.is_some() => Step::Save(Record { awaited_digest: None, ..record.clone() }),
+        (None, Err(fault)) => observed.unusable("BadHubKubeConfigSecret", HUB_SECRET, CERTIFICATE, fault),
+        (None, Ok(left)) => Step::Wait { seconds: left.unsigned_abs() + 1 },
     }
 }
 
-fn remember(bootstrap: &Bootstrap, record: &Record) -> Step {
-    Step::Save(Record { bootstrap_digest: Some(bootstrap.digest.clone()), ..record.clone() })
+/// The agent does not copy this field, or takes it from elsewhere. Another re-bootstrap would end the same way.
+fn ineffective(field: &str) -> Step {
+    let message = format!(
+        "The agent has registered again, but the {field} in {HUB_SECRET} still differs from that in \
+         {BOOTSTRAP_SECRET}. Its credentials stay until they expire or the bootstrap kubeconfig changes"
+    );
+    Step::Warn { reason: "RebootstrapIneffective", message }
+}
+
+impl Observed {
+    fn unusable(&self, reason: &'static str, secret: &str, key: &str, fault: impl Display) -> Step {
+        let message = format!("The {key} in Secret {}/{secret} is unusable: {fault}", self.namespace);
+        Step::Warn { reason, message }
+    }
 }

@@ -1,35 +1,34 @@
 //! The Klusterlet: where its agent runs, and the condition that marks a re-bootstrap.
 
+use crate::agent::Deployments;
 use crate::config::Scaling;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{Timestamp, resource};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 const CONDITION: &str = "RebootstrapProgressing";
+/// How the condition's message begins when this controller sets it.
+pub const STARTED: &str = "Re-bootstrap started";
 const DEFAULT_NAMESPACE: &str = "open-cluster-management-agent";
 
 #[derive(Debug, Deserialize)]
 pub struct Klusterlet {
     pub metadata: ObjectMeta,
     #[serde(default)]
-    pub spec: Spec,
+    /// Untyped, so that a field that this controller does not know is noticed.
+    pub spec: Map<String, Value>,
     #[serde(default)]
     pub status: Status,
 }
 resource!(Klusterlet, "operator.open-cluster-management.io/v1", "Klusterlet", "klusterlets");
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Spec {
-    namespace: String,
-    deploy_option: DeployOption,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct DeployOption {
-    mode: String,
+/// A re-bootstrap in progress.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub since: Timestamp,
+    /// Whether this controller began it, and so knows its cause.
+    pub is_ours: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -41,33 +40,40 @@ pub struct Status {
 
 impl Klusterlet {
     pub fn mode(&self) -> &str {
-        &self.spec.deploy_option.mode
+        self.spec.get("deployOption").and_then(|option| option["mode"].as_str()).unwrap_or_default()
     }
 
     pub fn agent_namespace(&self) -> &str {
+        let chosen = self.spec.get("namespace").and_then(Value::as_str).unwrap_or_default();
         match self.mode() {
             "Hosted" | "SingletonHosted" => self.name(),
-            _ if self.spec.namespace.is_empty() => DEFAULT_NAMESPACE,
-            _ => &self.spec.namespace,
+            _ if chosen.is_empty() => DEFAULT_NAMESPACE,
+            _ => chosen,
         }
     }
 
     /// The Deployments that must stop. `None` if the mode is unknown.
-    pub fn deployments(&self, scaling: Scaling) -> Option<Vec<String>> {
-        let roles: &[&str] = match (self.mode(), scaling) {
-            ("Singleton" | "SingletonHosted", _) => &["agent"],
-            ("" | "Default" | "Hosted", Scaling::Plugin) => &["registration-agent", "work-agent"],
-            ("" | "Default" | "Hosted", Scaling::Operator) => &["registration-agent"],
-            _ => return None,
-        };
-        Some(roles.iter().map(|role| format!("{}-{role}", self.name())).collect())
+    pub fn deployments(&self, scaling: Scaling) -> Option<Deployments> {
+        let name = self.name();
+        let single = vec![format!("{name}-agent")];
+        let mut split = vec![format!("{name}-registration-agent")];
+        if scaling == Scaling::Plugin {
+            split.push(format!("{name}-work-agent"));
+        }
+        match self.mode() {
+            "Singleton" | "SingletonHosted" => Some(Deployments { of_this_mode: single, of_other_modes: split }),
+            "" | "Default" | "Hosted" => Some(Deployments { of_this_mode: split, of_other_modes: single }),
+            _ => None,
+        }
     }
 
-    /// When the re-bootstrap began, if one is in progress.
-    pub fn rebootstrap_start(&self) -> Option<Timestamp> {
+    pub fn progress(&self) -> Option<Progress> {
         let mut conditions = self.status.conditions.iter();
         let condition = conditions.find(|condition| condition["type"] == CONDITION && condition["status"] == "True")?;
-        Some(Timestamp::deserialize(&condition["lastTransitionTime"]).unwrap_or_default())
+        Some(Progress {
+            since: Timestamp::deserialize(&condition["lastTransitionTime"]).unwrap_or_default(),
+            is_ours: condition["message"].as_str().is_some_and(|message| message.starts_with(STARTED)),
+        })
     }
 
     /// A status patch that flips the condition. It conflicts if the Klusterlet has changed since it was read.

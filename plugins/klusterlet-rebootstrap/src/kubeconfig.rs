@@ -2,15 +2,38 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use std::collections::BTreeSet;
 
-/// The cluster of the current context.
-#[derive(PartialEq)]
+/// The cluster and the user of the current context.
 pub struct Target {
     pub name: String,
     pub server: String,
     pub proxy_url: String,
     pub authority: Vec<u8>,
+    /// Whether the user logs in by other means than a certificate file.
+    pub has_own_login: bool,
+}
+
+/// Why a kubeconfig is unusable. No variant can hold text from it.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("it is missing or empty")]
+    Empty,
+    #[error("it is not a kubeconfig in YAML or JSON")]
+    Unreadable,
+    #[error("it is not a kubeconfig in YAML or JSON (line {line}, column {column})")]
+    Malformed { line: u64, column: u64 },
+    #[error("two of its {list} have the same name")]
+    DuplicateName { list: &'static str },
+    #[error("its current-context names none of its contexts")]
+    NoContext,
+    #[error("its current context names none of its clusters")]
+    NoCluster,
+    #[error("its current cluster has no server")]
+    NoServer,
+    #[error("its certificate-authority-data is not base64")]
+    BadAuthority,
 }
 
 // Every field is an `Option`, since kubectl writes `null` for what is empty.
@@ -28,11 +51,13 @@ struct Entry {
     name: Option<String>,
     context: Option<Context>,
     cluster: Option<Cluster>,
+    user: Option<User>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Context {
     cluster: Option<String>,
+    user: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -43,25 +68,32 @@ struct Cluster {
     certificate_authority_data: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct User {
+    client_certificate: Option<IgnoredAny>,
+}
+
 impl Target {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Fault> {
         let Kubeconfig { current_context, contexts, clusters, users } = decode(bytes)?;
         for (list, entries) in [("contexts", &contexts), ("clusters", &clusters), ("users", &users)] {
             let mut names = BTreeSet::new();
             if !entries.iter().flatten().all(|entry| names.insert(&entry.name)) {
-                return Err(format!("two of its {list} have the same name"));
+                return Err(Fault::DuplicateName { list });
             }
         }
-        let context = find(contexts, current_context).ok_or("its current-context names none of its contexts")?;
-        let cluster = context.context.and_then(|context| context.cluster);
-        let entry = find(clusters, cluster).ok_or("its current context names none of its clusters")?;
+        let context = find(contexts, current_context).ok_or(Fault::NoContext)?.context.unwrap_or_default();
+        let entry = find(clusters, context.cluster).ok_or(Fault::NoCluster)?;
+        let user = find(users, context.user).and_then(|entry| entry.user);
         let Cluster { server, proxy_url, certificate_authority_data } = entry.cluster.unwrap_or_default();
         let authority = certificate_authority_data.unwrap_or_default().replace(['\r', '\n'], "");
         Ok(Self {
             name: entry.name.unwrap_or_default(),
-            server: server.unwrap_or_default(),
+            server: server.filter(|server| !server.is_empty()).ok_or(Fault::NoServer)?,
             proxy_url: proxy_url.unwrap_or_default(),
-            authority: BASE64_STANDARD.decode(authority).map_err(|_| "its certificate-authority-data is not base64")?,
+            authority: BASE64_STANDARD.decode(authority).map_err(|_| Fault::BadAuthority)?,
+            has_own_login: user.is_some_and(|user| user.client_certificate.is_none()),
         })
     }
 
@@ -77,14 +109,14 @@ impl Target {
     }
 }
 
-fn decode(bytes: &[u8]) -> Result<Kubeconfig, String> {
-    let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8 text")?;
-    if text.trim().is_empty() {
-        return Err("it is missing or empty".into());
+fn decode(bytes: &[u8]) -> Result<Kubeconfig, Fault> {
+    if bytes.trim_ascii().is_empty() {
+        return Err(Fault::Empty);
     }
-    serde_json::from_str(text).or_else(|_| serde_saphyr::from_str(text)).map_err(|error| {
-        let place = error.location().map(|at| format!(" (line {}, column {})", at.line(), at.column()));
-        format!("it is not a kubeconfig in YAML or JSON{}", place.unwrap_or_default())
+    // JSON is YAML too. The parser's own message would quote the file.
+    serde_saphyr::from_slice(bytes).map_err(|error| match error.location() {
+        Some(place) => Fault::Malformed { line: place.line(), column: place.column() },
+        None => Fault::Unreadable,
     })
 }
 

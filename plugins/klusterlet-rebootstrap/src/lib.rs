@@ -11,6 +11,7 @@ mod klusterlet;
 mod kubeconfig;
 mod perform;
 mod record;
+mod registration;
 #[cfg(test)]
 mod tests;
 
@@ -71,10 +72,19 @@ fn reconcile(cached: Klusterlet, cx: &Context<Config>) -> Result<Action> {
         return Ok(Action::await_change());
     };
 
-    let (record, started) = (Record::read(&klusterlet, cx)?, klusterlet.rebootstrap_start());
-    let is_under_way = started.is_some() || !record.replicas.is_empty();
+    let record = Record::read(&klusterlet, cx)?;
+    let progress = klusterlet.progress();
+    let is_under_way = progress.is_some() || !record.replicas.is_empty();
     let workloads = if is_under_way { agent::read(namespace, &deployments, cx)? } else { vec![] };
-    let observed = Observed { started, bootstrap: Bootstrap::read(namespace, cx)?, hub, record, workloads };
+    let observed = Observed {
+        namespace: namespace.into(),
+        progress,
+        unknown_setting: registration::unknown_setting(&klusterlet.spec),
+        bootstrap: Bootstrap::read(namespace, cx)?,
+        hub,
+        record,
+        workloads,
+    };
     if let Some(obstacle) = decide::overdue(&observed, cx.config(), cx.now()) {
         let limit = cx.config().stuck_after_seconds;
         cx.warning("RebootstrapStuck", format!("Still waiting after {limit} s, in namespace {namespace}: {obstacle}"));

@@ -5,7 +5,7 @@ use crate::agent::Deployment;
 use crate::config::Config;
 use crate::credentials::HUB_SECRET;
 use crate::decide::Step;
-use crate::klusterlet::Klusterlet;
+use crate::klusterlet::{Klusterlet, STARTED};
 use oarlock_sdk::DeleteOptions;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
@@ -27,11 +27,18 @@ pub fn perform(step: Step, klusterlet: &Klusterlet, cx: &Context<Config>) -> Res
     let written = match step {
         Step::Rest => return Ok(Action::await_change()),
         Step::Wait { seconds } => return Ok(Action::requeue(Duration::from_secs(seconds).min(RESYNC))),
-        Step::Warn { reason, secret, key, problem } => {
-            cx.warning(reason, format!("The {key} in Secret {namespace}/{secret} is unusable: {problem}"));
+        Step::LeaveAlone { cause } => {
+            cx.event("LeftAlone", format!("The agent's credentials are left alone: {cause}"));
             return Ok(Action::await_change());
         }
-        Step::Start { cause } => transition("True", "RebootstrapStarted", &format!("Re-bootstrap started: {cause}")),
+        Step::Warn { reason, message } => {
+            cx.warning(reason, message);
+            return Ok(Action::await_change());
+        }
+        Step::Start { cause } => transition("True", "RebootstrapStarted", &format!("{STARTED}: {cause}")),
+        Step::Cancel { cause } => {
+            transition("False", "RebootstrapCancelled", &format!("Re-bootstrap cancelled: {cause}"))
+        }
         Step::Complete => transition("False", "RebootstrapCompleted", "Re-bootstrap completed: the agent may register"),
         Step::Save(record) => record.write(klusterlet, cx),
         Step::Scale { deployment, replicas } => cx.api::<Deployment>(namespace).scale(&deployment, replicas),

@@ -18,6 +18,9 @@ pub struct Record {
     /// Of the bootstrap kubeconfig with which the agent last started, as far as is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bootstrap_digest: Option<String>,
+    /// Of the bootstrap kubeconfig of the last re-bootstrap, until the agent has written a hub Secret that matches it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub awaited_digest: Option<String>,
     /// The counts to restore, by Deployment.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub replicas: BTreeMap<String, u32>,

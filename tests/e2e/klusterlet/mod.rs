@@ -7,6 +7,7 @@ mod causes;
 mod crashes;
 mod modes;
 mod progress;
+mod registration;
 mod spoke;
 mod upstream;
 

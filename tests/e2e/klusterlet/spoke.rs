@@ -7,7 +7,7 @@ use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 /// The replica count of each Deployment. It is not 1, so that a count that was not saved shows.
-const REPLICAS: u32 = 3;
+pub const REPLICAS: u32 = 3;
 const PROGRESSING: &str = "RebootstrapProgressing";
 
 pub struct Spoke {

@@ -61,8 +61,10 @@ fn without_a_usable_bootstrap_secret_even_expired_credentials_stay() {
 #[test]
 fn warnings_about_the_hub_secret_name_it() {
     let good = kubeconfig(json!({}));
+    let serverless = kubeconfig(json!({"server": null}));
     for (values, key, problem) in [
         (&[][..], "kubeconfig", "it is missing or empty"),
+        (&[(KUBECONFIG, &*serverless)], "kubeconfig", "its current cluster has no server"),
         (&[(KUBECONFIG, &*good)], "tls.crt", "it is missing"),
         (&[(KUBECONFIG, &*good), ("tls.crt", "junk")], "tls.crt", "it has no PEM certificate, or a broken one"),
     ] {
@@ -122,4 +124,31 @@ fn a_kubeconfig_that_the_grants_hide_is_an_error_that_names_the_grant() {
     let spoke = Spoke::new();
     spoke.edit::<Secret>(BOOTSTRAP_SECRET, |secret| secret["hiddenKeys"] = json!([KUBECONFIG]));
     assert!(spoke.settle().unwrap_err().to_string().contains("reveal: [kubeconfig]"));
+}
+
+#[test]
+fn an_agent_that_does_not_copy_a_field_loses_its_credentials_only_once() {
+    let spoke = Spoke::new();
+    spoke.bootstrap(&kubeconfig(json!({"proxy-url": "http://proxy"})));
+    spoke.assert_rebootstraps("proxy-url");
+    spoke.register(&kubeconfig(json!({})), &[90]);
+    spoke.assert_rests();
+    assert!(spoke.events()[0].starts_with("RebootstrapIneffective: The agent has registered again, but the proxy-url"));
+
+    spoke.host.advance(Duration::from_secs(91));
+    spoke.assert_rebootstraps("expired");
+    spoke.register(&kubeconfig(json!({})), &[YEAR]);
+    spoke.move_hub();
+    spoke.assert_rebootstraps("server");
+}
+
+#[test]
+fn an_old_hub_secret_that_comes_back_after_a_good_registration_starts_one() {
+    let spoke = Spoke::new();
+    spoke.move_hub();
+    spoke.assert_rebootstraps("server");
+    spoke.register(&kubeconfig(json!({"server": "https://new-hub"})), &[YEAR]);
+    spoke.settle().unwrap();
+    spoke.register(&kubeconfig(json!({})), &[YEAR]);
+    spoke.assert_rebootstraps("server");
 }

@@ -3,6 +3,7 @@
 mod causes;
 mod kubeconfigs;
 mod progress;
+mod registration;
 mod wiring;
 
 use super::*;

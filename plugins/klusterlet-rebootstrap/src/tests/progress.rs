@@ -68,7 +68,8 @@ fn a_restart_between_any_two_writes_changes_nothing() {
                 spoke.register(&kubeconfig(json!({"server": "https://new-hub"})), &[YEAR]);
             }
         }
-        spoke.assert_rests();
+        spoke.settle().unwrap();
+        assert_eq!(writes(&spoke), ["apply configmaps k-rebootstrap"], "the new registration is noted");
         assert_eq!(spoke.replicas(), [3, 2]);
         assert!(spoke.is_registered());
     }
@@ -225,4 +226,57 @@ fn a_damaged_record_is_reported_and_not_overwritten() {
     spoke.host.insert::<ConfigMap>(json!({"metadata": metadata, "data": {"state": "{"}}));
     assert!(spoke.settle().unwrap_err().to_string().starts_with("mend the key state of ConfigMap"));
     assert_eq!(writes(&spoke), [""; 0]);
+}
+
+#[test]
+fn it_is_cancelled_when_the_deletion_is_no_longer_safe_or_needed() {
+    type Change = fn(&Spoke);
+    let changes: [(Change, &str); 4] = [
+        (|spoke| spoke.remove::<Secret>(BOOTSTRAP_SECRET), "bootstrap-hub-kubeconfig is missing or unusable"),
+        (|spoke| spoke.secret(BOOTSTRAP_SECRET, &[]), "bootstrap-hub-kubeconfig is missing or unusable"),
+        (|spoke| spoke.bootstrap(&kubeconfig(json!({}))), "its cause is gone"),
+        (
+            |spoke| spoke.edit::<Klusterlet>("k", |k| k["spec"]["hubs"] = json!([])),
+            "this controller does not handle spec.hubs",
+        ),
+    ];
+    for (change, cause) in changes {
+        let spoke = moved(json!({}));
+        spoke.pod(REGISTRATION, "Running");
+        spoke.settle().unwrap();
+        assert_eq!(spoke.replicas(), [0, 0]);
+
+        change(&spoke);
+        spoke.remove::<Pod>("pod");
+        spoke.settle().unwrap();
+        assert_eq!(spoke.condition()["reason"], "RebootstrapCancelled");
+        assert_eq!(spoke.condition()["message"], format!("Re-bootstrap cancelled: {cause}"));
+        assert!(spoke.is_registered());
+        assert_eq!(spoke.replicas(), [3, 2]);
+    }
+}
+
+#[test]
+fn one_that_someone_else_began_is_finished_whatever_its_cause() {
+    let spoke = Spoke::new();
+    let condition = json!({"type": "RebootstrapProgressing", "status": "True", "message": "by request"});
+    spoke.edit::<Klusterlet>("k", |k| k["status"]["conditions"] = json!([condition]));
+    spoke.settle().unwrap();
+    assert_eq!(spoke.condition()["reason"], "RebootstrapCompleted");
+    assert!(!spoke.is_registered());
+}
+
+#[test]
+fn an_agent_that_runs_under_the_names_of_another_mode_is_stopped_first() {
+    let spoke = moved(json!({}));
+    spoke.edit::<Klusterlet>("k", |k| k["spec"]["deployOption"]["mode"] = json!("Singleton"));
+    spoke.pod(REGISTRATION, "Running");
+    assert_eq!(spoke.settle(), after(5));
+    assert_eq!(spoke.replicas(), [0, 0]);
+    assert!(spoke.is_registered());
+
+    spoke.remove::<Pod>("pod");
+    spoke.settle().unwrap();
+    assert_eq!(spoke.replicas(), [3, 2]);
+    assert!(!spoke.is_registered());
 }

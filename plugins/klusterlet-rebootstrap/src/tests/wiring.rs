@@ -19,8 +19,8 @@ fn each_mode_has_its_namespace_and_deployments() {
         let object = json!({"metadata": {"name": "k"}, "spec": {"namespace": set, "deployOption": {"mode": mode}}});
         let klusterlet: Klusterlet = serde_json::from_value(object).unwrap();
         assert_eq!(klusterlet.agent_namespace(), namespace);
-        assert_eq!(klusterlet.deployments(Scaling::Plugin).unwrap(), deployments);
-        assert_eq!(klusterlet.deployments(Scaling::Operator).unwrap(), deployments[..1]);
+        assert_eq!(klusterlet.deployments(Scaling::Plugin).unwrap().of_this_mode, deployments);
+        assert_eq!(klusterlet.deployments(Scaling::Operator).unwrap().of_this_mode, deployments[..1]);
     }
 }
 
