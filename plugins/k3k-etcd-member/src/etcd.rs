@@ -1,5 +1,6 @@
 //! A Cluster's etcd. Its CA's key is only ever a handle.
 
+use crate::address::{Address, Port};
 use crate::config::{CaSource, Config};
 use crate::k3s::K3s;
 use crate::owner::Site;
@@ -15,7 +16,7 @@ pub const VALIDITY_SECONDS: u64 = 3600;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn client(site: &Site, cx: &Context<Config>) -> Result<Client> {
-    let address = site.address("k3s-etcd-port", cx)?;
+    let address = Address::of(Port::Etcd, site, cx)?;
     let mut causes = Vec::new();
     for source in &cx.config().ca_sources {
         match ca(*source, site, cx).and_then(credentials) {

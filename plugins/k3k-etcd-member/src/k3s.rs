@@ -1,7 +1,8 @@
 //! A Cluster's k3s server.
 
+use crate::address::{Address, Port};
 use crate::config::{CLUSTER, Config, Trust};
-use crate::owner::{Address, Site, bootstrap_file};
+use crate::owner::{Site, bootstrap_file};
 use crate::token::{Token, pinned_roots};
 use oarlock_sdk::http::Request;
 use oarlock_sdk::prelude::*;
@@ -22,7 +23,7 @@ pub struct K3s {
 
 impl K3s {
     pub fn of(site: &Site, cx: &Context<Config>) -> Result<Self> {
-        let address = site.address("k3s-server-port", cx)?;
+        let address = Address::of(Port::K3s, site, cx)?;
         let Token { password, ca_hash } = Token::of(site, cx.config())?;
         let unverified = Tls { unverified: true, ..Tls::default() };
         let tls = match &cx.config().k3s.trust {

@@ -36,8 +36,13 @@ impl Layout {
         self == Self::V1beta1
     }
 
-    /// Whether `spec.expose` can renumber the Service's ports.
+    /// Whether `spec.expose` can renumber or drop the Service's ports.
     pub fn has_free_ports(self) -> bool {
+        self == Self::V1beta1
+    }
+
+    /// Whether the Cluster can give its servers k3s settings from Secrets.
+    pub fn mounts_secrets(self) -> bool {
         self == Self::V1beta1
     }
 
@@ -53,6 +58,13 @@ impl Layout {
             Self::V1alpha1ClusterScoped => "k3k-server-service".into(),
             Self::V1alpha1Namespaced => format!("k3k-{cluster}-service"),
             Self::V1beta1 => current_name(cluster, "service"),
+        }
+    }
+
+    pub fn headless_service(self, cluster: &str) -> String {
+        match self {
+            Self::V1beta1 => current_name(cluster, "service-headless"),
+            _ => format!("{cluster}-k3k-server-headless"),
         }
     }
 

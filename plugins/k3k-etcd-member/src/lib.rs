@@ -1,6 +1,10 @@
 //! Removes a k3k server pod's etcd member before the pod goes. See `docs/controllers/k3k-etcd-member.md`.
 
+mod address;
+mod cluster;
 mod config;
+mod config_files;
+mod datastore;
 mod etcd;
 mod k3s;
 mod layout;
@@ -15,13 +19,13 @@ mod token;
 
 use config::Config;
 use oarlock_sdk::prelude::*;
-use objects::{FINALIZER, Pod, SERVER_LABEL, StatefulSet};
+use objects::{FINALIZER, StatefulSet};
 use owner::Owner;
 
 fn reconcile(set: StatefulSet, cx: &Context<Config>) -> Result<Action> {
     match owner::find(&set, cx)? {
         Owner::Foreign => Ok(Action::await_change()),
-        Owner::Live(site) => servers::tend(&site, &pods(cx)?, cx),
+        Owner::Live(site) => servers::tend(&site, servers::cached(cx)?, cx),
         Owner::Leaving => {
             let action = release_pods(cx)?;
             if cx.config().layout.finalizes_stateful_sets() && set.metadata.has_finalizer(FINALIZER) {
@@ -34,15 +38,7 @@ fn reconcile(set: StatefulSet, cx: &Context<Config>) -> Result<Action> {
 
 /// Lets go of every pod, without a word to etcd.
 fn release_pods(cx: &Context<Config>) -> Result<Action> {
-    servers::each(pods(cx)?.iter().filter(|pod| pod.is_held()), |pod| servers::release(pod, cx))
-}
-
-/// The server pods of the StatefulSet being reconciled, which may be gone.
-fn pods(cx: &Context<Config>) -> Result<Vec<Pod>> {
-    let Key { namespace, name } = cx.key();
-    let mut pods = cx.api::<Pod>(namespace.as_deref().unwrap_or_default()).labels(SERVER_LABEL).list()?;
-    pods.retain(|pod| pod.belongs_to(name));
-    Ok(pods)
+    servers::each(servers::cached(cx)?.iter().filter(|pod| pod.is_held()), |pod| servers::release(pod, cx))
 }
 
 oarlock_sdk::controller!(needs::describe, reconcile, deleted = release_pods);

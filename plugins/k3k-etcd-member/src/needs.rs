@@ -25,10 +25,10 @@ pub fn describe(config: &Config) -> Result<Controller> {
         .watches(pods.clone().by_controller())
         .watches(clusters.by_index(StatefulSet::CLUSTER_LABEL))
         .needs(finalize(pods.rule([Verb::Finalize]), "{name}-*"))
-        .needs(Rule::of::<Service>([Verb::Get]).same_namespace().names([pattern(config, Layout::service)]))
+        .needs(Rule::of::<Service>([Verb::Get]).same_namespace().names(services(config)))
         .needs(client_certificates(config))
         .needs(EtcdRule {
-            endpoints: vec![url(config, 2379, "")],
+            endpoints: urls(config, 2379, ""),
             operations: vec![EtcdOperation::MemberList, EtcdOperation::MemberRemove],
             ..EtcdRule::default()
         })
@@ -39,6 +39,10 @@ pub fn describe(config: &Config) -> Result<Controller> {
     if config.has_source(CaSource::Secret) {
         controller = controller.needs(secrets([pattern(config, Layout::bootstrap_secret)]));
     }
+    if layout.mounts_secrets() {
+        // A Cluster may name any Secret. Their values stay in the host, which only says if one sets a datastore.
+        controller = controller.needs(Rule::of::<Secret>([Verb::Get]).same_namespace().optional());
+    }
     if config.has_source(CaSource::Endpoint) || config.k3s.ask_about_datastore {
         controller = calling_k3s(controller, config);
     }
@@ -47,12 +51,12 @@ pub fn describe(config: &Config) -> Result<Controller> {
 
 fn client_certificates(config: &Config) -> PkiRule {
     let issuer = |source: &CaSource| match source {
-        CaSource::Secret => format!("{{namespace}}/{}", pattern(config, Layout::bootstrap_secret)),
-        CaSource::Endpoint => url(config, 6443, k3s::BOOTSTRAP),
+        CaSource::Secret => vec![format!("{{namespace}}/{}", pattern(config, Layout::bootstrap_secret))],
+        CaSource::Endpoint => urls(config, 6443, k3s::BOOTSTRAP),
     };
     PkiRule {
         operations: vec![PkiOperation::Generate, PkiOperation::Issue],
-        issuers: config.ca_sources.iter().map(issuer).collect(),
+        issuers: config.ca_sources.iter().flat_map(issuer).collect(),
         subjects: vec![CLIENT_NAME.into()],
         usages: vec![Usage::Client],
         max_validity_seconds: Some(VALIDITY_SECONDS),
@@ -65,7 +69,7 @@ fn calling_k3s(mut controller: Controller, config: &Config) -> Controller {
     let optional = config.has_source(CaSource::Secret);
     let as_needed = |rule: Rule| if optional { rule.optional() } else { rule };
     let get = |path| HttpRule {
-        urls: vec![url(config, 6443, path)],
+        urls: urls(config, 6443, path),
         methods: vec!["GET".into()],
         optional,
         ..HttpRule::default()
@@ -109,7 +113,16 @@ fn pattern(config: &Config, name: fn(Layout, &str) -> String) -> String {
     if config.long_names && config.layout == Layout::V1beta1 { "k3k-*".into() } else { name(config.layout, "*") }
 }
 
-fn url(config: &Config, usual_port: u16, path: &str) -> String {
+fn services(config: &Config) -> Vec<String> {
+    let mut patterns = vec![pattern(config, Layout::service)];
+    if config.layout.has_free_ports() {
+        patterns.push(pattern(config, Layout::headless_service));
+    }
+    patterns.dedup();
+    patterns
+}
+
+fn urls(config: &Config, usual_port: u16, path: &str) -> Vec<String> {
     let port = if config.layout.has_free_ports() { "*".into() } else { usual_port.to_string() };
-    format!("https://{}.{{namespace}}.svc:{port}{path}", pattern(config, Layout::service))
+    services(config).iter().map(|service| format!("https://{service}.{{namespace}}.svc:{port}{path}")).collect()
 }

@@ -94,37 +94,6 @@ impl Pod {
     }
 }
 
-/// A k3k Cluster of any layout.
-#[derive(Deserialize)]
-pub struct Cluster {
-    pub metadata: ObjectMeta,
-    #[serde(default)]
-    pub spec: ClusterSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ClusterSpec {
-    pub token: Option<String>,
-    pub token_secret_ref: Option<Named>,
-    server_args: Vec<String>,
-    server_envs: Vec<Named>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Named {
-    pub name: String,
-}
-
-impl Cluster {
-    pub fn names_external_datastore(&self) -> bool {
-        let words = || self.spec.server_args.iter().flat_map(|argument| argument.split([' ', '=']));
-        words().any(|word| word == "--datastore-endpoint")
-            || self.spec.server_envs.iter().any(|variable| variable.name == "K3S_DATASTORE_ENDPOINT")
-    }
-}
-
 #[derive(Deserialize)]
 pub struct Service {
     metadata: ObjectMeta,
@@ -139,13 +108,26 @@ struct ServiceSpec {
 }
 
 #[derive(Deserialize)]
-struct ServicePort {
+#[serde(rename_all = "camelCase")]
+pub struct ServicePort {
     name: Option<String>,
-    port: u16,
+    pub port: u16,
+    /// A number or a name.
+    target_port: Option<serde_json::Value>,
 }
 
 impl Service {
-    pub fn port(&self, name: &str) -> Option<u16> {
-        self.spec.ports.iter().find(|port| port.name.as_deref() == Some(name)).map(|port| port.port)
+    pub fn port(self, name: &str) -> Option<ServicePort> {
+        self.spec.ports.into_iter().find(|port| port.name.as_deref() == Some(name))
+    }
+}
+
+impl ServicePort {
+    /// The pods' port, unless it is given by name.
+    pub fn target(&self) -> Option<u16> {
+        match &self.target_port {
+            None => Some(self.port),
+            Some(target) => target.as_u64()?.try_into().ok(),
+        }
     }
 }

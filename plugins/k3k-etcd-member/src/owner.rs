@@ -1,10 +1,11 @@
-//! From a StatefulSet to its Cluster, and to that Cluster's addresses.
+//! From a StatefulSet to its Cluster, and to that Cluster's Secrets.
 
+use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::layout::Layout;
-use crate::objects::{Cluster, Service, StatefulSet};
+use crate::objects::StatefulSet;
 use oarlock_sdk::prelude::*;
-use oarlock_sdk::secrets::{self, Tls};
+use oarlock_sdk::secrets;
 
 pub enum Owner {
     /// The StatefulSet is not k3k's.
@@ -19,12 +20,6 @@ pub struct Site {
     pub cluster: Cluster,
     pub namespace: String,
     layout: Layout,
-}
-
-/// One port of a Cluster's Service.
-pub struct Address {
-    pub url: String,
-    server_name: String,
 }
 
 pub fn find(set: &StatefulSet, cx: &Context<Config>) -> Result<Owner> {
@@ -63,26 +58,19 @@ impl Site {
         &self.cluster.metadata.name
     }
 
-    pub fn address(&self, port_name: &str, cx: &Context<Config>) -> Result<Address> {
-        let name = self.layout.service(self.name());
-        let service = cx.api::<Service>(&self.namespace).get(&name);
-        let port = service.context(format_args!("cannot read the Service {name}"))?.port(port_name);
-        let port = port.ok_or_else(|| {
-            Error::new(format!("the Service {name} has no port {port_name}: check the Cluster's spec.expose"))
-        })?;
-        // k3k's certificates lack the `.svc` form, but without it the name could resolve outside the cluster.
-        let server_name = format!("{name}.{}", self.namespace);
-        Ok(Address { url: format!("https://{server_name}.svc:{port}"), server_name })
-    }
-
     pub fn secret(&self, name: &str, key: &str) -> Result<Handle> {
         secrets::read(&self.namespace, name, key).context(format_args!("cannot read {key} in the Secret {name}"))
     }
 
-    /// One PEM file of k3k's copy of the k3s bootstrap data.
+    /// k3k's copy of the k3s bootstrap data.
+    pub fn stored_files(&self) -> Result<Handle> {
+        self.secret(&self.layout.bootstrap_secret(self.name()), "bootstrap")
+    }
+
+    /// One PEM file of that copy.
     pub fn stored_file(&self, file: &str) -> Result<Handle> {
         let name = self.layout.bootstrap_secret(self.name());
-        bootstrap_file(self.secret(&name, "bootstrap")?, file).context(format_args!("the Secret {name}"))
+        bootstrap_file(self.stored_files()?, file).context(format_args!("the Secret {name}"))
     }
 }
 
@@ -91,10 +79,4 @@ pub fn bootstrap_file(data: Handle, file: &str) -> Result<Handle> {
     let content = data.json_field_ignoring_case(&format!("/{file}/Content"));
     let content = content.context(format_args!("cannot find {file}"))?;
     if content.length()? == 0 { Err(Error::new(format!("{file} is empty"))) } else { Ok(content) }
-}
-
-impl Address {
-    pub fn trusting(&self, roots: Handle) -> Tls {
-        Tls { roots: Some(roots), server_name: Some(self.server_name.clone()), ..Tls::default() }
-    }
 }

@@ -13,15 +13,17 @@ pub enum Step {
     /// No server could remove its member, and none may until this pod is replaced.
     ReleaseAlone,
     Hold,
+    KeepHolding,
     RemoveMember,
 }
 
 pub fn step(pod: &Pod, servers: &[Pod]) -> Step {
     match (pod.metadata.is_terminating(), pod.is_held()) {
         (false, false) => Step::Hold,
+        (false, true) => Step::KeepHolding,
         (true, true) if servers.iter().any(Pod::is_serving) => Step::RemoveMember,
         (true, true) => Step::ReleaseAlone,
-        _ => Step::Nothing,
+        (true, false) => Step::Nothing,
     }
 }
 
@@ -31,11 +33,14 @@ pub enum Membership<'a> {
     Removable(&'a Member),
 }
 
-pub fn membership<'a>(pod: &Pod, members: &'a [Member]) -> Membership<'a> {
+pub fn membership<'a>(pod: &Pod, servers: &[Pod], members: &'a [Member]) -> Membership<'a> {
     let is_named = |member: &&Member| member.name.rsplit_once('-').is_some_and(|(node, _)| node == pod.name());
-    // Addresses are reused, so they identify only a member that has not started and so has no name.
+    // Addresses are reused, so they identify only a member that has not started and so has no name. A live server
+    // with the same address may be joining just now.
+    let is_reused = |ip| servers.iter().any(|server| !server.metadata.is_terminating() && server.has_ip(ip));
     let is_unstarted = |member: &&Member| {
-        member.name.is_empty() && member.peer_urls.iter().filter_map(|url| ip_of(url)).any(|ip| pod.has_ip(ip))
+        let mut ips = member.peer_urls.iter().filter_map(|url| ip_of(url));
+        member.name.is_empty() && ips.any(|ip| pod.has_ip(ip) && !is_reused(ip))
     };
     let voters = members.iter().filter(|member| !member.is_learner).count();
     match members.iter().find(is_named).or_else(|| members.iter().find(is_unstarted)) {

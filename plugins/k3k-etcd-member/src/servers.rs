@@ -1,23 +1,40 @@
 //! Holds and releases the server pods of a live Cluster.
 
 use crate::config::Config;
-use crate::etcd;
-use crate::k3s::K3s;
-use crate::objects::{FINALIZER, Pod};
+use crate::objects::{FINALIZER, Pod, SERVER_LABEL};
 use crate::owner::Site;
 use crate::plan::{self, Membership, Step};
+use crate::{datastore, etcd};
 use oarlock_sdk::etcd::Client;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{info, warn};
 use std::cell::LazyCell;
 use std::time::Duration;
 
-pub fn tend(site: &Site, pods: &[Pod], cx: &Context<Config>) -> Result<Action> {
-    if site.cluster.names_external_datastore() {
-        return each(pods.iter().filter(|pod| pod.is_held()), |pod| release(pod, cx));
-    }
-    let is_external = LazyCell::new(|| k3s_reports_external_datastore(site, cx));
+/// The server pods of the StatefulSet being reconciled, which may be gone.
+pub fn cached(cx: &Context<Config>) -> Result<Vec<Pod>> {
+    list(api(cx), cx)
+}
+
+fn list(pods: Api<Pod>, cx: &Context<Config>) -> Result<Vec<Pod>> {
+    let mut pods = pods.labels(SERVER_LABEL).list()?;
+    pods.retain(|pod| pod.belongs_to(&cx.key().name));
+    Ok(pods)
+}
+
+fn api(cx: &Context<Config>) -> Api<Pod> {
+    cx.api(cx.key().namespace.as_deref().unwrap_or_default())
+}
+
+pub fn tend(site: &Site, cached: Vec<Pod>, cx: &Context<Config>) -> Result<Action> {
+    // A release cannot be undone, and the cache may not have heard of a server that is Ready.
+    let is_leaving = |pod: &Pod| pod.is_held() && pod.metadata.is_terminating();
+    let pods = &if cached.iter().any(is_leaving) { list(api(cx).live(), cx)? } else { cached };
+
     let etcd = LazyCell::new(|| etcd::client(site, cx));
+    // k3s stays on the etcd that it finds on disk, whatever its settings say. Held pods may date from such a time.
+    let still_runs_etcd = || pods.iter().any(Pod::is_held) && etcd.as_ref().is_ok_and(|etcd| etcd.members().is_ok());
+    let is_external = LazyCell::new(|| datastore::seems_external(site, cx) && !still_runs_etcd());
 
     let mut order: Vec<&Pod> = pods.iter().collect();
     order.sort_by_key(|pod| plan::step(pod, pods));
@@ -30,8 +47,9 @@ pub fn tend(site: &Site, pods: &[Pod], cx: &Context<Config>) -> Result<Action> {
         }
         Step::Hold if *is_external => Ok(Action::await_change()),
         Step::Hold => hold(pod, cx),
-        Step::RemoveMember if *is_external => release(pod, cx),
-        Step::RemoveMember => match (*etcd).clone().and_then(|etcd| remove_member(pod, &etcd, cx)) {
+        Step::KeepHolding | Step::RemoveMember if *is_external => release(pod, cx),
+        Step::KeepHolding => Ok(Action::await_change()),
+        Step::RemoveMember => match (*etcd).clone().and_then(|etcd| remove_member(pod, pods, &etcd, cx)) {
             Ok(()) => release(pod, cx),
             Err(cause) => wait_or_give_up(pod, &cause, cx),
         },
@@ -61,30 +79,28 @@ pub fn release(pod: &Pod, cx: &Context<Config>) -> Result<Action> {
     Ok(Action::await_change())
 }
 
-/// Without an answer, etcd is taken to be embedded: a needless finalizer is removed later, a missing one is not made
-/// up for.
-fn k3s_reports_external_datastore(site: &Site, cx: &Context<Config>) -> bool {
-    cx.config().k3s.ask_about_datastore
-        && !K3s::of(site, cx).and_then(|k3s| k3s.embeds_etcd()).unwrap_or_else(|error| {
-            warn!("assuming embedded etcd: {error}");
-            true
-        })
-}
-
 /// `Ok` means that nothing more can be done for this pod.
-fn remove_member(pod: &Pod, etcd: &Client, cx: &Context<Config>) -> Result<()> {
+fn remove_member(pod: &Pod, servers: &[Pod], etcd: &Client, cx: &Context<Config>) -> Result<()> {
     let name = pod.name();
-    match plan::membership(pod, &etcd.members().context("cannot list the members")?) {
+    let members = etcd.members().context("cannot list the members")?;
+    match plan::membership(pod, servers, &members) {
         Membership::None => info!("{name} has no etcd member"),
         Membership::LastVoter(member) => {
             cx.event("MemberKept", format!("etcd member {} of {name} stays: it is the only voter", member.id));
         }
+        // Its replacement has the same name. If the pod outlasted the list, the member is not the replacement's.
+        Membership::Removable(_) if !still_exists(pod, cx)? => info!("{name} was released by someone else"),
         Membership::Removable(member) => {
             etcd.remove(&member.id).found().context(format_args!("cannot remove member {}", member.id))?;
             cx.event("MemberRemoved", format!("removed etcd member {} of {name}", member.id));
         }
     }
     Ok(())
+}
+
+fn still_exists(pod: &Pod, cx: &Context<Config>) -> Result<bool> {
+    let current = api(cx).live().get(pod.name()).found().context("cannot read the pod")?;
+    Ok(current.is_some_and(|current| current.uid() == pod.uid()))
 }
 
 fn wait_or_give_up(pod: &Pod, cause: &Error, cx: &Context<Config>) -> Result<Action> {

@@ -4,6 +4,7 @@
 
 mod crashes;
 mod endpoint;
+mod forms;
 mod k3s;
 mod layouts;
 mod members;

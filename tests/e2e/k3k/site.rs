@@ -7,7 +7,7 @@ use crate::support::*;
 
 pub const FINALIZER: &str = "etcdpod.k3k.io/finalizer";
 pub const STATEFUL_SETS: Kind = Kind::new("apps/v1", "StatefulSet", "statefulsets");
-const SERVICES: Kind = Kind::new("v1", "Service", "services");
+pub const SERVICES: Kind = Kind::new("v1", "Service", "services");
 
 /// The names of the Cluster `my-demo` in one generation of k3k.
 pub struct Layout {
@@ -92,8 +92,13 @@ impl Site {
         let owner = json!({"metadata": {"finalizers": ["cluster.k3k.io/finalizer"]}, "spec": spec});
         metadata["ownerReferences"] = owned_by(&site.clusters().create("my-demo", owner).await, true);
         site.set = site.create_set(set, metadata).await;
-        let ports = json!([{"name": "k3s-server-port", "port": k3s_port}, {"name": "k3s-etcd-port", "port": 2379}]);
+        let ports = json!([
+            {"name": "k3s-server-port", "port": k3s_port, "targetPort": 6443},
+            {"name": "k3s-etcd-port", "port": 2379},
+        ]);
         site.api(SERVICES).create(service, json!({"spec": {"selector": labels(), "ports": ports}})).await;
+        let headless = json!({"spec": {"clusterIP": "None", "selector": labels(), "ports": ports}});
+        site.api(SERVICES).create(&format!("{service}-headless"), headless).await;
         site.put_secret(bootstrap_secret, "bootstrap", &site.k3s.stored_files(files)).await;
         site
     }
@@ -181,10 +186,10 @@ impl Site {
         merge(printed, json!({"spec": {"namespaces": [self.namespace]}}))
     }
 
-    /// The Service's etcd port leads to the first member. Every other name and port leads to k3s.
+    /// The Services' etcd port leads to the first member. Every other name and port leads to k3s.
     pub fn redirects(&self, etcd: Option<&Etcd>) -> Vec<String> {
         let (service, namespace) = (self.layout.service, &self.namespace);
-        let etcd = etcd.map(|etcd| format!("--resolve={service}.{namespace}.svc:2379={}", etcd.members[0].address()));
+        let etcd = etcd.map(|etcd| format!("--resolve={service}*.{namespace}.svc:2379={}", etcd.members[0].address()));
         etcd.into_iter().chain([format!("--resolve=*.*.svc={}", self.k3s.server.address)]).collect()
     }
 

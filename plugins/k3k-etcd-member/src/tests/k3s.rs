@@ -119,7 +119,8 @@ fn pods_are_not_held_when_k3s_reports_an_external_datastore() {
     let replies = [("/v1-k3s/config", json!({"ClusterInit": false}).to_string())];
     let (world, requests) = world(json!({"k3s": {"askAboutDatastore": true}}), "pass", &replies);
     world.set_pod(0, "metadata.finalizers", json!([]));
-    assert_eq!((world.reconcile(), world.held(), world.etcd_calls()), (done(), vec![2], vec![]));
+    world.host.on_etcd(|_, _| Err(Failure::unavailable("connection refused")));
+    assert_eq!((world.reconcile(), world.held()), (done(), vec![]));
     assert_eq!(last(&requests).0, "node:pass");
 }
 

@@ -48,6 +48,21 @@ fn a_named_member_is_never_matched_by_ip_alone() {
 }
 
 #[test]
+fn a_nameless_member_at_an_address_that_a_live_server_now_has_stays() {
+    let world = World::new();
+    world.edit_member("1", |member| member.name.clear());
+    world.set_pod(2, "status.podIP", json!("10.0.0.1"));
+    assert_calls(&world, &["list"]);
+}
+
+#[test]
+fn the_member_stays_if_the_pod_went_meanwhile_since_it_may_be_the_replacements() {
+    let world = World::new();
+    world.host.fail_next("get", "pods", Failure::new(reason::NOT_FOUND, "gone"));
+    assert_calls(&world, &["list"]);
+}
+
+#[test]
 fn the_only_voter_is_not_removed() {
     let world = World::new();
     ["0", "2"].iter().for_each(|id| world.edit_member(id, |member| member.is_learner = true));
@@ -104,7 +119,7 @@ fn with_no_deadline_a_pod_stays_held() {
 #[test]
 fn etcd_is_dialled_at_the_services_port_and_only_the_first_ca_is_trusted() {
     let world = World::new();
-    let ports = json!([{"name": "k3s-etcd-port", "port": 12379}]);
+    let ports = json!([{"name": "k3s-etcd-port", "port": 12379, "targetPort": 2379}]);
     world.set(&Kind::of::<Service>(), "k3k-my-demo-service", "spec.ports", ports);
     assert_calls(&world, &["list", "remove 1"]);
     let EtcdConnection { endpoint, tls, .. } = world.etcd.borrow().connection.clone();

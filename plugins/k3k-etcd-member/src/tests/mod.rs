@@ -1,5 +1,7 @@
 //! The controller on the SDK's fake host.
 
+mod addresses;
+mod datastore;
 mod k3s;
 mod members;
 mod needs;
@@ -65,9 +67,7 @@ impl World {
             "metadata": {"name": SET, "namespace": NAMESPACE, "ownerReferences": owners, "finalizers": [FINALIZER]},
             "spec": {"selector": {"matchLabels": {"cluster": "my-demo", "role": "server"}}},
         }));
-        let ports = json!([{"name": "k3s-server-port", "port": 443}, {"name": "k3s-etcd-port", "port": 2379}]);
-        let metadata = json!({"name": "k3k-my-demo-service", "namespace": NAMESPACE});
-        world.host.insert::<Service>(json!({"metadata": metadata, "spec": {"ports": ports}}));
+        world.service("k3k-my-demo-service", usual_ports());
         let data = json!({
             "serverCA": {"Content": "server CA"},
             "etcdServerCA": {"Content": ca("etcd") + &ca("root")},
@@ -93,6 +93,11 @@ impl World {
         let (id, name) = (ordinal.to_string(), format!("{name}-773673f4"));
         let member = Member { id, name, peer_urls: vec![format!("https://{ip}:2380")], ..Member::default() };
         self.etcd.borrow_mut().members.insert(0, member);
+    }
+
+    fn service(&self, name: &str, ports: Value) {
+        self.host
+            .insert::<Service>(json!({"metadata": {"name": name, "namespace": NAMESPACE}, "spec": {"ports": ports}}));
     }
 
     fn secret(&self, name: &str, key: &str, value: &str) {
@@ -152,6 +157,10 @@ impl World {
 
 fn config(config: Value) -> Config {
     serde_json::from_value(config).unwrap()
+}
+
+fn usual_ports() -> Value {
+    json!([{"name": "k3s-server-port", "port": 443, "targetPort": 6443}, {"name": "k3s-etcd-port", "port": 2379}])
 }
 
 fn clusters() -> Kind {

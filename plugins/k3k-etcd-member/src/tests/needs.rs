@@ -16,7 +16,7 @@ fn secret_rules(needs: &Grants) -> Vec<(String, bool)> {
 fn the_default_needs_no_http_and_reveals_nothing() {
     let needs = needs(json!({}));
     assert_eq!(needs.http, []);
-    assert_eq!(secret_rules(&needs), [("k3k-*-bootstrap".into(), false)]);
+    assert_eq!(secret_rules(&needs), [("k3k-*-bootstrap".into(), false), ("".into(), false)]);
     assert_eq!(needs.pki[0].issuers, ["{namespace}/k3k-*-bootstrap"]);
 }
 
@@ -35,11 +35,11 @@ fn no_setting_reveals_the_bootstrap_data() {
 #[test]
 fn the_token_stays_hidden_unless_it_must_be_split() {
     let hidden = needs(json!({"caSources": ["endpoint"], "k3s": {"trust": "unverified"}}));
-    assert_eq!(secret_rules(&hidden), [("k3k-*-token".into(), false)]);
+    assert_eq!(secret_rules(&hidden), [("".into(), false), ("k3k-*-token".into(), false)]);
     assert_eq!(hidden.http[0].secrets, ["{namespace}/k3k-*-token"]);
     assert!(!hidden.http[0].optional);
     let split = needs(json!({"caSources": ["endpoint"], "k3s": {"trust": "tokenHash"}}));
-    assert_eq!(secret_rules(&split), [("k3k-*-token".into(), true)]);
+    assert_eq!(secret_rules(&split), [("".into(), false), ("k3k-*-token".into(), true)]);
 }
 
 #[test]

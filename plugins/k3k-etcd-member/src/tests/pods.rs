@@ -91,16 +91,15 @@ fn with_no_other_ready_server_a_pod_is_released_without_etcd() {
 }
 
 #[test]
-fn a_cluster_that_names_an_external_datastore_holds_no_pod() {
-    for spec in [
-        json!({"serverArgs": ["--datastore-endpoint=postgres://db"]}),
-        json!({"serverArgs": ["--debug --datastore-endpoint postgres://db"]}),
-        json!({"serverEnvs": [{"name": "K3S_DATASTORE_ENDPOINT", "value": "postgres://db"}]}),
-    ] {
-        let world = World::new();
-        world.set(&clusters(), "my-demo", "spec", spec);
-        world.set_pod(0, "metadata.finalizers", json!([]));
-        world.delete_pod(1);
-        assert_eq!((world.reconcile(), world.held(), world.etcd_calls()), (done(), vec![], vec![]));
-    }
+fn a_cache_that_lacks_the_ready_servers_does_not_skip_the_removal() {
+    let world = World::new();
+    world.delete_pod(1);
+    let with_a_late_cache = |set: StatefulSet, cx: &Context<Config>| {
+        let crate::owner::Owner::Live(site) = crate::owner::find(&set, cx)? else { panic!("the Cluster is live") };
+        let mut cached = crate::servers::cached(cx)?;
+        cached.retain(|pod| !pod.is_serving());
+        crate::servers::tend(&site, cached, cx)
+    };
+    assert_eq!(world.host.reconcile(with_a_late_cache, Config::default(), &key(SET)), done());
+    assert_eq!(world.etcd_calls(), ["list", "remove 1"]);
 }
