@@ -168,6 +168,27 @@ async fn the_user_belongs_to_the_deployment_and_is_repaired() {
 }
 
 #[tokio::test]
+async fn an_orphaned_user_gets_no_owner_that_is_being_deleted() {
+    let shop = Shop::open().await;
+    let node = shop.node(json!({})).await;
+    shop.pod("a", &node, json!({COUCHDB_SECRET: "db"})).await;
+    let user = shop.only_user().await;
+    let users = shop.api(USERS);
+    // The wrong role shows when the controller has seen the change.
+    let orphan = async || {
+        let change = json!({"metadata": {"ownerReferences": null}, "spec": {"user": {"roles": ["writer"]}}});
+        users.patch(name_of(&user), change).await;
+        users.wait_for(name_of(&user), |repaired| repaired["spec"] == user["spec"]).await
+    };
+    assert_eq!(owner_names(&orphan().await), ["web"]);
+
+    shop.api(DEPLOYMENTS).patch("web", json!({"metadata": {"finalizers": ["example.com/hold"]}})).await;
+    shop.api(DEPLOYMENTS).delete("web").await;
+    assert_eq!(owner_names(&orphan().await), [""; 0]);
+    shop.host.assert_no_failures();
+}
+
+#[tokio::test]
 async fn replicas_on_one_node_share_a_secret_and_a_user() {
     let shop = Shop::open().await;
     let node = shop.node(json!({"node-role.kubernetes.io/control-plane": ""})).await;

@@ -30,9 +30,15 @@ enum Step {
 }
 
 pub fn ensure(pod: &Pod, node: &Node, secret: &str, cx: &Context<Config>) -> Result<(), Setback> {
-    let wanted = request_of(pod, node, secret, cx)?;
-    let name = &wanted.metadata.name;
+    let mut wanted = request_of(pod, node, secret, cx)?;
     let observed = observe(&wanted, cx)?;
+    // `kubectl delete --cascade=orphan` strips the user's owner. Putting that back would have the user collected.
+    if observed.existing.as_ref().is_some_and(|user| user.metadata.owner_references.is_empty())
+        && !workload::is_live(&wanted.metadata.owner_references[0], pod.namespace(), cx)?
+    {
+        wanted.metadata.owner_references.clear();
+    }
+    let name = &wanted.metadata.name;
     let users = users(pod.namespace(), cx);
     let written = match decide(&wanted, &observed)? {
         Step::Keep => Ok(()),
@@ -115,19 +121,30 @@ fn holder(user: &CouchDbUser, cx: &Context<Config>) -> Result<Option<Claim>> {
     let (server, secret) = (&user.spec.server_ref.name, user.spec.user.secret.name.as_str());
     // A touchpoint's server names the node, which spares reading every pod of a large DaemonSet.
     let node = server.strip_prefix(&config.touchpoint_server_prefix).filter(|_| *server != config.control_plane_server);
-    let pods = match node {
+    let candidates = || match node {
         Some(node) => cx.api::<Pod>(namespace).indexed(NODE_NAME, node).labels(&config.secret_label),
-        None => pods_naming(namespace, secret, cx),
+        None => pods_naming(namespace, secret, cx).labels(&config.secret_label),
     };
-    for pod in pods.list().context("cannot list pods")? {
-        if pod.request(&config.secret_label) == Some(secret)
-            && let Some(claim) = claim_of(&pod, cx)?
-            && claim.user.spec.user == user.spec.user
-        {
-            return Ok(Some(claim));
+    // Finding no holder hands the user or its Secret over, so the cache's word is not enough for that.
+    for pods in [candidates(), candidates().live()] {
+        for pod in pods.list().context("cannot list pods")? {
+            if pod.request(&config.secret_label) == Some(secret) && may_hold(&pod, user, cx)? {
+                return Ok(Some(Claim { pod: pod.name().into(), user: user.clone() }));
+            }
         }
     }
     Ok(None)
+}
+
+/// For a live pod that names the user's Secret. While its Node or ReplicaSet is missing, its claim stands.
+fn may_hold(pod: &Pod, user: &CouchDbUser, cx: &Context<Config>) -> Result<bool> {
+    let Some(node) = pod.node(cx).found()? else { return Ok(true) };
+    match request_of(pod, &node, &user.spec.user.secret.name, cx) {
+        Ok(request) => Ok(request.spec.user == user.spec.user),
+        Err(Setback::Failed(error)) if error.is(reason::NOT_FOUND) => Ok(true),
+        Err(Setback::Failed(error)) => Err(error),
+        Err(Setback::Warning { .. }) => Ok(false),
+    }
 }
 
 /// Nothing, if the pod is not live or cannot have a user. Its own reconcile says why.

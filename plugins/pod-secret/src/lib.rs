@@ -31,7 +31,7 @@ fn describe(config: &Config) -> Controller {
     let pods = if config.couchdb.enabled { pods.index(label_path(&config.couchdb.secret_label)) } else { pods };
     let nodes = Watch::of::<Node>().metadata_only().on_change_of(["/metadata/labels"]).by_index(NODE_NAME);
     let secrets = Watch::of::<Secret>().labels(format!("{}=true", config.node_secret.managed_label)).metadata_only();
-    let controller = Controller::new(pods)
+    let mut controller = Controller::new(pods)
         .watches(nodes)
         .watches(secrets.clone().ignore_own_writes().by_index(label_path(&config.node_secret.label)))
         .needs(secrets.rule([Verb::Get]).same_namespace().reveal_all())
@@ -39,6 +39,9 @@ fn describe(config: &Config) -> Controller {
         .records_events();
     if !config.couchdb.enabled {
         return controller;
+    }
+    for name in workload::KINDS {
+        controller = controller.needs(Rule::of_kind(&workload::kind(name), [Verb::Get]).same_namespace().optional());
     }
     let users = Watch::of_kind(&config.couchdb.kind());
     controller

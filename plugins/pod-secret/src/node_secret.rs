@@ -12,7 +12,12 @@ use serde_json::{Map, Value, json};
 enum Existing {
     Absent,
     Unmanaged,
-    Managed { secret: Box<Secret>, holder: Option<Box<Pod>> },
+    /// It has the managed label, but is of a type that this controller never makes.
+    OtherType(String),
+    Managed {
+        secret: Box<Secret>,
+        holder: Option<Box<Pod>>,
+    },
 }
 
 enum Step {
@@ -55,6 +60,7 @@ fn observe(namespace: &str, name: &str, cx: &Context<Config>) -> Result<Existing
         Some(secret) if secret.metadata.label(&cx.config().node_secret.managed_label) != Some("true") => {
             Existing::Unmanaged
         }
+        Some(Secret { secret_type: Some(other), .. }) if other != "Opaque" => Existing::OtherType(other),
         Some(secret) => Existing::Managed { holder: holder(&secret, cx)?.map(Box::new), secret: Box::new(secret) },
     })
 }
@@ -62,15 +68,25 @@ fn observe(namespace: &str, name: &str, cx: &Context<Config>) -> Result<Existing
 /// The first owner that is live and still asks for the Secret.
 fn holder(secret: &Secret, cx: &Context<Config>) -> Result<Option<Pod>> {
     for owner in secret.metadata.owner_references.iter().filter(|owner| is_pod(owner)) {
-        let pod = cx.api::<Pod>(secret.namespace()).get(&owner.name).found();
-        if let Some(pod) = pod.context(format_args!("cannot read Pod {}", owner.name))?
-            && pod.uid() == owner.uid
+        if let Some(pod) = owning_pod(owner, secret.namespace(), cx)?
             && pod.request(&cx.config().node_secret.label) == Some(secret.name())
         {
             return Ok(Some(pod));
         }
     }
     Ok(None)
+}
+
+fn owning_pod(owner: &OwnerReference, namespace: &str, cx: &Context<Config>) -> Result<Option<Pod>> {
+    let read = |pods: Api<Pod>| -> Result<Option<Pod>> {
+        let pod = pods.get(&owner.name).found().context(format_args!("cannot read Pod {}", owner.name))?;
+        Ok(pod.filter(|pod| pod.uid() == owner.uid))
+    };
+    // The Secret is read live, so it may name a pod that the cache has not heard of yet.
+    match read(cx.api(namespace))? {
+        None => read(cx.api(namespace).live()),
+        cached => Ok(cached),
+    }
 }
 
 fn wanted(name: &str, node: &Node, pod: &Pod, neighbours: &[Pod], config: &Config) -> Result<Secret, Setback> {
@@ -96,6 +112,10 @@ fn decide(wanted: Secret, existing: Existing, node: &Node, config: &Config) -> R
                 "Secret {name} is left alone: it lacks the label {label}=true, or the Plugin's grants hide it; \
                  ask for another name"
             );
+            Err(Setback::warning("SecretNotManaged", Next::Poll, message))
+        }
+        Existing::OtherType(other) => {
+            let message = format!("Secret {name} is left alone: its type is {other}, not Opaque; ask for another name");
             Err(Setback::warning("SecretNotManaged", Next::Poll, message))
         }
         Existing::Managed { holder: Some(holder), .. } if holder.spec.node_name != node.name() => {

@@ -3,7 +3,27 @@
 use crate::config::Config;
 use crate::objects::{Pod, ReplicaSet};
 use crate::setback::{Next, Setback};
+use oarlock_sdk::objects::PartialObject;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
+
+pub const KINDS: [&str; 3] = ["DaemonSet", "Deployment", "StatefulSet"];
+
+pub fn kind(name: &str) -> Kind {
+    Kind::new("apps/v1", &format!("{}s", name.to_lowercase()))
+}
+
+/// Whether this very workload is known to exist, and is not being deleted.
+pub fn is_live(workload: &OwnerReference, namespace: &str, cx: &Context<Config>) -> Result<bool> {
+    let workloads: Api<PartialObject> = cx.api_of(&kind(&workload.kind), Some(namespace));
+    match workloads.live().metadata_only().get(&workload.name) {
+        Ok(PartialObject { metadata }) => {
+            Ok(metadata.uid.as_ref() == Some(&workload.uid) && !metadata.is_terminating())
+        }
+        Err(error) if error.is(reason::NOT_FOUND) || error.is(reason::DENIED) => Ok(false),
+        Err(error) => Err(error).context(format_args!("cannot read {} {}", workload.kind, workload.name)),
+    }
+}
 
 /// A reference that makes the workload an owner, though not the controller.
 pub fn of(pod: &Pod, cx: &Context<Config>) -> Result<OwnerReference, Setback> {

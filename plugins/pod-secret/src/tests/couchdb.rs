@@ -165,3 +165,44 @@ fn a_pod_that_moves_gets_a_new_user_and_a_warning_about_the_old_one() {
     assert_eq!(shop.users()[1]["spec"]["serverRef"]["name"], "couchdb-till-2");
     assert!(shop.warning("SecretShared").contains(&format!("delete {USER}")));
 }
+
+#[test]
+fn a_live_pod_keeps_its_claim_while_its_node_or_replica_set_is_missing() {
+    let losses: [fn(&Shop); 2] = [
+        |shop| shop.host.remove(&Kind::of::<Node>(), &Key::new(None, "till-1")),
+        |shop| shop.edit_pod("a", |pod| pod["metadata"]["ownerReferences"] = controller("ReplicaSet", "gone")),
+    ];
+    for lose in losses {
+        let shop = shop_with_user();
+        shop.pod("b", "till-2", json!({COUCHDB_SECRET: "db"}));
+        lose(&shop);
+        assert_eq!(shop.reconcile("b"), retry());
+        assert!(shop.warning("SecretConflict").contains("Pod a"));
+        shop.assert_no_writes();
+    }
+}
+
+#[test]
+fn an_orphaned_user_gets_back_only_an_owner_that_is_known_to_be_live() {
+    let shop = shop_with_user();
+    shop.edit(&shop.config.couchdb.kind(), USER, |user| user["metadata"]["ownerReferences"] = json!([]));
+    let deployments = workload::kind("Deployment");
+    let assert_stays_orphaned = || {
+        assert_eq!(shop.reconcile("a"), poll());
+        shop.assert_no_writes();
+    };
+    assert_stays_orphaned();
+
+    let live = json!({"metadata": {"name": "web", "namespace": "shop", "uid": "web-uid"}});
+    for (field, value) in [("uid", "a-successor"), ("deletionTimestamp", "2030-01-01T00:00:00Z")] {
+        shop.host.insert_of(&deployments, live.clone());
+        shop.edit(&deployments, "web", |deployment| deployment["metadata"][field] = json!(value));
+        assert_stays_orphaned();
+    }
+
+    shop.host.insert_of(&deployments, live);
+    shop.host.fail_next("get", "deployments", Failure::denied("no grant"));
+    assert_stays_orphaned();
+    assert_eq!(shop.reconcile("a"), poll());
+    assert_eq!(shop.users()[0]["metadata"]["ownerReferences"][0]["uid"], "web-uid");
+}

@@ -163,3 +163,24 @@ fn an_unreadable_pod_is_retried_and_not_taken_for_gone() {
     shop.assert_retried("b", "cannot read Pod a");
     shop.assert_no_writes();
 }
+
+#[test]
+fn a_holder_that_the_cache_lacks_keeps_its_secret() {
+    let shop = shop_with_secret();
+    shop.pod("b", "till-2", json!({NODE_SECRET: "node"}));
+    shop.host.fail_next("get", "pods", Failure::new(oarlock_sdk::reason::NOT_FOUND, "not in the cache"));
+    assert_eq!(shop.reconcile("b"), retry());
+    shop.assert_no_writes();
+}
+
+#[test]
+fn a_labelled_secret_of_another_type_is_left_alone() {
+    let shop = shop_with_secret();
+    shop.edit(&Kind::of::<Secret>(), "node", |secret| {
+        secret["type"] = json!("kubernetes.io/tls");
+        secret["data"] = json!({"tls.key": "eA=="});
+    });
+    assert_eq!(shop.reconcile("a"), poll());
+    assert!(shop.warning("SecretNotManaged").contains("kubernetes.io/tls"));
+    shop.assert_no_writes();
+}
