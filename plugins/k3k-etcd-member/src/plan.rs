@@ -34,20 +34,25 @@ pub enum Membership<'a> {
 }
 
 pub fn membership<'a>(pod: &Pod, servers: &[Pod], members: &'a [Member]) -> Membership<'a> {
-    let is_named = |member: &&Member| member.name.rsplit_once('-').is_some_and(|(node, _)| node == pod.name());
-    // Addresses are reused, so they identify only a member that has not started and so has no name. A live server
-    // with the same address may be joining just now.
-    let is_reused = |ip| servers.iter().any(|server| !server.metadata.is_terminating() && server.has_ip(ip));
+    let named_after = |pod: &Pod| members.iter().find(|member| node_name(member) == Some(pod.name()));
+    // Addresses are reused, so they identify only a member that has not started and so has no name. Even that one
+    // may be of another server, which is joining just now.
+    let is_joining = |server: &Pod| !server.metadata.is_terminating() && named_after(server).is_none();
+    let is_reused = |ip| servers.iter().any(|server| server.has_ip(ip) && is_joining(server));
     let is_unstarted = |member: &&Member| {
         let mut ips = member.peer_urls.iter().filter_map(|url| ip_of(url));
         member.name.is_empty() && ips.any(|ip| pod.has_ip(ip) && !is_reused(ip))
     };
     let voters = members.iter().filter(|member| !member.is_learner).count();
-    match members.iter().find(is_named).or_else(|| members.iter().find(is_unstarted)) {
+    match named_after(pod).or_else(|| members.iter().find(is_unstarted)) {
         None => Membership::None,
         Some(member) if !member.is_learner && voters == 1 => Membership::LastVoter(member),
         Some(member) => Membership::Removable(member),
     }
+}
+
+fn node_name(member: &Member) -> Option<&str> {
+    member.name.rsplit_once('-').map(|(node, _)| node)
 }
 
 fn ip_of(url: &str) -> Option<IpAddr> {

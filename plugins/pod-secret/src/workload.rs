@@ -10,7 +10,7 @@ use oarlock_sdk::reason;
 pub const KINDS: [&str; 3] = ["DaemonSet", "Deployment", "StatefulSet"];
 
 pub fn kind(name: &str) -> Kind {
-    Kind::new("apps/v1", &format!("{}s", name.to_lowercase()))
+    Kind::new("apps/v1", format!("{}s", name.to_lowercase()))
 }
 
 /// Whether this very workload is known to exist, and is not being deleted.

@@ -48,8 +48,9 @@ fn a_named_member_is_never_matched_by_ip_alone() {
 }
 
 #[test]
-fn a_nameless_member_at_an_address_that_a_live_server_now_has_stays() {
+fn a_nameless_member_at_an_address_that_a_joining_server_now_has_stays() {
     let world = World::new();
+    world.etcd.borrow_mut().members.retain(|member| member.id != "2");
     world.edit_member("1", |member| member.name.clear());
     world.set_pod(2, "status.podIP", json!("10.0.0.1"));
     assert_calls(&world, &["list"]);
