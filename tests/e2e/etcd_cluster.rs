@@ -5,6 +5,7 @@ use crate::support::*;
 
 const ETCD_CLUSTERS: Kind = Kind::new("etcd.database.coreos.com/v1beta2", "EtcdCluster", "etcdclusters");
 const SERVICES: Kind = Kind::new("v1", "Service", "services");
+const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
 
 struct Site {
     cluster: Cluster,
@@ -15,19 +16,31 @@ struct Site {
 
 impl Site {
     async fn open() -> Self {
-        Self::on(Cluster::shared().await, |_| {}).await
+        let site = Self::on(Cluster::shared().await, |_| {}, |_| {}).await;
+        site.add_default_class().await;
+        site
     }
 
-    async fn on(cluster: Cluster, edit_crd: impl FnOnce(&mut Value)) -> Self {
+    async fn on(cluster: Cluster, edit_crd: impl FnOnce(&mut Value), edit_rule: impl Fn(&mut Value)) -> Self {
         let read = |file| serde_saphyr::from_str::<Value>(&std::fs::read_to_string(dist(file)).unwrap()).unwrap();
         let mut crd = read("plugins/etcd-cluster.crds.yaml");
         edit_crd(&mut crd);
         cluster.install_crd(&crd).await;
         let namespace = cluster.namespace().await;
         let spec = json!({"namespaces": [namespace], "module": {"file": dist("plugins/etcd-cluster.wasm")}});
-        let plugin = merge(read("plugins/etcd-cluster.yaml"), json!({"spec": spec}));
+        let mut plugin = merge(read("plugins/etcd-cluster.yaml"), json!({"spec": spec}));
+        let rules = plugin["spec"]["grants"]["kube"].as_array_mut().unwrap();
+        rules.iter_mut().for_each(edit_rule);
+        rules.retain(|rule| !rule.is_null());
         let host = Host::start_with_roles(&cluster, &[&plugin]).await;
         Self { clusters: cluster.api(ETCD_CLUSTERS, &namespace), cluster, namespace, host }
+    }
+
+    /// Nothing provisions it.
+    async fn add_default_class(&self) {
+        let metadata = json!({"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}});
+        let class = json!({"metadata": metadata, "provisioner": "example.com/disk"});
+        self.cluster.global(CLASSES).apply("standard", class).await;
     }
 
     fn api(&self, kind: Kind) -> Api {
@@ -43,6 +56,11 @@ impl Site {
     async fn blocked(&self, cluster: &str) -> Value {
         let cluster = self.clusters.wait_for(cluster, |it| !condition(&it["status"], "Blocked").is_null()).await;
         condition(&cluster["status"], "Blocked").clone()
+    }
+
+    async fn wait_for_reason(&self, cluster: &str, words: &str) -> String {
+        let says = |it: &Value| it["status"]["reason"].as_str().is_some_and(|reason| reason.contains(words));
+        text(&self.clusters.wait_for(cluster, says).await["status"]["reason"]).to_owned()
     }
 
     async fn create_tls_secrets(&self, [peer, server, client]: [&str; 3]) {
@@ -127,7 +145,86 @@ async fn the_upstream_examples_get_their_first_member() {
 
 #[tokio::test]
 async fn a_crd_without_a_status_subresource_is_named_as_the_cause() {
-    let site = Site::on(Cluster::private().await, |crd| crd["spec"]["versions"][0]["subresources"] = json!({})).await;
+    let drop_subresources = |crd: &mut Value| crd["spec"]["versions"][0]["subresources"] = json!({});
+    let site = Site::on(Cluster::private().await, drop_subresources, |_| {}).await;
     site.clusters.create("store", json!({"spec": {"size": 1}})).await;
     site.host.log.wait_for(&line("reconcile failed").containing("error", "apply etcd-cluster.crds.yaml")).await;
+}
+
+fn has_owner(object: &Value) -> bool {
+    object["metadata"]["ownerReferences"][0].is_object()
+}
+
+#[tokio::test]
+async fn a_cluster_waits_for_a_default_storage_class_and_goes_on_by_itself() {
+    let site = Site::on(Cluster::private().await, |_| {}, |_| {}).await;
+    site.cluster.global(CLASSES).create("other", json!({"provisioner": "example.com/disk"})).await;
+    site.clusters.create("store", json!({"spec": {"size": 3}})).await;
+    let blocked = site.blocked("store").await;
+    assert_eq!(blocked["reason"], "NoStorageClass");
+    assert_contains(text(&blocked["message"]), &["storageClassName", "spec.pod.ephemeral"]);
+    assert_eq!(site.api(PODS).list().await.len() + site.api(CLAIMS).list().await.len(), 0);
+
+    site.add_default_class().await;
+    let seed = site.seed_of("store").await;
+    assert!(!has_owner(&site.api(CLAIMS).get(name_of(&seed)).await.unwrap()));
+    site.host.assert_nothing_was_forbidden();
+}
+
+#[tokio::test]
+async fn grants_that_allow_only_owned_claims_and_no_storage_classes_still_run_a_cluster_and_say_what_is_at_risk() {
+    let narrow = |rule: &mut Value| match (text(&rule["resources"][0]), text(&rule["verbs"][0])) {
+        ("storageclasses", _) | ("persistentvolumeclaims", "patch") => *rule = Value::Null,
+        ("persistentvolumeclaims" | "secrets", "create") => rule["owned"] = true.into(),
+        _ => {}
+    };
+    let site = Site::on(Cluster::private().await, |_| {}, narrow).await;
+    site.clusters.create("store", json!({"spec": {"size": 3, "TLS": {"generated": true}}})).await;
+    site.seed_of("store").await;
+    let reason = site.wait_for_reason("store", "no default StorageClass").await;
+    assert_contains(&reason, &["would be deleted with the cluster", "patch on persistentvolumeclaims"]);
+}
+
+#[tokio::test]
+async fn the_deletion_policy_gives_and_takes_the_owner_of_claims_and_the_ca() {
+    let site = Site::open().await;
+    let spec = json!({"size": 1, "TLS": {"generated": true}, "service": {"name": "kv"}, "deletionPolicy": "Delete"});
+    site.clusters.create("store", json!({"spec": spec})).await;
+    let seed = site.seed_of("store").await;
+    for (policy, is_owned) in [(json!("Delete"), true), (Value::Null, false), (json!("Delete"), true)] {
+        site.clusters.patch("store", json!({"spec": {"deletionPolicy": policy}})).await;
+        site.api(CLAIMS).wait_for(name_of(&seed), |claim| has_owner(claim) == is_owned).await;
+        site.api(SECRETS).wait_for("store-etcd-ca", |ca| has_owner(ca) == is_owned).await;
+    }
+    site.host.assert_nothing_was_forbidden();
+}
+
+#[tokio::test]
+async fn unknown_fields_are_kept_and_named_at_any_depth() {
+    let site = Site::open().await;
+    let pod = json!({
+        "hostNetwork": true,
+        "resources": {"request": {"cpu": "1"}, "limits": {"cpu": 1}},
+        "tolerations": [{"operator": "Exists", "value": ""}, {"key": "a", "operator": "Exists", "seconds": 5}],
+        "etcdEnv": [{"name": "A", "value": ""}],
+        "persistentVolumeClaimSpec": {"storageClass": "fast"},
+    });
+    let spec = json!({"size": 1, "selfHosted": {}, "service": {"selector": {"a": "b"}}, "pod": pod});
+    site.clusters.create("store", json!({"spec": spec})).await;
+    let paths = "no effect: spec.pod.hostNetwork, spec.pod.persistentVolumeClaimSpec.storageClass, \
+                 spec.pod.resources.request, spec.pod.tolerations[1].seconds, spec.selfHosted, spec.service.selector.";
+    site.wait_for_reason("store", paths).await;
+
+    // Its TLS is fixed once it has run, but an unknown field there can still be removed.
+    let tls = json!({"static": {"member": {"caSecret": "ca"}}});
+    site.clusters.create("secure", json!({"spec": {"size": 1, "TLS": tls}})).await;
+    site.wait_for_reason("secure", "spec.TLS.static.member.caSecret").await;
+    site.clusters.patch("secure/status", json!({"status": {"phase": "Running"}})).await;
+    site.clusters.patch("secure", json!({"spec": {"TLS": null}})).await;
+    for tls in [json!({"generated": true}), json!({"static": {"member": {"peerSecret": "peer"}}})] {
+        let patch = format!("-p={}", json!({"spec": {"TLS": tls}}));
+        let arguments = ["patch", "etcd", "secure", "-n", &site.namespace, "--type=merge", &patch];
+        let refusal = site.cluster.kubectl().args(arguments).output().unwrap().stderr;
+        assert_contains(&String::from_utf8_lossy(&refusal), &["spec.TLS cannot change"]);
+    }
 }

@@ -1,8 +1,8 @@
 //! The Plugin's `spec.config`.
 
 use crate::resource::EtcdCluster;
+use crate::version::Version;
 use oarlock_sdk::SignedDuration;
-use semver::Version;
 use serde::Deserialize;
 
 const SCOPE: &str = "etcd.database.coreos.com/scope";
@@ -37,8 +37,10 @@ impl Default for Config {
 
 impl Config {
     pub fn check(&self) -> Result<(), &'static str> {
-        if !crate::version::has_learners(&self.version) || !crate::version::has_learners(&self.oldest_version) {
+        if !self.version.has_learners() || !self.oldest_version.has_learners() {
             Err("version and oldestVersion must be 3.4.0 or later")
+        } else if !self.version.suits_an_image() || !self.oldest_version.suits_an_image() {
+            Err("version and oldestVersion must suit an image's tag")
         } else if !oarlock_sdk::names::is_dns_subdomain(&self.cluster_domain) {
             Err("clusterDomain must be a DNS name with no leading dot, such as cluster.local")
         } else if self.replace_after_seconds == 0 {

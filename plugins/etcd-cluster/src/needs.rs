@@ -1,8 +1,10 @@
 //! What the controller watches and needs.
 
 use crate::config::Config;
-use crate::observe::{Claim, HEALTH_KEY, Pod};
+use crate::inventory::{Claim, Pod};
+use crate::observe::HEALTH_KEY;
 use crate::resource::{CLIENT_PORT, EtcdCluster, Role, SELECTOR};
+use crate::storage::StorageClass;
 use crate::{services, tls};
 use oarlock_sdk::etcd::{EtcdOperation, EtcdRule};
 use oarlock_sdk::objects::Secret;
@@ -11,25 +13,29 @@ use oarlock_sdk::prelude::*;
 
 pub fn describe(config: &Config) -> Result<Controller> {
     config.check().map_err(Error::permanent)?;
-    let clusters = Watch::of::<EtcdCluster>().on_change_of(["/spec", "/metadata/annotations"]);
+    let clusters =
+        Watch::of::<EtcdCluster>().on_change_of(["/spec", "/metadata/annotations", "/metadata/deletionTimestamp"]);
     let [pods, claims] = [Watch::of::<Pod>(), Watch::of::<Claim>()].map(|watch| watch.labels(SELECTOR));
     let [services, budgets] = [services::service_kind(), services::budget_kind()]
         .map(|kind| Watch::of_kind(&kind).labels(SELECTOR).on_change_of(["/spec"]).ignore_own_writes());
-    let of_members = |rule: Rule| rule.same_namespace().names(["{name}-*"]).owned();
+    let of_members = |rule: Rule| rule.same_namespace().names(["{name}-*"]);
     let generated = Role::ALL.map(|role| role.generated_secret("{name}")).into_iter().chain([tls::ca_secret("{name}")]);
-    let write_generated = Rule::of::<Secret>([Verb::Create, Verb::Patch]).same_namespace().names(generated).owned();
+    let write_generated = Rule::of::<Secret>([Verb::Create, Verb::Patch]).same_namespace().names(generated);
 
     Ok(Controller::new(clusters)
         .needs(Rule::of::<EtcdCluster>([Verb::Patch]).status().same_namespace().names(["{name}"]))
-        .needs(of_members(pods.rule([Verb::Create, Verb::Patch, Verb::Delete])))
+        .needs(of_members(pods.rule([Verb::Create, Verb::Patch, Verb::Delete])).owned())
+        // Claims and the CA outlive their cluster, so labels confine these rules, and not an owner.
         .needs(of_members(claims.rule([Verb::Create, Verb::Delete])))
+        .needs(of_members(claims.rule([Verb::Patch])).optional())
+        .needs(Rule::of::<StorageClass>([Verb::List]).optional())
         .watches(pods.by_controller())
-        .watches(claims.by_controller())
+        .watches(claims.by_label("etcd_cluster"))
         .owns_with(services)
         .owns_with(budgets)
         .needs(members())
         .needs(Rule::of::<Secret>([Verb::Get]).same_namespace().optional())
-        .needs(write_generated.optional())
+        .needs(write_generated.selector(SELECTOR).optional())
         .needs(certificates())
         .records_events())
 }
@@ -47,7 +53,7 @@ fn members() -> EtcdRule {
 }
 
 fn certificates() -> PkiRule {
-    let subjects = ["{name}-*", "{name}.{namespace}.svc*", "*.{name}.{namespace}.svc*", "localhost", "127.0.0.1"];
+    let subjects = ["{name}-*", "*.{namespace}.svc*", "localhost", "127.0.0.1"];
     PkiRule {
         operations: vec![PkiOperation::Generate, PkiOperation::SelfSign, PkiOperation::Issue],
         issuers: vec![format!("{{namespace}}/{}", tls::ca_secret("{name}"))],

@@ -1,17 +1,21 @@
 //! Carries out one step.
 
 use crate::config::Config;
-use crate::observe::{Claim, Etcd, Pod};
+use crate::inventory::{Claim, Pod};
+use crate::observe::Etcd;
 use crate::plan::{Goal, Step};
 use crate::pod::{self, Joining, Recipe};
+use crate::record::Record;
 use crate::resource::EtcdCluster;
 use crate::state::{Member, Memory, Seen};
+use crate::status::Hindrance;
+use crate::version::Version;
+use crate::{retention, storage};
 use oarlock_sdk::DeleteOptions;
 use oarlock_sdk::etcd;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
-use semver::Version;
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub const SUFFIX_LENGTH: usize = 10;
 const TERMINATION_SECONDS: u32 = 5;
@@ -20,25 +24,35 @@ pub struct Performer<'a> {
     pub cluster: &'a EtcdCluster,
     pub goal: &'a Goal,
     pub seen: &'a Seen,
+    /// For a new member's claim.
+    pub record: Option<&'a Record>,
     pub etcd: &'a Result<Etcd<'a>>,
     pub cx: &'a Context<Config>,
 }
 
 impl Performer<'_> {
-    pub fn perform(&self, step: &Step, memory: &mut Memory) -> Result<()> {
+    pub fn perform(&self, step: &Step, memory: &mut Memory) -> Result<(), Hindrance> {
         match step {
-            Step::NameSeed => memory.seed = Some(self.new_name()),
+            Step::NameSeed => {
+                let leftover = self.seen.claims.iter().find(|claim| claim.is_leftover);
+                memory.seed = Some(leftover.map_or_else(|| self.new_name(), |claim| claim.name.clone()));
+            }
             Step::StartSeed(name) => {
-                self.start(name, &self.goal.version, Joining::Seed)?;
+                let has_claim = self.provide_storage(name, Some(&Record::of_seed(name, &self.cluster.spec)), memory)?;
+                self.start(name, &self.goal.version, Joining::Seed, has_claim)?;
                 self.cx.event("New Member Added", format!("New member {name} added to cluster"));
             }
-            Step::Start { name, version } => self.start(name, version, Joining::Existing(self.peers()))?,
+            Step::Start { name, version } => {
+                let has_claim = self.provide_storage(name, self.record, memory)?;
+                self.start(name, version, Joining::Existing(self.peers()), has_claim)?;
+            }
             Step::DeletePod(name) => {
                 let uid = self.seen.pod(name).map(|pod| &pod.uid);
                 self.delete::<Pod>(name, uid, Some(TERMINATION_SECONDS))?;
             }
             Step::DeleteClaim(name) => {
-                self.delete::<Claim>(name, self.seen.claim(name).map(|claim| &claim.uid), None)?
+                let uid = self.seen.claim(name).and_then(|claim| claim.metadata.uid.as_ref());
+                self.delete::<Claim>(name, uid, None)?;
             }
             Step::AddLearner => {
                 let name = self.new_name();
@@ -53,7 +67,7 @@ impl Performer<'_> {
             }
             Step::Remove { member, is_dead } => self.remove(member, *is_dead)?,
             Step::MoveLeader { from, to } => _ = accepted(self.client(&from.name)?.move_leader(&to.id))?,
-            Step::SetVersion(name) => self.set_version(name)?,
+            Step::SetVersion { name, version } => self.set_version(name, version)?,
             Step::Wait(_) => {}
         }
         Ok(())
@@ -87,25 +101,44 @@ impl Performer<'_> {
         }
     }
 
-    fn start(&self, name: &str, version: &Version, joining: Joining) -> Result<()> {
-        let namespace = self.cluster.namespace();
-        let wanted = self.cluster.spec.pod.persistent_volume_claim_spec.as_ref();
-        let recipe = Recipe {
-            cluster: self.cluster,
-            config: self.cx.config(),
-            name,
-            version,
-            joining,
-            has_claim: wanted.is_some() || self.seen.has_volume(name),
-        };
+    /// Creates a member's claim if it needs one, and says whether it has one.
+    fn provide_storage(&self, name: &str, record: Option<&Record>, memory: &Memory) -> Result<bool, Hindrance> {
+        if self.seen.claim(name).is_some() {
+            return Ok(true);
+        }
+        let Some(spec) = storage::claim_spec(&self.cluster.spec, self.seen, memory, self.cx)? else { return Ok(false) };
+        let mut metadata = self.metadata(name);
+        retention::mark(self.cluster, &mut metadata, record)?;
+        let api = self.cx.api::<Claim>(self.cluster.namespace());
+        retention::create(self.cluster, metadata, |metadata| api.create(&json!({"metadata": metadata, "spec": spec})))
+            .context(format_args!("cannot create the claim {name}"))?;
+        Ok(true)
+    }
+
+    fn start(&self, name: &str, version: &Version, joining: Joining, has_claim: bool) -> Result<()> {
+        let recipe = Recipe { cluster: self.cluster, config: self.cx.config(), name, version, joining, has_claim };
+        let pod = self.cx.api::<Pod>(self.cluster.namespace()).create(&recipe.pod(self.metadata(name)));
+        pod.map(drop).context(format_args!("cannot create the pod {name}"))
+    }
+
+    fn metadata(&self, name: &str) -> ObjectMeta {
         let mut metadata = self.cluster.part(name, self.cx);
         metadata.annotations.insert(pod::GENERATION.into(), self.cluster.metadata.generation.unwrap_or(0).to_string());
-        if let Some(spec) = wanted.filter(|_| self.seen.claim(name).is_none()) {
-            let claim = json!({"metadata": metadata, "spec": spec});
-            self.cx.api::<Claim>(namespace).create(&claim).context(format_args!("cannot create the claim {name}"))?;
+        metadata
+    }
+
+    /// An object that has lost its labels or its owner is out of sight, but its member may be well.
+    fn confirm_gone<T: Resource>(&self, name: &str) -> Result<()> {
+        let api = self.cx.api_of::<Value>(&Kind::of::<T>(), Some(self.cluster.namespace()));
+        match api.live().get(name) {
+            Err(error) if error.is(reason::NOT_FOUND) => Ok(()),
+            Err(error) if !error.is(reason::DENIED) => Err(error).context(format_args!("cannot look for {name}")),
+            _ => Err(Error::new(format!(
+                "the {} {name} lacks this cluster's labels or has another owner, so its member is not replaced: mend \
+                 that, or delete it",
+                T::KIND
+            ))),
         }
-        let pod = self.cx.api::<Pod>(namespace).create(&recipe.pod(metadata));
-        pod.map(drop).context(format_args!("cannot create the pod {name}"))
     }
 
     fn delete<T: Resource>(&self, name: &str, uid: Option<&String>, grace_period_seconds: Option<u32>) -> Result<()> {
@@ -116,6 +149,12 @@ impl Performer<'_> {
 
     fn remove(&self, member: &Member, is_dead: bool) -> Result<()> {
         if is_dead {
+            if self.seen.pod(&member.name).is_none() {
+                self.confirm_gone::<Pod>(&member.name)?;
+            }
+            if self.seen.claim(&member.name).is_none() {
+                self.confirm_gone::<Claim>(&member.name)?;
+            }
             self.cx.event("Replacing Dead Member", format!("The dead member {} is being replaced", member.name));
         }
         if accepted(self.voter(Some(member))?.remove(&member.id).found())? {
@@ -124,16 +163,25 @@ impl Performer<'_> {
         Ok(())
     }
 
-    fn set_version(&self, name: &str) -> Result<()> {
-        let (pod, to) = (self.seen.pod(name), &self.goal.version);
+    fn set_version(&self, name: &str, to: &Version) -> Result<()> {
+        let pod = self.seen.pod(name).ok_or_else(|| Error::new(format!("{name} has no pod")))?;
+        let mut annotations = json!({pod::VERSION: to});
+        if let Some(container) = pod.container.as_ref().filter(|container| !container.id.is_empty()) {
+            annotations[pod::REPLACED] = serde_json::to_string(container)?.into();
+        }
         let patch = Patch::Strategic(json!({
-            "metadata": {"uid": pod.map(|pod| &pod.uid), "annotations": {pod::VERSION: to}},
+            "metadata": {"uid": pod.uid, "annotations": annotations},
             "spec": {"containers": [{"name": "etcd", "image": pod::image(self.cluster, self.cx.config(), to)}]},
         }));
         let patched = self.cx.api::<Pod>(self.cluster.namespace()).patch(name, &patch);
         patched.context(format_args!("cannot change the image of {name}"))?;
-        let from = pod.and_then(|pod| pod.version.as_ref()).map_or("an unknown version".into(), Version::to_string);
-        self.cx.event("Member Upgraded", format!("Member {name} upgraded from {from} to {to}"));
+        match &pod.version {
+            Some(from) if from.release() > to.release() => {
+                self.cx.event("Member Rolled Back", format!("Member {name} goes back from {from} to {to}"));
+            }
+            Some(from) => self.cx.event("Member Upgraded", format!("Member {name} upgraded from {from} to {to}")),
+            None => self.cx.event("Member Upgraded", format!("Member {name} upgraded to {to}")),
+        }
         Ok(())
     }
 

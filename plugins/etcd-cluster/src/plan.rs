@@ -1,9 +1,10 @@
 //! The choice of the next step: a pure function.
 
-use crate::state::{Member, Membership, Memory, Phase, Seen, quorum};
-use crate::version::has_learners;
+use crate::revive;
+use crate::state::{Member, Membership, Memory, Phase, Pod, Seen, quorum};
+use crate::status::Hindrance;
+use crate::version::Version;
 use oarlock_sdk::{SignedDuration, Timestamp};
-use semver::Version;
 
 #[derive(Clone, Debug)]
 pub struct Goal {
@@ -12,6 +13,13 @@ pub struct Goal {
     /// How long a member that still has its data may be unhealthy.
     pub grace: SignedDuration,
     pub restores: bool,
+}
+
+impl Goal {
+    /// Whether an upgrade to another minor release is being undone.
+    pub fn goes_back(&self, memory: &Memory) -> bool {
+        memory.versions().any(|version| version.series() > self.version.series())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,7 +45,10 @@ pub enum Step {
         from: Member,
         to: Member,
     },
-    SetVersion(String),
+    SetVersion {
+        name: String,
+        version: Version,
+    },
     Wait(Wait),
 }
 
@@ -45,8 +56,6 @@ pub enum Step {
 pub enum Wait {
     /// The cluster is as it should be.
     Steady,
-    /// For another cluster's object of this name to go.
-    Leftover(String),
     Seed,
     /// For status to say that the cluster has held data.
     Record,
@@ -60,7 +69,13 @@ pub enum Wait {
 impl Step {
     /// Whether another step is likely to follow soon.
     pub fn is_progress(&self) -> bool {
-        !matches!(self, Self::Wait(Wait::Steady | Wait::Leftover(_) | Wait::Quorum | Wait::Learners))
+        !matches!(self, Self::Wait(Wait::Steady | Wait::Quorum | Wait::Learners))
+    }
+
+    /// What a person has to do before a wait can end.
+    pub fn hindrance(&self) -> Option<Hindrance> {
+        let message = "etcd before 3.4 cannot add a member safely: upgrade it first";
+        (*self == Self::Wait(Wait::Learners)).then(|| Hindrance::new("VersionTooOld", message))
     }
 }
 
@@ -71,7 +86,7 @@ pub fn next(goal: &Goal, seen: &Seen, memory: &Memory, now: Timestamp) -> Step {
     if !memory.is_recorded {
         return Step::Wait(Wait::Record);
     }
-    let revival = revive(goal, seen, memory, now);
+    let revival = revive::next(goal, seen, memory, now);
     let Some(membership) = &seen.membership else { return revival.unwrap_or(Step::Wait(Wait::Quorum)) };
     let cluster = Cluster { goal, seen, memory, membership };
     cluster
@@ -83,49 +98,19 @@ pub fn next(goal: &Goal, seen: &Seen, memory: &Memory, now: Timestamp) -> Step {
 }
 
 fn seed(goal: &Goal, seen: &Seen, memory: &Memory) -> Step {
-    if let Some(name) = &seen.leftover {
-        return Step::Wait(Wait::Leftover(name.clone()));
-    }
     let Some(name) = memory.seed.clone() else { return Step::NameSeed };
+    if seen.claims.iter().any(|claim| claim.is_leftover && claim.name != name) {
+        return Step::NameSeed;
+    }
     match (seen.pod(&name), seen.claim(&name)) {
         (Some(pod), _) if pod.phase == Phase::Finished => Step::DeletePod(name),
         (Some(pod), _) if pod.may_be_mended() => Step::DeletePod(name),
         (Some(_), _) => Step::Wait(Wait::Seed),
         (None, Some(claim)) if claim.is_terminating => Step::Wait(Wait::Seed),
         // A restore refuses what an earlier try has left, and a member never forgets its first address.
-        (None, Some(claim)) if goal.restores || claim.is_outdated => Step::DeleteClaim(name),
+        (None, Some(claim)) if !claim.is_leftover && (goal.restores || claim.is_outdated) => Step::DeleteClaim(name),
         (None, _) => Step::StartSeed(name),
     }
-}
-
-/// Brings pods back on their data. None of this needs quorum, or can cost it.
-fn revive(goal: &Goal, seen: &Seen, memory: &Memory, now: Timestamp) -> Option<Step> {
-    let may_be_member = |name: &str| seen.membership.is_none() || seen.members().iter().any(|it| it.name == name);
-    let on_its_volume =
-        seen.claims.iter().filter(|claim| !claim.is_terminating && may_be_member(&claim.name)).filter_map(|claim| {
-            match seen.pod(&claim.name) {
-                // Its own version may be too old: it could have run a newer one unseen, and the cluster moved on.
-                None => {
-                    let version = memory.versions().max().unwrap_or(&goal.version).clone();
-                    Some(Step::Start { name: claim.name.clone(), version })
-                }
-                // When a node restarts, so do the seed's init containers. Its next pod has no restore.
-                Some(pod) if pod.phase == Phase::Finished || (pod.is_alive() && pod.fails_to_restore) => {
-                    Some(Step::DeletePod(pod.name.clone()))
-                }
-                Some(_) => None,
-            }
-        });
-    // A version that never ran, and is no longer wanted, was a mistake.
-    let mistaken = seen.pods.iter().find(|pod| {
-        let is_known = |version: &Version| *version == goal.version || memory.versions().any(|it| it == version);
-        let is_abandoned = pod.version.as_ref().is_some_and(|version| !is_known(version));
-        is_abandoned && pod.is_alive() && pod.running_version.is_none() && memory.members.contains_key(&pod.name)
-    });
-    // They take turns, so that one that keeps failing does not hold up the rest.
-    let steps = Vec::from_iter(on_its_volume.chain(mistaken.map(|pod| Step::SetVersion(pod.name.clone()))));
-    let turn = now.subsec_microsecond().unsigned_abs() as usize;
-    steps.get(turn.checked_rem(steps.len())?).cloned()
 }
 
 /// A cluster that has quorum.
@@ -153,16 +138,27 @@ impl Cluster<'_> {
         self.memory.version_of(&member.name).is_some_and(|version| *version != self.goal.version)
     }
 
+    fn is_on_newer_series(&self, member: &Member) -> bool {
+        self.memory.version_of(&member.name).is_some_and(|version| version.series() > self.goal.version.series())
+    }
+
+    /// Whether etcd would move on to the release that is being left, once this member was gone.
+    fn holds_the_way_back(&self, member: &Member) -> bool {
+        let others_are_newer = self.voters().all(|other| other.id == member.id || self.is_on_newer_series(other));
+        self.goal.goes_back(self.memory) && others_are_newer
+    }
+
     fn awaits_restart(&self, member: &Member) -> bool {
         self.seen.pod(&member.name).is_some_and(|pod| pod.version.is_some() && pod.version != pod.running_version)
     }
 
-    /// With fewer than three voters a restart would cost quorum, and an inherited pod would fail its probes on an image
-    /// with no shell. So these members are upgraded by replacing them.
+    /// With fewer than three voters a restart would cost quorum, and a pod's probes cannot change: an inherited pod's
+    /// need a shell, and newer ones `/readyz`. So these members change their version by being replaced.
     fn wants_another(&self) -> bool {
         let (voters, size) = (self.voters().count(), self.goal.size);
+        let would_fail_probes = |pod: &Pod| pod.is_inherited || (pod.probes_readyz && !self.goal.version.has_readyz());
         let must_be_replaced = |member: &Member| {
-            self.is_behind(member) && (size < 3 || self.seen.pod(&member.name).is_some_and(|pod| pod.is_inherited))
+            self.is_behind(member) && (size < 3 || self.seen.pod(&member.name).is_some_and(would_fail_probes))
         };
         voters < size || (voters == size && self.voters().any(must_be_replaced))
     }
@@ -213,7 +209,8 @@ impl Cluster<'_> {
     fn adjust(&self) -> Step {
         let voters = self.voters().count();
         if let Some(member) = self.voters().find(|member| !self.seen.is_healthy(member)) {
-            return if voters > self.goal.size && self.healthy_voters() >= quorum(voters - 1) {
+            let is_spare = voters > self.goal.size && !self.holds_the_way_back(member);
+            return if is_spare && self.healthy_voters() >= quorum(voters - 1) {
                 Step::Remove { member: member.clone(), is_dead: false }
             } else {
                 Step::Wait(Wait::Member(member.name.clone()))
@@ -222,16 +219,19 @@ impl Cluster<'_> {
         if let Some(member) = self.voters().find(|member| self.awaits_restart(member)) {
             return Step::Wait(Wait::Member(member.name.clone()));
         }
-        // Those that are behind go first, and the leader last among its like.
-        let Some(first) = self.voters().min_by_key(|member| (!self.is_behind(member), self.is_leader(member))) else {
+        // First those on a release that is being left, then those that are behind. The leader is last among its like.
+        let turn =
+            |member: &&Member| (!self.is_on_newer_series(member), !self.is_behind(member), self.is_leader(member));
+        let Some(first) = self.voters().min_by_key(turn) else {
             return Step::Wait(Wait::Quorum);
         };
         if voters > self.goal.size {
             self.sparing_the_leader(first, Step::Remove { member: first.clone(), is_dead: false })
-        } else if self.wants_another() && self.memory.versions().all(has_learners) {
+        } else if self.wants_another() && self.memory.versions().all(Version::has_learners) {
             Step::AddLearner
         } else if self.is_behind(first) && voters >= 3 {
-            self.sparing_the_leader(first, Step::SetVersion(first.name.clone()))
+            let step = Step::SetVersion { name: first.name.clone(), version: self.goal.version.clone() };
+            self.sparing_the_leader(first, step)
         } else {
             Step::Wait(if self.wants_another() { Wait::Learners } else { Wait::Steady })
         }

@@ -2,14 +2,18 @@
 
 use crate::config::Config;
 use crate::resource::{CLIENT_PORT, EtcdCluster, PEER_PORT, Restore, Role};
+use crate::version::Version;
 use oarlock_sdk::prelude::*;
-use semver::Version;
 use serde_json::{Value, json};
 
 pub const VERSION: &str = "etcd.version";
 pub const GENERATION: &str = "etcd.database.coreos.com/generation";
 /// `new` on a seed until its cluster is on record, and `existing` ever after. The kubelet reads it at each restart.
 pub const STATE: &str = "etcd.database.coreos.com/initial-cluster-state";
+/// The container that ran when the image was last changed. etcd reports no suffix, so only this tells of its restart.
+pub const REPLACED: &str = "etcd.database.coreos.com/replaced-container";
+pub const DATA_VOLUME: &str = "etcd-data";
+pub const COMPACTION_RETENTION: &str = "ETCD_AUTO_COMPACTION_RETENTION";
 pub const FETCH_CONTAINER: &str = "fetch-backup";
 pub const RESTORE_CONTAINER: &str = "restore-datadir";
 
@@ -18,7 +22,7 @@ const SNAPSHOT: &str = "/var/snapshot/db";
 /// It needs no client certificate, so the kubelet can probe it.
 const METRICS_PORT: u16 = 2381;
 const FIRST_WITH_METRICS_PORT: Version = Version::new(3, 3, 0);
-const FIRST_WITH_READYZ: Version = Version::new(3, 5, 11);
+const COMPACTION_MODE: &str = "ETCD_AUTO_COMPACTION_MODE";
 
 /// Arguments: a limit on tries, then the name in two forms, since some `nslookup`s use no search path.
 const AWAIT_DNS: &str = r#"tries=0
@@ -64,10 +68,6 @@ impl Recipe<'_> {
         metadata.annotations.insert(VERSION.into(), self.version.to_string());
         let state = if matches!(self.joining, Joining::Seed) { "new" } else { "existing" };
         metadata.annotations.insert(STATE.into(), state.into());
-        let apart = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{
-            "labelSelector": {"matchLabels": {"etcd_cluster": self.cluster.name()}},
-            "topologyKey": "kubernetes.io/hostname",
-        }]}});
         let mut init_containers = vec![self.check_dns()];
         init_containers
             .extend(self.restore().into_iter().flat_map(|restore| [self.fetch(restore), self.unpack(restore)]));
@@ -79,13 +79,52 @@ impl Recipe<'_> {
             // A Service called `etcd` would add variables that etcd reads as settings.
             "enableServiceLinks": false,
             "nodeSelector": policy.node_selector,
-            "affinity": if policy.anti_affinity && policy.affinity.is_null() { &apart } else { &policy.affinity },
+            "affinity": self.affinity(),
             "tolerations": policy.tolerations,
+            "priorityClassName": policy.priority_class_name,
             "securityContext": policy.security_context,
             "initContainers": init_containers,
             "containers": [self.etcd()],
             "volumes": self.volumes(),
         }})
+    }
+
+    /// Members prefer separate nodes, unless the spec has a `podAntiAffinity` of its own.
+    fn affinity(&self) -> Value {
+        let policy = &self.cluster.spec.pod;
+        let apart = json!({
+            "labelSelector": {"matchLabels": {"etcd_cluster": self.cluster.name()}},
+            "topologyKey": "kubernetes.io/hostname",
+        });
+        if policy.anti_affinity && policy.affinity.is_null() {
+            return json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}});
+        }
+        let preferred =
+            json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]});
+        let mut affinity = policy.affinity.as_object().cloned().unwrap_or_default();
+        affinity.entry("podAntiAffinity").or_insert(preferred);
+        affinity.into()
+    }
+
+    /// A pod with no requests is the first to be evicted. The original operator stored `{}` where none were given.
+    fn resources(&self) -> Value {
+        match self.cluster.spec.pod.resources.as_object() {
+            Some(given) if !given.is_empty() => given.clone().into(),
+            _ => json!({"requests": {"cpu": "50m", "memory": "128Mi"}}),
+        }
+    }
+
+    /// By itself, etcd keeps every revision until its database is full.
+    fn compaction(&self) -> Option<Value> {
+        let given = |name: &str| self.cluster.spec.pod.etcd_env.iter().find(|entry| entry["name"] == name);
+        let retention = match given(COMPACTION_MODE) {
+            _ if given(COMPACTION_RETENTION).is_some() => return None,
+            Some(mode) if mode["value"] == "revision" => "10000",
+            // 3.2 takes only hours.
+            _ if self.version.series() < (3, 3) => "1",
+            _ => "30m",
+        };
+        Some(json!({"name": COMPACTION_RETENTION, "value": retention}))
     }
 
     fn restore(&self) -> Option<&Restore> {
@@ -107,8 +146,9 @@ impl Recipe<'_> {
 
     fn volumes(&self) -> Vec<Value> {
         let mut volumes = vec![match self.has_claim {
-            true => json!({"name": "etcd-data", "persistentVolumeClaim": {"claimName": self.name}}),
-            false => json!({"name": "etcd-data", "emptyDir": {}}),
+            true => json!({"name": DATA_VOLUME, "persistentVolumeClaim": {"claimName": self.name}}),
+            false if self.cluster.spec.pod.tmpfs => json!({"name": DATA_VOLUME, "emptyDir": {"medium": "Memory"}}),
+            false => json!({"name": DATA_VOLUME, "emptyDir": {}}),
         }];
         volumes.extend(self.restore().map(|_| json!({"name": "snapshot", "emptyDir": {}})));
         volumes.extend(
@@ -131,7 +171,7 @@ impl Recipe<'_> {
             "image": image,
             "command": command,
             "volumeMounts": mounts,
-            "resources": self.cluster.spec.pod.resources,
+            "resources": self.resources(),
             "securityContext": self.cluster.spec.pod.container_security_context,
             "terminationMessagePolicy": "FallbackToLogsOnError",
         })
@@ -171,7 +211,8 @@ impl Recipe<'_> {
         let mut container = self.container("etcd", &image(self.cluster, self.config, self.version), command, mounts);
         let annotation = json!({"fieldRef": {"fieldPath": format!("metadata.annotations['{STATE}']")}});
         let state = json!({"name": "ETCD_INITIAL_CLUSTER_STATE", "valueFrom": annotation});
-        container["env"] = self.cluster.spec.pod.etcd_env.iter().cloned().chain([state]).collect();
+        container["env"] =
+            self.cluster.spec.pod.etcd_env.iter().cloned().chain(self.compaction()).chain([state]).collect();
         container["ports"] = json!([
             {"name": "server", "containerPort": PEER_PORT},
             {"name": "client", "containerPort": CLIENT_PORT},
@@ -180,7 +221,7 @@ impl Recipe<'_> {
         let get = |path| json!({"httpGet": {"path": path, "port": METRICS_PORT}});
         // A member serves nothing until it has found a quorum, and must not be killed for that.
         let listens = json!({"tcpSocket": {"port": PEER_PORT}});
-        let (live, ready) = match *self.version < FIRST_WITH_READYZ {
+        let (live, ready) = match !self.version.has_readyz() {
             true if *self.version < FIRST_WITH_METRICS_PORT => (listens.clone(), listens),
             // A full database still serves reads and deletes.
             true => (listens, get("/health?exclude=NOSPACE")),
@@ -235,7 +276,7 @@ impl Recipe<'_> {
 }
 
 fn data_mount() -> Value {
-    json!({"name": "etcd-data", "mountPath": "/var/etcd"})
+    json!({"name": DATA_VOLUME, "mountPath": "/var/etcd"})
 }
 
 fn snapshot_mount() -> Value {

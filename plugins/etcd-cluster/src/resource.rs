@@ -3,9 +3,10 @@
 use crate::config::Config;
 use crate::status::Status;
 use oarlock_sdk::prelude::*;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::fmt;
 
 pub const CLIENT_PORT: u16 = 2379;
 pub const PEER_PORT: u16 = 2380;
@@ -15,7 +16,7 @@ pub const SELECTOR: &str = "app=etcd,etcd_cluster";
 #[derive(Debug, Deserialize)]
 pub struct EtcdCluster {
     pub metadata: ObjectMeta,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::unsupported::read_spec")]
     pub spec: Spec,
     #[serde(default)]
     pub status: Status,
@@ -23,7 +24,7 @@ pub struct EtcdCluster {
 oarlock_sdk::resource!(EtcdCluster, "etcd.database.coreos.com/v1beta2", "EtcdCluster", "etcdclusters");
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Spec {
     pub size: i64,
     pub repository: String,
@@ -33,6 +34,28 @@ pub struct Spec {
     #[serde(rename = "TLS")]
     pub tls: TlsPolicy,
     pub restore: Option<Restore>,
+    pub deletion_policy: DeletionPolicy,
+    pub service: ServicePolicy,
+    pub pod_disruption_budget: Option<bool>,
+    /// The paths of the fields that none of these types has.
+    #[serde(skip)]
+    pub unknown_fields: Vec<String>,
+}
+
+/// What becomes of the claims and the generated CA when the cluster is deleted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+pub enum DeletionPolicy {
+    #[default]
+    Retain,
+    Delete,
+}
+
+/// The Service for clients.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ServicePolicy {
+    pub name: String,
+    pub annotations: BTreeMap<String, String>,
 }
 
 /// What is only copied into a pod stays JSON, for the API server to judge.
@@ -44,12 +67,16 @@ pub struct PodPolicy {
     pub node_selector: Value,
     pub affinity: Value,
     pub tolerations: Value,
+    pub priority_class_name: Option<String>,
     pub security_context: Value,
     pub container_security_context: Value,
     pub anti_affinity: bool,
     pub resources: Value,
     pub etcd_env: Vec<Value>,
     pub persistent_volume_claim_spec: Option<Value>,
+    /// If unset, a new cluster gets claims and a running one keeps its storage.
+    pub ephemeral: Option<bool>,
+    pub tmpfs: bool,
     pub busybox_image: String,
     #[serde(rename = "DNSTimeoutInSecond")]
     pub dns_timeout: i64,
@@ -83,6 +110,29 @@ pub struct MemberSecrets {
 pub struct Restore {
     pub url: String,
     pub bump_revision: i64,
+}
+
+/// The kind of a `spec.TLS`. Its members' addresses, and what their clients trust, follow from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Encryption {
+    #[default]
+    None,
+    Generated,
+    Static,
+    StaticForPeers,
+    StaticForClients,
+}
+
+impl fmt::Display for Encryption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::None => "no TLS",
+            Self::Generated => "generated TLS",
+            Self::Static => "static TLS for peers and clients",
+            Self::StaticForPeers => "static TLS for peers only",
+            Self::StaticForClients => "static TLS for clients only",
+        })
+    }
 }
 
 /// Whose certificate a Secret holds.
@@ -119,6 +169,24 @@ impl Spec {
     pub fn size(&self) -> usize {
         self.size.try_into().unwrap_or_default()
     }
+
+    pub fn encryption(&self) -> Encryption {
+        let secrets = &self.tls.r#static.member;
+        match (secrets.peer_secret.is_empty(), secrets.server_secret.is_empty()) {
+            _ if self.tls.generated => Encryption::Generated,
+            (false, false) => Encryption::Static,
+            (false, true) => Encryption::StaticForPeers,
+            (true, false) => Encryption::StaticForClients,
+            (true, true) => Encryption::None,
+        }
+    }
+}
+
+impl PodPolicy {
+    /// As in the forks that have it, `tmpfs` gives way to a claim.
+    pub fn asks_for_no_claims(&self) -> bool {
+        self.ephemeral.unwrap_or(self.tmpfs && self.persistent_volume_claim_spec.is_none())
+    }
 }
 
 impl EtcdCluster {
@@ -127,7 +195,8 @@ impl EtcdCluster {
     }
 
     pub fn client_service(&self) -> String {
-        format!("{}-client", self.name())
+        let given = &self.spec.service.name;
+        if given.is_empty() { format!("{}-client", self.name()) } else { given.clone() }
     }
 
     pub fn labels(&self) -> BTreeMap<String, String> {

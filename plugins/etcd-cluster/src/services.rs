@@ -16,8 +16,9 @@ pub fn budget_kind() -> Kind {
 
 pub fn ensure(cluster: &EtcdCluster, memory: &Memory, cx: &Context<Config>) -> Result<()> {
     let api = |kind: &Kind| cx.api_of::<Value>(kind, Some(cluster.namespace())).labels(SELECTOR).force();
-    let put = |kind: Kind, present: &[Value], name: &str, spec: Value| {
-        let wanted = json!({"metadata": cluster.part(name, cx), "spec": spec});
+    let put = |kind: Kind, present: &[Value], metadata: ObjectMeta, spec: Value| {
+        let name = &metadata.name;
+        let wanted = json!({"metadata": metadata, "spec": spec});
         if present.iter().any(|object| holds(object, &wanted)) {
             return Ok(());
         }
@@ -30,17 +31,19 @@ pub fn ensure(cluster: &EtcdCluster, memory: &Memory, cx: &Context<Config>) -> R
 
     let ports = [&client, &port("peer", PEER_PORT)];
     let peers = json!({"clusterIP": "None", "publishNotReadyAddresses": true, "selector": labels, "ports": ports});
-    put(service_kind(), &services, cluster.name(), peers)?;
+    put(service_kind(), &services, cluster.part(cluster.name(), cx), peers)?;
 
     // Until status says that the cluster holds data, a lost seed would be made anew. So no client gets to it.
     let mut served = labels.clone();
     if !memory.is_recorded {
         served.insert("app".into(), "etcd-starting".into());
     }
-    put(service_kind(), &services, &cluster.client_service(), json!({"selector": served, "ports": [client]}))?;
+    let mut metadata = cluster.part(&cluster.client_service(), cx);
+    metadata.annotations = cluster.spec.service.annotations.clone();
+    put(service_kind(), &services, metadata, json!({"selector": served, "ports": [client]}))?;
 
     let budget = json!({"minAvailable": quorum(memory.voters()), "selector": {"matchLabels": labels}});
-    put(budget_kind(), &api(&budget_kind()).list()?, cluster.name(), budget)
+    put(budget_kind(), &api(&budget_kind()).list()?, cluster.part(cluster.name(), cx), budget)
 }
 
 /// Whether an object has all that is wanted. Others may add to its maps and lists.

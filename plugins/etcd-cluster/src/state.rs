@@ -1,9 +1,11 @@
 //! All that a decision rests on: what one reconcile saw, and what status remembers.
 
-use oarlock_sdk::Timestamp;
-use semver::Version;
+use crate::record::Record;
+use crate::version::Version;
+use oarlock_sdk::{ObjectMeta, Timestamp};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Default)]
 pub struct Seen {
@@ -11,8 +13,8 @@ pub struct Seen {
     pub claims: Vec<Claim>,
     /// From a member that had just served a linearizable read, so it is current. Unset without quorum.
     pub membership: Option<Membership>,
-    /// A pod or claim that has the cluster's labels but is not its own.
-    pub leftover: Option<String>,
+    /// The kinds of alarm that etcd has raised, such as `NOSPACE`.
+    pub alarms: BTreeSet<String>,
 }
 
 /// A member, its pod and its claim share one name.
@@ -24,10 +26,16 @@ pub struct Pod {
     pub is_ready: bool,
     /// Of its image.
     pub version: Option<Version>,
-    /// What its etcd says that it runs. Unset if that does not answer.
+    pub container: Option<Container>,
+    /// What its etcd says that it runs, with the suffix of its container's image. Unset if it does not answer.
     pub running_version: Option<Version>,
     /// Whether it served a linearizable read, which no learner does.
     pub serves: bool,
+    pub has_claim: bool,
+    /// Whether it has a setting for compaction.
+    pub compacts: bool,
+    /// Whether it would never be ready on a version that lacks `/readyz`.
+    pub probes_readyz: bool,
     /// Whether it was made from an older spec.
     pub is_outdated: bool,
     /// Whether the original operator made it. Its probes need a shell, and it is never restarted.
@@ -36,8 +44,19 @@ pub struct Pod {
     pub may_seed: bool,
     /// Whether a container that fetches or restores the snapshot is failing.
     pub fails_to_restore: bool,
+    /// Whether the kubelet or the scheduler says that it cannot run.
+    pub is_failing: bool,
     /// Why it does not work, for a person.
     pub problem: Option<String>,
+}
+
+/// The container in which a pod's etcd runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Container {
+    /// Empty until the kubelet has started one.
+    pub id: String,
+    /// Of the image that it was started from.
+    pub version: Version,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -53,10 +72,17 @@ pub enum Phase {
 #[derive(Clone, Debug, Default)]
 pub struct Claim {
     pub name: String,
-    pub uid: String,
+    pub metadata: ObjectMeta,
     pub is_terminating: bool,
+    /// Whether it has a volume.
+    pub is_bound: bool,
     /// Whether it was made from an older spec.
     pub is_outdated: bool,
+    /// Whether an earlier cluster's seed left it, for this cluster's seed to start on.
+    pub is_leftover: bool,
+    pub record: Option<Record>,
+    /// The spec for another claim like it.
+    pub model: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +142,13 @@ impl Pod {
     }
 }
 
+impl Claim {
+    /// Whether a new cluster could take it over.
+    pub fn is_available(&self) -> bool {
+        !self.is_terminating && self.metadata.controller().is_none()
+    }
+}
+
 impl Seen {
     pub fn pod(&self, name: &str) -> Option<&Pod> {
         self.pods.iter().find(|pod| pod.name == name)
@@ -138,12 +171,36 @@ impl Seen {
         let works = |pod: &Pod| if member.is_learner { pod.running_version.is_some() } else { pod.serves };
         self.pod(&member.name).is_some_and(|pod| pod.is_alive() && works(pod))
     }
+
+    /// What is wrong with each pod that has a problem.
+    pub fn problems(&self) -> String {
+        let problems = self.pods.iter().filter_map(|pod| Some(format!("{}: {}", pod.name, pod.problem.as_ref()?)));
+        Vec::from_iter(problems).join("; ")
+    }
 }
 
 impl Memory {
-    /// Any pod or claim but the seed's shows that the cluster has run, even if its status was lost.
-    pub fn note_objects(&mut self, names: &[&str]) {
-        self.has_held_data |= names.iter().any(|name| Some(*name) != self.seed.as_deref());
+    /// The cluster's own objects show that it has run, even if its status was lost or never written.
+    pub fn note_objects(&mut self, seen: &Seen) {
+        let mut names = seen.pods.iter().map(|pod| &pod.name).chain(seen.claims.iter().map(|claim| &claim.name));
+        self.has_held_data |= names.any(|name| Some(name) != self.seed.as_ref());
+        if self.cluster_id.is_none()
+            && let Some(record) = Record::newest(&seen.claims)
+        {
+            self.recall(record);
+        }
+    }
+
+    pub fn recall(&mut self, record: &Record) {
+        self.cluster_id = record.cluster_id.clone();
+        self.members = record.members.clone();
+        self.has_held_data = true;
+    }
+
+    /// Whether a claim is a member's, or was once.
+    pub fn knows(&self, claim: &Claim) -> bool {
+        let cluster_id = claim.record.as_ref().and_then(|record| record.cluster_id.as_ref());
+        self.members.contains_key(&claim.name) || (cluster_id.is_some() && cluster_id == self.cluster_id.as_ref())
     }
 
     /// A member's grace period runs only while it could be replaced, so that it starts anew after an outage or a pause.
@@ -163,6 +220,10 @@ impl Memory {
             history.version = running.or(history.version.take());
             history.unhealthy_since = history.unhealthy_since.filter(|_| may_act && seen.membership.is_some());
         }
+    }
+
+    pub fn has_run(&self, version: &Version) -> bool {
+        self.versions().any(|known| known == version)
     }
 
     pub fn version_of(&self, member: &str) -> Option<&Version> {

@@ -1,18 +1,19 @@
 //! An EtcdCluster's status: a report for people, and the controller's only memory.
 
+use crate::availability::{self, ALARM, Availability, NOT_SERVING, QUORUM_LOST};
 use crate::config::Config;
-use crate::plan::{Goal, Step, Wait};
+use crate::plan::Goal;
 use crate::resource::{CLIENT_PORT, EtcdCluster};
-use crate::state::{History, Memory, Seen, quorum};
+use crate::state::{History, Memory, Pod, Seen};
+use crate::storage;
+use oarlock_sdk::Timestamp;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
-use oarlock_sdk::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
 
-/// No member serves during an election either, and nobody should restore a snapshot over that.
-const LONGEST_ELECTION: SignedDuration = SignedDuration::from_secs(20);
+const LONGEST_QUOTE: usize = 512;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -28,6 +29,7 @@ pub struct Status {
     current_version: String,
     target_version: String,
     conditions: Vec<Condition>,
+    storage: String,
     seed: String,
     #[serde(rename = "clusterID")]
     cluster_id: String,
@@ -65,8 +67,19 @@ impl Hindrance {
     }
 }
 
+impl From<Error> for Hindrance {
+    fn from(error: Error) -> Self {
+        Self::new("StepFailed", error)
+    }
+}
+
+/// Shortens a text from elsewhere for a message.
+pub fn clip(text: &str) -> String {
+    text[..text.floor_char_boundary(LONGEST_QUOTE)].to_owned()
+}
+
 impl Status {
-    pub fn has_held_data(&self) -> bool {
+    fn has_held_data(&self) -> bool {
         // The original operator recorded no ID, and left `Failed` on clusters that had run.
         !self.cluster_id.is_empty() || self.phase == "Running" || self.size > 0
     }
@@ -93,8 +106,8 @@ pub struct Report<'a> {
     pub goal: &'a Goal,
     pub seen: &'a Seen,
     pub memory: &'a Memory,
-    /// Unset while the cluster is paused or its spec is faulty.
-    pub step: Option<&'a Step>,
+    /// False while the cluster is paused, its spec is faulty, or leftovers hold it up.
+    pub may_act: bool,
     pub hindrances: Vec<Hindrance>,
 }
 
@@ -105,7 +118,8 @@ impl Report<'_> {
             return Ok(());
         }
         // First, so that a crash in between repeats a warning and does not lose it.
-        for condition in new.conditions.iter().filter(|it| it.r#type == "Blocked" || it.reason == "QuorumLost") {
+        let is_urgent = |it: &&Condition| it.r#type == "Blocked" || it.r#type == ALARM || it.reason == QUORUM_LOST;
+        for condition in new.conditions.iter().filter(is_urgent) {
             if old.condition(&condition.r#type).is_none_or(|old| old.reason != condition.reason) {
                 cx.warning(&condition.reason, &condition.message);
             }
@@ -149,6 +163,7 @@ impl Report<'_> {
             current_version: memory.versions().min().map_or_else(|| old.current_version.clone(), ToString::to_string),
             target_version: if self.is_upgrading() { self.goal.version.to_string() } else { String::new() },
             conditions: self.conditions(blocker, now),
+            storage: storage::describe(self.seen).unwrap_or(&old.storage).into(),
             seed: memory.seed.clone().filter(|_| !memory.has_held_data).unwrap_or_default(),
             cluster_id: memory.cluster_id.clone().unwrap_or_default(),
             member_details: memory.members.clone(),
@@ -159,92 +174,64 @@ impl Report<'_> {
         self.memory.versions().any(|version| *version != self.goal.version)
     }
 
+    fn upgrade_message(&self) -> String {
+        let wanted = &self.goal.version;
+        let Some(newest) = self.memory.versions().max().filter(|newest| newest.release() > wanted.release()) else {
+            return format!("upgrading to {wanted}");
+        };
+        let fails_on_old_series =
+            |pod: &Pod| pod.is_failing && pod.version.as_ref().is_some_and(|image| image.series() < newest.series());
+        if self.seen.pods.iter().any(fails_on_old_series) {
+            format!(
+                "going back to {wanted}, on which a member fails. If etcd refuses that as a downgrade, it is too late: \
+                 set spec.version to {newest}"
+            )
+        } else {
+            format!("going back to {wanted}")
+        }
+    }
+
     fn blocker(&self) -> Option<Hindrance> {
-        if let Some(first) = self.hindrances.first() {
-            let messages = Vec::from_iter(self.hindrances.iter().map(|hindrance| &*hindrance.message));
-            return Some(Hindrance::new(first.reason, messages.join("; ")));
+        let mut messages = Vec::from_iter(self.hindrances.iter().map(|hindrance| &*hindrance.message));
+        messages.dedup();
+        Some(Hindrance::new(self.hindrances.first()?.reason, messages.join("; ")))
+    }
+
+    fn available(&self, now: Timestamp) -> Condition {
+        let old = self.cluster.status.condition("Available");
+        let outage = old.filter(|old| old.reason == NOT_SERVING || old.reason == QUORUM_LOST);
+        let began = outage.and_then(|outage| outage.last_transition_time.parse().ok()).unwrap_or(now);
+        let size = self.memory.members.len().max(self.cluster.status.size);
+        let Availability { status, reason, message } =
+            Availability::of(self.seen, self.memory, size, now.duration_since(began));
+        let mut condition = self.condition("Available", status, reason, message, now);
+        // An outage is timed from its own start, even if the condition was false before.
+        if reason == NOT_SERVING {
+            condition.last_transition_time = format!("{began:.0}");
         }
-        match self.step? {
-            Step::Wait(Wait::Leftover(name)) => Some(Hindrance::new(
-                "LeftoverObjects",
-                format!(
-                    "the pod or claim {name} has this cluster's labels but another owner: delete it, or make this cluster its owner"
-                ),
-            )),
-            Step::Wait(Wait::Learners) => {
-                Some(Hindrance::new("VersionTooOld", "etcd before 3.4 cannot add a member safely: upgrade it first"))
-            }
-            _ => None,
-        }
-    }
-
-    /// What is wrong with each pod that has a problem.
-    fn problems(&self) -> String {
-        let problems = self.seen.pods.iter().filter_map(|pod| Some(format!("{}: {}", pod.name, pod.problem.as_ref()?)));
-        Vec::from_iter(problems).join("; ")
-    }
-
-    /// The kubelet's probes need quorum too, but no certificate and no route from the host.
-    fn is_quorum_ready(&self) -> bool {
-        let ready = self.seen.pods.iter().filter(|pod| pod.is_alive() && pod.is_ready);
-        ready.count() >= quorum(self.memory.members.len().max(self.cluster.status.size))
-    }
-
-    fn unavailable_for(&self, now: Timestamp) -> SignedDuration {
-        let old = self.cluster.status.condition("Available").filter(|old| old.status == "False");
-        now.duration_since(old.and_then(|old| old.last_transition_time.parse().ok()).unwrap_or(now))
-    }
-
-    fn availability(&self, now: Timestamp) -> (&'static str, &'static str, String) {
-        match &self.seen.membership {
-            // The client Service opens only once the cluster is on record.
-            Some(_) if self.memory.is_recorded => ("True", "Cluster available", String::new()),
-            None if self.memory.has_held_data && self.is_quorum_ready() => {
-                let message = format!("the pods are ready, but no member serves the controller. {}", self.problems());
-                ("Unknown", "Unreachable", message.trim_end().into())
-            }
-            None if self.memory.has_held_data && self.unavailable_for(now) < LONGEST_ELECTION => {
-                let message = format!("no member serves, which may be an election. {}", self.problems());
-                ("False", "NotServing", message.trim_end().into())
-            }
-            None if self.memory.has_held_data => {
-                let have_data = |name: &&String| {
-                    self.seen.has_volume(name) || self.seen.pod(name).is_some_and(|pod| pod.is_alive())
-                };
-                let voters = self.memory.members.iter().filter(|(_, history)| !history.learner).map(|(name, _)| name);
-                let (left, all) = (voters.filter(have_data).count(), self.memory.voters());
-                let count = format!("{left} of {all} voters have their data");
-                let outlook = match all {
-                    0 => "Its members are not on record, so only their pods and claims tell what is left".into(),
-                    _ if left >= quorum(all) => format!("{count}: it returns when they run"),
-                    _ => format!("{count}: too few for it to return, so restore a snapshot into a new cluster"),
-                };
-                let message = format!("no member serves. {outlook}. {}", self.problems());
-                ("False", "QuorumLost", message.trim_end().into())
-            }
-            _ if self.seen.pods.iter().any(|pod| pod.fails_to_restore) => ("False", "RestoreFailed", self.problems()),
-            _ => ("False", "Creating", self.problems()),
-        }
+        condition
     }
 
     fn conditions(&self, blocker: Option<Hindrance>, now: Timestamp) -> Vec<Condition> {
-        let (status, reason, message) = self.availability(now);
-        let mut conditions = vec![self.condition("Available", status, reason, message, now)];
-        let mut add = |kind, reason, message| conditions.push(self.condition(kind, "True", reason, message, now));
+        let mut conditions = vec![self.available(now)];
+        let mut add = |kind, reason: &str, message| conditions.push(self.condition(kind, "True", reason, message, now));
+        if let Some((first, message)) = self.seen.alarms.first().zip(availability::alarms(self.seen)) {
+            add(ALARM, first, message);
+        }
         let (voters, size) = (self.memory.voters(), self.goal.size);
-        if self.step.is_some() && voters > 0 && (voters != size || voters != self.memory.members.len()) {
+        if self.may_act && voters > 0 && (voters != size || voters != self.memory.members.len()) {
             let reason = if voters > size { "Scaling down" } else { "Scaling up" };
             add("Scaling", reason, format!("Current cluster size: {voters}, desired cluster size: {size}"));
         }
         if self.is_upgrading() {
-            add("Upgrading", "Cluster upgrading", format!("upgrading to {}", self.goal.version));
+            add("Upgrading", "Cluster upgrading", self.upgrade_message());
         }
         let has_problem = |name: &str| self.seen.pod(name).is_some_and(|pod| pod.problem.is_some());
         let due = self.seen.members().iter().filter(|member| !member.is_learner || has_problem(&member.name));
         let unhealthy = due.filter(|member| !self.seen.is_healthy(member));
         let unhealthy = Vec::from_iter(unhealthy.map(|member| &*member.name));
         if !unhealthy.is_empty() {
-            let message = format!("waiting for {}. {}", unhealthy.join(", "), self.problems());
+            let message = format!("waiting for {}. {}", unhealthy.join(", "), self.seen.problems());
             add("Recovering", "Member unhealthy", message.trim_end().into());
         }
         if let Some(Hindrance { reason, message }) = blocker {

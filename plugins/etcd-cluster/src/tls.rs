@@ -2,17 +2,17 @@
 
 use crate::config::Config;
 use crate::resource::{EtcdCluster, Role};
+use crate::retention;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, Usage};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::secrets::{self, Identity, Tls};
-use oarlock_sdk::{SignedDuration, Timestamp};
 
 const DAY: u64 = 24 * 3600;
 pub const CA_VALIDITY: u64 = 3650 * DAY;
 const VALIDITY: u64 = 365 * DAY;
-const RENEWAL: SignedDuration = SignedDuration::from_hours(245 * 24);
-const RENEW_AT: &str = "etcd.database.coreos.com/renew-at";
+/// How long before its end a certificate is renewed.
+const RENEWAL: u64 = 120 * DAY;
 
 pub fn ca_secret(cluster: &str) -> String {
     format!("{cluster}-etcd-ca")
@@ -30,6 +30,12 @@ pub fn client(cluster: &EtcdCluster) -> Result<Tls> {
     Ok(Tls { roots: Some(roots), identity: Some(identity), ..Tls::default() })
 }
 
+/// Whether a cluster with generated certificates finds a CA.
+pub fn has_ca(cluster: &EtcdCluster, cx: &Context<Config>) -> Result<bool> {
+    let api = cx.api::<Secret>(cluster.namespace());
+    Ok(cluster.spec.tls.generated && api.get(&ca_secret(cluster.name())).found()?.is_some())
+}
+
 /// Makes and renews generated certificates. Of given ones, checks that they are whole before a new cluster needs them.
 pub fn ensure(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<()> {
     let api = cx.api::<Secret>(cluster.namespace());
@@ -38,9 +44,8 @@ pub fn ensure(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) 
         let secret = api.get(&name).found()?;
         let missing = role.keys().into_iter().find(|key| !secret.as_ref().is_some_and(|secret| secret.has_key(key)));
         if cluster.spec.tls.generated {
-            let ours = secret.filter(|secret| missing.is_none() && cluster.owns(&secret.metadata));
-            let renew_at = ours.and_then(|secret| secret.metadata.annotation(RENEW_AT)?.parse::<Timestamp>().ok());
-            if renew_at.is_none_or(|time| time <= cx.now()) {
+            let is_whole = missing.is_none() && secret.is_some_and(|secret| cluster.owns(&secret.metadata));
+            if !is_whole || is_due(cluster, role, &name, cx)? {
                 issue(cluster, role, authority(cluster, has_held_data, cx)?, cx)
                     .context(format_args!("cannot issue the certificate in the Secret {name}"))?;
             }
@@ -51,8 +56,19 @@ pub fn ensure(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) 
     Ok(())
 }
 
+/// Whether a generated certificate is broken, is near its end, or lacks the name of the clients' Service.
+fn is_due(cluster: &EtcdCluster, role: Role, secret: &str, cx: &Context<Config>) -> Result<bool> {
+    let [key, ..] = role.keys();
+    let certificates = secrets::read(cluster.namespace(), secret, &key)?.certificates().unwrap_or_default();
+    let Some(certificate) = certificates.first() else { return Ok(true) };
+    let service = format!("{}.{}.svc", cluster.client_service(), cluster.namespace());
+    let lacks_service = role == Role::Server && !certificate.alternative_names.contains(&service);
+    Ok(lacks_service || certificate.not_after <= cx.now().as_second().saturating_add_unsigned(RENEWAL))
+}
+
 fn authority(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<Identity> {
-    let (api, name) = (cx.api::<Secret>(cluster.namespace()), ca_secret(cluster.name()));
+    let api = cx.api::<Secret>(cluster.namespace());
+    let name = ca_secret(cluster.name());
     match api.get(&name).found()? {
         // The garbage collector may be about to take an earlier cluster's.
         Some(secret) if secret.metadata.controller().is_some() && !cluster.owns(&secret.metadata) => {
@@ -70,8 +86,9 @@ fn authority(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -
             let request =
                 CertificateRequest { common_name: name.clone(), validity_seconds: CA_VALIDITY, ..Default::default() };
             let Identity { certificate, key } = pki::new_ca(Algorithm::EcdsaP256, &request)?;
-            let secret = Secret { metadata: cluster.part(&name, cx), ..Secret::default() };
-            api.fill("tls.crt", certificate).fill("tls.key", key).create(&secret)?;
+            let api = api.fill("tls.crt", certificate).fill("tls.key", key);
+            let create = |metadata| api.create(&Secret { metadata, ..Secret::default() });
+            retention::create(cluster, cluster.part(&name, cx), create)?;
         }
     }
     secrets::read_identity(cluster.namespace(), &name, "tls.crt", "tls.key")
@@ -84,7 +101,7 @@ fn issue(cluster: &EtcdCluster, role: Role, ca: Identity, cx: &Context<Config>) 
         Role::Peer => (vec![cluster.host("*")], vec![]),
         Role::Server => (
             vec![cluster.host("*"), service(cluster.name()), service(&cluster.client_service())],
-            vec![cluster.client_service(), "localhost".into(), "127.0.0.1".into()],
+            vec![format!("{}-client", cluster.name()), "localhost".into(), "127.0.0.1".into()],
         ),
         Role::Client => (vec![], vec![]),
     };
@@ -98,8 +115,7 @@ fn issue(cluster: &EtcdCluster, role: Role, ca: Identity, cx: &Context<Config>) 
         ..CertificateRequest::default()
     };
     let leaf = pki::issue(ca, Algorithm::EcdsaP256, &request)?;
-    let mut metadata = cluster.part(&role.generated_secret(cluster.name()), cx);
-    metadata.annotations.insert(RENEW_AT.into(), format!("{:.0}", cx.now() + RENEWAL));
+    let metadata = cluster.part(&role.generated_secret(cluster.name()), cx);
     let values = role.keys().into_iter().zip([leaf.certificate, leaf.key, ca.certificate]);
     let api = values.fold(cx.api::<Secret>(cluster.namespace()).force(), |api, (key, value)| api.fill(&key, value));
     api.apply(&Secret { metadata, ..Secret::default() }).map(drop)

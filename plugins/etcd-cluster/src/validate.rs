@@ -2,12 +2,11 @@
 
 use crate::config::Config;
 use crate::perform::SUFFIX_LENGTH;
-use crate::pod::{GENERATION, Joining, Recipe, STATE, VERSION};
+use crate::pod::{GENERATION, Joining, REPLACED, Recipe, STATE, VERSION};
 use crate::resource::{EtcdCluster, Restore, Spec, StaticTls, TlsPolicy};
-use crate::version;
+use crate::version::{self, InvalidVersion, Version};
 use oarlock_sdk::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 use oarlock_sdk::prelude::*;
-use semver::Version;
 use std::ops::Range;
 
 const LONGEST_NAME: usize = 63 - 1 - SUFFIX_LENGTH;
@@ -22,24 +21,47 @@ macro_rules! require {
     };
 }
 
-pub fn check(cluster: &EtcdCluster) -> Result<(), String> {
+pub fn check(cluster: &EtcdCluster, has_held_data: bool) -> Result<(), String> {
     let (name, spec) = (cluster.name(), &cluster.spec);
     require!(
-        name.len() <= LONGEST_NAME && is_dns_label(name) && name.starts_with(|first: char| first.is_ascii_lowercase()),
+        name.len() <= LONGEST_NAME && suits_a_service(name),
         "the name must suit a Service and its pods: up to {LONGEST_NAME} letters, digits and `-`, with a letter first"
     );
     require!((1..=7).contains(&spec.size), "spec.size is {}, but must be from 1 to 7", spec.size);
     require!(
-        spec.version.is_empty()
-            || version::parse(&spec.version).is_some_and(|it| it.pre.is_empty() && it.build.is_empty()),
-        "spec.version must be three numbers, such as 3.6.4"
+        spec.version.is_empty() || version::parse(&spec.version).is_some_and(|version| version.suits_an_image()),
+        "spec.version {InvalidVersion}"
+    );
+    let service = &spec.service.name;
+    require!(
+        service.is_empty() || (suits_a_service(service) && service != name),
+        "spec.service.name must be up to 63 letters, digits and `-` with a letter first, and not the cluster's own name"
     );
     check_pod(cluster)?;
     check_tls(&spec.tls)?;
-    spec.restore
-        .as_ref()
-        .filter(|_| !cluster.status.has_held_data())
-        .map_or(Ok(()), |restore| check_restore(restore, spec))
+    if has_held_data {
+        return Ok(());
+    }
+    check_spelling(spec)?;
+    spec.restore.as_ref().map_or(Ok(()), |restore| check_restore(restore, spec))
+}
+
+fn suits_a_service(name: &str) -> bool {
+    is_dns_label(name) && name.starts_with(|first: char| first.is_ascii_lowercase())
+}
+
+/// Other unknown fields are only reported. But a cluster cannot get its TLS or its snapshot later.
+fn check_spelling(spec: &Spec) -> Result<(), String> {
+    for field in &spec.unknown_fields {
+        let lowercase = field.to_lowercase();
+        require!(
+            !lowercase.starts_with("spec.tls") && !lowercase.starts_with("spec.restore"),
+            "{} is not supported, and spec.TLS and spec.restore cannot be mended once the cluster has run: correct it, \
+             or remove it",
+            crate::status::clip(field)
+        );
+    }
+    Ok(())
 }
 
 fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
@@ -55,9 +77,13 @@ fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
             "spec.pod.labels has {key:?}: a label's name and value are up to 63 letters, digits, `-`, `_` and `.`"
         );
     }
-    for key in [VERSION, GENERATION, STATE] {
+    for key in [VERSION, GENERATION, STATE, REPLACED] {
         require!(!policy.annotations.contains_key(key), "spec.pod.annotations has {key}, which is reserved");
     }
+    require!(
+        policy.ephemeral != Some(true) || policy.persistent_volume_claim_spec.is_none(),
+        "spec.pod has both `ephemeral: true` and a persistentVolumeClaimSpec: choose one"
+    );
     require!(
         policy.cluster_domain.is_empty() || policy.cluster_domain.strip_prefix('.').is_some_and(is_dns_subdomain),
         "spec.pod.ClusterDomain must be a DNS name with a leading dot, such as .cluster.local"

@@ -1,53 +1,97 @@
-//! Which release the members should run.
+//! A version of etcd, as its image's tag spells it.
 
-use crate::config::Config;
-use crate::resource::Spec;
-use crate::state::Memory;
-use crate::status::Hindrance;
-use semver::Version;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
 
-/// The oldest releases from which etcd supports an upgrade to the next minor one.
-const STEPPING_STONES: [Version; 2] = [Version::new(3, 5, 32), Version::new(3, 6, 11)];
-/// Before 3.4 a member can only be upgraded inside its inherited pod, whose probes need a shell.
-const LAST_3_4_WITH_SHELL: Version = Version::new(3, 4, 23);
+/// Three numbers and any suffix. This is not semver: `3.4.16-arm64` is no older than `3.4.16`, and `3.5.9_vendor.01`
+/// is a tag too.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Version {
+    pub major: u64,
+    pub minor: u64,
+    pub patch: u64,
+    suffix: String,
+}
+
+#[derive(Debug)]
+pub struct InvalidVersion;
+
+impl Version {
+    pub const fn new(major: u64, minor: u64, patch: u64) -> Self {
+        Self { major, minor, patch, suffix: String::new() }
+    }
+
+    /// Without its suffix, which etcd does not report.
+    pub fn release(&self) -> Self {
+        Self::new(self.major, self.minor, self.patch)
+    }
+
+    /// The minor release. etcd moves freely within one.
+    pub fn series(&self) -> (u64, u64) {
+        (self.major, self.minor)
+    }
+
+    pub fn has_learners(&self) -> bool {
+        self.series() >= (3, 4)
+    }
+
+    pub fn has_readyz(&self) -> bool {
+        *self >= Self::new(3, 5, 11)
+    }
+
+    /// Whether it can end an image's name, where a digest may follow the tag.
+    pub fn suits_an_image(&self) -> bool {
+        let (tag, digest) = self.suffix.split_once("@sha256:").unwrap_or((&self.suffix, ""));
+        let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
+        tag.chars().all(is_allowed) && digest.chars().all(|digit| digit.is_ascii_hexdigit())
+    }
+}
 
 pub fn parse(text: &str) -> Option<Version> {
-    text.strip_prefix('v').unwrap_or(text).parse().ok()
+    text.parse().ok()
 }
 
-pub fn has_learners(version: &Version) -> bool {
-    (version.major, version.minor) >= (3, 4)
+impl FromStr for Version {
+    type Err = InvalidVersion;
+
+    fn from_str(text: &str) -> Result<Self, InvalidVersion> {
+        let text = text.strip_prefix('v').unwrap_or(text);
+        let (major, rest) = text.split_once('.').ok_or(InvalidVersion)?;
+        let (minor, rest) = rest.split_once('.').ok_or(InvalidVersion)?;
+        let suffix = rest.trim_start_matches(|letter: char| letter.is_ascii_digit());
+        let patch = &rest[..rest.len() - suffix.len()];
+        let number = |digits: &str| digits.parse().map_err(|_| InvalidVersion);
+        let version =
+            Self { major: number(major)?, minor: number(minor)?, patch: number(patch)?, suffix: suffix.into() };
+        // With a sign or a leading zero, it would name another tag.
+        if version.to_string() == text { Ok(version) } else { Err(InvalidVersion) }
+    }
 }
 
-/// The version to aim for, and a remark if it is not the one that the spec names.
-pub fn choose(spec: &Spec, memory: &Memory, config: &Config) -> (Version, Option<Hindrance>) {
-    let running = memory.versions().min().zip(memory.versions().max());
-    let Some(wanted) = parse(&spec.version) else {
-        return (running.map_or(&config.version, |(_, newest)| newest).clone(), None);
-    };
-    let instead = |version: &Version, why: String| {
-        (version.clone(), Some(Hindrance::new("VersionRefused", format!("{why}; the members run {version} instead"))))
-    };
-    let too_old = || format!("spec.version {wanted} is before 3.4, so it cannot add members safely");
-    match running {
-        None if !has_learners(&wanted) => instead(&config.oldest_version, too_old()),
-        Some((_, newest)) if wanted < *newest && !has_learners(&wanted) => instead(newest, too_old()),
-        Some((_, newest)) if wanted < *newest => instead(newest, format!("spec.version {wanted} would be a downgrade")),
-        Some((oldest, newest)) if wanted.major != oldest.major || wanted.minor - oldest.minor > 1 => {
-            let next = format!("{}.{}", oldest.major, oldest.minor.saturating_add(1));
-            instead(newest, format!("spec.version {wanted} skips a minor release: go to {next} first"))
-        }
-        Some((oldest, newest)) if !has_learners(oldest) && wanted > LAST_3_4_WITH_SHELL => instead(
-            newest,
-            format!("spec.version {wanted} has no shell for the probes: go to {LAST_3_4_WITH_SHELL} first"),
-        ),
-        // Once one member runs the new minor release, the others must be free to follow.
-        Some((oldest, newest)) if wanted.minor > newest.minor => {
-            match STEPPING_STONES.iter().find(|stone| stone.minor == oldest.minor && oldest < *stone) {
-                Some(stone) => instead(newest, format!("spec.version {wanted} needs {stone} or later first")),
-                None => (wanted, None),
-            }
-        }
-        _ => (wanted, None),
+impl TryFrom<String> for Version {
+    type Error = InvalidVersion;
+
+    fn try_from(text: String) -> Result<Self, InvalidVersion> {
+        text.parse()
+    }
+}
+
+impl From<Version> for String {
+    fn from(version: Version) -> Self {
+        version.to_string()
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}{}", self.major, self.minor, self.patch, self.suffix)
+    }
+}
+
+impl fmt::Display for InvalidVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("must be three numbers and any suffix of an image's tag, such as 3.6.4 or 3.4.16-arm64")
     }
 }

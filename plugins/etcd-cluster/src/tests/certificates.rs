@@ -55,3 +55,15 @@ fn no_pod_is_made_while_a_given_secret_is_missing() {
     assert!(fixture.all("pods").is_empty());
     assert!(fixture.status()["reason"].as_str().unwrap().contains("peers must exist and have the key peer.crt"));
 }
+
+#[test]
+fn the_servers_certificate_follows_the_name_of_the_clients_service() {
+    let fixture = generated();
+    let old = contents(&fixture);
+    fixture.edit(|cluster| cluster["spec"]["service"] = json!({"name": "store"}));
+    fixture.reconcile(1);
+    let new = contents(&fixture);
+    assert_eq!([0, 1, 2, 3].map(|index| new[index] == old[index]), [true, true, false, true]);
+    fixture.reconcile(1);
+    assert_eq!(contents(&fixture), new);
+}

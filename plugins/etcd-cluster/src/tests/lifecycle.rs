@@ -1,29 +1,22 @@
 //! Whole reconciles: the start, status, and taking over from the original operator.
 
-use super::{Fixture, key};
+use super::{CLAIMS, Fixture, MEMBERS, key, owned, touches_pods, voter};
 use crate::config::Config;
 use crate::services::budget_kind;
+use oarlock_sdk::etcd::Status;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
 use oarlock_sdk::testing::Failure;
 use serde_json::{Value, json};
 use std::time::Duration;
 
-const MEMBERS: [&str; 3] = ["db-a", "db-b", "db-c"];
-
 /// As the original operator left it.
 fn inherited(spec: Value, running: &'static str, phase: &str) -> Fixture {
     let has_claims = spec["pod"]["persistentVolumeClaimSpec"].is_object();
     let fixture = Fixture::new(spec, json!({"phase": "Running", "size": 3, "currentVersion": running}));
     for name in MEMBERS {
-        let owner = json!({
-            "apiVersion": "etcd.database.coreos.com/v1beta2", "kind": "EtcdCluster",
-            "name": "db", "uid": "db-uid", "controller": true,
-        });
-        let metadata = json!({
-            "name": name, "namespace": "team", "ownerReferences": [owner],
-            "labels": {"app": "etcd", "etcd_cluster": "db"}, "annotations": {"etcd.version": running},
-        });
+        let mut metadata = owned(name);
+        metadata["annotations"] = json!({"etcd.version": running});
         let pod = json!({"metadata": metadata, "spec": {"restartPolicy": "Never"}, "status": {"phase": phase}});
         fixture.host.insert_of(&Kind::new("v1", "pods"), pod);
         if has_claims {
@@ -32,10 +25,6 @@ fn inherited(spec: Value, running: &'static str, phase: &str) -> Fixture {
     }
     fixture.serve(&MEMBERS, running);
     fixture
-}
-
-fn touches_pods(writes: &[String]) -> bool {
-    writes.iter().any(|write| write.contains(" pods "))
 }
 
 #[test]
@@ -48,6 +37,7 @@ fn the_seed_is_named_first_and_clients_are_let_in_once_it_is_on_record() {
     let mut pod = fixture.get("pods", &seed);
     pod["status"] = json!({"phase": "Running"});
     fixture.host.insert_of(&Kind::new("v1", "pods"), pod);
+    fixture.change(CLAIMS, &seed, |claim| claim["spec"]["volumeName"] = "disk".into());
     fixture.serve(&[&seed], "3.6.4");
 
     let is_open = || fixture.get("services", "db-client")["spec"]["selector"]["app"] == "etcd";
@@ -163,4 +153,63 @@ fn a_pod_of_an_earlier_cluster_holds_up_the_seed() {
     fixture.host.insert_of(&Kind::new("v1", "pods"), json!({"metadata": metadata}));
     assert!(!touches_pods(&fixture.reconcile(3)));
     assert_eq!(fixture.condition("Blocked")["reason"], "LeftoverObjects");
+}
+
+#[test]
+fn an_alarm_ends_availability_until_it_is_disarmed() {
+    let fixture = Fixture::running(json!({}), "3.6.4", None);
+    let errors = vec!["memberID:1 alarm:NOSPACE ".into(), "memberID:2  alarm:NOSPACE".into()];
+    fixture.serve_as(MEMBERS.map(voter).into(), Status { version: "3.6.4".into(), errors, ..Status::default() });
+    fixture.reconcile(3);
+    let available = fixture.condition("Available");
+    assert_eq!([&available["status"], &available["reason"]], ["False", "Alarm"]);
+    assert_eq!(fixture.condition("Alarm")["reason"], "NOSPACE");
+    assert_eq!(Vec::from_iter(fixture.host.take_events().iter().map(|event| &*event.reason)), ["NOSPACE"]);
+
+    fixture.host.advance(Duration::from_secs(60));
+    fixture.host.on_etcd(|_, _| Err(Failure::new(reason::UNAVAILABLE, "no leader")));
+    fixture.reconcile(2);
+    assert_eq!(fixture.condition("Available")["reason"], "NotServing", "an alarm's time is no outage");
+
+    fixture.serve(&MEMBERS, "3.6.4");
+    fixture.reconcile(1);
+    assert_eq!(fixture.condition("Available")["status"], "True");
+    assert_eq!(fixture.condition("Alarm"), Value::Null);
+}
+
+#[test]
+fn a_member_list_that_is_empty_or_has_other_addresses_costs_no_pod_or_claim() {
+    let mut moved = MEMBERS.map(voter);
+    moved[1].peer_urls = vec!["http://10.0.0.7:2380".into()];
+    moved[2].peer_urls = vec![];
+    for members in [vec![], moved.into()] {
+        let fixture = Fixture::running(json!({}), "3.6.4", Some(json!({"volumeName": "disk"})));
+        fixture.serve_as(members, Status { version: "3.6.4".into(), ..Status::default() });
+        fixture.reconcile(4);
+        assert_eq!([fixture.names("pods"), fixture.names(CLAIMS)], [MEMBERS; 2]);
+        assert_eq!(fixture.condition("Blocked"), Value::Null, "no member's removal is tried");
+    }
+}
+
+#[test]
+fn a_member_whose_pod_has_lost_its_labels_or_owner_is_not_taken_for_dead() {
+    for field in ["labels", "ownerReferences"] {
+        let fixture = Fixture::running(json!({}), "3.6.4", None);
+        fixture.change("pods", "db-c", |pod| _ = pod["metadata"].as_object_mut().unwrap().remove(field));
+        fixture.reconcile(1);
+        fixture.assert_blocked("StepFailed", "db-c lacks this cluster's labels");
+
+        fixture.remove("pods", "db-c");
+        fixture.reconcile(1);
+        fixture.assert_blocked("StepFailed", "MemberRemove");
+    }
+}
+
+#[test]
+fn a_seeds_claim_that_does_not_say_which_spec_it_is_from_is_not_deleted() {
+    let fixture = Fixture::new(json!({}), json!({"seed": "db-a"}));
+    let claim = fixture.host.insert_of(&Kind::new("v1", CLAIMS), json!({"metadata": owned("db-a")}));
+    fixture.reconcile(2);
+    assert_eq!(fixture.get(CLAIMS, "db-a")["metadata"]["uid"], claim["metadata"]["uid"]);
+    assert_eq!(fixture.names("pods"), ["db-a"]);
 }

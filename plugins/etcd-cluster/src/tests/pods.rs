@@ -21,14 +21,19 @@ fn the_whole_pod_policy_is_applied_even_to_a_restored_seed() {
         "labels": {"team": "a"},
         "annotations": {"note": "b"},
         "nodeSelector": {"disk": "ssd"},
-        "affinity": {"nodeAffinity": {}},
+        "affinity": {"nodeAffinity": {}, "podAntiAffinity": {}},
+        "priorityClassName": "storage",
         "antiAffinity": true,
         "tolerations": [{"operator": "Exists"}],
         "securityContext": {"runAsUser": 9},
         "containerSecurityContext": {"readOnlyRootFilesystem": true},
         "resources": {"limits": {"cpu": "1"}},
         "etcdEnv": [{"name": "ETCD_QUOTA_BACKEND_BYTES", "value": "1"}],
-        "persistentVolumeClaimSpec": {"storageClassName": "fast"},
+        "persistentVolumeClaimSpec": {
+            "storageClassName": "fast",
+            "accessModes": ["ReadWriteOncePod"],
+            "resources": {"requests": {"storage": "1Gi"}},
+        },
         "busyboxImage": "mirror/busybox:1",
         "DNSTimeoutInSecond": 17,
         "ClusterDomain": ".example.test",
@@ -41,7 +46,7 @@ fn the_whole_pod_policy_is_applied_even_to_a_restored_seed() {
     let (metadata, spec, name) = (&pod["metadata"], &pod["spec"], pod["metadata"]["name"].as_str().unwrap());
     assert_eq!(metadata["labels"], json!({"app": "etcd", "etcd_cluster": "db", "etcd_node": name, "team": "a"}));
     assert_eq!([&metadata["annotations"]["note"], &metadata["annotations"]["etcd.version"]], ["b", "3.6.4"]);
-    for field in ["nodeSelector", "affinity", "tolerations", "securityContext"] {
+    for field in ["nodeSelector", "affinity", "tolerations", "securityContext", "priorityClassName"] {
         assert_eq!(spec[field], policy[field], "{field}");
     }
     let (etcd, init) = (&spec["containers"][0], spec["initContainers"].as_array().unwrap());
@@ -108,4 +113,45 @@ fn a_pod_for_an_inherited_3_2_member_does_without_the_metrics_port() {
     let pod = pod(json!({}), "3.2.13", Joining::Existing(vec![]));
     let etcd = &pod["spec"]["containers"][0];
     assert!(!etcd["command"].to_string().contains("metrics") && etcd["readinessProbe"]["tcpSocket"].is_object());
+}
+
+#[test]
+fn members_prefer_separate_nodes_beside_any_other_affinity() {
+    for given in [Value::Null, json!({"nodeAffinity": {"any": "thing"}})] {
+        let pod = pod(json!({"pod": {"affinity": given}}), "3.6.4", Joining::Seed);
+        let affinity = &pod["spec"]["affinity"];
+        let term =
+            json!({"labelSelector": {"matchLabels": {"etcd_cluster": "db"}}, "topologyKey": "kubernetes.io/hostname"});
+        let preferred = json!([{"weight": 100, "podAffinityTerm": term}]);
+        assert_eq!(affinity["podAntiAffinity"], json!({"preferredDuringSchedulingIgnoredDuringExecution": preferred}));
+        assert_eq!(affinity["nodeAffinity"], given["nodeAffinity"]);
+    }
+}
+
+#[test]
+fn every_container_has_requests_unless_the_spec_has_resources() {
+    for given in [Value::Null, json!({})] {
+        let pod = pod(json!({"pod": {"resources": given}}), "3.6.4", Joining::Seed);
+        for list in ["initContainers", "containers"] {
+            assert_eq!(pod["spec"][list][0]["resources"], json!({"requests": {"cpu": "50m", "memory": "128Mi"}}));
+        }
+    }
+}
+
+#[test]
+fn history_is_compacted_unless_the_environment_says_how_much_to_keep() {
+    const RETENTION: &str = "ETCD_AUTO_COMPACTION_RETENTION";
+    let mode = |value| json!([{"name": "ETCD_AUTO_COMPACTION_MODE", "value": value}]);
+    for (given, release, expected) in [
+        (json!([]), "3.6.4", "30m"),
+        (json!([]), "3.2.13", "1"),
+        (mode("periodic"), "3.6.4", "30m"),
+        (mode("revision"), "3.6.4", "10000"),
+        (json!([{"name": RETENTION, "value": "0"}]), "3.6.4", "0"),
+    ] {
+        let pod = pod(json!({"pod": {"etcdEnv": given}}), release, Joining::Seed);
+        let env = pod["spec"]["containers"][0]["env"].as_array().unwrap();
+        let values = Vec::from_iter(env.iter().filter(|entry| entry["name"] == RETENTION).map(|entry| &entry["value"]));
+        assert_eq!(values, [expected], "{given}");
+    }
 }

@@ -1,60 +1,11 @@
-//! Versions, validation and scope.
+//! Repairs, validation and scope.
 
 use super::{cluster, version};
 use crate::config::Config;
 use crate::plan::{self, Goal, Step, Wait};
-use crate::resource::Spec;
-use crate::state::{Claim, History, Member, Membership, Memory, Phase, Pod, Seen};
+use crate::state::{Claim, Member, Membership, Memory, Phase, Pod, Seen};
 use crate::validate;
 use serde_json::json;
-
-#[test]
-fn a_version_is_chosen_only_if_the_members_can_reach_it() {
-    let config = Config { version: version("3.6.1"), oldest_version: version("3.4.30"), ..Config::default() };
-    for (wanted, running, chosen, remark) in [
-        ("", "", "3.6.1", ""),
-        ("", "3.5.9", "3.5.9", ""),
-        ("", "3.5.9 3.5.10", "3.5.10", ""),
-        ("v3.5.9", "", "3.5.9", ""),
-        ("3.2.13", "", "3.4.30", "before 3.4"),
-        ("3.2.13", "3.4.37", "3.4.37", "before 3.4"),
-        ("3.2.13", "3.2.13", "3.2.13", ""),
-        ("3.3.27", "3.2.13", "3.3.27", ""),
-        ("3.4.23", "3.3.27", "3.4.23", ""),
-        ("3.4.24", "3.3.27 3.4.23", "3.4.23", "go to 3.4.23 first"),
-        ("3.5.10", "3.5.9", "3.5.10", ""),
-        ("3.5.9", "3.5.9 3.5.10", "3.5.10", "downgrade"),
-        ("3.6.4", "3.4.37", "3.4.37", "go to 3.5 first"),
-        ("3.7.0", "3.5.26 3.6.4", "3.6.4", "go to 3.6 first"),
-        ("4.0.0", "3.6.4", "3.6.4", "skips"),
-        ("3.6.4", "3.5.31 3.5.32", "3.5.32", "needs 3.5.32"),
-        ("3.6.4", "3.5.32", "3.6.4", ""),
-        ("3.6.4", "3.5.31 3.6.4", "3.6.4", ""),
-        ("3.6.10", "3.6.4", "3.6.10", ""),
-        ("3.7.4", "3.6.10 3.6.11", "3.6.11", "needs 3.6.11"),
-        ("3.7.4", "3.6.11", "3.7.4", ""),
-        ("3.7.4", "3.6.4 3.7.4", "3.7.4", ""),
-    ] {
-        let member = |text: &str| (text.to_owned(), History { version: Some(version(text)), ..History::default() });
-        let memory = Memory { members: running.split_whitespace().map(member).collect(), ..Memory::default() };
-        let (got, said) = crate::version::choose(&Spec { version: wanted.into(), ..Spec::default() }, &memory, &config);
-        let said = said.map(|it| it.message).unwrap_or_default();
-        assert_eq!(got, version(chosen), "{wanted} on {running}");
-        assert!(said.contains(remark) && said.is_empty() == remark.is_empty(), "{wanted} on {running}: {said}");
-    }
-}
-
-#[test]
-fn a_lost_pod_returns_on_the_newest_version_that_has_run() {
-    let member =
-        |(name, text): (&str, _)| (name.into(), History { version: Some(version(text)), ..History::default() });
-    let members = [("a", "3.4.37"), ("b", "3.5.26")].map(member).into();
-    let memory = Memory { has_held_data: true, is_recorded: true, members, ..Memory::default() };
-    let claims = vec![Claim { name: "a".into(), ..Claim::default() }];
-    let goal = Goal { size: 3, version: version("3.5.99"), grace: Default::default(), restores: false };
-    let step = plan::next(&goal, &Seen { claims, ..Seen::default() }, &memory, Default::default());
-    assert_eq!(step, Step::Start { name: "a".into(), version: version("3.5.26") });
-}
 
 #[test]
 fn a_member_that_only_the_controller_cannot_reach_is_not_replaced() {
@@ -115,7 +66,16 @@ fn a_fault_in_the_spec_is_named() {
         (json!({"size": 8}), "from 1 to 7"),
         (json!({"size": -1}), "from 1 to 7"),
         (json!({"version": "3.6"}), "three numbers"),
-        (json!({"version": "3.6.0-rc.1"}), "three numbers"),
+        (json!({"version": "3.06.4"}), "three numbers"),
+        (json!({"version": "3.6.4+build"}), "three numbers"),
+        (json!({"version": "3.6.4 --flag"}), "three numbers"),
+        (json!({"version": "3.6.0-rc.1"}), ""),
+        (json!({"service": {"name": "store"}}), ""),
+        (json!({"service": {"name": "db"}}), "spec.service.name"),
+        (json!({"service": {"name": "a.b"}}), "spec.service.name"),
+        (json!({"pod": {"ephemeral": true, "persistentVolumeClaimSpec": {}}}), "choose one"),
+        (json!({"tls": {"generated": true}}), "spec.tls is not supported"),
+        (json!({"TLS": {"generate": true}}), "spec.TLS.generate is not supported"),
         (json!({"pod": {"labels": {"example.com/team": "a", "empty": ""}}}), ""),
         (json!({"pod": {"labels": {"app": "x"}}}), "reserved"),
         (json!({"pod": {"labels": {"etcd_node": "x"}}}), "reserved"),
@@ -139,7 +99,7 @@ fn a_fault_in_the_spec_is_named() {
         (bumped("3.5.9", 0), ""),
         (bumped("3.5.10", 1), ""),
     ] {
-        let said = validate::check(&cluster(spec.clone())).err().unwrap_or_default();
+        let said = validate::check(&cluster(spec.clone()), false).err().unwrap_or_default();
         assert!(said.contains(fault) && said.is_empty() == fault.is_empty(), "{spec}: {said}");
     }
 }
@@ -149,7 +109,7 @@ fn a_name_must_suit_a_service_and_its_pods() {
     for (name, suits) in [(&*"a".repeat(52), true), (&"a".repeat(53), false), ("a.b", false), ("1a", false)] {
         let mut cluster = cluster(json!({}));
         cluster.metadata.name = name.into();
-        assert_eq!(validate::check(&cluster).is_ok(), suits, "{name}");
+        assert_eq!(validate::check(&cluster, false).is_ok(), suits, "{name}");
     }
 }
 

@@ -27,6 +27,6 @@ fn no_step_costs_quorum_or_data_and_the_cluster_converges_once_failures_stop() {
         println!("{}\nseed {}: {fault}\n", trace.join("\n"), seeds[0]);
     }
     assert!(faults.is_empty(), "faults and their seeds: {faults:?}");
-    // Twelve kinds of step, and two endings.
-    assert!(reached.len() == 14 && reached.values().all(|times| *times >= count / 20), "too narrow: {reached:?}");
+    // Twelve kinds of step, two endings, going back, and returning on claims.
+    assert!(reached.len() == 16 && reached.values().all(|times| *times >= count / 40), "too narrow: {reached:?}");
 }

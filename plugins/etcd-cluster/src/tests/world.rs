@@ -1,8 +1,9 @@
 //! A model of etcd and of the kubelet, as far as the choice of a step depends on them.
 
+use crate::record::Record;
 use crate::state::{self, Member, Membership, Phase, Seen, quorum};
+use crate::version::Version;
 use fastrand::Rng;
-use semver::Version;
 
 /// No image with this patch number ever starts.
 pub const BROKEN_PATCH: u64 = 99;
@@ -32,6 +33,9 @@ pub struct Claim {
     pub name: String,
     pub is_terminating: bool,
     pub data: Data,
+    pub record: Option<Record>,
+    /// Whether the present EtcdCluster has marked it as its own.
+    pub is_held: bool,
 }
 
 #[derive(Default)]
@@ -201,12 +205,14 @@ impl World {
             serves: has_quorum && pod.answers() && self.member(&pod.name).is_some_and(|it| !it.is_learner),
             is_outdated: pod.generation != generation,
             fails_to_restore: pod.fails_to_restore,
+            is_failing: pod.has_problem,
             problem: (pod.has_problem || pod.is_stuck).then(String::new),
             ..state::Pod::default()
         }));
         let claim = |it: &Claim| state::Claim {
             name: it.name.clone(),
             is_terminating: it.is_terminating,
+            record: it.record.clone(),
             ..Default::default()
         };
         let membership = has_quorum.then(|| Membership {
@@ -214,6 +220,6 @@ impl World {
             leader_id: format!("id-{}", self.leader),
             members: self.members.clone(),
         });
-        Seen { pods, claims: self.claims.iter().map(claim).collect(), membership, leftover: None }
+        Seen { pods, claims: self.claims.iter().map(claim).collect(), membership, ..Seen::default() }
     }
 }

@@ -30,10 +30,11 @@ async fn wait_for_budget(site: &Site, needed: u32, spare: u32) {
 #[ignore = "needs make test-node"]
 async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_killed_hosts() {
     let site = Site::new().await;
-    site.create(json!({"size": 3, "version": PREVIOUS})).await;
+    site.create(json!({"size": 3, "version": PREVIOUS, "pod": {"ephemeral": true}})).await;
     site.status(|status| condition(status, "Available")["status"] == "True").await;
     let writer = Writer::start(&site).await;
     let created = writer.during("creation", site.settled(3, PREVIOUS)).await;
+    assert_eq!(created["storage"], "Ephemeral");
     wait_for_budget(&site, 2, 1).await;
 
     let grow = async {
@@ -76,6 +77,11 @@ async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_kil
     assert_eq!(site.pod_names().await, members(&upgraded));
     writer.assert_nothing_lost(&site, &members(&upgraded)).await;
     site.wait_for_events(&["New Member Added", "Member Promoted", "Member Removed", "Replacing Dead Member"]).await;
+
+    site.edit(json!({"version": PREVIOUS})).await;
+    let refused = site.status(|status| condition(status, "Blocked")["reason"] == "VersionRefused").await;
+    assert_contains(text(&refused["reason"]), &["too late to go back"]);
+    assert_eq!([&refused["currentVersion"], &refused["targetVersion"]], [CURRENT, ""]);
 }
 
 #[tokio::test]

@@ -13,6 +13,7 @@ async fn wait_for_message(site: &Site, kind: &str, words: &str) -> Value {
 async fn an_edit_mends_a_seed_a_learner_and_an_upgrade_that_cannot_start() {
     let site = Site::new().await;
     let pod = json!({
+        "ephemeral": true,
         "ClusterDomain": ".wrong.cluster.local",
         "securityContext": {"runAsNonRoot": true, "runAsUser": 9000},
         "containerSecurityContext": {"readOnlyRootFilesystem": true},

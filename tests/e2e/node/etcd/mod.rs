@@ -1,10 +1,12 @@
 //! The etcd-cluster controller with real members. All tests share one release, so one's swaps and kills hit the others.
 
+mod alarms;
 mod changes;
 mod crashes;
 mod mistakes;
 mod outages;
 mod restore;
+mod rollback;
 mod site;
 mod tls;
 mod writer;

@@ -1,8 +1,9 @@
-//! Losing all pods.
+//! Losing all pods, and the EtcdCluster itself.
 
 use super::CURRENT;
 use super::site::{Site, kill, members};
 use super::writer::Writer;
+use crate::support::kind::CLAIMS;
 use crate::support::*;
 
 fn has_lost_quorum(status: &Value, words: &str) -> bool {
@@ -12,9 +13,9 @@ fn has_lost_quorum(status: &Value, words: &str) -> bool {
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
-async fn with_claims_a_cluster_returns_with_its_data_after_losing_all_pods() {
+async fn the_smallest_spec_keeps_its_data_through_the_loss_of_all_pods_and_its_own_deletion() {
     let site = Site::new().await;
-    site.create(json!({"size": 3, "pod": site.volumes(3).await})).await;
+    site.create(json!({"size": 3})).await;
     let before = site.settled(3, CURRENT).await;
     let writer = Writer::start(&site).await;
 
@@ -30,7 +31,14 @@ async fn with_claims_a_cluster_returns_with_its_data_after_losing_all_pods() {
 
     let after = site.settled(3, CURRENT).await;
     assert_eq!((&after["clusterID"], &after["memberDetails"]), (&before["clusterID"], &before["memberDetails"]));
-    writer.assert_nothing_lost(&site, &members(&after)).await;
+    assert_eq!(after["storage"], "Persistent");
+
+    site.delete("background").await;
+    site.create(json!({"size": 3})).await;
+    let again = site.settled(3, CURRENT).await;
+    assert_eq!((&again["clusterID"], &again["memberDetails"]), (&before["clusterID"], &before["memberDetails"]));
+    assert_eq!(names(&json!(site.api(CLAIMS).list().await)), members(&again));
+    writer.assert_nothing_lost(&site, &members(&again)).await;
 }
 
 #[tokio::test]
@@ -48,7 +56,7 @@ async fn a_seed_whose_volume_is_wiped_does_not_start_an_empty_cluster() {
 #[ignore = "needs make test-node"]
 async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
     let site = Site::new().await;
-    site.create(json!({"size": 2})).await;
+    site.create(json!({"size": 2, "pod": {"ephemeral": true}})).await;
     let before = site.settled(2, CURRENT).await;
     let [first, last] = members(&before)[..] else { panic!("{before}") };
 

@@ -11,6 +11,10 @@ pub const PLUGIN: &str = "etcd-cluster";
 pub const NAME: &str = "store";
 pub const CLUSTERS: Kind = Kind::new("etcd.database.coreos.com/v1beta2", "EtcdCluster", "etcdclusters");
 const VOLUMES: Kind = Kind::new("v1", "PersistentVolume", "persistentvolumes");
+const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
+const DEFAULT_CLASS: &str = "standard";
+/// Nothing provisions volumes here, so each site adds these to the default class.
+const DEFAULT_VOLUMES: usize = 5;
 
 /// Dropping it deletes the cluster. If the test is failing, that first prints its pods and their logs.
 pub struct Site {
@@ -37,7 +41,28 @@ impl Site {
         release.running(PLUGIN).await;
         let namespace = release.cluster.namespace().await;
         let (pods, clusters) = (release.cluster.api(PODS, &namespace), release.cluster.api(CLUSTERS, &namespace));
-        Self { release, namespace, pods, clusters }
+        let site = Self { release, namespace, pods, clusters };
+        site.stock_default_class().await;
+        site
+    }
+
+    async fn stock_default_class(&self) {
+        let metadata = json!({"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}});
+        let class = json!({"metadata": metadata, "provisioner": "kubernetes.io/no-provisioner"});
+        self.release.cluster.global(CLASSES).apply(DEFAULT_CLASS, class).await;
+        for index in 0..DEFAULT_VOLUMES {
+            self.add_volume(DEFAULT_CLASS, &format!("{}-default-{index}", self.namespace)).await;
+        }
+    }
+
+    async fn add_volume(&self, class: &str, name: &str) {
+        let spec = json!({
+            "storageClassName": class,
+            "accessModes": ["ReadWriteOnce"],
+            "capacity": {"storage": "8Gi"},
+            "hostPath": {"path": volume_folder().join(name), "type": "DirectoryOrCreate"},
+        });
+        self.release.cluster.global(VOLUMES).create(name, json!({"spec": spec})).await;
     }
 
     pub fn api(&self, kind: Kind) -> Api {
@@ -54,24 +79,26 @@ impl Site {
         self.clusters.create(NAME, json!({"spec": spec})).await;
     }
 
+    /// `cascade` is kubectl's.
+    pub async fn delete(&self, cascade: &str) {
+        stdout_of(self.kubectl().args(["delete", "etcd", NAME, "--wait=false", &format!("--cascade={cascade}")]));
+        self.clusters.wait_until_gone(NAME).await;
+    }
+
     pub async fn edit(&self, spec: Value) {
         self.clusters.patch(NAME, json!({"spec": spec})).await;
     }
 
-    /// Makes volumes, and gives a pod policy that claims them.
+    /// Makes volumes in a class of their own, and gives a pod policy that claims them.
     pub async fn volumes(&self, count: usize) -> Value {
-        let (class, size) = (&self.namespace, json!({"storage": "1Gi"}));
-        let common = json!({"storageClassName": class, "accessModes": ["ReadWriteOnce"]});
         for index in 0..count {
-            let (name, path) = (format!("{class}-{index}"), self.volume_path(index));
-            let own = json!({"capacity": size, "hostPath": {"path": path, "type": "DirectoryOrCreate"}});
-            self.release.cluster.global(VOLUMES).create(&name, json!({"spec": merge(common.clone(), own)})).await;
+            self.add_volume(&self.namespace, &format!("{}-{index}", self.namespace)).await;
         }
-        json!({"persistentVolumeClaimSpec": merge(common, json!({"resources": {"requests": size}}))})
+        json!({"persistentVolumeClaimSpec": {"storageClassName": self.namespace}})
     }
 
     pub fn volume_path(&self, index: usize) -> PathBuf {
-        Path::new(&std::env::var_os("OARLOCK_NODE").unwrap()).join(format!("volumes/{}-{index}", self.namespace))
+        volume_folder().join(format!("{}-{index}", self.namespace))
     }
 
     /// Waits until the status is about the present spec and passes the check.
@@ -144,7 +171,11 @@ pub async fn etcdctl(address: &str, arguments: &[&str]) -> Result<String, String
     }
 }
 
-fn ctr(arguments: &[&str]) -> String {
+fn volume_folder() -> PathBuf {
+    Path::new(&std::env::var_os("OARLOCK_NODE").unwrap()).join("volumes")
+}
+
+pub fn ctr(arguments: &[&str]) -> String {
     stdout_of(Command::new("ctr").args(["--namespace", "k8s.io"]).args(arguments))
 }
 

@@ -1,8 +1,8 @@
 //! The same cluster with given certificates and with generated ones.
 
 use super::CURRENT;
-use super::site::{NAME, Site, etcdctl};
-use crate::support::kind::{EVENTS, SECRETS};
+use super::site::{NAME, Site, etcdctl, members};
+use crate::support::kind::{CLAIMS, EVENTS, SECRETS};
 use crate::support::pki::Ca;
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,14 +13,19 @@ fn decode(value: &Value) -> String {
     String::from_utf8(BASE64_STANDARD.decode(text(value)).unwrap()).unwrap()
 }
 
+/// Copies a client's Secret to files, and gives etcdctl's flags for its CA, its certificate and its key.
+async fn client_flags(site: &Site, secret: &str) -> [String; 3] {
+    let secret = site.api(SECRETS).get(secret).await.unwrap();
+    let files = [("cacert", "etcd-client-ca.crt"), ("cert", "etcd-client.crt"), ("key", "etcd-client.key")];
+    files.map(|(flag, key)| {
+        format!("--{flag}={}", site.release.folder.write(key, decode(&secret["data"][key])).display())
+    })
+}
+
 /// Gives the settled status.
 async fn assert_serves_only_with_tls(site: &Site, client_secret: &str) -> Value {
     let status = site.settled(3, CURRENT).await;
-    let secret = site.api(SECRETS).get(client_secret).await.unwrap();
-    let files = [("cacert", "etcd-client-ca.crt"), ("cert", "etcd-client.crt"), ("key", "etcd-client.key")];
-    let [ca, certificate, key] = files.map(|(flag, key)| {
-        format!("--{flag}={}", site.release.folder.write(key, decode(&secret["data"][key])).display())
-    });
+    let [ca, certificate, key] = client_flags(site, client_secret).await;
     let url = format!("https://{}", site.address());
     let ctl = async |arguments: &[&str]| {
         let arguments = [&[ca.as_str(), &certificate, &key], arguments].concat();
@@ -92,5 +97,36 @@ async fn generated_certificates_need_no_preparation_and_their_keys_stay_in_secre
         let pem = decode(key);
         let mut forms = pem.lines().filter(|line| line.len() == 64).chain([text(key), "PRIVATE KEY"]);
         assert!(!forms.any(|form| public.contains(form)), "{name} has leaked");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn a_cluster_that_is_deleted_in_the_foreground_returns_to_its_old_clients_until_the_policy_is_delete() {
+    let site = Site::new().await;
+    site.create(json!({"size": 3, "TLS": {"generated": true}})).await;
+    let before = site.settled(3, CURRENT).await;
+    let [ca, certificate, key] = client_flags(&site, &format!("{NAME}-client-tls")).await;
+    let url = format!("https://{}", site.address());
+    let ctl = async |arguments: &[&str]| {
+        let arguments = [&[ca.as_str(), &certificate, &key], arguments].concat();
+        patiently(async || etcdctl(&url, &arguments).await).await
+    };
+    ctl(&["put", "written", "before"]).await;
+
+    site.delete("foreground").await;
+    site.create(json!({"size": 2})).await;
+    site.status(|status| text(&status["reason"]).contains("it had generated TLS")).await;
+    assert_eq!(site.pod_names().await, [""; 0]);
+
+    site.edit(json!({"TLS": {"generated": true}, "deletionPolicy": "Delete"})).await;
+    let after = site.settled(2, CURRENT).await;
+    assert_eq!(after["clusterID"], before["clusterID"]);
+    assert_eq!(ctl(&["get", "written", "--print-value-only"]).await, "before\n");
+
+    site.delete("background").await;
+    site.api(SECRETS).wait_until_gone(&format!("{NAME}-etcd-ca")).await;
+    for member in members(&before) {
+        site.api(CLAIMS).wait_until_gone(member).await;
     }
 }

@@ -1,14 +1,17 @@
 //! One random history of a cluster: failures, edits, and our steps, each of which is checked.
 
+mod deletion;
+
 use super::world::{BROKEN_PATCH, Claim, Pod, World};
 use crate::config::Config;
 use crate::plan::{self, Goal, Step, Wait};
-use crate::resource::Spec;
+use crate::record::Record;
+use crate::resource::{Restore, Spec};
 use crate::state::{Memory, Phase, Seen};
-use crate::version;
+use crate::upgrade;
+use crate::version::{self, Version};
 use fastrand::Rng;
 use oarlock_sdk::{SignedDuration, Timestamp};
-use semver::Version;
 use std::collections::BTreeSet;
 
 const WORKING: [&str; 6] = ["", "3.4.37", "3.5.32", "3.5.33", "3.6.11", "3.7.1"];
@@ -35,7 +38,11 @@ pub struct Schedule {
     now: Timestamp,
     names: u32,
     has_claims: bool,
-    restores: bool,
+    /// Whether the last reconcile had quorum, and brought every member's claim up to date.
+    has_fresh_records: bool,
+    /// Whether the last deletion left all that the cluster needs to return.
+    must_return: bool,
+    is_held_up_by_leftovers: bool,
     /// etcd's own check of a change can be turned off, and must not hide a bad step.
     is_strict: bool,
     /// The chance in 100 that a step fails, and that a status write does.
@@ -47,9 +54,11 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let spec = Spec { size: rng.i64(1..=5), version: WORKING[rng.usize(..5)].into(), ..Spec::default() };
-        let (has_claims, restores, is_strict) = (rng.u8(..3) > 0, rng.u8(..3) == 0, rng.bool());
-        Self { unreliability: rng.u8(..30), rng, spec, has_claims, restores, is_strict, ..Self::default() }
+        let mut spec = Spec { size: rng.i64(1..=5), version: WORKING[rng.usize(..5)].into(), ..Spec::default() };
+        let has_claims = rng.u8(..3) > 0;
+        spec.restore = (rng.u8(..3) == 0).then(Restore::default);
+        let is_strict = rng.bool();
+        Self { unreliability: rng.u8(..30), rng, spec, has_claims, is_strict, ..Self::default() }
     }
 
     pub fn run(&mut self) -> Result<(), &'static str> {
@@ -58,7 +67,14 @@ impl Schedule {
             let pace = if tick < calm_until { 100 } else { 60 };
             self.world.advance(&mut self.rng, pace);
             if tick >= calm_until && self.rng.u8(..100) < trouble {
-                if self.rng.u8(..5) < 2 { self.edit() } else { self.fail() }
+                match self.rng.u8(..16) {
+                    0..6 => self.edit(),
+                    6 if self.has_claims => self.recreate(),
+                    _ => self.fail(),
+                }
+            }
+            if self.is_between_releases() && self.rng.u8(..4) == 0 {
+                self.go_back();
             }
             self.reconcile()?;
         }
@@ -85,6 +101,16 @@ impl Schedule {
         self.note(|it| {
             format!("edit: size {}, version {:?}, paused {}", it.spec.size, it.spec.version, it.spec.paused)
         });
+    }
+
+    fn is_between_releases(&self) -> bool {
+        self.status.versions().any(|version| version.minor > self.world.minor)
+    }
+
+    fn go_back(&mut self) {
+        self.generation += 1;
+        self.spec.version = self.status.versions().min().map(Version::to_string).unwrap_or_default();
+        self.note(|it| format!("edit: back to {}", it.spec.version));
     }
 
     fn fail(&mut self) {
@@ -121,7 +147,8 @@ impl Schedule {
         self.world.pods.iter_mut().for_each(|pod| pod.is_stuck &= !heals);
         let world = &self.world;
         let can_run = |name: &str| world.has_data(name) && !world.pod(name).is_some_and(|pod| pod.is_stuck);
-        let must_converge = !self.status.is_recorded || world.majority(can_run);
+        let is_new = !self.status.is_recorded && world.claims.iter().all(|claim| claim.is_held);
+        let must_converge = is_new || world.majority(can_run);
         self.note(|it| format!("failures stop: version {:?}, must converge: {must_converge}", it.spec.version));
 
         let (mut last, mut repeats) = (None, 0);
@@ -130,6 +157,15 @@ impl Schedule {
             let step = self.reconcile()?;
             repeats = if step == last { repeats + 1 } else { 0 };
             match &step {
+                None if self.is_held_up_by_leftovers && repeats > GRACE => {
+                    check!(!self.must_return, "every member left its claim, but the cluster does not return");
+                    return Ok(());
+                }
+                // Status tells the user so.
+                Some(Step::Wait(Wait::Quorum)) if repeats == GRACE && self.went_back_too_late() => {
+                    self.spec.version = self.status.versions().max().map(Version::to_string).unwrap_or_default();
+                    last = None;
+                }
                 Some(Step::Wait(Wait::Steady)) if repeats > GRACE => return self.check_goal(),
                 Some(Step::Wait(Wait::Quorum)) if repeats > GRACE => {
                     check!(!must_converge, "a quorum has its data, but the cluster stays down");
@@ -142,12 +178,18 @@ impl Schedule {
         Err("it never comes to rest")
     }
 
+    fn went_back_too_late(&self) -> bool {
+        let newest = self.status.versions().max().map(Version::to_string).unwrap_or_default();
+        let is_refused = |pod: &Pod| pod.has_problem && pod.image.minor < self.world.minor;
+        self.spec.version != newest && self.world.pods.iter().any(is_refused)
+    }
+
     fn check_goal(&mut self) -> Result<(), &'static str> {
         let (world, size) = (&self.world, self.spec.size());
         check!(world.voters().count() == size && world.members.len() == size, "it rests at the wrong size");
         check!(world.members.iter().all(|member| world.stays_up(&member.name)), "it rests with a member down");
         check!(world.pods.len() == size && world.claims.len() <= size, "it leaves a pod or a claim behind");
-        let (chosen, remark) = version::choose(&self.spec, &self.status, &self.config);
+        let (chosen, remark) = upgrade::choose(&self.spec, &self.status, &self.config);
         let wanted = version::parse(&self.spec.version).filter(|_| remark.is_none()).unwrap_or(chosen);
         check!(world.pods.iter().all(|pod| pod.image == wanted), "it rests on the wrong version");
         self.reached.insert("ends steady");
@@ -157,14 +199,19 @@ impl Schedule {
     /// As `crate::reconcile` does.
     fn reconcile(&mut self) -> Result<Option<Step>, &'static str> {
         self.now += SignedDuration::from_secs(1);
-        let (mut memory, seen) = (self.status.clone(), self.world.seen(self.generation));
-        let names = seen.pods.iter().map(|pod| &*pod.name).chain(seen.claims.iter().map(|claim| &*claim.name));
-        memory.note_objects(&Vec::from_iter(names));
-        memory.note_health(&seen, !self.spec.paused, self.now);
-        let (version, _) = version::choose(&self.spec, &memory, &self.config);
-        let goal =
-            Goal { size: self.spec.size(), version, grace: SignedDuration::from_secs(GRACE), restores: self.restores };
-        let step = (!self.spec.paused).then(|| plan::next(&goal, &seen, &memory, self.now));
+        let mut memory = self.status.clone();
+        let seen = self.look(&mut memory);
+        let may_act = !self.spec.paused && !self.is_held_up_by_leftovers;
+        memory.note_health(&seen, may_act, self.now);
+        let record = Record::current(&self.spec, &seen, &memory);
+        match &record {
+            Some(record) => self.write_records(&seen, record),
+            None => self.has_fresh_records = false,
+        }
+        let (version, _) = upgrade::choose(&self.spec, &memory, &self.config);
+        let grace = SignedDuration::from_secs(GRACE);
+        let goal = Goal { size: self.spec.size(), version, grace, restores: self.spec.restore.is_some() };
+        let step = may_act.then(|| plan::next(&goal, &seen, &memory, self.now));
 
         // The next reconcile cannot tell a step that worked from one that worked unseen.
         let [works, is_saved] = [(); 2].map(|()| self.rng.u8(..100) >= self.unreliability);
@@ -172,6 +219,11 @@ impl Schedule {
         if let Some(step) = &step {
             self.reached.insert(kind(step));
             self.perform_checked(step, &goal, &mut memory, works)?;
+            self.mark_new_claim(step, record);
+            // Until the next reconcile, the records still count on a removed member.
+            if let Step::Remove { member, .. } = step {
+                self.has_fresh_records &= seen.has_volume(&member.name);
+            }
         }
         if is_saved {
             memory.seed = memory.seed.filter(|_| !memory.has_held_data);
@@ -203,9 +255,26 @@ impl Schedule {
         let world = &self.world;
         let had_quorum = world.majority(|name| world.stays_up(name));
         let holders = Vec::from_iter(world.members.iter().map(|it| it.name.clone()).filter(|it| world.has_data(it)));
+        let known = memory.clone();
+        let keeps_old_release = |world: &World| {
+            let image = |name: &str| world.pod(name).map(|pod| &pod.image).or(known.version_of(name));
+            world.voters().any(|voter| image(&voter.name).is_some_and(|image| image.minor == goal.version.minor))
+        };
+        let goes_back = goal.goes_back(memory) && world.minor == goal.version.minor && keeps_old_release(world);
+        let leftover_data = Vec::from_iter(
+            world.claims.iter().filter(|it| !it.is_held && !it.is_terminating).map(|it| it.name.clone()),
+        );
         self.perform(step, goal, memory, works)?;
 
         let world = &self.world;
+        if goes_back && !matches!(step, Step::Remove { is_dead: true, .. }) {
+            check!(keeps_old_release(world), "the step closed the way back");
+            self.reached.insert("goes back");
+        }
+        if !memory.has_held_data {
+            let is_kept = |name: &String| world.claim(name).is_some_and(|claim| !claim.is_terminating);
+            check!(leftover_data.iter().all(is_kept), "the step deleted an earlier cluster's claim");
+        }
         // Clients are let in once the cluster is on record.
         if self.status.is_recorded {
             check!(!had_quorum || world.majority(|name| world.stays_up(name)), "the step cost quorum");
@@ -222,9 +291,16 @@ impl Schedule {
         let (world, new_name) = (&mut self.world, format!("m{}", self.names));
         let is_refused = self.is_strict && !world.voters().all(|member| world.is_up(&member.name));
         match step {
-            Step::NameSeed => memory.seed = Some(new_name),
+            Step::NameSeed => {
+                let leftover = world.claims.iter().find(|claim| !claim.is_held);
+                memory.seed = Some(leftover.map_or(new_name, |claim| claim.name.clone()));
+            }
             Step::StartSeed(name) => {
                 check!(!self.status.is_recorded, "it seeded a cluster that clients may have written to");
+                check!(
+                    world.claims.iter().all(|claim| claim.name == *name),
+                    "it seeded beside an earlier cluster's claim"
+                );
                 self.start(name, &goal.version, true, works)?;
             }
             Step::Start { name, version } => {
@@ -242,10 +318,10 @@ impl Schedule {
             Step::DeleteClaim(name) => {
                 world.claims.iter_mut().filter(|it| it.name == *name).for_each(|it| it.is_terminating = true);
             }
-            Step::SetVersion(name) => {
+            Step::SetVersion { name, version } => {
                 let was_up = world.stays_up(name);
                 for pod in world.pods.iter_mut().filter(|pod| pod.name == *name) {
-                    pod.image = goal.version.clone();
+                    pod.image = version.clone();
                     pod.is_down_by_us = (pod.is_down_by_us || was_up) && pod.process.as_ref() != Some(&pod.image);
                 }
             }
@@ -275,7 +351,13 @@ impl Schedule {
     fn start(&mut self, name: &str, image: &Version, is_seed: bool, works: bool) -> Result<(), &'static str> {
         check!(self.world.pod(name).is_none(), "it made a pod that exists");
         if self.has_claims && self.world.claim(name).is_none() && (works || self.rng.bool()) {
-            self.world.claims.push(Claim { name: name.into(), is_terminating: false, data: None });
+            self.world.claims.push(Claim {
+                name: name.into(),
+                is_terminating: false,
+                data: None,
+                record: None,
+                is_held: true,
+            });
         }
         self.world.pods.extend(works.then(|| Pod {
             name: name.into(),
@@ -284,7 +366,7 @@ impl Schedule {
             process: None,
             generation: self.generation,
             is_seed,
-            restores: is_seed && self.restores,
+            restores: is_seed && self.spec.restore.is_some(),
             has_claim: self.has_claims,
             empty_dir: None,
             is_stuck: self.rng.u8(..200) < self.unreliability,
@@ -308,7 +390,7 @@ fn kind(step: &Step) -> &'static str {
         Step::Remove { is_dead: true, .. } => "Remove the dead",
         Step::Remove { is_dead: false, .. } => "Remove the spare",
         Step::MoveLeader { .. } => "MoveLeader",
-        Step::SetVersion(_) => "SetVersion",
+        Step::SetVersion { .. } => "SetVersion",
         Step::Wait(_) => "Wait",
     }
 }

@@ -1,0 +1,92 @@
+//! Whether clients can use the cluster, and if not, why.
+
+use crate::state::{Memory, Seen, quorum};
+use oarlock_sdk::SignedDuration;
+
+/// No member serves during an election either, and nobody should restore a snapshot over that.
+const LONGEST_ELECTION: SignedDuration = SignedDuration::from_secs(20);
+pub const NOT_SERVING: &str = "NotServing";
+pub const QUORUM_LOST: &str = "QuorumLost";
+pub const ALARM: &str = "Alarm";
+
+/// The condition `Available`.
+pub struct Availability {
+    pub status: &'static str,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Availability {
+    /// `size` is the last known number of members, and `outage` how long none has served.
+    pub fn of(seen: &Seen, memory: &Memory, size: usize, outage: SignedDuration) -> Self {
+        let new = |status, reason, message: String| Self { status, reason, message: message.trim_end().into() };
+        let problems = seen.problems();
+        if let Some(message) = alarms(seen) {
+            return new("False", ALARM, message);
+        }
+        // The client Service opens only once the cluster is on record.
+        if seen.membership.is_some() && memory.is_recorded {
+            return new("True", "Cluster available", risks(seen));
+        }
+        if seen.membership.is_some() || !memory.has_held_data {
+            let fails_to_restore = seen.pods.iter().any(|pod| pod.fails_to_restore);
+            return new("False", if fails_to_restore { "RestoreFailed" } else { "Creating" }, problems);
+        }
+        // The kubelet's probes need quorum too, but no certificate and no route from the host.
+        let ready = seen.pods.iter().filter(|pod| pod.is_alive() && pod.is_ready);
+        if ready.count() >= quorum(size) {
+            new(
+                "Unknown",
+                "Unreachable",
+                format!("the pods are ready, but no member serves the controller. {problems}"),
+            )
+        } else if outage < LONGEST_ELECTION {
+            new("False", NOT_SERVING, format!("no member serves, which may be an election. {problems}"))
+        } else {
+            new("False", QUORUM_LOST, format!("no member serves. {}. {problems}", outlook(seen, memory)))
+        }
+    }
+}
+
+/// What etcd's alarms mean, and how to end them. Unset if there are none.
+pub fn alarms(seen: &Seen) -> Option<String> {
+    let explain = |alarm: &String| match alarm.as_str() {
+        "NOSPACE" => "etcd has raised the alarm NOSPACE and refuses writes, since its database is full: delete keys, \
+                      then run `etcdctl compact`, `etcdctl defrag --cluster` and `etcdctl alarm disarm`"
+            .into(),
+        "CORRUPT" => "etcd has raised the alarm CORRUPT and refuses reads and writes, since a member's data differs: \
+                      remove the member that `etcdctl alarm list` names, then run `etcdctl alarm disarm`"
+            .into(),
+        other => format!("etcd has raised the alarm {other}: see `etcdctl alarm list`"),
+    };
+    let messages = Vec::from_iter(seen.alarms.iter().map(explain));
+    (!messages.is_empty()).then(|| messages.join("; "))
+}
+
+/// What may yet go wrong with a cluster that works.
+fn risks(seen: &Seen) -> String {
+    let mut risks = Vec::new();
+    let ephemeral = seen.pods.iter().filter(|pod| !pod.has_claim).count();
+    if ephemeral > 0 {
+        let all = seen.pods.len();
+        risks.push(format!("storage is ephemeral for {ephemeral} of {all} members: their data goes with their pods"));
+    }
+    let uncompacted = Vec::from_iter(seen.pods.iter().filter(|pod| !pod.compacts).map(|pod| &*pod.name));
+    if !uncompacted.is_empty() {
+        risks.push(format!("these pods do not compact history until they are made again: {}", uncompacted.join(", ")));
+    }
+    risks.join("; ")
+}
+
+fn outlook(seen: &Seen, memory: &Memory) -> String {
+    let has_data = |name: &&String| seen.has_volume(name) || seen.pod(name).is_some_and(|pod| pod.is_alive());
+    let voters = memory.members.iter().filter(|(_, history)| !history.learner).map(|(name, _)| name);
+    let left = voters.filter(has_data).count();
+    let all = memory.voters();
+    let count = format!("{left} of {all} voters have their data");
+    match all {
+        0 => "Its members are not on record, so only their pods and claims tell what is left".into(),
+        _ if left >= quorum(all) => format!("{count}: it returns when they run"),
+        _ => format!("{count}: too few for it to return, so restore a snapshot into a new cluster"),
+    }
+}
