@@ -2,13 +2,31 @@
 # For etcd-cluster, RBAC has to allow more than the grants do:
 #   etcdclusters/status: every object, since the host itself checks names, selectors and ownership
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
+#   persistentvolumeclaims: delete, which some clusters demand of a patch that changes an object's owners
 #   persistentvolumeclaims: every object, since the host itself checks names, selectors and ownership
 #   persistentvolumeclaims: patch, since an apply that creates, or an Event that repeats, is sent as one
+#   poddisruptionbudgets: delete, which some clusters demand of a patch that changes an object's owners
 #   poddisruptionbudgets: every object, since the host itself checks names, selectors and ownership
 #   pods: every object, since the host itself checks names, selectors and ownership
+#   secrets: delete, which some clusters demand of a patch that changes an object's owners
 #   secrets: every object, since the host itself checks names, selectors and ownership
 #   secrets: the values, which the host reads and hides from the plugin
+#   services: delete, which some clusters demand of a patch that changes an object's owners
 #   services: every object, since the host itself checks names, selectors and ownership
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-etcd-cluster
+rules:
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -72,6 +90,7 @@ rules:
   - secrets
   verbs:
   - create
+  - delete
   - get
   - patch
 - apiGroups:
@@ -80,6 +99,7 @@ rules:
   - services
   verbs:
   - create
+  - delete
   - get
   - list
   - patch
@@ -111,6 +131,7 @@ rules:
   - poddisruptionbudgets
   verbs:
   - create
+  - delete
   - get
   - list
   - patch

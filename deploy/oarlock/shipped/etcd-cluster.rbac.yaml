@@ -3,14 +3,18 @@
 #   etcdclusters/status: every object, since the host itself checks names, selectors and ownership
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   persistentvolumeclaims: all namespaces, since a pattern or the kind's scope is not known in advance
+#   persistentvolumeclaims: delete, which some clusters demand of a patch that changes an object's owners
 #   persistentvolumeclaims: every object, since the host itself checks names, selectors and ownership
 #   persistentvolumeclaims: patch, since an apply that creates, or an Event that repeats, is sent as one
+#   poddisruptionbudgets: delete, which some clusters demand of a patch that changes an object's owners
 #   poddisruptionbudgets: every object, since the host itself checks names, selectors and ownership
 #   pods: all namespaces, since a pattern or the kind's scope is not known in advance
 #   pods: every object, since the host itself checks names, selectors and ownership
 #   secrets: all namespaces, since a pattern or the kind's scope is not known in advance
+#   secrets: delete, which some clusters demand of a patch that changes an object's owners
 #   secrets: every object, since the host itself checks names, selectors and ownership
 #   secrets: the values, which the host reads and hides from the plugin
+#   services: delete, which some clusters demand of a patch that changes an object's owners
 #   services: every object, since the host itself checks names, selectors and ownership
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -48,6 +52,7 @@ rules:
   - secrets
   verbs:
   - create
+  - delete
   - get
   - patch
 - apiGroups:
@@ -56,6 +61,7 @@ rules:
   - services
   verbs:
   - create
+  - delete
   - get
   - list
   - patch
@@ -87,7 +93,14 @@ rules:
   - poddisruptionbudgets
   verbs:
   - create
+  - delete
   - get
   - list
   - patch
   - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - list

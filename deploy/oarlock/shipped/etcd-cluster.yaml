@@ -54,7 +54,23 @@ spec:
       names:
       - "{name}-*"
       selector: app=etcd,etcd_cluster
-      owned: true
+    - apiGroups:
+      - ""
+      resources:
+      - persistentvolumeclaims
+      verbs:
+      - patch
+      namespaces:
+      - "{namespace}"
+      names:
+      - "{name}-*"
+      selector: app=etcd,etcd_cluster
+    - apiGroups:
+      - storage.k8s.io
+      resources:
+      - storageclasses
+      verbs:
+      - list
     - apiGroups:
       - ""
       resources:
@@ -131,7 +147,7 @@ spec:
       - "{name}-server-tls"
       - "{name}-client-tls"
       - "{name}-etcd-ca"
-      owned: true
+      selector: app=etcd,etcd_cluster
     - apiGroups:
       - events.k8s.io
       resources:
@@ -147,8 +163,7 @@ spec:
       - "{namespace}/{name}-etcd-ca"
       subjects:
       - "{name}-*"
-      - "{name}.{namespace}.svc*"
-      - "*.{name}.{namespace}.svc*"
+      - "*.{namespace}.svc*"
       - localhost
       - "127.0.0.1"
       maxValiditySeconds: 315360000

@@ -59,6 +59,7 @@ spec:
       - "{namespace}"
       names:
       - k3k-*-service
+      - k3k-*-service-headless
     - apiGroups:
       - events.k8s.io
       resources:
@@ -87,6 +88,14 @@ spec:
       - "{namespace}"
       names:
       - k3k-*-bootstrap
+    - apiGroups:
+      - ""
+      resources:
+      - secrets
+      verbs:
+      - get
+      namespaces:
+      - "{namespace}"
     pki:
     - operations:
       - generate
@@ -101,6 +110,7 @@ spec:
     etcd:
     - endpoints:
       - https://k3k-*-service.{namespace}.svc:*
+      - https://k3k-*-service-headless.{namespace}.svc:*
       operations:
       - member-list
       - member-remove

@@ -1,12 +1,15 @@
 # For pod-secret, RBAC has to allow more than the grants do:
 #   couchdbusers: all namespaces, since a pattern or the kind's scope is not known in advance
 #   couchdbusers: delete, which some clusters demand of a patch that changes an object's owners
+#   daemonsets: all namespaces, since a pattern or the kind's scope is not known in advance
+#   deployments: all namespaces, since a pattern or the kind's scope is not known in advance
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   replicasets: all namespaces, since a pattern or the kind's scope is not known in advance
 #   secrets: all namespaces, since a pattern or the kind's scope is not known in advance
 #   secrets: delete, which some clusters demand of a patch that changes an object's owners
 #   secrets: every object, since the host itself checks names, selectors and ownership
 #   secrets: the values, which the host reads and hides from the plugin
+#   statefulsets: all namespaces, since a pattern or the kind's scope is not known in advance
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -45,7 +48,25 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - daemonsets
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
   - replicasets
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
   verbs:
   - get
 - apiGroups:

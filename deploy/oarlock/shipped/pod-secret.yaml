@@ -62,6 +62,30 @@ spec:
       verbs:
       - create
     - apiGroups:
+      - apps
+      resources:
+      - daemonsets
+      verbs:
+      - get
+      namespaces:
+      - "{namespace}"
+    - apiGroups:
+      - apps
+      resources:
+      - deployments
+      verbs:
+      - get
+      namespaces:
+      - "{namespace}"
+    - apiGroups:
+      - apps
+      resources:
+      - statefulsets
+      verbs:
+      - get
+      namespaces:
+      - "{namespace}"
+    - apiGroups:
       - datasync.oarlock.dev
       resources:
       - couchdbusers
