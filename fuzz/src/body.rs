@@ -1,8 +1,9 @@
 //! The body of a write. What is sent reads back as what was checked, and a predicted result is the real one.
 
-use crate::policy::body::{Body, Mode, Target};
-use crate::policy::{Meta, json};
 use oarlock_contract::kube::PatchType;
+use oarlock_policy::Meta;
+use oarlock_policy::body::{Body, Mode, Target};
+use oarlock_text::json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! A file of Plugins. One that is read has a usable name, and reads the same after it has been written out.
 
-use crate::api::{self, documents};
-use crate::policy::Rules;
+use oarlock_api::{self as api, documents};
+use oarlock_policy::Rules;
 use serde_json::json;
 
 pub fn check(bytes: &[u8]) {

@@ -1,13 +1,15 @@
 //! Three lines: a name pattern, a text, and the reconciled object's name. The matcher agrees with an automaton.
 
-use serde_json::json;
+use oarlock_policy::pattern::{matches, validate};
 
 pub fn check(input: &str) {
     let [pattern, text, name] = input.splitn(3, '\n').collect::<Vec<_>>()[..] else { return };
-    let Some(policy) = crate::allowing(json!({"render": [{"renderers": [pattern]}]}), name) else { return };
-    let is_allowed = policy.permit_render(text).is_ok();
+    if validate(pattern).is_err() {
+        return;
+    }
+    let is_allowed = matches(pattern, text, Some(&crate::reconciling(name)));
     assert_eq!(is_allowed, accepts(pattern, text.as_bytes(), name));
-    assert!(!is_allowed || policy.for_any_object().permit_render(text).is_ok());
+    assert!(!is_allowed || matches(pattern, text, None));
 }
 
 /// Tracks every place in the text that the pattern so far can end at.

@@ -1,11 +1,11 @@
 //! Two lines: a `--resolve` argument and a URL. A redirect leads only to the address and port that were written.
 
-use crate::redirect::Redirect;
+use oarlock_policy::Redirect;
 use std::net::{IpAddr, SocketAddr};
 
 pub fn check(input: &str) {
     let Some((argument, url)) = input.split_once('\n') else { return };
-    let (Ok(redirect), Ok(url)) = (argument.parse::<Redirect>(), crate::policy::url::parse(url)) else { return };
+    let (Ok(redirect), Ok(url)) = (argument.parse::<Redirect>(), oarlock_policy::url::parse(url)) else { return };
     let Some(dialled) = redirect.apply(&url) else { return };
     let (pattern, target) = argument.split_once('=').unwrap();
     assert!(pattern.contains(['*', '{']) || pattern.starts_with(url.host_str().unwrap()));

@@ -1,6 +1,6 @@
 //! A size or a duration keeps its value when it is printed and read again.
 
-use crate::api::{ByteSize, Span};
+use oarlock_api::{ByteSize, Span};
 
 pub fn check(text: &str) {
     if let Ok(size) = text.parse::<ByteSize>() {

@@ -1,23 +1,15 @@
 //! The Oarlock host: it runs Kubernetes controllers as WebAssembly plugins.
 //!
-//! The library exists for the `oarlock` binary alone, and has no stable interface.
-//!
-//! A module imports only those listed before it. Data flows one way:
-//! watch → cache → queue → sandbox → effect → policy → capability → outside.
-
-mod api;
-
-mod effect;
-
-mod policy;
+//! The library exists for the `oarlock` binary and its tests, and has no stable interface. A module imports only those
+//! listed before it. Data flows one way: watch → cache → queue → sandbox → dispatcher → capability → outside.
 
 mod cluster;
 
-mod capability;
-
-mod sandbox;
+mod plugin;
 
 mod record;
+
+mod capability;
 
 mod controller;
 
@@ -29,5 +21,7 @@ mod dev;
 
 mod cli;
 
+#[doc(hidden)]
+pub use capability::observe_writes;
 #[doc(hidden)]
 pub use cli::main;

@@ -1,16 +1,17 @@
 use super::log;
 use super::options::{Output, SandboxOptions};
 use super::progress::during;
-use crate::api::{LogLevel, Plugin, documents};
+use crate::capability::CAPABILITIES;
 use crate::controller::{Guest, Revision};
 use crate::dev::project::Project;
 use crate::dev::toolchain;
-use crate::effect::inert;
-use crate::policy::{Policy, Rules};
 use crate::rollout::{Renderer, fetch};
-use crate::sandbox::{self, World};
 use anyhow::{Context, Result, bail};
+use oarlock_api::{LogLevel, Plugin, documents};
 use oarlock_contract::grants::Grants;
+use oarlock_policy::Policy;
+use oarlock_sandbox::{self as sandbox, World};
+use oarlock_text::escape_controls;
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -53,7 +54,7 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     let missing = missing.context("the module is built, but cannot run with plugin.yaml")?;
     if missing != Grants::default() {
         eprintln!("warning: the module needs more than plugin.yaml grants. Add to spec.grants:");
-        serde_saphyr::to_string(&missing)?.lines().for_each(|line| eprintln!("    {}", inert(line)));
+        serde_saphyr::to_string(&missing)?.lines().for_each(|line| eprintln!("    {}", escape_controls(line)));
     }
     let module = project.module().display().to_string();
     super::print(match args.output {
@@ -80,6 +81,10 @@ async fn missing_grants(guest: Guest, Plugin { spec, .. }: Plugin) -> Result<Gra
         return Ok(Grants::default());
     }
     let needs = Revision::describe(guest, &spec.limits).await?.description.needs;
-    let (needs, grants) = (Rules::new(needs, Vec::new())?, Rules::new(spec.grants, spec.namespaces)?);
-    Ok(Policy { needs: needs.into(), grants: grants.into(), subject: None }.missing())
+    let policy = Policy {
+        needs: CAPABILITIES.rules(needs, Vec::new())?.into(),
+        grants: CAPABILITIES.rules(spec.grants, spec.namespaces)?.into(),
+        subject: None,
+    };
+    Ok(CAPABILITIES.missing_grants(&policy))
 }

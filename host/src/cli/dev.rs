@@ -2,15 +2,15 @@ use super::build::build;
 use super::log;
 use super::options::SandboxOptions;
 use super::progress::during;
-use crate::api::LogLevel;
 use crate::cluster::Cluster;
 use crate::dev::control_plane::ControlPlane;
 use crate::dev::project::{Kind, Project};
 use crate::dev::sources::Sources;
 use crate::dev::toolchain::on_path;
 use crate::dev::{crds, envtest};
-use crate::effect::inert;
 use anyhow::{Context, Result, bail};
+use oarlock_api::LogLevel;
+use oarlock_text::escape_controls;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -147,5 +147,5 @@ async fn on_every_save(
 }
 
 fn report(error: &anyhow::Error) {
-    format!("error: {error:#}").lines().for_each(|line| eprintln!("{}", inert(line)));
+    format!("error: {error:#}").lines().for_each(|line| eprintln!("{}", escape_controls(line)));
 }

@@ -1,13 +1,13 @@
 use super::log;
 use super::options::{ClusterOptions, HostOptions, Output, SandboxOptions};
-use crate::api::LogLevel;
 use crate::cluster::preview::{Address, Alteration, Unsent};
-use crate::effect::inert;
-use crate::policy::secret;
 use crate::rollout::fetch::Folder;
-use crate::rollout::rehearsal;
+use crate::rollout::single_pass;
 use crate::supervisor::files::Files;
 use anyhow::{Context, Result, ensure};
+use oarlock_api::LogLevel;
+use oarlock_policy::secret;
+use oarlock_text::escape_controls;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -69,8 +69,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut controllers = Vec::new();
     for (path, plugin) in files.plugins() {
         let folder = Folder::Beside(path.with_file_name(""));
-        let loading =
-            super::progress::during(format!("Loading {}", plugin.name), rehearsal::load(&environment, plugin, &folder));
+        let loading = super::progress::during(
+            format!("Loading {}", plugin.name),
+            single_pass::load(&environment, plugin, &folder),
+        );
         let active = loading.await.with_context(|| format!("Plugin {}", plugin.name))?;
         controllers.extend(active.map(|active| (&plugin.name, active)));
     }
@@ -79,15 +81,19 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let (mut reconciled, mut failures) = (0, Vec::new());
     for (plugin, active) in &controllers {
         let keys = BTreeSet::from_iter(
-            active.everything().into_iter().filter(|key| args.object.as_ref().is_none_or(|it| *it == key.to_string())),
+            active
+                .watched
+                .everything()
+                .into_iter()
+                .filter(|key| args.object.as_ref().is_none_or(|it| *it == key.to_string())),
         );
         reconciled += keys.len();
         super::progress::during(format!("Reconciling {} objects with {plugin}", keys.len()), async {
             for key in &keys {
                 preview.begin_reconcile();
-                if let Err(error) = active.rehearse(key).await {
+                if let Err(error) = active.reconciler.reconcile_once(key).await {
                     let (plugin, verified) = (plugin.to_string(), !preview.may_cause_failures());
-                    failures.push(Failed { plugin, object: key.to_string(), error, verified });
+                    failures.push(Failed { plugin, object: key.to_string(), error: error.to_string(), verified });
                 }
             }
         })
@@ -167,8 +173,8 @@ fn paint(lines: Vec<String>, color: clap::ColorChoice) -> String {
     let paint = |line: &String| {
         let styles = [('#', 1), ('-', 31), ('+', 32), ('@', 36)];
         match styles.iter().find(|(start, _)| is_coloured && line.starts_with(*start)) {
-            Some((_, code)) => format!("\x1b[{code}m{}\x1b[0m\n", inert(line)),
-            None => inert(line) + "\n",
+            Some((_, code)) => format!("\x1b[{code}m{}\x1b[0m\n", escape_controls(line)),
+            None => escape_controls(line) + "\n",
         }
     };
     lines.iter().map(paint).collect()

@@ -1,8 +1,8 @@
 use super::options::{ClusterOptions, Output};
-use crate::effect::inert;
 use crate::supervisor::files::Files;
 use crate::supervisor::finalizers;
 use anyhow::{Context, Result};
+use oarlock_text::escape_controls;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -33,7 +33,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
                 one.release(&cluster).await.with_context(|| format!("cannot release {one}"))?;
             }
             let line = match args.output {
-                Output::Text => inert(&format!("{}{one}", if args.remove { "released " } else { "" })),
+                Output::Text => escape_controls(&format!("{}{one}", if args.remove { "released " } else { "" })),
                 Output::Json => serde_json::to_string(one)?,
             };
             super::print(line + "\n")?;

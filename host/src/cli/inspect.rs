@@ -1,14 +1,14 @@
 use super::log;
 use super::options::SandboxOptions;
-use crate::api::{self, Limits, LogLevel, documents};
+use crate::capability::CAPABILITIES;
 use crate::controller::{DescribeError, Guest, Revision};
-use crate::effect::inert;
-use crate::policy::warnings::warnings;
 use crate::rollout::{Renderer, fetch};
-use crate::sandbox::{self, World};
 use anyhow::{Context, Result};
+use oarlock_api::{self as api, Limits, LogLevel, documents};
 use oarlock_contract::describe::{Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
+use oarlock_sandbox::{self as sandbox, World};
+use oarlock_text::escape_controls;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
@@ -49,7 +49,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         facts => facts?,
     };
     super::print(match args.output {
-        Output::Text => facts.summary.iter().map(|line| inert(line) + "\n").collect(),
+        Output::Text => facts.summary.iter().map(|line| escape_controls(line) + "\n").collect(),
         Output::Json => format!("{:#}\n", facts.description),
         Output::Plugin => document(&facts.name, &args.module, &config, facts.needs)?,
     })
@@ -99,7 +99,10 @@ fn summary(description: &Description) -> Vec<String> {
         serde_saphyr::to_string(&description.needs).unwrap_or_default().lines().map(|line| format!("  {line}")),
     );
     lines.extend(
-        warnings(&description.needs).into_iter().flat_map(|warning| [String::new(), format!("Warning: {warning}")]),
+        CAPABILITIES
+            .warnings(&description.needs)
+            .into_iter()
+            .flat_map(|warning| [String::new(), format!("Warning: {warning}")]),
     );
     lines
 }
@@ -137,7 +140,7 @@ fn document(name: &str, module: &Path, config: &Map<String, Value>, mut grants: 
         config: &'a Map<String, Value>,
         grants: Grants,
     }
-    let comments: String = warnings(&grants).iter().map(|warning| format!("# {warning}\n")).collect();
+    let comments: String = CAPABILITIES.warnings(&grants).iter().map(|warning| format!("# {warning}\n")).collect();
     let Grants { kube, pki, etcd, http, render } = &mut grants;
     kube.iter_mut().for_each(|rule| rule.optional = false);
     pki.iter_mut().for_each(|rule| rule.optional = false);

@@ -2,8 +2,8 @@
 //!
 //! Control characters are escaped in every field, since plugins and objects supply much of the text.
 
-use crate::api::LogLevel;
-use crate::effect::inert;
+use oarlock_api::LogLevel;
+use oarlock_text::escape_controls;
 use serde_json::Value;
 use std::fmt::{self, Write as _};
 use std::io::Write as _;
@@ -121,7 +121,7 @@ fn line(format: Format, time: &str, level: &str, fields: &Fields) -> String {
             (Format::Text, _) => write!(line, " {name}={value}"),
         };
     }
-    inert(&line) + if matches!(format, Format::Json) { "}\n" } else { "\n" }
+    escape_controls(&line) + if matches!(format, Format::Json) { "}\n" } else { "\n" }
 }
 
 #[cfg(test)]

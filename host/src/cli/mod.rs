@@ -17,9 +17,9 @@ mod render;
 mod replay;
 mod run;
 
-use crate::sandbox::compiler;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
+use oarlock_sandbox::compiler;
 use std::io::Write;
 use std::process::ExitCode;
 use tokio::signal::unix::{SignalKind, signal};
@@ -72,7 +72,7 @@ pub fn main() -> ExitCode {
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),
         Command::Rbac(args) => rbac::run(&args),
-        Command::Crd => yaml(&crate::api::crd::definition()).and_then(print),
+        Command::Crd => yaml(&oarlock_api::crd::definition()).and_then(print),
         Command::Push(args) => block_on(push::run(args)),
         Command::Finalizers(args) => block_on(finalizers::run(args)),
         Command::Componentize(args) => componentize::run(&args),

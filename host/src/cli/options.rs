@@ -1,14 +1,15 @@
 //! Flags that several subcommands share.
 
-use crate::api::{ByteSize, Span};
-use crate::capability::{Redirect, Services};
+use crate::capability::{CAPABILITIES, Services};
 use crate::cluster::{Cluster, Timeouts};
 use crate::controller::Platform;
 use crate::record::Archive;
 use crate::rollout::fetch::Sources;
 use crate::rollout::{Environment, Registry};
-use crate::sandbox::{self, Sandbox};
 use anyhow::Result;
+use oarlock_api::{ByteSize, Span};
+use oarlock_policy::Redirect;
+use oarlock_sandbox::{self as sandbox, Sandbox};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -42,8 +43,9 @@ impl HostOptions {
     ) -> Environment {
         let sources = Sources { namespace: self.namespace(&cluster), require_signatures };
         let renderers = Arc::new(Registry::default());
-        let services = Arc::new(Services::new(cluster, renderers.clone(), self.resolve.clone()));
-        Environment { platform: Platform { services, sandbox: Arc::new(sandbox), archive }, renderers, sources }
+        let services = Arc::new(Services::new(renderers.clone(), self.resolve.clone()));
+        let platform = Platform { services, sandbox: Arc::new(sandbox), archive };
+        Environment { cluster: Arc::new(cluster), platform, renderers, sources }
     }
 }
 
@@ -101,6 +103,11 @@ impl SandboxOptions {
 
     pub fn start_keeping_modules(&self, keeps_modules: bool) -> Result<Sandbox> {
         let cache_dir = self.cache_dir();
-        Ok(Sandbox::new(sandbox::Options { cache_dir, memory_budget: self.guest_memory.0, keeps_modules })?)
+        Ok(Sandbox::new(sandbox::Options {
+            cache_dir,
+            memory_budget: self.guest_memory.0,
+            keeps_modules,
+            link: |linker, world| CAPABILITIES.link(linker, world),
+        })?)
     }
 }

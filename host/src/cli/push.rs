@@ -1,8 +1,8 @@
-use crate::api::Oci;
 use crate::rollout::fetch::oci::Repository;
 use crate::rollout::fetch::read_module;
-use crate::sandbox::digest;
 use anyhow::{Context, Result, bail};
+use oarlock_api::Oci;
+use oarlock_sandbox::digest;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;

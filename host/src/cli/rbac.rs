@@ -1,10 +1,10 @@
 use super::yaml;
-use crate::api::{Plugin, documents};
-use crate::effect::inert;
-use crate::policy::rbac::{self, Permissions};
 use crate::supervisor::files::Files;
 use anyhow::Result;
+use oarlock_api::{Plugin, documents};
 use oarlock_contract::names::is_dns_subdomain;
+use oarlock_policy::rbac::{self, Permissions};
+use oarlock_text::escape_controls;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let roles = rbac::derive(&spec.grants.kube, &spec.namespaces, args.changes_owners, scope);
         if !roles.excess.is_empty() {
             output += &format!("# For {name}, RBAC has to allow more than the grants do:\n");
-            output.extend(roles.excess.iter().map(|note| format!("#   {}\n", inert(note))));
+            output.extend(roles.excess.iter().map(|note| format!("#   {}\n", escape_controls(note))));
         }
         if !roles.cluster.is_empty() {
             output += &role(args, name, None, &roles.cluster)?;

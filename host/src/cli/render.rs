@@ -1,10 +1,10 @@
 use super::log;
 use super::options::SandboxOptions;
-use crate::api::{Limits, LogLevel, documents};
-use crate::effect::inert;
 use crate::rollout::Renderer;
-use crate::sandbox::World;
 use anyhow::{Result, bail, ensure};
+use oarlock_api::{Limits, LogLevel, documents};
+use oarlock_sandbox::World;
+use oarlock_text::escape_controls;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -39,6 +39,6 @@ pub async fn render(module: &Path, input: &Path, config: Option<&Path>, sandbox:
     let renderer = Renderer::describe(guest, Limits::default()).await?;
     match renderer.render(input.to_string(), true).await? {
         Ok(output) => Ok(output),
-        Err(error) => bail!("{} at {:?}: {}", error.code, error.path, inert(&error.message)),
+        Err(error) => bail!("{} at {:?}: {}", error.code, error.path, escape_controls(&error.message)),
     }
 }

@@ -1,12 +1,13 @@
 use super::log;
 use super::options::{Output, SandboxOptions};
-use crate::api::LogLevel;
+use crate::capability::{CAPABILITIES, Dispatcher};
 use crate::controller::allowance;
-use crate::effect::{clip, inert};
 use crate::record::{self, Ending, Exchange, Moment, Player, Recording};
 use crate::rollout::fetch;
-use crate::sandbox::{self, Invocation, Turn};
 use anyhow::{Context, Result, ensure};
+use oarlock_api::LogLevel;
+use oarlock_sandbox::{self as sandbox, SchedulingGroup};
+use oarlock_text::{clip, escape_controls};
 use serde::Serialize;
 use serde_json::json;
 use std::path::PathBuf;
@@ -56,9 +57,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
                 json!({"verdict": verdict, "steps": moments, "ending": ending, "recordedEnding": recorded})
             )
         }
-        Output::Text => {
-            story(&recording, &moments, ending.as_ref(), verdict).iter().map(|line| inert(line) + "\n").collect()
-        }
+        Output::Text => story(&recording, &moments, ending.as_ref(), verdict)
+            .iter()
+            .map(|line| escape_controls(line) + "\n")
+            .collect(),
     })?;
     Ok(ExitCode::from(u8::from(verdict != Verdict::Identical)))
 }
@@ -79,14 +81,16 @@ async fn play(args: &Args, recording: &Recording) -> Result<(Vec<Moment>, Option
     let export = program.reconcile.context("the module is a renderer, not a controller")?;
 
     let (audience, mut heard) = tokio::sync::mpsc::unbounded_channel();
-    let effects = Box::new(Player::new(&recording.calls, recording.time, audience));
-    let invocation = Invocation { effects, allowance: allowance(&recording.limits), turn: Turn::default() };
-    let mut call = std::pin::pin!(program.call(export, (recording.request.get().to_owned(),), invocation));
+    let dispatcher = Box::new(Dispatcher::Replay(Player::new(&recording.calls, recording.time, audience)));
+    let arguments = (recording.request.get().to_owned(),);
+    let group = SchedulingGroup::default();
+    let mut invocation =
+        std::pin::pin!(program.invoke(export, arguments, dispatcher, allowance(&recording.limits), &group));
     let mut moments = Vec::new();
     loop {
         tokio::select! {
             Some(moment) = heard.recv() => moments.push(moment),
-            result = &mut call => {
+            result = &mut invocation => {
                 moments.extend(std::iter::from_fn(|| heard.try_recv().ok()));
                 return Ok((moments, Some(Ending::of(&result))));
             }
@@ -111,7 +115,7 @@ fn judge(recording: &Recording, moments: &[Moment], ending: Option<&Ending>) -> 
 
 /// The first recorded call that the replay did not make.
 fn unmade<'a>(recording: &'a Recording, moments: &[Moment]) -> Option<&'a Exchange> {
-    let counts = |exchange: &&Exchange| !record::is_incidental(&exchange.call);
+    let counts = |exchange: &&Exchange| !exchange.is_incidental();
     let made = moments.iter().filter(|moment| matches!(moment, Moment::Answered(exchange) if counts(&exchange)));
     recording.calls.iter().filter(counts).nth(made.count())
 }
@@ -119,6 +123,7 @@ fn unmade<'a>(recording: &'a Recording, moments: &[Moment]) -> Option<&'a Exchan
 fn story(recording: &Recording, moments: &[Moment], ending: Option<&Ending>, verdict: Verdict) -> Vec<String> {
     let Recording { plugin, revision, object, time, .. } = recording;
     let mut lines = vec![format!("{plugin} (revision {revision}) reconciled {object} at {time:.3}"), String::new()];
+    let display = |call| CAPABILITIES.display_call(call);
     let short = |text: String| match clip(&text, SHOWN_BYTES) {
         start if start.len() < text.len() => format!("{start}… ({} bytes)", text.len()),
         _ => text,
@@ -127,7 +132,7 @@ fn story(recording: &Recording, moments: &[Moment], ending: Option<&Ending>, ver
         match moment {
             Moment::Log { level, message } => lines.push(format!("log    {level:?}: {message}")),
             Moment::Answered(Exchange { call, reply, failure }) => {
-                lines.push(format!("call   {}", short(call.to_string())));
+                lines.push(format!("call   {}", short(display(call))));
                 let answer = reply.iter().map(ToString::to_string).chain(failure.iter().map(ToString::to_string));
                 lines.extend(answer.map(|answer| format!("    -> {}", short(answer))));
             }
@@ -135,24 +140,28 @@ fn story(recording: &Recording, moments: &[Moment], ending: Option<&Ending>, ver
                 lines.push("backtrace:".into());
                 lines.extend(frames.iter().enumerate().map(|(depth, frame)| format!("  {depth:3}: {frame}")));
             }
-            Moment::Diverged { call, .. } => lines.push(format!("call   {call}")),
-            Moment::Unanswered(call) => lines.extend([format!("call   {call}"), "    -> no answer in time".into()]),
+            Moment::Diverged { call, .. } => lines.push(format!("call   {}", display(call))),
+            Moment::Unanswered(call) => {
+                lines.extend([format!("call   {}", display(call)), "    -> no answer in time".into()])
+            }
         }
     }
-    let spell = |ending: &Ending| match ending {
+    let in_words = |ending: &Ending| match ending {
         Ending::Returned(reply) => format!("it returned {reply}"),
         Ending::Fault { message, .. } => message.clone(),
     };
-    lines.extend(ending.map(|ending| format!("end    {}", spell(ending))));
+    lines.extend(ending.map(|ending| format!("end    {}", in_words(ending))));
     lines.push(String::new());
     lines.push(match (verdict, unmade(recording, moments)) {
         (Verdict::Identical, _) => "The replay is identical to the recording.".into(),
         (Verdict::PastTheFailure, _) => {
-            format!("This build gets past the recorded failure: {}", spell(&recording.ending))
+            format!("This build gets past the recorded failure: {}", in_words(&recording.ending))
         }
-        (Verdict::Diverged, Some(next)) => format!("This build diverges here. The recorded call is: {}", next.call),
+        (Verdict::Diverged, Some(next)) => {
+            format!("This build diverges here. The recorded call is: {}", display(&next.call))
+        }
         (Verdict::Diverged, None) => {
-            format!("This build diverges here. In the recording, {}", spell(&recording.ending))
+            format!("This build diverges here. In the recording, {}", in_words(&recording.ending))
         }
     });
     lines

@@ -1,12 +1,12 @@
 use super::log;
 use super::options::{ClusterOptions, HostOptions, SandboxOptions};
-use crate::api::{ByteSize, LogLevel, Span};
 use crate::record::{self, Archive};
 use crate::supervisor::endpoints::{self, Endpoint};
 use crate::supervisor::files::Files;
 use crate::supervisor::{Supervisor, resources};
 use anyhow::{Context, Result, ensure};
 use clap::FromArgMatches;
+use oarlock_api::{ByteSize, LogLevel, Span};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
 use std::path::PathBuf;
@@ -14,9 +14,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-
-/// For Oarlock's own tests: the host kills itself once its plugins have made this many writes.
-const CRASH_AFTER_WRITES: &str = "OARLOCK_TEST_CRASH_AFTER_WRITES";
 
 /// Runs Plugins, and swaps each one when its spec or its module changes.
 #[derive(clap::Args)]
@@ -131,9 +128,6 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    if let Ok(writes) = std::env::var(CRASH_AFTER_WRITES) {
-        crate::effect::crash_after(writes.parse().with_context(|| format!("{CRASH_AFTER_WRITES} must be above 0"))?);
-    }
     until(args, super::stop_signal()?).await
 }
 
@@ -156,7 +150,7 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let sandbox = args.sandbox.start_keeping_modules(archive.is_some())?;
     let cluster = cluster.called_from(sandbox.runtime())?;
     let environment = args.host.environment(cluster, sandbox, archive, args.require_signatures);
-    let services = environment.platform.services.clone();
+    let cluster = environment.cluster.clone();
     let supervisor = Supervisor::new(environment, replicas.selector.clone().unwrap_or_default(), lease);
 
     let addresses = [
@@ -171,7 +165,7 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let (output, source) = watch::channel(None);
     match files {
         Some(files) => files.follow(output),
-        None => _ = tokio::spawn(async move { resources::follow(&services.cluster, args.plugin_dir, output).await }),
+        None => _ = tokio::spawn(async move { resources::follow(&cluster, args.plugin_dir, output).await }),
     }
     supervisor.run(source, election, stop, args.drain_timeout.0).await?;
     Ok(ExitCode::SUCCESS)

@@ -1,10 +1,10 @@
 //! What the API server serves, and at which paths.
 
 use super::{Request, Server};
+use crate::cluster::error::Error;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
 use oarlock_contract::kube::{Subresource, group_of};
 use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
 use parking_lot::{Mutex, RwLock};
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -46,48 +46,48 @@ impl Resource {
     }
 
     /// The path of the objects in one namespace, or of all.
-    pub fn collection_path(&self, namespace: Option<&str>) -> Result<String, Failure> {
+    pub fn collection_path(&self, namespace: Option<&str>) -> Result<String, Error> {
         let root = root_path(&self.api_version)?;
         match namespace {
             None => Ok(format!("{root}/{}", self.plural)),
             Some(namespace) if self.namespaced => {
                 Ok(format!("{root}/namespaces/{}/{}", segment(namespace)?, self.plural))
             }
-            Some(_) => Err(Failure::invalid(format!("{} are cluster-scoped: give no namespace", self.plural))),
+            Some(_) => Err(Error::invalid(format!("{} are cluster-scoped: give no namespace", self.plural))),
         }
     }
 
     /// The path at which an object is created.
-    pub fn parent_path(&self, key: &Key) -> Result<String, Failure> {
+    pub fn parent_path(&self, key: &Key) -> Result<String, Error> {
         if self.namespaced && key.namespace.is_none() {
-            return Err(Failure::invalid(format!("{} are namespaced: give a namespace", self.plural)));
+            return Err(Error::invalid(format!("{} are namespaced: give a namespace", self.plural)));
         }
         self.collection_path(key.namespace.as_deref())
     }
 
-    pub fn object_path(&self, key: &Key, subresource: Option<Subresource>) -> Result<String, Failure> {
+    pub fn object_path(&self, key: &Key, subresource: Option<Subresource>) -> Result<String, Error> {
         let suffix = subresource.map(|subresource| format!("/{subresource}")).unwrap_or_default();
         Ok(format!("{}/{}{suffix}", self.parent_path(key)?, segment(&key.name)?))
     }
 }
 
 /// Kubernetes allows any name that is one path segment. Its other characters are escaped.
-fn segment(name: &str) -> Result<String, Failure> {
+fn segment(name: &str) -> Result<String, Error> {
     if matches!(name, "" | "." | "..") || name.contains(['/', '%']) || name.len() > 512 {
-        let name = crate::effect::clip(name, 100);
-        return Err(Failure::invalid(format!("{name:?} is not the name of a Kubernetes object")));
+        let name = oarlock_text::clip(name, 100);
+        return Err(Error::invalid(format!("{name:?} is not the name of a Kubernetes object")));
     }
     Ok(url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20"))
 }
 
-fn root_path(api_version: &str) -> Result<String, Failure> {
+fn root_path(api_version: &str) -> Result<String, Error> {
     let is_label = oarlock_contract::names::is_dns_label;
     match api_version.split_once('/') {
         None if is_label(api_version) => Ok(format!("/api/{api_version}")),
         Some((group, version)) if is_label(version) && group.split('.').all(is_label) => {
             Ok(format!("/apis/{api_version}"))
         }
-        _ => Err(Failure::invalid(format!("{api_version:?} is not an apiVersion, such as v1 or apps/v1"))),
+        _ => Err(Error::invalid(format!("{api_version:?} is not an apiVersion, such as v1 or apps/v1"))),
     }
 }
 
@@ -104,7 +104,7 @@ impl Discovery {
         Self { server, known: RwLock::default(), asking: Mutex::default() }
     }
 
-    pub async fn resolve(&self, api_version: &str, plural: &str) -> Result<Arc<Resource>, Failure> {
+    pub async fn resolve(&self, api_version: &str, plural: &str) -> Result<Arc<Resource>, Error> {
         let find = || self.known.read().get(api_version)?.iter().find(|known| known.plural == plural).cloned();
         if let Some(resource) = find() {
             return Ok(resource);
@@ -119,27 +119,24 @@ impl Discovery {
             self.refresh(api_version).await?;
         }
         find().ok_or_else(|| {
-            Failure::new(
-                reason::UNKNOWN_KIND,
-                format!("the API server does not serve {plural} in {api_version}: install its CRD"),
-            )
+            Error::unknown_kind(format!("the API server does not serve {plural} in {api_version}: install its CRD"))
         })
     }
 
     /// Rules name no version, and any will do for metadata.
-    pub async fn resolve_any_version(&self, group: &str, plural: &str) -> Result<Arc<Resource>, Failure> {
+    pub async fn resolve_any_version(&self, group: &str, plural: &str) -> Result<Arc<Resource>, Error> {
         if group.is_empty() {
             return self.resolve("v1", plural).await;
         }
         let reply = self.server.send(&Request::get(format!("/apis/{}", segment(group)?))).await?;
-        let served: APIGroup = serde_json::from_slice(&reply).map_err(super::object::unreadable)?;
+        let served: APIGroup = serde_json::from_slice(&reply)?;
         for version in served.versions {
             match self.resolve(&version.group_version, plural).await {
-                Err(failure) if failure.is(reason::UNKNOWN_KIND) => {}
+                Err(Error::UnknownKind(_)) => {}
                 resource => return resource,
             }
         }
-        Err(Failure::new(reason::UNKNOWN_KIND, format!("the API server does not serve {plural} in {group}")))
+        Err(Error::unknown_kind(format!("the API server does not serve {plural} in {group}")))
     }
 
     /// For when a kind turned out to be gone: its CRD may return with another scope.
@@ -155,12 +152,12 @@ impl Discovery {
         turns
     }
 
-    async fn refresh(&self, api_version: &str) -> Result<(), Failure> {
+    async fn refresh(&self, api_version: &str) -> Result<(), Error> {
         let reply = match self.server.send(&Request::get(root_path(api_version)?)).await {
-            Err(failure) if failure.is(reason::UNKNOWN_KIND) => return Ok(()),
+            Err(Error::UnknownKind(_)) => return Ok(()),
             reply => reply?,
         };
-        let list: APIResourceList = serde_json::from_slice(&reply).map_err(super::object::unreadable)?;
+        let list: APIResourceList = serde_json::from_slice(&reply)?;
         let resources = list.resources.into_iter().filter(|resource| !resource.name.contains('/')).map(|resource| {
             let (plural, kind, namespaced) = (resource.name, resource.kind, resource.namespaced);
             Arc::new(Resource { api_version: api_version.into(), plural, kind, namespaced })

@@ -3,12 +3,12 @@
 //! kube's `Recorder` is not used because it merges Events that differ only in their text, and keeps the first text.
 
 use super::{Request, Resource, Server};
-use crate::effect::clip;
+use crate::cluster::error::Error;
 use http::Method;
 use jiff::Timestamp;
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
+use oarlock_text::clip;
 use parking_lot::Mutex;
 use serde_json::json;
 use std::collections::HashMap;
@@ -58,7 +58,7 @@ impl Recorder {
         Self { runtime, server, resource, instance, hasher: RandomState::new(), series: Arc::default() }
     }
 
-    pub async fn record(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> Result<(), Failure> {
+    pub async fn record(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> Result<(), Error> {
         let note = clip(&event.message, 1024);
         let id = self.hasher.hash_one((plugin, regarding, event.warning, &event.reason, note));
         let now = Timestamp::now();
@@ -81,7 +81,7 @@ impl Recorder {
         };
         if is_due {
             match self.store_count(id).await {
-                Err(expired) if expired.is(reason::NOT_FOUND) => {}
+                Err(Error::NotFound(_)) => {}
                 result => return result,
             }
         }
@@ -97,7 +97,7 @@ impl Recorder {
             "reason": clip(&event.reason, 128),
             "note": note,
             "regarding": regarding,
-            "reportingController": format!("{}/{plugin}", crate::api::GROUP),
+            "reportingController": format!("{}/{plugin}", oarlock_api::GROUP),
             "reportingInstance": clip(&self.instance, 128),
         });
         let request = Request::new(Method::POST, self.resource.parent_path(&key)?);
@@ -118,7 +118,7 @@ impl Recorder {
     }
 
     /// Ends the series if its Event has expired.
-    async fn store_count(&self, id: u64) -> Result<(), Failure> {
+    async fn store_count(&self, id: u64) -> Result<(), Error> {
         let (key, patch) = {
             let mut all = self.series.lock();
             let Some(series) = all.get_mut(&id) else { return Ok(()) };
@@ -128,7 +128,7 @@ impl Recorder {
         };
         let request = Request::new(Method::PATCH, self.resource.object_path(&key, None)?);
         let result = self.server.send(&request.body("application/merge-patch+json", patch)).await;
-        if result.as_ref().is_err_and(|failure| failure.is(reason::NOT_FOUND)) {
+        if matches!(result, Err(Error::NotFound(_))) {
             self.series.lock().remove(&id);
         }
         result.map(drop)

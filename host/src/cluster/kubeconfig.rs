@@ -3,9 +3,9 @@
 //! kube's own errors quote kubeconfigs, keys and the output of exec plugins. None of them is kept as a source: each is
 //! put into words here.
 
-use crate::effect::{clip, plain};
 use kube::client::{AuthError, RustlsTlsError};
 use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError, LoadDataError};
+use oarlock_text::{clip, plain};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 

@@ -2,34 +2,16 @@
 //!
 //! Hosts' clocks are never compared: a Lease has expired when it has not changed for its duration, as seen from here.
 
+use super::lease_guard::LeaseGuard;
 use super::{Request, Resource, Server};
+use crate::cluster::error::Error;
 use http::Method;
 use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
-use parking_lot::RwLock;
 use serde_json::{Value, json};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// A Lease does not stop a leader that was frozen, so each request is checked against a deadline just before it goes.
-#[derive(Clone, Default)]
-pub struct Fence(Arc<RwLock<Option<Instant>>>);
-
-impl Fence {
-    pub fn check(&self) -> Result<(), Failure> {
-        if self.0.read().is_some_and(|deadline| deadline <= Instant::now()) {
-            return Err(Failure::unavailable("this host does not hold the Lease"));
-        }
-        Ok(())
-    }
-
-    fn open_until(&self, deadline: Instant) {
-        *self.0.write() = Some(deadline);
-    }
-}
-
 /// Tells whether a Lease is held, by watching it over time.
-pub struct Sighting {
+pub struct LeaseObserver {
     server: Server,
     key: Key,
     unchanged_since: Option<(Value, Instant)>,
@@ -39,15 +21,15 @@ fn leases() -> Resource {
     Resource::namespaced("coordination.k8s.io/v1", "leases", "Lease")
 }
 
-impl Sighting {
+impl LeaseObserver {
     pub fn new(server: Server, key: Key) -> Self {
         Self { server, key, unchanged_since: None }
     }
 
     /// The Lease, or null if there is none, and whether it is free.
-    pub async fn look(&mut self) -> Result<(Value, bool), Failure> {
+    pub async fn look(&mut self) -> Result<(Value, bool), Error> {
         let lease = match self.server.get(&leases(), &self.key).await {
-            Err(failure) if failure.is(reason::NOT_FOUND) => Value::Null,
+            Err(Error::NotFound(_)) => Value::Null,
             lease => lease?,
         };
         // A Lease that was deleted under its holder is still held, until that one's time is up.
@@ -60,20 +42,20 @@ impl Sighting {
 }
 
 pub struct Election {
-    sighting: Sighting,
-    fence: Fence,
+    observer: LeaseObserver,
+    lease_guard: LeaseGuard,
     identity: String,
     duration: Duration,
 }
 
 impl Election {
-    /// Closes the fence until the Lease is won.
-    pub fn new(server: Server, fence: Fence, key: Key, duration: Duration) -> Self {
-        fence.open_until(Instant::now());
+    /// Closes the guard until the Lease is won.
+    pub fn new(server: Server, lease_guard: LeaseGuard, key: Key, duration: Duration) -> Self {
+        lease_guard.open_until(Instant::now());
         let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
         Self {
-            sighting: Sighting::new(server, key),
-            fence,
+            observer: LeaseObserver::new(server, key),
+            lease_guard,
             identity: format!("{}_{unique:016x}", super::host_name()),
             duration,
         }
@@ -95,14 +77,14 @@ impl Election {
 
     /// Renews the Lease, and returns when it is lost.
     pub async fn hold(&mut self) {
-        while self.fence.check().is_ok() {
+        while self.lease_guard.check().is_ok() {
             tokio::time::sleep(self.duration / 8).await;
-            if self.fence.check().is_err() {
+            if self.lease_guard.check().is_err() {
                 break;
             }
             match self.try_to_hold().await {
                 Ok(true) => {}
-                Ok(false) => self.fence.open_until(Instant::now()),
+                Ok(false) => self.lease_guard.open_until(Instant::now()),
                 Err(error) => tracing::warn!(%error, "cannot renew the Lease"),
             }
         }
@@ -110,25 +92,25 @@ impl Election {
 
     /// Lets a standby take over at once.
     pub async fn resign(&mut self) {
-        self.fence.open_until(Instant::now());
+        self.lease_guard.open_until(Instant::now());
         let patience = self.duration / 3;
         let release = async {
-            let (mut lease, _) = self.sighting.look().await?;
+            let (mut lease, _) = self.observer.look().await?;
             if lease["spec"]["holderIdentity"] != self.identity {
                 return Ok(());
             }
             lease["spec"]["holderIdentity"] = "".into();
             self.write(&lease).await
         };
-        if !tokio::time::timeout(patience, release).await.is_ok_and(|released: Result<(), Failure>| released.is_ok()) {
+        if !tokio::time::timeout(patience, release).await.is_ok_and(|released: Result<(), Error>| released.is_ok()) {
             tracing::warn!("cannot release the Lease, so a standby will wait for it to expire");
         }
     }
 
-    async fn try_to_hold(&mut self) -> Result<bool, Failure> {
+    async fn try_to_hold(&mut self) -> Result<bool, Error> {
         let (began, patience) = (Instant::now(), self.duration / 3);
         let attempt = async {
-            let (mut lease, is_free) = self.sighting.look().await?;
+            let (mut lease, is_free) = self.observer.look().await?;
             let now = format!("{:.6}", jiff::Timestamp::now());
             let spec = &mut lease["spec"];
             if spec["holderIdentity"] != self.identity {
@@ -142,15 +124,15 @@ impl Election {
             spec["leaseDurationSeconds"] = self.duration.as_secs().into();
             self.write(&lease).await?;
             // The last third is left for requests that are already on their way.
-            self.fence.open_until(began + self.duration * 2 / 3);
+            self.lease_guard.open_until(began + self.duration * 2 / 3);
             Ok(true)
         };
-        tokio::time::timeout(patience, attempt).await.map_err(|_| Failure::unavailable("the API server is slow"))?
+        tokio::time::timeout(patience, attempt).await.map_err(|_| Error::Timeout(patience))?
     }
 
     /// The resource version in `lease` makes this a compare-and-swap.
-    async fn write(&self, lease: &Value) -> Result<(), Failure> {
-        let Sighting { server, key, .. } = &self.sighting;
+    async fn write(&self, lease: &Value) -> Result<(), Error> {
+        let LeaseObserver { server, key, .. } = &self.observer;
         let (request, lease) = match lease.get("metadata") {
             Some(_) => (Request::new(Method::PUT, leases().object_path(key, None)?), lease.clone()),
             None => (
@@ -170,11 +152,12 @@ mod tests {
     async fn nothing_is_sent_past_the_deadline() {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, fence) = (format!("http://{}", listener.local_addr().unwrap()), Fence::default());
-        let server = Server::new(kube::Config::new(url.parse().unwrap()), fence.clone(), Default::default()).unwrap();
+        let (url, lease_guard) = (format!("http://{}", listener.local_addr().unwrap()), LeaseGuard::default());
+        let server =
+            Server::new(kube::Config::new(url.parse().unwrap()), lease_guard.clone(), Default::default()).unwrap();
         let request = Request::get("/version".into());
         for (time_left, is_sent) in [(Duration::ZERO, false), (Duration::from_secs(3600), true)] {
-            fence.open_until(Instant::now() + time_left);
+            lease_guard.open_until(Instant::now() + time_left);
             let has_connected = tokio::select! {
                 _ = server.send(&request) => false,
                 _ = listener.accept() => true,

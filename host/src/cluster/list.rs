@@ -1,11 +1,9 @@
 //! Paged lists.
 
-use super::object::unreadable;
-use super::server::EXPIRED;
 use super::{Request, Resource, Server};
+use crate::cluster::error::Error;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
-use oarlock_contract::{Failure, reason};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt;
@@ -41,14 +39,14 @@ impl Query {
         }
     }
 
-    fn request(&self, metadata_type: &'static str) -> Result<Request, Failure> {
+    fn request(&self, metadata_type: &'static str) -> Result<Request, Error> {
         let request = Request::get(self.resource.collection_path(self.namespace.as_deref())?)
             .query("labelSelector", &self.labels)
             .query("fieldSelector", &self.fields);
         Ok(if self.metadata_only { request.accept(metadata_type) } else { request })
     }
 
-    pub(super) fn watch_request(&self) -> Result<Request, Failure> {
+    pub(super) fn watch_request(&self) -> Result<Request, Error> {
         Ok(self.request(METADATA)?.query("watch", true).query("allowWatchBookmarks", true))
     }
 }
@@ -84,21 +82,21 @@ pub(super) struct ListMeta {
 pub async fn list(
     server: &Server,
     query: &Query,
-    mut visit: impl FnMut(&[u8]) -> Result<(), Failure>,
-) -> Result<String, Failure> {
+    mut visit: impl FnMut(&[u8]) -> Result<(), Error>,
+) -> Result<String, Error> {
     let (mut next, mut limit) = (String::new(), PAGE_SIZE);
     loop {
         let request = query.request(METADATA_LIST)?.query("limit", limit).query("continue", &next);
         let reply = match server.send(&request).await {
             // Like an outage, this is no fault of the plugin that asked, and another try will do.
-            Err(failure) if failure.is(EXPIRED) => Err(Failure::unavailable("the list expired before its last page")),
-            Err(failure) if failure.is(reason::TOO_LARGE) && limit > 1 => {
+            Err(Error::Expired(_)) => Err(Error::ListExpired),
+            Err(Error::TooLarge(_)) if limit > 1 => {
                 limit = limit.div_ceil(8);
                 continue;
             }
             reply => reply,
         }?;
-        let page: Page = serde_json::from_slice(&reply).map_err(unreadable)?;
+        let page: Page = serde_json::from_slice(&reply)?;
         page.items.into_iter().flatten().try_for_each(|item| visit(item.get().as_bytes()))?;
         next = page.metadata.r#continue;
         if next.is_empty() {

@@ -1,11 +1,14 @@
 //! The API server: discovery, requests, shared watches and their cache.
 
+mod client;
 mod connection;
 mod discovery;
+mod error;
 mod events;
 mod fields;
 mod kubeconfig;
 mod lease;
+mod lease_guard;
 mod list;
 mod object;
 pub mod preview;
@@ -16,16 +19,19 @@ mod view;
 mod watch;
 mod writes;
 
+pub use client::Client;
 pub use discovery::Resource;
+pub use error::Error;
 pub use events::ObjectReference;
 pub use kubeconfig::ConnectError;
-pub use lease::{Election, Fence, Sighting};
+pub use lease::{Election, LeaseObserver};
+pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
 pub use object::Object;
 pub use request::Request;
 pub use server::{Server, Timeouts};
 pub use store::{Change, Subscription};
-pub use view::{View, Views};
+pub use view::{Views, WatchError};
 pub use watch::{Watch, Watches};
 pub use writes::{Seen, Writes};
 
@@ -36,15 +42,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// One cluster, shared by all plugins.
+/// The host's own access to its cluster. A plugin gets a [`Client`].
 pub struct Cluster {
     /// For plugins' calls. Watches and the Lease have connections of their own, which guests cannot hold up.
     pub server: Server,
-    /// For a standby, which the fence would stop.
-    pub unfenced: Server,
-    pub fence: Fence,
+    /// For a standby, which the guard would stop.
+    pub unguarded: Server,
+    lease_guard: LeaseGuard,
     pub discovery: Arc<Discovery>,
-    pub watches: Watches,
+    pub watches: Arc<Watches>,
     pub events: Recorder,
     /// The pod's, or the kubeconfig context's.
     pub namespace: String,
@@ -53,19 +59,31 @@ pub struct Cluster {
 impl Cluster {
     /// Uses the given kubeconfig; else `KUBECONFIG` or `~/.kube/config`; else the pod's service account.
     pub async fn connect(file: Option<&Path>, context: Option<&str>, timeouts: Timeouts) -> Result<Self, ConnectError> {
-        let (config, fence) = (kubeconfig::configure(file, context).await?, Fence::default());
-        let server = Server::new(config.clone(), fence.clone(), timeouts)?;
-        let unfenced = Server::new(config.clone(), Fence::default(), timeouts)?;
+        let (config, lease_guard) = (kubeconfig::configure(file, context).await?, LeaseGuard::default());
+        let server = Server::new(config.clone(), lease_guard.clone(), timeouts)?;
+        let unguarded = Server::new(config.clone(), LeaseGuard::default(), timeouts)?;
         let discovery = Arc::new(Discovery::new(server.clone()));
         Ok(Self {
             events: Recorder::new(server.clone()),
-            watches: Watches::new(unfenced.clone(), discovery.clone()),
+            watches: Arc::new(Watches::new(unguarded.clone(), discovery.clone())),
             discovery,
             namespace: config.default_namespace,
             server,
-            unfenced,
-            fence,
+            unguarded,
+            lease_guard,
         })
+    }
+
+    /// A plugin's own client.
+    pub fn client(&self, plugin: &str) -> Client {
+        Client {
+            plugin: plugin.to_owned(),
+            server: self.server.clone(),
+            discovery: self.discovery.clone(),
+            watches: self.watches.clone(),
+            events: self.events.clone(),
+            writes: Writes::default(),
+        }
     }
 
     /// Moves the connection for plugins' calls to the threads that make them, which spares each two wake-ups.
@@ -84,7 +102,7 @@ impl Cluster {
 
     /// From now on, `server` sends nothing unless this election is won.
     pub fn election(&self, lease: Key, duration: Duration) -> Election {
-        Election::new(self.unfenced.clone(), self.fence.clone(), lease, duration)
+        Election::new(self.unguarded.clone(), self.lease_guard.clone(), lease, duration)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use super::Resource;
 use super::fields::Fields;
-use crate::policy::{self, Meta, Policy, secret};
-use oarlock_contract::Failure;
+use crate::cluster::error::Error;
 use oarlock_contract::kube::strings_at;
 use oarlock_contract::reconcile::Key;
+use oarlock_policy::{Meta, Policy, secret};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
@@ -40,7 +40,7 @@ struct Identity {
 
 impl Object {
     /// Hides every value of a Secret.
-    pub fn parse(json: &[u8], resource: &Resource) -> Result<Self, Failure> {
+    pub fn parse(json: &[u8], resource: &Resource) -> Result<Self, Error> {
         Self::parse_revealing(json, resource, |_, _, _| false)
     }
 
@@ -49,8 +49,8 @@ impl Object {
         json: &[u8],
         resource: &Resource,
         reveals: impl Fn(&Key, &Meta, &str) -> bool,
-    ) -> Result<Self, Failure> {
-        let parse = || {
+    ) -> Result<Self, Error> {
+        let parse = || -> Result<Self, Error> {
             let fields: Fields = serde_json::from_slice(json)?;
             let metadata: Fields = serde_json::from_str(fields.get("metadata").unwrap_or("{}"))?;
             let metadata = metadata.rewrite(&[], &["managedFields"]);
@@ -75,7 +75,7 @@ impl Object {
             let Identity { uid, resource_version: version, .. } = identity;
             Ok(Self { key, uid, version, is_final, is_terminating, meta, json: json.into(), hidden_annotations })
         };
-        parse().map_err(unreadable)
+        parse()
     }
 
     /// The object as a plugin with this policy may see it.
@@ -94,7 +94,7 @@ impl Object {
     /// The whole object with all its annotations, for the host's own comparisons. It is null if it cannot be parsed, as
     /// when it is nested too deeply.
     pub fn value(&self) -> Value {
-        policy::json::parse(self.json_revealing(|_| true).as_bytes()).unwrap_or_default()
+        oarlock_text::json::parse(self.json_revealing(|_| true).as_bytes()).unwrap_or_default()
     }
 
     /// Whether an index found this object by an annotation that is hidden from the plugin, and would so confirm a guess.
@@ -102,14 +102,9 @@ impl Object {
         if self.hidden_annotations.is_none() {
             return false;
         }
-        let visible = policy::json::parse(self.json_for(policy).as_bytes()).unwrap_or_default();
+        let visible = oarlock_text::json::parse(self.json_for(policy).as_bytes()).unwrap_or_default();
         !strings_at(&visible, path).contains(&text)
     }
-}
-
-/// serde's own text can quote a value, so only the place is given.
-pub fn unreadable(error: serde_json::Error) -> Failure {
-    Failure::unavailable(format!("the API server's reply is not the expected JSON, at column {}", error.column()))
 }
 
 #[cfg(test)]

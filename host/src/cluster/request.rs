@@ -37,6 +37,10 @@ impl Request {
         Self { body: Some((content_type, body.into())), ..self }
     }
 
+    pub fn is_delete(&self) -> bool {
+        self.method == Method::DELETE
+    }
+
     pub(super) fn parameter(&self, name: &str) -> Option<&str> {
         self.query.iter().find(|(other, _)| *other == name).map(|(_, value)| value.as_str())
     }

@@ -3,15 +3,14 @@
 use super::connection::Connection;
 use super::kubeconfig::describe_client_error;
 use super::preview::Preview;
-use super::{Fence, Request, Resource};
-use crate::effect::clip;
+use super::{LeaseGuard, Request, Resource};
+use crate::cluster::error::Error;
 use bytes::Bytes;
 use http::StatusCode;
 use http::header::RETRY_AFTER;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
 use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,8 +18,6 @@ use std::time::Duration;
 const LARGEST_REPLY: usize = 32 << 20;
 const MOST_TRIES: usize = 3;
 const LONGEST_RETRY_AFTER: u64 = 5;
-/// The reason for a watch that has to start again.
-pub const EXPIRED: &str = "Expired";
 
 #[derive(Clone, Copy)]
 pub struct Timeouts {
@@ -40,16 +37,16 @@ impl Default for Timeouts {
 #[derive(Clone)]
 pub struct Server {
     connection: Arc<Connection>,
-    fence: Fence,
+    pub(super) lease_guard: LeaseGuard,
     pub(super) timeouts: Timeouts,
     pub(super) preview: Option<Arc<Preview>>,
 }
 
 impl Server {
-    pub fn new(config: kube::Config, fence: Fence, timeouts: Timeouts) -> Result<Self, kube::Error> {
+    pub fn new(config: kube::Config, lease_guard: LeaseGuard, timeouts: Timeouts) -> Result<Self, kube::Error> {
         Ok(Self {
             connection: Connection::new(config.clone(), config.try_into()?).into(),
-            fence,
+            lease_guard,
             timeouts,
             preview: None,
         })
@@ -62,42 +59,37 @@ impl Server {
     #[cfg(test)]
     pub(super) fn over(client: kube::Client) -> Self {
         let connection = Connection::new(kube::Config::new(http::Uri::default()), client).into();
-        Self { connection, fence: Fence::default(), timeouts: Timeouts::default(), preview: None }
-    }
-
-    pub fn preview(&self) -> Option<&Preview> {
-        self.preview.as_deref()
+        Self { connection, lease_guard: LeaseGuard::default(), timeouts: Timeouts::default(), preview: None }
     }
 
     /// Sends a request and reads the whole reply.
-    pub async fn send(&self, request: &Request) -> Result<Bytes, Failure> {
+    pub async fn send(&self, request: &Request) -> Result<Bytes, Error> {
         match &self.preview {
             Some(preview) => Box::pin(preview.send(self, request)).await,
             None => self.transmit(request).await,
         }
     }
 
-    pub(super) async fn transmit(&self, request: &Request) -> Result<Bytes, Failure> {
+    pub(super) async fn transmit(&self, request: &Request) -> Result<Bytes, Error> {
         self.within_timeout(async { read(self.start(request).await?).await }).await
     }
 
     /// An object as it is stored, with nothing hidden. It is for the host's own use.
-    pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Value, Failure> {
-        serde_json::from_slice(&self.send(&Request::get(resource.object_path(key, None)?)).await?)
-            .map_err(super::object::unreadable)
+    pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Value, Error> {
+        serde_json::from_slice(&self.send(&Request::get(resource.object_path(key, None)?)).await?).map_err(Error::from)
     }
 
     /// Sends a request and leaves the reply to be read as it comes.
-    pub async fn stream(&self, request: &Request) -> Result<Body, Failure> {
+    pub async fn stream(&self, request: &Request) -> Result<Body, Error> {
         self.within_timeout(self.start(request)).await
     }
 
-    async fn start(&self, request: &Request) -> Result<Body, Failure> {
+    async fn start(&self, request: &Request) -> Result<Body, Error> {
         let mut tries = 0;
         loop {
             tries += 1;
-            let built = request.build().map_err(|error| Failure::invalid(error.to_string()))?;
-            self.fence.check()?;
+            let built = request.build().map_err(|error| Error::invalid(error.to_string()))?;
+            self.lease_guard.check()?;
             let client = self.connection.client();
             let response = client.send(built).await.map_err(|error| unreachable_server(&error))?;
             let code = response.status();
@@ -114,53 +106,25 @@ impl Server {
                 continue;
             }
             let status = serde_json::from_slice(&read(response.into_body()).await?).unwrap_or_default();
-            return Err(refusal(code.as_u16(), &status, request.may_quote_a_secret()));
+            return Err(Error::from_refusal(code.as_u16(), &status, request.may_quote_a_secret()));
         }
     }
 
-    async fn within_timeout<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    async fn within_timeout<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         let timeout = self.timeouts.request;
-        let late = |_| Failure::unavailable(format!("the API server did not answer within {timeout:?}"));
+        let late = |_| Error::Timeout(timeout);
         tokio::time::timeout(timeout, work).await.map_err(late)?
     }
 }
 
-async fn read(body: Body) -> Result<Bytes, Failure> {
+async fn read(body: Body) -> Result<Bytes, Error> {
     match Limited::new(body, LARGEST_REPLY).collect().await {
         Ok(collected) => Ok(collected.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => Err(Failure::new(reason::TOO_LARGE, "the reply is too large")),
+        Err(error) if error.is::<LengthLimitError>() => Err(Error::too_large("the reply is too large")),
         Err(error) => Err(unreachable_server(&*error)),
     }
 }
 
-pub fn unreachable_server(error: &(dyn std::error::Error + 'static)) -> Failure {
-    Failure::unavailable(format!("cannot reach the API server: {}", describe_client_error(error)))
-}
-
-/// Reads a `Status` object.
-fn refusal(code: u16, status: &Value, withhold_text: bool) -> Failure {
-    let says = |text| status["message"].as_str().is_some_and(|message| message.contains(text));
-    let reason = match code {
-        404 if status["details"]["name"].is_string() => reason::NOT_FOUND,
-        404 => reason::UNKNOWN_KIND,
-        409 if status["reason"] == reason::ALREADY_EXISTS => reason::ALREADY_EXISTS,
-        409 => reason::CONFLICT,
-        403 => reason::FORBIDDEN,
-        410 => EXPIRED,
-        413 => reason::TOO_LARGE,
-        // The server passes on the errors of etcd and of its own field manager as if they were its fault.
-        500 if says("etcdserver: request is too large") || says("larger than max") => reason::TOO_LARGE,
-        500 if says("failed to create typed patch object") => reason::INVALID,
-        // A 401 is a token that is being rotated, or the host's fault: never the plugin's.
-        401 | 408 | 429 | 500.. => reason::UNAVAILABLE,
-        _ => reason::INVALID,
-    };
-    match status["message"].as_str() {
-        Some(message) if !withhold_text => Failure::new(reason, clip(message, 2048)),
-        Some(_) => Failure::new(
-            reason,
-            format!("the API server answered {code}; its text may quote the Secret, so it is withheld"),
-        ),
-        None => Failure::new(reason, format!("the API server answered {code}")),
-    }
+pub fn unreachable_server(error: &(dyn std::error::Error + 'static)) -> Error {
+    Error::Unreachable(describe_client_error(error))
 }

@@ -3,10 +3,10 @@
 use super::store::Store;
 use super::watch::Watch;
 use super::{Object, Query, Subscription, Watches, Writes};
-use crate::policy::Scope;
-use oarlock_contract::Failure;
+use crate::cluster::error::Error;
 use oarlock_contract::kube::{IndexMatch, strings_at};
 use oarlock_contract::reconcile::Key;
+use oarlock_policy::Scope;
 use std::sync::Arc;
 
 /// One watch of a description: a shared watch per namespace, or one for all.
@@ -29,9 +29,9 @@ impl View {
         Self { query, watches }
     }
 
-    pub async fn synced(&self) -> Result<(), Failure> {
+    pub async fn synced(&self) -> Result<(), WatchError> {
         for watch in &self.watches {
-            watch.synced().await.map_err(|failure| explain(watch, failure))?;
+            watch.synced().await.map_err(|error| WatchError::new(watch, error))?;
         }
         Ok(())
     }
@@ -81,8 +81,18 @@ impl View {
     }
 }
 
-fn explain(watch: &Watch, failure: Failure) -> Failure {
-    Failure { message: format!("cannot watch {}: {}", watch.query, failure.message), ..failure }
+/// A watch that is down.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("cannot watch {query}: {cause}")]
+pub struct WatchError {
+    query: String,
+    pub cause: Error,
+}
+
+impl WatchError {
+    fn new(watch: &Watch, cause: Error) -> Self {
+        Self { query: watch.query.to_string(), cause }
+    }
 }
 
 /// All watches of a revision, the primary first.
@@ -130,8 +140,8 @@ impl Views {
     }
 
     /// Why a watch that once worked no longer does.
-    pub fn refusal(&self) -> Option<Failure> {
-        self.0.iter().flat_map(|view| &view.watches).find_map(|watch| Some(explain(watch, watch.refusal()?)))
+    pub fn refusal(&self) -> Option<WatchError> {
+        self.0.iter().flat_map(|view| &view.watches).find_map(|watch| Some(WatchError::new(watch, watch.refusal()?)))
     }
 
     /// Forgets the writes that every cache has caught up with.

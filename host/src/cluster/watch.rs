@@ -10,12 +10,11 @@ mod tests;
 
 use super::discovery::Discovery;
 use super::list::ListMeta;
-use super::object::unreadable;
-use super::server::{EXPIRED, unreachable_server};
+use super::server::unreachable_server;
 use super::store::Store;
 use super::{Object, Query, Server, list};
+use crate::cluster::error::Error;
 use http_body_util::BodyExt;
-use oarlock_contract::{Failure, reason};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -39,7 +38,7 @@ pub struct Watch {
     pub query: Query,
     pub store: Arc<Store>,
     /// Unset until the first list has ended; after that, the latest failure if the watch is down.
-    health: watch::Receiver<Option<Result<(), Failure>>>,
+    health: watch::Receiver<Option<Result<(), Error>>>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -72,16 +71,16 @@ impl Watches {
 
 impl Watch {
     /// Why the watch is down, unless it is up or the server is merely away.
-    pub fn refusal(&self) -> Option<Failure> {
-        self.health.borrow().clone()?.err().filter(|failure| !failure.is(reason::UNAVAILABLE))
+    pub fn refusal(&self) -> Option<Error> {
+        self.health.borrow().clone()?.err().filter(|error| !error.is_unanswered())
     }
 
     /// Waits until the cache is filled and followed, or says why it is not. A filled cache is good enough while the
     /// server is away, so that an outage blocks no swap.
-    pub async fn synced(&self) -> Result<(), Failure> {
+    pub async fn synced(&self) -> Result<(), Error> {
         let health = self.health.clone().wait_for(Option::is_some).await.ok().and_then(|health| health.clone());
-        match health.unwrap_or_else(|| Err(Failure::unavailable("the host is stopping"))) {
-            Err(failure) if failure.is(reason::UNAVAILABLE) && self.store.progress().is_some() => Ok(()),
+        match health.unwrap_or(Err(Error::Stopping)) {
+            Err(error) if error.is_unanswered() && self.store.progress().is_some() => Ok(()),
             health => health,
         }
     }
@@ -98,7 +97,7 @@ struct Follower {
     discovery: Arc<Discovery>,
     query: Query,
     store: Arc<Store>,
-    report: watch::Sender<Option<Result<(), Failure>>>,
+    report: watch::Sender<Option<Result<(), Error>>>,
 }
 
 #[derive(Deserialize)]
@@ -127,23 +126,23 @@ impl Follower {
 
     /// Follows one connection, and decides where the next one begins.
     async fn attempt(&self, version: &mut Option<String>) {
-        let Err(failure) = self.follow(version).await else { return };
+        let Err(error) = self.follow(version).await else { return };
         // After an outage the old version may still do. If not, the server says so.
-        if !failure.is(reason::UNAVAILABLE) {
+        if !error.is_unanswered() {
             *version = None;
         }
-        if failure.is(reason::UNKNOWN_KIND) {
+        if matches!(error, Error::UnknownKind(_)) {
             self.discovery.forget(&self.query.resource.api_version);
         }
-        if failure.is(EXPIRED) {
+        if matches!(error, Error::Expired(_)) {
             tracing::debug!(watch = %self.query, "watch expired");
-        } else if matches!(self.report.send_replace(Some(Err(failure.clone()))), Some(Ok(()))) {
-            tracing::warn!(watch = %self.query, error = %failure, "watch failed");
+        } else if matches!(self.report.send_replace(Some(Err(error.clone()))), Some(Ok(()))) {
+            tracing::warn!(watch = %self.query, error = %error, "watch failed");
         }
     }
 
     /// Lists if there is no version to go on from, then follows one connection to its end.
-    async fn follow(&self, version: &mut Option<String>) -> Result<(), Failure> {
+    async fn follow(&self, version: &mut Option<String>) -> Result<(), Error> {
         let version = match version {
             Some(version) => version,
             None => version.insert(self.relist().await?),
@@ -165,7 +164,7 @@ impl Follower {
         Ok(())
     }
 
-    async fn relist(&self) -> Result<String, Failure> {
+    async fn relist(&self) -> Result<String, Error> {
         let mut objects = BTreeMap::new();
         let version = list(&self.server, &self.query, |json| {
             let object = Object::parse(json, &self.query.resource)?;
@@ -180,18 +179,18 @@ impl Follower {
     }
 
     /// Returns the event's resource version.
-    fn take_in(&self, line: &[u8]) -> Result<String, Failure> {
-        let event: Event = serde_json::from_slice(line).map_err(unreadable)?;
+    fn take_in(&self, line: &[u8]) -> Result<String, Error> {
+        let event: Event = serde_json::from_slice(line)?;
         let json = event.object.get();
         match event.r#type {
             "BOOKMARK" => {
-                let version = serde_json::from_str::<Bookmark>(json).map_err(unreadable)?.metadata.resource_version;
+                let version = serde_json::from_str::<Bookmark>(json)?.metadata.resource_version;
                 self.store.advance(&version);
                 Ok(version)
             }
             "ERROR" => {
                 // Also "resource version too large", after etcd was restored: only a new list helps.
-                Err(Failure::new(EXPIRED, "the server ended the watch"))
+                Err(Error::expired("the server ended the watch"))
             }
             kind => {
                 let object = Arc::new(Object::parse(json.as_bytes(), &self.query.resource)?);

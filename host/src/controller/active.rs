@@ -1,114 +1,128 @@
-//! A revision that fits its grants and whose watches are in step with the server.
+//! Makes a revision ready to run: checks that it fits its grants, and brings its watches in step with the server.
 
-use super::revision::{selector, watch_access};
-use super::{Platform, Revision};
-use crate::api::Limits;
-use crate::capability::Tenant;
-use crate::cluster::{Object, Query, View, Views};
-use crate::policy::{Policy, Scope};
-use oarlock_contract::describe::Watch;
+use super::invoker::{Invoker, Platform};
+use super::mapper::Mapper;
+use super::reconciler::Reconciler;
+use super::revision::{Revision, selector, watch_access};
+use super::watched::Watched;
+use crate::capability::CAPABILITIES;
+use crate::cluster::{self, Query, Views, WatchError};
+use crate::plugin::PluginState;
+use oarlock_api::Limits;
 use oarlock_contract::grants::Grants;
-use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
+use oarlock_policy::{Policy, Scope};
 use std::sync::Arc;
 
+/// Why a revision cannot run.
 #[derive(Debug, thiserror::Error)]
 pub enum NotReady {
-    #[error("the plugin needs more than it is granted; add to spec.grants: {}", serde_json::to_string(.0).unwrap_or_default())]
+    #[error("the plugin needs more than it is granted; add to spec.grants: {}", serde_json::json!(.0))]
     MissingGrants(Box<Grants>),
-    #[error("{}", .0.message)]
-    Cluster(#[from] Failure),
+    #[error(transparent)]
+    Discovery(#[from] cluster::Error),
+    #[error(transparent)]
+    Watch(#[from] WatchError),
     #[error("{0}")]
     Invalid(String),
 }
 
 impl NotReady {
+    /// What went wrong at the API server, if that is the cause.
+    pub fn cluster_error(&self) -> Option<&cluster::Error> {
+        match self {
+            Self::Discovery(error) => Some(error),
+            Self::Watch(error) => Some(&error.cause),
+            Self::MissingGrants(_) | Self::Invalid(_) => None,
+        }
+    }
+
     /// Whether it may go away with no change to the Plugin.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Cluster(failure) if !failure.is(reason::INVALID))
+        self.cluster_error().is_some_and(|error| !matches!(error, cluster::Error::Invalid(_)))
     }
 }
 
+/// A revision that is ready to run, with a part for each of its jobs.
 pub struct Active {
-    pub revision: Arc<Revision>,
-    pub limits: Limits,
+    pub watched: Arc<Watched>,
+    pub reconciler: Reconciler,
+    pub(super) mapper: Arc<Mapper>,
+    /// How many of its invocations may run at once.
     pub(super) concurrency: usize,
-    /// One for each of the description's watches, in order.
-    pub(super) views: Arc<Views>,
-    pub(super) tenant: Arc<Tenant>,
-    pub(super) platform: Platform,
-}
-
-impl Revision {
-    pub fn fit(&self, tenant: &Tenant) -> Result<Policy, NotReady> {
-        let policy = tenant.policy(&self.needs, None);
-        let missing = policy.missing();
-        if missing == Grants::default() { Ok(policy) } else { Err(NotReady::MissingGrants(missing.into())) }
-    }
 }
 
 impl Active {
     pub async fn prepare(
         platform: &Platform,
-        tenant: &Arc<Tenant>,
+        plugin: &Arc<PluginState>,
         revision: Arc<Revision>,
         limits: Limits,
     ) -> Result<Self, NotReady> {
-        let policy = revision.fit(tenant)?;
+        let policy = fitting_policy(&revision, plugin)?;
         let concurrency = platform.sandbox.share(limits.memory.0).min(limits.concurrency.get() as usize);
         if concurrency == 0 {
             return Err(NotReady::Invalid(
                 "limits.memory is more than one plugin may take of the host's --guest-memory".into(),
             ));
         }
-        let cluster = &platform.services.cluster;
-        let mut planned = Vec::new();
-        for watch in revision.description.all_watches() {
-            let query = Query {
-                resource: cluster.discovery.resolve(&watch.api_version, &watch.plural).await?,
-                namespace: None,
-                labels: selector(watch).map_err(NotReady::Invalid)?,
-                fields: watch.field_selector.clone().unwrap_or_default(),
-                metadata_only: watch.metadata_only,
-            };
-            query.resource.collection_path(watch.namespace.as_deref())?;
-            // A watch that is optional, or narrowed to nothing, stays empty.
-            let scope = policy.permit(watch_access(watch)).map_or(Scope::Only([].into()), |permit| permit.scope());
-            planned.push((query, scope));
-        }
-        let primary = &planned[0].0.resource;
-        if !primary.namespaced && !primary.is_namespace() && policy.uses_namespace_placeholder() {
-            return Err(NotReady::Invalid(format!(
-                "a rule has {{namespace}}, but {} are cluster-scoped",
-                primary.plural
-            )));
-        }
-
-        let views =
-            Views(planned.into_iter().map(|(query, scope)| View::open(&cluster.watches, query, &scope)).collect());
-        for (view, watch) in views.0.iter().zip(revision.description.all_watches()) {
-            view.synced().await?;
-            watch.indexes.iter().for_each(|path| view.add_index(path));
-        }
+        let views = open_views(&revision, plugin, &policy).await?;
+        let watched = Arc::new(Watched { revision, views: Arc::new(views), plugin: plugin.clone() });
+        let invoker = Invoker { watched: watched.clone(), platform: platform.clone(), limits };
         Ok(Self {
-            revision,
-            limits,
+            watched,
+            reconciler: Reconciler::new(invoker.clone()),
+            mapper: Arc::new(Mapper::new(invoker)),
             concurrency,
-            views: views.into(),
-            tenant: tenant.clone(),
-            platform: platform.clone(),
         })
     }
 
-    /// The primary objects.
-    pub fn keys(&self) -> impl Iterator<Item = Arc<Key>> {
-        let sees = self.sight(&self.revision.description.primary);
-        self.views.primary().objects().filter(move |object| sees(object)).map(|object| object.key.clone())
+    pub fn revision_id(&self) -> &str {
+        &self.watched.revision.guest.id
     }
 
-    /// Whether the rules let this plugin see an object of a watch, which other plugins may share.
-    pub(super) fn sight(&self, watch: &Watch) -> impl Fn(&Object) -> bool {
-        let (policy, access) = (self.tenant.policy(&self.revision.needs, None), watch_access(watch));
-        move |object| policy.allows(access.on(&object.key), &object.meta)
+    /// Whether the grants, as they are now, still cover the revision's needs.
+    pub fn check_grants(&self) -> Result<(), NotReady> {
+        fitting_policy(&self.watched.revision, &self.watched.plugin)?;
+        Ok(())
     }
+}
+
+fn fitting_policy(revision: &Revision, plugin: &PluginState) -> Result<Policy, NotReady> {
+    let policy = plugin.policy(&revision.needs, None);
+    let missing = CAPABILITIES.missing_grants(&policy);
+    if missing != Grants::default() {
+        return Err(NotReady::MissingGrants(missing.into()));
+    }
+    Ok(policy)
+}
+
+/// Plans every watch before it starts any, so that a faulty description starts none.
+async fn open_views(revision: &Revision, plugin: &PluginState, policy: &Policy) -> Result<Views, NotReady> {
+    let mut planned = Vec::new();
+    for watch in revision.description.all_watches() {
+        let query = Query {
+            resource: plugin.client.resolve(&watch.api_version, &watch.plural).await?,
+            namespace: None,
+            labels: selector(watch).map_err(NotReady::Invalid)?,
+            fields: watch.field_selector.clone().unwrap_or_default(),
+            metadata_only: watch.metadata_only,
+        };
+        query.resource.collection_path(watch.namespace.as_deref())?;
+        // A watch that is optional, or narrowed to nothing, stays empty.
+        let scope = policy.permit(watch_access(watch)).map_or(Scope::Only([].into()), |permit| permit.scope());
+        planned.push((query, scope));
+    }
+    let primary = &planned[0].0.resource;
+    if !primary.namespaced && !primary.is_namespace() && policy.uses_namespace_placeholder() {
+        return Err(NotReady::Invalid(format!("a rule has {{namespace}}, but {} are cluster-scoped", primary.plural)));
+    }
+
+    let views: Vec<_> = planned.into_iter().map(|(query, scope)| plugin.client.watch(query, &scope)).collect();
+    for (view, watch) in views.iter().zip(revision.description.all_watches()) {
+        view.synced().await?;
+        for path in &watch.indexes {
+            view.add_index(path);
+        }
+    }
+    Ok(Views(views))
 }

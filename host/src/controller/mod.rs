@@ -1,34 +1,23 @@
-//! One controller plugin at work: its triggers, its queue and its loop.
+//! One controller plugin at work: from a change in a watch, through the queue, to an invocation of `reconcile`.
 
 mod active;
-mod brake;
-mod mapping;
+mod inbox;
+mod invoker;
+mod mapper;
 mod outcome;
 mod primary;
 mod queue;
 #[cfg(test)]
 mod queue_property;
-mod reconcile;
-mod recording;
+mod reconciler;
 mod revision;
 mod runner;
+mod throttle;
 mod trigger;
+mod watched;
 
 pub use active::{Active, NotReady};
+pub use invoker::Platform;
 pub use outcome::{Ending, Observer, Report};
 pub use revision::{DescribeError, Guest, Revision, allowance};
 pub use runner::Runner;
-
-use crate::capability::Services;
-use crate::record::Archive;
-use crate::sandbox::Sandbox;
-use std::sync::Arc;
-
-/// What every plugin runs on.
-#[derive(Clone)]
-pub struct Platform {
-    pub services: Arc<Services>,
-    pub sandbox: Arc<Sandbox>,
-    /// Where reconciles are recorded, if they are.
-    pub archive: Option<Arc<Archive>>,
-}

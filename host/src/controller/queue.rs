@@ -1,7 +1,7 @@
 //! Which object is reconciled next. The caller brings the time for every decision.
 
-use super::brake::Brake;
-use crate::capability::Tenant;
+use super::throttle::Throttle;
+use crate::plugin::Meters;
 use ahash::AHashMap;
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeSet, VecDeque};
@@ -40,8 +40,8 @@ struct Entry {
 }
 
 pub struct Queue {
-    pub brake: Brake,
-    tenant: Arc<Tenant>,
+    pub throttle: Throttle,
+    meters: Arc<Meters>,
     entries: AHashMap<Arc<Key>, Entry>,
     /// Since it last shrank. The map's capacity does not tell, since removals lower it by chance.
     most_entries: usize,
@@ -52,11 +52,10 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// The tenant is for its meters.
-    pub fn new(tenant: Arc<Tenant>) -> Self {
+    pub fn new(meters: Arc<Meters>) -> Self {
         Self {
-            brake: Brake::default(),
-            tenant,
+            throttle: Throttle::default(),
+            meters,
             entries: AHashMap::new(),
             most_entries: 0,
             lanes: Default::default(),
@@ -84,8 +83,8 @@ impl Queue {
         let entry = self.entries.entry(key.clone()).or_default();
         if entry.wanted.is_none() {
             entry.wanted_at = Some(now);
-            self.tenant.meters.adds.inc();
-            self.tenant.meters.depth.inc();
+            self.meters.adds.inc();
+            self.meters.depth.inc();
         }
         if entry.wanted < Some(priority) {
             entry.wanted = Some(priority);
@@ -100,7 +99,7 @@ impl Queue {
         while self.next_due().is_some_and(|due| due <= now)
             && let Some((_, key)) = self.timers.pop_first()
         {
-            // One that the brake held is still wanted, but in no lane.
+            // One that the throttle held is still wanted, but in no lane.
             match self.entries.get(&key).and_then(|entry| entry.wanted) {
                 Some(priority) => self.lanes[priority as usize].push_back(key),
                 None => self.add(key, Priority::Change, now),
@@ -123,15 +122,15 @@ impl Queue {
             if let Some(due) = entry.due.take() {
                 self.timers.remove(&(due, key.clone()));
             }
-            if let Some(until) = self.brake.hold(&key, now) {
-                self.tenant.meters.throttles.inc();
+            if let Some(until) = self.throttle.hold(&key, now) {
+                self.meters.throttles.inc();
                 entry.due = Some(until);
                 self.timers.insert((until, key));
                 continue;
             }
             (entry.is_running, entry.wanted) = (true, None);
-            self.tenant.meters.depth.dec();
-            entry.wanted_at.inspect(|since| self.tenant.meters.wait.observe((now - *since).as_secs_f64()));
+            self.meters.depth.dec();
+            entry.wanted_at.inspect(|since| self.meters.wait.observe((now - *since).as_secs_f64()));
             self.changes_in_a_row =
                 if priority == Priority::Change { self.changes_in_a_row.saturating_add(1) } else { 0 };
             return Some(key);
@@ -174,7 +173,7 @@ mod tests {
     use super::*;
 
     fn queue() -> Queue {
-        Queue::new(Tenant::new("test".into()).into())
+        Queue::new(Meters::new("test").into())
     }
 
     fn key(name: impl ToString) -> Arc<Key> {

@@ -1,7 +1,7 @@
 //! The queue under random use, beside a plain record of what it owes.
 
 use super::queue::{Next, Priority, Queue};
-use crate::capability::Tenant;
+use crate::plugin::Meters;
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -34,7 +34,7 @@ impl Model {
             Next::Retry => _ = self.timed.insert(key.clone(), self.now),
         }
         if is_costly {
-            self.queue.brake.charge(Key::clone(&key), self.now);
+            self.queue.throttle.charge(Key::clone(&key), self.now);
         }
         self.queue.finish(key, next, self.now);
     }
@@ -72,19 +72,19 @@ impl Model {
 
 #[test]
 fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
-    let mut braked = 0;
+    let mut throttled = 0;
     for seed in 0..300 {
         println!("seed {seed}");
-        let (mut random, tenant) = (fastrand::Rng::with_seed(seed), Arc::new(Tenant::new("test".into())));
+        let (mut random, meters) = (fastrand::Rng::with_seed(seed), Arc::new(Meters::new("test")));
         let [running, added] = Default::default();
         let mut model =
-            Model { queue: Queue::new(tenant.clone()), now: Instant::now(), running, added, timed: BTreeMap::new() };
+            Model { queue: Queue::new(meters.clone()), now: Instant::now(), running, added, timed: BTreeMap::new() };
         let keys = random.u8(1..8);
         (0..2000).for_each(|_| model.act(&mut random, keys));
         model.drain();
         assert!(model.added.is_empty() && model.timed.is_empty(), "lost: {:?} {:?}", model.added, model.timed);
-        assert_eq!((model.queue.unsettled(), tenant.meters.depth.get()), (vec![], 0));
-        braked += u32::from(tenant.meters.throttles.get() > 0);
+        assert_eq!((model.queue.unsettled(), meters.depth.get()), (vec![], 0));
+        throttled += u32::from(meters.throttles.get() > 0);
     }
-    assert!((50..300).contains(&braked), "{braked} runs met the brake");
+    assert!((50..300).contains(&throttled), "{throttled} runs met the throttle");
 }

@@ -1,13 +1,14 @@
 //! A module with its configuration, and what it says about itself.
 
-use crate::api::Limits;
-use crate::effect::{Inert, clip};
-use crate::policy::{Access, Policy, Rules};
-use crate::sandbox::{self, Allowance, Fault, Invocation, Program, Turn};
+use crate::capability::{CAPABILITIES, Dispatcher, Invocation};
+use oarlock_api::Limits;
 use oarlock_contract::describe::{Description, Trigger, Watch};
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::group_of;
 use oarlock_contract::selector::Selector;
+use oarlock_policy::{Access, Policy, Rules};
+use oarlock_sandbox::{self as sandbox, Allowance, Fault, Program, SchedulingGroup};
+use oarlock_text::clip;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use std::sync::Arc;
@@ -60,12 +61,11 @@ impl Guest {
     }
 
     pub async fn describe<T: DeserializeOwned>(&self, limits: &Limits) -> Result<T, DescribeError> {
-        let invocation = Invocation {
-            effects: Box::new(Inert { keep_log: true, is_repeatable: true }),
-            allowance: allowance(limits),
-            turn: Turn::default(),
-        };
-        let reply = self.program.call(self.program.describe, (self.config.clone(),), invocation).await?;
+        let program = &self.program;
+        let dispatcher = Dispatcher::live(Invocation::Describe);
+        let arguments = (self.config.clone(),);
+        let group = SchedulingGroup::default();
+        let reply = program.invoke(program.describe, arguments, dispatcher, allowance(limits), &group).await?;
         let json = reply.map_err(|message| DescribeError::Config(clip(&message, 2048).into()))?;
         if json.len() > LARGEST_DESCRIPTION {
             return Err(DescribeError::Description(format!("it is larger than {} KiB", LARGEST_DESCRIPTION >> 10)));
@@ -78,7 +78,7 @@ impl Guest {
 impl Revision {
     pub async fn describe(guest: Guest, limits: &Limits) -> Result<Self, DescribeError> {
         let description: Description = guest.describe(limits).await?;
-        let needs = Rules::new(description.needs.clone(), vec![]).map_err(|error| format!("needs.{error}"));
+        let needs = CAPABILITIES.rules(description.needs.clone(), vec![]).map_err(|error| format!("needs.{error}"));
         let needs = Arc::new(needs.map_err(DescribeError::Description)?);
         validate(&description, &needs, guest.program.map.is_some()).map_err(DescribeError::Description)?;
         Ok(Self { guest, description, needs })
@@ -109,7 +109,7 @@ fn validate(description: &Description, needs: &Arc<Rules>, has_map: bool) -> Res
     let own = Policy { needs: needs.clone(), grants: needs.clone(), subject: None };
     let check = |watch: &Watch| {
         selector(watch)?;
-        own.permit(watch_access(watch)).map_err(|failure| failure.message)?;
+        own.permit(watch_access(watch)).map_err(|denial| denial.to_string())?;
         let paths = || watch.on_change_of.iter().chain(&watch.indexes);
         if paths().count() > MOST_PATHS || !paths().all(|path| path.starts_with('/')) {
             return Err(format!(

@@ -1,28 +1,30 @@
 //! One plugin's loop. It outlives revisions, and so do its queue and its backoff.
 
+use super::active::Active;
+use super::inbox::{Inbox, Mapping};
+use super::invoker::Platform;
+use super::outcome::Observer;
 use super::queue::{Next, Priority, Queue};
-use super::{Active, Observer, Platform, trigger};
-use crate::capability::Tenant;
-use crate::cluster::{Change, Subscription};
-use crate::sandbox::Turn;
+use super::reconciler::Finished;
+use super::trigger;
+use super::watched::Watched;
+use crate::cluster::{Subscription, WatchError};
+use crate::plugin::{Meters, PluginState, ReconcileResult};
 use futures::FutureExt;
-use oarlock_contract::Failure;
 use oarlock_contract::reconcile::Key;
-use parking_lot::Mutex;
-use std::collections::VecDeque;
+use oarlock_sandbox::SchedulingGroup;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-/// With more changes than this waiting for `map`, a full pass is cheaper.
-const MOST_MAPPINGS: usize = 10_000;
+/// How often the plugin's own writes are forgotten, once the caches have seen them.
 const PRUNE_PERIOD: Duration = Duration::from_secs(60);
 
+/// The rollout's hold on a plugin's loop.
 pub struct Runner {
     inbox: Arc<Inbox>,
     current: watch::Sender<Option<Arc<Active>>>,
@@ -30,89 +32,44 @@ pub struct Runner {
     task: AbortOnDropHandle<()>,
 }
 
-/// A change that waits for the plugin's `map`.
-pub struct Mapping {
-    pub active: Arc<Active>,
-    pub watch: usize,
-    pub change: Change,
-}
-
-pub struct Inbox {
-    pub observer: Arc<dyn Observer>,
-    queue: Mutex<Queue>,
-    mappings: Mutex<VecDeque<Mapping>>,
-    /// The loop queues every object, since that takes too long for the threads of the watches and the Lease.
-    wants_pass: AtomicBool,
-    wake: Notify,
-}
-
-impl Inbox {
-    pub fn add(&self, keys: Vec<Arc<Key>>, priority: Priority) {
-        // One lock for all, or a key that comes twice could start in between and so run twice.
-        self.queue.lock().add_all(keys, priority, Instant::now());
-        self.wake.notify_one();
-    }
-
-    pub fn add_mapping(&self, mapping: Mapping) {
-        let mut mappings = self.mappings.lock();
-        if mappings.len() < MOST_MAPPINGS {
-            mappings.push_back(mapping);
-            self.wake.notify_one();
-        } else {
-            mappings.clear();
-            self.ask_for_pass();
-        }
-    }
-
-    fn ask_for_pass(&self) {
-        self.wants_pass.store(true, SeqCst);
-        self.wake.notify_one();
-    }
-}
-
 impl Runner {
     /// Starts a loop that has no revision yet.
-    pub fn start(platform: &Platform, tenant: &Arc<Tenant>, observer: Arc<dyn Observer>) -> Self {
+    pub fn start(platform: &Platform, plugin: &PluginState, observer: Arc<dyn Observer>) -> Self {
         // A series that begins at 1 hides its first increase.
-        ["success", "requeue_after", "error"]
-            .iter()
-            .for_each(|result| _ = tenant.meters.reconciles.with_label_values(&[result]));
-        let queue = Mutex::new(Queue::new(tenant.clone()));
-        let inbox = Arc::new(Inbox {
-            observer,
-            queue,
-            mappings: Mutex::default(),
-            wants_pass: false.into(),
-            wake: Notify::new(),
-        });
+        for result in ReconcileResult::ALL {
+            plugin.meters.reconciles_with(result);
+        }
+        let inbox = Arc::new(Inbox::new(Queue::new(plugin.meters.clone()), observer));
         let (current, revisions) = watch::channel(None);
         let work = Loop {
-            tenant: tenant.clone(),
+            meters: plugin.meters.clone(),
             inbox: inbox.clone(),
-            turn: Turn::default(),
+            group: SchedulingGroup::default(),
             tasks: JoinSet::new(),
             prefers_mapping: false,
+            resynced_at: Instant::now(),
+            pruned_at: Instant::now(),
         };
         let task = AbortOnDropHandle::new(platform.sandbox.runtime().spawn(work.run(revisions)));
-        Self { inbox, current, subscriptions: vec![], task }
+        Self { inbox, current, subscriptions: Vec::new(), task }
     }
 
     pub fn active(&self) -> Option<Arc<Active>> {
         self.current.borrow().clone()
     }
 
-    /// From now on, calls start on this revision, or not at all. Those in flight finish on theirs.
+    /// From now on, invocations start on this revision, or not at all. Those in flight finish on theirs.
     pub fn switch(&mut self, active: Option<Arc<Active>>) {
         self.current.send_replace(active.clone());
         self.subscriptions = active.iter().flat_map(|active| trigger::subscribe(active, &self.inbox)).collect();
         // The full pass covers them.
-        self.inbox.mappings.lock().clear();
+        self.inbox.clear_mappings();
         self.pass();
     }
 
     /// Why the running revision no longer hears of changes.
-    pub fn broken_watch(&self) -> Option<Failure> {
-        self.active()?.views.refusal()
+    pub fn broken_watch(&self) -> Option<WatchError> {
+        self.active()?.watched.views.refusal()
     }
 
     /// The objects that the running revision has yet to handle as they are now.
@@ -122,7 +79,7 @@ impl Runner {
 
     /// The objects that are being slowed.
     pub fn throttled(&self) -> Vec<Key> {
-        self.inbox.queue.lock().brake.throttled(Instant::now())
+        self.inbox.queue.lock().throttle.throttled(Instant::now())
     }
 
     /// Reconciles every object again, at low priority.
@@ -130,7 +87,7 @@ impl Runner {
         self.inbox.ask_for_pass();
     }
 
-    /// Starts no more calls and waits for those in flight.
+    /// Starts no more invocations and waits for those in flight.
     pub async fn drain(mut self) {
         self.switch(None);
         tracing::debug!("starting no more calls");
@@ -140,96 +97,120 @@ impl Runner {
 }
 
 struct Loop {
-    tenant: Arc<Tenant>,
+    meters: Arc<Meters>,
     inbox: Arc<Inbox>,
-    turn: Turn,
+    group: SchedulingGroup,
+    /// The invocations in flight.
     tasks: JoinSet<()>,
     prefers_mapping: bool,
+    resynced_at: Instant,
+    pruned_at: Instant,
 }
 
 impl Loop {
     async fn run(mut self, mut revisions: watch::Receiver<Option<Arc<Active>>>) {
-        let (mut passed_at, mut pruned_at) = (Instant::now(), Instant::now());
         loop {
-            let (now, mut wake_at) = (Instant::now(), None);
+            let now = Instant::now();
             // In this order, or a new revision's pass could be made with the old one's watches.
-            let wants_pass = self.inbox.wants_pass.swap(false, SeqCst);
+            let wants_pass = self.inbox.take_pass_request();
             let active = revisions.borrow_and_update().clone();
-            if let Some(active) = active {
-                let period = active.revision.description.resync_ms.map(Duration::from_millis);
-                let resync_at = |passed_at: Instant| passed_at.checked_add(period?);
-                let is_resync_due = resync_at(passed_at).is_some_and(|at| at <= now);
-                if is_resync_due {
-                    passed_at = now;
-                }
-                if is_resync_due || wants_pass {
-                    self.inbox.add(active.everything(), Priority::Resync);
-                }
-                if pruned_at + PRUNE_PERIOD <= now {
-                    pruned_at = now;
-                    active.views.prune(&active.tenant.writes);
-                }
-                self.tenant.meters.concurrency.set(active.concurrency as i64);
-                while self.tasks.len() < active.concurrency && self.start_next(&active, now) {}
-                let due = self.inbox.queue.lock().next_due().filter(|_| self.tasks.len() < active.concurrency);
-                wake_at = [due, resync_at(passed_at)].into_iter().flatten().min();
-            }
-            self.tenant.meters.workers.set(self.tasks.len() as i64);
+            let wake_at = active.and_then(|active| self.advance(&active, wants_pass, now));
+            self.meters.workers.set(self.tasks.len() as i64);
             tokio::select! {
                 changed = revisions.changed() => if changed.is_err() { break },
                 Some(_) = self.tasks.join_next() => {}
-                () = self.inbox.wake.notified() => {}
+                () = self.inbox.changed() => {}
                 () = tokio::time::sleep_until(wake_at.unwrap_or(now).into()), if wake_at.is_some() => {}
             }
         }
         while self.tasks.join_next().await.is_some() {}
     }
 
-    /// Mappings and reconciles take turns, so that neither starves the other.
+    /// Does all that is due, and says when more will be.
+    fn advance(&mut self, active: &Arc<Active>, wants_pass: bool, now: Instant) -> Option<Instant> {
+        let watched = &active.watched;
+        let is_resync_due = self.next_resync(watched).is_some_and(|time| time <= now);
+        if is_resync_due {
+            self.resynced_at = now;
+        }
+        if is_resync_due || wants_pass {
+            self.inbox.add(watched.everything(), Priority::Resync);
+        }
+        if self.pruned_at + PRUNE_PERIOD <= now {
+            self.pruned_at = now;
+            watched.views.prune(watched.plugin.client.writes());
+        }
+
+        self.meters.concurrency.set(active.concurrency as i64);
+        while self.tasks.len() < active.concurrency {
+            if !self.start_next(active, now) {
+                break;
+            }
+        }
+        let has_room = self.tasks.len() < active.concurrency;
+        let next_due = self.inbox.queue.lock().next_due().filter(|_| has_room);
+        [next_due, self.next_resync(watched)].into_iter().flatten().min()
+    }
+
+    fn next_resync(&self, watched: &Watched) -> Option<Instant> {
+        let period = Duration::from_millis(watched.revision.description.resync_ms?);
+        self.resynced_at.checked_add(period)
+    }
+
+    /// Mappings and reconciles alternate, so that neither starves the other. Returns whether there was one to start.
     fn start_next(&mut self, active: &Arc<Active>, now: Instant) -> bool {
         self.prefers_mapping = !self.prefers_mapping;
-        (self.prefers_mapping && self.start_mapping()) || self.start_reconcile(active, now) || self.start_mapping()
+        if self.prefers_mapping && self.start_mapping() {
+            return true;
+        }
+        self.start_reconcile(active, now) || self.start_mapping()
     }
 
     fn start_reconcile(&mut self, active: &Arc<Active>, now: Instant) -> bool {
         let Some(key) = self.inbox.queue.lock().start(now) else { return false };
-        let (active, inbox, turn, span) = (active.clone(), self.inbox.clone(), self.turn.clone(), span(active, &key));
-        let task = async move {
-            // A bug in the host must not leave the key marked as running for ever.
-            let (next, is_costly) = AssertUnwindSafe(active.reconcile(&key, turn, &*inbox.observer))
-                .catch_unwind()
-                .await
-                .unwrap_or((Next::Retry, true));
-            let (mut queue, now) = (inbox.queue.lock(), Instant::now());
-            if is_costly {
-                queue.brake.charge(Key::clone(&key), now);
-            }
-            queue.finish(key, next, now);
-        };
+        let span = span(&active.watched, &key);
+        let task = reconcile(active.clone(), key, self.inbox.clone(), self.group.clone());
         self.tasks.spawn(task.instrument(span));
         true
     }
 
     fn start_mapping(&mut self) -> bool {
-        let Some(Mapping { active, watch, change }) = self.inbox.mappings.lock().pop_front() else { return false };
-        let key = change.states().next().map(|object| object.key.clone()).unwrap_or_default();
-        let (inbox, turn, span) = (self.inbox.clone(), self.turn.clone(), span(&active, &key));
-        let task = async move {
-            let Some(keys) = active.map(watch, &change, turn, &*inbox.observer).await else {
-                return inbox.ask_for_pass();
-            };
-            // Keys that name no cached object are dropped, so that a plugin cannot fill the queue with them.
-            let is_known = |key: &Key| active.views.primary().peek(key, None).flatten().is_some();
-            let keys: Vec<Arc<Key>> = keys.into_iter().filter(is_known).map(Arc::new).collect();
-            inbox.observer.changed(&keys);
-            inbox.add(keys, Priority::Change);
-        };
+        let Some(mapping) = self.inbox.take_mapping() else { return false };
+        let key = mapping.change.states().next().map(|object| object.key.clone()).unwrap_or_default();
+        let span = span(&mapping.mapper.invoker.watched, &key);
+        let task = map(mapping, self.inbox.clone(), self.group.clone());
         self.tasks.spawn(task.instrument(span));
         true
     }
 }
 
-fn span(active: &Active, key: &Key) -> tracing::Span {
-    let log_level = active.tenant.log_level.read().map(|level| tracing::Level::from(level).as_str());
-    tracing::error_span!(parent: None, "call", log_level, plugin = active.tenant.name, revision = active.revision.guest.id, object = %key)
+async fn reconcile(active: Arc<Active>, key: Arc<Key>, inbox: Arc<Inbox>, group: SchedulingGroup) {
+    // A bug in the host must not leave the key marked as running for ever.
+    let reconciling = AssertUnwindSafe(active.reconciler.reconcile(&key, &group, &*inbox.observer));
+    let after_panic = Finished { next: Next::Retry, is_costly: true };
+    let finished = reconciling.catch_unwind().await.unwrap_or(after_panic);
+
+    let mut queue = inbox.queue.lock();
+    let now = Instant::now();
+    if finished.is_costly {
+        queue.throttle.charge(Key::clone(&key), now);
+    }
+    queue.finish(key, finished.next, now);
+}
+
+async fn map(mapping: Mapping, inbox: Arc<Inbox>, group: SchedulingGroup) {
+    match mapping.mapper.map(mapping.watch, &mapping.change, &group, &*inbox.observer).await {
+        Some(keys) => {
+            inbox.observer.changed(&keys);
+            inbox.add(keys, Priority::Change);
+        }
+        None => inbox.ask_for_pass(),
+    }
+}
+
+fn span(watched: &Watched, key: &Key) -> tracing::Span {
+    let log_level = watched.plugin.log_level.read().map(|level| tracing::Level::from(level).as_str());
+    let plugin = &watched.plugin.name;
+    let revision = &watched.revision.guest.id;
+    tracing::error_span!(parent: None, "invocation", log_level, plugin, revision, object = %key)
 }

@@ -1,9 +1,9 @@
 //! Applies the CustomResourceDefinitions in a project's `crds.yaml` and `crds/`.
 
 use super::project::Project;
-use crate::api::documents;
 use crate::cluster::{Cluster, Request};
 use anyhow::{Context, Result, ensure};
+use oarlock_api::documents;
 use oarlock_contract::names::is_dns_subdomain;
 
 const COLLECTION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";

@@ -1,7 +1,7 @@
 //! A folder that `oarlock new` made.
 
-use crate::api::documents;
 use anyhow::{Context, Result, ensure};
+use oarlock_api::documents;
 use oarlock_contract::names::is_dns_label;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;

@@ -1,9 +1,9 @@
 //! Writes projects from the templates and libraries that the binary carries.
 
 use super::project::{Kind, Project, SETTINGS, check_name};
-use crate::api::{API_VERSION, KIND};
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, DirEntry, include_dir};
+use oarlock_api::{API_VERSION, KIND};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

@@ -2,8 +2,8 @@
 
 use super::tape::{LARGEST, Tape};
 use super::{Ending, Recording};
-use crate::effect::clip;
 use bytes::Bytes;
+use oarlock_text::clip;
 use std::collections::VecDeque;
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
@@ -37,12 +37,12 @@ pub fn module_beside(recording: &Path, digest: &str) -> PathBuf {
 
 impl Archive {
     pub fn open(options: Options) -> io::Result<Self> {
-        let mut shelf = Shelf::open(options.folder, options.size)?;
+        let mut recordings_folder = RecordingFolder::open(options.folder, options.size)?;
         let (writer, recordings) = sync_channel::<(Recording, Option<Bytes>)>(BACKLOG);
         std::thread::Builder::new().name("recorder".into()).spawn(move || {
             for (recording, module) in recordings {
                 let (plugin, object) = (&recording.plugin, &recording.object);
-                match shelf.store(&recording, module.as_deref()) {
+                match recordings_folder.store(&recording, module.as_deref()) {
                     Ok(path) => tracing::info!(plugin, object, path = %path.display(), "reconcile recorded"),
                     Err(error) => tracing::warn!(plugin, object, %error, "reconcile not recorded"),
                 }
@@ -72,14 +72,14 @@ impl Archive {
     }
 }
 
-struct Shelf {
+struct RecordingFolder {
     folder: PathBuf,
     size: u64,
     /// With their sizes, the oldest first. A module counts as new as its latest recording, so it outlasts them all.
     files: VecDeque<(PathBuf, u64)>,
 }
 
-impl Shelf {
+impl RecordingFolder {
     fn open(folder: PathBuf, size: u64) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         tempfile::tempfile_in(&folder)?;

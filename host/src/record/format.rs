@@ -1,17 +1,14 @@
 //! A recording as it is stored. Every later host must read what an earlier one wrote.
 
-use crate::api::Limits;
-use crate::effect::{Call, KubeCall, Reply, SecretsCall, check_json};
-use crate::policy;
-use crate::sandbox::Fault;
+use super::reply::Reply;
+use oarlock_api::Limits;
 use oarlock_contract::Failure;
 use oarlock_contract::errors::without_value;
 use oarlock_contract::reconcile::Outcome;
+use oarlock_sandbox::{Fault, Level};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
-
-const MASK: &str = "***";
+use serde_json::{Value, json};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -42,7 +39,8 @@ pub struct Recording {
 /// It has a reply or a failure, unless time ran out first.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Exchange {
-    pub call: Call,
+    /// As its capability serializes it.
+    pub call: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply: Option<Reply>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -86,12 +84,34 @@ impl Recording {
 }
 
 impl Exchange {
-    pub fn unanswered(call: Call) -> Self {
+    pub(super) fn of_log(level: Level, message: &str) -> Self {
+        Self::unanswered(json!({"log": {"level": level, "message": message}}))
+    }
+
+    pub(super) fn of_clock() -> Self {
+        Self::unanswered(json!("now"))
+    }
+
+    pub(super) fn is_log(&self) -> bool {
+        self.call.get("log").is_some()
+    }
+
+    pub(super) fn is_clock(&self) -> bool {
+        self.call == "now"
+    }
+
+    /// Another build may log and look at the clock differently, and still do the same.
+    pub fn is_incidental(&self) -> bool {
+        self.is_log() || self.is_clock()
+    }
+
+    pub(super) fn unanswered(call: Value) -> Self {
         Self { call, reply: None, failure: None }
     }
 
     pub fn settle(&mut self, answer: &Result<Reply, Failure>) {
-        (self.reply, self.failure) = (answer.as_ref().ok().cloned(), answer.as_ref().err().cloned());
+        self.reply = answer.as_ref().ok().cloned();
+        self.failure = answer.as_ref().err().cloned();
     }
 
     pub fn answer(&self) -> Option<Result<Reply, Failure>> {
@@ -135,64 +155,13 @@ impl Ending {
     }
 }
 
-/// A call as it is recorded: without what it puts into a handle or a Secret.
-pub fn masked(call: &Call) -> Call {
-    let mut call = call.clone();
-    match &mut call {
-        Call::Secrets(SecretsCall::FromBytes(bytes)) => bytes.clear(),
-        Call::Kube {
-            collection,
-            request: KubeCall::Create { body, .. } | KubeCall::Apply { body, .. } | KubeCall::Patch { body, .. },
-        } if collection.api_version == "v1" && collection.plural == "secrets" => {
-            mask_secret(body);
-        }
-        _ => {}
-    }
-    call
-}
-
-fn mask_secret(text: &mut String) {
-    let body = check_json(&text).ok().and_then(|()| policy::json::parse(text.as_bytes()).ok());
-    let Some(mut body) = body else { return *text = MASK.into() };
-    let values: Vec<&mut Value> = match &mut body {
-        Value::Array(operations) => operations.iter_mut().filter_map(|it| it.get_mut("value")).collect(),
-        Value::Object(fields) => {
-            (fields.iter_mut().filter(|(name, _)| ["data", "stringData"].contains(&name.as_str())))
-                .filter_map(|(_, data)| data.as_object_mut())
-                .flat_map(|data| data.values_mut())
-                .collect()
-        }
-        _ => vec![],
-    };
-    if !values.is_empty() {
-        values.into_iter().for_each(|value| *value = MASK.into());
-        *text = body.to_string();
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::effect::{Level, PkiCall};
-    use serde::de::DeserializeOwned;
-    use serde_json::json;
-    use std::collections::BTreeSet;
     use std::time::Duration;
 
     /// Files like it exist outside this repository. Add to it, and never change what it holds.
     const V1: &[u8] = include_bytes!("v1.json");
-
-    /// serde lists an enum's variants when it refuses another.
-    fn variants<T: DeserializeOwned>() -> BTreeSet<String> {
-        let refusal = T::deserialize(json!("?")).err().unwrap().to_string();
-        refusal.split('`').skip(3).step_by(2).map(str::to_owned).collect()
-    }
-
-    fn stored_variants(pointer: &str) -> BTreeSet<String> {
-        let stored: Value = serde_json::from_slice(V1).unwrap();
-        let values = stored["calls"].as_array().unwrap().iter().filter_map(|exchange| exchange.pointer(pointer));
-        values.filter_map(|it| it.as_str().or_else(|| Some(it.as_object()?.keys().next()?))).map(Into::into).collect()
-    }
 
     #[test]
     fn a_stored_recording_is_read_and_written_back_unchanged() {
@@ -201,16 +170,6 @@ mod tests {
         for reply in [Reply::Bytes(vec![0, 0xfb, 0xff, 1]), Reply::Time(Duration::new(1_700_000_000, 123_456_789))] {
             assert!(recording.calls.iter().any(|exchange| exchange.reply.as_ref() == Some(&reply)), "{reply:?}");
         }
-    }
-
-    #[test]
-    fn the_stored_recording_has_every_variant() {
-        assert_eq!(stored_variants("/call"), variants::<Call>());
-        assert_eq!(stored_variants("/call/kube/request"), variants::<KubeCall>());
-        assert_eq!(stored_variants("/call/secrets"), variants::<SecretsCall>());
-        assert_eq!(stored_variants("/call/pki"), variants::<PkiCall>());
-        assert_eq!(stored_variants("/call/log/level"), variants::<Level>());
-        assert_eq!(stored_variants("/reply"), variants::<Reply>());
     }
 
     #[test]

@@ -1,10 +1,12 @@
-//! Answers a plugin from a recording.
+//! Answers a plugin's host calls from a recording.
 
-use super::Exchange;
-use super::format::masked;
-use crate::effect::{Call, Effects, Level, Reply};
+use super::entry::Entry;
+use super::format::Exchange;
+use super::reply::Reply;
 use oarlock_contract::Failure;
+use oarlock_sandbox::Level;
 use serde::Serialize;
+use serde_json::Value;
 use std::collections::VecDeque;
 use std::time::Duration;
 use tokio::sync::mpsc::UnboundedSender;
@@ -21,78 +23,77 @@ pub enum Moment {
     Backtrace(Vec<String>),
     /// The recording has another call here, or has ended.
     Diverged {
-        call: Call,
-        recorded: Option<Call>,
+        call: Value,
+        recorded: Option<Value>,
     },
     /// Time ran out during this call.
-    Unanswered(Call),
+    Unanswered(Value),
 }
 
 pub struct Player {
-    calls: VecDeque<Exchange>,
+    remaining: VecDeque<Exchange>,
+    /// What the clock last showed.
     time: Duration,
-    audience: UnboundedSender<Moment>,
-}
-
-/// Another build may log and look at the clock differently, and still do the same.
-pub fn is_incidental(call: &Call) -> bool {
-    matches!(call, Call::Log { .. } | Call::Now)
+    moments: UnboundedSender<Moment>,
 }
 
 impl Player {
-    pub fn new(calls: &[Exchange], start: jiff::Timestamp, audience: UnboundedSender<Moment>) -> Self {
-        let calls = calls.iter().filter(|it| !matches!(it.call, Call::Log { .. })).cloned().collect();
-        Self { calls, time: start.as_duration().unsigned_abs(), audience }
+    pub fn new(calls: &[Exchange], start: jiff::Timestamp, moments: UnboundedSender<Moment>) -> Self {
+        let remaining = calls.iter().filter(|exchange| !exchange.is_log()).cloned().collect();
+        Self { remaining, time: start.as_duration().unsigned_abs(), moments }
     }
 
-    fn tell(&self, moment: Moment) {
-        // Nobody listens once the replay has ended.
-        let _ = self.audience.send(moment);
-    }
-
-    fn look_at_clock(&mut self) -> Option<()> {
-        if let Some(Reply::Time(time)) = self.calls.pop_front_if(|next| next.call == Call::Now)?.reply {
-            self.time = time;
-        }
-        Some(())
-    }
-
-    fn answer(&mut self, call: Call) -> Result<Result<Reply, Failure>, Box<Moment>> {
-        let reply = if call == Call::Now {
-            self.look_at_clock();
-            Ok(Reply::Time(self.time))
-        } else {
-            while self.look_at_clock().is_some() {}
-            match self.calls.pop_front() {
-                Some(next) if next.call == call => next.answer().ok_or(Moment::Unanswered(next.call))?,
-                next => return Err(Moment::Diverged { call, recorded: next.map(|next| next.call) }.into()),
+    /// Never returns if the recording has no answer. Whoever hears the last moment ends the replay.
+    pub async fn answer(&mut self, entry: Entry) -> Result<Reply, Failure> {
+        match entry {
+            Entry::Omitted => Ok(Reply::Nothing),
+            Entry::Log { level, message } => {
+                self.report(Moment::Log { level, message });
+                Ok(Reply::Nothing)
             }
-        };
-        let mut exchange = Exchange::unanswered(call);
-        exchange.settle(&reply);
-        self.tell(Moment::Answered(exchange));
-        Ok(reply)
-    }
-}
-
-#[async_trait::async_trait]
-impl Effects for Player {
-    async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
-        match call {
-            Call::Log { level, message } => self.tell(Moment::Log { level, message }),
-            Call::Metric(_) => {}
-            call => match self.answer(masked(&call)) {
-                Ok(reply) => return reply,
-                Err(end) => {
-                    self.tell(*end);
-                    std::future::pending().await
-                }
+            Entry::Clock => self.read_clock(),
+            Entry::Call { masked, .. } => match self.recorded_answer(masked) {
+                Some(answer) => answer,
+                None => std::future::pending().await,
             },
         }
-        Ok(Reply::Nothing)
     }
 
-    fn trapped(&mut self, frames: Vec<String>) {
-        self.tell(Moment::Backtrace(frames));
+    pub fn report(&self, moment: Moment) {
+        // Nobody listens once the replay has ended.
+        let _ = self.moments.send(moment);
+    }
+
+    fn read_clock(&mut self) -> Result<Reply, Failure> {
+        self.take_clock_reading();
+        let answer = Ok(Reply::Time(self.time));
+        let mut exchange = Exchange::of_clock();
+        exchange.settle(&answer);
+        self.report(Moment::Answered(exchange));
+        answer
+    }
+
+    fn recorded_answer(&mut self, call: Value) -> Option<Result<Reply, Failure>> {
+        while self.take_clock_reading() {}
+        match self.remaining.pop_front() {
+            Some(next) if next.call == call => {
+                let answer = next.answer();
+                self.report(if answer.is_some() { Moment::Answered(next) } else { Moment::Unanswered(call) });
+                answer
+            }
+            next => {
+                self.report(Moment::Diverged { call, recorded: next.map(|next| next.call) });
+                None
+            }
+        }
+    }
+
+    /// Returns whether the recording had one at this point.
+    fn take_clock_reading(&mut self) -> bool {
+        let Some(reading) = self.remaining.pop_front_if(|next| next.is_clock()) else { return false };
+        if let Some(Reply::Time(time)) = reading.reply {
+            self.time = time;
+        }
+        true
     }
 }

@@ -1,13 +1,11 @@
-//! Notes the calls of one reconcile.
+//! Notes the host calls of one reconcile.
 
-use super::Exchange;
-use super::format::masked;
-use crate::effect::{Call, Effects, Reply, SecretsCall};
+use super::entry::{Entry, Exposure};
+use super::format::Exchange;
+use super::reply::Reply;
 use oarlock_contract::Failure;
-use parking_lot::Mutex;
 use serde::Serialize;
 use std::io;
-use std::sync::Arc;
 
 pub const LARGEST: usize = 16 << 20;
 
@@ -16,14 +14,42 @@ pub struct Tape {
     pub(super) calls: Vec<Exchange>,
     pub(super) bytes: usize,
     pub(super) has_revealed: bool,
-    /// It has put values of its own into a Secret, a handle or the input of a renderer.
-    has_stored: bool,
+    has_drawn_random_bytes: bool,
+    has_stored_own_value: bool,
+    /// Of the host call that is under way, if that is recorded.
+    pending: Option<Exposure>,
 }
 
 impl Tape {
+    /// Notes a host call before it is made, since time may run out during it.
+    pub fn begin(&mut self, entry: Entry) {
+        let (exchange, exposure) = match entry {
+            Entry::Omitted => return,
+            Entry::Log { level, message } => (Exchange::of_log(level, &message), Exposure::None),
+            Entry::Clock => (Exchange::of_clock(), Exposure::None),
+            Entry::Call { masked, exposure } => (Exchange::unanswered(masked), exposure),
+        };
+        self.has_drawn_random_bytes |= exposure == Exposure::DrawsRandomBytes;
+        self.has_stored_own_value |= exposure == Exposure::StoresOwnValue;
+        self.pending = Some(exposure);
+        let size = stored_size(&exchange.call);
+        self.calls.push(exchange);
+        self.charge(size);
+    }
+
+    /// Notes the answer to the host call that began last.
+    pub fn end(&mut self, answer: &Result<Reply, Failure>) {
+        let Some(exposure) = self.pending.take() else { return };
+        self.has_revealed |= exposure == Exposure::RevealsValue && answer.is_ok();
+        if let Some(exchange) = self.calls.last_mut() {
+            exchange.settle(answer);
+        }
+        self.charge(answer.as_ref().map_or_else(stored_size, stored_size));
+    }
+
     /// A password that a plugin makes can be worked out from the random bytes that it got.
     pub(super) fn may_hold_a_generated_secret(&self) -> bool {
-        self.has_stored && self.calls.iter().any(|exchange| matches!(exchange.call, Call::Random(_)))
+        self.has_stored_own_value && self.has_drawn_random_bytes
     }
 
     fn charge(&mut self, bytes: usize) {
@@ -31,34 +57,6 @@ impl Tape {
         if self.bytes > LARGEST {
             self.calls.clear();
         }
-    }
-}
-
-pub struct Taped {
-    pub inner: Box<dyn Effects>,
-    pub tape: Arc<Mutex<Tape>>,
-}
-
-#[async_trait::async_trait]
-impl Effects for Taped {
-    async fn perform(&mut self, call: Call) -> Result<Reply, Failure> {
-        // A replay has no use for these, and JSON cannot hold every value of a gauge.
-        if matches!(call, Call::Metric(_)) {
-            return self.inner.perform(call).await;
-        }
-        let (kept, reveals) = (masked(&call), matches!(call, Call::Secrets(SecretsCall::Reveal(_))));
-        {
-            let (size, mut tape) = (stored_size(&kept), self.tape.lock());
-            tape.has_stored |= kept != call || matches!(call, Call::Render { .. });
-            tape.calls.push(Exchange::unanswered(kept));
-            tape.charge(size);
-        }
-        let reply = self.inner.perform(call).await;
-        let mut tape = self.tape.lock();
-        tape.has_revealed |= reveals && reply.is_ok();
-        tape.calls.last_mut().into_iter().for_each(|exchange| exchange.settle(&reply));
-        tape.charge(reply.as_ref().map_or_else(stored_size, stored_size));
-        reply
     }
 }
 
@@ -83,12 +81,12 @@ impl io::Write for Count {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::effect::Inert;
 
-    #[tokio::test]
-    async fn a_call_and_its_reply_count_as_they_are_stored() {
-        let mut taped = Taped { inner: Box::new(Inert { keep_log: false, is_repeatable: true }), tape: Arc::default() };
-        taped.perform(Call::Random(3000)).await.unwrap();
-        assert_eq!(taped.tape.lock().bytes, r#"{"random":3000}{"bytes":""}"#.len() + 4000);
+    #[test]
+    fn a_call_and_its_reply_count_as_they_are_stored() {
+        let mut tape = Tape::default();
+        tape.begin(Entry::call(&serde_json::json!({"random": 3000}), Exposure::None));
+        tape.end(&Ok(Reply::Bytes(vec![0; 3000])));
+        assert_eq!(tape.bytes, r#"{"random":3000}{"bytes":""}"#.len() + 4000);
     }
 }

@@ -41,7 +41,7 @@ impl Backoff {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sandbox::LoadError;
+    use oarlock_sandbox::LoadError;
 
     /// The pauses that fill some seconds of failing.
     fn pauses(errors: &[Error], seconds: u64) -> Vec<Duration> {

@@ -2,9 +2,9 @@
 
 use super::fetch::{Folder, Follower};
 use super::{Environment, Error, Renderer};
-use crate::api::{Limits, Module, Pinned, PluginSpec};
 use crate::controller::{Guest, Revision};
-use crate::sandbox::{Program, World};
+use oarlock_api::{Limits, Module, Pinned, PluginSpec};
+use oarlock_sandbox::{Program, World};
 use serde_json::{Map, Value};
 use std::sync::Arc;
 
@@ -55,12 +55,12 @@ impl Candidate {
         folder: &Folder,
         limits: Limits,
     ) -> Result<Self, Error> {
-        let Environment { platform, sources, .. } = environment;
+        let Environment { cluster, platform, sources, .. } = environment;
         sources.admit(&pinned.module)?;
         let program = match platform.sandbox.load_compiled(pinned.module.sha256.as_deref().unwrap_or_default()).await {
             Some(program) => program,
             None => {
-                let fetched = sources.fetch(&platform.services.cluster, &pinned.module, folder).await?;
+                let fetched = sources.fetch(cluster, &pinned.module, folder).await?;
                 platform.sandbox.load(fetched.wasm, &fetched.digest).await?
             }
         };
@@ -85,8 +85,7 @@ impl Loader {
         spec: &PluginSpec,
         folder: &Folder,
     ) -> Result<Candidate, Error> {
-        let Environment { platform, sources, .. } = environment;
-        let cluster = &platform.services.cluster;
+        let Environment { cluster, platform, sources, .. } = environment;
         if !self.source.as_ref().is_some_and(|(module, from, _)| *module == spec.module && from == folder) {
             let follower = Follower::start(sources, cluster, &spec.module, folder).await;
             *self = Self { source: Some((spec.module.clone(), folder.clone(), follower)), ..Self::default() };
@@ -120,7 +119,7 @@ impl Loader {
     /// Resolves when the source has another module.
     pub async fn outdated(&mut self, environment: &Environment) {
         match &mut self.source {
-            Some((.., follower)) => follower.changed(&environment.platform.services).await,
+            Some((.., follower)) => follower.changed(&environment.cluster).await,
             None => std::future::pending().await,
         }
         self.forget();

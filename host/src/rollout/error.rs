@@ -1,9 +1,9 @@
 use super::fetch;
-use crate::api::RECONCILE_ANNOTATION;
+use crate::cluster;
 use crate::controller::{DescribeError, NotReady};
-use crate::policy::InvalidRule;
-use crate::sandbox::{Fault, LoadError};
-use oarlock_contract::reason;
+use oarlock_api::RECONCILE_ANNOTATION;
+use oarlock_policy::InvalidRule;
+use oarlock_sandbox::{Fault, LoadError};
 
 /// Why the spec's revision does not run.
 #[derive(Debug, thiserror::Error)]
@@ -54,9 +54,11 @@ impl Error {
             Self::Describe(DescribeError::Config(_)) => "InvalidConfig",
             Self::Load(_) | Self::Describe(_) => "InvalidModule",
             Self::NotReady(NotReady::MissingGrants(_)) => "MissingGrants",
-            Self::NotReady(NotReady::Cluster(failure)) if failure.is(reason::UNKNOWN_KIND) => "MissingCRD",
-            Self::NotReady(NotReady::Cluster(failure)) if failure.is(reason::FORBIDDEN) => "MissingRBAC",
-            Self::NotReady(NotReady::Cluster(_)) => "WatchFailed",
+            Self::NotReady(cause) => match cause.cluster_error() {
+                Some(cluster::Error::UnknownKind(_)) => "MissingCRD",
+                Some(cluster::Error::Forbidden(_)) => "MissingRBAC",
+                _ => "WatchFailed",
+            },
             Self::Rejected(_) => "RolledBack",
             Self::Suspended => "Suspended",
             Self::Loading => "Loading",

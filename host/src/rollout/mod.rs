@@ -6,23 +6,24 @@ mod backoff;
 mod candidate;
 mod error;
 pub mod fetch;
-mod ledger;
+mod outcomes;
 mod probation;
-pub mod rehearsal;
 mod renderer;
 mod report;
+pub mod single_pass;
 mod state;
 
 pub use renderer::{Registry, Renderer};
 pub use report::announce;
 
-use crate::api::{Plugin, PluginStatus};
-use crate::capability::Tenant;
+use crate::cluster::Cluster;
 use crate::controller::Platform;
+use crate::plugin::PluginState;
 use backoff::Backoff;
 use candidate::{Loader, Role};
 use error::Error;
 use fetch::{Folder, Sources};
+use oarlock_api::{Plugin, PluginStatus};
 use state::Rollout;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,9 +32,18 @@ use tokio::sync::watch;
 /// What every rollout shares.
 #[derive(Clone)]
 pub struct Environment {
+    /// For the host's own needs: modules, status and Events on Plugins.
+    pub cluster: Arc<Cluster>,
     pub platform: Platform,
     pub renderers: Arc<Registry>,
     pub sources: Sources,
+}
+
+impl Environment {
+    /// The state of a plugin that starts on this host, with a client of its own.
+    pub fn new_plugin(&self, name: &str) -> Arc<PluginState> {
+        Arc::new(PluginState::new(name, self.cluster.client(name)))
+    }
 }
 
 /// A Plugin as its source gives it.
@@ -51,11 +61,11 @@ pub struct Desired {
 /// Runs one plugin until `specs` is closed, then waits for its calls in flight. It goes on from what `status` holds.
 pub async fn run(
     environment: Environment,
-    tenant: Arc<Tenant>,
+    plugin: Arc<PluginState>,
     mut specs: watch::Receiver<Desired>,
     status: watch::Sender<PluginStatus>,
 ) {
-    let mut rollout = Rollout::new(environment, tenant, status);
+    let mut rollout = Rollout::new(environment, plugin, status);
     loop {
         let desired = specs.borrow_and_update().clone();
         tokio::select! {

@@ -1,11 +1,10 @@
 //! Renderer Plugins, as controllers reach them.
 
-use crate::api::Limits;
-use crate::capability::{RenderFailure, Renderers};
+use crate::capability::{Dispatcher, Invocation, RenderFailure, Renderers};
 use crate::controller::{DescribeError, Guest, allowance};
-use crate::effect::Inert;
-use crate::sandbox::{Fault, Invocation, Turn};
+use oarlock_api::Limits;
 use oarlock_contract::render::{RenderError, RendererDescription};
+use oarlock_sandbox::{Fault, SchedulingGroup};
 use std::collections::HashMap;
 use std::sync::Arc;
 use tokio::sync::watch;
@@ -14,24 +13,21 @@ pub struct Renderer {
     pub guest: Guest,
     pub description: RendererDescription,
     limits: Limits,
-    turn: Turn,
+    group: SchedulingGroup,
 }
 
 impl Renderer {
     pub async fn describe(guest: Guest, limits: Limits) -> Result<Self, DescribeError> {
         let description: RendererDescription = guest.describe(&limits).await?;
-        Ok(Self { guest, description, limits, turn: Turn::default() })
+        Ok(Self { guest, description, limits, group: SchedulingGroup::default() })
     }
 
     /// The log and every error may quote the input.
-    pub async fn render(&self, input: String, keep_log: bool) -> Result<Result<Vec<u8>, RenderError>, Fault> {
+    pub async fn render(&self, input: String, keeps_log: bool) -> Result<Result<Vec<u8>, RenderError>, Fault> {
         let export = self.guest.program.render.ok_or_else(|| Fault::Trap("it is no renderer".into()))?;
-        let invocation = Invocation {
-            effects: Box::new(Inert { keep_log, is_repeatable: false }),
-            allowance: allowance(&self.limits),
-            turn: self.turn.clone(),
-        };
-        match self.guest.program.call(export, (self.guest.config.clone(), input), invocation).await? {
+        let dispatcher = Dispatcher::live(Invocation::Render { keeps_log });
+        let arguments = (self.guest.config.clone(), input);
+        match self.guest.program.invoke(export, arguments, dispatcher, allowance(&self.limits), &self.group).await? {
             Ok(output) => Ok(Ok(output)),
             Err(json) => serde_json::from_str(&json)
                 .map(Err)

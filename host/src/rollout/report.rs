@@ -1,13 +1,12 @@
 //! Tells how a rollout stands: in status, in Events on the Plugin, and in the log.
 
-use super::ledger::{Ledger, SHOWN_OBJECTS};
+use super::outcomes::{Outcomes, SHOWN_OBJECTS};
 use super::{Desired, Error};
-use crate::api::{self, Pinned, PluginStatus, Rejected, Running, Throttled};
-use crate::capability::Services;
-use crate::cluster::ObjectReference;
-use crate::effect::clip;
+use crate::cluster::{Cluster, ObjectReference};
+use oarlock_api::{self as api, Pinned, PluginStatus, Rejected, Running, Throttled};
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::Key;
+use oarlock_text::clip;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
@@ -19,7 +18,7 @@ const DENIAL_PERIOD: Duration = Duration::from_secs(10);
 const LONGEST_MESSAGE: usize = 4096;
 
 pub struct Reporter {
-    services: Arc<Services>,
+    cluster: Arc<Cluster>,
     name: String,
     uid: Option<String>,
     generation: i64,
@@ -31,7 +30,7 @@ pub struct Reporter {
 }
 
 /// Records an Event on a Plugin, unless that comes from a file.
-pub async fn announce(services: Arc<Services>, name: String, uid: Option<String>, event: Event) {
+pub async fn announce(cluster: Arc<Cluster>, name: String, uid: Option<String>, event: Event) {
     if uid.is_some() {
         let plugin = ObjectReference {
             api_version: api::API_VERSION.into(),
@@ -40,16 +39,16 @@ pub async fn announce(services: Arc<Services>, name: String, uid: Option<String>
             name,
             uid,
         };
-        if let Err(error) = services.cluster.events.record(&plugin.name, &plugin, &event).await {
+        if let Err(error) = cluster.events.record(&plugin.name, &plugin, &event).await {
             tracing::warn!(%error, "cannot record an Event on the Plugin");
         }
     }
 }
 
 impl Reporter {
-    pub fn new(services: Arc<Services>, name: String, output: watch::Sender<PluginStatus>) -> Self {
+    pub fn new(cluster: Arc<Cluster>, name: String, output: watch::Sender<PluginStatus>) -> Self {
         let status = output.borrow().clone();
-        Self { services, name, uid: None, generation: 0, status, output, problem: None, denial_reported_at: None }
+        Self { cluster, name, uid: None, generation: 0, status, output, problem: None, denial_reported_at: None }
     }
 
     pub fn begin(&mut self, desired: &Desired) {
@@ -121,8 +120,8 @@ impl Reporter {
         self.status.throttled = shown.into_iter().map(|object| Throttled { object }).collect();
     }
 
-    pub fn publish(&mut self, running: Option<&Pinned>, ledger: &Ledger) {
-        let on_probation = ledger.probation.lock().is_some();
+    pub fn publish(&mut self, running: Option<&Pinned>, outcomes: &Outcomes) {
+        let on_probation = outcomes.probation.lock().is_some();
         let status = &mut self.status;
         status.observed_generation = self.generation;
         status.running = running.map(|pinned| Running {
@@ -130,7 +129,7 @@ impl Reporter {
             version: pinned.version.clone(),
             on_probation,
         });
-        (status.failing_objects, status.failures) = ledger.failures();
+        (status.failing_objects, status.failures) = outcomes.failures();
         let runs = running.map(|pinned| format!("revision {} is running", pinned.revision));
         match &self.problem {
             Some((reason, message)) => status.set_condition("Ready", false, reason, message),
@@ -152,7 +151,7 @@ impl Reporter {
         }
         self.output.send_if_modified(|published| std::mem::replace(published, self.status.clone()) != self.status);
 
-        let denial = ledger.denial.lock().take();
+        let denial = outcomes.denial.lock().take();
         if let Some(denial) = denial.filter(|_| self.denial_reported_at.is_none_or(|at| at.elapsed() > DENIAL_PERIOD)) {
             self.denial_reported_at = Some(Instant::now());
             self.event(true, "Denied", denial);
@@ -161,6 +160,6 @@ impl Reporter {
 
     fn event(&self, warning: bool, reason: &str, message: String) {
         let event = Event { warning, reason: reason.into(), message };
-        tokio::spawn(announce(self.services.clone(), self.name.clone(), self.uid.clone(), event).in_current_span());
+        tokio::spawn(announce(self.cluster.clone(), self.name.clone(), self.uid.clone(), event).in_current_span());
     }
 }

@@ -1,15 +1,15 @@
 //! Which revision of a plugin runs, and the steps that change that.
 
 use super::candidate::{Candidate, Loader, Role};
-use super::ledger::Ledger;
+use super::outcomes::Outcomes;
 use super::probation::{Probation, Verdict};
 use super::report::Reporter;
 use super::{Backoff, Desired, Environment, Error, Folder};
-use crate::api::{Limits, Plugin, PluginStatus, RECONCILE_ANNOTATION, Rejected, RolloutPolicy};
-use crate::capability::Tenant;
+use crate::capability::CAPABILITIES;
 use crate::controller::{Active, Runner};
-use crate::policy::Rules;
-use crate::sandbox::LoadError;
+use crate::plugin::PluginState;
+use oarlock_api::{Limits, Plugin, PluginStatus, RECONCILE_ANNOTATION, Rejected, RolloutPolicy};
+use oarlock_sandbox::LoadError;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
@@ -21,14 +21,14 @@ const HEALTH_PERIOD: Duration = Duration::from_secs(5);
 
 pub struct Rollout {
     environment: Environment,
-    tenant: Arc<Tenant>,
+    plugin: Arc<PluginState>,
     runner: Runner,
     loader: Loader,
-    ledger: Arc<Ledger>,
+    outcomes: Arc<Outcomes>,
     reporter: Reporter,
     /// The revision that runs, or that would if it were not suspended.
     current: Option<Candidate>,
-    standing: Standing,
+    service: Service,
     /// `status.lastGood`, once it is loaded.
     good: Option<Candidate>,
     /// Unset until the first valid spec.
@@ -37,7 +37,7 @@ pub struct Rollout {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+enum Service {
     /// By `spec.suspend` of the latest valid spec.
     Suspended,
     Halted,
@@ -46,27 +46,27 @@ enum Standing {
     Serving,
 }
 
-impl Standing {
+impl Service {
     fn serves(self) -> bool {
         matches!(self, Self::Stale | Self::Serving)
     }
 }
 
 impl Rollout {
-    pub fn new(environment: Environment, tenant: Arc<Tenant>, status: watch::Sender<PluginStatus>) -> Self {
-        let ledger = Arc::new(Ledger::default());
+    pub fn new(environment: Environment, plugin: Arc<PluginState>, status: watch::Sender<PluginStatus>) -> Self {
+        let outcomes = Arc::new(Outcomes::default());
         Self {
-            runner: Runner::start(&environment.platform, &tenant, ledger.clone()),
-            reporter: Reporter::new(environment.platform.services.clone(), tenant.name.clone(), status),
+            runner: Runner::start(&environment.platform, &plugin, outcomes.clone()),
+            reporter: Reporter::new(environment.cluster.clone(), plugin.name.clone(), status),
             loader: Loader::default(),
             current: None,
-            standing: Standing::Halted,
+            service: Service::Halted,
             good: None,
             limits: None,
             policy: RolloutPolicy::default(),
             environment,
-            tenant,
-            ledger,
+            plugin,
+            outcomes,
         }
     }
 
@@ -94,7 +94,7 @@ impl Rollout {
                 .then(|| tokio::time::Instant::now() + backoff.next(problem.iter().chain(&fallback)));
             loop {
                 let verdict =
-                    self.ledger.probation.lock().as_ref().map(|(_, probation)| probation.verdict(Instant::now()));
+                    self.outcomes.probation.lock().as_ref().map(|(_, probation)| probation.verdict(Instant::now()));
                 if let Some(Some(verdict)) = verdict {
                     self.judge(verdict);
                     break;
@@ -106,13 +106,13 @@ impl Rollout {
                 let news = async {
                     tokio::time::sleep(REVIEW_PERIOD).await;
                     if verdict.is_none() {
-                        let _ = tokio::time::timeout(HEALTH_PERIOD, self.ledger.news.notified()).await;
+                        let _ = tokio::time::timeout(HEALTH_PERIOD, self.outcomes.news.notified()).await;
                     }
                 };
                 tokio::select! {
                     () = news => {}
                     // What failed for want of a renderer should not wait out its backoff.
-                    Ok(()) = renderers.changed(), if !self.tenant.grants.read().spec.render.is_empty() => self.runner.pass(),
+                    Ok(()) = renderers.changed(), if !self.plugin.grants.read().spec.render.is_empty() => self.runner.pass(),
                     () = self.loader.outdated(&self.environment) => break backoff.reset(),
                     () = tokio::time::sleep_until(retry_at.unwrap_or_else(tokio::time::Instant::now)), if retry_at.is_some() => break,
                 }
@@ -126,11 +126,11 @@ impl Rollout {
         let terms = self.set_terms(plugin);
         if plugin.spec.suspend {
             self.halt();
-            self.standing = Standing::Suspended;
+            self.service = Service::Suspended;
             return Err(Error::Suspended);
         }
-        if self.standing == Standing::Suspended {
-            self.standing = Standing::Halted;
+        if self.service == Service::Suspended {
+            self.service = Service::Halted;
         }
         terms?;
         self.heed_annotation(plugin);
@@ -144,25 +144,25 @@ impl Rollout {
 
     /// Grants apply at once, whatever becomes of the module.
     fn set_terms(&mut self, Plugin { spec, .. }: &Plugin) -> Result<(), Error> {
-        (*self.tenant.log_level.write(), self.policy) = (spec.log_level, spec.rollout);
-        let grants = Rules::new(spec.grants.clone(), spec.namespaces.clone())?;
-        if **self.tenant.grants.read() == grants && self.limits == Some(spec.limits) {
+        (*self.plugin.log_level.write(), self.policy) = (spec.log_level, spec.rollout);
+        let grants = CAPABILITIES.rules(spec.grants.clone(), spec.namespaces.clone())?;
+        if **self.plugin.grants.read() == grants && self.limits == Some(spec.limits) {
             return Ok(());
         }
-        *self.tenant.grants.write() = Arc::new(grants);
-        if self.standing == Standing::Serving {
-            self.standing = Standing::Stale;
+        *self.plugin.grants.write() = Arc::new(grants);
+        if self.service == Service::Serving {
+            self.service = Service::Stale;
         }
-        self.ledger.probation.lock().iter_mut().for_each(|(_, probation)| probation.excuse_errors());
+        self.outcomes.probation.lock().iter_mut().for_each(|(_, probation)| probation.excuse_errors());
         // It may have been rejected for breaking the old limits.
         if self.limits.replace(spec.limits).is_some_and(|old| old != spec.limits) {
             self.reporter.status.rejected = None;
         }
         if let Some(active) = self.runner.active()
-            && let Err(error) = active.revision.fit(&self.tenant)
+            && let Err(error) = active.check_grants()
         {
             self.halt();
-            tracing::warn!(revision = active.revision.guest.id, %error, "plugin suspended");
+            tracing::warn!(revision = active.revision_id(), %error, "plugin suspended");
         }
         Ok(())
     }
@@ -187,7 +187,7 @@ impl Rollout {
 
     /// Keeps the current revision going under the latest terms or, failing one, the last good revision.
     async fn fall_back(&mut self, folder: &Folder) -> Result<(), Error> {
-        let Some(limits) = self.limits.filter(|_| self.standing != Standing::Suspended) else { return Ok(()) };
+        let Some(limits) = self.limits.filter(|_| self.service != Service::Suspended) else { return Ok(()) };
         let current = self.current.clone().filter(|current| self.rejection_of(current).is_none());
         let target = match (current.or_else(|| self.good.clone()), &self.reporter.status.last_good) {
             (Some(target), _) => target,
@@ -201,7 +201,7 @@ impl Rollout {
 
     async fn activate(&mut self, candidate: Candidate) -> Result<(), Error> {
         let is_same = self.current.as_ref().is_some_and(|current| current.id() == candidate.id());
-        if !is_same || self.standing != Standing::Serving {
+        if !is_same || self.service != Service::Serving {
             self.switch_to(&candidate).await?;
             tracing::info!(revision = candidate.id(), version = candidate.pinned.version, "revision is running");
             if !is_same {
@@ -209,14 +209,14 @@ impl Rollout {
                 if let Some(previous) = self.current.clone().filter(|_| self.reporter.status.last_good.is_none()) {
                     self.keep_as_good(previous);
                 }
-                self.tenant.meters.swaps.inc_by(self.current.is_some().into());
+                self.plugin.meters.swaps.inc_by(self.current.is_some().into());
                 self.reporter.switched(&candidate.pinned);
             }
         }
-        if self.ledger.probation.lock().is_none() && self.rejection_of(&candidate).is_none() {
+        if self.outcomes.probation.lock().is_none() && self.rejection_of(&candidate).is_none() {
             self.keep_as_good(candidate.clone());
         }
-        (self.current, self.standing) = (Some(candidate), Standing::Serving);
+        (self.current, self.service) = (Some(candidate), Service::Serving);
         Ok(())
     }
 
@@ -224,7 +224,7 @@ impl Rollout {
         let revision = match (&candidate.role, self.current.as_ref().map(|current| &current.role)) {
             (Role::Controller(revision), None | Some(Role::Controller(_))) => revision.clone(),
             (Role::Renderer(renderer), None | Some(Role::Renderer(_))) => {
-                self.environment.renderers.set(&self.tenant.name, Some(renderer.clone()));
+                self.environment.renderers.set(&self.plugin.name, Some(renderer.clone()));
                 return Ok(());
             }
             _ => {
@@ -234,22 +234,27 @@ impl Rollout {
             }
         };
         let active = Arc::new(
-            Active::prepare(&self.environment.platform, &self.tenant, revision, self.limits.unwrap_or_default())
+            Active::prepare(&self.environment.platform, &self.plugin, revision, self.limits.unwrap_or_default())
                 .await?,
         );
         let is_proven = self.reporter.status.last_good.as_ref().is_some_and(|good| good.revision == candidate.id());
-        let is_judged = self.ledger.probation.lock().as_ref().is_some_and(|(revision, _)| revision == candidate.id());
+        let is_judged = self.outcomes.probation.lock().as_ref().is_some_and(|(revision, _)| revision == candidate.id());
         if !is_judged {
-            *self.ledger.probation.lock() = (!is_proven).then(|| {
+            *self.outcomes.probation.lock() = (!is_proven).then(|| {
                 let (ends_at, changed) =
-                    (Instant::now() + self.policy.probation.0, self.standing.serves().then(Default::default));
+                    (Instant::now() + self.policy.probation.0, self.service.serves().then(Default::default));
                 (
                     candidate.id().into(),
-                    Probation::new(ends_at, active.keys().collect(), self.ledger.failing(), changed),
+                    Probation::new(
+                        ends_at,
+                        active.watched.keys().into_iter().collect(),
+                        self.outcomes.failing(),
+                        changed,
+                    ),
                 )
             });
             // Asked after the probation has begun, so that no change slips between the two.
-            crate::controller::Observer::changed(&*self.ledger, &self.runner.unsettled());
+            crate::controller::Observer::changed(&*self.outcomes, &self.runner.unsettled());
         }
         self.runner.switch(Some(active));
         Ok(())
@@ -257,17 +262,17 @@ impl Rollout {
 
     fn halt(&mut self) {
         self.runner.switch(None);
-        self.environment.renderers.set(&self.tenant.name, None);
-        *self.ledger.probation.lock() = None;
-        self.standing = Standing::Halted;
+        self.environment.renderers.set(&self.plugin.name, None);
+        *self.outcomes.probation.lock() = None;
+        self.service = Service::Halted;
     }
 
     fn judge(&mut self, verdict: Verdict) {
-        *self.ledger.probation.lock() = None;
+        *self.outcomes.probation.lock() = None;
         let Some(current) = self.current.clone() else { return };
         match verdict {
             Verdict::Bad(reason) if self.policy.rollback && self.reporter.status.last_good.is_some() => {
-                self.tenant.meters.rollbacks.inc();
+                self.plugin.meters.rollbacks.inc();
                 self.reporter.reject(&current.pinned, reason);
             }
             // With no way back, even a flawed revision is the one to restore after a restart.
@@ -284,8 +289,8 @@ impl Rollout {
     }
 
     fn publish(&mut self) {
-        let running = self.current.as_ref().filter(|_| self.standing.serves()).map(|current| &current.pinned);
+        let running = self.current.as_ref().filter(|_| self.service.serves()).map(|current| &current.pinned);
         self.reporter.note_throttled(self.runner.throttled());
-        self.reporter.publish(running, &self.ledger);
+        self.reporter.publish(running, &self.outcomes);
     }
 }

@@ -3,10 +3,10 @@
 //! Files are polled, which also works for network mounts and for the symlink swaps of a mounted ConfigMap.
 
 use super::Plugins;
-use crate::api::Plugin;
-use crate::api::documents::{self, Error};
 use crate::rollout::Desired;
 use crate::rollout::fetch::{Folder, stamp};
+use oarlock_api::Plugin;
+use oarlock_api::documents::{self, Error};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;

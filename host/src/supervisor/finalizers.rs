@@ -1,11 +1,11 @@
 //! Objects that carry a Plugin's finalizers, and so cannot be deleted without it.
 
-use crate::api::PluginSpec;
+use crate::cluster::Error;
 use crate::cluster::{self, Cluster, Object, Query, Request, Resource};
-use crate::policy::rbac;
 use http::Method;
+use oarlock_api::PluginSpec;
 use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
+use oarlock_policy::rbac;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::fmt;
@@ -42,16 +42,16 @@ impl fmt::Display for Held {
 }
 
 /// Names and selectors are not applied, since an object may have left a selector after it got the finalizer.
-pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>, Failure> {
+pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>, Error> {
     let mut held = BTreeSet::new();
     for rule in spec.grants.kube.iter().filter(|rule| !rule.finalizers.is_empty()) {
         let places = rbac::namespaces(rule, &spec.namespaces);
         for (group, plural) in rbac::kinds(rule) {
             if group == "*" || plural == "*" {
-                return Err(Failure::invalid("a rule with finalizers has `*`: name its groups and resources"));
+                return Err(Error::invalid("a rule with finalizers has `*`: name its groups and resources"));
             }
             let resource = match cluster.discovery.resolve_any_version(group, plural).await {
-                Err(failure) if failure.is(reason::UNKNOWN_KIND) => continue,
+                Err(Error::UnknownKind(_)) => continue,
                 resource => resource?,
             };
             let namespaces = places.clone().filter(|_| resource.namespaced);
@@ -80,7 +80,7 @@ pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>
 }
 
 impl Held {
-    pub async fn release(&self, cluster: &Cluster) -> Result<(), Failure> {
+    pub async fn release(&self, cluster: &Cluster) -> Result<(), Error> {
         let attempt = async || {
             let metadata = cluster.server.get(&self.resource, &self.key).await?["metadata"].take();
             let others: Vec<_> = metadata["finalizers"]
@@ -95,10 +95,10 @@ impl Held {
         };
         let mut result = attempt().await;
         for _ in 1..TRIES {
-            if result.as_ref().is_err_and(|failure| failure.is(reason::CONFLICT)) {
+            if matches!(result, Err(Error::Conflict(_))) {
                 result = attempt().await;
             }
         }
-        result.or_else(|failure| if failure.is(reason::NOT_FOUND) { Ok(()) } else { Err(failure) })
+        result.or_else(|error| if matches!(error, Error::NotFound(_)) { Ok(()) } else { Err(error) })
     }
 }

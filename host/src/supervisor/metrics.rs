@@ -16,7 +16,7 @@ impl Supervisor {
         self.lease
             .iter()
             .for_each(|lease| leader.with_label_values(&[&lease.name]).set(u8::from(*self.is_leader.borrow()).into()));
-        for watch in self.environment.platform.services.cluster.watches.running() {
+        for watch in self.environment.cluster.watches.running() {
             let label = [watch.query.to_string()];
             objects.with_label_values(&label).set(watch.store.len() as f64);
             watch
@@ -24,9 +24,9 @@ impl Supervisor {
                 .progress()
                 .inspect(|progress| silence.with_label_values(&label).set(progress.heard_at.elapsed().as_secs_f64()));
         }
-        let tenants: Vec<_> = self.tenants.lock().values().cloned().collect();
+        let plugins: Vec<_> = self.plugins.lock().values().cloned().collect();
         let of_plugins =
-            tenants.iter().flat_map(|tenant| [tenant.meters.collect(), tenant.metrics.collect(&tenant.name)].concat());
+            plugins.iter().flat_map(|plugin| [plugin.meters.collect(), plugin.metrics.collect(&plugin.name)].concat());
 
         let mut families: BTreeMap<String, MetricFamily> = BTreeMap::new();
         let all = [leader, objects, silence].into_iter().flat_map(|gauges| gauges.collect()).chain(of_plugins);

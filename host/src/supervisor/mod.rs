@@ -4,12 +4,12 @@ pub mod endpoints;
 pub mod files;
 pub mod finalizers;
 mod metrics;
+mod plugin_task;
 pub mod resources;
 mod status;
-mod tenure;
 
-use crate::capability::Tenant;
 use crate::cluster::Election;
+use crate::plugin::PluginState;
 use crate::rollout::{Desired, Environment};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
@@ -38,15 +38,15 @@ pub struct Supervisor {
     is_leader: watch::Sender<bool>,
     is_ready: AtomicBool,
     is_stopping: AtomicBool,
-    tenants: Mutex<BTreeMap<String, Arc<Tenant>>>,
+    plugins: Mutex<BTreeMap<String, Arc<PluginState>>>,
 }
 
 /// A name with no sender is draining. It starts again only afterwards, so that no object runs twice at once.
-type Tenures = HashMap<String, (Id, Option<watch::Sender<Desired>>)>;
+type PluginTasks = HashMap<String, (Id, Option<watch::Sender<Desired>>)>;
 
 impl Supervisor {
     pub fn new(environment: Environment, selector: Selector, lease: Option<Key>) -> Arc<Self> {
-        let (is_leader, tenants) = (watch::Sender::new(lease.is_none()), Mutex::default());
+        let (is_leader, plugins) = (watch::Sender::new(lease.is_none()), Mutex::default());
         Arc::new(Self {
             environment,
             selector,
@@ -54,7 +54,7 @@ impl Supervisor {
             is_leader,
             is_ready: false.into(),
             is_stopping: false.into(),
-            tenants,
+            plugins,
         })
     }
 
@@ -92,31 +92,36 @@ impl Supervisor {
         stop: impl Future<Output = ()>,
         drain_time: Duration,
     ) {
-        let (mut tasks, mut tenures, mut stop) = (JoinSet::new(), Tenures::new(), std::pin::pin!(stop));
+        let (mut tasks, mut running, mut stop) = (JoinSet::new(), PluginTasks::new(), std::pin::pin!(stop));
         loop {
             if let Some(plugins) = &*source.borrow_and_update() {
                 self.is_ready.store(true, Relaxed);
-                self.assign(plugins, &mut tenures, &mut tasks);
+                self.assign(plugins, &mut running, &mut tasks);
             }
             tokio::select! {
                 () = &mut stop => break,
                 Ok(()) = source.changed() => {}
                 Some(ended) = tasks.join_next_with_id() => {
                     let ended = ended.map_or_else(|error| error.id(), |(id, ())| id);
-                    tenures.retain(|_, (id, _)| *id != ended);
+                    running.retain(|_, (id, _)| *id != ended);
                 }
             }
         }
         tracing::info!("draining");
         self.is_stopping.store(true, Relaxed);
-        tenures.clear();
+        running.clear();
         if tokio::time::timeout(drain_time, async { while tasks.join_next().await.is_some() {} }).await.is_err() {
             tracing::warn!("calls were still running after {drain_time:?}, and are cut off");
         }
     }
 
-    fn assign(self: &Arc<Self>, plugins: &BTreeMap<String, Desired>, tenures: &mut Tenures, tasks: &mut JoinSet<()>) {
-        for (name, (_, sender)) in tenures.iter_mut() {
+    fn assign(
+        self: &Arc<Self>,
+        plugins: &BTreeMap<String, Desired>,
+        running: &mut PluginTasks,
+        tasks: &mut JoinSet<()>,
+    ) {
+        for (name, (_, sender)) in running.iter_mut() {
             // Another UID is another Plugin, even under the same name.
             match (sender.as_ref(), plugins.get(name)) {
                 (Some(specs), Some(desired)) if specs.borrow().uid == desired.uid => {
@@ -126,10 +131,10 @@ impl Supervisor {
             }
         }
         for (name, desired) in plugins {
-            tenures.entry(name.clone()).or_insert_with(|| {
+            running.entry(name.clone()).or_insert_with(|| {
                 let (specs, receiver) = watch::channel(desired.clone());
                 let span = tracing::error_span!("rollout", plugin = name);
-                (tasks.spawn(tenure::run(self.clone(), name.clone(), receiver).instrument(span)).id(), Some(specs))
+                (tasks.spawn(plugin_task::run(self.clone(), name.clone(), receiver).instrument(span)).id(), Some(specs))
             });
         }
     }

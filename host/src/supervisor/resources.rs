@@ -1,11 +1,11 @@
 //! Plugins from the API server.
 
 use super::Plugins;
-use crate::api::{self, documents};
+use crate::cluster::Error;
 use crate::cluster::{Cluster, Object, Query, Resource, Subscription};
 use crate::rollout::Desired;
 use crate::rollout::fetch::Folder;
-use oarlock_contract::reason;
+use oarlock_api::{self as api, documents};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,9 +21,12 @@ pub async fn follow(cluster: &Cluster, plugin_dir: Option<PathBuf>, output: watc
     let mut reported = None;
     while let Err(error) = watch.synced().await {
         if reported.replace(error.clone()).as_ref() != Some(&error) {
-            let hint =
-                if error.is(reason::UNKNOWN_KIND) { "; install the CRD: oarlock crd | kubectl apply -f -" } else { "" };
-            tracing::error!(error = format!("{}{hint}", error.message), "cannot watch Plugins");
+            let hint = if matches!(error, Error::UnknownKind(_)) {
+                "; install the CRD: oarlock crd | kubectl apply -f -"
+            } else {
+                ""
+            };
+            tracing::error!(error = format!("{error}{hint}"), "cannot watch Plugins");
         }
         tokio::time::sleep(Duration::from_millis(250)).await;
     }

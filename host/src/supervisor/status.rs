@@ -1,12 +1,12 @@
 //! A Plugin's status in the API server, which also records the installation that runs it.
 
 use super::{Supervisor, resources};
-use crate::api::PluginStatus;
-use crate::cluster::{Cluster, Request, Sighting};
+use crate::cluster::Error;
+use crate::cluster::{Cluster, LeaseObserver, Request};
 use http::Method;
+use oarlock_api::PluginStatus;
 use oarlock_contract::kube::Subresource;
 use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,7 +32,7 @@ impl StatusStore {
         }
     }
 
-    async fn try_claim(&self, rival: &mut Option<(String, Sighting)>) -> Result<Option<PluginStatus>, Failure> {
+    async fn try_claim(&self, rival: &mut Option<(String, LeaseObserver)>) -> Result<Option<PluginStatus>, Error> {
         let (object, status) = self.read().await?;
         if !self.supervisor.selector.matches(|key| object["metadata"]["labels"][key].as_str()) {
             return Ok(None);
@@ -44,7 +44,7 @@ impl StatusStore {
             let (namespace, name) = holder.split_once('/').unwrap_or_default();
             let known = rival.take().filter(|(known, _)| known == holder).unwrap_or_else(|| {
                 tracing::info!(holder, "waiting for another installation to let go");
-                (holder.clone(), Sighting::new(self.cluster().server.clone(), Key::new(Some(namespace), name)))
+                (holder.clone(), LeaseObserver::new(self.cluster().server.clone(), Key::new(Some(namespace), name)))
             });
             let (_, is_free) = rival.insert(known).1.look().await?;
             if !is_free {
@@ -61,7 +61,7 @@ impl StatusStore {
         while tries.settle(self.try_release().await.map(Some)).await.is_none() {}
     }
 
-    async fn try_release(&self) -> Result<(), Failure> {
+    async fn try_release(&self) -> Result<(), Error> {
         let (object, mut status) = self.read().await?;
         if status.holder.take().is_none_or(|holder| Some(holder) != self.installation()) {
             return Ok(());
@@ -98,22 +98,22 @@ impl StatusStore {
         self.supervisor.lease.as_ref().map(Key::to_string)
     }
 
-    async fn read(&self) -> Result<(Value, PluginStatus), Failure> {
+    async fn read(&self) -> Result<(Value, PluginStatus), Error> {
         let object = self.cluster().server.get(&resources::plugins(), &Key::new(None, &self.name)).await?;
         if object["metadata"]["uid"] != self.uid {
-            return Err(Failure::new(reason::NOT_FOUND, "the Plugin was replaced"));
+            return Err(Error::not_found("the Plugin was replaced"));
         }
         let status = PluginStatus::read(&object["status"]);
         Ok((object, status))
     }
 
     /// Fails if the Plugin has changed since `object` was read.
-    async fn replace(&self, object: &Value, status: &PluginStatus) -> Result<(), Failure> {
+    async fn replace(&self, object: &Value, status: &PluginStatus) -> Result<(), Error> {
         let pin = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": object["metadata"]["resourceVersion"]});
         self.patch(vec![pin], status).await
     }
 
-    async fn patch(&self, mut operations: Vec<Value>, status: &PluginStatus) -> Result<(), Failure> {
+    async fn patch(&self, mut operations: Vec<Value>, status: &PluginStatus) -> Result<(), Error> {
         operations.push(json!({"op": "add", "path": "/status", "value": status}));
         let path = resources::plugins().object_path(&Key::new(None, &self.name), Some(Subresource::Status))?;
         let request =
@@ -122,14 +122,14 @@ impl StatusStore {
     }
 
     fn cluster(&self) -> &Cluster {
-        &self.supervisor.environment.platform.services.cluster
+        &self.supervisor.environment.cluster
     }
 }
 
 /// Paces the tries at one thing, and logs each failure when it first shows, unless it is a lost race.
 struct Tries {
     complaint: &'static str,
-    reported: Option<Failure>,
+    reported: Option<Error>,
 }
 
 impl Tries {
@@ -138,10 +138,10 @@ impl Tries {
     }
 
     /// Gives the result if there is one, and else waits until the next try is due.
-    async fn settle<T>(&mut self, outcome: Result<Option<T>, Failure>) -> Option<T> {
+    async fn settle<T>(&mut self, outcome: Result<Option<T>, Error>) -> Option<T> {
         match outcome {
             Ok(Some(result)) => return Some(result),
-            Err(error) if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) => {}
+            Err(error) if matches!(error, Error::Conflict(_)) || matches!(error, Error::NotFound(_)) => {}
             Err(error) if self.reported.replace(error.clone()).as_ref() != Some(&error) => {
                 tracing::warn!(%error, "{}", self.complaint)
             }

@@ -7,6 +7,7 @@ use super::{Cluster, Folder, Host, Value, eventually, json, line, merge, name_of
 use futures::future::join_all;
 use std::cell::Cell;
 use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 
 /// A scenario spends most of its time waiting.
 const AT_ONCE: usize = 3;
@@ -92,8 +93,21 @@ pub async fn kill_after_every_write(cluster: &Cluster, plugin: &Value, flow: imp
 
 fn spawn(cluster: &Cluster, plugins: &[&Value], arguments: &[String], crash_after: Option<usize>) -> Host {
     let folder = Folder::with(plugins);
-    let crash = crash_after.map(|writes| ("OARLOCK_TEST_CRASH_AFTER_WRITES", writes.to_string()));
-    Host::spawn_command(Host::command(cluster.kubeconfig(), &folder).args(arguments).envs(crash), folder)
+    let mut command = Host::command(cluster.kubeconfig(), &folder);
+    command.args(arguments);
+    if let Some(writes) = crash_after {
+        command = with_crashing_host(&command, writes);
+    }
+    Host::spawn_command(&mut command, folder)
+}
+
+/// The same command line, for the host that kills itself.
+fn with_crashing_host(ordinary: &Command, writes: usize) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_crashing-host"));
+    command.args(ordinary.get_args());
+    command.envs(ordinary.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.env("CRASH_AFTER_WRITES", writes.to_string());
+    command
 }
 
 /// Makes the states of two runs comparable: it blanks these names, and the values of volatile and of `random` fields.

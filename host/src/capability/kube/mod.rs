@@ -1,218 +1,127 @@
-//! The `kube` interface.
+//! The `kube` interface: Kubernetes objects and Events. Its rules are in `oarlock_policy`, since watches use them too.
 
+mod bindings;
+mod call;
+mod objects;
 mod read;
 mod remove;
+mod request;
 mod write;
 
-use super::Session;
-use super::secrets::Held;
-use crate::cluster::{Object, Request, Resource, Seen};
-use crate::effect::{KubeCall, Reply};
-use crate::policy::body::Mode;
-use crate::policy::{Access, Meta, Policy};
-use bytes::Bytes;
-use oarlock_contract::grants::Verb;
-use oarlock_contract::kube::{Collection, Event, PatchType, Subresource, group_of};
-use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
+pub use call::{Call, Operation};
+pub use read::{authorize_secret_read, read_secret};
+
+use super::definition::Capability;
+use super::error::Error;
+use super::invocation::{Effect, Invocation};
+use crate::cluster::preview::Preview;
+use crate::record::{Entry, Reply};
+use oarlock_contract::grants::{Grants, Verb};
+use oarlock_contract::kube::Event;
+use oarlock_policy::{Access, InvalidRule, Meta, Policy};
+use oarlock_sandbox::Instance;
+use objects::Objects;
+use request::{Action, Address};
 use std::sync::Arc;
-use std::time::Instant;
+use wasmtime::component::Linker;
 
-/// How often a write is checked and sent again when its object keeps changing under it.
-const TRIES: usize = 5;
-
-/// One call, on one collection.
-struct Kube<'a> {
-    session: &'a Session,
-    policy: &'a Policy,
-    collection: &'a Collection,
-    subresource: Option<Subresource>,
-    /// As rules name it: the plural, with the subresource.
-    rule_resource: String,
+pub enum Request {
+    Objects(Address, Action),
+    Event(Event),
 }
 
-pub async fn perform(
-    session: &Session,
-    policy: &Policy,
-    collection: &Collection,
-    call: KubeCall,
-) -> Result<Reply, Failure> {
-    let on = |subresource| Kube::new(session, policy, collection, subresource);
-    let key = |name| Key { namespace: collection.namespace.clone(), name };
-    match call {
-        KubeCall::Get { name, options } => on(options.subresource).get(&key(name), &options).await,
-        KubeCall::List { options } => on(None).list(&options).await,
-        KubeCall::Create { body, options } => on(options.subresource).write(Mode::Create, None, &body, &options).await,
-        KubeCall::Apply { name, body, options } => {
-            on(options.subresource).write(Mode::Apply, Some(name), &body, &options).await
+pub struct Kube;
+
+impl Capability for Kube {
+    const INTERFACE: &'static str = "kube";
+    const IS_FOR_RENDERERS: bool = false;
+
+    type Call = Call;
+    type Request = Request;
+    /// A rule may depend on an object's labels and owners, so each operation consults it again once it knows them.
+    type Permit = Policy;
+
+    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
+        bindings::link(linker)
+    }
+
+    /// `Rules::new` checks them, as it parses their selectors.
+    fn check_rules(_: &Grants) -> Result<(), InvalidRule> {
+        Ok(())
+    }
+
+    fn find_missing(needs: &Grants, grants: &Grants, missing: &mut Grants) {
+        missing.kube = oarlock_policy::missing_kube_rules(needs, grants);
+    }
+
+    fn warnings(rules: &Grants) -> Vec<String> {
+        oarlock_policy::kube_warnings(rules)
+    }
+
+    fn effect(call: &Call) -> Effect {
+        match call {
+            Call::Kube { request: Operation::Get { .. } | Operation::List { .. }, .. } => Effect::ReadsObjects,
+            Call::Kube { .. } | Call::Event(_) => Effect::Writes,
         }
-        KubeCall::Patch { name, body, options } => {
-            let mode = Mode::Patch(options.patch_type.unwrap_or(PatchType::Merge));
-            on(options.subresource).write(mode, Some(name), &body, &options).await
-        }
-        KubeCall::Delete { name, options } => on(None).delete(&key(name), &options).await,
-        KubeCall::Finalize { name, change } => on(None).finalize(&key(name), &change).await,
-    }
-}
-
-/// One value of a Secret, from the API server.
-pub async fn read_secret(session: &Session, policy: &Policy, secret: &Key, data_key: &str) -> Result<Held, Failure> {
-    let collection =
-        Collection { api_version: "v1".into(), plural: "secrets".into(), namespace: secret.namespace.clone() };
-    Kube::new(session, policy, &collection, None).secret_value(secret, data_key).await
-}
-
-pub async fn record_event(session: &Session, policy: &Policy, event: &Event) -> Result<Reply, Failure> {
-    let regarding = &session.reconciled.as_ref().ok_or_else(super::only_the_cache)?.reference;
-
-    let namespace = regarding.namespace.as_deref();
-    let permit = policy.permit(Access { namespace, ..Access::new("events.k8s.io", "events", Verb::Create) })?;
-    // An Event has no labels and no owner.
-    permit.check(&[&Meta::default()])?;
-    session.services.cluster.events.record(&session.tenant.name, regarding, event).await?;
-    Ok(Reply::Nothing)
-}
-
-impl<'a> Kube<'a> {
-    fn new(
-        session: &'a Session,
-        policy: &'a Policy,
-        collection: &'a Collection,
-        subresource: Option<Subresource>,
-    ) -> Self {
-        let rule_resource =
-            subresource.map_or_else(|| collection.plural.clone(), |name| format!("{}/{name}", collection.plural));
-        Self { session, policy, collection, subresource, rule_resource }
     }
 
-    fn access(&self, verb: Verb) -> Access<'_> {
-        let namespace = self.collection.namespace.as_deref();
-        Access { namespace, ..Access::new(group_of(&self.collection.api_version), &self.rule_resource, verb) }
-    }
-
-    async fn resource(&self) -> Result<Arc<Resource>, Failure> {
-        self.session.services.cluster.discovery.resolve(&self.collection.api_version, &self.collection.plural).await
-    }
-
-    async fn send(&self, request: &Request) -> Result<Bytes, Failure> {
-        let cluster = &self.session.services.cluster;
-        let result = cluster.server.send(request).await;
-        if result.as_ref().is_err_and(|failure| failure.is(reason::UNKNOWN_KIND)) {
-            cluster.discovery.forget(&self.collection.api_version);
-        }
-        result
-    }
-
-    /// The server answers for a subresource that a CRD lacks just as for an object that is gone.
-    async fn send_about(&self, resource: &Resource, key: &Key, request: &Request) -> Result<Bytes, Failure> {
-        match (self.send(request).await, self.subresource) {
-            (Err(failure), Some(subresource))
-                if failure.is(reason::NOT_FOUND) && matches!(self.fetch(resource, key).await, Ok(Some(_))) =>
-            {
-                let message = format!("{} have no {subresource} subresource: add it to their CRD", resource.plural);
-                Err(Failure::new(reason::UNKNOWN_KIND, message))
+    fn validate(call: Call) -> Result<Request, Error> {
+        match call {
+            Call::Kube { collection, request } => {
+                let (address, action) = request::parse(collection, request)?;
+                Ok(Request::Objects(address, action))
             }
-            (result, _) => result,
+            Call::Event(event) => Ok(Request::Event(event)),
         }
     }
 
-    /// An object from the server, as the plugin may see it through this verb.
-    fn parse(&self, json: &[u8], resource: &Resource, verb: Verb) -> Result<Object, Failure> {
-        Object::parse_revealing(json, &resource.seen_through(self.subresource), |key, meta, name| {
-            self.policy.reveals(self.access(verb).on(key), Some(meta), Some(name))
-        })
-    }
-
-    /// Reads an object itself, never its subresource, and settles any doubt about an earlier write to it.
-    async fn fetch(&self, resource: &Resource, key: &Key) -> Result<Option<(Object, Bytes)>, Failure> {
-        let began = Instant::now();
-        let found = match self.send(&Request::get(resource.object_path(key, None)?)).await {
-            Ok(json) => Some((Object::parse(&json, resource)?, json)),
-            Err(failure) if failure.is(reason::NOT_FOUND) => None,
-            Err(failure) => return Err(failure),
-        };
-        let seen = found.as_ref().map_or(Seen::Gone, |(object, _)| object.into());
-        self.session.tenant.writes.observe(resource, key, seen, began);
-        Ok(found)
-    }
-
-    /// Runs `attempt` on the object's current state. The attempt must pin its write to that state, which makes it safe
-    /// to begin with the cache. A refusal counts only if the state came from the server.
-    async fn with_current<T, F>(
-        &self,
-        resource: &Resource,
-        key: &Key,
-        attempt: impl Fn(Option<Arc<Object>>) -> F,
-    ) -> Result<T, Failure>
-    where
-        F: Future<Output = Result<T, Failure>>,
-    {
-        // Checks look only at metadata, and at the names of a Secret's keys.
-        if let Some(cached) =
-            self.session.views.get(resource, key, !resource.is_secret(), Some(&self.session.tenant.writes))
-        {
-            match attempt(cached).await {
-                Err(failure) if [reason::DENIED, reason::NOT_FOUND, reason::CONFLICT].contains(&&*failure.reason) => {}
-                result => return result,
+    fn authorize(request: &Request, invocation: &Invocation) -> Result<Policy, Error> {
+        let policy = invocation.policy()?;
+        match request {
+            Request::Objects(address, action) => request::authorize(&policy, address, action)?,
+            Request::Event(_) => {
+                let namespace = invocation.target()?.reference.namespace.as_deref();
+                let access = Access { namespace, ..Access::new("events.k8s.io", "events", Verb::Create) };
+                // An Event has no labels and no owner.
+                policy.permit(access)?.check(&[&Meta::default()])?;
             }
         }
-        let version = |object: &Option<Arc<Object>>| object.as_ref().map(|object| object.version.clone());
-        let mut conflict = None;
-        for _ in 0..TRIES {
-            let current = self.fetch(resource, key).await?.map(|(object, _)| Arc::new(object));
-            let tried = version(&current);
-            if conflict.as_ref().is_some_and(|(before, _)| *before == tried) {
-                break;
-            }
-            match attempt(current).await {
-                Err(failure) if failure.is(reason::CONFLICT) => conflict = Some((tried, failure)),
-                result => return result,
-            }
-        }
-        Err(conflict.map_or_else(|| changed(key), |(_, failure)| failure))
+        Ok(policy)
     }
 
-    /// Sends a write, and notes it so that later reads reflect it.
-    async fn mutate(
-        &self,
-        resource: &Resource,
-        key: &Key,
-        request: &Request,
-        is_delete: bool,
-    ) -> Result<Object, Failure> {
-        let writes = &self.session.tenant.writes;
-        let write = writes.begin(resource, key);
-        tracing::debug!(%request, "write sent");
-        let object = match self.send_about(resource, key, request).await {
-            Ok(json) => self.parse(&json, resource, Verb::Get)?,
-            Err(failure) => {
-                write.end(match &*failure.reason {
-                    reason::UNAVAILABLE => Some(Seen::Unknown),
-                    reason::NOT_FOUND => Some(Seen::Gone),
-                    _ => None,
-                });
-                return Err(failure);
+    async fn perform(request: Request, policy: Policy, invocation: &mut Invocation) -> Result<Reply, Error> {
+        let session = invocation.session()?;
+        let (address, action) = match request {
+            Request::Objects(address, action) => (address, action),
+            Request::Event(event) => {
+                session.plugin.client.record_event(&invocation.target()?.reference, &event).await?;
+                return Ok(Reply::Nothing);
             }
         };
-        // The replies that end an object's life carry an old resource version, or none.
-        let seen = if object.is_final || (is_delete && !object.is_terminating) { Seen::Gone } else { (&object).into() };
-        if key.name.is_empty() {
-            writes.begin(resource, &object.key).end(Some(seen));
-        }
-        write.end(Some(seen));
-        Ok(object)
+        let objects = Objects::open(session, &policy, &address, invocation.read_mode()).await?;
+        let reply = match action {
+            Action::Get(key, options) => return read::get(&objects, &key, &options).await,
+            Action::List(options) => return read::list(&objects, &options).await,
+            Action::Write(key, body, options) => write::write(&objects, &key, body, &options).await?,
+            Action::Delete(key, options) => remove::delete(&objects, &key, &options).await?,
+            Action::Finalize(key, change) => remove::finalize(&objects, &key, &change).await?,
+        };
+        session.signals.lock().has_written = true;
+        Ok(reply)
     }
 
-    fn field_manager(&self, suffix: Option<&str>) -> String {
-        let own = format!("oarlock/{}", self.session.tenant.name);
-        suffix.map_or_else(|| own.clone(), |suffix| format!("{own}/{suffix}"))
+    /// The preview lies beneath the plugin's client, where it turns each write into a dry run of the API server's, and
+    /// lays the results over later reads. So the checks are those of a real write.
+    async fn dry_run(
+        request: Request,
+        policy: Policy,
+        invocation: &mut Invocation,
+        _: Arc<Preview>,
+    ) -> Result<Reply, Error> {
+        Self::perform(request, policy, invocation).await
     }
 
-    fn not_found(&self, key: &Key) -> Failure {
-        Failure::new(reason::NOT_FOUND, format!("{} {key} not found", self.collection.plural))
+    fn mask(call: &Call) -> Entry {
+        call.masked()
     }
-}
-
-fn changed(key: &Key) -> Failure {
-    Failure::new(reason::CONFLICT, format!("{key} has changed since it was read"))
 }

@@ -1,136 +1,146 @@
 //! Get and list.
 
-use super::Kube;
-use crate::capability::only_the_cache;
-use crate::capability::secrets::Held;
+use super::objects::Objects;
+use super::request::Address;
+use crate::capability::error::Error;
+use crate::capability::handles::Held;
+use crate::capability::invocation::{ReadMode, Session, only_the_cache};
 use crate::cluster::{self, Object, Query, Request, Writes};
-use crate::effect::Reply;
-use crate::policy::{Origin, Scope};
+use crate::record::Reply;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{GetOptions, ListOptions};
 use oarlock_contract::reconcile::Key;
-use oarlock_contract::{Failure, reason};
+use oarlock_policy::{Origin, Policy, Scope};
+use serde_json::Value;
 use std::sync::Arc;
 use std::time::Instant;
 
 const LARGEST_LIST: usize = 64 << 20;
 
-impl Kube<'_> {
-    pub async fn get(&self, key: &Key, options: &GetOptions) -> Result<Reply, Failure> {
-        let access = self.access(Verb::Get).on(key);
-        let permit = self.policy.permit(access)?;
-        let resource = self.resource().await?;
-        let path = resource.object_path(key, self.subresource)?;
-        let wants_values = |object: &Object| {
-            resource.is_secret() && !options.metadata_only && self.policy.reveals(access, Some(&object.meta), None)
-        };
+pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Result<Reply, Error> {
+    let Objects { policy, address, resource, .. } = objects;
+    let access = address.access(Verb::Get).on(key);
+    let permit = policy.permit(access)?;
+    let path = resource.object_path(key, address.subresource)?;
+    let is_cache_only = objects.read_mode == ReadMode::CacheOnly;
+    // The cache has none.
+    let wants_secret_values = |object: &Object| {
+        resource.is_secret() && !options.metadata_only && policy.reveals(access, Some(&object.meta), None)
+    };
 
-        if !options.live
-            && self.subresource.is_none()
-            && let Some(cached) = self.session.views.get(&resource, key, options.metadata_only, self.own_writes())
-        {
-            let object = cached.ok_or_else(|| self.not_found(key))?;
-            permit.check(&[&object.meta])?;
-            if self.is_map() || !wants_values(&object) {
-                return Ok(Reply::Json(object.json_for(self.policy)));
-            }
+    if !options.live
+        && address.subresource.is_none()
+        && let Some(cached) =
+            objects.session.views.get(resource, key, options.metadata_only, writes_to_reflect(objects))
+    {
+        let object = cached.ok_or_else(|| objects.not_found(key))?;
+        permit.check(&[&object.meta])?;
+        if is_cache_only || !wants_secret_values(&object) {
+            return Ok(Reply::Json(object.json_for(policy)));
         }
-        if self.is_map() {
+    }
+    if is_cache_only {
+        return Err(only_the_cache());
+    }
+
+    let (mut object, json) = objects.fetch(key).await?.ok_or_else(|| objects.not_found(key))?;
+    permit.check(&[&object.meta])?;
+    if address.subresource.is_some() {
+        let json = objects.send(key, &Request::get(path)).await?;
+        object = objects.parse(&json, Verb::Get)?;
+    } else if wants_secret_values(&object) {
+        object = objects.parse(&json, Verb::Get)?;
+    }
+    Ok(Reply::Json(object.json_for(policy)))
+}
+
+pub async fn list(objects: &Objects<'_>, options: &ListOptions) -> Result<Reply, Error> {
+    let Objects { policy, resource, .. } = objects;
+    let access = objects.address.access(Verb::List);
+    let permit = policy.permit(access)?;
+    resource.collection_path(access.namespace)?;
+    let labels = options.label_selector.as_deref().unwrap_or_default().parse();
+    let mut query = Query {
+        labels: labels.map_err(|error| Error::invalid(format!("labelSelector: {error}")))?,
+        fields: options.field_selector.clone().unwrap_or_default(),
+        metadata_only: options.metadata_only,
+        namespace: None,
+        resource: resource.clone(),
+    };
+    let namespaces = match permit.scope() {
+        Scope::Only(namespaces) if resource.namespaced => namespaces.into_iter().map(Some).collect(),
+        _ => vec![None],
+    };
+    let index = options.index.as_ref();
+    let is_cache_only = objects.read_mode == ReadMode::CacheOnly;
+    let wants_secret_values = resource.is_secret() && !options.metadata_only && policy.reveals(access, None, None);
+    let may_use_cache = !options.live && (is_cache_only || !wants_secret_values);
+
+    let mut found: Vec<(Arc<Key>, Arc<str>)> = Vec::new();
+    let mut size = 0;
+    let mut keep = |object: &Object| {
+        let is_hidden_match = index.is_some_and(|index| object.hides_match(policy, &index.path, &index.value));
+        if permit.shows(&object.key, &object.meta) && !is_hidden_match {
+            let json = object.json_for(policy);
+            size += json.len();
+            found.push((object.key.clone(), json));
+        }
+        if size > LARGEST_LIST {
+            return Err(cluster::Error::too_large("the list is larger than 64 MiB: narrow it with a selector"));
+        }
+        Ok(())
+    };
+    for namespace in namespaces {
+        query.namespace = namespace;
+        if may_use_cache && let Some(cached) = objects.session.views.list(&query, index, writes_to_reflect(objects)) {
+            cached.iter().try_for_each(|object| keep(object))?;
+            continue;
+        }
+        if is_cache_only {
             return Err(only_the_cache());
         }
-        let (object, mut json) = self.fetch(&resource, key).await?.ok_or_else(|| self.not_found(key))?;
-        permit.check(&[&object.meta])?;
-        if self.subresource.is_some() {
-            json = self.send_about(&resource, key, &Request::get(path)).await?;
-        } else if !wants_values(&object) {
-            return Ok(Reply::Json(object.json_for(self.policy)));
-        }
-        Ok(Reply::Json(self.parse(&json, &resource, Verb::Get)?.json_for(self.policy)))
-    }
-
-    pub async fn secret_value(&self, key: &Key, data_key: &str) -> Result<Held, Failure> {
-        let access = self.access(Verb::Get).on(key);
-        let permit = self.policy.permit(access)?;
-        let (object, json) = self.fetch(&*self.resource().await?, key).await?.ok_or_else(|| self.not_found(key))?;
-        permit.check(&[&object.meta])?;
-        let secret: serde_json::Value = serde_json::from_slice(&json).unwrap_or_default();
-        let bytes = secret["data"][data_key].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
-        let bytes =
-            bytes.ok_or_else(|| Failure::new(reason::NOT_FOUND, format!("the Secret {key} has no key {data_key}")))?;
-        let is_revealed = self.policy.reveals(access, Some(&object.meta), Some(data_key));
-        Ok(Held { bytes: bytes.into(), origin: if is_revealed { Origin::Public } else { Origin::Secret(key.clone()) } })
-    }
-
-    pub async fn list(&self, options: &ListOptions) -> Result<Reply, Failure> {
-        let access = self.access(Verb::List);
-        let permit = self.policy.permit(access)?;
-        let resource = self.resource().await?;
-        resource.collection_path(access.namespace)?;
-        let labels = options.label_selector.as_deref().unwrap_or_default().parse();
-        let query = Query {
-            labels: labels.map_err(|error| Failure::invalid(format!("labelSelector: {error}")))?,
-            fields: options.field_selector.clone().unwrap_or_default(),
-            metadata_only: options.metadata_only,
-            namespace: None,
-            resource: resource.clone(),
-        };
-        let namespaces = match permit.scope() {
-            Scope::Only(namespaces) if resource.namespaced => namespaces.into_iter().map(Some).collect(),
-            _ => vec![None],
-        };
-        let wants_values = resource.is_secret() && !options.metadata_only && self.policy.reveals(access, None, None);
-        let may_use_cache = !options.live && (self.is_map() || !wants_values);
-
-        let (mut found, mut size) = (Vec::new(), 0);
-        let mut keep = |object: Arc<Object>| {
-            let is_hidden_match =
-                options.index.as_ref().is_some_and(|index| object.hides_match(self.policy, &index.path, &index.value));
-            if permit.shows(&object.key, &object.meta) && !is_hidden_match {
-                let json = object.json_for(self.policy);
-                size += json.len();
-                found.push((object.key.clone(), json));
-            }
-            if size > LARGEST_LIST {
-                return Err(Failure::new(
-                    reason::TOO_LARGE,
-                    "the list is larger than 64 MiB: narrow it with a selector",
-                ));
+        let began = Instant::now();
+        let visit = |json: &[u8]| {
+            let object = objects.parse(json, Verb::List)?;
+            objects.client.writes().observe(resource, &object.key, (&object).into(), began);
+            if index.is_none_or(|index| object.holds(index)) {
+                keep(&object)?;
             }
             Ok(())
         };
-        for namespace in namespaces {
-            let query = Query { namespace, ..query.clone() };
-            let cached =
-                may_use_cache.then(|| self.session.views.list(&query, options.index.as_ref(), self.own_writes()));
-            match cached.flatten() {
-                Some(objects) => objects.into_iter().try_for_each(&mut keep)?,
-                None if self.is_map() => return Err(only_the_cache()),
-                None => {
-                    let began = Instant::now();
-                    let visit = |json: &[u8]| {
-                        let object = self.parse(json, &resource, Verb::List)?;
-                        self.session.tenant.writes.observe(&resource, &object.key, (&object).into(), began);
-                        if options.index.as_ref().is_none_or(|index| object.holds(index)) {
-                            keep(object.into())
-                        } else {
-                            Ok(())
-                        }
-                    };
-                    cluster::list(&self.session.services.cluster.server, &query, visit).await?;
-                }
-            }
-        }
-        found.sort_by(|(first, _), (second, _)| first.cmp(second));
-        Ok(Reply::List(found.into_iter().map(|(_, json)| json).collect()))
+        objects.client.list(&query, visit).await?;
     }
+    found.sort_by(|(first, _), (second, _)| first.cmp(second));
+    Ok(Reply::List(found.into_iter().map(|(_, json)| json).collect()))
+}
 
-    fn is_map(&self) -> bool {
-        self.session.reconciled.is_none()
+/// The writes that the cache must have seen in order to answer.
+fn writes_to_reflect<'a>(objects: &Objects<'a>) -> Option<&'a Writes> {
+    match objects.read_mode {
+        ReadMode::CacheOnly => None,
+        ReadMode::Current => Some(objects.client.writes()),
     }
+}
 
-    /// `map` takes the cache as it is.
-    fn own_writes(&self) -> Option<&Writes> {
-        (!self.is_map()).then_some(&self.session.tenant.writes)
-    }
+/// Refuses a read of a Secret that no rule allows, whatever its labels.
+pub fn authorize_secret_read(policy: &Policy, secret: &Key) -> Result<(), Error> {
+    policy.permit(Address::of_secret(secret).access(Verb::Get).on(secret))?;
+    Ok(())
+}
+
+/// One value of a Secret, from the API server.
+pub async fn read_secret(session: &Session, policy: &Policy, secret: &Key, data_key: &str) -> Result<Held, Error> {
+    let address = Address::of_secret(secret);
+    let access = address.access(Verb::Get).on(secret);
+    let objects = Objects::open(session, policy, &address, ReadMode::Current).await?;
+    let (object, json) = objects.fetch(secret).await?.ok_or_else(|| objects.not_found(secret))?;
+    policy.permit(access)?.check(&[&object.meta])?;
+
+    let stored: Value = serde_json::from_slice(&json).unwrap_or_default();
+    let decoded = stored["data"][data_key].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+    let bytes = decoded.ok_or_else(|| Error::NotFound(format!("the Secret {secret} has no key {data_key}")))?;
+    let is_revealed = policy.reveals(access, Some(&object.meta), Some(data_key));
+    let origin = if is_revealed { Origin::Public } else { Origin::Secret(secret.clone()) };
+    Ok(Held { bytes: bytes.into(), origin })
 }

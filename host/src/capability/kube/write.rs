@@ -1,164 +1,168 @@
 //! Create, apply and patch.
+//!
+//! Where the rules do not depend on the object's labels or owners, and the body touches no finalizer, a write is one
+//! request. Otherwise it takes three steps: read the object, work out the metadata that it will have (by a dry run, if
+//! the body does not settle that), and write pinned to the version that was checked.
 
-use super::Kube;
-use crate::cluster::{Object, Request, Resource};
-use crate::effect::Reply;
-use crate::policy::body::{Body, Mode, Target};
-use crate::policy::{Access, Meta, Policy};
+use super::objects::Objects;
+use crate::capability::error::Error;
+use crate::cluster::{Object, Request};
+use crate::record::Reply;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, WriteOptions};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::Fill;
-use oarlock_contract::{Failure, reason};
+use oarlock_policy::body::{Body, Mode, Target};
+use oarlock_policy::{Meta, Policy};
 use std::sync::Arc;
 
 const LARGEST_SECRET: usize = 1 << 20;
 
+pub async fn write(objects: &Objects<'_>, key: &Key, mut body: Body, options: &WriteOptions) -> Result<Reply, Error> {
+    let subresource = objects.address.subresource;
+    let written = objects.resource.seen_through(subresource);
+    body.conform(&Target {
+        api_version: &written.api_version,
+        kind: &written.kind,
+        namespace: key.namespace.as_deref(),
+        name: Some(key.name.as_str()).filter(|name| !name.is_empty()),
+        is_secret: objects.resource.is_secret(),
+        is_subresource: subresource.is_some(),
+    })?;
+    fill(objects, key, &mut body, &options.fill)?;
+
+    let write = Write { objects, key, body, options };
+    let object = if !write.depends_on_the_object() {
+        write.send(&write.body).await?
+    } else if write.body.mode == Mode::Create {
+        let after = write.body.predict(None)?.unwrap_or_default();
+        write.check(None, &after)?;
+        write.send(&write.body).await?
+    } else {
+        objects.with_current(key, |current| write.check_and_send(current)).await?
+    };
+    Ok(Reply::Json(object.json_for(objects.policy)))
+}
+
+/// Puts the values of handles into a Secret's data.
+fn fill(objects: &Objects, key: &Key, body: &mut Body, fills: &[Fill]) -> Result<(), Error> {
+    let mut size = 0;
+    for fill in fills {
+        let data_key = fill.pointer.strip_prefix("/data/").filter(|_| objects.resource.is_secret());
+        let data_key = data_key.ok_or_else(|| Error::denied("a handle can be stored only at /data/KEY of a Secret"))?;
+        let held = objects.session.handles.get(fill.handle)?;
+        objects.policy.permit_store(&held.origin, key, data_key)?;
+        size += held.bytes.len();
+        if size > LARGEST_SECRET {
+            return Err(Error::too_large("a Secret holds at most 1 MiB"));
+        }
+        body.set_data(data_key, BASE64_STANDARD.encode(&held.bytes))?;
+    }
+    Ok(())
+}
+
 struct Write<'a> {
-    resource: &'a Resource,
+    objects: &'a Objects<'a>,
     key: &'a Key,
-    body: &'a Body,
+    body: Body,
     options: &'a WriteOptions,
 }
 
-impl Kube<'_> {
-    pub async fn write(
-        &self,
-        mode: Mode,
-        name: Option<String>,
-        text: &str,
-        options: &WriteOptions,
-    ) -> Result<Reply, Failure> {
-        let mut body = Body::parse(mode, text)?;
-        let name = name.or_else(|| body.metadata("name").map(str::to_owned)).unwrap_or_default();
-        let key = &Key { namespace: self.collection.namespace.clone(), name };
-        let verbs: &[Verb] = match (mode, self.subresource) {
-            (Mode::Create, Some(_)) => return Err(Failure::invalid("a subresource cannot be created")),
-            (Mode::Create, None) => &[Verb::Create],
-            (Mode::Apply, None) => &[Verb::Patch, Verb::Create],
-            _ => &[Verb::Patch],
+impl Write<'_> {
+    /// Whether the object's state, before or after, decides if the write is allowed.
+    fn depends_on_the_object(&self) -> bool {
+        let Objects { policy, address, .. } = self.objects;
+        let is_unconditional = |verb: &Verb| {
+            policy.permit(address.access(*verb).on(self.key)).is_ok_and(|permit| permit.is_unconditional())
         };
-        let permits: Vec<_> = verbs.iter().map(|verb| self.policy.permit(self.access(*verb).on(key))).collect();
-        if let (Some(Err(denial)), true) = (permits.first(), permits.iter().all(Result::is_err)) {
-            return Err(denial.clone());
-        }
-
-        let resource = &*self.resource().await?;
-        let written = resource.seen_through(self.subresource);
-        body.conform(&Target {
-            api_version: &written.api_version,
-            kind: &written.kind,
-            namespace: key.namespace.as_deref(),
-            name: Some(key.name.as_str()).filter(|name| !name.is_empty()),
-            is_secret: resource.is_secret(),
-            is_subresource: self.subresource.is_some(),
-        })?;
-        self.fill(&mut body, resource, key, &options.fill)?;
-        let write = &Write { resource, key, body: &body, options };
-
-        let needs_no_look = permits.iter().all(|permit| permit.as_ref().is_ok_and(|permit| permit.is_unconditional()))
-            && !body.mentions("finalizers")
-            && !self.could_reveal_more(write);
-        let object = if needs_no_look {
-            self.mutate(resource, key, &self.request(write, &body)?, false).await?
-        } else if mode == Mode::Create {
-            self.check(write, None, &body.predict(None)?.unwrap_or_default())?;
-            self.mutate(resource, key, &self.request(write, &body)?, false).await?
-        } else {
-            self.with_current(resource, key, |current| self.write_checked(write, current)).await?
-        };
-        Ok(Reply::Json(object.json_for(self.policy)))
+        !address.verbs_of(self.body.mode).iter().all(is_unconditional)
+            || self.body.mentions("finalizers")
+            || self.could_reveal_more()
     }
 
-    fn fill(&self, body: &mut Body, resource: &Resource, key: &Key, fills: &[Fill]) -> Result<(), Failure> {
-        let mut size = 0;
-        for fill in fills {
-            let data_key = fill.pointer.strip_prefix("/data/").filter(|_| resource.is_secret());
-            let data_key =
-                data_key.ok_or_else(|| Failure::denied("a handle can be stored only at /data/KEY of a Secret"))?;
-            let held = self.session.handles.get(fill.handle)?;
-            self.policy.permit_store(&held.origin, key, data_key)?;
-            size += held.bytes.len();
-            if size > LARGEST_SECRET {
-                return Err(Failure::new(reason::TOO_LARGE, "a Secret holds at most 1 MiB"));
-            }
-            body.set_data(data_key, BASE64_STANDARD.encode(&held.bytes))?;
-        }
-        Ok(())
-    }
-
-    async fn write_checked(&self, write: &Write<'_>, current: Option<Arc<Object>>) -> Result<Object, Failure> {
+    async fn check_and_send(&self, current: Option<Arc<Object>>) -> Result<Object, Error> {
         let current = current.as_deref();
+        let is_subresource = self.objects.address.subresource.is_some();
         match current {
             // Checked before the dry run too, so that no request is made for an object that is out of reach.
-            Some(current) => self.check(write, Some(current), &current.meta)?,
-            None if write.body.mode == Mode::Apply && self.subresource.is_none() => {}
-            None => return Err(self.not_found(write.key)),
+            Some(current) => self.check(Some(current), &current.meta)?,
+            None if self.body.mode == Mode::Apply && !is_subresource => {}
+            None => return Err(self.objects.not_found(self.key)),
         }
-        let pinned = write.body.pinned(current.map(|current| (&*current.uid, &*current.version)))?;
-        let predicted = match self.subresource {
-            Some(_) => current.map(|current| current.meta.clone()),
-            None => write.body.predict(current.map(|current| &current.meta))?,
-        };
+        let pinned = self.body.pinned(current.map(|current| (&*current.uid, &*current.version)))?;
+        let before = current.map(|current| &current.meta);
+        let predicted = if is_subresource { before.cloned() } else { self.body.predict(before)? };
         let after = match predicted {
             Some(after) => after,
-            None => {
-                Object::parse(&self.send(&self.request(write, &pinned)?.query("dryRun", "All")).await?, write.resource)?
-                    .meta
-            }
+            None => self.metadata_after(&pinned).await?,
         };
-        self.check(write, current, &after)?;
-        self.mutate(write.resource, write.key, &self.request(write, &pinned)?, false).await
+        self.check(current, &after)?;
+        self.send(&pinned).await
     }
 
-    fn check(&self, write: &Write, current: Option<&Object>, after: &Meta) -> Result<(), Failure> {
+    /// Asks the server, by a dry run.
+    async fn metadata_after(&self, body: &Body) -> Result<Meta, Error> {
+        let resource = &self.objects.resource;
+        let dry_run = self.request(body)?.query("dryRun", "All");
+        let reply = self.objects.client.send(resource, &dry_run).await?;
+        Ok(Object::parse(&reply, resource)?.meta)
+    }
+
+    fn check(&self, current: Option<&Object>, after: &Meta) -> Result<(), Error> {
+        let Objects { policy, address, .. } = self.objects;
         let before = current.map(|current| &current.meta);
         let states: Vec<&Meta> = before.into_iter().chain([after]).collect();
         let verb = if current.is_some() { Verb::Patch } else { Verb::Create };
-        self.policy.permit(self.access(verb).on(write.key))?.check(&states)?;
+        policy.permit(address.access(verb).on(self.key))?.check(&states)?;
 
         let had = before.map_or(&[][..], |before| &before.finalizers);
-        let changed =
-            had.iter().chain(&after.finalizers).filter(|name| had.contains(name) != after.finalizers.contains(name));
-        for finalizer in changed.map(String::as_str).chain(write.body.claimed_finalizers()) {
-            let access = Access { finalizer: Some(finalizer), ..self.access(Verb::Finalize) };
-            self.policy.permit(access.on(write.key))?.check(&states)?;
+        let removed = had.iter().filter(|name| !after.finalizers.contains(name));
+        let added = after.finalizers.iter().filter(|name| !had.contains(name));
+        for finalizer in removed.chain(added).map(String::as_str).chain(self.body.claimed_finalizers()) {
+            policy.permit(address.finalizer_access(self.key, finalizer))?.check(&states)?;
         }
 
-        if let Some(current) = current.filter(|_| self.could_reveal_more(write)) {
-            let secret = current.value();
-            let gains = |policy: &Policy| {
-                let reveals =
-                    |meta, name| self.reads().any(|read| policy.reveals(read.on(write.key), Some(meta), name));
-                let mut keys = secret[HIDDEN_KEYS].as_array().into_iter().flatten().map(|name| name.as_str());
-                let shows = |meta, name| policy.could_reveal_annotation(write.key, meta, name);
-                let mut annotations = current.hidden_annotations.iter().flat_map(|hidden| hidden.names());
-                keys.any(|name| reveals(after, name) && !reveals(&current.meta, name))
-                    || annotations.any(|name| shows(after, name) && !shows(&current.meta, name))
-            };
-            if gains(self.policy) || gains(&self.policy.for_any_object()) {
-                return Err(Failure::denied(
-                    "these labels would put the Secret's hidden values under a rule that reveals them",
-                ));
-            }
+        if let Some(secret) = current
+            && self.could_reveal_more()
+            && (self.reveals_more(policy, secret, after) || self.reveals_more(&policy.for_any_object(), secret, after))
+        {
+            return Err(Error::denied(
+                "these labels would put the Secret's hidden values under a rule that reveals them",
+            ));
         }
         Ok(())
     }
 
     /// Whether new labels might bring a Secret under a rule that reveals it.
-    fn could_reveal_more(&self, write: &Write) -> bool {
-        write.resource.is_secret()
-            && (write.body.mode == Mode::Apply || write.body.mentions("labels"))
-            && self.policy.for_any_object().could_reveal(write.key)
+    fn could_reveal_more(&self) -> bool {
+        self.objects.resource.is_secret()
+            && (self.body.mode == Mode::Apply || self.body.mentions("labels"))
+            && self.objects.policy.for_any_object().could_reveal(self.key)
     }
 
-    fn reads(&self) -> impl Iterator<Item = Access<'_>> {
-        [Verb::Get, Verb::List].into_iter().map(|verb| self.access(verb))
+    /// Whether the policy shows a key or an annotation of the Secret after the write, and not before.
+    fn reveals_more(&self, policy: &Policy, secret: &Object, after: &Meta) -> bool {
+        let shows_key = |meta, name| {
+            let reads = [Verb::Get, Verb::List].map(|verb| self.objects.address.access(verb).on(self.key));
+            reads.into_iter().any(|read| policy.reveals(read, Some(meta), name))
+        };
+        let shows_annotation = |meta, name| policy.could_reveal_annotation(self.key, meta, name);
+
+        let fields = secret.value();
+        let mut keys = fields[HIDDEN_KEYS].as_array().into_iter().flatten().map(|name| name.as_str());
+        let mut annotations = secret.hidden_annotations.iter().flat_map(|hidden| hidden.names());
+        keys.any(|name| shows_key(after, name) && !shows_key(&secret.meta, name))
+            || annotations.any(|name| shows_annotation(after, name) && !shows_annotation(&secret.meta, name))
     }
 
-    fn request(&self, write: &Write, body: &Body) -> Result<Request, Failure> {
+    async fn send(&self, body: &Body) -> Result<Object, Error> {
+        self.objects.mutate(self.key, &self.request(body)?).await
+    }
+
+    fn request(&self, body: &Body) -> Result<Request, Error> {
+        let Objects { resource, address, client, .. } = self.objects;
         let content_type = match body.mode {
             Mode::Create => "application/json",
             Mode::Apply => "application/apply-patch+yaml",
@@ -166,12 +170,14 @@ impl Kube<'_> {
             Mode::Patch(PatchType::Json) => "application/json-patch+json",
             Mode::Patch(PatchType::Strategic) => "application/strategic-merge-patch+json",
         };
-        let request = match body.mode {
-            Mode::Create => Request::new(Method::POST, write.resource.parent_path(write.key)?),
-            _ => Request::new(Method::PATCH, write.resource.object_path(write.key, self.subresource)?),
+        let mut request = match body.mode {
+            Mode::Create => Request::new(Method::POST, resource.parent_path(self.key)?),
+            _ => Request::new(Method::PATCH, resource.object_path(self.key, address.subresource)?),
         };
-        let force = if body.mode == Mode::Apply && write.options.force { "true" } else { "" };
-        let manager = self.field_manager(write.options.manager_suffix.as_deref());
-        Ok(request.query("fieldManager", manager).query("force", force).body(content_type, body.to_bytes()))
+        request = request.query("fieldManager", client.field_manager(self.options.manager_suffix.as_deref()));
+        if body.mode == Mode::Apply && self.options.force {
+            request = request.query("force", true);
+        }
+        Ok(request.body(content_type, body.to_bytes()))
     }
 }

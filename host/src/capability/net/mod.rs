@@ -1,17 +1,16 @@
 //! Connections to etcd and HTTP servers: where they go, how they are secured, and how long they are kept.
 
 mod pool;
-mod resolve;
 mod tls;
 
 pub use pool::Pool;
-pub use resolve::Redirect;
 
-use super::Session;
-use crate::cluster::Fence;
+use super::error::Source;
+use super::invocation::Session;
+use crate::capability::error::Error;
+use crate::cluster::LeaseGuard;
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::TokioIo;
-use oarlock_contract::Failure;
 use oarlock_contract::secrets::Tls;
 use std::io;
 use std::net::SocketAddr;
@@ -38,24 +37,24 @@ pub struct Route {
 }
 
 impl Route {
-    pub fn new(session: &Session, url: &Url, tls: &Tls) -> Result<Self, Failure> {
+    pub fn new(session: &Session, url: &Url, tls: &Tls) -> Result<Self, Error> {
         let (Some(host), Some(port)) = (url.host().map(|host| host.to_owned()), url.port_or_known_default()) else {
-            return Err(Failure::invalid("the URL has no host"));
+            return Err(Error::invalid("the URL has no host"));
         };
         let tls = match url.scheme() {
             "https" => Some(tls::Settings::new(&session.handles, tls, &host)?),
             _ if *tls == Tls::default() => None,
-            _ => return Err(Failure::invalid("TLS settings need an https URL")),
+            _ => return Err(Error::invalid("TLS settings need an https URL")),
         };
         let redirect = session.services.redirects.iter().find_map(|redirect| redirect.apply(url));
-        Ok(Self { plugin: session.tenant.name.clone(), host, port, redirect, tls })
+        Ok(Self { plugin: session.plugin.name.clone(), host, port, redirect, tls })
     }
 
     /// `protocol` is what TLS negotiates: `h2` or `http/1.1`.
-    pub fn dialer(&self, protocol: &str, fence: &Fence) -> Result<Dialer, Failure> {
+    pub fn dialer(&self, protocol: &str, lease_guard: &LeaseGuard) -> Result<Dialer, Error> {
         Ok(Dialer {
             route: self.clone(),
-            fence: fence.clone(),
+            lease_guard: lease_guard.clone(),
             tls: self.tls.as_ref().map(|tls| tls.client(protocol)).transpose()?,
         })
     }
@@ -65,7 +64,7 @@ impl Route {
 #[derive(Clone)]
 pub struct Dialer {
     route: Route,
-    fence: Fence,
+    lease_guard: LeaseGuard,
     tls: Option<tls::Client>,
 }
 
@@ -88,7 +87,7 @@ impl tower_service::Service<http::Uri> for Dialer {
     }
 
     fn call(&mut self, _: http::Uri) -> Self::Future {
-        let Self { route, fence, tls } = self.clone();
+        let Self { route, lease_guard, tls } = self.clone();
         Box::pin(async move {
             let stream = match route.redirect {
                 Some(address) => TcpStream::connect(address).await?,
@@ -100,27 +99,23 @@ impl tower_service::Service<http::Uri> for Dialer {
                 None => Box::new(stream),
             };
             // Connecting takes time, and the request goes out right after it.
-            fence.check().map_err(io::Error::other)?;
+            lease_guard.check().map_err(io::Error::other)?;
             Ok(TokioIo::new(stream))
         })
     }
 }
 
+/// Bounds an exchange by the plugin's timeout.
 pub async fn with_deadline<T>(
     timeout_ms: Option<u64>,
     url: &Url,
-    work: impl Future<Output = Result<T, Failure>>,
-) -> Result<T, Failure> {
+    exchange: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
     let timeout = timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis).min(LONGEST_TIMEOUT);
-    let late =
-        |_| Failure::unavailable(format!("{} did not answer within {timeout:?}", crate::policy::url::origin(url)));
-    tokio::time::timeout(timeout, work).await.map_err(late)?
+    let late = |_| Error::Timeout { server: oarlock_policy::url::origin(url), timeout };
+    tokio::time::timeout(timeout, exchange).await.map_err(late)?
 }
 
-pub fn unreachable(url: &Url, error: &dyn std::error::Error) -> Failure {
-    Failure::unavailable(format!(
-        "cannot reach {}: {}",
-        crate::policy::url::origin(url),
-        crate::effect::root_cause(error)
-    ))
+pub fn unreachable(url: &Url, source: impl Into<Source>) -> Error {
+    Error::Unreachable { server: oarlock_policy::url::origin(url), source: source.into() }
 }

@@ -1,7 +1,9 @@
+//! The TLS settings of a connection, from the handles that a plugin names.
+
+use crate::capability::error::Error;
+use crate::capability::handles::Handles;
 use crate::capability::pki::material;
-use crate::capability::secrets::Handles;
 use bytes::Bytes;
-use oarlock_contract::Failure;
 use oarlock_contract::secrets::{Handle, Tls};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
@@ -33,25 +35,24 @@ pub struct Client {
 }
 
 impl Settings {
-    pub fn new(handles: &Handles, tls: &Tls, host: &Host) -> Result<Self, Failure> {
+    pub fn new(handles: &Handles, tls: &Tls, host: &Host) -> Result<Self, Error> {
         let bytes = |handle: Handle| handles.get(handle).map(|held| held.bytes.clone());
         let name = tls.server_name.clone().unwrap_or_else(|| host.to_string().replace(['[', ']'], ""));
         Ok(Self {
             server_name: name
                 .try_into()
-                .map_err(|_| Failure::invalid("the TLS server name is no DNS name or IP address"))?,
+                .map_err(|_| Error::invalid("the TLS server name is no DNS name or IP address"))?,
             roots: tls.roots.map(bytes).transpose()?,
             identity: tls
                 .identity
-                .map(|identity| Ok::<_, Failure>((bytes(identity.certificate)?, bytes(identity.key)?)))
+                .map(|identity| Ok::<_, Error>((bytes(identity.certificate)?, bytes(identity.key)?)))
                 .transpose()?,
             is_unverified: tls.unverified,
         })
     }
 
-    pub fn client(&self, protocol: &str) -> Result<Client, Failure> {
-        let unusable =
-            |what: &str, error: rustls::Error| Failure::invalid(format!("cannot use the TLS {what}: {error}"));
+    pub fn client(&self, protocol: &str) -> Result<Client, Error> {
+        let unusable = |what: &str, error: rustls::Error| Error::invalid(format!("cannot use the TLS {what}: {error}"));
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| unusable("versions", error))?;

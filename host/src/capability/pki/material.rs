@@ -1,9 +1,9 @@
 //! Keys and certificates in PEM. Parsers' own errors can quote their input, so none is passed on.
 
+use crate::capability::error::Error;
 use aws_lc_rs::encoding::{AsDer, EcPrivateKeyRfc5915Der, Pkcs8V1Der};
 use aws_lc_rs::rsa::{self, KeySize};
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, ECDSA_P384_SHA384_ASN1_SIGNING, EcdsaKeyPair};
-use oarlock_contract::Failure;
 use oarlock_contract::pki::{Algorithm, Certificate};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -40,29 +40,29 @@ pub fn to_pem(label: &str, der: &[u8]) -> String {
     pem::encode_config(&pem::Pem::new(label, der), pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF))
 }
 
-pub fn private_key(text: &[u8]) -> Result<PrivateKeyDer<'static>, Failure> {
+pub fn private_key(text: &[u8]) -> Result<PrivateKeyDer<'static>, Error> {
     PrivateKeyDer::from_pem_slice(text)
-        .map_err(|_| Failure::invalid("the value holds no unencrypted PEM key in PKCS#1, SEC1 or PKCS#8"))
+        .map_err(|_| Error::invalid("the value holds no unencrypted PEM key in PKCS#1, SEC1 or PKCS#8"))
 }
 
 /// At least one. Blocks with other labels or with headers are skipped, as Go does.
-pub fn certificates(text: &[u8]) -> Result<Vec<CertificateDer<'static>>, Failure> {
-    let blocks = pem::parse_many(text).map_err(|_| Failure::invalid("the value is not valid PEM"))?;
+pub fn certificates(text: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
+    let blocks = pem::parse_many(text).map_err(|_| Error::invalid("the value is not valid PEM"))?;
     let plain =
         blocks.into_iter().filter(|block| block.tag() == "CERTIFICATE" && block.headers().iter().next().is_none());
     let found: Vec<CertificateDer> = plain.map(|block| block.into_contents().into()).collect();
-    if found.is_empty() { Err(Failure::invalid("the value holds no PEM certificate")) } else { Ok(found) }
+    if found.is_empty() { Err(Error::invalid("the value holds no PEM certificate")) } else { Ok(found) }
 }
 
 /// Bytes after the certificate are refused, since they would be handed out with it.
-pub fn parse(der: &[u8]) -> Result<X509Certificate<'_>, Failure> {
+pub fn parse(der: &[u8]) -> Result<X509Certificate<'_>, Error> {
     match x509_parser::parse_x509_certificate(der) {
         Ok(([], certificate)) => Ok(certificate),
-        _ => Err(Failure::invalid("a certificate in the value is malformed")),
+        _ => Err(Error::invalid("a certificate in the value is malformed")),
     }
 }
 
-pub fn describe(text: &[u8]) -> Result<Vec<Certificate>, Failure> {
+pub fn describe(text: &[u8]) -> Result<Vec<Certificate>, Error> {
     let facts = |der: &CertificateDer| {
         let certificate = parse(der)?;
         let names = certificate.subject_alternative_name().ok().flatten();

@@ -1,47 +1,123 @@
-//! The `pki` interface.
+//! The `pki` interface: keys and certificates, behind handles.
 
+mod bindings;
+mod generate;
 pub mod material;
+pub(super) mod rules;
 mod sign;
 
-use super::secrets::Handles;
-use crate::effect::{PkiCall, Reply};
-use crate::policy::{Origin, Policy};
+use super::definition::{Capability, no_dry_run};
+use super::error::Error;
+use super::invocation::{Effect, Invocation};
+use crate::cluster::preview::Preview;
+use crate::record::{Entry, Exposure, Reply};
+use oarlock_contract::grants::Grants;
 use oarlock_contract::grants::PkiOperation;
-use oarlock_contract::{Failure, reason};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use oarlock_contract::pki::{CertificateRequest, KeyRequest};
+use oarlock_contract::secrets::{Handle, Identity};
+use oarlock_policy::InvalidRule;
+use oarlock_policy::Origin;
+use oarlock_sandbox::Instance;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
+use wasmtime::component::Linker;
 
-/// An RSA key can take seconds, which no CPU limit sees and no timeout stops. So one is made at a time.
-static GENERATOR: Semaphore = Semaphore::const_new(1);
-const MOST_RSA_KEYS: u32 = 16;
-
-pub async fn perform(handles: &mut Handles, policy: &Policy, call: PkiCall) -> Result<Reply, Failure> {
-    let (pem, origin) = match call {
-        PkiCall::Certificates(value) => return Ok(Reply::json(&material::describe(&handles.get(value)?.bytes)?)),
-        PkiCall::GenerateKey(request) => {
-            policy.permit_generate()?;
-            let turn = if material::is_slow(request.algorithm) { rsa_turn(handles).await? } else { None };
-            let key = tokio::task::spawn_blocking(move || (material::generate(request.algorithm), turn).0).await;
-            (key.ok().flatten().ok_or_else(|| Failure::unavailable("cannot generate a key"))?, Origin::GeneratedKey)
-        }
-        PkiCall::SelfSign { key, request } => {
-            let key = handles.get(key)?;
-            policy.permit_sign(PkiOperation::SelfSign, &key.origin, &request)?;
-            (sign::authority(&key.bytes, &request)?, Origin::Public)
-        }
-        PkiCall::Issue { key, issuer, request } => {
-            let issuer_key = handles.get(issuer.key)?;
-            policy.permit_sign(PkiOperation::Issue, &issuer_key.origin, &request)?;
-            let (key, certificate) = (handles.get(key)?, handles.get(issuer.certificate)?);
-            (sign::leaf(&key.bytes, &certificate.bytes, &issuer_key.bytes, &request)?, Origin::Public)
-        }
-    };
-    handles.keep(pem, origin).map(Reply::Handle)
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Call {
+    Pki(Operation),
 }
 
-async fn rsa_turn(handles: &mut Handles) -> Result<Option<SemaphorePermit<'static>>, Failure> {
-    if handles.rsa_keys >= MOST_RSA_KEYS {
-        return Err(Failure::new(reason::TOO_LARGE, format!("one call may generate {MOST_RSA_KEYS} RSA keys")));
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Operation {
+    GenerateKey(KeyRequest),
+    SelfSign { key: Handle, request: CertificateRequest },
+    Issue { key: Handle, issuer: Identity, request: CertificateRequest },
+    Certificates(Handle),
+}
+
+pub struct Pki;
+
+impl Capability for Pki {
+    const INTERFACE: &'static str = "pki";
+    const IS_FOR_RENDERERS: bool = false;
+
+    type Call = Call;
+    type Request = Operation;
+    type Permit = ();
+
+    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
+        bindings::link(linker)
     }
-    handles.rsa_keys += 1;
-    Ok(GENERATOR.acquire().await.ok())
+
+    fn check_rules(rules: &Grants) -> Result<(), InvalidRule> {
+        rules::check(&rules.pki)
+    }
+
+    fn find_missing(needs: &Grants, grants: &Grants, missing: &mut Grants) {
+        missing.pki = rules::missing(&needs.pki, &grants.pki);
+    }
+
+    fn warnings(_: &Grants) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn effect(_: &Call) -> Effect {
+        Effect::Computes
+    }
+
+    fn validate(Call::Pki(operation): Call) -> Result<Operation, Error> {
+        Ok(operation)
+    }
+
+    fn authorize(operation: &Operation, invocation: &Invocation) -> Result<(), Error> {
+        let policy = invocation.policy()?;
+        let handles = &invocation.session()?.handles;
+        match operation {
+            // A certificate is public, wherever it is kept.
+            Operation::Certificates(_) => {}
+            Operation::GenerateKey(_) => rules::permit_generate(&policy)?,
+            Operation::SelfSign { key, request } => {
+                rules::permit_sign(&policy, PkiOperation::SelfSign, &handles.get(*key)?.origin, request)?;
+            }
+            Operation::Issue { issuer, request, .. } => {
+                rules::permit_sign(&policy, PkiOperation::Issue, &handles.get(issuer.key)?.origin, request)?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn perform(operation: Operation, (): (), invocation: &mut Invocation) -> Result<Reply, Error> {
+        let session = invocation.session_mut()?;
+        let bytes_of = |handle| session.handles.get(handle).map(|held| &held.bytes);
+        let (pem, origin) = match operation {
+            Operation::Certificates(value) => return Ok(Reply::json(&material::describe(bytes_of(value)?)?)),
+            Operation::GenerateKey(request) => (generate::key(session, request.algorithm).await?, Origin::GeneratedKey),
+            Operation::SelfSign { key, request } => (sign::authority(bytes_of(key)?, &request)?, Origin::Public),
+            Operation::Issue { key, issuer, request } => {
+                let leaf = sign::leaf(bytes_of(key)?, bytes_of(issuer.certificate)?, bytes_of(issuer.key)?, &request)?;
+                (leaf, Origin::Public)
+            }
+        };
+        session.handles.keep(pem, origin).map(Reply::Handle)
+    }
+
+    async fn dry_run(_: Operation, _: (), _: &mut Invocation, _: Arc<Preview>) -> Result<Reply, Error> {
+        Err(no_dry_run())
+    }
+
+    /// Keys appear only as handles.
+    fn mask(call: &Call) -> Entry {
+        Entry::call(call, Exposure::None)
+    }
+}
+
+impl Display for Call {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self::Pki(operation) = self;
+        write!(f, "pki {}", json!(operation))
+    }
 }

@@ -1,7 +1,7 @@
 //! Makes certificates.
 
 use super::material;
-use oarlock_contract::Failure;
+use crate::capability::error::Error;
 use oarlock_contract::pki::{CertificateRequest, Usage};
 use rcgen::KeyUsagePurpose::{DigitalSignature, KeyCertSign, KeyEncipherment};
 use rcgen::{
@@ -14,7 +14,7 @@ use x509_parser::prelude::{ASN1Time, X509Certificate, X509Version};
 const CLOCK_SKEW_SECONDS: i64 = 300;
 const MOST_NAMES: usize = 100;
 
-pub fn authority(key: &[u8], request: &CertificateRequest) -> Result<String, Failure> {
+pub fn authority(key: &[u8], request: &CertificateRequest) -> Result<String, Error> {
     let mut params = params(request)?;
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages.push(KeyCertSign);
@@ -22,15 +22,15 @@ pub fn authority(key: &[u8], request: &CertificateRequest) -> Result<String, Fai
 }
 
 /// The leaf, then its issuer.
-pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateRequest) -> Result<String, Failure> {
+pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateRequest) -> Result<String, Error> {
     // A certificate that names no usage is good for every one.
     if request.usages.is_empty() {
-        return Err(Failure::invalid("a leaf certificate needs at least one usage"));
+        return Err(Error::invalid("a leaf certificate needs at least one usage"));
     }
     let (issuer_der, issuer_key) = (material::certificates(issuer)?.swap_remove(0), key_pair(issuer_key)?);
     let issuer = material::parse(&issuer_der)?;
     if *issuer.public_key().subject_public_key.data != *issuer_key.public_key_raw() {
-        return Err(Failure::invalid("the issuer's key does not belong to its first certificate"));
+        return Err(Error::invalid("the issuer's key does not belong to its first certificate"));
     }
     check_issuer(&issuer)?;
     let mut params = params(request)?;
@@ -41,41 +41,41 @@ pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateR
     // rcgen asserts on some names that a certificate may legally have.
     let signed = std::panic::catch_unwind(AssertUnwindSafe(|| params.signed_by(&key, &signer)));
     let certificate = signed
-        .map_err(|_| Failure::invalid("the issuer's subject has a form that is not supported"))?
+        .map_err(|_| Error::invalid("the issuer's subject has a form that is not supported"))?
         .map_err(refused)?;
     if material::parse(certificate.der())?.issuer().as_raw() != issuer.subject().as_raw() {
-        return Err(Failure::invalid("an issuer whose subject repeats an attribute, such as OU, is not supported"));
+        return Err(Error::invalid("an issuer whose subject repeats an attribute, such as OU, is not supported"));
     }
     Ok(certificate.pem() + &material::to_pem("CERTIFICATE", &issuer_der))
 }
 
 /// No client would accept what any other issuer signs.
-fn check_issuer(issuer: &X509Certificate) -> Result<(), Failure> {
+fn check_issuer(issuer: &X509Certificate) -> Result<(), Error> {
     let may_sign = issuer.key_usage().is_ok_and(|usage| usage.is_none_or(|usage| usage.value.key_cert_sign()));
     // Version 1 has no extensions, and old roots are still of it.
     if !(may_sign && issuer.is_ca() || issuer.version() == X509Version::V1) {
-        return Err(Failure::invalid("the issuer's first certificate is not a CA that may sign certificates"));
+        return Err(Error::invalid("the issuer's first certificate is not a CA that may sign certificates"));
     }
     match issuer.validity().not_after {
-        end if end < ASN1Time::now() => Err(Failure::invalid(format!("the issuer expired on {end}: renew it"))),
+        end if end < ASN1Time::now() => Err(Error::invalid(format!("the issuer expired on {end}: renew it"))),
         _ => Ok(()),
     }
 }
 
-fn params(request: &CertificateRequest) -> Result<CertificateParams, Failure> {
+fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
     let now = jiff::Timestamp::now().as_second();
     let (from, until) =
         (request.not_before.unwrap_or(now - CLOCK_SKEW_SECONDS), now.saturating_add_unsigned(request.validity_seconds));
     if from < 0 || from >= until || request.alternative_names.len() > MOST_NAMES {
-        return Err(Failure::invalid(format!(
+        return Err(Error::invalid(format!(
             "a certificate must start after 1970 and before it ends, and have at most {MOST_NAMES} names"
         )));
     }
     let time = |seconds| {
-        ASN1Time::from_timestamp(seconds).map_err(|_| Failure::invalid("a certificate must end before the year 10000"))
+        ASN1Time::from_timestamp(seconds).map_err(|_| Error::invalid("a certificate must end before the year 10000"))
     };
     let mut serial = [0; 8];
-    aws_lc_rs::rand::fill(&mut serial).map_err(|_| Failure::unavailable("the system has no random bytes"))?;
+    aws_lc_rs::rand::fill(&mut serial).map_err(Error::no_random_bytes)?;
     serial[0] = serial[0] >> 2 | 0x40;
 
     let mut params = CertificateParams::new(request.alternative_names.clone()).map_err(refused)?;
@@ -96,13 +96,13 @@ fn params(request: &CertificateRequest) -> Result<CertificateParams, Failure> {
     Ok(params)
 }
 
-fn key_pair(text: &[u8]) -> Result<KeyPair, Failure> {
+fn key_pair(text: &[u8]) -> Result<KeyPair, Error> {
     KeyPair::try_from(&material::private_key(text)?)
-        .map_err(|_| Failure::invalid("the key is malformed, or of an unsupported type"))
+        .map_err(|_| Error::invalid("the key is malformed, or of an unsupported type"))
 }
 
-fn refused(error: rcgen::Error) -> Failure {
-    Failure::invalid(format!("cannot make the certificate: {error}"))
+fn refused(error: rcgen::Error) -> Error {
+    Error::invalid(format!("cannot make the certificate: {error}"))
 }
 
 #[cfg(test)]
@@ -139,7 +139,7 @@ mod tests {
             let mut issuer = params(&CertificateRequest { not_before: Some(0), ..request("ca") }).unwrap();
             (issuer.is_ca, issuer.key_usages, issuer.not_after) = (is_ca, usage, rcgen::date_time_ymd(year, 1, 1));
             let issuer = issuer.self_signed(&key_pair(key.as_bytes()).unwrap()).unwrap().pem();
-            leaf(key.as_bytes(), issuer.as_bytes(), key.as_bytes(), &request("leaf")).map_err(|error| error.message)
+            leaf(key.as_bytes(), issuer.as_bytes(), key.as_bytes(), &request("leaf")).map_err(|error| error.to_string())
         };
         let ca = IsCa::Ca(BasicConstraints::Unconstrained);
         assert!(issue(ca, vec![KeyCertSign], 9000).is_ok() && issue(ca, vec![], 9000).is_ok());

@@ -1,9 +1,9 @@
 //! The result of a write that the API server cannot try, because it follows one that was not sent.
 
 use super::{Address, Request, not_found};
+use crate::cluster::error::Error;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
-use oarlock_contract::{Failure, reason};
 use serde_json::{Value, json};
 
 /// Applies and strategic patches are taken for merge patches.
@@ -13,13 +13,13 @@ pub fn outcome(
     subresource: Option<&str>,
     current: Option<Value>,
     body: Value,
-) -> Result<Option<Value>, Failure> {
+) -> Result<Option<Value>, Error> {
     let creates = request.method == Method::POST || (request.content().0.contains("apply") && subresource.is_none());
     let mut object = match current {
         None if creates => body,
         None => return Err(not_found(address)),
         Some(_) if request.method == Method::POST => {
-            return Err(Failure::new(reason::ALREADY_EXISTS, format!("{address} exists")));
+            return Err(Error::already_exists(format!("{address} exists")));
         }
         Some(object) if request.method == Method::DELETE => return Ok(deleted(object)),
         Some(object) => through(subresource, patched(object.clone(), body)?, object),
@@ -33,13 +33,13 @@ pub fn outcome(
     Ok(Some(object))
 }
 
-fn patched(mut object: Value, patch: Value) -> Result<Value, Failure> {
+fn patched(mut object: Value, patch: Value) -> Result<Value, Error> {
     if !patch.is_array() {
         json_patch::merge(&mut object, &patch);
         return Ok(object);
     }
     // The library's text may quote a Secret.
-    let invalid = || Failure::invalid("the JSON Patch does not apply");
+    let invalid = || Error::invalid("the JSON Patch does not apply");
     let operations: json_patch::Patch = serde_json::from_value(patch).map_err(|_| invalid())?;
     json_patch::patch(&mut object, &operations).map_err(|_| invalid())?;
     Ok(object)

@@ -5,12 +5,11 @@ mod guess;
 
 pub use address::Address;
 
-use super::object::unreadable;
 use super::{Request, Server};
+use crate::cluster::error::Error;
 use bytes::Bytes;
 use http::Method;
 use oarlock_contract::selector::Selector;
-use oarlock_contract::{Failure, reason};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -73,10 +72,10 @@ impl Preview {
         (state.objects.clone(), state.unsent.clone())
     }
 
-    pub(super) async fn send(&self, server: &Server, request: &Request) -> Result<Bytes, Failure> {
+    pub(super) async fn send(&self, server: &Server, request: &Request) -> Result<Bytes, Error> {
         let reply = match Address::parse(&request.path) {
             None if request.method == Method::GET => return server.transmit(request).await,
-            None => return Err(Failure::invalid(format!("{request} cannot be previewed"))),
+            None => return Err(Error::invalid(format!("{request} cannot be previewed"))),
             Some((address, subresource)) if request.method == Method::GET => match self.recall(&address) {
                 Some(None) => return Err(not_found(&address)),
                 Some(Some(object)) if subresource == Some("scale") => guess::scale_of(&object),
@@ -124,7 +123,7 @@ impl Preview {
         request: &Request,
         mut address: Address,
         subresource: Option<&str>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, Error> {
         let body: Value = serde_json::from_slice(request.content().1).unwrap_or_default();
         if address.plural == "events" && ["", "events.k8s.io"].contains(&address.group()) {
             self.list_event(&body);
@@ -180,12 +179,12 @@ async fn try_out(
     request: &Request,
     subresource: Option<&str>,
     mut body: Value,
-) -> Result<(Option<Value>, Option<Value>), Failure> {
+) -> Result<(Option<Value>, Option<Value>), Error> {
     let path = subresource.and_then(|_| request.path.rsplit_once('/')).map_or(&*request.path, |(path, _)| path);
     let before = match request.method {
         Method::POST => None,
         _ => match ask(server, &Request::get(path.into())).await {
-            Err(failure) if failure.is(reason::NOT_FOUND) => None,
+            Err(Error::NotFound(_)) => None,
             found => Some(found?),
         },
     };
@@ -202,14 +201,14 @@ async fn try_out(
     Ok((before, Some(after)))
 }
 
-async fn ask(server: &Server, request: &Request) -> Result<Value, Failure> {
-    let mut reply: Value = serde_json::from_slice(&server.transmit(request).await?).map_err(unreadable)?;
+async fn ask(server: &Server, request: &Request) -> Result<Value, Error> {
+    let mut reply: Value = serde_json::from_slice(&server.transmit(request).await?)?;
     if let Some(metadata) = reply.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("managedFields");
     }
     Ok(reply)
 }
 
-fn not_found(address: &Address) -> Failure {
-    Failure::new(reason::NOT_FOUND, format!("{address} not found"))
+fn not_found(address: &Address) -> Error {
+    Error::not_found(format!("{address} not found"))
 }

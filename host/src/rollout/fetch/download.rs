@@ -1,9 +1,9 @@
 use super::{CONNECT_TIMEOUT, Error, READ_TIMEOUT, collect};
-use crate::api::Download;
-use crate::effect::root_cause;
-use crate::sandbox::LARGEST_MODULE;
 use bytes::Bytes;
 use futures::TryStreamExt;
+use oarlock_api::Download;
+use oarlock_sandbox::LARGEST_MODULE;
+use oarlock_text::root_cause;
 use reqwest::{Certificate, StatusCode};
 
 /// Redirects are followed, since the digest is checked anyway.
@@ -11,7 +11,7 @@ pub async fn read(source: &Download) -> Result<Bytes, Error> {
     let url = url::Url::parse(&source.href).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or_else(|| Error::Spec("url.href must be an http or https URL".into()))?;
     // The rest of the URL may hold a token.
-    let place = crate::policy::url::origin(&url) + url.path();
+    let place = oarlock_policy::url::origin(&url) + url.path();
     let failed = |error: reqwest::Error| {
         let is_rate_limit = error.status() == Some(StatusCode::TOO_MANY_REQUESTS);
         let message = format!("cannot download {place}: {}", root_cause(&error.without_url()));
@@ -29,6 +29,6 @@ pub async fn read(source: &Download) -> Result<Bytes, Error> {
 /// The certificates of a `caBundle`, in DER.
 pub fn extra_roots(bundle: Option<&str>) -> Result<Vec<Vec<u8>>, Error> {
     let roots = bundle.map(|text| crate::capability::certificates(text.as_bytes())).transpose();
-    let roots = roots.map_err(|failure| Error::Spec(format!("caBundle: {}", failure.message)))?;
+    let roots = roots.map_err(|error| Error::Spec(format!("caBundle: {error}")))?;
     Ok(roots.into_iter().flatten().map(|der| der.to_vec()).collect())
 }

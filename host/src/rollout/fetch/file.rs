@@ -1,6 +1,6 @@
 use super::Error;
-use crate::sandbox::LARGEST_MODULE;
 use bytes::Bytes;
+use oarlock_sandbox::LARGEST_MODULE;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};

@@ -1,9 +1,8 @@
 //! Notices when a source has another module under the same spec.
 
 use super::{Folder, Sources, config_map, oci, stamp};
-use crate::api::{Module, Oci, Source};
-use crate::capability::Services;
 use crate::cluster::{Cluster, Query, Watch};
+use oarlock_api::{Module, Oci, Source};
 use oarlock_contract::reconcile::Key;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -69,17 +68,15 @@ impl Follower {
     }
 
     /// It can be dropped and called again without losing its place.
-    pub async fn changed(&mut self, services: &Arc<Services>) {
+    pub async fn changed(&mut self, cluster: &Arc<Cluster>) {
         if matches!(*self.probe, Probe::Fixed) {
             return std::future::pending().await;
         }
         loop {
             tokio::time::sleep_until(self.next).await;
             let looking = self.looking.get_or_insert_with(|| {
-                let (probe, services) = (self.probe.clone(), services.clone());
-                AbortOnDropHandle::new(tokio::spawn(
-                    async move { probe.look(&services.cluster).await }.in_current_span(),
-                ))
+                let (probe, cluster) = (self.probe.clone(), cluster.clone());
+                AbortOnDropHandle::new(tokio::spawn(async move { probe.look(&cluster).await }.in_current_span()))
             });
             let seen = looking.await.ok().flatten();
             (self.looking, self.next) = (None, Instant::now() + self.period);

@@ -10,11 +10,11 @@ pub mod oci;
 pub use file::{Folder, read_module, stamp};
 pub use follow::Follower;
 
-use crate::api::{Module, Oci, Source};
 use crate::cluster::Cluster;
-use crate::sandbox::{LARGEST_MODULE, digest};
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
+use oarlock_api::{Module, Oci, Source};
+use oarlock_sandbox::{LARGEST_MODULE, digest};
 use std::time::Duration;
 
 const TIMEOUT: Duration = Duration::from_secs(300);

@@ -1,15 +1,15 @@
 //! Wasm artifacts in OCI registries.
 
 use super::{CONNECT_TIMEOUT, Error, READ_TIMEOUT, collect, config_map, download, require_digest};
-use crate::api::Oci;
 use crate::cluster::{Cluster, Resource};
-use crate::effect::{clip, root_cause};
-use crate::sandbox::digest;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use http::HeaderValue;
+use oarlock_api::Oci;
 use oarlock_contract::reconcile::Key;
+use oarlock_sandbox::digest;
+use oarlock_text::{clip, root_cause};
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol, Config, ImageLayer};
 use oci_client::errors::{DigestError, OciDistributionError, OciErrorCode};
 use oci_client::manifest::{

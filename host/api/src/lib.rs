@@ -1,0 +1,14 @@
+//! The Plugin resource: its types, its CRD, and reading it from files.
+
+pub mod crd;
+pub mod documents;
+mod module;
+mod plugin;
+mod status;
+mod units;
+mod yaml;
+
+pub use module::*;
+pub use plugin::*;
+pub use status::*;
+pub use units::{ByteSize, Span};

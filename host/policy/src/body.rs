@@ -1,0 +1,284 @@
+//! The body of a write: whether it fits its call, and what it does to labels, owners and finalizers.
+
+use super::Meta;
+use crate::Error;
+use oarlock_contract::kube::{HIDDEN_ANNOTATIONS, HIDDEN_KEYS, PatchType};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+const GUARDED: [&str; 3] = ["labels", "ownerReferences", "finalizers"];
+/// All of the metadata that a write to a subresource keeps.
+const IDENTITY: [&str; 4] = ["name", "namespace", "uid", "resourceVersion"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Create,
+    Apply,
+    Patch(PatchType),
+}
+
+/// What a call says that its body is.
+pub struct Target<'a> {
+    pub api_version: &'a str,
+    pub kind: &'a str,
+    pub namespace: Option<&'a str>,
+    pub name: Option<&'a str>,
+    pub is_secret: bool,
+    pub is_subresource: bool,
+}
+
+/// A parsed body. The server gets it serialized anew, so that it reads exactly what was checked.
+#[derive(Clone)]
+pub struct Body {
+    pub mode: Mode,
+    value: Value,
+}
+
+impl Body {
+    pub fn parse(mode: Mode, text: &str) -> Result<Self, Error> {
+        let value =
+            oarlock_text::json::parse(text.as_bytes()).map_err(|error| Error::invalid(format!("the body: {error}")))?;
+        let is_object = value.is_object() && value.get("metadata").is_none_or(Value::is_object);
+        match mode {
+            Mode::Patch(PatchType::Json) => {
+                json_patch::Patch::deserialize(&value)
+                    .map_err(|error| Error::invalid(format!("the patch: {error}")))?;
+            }
+            _ if !is_object => return Err(Error::invalid("the body and its metadata must be JSON objects")),
+            _ => {}
+        }
+        Ok(Self { mode, value })
+    }
+
+    /// A text field of the body's metadata.
+    pub fn metadata(&self, field: &str) -> Option<&str> {
+        self.value["metadata"][field].as_str().filter(|text| !text.is_empty())
+    }
+
+    /// Refuses a body that differs from its call or reaches past it, and fills in what the call implies.
+    pub fn conform(&mut self, target: &Target) -> Result<(), Error> {
+        let whole = matches!(self.mode, Mode::Create | Mode::Apply);
+        let object = match &mut self.value {
+            Value::Object(object) => object,
+            operations => return each(operations).try_for_each(|operation| check_operation(operation, target)),
+        };
+        if target.is_secret {
+            object.remove(HIDDEN_KEYS);
+            object.remove(HIDDEN_ANNOTATIONS);
+        }
+        agree(object, "apiVersion", Some(target.api_version), whole)?;
+        agree(object, "kind", Some(target.kind), whole)?;
+        refuse_directives(object, |field| !["apiVersion", "kind", "metadata"].contains(&field))?;
+        let Value::Object(metadata) = object.entry("metadata").or_insert_with(|| json!({})) else { return Ok(()) };
+        agree(metadata, "name", target.name, whole)?;
+        agree(metadata, "namespace", target.namespace, whole)?;
+        refuse_directives(metadata, |field| ["finalizers", "ownerReferences"].contains(&field))?;
+        // The API server ignores the rest for custom resources, but stores it for many built-in kinds.
+        metadata.retain(|field, _| !target.is_subresource || IDENTITY.contains(&field.as_str()));
+        Ok(())
+    }
+
+    /// Sets one key of a Secret's data.
+    pub fn set_data(&mut self, key: &str, base64: String) -> Result<(), Error> {
+        let data = self
+            .value
+            .as_object_mut()
+            .and_then(|object| object.entry("data").or_insert_with(|| json!({})).as_object_mut());
+        let data =
+            data.ok_or_else(|| Error::invalid("a value can be filled only into an object whose data is one too"))?;
+        data.insert(key.into(), base64.into());
+        Ok(())
+    }
+
+    /// Whether the write might change this field of the metadata. An apply can also drop what it set before,
+    /// which the grants allowed then.
+    pub fn mentions(&self, field: &str) -> bool {
+        let prefix = format!("/metadata/{field}");
+        let in_operation = |operation: &Value| {
+            operation["op"] != "test"
+                && ["path", "from"].iter().filter_map(|end| operation[end].as_str()).any(|at| at.starts_with(&prefix))
+        };
+        // Strategic directives look like `$deleteFromPrimitiveList/finalizers`.
+        let mut names = self.value["metadata"].as_object().into_iter().flat_map(Map::keys);
+        names.any(|name| name.ends_with(field)) || each(&self.value).any(in_operation)
+    }
+
+    /// The finalizers that an apply takes a share in. A later apply could drop one by leaving it out.
+    pub fn claimed_finalizers(&self) -> impl Iterator<Item = &str> {
+        each(&self.value["metadata"]["finalizers"]).filter_map(Value::as_str).filter(|_| self.mode == Mode::Apply)
+    }
+
+    /// The metadata after the write, if that can be known without a dry run.
+    pub fn predict(&self, current: Option<&Meta>) -> Result<Option<Meta>, Error> {
+        let stated = || match self.value.get("metadata") {
+            Some(metadata) => Meta::deserialize(metadata).map_err(|error| Error::invalid(format!("metadata: {error}"))),
+            None => Ok(Meta::default()),
+        };
+        Ok(match (self.mode, current) {
+            (Mode::Create, _) | (_, None) => Some(stated()?),
+            (Mode::Apply, Some(current)) => Some(stated()?).filter(|stated| stated.restates(current)),
+            (Mode::Patch(_), Some(_)) if GUARDED.iter().any(|field| self.mentions(field)) => None,
+            (Mode::Patch(_), Some(current)) => Some(current.clone()),
+        })
+    }
+
+    /// Makes the write fail unless the object is still the one that was checked, or still absent.
+    pub fn pinned(&self, current: Option<(&str, &str)>) -> Result<Self, Error> {
+        // An apply with a resource version creates an absent object and conflicts with a present one.
+        // No object has version 1: that is the revision of an empty etcd.
+        let (uid, version) = current.map_or((None, "1"), |(uid, version)| (Some(uid), version));
+        let differs = |field, actual: &str| self.metadata(field).is_some_and(|stated| stated != actual);
+        if uid.is_some_and(|uid| differs("uid", uid) || differs("resourceVersion", version)) {
+            return Err(Error::Changed);
+        }
+        let mut pinned = self.clone();
+        match &mut pinned.value {
+            Value::Array(operations) => {
+                operations.push(json!({"op": "add", "path": "/metadata/resourceVersion", "value": version}));
+            }
+            object => {
+                object["metadata"]["resourceVersion"] = version.into();
+                if let Some(uid) = uid {
+                    object["metadata"]["uid"] = uid.into();
+                }
+            }
+        }
+        Ok(pinned)
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        // An apply is read as YAML, in which these are line breaks or not allowed. They occur only within strings.
+        let is_special =
+            |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+        let (text, mut escaped, mut copied) = (self.value.to_string(), String::new(), 0);
+        for (at, special) in text.char_indices().filter(|(_, c)| is_special(*c)) {
+            escaped.extend([&text[copied..at], &format!("\\u{:04x}", u32::from(special))]);
+            copied = at + special.len_utf8();
+        }
+        (escaped + &text[copied..]).into_bytes()
+    }
+}
+
+fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn agree(object: &mut Map<String, Value>, field: &str, wanted: Option<&str>, fill: bool) -> Result<(), Error> {
+    match (object.get(field).filter(|stated| !stated.is_null() && *stated != ""), wanted) {
+        (Some(stated), _) if stated.as_str() != wanted => {
+            let wanted = wanted.map_or_else(|| "none".into(), |wanted| format!("{wanted:?}"));
+            return Err(Error::invalid(format!("the body's {field} is {stated}, but the call's is {wanted}")));
+        }
+        (None, Some(wanted)) if fill => object.insert(field.into(), wanted.into()),
+        _ => None,
+    };
+    Ok(())
+}
+
+/// These would replace the metadata as a whole, or forge field ownership.
+/// The API server takes a list's `$DIRECTIVE/FIELD` for plain `FIELD` where that is no list which it merges.
+fn refuse_directives(object: &Map<String, Value>, may_be_directed: fn(&str) -> bool) -> Result<(), Error> {
+    let is_refused = |name: &&String| match name.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
+        Some((_, field)) => !may_be_directed(field),
+        None => ["$patch", "$retainKeys", "managedFields"].contains(&name.as_str()),
+    };
+    match object.keys().find(is_refused) {
+        Some(name) => Err(Error::denied(format!("a write may not have {name} in its metadata or at its top"))),
+        None => Ok(()),
+    }
+}
+
+fn check_operation(operation: &Value, target: &Target) -> Result<(), Error> {
+    let text = |field| operation[field].as_str();
+    let (kind, path) = (text("op").unwrap_or_default(), text("path").unwrap_or_default());
+    let changed = [Some(path).filter(|_| kind != "test"), text("from").filter(|_| kind == "move")];
+    let changed = || changed.into_iter().flatten();
+    let is_beyond_identity = |at: &str| at.strip_prefix("/metadata/").is_some_and(|field| !IDENTITY.contains(&field));
+    if target.is_subresource && changed().any(is_beyond_identity) {
+        return Err(Error::denied("a JSON Patch of a subresource may not change the object's metadata"));
+    }
+    if changed().any(|at| matches!(at, "" | "/metadata") || at.starts_with("/metadata/managedFields")) {
+        return Err(Error::denied("a JSON Patch may not change managedFields, or the metadata as a whole"));
+    }
+    let is_public = ["/metadata/uid", "/metadata/resourceVersion", "/metadata/labels", "/metadata/finalizers"]
+        .iter()
+        .any(|public| path.starts_with(public));
+    if target.is_secret && (matches!(kind, "copy" | "move") || (kind == "test" && !is_public)) {
+        return Err(Error::denied(format!("JSON Patch `{kind}` could disclose a Secret's values: use add or remove")));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECRET: Target = Target {
+        api_version: "v1",
+        kind: "Secret",
+        namespace: Some("a"),
+        name: Some("b"),
+        is_secret: true,
+        is_subresource: false,
+    };
+    const JSON: Mode = Mode::Patch(PatchType::Json);
+    const STRATEGIC: Mode = Mode::Patch(PatchType::Strategic);
+
+    fn conformed(mode: Mode, value: Value) -> Result<Body, Error> {
+        let mut body = Body::parse(mode, &value.to_string())?;
+        body.conform(&SECRET).map(|()| body)
+    }
+
+    fn meta(value: Value) -> Meta {
+        serde_json::from_value(value).unwrap()
+    }
+
+    #[test]
+    fn a_whole_object_gets_the_identity_of_its_call() {
+        let expected = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "b", "namespace": "a"}});
+        assert_eq!(
+            conformed(Mode::Apply, json!({"hiddenKeys": ["k"], "hiddenAnnotations": ["a"]})).unwrap().value,
+            expected
+        );
+    }
+
+    #[test]
+    fn a_body_cannot_reach_past_its_call() {
+        for (mode, value) in [
+            (Mode::Create, json!({"kind": "ConfigMap"})),
+            (Mode::Apply, json!({"metadata": {"name": "c"}})),
+            (Mode::Apply, json!({"metadata": {"namespace": "c"}})),
+            (Mode::Apply, json!([])),
+            (STRATEGIC, json!({"metadata": null})),
+            (STRATEGIC, json!({"metadata": {"managedFields": []}})),
+            (STRATEGIC, json!({"metadata": {"$patch": "replace"}})),
+            (JSON, json!([{"op": "replace", "path": "/metadata", "value": {}}])),
+            (JSON, json!([{"op": "copy", "from": "/data/k", "path": "/metadata/annotations/k"}])),
+            (JSON, json!([{"op": "test", "path": "/data/k", "value": "guess"}])),
+            (JSON, json!([{"op": "test", "path": "/metadata/annotations", "value": {}}])),
+        ] {
+            assert!(conformed(mode, value.clone()).is_err(), "{value}");
+        }
+    }
+
+    #[test]
+    fn of_duplicate_keys_the_server_gets_only_the_one_that_was_checked() {
+        let text = r#"{"metadata": {"name": "c", "labels": {"a": "1"}}, "m\u0065tadata": {"name": "c", "name": "b"}}"#;
+        let mut body = Body::parse(STRATEGIC, text).unwrap();
+        body.conform(&SECRET).unwrap();
+        assert!(!body.mentions("labels"));
+        assert_eq!(body.to_bytes(), br#"{"metadata":{"name":"b"}}"#);
+    }
+
+    #[test]
+    fn a_result_is_predicted_only_where_it_is_certain() {
+        let current = meta(json!({"labels": {"a": "1"}}));
+        let predict = |mode, value| conformed(mode, value).unwrap().predict(Some(&current)).unwrap();
+        assert_eq!(predict(STRATEGIC, json!({"data": {}})), Some(current.clone()));
+        assert_eq!(predict(STRATEGIC, json!({"metadata": {"$deleteFromPrimitiveList/finalizers": ["f"]}})), None);
+        assert_eq!(predict(JSON, json!([{"op": "remove", "path": "/metadata/labels/a"}])), None);
+        assert_eq!(predict(Mode::Apply, json!({})), None);
+        let relabelled = json!({"labels": {"a": "2"}});
+        assert_eq!(predict(Mode::Apply, json!({"metadata": relabelled})), Some(meta(relabelled)));
+    }
+}

@@ -1,0 +1,100 @@
+//! What may be done with a hidden value: where it may be stored, and what it may sign.
+
+use super::{Access, Policy, Subject, pattern, url};
+use crate::Error;
+use ::url::Url;
+use oarlock_contract::grants::{PkiRule, Verb};
+use oarlock_contract::reconcile::Key;
+
+/// Where a handle's value came from. A derived handle has the origin of its source.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    /// The plugin may see it.
+    Public,
+    Secret(Key),
+    Response(Url),
+    GeneratedKey,
+    Rendered,
+}
+
+impl Origin {
+    fn is_among(&self, patterns: &[String], subject: Option<&Subject>) -> bool {
+        match self {
+            Self::Secret(secret) => pattern::any(patterns, &secret.to_string(), subject),
+            Self::Response(url) => url::matches_any(patterns, url, subject),
+            Self::Public | Self::GeneratedKey | Self::Rendered => false,
+        }
+    }
+
+    /// A key that the plugin made, or could read, gives it no power that it lacks.
+    pub fn may_sign(&self, rule: &PkiRule, subject: Option<&Subject>) -> bool {
+        matches!(self, Self::Public | Self::GeneratedKey) || self.is_among(&rule.issuers, subject)
+    }
+}
+
+impl Policy {
+    /// A hidden value may not be stored where the plugin, while reconciling any object, could do more with it.
+    pub fn permit_store(&self, origin: &Origin, secret: &Key, data_key: &str) -> Result<(), Error> {
+        if *origin == Origin::Public {
+            return Ok(());
+        }
+        let anywhere = self.for_any_object();
+        let (there, here) = (Origin::Secret(secret.clone()), self.subject());
+        let reveals = |verb| anywhere.reveals(Access::new("", "secrets", verb).on(secret), None, Some(data_key));
+        // Under another object, the same rule may lead to other servers or subjects.
+        let both_here = |patterns: &[String]| origin.is_among(patterns, here) && there.is_among(patterns, here);
+        // Rule by rule, since two rules may lead to different servers or allow different subjects.
+        let gains_sending = |rules: &super::Rules| {
+            rules.spec.http.iter().any(|rule| there.is_among(&rule.secrets, None) && !both_here(&rule.secrets))
+        };
+        let gains_signing =
+            |rules: &super::Rules| {
+                rules.spec.pki.iter().any(|rule| {
+                    there.may_sign(rule, None) && *origin != Origin::GeneratedKey && !both_here(&rule.issuers)
+                })
+            };
+        let gain = if secret.name.is_empty() {
+            return Err(Error::invalid("a Secret that takes a hidden value needs a name"));
+        } else if reveals(Verb::Get) || reveals(Verb::List) {
+            "read it"
+        } else if gains_sending(&self.grants) {
+            "send it over HTTP"
+        } else if gains_signing(&self.grants) {
+            "sign with it"
+        } else {
+            return Ok(());
+        };
+        Err(Error::denied(format!(
+            "a hidden value may not be stored under {data_key} of {secret}, since a rule would let the plugin {gain}"
+        )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::policy;
+    use serde_json::json;
+
+    #[test]
+    fn storing_a_value_never_adds_to_what_may_be_done_with_it() {
+        let rules = json!({
+            "kube": [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "names": ["{name}-open"], "reveal": ["shown"]}],
+            "http": [{"urls": ["https://a.test"], "methods": ["GET"], "secrets": ["{namespace}/token-*"]}],
+            "pki": [{"operations": ["issue"], "issuers": ["{namespace}/ca-*"]}],
+        });
+        let policy = policy(rules.clone(), rules, &[]);
+        let secret = |name| Key::new(Some("team"), name);
+        let may_store = |origin: &Origin, name, key| policy.permit_store(origin, &secret(name), key).is_ok();
+        let (ca, token) = (Origin::Secret(secret("ca-1")), Origin::Secret(secret("token-1")));
+        assert!(
+            may_store(&ca, "plain", "k")
+                && may_store(&ca, "db-open", "k")
+                && may_store(&Origin::Public, "db-open", "shown")
+        );
+        assert!(!may_store(&ca, "db-open", "shown") && !may_store(&ca, "another-objects-open", "shown"));
+        assert!(may_store(&token, "token-2", "k") && !may_store(&ca, "token-2", "k"));
+        assert!(policy.permit_store(&token, &Key::new(Some("other"), "token-1"), "k").is_err());
+        assert!(may_store(&Origin::GeneratedKey, "ca-2", "k") && !may_store(&token, "ca-2", "k"));
+    }
+}

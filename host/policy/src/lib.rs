@@ -1,0 +1,32 @@
+//! Decides what a plugin may do. Pure functions, with no I/O.
+//!
+//! This crate has the rules for Kubernetes objects and for hidden values, and the patterns from which each capability
+//! builds its own.
+
+pub mod body;
+mod custody;
+mod error;
+mod fit;
+mod kube;
+mod meta;
+pub mod pattern;
+mod policy;
+pub mod rbac;
+mod redirect;
+mod rules;
+pub mod secret;
+#[cfg(test)]
+mod tests;
+pub mod url;
+mod warnings;
+
+pub use custody::Origin;
+pub use error::Error;
+pub use fit::missing_kube_rules;
+pub use kube::{Access, Scope};
+pub use meta::Meta;
+pub use pattern::Subject;
+pub use policy::Policy;
+pub use redirect::Redirect;
+pub use rules::{InvalidRule, Rules, check_each, non_empty};
+pub use warnings::kube_warnings;

@@ -1,0 +1,137 @@
+//! Compiles in a child process, so that a hostile module can exhaust only that, and its memory goes back to the system.
+
+use crate::error::LoadError;
+use crate::{engine, schedule};
+use bytes::Bytes;
+use oarlock_text::{clip, plain};
+use rustix::process::{Resource, Rlimit, setrlimit};
+use std::io::{Read, Write};
+use std::process::{ExitCode, Stdio};
+use std::time::Duration;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use tokio::sync::Semaphore;
+
+/// The hidden subcommand that runs [`serve`].
+pub const SUBCOMMAND: &str = "compile-child";
+const MEMORY: u64 = 2 << 30;
+const CPU_SECONDS: u64 = 180;
+/// Only a starved compiler gets this far, so it is tried again.
+const TIME: Duration = Duration::from_secs(600);
+const QUICK: Duration = Duration::from_secs(10);
+/// The host holds the code in memory, and a small module can ask for a lot of it.
+const LARGEST_CODE: usize = 256 << 20;
+const THREADS: usize = 4;
+const REFUSED: u8 = 3;
+const TOO_MUCH_CODE: u8 = 4;
+
+static LANES: Lanes = Lanes::new();
+
+/// Two children, of which only one may run for long, so that slow modules do not hold up the rest.
+struct Lanes {
+    children: Semaphore,
+    long: Semaphore,
+}
+
+impl Lanes {
+    const fn new() -> Self {
+        Self { children: Semaphore::const_new(2), long: Semaphore::const_new(1) }
+    }
+
+    /// Work that outlasts `quick` while other work is running long is dropped, and begins again after that.
+    async fn run<F: Future>(&self, quick: Duration, start: impl Fn() -> F) -> F::Output {
+        {
+            let _child = self.children.acquire().await;
+            let mut work = std::pin::pin!(start());
+            if let Ok(output) = tokio::time::timeout(quick, &mut work).await {
+                return output;
+            }
+            if let Ok(_long) = self.long.try_acquire() {
+                return work.await;
+            }
+        }
+        let _turns = (self.long.acquire().await, self.children.acquire().await);
+        start().await
+    }
+}
+
+pub(super) async fn compile(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
+    LANES.run(QUICK, || run_child(wasm.clone())).await
+}
+
+async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
+    // On Linux this is the running binary even after an upgrade has replaced its file.
+    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREADS);
+    let mut child = Command::new(program)
+        .arg(SUBCOMMAND)
+        .env("RAYON_NUM_THREADS", threads.to_string())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()?;
+    let stdin = child.stdin.take();
+    let run = async {
+        if let Some(mut stdin) = stdin {
+            // If the child died early, its exit status says more than the broken pipe.
+            let _ = stdin.write_all(&wasm).await;
+        }
+        child.wait_with_output().await
+    };
+    let late = |_| std::io::Error::other(format!("the machine was too busy for it to finish in {TIME:?}"));
+    let output = tokio::time::timeout(TIME, run).await.map_err(late)??;
+    match output.status.code() {
+        Some(0) => Ok(output.stdout),
+        Some(code) if code == i32::from(REFUSED) => {
+            Err(LoadError::Invalid(plain(clip(String::from_utf8_lossy(&output.stderr).trim(), 1024))))
+        }
+        Some(code) if code == i32::from(TOO_MUCH_CODE) => {
+            Err(LoadError::TooCostly(format!("its code and data come to more than {} MiB", LARGEST_CODE >> 20)))
+        }
+        _ => Err(LoadError::TooCostly(format!(
+            "the compiler, with {} GiB of memory and {CPU_SECONDS} s of CPU time, ended with {}",
+            MEMORY >> 30,
+            output.status
+        ))),
+    }
+}
+
+/// The child's side: a component on stdin, machine code on stdout.
+pub fn serve() -> ExitCode {
+    let run = || {
+        // These fail only where a stricter limit already holds.
+        let _ = setrlimit(Resource::Data, Rlimit { current: Some(MEMORY), maximum: Some(MEMORY) });
+        let _ = setrlimit(Resource::Cpu, Rlimit { current: Some(CPU_SECONDS), maximum: Some(CPU_SECONDS) });
+        let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        schedule::lower_priority();
+        let mut wasm = Vec::new();
+        std::io::stdin().read_to_end(&mut wasm)?;
+        let code = wasmtime::Engine::new(&engine::config())?.precompile_component(&wasm)?;
+        if code.len() > LARGEST_CODE {
+            return Ok(ExitCode::from(TOO_MUCH_CODE));
+        }
+        let mut stdout = std::io::stdout();
+        stdout.write_all(&code)?;
+        stdout.flush()?;
+        wasmtime::Result::<_>::Ok(ExitCode::SUCCESS)
+    };
+    run().unwrap_or_else(|error| {
+        eprintln!("{error:#}");
+        ExitCode::from(REFUSED)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn slow_work_leaves_a_lane_free_and_still_gets_done() {
+        let (lanes, gate) = (Lanes::new(), Semaphore::new(0));
+        let slow = || lanes.run(Duration::from_millis(1), || async { gate.acquire().await.is_ok() });
+        let quick = lanes.run(QUICK, || async { gate.add_permits(1) });
+        let all = async { tokio::join!(biased; slow(), slow(), slow(), quick) };
+        assert_eq!(tokio::time::timeout(TIME, all).await, Ok((true, true, true, ())));
+    }
+}

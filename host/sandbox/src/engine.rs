@@ -1,0 +1,43 @@
+//! wasmtime's settings.
+
+use crate::budget::SLOTS;
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+
+pub const MEMORIES_PER_COMPONENT: u32 = 2;
+pub const TABLES_PER_COMPONENT: u32 = 8;
+pub const INSTANCES_PER_COMPONENT: u32 = 128;
+const TABLE_ELEMENTS: usize = 100_000;
+
+/// The settings that compiled code depends on. The compiler's process uses them too.
+pub fn config() -> Config {
+    let mut config = Config::new();
+    // Backtraces name functions, and need no offsets.
+    config.epoch_interruption(true).native_unwind_info(false).generate_address_map(false);
+    config
+}
+
+/// The pool is sized so that every admitted call fits, whatever its component.
+pub fn pooled() -> wasmtime::Result<Engine> {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(SLOTS)
+        .total_stacks(SLOTS)
+        .max_core_instances_per_component(INSTANCES_PER_COMPONENT)
+        .total_core_instances(SLOTS * INSTANCES_PER_COMPONENT)
+        .max_memories_per_component(MEMORIES_PER_COMPONENT)
+        .max_memories_per_module(MEMORIES_PER_COMPONENT)
+        .total_memories(SLOTS * MEMORIES_PER_COMPONENT)
+        .max_tables_per_component(TABLES_PER_COMPONENT)
+        .max_tables_per_module(TABLES_PER_COMPONENT)
+        .total_tables(SLOTS * TABLES_PER_COMPONENT)
+        .table_elements(TABLE_ELEMENTS)
+        .max_component_instance_size(8 << 20)
+        .max_core_instance_size(4 << 20)
+        .max_unused_warm_slots(16)
+        .linear_memory_keep_resident(2 << 20)
+        .table_keep_resident(64 << 10)
+        .pagemap_scan(Enabled::Auto);
+    Engine::new(config().allocation_strategy(InstanceAllocationStrategy::Pooling(pool))).or_else(|error| {
+        tracing::warn!(error = format!("{error:#}"), "cannot reserve the instance pool, so calls will be slower");
+        Engine::new(&config())
+    })
+}

@@ -1,0 +1,49 @@
+//! Why a module cannot be loaded, and why an invocation gives no result.
+
+use std::time::Duration;
+
+pub const LARGEST_MODULE: usize = 64 << 20;
+/// What all host calls of one invocation may carry, in both directions.
+pub(crate) const MOST_HOST_CALL_BYTES: usize = 256 << 20;
+
+/// Why a module cannot be loaded.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("the module is empty")]
+    Empty,
+    #[error("the module is larger than {} MiB", LARGEST_MODULE >> 20)]
+    TooLarge,
+    #[error("the module is not WebAssembly")]
+    NotWasm,
+    #[error("the module is a core WebAssembly module, not a component: use the file that `oarlock build` leaves")]
+    NotComponent,
+    #[error("the module is truncated or invalid: {0}")]
+    Invalid(String),
+    #[error("the module is too costly to compile: {0}")]
+    TooCostly(String),
+    #[error("cannot run the compiler: {0}")]
+    Compiler(#[from] std::io::Error),
+    #[error("the component does not fit a world of oarlock:plugin@0.1: {0}")]
+    WrongWorld(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot start the sandbox: {0}")]
+pub struct StartError(pub(crate) String);
+
+/// Why an invocation gave no result.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error("the plugin trapped: {0}")]
+    Trap(String),
+    #[error("the plugin exceeded its memory limit of {} MiB (limits.memory)", .0 >> 20)]
+    Memory(u64),
+    #[error("the plugin exceeded its CPU time limit of {0:?} (limits.cpuTime)")]
+    CpuTime(Duration),
+    #[error("the plugin exceeded its time limit of {0:?} (limits.timeout)")]
+    Timeout(Duration),
+    #[error("the plugin exceeded its limit of {0} host calls (limits.hostCalls)")]
+    HostCalls(u32),
+    #[error("the plugin's host calls exceeded the limit of {} MiB in all", MOST_HOST_CALL_BYTES >> 20)]
+    Bytes,
+}

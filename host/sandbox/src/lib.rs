@@ -1,0 +1,30 @@
+//! Runs untrusted WebAssembly: compiles it, limits it and schedules it.
+//!
+//! An *invocation* is one run of an export, in a fresh instance. A *host call* is the guest's use of an import. This crate
+//! knows nothing of what host calls do: the embedder links them, and gives each invocation a [`Host`].
+
+mod budget;
+mod cache;
+pub mod compiler;
+mod digest;
+mod engine;
+mod error;
+mod host;
+mod instance;
+mod machine;
+mod program;
+mod sandbox;
+mod schedule;
+mod ticker;
+mod wasi;
+mod wasi_context;
+mod world;
+
+pub use digest::digest;
+pub use error::{Fault, LARGEST_MODULE, LoadError, StartError};
+pub use host::{Host, Level};
+pub use instance::{Allowance, Instance};
+pub use program::{Export, Program};
+pub use sandbox::{Options, Sandbox};
+pub use schedule::SchedulingGroup;
+pub use world::World;

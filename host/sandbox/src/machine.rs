@@ -1,0 +1,45 @@
+//! What all programs share: the engine, the imports, the threads and the memory budget.
+
+use crate::budget::MemoryBudget;
+use crate::instance::Instance;
+use crate::schedule::Scheduler;
+use crate::world::World;
+use crate::{engine, wasi};
+use wasmtime::Engine;
+use wasmtime::component::Linker;
+
+/// Adds the imports that a world has besides WASI.
+pub type Link = fn(&mut Linker<Instance>, World) -> wasmtime::Result<()>;
+
+pub struct Machine {
+    pub engine: Engine,
+    pub scheduler: Scheduler,
+    pub budget: MemoryBudget,
+    controller_imports: Linker<Instance>,
+    renderer_imports: Linker<Instance>,
+}
+
+impl Machine {
+    pub fn start(memory_budget: u64, link: Link) -> wasmtime::Result<Self> {
+        let engine = engine::pooled()?;
+        let mut renderer_imports = Linker::new(&engine);
+        wasi::add_to_linker(&mut renderer_imports)?;
+        let mut controller_imports = renderer_imports.clone();
+        link(&mut renderer_imports, World::Renderer)?;
+        link(&mut controller_imports, World::Controller)?;
+        Ok(Self {
+            scheduler: Scheduler::start(&engine)?,
+            budget: MemoryBudget::new(memory_budget),
+            controller_imports,
+            renderer_imports,
+            engine,
+        })
+    }
+
+    pub fn imports(&self, world: World) -> &Linker<Instance> {
+        match world {
+            World::Controller => &self.controller_imports,
+            World::Renderer => &self.renderer_imports,
+        }
+    }
+}

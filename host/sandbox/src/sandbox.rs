@@ -1,0 +1,99 @@
+//! Loads modules, each once however many Plugins use it.
+
+use crate::cache::Cache;
+use crate::error::{LARGEST_MODULE, LoadError, StartError};
+use crate::machine::{Link, Machine};
+use crate::program::Program;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use wasmtime::component::Component;
+
+pub struct Options {
+    pub cache_dir: PathBuf,
+    /// The sum of the memory limits of the invocations that may run at once.
+    pub memory_budget: u64,
+    /// Whether programs keep their module's bytes.
+    pub keeps_modules: bool,
+    pub link: Link,
+}
+
+type Slot = Arc<tokio::sync::Mutex<Weak<Program>>>;
+
+pub struct Sandbox {
+    machine: Arc<Machine>,
+    cache: Cache,
+    keeps_modules: bool,
+    /// By digest, so that Plugins with one module share its code and compile it once.
+    programs: Mutex<HashMap<String, Slot>>,
+}
+
+impl Sandbox {
+    pub fn new(options: Options) -> Result<Self, StartError> {
+        let machine = Machine::start(options.memory_budget, options.link);
+        let machine = machine.map_err(|error| StartError(format!("{error:#}")))?;
+        Ok(Self {
+            cache: Cache::open(&options.cache_dir, &machine.engine),
+            machine: Arc::new(machine),
+            keeps_modules: options.keeps_modules,
+            programs: Mutex::default(),
+        })
+    }
+
+    /// Compiles, type-checks and pre-links a component. `digest` must be that of `wasm`.
+    pub async fn load(&self, wasm: Bytes, digest: &str) -> Result<Arc<Program>, LoadError> {
+        match *wasm {
+            [] => return Err(LoadError::Empty),
+            _ if wasm.len() > LARGEST_MODULE => return Err(LoadError::TooLarge),
+            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::NotComponent),
+            [0, b'a', b's', b'm', ..] => {}
+            _ => return Err(LoadError::NotWasm),
+        }
+        let kept = self.keeps_modules.then(|| wasm.clone());
+        let program = self.share_program(digest, self.cache.component(&self.machine.engine, wasm, digest)).await?;
+        if let Some(wasm) = kept {
+            program.module.get_or_init(|| wasm);
+        }
+        Ok(program)
+    }
+
+    /// A module that was compiled before, if it is still loaded or in the cache.
+    pub async fn load_compiled(&self, digest: &str) -> Option<Arc<Program>> {
+        hex::decode(digest).ok()?;
+        let cached = async { self.cache.lookup(&self.machine.engine, digest).await.ok_or(LoadError::Empty) };
+        self.share_program(digest, cached).await.ok()
+    }
+
+    async fn share_program(
+        &self,
+        digest: &str,
+        component: impl Future<Output = Result<Component, LoadError>>,
+    ) -> Result<Arc<Program>, LoadError> {
+        let slot = {
+            let mut programs = self.programs.lock();
+            programs.retain(|_, slot| {
+                Arc::strong_count(slot) > 1 || slot.try_lock().is_ok_and(|program| program.strong_count() > 0)
+            });
+            programs.entry(digest.to_owned()).or_default().clone()
+        };
+        let mut shared = slot.lock().await;
+        if let Some(program) = shared.upgrade() {
+            return Ok(program);
+        }
+        let program = Arc::new(Program::link(self.machine.clone(), &component.await?)?);
+        *shared = Arc::downgrade(&program);
+        Ok(program)
+    }
+
+    /// The guests' threads, which are apart from watches and probes.
+    pub fn runtime(&self) -> &tokio::runtime::Handle {
+        self.machine.scheduler.fast_lane()
+    }
+
+    /// How many invocations with this memory limit one plugin may have at once: 0 if even one is too much.
+    pub fn share(&self, memory: u64) -> usize {
+        self.machine.budget.share(memory)
+    }
+}

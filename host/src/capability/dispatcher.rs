@@ -1,0 +1,91 @@
+//! The one path of every host call.
+
+use super::definition::Capability;
+use super::error::Error;
+use super::invocation::{Effect, Invocation};
+use crate::record::{Player, Reply, Tape};
+use oarlock_contract::Failure;
+use parking_lot::Mutex;
+use std::sync::{Arc, OnceLock};
+
+static WRITE_OBSERVER: OnceLock<fn()> = OnceLock::new();
+
+/// Has a function run after each write of any plugin, before the plugin hears of it. The `oarlock` binary sets none.
+pub fn observe_writes(observer: fn()) {
+    WRITE_OBSERVER.get_or_init(|| observer);
+}
+
+/// Serves the host calls of one instance.
+pub enum Dispatcher {
+    Live { invocation: Invocation, tape: Option<Arc<Mutex<Tape>>> },
+    Replay(Player),
+}
+
+impl Dispatcher {
+    /// One that records nothing.
+    pub fn live(invocation: Invocation) -> Box<Self> {
+        Box::new(Self::Live { invocation, tape: None })
+    }
+
+    /// Answers a host call from a recording, or makes it and records it with its secrets masked.
+    pub(super) async fn dispatch<C: Capability>(&mut self, call: C::Call) -> Result<Reply, Failure> {
+        let (invocation, tape) = match self {
+            Self::Live { invocation, tape } => (invocation, tape),
+            Self::Replay(player) => return player.answer(C::mask(&call)).await,
+        };
+        if let Some(tape) = tape {
+            tape.lock().begin(C::mask(&call));
+        }
+        if let Some(session) = invocation.session_if_any() {
+            session.plugin.meters.host_calls.with_label_values(&[C::INTERFACE]).inc();
+        }
+
+        let result = run::<C>(call, invocation).await;
+
+        if let Some(session) = invocation.session_if_any() {
+            session.note_outcome(result.as_ref().err());
+        }
+        let answer = result.map_err(Failure::from);
+        if let Some(tape) = tape {
+            tape.lock().end(&answer);
+        }
+        answer
+    }
+}
+
+/// The steps of a host call: validate, authorize, pace, check the Lease, then perform or dry-run.
+async fn run<C: Capability>(call: C::Call, invocation: &mut Invocation) -> Result<Reply, Error> {
+    let effect = C::effect(&call);
+    invocation.allow(effect)?;
+    let request = C::validate(call)?;
+    let grants = invocation.session_if_any().map(|session| session.plugin.grants.read().clone());
+    let mut permit = C::authorize(&request, invocation)?;
+    if effect == Effect::Ambient {
+        return C::perform(request, permit, invocation).await;
+    }
+
+    let session = invocation.session()?;
+    let is_write = effect == Effect::Writes;
+    if is_write {
+        session.plugin.write_limiter.wait(session.writes_per_second).await;
+        let grants_have_changed = grants.is_some_and(|before| !Arc::ptr_eq(&before, &session.plugin.grants.read()));
+        if grants_have_changed {
+            permit = C::authorize(&request, invocation)?;
+        }
+    }
+    // Whatever takes several requests, or has to connect first, checks again just before each send.
+    if matches!(effect, Effect::Reads | Effect::Writes) {
+        session.plugin.client.lease_guard().check()?;
+    }
+    session.signals.lock().is_waiting = true;
+
+    // Boxed, so that a dry run adds nothing to the size of every host call's future.
+    let result = match session.plugin.client.preview().cloned() {
+        Some(preview) if is_write => Box::pin(C::dry_run(request, permit, invocation, preview)).await,
+        _ => C::perform(request, permit, invocation).await,
+    };
+    if is_write && let Some(observer) = WRITE_OBSERVER.get() {
+        observer();
+    }
+    result
+}

@@ -1,0 +1,46 @@
+//! Sends one HTTP request, over a pooled connection. No redirect is followed.
+
+use crate::capability::error::Error;
+use crate::capability::invocation::Session;
+use crate::capability::net::{self, Dialer, Pool, Route};
+use bytes::Bytes;
+use http::response::Parts;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper_util::rt::TokioExecutor;
+use oarlock_contract::http::Request;
+use url::Url;
+
+type Client = hyper_util::client::legacy::Client<Dialer, Full<Bytes>>;
+
+/// `settings` has the plugin's choice of TLS and timeout.
+pub async fn send(
+    session: &Session,
+    url: &Url,
+    settings: &Request,
+    outgoing: http::Request<Full<Bytes>>,
+) -> Result<(Parts, Bytes), Error> {
+    let route = Route::new(session, url, &settings.tls)?;
+    let pool: Pool<Route, Client> = session.services.shared();
+    let client = match pool.get(&route) {
+        Some(client) => client,
+        None => {
+            let dialer = route.dialer("http/1.1", session.plugin.client.lease_guard())?;
+            hyper_util::client::legacy::Client::builder(TokioExecutor::new()).pool_max_idle_per_host(4).build(dialer)
+        }
+    };
+    let result = net::with_deadline(settings.timeout_ms, url, exchange(&client, url, outgoing)).await;
+    pool.give_back(route, client, result.is_ok());
+    result
+}
+
+async fn exchange(client: &Client, url: &Url, outgoing: http::Request<Full<Bytes>>) -> Result<(Parts, Bytes), Error> {
+    let response = client.request(outgoing).await.map_err(|error| net::unreachable(url, error))?;
+    let (head, body) = response.into_parts();
+    match Limited::new(body, net::LARGEST_REPLY).collect().await {
+        Ok(body) => Ok((head, body.to_bytes())),
+        Err(error) if error.is::<LengthLimitError>() => {
+            Err(Error::too_large(format!("the body is larger than {} MiB", net::LARGEST_REPLY >> 20)))
+        }
+        Err(error) => Err(net::unreachable(url, error)),
+    }
+}

@@ -1,0 +1,142 @@
+//! What all operations on objects share: fetching, sending, and writing pinned to the state that was checked.
+
+use super::request::Address;
+use crate::capability::error::Error;
+use crate::capability::invocation::{ReadMode, Session};
+use crate::cluster::{self, Client, Object, Request, Resource, Seen};
+use bytes::Bytes;
+use oarlock_contract::grants::Verb;
+use oarlock_contract::reconcile::Key;
+use oarlock_policy::Policy;
+use std::sync::Arc;
+use std::time::Instant;
+
+/// How often a write is checked and sent again when its object keeps changing under it.
+const TRIES: usize = 5;
+
+/// One collection, as one host call reaches it.
+pub struct Objects<'a> {
+    pub session: &'a Session,
+    pub client: &'a Client,
+    pub policy: &'a Policy,
+    pub address: &'a Address,
+    pub resource: Arc<Resource>,
+    pub read_mode: ReadMode,
+}
+
+impl<'a> Objects<'a> {
+    pub async fn open(
+        session: &'a Session,
+        policy: &'a Policy,
+        address: &'a Address,
+        read_mode: ReadMode,
+    ) -> Result<Self, Error> {
+        let client = &session.plugin.client;
+        let resource = client.resolve(&address.collection.api_version, &address.collection.plural).await?;
+        Ok(Self { session, client, policy, address, resource, read_mode })
+    }
+
+    /// Sends a request about one object. The server answers for a subresource that a CRD lacks just as for an object
+    /// that is gone, so the two are told apart here.
+    pub async fn send(&self, key: &Key, request: &Request) -> Result<Bytes, cluster::Error> {
+        let result = self.client.send(&self.resource, request).await;
+        if let Some(subresource) = self.address.subresource
+            && matches!(result, Err(cluster::Error::NotFound(_)))
+            && matches!(self.fetch(key).await, Ok(Some(_)))
+        {
+            let message = format!("{} have no {subresource} subresource: add it to their CRD", self.resource.plural);
+            return Err(cluster::Error::unknown_kind(message));
+        }
+        result
+    }
+
+    /// An object from the server, with the Secret values that the plugin may see through this verb.
+    pub fn parse(&self, json: &[u8], verb: Verb) -> Result<Object, cluster::Error> {
+        let resource = self.resource.seen_through(self.address.subresource);
+        Object::parse_revealing(json, &resource, |key, meta, name| {
+            self.policy.reveals(self.address.access(verb).on(key), Some(meta), Some(name))
+        })
+    }
+
+    /// Reads an object itself, never its subresource, and settles any doubt about an earlier write to it. The bytes are
+    /// the server's, with nothing hidden.
+    pub async fn fetch(&self, key: &Key) -> Result<Option<(Object, Bytes)>, cluster::Error> {
+        let began = Instant::now();
+        let request = Request::get(self.resource.object_path(key, None)?);
+        let found = match self.client.send(&self.resource, &request).await {
+            Ok(json) => Some((Object::parse(&json, &self.resource)?, json)),
+            Err(cluster::Error::NotFound(_)) => None,
+            Err(error) => return Err(error),
+        };
+        let seen = found.as_ref().map_or(Seen::Gone, |(object, _)| object.into());
+        self.client.writes().observe(&self.resource, key, seen, began);
+        Ok(found)
+    }
+
+    /// Runs `attempt` on the object's current state. The attempt must pin its write to that state, which makes it safe
+    /// to begin with the cache. A refusal counts only if the state came from the server.
+    pub async fn with_current<T, F>(&self, key: &Key, attempt: impl Fn(Option<Arc<Object>>) -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        // Checks look only at metadata, and at the names of a Secret's keys.
+        let metadata_suffices = !self.resource.is_secret();
+        let lookup = self.session.views.get(&self.resource, key, metadata_suffices, Some(self.client.writes()));
+        if let Some(cached) = lookup {
+            match attempt(cached).await {
+                Err(error) if error.is_denial() || error.is_conflict() => {}
+                Err(Error::Cluster(cluster::Error::NotFound(_))) => {}
+                result => return result,
+            }
+        }
+
+        let mut last_conflict = None;
+        for _ in 0..TRIES {
+            let current = self.fetch(key).await?.map(|(object, _)| Arc::new(object));
+            let version = current.as_ref().map(|object| object.version.clone());
+            // The object has not changed, so the conflict was about something else, and would come again.
+            if last_conflict.as_ref().is_some_and(|(tried, _)| *tried == version) {
+                break;
+            }
+            match attempt(current).await {
+                Err(error) if error.is_conflict() => last_conflict = Some((version, error)),
+                result => return result,
+            }
+        }
+        Err(last_conflict.map_or_else(|| changed(key), |(_, error)| error))
+    }
+
+    /// Sends a write, and notes it so that later reads reflect it.
+    pub async fn mutate(&self, key: &Key, request: &Request) -> Result<Object, Error> {
+        let writes = self.client.writes();
+        let write = writes.begin(&self.resource, key);
+        tracing::debug!(%request, "write sent");
+        let object = match self.send(key, request).await {
+            Ok(json) => self.parse(&json, Verb::Get)?,
+            Err(error) => {
+                write.end(match &error {
+                    cluster::Error::NotFound(_) => Some(Seen::Gone),
+                    error if error.is_unanswered() => Some(Seen::Unknown),
+                    _ => None,
+                });
+                return Err(error.into());
+            }
+        };
+        // The replies that end an object's life carry an old resource version, or none.
+        let is_gone = object.is_final || (request.is_delete() && !object.is_terminating);
+        let seen = if is_gone { Seen::Gone } else { Seen::from(&object) };
+        if key.name.is_empty() {
+            writes.begin(&self.resource, &object.key).end(Some(seen));
+        }
+        write.end(Some(seen));
+        Ok(object)
+    }
+
+    pub fn not_found(&self, key: &Key) -> Error {
+        cluster::Error::not_found(format!("{} {key} not found", self.resource.plural)).into()
+    }
+}
+
+pub fn changed(key: &Key) -> Error {
+    cluster::Error::conflict(format!("{key} has changed since it was read")).into()
+}

@@ -1,0 +1,75 @@
+//! The rules that allow making keys and certificates.
+
+use oarlock_contract::grants::{PkiOperation, PkiRule};
+use oarlock_contract::pki::CertificateRequest;
+use oarlock_policy::{Error, InvalidRule, Origin, Policy, check_each, non_empty, pattern, url};
+use std::collections::BTreeSet;
+
+pub fn check(rules: &[PkiRule]) -> Result<(), InvalidRule> {
+    check_each("pki", rules, |rule| {
+        non_empty("operations", &rule.operations)?;
+        for subject in &rule.subjects {
+            pattern::validate(subject)?;
+        }
+        for issuer in &rule.issuers {
+            if issuer.contains("://") {
+                url::validate(issuer)?;
+            } else {
+                pattern::validate_secret(issuer)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// The needs that no grant covers.
+pub fn missing(needs: &[PkiRule], grants: &[PkiRule]) -> Vec<PkiRule> {
+    let is_granted = |need: &PkiRule| {
+        need.operations.iter().all(|operation| grants.iter().any(|grant| grant.operations.contains(operation)))
+    };
+    needs.iter().filter(|need| !need.optional && !is_granted(need)).cloned().collect()
+}
+
+pub fn permit_generate(policy: &Policy) -> Result<(), Error> {
+    let operations = vec![PkiOperation::Generate];
+    policy.require(
+        |rules| rules.spec.pki.iter().any(|rule| rule.operations.contains(&PkiOperation::Generate)),
+        || ("generating a key".into(), "pki", PkiRule { operations, ..PkiRule::default() }),
+    )
+}
+
+pub fn permit_sign(
+    policy: &Policy,
+    operation: PkiOperation,
+    signer: &Origin,
+    request: &CertificateRequest,
+) -> Result<(), Error> {
+    let names = || [&request.common_name].into_iter().chain(&request.organization).chain(&request.alternative_names);
+    let allows = |rule: &PkiRule| {
+        rule.operations.contains(&operation)
+            && signer.may_sign(rule, policy.subject())
+            && names().all(|name| pattern::any_or_empty(&rule.subjects, name, policy.subject()))
+            && (rule.usages.is_empty() || request.usages.iter().all(|usage| rule.usages.contains(usage)))
+            && rule.max_validity_seconds.is_none_or(|longest| request.validity_seconds <= longest)
+    };
+    policy.require(
+        |rules| rules.spec.pki.iter().any(allows),
+        || {
+            let issuers = match signer {
+                Origin::Secret(secret) => vec![secret.to_string()],
+                Origin::Response(url) => vec![url::origin(url) + url.path()],
+                _ => vec![],
+            };
+            let rule = PkiRule {
+                operations: vec![operation],
+                issuers,
+                subjects: BTreeSet::from_iter(names()).into_iter().cloned().collect(),
+                usages: request.usages.clone(),
+                max_validity_seconds: Some(request.validity_seconds),
+                optional: false,
+            };
+            (format!("{operation} of this certificate"), "pki", rule)
+        },
+    )
+}

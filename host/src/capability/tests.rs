@@ -1,0 +1,67 @@
+//! The host calls in a stored recording, against the types of today.
+
+use super::{etcd, http, kube, pki, render, secrets, telemetry, wasi};
+use crate::record::Reply;
+use oarlock_sandbox::Level;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+/// The values at a path in each exchange that has one.
+fn stored(pointer: &str) -> Vec<Value> {
+    let recording: Value = serde_json::from_slice(include_bytes!("../record/v1.json")).unwrap();
+    let exchanges = recording["calls"].as_array().unwrap();
+    exchanges.iter().filter_map(|exchange| exchange.pointer(pointer)).cloned().collect()
+}
+
+fn tag(variant: &Value) -> String {
+    match variant {
+        Value::Object(fields) => fields.keys().next().unwrap().clone(),
+        unit => unit.as_str().unwrap().to_owned(),
+    }
+}
+
+/// serde lists an enum's variants when it refuses another.
+fn tags_of<T: DeserializeOwned>() -> Vec<String> {
+    let refusal = T::deserialize(json!("?")).err().unwrap().to_string();
+    refusal.split('`').skip(3).step_by(2).map(str::to_owned).collect()
+}
+
+/// Gives the type's tags, once it has read and written back each stored value that has one of them.
+#[track_caller]
+fn check_round_trip<T: Serialize + DeserializeOwned>(pointer: &str) -> Vec<String> {
+    let tags = tags_of::<T>();
+    let mut seen = BTreeSet::new();
+    for value in stored(pointer).into_iter().filter(|value| tags.contains(&tag(value))) {
+        assert_eq!(json!(T::deserialize(&value).unwrap()), value);
+        seen.insert(tag(&value));
+    }
+    assert_eq!(seen, BTreeSet::from_iter(tags.clone()), "v1.json needs one of each variant at {pointer}");
+    tags
+}
+
+/// A replay compares calls as JSON, so each must be written today as it was written then.
+#[test]
+fn each_stored_call_belongs_to_one_capability_and_is_written_as_it_was() {
+    let mut tags = [
+        check_round_trip::<kube::Call>("/call"),
+        check_round_trip::<secrets::Call>("/call"),
+        check_round_trip::<pki::Call>("/call"),
+        check_round_trip::<etcd::Call>("/call"),
+        check_round_trip::<http::Call>("/call"),
+        check_round_trip::<render::Call>("/call"),
+        check_round_trip::<telemetry::Call>("/call"),
+        check_round_trip::<wasi::Call>("/call"),
+    ]
+    .concat();
+    tags.sort();
+    let stored_tags: BTreeSet<String> = stored("/call").iter().map(tag).collect();
+    assert_eq!(tags, Vec::from_iter(stored_tags));
+
+    check_round_trip::<kube::Operation>("/call/kube/request");
+    check_round_trip::<secrets::Operation>("/call/secrets");
+    check_round_trip::<pki::Operation>("/call/pki");
+    check_round_trip::<Level>("/call/log/level");
+    check_round_trip::<Reply>("/reply");
+}

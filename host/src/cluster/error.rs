@@ -1,0 +1,131 @@
+//! Why a request to the API server did not succeed.
+
+use super::lease_guard::LeaseLost;
+use oarlock_text::clip;
+use serde_json::Value;
+use std::time::Duration;
+
+/// What the API server said, or what it would say if the host did not know the answer already.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Status {
+    pub code: u16,
+    pub message: String,
+}
+
+/// It can be cloned and compared, since a watch's health holds one. So it keeps the errors of libraries as text.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    NotFound(Status),
+    /// The kind or the subresource is not served.
+    #[error(transparent)]
+    UnknownKind(Status),
+    #[error(transparent)]
+    AlreadyExists(Status),
+    #[error(transparent)]
+    Conflict(Status),
+    #[error(transparent)]
+    Forbidden(Status),
+    /// The resource version is too old, so a watch or a list has to start again.
+    #[error(transparent)]
+    Expired(Status),
+    #[error(transparent)]
+    TooLarge(Status),
+    #[error(transparent)]
+    Invalid(Status),
+    /// The server is overloaded or broken, or refuses the host's credentials.
+    #[error(transparent)]
+    Unavailable(Status),
+    #[error("cannot reach the API server: {0}")]
+    Unreachable(String),
+    #[error("the API server did not answer within {0:?}")]
+    Timeout(Duration),
+    /// serde's own text can quote a value, so only the place is kept.
+    #[error("the API server's reply is not the expected JSON, at column {column}")]
+    BadReply { column: usize },
+    #[error("the list expired before its last page")]
+    ListExpired,
+    #[error(transparent)]
+    LeaseLost(#[from] LeaseLost),
+    #[error("the host is stopping")]
+    Stopping,
+}
+
+impl Error {
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::NotFound(Status { code: 404, message: message.into() })
+    }
+
+    pub fn unknown_kind(message: impl Into<String>) -> Self {
+        Self::UnknownKind(Status { code: 404, message: message.into() })
+    }
+
+    pub fn already_exists(message: impl Into<String>) -> Self {
+        Self::AlreadyExists(Status { code: 409, message: message.into() })
+    }
+
+    pub fn conflict(message: impl Into<String>) -> Self {
+        Self::Conflict(Status { code: 409, message: message.into() })
+    }
+
+    pub fn expired(message: impl Into<String>) -> Self {
+        Self::Expired(Status { code: 410, message: message.into() })
+    }
+
+    pub fn too_large(message: impl Into<String>) -> Self {
+        Self::TooLarge(Status { code: 413, message: message.into() })
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::Invalid(Status { code: 400, message: message.into() })
+    }
+
+    /// Reads the `Status` object with which the server refused a request.
+    pub(super) fn from_refusal(code: u16, body: &Value, withhold_text: bool) -> Self {
+        let message = match body["message"].as_str() {
+            Some(_) if withhold_text => {
+                format!("the API server answered {code}; its text may quote the Secret, so it is withheld")
+            }
+            Some(message) => clip(message, 2048).to_owned(),
+            None => format!("the API server answered {code}"),
+        };
+        let status = Status { code, message };
+        let says = |text| body["message"].as_str().is_some_and(|message| message.contains(text));
+        match code {
+            404 if body["details"]["name"].is_string() => Self::NotFound(status),
+            404 => Self::UnknownKind(status),
+            409 if body["reason"] == "AlreadyExists" => Self::AlreadyExists(status),
+            409 => Self::Conflict(status),
+            403 => Self::Forbidden(status),
+            410 => Self::Expired(status),
+            413 => Self::TooLarge(status),
+            // The server passes on the errors of etcd and of its own field manager as if they were its fault.
+            500 if says("etcdserver: request is too large") || says("larger than max") => Self::TooLarge(status),
+            500 if says("failed to create typed patch object") => Self::Invalid(status),
+            // A 401 is a token that is being rotated, or the host's fault: never the plugin's.
+            401 | 408 | 429 | 500.. => Self::Unavailable(status),
+            _ => Self::Invalid(status),
+        }
+    }
+
+    /// Whether no usable answer came. Nothing was wrong with the request, and a write may have happened.
+    pub fn is_unanswered(&self) -> bool {
+        matches!(
+            self,
+            Self::Unavailable(_)
+                | Self::Unreachable(_)
+                | Self::Timeout(_)
+                | Self::BadReply { .. }
+                | Self::ListExpired
+                | Self::LeaseLost(_)
+                | Self::Stopping
+        )
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::BadReply { column: error.column() }
+    }
+}

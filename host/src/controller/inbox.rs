@@ -1,0 +1,86 @@
+//! The work that waits for one plugin. Watches add to it from their threads, and the plugin's loop takes from it.
+
+use super::mapper::Mapper;
+use super::outcome::Observer;
+use super::queue::{Priority, Queue};
+use crate::cluster::Change;
+use oarlock_contract::reconcile::Key;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Instant;
+use tokio::sync::Notify;
+
+/// With more changes than this waiting for `map`, a full pass is cheaper.
+const MOST_MAPPINGS: usize = 10_000;
+
+/// A change that waits for the `map` of the revision whose watch saw it.
+pub struct Mapping {
+    pub mapper: Arc<Mapper>,
+    /// The watch's place in the description.
+    pub watch: usize,
+    pub change: Change,
+}
+
+pub struct Inbox {
+    pub observer: Arc<dyn Observer>,
+    pub queue: Mutex<Queue>,
+    mappings: Mutex<VecDeque<Mapping>>,
+    /// The loop queues every object, since that takes too long for the threads of the watches and the Lease.
+    wants_pass: AtomicBool,
+    wake: Notify,
+}
+
+impl Inbox {
+    pub fn new(queue: Queue, observer: Arc<dyn Observer>) -> Self {
+        Self {
+            observer,
+            queue: Mutex::new(queue),
+            mappings: Mutex::default(),
+            wants_pass: AtomicBool::new(false),
+            wake: Notify::new(),
+        }
+    }
+
+    pub fn add(&self, keys: Vec<Arc<Key>>, priority: Priority) {
+        // One lock for all, or a key that comes twice could start in between and so run twice.
+        self.queue.lock().add_all(keys, priority, Instant::now());
+        self.wake.notify_one();
+    }
+
+    pub fn add_mapping(&self, mapping: Mapping) {
+        let mut mappings = self.mappings.lock();
+        if mappings.len() < MOST_MAPPINGS {
+            mappings.push_back(mapping);
+            self.wake.notify_one();
+        } else {
+            mappings.clear();
+            self.ask_for_pass();
+        }
+    }
+
+    pub fn take_mapping(&self) -> Option<Mapping> {
+        self.mappings.lock().pop_front()
+    }
+
+    pub fn clear_mappings(&self) {
+        self.mappings.lock().clear();
+    }
+
+    /// Has every object reconciled again, at low priority.
+    pub fn ask_for_pass(&self) {
+        self.wants_pass.store(true, SeqCst);
+        self.wake.notify_one();
+    }
+
+    /// Whether a pass has been asked for since this was last called.
+    pub fn take_pass_request(&self) -> bool {
+        self.wants_pass.swap(false, SeqCst)
+    }
+
+    /// Resolves when there may be new work.
+    pub async fn changed(&self) {
+        self.wake.notified().await;
+    }
+}

@@ -1,0 +1,173 @@
+//! One reconcile: reads the object, invokes the plugin, and reports how that went.
+
+use super::invoker::{InvokeError, Invoker, json_or_null};
+use super::outcome::{Ending, Observer, Report};
+use super::primary::{self, Primary};
+use super::queue::Next;
+use crate::capability::{Invocation, Signals, Target};
+use crate::cluster::{self, Object, ObjectReference};
+use crate::plugin::ReconcileResult;
+use oarlock_contract::kube::Event;
+use oarlock_contract::reconcile::{Key, Outcome};
+use oarlock_sandbox::SchedulingGroup;
+use parking_lot::Mutex;
+use serde_json::json;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Why a reconcile failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read the object: {0}")]
+    Read(#[from] cluster::Error),
+    #[error(transparent)]
+    Invoke(#[from] InvokeError),
+}
+
+impl Error {
+    fn is_permanent(&self) -> bool {
+        matches!(self, Self::Invoke(InvokeError::Returned { permanent: true, .. }))
+    }
+}
+
+/// What the queue learns from a reconcile.
+pub(super) struct Finished {
+    pub next: Next,
+    /// It wrote or failed, which counts towards the object's throttle.
+    pub is_costly: bool,
+}
+
+pub struct Reconciler {
+    invoker: Invoker,
+}
+
+impl Reconciler {
+    pub(super) fn new(invoker: Invoker) -> Self {
+        Self { invoker }
+    }
+
+    pub(super) async fn reconcile(&self, key: &Key, group: &SchedulingGroup, observer: &dyn Observer) -> Finished {
+        let watched = &self.invoker.watched;
+        let revision = &watched.revision.guest.id;
+        let began = Instant::now();
+        let signals = Arc::<Mutex<Signals>>::default();
+        let mut object = None;
+        let result = match primary::read(watched, key).await {
+            Ok(Primary::Ignored) => {
+                observer.finished(Report { revision, key, ending: Ending::Success, denial: None });
+                return Finished { next: Next::AwaitChange, is_costly: false };
+            }
+            Ok(Primary::Present(present)) => {
+                object = Some(present);
+                self.invoke(key, object.as_deref(), group, signals.clone()).await
+            }
+            Ok(Primary::Deleted) => self.invoke(key, None, group, signals.clone()).await,
+            Err(error) => Err(error.into()),
+        };
+        self.measure(&result, began.elapsed());
+
+        let signals = std::mem::take(&mut *signals.lock());
+        let error = match result {
+            Ok(next) => {
+                observer.finished(Report { revision, key, ending: Ending::Success, denial: signals.denial });
+                return Finished { next, is_costly: signals.has_written };
+            }
+            Err(error) => error,
+        };
+        let permanent = error.is_permanent();
+        tracing::warn!(%error, permanent, "reconcile failed");
+        observer.finished(Report { revision, key, ending: ending(&error, &signals), denial: signals.denial });
+        if let Some(object) = object {
+            self.record_failure(&object, &error).await;
+        }
+        Finished { next: if permanent { Next::AwaitChange } else { Next::Retry }, is_costly: true }
+    }
+
+    /// One reconcile that is neither judged nor repeated.
+    pub async fn reconcile_once(&self, key: &Key) -> Result<(), Error> {
+        let object = match primary::read(&self.invoker.watched, key).await? {
+            Primary::Ignored => return Ok(()),
+            Primary::Present(object) => Some(object),
+            Primary::Deleted => None,
+        };
+        self.invoke(key, object.as_deref(), &SchedulingGroup::default(), Arc::default()).await?;
+        Ok(())
+    }
+
+    async fn invoke(
+        &self,
+        key: &Key,
+        object: Option<&Object>,
+        group: &SchedulingGroup,
+        signals: Arc<Mutex<Signals>>,
+    ) -> Result<Next, Error> {
+        let watched = &self.invoker.watched;
+        let target = Target { subject: watched.subject(key, object), reference: self.reference(key, object) };
+        let request = format!(
+            r#"{{"config":{},"namespace":{},"name":{},"object":{}}}"#,
+            watched.revision.guest.config,
+            json!(key.namespace),
+            json!(key.name),
+            json_or_null(object, &watched.policy(Some(target.subject.clone())))
+        );
+        let invocation = Invocation::Reconcile(self.invoker.session(signals), target);
+        match self.invoker.reconcile(key, request, invocation, group).await? {
+            Outcome::Done {} => Ok(Next::AwaitChange),
+            Outcome::Requeue { after_ms } => Ok(Next::After(Duration::from_millis(after_ms))),
+            Outcome::Error { message, permanent } => Err(InvokeError::returned(&message, permanent).into()),
+        }
+    }
+
+    fn measure(&self, result: &Result<Next, Error>, took: Duration) {
+        let meters = &self.invoker.watched.plugin.meters;
+        meters.duration.observe(took.as_secs_f64());
+        let error = match result {
+            Ok(Next::After(_)) => return meters.reconciles_with(ReconcileResult::RequeueAfter).inc(),
+            Ok(_) => return meters.reconciles_with(ReconcileResult::Success).inc(),
+            Err(error) => error,
+        };
+        meters.errors.inc();
+        if matches!(error, Error::Invoke(InvokeError::Fault(_))) {
+            meters.traps.inc();
+        }
+        if error.is_permanent() {
+            meters.permanent_errors.inc();
+        } else {
+            meters.retries.inc();
+        }
+        meters.reconciles_with(ReconcileResult::Error).inc();
+    }
+
+    /// The Event counts as one of the plugin's writes, since the plugin chooses the text.
+    async fn record_failure(&self, object: &Object, error: &Error) {
+        let plugin = &self.invoker.watched.plugin;
+        plugin.write_limiter.wait(self.invoker.limits.writes_per_second).await;
+        let event = Event { warning: true, reason: "ReconcileFailed".into(), message: error.to_string() };
+        let regarding = self.reference(&object.key, Some(object));
+        if let Err(error) = plugin.client.record_event(&regarding, &event).await {
+            tracing::debug!(%error, "cannot record the failure as an Event");
+        }
+    }
+
+    fn reference(&self, key: &Key, object: Option<&Object>) -> ObjectReference {
+        let resource = self.invoker.watched.primary_resource();
+        ObjectReference {
+            api_version: resource.api_version.clone(),
+            kind: resource.kind.clone(),
+            namespace: key.namespace.clone(),
+            name: key.name.clone(),
+            uid: object.map(|object| object.uid.to_string()),
+        }
+    }
+}
+
+fn ending(error: &Error, signals: &Signals) -> Ending {
+    let message = error.to_string();
+    match error {
+        Error::Read(_) => Ending::Outage(message),
+        Error::Invoke(_) if signals.met_outage || signals.is_waiting => Ending::Outage(message),
+        Error::Invoke(InvokeError::Fault(_)) => Ending::Fault(message),
+        Error::Invoke(InvokeError::Returned { permanent: true, .. }) => Ending::PermanentError(message),
+        Error::Invoke(InvokeError::Returned { .. }) => Ending::Error(message),
+    }
+}

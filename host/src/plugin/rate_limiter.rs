@@ -1,0 +1,66 @@
+//! Holds a plugin to its writes per second.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+/// One second's worth of writes may go at once.
+const BURST: Duration = Duration::from_secs(1);
+
+/// Shared by all invocations of a plugin. Those that wait go in order of arrival.
+#[derive(Default)]
+pub struct RateLimiter {
+    /// The moment by which the writes so far would have gone at an even rate.
+    caught_up_at: Mutex<Option<Instant>>,
+}
+
+impl RateLimiter {
+    /// Returns when one more write may go. A write that is dropped while it waits costs nothing.
+    pub async fn wait(&self, per_second: NonZeroU32) {
+        let mut caught_up_at = self.caught_up_at.lock().await;
+        let now = Instant::now();
+        let interval = Duration::from_secs(1) / per_second.get();
+        let with_this_write = caught_up_at.map_or(now, |time| time.max(now)) + interval;
+        let wait = (with_this_write - now).saturating_sub(BURST);
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
+        }
+        *caught_up_at = Some(with_this_write);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use futures::FutureExt;
+
+    const RATE: NonZeroU32 = NonZeroU32::new(4).unwrap();
+
+    /// The milliseconds from now at which each of these writes goes.
+    async fn times_of(writes: usize, limiter: &RateLimiter) -> Vec<u128> {
+        let start = Instant::now();
+        let mut times = Vec::new();
+        for _ in 0..writes {
+            limiter.wait(RATE).await;
+            times.push(start.elapsed().as_millis());
+        }
+        times
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn writes_beyond_a_burst_wait_and_a_pause_allows_another_burst() {
+        let limiter = RateLimiter::default();
+        assert_eq!(times_of(6, &limiter).await, [0, 0, 0, 0, 250, 500]);
+        tokio::time::sleep(Duration::from_secs(60)).await;
+        assert_eq!(times_of(5, &limiter).await, [0, 0, 0, 0, 250]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_write_that_gives_up_leaves_no_debt() {
+        let limiter = RateLimiter::default();
+        times_of(4, &limiter).await;
+        assert!(limiter.wait(RATE).now_or_never().is_none());
+        assert_eq!(times_of(1, &limiter).await, [250]);
+    }
+}

@@ -1,0 +1,6 @@
+//! Text and JSON that come from a plugin or an object, made safe to parse and to show.
+
+mod display;
+pub mod json;
+
+pub use display::{clip, escape_controls, is_control, plain, plain_json, root_cause};
