@@ -10,7 +10,10 @@ static WRITES_LEFT: AtomicU64 = AtomicU64::new(0);
 fn main() -> ExitCode {
     // The host runs this program again as its compiler, perhaps with no environment.
     if let Ok(writes) = std::env::var("CRASH_AFTER_WRITES") {
-        WRITES_LEFT.store(writes.parse().expect("CRASH_AFTER_WRITES is a number"), Relaxed);
+        WRITES_LEFT.store(
+            writes.parse().expect("CRASH_AFTER_WRITES is a number"),
+            Relaxed,
+        );
         oarlock::observe_writes(count_write);
     }
     oarlock::main()

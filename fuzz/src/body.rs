@@ -12,10 +12,19 @@ const HIDDEN: &str = "aGlkZGVuIHZhbHVl";
 pub fn check(text: &str) {
     let patches = [PatchType::Merge, PatchType::Json, PatchType::Strategic].map(Mode::Patch);
     for mode in [Mode::Create, Mode::Apply].into_iter().chain(patches) {
-        let Ok(body) = Body::parse(mode, text) else { continue };
+        let Ok(body) = Body::parse(mode, text) else {
+            continue;
+        };
         for is_subresource in [false, true] {
             let (namespace, name) = (Some("a"), Some("b"));
-            let target = Target { api_version: "v1", kind: "Secret", namespace, name, is_secret: true, is_subresource };
+            let target = Target {
+                api_version: "v1",
+                kind: "Secret",
+                namespace,
+                name,
+                is_secret: true,
+                is_subresource,
+            };
             let mut body = body.clone();
             if body.conform(&target).is_ok() {
                 check_conformed(&body, is_subresource, text);
@@ -26,14 +35,24 @@ pub fn check(text: &str) {
 
 fn check_conformed(body: &Body, is_subresource: bool, text: &str) {
     let bytes = body.to_bytes();
-    assert!(!str::from_utf8(&bytes).unwrap().contains(['\n', '\u{7f}', '\u{85}', '\u{2028}']));
+    assert!(
+        !str::from_utf8(&bytes)
+            .unwrap()
+            .contains(['\n', '\u{7f}', '\u{85}', '\u{2028}'])
+    );
     let sent = json::parse(&bytes).unwrap();
     assert!(body.metadata("name").is_none_or(|name| name == "b"));
-    assert!(body.metadata("namespace").is_none_or(|namespace| namespace == "a"));
+    assert!(
+        body.metadata("namespace")
+            .is_none_or(|namespace| namespace == "a")
+    );
     if let Ok(pinned) = body.pinned(Some(("uid", "7"))) {
         let pinned = json::parse(&pinned.to_bytes()).unwrap();
-        let version =
-            pinned.as_array().map_or(&pinned["metadata"]["resourceVersion"], |all| &all[all.len() - 1]["value"]);
+        let version = pinned
+            .as_array()
+            .map_or(&pinned["metadata"]["resourceVersion"], |all| {
+                &all[all.len() - 1]["value"]
+            });
         assert_eq!(version, "7");
     }
 
@@ -51,13 +70,26 @@ fn check_conformed(body: &Body, is_subresource: bool, text: &str) {
         _ => return,
     }
     let meta = |object: &Value| Meta::deserialize(&object["metadata"]).ok();
-    let predicted = if is_subresource { meta(&before) } else { body.predict(meta(&before).as_ref()).unwrap() };
+    let predicted = if is_subresource {
+        meta(&before)
+    } else {
+        body.predict(meta(&before).as_ref()).unwrap()
+    };
     assert!(predicted.is_none() || predicted == meta(&after));
-    assert!(body.mentions("finalizers") || after["metadata"]["finalizers"] == before["metadata"]["finalizers"]);
-    assert_eq!(after["metadata"]["managedFields"], before["metadata"]["managedFields"]);
+    assert!(
+        body.mentions("finalizers")
+            || after["metadata"]["finalizers"] == before["metadata"]["finalizers"]
+    );
+    assert_eq!(
+        after["metadata"]["managedFields"],
+        before["metadata"]["managedFields"]
+    );
 
     if let Some(key) = after.pointer_mut("/data/key") {
         key.take();
     }
-    assert!(!after.to_string().contains(HIDDEN) || sent.to_string().contains(HIDDEN), "{text}");
+    assert!(
+        !after.to_string().contains(HIDDEN) || sent.to_string().contains(HIDDEN),
+        "{text}"
+    );
 }

@@ -12,5 +12,9 @@ use oarlock_policy::Subject;
 
 /// The object `team/NAME`, as the one that is being reconciled.
 fn reconciling(name: &str) -> Subject {
-    Subject { namespace: Some("team".into()), name: name.into(), uid: None }
+    Subject {
+        namespace: Some("team".into()),
+        name: name.into(),
+        uid: None,
+    }
 }

@@ -3,7 +3,9 @@
 use oarlock_policy::pattern::{matches, validate};
 
 pub fn check(input: &str) {
-    let [pattern, text, name] = input.splitn(3, '\n').collect::<Vec<_>>()[..] else { return };
+    let [pattern, text, name] = input.splitn(3, '\n').collect::<Vec<_>>()[..] else {
+        return;
+    };
     if validate(pattern).is_err() {
         return;
     }
@@ -16,8 +18,11 @@ pub fn check(input: &str) {
 fn accepts(mut pattern: &str, text: &[u8], name: &str) -> bool {
     let mut ends = vec![0];
     while let Some(next) = pattern.chars().next() {
-        let placeholder = [("{name}", name), ("{namespace}", "team")].into_iter().find(|it| pattern.starts_with(it.0));
-        let (token, literal) = placeholder.unwrap_or((&pattern[..next.len_utf8()], &pattern[..next.len_utf8()]));
+        let placeholder = [("{name}", name), ("{namespace}", "team")]
+            .into_iter()
+            .find(|it| pattern.starts_with(it.0));
+        let (token, literal) =
+            placeholder.unwrap_or((&pattern[..next.len_utf8()], &pattern[..next.len_utf8()]));
         ends = match (token, ends.first()) {
             ("*", Some(first)) => (*first..=text.len()).collect(),
             _ => ends

@@ -4,15 +4,30 @@ use oarlock_policy::Redirect;
 use std::net::{IpAddr, SocketAddr};
 
 pub fn check(input: &str) {
-    let Some((argument, url)) = input.split_once('\n') else { return };
-    let (Ok(redirect), Ok(url)) = (argument.parse::<Redirect>(), oarlock_policy::url::parse(url)) else { return };
-    let Some(dialled) = redirect.apply(&url) else { return };
+    let Some((argument, url)) = input.split_once('\n') else {
+        return;
+    };
+    let (Ok(redirect), Ok(url)) = (
+        argument.parse::<Redirect>(),
+        oarlock_policy::url::parse(url),
+    ) else {
+        return;
+    };
+    let Some(dialled) = redirect.apply(&url) else {
+        return;
+    };
     let (pattern, target) = argument.split_once('=').unwrap();
     assert!(pattern.contains(['*', '{']) || pattern.starts_with(url.host_str().unwrap()));
     match target.parse::<SocketAddr>() {
-        Ok(written) => assert_eq!((dialled.ip(), dialled.port()), (written.ip(), written.port())),
+        Ok(written) => assert_eq!(
+            (dialled.ip(), dialled.port()),
+            (written.ip(), written.port())
+        ),
         Err(_) => {
-            let bare = target.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(target);
+            let bare = target
+                .strip_prefix('[')
+                .and_then(|rest| rest.strip_suffix(']'))
+                .unwrap_or(target);
             assert_eq!(bare.parse::<IpAddr>(), Ok(dialled.ip()));
             assert_eq!(url.port_or_known_default(), Some(dialled.port()));
         }

@@ -9,10 +9,22 @@ fn main() -> Result<()> {
     for stream in listener.incoming() {
         let mut stream = stream?;
         let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-        let request = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
-        let name = request.split(' ').nth(1).and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-        let (status, body) = std::fs::read(name).map_or(("404 Not Found", vec![]), |body| ("200 OK", body));
-        write!(stream, "HTTP/1.0 {status}\r\nContent-Length: {}\r\n\r\n", body.len())?;
+        let request = lines
+            .take_while(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ");
+        let name = request
+            .split(' ')
+            .nth(1)
+            .and_then(|path| path.rsplit('/').next())
+            .unwrap_or_default();
+        let (status, body) =
+            std::fs::read(name).map_or(("404 Not Found", vec![]), |body| ("200 OK", body));
+        write!(
+            stream,
+            "HTTP/1.0 {status}\r\nContent-Length: {}\r\n\r\n",
+            body.len()
+        )?;
         stream.write_all(&body)?;
     }
     Ok(())

@@ -7,9 +7,15 @@ pub fn publisher(namespaces: &[&str], message: &str) -> Value {
     let config = json!({"name": "greeting", "data": {"message": message}});
     let (module, folder) = (dist("plugins/configmap-publisher.wasm"), Folder::with(&[]));
     let mut inspect = oarlock("inspect");
-    inspect.arg(&module).args(["-o", "plugin", "--config"]).arg(folder.write("config.json", config.to_string()));
+    inspect
+        .arg(&module)
+        .args(["-o", "plugin", "--config"])
+        .arg(folder.write("config.json", config.to_string()));
     let printed: Value = serde_saphyr::from_str(&stdout_of(&mut inspect)).unwrap();
-    merge(printed, json!({"spec": {"namespaces": namespaces, "module": {"file": module}}}))
+    merge(
+        printed,
+        json!({"spec": {"namespaces": namespaces, "module": {"file": module}}}),
+    )
 }
 
 pub fn says(message: &str) -> impl Fn(&Value) -> bool {
@@ -25,19 +31,32 @@ async fn it_keeps_its_config_map_in_every_namespace_that_it_serves() {
     let maps = cluster.api(CONFIG_MAPS, &first);
     maps.wait_for("greeting", says("hello")).await;
 
-    maps.patch("greeting", json!({"data": {"message": "edited"}})).await;
+    maps.patch("greeting", json!({"data": {"message": "edited"}}))
+        .await;
     maps.wait_for("greeting", says("hello")).await;
     maps.delete("greeting").await;
     maps.wait_for("greeting", says("hello")).await;
     let owner = cluster.global(NAMESPACES).create(&later, json!({})).await;
-    let published = cluster.api(CONFIG_MAPS, &later).wait_for("greeting", says("hello")).await;
-    assert_eq!(published["metadata"]["ownerReferences"][0]["uid"], owner["metadata"]["uid"]);
+    let published = cluster
+        .api(CONFIG_MAPS, &later)
+        .wait_for("greeting", says("hello"))
+        .await;
+    assert_eq!(
+        published["metadata"]["ownerReferences"][0]["uid"],
+        owner["metadata"]["uid"]
+    );
 
     host.swap(&publisher(&[&first, &later], "goodbye")).await;
     for namespace in [&first, &later] {
-        cluster.api(CONFIG_MAPS, namespace).wait_for("greeting", says("goodbye")).await;
+        cluster
+            .api(CONFIG_MAPS, namespace)
+            .wait_for("greeting", says("goodbye"))
+            .await;
     }
-    assert_eq!(cluster.api(CONFIG_MAPS, &unserved).get("greeting").await, None);
+    assert_eq!(
+        cluster.api(CONFIG_MAPS, &unserved).get("greeting").await,
+        None
+    );
 }
 
 #[tokio::test]

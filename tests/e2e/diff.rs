@@ -2,7 +2,9 @@
 
 use crate::capabilities::steps::{Keep, etcd_call, fill, generate, read, send};
 use crate::support::https::{HttpsServer, respond};
-use crate::support::kind::{CONFIG_MAPS, DEPLOYMENTS, EVENTS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS};
+use crate::support::kind::{
+    CONFIG_MAPS, DEPLOYMENTS, EVENTS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS,
+};
 use crate::support::probe::{Calls, Probe, WithOptions, record_event};
 use crate::support::*;
 
@@ -24,7 +26,10 @@ impl Site {
     /// It has one primary object, `web`.
     async fn open() -> Self {
         let cluster = Cluster::shared().await;
-        let site = Self { namespace: cluster.namespace().await, cluster };
+        let site = Self {
+            namespace: cluster.namespace().await,
+            cluster,
+        };
         site.api(SERVICE_ACCOUNTS).create("web", json!({})).await;
         site
     }
@@ -53,18 +58,40 @@ impl Site {
 
     /// Fails if any object is different afterwards.
     async fn diff(&self, plugin: &Value, arguments: &[&str]) -> Printed {
-        let (before, folder, mut command) = (self.everything().await, Folder::with(&[plugin]), oarlock("diff"));
-        command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(self.cluster.kubeconfig()).args(arguments);
-        let output = tokio::process::Command::from(command).output().await.unwrap();
+        let (before, folder, mut command) = (
+            self.everything().await,
+            Folder::with(&[plugin]),
+            oarlock("diff"),
+        );
+        command
+            .arg("-f")
+            .arg(folder.path())
+            .arg("--kubeconfig")
+            .arg(self.cluster.kubeconfig())
+            .args(arguments);
+        let output = tokio::process::Command::from(command)
+            .output()
+            .await
+            .unwrap();
         assert_eq!(self.everything().await, before);
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Printed { code: output.status.code().unwrap(), stdout, stderr }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Printed {
+            code: output.status.code().unwrap(),
+            stdout,
+            stderr,
+        }
     }
 
     /// The lines that start with `#`, without the namespace.
     fn headings(&self, printed: &Printed) -> Vec<String> {
-        let lines = printed.stdout.lines().filter_map(|line| line.strip_prefix("# "));
-        lines.map(|line| line.replace(&format!("{}/", self.namespace), "")).collect()
+        let lines = printed
+            .stdout
+            .lines()
+            .filter_map(|line| line.strip_prefix("# "));
+        lines
+            .map(|line| line.replace(&format!("{}/", self.namespace), ""))
+            .collect()
     }
 }
 
@@ -75,7 +102,8 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
         site.api(CONFIG_MAPS).create(name, data("key", "old")).await;
     }
     let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "c"}]}});
-    let deployment = json!({"spec": {"selector": {"matchLabels": {"a": "b"}}, "template": template}});
+    let deployment =
+        json!({"spec": {"selector": {"matchLabels": {"a": "b"}}, "template": template}});
     for name in ["scaled", "reported"] {
         site.api(DEPLOYMENTS).create(name, deployment.clone()).await;
     }
@@ -83,12 +111,18 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
     let probe = site.probe(&[
         maps.create("created", data("key", "new")),
         maps.patch("patched", data("key", "line\u{1b}[2J")),
-        maps.apply("applied", data("key", "new")).options(json!({"force": true})),
+        maps.apply("applied", data("key", "new"))
+            .options(json!({"force": true})),
         maps.patch("same", data("key", "old")),
         maps.delete("deleted"),
-        deployments.patch("scaled", json!({"spec": {"replicas": 0}})).options(json!({"subresource": "scale"})),
-        deployments.patch("reported", json!({"status": {"replicas": 7}})).options(json!({"subresource": "status"})),
-        site.calls(SERVICE_ACCOUNTS).finalize("web", FINALIZER, true),
+        deployments
+            .patch("scaled", json!({"spec": {"replicas": 0}}))
+            .options(json!({"subresource": "scale"})),
+        deployments
+            .patch("reported", json!({"status": {"replicas": 7}}))
+            .options(json!({"subresource": "status"})),
+        site.calls(SERVICE_ACCOUNTS)
+            .finalize("web", FINALIZER, true),
         record_event(json!({"reason": "Synced", "message": "all is well"})),
     ]);
 
@@ -108,14 +142,29 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
         "{}",
         printed.stderr
     );
-    assert_contains(&printed.stdout, &["-  key: old\n+  key: new\n", "-  replicas: 1\n+  replicas: 0\n", FINALIZER]);
+    assert_contains(
+        &printed.stdout,
+        &[
+            "-  key: old\n+  key: new\n",
+            "-  replicas: 1\n+  replicas: 0\n",
+            FINALIZER,
+        ],
+    );
     assert!(printed.code == 1 && !printed.stdout.contains('\u{1b}'));
-    assert_contains(&site.diff(&probe, &["--color", "always"]).await.stdout, &["\u{1b}[32m+  key: new\u{1b}[0m"]);
+    assert_contains(
+        &site.diff(&probe, &["--color", "always"]).await.stdout,
+        &["\u{1b}[32m+  key: new\u{1b}[0m"],
+    );
 
-    let report: Value = serde_json::from_str(&site.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
+    let report: Value =
+        serde_json::from_str(&site.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
     let created = &report["differences"][3];
     assert_eq!(
-        [&created["action"], &created["before"], &created["after"]["data"]["key"]],
+        [
+            &created["action"],
+            &created["before"],
+            &created["after"]["data"]["key"]
+        ],
         [&json!("create"), &json!(null), &json!("new")]
     );
 }
@@ -123,7 +172,9 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
 #[tokio::test]
 async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
     let site = Site::open().await;
-    site.api(CONFIG_MAPS).create("doomed", data("key", "old")).await;
+    site.api(CONFIG_MAPS)
+        .create("doomed", data("key", "old"))
+        .await;
     let (maps, new_namespace) = (site.calls(CONFIG_MAPS), format!("{}-new", site.namespace));
     let probe = site.probe(&[
         maps.create("first", data("key", "one")),
@@ -137,7 +188,12 @@ async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
         Calls::new(NAMESPACES, None).create(&new_namespace, json!({})),
         Calls::new(CONFIG_MAPS, Some(&new_namespace)).create("inside", data("key", "three")),
     ]);
-    let printed = site.diff(&probe.spec(json!({"namespaces": [site.namespace, new_namespace]})), &[]).await;
+    let printed = site
+        .diff(
+            &probe.spec(json!({"namespaces": [site.namespace, new_namespace]})),
+            &[],
+        )
+        .await;
     let expected = [
         format!("create namespaces {new_namespace} (unverified)"),
         "delete configmaps doomed".into(),
@@ -147,7 +203,10 @@ async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
     ];
     assert_eq!(site.headings(&printed), expected);
     assert_contains(&printed.stdout, &["+  key: one\n+  more: two\n"]);
-    assert_eq!(site.cluster.global(NAMESPACES).get(&new_namespace).await, None);
+    assert_eq!(
+        site.cluster.global(NAMESPACES).get(&new_namespace).await,
+        None
+    );
 }
 
 #[tokio::test]
@@ -156,26 +215,57 @@ async fn secret_values_are_masked() {
     let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": "canary"});
     for name in ["changed", "deleted"] {
         let values = json!({"kept": "canary", "replaced": "canary"});
-        site.api(SECRETS).create(name, json!({"metadata": {"annotations": copy}, "stringData": values})).await;
+        site.api(SECRETS)
+            .create(
+                name,
+                json!({"metadata": {"annotations": copy}, "stringData": values}),
+            )
+            .await;
     }
-    let (secrets, rules) = (site.calls(SECRETS), json!({"pki": [{"operations": ["generate"]}]}));
+    let (secrets, rules) = (
+        site.calls(SECRETS),
+        json!({"pki": [{"operations": ["generate"]}]}),
+    );
     let probe = site.probe(&[
         generate("ecdsa-p256").keep("key"),
-        secrets.patch("changed", json!({})).options(fill(&[("replaced", "key")])),
+        secrets
+            .patch("changed", json!({}))
+            .options(fill(&[("replaced", "key")])),
         secrets.delete("deleted"),
-        secrets.create("created", json!({})).options(fill(&[("tls.key", "key")])),
+        secrets
+            .create("created", json!({}))
+            .options(fill(&[("tls.key", "key")])),
         secrets.patch("created", json!({"stringData": {"added": "canary"}})),
         read("created", "tls.key"),
         json!({"expect": ["$/tls.key", 2]}),
     ]);
-    let probe = probe.describe(json!({"needs": rules})).spec(json!({"grants": rules}));
+    let probe = probe
+        .describe(json!({"needs": rules}))
+        .spec(json!({"grants": rules}));
     let text = site.diff(&probe, &[]).await;
-    assert_contains(&text.stdout, &["*** (before)", "*** (after)", "tls.key: ", "added: ", "# delete secrets"]);
-    for Printed { code, stdout, stderr } in [text, site.diff(&probe, &["-o", "json"]).await] {
+    assert_contains(
+        &text.stdout,
+        &[
+            "*** (before)",
+            "*** (after)",
+            "tls.key: ",
+            "added: ",
+            "# delete secrets",
+        ],
+    );
+    for Printed {
+        code,
+        stdout,
+        stderr,
+    } in [text, site.diff(&probe, &["-o", "json"]).await]
+    {
         assert_eq!(code, 1, "{stdout}");
         // In base64 too, and the start of any PEM.
         for value in ["canary", "Y2FuYXJ5", "LS0tLS1CRUdJT"] {
-            assert!(!stdout.contains(value) && !stderr.contains(value), "{stdout}{stderr}");
+            assert!(
+                !stdout.contains(value) && !stderr.contains(value),
+                "{stdout}{stderr}"
+            );
         }
     }
 }
@@ -185,8 +275,13 @@ async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
     let (site, ca) = (Site::open().await, pki::Ca::new("web"));
     let server = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(200, "")).await;
     let etcd_stand_in = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(200, "")).await;
-    site.api(SECRETS).create("trust", json!({"stringData": {"ca.crt": ca.certificate()}})).await;
-    let (url, endpoint) = (format!("https://{}/users", server.address), format!("https://{}", etcd_stand_in.address));
+    site.api(SECRETS)
+        .create("trust", json!({"stringData": {"ca.crt": ca.certificate()}}))
+        .await;
+    let (url, endpoint) = (
+        format!("https://{}/users", server.address),
+        format!("https://{}", etcd_stand_in.address),
+    );
     let rules = json!({
         "http": [{"urls": [format!("{url}*")], "methods": ["GET", "POST"]}],
         "etcd": [{"endpoints": [endpoint], "operations": ["put"]}],
@@ -194,12 +289,27 @@ async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
     let probe = site.probe(&[
         read("trust", "ca.crt"),
         send(&url, json!({}), ""),
-        send(&format!("{url}?token=canary"), json!({"method": "POST"}), "body"),
+        send(
+            &format!("{url}?token=canary"),
+            json!({"method": "POST"}),
+            "body",
+        ),
         send(&url, json!({"method": "DELETE"}), ""),
-        etcd_call(&json!({"endpoint": endpoint}), json!({"operation": "put", "key": "/a", "value": "Y2FuYXJ5"})),
-        site.calls(CONFIG_MAPS).create("afterwards", data("key", "new")),
+        etcd_call(
+            &json!({"endpoint": endpoint}),
+            json!({"operation": "put", "key": "/a", "value": "Y2FuYXJ5"}),
+        ),
+        site.calls(CONFIG_MAPS)
+            .create("afterwards", data("key", "new")),
     ]);
-    let printed = site.diff(&probe.describe(json!({"needs": rules})).spec(json!({"grants": rules})), &[]).await;
+    let printed = site
+        .diff(
+            &probe
+                .describe(json!({"needs": rules}))
+                .spec(json!({"grants": rules})),
+            &[],
+        )
+        .await;
     let expected = [
         "create configmaps afterwards (unverified)".into(),
         format!("not sent: http POST {url}"),
@@ -207,7 +317,15 @@ async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
     ];
     assert_eq!(site.headings(&printed), expected);
     assert_contains(&printed.stderr, &["call denied", "DELETE"]);
-    assert_eq!(Vec::from_iter(server.requests().iter().map(|request| request.method().to_string())), ["GET"]);
+    assert_eq!(
+        Vec::from_iter(
+            server
+                .requests()
+                .iter()
+                .map(|request| request.method().to_string())
+        ),
+        ["GET"]
+    );
     assert_eq!(etcd_stand_in.connections(), 0);
 }
 
@@ -219,16 +337,29 @@ async fn exit_codes_follow_kubectl_diff() {
     assert_eq!((quiet.code, &*quiet.stdout), (0, ""));
 
     let copier = site.probe(&[site.calls(CONFIG_MAPS).apply("$/name", data("key", "new"))]);
-    let one = site.diff(&copier, &["--object", &format!("{}/web", site.namespace)]).await;
-    assert_eq!((one.code, site.headings(&one)), (1, vec!["create configmaps web".into()]));
+    let one = site
+        .diff(&copier, &["--object", &format!("{}/web", site.namespace)])
+        .await;
+    assert_eq!(
+        (one.code, site.headings(&one)),
+        (1, vec!["create configmaps web".into()])
+    );
 
     let ungranted = site.probe(&[]).spec(json!({"grants": {"kube": []}}));
     for (plugin, arguments, cause) in [
-        (&site.probe(&[json!({"panic": "no way"})]), &[][..], "no way"),
+        (
+            &site.probe(&[json!({"panic": "no way"})]),
+            &[][..],
+            "no way",
+        ),
         (&copier, &["--object", "web"], "NAMESPACE/NAME"),
         (&ungranted, &[], "add to spec.grants"),
     ] {
-        let Printed { code, stdout, stderr } = site.diff(plugin, arguments).await;
+        let Printed {
+            code,
+            stdout,
+            stderr,
+        } = site.diff(plugin, arguments).await;
         assert_eq!(code, 2);
         assert_contains(&(stdout + &stderr), &[cause]);
     }
@@ -239,7 +370,9 @@ async fn finalizers_replacements_and_new_labels_are_followed() {
     let site = Site::open().await;
     let (stored, maps) = (site.api(CONFIG_MAPS), site.calls(CONFIG_MAPS));
     for name in ["held", "released"] {
-        stored.create(name, json!({"metadata": {"finalizers": [FINALIZER]}})).await;
+        stored
+            .create(name, json!({"metadata": {"finalizers": [FINALIZER]}}))
+            .await;
     }
     stored.delete("released").await;
     for name in ["adopted", "replaced"] {
@@ -249,7 +382,9 @@ async fn finalizers_replacements_and_new_labels_are_followed() {
         maps.finalize("released", FINALIZER, false),
         maps.delete("held"),
         maps.patch("adopted", json!({"metadata": {"labels": {"app": "web"}}})),
-        maps.list().options(json!({"labelSelector": "app=web"})).keep("ours"),
+        maps.list()
+            .options(json!({"labelSelector": "app=web"}))
+            .keep("ours"),
         json!({"expect": ["$/ours/0/metadata/name", "adopted"]}),
         maps.get("held").keep("held"),
         json!({"expect": ["$/held/metadata/finalizers/0", FINALIZER]}),
@@ -272,10 +407,21 @@ async fn a_later_reconcile_gets_its_object_as_an_earlier_one_left_it() {
     let site = Site::open().await;
     site.api(SERVICE_ACCOUNTS).create("worker", json!({})).await;
     let probe = site.probe(&[
-        site.calls(CONFIG_MAPS).create("$/name", json!({"metadata": {"labels": "$/object/metadata/labels"}})),
-        site.calls(SERVICE_ACCOUNTS).patch("worker", json!({"metadata": {"labels": {"seen": "yes"}}})),
+        site.calls(CONFIG_MAPS).create(
+            "$/name",
+            json!({"metadata": {"labels": "$/object/metadata/labels"}}),
+        ),
+        site.calls(SERVICE_ACCOUNTS)
+            .patch("worker", json!({"metadata": {"labels": {"seen": "yes"}}})),
     ]);
-    let report: Value = serde_json::from_str(&site.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
+    let report: Value =
+        serde_json::from_str(&site.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
     let later = &report["differences"][1];
-    assert_eq!([&later["after"]["metadata"]["labels"]["seen"], &later["verified"]], [&json!("yes"), &json!(false)]);
+    assert_eq!(
+        [
+            &later["after"]["metadata"]["labels"]["seen"],
+            &later["verified"]
+        ],
+        [&json!("yes"), &json!(false)]
+    );
 }

@@ -35,20 +35,30 @@ async fn install_readings(cluster: &Cluster) {
         "scope": "Namespaced",
         "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
     });
-    cluster.install_crd(&json!({"metadata": {"name": "readings.documents.example.com"}, "spec": spec})).await;
+    cluster
+        .install_crd(&json!({"metadata": {"name": "readings.documents.example.com"}, "spec": spec}))
+        .await;
 }
 
 /// What the API server stores when kubectl sends it the file.
 async fn through_kubectl(cluster: &Cluster, file: &Path) -> Value {
     let namespace = cluster.namespace().await;
-    stdout_of(cluster.kubectl().args(["create", "--namespace", &namespace, "-f"]).arg(file));
+    stdout_of(
+        cluster
+            .kubectl()
+            .args(["create", "--namespace", &namespace, "-f"])
+            .arg(file),
+    );
     cluster.api(READINGS, &namespace).get("a").await.unwrap()
 }
 
 /// What a plugin gets when the host reads the file.
 fn through_the_host(file: &Path) -> Value {
     let mut render = oarlock("render");
-    render.arg(dist("test-guests/faulty-renderer.wasm")).arg("--input").arg(file);
+    render
+        .arg(dist("test-guests/faulty-renderer.wasm"))
+        .arg("--input")
+        .arg(file);
     serde_json::from_str(&stdout_of(&mut render)).unwrap()
 }
 
@@ -68,11 +78,20 @@ fn assert_same_fields(found: &Value, expected: &Value) {
 async fn a_file_means_what_it_means_to_kubectl() {
     let cluster = Cluster::shared().await;
     install_readings(&cluster).await;
-    let scalars: String = SCALARS.split(' ').map(|text| format!("'as {text}':\n- {text}\n")).collect();
+    let scalars: String = SCALARS
+        .split(' ')
+        .map(|text| format!("'as {text}':\n- {text}\n"))
+        .collect();
     let spec = format!("{scalars}{STRUCTURES}").replace('\n', "\n  ");
-    let yaml = format!("apiVersion: {}\nkind: Reading\nmetadata: {{name: a}}\nspec:\n  {spec}", READINGS.api_version);
+    let yaml = format!(
+        "apiVersion: {}\nkind: Reading\nmetadata: {{name: a}}\nspec:\n  {spec}",
+        READINGS.api_version
+    );
     let numbers = r#"{"whole": [1.0, 1e3, -0.0, 1e19], "large": 9223372036854775808, "fine": 0.14432989690721648}"#;
-    let header = format!(r#""apiVersion": "{}", "kind": "Reading", "metadata": {{"name": "a"}}"#, READINGS.api_version);
+    let header = format!(
+        r#""apiVersion": "{}", "kind": "Reading", "metadata": {{"name": "a"}}"#,
+        READINGS.api_version
+    );
     let json = format!(r#"{{{header}, "spec": {numbers}}}"#);
 
     let folder = Folder::with(&[]);
@@ -94,14 +113,19 @@ async fn kubectl_reads_a_printed_plugin_as_it_was_meant() {
 
     let folder = Folder::with(&[]);
     let mut inspect = oarlock("inspect");
-    inspect.arg(dist("test-guests/faulty-renderer.wasm")).args(["-o", "plugin", "--config"]);
+    inspect
+        .arg(dist("test-guests/faulty-renderer.wasm"))
+        .args(["-o", "plugin", "--config"]);
     let printed = stdout_of(inspect.arg(folder.write("config", config.to_string())));
     let as_reading = printed
         .replace("oarlock.dev/v1alpha1", READINGS.api_version)
         .replace("kind: Plugin", "kind: Reading")
         .replace("name: faulty-renderer", "name: a");
     let file = folder.write("reading", as_reading);
-    assert_same_fields(&through_kubectl(&cluster, &file).await["spec"]["config"], &config);
+    assert_same_fields(
+        &through_kubectl(&cluster, &file).await["spec"]["config"],
+        &config,
+    );
     assert_same_fields(&through_the_host(&file)["spec"]["config"], &config);
 }
 
@@ -111,13 +135,23 @@ async fn a_plugin_that_copies_numbers_changes_none() {
     install_readings(&rig.cluster).await;
     let (stored, readings) = rig.kind(READINGS);
     let ratios: Vec<f64> = (1..97).map(|part| f64::from(part) / 97.0).collect();
-    let spec =
-        json!({"integers": [i64::MAX, i64::MIN, (1_i64 << 53) + 1], "ratios": ratios, "ends": [5e-324, f64::MAX]});
+    let spec = json!({"integers": [i64::MAX, i64::MIN, (1_i64 << 53) + 1], "ratios": ratios, "ends": [5e-324, f64::MAX]});
     let object = json!({"spec": spec});
-    let patch = readings.patch("created", json!({"copy": spec})).options(json!({"patchType": "merge"}));
-    rig.values([readings.create("created", object.clone()), readings.apply("applied", object), patch]).await;
+    let patch = readings
+        .patch("created", json!({"copy": spec}))
+        .options(json!({"patchType": "merge"}));
+    rig.values([
+        readings.create("created", object.clone()),
+        readings.apply("applied", object),
+        patch,
+    ])
+    .await;
 
-    for (name, field) in [("created", "spec"), ("applied", "spec"), ("created", "copy")] {
+    for (name, field) in [
+        ("created", "spec"),
+        ("applied", "spec"),
+        ("created", "copy"),
+    ] {
         let mut get = rig.cluster.kubectl();
         get.args(["get", "readings", name, "--namespace", &rig.namespace, "-o"]);
         let printed = stdout_of(get.arg(format!("jsonpath={{.{field}.ratios}}")));
@@ -130,12 +164,20 @@ async fn a_plugin_that_copies_numbers_changes_none() {
 #[test]
 fn an_error_about_a_file_quotes_no_value() {
     let folder = Folder::with(&[]);
-    let plugin =
-        "apiVersion: oarlock.dev/v1alpha1\nkind: Plugin\nmetadata: {name: a}\nspec:\n  module: {file: a.wasm}\n";
+    let plugin = "apiVersion: oarlock.dev/v1alpha1\nkind: Plugin\nmetadata: {name: a}\nspec:\n  module: {file: a.wasm}\n";
     for (content, cause) in [
-        (format!("{plugin}  config: password=hunter2"), "spec.config: invalid type: string, expected a map"),
-        (format!("{plugin}---\nkind: Secret\nstringData: {{password: *hunter2}}"), "line 8"),
-        (format!("{plugin}---\nkind: Secret\ntoken: hunter2\n  slipped: in"), "line 9"),
+        (
+            format!("{plugin}  config: password=hunter2"),
+            "spec.config: invalid type: string, expected a map",
+        ),
+        (
+            format!("{plugin}---\nkind: Secret\nstringData: {{password: *hunter2}}"),
+            "line 8",
+        ),
+        (
+            format!("{plugin}---\nkind: Secret\ntoken: hunter2\n  slipped: in"),
+            "line 9",
+        ),
     ] {
         let output = oarlock("inspect")
             .arg(dist("test-guests/faulty-renderer.wasm"))
@@ -144,11 +186,20 @@ fn an_error_about_a_file_quotes_no_value() {
             .output()
             .unwrap();
         let error = String::from_utf8(output.stderr).unwrap();
-        assert!(!output.status.success() && error.contains(cause) && !error.contains("hunter2"), "{error}");
+        assert!(
+            !output.status.success() && error.contains(cause) && !error.contains("hunter2"),
+            "{error}"
+        );
     }
 
     let mut render = oarlock("render");
-    render.arg(dist("plugins/cloud-config.wasm")).arg("--input").arg(folder.write("input.yaml", "ca: hunter2"));
+    render
+        .arg(dist("plugins/cloud-config.wasm"))
+        .arg("--input")
+        .arg(folder.write("input.yaml", "ca: hunter2"));
     let error = String::from_utf8(render.output().unwrap().stderr).unwrap();
-    assert!(error.contains("/ca") && !error.contains("hunter2"), "{error}");
+    assert!(
+        error.contains("/ca") && !error.contains("hunter2"),
+        "{error}"
+    );
 }

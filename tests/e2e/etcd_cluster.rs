@@ -3,7 +3,11 @@
 use crate::support::kind::{BUDGETS, CLAIMS, PODS, SECRETS};
 use crate::support::*;
 
-const ETCD_CLUSTERS: Kind = Kind::new("etcd.database.coreos.com/v1beta2", "EtcdCluster", "etcdclusters");
+const ETCD_CLUSTERS: Kind = Kind::new(
+    "etcd.database.coreos.com/v1beta2",
+    "EtcdCluster",
+    "etcdclusters",
+);
 const SERVICES: Kind = Kind::new("v1", "Service", "services");
 const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
 
@@ -21,8 +25,14 @@ impl Site {
         site
     }
 
-    async fn on(cluster: Cluster, edit_crd: impl FnOnce(&mut Value), edit_rule: impl Fn(&mut Value)) -> Self {
-        let read = |file| serde_saphyr::from_str::<Value>(&std::fs::read_to_string(dist(file)).unwrap()).unwrap();
+    async fn on(
+        cluster: Cluster,
+        edit_crd: impl FnOnce(&mut Value),
+        edit_rule: impl Fn(&mut Value),
+    ) -> Self {
+        let read = |file| {
+            serde_saphyr::from_str::<Value>(&std::fs::read_to_string(dist(file)).unwrap()).unwrap()
+        };
         let mut crd = read("plugins/etcd-cluster.crds.yaml");
         edit_crd(&mut crd);
         cluster.install_crd(&crd).await;
@@ -33,12 +43,18 @@ impl Site {
         rules.iter_mut().for_each(edit_rule);
         rules.retain(|rule| !rule.is_null());
         let host = Host::start_with_roles(&cluster, &[&plugin]).await;
-        Self { clusters: cluster.api(ETCD_CLUSTERS, &namespace), cluster, namespace, host }
+        Self {
+            clusters: cluster.api(ETCD_CLUSTERS, &namespace),
+            cluster,
+            namespace,
+            host,
+        }
     }
 
     /// Nothing provisions it.
     async fn add_default_class(&self) {
-        let metadata = json!({"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}});
+        let metadata =
+            json!({"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}});
         let class = json!({"metadata": metadata, "provisioner": "example.com/disk"});
         self.cluster.global(CLASSES).apply("standard", class).await;
     }
@@ -48,18 +64,31 @@ impl Site {
     }
 
     async fn seed_of(&self, cluster: &str) -> Value {
-        let is_named = |cluster: &Value| cluster["status"]["seed"].as_str().is_some_and(|seed| !seed.is_empty());
+        let is_named = |cluster: &Value| {
+            cluster["status"]["seed"]
+                .as_str()
+                .is_some_and(|seed| !seed.is_empty())
+        };
         let cluster = self.clusters.wait_for(cluster, is_named).await;
-        self.api(PODS).wait_for(text(&cluster["status"]["seed"]), |_| true).await
+        self.api(PODS)
+            .wait_for(text(&cluster["status"]["seed"]), |_| true)
+            .await
     }
 
     async fn blocked(&self, cluster: &str) -> Value {
-        let cluster = self.clusters.wait_for(cluster, |it| !condition(&it["status"], "Blocked").is_null()).await;
+        let cluster = self
+            .clusters
+            .wait_for(cluster, |it| !condition(&it["status"], "Blocked").is_null())
+            .await;
         condition(&cluster["status"], "Blocked").clone()
     }
 
     async fn wait_for_reason(&self, cluster: &str, words: &str) -> String {
-        let says = |it: &Value| it["status"]["reason"].as_str().is_some_and(|reason| reason.contains(words));
+        let says = |it: &Value| {
+            it["status"]["reason"]
+                .as_str()
+                .is_some_and(|reason| reason.contains(words))
+        };
         text(&self.clusters.wait_for(cluster, says).await["status"]["reason"]).to_owned()
     }
 
@@ -72,7 +101,9 @@ impl Site {
                 format!("{stem}.key"): leaf.key,
                 format!("{stem}-ca.crt"): ca.certificate(),
             });
-            self.api(SECRETS).create(name, json!({"stringData": data})).await;
+            self.api(SECRETS)
+                .create(name, json!({"stringData": data}))
+                .await;
         }
     }
 }
@@ -89,36 +120,82 @@ async fn a_faulty_spec_is_reported_before_anything_is_created_and_an_edit_mends_
         (&longer_than_a_label, json!({}), "up to 52"),
         ("dotted.name", json!({}), "suit a Service"),
         ("1st", json!({}), "a letter first"),
-        ("reserved", json!({"pod": {"labels": {"etcd_node": "x"}}}), "reserved"),
-        ("spaced", json!({"pod": {"labels": {"team": "a b"}}}), "spec.pod.labels"),
-        ("half", json!({"TLS": {"static": {"operatorSecret": "client"}}}), "both operatorSecret and"),
-        ("both", json!({"TLS": {"generated": true, "static": {"member": {"peerSecret": "p"}}}}), "choose one"),
-        ("absent", json!({"TLS": {"static": {"member": {"peerSecret": "nowhere"}}}}), "nowhere must exist"),
-        ("local", json!({"restore": {"url": "file:///etc/passwd"}}), "http:// or https://"),
+        (
+            "reserved",
+            json!({"pod": {"labels": {"etcd_node": "x"}}}),
+            "reserved",
+        ),
+        (
+            "spaced",
+            json!({"pod": {"labels": {"team": "a b"}}}),
+            "spec.pod.labels",
+        ),
+        (
+            "half",
+            json!({"TLS": {"static": {"operatorSecret": "client"}}}),
+            "both operatorSecret and",
+        ),
+        (
+            "both",
+            json!({"TLS": {"generated": true, "static": {"member": {"peerSecret": "p"}}}}),
+            "choose one",
+        ),
+        (
+            "absent",
+            json!({"TLS": {"static": {"member": {"peerSecret": "nowhere"}}}}),
+            "nowhere must exist",
+        ),
+        (
+            "local",
+            json!({"restore": {"url": "file:///etc/passwd"}}),
+            "http:// or https://",
+        ),
         ("latest", json!({"version": "latest"}), "three numbers"),
     ];
     for (name, spec, _) in &faulty {
-        site.clusters.create(name, json!({"spec": merge(json!({"size": 3}), spec.clone())})).await;
+        site.clusters
+            .create(
+                name,
+                json!({"spec": merge(json!({"size": 3}), spec.clone())}),
+            )
+            .await;
     }
     for (name, _, cause) in &faulty {
         assert_contains(text(&site.blocked(name).await["message"]), &[cause]);
     }
     for kind in [PODS, SERVICES, CLAIMS, BUDGETS, SECRETS] {
-        assert_eq!(names(&json!(site.api(kind).list().await)), [""; 0], "{}", kind.plural);
+        assert_eq!(
+            names(&json!(site.api(kind).list().await)),
+            [""; 0],
+            "{}",
+            kind.plural
+        );
     }
 
-    site.clusters.patch("empty", json!({"spec": {"size": 1}})).await;
+    site.clusters
+        .patch("empty", json!({"spec": {"size": 1}}))
+        .await;
     site.seed_of("empty").await;
-    site.clusters.wait_for("empty", |it| condition(&it["status"], "Blocked").is_null()).await;
+    site.clusters
+        .wait_for("empty", |it| condition(&it["status"], "Blocked").is_null())
+        .await;
     site.host.assert_nothing_was_forbidden();
 }
 
 #[tokio::test]
 async fn a_service_of_the_same_name_is_left_alone_and_reported() {
     let site = Site::open().await;
-    let theirs = site.api(SERVICES).create("taken-client", json!({"spec": {"ports": [{"port": 80}]}})).await;
-    site.clusters.create("taken", json!({"spec": {"size": 1}})).await;
-    assert_contains(text(&site.blocked("taken").await["message"]), &["services/taken-client"]);
+    let theirs = site
+        .api(SERVICES)
+        .create("taken-client", json!({"spec": {"ports": [{"port": 80}]}}))
+        .await;
+    site.clusters
+        .create("taken", json!({"spec": {"size": 1}}))
+        .await;
+    assert_contains(
+        text(&site.blocked("taken").await["message"]),
+        &["services/taken-client"],
+    );
     assert_eq!(site.api(SERVICES).get("taken-client").await, Some(theirs));
     assert_eq!(site.api(PODS).list().await.len(), 0);
 }
@@ -127,28 +204,60 @@ async fn a_service_of_the_same_name_is_left_alone_and_reported() {
 #[ignore = "needs OARLOCK_UPSTREAM"]
 async fn the_upstream_examples_get_their_first_member() {
     let site = Site::open().await;
-    site.create_tls_secrets(["etcd-peer-tls", "etcd-server-tls", "etcd-client-tls"]).await;
-    let folder = std::env::var("OARLOCK_UPSTREAM").expect("set OARLOCK_UPSTREAM to the folder of upstream files");
-    for file in ["etcd-cluster.yaml", "tls-cluster.yaml", "etcd-cluster-nodeport-service.json"] {
+    site.create_tls_secrets(["etcd-peer-tls", "etcd-server-tls", "etcd-client-tls"])
+        .await;
+    let folder = std::env::var("OARLOCK_UPSTREAM")
+        .expect("set OARLOCK_UPSTREAM to the folder of upstream files");
+    for file in [
+        "etcd-cluster.yaml",
+        "tls-cluster.yaml",
+        "etcd-cluster-nodeport-service.json",
+    ] {
         let file = format!("{folder}/etcd-operator/example-{file}");
-        stdout_of(site.cluster.kubectl().args(["apply", "--validate=strict", "-n", &site.namespace, "-f", &file]));
+        stdout_of(site.cluster.kubectl().args([
+            "apply",
+            "--validate=strict",
+            "-n",
+            &site.namespace,
+            "-f",
+            &file,
+        ]));
     }
     let with_tls = site.seed_of("example").await;
-    assert_contains(&with_tls["spec"].to_string(), &["--listen-peer-urls=https:", "etcd-peer-tls", "etcd-server-tls"]);
+    assert_contains(
+        &with_tls["spec"].to_string(),
+        &[
+            "--listen-peer-urls=https:",
+            "etcd-peer-tls",
+            "etcd-server-tls",
+        ],
+    );
 
     // It names 3.2.13, which has no learners.
     let plain = site.seed_of("example-etcd-cluster").await;
-    assert_contains(text(&plain["spec"]["containers"][0]["image"]), &["quay.io/coreos/etcd:v3.4."]);
-    assert_eq!(site.blocked("example-etcd-cluster").await["reason"], "VersionRefused");
+    assert_contains(
+        text(&plain["spec"]["containers"][0]["image"]),
+        &["quay.io/coreos/etcd:v3.4."],
+    );
+    assert_eq!(
+        site.blocked("example-etcd-cluster").await["reason"],
+        "VersionRefused"
+    );
     site.host.assert_nothing_was_forbidden();
 }
 
 #[tokio::test]
 async fn a_crd_without_a_status_subresource_is_named_as_the_cause() {
-    let drop_subresources = |crd: &mut Value| crd["spec"]["versions"][0]["subresources"] = json!({});
+    let drop_subresources =
+        |crd: &mut Value| crd["spec"]["versions"][0]["subresources"] = json!({});
     let site = Site::on(Cluster::private().await, drop_subresources, |_| {}).await;
-    site.clusters.create("store", json!({"spec": {"size": 1}})).await;
-    site.host.log.wait_for(&line("reconcile failed").containing("error", "apply etcd-cluster.crds.yaml")).await;
+    site.clusters
+        .create("store", json!({"spec": {"size": 1}}))
+        .await;
+    site.host
+        .log
+        .wait_for(&line("reconcile failed").containing("error", "apply etcd-cluster.crds.yaml"))
+        .await;
 }
 
 fn has_owner(object: &Value) -> bool {
@@ -158,31 +267,58 @@ fn has_owner(object: &Value) -> bool {
 #[tokio::test]
 async fn a_cluster_waits_for_a_default_storage_class_and_goes_on_by_itself() {
     let site = Site::on(Cluster::private().await, |_| {}, |_| {}).await;
-    site.cluster.global(CLASSES).create("other", json!({"provisioner": "example.com/disk"})).await;
-    site.clusters.create("store", json!({"spec": {"size": 3}})).await;
+    site.cluster
+        .global(CLASSES)
+        .create("other", json!({"provisioner": "example.com/disk"}))
+        .await;
+    site.clusters
+        .create("store", json!({"spec": {"size": 3}}))
+        .await;
     let blocked = site.blocked("store").await;
     assert_eq!(blocked["reason"], "NoStorageClass");
-    assert_contains(text(&blocked["message"]), &["storageClassName", "spec.pod.ephemeral"]);
-    assert_eq!(site.api(PODS).list().await.len() + site.api(CLAIMS).list().await.len(), 0);
+    assert_contains(
+        text(&blocked["message"]),
+        &["storageClassName", "spec.pod.ephemeral"],
+    );
+    assert_eq!(
+        site.api(PODS).list().await.len() + site.api(CLAIMS).list().await.len(),
+        0
+    );
 
     site.add_default_class().await;
     let seed = site.seed_of("store").await;
-    assert!(!has_owner(&site.api(CLAIMS).get(name_of(&seed)).await.unwrap()));
+    assert!(!has_owner(
+        &site.api(CLAIMS).get(name_of(&seed)).await.unwrap()
+    ));
     site.host.assert_nothing_was_forbidden();
 }
 
 #[tokio::test]
-async fn grants_that_allow_only_owned_claims_and_no_storage_classes_still_run_a_cluster_and_say_what_is_at_risk() {
+async fn grants_that_allow_only_owned_claims_and_no_storage_classes_still_run_a_cluster_and_say_what_is_at_risk()
+ {
     let narrow = |rule: &mut Value| match (text(&rule["resources"][0]), text(&rule["verbs"][0])) {
         ("storageclasses", _) | ("persistentvolumeclaims", "patch") => *rule = Value::Null,
         ("persistentvolumeclaims" | "secrets", "create") => rule["owned"] = true.into(),
         _ => {}
     };
     let site = Site::on(Cluster::private().await, |_| {}, narrow).await;
-    site.clusters.create("store", json!({"spec": {"size": 3, "TLS": {"generated": true}}})).await;
+    site.clusters
+        .create(
+            "store",
+            json!({"spec": {"size": 3, "TLS": {"generated": true}}}),
+        )
+        .await;
     site.seed_of("store").await;
-    let reason = site.wait_for_reason("store", "no default StorageClass").await;
-    assert_contains(&reason, &["would be deleted with the cluster", "patch on persistentvolumeclaims"]);
+    let reason = site
+        .wait_for_reason("store", "no default StorageClass")
+        .await;
+    assert_contains(
+        &reason,
+        &[
+            "would be deleted with the cluster",
+            "patch on persistentvolumeclaims",
+        ],
+    );
 }
 
 #[tokio::test]
@@ -191,10 +327,20 @@ async fn the_deletion_policy_gives_and_takes_the_owner_of_claims_and_the_ca() {
     let spec = json!({"size": 1, "TLS": {"generated": true}, "service": {"name": "kv"}, "deletionPolicy": "Delete"});
     site.clusters.create("store", json!({"spec": spec})).await;
     let seed = site.seed_of("store").await;
-    for (policy, is_owned) in [(json!("Delete"), true), (Value::Null, false), (json!("Delete"), true)] {
-        site.clusters.patch("store", json!({"spec": {"deletionPolicy": policy}})).await;
-        site.api(CLAIMS).wait_for(name_of(&seed), |claim| has_owner(claim) == is_owned).await;
-        site.api(SECRETS).wait_for("store-etcd-ca", |ca| has_owner(ca) == is_owned).await;
+    for (policy, is_owned) in [
+        (json!("Delete"), true),
+        (Value::Null, false),
+        (json!("Delete"), true),
+    ] {
+        site.clusters
+            .patch("store", json!({"spec": {"deletionPolicy": policy}}))
+            .await;
+        site.api(CLAIMS)
+            .wait_for(name_of(&seed), |claim| has_owner(claim) == is_owned)
+            .await;
+        site.api(SECRETS)
+            .wait_for("store-etcd-ca", |ca| has_owner(ca) == is_owned)
+            .await;
     }
     site.host.assert_nothing_was_forbidden();
 }
@@ -209,7 +355,8 @@ async fn unknown_fields_are_kept_and_named_at_any_depth() {
         "etcdEnv": [{"name": "A", "value": ""}],
         "persistentVolumeClaimSpec": {"storageClass": "fast"},
     });
-    let spec = json!({"size": 1, "selfHosted": {}, "service": {"selector": {"a": "b"}}, "pod": pod});
+    let spec =
+        json!({"size": 1, "selfHosted": {}, "service": {"selector": {"a": "b"}}, "pod": pod});
     site.clusters.create("store", json!({"spec": spec})).await;
     let paths = "no effect: spec.pod.hostNetwork, spec.pod.persistentVolumeClaimSpec.storageClass, \
                  spec.pod.resources.request, spec.pod.tolerations[1].seconds, spec.selfHosted, spec.service.selector.";
@@ -217,14 +364,41 @@ async fn unknown_fields_are_kept_and_named_at_any_depth() {
 
     // Its TLS is fixed once it has run, but an unknown field there can still be removed.
     let tls = json!({"static": {"member": {"caSecret": "ca"}}});
-    site.clusters.create("secure", json!({"spec": {"size": 1, "TLS": tls}})).await;
-    site.wait_for_reason("secure", "spec.TLS.static.member.caSecret").await;
-    site.clusters.patch("secure/status", json!({"status": {"phase": "Running"}})).await;
-    site.clusters.patch("secure", json!({"spec": {"TLS": null}})).await;
-    for tls in [json!({"generated": true}), json!({"static": {"member": {"peerSecret": "peer"}}})] {
+    site.clusters
+        .create("secure", json!({"spec": {"size": 1, "TLS": tls}}))
+        .await;
+    site.wait_for_reason("secure", "spec.TLS.static.member.caSecret")
+        .await;
+    site.clusters
+        .patch("secure/status", json!({"status": {"phase": "Running"}}))
+        .await;
+    site.clusters
+        .patch("secure", json!({"spec": {"TLS": null}}))
+        .await;
+    for tls in [
+        json!({"generated": true}),
+        json!({"static": {"member": {"peerSecret": "peer"}}}),
+    ] {
         let patch = format!("-p={}", json!({"spec": {"TLS": tls}}));
-        let arguments = ["patch", "etcd", "secure", "-n", &site.namespace, "--type=merge", &patch];
-        let refusal = site.cluster.kubectl().args(arguments).output().unwrap().stderr;
-        assert_contains(&String::from_utf8_lossy(&refusal), &["spec.TLS cannot change"]);
+        let arguments = [
+            "patch",
+            "etcd",
+            "secure",
+            "-n",
+            &site.namespace,
+            "--type=merge",
+            &patch,
+        ];
+        let refusal = site
+            .cluster
+            .kubectl()
+            .args(arguments)
+            .output()
+            .unwrap()
+            .stderr;
+        assert_contains(
+            &String::from_utf8_lossy(&refusal),
+            &["spec.TLS cannot change"],
+        );
     }
 }

@@ -17,7 +17,13 @@ async fn granted(rules: &[Value]) -> Rig {
         "finalizers": [MINE, THEIRS],
         "optional": true,
     });
-    Rig::start(|probe| rules.iter().cloned().fold(probe.need(everything), Probe::grant)).await
+    Rig::start(|probe| {
+        rules
+            .iter()
+            .cloned()
+            .fold(probe.need(everything), Probe::grant)
+    })
+    .await
 }
 
 fn config_maps(limits: Value) -> Value {
@@ -26,10 +32,16 @@ fn config_maps(limits: Value) -> Value {
 
 #[tokio::test]
 async fn groups_resources_and_verbs_limit_calls() {
-    let wrong_group = json!({"apiGroups": ["batch"], "resources": ["deployments"], "verbs": ["list"]});
-    let rig =
-        granted(&[CONFIG_MAPS.rule(&["get", "create"]), SECRETS.rule(&["list", "patch", "delete"]), wrong_group]).await;
-    let ((stored_maps, maps), (stored_secrets, secrets)) = (rig.kind(CONFIG_MAPS), rig.kind(SECRETS));
+    let wrong_group =
+        json!({"apiGroups": ["batch"], "resources": ["deployments"], "verbs": ["list"]});
+    let rig = granted(&[
+        CONFIG_MAPS.rule(&["get", "create"]),
+        SECRETS.rule(&["list", "patch", "delete"]),
+        wrong_group,
+    ])
+    .await;
+    let ((stored_maps, maps), (stored_secrets, secrets)) =
+        (rig.kind(CONFIG_MAPS), rig.kind(SECRETS));
     stored_secrets.create("old", json!({})).await;
     let [.., refusal] = rig
         .expect([
@@ -49,7 +61,10 @@ async fn groups_resources_and_verbs_limit_calls() {
             (secrets.delete("old"), OK),
             (rig.kind(PODS).1.list(), DENIED),
             (rig.kind(DEPLOYMENTS).1.list(), DENIED),
-            (record_event(json!({"reason": "Tried", "message": "no grant"})), DENIED),
+            (
+                record_event(json!({"reason": "Tried", "message": "no grant"})),
+                DENIED,
+            ),
             (maps.delete("a"), DENIED),
         ])
         .await;
@@ -57,8 +72,14 @@ async fn groups_resources_and_verbs_limit_calls() {
     assert_eq!(stored_maps.get("a").await.unwrap()["data"], Value::Null);
     assert!(stored_secrets.list().await.is_empty());
     assert!(rig.kind(EVENTS).0.list().await.is_empty());
-    assert_contains(text(&refusal["message"]), &["apiGroups", "configmaps", "delete"]);
-    let logged = rig.line("call denied", DRIVER).plugin("probe").containing("error", text(&refusal["message"]));
+    assert_contains(
+        text(&refusal["message"]),
+        &["apiGroups", "configmaps", "delete"],
+    );
+    let logged = rig
+        .line("call denied", DRIVER)
+        .plugin("probe")
+        .containing("error", text(&refusal["message"]));
     rig.host.log.wait_for(&logged).await;
 }
 
@@ -80,34 +101,59 @@ async fn a_call_must_be_needed_as_well_as_granted() {
 #[tokio::test]
 async fn a_subresource_needs_a_rule_of_its_own() {
     let status = json!({"apiGroups": [""], "resources": ["pods/status"], "verbs": ["patch"], "names": ["granted"]});
-    let any_resource = json!({"apiGroups": [""], "resources": ["*"], "verbs": ["patch"], "names": ["other"]});
+    let any_resource =
+        json!({"apiGroups": [""], "resources": ["*"], "verbs": ["patch"], "names": ["other"]});
     let rig = granted(&[merge(status, json!({"selector": "team=a"})), any_resource]).await;
     let (stored, pods) = rig.kind(PODS);
     for name in ["granted", "other"] {
         stored
-            .create(name, merge(labelled("team", "a"), json!({"spec": {"containers": [{"name": "c", "image": "i"}]}})))
+            .create(
+                name,
+                merge(
+                    labelled("team", "a"),
+                    json!({"spec": {"containers": [{"name": "c", "image": "i"}]}}),
+                ),
+            )
             .await;
     }
-    let patch_status = |name, patch| pods.patch(name, patch).options(json!({"subresource": "status"}));
+    let patch_status = |name, patch| {
+        pods.patch(name, patch)
+            .options(json!({"subresource": "status"}))
+    };
     let message = json!({"status": {"message": "hello"}});
     rig.expect([
         (patch_status("granted", message.clone()), OK),
-        (pods.patch("granted", json!({"metadata": {"annotations": {"a": "b"}}})), DENIED),
+        (
+            pods.patch("granted", json!({"metadata": {"annotations": {"a": "b"}}})),
+            DENIED,
+        ),
         (pods.patch("other", labelled("team", "a")), OK),
         (patch_status("other", message), DENIED),
         // The API server would store this metadata, so the host leaves it out.
         (patch_status("granted", labelled("team", "b")), OK),
-        (patch_status("granted", json!({"metadata": {"finalizers": [MINE]}})), OK),
+        (
+            patch_status("granted", json!({"metadata": {"finalizers": [MINE]}})),
+            OK,
+        ),
     ])
     .await;
     let pod = stored.get("granted").await.unwrap();
-    assert_eq!([&pod["status"]["message"], &pod["metadata"]["labels"]["team"]], ["hello", "a"]);
+    assert_eq!(
+        [
+            &pod["status"]["message"],
+            &pod["metadata"]["labels"]["team"]
+        ],
+        ["hello", "a"]
+    );
     assert_eq!(pod["metadata"]["finalizers"], Value::Null);
 }
 
 #[tokio::test]
 async fn name_patterns_limit_calls_and_lists() {
-    let rig = granted(&[config_maps(json!({"names": ["exact", "app-*-x", "{name}-own"]}))]).await;
+    let rig = granted(&[config_maps(
+        json!({"names": ["exact", "app-*-x", "{name}-own"]}),
+    )])
+    .await;
     let (stored, maps) = rig.kind(CONFIG_MAPS);
     stored.create("hidden", json!({})).await;
     let [.., list] = rig
@@ -132,18 +178,35 @@ async fn name_patterns_limit_calls_and_lists() {
 #[tokio::test]
 async fn namespaces_limit_calls_and_lists() {
     let cluster = Cluster::shared().await;
-    let [served, literal, outside] = [cluster.namespace().await, cluster.namespace().await, cluster.namespace().await];
+    let [served, literal, outside] = [
+        cluster.namespace().await,
+        cluster.namespace().await,
+        cluster.namespace().await,
+    ];
     for namespace in [&served, &literal, &outside] {
-        cluster.api(CONFIG_MAPS, namespace).create(namespace, json!({})).await;
+        cluster
+            .api(CONFIG_MAPS, namespace)
+            .create(namespace, json!({}))
+            .await;
     }
-    let roles = Kind::new("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
+    let roles = Kind::new(
+        "rbac.authorization.k8s.io/v1",
+        "ClusterRole",
+        "clusterroles",
+    );
     let rig = Rig::start(|probe| {
         let namespaces = json!([probe["spec"]["namespaces"][0], served]);
         probe
             .spec(json!({"namespaces": namespaces}))
             .allow(CONFIG_MAPS.rule(&["get", "list"]))
-            .allow(merge(CONFIG_MAPS.rule(&["create"]), json!({"namespaces": ["{namespace}", literal]})))
-            .allow(merge(SECRETS.rule(&["create"]), json!({"namespaces": ["test-*"]})))
+            .allow(merge(
+                CONFIG_MAPS.rule(&["create"]),
+                json!({"namespaces": ["{namespace}", literal]}),
+            ))
+            .allow(merge(
+                SECRETS.rule(&["create"]),
+                json!({"namespaces": ["test-*"]}),
+            ))
             .allow(NAMESPACES.rule(&["get"]))
             .allow(roles.rule(&["get"]))
     })
@@ -186,9 +249,19 @@ async fn a_selector_holds_before_and_after_a_write_and_hidden_is_not_gone() {
             (maps.create("unlabelled", json!({})), DENIED),
             (maps.apply("mislabelled", labelled("team", "b")), DENIED),
             (maps.patch("ours", labelled("team", "b")), DENIED),
-            (maps.json_patch("ours", json!({"op": "remove", "path": "/metadata/labels/team"})), DENIED),
+            (
+                maps.json_patch(
+                    "ours",
+                    json!({"op": "remove", "path": "/metadata/labels/team"}),
+                ),
+                DENIED,
+            ),
             (maps.patch("theirs", labelled("team", "a")), DENIED),
-            (maps.apply("theirs", labelled("team", "a")).options(json!({"force": true})), DENIED),
+            (
+                maps.apply("theirs", labelled("team", "a"))
+                    .options(json!({"force": true})),
+                DENIED,
+            ),
             (maps.delete("theirs"), DENIED),
             (maps.apply("applied", labelled("team", "a")), OK),
             // Leaving a label out of an apply removes it.
@@ -208,8 +281,14 @@ async fn owned_limits_writes_to_what_the_reconciled_object_owns() {
     let (stored, maps) = rig.kind(CONFIG_MAPS);
     let child_of = |owner: &Value| json!({"metadata": {"ownerReferences": owned_by(owner, true)}});
     let driver = rig.primaries.create(DRIVER, json!({})).await;
-    let (ours, other) = (child_of(&driver), child_of(&rig.primaries.create("other", json!({})).await));
-    let namesake = child_of(&merge(driver, json!({"metadata": {"uid": "an-earlier-driver"}})));
+    let (ours, other) = (
+        child_of(&driver),
+        child_of(&rig.primaries.create("other", json!({})).await),
+    );
+    let namesake = child_of(&merge(
+        driver,
+        json!({"metadata": {"uid": "an-earlier-driver"}}),
+    ));
     let theirs = stored.create("theirs", other.clone()).await;
     rig.expect([
         (maps.create("ours", ours.clone()), OK),
@@ -233,7 +312,10 @@ async fn owned_limits_writes_to_what_the_reconciled_object_owns() {
 
 #[tokio::test]
 async fn only_a_finalize_rule_that_names_a_finalizer_can_change_it() {
-    let finalize = merge(CONFIG_MAPS.rule(&["finalize"]), json!({"finalizers": [MINE], "names": ["guarded"]}));
+    let finalize = merge(
+        CONFIG_MAPS.rule(&["finalize"]),
+        json!({"finalizers": [MINE], "names": ["guarded"]}),
+    );
     let rig = granted(&[finalize, config_maps(json!({"names": ["writable", "new"]}))]).await;
     let (stored, maps) = rig.kind(CONFIG_MAPS);
     let finalizers = |list: &[&str]| json!({"metadata": {"finalizers": list}});
@@ -251,6 +333,12 @@ async fn only_a_finalize_rule_that_names_a_finalizer_can_change_it() {
         (maps.create("new", finalizers(&[MINE])), DENIED),
     ])
     .await;
-    assert_eq!(stored.get("guarded").await.unwrap()["metadata"]["finalizers"], json!([THEIRS, MINE]));
-    assert_eq!(stored.get("writable").await.unwrap()["metadata"]["finalizers"], json!([THEIRS]));
+    assert_eq!(
+        stored.get("guarded").await.unwrap()["metadata"]["finalizers"],
+        json!([THEIRS, MINE])
+    );
+    assert_eq!(
+        stored.get("writable").await.unwrap()["metadata"]["finalizers"],
+        json!([THEIRS])
+    );
 }

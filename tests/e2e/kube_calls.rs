@@ -12,7 +12,10 @@ async fn writer_of_config_maps() -> Rig {
         probe
             .watch(CONFIG_MAPS, json!({"indexes": ["/data/value"]}))
             .allow(CONFIG_MAPS.rule(WRITE))
-            .allow(merge(CONFIG_MAPS.rule(&["finalize"]), json!({"finalizers": [FINALIZER]})))
+            .allow(merge(
+                CONFIG_MAPS.rule(&["finalize"]),
+                json!({"finalizers": [FINALIZER]}),
+            ))
     })
     .await
 }
@@ -21,16 +24,34 @@ async fn writer_of_config_maps() -> Rig {
 async fn a_plugin_reads_its_own_writes() {
     let rig = writer_of_config_maps().await;
     let (_, maps) = rig.kind(CONFIG_MAPS);
-    let indexed = |value| maps.list().options(json!({"index": {"path": "/data/value", "value": value}}));
+    let indexed = |value| {
+        maps.list()
+            .options(json!({"index": {"path": "/data/value", "value": value}}))
+    };
     // The cache often catches up in time by luck, so one round would show little.
     for _ in 0..10 {
-        let [_, created, _, listed, _, new_index, old_index, _, _, emptied] = rig
+        let [
+            _,
+            created,
+            _,
+            listed,
+            _,
+            new_index,
+            old_index,
+            _,
+            _,
+            emptied,
+        ] = rig
             .expect([
                 (maps.create("a", data("value", "1")), OK),
                 (maps.get("a"), OK),
                 (maps.patch("a", data("value", "2")), OK),
                 (maps.list(), OK),
-                (maps.apply("a", data("value", "3")).options(json!({"force": true})), OK),
+                (
+                    maps.apply("a", data("value", "3"))
+                        .options(json!({"force": true})),
+                    OK,
+                ),
                 (indexed("3"), OK),
                 (indexed("2"), OK),
                 (maps.delete("a"), OK),
@@ -39,7 +60,10 @@ async fn a_plugin_reads_its_own_writes() {
             ])
             .await
             .map(|mut reply| reply["ok"].take());
-        assert_eq!([&created, &listed[0], &new_index[0]].map(|map| &map["data"]["value"]), ["1", "2", "3"]);
+        assert_eq!(
+            [&created, &listed[0], &new_index[0]].map(|map| &map["data"]["value"]),
+            ["1", "2", "3"]
+        );
         assert_eq!([old_index, emptied], [json!([]), json!([])]);
     }
 }
@@ -58,7 +82,10 @@ async fn a_missing_subresource_is_no_missing_object_and_a_faulty_write_is_no_out
         .await
         .install_crd(&json!({"metadata": {"name": "gadgets.plain.example.com"}, "spec": spec}))
         .await;
-    let rule = merge(GADGETS.rule(&["get", "create", "patch"]), json!({"resources": ["gadgets", "gadgets/status"]}));
+    let rule = merge(
+        GADGETS.rule(&["get", "create", "patch"]),
+        json!({"resources": ["gadgets", "gadgets/status"]}),
+    );
     let rig = Rig::start(|probe| probe.allow(rule)).await;
     let (stored, gadgets) = rig.kind(GADGETS);
     // Doubled, one is too large for etcd, and the other even for the API server's client of it.
@@ -66,11 +93,22 @@ async fn a_missing_subresource_is_no_missing_object_and_a_faulty_write_is_no_out
         stored.create(name, json!({"spec": "x".repeat(size)})).await;
     }
     let status = |call: Value| call.options(json!({"subresource": "status"}));
-    let double = |name| gadgets.json_patch(name, json!({"op": "copy", "from": "/spec", "path": "/copy"}));
+    let double = |name| {
+        gadgets.json_patch(
+            name,
+            json!({"op": "copy", "from": "/spec", "path": "/copy"}),
+        )
+    };
     rig.expect([
-        (status(gadgets.patch("present", json!({"status": {}}))), "UnknownKind"),
+        (
+            status(gadgets.patch("present", json!({"status": {}}))),
+            "UnknownKind",
+        ),
         (status(gadgets.get("present")), "UnknownKind"),
-        (status(gadgets.patch("absent", json!({"status": {}}))), "NotFound"),
+        (
+            status(gadgets.patch("absent", json!({"status": {}}))),
+            "NotFound",
+        ),
         (gadgets.apply("misfit", json!({"spec": 1})), "Invalid"),
         (double("present"), "TooLarge"),
         (double("larger"), "TooLarge"),
@@ -83,7 +121,15 @@ async fn cached_and_live_lists_filter_alike() {
     let rig = writer_of_config_maps().await;
     let (stored, maps) = rig.kind(CONFIG_MAPS);
     for (name, tier, value) in [("c", "web", "x"), ("a", "web", "y"), ("b", "db", "x")] {
-        stored.create(name, merge(data("value", value), json!({"metadata": {"labels": {"tier": tier}}}))).await;
+        stored
+            .create(
+                name,
+                merge(
+                    data("value", value),
+                    json!({"metadata": {"labels": {"tier": tier}}}),
+                ),
+            )
+            .await;
     }
     rig.values([maps.wait_for("b")]).await;
     for live in [false, true] {
@@ -97,11 +143,27 @@ async fn cached_and_live_lists_filter_alike() {
                 list(json!({"metadataOnly": true})),
             ])
             .await;
-        assert_eq!([names(&all), names(&metadata)], [["a", "b", "c"]; 2], "live: {live}");
-        assert_eq!([names(&labelled), names(&indexed)], [["a", "c"], ["b", "c"]], "live: {live}");
+        assert_eq!(
+            [names(&all), names(&metadata)],
+            [["a", "b", "c"]; 2],
+            "live: {live}"
+        );
+        assert_eq!(
+            [names(&labelled), names(&indexed)],
+            [["a", "c"], ["b", "c"]],
+            "live: {live}"
+        );
         assert_eq!(names(&named), ["b"], "live: {live}");
-        assert_eq!([&all[0]["apiVersion"], &all[0]["kind"]], ["v1", "ConfigMap"], "live: {live}");
-        assert_eq!(all[0]["metadata"]["managedFields"], Value::Null, "live: {live}");
+        assert_eq!(
+            [&all[0]["apiVersion"], &all[0]["kind"]],
+            ["v1", "ConfigMap"],
+            "live: {live}"
+        );
+        assert_eq!(
+            all[0]["metadata"]["managedFields"],
+            Value::Null,
+            "live: {live}"
+        );
     }
 }
 
@@ -112,20 +174,37 @@ async fn apply_uses_the_plugins_field_manager_and_takes_a_field_only_by_force() 
     stored.apply("shared", data("value", "theirs")).await;
     rig.expect([
         (maps.apply("shared", data("value", "ours")), "Conflict"),
-        (maps.apply("shared", data("value", "ours")).options(json!({"force": true})), OK),
-        (maps.apply("shared", json!({"data": {"more": "x"}})).options(json!({"managerSuffix": "extra"})), OK),
+        (
+            maps.apply("shared", data("value", "ours"))
+                .options(json!({"force": true})),
+            OK,
+        ),
+        (
+            maps.apply("shared", json!({"data": {"more": "x"}}))
+                .options(json!({"managerSuffix": "extra"})),
+            OK,
+        ),
     ])
     .await;
     let shared = stored.get("shared").await.unwrap();
     assert_eq!(shared["data"], json!({"value": "ours", "more": "x"}));
-    assert_contains(&shared["metadata"]["managedFields"].to_string(), &[r#""oarlock/probe""#, "oarlock/probe/extra"]);
+    assert_contains(
+        &shared["metadata"]["managedFields"].to_string(),
+        &[r#""oarlock/probe""#, "oarlock/probe/extra"],
+    );
 }
 
 #[tokio::test]
 async fn a_failed_call_has_a_reason_that_a_plugin_can_act_on() {
     let unknown = Kind::new("absent.example.com/v1", "Ghost", "ghosts");
     let rig = writer_of_config_maps().await;
-    rig.host.swap(&rig.probe.clone().allow(merge(unknown.rule(&["get"]), json!({"optional": true})))).await;
+    rig.host
+        .swap(
+            &rig.probe
+                .clone()
+                .allow(merge(unknown.rule(&["get"]), json!({"optional": true}))),
+        )
+        .await;
     let (_, maps) = rig.kind(CONFIG_MAPS);
     let [.., misspelt] = rig
         .expect([
@@ -133,10 +212,19 @@ async fn a_failed_call_has_a_reason_that_a_plugin_can_act_on() {
             (maps.create("a", json!({})), "AlreadyExists"),
             (maps.patch("absent", data("value", "1")), "NotFound"),
             (maps.delete("absent"), "NotFound"),
-            (maps.patch("a", json!({"metadata": {"resourceVersion": "1"}})), "Conflict"),
+            (
+                maps.patch("a", json!({"metadata": {"resourceVersion": "1"}})),
+                "Conflict",
+            ),
             (maps.create("Not_A_Name", json!({})), "Invalid"),
-            (maps.list().options(json!({"labelSelector": "a in b"})), "Invalid"),
-            (Calls::new(unknown, Some(&rig.namespace)).get("a"), "UnknownKind"),
+            (
+                maps.list().options(json!({"labelSelector": "a in b"})),
+                "Invalid",
+            ),
+            (
+                Calls::new(unknown, Some(&rig.namespace)).get("a"),
+                "UnknownKind",
+            ),
             (maps.get("a").options(json!({"lvie": true})), "Invalid"),
         ])
         .await;
@@ -145,32 +233,73 @@ async fn a_failed_call_has_a_reason_that_a_plugin_can_act_on() {
 
 #[tokio::test]
 async fn patches_of_each_type_reach_the_object_its_status_and_its_scale() {
-    let resources = json!({"resources": ["deployments", "deployments/status", "deployments/scale"]});
-    let rig = Rig::start(|probe| probe.allow(merge(DEPLOYMENTS.rule(&["get", "create", "patch"]), resources))).await;
+    let resources =
+        json!({"resources": ["deployments", "deployments/status", "deployments/scale"]});
+    let rig = Rig::start(|probe| {
+        probe.allow(merge(
+            DEPLOYMENTS.rule(&["get", "create", "patch"]),
+            resources,
+        ))
+    })
+    .await;
     let (stored, deployments) = rig.kind(DEPLOYMENTS);
     let pods = |container: &str| {
         let containers = json!([{"name": container, "image": "none"}]);
         json!({"spec": {"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": containers}}}})
     };
-    let (status, scale) = (json!({"subresource": "status"}), json!({"subresource": "scale"}));
+    let (status, scale) = (
+        json!({"subresource": "status"}),
+        json!({"subresource": "scale"}),
+    );
     let [.., scale_read] = rig
         .values([
-            deployments.create("web", merge(pods("a"), json!({"spec": {"selector": {"matchLabels": {"app": "web"}}}}))),
+            deployments.create(
+                "web",
+                merge(
+                    pods("a"),
+                    json!({"spec": {"selector": {"matchLabels": {"app": "web"}}}}),
+                ),
+            ),
             deployments.patch("web", pods("b")),
-            deployments.patch("web", pods("c")).options(json!({"patchType": "strategic"})),
-            deployments.json_patch("web", json!({"op": "add", "path": "/spec/paused", "value": true})),
-            deployments.patch("web", json!({"status": {"replicas": 2}})).options(status.clone()),
-            deployments.apply("web", json!({"status": {"readyReplicas": 1}})).options(status),
-            deployments.patch("web", json!({"spec": {"replicas": 5}})).options(scale.clone()),
+            deployments
+                .patch("web", pods("c"))
+                .options(json!({"patchType": "strategic"})),
+            deployments.json_patch(
+                "web",
+                json!({"op": "add", "path": "/spec/paused", "value": true}),
+            ),
+            deployments
+                .patch("web", json!({"status": {"replicas": 2}}))
+                .options(status.clone()),
+            deployments
+                .apply("web", json!({"status": {"readyReplicas": 1}}))
+                .options(status),
+            deployments
+                .patch("web", json!({"spec": {"replicas": 5}}))
+                .options(scale.clone()),
             deployments.get("web").options(scale),
         ])
         .await;
     assert_eq!(scale_read["kind"], "Scale");
-    assert_eq!([&scale_read["spec"]["replicas"], &scale_read["status"]["replicas"]], [5, 2]);
+    assert_eq!(
+        [
+            &scale_read["spec"]["replicas"],
+            &scale_read["status"]["replicas"]
+        ],
+        [5, 2]
+    );
 
     let web = stored.get("web").await.unwrap();
-    let containers = web["spec"]["template"]["spec"]["containers"].as_array().unwrap();
-    assert_eq!(containers.iter().map(|container| &container["name"]).collect::<Vec<_>>(), ["c", "b"]);
+    let containers = web["spec"]["template"]["spec"]["containers"]
+        .as_array()
+        .unwrap();
+    assert_eq!(
+        containers
+            .iter()
+            .map(|container| &container["name"])
+            .collect::<Vec<_>>(),
+        ["c", "b"]
+    );
     assert_eq!(web["spec"]["paused"], true);
     assert_eq!(web["status"], json!({"replicas": 2, "readyReplicas": 1}));
 }
@@ -183,14 +312,32 @@ async fn delete_honours_preconditions_and_propagation() {
     let new = stored.patch("pinned", data("value", "changed")).await["metadata"].take();
     stored.create("parent", json!({})).await;
     rig.expect([
-        (maps.delete("pinned").options(json!({"uid": "another"})), "Conflict"),
-        (maps.delete("pinned").options(json!({"resourceVersion": old["resourceVersion"]})), "Conflict"),
-        (maps.delete("pinned").options(json!({"uid": new["uid"], "resourceVersion": new["resourceVersion"]})), OK),
-        (maps.delete("parent").options(json!({"propagation": "Foreground"})), OK),
+        (
+            maps.delete("pinned").options(json!({"uid": "another"})),
+            "Conflict",
+        ),
+        (
+            maps.delete("pinned")
+                .options(json!({"resourceVersion": old["resourceVersion"]})),
+            "Conflict",
+        ),
+        (
+            maps.delete("pinned")
+                .options(json!({"uid": new["uid"], "resourceVersion": new["resourceVersion"]})),
+            OK,
+        ),
+        (
+            maps.delete("parent")
+                .options(json!({"propagation": "Foreground"})),
+            OK,
+        ),
     ])
     .await;
     assert_eq!(stored.get("pinned").await, None);
-    assert_eq!(stored.get("parent").await.unwrap()["metadata"]["finalizers"], json!(["foregroundDeletion"]));
+    assert_eq!(
+        stored.get("parent").await.unwrap()["metadata"]["finalizers"],
+        json!(["foregroundDeletion"])
+    );
 }
 
 #[tokio::test]
@@ -229,22 +376,40 @@ async fn events_name_their_object_and_repeats_are_counted() {
 
     let long = json!({"warning": true, "reason": "Broken", "message": "€".repeat(400)});
     rig.values([record_event(long)]).await;
-    rig.set_script(DRIVER, &[repeated, json!({"requeue": 500})]).await;
+    rig.set_script(DRIVER, &[repeated, json!({"requeue": 500})])
+        .await;
 
     let (events, _) = rig.kind(EVENTS);
     let [synced, broken] = eventually(async || {
         let events = events.list().await;
-        let find = |reason: &str| events.iter().find(|event| event["reason"] == reason).cloned();
+        let find = |reason: &str| {
+            events
+                .iter()
+                .find(|event| event["reason"] == reason)
+                .cloned()
+        };
         match (find("Synced"), find("Broken")) {
-            (Some(synced), Some(broken)) if synced["series"]["count"].as_u64() > Some(1) => Ok([synced, broken]),
+            (Some(synced), Some(broken)) if synced["series"]["count"].as_u64() > Some(1) => {
+                Ok([synced, broken])
+            }
             _ => Err(format!("the Events are {events:#?}")),
         }
     })
     .await;
     assert_eq!(events.list().await.len(), 2);
     let driver = rig.primaries.get(DRIVER).await.unwrap();
-    assert_eq!([&synced["type"], &synced["note"], &synced["regarding"]["name"]], ["Normal", "all is well", DRIVER]);
+    assert_eq!(
+        [
+            &synced["type"],
+            &synced["note"],
+            &synced["regarding"]["name"]
+        ],
+        ["Normal", "all is well", DRIVER]
+    );
     assert_eq!(synced["regarding"]["uid"], driver["metadata"]["uid"]);
-    assert_eq!([&broken["type"], &broken["regarding"]["name"]], ["Warning", DRIVER]);
+    assert_eq!(
+        [&broken["type"], &broken["regarding"]["name"]],
+        ["Warning", DRIVER]
+    );
     assert!(text(&broken["note"]).starts_with(&"€".repeat(300)));
 }

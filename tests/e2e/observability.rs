@@ -33,8 +33,14 @@ const FAMILIES: [&str; 21] = [
 
 fn command(kubeconfig: &Path) -> Command {
     let mut command = oarlock("run");
-    command.arg("--kubeconfig").arg(kubeconfig).args(["--log-format=json", "--log-level=debug"]);
-    command.args(["--metrics-bind-address=127.0.0.1:0", "--health-probe-bind-address=127.0.0.1:0"]);
+    command
+        .arg("--kubeconfig")
+        .arg(kubeconfig)
+        .args(["--log-format=json", "--log-level=debug"]);
+    command.args([
+        "--metrics-bind-address=127.0.0.1:0",
+        "--health-probe-bind-address=127.0.0.1:0",
+    ]);
     command
 }
 
@@ -45,7 +51,10 @@ async fn a_host_that_cannot_read_its_plugins_is_alive_but_not_ready() {
         serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap();
     kubeconfig["users"][0]["user"]["as"] = json!("user-without-roles");
     let folder = Folder::with(&[]);
-    let host = Host::spawn_command(&mut command(&folder.write("kubeconfig", kubeconfig.to_string())), folder);
+    let host = Host::spawn_command(
+        &mut command(&folder.write("kubeconfig", kubeconfig.to_string())),
+        folder,
+    );
     host.log.wait_for(&line("cannot watch Plugins")).await;
 
     assert_eq!(host.get("probes", "/healthz").await.0, 200);
@@ -58,15 +67,26 @@ async fn a_standby_is_ready_even_with_a_broken_plugin_and_only_the_leader_report
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
     let mut hosts = Vec::new();
-    for (awaited, leads) in [("cannot run the revision", 1), ("cannot prepare the revision on standby", 0)] {
+    for (awaited, leads) in [
+        ("cannot run the revision", 1),
+        ("cannot prepare the revision on standby", 0),
+    ] {
         let folder = Folder::with(&[&plugin("broken", "absent.wasm", json!({}))]);
         let mut command = command(cluster.kubeconfig());
-        command.args(["--leader-elect", "--leader-elect-lease-duration=1h", "--namespace", &namespace]);
+        command.args([
+            "--leader-elect",
+            "--leader-elect-lease-duration=1h",
+            "--namespace",
+            &namespace,
+        ]);
         let host = Host::spawn_command(command.arg("-f").arg(folder.path()), folder);
         host.log.wait_for(&line(awaited)).await;
 
         assert_eq!(host.get("probes", "/readyz").await, (200, "ok\n".into()));
-        host.metrics_with(&[&format!(r#"leader_election_master_status{{name="oarlock"}} {leads}"#)]).await;
+        host.metrics_with(&[&format!(
+            r#"leader_election_master_status{{name="oarlock"}} {leads}"#
+        )])
+        .await;
         hosts.push(host);
     }
 }
@@ -78,15 +98,33 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
     let probe = Probe::new("probe", &namespace);
     let folder = Folder::with(&[&probe]);
     let mut command = command(cluster.kubeconfig());
-    command.args(["--leader-elect", "--leader-elect-lease-duration=1h", "--namespace", &namespace]);
+    command.args([
+        "--leader-elect",
+        "--leader-elect-lease-duration=1h",
+        "--namespace",
+        &namespace,
+    ]);
     let host = Host::spawn_command(command.arg("-f").arg(folder.path()), folder);
     host.log.wait_for(&line("revision is running")).await;
-    let rig = Rig { primaries: cluster.api(SERVICE_ACCOUNTS, &namespace), host, cluster, namespace, probe };
+    let rig = Rig {
+        primaries: cluster.api(SERVICE_ACCOUNTS, &namespace),
+        host,
+        cluster,
+        namespace,
+        probe,
+    };
 
     let count = |amount| json!({"counter": ["strokes", [["side", "a \"b\" \\"]], amount]});
     let gauge = |value| json!({"gauge": ["pace", [], value]});
     let denied = rig.kind(CONFIG_MAPS).1.list();
-    rig.expect([(count(2), OK), (count(3), OK), (gauge(9.0), OK), (gauge(1.5), OK), (denied, DENIED)]).await;
+    rig.expect([
+        (count(2), OK),
+        (count(3), OK),
+        (gauge(9.0), OK),
+        (gauge(1.5), OK),
+        (denied, DENIED),
+    ])
+    .await;
     let wanted = [
         "# TYPE oarlock_plugin_strokes_total counter",
         r#"oarlock_plugin_strokes_total{controller="probe",side="a \"b\" \\"} 5"#,
@@ -108,24 +146,47 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
     assert_eq!(value_of(&body, "oarlock_watch_objects{"), 3.0);
     assert!(value_of(&body, "oarlock_watch_silence_seconds{") > 0.0);
 
-    rig.set_script("panics", &[json!({"panic": "the oar snapped"})]).await;
-    rig.host.log.wait_for(&rig.line("reconcile failed", "panics")).await;
-    rig.host.log.wait_for(&rig.set_script("panics", &[json!("now")]).await).await;
+    rig.set_script("panics", &[json!({"panic": "the oar snapped"})])
+        .await;
+    rig.host
+        .log
+        .wait_for(&rig.line("reconcile failed", "panics"))
+        .await;
+    rig.host
+        .log
+        .wait_for(&rig.set_script("panics", &[json!("now")]).await)
+        .await;
 
     // A swap keeps the counts.
-    rig.host.swap(&rig.probe.clone().describe(json!({"version": "2"}))).await;
-    let body = rig.host.metrics_with(&[wanted[1], r#"oarlock_swaps_total{controller="probe"} 1"#]).await;
-    for series in ["oarlock_traps_total{", "controller_runtime_reconcile_errors_total{", "workqueue_retries_total{"] {
+    rig.host
+        .swap(&rig.probe.clone().describe(json!({"version": "2"})))
+        .await;
+    let body = rig
+        .host
+        .metrics_with(&[wanted[1], r#"oarlock_swaps_total{controller="probe"} 1"#])
+        .await;
+    for series in [
+        "oarlock_traps_total{",
+        "controller_runtime_reconcile_errors_total{",
+        "workqueue_retries_total{",
+    ] {
         assert!(value_of(&body, series) >= 1.0, "{series} in:\n{body}");
     }
-    let families = Vec::from_iter(body.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()));
+    let families = Vec::from_iter(
+        body.lines()
+            .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()),
+    );
     assert_eq!(families, FAMILIES);
     assert_promtool_accepts(&body);
 
     rig.host.folder.remove("probe.json");
     eventually(async || {
         let (_, body) = rig.host.get("metrics", "/metrics").await;
-        if body.contains("probe") { Err(format!("the removed plugin is still in:\n{body}")) } else { Ok(()) }
+        if body.contains("probe") {
+            Err(format!("the removed plugin is still in:\n{body}"))
+        } else {
+            Ok(())
+        }
     })
     .await;
 }
@@ -134,7 +195,10 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
 fn assert_promtool_accepts(metrics: &str) {
     let folder = Folder::with(&[]);
     let input = std::fs::File::open(folder.write("metrics", metrics)).unwrap();
-    let output = Command::new("promtool").args(["check", "metrics"]).stdin(input).output();
+    let output = Command::new("promtool")
+        .args(["check", "metrics"])
+        .stdin(input)
+        .output();
     let output = output.expect("cannot run promtool: run the tests with `make test`");
     assert!(output.status.success(), "{output:?} for:\n{metrics}");
 }

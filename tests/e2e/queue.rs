@@ -10,23 +10,41 @@ async fn requeues_and_errors_repeat_but_a_permanent_error_waits_for_a_change() {
     let rig = Rig::start(|probe| probe.need(unused)).await;
     let log = &rig.host.log;
     rig.set_script("done", &[]).await;
-    rig.set_script("later", &[json!({"requeue": 3_600_000})]).await;
-    rig.set_script("hopeless", &[json!({"failPermanently": "the spec is wrong"})]).await;
-    rig.set_script("failing", &[json!({"fail": "try again"})]).await;
+    rig.set_script("later", &[json!({"requeue": 3_600_000})])
+        .await;
+    rig.set_script(
+        "hopeless",
+        &[json!({"failPermanently": "the spec is wrong"})],
+    )
+    .await;
+    rig.set_script("failing", &[json!({"fail": "try again"})])
+        .await;
     rig.set_script("soon", &[json!({"requeue": 100})]).await;
 
-    log.wait_for_many(3, &rig.line("reconcile failed", "failing").containing("error", "try again")).await;
-    log.wait_for_many(3, &rig.line("reconcile finished", "soon")).await;
-    let starts = ["done", "later", "hopeless"].map(|name| log.count(&rig.line("reconcile started", name)));
+    log.wait_for_many(
+        3,
+        &rig.line("reconcile failed", "failing")
+            .containing("error", "try again"),
+    )
+    .await;
+    log.wait_for_many(3, &rig.line("reconcile finished", "soon"))
+        .await;
+    let starts =
+        ["done", "later", "hopeless"].map(|name| log.count(&rig.line("reconcile started", name)));
     assert_eq!(starts, [1; 3]);
 
-    let hopeless = rig.line("reconcile failed", "hopeless").containing("error", "the spec is wrong");
+    let hopeless = rig
+        .line("reconcile failed", "hopeless")
+        .containing("error", "the spec is wrong");
     for name in ["later", "hopeless"] {
         rig.primaries.patch(name, labelled("edited", "yes")).await;
     }
-    log.wait_for_many(2, &rig.line("reconcile started", "later")).await;
+    log.wait_for_many(2, &rig.line("reconcile started", "later"))
+        .await;
     log.wait_for_many(2, &hopeless).await;
-    rig.host.folder.put(&rig.probe.clone().grant(CONFIG_MAPS.rule(&["get"])));
+    rig.host
+        .folder
+        .put(&rig.probe.clone().grant(CONFIG_MAPS.rule(&["get"])));
     log.wait_for_many(3, &hopeless).await;
 }
 
@@ -35,8 +53,13 @@ async fn each_change_causes_one_reconcile() {
     let rig = Rig::start(|probe| probe).await;
     let finished = rig.line("reconcile finished", "edited");
     for edit in 1..=40 {
-        rig.primaries.apply("edited", labelled("edit", &edit.to_string())).await;
-        assert_eq!(rig.host.log.wait_for_many(edit, &finished).await.len(), edit);
+        rig.primaries
+            .apply("edited", labelled("edit", &edit.to_string()))
+            .await;
+        assert_eq!(
+            rig.host.log.wait_for_many(edit, &finished).await.len(),
+            edit
+        );
     }
     rig.settle().await;
     assert_eq!(rig.host.log.count(&finished), 40);
@@ -44,10 +67,22 @@ async fn each_change_causes_one_reconcile() {
 
 #[tokio::test]
 async fn changes_during_a_reconcile_merge_into_one_more() {
-    let rig = Rig::start(|probe| probe.watch(CONFIG_MAPS, json!({})).spec(json!({"limits": {"concurrency": 4}}))).await;
+    let rig = Rig::start(|probe| {
+        probe
+            .watch(CONFIG_MAPS, json!({}))
+            .spec(json!({"limits": {"concurrency": 4}}))
+    })
+    .await;
     let (gates, gate) = rig.kind(CONFIG_MAPS);
-    let replies =
-        rig.set_script("slow", &[json!({"echo": "$/object/metadata/labels/edit"}), gate.wait_for("open")]).await;
+    let replies = rig
+        .set_script(
+            "slow",
+            &[
+                json!({"echo": "$/object/metadata/labels/edit"}),
+                gate.wait_for("open"),
+            ],
+        )
+        .await;
     rig.host.log.wait_for(&replies).await;
     for edit in ["1", "2", "3"] {
         rig.primaries.patch("slow", labelled("edit", edit)).await;
@@ -57,7 +92,10 @@ async fn changes_during_a_reconcile_merge_into_one_more() {
     assert_eq!(rig.host.log.count(&started), 1);
 
     gates.create("open", json!({})).await;
-    rig.host.log.wait_for_many(2, &rig.line("reconcile finished", "slow")).await;
+    rig.host
+        .log
+        .wait_for_many(2, &rig.line("reconcile finished", "slow"))
+        .await;
     rig.settle().await;
     assert_eq!(rig.host.log.count(&started), 2);
     assert_eq!(reports(&rig.host.log, &replies)[2]["ok"], "3");
@@ -67,7 +105,10 @@ async fn changes_during_a_reconcile_merge_into_one_more() {
 async fn resync_reconciles_an_unchanged_object_again() {
     let rig = Rig::start(|probe| probe.describe(json!({"resyncMs": 1000}))).await;
     rig.primaries.create("still", json!({})).await;
-    rig.host.log.wait_for_many(3, &rig.line("reconcile finished", "still")).await;
+    rig.host
+        .log
+        .wait_for_many(3, &rig.line("reconcile finished", "still"))
+        .await;
 }
 
 #[tokio::test]
@@ -82,10 +123,15 @@ async fn a_plugin_hears_of_deletions_if_it_asks_and_leaving_the_watch_is_none() 
 
         let log = rig.host.log.after_now();
         let seen = |name| reports(&log, &Line::default().object(&rig.namespace, name));
-        rig.primaries.patch("relabelled", labelled("ignored", "yes")).await;
+        rig.primaries
+            .patch("relabelled", labelled("ignored", "yes"))
+            .await;
         rig.primaries.delete("deleted").await;
         rig.settle().await;
-        assert_eq!(seen("deleted"), Vec::from_iter(deletions.then(|| json!({"saw": null}))));
+        assert_eq!(
+            seen("deleted"),
+            Vec::from_iter(deletions.then(|| json!({"saw": null})))
+        );
         assert_eq!(seen("relabelled"), [] as [Value; 0]);
     }
 }

@@ -10,8 +10,18 @@ const LAKES: Kind = Kind::new("example.com/v1", "Lake", "lakes");
 
 fn rbac(kinds: &[Kind], flags: &[&str]) -> std::process::Output {
     let rules = Vec::from_iter(kinds.iter().map(|kind| kind.rule(&["get"])));
-    let folder = Folder::with(&[&plugin("a", "a.wasm", json!({"namespaces": ["team"], "grants": {"kube": rules}}))]);
-    Command::new(dist("oarlock")).arg("rbac").arg("-f").arg(folder.path()).args(flags).output().unwrap()
+    let folder = Folder::with(&[&plugin(
+        "a",
+        "a.wasm",
+        json!({"namespaces": ["team"], "grants": {"kube": rules}}),
+    )]);
+    Command::new(dist("oarlock"))
+        .arg("rbac")
+        .arg("-f")
+        .arg(folder.path())
+        .args(flags)
+        .output()
+        .unwrap()
 }
 
 fn printed(kinds: &[Kind], flags: &[&str]) -> Vec<Value> {
@@ -34,14 +44,23 @@ fn a_cluster_role_aggregates_to_the_installation_and_a_role_is_bound_to_its_serv
         let objects = printed(&[NAMESPACES, CONFIG_MAPS], flags);
         assert_eq!(kinds_of(&objects), ["ClusterRole", "Role", "RoleBinding"]);
         let labels = json!({"oarlock.dev/aggregate-to": installation});
-        assert_eq!(objects[0]["metadata"], json!({"name": format!("{installation}-plugin-a"), "labels": labels}));
-        assert_eq!(objects[2]["subjects"], account(installation, "oarlock-system"));
+        assert_eq!(
+            objects[0]["metadata"],
+            json!({"name": format!("{installation}-plugin-a"), "labels": labels})
+        );
+        assert_eq!(
+            objects[2]["subjects"],
+            account(installation, "oarlock-system")
+        );
     }
 }
 
 #[test]
 fn without_the_chart_a_cluster_role_is_bound_and_aggregates_to_nothing() {
-    let objects = printed(&[NAMESPACES], &["--bind", "--service-account", "host", "-n", "ops"]);
+    let objects = printed(
+        &[NAMESPACES],
+        &["--bind", "--service-account", "host", "-n", "ops"],
+    );
     assert_eq!(kinds_of(&objects), ["ClusterRole", "ClusterRoleBinding"]);
     assert_eq!(objects[0]["metadata"], json!({"name": "oarlock-plugin-a"}));
     assert_eq!(objects[1]["subjects"], account("host", "ops"));
@@ -51,7 +70,10 @@ fn without_the_chart_a_cluster_role_is_bound_and_aggregates_to_nothing() {
 fn an_installation_that_cannot_be_a_label_is_refused() {
     let output = rbac(&[NAMESPACES], &["--installation", "Blue Team"]);
     assert!(!output.status.success());
-    assert_contains(&String::from_utf8_lossy(&output.stderr), &["--installation", "lower-case"]);
+    assert_contains(
+        &String::from_utf8_lossy(&output.stderr),
+        &["--installation", "lower-case"],
+    );
 }
 
 #[test]
@@ -63,13 +85,25 @@ fn a_crd_among_the_inputs_confines_its_kind_to_the_served_namespaces() {
     let folder = Folder::with(&[]);
     let crds = [crd(BOATS, "Namespaced"), crd(LAKES, "Cluster")].map(|crd| crd.to_string());
     let yaml = crds.join("\n---\n");
-    let utf16 = format!("\u{feff}{yaml}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = format!("\u{feff}{yaml}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let [boats, lakes] = [BOATS, LAKES].map(|kind| kind.rule(&["get"]));
 
-    assert_eq!(printed(&[BOATS, LAKES], &[])[0]["rules"], json!([boats, lakes]));
+    assert_eq!(
+        printed(&[BOATS, LAKES], &[])[0]["rules"],
+        json!([boats, lakes])
+    );
     for saved in [yaml.into_bytes(), crds.concat().into_bytes(), utf16] {
-        let objects = printed(&[BOATS, LAKES], &["-f", folder.write("crds.yaml", saved).to_str().unwrap()]);
-        assert_eq!([&objects[0]["rules"], &objects[1]["rules"]], [&json!([lakes]), &json!([boats])]);
+        let objects = printed(
+            &[BOATS, LAKES],
+            &["-f", folder.write("crds.yaml", saved).to_str().unwrap()],
+        );
+        assert_eq!(
+            [&objects[0]["rules"], &objects[1]["rules"]],
+            [&json!([lakes]), &json!([boats])]
+        );
         assert_eq!(objects[1]["metadata"]["namespace"], "team");
     }
 }
@@ -80,14 +114,26 @@ async fn configmap_publisher_needs_no_more_than_its_roles_and_the_host_has_no_ot
     let namespace = cluster.namespace().await;
     let shipped = std::fs::read_to_string(dist("plugins/configmap-publisher.yaml")).unwrap();
     let spec = json!({"namespaces": [namespace], "module": {"file": dist("plugins/configmap-publisher.wasm")}});
-    let publisher = merge(serde_saphyr::from_str(&shipped).unwrap(), json!({"spec": spec}));
+    let publisher = merge(
+        serde_saphyr::from_str(&shipped).unwrap(),
+        json!({"spec": spec}),
+    );
     let host = Host::start_with_roles(&cluster, &[&publisher]).await;
     let maps = cluster.api(CONFIG_MAPS, &namespace);
-    maps.wait_for("greeting", |map| map["data"]["message"] == "hello").await;
-    maps.patch("greeting", json!({"data": {"message": "edited"}})).await;
-    maps.wait_for("greeting", |map| map["data"]["message"] == "hello").await;
+    maps.wait_for("greeting", |map| map["data"]["message"] == "hello")
+        .await;
+    maps.patch("greeting", json!({"data": {"message": "edited"}}))
+        .await;
+    maps.wait_for("greeting", |map| map["data"]["message"] == "hello")
+        .await;
     host.assert_nothing_was_forbidden();
 
     host.folder.put(&Probe::new("roleless", &namespace));
-    eventually(async || host.log.mentions("forbidden").then_some(()).ok_or_else(|| "no refusal".to_owned())).await;
+    eventually(async || {
+        host.log
+            .mentions("forbidden")
+            .then_some(())
+            .ok_or_else(|| "no refusal".to_owned())
+    })
+    .await;
 }

@@ -15,7 +15,11 @@ struct Studio {
 impl Studio {
     async fn open() -> Self {
         let cluster = Cluster::shared().await;
-        Self { namespace: cluster.namespace().await, cluster, shelf: Folder::with(&[]) }
+        Self {
+            namespace: cluster.namespace().await,
+            cluster,
+            shelf: Folder::with(&[]),
+        }
     }
 
     fn probe(&self) -> Probe {
@@ -33,29 +37,56 @@ impl Studio {
 
     async fn reconcile(&self, name: &str, steps: &[Value]) {
         let scripted = crate::resources::installation::scripted(json!(steps));
-        self.cluster.api(SERVICE_ACCOUNTS, &self.namespace).create(name, scripted).await;
+        self.cluster
+            .api(SERVICE_ACCOUNTS, &self.namespace)
+            .create(name, scripted)
+            .await;
     }
 
     async fn record(&self, host: &Host, name: &str, steps: &[Value]) -> PathBuf {
         self.reconcile(name, steps).await;
-        text(&host.log.wait_for(&line("reconcile recorded").object(&self.namespace, name)).await["path"]).into()
+        text(
+            &host
+                .log
+                .wait_for(&line("reconcile recorded").object(&self.namespace, name))
+                .await["path"],
+        )
+        .into()
     }
 
     async fn refusal(&self, host: &Host, name: &str, steps: &[Value]) -> Value {
         self.reconcile(name, steps).await;
-        host.log.wait_for(&line("reconcile not recorded").object(&self.namespace, name)).await["error"].take()
+        host.log
+            .wait_for(&line("reconcile not recorded").object(&self.namespace, name))
+            .await["error"]
+            .take()
     }
 
     fn files(&self) -> Vec<std::fs::DirEntry> {
-        std::fs::read_dir(self.shelf.path()).unwrap().map(Result::unwrap).collect()
+        std::fs::read_dir(self.shelf.path())
+            .unwrap()
+            .map(Result::unwrap)
+            .collect()
     }
 }
 
 /// The exit code, and all that it prints. No cluster is in reach.
 fn replay(recording: &Path, arguments: &[&str]) -> (i32, String) {
-    let output = oarlock("replay").arg(recording).args(arguments).env("KUBECONFIG", "/nowhere").output().unwrap();
-    let printed = if output.stdout.is_empty() { output.stderr } else { output.stdout };
-    (output.status.code().unwrap(), String::from_utf8(printed).unwrap())
+    let output = oarlock("replay")
+        .arg(recording)
+        .args(arguments)
+        .env("KUBECONFIG", "/nowhere")
+        .output()
+        .unwrap();
+    let printed = if output.stdout.is_empty() {
+        output.stderr
+    } else {
+        output.stdout
+    };
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(printed).unwrap(),
+    )
 }
 
 fn give_up() -> Value {
@@ -82,24 +113,53 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
             ],
         )
         .await;
-    let diverging = studio.record(&host, "by-build", &[json!("now"), maps.get("$/build"), give_up()]).await;
-    let logged = host.log.all(&Line::default().with("source", "plugin").object(&studio.namespace, "broken"));
-    assert_eq!(host.log.count(&line("reconcile recorded").object(&studio.namespace, "fine")), 0);
+    let diverging = studio
+        .record(
+            &host,
+            "by-build",
+            &[json!("now"), maps.get("$/build"), give_up()],
+        )
+        .await;
+    let logged = host.log.all(
+        &Line::default()
+            .with("source", "plugin")
+            .object(&studio.namespace, "broken"),
+    );
+    assert_eq!(
+        host.log
+            .count(&line("reconcile recorded").object(&studio.namespace, "fine")),
+        0
+    );
     drop(host);
 
     let (code, story) = replay(&recording, &[]);
     assert_eq!(code, 0, "{story}");
     assert_contains(
         &story,
-        &["call   kube get configmaps", "-> NotFound", "backtrace:", "probe::step::Step", "is identical"],
+        &[
+            "call   kube get configmaps",
+            "-> NotFound",
+            "backtrace:",
+            "probe::step::Step",
+            "is identical",
+        ],
     );
     // The first two lines hold the time and the random bytes.
-    logged[..4].iter().for_each(|line| assert_contains(&story, &[text(&line["message"])]));
+    logged[..4]
+        .iter()
+        .for_each(|line| assert_contains(&story, &[text(&line["message"])]));
     assert_eq!(replay(&recording, &[]).1, story);
     let stored: Value = serde_json::from_slice(&std::fs::read(&recording).unwrap()).unwrap();
-    for (fault, code) in [(json!({"message": "as another host words it"}), 0), (json!({"kind": "memory"}), 1)] {
+    for (fault, code) in [
+        (json!({"message": "as another host words it"}), 0),
+        (json!({"kind": "memory"}), 1),
+    ] {
         let edited = merge(stored.clone(), json!({"ending": {"fault": fault}})).to_string();
-        assert_eq!(replay(&studio.shelf.write("edited.json", edited), &[]).0, code, "{fault}");
+        assert_eq!(
+            replay(&studio.shelf.write("edited.json", edited), &[]).0,
+            code,
+            "{fault}"
+        );
     }
 
     let fixed = studio.shelf.write("fixed.wasm", probe::module('2'));
@@ -108,7 +168,9 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
     assert_eq!(code, 1);
     assert_contains(&story, &["/later", "gets past the recorded failure"]);
 
-    let report: Value = serde_json::from_str(&replay(&diverging, &[&fixed[..], &["-o", "json"]].concat()).1).unwrap();
+    let report: Value =
+        serde_json::from_str(&replay(&diverging, &[&fixed[..], &["-o", "json"]].concat()).1)
+            .unwrap();
     let fork = &report["steps"].as_array().unwrap().last().unwrap()["diverged"];
     assert_eq!(report["verdict"], "diverged");
     assert_contains(&fork["call"].to_string(), &["probe-build-2"]);
@@ -119,9 +181,17 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
 async fn the_monotonic_clock_of_a_wasi_guest_replays_too() {
     let studio = Studio::open().await;
     let spec = json!({"namespaces": [studio.namespace], "grants": {"kube": [SERVICE_ACCOUNTS.rule(&["get", "list", "watch"])]}});
-    let host = studio.host(&plugin("wasi", dist("test-guests/wasi-user.wasm"), spec), &["--record-all"]).await;
+    let host = studio
+        .host(
+            &plugin("wasi", dist("test-guests/wasi-user.wasm"), spec),
+            &["--record-all"],
+        )
+        .await;
     let recording = studio.record(&host, "fine", &[]).await;
-    let seen = host.log.wait_for(&Line::default().containing("message", "sleptNanoseconds")).await;
+    let seen = host
+        .log
+        .wait_for(&Line::default().containing("message", "sleptNanoseconds"))
+        .await;
     let (code, story) = replay(&recording, &[]);
     assert_eq!(code, 0, "{story}");
     assert_contains(&story, &[text(&seen["message"])]);
@@ -130,7 +200,11 @@ async fn the_monotonic_clock_of_a_wasi_guest_replays_too() {
 #[tokio::test]
 async fn no_handle_or_secret_value_is_recorded_unless_the_flag_allows_it() {
     let studio = Studio::open().await;
-    studio.cluster.api(SECRETS, &studio.namespace).create("login", json!({"stringData": {"password": "canary"}})).await;
+    studio
+        .cluster
+        .api(SECRETS, &studio.namespace)
+        .create("login", json!({"stringData": {"password": "canary"}}))
+        .await;
     let secrets = Calls::new(SECRETS, Some(&studio.namespace));
     let host = studio.host(&studio.probe(), &[]).await;
     let steps = [
@@ -149,19 +223,38 @@ async fn no_handle_or_secret_value_is_recorded_unless_the_flag_allows_it() {
         assert!(!stored.contains(value), "{value} is in {stored}");
     }
     assert_eq!(replay(&recording, &[]).0, 0);
-    let generating = [json!({"random": 8}), from_bytes("a password made of those"), give_up()];
-    assert_contains(text(&studio.refusal(&host, "generated", &generating).await), &["random", "--record-secrets"]);
+    let generating = [
+        json!({"random": 8}),
+        from_bytes("a password made of those"),
+        give_up(),
+    ];
+    assert_contains(
+        text(&studio.refusal(&host, "generated", &generating).await),
+        &["random", "--record-secrets"],
+    );
 
     let opening = [from_bytes("$/build").keep("own"), reveal("own"), give_up()];
-    assert_contains(text(&studio.refusal(&host, "opened", &opening).await), &["`reveal`", "--record-secrets"]);
+    assert_contains(
+        text(&studio.refusal(&host, "opened", &opening).await),
+        &["`reveal`", "--record-secrets"],
+    );
 
-    let revealing = studio.probe().allow(merge(SECRETS.rule(&["get"]), json!({"reveal": true})));
-    host.swap(&revealing.clone().describe(json!({"version": "2"}))).await;
+    let revealing = studio
+        .probe()
+        .allow(merge(SECRETS.rule(&["get"]), json!({"reveal": true})));
+    host.swap(&revealing.clone().describe(json!({"version": "2"})))
+        .await;
     let steps = [secrets.get("login"), give_up()];
-    assert_contains(text(&studio.refusal(&host, "revealed", &steps).await), &["`reveal`", "--record-secrets"]);
+    assert_contains(
+        text(&studio.refusal(&host, "revealed", &steps).await),
+        &["`reveal`", "--record-secrets"],
+    );
     drop(host);
     let host = studio.host(&revealing, &["--record-secrets"]).await;
-    assert_contains(&std::fs::read_to_string(studio.record(&host, "allowed", &steps).await).unwrap(), &["Y2FuYXJ5"]);
+    assert_contains(
+        &std::fs::read_to_string(studio.record(&host, "allowed", &steps).await).unwrap(),
+        &["Y2FuYXJ5"],
+    );
 }
 
 #[tokio::test]
@@ -169,14 +262,33 @@ async fn the_folder_stays_within_its_size_and_loses_only_its_oldest_recordings()
     let studio = Studio::open().await;
     let theirs = studio.shelf.write("notes.json", "");
     let kibibytes = probe::module('1').len() as u64 / 1024 + 300;
-    let host = studio.host(&studio.probe(), &["--record-size", &format!("{kibibytes}Ki")]).await;
+    let host = studio
+        .host(
+            &studio.probe(),
+            &["--record-size", &format!("{kibibytes}Ki")],
+        )
+        .await;
     let mut recordings = Vec::new();
     for index in 0..8 {
         let padded = [give_up(), json!({"echo": "x".repeat(64 << 10)})];
-        recordings.push(studio.record(&host, &format!("object-{index}"), &padded).await);
+        recordings.push(
+            studio
+                .record(&host, &format!("object-{index}"), &padded)
+                .await,
+        );
     }
-    assert!(studio.files().iter().map(|file| file.metadata().unwrap().len()).sum::<u64>() <= kibibytes << 10);
-    assert_eq!(Vec::from_iter(recordings.iter().map(|path| path.exists())), [[false; 4], [true; 4]].concat());
+    assert!(
+        studio
+            .files()
+            .iter()
+            .map(|file| file.metadata().unwrap().len())
+            .sum::<u64>()
+            <= kibibytes << 10
+    );
+    assert_eq!(
+        Vec::from_iter(recordings.iter().map(|path| path.exists())),
+        [[false; 4], [true; 4]].concat()
+    );
     assert!(theirs.exists());
     assert_eq!(replay(&recordings[4], &[]).0, 0);
 }
@@ -185,11 +297,15 @@ async fn the_folder_stays_within_its_size_and_loses_only_its_oldest_recordings()
 async fn a_recording_that_cannot_be_replayed_is_refused_with_the_fix() {
     let studio = Studio::open().await;
     let host = studio.host(&studio.probe(), &[]).await;
-    let whole = std::fs::read_to_string(studio.record(&host, "broken", &[give_up()]).await).unwrap();
+    let whole =
+        std::fs::read_to_string(studio.record(&host, "broken", &[give_up()]).await).unwrap();
     let elsewhere = Folder::with(&[]);
     for (content, fix) in [
         (&whole[..whole.len() / 2], "not a whole recording"),
-        (&whole.replace(r#""formatVersion":1"#, r#""formatVersion":2"#), "format version 2"),
+        (
+            &whole.replace(r#""formatVersion":1"#, r#""formatVersion":2"#),
+            "format version 2",
+        ),
         (&whole, "pass --module"),
     ] {
         let (code, error) = replay(&elsewhere.write("recording", content), &[]);

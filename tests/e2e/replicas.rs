@@ -44,60 +44,104 @@ impl Site {
 
     fn command(&self, lease_duration: &str) -> Command {
         let mut command = oarlock("run");
-        command.arg("--kubeconfig").arg(self.cluster.kubeconfig()).args(["--namespace", &self.namespace]);
+        command
+            .arg("--kubeconfig")
+            .arg(self.cluster.kubeconfig())
+            .args(["--namespace", &self.namespace]);
         command.args(["--log-format=json", "--log-level=debug"]);
-        command.args(["--leader-elect", "--leader-elect-lease-duration", lease_duration]);
+        command.args([
+            "--leader-elect",
+            "--leader-elect-lease-duration",
+            lease_duration,
+        ]);
         command
     }
 
     async fn replica(&self, lease_duration: &str, probe: &Probe, awaited: &str) -> Host {
         let folder = Folder::with(&[probe]);
-        let host = Host::spawn_command(self.command(lease_duration).arg("-f").arg(folder.path()), folder);
+        let host = Host::spawn_command(
+            self.command(lease_duration).arg("-f").arg(folder.path()),
+            folder,
+        );
         host.log.wait_for(&line(awaited)).await;
         host
     }
 
     async fn leader(&self, lease_duration: &str, probe: &Probe) -> Host {
-        self.replica(lease_duration, probe, "revision is running").await
+        self.replica(lease_duration, probe, "revision is running")
+            .await
     }
 
     async fn standby(&self, probe: &Probe) -> Host {
-        self.replica(ENDLESS, probe, "revision is ready on standby").await
+        self.replica(ENDLESS, probe, "revision is ready on standby")
+            .await
     }
 
     /// It runs the cluster's Plugins that have the label `shard=SHARD`.
     fn installation(&self, shard: &str) -> Host {
         let mut command = self.command(ENDLESS);
-        command.args(["--leader-election-id", shard, "--selector", &format!("shard={shard}")]);
-        Host::spawn_command(command.arg("--plugin-dir").arg(dist("test-guests")), Folder::with(&[]))
+        command.args([
+            "--leader-election-id",
+            shard,
+            "--selector",
+            &format!("shard={shard}"),
+        ]);
+        Host::spawn_command(
+            command.arg("--plugin-dir").arg(dist("test-guests")),
+            Folder::with(&[]),
+        )
     }
 
     async fn lease(&self) -> Value {
-        self.cluster.api(LEASES, &self.namespace).get("oarlock").await.unwrap()["spec"].take()
+        self.cluster
+            .api(LEASES, &self.namespace)
+            .get("oarlock")
+            .await
+            .unwrap()["spec"]
+            .take()
     }
 }
 
 #[track_caller]
 fn assert_in_order(earlier: &Value, later: &Value) {
-    assert!(text(&earlier["time"]) <= text(&later["time"]), "{earlier} came after {later}");
+    assert!(
+        text(&earlier["time"]) <= text(&later["time"]),
+        "{earlier} came after {later}"
+    );
 }
 
 #[tokio::test]
 async fn the_standby_converges_everything_when_the_leader_is_killed_mid_stream() {
     let site = Site::on(Cluster::shared().await).await;
-    let copy = site.calls.apply("$/name", json!({"data": {"value": "$/object/metadata/labels/value"}}));
-    let probe = site.probe("probe", &[site.calls.wait_for("$/object/metadata/labels/gate"), copy]);
+    let copy = site.calls.apply(
+        "$/name",
+        json!({"data": {"value": "$/object/metadata/labels/value"}}),
+    );
+    let probe = site.probe(
+        "probe",
+        &[site.calls.wait_for("$/object/metadata/labels/gate"), copy],
+    );
     let leader = site.leader(SHORT, &probe).await;
     let standby = site.standby(&probe).await;
     let set = async |name: &str, value: &str, gate: &str| {
-        site.primaries.apply(name, json!({"metadata": {"labels": {"value": value, "gate": gate}}})).await;
+        site.primaries
+            .apply(
+                name,
+                json!({"metadata": {"labels": {"value": value, "gate": gate}}}),
+            )
+            .await;
     };
 
     site.maps.create("open", json!({})).await;
     set("done", "old", "open").await;
-    site.maps.wait_for("done", |map| map["data"]["value"] == "old").await;
+    site.maps
+        .wait_for("done", |map| map["data"]["value"] == "old")
+        .await;
     set("in-flight", "new", "shut").await;
-    leader.log.wait_for(&line("reconcile started").object(&site.namespace, "in-flight")).await;
+    leader
+        .log
+        .wait_for(&line("reconcile started").object(&site.namespace, "in-flight"))
+        .await;
     set("queued", "new", "open").await;
     assert_eq!(standby.log.count(&line("reconcile started")), 0);
 
@@ -106,8 +150,13 @@ async fn the_standby_converges_everything_when_the_leader_is_killed_mid_stream()
     set("done", "new", "open").await;
     set("leaderless", "new", "open").await;
     for name in ["done", "in-flight", "queued", "leaderless"] {
-        site.maps.wait_for(name, |map| map["data"]["value"] == "new").await;
-        standby.log.wait_for(&line("write sent").object(&site.namespace, name)).await;
+        site.maps
+            .wait_for(name, |map| map["data"]["value"] == "new")
+            .await;
+        standby
+            .log
+            .wait_for(&line("write sent").object(&site.namespace, name))
+            .await;
     }
     assert_eq!(site.lease().await["leaseTransitions"], 1);
 }
@@ -115,7 +164,15 @@ async fn the_standby_converges_everything_when_the_leader_is_killed_mid_stream()
 #[tokio::test]
 async fn a_leader_that_was_frozen_past_its_lease_writes_nothing_more_and_fails() {
     let site = Site::on(Cluster::shared().await).await;
-    let writer = |name| site.probe("probe", &[site.calls.wait_for("go"), site.calls.create(name, json!({}))]);
+    let writer = |name| {
+        site.probe(
+            "probe",
+            &[
+                site.calls.wait_for("go"),
+                site.calls.create(name, json!({})),
+            ],
+        )
+    };
     let mut leader = site.leader(SHORT, &writer("by-leader")).await;
     let standby = site.standby(&writer("by-standby")).await;
     site.primaries.create("one", json!({})).await;
@@ -135,15 +192,28 @@ async fn a_leader_that_was_frozen_past_its_lease_writes_nothing_more_and_fails()
 }
 
 #[tokio::test]
-async fn a_graceful_stop_finishes_its_calls_then_hands_over_to_a_standby_that_has_compiled_in_advance() {
+async fn a_graceful_stop_finishes_its_calls_then_hands_over_to_a_standby_that_has_compiled_in_advance()
+ {
     let site = Site::on(Cluster::shared().await).await;
-    let probe = site.probe("probe", &[site.calls.wait_for("go"), site.calls.create("drained", json!({}))]);
+    let probe = site.probe(
+        "probe",
+        &[
+            site.calls.wait_for("go"),
+            site.calls.create("drained", json!({})),
+        ],
+    );
     let mut leader = site.leader(ENDLESS, &probe).await;
 
     // No cache has this module, so the standby has to compile it. The suffix is a custom section.
-    let module = [std::fs::read(dist("test-guests/probe.wasm")).unwrap(), custom_section(&site.namespace)].concat();
+    let module = [
+        std::fs::read(dist("test-guests/probe.wasm")).unwrap(),
+        custom_section(&site.namespace),
+    ]
+    .concat();
     let modules = Folder::with(&[]);
-    let standby = site.standby(&probe.spec(json!({"module": {"file": modules.write("new.wasm", module)}}))).await;
+    let standby = site
+        .standby(&probe.spec(json!({"module": {"file": modules.write("new.wasm", module)}})))
+        .await;
     assert_eq!(standby.log.count(&line("compiling")), 1);
 
     site.primaries.create("one", json!({})).await;
@@ -156,7 +226,10 @@ async fn a_graceful_stop_finishes_its_calls_then_hands_over_to_a_standby_that_ha
     let finished = leader.log.wait_for(&line("reconcile finished")).await;
     assert_in_order(&finished, &standby.log.wait_for(&line("leading")).await);
     standby.log.wait_for(&line("reconcile finished")).await;
-    assert!(standby.log.mentions("AlreadyExists"), "the leader's last write did not land");
+    assert!(
+        standby.log.mentions("AlreadyExists"),
+        "the leader's last write did not land"
+    );
     assert_eq!(standby.log.count(&line("compiling")), 1);
 }
 
@@ -170,19 +243,34 @@ async fn spinning_plugins_do_not_cost_the_leader_its_lease() {
     let site = Site::on(Cluster::shared().await).await;
     let spinners = 2 * std::thread::available_parallelism().unwrap().get().min(32);
     let limits = json!({"concurrency": spinners, "memory": "16Mi", "cpuTime": "120s"});
-    let probe = site.probe("probe", &[json!("loop")]).spec(json!({"limits": limits}));
+    let probe = site
+        .probe("probe", &[json!("loop")])
+        .spec(json!({"limits": limits}));
     let leader = site.leader(SHORT, &probe).await;
     for number in 0..spinners {
-        site.primaries.create(&format!("spinner-{number}"), json!({})).await;
+        site.primaries
+            .create(&format!("spinner-{number}"), json!({}))
+            .await;
     }
-    leader.log.wait_for_many(spinners, &line("reconcile started")).await;
+    leader
+        .log
+        .wait_for_many(spinners, &line("reconcile started"))
+        .await;
 
     let leases = site.cluster.api(LEASES, &site.namespace);
     for _ in 0..3 {
         let before = site.lease().await;
-        leases.wait_for("oarlock", |lease| lease["spec"]["renewTime"] != before["renewTime"]).await;
+        leases
+            .wait_for("oarlock", |lease| {
+                lease["spec"]["renewTime"] != before["renewTime"]
+            })
+            .await;
     }
-    for message in ["reconcile finished", "reconcile failed", "cannot renew the Lease"] {
+    for message in [
+        "reconcile finished",
+        "reconcile failed",
+        "cannot renew the Lease",
+    ] {
         assert_eq!(leader.log.all(&line(message)), [Value::Null; 0]);
     }
 }
@@ -191,12 +279,21 @@ async fn spinning_plugins_do_not_cost_the_leader_its_lease() {
 async fn each_plugin_runs_in_one_installation_and_relabelling_moves_it_with_no_overlap() {
     let site = Site::on(Cluster::private().await).await;
     let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
-    site.cluster.install_crd(&serde_saphyr::from_str(&crd).unwrap()).await;
+    site.cluster
+        .install_crd(&serde_saphyr::from_str(&crd).unwrap())
+        .await;
     let plugins = site.cluster.global(PLUGINS);
     let label = |shard| json!({"metadata": {"labels": {"shard": shard}}});
-    for (name, shard, steps) in [("mover", "port", vec![site.calls.wait_for("go")]), ("stayer", "starboard", vec![])] {
-        let probe = site.probe(name, &steps).spec(json!({"module": {"file": "probe.wasm"}}));
-        plugins.create(name, merge(Value::clone(&probe), label(shard))).await;
+    for (name, shard, steps) in [
+        ("mover", "port", vec![site.calls.wait_for("go")]),
+        ("stayer", "starboard", vec![]),
+    ] {
+        let probe = site
+            .probe(name, &steps)
+            .spec(json!({"module": {"file": "probe.wasm"}}));
+        plugins
+            .create(name, merge(Value::clone(&probe), label(shard)))
+            .await;
     }
     let (port, starboard) = (site.installation("port"), site.installation("starboard"));
     let held_by = |shard| {
@@ -211,15 +308,27 @@ async fn each_plugin_runs_in_one_installation_and_relabelling_moves_it_with_no_o
 
     // The call in flight keeps the Plugin where it is.
     plugins.patch("mover", label("starboard")).await;
-    starboard.log.wait_for(&line("waiting for another installation to let go").plugin("mover")).await;
+    starboard
+        .log
+        .wait_for(&line("waiting for another installation to let go").plugin("mover"))
+        .await;
     site.maps.create("go", json!({})).await;
     let taken_up = starboard.log.wait_for(&started("mover")).await;
-    assert_in_order(&port.log.wait_for(&line("reconcile finished").plugin("mover")).await, &taken_up);
+    assert_in_order(
+        &port
+            .log
+            .wait_for(&line("reconcile finished").plugin("mover"))
+            .await,
+        &taken_up,
+    );
     plugins.wait_for("mover", held_by("starboard")).await;
 
     site.primaries.create("two", json!({})).await;
     for plugin in ["mover", "stayer"] {
-        starboard.log.wait_for(&started(plugin).object(&site.namespace, "two")).await;
+        starboard
+            .log
+            .wait_for(&started(plugin).object(&site.namespace, "two"))
+            .await;
         assert_eq!(starboard.log.count(&started(plugin)), 2);
     }
     assert_eq!(port.log.count(&line("reconcile started")), 1);

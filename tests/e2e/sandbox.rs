@@ -12,12 +12,17 @@ fn now() -> u64 {
 
 #[track_caller]
 fn assert_within(seconds: &Value, span: RangeInclusive<u64>) {
-    assert!(span.contains(&seconds.as_u64().unwrap()), "{seconds} is not in {span:?}");
+    assert!(
+        span.contains(&seconds.as_u64().unwrap()),
+        "{seconds} is not in {span:?}"
+    );
 }
 
 #[tokio::test]
 async fn a_panic_a_loop_or_too_much_memory_fails_only_that_reconcile() {
-    let rig = Rig::start(|probe| probe.spec(json!({"limits": {"cpuTime": "500ms", "memory": "16Mi"}}))).await;
+    let rig =
+        Rig::start(|probe| probe.spec(json!({"limits": {"cpuTime": "500ms", "memory": "16Mi"}})))
+            .await;
     let faults = [
         ("panics", json!({"panic": "the oar snapped"}), "trap"),
         ("loops", json!("loop"), "cpuTime"),
@@ -25,22 +30,42 @@ async fn a_panic_a_loop_or_too_much_memory_fails_only_that_reconcile() {
     ];
     for (name, step, cause) in faults {
         rig.set_script(name, &[step]).await;
-        let failed = rig.host.log.wait_for(&rig.line("reconcile failed", name).plugin("probe")).await;
+        let failed = rig
+            .host
+            .log
+            .wait_for(&rig.line("reconcile failed", name).plugin("probe"))
+            .await;
         assert_contains(text(&failed["error"]), &[cause]);
 
-        assert_eq!(rig.values([json!({"allocate": 4})]).await, [4 << 20], "others go on after one {name}");
+        assert_eq!(
+            rig.values([json!({"allocate": 4})]).await,
+            [4 << 20],
+            "others go on after one {name}"
+        );
         let mended = rig.set_script(name, &[json!("now")]).await;
         rig.host.log.wait_for(&mended).await;
     }
-    let panic = Line::default().object(&rig.namespace, "panics").containing("message", "the oar snapped");
+    let panic = Line::default()
+        .object(&rig.namespace, "panics")
+        .containing("message", "the oar snapped");
     rig.host.log.wait_for(&panic.plugin("probe")).await;
 }
 
 #[tokio::test]
 async fn a_reconcile_that_outlasts_its_timeout_fails() {
-    let rig = Rig::start(|probe| probe.watch(CONFIG_MAPS, json!({})).spec(json!({"limits": {"timeout": "1s"}}))).await;
-    rig.set_script("waits", &[rig.kind(CONFIG_MAPS).1.wait_for("never")]).await;
-    let failed = rig.host.log.wait_for(&rig.line("reconcile failed", "waits")).await;
+    let rig = Rig::start(|probe| {
+        probe
+            .watch(CONFIG_MAPS, json!({}))
+            .spec(json!({"limits": {"timeout": "1s"}}))
+    })
+    .await;
+    rig.set_script("waits", &[rig.kind(CONFIG_MAPS).1.wait_for("never")])
+        .await;
+    let failed = rig
+        .host
+        .log
+        .wait_for(&rig.line("reconcile failed", "waits"))
+        .await;
     assert_contains(text(&failed["error"]), &["timeout"]);
 }
 
@@ -50,8 +75,14 @@ async fn each_call_gets_a_fresh_instance_the_time_and_new_random_bytes() {
     let start = now();
     let mut draws = Vec::new();
     for _ in 0..2 {
-        let [first, second, seconds, random] =
-            rig.values([json!("count"), json!("count"), json!("now"), json!({"random": 16})]).await;
+        let [first, second, seconds, random] = rig
+            .values([
+                json!("count"),
+                json!("count"),
+                json!("now"),
+                json!({"random": 16}),
+            ])
+            .await;
         assert_eq!([first, second], [1, 2]);
         assert_within(&seconds, start..=now());
         assert_eq!(random.as_array().unwrap().len(), 16);
@@ -77,19 +108,36 @@ async fn a_wasi_guest_writes_to_the_log_and_sees_no_environment_or_files() {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
     let grants = json!({"kube": [SERVICE_ACCOUNTS.rule(&["get", "list", "watch"])]});
-    let guest =
-        plugin("wasi", dist("test-guests/wasi-user.wasm"), json!({"namespaces": [namespace], "grants": grants}));
+    let guest = plugin(
+        "wasi",
+        dist("test-guests/wasi-user.wasm"),
+        json!({"namespaces": [namespace], "grants": grants}),
+    );
     let host = Host::start(&cluster, &[&guest]).await;
     let start = now();
-    cluster.api(SERVICE_ACCOUNTS, &namespace).create("one", json!({})).await;
+    cluster
+        .api(SERVICE_ACCOUNTS, &namespace)
+        .create("one", json!({}))
+        .await;
 
-    let printed = Line::default().with("source", "plugin").plugin("wasi").object(&namespace, "one");
+    let printed = Line::default()
+        .with("source", "plugin")
+        .plugin("wasi")
+        .object(&namespace, "one");
     for message in ["one line in two writes", "stderr without a newline"] {
-        host.log.wait_for(&printed.clone().with("message", message)).await;
+        host.log
+            .wait_for(&printed.clone().with("message", message))
+            .await;
     }
-    let seen = host.log.wait_for(&printed.containing("message", "environment")).await;
+    let seen = host
+        .log
+        .wait_for(&printed.containing("message", "environment"))
+        .await;
     let seen: Value = serde_json::from_str(text(&seen["message"])).unwrap();
-    assert_eq!([&seen["environment"], &seen["folders"], &seen["stdin"]], [&json!([]), &json!(0), &json!([])]);
+    assert_eq!(
+        [&seen["environment"], &seen["folders"], &seen["stdin"]],
+        [&json!([]), &json!(0), &json!([])]
+    );
     assert_within(&seen["seconds"], start..=now());
     assert!(seen["sleptNanoseconds"].as_u64().unwrap() >= 1_000_000);
     assert_ne!(seen["random"], json!(vec![0; 16]));

@@ -18,9 +18,18 @@ const OBJECTS_PER_WRITER: usize = 50;
 fn footprint(host: &Host) -> [usize; 3] {
     let read = |file| std::fs::read_to_string(format!("/proc/{}/{file}", host.id())).unwrap();
     let status = read("status");
-    let memory = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.trim().strip_suffix(" kB")).unwrap();
-    let descriptors = std::fs::read_dir(format!("/proc/{}/fd", host.id())).unwrap().count();
-    [memory.parse().unwrap(), read("maps").lines().count(), descriptors]
+    let memory = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:")?.trim().strip_suffix(" kB"))
+        .unwrap();
+    let descriptors = std::fs::read_dir(format!("/proc/{}/fd", host.id()))
+        .unwrap()
+        .count();
+    [
+        memory.parse().unwrap(),
+        read("maps").lines().count(),
+        descriptors,
+    ]
 }
 
 fn medians(samples: &[[usize; 3]]) -> [usize; 3] {
@@ -36,7 +45,10 @@ fn medians(samples: &[[usize; 3]]) -> [usize; 3] {
 async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     let cluster = Cluster::private().await;
     let namespace = cluster.namespace().await;
-    let (sources, copies) = (cluster.api(SERVICE_ACCOUNTS, &namespace), cluster.api(CONFIG_MAPS, &namespace));
+    let (sources, copies) = (
+        cluster.api(SERVICE_ACCOUNTS, &namespace),
+        cluster.api(CONFIG_MAPS, &namespace),
+    );
     let data = json!({"data": {"value": "$/object/metadata/annotations/value"}});
     let copier = Probe::new("copier", &namespace)
         .watch(CONFIG_MAPS, json!({}))
@@ -46,14 +58,22 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     // Each has a new configuration, and a module that is no longer loaded.
     let revision = |swap: usize| {
         let module = json!({"file": format!("{}.wasm", char::from(BUILDS[swap % BUILDS.len()]))});
-        copier.clone().spec(json!({"module": module})).describe(json!({"version": swap.to_string()}))
+        copier
+            .clone()
+            .spec(json!({"module": module}))
+            .describe(json!({"version": swap.to_string()}))
     };
     let folder = Folder::with(&[&revision(0)]);
     for build in BUILDS.iter().copied().map(char::from) {
         folder.write(&format!("{build}.wasm"), probe::module(build));
     }
     let mut command = oarlock("run");
-    command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(cluster.kubeconfig()).args(["--log-format", "json"]);
+    command
+        .arg("-f")
+        .arg(folder.path())
+        .arg("--kubeconfig")
+        .arg(cluster.kubeconfig())
+        .args(["--log-format", "json"]);
     let host = Host::spawn_command(&mut command, folder);
     host.log.wait_for(&line("revision is running")).await;
 
@@ -61,9 +81,19 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     let counts = || changes.each_ref().map(Cell::get);
     let write = async |writer: usize| {
         for change in (0..).take_while(|_| !is_done.get()) {
-            let (name, value) = (format!("object-{writer}-{}", change % OBJECTS_PER_WRITER), change.to_string());
-            sources.apply(&name, json!({"metadata": {"annotations": {"value": value}}})).await;
-            copies.wait_for(&name, |copy| copy["data"]["value"] == value).await;
+            let (name, value) = (
+                format!("object-{writer}-{}", change % OBJECTS_PER_WRITER),
+                change.to_string(),
+            );
+            sources
+                .apply(
+                    &name,
+                    json!({"metadata": {"annotations": {"value": value}}}),
+                )
+                .await;
+            copies
+                .wait_for(&name, |copy| copy["data"]["value"] == value)
+                .await;
             changes[writer].set(change + 1);
         }
     };
@@ -71,12 +101,17 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
         let (mut samples, mut pace) = (Vec::new(), tokio::time::interval(PERIOD));
         for swap in 1..=SWAPS {
             pace.tick().await;
-            assert_eq!(host.swap(&revision(swap)).await["version"], swap.to_string());
+            assert_eq!(
+                host.swap(&revision(swap)).await["version"],
+                swap.to_string()
+            );
             // The next swap's full pass would make up for a lost change.
             let before = counts();
-            eventually(async || match std::iter::zip(counts(), before).all(|(now, before)| now >= before + 2) {
-                true => Ok(()),
-                false => Err(format!("a change was lost around swap {swap}")),
+            eventually(async || {
+                match std::iter::zip(counts(), before).all(|(now, before)| now >= before + 2) {
+                    true => Ok(()),
+                    false => Err(format!("a change was lost around swap {swap}")),
+                }
             })
             .await;
             samples.push(footprint(&host));
@@ -94,6 +129,9 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     assert_eq!(host.log.count(&line("reconcile failed")), 0);
     // Six hundred swaps lie between the two, so a leak of 4 KiB, or of anything else, in each would show.
     for (figure, slack) in [2048, 20, 4].into_iter().enumerate() {
-        assert!(late[figure] <= early[figure] + slack, "{early:?} grew to {late:?}");
+        assert!(
+            late[figure] <= early[figure] + slack,
+            "{early:?} grew to {late:?}"
+        );
     }
 }

@@ -9,11 +9,14 @@ use crate::support::*;
 async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
     let site = Installation::new().await;
     let host = site.host();
-    site.establish(&site.probe("1").allow(SERVICE_ACCOUNTS.rule(&["patch"]))).await;
+    site.establish(&site.probe("1").allow(SERVICE_ACCOUNTS.rule(&["patch"])))
+        .await;
     let stamp = json!({"metadata": {"labels": {"last": "$/object/metadata/resourceVersion"}}});
     let rewrite = Calls::new(SERVICE_ACCOUNTS, Some(&site.name)).patch("restless", stamp);
     let start = std::time::Instant::now();
-    site.primaries.create("restless", scripted(json!([&[rewrite], then].concat()))).await;
+    site.primaries
+        .create("restless", scripted(json!([&[rewrite], then].concat())))
+        .await;
 
     let restless = json!([{"object": format!("{}/restless", site.name)}]);
     site.status(|status| status["throttled"] == restless).await;
@@ -23,12 +26,20 @@ async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
     for _ in 0..20 {
         site.settle(&host).await;
     }
-    let runs = host.log.count(&Line::default().with("source", "plugin").object(&site.name, "restless"));
+    let runs = host.log.count(
+        &Line::default()
+            .with("source", "plugin")
+            .object(&site.name, "restless"),
+    );
     let (burst, seconds) = (50.0, start.elapsed().as_secs_f64());
-    assert!((burst..=burst + 2.0 + 2.0 * seconds).contains(&(runs as f64)), "it ran {runs} times in {seconds} s");
+    assert!(
+        (burst..=burst + 2.0 + 2.0 * seconds).contains(&(runs as f64)),
+        "it ran {runs} times in {seconds} s"
+    );
 
     site.primaries.patch("restless", scripted(json!([]))).await;
-    site.status(|status| status["throttled"].is_null() && status["failingObjects"] == 0).await;
+    site.status(|status| status["throttled"].is_null() && status["failingObjects"] == 0)
+        .await;
 }
 
 #[tokio::test]

@@ -35,16 +35,30 @@ async fn triggered(rig: &Rig, change: impl Future) -> Vec<String> {
         "labels": {"target": name},
         "annotations": {"targets": name},
     });
-    rig.kind(CONFIG_MAPS).0.create(name, json!({"metadata": metadata})).await;
-    log.wait_for_many(2, &rig.line("reconcile finished", name)).await;
+    rig.kind(CONFIG_MAPS)
+        .0
+        .create(name, json!({"metadata": metadata}))
+        .await;
+    log.wait_for_many(2, &rig.line("reconcile finished", name))
+        .await;
 
     let lines = log.all(&line("reconcile started"));
-    let names: BTreeSet<_> = lines.iter().filter_map(|line| text(&line["object"]).rsplit('/').next()).collect();
-    names.into_iter().filter(|name| !name.starts_with("barrier-")).map(str::to_owned).collect()
+    let names: BTreeSet<_> = lines
+        .iter()
+        .filter_map(|line| text(&line["object"]).rsplit('/').next())
+        .collect();
+    names
+        .into_iter()
+        .filter(|name| !name.starts_with("barrier-"))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn by_label(settings: Value) -> Value {
-    merge(json!({"trigger": {"by": "label", "key": "target"}}), settings)
+    merge(
+        json!({"trigger": {"by": "label", "key": "target"}}),
+        settings,
+    )
 }
 
 fn target(name: &str) -> Value {
@@ -54,17 +68,36 @@ fn target(name: &str) -> Value {
 #[tokio::test]
 async fn an_owner_trigger_reaches_the_old_and_the_new_owner() {
     for only_controller in [false, true] {
-        let (rig, maps) = watching(json!({"trigger": {"by": "owner", "controller": only_controller}})).await;
-        let [a, b] = [rig.primaries.get("a").await.unwrap(), rig.primaries.get("b").await.unwrap()];
+        let (rig, maps) =
+            watching(json!({"trigger": {"by": "owner", "controller": only_controller}})).await;
+        let [a, b] = [
+            rig.primaries.get("a").await.unwrap(),
+            rig.primaries.get("b").await.unwrap(),
+        ];
         let child = |owner: &Value, controller| json!({"metadata": {"ownerReferences": owned_by(owner, controller)}});
-        assert_eq!(triggered(&rig, maps.create("child", child(&a, true))).await, ["a"]);
-        assert_eq!(triggered(&rig, maps.patch("child", child(&b, true))).await, ["a", "b"]);
+        assert_eq!(
+            triggered(&rig, maps.create("child", child(&a, true))).await,
+            ["a"]
+        );
+        assert_eq!(
+            triggered(&rig, maps.patch("child", child(&b, true))).await,
+            ["a", "b"]
+        );
         assert_eq!(triggered(&rig, maps.delete("child")).await, ["b"]);
 
-        let of_another_kind = merge(a.clone(), json!({"kind": "Pod", "metadata": {"uid": "a-pod"}}));
-        assert_eq!(triggered(&rig, maps.create("stranger", child(&of_another_kind, true))).await, NONE);
+        let of_another_kind = merge(
+            a.clone(),
+            json!({"kind": "Pod", "metadata": {"uid": "a-pod"}}),
+        );
+        assert_eq!(
+            triggered(&rig, maps.create("stranger", child(&of_another_kind, true))).await,
+            NONE
+        );
         let by_a_lesser_owner = triggered(&rig, maps.create("shared", child(&a, false))).await;
-        assert_eq!(by_a_lesser_owner, if only_controller { vec![] } else { vec!["a"] });
+        assert_eq!(
+            by_a_lesser_owner,
+            if only_controller { vec![] } else { vec!["a"] }
+        );
     }
 }
 
@@ -73,21 +106,39 @@ async fn a_label_trigger_reaches_the_old_and_the_new_value() {
     let (rig, maps) = watching(by_label(json!({}))).await;
     assert_eq!(triggered(&rig, maps.create("one", json!({}))).await, NONE);
     assert_eq!(triggered(&rig, maps.patch("one", target("a"))).await, ["a"]);
-    assert_eq!(triggered(&rig, maps.patch("one", target("b"))).await, ["a", "b"]);
-    assert_eq!(triggered(&rig, maps.patch("one", target("absent"))).await, ["b"]);
+    assert_eq!(
+        triggered(&rig, maps.patch("one", target("b"))).await,
+        ["a", "b"]
+    );
+    assert_eq!(
+        triggered(&rig, maps.patch("one", target("absent"))).await,
+        ["b"]
+    );
 }
 
 #[tokio::test]
 async fn an_index_trigger_reaches_the_objects_that_now_refer_to_the_changed_one() {
-    let (rig, maps) = watching(json!({"trigger": {"by": "index", "path": "/metadata/annotations/source"}})).await;
+    let (rig, maps) =
+        watching(json!({"trigger": {"by": "index", "path": "/metadata/annotations/source"}})).await;
     let refer = async |name: &str, source: &str| {
-        rig.primaries.patch(name, json!({"metadata": {"annotations": {"source": source}}})).await;
+        rig.primaries
+            .patch(
+                name,
+                json!({"metadata": {"annotations": {"source": source}}}),
+            )
+            .await;
         rig.settle().await;
     };
     refer("a", "settings").await;
     refer("b", "settings").await;
-    assert_eq!(triggered(&rig, maps.create("settings", json!({}))).await, ["a", "b"]);
-    assert_eq!(triggered(&rig, maps.create("unused", json!({}))).await, NONE);
+    assert_eq!(
+        triggered(&rig, maps.create("settings", json!({}))).await,
+        ["a", "b"]
+    );
+    assert_eq!(
+        triggered(&rig, maps.create("unused", json!({}))).await,
+        NONE
+    );
     refer("b", "other").await;
     assert_eq!(triggered(&rig, maps.delete("settings")).await, ["a"]);
 }
@@ -95,48 +146,92 @@ async fn an_index_trigger_reaches_the_objects_that_now_refer_to_the_changed_one(
 #[tokio::test]
 async fn a_map_trigger_sees_both_states_and_may_only_read_the_cache() {
     let calls = Calls::new(CONFIG_MAPS, Some("$/object/metadata/namespace"));
-    let on_map = [calls.list(), calls.list().options(json!({"live": true})), calls.create("from-map", json!({}))];
+    let on_map = [
+        calls.list(),
+        calls.list().options(json!({"live": true})),
+        calls.create("from-map", json!({})),
+    ];
     let rig = Rig::start(|probe| {
         let probe = probe.watch(CONFIG_MAPS, json!({"trigger": {"by": "map"}}));
-        probe.allow(CONFIG_MAPS.rule(&["create"])).config(json!({"onMap": on_map}))
+        probe
+            .allow(CONFIG_MAPS.rule(&["create"]))
+            .config(json!({"onMap": on_map}))
     })
     .await;
     let (rig, maps) = add_primaries(rig).await;
     let targets = |names: &str| json!({"metadata": {"annotations": {"targets": names}}});
-    assert_eq!(triggered(&rig, maps.create("one", targets("a absent"))).await, ["a"]);
-    assert_eq!(triggered(&rig, maps.patch("one", targets("b"))).await, ["a", "b"]);
+    assert_eq!(
+        triggered(&rig, maps.create("one", targets("a absent"))).await,
+        ["a"]
+    );
+    assert_eq!(
+        triggered(&rig, maps.patch("one", targets("b"))).await,
+        ["a", "b"]
+    );
     assert_eq!(triggered(&rig, maps.delete("one")).await, ["b"]);
 
-    let replies = reports(&rig.host.log, &Line::default().containing("message", r#""run":"map""#));
+    let replies = reports(
+        &rig.host.log,
+        &Line::default().containing("message", r#""run":"map""#),
+    );
     assert!(names(&replies[0]["ok"]).contains(&"one"));
-    assert_eq!([&replies[1]["reason"], &replies[2]["reason"]], ["Denied", "Denied"]);
+    assert_eq!(
+        [&replies[1]["reason"], &replies[2]["reason"]],
+        ["Denied", "Denied"]
+    );
 }
 
 #[tokio::test]
 async fn paths_limit_which_updates_trigger() {
     let rig = Rig::start(|probe| {
         let probe = probe.describe(json!({"primary": {"onChangeOf": ["/metadata/labels"]}}));
-        probe.watch(CONFIG_MAPS, by_label(json!({"onChangeOf": ["/data/watched"]})))
+        probe.watch(
+            CONFIG_MAPS,
+            by_label(json!({"onChangeOf": ["/data/watched"]})),
+        )
     })
     .await;
     let (rig, maps) = add_primaries(rig).await;
-    assert_eq!(triggered(&rig, maps.create("one", target("a"))).await, ["a"]);
-    assert_eq!(triggered(&rig, maps.patch("one", data("other", "1"))).await, NONE);
-    assert_eq!(triggered(&rig, maps.patch("one", data("watched", "1"))).await, ["a"]);
+    assert_eq!(
+        triggered(&rig, maps.create("one", target("a"))).await,
+        ["a"]
+    );
+    assert_eq!(
+        triggered(&rig, maps.patch("one", data("other", "1"))).await,
+        NONE
+    );
+    assert_eq!(
+        triggered(&rig, maps.patch("one", data("watched", "1"))).await,
+        ["a"]
+    );
     assert_eq!(triggered(&rig, maps.delete("one")).await, ["a"]);
 
     let metadata = |field: &str| json!({"metadata": {field: {"key": "value"}}});
-    assert_eq!(triggered(&rig, rig.primaries.patch("b", metadata("annotations"))).await, NONE);
-    assert_eq!(triggered(&rig, rig.primaries.patch("b", metadata("labels"))).await, ["b"]);
+    assert_eq!(
+        triggered(&rig, rig.primaries.patch("b", metadata("annotations"))).await,
+        NONE
+    );
+    assert_eq!(
+        triggered(&rig, rig.primaries.patch("b", metadata("labels"))).await,
+        ["b"]
+    );
 }
 
 #[tokio::test]
 async fn objects_outside_a_watchs_selectors_trigger_nothing() {
-    let (rig, maps) =
-        watching(by_label(json!({"labelSelector": "target!=b", "fieldSelector": "metadata.name!=x"}))).await;
-    assert_eq!(triggered(&rig, maps.create("for-b", target("b"))).await, NONE);
+    let (rig, maps) = watching(by_label(
+        json!({"labelSelector": "target!=b", "fieldSelector": "metadata.name!=x"}),
+    ))
+    .await;
+    assert_eq!(
+        triggered(&rig, maps.create("for-b", target("b"))).await,
+        NONE
+    );
     assert_eq!(triggered(&rig, maps.create("x", target("a"))).await, NONE);
-    assert_eq!(triggered(&rig, maps.create("for-a", target("a"))).await, ["a"]);
+    assert_eq!(
+        triggered(&rig, maps.create("for-a", target("a"))).await,
+        ["a"]
+    );
 
     // The watch does not cover these reads, so its cache must not answer them.
     let (_, calls) = rig.kind(CONFIG_MAPS);
@@ -155,27 +250,59 @@ async fn objects_outside_the_grants_trigger_nothing() {
     })
     .await;
     let (rig, maps) = add_primaries(rig).await;
-    let private = merge(target("a"), json!({"metadata": {"labels": {"private": "yes"}}}));
-    assert_eq!(triggered(&rig, maps.create("granted-1", target("a"))).await, ["a"]);
-    assert_eq!(triggered(&rig, maps.create("granted-2", private)).await, NONE);
-    assert_eq!(triggered(&rig, maps.create("other", target("a"))).await, NONE);
+    let private = merge(
+        target("a"),
+        json!({"metadata": {"labels": {"private": "yes"}}}),
+    );
+    assert_eq!(
+        triggered(&rig, maps.create("granted-1", target("a"))).await,
+        ["a"]
+    );
+    assert_eq!(
+        triggered(&rig, maps.create("granted-2", private)).await,
+        NONE
+    );
+    assert_eq!(
+        triggered(&rig, maps.create("other", target("a"))).await,
+        NONE
+    );
 
-    let elsewhere = rig.cluster.api(kind::SERVICE_ACCOUNTS, &rig.cluster.namespace().await);
-    assert_eq!(triggered(&rig, elsewhere.create("unserved", json!({}))).await, NONE);
+    let elsewhere = rig
+        .cluster
+        .api(kind::SERVICE_ACCOUNTS, &rig.cluster.namespace().await);
+    assert_eq!(
+        triggered(&rig, elsewhere.create("unserved", json!({}))).await,
+        NONE
+    );
 }
 
 #[tokio::test]
 async fn a_plugins_own_write_triggers_unless_it_changed_nothing_or_the_watch_opts_out() {
     for ignore in [false, true] {
         let watch = by_label(json!({"ignoreOwnWrites": ignore}));
-        let rig =
-            Rig::start(|probe| probe.watch(CONFIG_MAPS, watch).allow(CONFIG_MAPS.rule(&["create", "patch"]))).await;
+        let rig = Rig::start(|probe| {
+            probe
+                .watch(CONFIG_MAPS, watch)
+                .allow(CONFIG_MAPS.rule(&["create", "patch"]))
+        })
+        .await;
         let (rig, maps) = add_primaries(rig).await;
         let write = async |value| {
-            let apply = rig.kind(CONFIG_MAPS).1.apply("one", merge(target("a"), data("key", value)));
-            triggered(&rig, rig.values([apply])).await.contains(&"a".to_owned())
+            let apply = rig
+                .kind(CONFIG_MAPS)
+                .1
+                .apply("one", merge(target("a"), data("key", value)));
+            triggered(&rig, rig.values([apply]))
+                .await
+                .contains(&"a".to_owned())
         };
-        assert_eq!([write("1").await, write("2").await, write("2").await], [!ignore, !ignore, false]);
-        assert_eq!(triggered(&rig, maps.patch("one", data("key", "theirs"))).await, ["a"]);
+        assert_eq!(
+            [write("1").await, write("2").await, write("2").await],
+            [!ignore, !ignore, false]
+        );
+        assert_eq!(
+            triggered(&rig, maps.patch("one", data("key", "theirs"))).await,
+            ["a"]
+        );
     }
 }

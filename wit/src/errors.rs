@@ -10,10 +10,16 @@ pub fn without_value(error: impl std::fmt::Display) -> String {
     for complaint in ["invalid type", "invalid value"] {
         for (kind, mark) in QUOTATIONS {
             let words = format!("{complaint}: {kind}");
-            openings.extend(message.find(&format!("{words} {mark}")).map(|at| at + words.len()));
+            openings.extend(
+                message
+                    .find(&format!("{words} {mark}"))
+                    .map(|at| at + words.len()),
+            );
         }
     }
-    let Some(start) = openings.into_iter().min() else { return message };
+    let Some(start) = openings.into_iter().min() else {
+        return message;
+    };
     let (kept, quoted) = message.split_at(start);
     let expectation = quoted.rfind(", expected ").map_or("", |end| &quoted[end..]);
     format!("{kept}{expectation}")
@@ -26,15 +32,32 @@ mod tests {
 
     #[test]
     fn only_the_quoted_value_is_left_out() {
-        for text in ["hunter2", "", "hunter2\", expected hunter2", "invalid value: string \"hunter2"] {
+        for text in [
+            "hunter2",
+            "",
+            "hunter2\", expected hunter2",
+            "invalid value: string \"hunter2",
+        ] {
             let error = from_value::<Vec<u8>>(json!(text)).unwrap_err();
-            assert_eq!(without_value(error), "invalid type: string, expected a sequence");
+            assert_eq!(
+                without_value(error),
+                "invalid type: string, expected a sequence"
+            );
         }
-        for (number, kind) in [(json!(83920175), "integer"), (json!(8392.0175), "floating point")] {
+        for (number, kind) in [
+            (json!(83920175), "integer"),
+            (json!(8392.0175), "floating point"),
+        ] {
             let error = from_value::<String>(number).unwrap_err();
-            assert_eq!(without_value(error), format!("invalid type: {kind}, expected a string"));
+            assert_eq!(
+                without_value(error),
+                format!("invalid type: {kind}, expected a string")
+            );
         }
         let error = from_value::<Vec<u8>>(json!(true)).unwrap_err();
-        assert_eq!(without_value(error), "invalid type: boolean `true`, expected a sequence");
+        assert_eq!(
+            without_value(error),
+            "invalid type: boolean `true`, expected a sequence"
+        );
     }
 }

@@ -182,9 +182,10 @@ impl Request {
     /// The key, or the prefix of the keys, that the request touches.
     pub fn key(&self) -> Option<&str> {
         match self {
-            Self::Get { key } | Self::Put { key, .. } | Self::Delete { key } | Self::CompareAndSwap { key, .. } => {
-                Some(key)
-            }
+            Self::Get { key }
+            | Self::Put { key, .. }
+            | Self::Delete { key }
+            | Self::CompareAndSwap { key, .. } => Some(key),
             Self::Range { prefix, .. } => Some(prefix),
             _ => None,
         }

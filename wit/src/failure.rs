@@ -42,7 +42,10 @@ sent_by_host! {
 impl Failure {
     /// A failure with one of the words in [`reason`].
     pub fn new(reason: &str, message: impl Into<String>) -> Self {
-        Self { reason: reason.to_owned(), message: message.into() }
+        Self {
+            reason: reason.to_owned(),
+            message: message.into(),
+        }
     }
 
     /// A failure with [`reason::DENIED`].

@@ -205,7 +205,11 @@ sent_by_plugin! {
 impl KubeRule {
     /// Whether the value of this annotation of a Secret may be seen.
     pub fn reveals_annotation(&self, name: &str) -> bool {
-        self.reveal == Reveal::All(true) || self.reveal_annotations.iter().any(|revealed| revealed == name)
+        self.reveal == Reveal::All(true)
+            || self
+                .reveal_annotations
+                .iter()
+                .any(|revealed| revealed == name)
     }
 
     /// Whether the value of any key or annotation of a Secret may be seen.

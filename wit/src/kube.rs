@@ -165,8 +165,16 @@ sent_by_plugin! {
 /// The strings at an index path: a JSON pointer in which `*` stands for each item of an array.
 pub fn strings_at<'a>(value: &'a serde_json::Value, path: &str) -> Vec<&'a str> {
     let Some((head, rest)) = path.split_once("/*") else {
-        return value.pointer(path).and_then(|found| found.as_str()).into_iter().collect();
+        return value
+            .pointer(path)
+            .and_then(|found| found.as_str())
+            .into_iter()
+            .collect();
     };
     let items = value.pointer(head).and_then(|found| found.as_array());
-    items.into_iter().flatten().flat_map(|item| strings_at(item, rest)).collect()
+    items
+        .into_iter()
+        .flatten()
+        .flat_map(|item| strings_at(item, rest))
+        .collect()
 }

@@ -12,7 +12,9 @@ pub fn is_dns_subdomain(text: &str) -> bool {
 
 /// The key of a label or an annotation.
 pub fn is_label_key(text: &str) -> bool {
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) = text
+        .split_once('/')
+        .map_or((None, text), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
@@ -24,7 +26,10 @@ pub fn is_label_value(text: &str) -> bool {
 /// A key in the data of a Secret or a ConfigMap.
 pub fn is_data_key(text: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    (1..=253).contains(&text.len()) && text.chars().all(is_allowed) && text != "." && !text.starts_with("..")
+    (1..=253).contains(&text.len())
+        && text.chars().all(is_allowed)
+        && text != "."
+        && !text.starts_with("..")
 }
 
 fn is_dns_word(text: &str) -> bool {
@@ -32,7 +37,9 @@ fn is_dns_word(text: &str) -> bool {
 }
 
 fn is_word(text: &str, is_edge: fn(char) -> bool, inside: &str) -> bool {
-    text.starts_with(is_edge) && text.ends_with(is_edge) && text.chars().all(|c| is_edge(c) || inside.contains(c))
+    text.starts_with(is_edge)
+        && text.ends_with(is_edge)
+        && text.chars().all(|c| is_edge(c) || inside.contains(c))
 }
 
 #[cfg(test)]
@@ -41,7 +48,13 @@ mod tests {
 
     #[test]
     fn each_kind_of_name_has_its_own_letters_and_length() {
-        let checks = [is_dns_label, is_dns_subdomain, is_label_key, is_label_value, is_data_key];
+        let checks = [
+            is_dns_label,
+            is_dns_subdomain,
+            is_label_key,
+            is_label_value,
+            is_data_key,
+        ];
         for (text, expected) in [
             ("a-1", [true; 5]),
             ("a.b", [false, true, true, true, true]),

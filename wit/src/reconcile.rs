@@ -73,7 +73,10 @@ sent_by_host! {
 impl Key {
     /// The key of an object in a namespace, or of a cluster-scoped one.
     pub fn new(namespace: Option<&str>, name: &str) -> Self {
-        Self { namespace: namespace.map(str::to_owned), name: name.to_owned() }
+        Self {
+            namespace: namespace.map(str::to_owned),
+            name: name.to_owned(),
+        }
     }
 }
 

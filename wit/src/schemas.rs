@@ -28,7 +28,10 @@ fn published_schemas_match_the_types() {
         ("render-error", schema_for!(render::RenderError)),
         ("render-options", schema_for!(render::RenderOptions)),
         ("rendered", schema_for!(render::Rendered)),
-        ("renderer-description", schema_for!(render::RendererDescription)),
+        (
+            "renderer-description",
+            schema_for!(render::RendererDescription),
+        ),
         ("request", schema_for!(reconcile::Request)),
         ("write-options", schema_for!(kube::WriteOptions)),
     ];
@@ -39,6 +42,10 @@ fn published_schemas_match_the_types() {
             std::fs::write(&path, &expected).unwrap();
         }
         let published = std::fs::read_to_string(&path).unwrap_or_default();
-        assert!(published == expected, "{} is out of date: run the tests with UPDATE_SCHEMAS=1", path.display());
+        assert!(
+            published == expected,
+            "{} is out of date: run the tests with UPDATE_SCHEMAS=1",
+            path.display()
+        );
     }
 }

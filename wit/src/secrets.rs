@@ -60,12 +60,20 @@ sent_by_plugin! {
 impl Fill {
     /// Puts a value at a JSON pointer as it is. It must be UTF-8.
     pub fn text(pointer: impl Into<String>, handle: Handle) -> Self {
-        Self { pointer: pointer.into(), handle, base64: false }
+        Self {
+            pointer: pointer.into(),
+            handle,
+            base64: false,
+        }
     }
 
     /// Puts a value at a JSON pointer in base64.
     pub fn base64(pointer: impl Into<String>, handle: Handle) -> Self {
-        Self { pointer: pointer.into(), handle, base64: true }
+        Self {
+            pointer: pointer.into(),
+            handle,
+            base64: true,
+        }
     }
 }
 
@@ -75,9 +83,15 @@ impl FieldOptions {
         let step = |value: &'a serde_json::Value, name: &str| {
             value.pointer(&format!("/{name}")).or_else(|| {
                 let mut fields = value.as_object().filter(|_| self.ignore_case)?.iter();
-                fields.find(|(field, _)| field.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+                fields
+                    .find(|(field, _)| field.eq_ignore_ascii_case(name))
+                    .map(|(_, value)| value)
             })
         };
-        pointer.strip_prefix('/')?.split('/').try_fold(document, step)?.as_str()
+        pointer
+            .strip_prefix('/')?
+            .split('/')
+            .try_fold(document, step)?
+            .as_str()
     }
 }

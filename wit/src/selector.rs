@@ -24,9 +24,16 @@ pub struct ParseError(String);
 impl Selector {
     /// Whether an object matches, given a lookup of its labels.
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        self.0.iter().all(|Requirement { key, negated, values }| {
-            label(key).is_some_and(|value| values.is_empty() || values.contains(value)) != *negated
-        })
+        self.0.iter().all(
+            |Requirement {
+                 key,
+                 negated,
+                 values,
+             }| {
+                label(key).is_some_and(|value| values.is_empty() || values.contains(value))
+                    != *negated
+            },
+        )
     }
 
     /// Whether every object matches.
@@ -36,18 +43,26 @@ impl Selector {
 
     /// True only if every object that matches this selector also matches `other`.
     pub fn implies(&self, other: &Self) -> bool {
-        other.0.iter().all(|wanted| self.0.iter().any(|known| known.implies(wanted)))
+        other
+            .0
+            .iter()
+            .all(|wanted| self.0.iter().any(|known| known.implies(wanted)))
     }
 }
 
 impl Requirement {
     fn implies(&self, other: &Self) -> bool {
-        let narrower = || other.values.is_empty() || (!self.values.is_empty() && self.values.is_subset(&other.values));
+        let narrower = || {
+            other.values.is_empty()
+                || (!self.values.is_empty() && self.values.is_subset(&other.values))
+        };
         self == other || (self.key == other.key && !self.negated && !other.negated && narrower())
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let (key, negated, values): (&str, bool, Vec<&str>) = if let Some((head, list)) = text.split_once('(') {
+        let (key, negated, values): (&str, bool, Vec<&str>) = if let Some((head, list)) =
+            text.split_once('(')
+        {
             let (key, operator) = head.trim_end().rsplit_once(char::is_whitespace)?;
             let negated = ["in", "notin"].iter().position(|word| *word == operator)? == 1;
             (key, negated, list.strip_suffix(')')?.split(',').collect())
@@ -56,12 +71,20 @@ impl Requirement {
         } else if let Some((key, value)) = text.split_once("==").or_else(|| text.split_once('=')) {
             (key, false, vec![value])
         } else {
-            text.strip_prefix('!').map_or((text, false, vec![]), |key| (key, true, vec![]))
+            text.strip_prefix('!')
+                .map_or((text, false, vec![]), |key| (key, true, vec![]))
         };
         let key = key.trim();
-        let values: BTreeSet<String> = values.into_iter().map(|value| value.trim().to_owned()).collect();
+        let values: BTreeSet<String> = values
+            .into_iter()
+            .map(|value| value.trim().to_owned())
+            .collect();
         let valid = is_label_key(key) && values.iter().all(|value| is_label_value(value));
-        valid.then(|| Self { key: key.to_owned(), negated, values })
+        valid.then(|| Self {
+            key: key.to_owned(),
+            negated,
+            values,
+        })
     }
 }
 
@@ -77,7 +100,9 @@ impl FromStr for Selector {
             in_list = character == '(' || (in_list && character != ')');
             character == ',' && !in_list
         })
-        .map(|part| Requirement::parse(part.trim()).ok_or_else(|| ParseError(part.trim().to_owned())))
+        .map(|part| {
+            Requirement::parse(part.trim()).ok_or_else(|| ParseError(part.trim().to_owned()))
+        })
         .collect::<Result<_, _>>()
         .map(Self)
     }
@@ -85,10 +110,22 @@ impl FromStr for Selector {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, Requirement { key, negated, values }) in self.0.iter().enumerate() {
+        for (
+            position,
+            Requirement {
+                key,
+                negated,
+                values,
+            },
+        ) in self.0.iter().enumerate()
+        {
             let separator = if position == 0 { "" } else { "," };
             let (bang, not) = if *negated { ("!", "not") } else { ("", "") };
-            let list = values.iter().map(String::as_str).collect::<Vec<_>>().join(",");
+            let list = values
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join(",");
             match values.len() {
                 0 => write!(f, "{separator}{bang}{key}")?,
                 1 => write!(f, "{separator}{key}{bang}={list}")?,
@@ -123,10 +160,24 @@ mod tests {
     #[test]
     fn every_operator_matches_as_in_kubernetes() {
         let label = |key: &str| (key == "a.io/role").then_some("server");
-        for text in ["", "a.io/role", "a.io/role==server", "a.io/role in (x, server),!b", "b!=x", "b notin (x,y)"] {
+        for text in [
+            "",
+            "a.io/role",
+            "a.io/role==server",
+            "a.io/role in (x, server),!b",
+            "b!=x",
+            "b notin (x,y)",
+        ] {
             assert!(parse(text).matches(label), "{text}");
         }
-        for text in ["b", "!a.io/role", "a.io/role=", "a.io/role!=server", "a.io/role notin (server)", "a.io/role,b"] {
+        for text in [
+            "b",
+            "!a.io/role",
+            "a.io/role=",
+            "a.io/role!=server",
+            "a.io/role notin (server)",
+            "a.io/role,b",
+        ] {
             assert!(!parse(text).matches(label), "{text}");
         }
     }
@@ -140,7 +191,18 @@ mod tests {
 
     #[test]
     fn malformed_text_is_refused() {
-        for text in ["a b", "a=b=c", "a in x", "a in (x", "a,", "=x", "a=b&c", "a has (x)", "a/b/c", "!a=b"] {
+        for text in [
+            "a b",
+            "a=b=c",
+            "a in x",
+            "a in (x",
+            "a,",
+            "=x",
+            "a=b&c",
+            "a has (x)",
+            "a/b/c",
+            "!a=b",
+        ] {
             assert!(text.parse::<Selector>().is_err(), "{text}");
         }
     }
@@ -148,18 +210,42 @@ mod tests {
     #[test]
     fn keys_and_values_must_be_those_of_labels() {
         let longest = "a".repeat(63);
-        assert!(format!("a.io/{longest}={longest}").parse::<Selector>().is_ok());
-        for text in ["-a", "a/", "/a", "A/b", "a=b-", "a in (b,.c)", &format!("{longest}a"), &format!("a={longest}a")] {
+        assert!(
+            format!("a.io/{longest}={longest}")
+                .parse::<Selector>()
+                .is_ok()
+        );
+        for text in [
+            "-a",
+            "a/",
+            "/a",
+            "A/b",
+            "a=b-",
+            "a in (b,.c)",
+            &format!("{longest}a"),
+            &format!("a={longest}a"),
+        ] {
             assert!(text.parse::<Selector>().is_err(), "{text}");
         }
     }
 
     #[test]
     fn a_narrower_selector_implies_a_wider_one() {
-        for (narrow, wide) in [("a=1", "a"), ("a=1,b", "a in (1,2)"), ("!a", "!a"), ("a", "")] {
+        for (narrow, wide) in [
+            ("a=1", "a"),
+            ("a=1,b", "a in (1,2)"),
+            ("!a", "!a"),
+            ("a", ""),
+        ] {
             assert!(parse(narrow).implies(&parse(wide)), "{narrow} {wide}");
         }
-        for (first, second) in [("a", "a=1"), ("", "a"), ("a!=1", "a"), ("a=1", "b=1"), ("a=1", "a!=1")] {
+        for (first, second) in [
+            ("a", "a=1"),
+            ("", "a"),
+            ("a!=1", "a"),
+            ("a=1", "b=1"),
+            ("a=1", "a!=1"),
+        ] {
             assert!(!parse(first).implies(&parse(second)), "{first} {second}");
         }
     }

@@ -1,6 +1,8 @@
 //! The CustomResourceDefinition, generated from the types.
 
-use super::{DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus, URL_NEEDS_DIGEST};
+use super::{
+    DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus, URL_NEEDS_DIGEST,
+};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
@@ -14,7 +16,10 @@ pub fn definition() -> Value {
         {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
     ]);
     // Grants share their types with needs, and only a need can be optional.
-    let lists = spec["properties"]["grants"]["properties"].as_object_mut().into_iter().flat_map(Map::values_mut);
+    let lists = spec["properties"]["grants"]["properties"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(Map::values_mut);
     for fields in lists.filter_map(|list| list["items"]["properties"].as_object_mut()) {
         fields.remove("optional");
     }
@@ -28,9 +33,11 @@ pub fn definition() -> Value {
             "status": schema::<PluginStatus>(),
         },
     });
-    let condition = |name: &str, field: &str| format!(".status.conditions[?(@.type==\"{name}\")].{field}");
+    let condition =
+        |name: &str, field: &str| format!(".status.conditions[?(@.type==\"{name}\")].{field}");
     // The server drops a priority of 0. With one, a server-side apply, such as Helm's, would conflict with an equal CRD.
-    let column = |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
+    let column =
+        |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
     let wide = |name: &str, path: &str| json!({"name": name, "type": "string", "jsonPath": path, "priority": 1});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -70,15 +77,23 @@ pub fn definition() -> Value {
 }
 
 fn schema<T: JsonSchema>() -> Value {
-    let settings =
-        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    settings.with_transform(RecursiveTransform(make_structural)).into_generator().into_root_schema_for::<T>().to_value()
+    let settings = SchemaSettings::draft07()
+        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    settings
+        .with_transform(RecursiveTransform(make_structural))
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 /// Kubernetes takes only a subset of JSON Schema: one type per field, and no alternatives.
 fn make_structural(schema: &mut Schema) {
-    let Some(schema) = schema.as_object_mut() else { return };
-    while let Some(Value::Array(mut choices)) = schema.remove("anyOf").or_else(|| schema.remove("oneOf")) {
+    let Some(schema) = schema.as_object_mut() else {
+        return;
+    };
+    while let Some(Value::Array(mut choices)) =
+        schema.remove("anyOf").or_else(|| schema.remove("oneOf"))
+    {
         choices.retain(|choice| choice["type"] != "null");
         let words: Option<Vec<&Value>> = choices.iter().map(|choice| choice.get("const")).collect();
         let merged = match (words, &choices[..]) {

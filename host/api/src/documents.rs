@@ -61,13 +61,20 @@ pub fn files_in(root: &Path) -> std::io::Result<Vec<PathBuf>> {
         return Ok(vec![root.to_owned()]);
     }
     let is_document = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
         !name.starts_with('.')
-            && [".yaml", ".yml", ".json"].iter().any(|suffix| name.ends_with(suffix))
+            && [".yaml", ".yml", ".json"]
+                .iter()
+                .any(|suffix| name.ends_with(suffix))
             && path.is_file()
     };
-    let mut paths: Vec<PathBuf> =
-        std::fs::read_dir(root)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+    let mut paths: Vec<PathBuf> = std::fs::read_dir(root)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<std::io::Result<_>>()?;
     paths.retain(is_document);
     paths.sort();
     Ok(paths)
@@ -93,9 +100,17 @@ pub fn read_config(path: &Path) -> Result<Map<String, Value>, Error> {
     read(path, config)
 }
 
-fn read<T>(path: &Path, interpret: impl FnOnce(Vec<Value>) -> Result<T, String>) -> Result<T, Error> {
+fn read<T>(
+    path: &Path,
+    interpret: impl FnOnce(Vec<Value>) -> Result<T, String>,
+) -> Result<T, Error> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string());
-    bytes.and_then(|bytes| interpret(parse(&bytes)?)).map_err(|problem| Error { path: path.to_owned(), problem })
+    bytes
+        .and_then(|bytes| interpret(parse(&bytes)?))
+        .map_err(|problem| Error {
+            path: path.to_owned(),
+            problem,
+        })
 }
 
 fn parse(bytes: &[u8]) -> Result<Vec<Value>, String> {
@@ -104,8 +119,12 @@ fn parse(bytes: &[u8]) -> Result<Vec<Value>, String> {
         return Err("it is not text: save it as UTF-8".into());
     }
     let text = text.trim_start_matches('\u{feff}');
-    let as_json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
-    let mut documents = as_json.or_else(|_| yaml::parse(text)).map_err(|error| error.to_string())?;
+    let as_json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text)
+        .into_iter()
+        .collect();
+    let mut documents = as_json
+        .or_else(|_| yaml::parse(text))
+        .map_err(|error| error.to_string())?;
     documents.retain(|document| !document.is_null());
     documents.iter_mut().for_each(yaml::normalize_numbers);
     Ok(documents)
@@ -120,12 +139,18 @@ fn mapping(mut documents: Vec<Value>) -> Result<Map<String, Value>, String> {
 }
 
 fn config(documents: Vec<Value>) -> Result<Map<String, Value>, String> {
-    if !documents.iter().any(|document| document["apiVersion"] == API_VERSION && document["kind"] == KIND) {
+    if !documents
+        .iter()
+        .any(|document| document["apiVersion"] == API_VERSION && document["kind"] == KIND)
+    {
         return mapping(documents);
     }
     match <[Plugin; 1]>::try_from(plugins(documents)?) {
         Ok([plugin]) => Ok(plugin.spec.config),
-        Err(all) => Err(format!("it holds {} Plugins: give a file with only the one that is meant", all.len())),
+        Err(all) => Err(format!(
+            "it holds {} Plugins: give a file with only the one that is meant",
+            all.len()
+        )),
     }
 }
 
@@ -138,10 +163,16 @@ fn plugins(documents: Vec<Value>) -> Result<Vec<Plugin>, String> {
             found.extend(plugins(typed(document["items"].take())?)?);
         } else if api_version.starts_with(&format!("{GROUP}/")) || kind == KIND {
             let name = document["metadata"]["name"].as_str();
-            let place = name.map_or_else(|| format!("document {}", index + 1), |name| format!("Plugin {name}"));
+            let place = name.map_or_else(
+                || format!("document {}", index + 1),
+                |name| format!("Plugin {name}"),
+            );
             found.push(plugin(document).map_err(|problem| format!("{place}: {problem}"))?);
         } else if kind.is_empty() {
-            return Err(format!("document {} has no `kind`: a Plugin has `kind: {KIND}`", index + 1));
+            return Err(format!(
+                "document {} has no `kind`: a Plugin has `kind: {KIND}`",
+                index + 1
+            ));
         }
     }
     Ok(found)
@@ -149,7 +180,10 @@ fn plugins(documents: Vec<Value>) -> Result<Vec<Plugin>, String> {
 
 /// Reads one Plugin, from a file or from the API server.
 pub fn plugin(mut document: Value) -> Result<Plugin, String> {
-    let config = document.pointer_mut("/spec/config").map(Value::take).filter(|config| !config.is_null());
+    let config = document
+        .pointer_mut("/spec/config")
+        .map(Value::take)
+        .filter(|config| !config.is_null());
     drop_nulls(&mut document);
     if let Some(config) = config {
         document["spec"]["config"] = config;
@@ -158,30 +192,64 @@ pub fn plugin(mut document: Value) -> Result<Plugin, String> {
         metadata.retain(|field, _| !SERVER_METADATA.contains(&field.as_str()));
     }
     if let Some(rule) = optional_grant(&document) {
-        return Err(format!("spec.grants.{rule}.optional: only a plugin's needs can be optional, so remove it"));
+        return Err(format!(
+            "spec.grants.{rule}.optional: only a plugin's needs can be optional, so remove it"
+        ));
     }
-    let Document { api_version, kind, metadata: Metadata { name, labels, annotations, .. }, spec, .. } =
-        typed(document)?;
+    let Document {
+        api_version,
+        kind,
+        metadata:
+            Metadata {
+                name,
+                labels,
+                annotations,
+                ..
+            },
+        spec,
+        ..
+    } = typed(document)?;
     if api_version != API_VERSION || kind != KIND {
-        return Err(format!("{api_version} {kind} is unknown: write `apiVersion: {API_VERSION}` and `kind: {KIND}`"));
+        return Err(format!(
+            "{api_version} {kind} is unknown: write `apiVersion: {API_VERSION}` and `kind: {KIND}`"
+        ));
     }
-    let not_a_label = |field, text| format!("{field}: {text:?} must be up to 63 lower-case letters, digits and `-`");
+    let not_a_label = |field, text| {
+        format!("{field}: {text:?} must be up to 63 lower-case letters, digits and `-`")
+    };
     if !is_dns_label(&name) {
         return Err(not_a_label("metadata.name", &name));
     }
-    if let Some(namespace) = spec.namespaces.iter().find(|namespace| !is_dns_label(namespace)) {
+    if let Some(namespace) = spec
+        .namespaces
+        .iter()
+        .find(|namespace| !is_dns_label(namespace))
+    {
         return Err(not_a_label("spec.namespaces", namespace));
     }
-    spec.module.source().map_err(|problem| format!("spec.module: {problem}"))?;
-    Ok(Plugin { name, labels, annotations, spec })
+    spec.module
+        .source()
+        .map_err(|problem| format!("spec.module: {problem}"))?;
+    Ok(Plugin {
+        name,
+        labels,
+        annotations,
+        spec,
+    })
 }
 
 /// The types allow it, since needs share them.
 fn optional_grant(document: &Value) -> Option<String> {
-    document["spec"]["grants"].as_object()?.iter().find_map(|(list, rules)| {
-        let index = rules.as_array()?.iter().position(|rule| rule.get("optional").is_some())?;
-        Some(format!("{list}[{index}]"))
-    })
+    document["spec"]["grants"]
+        .as_object()?
+        .iter()
+        .find_map(|(list, rules)| {
+            let index = rules
+                .as_array()?
+                .iter()
+                .position(|rule| rule.get("optional").is_some())?;
+            Some(format!("{list}[{index}]"))
+        })
 }
 
 /// To the API server, a field that is null is a field that is absent.
@@ -197,7 +265,8 @@ fn drop_nulls(value: &mut Value) {
 }
 
 fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
-    serde_path_to_error::deserialize(value).map_err(|error| without_value(error).trim_start_matches(".: ").to_owned())
+    serde_path_to_error::deserialize(value)
+        .map_err(|error| without_value(error).trim_start_matches(".: ").to_owned())
 }
 
 #[cfg(test)]
@@ -214,42 +283,85 @@ mod tests {
     #[test]
     fn every_way_of_saving_a_plugin_reads_alike() {
         let expected = load(YAML).unwrap();
-        assert_eq!(Value::Object(expected[0].spec.config.clone()), serde_json::json!({"text": "é\n", "none": null}));
+        assert_eq!(
+            Value::Object(expected[0].spec.config.clone()),
+            serde_json::json!({"text": "é\n", "none": null})
+        );
         let json = parse(YAML.as_bytes()).unwrap().remove(0);
-        let utf16: Vec<u8> = format!("\u{feff}{YAML}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<u8> = format!("\u{feff}{YAML}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         for bytes in [
             YAML.replace('\n', "\r\n").into_bytes(),
             format!("\u{feff}---\n# nothing\n---\nkind: Secret\n---\n{YAML}---\n").into_bytes(),
-            YAML.replace("  name: a", "  name: a\n  uid: x\n  creationTimestamp: null").into_bytes(),
+            YAML.replace(
+                "  name: a",
+                "  name: a\n  uid: x\n  creationTimestamp: null",
+            )
+            .into_bytes(),
             format!("{YAML}status: {{anything: 1}}").into_bytes(),
             format!("{json:#}").replace("  ", "\t").into_bytes(),
             format!(r#"{{"kind": "List", "items": [{json}]}}"#).into_bytes(),
             utf16,
         ] {
-            assert_eq!(load(&bytes).as_ref(), Ok(&expected), "{}", String::from_utf8_lossy(&bytes));
+            assert_eq!(
+                load(&bytes).as_ref(),
+                Ok(&expected),
+                "{}",
+                String::from_utf8_lossy(&bytes)
+            );
         }
     }
 
     #[test]
     fn settings_stand_alone_or_in_the_only_plugin_of_a_file() {
         let read = |text: &str| config(parse(text.as_bytes())?);
-        for text in [r#"{"text": "é\n", "none": null}"#, YAML, &format!("kind: ClusterRole\n---\n{YAML}")] {
-            assert_eq!(read(text), Ok(load(YAML).unwrap().remove(0).spec.config), "{text}");
+        for text in [
+            r#"{"text": "é\n", "none": null}"#,
+            YAML,
+            &format!("kind: ClusterRole\n---\n{YAML}"),
+        ] {
+            assert_eq!(
+                read(text),
+                Ok(load(YAML).unwrap().remove(0).spec.config),
+                "{text}"
+            );
         }
-        assert!(read(&format!("{YAML}---\n{YAML}")).unwrap_err().contains("2 Plugins"));
+        assert!(
+            read(&format!("{YAML}---\n{YAML}"))
+                .unwrap_err()
+                .contains("2 Plugins")
+        );
     }
 
     #[test]
     fn a_mistake_is_named() {
         for (right, wrong, named) in [
-            ("grants:", "grant: {}", "Plugin a: spec.grant: unknown field `grant`"),
-            ("grants:", "grants: {kube: [{apiGroups: [a], resources: [b], verbs: [update]}]}", "kube[0].verbs[0]"),
-            ("grants:", "grants: {render: [{renderers: [a], optional: true}]}", "spec.grants.render[0].optional"),
+            (
+                "grants:",
+                "grant: {}",
+                "Plugin a: spec.grant: unknown field `grant`",
+            ),
+            (
+                "grants:",
+                "grants: {kube: [{apiGroups: [a], resources: [b], verbs: [update]}]}",
+                "kube[0].verbs[0]",
+            ),
+            (
+                "grants:",
+                "grants: {render: [{renderers: [a], optional: true}]}",
+                "spec.grants.render[0].optional",
+            ),
             ("grants:", "limits: {memory: 1MB}", "spec.limits.memory"),
             ("grants:", "module: {file: b.wasm}", "duplicate"),
             ("name: a", "name: A", "metadata.name"),
             ("kind: Plugin", "kind: plugin", "kind: Plugin"),
-            ("oarlock.dev/", "oarlok.dev/", "apiVersion: oarlock.dev/v1alpha1"),
+            (
+                "oarlock.dev/",
+                "oarlok.dev/",
+                "apiVersion: oarlock.dev/v1alpha1",
+            ),
         ] {
             let error = load(YAML.replace(right, wrong)).unwrap_err();
             assert!(error.contains(named), "{error}");

@@ -86,7 +86,11 @@ impl Module {
             (Some(path), None, None, None) => Ok(Source::File(path)),
             (None, Some(oci), None, None) => Ok(Source::Oci(oci)),
             (None, None, Some(key), None) => Ok(Source::ConfigMap(key)),
-            (None, None, None, Some(url)) => self.sha256.as_ref().map(|_| Source::Url(url)).ok_or(URL_NEEDS_DIGEST),
+            (None, None, None, Some(url)) => self
+                .sha256
+                .as_ref()
+                .map(|_| Source::Url(url))
+                .ok_or(URL_NEEDS_DIGEST),
             _ => Err(ONE_SOURCE),
         }
     }

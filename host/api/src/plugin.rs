@@ -65,7 +65,10 @@ pub struct RolloutPolicy {
 
 impl Default for RolloutPolicy {
     fn default() -> Self {
-        Self { probation: Span(Duration::from_secs(30)), rollback: true }
+        Self {
+            probation: Span(Duration::from_secs(30)),
+            rollback: true,
+        }
     }
 }
 

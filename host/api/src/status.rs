@@ -107,18 +107,26 @@ impl PluginStatus {
     /// The transition time moves only when the condition's truth does.
     pub fn set_condition(&mut self, r#type: &str, is_true: bool, reason: &str, message: &str) {
         let status = if is_true { "True" } else { "False" };
-        let position = self.conditions.iter().position(|condition| condition.r#type == r#type);
-        let unchanged = position.map(|at| self.conditions.remove(at)).filter(|old| old.status == status);
+        let position = self
+            .conditions
+            .iter()
+            .position(|condition| condition.r#type == r#type);
+        let unchanged = position
+            .map(|at| self.conditions.remove(at))
+            .filter(|old| old.status == status);
         let condition = Condition {
             r#type: r#type.into(),
             status: status.into(),
             reason: reason.into(),
             message: message.into(),
             observed_generation: self.observed_generation,
-            last_transition_time: unchanged
-                .map_or_else(|| format!("{:.0}", jiff::Timestamp::now()), |old| old.last_transition_time),
+            last_transition_time: unchanged.map_or_else(
+                || format!("{:.0}", jiff::Timestamp::now()),
+                |old| old.last_transition_time,
+            ),
         };
-        self.conditions.insert(position.unwrap_or(self.conditions.len()), condition);
+        self.conditions
+            .insert(position.unwrap_or(self.conditions.len()), condition);
     }
 }
 
@@ -137,8 +145,18 @@ mod tests {
             }))
         };
         let understood = status(json!({"file": "a.wasm"}));
-        assert!(understood.holder.is_some() && understood.last_good.is_some() && understood.rejected.is_some());
-        assert_eq!(status(json!({"file": "a.wasm", "signedBy": "us"})), PluginStatus { last_good: None, ..understood });
+        assert!(
+            understood.holder.is_some()
+                && understood.last_good.is_some()
+                && understood.rejected.is_some()
+        );
+        assert_eq!(
+            status(json!({"file": "a.wasm", "signedBy": "us"})),
+            PluginStatus {
+                last_good: None,
+                ..understood
+            }
+        );
         assert_eq!(PluginStatus::read(&Value::Null), PluginStatus::default());
     }
 }

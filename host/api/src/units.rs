@@ -8,8 +8,15 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-const SUFFIXES: [(&str, u64); 7] =
-    [("Gi", 1 << 30), ("Mi", 1 << 20), ("Ki", 1 << 10), ("G", 1_000_000_000), ("M", 1_000_000), ("k", 1000), ("", 1)];
+const SUFFIXES: [(&str, u64); 7] = [
+    ("Gi", 1 << 30),
+    ("Mi", 1 << 20),
+    ("Ki", 1 << 10),
+    ("G", 1_000_000_000),
+    ("M", 1_000_000),
+    ("k", 1000),
+    ("", 1),
+];
 const LONGEST_SPAN: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// A number of bytes, such as `64Mi`.
@@ -28,15 +35,27 @@ impl FromStr for ByteSize {
     fn from_str(text: &str) -> Result<Self, String> {
         SUFFIXES
             .iter()
-            .find_map(|(suffix, unit)| text.strip_suffix(suffix)?.parse::<u64>().ok()?.checked_mul(*unit))
+            .find_map(|(suffix, unit)| {
+                text.strip_suffix(suffix)?
+                    .parse::<u64>()
+                    .ok()?
+                    .checked_mul(*unit)
+            })
             .map(Self)
-            .ok_or_else(|| format!("{text:?} is not a size: write a whole number with Ki, Mi or Gi, such as 64Mi"))
+            .ok_or_else(|| {
+                format!(
+                    "{text:?} is not a size: write a whole number with Ki, Mi or Gi, such as 64Mi"
+                )
+            })
     }
 }
 
 impl fmt::Display for ByteSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (suffix, unit) = SUFFIXES.iter().find(|(_, unit)| self.0.is_multiple_of(*unit)).unwrap_or(&("", 1));
+        let (suffix, unit) = SUFFIXES
+            .iter()
+            .find(|(_, unit)| self.0.is_multiple_of(*unit))
+            .unwrap_or(&("", 1));
         write!(f, "{}{suffix}", self.0 / unit)
     }
 }
@@ -45,11 +64,18 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let duration = text.parse::<SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
+        let duration = text
+            .parse::<SignedDuration>()
+            .ok()
+            .and_then(|signed| Duration::try_from(signed).ok());
         duration
             .filter(|duration| *duration <= LONGEST_SPAN)
             .map(Self)
-            .ok_or_else(|| format!("{text:?} is not a duration of up to a year: write it as 500ms, 2s or 1h30m"))
+            .ok_or_else(|| {
+                format!(
+                    "{text:?} is not a duration of up to a year: write it as 500ms, 2s or 1h30m"
+                )
+            })
     }
 }
 
@@ -69,7 +95,9 @@ macro_rules! as_text {
             type Error = String;
 
             fn try_from(value: serde_json::Value) -> Result<Self, String> {
-                value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string().parse(), str::parse)
             }
         }
 
@@ -99,7 +127,12 @@ mod tests {
 
     #[test]
     fn sizes_read_as_in_kubernetes() {
-        for (text, bytes) in [("64Mi", 64 << 20), ("1Gi", 1 << 30), ("5M", 5_000_000), ("123", 123)] {
+        for (text, bytes) in [
+            ("64Mi", 64 << 20),
+            ("1Gi", 1 << 30),
+            ("5M", 5_000_000),
+            ("123", 123),
+        ] {
             assert_eq!(text.parse(), Ok(ByteSize(bytes)));
             assert_eq!(ByteSize(bytes).to_string(), text);
         }

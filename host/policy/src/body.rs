@@ -36,15 +36,19 @@ pub struct Body {
 
 impl Body {
     pub fn parse(mode: Mode, text: &str) -> Result<Self, Error> {
-        let value =
-            oarlock_text::json::parse(text.as_bytes()).map_err(|error| Error::invalid(format!("the body: {error}")))?;
+        let value = oarlock_text::json::parse(text.as_bytes())
+            .map_err(|error| Error::invalid(format!("the body: {error}")))?;
         let is_object = value.is_object() && value.get("metadata").is_none_or(Value::is_object);
         match mode {
             Mode::Patch(PatchType::Json) => {
                 json_patch::Patch::deserialize(&value)
                     .map_err(|error| Error::invalid(format!("the patch: {error}")))?;
             }
-            _ if !is_object => return Err(Error::invalid("the body and its metadata must be JSON objects")),
+            _ if !is_object => {
+                return Err(Error::invalid(
+                    "the body and its metadata must be JSON objects",
+                ));
+            }
             _ => {}
         }
         Ok(Self { mode, value })
@@ -52,7 +56,9 @@ impl Body {
 
     /// A text field of the body's metadata.
     pub fn metadata(&self, field: &str) -> Option<&str> {
-        self.value["metadata"][field].as_str().filter(|text| !text.is_empty())
+        self.value["metadata"][field]
+            .as_str()
+            .filter(|text| !text.is_empty())
     }
 
     /// Refuses a body that differs from its call or reaches past it, and fills in what the call implies.
@@ -60,7 +66,10 @@ impl Body {
         let whole = matches!(self.mode, Mode::Create | Mode::Apply);
         let object = match &mut self.value {
             Value::Object(object) => object,
-            operations => return each(operations).try_for_each(|operation| check_operation(operation, target)),
+            operations => {
+                return each(operations)
+                    .try_for_each(|operation| check_operation(operation, target));
+            }
         };
         if target.is_secret {
             object.remove(HIDDEN_KEYS);
@@ -68,11 +77,17 @@ impl Body {
         }
         agree(object, "apiVersion", Some(target.api_version), whole)?;
         agree(object, "kind", Some(target.kind), whole)?;
-        refuse_directives(object, |field| !["apiVersion", "kind", "metadata"].contains(&field))?;
-        let Value::Object(metadata) = object.entry("metadata").or_insert_with(|| json!({})) else { return Ok(()) };
+        refuse_directives(object, |field| {
+            !["apiVersion", "kind", "metadata"].contains(&field)
+        })?;
+        let Value::Object(metadata) = object.entry("metadata").or_insert_with(|| json!({})) else {
+            return Ok(());
+        };
         agree(metadata, "name", target.name, whole)?;
         agree(metadata, "namespace", target.namespace, whole)?;
-        refuse_directives(metadata, |field| ["finalizers", "ownerReferences"].contains(&field))?;
+        refuse_directives(metadata, |field| {
+            ["finalizers", "ownerReferences"].contains(&field)
+        })?;
         // The API server ignores the rest for custom resources, but stores it for many built-in kinds.
         metadata.retain(|field, _| !target.is_subresource || IDENTITY.contains(&field.as_str()));
         Ok(())
@@ -80,12 +95,15 @@ impl Body {
 
     /// Sets one key of a Secret's data.
     pub fn set_data(&mut self, key: &str, base64: String) -> Result<(), Error> {
-        let data = self
-            .value
-            .as_object_mut()
-            .and_then(|object| object.entry("data").or_insert_with(|| json!({})).as_object_mut());
-        let data =
-            data.ok_or_else(|| Error::invalid("a value can be filled only into an object whose data is one too"))?;
+        let data = self.value.as_object_mut().and_then(|object| {
+            object
+                .entry("data")
+                .or_insert_with(|| json!({}))
+                .as_object_mut()
+        });
+        let data = data.ok_or_else(|| {
+            Error::invalid("a value can be filled only into an object whose data is one too")
+        })?;
         data.insert(key.into(), base64.into());
         Ok(())
     }
@@ -96,27 +114,38 @@ impl Body {
         let prefix = format!("/metadata/{field}");
         let in_operation = |operation: &Value| {
             operation["op"] != "test"
-                && ["path", "from"].iter().filter_map(|end| operation[end].as_str()).any(|at| at.starts_with(&prefix))
+                && ["path", "from"]
+                    .iter()
+                    .filter_map(|end| operation[end].as_str())
+                    .any(|at| at.starts_with(&prefix))
         };
         // Strategic directives look like `$deleteFromPrimitiveList/finalizers`.
-        let mut names = self.value["metadata"].as_object().into_iter().flat_map(Map::keys);
+        let mut names = self.value["metadata"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys);
         names.any(|name| name.ends_with(field)) || each(&self.value).any(in_operation)
     }
 
     /// The finalizers that an apply takes a share in. A later apply could drop one by leaving it out.
     pub fn claimed_finalizers(&self) -> impl Iterator<Item = &str> {
-        each(&self.value["metadata"]["finalizers"]).filter_map(Value::as_str).filter(|_| self.mode == Mode::Apply)
+        each(&self.value["metadata"]["finalizers"])
+            .filter_map(Value::as_str)
+            .filter(|_| self.mode == Mode::Apply)
     }
 
     /// The metadata after the write, if that can be known without a dry run.
     pub fn predict(&self, current: Option<&Meta>) -> Result<Option<Meta>, Error> {
         let stated = || match self.value.get("metadata") {
-            Some(metadata) => Meta::deserialize(metadata).map_err(|error| Error::invalid(format!("metadata: {error}"))),
+            Some(metadata) => Meta::deserialize(metadata)
+                .map_err(|error| Error::invalid(format!("metadata: {error}"))),
             None => Ok(Meta::default()),
         };
         Ok(match (self.mode, current) {
             (Mode::Create, _) | (_, None) => Some(stated()?),
-            (Mode::Apply, Some(current)) => Some(stated()?).filter(|stated| stated.restates(current)),
+            (Mode::Apply, Some(current)) => {
+                Some(stated()?).filter(|stated| stated.restates(current))
+            }
             (Mode::Patch(_), Some(_)) if GUARDED.iter().any(|field| self.mentions(field)) => None,
             (Mode::Patch(_), Some(current)) => Some(current.clone()),
         })
@@ -127,14 +156,17 @@ impl Body {
         // An apply with a resource version creates an absent object and conflicts with a present one.
         // No object has version 1: that is the revision of an empty etcd.
         let (uid, version) = current.map_or((None, "1"), |(uid, version)| (Some(uid), version));
-        let differs = |field, actual: &str| self.metadata(field).is_some_and(|stated| stated != actual);
+        let differs =
+            |field, actual: &str| self.metadata(field).is_some_and(|stated| stated != actual);
         if uid.is_some_and(|uid| differs("uid", uid) || differs("resourceVersion", version)) {
             return Err(Error::Changed);
         }
         let mut pinned = self.clone();
         match &mut pinned.value {
             Value::Array(operations) => {
-                operations.push(json!({"op": "add", "path": "/metadata/resourceVersion", "value": version}));
+                operations.push(
+                    json!({"op": "add", "path": "/metadata/resourceVersion", "value": version}),
+                );
             }
             object => {
                 object["metadata"]["resourceVersion"] = version.into();
@@ -148,8 +180,13 @@ impl Body {
 
     pub fn to_bytes(&self) -> Vec<u8> {
         // An apply is read as YAML, in which these are line breaks or not allowed. They occur only within strings.
-        let is_special =
-            |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+        let is_special = |c| {
+            matches!(
+                c,
+                '\u{7f}'
+                    ..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+            )
+        };
         let (text, mut escaped, mut copied) = (self.value.to_string(), String::new(), 0);
         for (at, special) in text.char_indices().filter(|(_, c)| is_special(*c)) {
             escaped.extend([&text[copied..at], &format!("\\u{:04x}", u32::from(special))]);
@@ -163,11 +200,23 @@ fn each(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn agree(object: &mut Map<String, Value>, field: &str, wanted: Option<&str>, fill: bool) -> Result<(), Error> {
-    match (object.get(field).filter(|stated| !stated.is_null() && *stated != ""), wanted) {
+fn agree(
+    object: &mut Map<String, Value>,
+    field: &str,
+    wanted: Option<&str>,
+    fill: bool,
+) -> Result<(), Error> {
+    match (
+        object
+            .get(field)
+            .filter(|stated| !stated.is_null() && *stated != ""),
+        wanted,
+    ) {
         (Some(stated), _) if stated.as_str() != wanted => {
             let wanted = wanted.map_or_else(|| "none".into(), |wanted| format!("{wanted:?}"));
-            return Err(Error::invalid(format!("the body's {field} is {stated}, but the call's is {wanted}")));
+            return Err(Error::invalid(format!(
+                "the body's {field} is {stated}, but the call's is {wanted}"
+            )));
         }
         (None, Some(wanted)) if fill => object.insert(field.into(), wanted.into()),
         _ => None,
@@ -177,34 +226,62 @@ fn agree(object: &mut Map<String, Value>, field: &str, wanted: Option<&str>, fil
 
 /// These would replace the metadata as a whole, or forge field ownership.
 /// The API server takes a list's `$DIRECTIVE/FIELD` for plain `FIELD` where that is no list which it merges.
-fn refuse_directives(object: &Map<String, Value>, may_be_directed: fn(&str) -> bool) -> Result<(), Error> {
-    let is_refused = |name: &&String| match name.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
-        Some((_, field)) => !may_be_directed(field),
-        None => ["$patch", "$retainKeys", "managedFields"].contains(&name.as_str()),
-    };
+fn refuse_directives(
+    object: &Map<String, Value>,
+    may_be_directed: fn(&str) -> bool,
+) -> Result<(), Error> {
+    let is_refused =
+        |name: &&String| match name.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
+            Some((_, field)) => !may_be_directed(field),
+            None => ["$patch", "$retainKeys", "managedFields"].contains(&name.as_str()),
+        };
     match object.keys().find(is_refused) {
-        Some(name) => Err(Error::denied(format!("a write may not have {name} in its metadata or at its top"))),
+        Some(name) => Err(Error::denied(format!(
+            "a write may not have {name} in its metadata or at its top"
+        ))),
         None => Ok(()),
     }
 }
 
 fn check_operation(operation: &Value, target: &Target) -> Result<(), Error> {
     let text = |field| operation[field].as_str();
-    let (kind, path) = (text("op").unwrap_or_default(), text("path").unwrap_or_default());
-    let changed = [Some(path).filter(|_| kind != "test"), text("from").filter(|_| kind == "move")];
+    let (kind, path) = (
+        text("op").unwrap_or_default(),
+        text("path").unwrap_or_default(),
+    );
+    let changed = [
+        Some(path).filter(|_| kind != "test"),
+        text("from").filter(|_| kind == "move"),
+    ];
     let changed = || changed.into_iter().flatten();
-    let is_beyond_identity = |at: &str| at.strip_prefix("/metadata/").is_some_and(|field| !IDENTITY.contains(&field));
+    let is_beyond_identity = |at: &str| {
+        at.strip_prefix("/metadata/")
+            .is_some_and(|field| !IDENTITY.contains(&field))
+    };
     if target.is_subresource && changed().any(is_beyond_identity) {
-        return Err(Error::denied("a JSON Patch of a subresource may not change the object's metadata"));
+        return Err(Error::denied(
+            "a JSON Patch of a subresource may not change the object's metadata",
+        ));
     }
-    if changed().any(|at| matches!(at, "" | "/metadata") || at.starts_with("/metadata/managedFields")) {
-        return Err(Error::denied("a JSON Patch may not change managedFields, or the metadata as a whole"));
+    if changed()
+        .any(|at| matches!(at, "" | "/metadata") || at.starts_with("/metadata/managedFields"))
+    {
+        return Err(Error::denied(
+            "a JSON Patch may not change managedFields, or the metadata as a whole",
+        ));
     }
-    let is_public = ["/metadata/uid", "/metadata/resourceVersion", "/metadata/labels", "/metadata/finalizers"]
-        .iter()
-        .any(|public| path.starts_with(public));
+    let is_public = [
+        "/metadata/uid",
+        "/metadata/resourceVersion",
+        "/metadata/labels",
+        "/metadata/finalizers",
+    ]
+    .iter()
+    .any(|public| path.starts_with(public));
     if target.is_secret && (matches!(kind, "copy" | "move") || (kind == "test" && !is_public)) {
-        return Err(Error::denied(format!("JSON Patch `{kind}` could disclose a Secret's values: use add or remove")));
+        return Err(Error::denied(format!(
+            "JSON Patch `{kind}` could disclose a Secret's values: use add or remove"
+        )));
     }
     Ok(())
 }
@@ -237,7 +314,12 @@ mod tests {
     fn a_whole_object_gets_the_identity_of_its_call() {
         let expected = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "b", "namespace": "a"}});
         assert_eq!(
-            conformed(Mode::Apply, json!({"hiddenKeys": ["k"], "hiddenAnnotations": ["a"]})).unwrap().value,
+            conformed(
+                Mode::Apply,
+                json!({"hiddenKeys": ["k"], "hiddenAnnotations": ["a"]})
+            )
+            .unwrap()
+            .value,
             expected
         );
     }
@@ -252,10 +334,22 @@ mod tests {
             (STRATEGIC, json!({"metadata": null})),
             (STRATEGIC, json!({"metadata": {"managedFields": []}})),
             (STRATEGIC, json!({"metadata": {"$patch": "replace"}})),
-            (JSON, json!([{"op": "replace", "path": "/metadata", "value": {}}])),
-            (JSON, json!([{"op": "copy", "from": "/data/k", "path": "/metadata/annotations/k"}])),
-            (JSON, json!([{"op": "test", "path": "/data/k", "value": "guess"}])),
-            (JSON, json!([{"op": "test", "path": "/metadata/annotations", "value": {}}])),
+            (
+                JSON,
+                json!([{"op": "replace", "path": "/metadata", "value": {}}]),
+            ),
+            (
+                JSON,
+                json!([{"op": "copy", "from": "/data/k", "path": "/metadata/annotations/k"}]),
+            ),
+            (
+                JSON,
+                json!([{"op": "test", "path": "/data/k", "value": "guess"}]),
+            ),
+            (
+                JSON,
+                json!([{"op": "test", "path": "/metadata/annotations", "value": {}}]),
+            ),
         ] {
             assert!(conformed(mode, value.clone()).is_err(), "{value}");
         }
@@ -273,12 +367,35 @@ mod tests {
     #[test]
     fn a_result_is_predicted_only_where_it_is_certain() {
         let current = meta(json!({"labels": {"a": "1"}}));
-        let predict = |mode, value| conformed(mode, value).unwrap().predict(Some(&current)).unwrap();
-        assert_eq!(predict(STRATEGIC, json!({"data": {}})), Some(current.clone()));
-        assert_eq!(predict(STRATEGIC, json!({"metadata": {"$deleteFromPrimitiveList/finalizers": ["f"]}})), None);
-        assert_eq!(predict(JSON, json!([{"op": "remove", "path": "/metadata/labels/a"}])), None);
+        let predict = |mode, value| {
+            conformed(mode, value)
+                .unwrap()
+                .predict(Some(&current))
+                .unwrap()
+        };
+        assert_eq!(
+            predict(STRATEGIC, json!({"data": {}})),
+            Some(current.clone())
+        );
+        assert_eq!(
+            predict(
+                STRATEGIC,
+                json!({"metadata": {"$deleteFromPrimitiveList/finalizers": ["f"]}})
+            ),
+            None
+        );
+        assert_eq!(
+            predict(
+                JSON,
+                json!([{"op": "remove", "path": "/metadata/labels/a"}])
+            ),
+            None
+        );
         assert_eq!(predict(Mode::Apply, json!({})), None);
         let relabelled = json!({"labels": {"a": "2"}});
-        assert_eq!(predict(Mode::Apply, json!({"metadata": relabelled})), Some(meta(relabelled)));
+        assert_eq!(
+            predict(Mode::Apply, json!({"metadata": relabelled})),
+            Some(meta(relabelled))
+        );
     }
 }

@@ -40,21 +40,35 @@ impl Policy {
         }
         let anywhere = self.for_any_object();
         let (there, here) = (Origin::Secret(secret.clone()), self.subject());
-        let reveals = |verb| anywhere.reveals(Access::new("", "secrets", verb).on(secret), None, Some(data_key));
+        let reveals = |verb| {
+            anywhere.reveals(
+                Access::new("", "secrets", verb).on(secret),
+                None,
+                Some(data_key),
+            )
+        };
         // Under another object, the same rule may lead to other servers or subjects.
-        let both_here = |patterns: &[String]| origin.is_among(patterns, here) && there.is_among(patterns, here);
+        let both_here =
+            |patterns: &[String]| origin.is_among(patterns, here) && there.is_among(patterns, here);
         // Rule by rule, since two rules may lead to different servers or allow different subjects.
         let gains_sending = |rules: &super::Rules| {
-            rules.spec.http.iter().any(|rule| there.is_among(&rule.secrets, None) && !both_here(&rule.secrets))
+            rules
+                .spec
+                .http
+                .iter()
+                .any(|rule| there.is_among(&rule.secrets, None) && !both_here(&rule.secrets))
         };
-        let gains_signing =
-            |rules: &super::Rules| {
-                rules.spec.pki.iter().any(|rule| {
-                    there.may_sign(rule, None) && *origin != Origin::GeneratedKey && !both_here(&rule.issuers)
-                })
-            };
+        let gains_signing = |rules: &super::Rules| {
+            rules.spec.pki.iter().any(|rule| {
+                there.may_sign(rule, None)
+                    && *origin != Origin::GeneratedKey
+                    && !both_here(&rule.issuers)
+            })
+        };
         let gain = if secret.name.is_empty() {
-            return Err(Error::invalid("a Secret that takes a hidden value needs a name"));
+            return Err(Error::invalid(
+                "a Secret that takes a hidden value needs a name",
+            ));
         } else if reveals(Verb::Get) || reveals(Verb::List) {
             "read it"
         } else if gains_sending(&self.grants) {
@@ -85,16 +99,26 @@ mod tests {
         });
         let policy = policy(rules.clone(), rules, &[]);
         let secret = |name| Key::new(Some("team"), name);
-        let may_store = |origin: &Origin, name, key| policy.permit_store(origin, &secret(name), key).is_ok();
-        let (ca, token) = (Origin::Secret(secret("ca-1")), Origin::Secret(secret("token-1")));
+        let may_store =
+            |origin: &Origin, name, key| policy.permit_store(origin, &secret(name), key).is_ok();
+        let (ca, token) = (
+            Origin::Secret(secret("ca-1")),
+            Origin::Secret(secret("token-1")),
+        );
         assert!(
             may_store(&ca, "plain", "k")
                 && may_store(&ca, "db-open", "k")
                 && may_store(&Origin::Public, "db-open", "shown")
         );
-        assert!(!may_store(&ca, "db-open", "shown") && !may_store(&ca, "another-objects-open", "shown"));
+        assert!(
+            !may_store(&ca, "db-open", "shown") && !may_store(&ca, "another-objects-open", "shown")
+        );
         assert!(may_store(&token, "token-2", "k") && !may_store(&ca, "token-2", "k"));
-        assert!(policy.permit_store(&token, &Key::new(Some("other"), "token-1"), "k").is_err());
+        assert!(
+            policy
+                .permit_store(&token, &Key::new(Some("other"), "token-1"), "k")
+                .is_err()
+        );
         assert!(may_store(&Origin::GeneratedKey, "ca-2", "k") && !may_store(&token, "ca-2", "k"));
     }
 }

@@ -6,31 +6,69 @@ use oarlock_contract::grants::{Grants, KubeRule, Verb};
 /// The `kube` needs that no grant covers, each as a rule to add.
 pub fn missing_kube_rules(needs: &Grants, grants: &Grants) -> Vec<KubeRule> {
     let required = needs.kube.iter().filter(|need| !need.optional);
-    required.filter_map(|need| missing_kube(need, grants)).collect()
+    required
+        .filter_map(|need| missing_kube(need, grants))
+        .collect()
 }
 
 fn missing_kube(need: &KubeRule, grants: &Grants) -> Option<KubeRule> {
     let is_granted = |group: &str, resource: &str, verb: Verb| {
-        let rules = || grants.kube.iter().filter(|rule| covers(rule, group, resource, verb));
-        if READING_VERBS.contains(&verb) && !need.reveal_annotations.iter().all(|name| reveals_annotation(grants, name))
+        let rules = || {
+            grants
+                .kube
+                .iter()
+                .filter(|rule| covers(rule, group, resource, verb))
+        };
+        if READING_VERBS.contains(&verb)
+            && !need
+                .reveal_annotations
+                .iter()
+                .all(|name| reveals_annotation(grants, name))
         {
             return false;
         }
         match verb {
-            Verb::Finalize => need.finalizers.iter().all(|name| rules().any(|rule| rule.finalizers.contains(name))),
+            Verb::Finalize => need
+                .finalizers
+                .iter()
+                .all(|name| rules().any(|rule| rule.finalizers.contains(name))),
             Verb::Get | Verb::List if need.reveal.any() => rules().any(|rule| rule.reveal.any()),
             _ => rules().next().is_some(),
         }
     };
     let everywhere = |verb| {
-        need.api_groups.iter().all(|group| need.resources.iter().all(|resource| is_granted(group, resource, verb)))
+        need.api_groups.iter().all(|group| {
+            need.resources
+                .iter()
+                .all(|resource| is_granted(group, resource, verb))
+        })
     };
-    let verbs: Vec<Verb> = need.verbs.iter().copied().filter(|verb| !everywhere(*verb)).collect();
-    let finalizers = if verbs.contains(&Verb::Finalize) { need.finalizers.clone() } else { vec![] };
-    (!verbs.is_empty()).then(|| KubeRule { verbs, finalizers, ..need.clone() })
+    let verbs: Vec<Verb> = need
+        .verbs
+        .iter()
+        .copied()
+        .filter(|verb| !everywhere(*verb))
+        .collect();
+    let finalizers = if verbs.contains(&Verb::Finalize) {
+        need.finalizers.clone()
+    } else {
+        vec![]
+    };
+    (!verbs.is_empty()).then(|| KubeRule {
+        verbs,
+        finalizers,
+        ..need.clone()
+    })
 }
 
 fn reveals_annotation(grants: &Grants, name: &str) -> bool {
-    let reads_secrets = |rule: &KubeRule| READING_VERBS.into_iter().any(|verb| covers(rule, "", "secrets", verb));
-    grants.kube.iter().any(|rule| reads_secrets(rule) && rule.reveals_annotation(name))
+    let reads_secrets = |rule: &KubeRule| {
+        READING_VERBS
+            .into_iter()
+            .any(|verb| covers(rule, "", "secrets", verb))
+    };
+    grants
+        .kube
+        .iter()
+        .any(|rule| reads_secrets(rule) && rule.reveals_annotation(name))
 }

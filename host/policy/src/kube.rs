@@ -39,13 +39,26 @@ pub struct Permit<'a> {
 
 pub(crate) fn covers(rule: &KubeRule, group: &str, resource: &str, verb: Verb) -> bool {
     rule.verbs.contains(&verb)
-        && rule.api_groups.iter().any(|granted| granted == group || granted == "*")
-        && rule.resources.iter().any(|granted| granted == resource || (granted == "*" && !resource.contains('/')))
+        && rule
+            .api_groups
+            .iter()
+            .any(|granted| granted == group || granted == "*")
+        && rule
+            .resources
+            .iter()
+            .any(|granted| granted == resource || (granted == "*" && !resource.contains('/')))
 }
 
 impl<'a> Access<'a> {
     pub fn new(group: &'a str, resource: &'a str, verb: Verb) -> Self {
-        Self { group, resource, verb, namespace: None, name: None, finalizer: None }
+        Self {
+            group,
+            resource,
+            verb,
+            namespace: None,
+            name: None,
+            finalizer: None,
+        }
     }
 
     pub fn on(self, key: &'a Key) -> Self {
@@ -62,8 +75,13 @@ impl<'a> Access<'a> {
 
     /// A Namespace counts as lying in itself.
     fn home(&self) -> Option<&'a str> {
-        let is_namespace = self.group.is_empty() && self.resource.split('/').next() == Some("namespaces");
-        if is_namespace { Some(self.name.unwrap_or_default()).filter(|_| !self.is_many()) } else { self.namespace }
+        let is_namespace =
+            self.group.is_empty() && self.resource.split('/').next() == Some("namespaces");
+        if is_namespace {
+            Some(self.name.unwrap_or_default()).filter(|_| !self.is_many())
+        } else {
+            self.namespace
+        }
     }
 
     fn explain(&self, suffix: &str) -> (String, &'static str, KubeRule) {
@@ -78,28 +96,50 @@ impl<'a> Access<'a> {
             ..KubeRule::default()
         };
         let name = self.name.map(|name| format!(" {name}")).unwrap_or_default();
-        let place = self.namespace.map(|namespace| format!(" in {namespace}")).unwrap_or_default();
-        (format!("{} on {}{name}{place}{suffix}", self.verb, self.resource), "kube", rule)
+        let place = self
+            .namespace
+            .map(|namespace| format!(" in {namespace}"))
+            .unwrap_or_default();
+        (
+            format!("{} on {}{name}{place}{suffix}", self.verb, self.resource),
+            "kube",
+            rule,
+        )
     }
 }
 
 impl Policy {
     /// Checks all that can be known without the object.
     pub fn permit<'a>(&'a self, access: Access<'a>) -> Result<Permit<'a>, Error> {
-        let permit = Permit { policy: self, access };
-        self.require(|rules| permit.candidates(rules).next().is_some(), || access.explain(""))?;
+        let permit = Permit {
+            policy: self,
+            access,
+        };
+        self.require(
+            |rules| permit.candidates(rules).next().is_some(),
+            || access.explain(""),
+        )?;
         Ok(permit)
     }
 
     /// Whether the plugin may do this to an object in this state.
     pub fn allows(&self, access: Access, meta: &Meta) -> bool {
-        self.both(|rules| Permit { policy: self, access }.holds(rules, &[meta]))
+        self.both(|rules| {
+            Permit {
+                policy: self,
+                access,
+            }
+            .holds(rules, &[meta])
+        })
     }
 
     /// Whether the plugin may see the value of a key, through this access to a Secret.
     /// With no `meta`: whether it could in any state of that Secret.
     pub fn reveals(&self, access: Access, meta: Option<&Meta>, key: Option<&str>) -> bool {
-        let permit = Permit { policy: self, access };
+        let permit = Permit {
+            policy: self,
+            access,
+        };
         self.both(|rules| {
             permit.candidates(rules).any(|(rule, selector)| {
                 key.map_or(rule.reveal.any(), |key| rule.reveal.includes(key))
@@ -113,7 +153,11 @@ impl Policy {
     pub fn reveals_annotation(&self, secret: &Key, meta: &Meta, name: &str) -> bool {
         let is_definite = |rule: &KubeRule| {
             self.subject.is_some()
-                || !rule.names.iter().chain(&rule.namespaces).any(|text| pattern::has_placeholder(text))
+                || !rule
+                    .names
+                    .iter()
+                    .chain(&rule.namespaces)
+                    .any(|text| pattern::has_placeholder(text))
         };
         self.has_reading_rule(secret, |rule, selector| {
             rule.reveals_annotation(name) && meta.matches(selector) && is_definite(rule)
@@ -122,7 +166,9 @@ impl Policy {
 
     /// Whether a Secret with these labels could show an annotation to the reconcile of any object.
     pub fn could_reveal_annotation(&self, secret: &Key, meta: &Meta, name: &str) -> bool {
-        self.has_reading_rule(secret, |rule, selector| rule.reveals_annotation(name) && meta.matches(selector))
+        self.has_reading_rule(secret, |rule, selector| {
+            rule.reveals_annotation(name) && meta.matches(selector)
+        })
     }
 
     /// Whether any labels could make a Secret show any of its values or annotations.
@@ -133,8 +179,13 @@ impl Policy {
     fn has_reading_rule(&self, secret: &Key, suits: impl Fn(&KubeRule, &Selector) -> bool) -> bool {
         self.both(|rules| {
             READING_VERBS.into_iter().any(|verb| {
-                let permit = Permit { policy: self, access: Access::new("", "secrets", verb).on(secret) };
-                permit.candidates(rules).any(|(rule, selector)| suits(rule, selector))
+                let permit = Permit {
+                    policy: self,
+                    access: Access::new("", "secrets", verb).on(secret),
+                };
+                permit
+                    .candidates(rules)
+                    .any(|(rule, selector)| suits(rule, selector))
             })
         })
     }
@@ -144,14 +195,18 @@ impl<'a> Permit<'a> {
     /// Whether the object's labels and owners make no difference.
     pub fn is_unconditional(&self) -> bool {
         self.policy.both(|rules| {
-            self.candidates(rules).any(|(rule, selector)| selector.selects_all() && !self.needs_owner(rule))
+            self.candidates(rules)
+                .any(|(rule, selector)| selector.selects_all() && !self.needs_owner(rule))
         })
     }
 
     /// On each side, one rule must hold for all the states: those before and after a write.
     pub fn check(&self, states: &[&Meta]) -> Result<(), Error> {
         let explain = || {
-            let asks_owner = |rules: &Rules| self.candidates(rules).any(|(rule, _)| self.needs_owner(rule));
+            let asks_owner = |rules: &Rules| {
+                self.candidates(rules)
+                    .any(|(rule, _)| self.needs_owner(rule))
+            };
             self.access.explain(if asks_owner(&self.policy.needs) || asks_owner(&self.policy.grants) {
                 ", which is or would be outside a rule's `selector` or `owned`: first see whether an object with \
                  another owner has that name"
@@ -159,7 +214,8 @@ impl<'a> Permit<'a> {
                 ", which is or would be outside a rule's `selector`"
             })
         };
-        self.policy.require(|rules| self.holds(rules, states), explain)
+        self.policy
+            .require(|rules| self.holds(rules, states), explain)
     }
 
     /// For a list or a watch: whether it includes this object.
@@ -173,11 +229,20 @@ impl<'a> Permit<'a> {
             return Scope::Only([namespace.to_owned()].into());
         }
         let (needs, grants) = (&*self.policy.needs, &*self.policy.grants);
-        let Some(named) = self.named_namespaces(grants).or_else(|| self.named_namespaces(needs)) else {
+        let Some(named) = self
+            .named_namespaces(grants)
+            .or_else(|| self.named_namespaces(needs))
+        else {
             return Scope::All;
         };
-        let is_allowed =
-            |namespace: &String| self.policy.permit(Access { namespace: Some(namespace), ..self.access }).is_ok();
+        let is_allowed = |namespace: &String| {
+            self.policy
+                .permit(Access {
+                    namespace: Some(namespace),
+                    ..self.access
+                })
+                .is_ok()
+        };
         Scope::Only(named.into_iter().filter(is_allowed).collect())
     }
 
@@ -185,8 +250,14 @@ impl<'a> Permit<'a> {
     fn named_namespaces(&self, rules: &Rules) -> Option<BTreeSet<String>> {
         let mut named: BTreeSet<String> = rules.served.iter().cloned().collect();
         for (rule, _) in self.candidates(rules) {
-            let resolved = || rule.namespaces.iter().map(|text| pattern::resolve(text, self.policy.subject()));
-            if rules.served.is_empty() && (rule.namespaces.is_empty() || resolved().any(|text| text.is_none())) {
+            let resolved = || {
+                rule.namespaces
+                    .iter()
+                    .map(|text| pattern::resolve(text, self.policy.subject()))
+            };
+            if rules.served.is_empty()
+                && (rule.namespaces.is_empty() || resolved().any(|text| text.is_none()))
+            {
                 return None;
             }
             named.extend(resolved().flatten());
@@ -195,10 +266,14 @@ impl<'a> Permit<'a> {
     }
 
     fn holds(&self, rules: &Rules, states: &[&Meta]) -> bool {
-        let owner = self.policy.subject().and_then(|subject| subject.uid.as_deref());
+        let owner = self
+            .policy
+            .subject()
+            .and_then(|subject| subject.uid.as_deref());
         self.candidates(rules).any(|(rule, selector)| {
             states.iter().all(|meta| {
-                meta.matches(selector) && (!self.needs_owner(rule) || owner.is_some_and(|uid| meta.is_owned_by(uid)))
+                meta.matches(selector)
+                    && (!self.needs_owner(rule) || owner.is_some_and(|uid| meta.is_owned_by(uid)))
             })
         })
     }
@@ -207,18 +282,30 @@ impl<'a> Permit<'a> {
         rule.owned && !READING_VERBS.contains(&self.access.verb)
     }
 
-    fn candidates<'r>(&self, rules: &'r Rules) -> impl Iterator<Item = (&'r KubeRule, &'r Selector)> {
+    fn candidates<'r>(
+        &self,
+        rules: &'r Rules,
+    ) -> impl Iterator<Item = (&'r KubeRule, &'r Selector)> {
         let (access, subject) = (self.access, self.policy.subject());
         rules.kube().filter(move |(rule, _)| {
             let in_namespace = |namespace: &str| {
-                rule.namespaces.iter().any(|text| text == namespace && pattern::is_literal(text))
-                    || (rules.serves(namespace) && pattern::any_or_empty(&rule.namespaces, namespace, subject))
+                rule.namespaces
+                    .iter()
+                    .any(|text| text == namespace && pattern::is_literal(text))
+                    || (rules.serves(namespace)
+                        && pattern::any_or_empty(&rule.namespaces, namespace, subject))
             };
             let has_name = |name| pattern::any_or_empty(&rule.names, name, subject);
             covers(rule, access.group, access.resource, access.verb)
-                && access.home().map_or(access.is_many() || rule.namespaces.is_empty(), in_namespace)
-                && access.name.map_or(access.is_many() || rule.names.is_empty(), has_name)
-                && access.finalizer.is_none_or(|name| rule.finalizers.iter().any(|granted| granted == name))
+                && access
+                    .home()
+                    .map_or(access.is_many() || rule.namespaces.is_empty(), in_namespace)
+                && access
+                    .name
+                    .map_or(access.is_many() || rule.names.is_empty(), has_name)
+                && access
+                    .finalizer
+                    .is_none_or(|name| rule.finalizers.iter().any(|granted| granted == name))
         })
     }
 }

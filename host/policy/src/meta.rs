@@ -42,7 +42,10 @@ impl From<Fields> for Meta {
 
 impl Meta {
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.iter().find(|(name, _)| **name == *key).map(|(_, value)| &**value)
+        self.labels
+            .iter()
+            .find(|(name, _)| **name == *key)
+            .map(|(_, value)| &**value)
     }
 
     pub fn matches(&self, selector: &Selector) -> bool {
@@ -55,8 +58,17 @@ impl Meta {
 
     /// Whether this names every label, owner and finalizer that `other` has.
     pub fn restates(&self, other: &Self) -> bool {
-        other.labels.iter().all(|(key, _)| self.label(key).is_some())
-            && other.owners.iter().all(|owner| self.is_owned_by(&owner.uid))
-            && other.finalizers.iter().all(|finalizer| self.finalizers.contains(finalizer))
+        other
+            .labels
+            .iter()
+            .all(|(key, _)| self.label(key).is_some())
+            && other
+                .owners
+                .iter()
+                .all(|owner| self.is_owned_by(&owner.uid))
+            && other
+                .finalizers
+                .iter()
+                .all(|finalizer| self.finalizers.contains(finalizer))
     }
 }

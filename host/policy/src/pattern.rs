@@ -15,8 +15,14 @@ pub struct Subject {
 
 /// Refuses braces that are no placeholder, which would otherwise match nothing without a word.
 pub fn validate(pattern: &str) -> Result<(), String> {
-    if pattern.replace(NAME, "").replace(NAMESPACE, "").contains(['{', '}']) {
-        return Err(format!("{pattern:?} has an unknown placeholder: use {NAME} or {NAMESPACE}"));
+    if pattern
+        .replace(NAME, "")
+        .replace(NAMESPACE, "")
+        .contains(['{', '}'])
+    {
+        return Err(format!(
+            "{pattern:?} has an unknown placeholder: use {NAME} or {NAMESPACE}"
+        ));
     }
     Ok(())
 }
@@ -24,7 +30,9 @@ pub fn validate(pattern: &str) -> Result<(), String> {
 /// Checks a pattern for a Secret, which has the form `NAMESPACE/SECRET`.
 pub fn validate_secret(pattern: &str) -> Result<(), String> {
     if pattern.matches('/').count() != 1 {
-        return Err(format!("{pattern:?} must look like NAMESPACE/SECRET, such as {{namespace}}/my-secret"));
+        return Err(format!(
+            "{pattern:?} must look like NAMESPACE/SECRET, such as {{namespace}}/my-secret"
+        ));
     }
     validate(pattern)
 }
@@ -38,7 +46,11 @@ pub fn has_placeholder(pattern: &str) -> bool {
 }
 
 pub fn matches(pattern: &str, text: &str, subject: Option<&Subject>) -> bool {
-    if is_literal(pattern) { pattern == text } else { glob(&pieces(pattern, subject), text) }
+    if is_literal(pattern) {
+        pattern == text
+    } else {
+        glob(&pieces(pattern, subject), text)
+    }
 }
 
 /// Like [`matches`], but a wildcard stays within one label, which is not empty, and never matches an IPv6 address.
@@ -47,8 +59,13 @@ pub fn matches_host(pattern: &str, host: &str, subject: Option<&Subject>) -> boo
     let pieces = pieces(pattern, subject);
     let separators = |text: &str| text.matches(['.', ':']).count();
     let is_numeric = pattern.contains(|c: char| c.is_ascii_digit())
-        && pattern.chars().all(|c| c.is_ascii_digit() || ".*".contains(c));
-    let labels = host.strip_suffix('.').filter(|_| pattern.ends_with('.')).unwrap_or(host);
+        && pattern
+            .chars()
+            .all(|c| c.is_ascii_digit() || ".*".contains(c));
+    let labels = host
+        .strip_suffix('.')
+        .filter(|_| pattern.ends_with('.'))
+        .unwrap_or(host);
     pieces.iter().map(|piece| separators(piece)).sum::<usize>() == separators(host)
         && (!is_numeric || host.parse::<Ipv4Addr>().is_ok())
         && !labels.split('.').any(str::is_empty)
@@ -56,7 +73,9 @@ pub fn matches_host(pattern: &str, host: &str, subject: Option<&Subject>) -> boo
 }
 
 pub fn any(patterns: &[String], text: &str, subject: Option<&Subject>) -> bool {
-    patterns.iter().any(|pattern| matches(pattern, text, subject))
+    patterns
+        .iter()
+        .any(|pattern| matches(pattern, text, subject))
 }
 
 /// An empty list of patterns matches everything.
@@ -66,16 +85,30 @@ pub fn any_or_empty(patterns: &[String], text: &str, subject: Option<&Subject>) 
 
 /// The one text that a pattern matches, if there is just one.
 pub fn resolve(pattern: &str, subject: Option<&Subject>) -> Option<String> {
-    <[String; 1]>::try_from(pieces(pattern, subject)).ok().map(|[text]| text)
+    <[String; 1]>::try_from(pieces(pattern, subject))
+        .ok()
+        .map(|[text]| text)
 }
 
 /// The texts between wildcards. An object's name goes in as text, even if it holds a `*` or a placeholder.
 fn pieces(pattern: &str, subject: Option<&Subject>) -> Vec<String> {
     let Some(subject) = subject else {
-        return pattern.replace(NAME, "*").replace(NAMESPACE, "*").split('*').map(str::to_owned).collect();
+        return pattern
+            .replace(NAME, "*")
+            .replace(NAMESPACE, "*")
+            .split('*')
+            .map(str::to_owned)
+            .collect();
     };
     let namespace = subject.namespace.as_deref().unwrap_or_default();
-    pattern.split('*').map(|piece| piece.replace(NAMESPACE, namespace).replace(NAME, &subject.name)).collect()
+    pattern
+        .split('*')
+        .map(|piece| {
+            piece
+                .replace(NAMESPACE, namespace)
+                .replace(NAME, &subject.name)
+        })
+        .collect()
 }
 
 fn glob(pieces: &[String], text: &str) -> bool {
@@ -85,7 +118,11 @@ fn glob(pieces: &[String], text: &str) -> bool {
         [first, middle @ .., last] => text
             .strip_prefix(first.as_str())
             .and_then(|rest| rest.strip_suffix(last.as_str()))
-            .and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1)))
+            .and_then(|rest| {
+                middle
+                    .iter()
+                    .try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1))
+            })
             .is_some(),
     }
 }
@@ -95,7 +132,11 @@ mod tests {
     use super::*;
 
     fn subject(name: &str) -> Subject {
-        Subject { namespace: Some("team".into()), name: name.into(), uid: None }
+        Subject {
+            namespace: Some("team".into()),
+            name: name.into(),
+            uid: None,
+        }
     }
 
     #[test]
@@ -109,7 +150,11 @@ mod tests {
             ("{namespace}-{name}-*", "team-db-0", true),
             ("{name}", "db2", false),
         ] {
-            assert_eq!(matches(pattern, text, Some(&subject)), expected, "{pattern} {text}");
+            assert_eq!(
+                matches(pattern, text, Some(&subject)),
+                expected,
+                "{pattern} {text}"
+            );
         }
         assert!(matches("{name}-tls", "any-tls", None));
     }

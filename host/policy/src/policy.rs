@@ -17,7 +17,10 @@ pub struct Policy {
 impl Policy {
     /// What the plugin may do while it reconciles any object, not just this one.
     pub fn for_any_object(&self) -> Self {
-        Self { subject: None, ..self.clone() }
+        Self {
+            subject: None,
+            ..self.clone()
+        }
     }
 
     /// Whether any Secret's value or any response's body could reach the plugin.
@@ -54,9 +57,14 @@ impl Policy {
         let (what, interface, rule) = explain();
         let (side, remedy) = match is_needed {
             true => ("grants", format!("this rule in spec.grants.{interface}")),
-            false => ("own needs", format!("a build whose `describe` asks for this {interface} rule")),
+            false => (
+                "own needs",
+                format!("a build whose `describe` asks for this {interface} rule"),
+            ),
         };
         let rule = serde_json::to_string(&rule).unwrap_or_default();
-        Err(Error::denied(format!("the plugin's {side} do not allow {what}; {remedy} would: {rule}")))
+        Err(Error::denied(format!(
+            "the plugin's {side} do not allow {what}; {remedy} would: {rule}"
+        )))
     }
 }

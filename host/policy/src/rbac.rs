@@ -28,12 +28,17 @@ pub fn derive(
             let plural = resource.split('/').next().unwrap_or(resource);
             let scope = is_namespaced(group, plural);
             // Events about cluster-scoped objects are stored in the namespace `default`.
-            let places = namespaces(rule, served).filter(|_| scope == Some(true)).map(|mut places| {
-                places.extend((plural == "events").then(|| "default".to_owned()));
-                places
-            });
+            let places = namespaces(rule, served)
+                .filter(|_| scope == Some(true))
+                .map(|mut places| {
+                    places.extend((plural == "events").then(|| "default".to_owned()));
+                    places
+                });
             let mut note = |text: &str| roles.excess.insert(format!("{resource}: {text}"));
-            if places.is_none() && scope != Some(false) && !(served.is_empty() && rule.namespaces.is_empty()) {
+            if places.is_none()
+                && scope != Some(false)
+                && !(served.is_empty() && rule.namespaces.is_empty())
+            {
                 note("all namespaces, since a pattern or the kind's scope is not known in advance");
             }
             if !rule.names.is_empty() || rule.selector.is_some() || rule.owned {
@@ -43,23 +48,34 @@ pub fn derive(
                 note("patch, since RBAC has no verb for finalizers alone");
             }
             if rule.verbs.contains(&Verb::Create) && !rule.verbs.contains(&Verb::Patch) {
-                note("patch, since an apply that creates, or an Event that repeats, is sent as one");
+                note(
+                    "patch, since an apply that creates, or an Event that repeats, is sent as one",
+                );
             }
             // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may delete change the owners.
             let adopts = changes_owners && rule.verbs.contains(&Verb::Patch) && resource == plural;
             if adopts && !rule.verbs.contains(&Verb::Delete) {
-                note("delete, which some clusters demand of a patch that changes an object's owners");
+                note(
+                    "delete, which some clusters demand of a patch that changes an object's owners",
+                );
             }
             if group.is_empty() && plural == "secrets" {
                 note("the values, which the host reads and hides from the plugin");
             }
-            let wanted = rule.verbs.iter().flat_map(|verb| verbs(*verb, resource, plural));
+            let wanted = rule
+                .verbs
+                .iter()
+                .flat_map(|verb| verbs(*verb, resource, plural));
             for (resource, verb) in wanted.chain(adopts.then_some((plural, "delete"))) {
-                let add = |to: &mut Permissions| to.entry((group.clone(), resource.into())).or_default().insert(verb);
+                let add = |to: &mut Permissions| {
+                    to.entry((group.clone(), resource.into()))
+                        .or_default()
+                        .insert(verb)
+                };
                 match &places {
-                    Some(places) => {
-                        places.iter().for_each(|at| _ = add(roles.by_namespace.entry(at.clone()).or_default()))
-                    }
+                    Some(places) => places
+                        .iter()
+                        .for_each(|at| _ = add(roles.by_namespace.entry(at.clone()).or_default())),
                     None => _ = add(&mut roles.cluster),
                 }
             }
@@ -70,16 +86,25 @@ pub fn derive(
 
 /// Each group of a rule with each of its resources.
 pub fn kinds(rule: &KubeRule) -> Vec<(&String, &String)> {
-    rule.api_groups.iter().flat_map(|group| rule.resources.iter().map(move |resource| (group, resource))).collect()
+    rule.api_groups
+        .iter()
+        .flat_map(|group| rule.resources.iter().map(move |resource| (group, resource)))
+        .collect()
 }
 
 /// The namespaces that a rule can reach, unless that may be any.
 pub fn namespaces(rule: &KubeRule, served: &[String]) -> Option<BTreeSet<String>> {
-    let literal = rule.namespaces.iter().filter(|text| pattern::is_literal(text)).cloned();
+    let literal = rule
+        .namespaces
+        .iter()
+        .filter(|text| pattern::is_literal(text))
+        .cloned();
     if !rule.namespaces.is_empty() && rule.namespaces.iter().all(|text| pattern::is_literal(text)) {
         return Some(literal.collect());
     }
-    let matching = served.iter().filter(|namespace| pattern::any_or_empty(&rule.namespaces, namespace, None));
+    let matching = served
+        .iter()
+        .filter(|namespace| pattern::any_or_empty(&rule.namespaces, namespace, None));
     (!served.is_empty()).then(|| matching.cloned().chain(literal).collect())
 }
 
@@ -103,8 +128,13 @@ pub fn built_in_scope(group: &str, plural: &str) -> Option<bool> {
     match (group, plural) {
         (_, "*") => None,
         ("", "namespaces" | "nodes" | "persistentvolumes" | "componentstatuses") => Some(false),
-        ("" | "apps" | "autoscaling" | "batch" | "discovery.k8s.io" | "events.k8s.io" | "policy", _) => Some(true),
-        ("coordination.k8s.io", _) | ("networking.k8s.io", "ingresses" | "networkpolicies") => Some(true),
+        (
+            "" | "apps" | "autoscaling" | "batch" | "discovery.k8s.io" | "events.k8s.io" | "policy",
+            _,
+        ) => Some(true),
+        ("coordination.k8s.io", _) | ("networking.k8s.io", "ingresses" | "networkpolicies") => {
+            Some(true)
+        }
         ("storage.k8s.io", _) => Some(plural == "csistoragecapacities"),
         ("rbac.authorization.k8s.io", _) => Some(matches!(plural, "roles" | "rolebindings")),
         _ => None,
@@ -117,7 +147,10 @@ mod tests {
     use serde_json::json;
 
     fn verbs_of(permissions: &Permissions, resource: &str) -> Vec<&'static str> {
-        permissions[&(String::new(), resource.to_owned())].iter().copied().collect()
+        permissions[&(String::new(), resource.to_owned())]
+            .iter()
+            .copied()
+            .collect()
     }
 
     #[test]
@@ -129,11 +162,23 @@ mod tests {
         ]))
         .unwrap();
         let roles = derive(&rules, &["team".into()], true, built_in_scope);
-        assert_eq!(verbs_of(&roles.by_namespace["team"], "pods"), ["get", "list", "patch"]);
-        assert_eq!(verbs_of(&roles.by_namespace["system"], "configmaps"), ["get"]);
+        assert_eq!(
+            verbs_of(&roles.by_namespace["team"], "pods"),
+            ["get", "list", "patch"]
+        );
+        assert_eq!(
+            verbs_of(&roles.by_namespace["system"], "configmaps"),
+            ["get"]
+        );
         assert_eq!(verbs_of(&roles.cluster, "nodes"), ["get", "list", "watch"]);
-        assert_eq!((roles.cluster.len(), roles.by_namespace["team"].len()), (1, 1));
-        assert_eq!(Vec::from_iter(roles.excess), ["pods: patch, since RBAC has no verb for finalizers alone"]);
+        assert_eq!(
+            (roles.cluster.len(), roles.by_namespace["team"].len()),
+            (1, 1)
+        );
+        assert_eq!(
+            Vec::from_iter(roles.excess),
+            ["pods: patch, since RBAC has no verb for finalizers alone"]
+        );
     }
 
     #[test]
@@ -145,9 +190,17 @@ mod tests {
         assert!(!roles.excess.iter().any(|note| note.contains("delete")));
 
         let roles = derive(&rules, &[], true, built_in_scope);
-        assert_eq!(verbs_of(&roles.cluster, "secrets"), ["delete", "get", "patch"]);
+        assert_eq!(
+            verbs_of(&roles.cluster, "secrets"),
+            ["delete", "get", "patch"]
+        );
         assert_eq!(verbs_of(&roles.cluster, "pods/status"), ["patch"]);
         assert_eq!(verbs_of(&roles.cluster, "pods"), ["get"]);
-        assert!(roles.excess.iter().any(|note| note.starts_with("secrets: delete")));
+        assert!(
+            roles
+                .excess
+                .iter()
+                .any(|note| note.starts_with("secrets: delete"))
+        );
     }
 }

@@ -25,7 +25,11 @@ impl Rules {
     /// Checks the `kube` rules. Those of another interface are checked by its capability.
     pub fn new(spec: Grants, served: Vec<String>) -> Result<Self, InvalidRule> {
         let selectors = check_each("kube", &spec.kube, check_kube)?;
-        Ok(Self { spec, selectors, served })
+        Ok(Self {
+            spec,
+            selectors,
+            served,
+        })
     }
 
     pub(crate) fn kube(&self) -> impl Iterator<Item = (&KubeRule, &Selector)> {
@@ -47,18 +51,36 @@ pub fn check_each<R, T>(
     rules: &[R],
     check: impl Fn(&R) -> Result<T, String>,
 ) -> Result<Vec<T>, InvalidRule> {
-    let checked = |(index, rule)| check(rule).map_err(|problem| InvalidRule { interface, index, problem });
+    let checked = |(index, rule)| {
+        check(rule).map_err(|problem| InvalidRule {
+            interface,
+            index,
+            problem,
+        })
+    };
     rules.iter().enumerate().map(checked).collect()
 }
 
 fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
     if rule.api_groups.is_empty() || rule.resources.is_empty() || rule.verbs.is_empty() {
-        return Err(r#"apiGroups, resources and verbs must not be empty; the core group is """#.into());
+        return Err(
+            r#"apiGroups, resources and verbs must not be empty; the core group is """#.into(),
+        );
     }
-    if let Some(group) = rule.api_groups.iter().find(|group| group.contains('/') || *group == "v1") {
-        return Err(format!(r#"apiGroups: {group:?} has a version: leave it out; the core group is """#));
+    if let Some(group) = rule
+        .api_groups
+        .iter()
+        .find(|group| group.contains('/') || *group == "v1")
+    {
+        return Err(format!(
+            r#"apiGroups: {group:?} has a version: leave it out; the core group is """#
+        ));
     }
-    if let Some(resource) = rule.resources.iter().find(|resource| !is_resource(resource)) {
+    if let Some(resource) = rule
+        .resources
+        .iter()
+        .find(|resource| !is_resource(resource))
+    {
         return Err(format!(
             "resources: {resource:?} must be `*` or a lower-case plural, alone or with /status or /scale"
         ));
@@ -66,16 +88,30 @@ fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
     if rule.verbs.contains(&Verb::Finalize) == rule.finalizers.is_empty() {
         return Err("the verb `finalize` and a list of `finalizers` go together".into());
     }
-    rule.namespaces.iter().chain(&rule.names).try_for_each(|text| pattern::validate(text))?;
-    rule.selector.as_deref().unwrap_or_default().parse().map_err(|error| format!("selector: {error}"))
+    rule.namespaces
+        .iter()
+        .chain(&rule.names)
+        .try_for_each(|text| pattern::validate(text))?;
+    rule.selector
+        .as_deref()
+        .unwrap_or_default()
+        .parse()
+        .map_err(|error| format!("selector: {error}"))
 }
 
 fn is_resource(resource: &str) -> bool {
-    let plural = resource.strip_suffix("/status").or_else(|| resource.strip_suffix("/scale")).unwrap_or(resource);
+    let plural = resource
+        .strip_suffix("/status")
+        .or_else(|| resource.strip_suffix("/scale"))
+        .unwrap_or(resource);
     resource == "*" || oarlock_contract::names::is_dns_label(plural)
 }
 
 /// Refuses a list that a rule must not leave empty.
 pub fn non_empty<'a, T>(field: &str, items: &'a [T]) -> Result<&'a [T], String> {
-    if items.is_empty() { Err(format!("{field} must not be empty")) } else { Ok(items) }
+    if items.is_empty() {
+        Err(format!("{field} must not be empty"))
+    } else {
+        Ok(items)
+    }
 }

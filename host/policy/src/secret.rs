@@ -48,14 +48,20 @@ pub fn take_annotations(secret: &mut Map<String, Value>) -> Option<Annotations> 
 }
 
 fn annotations_of(secret: &mut Map<String, Value>) -> Option<&mut Map<String, Value>> {
-    secret.get_mut("metadata")?.get_mut("annotations")?.as_object_mut()
+    secret
+        .get_mut("metadata")?
+        .get_mut("annotations")?
+        .as_object_mut()
 }
 
 /// Moves the keys whose values are not revealed from `data` to the list of hidden keys.
 pub fn redact_data(secret: &mut Map<String, Value>, reveals: impl Fn(&str) -> bool) {
     secret.remove("stringData");
-    let Some(Value::Object(data)) = secret.remove("data") else { return };
-    let (shown, hidden): (Map<_, _>, Map<_, _>) = data.into_iter().partition(|(key, _)| reveals(key));
+    let Some(Value::Object(data)) = secret.remove("data") else {
+        return;
+    };
+    let (shown, hidden): (Map<_, _>, Map<_, _>) =
+        data.into_iter().partition(|(key, _)| reveals(key));
     if !shown.is_empty() {
         secret.insert("data".into(), shown.into());
     }
@@ -67,14 +73,24 @@ pub fn redact_data(secret: &mut Map<String, Value>, reveals: impl Fn(&str) -> bo
 /// Hides the values of two states of a Secret, and shows only which of them differ.
 pub fn mask(before: &mut Option<Value>, after: &mut Option<Value>) {
     let originals = [before.clone(), after.clone()].map(Option::unwrap_or_default);
-    for (state, other, word) in [(before, &originals[1], "before"), (after, &originals[0], "after")] {
+    for (state, other, word) in [
+        (before, &originals[1], "before"),
+        (after, &originals[0], "after"),
+    ] {
         let Some(secret) = state else { continue };
         for path in ["/data", "/stringData", "/metadata/annotations"] {
-            let Some(Value::Object(values)) = secret.pointer_mut(path) else { continue };
+            let Some(Value::Object(values)) = secret.pointer_mut(path) else {
+                continue;
+            };
             for (key, value) in values {
                 let counterpart = other.pointer(path).and_then(|values| values.get(key));
                 let differs = counterpart.is_some_and(|counterpart| counterpart != value);
-                *value = if differs { format!("*** ({word})") } else { "***".into() }.into();
+                *value = if differs {
+                    format!("*** ({word})")
+                } else {
+                    "***".into()
+                }
+                .into();
             }
         }
     }
@@ -93,7 +109,9 @@ mod tests {
         });
         let fields = secret.as_object_mut().unwrap();
         redact_data(fields, |key| key == "tls.crt");
-        take_annotations(fields).unwrap().restore(fields, |name| name == "note");
+        take_annotations(fields)
+            .unwrap()
+            .restore(fields, |name| name == "note");
         let expected = json!({
             "metadata": {"annotations": {"note": "kept"}},
             "data": {"tls.crt": "c2hvd24="},
@@ -105,11 +123,18 @@ mod tests {
 
     #[test]
     fn a_mask_shows_which_annotations_differ_and_no_value() {
-        let secret = |copy: &str| Some(json!({"metadata": {"annotations": {"copy": copy, "note": "same"}}}));
+        let secret =
+            |copy: &str| Some(json!({"metadata": {"annotations": {"copy": copy, "note": "same"}}}));
         let mut before = secret("old");
         let mut after = secret("new");
         mask(&mut before, &mut after);
-        assert_eq!(before.unwrap()["metadata"]["annotations"], json!({"copy": "*** (before)", "note": "***"}));
-        assert_eq!(after.unwrap()["metadata"]["annotations"], json!({"copy": "*** (after)", "note": "***"}));
+        assert_eq!(
+            before.unwrap()["metadata"]["annotations"],
+            json!({"copy": "*** (before)", "note": "***"})
+        );
+        assert_eq!(
+            after.unwrap()["metadata"]["annotations"],
+            json!({"copy": "*** (after)", "note": "***"})
+        );
     }
 }

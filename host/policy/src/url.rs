@@ -7,7 +7,8 @@ use url::Url;
 /// Parses a plugin's URL. Rules are matched against this normal form, and it is what gets dialled.
 pub fn parse(text: &str) -> Result<Url, Error> {
     // The text is not quoted, since it may hold a password.
-    let url = Url::parse(text).map_err(|error| Error::invalid(format!("the URL is malformed: {error}")))?;
+    let url = Url::parse(text)
+        .map_err(|error| Error::invalid(format!("the URL is malformed: {error}")))?;
     let path = url.path().to_ascii_lowercase().replace("%2e", ".");
     let problem = if text.len() > 8192 {
         "is longer than 8192 bytes"
@@ -25,7 +26,12 @@ pub fn parse(text: &str) -> Result<Url, Error> {
 
 /// `SCHEME://HOST:PORT`, with the port spelt out.
 pub fn origin(url: &Url) -> String {
-    format!("{}://{}:{}", url.scheme(), url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0))
+    format!(
+        "{}://{}:{}",
+        url.scheme(),
+        url.host_str().unwrap_or_default(),
+        url.port_or_known_default().unwrap_or(0)
+    )
 }
 
 /// A pattern for a host and perhaps a port.
@@ -41,41 +47,60 @@ impl<'a> Authority<'a> {
             .rsplit_once(':')
             .filter(|_| !text.ends_with(']'))
             .map_or((text, None), |(host, port)| (host, Some(port)));
-        let is_host = !host.is_empty() && !host.contains(|c: char| c.is_ascii_uppercase() || "@/?# ".contains(c));
-        (is_host && port.is_none_or(|port| port == "*" || port.parse::<u16>().is_ok())).then_some(Self { host, port })
+        let is_host = !host.is_empty()
+            && !host.contains(|c: char| c.is_ascii_uppercase() || "@/?# ".contains(c));
+        (is_host && port.is_none_or(|port| port == "*" || port.parse::<u16>().is_ok()))
+            .then_some(Self { host, port })
     }
 
     /// With no port, it matches any.
     pub fn matches(&self, url: &Url, subject: Option<&Subject>) -> bool {
         pattern::matches_host(self.host, url.host_str().unwrap_or_default(), subject)
-            && self.port.is_none_or(|port| port == "*" || port.parse().ok() == url.port_or_known_default())
+            && self
+                .port
+                .is_none_or(|port| port == "*" || port.parse().ok() == url.port_or_known_default())
     }
 }
 
 fn split(pattern: &str) -> Option<(&str, Authority<'_>, &str)> {
     let (scheme, rest) = pattern.split_once("://")?;
-    let default_port = [("http", "80"), ("https", "443")].into_iter().find(|(known, _)| *known == scheme)?.1;
+    let default_port = [("http", "80"), ("https", "443")]
+        .into_iter()
+        .find(|(known, _)| *known == scheme)?
+        .1;
     let (authority, path) = rest.find('/').map_or((rest, "/"), |at| rest.split_at(at));
     let authority = Authority::parse(authority)?;
-    Some((scheme, Authority { port: authority.port.or(Some(default_port)), ..authority }, path))
+    Some((
+        scheme,
+        Authority {
+            port: authority.port.or(Some(default_port)),
+            ..authority
+        },
+        path,
+    ))
 }
 
 pub fn validate(text: &str) -> Result<(), String> {
     pattern::validate(text)?;
-    split(text)
-        .map(drop)
-        .ok_or_else(|| format!("{text:?} must look like https://HOST:PORT/PATH, with the host in lower case"))
+    split(text).map(drop).ok_or_else(|| {
+        format!("{text:?} must look like https://HOST:PORT/PATH, with the host in lower case")
+    })
 }
 
 pub fn matches_any(patterns: &[String], url: &Url, subject: Option<&Subject>) -> bool {
-    patterns.iter().filter_map(|text| split(text)).any(|(scheme, authority, target)| {
-        // Matched apart, so that a wildcard in the middle of a path cannot reach into the query.
-        let (path, query) = target.split_once('?').unwrap_or((target, if target.ends_with('*') { "*" } else { "" }));
-        scheme == url.scheme()
-            && authority.matches(url, subject)
-            && pattern::matches(path, url.path(), subject)
-            && pattern::matches(query, url.query().unwrap_or_default(), subject)
-    })
+    patterns
+        .iter()
+        .filter_map(|text| split(text))
+        .any(|(scheme, authority, target)| {
+            // Matched apart, so that a wildcard in the middle of a path cannot reach into the query.
+            let (path, query) = target
+                .split_once('?')
+                .unwrap_or((target, if target.ends_with('*') { "*" } else { "" }));
+            scheme == url.scheme()
+                && authority.matches(url, subject)
+                && pattern::matches(path, url.path(), subject)
+                && pattern::matches(query, url.query().unwrap_or_default(), subject)
+        })
 }
 
 #[cfg(test)]
@@ -83,14 +108,21 @@ mod tests {
     use super::*;
 
     fn allows(pattern: &str, url: &str) -> bool {
-        let subject = Subject { namespace: Some("team".into()), name: "db".into(), uid: None };
+        let subject = Subject {
+            namespace: Some("team".into()),
+            name: "db".into(),
+            uid: None,
+        };
         parse(url).is_ok_and(|url| matches_any(&[pattern.into()], &url, Some(&subject)))
     }
 
     #[test]
     fn a_wildcard_stays_within_its_part_of_the_url() {
         let pattern = "https://*.{namespace}.svc:2379/v1/*";
-        for url in ["https://a.team.svc:2379/v1/", "HTTPS://A.Team.svc:2379/v1/a/b?c#d"] {
+        for url in [
+            "https://a.team.svc:2379/v1/",
+            "HTTPS://A.Team.svc:2379/v1/a/b?c#d",
+        ] {
             assert!(allows(pattern, url), "{url}");
         }
         for url in [
@@ -116,23 +148,34 @@ mod tests {
     fn a_query_cannot_stand_in_for_the_end_of_a_path() {
         let pattern = "https://a.test/v1/*/status";
         assert!(
-            allows(pattern, "https://a.test/v1/a/status") && allows("https://a.test/a?b=*", "https://a.test/a?b=c")
+            allows(pattern, "https://a.test/v1/a/status")
+                && allows("https://a.test/a?b=*", "https://a.test/a?b=c")
         );
         assert!(
-            !allows(pattern, "https://a.test/v1/admin?x=/status") && !allows(pattern, "https://a.test/v1/a/status?b")
+            !allows(pattern, "https://a.test/v1/admin?x=/status")
+                && !allows(pattern, "https://a.test/v1/a/status?b")
         );
     }
 
     #[test]
     fn a_name_cannot_pass_for_an_address_or_for_a_longer_name() {
-        assert!(allows("http://10.*.*.*", "http://10.1.2.3") && !allows("http://10.*.*.*", "http://10.a.b.test"));
-        assert!(!allows("http://*.*", "http://localhost.") && !allows("http://*.a.test", "http://.a.test"));
+        assert!(
+            allows("http://10.*.*.*", "http://10.1.2.3")
+                && !allows("http://10.*.*.*", "http://10.a.b.test")
+        );
+        assert!(
+            !allows("http://*.*", "http://localhost.")
+                && !allows("http://*.a.test", "http://.a.test")
+        );
         assert!(allows("http://*.test.", "http://a.test."));
     }
 
     #[test]
     fn an_address_is_matched_in_its_normal_form() {
-        assert!(allows("http://127.0.0.1:*", "http://0x7f.1:8080") && allows("http://[::1]", "http://[0::1]:80"));
+        assert!(
+            allows("http://127.0.0.1:*", "http://0x7f.1:8080")
+                && allows("http://[::1]", "http://[0::1]:80")
+        );
         assert!(!allows("http://*", "http://2130706433") && !allows("http://*", "http://[::1]"));
         assert!(!allows("http://a.test", "http://a.test/path"));
     }

@@ -30,8 +30,14 @@ fn mebibytes(bytes: u64) -> u32 {
 impl Pool {
     fn new(total: u32, slots: u32) -> Self {
         let total = total.max(1);
-        let [free, further] = [total, total.div_ceil(2)].map(|permits| Semaphore::new(permits as usize));
-        Self { free, further, total, least: total.div_ceil(slots) }
+        let [free, further] =
+            [total, total.div_ceil(2)].map(|permits| Semaphore::new(permits as usize));
+        Self {
+            free,
+            further,
+            total,
+            least: total.div_ceil(slots),
+        }
     }
 
     fn cost(&self, memory: u64) -> u32 {
@@ -55,7 +61,11 @@ impl MemoryBudget {
         memory: u64,
         group: &'a SchedulingGroup,
     ) -> Option<[SemaphorePermit<'a>; 2]> {
-        let pool = if world == World::Renderer { &self.renderers } else { &self.controllers };
+        let pool = if world == World::Renderer {
+            &self.renderers
+        } else {
+            &self.controllers
+        };
         let cost = pool.cost(memory).min(pool.total);
         let place = tokio::select! {
             biased;
@@ -80,22 +90,45 @@ mod tests {
     fn full_controllers_leave_room_for_renderers() {
         let budget = MemoryBudget::new(2 << 30);
         let groups: Vec<SchedulingGroup> = (0..100).map(|_| SchedulingGroup::default()).collect();
-        let reserve = |world, memory, group| budget.reserve(world, memory, group).now_or_never().flatten();
-        let held: Vec<_> = groups.iter().map_while(|group| reserve(World::Controller, 1, group)).collect();
+        let reserve = |world, memory, group| {
+            budget
+                .reserve(world, memory, group)
+                .now_or_never()
+                .flatten()
+        };
+        let held: Vec<_> = groups
+            .iter()
+            .map_while(|group| reserve(World::Controller, 1, group))
+            .collect();
         assert_eq!(held.len(), CONTROLLER_SLOTS as usize);
-        let rendering: Vec<_> = groups[90..].iter().map_while(|group| reserve(World::Renderer, 1, group)).collect();
+        let rendering: Vec<_> = groups[90..]
+            .iter()
+            .map_while(|group| reserve(World::Renderer, 1, group))
+            .collect();
         assert_eq!(rendering.len(), RENDERER_SLOTS as usize);
-        assert_eq!([1, 64 << 20, 1 << 30].map(|memory| budget.share(memory)), [32, 14, 0]);
+        assert_eq!(
+            [1, 64 << 20, 1 << 30].map(|memory| budget.share(memory)),
+            [32, 14, 0]
+        );
     }
 
     #[test]
     fn plugins_that_take_all_they_can_leave_room_for_others() {
         let budget = MemoryBudget::new(2 << 30);
-        for (world, expected) in [(World::Controller, [15, 1, 1, 1]), (World::Renderer, [3, 1, 0, 0])] {
+        for (world, expected) in [
+            (World::Controller, [15, 1, 1, 1]),
+            (World::Renderer, [3, 1, 0, 0]),
+        ] {
             let groups = [(); 4].map(|()| SchedulingGroup::default());
-            let take_all =
-                |group| Vec::from_iter(std::iter::from_fn(|| budget.reserve(world, 64 << 20, group).now_or_never()));
-            assert_eq!(groups.each_ref().map(take_all).map(|held| held.len()), expected);
+            let take_all = |group| {
+                Vec::from_iter(std::iter::from_fn(|| {
+                    budget.reserve(world, 64 << 20, group).now_or_never()
+                }))
+            };
+            assert_eq!(
+                groups.each_ref().map(take_all).map(|held| held.len()),
+                expected
+            );
         }
     }
 }

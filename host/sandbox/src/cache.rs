@@ -37,20 +37,34 @@ impl Cache {
         );
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        Self { folder: usable.ok().map(|()| folder), engine_hash: hasher.finish() }
+        Self {
+            folder: usable.ok().map(|()| folder),
+            engine_hash: hasher.finish(),
+        }
     }
 
     fn path(&self, digest: &str) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(format!("{digest}-{:016x}.cwasm", self.engine_hash)))
+        Some(
+            self.folder
+                .as_ref()?
+                .join(format!("{digest}-{:016x}.cwasm", self.engine_hash)),
+        )
     }
 
     pub async fn lookup(&self, engine: &Engine, digest: &str) -> Option<Component> {
         let (engine, path) = (engine.clone(), self.path(digest)?);
-        blocking(move || load(&engine, Code::Verified(verify(&path).ok()?)).ok()).await.ok()?
+        blocking(move || load(&engine, Code::Verified(verify(&path).ok()?)).ok())
+            .await
+            .ok()?
     }
 
     /// From the cache, or else from the compiler.
-    pub async fn component(&self, engine: &Engine, wasm: Bytes, digest: &str) -> Result<Component, LoadError> {
+    pub async fn component(
+        &self,
+        engine: &Engine,
+        wasm: Bytes,
+        digest: &str,
+    ) -> Result<Component, LoadError> {
         if let Some(component) = self.lookup(engine, digest).await {
             return Ok(component);
         }
@@ -59,7 +73,11 @@ impl Cache {
         let (code, engine) = (compiler::compile(wasm).await?, engine.clone());
         blocking(move || {
             let stored = path.as_deref().and_then(|path| {
-                store(path, &code).inspect_err(|error| tracing::warn!(%error, "cannot write to the compile cache")).ok()
+                store(path, &code)
+                    .inspect_err(
+                        |error| tracing::warn!(%error, "cannot write to the compile cache"),
+                    )
+                    .ok()
             });
             let mapped = stored.and_then(|path| load(&engine, Code::Verified(path)).ok());
             mapped.map_or_else(|| load(&engine, Code::Fresh(&code)), Ok)
@@ -87,13 +105,18 @@ fn load(engine: &Engine, code: Code) -> wasmtime::Result<Component> {
 }
 
 fn make_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     require_private(&fs::symlink_metadata(folder)?)
 }
 
 fn require_private(metadata: &fs::Metadata) -> io::Result<()> {
     if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
-        return Err(io::Error::other("it must belong to this user and be writable by no other"));
+        return Err(io::Error::other(
+            "it must belong to this user and be writable by no other",
+        ));
     }
     Ok(())
 }
@@ -116,7 +139,10 @@ fn verify(path: &Path) -> io::Result<&Path> {
 fn store<'a>(path: &'a Path, code: &[u8]) -> io::Result<&'a Path> {
     let folder = path.parent().unwrap_or(path);
     evict(folder, LARGEST.saturating_sub(code.len() as u64))?;
-    for (path, bytes) in [(path.to_owned(), code), (path.with_extension("sha256"), digest(code).as_bytes())] {
+    for (path, bytes) in [
+        (path.to_owned(), code),
+        (path.with_extension("sha256"), digest(code).as_bytes()),
+    ] {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
         file.persist(path)?;
@@ -125,7 +151,10 @@ fn store<'a>(path: &'a Path, code: &[u8]) -> io::Result<&'a Path> {
 }
 
 fn evict(folder: &Path, mut room: u64) -> io::Result<()> {
-    let is_code = |path: &Path| path.extension().is_none_or(|extension| extension != "sha256");
+    let is_code = |path: &Path| {
+        path.extension()
+            .is_none_or(|extension| extension != "sha256")
+    };
     let mut entries: Vec<_> = fs::read_dir(folder)?
         .filter_map(|entry| Some((entry.as_ref().ok()?.metadata().ok()?, entry.ok()?.path())))
         .filter(|(_, path)| is_code(path))
@@ -135,7 +164,12 @@ fn evict(folder: &Path, mut room: u64) -> io::Result<()> {
         match room.checked_sub(metadata.len()) {
             Some(left) => room = left,
             // Another host on this cache may have removed it first.
-            None => _ = (fs::remove_file(path.with_extension("sha256")), fs::remove_file(path)),
+            None => {
+                _ = (
+                    fs::remove_file(path.with_extension("sha256")),
+                    fs::remove_file(path),
+                )
+            }
         }
     }
     Ok(())
@@ -152,7 +186,10 @@ mod tests {
         let path = folder.path().join("a.cwasm");
         store(&path, b"code").unwrap();
         fs::write(&path, b"cade").unwrap();
-        assert_eq!(verify(&path).unwrap_err().kind(), io::ErrorKind::InvalidData);
+        assert_eq!(
+            verify(&path).unwrap_err().kind(),
+            io::ErrorKind::InvalidData
+        );
     }
 
     #[test]
@@ -168,7 +205,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [old, new] = ["old.cwasm", "new.cwasm"].map(|name| folder.path().join(name));
         store(&new, b"1234").unwrap();
-        File::open(store(&old, b"1234").unwrap()).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        File::open(store(&old, b"1234").unwrap())
+            .unwrap()
+            .set_modified(SystemTime::UNIX_EPOCH)
+            .unwrap();
         evict(folder.path(), 6).unwrap();
         assert!(new.exists() && !old.exists());
     }

@@ -35,7 +35,10 @@ struct Lanes {
 
 impl Lanes {
     const fn new() -> Self {
-        Self { children: Semaphore::const_new(2), long: Semaphore::const_new(1) }
+        Self {
+            children: Semaphore::const_new(2),
+            long: Semaphore::const_new(1),
+        }
     }
 
     /// Work that outlasts `quick` while other work is running long is dropped, and begins again after that.
@@ -61,8 +64,14 @@ pub(super) async fn compile(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
 
 async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
     // On Linux this is the running binary even after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREADS);
+    let program = if cfg!(target_os = "linux") {
+        "/proc/self/exe".into()
+    } else {
+        std::env::current_exe()?
+    };
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(THREADS);
     let mut child = Command::new(program)
         .arg(SUBCOMMAND)
         .env("RAYON_NUM_THREADS", threads.to_string())
@@ -79,16 +88,22 @@ async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
         }
         child.wait_with_output().await
     };
-    let late = |_| std::io::Error::other(format!("the machine was too busy for it to finish in {TIME:?}"));
+    let late = |_| {
+        std::io::Error::other(format!(
+            "the machine was too busy for it to finish in {TIME:?}"
+        ))
+    };
     let output = tokio::time::timeout(TIME, run).await.map_err(late)??;
     match output.status.code() {
         Some(0) => Ok(output.stdout),
-        Some(code) if code == i32::from(REFUSED) => {
-            Err(LoadError::Invalid(plain(clip(String::from_utf8_lossy(&output.stderr).trim(), 1024))))
-        }
-        Some(code) if code == i32::from(TOO_MUCH_CODE) => {
-            Err(LoadError::TooCostly(format!("its code and data come to more than {} MiB", LARGEST_CODE >> 20)))
-        }
+        Some(code) if code == i32::from(REFUSED) => Err(LoadError::Invalid(plain(clip(
+            String::from_utf8_lossy(&output.stderr).trim(),
+            1024,
+        )))),
+        Some(code) if code == i32::from(TOO_MUCH_CODE) => Err(LoadError::TooCostly(format!(
+            "its code and data come to more than {} MiB",
+            LARGEST_CODE >> 20
+        ))),
         _ => Err(LoadError::TooCostly(format!(
             "the compiler, with {} GiB of memory and {CPU_SECONDS} s of CPU time, ended with {}",
             MEMORY >> 30,
@@ -101,9 +116,27 @@ async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
 pub fn serve() -> ExitCode {
     let run = || {
         // These fail only where a stricter limit already holds.
-        let _ = setrlimit(Resource::Data, Rlimit { current: Some(MEMORY), maximum: Some(MEMORY) });
-        let _ = setrlimit(Resource::Cpu, Rlimit { current: Some(CPU_SECONDS), maximum: Some(CPU_SECONDS) });
-        let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        let _ = setrlimit(
+            Resource::Data,
+            Rlimit {
+                current: Some(MEMORY),
+                maximum: Some(MEMORY),
+            },
+        );
+        let _ = setrlimit(
+            Resource::Cpu,
+            Rlimit {
+                current: Some(CPU_SECONDS),
+                maximum: Some(CPU_SECONDS),
+            },
+        );
+        let _ = setrlimit(
+            Resource::Core,
+            Rlimit {
+                current: Some(0),
+                maximum: Some(0),
+            },
+        );
         schedule::lower_priority();
         let mut wasm = Vec::new();
         std::io::stdin().read_to_end(&mut wasm)?;
@@ -129,9 +162,16 @@ mod tests {
     #[tokio::test]
     async fn slow_work_leaves_a_lane_free_and_still_gets_done() {
         let (lanes, gate) = (Lanes::new(), Semaphore::new(0));
-        let slow = || lanes.run(Duration::from_millis(1), || async { gate.acquire().await.is_ok() });
+        let slow = || {
+            lanes.run(Duration::from_millis(1), || async {
+                gate.acquire().await.is_ok()
+            })
+        };
         let quick = lanes.run(QUICK, || async { gate.add_permits(1) });
         let all = async { tokio::join!(biased; slow(), slow(), slow(), quick) };
-        assert_eq!(tokio::time::timeout(TIME, all).await, Ok((true, true, true, ())));
+        assert_eq!(
+            tokio::time::timeout(TIME, all).await,
+            Ok((true, true, true, ()))
+        );
     }
 }

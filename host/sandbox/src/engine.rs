@@ -12,7 +12,10 @@ const TABLE_ELEMENTS: usize = 100_000;
 pub fn config() -> Config {
     let mut config = Config::new();
     // Backtraces name functions, and need no offsets.
-    config.epoch_interruption(true).native_unwind_info(false).generate_address_map(false);
+    config
+        .epoch_interruption(true)
+        .native_unwind_info(false)
+        .generate_address_map(false);
     config
 }
 
@@ -36,8 +39,13 @@ pub fn pooled() -> wasmtime::Result<Engine> {
         .linear_memory_keep_resident(2 << 20)
         .table_keep_resident(64 << 10)
         .pagemap_scan(Enabled::Auto);
-    Engine::new(config().allocation_strategy(InstanceAllocationStrategy::Pooling(pool))).or_else(|error| {
-        tracing::warn!(error = format!("{error:#}"), "cannot reserve the instance pool, so calls will be slower");
-        Engine::new(&config())
-    })
+    Engine::new(config().allocation_strategy(InstanceAllocationStrategy::Pooling(pool))).or_else(
+        |error| {
+            tracing::warn!(
+                error = format!("{error:#}"),
+                "cannot reserve the instance pool, so calls will be slower"
+            );
+            Engine::new(&config())
+        },
+    )
 }

@@ -15,7 +15,9 @@ pub enum LoadError {
     TooLarge,
     #[error("the module is not WebAssembly")]
     NotWasm,
-    #[error("the module is a core WebAssembly module, not a component: use the file that `oarlock build` leaves")]
+    #[error(
+        "the module is a core WebAssembly module, not a component: use the file that `oarlock build` leaves"
+    )]
     NotComponent,
     #[error("the module is truncated or invalid: {0}")]
     Invalid(String),

@@ -96,13 +96,21 @@ impl Instance {
     }
 
     pub(crate) fn check_cpu_time(&self) -> Result<(), Fault> {
-        if self.cpu.get() > self.allowance.cpu_time { Err(Fault::CpuTime(self.allowance.cpu_time)) } else { Ok(()) }
+        if self.cpu.get() > self.allowance.cpu_time {
+            Err(Fault::CpuTime(self.allowance.cpu_time))
+        } else {
+            Ok(())
+        }
     }
 
     /// Counts bytes that a host call carries against the limit.
     pub fn charge(&mut self, bytes: usize) -> Result<(), Fault> {
         self.bytes += bytes;
-        if self.bytes > MOST_HOST_CALL_BYTES { Err(Fault::Bytes) } else { Ok(()) }
+        if self.bytes > MOST_HOST_CALL_BYTES {
+            Err(Fault::Bytes)
+        } else {
+            Ok(())
+        }
     }
 
     /// Lines past the bounds are dropped, so that a talkative plugin still does its work.
@@ -110,7 +118,9 @@ impl Instance {
         let text = clip(text, LONGEST_LOG_LINE);
         self.last_words = (level == Level::Error).then(|| clip(text, 1024).to_owned());
         let (volume, notice_level, dropped) = match level {
-            Level::Trace | Level::Debug => (&mut self.debug_log, Level::Debug, "debug and trace lines"),
+            Level::Trace | Level::Debug => {
+                (&mut self.debug_log, Level::Debug, "debug and trace lines")
+            }
             Level::Info | Level::Warn | Level::Error => (&mut self.log, Level::Warn, "lines"),
         };
         if volume.is_full() {
@@ -120,7 +130,8 @@ impl Instance {
         volume.bytes += text.len();
         self.host.log(level, text.to_owned()).await;
         if volume.is_full() {
-            let message = format!("this call has reached its log limit; later {dropped} are dropped");
+            let message =
+                format!("this call has reached its log limit; later {dropped} are dropped");
             self.host.log(notice_level, message).await;
         }
     }
@@ -136,27 +147,47 @@ impl Instance {
     }
 
     pub(crate) fn fault(&mut self, error: &wasmtime::Error) -> Fault {
-        let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames).unwrap_or_default();
+        let frames = error
+            .downcast_ref::<WasmBacktrace>()
+            .map(WasmBacktrace::frames)
+            .unwrap_or_default();
         let names = Vec::from_iter(frames.iter().map(function_name));
-        tracing::debug!(frames = clip(&names.join(" < "), 4096), "backtrace of the trap");
+        tracing::debug!(
+            frames = clip(&names.join(" < "), 4096),
+            "backtrace of the trap"
+        );
         self.host.trapped(names);
         if let Some(fault) = error.downcast_ref::<Fault>() {
             return fault.clone();
         }
         if self.wasi.as_ref().is_some_and(|wasi| wasi.is_cut_off) {
-            return Fault::Trap(format!("it made WASI calls for {:?} without a pause", wasi_context::LONGEST_RUN));
+            return Fault::Trap(format!(
+                "it made WASI calls for {:?} without a pause",
+                wasi_context::LONGEST_RUN
+            ));
         }
-        let cause = error.downcast_ref::<Trap>().map_or_else(|| error.root_cause().to_string(), Trap::to_string);
+        let cause = error
+            .downcast_ref::<Trap>()
+            .map_or_else(|| error.root_cause().to_string(), Trap::to_string);
         // wasmtime does not export this error's type.
         if cause.contains("fuel allocated for hostcalls") {
-            return Fault::Trap(format!("an argument or result is larger than {} MiB", LARGEST_ARGUMENT >> 20));
+            return Fault::Trap(format!(
+                "an argument or result is larger than {} MiB",
+                LARGEST_ARGUMENT >> 20
+            ));
         }
 
         Fault::Trap(plain(clip(&self.last_words.take().unwrap_or(cause), 1024)))
     }
 
     /// Growth past a memory's or table's own maximum just fails, and costs nothing.
-    fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit: usize) -> wasmtime::Result<bool> {
+    fn grow(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+        unit: usize,
+    ) -> wasmtime::Result<bool> {
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }
@@ -170,16 +201,28 @@ impl Instance {
 }
 
 fn function_name(frame: &FrameInfo) -> String {
-    let Some(name) = frame.func_name() else { return format!("function {}", frame.func_index()) };
+    let Some(name) = frame.func_name() else {
+        return format!("function {}", frame.func_index());
+    };
     format!("{:#}", rustc_demangle::demangle(clip(name, 1024)))
 }
 
 impl ResourceLimiter for Instance {
-    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.grow(current, desired, maximum, 1)
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.grow(current, desired, maximum, size_of::<usize>())
     }
 
@@ -223,12 +266,23 @@ mod tests {
     #[tokio::test]
     async fn debug_lines_are_bounded_and_leave_room_for_an_error() {
         let (sender, logged) = channel();
-        let allowance = Allowance { memory: 0, cpu_time: Duration::ZERO, timeout: Duration::ZERO, host_calls: 0 };
+        let allowance = Allowance {
+            memory: 0,
+            cpu_time: Duration::ZERO,
+            timeout: Duration::ZERO,
+            host_calls: 0,
+        };
         let mut instance = Instance::new(Box::new(Levels(sender)), allowance);
-        for level in [Level::Trace; 300].into_iter().chain([Level::Debug, Level::Error]) {
+        for level in [Level::Trace; 300]
+            .into_iter()
+            .chain([Level::Debug, Level::Error])
+        {
             instance.log(level, "text").await;
         }
         let notice = Level::Debug;
-        assert_eq!(Vec::from_iter(logged.try_iter()), [&[Level::Trace; 200][..], &[notice, Level::Error]].concat());
+        assert_eq!(
+            Vec::from_iter(logged.try_iter()),
+            [&[Level::Trace; 200][..], &[notice, Level::Error]].concat()
+        );
     }
 }

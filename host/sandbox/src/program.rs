@@ -11,7 +11,9 @@ use oarlock_text::json::{TooLarge, check_size};
 use oarlock_text::{clip, plain, plain_json};
 use std::sync::{Arc, OnceLock};
 use wasmtime::component::types::{ComponentFunc, ComponentItem, Type};
-use wasmtime::component::{Component, ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Lower};
+use wasmtime::component::{
+    Component, ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Lower,
+};
 use wasmtime::{Store, UpdateDeadline};
 
 const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.0";
@@ -76,20 +78,50 @@ impl Program {
         let (world, interface) = match (exports(RECONCILER), exports(FORMATTER)) {
             (true, false) => (World::Controller, RECONCILER),
             (false, true) => (World::Renderer, FORMATTER),
-            _ => return Err(LoadError::WrongWorld(format!("it must export either {RECONCILER} or {FORMATTER}"))),
+            _ => {
+                return Err(LoadError::WrongWorld(format!(
+                    "it must export either {RECONCILER} or {FORMATTER}"
+                )));
+            }
         };
         let unlinked = |error| {
-            let hint = if world == World::Renderer { "; a renderer may import no capability" } else { "" };
-            LoadError::WrongWorld(format!("{}{hint}", plain(clip(&format!("{error:#}"), 1024))))
+            let hint = if world == World::Renderer {
+                "; a renderer may import no capability"
+            } else {
+                ""
+            };
+            LoadError::WrongWorld(format!(
+                "{}{hint}",
+                plain(clip(&format!("{error:#}"), 1024))
+            ))
         };
         let fallible = "(string) -> result<string, string>";
         Ok(Self {
-            pre: machine.imports(world).instantiate_pre(component).map_err(unlinked)?,
-            describe: export(component, interface, "describe", fallible, sanitize_description)?,
+            pre: machine
+                .imports(world)
+                .instantiate_pre(component)
+                .map_err(unlinked)?,
+            describe: export(
+                component,
+                interface,
+                "describe",
+                fallible,
+                sanitize_description,
+            )?,
             reconcile: exports(RECONCILER)
-                .then(|| export(component, RECONCILER, "reconcile", "(string) -> string", sanitize_outcome))
+                .then(|| {
+                    export(
+                        component,
+                        RECONCILER,
+                        "reconcile",
+                        "(string) -> string",
+                        sanitize_outcome,
+                    )
+                })
                 .transpose()?,
-            map: exports(MAPPER).then(|| export(component, MAPPER, "map", fallible, sanitize_keys)).transpose()?,
+            map: exports(MAPPER)
+                .then(|| export(component, MAPPER, "map", fallible, sanitize_keys))
+                .transpose()?,
             render: exports(FORMATTER)
                 .then(|| {
                     export(
@@ -124,26 +156,36 @@ impl Program {
         if self.world == World::Controller && self.machine.budget.share(allowance.memory) == 0 {
             allowance.memory = allowance.memory.min(MODEST_MEMORY);
         }
-        let _reservation = self.machine.budget.reserve(self.world, allowance.memory, group).await;
+        let _reservation = self
+            .machine
+            .budget
+            .reserve(self.world, allowance.memory, group)
+            .await;
         let mut store = self.store(Instance::new(host, allowance));
         let used = store.data().cpu.clone();
         let pre = self.pre.clone();
         let invocation = async move {
             let run = async {
                 let instance = pre.instantiate_async(&mut store).await?;
-                instance.get_typed_func::<P, (R,)>(&mut store, export.index)?.call_async(&mut store, arguments).await
+                instance
+                    .get_typed_func::<P, (R,)>(&mut store, export.index)?
+                    .call_async(&mut store, arguments)
+                    .await
             };
             let result = match tokio::time::timeout(allowance.timeout, run).await {
-                Ok(Ok((result,))) => {
-                    (export.sanitize)(result).map_err(|limit| Fault::Trap(format!("its result is too large: {limit}")))
-                }
+                Ok(Ok((result,))) => (export.sanitize)(result)
+                    .map_err(|limit| Fault::Trap(format!("its result is too large: {limit}"))),
                 Ok(Err(error)) => Err(store.data_mut().fault(&error)),
                 Err(_) => Err(Fault::Timeout(allowance.timeout)),
             };
             store.data_mut().flush().await;
             result
         };
-        self.machine.scheduler.run(invocation, used, group).await.map_err(|error| Fault::Trap(error.to_string()))?
+        self.machine
+            .scheduler
+            .run(invocation, used, group)
+            .await
+            .map_err(|error| Fault::Trap(error.to_string()))?
     }
 
     fn store(&self, instance: Instance) -> Store<Instance> {
@@ -157,7 +199,10 @@ impl Program {
                 return Ok(UpdateDeadline::Continue(1));
             }
             // wasmtime's own yield wakes at once, which would starve tokio's timers and sockets.
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+            Ok(UpdateDeadline::YieldCustom(
+                1,
+                Box::pin(tokio::task::yield_now()),
+            ))
         });
         store
     }
@@ -173,15 +218,28 @@ fn export<P, R>(
     let parent = component.get_export_index(None, interface);
     match component.get_export(parent.as_ref(), name) {
         Some((ComponentItem::ComponentFunc(function), index)) if signature(&function) == wanted => {
-            Ok(Export { index, sanitize, types: std::marker::PhantomData })
+            Ok(Export {
+                index,
+                sanitize,
+                types: std::marker::PhantomData,
+            })
         }
-        _ => Err(LoadError::WrongWorld(format!("{interface} must have `{name}: func{wanted}`"))),
+        _ => Err(LoadError::WrongWorld(format!(
+            "{interface} must have `{name}: func{wanted}`"
+        ))),
     }
 }
 
 fn signature(function: &ComponentFunc) -> String {
-    let parameters: Vec<String> = function.params().map(|(_, parameter)| type_name(Some(parameter))).collect();
-    format!("({}) -> {}", parameters.join(", "), type_name(function.results().next()))
+    let parameters: Vec<String> = function
+        .params()
+        .map(|(_, parameter)| type_name(Some(parameter)))
+        .collect();
+    format!(
+        "({}) -> {}",
+        parameters.join(", "),
+        type_name(function.results().next())
+    )
 }
 
 /// Names just the types that the exports use.
@@ -189,7 +247,11 @@ fn type_name(wit_type: Option<Type>) -> String {
     match wit_type {
         Some(Type::String) => "string".into(),
         Some(Type::List(list)) if matches!(list.ty(), Type::U8) => "list<u8>".into(),
-        Some(Type::Result(result)) => format!("result<{}, {}>", type_name(result.ok()), type_name(result.err())),
+        Some(Type::Result(result)) => format!(
+            "result<{}, {}>",
+            type_name(result.ok()),
+            type_name(result.err())
+        ),
         _ => "_".into(),
     }
 }

@@ -52,7 +52,12 @@ impl Sandbox {
             _ => return Err(LoadError::NotWasm),
         }
         let kept = self.keeps_modules.then(|| wasm.clone());
-        let program = self.share_program(digest, self.cache.component(&self.machine.engine, wasm, digest)).await?;
+        let program = self
+            .share_program(
+                digest,
+                self.cache.component(&self.machine.engine, wasm, digest),
+            )
+            .await?;
         if let Some(wasm) = kept {
             program.module.get_or_init(|| wasm);
         }
@@ -62,7 +67,12 @@ impl Sandbox {
     /// A module that was compiled before, if it is still loaded or in the cache.
     pub async fn load_compiled(&self, digest: &str) -> Option<Arc<Program>> {
         hex::decode(digest).ok()?;
-        let cached = async { self.cache.lookup(&self.machine.engine, digest).await.ok_or(LoadError::Empty) };
+        let cached = async {
+            self.cache
+                .lookup(&self.machine.engine, digest)
+                .await
+                .ok_or(LoadError::Empty)
+        };
         self.share_program(digest, cached).await.ok()
     }
 
@@ -74,7 +84,10 @@ impl Sandbox {
         let slot = {
             let mut programs = self.programs.lock();
             programs.retain(|_, slot| {
-                Arc::strong_count(slot) > 1 || slot.try_lock().is_ok_and(|program| program.strong_count() > 0)
+                Arc::strong_count(slot) > 1
+                    || slot
+                        .try_lock()
+                        .is_ok_and(|program| program.strong_count() > 0)
             });
             programs.entry(digest.to_owned()).or_default().clone()
         };

@@ -80,7 +80,10 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub fn start(engine: &Engine) -> std::io::Result<Self> {
-        let fast = Builder::new_multi_thread().thread_name("guest").enable_all().build()?;
+        let fast = Builder::new_multi_thread()
+            .thread_name("guest")
+            .enable_all()
+            .build()?;
         let slow = Builder::new_multi_thread()
             .thread_name("guest-slow")
             .on_thread_start(lower_priority)
@@ -88,7 +91,11 @@ impl Scheduler {
             .build()?;
         let (fast_handle, slow_handle) = (fast.handle().clone(), slow.handle().clone());
         // The ticker holds them, because a runtime cannot be dropped from async code.
-        Ok(Self { fast: fast_handle, slow: slow_handle, ticker: Ticker::start(engine, (fast, slow))? })
+        Ok(Self {
+            fast: fast_handle,
+            slow: slow_handle,
+            ticker: Ticker::start(engine, (fast, slow))?,
+        })
     }
 
     pub fn fast_lane(&self) -> &Handle {
@@ -124,7 +131,12 @@ impl Scheduler {
         AbortOnDropHandle::new(self.slow.spawn(rest.in_current_span())).await
     }
 
-    fn poll_timed<F: Future>(&self, call: Pin<&mut F>, used: &CpuTime, cx: &mut Context) -> Poll<F::Output> {
+    fn poll_timed<F: Future>(
+        &self,
+        call: Pin<&mut F>,
+        used: &CpuTime,
+        cx: &mut Context,
+    ) -> Poll<F::Output> {
         self.ticker.wake();
         used.0.resumed_at.store(thread_cpu_nanos(), Relaxed);
         let poll = call.poll(cx);
@@ -158,9 +170,18 @@ mod tests {
     #[tokio::test]
     async fn after_a_long_call_a_plugin_starts_in_the_slow_lane_until_one_is_short() {
         let engine = Engine::default();
-        let (scheduler, group) = (Scheduler::start(&engine).unwrap(), SchedulingGroup::default());
+        let (scheduler, group) = (
+            Scheduler::start(&engine).unwrap(),
+            SchedulingGroup::default(),
+        );
         let mut starts = Vec::new();
-        for work in [Duration::ZERO, SLICE * 2, SLICE * 2, Duration::ZERO, Duration::ZERO] {
+        for work in [
+            Duration::ZERO,
+            SLICE * 2,
+            SLICE * 2,
+            Duration::ZERO,
+            Duration::ZERO,
+        ] {
             let used = CpuTime::default();
             let clock = used.clone();
             let call = async move {

@@ -36,7 +36,11 @@ impl Ticker {
         let flags = seen.clone();
         let thread = thread::Builder::new().name("epoch".into()).spawn(move || {
             let (_held, mut until) = (held, [Instant::now(); 2]);
-            while engine.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+            while engine
+                .upgrade()
+                .map(|engine| engine.increment_epoch())
+                .is_some()
+            {
                 let now = Instant::now();
                 for (flag, until) in [&flags.long_run, &flags.run].into_iter().zip(&mut until) {
                     if flag.swap(false, Relaxed) {
@@ -50,7 +54,10 @@ impl Ticker {
                 }
             }
         })?;
-        Ok(Self { thread: thread.thread().clone(), seen })
+        Ok(Self {
+            thread: thread.thread().clone(),
+            seen,
+        })
     }
 
     /// A guest is about to run.

@@ -40,7 +40,14 @@ impl Wasi {
             .build();
         let mut table = ResourceTable::new();
         table.set_max_capacity(MOST_RESOURCES);
-        Self { ctx, table, stdout, stderr, stopwatch, is_cut_off: false }
+        Self {
+            ctx,
+            table,
+            stdout,
+            stderr,
+            stopwatch,
+            is_cut_off: false,
+        }
     }
 
     /// wasmtime-wasi's functions cannot be made to yield. With no resources, the costly ones trap.
@@ -52,7 +59,10 @@ impl Wasi {
     }
 
     pub fn view(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.ctx, table: &mut self.table }
+        WasiCtxView {
+            ctx: &mut self.ctx,
+            table: &mut self.table,
+        }
     }
 
     /// Moves the monotonic clock forward, never back, and gives its reading.
@@ -61,8 +71,12 @@ impl Wasi {
     }
 
     pub fn output(&self) -> [(Level, String); 2] {
-        [(Level::Info, &self.stdout), (Level::Warn, &self.stderr)]
-            .map(|(level, capture)| (level, String::from_utf8_lossy(&capture.0.lock()).into_owned()))
+        [(Level::Info, &self.stdout), (Level::Warn, &self.stderr)].map(|(level, capture)| {
+            (
+                level,
+                String::from_utf8_lossy(&capture.0.lock()).into_owned(),
+            )
+        })
     }
 }
 

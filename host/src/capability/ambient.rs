@@ -12,7 +12,9 @@ use std::time::Duration;
 #[async_trait::async_trait]
 impl Host for Dispatcher {
     async fn log(&mut self, level: Level, message: String) {
-        let _cannot_fail = self.dispatch::<Telemetry>(telemetry::Call::Log { level, message }).await;
+        let _cannot_fail = self
+            .dispatch::<Telemetry>(telemetry::Call::Log { level, message })
+            .await;
     }
 
     async fn now(&mut self) -> wasmtime::Result<Duration> {

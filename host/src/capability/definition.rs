@@ -71,5 +71,8 @@ pub trait Capability: 'static {
 }
 
 pub fn no_dry_run() -> Error {
-    Error::Internal { task: "preview this write", source: None }
+    Error::Internal {
+        task: "preview this write",
+        source: None,
+    }
 }

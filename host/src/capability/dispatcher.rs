@@ -17,18 +17,27 @@ pub fn observe_writes(observer: fn()) {
 
 /// Serves the host calls of one instance.
 pub enum Dispatcher {
-    Live { invocation: Invocation, tape: Option<Arc<Mutex<Tape>>> },
+    Live {
+        invocation: Invocation,
+        tape: Option<Arc<Mutex<Tape>>>,
+    },
     Replay(Player),
 }
 
 impl Dispatcher {
     /// One that records nothing.
     pub fn live(invocation: Invocation) -> Box<Self> {
-        Box::new(Self::Live { invocation, tape: None })
+        Box::new(Self::Live {
+            invocation,
+            tape: None,
+        })
     }
 
     /// Answers a host call from a recording, or makes it and records it with its secrets masked.
-    pub(super) async fn dispatch<C: Capability>(&mut self, call: C::Call) -> Result<Reply, Failure> {
+    pub(super) async fn dispatch<C: Capability>(
+        &mut self,
+        call: C::Call,
+    ) -> Result<Reply, Failure> {
         let (invocation, tape) = match self {
             Self::Live { invocation, tape } => (invocation, tape),
             Self::Replay(player) => return player.answer(C::mask(&call)).await,
@@ -37,7 +46,12 @@ impl Dispatcher {
             tape.lock().begin(C::mask(&call));
         }
         if let Some(session) = invocation.session_if_any() {
-            session.plugin.meters.host_calls.with_label_values(&[C::INTERFACE]).inc();
+            session
+                .plugin
+                .meters
+                .host_calls
+                .with_label_values(&[C::INTERFACE])
+                .inc();
         }
 
         let result = run::<C>(call, invocation).await;
@@ -58,7 +72,9 @@ async fn run<C: Capability>(call: C::Call, invocation: &mut Invocation) -> Resul
     let effect = C::effect(&call);
     invocation.allow(effect)?;
     let request = C::validate(call)?;
-    let grants = invocation.session_if_any().map(|session| session.plugin.grants.read().clone());
+    let grants = invocation
+        .session_if_any()
+        .map(|session| session.plugin.grants.read().clone());
     let mut permit = C::authorize(&request, invocation)?;
     if effect == Effect::Ambient {
         return C::perform(request, permit, invocation).await;
@@ -67,8 +83,13 @@ async fn run<C: Capability>(call: C::Call, invocation: &mut Invocation) -> Resul
     let session = invocation.session()?;
     let is_write = effect == Effect::Writes;
     if is_write {
-        session.plugin.write_limiter.wait(session.writes_per_second).await;
-        let grants_have_changed = grants.is_some_and(|before| !Arc::ptr_eq(&before, &session.plugin.grants.read()));
+        session
+            .plugin
+            .write_limiter
+            .wait(session.writes_per_second)
+            .await;
+        let grants_have_changed =
+            grants.is_some_and(|before| !Arc::ptr_eq(&before, &session.plugin.grants.read()));
         if grants_have_changed {
             permit = C::authorize(&request, invocation)?;
         }
@@ -81,7 +102,9 @@ async fn run<C: Capability>(call: C::Call, invocation: &mut Invocation) -> Resul
 
     // Boxed, so that a dry run adds nothing to the size of every host call's future.
     let result = match session.plugin.client.preview().cloned() {
-        Some(preview) if is_write => Box::pin(C::dry_run(request, permit, invocation, preview)).await,
+        Some(preview) if is_write => {
+            Box::pin(C::dry_run(request, permit, invocation, preview)).await
+        }
         _ => C::perform(request, permit, invocation).await,
     };
     if is_write && let Some(observer) = WRITE_OBSERVER.get() {

@@ -27,7 +27,11 @@ pub enum Error {
     NotFound(String),
     /// A server other than the API server answered with an error.
     #[error("{message}")]
-    Refused { refusal: Refusal, message: String, source: Source },
+    Refused {
+        refusal: Refusal,
+        message: String,
+        source: Source,
+    },
     #[error("cannot reach {server}: {}", root_cause(&**source))]
     Unreachable { server: String, source: Source },
     #[error("{server} did not answer within {timeout:?}")]
@@ -36,7 +40,10 @@ pub enum Error {
     RenderFailed { renderer: String, cause: String },
     /// Something failed within the host.
     #[error("cannot {task}")]
-    Internal { task: &'static str, source: Option<Source> },
+    Internal {
+        task: &'static str,
+        source: Option<Source>,
+    },
 }
 
 /// What a server's error amounts to.
@@ -76,7 +83,10 @@ impl Error {
     }
 
     pub fn no_random_bytes(source: aws_lc_rs::error::Unspecified) -> Self {
-        Self::Internal { task: "draw random bytes", source: Some(source.into()) }
+        Self::Internal {
+            task: "draw random bytes",
+            source: Some(source.into()),
+        }
     }
 
     pub fn is_denial(&self) -> bool {
@@ -85,26 +95,39 @@ impl Error {
 
     /// Whether the object changed between a read and a write.
     pub fn is_conflict(&self) -> bool {
-        matches!(self, Self::Policy(oarlock_policy::Error::Changed) | Self::Cluster(cluster::Error::Conflict(_)))
+        matches!(
+            self,
+            Self::Policy(oarlock_policy::Error::Changed)
+                | Self::Cluster(cluster::Error::Conflict(_))
+        )
     }
 
     pub fn blame(&self) -> Blame {
         use cluster::Error as Cluster;
         match self {
-            Self::LeaseLost(_) | Self::Internal { .. } | Self::Cluster(Cluster::LeaseLost(_) | Cluster::Stopping) => {
-                Blame::Host
-            }
+            Self::LeaseLost(_)
+            | Self::Internal { .. }
+            | Self::Cluster(Cluster::LeaseLost(_) | Cluster::Stopping) => Blame::Host,
             Self::Cluster(error) if error.is_unanswered() => Blame::Dependency,
-            Self::Unreachable { .. } | Self::Timeout { .. } | Self::Refused { refusal: Refusal::Unavailable, .. } => {
-                Blame::Dependency
-            }
+            Self::Unreachable { .. }
+            | Self::Timeout { .. }
+            | Self::Refused {
+                refusal: Refusal::Unavailable,
+                ..
+            } => Blame::Dependency,
             Self::Policy(oarlock_policy::Error::Changed) => Blame::Object,
             Self::Policy(_)
             | Self::Invalid(_)
             | Self::TooLarge(_)
             | Self::Cluster(Cluster::Invalid(_) | Cluster::TooLarge(_))
-            | Self::Refused { refusal: Refusal::Invalid | Refusal::TooLarge, .. } => Blame::Plugin,
-            Self::Cluster(_) | Self::NotFound(_) | Self::Refused { .. } | Self::RenderFailed { .. } => Blame::Object,
+            | Self::Refused {
+                refusal: Refusal::Invalid | Refusal::TooLarge,
+                ..
+            } => Blame::Plugin,
+            Self::Cluster(_)
+            | Self::NotFound(_)
+            | Self::Refused { .. }
+            | Self::RenderFailed { .. } => Blame::Object,
         }
     }
 
@@ -118,9 +141,10 @@ impl Error {
             Self::TooLarge(_) => reason::TOO_LARGE,
             Self::NotFound(_) => reason::NOT_FOUND,
             Self::RenderFailed { .. } => reason::RENDER_FAILED,
-            Self::LeaseLost(_) | Self::Unreachable { .. } | Self::Timeout { .. } | Self::Internal { .. } => {
-                reason::UNAVAILABLE
-            }
+            Self::LeaseLost(_)
+            | Self::Unreachable { .. }
+            | Self::Timeout { .. }
+            | Self::Internal { .. } => reason::UNAVAILABLE,
             Self::Refused { refusal, .. } => match refusal {
                 Refusal::NotFound => reason::NOT_FOUND,
                 Refusal::FailedPrecondition => reason::FAILED_PRECONDITION,

@@ -25,7 +25,10 @@ impl Handles {
     pub fn keep(&mut self, bytes: impl Into<Bytes>, origin: Origin) -> Result<Handle, Error> {
         let bytes = bytes.into();
         if self.held.len() >= MOST_HANDLES || self.bytes + bytes.len() > MOST_BYTES {
-            let limit = format!("one call may hold {MOST_HANDLES} handles, with {} MiB in all", MOST_BYTES >> 20);
+            let limit = format!(
+                "one call may hold {MOST_HANDLES} handles, with {} MiB in all",
+                MOST_BYTES >> 20
+            );
             return Err(Error::too_large(limit));
         }
         self.bytes += bytes.len();
@@ -35,7 +38,14 @@ impl Handles {
     }
 
     pub fn get(&self, handle: Handle) -> Result<&Held, Error> {
-        let held = (handle.0 as usize).checked_sub(1).and_then(|index| self.held.get(index));
-        held.ok_or_else(|| Error::invalid(format!("there is no handle {}: a handle lasts for one call", handle.0)))
+        let held = (handle.0 as usize)
+            .checked_sub(1)
+            .and_then(|index| self.held.get(index));
+        held.ok_or_else(|| {
+            Error::invalid(format!(
+                "there is no handle {}: a handle lasts for one call",
+                handle.0
+            ))
+        })
     }
 }

@@ -86,7 +86,9 @@ pub struct Signals {
 impl Invocation {
     pub(super) fn allow(&self, effect: Effect) -> Result<(), Error> {
         match (self, effect) {
-            (_, Effect::Ambient) | (Self::Map(_), Effect::ReadsObjects) | (Self::Reconcile(..), _) => Ok(()),
+            (_, Effect::Ambient)
+            | (Self::Map(_), Effect::ReadsObjects)
+            | (Self::Reconcile(..), _) => Ok(()),
             (Self::Map(_), _) => Err(only_the_cache()),
             (Self::Describe | Self::Render { .. }, _) => Err(no_capabilities()),
         }
@@ -113,7 +115,9 @@ impl Invocation {
     /// The needs with the grants as they are now.
     pub(super) fn policy(&self) -> Result<Policy, Error> {
         match self {
-            Self::Reconcile(session, target) => Ok(session.plugin.policy(&session.needs, Some(target.subject.clone()))),
+            Self::Reconcile(session, target) => Ok(session
+                .plugin
+                .policy(&session.needs, Some(target.subject.clone()))),
             Self::Map(session) => Ok(session.plugin.policy(&session.needs, None)),
             Self::Describe | Self::Render { .. } => Err(no_capabilities()),
         }

@@ -18,8 +18,19 @@ const NAMES: &[&str] = &["db", "db-0", "web-0", "*"];
 const NAME_PATTERNS: &[&str] = &["*", "db", "{name}*", "*-0", "{name}-*", "*b*0"];
 const SECRETS: &[&str] = &["team/db", "team/ca", "other/db"];
 const SECRET_PATTERNS: &[&str] = &["*/*", "{namespace}/*", "*/{name}", "team/ca"];
-const HOSTS: &[&str] = &["db.team.svc", "web.team.svc", "db.other.svc", "a.db.team.svc"];
-const HOST_PATTERNS: &[&str] = &["*.*.svc", "*.{namespace}.svc", "{name}.*.svc", "*.db.team.svc", "web.team.svc"];
+const HOSTS: &[&str] = &[
+    "db.team.svc",
+    "web.team.svc",
+    "db.other.svc",
+    "a.db.team.svc",
+];
+const HOST_PATTERNS: &[&str] = &[
+    "*.*.svc",
+    "*.{namespace}.svc",
+    "{name}.*.svc",
+    "*.db.team.svc",
+    "web.team.svc",
+];
 
 /// A label selector, and whether it holds for each value of the label `role`: none, `a` and `b`.
 const SELECTORS: [(&str, [bool; 3]); 6] = [
@@ -40,11 +51,19 @@ fn several(rng: &mut Rng, choices: &[&'static str]) -> Vec<&'static str> {
 }
 
 fn none_or_several(rng: &mut Rng, choices: &[&'static str]) -> Vec<&'static str> {
-    if rng.bool() { several(rng, choices) } else { vec![] }
+    if rng.bool() {
+        several(rng, choices)
+    } else {
+        vec![]
+    }
 }
 
 fn texts(list: &Value) -> Vec<&str> {
-    list.as_array().unwrap().iter().map(|text| text.as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|text| text.as_str().unwrap())
+        .collect()
 }
 
 fn has(list: &Value, text: &str) -> bool {
@@ -53,10 +72,14 @@ fn has(list: &Value, text: &str) -> bool {
 
 /// The reconciled object is `team/db`.
 fn fits(pattern: &str, text: &str) -> bool {
-    let pattern = pattern.replace("{namespace}", "team").replace("{name}", "db");
+    let pattern = pattern
+        .replace("{namespace}", "team")
+        .replace("{name}", "db");
     match pattern.split_once('*') {
         None => pattern == text,
-        Some((head, tail)) => text.starts_with(head) && (head.len()..=text.len()).any(|at| fits(tail, &text[at..])),
+        Some((head, tail)) => {
+            text.starts_with(head) && (head.len()..=text.len()).any(|at| fits(tail, &text[at..]))
+        }
     }
 }
 
@@ -82,7 +105,8 @@ fn url_fits([scheme, host, port, path]: Parts, url: Parts) -> bool {
         _ => port.to_owned(),
     };
     let rooted = |path: &'static str| if path.is_empty() { "/" } else { path };
-    let (wanted, labels): (Vec<_>, Vec<_>) = (host.split('.').collect(), url[1].split('.').collect());
+    let (wanted, labels): (Vec<_>, Vec<_>) =
+        (host.split('.').collect(), url[1].split('.').collect());
     scheme == url[0]
         && wanted.len() == labels.len()
         && std::iter::zip(wanted, labels).all(|(pattern, label)| fits(pattern, label))
@@ -90,16 +114,42 @@ fn url_fits([scheme, host, port, path]: Parts, url: Parts) -> bool {
         && fits(rooted(path), rooted(url[3]))
 }
 
-fn any_url(rng: &mut Rng, hosts: &[&'static str], ports: &[&'static str], paths: &[&'static str]) -> Parts {
-    [if rng.usize(..8) == 0 { "http" } else { "https" }, one(rng, hosts), one(rng, ports), one(rng, paths)]
+fn any_url(
+    rng: &mut Rng,
+    hosts: &[&'static str],
+    ports: &[&'static str],
+    paths: &[&'static str],
+) -> Parts {
+    [
+        if rng.usize(..8) == 0 { "http" } else { "https" },
+        one(rng, hosts),
+        one(rng, ports),
+        one(rng, paths),
+    ]
 }
 
 fn policy(needs: Value, grants: Value, served: &[&str]) -> Policy {
-    let rules = |spec, served| Arc::new(CAPABILITIES.rules(from_value(spec).unwrap(), served).unwrap());
-    let subject = Subject { namespace: Some("team".into()), name: "db".into(), uid: Some("uid".into()) };
+    let rules = |spec, served| {
+        Arc::new(
+            CAPABILITIES
+                .rules(from_value(spec).unwrap(), served)
+                .unwrap(),
+        )
+    };
+    let subject = Subject {
+        namespace: Some("team".into()),
+        name: "db".into(),
+        uid: Some("uid".into()),
+    };
     Policy {
         needs: rules(needs, vec![]),
-        grants: rules(grants, served.iter().map(|namespace| namespace.to_string()).collect()),
+        grants: rules(
+            grants,
+            served
+                .iter()
+                .map(|namespace| namespace.to_string())
+                .collect(),
+        ),
         subject: Some(Arc::new(subject)),
     }
 }
@@ -118,8 +168,9 @@ fn compare<R, C: std::fmt::Debug>(
     for seed in 0..POLICIES {
         let rng = &mut Rng::with_seed(seed);
         let sides = [(); 2].map(|()| (0..rng.usize(..7)).map(|_| rule(rng)).collect::<Vec<_>>());
-        let [needs, grants] =
-            [0, 1].map(|at| json!({interface: Value::from_iter(sides[at].iter().map(|it| it.0.clone()))}));
+        let [needs, grants] = [0, 1].map(
+            |at| json!({interface: Value::from_iter(sides[at].iter().map(|it| it.0.clone()))}),
+        );
         let served = none_or_several(rng, NAMESPACES);
         let policy = policy(needs.clone(), grants.clone(), &served);
         for call in std::iter::repeat_with(|| call(rng)).take(CALLS) {
@@ -134,7 +185,13 @@ fn compare<R, C: std::fmt::Debug>(
         }
     }
     // Allowed, only needed, only granted, and neither: each is at least one call in twenty.
-    assert!(outcomes.as_flattened().iter().all(|count| count * 20 >= POLICIES as usize * CALLS), "{outcomes:?}");
+    assert!(
+        outcomes
+            .as_flattened()
+            .iter()
+            .all(|count| count * 20 >= POLICIES as usize * CALLS),
+        "{outcomes:?}"
+    );
 }
 
 #[test]
@@ -142,7 +199,11 @@ fn kube_rules_match_the_model() {
     const VERBS: &[&str] = &["get", "patch", "finalize"];
     let rule = |rng: &mut Rng| {
         let verbs = [several(rng, VERBS), several(rng, VERBS)].concat();
-        let (selector, holds) = SELECTORS[if rng.bool() { 0 } else { rng.usize(..SELECTORS.len()) }];
+        let (selector, holds) = SELECTORS[if rng.bool() {
+            0
+        } else {
+            rng.usize(..SELECTORS.len())
+        }];
         let rule = json!({
             "apiGroups": several(rng, &["", "apps", "*"]),
             "resources": several(rng, &["*", "*", "pods", "pods/status", "namespaces", "nodes"]),
@@ -156,13 +217,32 @@ fn kube_rules_match_the_model() {
         (rule, holds)
     };
     let call = |rng: &mut Rng| {
-        let (resource, verb) = (one(rng, &["pods", "pods", "pods/status", "namespaces", "nodes"]), one(rng, VERBS));
-        let group = if resource.starts_with("pods") { one(rng, &["", "apps"]) } else { "" };
+        let (resource, verb) = (
+            one(rng, &["pods", "pods", "pods/status", "namespaces", "nodes"]),
+            one(rng, VERBS),
+        );
+        let group = if resource.starts_with("pods") {
+            one(rng, &["", "apps"])
+        } else {
+            ""
+        };
         let namespace = resource.starts_with("pods").then(|| one(rng, NAMESPACES));
-        let key = Key::new(namespace, one(rng, if resource == "namespaces" { NAMESPACES } else { NAMES }));
+        let key = Key::new(
+            namespace,
+            one(
+                rng,
+                if resource == "namespaces" {
+                    NAMESPACES
+                } else {
+                    NAMES
+                },
+            ),
+        );
         let finalizer = (verb == "finalize").then(|| one(rng, &["a", "b"]));
         let count = if verb == "patch" { 2 } else { 1 };
-        let states: Vec<_> = (0..count).map(|_| (rng.usize(..3), one(rng, &["uid", "uid", "another"]))).collect();
+        let states: Vec<_> = (0..count)
+            .map(|_| (rng.usize(..3), one(rng, &["uid", "uid", "another"])))
+            .collect();
         (group, resource, verb, key, finalizer, states)
     };
     compare(
@@ -170,7 +250,11 @@ fn kube_rules_match_the_model() {
         rule,
         call,
         |(rule, holds), served, (group, resource, verb, key, finalizer, states)| {
-            let home = if *resource == "namespaces" { Some(&key.name) } else { key.namespace.as_ref() };
+            let home = if *resource == "namespaces" {
+                Some(&key.name)
+            } else {
+                key.namespace.as_ref()
+            };
             let is_in_place = match home {
                 None => texts(&rule["namespaces"]).is_empty(),
                 Some(home) if has(&rule["namespaces"], home) => true,
@@ -180,20 +264,28 @@ fn kube_rules_match_the_model() {
             let may_be_foreign = *verb == "get" || rule["owned"] == false;
             is_in_place
                 && (has(&rule["apiGroups"], group) || has(&rule["apiGroups"], "*"))
-                && (has(&rule["resources"], resource) || (has(&rule["resources"], "*") && *resource != "pods/status"))
+                && (has(&rule["resources"], resource)
+                    || (has(&rule["resources"], "*") && *resource != "pods/status"))
                 && has(&rule["verbs"], verb)
                 && fits_if_limited(&rule["names"], &key.name)
                 && finalizer.is_none_or(|finalizer| has(&rule["finalizers"], finalizer))
-                && states.iter().all(|(role, owner)| holds[*role] && (may_be_foreign || *owner == "uid"))
+                && states
+                    .iter()
+                    .all(|(role, owner)| holds[*role] && (may_be_foreign || *owner == "uid"))
         },
         |policy, (group, resource, verb, key, finalizer, states)| {
             let meta = |(role, owner): &(usize, &str)| {
                 let labels = [json!({}), json!({"role": "a"}), json!({"role": "b"})];
-                from_value::<Meta>(json!({"labels": labels[*role], "ownerReferences": [{"uid": owner}]})).unwrap()
+                from_value::<Meta>(
+                    json!({"labels": labels[*role], "ownerReferences": [{"uid": owner}]}),
+                )
+                .unwrap()
             };
             let states: Vec<Meta> = states.iter().map(meta).collect();
-            let access =
-                Access { finalizer: *finalizer, ..Access::new(group, resource, from_value(json!(verb)).unwrap()) };
+            let access = Access {
+                finalizer: *finalizer,
+                ..Access::new(group, resource, from_value(json!(verb)).unwrap())
+            };
             policy.permit(access.on(key)).is_ok_and(|permit| {
                 let is_allowed = permit.check(&states.iter().collect::<Vec<_>>()).is_ok();
                 assert!(is_allowed || !permit.is_unconditional());
@@ -209,7 +301,8 @@ fn etcd_rules_match_the_model() {
     compare(
         "etcd",
         |rng| {
-            let urls = [(); 2].map(|()| any_url(rng, HOST_PATTERNS, &[":*", ":*", ":2379", ""], &[""]));
+            let urls =
+                [(); 2].map(|()| any_url(rng, HOST_PATTERNS, &[":*", ":*", ":2379", ""], &[""]));
             let prefixes = none_or_several(rng, &["/", "/{name}/", "/db", "/*/a"]);
             (
                 json!({"endpoints": urls.map(spell), "operations": several(rng, OPERATIONS), "keyPrefixes": prefixes}),
@@ -218,10 +311,15 @@ fn etcd_rules_match_the_model() {
         },
         |rng| {
             let key = one(rng, &["", "/db", "/db/a", "/db2/b", "/web/a"]);
-            (any_url(rng, HOSTS, &[":2379", ":443", ""], &["", "/"]), one(rng, OPERATIONS), key)
+            (
+                any_url(rng, HOSTS, &[":2379", ":443", ""], &["", "/"]),
+                one(rng, OPERATIONS),
+                key,
+            )
         },
         |(rule, urls), _, (url, operation, key)| {
-            let has_prefix = (0..=key.len()).any(|end| fits_if_limited(&rule["keyPrefixes"], &key[..end]));
+            let has_prefix =
+                (0..=key.len()).any(|end| fits_if_limited(&rule["keyPrefixes"], &key[..end]));
             urls.iter().any(|pattern| url_fits(*pattern, *url))
                 && has(&rule["operations"], operation)
                 && (*operation == "status" || has_prefix)
@@ -230,8 +328,13 @@ fn etcd_rules_match_the_model() {
             use oarlock_contract::etcd::Request;
             let request = match *operation {
                 "status" => Request::Status {},
-                "get" => Request::Get { key: key.to_string() },
-                _ => Request::Range { prefix: key.to_string(), limit: 1 },
+                "get" => Request::Get {
+                    key: key.to_string(),
+                },
+                _ => Request::Range {
+                    prefix: key.to_string(),
+                    limit: 1,
+                },
             };
             etcd::rules::permit(policy, &url::parse(&spell(*endpoint)).unwrap(), &request).is_ok()
         },
@@ -253,7 +356,8 @@ fn http_rules_match_the_model() {
         "http",
         |rng| {
             let paths = &["/*", "/*", "/*", "", "/v1/*", "/*/{name}"];
-            let urls = [(); 4].map(|()| any_url(rng, HOST_PATTERNS, &[":*", ":*", ":443", ""], paths));
+            let urls =
+                [(); 4].map(|()| any_url(rng, HOST_PATTERNS, &[":*", ":*", ":443", ""], paths));
             let rule = json!({
                 "urls": urls.map(spell),
                 "methods": several(rng, &["GET", "PUT"]),
@@ -264,20 +368,44 @@ fn http_rules_match_the_model() {
             (rule, urls)
         },
         |rng| {
-            let url = any_url(rng, HOSTS, &[":8443", ":443", ""], &["", "/v1/db", "/v2/db", "/v1/a/b"]);
-            let sent = none_or_several(rng, &[SECRETS, &["public", "public", "public", "generated"]].concat());
-            (url, one(rng, &["GET", "PUT"]), sent, rng.usize(..4) == 0, rng.usize(..4) == 0)
+            let url = any_url(
+                rng,
+                HOSTS,
+                &[":8443", ":443", ""],
+                &["", "/v1/db", "/v2/db", "/v1/a/b"],
+            );
+            let sent = none_or_several(
+                rng,
+                &[SECRETS, &["public", "public", "public", "generated"]].concat(),
+            );
+            (
+                url,
+                one(rng, &["GET", "PUT"]),
+                sent,
+                rng.usize(..4) == 0,
+                rng.usize(..4) == 0,
+            )
         },
         |(rule, urls), _, (url, method, sent, is_unverified, wants_body)| {
             urls.iter().any(|pattern| url_fits(*pattern, *url))
                 && has(&rule["methods"], method)
-                && sent.iter().all(|source| *source == "public" || fits_one(&rule["secrets"], source))
+                && sent
+                    .iter()
+                    .all(|source| *source == "public" || fits_one(&rule["secrets"], source))
                 && (!is_unverified || rule["unverifiedTls"] == true)
                 && (!wants_body || rule["reveal"] == true)
         },
         |policy, (parts, method, sent, is_unverified, wants_body)| {
-            let (url, sent) = (&url::parse(&spell(*parts)).unwrap(), &Vec::from_iter(sent.iter().map(|it| origin(it))));
-            let access = HttpAccess { url, method, sent, is_unverified: *is_unverified };
+            let (url, sent) = (
+                &url::parse(&spell(*parts)).unwrap(),
+                &Vec::from_iter(sent.iter().map(|it| origin(it))),
+            );
+            let access = HttpAccess {
+                url,
+                method,
+                sent,
+                is_unverified: *is_unverified,
+            };
             http::rules::permit(policy, &access).is_ok_and(|reveals| reveals || !wants_body)
         },
     );
@@ -307,22 +435,41 @@ fn pki_rules_match_the_model() {
                 "usages": several(rng, USAGES),
                 "validitySeconds": rng.u64(1..4),
             });
-            (one(rng, OPERATIONS), one(rng, &[SECRETS, &["public", "generated", "rendered"]].concat()), request)
+            (
+                one(rng, OPERATIONS),
+                one(
+                    rng,
+                    &[SECRETS, &["public", "generated", "rendered"]].concat(),
+                ),
+                request,
+            )
         },
         |(rule, ()), _, (operation, signer, request)| {
             let mut subjects = texts(&request["alternativeNames"]);
-            subjects.extend(["commonName", "organization"].iter().filter_map(|field| request[field].as_str()));
-            let may_sign = (["public", "generated"].contains(signer) || fits_one(&rule["issuers"], signer))
-                && subjects.iter().all(|subject| fits_if_limited(&rule["subjects"], subject))
-                && texts(&request["usages"]).iter().all(|usage| fits_if_limited(&rule["usages"], usage))
-                && request["validitySeconds"].as_u64() <= rule["maxValiditySeconds"].as_u64().or(Some(u64::MAX));
+            subjects.extend(
+                ["commonName", "organization"]
+                    .iter()
+                    .filter_map(|field| request[field].as_str()),
+            );
+            let may_sign = (["public", "generated"].contains(signer)
+                || fits_one(&rule["issuers"], signer))
+                && subjects
+                    .iter()
+                    .all(|subject| fits_if_limited(&rule["subjects"], subject))
+                && texts(&request["usages"])
+                    .iter()
+                    .all(|usage| fits_if_limited(&rule["usages"], usage))
+                && request["validitySeconds"].as_u64()
+                    <= rule["maxValiditySeconds"].as_u64().or(Some(u64::MAX));
             has(&rule["operations"], operation) && (*operation == "generate" || may_sign)
         },
         |policy, (operation, signer, request)| match *operation {
             "generate" => pki::rules::permit_generate(policy).is_ok(),
             _ => {
-                let (operation, request) =
-                    (from_value(json!(operation)).unwrap(), from_value(request.clone()).unwrap());
+                let (operation, request) = (
+                    from_value(json!(operation)).unwrap(),
+                    from_value(request.clone()).unwrap(),
+                );
                 pki::rules::permit_sign(policy, operation, &origin(signer), &request).is_ok()
             }
         },

@@ -25,7 +25,11 @@ pub const fn register<C: Capability>() -> Registration {
         check_rules: C::check_rules,
         find_missing: C::find_missing,
         warnings: C::warnings,
-        display_call: |recorded| C::Call::deserialize(recorded).ok().map(|call| call.to_string()),
+        display_call: |recorded| {
+            C::Call::deserialize(recorded)
+                .ok()
+                .map(|call| call.to_string())
+        },
     }
 }
 
@@ -63,12 +67,18 @@ impl Registry {
 
     /// Where these rules amount to more than they say.
     pub fn warnings(&self, rules: &Grants) -> Vec<String> {
-        self.0.iter().flat_map(|capability| (capability.warnings)(rules)).collect()
+        self.0
+            .iter()
+            .flat_map(|capability| (capability.warnings)(rules))
+            .collect()
     }
 
     /// A recorded host call as one line, for people.
     pub fn display_call(&self, recorded: &Value) -> String {
-        let line = self.0.iter().find_map(|capability| (capability.display_call)(recorded));
+        let line = self
+            .0
+            .iter()
+            .find_map(|capability| (capability.display_call)(recorded));
         line.unwrap_or_else(|| recorded.to_string())
     }
 }

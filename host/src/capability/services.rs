@@ -13,7 +13,11 @@ pub struct Services {
 
 impl Services {
     pub fn new(renderers: Arc<dyn Renderers>, redirects: Vec<Redirect>) -> Self {
-        Self { renderers, redirects, by_type: Mutex::default() }
+        Self {
+            renderers,
+            redirects,
+            by_type: Mutex::default(),
+        }
     }
 
     /// State that a capability keeps for as long as the host runs, such as a pool of connections. There is one of each
@@ -27,7 +31,11 @@ impl Services {
 #[async_trait::async_trait]
 pub trait Renderers: Send + Sync {
     /// The renderer's format, and its output.
-    async fn render(&self, renderer: &str, input: String) -> Result<(String, Vec<u8>), RenderFailure>;
+    async fn render(
+        &self,
+        renderer: &str,
+        input: String,
+    ) -> Result<(String, Vec<u8>), RenderFailure>;
 }
 
 pub enum RenderFailure {

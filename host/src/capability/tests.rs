@@ -12,7 +12,11 @@ use std::collections::BTreeSet;
 fn stored(pointer: &str) -> Vec<Value> {
     let recording: Value = serde_json::from_slice(include_bytes!("../record/v1.json")).unwrap();
     let exchanges = recording["calls"].as_array().unwrap();
-    exchanges.iter().filter_map(|exchange| exchange.pointer(pointer)).cloned().collect()
+    exchanges
+        .iter()
+        .filter_map(|exchange| exchange.pointer(pointer))
+        .cloned()
+        .collect()
 }
 
 fn tag(variant: &Value) -> String {
@@ -25,7 +29,12 @@ fn tag(variant: &Value) -> String {
 /// serde lists an enum's variants when it refuses another.
 fn tags_of<T: DeserializeOwned>() -> Vec<String> {
     let refusal = T::deserialize(json!("?")).err().unwrap().to_string();
-    refusal.split('`').skip(3).step_by(2).map(str::to_owned).collect()
+    refusal
+        .split('`')
+        .skip(3)
+        .step_by(2)
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Gives the type's tags, once it has read and written back each stored value that has one of them.
@@ -33,11 +42,18 @@ fn tags_of<T: DeserializeOwned>() -> Vec<String> {
 fn check_round_trip<T: Serialize + DeserializeOwned>(pointer: &str) -> Vec<String> {
     let tags = tags_of::<T>();
     let mut seen = BTreeSet::new();
-    for value in stored(pointer).into_iter().filter(|value| tags.contains(&tag(value))) {
+    for value in stored(pointer)
+        .into_iter()
+        .filter(|value| tags.contains(&tag(value)))
+    {
         assert_eq!(json!(T::deserialize(&value).unwrap()), value);
         seen.insert(tag(&value));
     }
-    assert_eq!(seen, BTreeSet::from_iter(tags.clone()), "v1.json needs one of each variant at {pointer}");
+    assert_eq!(
+        seen,
+        BTreeSet::from_iter(tags.clone()),
+        "v1.json needs one of each variant at {pointer}"
+    );
     tags
 }
 

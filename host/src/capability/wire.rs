@@ -50,7 +50,8 @@ pub async fn answer<C: Capability, T: FromReply>(
 ) -> Answer<T> {
     instance.begin_host_call(argument_bytes).await?;
     let dispatcher = instance.host::<Dispatcher>();
-    let dispatcher = dispatcher.ok_or_else(|| wasmtime::format_err!("the instance has no dispatcher"))?;
+    let dispatcher =
+        dispatcher.ok_or_else(|| wasmtime::format_err!("the instance has no dispatcher"))?;
     let answer = match call {
         Ok(call) => dispatcher.dispatch::<C>(call).await,
         Err(error) => Err(error.into()),

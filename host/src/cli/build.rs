@@ -41,26 +41,39 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub async fn build(project: &Project) -> Result<()> {
-    during(format!("Building {}", project.name), toolchain::build(project)).await
+    during(
+        format!("Building {}", project.name),
+        toolchain::build(project),
+    )
+    .await
 }
 
 async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     build(project).await?;
     let wasm = fetch::read_module(&project.module()).await?;
     let (size, digest) = (wasm.len(), sandbox::digest(&wasm));
-    let program = during("Compiling the module", args.sandbox.start()?.load(wasm, &digest)).await?;
+    let program = during(
+        "Compiling the module",
+        args.sandbox.start()?.load(wasm, &digest),
+    )
+    .await?;
     let plugin = own_plugin(project)?;
     let missing = missing_grants(Guest::new(program, &digest, &plugin.spec.config), plugin).await;
     let missing = missing.context("the module is built, but cannot run with plugin.yaml")?;
     if missing != Grants::default() {
         eprintln!("warning: the module needs more than plugin.yaml grants. Add to spec.grants:");
-        serde_saphyr::to_string(&missing)?.lines().for_each(|line| eprintln!("    {}", escape_controls(line)));
+        serde_saphyr::to_string(&missing)?
+            .lines()
+            .for_each(|line| eprintln!("    {}", escape_controls(line)));
     }
     let module = project.module().display().to_string();
     super::print(match args.output {
         Output::Text => format!("Built {module} ({} KiB)\n", size.div_ceil(1024)),
         Output::Json => {
-            format!("{:#}\n", json!({"module": module, "sha256": digest, "size": size, "missingGrants": missing}))
+            format!(
+                "{:#}\n",
+                json!({"module": module, "sha256": digest, "size": size, "missingGrants": missing})
+            )
         }
     })
 }
@@ -69,10 +82,22 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
 fn own_plugin(project: &Project) -> Result<Plugin> {
     let runs_it = |plugin: &Plugin| {
         plugin.name == project.name
-            || plugin.spec.module.file.as_ref().is_some_and(|file| project.folder.join(file) == project.module())
+            || plugin
+                .spec
+                .module
+                .file
+                .as_ref()
+                .is_some_and(|file| project.folder.join(file) == project.module())
     };
-    let plugin = documents::read_plugins(&project.document())?.into_iter().find(runs_it);
-    plugin.with_context(|| format!("no Plugin in plugin.yaml has `module: {{file: {}.wasm}}`", project.name))
+    let plugin = documents::read_plugins(&project.document())?
+        .into_iter()
+        .find(runs_it);
+    plugin.with_context(|| {
+        format!(
+            "no Plugin in plugin.yaml has `module: {{file: {}.wasm}}`",
+            project.name
+        )
+    })
 }
 
 async fn missing_grants(guest: Guest, Plugin { spec, .. }: Plugin) -> Result<Grants> {
@@ -80,7 +105,10 @@ async fn missing_grants(guest: Guest, Plugin { spec, .. }: Plugin) -> Result<Gra
         Renderer::describe(guest, spec.limits).await?;
         return Ok(Grants::default());
     }
-    let needs = Revision::describe(guest, &spec.limits).await?.description.needs;
+    let needs = Revision::describe(guest, &spec.limits)
+        .await?
+        .description
+        .needs;
     let policy = Policy {
         needs: CAPABILITIES.rules(needs, Vec::new())?.into(),
         grants: CAPABILITIES.rules(spec.grants, spec.namespaces)?.into(),

@@ -23,13 +23,25 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
     let work = async {
         let Some((program, arguments)) = args.command.split_first() else {
-            super::print(format!("ready: KUBECONFIG={}\n", plane.kubeconfig.display()))?;
+            super::print(format!(
+                "ready: KUBECONFIG={}\n",
+                plane.kubeconfig.display()
+            ))?;
             tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
             return Ok(ExitCode::SUCCESS);
         };
-        let status = Command::new(program).args(arguments).env("KUBECONFIG", &plane.kubeconfig).status().await;
+        let status = Command::new(program)
+            .args(arguments)
+            .env("KUBECONFIG", &plane.kubeconfig)
+            .status()
+            .await;
         let status = status.with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)))
+        Ok(ExitCode::from(
+            status
+                .code()
+                .and_then(|code| u8::try_from(code).ok())
+                .unwrap_or(1),
+        ))
     };
     let result = tokio::select! {
         result = work => result,

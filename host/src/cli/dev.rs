@@ -19,7 +19,9 @@ use std::process::ExitCode;
 ///
 /// A controller runs on a local control plane, with the CRDs in crds.yaml and crds/. A renderer renders input.json.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  oarlock dev\n  oarlock dev --kubeconfig ~/.kube/config --context kind-test")]
+#[command(
+    after_help = "Examples:\n  oarlock dev\n  oarlock dev --kubeconfig ~/.kube/config --context kind-test"
+)]
 pub struct Args {
     /// The project, or a folder in it.
     #[arg(default_value = ".")]
@@ -78,19 +80,33 @@ fn lock(project: &Project) -> Result<File> {
     let file = fs::create_dir_all(project.generated("")).and_then(|()| File::create(&path));
     let file = file.with_context(|| format!("cannot write {}", path.display()))?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => bail!("`oarlock dev` already runs in this project: stop that one first"),
+        Err(TryLockError::WouldBlock) => {
+            bail!("`oarlock dev` already runs in this project: stop that one first")
+        }
         // Some file systems have no locks.
         _ => Ok(file),
     }
 }
 
-async fn prepare(project: &Project, args: &Args, plane: &mut Option<ControlPlane>) -> Result<(PathBuf, Cluster)> {
+async fn prepare(
+    project: &Project,
+    args: &Args,
+    plane: &mut Option<ControlPlane>,
+) -> Result<(PathBuf, Cluster)> {
     build(project).await?;
     let kubeconfig = match &args.kubeconfig {
         Some(kubeconfig) => kubeconfig.clone(),
-        None => plane.insert(start_control_plane(project, args).await?).kubeconfig.clone(),
+        None => plane
+            .insert(start_control_plane(project, args).await?)
+            .kubeconfig
+            .clone(),
     };
-    let cluster = Cluster::connect(Some(&kubeconfig), args.context.as_deref(), Default::default()).await?;
+    let cluster = Cluster::connect(
+        Some(&kubeconfig),
+        args.context.as_deref(),
+        Default::default(),
+    )
+    .await?;
     for name in crds::apply(project, &cluster).await? {
         eprintln!("Applied the CRD {name}");
     }
@@ -98,12 +114,25 @@ async fn prepare(project: &Project, args: &Args, plane: &mut Option<ControlPlane
 }
 
 async fn start_control_plane(project: &Project, args: &Args) -> Result<ControlPlane> {
-    let read = |path: &PathBuf| fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
+    let read = |path: &PathBuf| {
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+    };
     let pins = args.downloads.as_ref().map(read).transpose()?;
     let (cache, folder) = (args.sandbox.cache_dir(), project.generated("cluster"));
-    let tools = during("Downloading", envtest::provide(pins.as_deref().unwrap_or(envtest::PINS), &cache)).await?;
-    let plane = during("Starting the control plane", ControlPlane::start(&folder, tools.as_deref())).await?;
-    eprintln!("\nThe control plane is ready. In another terminal:\n  export KUBECONFIG={}", quote(&plane.kubeconfig));
+    let tools = during(
+        "Downloading",
+        envtest::provide(pins.as_deref().unwrap_or(envtest::PINS), &cache),
+    )
+    .await?;
+    let plane = during(
+        "Starting the control plane",
+        ControlPlane::start(&folder, tools.as_deref()),
+    )
+    .await?;
+    eprintln!(
+        "\nThe control plane is ready. In another terminal:\n  export KUBECONFIG={}",
+        quote(&plane.kubeconfig)
+    );
     if let Some(tools) = tools.filter(|_| on_path("kubectl").is_none()) {
         eprintln!("  export PATH={}:\"$PATH\"", quote(&tools));
     }
@@ -115,12 +144,19 @@ fn quote(path: &Path) -> String {
     format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }
 
-async fn keep_rendering(project: &Project, sources: Sources, sandbox: &SandboxOptions) -> Result<ExitCode> {
+async fn keep_rendering(
+    project: &Project,
+    sources: Sources,
+    sandbox: &SandboxOptions,
+) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Debug);
     let render = async || {
         let config = Some(project.folder.join("config.yaml")).filter(|config| config.exists());
         let input = project.folder.join("input.json");
-        super::print(super::render::render(&project.module(), &input, config.as_deref(), sandbox).await?).map(drop)
+        super::print(
+            super::render::render(&project.module(), &input, config.as_deref(), sandbox).await?,
+        )
+        .map(drop)
     };
     build(project).await?;
     render().await.unwrap_or_else(|error| report(&error));
@@ -147,5 +183,7 @@ async fn on_every_save(
 }
 
 fn report(error: &anyhow::Error) {
-    format!("error: {error:#}").lines().for_each(|line| eprintln!("{}", escape_controls(line)));
+    format!("error: {error:#}")
+        .lines()
+        .for_each(|line| eprintln!("{}", escape_controls(line)));
 }

@@ -64,7 +64,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Warn);
     let files = Files::open(&args.path)?;
     let (cluster, preview) = args.cluster.connect().await?.previewing();
-    let environment = args.host.environment(cluster, args.sandbox.start()?, None, false);
+    let environment = args
+        .host
+        .environment(cluster, args.sandbox.start()?, None, false);
 
     let mut controllers = Vec::new();
     for (path, plugin) in files.plugins() {
@@ -73,10 +75,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             format!("Loading {}", plugin.name),
             single_pass::load(&environment, plugin, &folder),
         );
-        let active = loading.await.with_context(|| format!("Plugin {}", plugin.name))?;
+        let active = loading
+            .await
+            .with_context(|| format!("Plugin {}", plugin.name))?;
         controllers.extend(active.map(|active| (&plugin.name, active)));
     }
-    ensure!(!controllers.is_empty(), "{} holds no Plugin of a controller", args.path.display());
+    ensure!(
+        !controllers.is_empty(),
+        "{} holds no Plugin of a controller",
+        args.path.display()
+    );
 
     let (mut reconciled, mut failures) = (0, Vec::new());
     for (plugin, active) in &controllers {
@@ -88,15 +96,24 @@ pub async fn run(args: Args) -> Result<ExitCode> {
                 .filter(|key| args.object.as_ref().is_none_or(|it| *it == key.to_string())),
         );
         reconciled += keys.len();
-        super::progress::during(format!("Reconciling {} objects with {plugin}", keys.len()), async {
-            for key in &keys {
-                preview.begin_reconcile();
-                if let Err(error) = active.reconciler.reconcile_once(key).await {
-                    let (plugin, verified) = (plugin.to_string(), !preview.may_cause_failures());
-                    failures.push(Failed { plugin, object: key.to_string(), error: error.to_string(), verified });
+        super::progress::during(
+            format!("Reconciling {} objects with {plugin}", keys.len()),
+            async {
+                for key in &keys {
+                    preview.begin_reconcile();
+                    if let Err(error) = active.reconciler.reconcile_once(key).await {
+                        let (plugin, verified) =
+                            (plugin.to_string(), !preview.may_cause_failures());
+                        failures.push(Failed {
+                            plugin,
+                            object: key.to_string(),
+                            error: error.to_string(),
+                            verified,
+                        });
+                    }
                 }
-            }
-        })
+            },
+        )
         .await;
     }
     if let Some(object) = &args.object {
@@ -108,71 +125,137 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let (altered, unsent) = preview.findings();
     let differences = Vec::from_iter(
-        altered.into_iter().map(difference).filter(|it| it.before != it.after || it.action == "replace"),
+        altered
+            .into_iter()
+            .map(difference)
+            .filter(|it| it.before != it.after || it.action == "replace"),
     );
     super::print(match args.output {
         Output::Json => {
-            let report =
-                json!({"reconciled": reconciled, "differences": differences, "unsent": unsent, "failures": failures});
+            let report = json!({"reconciled": reconciled, "differences": differences, "unsent": unsent, "failures": failures});
             format!("{report:#}\n")
         }
         Output::Text => paint(lines(&differences, &unsent, &failures)?, args.color),
     })?;
-    eprintln!("{reconciled} reconciled, {} would change, {} failed", differences.len(), failures.len());
-    let differs = !differences.is_empty() || unsent.iter().any(|unsent| unsent.interface != "event");
-    Ok(ExitCode::from(if failures.is_empty() { u8::from(differs) } else { 2 }))
+    eprintln!(
+        "{reconciled} reconciled, {} would change, {} failed",
+        differences.len(),
+        failures.len()
+    );
+    let differs =
+        !differences.is_empty() || unsent.iter().any(|unsent| unsent.interface != "event");
+    Ok(ExitCode::from(if failures.is_empty() {
+        u8::from(differs)
+    } else {
+        2
+    }))
 }
 
-fn difference((address, Alteration { mut before, mut after, is_verified }): (Address, Alteration)) -> Difference {
+fn difference(
+    (
+        address,
+        Alteration {
+            mut before,
+            mut after,
+            is_verified,
+        },
+    ): (Address, Alteration),
+) -> Difference {
     let action = match (&before, &after) {
         (None, _) => "create",
         (_, None) => "delete",
         (Some(old), Some(new)) if old["metadata"]["uid"] != new["metadata"]["uid"] => "replace",
-        (Some(old), Some(new)) if old["metadata"]["deletionTimestamp"] != new["metadata"]["deletionTimestamp"] => {
+        (Some(old), Some(new))
+            if old["metadata"]["deletionTimestamp"] != new["metadata"]["deletionTimestamp"] =>
+        {
             "delete"
         }
         _ => "change",
     };
-    for metadata in before.iter_mut().chain(&mut after).filter_map(|it| it.get_mut("metadata")?.as_object_mut()) {
-        metadata.retain(|field, _| !["uid", "resourceVersion", "generation", "creationTimestamp"].contains(&&**field));
+    for metadata in before
+        .iter_mut()
+        .chain(&mut after)
+        .filter_map(|it| it.get_mut("metadata")?.as_object_mut())
+    {
+        metadata.retain(|field, _| {
+            !["uid", "resourceVersion", "generation", "creationTimestamp"].contains(&&**field)
+        });
     }
     if address.is_secret() {
         secret::mask(&mut before, &mut after);
     }
-    Difference { object: address.to_string(), action, verified: is_verified, before, after }
+    Difference {
+        object: address.to_string(),
+        action,
+        verified: is_verified,
+        before,
+        after,
+    }
 }
 
-fn lines(differences: &[Difference], unsent: &[Unsent], failures: &[Failed]) -> Result<Vec<String>> {
+fn lines(
+    differences: &[Difference],
+    unsent: &[Unsent],
+    failures: &[Failed],
+) -> Result<Vec<String>> {
     let mark = |is_verified| if is_verified { "" } else { " (unverified)" };
     let yaml = |object: &Option<Value>| {
-        object.as_ref().map(serde_saphyr::to_string).transpose().map(Option::unwrap_or_default)
+        object
+            .as_ref()
+            .map(serde_saphyr::to_string)
+            .transpose()
+            .map(Option::unwrap_or_default)
     };
     let mut lines = Vec::new();
-    for Difference { object, action, verified, before, after } in differences {
+    for Difference {
+        object,
+        action,
+        verified,
+        before,
+        after,
+    } in differences
+    {
         lines.push(format!("# {action} {object}{}", mark(*verified)));
         let (before, after) = (yaml(before)?, yaml(after)?);
-        let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().header("live", "planned").to_string();
+        let diff = similar::TextDiff::from_lines(&before, &after)
+            .unified_diff()
+            .header("live", "planned")
+            .to_string();
         lines.extend(diff.lines().map(str::to_owned));
     }
-    lines.extend(
-        unsent.iter().map(|it| format!("# not sent{}: {} {}", mark(it.is_verified), it.interface, it.description)),
-    );
-    lines.extend(
-        failures
-            .iter()
-            .map(|it| format!("# failed{}: {} on {}: {}", mark(it.verified), it.plugin, it.object, it.error)),
-    );
+    lines.extend(unsent.iter().map(|it| {
+        format!(
+            "# not sent{}: {} {}",
+            mark(it.is_verified),
+            it.interface,
+            it.description
+        )
+    }));
+    lines.extend(failures.iter().map(|it| {
+        format!(
+            "# failed{}: {} on {}: {}",
+            mark(it.verified),
+            it.plugin,
+            it.object,
+            it.error
+        )
+    }));
     Ok(lines)
 }
 
 fn paint(lines: Vec<String>, color: clap::ColorChoice) -> String {
     let is_coloured = match color {
-        clap::ColorChoice::Auto => std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none(),
+        clap::ColorChoice::Auto => {
+            std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()
+        }
         choice => choice == clap::ColorChoice::Always,
     };
     let paint = |line: &String| {
         let styles = [('#', 1), ('-', 31), ('+', 32), ('@', 36)];
-        match styles.iter().find(|(start, _)| is_coloured && line.starts_with(*start)) {
+        match styles
+            .iter()
+            .find(|(start, _)| is_coloured && line.starts_with(*start))
+        {
             Some((_, code)) => format!("\x1b[{code}m{}\x1b[0m\n", escape_controls(line)),
             None => escape_controls(line) + "\n",
         }

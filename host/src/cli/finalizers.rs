@@ -8,7 +8,9 @@ use std::process::ExitCode;
 
 /// Lists the objects that carry a Plugin's finalizers, and removes those on request.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  oarlock finalizers -f my.yaml\n  oarlock finalizers -f my.yaml --remove")]
+#[command(
+    after_help = "Examples:\n  oarlock finalizers -f my.yaml\n  oarlock finalizers -f my.yaml --remove"
+)]
 pub struct Args {
     /// A file of Plugin documents, or a folder of such files.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
@@ -27,13 +29,20 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let files = Files::open(&args.path)?;
     let cluster = args.cluster.connect().await?;
     for (_, plugin) in files.plugins() {
-        let held = finalizers::find(&cluster, &plugin.spec).await.with_context(|| format!("Plugin {}", plugin.name))?;
+        let held = finalizers::find(&cluster, &plugin.spec)
+            .await
+            .with_context(|| format!("Plugin {}", plugin.name))?;
         for one in &held {
             if args.remove {
-                one.release(&cluster).await.with_context(|| format!("cannot release {one}"))?;
+                one.release(&cluster)
+                    .await
+                    .with_context(|| format!("cannot release {one}"))?;
             }
             let line = match args.output {
-                Output::Text => escape_controls(&format!("{}{one}", if args.remove { "released " } else { "" })),
+                Output::Text => escape_controls(&format!(
+                    "{}{one}",
+                    if args.remove { "released " } else { "" }
+                )),
                 Output::Json => serde_json::to_string(one)?,
             };
             super::print(line + "\n")?;
@@ -41,7 +50,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         match held.len() {
             0 => eprintln!("No object carries a finalizer of {}.", plugin.name),
             _ if args.remove => {}
-            _ => eprintln!("These carry finalizers of {}. Pass --remove to remove them.", plugin.name),
+            _ => eprintln!(
+                "These carry finalizers of {}. Pass --remove to remove them.",
+                plugin.name
+            ),
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -24,7 +24,12 @@ pub enum Format {
 const LEVEL_FIELD: &str = "log_level";
 
 pub fn start(format: Format, level: LogLevel) {
-    tracing_subscriber::registry().with(Lines { format, level: level.into() }).init();
+    tracing_subscriber::registry()
+        .with(Lines {
+            format,
+            level: level.into(),
+        })
+        .init();
 }
 
 struct Lines {
@@ -67,11 +72,17 @@ impl Visit for Fields {
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
     /// Other crates stay silent: some of them log the bodies of requests.
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
-        if metadata.target().starts_with("oarlock") { Interest::sometimes() } else { Interest::never() }
+        if metadata.target().starts_with("oarlock") {
+            Interest::sometimes()
+        } else {
+            Interest::never()
+        }
     }
 
     fn enabled(&self, metadata: &Metadata, cx: Context<S>) -> bool {
-        let own = cx.lookup_current().and_then(|span| span.extensions().get::<Level>().copied());
+        let own = cx
+            .lookup_current()
+            .and_then(|span| span.extensions().get::<Level>().copied());
         metadata.target().starts_with("oarlock") && *metadata.level() <= own.unwrap_or(self.level)
     }
 
@@ -84,13 +95,19 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
             .find_map(|(_, level)| level.as_str()?.parse::<Level>().ok());
         if let Some(span) = cx.span(id) {
             span.extensions_mut().insert(fields);
-            level.into_iter().for_each(|level| span.extensions_mut().insert(level));
+            level
+                .into_iter()
+                .for_each(|level| span.extensions_mut().insert(level));
         }
     }
 
     fn on_event(&self, event: &Event, cx: Context<S>) {
         let mut fields = Fields::default();
-        for span in cx.event_scope(event).into_iter().flat_map(|scope| scope.from_root()) {
+        for span in cx
+            .event_scope(event)
+            .into_iter()
+            .flat_map(|scope| scope.from_root())
+        {
             let extensions = span.extensions();
             extensions
                 .get::<Fields>()
@@ -100,18 +117,37 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
         }
         event.record(&mut fields);
         let time = format!("{:.3}", jiff::Timestamp::now());
-        let line = line(self.format, &time, event.metadata().level().as_str(), &fields);
+        let line = line(
+            self.format,
+            &time,
+            event.metadata().level().as_str(),
+            &fields,
+        );
         let _ = std::io::stderr().write_all(line.as_bytes());
     }
 }
 
 fn line(format: Format, time: &str, level: &str, fields: &Fields) -> String {
-    let (message, rest): (Vec<_>, Vec<_>) = fields.0.iter().partition(|(name, _)| *name == "message");
-    let message = message.first().and_then(|(_, text)| text.as_str()).unwrap_or_default();
-    let is_word = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./:".contains(c));
+    let (message, rest): (Vec<_>, Vec<_>) =
+        fields.0.iter().partition(|(name, _)| *name == "message");
+    let message = message
+        .first()
+        .and_then(|(_, text)| text.as_str())
+        .unwrap_or_default();
+    let is_word = |text: &str| {
+        !text.is_empty()
+            && text
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_./:".contains(c))
+    };
     let mut line = match format {
-        Format::Json => format!(r#"{{"time":"{time}","level":"{level}","message":{}"#, Value::from(message)),
-        Format::Text if message.contains(['=', '"', '\n']) => format!("{time} {level:5} {}", Value::from(message)),
+        Format::Json => format!(
+            r#"{{"time":"{time}","level":"{level}","message":{}"#,
+            Value::from(message)
+        ),
+        Format::Text if message.contains(['=', '"', '\n']) => {
+            format!("{time} {level:5} {}", Value::from(message))
+        }
         Format::Text => format!("{time} {level:5} {message}"),
     };
     for (name, value) in rest {
@@ -121,7 +157,12 @@ fn line(format: Format, time: &str, level: &str, fields: &Fields) -> String {
             (Format::Text, _) => write!(line, " {name}={value}"),
         };
     }
-    escape_controls(&line) + if matches!(format, Format::Json) { "}\n" } else { "\n" }
+    escape_controls(&line)
+        + if matches!(format, Format::Json) {
+            "}\n"
+        } else {
+            "\n"
+        }
 }
 
 #[cfg(test)]
@@ -133,9 +174,15 @@ mod tests {
         let hostile = "a\nINFO forged plugin=other \u{1b}[2J\u{9b}\u{2028}";
         let fields = Fields(vec![("plugin", "p".into()), ("message", hostile.into())]);
         let expected = r#"T INFO  "a\nINFO forged plugin=other \u001b[2J\u009b\u2028" plugin=p"#;
-        assert_eq!(line(Format::Text, "T", "INFO", &fields), format!("{expected}\n"));
+        assert_eq!(
+            line(Format::Text, "T", "INFO", &fields),
+            format!("{expected}\n")
+        );
         let json = line(Format::Json, "T", "INFO", &fields);
         assert!(json.is_ascii() && json.lines().count() == 1);
-        assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["message"], hostile);
+        assert_eq!(
+            serde_json::from_str::<Value>(&json).unwrap()["message"],
+            hostile
+        );
     }
 }

@@ -26,7 +26,11 @@ use tokio::signal::unix::{SignalKind, signal};
 
 /// Runs Kubernetes controllers as WebAssembly plugins.
 #[derive(Parser)]
-#[command(name = "oarlock", version, after_help = "Example:\n  oarlock new shouter && cd shouter && oarlock dev")]
+#[command(
+    name = "oarlock",
+    version,
+    after_help = "Example:\n  oarlock new shouter && cd shouter && oarlock dev"
+)]
 enum Command {
     New(new::Args),
     Build(build::Args),
@@ -60,7 +64,11 @@ enum Command {
 pub fn main() -> ExitCode {
     let command = Command::parse();
     // For these, 1 means that they found a difference.
-    let failure = if matches!(command, Command::Diff(_) | Command::Replay(_)) { 2 } else { 1 };
+    let failure = if matches!(command, Command::Diff(_) | Command::Replay(_)) {
+        2
+    } else {
+        1
+    };
     let result = match command {
         Command::Diff(args) => block_on(diff::run(*args)),
         Command::Replay(args) => block_on(replay::run(args)),
@@ -88,17 +96,28 @@ pub fn main() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> Vec<u8> {
     // The generators would offer hidden subcommands too.
     let all = Command::command();
-    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let shown = all
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .cloned();
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut clap::Command::new("oarlock").subcommands(shown), "oarlock", &mut script);
+    clap_complete::generate(
+        shell,
+        &mut clap::Command::new("oarlock").subcommands(shown),
+        "oarlock",
+        &mut script,
+    );
     script
 }
 
 fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
     // An error only means that a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_name("host").enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_name("host")
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(command);
     runtime.shutdown_background();
     result
@@ -106,7 +125,10 @@ fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode>
 
 /// Resolves on SIGTERM or SIGINT. It listens from the moment it is made.
 fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 /// Writes a small working project, with a test and its Plugin document.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  oarlock new shouter\n  oarlock new my-os --renderer --lang python")]
+#[command(
+    after_help = "Examples:\n  oarlock new shouter\n  oarlock new my-os --renderer --lang python"
+)]
 pub struct Args {
     /// Names the plugin and its new folder.
     name: String,
@@ -17,9 +19,24 @@ pub struct Args {
     lang: Language,
 }
 
-pub fn run(Args { name, renderer, lang }: Args) -> Result<ExitCode> {
-    let kind = if renderer { Kind::Renderer } else { Kind::Controller };
-    let project = Project { folder: std::env::current_dir()?.join(&name), name, language: lang, kind };
+pub fn run(
+    Args {
+        name,
+        renderer,
+        lang,
+    }: Args,
+) -> Result<ExitCode> {
+    let kind = if renderer {
+        Kind::Renderer
+    } else {
+        Kind::Controller
+    };
+    let project = Project {
+        folder: std::env::current_dir()?.join(&name),
+        name,
+        language: lang,
+        kind,
+    };
     scaffold::create(&project)?;
     super::print(format!(
         "Made the {} {name}. Run it with:\n  cd {name}\n  oarlock dev\n",

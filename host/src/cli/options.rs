@@ -31,7 +31,10 @@ pub struct HostOptions {
 
 impl HostOptions {
     pub fn namespace(&self, cluster: &Cluster) -> String {
-        self.namespace.as_ref().unwrap_or(&cluster.namespace).clone()
+        self.namespace
+            .as_ref()
+            .unwrap_or(&cluster.namespace)
+            .clone()
     }
 
     pub fn environment(
@@ -41,11 +44,23 @@ impl HostOptions {
         archive: Option<Arc<Archive>>,
         require_signatures: bool,
     ) -> Environment {
-        let sources = Sources { namespace: self.namespace(&cluster), require_signatures };
+        let sources = Sources {
+            namespace: self.namespace(&cluster),
+            require_signatures,
+        };
         let renderers = Arc::new(Registry::default());
         let services = Arc::new(Services::new(renderers.clone(), self.resolve.clone()));
-        let platform = Platform { services, sandbox: Arc::new(sandbox), archive };
-        Environment { cluster: Arc::new(cluster), platform, renderers, sources }
+        let platform = Platform {
+            services,
+            sandbox: Arc::new(sandbox),
+            archive,
+        };
+        Environment {
+            cluster: Arc::new(cluster),
+            platform,
+            renderers,
+            sources,
+        }
     }
 }
 
@@ -68,13 +83,25 @@ pub struct ClusterOptions {
 
 fn timeout(text: &str) -> Result<Span, String> {
     let span: Span = text.parse()?;
-    if span.0.as_secs() == 0 { Err("it must be at least 1s".into()) } else { Ok(span) }
+    if span.0.as_secs() == 0 {
+        Err("it must be at least 1s".into())
+    } else {
+        Ok(span)
+    }
 }
 
 impl ClusterOptions {
     pub async fn connect(&self) -> Result<Cluster> {
-        let timeouts = Timeouts { request: self.request_timeout.0, watch_idle: self.watch_idle_timeout.0 };
-        Ok(Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref(), timeouts).await?)
+        let timeouts = Timeouts {
+            request: self.request_timeout.0,
+            watch_idle: self.watch_idle_timeout.0,
+        };
+        Ok(Cluster::connect(
+            self.kubeconfig.as_deref(),
+            self.context.as_deref(),
+            timeouts,
+        )
+        .await?)
     }
 }
 
@@ -94,7 +121,11 @@ impl SandboxOptions {
         let user_cache = std::env::var_os("XDG_CACHE_HOME")
             .map(PathBuf::from)
             .or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        self.cache_dir.clone().unwrap_or_else(|| user_cache.unwrap_or_else(std::env::temp_dir).join("oarlock"))
+        self.cache_dir.clone().unwrap_or_else(|| {
+            user_cache
+                .unwrap_or_else(std::env::temp_dir)
+                .join("oarlock")
+        })
     }
 
     pub fn start(&self) -> Result<Sandbox> {

@@ -29,6 +29,9 @@ mod tests {
     async fn only_a_long_step_is_told_of() {
         telling(|_| panic!("it was quick"), async {}).await;
         let (told, mut heard) = tokio::sync::mpsc::unbounded_channel();
-        assert!(telling(|seconds| told.send(seconds).unwrap(), heard.recv()).await >= Some(QUICK.as_secs()));
+        assert!(
+            telling(|seconds| told.send(seconds).unwrap(), heard.recv()).await
+                >= Some(QUICK.as_secs())
+        );
     }
 }

@@ -34,27 +34,47 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let wasm = read_module(&args.module).await?;
-    let config =
-        artifact_config(&wasm).with_context(|| format!("{} is not a WebAssembly component", args.module.display()))?;
-    let read =
-        |path: &PathBuf| std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
+    let config = artifact_config(&wasm)
+        .with_context(|| format!("{} is not a WebAssembly component", args.module.display()))?;
+    let read = |path: &PathBuf| {
+        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+    };
     let ca_bundle = args.ca_file.as_ref().map(read).transpose()?;
-    let docker =
-        std::env::var_os("DOCKER_CONFIG").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".docker")));
+    let docker = std::env::var_os("DOCKER_CONFIG")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".docker")));
     let logins = docker.and_then(|folder| std::fs::read(folder.join("config.json")).ok());
 
-    let target = Oci { reference: args.reference, ca_bundle, plain_http: args.plain_http, ..Oci::default() };
+    let target = Oci {
+        reference: args.reference,
+        ca_bundle,
+        plain_http: args.plain_http,
+        ..Oci::default()
+    };
     let mut repository = Repository::for_push(&target, logins.as_deref())?;
     if let Some(user) = args.username {
-        repository.log_in(user, std::io::read_to_string(std::io::stdin())?.trim_end_matches(['\r', '\n']).into());
+        repository.log_in(
+            user,
+            std::io::read_to_string(std::io::stdin())?
+                .trim_end_matches(['\r', '\n'])
+                .into(),
+        );
     }
-    let title = args.module.file_name().unwrap_or_default().to_string_lossy();
-    super::print(super::progress::during("Pushing", repository.push(wasm, &title, &config)).await? + "\n")
+    let title = args
+        .module
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    super::print(
+        super::progress::during("Pushing", repository.push(wasm, &title, &config)).await? + "\n",
+    )
 }
 
 /// Readers demand `created`. It is fixed, so that pushing the same module again gives the same digest.
 fn artifact_config(wasm: &[u8]) -> Result<Value> {
-    let DecodedWasm::Component(resolve, world) = wit_component::decode(wasm)? else { bail!("it is a WIT package") };
+    let DecodedWasm::Component(resolve, world) = wit_component::decode(wasm)? else {
+        bail!("it is a WIT package")
+    };
     let world = &resolve.worlds[world];
     let [imports, exports] = [&world.imports, &world.exports]
         .map(|items| Vec::from_iter(items.keys().map(|key| resolve.name_world_key(key))));

@@ -18,7 +18,12 @@ const AGGREGATE_TO: &str = "oarlock.dev/aggregate-to";
 #[command(after_help = "Example:\n  oarlock rbac -f my.yaml -f my.crds.yaml | kubectl apply -f -")]
 pub struct Args {
     /// A file of Plugin documents, or a folder of such files. CRDs there tell the scope of their kinds. Repeatable.
-    #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR", required = true)]
+    #[arg(
+        short = 'f',
+        long = "filename",
+        value_name = "FILE_OR_DIR",
+        required = true
+    )]
     paths: Vec<PathBuf>,
     /// Adds delete wherever patch is granted. Some clusters demand it of a plugin that changes an existing object's owners.
     #[arg(long)]
@@ -40,7 +45,9 @@ pub struct Args {
 /// The name becomes a label's value, and a part of object names.
 fn installation(name: &str) -> Result<String, &'static str> {
     let is_valid = name.len() <= 63 && is_dns_subdomain(name);
-    is_valid.then(|| name.to_owned()).ok_or("it must be up to 63 lower-case letters, digits, `-` and `.`")
+    is_valid
+        .then(|| name.to_owned())
+        .ok_or("it must be up to 63 lower-case letters, digits, `-` and `.`")
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
@@ -48,16 +55,28 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     for path in &args.paths {
         inputs.push(Files::open(path)?);
         for file in documents::files_in(path)? {
-            documents::read_all(&file)?.iter().for_each(|document| scopes.learn(document));
+            documents::read_all(&file)?
+                .iter()
+                .for_each(|document| scopes.learn(document));
         }
     }
     let mut output = String::new();
     for (_, Plugin { name, spec, .. }) in inputs.iter().flat_map(Files::plugins) {
         let scope = |group: &str, plural: &str| scopes.get(group, plural);
-        let roles = rbac::derive(&spec.grants.kube, &spec.namespaces, args.changes_owners, scope);
+        let roles = rbac::derive(
+            &spec.grants.kube,
+            &spec.namespaces,
+            args.changes_owners,
+            scope,
+        );
         if !roles.excess.is_empty() {
             output += &format!("# For {name}, RBAC has to allow more than the grants do:\n");
-            output.extend(roles.excess.iter().map(|note| format!("#   {}\n", escape_controls(note))));
+            output.extend(
+                roles
+                    .excess
+                    .iter()
+                    .map(|note| format!("#   {}\n", escape_controls(note))),
+            );
         }
         if !roles.cluster.is_empty() {
             output += &role(args, name, None, &roles.cluster)?;
@@ -75,22 +94,48 @@ struct Scopes(BTreeMap<(String, String), bool>);
 
 impl Scopes {
     fn learn(&mut self, document: &Value) {
-        document["items"].as_array().into_iter().flatten().for_each(|item| self.learn(item));
+        document["items"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|item| self.learn(item));
         let spec = &document["spec"];
-        let fields = [&document["kind"], &spec["group"], &spec["names"]["plural"], &spec["scope"]].map(Value::as_str);
-        if let [Some("CustomResourceDefinition"), Some(group), Some(plural), Some(scope)] = fields {
-            self.0.insert((group.into(), plural.into()), scope == "Namespaced");
+        let fields = [
+            &document["kind"],
+            &spec["group"],
+            &spec["names"]["plural"],
+            &spec["scope"],
+        ]
+        .map(Value::as_str);
+        if let [
+            Some("CustomResourceDefinition"),
+            Some(group),
+            Some(plural),
+            Some(scope),
+        ] = fields
+        {
+            self.0
+                .insert((group.into(), plural.into()), scope == "Namespaced");
         }
     }
 
     fn get(&self, group: &str, plural: &str) -> Option<bool> {
-        rbac::built_in_scope(group, plural).or_else(|| self.0.get(&(group.into(), plural.into())).copied())
+        rbac::built_in_scope(group, plural)
+            .or_else(|| self.0.get(&(group.into(), plural.into())).copied())
     }
 }
 
 /// A role, and its binding unless it is aggregated. Only ClusterRoles can be.
-fn role(args: &Args, plugin: &str, namespace: Option<&str>, permissions: &Permissions) -> Result<String> {
-    let (api_version, name) = (format!("{RBAC}/v1"), format!("{}-plugin-{plugin}", args.installation));
+fn role(
+    args: &Args,
+    plugin: &str,
+    namespace: Option<&str>,
+    permissions: &Permissions,
+) -> Result<String> {
+    let (api_version, name) = (
+        format!("{RBAC}/v1"),
+        format!("{}-plugin-{plugin}", args.installation),
+    );
     let (kind, metadata) = match namespace {
         Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
         None => ("ClusterRole", json!({"name": name})),

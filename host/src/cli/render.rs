@@ -29,16 +29,38 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Debug);
-    super::print(render(&args.module, &args.input, args.config.as_deref(), &args.sandbox).await?)
+    super::print(
+        render(
+            &args.module,
+            &args.input,
+            args.config.as_deref(),
+            &args.sandbox,
+        )
+        .await?,
+    )
 }
 
-pub async fn render(module: &Path, input: &Path, config: Option<&Path>, sandbox: &SandboxOptions) -> Result<Vec<u8>> {
+pub async fn render(
+    module: &Path,
+    input: &Path,
+    config: Option<&Path>,
+    sandbox: &SandboxOptions,
+) -> Result<Vec<u8>> {
     let input = Value::Object(documents::read_mapping(input)?);
     let guest = super::inspect::load(module, config, sandbox).await?;
-    ensure!(guest.program.world == World::Renderer, "{} is a controller, not a renderer", module.display());
+    ensure!(
+        guest.program.world == World::Renderer,
+        "{} is a controller, not a renderer",
+        module.display()
+    );
     let renderer = Renderer::describe(guest, Limits::default()).await?;
     match renderer.render(input.to_string(), true).await? {
         Ok(output) => Ok(output),
-        Err(error) => bail!("{} at {:?}: {}", error.code, error.path, escape_controls(&error.message)),
+        Err(error) => bail!(
+            "{} at {:?}: {}",
+            error.code,
+            error.path,
+            escape_controls(&error.message)
+        ),
     }
 }

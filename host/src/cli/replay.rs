@@ -19,8 +19,10 @@ const SHOWN_BYTES: usize = 300;
 ///
 /// Exits with 0 if it goes as recorded, with 1 if it goes otherwise, and with 2 if it cannot run.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  oarlock replay recordings/NAME.recording.json\n  \
-    oarlock replay recordings/NAME.recording.json --module fixed.wasm")]
+#[command(
+    after_help = "Examples:\n  oarlock replay recordings/NAME.recording.json\n  \
+    oarlock replay recordings/NAME.recording.json --module fixed.wasm"
+)]
 pub struct Args {
     /// A file that `oarlock run --record` wrote.
     recording: PathBuf,
@@ -69,23 +71,41 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 async fn play(args: &Args, recording: &Recording) -> Result<(Vec<Moment>, Option<Ending>)> {
     let wasm = match &args.module {
         Some(module) => fetch::read_module(module).await?,
-        None => (fetch::read_module(&record::module_beside(&args.recording, &recording.module)).await)
-            .context("the recorded module is not beside the recording: copy it there, or pass --module")?,
+        None => (fetch::read_module(&record::module_beside(&args.recording, &recording.module))
+            .await)
+            .context(
+                "the recorded module is not beside the recording: copy it there, or pass --module",
+            )?,
     };
     let digest = sandbox::digest(&wasm);
     ensure!(
         args.module.is_some() || digest == recording.module,
         "the module beside the recording is damaged: pass --module"
     );
-    let program = super::progress::during("Compiling the module", args.sandbox.start()?.load(wasm, &digest)).await?;
-    let export = program.reconcile.context("the module is a renderer, not a controller")?;
+    let program = super::progress::during(
+        "Compiling the module",
+        args.sandbox.start()?.load(wasm, &digest),
+    )
+    .await?;
+    let export = program
+        .reconcile
+        .context("the module is a renderer, not a controller")?;
 
     let (audience, mut heard) = tokio::sync::mpsc::unbounded_channel();
-    let dispatcher = Box::new(Dispatcher::Replay(Player::new(&recording.calls, recording.time, audience)));
+    let dispatcher = Box::new(Dispatcher::Replay(Player::new(
+        &recording.calls,
+        recording.time,
+        audience,
+    )));
     let arguments = (recording.request.get().to_owned(),);
     let group = SchedulingGroup::default();
-    let mut invocation =
-        std::pin::pin!(program.invoke(export, arguments, dispatcher, allowance(&recording.limits), &group));
+    let mut invocation = std::pin::pin!(program.invoke(
+        export,
+        arguments,
+        dispatcher,
+        allowance(&recording.limits),
+        &group
+    ));
     let mut moments = Vec::new();
     loop {
         tokio::select! {
@@ -95,7 +115,10 @@ async fn play(args: &Args, recording: &Recording) -> Result<(Vec<Moment>, Option
                 return Ok((moments, Some(Ending::of(&result))));
             }
         }
-        if matches!(moments.last(), Some(Moment::Diverged { .. } | Moment::Unanswered(_))) {
+        if matches!(
+            moments.last(),
+            Some(Moment::Diverged { .. } | Moment::Unanswered(_))
+        ) {
             return Ok((moments, None));
         }
     }
@@ -106,7 +129,11 @@ fn judge(recording: &Recording, moments: &[Moment], ending: Option<&Ending>) -> 
     match (moments.last(), ending) {
         (Some(Moment::Unanswered(_)), _) => Verdict::Identical,
         (_, Some(ending)) if is_complete && ending.is_like(&recording.ending) => Verdict::Identical,
-        (_, ending) if is_complete && recording.ending.is_failure() && !ending.is_some_and(Ending::is_failure) => {
+        (_, ending)
+            if is_complete
+                && recording.ending.is_failure()
+                && !ending.is_some_and(Ending::is_failure) =>
+        {
             Verdict::PastTheFailure
         }
         _ => Verdict::Diverged,
@@ -116,13 +143,29 @@ fn judge(recording: &Recording, moments: &[Moment], ending: Option<&Ending>) -> 
 /// The first recorded call that the replay did not make.
 fn unmade<'a>(recording: &'a Recording, moments: &[Moment]) -> Option<&'a Exchange> {
     let counts = |exchange: &&Exchange| !exchange.is_incidental();
-    let made = moments.iter().filter(|moment| matches!(moment, Moment::Answered(exchange) if counts(&exchange)));
+    let made = moments
+        .iter()
+        .filter(|moment| matches!(moment, Moment::Answered(exchange) if counts(&exchange)));
     recording.calls.iter().filter(counts).nth(made.count())
 }
 
-fn story(recording: &Recording, moments: &[Moment], ending: Option<&Ending>, verdict: Verdict) -> Vec<String> {
-    let Recording { plugin, revision, object, time, .. } = recording;
-    let mut lines = vec![format!("{plugin} (revision {revision}) reconciled {object} at {time:.3}"), String::new()];
+fn story(
+    recording: &Recording,
+    moments: &[Moment],
+    ending: Option<&Ending>,
+    verdict: Verdict,
+) -> Vec<String> {
+    let Recording {
+        plugin,
+        revision,
+        object,
+        time,
+        ..
+    } = recording;
+    let mut lines = vec![
+        format!("{plugin} (revision {revision}) reconciled {object} at {time:.3}"),
+        String::new(),
+    ];
     let display = |call| CAPABILITIES.display_call(call);
     let short = |text: String| match clip(&text, SHOWN_BYTES) {
         start if start.len() < text.len() => format!("{start}… ({} bytes)", text.len()),
@@ -131,19 +174,32 @@ fn story(recording: &Recording, moments: &[Moment], ending: Option<&Ending>, ver
     for moment in moments {
         match moment {
             Moment::Log { level, message } => lines.push(format!("log    {level:?}: {message}")),
-            Moment::Answered(Exchange { call, reply, failure }) => {
+            Moment::Answered(Exchange {
+                call,
+                reply,
+                failure,
+            }) => {
                 lines.push(format!("call   {}", short(display(call))));
-                let answer = reply.iter().map(ToString::to_string).chain(failure.iter().map(ToString::to_string));
+                let answer = reply
+                    .iter()
+                    .map(ToString::to_string)
+                    .chain(failure.iter().map(ToString::to_string));
                 lines.extend(answer.map(|answer| format!("    -> {}", short(answer))));
             }
             Moment::Backtrace(frames) => {
                 lines.push("backtrace:".into());
-                lines.extend(frames.iter().enumerate().map(|(depth, frame)| format!("  {depth:3}: {frame}")));
+                lines.extend(
+                    frames
+                        .iter()
+                        .enumerate()
+                        .map(|(depth, frame)| format!("  {depth:3}: {frame}")),
+                );
             }
             Moment::Diverged { call, .. } => lines.push(format!("call   {}", display(call))),
-            Moment::Unanswered(call) => {
-                lines.extend([format!("call   {}", display(call)), "    -> no answer in time".into()])
-            }
+            Moment::Unanswered(call) => lines.extend([
+                format!("call   {}", display(call)),
+                "    -> no answer in time".into(),
+            ]),
         }
     }
     let in_words = |ending: &Ending| match ending {
@@ -155,13 +211,22 @@ fn story(recording: &Recording, moments: &[Moment], ending: Option<&Ending>, ver
     lines.push(match (verdict, unmade(recording, moments)) {
         (Verdict::Identical, _) => "The replay is identical to the recording.".into(),
         (Verdict::PastTheFailure, _) => {
-            format!("This build gets past the recorded failure: {}", in_words(&recording.ending))
+            format!(
+                "This build gets past the recorded failure: {}",
+                in_words(&recording.ending)
+            )
         }
         (Verdict::Diverged, Some(next)) => {
-            format!("This build diverges here. The recorded call is: {}", display(&next.call))
+            format!(
+                "This build diverges here. The recorded call is: {}",
+                display(&next.call)
+            )
         }
         (Verdict::Diverged, None) => {
-            format!("This build diverges here. In the recording, {}", in_words(&recording.ending))
+            format!(
+                "This build diverges here. In the recording, {}",
+                in_words(&recording.ending)
+            )
         }
     });
     lines

@@ -100,14 +100,20 @@ struct Recording {
 
 impl Recording {
     fn open(&self) -> Result<Option<Arc<Archive>>> {
-        let Some(folder) = &self.record else { return Ok(None) };
+        let Some(folder) = &self.record else {
+            return Ok(None);
+        };
         let options = record::Options {
             folder: folder.clone(),
             size: self.record_size.0,
             keeps_successes: self.record_all,
             keeps_secrets: self.record_secrets,
         };
-        Ok(Some(Archive::open(options).with_context(|| format!("cannot record in {}", folder.display()))?.into()))
+        Ok(Some(
+            Archive::open(options)
+                .with_context(|| format!("cannot record in {}", folder.display()))?
+                .into(),
+        ))
     }
 }
 
@@ -120,8 +126,13 @@ impl Args {
         sandbox: SandboxOptions,
     ) -> Result<Self> {
         let command = <Self as clap::Args>::augment_args(clap::Command::new("run"));
-        let defaults = Self::from_arg_matches(&command.try_get_matches_from(["run", "--drain-timeout=1s"])?)?;
-        let mut args = Self { path: Some(path), sandbox, ..defaults };
+        let defaults =
+            Self::from_arg_matches(&command.try_get_matches_from(["run", "--drain-timeout=1s"])?)?;
+        let mut args = Self {
+            path: Some(path),
+            sandbox,
+            ..defaults
+        };
         (args.cluster.kubeconfig, args.cluster.context) = (Some(kubeconfig), context);
         Ok(args)
     }
@@ -132,9 +143,17 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCode> {
-    let Args { replicas, observability, .. } = &args;
-    let lease_duration = std::time::Duration::from_secs(replicas.leader_elect_lease_duration.0.as_secs());
-    ensure!(lease_duration.as_secs() >= 2, "--leader-elect-lease-duration must be at least 2s");
+    let Args {
+        replicas,
+        observability,
+        ..
+    } = &args;
+    let lease_duration =
+        std::time::Duration::from_secs(replicas.leader_elect_lease_duration.0.as_secs());
+    ensure!(
+        lease_duration.as_secs() >= 2,
+        "--leader-elect-lease-duration must be at least 2s"
+    );
     ensure!(
         replicas.selector.is_none() || replicas.leader_elect || args.path.is_some(),
         "--selector needs --leader-elect: installations hand Plugins over through their Leases"
@@ -144,30 +163,48 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
 
     let cluster = args.cluster.connect().await?;
     let namespace = args.host.namespace(&cluster);
-    let lease = replicas.leader_elect.then(|| Key::new(Some(&namespace), &replicas.leader_election_id));
-    let election = lease.clone().map(|lease| cluster.election(lease, lease_duration));
+    let lease = replicas
+        .leader_elect
+        .then(|| Key::new(Some(&namespace), &replicas.leader_election_id));
+    let election = lease
+        .clone()
+        .map(|lease| cluster.election(lease, lease_duration));
     let archive = args.recording.open()?;
     let sandbox = args.sandbox.start_keeping_modules(archive.is_some())?;
     let cluster = cluster.called_from(sandbox.runtime())?;
-    let environment = args.host.environment(cluster, sandbox, archive, args.require_signatures);
+    let environment = args
+        .host
+        .environment(cluster, sandbox, archive, args.require_signatures);
     let cluster = environment.cluster.clone();
-    let supervisor = Supervisor::new(environment, replicas.selector.clone().unwrap_or_default(), lease);
+    let supervisor = Supervisor::new(
+        environment,
+        replicas.selector.clone().unwrap_or_default(),
+        lease,
+    );
 
     let addresses = [
         (Endpoint::Metrics, &observability.metrics_bind_address),
         (Endpoint::Probes, &observability.health_probe_bind_address),
     ];
     for (endpoint, address) in addresses.into_iter().filter(|(_, address)| *address != "0") {
-        let listener = bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+        let listener = bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}"))?;
         tracing::info!(address = %listener.local_addr()?, "serving {}", if endpoint == Endpoint::Metrics { "metrics" } else { "probes" });
         tokio::spawn(endpoints::serve(supervisor.clone(), listener, endpoint));
     }
     let (output, source) = watch::channel(None);
     match files {
         Some(files) => files.follow(output),
-        None => _ = tokio::spawn(async move { resources::follow(&cluster, args.plugin_dir, output).await }),
+        None => {
+            _ = tokio::spawn(
+                async move { resources::follow(&cluster, args.plugin_dir, output).await },
+            )
+        }
     }
-    supervisor.run(source, election, stop, args.drain_timeout.0).await?;
+    supervisor
+        .run(source, election, stop, args.drain_timeout.0)
+        .await?;
     Ok(ExitCode::SUCCESS)
 }
 

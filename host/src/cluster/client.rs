@@ -42,7 +42,11 @@ impl Client {
     }
 
     /// Asks the server, and hands each object's JSON to `visit`.
-    pub async fn list(&self, query: &Query, visit: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+    pub async fn list(
+        &self,
+        query: &Query,
+        visit: impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         list(&self.server, query, visit).await?;
         Ok(())
     }
@@ -52,7 +56,11 @@ impl Client {
         View::open(&self.watches, query, scope)
     }
 
-    pub async fn record_event(&self, regarding: &ObjectReference, event: &Event) -> Result<(), Error> {
+    pub async fn record_event(
+        &self,
+        regarding: &ObjectReference,
+        event: &Event,
+    ) -> Result<(), Error> {
         self.events.record(&self.plugin, regarding, event).await
     }
 

@@ -20,13 +20,21 @@ pub struct Connection {
 impl Connection {
     pub fn new(config: kube::Config, client: kube::Client) -> Self {
         let runtime = tokio::runtime::Handle::current();
-        Self { config, runtime, client: RwLock::new(client.into()), renewed_at: Default::default() }
+        Self {
+            config,
+            runtime,
+            client: RwLock::new(client.into()),
+            renewed_at: Default::default(),
+        }
     }
 
     /// Another connection to the same server, whose task runs on `runtime`.
     pub fn another(&self, runtime: &tokio::runtime::Handle) -> Result<Self, kube::Error> {
         let _entered = runtime.enter();
-        Ok(Self::new(self.config.clone(), self.config.clone().try_into()?))
+        Ok(Self::new(
+            self.config.clone(),
+            self.config.clone().try_into()?,
+        ))
     }
 
     pub fn client(&self) -> Arc<kube::Client> {
@@ -46,7 +54,11 @@ impl Connection {
         tracing::info!(parent: None, "the API server refused the credentials, so they are read again");
         let config = self.config.clone();
         // The error is not logged, since it can quote what an exec plugin printed.
-        let Ok(Ok(client)) = self.runtime.spawn_blocking(move || kube::Client::try_from(config)).await else {
+        let Ok(Ok(client)) = self
+            .runtime
+            .spawn_blocking(move || kube::Client::try_from(config))
+            .await
+        else {
             tracing::warn!(parent: None, "cannot read the credentials: check the token file or the exec plugin");
             return false;
         };

@@ -54,44 +54,71 @@ pub enum Error {
 
 impl Error {
     pub fn not_found(message: impl Into<String>) -> Self {
-        Self::NotFound(Status { code: 404, message: message.into() })
+        Self::NotFound(Status {
+            code: 404,
+            message: message.into(),
+        })
     }
 
     pub fn unknown_kind(message: impl Into<String>) -> Self {
-        Self::UnknownKind(Status { code: 404, message: message.into() })
+        Self::UnknownKind(Status {
+            code: 404,
+            message: message.into(),
+        })
     }
 
     pub fn already_exists(message: impl Into<String>) -> Self {
-        Self::AlreadyExists(Status { code: 409, message: message.into() })
+        Self::AlreadyExists(Status {
+            code: 409,
+            message: message.into(),
+        })
     }
 
     pub fn conflict(message: impl Into<String>) -> Self {
-        Self::Conflict(Status { code: 409, message: message.into() })
+        Self::Conflict(Status {
+            code: 409,
+            message: message.into(),
+        })
     }
 
     pub fn expired(message: impl Into<String>) -> Self {
-        Self::Expired(Status { code: 410, message: message.into() })
+        Self::Expired(Status {
+            code: 410,
+            message: message.into(),
+        })
     }
 
     pub fn too_large(message: impl Into<String>) -> Self {
-        Self::TooLarge(Status { code: 413, message: message.into() })
+        Self::TooLarge(Status {
+            code: 413,
+            message: message.into(),
+        })
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
-        Self::Invalid(Status { code: 400, message: message.into() })
+        Self::Invalid(Status {
+            code: 400,
+            message: message.into(),
+        })
     }
 
     /// Reads the `Status` object with which the server refused a request.
     pub(super) fn from_refusal(code: u16, body: &Value, withhold_text: bool) -> Self {
         let message = match body["message"].as_str() {
             Some(_) if withhold_text => {
-                format!("the API server answered {code}; its text may quote the Secret, so it is withheld")
+                format!(
+                    "the API server answered {code}; its text may quote the Secret, so it is withheld"
+                )
             }
             Some(message) => clip(message, 2048).to_owned(),
             None => format!("the API server answered {code}"),
         };
         let status = Status { code, message };
-        let says = |text| body["message"].as_str().is_some_and(|message| message.contains(text));
+        let says = |text| {
+            body["message"]
+                .as_str()
+                .is_some_and(|message| message.contains(text))
+        };
         match code {
             404 if body["details"]["name"].is_string() => Self::NotFound(status),
             404 => Self::UnknownKind(status),
@@ -101,7 +128,9 @@ impl Error {
             410 => Self::Expired(status),
             413 => Self::TooLarge(status),
             // The server passes on the errors of etcd and of its own field manager as if they were its fault.
-            500 if says("etcdserver: request is too large") || says("larger than max") => Self::TooLarge(status),
+            500 if says("etcdserver: request is too large") || says("larger than max") => {
+                Self::TooLarge(status)
+            }
             500 if says("failed to create typed patch object") => Self::Invalid(status),
             // A 401 is a token that is being rotated, or the host's fault: never the plugin's.
             401 | 408 | 429 | 500.. => Self::Unavailable(status),
@@ -126,6 +155,8 @@ impl Error {
 
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
-        Self::BadReply { column: error.column() }
+        Self::BadReply {
+            column: error.column(),
+        }
     }
 }

@@ -55,12 +55,26 @@ impl Recorder {
     pub fn new(server: Server) -> Self {
         let resource = Resource::namespaced("events.k8s.io/v1", "events", "Event");
         let (runtime, instance) = (tokio::runtime::Handle::current(), super::host_name());
-        Self { runtime, server, resource, instance, hasher: RandomState::new(), series: Arc::default() }
+        Self {
+            runtime,
+            server,
+            resource,
+            instance,
+            hasher: RandomState::new(),
+            series: Arc::default(),
+        }
     }
 
-    pub async fn record(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> Result<(), Error> {
+    pub async fn record(
+        &self,
+        plugin: &str,
+        regarding: &ObjectReference,
+        event: &Event,
+    ) -> Result<(), Error> {
         let note = clip(&event.message, 1024);
-        let id = self.hasher.hash_one((plugin, regarding, event.warning, &event.reason, note));
+        let id = self
+            .hasher
+            .hash_one((plugin, regarding, event.warning, &event.reason, note));
         let now = Timestamp::now();
         let namespace = Some(regarding.namespace.as_deref().unwrap_or("default"));
 
@@ -72,7 +86,8 @@ impl Recorder {
                     return Ok(());
                 }
                 if !quiet.is_zero() {
-                    self.runtime.spawn(self.clone().store_count_after(quiet, id));
+                    self.runtime
+                        .spawn(self.clone().store_count_after(quiet, id));
                     return Ok(());
                 }
                 true
@@ -86,7 +101,10 @@ impl Recorder {
             }
         }
 
-        let key = Key::new(namespace, &format!("{plugin}.{:x}{:04x}", now.as_nanosecond(), id & 0xffff));
+        let key = Key::new(
+            namespace,
+            &format!("{plugin}.{:x}{:04x}", now.as_nanosecond(), id & 0xffff),
+        );
         let body = json!({
             "apiVersion": self.resource.api_version,
             "kind": self.resource.kind,
@@ -101,12 +119,23 @@ impl Recorder {
             "reportingInstance": clip(&self.instance, 128),
         });
         let request = Request::new(Method::POST, self.resource.parent_path(&key)?);
-        self.server.send(&request.body("application/json", body.to_string())).await?;
+        self.server
+            .send(&request.body("application/json", body.to_string()))
+            .await?;
         let mut series = self.series.lock();
         if series.len() >= MOST_SERIES {
             series.retain(|_, series| series.is_unsent);
         }
-        series.insert(id, Series { key, count: 1, seen_at: now, sent_at: Instant::now(), is_unsent: false });
+        series.insert(
+            id,
+            Series {
+                key,
+                count: 1,
+                seen_at: now,
+                sent_at: Instant::now(),
+                is_unsent: false,
+            },
+        );
         Ok(())
     }
 
@@ -121,13 +150,21 @@ impl Recorder {
     async fn store_count(&self, id: u64) -> Result<(), Error> {
         let (key, patch) = {
             let mut all = self.series.lock();
-            let Some(series) = all.get_mut(&id) else { return Ok(()) };
+            let Some(series) = all.get_mut(&id) else {
+                return Ok(());
+            };
             (series.sent_at, series.is_unsent) = (Instant::now(), false);
             let time = format!("{:.6}", series.seen_at);
-            (series.key.clone(), json!({"series": {"count": series.count, "lastObservedTime": time}}).to_string())
+            (
+                series.key.clone(),
+                json!({"series": {"count": series.count, "lastObservedTime": time}}).to_string(),
+            )
         };
         let request = Request::new(Method::PATCH, self.resource.object_path(&key, None)?);
-        let result = self.server.send(&request.body("application/merge-patch+json", patch)).await;
+        let result = self
+            .server
+            .send(&request.body("application/merge-patch+json", patch))
+            .await;
         if matches!(result, Err(Error::NotFound(_))) {
             self.series.lock().remove(&id);
         }

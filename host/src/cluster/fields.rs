@@ -9,15 +9,24 @@ pub struct Fields<'a>(Vec<(&'a str, &'a str)>);
 
 impl<'a> Fields<'a> {
     pub fn get(&self, name: &str) -> Option<&'a str> {
-        self.0.iter().find(|(other, _)| *other == name).map(|(_, value)| *value)
+        self.0
+            .iter()
+            .find(|(other, _)| *other == name)
+            .map(|(_, value)| *value)
     }
 
     /// The object, with the fields of `set` first and without those of `removed`.
     pub fn rewrite(&self, set: &[(&str, &str)], removed: &[&str]) -> String {
-        let is_kept = |(name, _): &&(&str, &str)| !removed.contains(name) && set.iter().all(|(other, _)| other != name);
+        let is_kept = |(name, _): &&(&str, &str)| {
+            !removed.contains(name) && set.iter().all(|(other, _)| other != name)
+        };
         let fields = || set.iter().chain(self.0.iter().filter(is_kept));
-        let mut json =
-            String::with_capacity(fields().map(|(name, value)| name.len() + value.len() + 4).sum::<usize>() + 2);
+        let mut json = String::with_capacity(
+            fields()
+                .map(|(name, value)| name.len() + value.len() + 4)
+                .sum::<usize>()
+                + 2,
+        );
         json.push('{');
         for (index, (name, value)) in fields().enumerate() {
             json.extend([if index == 0 { "\"" } else { ",\"" }, name, "\":", value]);
@@ -42,7 +51,10 @@ impl<'de> Visitor<'de> for Fields<'de> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
             let quoted = name.get();
-            self.0.push((quoted.get(1..quoted.len() - 1).unwrap_or_default(), value.get()));
+            self.0.push((
+                quoted.get(1..quoted.len() - 1).unwrap_or_default(),
+                value.get(),
+            ));
         }
         Ok(self)
     }
@@ -55,9 +67,18 @@ mod tests {
     #[test]
     fn what_is_not_replaced_or_removed_stays_as_it_was_written() {
         let fields: Fields =
-            serde_json::from_str(r#"{ "\"\u003c": [1.0, {"a": 2}], "": "", "a": 3, "b": 4 }"#).unwrap();
+            serde_json::from_str(r#"{ "\"\u003c": [1.0, {"a": 2}], "": "", "a": 3, "b": 4 }"#)
+                .unwrap();
         assert_eq!(fields.get("a"), Some("3"));
-        assert_eq!(fields.rewrite(&[("b", "5")], &["a"]), r#"{"b":5,"\"\u003c":[1.0, {"a": 2}],"":""}"#);
-        assert_eq!(serde_json::from_str::<Fields>("{}").unwrap().rewrite(&[], &[]), "{}");
+        assert_eq!(
+            fields.rewrite(&[("b", "5")], &["a"]),
+            r#"{"b":5,"\"\u003c":[1.0, {"a": 2}],"":""}"#
+        );
+        assert_eq!(
+            serde_json::from_str::<Fields>("{}")
+                .unwrap()
+                .rewrite(&[], &[]),
+            "{}"
+        );
     }
 }

@@ -13,11 +13,15 @@ use std::path::{Path, PathBuf};
 pub enum ConnectError {
     #[error("cannot use the kubeconfig {files}: {problem}")]
     Kubeconfig { files: String, problem: String },
-    #[error("--kubeconfig and KUBECONFIG take a path, not a kubeconfig's content: save that to a file")]
+    #[error(
+        "--kubeconfig and KUBECONFIG take a path, not a kubeconfig's content: save that to a file"
+    )]
     NotAPath,
     #[error("--context needs a kubeconfig: pass --kubeconfig, or set KUBECONFIG")]
     ContextWithoutKubeconfig,
-    #[error("found no cluster: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account")]
+    #[error(
+        "found no cluster: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account"
+    )]
     NoCluster(#[source] InClusterError),
     #[error("cannot make a client for the cluster: {0}")]
     Client(String),
@@ -29,7 +33,10 @@ impl From<kube::Error> for ConnectError {
     }
 }
 
-pub async fn configure(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Config, ConnectError> {
+pub async fn configure(
+    kubeconfig: Option<&Path>,
+    context: Option<&str>,
+) -> Result<kube::Config, ConnectError> {
     let files = kubeconfig.map_or_else(default_files, |file| vec![file.to_owned()]);
     let mut config = match (files.is_empty(), context) {
         (false, _) => load(&files, context).await?,
@@ -46,16 +53,23 @@ pub async fn configure(kubeconfig: Option<&Path>, context: Option<&str>) -> Resu
 /// The files in `KUBECONFIG`, whether they exist or not. With none there, `~/.kube/config` unless it is absent.
 fn default_files() -> Vec<PathBuf> {
     let list = std::env::var_os("KUBECONFIG").unwrap_or_default();
-    let named: Vec<PathBuf> = std::env::split_paths(&list).filter(|file| !file.as_os_str().is_empty()).collect();
+    let named: Vec<PathBuf> = std::env::split_paths(&list)
+        .filter(|file| !file.as_os_str().is_empty())
+        .collect();
     if !named.is_empty() {
         return named;
     }
     let is_absent = |file: &PathBuf| {
         let error = file.symlink_metadata().err();
-        error.is_some_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+        error.is_some_and(|error| {
+            matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+        })
     };
     let in_home = std::env::home_dir().map(|home| home.join(".kube/config"));
-    in_home.into_iter().filter(|file| !is_absent(file)).collect()
+    in_home
+        .into_iter()
+        .filter(|file| !is_absent(file))
+        .collect()
 }
 
 async fn load(files: &[PathBuf], context: Option<&str>) -> Result<kube::Config, ConnectError> {
@@ -67,13 +81,21 @@ async fn load(files: &[PathBuf], context: Option<&str>) -> Result<kube::Config, 
         let with_file = Kubeconfig::read_from(file).and_then(|next| merged.merge(next));
         merged = with_file.map_err(|error| unusable(std::slice::from_ref(file), &error))?;
     }
-    let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
-    kube::Config::from_custom_kubeconfig(merged, &options).await.map_err(|error| unusable(files, &error))
+    let options = KubeConfigOptions {
+        context: context.map(str::to_owned),
+        ..Default::default()
+    };
+    kube::Config::from_custom_kubeconfig(merged, &options)
+        .await
+        .map_err(|error| unusable(files, &error))
 }
 
 fn unusable(files: &[PathBuf], error: &KubeconfigError) -> ConnectError {
     let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-    ConnectError::Kubeconfig { files: names.join(":"), problem: describe_kubeconfig_error(error) }
+    ConnectError::Kubeconfig {
+        files: names.join(":"),
+        problem: describe_kubeconfig_error(error),
+    }
 }
 
 /// Whether this is a kubeconfig itself, plain or in base64, as the variables of CI systems often are.
@@ -86,14 +108,27 @@ fn describe_kubeconfig_error(error: &KubeconfigError) -> String {
     match error {
         KubeconfigError::ReadConfig(error, _) => error.to_string(),
         KubeconfigError::Parse(error) => {
-            let place = error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
-            format!("its YAML is faulty{}: check the indentation and the fields there", place.unwrap_or_default())
+            let place = error
+                .location()
+                .map(|at| format!(" at line {}, column {}", at.line(), at.column()));
+            format!(
+                "its YAML is faulty{}: check the indentation and the fields there",
+                place.unwrap_or_default()
+            )
         }
-        KubeconfigError::CurrentContextNotSet => "it has no current-context: set one, or pass --context".into(),
-        KubeconfigError::LoadCertificateAuthority(error) => describe_data_error("certificate-authority", error),
-        KubeconfigError::LoadClientCertificate(error) => describe_data_error("client-certificate", error),
+        KubeconfigError::CurrentContextNotSet => {
+            "it has no current-context: set one, or pass --context".into()
+        }
+        KubeconfigError::LoadCertificateAuthority(error) => {
+            describe_data_error("certificate-authority", error)
+        }
+        KubeconfigError::LoadClientCertificate(error) => {
+            describe_data_error("client-certificate", error)
+        }
         KubeconfigError::LoadClientKey(error) => describe_data_error("client-key", error),
-        KubeconfigError::ParseCertificates(_) => "its certificate authority is not valid PEM".into(),
+        KubeconfigError::ParseCertificates(_) => {
+            "its certificate authority is not valid PEM".into()
+        }
         // These give at most the name of a context or a cluster.
         KubeconfigError::KindMismatch
         | KubeconfigError::ApiVersionMismatch
@@ -111,7 +146,9 @@ fn describe_kubeconfig_error(error: &KubeconfigError) -> String {
 fn describe_data_error(field: &str, error: &LoadDataError) -> String {
     match error {
         LoadDataError::DecodeBase64(_) => format!("{field}-data is not base64"),
-        LoadDataError::ReadFile(error, _) => format!("cannot read the file that {field} names: {error}"),
+        LoadDataError::ReadFile(error, _) => {
+            format!("cannot read the file that {field} names: {error}")
+        }
         LoadDataError::NoBase64DataOrFile => format!("the user needs {field} or {field}-data"),
     }
 }
@@ -127,10 +164,13 @@ pub fn describe_client_error(error: &(dyn std::error::Error + 'static)) -> Strin
             "the client certificate or its key is not valid PEM".into()
         }
         Some(kube::Error::RustlsTls(error)) => error.to_string(),
-        Some(kube::Error::ProxyProtocolUnsupported { .. } | kube::Error::ProxyProtocolDisabled { .. }) => {
-            "the proxy's URL must begin with http:// or https://".into()
-        }
-        _ => error.source().map_or_else(|| error.to_string(), describe_client_error),
+        Some(
+            kube::Error::ProxyProtocolUnsupported { .. }
+            | kube::Error::ProxyProtocolDisabled { .. },
+        ) => "the proxy's URL must begin with http:// or https://".into(),
+        _ => error
+            .source()
+            .map_or_else(|| error.to_string(), describe_client_error),
     }
 }
 
@@ -139,7 +179,13 @@ fn describe_auth_error(error: &AuthError) -> String {
         AuthError::AuthExecRun { out, .. } => {
             // Its standard error is meant for people. Its arguments, environment and output are not.
             let complaint = plain(String::from_utf8_lossy(&out.stderr).trim());
-            format!("the exec plugin failed with {}. {}", out.status, clip(&complaint, 1024)).trim_end().to_owned()
+            format!(
+                "the exec plugin failed with {}. {}",
+                out.status,
+                clip(&complaint, 1024)
+            )
+            .trim_end()
+            .to_owned()
         }
         AuthError::AuthExecParse(_) | AuthError::ParseTokenKey(_) => {
             "the exec plugin printed something other than an ExecCredential".into()

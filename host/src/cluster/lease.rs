@@ -23,7 +23,11 @@ fn leases() -> Resource {
 
 impl LeaseObserver {
     pub fn new(server: Server, key: Key) -> Self {
-        Self { server, key, unchanged_since: None }
+        Self {
+            server,
+            key,
+            unchanged_since: None,
+        }
     }
 
     /// The Lease, or null if there is none, and whether it is free.
@@ -33,10 +37,17 @@ impl LeaseObserver {
             lease => lease?,
         };
         // A Lease that was deleted under its holder is still held, until that one's time is up.
-        let seen = self.unchanged_since.take().filter(|(seen, _)| *seen == lease["spec"] || lease.is_null());
-        let (spec, since) = self.unchanged_since.insert(seen.unwrap_or((lease["spec"].clone(), Instant::now())));
-        let duration = Duration::from_secs(spec["leaseDurationSeconds"].as_u64().unwrap_or_default());
-        let is_free = spec["holderIdentity"].as_str().is_none_or(str::is_empty) || since.elapsed() > duration;
+        let seen = self
+            .unchanged_since
+            .take()
+            .filter(|(seen, _)| *seen == lease["spec"] || lease.is_null());
+        let (spec, since) = self
+            .unchanged_since
+            .insert(seen.unwrap_or((lease["spec"].clone(), Instant::now())));
+        let duration =
+            Duration::from_secs(spec["leaseDurationSeconds"].as_u64().unwrap_or_default());
+        let is_free =
+            spec["holderIdentity"].as_str().is_none_or(str::is_empty) || since.elapsed() > duration;
         Ok((lease, is_free))
     }
 }
@@ -52,7 +63,8 @@ impl Election {
     /// Closes the guard until the Lease is won.
     pub fn new(server: Server, lease_guard: LeaseGuard, key: Key, duration: Duration) -> Self {
         lease_guard.open_until(Instant::now());
-        let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+        let unique =
+            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
         Self {
             observer: LeaseObserver::new(server, key),
             lease_guard,
@@ -102,7 +114,10 @@ impl Election {
             lease["spec"]["holderIdentity"] = "".into();
             self.write(&lease).await
         };
-        if !tokio::time::timeout(patience, release).await.is_ok_and(|released: Result<(), Error>| released.is_ok()) {
+        if !tokio::time::timeout(patience, release)
+            .await
+            .is_ok_and(|released: Result<(), Error>| released.is_ok())
+        {
             tracing::warn!("cannot release the Lease, so a standby will wait for it to expire");
         }
     }
@@ -117,7 +132,9 @@ impl Election {
                 if !is_free {
                     return Ok(false);
                 }
-                let transitions = spec["leaseTransitions"].as_u64().map_or(0, |count| count + 1);
+                let transitions = spec["leaseTransitions"]
+                    .as_u64()
+                    .map_or(0, |count| count + 1);
                 *spec = json!({"holderIdentity": self.identity, "acquireTime": now, "leaseTransitions": transitions});
             }
             spec["renewTime"] = now.into();
@@ -127,20 +144,28 @@ impl Election {
             self.lease_guard.open_until(began + self.duration * 2 / 3);
             Ok(true)
         };
-        tokio::time::timeout(patience, attempt).await.map_err(|_| Error::Timeout(patience))?
+        tokio::time::timeout(patience, attempt)
+            .await
+            .map_err(|_| Error::Timeout(patience))?
     }
 
     /// The resource version in `lease` makes this a compare-and-swap.
     async fn write(&self, lease: &Value) -> Result<(), Error> {
         let LeaseObserver { server, key, .. } = &self.observer;
         let (request, lease) = match lease.get("metadata") {
-            Some(_) => (Request::new(Method::PUT, leases().object_path(key, None)?), lease.clone()),
+            Some(_) => (
+                Request::new(Method::PUT, leases().object_path(key, None)?),
+                lease.clone(),
+            ),
             None => (
                 Request::new(Method::POST, leases().parent_path(key)?),
                 json!({"metadata": {"name": key.name}, "spec": lease["spec"]}),
             ),
         };
-        server.send(&request.body("application/json", lease.to_string())).await.map(drop)
+        server
+            .send(&request.body("application/json", lease.to_string()))
+            .await
+            .map(drop)
     }
 }
 
@@ -152,9 +177,16 @@ mod tests {
     async fn nothing_is_sent_past_the_deadline() {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, lease_guard) = (format!("http://{}", listener.local_addr().unwrap()), LeaseGuard::default());
-        let server =
-            Server::new(kube::Config::new(url.parse().unwrap()), lease_guard.clone(), Default::default()).unwrap();
+        let (url, lease_guard) = (
+            format!("http://{}", listener.local_addr().unwrap()),
+            LeaseGuard::default(),
+        );
+        let server = Server::new(
+            kube::Config::new(url.parse().unwrap()),
+            lease_guard.clone(),
+            Default::default(),
+        )
+        .unwrap();
         let request = Request::get("/version".into());
         for (time_left, is_sent) in [(Duration::ZERO, false), (Duration::from_secs(3600), true)] {
             lease_guard.open_until(Instant::now() + time_left);

@@ -15,7 +15,11 @@ pub struct LeaseGuard(Arc<RwLock<Option<Instant>>>);
 
 impl LeaseGuard {
     pub fn check(&self) -> Result<(), LeaseLost> {
-        if self.0.read().is_some_and(|deadline| deadline <= Instant::now()) {
+        if self
+            .0
+            .read()
+            .is_some_and(|deadline| deadline <= Instant::now())
+        {
             return Err(LeaseLost);
         }
         Ok(())

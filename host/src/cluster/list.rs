@@ -25,12 +25,22 @@ pub struct Query {
 
 impl Query {
     pub fn all(resource: Arc<Resource>) -> Self {
-        Self { resource, namespace: None, labels: Selector::default(), fields: String::new(), metadata_only: false }
+        Self {
+            resource,
+            namespace: None,
+            labels: Selector::default(),
+            fields: String::new(),
+            metadata_only: false,
+        }
     }
 
     /// Narrows it to one object.
     pub fn of(self, key: &Key) -> Self {
-        let name = key.name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+        let name = key
+            .name
+            .replace('\\', r"\\")
+            .replace(',', r"\,")
+            .replace('=', r"\=");
         let separator = if self.fields.is_empty() { "" } else { "," };
         Self {
             namespace: key.namespace.clone(),
@@ -43,24 +53,42 @@ impl Query {
         let request = Request::get(self.resource.collection_path(self.namespace.as_deref())?)
             .query("labelSelector", &self.labels)
             .query("fieldSelector", &self.fields);
-        Ok(if self.metadata_only { request.accept(metadata_type) } else { request })
+        Ok(if self.metadata_only {
+            request.accept(metadata_type)
+        } else {
+            request
+        })
     }
 
     pub(super) fn watch_request(&self) -> Result<Request, Error> {
-        Ok(self.request(METADATA)?.query("watch", true).query("allowWatchBookmarks", true))
+        Ok(self
+            .request(METADATA)?
+            .query("watch", true)
+            .query("allowWatchBookmarks", true))
     }
 }
 
 impl fmt::Display for Query {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.resource.api_version, self.resource.plural)?;
-        let (namespace, labels) = (self.namespace.clone().unwrap_or_default(), self.labels.to_string());
-        for (word, text) in [("in", &namespace), ("with labels", &labels), ("with fields", &self.fields)] {
+        let (namespace, labels) = (
+            self.namespace.clone().unwrap_or_default(),
+            self.labels.to_string(),
+        );
+        for (word, text) in [
+            ("in", &namespace),
+            ("with labels", &labels),
+            ("with fields", &self.fields),
+        ] {
             if !text.is_empty() {
                 write!(f, " {word} {text}")?;
             }
         }
-        f.write_str(if self.metadata_only { " (metadata)" } else { "" })
+        f.write_str(if self.metadata_only {
+            " (metadata)"
+        } else {
+            ""
+        })
     }
 }
 
@@ -86,7 +114,10 @@ pub async fn list(
 ) -> Result<String, Error> {
     let (mut next, mut limit) = (String::new(), PAGE_SIZE);
     loop {
-        let request = query.request(METADATA_LIST)?.query("limit", limit).query("continue", &next);
+        let request = query
+            .request(METADATA_LIST)?
+            .query("limit", limit)
+            .query("continue", &next);
         let reply = match server.send(&request).await {
             // Like an outage, this is no fault of the plugin that asked, and another try will do.
             Err(Error::Expired(_)) => Err(Error::ListExpired),
@@ -97,7 +128,10 @@ pub async fn list(
             reply => reply,
         }?;
         let page: Page = serde_json::from_slice(&reply)?;
-        page.items.into_iter().flatten().try_for_each(|item| visit(item.get().as_bytes()))?;
+        page.items
+            .into_iter()
+            .flatten()
+            .try_for_each(|item| visit(item.get().as_bytes()))?;
         next = page.metadata.r#continue;
         if next.is_empty() {
             return Ok(page.metadata.resource_version);

@@ -58,8 +58,15 @@ pub struct Cluster {
 
 impl Cluster {
     /// Uses the given kubeconfig; else `KUBECONFIG` or `~/.kube/config`; else the pod's service account.
-    pub async fn connect(file: Option<&Path>, context: Option<&str>, timeouts: Timeouts) -> Result<Self, ConnectError> {
-        let (config, lease_guard) = (kubeconfig::configure(file, context).await?, LeaseGuard::default());
+    pub async fn connect(
+        file: Option<&Path>,
+        context: Option<&str>,
+        timeouts: Timeouts,
+    ) -> Result<Self, ConnectError> {
+        let (config, lease_guard) = (
+            kubeconfig::configure(file, context).await?,
+            LeaseGuard::default(),
+        );
         let server = Server::new(config.clone(), lease_guard.clone(), timeouts)?;
         let unguarded = Server::new(config.clone(), LeaseGuard::default(), timeouts)?;
         let discovery = Arc::new(Discovery::new(server.clone()));
@@ -102,10 +109,18 @@ impl Cluster {
 
     /// From now on, `server` sends nothing unless this election is won.
     pub fn election(&self, lease: Key, duration: Duration) -> Election {
-        Election::new(self.unguarded.clone(), self.lease_guard.clone(), lease, duration)
+        Election::new(
+            self.unguarded.clone(),
+            self.lease_guard.clone(),
+            lease,
+            duration,
+        )
     }
 }
 
 fn host_name() -> String {
-    std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "oarlock".into())
+    std::env::var("HOSTNAME")
+        .ok()
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| "oarlock".into())
 }

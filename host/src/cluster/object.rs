@@ -56,12 +56,23 @@ impl Object {
             let metadata = metadata.rewrite(&[], &["managedFields"]);
             let identity: Identity = serde_json::from_str(&metadata)?;
             let meta: Meta = serde_json::from_str(&metadata)?;
-            let key = Arc::new(Key { namespace: identity.namespace, name: identity.name });
+            let key = Arc::new(Key {
+                namespace: identity.namespace,
+                name: identity.name,
+            });
 
-            let (api_version, kind) =
-                (serde_json::to_string(&resource.api_version)?, serde_json::to_string(&resource.kind)?);
-            let mut json =
-                fields.rewrite(&[("apiVersion", &api_version), ("kind", &kind), ("metadata", &metadata)], &[]);
+            let (api_version, kind) = (
+                serde_json::to_string(&resource.api_version)?,
+                serde_json::to_string(&resource.kind)?,
+            );
+            let mut json = fields.rewrite(
+                &[
+                    ("apiVersion", &api_version),
+                    ("kind", &kind),
+                    ("metadata", &metadata),
+                ],
+                &[],
+            );
             let mut hidden_annotations = None;
             if resource.is_secret() {
                 let mut secret: Map<String, Value> = serde_json::from_str(&json)?;
@@ -70,10 +81,25 @@ impl Object {
                 json = serde_json::to_string(&secret)?;
             }
             let is_terminating = identity.deletion_timestamp.is_some();
-            let has_grace = identity.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0);
+            let has_grace = identity
+                .deletion_grace_period_seconds
+                .is_some_and(|seconds| seconds > 0);
             let is_final = is_terminating && meta.finalizers.is_empty() && !has_grace;
-            let Identity { uid, resource_version: version, .. } = identity;
-            Ok(Self { key, uid, version, is_final, is_terminating, meta, json: json.into(), hidden_annotations })
+            let Identity {
+                uid,
+                resource_version: version,
+                ..
+            } = identity;
+            Ok(Self {
+                key,
+                uid,
+                version,
+                is_final,
+                is_terminating,
+                meta,
+                json: json.into(),
+                hidden_annotations,
+            })
         };
         parse()
     }
@@ -84,9 +110,16 @@ impl Object {
     }
 
     fn json_revealing(&self, reveals: impl Fn(&str) -> bool) -> Arc<str> {
-        let revealed = self.hidden_annotations.as_ref().filter(|hidden| hidden.names().any(&reveals));
-        let Some(annotations) = revealed else { return self.json.clone() };
-        let Ok(mut secret) = serde_json::from_str(&self.json) else { return self.json.clone() };
+        let revealed = self
+            .hidden_annotations
+            .as_ref()
+            .filter(|hidden| hidden.names().any(&reveals));
+        let Some(annotations) = revealed else {
+            return self.json.clone();
+        };
+        let Ok(mut secret) = serde_json::from_str(&self.json) else {
+            return self.json.clone();
+        };
         annotations.restore(&mut secret, reveals);
         Value::Object(secret).to_string().into()
     }
@@ -102,7 +135,8 @@ impl Object {
         if self.hidden_annotations.is_none() {
             return false;
         }
-        let visible = oarlock_text::json::parse(self.json_for(policy).as_bytes()).unwrap_or_default();
+        let visible =
+            oarlock_text::json::parse(self.json_for(policy).as_bytes()).unwrap_or_default();
         !strings_at(&visible, path).contains(&text)
     }
 }

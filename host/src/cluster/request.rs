@@ -16,7 +16,13 @@ pub struct Request {
 
 impl Request {
     pub fn new(method: Method, path: String) -> Self {
-        Self { method, path, query: vec![], accept: "application/json", body: None }
+        Self {
+            method,
+            path,
+            query: vec![],
+            accept: "application/json",
+            body: None,
+        }
     }
 
     pub fn get(path: String) -> Self {
@@ -25,7 +31,8 @@ impl Request {
 
     /// Adds a query parameter, unless its value is empty.
     pub fn query(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.query.extend(Some((name, value.to_string())).filter(|(_, value)| !value.is_empty()));
+        self.query
+            .extend(Some((name, value.to_string())).filter(|(_, value)| !value.is_empty()));
         self
     }
 
@@ -34,7 +41,10 @@ impl Request {
     }
 
     pub fn body(self, content_type: &'static str, body: impl Into<Bytes>) -> Self {
-        Self { body: Some((content_type, body.into())), ..self }
+        Self {
+            body: Some((content_type, body.into())),
+            ..self
+        }
     }
 
     pub fn is_delete(&self) -> bool {
@@ -42,20 +52,36 @@ impl Request {
     }
 
     pub(super) fn parameter(&self, name: &str) -> Option<&str> {
-        self.query.iter().find(|(other, _)| *other == name).map(|(_, value)| value.as_str())
+        self.query
+            .iter()
+            .find(|(other, _)| *other == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// The body's type and bytes.
     pub(super) fn content(&self) -> (&str, &[u8]) {
-        self.body.as_ref().map_or(("", &[]), |(content_type, body)| (content_type, body))
+        self.body
+            .as_ref()
+            .map_or(("", &[]), |(content_type, body)| (content_type, body))
     }
 
     pub(super) fn build(&self) -> Result<http::Request<Body>, http::Error> {
-        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
-        let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
-        let builder = http::Request::builder().method(&self.method).uri(uri).header(ACCEPT, self.accept);
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&self.query)
+            .finish();
+        let uri = if query.is_empty() {
+            self.path.clone()
+        } else {
+            format!("{}?{query}", self.path)
+        };
+        let builder = http::Request::builder()
+            .method(&self.method)
+            .uri(uri)
+            .header(ACCEPT, self.accept);
         match &self.body {
-            Some((content_type, body)) => builder.header(CONTENT_TYPE, *content_type).body(body.clone().into()),
+            Some((content_type, body)) => builder
+                .header(CONTENT_TYPE, *content_type)
+                .body(body.clone().into()),
             None => builder.body(Body::empty()),
         }
     }
@@ -63,7 +89,9 @@ impl Request {
     /// The server's error text about a write to a Secret can quote all of it.
     pub(super) fn may_quote_a_secret(&self) -> bool {
         let mut segments = self.path.split('/').skip(1);
-        self.method != Method::GET && segments.next() == Some("api") && segments.nth(3) == Some("secrets")
+        self.method != Method::GET
+            && segments.next() == Some("api")
+            && segments.nth(3) == Some("secrets")
     }
 }
 

@@ -30,7 +30,10 @@ pub struct Timeouts {
 impl Default for Timeouts {
     /// Bookmarks usually come once a minute. A quiet kind may get none, and then reconnects, which is cheap.
     fn default() -> Self {
-        Self { request: Duration::from_secs(30), watch_idle: Duration::from_secs(90) }
+        Self {
+            request: Duration::from_secs(30),
+            watch_idle: Duration::from_secs(90),
+        }
     }
 }
 
@@ -43,7 +46,11 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(config: kube::Config, lease_guard: LeaseGuard, timeouts: Timeouts) -> Result<Self, kube::Error> {
+    pub fn new(
+        config: kube::Config,
+        lease_guard: LeaseGuard,
+        timeouts: Timeouts,
+    ) -> Result<Self, kube::Error> {
         Ok(Self {
             connection: Connection::new(config.clone(), config.try_into()?).into(),
             lease_guard,
@@ -53,13 +60,21 @@ impl Server {
     }
 
     pub(super) fn on(&self, runtime: &tokio::runtime::Handle) -> Result<Self, kube::Error> {
-        Ok(Self { connection: self.connection.another(runtime)?.into(), ..self.clone() })
+        Ok(Self {
+            connection: self.connection.another(runtime)?.into(),
+            ..self.clone()
+        })
     }
 
     #[cfg(test)]
     pub(super) fn over(client: kube::Client) -> Self {
         let connection = Connection::new(kube::Config::new(http::Uri::default()), client).into();
-        Self { connection, lease_guard: LeaseGuard::default(), timeouts: Timeouts::default(), preview: None }
+        Self {
+            connection,
+            lease_guard: LeaseGuard::default(),
+            timeouts: Timeouts::default(),
+            preview: None,
+        }
     }
 
     /// Sends a request and reads the whole reply.
@@ -71,12 +86,18 @@ impl Server {
     }
 
     pub(super) async fn transmit(&self, request: &Request) -> Result<Bytes, Error> {
-        self.within_timeout(async { read(self.start(request).await?).await }).await
+        self.within_timeout(async { read(self.start(request).await?).await })
+            .await
     }
 
     /// An object as it is stored, with nothing hidden. It is for the host's own use.
     pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Value, Error> {
-        serde_json::from_slice(&self.send(&Request::get(resource.object_path(key, None)?)).await?).map_err(Error::from)
+        serde_json::from_slice(
+            &self
+                .send(&Request::get(resource.object_path(key, None)?))
+                .await?,
+        )
+        .map_err(Error::from)
     }
 
     /// Sends a request and leaves the reply to be read as it comes.
@@ -88,29 +109,51 @@ impl Server {
         let mut tries = 0;
         loop {
             tries += 1;
-            let built = request.build().map_err(|error| Error::invalid(error.to_string()))?;
+            let built = request
+                .build()
+                .map_err(|error| Error::invalid(error.to_string()))?;
             self.lease_guard.check()?;
             let client = self.connection.client();
-            let response = client.send(built).await.map_err(|error| unreachable_server(&error))?;
+            let response = client
+                .send(built)
+                .await
+                .map_err(|error| unreachable_server(&error))?;
             let code = response.status();
             if code.is_success() {
                 return Ok(response.into_body());
             }
             // A request that is unauthorized or throttled was not carried out, so even a write is safe to repeat.
-            if code == StatusCode::UNAUTHORIZED && tries < MOST_TRIES && self.connection.renew(&client).await {
+            if code == StatusCode::UNAUTHORIZED
+                && tries < MOST_TRIES
+                && self.connection.renew(&client).await
+            {
                 continue;
             }
             if code == StatusCode::TOO_MANY_REQUESTS && tries < MOST_TRIES {
-                let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-                tokio::time::sleep(Duration::from_secs(asked.unwrap_or(1).min(LONGEST_RETRY_AFTER))).await;
+                let asked = response
+                    .headers()
+                    .get(RETRY_AFTER)
+                    .and_then(|value| value.to_str().ok()?.parse().ok());
+                tokio::time::sleep(Duration::from_secs(
+                    asked.unwrap_or(1).min(LONGEST_RETRY_AFTER),
+                ))
+                .await;
                 continue;
             }
-            let status = serde_json::from_slice(&read(response.into_body()).await?).unwrap_or_default();
-            return Err(Error::from_refusal(code.as_u16(), &status, request.may_quote_a_secret()));
+            let status =
+                serde_json::from_slice(&read(response.into_body()).await?).unwrap_or_default();
+            return Err(Error::from_refusal(
+                code.as_u16(),
+                &status,
+                request.may_quote_a_secret(),
+            ));
         }
     }
 
-    async fn within_timeout<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    async fn within_timeout<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
         let timeout = self.timeouts.request;
         let late = |_| Error::Timeout(timeout);
         tokio::time::timeout(timeout, work).await.map_err(late)?
@@ -120,7 +163,9 @@ impl Server {
 async fn read(body: Body) -> Result<Bytes, Error> {
     match Limited::new(body, LARGEST_REPLY).collect().await {
         Ok(collected) => Ok(collected.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => Err(Error::too_large("the reply is too large")),
+        Err(error) if error.is::<LengthLimitError>() => {
+            Err(Error::too_large("the reply is too large"))
+        }
         Err(error) => Err(unreachable_server(&*error)),
     }
 }

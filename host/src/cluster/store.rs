@@ -62,10 +62,14 @@ impl State {
             None => self.objects.remove(key),
         };
         if !self.indexes.is_empty() {
-            let [before, after] = [&old, &new].map(|state| state.as_deref().map(Object::value).unwrap_or_default());
+            let [before, after] =
+                [&old, &new].map(|state| state.as_deref().map(Object::value).unwrap_or_default());
             for (path, index) in &mut self.indexes {
                 for text in strings_at(&before, path) {
-                    if index.get_mut(text).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+                    if index
+                        .get_mut(text)
+                        .is_some_and(|keys| keys.remove(key) && keys.is_empty())
+                    {
                         index.remove(text);
                     }
                 }
@@ -78,7 +82,10 @@ impl State {
     }
 
     fn advance(&mut self, version: &str) {
-        self.progress = Some(Progress { version: version.parse().ok(), heard_at: Instant::now() });
+        self.progress = Some(Progress {
+            version: version.parse().ok(),
+            heard_at: Instant::now(),
+        });
     }
 }
 
@@ -90,15 +97,27 @@ impl Store {
     /// The objects in one namespace, or all.
     pub fn objects(&self, namespace: Option<&str>) -> Vec<Arc<Object>> {
         let state = self.state.read();
-        let from = state.objects.range::<Key, _>(Key::new(namespace, "")..).map(|(_, object)| object);
-        from.take_while(|object| namespace.is_none() || object.key.namespace.as_deref() == namespace).cloned().collect()
+        let from = state
+            .objects
+            .range::<Key, _>(Key::new(namespace, "")..)
+            .map(|(_, object)| object);
+        from.take_while(|object| {
+            namespace.is_none() || object.key.namespace.as_deref() == namespace
+        })
+        .cloned()
+        .collect()
     }
 
     /// The objects that hold `text` at `path`, if that path is indexed.
     pub fn lookup(&self, path: &str, text: &str) -> Option<Vec<Arc<Object>>> {
         let state = self.state.read();
         let keys = state.indexes.get(path)?.get(text);
-        Some(keys.into_iter().flatten().filter_map(|key| state.objects.get(key).cloned()).collect())
+        Some(
+            keys.into_iter()
+                .flatten()
+                .filter_map(|key| state.objects.get(key).cloned())
+                .collect(),
+        )
     }
 
     pub fn len(&self) -> usize {
@@ -149,7 +168,12 @@ impl Store {
         let changes: Vec<Change> = {
             let mut state = self.state.write();
             state.advance(version);
-            let gone: Vec<_> = state.objects.keys().filter(|key| !objects.contains_key(*key)).cloned().collect();
+            let gone: Vec<_> = state
+                .objects
+                .keys()
+                .filter(|key| !objects.contains_key(*key))
+                .cloned()
+                .collect();
             let updates = objects.into_iter().map(|(key, object)| (key, Some(object)));
             updates
                 .chain(gone.into_iter().map(|key| (key, None)))
@@ -160,7 +184,12 @@ impl Store {
     }
 
     fn notify(&self, changes: impl IntoIterator<Item = Change>) {
-        let listeners: Vec<Subscription> = self.listeners.read().iter().filter_map(Weak::upgrade).collect();
+        let listeners: Vec<Subscription> = self
+            .listeners
+            .read()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
         for change in changes {
             listeners.iter().for_each(|listener| listener(&change));
         }
@@ -175,23 +204,37 @@ mod tests {
     use serde_json::json;
 
     fn listed(objects: &[Arc<Object>]) -> Objects {
-        objects.iter().map(|object| (object.key.clone(), object.clone())).collect()
+        objects
+            .iter()
+            .map(|object| (object.key.clone(), object.clone()))
+            .collect()
     }
 
     #[test]
     fn a_relist_reports_only_what_changed() {
         let store = Store::default();
-        store.replace(listed(&["same", "changed", "gone"].map(|name| fixture(name, 1, json!({})))), "1");
+        store.replace(
+            listed(&["same", "changed", "gone"].map(|name| fixture(name, 1, json!({})))),
+            "1",
+        );
         let seen = Arc::new(Mutex::new(Vec::new()));
         let log = seen.clone();
         let listener: Subscription = Arc::new(move |change| {
             let name = &change.states().next().unwrap().key.name;
-            log.lock().push(format!("{name} {} {}", change.old.is_some(), change.new.is_some()));
+            log.lock().push(format!(
+                "{name} {} {}",
+                change.old.is_some(),
+                change.new.is_some()
+            ));
         });
         store.subscribe(&listener);
-        let now = [("same", 1), ("changed", 2), ("new", 3)].map(|(name, version)| fixture(name, version, json!({})));
+        let now = [("same", 1), ("changed", 2), ("new", 3)]
+            .map(|(name, version)| fixture(name, version, json!({})));
         store.replace(listed(&now), "3");
-        assert_eq!(*seen.lock(), ["changed true true", "new false true", "gone true false"]);
+        assert_eq!(
+            *seen.lock(),
+            ["changed true true", "new false true", "gone true false"]
+        );
     }
 
     #[test]

@@ -44,11 +44,20 @@ pub struct Watch {
 
 impl Watches {
     pub fn new(server: Server, discovery: Arc<Discovery>) -> Self {
-        Self { server, discovery, runtime: tokio::runtime::Handle::current(), running: Mutex::default() }
+        Self {
+            server,
+            discovery,
+            runtime: tokio::runtime::Handle::current(),
+            running: Mutex::default(),
+        }
     }
 
     pub fn running(&self) -> Vec<Arc<Watch>> {
-        self.running.lock().values().filter_map(Weak::upgrade).collect()
+        self.running
+            .lock()
+            .values()
+            .filter_map(Weak::upgrade)
+            .collect()
     }
 
     /// Joins the watch for this query, or starts it.
@@ -60,9 +69,20 @@ impl Watches {
         tracing::info!(parent: None, watch = %query, "watch started");
         let (store, (report, health)) = (Arc::new(Store::default()), watch::channel(None));
         let (server, discovery) = (self.server.clone(), self.discovery.clone());
-        let follower = Follower { server, discovery, query: query.clone(), store: store.clone(), report };
+        let follower = Follower {
+            server,
+            discovery,
+            query: query.clone(),
+            store: store.clone(),
+            report,
+        };
         let task = AbortOnDropHandle::new(self.runtime.spawn(follower.run()));
-        let watch = Arc::new(Watch { query: query.clone(), store, health, _task: task });
+        let watch = Arc::new(Watch {
+            query: query.clone(),
+            store,
+            health,
+            _task: task,
+        });
         running.retain(|_, watch| watch.strong_count() > 0);
         running.insert(query, Arc::downgrade(&watch));
         watch
@@ -72,13 +92,23 @@ impl Watches {
 impl Watch {
     /// Why the watch is down, unless it is up or the server is merely away.
     pub fn refusal(&self) -> Option<Error> {
-        self.health.borrow().clone()?.err().filter(|error| !error.is_unanswered())
+        self.health
+            .borrow()
+            .clone()?
+            .err()
+            .filter(|error| !error.is_unanswered())
     }
 
     /// Waits until the cache is filled and followed, or says why it is not. A filled cache is good enough while the
     /// server is away, so that an outage blocks no swap.
     pub async fn synced(&self) -> Result<(), Error> {
-        let health = self.health.clone().wait_for(Option::is_some).await.ok().and_then(|health| health.clone());
+        let health = self
+            .health
+            .clone()
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|health| health.clone());
         match health.unwrap_or(Err(Error::Stopping)) {
             Err(error) if error.is_unanswered() && self.store.progress().is_some() => Ok(()),
             health => health,
@@ -118,7 +148,11 @@ impl Follower {
         loop {
             let started = Instant::now();
             self.attempt(&mut version).await;
-            pause = if started.elapsed() > LONGEST_PAUSE { Duration::ZERO } else { pause.max(FIRST_PAUSE) };
+            pause = if started.elapsed() > LONGEST_PAUSE {
+                Duration::ZERO
+            } else {
+                pause.max(FIRST_PAUSE)
+            };
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
@@ -126,7 +160,9 @@ impl Follower {
 
     /// Follows one connection, and decides where the next one begins.
     async fn attempt(&self, version: &mut Option<String>) {
-        let Err(error) = self.follow(version).await else { return };
+        let Err(error) = self.follow(version).await else {
+            return;
+        };
         // After an outage the old version may still do. If not, the server says so.
         if !error.is_unanswered() {
             *version = None;
@@ -136,7 +172,10 @@ impl Follower {
         }
         if matches!(error, Error::Expired(_)) {
             tracing::debug!(watch = %self.query, "watch expired");
-        } else if matches!(self.report.send_replace(Some(Err(error.clone()))), Some(Ok(()))) {
+        } else if matches!(
+            self.report.send_replace(Some(Err(error.clone()))),
+            Some(Ok(()))
+        ) {
             tracing::warn!(watch = %self.query, error = %error, "watch failed");
         }
     }
@@ -147,13 +186,28 @@ impl Follower {
             Some(version) => version,
             None => version.insert(self.relist().await?),
         };
-        let mut body = self.server.stream(&self.query.watch_request()?.query("resourceVersion", &version)).await?;
+        let mut body = self
+            .server
+            .stream(
+                &self
+                    .query
+                    .watch_request()?
+                    .query("resourceVersion", &version),
+            )
+            .await?;
         if matches!(self.report.send_replace(Some(Ok(()))), Some(Err(_))) {
             tracing::info!(watch = %self.query, "watch resumed");
         }
         let mut line = Vec::new();
-        while let Ok(Some(frame)) = tokio::time::timeout(self.server.timeouts.watch_idle, body.frame()).await {
-            let Ok(data) = frame.map_err(|error| unreachable_server(&error))?.into_data() else { continue };
+        while let Ok(Some(frame)) =
+            tokio::time::timeout(self.server.timeouts.watch_idle, body.frame()).await
+        {
+            let Ok(data) = frame
+                .map_err(|error| unreachable_server(&error))?
+                .into_data()
+            else {
+                continue;
+            };
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 line.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
@@ -169,8 +223,14 @@ impl Follower {
         let version = list(&self.server, &self.query, |json| {
             let object = Object::parse(json, &self.query.resource)?;
             // Sharing what is unchanged keeps a relist from doubling the cache.
-            let known = self.store.get(&object.key).filter(|known| known.json == object.json);
-            objects.insert(object.key.clone(), known.unwrap_or_else(|| Arc::new(object)));
+            let known = self
+                .store
+                .get(&object.key)
+                .filter(|known| known.json == object.json);
+            objects.insert(
+                object.key.clone(),
+                known.unwrap_or_else(|| Arc::new(object)),
+            );
             Ok(())
         })
         .await?;
@@ -184,7 +244,9 @@ impl Follower {
         let json = event.object.get();
         match event.r#type {
             "BOOKMARK" => {
-                let version = serde_json::from_str::<Bookmark>(json)?.metadata.resource_version;
+                let version = serde_json::from_str::<Bookmark>(json)?
+                    .metadata
+                    .resource_version;
                 self.store.advance(&version);
                 Ok(version)
             }

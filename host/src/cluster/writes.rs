@@ -40,7 +40,9 @@ struct Mark {
 
 impl Mark {
     fn is_ahead_of(&self, store: &Store, key: &Key) -> bool {
-        let Some(progress) = store.progress().filter(|_| self.in_flight == 0) else { return true };
+        let Some(progress) = store.progress().filter(|_| self.in_flight == 0) else {
+            return true;
+        };
         let has_reached = |version| progress.version >= Some(version);
         let has_caught_up = match self.seen {
             Seen::Version(version) => has_reached(version),
@@ -57,7 +59,10 @@ struct Marks(Vec<(Resource, BTreeMap<Key, Mark>)>);
 
 impl Marks {
     fn of(&mut self, resource: &Resource) -> Option<&mut BTreeMap<Key, Mark>> {
-        self.0.iter_mut().find(|(known, _)| is_same_kind(known, resource)).map(|(_, marks)| marks)
+        self.0
+            .iter_mut()
+            .find(|(known, _)| is_same_kind(known, resource))
+            .map(|(_, marks)| marks)
     }
 
     fn get(&mut self, resource: &Resource, key: &Key) -> Option<&mut Mark> {
@@ -83,23 +88,54 @@ pub struct Write<'a> {
 
 impl Writes {
     pub fn begin<'a>(&'a self, resource: &'a Resource, key: &'a Key) -> Write<'a> {
-        let fresh =
-            || Mark { in_flight: 0, written: None, seen: Seen::Version(0), ended_at: Instant::now(), deferred: vec![] };
+        let fresh = || Mark {
+            in_flight: 0,
+            written: None,
+            seen: Seen::Version(0),
+            ended_at: Instant::now(),
+            deferred: vec![],
+        };
         let mut marks = self.0.lock();
         match marks.of(resource) {
             Some(marks) => marks.entry(key.clone()).or_insert_with(fresh).in_flight += 1,
-            None => marks.0.push((resource.clone(), [(key.clone(), Mark { in_flight: 1, ..fresh() })].into())),
+            None => marks.0.push((
+                resource.clone(),
+                [(
+                    key.clone(),
+                    Mark {
+                        in_flight: 1,
+                        ..fresh()
+                    },
+                )]
+                .into(),
+            )),
         }
-        Write { writes: self, resource, key, outcome: Some(Seen::Unknown) }
+        Write {
+            writes: self,
+            resource,
+            key,
+            outcome: Some(Seen::Unknown),
+        }
     }
 
     pub(super) fn is_dirty(&self, resource: &Resource, store: &Store, key: &Key) -> bool {
-        self.0.lock().get(resource, key).is_some_and(|mark| mark.is_ahead_of(store, key))
+        self.0
+            .lock()
+            .get(resource, key)
+            .is_some_and(|mark| mark.is_ahead_of(store, key))
     }
 
-    pub(super) fn is_any_dirty(&self, resource: &Resource, store: &Store, namespace: Option<&str>) -> bool {
+    pub(super) fn is_any_dirty(
+        &self,
+        resource: &Resource,
+        store: &Store,
+        namespace: Option<&str>,
+    ) -> bool {
         let mut marks = self.0.lock();
-        let from = marks.of(resource).into_iter().flat_map(|marks| marks.range(Key::new(namespace, "")..));
+        let from = marks
+            .of(resource)
+            .into_iter()
+            .flat_map(|marks| marks.range(Key::new(namespace, "")..));
         from.take_while(|(key, _)| namespace.is_none() || key.namespace.as_deref() == namespace)
             .any(|(key, mark)| mark.is_ahead_of(store, key))
     }
@@ -116,11 +152,18 @@ impl Writes {
     }
 
     /// Runs `react` unless this version of the object is what one of the plugin's writes returned.
-    pub fn unless_own(&self, resource: &Resource, object: &Object, react: impl FnOnce() + Send + 'static) {
+    pub fn unless_own(
+        &self,
+        resource: &Resource,
+        object: &Object,
+        react: impl FnOnce() + Send + 'static,
+    ) {
         let mut marks = self.0.lock();
         match marks.get(resource, &object.key) {
             Some(mark) if mark.written.map(Seen::Version) == Some(object.into()) => {}
-            Some(mark) if mark.in_flight > 0 => mark.deferred.push((object.into(), Box::new(react))),
+            Some(mark) if mark.in_flight > 0 => {
+                mark.deferred.push((object.into(), Box::new(react)))
+            }
             _ => {
                 drop(marks);
                 react();
@@ -131,8 +174,11 @@ impl Writes {
     /// Forgets the writes that none of these stores lags behind.
     pub(super) fn prune(&self, stores: &[(&Resource, &Store)]) {
         for (resource, marks) in &mut self.0.lock().0 {
-            let stores: Vec<&Store> =
-                stores.iter().filter(|(of, _)| is_same_kind(of, resource)).map(|(_, store)| *store).collect();
+            let stores: Vec<&Store> = stores
+                .iter()
+                .filter(|(of, _)| is_same_kind(of, resource))
+                .map(|(_, store)| *store)
+                .collect();
             marks.retain(|key, mark| {
                 mark.in_flight > 0
                     || mark.ended_at.elapsed() < SHORTEST_KEEP
@@ -152,18 +198,25 @@ impl Write<'_> {
 impl Drop for Write<'_> {
     fn drop(&mut self) {
         let mut marks = self.writes.0.lock();
-        let Some(mark) = marks.get(self.resource, self.key) else { return };
+        let Some(mark) = marks.get(self.resource, self.key) else {
+            return;
+        };
         mark.in_flight -= 1;
         mark.ended_at = Instant::now();
         mark.seen = match self.outcome {
             // Replies to concurrent writes can arrive in any order.
-            Some(Seen::Version(version)) => Seen::Version(*mark.written.insert(version.max(mark.written.unwrap_or(0)))),
+            Some(Seen::Version(version)) => {
+                Seen::Version(*mark.written.insert(version.max(mark.written.unwrap_or(0))))
+            }
             outcome => outcome.unwrap_or(mark.seen),
         };
         let deferred = std::mem::take(&mut mark.deferred);
         drop(marks);
         let is_echo = |seen: &Seen| matches!(seen, Seen::Version(_)) && Some(*seen) == self.outcome;
-        deferred.into_iter().filter(|(seen, _)| !is_echo(seen)).for_each(|(_, react)| react());
+        deferred
+            .into_iter()
+            .filter(|(seen, _)| !is_echo(seen))
+            .for_each(|(_, react)| react());
     }
 }
 
@@ -186,7 +239,10 @@ mod tests {
         let write = writes.begin(&pods, &key);
         assert!(writes.is_dirty(&pods, &store, &key));
         write.end(Some(Seen::Version(7)));
-        assert!(writes.is_any_dirty(&pods, &store, None) && writes.is_any_dirty(&pods, &store, Some("team")));
+        assert!(
+            writes.is_any_dirty(&pods, &store, None)
+                && writes.is_any_dirty(&pods, &store, Some("team"))
+        );
         assert!(!writes.is_any_dirty(&pods, &store, Some("other")));
         store.advance("7");
         assert!(!writes.is_dirty(&pods, &store, &key));
@@ -218,7 +274,9 @@ mod tests {
         let (sender, reactions) = mpsc::channel();
         let event = |version| {
             let sender = sender.clone();
-            writes.unless_own(&pods, &fixture("a", version, 0.into()), move || sender.send(version).unwrap());
+            writes.unless_own(&pods, &fixture("a", version, 0.into()), move || {
+                sender.send(version).unwrap()
+            });
         };
         let write = writes.begin(&pods, &key);
         [6, 7].into_iter().for_each(event);

@@ -38,7 +38,8 @@ impl NotReady {
 
     /// Whether it may go away with no change to the Plugin.
     pub fn is_transient(&self) -> bool {
-        self.cluster_error().is_some_and(|error| !matches!(error, cluster::Error::Invalid(_)))
+        self.cluster_error()
+            .is_some_and(|error| !matches!(error, cluster::Error::Invalid(_)))
     }
 }
 
@@ -59,15 +60,27 @@ impl Active {
         limits: Limits,
     ) -> Result<Self, NotReady> {
         let policy = fitting_policy(&revision, plugin)?;
-        let concurrency = platform.sandbox.share(limits.memory.0).min(limits.concurrency.get() as usize);
+        let concurrency = platform
+            .sandbox
+            .share(limits.memory.0)
+            .min(limits.concurrency.get() as usize);
         if concurrency == 0 {
             return Err(NotReady::Invalid(
-                "limits.memory is more than one plugin may take of the host's --guest-memory".into(),
+                "limits.memory is more than one plugin may take of the host's --guest-memory"
+                    .into(),
             ));
         }
         let views = open_views(&revision, plugin, &policy).await?;
-        let watched = Arc::new(Watched { revision, views: Arc::new(views), plugin: plugin.clone() });
-        let invoker = Invoker { watched: watched.clone(), platform: platform.clone(), limits };
+        let watched = Arc::new(Watched {
+            revision,
+            views: Arc::new(views),
+            plugin: plugin.clone(),
+        });
+        let invoker = Invoker {
+            watched: watched.clone(),
+            platform: platform.clone(),
+            limits,
+        };
         Ok(Self {
             watched,
             reconciler: Reconciler::new(invoker.clone()),
@@ -97,11 +110,18 @@ fn fitting_policy(revision: &Revision, plugin: &PluginState) -> Result<Policy, N
 }
 
 /// Plans every watch before it starts any, so that a faulty description starts none.
-async fn open_views(revision: &Revision, plugin: &PluginState, policy: &Policy) -> Result<Views, NotReady> {
+async fn open_views(
+    revision: &Revision,
+    plugin: &PluginState,
+    policy: &Policy,
+) -> Result<Views, NotReady> {
     let mut planned = Vec::new();
     for watch in revision.description.all_watches() {
         let query = Query {
-            resource: plugin.client.resolve(&watch.api_version, &watch.plural).await?,
+            resource: plugin
+                .client
+                .resolve(&watch.api_version, &watch.plural)
+                .await?,
             namespace: None,
             labels: selector(watch).map_err(NotReady::Invalid)?,
             fields: watch.field_selector.clone().unwrap_or_default(),
@@ -109,15 +129,23 @@ async fn open_views(revision: &Revision, plugin: &PluginState, policy: &Policy) 
         };
         query.resource.collection_path(watch.namespace.as_deref())?;
         // A watch that is optional, or narrowed to nothing, stays empty.
-        let scope = policy.permit(watch_access(watch)).map_or(Scope::Only([].into()), |permit| permit.scope());
+        let scope = policy
+            .permit(watch_access(watch))
+            .map_or(Scope::Only([].into()), |permit| permit.scope());
         planned.push((query, scope));
     }
     let primary = &planned[0].0.resource;
     if !primary.namespaced && !primary.is_namespace() && policy.uses_namespace_placeholder() {
-        return Err(NotReady::Invalid(format!("a rule has {{namespace}}, but {} are cluster-scoped", primary.plural)));
+        return Err(NotReady::Invalid(format!(
+            "a rule has {{namespace}}, but {} are cluster-scoped",
+            primary.plural
+        )));
     }
 
-    let views: Vec<_> = planned.into_iter().map(|(query, scope)| plugin.client.watch(query, &scope)).collect();
+    let views: Vec<_> = planned
+        .into_iter()
+        .map(|(query, scope)| plugin.client.watch(query, &scope))
+        .collect();
     for (view, watch) in views.iter().zip(revision.description.all_watches()) {
         view.synced().await?;
         for path in &watch.indexes {

@@ -38,7 +38,10 @@ pub enum InvokeError {
 
 impl InvokeError {
     pub fn returned(message: &str, permanent: bool) -> Self {
-        Self::Returned { message: clip(message, LONGEST_ERROR).to_owned(), permanent }
+        Self::Returned {
+            message: clip(message, LONGEST_ERROR).to_owned(),
+            permanent,
+        }
     }
 }
 
@@ -51,9 +54,17 @@ pub struct Invoker {
 
 impl Invoker {
     pub fn session(&self, signals: Arc<Mutex<Signals>>) -> Session {
-        let Watched { plugin, revision, views } = &*self.watched;
+        let Watched {
+            plugin,
+            revision,
+            views,
+        } = &*self.watched;
         // A preview's writes never reach a watch, so the cache must answer none of its reads.
-        let views = if plugin.client.preview().is_some() { Arc::new(Views(Vec::new())) } else { views.clone() };
+        let views = if plugin.client.preview().is_some() {
+            Arc::new(Views(Vec::new()))
+        } else {
+            views.clone()
+        };
         Session {
             plugin: plugin.clone(),
             services: self.platform.services.clone(),
@@ -66,11 +77,25 @@ impl Invoker {
         }
     }
 
-    pub async fn map(&self, request: String, group: &SchedulingGroup) -> Result<Vec<Key>, InvokeError> {
+    pub async fn map(
+        &self,
+        request: String,
+        group: &SchedulingGroup,
+    ) -> Result<Vec<Key>, InvokeError> {
         let program = &self.watched.revision.guest.program;
-        let export = program.map.ok_or_else(|| InvokeError::returned("it does not export `map`", false))?;
+        let export = program
+            .map
+            .ok_or_else(|| InvokeError::returned("it does not export `map`", false))?;
         let dispatcher = Dispatcher::live(Invocation::Map(self.session(Arc::default())));
-        let reply = program.invoke(export, (request,), dispatcher, allowance(&self.limits), group).await?;
+        let reply = program
+            .invoke(
+                export,
+                (request,),
+                dispatcher,
+                allowance(&self.limits),
+                group,
+            )
+            .await?;
         parse(&reply.map_err(|message| InvokeError::returned(&message, false))?)
     }
 
@@ -83,13 +108,29 @@ impl Invoker {
         group: &SchedulingGroup,
     ) -> Result<T, InvokeError> {
         let guest = &self.watched.revision.guest;
-        let export = guest.program.reconcile.ok_or_else(|| InvokeError::returned("it is no controller", false))?;
-        let recording = self.platform.archive.as_ref().map(|archive| PendingRecording::begin(archive, self, &request));
+        let export = guest
+            .program
+            .reconcile
+            .ok_or_else(|| InvokeError::returned("it is no controller", false))?;
+        let recording = self
+            .platform
+            .archive
+            .as_ref()
+            .map(|archive| PendingRecording::begin(archive, self, &request));
         let tape = recording.as_ref().map(|recording| recording.tape.clone());
         let dispatcher = Box::new(Dispatcher::Live { invocation, tape });
 
         tracing::debug!("reconcile started");
-        let result = guest.program.invoke(export, (request,), dispatcher, allowance(&self.limits), group).await;
+        let result = guest
+            .program
+            .invoke(
+                export,
+                (request,),
+                dispatcher,
+                allowance(&self.limits),
+                group,
+            )
+            .await;
         if let Some(recording) = recording {
             recording.finish(self, key, Ending::of(&result));
         }
@@ -123,7 +164,9 @@ impl<'a> PendingRecording<'a> {
         if !self.archive.wants(&ending) {
             return;
         }
-        let Ok(request) = RawValue::from_string(self.request) else { return };
+        let Ok(request) = RawValue::from_string(self.request) else {
+            return;
+        };
         let watched = &invoker.watched;
         let guest = &watched.revision.guest;
         let recording = Recording {
@@ -140,7 +183,12 @@ impl<'a> PendingRecording<'a> {
         };
         let tape = std::mem::take(&mut *self.tape.lock());
         let may_reveal = self.could_reveal || watched.policy(None).may_reveal();
-        self.archive.keep(recording, tape, guest.program.module.get().cloned(), may_reveal);
+        self.archive.keep(
+            recording,
+            tape,
+            guest.program.module.get().cloned(),
+            may_reveal,
+        );
     }
 }
 
@@ -150,6 +198,7 @@ pub fn json_or_null(object: Option<&Object>, policy: &Policy) -> Arc<str> {
 }
 
 fn parse<T: DeserializeOwned>(reply: &str) -> Result<T, InvokeError> {
-    serde_json::from_str(reply)
-        .map_err(|error| InvokeError::returned(&format!("the plugin's reply is invalid: {error}"), false))
+    serde_json::from_str(reply).map_err(|error| {
+        InvokeError::returned(&format!("the plugin's reply is invalid: {error}"), false)
+    })
 }

@@ -31,7 +31,8 @@ impl Mapper {
         match self.invoke(watch, change, group).await {
             Ok(keys) => {
                 // Keys that name no cached object are dropped, so that a plugin cannot fill the queue with them.
-                let is_known = |key: &Key| watched.views.primary().peek(key, None).flatten().is_some();
+                let is_known =
+                    |key: &Key| watched.views.primary().peek(key, None).flatten().is_some();
                 Some(keys.into_iter().filter(is_known).map(Arc::new).collect())
             }
             Err(error) => {
@@ -45,7 +46,12 @@ impl Mapper {
         }
     }
 
-    async fn invoke(&self, watch: usize, change: &Change, group: &SchedulingGroup) -> Result<Vec<Key>, InvokeError> {
+    async fn invoke(
+        &self,
+        watch: usize,
+        change: &Change,
+        group: &SchedulingGroup,
+    ) -> Result<Vec<Key>, InvokeError> {
         let watched = &self.invoker.watched;
         let resource = &watched.views.0[watch].query.resource;
         let policy = watched.policy(None);
@@ -59,7 +65,10 @@ impl Mapper {
         );
         let keys = self.invoker.map(request, group).await?;
         if keys.len() > MOST_MAPPED_KEYS {
-            return Err(InvokeError::returned(&format!("it gave more than {MOST_MAPPED_KEYS} keys"), false));
+            return Err(InvokeError::returned(
+                &format!("it gave more than {MOST_MAPPED_KEYS} keys"),
+                false,
+            ));
         }
         Ok(keys)
     }

@@ -24,23 +24,41 @@ pub async fn read(watched: &Watched, key: &Key) -> Result<Primary, Error> {
         return Ok(Primary::Ignored);
     }
     // A preview's writes never reach a watch.
-    let lookup = view.peek(key, Some(client.writes())).filter(|_| client.preview().is_none());
+    let lookup = view
+        .peek(key, Some(client.writes()))
+        .filter(|_| client.preview().is_none());
     let object = match lookup {
         Some(cached) => cached,
         None => find(client, key, view.query.clone()).await?,
     };
     if let Some(object) = object {
         let is_visible = watched.visibility(&description.primary);
-        return Ok(if is_visible(&object) { Primary::Present(object) } else { Primary::Ignored });
+        return Ok(if is_visible(&object) {
+            Primary::Present(object)
+        } else {
+            Primary::Ignored
+        });
     }
 
-    if !description.deletions || watched.policy(None).permit(watch_access(&description.primary).on(key)).is_err() {
+    if !description.deletions
+        || watched
+            .policy(None)
+            .permit(watch_access(&description.primary).on(key))
+            .is_err()
+    {
         return Ok(Primary::Ignored);
     }
     // It may only have left a filtered watch, or not have reached the cache yet.
-    let unfiltered = Query { metadata_only: true, ..Query::all(resource.clone()) };
+    let unfiltered = Query {
+        metadata_only: true,
+        ..Query::all(resource.clone())
+    };
     let exists = find(client, key, unfiltered).await?.is_some();
-    Ok(if exists { Primary::Ignored } else { Primary::Deleted })
+    Ok(if exists {
+        Primary::Ignored
+    } else {
+        Primary::Deleted
+    })
 }
 
 /// Lists by name, so that the server applies the watch's selectors.
@@ -54,7 +72,9 @@ async fn find(client: &Client, key: &Key, query: Query) -> Result<Option<Arc<Obj
     };
     client.list(&query, keep).await?;
     if let Some(object) = &found {
-        client.writes().observe(&query.resource, key, Seen::from(&**object), began);
+        client
+            .writes()
+            .observe(&query.resource, key, Seen::from(&**object), began);
     }
     Ok(found)
 }

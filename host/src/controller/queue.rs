@@ -76,7 +76,8 @@ impl Queue {
     pub fn add_all(&mut self, keys: Vec<Arc<Key>>, priority: Priority, now: Instant) {
         let more = keys.len().saturating_sub(self.entries.len());
         self.entries.reserve(more);
-        keys.into_iter().for_each(|key| self.add(key, priority, now));
+        keys.into_iter()
+            .for_each(|key| self.add(key, priority, now));
     }
 
     pub fn add(&mut self, key: Arc<Key>, priority: Priority, now: Instant) {
@@ -109,13 +110,17 @@ impl Queue {
         if self.changes_in_a_row >= CHANGES_PER_RESYNC {
             order.reverse();
         }
-        order.into_iter().find_map(|priority| self.take(priority, now))
+        order
+            .into_iter()
+            .find_map(|priority| self.take(priority, now))
     }
 
     fn take(&mut self, priority: Priority, now: Instant) -> Option<Arc<Key>> {
         while let Some(key) = self.lanes[priority as usize].pop_front() {
-            let Some(entry) =
-                self.entries.get_mut(&key).filter(|entry| entry.wanted == Some(priority) && !entry.is_running)
+            let Some(entry) = self
+                .entries
+                .get_mut(&key)
+                .filter(|entry| entry.wanted == Some(priority) && !entry.is_running)
             else {
                 continue;
             };
@@ -130,23 +135,36 @@ impl Queue {
             }
             (entry.is_running, entry.wanted) = (true, None);
             self.meters.depth.dec();
-            entry.wanted_at.inspect(|since| self.meters.wait.observe((now - *since).as_secs_f64()));
-            self.changes_in_a_row =
-                if priority == Priority::Change { self.changes_in_a_row.saturating_add(1) } else { 0 };
+            entry
+                .wanted_at
+                .inspect(|since| self.meters.wait.observe((now - *since).as_secs_f64()));
+            self.changes_in_a_row = if priority == Priority::Change {
+                self.changes_in_a_row.saturating_add(1)
+            } else {
+                0
+            };
             return Some(key);
         }
         None
     }
 
     pub fn finish(&mut self, key: Arc<Key>, next: Next, now: Instant) {
-        let Some(entry) = self.entries.get_mut(&key) else { return };
+        let Some(entry) = self.entries.get_mut(&key) else {
+            return;
+        };
         entry.is_running = false;
         let delay = match next {
             Next::AwaitChange => None,
             Next::After(delay) => Some(delay.clamp(FIRST_BACKOFF, LONGEST_DELAY)),
-            Next::Retry => Some((FIRST_BACKOFF * (1 << entry.failures.min(16))).min(LONGEST_BACKOFF)),
+            Next::Retry => {
+                Some((FIRST_BACKOFF * (1 << entry.failures.min(16))).min(LONGEST_BACKOFF))
+            }
         };
-        entry.failures = if next == Next::Retry { entry.failures.saturating_add(1) } else { 0 };
+        entry.failures = if next == Next::Retry {
+            entry.failures.saturating_add(1)
+        } else {
+            0
+        };
         entry.due = delay.map(|delay| now + delay);
         self.timers.extend(entry.due.map(|due| (due, key.clone())));
         match entry.wanted {
@@ -159,7 +177,9 @@ impl Queue {
         if self.entries.len() < self.most_entries / 8 && self.most_entries > SMALL / 2 {
             self.most_entries = self.entries.len();
             self.entries.shrink_to(SMALL / 2);
-            self.lanes.iter_mut().for_each(|lane| lane.shrink_to(SMALL / 2));
+            self.lanes
+                .iter_mut()
+                .for_each(|lane| lane.shrink_to(SMALL / 2));
         }
     }
 
@@ -200,7 +220,8 @@ mod tests {
         let (mut queue, now) = (queue(), Instant::now());
         queue.add(key("resync"), Priority::Resync, now);
         (0..20).for_each(|name| queue.add(key(name), Priority::Change, now));
-        let position = std::iter::from_fn(|| queue.start(now)).position(|next| next == key("resync"));
+        let position =
+            std::iter::from_fn(|| queue.start(now)).position(|next| next == key("resync"));
         assert_eq!(position, Some(CHANGES_PER_RESYNC as usize));
     }
 
@@ -216,7 +237,10 @@ mod tests {
             now - before
         };
         let delays = [(); 40].map(|()| delay_after(Next::Retry));
-        assert_eq!([delays[0], delays[2], delays[39]], [FIRST_BACKOFF, FIRST_BACKOFF * 4, LONGEST_BACKOFF]);
+        assert_eq!(
+            [delays[0], delays[2], delays[39]],
+            [FIRST_BACKOFF, FIRST_BACKOFF * 4, LONGEST_BACKOFF]
+        );
         assert_eq!(delay_after(Next::After(Duration::MAX)), LONGEST_DELAY);
         assert_eq!(delay_after(Next::Retry), FIRST_BACKOFF);
     }
@@ -228,7 +252,10 @@ mod tests {
         while let Some(key) = queue.start(now) {
             queue.finish(key, Next::AwaitChange, now);
         }
-        assert!(queue.entries.capacity() <= SMALL && queue.lanes.iter().all(|lane| lane.capacity() <= SMALL));
+        assert!(
+            queue.entries.capacity() <= SMALL
+                && queue.lanes.iter().all(|lane| lane.capacity() <= SMALL)
+        );
     }
 
     #[test]

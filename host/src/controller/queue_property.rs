@@ -19,10 +19,18 @@ struct Model {
 
 impl Model {
     fn start(&mut self) -> bool {
-        let Some(key) = self.queue.start(self.now) else { return false };
+        let Some(key) = self.queue.start(self.now) else {
+            return false;
+        };
         let (was_added, due) = (self.added.remove(&key), self.timed.remove(&key));
-        assert!(was_added || due.is_some_and(|due| due <= self.now), "{key} started for no reason");
-        assert!(self.running.insert(key), "two reconciles of one object overlap");
+        assert!(
+            was_added || due.is_some_and(|due| due <= self.now),
+            "{key} started for no reason"
+        );
+        assert!(
+            self.running.insert(key),
+            "two reconciles of one object overlap"
+        );
         true
     }
 
@@ -44,11 +52,23 @@ impl Model {
             0..3 => {
                 let key = Arc::new(Key::new(None, &random.u8(..keys).to_string()));
                 self.added.insert(key.clone());
-                self.queue.add(key, if random.bool() { Priority::Change } else { Priority::Resync }, self.now);
+                self.queue.add(
+                    key,
+                    if random.bool() {
+                        Priority::Change
+                    } else {
+                        Priority::Resync
+                    },
+                    self.now,
+                );
             }
             3..6 => _ = self.start(),
             6..9 => {
-                let nexts = [Next::AwaitChange, Next::Retry, Next::After(Duration::from_millis(random.u64(..500)))];
+                let nexts = [
+                    Next::AwaitChange,
+                    Next::Retry,
+                    Next::After(Duration::from_millis(random.u64(..500))),
+                ];
                 if let Some(key) = random.choice(&self.running).cloned() {
                     self.finish(key, nexts[random.usize(..3)], random.u8(..10) > 0);
                 }
@@ -60,9 +80,14 @@ impl Model {
     /// Does as the loop does: sleeps only until the queue's next timer, and for ever if it has none.
     fn drain(&mut self) {
         loop {
-            self.running.clone().into_iter().for_each(|key| self.finish(key, Next::AwaitChange, false));
+            self.running
+                .clone()
+                .into_iter()
+                .for_each(|key| self.finish(key, Next::AwaitChange, false));
             if !self.start() {
-                let Some(due) = self.queue.next_due() else { return };
+                let Some(due) = self.queue.next_due() else {
+                    return;
+                };
                 assert!(due > self.now, "the loop would spin");
                 self.now = due;
             }
@@ -75,16 +100,32 @@ fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
     let mut throttled = 0;
     for seed in 0..300 {
         println!("seed {seed}");
-        let (mut random, meters) = (fastrand::Rng::with_seed(seed), Arc::new(Meters::new("test")));
+        let (mut random, meters) = (
+            fastrand::Rng::with_seed(seed),
+            Arc::new(Meters::new("test")),
+        );
         let [running, added] = Default::default();
-        let mut model =
-            Model { queue: Queue::new(meters.clone()), now: Instant::now(), running, added, timed: BTreeMap::new() };
+        let mut model = Model {
+            queue: Queue::new(meters.clone()),
+            now: Instant::now(),
+            running,
+            added,
+            timed: BTreeMap::new(),
+        };
         let keys = random.u8(1..8);
         (0..2000).for_each(|_| model.act(&mut random, keys));
         model.drain();
-        assert!(model.added.is_empty() && model.timed.is_empty(), "lost: {:?} {:?}", model.added, model.timed);
+        assert!(
+            model.added.is_empty() && model.timed.is_empty(),
+            "lost: {:?} {:?}",
+            model.added,
+            model.timed
+        );
         assert_eq!((model.queue.unsettled(), meters.depth.get()), (vec![], 0));
         throttled += u32::from(meters.throttles.get() > 0);
     }
-    assert!((50..300).contains(&throttled), "{throttled} runs met the throttle");
+    assert!(
+        (50..300).contains(&throttled),
+        "{throttled} runs met the throttle"
+    );
 }

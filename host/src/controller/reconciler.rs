@@ -26,7 +26,13 @@ pub enum Error {
 
 impl Error {
     fn is_permanent(&self) -> bool {
-        matches!(self, Self::Invoke(InvokeError::Returned { permanent: true, .. }))
+        matches!(
+            self,
+            Self::Invoke(InvokeError::Returned {
+                permanent: true,
+                ..
+            })
+        )
     }
 }
 
@@ -46,7 +52,12 @@ impl Reconciler {
         Self { invoker }
     }
 
-    pub(super) async fn reconcile(&self, key: &Key, group: &SchedulingGroup, observer: &dyn Observer) -> Finished {
+    pub(super) async fn reconcile(
+        &self,
+        key: &Key,
+        group: &SchedulingGroup,
+        observer: &dyn Observer,
+    ) -> Finished {
         let watched = &self.invoker.watched;
         let revision = &watched.revision.guest.id;
         let began = Instant::now();
@@ -54,12 +65,21 @@ impl Reconciler {
         let mut object = None;
         let result = match primary::read(watched, key).await {
             Ok(Primary::Ignored) => {
-                observer.finished(Report { revision, key, ending: Ending::Success, denial: None });
-                return Finished { next: Next::AwaitChange, is_costly: false };
+                observer.finished(Report {
+                    revision,
+                    key,
+                    ending: Ending::Success,
+                    denial: None,
+                });
+                return Finished {
+                    next: Next::AwaitChange,
+                    is_costly: false,
+                };
             }
             Ok(Primary::Present(present)) => {
                 object = Some(present);
-                self.invoke(key, object.as_deref(), group, signals.clone()).await
+                self.invoke(key, object.as_deref(), group, signals.clone())
+                    .await
             }
             Ok(Primary::Deleted) => self.invoke(key, None, group, signals.clone()).await,
             Err(error) => Err(error.into()),
@@ -69,18 +89,38 @@ impl Reconciler {
         let signals = std::mem::take(&mut *signals.lock());
         let error = match result {
             Ok(next) => {
-                observer.finished(Report { revision, key, ending: Ending::Success, denial: signals.denial });
-                return Finished { next, is_costly: signals.has_written };
+                observer.finished(Report {
+                    revision,
+                    key,
+                    ending: Ending::Success,
+                    denial: signals.denial,
+                });
+                return Finished {
+                    next,
+                    is_costly: signals.has_written,
+                };
             }
             Err(error) => error,
         };
         let permanent = error.is_permanent();
         tracing::warn!(%error, permanent, "reconcile failed");
-        observer.finished(Report { revision, key, ending: ending(&error, &signals), denial: signals.denial });
+        observer.finished(Report {
+            revision,
+            key,
+            ending: ending(&error, &signals),
+            denial: signals.denial,
+        });
         if let Some(object) = object {
             self.record_failure(&object, &error).await;
         }
-        Finished { next: if permanent { Next::AwaitChange } else { Next::Retry }, is_costly: true }
+        Finished {
+            next: if permanent {
+                Next::AwaitChange
+            } else {
+                Next::Retry
+            },
+            is_costly: true,
+        }
     }
 
     /// One reconcile that is neither judged nor repeated.
@@ -90,7 +130,13 @@ impl Reconciler {
             Primary::Present(object) => Some(object),
             Primary::Deleted => None,
         };
-        self.invoke(key, object.as_deref(), &SchedulingGroup::default(), Arc::default()).await?;
+        self.invoke(
+            key,
+            object.as_deref(),
+            &SchedulingGroup::default(),
+            Arc::default(),
+        )
+        .await?;
         Ok(())
     }
 
@@ -102,7 +148,10 @@ impl Reconciler {
         signals: Arc<Mutex<Signals>>,
     ) -> Result<Next, Error> {
         let watched = &self.invoker.watched;
-        let target = Target { subject: watched.subject(key, object), reference: self.reference(key, object) };
+        let target = Target {
+            subject: watched.subject(key, object),
+            reference: self.reference(key, object),
+        };
         let request = format!(
             r#"{{"config":{},"namespace":{},"name":{},"object":{}}}"#,
             watched.revision.guest.config,
@@ -111,10 +160,16 @@ impl Reconciler {
             json_or_null(object, &watched.policy(Some(target.subject.clone())))
         );
         let invocation = Invocation::Reconcile(self.invoker.session(signals), target);
-        match self.invoker.reconcile(key, request, invocation, group).await? {
+        match self
+            .invoker
+            .reconcile(key, request, invocation, group)
+            .await?
+        {
             Outcome::Done {} => Ok(Next::AwaitChange),
             Outcome::Requeue { after_ms } => Ok(Next::After(Duration::from_millis(after_ms))),
-            Outcome::Error { message, permanent } => Err(InvokeError::returned(&message, permanent).into()),
+            Outcome::Error { message, permanent } => {
+                Err(InvokeError::returned(&message, permanent).into())
+            }
         }
     }
 
@@ -122,7 +177,9 @@ impl Reconciler {
         let meters = &self.invoker.watched.plugin.meters;
         meters.duration.observe(took.as_secs_f64());
         let error = match result {
-            Ok(Next::After(_)) => return meters.reconciles_with(ReconcileResult::RequeueAfter).inc(),
+            Ok(Next::After(_)) => {
+                return meters.reconciles_with(ReconcileResult::RequeueAfter).inc();
+            }
             Ok(_) => return meters.reconciles_with(ReconcileResult::Success).inc(),
             Err(error) => error,
         };
@@ -141,8 +198,15 @@ impl Reconciler {
     /// The Event counts as one of the plugin's writes, since the plugin chooses the text.
     async fn record_failure(&self, object: &Object, error: &Error) {
         let plugin = &self.invoker.watched.plugin;
-        plugin.write_limiter.wait(self.invoker.limits.writes_per_second).await;
-        let event = Event { warning: true, reason: "ReconcileFailed".into(), message: error.to_string() };
+        plugin
+            .write_limiter
+            .wait(self.invoker.limits.writes_per_second)
+            .await;
+        let event = Event {
+            warning: true,
+            reason: "ReconcileFailed".into(),
+            message: error.to_string(),
+        };
         let regarding = self.reference(&object.key, Some(object));
         if let Err(error) = plugin.client.record_event(&regarding, &event).await {
             tracing::debug!(%error, "cannot record the failure as an Event");
@@ -167,7 +231,9 @@ fn ending(error: &Error, signals: &Signals) -> Ending {
         Error::Read(_) => Ending::Outage(message),
         Error::Invoke(_) if signals.met_outage || signals.is_waiting => Ending::Outage(message),
         Error::Invoke(InvokeError::Fault(_)) => Ending::Fault(message),
-        Error::Invoke(InvokeError::Returned { permanent: true, .. }) => Ending::PermanentError(message),
+        Error::Invoke(InvokeError::Returned {
+            permanent: true, ..
+        }) => Ending::PermanentError(message),
         Error::Invoke(InvokeError::Returned { .. }) => Ending::Error(message),
     }
 }

@@ -56,8 +56,17 @@ pub fn allowance(limits: &Limits) -> Allowance {
 impl Guest {
     pub fn new(program: Arc<Program>, digest: &str, config: &Map<String, Value>) -> Self {
         let config = Value::Object(config.clone()).to_string();
-        let id = format!("{}-{}", clip(digest, 12), clip(&sandbox::digest(config.as_bytes()), 8));
-        Self { id, digest: digest.into(), program, config }
+        let id = format!(
+            "{}-{}",
+            clip(digest, 12),
+            clip(&sandbox::digest(config.as_bytes()), 8)
+        );
+        Self {
+            id,
+            digest: digest.into(),
+            program,
+            config,
+        }
     }
 
     pub async fn describe<T: DeserializeOwned>(&self, limits: &Limits) -> Result<T, DescribeError> {
@@ -65,10 +74,21 @@ impl Guest {
         let dispatcher = Dispatcher::live(Invocation::Describe);
         let arguments = (self.config.clone(),);
         let group = SchedulingGroup::default();
-        let reply = program.invoke(program.describe, arguments, dispatcher, allowance(limits), &group).await?;
+        let reply = program
+            .invoke(
+                program.describe,
+                arguments,
+                dispatcher,
+                allowance(limits),
+                &group,
+            )
+            .await?;
         let json = reply.map_err(|message| DescribeError::Config(clip(&message, 2048).into()))?;
         if json.len() > LARGEST_DESCRIPTION {
-            return Err(DescribeError::Description(format!("it is larger than {} KiB", LARGEST_DESCRIPTION >> 10)));
+            return Err(DescribeError::Description(format!(
+                "it is larger than {} KiB",
+                LARGEST_DESCRIPTION >> 10
+            )));
         }
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&json))
             .map_err(|error| DescribeError::Description(clip(&error.to_string(), 2048).into()))
@@ -78,10 +98,17 @@ impl Guest {
 impl Revision {
     pub async fn describe(guest: Guest, limits: &Limits) -> Result<Self, DescribeError> {
         let description: Description = guest.describe(limits).await?;
-        let needs = CAPABILITIES.rules(description.needs.clone(), vec![]).map_err(|error| format!("needs.{error}"));
+        let needs = CAPABILITIES
+            .rules(description.needs.clone(), vec![])
+            .map_err(|error| format!("needs.{error}"));
         let needs = Arc::new(needs.map_err(DescribeError::Description)?);
-        validate(&description, &needs, guest.program.map.is_some()).map_err(DescribeError::Description)?;
-        Ok(Self { guest, description, needs })
+        validate(&description, &needs, guest.program.map.is_some())
+            .map_err(DescribeError::Description)?;
+        Ok(Self {
+            guest,
+            description,
+            needs,
+        })
     }
 }
 
@@ -93,23 +120,36 @@ pub(super) fn watch_access(watch: &Watch) -> Access<'_> {
 }
 
 pub(super) fn selector(watch: &Watch) -> Result<Selector, String> {
-    watch.label_selector.as_deref().unwrap_or_default().parse().map_err(|error| format!("labelSelector: {error}"))
+    watch
+        .label_selector
+        .as_deref()
+        .unwrap_or_default()
+        .parse()
+        .map_err(|error| format!("labelSelector: {error}"))
 }
 
 fn validate(description: &Description, needs: &Arc<Rules>, has_map: bool) -> Result<(), String> {
     if description.watches.len() > MOST_WATCHES {
         return Err(format!("it has more than {MOST_WATCHES} watches"));
     }
-    if description.resync_ms.is_some_and(|period| period < SHORTEST_RESYNC_MS) {
+    if description
+        .resync_ms
+        .is_some_and(|period| period < SHORTEST_RESYNC_MS)
+    {
         return Err(format!("resyncMs must be at least {SHORTEST_RESYNC_MS}"));
     }
     if description.name.len().max(description.version.len()) > 128 {
         return Err("name and version must have at most 128 bytes".into());
     }
-    let own = Policy { needs: needs.clone(), grants: needs.clone(), subject: None };
+    let own = Policy {
+        needs: needs.clone(),
+        grants: needs.clone(),
+        subject: None,
+    };
     let check = |watch: &Watch| {
         selector(watch)?;
-        own.permit(watch_access(watch)).map_err(|denial| denial.to_string())?;
+        own.permit(watch_access(watch))
+            .map_err(|denial| denial.to_string())?;
         let paths = || watch.on_change_of.iter().chain(&watch.indexes);
         if paths().count() > MOST_PATHS || !paths().all(|path| path.starts_with('/')) {
             return Err(format!(
@@ -120,13 +160,13 @@ fn validate(description: &Description, needs: &Arc<Rules>, has_map: bool) -> Res
             Some(Trigger::Map {}) if !has_map => {
                 Err("its trigger is `map`, but the component does not export that".into())
             }
-            Some(Trigger::Index { path }) if !description.primary.indexes.contains(path) => {
-                Err(format!("its trigger uses the index {path}, which the primary watch lacks"))
-            }
+            Some(Trigger::Index { path }) if !description.primary.indexes.contains(path) => Err(
+                format!("its trigger uses the index {path}, which the primary watch lacks"),
+            ),
             _ => Ok(()),
         }
     };
-    description
-        .all_watches()
-        .try_for_each(|watch| check(watch).map_err(|problem| format!("the watch of {}: {problem}", watch.plural)))
+    description.all_watches().try_for_each(|watch| {
+        check(watch).map_err(|problem| format!("the watch of {}: {problem}", watch.plural))
+    })
 }

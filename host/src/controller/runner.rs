@@ -51,7 +51,12 @@ impl Runner {
             pruned_at: Instant::now(),
         };
         let task = AbortOnDropHandle::new(platform.sandbox.runtime().spawn(work.run(revisions)));
-        Self { inbox, current, subscriptions: Vec::new(), task }
+        Self {
+            inbox,
+            current,
+            subscriptions: Vec::new(),
+            task,
+        }
     }
 
     pub fn active(&self) -> Option<Arc<Active>> {
@@ -61,7 +66,10 @@ impl Runner {
     /// From now on, invocations start on this revision, or not at all. Those in flight finish on theirs.
     pub fn switch(&mut self, active: Option<Arc<Active>>) {
         self.current.send_replace(active.clone());
-        self.subscriptions = active.iter().flat_map(|active| trigger::subscribe(active, &self.inbox)).collect();
+        self.subscriptions = active
+            .iter()
+            .flat_map(|active| trigger::subscribe(active, &self.inbox))
+            .collect();
         // The full pass covers them.
         self.inbox.clear_mappings();
         self.pass();
@@ -149,7 +157,10 @@ impl Loop {
         }
         let has_room = self.tasks.len() < active.concurrency;
         let next_due = self.inbox.queue.lock().next_due().filter(|_| has_room);
-        [next_due, self.next_resync(watched)].into_iter().flatten().min()
+        [next_due, self.next_resync(watched)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn next_resync(&self, watched: &Watched) -> Option<Instant> {
@@ -167,7 +178,9 @@ impl Loop {
     }
 
     fn start_reconcile(&mut self, active: &Arc<Active>, now: Instant) -> bool {
-        let Some(key) = self.inbox.queue.lock().start(now) else { return false };
+        let Some(key) = self.inbox.queue.lock().start(now) else {
+            return false;
+        };
         let span = span(&active.watched, &key);
         let task = reconcile(active.clone(), key, self.inbox.clone(), self.group.clone());
         self.tasks.spawn(task.instrument(span));
@@ -175,8 +188,15 @@ impl Loop {
     }
 
     fn start_mapping(&mut self) -> bool {
-        let Some(mapping) = self.inbox.take_mapping() else { return false };
-        let key = mapping.change.states().next().map(|object| object.key.clone()).unwrap_or_default();
+        let Some(mapping) = self.inbox.take_mapping() else {
+            return false;
+        };
+        let key = mapping
+            .change
+            .states()
+            .next()
+            .map(|object| object.key.clone())
+            .unwrap_or_default();
         let span = span(&mapping.mapper.invoker.watched, &key);
         let task = map(mapping, self.inbox.clone(), self.group.clone());
         self.tasks.spawn(task.instrument(span));
@@ -187,7 +207,10 @@ impl Loop {
 async fn reconcile(active: Arc<Active>, key: Arc<Key>, inbox: Arc<Inbox>, group: SchedulingGroup) {
     // A bug in the host must not leave the key marked as running for ever.
     let reconciling = AssertUnwindSafe(active.reconciler.reconcile(&key, &group, &*inbox.observer));
-    let after_panic = Finished { next: Next::Retry, is_costly: true };
+    let after_panic = Finished {
+        next: Next::Retry,
+        is_costly: true,
+    };
     let finished = reconciling.catch_unwind().await.unwrap_or(after_panic);
 
     let mut queue = inbox.queue.lock();
@@ -199,7 +222,11 @@ async fn reconcile(active: Arc<Active>, key: Arc<Key>, inbox: Arc<Inbox>, group:
 }
 
 async fn map(mapping: Mapping, inbox: Arc<Inbox>, group: SchedulingGroup) {
-    match mapping.mapper.map(mapping.watch, &mapping.change, &group, &*inbox.observer).await {
+    match mapping
+        .mapper
+        .map(mapping.watch, &mapping.change, &group, &*inbox.observer)
+        .await
+    {
         Some(keys) => {
             inbox.observer.changed(&keys);
             inbox.add(keys, Priority::Change);
@@ -209,7 +236,11 @@ async fn map(mapping: Mapping, inbox: Arc<Inbox>, group: SchedulingGroup) {
 }
 
 fn span(watched: &Watched, key: &Key) -> tracing::Span {
-    let log_level = watched.plugin.log_level.read().map(|level| tracing::Level::from(level).as_str());
+    let log_level = watched
+        .plugin
+        .log_level
+        .read()
+        .map(|level| tracing::Level::from(level).as_str());
     let plugin = &watched.plugin.name;
     let revision = &watched.revision.guest.id;
     tracing::error_span!(parent: None, "invocation", log_level, plugin, revision, object = %key)

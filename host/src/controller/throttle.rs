@@ -39,7 +39,8 @@ impl Throttle {
     }
 
     pub fn throttled(&mut self, now: Instant) -> Vec<Key> {
-        self.held_at.retain(|_, held_at| now < *held_at + REPORTED_FOR);
+        self.held_at
+            .retain(|_, held_at| now < *held_at + REPORTED_FOR);
         self.held_at.keys().cloned().collect()
     }
 }
@@ -50,7 +51,8 @@ mod tests {
 
     #[test]
     fn after_a_burst_an_object_runs_twice_a_second_and_others_freely() {
-        let (mut throttle, start, key) = (Throttle::default(), Instant::now(), Key::new(None, "busy"));
+        let (mut throttle, start, key) =
+            (Throttle::default(), Instant::now(), Key::new(None, "busy"));
         let mut now = start;
         for _ in 0..71 {
             now = throttle.hold(&key, now).unwrap_or(now);

@@ -14,11 +14,22 @@ const PRIMARY: usize = 0;
 /// Listens to every watch of a revision that triggers, until the result is dropped.
 pub fn subscribe(active: &Arc<Active>, inbox: &Arc<Inbox>) -> Vec<Subscription> {
     let mut subscriptions = Vec::new();
-    for (index, watch) in active.watched.revision.description.all_watches().enumerate() {
+    for (index, watch) in active
+        .watched
+        .revision
+        .description
+        .all_watches()
+        .enumerate()
+    {
         if index != PRIMARY && watch.trigger.is_none() {
             continue;
         }
-        let listener = Arc::new(Listener { active: active.clone(), inbox: inbox.clone(), index, watch: watch.clone() });
+        let listener = Arc::new(Listener {
+            active: active.clone(),
+            inbox: inbox.clone(),
+            index,
+            watch: watch.clone(),
+        });
         let subscription: Subscription = Arc::new(move |change| listener.on_change(change));
         active.watched.views.0[index].subscribe(&subscription);
         subscriptions.push(subscription);
@@ -38,12 +49,17 @@ impl Listener {
     /// Drops what the plugin may not see or does not care about. It runs on the watch's task, so it must not block.
     fn on_change(self: &Arc<Self>, change: &Change) {
         let is_visible = self.active.watched.visibility(&self.watch);
-        let visible = |state: &Option<Arc<Object>>| state.clone().filter(|object| is_visible(object));
-        let change = Change { old: visible(&change.old), new: visible(&change.new) };
+        let visible =
+            |state: &Option<Arc<Object>>| state.clone().filter(|object| is_visible(object));
+        let change = Change {
+            old: visible(&change.old),
+            new: visible(&change.new),
+        };
         let resource = self.resource();
         match (&change.old, &change.new) {
             (None, None) => {}
-            (Some(old), Some(new)) if !differs(old, new, &self.watch.on_change_of, resource.is_secret()) => {}
+            (Some(old), Some(new))
+                if !differs(old, new, &self.watch.on_change_of, resource.is_secret()) => {}
             (_, Some(new)) if self.watch.ignore_own_writes => {
                 let listener = self.clone();
                 let deferred = change.clone();
@@ -69,13 +85,23 @@ impl Listener {
         let tell_observer = move || observer.changed(&changed);
         // A revision's own write, such as a status that says it failed, must not excuse that failure.
         match &change.new {
-            Some(new) => watched.plugin.client.writes().unless_own(self.resource(), new, tell_observer),
+            Some(new) => {
+                watched
+                    .plugin
+                    .client
+                    .writes()
+                    .unless_own(self.resource(), new, tell_observer)
+            }
             None => tell_observer(),
         }
 
         self.inbox.add(keys, Priority::Change);
         if let Some(Trigger::Map {}) = self.watch.trigger {
-            self.inbox.add_mapping(Mapping { mapper: self.active.mapper.clone(), watch: self.index, change });
+            self.inbox.add_mapping(Mapping {
+                mapper: self.active.mapper.clone(),
+                watch: self.index,
+                change,
+            });
         }
     }
 
@@ -87,10 +113,16 @@ impl Listener {
 /// Whether any of the paths in `onChangeOf` has changed.
 fn differs(old: &Object, new: &Object, paths: &[String], is_secret: bool) -> bool {
     // The cache has no Secret values to compare.
-    if paths.is_empty() || old.uid != new.uid || (is_secret && paths.iter().any(|path| path.starts_with("/data"))) {
+    if paths.is_empty()
+        || old.uid != new.uid
+        || (is_secret && paths.iter().any(|path| path.starts_with("/data")))
+    {
         return true;
     }
     let old = old.value();
     let new = new.value();
-    new.is_null() || paths.iter().any(|path| old.pointer(path) != new.pointer(path))
+    new.is_null()
+        || paths
+            .iter()
+            .any(|path| old.pointer(path) != new.pointer(path))
 }

@@ -20,7 +20,11 @@ impl Watched {
     /// The primary objects.
     pub fn keys(&self) -> Vec<Arc<Key>> {
         let is_visible = self.visibility(&self.revision.description.primary);
-        let visible = self.views.primary().objects().filter(|object| is_visible(object));
+        let visible = self
+            .views
+            .primary()
+            .objects()
+            .filter(|object| is_visible(object));
         visible.map(|object| object.key.clone()).collect()
     }
 
@@ -33,7 +37,10 @@ impl Watched {
             return keys;
         }
         for (watch, view) in description.all_watches().zip(&self.views.0) {
-            if matches!(watch.trigger, Some(Trigger::Owner { .. } | Trigger::Label { .. })) {
+            if matches!(
+                watch.trigger,
+                Some(Trigger::Owner { .. } | Trigger::Label { .. })
+            ) {
                 let is_visible = self.visibility(watch);
                 for object in view.objects().filter(|object| is_visible(object)) {
                     keys.extend(self.triggered_by(watch, &object));
@@ -53,15 +60,23 @@ impl Watched {
     /// The primary objects that a watch's trigger finds for one of its objects. `map` is asked elsewhere.
     pub(super) fn triggered_by(&self, watch: &Watch, object: &Object) -> Vec<Arc<Key>> {
         let primary = self.primary_resource();
-        let namespace = object.key.namespace.as_deref().filter(|_| primary.namespaced);
+        let namespace = object
+            .key
+            .namespace
+            .as_deref()
+            .filter(|_| primary.namespaced);
         let key_of = |name: &str| Arc::new(Key::new(namespace, name));
         match &watch.trigger {
             Some(Trigger::Owner { controller }) => (object.meta.owners.iter())
-                .filter(|owner| *owner.kind == primary.kind && group_of(&owner.api_version) == primary.group())
+                .filter(|owner| {
+                    *owner.kind == primary.kind && group_of(&owner.api_version) == primary.group()
+                })
                 .filter(|owner| !controller || owner.controller == Some(true))
                 .map(|owner| key_of(&owner.name))
                 .collect(),
-            Some(Trigger::Label { key }) => object.meta.label(key).map(key_of).into_iter().collect(),
+            Some(Trigger::Label { key }) => {
+                object.meta.label(key).map(key_of).into_iter().collect()
+            }
             Some(Trigger::Index { path }) => self.naming(path, &object.key.name, namespace),
             Some(Trigger::Map {}) | None => Vec::new(),
         }
@@ -88,7 +103,11 @@ impl Watched {
     pub(super) fn subject(&self, key: &Key, object: Option<&Object>) -> Arc<Subject> {
         let is_namespace = self.primary_resource().is_namespace();
         Arc::new(Subject {
-            namespace: if is_namespace { Some(key.name.clone()) } else { key.namespace.clone() },
+            namespace: if is_namespace {
+                Some(key.name.clone())
+            } else {
+                key.namespace.clone()
+            },
             name: key.name.clone(),
             uid: object.map(|object| object.uid.to_string()),
         })

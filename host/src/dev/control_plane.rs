@@ -40,8 +40,17 @@ impl ControlPlane {
             .create(folder)
             .with_context(|| format!("cannot make {}", folder.display()))?;
         let folder = folder.canonicalize()?;
-        let (ports, Identity { ports: [client, peer, api], token }) = identity(&folder)?;
-        let (client, peer) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
+        let (
+            ports,
+            Identity {
+                ports: [client, peer, api],
+                token,
+            },
+        ) = identity(&folder)?;
+        let (client, peer) = (
+            format!("http://127.0.0.1:{client}"),
+            format!("http://127.0.0.1:{peer}"),
+        );
         let etcd = [
             "--data-dir=etcd-data".into(),
             "--unsafe-no-fsync".into(),
@@ -65,13 +74,16 @@ impl ControlPlane {
             "--disable-admission-plugins=ServiceAccount",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
         ];
-        let apiserver = fixed
-            .map(String::from)
-            .into_iter()
-            .chain([format!("--etcd-servers={client}"), format!("--secure-port={api}")]);
+        let apiserver = fixed.map(String::from).into_iter().chain([
+            format!("--etcd-servers={client}"),
+            format!("--secure-port={api}"),
+        ]);
         let servers = [
             ("etcd", spawn(&folder, tools, "etcd", etcd)?),
-            ("kube-apiserver", spawn(&folder, tools, "kube-apiserver", apiserver)?),
+            (
+                "kube-apiserver",
+                spawn(&folder, tools, "kube-apiserver", apiserver)?,
+            ),
         ];
 
         let kubeconfig = folder.join("kubeconfig");
@@ -86,8 +98,15 @@ impl ControlPlane {
         });
         fs::write(&kubeconfig, format!("{content:#}\n"))?;
 
-        let mut plane = Self { kubeconfig, folder, servers, _ports: ports };
-        tokio::time::timeout(START_TIME, plane.ready()).await.context("kube-apiserver did not get ready")??;
+        let mut plane = Self {
+            kubeconfig,
+            folder,
+            servers,
+            _ports: ports,
+        };
+        tokio::time::timeout(START_TIME, plane.ready())
+            .await
+            .context("kube-apiserver did not get ready")??;
         Ok(plane)
     }
 
@@ -95,12 +114,24 @@ impl ControlPlane {
         loop {
             for (name, server) in &mut self.servers {
                 if let Some(status) = server.try_wait()? {
-                    bail!("{name} ended with {status}: see {}", self.folder.join(format!("{name}.log")).display());
+                    bail!(
+                        "{name} ended with {status}: see {}",
+                        self.folder.join(format!("{name}.log")).display()
+                    );
                 }
             }
-            if let Ok(cluster) = Cluster::connect(Some(&self.kubeconfig), None, Default::default()).await
-                && cluster.server.send(&Request::get("/readyz".into())).await.is_ok()
-                && cluster.server.send(&Request::get("/api/v1/namespaces/default".into())).await.is_ok()
+            if let Ok(cluster) =
+                Cluster::connect(Some(&self.kubeconfig), None, Default::default()).await
+                && cluster
+                    .server
+                    .send(&Request::get("/readyz".into()))
+                    .await
+                    .is_ok()
+                && cluster
+                    .server
+                    .send(&Request::get("/api/v1/namespaces/default".into()))
+                    .await
+                    .is_ok()
             {
                 return Ok(());
             }
@@ -122,17 +153,36 @@ fn identity(folder: &Path) -> Result<(Vec<Port>, Identity)> {
         let identity: Identity = serde_json::from_slice(&json)
             .map_err(|error| anyhow!("cannot read {}: {}", path.display(), without_value(error)))?;
         let claim = |number| {
-            let fix = format!("stop the program that has it, or delete {} to start afresh", folder.display());
-            Port::claim(number).with_context(|| format!("the control plane's port {number} is taken: {fix}"))
+            let fix = format!(
+                "stop the program that has it, or delete {} to start afresh",
+                folder.display()
+            );
+            Port::claim(number)
+                .with_context(|| format!("the control plane's port {number} is taken: {fix}"))
         };
-        return Ok((identity.ports.into_iter().map(claim).collect::<Result<_>>()?, identity));
+        return Ok((
+            identity
+                .ports
+                .into_iter()
+                .map(claim)
+                .collect::<Result<_>>()?,
+            identity,
+        ));
     }
     let claim = || Port::claim_any().context("found no free port on 127.0.0.1");
     let ports = [claim()?, claim()?, claim()?];
     let mut token = [0; 20];
-    aws_lc_rs::rand::fill(&mut token).ok().context("the system has no random bytes")?;
-    let identity = Identity { ports: ports.each_ref().map(|port| port.number), token: hex::encode(token) };
-    fs::write(folder.join("tokens.csv"), format!("{},admin,admin,system:masters\n", identity.token))?;
+    aws_lc_rs::rand::fill(&mut token)
+        .ok()
+        .context("the system has no random bytes")?;
+    let identity = Identity {
+        ports: ports.each_ref().map(|port| port.number),
+        token: hex::encode(token),
+    };
+    fs::write(
+        folder.join("tokens.csv"),
+        format!("{},admin,admin,system:masters\n", identity.token),
+    )?;
     fs::write(
         folder.join("service-account.key"),
         rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256)?.serialize_pem(),
@@ -148,13 +198,17 @@ fn spawn(
     arguments: impl IntoIterator<Item = String>,
 ) -> Result<Child> {
     let log = File::create(folder.join(format!("{program}.log")))?;
-    Command::new(on_path(program).or_else(|| Some(tools?.join(program))).unwrap_or_else(|| program.into()))
-        .args(arguments)
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .stdout(log.try_clone()?)
-        .stderr(log)
-        .kill_on_drop(true)
-        .spawn()
-        .with_context(|| format!("cannot start {program}: install it and put it on PATH"))
+    Command::new(
+        on_path(program)
+            .or_else(|| Some(tools?.join(program)))
+            .unwrap_or_else(|| program.into()),
+    )
+    .args(arguments)
+    .current_dir(folder)
+    .stdin(Stdio::null())
+    .stdout(log.try_clone()?)
+    .stderr(log)
+    .kill_on_drop(true)
+    .spawn()
+    .with_context(|| format!("cannot start {program}: install it and put it on PATH"))
 }

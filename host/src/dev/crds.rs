@@ -11,8 +11,14 @@ const COLLECTION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinition
 /// Returns their names.
 pub async fn apply(project: &Project, cluster: &Cluster) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    for place in ["crds.yaml", "crds"].map(|name| project.folder.join(name)).iter().filter(|place| place.exists()) {
-        for file in documents::files_in(place).with_context(|| format!("cannot read {}", place.display()))? {
+    for place in ["crds.yaml", "crds"]
+        .map(|name| project.folder.join(name))
+        .iter()
+        .filter(|place| place.exists())
+    {
+        for file in documents::files_in(place)
+            .with_context(|| format!("cannot read {}", place.display()))?
+        {
             for crd in documents::read_all(&file)? {
                 let name = crd["metadata"]["name"].as_str().unwrap_or_default();
                 ensure!(
@@ -24,7 +30,11 @@ pub async fn apply(project: &Project, cluster: &Cluster) -> Result<Vec<String>> 
                     .query("fieldManager", "oarlock-dev")
                     .query("force", true)
                     .body("application/apply-patch+yaml", crd.to_string());
-                cluster.server.send(&request).await.with_context(|| format!("cannot apply the CRD {name}"))?;
+                cluster
+                    .server
+                    .send(&request)
+                    .await
+                    .with_context(|| format!("cannot apply the CRD {name}"))?;
                 names.push(name.to_owned());
             }
         }

@@ -15,23 +15,35 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A folder that holds all three programs, unless they are on PATH.
 pub async fn provide(pins: &str, cache: &Path) -> Result<Option<PathBuf>> {
-    let missing = Vec::from_iter(PROGRAMS.into_iter().filter(|program| on_path(program).is_none()));
+    let missing = Vec::from_iter(
+        PROGRAMS
+            .into_iter()
+            .filter(|program| on_path(program).is_none()),
+    );
     if missing.is_empty() {
         return Ok(None);
     }
     let folder = cached(pins, cache).await.with_context(|| {
-        format!("put {} on PATH, or pass --kubeconfig; the download of them failed", missing.join(", "))
+        format!(
+            "put {} on PATH, or pass --kubeconfig; the download of them failed",
+            missing.join(", ")
+        )
     })?;
     Ok(Some(folder))
 }
 
 async fn cached(pins: &str, cache: &Path) -> Result<PathBuf> {
     let platform = platform();
-    let pin = pins.lines().find_map(|line| match Vec::from_iter(line.split_whitespace())[..] {
-        ["envtest", pinned, checksum, url] if pinned == platform => Some((checksum.strip_prefix("sha512:")?, url)),
-        _ => None,
-    });
-    let (checksum, url) = pin.with_context(|| format!("no envtest archive is pinned by SHA-512 for {platform}"))?;
+    let pin = pins
+        .lines()
+        .find_map(|line| match Vec::from_iter(line.split_whitespace())[..] {
+            ["envtest", pinned, checksum, url] if pinned == platform => {
+                Some((checksum.strip_prefix("sha512:")?, url))
+            }
+            _ => None,
+        });
+    let (checksum, url) =
+        pin.with_context(|| format!("no envtest archive is pinned by SHA-512 for {platform}"))?;
     let tools = std::path::absolute(cache.join("tools"))?;
     let folder = tools.join(format!("envtest-{checksum:.16}"));
     if folder.exists() {
@@ -42,22 +54,39 @@ async fn cached(pins: &str, cache: &Path) -> Result<PathBuf> {
     let staging = tempfile::tempdir_in(&tools)?;
     let archive = staging.path().join("archive.tar.gz");
     let found = download(url, &archive).await?;
-    ensure!(found == checksum, "its SHA-512 is {found}, not the pinned {checksum}");
-    toolchain::run(Command::new("tar").arg("-xzf").arg(&archive).current_dir(staging.path())).await?;
+    ensure!(
+        found == checksum,
+        "its SHA-512 is {found}, not the pinned {checksum}"
+    );
+    toolchain::run(
+        Command::new("tar")
+            .arg("-xzf")
+            .arg(&archive)
+            .current_dir(staging.path()),
+    )
+    .await?;
     let unpacked = staging.path().join(FOLDER_IN_ARCHIVE);
     for program in PROGRAMS {
-        ensure!(unpacked.join(program).is_file(), "the archive holds no {FOLDER_IN_ARCHIVE}/{program}");
+        ensure!(
+            unpacked.join(program).is_file(),
+            "the archive holds no {FOLDER_IN_ARCHIVE}/{program}"
+        );
     }
     match std::fs::rename(unpacked, &folder) {
         // If it exists, another download was quicker.
-        Err(error) if !folder.exists() => Err(error).with_context(|| format!("cannot make {}", folder.display())),
+        Err(error) if !folder.exists() => {
+            Err(error).with_context(|| format!("cannot make {}", folder.display()))
+        }
         _ => Ok(folder),
     }
 }
 
 /// Returns the SHA-512.
 async fn download(url: &str, to: &Path) -> Result<String> {
-    let client = reqwest::Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).build()?;
+    let client = reqwest::Client::builder()
+        .connect_timeout(PATIENCE)
+        .read_timeout(PATIENCE)
+        .build()?;
     let mut response = client.get(url).send().await?.error_for_status()?;
     let (mut file, mut hash) = (std::fs::File::create(to)?, Sha512::new());
     while let Some(chunk) = response.chunk().await? {
@@ -70,5 +99,10 @@ async fn download(url: &str, to: &Path) -> Result<String> {
 /// As Go names it.
 fn platform() -> String {
     let system = std::env::consts::OS.replace("macos", "darwin");
-    format!("{system}-{}", std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64"))
+    format!(
+        "{system}-{}",
+        std::env::consts::ARCH
+            .replace("x86_64", "amd64")
+            .replace("aarch64", "arm64")
+    )
 }

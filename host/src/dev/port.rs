@@ -14,7 +14,10 @@ impl Port {
     pub fn claim(number: u16) -> io::Result<Self> {
         let sign = UdpSocket::bind((Ipv4Addr::LOCALHOST, number))?;
         TcpListener::bind((Ipv4Addr::LOCALHOST, number))?;
-        Ok(Self { number, _sign: sign })
+        Ok(Self {
+            number,
+            _sign: sign,
+        })
     }
 
     /// Below the range from which the kernel gives ports to clients, one of which might take it meanwhile.
@@ -34,6 +37,9 @@ mod tests {
     #[test]
     fn a_port_is_taken_from_its_claim_on_before_anything_listens() {
         let port = Port::claim_any().unwrap();
-        assert_eq!(Port::claim(port.number).err().unwrap().kind(), io::ErrorKind::AddrInUse);
+        assert_eq!(
+            Port::claim(port.number).err().unwrap().kind(),
+            io::ErrorKind::AddrInUse
+        );
     }
 }

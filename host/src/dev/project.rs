@@ -58,15 +58,28 @@ pub struct Project {
 impl Project {
     /// The project that a folder is in.
     pub fn find(start: &Path) -> Result<Self> {
-        let start = start.canonicalize().with_context(|| format!("cannot open {}", start.display()))?;
-        let folder = start.ancestors().find(|folder| folder.join(SETTINGS).is_file()).with_context(|| {
-            format!("there is no {SETTINGS} in or above {}: make a project with `oarlock new NAME`", start.display())
-        })?;
+        let start = start
+            .canonicalize()
+            .with_context(|| format!("cannot open {}", start.display()))?;
+        let folder = start
+            .ancestors()
+            .find(|folder| folder.join(SETTINGS).is_file())
+            .with_context(|| {
+                format!(
+                    "there is no {SETTINGS} in or above {}: make a project with `oarlock new NAME`",
+                    start.display()
+                )
+            })?;
         let path = folder.join(SETTINGS);
         let read = || {
-            let project: Self = serde_path_to_error::deserialize(serde_json::json!(documents::read_mapping(&path)?))?;
+            let project: Self = serde_path_to_error::deserialize(serde_json::json!(
+                documents::read_mapping(&path)?
+            ))?;
             check_name(&project.name)?;
-            anyhow::Ok(Self { folder: folder.to_owned(), ..project })
+            anyhow::Ok(Self {
+                folder: folder.to_owned(),
+                ..project
+            })
         };
         read().with_context(|| format!("cannot use {}", path.display()))
     }

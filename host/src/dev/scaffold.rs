@@ -18,7 +18,10 @@ pub fn create(project: &Project) -> Result<()> {
     check_name(&project.name)?;
     match fs::create_dir(&project.folder) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            bail!("{} exists already: choose another name, or remove it", project.folder.display())
+            bail!(
+                "{} exists already: choose another name, or remove it",
+                project.folder.display()
+            )
         }
         made => made.with_context(|| format!("cannot make {}", project.folder.display()))?,
     }
@@ -26,7 +29,11 @@ pub fn create(project: &Project) -> Result<()> {
 }
 
 fn fill(project: &Project) -> Result<()> {
-    for (path, text) in files(&format!("{}/templates/{}", project.language.name(), project.kind.name())) {
+    for (path, text) in files(&format!(
+        "{}/templates/{}",
+        project.language.name(),
+        project.kind.name()
+    )) {
         let text = text.replace(PLACEHOLDER, &project.name);
         if path == Path::new(CONFIG) {
             write(&project.document(), &document(project, &text))?;
@@ -37,13 +44,24 @@ fn fill(project: &Project) -> Result<()> {
         }
         write(&project.folder.join(path), &text)?;
     }
-    write(&project.folder.join(SETTINGS), &serde_saphyr::to_string(project)?)?;
+    write(
+        &project.folder.join(SETTINGS),
+        &serde_saphyr::to_string(project)?,
+    )?;
     vendor(project)
 }
 
 fn document(Project { name, kind, .. }: &Project, config: &str) -> String {
-    let indent = |text: &str, by: &str| text.lines().map(|line| format!("{by}{line}\n")).collect::<String>();
-    let grants = if *kind == Kind::Controller { CONTROLLER_GRANTS } else { "" };
+    let indent = |text: &str, by: &str| {
+        text.lines()
+            .map(|line| format!("{by}{line}\n"))
+            .collect::<String>()
+    };
+    let grants = if *kind == Kind::Controller {
+        CONTROLLER_GRANTS
+    } else {
+        ""
+    };
     format!(
         "apiVersion: {API_VERSION}\nkind: {KIND}\nmetadata:\n  name: {name:?}\n\
          spec:\n  module:\n    file: {name}.wasm\n  config:\n{}{}",
@@ -55,7 +73,10 @@ fn document(Project { name, kind, .. }: &Project, config: &str) -> String {
 /// Puts this binary's WIT and the language's library in the project, so that neither comes from a registry.
 pub fn vendor(project: &Project) -> Result<()> {
     let language = project.language.name();
-    for (from, to) in [("wit".to_owned(), "wit"), (format!("{language}/vendor"), language)] {
+    for (from, to) in [
+        ("wit".to_owned(), "wit"),
+        (format!("{language}/vendor"), language),
+    ] {
         for (path, mut text) in files(&from) {
             if path.ends_with("Cargo.toml") {
                 text = relocate(&text);
@@ -85,7 +106,11 @@ fn files(folder: &str) -> Vec<(PathBuf, String)> {
             DirEntry::Dir(_) if super::sources::is_generated_folder(path) => {}
             DirEntry::Dir(inner) => pending.extend(inner.entries()),
             DirEntry::File(file) => {
-                let path = if path.ends_with("Cargo.toml.in") { path.with_extension("") } else { path.to_owned() };
+                let path = if path.ends_with("Cargo.toml.in") {
+                    path.with_extension("")
+                } else {
+                    path.to_owned()
+                };
                 found.extend(file.contents_utf8().map(|text| (path, text.to_owned())));
             }
         }

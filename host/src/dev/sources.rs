@@ -8,7 +8,14 @@ use std::time::Duration;
 const POLL_PERIOD: Duration = Duration::from_millis(200);
 const GENERATED_FOLDERS: [&str; 4] = ["target", "node_modules", "__pycache__", "venv"];
 /// What builds, the host and editors leave beside the sources.
-const GENERATED_ENDINGS: [&str; 6] = [".wasm", ".lock", "-lock.json", ".recording.json", ".log", "~"];
+const GENERATED_ENDINGS: [&str; 6] = [
+    ".wasm",
+    ".lock",
+    "-lock.json",
+    ".recording.json",
+    ".log",
+    "~",
+];
 
 pub struct Sources {
     folder: PathBuf,
@@ -17,7 +24,10 @@ pub struct Sources {
 
 impl Sources {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), seen: stamps(folder) }
+        Self {
+            folder: folder.to_owned(),
+            seen: stamps(folder),
+        }
     }
 
     /// Waits for a change since the last one. Two equal looks skip files that are still being written.
@@ -44,10 +54,15 @@ fn stamps(root: &Path) -> BTreeMap<PathBuf, String> {
     let (mut folders, mut stamps) = (vec![root.to_owned()], BTreeMap::new());
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            let (path, name) = (
+                entry.path(),
+                entry.file_name().to_string_lossy().into_owned(),
+            );
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.extend(Some(path).filter(|path| !is_generated_folder(path)));
-            } else if !name.starts_with(['.', '#']) && !GENERATED_ENDINGS.iter().any(|end| name.ends_with(end)) {
+            } else if !name.starts_with(['.', '#'])
+                && !GENERATED_ENDINGS.iter().any(|end| name.ends_with(end))
+            {
                 stamps.insert(path.clone(), stamp(&path));
             }
         }

@@ -4,7 +4,9 @@ use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts};
 
-const SECONDS: [f64; 14] = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0];
+const SECONDS: [f64; 14] = [
+    0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0,
+];
 
 macro_rules! meters {
     ($($field:ident: $type:ident = $name:literal $(by $label:literal)?, $help:literal;)*) => {
@@ -68,7 +70,11 @@ impl Meters {
 
 pub fn options(plugin: &str, name: &str, help: &str) -> Opts {
     let options = Opts::new(name, help).const_label("controller", plugin);
-    if name.starts_with("workqueue_") { options.const_label("name", plugin) } else { options }
+    if name.starts_with("workqueue_") {
+        options.const_label("name", plugin)
+    } else {
+        options
+    }
 }
 
 trait Meter: Sized {

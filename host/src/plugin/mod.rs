@@ -44,6 +44,10 @@ impl PluginState {
 
     /// A revision's needs with the grants as they are now.
     pub fn policy(&self, needs: &Arc<Rules>, subject: Option<Arc<Subject>>) -> Policy {
-        Policy { needs: needs.clone(), grants: self.grants.read().clone(), subject }
+        Policy {
+            needs: needs.clone(),
+            grants: self.grants.read().clone(),
+            subject,
+        }
     }
 }

@@ -48,7 +48,11 @@ impl Archive {
                 }
             }
         })?;
-        Ok(Self { keeps_successes: options.keeps_successes, keeps_secrets: options.keeps_secrets, writer })
+        Ok(Self {
+            keeps_successes: options.keeps_successes,
+            keeps_secrets: options.keeps_secrets,
+            writer,
+        })
     }
 
     pub fn wants(&self, ending: &Ending) -> bool {
@@ -63,7 +67,17 @@ impl Archive {
             format!("its calls and replies have more than {} MiB", LARGEST >> 20)
         } else if tape.may_hold_a_generated_secret() && !self.keeps_secrets {
             "its random bytes may give away a value that it stored: pass --record-secrets to keep it anyway".into()
-        } else if self.writer.try_send((Recording { calls: tape.calls, ..recording }, module)).is_err() {
+        } else if self
+            .writer
+            .try_send((
+                Recording {
+                    calls: tape.calls,
+                    ..recording
+                },
+                module,
+            ))
+            .is_err()
+        {
             "the disk does not keep up".into()
         } else {
             return;
@@ -81,7 +95,10 @@ struct RecordingFolder {
 
 impl RecordingFolder {
     fn open(folder: PathBuf, size: u64) -> io::Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)?;
         tempfile::tempfile_in(&folder)?;
         let mut files = Vec::new();
         for entry in fs::read_dir(&folder)? {
@@ -93,7 +110,14 @@ impl RecordingFolder {
             }
         }
         files.sort();
-        Ok(Self { folder, size, files: files.into_iter().map(|(_, path, size)| (path, size)).collect() })
+        Ok(Self {
+            folder,
+            size,
+            files: files
+                .into_iter()
+                .map(|(_, path, size)| (path, size))
+                .collect(),
+        })
     }
 
     fn store(&mut self, recording: &Recording, module: Option<&[u8]>) -> io::Result<PathBuf> {
@@ -101,13 +125,17 @@ impl RecordingFolder {
         let name = format!("{}-{}", recording.plugin, recording.object);
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         let time = recording.time.strftime("%Y%m%dT%H%M%S%.9fZ");
-        let path = self.folder.join(format!("{time}-{}{EXTENSION}", clip(&name, 160)));
+        let path = self
+            .folder
+            .join(format!("{time}-{}{EXTENSION}", clip(&name, 160)));
         let module_path = module_beside(&path, &recording.module);
 
         let needed = (json.len() + module.map_or(0, <[u8]>::len)) as u64;
         let room = self.size.checked_sub(needed);
-        let room = room.ok_or_else(|| io::Error::other("with its module, it is larger than --record-size"))?;
-        self.files.retain(|(path, _)| module.is_none() || *path != module_path);
+        let room = room
+            .ok_or_else(|| io::Error::other("with its module, it is larger than --record-size"))?;
+        self.files
+            .retain(|(path, _)| module.is_none() || *path != module_path);
         let mut used: u64 = self.files.iter().map(|(_, size)| size).sum();
         while used > room
             && let Some((oldest, size)) = self.files.pop_front()
@@ -122,8 +150,10 @@ impl RecordingFolder {
             Err(_) => self.write(&module_path, module),
         });
         let written = kept.transpose().and_then(|_| self.write(&path, &json));
-        self.files.extend(written.is_ok().then(|| (path.clone(), json.len() as u64)));
-        self.files.extend(module.map(|module| (module_path, module.len() as u64)));
+        self.files
+            .extend(written.is_ok().then(|| (path.clone(), json.len() as u64)));
+        self.files
+            .extend(module.map(|module| (module_path, module.len() as u64)));
         written.map(|()| path)
     }
 

@@ -31,6 +31,9 @@ pub enum Exposure {
 impl Entry {
     /// `masked` must hold no secret. Its JSON is part of the recording format, so it may only gain.
     pub fn call(masked: &impl Serialize, exposure: Exposure) -> Self {
-        Self::Call { masked: serde_json::to_value(masked).unwrap_or_default(), exposure }
+        Self::Call {
+            masked: serde_json::to_value(masked).unwrap_or_default(),
+            exposure,
+        }
     }
 }

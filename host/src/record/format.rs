@@ -76,7 +76,10 @@ impl Recording {
         struct Header {
             format_version: u32,
         }
-        match serde_json::from_slice::<Header>(json).map_err(ReadError::Malformed)?.format_version {
+        match serde_json::from_slice::<Header>(json)
+            .map_err(ReadError::Malformed)?
+            .format_version
+        {
             Self::VERSION => serde_json::from_slice(json).map_err(ReadError::Malformed),
             other => Err(ReadError::Version(other)),
         }
@@ -106,7 +109,11 @@ impl Exchange {
     }
 
     pub(super) fn unanswered(call: Value) -> Self {
-        Self { call, reply: None, failure: None }
+        Self {
+            call,
+            reply: None,
+            failure: None,
+        }
     }
 
     pub fn settle(&mut self, answer: &Result<Reply, Failure>) {
@@ -115,7 +122,10 @@ impl Exchange {
     }
 
     pub fn answer(&self) -> Option<Result<Reply, Failure>> {
-        self.reply.clone().map(Ok).or_else(|| self.failure.clone().map(Err))
+        self.reply
+            .clone()
+            .map(Ok)
+            .or_else(|| self.failure.clone().map(Err))
     }
 }
 
@@ -136,7 +146,10 @@ impl Ending {
     pub fn of(result: &Result<String, Fault>) -> Self {
         match result {
             Ok(reply) => Self::Returned(reply.clone()),
-            Err(fault) => Self::Fault { kind: fault.into(), message: fault.to_string() },
+            Err(fault) => Self::Fault {
+                kind: fault.into(),
+                message: fault.to_string(),
+            },
         }
     }
 
@@ -150,8 +163,13 @@ impl Ending {
     }
 
     pub fn is_failure(&self) -> bool {
-        let Self::Returned(reply) = self else { return true };
-        !matches!(serde_json::from_str(reply), Ok(Outcome::Done {} | Outcome::Requeue { .. }))
+        let Self::Returned(reply) = self else {
+            return true;
+        };
+        !matches!(
+            serde_json::from_str(reply),
+            Ok(Outcome::Done {} | Outcome::Requeue { .. })
+        )
     }
 }
 
@@ -166,9 +184,21 @@ mod tests {
     #[test]
     fn a_stored_recording_is_read_and_written_back_unchanged() {
         let recording = Recording::read(V1).unwrap();
-        assert_eq!(json!(recording), serde_json::from_slice::<Value>(V1).unwrap());
-        for reply in [Reply::Bytes(vec![0, 0xfb, 0xff, 1]), Reply::Time(Duration::new(1_700_000_000, 123_456_789))] {
-            assert!(recording.calls.iter().any(|exchange| exchange.reply.as_ref() == Some(&reply)), "{reply:?}");
+        assert_eq!(
+            json!(recording),
+            serde_json::from_slice::<Value>(V1).unwrap()
+        );
+        for reply in [
+            Reply::Bytes(vec![0, 0xfb, 0xff, 1]),
+            Reply::Time(Duration::new(1_700_000_000, 123_456_789)),
+        ] {
+            assert!(
+                recording
+                    .calls
+                    .iter()
+                    .any(|exchange| exchange.reply.as_ref() == Some(&reply)),
+                "{reply:?}"
+            );
         }
     }
 
@@ -188,7 +218,11 @@ mod tests {
         for (stored, own) in &endings {
             let stored = Ending::deserialize(stored).unwrap();
             for (_, result) in &endings {
-                assert_eq!(Ending::of(result).is_like(&stored), result == own, "{result:?} and {stored:?}");
+                assert_eq!(
+                    Ending::of(result).is_like(&stored),
+                    result == own,
+                    "{result:?} and {stored:?}"
+                );
             }
         }
     }

@@ -38,9 +38,21 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(calls: &[Exchange], start: jiff::Timestamp, moments: UnboundedSender<Moment>) -> Self {
-        let remaining = calls.iter().filter(|exchange| !exchange.is_log()).cloned().collect();
-        Self { remaining, time: start.as_duration().unsigned_abs(), moments }
+    pub fn new(
+        calls: &[Exchange],
+        start: jiff::Timestamp,
+        moments: UnboundedSender<Moment>,
+    ) -> Self {
+        let remaining = calls
+            .iter()
+            .filter(|exchange| !exchange.is_log())
+            .cloned()
+            .collect();
+        Self {
+            remaining,
+            time: start.as_duration().unsigned_abs(),
+            moments,
+        }
     }
 
     /// Never returns if the recording has no answer. Whoever hears the last moment ends the replay.
@@ -78,11 +90,18 @@ impl Player {
         match self.remaining.pop_front() {
             Some(next) if next.call == call => {
                 let answer = next.answer();
-                self.report(if answer.is_some() { Moment::Answered(next) } else { Moment::Unanswered(call) });
+                self.report(if answer.is_some() {
+                    Moment::Answered(next)
+                } else {
+                    Moment::Unanswered(call)
+                });
                 answer
             }
             next => {
-                self.report(Moment::Diverged { call, recorded: next.map(|next| next.call) });
+                self.report(Moment::Diverged {
+                    call,
+                    recorded: next.map(|next| next.call),
+                });
                 None
             }
         }
@@ -90,7 +109,9 @@ impl Player {
 
     /// Returns whether the recording had one at this point.
     fn take_clock_reading(&mut self) -> bool {
-        let Some(reading) = self.remaining.pop_front_if(|next| next.is_clock()) else { return false };
+        let Some(reading) = self.remaining.pop_front_if(|next| next.is_clock()) else {
+            return false;
+        };
         if let Some(Reply::Time(time)) = reading.reply {
             self.time = time;
         }

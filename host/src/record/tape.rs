@@ -39,7 +39,9 @@ impl Tape {
 
     /// Notes the answer to the host call that began last.
     pub fn end(&mut self, answer: &Result<Reply, Failure>) {
-        let Some(exposure) = self.pending.take() else { return };
+        let Some(exposure) = self.pending.take() else {
+            return;
+        };
         self.has_revealed |= exposure == Exposure::RevealsValue && answer.is_ok();
         if let Some(exchange) = self.calls.last_mut() {
             exchange.settle(answer);
@@ -85,7 +87,10 @@ mod tests {
     #[test]
     fn a_call_and_its_reply_count_as_they_are_stored() {
         let mut tape = Tape::default();
-        tape.begin(Entry::call(&serde_json::json!({"random": 3000}), Exposure::None));
+        tape.begin(Entry::call(
+            &serde_json::json!({"random": 3000}),
+            Exposure::None,
+        ));
         tape.end(&Ok(Reply::Bytes(vec![0; 3000])));
         assert_eq!(tape.bytes, r#"{"random":3000}{"bytes":""}"#.len() + 4000);
     }

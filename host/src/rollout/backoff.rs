@@ -16,7 +16,10 @@ pub struct Backoff {
 
 impl Backoff {
     pub fn new() -> Self {
-        Self { pause: Duration::from_millis(250), unfetched_for: Duration::ZERO }
+        Self {
+            pause: Duration::from_millis(250),
+            unfetched_for: Duration::ZERO,
+        }
     }
 
     pub fn reset(&mut self) {
@@ -25,16 +28,26 @@ impl Backoff {
 
     /// The pause after a try that ended in these errors.
     pub fn next<'a>(&mut self, errors: impl IntoIterator<Item = &'a Error>) -> Duration {
-        let errors: Vec<_> = errors.into_iter().filter(|error| error.is_transient()).collect();
+        let errors: Vec<_> = errors
+            .into_iter()
+            .filter(|error| error.is_transient())
+            .collect();
         if !errors.is_empty() && errors.iter().all(|error| matches!(error, Error::Fetch(_))) {
             // In proportion, so that a late signature or a short outage costs only a short wait.
-            self.pause = (self.pause * 2).min((self.unfetched_for / 4).clamp(LONGEST, LONGEST_FOR_FETCH));
+            self.pause =
+                (self.pause * 2).min((self.unfetched_for / 4).clamp(LONGEST, LONGEST_FOR_FETCH));
             self.unfetched_for += self.pause;
         } else {
             (self.pause, self.unfetched_for) = ((self.pause * 2).min(LONGEST), Duration::ZERO);
         }
-        let is_rate_limited = errors.iter().any(|error| matches!(error, Error::Fetch(fetch::Error::RateLimited(_))));
-        if is_rate_limited { self.pause.max(SHORTEST_IF_RATE_LIMITED) } else { self.pause }
+        let is_rate_limited = errors
+            .iter()
+            .any(|error| matches!(error, Error::Fetch(fetch::Error::RateLimited(_))));
+        if is_rate_limited {
+            self.pause.max(SHORTEST_IF_RATE_LIMITED)
+        } else {
+            self.pause
+        }
     }
 }
 
@@ -66,12 +79,18 @@ mod tests {
 
     #[test]
     fn a_failing_fetch_does_not_slow_the_retries_of_another_failure() {
-        let errors = [unsigned(), LoadError::Compiler(std::io::Error::other("killed")).into()];
+        let errors = [
+            unsigned(),
+            LoadError::Compiler(std::io::Error::other("killed")).into(),
+        ];
         assert_eq!(pauses(&errors, 3600).last(), Some(&LONGEST));
     }
 
     #[test]
     fn a_rate_limit_is_heeded_at_once() {
-        assert_eq!(pauses(&[fetch::Error::RateLimited(String::new()).into()], 1), [SHORTEST_IF_RATE_LIMITED]);
+        assert_eq!(
+            pauses(&[fetch::Error::RateLimited(String::new()).into()], 1),
+            [SHORTEST_IF_RATE_LIMITED]
+        );
     }
 }

@@ -33,19 +33,37 @@ impl Candidate {
         config: &Map<String, Value>,
         limits: Limits,
     ) -> Result<Self, Error> {
-        let guest = Guest::new(program, module.sha256.as_deref().unwrap_or_default(), config);
+        let guest = Guest::new(
+            program,
+            module.sha256.as_deref().unwrap_or_default(),
+            config,
+        );
         let revision = guest.id.clone();
         let (version, role) = match guest.program.world {
             World::Controller => {
                 let controller = Revision::describe(guest, &limits).await?;
-                (controller.description.version.clone(), Role::Controller(controller.into()))
+                (
+                    controller.description.version.clone(),
+                    Role::Controller(controller.into()),
+                )
             }
             World::Renderer => {
                 let renderer = Renderer::describe(guest, limits).await?;
-                (renderer.description.version.clone(), Role::Renderer(renderer.into()))
+                (
+                    renderer.description.version.clone(),
+                    Role::Renderer(renderer.into()),
+                )
             }
         };
-        Ok(Self { pinned: Pinned { revision, version, module: module.clone(), config: config.clone() }, role })
+        Ok(Self {
+            pinned: Pinned {
+                revision,
+                version,
+                module: module.clone(),
+                config: config.clone(),
+            },
+            role,
+        })
     }
 
     /// Loads a revision that ran before. If it is still compiled, its source is not needed.
@@ -55,9 +73,18 @@ impl Candidate {
         folder: &Folder,
         limits: Limits,
     ) -> Result<Self, Error> {
-        let Environment { cluster, platform, sources, .. } = environment;
+        let Environment {
+            cluster,
+            platform,
+            sources,
+            ..
+        } = environment;
         sources.admit(&pinned.module)?;
-        let program = match platform.sandbox.load_compiled(pinned.module.sha256.as_deref().unwrap_or_default()).await {
+        let program = match platform
+            .sandbox
+            .load_compiled(pinned.module.sha256.as_deref().unwrap_or_default())
+            .await
+        {
             Some(program) => program,
             None => {
                 let fetched = sources.fetch(cluster, &pinned.module, folder).await?;
@@ -85,27 +112,46 @@ impl Loader {
         spec: &PluginSpec,
         folder: &Folder,
     ) -> Result<Candidate, Error> {
-        let Environment { cluster, platform, sources, .. } = environment;
-        if !self.source.as_ref().is_some_and(|(module, from, _)| *module == spec.module && from == folder) {
+        let Environment {
+            cluster,
+            platform,
+            sources,
+            ..
+        } = environment;
+        if !self
+            .source
+            .as_ref()
+            .is_some_and(|(module, from, _)| *module == spec.module && from == folder)
+        {
             let follower = Follower::start(sources, cluster, &spec.module, folder).await;
-            *self = Self { source: Some((spec.module.clone(), folder.clone(), follower)), ..Self::default() };
+            *self = Self {
+                source: Some((spec.module.clone(), folder.clone(), follower)),
+                ..Self::default()
+            };
         }
         let (program, module) = match &self.program {
             Some(loaded) => loaded,
             None => {
                 let fetched = sources.fetch(cluster, &spec.module, folder).await?;
-                if let (Some((.., follower)), Some(manifest)) = (&mut self.source, fetched.manifest) {
+                if let (Some((.., follower)), Some(manifest)) = (&mut self.source, fetched.manifest)
+                {
                     follower.pulled(manifest);
                 }
-                self.program.insert((platform.sandbox.load(fetched.wasm, &fetched.digest).await?, fetched.pinned))
+                self.program.insert((
+                    platform.sandbox.load(fetched.wasm, &fetched.digest).await?,
+                    fetched.pinned,
+                ))
             }
         };
         match &self.candidate {
-            Some((candidate, limits)) if candidate.pinned.config == spec.config && *limits == spec.limits => {
+            Some((candidate, limits))
+                if candidate.pinned.config == spec.config && *limits == spec.limits =>
+            {
                 Ok(candidate.clone())
             }
             _ => {
-                let candidate = Candidate::describe(program.clone(), module, &spec.config, spec.limits).await?;
+                let candidate =
+                    Candidate::describe(program.clone(), module, &spec.config, spec.limits).await?;
                 Ok(self.candidate.insert((candidate, spec.limits)).0.clone())
             }
         }

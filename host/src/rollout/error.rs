@@ -20,7 +20,9 @@ pub enum Error {
     Describe(#[from] DescribeError),
     #[error(transparent)]
     NotReady(#[from] NotReady),
-    #[error("the revision failed its probation: {0}; to retry it, change the annotation {RECONCILE_ANNOTATION}")]
+    #[error(
+        "the revision failed its probation: {0}; to retry it, change the annotation {RECONCILE_ANNOTATION}"
+    )]
     Rejected(String),
     #[error("spec.suspend is true")]
     Suspended,
@@ -49,7 +51,9 @@ impl Error {
             | Self::Grants(_)
             | Self::Fetch(fetch::Error::Spec(_))
             | Self::NotReady(NotReady::Invalid(_)) => "InvalidSpec",
-            Self::Fetch(fetch::Error::Unavailable(_) | fetch::Error::RateLimited(_)) => "FetchFailed",
+            Self::Fetch(fetch::Error::Unavailable(_) | fetch::Error::RateLimited(_)) => {
+                "FetchFailed"
+            }
             Self::Fetch(_) => "VerificationFailed",
             Self::Describe(DescribeError::Config(_)) => "InvalidConfig",
             Self::Load(_) | Self::Describe(_) => "InvalidModule",

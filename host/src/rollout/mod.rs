@@ -80,7 +80,13 @@ pub async fn run(
 /// For a Plugin that another host runs: keeps its module compiled, and serves it if it is a renderer. Never returns.
 pub async fn stand_by(environment: &Environment, name: &str, desired: &Desired) {
     let (mut loader, mut backoff) = (Loader::default(), Backoff::new());
-    let Some(spec) = desired.plugin.as_ref().ok().map(|plugin| &plugin.spec).filter(|spec| !spec.suspend) else {
+    let Some(spec) = desired
+        .plugin
+        .as_ref()
+        .ok()
+        .map(|plugin| &plugin.spec)
+        .filter(|spec| !spec.suspend)
+    else {
         environment.renderers.set(name, None);
         return std::future::pending().await;
     };
@@ -88,8 +94,11 @@ pub async fn stand_by(environment: &Environment, name: &str, desired: &Desired) 
         let loaded = loader.load(environment, spec, &desired.folder).await;
         match &loaded {
             Ok(candidate) => {
-                let renderer =
-                    if let Role::Renderer(renderer) = &candidate.role { Some(renderer.clone()) } else { None };
+                let renderer = if let Role::Renderer(renderer) = &candidate.role {
+                    Some(renderer.clone())
+                } else {
+                    None
+                };
                 environment.renderers.set(name, renderer);
                 tracing::info!(revision = candidate.id(), "revision is ready on standby");
             }

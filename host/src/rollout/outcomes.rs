@@ -37,7 +37,10 @@ impl Outcomes {
         let shown = latest
             .iter()
             .take(SHOWN_OBJECTS)
-            .map(|(key, (_, error))| ObjectFailure { object: key.to_string(), error: error.clone() });
+            .map(|(key, (_, error))| ObjectFailure {
+                object: key.to_string(),
+                error: error.clone(),
+            });
         (failing.len(), shown.collect())
     }
 }
@@ -50,20 +53,41 @@ impl Observer for Outcomes {
     }
 
     fn map_faulted(&self, revision: &str, cause: String) {
-        if let Some((_, probation)) = self.probation.lock().as_mut().filter(|(judged, _)| judged == revision) {
+        if let Some((_, probation)) = self
+            .probation
+            .lock()
+            .as_mut()
+            .filter(|(judged, _)| judged == revision)
+        {
             probation.fail(format!("in map, {cause}"));
         }
     }
 
-    fn finished(&self, Report { revision, key, ending, denial }: Report) {
+    fn finished(
+        &self,
+        Report {
+            revision,
+            key,
+            ending,
+            denial,
+        }: Report,
+    ) {
         let now = Instant::now();
-        if let Some((_, probation)) = self.probation.lock().as_mut().filter(|(judged, _)| judged == revision) {
+        if let Some((_, probation)) = self
+            .probation
+            .lock()
+            .as_mut()
+            .filter(|(judged, _)| judged == revision)
+        {
             probation.observe(key, &ending, now);
         }
         let mut failing = self.failing.lock();
         let is_news = match &ending {
             Ending::Success => failing.remove(key).is_some(),
-            Ending::Error(cause) | Ending::PermanentError(cause) | Ending::Fault(cause) | Ending::Outage(cause) => {
+            Ending::Error(cause)
+            | Ending::PermanentError(cause)
+            | Ending::Fault(cause)
+            | Ending::Outage(cause) => {
                 let cause = clip(cause, 512);
                 let differs = failing.get(key).is_none_or(|(_, before)| before != cause);
                 if differs {
@@ -73,7 +97,9 @@ impl Observer for Outcomes {
             }
         };
         if is_news || denial.is_some() {
-            denial.into_iter().for_each(|denial| *self.denial.lock() = Some(denial));
+            denial
+                .into_iter()
+                .for_each(|denial| *self.denial.lock() = Some(denial));
             self.news.notify_one();
         }
     }

@@ -43,12 +43,21 @@ impl Probation {
         failing_before: HashSet<Key>,
         changed: Option<HashSet<Key>>,
     ) -> Self {
-        Self { ends_at, unvisited: objects, failing_before, changed, suspects: HashMap::new(), fault: None }
+        Self {
+            ends_at,
+            unvisited: objects,
+            failing_before,
+            changed,
+            suspects: HashMap::new(),
+            fault: None,
+        }
     }
 
     pub fn changed(&mut self, key: &Key) {
         self.suspects.remove(key);
-        self.changed.iter_mut().for_each(|changed| _ = changed.insert(key.clone()));
+        self.changed
+            .iter_mut()
+            .for_each(|changed| _ = changed.insert(key.clone()));
     }
 
     /// The administrator changed the grants, so errors may no longer be the revision's doing.
@@ -64,7 +73,9 @@ impl Probation {
     pub fn observe(&mut self, key: &Key, ending: &Ending, now: Instant) {
         match ending {
             // It proves nothing either way, so the object must be visited again.
-            Ending::Outage(_) if self.suspects.remove(key).is_some() => _ = self.unvisited.insert(key.clone().into()),
+            Ending::Outage(_) if self.suspects.remove(key).is_some() => {
+                _ = self.unvisited.insert(key.clone().into())
+            }
             Ending::Outage(_) if self.counts_errors(key) => {}
             _ => _ = self.unvisited.remove(key),
         }
@@ -73,26 +84,50 @@ impl Probation {
         }
         match ending {
             Ending::Success => _ = self.suspects.remove(key),
-            Ending::Fault(cause) if !self.failing_before.contains(key) => self.fail(format!("on {key}, {cause}")),
+            Ending::Fault(cause) if !self.failing_before.contains(key) => {
+                self.fail(format!("on {key}, {cause}"))
+            }
             Ending::Error(cause) | Ending::PermanentError(cause) if self.counts_errors(key) => {
                 let since = self.suspects.get(key).map_or(now, |suspect| suspect.since);
                 let confirmed_at = matches!(ending, Ending::Error(_)).then_some(now);
-                self.suspects.insert(key.clone(), Suspect { since, confirmed_at, cause: cause.clone() });
+                self.suspects.insert(
+                    key.clone(),
+                    Suspect {
+                        since,
+                        confirmed_at,
+                        cause: cause.clone(),
+                    },
+                );
             }
             _ => {}
         }
     }
 
     fn counts_errors(&self, key: &Key) -> bool {
-        self.changed.as_ref().is_some_and(|changed| !changed.contains(key)) && !self.failing_before.contains(key)
+        self.changed
+            .as_ref()
+            .is_some_and(|changed| !changed.contains(key))
+            && !self.failing_before.contains(key)
     }
 
     pub fn verdict(&self, now: Instant) -> Option<Verdict> {
-        let proven = self.suspects.iter().find(|(_, it)| it.since + GRACE <= it.confirmed_at.unwrap_or(now));
-        let proven =
-            proven.map(|(key, it)| format!("it fails on {key}, which the previous revision handled: {}", it.cause));
-        let has_passed = now >= self.ends_at && self.unvisited.is_empty() && self.suspects.is_empty();
-        self.fault.clone().or(proven).map(Verdict::Bad).or(has_passed.then_some(Verdict::Good))
+        let proven = self
+            .suspects
+            .iter()
+            .find(|(_, it)| it.since + GRACE <= it.confirmed_at.unwrap_or(now));
+        let proven = proven.map(|(key, it)| {
+            format!(
+                "it fails on {key}, which the previous revision handled: {}",
+                it.cause
+            )
+        });
+        let has_passed =
+            now >= self.ends_at && self.unvisited.is_empty() && self.suspects.is_empty();
+        self.fault
+            .clone()
+            .or(proven)
+            .map(Verdict::Bad)
+            .or(has_passed.then_some(Verdict::Good))
     }
 }
 
@@ -105,7 +140,9 @@ mod tests {
     }
 
     /// The verdict a long time after `script`, on the objects `a` and `old`, of which `old` failed before.
-    fn verdict_after(script: impl FnOnce(&mut Probation, &dyn Fn(&mut Probation, &str, Ending))) -> Option<Verdict> {
+    fn verdict_after(
+        script: impl FnOnce(&mut Probation, &dyn Fn(&mut Probation, &str, Ending)),
+    ) -> Option<Verdict> {
         let now = Instant::now();
         let mut probation = Probation::new(
             now + GRACE,
@@ -114,7 +151,9 @@ mod tests {
             Some(HashSet::new()),
         );
         probation.observe(&key("old"), &Ending::Fault("as before".into()), now);
-        script(&mut probation, &|probation, name, ending| probation.observe(&key(name), &ending, now));
+        script(&mut probation, &|probation, name, ending| {
+            probation.observe(&key(name), &ending, now)
+        });
         probation.verdict(now + GRACE * 10)
     }
 
@@ -125,9 +164,15 @@ mod tests {
     #[test]
     fn a_revision_is_good_after_a_full_pass_and_its_time() {
         assert_eq!(verdict_after(|_, _| {}), None);
-        assert_eq!(verdict_after(|it, end| end(it, "a", Ending::Success)), Some(Verdict::Good));
+        assert_eq!(
+            verdict_after(|it, end| end(it, "a", Ending::Success)),
+            Some(Verdict::Good)
+        );
         let now = Instant::now();
-        assert_eq!(Probation::new(now + GRACE, [].into(), [].into(), None).verdict(now), None);
+        assert_eq!(
+            Probation::new(now + GRACE, [].into(), [].into(), None).verdict(now),
+            None
+        );
     }
 
     #[test]
@@ -139,7 +184,10 @@ mod tests {
             end(it, "a", error());
             it.observe(&key("a"), &error(), Instant::now() + GRACE);
         });
-        assert!(matches!([permanent, repeated], [Some(Verdict::Bad(_)), Some(Verdict::Bad(_))]));
+        assert!(matches!(
+            [permanent, repeated],
+            [Some(Verdict::Bad(_)), Some(Verdict::Bad(_))]
+        ));
     }
 
     #[test]
@@ -149,14 +197,20 @@ mod tests {
 
     #[test]
     fn an_error_is_excused_by_a_retry_or_by_an_edit_even_if_that_is_reported_late() {
-        let retried =
-            verdict_after(|it, end| [error(), Ending::Success].into_iter().for_each(|ending| end(it, "a", ending)));
+        let retried = verdict_after(|it, end| {
+            [error(), Ending::Success]
+                .into_iter()
+                .for_each(|ending| end(it, "a", ending))
+        });
         let edited = verdict_after(|it, end| {
             end(it, "a", error());
             it.changed(&key("a"));
             end(it, "a", error());
         });
-        assert_eq!([retried, edited], [Some(Verdict::Good), Some(Verdict::Good)]);
+        assert_eq!(
+            [retried, edited],
+            [Some(Verdict::Good), Some(Verdict::Good)]
+        );
     }
 
     #[test]
@@ -164,7 +218,9 @@ mod tests {
         let outage = || Ending::Outage("down".into());
         assert_eq!(verdict_after(|it, end| end(it, "a", outage())), None);
         assert_eq!(
-            verdict_after(|it, end| [error(), outage()].into_iter().for_each(|ending| end(it, "a", ending))),
+            verdict_after(|it, end| [error(), outage()]
+                .into_iter()
+                .for_each(|ending| end(it, "a", ending))),
             None
         );
     }

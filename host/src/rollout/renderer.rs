@@ -19,15 +19,39 @@ pub struct Renderer {
 impl Renderer {
     pub async fn describe(guest: Guest, limits: Limits) -> Result<Self, DescribeError> {
         let description: RendererDescription = guest.describe(&limits).await?;
-        Ok(Self { guest, description, limits, group: SchedulingGroup::default() })
+        Ok(Self {
+            guest,
+            description,
+            limits,
+            group: SchedulingGroup::default(),
+        })
     }
 
     /// The log and every error may quote the input.
-    pub async fn render(&self, input: String, keeps_log: bool) -> Result<Result<Vec<u8>, RenderError>, Fault> {
-        let export = self.guest.program.render.ok_or_else(|| Fault::Trap("it is no renderer".into()))?;
+    pub async fn render(
+        &self,
+        input: String,
+        keeps_log: bool,
+    ) -> Result<Result<Vec<u8>, RenderError>, Fault> {
+        let export = self
+            .guest
+            .program
+            .render
+            .ok_or_else(|| Fault::Trap("it is no renderer".into()))?;
         let dispatcher = Dispatcher::live(Invocation::Render { keeps_log });
         let arguments = (self.guest.config.clone(), input);
-        match self.guest.program.invoke(export, arguments, dispatcher, allowance(&self.limits), &self.group).await? {
+        match self
+            .guest
+            .program
+            .invoke(
+                export,
+                arguments,
+                dispatcher,
+                allowance(&self.limits),
+                &self.group,
+            )
+            .await?
+        {
             Ok(output) => Ok(Ok(output)),
             Err(json) => serde_json::from_str(&json)
                 .map(Err)
@@ -64,8 +88,12 @@ impl Renderers for Registry {
             Ok(Err(error)) => Err(RenderFailure::Refused(error)),
             Err(Fault::Trap(_)) => Err(RenderFailure::Broke("trapped: `oarlock render` shows why")),
             Err(Fault::Memory(_)) => Err(RenderFailure::Broke("exceeded its memory limit")),
-            Err(Fault::CpuTime(_) | Fault::Timeout(_)) => Err(RenderFailure::Broke("exceeded its time limit")),
-            Err(Fault::HostCalls(_) | Fault::Bytes) => Err(RenderFailure::Broke("exceeded its limit of host calls")),
+            Err(Fault::CpuTime(_) | Fault::Timeout(_)) => {
+                Err(RenderFailure::Broke("exceeded its time limit"))
+            }
+            Err(Fault::HostCalls(_) | Fault::Bytes) => {
+                Err(RenderFailure::Broke("exceeded its limit of host calls"))
+            }
         }
     }
 }

@@ -48,7 +48,16 @@ pub async fn announce(cluster: Arc<Cluster>, name: String, uid: Option<String>, 
 impl Reporter {
     pub fn new(cluster: Arc<Cluster>, name: String, output: watch::Sender<PluginStatus>) -> Self {
         let status = output.borrow().clone();
-        Self { cluster, name, uid: None, generation: 0, status, output, problem: None, denial_reported_at: None }
+        Self {
+            cluster,
+            name,
+            uid: None,
+            generation: 0,
+            status,
+            output,
+            problem: None,
+            denial_reported_at: None,
+        }
     }
 
     pub fn begin(&mut self, desired: &Desired) {
@@ -63,7 +72,12 @@ impl Reporter {
         if self.status.observed_generation != self.generation {
             self.status.observed_generation = self.generation;
             for condition in ["Ready", "Settled"] {
-                self.status.set_condition(condition, false, Error::Loading.reason(), &Error::Loading.to_string());
+                self.status.set_condition(
+                    condition,
+                    false,
+                    Error::Loading.reason(),
+                    &Error::Loading.to_string(),
+                );
             }
             self.output.send_replace(self.status.clone());
         }
@@ -74,7 +88,10 @@ impl Reporter {
     pub fn conclude(&mut self, problem: Option<&Error>, fallback: Option<&Error>) {
         let now = problem.map(|problem| {
             let mut message = problem.to_string();
-            if let Some(cause) = fallback.map(Error::to_string).filter(|cause| *cause != message) {
+            if let Some(cause) = fallback
+                .map(Error::to_string)
+                .filter(|cause| *cause != message)
+            {
                 message += &format!("; the last good revision cannot run either: {cause}");
             }
             (problem.reason(), clip(&message, LONGEST_MESSAGE).to_owned())
@@ -84,7 +101,11 @@ impl Reporter {
                 Some(Error::Suspended) => tracing::info!(error, "plugin suspended"),
                 _ => tracing::error!(reason, error, "cannot run the revision"),
             }
-            self.event(!matches!(problem, Some(Error::Suspended)), reason, error.clone());
+            self.event(
+                !matches!(problem, Some(Error::Suspended)),
+                reason,
+                error.clone(),
+            );
         }
         self.problem = now;
     }
@@ -96,7 +117,10 @@ impl Reporter {
             Some(old) => self.event(
                 false,
                 "Swapped",
-                format!("revision {new} replaced {} (version {})", old.revision, old.version),
+                format!(
+                    "revision {new} replaced {} (version {})",
+                    old.revision, old.version
+                ),
             ),
             None => self.event(false, "Started", format!("revision {new} started")),
         }
@@ -105,8 +129,11 @@ impl Reporter {
     pub fn reject(&mut self, revision: &Pinned, reason: String) {
         tracing::error!(revision = revision.revision, error = reason, "rolling back");
         let reason = clip(&reason, 1024).into();
-        self.status.rejected =
-            Some(Rejected { revision: revision.revision.clone(), version: revision.version.clone(), reason });
+        self.status.rejected = Some(Rejected {
+            revision: revision.revision.clone(),
+            version: revision.version.clone(),
+            reason,
+        });
     }
 
     pub fn note_throttled(&mut self, mut objects: Vec<Key>) {
@@ -115,9 +142,16 @@ impl Reporter {
         if self.status.throttled.is_empty() && !shown.is_empty() {
             let objects = shown.join(", ");
             tracing::warn!(objects, "reconciles are throttled");
-            self.event(true, "Throttled", format!("the plugin keeps writing or failing for {objects}"));
+            self.event(
+                true,
+                "Throttled",
+                format!("the plugin keeps writing or failing for {objects}"),
+            );
         }
-        self.status.throttled = shown.into_iter().map(|object| Throttled { object }).collect();
+        self.status.throttled = shown
+            .into_iter()
+            .map(|object| Throttled { object })
+            .collect();
     }
 
     pub fn publish(&mut self, running: Option<&Pinned>, outcomes: &Outcomes) {
@@ -133,7 +167,12 @@ impl Reporter {
         let runs = running.map(|pinned| format!("revision {} is running", pinned.revision));
         match &self.problem {
             Some((reason, message)) => status.set_condition("Ready", false, reason, message),
-            None => status.set_condition("Ready", true, "Running", runs.as_deref().unwrap_or_default()),
+            None => status.set_condition(
+                "Ready",
+                true,
+                "Running",
+                runs.as_deref().unwrap_or_default(),
+            ),
         }
         match (&runs, &self.problem) {
             (Some(runs), _) => status.set_condition("Serving", true, "Running", runs),
@@ -145,21 +184,47 @@ impl Reporter {
             ),
         }
         match (&self.problem, on_probation) {
-            (Some((reason, _)), _) => status.set_condition("Settled", false, reason, "the plugin is not ready"),
-            (None, true) => status.set_condition("Settled", false, "OnProbation", "it may still be rolled back"),
-            (None, false) => status.set_condition("Settled", true, "Running", "the probation is over"),
+            (Some((reason, _)), _) => {
+                status.set_condition("Settled", false, reason, "the plugin is not ready")
+            }
+            (None, true) => status.set_condition(
+                "Settled",
+                false,
+                "OnProbation",
+                "it may still be rolled back",
+            ),
+            (None, false) => {
+                status.set_condition("Settled", true, "Running", "the probation is over")
+            }
         }
-        self.output.send_if_modified(|published| std::mem::replace(published, self.status.clone()) != self.status);
+        self.output.send_if_modified(|published| {
+            std::mem::replace(published, self.status.clone()) != self.status
+        });
 
         let denial = outcomes.denial.lock().take();
-        if let Some(denial) = denial.filter(|_| self.denial_reported_at.is_none_or(|at| at.elapsed() > DENIAL_PERIOD)) {
+        if let Some(denial) = denial.filter(|_| {
+            self.denial_reported_at
+                .is_none_or(|at| at.elapsed() > DENIAL_PERIOD)
+        }) {
             self.denial_reported_at = Some(Instant::now());
             self.event(true, "Denied", denial);
         }
     }
 
     fn event(&self, warning: bool, reason: &str, message: String) {
-        let event = Event { warning, reason: reason.into(), message };
-        tokio::spawn(announce(self.cluster.clone(), self.name.clone(), self.uid.clone(), event).in_current_span());
+        let event = Event {
+            warning,
+            reason: reason.into(),
+            message,
+        };
+        tokio::spawn(
+            announce(
+                self.cluster.clone(),
+                self.name.clone(),
+                self.uid.clone(),
+                event,
+            )
+            .in_current_span(),
+        );
     }
 }

@@ -8,17 +8,28 @@ use oarlock_api::Plugin;
 use std::sync::Arc;
 
 /// A renderer is only made ready for controllers to call.
-pub async fn load(environment: &Environment, plugin: &Plugin, folder: &Folder) -> Result<Option<Active>, Error> {
+pub async fn load(
+    environment: &Environment,
+    plugin: &Plugin,
+    folder: &Folder,
+) -> Result<Option<Active>, Error> {
     let Plugin { name, spec, .. } = plugin;
-    match Loader::default().load(environment, spec, folder).await?.role {
+    match Loader::default()
+        .load(environment, spec, folder)
+        .await?
+        .role
+    {
         Role::Renderer(renderer) => {
             environment.renderers.set(name, Some(renderer));
             Ok(None)
         }
         Role::Controller(revision) => {
             let state = environment.new_plugin(name);
-            *state.grants.write() = Arc::new(CAPABILITIES.rules(spec.grants.clone(), spec.namespaces.clone())?);
-            Ok(Some(Active::prepare(&environment.platform, &state, revision, spec.limits).await?))
+            *state.grants.write() =
+                Arc::new(CAPABILITIES.rules(spec.grants.clone(), spec.namespaces.clone())?);
+            Ok(Some(
+                Active::prepare(&environment.platform, &state, revision, spec.limits).await?,
+            ))
         }
     }
 }

@@ -53,7 +53,11 @@ impl Service {
 }
 
 impl Rollout {
-    pub fn new(environment: Environment, plugin: Arc<PluginState>, status: watch::Sender<PluginStatus>) -> Self {
+    pub fn new(
+        environment: Environment,
+        plugin: Arc<PluginState>,
+        status: watch::Sender<PluginStatus>,
+    ) -> Self {
         let outcomes = Arc::new(Outcomes::default());
         Self {
             runner: Runner::start(&environment.platform, &plugin, outcomes.clone()),
@@ -91,10 +95,16 @@ impl Rollout {
                 .iter()
                 .chain(&fallback)
                 .any(Error::is_transient)
-                .then(|| tokio::time::Instant::now() + backoff.next(problem.iter().chain(&fallback)));
+                .then(|| {
+                    tokio::time::Instant::now() + backoff.next(problem.iter().chain(&fallback))
+                });
             loop {
-                let verdict =
-                    self.outcomes.probation.lock().as_ref().map(|(_, probation)| probation.verdict(Instant::now()));
+                let verdict = self
+                    .outcomes
+                    .probation
+                    .lock()
+                    .as_ref()
+                    .map(|(_, probation)| probation.verdict(Instant::now()));
                 if let Some(Some(verdict)) = verdict {
                     self.judge(verdict);
                     break;
@@ -106,7 +116,8 @@ impl Rollout {
                 let news = async {
                     tokio::time::sleep(REVIEW_PERIOD).await;
                     if verdict.is_none() {
-                        let _ = tokio::time::timeout(HEALTH_PERIOD, self.outcomes.news.notified()).await;
+                        let _ = tokio::time::timeout(HEALTH_PERIOD, self.outcomes.news.notified())
+                            .await;
                     }
                 };
                 tokio::select! {
@@ -121,7 +132,10 @@ impl Rollout {
     }
 
     async fn converge(&mut self, desired: &Desired) -> Result<(), Error> {
-        let plugin = desired.plugin.as_ref().map_err(|problem| Error::Spec(problem.clone()))?;
+        let plugin = desired
+            .plugin
+            .as_ref()
+            .map_err(|problem| Error::Spec(problem.clone()))?;
         // Before a suspension too, since calls may be in flight.
         let terms = self.set_terms(plugin);
         if plugin.spec.suspend {
@@ -134,7 +148,9 @@ impl Rollout {
         }
         terms?;
         self.heed_annotation(plugin);
-        let loading = self.loader.load(&self.environment, &plugin.spec, &desired.folder);
+        let loading = self
+            .loader
+            .load(&self.environment, &plugin.spec, &desired.folder);
         let wanted = self.reporter.while_loading(loading).await?;
         if let Some(rejected) = self.rejection_of(&wanted) {
             return Err(Error::Rejected(rejected.reason.clone()));
@@ -153,9 +169,17 @@ impl Rollout {
         if self.service == Service::Serving {
             self.service = Service::Stale;
         }
-        self.outcomes.probation.lock().iter_mut().for_each(|(_, probation)| probation.excuse_errors());
+        self.outcomes
+            .probation
+            .lock()
+            .iter_mut()
+            .for_each(|(_, probation)| probation.excuse_errors());
         // It may have been rejected for breaking the old limits.
-        if self.limits.replace(spec.limits).is_some_and(|old| old != spec.limits) {
+        if self
+            .limits
+            .replace(spec.limits)
+            .is_some_and(|old| old != spec.limits)
+        {
             self.reporter.status.rejected = None;
         }
         if let Some(active) = self.runner.active()
@@ -187,29 +211,52 @@ impl Rollout {
 
     /// Keeps the current revision going under the latest terms or, failing one, the last good revision.
     async fn fall_back(&mut self, folder: &Folder) -> Result<(), Error> {
-        let Some(limits) = self.limits.filter(|_| self.service != Service::Suspended) else { return Ok(()) };
-        let current = self.current.clone().filter(|current| self.rejection_of(current).is_none());
-        let target = match (current.or_else(|| self.good.clone()), &self.reporter.status.last_good) {
+        let Some(limits) = self.limits.filter(|_| self.service != Service::Suspended) else {
+            return Ok(());
+        };
+        let current = self
+            .current
+            .clone()
+            .filter(|current| self.rejection_of(current).is_none());
+        let target = match (
+            current.or_else(|| self.good.clone()),
+            &self.reporter.status.last_good,
+        ) {
             (Some(target), _) => target,
-            (None, Some(pinned)) => {
-                self.good.insert(Candidate::restore(&self.environment, pinned, folder, limits).await?).clone()
-            }
+            (None, Some(pinned)) => self
+                .good
+                .insert(Candidate::restore(&self.environment, pinned, folder, limits).await?)
+                .clone(),
             (None, None) => return Ok(()),
         };
         self.activate(target).await
     }
 
     async fn activate(&mut self, candidate: Candidate) -> Result<(), Error> {
-        let is_same = self.current.as_ref().is_some_and(|current| current.id() == candidate.id());
+        let is_same = self
+            .current
+            .as_ref()
+            .is_some_and(|current| current.id() == candidate.id());
         if !is_same || self.service != Service::Serving {
             self.switch_to(&candidate).await?;
-            tracing::info!(revision = candidate.id(), version = candidate.pinned.version, "revision is running");
+            tracing::info!(
+                revision = candidate.id(),
+                version = candidate.pinned.version,
+                "revision is running"
+            );
             if !is_same {
                 // A first revision that is replaced during its probation is still better to return to than nothing.
-                if let Some(previous) = self.current.clone().filter(|_| self.reporter.status.last_good.is_none()) {
+                if let Some(previous) = self
+                    .current
+                    .clone()
+                    .filter(|_| self.reporter.status.last_good.is_none())
+                {
                     self.keep_as_good(previous);
                 }
-                self.plugin.meters.swaps.inc_by(self.current.is_some().into());
+                self.plugin
+                    .meters
+                    .swaps
+                    .inc_by(self.current.is_some().into());
                 self.reporter.switched(&candidate.pinned);
             }
         }
@@ -221,28 +268,51 @@ impl Rollout {
     }
 
     async fn switch_to(&mut self, candidate: &Candidate) -> Result<(), Error> {
-        let revision = match (&candidate.role, self.current.as_ref().map(|current| &current.role)) {
+        let revision = match (
+            &candidate.role,
+            self.current.as_ref().map(|current| &current.role),
+        ) {
             (Role::Controller(revision), None | Some(Role::Controller(_))) => revision.clone(),
             (Role::Renderer(renderer), None | Some(Role::Renderer(_))) => {
-                self.environment.renderers.set(&self.plugin.name, Some(renderer.clone()));
+                self.environment
+                    .renderers
+                    .set(&self.plugin.name, Some(renderer.clone()));
                 return Ok(());
             }
             _ => {
-                return Err(
-                    LoadError::WrongWorld("a Plugin cannot change between a controller and a renderer".into()).into()
-                );
+                return Err(LoadError::WrongWorld(
+                    "a Plugin cannot change between a controller and a renderer".into(),
+                )
+                .into());
             }
         };
         let active = Arc::new(
-            Active::prepare(&self.environment.platform, &self.plugin, revision, self.limits.unwrap_or_default())
-                .await?,
+            Active::prepare(
+                &self.environment.platform,
+                &self.plugin,
+                revision,
+                self.limits.unwrap_or_default(),
+            )
+            .await?,
         );
-        let is_proven = self.reporter.status.last_good.as_ref().is_some_and(|good| good.revision == candidate.id());
-        let is_judged = self.outcomes.probation.lock().as_ref().is_some_and(|(revision, _)| revision == candidate.id());
+        let is_proven = self
+            .reporter
+            .status
+            .last_good
+            .as_ref()
+            .is_some_and(|good| good.revision == candidate.id());
+        let is_judged = self
+            .outcomes
+            .probation
+            .lock()
+            .as_ref()
+            .is_some_and(|(revision, _)| revision == candidate.id());
         if !is_judged {
             *self.outcomes.probation.lock() = (!is_proven).then(|| {
-                let (ends_at, changed) =
-                    (Instant::now() + self.policy.probation.0, self.service.serves().then(Default::default));
+                let (ends_at, changed) = (
+                    Instant::now() + self.policy.probation.0,
+                    self.service.serves().then(Default::default),
+                );
                 (
                     candidate.id().into(),
                     Probation::new(
@@ -269,9 +339,13 @@ impl Rollout {
 
     fn judge(&mut self, verdict: Verdict) {
         *self.outcomes.probation.lock() = None;
-        let Some(current) = self.current.clone() else { return };
+        let Some(current) = self.current.clone() else {
+            return;
+        };
         match verdict {
-            Verdict::Bad(reason) if self.policy.rollback && self.reporter.status.last_good.is_some() => {
+            Verdict::Bad(reason)
+                if self.policy.rollback && self.reporter.status.last_good.is_some() =>
+            {
                 self.plugin.meters.rollbacks.inc();
                 self.reporter.reject(&current.pinned, reason);
             }
@@ -289,7 +363,11 @@ impl Rollout {
     }
 
     fn publish(&mut self) {
-        let running = self.current.as_ref().filter(|_| self.service.serves()).map(|current| &current.pinned);
+        let running = self
+            .current
+            .as_ref()
+            .filter(|_| self.service.serves())
+            .map(|current| &current.pinned);
         self.reporter.note_throttled(self.runner.throttled());
         self.reporter.publish(running, &self.outcomes);
     }

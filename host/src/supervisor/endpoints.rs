@@ -30,10 +30,17 @@ pub async fn serve(supervisor: Arc<Supervisor>, listener: TcpListener, endpoint:
             let (status, body) = supervisor.answer(endpoint, request.uri().path());
             let mut response = Response::new(Full::<bytes::Bytes>::from(body));
             *response.status_mut() = status;
-            response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static(TEXT_FORMAT));
+            response.headers_mut().insert(
+                header::CONTENT_TYPE,
+                header::HeaderValue::from_static(TEXT_FORMAT),
+            );
             std::future::ready(Ok::<_, Infallible>(response))
         });
-        tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
+        tokio::spawn(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .serve_connection(TokioIo::new(stream), service),
+        );
     }
 }
 
@@ -41,9 +48,10 @@ impl Supervisor {
     /// No plugin's state is part of readiness, or one bad Plugin would block a rollout of the host.
     fn answer(&self, endpoint: Endpoint, path: &str) -> (StatusCode, String) {
         match (endpoint, path) {
-            (Endpoint::Probes, "/readyz") if !self.is_ready.load(Relaxed) => {
-                (StatusCode::SERVICE_UNAVAILABLE, "the Plugins have not been read yet\n".into())
-            }
+            (Endpoint::Probes, "/readyz") if !self.is_ready.load(Relaxed) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the Plugins have not been read yet\n".into(),
+            ),
             (Endpoint::Probes, "/healthz" | "/readyz") => (StatusCode::OK, "ok\n".into()),
             (Endpoint::Metrics, "/metrics") => match self.metrics() {
                 Ok(text) => (StatusCode::OK, text),

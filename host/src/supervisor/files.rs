@@ -28,20 +28,38 @@ pub struct Files {
 impl Files {
     /// Any fault is an error here. Later, a faulty file only keeps its last good Plugins.
     pub fn open(root: &Path) -> Result<Self, Error> {
-        let mut files = Self { root: root.to_owned(), loaded: BTreeMap::new(), homes: BTreeMap::new() };
+        let mut files = Self {
+            root: root.to_owned(),
+            loaded: BTreeMap::new(),
+            homes: BTreeMap::new(),
+        };
         files.reload().into_iter().next().map_or(Ok(files), Err)
     }
 
     /// Each Plugin, with the file that it is in.
     pub fn plugins(&self) -> impl Iterator<Item = (&PathBuf, &Plugin)> {
         let mut seen = BTreeSet::new();
-        self.all().filter(move |(path, plugin)| self.homes.get(&plugin.name) == Some(path) && seen.insert(&plugin.name))
+        self.all().filter(move |(path, plugin)| {
+            self.homes.get(&plugin.name) == Some(path) && seen.insert(&plugin.name)
+        })
     }
 
     fn desired(&self) -> Plugins {
         let desired = |(path, plugin): (&PathBuf, &Plugin)| {
-            let (folder, labels) = (Folder::Beside(path.with_file_name("")), plugin.labels.clone());
-            (plugin.name.clone(), Desired { plugin: Ok(plugin.clone()), labels, folder, uid: None, generation: 0 })
+            let (folder, labels) = (
+                Folder::Beside(path.with_file_name("")),
+                plugin.labels.clone(),
+            );
+            (
+                plugin.name.clone(),
+                Desired {
+                    plugin: Ok(plugin.clone()),
+                    labels,
+                    folder,
+                    uid: None,
+                    generation: 0,
+                },
+            )
         };
         Some(self.plugins().map(desired).collect())
     }
@@ -59,7 +77,9 @@ impl Files {
                 let stamps = self.stamps();
                 // Waiting for two equal looks skips files that are still being written.
                 if stamps == previous && stamps != applied {
-                    self.reload().iter().for_each(|error| tracing::error!(%error, "cannot load Plugin documents"));
+                    self.reload()
+                        .iter()
+                        .for_each(|error| tracing::error!(%error, "cannot load Plugin documents"));
                     sender.send_replace(self.desired());
                     applied = stamps.clone();
                 }
@@ -69,18 +89,28 @@ impl Files {
     }
 
     fn all(&self) -> impl Iterator<Item = (&PathBuf, &Plugin)> {
-        self.loaded.iter().flat_map(|(path, plugins)| plugins.iter().map(move |plugin| (path, plugin)))
+        self.loaded
+            .iter()
+            .flat_map(|(path, plugins)| plugins.iter().map(move |plugin| (path, plugin)))
     }
 
     fn stamps(&self) -> Stamps {
-        let paths = documents::files_in(&self.root).unwrap_or_default().into_iter().chain([self.root.clone()]);
+        let paths = documents::files_in(&self.root)
+            .unwrap_or_default()
+            .into_iter()
+            .chain([self.root.clone()]);
         paths.map(|path| (path.clone(), stamp(&path))).collect()
     }
 
     fn reload(&mut self) -> Vec<Error> {
         let paths = match documents::files_in(&self.root) {
             Ok(paths) => paths,
-            Err(error) => return vec![Error { path: self.root.clone(), problem: error.to_string() }],
+            Err(error) => {
+                return vec![Error {
+                    path: self.root.clone(),
+                    problem: error.to_string(),
+                }];
+            }
         };
         self.loaded.retain(|path, _| paths.contains(path));
         let mut errors = Vec::new();
@@ -97,12 +127,21 @@ impl Files {
             // Controllers that share a renderer each bring its document along.
             let (home, original) = *first.entry(&plugin.name).or_insert((path, plugin));
             if original != plugin {
-                let problem =
-                    format!("Plugin {} is also in {}, and differs: remove or rename one", plugin.name, home.display());
-                errors.push(Error { path: path.clone(), problem });
+                let problem = format!(
+                    "Plugin {} is also in {}, and differs: remove or rename one",
+                    plugin.name,
+                    home.display()
+                );
+                errors.push(Error {
+                    path: path.clone(),
+                    problem,
+                });
             }
         }
-        self.homes = first.into_iter().map(|(name, (path, _))| (name.to_owned(), path.clone())).collect();
+        self.homes = first
+            .into_iter()
+            .map(|(name, (path, _))| (name.to_owned(), path.clone()))
+            .collect();
         errors
     }
 }

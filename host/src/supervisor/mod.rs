@@ -92,7 +92,8 @@ impl Supervisor {
         stop: impl Future<Output = ()>,
         drain_time: Duration,
     ) {
-        let (mut tasks, mut running, mut stop) = (JoinSet::new(), PluginTasks::new(), std::pin::pin!(stop));
+        let (mut tasks, mut running, mut stop) =
+            (JoinSet::new(), PluginTasks::new(), std::pin::pin!(stop));
         loop {
             if let Some(plugins) = &*source.borrow_and_update() {
                 self.is_ready.store(true, Relaxed);
@@ -110,7 +111,12 @@ impl Supervisor {
         tracing::info!("draining");
         self.is_stopping.store(true, Relaxed);
         running.clear();
-        if tokio::time::timeout(drain_time, async { while tasks.join_next().await.is_some() {} }).await.is_err() {
+        if tokio::time::timeout(drain_time, async {
+            while tasks.join_next().await.is_some() {}
+        })
+        .await
+        .is_err()
+        {
             tracing::warn!("calls were still running after {drain_time:?}, and are cut off");
         }
     }
@@ -125,7 +131,9 @@ impl Supervisor {
             // Another UID is another Plugin, even under the same name.
             match (sender.as_ref(), plugins.get(name)) {
                 (Some(specs), Some(desired)) if specs.borrow().uid == desired.uid => {
-                    specs.send_if_modified(|current| std::mem::replace(current, desired.clone()) != *desired);
+                    specs.send_if_modified(|current| {
+                        std::mem::replace(current, desired.clone()) != *desired
+                    });
                 }
                 _ => *sender = None,
             }
@@ -134,12 +142,20 @@ impl Supervisor {
             running.entry(name.clone()).or_insert_with(|| {
                 let (specs, receiver) = watch::channel(desired.clone());
                 let span = tracing::error_span!("rollout", plugin = name);
-                (tasks.spawn(plugin_task::run(self.clone(), name.clone(), receiver).instrument(span)).id(), Some(specs))
+                (
+                    tasks
+                        .spawn(
+                            plugin_task::run(self.clone(), name.clone(), receiver).instrument(span),
+                        )
+                        .id(),
+                    Some(specs),
+                )
             });
         }
     }
 
     fn selects(&self, desired: &Desired) -> bool {
-        self.selector.matches(|key| desired.labels.get(key).map(String::as_str))
+        self.selector
+            .matches(|key| desired.labels.get(key).map(String::as_str))
     }
 }

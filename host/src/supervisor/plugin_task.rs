@@ -12,7 +12,11 @@ use tokio::sync::watch;
 /// Returns once `specs` is closed and the plugin's calls have ended.
 pub async fn run(supervisor: Arc<Supervisor>, name: String, mut specs: watch::Receiver<Desired>) {
     let uid = specs.borrow().uid.clone();
-    let store = uid.map(|uid| StatusStore { supervisor: supervisor.clone(), name: name.clone(), uid });
+    let store = uid.map(|uid| StatusStore {
+        supervisor: supervisor.clone(),
+        name: name.clone(),
+        uid,
+    });
     while let Some(status) = await_turn(&supervisor, &name, store.as_ref(), &mut specs).await {
         serve(&supervisor, &name, store.as_ref(), &mut specs, status).await;
         if specs.has_changed().is_err() {
@@ -39,7 +43,11 @@ async fn await_turn(
     loop {
         let desired = specs.borrow_and_update().clone();
         let turn = async {
-            let _ = supervisor.is_leader.subscribe().wait_for(|is_leader| *is_leader).await;
+            let _ = supervisor
+                .is_leader
+                .subscribe()
+                .wait_for(|is_leader| *is_leader)
+                .await;
             match (supervisor.selects(&desired), store) {
                 (true, Some(store)) => return store.claim().await,
                 (true, None) => return PluginStatus::default(),
@@ -67,7 +75,10 @@ async fn serve(
     status: PluginStatus,
 ) {
     let plugin = supervisor.environment.new_plugin(name);
-    supervisor.plugins.lock().insert(name.into(), plugin.clone());
+    supervisor
+        .plugins
+        .lock()
+        .insert(name.into(), plugin.clone());
     let (selected, receiver) = watch::channel(specs.borrow().clone());
     let (status, reports) = watch::channel(status);
     let forward = async move {
@@ -75,7 +86,12 @@ async fn serve(
             selected.send_replace(specs.borrow().clone());
         }
     };
-    let work = async { tokio::join!(forward, rollout::run(supervisor.environment.clone(), plugin, receiver, status)) };
+    let work = async {
+        tokio::join!(
+            forward,
+            rollout::run(supervisor.environment.clone(), plugin, receiver, status)
+        )
+    };
     let report = async {
         if let Some(store) = store {
             store.follow(reports).await;
@@ -94,12 +110,19 @@ async fn warn_of_finalizers(supervisor: &Supervisor, name: &str, desired: Desire
     let cluster = supervisor.environment.cluster.clone();
     let message = match finalizers::find(&cluster, &plugin.spec).await {
         Ok(held) => match held.first() {
-            Some(first) => format!("{} objects cannot be deleted until they are released, such as {first}", held.len()),
+            Some(first) => format!(
+                "{} objects cannot be deleted until they are released, such as {first}",
+                held.len()
+            ),
             None => return,
         },
         Err(error) => format!("cannot tell whether objects still carry its finalizers: {error}"),
     } + "; see `oarlock finalizers`";
     tracing::warn!(error = message, "finalizers remain");
-    let event = Event { warning: true, reason: "FinalizersRemain".into(), message };
+    let event = Event {
+        warning: true,
+        reason: "FinalizersRemain".into(),
+        message,
+    };
     rollout::announce(cluster, name.into(), desired.uid, event).await;
 }

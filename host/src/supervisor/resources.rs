@@ -12,11 +12,18 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 pub fn plugins() -> Resource {
-    Resource { namespaced: false, ..Resource::namespaced(api::API_VERSION, api::PLURAL, api::KIND) }
+    Resource {
+        namespaced: false,
+        ..Resource::namespaced(api::API_VERSION, api::PLURAL, api::KIND)
+    }
 }
 
 /// Keeps `output` equal to the cluster's Plugins, whatever their labels. Never returns.
-pub async fn follow(cluster: &Cluster, plugin_dir: Option<PathBuf>, output: watch::Sender<Plugins>) {
+pub async fn follow(
+    cluster: &Cluster,
+    plugin_dir: Option<PathBuf>,
+    output: watch::Sender<Plugins>,
+) {
     let watch = cluster.watches.join(Query::all(plugins().into()));
     let mut reported = None;
     while let Err(error) = watch.synced().await {
@@ -34,9 +41,15 @@ pub async fn follow(cluster: &Cluster, plugin_dir: Option<PathBuf>, output: watc
     let (updates, for_updates) = (output.clone(), folder.clone());
     let listener: Subscription = Arc::new(move |change| {
         updates.send_if_modified(|plugins| {
-            let (Some(plugins), Some(object)) = (plugins, change.states().next()) else { return false };
+            let (Some(plugins), Some(object)) = (plugins, change.states().next()) else {
+                return false;
+            };
             let name = object.key.name.clone();
-            match change.new.as_deref().map(|object| desired(object, &for_updates)) {
+            match change
+                .new
+                .as_deref()
+                .map(|object| desired(object, &for_updates))
+            {
                 Some(new) => plugins.insert(name, new.clone()) != Some(new),
                 None => plugins.remove(&name).is_some(),
             }
@@ -60,7 +73,9 @@ fn desired(object: &Object, folder: &Folder) -> Desired {
     let document = object.value();
     Desired {
         labels: serde_json::from_value(document["metadata"]["labels"].clone()).unwrap_or_default(),
-        generation: document["metadata"]["generation"].as_i64().unwrap_or_default(),
+        generation: document["metadata"]["generation"]
+            .as_i64()
+            .unwrap_or_default(),
         uid: Some(object.uid.to_string()),
         folder: folder.clone(),
         plugin: documents::plugin(document),

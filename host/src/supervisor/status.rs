@@ -32,9 +32,16 @@ impl StatusStore {
         }
     }
 
-    async fn try_claim(&self, rival: &mut Option<(String, LeaseObserver)>) -> Result<Option<PluginStatus>, Error> {
+    async fn try_claim(
+        &self,
+        rival: &mut Option<(String, LeaseObserver)>,
+    ) -> Result<Option<PluginStatus>, Error> {
         let (object, status) = self.read().await?;
-        if !self.supervisor.selector.matches(|key| object["metadata"]["labels"][key].as_str()) {
+        if !self
+            .supervisor
+            .selector
+            .matches(|key| object["metadata"]["labels"][key].as_str())
+        {
             return Ok(None);
         }
         if status.holder == self.installation() {
@@ -42,28 +49,48 @@ impl StatusStore {
         }
         if let Some(holder) = &status.holder {
             let (namespace, name) = holder.split_once('/').unwrap_or_default();
-            let known = rival.take().filter(|(known, _)| known == holder).unwrap_or_else(|| {
-                tracing::info!(holder, "waiting for another installation to let go");
-                (holder.clone(), LeaseObserver::new(self.cluster().server.clone(), Key::new(Some(namespace), name)))
-            });
+            let known = rival
+                .take()
+                .filter(|(known, _)| known == holder)
+                .unwrap_or_else(|| {
+                    tracing::info!(holder, "waiting for another installation to let go");
+                    (
+                        holder.clone(),
+                        LeaseObserver::new(
+                            self.cluster().server.clone(),
+                            Key::new(Some(namespace), name),
+                        ),
+                    )
+                });
             let (_, is_free) = rival.insert(known).1.look().await?;
             if !is_free {
                 return Ok(None);
             }
         }
-        let status = PluginStatus { holder: self.installation(), ..status };
+        let status = PluginStatus {
+            holder: self.installation(),
+            ..status
+        };
         self.replace(&object, &status).await.map(|()| Some(status))
     }
 
     /// Lets go of the Plugin, if this installation holds it.
     pub async fn release(&self) {
         let mut tries = Tries::new("cannot let go of the Plugin");
-        while tries.settle(self.try_release().await.map(Some)).await.is_none() {}
+        while tries
+            .settle(self.try_release().await.map(Some))
+            .await
+            .is_none()
+        {}
     }
 
     async fn try_release(&self) -> Result<(), Error> {
         let (object, mut status) = self.read().await?;
-        if status.holder.take().is_none_or(|holder| Some(holder) != self.installation()) {
+        if status
+            .holder
+            .take()
+            .is_none_or(|holder| Some(holder) != self.installation())
+        {
             return Ok(());
         }
         status.running = None;
@@ -85,9 +112,15 @@ impl StatusStore {
             let status = reports.borrow_and_update().clone();
             let mut patch = vec![json!({"op": "test", "path": "/metadata/uid", "value": self.uid})];
             patch.extend(
-                status.holder.iter().map(|holder| json!({"op": "test", "path": "/status/holder", "value": holder})),
+                status
+                    .holder
+                    .iter()
+                    .map(|holder| json!({"op": "test", "path": "/status/holder", "value": holder})),
             );
-            match tries.settle(self.patch(patch, &status).await.map(Some)).await {
+            match tries
+                .settle(self.patch(patch, &status).await.map(Some))
+                .await
+            {
                 Some(()) => tokio::time::sleep(PERIOD).await,
                 None => reports.mark_changed(),
             }
@@ -99,7 +132,11 @@ impl StatusStore {
     }
 
     async fn read(&self) -> Result<(Value, PluginStatus), Error> {
-        let object = self.cluster().server.get(&resources::plugins(), &Key::new(None, &self.name)).await?;
+        let object = self
+            .cluster()
+            .server
+            .get(&resources::plugins(), &Key::new(None, &self.name))
+            .await?;
         if object["metadata"]["uid"] != self.uid {
             return Err(Error::not_found("the Plugin was replaced"));
         }
@@ -115,10 +152,15 @@ impl StatusStore {
 
     async fn patch(&self, mut operations: Vec<Value>, status: &PluginStatus) -> Result<(), Error> {
         operations.push(json!({"op": "add", "path": "/status", "value": status}));
-        let path = resources::plugins().object_path(&Key::new(None, &self.name), Some(Subresource::Status))?;
-        let request =
-            Request::new(Method::PATCH, path).body("application/json-patch+json", json!(operations).to_string());
-        self.cluster().server.send(&request.query("fieldManager", "oarlock")).await.map(drop)
+        let path = resources::plugins()
+            .object_path(&Key::new(None, &self.name), Some(Subresource::Status))?;
+        let request = Request::new(Method::PATCH, path)
+            .body("application/json-patch+json", json!(operations).to_string());
+        self.cluster()
+            .server
+            .send(&request.query("fieldManager", "oarlock"))
+            .await
+            .map(drop)
     }
 
     fn cluster(&self) -> &Cluster {
@@ -134,14 +176,18 @@ struct Tries {
 
 impl Tries {
     fn new(complaint: &'static str) -> Self {
-        Self { complaint, reported: None }
+        Self {
+            complaint,
+            reported: None,
+        }
     }
 
     /// Gives the result if there is one, and else waits until the next try is due.
     async fn settle<T>(&mut self, outcome: Result<Option<T>, Error>) -> Option<T> {
         match outcome {
             Ok(Some(result)) => return Some(result),
-            Err(error) if matches!(error, Error::Conflict(_)) || matches!(error, Error::NotFound(_)) => {}
+            Err(error)
+                if matches!(error, Error::Conflict(_)) || matches!(error, Error::NotFound(_)) => {}
             Err(error) if self.reported.replace(error.clone()).as_ref() != Some(&error) => {
                 tracing::warn!(%error, "{}", self.complaint)
             }

@@ -65,7 +65,10 @@ fn first_character(text: &str) -> (Option<char>, usize) {
         [b'\\', b'n' | b'r' | b't' | b'f', ..] => (Some('\n'), 2),
         [b'\\', b'b', ..] => (Some('\u{8}'), 2),
         [b'\\', b'\\', ..] => (None, 2),
-        [b'\\', b'u', ..] => match text.get(2..6).and_then(|digits| u32::from_str_radix(digits, 16).ok()) {
+        [b'\\', b'u', ..] => match text
+            .get(2..6)
+            .and_then(|digits| u32::from_str_radix(digits, 16).ok())
+        {
             Some(code) => (char::from_u32(code), 6),
             None => (None, 2),
         },
@@ -81,7 +84,10 @@ mod tests {
     fn json_keeps_its_shape_and_its_strings_become_plain() {
         let text = "a\n\t\u{8}\u{1b}[2J\u{7f}\u{9b}\u{202e} \\n \\\n \"é😀\\u001b";
         let json = serde_json::to_string_pretty(&[text]).unwrap();
-        assert_eq!(serde_json::from_str::<[String; 1]>(&plain_json(&json)).unwrap(), [plain(text)]);
+        assert_eq!(
+            serde_json::from_str::<[String; 1]>(&plain_json(&json)).unwrap(),
+            [plain(text)]
+        );
         assert_eq!(plain("a\r\nb\u{1b}"), "a  b\u{fffd}");
         for untouched in [r#""\ud83d\ude00""#, "\\", "\\u", "\\u00é", "\\u000é", "\\é"] {
             assert_eq!(plain_json(untouched), untouched);

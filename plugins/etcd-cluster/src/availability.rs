@@ -19,7 +19,11 @@ pub struct Availability {
 impl Availability {
     /// `size` is the last known number of members, and `outage` how long none has served.
     pub fn of(seen: &Seen, memory: &Memory, size: usize, outage: SignedDuration) -> Self {
-        let new = |status, reason, message: String| Self { status, reason, message: message.trim_end().into() };
+        let new = |status, reason, message: String| Self {
+            status,
+            reason,
+            message: message.trim_end().into(),
+        };
         let problems = seen.problems();
         if let Some(message) = alarms(seen) {
             return new("False", ALARM, message);
@@ -30,10 +34,21 @@ impl Availability {
         }
         if seen.membership.is_some() || !memory.has_held_data {
             let fails_to_restore = seen.pods.iter().any(|pod| pod.fails_to_restore);
-            return new("False", if fails_to_restore { "RestoreFailed" } else { "Creating" }, problems);
+            return new(
+                "False",
+                if fails_to_restore {
+                    "RestoreFailed"
+                } else {
+                    "Creating"
+                },
+                problems,
+            );
         }
         // The kubelet's probes need quorum too, but no certificate and no route from the host.
-        let ready = seen.pods.iter().filter(|pod| pod.is_alive() && pod.is_ready);
+        let ready = seen
+            .pods
+            .iter()
+            .filter(|pod| pod.is_alive() && pod.is_ready);
         if ready.count() >= quorum(size) {
             new(
                 "Unknown",
@@ -41,16 +56,25 @@ impl Availability {
                 format!("the pods are ready, but no member serves the controller. {problems}"),
             )
         } else if outage < LONGEST_ELECTION {
-            new("False", NOT_SERVING, format!("no member serves, which may be an election. {problems}"))
+            new(
+                "False",
+                NOT_SERVING,
+                format!("no member serves, which may be an election. {problems}"),
+            )
         } else {
-            new("False", QUORUM_LOST, format!("no member serves. {}. {problems}", outlook(seen, memory)))
+            new(
+                "False",
+                QUORUM_LOST,
+                format!("no member serves. {}. {problems}", outlook(seen, memory)),
+            )
         }
     }
 }
 
 /// What etcd's alarms mean, and how to end them. Unset if there are none.
 pub fn alarms(seen: &Seen) -> Option<String> {
-    let explain = |alarm: &String| match alarm.as_str() {
+    let explain = |alarm: &String| {
+        match alarm.as_str() {
         "NOSPACE" => "etcd has raised the alarm NOSPACE and refuses writes, since its database is full: delete keys, \
                       then run `etcdctl compact`, `etcdctl defrag --cluster` and `etcdctl alarm disarm`"
             .into(),
@@ -58,6 +82,7 @@ pub fn alarms(seen: &Seen) -> Option<String> {
                       remove the member that `etcdctl alarm list` names, then run `etcdctl alarm disarm`"
             .into(),
         other => format!("etcd has raised the alarm {other}: see `etcdctl alarm list`"),
+    }
     };
     let messages = Vec::from_iter(seen.alarms.iter().map(explain));
     (!messages.is_empty()).then(|| messages.join("; "))
@@ -69,23 +94,40 @@ fn risks(seen: &Seen) -> String {
     let ephemeral = seen.pods.iter().filter(|pod| !pod.has_claim).count();
     if ephemeral > 0 {
         let all = seen.pods.len();
-        risks.push(format!("storage is ephemeral for {ephemeral} of {all} members: their data goes with their pods"));
+        risks.push(format!(
+            "storage is ephemeral for {ephemeral} of {all} members: their data goes with their pods"
+        ));
     }
-    let uncompacted = Vec::from_iter(seen.pods.iter().filter(|pod| !pod.compacts).map(|pod| &*pod.name));
+    let uncompacted = Vec::from_iter(
+        seen.pods
+            .iter()
+            .filter(|pod| !pod.compacts)
+            .map(|pod| &*pod.name),
+    );
     if !uncompacted.is_empty() {
-        risks.push(format!("these pods do not compact history until they are made again: {}", uncompacted.join(", ")));
+        risks.push(format!(
+            "these pods do not compact history until they are made again: {}",
+            uncompacted.join(", ")
+        ));
     }
     risks.join("; ")
 }
 
 fn outlook(seen: &Seen, memory: &Memory) -> String {
-    let has_data = |name: &&String| seen.has_volume(name) || seen.pod(name).is_some_and(|pod| pod.is_alive());
-    let voters = memory.members.iter().filter(|(_, history)| !history.learner).map(|(name, _)| name);
+    let has_data =
+        |name: &&String| seen.has_volume(name) || seen.pod(name).is_some_and(|pod| pod.is_alive());
+    let voters = memory
+        .members
+        .iter()
+        .filter(|(_, history)| !history.learner)
+        .map(|(name, _)| name);
     let left = voters.filter(has_data).count();
     let all = memory.voters();
     let count = format!("{left} of {all} voters have their data");
     match all {
-        0 => "Its members are not on record, so only their pods and claims tell what is left".into(),
+        0 => {
+            "Its members are not on record, so only their pods and claims tell what is left".into()
+        }
         _ if left >= quorum(all) => format!("{count}: it returns when they run"),
         _ => format!("{count}: too few for it to return, so restore a snapshot into a new cluster"),
     }

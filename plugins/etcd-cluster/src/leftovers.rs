@@ -36,7 +36,13 @@ pub enum Unusable {
 
 impl Leftovers {
     /// Makes the claims the cluster's own, if it can use them. `has_ca` is whether a generated CA is left too.
-    pub fn adopt(&self, spec: &Spec, has_ca: bool, seen: &mut Seen, memory: &mut Memory) -> Result<(), Unusable> {
+    pub fn adopt(
+        &self,
+        spec: &Spec,
+        has_ca: bool,
+        seen: &mut Seen,
+        memory: &mut Memory,
+    ) -> Result<(), Unusable> {
         if let Some(pod) = self.pods.first() {
             return Err(Unusable::Pod(pod.clone()));
         }
@@ -58,16 +64,28 @@ impl Leftovers {
             return Err(Unusable::LostCa);
         }
         memory.recall(record);
-        seen.claims.extend(self.claims.iter().filter(|claim| claim.is_available() && memory.knows(claim)).cloned());
+        seen.claims.extend(
+            self.claims
+                .iter()
+                .filter(|claim| claim.is_available() && memory.knows(claim))
+                .cloned(),
+        );
         Ok(())
     }
 
     fn check_voters(&self, newest: &Record) -> Result<(), Unusable> {
         let records = self.claims.iter().filter_map(|claim| claim.record.as_ref());
-        if records.filter_map(|record| record.cluster_id.as_ref()).any(|id| Some(id) != newest.cluster_id.as_ref()) {
+        if records
+            .filter_map(|record| record.cluster_id.as_ref())
+            .any(|id| Some(id) != newest.cluster_id.as_ref())
+        {
             return Err(Unusable::SeveralClusters);
         }
-        let has_claim = |name: &String| self.claims.iter().any(|claim| claim.name == *name && claim.is_available());
+        let has_claim = |name: &String| {
+            self.claims
+                .iter()
+                .any(|claim| claim.name == *name && claim.is_available())
+        };
         let missing = Vec::from_iter(newest.voters().filter(|name| !has_claim(name)).cloned());
         let voters = newest.voters().count();
         let present = voters - missing.len();
@@ -76,7 +94,11 @@ impl Leftovers {
         }
         match self.claims.iter().find(|claim| !claim.is_available()) {
             Some(claim) => Err(Unusable::Taken(claim.name.clone())),
-            None => Err(Unusable::Minority { present, voters, missing }),
+            None => Err(Unusable::Minority {
+                present,
+                voters,
+                missing,
+            }),
         }
     }
 
@@ -88,7 +110,13 @@ impl Leftovers {
         if let Some(claim) = self.claims.iter().find(|claim| claim.record.is_none()) {
             return Err(Unusable::Unrecorded(claim.name.clone()));
         }
-        let [claim @ Claim { record: Some(record), .. }] = &self.claims[..] else {
+        let [
+            claim @ Claim {
+                record: Some(record),
+                ..
+            },
+        ] = &self.claims[..]
+        else {
             return Err(Unusable::SeveralClusters);
         };
         check_spec(record, spec)?;
@@ -99,7 +127,10 @@ impl Leftovers {
         if !claim.is_bound && record.claim_spec != spec.pod.persistent_volume_claim_spec {
             return Err(Unusable::OtherStorage);
         }
-        Ok(Claim { is_leftover: true, ..claim.clone() })
+        Ok(Claim {
+            is_leftover: true,
+            ..claim.clone()
+        })
     }
 
     /// The cause, and the way to start afresh.

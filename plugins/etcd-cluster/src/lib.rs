@@ -53,7 +53,12 @@ fn reconcile(cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
     let (mut seen, leftovers) = inventory.sort(&cluster, &memory, cx.now());
     memory.note_objects(&seen);
     if cluster.metadata.is_terminating() {
-        retention::ensure(&cluster, &seen, Record::current(&cluster.spec, &seen, &memory).as_ref(), cx)?;
+        retention::ensure(
+            &cluster,
+            &seen,
+            Record::current(&cluster.spec, &seen, &memory).as_ref(),
+            cx,
+        )?;
         return Ok(Action::await_change());
     }
 
@@ -70,7 +75,9 @@ fn reconcile(cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
     let etcd = Etcd::of(&cluster);
     match &etcd {
         Ok(etcd) => etcd.observe(&mut seen, &memory),
-        Err(error) if may_act && hindrances.is_empty() => hindrances.push(Hindrance::new("CertificatesFailed", error)),
+        Err(error) if may_act && hindrances.is_empty() => {
+            hindrances.push(Hindrance::new("CertificatesFailed", error))
+        }
         Err(_) => {}
     }
     memory.note_health(&seen, may_act, cx.now());
@@ -80,22 +87,45 @@ fn reconcile(cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
     let retained = retention::ensure(&cluster, &seen, record.as_ref(), cx);
 
     let (version, refusal) = upgrade::choose(&cluster.spec, &memory, cx.config());
-    let goal = Goal { size: cluster.spec.size(), version, grace: cx.config().grace(), restores: cluster.restores() };
+    let goal = Goal {
+        size: cluster.spec.size(),
+        version,
+        grace: cx.config().grace(),
+        restores: cluster.restores(),
+    };
     let step = may_act.then(|| plan::next(&goal, &seen, &memory, cx.now()));
     if let Some(step) = &step {
-        let performer =
-            Performer { cluster: &cluster, goal: &goal, seen: &seen, record: record.as_ref(), etcd: &etcd, cx };
+        let performer = Performer {
+            cluster: &cluster,
+            goal: &goal,
+            seen: &seen,
+            record: record.as_ref(),
+            etcd: &etcd,
+            cx,
+        };
         act(&performer, step, &mut memory, &mut hindrances);
     }
     let is_changing = step.as_ref().is_some_and(Step::is_progress) && hindrances.is_empty();
 
     // These hold nothing else up.
     hindrances.extend(storage::check(&cluster.spec, &seen));
-    hindrances.extend(retained.err().map(|error| Hindrance::new("RetentionFailed", error)));
+    hindrances.extend(
+        retained
+            .err()
+            .map(|error| Hindrance::new("RetentionFailed", error)),
+    );
     hindrances.extend(refusal);
     hindrances.extend(step.as_ref().and_then(Step::hindrance));
     hindrances.extend(unsupported::check(&cluster, &inventory));
-    Report { cluster: &cluster, goal: &goal, seen: &seen, memory: &memory, may_act, hindrances }.write(cx)?;
+    Report {
+        cluster: &cluster,
+        goal: &goal,
+        seen: &seen,
+        memory: &memory,
+        may_act,
+        hindrances,
+    }
+    .write(cx)?;
     Ok(Action::requeue(if is_changing { CHANGING } else { STEADY }))
 }
 
@@ -107,12 +137,19 @@ fn adopt(
     memory: &mut Memory,
     cx: &Context<Config>,
 ) -> Result<(), Hindrance> {
-    let has_ca = tls::has_ca(cluster, cx).map_err(|error| Hindrance::new("CertificatesFailed", error))?;
+    let has_ca =
+        tls::has_ca(cluster, cx).map_err(|error| Hindrance::new("CertificatesFailed", error))?;
     if let Err(cause) = leftovers.adopt(&cluster.spec, has_ca, seen, memory) {
-        return Err(Hindrance::new("LeftoverObjects", leftovers.explain(&cause, cluster.name())));
+        return Err(Hindrance::new(
+            "LeftoverObjects",
+            leftovers.explain(&cause, cluster.name()),
+        ));
     }
     if let Some(id) = &memory.cluster_id {
-        cx.event("Claims Adopted", format!("The cluster {id} returns on the claims that it left"));
+        cx.event(
+            "Claims Adopted",
+            format!("The cluster {id} returns on the claims that it left"),
+        );
     }
     Ok(())
 }

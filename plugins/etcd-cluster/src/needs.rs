@@ -13,17 +13,35 @@ use oarlock_sdk::prelude::*;
 
 pub fn describe(config: &Config) -> Result<Controller> {
     config.check().map_err(Error::permanent)?;
-    let clusters =
-        Watch::of::<EtcdCluster>().on_change_of(["/spec", "/metadata/annotations", "/metadata/deletionTimestamp"]);
-    let [pods, claims] = [Watch::of::<Pod>(), Watch::of::<Claim>()].map(|watch| watch.labels(SELECTOR));
-    let [services, budgets] = [services::service_kind(), services::budget_kind()]
-        .map(|kind| Watch::of_kind(&kind).labels(SELECTOR).on_change_of(["/spec"]).ignore_own_writes());
+    let clusters = Watch::of::<EtcdCluster>().on_change_of([
+        "/spec",
+        "/metadata/annotations",
+        "/metadata/deletionTimestamp",
+    ]);
+    let [pods, claims] =
+        [Watch::of::<Pod>(), Watch::of::<Claim>()].map(|watch| watch.labels(SELECTOR));
+    let [services, budgets] = [services::service_kind(), services::budget_kind()].map(|kind| {
+        Watch::of_kind(&kind)
+            .labels(SELECTOR)
+            .on_change_of(["/spec"])
+            .ignore_own_writes()
+    });
     let of_members = |rule: Rule| rule.same_namespace().names(["{name}-*"]);
-    let generated = Role::ALL.map(|role| role.generated_secret("{name}")).into_iter().chain([tls::ca_secret("{name}")]);
-    let write_generated = Rule::of::<Secret>([Verb::Create, Verb::Patch]).same_namespace().names(generated);
+    let generated = Role::ALL
+        .map(|role| role.generated_secret("{name}"))
+        .into_iter()
+        .chain([tls::ca_secret("{name}")]);
+    let write_generated = Rule::of::<Secret>([Verb::Create, Verb::Patch])
+        .same_namespace()
+        .names(generated);
 
     Ok(Controller::new(clusters)
-        .needs(Rule::of::<EtcdCluster>([Verb::Patch]).status().same_namespace().names(["{name}"]))
+        .needs(
+            Rule::of::<EtcdCluster>([Verb::Patch])
+                .status()
+                .same_namespace()
+                .names(["{name}"]),
+        )
         .needs(of_members(pods.rule([Verb::Create, Verb::Patch, Verb::Delete])).owned())
         // Claims and the CA outlive their cluster, so labels confine these rules, and not an owner.
         .needs(of_members(claims.rule([Verb::Create, Verb::Delete])))
@@ -41,12 +59,22 @@ pub fn describe(config: &Config) -> Result<Controller> {
 }
 
 fn members() -> EtcdRule {
-    use EtcdOperation::{Get, MemberAdd, MemberList, MemberPromote, MemberRemove, MoveLeader, Status};
+    use EtcdOperation::{
+        Get, MemberAdd, MemberList, MemberPromote, MemberRemove, MoveLeader, Status,
+    };
     EtcdRule {
         endpoints: ["http", "https"]
             .map(|scheme| format!("{scheme}://*.{{name}}.{{namespace}}.svc:{CLIENT_PORT}"))
             .into(),
-        operations: vec![Status, Get, MemberList, MemberAdd, MemberPromote, MemberRemove, MoveLeader],
+        operations: vec![
+            Status,
+            Get,
+            MemberList,
+            MemberAdd,
+            MemberPromote,
+            MemberRemove,
+            MoveLeader,
+        ],
         key_prefixes: vec![HEALTH_KEY.into()],
         optional: false,
     }
@@ -55,7 +83,11 @@ fn members() -> EtcdRule {
 fn certificates() -> PkiRule {
     let subjects = ["{name}-*", "*.{namespace}.svc*", "localhost", "127.0.0.1"];
     PkiRule {
-        operations: vec![PkiOperation::Generate, PkiOperation::SelfSign, PkiOperation::Issue],
+        operations: vec![
+            PkiOperation::Generate,
+            PkiOperation::SelfSign,
+            PkiOperation::Issue,
+        ],
         issuers: vec![format!("{{namespace}}/{}", tls::ca_secret("{name}"))],
         subjects: subjects.map(String::from).into(),
         max_validity_seconds: Some(tls::CA_VALIDITY),

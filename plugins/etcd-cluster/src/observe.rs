@@ -23,19 +23,39 @@ pub struct Etcd<'a> {
 
 impl<'a> Etcd<'a> {
     pub fn of(cluster: &'a EtcdCluster) -> Result<Self> {
-        Ok(Self { cluster, tls: tls::client(cluster)? })
+        Ok(Self {
+            cluster,
+            tls: tls::client(cluster)?,
+        })
     }
 
     pub fn member(&self, name: &str) -> etcd::Client {
-        let endpoint = format!("{}://{}:{CLIENT_PORT}", self.cluster.scheme(Role::Server), self.cluster.host(name));
-        etcd::Client::new(endpoint).tls(self.tls.clone()).timeout(PATIENCE)
+        let endpoint = format!(
+            "{}://{}:{CLIENT_PORT}",
+            self.cluster.scheme(Role::Server),
+            self.cluster.host(name)
+        );
+        etcd::Client::new(endpoint)
+            .tls(self.tls.clone())
+            .timeout(PATIENCE)
     }
 
     /// Adds what each pod's member says.
     pub fn observe(&self, seen: &mut Seen, memory: &Memory) {
-        let Seen { pods, membership, alarms, .. } = seen;
-        for pod in pods.iter_mut().filter(|pod| matches!(pod.phase, Phase::Running | Phase::Terminating)) {
-            let expected = memory.cluster_id.clone().or_else(|| Some(membership.as_ref()?.cluster_id.clone()));
+        let Seen {
+            pods,
+            membership,
+            alarms,
+            ..
+        } = seen;
+        for pod in pods
+            .iter_mut()
+            .filter(|pod| matches!(pod.phase, Phase::Running | Phase::Terminating))
+        {
+            let expected = memory
+                .cluster_id
+                .clone()
+                .or_else(|| Some(membership.as_ref()?.cluster_id.clone()));
             if let Err(error) = ask(&self.member(&pod.name), expected, pod, membership, alarms) {
                 pod.problem.get_or_insert_with(|| clip(&advise(&error)));
             }
@@ -62,14 +82,24 @@ fn ask(
 ) -> Result<()> {
     let status = client.status()?;
     if cluster_id.is_some_and(|id| id != status.cluster_id) {
-        return Err(Error::new(format!("it belongs to another cluster, with the ID {}", status.cluster_id)));
+        return Err(Error::new(format!(
+            "it belongs to another cluster, with the ID {}",
+            status.cluster_id
+        )));
     }
     alarms.extend(status.errors.iter().filter_map(|error| alarm(error)));
     let reported = version::parse(&status.version).map(|version| version.release());
-    let tagged = pod.container.as_ref().map(|container| container.version.clone());
-    pod.running_version = tagged.filter(|tagged| Some(tagged.release()) == reported).or(reported);
+    let tagged = pod
+        .container
+        .as_ref()
+        .map(|container| container.version.clone());
+    pod.running_version = tagged
+        .filter(|tagged| Some(tagged.release()) == reported)
+        .or(reported);
     pod.problem = None;
-    let leader_id = status.leader_id.ok_or_else(|| Error::new("it knows no leader"))?;
+    let leader_id = status
+        .leader_id
+        .ok_or_else(|| Error::new("it knows no leader"))?;
     if status.is_learner {
         return Ok(());
     }
@@ -84,7 +114,11 @@ fn ask(
         if members.iter().all(|member| member.name != pod.name) {
             return Err(Error::new("it serves, but no member has its name"));
         }
-        *membership = Some(Membership { cluster_id: status.cluster_id, leader_id, members });
+        *membership = Some(Membership {
+            cluster_id: status.cluster_id,
+            leader_id,
+            members,
+        });
     }
     Ok(())
 }
@@ -98,8 +132,20 @@ fn alarm(error: &str) -> Option<String> {
 /// etcd has no name for a member that has not started, so that one's name comes from its address.
 fn member(member: etcd::Member) -> Member {
     let peer_url = member.peer_urls.into_iter().next().unwrap_or_default();
-    let host = peer_url.split_once("://").map_or(&*peer_url, |(_, host)| host);
+    let host = peer_url
+        .split_once("://")
+        .map_or(&*peer_url, |(_, host)| host);
     let has_started = !member.name.is_empty();
-    let name = if has_started { member.name } else { host.split(['.', ':']).next().unwrap_or_default().to_owned() };
-    Member { id: member.id, name, peer_url, is_learner: member.is_learner, has_started }
+    let name = if has_started {
+        member.name
+    } else {
+        host.split(['.', ':']).next().unwrap_or_default().to_owned()
+    };
+    Member {
+        id: member.id,
+        name,
+        peer_url,
+        is_learner: member.is_learner,
+        has_started,
+    }
 }

@@ -35,12 +35,20 @@ impl Performer<'_> {
         match step {
             Step::NameSeed => {
                 let leftover = self.seen.claims.iter().find(|claim| claim.is_leftover);
-                memory.seed = Some(leftover.map_or_else(|| self.new_name(), |claim| claim.name.clone()));
+                memory.seed =
+                    Some(leftover.map_or_else(|| self.new_name(), |claim| claim.name.clone()));
             }
             Step::StartSeed(name) => {
-                let has_claim = self.provide_storage(name, Some(&Record::of_seed(name, &self.cluster.spec)), memory)?;
+                let has_claim = self.provide_storage(
+                    name,
+                    Some(&Record::of_seed(name, &self.cluster.spec)),
+                    memory,
+                )?;
                 self.start(name, &self.goal.version, Joining::Seed, has_claim)?;
-                self.cx.event("New Member Added", format!("New member {name} added to cluster"));
+                self.cx.event(
+                    "New Member Added",
+                    format!("New member {name} added to cluster"),
+                );
             }
             Step::Start { name, version } => {
                 let has_claim = self.provide_storage(name, self.record, memory)?;
@@ -51,22 +59,36 @@ impl Performer<'_> {
                 self.delete::<Pod>(name, uid, Some(TERMINATION_SECONDS))?;
             }
             Step::DeleteClaim(name) => {
-                let uid = self.seen.claim(name).and_then(|claim| claim.metadata.uid.as_ref());
+                let uid = self
+                    .seen
+                    .claim(name)
+                    .and_then(|claim| claim.metadata.uid.as_ref());
                 self.delete::<Claim>(name, uid, None)?;
             }
             Step::AddLearner => {
                 let name = self.new_name();
-                if accepted(self.voter(None)?.add_learner([self.cluster.peer_url(&name)]))? {
-                    self.cx.event("New Member Added", format!("New member {name} added to cluster"));
+                if accepted(
+                    self.voter(None)?
+                        .add_learner([self.cluster.peer_url(&name)]),
+                )? {
+                    self.cx.event(
+                        "New Member Added",
+                        format!("New member {name} added to cluster"),
+                    );
                 }
             }
             Step::Promote(member) => {
                 if accepted(self.voter(None)?.promote(&member.id))? {
-                    self.cx.event("Member Promoted", format!("Member {} now votes", member.name));
+                    self.cx.event(
+                        "Member Promoted",
+                        format!("Member {} now votes", member.name),
+                    );
                 }
             }
             Step::Remove { member, is_dead } => self.remove(member, *is_dead)?,
-            Step::MoveLeader { from, to } => _ = accepted(self.client(&from.name)?.move_leader(&to.id))?,
+            Step::MoveLeader { from, to } => {
+                _ = accepted(self.client(&from.name)?.move_leader(&to.id))?
+            }
             Step::SetVersion { name, version } => self.set_version(name, version)?,
             Step::Wait(_) => {}
         }
@@ -76,8 +98,14 @@ impl Performer<'_> {
     /// Otherwise a seed whose volume is wiped would come back as an empty cluster with the same ID.
     pub fn forbid_seeding(&self) -> Result<()> {
         for pod in self.seen.pods.iter().filter(|pod| pod.may_seed) {
-            let patch = Patch::Merge(json!({"metadata": {"uid": pod.uid, "annotations": {pod::STATE: "existing"}}}));
-            let patched = self.cx.api::<Pod>(self.cluster.namespace()).patch(&pod.name, &patch).found();
+            let patch = Patch::Merge(
+                json!({"metadata": {"uid": pod.uid, "annotations": {pod::STATE: "existing"}}}),
+            );
+            let patched = self
+                .cx
+                .api::<Pod>(self.cluster.namespace())
+                .patch(&pod.name, &patch)
+                .found();
             patched.context(format_args!("cannot annotate the pod {}", pod.name))?;
         }
         Ok(())
@@ -86,53 +114,95 @@ impl Performer<'_> {
     fn new_name(&self) -> String {
         // With no vowels, it spells no word.
         const LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz0123456789";
-        let suffix =
-            self.cx.random::<SUFFIX_LENGTH>().map(|byte| char::from(LETTERS[usize::from(byte) % LETTERS.len()]));
+        let suffix = self
+            .cx
+            .random::<SUFFIX_LENGTH>()
+            .map(|byte| char::from(LETTERS[usize::from(byte) % LETTERS.len()]));
         format!("{}-{}", self.cluster.name(), String::from_iter(suffix))
     }
 
     /// Without quorum the claims stand in for the members. etcd ignores this list once it has data.
     fn peers(&self) -> Vec<(String, String)> {
         match self.seen.members() {
-            [] => {
-                self.seen.claims.iter().map(|claim| (claim.name.clone(), self.cluster.peer_url(&claim.name))).collect()
-            }
-            members => members.iter().map(|member| (member.name.clone(), member.peer_url.clone())).collect(),
+            [] => self
+                .seen
+                .claims
+                .iter()
+                .map(|claim| (claim.name.clone(), self.cluster.peer_url(&claim.name)))
+                .collect(),
+            members => members
+                .iter()
+                .map(|member| (member.name.clone(), member.peer_url.clone()))
+                .collect(),
         }
     }
 
     /// Creates a member's claim if it needs one, and says whether it has one.
-    fn provide_storage(&self, name: &str, record: Option<&Record>, memory: &Memory) -> Result<bool, Hindrance> {
+    fn provide_storage(
+        &self,
+        name: &str,
+        record: Option<&Record>,
+        memory: &Memory,
+    ) -> Result<bool, Hindrance> {
         if self.seen.claim(name).is_some() {
             return Ok(true);
         }
-        let Some(spec) = storage::claim_spec(&self.cluster.spec, self.seen, memory, self.cx)? else { return Ok(false) };
+        let Some(spec) = storage::claim_spec(&self.cluster.spec, self.seen, memory, self.cx)?
+        else {
+            return Ok(false);
+        };
         let mut metadata = self.metadata(name);
         retention::mark(self.cluster, &mut metadata, record)?;
         let api = self.cx.api::<Claim>(self.cluster.namespace());
-        retention::create(self.cluster, metadata, |metadata| api.create(&json!({"metadata": metadata, "spec": spec})))
-            .context(format_args!("cannot create the claim {name}"))?;
+        retention::create(self.cluster, metadata, |metadata| {
+            api.create(&json!({"metadata": metadata, "spec": spec}))
+        })
+        .context(format_args!("cannot create the claim {name}"))?;
         Ok(true)
     }
 
-    fn start(&self, name: &str, version: &Version, joining: Joining, has_claim: bool) -> Result<()> {
-        let recipe = Recipe { cluster: self.cluster, config: self.cx.config(), name, version, joining, has_claim };
-        let pod = self.cx.api::<Pod>(self.cluster.namespace()).create(&recipe.pod(self.metadata(name)));
-        pod.map(drop).context(format_args!("cannot create the pod {name}"))
+    fn start(
+        &self,
+        name: &str,
+        version: &Version,
+        joining: Joining,
+        has_claim: bool,
+    ) -> Result<()> {
+        let recipe = Recipe {
+            cluster: self.cluster,
+            config: self.cx.config(),
+            name,
+            version,
+            joining,
+            has_claim,
+        };
+        let pod = self
+            .cx
+            .api::<Pod>(self.cluster.namespace())
+            .create(&recipe.pod(self.metadata(name)));
+        pod.map(drop)
+            .context(format_args!("cannot create the pod {name}"))
     }
 
     fn metadata(&self, name: &str) -> ObjectMeta {
         let mut metadata = self.cluster.part(name, self.cx);
-        metadata.annotations.insert(pod::GENERATION.into(), self.cluster.metadata.generation.unwrap_or(0).to_string());
+        metadata.annotations.insert(
+            pod::GENERATION.into(),
+            self.cluster.metadata.generation.unwrap_or(0).to_string(),
+        );
         metadata
     }
 
     /// An object that has lost its labels or its owner is out of sight, but its member may be well.
     fn confirm_gone<T: Resource>(&self, name: &str) -> Result<()> {
-        let api = self.cx.api_of::<Value>(&Kind::of::<T>(), Some(self.cluster.namespace()));
+        let api = self
+            .cx
+            .api_of::<Value>(&Kind::of::<T>(), Some(self.cluster.namespace()));
         match api.live().get(name) {
             Err(error) if error.is(reason::NOT_FOUND) => Ok(()),
-            Err(error) if !error.is(reason::DENIED) => Err(error).context(format_args!("cannot look for {name}")),
+            Err(error) if !error.is(reason::DENIED) => {
+                Err(error).context(format_args!("cannot look for {name}"))
+            }
             _ => Err(Error::new(format!(
                 "the {} {name} lacks this cluster's labels or has another owner, so its member is not replaced: mend \
                  that, or delete it",
@@ -141,10 +211,25 @@ impl Performer<'_> {
         }
     }
 
-    fn delete<T: Resource>(&self, name: &str, uid: Option<&String>, grace_period_seconds: Option<u32>) -> Result<()> {
-        let options = DeleteOptions { uid: uid.cloned(), grace_period_seconds, ..DeleteOptions::default() };
-        let deleted = self.cx.api::<T>(self.cluster.namespace()).delete_with(name, &options).found();
-        deleted.map(drop).context(format_args!("cannot delete the {} {name}", T::KIND))
+    fn delete<T: Resource>(
+        &self,
+        name: &str,
+        uid: Option<&String>,
+        grace_period_seconds: Option<u32>,
+    ) -> Result<()> {
+        let options = DeleteOptions {
+            uid: uid.cloned(),
+            grace_period_seconds,
+            ..DeleteOptions::default()
+        };
+        let deleted = self
+            .cx
+            .api::<T>(self.cluster.namespace())
+            .delete_with(name, &options)
+            .found();
+        deleted
+            .map(drop)
+            .context(format_args!("cannot delete the {} {name}", T::KIND))
     }
 
     fn remove(&self, member: &Member, is_dead: bool) -> Result<()> {
@@ -155,32 +240,56 @@ impl Performer<'_> {
             if self.seen.claim(&member.name).is_none() {
                 self.confirm_gone::<Claim>(&member.name)?;
             }
-            self.cx.event("Replacing Dead Member", format!("The dead member {} is being replaced", member.name));
+            self.cx.event(
+                "Replacing Dead Member",
+                format!("The dead member {} is being replaced", member.name),
+            );
         }
         if accepted(self.voter(Some(member))?.remove(&member.id).found())? {
-            self.cx.event("Member Removed", format!("Existing member {} removed from the cluster", member.name));
+            self.cx.event(
+                "Member Removed",
+                format!("Existing member {} removed from the cluster", member.name),
+            );
         }
         Ok(())
     }
 
     fn set_version(&self, name: &str, to: &Version) -> Result<()> {
-        let pod = self.seen.pod(name).ok_or_else(|| Error::new(format!("{name} has no pod")))?;
+        let pod = self
+            .seen
+            .pod(name)
+            .ok_or_else(|| Error::new(format!("{name} has no pod")))?;
         let mut annotations = json!({pod::VERSION: to});
-        if let Some(container) = pod.container.as_ref().filter(|container| !container.id.is_empty()) {
+        if let Some(container) = pod
+            .container
+            .as_ref()
+            .filter(|container| !container.id.is_empty())
+        {
             annotations[pod::REPLACED] = serde_json::to_string(container)?.into();
         }
         let patch = Patch::Strategic(json!({
             "metadata": {"uid": pod.uid, "annotations": annotations},
             "spec": {"containers": [{"name": "etcd", "image": pod::image(self.cluster, self.cx.config(), to)}]},
         }));
-        let patched = self.cx.api::<Pod>(self.cluster.namespace()).patch(name, &patch);
+        let patched = self
+            .cx
+            .api::<Pod>(self.cluster.namespace())
+            .patch(name, &patch);
         patched.context(format_args!("cannot change the image of {name}"))?;
         match &pod.version {
             Some(from) if from.release() > to.release() => {
-                self.cx.event("Member Rolled Back", format!("Member {name} goes back from {from} to {to}"));
+                self.cx.event(
+                    "Member Rolled Back",
+                    format!("Member {name} goes back from {from} to {to}"),
+                );
             }
-            Some(from) => self.cx.event("Member Upgraded", format!("Member {name} upgraded from {from} to {to}")),
-            None => self.cx.event("Member Upgraded", format!("Member {name} upgraded to {to}")),
+            Some(from) => self.cx.event(
+                "Member Upgraded",
+                format!("Member {name} upgraded from {from} to {to}"),
+            ),
+            None => self
+                .cx
+                .event("Member Upgraded", format!("Member {name} upgraded to {to}")),
         }
         Ok(())
     }
@@ -192,9 +301,21 @@ impl Performer<'_> {
     /// A member that is being removed may stop before it has replied, so it is never the one asked.
     /// The leader is preferred, since a follower passes a promotion on without the caller's identity.
     fn voter(&self, except: Option<&Member>) -> Result<etcd::Client> {
-        let suits = |member: &&Member| !member.is_learner && self.seen.is_healthy(member) && Some(*member) != except;
-        let is_leader = |member: &&Member| self.seen.membership.as_ref().is_some_and(|it| it.leader_id == member.id);
-        let voter = self.seen.members().iter().filter(suits).max_by_key(is_leader);
+        let suits = |member: &&Member| {
+            !member.is_learner && self.seen.is_healthy(member) && Some(*member) != except
+        };
+        let is_leader = |member: &&Member| {
+            self.seen
+                .membership
+                .as_ref()
+                .is_some_and(|it| it.leader_id == member.id)
+        };
+        let voter = self
+            .seen
+            .members()
+            .iter()
+            .filter(suits)
+            .max_by_key(is_leader);
         self.client(&voter.ok_or_else(|| Error::new("no voter is healthy"))?.name)
     }
 }
@@ -207,6 +328,8 @@ fn accepted<T>(result: Result<T>) -> Result<bool> {
             oarlock_sdk::debug!("etcd put a change off: {error}");
             Ok(false)
         }
-        result => result.map(|_| true).context("etcd refused a change of its members"),
+        result => result
+            .map(|_| true)
+            .context("etcd refused a change of its members"),
     }
 }

@@ -48,7 +48,10 @@ pub struct Recipe<'a> {
 }
 
 pub fn image(cluster: &EtcdCluster, config: &Config, version: &Version) -> String {
-    format!("{}:v{version}", or_default(&cluster.spec.repository, &config.repository))
+    format!(
+        "{}:v{version}",
+        or_default(&cluster.spec.repository, &config.repository)
+    )
 }
 
 fn or_default<'a>(given: &'a str, default: &'a str) -> &'a str {
@@ -56,7 +59,9 @@ fn or_default<'a>(given: &'a str, default: &'a str) -> &'a str {
 }
 
 fn spell(flags: Vec<(String, String)>) -> impl Iterator<Item = String> {
-    flags.into_iter().map(|(flag, value)| format!("--{flag}={value}"))
+    flags
+        .into_iter()
+        .map(|(flag, value)| format!("--{flag}={value}"))
 }
 
 impl Recipe<'_> {
@@ -65,12 +70,21 @@ impl Recipe<'_> {
         metadata.labels.insert("etcd_node".into(), self.name.into());
         metadata.labels.extend(policy.labels.clone());
         metadata.annotations.extend(policy.annotations.clone());
-        metadata.annotations.insert(VERSION.into(), self.version.to_string());
-        let state = if matches!(self.joining, Joining::Seed) { "new" } else { "existing" };
+        metadata
+            .annotations
+            .insert(VERSION.into(), self.version.to_string());
+        let state = if matches!(self.joining, Joining::Seed) {
+            "new"
+        } else {
+            "existing"
+        };
         metadata.annotations.insert(STATE.into(), state.into());
         let mut init_containers = vec![self.check_dns()];
-        init_containers
-            .extend(self.restore().into_iter().flat_map(|restore| [self.fetch(restore), self.unpack(restore)]));
+        init_containers.extend(
+            self.restore()
+                .into_iter()
+                .flat_map(|restore| [self.fetch(restore), self.unpack(restore)]),
+        );
         json!({"metadata": metadata, "spec": {
             "hostname": self.name,
             "subdomain": self.cluster.name(),
@@ -99,8 +113,7 @@ impl Recipe<'_> {
         if policy.anti_affinity && policy.affinity.is_null() {
             return json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}});
         }
-        let preferred =
-            json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]});
+        let preferred = json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]});
         let mut affinity = policy.affinity.as_object().cloned().unwrap_or_default();
         affinity.entry("podAntiAffinity").or_insert(preferred);
         affinity.into()
@@ -116,7 +129,14 @@ impl Recipe<'_> {
 
     /// By itself, etcd keeps every revision until its database is full.
     fn compaction(&self) -> Option<Value> {
-        let given = |name: &str| self.cluster.spec.pod.etcd_env.iter().find(|entry| entry["name"] == name);
+        let given = |name: &str| {
+            self.cluster
+                .spec
+                .pod
+                .etcd_env
+                .iter()
+                .find(|entry| entry["name"] == name)
+        };
         let retention = match given(COMPACTION_MODE) {
             _ if given(COMPACTION_RETENTION).is_some() => return None,
             Some(mode) if mode["value"] == "revision" => "10000",
@@ -128,7 +148,11 @@ impl Recipe<'_> {
     }
 
     fn restore(&self) -> Option<&Restore> {
-        self.cluster.spec.restore.as_ref().filter(|_| matches!(self.joining, Joining::Seed))
+        self.cluster
+            .spec
+            .restore
+            .as_ref()
+            .filter(|_| matches!(self.joining, Joining::Seed))
     }
 
     /// The Secrets that etcd serves with: each with its volume's name and its path.
@@ -147,12 +171,19 @@ impl Recipe<'_> {
     fn volumes(&self) -> Vec<Value> {
         let mut volumes = vec![match self.has_claim {
             true => json!({"name": DATA_VOLUME, "persistentVolumeClaim": {"claimName": self.name}}),
-            false if self.cluster.spec.pod.tmpfs => json!({"name": DATA_VOLUME, "emptyDir": {"medium": "Memory"}}),
+            false if self.cluster.spec.pod.tmpfs => {
+                json!({"name": DATA_VOLUME, "emptyDir": {"medium": "Memory"}})
+            }
             false => json!({"name": DATA_VOLUME, "emptyDir": {}}),
         }];
-        volumes.extend(self.restore().map(|_| json!({"name": "snapshot", "emptyDir": {}})));
         volumes.extend(
-            self.certificates().map(|(_, secret, name, _)| json!({"name": name, "secret": {"secretName": secret}})),
+            self.restore()
+                .map(|_| json!({"name": "snapshot", "emptyDir": {}})),
+        );
+        volumes.extend(
+            self.certificates().map(
+                |(_, secret, name, _)| json!({"name": name, "secret": {"secretName": secret}}),
+            ),
         );
         volumes
     }
@@ -180,39 +211,89 @@ impl Recipe<'_> {
     /// Peers that use TLS refuse a member until its address resolves.
     fn check_dns(&self) -> Value {
         let (policy, host) = (&self.cluster.spec.pod, self.cluster.host(self.name));
-        let (tries, full) = (policy.dns_timeout.to_string(), format!("{host}{}", self.cluster.domain(self.config)));
+        let (tries, full) = (
+            policy.dns_timeout.to_string(),
+            format!("{host}{}", self.cluster.domain(self.config)),
+        );
         let command = ["sh", "-c", AWAIT_DNS, "check-dns", &tries, &full, &host].map(String::from);
-        self.container("check-dns", or_default(&policy.busybox_image, &self.config.busybox_image), command, vec![])
+        self.container(
+            "check-dns",
+            or_default(&policy.busybox_image, &self.config.busybox_image),
+            command,
+            vec![],
+        )
     }
 
     fn fetch(&self, restore: &Restore) -> Value {
         let options = "curl --fail --silent --show-error --globoff --location --proto =http,https --proto-redir =http,https \
             --speed-limit 1 --speed-time 60 --connect-timeout 30";
-        let command = options.split_whitespace().chain(["--output", SNAPSHOT, "--url", &restore.url]).map(String::from);
-        self.container(FETCH_CONTAINER, &self.config.curl_image, command, vec![snapshot_mount()])
+        let command = options
+            .split_whitespace()
+            .chain(["--output", SNAPSHOT, "--url", &restore.url])
+            .map(String::from);
+        self.container(
+            FETCH_CONTAINER,
+            &self.config.curl_image,
+            command,
+            vec![snapshot_mount()],
+        )
     }
 
     fn unpack(&self, restore: &Restore) -> Value {
-        let program = if *self.version < Version::new(3, 5, 0) { "etcdctl" } else { "etcdutl" };
-        let mut command =
-            vec![format!("/usr/local/bin/{program}"), "snapshot".into(), "restore".into(), SNAPSHOT.into()];
+        let program = if *self.version < Version::new(3, 5, 0) {
+            "etcdctl"
+        } else {
+            "etcdutl"
+        };
+        let mut command = vec![
+            format!("/usr/local/bin/{program}"),
+            "snapshot".into(),
+            "restore".into(),
+            SNAPSHOT.into(),
+        ];
         command.extend(spell(self.identity_flags()));
         if restore.bump_revision > 0 {
-            command.extend([format!("--bump-revision={}", restore.bump_revision), "--mark-compacted".into()]);
+            command.extend([
+                format!("--bump-revision={}", restore.bump_revision),
+                "--mark-compacted".into(),
+            ]);
         }
         let image = image(self.cluster, self.config, self.version);
-        self.container(RESTORE_CONTAINER, &image, command, vec![data_mount(), snapshot_mount()])
+        self.container(
+            RESTORE_CONTAINER,
+            &image,
+            command,
+            vec![data_mount(), snapshot_mount()],
+        )
     }
 
     fn etcd(&self) -> Value {
-        let command = ["/usr/local/bin/etcd".into()].into_iter().chain(spell(self.flags()));
-        let certificates = self.certificates().map(|(_, _, name, path)| json!({"name": name, "mountPath": path}));
+        let command = ["/usr/local/bin/etcd".into()]
+            .into_iter()
+            .chain(spell(self.flags()));
+        let certificates = self
+            .certificates()
+            .map(|(_, _, name, path)| json!({"name": name, "mountPath": path}));
         let mounts = [data_mount()].into_iter().chain(certificates).collect();
-        let mut container = self.container("etcd", &image(self.cluster, self.config, self.version), command, mounts);
-        let annotation = json!({"fieldRef": {"fieldPath": format!("metadata.annotations['{STATE}']")}});
+        let mut container = self.container(
+            "etcd",
+            &image(self.cluster, self.config, self.version),
+            command,
+            mounts,
+        );
+        let annotation =
+            json!({"fieldRef": {"fieldPath": format!("metadata.annotations['{STATE}']")}});
         let state = json!({"name": "ETCD_INITIAL_CLUSTER_STATE", "valueFrom": annotation});
-        container["env"] =
-            self.cluster.spec.pod.etcd_env.iter().cloned().chain(self.compaction()).chain([state]).collect();
+        container["env"] = self
+            .cluster
+            .spec
+            .pod
+            .etcd_env
+            .iter()
+            .cloned()
+            .chain(self.compaction())
+            .chain([state])
+            .collect();
         container["ports"] = json!([
             {"name": "server", "containerPort": PEER_PORT},
             {"name": "client", "containerPort": CLIENT_PORT},
@@ -256,20 +337,38 @@ impl Recipe<'_> {
         let mut flags = self.identity_flags();
         flags.extend([
             ("listen-peer-urls".into(), listen(Role::Peer, PEER_PORT)),
-            ("listen-client-urls".into(), listen(Role::Server, CLIENT_PORT)),
-            ("listen-metrics-urls".into(), format!("http://0.0.0.0:{METRICS_PORT}")),
-            ("advertise-client-urls".into(), self.cluster.client_url(self.name)),
+            (
+                "listen-client-urls".into(),
+                listen(Role::Server, CLIENT_PORT),
+            ),
+            (
+                "listen-metrics-urls".into(),
+                format!("http://0.0.0.0:{METRICS_PORT}"),
+            ),
+            (
+                "advertise-client-urls".into(),
+                self.cluster.client_url(self.name),
+            ),
         ]);
-        flags.retain(|(flag, _)| flag != "listen-metrics-urls" || *self.version >= FIRST_WITH_METRICS_PORT);
+        flags.retain(|(flag, _)| {
+            flag != "listen-metrics-urls" || *self.version >= FIRST_WITH_METRICS_PORT
+        });
         for (role, _, _, path) in self.certificates() {
             let prefix = if role == Role::Peer { "peer-" } else { "" };
-            let files = ["cert-file", "key-file", "trusted-ca-file"].into_iter().zip(role.keys());
-            flags.extend(files.map(|(flag, key)| (format!("{prefix}{flag}"), format!("{path}/{key}"))));
+            let files = ["cert-file", "key-file", "trusted-ca-file"]
+                .into_iter()
+                .zip(role.keys());
+            flags.extend(
+                files.map(|(flag, key)| (format!("{prefix}{flag}"), format!("{path}/{key}"))),
+            );
             flags.push((format!("{prefix}client-cert-auth"), "true".into()));
         }
         // One CA signs all, and a client must not pass for a peer.
         if self.cluster.spec.tls.generated {
-            flags.push(("peer-cert-allowed-cn".into(), crate::tls::common_name(self.cluster.name(), Role::Peer)));
+            flags.push((
+                "peer-cert-allowed-cn".into(),
+                crate::tls::common_name(self.cluster.name(), Role::Peer),
+            ));
         }
         flags
     }

@@ -48,7 +48,9 @@ impl Record {
     /// Leaves out the records of seeds that have not served.
     pub fn newest(claims: &[Claim]) -> Option<&Self> {
         let records = claims.iter().filter_map(|claim| claim.record.as_ref());
-        records.filter(|record| record.cluster_id.is_some()).max_by_key(|record| record.sequence)
+        records
+            .filter(|record| record.cluster_id.is_some())
+            .max_by_key(|record| record.sequence)
     }
 
     /// What the members' claims should say now. Unset until the cluster has served.
@@ -78,10 +80,15 @@ impl Record {
     }
 
     pub fn voters(&self) -> impl Iterator<Item = &String> {
-        self.members.iter().filter(|(_, history)| !history.learner).map(|(name, _)| name)
+        self.members
+            .iter()
+            .filter(|(_, history)| !history.learner)
+            .map(|(name, _)| name)
     }
 }
 
 pub fn snapshot(spec: &Spec) -> Option<String> {
-    spec.restore.as_ref().map(|restore| hex::encode(Sha256::digest(&restore.url)))
+    spec.restore
+        .as_ref()
+        .map(|restore| hex::encode(Sha256::digest(&restore.url)))
 }

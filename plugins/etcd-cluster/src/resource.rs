@@ -21,7 +21,12 @@ pub struct EtcdCluster {
     #[serde(default)]
     pub status: Status,
 }
-oarlock_sdk::resource!(EtcdCluster, "etcd.database.coreos.com/v1beta2", "EtcdCluster", "etcdclusters");
+oarlock_sdk::resource!(
+    EtcdCluster,
+    "etcd.database.coreos.com/v1beta2",
+    "EtcdCluster",
+    "etcdclusters"
+);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -156,7 +161,11 @@ impl Role {
 
     /// The Secret's keys for the certificate, its key and the CA.
     pub fn keys(self) -> [String; 3] {
-        let stem = if self == Self::Client { "etcd-client" } else { self.word() };
+        let stem = if self == Self::Client {
+            "etcd-client"
+        } else {
+            self.word()
+        };
         [".crt", ".key", "-ca.crt"].map(|suffix| format!("{stem}{suffix}"))
     }
 
@@ -172,7 +181,10 @@ impl Spec {
 
     pub fn encryption(&self) -> Encryption {
         let secrets = &self.tls.r#static.member;
-        match (secrets.peer_secret.is_empty(), secrets.server_secret.is_empty()) {
+        match (
+            secrets.peer_secret.is_empty(),
+            secrets.server_secret.is_empty(),
+        ) {
             _ if self.tls.generated => Encryption::Generated,
             (false, false) => Encryption::Static,
             (false, true) => Encryption::StaticForPeers,
@@ -185,7 +197,8 @@ impl Spec {
 impl PodPolicy {
     /// As in the forks that have it, `tmpfs` gives way to a claim.
     pub fn asks_for_no_claims(&self) -> bool {
-        self.ephemeral.unwrap_or(self.tmpfs && self.persistent_volume_claim_spec.is_none())
+        self.ephemeral
+            .unwrap_or(self.tmpfs && self.persistent_volume_claim_spec.is_none())
     }
 }
 
@@ -196,25 +209,41 @@ impl EtcdCluster {
 
     pub fn client_service(&self) -> String {
         let given = &self.spec.service.name;
-        if given.is_empty() { format!("{}-client", self.name()) } else { given.clone() }
+        if given.is_empty() {
+            format!("{}-client", self.name())
+        } else {
+            given.clone()
+        }
     }
 
     pub fn labels(&self) -> BTreeMap<String, String> {
-        [("app".into(), "etcd".into()), ("etcd_cluster".into(), self.name().into())].into()
+        [
+            ("app".into(), "etcd".into()),
+            ("etcd_cluster".into(), self.name().into()),
+        ]
+        .into()
     }
 
     /// Metadata for one of the cluster's objects.
     pub fn part(&self, name: &str, cx: &Context<Config>) -> ObjectMeta {
-        ObjectMeta { labels: self.labels(), ..cx.owned_metadata(name) }
+        ObjectMeta {
+            labels: self.labels(),
+            ..cx.owned_metadata(name)
+        }
     }
 
     pub fn owns(&self, object: &ObjectMeta) -> bool {
-        object.controller().is_some_and(|owner| owner.uid == self.uid())
+        object
+            .controller()
+            .is_some_and(|owner| owner.uid == self.uid())
     }
 
     /// Unset if that side has no TLS.
     pub fn secret(&self, role: Role) -> Option<String> {
-        let TlsPolicy { r#static: given, generated } = &self.spec.tls;
+        let TlsPolicy {
+            r#static: given,
+            generated,
+        } = &self.spec.tls;
         let name = match role {
             _ if *generated => return Some(role.generated_secret(self.name())),
             Role::Peer => &given.member.peer_secret,
@@ -225,7 +254,11 @@ impl EtcdCluster {
     }
 
     pub fn scheme(&self, role: Role) -> &'static str {
-        if self.secret(role).is_some() { "https" } else { "http" }
+        if self.secret(role).is_some() {
+            "https"
+        } else {
+            "http"
+        }
     }
 
     /// A member's DNS name, without the cluster's domain.
@@ -236,14 +269,28 @@ impl EtcdCluster {
     /// With a leading dot.
     pub fn domain(&self, config: &Config) -> String {
         let given = &self.spec.pod.cluster_domain;
-        if given.is_empty() { format!(".{}", config.cluster_domain) } else { given.clone() }
+        if given.is_empty() {
+            format!(".{}", config.cluster_domain)
+        } else {
+            given.clone()
+        }
     }
 
     pub fn peer_url(&self, member: &str) -> String {
-        format!("{}://{}{}:{PEER_PORT}", self.scheme(Role::Peer), self.host(member), self.spec.pod.cluster_domain)
+        format!(
+            "{}://{}{}:{PEER_PORT}",
+            self.scheme(Role::Peer),
+            self.host(member),
+            self.spec.pod.cluster_domain
+        )
     }
 
     pub fn client_url(&self, member: &str) -> String {
-        format!("{}://{}{}:{CLIENT_PORT}", self.scheme(Role::Server), self.host(member), self.spec.pod.cluster_domain)
+        format!(
+            "{}://{}{}:{CLIENT_PORT}",
+            self.scheme(Role::Server),
+            self.host(member),
+            self.spec.pod.cluster_domain
+        )
     }
 }

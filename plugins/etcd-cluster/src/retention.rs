@@ -29,9 +29,13 @@ pub fn holds(cluster: &EtcdCluster, claim: &ObjectMeta) -> bool {
 
 /// Marks a claim that is about to be created.
 pub fn mark(cluster: &EtcdCluster, claim: &mut ObjectMeta, record: Option<&Record>) -> Result<()> {
-    claim.annotations.insert(HOLDER.into(), holder(cluster, &claim.name));
+    claim
+        .annotations
+        .insert(HOLDER.into(), holder(cluster, &claim.name));
     if let Some(record) = record {
-        claim.annotations.insert(RECORD.into(), serde_json::to_string(record)?);
+        claim
+            .annotations
+            .insert(RECORD.into(), serde_json::to_string(record)?);
     }
     Ok(())
 }
@@ -39,30 +43,55 @@ pub fn mark(cluster: &EtcdCluster, claim: &mut ObjectMeta, record: Option<&Recor
 /// Creates an object, with the owner in `owned` only if it is to go with the cluster.
 ///
 /// A grant with `owned` allows no other. Repairs matter more, so the owner then stays, which [`ensure`] reports.
-pub fn create<T>(cluster: &EtcdCluster, owned: ObjectMeta, send: impl Fn(ObjectMeta) -> Result<T>) -> Result<T> {
+pub fn create<T>(
+    cluster: &EtcdCluster,
+    owned: ObjectMeta,
+    send: impl Fn(ObjectMeta) -> Result<T>,
+) -> Result<T> {
     if cluster.spec.deletion_policy == DeletionPolicy::Delete {
         return send(owned);
     }
-    match send(ObjectMeta { owner_references: vec![], ..owned.clone() }) {
+    match send(ObjectMeta {
+        owner_references: vec![],
+        ..owned.clone()
+    }) {
         Err(error) if error.is(reason::DENIED) => send(owned),
         created => created,
     }
 }
 
 /// Brings owners and records up to date. One failure does not keep the other objects from being saved.
-pub fn ensure(cluster: &EtcdCluster, seen: &Seen, record: Option<&Record>, cx: &Context<Config>) -> Result<()> {
+pub fn ensure(
+    cluster: &EtcdCluster,
+    seen: &Seen,
+    record: Option<&Record>,
+    cx: &Context<Config>,
+) -> Result<()> {
     // A seed's leftover claim stays an earlier cluster's until it has served this one.
-    let claims = seen.claims.iter().filter(|claim| !claim.is_terminating && (!claim.is_leftover || record.is_some()));
-    let mut results = Vec::from_iter(claims.map(|claim| keep_claim(cluster, &claim.metadata, record, cx)));
+    let claims = seen
+        .claims
+        .iter()
+        .filter(|claim| !claim.is_terminating && (!claim.is_leftover || record.is_some()));
+    let mut results =
+        Vec::from_iter(claims.map(|claim| keep_claim(cluster, &claim.metadata, record, cx)));
     if cluster.spec.tls.generated {
         results.push(keep_ca(cluster, seen, cx));
     }
     results.into_iter().collect()
 }
 
-fn keep_claim(cluster: &EtcdCluster, claim: &ObjectMeta, record: Option<&Record>, cx: &Context<Config>) -> Result<()> {
+fn keep_claim(
+    cluster: &EtcdCluster,
+    claim: &ObjectMeta,
+    record: Option<&Record>,
+    cx: &Context<Config>,
+) -> Result<()> {
     let mut wanted = claim.clone();
-    mark(cluster, &mut wanted, record.filter(|record| record.members.contains_key(&claim.name)))?;
+    mark(
+        cluster,
+        &mut wanted,
+        record.filter(|record| record.members.contains_key(&claim.name)),
+    )?;
     let mut annotations = Map::new();
     for (key, value) in wanted.annotations {
         if claim.annotation(&key) != Some(&value) {
@@ -77,7 +106,11 @@ fn keep_claim(cluster: &EtcdCluster, claim: &ObjectMeta, record: Option<&Record>
 }
 
 fn keep_ca(cluster: &EtcdCluster, seen: &Seen, cx: &Context<Config>) -> Result<()> {
-    let Some(ca) = cx.api::<Secret>(cluster.namespace()).get(&tls::ca_secret(cluster.name())).found()? else {
+    let Some(ca) = cx
+        .api::<Secret>(cluster.namespace())
+        .get(&tls::ca_secret(cluster.name()))
+        .found()?
+    else {
         return Ok(());
     };
     // A CA that a user brought has no labels, and one that an earlier cluster left may not be in use.

@@ -138,7 +138,10 @@ impl Pod {
 
     /// An edit is how a user mends a new member that cannot start.
     pub fn may_be_mended(&self) -> bool {
-        self.is_alive() && self.is_outdated && self.problem.is_some() && self.running_version.is_none()
+        self.is_alive()
+            && self.is_outdated
+            && self.problem.is_some()
+            && self.running_version.is_none()
     }
 }
 
@@ -163,18 +166,30 @@ impl Seen {
     }
 
     pub fn members(&self) -> &[Member] {
-        self.membership.as_ref().map_or(&[], |membership| &membership.members)
+        self.membership
+            .as_ref()
+            .map_or(&[], |membership| &membership.members)
     }
 
     /// A pod that is being deleted may still answer, but nothing can count on it.
     pub fn is_healthy(&self, member: &Member) -> bool {
-        let works = |pod: &Pod| if member.is_learner { pod.running_version.is_some() } else { pod.serves };
-        self.pod(&member.name).is_some_and(|pod| pod.is_alive() && works(pod))
+        let works = |pod: &Pod| {
+            if member.is_learner {
+                pod.running_version.is_some()
+            } else {
+                pod.serves
+            }
+        };
+        self.pod(&member.name)
+            .is_some_and(|pod| pod.is_alive() && works(pod))
     }
 
     /// What is wrong with each pod that has a problem.
     pub fn problems(&self) -> String {
-        let problems = self.pods.iter().filter_map(|pod| Some(format!("{}: {}", pod.name, pod.problem.as_ref()?)));
+        let problems = self
+            .pods
+            .iter()
+            .filter_map(|pod| Some(format!("{}: {}", pod.name, pod.problem.as_ref()?)));
         Vec::from_iter(problems).join("; ")
     }
 }
@@ -182,7 +197,11 @@ impl Seen {
 impl Memory {
     /// The cluster's own objects show that it has run, even if its status was lost or never written.
     pub fn note_objects(&mut self, seen: &Seen) {
-        let mut names = seen.pods.iter().map(|pod| &pod.name).chain(seen.claims.iter().map(|claim| &claim.name));
+        let mut names = seen
+            .pods
+            .iter()
+            .map(|pod| &pod.name)
+            .chain(seen.claims.iter().map(|claim| &claim.name));
         self.has_held_data |= names.any(|name| Some(name) != self.seed.as_ref());
         if self.cluster_id.is_none()
             && let Some(record) = Record::newest(&seen.claims)
@@ -199,8 +218,12 @@ impl Memory {
 
     /// Whether a claim is a member's, or was once.
     pub fn knows(&self, claim: &Claim) -> bool {
-        let cluster_id = claim.record.as_ref().and_then(|record| record.cluster_id.as_ref());
-        self.members.contains_key(&claim.name) || (cluster_id.is_some() && cluster_id == self.cluster_id.as_ref())
+        let cluster_id = claim
+            .record
+            .as_ref()
+            .and_then(|record| record.cluster_id.as_ref());
+        self.members.contains_key(&claim.name)
+            || (cluster_id.is_some() && cluster_id == self.cluster_id.as_ref())
     }
 
     /// A member's grace period runs only while it could be replaced, so that it starts anew after an outage or a pause.
@@ -209,8 +232,14 @@ impl Memory {
             (self.cluster_id, self.has_held_data) = (Some(membership.cluster_id.clone()), true);
             let history = |member: &Member| {
                 let old = self.members.get(&member.name).cloned().unwrap_or_default();
-                let unhealthy_since = (!seen.is_healthy(member)).then(|| old.unhealthy_since.unwrap_or(now));
-                let history = History { id: member.id.clone(), learner: member.is_learner, unhealthy_since, ..old };
+                let unhealthy_since =
+                    (!seen.is_healthy(member)).then(|| old.unhealthy_since.unwrap_or(now));
+                let history = History {
+                    id: member.id.clone(),
+                    learner: member.is_learner,
+                    unhealthy_since,
+                    ..old
+                };
                 (member.name.clone(), history)
             };
             self.members = membership.members.iter().map(history).collect();
@@ -218,7 +247,9 @@ impl Memory {
         for (name, history) in &mut self.members {
             let running = seen.pod(name).and_then(|pod| pod.running_version.clone());
             history.version = running.or(history.version.take());
-            history.unhealthy_since = history.unhealthy_since.filter(|_| may_act && seen.membership.is_some());
+            history.unhealthy_since = history
+                .unhealthy_since
+                .filter(|_| may_act && seen.membership.is_some());
         }
     }
 
@@ -231,11 +262,20 @@ impl Memory {
     }
 
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
-        let inherited = self.current_version.iter().filter(|_| self.members.is_empty());
-        self.members.values().filter_map(|history| history.version.as_ref()).chain(inherited)
+        let inherited = self
+            .current_version
+            .iter()
+            .filter(|_| self.members.is_empty());
+        self.members
+            .values()
+            .filter_map(|history| history.version.as_ref())
+            .chain(inherited)
     }
 
     pub fn voters(&self) -> usize {
-        self.members.values().filter(|history| !history.learner).count()
+        self.members
+            .values()
+            .filter(|history| !history.learner)
+            .count()
     }
 }

@@ -63,7 +63,10 @@ pub struct Hindrance {
 
 impl Hindrance {
     pub fn new(reason: &'static str, message: impl ToString) -> Self {
-        Self { reason, message: message.to_string() }
+        Self {
+            reason,
+            message: message.to_string(),
+        }
     }
 }
 
@@ -97,7 +100,9 @@ impl Status {
     }
 
     fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.r#type == kind)
+        self.conditions
+            .iter()
+            .find(|condition| condition.r#type == kind)
     }
 }
 
@@ -118,9 +123,14 @@ impl Report<'_> {
             return Ok(());
         }
         // First, so that a crash in between repeats a warning and does not lose it.
-        let is_urgent = |it: &&Condition| it.r#type == "Blocked" || it.r#type == ALARM || it.reason == QUORUM_LOST;
+        let is_urgent = |it: &&Condition| {
+            it.r#type == "Blocked" || it.r#type == ALARM || it.reason == QUORUM_LOST
+        };
         for condition in new.conditions.iter().filter(is_urgent) {
-            if old.condition(&condition.r#type).is_none_or(|old| old.reason != condition.reason) {
+            if old
+                .condition(&condition.r#type)
+                .is_none_or(|old| old.reason != condition.reason)
+            {
                 cx.warning(&condition.reason, &condition.message);
             }
         }
@@ -129,12 +139,16 @@ impl Report<'_> {
             {"op": "replace", "path": "/metadata/resourceVersion", "value": self.cluster.metadata.resource_version},
             {"op": "add", "path": "/status", "value": new},
         ]));
-        let (api, name) = (|| cx.api::<EtcdCluster>(self.cluster.namespace()), self.cluster.name());
-        let is_missing = |error: &Error| error.is(reason::UNKNOWN_KIND) || error.is(reason::NOT_FOUND);
+        let (api, name) = (
+            || cx.api::<EtcdCluster>(self.cluster.namespace()),
+            self.cluster.name(),
+        );
+        let is_missing =
+            |error: &Error| error.is(reason::UNKNOWN_KIND) || error.is(reason::NOT_FOUND);
         match api().status().patch(name, &patch) {
-            Err(error) if is_missing(&error) && api().live().get(name).is_ok() => {
-                Err(Error::new("the EtcdCluster CRD has no status subresource: apply etcd-cluster.crds.yaml over it"))
-            }
+            Err(error) if is_missing(&error) && api().live().get(name).is_ok() => Err(Error::new(
+                "the EtcdCluster CRD has no status subresource: apply etcd-cluster.crds.yaml over it",
+            )),
             Err(error) if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) => Ok(()),
             written => written.map(drop).context("cannot write the status"),
         }
@@ -143,9 +157,16 @@ impl Report<'_> {
     fn status(&self, now: Timestamp) -> Status {
         let (old, memory) = (&self.cluster.status, self.memory);
         let running = || self.seen.pods.iter().filter(|pod| pod.is_alive());
-        let names = |ready| running().filter(|pod| pod.is_ready == ready).map(|pod| pod.name.clone()).collect();
+        let names = |ready| {
+            running()
+                .filter(|pod| pod.is_ready == ready)
+                .map(|pod| pod.name.clone())
+                .collect()
+        };
         let blocker = self.blocker();
-        let is_invalid = blocker.as_ref().is_some_and(|blocker| blocker.reason == "InvalidSpec");
+        let is_invalid = blocker
+            .as_ref()
+            .is_some_and(|blocker| blocker.reason == "InvalidSpec");
         Status {
             observed_generation: self.cluster.metadata.generation.unwrap_or_default(),
             phase: match memory.has_held_data {
@@ -154,33 +175,66 @@ impl Report<'_> {
                 false => "Creating",
             }
             .into(),
-            reason: blocker.as_ref().map(|blocker| blocker.message.clone()).unwrap_or_default(),
+            reason: blocker
+                .as_ref()
+                .map(|blocker| blocker.message.clone())
+                .unwrap_or_default(),
             control_paused: self.cluster.spec.paused,
-            size: if memory.members.is_empty() { old.size } else { memory.members.len() },
+            size: if memory.members.is_empty() {
+                old.size
+            } else {
+                memory.members.len()
+            },
             service_name: self.cluster.client_service(),
             client_port: CLIENT_PORT,
-            members: Members { ready: names(true), unready: names(false) },
-            current_version: memory.versions().min().map_or_else(|| old.current_version.clone(), ToString::to_string),
-            target_version: if self.is_upgrading() { self.goal.version.to_string() } else { String::new() },
+            members: Members {
+                ready: names(true),
+                unready: names(false),
+            },
+            current_version: memory
+                .versions()
+                .min()
+                .map_or_else(|| old.current_version.clone(), ToString::to_string),
+            target_version: if self.is_upgrading() {
+                self.goal.version.to_string()
+            } else {
+                String::new()
+            },
             conditions: self.conditions(blocker, now),
             storage: storage::describe(self.seen).unwrap_or(&old.storage).into(),
-            seed: memory.seed.clone().filter(|_| !memory.has_held_data).unwrap_or_default(),
+            seed: memory
+                .seed
+                .clone()
+                .filter(|_| !memory.has_held_data)
+                .unwrap_or_default(),
             cluster_id: memory.cluster_id.clone().unwrap_or_default(),
             member_details: memory.members.clone(),
         }
     }
 
     fn is_upgrading(&self) -> bool {
-        self.memory.versions().any(|version| *version != self.goal.version)
+        self.memory
+            .versions()
+            .any(|version| *version != self.goal.version)
     }
 
     fn upgrade_message(&self) -> String {
         let wanted = &self.goal.version;
-        let Some(newest) = self.memory.versions().max().filter(|newest| newest.release() > wanted.release()) else {
+        let Some(newest) = self
+            .memory
+            .versions()
+            .max()
+            .filter(|newest| newest.release() > wanted.release())
+        else {
             return format!("upgrading to {wanted}");
         };
-        let fails_on_old_series =
-            |pod: &Pod| pod.is_failing && pod.version.as_ref().is_some_and(|image| image.series() < newest.series());
+        let fails_on_old_series = |pod: &Pod| {
+            pod.is_failing
+                && pod
+                    .version
+                    .as_ref()
+                    .is_some_and(|image| image.series() < newest.series())
+        };
         if self.seen.pods.iter().any(fails_on_old_series) {
             format!(
                 "going back to {wanted}, on which a member fails. If etcd refuses that as a downgrade, it is too late: \
@@ -192,18 +246,27 @@ impl Report<'_> {
     }
 
     fn blocker(&self) -> Option<Hindrance> {
-        let mut messages = Vec::from_iter(self.hindrances.iter().map(|hindrance| &*hindrance.message));
+        let mut messages =
+            Vec::from_iter(self.hindrances.iter().map(|hindrance| &*hindrance.message));
         messages.dedup();
-        Some(Hindrance::new(self.hindrances.first()?.reason, messages.join("; ")))
+        Some(Hindrance::new(
+            self.hindrances.first()?.reason,
+            messages.join("; "),
+        ))
     }
 
     fn available(&self, now: Timestamp) -> Condition {
         let old = self.cluster.status.condition("Available");
         let outage = old.filter(|old| old.reason == NOT_SERVING || old.reason == QUORUM_LOST);
-        let began = outage.and_then(|outage| outage.last_transition_time.parse().ok()).unwrap_or(now);
+        let began = outage
+            .and_then(|outage| outage.last_transition_time.parse().ok())
+            .unwrap_or(now);
         let size = self.memory.members.len().max(self.cluster.status.size);
-        let Availability { status, reason, message } =
-            Availability::of(self.seen, self.memory, size, now.duration_since(began));
+        let Availability {
+            status,
+            reason,
+            message,
+        } = Availability::of(self.seen, self.memory, size, now.duration_since(began));
         let mut condition = self.condition("Available", status, reason, message, now);
         // An outage is timed from its own start, even if the condition was false before.
         if reason == NOT_SERVING {
@@ -214,24 +277,47 @@ impl Report<'_> {
 
     fn conditions(&self, blocker: Option<Hindrance>, now: Timestamp) -> Vec<Condition> {
         let mut conditions = vec![self.available(now)];
-        let mut add = |kind, reason: &str, message| conditions.push(self.condition(kind, "True", reason, message, now));
-        if let Some((first, message)) = self.seen.alarms.first().zip(availability::alarms(self.seen)) {
+        let mut add = |kind, reason: &str, message| {
+            conditions.push(self.condition(kind, "True", reason, message, now))
+        };
+        if let Some((first, message)) = self
+            .seen
+            .alarms
+            .first()
+            .zip(availability::alarms(self.seen))
+        {
             add(ALARM, first, message);
         }
         let (voters, size) = (self.memory.voters(), self.goal.size);
         if self.may_act && voters > 0 && (voters != size || voters != self.memory.members.len()) {
-            let reason = if voters > size { "Scaling down" } else { "Scaling up" };
-            add("Scaling", reason, format!("Current cluster size: {voters}, desired cluster size: {size}"));
+            let reason = if voters > size {
+                "Scaling down"
+            } else {
+                "Scaling up"
+            };
+            add(
+                "Scaling",
+                reason,
+                format!("Current cluster size: {voters}, desired cluster size: {size}"),
+            );
         }
         if self.is_upgrading() {
             add("Upgrading", "Cluster upgrading", self.upgrade_message());
         }
         let has_problem = |name: &str| self.seen.pod(name).is_some_and(|pod| pod.problem.is_some());
-        let due = self.seen.members().iter().filter(|member| !member.is_learner || has_problem(&member.name));
+        let due = self
+            .seen
+            .members()
+            .iter()
+            .filter(|member| !member.is_learner || has_problem(&member.name));
         let unhealthy = due.filter(|member| !self.seen.is_healthy(member));
         let unhealthy = Vec::from_iter(unhealthy.map(|member| &*member.name));
         if !unhealthy.is_empty() {
-            let message = format!("waiting for {}. {}", unhealthy.join(", "), self.seen.problems());
+            let message = format!(
+                "waiting for {}. {}",
+                unhealthy.join(", "),
+                self.seen.problems()
+            );
             add("Recovering", "Member unhealthy", message.trim_end().into());
         }
         if let Some(Hindrance { reason, message }) = blocker {
@@ -240,15 +326,27 @@ impl Report<'_> {
         conditions
     }
 
-    fn condition(&self, kind: &str, status: &str, reason: &str, message: String, now: Timestamp) -> Condition {
+    fn condition(
+        &self,
+        kind: &str,
+        status: &str,
+        reason: &str,
+        message: String,
+        now: Timestamp,
+    ) -> Condition {
         let now = format!("{now:.0}");
-        let same_truth = self.cluster.status.condition(kind).filter(|old| old.status == status);
+        let same_truth = self
+            .cluster
+            .status
+            .condition(kind)
+            .filter(|old| old.status == status);
         let same_words = same_truth.filter(|old| old.reason == reason && old.message == message);
         Condition {
             r#type: kind.into(),
             status: status.into(),
             reason: reason.into(),
-            last_update_time: same_words.map_or_else(|| now.clone(), |old| old.last_update_time.clone()),
+            last_update_time: same_words
+                .map_or_else(|| now.clone(), |old| old.last_update_time.clone()),
             last_transition_time: same_truth.map_or(now, |old| old.last_transition_time.clone()),
             message,
         }

@@ -11,17 +11,29 @@ use serde_json::{Value, json};
 
 /// etcd's default quota of 2 GiB, a second copy while it defragments, and room for its log.
 const DEFAULT_SIZE: &str = "8Gi";
-const DEFAULT_CLASS_MARKS: [&str; 2] =
-    ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
+const DEFAULT_CLASS_MARKS: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
 
 #[derive(Deserialize)]
 pub struct StorageClass {
     metadata: ObjectMeta,
 }
-oarlock_sdk::resource!(StorageClass, "storage.k8s.io/v1", "StorageClass", "storageclasses");
+oarlock_sdk::resource!(
+    StorageClass,
+    "storage.k8s.io/v1",
+    "StorageClass",
+    "storageclasses"
+);
 
 /// The spec of a new member's claim. Unset if it gets none.
-pub fn claim_spec(spec: &Spec, seen: &Seen, memory: &Memory, cx: &Context<Config>) -> Result<Option<Value>, Hindrance> {
+pub fn claim_spec(
+    spec: &Spec,
+    seen: &Seen,
+    memory: &Memory,
+    cx: &Context<Config>,
+) -> Result<Option<Value>, Hindrance> {
     if spec.pod.asks_for_no_claims() {
         return Ok(None);
     }
@@ -37,7 +49,11 @@ pub fn claim_spec(spec: &Spec, seen: &Seen, memory: &Memory, cx: &Context<Config
             return Ok(None);
         }
     }
-    if may_have_default_class(cx)? { Ok(Some(complete(json!({})))) } else { Err(no_default_class()) }
+    if may_have_default_class(cx)? {
+        Ok(Some(complete(json!({}))))
+    } else {
+        Err(no_default_class())
+    }
 }
 
 fn complete(mut claim_spec: Value) -> Value {
@@ -47,7 +63,10 @@ fn complete(mut claim_spec: Value) -> Value {
     let resources = &mut claim_spec["resources"];
     // Anything but objects here is for the API server to refuse.
     let is_open = |value: &Value| value.is_null() || value.is_object();
-    if is_open(resources) && is_open(&resources["requests"]) && resources["requests"]["storage"].is_null() {
+    if is_open(resources)
+        && is_open(&resources["requests"])
+        && resources["requests"]["storage"].is_null()
+    {
         resources["requests"]["storage"] = DEFAULT_SIZE.into();
     }
     claim_spec
@@ -55,18 +74,25 @@ fn complete(mut claim_spec: Value) -> Value {
 
 /// Where StorageClasses may not be listed, the claim is made anyway, and [`check`] reads the answer from it.
 fn may_have_default_class(cx: &Context<Config>) -> Result<bool> {
-    let is_default =
-        |class: &StorageClass| DEFAULT_CLASS_MARKS.iter().any(|mark| class.metadata.annotation(mark) == Some("true"));
+    let is_default = |class: &StorageClass| {
+        DEFAULT_CLASS_MARKS
+            .iter()
+            .any(|mark| class.metadata.annotation(mark) == Some("true"))
+    };
     match cx.cluster_api::<StorageClass>().metadata_only().list() {
         Err(error) if error.is(reason::DENIED) || error.is(reason::FORBIDDEN) => Ok(true),
-        listed => Ok(listed.context("cannot list the StorageClasses")?.iter().any(is_default)),
+        listed => Ok(listed
+            .context("cannot list the StorageClasses")?
+            .iter()
+            .any(is_default)),
     }
 }
 
 /// Reports a default claim that got no class. Kubernetes gives it one as soon as there is a default.
 pub fn check(spec: &Spec, seen: &Seen) -> Option<Hindrance> {
     let lacks_class = |claim: &Claim| !claim.is_bound && claim.model["storageClassName"].is_null();
-    let is_default = spec.pod.persistent_volume_claim_spec.is_none() && !spec.pod.asks_for_no_claims();
+    let is_default =
+        spec.pod.persistent_volume_claim_spec.is_none() && !spec.pod.asks_for_no_claims();
     (is_default && seen.claims.iter().any(lacks_class)).then(no_default_class)
 }
 

@@ -23,11 +23,17 @@ pub fn common_name(cluster: &str, role: Role) -> String {
 }
 
 pub fn client(cluster: &EtcdCluster) -> Result<Tls> {
-    let Some(secret) = cluster.secret(Role::Client) else { return Ok(Tls::default()) };
+    let Some(secret) = cluster.secret(Role::Client) else {
+        return Ok(Tls::default());
+    };
     let [certificate, key, roots] = Role::Client.keys();
     let identity = secrets::read_identity(cluster.namespace(), &secret, &certificate, &key)?;
     let roots = secrets::read(cluster.namespace(), &secret, &roots)?;
-    Ok(Tls { roots: Some(roots), identity: Some(identity), ..Tls::default() })
+    Ok(Tls {
+        roots: Some(roots),
+        identity: Some(identity),
+        ..Tls::default()
+    })
 }
 
 /// Whether a cluster with generated certificates finds a CA.
@@ -39,18 +45,30 @@ pub fn has_ca(cluster: &EtcdCluster, cx: &Context<Config>) -> Result<bool> {
 /// Makes and renews generated certificates. Of given ones, checks that they are whole before a new cluster needs them.
 pub fn ensure(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<()> {
     let api = cx.api::<Secret>(cluster.namespace());
-    for role in Role::ALL.into_iter().filter(|_| cluster.spec.tls.generated || !has_held_data) {
-        let Some(name) = cluster.secret(role) else { continue };
+    for role in Role::ALL
+        .into_iter()
+        .filter(|_| cluster.spec.tls.generated || !has_held_data)
+    {
+        let Some(name) = cluster.secret(role) else {
+            continue;
+        };
         let secret = api.get(&name).found()?;
-        let missing = role.keys().into_iter().find(|key| !secret.as_ref().is_some_and(|secret| secret.has_key(key)));
+        let missing = role
+            .keys()
+            .into_iter()
+            .find(|key| !secret.as_ref().is_some_and(|secret| secret.has_key(key)));
         if cluster.spec.tls.generated {
-            let is_whole = missing.is_none() && secret.is_some_and(|secret| cluster.owns(&secret.metadata));
+            let is_whole =
+                missing.is_none() && secret.is_some_and(|secret| cluster.owns(&secret.metadata));
             if !is_whole || is_due(cluster, role, &name, cx)? {
-                issue(cluster, role, authority(cluster, has_held_data, cx)?, cx)
-                    .context(format_args!("cannot issue the certificate in the Secret {name}"))?;
+                issue(cluster, role, authority(cluster, has_held_data, cx)?, cx).context(
+                    format_args!("cannot issue the certificate in the Secret {name}"),
+                )?;
             }
         } else if let Some(key) = missing {
-            return Err(Error::new(format!("the Secret {name} must exist and have the key {key}")));
+            return Err(Error::new(format!(
+                "the Secret {name} must exist and have the key {key}"
+            )));
         }
     }
     Ok(())
@@ -59,11 +77,16 @@ pub fn ensure(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) 
 /// Whether a generated certificate is broken, is near its end, or lacks the name of the clients' Service.
 fn is_due(cluster: &EtcdCluster, role: Role, secret: &str, cx: &Context<Config>) -> Result<bool> {
     let [key, ..] = role.keys();
-    let certificates = secrets::read(cluster.namespace(), secret, &key)?.certificates().unwrap_or_default();
-    let Some(certificate) = certificates.first() else { return Ok(true) };
+    let certificates = secrets::read(cluster.namespace(), secret, &key)?
+        .certificates()
+        .unwrap_or_default();
+    let Some(certificate) = certificates.first() else {
+        return Ok(true);
+    };
     let service = format!("{}.{}.svc", cluster.client_service(), cluster.namespace());
     let lacks_service = role == Role::Server && !certificate.alternative_names.contains(&service);
-    Ok(lacks_service || certificate.not_after <= cx.now().as_second().saturating_add_unsigned(RENEWAL))
+    Ok(lacks_service
+        || certificate.not_after <= cx.now().as_second().saturating_add_unsigned(RENEWAL))
 }
 
 fn authority(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<Identity> {
@@ -71,7 +94,9 @@ fn authority(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -
     let name = ca_secret(cluster.name());
     match api.get(&name).found()? {
         // The garbage collector may be about to take an earlier cluster's.
-        Some(secret) if secret.metadata.controller().is_some() && !cluster.owns(&secret.metadata) => {
+        Some(secret)
+            if secret.metadata.controller().is_some() && !cluster.owns(&secret.metadata) =>
+        {
             return Err(Error::new(format!(
                 "the Secret {name} belongs to something else: delete it, or wait until it is gone"
             )));
@@ -83,11 +108,19 @@ fn authority(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -
             )));
         }
         None => {
-            let request =
-                CertificateRequest { common_name: name.clone(), validity_seconds: CA_VALIDITY, ..Default::default() };
+            let request = CertificateRequest {
+                common_name: name.clone(),
+                validity_seconds: CA_VALIDITY,
+                ..Default::default()
+            };
             let Identity { certificate, key } = pki::new_ca(Algorithm::EcdsaP256, &request)?;
             let api = api.fill("tls.crt", certificate).fill("tls.key", key);
-            let create = |metadata| api.create(&Secret { metadata, ..Secret::default() });
+            let create = |metadata| {
+                api.create(&Secret {
+                    metadata,
+                    ..Secret::default()
+                })
+            };
             retention::create(cluster, cluster.part(&name, cx), create)?;
         }
     }
@@ -100,23 +133,49 @@ fn issue(cluster: &EtcdCluster, role: Role, ca: Identity, cx: &Context<Config>) 
     let (hosts, local) = match role {
         Role::Peer => (vec![cluster.host("*")], vec![]),
         Role::Server => (
-            vec![cluster.host("*"), service(cluster.name()), service(&cluster.client_service())],
-            vec![format!("{}-client", cluster.name()), "localhost".into(), "127.0.0.1".into()],
+            vec![
+                cluster.host("*"),
+                service(cluster.name()),
+                service(&cluster.client_service()),
+            ],
+            vec![
+                format!("{}-client", cluster.name()),
+                "localhost".into(),
+                "127.0.0.1".into(),
+            ],
         ),
         Role::Client => (vec![], vec![]),
     };
     let domain = cluster.domain(cx.config());
     let request = CertificateRequest {
         common_name: common_name(cluster.name(), role),
-        alternative_names: hosts.into_iter().flat_map(|host| [format!("{host}{domain}"), host]).chain(local).collect(),
+        alternative_names: hosts
+            .into_iter()
+            .flat_map(|host| [format!("{host}{domain}"), host])
+            .chain(local)
+            .collect(),
         // A server is also the client of its own HTTP gateway.
-        usages: if role == Role::Client { vec![Usage::Client] } else { vec![Usage::Server, Usage::Client] },
+        usages: if role == Role::Client {
+            vec![Usage::Client]
+        } else {
+            vec![Usage::Server, Usage::Client]
+        },
         validity_seconds: VALIDITY,
         ..CertificateRequest::default()
     };
     let leaf = pki::issue(ca, Algorithm::EcdsaP256, &request)?;
     let metadata = cluster.part(&role.generated_secret(cluster.name()), cx);
-    let values = role.keys().into_iter().zip([leaf.certificate, leaf.key, ca.certificate]);
-    let api = values.fold(cx.api::<Secret>(cluster.namespace()).force(), |api, (key, value)| api.fill(&key, value));
-    api.apply(&Secret { metadata, ..Secret::default() }).map(drop)
+    let values = role
+        .keys()
+        .into_iter()
+        .zip([leaf.certificate, leaf.key, ca.certificate]);
+    let api = values.fold(
+        cx.api::<Secret>(cluster.namespace()).force(),
+        |api, (key, value)| api.fill(&key, value),
+    );
+    api.apply(&Secret {
+        metadata,
+        ..Secret::default()
+    })
+    .map(drop)
 }

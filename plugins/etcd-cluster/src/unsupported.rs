@@ -16,7 +16,10 @@ pub fn read_spec<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Spec, D::
         // `?` stands for the inside of an `Option`.
         unknown_fields.push(format!("spec.{path}").replace(".?", ""));
     })?;
-    Ok(Spec { unknown_fields, ..spec })
+    Ok(Spec {
+        unknown_fields,
+        ..spec
+    })
 }
 
 pub fn check(cluster: &EtcdCluster, inventory: &Inventory) -> Option<Hindrance> {
@@ -28,11 +31,19 @@ pub fn check(cluster: &EtcdCluster, inventory: &Inventory) -> Option<Hindrance> 
     if fields.is_empty() {
         return None;
     }
-    let mut named = Vec::from_iter(fields.iter().take(MOST_NAMED).map(|field| crate::status::clip(field)));
+    let mut named = Vec::from_iter(
+        fields
+            .iter()
+            .take(MOST_NAMED)
+            .map(|field| crate::status::clip(field)),
+    );
     if fields.len() > MOST_NAMED {
         named.push(format!("{} more", fields.len() - MOST_NAMED));
     }
-    let message = format!("these fields are not supported, and have no effect: {}. Remove them", named.join(", "));
+    let message = format!(
+        "these fields are not supported, and have no effect: {}. Remove them",
+        named.join(", ")
+    );
     Some(Hindrance::new("UnsupportedFields", message))
 }
 
@@ -47,12 +58,24 @@ fn dropped_by_kubernetes(cluster: &EtcdCluster, inventory: &Inventory) -> BTreeS
     if let Some(pod) = inventory.current_pod(cluster) {
         compare("affinity", &policy.affinity, &pod.spec["affinity"]);
         compare("tolerations", &policy.tolerations, &pod.spec["tolerations"]);
-        compare("securityContext", &policy.security_context, &pod.spec["securityContext"]);
-        compare("containerSecurityContext", &policy.container_security_context, &pod.etcd()["securityContext"]);
+        compare(
+            "securityContext",
+            &policy.security_context,
+            &pod.spec["securityContext"],
+        );
+        compare(
+            "containerSecurityContext",
+            &policy.container_security_context,
+            &pod.etcd()["securityContext"],
+        );
         compare("resources", &policy.resources, &pod.etcd()["resources"]);
         compare("etcdEnv", &json!(policy.etcd_env), &pod.etcd()["env"]);
     }
-    if let Some((given, claim)) = policy.persistent_volume_claim_spec.as_ref().zip(inventory.current_claim(cluster)) {
+    if let Some((given, claim)) = policy
+        .persistent_volume_claim_spec
+        .as_ref()
+        .zip(inventory.current_claim(cluster))
+    {
         compare("persistentVolumeClaimSpec", given, &claim.spec);
     }
     dropped
@@ -70,7 +93,8 @@ fn find_missing(path: &str, given: &Value, stored: &[&Value], missing: &mut BTre
             }
         }
         Value::Array(items) => {
-            let counterparts = Vec::from_iter(stored.iter().filter_map(|value| value.as_array()).flatten());
+            let counterparts =
+                Vec::from_iter(stored.iter().filter_map(|value| value.as_array()).flatten());
             for (index, item) in items.iter().enumerate() {
                 find_missing(&format!("{path}[{index}]"), item, &counterparts, missing);
             }

@@ -18,19 +18,30 @@ const LAST_3_4_WITH_SHELL: Version = Version::new(3, 4, 23);
 pub fn choose(spec: &Spec, memory: &Memory, config: &Config) -> (Version, Option<Hindrance>) {
     let wanted = version::parse(&spec.version);
     let instead = |version: &Version, why: String| {
-        let remark = Hindrance::new("VersionRefused", format!("{why}; the members run {version} instead"));
+        let remark = Hindrance::new(
+            "VersionRefused",
+            format!("{why}; the members run {version} instead"),
+        );
         (version.clone(), Some(remark))
     };
     let Some((oldest, newest)) = memory.versions().min().zip(memory.versions().max()) else {
         return match wanted {
-            Some(wanted) if !wanted.has_learners() => instead(&config.oldest_version, too_old(&wanted)),
+            Some(wanted) if !wanted.has_learners() => {
+                instead(&config.oldest_version, too_old(&wanted))
+            }
             Some(wanted) => (wanted, None),
             None => (config.version.clone(), None),
         };
     };
     // Only a spec that names the new minor release takes the cluster past the point of no return.
-    let kept = if oldest.series() < newest.series() { oldest } else { newest };
-    let Some(wanted) = wanted else { return (kept.clone(), None) };
+    let kept = if oldest.series() < newest.series() {
+        oldest
+    } else {
+        newest
+    };
+    let Some(wanted) = wanted else {
+        return (kept.clone(), None);
+    };
     match objection(&wanted, oldest, newest) {
         Some(why) => instead(kept, why),
         None => (wanted, None),
@@ -55,15 +66,23 @@ fn objection(wanted: &Version, oldest: &Version, newest: &Version) -> Option<Str
     }
     let next = minor.saturating_add(1);
     if wanted.series() > (major, next) {
-        return Some(format!("spec.version {wanted} skips a minor release: go to {major}.{next} first"));
+        return Some(format!(
+            "spec.version {wanted} skips a minor release: go to {major}.{next} first"
+        ));
     }
     if !oldest.has_learners() && wanted.release() > LAST_3_4_WITH_SHELL {
-        return Some(format!("spec.version {wanted} has no shell for the probes: go to {LAST_3_4_WITH_SHELL} first"));
+        return Some(format!(
+            "spec.version {wanted} has no shell for the probes: go to {LAST_3_4_WITH_SHELL} first"
+        ));
     }
     // Once one member runs the new minor release, the others must be free to follow.
     if wanted.series() <= newest.series() {
         return None;
     }
-    let stone = STEPPING_STONES.into_iter().find(|stone| stone.series() == oldest.series() && oldest < stone)?;
-    Some(format!("spec.version {wanted} needs {stone} or later first"))
+    let stone = STEPPING_STONES
+        .into_iter()
+        .find(|stone| stone.series() == oldest.series() && oldest < stone)?;
+    Some(format!(
+        "spec.version {wanted} needs {stone} or later first"
+    ))
 }

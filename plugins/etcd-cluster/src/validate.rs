@@ -27,9 +27,14 @@ pub fn check(cluster: &EtcdCluster, has_held_data: bool) -> Result<(), String> {
         name.len() <= LONGEST_NAME && suits_a_service(name),
         "the name must suit a Service and its pods: up to {LONGEST_NAME} letters, digits and `-`, with a letter first"
     );
-    require!((1..=7).contains(&spec.size), "spec.size is {}, but must be from 1 to 7", spec.size);
     require!(
-        spec.version.is_empty() || version::parse(&spec.version).is_some_and(|version| version.suits_an_image()),
+        (1..=7).contains(&spec.size),
+        "spec.size is {}, but must be from 1 to 7",
+        spec.size
+    );
+    require!(
+        spec.version.is_empty()
+            || version::parse(&spec.version).is_some_and(|version| version.suits_an_image()),
         "spec.version {InvalidVersion}"
     );
     let service = &spec.service.name;
@@ -43,7 +48,9 @@ pub fn check(cluster: &EtcdCluster, has_held_data: bool) -> Result<(), String> {
         return Ok(());
     }
     check_spelling(spec)?;
-    spec.restore.as_ref().map_or(Ok(()), |restore| check_restore(restore, spec))
+    spec.restore
+        .as_ref()
+        .map_or(Ok(()), |restore| check_restore(restore, spec))
 }
 
 fn suits_a_service(name: &str) -> bool {
@@ -78,26 +85,46 @@ fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
         );
     }
     for key in [VERSION, GENERATION, STATE, REPLACED] {
-        require!(!policy.annotations.contains_key(key), "spec.pod.annotations has {key}, which is reserved");
+        require!(
+            !policy.annotations.contains_key(key),
+            "spec.pod.annotations has {key}, which is reserved"
+        );
     }
     require!(
         policy.ephemeral != Some(true) || policy.persistent_volume_claim_spec.is_none(),
         "spec.pod has both `ephemeral: true` and a persistentVolumeClaimSpec: choose one"
     );
     require!(
-        policy.cluster_domain.is_empty() || policy.cluster_domain.strip_prefix('.').is_some_and(is_dns_subdomain),
+        policy.cluster_domain.is_empty()
+            || policy
+                .cluster_domain
+                .strip_prefix('.')
+                .is_some_and(is_dns_subdomain),
         "spec.pod.ClusterDomain must be a DNS name with a leading dot, such as .cluster.local"
     );
 
     let config = &Config::default();
-    let any = Recipe { cluster, config, name: "", version: &config.version, joining: Joining::Seed, has_claim: false };
+    let any = Recipe {
+        cluster,
+        config,
+        name: "",
+        version: &config.version,
+        joining: Joining::Seed,
+        has_claim: false,
+    };
     // A configuration file would override every flag.
-    for flag in
-        any.flags().into_iter().map(|(flag, _)| flag).chain(["config-file", "initial-cluster-state"].map(String::from))
+    for flag in any
+        .flags()
+        .into_iter()
+        .map(|(flag, _)| flag)
+        .chain(["config-file", "initial-cluster-state"].map(String::from))
     {
         let variable = format!("ETCD_{}", flag.to_uppercase().replace('-', "_"));
         require!(
-            policy.etcd_env.iter().all(|entry| entry["name"] != variable),
+            policy
+                .etcd_env
+                .iter()
+                .all(|entry| entry["name"] != variable),
             "spec.pod.etcdEnv has {variable}, which conflicts with the flags that the controller sets: remove it"
         );
     }
@@ -114,7 +141,11 @@ fn check_tls(tls: &TlsPolicy) -> Result<(), String> {
         given.operator_secret.is_empty() == given.member.server_secret.is_empty(),
         "spec.TLS.static needs both operatorSecret and member.serverSecret, or neither"
     );
-    for name in [&given.operator_secret, &given.member.server_secret, &given.member.peer_secret] {
+    for name in [
+        &given.operator_secret,
+        &given.member.server_secret,
+        &given.member.peer_secret,
+    ] {
         require!(
             name.is_empty() || is_dns_subdomain(name),
             "spec.TLS.static has {name:?}, which cannot be a Secret's name"
@@ -125,14 +156,21 @@ fn check_tls(tls: &TlsPolicy) -> Result<(), String> {
 
 /// The URL may hold a token, so it is never quoted.
 fn check_restore(restore: &Restore, spec: &Spec) -> Result<(), String> {
-    let rest = ["http://", "https://"].into_iter().find_map(|scheme| restore.url.strip_prefix(scheme));
+    let rest = ["http://", "https://"]
+        .into_iter()
+        .find_map(|scheme| restore.url.strip_prefix(scheme));
     require!(
-        rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(|it: char| it.is_whitespace() || it.is_control())),
+        rest.is_some_and(|rest| !rest.is_empty()
+            && !rest.contains(|it: char| it.is_whitespace() || it.is_control())),
         "spec.restore.url must start with http:// or https://, and have its spaces written as %20"
     );
-    require!(restore.bump_revision >= 0, "spec.restore.bumpRevision must not be negative");
     require!(
-        restore.bump_revision == 0 || !version::parse(&spec.version).is_some_and(|it| WITHOUT_BUMP.contains(&it)),
+        restore.bump_revision >= 0,
+        "spec.restore.bumpRevision must not be negative"
+    );
+    require!(
+        restore.bump_revision == 0
+            || !version::parse(&spec.version).is_some_and(|it| WITHOUT_BUMP.contains(&it)),
         "spec.restore.bumpRevision needs etcd {} or later: raise spec.version",
         WITHOUT_BUMP.end
     );

@@ -20,7 +20,12 @@ pub struct InvalidVersion;
 
 impl Version {
     pub const fn new(major: u64, minor: u64, patch: u64) -> Self {
-        Self { major, minor, patch, suffix: String::new() }
+        Self {
+            major,
+            minor,
+            patch,
+            suffix: String::new(),
+        }
     }
 
     /// Without its suffix, which etcd does not report.
@@ -43,7 +48,10 @@ impl Version {
 
     /// Whether it can end an image's name, where a digest may follow the tag.
     pub fn suits_an_image(&self) -> bool {
-        let (tag, digest) = self.suffix.split_once("@sha256:").unwrap_or((&self.suffix, ""));
+        let (tag, digest) = self
+            .suffix
+            .split_once("@sha256:")
+            .unwrap_or((&self.suffix, ""));
         let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
         tag.chars().all(is_allowed) && digest.chars().all(|digit| digit.is_ascii_hexdigit())
     }
@@ -63,10 +71,18 @@ impl FromStr for Version {
         let suffix = rest.trim_start_matches(|letter: char| letter.is_ascii_digit());
         let patch = &rest[..rest.len() - suffix.len()];
         let number = |digits: &str| digits.parse().map_err(|_| InvalidVersion);
-        let version =
-            Self { major: number(major)?, minor: number(minor)?, patch: number(patch)?, suffix: suffix.into() };
+        let version = Self {
+            major: number(major)?,
+            minor: number(minor)?,
+            patch: number(patch)?,
+            suffix: suffix.into(),
+        };
         // With a sign or a leading zero, it would name another tag.
-        if version.to_string() == text { Ok(version) } else { Err(InvalidVersion) }
+        if version.to_string() == text {
+            Ok(version)
+        } else {
+            Err(InvalidVersion)
+        }
     }
 }
 
@@ -86,12 +102,18 @@ impl From<Version> for String {
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}.{}{}", self.major, self.minor, self.patch, self.suffix)
+        write!(
+            f,
+            "{}.{}.{}{}",
+            self.major, self.minor, self.patch, self.suffix
+        )
     }
 }
 
 impl fmt::Display for InvalidVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("must be three numbers and any suffix of an image's tag, such as 3.6.4 or 3.4.16-arm64")
+        f.write_str(
+            "must be three numbers and any suffix of an image's tag, such as 3.6.4 or 3.4.16-arm64",
+        )
     }
 }

@@ -27,19 +27,29 @@ pub fn need() -> PkiRule {
 /// The stored CA. Only what is stored may reach a machine, or the members would not trust each other.
 pub fn read(cluster: &Cluster) -> Result<Identity, Setback> {
     let name = secret_name(cluster);
-    let value = |key| match secrets::read(cluster.namespace(), &name, key).found().context("cannot read the CA")? {
+    let value = |key| {
+        match secrets::read(cluster.namespace(), &name, key).found().context("cannot read the CA")? {
         Some(handle) if handle.length()? > 0 => Ok(handle),
         _ => Err(Reason::WaitingForCertificateAuthority.because(format!(
             "Secret {name} must exist and hold the etcd CA, but there is no {key}. Members would not trust a new CA: \
              restore it from a backup, or from ca.crt and ca.key on a member"
         ))),
+    }
     };
-    Ok(Identity { certificate: value(CERTIFICATE)?, key: value(KEY)? })
+    Ok(Identity {
+        certificate: value(CERTIFICATE)?,
+        key: value(KEY)?,
+    })
 }
 
 pub fn create_if_absent(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
     let (api, name) = (cx.api::<Secret>(cluster.namespace()), secret_name(cluster));
-    if api.get(&name).found().context("cannot read the CA")?.is_some() {
+    if api
+        .get(&name)
+        .found()
+        .context("cannot read the CA")?
+        .is_some()
+    {
         return Ok(());
     }
     let request = CertificateRequest {
@@ -48,11 +58,20 @@ pub fn create_if_absent(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
         ..CertificateRequest::default()
     };
     // etcdadm-controller parses only RSA keys in PKCS#1.
-    let Identity { certificate, key } = pki::new_ca(Algorithm::Rsa2048, &request).context("cannot make the CA")?;
+    let Identity { certificate, key } =
+        pki::new_ca(Algorithm::Rsa2048, &request).context("cannot make the CA")?;
     // The Cluster owns it, so that it outlives the first Machine.
     let metadata = cluster.part(&name, cluster.owner_reference());
-    let secret = Secret { metadata, secret_type: Some(SECRET_TYPE.into()), ..Secret::default() };
-    match api.fill(CERTIFICATE, certificate).fill(KEY, key).create(&secret) {
+    let secret = Secret {
+        metadata,
+        secret_type: Some(SECRET_TYPE.into()),
+        ..Secret::default()
+    };
+    match api
+        .fill(CERTIFICATE, certificate)
+        .fill(KEY, key)
+        .create(&secret)
+    {
         Err(error) if error.is(reason::ALREADY_EXISTS) => Ok(()),
         created => created.map(drop).context("cannot store the CA"),
     }

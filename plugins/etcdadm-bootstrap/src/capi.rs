@@ -67,7 +67,11 @@ impl Cluster {
     /// Metadata for an object that is part of this cluster.
     pub fn part(&self, name: &str, owner: OwnerReference) -> ObjectMeta {
         let labels = [(CLUSTER_LABEL.into(), self.name().into())].into();
-        ObjectMeta { labels, owner_references: vec![owner], ..ObjectMeta::named(name) }
+        ObjectMeta {
+            labels,
+            owner_references: vec![owner],
+            ..ObjectMeta::named(name)
+        }
     }
 }
 
@@ -113,7 +117,9 @@ impl Machine {
     }
 
     pub fn cluster_name(&self) -> Option<&str> {
-        self.metadata.label(CLUSTER_LABEL).filter(|name| !name.is_empty())
+        self.metadata
+            .label(CLUSTER_LABEL)
+            .filter(|name| !name.is_empty())
     }
 
     pub fn is_for_etcd(&self) -> bool {
@@ -129,8 +135,15 @@ impl Machine {
 
     /// Its bootstrap config, if that is an EtcdadmConfig.
     pub fn config(&self) -> Option<Key> {
-        let ConfigRef { api_version, api_group, kind, name } = &self.spec.bootstrap.config_ref;
-        let group = api_group.as_deref().unwrap_or_else(|| group_of(api_version));
+        let ConfigRef {
+            api_version,
+            api_group,
+            kind,
+            name,
+        } = &self.spec.bootstrap.config_ref;
+        let group = api_group
+            .as_deref()
+            .unwrap_or_else(|| group_of(api_version));
         let is_our_group = group.is_empty() || group == group_of(EtcdadmConfig::API_VERSION);
         let is_ours = kind == EtcdadmConfig::KIND && is_our_group;
         is_ours.then(|| Key::new(self.metadata.namespace.as_deref(), name))
@@ -139,14 +152,27 @@ impl Machine {
 
 /// The name of the Machine that owns a config.
 pub fn owning_machine(config: &EtcdadmConfig) -> Option<&str> {
-    let owner = config.metadata.owner_references.iter().find(|owner| owner.is(GROUP, "Machine"))?;
+    let owner = config
+        .metadata
+        .owner_references
+        .iter()
+        .find(|owner| owner.is(GROUP, "Machine"))?;
     Some(&owner.name)
 }
 
 /// A config's Machine and Cluster, if every link is there.
 pub fn owners(config: &EtcdadmConfig, cx: &Context<Config>) -> Result<Option<(Machine, Cluster)>> {
-    let Some(owner) = owning_machine(config) else { return Ok(None) };
-    let Some(machine) = Machine::api(config.namespace(), cx).get(owner).found()? else { return Ok(None) };
-    let Some(name) = machine.cluster_name() else { return Ok(None) };
-    Ok(Cluster::api(config.namespace(), cx).get(name).found()?.map(|cluster| (machine, cluster)))
+    let Some(owner) = owning_machine(config) else {
+        return Ok(None);
+    };
+    let Some(machine) = Machine::api(config.namespace(), cx).get(owner).found()? else {
+        return Ok(None);
+    };
+    let Some(name) = machine.cluster_name() else {
+        return Ok(None);
+    };
+    Ok(Cluster::api(config.namespace(), cx)
+        .get(name)
+        .found()?
+        .map(|cluster| (machine, cluster)))
 }

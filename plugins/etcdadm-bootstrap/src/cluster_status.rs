@@ -40,7 +40,11 @@ impl ClusterStatus {
         if self.managed_external_etcd_ready {
             return Some("managedExternalEtcdReady");
         }
-        let lists = [&self.conditions, &self.v1beta2.conditions, &self.deprecated.v1beta1.conditions];
+        let lists = [
+            &self.conditions,
+            &self.v1beta2.conditions,
+            &self.deprecated.v1beta1.conditions,
+        ];
         lists.into_iter().flatten().find_map(sign_in)
     }
 }

@@ -45,18 +45,29 @@ impl Default for Config {
 
 impl Default for Renderers {
     fn default() -> Self {
-        Self { cloud_config: Format::CloudConfig.name().into(), bottlerocket: Format::Bottlerocket.name().into() }
+        Self {
+            cloud_config: Format::CloudConfig.name().into(),
+            bottlerocket: Format::Bottlerocket.name().into(),
+        }
     }
 }
 
 impl Config {
     pub fn check(&self) -> Result<(), String> {
         // A name goes into the needs, where `*` or `{name}` would be a pattern.
-        if let Some(name) = self.all_renderers().into_iter().find(|name| !is_dns_label(name)) {
-            return Err(format!("renderers, extraRenderers: {name:?} must be a Plugin's name, a lower-case DNS label"));
+        if let Some(name) = self
+            .all_renderers()
+            .into_iter()
+            .find(|name| !is_dns_label(name))
+        {
+            return Err(format!(
+                "renderers, extraRenderers: {name:?} must be a Plugin's name, a lower-case DNS label"
+            ));
         }
         if !(1..=LARGEST_SECRET).contains(&self.max_data_bytes) {
-            return Err(format!("maxDataBytes must be from 1 to {LARGEST_SECRET}, the most that a Secret holds"));
+            return Err(format!(
+                "maxDataBytes must be from 1 to {LARGEST_SECRET}, the most that a Secret holds"
+            ));
         }
         Ok(())
     }
@@ -69,8 +80,15 @@ impl Config {
     }
 
     pub fn all_renderers(&self) -> BTreeSet<&str> {
-        let Renderers { cloud_config, bottlerocket } = &self.renderers;
-        [cloud_config, bottlerocket].into_iter().chain(&self.extra_renderers).map(String::as_str).collect()
+        let Renderers {
+            cloud_config,
+            bottlerocket,
+        } = &self.renderers;
+        [cloud_config, bottlerocket]
+            .into_iter()
+            .chain(&self.extra_renderers)
+            .map(String::as_str)
+            .collect()
     }
 
     pub fn clusters(&self) -> Kind {

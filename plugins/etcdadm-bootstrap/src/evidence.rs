@@ -32,7 +32,9 @@ impl Sign {
     /// How a person withdraws it, as an imperative.
     pub fn remedy(&self) -> String {
         match self {
-            Self::ClusterStatus(field) => format!("remove {field} from that status, or make the Cluster anew"),
+            Self::ClusterStatus(field) => {
+                format!("remove {field} from that status, or make the Cluster anew")
+            }
             Self::JoinSecret => "delete that Secret".into(),
             Self::Config(name) => format!("delete EtcdadmConfig {name} and its Machine"),
             Self::Machine(name) => format!("delete Machine {name}"),
@@ -60,30 +62,48 @@ impl<'a> Members<'a> {
     pub fn cached(cluster: &'a Cluster, cx: &Context<Config>) -> Self {
         let namespace = cluster.namespace();
         let selector = format!("{CLUSTER_LABEL}={}", cluster.name());
-        Self { cluster, machines: Machine::api(namespace, cx).labels(selector), configs: cx.api(namespace) }
+        Self {
+            cluster,
+            machines: Machine::api(namespace, cx).labels(selector),
+            configs: cx.api(namespace),
+        }
     }
 
     pub fn live(cluster: &'a Cluster, cx: &Context<Config>) -> Self {
         let cached = Self::cached(cluster, cx);
-        Self { cluster, machines: cached.machines.live(), configs: cached.configs.live() }
+        Self {
+            cluster,
+            machines: cached.machines.live(),
+            configs: cached.configs.live(),
+        }
     }
 
     /// A member that may run etcd. One that is being deleted still counts.
     pub fn sign(&self) -> Result<Option<Sign>> {
-        for config in self.configs.list().context("cannot list the EtcdadmConfigs")? {
+        for config in self
+            .configs
+            .list()
+            .context("cannot list the EtcdadmConfigs")?
+        {
             if config.status.has_data() && self.may_include(&config)? {
                 return Ok(Some(Sign::Config(config.name().into())));
             }
         }
         let machines = self.machines.list().context("cannot list the Machines")?;
-        let member = machines.iter().find(|machine| machine.is_for_etcd() && machine.has_had_data());
+        let member = machines
+            .iter()
+            .find(|machine| machine.is_for_etcd() && machine.has_had_data());
         Ok(member.map(|machine| Sign::Machine(machine.name().into())))
     }
 
     /// A config is left out only if it is known to belong to another cluster.
     fn may_include(&self, config: &EtcdadmConfig) -> Result<bool> {
         let machine = match owning_machine(config) {
-            Some(name) => self.machines.get(name).found().context("cannot read a config's Machine")?,
+            Some(name) => self
+                .machines
+                .get(name)
+                .found()
+                .context("cannot read a config's Machine")?,
             None => None,
         };
         let by_machine = machine.as_ref().and_then(Machine::cluster_name);

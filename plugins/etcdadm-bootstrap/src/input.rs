@@ -49,11 +49,17 @@ impl Draft {
             users: spec.users.iter().map(|entry| entry.user.clone()).collect(),
             ntp: spec.ntp.clone(),
             proxy: spec.proxy.clone(),
-            registry_mirror: spec.registry_mirror.clone().map(|it| RegistryMirror { credentials: None, ..it }),
+            registry_mirror: spec.registry_mirror.clone().map(|it| RegistryMirror {
+                credentials: None,
+                ..it
+            }),
             cert_bundles: spec.cert_bundles.clone(),
             spec: config.spec.clone(),
         };
-        Self { input, fill: vec![] }
+        Self {
+            input,
+            fill: vec![],
+        }
     }
 
     pub fn join(&mut self, address: String) {
@@ -69,14 +75,33 @@ impl Draft {
     /// Adds the values that `contentFrom` and `passwdFrom` name.
     pub fn add_sources(&mut self, spec: &Spec, namespace: &str) -> Result<(), Setback> {
         for (index, file) in spec.files.iter().enumerate() {
-            if let Some(Source { secret: SecretKey { name, key } }) = &file.content_from {
-                let handle = required(namespace, name, key, &format!("spec.files[{index}].contentFrom"))?;
-                self.fill.push(Fill::base64(format!("/files/{index}/contentBase64"), handle));
+            if let Some(Source {
+                secret: SecretKey { name, key },
+            }) = &file.content_from
+            {
+                let handle = required(
+                    namespace,
+                    name,
+                    key,
+                    &format!("spec.files[{index}].contentFrom"),
+                )?;
+                self.fill.push(Fill::base64(
+                    format!("/files/{index}/contentBase64"),
+                    handle,
+                ));
             }
         }
         for (index, user) in spec.users.iter().enumerate() {
-            if let Some(Source { secret: SecretKey { name, key } }) = &user.passwd_from {
-                let handle = required(namespace, name, key, &format!("spec.users[{index}].passwdFrom"))?;
+            if let Some(Source {
+                secret: SecretKey { name, key },
+            }) = &user.passwd_from
+            {
+                let handle = required(
+                    namespace,
+                    name,
+                    key,
+                    &format!("spec.users[{index}].passwdFrom"),
+                )?;
                 self.add_text(format!("/users/{index}/passwd"), handle);
             }
         }
@@ -84,9 +109,21 @@ impl Draft {
     }
 
     /// The data is final, so it goes without the mirror's login only if the Secret is known to be absent.
-    pub fn add_credentials(&mut self, namespace: &str, cx: &Context<Config>) -> Result<(), Setback> {
-        let Some(mirror) = &mut self.input.registry_mirror else { return Ok(()) };
-        if cx.api::<Secret>(namespace).get(CREDENTIALS).found().context("cannot read the mirror's login")?.is_none() {
+    pub fn add_credentials(
+        &mut self,
+        namespace: &str,
+        cx: &Context<Config>,
+    ) -> Result<(), Setback> {
+        let Some(mirror) = &mut self.input.registry_mirror else {
+            return Ok(());
+        };
+        if cx
+            .api::<Secret>(namespace)
+            .get(CREDENTIALS)
+            .found()
+            .context("cannot read the mirror's login")?
+            .is_none()
+        {
             return Ok(());
         }
         mirror.credentials = Some(Credentials::default());
@@ -103,13 +140,18 @@ impl Draft {
 }
 
 fn required(namespace: &str, name: &str, key: &str, field: &str) -> Result<Handle, Setback> {
-    let needs = |obstacle| format!("{field} needs the key {key:.253} of Secret {name:.253}, {obstacle}");
-    secrets::read(namespace, name, key).context(format_args!("cannot read the Secret for {field}")).map_err(|error| {
-        match error.reason() {
+    let needs =
+        |obstacle| format!("{field} needs the key {key:.253} of Secret {name:.253}, {obstacle}");
+    secrets::read(namespace, name, key)
+        .context(format_args!("cannot read the Secret for {field}"))
+        .map_err(|error| match error.reason() {
             Some(reason::NOT_FOUND) => Reason::WaitingForSecret.because(needs("which is missing")),
-            Some(reason::DENIED) => Reason::SecretNotGranted.because(needs("but the Plugin's grants do not allow it")),
-            Some(reason::INVALID) => Reason::InvalidSpec.because(needs("but no Secret can have that name")),
+            Some(reason::DENIED) => {
+                Reason::SecretNotGranted.because(needs("but the Plugin's grants do not allow it"))
+            }
+            Some(reason::INVALID) => {
+                Reason::InvalidSpec.because(needs("but no Secret can have that name"))
+            }
             _ => error.into(),
-        }
-    })
+        })
 }

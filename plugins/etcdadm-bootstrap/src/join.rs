@@ -15,7 +15,9 @@ pub const ADDRESS: &str = "address";
 /// Cluster API makes it when the first member has an address.
 pub fn secret(cluster: &Cluster, cx: &Context<Config>) -> Result<Option<Secret>> {
     let api = cx.api::<Secret>(cluster.namespace()).live();
-    api.get(&secret_name(cluster)).found().context("cannot read the join address")
+    api.get(&secret_name(cluster))
+        .found()
+        .context("cannot read the join address")
 }
 
 /// One URL, or several with commas between them. The sign is why this Machine must join.
@@ -37,7 +39,15 @@ fn secret_name(cluster: &Cluster) -> String {
 }
 
 fn address_in(secret: &Secret) -> Option<String> {
-    let text = |key| Some(String::from_utf8(secret.value(key)?).ok()?.trim().to_owned()).filter(|it| !it.is_empty());
+    let text = |key| {
+        Some(
+            String::from_utf8(secret.value(key)?)
+                .ok()?
+                .trim()
+                .to_owned(),
+        )
+        .filter(|it| !it.is_empty())
+    };
     let url = |host: String| match host.parse::<Ipv6Addr>() {
         Ok(_) => format!("https://[{host}]:2379"),
         Err(_) => format!("https://{host}:2379"),

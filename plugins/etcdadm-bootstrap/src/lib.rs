@@ -36,17 +36,33 @@ fn describe(config: &Config) -> Result<Controller> {
     let secrets = |verbs: &[Verb]| Rule::of::<Secret>(verbs.iter().copied()).same_namespace();
     let renderers = config.all_renderers().into_iter().map(Into::into).collect();
     Ok(triggers::watches(config)
-        .needs(Rule::of::<EtcdadmConfig>([Patch]).status().same_namespace().names(["{name}"]))
-        .needs(Rule::of::<ConfigMap>([Get, Create, Delete]).same_namespace().names(ending(lock::SUFFIX)))
+        .needs(
+            Rule::of::<EtcdadmConfig>([Patch])
+                .status()
+                .same_namespace()
+                .names(["{name}"]),
+        )
+        .needs(
+            Rule::of::<ConfigMap>([Get, Create, Delete])
+                .same_namespace()
+                .names(ending(lock::SUFFIX)),
+        )
         .needs(secrets(&[Get, Create]).names(ending(authority::SUFFIX)))
-        .needs(secrets(&[Get]).names(ending(join::SUFFIX)).reveal([join::CLIENT_URLS, join::ADDRESS]))
+        .needs(
+            secrets(&[Get])
+                .names(ending(join::SUFFIX))
+                .reveal([join::CLIENT_URLS, join::ADDRESS]),
+        )
         .needs(secrets(&[Get]).names([input::CREDENTIALS]))
         .needs(secrets(&[Get, Patch]).names(["{name}"]))
         .needs(secrets(&[Create]).names(["{name}"]).owned())
         // `contentFrom` and `passwdFrom` may name any Secret.
         .needs(secrets(&[Get]).optional())
         .needs(authority::need())
-        .needs(RenderRule { renderers, ..Default::default() }))
+        .needs(RenderRule {
+            renderers,
+            ..Default::default()
+        }))
 }
 
 fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
@@ -64,7 +80,9 @@ fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
     if setback == Some(Setback::Outdated) {
         return Setback::Outdated.outcome();
     }
-    let has_failed = setback.as_ref().is_some_and(|setback| !setback.is_about_the_lock());
+    let has_failed = setback
+        .as_ref()
+        .is_some_and(|setback| !setback.is_about_the_lock());
     // Data from an earlier attempt may be on a machine already, though the status does not say so.
     if has_failed && !data_secret::may_exist(&config, cx) {
         lock.release(machine.name());

@@ -37,7 +37,12 @@ impl<'a> Lock<'a> {
     pub fn of(cluster: &'a Cluster, cx: &Context<Config>) -> Self {
         let (name, namespace) = (format!("{}{SUFFIX}", cluster.name()), cluster.namespace());
         // A holder that the cache has not seen yet must not look deleted.
-        Self { name, cluster, api: cx.api(namespace).live(), machines: Machine::api(namespace, cx).live() }
+        Self {
+            name,
+            cluster,
+            api: cx.api(namespace).live(),
+            machines: Machine::api(namespace, cx).live(),
+        }
     }
 
     /// Fails if another Machine holds the lock. It writes nothing.
@@ -51,9 +56,18 @@ impl<'a> Lock<'a> {
             State::Abandoned(lock) => self.delete(&lock)?,
             State::Free => {}
         }
-        let information = serde_json::to_string(&Information { machine_name: machine.into() }).map_err(Error::from)?;
-        let metadata = self.cluster.part(&self.name, self.cluster.owner_reference());
-        match self.api.create(&ConfigMap { metadata, data: [(KEY.into(), information)].into(), ..Default::default() }) {
+        let information = serde_json::to_string(&Information {
+            machine_name: machine.into(),
+        })
+        .map_err(Error::from)?;
+        let metadata = self
+            .cluster
+            .part(&self.name, self.cluster.owner_reference());
+        match self.api.create(&ConfigMap {
+            metadata,
+            data: [(KEY.into(), information)].into(),
+            ..Default::default()
+        }) {
             Err(error) if error.is(reason::ALREADY_EXISTS) => Err(waiting_for("Another Machine")),
             created => Ok(created.map(drop).context("cannot create the init lock")?),
         }
@@ -70,31 +84,47 @@ impl<'a> Lock<'a> {
     }
 
     fn state_for(&self, machine: &str) -> Result<State, Setback> {
-        let Some(lock) = self.read()? else { return Ok(State::Free) };
+        let Some(lock) = self.read()? else {
+            return Ok(State::Free);
+        };
         let holder = holder(&lock).ok_or_else(|| self.unreadable())?;
         if holder == machine {
             return Ok(State::Held);
         }
-        match self.machines.get(&holder).found().context("cannot read the init lock's holder")? {
+        match self
+            .machines
+            .get(&holder)
+            .found()
+            .context("cannot read the init lock's holder")?
+        {
             Some(_) => Err(waiting_for(&format!("Machine {holder}"))),
             None => Ok(State::Abandoned(Box::new(lock))),
         }
     }
 
     fn remove_if(&self, is_wanted: impl FnOnce(&ConfigMap) -> bool) {
-        let removed = self.read().and_then(|lock| lock.filter(is_wanted).map_or(Ok(()), |lock| self.delete(&lock)));
+        let removed = self.read().and_then(|lock| {
+            lock.filter(is_wanted)
+                .map_or(Ok(()), |lock| self.delete(&lock))
+        });
         if let Err(error) = removed {
             oarlock_sdk::warn!("{error}");
         }
     }
 
     fn read(&self) -> Result<Option<ConfigMap>> {
-        self.api.get(&self.name).found().context("cannot read the init lock")
+        self.api
+            .get(&self.name)
+            .found()
+            .context("cannot read the init lock")
     }
 
     /// Deletes this very lock, and not one that another Machine has made since.
     fn delete(&self, lock: &ConfigMap) -> Result<()> {
-        let options = DeleteOptions { uid: lock.metadata.uid.clone(), ..DeleteOptions::default() };
+        let options = DeleteOptions {
+            uid: lock.metadata.uid.clone(),
+            ..DeleteOptions::default()
+        };
         match self.api.delete_with(&self.name, &options) {
             Err(error) if error.is(reason::NOT_FOUND) || error.is(reason::CONFLICT) => Ok(()),
             deleted => deleted.context("cannot delete the init lock"),

@@ -10,7 +10,11 @@ use oarlock_sdk::render::{self, Rendered};
 
 const ANNOTATION: &str = "oarlock.dev/renderer";
 
-pub fn choose<'a>(config: &'a EtcdadmConfig, spec: &Spec, settings: &'a Config) -> Result<&'a str, Setback> {
+pub fn choose<'a>(
+    config: &'a EtcdadmConfig,
+    spec: &Spec,
+    settings: &'a Config,
+) -> Result<&'a str, Setback> {
     let usual = settings.renderer_for(spec.format);
     match config.metadata.annotation(ANNOTATION).filter(|name| *name != usual) {
         None => spec.check_for_format().map(|()| usual),
@@ -25,16 +29,19 @@ pub fn choose<'a>(config: &'a EtcdadmConfig, spec: &Spec, settings: &'a Config) 
 }
 
 pub fn render(renderer: &str, draft: Draft, budget: u64) -> Result<Rendered, Setback> {
-    let rendered = render::render(renderer, &draft.input, draft.fill).map_err(|error| match error.reason() {
-        Some(reason::DENIED) => {
-            Reason::RendererNotGranted.because(format!("The Plugin's grants do not allow the renderer {renderer}"))
-        }
-        // The host words these itself, and passes on no text of the renderer's.
-        Some(reason::RENDER_FAILED | reason::INVALID | reason::TOO_LARGE) => {
-            Reason::RenderFailed.because(format!("Cannot render: {error}"))
-        }
-        _ => error.into(),
-    })?;
+    let rendered =
+        render::render(renderer, &draft.input, draft.fill).map_err(|error| {
+            match error.reason() {
+                Some(reason::DENIED) => Reason::RendererNotGranted.because(format!(
+                    "The Plugin's grants do not allow the renderer {renderer}"
+                )),
+                // The host words these itself, and passes on no text of the renderer's.
+                Some(reason::RENDER_FAILED | reason::INVALID | reason::TOO_LARGE) => {
+                    Reason::RenderFailed.because(format!("Cannot render: {error}"))
+                }
+                _ => error.into(),
+            }
+        })?;
     match rendered.data.length()? {
         0 => Err(Reason::RenderFailed.because(format!("Cannot render: the renderer {renderer} gave no output"))),
         size if size > budget => Err(Reason::DataTooLarge.because(format!(

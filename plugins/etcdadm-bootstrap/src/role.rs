@@ -34,20 +34,29 @@ pub fn choose(
         sign = live_sign(config, cluster, cx)?;
     }
     match sign {
-        Some(sign) => Ok(Role::Join { address: join::address(cluster, &sign, cx)? }),
+        Some(sign) => Ok(Role::Join {
+            address: join::address(cluster, &sign, cx)?,
+        }),
         None => Ok(Role::Init),
     }
 }
 
 /// The caches may lag, and the lock is also free once a join has discarded it.
-fn live_sign(config: &EtcdadmConfig, cluster: &Cluster, cx: &Context<Config>) -> Result<Option<Sign>, Setback> {
+fn live_sign(
+    config: &EtcdadmConfig,
+    cluster: &Cluster,
+    cx: &Context<Config>,
+) -> Result<Option<Sign>, Setback> {
     // Members come first: one that is gone by now has left its mark on what is read next.
     match Members::live(cluster, cx).sign()? {
         Some(Sign::Config(name)) if name == config.name() => return Err(Setback::Outdated),
         Some(sign) => return Ok(Some(sign)),
         None => {}
     }
-    let latest = Cluster::api(cluster.namespace(), cx).live().get(cluster.name()).context("cannot read the Cluster")?;
+    let latest = Cluster::api(cluster.namespace(), cx)
+        .live()
+        .get(cluster.name())
+        .context("cannot read the Cluster")?;
     // A move pauses the Cluster before it takes the signs away.
     if !latest.is_active() || latest.metadata.uid != cluster.metadata.uid {
         return Err(Setback::Outdated);

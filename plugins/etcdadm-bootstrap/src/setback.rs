@@ -48,11 +48,15 @@ impl Reason {
     fn next(self) -> Action {
         let after = |seconds| Action::requeue(Duration::from_secs(seconds));
         match self {
-            Self::WaitingForCertificateAuthority | Self::WaitingForJoinAddress | Self::WaitingForSecret => after(5),
+            Self::WaitingForCertificateAuthority
+            | Self::WaitingForJoinAddress
+            | Self::WaitingForSecret => after(5),
             Self::WaitingForInitLock | Self::InvalidInitLock | Self::SecretConflict => after(30),
             // The cause may be a Secret's content, or a busy host.
             Self::RenderFailed | Self::DataTooLarge => after(120),
-            Self::InvalidSpec | Self::SecretNotGranted | Self::RendererNotGranted => Action::await_change(),
+            Self::InvalidSpec | Self::SecretNotGranted | Self::RendererNotGranted => {
+                Action::await_change()
+            }
         }
     }
 }
@@ -67,7 +71,10 @@ impl Setback {
     }
 
     pub fn is_about_the_lock(&self) -> bool {
-        matches!(self, Self::Blocked(Reason::WaitingForInitLock | Reason::InvalidInitLock, _))
+        matches!(
+            self,
+            Self::Blocked(Reason::WaitingForInitLock | Reason::InvalidInitLock, _)
+        )
     }
 
     pub fn severity(&self) -> &'static str {
@@ -83,7 +90,9 @@ impl Setback {
             // A server's text can quote a Secret, and more people can read a status than Secrets.
             Self::Failed(error) => {
                 let cause = error.reason().unwrap_or("unreadable object");
-                format!("A request failed ({cause}) and will be retried; Oarlock's log has the cause")
+                format!(
+                    "A request failed ({cause}) and will be retried; Oarlock's log has the cause"
+                )
             }
             Self::Outdated => "The config or its Cluster has changed".into(),
         }

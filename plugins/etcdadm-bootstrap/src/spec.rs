@@ -17,7 +17,12 @@ pub struct EtcdadmConfig {
     #[serde(default)]
     pub status: Status,
 }
-resource!(EtcdadmConfig, "bootstrap.cluster.x-k8s.io/v1beta1", "EtcdadmConfig", "etcdadmconfigs");
+resource!(
+    EtcdadmConfig,
+    "bootstrap.cluster.x-k8s.io/v1beta1",
+    "EtcdadmConfig",
+    "etcdadmconfigs"
+);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -93,13 +98,16 @@ impl Format {
 
 impl Spec {
     pub fn of(config: &EtcdadmConfig) -> Result<Self, Setback> {
-        Self::deserialize(&config.spec).map_err(|error| Reason::InvalidSpec.because(format!("spec: {error}")))
+        Self::deserialize(&config.spec)
+            .map_err(|error| Reason::InvalidSpec.because(format!("spec: {error}")))
     }
 
     /// What the CRD leaves optional, but `format` cannot do without.
     pub fn check_for_format(&self) -> Result<(), Setback> {
         let lack = match self.format {
-            Format::CloudConfig if !self.etcdadm_builtin && self.etcdadm_install_commands.is_empty() => {
+            Format::CloudConfig
+                if !self.etcdadm_builtin && self.etcdadm_install_commands.is_empty() =>
+            {
                 "Nothing installs etcdadm: set spec.etcdadmBuiltin if the image has it, or spec.etcdadmInstallCommands"
             }
             Format::Bottlerocket if self.bottlerocket_config.is_none() => {

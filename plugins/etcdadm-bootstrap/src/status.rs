@@ -50,7 +50,11 @@ pub struct Condition {
 }
 
 /// Says that the data is ready, or what holds it up.
-pub fn report(config: &EtcdadmConfig, setback: Option<&Setback>, cx: &Context<Config>) -> Result<()> {
+pub fn report(
+    config: &EtcdadmConfig,
+    setback: Option<&Setback>,
+    cx: &Context<Config>,
+) -> Result<()> {
     let conditions = conditions(&config.status.conditions, setback, cx.now());
     let status = match setback {
         Some(_) if conditions == config.status.conditions => return Ok(()),
@@ -65,9 +69,15 @@ pub fn report(config: &EtcdadmConfig, setback: Option<&Setback>, cx: &Context<Co
     };
     let patch = Patch::Merge(json!({"metadata": {"uid": config.uid()}, "status": status}));
     let api = cx.api::<EtcdadmConfig>(config.namespace()).status();
-    api.patch(config.name(), &patch).found().context("cannot write the status")?;
+    api.patch(config.name(), &patch)
+        .found()
+        .context("cannot write the status")?;
     if let Some(setback) = setback {
-        oarlock_sdk::info!("no bootstrap data yet: {}: {}", setback.reason(), setback.message());
+        oarlock_sdk::info!(
+            "no bootstrap data yet: {}: {}",
+            setback.reason(),
+            setback.message()
+        );
     }
     Ok(())
 }
@@ -75,7 +85,9 @@ pub fn report(config: &EtcdadmConfig, setback: Option<&Setback>, cx: &Context<Co
 fn conditions(old: &[Condition], setback: Option<&Setback>, now: Timestamp) -> Vec<Condition> {
     let status = if setback.is_some() { "False" } else { "True" };
     let ours = OURS.map(|kind| {
-        let unchanged = old.iter().find(|old| old.kind == kind && old.status == status);
+        let unchanged = old
+            .iter()
+            .find(|old| old.kind == kind && old.status == status);
         let since = unchanged.and_then(|old| old.last_transition_time.clone());
         Condition {
             kind: kind.into(),
@@ -86,5 +98,11 @@ fn conditions(old: &[Condition], setback: Option<&Setback>, now: Timestamp) -> V
             message: setback.map(Setback::message),
         }
     });
-    ours.into_iter().chain(old.iter().filter(|old| !OURS.contains(&&*old.kind)).cloned()).collect()
+    ours.into_iter()
+        .chain(
+            old.iter()
+                .filter(|old| !OURS.contains(&&*old.kind))
+                .cloned(),
+        )
+        .collect()
 }

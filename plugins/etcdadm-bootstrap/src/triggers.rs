@@ -14,13 +14,24 @@ pub fn watches(config: &Config) -> Controller {
     let machines = Watch::of_kind(&config.machines());
     let clusters = Watch::of_kind(&config.clusters());
     Controller::new(Watch::of::<EtcdadmConfig>().ignore_own_writes())
-        .watches(machines.on_change_of([PAUSED, "/metadata/labels", "/spec/bootstrap/configRef"]).by_map())
-        .watches(clusters.on_change_of([PAUSED, "/spec/paused", "/status"]).by_map())
+        .watches(
+            machines
+                .on_change_of([PAUSED, "/metadata/labels", "/spec/bootstrap/configRef"])
+                .by_map(),
+        )
+        .watches(
+            clusters
+                .on_change_of([PAUSED, "/spec/paused", "/status"])
+                .by_map(),
+        )
 }
 
 pub fn concerned(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {
     let states = change.states::<PartialObject>()?;
-    let Some(PartialObject { metadata }) = states.last().filter(|it| !is_annotated_paused(&it.metadata)) else {
+    let Some(PartialObject { metadata }) = states
+        .last()
+        .filter(|it| !is_annotated_paused(&it.metadata))
+    else {
         return Ok(vec![]);
     };
     let namespace = metadata.namespace.as_deref().unwrap_or_default();
@@ -29,7 +40,9 @@ pub fn concerned(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {
     }
     let mut keys = BTreeSet::new();
     for machine in change.states::<Machine>()? {
-        let Some(own) = machine.config() else { continue };
+        let Some(own) = machine.config() else {
+            continue;
+        };
         keys.insert(own);
         // It may have been deleted while it held the lock that the others wait for.
         if let Some(cluster) = machine.cluster_name() {
@@ -44,6 +57,8 @@ fn configs_of(namespace: &str, cluster: &str, cx: &Context<Config>) -> Result<Ve
     if !oarlock_sdk::names::is_label_value(cluster) {
         return Ok(vec![]);
     }
-    let machines = Machine::api(namespace, cx).labels(format!("{CLUSTER_LABEL}={cluster}")).list()?;
+    let machines = Machine::api(namespace, cx)
+        .labels(format!("{CLUSTER_LABEL}={cluster}"))
+        .list()?;
     Ok(machines.iter().filter_map(Machine::config).collect())
 }

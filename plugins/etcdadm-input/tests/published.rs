@@ -11,7 +11,10 @@ fn the_published_schema_matches_the_types() {
         std::fs::write(path, &expected).unwrap();
     }
     let published = std::fs::read_to_string(path).unwrap_or_default();
-    assert!(published == expected, "{path} is out of date: run the tests with UPDATE_SCHEMAS=1");
+    assert!(
+        published == expected,
+        "{path} is out of date: run the tests with UPDATE_SCHEMAS=1"
+    );
 }
 
 #[test]

@@ -5,31 +5,55 @@ use etcdadm_input::Proxy;
 use oarlock_sdk::render::RenderError;
 
 pub fn ensure(holds: bool, path: &str, message: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(RenderError::invalid(path, message)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(RenderError::invalid(path, message))
+    }
 }
 
 pub fn line<'a>(text: &'a str, path: &str) -> Result<&'a str> {
-    ensure(!text.contains(char::is_control), path, "must be one line, with no control characters")?;
+    ensure(
+        !text.contains(char::is_control),
+        path,
+        "must be one line, with no control characters",
+    )?;
     Ok(text)
 }
 
 pub fn word<'a>(text: &'a str, path: &str) -> Result<&'a str> {
     ensure(!text.is_empty(), path, "must be set")?;
-    ensure(!text.contains(char::is_whitespace), path, "must be one word, with no whitespace")?;
+    ensure(
+        !text.contains(char::is_whitespace),
+        path,
+        "must be one word, with no whitespace",
+    )?;
     line(text, path)
 }
 
 /// For the name of a file.
 pub fn name<'a>(text: &'a str, path: &str) -> Result<&'a str> {
-    ensure(is_made_of(text, "-_"), path, "must be letters, digits, - and _")?;
+    ensure(
+        is_made_of(text, "-_"),
+        path,
+        "must be letters, digits, - and _",
+    )?;
     Ok(text)
 }
 
 /// The mirror's endpoint becomes part of a URL and of a file's path.
 pub fn endpoint(text: &str) -> Result<&str> {
-    let parts_are_plain = text.strip_suffix('/').unwrap_or(text).split('/').all(is_plain_path_part);
+    let parts_are_plain = text
+        .strip_suffix('/')
+        .unwrap_or(text)
+        .split('/')
+        .all(is_plain_path_part);
     let holds = parts_are_plain && is_made_of(text, "-_.~:/[]");
-    ensure(holds, "/registryMirror/endpoint", "must be HOST[:PORT][/PATH], with no scheme")?;
+    ensure(
+        holds,
+        "/registryMirror/endpoint",
+        "must be HOST[:PORT][/PATH], with no scheme",
+    )?;
     Ok(text)
 }
 
@@ -48,7 +72,10 @@ pub(crate) fn is_plain_path_part(part: &str) -> bool {
 
 /// Whether it is one or more ASCII letters, digits and these marks.
 pub fn is_made_of(text: &str, punctuation: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
 #[cfg(test)]
@@ -57,10 +84,24 @@ mod tests {
 
     #[test]
     fn an_endpoint_is_a_host_with_an_optional_port_and_path() {
-        for good in ["mirror", "10.0.0.1:443", "[fd00::1]:5000", "mirror.example/v2/eks-anywhere", "mirror/"] {
+        for good in [
+            "mirror",
+            "10.0.0.1:443",
+            "[fd00::1]:5000",
+            "mirror.example/v2/eks-anywhere",
+            "mirror/",
+        ] {
             assert_eq!(endpoint(good), Ok(good));
         }
-        for bad in ["", "https://mirror", "/mirror", "mirror/../etc", "a b", "a\"b", "a\nb"] {
+        for bad in [
+            "",
+            "https://mirror",
+            "/mirror",
+            "mirror/../etc",
+            "a b",
+            "a\"b",
+            "a\nb",
+        ] {
             assert!(endpoint(bad).is_err(), "{bad:?}");
         }
     }

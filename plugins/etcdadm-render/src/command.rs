@@ -32,7 +32,11 @@ pub fn join_address(input: &Input) -> Result<Option<&str>> {
         return Ok(None);
     }
     let address = &input.etcd.join_address;
-    ensure(!address.is_empty() && !address.starts_with('-'), "/etcd/joinAddress", "a join needs a member's URL")?;
+    ensure(
+        !address.is_empty() && !address.starts_with('-'),
+        "/etcd/joinAddress",
+        "a join needs a member's URL",
+    )?;
     Ok(Some(address))
 }
 

@@ -40,7 +40,14 @@ pub struct WriteFile<'a> {
 impl File {
     /// A file that root owns.
     pub fn new(path: impl Into<String>, mode: Option<u32>, content: impl Into<Vec<u8>>) -> Self {
-        Self { path: path.into(), owner: ROOT.into(), mode, append: false, content: content.into(), gzip: false }
+        Self {
+            path: path.into(),
+            owner: ROOT.into(),
+            mode,
+            append: false,
+            content: content.into(),
+            gzip: false,
+        }
     }
 
     pub fn user_and_group(&self) -> (&str, &str) {
@@ -55,7 +62,15 @@ impl File {
         };
         let permissions = self.mode.map(|mode| format!("0{mode:03o}"));
         let (path, owner, append) = (&self.path, &self.owner, self.append);
-        WriteFile { path, owner, permissions, append, defer: false, encoding, content }
+        WriteFile {
+            path,
+            owner,
+            permissions,
+            append,
+            defer: false,
+            encoding,
+            content,
+        }
     }
 }
 
@@ -71,23 +86,50 @@ pub fn ca(ca: &Ca, folder: &str) -> Result<[File; 2]> {
 
 /// Makes the folder in which Cluster API looks for the sign of success.
 pub fn placeholder() -> File {
-    File::new("/run/cluster-api/placeholder", Some(0o640), "This file exists so that its folder does.\n")
+    File::new(
+        "/run/cluster-api/placeholder",
+        Some(0o640),
+        "This file exists so that its folder does.\n",
+    )
 }
 
 /// The input's `files`.
 pub fn of_user(input: &Input) -> Result<Vec<File>> {
-    input.files.iter().enumerate().map(|(index, file)| decode(file, &format!("/files/{index}"))).collect()
+    input
+        .files
+        .iter()
+        .enumerate()
+        .map(|(index, file)| decode(file, &format!("/files/{index}")))
+        .collect()
 }
 
 fn decode(file: &etcdadm_input::File, at: &str) -> Result<File> {
-    let is_plain = file.path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(is_plain_path_part));
-    ensure(is_plain, &format!("{at}/path"), "must be absolute, with no empty, . or .. part")?;
+    let is_plain = file
+        .path
+        .strip_prefix('/')
+        .is_some_and(|rest| rest.split('/').all(is_plain_path_part));
+    ensure(
+        is_plain,
+        &format!("{at}/path"),
+        "must be absolute, with no empty, . or .. part",
+    )?;
     let mode = if_set(&file.permissions).map(|text| {
-        let mode = u32::from_str_radix(text, 8).ok().filter(|mode| *mode <= 0o7777);
-        mode.ok_or_else(|| RenderError::invalid(format!("{at}/permissions"), "must be octal, such as 0640"))
+        let mode = u32::from_str_radix(text, 8)
+            .ok()
+            .filter(|mode| *mode <= 0o7777);
+        mode.ok_or_else(|| {
+            RenderError::invalid(format!("{at}/permissions"), "must be octal, such as 0640")
+        })
     });
 
-    let source = format!("{at}/{}", if file.content_base64.is_some() { "contentBase64" } else { "content" });
+    let source = format!(
+        "{at}/{}",
+        if file.content_base64.is_some() {
+            "contentBase64"
+        } else {
+            "content"
+        }
+    );
     let mut content = match &file.content_base64 {
         Some(text) => from_base64(text.as_bytes(), &source)?,
         None => file.content.clone().into_bytes(),
@@ -96,14 +138,29 @@ fn decode(file: &etcdadm_input::File, at: &str) -> Result<File> {
         content = from_base64(&content, &source)?;
     }
     let gzip = matches!(file.encoding, Some(Encoding::Gzip | Encoding::GzipBase64));
-    ensure(!gzip || content.starts_with(GZIP_MAGIC), &source, "is not gzip data: mend it, or the file's encoding")?;
+    ensure(
+        !gzip || content.starts_with(GZIP_MAGIC),
+        &source,
+        "is not gzip data: mend it, or the file's encoding",
+    )?;
 
     let owner = if_set(&file.owner).unwrap_or(ROOT).to_owned();
-    Ok(File { path: file.path.clone(), owner, mode: mode.transpose()?, append: file.append, content, gzip })
+    Ok(File {
+        path: file.path.clone(),
+        owner,
+        mode: mode.transpose()?,
+        append: file.append,
+        content,
+        gzip,
+    })
 }
 
 fn from_base64(text: &[u8], path: &str) -> Result<Vec<u8>> {
-    let unwrapped: Vec<u8> = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let unwrapped: Vec<u8> = text
+        .iter()
+        .copied()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .collect();
     let refuse = |_| RenderError::invalid(path, "is not base64: mend it, or the file's encoding");
     BASE64_STANDARD.decode(unwrapped).map_err(refuse)
 }

@@ -35,7 +35,9 @@ pub fn if_set(text: &str) -> Option<&str> {
 /// Leaves out the members that are null or an empty string or list.
 pub fn without_unset(mut object: serde_json::Value) -> serde_json::Value {
     if let Some(members) = object.as_object_mut() {
-        members.retain(|_, value| !(value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)));
+        members.retain(|_, value| {
+            !(value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty))
+        });
     }
     object
 }

@@ -21,7 +21,10 @@ mod tests {
     #[test]
     fn any_text_stays_one_word() {
         let mut awkward = Awkward::new(1);
-        let texts: Vec<_> = (0..2000).map(|_| awkward.text()).chain([String::new()]).collect();
+        let texts: Vec<_> = (0..2000)
+            .map(|_| awkward.text())
+            .chain([String::new()])
+            .collect();
         let words: Vec<_> = texts.iter().map(|text| quote(text).unwrap()).collect();
         assert_eq!(shell_words(&words.join(" ")), texts);
         assert_eq!(quote("a\0b"), None);

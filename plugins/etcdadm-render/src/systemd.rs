@@ -15,7 +15,10 @@ pub const LONG_AGO: &str = "1970-01-02";
 pub const PROXY_SETTINGS: &str = "/etc/systemd/system/containerd.service.d/http-proxy.conf";
 
 const MIRROR_SETTINGS: &str = "/etc/containerd/config_append.toml";
-const RESTART_CONTAINERD: [&str; 2] = ["sudo systemctl daemon-reload", "sudo systemctl restart containerd"];
+const RESTART_CONTAINERD: [&str; 2] = [
+    "sudo systemctl daemon-reload",
+    "sudo systemctl restart containerd",
+];
 
 pub enum Command<'a> {
     /// The user's own, and where it is in the input.
@@ -51,7 +54,11 @@ pub fn commands(input: &Input) -> Result<Vec<Command<'_>>> {
     let mut commands: Vec<_> = of_user(&input.commands.pre, "pre").collect();
     if !input.etcd.builtin {
         let advice = "nothing installs etcdadm: set etcdadmBuiltin or etcdadmInstallCommands";
-        check::ensure(!input.commands.install.is_empty(), "/commands/install", advice)?;
+        check::ensure(
+            !input.commands.install.is_empty(),
+            "/commands/install",
+            advice,
+        )?;
         commands.extend(of_user(&input.commands.install, "install"));
     }
     let mut generated = vec!["systemctl stop kubelet".to_owned()];
@@ -59,26 +66,44 @@ pub fn commands(input: &Input) -> Result<Vec<Command<'_>>> {
         generated.extend(RESTART_CONTAINERD.map(String::from));
     }
     if input.registry_mirror.is_some() {
-        generated.push(format!("cat {MIRROR_SETTINGS} >> /etc/containerd/config.toml"));
+        generated.push(format!(
+            "cat {MIRROR_SETTINGS} >> /etc/containerd/config.toml"
+        ));
         generated.extend(RESTART_CONTAINERD.map(String::from));
     }
-    generated.push(format!("{} && echo success > {SENTINEL}", command::etcdadm(input)?));
+    generated.push(format!(
+        "{} && echo success > {SENTINEL}",
+        command::etcdadm(input)?
+    ));
     commands.extend(generated.into_iter().map(Command::Generated));
     commands.extend(of_user(&input.commands.post, "post"));
     Ok(commands)
 }
 
 fn of_user<'a>(texts: &'a [String], list: &str) -> impl Iterator<Item = Command<'a>> {
-    texts.iter().enumerate().map(move |(index, text)| Command::User { text, path: format!("/commands/{list}/{index}") })
+    texts
+        .iter()
+        .enumerate()
+        .map(move |(index, text)| Command::User {
+            text,
+            path: format!("/commands/{list}/{index}"),
+        })
 }
 
 fn proxy_file(proxy: &Proxy) -> Result<File> {
     check::proxy(proxy)?;
     let mut unit = "[Service]\n".to_owned();
     let no_proxy = proxy.no_proxy.join(",");
-    for (name, value) in [("HTTP", &proxy.http_proxy), ("HTTPS", &proxy.https_proxy), ("NO", &no_proxy)] {
+    for (name, value) in [
+        ("HTTP", &proxy.http_proxy),
+        ("HTTPS", &proxy.https_proxy),
+        ("NO", &no_proxy),
+    ] {
         // To systemd, % starts a specifier.
-        let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%");
+        let value = value
+            .replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('%', "%%");
         unit += &format!("Environment=\"{name}_PROXY={value}\"\n");
     }
     Ok(File::new(PROXY_SETTINGS, None, unit))
@@ -86,9 +111,13 @@ fn proxy_file(proxy: &Proxy) -> Result<File> {
 
 fn mirror_files(mirror: &RegistryMirror) -> Result<[File; 2]> {
     let endpoint = check::endpoint(&mirror.endpoint)?;
-    let ca_file = format!("/etc/containerd/certs.d/{}/ca.crt", endpoint.trim_end_matches('/'));
+    let ca_file = format!(
+        "/etc/containerd/certs.d/{}/ca.crt",
+        endpoint.trim_end_matches('/')
+    );
     let host = registry_host(endpoint);
-    let mut registry = json!({"mirrors": {MIRRORED_REGISTRY: {"endpoint": [format!("https://{endpoint}")]}}});
+    let mut registry =
+        json!({"mirrors": {MIRRORED_REGISTRY: {"endpoint": [format!("https://{endpoint}")]}}});
     if !mirror.ca_cert.is_empty() {
         registry["configs"] = json!({host: {"tls": {"ca_file": ca_file}}});
     } else if host == endpoint {
@@ -98,5 +127,8 @@ fn mirror_files(mirror: &RegistryMirror) -> Result<[File; 2]> {
     let settings = json!({"plugins": {"io.containerd.grpc.v1.cri": {"registry": registry}}});
     // The file that this is appended to may lack a final newline.
     let settings = format!("\n{}", toml::to_string(&settings)?);
-    Ok([File::new(ca_file, None, &*mirror.ca_cert), File::new(MIRROR_SETTINGS, None, settings)])
+    Ok([
+        File::new(ca_file, None, &*mirror.ca_cert),
+        File::new(MIRROR_SETTINGS, None, settings),
+    ])
 }

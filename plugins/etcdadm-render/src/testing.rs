@@ -31,7 +31,11 @@ pub fn with(input: &Input, pointer: &str, value: Value) -> Input {
 /// The path at which a renderer refused its input.
 #[track_caller]
 pub fn refused_at(result: crate::Result<Vec<u8>>) -> String {
-    result.map(|output| String::from_utf8_lossy(&output).into_owned()).unwrap_err().path().to_owned()
+    result
+        .map(|output| String::from_utf8_lossy(&output).into_owned())
+        .unwrap_err()
+        .path()
+        .to_owned()
 }
 
 /// Seeded text that is made to break quoting.
@@ -42,17 +46,30 @@ pub struct Awkward {
 
 impl Awkward {
     pub fn new(seed: u64) -> Self {
-        Self { state: seed, pieces: serde_json::from_str(include_str!("../awkward-text.json")).unwrap() }
+        Self {
+            state: seed,
+            pieces: serde_json::from_str(include_str!("../awkward-text.json")).unwrap(),
+        }
     }
 
     fn below(&mut self, limit: usize) -> usize {
-        self.state = self.state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        self.state = self
+            .state
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         (self.state >> 33) as usize % limit
     }
 
     fn text_of(&mut self, allowed: impl Fn(char) -> bool) -> String {
-        let pieces: Vec<_> = self.pieces.iter().filter(|piece| piece.chars().all(&allowed)).cloned().collect();
-        (0..=self.below(6)).map(|_| pieces[self.below(pieces.len())].as_str()).collect()
+        let pieces: Vec<_> = self
+            .pieces
+            .iter()
+            .filter(|piece| piece.chars().all(&allowed))
+            .cloned()
+            .collect();
+        (0..=self.below(6))
+            .map(|_| pieces[self.below(pieces.len())].as_str())
+            .collect()
     }
 
     pub fn text(&mut self) -> String {
@@ -74,18 +91,36 @@ impl Awkward {
 
     /// A join with such text in every field that has no syntax of its own.
     pub fn input(&mut self) -> Input {
-        let mut input = Input { role: Role::Join, hostname: self.text(), ..every_field() };
+        let mut input = Input {
+            role: Role::Join,
+            hostname: self.text(),
+            ..every_field()
+        };
         (input.ca.certificate, input.ca.key) = (self.text(), self.text());
         let etcd = &mut input.etcd;
         etcd.join_address = format!("https://{}", self.text());
-        for field in [&mut etcd.version, &mut etcd.release_url, &mut etcd.install_dir, &mut etcd.cipher_suites] {
+        for field in [
+            &mut etcd.version,
+            &mut etcd.release_url,
+            &mut etcd.install_dir,
+            &mut etcd.cipher_suites,
+        ] {
             *field = self.text();
         }
-        for list in [&mut input.commands.pre, &mut input.commands.install, &mut input.commands.post] {
+        for list in [
+            &mut input.commands.pre,
+            &mut input.commands.install,
+            &mut input.commands.post,
+        ] {
             *list = vec![self.command(), self.command()];
         }
         let (path, owner) = (format!("/etc/a{}", self.text()), self.text_of(|c| c != ':'));
-        input.files = vec![File { path, owner, content: self.text(), ..File::default() }];
+        input.files = vec![File {
+            path,
+            owner,
+            content: self.text(),
+            ..File::default()
+        }];
         input.users = vec![User {
             name: self.text(),
             passwd: self.text(),
@@ -101,7 +136,8 @@ impl Awkward {
         }];
         input.ntp.as_mut().unwrap().servers = vec![self.text()];
         let proxy = input.proxy.as_mut().unwrap();
-        (proxy.http_proxy, proxy.https_proxy, proxy.no_proxy) = (self.line(), self.line(), vec![self.line()]);
+        (proxy.http_proxy, proxy.https_proxy, proxy.no_proxy) =
+            (self.line(), self.line(), vec![self.line()]);
         let mirror = input.registry_mirror.as_mut().unwrap();
         let login = mirror.credentials.as_mut().unwrap();
         (mirror.ca_cert, login.username, login.password) = (self.text(), self.text(), self.text());
@@ -112,17 +148,41 @@ impl Awkward {
 
 /// The words that a real shell makes of some text.
 pub fn shell_words(text: &str) -> Vec<String> {
-    let output = Command::new("sh").arg("-c").arg(format!("printf '%s\\0' {text}")).output().unwrap();
+    let output = Command::new("sh")
+        .arg("-c")
+        .arg(format!("printf '%s\\0' {text}"))
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stdout).unwrap().split_terminator('\0').map(String::from).collect()
+    String::from_utf8(output.stdout)
+        .unwrap()
+        .split_terminator('\0')
+        .map(String::from)
+        .collect()
 }
 
 /// The words of a join in which every flag is set.
 pub fn join_words(input: &Input) -> Vec<&str> {
     let etcd = &input.etcd;
-    let mut words = vec!["etcdadm", "join", &etcd.join_address, "--init-system", "systemd"];
-    words.extend(["--version", &etcd.version, "--release-url", &etcd.release_url]);
-    words.extend(["--install-dir", &etcd.install_dir, "--cipher-suites", &etcd.cipher_suites]);
+    let mut words = vec![
+        "etcdadm",
+        "join",
+        &etcd.join_address,
+        "--init-system",
+        "systemd",
+    ];
+    words.extend([
+        "--version",
+        &etcd.version,
+        "--release-url",
+        &etcd.release_url,
+    ]);
+    words.extend([
+        "--install-dir",
+        &etcd.install_dir,
+        "--cipher-suites",
+        &etcd.cipher_suites,
+    ]);
     words
 }
 

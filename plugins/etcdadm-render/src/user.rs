@@ -28,12 +28,19 @@ impl Entries {
             return Ok(Self::None);
         }
         if is_one_of(trimmed, &TRUE) {
-            return Err(RenderError::invalid(path, "cannot be true: give a value, a list of values, or false"));
+            return Err(RenderError::invalid(
+                path,
+                "cannot be true: give a value, a list of values, or false",
+            ));
         }
         if trimmed.starts_with('[') || trimmed.starts_with("- ") {
             return Self::list(text, path);
         }
-        let unquoted = if trimmed.starts_with(['"', '\'']) { parse::<String>(trimmed) } else { None };
+        let unquoted = if trimmed.starts_with(['"', '\'']) {
+            parse::<String>(trimmed)
+        } else {
+            None
+        };
         match unquoted {
             Some(value) if value.trim().is_empty() => Ok(Self::None),
             Some(value) => Ok(Self::One(value)),
@@ -42,13 +49,16 @@ impl Entries {
     }
 
     fn list(text: &str, path: &str) -> Result<Self> {
-        let is_text = |item: &String| !is_one_of(item.trim(), &FALSE_OR_NULL) && !is_one_of(item.trim(), &TRUE);
+        let is_text = |item: &String| {
+            !is_one_of(item.trim(), &FALSE_OR_NULL) && !is_one_of(item.trim(), &TRUE)
+        };
         match parse::<Vec<String>>(text) {
             Some(items) if items.is_empty() => Ok(Self::None),
             Some(items) if items.iter().all(is_text) => Ok(Self::List(items)),
-            _ => {
-                Err(RenderError::invalid(path, r#"starts like a list, so it must be one of texts, such as ["a", "b"]"#))
-            }
+            _ => Err(RenderError::invalid(
+                path,
+                r#"starts like a list, so it must be one of texts, such as ["a", "b"]"#,
+            )),
         }
     }
 
@@ -64,12 +74,18 @@ impl Entries {
 /// Each is a sudoers rule without the user's name.
 pub fn sudo_rules(sudo: &str, path: &str) -> Result<Vec<String>> {
     let rules = Entries::read(sudo, path)?.into_vec();
-    Ok(rules.iter().map(|rule| rule.trim_end_matches('\n').to_owned()).collect())
+    Ok(rules
+        .iter()
+        .map(|rule| rule.trim_end_matches('\n').to_owned())
+        .collect())
 }
 
 pub fn group_names(groups: &str, path: &str) -> Result<Vec<String>> {
     let joined = Entries::read(groups, path)?.into_vec().join(",");
-    let names = joined.split(',').map(str::trim).filter(|name| !name.is_empty());
+    let names = joined
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
     Ok(names.map(String::from).collect())
 }
 
@@ -101,10 +117,19 @@ mod tests {
             (ALL, &[ALL]),
             ("ALL=(ALL) NOPASSWD:ALL\n", &[ALL]),
             ("'ALL=(ALL) NOPASSWD:ALL'", &[ALL]),
-            ("ALL=(ALL) NOPASSWD: /bin/a, /bin/b", &["ALL=(ALL) NOPASSWD: /bin/a, /bin/b"]),
+            (
+                "ALL=(ALL) NOPASSWD: /bin/a, /bin/b",
+                &["ALL=(ALL) NOPASSWD: /bin/a, /bin/b"],
+            ),
             ("[ALL=(ALL) NOPASSWD:ALL]", &[ALL]),
-            (r#"['ALL=(ALL) NOPASSWD:ALL', "ALL=/bin/a, /bin/b"]"#, &[ALL, "ALL=/bin/a, /bin/b"]),
-            ("\n      - ALL=(ALL) NOPASSWD:ALL\n      - ALL=/bin/a", &[ALL, "ALL=/bin/a"]),
+            (
+                r#"['ALL=(ALL) NOPASSWD:ALL', "ALL=/bin/a, /bin/b"]"#,
+                &[ALL, "ALL=/bin/a, /bin/b"],
+            ),
+            (
+                "\n      - ALL=(ALL) NOPASSWD:ALL\n      - ALL=/bin/a",
+                &[ALL, "ALL=/bin/a"],
+            ),
         ] {
             assert_eq!(sudo_rules(sudo, "").unwrap(), rules, "{sudo:?}");
         }
@@ -112,15 +137,38 @@ mod tests {
 
     #[test]
     fn groups_are_joined_by_commas_or_listed() {
-        for groups in ["adm,10", "adm, 10", "[adm, 10]", r#"["adm,10"]"#, r#""adm, 10""#, "- adm\n- 10\n"] {
-            assert_eq!(group_names(groups, "").unwrap(), ["adm", "10"], "{groups:?}");
+        for groups in [
+            "adm,10",
+            "adm, 10",
+            "[adm, 10]",
+            r#"["adm,10"]"#,
+            r#""adm, 10""#,
+            "- adm\n- 10\n",
+        ] {
+            assert_eq!(
+                group_names(groups, "").unwrap(),
+                ["adm", "10"],
+                "{groups:?}"
+            );
         }
     }
 
     #[test]
     fn what_would_break_sudoers_is_refused() {
-        for bad in ["true", "[a", "[[a]]", "[false]", "['']", "[ALL=(ALL) NOPASSWD: ALL]", "[a] b"] {
-            assert_eq!(Entries::read(bad, "/sudo").unwrap_err().path(), "/sudo", "{bad:?}");
+        for bad in [
+            "true",
+            "[a",
+            "[[a]]",
+            "[false]",
+            "['']",
+            "[ALL=(ALL) NOPASSWD: ALL]",
+            "[a] b",
+        ] {
+            assert_eq!(
+                Entries::read(bad, "/sudo").unwrap_err().path(),
+                "/sudo",
+                "{bad:?}"
+            );
         }
     }
 }

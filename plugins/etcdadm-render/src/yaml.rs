@@ -27,7 +27,10 @@ fn escape_for_yaml(json: &str) -> String {
 /// YAML 1.1 forbids these, or takes them for line breaks.
 pub fn needs_escape(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
-        || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        || matches!(
+            c,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
 }
 
 const JINJA_OPENERS: [&str; 3] = ["{{", "{%", "{#"];
@@ -35,7 +38,8 @@ const ESCAPED_BRACE: &str = r"\u007b";
 
 /// Leaves Jinja nothing to evaluate. In JSON, its openers can occur only inside strings.
 fn hide_from_jinja(flow: String) -> String {
-    let escape = |text: String, opener: &&str| text.replace(opener, &opener.replace('{', ESCAPED_BRACE));
+    let escape =
+        |text: String, opener: &&str| text.replace(opener, &opener.replace('{', ESCAPED_BRACE));
     JINJA_OPENERS.iter().fold(flow, escape)
 }
 
@@ -86,7 +90,10 @@ impl CloudConfig {
 
     /// An empty list is left out.
     pub fn list(&mut self, key: &str, items: impl IntoIterator<Item = Result<Item>>) -> Result<()> {
-        let items: String = items.into_iter().map(|item| Ok(format!("  - {}\n", item?.0))).collect::<Result<_>>()?;
+        let items: String = items
+            .into_iter()
+            .map(|item| Ok(format!("  - {}\n", item?.0)))
+            .collect::<Result<_>>()?;
         if !items.is_empty() {
             self.0 += &format!("{key}:\n{items}");
         }

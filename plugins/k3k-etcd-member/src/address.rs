@@ -49,7 +49,9 @@ impl Address {
         };
 
         let exposed = read_port(&service, port, site, cx);
-        let leads_to_servers = exposed.as_ref().is_ok_and(|exposed| exposed.target() == Some(port.in_pods()));
+        let leads_to_servers = exposed
+            .as_ref()
+            .is_ok_and(|exposed| exposed.target() == Some(port.in_pods()));
         if leads_to_servers || !layout.has_free_ports() {
             return Ok(at(&service, exposed?.port));
         }
@@ -63,12 +65,18 @@ impl Address {
     }
 
     pub fn trusting(&self, roots: Handle) -> Tls {
-        Tls { roots: Some(roots), server_name: Some(self.server_name.clone()), ..Tls::default() }
+        Tls {
+            roots: Some(roots),
+            server_name: Some(self.server_name.clone()),
+            ..Tls::default()
+        }
     }
 }
 
 fn read_port(name: &str, port: Port, site: &Site, cx: &Context<Config>) -> Result<ServicePort> {
     let service = cx.api::<Service>(&site.namespace).get(name);
     let service = service.context(format_args!("cannot read the Service {name}"))?;
-    service.port(port.name()).ok_or_else(|| Error::new(format!("the Service {name} has no port {}", port.name())))
+    service
+        .port(port.name())
+        .ok_or_else(|| Error::new(format!("the Service {name} has no port {}", port.name())))
 }

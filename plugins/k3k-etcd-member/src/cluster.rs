@@ -69,7 +69,9 @@ pub struct KeyToPath {
 impl ClusterSpec {
     /// Of several variables with one name, the last counts.
     pub fn server_env(&self, name: &str) -> Option<&EnvVar> {
-        self.server_envs.iter().rfind(|variable| variable.name == name)
+        self.server_envs
+            .iter()
+            .rfind(|variable| variable.name == name)
     }
 }
 

@@ -82,7 +82,8 @@ impl Config {
         if self.k3s.token_secrets.is_empty() {
             return Err("k3s.tokenSecrets is empty: list name patterns, such as `k3k-*-token`");
         }
-        if matches!(&self.k3s.trust, Trust::Secret { name, key } if name.is_empty() || key.is_empty()) {
+        if matches!(&self.k3s.trust, Trust::Secret { name, key } if name.is_empty() || key.is_empty())
+        {
             return Err("k3s.trust.secret needs a name and a key");
         }
         Ok(())

@@ -9,7 +9,10 @@ use oarlock_sdk::warn;
 use std::path::{Path, PathBuf};
 
 /// k3k starts the first server with the one, and the others with the other.
-const K3K_CONFIGS: [&str; 2] = ["/opt/rancher/k3s/init/config.yaml", "/opt/rancher/k3s/server/config.yaml"];
+const K3K_CONFIGS: [&str; 2] = [
+    "/opt/rancher/k3s/init/config.yaml",
+    "/opt/rancher/k3s/server/config.yaml",
+];
 
 /// One key of a Secret, as a file in a server's container.
 pub struct MountedFile {
@@ -20,7 +23,10 @@ pub struct MountedFile {
 
 /// The main files with which the servers start. For k3s, the variable overrides k3k's `--config`.
 pub fn main_files(spec: &ClusterSpec) -> Vec<&Path> {
-    match spec.server_env("K3S_CONFIG_FILE").filter(|variable| !variable.value.is_empty()) {
+    match spec
+        .server_env("K3S_CONFIG_FILE")
+        .filter(|variable| !variable.value.is_empty())
+    {
         Some(variable) => vec![Path::new(&variable.value)],
         None => K3K_CONFIGS.map(Path::new).into(),
     }
@@ -30,7 +36,13 @@ pub fn main_files(spec: &ClusterSpec) -> Vec<&Path> {
 pub fn mounted(main: &Path, site: &Site, cx: &Context<Config>) -> Vec<MountedFile> {
     let drop_ins = PathBuf::from(format!("{}.d", main.display()));
     let mut files = Vec::new();
-    for mount in site.cluster.spec.secret_mounts.iter().filter(|mount| mount.is_on_servers()) {
+    for mount in site
+        .cluster
+        .spec
+        .secret_mounts
+        .iter()
+        .filter(|mount| mount.is_on_servers())
+    {
         // Secrets that are mounted elsewhere are not even read.
         let place = Path::new(&mount.mount_path);
         if !main.starts_with(place) && !place.starts_with(&drop_ins) {
@@ -38,7 +50,10 @@ pub fn mounted(main: &Path, site: &Site, cx: &Context<Config>) -> Vec<MountedFil
         }
         match files_of(mount, site, cx) {
             Ok(found) => files.extend(found),
-            Err(error) => warn!("cannot tell whether the Secret {} sets a datastore: {error}", mount.secret_name),
+            Err(error) => warn!(
+                "cannot tell whether the Secret {} sets a datastore: {error}",
+                mount.secret_name
+            ),
         }
     }
     files.retain(|file| file.path == main || is_drop_in(&file.path, &drop_ins));
@@ -52,18 +67,37 @@ fn is_drop_in(file: &Path, folder: &Path) -> bool {
 }
 
 fn files_of(mount: &SecretMount, site: &Site, cx: &Context<Config>) -> Result<Vec<MountedFile>> {
-    let items = if mount.items.is_empty() { every_key(&mount.secret_name, site, cx)? } else { mount.items.clone() };
+    let items = if mount.items.is_empty() {
+        every_key(&mount.secret_name, site, cx)?
+    } else {
+        mount.items.clone()
+    };
     let mut files = Vec::new();
     for KeyToPath { key, path } in items {
-        let Ok(below_mount) = Path::new(&path).strip_prefix(&mount.sub_path) else { continue };
+        let Ok(below_mount) = Path::new(&path).strip_prefix(&mount.sub_path) else {
+            continue;
+        };
         let path = Path::new(&mount.mount_path).join(below_mount);
-        files.push(MountedFile { path, secret: mount.secret_name.clone(), key });
+        files.push(MountedFile {
+            path,
+            secret: mount.secret_name.clone(),
+            key,
+        });
     }
     Ok(files)
 }
 
 fn every_key(secret: &str, site: &Site, cx: &Context<Config>) -> Result<Vec<KeyToPath>> {
-    let secret = cx.api::<Secret>(&site.namespace).get(secret).found()?.unwrap_or_default();
+    let secret = cx
+        .api::<Secret>(&site.namespace)
+        .get(secret)
+        .found()?
+        .unwrap_or_default();
     let keys = secret.data.into_keys().chain(secret.hidden_keys);
-    Ok(keys.map(|key| KeyToPath { path: key.clone(), key }).collect())
+    Ok(keys
+        .map(|key| KeyToPath {
+            path: key.clone(),
+            key,
+        })
+        .collect())
 }

@@ -25,8 +25,13 @@ fn has_endpoint(site: &Site, cx: &Context<Config>) -> bool {
     if let Some(is_set) = in_flags(&spec.server_args) {
         return is_set;
     }
-    let in_environment = || spec.server_env(VARIABLE).is_some_and(|variable| has_value(variable, site));
-    config_files::main_files(spec).into_iter().any(|main| in_files(main, site, cx).unwrap_or_else(in_environment))
+    let in_environment = || {
+        spec.server_env(VARIABLE)
+            .is_some_and(|variable| has_value(variable, site))
+    };
+    config_files::main_files(spec)
+        .into_iter()
+        .any(|main| in_files(main, site, cx).unwrap_or_else(in_environment))
 }
 
 /// Whether the last flag gives an endpoint. `None` if there is no such flag.
@@ -36,10 +41,14 @@ fn in_flags(arguments: &[String]) -> Option<bool> {
     let mut words = line.split_whitespace().peekable();
     let mut is_set = None;
     while let Some(word) = words.next() {
-        let Some(flag) = word.strip_prefix("--").or(word.strip_prefix('-')) else { continue };
+        let Some(flag) = word.strip_prefix("--").or(word.strip_prefix('-')) else {
+            continue;
+        };
         match flag.split_once('=') {
             Some((SETTING, value)) => is_set = Some(!value.is_empty()),
-            None if flag == SETTING => is_set = Some(words.peek().is_some_and(|next| !next.starts_with('-'))),
+            None if flag == SETTING => {
+                is_set = Some(words.peek().is_some_and(|next| !next.starts_with('-')))
+            }
             _ => {}
         }
     }
@@ -49,26 +58,37 @@ fn in_flags(arguments: &[String]) -> Option<bool> {
 /// Whether the last file that has the setting gives an endpoint. `None` if none is known to have it.
 fn in_files(main: &Path, site: &Site, cx: &Context<Config>) -> Option<bool> {
     for MountedFile { secret, key, .. } in config_files::mounted(main, site, cx).iter().rev() {
-        let endpoint = site.secret(secret, key).and_then(|file| file.yaml_field(&format!("/{SETTING}")));
+        let endpoint = site
+            .secret(secret, key)
+            .and_then(|file| file.yaml_field(&format!("/{SETTING}")));
         match endpoint.and_then(Handle::length).found() {
             Ok(Some(length)) => return Some(length > 0),
             Ok(None) => {}
-            Err(error) => warn!("cannot tell whether {key} in the Secret {secret} sets a datastore: {error}"),
+            Err(error) => {
+                warn!("cannot tell whether {key} in the Secret {secret} sets a datastore: {error}")
+            }
         }
     }
     None
 }
 
 fn has_value(variable: &EnvVar, site: &Site) -> bool {
-    let Some(source) = &variable.value_from else { return !variable.value.is_empty() };
+    let Some(source) = &variable.value_from else {
+        return !variable.value.is_empty();
+    };
     // A server does not start without a key that is not optional.
     let is_required = |selector: &KeySelector| !selector.optional;
     let Some(selector) = &source.secret_key_ref else {
         return source.config_map_key_ref.as_ref().is_some_and(is_required);
     };
-    match site.secret(&selector.name, &selector.key).and_then(Handle::length) {
+    match site
+        .secret(&selector.name, &selector.key)
+        .and_then(Handle::length)
+    {
         Ok(length) => length > 0,
-        Err(error) => is_required(selector) && (error.is(reason::DENIED) || error.is(reason::NOT_FOUND)),
+        Err(error) => {
+            is_required(selector) && (error.is(reason::DENIED) || error.is(reason::NOT_FOUND))
+        }
     }
 }
 
@@ -77,8 +97,13 @@ fn k3k_found_no_etcd(site: &Site, cx: &Context<Config>) -> bool {
     if !cx.config().has_source(CaSource::Secret) {
         return false;
     }
-    let Ok(data) = site.stored_files() else { return false };
-    let length = |file: &str| data.json_field_ignoring_case(&format!("/{file}/Content")).and_then(Handle::length);
+    let Ok(data) = site.stored_files() else {
+        return false;
+    };
+    let length = |file: &str| {
+        data.json_field_ignoring_case(&format!("/{file}/Content"))
+            .and_then(Handle::length)
+    };
     length("ETCDServerCA") == Ok(0) && length("ServerCA").is_ok_and(|length| length > 0)
 }
 

@@ -21,20 +21,27 @@ pub fn client(site: &Site, cx: &Context<Config>) -> Result<Client> {
     for source in &cx.config().ca_sources {
         match ca(*source, site, cx).and_then(credentials) {
             Ok((root, identity)) => {
-                let tls = Tls { identity: Some(identity), ..address.trusting(root) };
+                let tls = Tls {
+                    identity: Some(identity),
+                    ..address.trusting(root)
+                };
                 return Ok(Client::new(address.url).tls(tls).timeout(TIMEOUT));
             }
             Err(cause) => causes.push(cause.to_string()),
         }
     }
-    Err(Error::new(format!("no usable etcd CA: {}", causes.join("; "))))
+    Err(Error::new(format!(
+        "no usable etcd CA: {}",
+        causes.join("; ")
+    )))
 }
 
 fn ca(source: CaSource, site: &Site, cx: &Context<Config>) -> Result<Identity> {
     match source {
-        CaSource::Secret => {
-            Ok(Identity { certificate: site.stored_file("ETCDServerCA")?, key: site.stored_file("ETCDServerCAKey")? })
-        }
+        CaSource::Secret => Ok(Identity {
+            certificate: site.stored_file("ETCDServerCA")?,
+            key: site.stored_file("ETCDServerCAKey")?,
+        }),
         CaSource::Endpoint => K3s::of(site, cx)?.etcd_ca(),
     }
 }
@@ -42,7 +49,11 @@ fn ca(source: CaSource, site: &Site, cx: &Context<Config>) -> Result<Identity> {
 /// The root to trust, and a new client certificate.
 fn credentials(ca: Identity) -> Result<(Handle, Identity)> {
     // The rest of a chain has signed other things than etcd.
-    let first = ca.certificate.certificates().context("ETCDServerCA")?.swap_remove(0);
+    let first = ca
+        .certificate
+        .certificates()
+        .context("ETCDServerCA")?
+        .swap_remove(0);
     let request = CertificateRequest {
         common_name: CLIENT_NAME.into(),
         usages: vec![Usage::Client],
@@ -50,6 +61,7 @@ fn credentials(ca: Identity) -> Result<(Handle, Identity)> {
         validity_seconds: VALIDITY_SECONDS,
         ..CertificateRequest::default()
     };
-    let identity = pki::issue(ca, Algorithm::EcdsaP256, &request).context("cannot issue a client certificate")?;
+    let identity = pki::issue(ca, Algorithm::EcdsaP256, &request)
+        .context("cannot issue a client certificate")?;
     Ok((secrets::from_bytes(first.pem)?, identity))
 }

@@ -25,24 +25,44 @@ impl K3s {
     pub fn of(site: &Site, cx: &Context<Config>) -> Result<Self> {
         let address = Address::of(Port::K3s, site, cx)?;
         let Token { password, ca_hash } = Token::of(site, cx.config())?;
-        let unverified = Tls { unverified: true, ..Tls::default() };
+        let unverified = Tls {
+            unverified: true,
+            ..Tls::default()
+        };
         let tls = match &cx.config().k3s.trust {
-            Trust::BootstrapSecret => address.trusting(site.stored_file("ServerCA").context("k3s.trust")?),
-            Trust::Secret { name, key } => address.trusting(site.secret(&name.replace(CLUSTER, site.name()), key)?),
+            Trust::BootstrapSecret => {
+                address.trusting(site.stored_file("ServerCA").context("k3s.trust")?)
+            }
+            Trust::Secret { name, key } => {
+                address.trusting(site.secret(&name.replace(CLUSTER, site.name()), key)?)
+            }
             Trust::TokenHash => {
-                let hash = ca_hash.ok_or_else(|| Error::new("the token has no CA hash: choose another k3s.trust"))?;
+                let hash = ca_hash.ok_or_else(|| {
+                    Error::new("the token has no CA hash: choose another k3s.trust")
+                })?;
                 let bundle = get(&address, CA_BUNDLE, |request| request.tls(unverified))?;
                 address.trusting(pinned_roots(bundle, &hash)?)
             }
             Trust::Unverified => unverified,
         };
-        Ok(Self { address, tls, password })
+        Ok(Self {
+            address,
+            tls,
+            password,
+        })
     }
 
     pub fn etcd_ca(&self) -> Result<Identity> {
         let data = self.get(BOOTSTRAP, "server")?;
-        let file = |name| bootstrap_file(data, name).and_then(Handle::base64_decode).context("the reply of k3s");
-        Ok(Identity { certificate: file("ETCDServerCA")?, key: file("ETCDServerCAKey")? })
+        let file = |name| {
+            bootstrap_file(data, name)
+                .and_then(Handle::base64_decode)
+                .context("the reply of k3s")
+        };
+        Ok(Identity {
+            certificate: file("ETCDServerCA")?,
+            key: file("ETCDServerCAKey")?,
+        })
     }
 
     pub fn embeds_etcd(&self) -> Result<bool> {
@@ -53,17 +73,25 @@ impl K3s {
         }
         // A parse error could quote the reply.
         let settings = serde_json::from_slice::<Settings>(&self.get(SETTINGS, "node")?.reveal()?);
-        Ok(settings.map_err(|_| Error::new("the reply of k3s has no ClusterInit"))?.cluster_init)
+        Ok(settings
+            .map_err(|_| Error::new("the reply of k3s has no ClusterInit"))?
+            .cluster_init)
     }
 
     fn get(&self, path: &str, user: &str) -> Result<Handle> {
-        get(&self.address, path, |request| request.tls(self.tls.clone()).basic_auth(user, self.password))
+        get(&self.address, path, |request| {
+            request
+                .tls(self.tls.clone())
+                .basic_auth(user, self.password)
+        })
     }
 }
 
 fn get(address: &Address, path: &str, prepare: impl FnOnce(Request) -> Request) -> Result<Handle> {
     let url = format!("{}{path}", address.url);
-    let response = prepare(Request::get(&url).timeout(TIMEOUT)).send().context(format_args!("cannot get {url}"))?;
+    let response = prepare(Request::get(&url).timeout(TIMEOUT))
+        .send()
+        .context(format_args!("cannot get {url}"))?;
     match response.status {
         200 => Ok(response.body),
         status @ (401 | 403) => Err(Error::new(format!(

@@ -15,7 +15,14 @@ pub enum Layout {
 /// Given `*` for the Cluster's name, each name is a pattern for needs.
 impl Layout {
     pub fn cluster_kind(self) -> Kind {
-        Kind::new(if self == Self::V1beta1 { "k3k.io/v1beta1" } else { "k3k.io/v1alpha1" }, "clusters")
+        Kind::new(
+            if self == Self::V1beta1 {
+                "k3k.io/v1beta1"
+            } else {
+                "k3k.io/v1alpha1"
+            },
+            "clusters",
+        )
     }
 
     pub fn is_namespaced(self) -> bool {
@@ -82,8 +89,16 @@ pub fn current_name(cluster: &str, suffix: &str) -> String {
     if name.len() < 64 {
         return name;
     }
-    let kept = if matches!(name.as_bytes()[56], b'a'..=b'z' | b'0'..=b'9') { 57 } else { 56 };
-    format!("{name:.kept$}-{:.digits$}", sha256(name.as_bytes()), digits = 62 - kept)
+    let kept = if matches!(name.as_bytes()[56], b'a'..=b'z' | b'0'..=b'9') {
+        57
+    } else {
+        56
+    };
+    format!(
+        "{name:.kept$}-{:.digits$}",
+        sha256(name.as_bytes()),
+        digits = 62 - kept
+    )
 }
 
 /// In hex.

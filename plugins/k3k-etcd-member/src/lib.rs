@@ -28,8 +28,10 @@ fn reconcile(set: StatefulSet, cx: &Context<Config>) -> Result<Action> {
         Owner::Live(site) => servers::tend(&site, servers::cached(cx)?, cx),
         Owner::Leaving => {
             let action = release_pods(cx)?;
-            if cx.config().layout.finalizes_stateful_sets() && set.metadata.has_finalizer(FINALIZER) {
-                cx.api::<StatefulSet>(set.namespace()).remove_finalizer(&set, FINALIZER)?;
+            if cx.config().layout.finalizes_stateful_sets() && set.metadata.has_finalizer(FINALIZER)
+            {
+                cx.api::<StatefulSet>(set.namespace())
+                    .remove_finalizer(&set, FINALIZER)?;
             }
             Ok(action)
         }
@@ -38,7 +40,10 @@ fn reconcile(set: StatefulSet, cx: &Context<Config>) -> Result<Action> {
 
 /// Lets go of every pod, without a word to etcd.
 fn release_pods(cx: &Context<Config>) -> Result<Action> {
-    servers::each(servers::cached(cx)?.iter().filter(|pod| pod.is_held()), |pod| servers::release(pod, cx))
+    servers::each(
+        servers::cached(cx)?.iter().filter(|pod| pod.is_held()),
+        |pod| servers::release(pod, cx),
+    )
 }
 
 oarlock_sdk::controller!(needs::describe, reconcile, deleted = release_pods);

@@ -11,21 +11,36 @@ use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{PkiOperation, PkiRule, Usage};
 use oarlock_sdk::prelude::*;
 
-const LIFE: [&str; 3] = ["/metadata/deletionTimestamp", "/metadata/finalizers", "/metadata/ownerReferences"];
+const LIFE: [&str; 3] = [
+    "/metadata/deletionTimestamp",
+    "/metadata/finalizers",
+    "/metadata/ownerReferences",
+];
 
 pub fn describe(config: &Config) -> Result<Controller> {
     config.check().map_err(Error::permanent)?;
     let layout = config.layout;
-    let sets = Watch::of::<StatefulSet>().names([pattern(config, Layout::stateful_set)]).on_change_of(LIFE);
-    let pods = Watch::of::<Pod>().labels(SERVER_LABEL).on_change_of(LIFE).on_change_of(["/status/conditions"]);
-    let clusters = Watch::of_kind(&layout.cluster_kind()).on_change_of(["/metadata/deletionTimestamp", "/spec"]);
-    let finalize = |rule: Rule, names: &str| rule.same_namespace().names([names]).finalizer(FINALIZER);
+    let sets = Watch::of::<StatefulSet>()
+        .names([pattern(config, Layout::stateful_set)])
+        .on_change_of(LIFE);
+    let pods = Watch::of::<Pod>()
+        .labels(SERVER_LABEL)
+        .on_change_of(LIFE)
+        .on_change_of(["/status/conditions"]);
+    let clusters = Watch::of_kind(&layout.cluster_kind())
+        .on_change_of(["/metadata/deletionTimestamp", "/spec"]);
+    let finalize =
+        |rule: Rule, names: &str| rule.same_namespace().names([names]).finalizer(FINALIZER);
 
     let mut controller = Controller::new(sets)
         .watches(pods.clone().by_controller())
         .watches(clusters.by_index(StatefulSet::CLUSTER_LABEL))
         .needs(finalize(pods.rule([Verb::Finalize]), "{name}-*"))
-        .needs(Rule::of::<Service>([Verb::Get]).same_namespace().names(services(config)))
+        .needs(
+            Rule::of::<Service>([Verb::Get])
+                .same_namespace()
+                .names(services(config)),
+        )
         .needs(client_certificates(config))
         .needs(EtcdRule {
             endpoints: urls(config, 2379, ""),
@@ -34,7 +49,10 @@ pub fn describe(config: &Config) -> Result<Controller> {
         })
         .records_events();
     if layout.finalizes_stateful_sets() {
-        controller = controller.needs(finalize(Rule::of::<StatefulSet>([Verb::Finalize]), "{name}"));
+        controller = controller.needs(finalize(
+            Rule::of::<StatefulSet>([Verb::Finalize]),
+            "{name}",
+        ));
     }
     if config.has_source(CaSource::Secret) {
         controller = controller.needs(secrets([pattern(config, Layout::bootstrap_secret)]));
@@ -51,7 +69,10 @@ pub fn describe(config: &Config) -> Result<Controller> {
 
 fn client_certificates(config: &Config) -> PkiRule {
     let issuer = |source: &CaSource| match source {
-        CaSource::Secret => vec![format!("{{namespace}}/{}", pattern(config, Layout::bootstrap_secret))],
+        CaSource::Secret => vec![format!(
+            "{{namespace}}/{}",
+            pattern(config, Layout::bootstrap_secret)
+        )],
         CaSource::Endpoint => urls(config, 6443, k3s::BOOTSTRAP),
     };
     PkiRule {
@@ -81,36 +102,64 @@ fn calling_k3s(mut controller: Controller, config: &Config) -> Controller {
         if config.reads_token() {
             tokens = tokens.reveal(["token"]);
         } else {
-            hidden_tokens.extend(config.k3s.token_secrets.iter().map(|name| format!("{{namespace}}/{name}")));
+            hidden_tokens.extend(
+                config
+                    .k3s
+                    .token_secrets
+                    .iter()
+                    .map(|name| format!("{{namespace}}/{name}")),
+            );
         }
         controller = controller.needs(as_needed(tokens));
     }
     controller = match &config.k3s.trust {
         Trust::BootstrapSecret if config.has_source(CaSource::Secret) => controller,
-        Trust::BootstrapSecret => controller.needs(secrets([pattern(config, Layout::bootstrap_secret)])),
-        Trust::Secret { name, .. } => controller.needs(as_needed(secrets([name.replace(CLUSTER, "*")]))),
-        Trust::TokenHash => controller.needs(HttpRule { reveal: true, unverified_tls: true, ..get(k3s::CA_BUNDLE) }),
+        Trust::BootstrapSecret => {
+            controller.needs(secrets([pattern(config, Layout::bootstrap_secret)]))
+        }
+        Trust::Secret { name, .. } => {
+            controller.needs(as_needed(secrets([name.replace(CLUSTER, "*")])))
+        }
+        Trust::TokenHash => controller.needs(HttpRule {
+            reveal: true,
+            unverified_tls: true,
+            ..get(k3s::CA_BUNDLE)
+        }),
         Trust::Unverified => controller,
     };
 
     let unverified_tls = config.k3s.trust == Trust::Unverified;
-    let with_token = |path| HttpRule { secrets: hidden_tokens.clone(), unverified_tls, ..get(path) };
+    let with_token = |path| HttpRule {
+        secrets: hidden_tokens.clone(),
+        unverified_tls,
+        ..get(path)
+    };
     if config.has_source(CaSource::Endpoint) {
         controller = controller.needs(with_token(k3s::BOOTSTRAP));
     }
     if config.k3s.ask_about_datastore {
-        controller = controller.needs(HttpRule { reveal: true, optional: true, ..with_token(k3s::SETTINGS) });
+        controller = controller.needs(HttpRule {
+            reveal: true,
+            optional: true,
+            ..with_token(k3s::SETTINGS)
+        });
     }
     controller
 }
 
 fn secrets(names: impl IntoIterator<Item = String>) -> Rule {
-    Rule::of::<Secret>([Verb::Get]).same_namespace().names(names)
+    Rule::of::<Secret>([Verb::Get])
+        .same_namespace()
+        .names(names)
 }
 
 /// Matches one of the layout's names, for any Cluster. A shortened name has lost its suffix.
 fn pattern(config: &Config, name: fn(Layout, &str) -> String) -> String {
-    if config.long_names && config.layout == Layout::V1beta1 { "k3k-*".into() } else { name(config.layout, "*") }
+    if config.long_names && config.layout == Layout::V1beta1 {
+        "k3k-*".into()
+    } else {
+        name(config.layout, "*")
+    }
 }
 
 fn services(config: &Config) -> Vec<String> {
@@ -123,6 +172,13 @@ fn services(config: &Config) -> Vec<String> {
 }
 
 fn urls(config: &Config, usual_port: u16, path: &str) -> Vec<String> {
-    let port = if config.layout.has_free_ports() { "*".into() } else { usual_port.to_string() };
-    services(config).iter().map(|service| format!("https://{service}.{{namespace}}.svc:{port}{path}")).collect()
+    let port = if config.layout.has_free_ports() {
+        "*".into()
+    } else {
+        usual_port.to_string()
+    };
+    services(config)
+        .iter()
+        .map(|service| format!("https://{service}.{{namespace}}.svc:{port}{path}"))
+        .collect()
 }

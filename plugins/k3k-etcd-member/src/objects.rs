@@ -31,7 +31,11 @@ impl StatefulSet {
     pub const CLUSTER_LABEL: &str = "/spec/selector/matchLabels/cluster";
 
     pub fn cluster_label(&self) -> Option<&str> {
-        self.spec.selector.match_labels.get("cluster").map(String::as_str)
+        self.spec
+            .selector
+            .match_labels
+            .get("cluster")
+            .map(String::as_str)
     }
 }
 
@@ -69,7 +73,14 @@ impl Pod {
     pub fn belongs_to(&self, stateful_set: &str) -> bool {
         match self.metadata.controller() {
             Some(owner) => owner.is("apps", "StatefulSet") && owner.name == stateful_set,
-            None => self.is_held() && self.metadata.name.rsplit_once('-').is_some_and(|(set, _)| set == stateful_set),
+            None => {
+                self.is_held()
+                    && self
+                        .metadata
+                        .name
+                        .rsplit_once('-')
+                        .is_some_and(|(set, _)| set == stateful_set)
+            }
         }
     }
 
@@ -79,17 +90,24 @@ impl Pod {
 
     /// Live and Ready.
     pub fn is_serving(&self) -> bool {
-        let is_ready = |condition: &Condition| condition.r#type == "Ready" && condition.status == "True";
+        let is_ready =
+            |condition: &Condition| condition.r#type == "Ready" && condition.status == "True";
         !self.metadata.is_terminating() && self.status.conditions.iter().any(is_ready)
     }
 
     pub fn has_ip(&self, ip: IpAddr) -> bool {
-        self.status.ips.iter().map(|entry| &entry.ip).chain([&self.status.ip]).any(|text| text.parse() == Ok(ip))
+        self.status
+            .ips
+            .iter()
+            .map(|entry| &entry.ip)
+            .chain([&self.status.ip])
+            .any(|text| text.parse() == Ok(ip))
     }
 
     /// When its deletion was asked for. The timestamp itself is the end of the grace period, and moves with it.
     pub fn deleted_at(&self) -> Option<Timestamp> {
-        let grace = SignedDuration::from_secs(self.metadata.deletion_grace_period_seconds.unwrap_or(0));
+        let grace =
+            SignedDuration::from_secs(self.metadata.deletion_grace_period_seconds.unwrap_or(0));
         self.metadata.deletion_timestamp?.checked_sub(grace).ok()
     }
 }
@@ -118,7 +136,10 @@ pub struct ServicePort {
 
 impl Service {
     pub fn port(self, name: &str) -> Option<ServicePort> {
-        self.spec.ports.into_iter().find(|port| port.name.as_deref() == Some(name))
+        self.spec
+            .ports
+            .into_iter()
+            .find(|port| port.name.as_deref() == Some(name))
     }
 }
 

@@ -24,13 +24,23 @@ pub struct Site {
 
 pub fn find(set: &StatefulSet, cx: &Context<Config>) -> Result<Owner> {
     let layout = cx.config().layout;
-    let Some((name, uid)) = claim(set, layout) else { return Ok(Owner::Foreign) };
+    let Some((name, uid)) = claim(set, layout) else {
+        return Ok(Owner::Foreign);
+    };
     if set.metadata.is_terminating() {
         return Ok(Owner::Leaving);
     }
-    let clusters = || cx.api_of(&layout.cluster_kind(), Some(set.namespace()).filter(|_| layout.is_namespaced()));
+    let clusters = || {
+        cx.api_of(
+            &layout.cluster_kind(),
+            Some(set.namespace()).filter(|_| layout.is_namespaced()),
+        )
+    };
     let read = |clusters: Api<Cluster>| -> Result<Option<Cluster>> {
-        let cluster = clusters.get(name).found().context(format_args!("cannot read the Cluster {name}"))?;
+        let cluster = clusters
+            .get(name)
+            .found()
+            .context(format_args!("cannot read the Cluster {name}"))?;
         Ok(cluster.filter(|cluster| uid.is_none() || cluster.metadata.uid.as_deref() == uid))
     };
     // The cache may not have heard of a new Cluster yet.
@@ -38,19 +48,33 @@ pub fn find(set: &StatefulSet, cx: &Context<Config>) -> Result<Owner> {
         None => read(clusters().live())?,
         cached => cached,
     };
-    Ok(match cluster.filter(|cluster| !cluster.metadata.is_terminating()) {
-        Some(cluster) => Owner::Live(Box::new(Site { cluster, namespace: set.namespace().into(), layout })),
-        None => Owner::Leaving,
-    })
+    Ok(
+        match cluster.filter(|cluster| !cluster.metadata.is_terminating()) {
+            Some(cluster) => Owner::Live(Box::new(Site {
+                cluster,
+                namespace: set.namespace().into(),
+                layout,
+            })),
+            None => Owner::Leaving,
+        },
+    )
 }
 
 /// The name of the Cluster that a StatefulSet is for, and its UID if an owner reference gives that.
 fn claim(set: &StatefulSet, layout: Layout) -> Option<(&str, Option<&str>)> {
     let (name, uid) = match set.metadata.controller() {
-        Some(owner) => owner.is("k3k.io", "Cluster").then_some((owner.name.as_str(), Some(owner.uid.as_str())))?,
-        None => (set.cluster_label().filter(|cluster| layout.stateful_set(cluster) == set.name())?, None),
+        Some(owner) => owner
+            .is("k3k.io", "Cluster")
+            .then_some((owner.name.as_str(), Some(owner.uid.as_str())))?,
+        None => (
+            set.cluster_label()
+                .filter(|cluster| layout.stateful_set(cluster) == set.name())?,
+            None,
+        ),
     };
-    layout.may_host(name, set.namespace()).then_some((name, uid))
+    layout
+        .may_host(name, set.namespace())
+        .then_some((name, uid))
 }
 
 impl Site {
@@ -59,7 +83,8 @@ impl Site {
     }
 
     pub fn secret(&self, name: &str, key: &str) -> Result<Handle> {
-        secrets::read(&self.namespace, name, key).context(format_args!("cannot read {key} in the Secret {name}"))
+        secrets::read(&self.namespace, name, key)
+            .context(format_args!("cannot read {key} in the Secret {name}"))
     }
 
     /// k3k's copy of the k3s bootstrap data.
@@ -78,5 +103,9 @@ impl Site {
 pub fn bootstrap_file(data: Handle, file: &str) -> Result<Handle> {
     let content = data.json_field_ignoring_case(&format!("/{file}/Content"));
     let content = content.context(format_args!("cannot find {file}"))?;
-    if content.length()? == 0 { Err(Error::new(format!("{file} is empty"))) } else { Ok(content) }
+    if content.length()? == 0 {
+        Err(Error::new(format!("{file} is empty")))
+    } else {
+        Ok(content)
+    }
 }

@@ -34,11 +34,20 @@ pub enum Membership<'a> {
 }
 
 pub fn membership<'a>(pod: &Pod, servers: &[Pod], members: &'a [Member]) -> Membership<'a> {
-    let named_after = |pod: &Pod| members.iter().find(|member| node_name(member) == Some(pod.name()));
+    let named_after = |pod: &Pod| {
+        members
+            .iter()
+            .find(|member| node_name(member) == Some(pod.name()))
+    };
     // Addresses are reused, so they identify only a member that has not started and so has no name. Even that one
     // may be of another server, which is joining just now.
-    let is_joining = |server: &Pod| !server.metadata.is_terminating() && named_after(server).is_none();
-    let is_reused = |ip| servers.iter().any(|server| server.has_ip(ip) && is_joining(server));
+    let is_joining =
+        |server: &Pod| !server.metadata.is_terminating() && named_after(server).is_none();
+    let is_reused = |ip| {
+        servers
+            .iter()
+            .any(|server| server.has_ip(ip) && is_joining(server))
+    };
     let is_unstarted = |member: &&Member| {
         let mut ips = member.peer_urls.iter().filter_map(|url| ip_of(url));
         member.name.is_empty() && ips.any(|ip| pod.has_ip(ip) && !is_reused(ip))
@@ -57,11 +66,18 @@ fn node_name(member: &Member) -> Option<&str> {
 
 fn ip_of(url: &str) -> Option<IpAddr> {
     let authority = url.split_once("://")?.1.split('/').next()?;
-    authority.parse::<SocketAddr>().ok().map(|address| address.ip())
+    authority
+        .parse::<SocketAddr>()
+        .ok()
+        .map(|address| address.ip())
 }
 
 /// How much longer a terminating pod may be held. `None` is for ever.
-pub fn time_left(pod: &Pod, release_after_seconds: Option<u32>, now: Timestamp) -> Option<Duration> {
+pub fn time_left(
+    pod: &Pod,
+    release_after_seconds: Option<u32>,
+    now: Timestamp,
+) -> Option<Duration> {
     let waited = Duration::try_from(now.duration_since(pod.deleted_at()?)).unwrap_or_default();
     Some(Duration::from_secs(release_after_seconds?.into()).saturating_sub(waited))
 }

@@ -51,7 +51,11 @@ pub struct Deployments {
     pub of_other_modes: Vec<String>,
 }
 
-pub fn read(namespace: &str, deployments: &Deployments, cx: &Context<Config>) -> Result<Vec<Workload>> {
+pub fn read(
+    namespace: &str,
+    deployments: &Deployments,
+    cx: &Context<Config>,
+) -> Result<Vec<Workload>> {
     let mut workloads = read_named(namespace, &deployments.of_this_mode, cx)?;
     // Their absence proves no stopped agent: the mode may have changed, or been dropped from the Klusterlet.
     if workloads.iter().all(|workload| workload.replicas.is_none()) {
@@ -60,22 +64,43 @@ pub fn read(namespace: &str, deployments: &Deployments, cx: &Context<Config>) ->
     Ok(workloads)
 }
 
-fn read_named(namespace: &str, deployments: &[String], cx: &Context<Config>) -> Result<Vec<Workload>> {
+fn read_named(
+    namespace: &str,
+    deployments: &[String],
+    cx: &Context<Config>,
+) -> Result<Vec<Workload>> {
     let get = |name: &String| cx.api::<Deployment>(namespace).live().get(name).found();
     let found = deployments.iter().map(get).collect::<Result<Vec<_>>>()?;
     // Pods are listed last, so that none can start unseen. An evicted pod may stay for days, but runs nothing.
-    let pods = cx.api::<Pod>(namespace).live().metadata_only().labels(POD_TEMPLATE_HASH);
-    let pods = pods.fields("status.phase!=Failed,status.phase!=Succeeded").list()?;
-    Ok(deployments.iter().zip(found).map(|(name, found)| Workload::new(name, found.as_ref(), &pods)).collect())
+    let pods = cx
+        .api::<Pod>(namespace)
+        .live()
+        .metadata_only()
+        .labels(POD_TEMPLATE_HASH);
+    let pods = pods
+        .fields("status.phase!=Failed,status.phase!=Succeeded")
+        .list()?;
+    Ok(deployments
+        .iter()
+        .zip(found)
+        .map(|(name, found)| Workload::new(name, found.as_ref(), &pods))
+        .collect())
 }
 
 impl Workload {
     fn new(name: &str, deployment: Option<&Deployment>, pods: &[Pod]) -> Self {
-        let pod = || pods.iter().find(|pod| pod.belongs_to(name)).map(|pod| format!("still has pod {}", pod.name()));
+        let pod = || {
+            pods.iter()
+                .find(|pod| pod.belongs_to(name))
+                .map(|pod| format!("still has pod {}", pod.name()))
+        };
         Self {
             name: name.to_owned(),
             replicas: deployment.map(|deployment| deployment.spec.replicas),
-            sign_of_life: deployment.and_then(Deployment::sign_of_life).map(str::to_owned).or_else(pod),
+            sign_of_life: deployment
+                .and_then(Deployment::sign_of_life)
+                .map(str::to_owned)
+                .or_else(pod),
         }
     }
 }
@@ -97,6 +122,8 @@ impl Pod {
     fn belongs_to(&self, deployment: &str) -> bool {
         let hash = self.metadata.label(POD_TEMPLATE_HASH).unwrap_or_default();
         let owner = self.metadata.controller();
-        owner.is_some_and(|owner| owner.is("apps", "ReplicaSet") && owner.name == format!("{deployment}-{hash}"))
+        owner.is_some_and(|owner| {
+            owner.is("apps", "ReplicaSet") && owner.name == format!("{deployment}-{hash}")
+        })
     }
 }

@@ -51,7 +51,9 @@ impl Namespaces {
     /// The watch once for each namespace, or as it is for all.
     pub fn confine(&self, watch: Watch) -> impl Iterator<Item = Watch> {
         let everywhere = self.0.is_empty().then(|| watch.clone());
-        self.iter().map(move |namespace| watch.clone().in_namespace(namespace)).chain(everywhere)
+        self.iter()
+            .map(move |namespace| watch.clone().in_namespace(namespace))
+            .chain(everywhere)
     }
 }
 
@@ -59,8 +61,13 @@ impl TryFrom<Vec<String>> for Namespaces {
     type Error = String;
 
     fn try_from(names: Vec<String>) -> Result<Self, String> {
-        match names.iter().find(|name| !oarlock_sdk::names::is_dns_label(name)) {
-            Some(name) => Err(format!("{name:?} must be a namespace's name: lower-case letters, digits and '-'")),
+        match names
+            .iter()
+            .find(|name| !oarlock_sdk::names::is_dns_label(name))
+        {
+            Some(name) => Err(format!(
+                "{name:?} must be a namespace's name: lower-case letters, digits and '-'"
+            )),
             None => Ok(Self(names)),
         }
     }

@@ -39,17 +39,30 @@ pub enum CertificateFault {
 
 impl Bootstrap {
     pub fn read(namespace: &str, cx: &Context<Config>) -> Result<Option<Self>> {
-        let Some((_, kubeconfig)) = read(namespace, BOOTSTRAP_SECRET, cx)? else { return Ok(None) };
+        let Some((_, kubeconfig)) = read(namespace, BOOTSTRAP_SECRET, cx)? else {
+            return Ok(None);
+        };
         let digest = hex::encode(Sha256::digest(&kubeconfig));
-        Ok(Some(Self { digest, target: Target::parse(&kubeconfig) }))
+        Ok(Some(Self {
+            digest,
+            target: Target::parse(&kubeconfig),
+        }))
     }
 }
 
 impl Hub {
     pub fn read(namespace: &str, cx: &Context<Config>) -> Result<Option<Self>> {
-        let Some((metadata, kubeconfig)) = read(namespace, HUB_SECRET, cx)? else { return Ok(None) };
-        let not_after = match secrets::read(namespace, HUB_SECRET, CERTIFICATE).and_then(Handle::certificates) {
-            Ok(found) => found.iter().map(|certificate| certificate.not_after).min().ok_or(CertificateFault::Malformed),
+        let Some((metadata, kubeconfig)) = read(namespace, HUB_SECRET, cx)? else {
+            return Ok(None);
+        };
+        let not_after = match secrets::read(namespace, HUB_SECRET, CERTIFICATE)
+            .and_then(Handle::certificates)
+        {
+            Ok(found) => found
+                .iter()
+                .map(|certificate| certificate.not_after)
+                .min()
+                .ok_or(CertificateFault::Malformed),
             Err(error) if error.is(reason::NOT_FOUND) => Err(CertificateFault::Missing),
             Err(error) if error.is(reason::INVALID) => Err(CertificateFault::Malformed),
             Err(error) => return Err(error),
@@ -64,13 +77,22 @@ impl Hub {
 
     /// Whether the agent logs in with something else than `tls.crt`, such as a token or a cloud's identity.
     pub fn needs_no_certificate(&self) -> bool {
-        let has_own_login = self.target.as_ref().is_ok_and(|target| target.has_own_login);
+        let has_own_login = self
+            .target
+            .as_ref()
+            .is_ok_and(|target| target.has_own_login);
         has_own_login && self.not_after == Err(CertificateFault::Missing)
     }
 }
 
-fn read(namespace: &str, name: &str, cx: &Context<Config>) -> Result<Option<(ObjectMeta, Vec<u8>)>> {
-    let Some(secret) = cx.api::<Secret>(namespace).live().get(name).found()? else { return Ok(None) };
+fn read(
+    namespace: &str,
+    name: &str,
+    cx: &Context<Config>,
+) -> Result<Option<(ObjectMeta, Vec<u8>)>> {
+    let Some(secret) = cx.api::<Secret>(namespace).live().get(name).found()? else {
+        return Ok(None);
+    };
     if secret.hidden_keys.iter().any(|key| key == KUBECONFIG) {
         return Err(Error::permanent(format!(
             "the grant for Secret {namespace}/{name} needs `reveal: [{KUBECONFIG}]`"

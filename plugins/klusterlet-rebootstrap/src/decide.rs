@@ -29,15 +29,31 @@ pub struct Observed {
 #[derive(Debug, PartialEq)]
 pub enum Step {
     Rest,
-    Wait { seconds: u64 },
-    LeaveAlone { cause: String },
-    Warn { reason: &'static str, message: String },
-    Start { cause: String },
+    Wait {
+        seconds: u64,
+    },
+    LeaveAlone {
+        cause: String,
+    },
+    Warn {
+        reason: &'static str,
+        message: String,
+    },
+    Start {
+        cause: String,
+    },
     Save(Record),
-    Scale { deployment: String, replicas: u32 },
-    DeleteHubSecret { uid: String },
+    Scale {
+        deployment: String,
+        replicas: u32,
+    },
+    DeleteHubSecret {
+        uid: String,
+    },
     Complete,
-    Cancel { cause: String },
+    Cancel {
+        cause: String,
+    },
 }
 
 pub fn next_step(observed: &Observed, config: &Config, now: Timestamp) -> Step {
@@ -51,7 +67,12 @@ pub fn next_step(observed: &Observed, config: &Config, now: Timestamp) -> Step {
 }
 
 /// Why a re-bootstrap in progress must not go on to delete the hub Secret.
-fn objection(observed: &Observed, progress: Progress, config: &Config, now: Timestamp) -> Option<String> {
+fn objection(
+    observed: &Observed,
+    progress: Progress,
+    config: &Config,
+    now: Timestamp,
+) -> Option<String> {
     if let Some(cause) = foreign_registration(observed) {
         return Some(cause);
     }
@@ -59,7 +80,10 @@ fn objection(observed: &Observed, progress: Progress, config: &Config, now: Time
     if !is_at_stake {
         return None;
     }
-    let can_register = observed.bootstrap.as_ref().is_some_and(|bootstrap| bootstrap.target.is_ok());
+    let can_register = observed
+        .bootstrap
+        .as_ref()
+        .is_some_and(|bootstrap| bootstrap.target.is_ok());
     if !can_register {
         return Some(format!("{BOOTSTRAP_SECRET} is missing or unusable"));
     }
@@ -83,19 +107,40 @@ pub fn overdue(observed: &Observed, config: &Config, now: Timestamp) -> Option<S
 }
 
 fn obstacle(Observed { workloads, hub, .. }: &Observed) -> Option<String> {
-    let alive = |workload: &Workload| Some(format!("Deployment {} {}", workload.name, workload.sign_of_life.as_ref()?));
-    let held = hub.as_ref().filter(|hub| hub.is_terminating).map(|_| format!("a finalizer holds Secret {HUB_SECRET}"));
+    let alive = |workload: &Workload| {
+        Some(format!(
+            "Deployment {} {}",
+            workload.name,
+            workload.sign_of_life.as_ref()?
+        ))
+    };
+    let held = hub
+        .as_ref()
+        .filter(|hub| hub.is_terminating)
+        .map(|_| format!("a finalizer holds Secret {HUB_SECRET}"));
     workloads.iter().find_map(alive).or(held)
 }
 
-fn stop_agent(Observed { workloads, record, .. }: &Observed, config: &Config) -> Option<Step> {
+fn stop_agent(
+    Observed {
+        workloads, record, ..
+    }: &Observed,
+    config: &Config,
+) -> Option<Step> {
     if config.scaling == Scaling::Operator {
         return None;
     }
-    let (name, replicas) =
-        workloads.iter().find_map(|workload| Some((&workload.name, workload.replicas.filter(|count| *count > 0)?)))?;
+    let (name, replicas) = workloads.iter().find_map(|workload| {
+        Some((
+            &workload.name,
+            workload.replicas.filter(|count| *count > 0)?,
+        ))
+    })?;
     if record.replicas.contains_key(name) {
-        return Some(Step::Scale { deployment: name.clone(), replicas: 0 });
+        return Some(Step::Scale {
+            deployment: name.clone(),
+            replicas: 0,
+        });
     }
     let mut record = record.clone();
     record.replicas.insert(name.clone(), replicas);
@@ -104,32 +149,56 @@ fn stop_agent(Observed { workloads, record, .. }: &Observed, config: &Config) ->
 
 fn finish(observed: &Observed, config: &Config) -> Step {
     if obstacle(observed).is_some() {
-        return Step::Wait { seconds: config.check_seconds.get().into() };
+        return Step::Wait {
+            seconds: config.check_seconds.get().into(),
+        };
     }
     if let Some(hub) = &observed.hub {
-        return Step::DeleteHubSecret { uid: hub.uid.clone() };
+        return Step::DeleteHubSecret {
+            uid: hub.uid.clone(),
+        };
     }
-    let Some(bootstrap) = &observed.bootstrap else { return Step::Complete };
+    let Some(bootstrap) = &observed.bootstrap else {
+        return Step::Complete;
+    };
     let record = Record {
         bootstrap_digest: Some(bootstrap.digest.clone()),
         awaited_digest: Some(bootstrap.digest.clone()),
         ..observed.record.clone()
     };
-    if record == observed.record { Step::Complete } else { Step::Save(record) }
+    if record == observed.record {
+        Step::Complete
+    } else {
+        Step::Save(record)
+    }
 }
 
-fn restore_agent(Observed { workloads, record, .. }: &Observed, config: &Config) -> Option<Step> {
+fn restore_agent(
+    Observed {
+        workloads, record, ..
+    }: &Observed,
+    config: &Config,
+) -> Option<Step> {
     if record.replicas.is_empty() {
         return None;
     }
     // A count that someone else has set since is left alone.
-    let mut down =
-        workloads.iter().filter(|workload| config.scaling == Scaling::Plugin && workload.replicas == Some(0));
+    let mut down = workloads
+        .iter()
+        .filter(|workload| config.scaling == Scaling::Plugin && workload.replicas == Some(0));
     let scale_up = down.find_map(|Workload { name, .. }| {
         let replicas = *record.replicas.get(name).filter(|count| **count > 0)?;
-        Some(Step::Scale { deployment: name.clone(), replicas })
+        Some(Step::Scale {
+            deployment: name.clone(),
+            replicas,
+        })
     });
-    scale_up.or_else(|| Some(Step::Save(Record { replicas: Default::default(), ..record.clone() })))
+    scale_up.or_else(|| {
+        Some(Step::Save(Record {
+            replicas: Default::default(),
+            ..record.clone()
+        }))
+    })
 }
 
 /// Whether a re-bootstrap is due.
@@ -137,35 +206,67 @@ fn judge(observed: &Observed, config: &Config, now: Timestamp) -> Step {
     if let Some(cause) = foreign_registration(observed) {
         return Step::LeaveAlone { cause };
     }
-    let Observed { bootstrap, hub, record, .. } = observed;
-    let Some(bootstrap) = bootstrap else { return Step::Rest };
+    let Observed {
+        bootstrap,
+        hub,
+        record,
+        ..
+    } = observed;
+    let Some(bootstrap) = bootstrap else {
+        return Step::Rest;
+    };
     // Even a broken first kubeconfig is remembered, so that its correction is seen as a change.
     if hub.is_none() && record.bootstrap_digest.is_none() {
-        return Step::Save(Record { bootstrap_digest: Some(bootstrap.digest.clone()), ..record.clone() });
+        return Step::Save(Record {
+            bootstrap_digest: Some(bootstrap.digest.clone()),
+            ..record.clone()
+        });
     }
     let wanted = match &bootstrap.target {
         Ok(target) => target,
-        Err(fault) => return observed.unusable("BadBootstrapSecret", BOOTSTRAP_SECRET, KUBECONFIG, fault),
+        Err(fault) => {
+            return observed.unusable("BadBootstrapSecret", BOOTSTRAP_SECRET, KUBECONFIG, fault);
+        }
     };
     let hub = match hub {
         Some(hub) => hub,
         None if record.bootstrap_digest.as_ref() == Some(&bootstrap.digest) => return Step::Rest,
-        None => return Step::Start { cause: format!("{BOOTSTRAP_SECRET} changed before the agent registered") },
+        None => {
+            return Step::Start {
+                cause: format!("{BOOTSTRAP_SECRET} changed before the agent registered"),
+            };
+        }
     };
     let difference = match &hub.target {
         Ok(current) => wanted.difference(current, config.compare_cluster_name),
-        Err(fault) => return observed.unusable("BadHubKubeConfigSecret", HUB_SECRET, KUBECONFIG, fault),
+        Err(fault) => {
+            return observed.unusable("BadHubKubeConfigSecret", HUB_SECRET, KUBECONFIG, fault);
+        }
     };
     let was_tried = record.awaited_digest.as_ref() == Some(&bootstrap.digest);
     // `notAfter` is the last second of validity.
-    let seconds_left = hub.not_after.as_ref().map(|not_after| not_after - now.as_second());
+    let seconds_left = hub
+        .not_after
+        .as_ref()
+        .map(|not_after| not_after - now.as_second());
     match (difference, seconds_left) {
-        (Some(field), _) if !was_tried => Step::Start { cause: format!("the {field} in {BOOTSTRAP_SECRET} changed") },
-        (_, Ok(..0)) => Step::Start { cause: format!("a certificate in {HUB_SECRET} expired") },
+        (Some(field), _) if !was_tried => Step::Start {
+            cause: format!("the {field} in {BOOTSTRAP_SECRET} changed"),
+        },
+        (_, Ok(..0)) => Step::Start {
+            cause: format!("a certificate in {HUB_SECRET} expired"),
+        },
         (Some(field), _) => ineffective(field),
-        (None, _) if record.awaited_digest.is_some() => Step::Save(Record { awaited_digest: None, ..record.clone() }),
-        (None, Err(fault)) => observed.unusable("BadHubKubeConfigSecret", HUB_SECRET, CERTIFICATE, fault),
-        (None, Ok(left)) => Step::Wait { seconds: left.unsigned_abs() + 1 },
+        (None, _) if record.awaited_digest.is_some() => Step::Save(Record {
+            awaited_digest: None,
+            ..record.clone()
+        }),
+        (None, Err(fault)) => {
+            observed.unusable("BadHubKubeConfigSecret", HUB_SECRET, CERTIFICATE, fault)
+        }
+        (None, Ok(left)) => Step::Wait {
+            seconds: left.unsigned_abs() + 1,
+        },
     }
 }
 
@@ -175,12 +276,18 @@ fn ineffective(field: &str) -> Step {
         "The agent has registered again, but the {field} in {HUB_SECRET} still differs from that in \
          {BOOTSTRAP_SECRET}. Its credentials stay until they expire or the bootstrap kubeconfig changes"
     );
-    Step::Warn { reason: "RebootstrapIneffective", message }
+    Step::Warn {
+        reason: "RebootstrapIneffective",
+        message,
+    }
 }
 
 impl Observed {
     fn unusable(&self, reason: &'static str, secret: &str, key: &str, fault: impl Display) -> Step {
-        let message = format!("The {key} in Secret {}/{secret} is unusable: {fault}", self.namespace);
+        let message = format!(
+            "The {key} in Secret {}/{secret} is unusable: {fault}",
+            self.namespace
+        );
         Step::Warn { reason, message }
     }
 }

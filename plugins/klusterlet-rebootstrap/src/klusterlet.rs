@@ -21,7 +21,12 @@ pub struct Klusterlet {
     #[serde(default)]
     pub status: Status,
 }
-resource!(Klusterlet, "operator.open-cluster-management.io/v1", "Klusterlet", "klusterlets");
+resource!(
+    Klusterlet,
+    "operator.open-cluster-management.io/v1",
+    "Klusterlet",
+    "klusterlets"
+);
 
 /// A re-bootstrap in progress.
 #[derive(Clone, Copy)]
@@ -40,11 +45,18 @@ pub struct Status {
 
 impl Klusterlet {
     pub fn mode(&self) -> &str {
-        self.spec.get("deployOption").and_then(|option| option["mode"].as_str()).unwrap_or_default()
+        self.spec
+            .get("deployOption")
+            .and_then(|option| option["mode"].as_str())
+            .unwrap_or_default()
     }
 
     pub fn agent_namespace(&self) -> &str {
-        let chosen = self.spec.get("namespace").and_then(Value::as_str).unwrap_or_default();
+        let chosen = self
+            .spec
+            .get("namespace")
+            .and_then(Value::as_str)
+            .unwrap_or_default();
         match self.mode() {
             "Hosted" | "SingletonHosted" => self.name(),
             _ if chosen.is_empty() => DEFAULT_NAMESPACE,
@@ -61,18 +73,27 @@ impl Klusterlet {
             split.push(format!("{name}-work-agent"));
         }
         match self.mode() {
-            "Singleton" | "SingletonHosted" => Some(Deployments { of_this_mode: single, of_other_modes: split }),
-            "" | "Default" | "Hosted" => Some(Deployments { of_this_mode: split, of_other_modes: single }),
+            "Singleton" | "SingletonHosted" => Some(Deployments {
+                of_this_mode: single,
+                of_other_modes: split,
+            }),
+            "" | "Default" | "Hosted" => Some(Deployments {
+                of_this_mode: split,
+                of_other_modes: single,
+            }),
             _ => None,
         }
     }
 
     pub fn progress(&self) -> Option<Progress> {
         let mut conditions = self.status.conditions.iter();
-        let condition = conditions.find(|condition| condition["type"] == CONDITION && condition["status"] == "True")?;
+        let condition = conditions
+            .find(|condition| condition["type"] == CONDITION && condition["status"] == "True")?;
         Some(Progress {
             since: Timestamp::deserialize(&condition["lastTransitionTime"]).unwrap_or_default(),
-            is_ours: condition["message"].as_str().is_some_and(|message| message.starts_with(STARTED)),
+            is_ours: condition["message"]
+                .as_str()
+                .is_some_and(|message| message.starts_with(STARTED)),
         })
     }
 
@@ -86,7 +107,10 @@ impl Klusterlet {
             "lastTransitionTime": format!("{now:.0}"),
         });
         let mut conditions = self.status.conditions.clone();
-        match conditions.iter_mut().find(|condition| condition["type"] == CONDITION) {
+        match conditions
+            .iter_mut()
+            .find(|condition| condition["type"] == CONDITION)
+        {
             Some(condition) => *condition = ours,
             None => conditions.push(ours),
         }

@@ -76,23 +76,49 @@ struct User {
 
 impl Target {
     pub fn parse(bytes: &[u8]) -> Result<Self, Fault> {
-        let Kubeconfig { current_context, contexts, clusters, users } = decode(bytes)?;
-        for (list, entries) in [("contexts", &contexts), ("clusters", &clusters), ("users", &users)] {
+        let Kubeconfig {
+            current_context,
+            contexts,
+            clusters,
+            users,
+        } = decode(bytes)?;
+        for (list, entries) in [
+            ("contexts", &contexts),
+            ("clusters", &clusters),
+            ("users", &users),
+        ] {
             let mut names = BTreeSet::new();
-            if !entries.iter().flatten().all(|entry| names.insert(&entry.name)) {
+            if !entries
+                .iter()
+                .flatten()
+                .all(|entry| names.insert(&entry.name))
+            {
                 return Err(Fault::DuplicateName { list });
             }
         }
-        let context = find(contexts, current_context).ok_or(Fault::NoContext)?.context.unwrap_or_default();
+        let context = find(contexts, current_context)
+            .ok_or(Fault::NoContext)?
+            .context
+            .unwrap_or_default();
         let entry = find(clusters, context.cluster).ok_or(Fault::NoCluster)?;
         let user = find(users, context.user).and_then(|entry| entry.user);
-        let Cluster { server, proxy_url, certificate_authority_data } = entry.cluster.unwrap_or_default();
-        let authority = certificate_authority_data.unwrap_or_default().replace(['\r', '\n'], "");
+        let Cluster {
+            server,
+            proxy_url,
+            certificate_authority_data,
+        } = entry.cluster.unwrap_or_default();
+        let authority = certificate_authority_data
+            .unwrap_or_default()
+            .replace(['\r', '\n'], "");
         Ok(Self {
             name: entry.name.unwrap_or_default(),
-            server: server.filter(|server| !server.is_empty()).ok_or(Fault::NoServer)?,
+            server: server
+                .filter(|server| !server.is_empty())
+                .ok_or(Fault::NoServer)?,
             proxy_url: proxy_url.unwrap_or_default(),
-            authority: BASE64_STANDARD.decode(authority).map_err(|_| Fault::BadAuthority)?,
+            authority: BASE64_STANDARD
+                .decode(authority)
+                .map_err(|_| Fault::BadAuthority)?,
             has_own_login: user.is_some_and(|user| user.client_certificate.is_none()),
         })
     }
@@ -102,10 +128,15 @@ impl Target {
         let fields = [
             ("server", self.server != other.server),
             ("proxy-url", self.proxy_url != other.proxy_url),
-            ("certificate-authority-data", self.authority != other.authority),
+            (
+                "certificate-authority-data",
+                self.authority != other.authority,
+            ),
             ("cluster name", compare_name && self.name != other.name),
         ];
-        fields.into_iter().find_map(|(field, differs)| differs.then_some(field))
+        fields
+            .into_iter()
+            .find_map(|(field, differs)| differs.then_some(field))
     }
 }
 
@@ -115,12 +146,17 @@ fn decode(bytes: &[u8]) -> Result<Kubeconfig, Fault> {
     }
     // JSON is YAML too. The parser's own message would quote the file.
     serde_saphyr::from_slice(bytes).map_err(|error| match error.location() {
-        Some(place) => Fault::Malformed { line: place.line(), column: place.column() },
+        Some(place) => Fault::Malformed {
+            line: place.line(),
+            column: place.column(),
+        },
         None => Fault::Unreadable,
     })
 }
 
 fn find(entries: Option<Vec<Entry>>, name: Option<String>) -> Option<Entry> {
     let name = name.filter(|name| !name.is_empty())?;
-    entries?.into_iter().find(|entry| entry.name.as_ref() == Some(&name))
+    entries?
+        .into_iter()
+        .find(|entry| entry.name.as_ref() == Some(&name))
 }

@@ -20,33 +20,60 @@ pub fn perform(step: Step, klusterlet: &Klusterlet, cx: &Context<Config>) -> Res
     let namespace = klusterlet.agent_namespace();
     let transition = |status, reason, message: &str| {
         let patch = klusterlet.transition(status, reason, message, cx.now());
-        cx.cluster_api::<Klusterlet>().status().patch(klusterlet.name(), &patch)?;
+        cx.cluster_api::<Klusterlet>()
+            .status()
+            .patch(klusterlet.name(), &patch)?;
         cx.event(EVENT_REASON, message);
         Ok(())
     };
     let written = match step {
         Step::Rest => return Ok(Action::await_change()),
-        Step::Wait { seconds } => return Ok(Action::requeue(Duration::from_secs(seconds).min(RESYNC))),
+        Step::Wait { seconds } => {
+            return Ok(Action::requeue(Duration::from_secs(seconds).min(RESYNC)));
+        }
         Step::LeaveAlone { cause } => {
-            cx.event("LeftAlone", format!("The agent's credentials are left alone: {cause}"));
+            cx.event(
+                "LeftAlone",
+                format!("The agent's credentials are left alone: {cause}"),
+            );
             return Ok(Action::await_change());
         }
         Step::Warn { reason, message } => {
             cx.warning(reason, message);
             return Ok(Action::await_change());
         }
-        Step::Start { cause } => transition("True", "RebootstrapStarted", &format!("{STARTED}: {cause}")),
-        Step::Cancel { cause } => {
-            transition("False", "RebootstrapCancelled", &format!("Re-bootstrap cancelled: {cause}"))
+        Step::Start { cause } => {
+            transition("True", "RebootstrapStarted", &format!("{STARTED}: {cause}"))
         }
-        Step::Complete => transition("False", "RebootstrapCompleted", "Re-bootstrap completed: the agent may register"),
+        Step::Cancel { cause } => transition(
+            "False",
+            "RebootstrapCancelled",
+            &format!("Re-bootstrap cancelled: {cause}"),
+        ),
+        Step::Complete => transition(
+            "False",
+            "RebootstrapCompleted",
+            "Re-bootstrap completed: the agent may register",
+        ),
         Step::Save(record) => record.write(klusterlet, cx),
-        Step::Scale { deployment, replicas } => cx.api::<Deployment>(namespace).scale(&deployment, replicas),
+        Step::Scale {
+            deployment,
+            replicas,
+        } => cx.api::<Deployment>(namespace).scale(&deployment, replicas),
         Step::DeleteHubSecret { uid } => {
-            let only_this = DeleteOptions { uid: Some(uid), ..DeleteOptions::default() };
-            let deleted = cx.api::<Secret>(namespace).delete_with(HUB_SECRET, &only_this).found()?;
+            let only_this = DeleteOptions {
+                uid: Some(uid),
+                ..DeleteOptions::default()
+            };
+            let deleted = cx
+                .api::<Secret>(namespace)
+                .delete_with(HUB_SECRET, &only_this)
+                .found()?;
             if deleted.is_some() {
-                cx.event(EVENT_REASON, format!("Deleted Secret {namespace}/{HUB_SECRET}"));
+                cx.event(
+                    EVENT_REASON,
+                    format!("Deleted Secret {namespace}/{HUB_SECRET}"),
+                );
             }
             Ok(())
         }

@@ -33,15 +33,24 @@ pub fn name(klusterlet: &str) -> String {
 impl Record {
     pub fn read(klusterlet: &Klusterlet, cx: &Context<Config>) -> Result<Self> {
         let (namespace, name) = (klusterlet.agent_namespace(), name(klusterlet.name()));
-        let Some(stored) = cx.api::<ConfigMap>(namespace).get(&name).found()? else { return Ok(Self::default()) };
-        serde_json::from_str(stored.data.get(KEY).map_or("", String::as_str))
-            .context(format_args!("mend the key {KEY} of ConfigMap {namespace}/{name}, or delete the ConfigMap"))
+        let Some(stored) = cx.api::<ConfigMap>(namespace).get(&name).found()? else {
+            return Ok(Self::default());
+        };
+        serde_json::from_str(stored.data.get(KEY).map_or("", String::as_str)).context(format_args!(
+            "mend the key {KEY} of ConfigMap {namespace}/{name}, or delete the ConfigMap"
+        ))
     }
 
     pub fn write(&self, klusterlet: &Klusterlet, cx: &Context<Config>) -> Result<()> {
         let metadata = cx.owned_metadata(name(klusterlet.name()));
-        let stored =
-            ConfigMap { metadata, data: [(KEY.into(), serde_json::to_string(self)?)].into(), ..Default::default() };
-        cx.api::<ConfigMap>(klusterlet.agent_namespace()).force().apply(&stored).map(drop)
+        let stored = ConfigMap {
+            metadata,
+            data: [(KEY.into(), serde_json::to_string(self)?)].into(),
+            ..Default::default()
+        };
+        cx.api::<ConfigMap>(klusterlet.agent_namespace())
+            .force()
+            .apply(&stored)
+            .map(drop)
     }
 }

@@ -31,8 +31,13 @@ const REGISTRATION_FIELDS: &[&str] = &[
     "kubeAPIQPS",
 ];
 
-const FEATURE_GATES: &[&str] =
-    &["AddonManagement", "ClusterClaim", "ClusterProperty", "NetworkPolicies", "V1beta1CSRAPICompatibility"];
+const FEATURE_GATES: &[&str] = &[
+    "AddonManagement",
+    "ClusterClaim",
+    "ClusterProperty",
+    "NetworkPolicies",
+    "V1beta1CSRAPICompatibility",
+];
 
 /// The path of the first setting in a Klusterlet's `spec` that this controller does not understand.
 pub fn unknown_setting(spec: &Map<String, Value>) -> Option<String> {
@@ -53,7 +58,9 @@ pub fn unknown_setting(spec: &Map<String, Value>) -> Option<String> {
 // Each function below gives the rest of the path, from the value that it is given.
 
 fn unknown_registration(configuration: &Value) -> Option<String> {
-    let Some(fields) = configuration.as_object() else { return unknown_field(configuration, &[]) };
+    let Some(fields) = configuration.as_object() else {
+        return unknown_field(configuration, &[]);
+    };
     for (field, value) in fields {
         let unknown = match field.as_str() {
             "bootstrapKubeConfigs" => unknown_variant(value, "type", "None", "localSecretsConfig"),
@@ -80,7 +87,9 @@ fn unknown_variant(union: &Value, tag: &str, usual: &str, unused: &str) -> Optio
 }
 
 fn unknown_gate(gates: &Value) -> Option<String> {
-    let Some(gates) = gates.as_array() else { return unknown_field(gates, &[]) };
+    let Some(gates) = gates.as_array() else {
+        return unknown_field(gates, &[]);
+    };
     for gate in gates {
         let feature = gate["feature"].as_str().unwrap_or_default();
         let is_off = is_unset(&gate["mode"]) || gate["mode"] == "Disable";
@@ -96,7 +105,9 @@ fn unknown_field(object: &Value, known: &[&str]) -> Option<String> {
     match object {
         Value::Null => None,
         Value::Object(fields) => {
-            let unknown = fields.keys().find(|field| !known.contains(&field.as_str()))?;
+            let unknown = fields
+                .keys()
+                .find(|field| !known.contains(&field.as_str()))?;
             Some(format!(".{unknown}"))
         }
         _ => Some(String::new()),

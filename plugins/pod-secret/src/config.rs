@@ -88,18 +88,29 @@ impl Default for Settings {
 impl Default for NodeSecret {
     fn default() -> Self {
         let label = |key: &str| Source::Label(key.into());
-        let key = |key: &str, from, required| KeyMapping { key: key.into(), from, required };
+        let key = |key: &str, from, required| KeyMapping {
+            key: key.into(),
+            from,
+            required,
+        };
         Self {
             label: "injector.{domain}/node-secret".into(),
             managed_label: "injector.{domain}/managed".into(),
             keys: vec![
                 key("NODE_NAME", vec![Source::Name], true),
-                key("NODE_HOSTNAME", vec![label("kubernetes.io/hostname"), Source::Name], true),
+                key(
+                    "NODE_HOSTNAME",
+                    vec![label("kubernetes.io/hostname"), Source::Name],
+                    true,
+                ),
                 key("NODE_ROLE", vec![Source::Role], true),
                 key("NODE_CLASS", vec![label("node.{domain}/class")], false),
                 key("NODE_LANE", vec![label("node.{domain}/lane")], false),
             ],
-            prefixes: vec![PrefixMapping { label: "custom.node.{domain}/".into(), key: "NODE_LABEL_".into() }],
+            prefixes: vec![PrefixMapping {
+                label: "custom.node.{domain}/".into(),
+                key: "NODE_LABEL_".into(),
+            }],
         }
     }
 }
@@ -133,8 +144,17 @@ impl TryFrom<Settings> for Config {
 
     fn try_from(mut settings: Settings) -> Result<Self, String> {
         let domain = &settings.domain;
-        require(is_dns_subdomain(domain), "domain", domain, "a lower-case DNS name")?;
-        resolve_label("controlPlaneLabel", &mut settings.control_plane_label, domain)?;
+        require(
+            is_dns_subdomain(domain),
+            "domain",
+            domain,
+            "a lower-case DNS name",
+        )?;
+        resolve_label(
+            "controlPlaneLabel",
+            &mut settings.control_plane_label,
+            domain,
+        )?;
         settings.node_secret.resolve(domain)?;
         settings.couchdb.resolve(domain)?;
         Ok(Self(settings))
@@ -149,8 +169,18 @@ impl NodeSecret {
         let mut seen = BTreeSet::new();
         for KeyMapping { key, from, .. } in &mut self.keys {
             require(is_data_key(key), "nodeSecret.keys", key, KEY)?;
-            require(seen.insert(key.clone()), "nodeSecret.keys", key, "listed only once")?;
-            require(!from.is_empty(), "nodeSecret.keys", key, "given a source in `from`")?;
+            require(
+                seen.insert(key.clone()),
+                "nodeSecret.keys",
+                key,
+                "listed only once",
+            )?;
+            require(
+                !from.is_empty(),
+                "nodeSecret.keys",
+                key,
+                "given a source in `from`",
+            )?;
             for source in from {
                 if let Source::Label(label) = source {
                     resolve_label("nodeSecret.keys", label, domain)?;
@@ -159,8 +189,18 @@ impl NodeSecret {
         }
         for PrefixMapping { label, key } in &mut self.prefixes {
             *label = label.replace("{domain}", domain);
-            require(is_label_key(&format!("{label}x")), "nodeSecret.prefixes", label, "the start of a label key")?;
-            require(is_data_key(&format!("{key}X")), "nodeSecret.prefixes", key, KEY)?;
+            require(
+                is_label_key(&format!("{label}x")),
+                "nodeSecret.prefixes",
+                label,
+                "the start of a label key",
+            )?;
+            require(
+                is_data_key(&format!("{key}X")),
+                "nodeSecret.prefixes",
+                key,
+                KEY,
+            )?;
         }
         Ok(())
     }
@@ -175,14 +215,42 @@ impl CouchDb {
         resolve_label("couchdb.secretLabel", &mut self.secret_label, domain)?;
         resolve_label("couchdb.roleLabel", &mut self.role_label, domain)?;
         self.api_version = self.api_version.replace("{domain}", domain);
-        let Self { api_version, plural, default_role, control_plane_server, touchpoint_server_prefix, .. } = &*self;
-        let is_version =
-            api_version.split_once('/').is_some_and(|(group, v)| is_dns_subdomain(group) && is_dns_subdomain(v));
-        require(is_version, "couchdb.apiVersion", api_version, "of the form GROUP/VERSION")?;
-        require(is_dns_subdomain(plural), "couchdb.plural", plural, "a lower-case plural")?;
-        require(self.roles.contains(default_role), "couchdb.defaultRole", default_role, "one of couchdb.roles")?;
+        let Self {
+            api_version,
+            plural,
+            default_role,
+            control_plane_server,
+            touchpoint_server_prefix,
+            ..
+        } = &*self;
+        let is_version = api_version
+            .split_once('/')
+            .is_some_and(|(group, v)| is_dns_subdomain(group) && is_dns_subdomain(v));
+        require(
+            is_version,
+            "couchdb.apiVersion",
+            api_version,
+            "of the form GROUP/VERSION",
+        )?;
+        require(
+            is_dns_subdomain(plural),
+            "couchdb.plural",
+            plural,
+            "a lower-case plural",
+        )?;
+        require(
+            self.roles.contains(default_role),
+            "couchdb.defaultRole",
+            default_role,
+            "one of couchdb.roles",
+        )?;
         let (server, prefix) = (control_plane_server, touchpoint_server_prefix);
-        require(is_dns_subdomain(server), "couchdb.controlPlaneServer", server, "a lower-case DNS name")?;
+        require(
+            is_dns_subdomain(server),
+            "couchdb.controlPlaneServer",
+            server,
+            "a lower-case DNS name",
+        )?;
         require(
             is_dns_subdomain(&format!("{prefix}x")),
             "couchdb.touchpointServerPrefix",
@@ -194,9 +262,18 @@ impl CouchDb {
 
 fn resolve_label(field: &str, label: &mut String, domain: &str) -> Result<(), String> {
     *label = label.replace("{domain}", domain);
-    require(is_label_key(label), field, label, "a label key, such as example.com/name")
+    require(
+        is_label_key(label),
+        field,
+        label,
+        "a label key, such as example.com/name",
+    )
 }
 
 fn require(holds: bool, field: &str, value: &str, rule: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(format!("{field}: {value:?} must be {rule}")) }
+    if holds {
+        Ok(())
+    } else {
+        Err(format!("{field}: {value:?} must be {rule}"))
+    }
 }

@@ -2,7 +2,8 @@
 
 use crate::config::Config;
 use crate::objects::{
-    Account, CouchDbUser, NODE_NAME, Node, Pod, SecretRef, ServerRef, USER_SECRET, UserSpec, label_path,
+    Account, CouchDbUser, NODE_NAME, Node, Pod, SecretRef, ServerRef, USER_SECRET, UserSpec,
+    label_path,
 };
 use crate::setback::{Next, Setback};
 use crate::{names, workload};
@@ -33,7 +34,10 @@ pub fn ensure(pod: &Pod, node: &Node, secret: &str, cx: &Context<Config>) -> Res
     let mut wanted = request_of(pod, node, secret, cx)?;
     let observed = observe(&wanted, cx)?;
     // `kubectl delete --cascade=orphan` strips the user's owner. Putting that back would have the user collected.
-    if observed.existing.as_ref().is_some_and(|user| user.metadata.owner_references.is_empty())
+    if observed
+        .existing
+        .as_ref()
+        .is_some_and(|user| user.metadata.owner_references.is_empty())
         && !workload::is_live(&wanted.metadata.owner_references[0], pod.namespace(), cx)?
     {
         wanted.metadata.owner_references.clear();
@@ -48,31 +52,51 @@ pub fn ensure(pod: &Pod, node: &Node, secret: &str, cx: &Context<Config>) -> Res
     written.context(format_args!("cannot write CouchDBUser {name}"))?;
 
     // Such a user is left behind when a pod moves. Whether its credentials may go is for a person to say.
-    let Some(sharer) = observed.sharers.first() else { return Ok(()) };
+    let Some(sharer) = observed.sharers.first() else {
+        return Ok(());
+    };
     let other = &sharer.metadata.name;
-    let message = format!("CouchDBUsers {name} and {other} both name Secret {secret}; delete {other} if it is unused");
+    let message = format!(
+        "CouchDBUsers {name} and {other} both name Secret {secret}; delete {other} if it is unused"
+    );
     Err(Setback::warning("SecretShared", Next::Poll, message))
 }
 
 fn decide(wanted: &CouchDbUser, observed: &Observed) -> Result<Step, Setback> {
     if let Some(Claim { pod, user }) = &observed.earlier_claim {
-        let Account { name, roles, secret } = &user.spec.user;
+        let Account {
+            name,
+            roles,
+            secret,
+        } = &user.spec.user;
         let (reason, fix) = if *name == wanted.metadata.name {
-            ("UserConflict", "pods that share a user must ask for one Secret and role")
+            (
+                "UserConflict",
+                "pods that share a user must ask for one Secret and role",
+            )
         } else {
-            ("SecretConflict", "pods of different workloads or servers need different Secrets")
+            (
+                "SecretConflict",
+                "pods of different workloads or servers need different Secrets",
+            )
         };
         let (secret, role) = (&secret.name, roles.join(", "));
-        let message = format!("Pod {pod} has claimed CouchDBUser {name} with Secret {secret} and role {role}; {fix}");
+        let message = format!(
+            "Pod {pod} has claimed CouchDBUser {name} with Secret {secret} and role {role}; {fix}"
+        );
         return Err(Setback::warning(reason, Next::Retry, message));
     }
     let owners = &wanted.metadata.owner_references;
     Ok(match &observed.existing {
         None => Step::Create,
-        Some(user) if user.spec == wanted.spec && user.metadata.owner_references == *owners => Step::Keep,
+        Some(user) if user.spec == wanted.spec && user.metadata.owner_references == *owners => {
+            Step::Keep
+        }
         Some(user) => {
             let metadata = json!({"resourceVersion": user.metadata.resource_version, "ownerReferences": owners});
-            Step::Update(Patch::Merge(json!({"metadata": metadata, "spec": wanted.spec})))
+            Step::Update(Patch::Merge(
+                json!({"metadata": metadata, "spec": wanted.spec}),
+            ))
         }
     })
 }
@@ -81,11 +105,17 @@ fn observe(wanted: &CouchDbUser, cx: &Context<Config>) -> Result<Observed> {
     let (name, secret) = (&wanted.metadata.name, &wanted.spec.user.secret);
     let existing = users(&secret.namespace, cx).get(name).found();
     let existing = existing.context(format_args!("cannot read CouchDBUser {name}"))?;
-    let sharers = users(&secret.namespace, cx).indexed(USER_SECRET, &secret.name).list();
+    let sharers = users(&secret.namespace, cx)
+        .indexed(USER_SECRET, &secret.name)
+        .list();
     let mut sharers = sharers.context("cannot list CouchDBUsers")?;
     sharers.retain(|user| user.metadata.name != *name && user.spec.user.secret == *secret);
     let earlier_claim = earlier_claim(wanted, existing.as_ref(), &sharers, cx)?;
-    Ok(Observed { existing, sharers, earlier_claim })
+    Ok(Observed {
+        existing,
+        sharers,
+        earlier_claim,
+    })
 }
 
 /// A live pod that has the wanted user on other terms, or the wanted Secret for another user.
@@ -98,7 +128,10 @@ fn earlier_claim(
     let secret = &wanted.spec.user.secret;
     let has_secret = existing.is_some_and(|user| user.spec.user.secret == *secret);
     let on_other_terms = existing.filter(|user| user.spec.user != wanted.spec.user);
-    for user in on_other_terms.into_iter().chain(sharers.iter().filter(|_| !has_secret)) {
+    for user in on_other_terms
+        .into_iter()
+        .chain(sharers.iter().filter(|_| !has_secret))
+    {
         if let Some(claim) = holder(user, cx)? {
             return Ok(Some(claim));
         }
@@ -108,9 +141,14 @@ fn earlier_claim(
     }
 
     // No write can create one user only while another is absent, so replicas that start together agree by age.
-    let mut pods = pods_naming(&secret.namespace, &secret.name, cx).list().context("cannot list pods")?;
+    let mut pods = pods_naming(&secret.namespace, &secret.name, cx)
+        .list()
+        .context("cannot list pods")?;
     pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
-    let oldest = pods.iter().find_map(|pod| claim_of(pod, cx).transpose()).transpose()?;
+    let oldest = pods
+        .iter()
+        .find_map(|pod| claim_of(pod, cx).transpose())
+        .transpose()?;
     Ok(oldest.filter(|claim| claim.user.metadata.name != wanted.metadata.name))
 }
 
@@ -118,18 +156,29 @@ fn earlier_claim(
 fn holder(user: &CouchDbUser, cx: &Context<Config>) -> Result<Option<Claim>> {
     let config = &cx.config().couchdb;
     let namespace = user.metadata.namespace.as_deref().unwrap_or_default();
-    let (server, secret) = (&user.spec.server_ref.name, user.spec.user.secret.name.as_str());
+    let (server, secret) = (
+        &user.spec.server_ref.name,
+        user.spec.user.secret.name.as_str(),
+    );
     // A touchpoint's server names the node, which spares reading every pod of a large DaemonSet.
-    let node = server.strip_prefix(&config.touchpoint_server_prefix).filter(|_| *server != config.control_plane_server);
+    let node = server
+        .strip_prefix(&config.touchpoint_server_prefix)
+        .filter(|_| *server != config.control_plane_server);
     let candidates = || match node {
-        Some(node) => cx.api::<Pod>(namespace).indexed(NODE_NAME, node).labels(&config.secret_label),
+        Some(node) => cx
+            .api::<Pod>(namespace)
+            .indexed(NODE_NAME, node)
+            .labels(&config.secret_label),
         None => pods_naming(namespace, secret, cx).labels(&config.secret_label),
     };
     // Finding no holder hands the user or its Secret over, so the cache's word is not enough for that.
     for pods in [candidates(), candidates().live()] {
         for pod in pods.list().context("cannot list pods")? {
             if pod.request(&config.secret_label) == Some(secret) && may_hold(&pod, user, cx)? {
-                return Ok(Some(Claim { pod: pod.name().into(), user: user.clone() }));
+                return Ok(Some(Claim {
+                    pod: pod.name().into(),
+                    user: user.clone(),
+                }));
             }
         }
     }
@@ -138,7 +187,9 @@ fn holder(user: &CouchDbUser, cx: &Context<Config>) -> Result<Option<Claim>> {
 
 /// For a live pod that names the user's Secret. While its Node or ReplicaSet is missing, its claim stands.
 fn may_hold(pod: &Pod, user: &CouchDbUser, cx: &Context<Config>) -> Result<bool> {
-    let Some(node) = pod.node(cx).found()? else { return Ok(true) };
+    let Some(node) = pod.node(cx).found()? else {
+        return Ok(true);
+    };
     match request_of(pod, &node, &user.spec.user.secret.name, cx) {
         Ok(request) => Ok(request.spec.user == user.spec.user),
         Err(Setback::Failed(error)) if error.is(reason::NOT_FOUND) => Ok(true),
@@ -149,38 +200,68 @@ fn may_hold(pod: &Pod, user: &CouchDbUser, cx: &Context<Config>) -> Result<bool>
 
 /// Nothing, if the pod is not live or cannot have a user. Its own reconcile says why.
 fn claim_of(pod: &Pod, cx: &Context<Config>) -> Result<Option<Claim>> {
-    let Some(secret) = pod.request(&cx.config().couchdb.secret_label) else { return Ok(None) };
-    let Some(node) = pod.node(cx).found()? else { return Ok(None) };
+    let Some(secret) = pod.request(&cx.config().couchdb.secret_label) else {
+        return Ok(None);
+    };
+    let Some(node) = pod.node(cx).found()? else {
+        return Ok(None);
+    };
     match request_of(pod, &node, secret, cx) {
-        Ok(user) => Ok(Some(Claim { pod: pod.name().into(), user })),
+        Ok(user) => Ok(Some(Claim {
+            pod: pod.name().into(),
+            user,
+        })),
         Err(Setback::Failed(error)) if !error.is(reason::NOT_FOUND) => Err(error),
         Err(_) => Ok(None),
     }
 }
 
-fn request_of(pod: &Pod, node: &Node, secret: &str, cx: &Context<Config>) -> Result<CouchDbUser, Setback> {
+fn request_of(
+    pod: &Pod,
+    node: &Node,
+    secret: &str,
+    cx: &Context<Config>,
+) -> Result<CouchDbUser, Setback> {
     let config = cx.config();
     names::check_secret_name(&config.couchdb.secret_label, secret)?;
     if pod.request(&config.node_secret.label) == Some(secret) {
-        let message = format!("Secret {secret} cannot be both the node Secret and the CouchDB Secret; rename one");
+        let message = format!(
+            "Secret {secret} cannot be both the node Secret and the CouchDB Secret; rename one"
+        );
         return Err(Setback::warning("InvalidSecretName", Next::Never, message));
     }
     let role = role_of(pod, config)?;
-    let secret = SecretRef { name: secret.into(), namespace: pod.namespace().into() };
+    let secret = SecretRef {
+        name: secret.into(),
+        namespace: pod.namespace().into(),
+    };
     Ok(user_for(workload::of(pod, cx)?, node, role, secret, config))
 }
 
 fn role_of<'a>(pod: &'a Pod, config: &'a Config) -> Result<&'a str, Setback> {
     let (label, roles) = (&config.couchdb.role_label, &config.couchdb.roles);
-    let role = pod.metadata.label(label).filter(|role| !role.is_empty()).unwrap_or(&config.couchdb.default_role);
+    let role = pod
+        .metadata
+        .label(label)
+        .filter(|role| !role.is_empty())
+        .unwrap_or(&config.couchdb.default_role);
     if roles.iter().any(|allowed| allowed == role) {
         return Ok(role);
     }
-    let message = format!("Label {label}: role {role:?} is not allowed; use one of {}", roles.join(", "));
+    let message = format!(
+        "Label {label}: role {role:?} is not allowed; use one of {}",
+        roles.join(", ")
+    );
     Err(Setback::warning("InvalidRole", Next::Never, message))
 }
 
-fn user_for(workload: OwnerReference, node: &Node, role: &str, secret: SecretRef, config: &Config) -> CouchDbUser {
+fn user_for(
+    workload: OwnerReference,
+    node: &Node,
+    role: &str,
+    secret: SecretRef,
+    config: &Config,
+) -> CouchDbUser {
     let touchpoint = (!node.is_control_plane(config)).then(|| node.name());
     let server = match touchpoint {
         Some(node) => format!("{}{node}", config.couchdb.touchpoint_server_prefix),
@@ -191,11 +272,18 @@ fn user_for(workload: OwnerReference, node: &Node, role: &str, secret: SecretRef
     parts.extend(touchpoint);
     let name = names::user_name(&parts);
     CouchDbUser {
-        metadata: ObjectMeta { owner_references: vec![workload], ..ObjectMeta::named(&name) },
+        metadata: ObjectMeta {
+            owner_references: vec![workload],
+            ..ObjectMeta::named(&name)
+        },
         spec: UserSpec {
             user_type: "UserCredentials".into(),
             server_ref: ServerRef { name: server },
-            user: Account { name, roles: vec![role.into()], secret },
+            user: Account {
+                name,
+                roles: vec![role.into()],
+                secret,
+            },
         },
     }
 }
@@ -206,5 +294,6 @@ fn users(namespace: &str, cx: &Context<Config>) -> Api<CouchDbUser> {
 
 /// Reads the pods whose label names this CouchDB Secret.
 pub fn pods_naming(namespace: &str, secret: &str, cx: &Context<Config>) -> Api<Pod> {
-    cx.api::<Pod>(namespace).indexed(label_path(&cx.config().couchdb.secret_label), secret)
+    cx.api::<Pod>(namespace)
+        .indexed(label_path(&cx.config().couchdb.secret_label), secret)
 }

@@ -28,12 +28,26 @@ fn describe(config: &Config) -> Controller {
         NODE_NAME,
         "/status/phase",
     ]);
-    let pods = if config.couchdb.enabled { pods.index(label_path(&config.couchdb.secret_label)) } else { pods };
-    let nodes = Watch::of::<Node>().metadata_only().on_change_of(["/metadata/labels"]).by_index(NODE_NAME);
-    let secrets = Watch::of::<Secret>().labels(format!("{}=true", config.node_secret.managed_label)).metadata_only();
+    let pods = if config.couchdb.enabled {
+        pods.index(label_path(&config.couchdb.secret_label))
+    } else {
+        pods
+    };
+    let nodes = Watch::of::<Node>()
+        .metadata_only()
+        .on_change_of(["/metadata/labels"])
+        .by_index(NODE_NAME);
+    let secrets = Watch::of::<Secret>()
+        .labels(format!("{}=true", config.node_secret.managed_label))
+        .metadata_only();
     let mut controller = Controller::new(pods)
         .watches(nodes)
-        .watches(secrets.clone().ignore_own_writes().by_index(label_path(&config.node_secret.label)))
+        .watches(
+            secrets
+                .clone()
+                .ignore_own_writes()
+                .by_index(label_path(&config.node_secret.label)),
+        )
         .needs(secrets.rule([Verb::Get]).same_namespace().reveal_all())
         .needs(secrets.rule([Verb::Create, Verb::Patch]).same_namespace())
         .records_events();
@@ -41,18 +55,30 @@ fn describe(config: &Config) -> Controller {
         return controller;
     }
     for name in workload::KINDS {
-        controller = controller.needs(Rule::of_kind(&workload::kind(name), [Verb::Get]).same_namespace().optional());
+        controller = controller.needs(
+            Rule::of_kind(&workload::kind(name), [Verb::Get])
+                .same_namespace()
+                .optional(),
+        );
     }
     let users = Watch::of_kind(&config.couchdb.kind());
     controller
-        .watches(users.clone().index(USER_SECRET).on_change_of(["/spec", "/metadata/ownerReferences"]).by_map())
+        .watches(
+            users
+                .clone()
+                .index(USER_SECRET)
+                .on_change_of(["/spec", "/metadata/ownerReferences"])
+                .by_map(),
+        )
         .needs(users.rule([Verb::Create, Verb::Patch]).same_namespace())
         .needs(Rule::of::<ReplicaSet>([Verb::Get]).same_namespace())
 }
 
 fn reconcile(pod: Pod, cx: &Context<Config>) -> Result<Action> {
     let config = cx.config();
-    let for_couchdb = pod.request(&config.couchdb.secret_label).filter(|_| config.couchdb.enabled);
+    let for_couchdb = pod
+        .request(&config.couchdb.secret_label)
+        .filter(|_| config.couchdb.enabled);
     let for_node = pod.request(&config.node_secret.label);
     if for_couchdb.is_none() && for_node.is_none() {
         return Ok(Action::await_change());
@@ -63,8 +89,15 @@ fn reconcile(pod: Pod, cx: &Context<Config>) -> Result<Action> {
     };
 
     // Both run before either's error returns, so that one cannot hold up the other.
-    let user = for_couchdb.map(|secret| settle(couchdb::ensure(&pod, &node, secret, cx), "UserFailed", cx));
-    let secret = for_node.map(|name| settle(node_secret::ensure(&pod, &node, name, cx), "SecretFailed", cx));
+    let user = for_couchdb
+        .map(|secret| settle(couchdb::ensure(&pod, &node, secret, cx), "UserFailed", cx));
+    let secret = for_node.map(|name| {
+        settle(
+            node_secret::ensure(&pod, &node, name, cx),
+            "SecretFailed",
+            cx,
+        )
+    });
     let idle = Ok(Action::await_change());
     match (user.unwrap_or(idle.clone()), secret.unwrap_or(idle)) {
         (Err(user), Err(secret)) => Err(Error::new(format!("{user}; {secret}"))),
@@ -77,8 +110,13 @@ fn pods_of_user(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {
     let mut keys = Vec::new();
     for CouchDbUser { metadata, spec } in change.states()? {
         let namespace = metadata.namespace.unwrap_or_default();
-        let pods = couchdb::pods_naming(&namespace, &spec.user.secret.name, cx).metadata_only().list()?;
-        keys.extend(pods.iter().map(|pod| Key::new(Some(&namespace), pod.name())));
+        let pods = couchdb::pods_naming(&namespace, &spec.user.secret.name, cx)
+            .metadata_only()
+            .list()?;
+        keys.extend(
+            pods.iter()
+                .map(|pod| Key::new(Some(&namespace), pod.name())),
+        );
     }
     keys.sort();
     keys.dedup();

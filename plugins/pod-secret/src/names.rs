@@ -8,7 +8,9 @@ pub fn check_secret_name(label: &str, name: &str) -> Result<(), Setback> {
     if oarlock_sdk::names::is_dns_subdomain(name) {
         return Ok(());
     }
-    let message = format!("Label {label}: {name:?} cannot name a Secret; use lower-case letters, digits, '-' and '.'");
+    let message = format!(
+        "Label {label}: {name:?} cannot name a Secret; use lower-case letters, digits, '-' and '.'"
+    );
     Err(Setback::warning("InvalidSecretName", Next::Never, message))
 }
 

@@ -41,14 +41,20 @@ impl Pod {
     pub fn request(&self, label: &str) -> Option<&str> {
         let finished = matches!(self.status.phase.as_str(), "Succeeded" | "Failed");
         let live = !self.spec.node_name.is_empty() && !finished && !self.metadata.is_terminating();
-        self.metadata.label(label).filter(|name| live && !name.is_empty())
+        self.metadata
+            .label(label)
+            .filter(|name| live && !name.is_empty())
     }
 
     pub fn node(&self, cx: &Context<Config>) -> Result<Node> {
         let name = &self.spec.node_name;
         let nodes = || cx.cluster_api::<Node>().metadata_only();
         // The cache may hear of a new Node after it has heard of that Node's pods.
-        let node = nodes().get(name).found().transpose().unwrap_or_else(|| nodes().live().get(name));
+        let node = nodes()
+            .get(name)
+            .found()
+            .transpose()
+            .unwrap_or_else(|| nodes().live().get(name));
         node.context(format_args!("cannot read Node {name}"))
     }
 }

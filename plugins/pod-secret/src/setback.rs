@@ -10,7 +10,11 @@ const AFTER_A_RACE: Duration = Duration::from_secs(1);
 #[derive(Debug, PartialEq)]
 pub enum Setback {
     /// Something that a person may have to mend.
-    Warning { reason: &'static str, message: String, next: Next },
+    Warning {
+        reason: &'static str,
+        message: String,
+        next: Next,
+    },
     /// A host call failed.
     Failed(Error),
 }
@@ -25,7 +29,11 @@ pub enum Next {
 
 impl Setback {
     pub fn warning(reason: &'static str, next: Next, message: String) -> Self {
-        Self::Warning { reason, message, next }
+        Self::Warning {
+            reason,
+            message,
+            next,
+        }
     }
 }
 
@@ -40,22 +48,35 @@ pub fn settle(result: Result<(), Setback>, failure: &str, cx: &Context<Config>) 
     let poll = Action::requeue(Duration::from_secs(cx.config().poll_seconds.get()));
     match result {
         Ok(()) => Ok(poll),
-        Err(Setback::Warning { reason, message, next }) => {
+        Err(Setback::Warning {
+            reason,
+            message,
+            next,
+        }) => {
             cx.warning(reason, message);
             Ok(match next {
-                Next::Retry => Action::requeue(Duration::from_secs(cx.config().retry_seconds.get())),
+                Next::Retry => {
+                    Action::requeue(Duration::from_secs(cx.config().retry_seconds.get()))
+                }
                 Next::Poll => poll,
                 Next::Never => Action::await_change(),
             })
         }
         // Replicas share objects, so losing a write to another's reconcile is routine.
-        Err(Setback::Failed(error)) if error.is(reason::CONFLICT) || error.is(reason::ALREADY_EXISTS) => {
+        Err(Setback::Failed(error))
+            if error.is(reason::CONFLICT) || error.is(reason::ALREADY_EXISTS) =>
+        {
             Ok(Action::requeue(AFTER_A_RACE))
         }
         Err(Setback::Failed(error)) => {
             // The server's text can quote a Secret, and more people can read Events than Secrets.
             let cause = error.reason().unwrap_or("unreadable object");
-            cx.warning(failure, format!("A request failed ({cause}) and will be retried; Oarlock's log has the cause"));
+            cx.warning(
+                failure,
+                format!(
+                    "A request failed ({cause}) and will be retried; Oarlock's log has the cause"
+                ),
+            );
             Err(error)
         }
     }

@@ -1,8 +1,8 @@
 use crate::objects::Secret;
 use crate::{Error, Kind, Resource, Result, ResultExt, host};
 use oarlock_contract::kube::{
-    Collection, DeleteOptions, FinalizerChange, GetOptions, IndexMatch, ListOptions, PatchType, Subresource,
-    WriteOptions,
+    Collection, DeleteOptions, FinalizerChange, GetOptions, IndexMatch, ListOptions, PatchType,
+    Subresource, WriteOptions,
 };
 use oarlock_contract::secrets::{Fill, Handle};
 use serde::Serialize;
@@ -34,9 +34,21 @@ pub struct Api<T> {
 
 impl<T> Api<T> {
     pub(crate) fn new(kind: &Kind, namespace: Option<&str>) -> Self {
-        let Kind { api_version, plural } = kind.clone();
-        let collection = Collection { api_version, plural, namespace: namespace.map(str::to_owned) };
-        Self { collection, read: ListOptions::default(), write: WriteOptions::default(), object: PhantomData }
+        let Kind {
+            api_version,
+            plural,
+        } = kind.clone();
+        let collection = Collection {
+            api_version,
+            plural,
+            namespace: namespace.map(str::to_owned),
+        };
+        Self {
+            collection,
+            read: ListOptions::default(),
+            write: WriteOptions::default(),
+            object: PhantomData,
+        }
     }
 
     /// Reads ask the API server, not the cache.
@@ -65,7 +77,10 @@ impl<T> Api<T> {
 
     /// Lists keep objects that hold a string at a JSON pointer. See [`Watch::index`](crate::Watch::index).
     pub fn indexed(mut self, path: impl Into<String>, value: impl Into<String>) -> Self {
-        self.read.index = Some(IndexMatch { path: path.into(), value: value.into() });
+        self.read.index = Some(IndexMatch {
+            path: path.into(),
+            value: value.into(),
+        });
         self
     }
 
@@ -89,8 +104,16 @@ impl<T> Api<T> {
 
     /// Sets the replica count through the scale subresource.
     pub fn scale(&self, name: &str, replicas: u32) -> Result<()> {
-        let options = WriteOptions { subresource: Some(Subresource::Scale), ..self.write.clone() };
-        host::kube::patch(&self.collection, name, &json!({"spec": {"replicas": replicas}}).to_string(), &options)?;
+        let options = WriteOptions {
+            subresource: Some(Subresource::Scale),
+            ..self.write.clone()
+        };
+        host::kube::patch(
+            &self.collection,
+            name,
+            &json!({"spec": {"replicas": replicas}}).to_string(),
+            &options,
+        )?;
         Ok(())
     }
 
@@ -109,7 +132,9 @@ impl Api<Secret> {
     /// Creates, applies and merge patches also set this key to a handle's value. The host refuses to store a value
     /// where the plugin could do more with it than it may now.
     pub fn fill(mut self, key: &str, handle: Handle) -> Self {
-        self.write.fill.push(Fill::text(format!("/data/{key}"), handle));
+        self.write
+            .fill
+            .push(Fill::text(format!("/data/{key}"), handle));
         self
     }
 }
@@ -117,24 +142,44 @@ impl Api<Secret> {
 impl<T: DeserializeOwned> Api<T> {
     /// One object. Add [`found`](ResultExt::found) if it may be missing.
     pub fn get(&self, name: &str) -> Result<T> {
-        let ListOptions { live, metadata_only, .. } = self.read;
-        let options = GetOptions { live, metadata_only, subresource: self.write.subresource };
+        let ListOptions {
+            live,
+            metadata_only,
+            ..
+        } = self.read;
+        let options = GetOptions {
+            live,
+            metadata_only,
+            subresource: self.write.subresource,
+        };
         self.decode(&host::kube::get(&self.collection, name, &options)?)
     }
 
     /// The granted objects, ordered by namespace and name.
     pub fn list(&self) -> Result<Vec<T>> {
-        host::kube::list(&self.collection, &self.read)?.iter().map(|object| self.decode(object)).collect()
+        host::kube::list(&self.collection, &self.read)?
+            .iter()
+            .map(|object| self.decode(object))
+            .collect()
     }
 
     /// Creates an object from anything that serializes to one.
     pub fn create(&self, object: &impl Serialize) -> Result<T> {
-        self.decode(&host::kube::create(&self.collection, &serde_json::to_string(object)?, &self.write)?)
+        self.decode(&host::kube::create(
+            &self.collection,
+            &serde_json::to_string(object)?,
+            &self.write,
+        )?)
     }
 
     /// Server-side apply, from anything that serializes to the wanted fields.
     pub fn apply_to(&self, name: &str, fields: &impl Serialize) -> Result<T> {
-        self.decode(&host::kube::apply(&self.collection, name, &serde_json::to_string(fields)?, &self.write)?)
+        self.decode(&host::kube::apply(
+            &self.collection,
+            name,
+            &serde_json::to_string(fields)?,
+            &self.write,
+        )?)
     }
 
     /// Changes part of an object.
@@ -144,12 +189,23 @@ impl<T: DeserializeOwned> Api<T> {
             Patch::Json(body) => (PatchType::Json, body),
             Patch::Strategic(body) => (PatchType::Strategic, body),
         };
-        let options = WriteOptions { patch_type: Some(patch_type), ..self.write.clone() };
-        self.decode(&host::kube::patch(&self.collection, name, &body.to_string(), &options)?)
+        let options = WriteOptions {
+            patch_type: Some(patch_type),
+            ..self.write.clone()
+        };
+        self.decode(&host::kube::patch(
+            &self.collection,
+            name,
+            &body.to_string(),
+            &options,
+        )?)
     }
 
     fn decode(&self, json: &str) -> Result<T> {
-        decode(json).context(format_args!("cannot read one of the {}", self.collection.plural))
+        decode(json).context(format_args!(
+            "cannot read one of the {}",
+            self.collection.plural
+        ))
     }
 }
 
@@ -172,8 +228,16 @@ impl<T: Resource> Api<T> {
     }
 
     fn finalize(&self, object: &T, finalizer: &str, present: bool) -> Result<()> {
-        let change = FinalizerChange { finalizer: finalizer.into(), present, uid: object.id().uid.map(Into::into) };
-        Ok(host::kube::finalize(&self.collection, object.name(), &change)?)
+        let change = FinalizerChange {
+            finalizer: finalizer.into(),
+            present,
+            uid: object.id().uid.map(Into::into),
+        };
+        Ok(host::kube::finalize(
+            &self.collection,
+            object.name(),
+            &change,
+        )?)
     }
 }
 
@@ -181,9 +245,14 @@ impl<T: Resource> Api<T> {
 pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
     // Tracking the path is slow, so only a failed parse is repeated with it.
     serde_json::from_str(json).or_else(|_| {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
-            let text = oarlock_contract::errors::without_value(error);
-            Error::new(text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause))
-        })
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
+            |error| {
+                let text = oarlock_contract::errors::without_value(error);
+                Error::new(
+                    text.rsplit_once(" at line ")
+                        .map_or(text.as_str(), |(cause, _)| cause),
+                )
+            },
+        )
     })
 }

@@ -14,7 +14,11 @@ pub struct Context<C> {
 
 impl<C> Context<C> {
     pub(crate) fn new(config: C, key: Key, object: Option<&str>) -> Self {
-        Self { config, key, object: object.map(str::to_owned) }
+        Self {
+            config,
+            key,
+            object: object.map(str::to_owned),
+        }
     }
 
     /// The Plugin's `spec.config`.
@@ -59,8 +63,15 @@ impl<C> Context<C> {
             #[serde(default)]
             uid: String,
         }
-        let json = self.object.as_deref().expect("there is no reconciled object to be an owner");
-        let Object { api_version, kind, metadata } = serde_json::from_str(json).expect("the host sends whole objects");
+        let json = self
+            .object
+            .as_deref()
+            .expect("there is no reconciled object to be an owner");
+        let Object {
+            api_version,
+            kind,
+            metadata,
+        } = serde_json::from_str(json).expect("the host sends whole objects");
         let name = self.key.name.clone();
         OwnerReference {
             api_version,
@@ -74,7 +85,10 @@ impl<C> Context<C> {
 
     /// Metadata for an object that the reconciled object controls. It panics as [`Self::controller_reference`] does.
     pub fn owned_metadata(&self, name: impl Into<String>) -> ObjectMeta {
-        ObjectMeta { owner_references: vec![self.controller_reference()], ..ObjectMeta::named(name) }
+        ObjectMeta {
+            owner_references: vec![self.controller_reference()],
+            ..ObjectMeta::named(name)
+        }
     }
 
     /// Records a Normal Event on the reconciled object. Events need
@@ -100,9 +114,16 @@ impl<C> Context<C> {
 }
 
 fn record(warning: bool, reason: &str, message: String) {
-    let event = Event { warning, reason: reason.into(), message };
+    let event = Event {
+        warning,
+        reason: reason.into(),
+        message,
+    };
     if let Err(failure) = host::kube::record_event(&event) {
-        crate::warn!("cannot record the Event {reason} ({}): {failure}", event.message);
+        crate::warn!(
+            "cannot record the Event {reason} ({}): {failure}",
+            event.message
+        );
     }
 }
 

@@ -18,7 +18,11 @@ impl Controller {
     /// Reconciles the objects of a watch.
     pub fn new(primary: Watch) -> Self {
         let read = primary.rule(READ);
-        Self(Description { primary: primary.spec, ..Description::default() }).needs(read)
+        Self(Description {
+            primary: primary.spec,
+            ..Description::default()
+        })
+        .needs(read)
     }
 
     /// Creates and changes objects of a type that the reconciled object controls, and reacts when they change.
@@ -54,7 +58,10 @@ impl Controller {
 
     /// Asks to record Events.
     pub fn records_events(self) -> Self {
-        self.needs(Rule::of_kind(&Kind::new("events.k8s.io/v1", "events"), [Verb::Create]))
+        self.needs(Rule::of_kind(
+            &Kind::new("events.k8s.io/v1", "events"),
+            [Verb::Create],
+        ))
     }
 
     /// Reconciles every object this often, even if nothing changed.

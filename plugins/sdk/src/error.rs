@@ -17,12 +17,19 @@ pub struct Error {
 impl Error {
     /// An error that the host retries with backoff.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { reason: None, message: message.into(), permanent: false }
+        Self {
+            reason: None,
+            message: message.into(),
+            permanent: false,
+        }
     }
 
     /// An error that no retry can mend. The host waits for the next event or change of grants.
     pub fn permanent(message: impl Into<String>) -> Self {
-        Self { permanent: true, ..Self::new(message) }
+        Self {
+            permanent: true,
+            ..Self::new(message)
+        }
     }
 
     /// The host's reason, if a host call failed. See [`reason`].
@@ -43,8 +50,13 @@ impl Error {
 
 impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
-        let reason = (&error as &dyn Any).downcast_ref::<Failure>().map(|failure| failure.reason.clone());
-        Self { reason, ..Self::new(error.to_string()) }
+        let reason = (&error as &dyn Any)
+            .downcast_ref::<Failure>()
+            .map(|failure| failure.reason.clone());
+        Self {
+            reason,
+            ..Self::new(error.to_string())
+        }
     }
 }
 
@@ -56,7 +68,10 @@ impl fmt::Display for Error {
 
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
-        Self::Error { message: error.message, permanent: error.permanent }
+        Self::Error {
+            message: error.message,
+            permanent: error.permanent,
+        }
     }
 }
 
@@ -78,6 +93,9 @@ impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
     }
 
     fn context(self, doing: impl fmt::Display) -> Result<T> {
-        self.map_err(Into::into).map_err(|error| Error { message: format!("{doing}: {}", error.message), ..error })
+        self.map_err(Into::into).map_err(|error| Error {
+            message: format!("{doing}: {}", error.message),
+            ..error
+        })
     }
 }

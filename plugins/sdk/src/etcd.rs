@@ -42,7 +42,10 @@ pub struct Page {
 impl Client {
     /// The member at a client URL.
     pub fn new(endpoint: impl Into<String>) -> Self {
-        Self(Connection { endpoint: endpoint.into(), ..Connection::default() })
+        Self(Connection {
+            endpoint: endpoint.into(),
+            ..Connection::default()
+        })
     }
 
     /// Roots, identity and server name for an `https` endpoint.
@@ -52,7 +55,10 @@ impl Client {
 
     /// The deadline of each call.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self(Connection { timeout_ms: Some(crate::action::millis(timeout)), ..self.0 })
+        Self(Connection {
+            timeout_ms: Some(crate::action::millis(timeout)),
+            ..self.0
+        })
     }
 
     /// The members. It needs quorum.
@@ -61,14 +67,22 @@ impl Client {
     }
 
     /// Adds a member that has no vote yet.
-    pub fn add_learner(&self, peer_urls: impl IntoIterator<Item = impl Into<String>>) -> Result<Member> {
-        let reply = self.call(Request::MemberAdd { peer_urls: peer_urls.into_iter().map(Into::into).collect() })?;
-        reply.member.ok_or_else(|| Error::new("etcd did not name the new member"))
+    pub fn add_learner(
+        &self,
+        peer_urls: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Member> {
+        let reply = self.call(Request::MemberAdd {
+            peer_urls: peer_urls.into_iter().map(Into::into).collect(),
+        })?;
+        reply
+            .member
+            .ok_or_else(|| Error::new("etcd did not name the new member"))
     }
 
     /// Gives a learner a vote.
     pub fn promote(&self, id: &str) -> Result<()> {
-        self.call(Request::MemberPromote { id: id.into() }).map(drop)
+        self.call(Request::MemberPromote { id: id.into() })
+            .map(drop)
     }
 
     /// Removes a member.
@@ -78,7 +92,9 @@ impl Client {
 
     /// What this endpoint says about itself.
     pub fn status(&self) -> Result<Status> {
-        self.call(Request::Status {})?.status.ok_or_else(|| Error::new("etcd gave no status"))
+        self.call(Request::Status {})?
+            .status
+            .ok_or_else(|| Error::new("etcd gave no status"))
     }
 
     /// Hands leadership over. This endpoint must be the leader.
@@ -88,18 +104,32 @@ impl Client {
 
     /// One key. It needs quorum.
     pub fn get(&self, key: &str) -> Result<Option<Entry>> {
-        self.call(Request::Get { key: key.into() })?.entries.pop().map(decode).transpose()
+        self.call(Request::Get { key: key.into() })?
+            .entries
+            .pop()
+            .map(decode)
+            .transpose()
     }
 
     /// Up to `limit` keys under a prefix, or all if that is 0.
     pub fn range(&self, prefix: &str, limit: u32) -> Result<Page> {
-        let Reply { entries, more, .. } = self.call(Request::Range { prefix: prefix.into(), limit })?;
-        Ok(Page { entries: entries.into_iter().map(decode).collect::<Result<_>>()?, more })
+        let Reply { entries, more, .. } = self.call(Request::Range {
+            prefix: prefix.into(),
+            limit,
+        })?;
+        Ok(Page {
+            entries: entries.into_iter().map(decode).collect::<Result<_>>()?,
+            more,
+        })
     }
 
     /// Writes one key.
     pub fn put(&self, key: &str, value: impl AsRef<[u8]>) -> Result<()> {
-        self.call(Request::Put { key: key.into(), value: BASE64_STANDARD.encode(value) }).map(drop)
+        self.call(Request::Put {
+            key: key.into(),
+            value: BASE64_STANDARD.encode(value),
+        })
+        .map(drop)
     }
 
     /// Deletes one key, and says whether it was there.
@@ -108,9 +138,20 @@ impl Client {
     }
 
     /// Writes one key if it last changed at this revision (0: if it is absent), and says whether it did.
-    pub fn compare_and_swap(&self, key: &str, mod_revision: i64, value: impl AsRef<[u8]>) -> Result<bool> {
+    pub fn compare_and_swap(
+        &self,
+        key: &str,
+        mod_revision: i64,
+        value: impl AsRef<[u8]>,
+    ) -> Result<bool> {
         let value = BASE64_STANDARD.encode(value);
-        Ok(self.call(Request::CompareAndSwap { key: key.into(), mod_revision, value })?.changed)
+        Ok(self
+            .call(Request::CompareAndSwap {
+                key: key.into(),
+                mod_revision,
+                value,
+            })?
+            .changed)
     }
 
     fn call(&self, request: Request) -> Result<Reply> {
@@ -119,5 +160,9 @@ impl Client {
 }
 
 fn decode(entry: etcd::Entry) -> Result<Entry> {
-    Ok(Entry { key: entry.key, value: BASE64_STANDARD.decode(entry.value)?, mod_revision: entry.mod_revision })
+    Ok(Entry {
+        key: entry.key,
+        value: BASE64_STANDARD.decode(entry.value)?,
+        mod_revision: entry.mod_revision,
+    })
 }

@@ -19,7 +19,14 @@ pub struct Request {
 impl Request {
     /// A request with any method.
     pub fn new(method: &str, url: impl Into<String>) -> Self {
-        Self { head: http::Request { method: method.into(), url: url.into(), ..Default::default() }, body: vec![] }
+        Self {
+            head: http::Request {
+                method: method.into(),
+                url: url.into(),
+                ..Default::default()
+            },
+            body: vec![],
+        }
     }
 
     /// A GET.
@@ -29,19 +36,30 @@ impl Request {
 
     /// Adds a header.
     pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
-        self.head.headers.push(Header { name: name.into(), value: value.into(), handle: None });
+        self.head.headers.push(Header {
+            name: name.into(),
+            value: value.into(),
+            handle: None,
+        });
         self
     }
 
     /// Adds a header whose value is a prefix, such as `Bearer `, and then a handle's value.
     pub fn secret_header(mut self, name: &str, prefix: &str, secret: Handle) -> Self {
-        self.head.headers.push(Header { name: name.into(), value: prefix.into(), handle: Some(secret) });
+        self.head.headers.push(Header {
+            name: name.into(),
+            value: prefix.into(),
+            handle: Some(secret),
+        });
         self
     }
 
     /// Adds Basic authentication.
     pub fn basic_auth(mut self, user: &str, password: Handle) -> Self {
-        self.head.basic_auth = Some(BasicAuth { user: user.into(), password });
+        self.head.basic_auth = Some(BasicAuth {
+            user: user.into(),
+            password,
+        });
         self
     }
 
@@ -59,7 +77,10 @@ impl Request {
 
     /// The body.
     pub fn body(self, body: impl Into<Vec<u8>>) -> Self {
-        Self { body: body.into(), ..self }
+        Self {
+            body: body.into(),
+            ..self
+        }
     }
 
     /// Sends it. A response with any status is `Ok`.

@@ -70,7 +70,7 @@ pub use watch::Watch;
 pub mod prelude {
     pub use crate::secrets::{Handle, HandleExt};
     pub use crate::{
-        Action, Api, Context, Controller, Error, Key, Kind, ObjectMeta, OwnerReference, Patch, Resource, Result,
-        ResultExt, Rule, Verb, Watch,
+        Action, Api, Context, Controller, Error, Key, Kind, ObjectMeta, OwnerReference, Patch,
+        Resource, Result, ResultExt, Rule, Verb, Watch,
     };
 }

@@ -51,7 +51,10 @@ pub struct OwnerReference {
 impl ObjectMeta {
     /// Metadata with only a name.
     pub fn named(name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..Self::default() }
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
     }
 
     /// A label's value.
@@ -66,7 +69,9 @@ impl ObjectMeta {
 
     /// The owner that controls the object.
     pub fn controller(&self) -> Option<&OwnerReference> {
-        self.owner_references.iter().find(|owner| owner.controller == Some(true))
+        self.owner_references
+            .iter()
+            .find(|owner| owner.controller == Some(true))
     }
 
     /// Whether the object's deletion has begun.

@@ -69,8 +69,13 @@ impl Secret {
 /// Shows no values, and no annotations, which may hold copies of them.
 impl std::fmt::Debug for Secret {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let metadata = ObjectMeta { annotations: BTreeMap::new(), ..self.metadata.clone() };
-        f.debug_struct("Secret").field("metadata", &metadata).finish_non_exhaustive()
+        let metadata = ObjectMeta {
+            annotations: BTreeMap::new(),
+            ..self.metadata.clone()
+        };
+        f.debug_struct("Secret")
+            .field("metadata", &metadata)
+            .finish_non_exhaustive()
     }
 }
 

@@ -81,13 +81,23 @@ pub use oarlock_contract::pki::{Algorithm, Certificate, CertificateRequest, Usag
 /// A new key with a self-signed CA certificate. It needs `generate` and `self-sign`.
 pub fn new_ca(algorithm: Algorithm, request: &CertificateRequest) -> Result<Identity> {
     let key = host::pki::generate_key(&KeyRequest { algorithm })?;
-    Ok(Identity { certificate: host::pki::self_sign(key, request)?, key })
+    Ok(Identity {
+        certificate: host::pki::self_sign(key, request)?,
+        key,
+    })
 }
 
 /// A new key with a leaf certificate that `issuer` signs. It needs `generate` and `issue`.
 ///
 /// The issuer must be a CA that has not expired. A leaf may outlast it, and is of no use from then on.
-pub fn issue(issuer: Identity, algorithm: Algorithm, request: &CertificateRequest) -> Result<Identity> {
+pub fn issue(
+    issuer: Identity,
+    algorithm: Algorithm,
+    request: &CertificateRequest,
+) -> Result<Identity> {
     let key = host::pki::generate_key(&KeyRequest { algorithm })?;
-    Ok(Identity { certificate: host::pki::issue(key, issuer, request)?, key })
+    Ok(Identity {
+        certificate: host::pki::issue(key, issuer, request)?,
+        key,
+    })
 }

@@ -11,7 +11,11 @@ pub use oarlock_contract::render::{ErrorCode, Rendered};
 
 /// Calls a renderer Plugin. The host first puts each handle's value into the input, at a place that must exist.
 pub fn render(renderer: &str, input: &impl Serialize, fill: Vec<Fill>) -> Result<Rendered> {
-    Ok(host::render(renderer, &serde_json::to_string(input)?, &RenderOptions { fill })?)
+    Ok(host::render(
+        renderer,
+        &serde_json::to_string(input)?,
+        &RenderOptions { fill },
+    )?)
 }
 
 /// The current time, for a renderer. A controller has [`Context::now`](crate::Context::now).
@@ -62,7 +66,11 @@ impl RenderError {
     }
 
     fn new(code: ErrorCode, path: String, message: impl Display) -> Self {
-        Self(render::RenderError { code, path, message: message.to_string() })
+        Self(render::RenderError {
+            code,
+            path,
+            message: message.to_string(),
+        })
     }
 }
 

@@ -63,7 +63,10 @@ pub struct Kind {
 impl Kind {
     /// The kind with this API version and plural.
     pub fn new(api_version: impl Into<String>, plural: impl Into<String>) -> Self {
-        Self { api_version: api_version.into(), plural: plural.into() }
+        Self {
+            api_version: api_version.into(),
+            plural: plural.into(),
+        }
     }
 
     /// The kind of a Rust type.
@@ -90,8 +93,17 @@ macro_rules! resource {
             const PLURAL: &'static str = $plural;
 
             fn id(&self) -> $crate::ObjectId<'_> {
-                let $crate::ObjectMeta { name, namespace, uid, .. } = &self.metadata;
-                $crate::ObjectId { name, namespace: namespace.as_deref(), uid: uid.as_deref() }
+                let $crate::ObjectMeta {
+                    name,
+                    namespace,
+                    uid,
+                    ..
+                } = &self.metadata;
+                $crate::ObjectId {
+                    name,
+                    namespace: namespace.as_deref(),
+                    uid: uid.as_deref(),
+                }
             }
         }
     };

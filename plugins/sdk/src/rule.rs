@@ -41,7 +41,12 @@ impl Rule {
     }
 
     fn subresource(mut self, subresource: Subresource) -> Self {
-        self.0.resources = self.0.resources.iter().map(|plural| format!("{plural}/{subresource}")).collect();
+        self.0.resources = self
+            .0
+            .resources
+            .iter()
+            .map(|plural| format!("{plural}/{subresource}"))
+            .collect();
         self
     }
 
@@ -53,7 +58,9 @@ impl Rule {
 
     /// Only in namespaces that match one of these patterns.
     pub fn namespaces(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.0.namespaces.extend(patterns.into_iter().map(Into::into));
+        self.0
+            .namespaces
+            .extend(patterns.into_iter().map(Into::into));
         self
     }
 
@@ -87,7 +94,10 @@ impl Rule {
     }
 
     /// Shows the plugin the values of these annotations of a Secret.
-    pub fn reveal_annotations(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn reveal_annotations(
+        mut self,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         self.0.reveal_annotations = names.into_iter().map(Into::into).collect();
         self
     }

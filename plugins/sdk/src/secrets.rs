@@ -12,8 +12,16 @@ pub fn read(namespace: &str, name: &str, key: &str) -> Result<Handle> {
 }
 
 /// A certificate and its key, from two keys of one Secret.
-pub fn read_identity(namespace: &str, name: &str, certificate: &str, key: &str) -> Result<Identity> {
-    Ok(Identity { certificate: read(namespace, name, certificate)?, key: read(namespace, name, key)? })
+pub fn read_identity(
+    namespace: &str,
+    name: &str,
+    certificate: &str,
+    key: &str,
+) -> Result<Identity> {
+    Ok(Identity {
+        certificate: read(namespace, name, certificate)?,
+        key: read(namespace, name, key)?,
+    })
 }
 
 /// A handle to bytes that the plugin has.
@@ -51,15 +59,33 @@ impl HandleExt for Handle {
     }
 
     fn json_field(self, pointer: &str) -> Result<Handle> {
-        Ok(host::secrets::json_field(self, pointer, &FieldOptions::default())?)
+        Ok(host::secrets::json_field(
+            self,
+            pointer,
+            &FieldOptions::default(),
+        )?)
     }
 
     fn json_field_ignoring_case(self, pointer: &str) -> Result<Handle> {
-        Ok(host::secrets::json_field(self, pointer, &FieldOptions { ignore_case: true, ..FieldOptions::default() })?)
+        Ok(host::secrets::json_field(
+            self,
+            pointer,
+            &FieldOptions {
+                ignore_case: true,
+                ..FieldOptions::default()
+            },
+        )?)
     }
 
     fn yaml_field(self, pointer: &str) -> Result<Handle> {
-        Ok(host::secrets::json_field(self, pointer, &FieldOptions { yaml: true, ..FieldOptions::default() })?)
+        Ok(host::secrets::json_field(
+            self,
+            pointer,
+            &FieldOptions {
+                yaml: true,
+                ..FieldOptions::default()
+            },
+        )?)
     }
 
     fn base64_decode(self) -> Result<Handle> {

@@ -18,7 +18,10 @@ pub fn gauge(name: &str, labels: &[(&str, &str)], value: f64) {
 }
 
 fn owned(labels: &[(&str, &str)]) -> Vec<(String, String)> {
-    labels.iter().map(|&(name, value)| (name.into(), value.into())).collect()
+    labels
+        .iter()
+        .map(|&(name, value)| (name.into(), value.into()))
+        .collect()
 }
 
 /// Logs a line at the debug level, with the arguments of `format!`.

@@ -18,8 +18,19 @@ impl Watch {
 
     /// Every object of a kind.
     pub fn of_kind(kind: &Kind) -> Self {
-        let Kind { api_version, plural } = kind.clone();
-        Self { spec: describe::Watch { api_version, plural, ..Default::default() }, name: None, name_patterns: vec![] }
+        let Kind {
+            api_version,
+            plural,
+        } = kind.clone();
+        Self {
+            spec: describe::Watch {
+                api_version,
+                plural,
+                ..Default::default()
+            },
+            name: None,
+            name_patterns: vec![],
+        }
     }
 
     /// Only in one namespace.
@@ -37,7 +48,8 @@ impl Watch {
 
     /// Only names that match one of these patterns. The host caches the rest too, but hides them.
     pub fn names(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.name_patterns.extend(patterns.into_iter().map(Into::into));
+        self.name_patterns
+            .extend(patterns.into_iter().map(Into::into));
         self
     }
 
@@ -49,7 +61,13 @@ impl Watch {
 
     /// Only objects that match a field selector, besides any given before.
     pub fn fields(mut self, selector: impl Into<String>) -> Self {
-        let selectors: Vec<String> = self.spec.field_selector.take().into_iter().chain([selector.into()]).collect();
+        let selectors: Vec<String> = self
+            .spec
+            .field_selector
+            .take()
+            .into_iter()
+            .chain([selector.into()])
+            .collect();
         self.spec.field_selector = Some(selectors.join(","));
         self
     }
@@ -62,7 +80,9 @@ impl Watch {
 
     /// An update triggers only if the value at one of these JSON pointers changed.
     pub fn on_change_of(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.spec.on_change_of.extend(paths.into_iter().map(Into::into));
+        self.spec
+            .on_change_of
+            .extend(paths.into_iter().map(Into::into));
         self
     }
 
@@ -95,7 +115,9 @@ impl Watch {
 
     /// A change reconciles the primary objects that hold the changed object's name at this JSON pointer.
     pub fn by_index(self, primary_path: impl Into<String>) -> Self {
-        self.trigger(Trigger::Index { path: primary_path.into() })
+        self.trigger(Trigger::Index {
+            path: primary_path.into(),
+        })
     }
 
     /// A change reconciles whatever the controller's `map` function returns.

@@ -22,9 +22,19 @@ fn client() -> etcd::Client {
 fn a_range_says_whether_the_limit_cut_it() {
     let host = FakeHost::new();
     host.on_etcd(|_, request| {
-        let EtcdRequest::Range { limit, .. } = request else { panic!("{request:?}") };
-        let entry = EtcdEntry { key: "a".into(), value: "b25l".into(), ..Default::default() };
-        Ok(EtcdReply { entries: vec![entry], more: *limit == 1, ..Default::default() })
+        let EtcdRequest::Range { limit, .. } = request else {
+            panic!("{request:?}")
+        };
+        let entry = EtcdEntry {
+            key: "a".into(),
+            value: "b25l".into(),
+            ..Default::default()
+        };
+        Ok(EtcdReply {
+            entries: vec![entry],
+            more: *limit == 1,
+            ..Default::default()
+        })
     });
     let [cut, whole] = [1, 0].map(|limit| client().range("a", limit).unwrap());
     assert_eq!((cut.more, whole.more), (true, false));
@@ -35,20 +45,42 @@ fn a_range_says_whether_the_limit_cut_it() {
 fn a_swap_says_whether_it_happened() {
     let host = FakeHost::new();
     host.on_etcd(|_, request| {
-        let EtcdRequest::CompareAndSwap { key, mod_revision, value, .. } = request else { panic!("{request:?}") };
+        let EtcdRequest::CompareAndSwap {
+            key,
+            mod_revision,
+            value,
+            ..
+        } = request
+        else {
+            panic!("{request:?}")
+        };
         assert_eq!([key, value], ["a", "b25l"]);
-        Ok(EtcdReply { changed: *mod_revision == 7, ..Default::default() })
+        Ok(EtcdReply {
+            changed: *mod_revision == 7,
+            ..Default::default()
+        })
     });
-    assert_eq!([7, 6].map(|revision| client().compare_and_swap("a", revision, "one").unwrap()), [true, false]);
+    assert_eq!(
+        [7, 6].map(|revision| client().compare_and_swap("a", revision, "one").unwrap()),
+        [true, false]
+    );
 }
 
 #[test]
 fn a_learner_gets_all_its_urls() {
     let host = FakeHost::new();
     host.on_etcd(|_, request| {
-        let EtcdRequest::MemberAdd { peer_urls, .. } = request else { panic!("{request:?}") };
-        let member = etcd::Member { peer_urls: peer_urls.clone(), ..Default::default() };
-        Ok(EtcdReply { member: Some(member), ..Default::default() })
+        let EtcdRequest::MemberAdd { peer_urls, .. } = request else {
+            panic!("{request:?}")
+        };
+        let member = etcd::Member {
+            peer_urls: peer_urls.clone(),
+            ..Default::default()
+        };
+        Ok(EtcdReply {
+            member: Some(member),
+            ..Default::default()
+        })
     });
     let urls = ["http://a:2380", "http://b:2380"];
     assert_eq!(client().add_learner(urls).unwrap().peer_urls, urls);
@@ -60,11 +92,20 @@ fn a_server_sees_the_body_and_a_secret_header() {
     host.on_http(|request, body| {
         let header = &request.headers[0];
         assert_eq!([&header.name, &header.value], ["authorization", "Bearer "]);
-        Ok((201, [&header.handle.unwrap().reveal().unwrap(), body].concat()))
+        Ok((
+            201,
+            [&header.handle.unwrap().reveal().unwrap(), body].concat(),
+        ))
     });
     let request = http::Request::new("POST", "http://localhost/").body(" and body");
-    let response = request.secret_header("authorization", "Bearer ", handle("token")).send().unwrap();
-    assert_eq!((response.status, response.body.reveal().unwrap()), (201, b"token and body".into()));
+    let response = request
+        .secret_header("authorization", "Bearer ", handle("token"))
+        .send()
+        .unwrap();
+    assert_eq!(
+        (response.status, response.body.reveal().unwrap()),
+        (201, b"token and body".into())
+    );
 }
 
 #[test]
@@ -73,7 +114,11 @@ fn a_render_input_is_filled_only_at_places_that_it_has() {
     host.on_render(|_, input| Ok(input.to_string().into()));
     let render = |fill| render::render("any", &json!({"a/b": "", "list": [""]}), fill);
 
-    let rendered = render(vec![Fill::text("/a~1b", handle("one")), Fill::base64("/list/0", handle([255]))]).unwrap();
+    let rendered = render(vec![
+        Fill::text("/a~1b", handle("one")),
+        Fill::base64("/list/0", handle([255])),
+    ])
+    .unwrap();
     let input: Value = serde_json::from_slice(&rendered.data.reveal().unwrap()).unwrap();
     assert_eq!(input, json!({"a/b": "one", "list": ["/w=="]}));
 
@@ -83,7 +128,10 @@ fn a_render_input_is_filled_only_at_places_that_it_has() {
         (Fill::text("/list/0", handle([255])), "is not text"),
     ] {
         let error = render(vec![fill]).unwrap_err();
-        assert!(error.is(reason::INVALID) && error.to_string().contains(cause), "{error}");
+        assert!(
+            error.is(reason::INVALID) && error.to_string().contains(cause),
+            "{error}"
+        );
     }
 }
 
@@ -91,7 +139,16 @@ fn a_render_input_is_filled_only_at_places_that_it_has() {
 fn a_leaf_certificate_needs_a_usage() {
     let _host = FakeHost::new();
     let ca = pki::new_ca(Algorithm::EcdsaP256, &CertificateRequest::default()).unwrap();
-    let issue = |usages| pki::issue(ca, Algorithm::EcdsaP256, &CertificateRequest { usages, ..Default::default() });
+    let issue = |usages| {
+        pki::issue(
+            ca,
+            Algorithm::EcdsaP256,
+            &CertificateRequest {
+                usages,
+                ..Default::default()
+            },
+        )
+    };
     assert!(issue(vec![Usage::Client]).is_ok());
     assert!(issue(vec![]).unwrap_err().is(reason::INVALID));
 }
@@ -99,7 +156,11 @@ fn a_leaf_certificate_needs_a_usage() {
 #[test]
 fn an_issuer_must_be_a_current_ca() {
     let host = FakeHost::new();
-    let request = CertificateRequest { usages: vec![Usage::Client], validity_seconds: 60, ..Default::default() };
+    let request = CertificateRequest {
+        usages: vec![Usage::Client],
+        validity_seconds: 60,
+        ..Default::default()
+    };
     let issue = |issuer| pki::issue(issuer, Algorithm::EcdsaP256, &request);
     let ca = pki::new_ca(Algorithm::EcdsaP256, &request).unwrap();
     assert!(issue(issue(ca).unwrap()).unwrap_err().is(reason::INVALID));
@@ -119,7 +180,14 @@ fn telemetry_needs_no_fake_host_and_reaches_no_later_one() {
 #[test]
 fn base64_may_hold_white_space() {
     let _host = FakeHost::new();
-    assert_eq!(handle("b2\r\n5l\n").base64_decode().unwrap().reveal().unwrap(), b"one");
+    assert_eq!(
+        handle("b2\r\n5l\n")
+            .base64_decode()
+            .unwrap()
+            .reveal()
+            .unwrap(),
+        b"one"
+    );
 }
 
 #[test]
@@ -133,13 +201,27 @@ fn log_lines_are_taken_once() {
 #[test]
 fn a_watch_follows_every_owner_or_only_the_controller() {
     let watch = Watch::of::<ConfigMap>;
-    let controller = Controller::of::<Namespace>().watches(watch().by_owner()).watches(watch().by_controller());
-    let triggers = Vec::from_iter(controller.into_description().watches.into_iter().map(|watch| watch.trigger));
-    assert_eq!(json!(triggers), json!([{"by": "owner"}, {"by": "owner", "controller": true}]));
+    let controller = Controller::of::<Namespace>()
+        .watches(watch().by_owner())
+        .watches(watch().by_controller());
+    let triggers = Vec::from_iter(
+        controller
+            .into_description()
+            .watches
+            .into_iter()
+            .map(|watch| watch.trigger),
+    );
+    assert_eq!(
+        json!(triggers),
+        json!([{"by": "owner"}, {"by": "owner", "controller": true}])
+    );
 }
 
 #[test]
 fn a_config_map_keeps_its_binary_data() {
     let stored = json!({"metadata": {"name": "a"}, "binaryData": {"b": "/w=="}});
-    assert_eq!(json!(serde_json::from_value::<ConfigMap>(stored.clone()).unwrap()), stored);
+    assert_eq!(
+        json!(serde_json::from_value::<ConfigMap>(stored.clone()).unwrap()),
+        stored
+    );
 }

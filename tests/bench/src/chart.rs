@@ -11,7 +11,11 @@ const COLOURS: [&str; 3] = ["#0072b2", "#9aa5b1", "#cbd2d9"];
 pub fn draw(figures: &[Figure]) -> String {
     let shown = Vec::from_iter(figures.iter().filter(|figure| figure.is_headline));
     let (width, height) = (2 * PANEL.0, shown.len().div_ceil(2) * PANEL.1 + 32);
-    let panels: String = shown.iter().enumerate().map(|(index, figure)| panel(index, figure)).collect();
+    let panels: String = shown
+        .iter()
+        .enumerate()
+        .map(|(index, figure)| panel(index, figure))
+        .collect();
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12">
 <rect width="100%" height="100%" fill="white"/>
@@ -23,9 +27,16 @@ pub fn draw(figures: &[Figure]) -> String {
 }
 
 fn panel(index: usize, figure: &Figure) -> String {
-    let scale = LONGEST_BAR / figure.samples.values().flatten().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let scale = LONGEST_BAR
+        / figure
+            .samples
+            .values()
+            .flatten()
+            .copied()
+            .fold(f64::MIN_POSITIVE, f64::max);
     let bar = |(row, (contender, samples)): (usize, (&crate::Contender, &Vec<f64>))| {
-        let [least, median, most] = [0.0, 0.5, 1.0].map(|fraction| quantile(samples, fraction) * scale);
+        let [least, median, most] =
+            [0.0, 0.5, 1.0].map(|fraction| quantile(samples, fraction) * scale);
         let (colour, label) = (COLOURS[*contender as usize], number(quantile(samples, 0.5)));
         format!(
             r#"<g transform="translate({BARS_AT} {})"><text x="-6" y="12" text-anchor="end">{contender}</text><rect width="{median:.1}" height="16" fill="{colour}"/><path d="M{least:.1} 8H{most:.1}" stroke="black"/><text x="{:.1}" y="12">{label} {}</text></g>
@@ -40,6 +51,11 @@ fn panel(index: usize, figure: &Figure) -> String {
         index % 2 * PANEL.0,
         index / 2 * PANEL.1,
         figure.title,
-        figure.samples.iter().enumerate().map(bar).collect::<String>()
+        figure
+            .samples
+            .iter()
+            .enumerate()
+            .map(bar)
+            .collect::<String>()
     )
 }

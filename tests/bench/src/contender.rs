@@ -50,13 +50,21 @@ impl Programs {
     /// A plugin's module is already compiled.
     pub async fn start(&self, contender: Contender, logic: Logic<'_>) -> Result<Process> {
         match contender {
-            Contender::Oarlock => Plugins::new(self)?.with(logic, 1)?.compiled().await?.start(),
+            Contender::Oarlock => Plugins::new(self)?
+                .with(logic, 1)?
+                .compiled()
+                .await?
+                .start(),
             _ => Process::start(&mut self.peer(contender, logic)),
         }
     }
 
     pub fn peer(&self, contender: Contender, logic: Logic) -> Command {
-        let program = if contender == Contender::KubeRs { &self.kube_rs } else { &self.controller_runtime };
+        let program = if contender == Contender::KubeRs {
+            &self.kube_rs
+        } else {
+            &self.controller_runtime
+        };
         let mut command = Command::new(program);
         command.args(match logic {
             Logic::Publish(name) => ["--publish", name],

@@ -90,12 +90,23 @@ struct Bench {
 impl Bench {
     /// Each run starts with another contender, so that none always follows the same one.
     fn turns(&self, runs: usize) -> impl Iterator<Item = Contender> {
-        (0..runs).flat_map(|run| self.contenders.iter().copied().cycle().skip(run).take(self.contenders.len()))
+        (0..runs).flat_map(|run| {
+            self.contenders
+                .iter()
+                .copied()
+                .cycle()
+                .skip(run)
+                .take(self.contenders.len())
+        })
     }
 }
 
 fn or_all<T: ValueEnum>(chosen: Vec<T>) -> Vec<T> {
-    if chosen.is_empty() { T::value_variants().to_vec() } else { chosen }
+    if chosen.is_empty() {
+        T::value_variants().to_vec()
+    } else {
+        chosen
+    }
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -107,7 +118,12 @@ async fn main() -> Result<()> {
         (size.runs, size.long_runs) = (runs.get(), runs.get());
     }
     let cluster = Cluster::with_namespaces(size.namespaces).await?;
-    let bench = Bench { cluster, programs: args.programs, size, contenders: or_all(args.only) };
+    let bench = Bench {
+        cluster,
+        programs: args.programs,
+        size,
+        contenders: or_all(args.only),
+    };
 
     let mut report = Report::default();
     for workload in or_all(args.workloads) {
@@ -116,7 +132,10 @@ async fn main() -> Result<()> {
     }
     std::fs::create_dir_all(&args.output)?;
     std::fs::write(args.output.join("performance.md"), report.to_string())?;
-    std::fs::write(args.output.join("performance.svg"), chart::draw(&report.figures))?;
+    std::fs::write(
+        args.output.join("performance.svg"),
+        chart::draw(&report.figures),
+    )?;
     print!("{report}");
     Ok(())
 }

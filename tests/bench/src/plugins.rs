@@ -21,7 +21,12 @@ impl<'a> Plugins<'a> {
     /// With an empty compile cache.
     pub fn new(programs: &'a Programs) -> Result<Self> {
         let folder = tempfile::tempdir_in(&programs.scratch)?.keep();
-        Ok(Self { programs, cache: folder.join("cache"), folder, count: 0 })
+        Ok(Self {
+            programs,
+            cache: folder.join("cache"),
+            folder,
+            count: 0,
+        })
     }
 
     /// Adds this many Plugins, each with a module of its own.
@@ -30,7 +35,10 @@ impl<'a> Plugins<'a> {
             Logic::Publish(name) => plugins.add(PUBLISHER, publisher(name, true)),
             Logic::Audit(namespace) => {
                 let grants = json!({"kube": [rule("pods", &["get", "list", "watch", "patch"])]});
-                plugins.add("test-guests/pod-auditor.wasm", json!({"namespaces": [namespace], "grants": grants}))
+                plugins.add(
+                    "test-guests/pod-auditor.wasm",
+                    json!({"namespaces": [namespace], "grants": grants}),
+                )
             }
         })
     }
@@ -40,7 +48,10 @@ impl<'a> Plugins<'a> {
     }
 
     pub fn with_spinner(self) -> Result<Self> {
-        self.add("test-guests/spinner.wasm", json!({"grants": {"kube": [rule("namespaces", &READ)]}}))
+        self.add(
+            "test-guests/spinner.wasm",
+            json!({"grants": {"kube": [rule("namespaces", &READ)]}}),
+        )
     }
 
     /// Moves to the cache that all runs share, and makes sure that it holds every module.
@@ -64,7 +75,11 @@ impl<'a> Plugins<'a> {
 
     fn command(&self) -> Command {
         let mut command = Command::new(self.programs.dist.join("oarlock"));
-        command.args(["run", "-f"]).arg(&self.folder).arg("--cache-dir").arg(&self.cache);
+        command
+            .args(["run", "-f"])
+            .arg(&self.folder)
+            .arg("--cache-dir")
+            .arg(&self.cache);
         command
     }
 
@@ -74,9 +89,11 @@ impl<'a> Plugins<'a> {
         spec["module"] = json!({"file": format!("{index}.wasm")});
         spec["limits"] = json!({"concurrency": 4, "writesPerSecond": u32::MAX});
         let metadata = json!({"name": format!("plugin-{index}")});
-        let plugin =
-            json!({"apiVersion": "oarlock.dev/v1alpha1", "kind": "Plugin", "metadata": metadata, "spec": spec});
-        std::fs::write(self.folder.join(format!("{index}.json")), plugin.to_string())?;
+        let plugin = json!({"apiVersion": "oarlock.dev/v1alpha1", "kind": "Plugin", "metadata": metadata, "spec": spec});
+        std::fs::write(
+            self.folder.join(format!("{index}.json")),
+            plugin.to_string(),
+        )?;
         self.count += 1;
         Ok(self)
     }
@@ -84,12 +101,20 @@ impl<'a> Plugins<'a> {
     /// An empty custom section named `mark` gives the module another digest, so that it is compiled and mapped apart.
     fn place(&self, module: &str, index: usize, mark: &str) -> Result<()> {
         let source = self.programs.dist.join(module);
-        let mut wasm = std::fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
+        let mut wasm =
+            std::fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
         let mark = &mark.as_bytes()[mark.len().saturating_sub(32)..];
-        wasm.extend([0, mark.len() as u8 + 1, mark.len() as u8].iter().chain(mark));
+        wasm.extend(
+            [0, mark.len() as u8 + 1, mark.len() as u8]
+                .iter()
+                .chain(mark),
+        );
         let partial = self.folder.join("partial");
         std::fs::write(&partial, wasm)?;
-        Ok(std::fs::rename(partial, self.folder.join(format!("{index}.wasm")))?)
+        Ok(std::fs::rename(
+            partial,
+            self.folder.join(format!("{index}.wasm")),
+        )?)
     }
 }
 
@@ -98,7 +123,10 @@ fn rule(resource: &str, verbs: &[&str]) -> Value {
 }
 
 fn publisher(name: &str, owned: bool) -> Value {
-    let [mut read, mut write] = [rule("configmaps", &READ), rule("configmaps", &["create", "patch"])];
+    let [mut read, mut write] = [
+        rule("configmaps", &READ),
+        rule("configmaps", &["create", "patch"]),
+    ];
     (read["names"], write["names"], write["owned"]) = (json!([name]), json!([name]), owned.into());
     json!({"config": {"name": name, "data": {"message": "hello"}}, "grants": {"kube": [rule("namespaces", &READ), read, write]}})
 }

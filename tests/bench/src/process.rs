@@ -39,21 +39,33 @@ pub struct Memory {
 impl Process {
     pub fn start(command: &mut Command) -> Result<Self> {
         let metrics = free_address()?;
-        command.arg(format!("--metrics-bind-address={metrics}")).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+            .arg(format!("--metrics-bind-address={metrics}"))
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         let started_at = Instant::now();
-        let mut child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
+        let mut child = command
+            .spawn()
+            .with_context(|| format!("cannot run {command:?}"))?;
         let mut lines = BufReader::new(child.stderr.take().context("it has no stderr")?).lines();
         let (report, log) = watch::channel(Log::default());
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 report.send_modify(|log| {
-                    log.revisions.extend(line.contains("revision is running").then(Instant::now));
+                    log.revisions
+                        .extend(line.contains("revision is running").then(Instant::now));
                     log.on_standby += usize::from(line.contains("revision is ready on standby"));
                     log.last_line = line;
                 });
             }
         });
-        Ok(Self { started_at, pid: child.id().context("it has ended")?, child, metrics, log })
+        Ok(Self {
+            started_at,
+            pid: child.id().context("it has ended")?,
+            child,
+            metrics,
+            log,
+        })
     }
 
     /// Waits for something that needs this process, and fails if the process ends first.
@@ -64,18 +76,32 @@ impl Process {
             result = work => result,
             () = ended => Err(anyhow::anyhow!("the contender has ended")),
         };
-        result.with_context(|| format!("the contender's last words were: {}", self.log.borrow().last_line))
+        result.with_context(|| {
+            format!(
+                "the contender's last words were: {}",
+                self.log.borrow().last_line
+            )
+        })
     }
 
     /// When the host had started this many revisions.
     pub async fn revisions(&self, count: usize) -> Result<Instant> {
         let mut log = self.log.clone();
-        let started = async { Ok(log.wait_for(|log| log.revisions.len() >= count).await?.revisions[count - 1]) };
-        self.alive_for(wait::within_reason("plugins to run", started)).await
+        let started = async {
+            Ok(log
+                .wait_for(|log| log.revisions.len() >= count)
+                .await?
+                .revisions[count - 1])
+        };
+        self.alive_for(wait::within_reason("plugins to run", started))
+            .await
     }
 
     pub async fn standing_by(&self, count: usize) -> Result<()> {
-        self.alive_for(wait::until("modules to compile", async || Ok(self.log.borrow().on_standby >= count))).await
+        self.alive_for(wait::until("modules to compile", async || {
+            Ok(self.log.borrow().on_standby >= count)
+        }))
+        .await
     }
 
     /// Waits until it serves metrics, and these count that many successful reconciles.
@@ -88,7 +114,11 @@ impl Process {
         let (mut stream, mut reply) = (TcpStream::connect(self.metrics).await?, String::new());
         stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await?;
         stream.read_to_string(&mut reply).await?;
-        Ok(total(&reply, "controller_runtime_reconcile_total", r#"result="success""#) as usize)
+        Ok(total(
+            &reply,
+            "controller_runtime_reconcile_total",
+            r#"result="success""#,
+        ) as usize)
     }
 
     /// The processor time of the process and of its ended children, once it is quiet.
@@ -96,7 +126,13 @@ impl Process {
         let ticks = wait::steady("the contender to be quiet", 1, async || {
             let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid))?;
             // utime, stime, cutime and cstime.
-            let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(4);
+            let fields = stat
+                .rsplit(')')
+                .next()
+                .unwrap_or_default()
+                .split_whitespace()
+                .skip(11)
+                .take(4);
             Ok(fields.map(str::parse::<u64>).sum::<Result<_, _>>()?)
         });
         Ok(Duration::from_secs(ticks.await?) / rustix::param::clock_ticks_per_second() as u32)
@@ -105,8 +141,15 @@ impl Process {
     pub fn memory(&self) -> Result<Memory> {
         let read = |file, field| {
             let text = std::fs::read_to_string(format!("/proc/{}/{file}", self.pid))?;
-            let kibibytes = text.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
-            anyhow::Ok(kibibytes.with_context(|| format!("{file} has no {field}"))?.parse::<f64>()? / 1024.0)
+            let kibibytes = text
+                .lines()
+                .find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+            anyhow::Ok(
+                kibibytes
+                    .with_context(|| format!("{file} has no {field}"))?
+                    .parse::<f64>()?
+                    / 1024.0,
+            )
         };
         Ok(Memory {
             proportional: read("smaps_rollup", "Pss:")?,
@@ -117,8 +160,15 @@ impl Process {
 
     /// Asks it to stop, as a rollout does, and waits until it has.
     pub async fn terminate(mut self) -> Result<()> {
-        kill_process(Pid::from_raw(self.pid.try_into()?).context("it has no id")?, Signal::TERM)?;
-        wait::within_reason("the contender to stop", async { Ok(self.child.wait().await?) }).await.map(|_| ())
+        kill_process(
+            Pid::from_raw(self.pid.try_into()?).context("it has no id")?,
+            Signal::TERM,
+        )?;
+        wait::within_reason("the contender to stop", async {
+            Ok(self.child.wait().await?)
+        })
+        .await
+        .map(|_| ())
     }
 }
 
@@ -135,9 +185,13 @@ fn free_address() -> Result<SocketAddr> {
 
 /// The sum of a metric's series that have a label.
 pub fn total(metrics: &str, name: &str, label: &str) -> u64 {
-    let series = metrics.lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix('{')?.split_once("} "));
+    let series = metrics
+        .lines()
+        .filter_map(|line| line.strip_prefix(name)?.strip_prefix('{')?.split_once("} "));
     let labelled = series.filter(|(labels, _)| labels.split(',').any(|other| other == label));
-    labelled.filter_map(|(_, value)| value.parse::<f64>().ok()).sum::<f64>() as u64
+    labelled
+        .filter_map(|(_, value)| value.parse::<f64>().ok())
+        .sum::<f64>() as u64
 }
 
 #[cfg(test)]

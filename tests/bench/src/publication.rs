@@ -57,7 +57,10 @@ impl State {
         self.version = version(config_map);
         if is_current(config_map) {
             let changed_at = self.stale_since.remove(&namespace);
-            self.repairs.extend(changed_at.map(|changed_at| Repair { changed_at, written_at: now }));
+            self.repairs.extend(changed_at.map(|changed_at| Repair {
+                changed_at,
+                written_at: now,
+            }));
             self.current.insert(namespace);
         } else {
             self.current.remove(&namespace);
@@ -67,7 +70,10 @@ impl State {
 }
 
 fn version(config_map: &ConfigMap) -> u64 {
-    config_map.resource_version().and_then(|version| version.parse().ok()).unwrap_or_default()
+    config_map
+        .resource_version()
+        .and_then(|version| version.parse().ok())
+        .unwrap_or_default()
 }
 
 fn is_current(config_map: &ConfigMap) -> bool {
@@ -77,16 +83,28 @@ fn is_current(config_map: &ConfigMap) -> bool {
 impl<'a> Publication<'a> {
     /// Under a name that no ConfigMap has yet.
     pub fn new(cluster: &'a Cluster) -> Result<Self> {
-        let name = format!("greeting-{:x}", SystemTime::UNIX_EPOCH.elapsed()?.as_millis());
+        let name = format!(
+            "greeting-{:x}",
+            SystemTime::UNIX_EPOCH.elapsed()?.as_millis()
+        );
         let named = watcher::Config::default().fields(&format!("metadata.name={name}"));
-        let changes = watcher(Api::<ConfigMap>::all(cluster.client.clone()), named).default_backoff().applied_objects();
+        let changes = watcher(Api::<ConfigMap>::all(cluster.client.clone()), named)
+            .default_backoff()
+            .applied_objects();
         let (state, mut follower) = (watch::Sender::new(State::default()), JoinSet::new());
         let report = state.clone();
         follower.spawn(changes.for_each(move |change| {
-            change.iter().for_each(|config_map| report.send_modify(|state| state.see(config_map)));
+            change
+                .iter()
+                .for_each(|config_map| report.send_modify(|state| state.see(config_map)));
             async {}
         }));
-        Ok(Self { name, cluster, state, _follower: follower })
+        Ok(Self {
+            name,
+            cluster,
+            state,
+            _follower: follower,
+        })
     }
 
     /// Waits until every namespace has the right ConfigMap.
@@ -95,10 +113,14 @@ impl<'a> Publication<'a> {
     }
 
     async fn complete_after(&self, version: u64) -> Result<()> {
-        let is_complete =
-            |state: &State| state.version >= version && state.current.len() == self.cluster.namespaces.len();
+        let is_complete = |state: &State| {
+            state.version >= version && state.current.len() == self.cluster.namespaces.len()
+        };
         let mut state = self.state.subscribe();
-        wait::within_reason("every ConfigMap", async { Ok(state.wait_for(is_complete).await.map(drop)?) }).await
+        wait::within_reason("every ConfigMap", async {
+            Ok(state.wait_for(is_complete).await.map(drop)?)
+        })
+        .await
     }
 
     /// Changes one ConfigMap after another until `end`, without waiting for replies, then waits for the repairs.
@@ -110,30 +132,49 @@ impl<'a> Publication<'a> {
     ) -> Result<Vec<Repair>> {
         let mut ticks = tokio::time::interval(Duration::from_secs(1) / rate);
         let ticks = stream::poll_fn(|cx| ticks.poll_tick(cx).map(Some));
-        let mut namespaces = stream::iter(self.cluster.namespaces.keys().cycle()).zip(ticks).take_until(Box::pin(end));
+        let mut namespaces = stream::iter(self.cluster.namespaces.keys().cycle())
+            .zip(ticks)
+            .take_until(Box::pin(end));
         let edit = async |namespace| {
             let api = Api::<ConfigMap>::namespaced(self.cluster.client.clone(), namespace);
-            api.patch(&self.name, &PatchParams::default(), &change.patch()).await.map(|edited| version(&edited))
+            api.patch(&self.name, &PatchParams::default(), &change.patch())
+                .await
+                .map(|edited| version(&edited))
         };
-        let edits = namespaces.by_ref().map(|(namespace, _)| edit(namespace)).buffer_unordered(rate as usize);
-        let latest = edits.try_fold(0, async |latest, version| Ok(version.max(latest))).await?;
+        let edits = namespaces
+            .by_ref()
+            .map(|(namespace, _)| edit(namespace))
+            .buffer_unordered(rate as usize);
+        let latest = edits
+            .try_fold(0, async |latest, version| Ok(version.max(latest)))
+            .await?;
         namespaces.take_result().transpose()?;
         self.complete_after(latest).await?;
         let mut repairs = Vec::new();
-        self.state.send_modify(|state| repairs = std::mem::take(&mut state.repairs));
+        self.state
+            .send_modify(|state| repairs = std::mem::take(&mut state.repairs));
         Ok(repairs)
     }
 
     /// The end state that every contender must reach, read afresh.
     pub async fn check(&self) -> Result<()> {
         let named = ListParams::default().fields(&format!("metadata.name={}", self.name));
-        let all = Api::<ConfigMap>::all(self.cluster.client.clone()).list(&named).await?.items;
-        ensure!(all.len() == self.cluster.namespaces.len(), "only {} namespaces have the ConfigMap", all.len());
-        for (config_map, (name, uid)) in
-            all.iter().filter_map(|it| Some((it, self.cluster.namespaces.get_key_value(&it.namespace()?)?)))
+        let all = Api::<ConfigMap>::all(self.cluster.client.clone())
+            .list(&named)
+            .await?
+            .items;
+        ensure!(
+            all.len() == self.cluster.namespaces.len(),
+            "only {} namespaces have the ConfigMap",
+            all.len()
+        );
+        for (config_map, (name, uid)) in all
+            .iter()
+            .filter_map(|it| Some((it, self.cluster.namespaces.get_key_value(&it.namespace()?)?)))
         {
             let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": uid, "controller": true});
-            let is_right = is_current(config_map) && json!(config_map.owner_references()) == json!([owner]);
+            let is_right =
+                is_current(config_map) && json!(config_map.owner_references()) == json!([owner]);
             ensure!(is_right, "the end state is wrong: {}", json!(config_map));
         }
         Ok(())

@@ -16,11 +16,19 @@ pub struct Figure {
 
 impl Figure {
     pub fn new(title: impl Into<String>, unit: &'static str) -> Self {
-        Self { title: title.into(), unit, samples: BTreeMap::new(), is_headline: false }
+        Self {
+            title: title.into(),
+            unit,
+            samples: BTreeMap::new(),
+            is_headline: false,
+        }
     }
 
     pub fn headline(title: impl Into<String>, unit: &'static str) -> Self {
-        Self { is_headline: true, ..Self::new(title, unit) }
+        Self {
+            is_headline: true,
+            ..Self::new(title, unit)
+        }
     }
 
     pub fn add(&mut self, contender: Contender, sample: f64) {
@@ -52,7 +60,10 @@ pub fn quantile(samples: &[f64], fraction: f64) -> f64 {
     let mut sorted = samples.to_vec();
     sorted.sort_by(f64::total_cmp);
     let rank = (fraction * sorted.len() as f64).ceil() as usize;
-    sorted.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
+    sorted
+        .get(rank.saturating_sub(1))
+        .copied()
+        .unwrap_or(f64::NAN)
 }
 
 /// With three significant digits, or as a whole number.
@@ -60,12 +71,20 @@ pub fn number(value: f64) -> String {
     if value >= 1000.0 {
         return grouped(value.round() as usize);
     }
-    let decimals = if value.fract() == 0.0 { 0.0 } else { 2.0 - value.abs().log10().floor() };
+    let decimals = if value.fract() == 0.0 {
+        0.0
+    } else {
+        2.0 - value.abs().log10().floor()
+    };
     format!("{value:.*}", decimals as usize)
 }
 
 pub fn grouped(count: usize) -> String {
-    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+    if count < 1000 {
+        count.to_string()
+    } else {
+        format!("{},{:03}", grouped(count / 1000), count % 1000)
+    }
 }
 
 #[derive(Default)]
@@ -77,19 +96,42 @@ pub struct Report {
 impl Report {
     /// A target whose contenders did not run is left out.
     pub fn target(&mut self, title: impl Into<String>, measured: Option<f64>, most: f64) {
-        self.targets.extend(measured.map(|measured| (title.into(), measured, most)));
+        self.targets
+            .extend(measured.map(|measured| (title.into(), measured, most)));
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let contenders = Contender::value_variants();
-        let heads: String = contenders.iter().map(|contender| format!(" {contender} |")).collect();
-        writeln!(f, "| Median (least–most) |{heads}\n|---|{}", "--:|".repeat(contenders.len()))?;
-        for figure in self.figures.iter().filter(|figure| !figure.samples.is_empty()) {
-            write!(f, "| {}{}{} |", figure.title, if figure.unit.is_empty() { "" } else { ", " }, figure.unit)?;
-            for samples in contenders.iter().map(|contender| figure.samples.get(contender)) {
-                match samples.map(|samples| [0.5, 0.0, 1.0].map(|fraction| number(quantile(samples, fraction)))) {
+        let heads: String = contenders
+            .iter()
+            .map(|contender| format!(" {contender} |"))
+            .collect();
+        writeln!(
+            f,
+            "| Median (least–most) |{heads}\n|---|{}",
+            "--:|".repeat(contenders.len())
+        )?;
+        for figure in self
+            .figures
+            .iter()
+            .filter(|figure| !figure.samples.is_empty())
+        {
+            write!(
+                f,
+                "| {}{}{} |",
+                figure.title,
+                if figure.unit.is_empty() { "" } else { ", " },
+                figure.unit
+            )?;
+            for samples in contenders
+                .iter()
+                .map(|contender| figure.samples.get(contender))
+            {
+                match samples.map(|samples| {
+                    [0.5, 0.0, 1.0].map(|fraction| number(quantile(samples, fraction)))
+                }) {
                     Some([median, least, most]) if least == most => write!(f, " {median} |")?,
                     Some([median, least, most]) => write!(f, " {median} ({least}–{most}) |")?,
                     None => write!(f, " |")?,
@@ -99,8 +141,16 @@ impl fmt::Display for Report {
         }
         writeln!(f, "\n| Target | Measured | At most | |\n|---|--:|--:|---|")?;
         for (title, measured, most) in &self.targets {
-            let verdict = if measured <= most { "met" } else { "**missed**" };
-            writeln!(f, "| {title} | {} | {most} | {verdict} |", number(*measured))?;
+            let verdict = if measured <= most {
+                "met"
+            } else {
+                "**missed**"
+            };
+            writeln!(
+                f,
+                "| {title} | {} | {most} | {verdict} |",
+                number(*measured)
+            )?;
         }
         Ok(())
     }
@@ -113,20 +163,31 @@ mod tests {
     #[test]
     fn quantiles_are_by_nearest_rank() {
         let samples = Vec::from_iter((1..=200).rev().map(f64::from));
-        assert_eq!([0.0, 0.5, 0.99, 1.0].map(|fraction| quantile(&samples, fraction)), [1.0, 100.0, 198.0, 200.0]);
+        assert_eq!(
+            [0.0, 0.5, 0.99, 1.0].map(|fraction| quantile(&samples, fraction)),
+            [1.0, 100.0, 198.0, 200.0]
+        );
         assert_eq!(quantile(&[9.0, 1.0, 5.0], 0.5), 5.0);
     }
 
     #[test]
     fn a_report_gives_medians_and_marks_a_missed_target() {
         let (mut report, mut figure) = (Report::default(), Figure::new("Time", "ms"));
-        [1234.4, 0.012345, 30.0].into_iter().for_each(|sample| figure.add(Contender::Oarlock, sample));
+        [1234.4, 0.012345, 30.0]
+            .into_iter()
+            .for_each(|sample| figure.add(Contender::Oarlock, sample));
         figure.add(Contender::KubeRs, 20.0);
         report.target("Native", figure.against(Contender::KubeRs), 1.2);
         report.target("Absent", figure.against(Contender::ControllerRuntime), 1.0);
         report.figures.push(figure);
         let text = report.to_string();
-        assert!(text.contains("| Time, ms | 30 (0.0123–1,234) | | 20 |\n"), "{text}");
-        assert!(text.ends_with("| Native | 1.50 | 1.2 | **missed** |\n"), "{text}");
+        assert!(
+            text.contains("| Time, ms | 30 (0.0123–1,234) | | 20 |\n"),
+            "{text}"
+        );
+        assert!(
+            text.ends_with("| Native | 1.50 | 1.2 | **missed** |\n"),
+            "{text}"
+        );
     }
 }

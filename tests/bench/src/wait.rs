@@ -7,7 +7,9 @@ use tokio::time::{sleep, timeout};
 const PATIENCE: Duration = Duration::from_secs(600);
 
 pub async fn within_reason<T>(what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(PATIENCE, work).await.with_context(|| format!("gave up waiting for {what}"))?
+    timeout(PATIENCE, work)
+        .await
+        .with_context(|| format!("gave up waiting for {what}"))?
 }
 
 pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
@@ -21,7 +23,11 @@ pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> Result<bool>) -> 
 }
 
 /// A count, once it changes by at most `slack` in a quarter of a second.
-pub async fn steady(what: &str, slack: u64, mut read: impl AsyncFnMut() -> Result<u64>) -> Result<u64> {
+pub async fn steady(
+    what: &str,
+    slack: u64,
+    mut read: impl AsyncFnMut() -> Result<u64>,
+) -> Result<u64> {
     within_reason(what, async {
         let mut before = read().await?;
         loop {

@@ -27,17 +27,30 @@ async fn dev_fetches_a_control_plane_applies_crds_and_outlives_a_broken_build() 
     let site = Folder::with(&[]);
     let archive = site.path().join("envtest.tar.gz");
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let variables = format!("archive='{}' url=http://{}/\n", archive.display(), listener.local_addr().unwrap());
+    let variables = format!(
+        "archive='{}' url=http://{}/\n",
+        archive.display(),
+        listener.local_addr().unwrap()
+    );
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let answer = |_| {
-                std::future::ready(std::fs::read(&archive).map(Bytes::from).map(Full::new).map(http::Response::new))
+                std::future::ready(
+                    std::fs::read(&archive)
+                        .map(Bytes::from)
+                        .map(Full::new)
+                        .map(http::Response::new),
+                )
             };
             let server = hyper::server::conn::http1::Builder::new();
-            let _client_left = server.serve_connection(TokioIo::new(stream), hyper::service::service_fn(answer)).await;
+            let _client_left = server
+                .serve_connection(TokioIo::new(stream), hyper::service::service_fn(answer))
+                .await;
         }
     });
-    tokio::task::spawn_blocking(move || run_script(&(variables + include_str!("scripts/controller.sh"))))
-        .await
-        .unwrap();
+    tokio::task::spawn_blocking(move || {
+        run_script(&(variables + include_str!("scripts/controller.sh")))
+    })
+    .await
+    .unwrap();
 }

@@ -15,11 +15,24 @@ const EVERY_CALL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/authoring/eve
 #[tokio::test]
 async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     let extension = "from every_call import beside; plugin = beside(plugin)";
-    let folder = run_extended("python.md", &format!("cp '{EVERY_CALL}' .\necho '{extension}' >>plugin.py"));
-    let (controller, renderer) = (folder.path().join("shout"), folder.path().join("shout/script"));
+    let folder = run_extended(
+        "python.md",
+        &format!("cp '{EVERY_CALL}' .\necho '{extension}' >>plugin.py"),
+    );
+    let (controller, renderer) = (
+        folder.path().join("shout"),
+        folder.path().join("shout/script"),
+    );
     for project in [&controller, &renderer] {
-        let tested = Command::new("python3").args(["-m", "unittest"]).current_dir(project).output().unwrap();
-        assert_contains(&String::from_utf8_lossy(&tested.stderr), &["Ran 1 test", "\nOK"]);
+        let tested = Command::new("python3")
+            .args(["-m", "unittest"])
+            .current_dir(project)
+            .output()
+            .unwrap();
+        assert_contains(
+            &String::from_utf8_lossy(&tested.stderr),
+            &["Ran 1 test", "\nOK"],
+        );
     }
     the_renderer_quotes_its_values_and_points_at_bad_input(&renderer);
     the_controller_keeps_a_shouted_copy(&controller).await;
@@ -29,28 +42,40 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
 async fn the_controller_keeps_a_shouted_copy(project: &Path) {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    let document = serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
+    let document =
+        serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
     let here = json!({"spec": {"namespaces": [namespace], "module": {"file": project.join("shout.wasm")}}});
     let _host = Host::start(&cluster, &[&merge(document, here)]).await;
 
     let maps = cluster.api(CONFIG_MAPS, &namespace);
-    let source = json!({"metadata": {"labels": {"oarlock.dev/shout": "true"}}, "data": {"text": "héllo"}});
+    let source =
+        json!({"metadata": {"labels": {"oarlock.dev/shout": "true"}}, "data": {"text": "héllo"}});
     let source = maps.create("greeting", source).await;
     let is_shouted = |map: &Value| map["data"]["text"] == "HÉLLO!";
     let shouted = maps.wait_for("greeting-shouted", is_shouted).await;
-    assert_eq!(shouted["metadata"]["ownerReferences"][0]["uid"], source["metadata"]["uid"]);
-    maps.patch("greeting-shouted", json!({"data": {"text": "quiet"}})).await;
+    assert_eq!(
+        shouted["metadata"]["ownerReferences"][0]["uid"],
+        source["metadata"]["uid"]
+    );
+    maps.patch("greeting-shouted", json!({"data": {"text": "quiet"}}))
+        .await;
     maps.wait_for("greeting-shouted", is_shouted).await;
 }
 
 fn the_renderer_quotes_its_values_and_points_at_bad_input(project: &Path) {
     let (folder, module) = (Folder::with(&[]), project.join("script.wasm"));
-    let sample: Value = serde_json::from_slice(&fs::read(project.join("input.json")).unwrap()).unwrap();
+    let sample: Value =
+        serde_json::from_slice(&fs::read(project.join("input.json")).unwrap()).unwrap();
     let directory = folder.path().join("it's here");
     let render = |change: Value, config: Value| {
         let mut command = oarlock("render");
-        command.arg(&module).arg("--config").arg(folder.write("config.json", config.to_string()));
-        command.arg("--input").arg(folder.write("input.json", merge(sample.clone(), change).to_string()));
+        command
+            .arg(&module)
+            .arg("--config")
+            .arg(folder.write("config.json", config.to_string()));
+        command
+            .arg("--input")
+            .arg(folder.write("input.json", merge(sample.clone(), change).to_string()));
         command
     };
 
@@ -59,18 +84,38 @@ fn the_renderer_quotes_its_values_and_points_at_bad_input(project: &Path) {
     let script = stdout_of(&mut render(change, json!({"directory": directory})));
     let script = format!("etcdadm() {{ printf '<%s>' \"$@\"; }}\n{script}");
     let words = stdout_of(Command::new("sh").args(["-c", &script]));
-    assert_eq!(words, format!("<join><--certs-dir><{}><--><{awkward}>", directory.display()));
-    assert_eq!(fs::read_to_string(directory.join("ca.key")).unwrap(), awkward);
+    assert_eq!(
+        words,
+        format!(
+            "<join><--certs-dir><{}><--><{awkward}>",
+            directory.display()
+        )
+    );
+    assert_eq!(
+        fs::read_to_string(directory.join("ca.key")).unwrap(),
+        awkward
+    );
 
-    let refusal = |mut command: Command| String::from_utf8(command.output().unwrap().stderr).unwrap();
-    assert_contains(&refusal(render(json!({"ca": {"key": 1}}), json!({}))), &["/ca/key", "expected some text"]);
-    assert_contains(&refusal(render(json!({}), json!({"directory": "here"}))), &["must be an absolute path"]);
+    let refusal =
+        |mut command: Command| String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert_contains(
+        &refusal(render(json!({"ca": {"key": 1}}), json!({}))),
+        &["/ca/key", "expected some text"],
+    );
+    assert_contains(
+        &refusal(render(json!({}), json!({"directory": "here"}))),
+        &["must be an absolute path"],
+    );
 }
 
 #[test]
 fn the_wrapper_passes_its_unit_tests() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("plugins/python");
-    stdout_of(Command::new("python3").args(["-B", "-m", "unittest", "test_oarlock"]).current_dir(folder));
+    stdout_of(
+        Command::new("python3")
+            .args(["-B", "-m", "unittest", "test_oarlock"])
+            .current_dir(folder),
+    );
 }
 
 async fn every_call_works_and_an_exception_is_retried_logged_and_replayed(project: &Path) {
@@ -87,34 +132,67 @@ async fn every_call_works_and_an_exception_is_retried_logged_and_replayed(projec
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
     let renderer = plugin("cloud-config", dist("plugins/cloud-config.wasm"), json!({}));
-    let plugins = Folder::with(&[&merge(document, json!({"spec": {"namespaces": [namespace]}})), &renderer]);
+    let plugins = Folder::with(&[
+        &merge(document, json!({"spec": {"namespaces": [namespace]}})),
+        &renderer,
+    ]);
     let recordings = project.join("recordings");
-    let flags = ["--metrics-bind-address=127.0.0.1:0", "--record-secrets", "--record", recordings.to_str().unwrap()];
+    let flags = [
+        "--metrics-bind-address=127.0.0.1:0",
+        "--record-secrets",
+        "--record",
+        recordings.to_str().unwrap(),
+    ];
     let host = Host::spawn_with(cluster.kubeconfig(), plugins, flags);
-    host.log.wait_for_many(2, &line("revision is running")).await;
+    host.log
+        .wait_for_many(2, &line("revision is running"))
+        .await;
 
-    let (maps, secrets) = (cluster.api(CONFIG_MAPS, &namespace), cluster.api(SECRETS, &namespace));
+    let (maps, secrets) = (
+        cluster.api(CONFIG_MAPS, &namespace),
+        cluster.api(SECRETS, &namespace),
+    );
     let given = json!({"ca": ca.certificate(), "key": ca.key(), "word": "sesame", "json": r#"{"a": "aGk="}"#});
     secrets.create("given", json!({"stringData": given})).await;
     let start = async |job: &str| {
-        maps.create(job, json!({"metadata": {"labels": {"job": ""}}, "data": {"do": job, "input": "source"}})).await
+        maps.create(
+            job,
+            json!({"metadata": {"labels": {"job": ""}}, "data": {"do": job, "input": "source"}}),
+        )
+        .await
     };
     let about = |message: &str, job: &str| line(message).object(&namespace, job);
 
     start("everything").await;
-    let ending = host.log.wait_for(&about("reconcile failed", "everything")).await;
+    let ending = host
+        .log
+        .wait_for(&about("reconcile failed", "everything"))
+        .await;
     assert_contains(text(&ending["error"]), &["every call worked"]);
     assert_eq!(ending["permanent"], true);
     assert!(text(&secrets.get("rendered").await.unwrap()["data"]["value"]).len() > 100);
     let request = &server.requests()[0];
     assert_eq!(request.body(), "ping");
-    for (name, value) in [("x-plain", "text"), ("x-token", "Bearer sesame"), ("authorization", "Basic bWU6c2VzYW1l")] {
+    for (name, value) in [
+        ("x-plain", "text"),
+        ("x-token", "Bearer sesame"),
+        ("authorization", "Basic bWU6c2VzYW1l"),
+    ] {
         assert_eq!(request.headers()[name], value);
     }
     let events = cluster.api(EVENTS, &namespace).list().await;
-    assert!(events.iter().any(|event| event["reason"] == "Tried" && event["type"] == "Warning"), "{events:?}");
+    assert!(
+        events
+            .iter()
+            .any(|event| event["reason"] == "Tried" && event["type"] == "Warning"),
+        "{events:?}"
+    );
     let counter = r#"oarlock_plugin_python_calls_total{controller="every-call",kind="all"} 2"#;
-    host.metrics_with(&[counter, r#"oarlock_plugin_python_level{controller="every-call",kind="all"} 1.5"#]).await;
+    host.metrics_with(&[
+        counter,
+        r#"oarlock_plugin_python_level{controller="every-call",kind="all"} 1.5"#,
+    ])
+    .await;
 
     maps.delete("everything").await;
     start("idle").await;
@@ -125,25 +203,57 @@ async fn every_call_works_and_an_exception_is_retried_logged_and_replayed(projec
         (CONFIG_MAPS, "labelled", json!({"for": "idle"})),
     ] {
         let log = host.log.after_now();
-        cluster.api(kind, &namespace).create(name, json!({"metadata": {"labels": labels}})).await;
+        cluster
+            .api(kind, &namespace)
+            .create(name, json!({"metadata": {"labels": labels}}))
+            .await;
         log.wait_for(&about("idle", "idle")).await;
     }
     maps.delete("idle").await;
     host.log.wait_for(&about("gone", "idle")).await;
 
     start("requeue").await;
-    host.log.wait_for_many(2, &Line::default().containing("message", "requeued")).await;
+    host.log
+        .wait_for_many(2, &Line::default().containing("message", "requeued"))
+        .await;
     maps.delete("requeue").await;
 
     start("raise").await;
-    let draws = host.log.wait_for_many(2, &Line::default().containing("message", "drew ")).await;
+    let draws = host
+        .log
+        .wait_for_many(2, &Line::default().containing("message", "drew "))
+        .await;
     let [first, second] = [0, 1].map(|index| text(&draws[index]["message"]));
     assert_eq!(draws[0]["level"], "WARN");
-    assert!(first.split(' ').zip(second.split(' ')).skip(1).take(3).all(|(a, b)| a != b), "{first}\n{second}");
-    let traceback =
-        host.log.wait_for(&Line::default().containing("message", "Traceback").object(&namespace, "raise")).await;
-    assert_contains(text(&traceback["message"]), &["every_call.py\", line", "in reconcile", "KeyError: 'missing'"]);
-    let recorded = host.log.wait_for(&about("reconcile recorded", "raise")).await;
+    assert!(
+        first
+            .split(' ')
+            .zip(second.split(' '))
+            .skip(1)
+            .take(3)
+            .all(|(a, b)| a != b),
+        "{first}\n{second}"
+    );
+    let traceback = host
+        .log
+        .wait_for(
+            &Line::default()
+                .containing("message", "Traceback")
+                .object(&namespace, "raise"),
+        )
+        .await;
+    assert_contains(
+        text(&traceback["message"]),
+        &[
+            "every_call.py\", line",
+            "in reconcile",
+            "KeyError: 'missing'",
+        ],
+    );
+    let recorded = host
+        .log
+        .wait_for(&about("reconcile recorded", "raise"))
+        .await;
     drop(host);
     let story = stdout_of(oarlock("replay").arg(text(&recorded["path"])));
     assert_contains(&story, &[first, "KeyError", "is identical"]);

@@ -13,9 +13,11 @@ pub fn run_script(script: &str) -> Folder {
     for name in ["dist", "plugins"] {
         std::os::unix::fs::symlink(dist.with_file_name(name), folder.path().join(name)).unwrap();
     }
-    let tools = std::env::var_os("OARLOCK_TOOLS").expect("OARLOCK_TOOLS is unset: run the tests with `make test`");
+    let tools = std::env::var_os("OARLOCK_TOOLS")
+        .expect("OARLOCK_TOOLS is unset: run the tests with `make test`");
     // The plugins workspace has built the SDK's macros there, which are most of a project's first build.
-    let target = std::env::var_os("TARGET_DIR").expect("TARGET_DIR is unset: run the tests with `make test`");
+    let target = std::env::var_os("TARGET_DIR")
+        .expect("TARGET_DIR is unset: run the tests with `make test`");
     let mut path = vec![dist, Path::new(&tools).join("plugin-rust/bin")];
     path.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
     let output = Command::new("bash")
@@ -33,7 +35,8 @@ pub fn run_script(script: &str) -> Folder {
         .stdin(Stdio::null())
         .output()
         .unwrap();
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(output.status.success(), "{stdout}\n{stderr}");
     folder
 }

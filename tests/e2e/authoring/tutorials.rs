@@ -14,14 +14,20 @@ pub fn run_extended(page: &str, commands: &str) -> Folder {
 }
 
 fn script(page: &str) -> String {
-    let text =
-        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("docs").join(page)).unwrap();
+    let text = std::fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .with_file_name("docs")
+            .join(page),
+    )
+    .unwrap();
     let (mut script, mut indent) = (String::new(), None);
     for line in text.lines() {
         match (line.trim(), indent) {
             ("```sh", None) => indent = line.find('`'),
             ("```", _) => indent = None,
-            (_, Some(indent)) => script += &(translate(line.get(indent..).unwrap_or_default()) + "\n"),
+            (_, Some(indent)) => {
+                script += &(translate(line.get(indent..).unwrap_or_default()) + "\n")
+            }
             (_, None) => {}
         }
     }
@@ -36,7 +42,10 @@ fn translate(line: &str) -> String {
     } else if let Some(code) = comment.strip_prefix("exits with ") {
         format!("exits_with {code} {command}")
     } else if let Some(text) = comment.strip_prefix("prints ") {
-        format!("exits_with 0 {command}\nsaid '{}'", text.replace('\'', r"'\''"))
+        format!(
+            "exits_with 0 {command}\nsaid '{}'",
+            text.replace('\'', r"'\''")
+        )
     } else {
         line.into()
     }

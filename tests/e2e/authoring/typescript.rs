@@ -26,9 +26,17 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     check_type_error(&controller);
 
     let new = ["new", "script", "--renderer", "--lang", "typescript"];
-    stdout_of(Command::new(dist("oarlock")).args(new).current_dir(folder.path()));
+    stdout_of(
+        Command::new(dist("oarlock"))
+            .args(new)
+            .current_dir(folder.path()),
+    );
     // This saves most of an install.
-    fs::rename(controller.join("node_modules"), renderer.join("node_modules")).unwrap();
+    fs::rename(
+        controller.join("node_modules"),
+        renderer.join("node_modules"),
+    )
+    .unwrap();
     stdout_of(oarlock("build").arg(&renderer));
     assert_passes(&renderer, 1);
     check_offline_rendering(&renderer);
@@ -36,59 +44,119 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
 }
 
 fn assert_passes(project: &Path, tests: usize) {
-    assert_contains(&stdout_of(Command::new("npm").arg("test").current_dir(project)), &[&format!("pass {tests}")]);
+    assert_contains(
+        &stdout_of(Command::new("npm").arg("test").current_dir(project)),
+        &[&format!("pass {tests}")],
+    );
 }
 
 async fn check_shouting(project: &Path) {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    let document = serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
+    let document =
+        serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
     let here = json!({"spec": {"namespaces": [namespace], "module": {"file": project.join("shouter.wasm")}}});
     let _host = Host::start(&cluster, &[&merge(document, here)]).await;
 
     let maps = cluster.api(CONFIG_MAPS, &namespace);
-    let source = json!({"metadata": {"labels": {"oarlock.dev/shout": "true"}}, "data": {"text": "héllo"}});
+    let source =
+        json!({"metadata": {"labels": {"oarlock.dev/shout": "true"}}, "data": {"text": "héllo"}});
     let source = maps.create("greeting", source).await;
-    let copy = maps.wait_for("greeting-shouted", |copy| copy["data"] == json!({"text": "HÉLLO!"})).await;
-    assert_eq!(copy["metadata"]["ownerReferences"][0]["uid"], source["metadata"]["uid"]);
+    let copy = maps
+        .wait_for("greeting-shouted", |copy| {
+            copy["data"] == json!({"text": "HÉLLO!"})
+        })
+        .await;
+    assert_eq!(
+        copy["metadata"]["ownerReferences"][0]["uid"],
+        source["metadata"]["uid"]
+    );
     maps.delete("greeting-shouted").await;
-    maps.wait_for("greeting-shouted", |again| again["metadata"]["uid"] != copy["metadata"]["uid"]).await;
+    maps.wait_for("greeting-shouted", |again| {
+        again["metadata"]["uid"] != copy["metadata"]["uid"]
+    })
+    .await;
 }
 
 fn check_type_error(project: &Path) {
-    fs::write(project.join("src/wrong.ts"), "export const count: number = 'one';").unwrap();
+    fs::write(
+        project.join("src/wrong.ts"),
+        "export const count: number = 'one';",
+    )
+    .unwrap();
     let output = oarlock("build").arg(project).output().unwrap();
     assert!(!output.status.success());
-    assert_contains(&String::from_utf8_lossy(&output.stderr), &["src/wrong.ts", "TS2322"]);
+    assert_contains(
+        &String::from_utf8_lossy(&output.stderr),
+        &["src/wrong.ts", "TS2322"],
+    );
 }
 
 async fn check_tour(tour: &Path, script: &Path) {
     let (cluster, ca) = (Cluster::shared().await, Ca::new("tour"));
     let namespace = cluster.namespace().await;
     let etcd = Etcd::start(&ca, &["only"], &[]).await;
-    let web = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |request| respond(201, request.body().clone())).await;
+    let web = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |request| {
+        respond(201, request.body().clone())
+    })
+    .await;
     let base64 = |value: &str| BASE64_STANDARD.encode(value);
     let secrets = cluster.api(SECRETS, &namespace);
-    secrets.create("ca", json!({"data": {"crt": base64(&ca.certificate()), "key": base64(&ca.key())}})).await;
-    secrets.create("open", json!({"data": {"json": base64(r#"{"word": "aGk="}"#)}})).await;
+    secrets
+        .create(
+            "ca",
+            json!({"data": {"crt": base64(&ca.certificate()), "key": base64(&ca.key())}}),
+        )
+        .await;
+    secrets
+        .create(
+            "open",
+            json!({"data": {"json": base64(r#"{"word": "aGk="}"#)}}),
+        )
+        .await;
 
-    let numbers = json!([i64::MAX, i64::MIN, (1_i64 << 53) + 1, 14.0 / 97.0, "9007199254740993"]);
+    let numbers = json!([
+        i64::MAX,
+        i64::MIN,
+        (1_i64 << 53) + 1,
+        14.0 / 97.0,
+        "9007199254740993"
+    ]);
     let url = |address| format!("https://{address}");
     let config = json!({"etcd": url(etcd.members[0].address()), "web": url(web.address), "numbers": numbers});
-    let renderer = plugin("script", script.join("script.wasm"), json!({"config": {}, "grants": {}}));
+    let renderer = plugin(
+        "script",
+        script.join("script.wasm"),
+        json!({"config": {}, "grants": {}}),
+    );
     let here = json!({"metadata": {"name": "tour"}, "spec": {"namespaces": [namespace]}});
     let controller = merge(printed_plugin(&tour.join("shouter.wasm"), config), here);
-    let (folder, recordings) = (Folder::with(&[&renderer, &controller]), tour.join("recordings"));
-    let flags = ["--metrics-bind-address=127.0.0.1:0", "--record-secrets", "--record", recordings.to_str().unwrap()];
+    let (folder, recordings) = (
+        Folder::with(&[&renderer, &controller]),
+        tour.join("recordings"),
+    );
+    let flags = [
+        "--metrics-bind-address=127.0.0.1:0",
+        "--record-secrets",
+        "--record",
+        recordings.to_str().unwrap(),
+    ];
     let host = Host::spawn_with(cluster.kubeconfig(), folder, flags);
-    host.log.wait_for_many(2, &line("revision is running")).await;
+    host.log
+        .wait_for_many(2, &line("revision is running"))
+        .await;
 
     check_capabilities(&cluster, &namespace, &host).await;
     check_triggers(&cluster, &namespace, &host).await;
     check_failures(&cluster, &namespace, &host).await;
 
-    cluster.api(SERVICE_ACCOUNTS, &namespace).create("exact", json!({})).await;
-    host.log.wait_for(&line(&format!("numbers {numbers}"))).await;
+    cluster
+        .api(SERVICE_ACCOUNTS, &namespace)
+        .create("exact", json!({}))
+        .await;
+    host.log
+        .wait_for(&line(&format!("numbers {numbers}")))
+        .await;
 }
 
 fn check_offline_rendering(project: &Path) {
@@ -103,19 +171,34 @@ fn check_offline_rendering(project: &Path) {
         command
     };
     let script = stdout_of(&mut render(project.join("input.json")));
-    assert_contains(&script, &["etcdadm init --certs-dir '/etc/etcd/pki' --version '3.5.21'"]);
+    assert_contains(
+        &script,
+        &["etcdadm init --certs-dir '/etc/etcd/pki' --version '3.5.21'"],
+    );
     stdout_of(Command::new("sh").args(["-n", "-c", &script]));
 
     let folder = Folder::with(&[]);
-    let input = folder.write("input.json", r#"{"version": "etcdadm.oarlock.dev/v1", "role": "init"}"#);
+    let input = folder.write(
+        "input.json",
+        r#"{"version": "etcdadm.oarlock.dev/v1", "role": "init"}"#,
+    );
     let refusal = render(input).output().unwrap();
     assert!(!refusal.status.success());
-    assert_contains(&String::from_utf8_lossy(&refusal.stderr), &["InvalidInput", "/ca/certificate"]);
+    assert_contains(
+        &String::from_utf8_lossy(&refusal.stderr),
+        &["InvalidInput", "/ca/certificate"],
+    );
 }
 
 async fn check_capabilities(cluster: &Cluster, namespace: &str, host: &Host) {
-    cluster.api(SERVICE_ACCOUNTS, namespace).create("tour", json!({})).await;
-    let report = cluster.api(CONFIG_MAPS, namespace).wait_for("report", |_| true).await;
+    cluster
+        .api(SERVICE_ACCOUNTS, namespace)
+        .create("tour", json!({}))
+        .await;
+    let report = cluster
+        .api(CONFIG_MAPS, namespace)
+        .wait_for("report", |_| true)
+        .await;
     let expected = json!({
         "kube": [{"a": "1", "b": "2", "c": "3"}, ["oarlock.dev/tour"], ["note"], "AlreadyExists", true],
         "status": "NotFound",
@@ -125,18 +208,35 @@ async fn check_capabilities(cluster: &Cluster, namespace: &str, host: &Host) {
         "http": [201, "ping"],
         "render": ["shell", "RenderFailed"],
     });
-    assert_eq!(serde_json::from_str::<Value>(text(&report["data"]["report"])).unwrap(), expected);
+    assert_eq!(
+        serde_json::from_str::<Value>(text(&report["data"]["report"])).unwrap(),
+        expected
+    );
 
-    let rendered = cluster.api(SECRETS, namespace).get("rendered").await.unwrap();
-    let script = BASE64_STANDARD.decode(text(&rendered["data"]["script"])).unwrap();
+    let rendered = cluster
+        .api(SECRETS, namespace)
+        .get("rendered")
+        .await
+        .unwrap();
+    let script = BASE64_STANDARD
+        .decode(text(&rendered["data"]["script"]))
+        .unwrap();
     assert_contains(&String::from_utf8(script).unwrap(), &["printf %s 'filled'"]);
     let events = cluster.api(EVENTS, namespace).list().await;
     for (reason, kind) in [("Toured", "Normal"), ("Tired", "Warning")] {
-        assert!(events.iter().any(|event| event["reason"] == reason && event["type"] == kind), "{events:?}");
+        assert!(
+            events
+                .iter()
+                .any(|event| event["reason"] == reason && event["type"] == kind),
+            "{events:?}"
+        );
     }
-    host.log.wait_for(&line("almost there").with("level", "DEBUG")).await;
+    host.log
+        .wait_for(&line("almost there").with("level", "DEBUG"))
+        .await;
     let counter = r#"oarlock_plugin_tours_total{by="foot",controller="tour"} 2"#;
-    host.metrics_with(&[counter, r#"oarlock_plugin_distance{controller="tour"} 1.5"#]).await;
+    host.metrics_with(&[counter, r#"oarlock_plugin_distance{controller="tour"} 1.5"#])
+        .await;
 }
 
 async fn check_triggers(cluster: &Cluster, namespace: &str, host: &Host) {
@@ -144,7 +244,10 @@ async fn check_triggers(cluster: &Cluster, namespace: &str, host: &Host) {
     let visit = |name| line("visited").object(namespace, name);
     accounts.create("listener", json!({})).await;
     host.log.wait_for(&visit("listener")).await;
-    cluster.api(CONFIG_MAPS, namespace).create("bell", json!({})).await;
+    cluster
+        .api(CONFIG_MAPS, namespace)
+        .create("bell", json!({}))
+        .await;
     host.log.wait_for_many(2, &visit("listener")).await;
 
     accounts.create("restless", json!({})).await;
@@ -155,19 +258,41 @@ async fn check_triggers(cluster: &Cluster, namespace: &str, host: &Host) {
 
 async fn check_failures(cluster: &Cluster, namespace: &str, host: &Host) {
     let accounts = cluster.api(SERVICE_ACCOUNTS, namespace);
-    for (name, error, permanent) in [("hopeless", "no use \u{fffd}", true), ("broken", "unlucky", false)] {
+    for (name, error, permanent) in [
+        ("hopeless", "no use \u{fffd}", true),
+        ("broken", "unlucky", false),
+    ] {
         accounts.create(name, json!({})).await;
-        let failed = line("reconcile failed").object(namespace, name).containing("error", error);
+        let failed = line("reconcile failed")
+            .object(namespace, name)
+            .containing("error", error);
         assert_eq!(host.log.wait_for(&failed).await["permanent"], permanent);
     }
 
     // Each try starts from the same snapshot of the engine.
-    let drew = Line::default().containing("message", "drew ").with("level", "WARN");
+    let drew = Line::default()
+        .containing("message", "drew ")
+        .with("level", "WARN");
     let tries = host.log.wait_for_many(2, &drew).await;
-    let values = |index: usize| serde_json::from_str::<[Value; 3]>(&text(&tries[index]["message"])[5..]).unwrap();
-    values(0).iter().zip(&values(1)).for_each(|(first, second)| assert_ne!(first, second));
+    let values = |index: usize| {
+        serde_json::from_str::<[Value; 3]>(&text(&tries[index]["message"])[5..]).unwrap()
+    };
+    values(0)
+        .iter()
+        .zip(&values(1))
+        .for_each(|(first, second)| assert_ne!(first, second));
 
-    let recorded = host.log.wait_for(&line("reconcile recorded").object(namespace, "broken")).await;
+    let recorded = host
+        .log
+        .wait_for(&line("reconcile recorded").object(namespace, "broken"))
+        .await;
     let story = stdout_of(oarlock("replay").arg(text(&recorded["path"])));
-    assert_contains(&story, &[text(&tries[0]["message"]), "TypeError: unlucky", "is identical"]);
+    assert_contains(
+        &story,
+        &[
+            text(&tries[0]["message"]),
+            "TypeError: unlucky",
+            "is identical",
+        ],
+    );
 }

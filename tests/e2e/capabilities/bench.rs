@@ -22,15 +22,25 @@ impl Bench {
 
     /// Two probes: one held to these rules by its grants, and one by its needs.
     pub async fn on_both_sides(rules: Value) -> [Self; 2] {
-        [Self::granted(rules.clone()).await, Self::start(rules, everything()).await]
+        [
+            Self::granted(rules.clone()).await,
+            Self::start(rules, everything()).await,
+        ]
     }
 
     async fn start(needs: Value, mut grants: Value) -> Self {
-        for rule in grants.as_object_mut().unwrap().values_mut().flat_map(|list| list.as_array_mut().unwrap()) {
+        for rule in grants
+            .as_object_mut()
+            .unwrap()
+            .values_mut()
+            .flat_map(|list| list.as_array_mut().unwrap())
+        {
             rule.as_object_mut().unwrap().remove("optional");
         }
         let configure = |probe: Probe| {
-            let probe = probe.describe(json!({"needs": needs})).spec(json!({"grants": grants}));
+            let probe = probe
+                .describe(json!({"needs": needs}))
+                .spec(json!({"grants": grants}));
             probe.allow(SERVICE_ACCOUNTS.rule(&["watch"]))
         };
         Self::with(SERVICE_ACCOUNTS, configure).await
@@ -40,10 +50,24 @@ impl Bench {
         let cluster = Cluster::shared().await;
         let namespace = cluster.namespace().await;
         let probe = configure(Probe::new("probe", &namespace));
-        let host = Host::spawn_with(cluster.kubeconfig(), Folder::with(&[&probe]), ["--resolve", "*.*.svc=127.0.0.1"]);
+        let host = Host::spawn_with(
+            cluster.kubeconfig(),
+            Folder::with(&[&probe]),
+            ["--resolve", "*.*.svc=127.0.0.1"],
+        );
         host.log.wait_for(&line("revision is running")).await;
-        let rig = Rig { primaries: cluster.api(primary, &namespace), host, cluster, namespace, probe };
-        Self { rig, driver: DRIVER, setup: vec![] }
+        let rig = Rig {
+            primaries: cluster.api(primary, &namespace),
+            host,
+            cluster,
+            namespace,
+            probe,
+        };
+        Self {
+            rig,
+            driver: DRIVER,
+            setup: vec![],
+        }
     }
 
     /// A URL that leads to a port of 127.0.0.1.
@@ -52,14 +76,22 @@ impl Bench {
     }
 
     pub async fn secret(&self, name: &str, values: &[(&str, &str)]) -> Value {
-        let data: Value = values.iter().map(|(key, value)| (*key, BASE64_STANDARD.encode(value))).collect();
-        self.rig.kind(SECRETS).0.create(name, json!({"data": data})).await
+        let data: Value = values
+            .iter()
+            .map(|(key, value)| (*key, BASE64_STANDARD.encode(value)))
+            .collect();
+        self.rig
+            .kind(SECRETS)
+            .0
+            .create(name, json!({"data": data}))
+            .await
     }
 
     /// Creates a Secret. Each later script has a handle for each of its keys.
     pub async fn provide(&mut self, name: &str, values: &[(&str, &str)]) {
         self.secret(name, values).await;
-        self.setup.extend(values.iter().map(|(key, _)| super::read(name, key)));
+        self.setup
+            .extend(values.iter().map(|(key, _)| super::read(name, key)));
     }
 
     pub async fn stored(&self, secret: &str, key: &str) -> String {
@@ -85,7 +117,11 @@ impl Bench {
         let replies = self.run(&table.clone().map(|(step, _)| step)).await;
         std::array::from_fn(|index| {
             let ((step, expected), reply) = (&table[index], &replies[index]);
-            assert_eq!(reply["reason"].as_str().unwrap_or(OK), *expected, "step {index}, {step}, gave {reply}");
+            assert_eq!(
+                reply["reason"].as_str().unwrap_or(OK),
+                *expected,
+                "step {index}, {step}, gave {reply}"
+            );
             reply.get("ok").unwrap_or(&reply["message"]).clone()
         })
     }
@@ -98,7 +134,10 @@ impl Bench {
     pub async fn insist(&self, step: Value) -> Value {
         eventually(async || {
             let reply = self.run(std::slice::from_ref(&step)).await.remove(0);
-            reply.get("ok").cloned().ok_or_else(|| format!("{step} gave {reply}"))
+            reply
+                .get("ok")
+                .cloned()
+                .ok_or_else(|| format!("{step} gave {reply}"))
         })
         .await
     }

@@ -23,7 +23,8 @@ struct Demo {
 impl Demo {
     async fn start(plugin: &str) -> Self {
         let grants = serde_saphyr::from_str::<Value>(plugin).unwrap()["spec"]["grants"].take();
-        let description = json!({"primary": watch(STATEFUL_SETS, json!({})), "needs": everything()});
+        let description =
+            json!({"primary": watch(STATEFUL_SETS, json!({})), "needs": everything()});
         let configure = |probe: Probe| probe.describe(description).spec(json!({"grants": grants}));
         let mut bench = Bench::with(STATEFUL_SETS, configure).await;
         assert_eq!(bench.rig.probe["spec"]["grants"], grants);
@@ -31,41 +32,72 @@ impl Demo {
         let labels = json!({"role": "server"});
         let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
         let spec = json!({"selector": {"matchLabels": labels}, "template": template});
-        bench.rig.primaries.create(bench.driver, json!({"spec": spec})).await;
+        bench
+            .rig
+            .primaries
+            .create(bench.driver, json!({"spec": spec}))
+            .await;
 
         let (ca, server_ca) = (Ca::new("etcd"), Ca::new("k3s"));
         let files = |encode: fn(String) -> String| {
-            let [certificate, key] = [ca.certificate(), ca.key()].map(|pem| json!({"Content": encode(pem)}));
+            let [certificate, key] =
+                [ca.certificate(), ca.key()].map(|pem| json!({"Content": encode(pem)}));
             json!({"etcdServerCA": certificate, "etcdServerCAKey": key}).to_string()
         };
         let (stored, served) = (files(|pem| pem), files(|pem| BASE64_STANDARD.encode(pem)));
-        let secret = bench.secret(BOOTSTRAP_SECRET, &[("bootstrap", &stored)]).await;
+        let secret = bench
+            .secret(BOOTSTRAP_SECRET, &[("bootstrap", &stored)])
+            .await;
         let copy = json!({"annotations": {"kubectl.kubernetes.io/last-applied-configuration": secret.to_string()}});
-        bench.rig.kind(SECRETS).0.patch(BOOTSTRAP_SECRET, json!({"metadata": copy})).await;
+        bench
+            .rig
+            .kind(SECRETS)
+            .0
+            .patch(BOOTSTRAP_SECRET, json!({"metadata": copy}))
+            .await;
         bench.secret("k3k-demo-token", &[("token", "t0ken")]).await;
-        bench.setup.push(from_bytes(&server_ca.certificate()).keep("ca.crt"));
+        bench
+            .setup
+            .push(from_bytes(&server_ca.certificate()).keep("ca.crt"));
 
         let traces = traces(&ca.key());
         for holder in [&stored, &served, &secret.to_string()] {
-            assert!(traces.iter().any(|trace| holder.contains(trace)), "the search for the key would miss it");
+            assert!(
+                traces.iter().any(|trace| holder.contains(trace)),
+                "the search for the key would miss it"
+            );
         }
         let answer = move |request: &Request| match request.uri().path() {
             BOOTSTRAP_PATH => respond(200, served.clone()),
-            _ => ::http::Response::builder().status(302).header("location", BOOTSTRAP_PATH).body("".into()).unwrap(),
+            _ => ::http::Response::builder()
+                .status(302)
+                .header("location", BOOTSTRAP_PATH)
+                .body("".into())
+                .unwrap(),
         };
         let leaf = server_ca.issue(&[&format!("k3k-demo-service.{}.svc", bench.rig.namespace)]);
-        Self { server: HttpsServer::start(&leaf, answer).await, bench, traces }
+        Self {
+            server: HttpsServer::start(&leaf, answer).await,
+            bench,
+            traces,
+        }
     }
 
     async fn configured(config: Value) -> Self {
         let folder = Folder::with(&[]);
         let mut inspect = oarlock("inspect");
-        inspect.arg(dist("plugins/k3k-etcd-member.wasm")).args(["-o", "plugin", "--config"]);
-        Self::start(&stdout_of(inspect.arg(folder.write("config.json", config.to_string())))).await
+        inspect
+            .arg(dist("plugins/k3k-etcd-member.wasm"))
+            .args(["-o", "plugin", "--config"]);
+        Self::start(&stdout_of(
+            inspect.arg(folder.write("config.json", config.to_string())),
+        ))
+        .await
     }
 
     fn url(&self, path: &str) -> String {
-        self.bench.url("k3k-demo-service", self.server.address.port(), path)
+        self.bench
+            .url("k3k-demo-service", self.server.address.port(), path)
     }
 
     fn take_key_from_secret(&mut self) {
@@ -78,8 +110,10 @@ impl Demo {
     }
 
     fn take_key_from_endpoint(&mut self) {
-        let request =
-            fetch(&self.url(BOOTSTRAP_PATH), json!({"basicAuth": {"user": "server", "password": kept("token")}}));
+        let request = fetch(
+            &self.url(BOOTSTRAP_PATH),
+            json!({"basicAuth": {"user": "server", "password": kept("token")}}),
+        );
         self.bench.setup.extend([
             read("k3k-demo-token", "token"),
             request,
@@ -92,9 +126,21 @@ impl Demo {
     }
 
     async fn try_every_route(&self) {
-        let sign =
-            issue("own", "crt", "key", json!({"commonName": "etcd-client", "validitySeconds": 60})).keep("chain");
-        self.bench.values([generate("ecdsa-p256").keep("own"), sign, reveal("chain"), certificates("chain")]).await;
+        let sign = issue(
+            "own",
+            "crt",
+            "key",
+            json!({"commonName": "etcd-client", "validitySeconds": 60}),
+        )
+        .keep("chain");
+        self.bench
+            .values([
+                generate("ecdsa-p256").keep("own"),
+                sign,
+                reveal("chain"),
+                certificates("chain"),
+            ])
+            .await;
         for handle in ["whole", "field", "key"] {
             self.try_to_reveal_store_or_send(handle).await;
             self.provoke_errors(handle).await;
@@ -121,7 +167,10 @@ impl Demo {
             fetch(&self.url(BOOTSTRAP_PATH), password),
             fetch(&self.url("/cacerts"), header),
             etcd_call(&json!({"endpoint": self.url("")}), put),
-            self_sign(handle, json!({"commonName": "etcd-client", "validitySeconds": 60})),
+            self_sign(
+                handle,
+                json!({"commonName": "etcd-client", "validitySeconds": 60}),
+            ),
         ];
         self.bench.expect(routes.map(|route| (route, DENIED))).await;
         assert_eq!(self.bench.stored("k3k-demo-token", "token").await, "t0ken");
@@ -130,8 +179,12 @@ impl Demo {
     /// Hands the value to each parser that it does not suit. The probe logs every reply.
     async fn provoke_errors(&self, handle: &str) {
         let request = json!({"commonName": "etcd-client", "validitySeconds": 60});
-        let connect =
-            |tls| etcd_call(&json!({"endpoint": self.url(""), "tls": tls}), json!({"operation": "member-list"}));
+        let connect = |tls| {
+            etcd_call(
+                &json!({"endpoint": self.url(""), "tls": tls}),
+                json!({"operation": "member-list"}),
+            )
+        };
         let steps = [
             json_field(handle, "/etcdServerCAKey"),
             certificates(handle),
@@ -143,7 +196,10 @@ impl Demo {
         let replies = self.bench.run(&steps).await;
         // Only the last may work, on a value that happens to be base64.
         for reply in &replies[..steps.len() - 1] {
-            assert!([INVALID, NOT_FOUND].contains(&reply["reason"].as_str().unwrap_or(OK)), "{reply}");
+            assert!(
+                [INVALID, NOT_FOUND].contains(&reply["reason"].as_str().unwrap_or(OK)),
+                "{reply}"
+            );
         }
     }
 
@@ -167,8 +223,15 @@ impl Demo {
     async fn assert_no_trace(&self) {
         let log = json!(self.bench.rig.host.log.all(&Line::default())).to_string();
         let events = json!(self.bench.rig.kind(EVENTS).0.list().await).to_string();
-        for (place, seen) in [("log", log), ("Events", events), ("requests", format!("{:?}", self.server.requests()))] {
-            assert!(!self.traces.iter().any(|trace| seen.contains(trace)), "the key is in the {place}");
+        for (place, seen) in [
+            ("log", log),
+            ("Events", events),
+            ("requests", format!("{:?}", self.server.requests())),
+        ] {
+            assert!(
+                !self.traces.iter().any(|trace| seen.contains(trace)),
+                "the key is in the {place}"
+            );
         }
     }
 }
@@ -181,10 +244,18 @@ fn traces(pem: &str) -> Vec<String> {
     let mut traces = vec![hex::encode(scalar)];
     let mut layer = vec![scalar.to_vec()];
     for _ in 0..3 {
-        traces.extend(layer.iter().map(|bytes| format!("{bytes:?}").replace(['[', ']'], "")));
-        let aligned = |bytes: &Vec<u8>| [0, 1, 2].map(|skip| BASE64_STANDARD.encode(&bytes[skip..skip + 24]));
+        traces.extend(
+            layer
+                .iter()
+                .map(|bytes| format!("{bytes:?}").replace(['[', ']'], "")),
+        );
+        let aligned =
+            |bytes: &Vec<u8>| [0, 1, 2].map(|skip| BASE64_STANDARD.encode(&bytes[skip..skip + 24]));
         let encoded: Vec<String> = layer.iter().flat_map(aligned).collect();
-        layer = encoded.iter().map(|text| text.clone().into_bytes()).collect();
+        layer = encoded
+            .iter()
+            .map(|text| text.clone().into_bytes())
+            .collect();
         traces.extend(encoded);
     }
     traces
@@ -192,7 +263,8 @@ fn traces(pem: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn a_key_from_the_bootstrap_secret_stays_in_the_host() {
-    let mut demo = Demo::start(&std::fs::read_to_string(dist("plugins/k3k-etcd-member.yaml")).unwrap()).await;
+    let mut demo =
+        Demo::start(&std::fs::read_to_string(dist("plugins/k3k-etcd-member.yaml")).unwrap()).await;
     demo.take_key_from_secret();
     demo.try_every_route().await;
     assert_eq!(demo.server.connections(), 0);
@@ -222,7 +294,13 @@ async fn the_most_revealing_settings_still_keep_the_key() {
             (get(&format!("{BOOTSTRAP_PATH}#/cacerts")), OK),
             (reveal("response/body"), DENIED),
             (get(&format!("{BOOTSTRAP_PATH}?/cacerts")), DENIED),
-            (fetch(&demo.url(BOOTSTRAP_PATH), json!({"tls": {"unverified": true}})), DENIED),
+            (
+                fetch(
+                    &demo.url(BOOTSTRAP_PATH),
+                    json!({"tls": {"unverified": true}}),
+                ),
+                DENIED,
+            ),
         ])
         .await;
     assert_eq!(redirected, "");

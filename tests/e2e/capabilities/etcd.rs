@@ -8,9 +8,20 @@ use crate::support::pki::Ca;
 /// Each script gets the CA, and a fresh client certificate.
 async fn start(rules: Value, names: &[&str]) -> (Bench, Etcd) {
     let ca = Ca::new("etcd");
-    let (mut bench, etcd) = tokio::join!(Bench::granted(rules), Etcd::start(&ca, names, &["inner.name"]));
-    bench.provide("ca", &[("ca.crt", &ca.certificate()), ("ca.key", &ca.key())]).await;
-    bench.setup.extend([generate("ecdsa-p256").keep("key"), issue("key", "ca.crt", "ca.key", json!({})).keep("crt")]);
+    let (mut bench, etcd) = tokio::join!(
+        Bench::granted(rules),
+        Etcd::start(&ca, names, &["inner.name"])
+    );
+    bench
+        .provide(
+            "ca",
+            &[("ca.crt", &ca.certificate()), ("ca.key", &ca.key())],
+        )
+        .await;
+    bench.setup.extend([
+        generate("ecdsa-p256").keep("key"),
+        issue("key", "ca.crt", "ca.key", json!({})).keep("crt"),
+    ]);
     (bench, etcd)
 }
 
@@ -24,7 +35,11 @@ fn operation(name: &str, fields: Value) -> Value {
 }
 
 fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| text(&item[field])).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| text(&item[field]))
+        .collect()
 }
 
 #[tokio::test]
@@ -34,12 +49,29 @@ async fn keys_are_written_read_swapped_and_deleted_within_their_prefix() {
     let (bench, etcd) = start(rules, &["only"]).await;
     let key = |name: &str| format!("/{}/{name}", bench.rig.namespace);
     let call = |name, fields| etcd_call(&connection(&etcd, 0), operation(name, fields));
-    let swap =
-        |name, at: Value| call("compare-and-swap", json!({"key": key(name), "modRevision": at, "value": "dHdv"}));
+    let swap = |name, at: Value| {
+        call(
+            "compare-and-swap",
+            json!({"key": key(name), "modRevision": at, "value": "dHdv"}),
+        )
+    };
     // The first key past the end of the prefix.
-    etcd.ctl(&["put", &format!("/{}0", bench.rig.namespace), "foreign"]).await;
+    etcd.ctl(&["put", &format!("/{}0", bench.rig.namespace), "foreign"])
+        .await;
 
-    let [_, got, swapped, stale, created, taken, all, first, deleted, absent, gone] = bench
+    let [
+        _,
+        got,
+        swapped,
+        stale,
+        created,
+        taken,
+        all,
+        first,
+        deleted,
+        absent,
+        gone,
+    ] = bench
         .values([
             call("put", json!({"key": key("a"), "value": "b25l"})),
             call("get", json!({"key": key("a")})).keep("got"),
@@ -55,13 +87,25 @@ async fn keys_are_written_read_swapped_and_deleted_within_their_prefix() {
         ])
         .await;
     assert_eq!(column(&got["entries"], "value"), ["b25l"]);
-    let changed = [swapped, stale, created, taken, deleted, absent].map(|reply| reply["changed"].clone());
+    let changed =
+        [swapped, stale, created, taken, deleted, absent].map(|reply| reply["changed"].clone());
     assert_eq!(changed, [true, false, true, false, true, false]);
     assert_eq!(column(&all["entries"], "key"), [key("a"), key("b")]);
     assert_eq!(column(&first["entries"], "key"), [key("a")]);
-    assert_eq!((&all["more"], &first["more"], &gone["entries"]), (&json!(false), &json!(true), &json!([])));
-    assert_eq!(etcd.ctl(&["get", "--print-value-only", &key("a")]).await, "two\n");
-    bench.expect([(call("put", json!({"key": key("a"), "value": "not base64"})), INVALID)]).await;
+    assert_eq!(
+        (&all["more"], &first["more"], &gone["entries"]),
+        (&json!(false), &json!(true), &json!([]))
+    );
+    assert_eq!(
+        etcd.ctl(&["get", "--print-value-only", &key("a")]).await,
+        "two\n"
+    );
+    bench
+        .expect([(
+            call("put", json!({"key": key("a"), "value": "not base64"})),
+            INVALID,
+        )])
+        .await;
 }
 
 #[tokio::test]
@@ -69,30 +113,58 @@ async fn a_reply_of_over_eight_mebibytes_is_refused() {
     let (bench, etcd) = start(everything(), &["only"]).await;
     let filler = json!({"metadata": {"annotations": {"filler": "AAAA".repeat(50_000)}}});
     bench.rig.primaries.create(bench.driver, filler).await;
-    let (to, value) = (connection(&etcd, 0), kept("object/metadata/annotations/filler"));
-    let put = |index: usize| etcd_call(&to, operation("put", json!({"key": format!("big/{index}"), "value": value})));
+    let (to, value) = (
+        connection(&etcd, 0),
+        kept("object/metadata/annotations/filler"),
+    );
+    let put = |index: usize| {
+        etcd_call(
+            &to,
+            operation(
+                "put",
+                json!({"key": format!("big/{index}"), "value": value}),
+            ),
+        )
+    };
     bench.values::<57>(std::array::from_fn(put)).await;
-    bench.expect([(etcd_call(&to, operation("range", json!({"prefix": "big/"}))), TOO_LARGE)]).await;
+    bench
+        .expect([(
+            etcd_call(&to, operation("range", json!({"prefix": "big/"}))),
+            TOO_LARGE,
+        )])
+        .await;
 }
 
 #[tokio::test]
 async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
     let (bench, mut etcd) = start(everything(), &["stays", "leaves"]).await;
     let connections = [connection(&etcd, 0), connection(&etcd, 1)];
-    let call = |member: usize, name, fields| etcd_call(&connections[member], operation(name, fields));
+    let call =
+        |member: usize, name, fields| etcd_call(&connections[member], operation(name, fields));
     let listed = async |name: &str| {
         let list = bench.insist(call(0, "member-list", json!({}))).await;
-        list["members"].as_array().unwrap().iter().find(|member| member["name"] == name).cloned().unwrap()
+        list["members"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|member| member["name"] == name)
+            .cloned()
+            .unwrap()
     };
     let (stays, leaves) = (listed("stays").await, listed("leaves").await);
     assert_eq!(stays["clientUrls"], json!([connections[0]["endpoint"]]));
-    assert_contains(&etcd.ctl(&["member", "list"]).await, &[&format!("{}, started, stays", text(&stays["id"]))]);
+    assert_contains(
+        &etcd.ctl(&["member", "list"]).await,
+        &[&format!("{}, started, stays", text(&stays["id"]))],
+    );
 
     // Only the leader accepts this, so both are asked. In one of the rounds the leadership must move.
     for target in [&leaves["id"], &stays["id"]] {
         eventually(async || {
             let hand_over = |member| call(member, "move-leader", json!({"id": target}));
-            let replies = bench.run(&[hand_over(0), hand_over(1), call(0, "status", json!({}))]).await;
+            let replies = bench
+                .run(&[hand_over(0), hand_over(1), call(0, "status", json!({}))])
+                .await;
             let status = &replies[2]["ok"]["status"];
             (status["leaderId"] == *target && status["memberId"] == stays["id"])
                 .then_some(())
@@ -102,16 +174,31 @@ async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
     }
 
     // etcd refuses changes of membership for its first seconds.
-    bench.insist(call(0, "member-remove", json!({"id": leaves["id"]}))).await;
+    bench
+        .insist(call(0, "member-remove", json!({"id": leaves["id"]})))
+        .await;
     etcd.members[1].stop();
     assert_eq!(etcd.member_names().await, ["stays"]);
-    let learner = bench.insist(call(0, "member-add", json!({"peerUrls": leaves["peerUrls"]}))).await["member"].take();
-    assert_eq!((&learner["isLearner"], &learner["peerUrls"]), (&json!(true), &leaves["peerUrls"]));
+    let learner = bench
+        .insist(call(
+            0,
+            "member-add",
+            json!({"peerUrls": leaves["peerUrls"]}),
+        ))
+        .await["member"]
+        .take();
+    assert_eq!(
+        (&learner["isLearner"], &learner["peerUrls"]),
+        (&json!(true), &leaves["peerUrls"])
+    );
     let promote = call(0, "member-promote", json!({"id": learner["id"]}));
     bench
         .expect([
             (promote.clone(), "FailedPrecondition"),
-            (call(0, "member-remove", json!({"id": leaves["id"]})), NOT_FOUND),
+            (
+                call(0, "member-remove", json!({"id": leaves["id"]})),
+                NOT_FOUND,
+            ),
             (call(0, "member-remove", json!({"id": "stays"})), INVALID),
         ])
         .await;
@@ -119,7 +206,10 @@ async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
     etcd.rejoin(1);
     bench.insist(promote).await;
     let list = etcd.ctl(&["member", "list"]).await;
-    assert!(list.contains(text(&learner["id"])) && !list.contains("true"), "{list}");
+    assert!(
+        list.contains(text(&learner["id"])) && !list.contains("true"),
+        "{list}"
+    );
 }
 
 #[tokio::test]
@@ -139,25 +229,43 @@ async fn a_user_who_may_read_no_key_can_list_the_members() {
     etcd.ctl(&["user", "add", "root", "--no-password"]).await;
     etcd.ctl(&["auth", "enable"]).await;
     let call = |name, fields| etcd_call(&connection(&etcd, 0), operation(name, fields));
-    bench.expect([(call("get", json!({"key": "health"})), "Forbidden"), (call("member-list", json!({})), OK)]).await;
+    bench
+        .expect([
+            (call("get", json!({"key": "health"})), "Forbidden"),
+            (call("member-list", json!({})), OK),
+        ])
+        .await;
 }
 
 #[tokio::test]
 async fn tls_takes_an_identity_in_every_form_and_checks_both_ends() {
     let (bench, etcd) = start(everything(), &["only"]).await;
-    let status = |over: Value| etcd_call(&merge(connection(&etcd, 0), over), operation("status", json!({})));
+    let status = |over: Value| {
+        etcd_call(
+            &merge(connection(&etcd, 0), over),
+            operation("status", json!({})),
+        )
+    };
     for key in super::pki::keys_in_every_form() {
         let certify = issue("key", "ca.crt", "ca.key", json!({})).keep("crt");
-        let [.., reply] = bench.values([from_bytes(&key).keep("key"), certify, status(json!({}))]).await;
+        let [.., reply] = bench
+            .values([from_bytes(&key).keep("key"), certify, status(json!({}))])
+            .await;
         assert!(text(&reply["status"]["version"]).starts_with("3."));
     }
     bench
         .expect([
             (status(json!({"tls": {"serverName": "inner.name"}})), OK),
-            (status(json!({"tls": {"serverName": "wrong.name"}})), UNAVAILABLE),
+            (
+                status(json!({"tls": {"serverName": "wrong.name"}})),
+                UNAVAILABLE,
+            ),
             (status(json!({"tls": {"roots": null}})), UNAVAILABLE),
             (status(json!({"tls": {"identity": null}})), UNAVAILABLE),
-            (status(json!({"tls": {"identity": {"key": kept("ca.key")}}})), INVALID),
+            (
+                status(json!({"tls": {"identity": {"key": kept("ca.key")}}})),
+                INVALID,
+            ),
             (status(json!({"tls": {"unverified": true}})), INVALID),
         ])
         .await;
@@ -165,16 +273,37 @@ async fn tls_takes_an_identity_in_every_form_and_checks_both_ends() {
 
 #[tokio::test]
 async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadline() {
-    let operations = ["status", "get", "range", "put", "delete", "compare-and-swap"];
+    let operations = [
+        "status",
+        "get",
+        "range",
+        "put",
+        "delete",
+        "compare-and-swap",
+    ];
     let rules = json!({"http": everything()["http"], "etcd": [
         {"endpoints": ["https://db.{namespace}.svc:*"], "operations": operations, "keyPrefixes": ["/mine/"]},
         {"endpoints": ["https://fixed.{namespace}.svc:1"], "operations": ["status", "member-list"]},
     ]});
     for bench in Bench::on_both_sides(rules).await {
-        let counter = HttpsServer::start(&Ca::new("any").issue(&["any"]), |_| respond(200, "")).await;
+        let counter =
+            HttpsServer::start(&Ca::new("any").issue(&["any"]), |_| respond(200, "")).await;
         let db = bench.url("db", counter.address.port(), "");
-        let at = |endpoint: &str| (etcd_call(&json!({"endpoint": endpoint}), operation("status", json!({}))), DENIED);
-        let ask = |name, fields| (etcd_call(&json!({"endpoint": db}), operation(name, fields)), DENIED);
+        let at = |endpoint: &str| {
+            (
+                etcd_call(
+                    &json!({"endpoint": endpoint}),
+                    operation("status", json!({})),
+                ),
+                DENIED,
+            )
+        };
+        let ask = |name, fields| {
+            (
+                etcd_call(&json!({"endpoint": db}), operation(name, fields)),
+                DENIED,
+            )
+        };
         let [refusal, ..] = bench
             .expect([
                 ask("member-list", json!({})),
@@ -187,24 +316,37 @@ async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadl
                 ask("range", json!({"prefix": ""})),
                 ask("put", json!({"key": "/theirs/mine/a", "value": ""})),
                 ask("delete", json!({"key": "/mine"})),
-                ask("compare-and-swap", json!({"key": "/theirs/a", "modRevision": 0, "value": ""})),
+                ask(
+                    "compare-and-swap",
+                    json!({"key": "/theirs/a", "modRevision": 0, "value": ""}),
+                ),
                 at(&db.replace("//db", "//other")),
                 at(&db.replace("//db", "//fixed")),
                 at(&db.replace(&bench.rig.namespace, "elsewhere")),
                 at(&db.replace("https", "http")),
                 at(&format!("https://{}", counter.address)),
-                (fetch(&db, json!({"tls": {"roots": null, "unverified": true}})), OK),
+                (
+                    fetch(&db, json!({"tls": {"roots": null, "unverified": true}})),
+                    OK,
+                ),
             ])
             .await;
         // Connections are accepted in order, so any before the HTTP request has been counted.
         assert_eq!(counter.connections(), 1);
         assert_contains(text(&refusal), &["member-list", &db]);
-        bench.expect([(ask("get", json!({"key": "/mine/a"})).0, UNAVAILABLE)]).await;
+        bench
+            .expect([(ask("get", json!({"key": "/mine/a"})).0, UNAVAILABLE)])
+            .await;
         assert!(counter.connections() > 1);
 
         let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let hurried = json!({"endpoint": bench.url("db", silent.local_addr().unwrap().port(), ""), "timeoutMs": 200});
-        let [late] = bench.expect([(etcd_call(&hurried, operation("status", json!({}))), UNAVAILABLE)]).await;
+        let [late] = bench
+            .expect([(
+                etcd_call(&hurried, operation("status", json!({}))),
+                UNAVAILABLE,
+            )])
+            .await;
         assert_contains(text(&late), &["did not answer within 200ms"]);
     }
 }

@@ -9,10 +9,19 @@ use tokio::net::TcpListener;
 const LARGEST_BODY: usize = 8 << 20;
 
 /// A server whose certificate is for `web` in the probe's namespace, and for `inner.name`.
-async fn serve(bench: &mut Bench, answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> HttpsServer {
+async fn serve(
+    bench: &mut Bench,
+    answer: impl Fn(&Request) -> Response + Send + Sync + 'static,
+) -> HttpsServer {
     let ca = Ca::new("web");
-    bench.provide("trust", &[("ca.crt", &ca.certificate())]).await;
-    HttpsServer::start(&ca.issue(&[&format!("web.{}.svc", bench.rig.namespace), "inner.name"]), answer).await
+    bench
+        .provide("trust", &[("ca.crt", &ca.certificate())])
+        .await;
+    HttpsServer::start(
+        &ca.issue(&[&format!("web.{}.svc", bench.rig.namespace), "inner.name"]),
+        answer,
+    )
+    .await
 }
 
 #[tokio::test]
@@ -26,14 +35,30 @@ async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_conn
         .values([
             send(&url, json!({"method": "POST", "headers": headers}), "brew"),
             reveal("response/body"),
-            fetch(&url, json!({"basicAuth": {"user": "me", "password": kept("token")}})),
+            fetch(
+                &url,
+                json!({"basicAuth": {"user": "me", "password": kept("token")}}),
+            ),
         ])
         .await;
-    assert_eq!((&response["status"], &body), (&json!(418), &json!("short and stout")));
-    assert!(response["headers"].as_array().unwrap().contains(&json!(["content-length", "15"])));
+    assert_eq!(
+        (&response["status"], &body),
+        (&json!(418), &json!("short and stout"))
+    );
+    assert!(
+        response["headers"]
+            .as_array()
+            .unwrap()
+            .contains(&json!(["content-length", "15"]))
+    );
 
-    let [post, get] = &server.requests()[..] else { panic!("there were not two requests") };
-    assert_eq!(format!("{} {} {:?}", post.method(), post.uri(), post.body()), r#"POST /pot?tea=1 b"brew""#);
+    let [post, get] = &server.requests()[..] else {
+        panic!("there were not two requests")
+    };
+    assert_eq!(
+        format!("{} {} {:?}", post.method(), post.uri(), post.body()),
+        r#"POST /pot?tea=1 b"brew""#
+    );
     assert_eq!(post.headers()["x-plain"], "a");
     assert_eq!(post.headers()["authorization"], "Bearer t0ken");
     assert_eq!(get.headers()["authorization"], "Basic bWU6dDBrZW4=");
@@ -43,7 +68,11 @@ async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_conn
     eventually(async || {
         let before = server.connections();
         bench.values([fetch(&url, json!({}))]).await;
-        if server.connections() == before { Ok(()) } else { Err("no connection was reused".into()) }
+        if server.connections() == before {
+            Ok(())
+        } else {
+            Err("no connection was reused".into())
+        }
     })
     .await;
 }
@@ -52,60 +81,123 @@ async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_conn
 async fn the_server_is_verified_under_a_name_that_may_differ_from_its_address() {
     let mut bench = Bench::granted(everything()).await;
     let server = serve(&mut bench, |_| respond(200, "")).await;
-    bench.provide("stranger", &[("other.crt", &Ca::new("other").certificate())]).await;
-    let (by_name, by_address) = (bench.url("web", server.address.port(), "/"), format!("https://{}/", server.address));
+    bench
+        .provide(
+            "stranger",
+            &[("other.crt", &Ca::new("other").certificate())],
+        )
+        .await;
+    let (by_name, by_address) = (
+        bench.url("web", server.address.port(), "/"),
+        format!("https://{}/", server.address),
+    );
     let with = |url: &str, tls: Value| fetch(url, json!({"tls": tls}));
     bench
         .expect([
             (with(&by_name, json!({})), OK),
             (with(&by_address, json!({"serverName": "inner.name"})), OK),
-            (with(&by_address, json!({"roots": null, "unverified": true})), OK),
+            (
+                with(&by_address, json!({"roots": null, "unverified": true})),
+                OK,
+            ),
             // None of these may get one of the connections above.
             (with(&by_address, json!({})), UNAVAILABLE),
-            (with(&by_name, json!({"serverName": "wrong.name"})), UNAVAILABLE),
-            (with(&by_name, json!({"roots": kept("other.crt")})), UNAVAILABLE),
+            (
+                with(&by_name, json!({"serverName": "wrong.name"})),
+                UNAVAILABLE,
+            ),
+            (
+                with(&by_name, json!({"roots": kept("other.crt")})),
+                UNAVAILABLE,
+            ),
             (with(&by_address, json!({"roots": null})), UNAVAILABLE),
         ])
         .await;
     assert_eq!(server.requests().len(), 3);
-    assert_eq!(server.requests()[1].headers()["host"], server.address.to_string());
+    assert_eq!(
+        server.requests()[1].headers()["host"],
+        server.address.to_string()
+    );
 }
 
 #[tokio::test]
 async fn a_redirect_is_returned_and_not_followed() {
     let mut bench = Bench::granted(everything()).await;
-    let redirect = |_: &Request| ::http::Response::builder().status(307).header("location", "/next").body("".into());
+    let redirect = |_: &Request| {
+        ::http::Response::builder()
+            .status(307)
+            .header("location", "/next")
+            .body("".into())
+    };
     let server = serve(&mut bench, move |request| redirect(request).unwrap()).await;
-    let [response] = bench.values([fetch(&bench.url("web", server.address.port(), "/"), json!({}))]).await;
+    let [response] = bench
+        .values([fetch(
+            &bench.url("web", server.address.port(), "/"),
+            json!({}),
+        )])
+        .await;
     assert_eq!(response["status"], 307);
-    assert!(response["headers"].as_array().unwrap().contains(&json!(["location", "/next"])));
+    assert!(
+        response["headers"]
+            .as_array()
+            .unwrap()
+            .contains(&json!(["location", "/next"]))
+    );
     assert_eq!(server.requests().len(), 1);
 }
 
 #[tokio::test]
 async fn a_body_may_have_eight_mebibytes_and_no_more() {
     let mut bench = Bench::granted(everything()).await;
-    let server = serve(&mut bench, |request| respond(200, vec![0; request.uri().path()[1..].parse().unwrap()])).await;
-    let of_size = |size: usize| fetch(&bench.url("web", server.address.port(), &format!("/{size}")), json!({}));
-    let table = [(of_size(LARGEST_BODY + 1), TOO_LARGE), (of_size(LARGEST_BODY), OK), (length("response/body"), OK)];
+    let server = serve(&mut bench, |request| {
+        respond(200, vec![0; request.uri().path()[1..].parse().unwrap()])
+    })
+    .await;
+    let of_size = |size: usize| {
+        fetch(
+            &bench.url("web", server.address.port(), &format!("/{size}")),
+            json!({}),
+        )
+    };
+    let table = [
+        (of_size(LARGEST_BODY + 1), TOO_LARGE),
+        (of_size(LARGEST_BODY), OK),
+        (length("response/body"), OK),
+    ];
     assert_eq!(bench.expect(table).await[2], LARGEST_BODY);
 }
 
 #[tokio::test]
 async fn the_deadline_covers_the_handshake_and_the_body() {
     let bench = Bench::granted(everything()).await;
-    let (silent, stalling) =
-        (TcpListener::bind("127.0.0.1:0").await.unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let (silent, stalling) = (
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+    );
     let [silent_url, stalling_url] =
         [&silent, &stalling].map(|it| bench.url("web", it.local_addr().unwrap().port(), "/"));
     let _stall = tokio::spawn(async move {
         let mut stream = BufReader::new(stalling.accept().await.unwrap().0);
         stream.read_line(&mut String::new()).await.unwrap();
-        stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf").await.unwrap();
+        stream
+            .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf")
+            .await
+            .unwrap();
         stream
     });
-    let hurried = |url: &str| (fetch(url, json!({"timeoutMs": 500, "tls": {"roots": null}})), UNAVAILABLE);
-    for failure in bench.expect([hurried(&silent_url), hurried(&stalling_url.replace("https", "http"))]).await {
+    let hurried = |url: &str| {
+        (
+            fetch(url, json!({"timeoutMs": 500, "tls": {"roots": null}})),
+            UNAVAILABLE,
+        )
+    };
+    for failure in bench
+        .expect([
+            hurried(&silent_url),
+            hurried(&stalling_url.replace("https", "http")),
+        ])
+        .await
+    {
         assert_contains(text(&failure), &["did not answer within 500ms"]);
     }
 }
@@ -124,7 +216,8 @@ async fn a_request_outside_the_rules_opens_no_connection() {
         bench.provide("private", &[("password", "passw0rd")]).await;
         let url = |service, path| bench.url(service, server.address.port(), path);
         let (api, open) = (url("web", "/api/a"), url("web", "/open"));
-        let header = |handle| json!({"headers": [{"name": "authorization", "handle": kept(handle)}]});
+        let header =
+            |handle| json!({"headers": [{"name": "authorization", "handle": kept(handle)}]});
         let plain = |url: &str| fetch(url, json!({}));
         let [refusal, ..] = bench
             .expect([
@@ -132,16 +225,43 @@ async fn a_request_outside_the_rules_opens_no_connection() {
                 (plain(&url("web", "/api/../admin")), DENIED),
                 (plain(&url("other", "/api/a")), DENIED),
                 (plain(&url("fixed", "/api/a")), DENIED),
-                (plain(&api.replace(&bench.rig.namespace, "elsewhere")), DENIED),
+                (
+                    plain(&api.replace(&bench.rig.namespace, "elsewhere")),
+                    DENIED,
+                ),
                 (plain(&format!("https://{}/api/a", server.address)), DENIED),
-                (fetch(&api.replace("https", "http"), json!({"tls": {"roots": null}})), DENIED),
+                (
+                    fetch(
+                        &api.replace("https", "http"),
+                        json!({"tls": {"roots": null}}),
+                    ),
+                    DENIED,
+                ),
                 (fetch(&api, json!({"method": "POST"})), DENIED),
                 (fetch(&api, json!({"tls": {"unverified": true}})), DENIED),
                 (fetch(&api, header("password")), DENIED),
-                (fetch(&api, json!({"basicAuth": {"user": "me", "password": kept("password")}})), DENIED),
+                (
+                    fetch(
+                        &api,
+                        json!({"basicAuth": {"user": "me", "password": kept("password")}}),
+                    ),
+                    DENIED,
+                ),
                 (fetch(&open, header("token")), DENIED),
-                (fetch(&api, json!({"headers": [{"name": "Host", "value": "other"}]})), INVALID),
-                (fetch(&api, json!({"headers": [{"name": "a", "value": "b\r\nc: d"}]})), INVALID),
+                (
+                    fetch(
+                        &api,
+                        json!({"headers": [{"name": "Host", "value": "other"}]}),
+                    ),
+                    INVALID,
+                ),
+                (
+                    fetch(
+                        &api,
+                        json!({"headers": [{"name": "a", "value": "b\r\nc: d"}]}),
+                    ),
+                    INVALID,
+                ),
                 (fetch(&api, header("token")), OK),
                 (reveal("response/body"), DENIED),
             ])
@@ -150,7 +270,13 @@ async fn a_request_outside_the_rules_opens_no_connection() {
         assert_eq!((server.connections(), server.requests().len()), (1, 1));
         assert_contains(text(&refusal), &["urls", &url("web", "/admin")]);
 
-        let unverified = fetch(&open, json!({"method": "POST", "tls": {"roots": null, "unverified": true}}));
-        assert_eq!(bench.values([unverified, reveal("response/body")]).await[1], "body");
+        let unverified = fetch(
+            &open,
+            json!({"method": "POST", "tls": {"roots": null, "unverified": true}}),
+        );
+        assert_eq!(
+            bench.values([unverified, reveal("response/body")]).await[1],
+            "body"
+        );
     }
 }

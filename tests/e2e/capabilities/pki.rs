@@ -8,9 +8,16 @@ use std::process::Command;
 /// Runs `openssl` in a folder, with arguments that hold no spaces.
 fn openssl(folder: &Folder, arguments: &str) -> String {
     let mut command = Command::new("openssl");
-    let output =
-        command.current_dir(folder.path()).args(arguments.split(' ')).output().expect("openssl must be on PATH");
-    assert!(output.status.success(), "openssl {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .current_dir(folder.path())
+        .args(arguments.split(' '))
+        .output()
+        .expect("openssl must be on PATH");
+    assert!(
+        output.status.success(),
+        "openssl {arguments}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -23,7 +30,10 @@ pub fn keys_in_every_form() -> [String; 5] {
         // This one starts with a block of parameters.
         ("ecparam -genkey -name prime256v1", "EC PRIVATE KEY"),
         ("ecparam -genkey -noout -name secp384r1", "EC PRIVATE KEY"),
-        ("genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256", "PRIVATE KEY"),
+        (
+            "genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256",
+            "PRIVATE KEY",
+        ),
     ];
     forms.map(|(arguments, label)| {
         let key = openssl(&folder, arguments);
@@ -37,9 +47,14 @@ async fn a_ca_key_signs_in_every_form() {
     let (bench, folder) = (Bench::granted(everything()).await, Folder::with(&[]));
     for (index, key) in keys_in_every_form().iter().enumerate() {
         folder.write("ca.key", key);
-        let ca = openssl(&folder, "req -x509 -key ca.key -subj /O=tests/CN=ca -days 1");
+        let ca = openssl(
+            &folder,
+            "req -x509 -key ca.key -subj /O=tests/CN=ca -days 1",
+        );
         let name = format!("ca-{index}");
-        bench.secret(&name, &[("ca.crt", &ca), ("ca.key", key)]).await;
+        bench
+            .secret(&name, &[("ca.crt", &ca), ("ca.key", key)])
+            .await;
         let [.., chain] = bench
             .values([
                 read(&name, "ca.crt"),
@@ -68,16 +83,31 @@ async fn generated_keys_stay_hidden_and_openssl_reads_them_from_a_secret() {
         ("ecdsa-p256", "EC", "P-256"),
         ("ecdsa-p384", "EC", "P-384"),
     ] {
-        let store = secrets.create(algorithm, json!({})).options(fill(&[("key", "key"), ("crt", "crt")]));
+        let store = secrets
+            .create(algorithm, json!({}))
+            .options(fill(&[("key", "key"), ("crt", "crt")]));
         let sign = self_sign("key", json!({})).keep("crt");
-        bench.expect([(generate(algorithm).keep("key"), OK), (reveal("key"), DENIED), (sign, OK), (store, OK)]).await;
+        bench
+            .expect([
+                (generate(algorithm).keep("key"), OK),
+                (reveal("key"), DENIED),
+                (sign, OK),
+                (store, OK),
+            ])
+            .await;
 
         let key = bench.stored(algorithm, "key").await;
         assert!(key.starts_with(&format!("-----BEGIN {label} PRIVATE KEY-----\n")));
         folder.write("key", key);
         folder.write("crt", bench.stored(algorithm, "crt").await);
-        assert_contains(&openssl(&folder, "pkey -in key -check -noout -text_pub"), &["Key is valid", size]);
-        assert_eq!(openssl(&folder, "pkey -in key -pubout"), openssl(&folder, "x509 -in crt -noout -pubkey"));
+        assert_contains(
+            &openssl(&folder, "pkey -in key -check -noout -text_pub"),
+            &["Key is valid", size],
+        );
+        assert_eq!(
+            openssl(&folder, "pkey -in key -pubout"),
+            openssl(&folder, "x509 -in crt -noout -pubkey")
+        );
         openssl(&folder, "verify -check_ss_sig -CAfile crt crt");
     }
 }
@@ -106,7 +136,10 @@ async fn a_certificate_says_what_was_asked() {
         "subject": "O=team, CN=db", "issuer": "CN=ca", "alternativeNames": names, "notBefore": 1_700_000_000, "isCa": false,
     });
     assert_eq!(merge(leaf.clone(), expected), *leaf);
-    assert!((before.as_i64()..=after.as_i64()).contains(&leaf["notAfter"].as_i64().map(|end| end - 600)));
+    assert!(
+        (before.as_i64()..=after.as_i64())
+            .contains(&leaf["notAfter"].as_i64().map(|end| end - 600))
+    );
     assert_eq!(ca["isCa"], true);
 
     folder.write("leaf.crt", text(&leaf["pem"]));
@@ -115,24 +148,49 @@ async fn a_certificate_says_what_was_asked() {
         &folder,
         "verify -purpose sslserver -verify_hostname db.team.svc -verify_ip 127.0.0.9 -CAfile ca.crt leaf.crt",
     );
-    assert_contains(&openssl(&folder, "x509 -in leaf.crt -noout -purpose"), &["SSL client : No"]);
-    assert_contains(&openssl(&folder, "x509 -in ca.crt -noout -text"), &["CA:TRUE, pathlen:0"]);
+    assert_contains(
+        &openssl(&folder, "x509 -in leaf.crt -noout -purpose"),
+        &["SSL client : No"],
+    );
+    assert_contains(
+        &openssl(&folder, "x509 -in ca.crt -noout -text"),
+        &["CA:TRUE, pathlen:0"],
+    );
     let fingerprint = openssl(&folder, "x509 -in leaf.crt -noout -fingerprint -sha256");
-    assert_contains(&fingerprint.replace(':', "").to_lowercase(), &[text(&leaf["sha256"])]);
+    assert_contains(
+        &fingerprint.replace(':', "").to_lowercase(),
+        &[text(&leaf["sha256"])],
+    );
 }
 
 #[tokio::test]
 async fn only_the_plain_certificates_of_a_hidden_value_are_shown() {
     let mut bench = Bench::granted(hidden_secrets_and(json!({}))).await;
     let ca = Ca::new("shown");
-    let with_header = Ca::new("skipped").certificate().replacen("-----\n", "-----\nNote: skip\n\n", 1);
+    let with_header =
+        Ca::new("skipped")
+            .certificate()
+            .replacen("-----\n", "-----\nNote: skip\n\n", 1);
     let bundle = ca.key() + &with_header + &ca.certificate().replace('\n', "\r\n");
-    let broken = ca.certificate() + "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
-    bench.provide("pem", &[("bundle", &bundle), ("broken", &broken), ("key", &ca.key())]).await;
-    let [facts, ..] = bench
-        .expect([(certificates("bundle"), OK), (certificates("broken"), INVALID), (certificates("key"), INVALID)])
+    let broken =
+        ca.certificate() + "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
+    bench
+        .provide(
+            "pem",
+            &[("bundle", &bundle), ("broken", &broken), ("key", &ca.key())],
+        )
         .await;
-    assert_eq!((&facts[0]["pem"], &facts[1]), (&json!(ca.certificate()), &Value::Null));
+    let [facts, ..] = bench
+        .expect([
+            (certificates("bundle"), OK),
+            (certificates("broken"), INVALID),
+            (certificates("key"), INVALID),
+        ])
+        .await;
+    assert_eq!(
+        (&facts[0]["pem"], &facts[1]),
+        (&json!(ca.certificate()), &Value::Null)
+    );
 }
 
 #[tokio::test]
@@ -143,16 +201,32 @@ async fn each_limit_of_a_rule_allows_and_denies() {
     });
     let (ca, other) = (Ca::new("granted"), Ca::new("other"));
     for mut bench in Bench::on_both_sides(hidden_secrets_and(json!({"pki": [rule]}))).await {
-        bench.provide("granted", &[("ca.crt", &ca.certificate()), ("ca.key", &ca.key())]).await;
-        bench.provide("other", &[("other.crt", &other.certificate()), ("key", &other.key())]).await;
+        bench
+            .provide(
+                "granted",
+                &[("ca.crt", &ca.certificate()), ("ca.key", &ca.key())],
+            )
+            .await;
+        bench
+            .provide(
+                "other",
+                &[("other.crt", &other.certificate()), ("key", &other.key())],
+            )
+            .await;
         let ask = |request| issue("key", "ca.crt", "ca.key", request);
         let [refusal, ..] = bench
             .expect([
                 (issue("key", "other.crt", "key", json!({})), DENIED),
-                (ask(json!({"organization": "a.team", "alternativeNames": ["b.team"]})), OK),
+                (
+                    ask(json!({"organization": "a.team", "alternativeNames": ["b.team"]})),
+                    OK,
+                ),
                 (ask(json!({"commonName": "root"})), DENIED),
                 (ask(json!({"organization": "system:masters"})), DENIED),
-                (ask(json!({"alternativeNames": ["b.team", "b.other"]})), DENIED),
+                (
+                    ask(json!({"alternativeNames": ["b.team", "b.other"]})),
+                    DENIED,
+                ),
                 (ask(json!({"usages": ["client", "server"]})), DENIED),
                 (ask(json!({"usages": []})), INVALID),
                 (ask(json!({"validitySeconds": 3601})), DENIED),
@@ -161,6 +235,9 @@ async fn each_limit_of_a_rule_allows_and_denies() {
                 (self_sign("ca.key", json!({"commonName": "client"})), DENIED),
             ])
             .await;
-        assert_contains(text(&refusal), &["issuers", &format!("{}/other", bench.rig.namespace)]);
+        assert_contains(
+            text(&refusal),
+            &["issuers", &format!("{}/other", bench.rig.namespace)],
+        );
     }
 }

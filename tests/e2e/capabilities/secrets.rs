@@ -17,7 +17,10 @@ async fn a_handle_can_be_measured_taken_apart_and_decoded() {
     let [size, _, _, content, _, own, ..] = bench
         .expect([
             (length("document"), OK),
-            (json_field_ignoring_case("document", "/files/0/Content").keep("field"), OK),
+            (
+                json_field_ignoring_case("document", "/files/0/Content").keep("field"),
+                OK,
+            ),
             (base64_decode("field").keep("decoded"), OK),
             (reveal("decoded"), OK),
             (from_bytes("my own").keep("own"), OK),
@@ -31,14 +34,25 @@ async fn a_handle_can_be_measured_taken_apart_and_decoded() {
             (read("absent", "absent"), NOT_FOUND),
         ])
         .await;
-    assert_eq!([size, content, own], [json!(DOCUMENT.len()), json!("hidden text"), json!("my own")]);
+    assert_eq!(
+        [size, content, own],
+        [json!(DOCUMENT.len()), json!("hidden text"), json!("my own")]
+    );
 }
 
 #[tokio::test]
 async fn a_field_of_yaml_is_found_within_limits_and_no_error_quotes_it() {
     let mut bench = Bench::granted(everything()).await;
-    let swelling = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), ["*a"; 20].join(", "));
-    let files = [("good", "# Login\nuser: {name: old, name: ann}"), ("bad", "a: [hunter2"), ("swelling", &swelling)];
+    let swelling = format!(
+        "a: &a {}\nb: [{}]",
+        "x".repeat(100_000),
+        ["*a"; 20].join(", ")
+    );
+    let files = [
+        ("good", "# Login\nuser: {name: old, name: ann}"),
+        ("bad", "a: [hunter2"),
+        ("swelling", &swelling),
+    ];
     bench.provide("files", &files).await;
     let [_, name, _, _, refusal, _] = bench
         .expect([
@@ -58,14 +72,21 @@ async fn a_field_of_yaml_is_found_within_limits_and_no_error_quotes_it() {
 async fn a_handle_ends_with_its_reconcile() {
     let bench = Bench::granted(everything()).await;
     let [handle] = bench.values([from_bytes("brief")]).await;
-    bench.expect([(json!({"echo": handle}).keep("old"), OK), (reveal("old"), INVALID)]).await;
+    bench
+        .expect([
+            (json!({"echo": handle}).keep("old"), OK),
+            (reveal("old"), INVALID),
+        ])
+        .await;
 }
 
 #[tokio::test]
 async fn only_granted_secrets_are_read_and_only_granted_keys_revealed() {
     let rules = json!({"kube": [rule(&["get"], json!({"names": ["mine"], "reveal": ["shown"]}))]});
     for mut bench in Bench::on_both_sides(rules).await {
-        bench.provide("mine", &[("shown", "plain"), ("document", DOCUMENT)]).await;
+        bench
+            .provide("mine", &[("shown", "plain"), ("document", DOCUMENT)])
+            .await;
         bench.secret("theirs", &[("shown", "plain")]).await;
         let elsewhere = bench.rig.cluster.namespace().await;
         let [shown, ..] = bench
@@ -98,7 +119,11 @@ async fn a_hidden_value_is_stored_only_where_it_gains_nothing() {
     .await;
     bench.provide("source", &[("value", "hidden text")]).await;
     let (secrets, config_maps) = (bench.rig.kind(SECRETS).1, bench.rig.kind(CONFIG_MAPS).1);
-    let store = |name, key, handle| secrets.create(name, json!({})).options(fill(&[(key, handle)]));
+    let store = |name, key, handle| {
+        secrets
+            .create(name, json!({}))
+            .options(fill(&[(key, handle)]))
+    };
     let [copy, ..] = bench
         .expect([
             (store("copy", "value", "value"), OK),
@@ -106,15 +131,33 @@ async fn a_hidden_value_is_stored_only_where_it_gains_nothing() {
             (reveal("copied"), DENIED),
             (store("open", "shown", "value"), DENIED),
             (store("open", "other", "value"), OK),
-            (secrets.patch("open", json!({})).options(fill(&[("shown", "value")])), DENIED),
+            (
+                secrets
+                    .patch("open", json!({}))
+                    .options(fill(&[("shown", "value")])),
+                DENIED,
+            ),
             (store("sent", "value", "value"), DENIED),
             (store("signer", "value", "value"), DENIED),
-            (config_maps.create("plain", json!({})).options(fill(&[("value", "value")])), DENIED),
+            (
+                config_maps
+                    .create("plain", json!({}))
+                    .options(fill(&[("value", "value")])),
+                DENIED,
+            ),
             (from_bytes("my own").keep("own"), OK),
-            (secrets.patch("open", json!({})).options(fill(&[("shown", "own")])), OK),
+            (
+                secrets
+                    .patch("open", json!({}))
+                    .options(fill(&[("shown", "own")])),
+                OK,
+            ),
         ])
         .await;
-    assert_eq!((&copy["hiddenKeys"], &copy["data"]), (&json!(["value"]), &Value::Null));
+    assert_eq!(
+        (&copy["hiddenKeys"], &copy["data"]),
+        (&json!(["value"]), &Value::Null)
+    );
     assert_eq!(bench.stored("copy", "value").await, "hidden text");
     assert_eq!(bench.stored("open", "shown").await, "my own");
 }

@@ -48,7 +48,10 @@ pub fn json_field(handle: &str, pointer: &str) -> Value {
 }
 
 pub fn json_field_ignoring_case(handle: &str, pointer: &str) -> Value {
-    call("jsonField", json!([kept(handle), pointer, {"ignoreCase": true}]))
+    call(
+        "jsonField",
+        json!([kept(handle), pointer, {"ignoreCase": true}]),
+    )
 }
 
 pub fn yaml_field(handle: &str, pointer: &str) -> Value {
@@ -68,13 +71,28 @@ pub fn generate(algorithm: &str) -> Value {
 }
 
 pub fn self_sign(key: &str, request: Value) -> Value {
-    call("selfSign", json!([kept(key), merge(json!({"commonName": "ca", "validitySeconds": 3600}), request)]))
+    call(
+        "selfSign",
+        json!([
+            kept(key),
+            merge(
+                json!({"commonName": "ca", "validitySeconds": 3600}),
+                request
+            )
+        ]),
+    )
 }
 
 /// Unless the request says otherwise, a client certificate for `client`, for an hour.
 pub fn issue(key: &str, issuer: &str, issuer_key: &str, request: Value) -> Value {
-    let request = merge(json!({"commonName": "client", "usages": ["client"], "validitySeconds": 3600}), request);
-    call("issue", json!([kept(key), kept(issuer), kept(issuer_key), request]))
+    let request = merge(
+        json!({"commonName": "client", "usages": ["client"], "validitySeconds": 3600}),
+        request,
+    );
+    call(
+        "issue",
+        json!([kept(key), kept(issuer), kept(issuer_key), request]),
+    )
 }
 
 pub fn certificates(handle: &str) -> Value {
@@ -82,7 +100,13 @@ pub fn certificates(handle: &str) -> Value {
 }
 
 pub fn etcd_call(connection: &Value, request: Value) -> Value {
-    call("etcd", json!([merge(json!({"timeoutMs": TIMEOUT_MS}), connection.clone()), request]))
+    call(
+        "etcd",
+        json!([
+            merge(json!({"timeoutMs": TIMEOUT_MS}), connection.clone()),
+            request
+        ]),
+    )
 }
 
 /// Unless the request says otherwise, a GET that trusts the handle `ca.crt`. It is kept as `response`.

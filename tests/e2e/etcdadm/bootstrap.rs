@@ -5,14 +5,28 @@ use futures::future::join_all;
 use std::process::Command;
 
 pub async fn start(site: &Site, config: Value) -> Host {
-    Host::start_with_roles(&site.cluster, &[&shipped("cloud-config", json!({})), &site.controller(config)]).await
+    Host::start_with_roles(
+        &site.cluster,
+        &[
+            &shipped("cloud-config", json!({})),
+            &site.controller(config),
+        ],
+    )
+    .await
 }
 
 pub fn file_in(data: &str, path: &str) -> String {
     let document: Value = serde_saphyr::from_str(data).unwrap();
-    let file = document["write_files"].as_array().unwrap().iter().find(|file| file["path"] == path).unwrap();
+    let file = document["write_files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|file| file["path"] == path)
+        .unwrap();
     match file["encoding"].as_str() {
-        Some("b64" | "base64") => String::from_utf8(BASE64_STANDARD.decode(text(&file["content"])).unwrap()).unwrap(),
+        Some("b64" | "base64") => {
+            String::from_utf8(BASE64_STANDARD.decode(text(&file["content"])).unwrap()).unwrap()
+        }
         _ => text(&file["content"]).to_owned(),
     }
 }
@@ -22,35 +36,61 @@ async fn of_ten_configs_made_at_once_one_inits_and_all_share_one_ca() {
     let site = Site::open(V1BETA1).await;
     let mut controller = site.controller(json!({}));
     controller["spec"]["limits"] = json!({"concurrency": 10});
-    let host = Host::start_with_roles(&site.cluster, &[&shipped("cloud-config", json!({})), &controller]).await;
+    let host = Host::start_with_roles(
+        &site.cluster,
+        &[&shipped("cloud-config", json!({})), &controller],
+    )
+    .await;
     let members = Vec::from_iter((0..10).map(|index| format!("etcd-{index}")));
     join_all(members.iter().map(|name| site.member(name, builtin()))).await;
 
     let ready = eventually(async || {
         let configs = site.api(CONFIGS).list().await;
-        let is_settled =
-            |it: &Value| is_ready(it) || condition(&it["status"], "Ready")["reason"] == "WaitingForInitLock";
-        let ready = Vec::from_iter(configs.iter().filter(|it| is_ready(it)).map(|it| name_of(it).to_owned()));
-        configs.iter().all(is_settled).then_some(ready).ok_or_else(|| format!("the configs are {configs:?}"))
+        let is_settled = |it: &Value| {
+            is_ready(it) || condition(&it["status"], "Ready")["reason"] == "WaitingForInitLock"
+        };
+        let ready = Vec::from_iter(
+            configs
+                .iter()
+                .filter(|it| is_ready(it))
+                .map(|it| name_of(it).to_owned()),
+        );
+        configs
+            .iter()
+            .all(is_settled)
+            .then_some(ready)
+            .ok_or_else(|| format!("the configs are {configs:?}"))
     })
     .await;
-    let [first] = ready.as_slice() else { panic!("{ready:?} are ready") };
+    let [first] = ready.as_slice() else {
+        panic!("{ready:?} are ready")
+    };
     assert_eq!(names(&json!(site.api(SECRETS).list().await)), [first, CA]);
     let lock = site.api(CONFIG_MAPS).get(LOCK).await.unwrap();
-    assert_eq!(lock["data"], json!({"lock-information": format!(r#"{{"machineName":"{first}-machine"}}"#)}));
+    assert_eq!(
+        lock["data"],
+        json!({"lock-information": format!(r#"{{"machineName":"{first}-machine"}}"#)})
+    );
 
     site.initialize().await;
-    let (certificate, key) = (site.value(CA, "tls.crt").await, site.value(CA, "tls.key").await);
+    let (certificate, key) = (
+        site.value(CA, "tls.crt").await,
+        site.value(CA, "tls.key").await,
+    );
     for name in &members {
         let data = site.data(name).await;
         assert_eq!(data.contains("etcdadm init"), name == first);
-        assert_eq!(data.contains(&format!("etcdadm join {JOIN_ADDRESS}")), name != first);
+        assert_eq!(
+            data.contains(&format!("etcdadm join {JOIN_ADDRESS}")),
+            name != first
+        );
         assert_eq!(file_in(&data, "/etc/etcd/pki/ca.crt"), certificate);
         assert_eq!(file_in(&data, "/etc/etcd/pki/ca.key"), key);
     }
     site.api(CONFIG_MAPS).wait_until_gone(LOCK).await;
     host.assert_no_failures();
-    site.assert_nothing_leaked(host, &["etcdadm init", "etcdadm join"]).await;
+    site.assert_nothing_leaked(host, &["etcdadm init", "etcdadm join"])
+        .await;
 }
 
 #[tokio::test]
@@ -63,12 +103,26 @@ async fn openssl_reads_the_ca_as_rsa_in_pkcs1_and_the_cluster_owns_it() {
     let (folder, key) = (Folder::with(&[]), site.value(CA, "tls.key").await);
     folder.write("key", &key);
     folder.write("crt", site.value(CA, "tls.crt").await);
-    let openssl = |line: &str| stdout_of(Command::new("openssl").args(line.split(' ')).current_dir(folder.path()));
+    let openssl = |line: &str| {
+        stdout_of(
+            Command::new("openssl")
+                .args(line.split(' '))
+                .current_dir(folder.path()),
+        )
+    };
     assert!(key.starts_with("-----BEGIN RSA PRIVATE KEY-----\n"));
     // PKCS#1 is a version and eight numbers, with none of PKCS#8's wrapping.
-    assert_eq!(openssl("asn1parse -in key").matches("prim: INTEGER").count(), 9);
+    assert_eq!(
+        openssl("asn1parse -in key")
+            .matches("prim: INTEGER")
+            .count(),
+        9
+    );
     assert_contains(&openssl("rsa -in key -check -noout"), &["RSA key ok"]);
-    assert_eq!(openssl("pkey -in key -pubout"), openssl("x509 -in crt -pubkey -noout"));
+    assert_eq!(
+        openssl("pkey -in key -pubout"),
+        openssl("x509 -in crt -pubkey -noout")
+    );
     assert_contains(&openssl("verify -CAfile crt crt"), &["OK"]);
     let facts = [
         "Subject: CN=kubernetes",
@@ -76,21 +130,38 @@ async fn openssl_reads_the_ca_as_rsa_in_pkcs1_and_the_cluster_owns_it() {
         "CA:TRUE, pathlen:0",
         "Digital Signature, Key Encipherment, Certificate Sign",
     ];
-    assert_contains(&openssl("x509 -in crt -text -noout -nameopt RFC2253"), &facts);
-    assert_contains(&openssl(&format!("x509 -in crt -noout -checkend {}", 3649 * 24 * 3600)), &["will not expire"]);
+    assert_contains(
+        &openssl("x509 -in crt -text -noout -nameopt RFC2253"),
+        &facts,
+    );
+    assert_contains(
+        &openssl(&format!(
+            "x509 -in crt -noout -checkend {}",
+            3649 * 24 * 3600
+        )),
+        &["will not expire"],
+    );
 
     let cluster = site.api(clusters(V1BETA2)).get("main").await.unwrap();
     let owners = json!([{"apiVersion": V1BETA2, "kind": "Cluster", "name": "main", "uid": cluster["metadata"]["uid"]}]);
     let config = site.api(CONFIGS).get("a").await.unwrap();
-    for (kind, name, owners) in
-        [(SECRETS, CA, &owners), (CONFIG_MAPS, LOCK, &owners), (SECRETS, "a", &owned_by(&config, true))]
-    {
+    for (kind, name, owners) in [
+        (SECRETS, CA, &owners),
+        (CONFIG_MAPS, LOCK, &owners),
+        (SECRETS, "a", &owned_by(&config, true)),
+    ] {
         let metadata = site.api(kind).get(name).await.unwrap()["metadata"].take();
-        assert_eq!((&metadata["ownerReferences"], &metadata["labels"]), (owners, &json!({CLUSTER_LABEL: "main"})));
+        assert_eq!(
+            (&metadata["ownerReferences"], &metadata["labels"]),
+            (owners, &json!({CLUSTER_LABEL: "main"}))
+        );
     }
     let secret = site.api(SECRETS).get("a").await.unwrap();
     assert_eq!(secret["type"], "cluster.x-k8s.io/secret");
-    assert_eq!(Vec::from_iter(secret["data"].as_object().unwrap().keys()), ["value"]);
+    assert_eq!(
+        Vec::from_iter(secret["data"].as_object().unwrap().keys()),
+        ["value"]
+    );
 }
 
 #[tokio::test]
@@ -100,15 +171,20 @@ async fn the_lock_passes_on_when_its_holder_is_deleted() {
     site.member("a", builtin()).await;
     let first = site.data("a").await;
     site.member("b", builtin()).await;
-    site.has_no_data("b", "WaitingForInitLock", "Machine a-machine").await;
+    site.has_no_data("b", "WaitingForInitLock", "Machine a-machine")
+        .await;
 
     site.api(machines(V1BETA2)).delete("a-machine").await;
-    site.has_no_data("b", "WaitingForJoinAddress", "delete EtcdadmConfig a").await;
+    site.has_no_data("b", "WaitingForJoinAddress", "delete EtcdadmConfig a")
+        .await;
     // Cluster API deletes a Machine's config with it.
     site.api(CONFIGS).delete("a").await;
     let second = site.data("b").await;
     assert_contains(&second, &["etcdadm init"]);
-    assert_eq!(file_in(&second, "/etc/etcd/pki/ca.key"), file_in(&first, "/etc/etcd/pki/ca.key"));
+    assert_eq!(
+        file_in(&second, "/etc/etcd/pki/ca.key"),
+        file_in(&first, "/etc/etcd/pki/ca.key")
+    );
     let lock = site.api(CONFIG_MAPS).get(LOCK).await.unwrap();
     assert_contains(text(&lock["data"]["lock-information"]), &["b-machine"]);
     host.assert_no_failures();
@@ -118,16 +194,31 @@ async fn the_lock_passes_on_when_its_holder_is_deleted() {
 #[tokio::test]
 async fn a_config_goes_on_when_its_cluster_is_unpaused_and_when_its_spec_is_mended() {
     let site = Site::open(V1BETA1).await;
-    let pause = async |paused| site.api(clusters(V1BETA1)).patch("main", json!({"spec": {"paused": paused}})).await;
+    let pause = async |paused| {
+        site.api(clusters(V1BETA1))
+            .patch("main", json!({"spec": {"paused": paused}}))
+            .await
+    };
     pause(true).await;
     site.member("a", json!({"spec": {}})).await;
     let host = start(&site, json!({})).await;
-    host.log.wait_for(&line("reconcile finished").object(&site.namespace, "a")).await;
-    assert_eq!(site.api(CONFIGS).get("a").await.unwrap().get("status"), None);
+    host.log
+        .wait_for(&line("reconcile finished").object(&site.namespace, "a"))
+        .await;
+    assert_eq!(
+        site.api(CONFIGS).get("a").await.unwrap().get("status"),
+        None
+    );
 
     pause(false).await;
-    site.has_no_data("a", "InvalidSpec", "spec.etcdadmBuiltin").await;
-    site.api(CONFIGS).patch("a", json!({"spec": {"etcdadmInstallCommands": ["install-etcdadm"]}})).await;
+    site.has_no_data("a", "InvalidSpec", "spec.etcdadmBuiltin")
+        .await;
+    site.api(CONFIGS)
+        .patch(
+            "a",
+            json!({"spec": {"etcdadmInstallCommands": ["install-etcdadm"]}}),
+        )
+        .await;
     assert_contains(&site.data("a").await, &["install-etcdadm"]);
 }
 
@@ -136,31 +227,52 @@ async fn data_over_the_budget_gives_a_condition_until_the_budget_is_raised() {
     let site = Site::open(V1BETA1).await;
     let host = start(&site, json!({"maxDataBytes": 16384})).await;
     let file = json!({"path": "/etc/large", "content": "x".repeat(16384)});
-    site.member("large", merge(builtin(), json!({"spec": {"files": [file]}}))).await;
-    site.has_no_data("large", "DataTooLarge", "maxDataBytes is 16384").await;
+    site.member(
+        "large",
+        merge(builtin(), json!({"spec": {"files": [file]}})),
+    )
+    .await;
+    site.has_no_data("large", "DataTooLarge", "maxDataBytes is 16384")
+        .await;
 
     // The next retry is later than this wait ends, so it also shows that the status is watched.
     site.set_initialized_condition().await;
-    site.has_no_data("large", "WaitingForJoinAddress", "main-etcd-init").await;
+    site.has_no_data("large", "WaitingForJoinAddress", "main-etcd-init")
+        .await;
     site.publish_address().await;
     site.member("small", builtin()).await;
     assert!(site.data("small").await.len() <= 16384);
-    site.has_no_data("large", "DataTooLarge", "maxDataBytes is 16384").await;
+    site.has_no_data("large", "DataTooLarge", "maxDataBytes is 16384")
+        .await;
 
-    host.swap(&site.controller(json!({"maxDataBytes": 65536}))).await;
-    assert_eq!(file_in(&site.data("large").await, "/etc/large").len(), 16384);
+    host.swap(&site.controller(json!({"maxDataBytes": 65536})))
+        .await;
+    assert_eq!(
+        file_in(&site.data("large").await, "/etc/large").len(),
+        16384
+    );
 }
 
 #[tokio::test]
 async fn values_from_secrets_reach_the_machine_and_nothing_else() {
     let site = Site::open(V1BETA1).await;
     let values = json!({"file": "text from a Secret", "hash": "hash-from-a-secret"});
-    site.api(SECRETS).create("extra", json!({"stringData": values})).await;
+    site.api(SECRETS)
+        .create("extra", json!({"stringData": values}))
+        .await;
     let granted = site.controller(json!({}));
     let mut narrowed = granted.clone();
-    let is_for_any_secret = |rule: &Value| rule["resources"] == json!(["secrets"]) && rule["names"].is_null();
-    narrowed["spec"]["grants"]["kube"].as_array_mut().unwrap().retain(|rule| !is_for_any_secret(rule));
-    let host = Host::start_with_roles(&site.cluster, &[&shipped("cloud-config", json!({})), &narrowed]).await;
+    let is_for_any_secret =
+        |rule: &Value| rule["resources"] == json!(["secrets"]) && rule["names"].is_null();
+    narrowed["spec"]["grants"]["kube"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|rule| !is_for_any_secret(rule));
+    let host = Host::start_with_roles(
+        &site.cluster,
+        &[&shipped("cloud-config", json!({})), &narrowed],
+    )
+    .await;
 
     let from = |key| json!({"secret": {"name": "extra", "key": key}});
     let spec = json!({
@@ -168,8 +280,10 @@ async fn values_from_secrets_reach_the_machine_and_nothing_else() {
         "users": [{"name": "ops", "passwdFrom": from("hash")}],
         "postEtcdadmCommands": ["run-afterwards"],
     });
-    site.member("a", merge(builtin(), json!({"spec": spec}))).await;
-    site.has_no_data("a", "SecretNotGranted", "spec.files[0].contentFrom").await;
+    site.member("a", merge(builtin(), json!({"spec": spec})))
+        .await;
+    site.has_no_data("a", "SecretNotGranted", "spec.files[0].contentFrom")
+        .await;
     site.member("plain", builtin()).await;
     site.data("plain").await;
 
@@ -178,7 +292,8 @@ async fn values_from_secrets_reach_the_machine_and_nothing_else() {
     let data = site.data("a").await;
     assert_eq!(file_in(&data, "/etc/extra"), "text from a Secret");
     assert_contains(&data, &["hash-from-a-secret", "run-afterwards"]);
-    site.assert_nothing_leaked(host, &["text from a Secret", "hash-from-a-secret"]).await;
+    site.assert_nothing_leaked(host, &["text from a Secret", "hash-from-a-secret"])
+        .await;
 }
 
 #[tokio::test]
@@ -186,7 +301,10 @@ async fn a_leftover_secret_is_replaced_unless_another_object_controls_it() {
     let site = Site::open(V1BETA1).await;
     let other = site.api(CONFIG_MAPS).create("other", json!({})).await;
     let leftover = json!({"type": "cluster.x-k8s.io/secret", "stringData": {"value": "old"}});
-    let taken = merge(leftover.clone(), json!({"metadata": {"ownerReferences": owned_by(&other, true)}}));
+    let taken = merge(
+        leftover.clone(),
+        json!({"metadata": {"ownerReferences": owned_by(&other, true)}}),
+    );
     let taken = site.api(SECRETS).create("taken", taken).await;
     site.api(SECRETS).create("free", leftover).await;
     let host = start(&site, json!({})).await;
@@ -195,7 +313,8 @@ async fn a_leftover_secret_is_replaced_unless_another_object_controls_it() {
     assert_contains(&site.data("free").await, &["etcdadm init"]);
     site.initialize().await;
     site.member("taken", builtin()).await;
-    site.held_up("taken", "SecretConflict", "ConfigMap other").await;
+    site.held_up("taken", "SecretConflict", "ConfigMap other")
+        .await;
     assert_eq!(site.api(SECRETS).get("taken").await, Some(taken));
     host.assert_no_failures();
 }

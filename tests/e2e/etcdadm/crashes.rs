@@ -13,23 +13,40 @@ async fn one_member_inits_and_one_joins_with_the_same_ca_wherever_the_host_is_ki
             site.member("a", builtin()).await;
             site.data("a").await;
             site.member("b", builtin()).await;
-            site.has_no_data("b", "WaitingForInitLock", "a-machine").await;
+            site.has_no_data("b", "WaitingForInitLock", "a-machine")
+                .await;
             site.initialize().await;
             site.data("b").await;
         };
-        run.during(&site.cluster, &[&renderer, &site.controller(json!({}))], &[], flow).await;
+        run.during(
+            &site.cluster,
+            &[&renderer, &site.controller(json!({}))],
+            &[],
+            flow,
+        )
+        .await;
 
         let mut state = Vec::new();
         for name in ["a", "b"] {
             let data = site.data(name).await;
-            assert_eq!(file_in(&data, "/etc/etcd/pki/ca.crt"), site.value(CA, "tls.crt").await);
-            assert_eq!(file_in(&data, "/etc/etcd/pki/ca.key"), site.value(CA, "tls.key").await);
+            assert_eq!(
+                file_in(&data, "/etc/etcd/pki/ca.crt"),
+                site.value(CA, "tls.crt").await
+            );
+            assert_eq!(
+                file_in(&data, "/etc/etcd/pki/ca.key"),
+                site.value(CA, "tls.key").await
+            );
             state.push(serde_saphyr::from_str::<Value>(&data).unwrap());
         }
         for kind in [CONFIGS, SECRETS, CONFIG_MAPS] {
             state.extend(site.api(kind).list().await);
         }
-        comparable(json!(state), &[&site.namespace], &["tls.crt", "tls.key", "value", "content"])
+        comparable(
+            json!(state),
+            &[&site.namespace],
+            &["tls.crt", "tls.key", "value", "content"],
+        )
     })
     .await;
 }

@@ -9,19 +9,37 @@ async fn a_new_machine_joins_wherever_the_clusters_status_tells_of_etcd() {
     let initialized = json!({"conditions": [{"type": "ManagedEtcdInitialized", "status": "True"}]});
     let check = async |api_version, status: Value, sign| {
         let site = Site::open(api_version).await;
-        site.api(clusters(api_version)).patch("main/status", json!({"status": status})).await;
-        site.api(SECRETS).create(CA, json!({"stringData": {"tls.crt": "certificate", "tls.key": "key"}})).await;
+        site.api(clusters(api_version))
+            .patch("main/status", json!({"status": status}))
+            .await;
+        site.api(SECRETS)
+            .create(
+                CA,
+                json!({"stringData": {"tls.crt": "certificate", "tls.key": "key"}}),
+            )
+            .await;
         site.member("new", builtin()).await;
         let host = start(&site, json!({})).await;
         site.has_no_data("new", "WaitingForJoinAddress", sign).await;
 
         site.initialize().await;
-        assert_contains(&site.data("new").await, &[&format!("etcdadm join {JOIN_ADDRESS}")]);
+        assert_contains(
+            &site.data("new").await,
+            &[&format!("etcdadm join {JOIN_ADDRESS}")],
+        );
         host.assert_no_failures();
     };
     tokio::join!(
-        check(V1BETA1, json!({"v1beta2": initialized}), "ManagedEtcdInitialized"),
-        check(V1BETA2, json!({"deprecated": {"v1beta1": initialized}}), "ManagedEtcdInitialized"),
+        check(
+            V1BETA1,
+            json!({"v1beta2": initialized}),
+            "ManagedEtcdInitialized"
+        ),
+        check(
+            V1BETA2,
+            json!({"deprecated": {"v1beta1": initialized}}),
+            "ManagedEtcdInitialized"
+        ),
     );
 }
 
@@ -31,22 +49,38 @@ async fn after_a_restore_no_machine_inits_and_no_ca_is_made() {
     let site = Site::open(V1BETA1).await;
     site.member("old", builtin()).await;
     let booted = json!({"spec": {"bootstrap": {"dataSecretName": "old"}}});
-    site.api(machines(V1BETA1)).patch("old-machine", booted).await;
+    site.api(machines(V1BETA1))
+        .patch("old-machine", booted)
+        .await;
     site.member("new", builtin()).await;
     let stale = json!({"data": {"lock-information": r#"{"machineName":"replaced-long-ago"}"#}});
     site.api(CONFIG_MAPS).create(LOCK, stale).await;
     let host = start(&site, json!({})).await;
     for name in ["old", "new"] {
-        site.has_no_data(name, "WaitingForJoinAddress", "Machine old-machine has had bootstrap data").await;
+        site.has_no_data(
+            name,
+            "WaitingForJoinAddress",
+            "Machine old-machine has had bootstrap data",
+        )
+        .await;
     }
 
     site.publish_address().await;
-    site.has_no_data("new", "WaitingForCertificateAuthority", "restore it").await;
+    site.has_no_data("new", "WaitingForCertificateAuthority", "restore it")
+        .await;
     assert_eq!(site.api(SECRETS).get(CA).await, None);
 
-    site.api(SECRETS).create(CA, json!({"stringData": {"tls.crt": "certificate", "tls.key": "key"}})).await;
+    site.api(SECRETS)
+        .create(
+            CA,
+            json!({"stringData": {"tls.crt": "certificate", "tls.key": "key"}}),
+        )
+        .await;
     for name in ["old", "new"] {
-        assert_contains(&site.data(name).await, &[&format!("etcdadm join {JOIN_ADDRESS}")]);
+        assert_contains(
+            &site.data(name).await,
+            &[&format!("etcdadm join {JOIN_ADDRESS}")],
+        );
     }
     host.assert_no_failures();
 }
@@ -63,6 +97,10 @@ async fn a_join_secret_that_the_grants_hide_does_not_look_absent() {
             rule["names"] = json!(["other-etcd-init"]);
         }
     }
-    let _host = Host::start_with_roles(&site.cluster, &[&shipped("cloud-config", json!({})), &controller]).await;
+    let _host = Host::start_with_roles(
+        &site.cluster,
+        &[&shipped("cloud-config", json!({})), &controller],
+    )
+    .await;
     site.has_no_data("new", "RequestFailed", "Denied").await;
 }

@@ -12,7 +12,11 @@ use crate::support::kind::{CONFIG_MAPS, EVENTS, SECRETS};
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-const CONFIGS: Kind = Kind::new("bootstrap.cluster.x-k8s.io/v1beta1", "EtcdadmConfig", "etcdadmconfigs");
+const CONFIGS: Kind = Kind::new(
+    "bootstrap.cluster.x-k8s.io/v1beta1",
+    "EtcdadmConfig",
+    "etcdadmconfigs",
+);
 const V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
 const V1BETA2: &str = "cluster.x-k8s.io/v1beta2";
 const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
@@ -33,14 +37,22 @@ impl Site {
         let cluster = Cluster::shared().await;
         cluster.install_crd(&crd(CONFIGS, &["v1beta1"])).await;
         for kind in [clusters(api_version), machines(api_version)] {
-            cluster.install_crd(&crd(kind, &["v1beta1", "v1beta2"])).await;
+            cluster
+                .install_crd(&crd(kind, &["v1beta1", "v1beta2"]))
+                .await;
         }
         Self::on(cluster, api_version).await
     }
 
     async fn on(cluster: Cluster, api_version: &'static str) -> Self {
-        let site = Self { namespace: cluster.namespace().await, cluster, api_version };
-        site.api(clusters(api_version)).create("main", json!({"spec": {"paused": false}})).await;
+        let site = Self {
+            namespace: cluster.namespace().await,
+            cluster,
+            api_version,
+        };
+        site.api(clusters(api_version))
+            .create("main", json!({"spec": {"paused": false}}))
+            .await;
         site
     }
 
@@ -52,13 +64,18 @@ impl Site {
         if self.api_version == V1BETA2 {
             config["clusterApiVersion"] = json!("v1beta2");
         }
-        merge(shipped("etcdadm-bootstrap", config), json!({"spec": {"namespaces": [self.namespace]}}))
+        merge(
+            shipped("etcdadm-bootstrap", config),
+            json!({"spec": {"namespaces": [self.namespace]}}),
+        )
     }
 
     /// Adds a Machine, and then its config.
     async fn member(&self, name: &str, config: Value) {
         let reference = |group: &str, kind: &str| match self.api_version {
-            V1BETA1 => json!({"apiVersion": format!("{group}/v1beta1"), "kind": kind, "name": name}),
+            V1BETA1 => {
+                json!({"apiVersion": format!("{group}/v1beta1"), "kind": kind, "name": name})
+            }
             _ => json!({"apiGroup": group, "kind": kind, "name": name}),
         };
         let spec = json!({
@@ -67,7 +84,10 @@ impl Site {
             "infrastructureRef": reference("infrastructure.cluster.x-k8s.io", "TestMachine"),
         });
         let machine = json!({"metadata": {"labels": {CLUSTER_LABEL: "main"}}, "spec": spec});
-        let machine = self.api(machines(self.api_version)).create(&format!("{name}-machine"), machine).await;
+        let machine = self
+            .api(machines(self.api_version))
+            .create(&format!("{name}-machine"), machine)
+            .await;
         let owned = json!({"metadata": {"ownerReferences": owned_by(&machine, true)}});
         self.api(CONFIGS).create(name, merge(config, owned)).await;
     }
@@ -79,7 +99,12 @@ impl Site {
     }
 
     async fn publish_address(&self) {
-        self.api(SECRETS).create("main-etcd-init", json!({"stringData": {"clientUrls": JOIN_ADDRESS}})).await;
+        self.api(SECRETS)
+            .create(
+                "main-etcd-init",
+                json!({"stringData": {"clientUrls": JOIN_ADDRESS}}),
+            )
+            .await;
     }
 
     async fn set_initialized_condition(&self) {
@@ -87,7 +112,12 @@ impl Site {
             "type": "ManagedEtcdInitialized", "status": "True", "reason": "Initialized", "message": "",
             "lastTransitionTime": "2030-01-01T00:00:00Z",
         });
-        self.api(clusters(self.api_version)).patch("main/status", json!({"status": {"conditions": [condition]}})).await;
+        self.api(clusters(self.api_version))
+            .patch(
+                "main/status",
+                json!({"status": {"conditions": [condition]}}),
+            )
+            .await;
     }
 
     async fn value(&self, secret: &str, key: &str) -> String {
@@ -101,7 +131,8 @@ impl Site {
         for kind in ["Ready", "DataSecretAvailable"] {
             assert_eq!(condition(&config["status"], kind)["status"], "True");
         }
-        self.value(text(&config["status"]["dataSecretName"]), "value").await
+        self.value(text(&config["status"]["dataSecretName"]), "value")
+            .await
     }
 
     /// Waits until a config is held up for a reason, with some text in its message.
@@ -112,7 +143,9 @@ impl Site {
                 && text(&condition["message"]).contains(part)
         };
         let both = |config: &Value| {
-            ["Ready", "DataSecretAvailable"].iter().all(|it| says_so(condition(&config["status"], it)))
+            ["Ready", "DataSecretAvailable"]
+                .iter()
+                .all(|it| says_so(condition(&config["status"], it)))
         };
         self.api(CONFIGS).wait_for(name, both).await
     }
@@ -128,11 +161,27 @@ impl Site {
     async fn assert_nothing_leaked(&self, mut host: Host, texts: &[&str]) {
         host.terminate();
         host.exit_status().await;
-        let statuses = Vec::from_iter(self.api(CONFIGS).list().await.into_iter().map(|mut it| it["status"].take()));
-        let public = json!([host.log.all(&Line::default()), self.api(EVENTS).list().await, statuses]).to_string();
+        let statuses = Vec::from_iter(
+            self.api(CONFIGS)
+                .list()
+                .await
+                .into_iter()
+                .map(|mut it| it["status"].take()),
+        );
+        let public = json!([
+            host.log.all(&Line::default()),
+            self.api(EVENTS).list().await,
+            statuses
+        ])
+        .to_string();
         let key = self.value(CA, "tls.key").await;
         let encoded = BASE64_STANDARD.encode(&key);
-        for secret in key.lines().filter(|line| line.len() > 16).chain([&encoded[..128]]).chain(texts.iter().copied()) {
+        for secret in key
+            .lines()
+            .filter(|line| line.len() > 16)
+            .chain([&encoded[..128]])
+            .chain(texts.iter().copied())
+        {
             assert!(!public.contains(secret), "{secret:?} has leaked");
         }
     }

@@ -6,21 +6,36 @@ use super::*;
 
 /// It logs its input. With no fault, that is also its output.
 fn faulty(name: &str, fault: &str) -> Value {
-    plugin(name, dist("test-guests/faulty-renderer.wasm"), json!({"config": {"fault": fault}}))
+    plugin(
+        name,
+        dist("test-guests/faulty-renderer.wasm"),
+        json!({"config": {"fault": fault}}),
+    )
 }
 
 fn asking_for(renderer: &str) -> Value {
-    merge(builtin(), json!({"metadata": {"annotations": {"oarlock.dev/renderer": renderer}}}))
+    merge(
+        builtin(),
+        json!({"metadata": {"annotations": {"oarlock.dev/renderer": renderer}}}),
+    )
 }
 
 #[tokio::test]
 async fn a_swapped_renderer_serves_new_configs_and_leaves_ready_ones_alone() {
     let site = Site::open(V1BETA1).await;
-    let host =
-        Host::start_with_roles(&site.cluster, &[&site.controller(json!({"renderers": {"cloud-config": "own"}}))]).await;
+    let host = Host::start_with_roles(
+        &site.cluster,
+        &[&site.controller(json!({"renderers": {"cloud-config": "own"}}))],
+    )
+    .await;
     site.member("a", builtin()).await;
-    site.has_no_data("a", "RenderFailed", "the renderer own is not running").await;
-    host.swap(&merge(shipped("cloud-config", json!({})), json!({"metadata": {"name": "own"}}))).await;
+    site.has_no_data("a", "RenderFailed", "the renderer own is not running")
+        .await;
+    host.swap(&merge(
+        shipped("cloud-config", json!({})),
+        json!({"metadata": {"name": "own"}}),
+    ))
+    .await;
     let first = site.data("a").await;
     assert_contains(&first, &["#cloud-config"]);
 
@@ -30,17 +45,28 @@ async fn a_swapped_renderer_serves_new_configs_and_leaves_ready_ones_alone() {
     let input: Value = serde_json::from_str(&site.data("b").await).unwrap();
     assert_eq!([&input["role"], &input["hostname"]], ["join", "b-machine"]);
     assert_eq!(site.data("a").await, first);
-    assert_eq!(host.log.count(&line("revision is running").plugin("etcdadm-bootstrap")), 1);
+    assert_eq!(
+        host.log
+            .count(&line("revision is running").plugin("etcdadm-bootstrap")),
+        1
+    );
 }
 
 #[tokio::test]
 async fn the_annotation_picks_a_renderer_only_among_those_granted() {
     let site = Site::open(V1BETA1).await;
     let mut controller = site.controller(json!({"extraRenderers": ["ignition", "withheld"]}));
-    let granted = controller["spec"]["grants"]["render"][0]["renderers"].as_array_mut().unwrap();
+    let granted = controller["spec"]["grants"]["render"][0]["renderers"]
+        .as_array_mut()
+        .unwrap();
     granted.retain(|name| name != "withheld");
-    let plugins = [&shipped("ignition", json!({})), &faulty("withheld", "none"), &faulty("unlisted", "none")];
-    let _host = Host::start_with_roles(&site.cluster, &[&plugins[..], &[&controller]].concat()).await;
+    let plugins = [
+        &shipped("ignition", json!({})),
+        &faulty("withheld", "none"),
+        &faulty("unlisted", "none"),
+    ];
+    let _host =
+        Host::start_with_roles(&site.cluster, &[&plugins[..], &[&controller]].concat()).await;
 
     site.member("a", asking_for("ignition")).await;
     let ignition: Value = serde_json::from_str(&site.data("a").await).unwrap();
@@ -48,7 +74,10 @@ async fn the_annotation_picks_a_renderer_only_among_those_granted() {
     assert_eq!(site.value("a", "format").await, "ignition");
 
     site.initialize().await;
-    for (renderer, hint) in [("unlisted", "extraRenderers"), ("withheld", "grants do not allow")] {
+    for (renderer, hint) in [
+        ("unlisted", "extraRenderers"),
+        ("withheld", "grants do not allow"),
+    ] {
         site.member(renderer, asking_for(renderer)).await;
         site.has_no_data(renderer, "RendererNotGranted", hint).await;
     }
@@ -58,15 +87,46 @@ async fn the_annotation_picks_a_renderer_only_among_those_granted() {
 async fn a_misbehaving_renderer_gives_a_condition_no_secret_and_no_leak() {
     let site = Site::open(V1BETA1).await;
     let login = json!({"username": "mirror-user", "password": "mirror-password"});
-    site.api(SECRETS).create("registry-credentials", json!({"stringData": login})).await;
+    site.api(SECRETS)
+        .create("registry-credentials", json!({"stringData": login}))
+        .await;
     let host = Host::start_with_roles(&site.cluster, &[&site.controller(json!({}))]).await;
-    host.folder.put(&plugin("cloud-config", dist("test-guests/nosy-renderer.wasm"), json!({})));
-    let refusal = host.log.wait_for(&line("cannot run the revision").plugin("cloud-config")).await;
-    assert_contains(text(&refusal["error"]), &["oarlock:plugin/secrets", "a renderer may import no capability"]);
-    site.member("a", merge(builtin(), json!({"spec": {"registryMirror": {"endpoint": "mirror.test"}}}))).await;
-    site.has_no_data("a", "RenderFailed", "the renderer cloud-config is not running").await;
+    host.folder.put(&plugin(
+        "cloud-config",
+        dist("test-guests/nosy-renderer.wasm"),
+        json!({}),
+    ));
+    let refusal = host
+        .log
+        .wait_for(&line("cannot run the revision").plugin("cloud-config"))
+        .await;
+    assert_contains(
+        text(&refusal["error"]),
+        &[
+            "oarlock:plugin/secrets",
+            "a renderer may import no capability",
+        ],
+    );
+    site.member(
+        "a",
+        merge(
+            builtin(),
+            json!({"spec": {"registryMirror": {"endpoint": "mirror.test"}}}),
+        ),
+    )
+    .await;
+    site.has_no_data(
+        "a",
+        "RenderFailed",
+        "the renderer cloud-config is not running",
+    )
+    .await;
 
-    for (fault, cause) in [("trap", "trapped"), ("loop", "time limit"), ("quote", "gave InvalidInput at \"/ca\"")] {
+    for (fault, cause) in [
+        ("trap", "trapped"),
+        ("loop", "time limit"),
+        ("quote", "gave InvalidInput at \"/ca\""),
+    ] {
         host.swap(&faulty("cloud-config", fault)).await;
         site.has_no_data("a", "RenderFailed", cause).await;
     }
@@ -76,5 +136,6 @@ async fn a_misbehaving_renderer_gives_a_condition_no_secret_and_no_leak() {
     let input: Value = serde_json::from_str(&site.data("a").await).unwrap();
     assert_eq!(input["ca"]["key"], site.value(CA, "tls.key").await);
     assert_eq!(input["registryMirror"]["credentials"], login);
-    site.assert_nothing_leaked(host, &["mirror-user", "mirror-password", "mirror.test"]).await;
+    site.assert_nothing_leaked(host, &["mirror-user", "mirror-password", "mirror.test"])
+        .await;
 }

@@ -17,7 +17,11 @@ const WATCH: &[&str] = &["GET ", "/configmaps?", "watch=true"];
 
 fn spawn(kubeconfig: &Value, plugin: &Value, flags: &[&str]) -> Host {
     let folder = Folder::with(&[plugin]);
-    Host::spawn_with(&folder.write("kubeconfig", kubeconfig.to_string()), folder, flags)
+    Host::spawn_with(
+        &folder.write("kubeconfig", kubeconfig.to_string()),
+        folder,
+        flags,
+    )
 }
 
 /// A probe that watches ConfigMaps and hears of deletions, behind a proxy.
@@ -29,15 +33,28 @@ async fn proxied(flags: &[&str], configure: impl FnOnce(Probe) -> Probe) -> (Rig
 }
 
 fn watcher(namespace: &str) -> Probe {
-    Probe::new("probe", namespace).watch(CONFIG_MAPS, json!({})).describe(json!({"deletions": true}))
+    Probe::new("probe", namespace)
+        .watch(CONFIG_MAPS, json!({}))
+        .describe(json!({"deletions": true}))
 }
 
-async fn rig(cluster: Cluster, kubeconfig: &Value, flags: &[&str], probe: impl FnOnce(&str) -> Probe) -> Rig {
+async fn rig(
+    cluster: Cluster,
+    kubeconfig: &Value,
+    flags: &[&str],
+    probe: impl FnOnce(&str) -> Probe,
+) -> Rig {
     let namespace = cluster.namespace().await;
     let probe = probe(&namespace);
     let host = spawn(kubeconfig, &probe, flags);
     host.log.wait_for(&line("revision is running")).await;
-    Rig { primaries: cluster.api(SERVICE_ACCOUNTS, &namespace), host, cluster, namespace, probe }
+    Rig {
+        primaries: cluster.api(SERVICE_ACCOUNTS, &namespace),
+        host,
+        cluster,
+        namespace,
+        probe,
+    }
 }
 
 fn kubeconfig_of(cluster: &Cluster) -> Value {
@@ -48,13 +65,20 @@ fn kubeconfig_of(cluster: &Cluster) -> Value {
 async fn wait_until_cache_is_current(rig: &Rig) {
     let (maps, calls) = rig.kind(CONFIG_MAPS);
     let versions = |objects: &Value| -> Vec<Value> {
-        let version = |object: &Value| json!([name_of(object), object["metadata"]["resourceVersion"]]);
+        let version =
+            |object: &Value| json!([name_of(object), object["metadata"]["resourceVersion"]]);
         objects.as_array().unwrap().iter().map(version).collect()
     };
     eventually(async || {
         let [cached] = rig.values([calls.list()]).await;
         let (cached, stored) = (versions(&cached), versions(&json!(maps.list().await)));
-        if cached == stored { Ok(()) } else { Err(format!("the cache has {cached:?}, and the server {stored:?}")) }
+        if cached == stored {
+            Ok(())
+        } else {
+            Err(format!(
+                "the cache has {cached:?}, and the server {stored:?}"
+            ))
+        }
     })
     .await;
 }

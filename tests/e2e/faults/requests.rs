@@ -8,11 +8,20 @@ use crate::support::probe::{OK, WithOptions, record_event};
 const UNAVAILABLE: &str = "Unavailable";
 const NOT_FOUND: &str = "NotFound";
 const FINALIZER: &str = "example.com/hold";
-const ROLE_BINDINGS: Kind = Kind::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
+const ROLE_BINDINGS: Kind = Kind::new(
+    "rbac.authorization.k8s.io/v1",
+    "RoleBinding",
+    "rolebindings",
+);
 
 fn writer(probe: Probe) -> Probe {
-    let finalize = merge(CONFIG_MAPS.rule(&["finalize"]), json!({"finalizers": [FINALIZER]}));
-    probe.allow(CONFIG_MAPS.rule(&["create", "patch", "delete"])).allow(finalize)
+    let finalize = merge(
+        CONFIG_MAPS.rule(&["finalize"]),
+        json!({"finalizers": [FINALIZER]}),
+    );
+    probe
+        .allow(CONFIG_MAPS.rule(&["create", "patch", "delete"]))
+        .allow(finalize)
 }
 
 /// The fault hits discovery, a list, a watch and a write, each this many times.
@@ -22,11 +31,16 @@ async fn a_controller_converges_through(fault: Fault, times: usize) {
     for request in [&["GET /api/v1"], LIST, WATCH, &["PATCH ", "/configmaps/"]] {
         proxy.inject(times, request, fault);
     }
-    let _host = spawn(&proxy.kubeconfig, &publisher(&[&namespace], "hello"), &["--request-timeout=3s"]);
+    let _host = spawn(
+        &proxy.kubeconfig,
+        &publisher(&[&namespace], "hello"),
+        &["--request-timeout=3s"],
+    );
     proxy.wait_until_all_have_hit().await;
     let maps = cluster.api(CONFIG_MAPS, &namespace);
     maps.wait_for("greeting", says("hello")).await;
-    maps.patch("greeting", json!({"data": {"message": "edited"}})).await;
+    maps.patch("greeting", json!({"data": {"message": "edited"}}))
+        .await;
     maps.wait_for("greeting", says("hello")).await;
 }
 
@@ -72,7 +86,8 @@ async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_he
     for name in ["applied", "deleted", "held"] {
         maps.create(name, json!({})).await;
     }
-    maps.create("released", json!({"metadata": {"finalizers": [FINALIZER]}})).await;
+    maps.create("released", json!({"metadata": {"finalizers": [FINALIZER]}}))
+        .await;
     maps.delete("released").await;
     wait_until_cache_is_current(&rig).await;
     proxy.mute_watches("configmaps");
@@ -81,8 +96,15 @@ async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_he
     }
 
     let generated = calls.create("", json!({"metadata": {"generateName": "generated-"}}));
-    let [_, list] = rig.expect([(generated, UNAVAILABLE), (calls.list(), OK)]).await;
-    assert!(names(&list["ok"]).iter().any(|name| name.starts_with("generated-")), "{list}");
+    let [_, list] = rig
+        .expect([(generated, UNAVAILABLE), (calls.list(), OK)])
+        .await;
+    assert!(
+        names(&list["ok"])
+            .iter()
+            .any(|name| name.starts_with("generated-")),
+        "{list}"
+    );
     let [.., applied, _, held] = rig
         .expect([
             (calls.create("created", json!({})), UNAVAILABLE),
@@ -91,7 +113,10 @@ async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_he
             (calls.get("deleted"), NOT_FOUND),
             (calls.finalize("released", FINALIZER, false), UNAVAILABLE),
             (calls.get("released"), NOT_FOUND),
-            (calls.apply("applied", json!({"data": {"a": "b"}})), UNAVAILABLE),
+            (
+                calls.apply("applied", json!({"data": {"a": "b"}})),
+                UNAVAILABLE,
+            ),
             (calls.get("applied"), OK),
             (calls.finalize("held", FINALIZER, true), UNAVAILABLE),
             (calls.get("held"), OK),
@@ -108,32 +133,64 @@ async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_he
         (calls.finalize("held", FINALIZER, false), OK),
     ])
     .await;
-    assert_eq!(maps.get("held").await.unwrap()["metadata"]["finalizers"], Value::Null);
+    assert_eq!(
+        maps.get("held").await.unwrap()["metadata"]["finalizers"],
+        Value::Null
+    );
 }
 
 #[tokio::test]
 async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
     let cluster = Cluster::shared().await;
-    let (proxy, home, folder) = (Proxy::to(&cluster).await, cluster.namespace().await, Folder::with(&[]));
-    cluster.api(SERVICE_ACCOUNTS, &home).create("host", json!({})).await;
+    let (proxy, home, folder) = (
+        Proxy::to(&cluster).await,
+        cluster.namespace().await,
+        Folder::with(&[]),
+    );
+    cluster
+        .api(SERVICE_ACCOUNTS, &home)
+        .create("host", json!({}))
+        .await;
     let secrets = cluster.api(SECRETS, &home);
     // A token ends with the Secret that it is bound to.
     let issue = async |secret| {
         secrets.create(secret, json!({})).await;
-        let bound = ["--bound-object-kind", "Secret", "--bound-object-name", secret];
-        stdout_of(cluster.kubectl().args(["create", "token", "host", "-n", &home]).args(bound)).trim().to_owned()
+        let bound = [
+            "--bound-object-kind",
+            "Secret",
+            "--bound-object-name",
+            secret,
+        ];
+        stdout_of(
+            cluster
+                .kubectl()
+                .args(["create", "token", "host", "-n", &home])
+                .args(bound),
+        )
+        .trim()
+        .to_owned()
     };
     let (old, new) = (issue("old").await, issue("new").await);
     let subject = json!({"kind": "ServiceAccount", "name": "host", "namespace": home});
-    let binding = json!({"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [subject]});
-    cluster.api(ROLE_BINDINGS, &home).create("host", binding).await;
+    let binding =
+        json!({"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [subject]});
+    cluster
+        .api(ROLE_BINDINGS, &home)
+        .create("host", binding)
+        .await;
 
     let mut kubeconfig = proxy.kubeconfig.clone();
     kubeconfig["users"][0]["user"] = json!({"tokenFile": folder.write("token", &old)});
     let probe = writer(watcher(&home));
     let host = spawn(&kubeconfig, &probe, &[]);
     host.log.wait_for(&line("revision is running")).await;
-    let rig = Rig { primaries: cluster.api(SERVICE_ACCOUNTS, &home), host, cluster, namespace: home, probe };
+    let rig = Rig {
+        primaries: cluster.api(SERVICE_ACCOUNTS, &home),
+        host,
+        cluster,
+        namespace: home,
+        probe,
+    };
     let (maps, calls) = rig.kind(CONFIG_MAPS);
 
     folder.write("token", &new);
@@ -141,24 +198,41 @@ async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
     let client = rig.cluster.anonymous_client().await;
     eventually(async || {
         let request = http::Request::get("/api").header("authorization", format!("Bearer {old}"));
-        let status = client.send(request.body(kube::client::Body::empty()).unwrap()).await.unwrap().status();
-        if status == 401 { Ok(()) } else { Err(format!("the old token still gets {status}")) }
+        let status = client
+            .send(request.body(kube::client::Body::empty()).unwrap())
+            .await
+            .unwrap()
+            .status();
+        if status == 401 {
+            Ok(())
+        } else {
+            Err(format!("the old token still gets {status}"))
+        }
     })
     .await;
 
-    rig.values([calls.create("at-the-first-try", json!({}))]).await;
+    rig.values([calls.create("at-the-first-try", json!({}))])
+        .await;
     // Open watches outlive their token, so they are made to reconnect.
     proxy.set_up(true);
     maps.create("later", json!({})).await;
     wait_until_cache_is_current(&rig).await;
-    assert_eq!(rig.host.log.count(&line("watch failed").containing("error", "Unauthorized")), 0);
+    assert_eq!(
+        rig.host
+            .log
+            .count(&line("watch failed").containing("error", "Unauthorized")),
+        0
+    );
     assert!(!rig.host.log.mentions(&old) && !rig.host.log.mentions(&new));
 }
 
 #[tokio::test]
 async fn a_short_burst_of_one_event_gets_its_count() {
     let rig = Rig::start(|probe| probe.allow(EVENTS.rule(&["create"]))).await;
-    rig.values([(); 3].map(|()| record_event(json!({"reason": "Synced", "message": "all is well"})))).await;
+    rig.values(
+        [(); 3].map(|()| record_event(json!({"reason": "Synced", "message": "all is well"}))),
+    )
+    .await;
     eventually(async || match rig.kind(EVENTS).0.list().await.as_slice() {
         [event] if event["series"]["count"] == 3 => Ok(()),
         events => Err(format!("the Events are {events:#?}")),
@@ -170,7 +244,10 @@ async fn a_short_burst_of_one_event_gets_its_count() {
 fn a_timeout_of_less_than_a_second_is_refused() {
     for flag in ["--request-timeout", "--watch-idle-timeout"] {
         let output = oarlock("run").args([flag, "0s"]).output().unwrap();
-        assert_contains(&String::from_utf8_lossy(&output.stderr), &[flag, "at least 1s"]);
+        assert_contains(
+            &String::from_utf8_lossy(&output.stderr),
+            &[flag, "at least 1s"],
+        );
         assert!(!output.status.success());
     }
 }

@@ -27,7 +27,9 @@ async fn change_everything(rig: &Rig) {
 }
 
 async fn wait_until_caught_up(rig: &Rig) {
-    let heard_of_deletion = Line::default().object(&rig.namespace, "doomed").with("message", r#"{"saw":null}"#);
+    let heard_of_deletion = Line::default()
+        .object(&rig.namespace, "doomed")
+        .with("message", r#"{"saw":null}"#);
     rig.host.log.wait_for(&heard_of_deletion).await;
     wait_until_cache_is_current(rig).await;
 }
@@ -37,7 +39,13 @@ async fn hosts_catch_up_after_the_api_server_restarts() {
     let cluster = Cluster::private().await;
     let (proxy, direct) = (Proxy::to(&cluster).await, kubeconfig_of(&cluster));
     // The second host is cut off until after the restart, so the server no longer has the events that it missed.
-    let cut_off = rig(cluster.another_client().await, &proxy.kubeconfig, &[], watcher).await;
+    let cut_off = rig(
+        cluster.another_client().await,
+        &proxy.kubeconfig,
+        &[],
+        watcher,
+    )
+    .await;
     let mut connected = rig(cluster, &direct, &[], watcher).await;
     populate(&connected).await;
     populate(&cut_off).await;
@@ -117,8 +125,13 @@ async fn a_plugin_outlasts_its_crd_and_a_swap_follows_it_to_another_scope() {
     let wait_until_seen = async |gadget: &Value| {
         eventually(async || {
             let seen = reports(&host.log, &Line::default());
-            let is_it = |report: &Value| report["saw"]["metadata"]["uid"] == gadget["metadata"]["uid"];
-            if seen.iter().any(is_it) { Ok(()) } else { Err(format!("the probe saw {seen:?}")) }
+            let is_it =
+                |report: &Value| report["saw"]["metadata"]["uid"] == gadget["metadata"]["uid"];
+            if seen.iter().any(is_it) {
+                Ok(())
+            } else {
+                Err(format!("the probe saw {seen:?}"))
+            }
         })
         .await;
     };
@@ -126,7 +139,8 @@ async fn a_plugin_outlasts_its_crd_and_a_swap_follows_it_to_another_scope() {
         let log = host.log.after_now();
         cluster.global(CRDS).delete(name_of(&crd)).await;
         cluster.global(CRDS).wait_until_gone(name_of(&crd)).await;
-        log.wait_for(&line("watch failed").containing("watch", "gadgets")).await;
+        log.wait_for(&line("watch failed").containing("watch", "gadgets"))
+            .await;
         cluster.install_crd(&gadget_crd(scope)).await;
     };
 
@@ -134,10 +148,19 @@ async fn a_plugin_outlasts_its_crd_and_a_swap_follows_it_to_another_scope() {
     wait_until_seen(&gadgets.create("first", json!({})).await).await;
     recreate("Namespaced").await;
     wait_until_seen(&gadgets.create("second", json!({})).await).await;
-    host.log.wait_for(&line(r#"{"saw":null}"#).object(&namespace, "first")).await;
-    host.log.wait_for(&line("watch resumed").containing("watch", "gadgets")).await;
+    host.log
+        .wait_for(&line(r#"{"saw":null}"#).object(&namespace, "first"))
+        .await;
+    host.log
+        .wait_for(&line("watch resumed").containing("watch", "gadgets"))
+        .await;
 
     recreate("Cluster").await;
-    host.swap(&probe.spec(json!({"namespaces": []})).describe(json!({"version": "2"}))).await;
+    host.swap(
+        &probe
+            .spec(json!({"namespaces": []}))
+            .describe(json!({"version": "2"})),
+    )
+    .await;
     wait_until_seen(&cluster.global(GADGETS).create("third", json!({})).await).await;
 }

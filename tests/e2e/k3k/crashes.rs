@@ -12,7 +12,14 @@ async fn removing_a_server_and_then_the_cluster_ends_alike_wherever_the_host_is_
         // The second member is a learner that never starts, so that a run needs only one process and no election.
         let etcd = site.start_servers(&[0]).await;
         let ip = etcd.members[0].ip;
-        etcd.ctl(&["member", "add", "new", "--learner", &format!("--peer-urls=https://{ip}:11381")]).await;
+        etcd.ctl(&[
+            "member",
+            "add",
+            "new",
+            "--learner",
+            &format!("--peer-urls=https://{ip}:11381"),
+        ])
+        .await;
         site.create_pods(&[1]).await;
         site.set_status(1, json!({"podIP": ip})).await;
         let redirects = site.redirects(Some(&etcd));
@@ -21,12 +28,22 @@ async fn removing_a_server_and_then_the_cluster_ends_alike_wherever_the_host_is_
             site.delete_and_wait(1).await;
             site.assert_members(&etcd, &[0]).await;
             site.clusters().delete("my-demo").await;
-            site.api(STATEFUL_SETS).wait_for(CURRENT.set, |set| !is_held(set)).await;
+            site.api(STATEFUL_SETS)
+                .wait_for(CURRENT.set, |set| !is_held(set))
+                .await;
         };
-        run.during(&site.cluster, &[&site.plugin(json!({}))], &redirects, flow).await;
-        let (pods, sets) = (site.api(PODS).list().await, site.api(STATEFUL_SETS).list().await);
+        run.during(&site.cluster, &[&site.plugin(json!({}))], &redirects, flow)
+            .await;
+        let (pods, sets) = (
+            site.api(PODS).list().await,
+            site.api(STATEFUL_SETS).list().await,
+        );
         assert!(!pods.iter().any(is_held));
-        comparable(json!([pods, sets, etcd.member_names().await]), &[&site.namespace], &[])
+        comparable(
+            json!([pods, sets, etcd.member_names().await]),
+            &[&site.namespace],
+            &[],
+        )
     })
     .await;
 }

@@ -9,17 +9,29 @@ const SERVICE: &str = "k3k-my-demo-service";
 
 async fn mount_drop_in(site: &Site, content: &str) {
     site.put_secret("settings", "config.yaml", content).await;
-    let mount = json!({"secretName": "settings", "mountPath": "/opt/rancher/k3s/server/config.yaml.d/"});
-    site.clusters().patch("my-demo", json!({"spec": {"secretMounts": [mount]}})).await;
+    let mount =
+        json!({"secretName": "settings", "mountPath": "/opt/rancher/k3s/server/config.yaml.d/"});
+    site.clusters()
+        .patch("my-demo", json!({"spec": {"secretMounts": [mount]}}))
+        .await;
 }
 
 /// Two pods with no etcd behind them, which have the finalizer already.
 async fn with_external_datastore() -> Site {
     let site = Site::shared(CURRENT).await;
-    mount_drop_in(&site, &format!("datastore-endpoint: postgres://k3s:{DATABASE_PASSWORD}@db/k3s\n")).await;
+    mount_drop_in(
+        &site,
+        &format!("datastore-endpoint: postgres://k3s:{DATABASE_PASSWORD}@db/k3s\n"),
+    )
+    .await;
     site.create_pods(&[0, 1]).await;
     for ordinal in [0, 1] {
-        site.api(PODS).patch(&site.pod(ordinal), json!({"metadata": {"finalizers": [FINALIZER]}})).await;
+        site.api(PODS)
+            .patch(
+                &site.pod(ordinal),
+                json!({"metadata": {"finalizers": [FINALIZER]}}),
+            )
+            .await;
     }
     site
 }
@@ -31,7 +43,9 @@ async fn a_datastore_in_a_mounted_secret_holds_no_pod() {
     let host = site.run(&site.plugin(json!({})), None).await;
 
     site.wait_until_gone(1).await;
-    site.api(PODS).wait_for(&site.pod(0), |pod| !is_held(pod)).await;
+    site.api(PODS)
+        .wait_for(&site.pod(0), |pod| !is_held(pod))
+        .await;
     assert!(!host.log.mentions(DATABASE_PASSWORD));
     site.assert_clean(&host).await;
 }
@@ -40,7 +54,8 @@ async fn a_datastore_in_a_mounted_secret_holds_no_pod() {
 async fn without_the_grant_for_mounted_secrets_the_empty_etcd_ca_tells() {
     let site = with_external_datastore().await;
     let stored = json!({"serverCA": {"Content": site.k3s.server_ca.certificate()}, "etcdServerCA": {"Content": ""}});
-    site.put_secret("k3k-my-demo-bootstrap", "bootstrap", &stored.to_string()).await;
+    site.put_secret("k3k-my-demo-bootstrap", "bootstrap", &stored.to_string())
+        .await;
     site.delete(1).await;
     let mut plugin = site.plugin(json!({}));
     let rules = plugin["spec"]["grants"]["kube"].as_array_mut().unwrap();
@@ -59,14 +74,18 @@ async fn members_are_removed_beside_a_mount_and_with_etcds_port_dropped_or_renum
     let host = site.run(&site.plugin(json!({})), Some(&etcd)).await;
 
     let dropped = json!([{"name": "k3s-server-port", "port": 443, "targetPort": 6443}]);
-    site.api(SERVICES).patch(SERVICE, json!({"spec": {"ports": dropped}})).await;
+    site.api(SERVICES)
+        .patch(SERVICE, json!({"spec": {"ports": dropped}}))
+        .await;
     etcd.members[2].stop();
     site.delete_and_wait(2).await;
     site.assert_members(&etcd, &[0, 1]).await;
 
     // This member still runs, since one of two has no quorum.
     let renumbered = json!([{"name": "k3s-etcd-port", "port": 12379}]);
-    site.api(SERVICES).patch(SERVICE, json!({"spec": {"ports": renumbered}})).await;
+    site.api(SERVICES)
+        .patch(SERVICE, json!({"spec": {"ports": renumbered}}))
+        .await;
     site.delete_and_wait(1).await;
     etcd.members[1].stop();
     site.assert_members(&etcd, &[0]).await;

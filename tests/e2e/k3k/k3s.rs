@@ -18,12 +18,21 @@ impl K3s {
     pub async fn start(server_name: &str) -> Self {
         let (server_ca, etcd_ca) = (Ca::new("k3s-server-ca"), Ca::new("etcd-server-ca"));
         let names = ["ServerCA", "ETCDServerCA", "ETCDServerCAKey"];
-        let bootstrap = files(names, &server_ca, &etcd_ca, |pem| BASE64_STANDARD.encode(pem)).to_string();
+        let bootstrap = files(names, &server_ca, &etcd_ca, |pem| {
+            BASE64_STANDARD.encode(pem)
+        })
+        .to_string();
         let bundle = server_ca.certificate();
         let server = HttpsServer::start(&server_ca.issue(&[server_name]), move |request| {
             let is_from = |user: &str| {
-                let expected = format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{PASSWORD}")));
-                request.headers().get("authorization").is_some_and(|value| *value == *expected)
+                let expected = format!(
+                    "Basic {}",
+                    BASE64_STANDARD.encode(format!("{user}:{PASSWORD}"))
+                );
+                request
+                    .headers()
+                    .get("authorization")
+                    .is_some_and(|value| *value == *expected)
             };
             match request.uri().path() {
                 "/cacerts" => respond(200, bundle.clone()),
@@ -33,7 +42,11 @@ impl K3s {
             }
         })
         .await;
-        Self { server_ca, etcd_ca, server }
+        Self {
+            server_ca,
+            etcd_ca,
+            server,
+        }
     }
 
     /// k3k's copy of the bootstrap data, in which the files have these names.
@@ -42,12 +55,25 @@ impl K3s {
     }
 
     pub fn paths(&self) -> Vec<String> {
-        self.server.requests().iter().map(|request| request.uri().path().to_owned()).collect()
+        self.server
+            .requests()
+            .iter()
+            .map(|request| request.uri().path().to_owned())
+            .collect()
     }
 }
 
-fn files(names: [&str; 3], server_ca: &Ca, etcd_ca: &Ca, encode: impl Fn(String) -> String) -> Value {
-    let contents = [server_ca.certificate(), etcd_ca.certificate(), etcd_ca.key()];
+fn files(
+    names: [&str; 3],
+    server_ca: &Ca,
+    etcd_ca: &Ca,
+    encode: impl Fn(String) -> String,
+) -> Value {
+    let contents = [
+        server_ca.certificate(),
+        etcd_ca.certificate(),
+        etcd_ca.key(),
+    ];
     let file = |pem| json!({"Timestamp": "2026-01-01T00:00:00Z", "Content": encode(pem)});
     names.into_iter().zip(contents.map(file)).collect()
 }

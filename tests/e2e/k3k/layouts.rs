@@ -14,7 +14,8 @@ async fn scale_down_and_delete(site: Site) {
     assert_eq!(site.k3s.server.connections(), 0);
 
     // This member still runs, since one of two has no quorum.
-    host.swap(&site.plugin(json!({"caSources": ["endpoint"], "k3s": {"trust": "unverified"}}))).await;
+    host.swap(&site.plugin(json!({"caSources": ["endpoint"], "k3s": {"trust": "unverified"}})))
+        .await;
     site.delete_and_wait(1).await;
     etcd.members[1].stop();
     site.assert_members(&etcd, &[0]).await;
@@ -22,7 +23,9 @@ async fn scale_down_and_delete(site: Site) {
 
     site.wait_until_held(&[0]).await;
     site.clusters().delete("my-demo").await;
-    site.api(PODS).wait_for(&site.pod(0), |pod| !is_held(pod)).await;
+    site.api(PODS)
+        .wait_for(&site.pod(0), |pod| !is_held(pod))
+        .await;
     site.assert_clean(&host).await;
 }
 
@@ -51,9 +54,12 @@ mod upstream {
     use super::*;
 
     fn read(file: &str) -> Value {
-        let folder =
-            std::env::var_os("OARLOCK_UPSTREAM").expect("set OARLOCK_UPSTREAM to the folder of upstream files");
-        serde_saphyr::from_str(&std::fs::read_to_string(PathBuf::from(folder).join("k3k").join(file)).unwrap()).unwrap()
+        let folder = std::env::var_os("OARLOCK_UPSTREAM")
+            .expect("set OARLOCK_UPSTREAM to the folder of upstream files");
+        serde_saphyr::from_str(
+            &std::fs::read_to_string(PathBuf::from(folder).join("k3k").join(file)).unwrap(),
+        )
+        .unwrap()
     }
 
     #[tokio::test]
@@ -67,13 +73,23 @@ mod upstream {
     #[ignore = "needs OARLOCK_UPSTREAM"]
     async fn the_namespaced_v1alpha1_crd_works() {
         let spec = json!({"servers": 3, "agents": 0, "version": "v1.26.0-k3s2"});
-        on_a_private_api_server(NAMESPACED, read("crds/clusters-v1alpha1-namespaced.yaml"), spec).await;
+        on_a_private_api_server(
+            NAMESPACED,
+            read("crds/clusters-v1alpha1-namespaced.yaml"),
+            spec,
+        )
+        .await;
     }
 
     #[tokio::test]
     #[ignore = "needs OARLOCK_UPSTREAM"]
     async fn the_cluster_scoped_v1alpha1_crd_works() {
         let spec = read("samples/v1alpha1-multiple-servers.yaml")["spec"].take();
-        on_a_private_api_server(CLUSTER_SCOPED, read("crds/clusters-v1alpha1-cluster-scoped.yaml"), spec).await;
+        on_a_private_api_server(
+            CLUSTER_SCOPED,
+            read("crds/clusters-v1alpha1-cluster-scoped.yaml"),
+            spec,
+        )
+        .await;
     }
 }

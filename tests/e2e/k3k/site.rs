@@ -40,8 +40,12 @@ pub const NAMESPACED: Layout = Layout {
     files: ["ServerCA", "ETCDServerCA", "ETCDServerCAKey"],
     ..CURRENT
 };
-pub const CLUSTER_SCOPED: Layout =
-    Layout { setting: "v1alpha1-cluster-scoped", scope: "Cluster", service: "k3k-server-service", ..NAMESPACED };
+pub const CLUSTER_SCOPED: Layout = Layout {
+    setting: "v1alpha1-cluster-scoped",
+    scope: "Cluster",
+    service: "k3k-server-service",
+    ..NAMESPACED
+};
 
 pub fn crd(scope: &str) -> Value {
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
@@ -75,31 +79,61 @@ impl Site {
 
     pub async fn create(cluster: Cluster, layout: Layout, mut spec: Value) -> Self {
         let namespace = match layout.scope {
-            "Cluster" => name_of(&cluster.global(NAMESPACES).create("k3k-my-demo", json!({})).await).to_owned(),
+            "Cluster" => name_of(
+                &cluster
+                    .global(NAMESPACES)
+                    .create("k3k-my-demo", json!({}))
+                    .await,
+            )
+            .to_owned(),
             _ => cluster.namespace().await,
         };
         let k3s = K3s::start(&format!("{}.{namespace}", layout.service)).await;
-        let mut site = Self { cluster, layout, namespace, set: Value::Null, k3s };
-        let Layout { setting, set, service, k3s_port, bootstrap_secret, files, .. } = site.layout;
+        let mut site = Self {
+            cluster,
+            layout,
+            namespace,
+            set: Value::Null,
+            k3s,
+        };
+        let Layout {
+            setting,
+            set,
+            service,
+            k3s_port,
+            bootstrap_secret,
+            files,
+            ..
+        } = site.layout;
 
         let mut metadata = json!({});
         if setting == CURRENT.setting {
             metadata["finalizers"] = json!([FINALIZER]);
-            site.put_secret("k3k-my-demo-token", "token", PASSWORD).await;
+            site.put_secret("k3k-my-demo-token", "token", PASSWORD)
+                .await;
         } else {
             spec["token"] = json!(PASSWORD);
         }
         let owner = json!({"metadata": {"finalizers": ["cluster.k3k.io/finalizer"]}, "spec": spec});
-        metadata["ownerReferences"] = owned_by(&site.clusters().create("my-demo", owner).await, true);
+        metadata["ownerReferences"] =
+            owned_by(&site.clusters().create("my-demo", owner).await, true);
         site.set = site.create_set(set, metadata).await;
         let ports = json!([
             {"name": "k3s-server-port", "port": k3s_port, "targetPort": 6443},
             {"name": "k3s-etcd-port", "port": 2379},
         ]);
-        site.api(SERVICES).create(service, json!({"spec": {"selector": labels(), "ports": ports}})).await;
+        site.api(SERVICES)
+            .create(
+                service,
+                json!({"spec": {"selector": labels(), "ports": ports}}),
+            )
+            .await;
         let headless = json!({"spec": {"clusterIP": "None", "selector": labels(), "ports": ports}});
-        site.api(SERVICES).create(&format!("{service}-headless"), headless).await;
-        site.put_secret(bootstrap_secret, "bootstrap", &site.k3s.stored_files(files)).await;
+        site.api(SERVICES)
+            .create(&format!("{service}-headless"), headless)
+            .await;
+        site.put_secret(bootstrap_secret, "bootstrap", &site.k3s.stored_files(files))
+            .await;
         site
     }
 
@@ -116,22 +150,30 @@ impl Site {
     }
 
     pub async fn put_secret(&self, name: &str, key: &str, value: &str) {
-        self.api(SECRETS).apply(name, json!({"stringData": {key: value}})).await;
+        self.api(SECRETS)
+            .apply(name, json!({"stringData": {key: value}}))
+            .await;
     }
 
     pub async fn create_set(&self, name: &str, metadata: Value) -> Value {
         let template = json!({"metadata": {"labels": labels()}, "spec": pod_spec()});
         let spec = json!({"selector": {"matchLabels": labels()}, "template": template});
-        self.api(STATEFUL_SETS).create(name, json!({"metadata": metadata, "spec": spec})).await
+        self.api(STATEFUL_SETS)
+            .create(name, json!({"metadata": metadata, "spec": spec}))
+            .await
     }
 
     /// A Ready pod with no IP.
     pub async fn create_pod(&self, set: &Value, ordinal: u8) -> Value {
         let name = format!("{}-{ordinal}", name_of(set));
         let metadata = json!({"labels": labels(), "ownerReferences": owned_by(set, true)});
-        self.api(PODS).create(&name, json!({"metadata": metadata, "spec": pod_spec()})).await;
+        self.api(PODS)
+            .create(&name, json!({"metadata": metadata, "spec": pod_spec()}))
+            .await;
         let status = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
-        self.api(PODS).patch(&format!("{name}/status"), status).await
+        self.api(PODS)
+            .patch(&format!("{name}/status"), status)
+            .await
     }
 
     pub fn pod(&self, ordinal: u8) -> String {
@@ -139,7 +181,12 @@ impl Site {
     }
 
     pub async fn set_status(&self, ordinal: u8, status: Value) {
-        self.api(PODS).patch(&format!("{}/status", self.pod(ordinal)), json!({"status": status})).await;
+        self.api(PODS)
+            .patch(
+                &format!("{}/status", self.pod(ordinal)),
+                json!({"status": status}),
+            )
+            .await;
     }
 
     /// Pods with no etcd behind them.
@@ -153,8 +200,12 @@ impl Site {
     pub async fn start_servers(&self, ordinals: &[u8]) -> Etcd {
         let names = self.members(ordinals);
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let etcd =
-            Etcd::start(&self.k3s.etcd_ca, &names, &[&format!("{}.{}", self.layout.service, self.namespace)]).await;
+        let etcd = Etcd::start(
+            &self.k3s.etcd_ca,
+            &names,
+            &[&format!("{}.{}", self.layout.service, self.namespace)],
+        )
+        .await;
         self.create_pods(ordinals).await;
         for (ordinal, member) in ordinals.iter().zip(&etcd.members) {
             self.set_status(*ordinal, json!({"podIP": member.ip})).await;
@@ -164,14 +215,21 @@ impl Site {
 
     /// The names that k3s gives these servers' members.
     fn members(&self, ordinals: &[u8]) -> Vec<String> {
-        ordinals.iter().map(|ordinal| format!("{}-773673f4", self.pod(*ordinal))).collect()
+        ordinals
+            .iter()
+            .map(|ordinal| format!("{}-773673f4", self.pod(*ordinal)))
+            .collect()
     }
 
     /// It waits, since the member that answers may lag behind a removal.
     pub async fn assert_members(&self, etcd: &Etcd, ordinals: &[u8]) {
         eventually(async || {
             let names = etcd.member_names().await;
-            if names == self.members(ordinals) { Ok(()) } else { Err(format!("the members are {names:?}")) }
+            if names == self.members(ordinals) {
+                Ok(())
+            } else {
+                Err(format!("the members are {names:?}"))
+            }
         })
         .await;
     }
@@ -189,13 +247,24 @@ impl Site {
     /// The Services' etcd port leads to the first member. Every other name and port leads to k3s.
     pub fn redirects(&self, etcd: Option<&Etcd>) -> Vec<String> {
         let (service, namespace) = (self.layout.service, &self.namespace);
-        let etcd = etcd.map(|etcd| format!("--resolve={service}*.{namespace}.svc:2379={}", etcd.members[0].address()));
-        etcd.into_iter().chain([format!("--resolve=*.*.svc={}", self.k3s.server.address)]).collect()
+        let etcd = etcd.map(|etcd| {
+            format!(
+                "--resolve={service}*.{namespace}.svc:2379={}",
+                etcd.members[0].address()
+            )
+        });
+        etcd.into_iter()
+            .chain([format!("--resolve=*.*.svc={}", self.k3s.server.address)])
+            .collect()
     }
 
     pub async fn run(&self, plugin: &Value, etcd: Option<&Etcd>) -> Host {
         let folder = Folder::with(&[plugin]);
-        let host = Host::spawn_with(&roles::kubeconfig(&self.cluster, &folder).await, folder, self.redirects(etcd));
+        let host = Host::spawn_with(
+            &roles::kubeconfig(&self.cluster, &folder).await,
+            folder,
+            self.redirects(etcd),
+        );
         host.log.wait_for(&line("revision is running")).await;
         host
     }
@@ -231,7 +300,11 @@ impl Site {
                     && text(&event["note"]).contains(part)
             };
             let notes: Vec<_> = events.iter().map(|event| text(&event["note"])).collect();
-            events.iter().find(is_wanted).cloned().ok_or_else(|| format!("no {reason} with {part:?} among {notes:#?}"))
+            events
+                .iter()
+                .find(is_wanted)
+                .cloned()
+                .ok_or_else(|| format!("no {reason} with {part:?} among {notes:#?}"))
         })
         .await
     }
@@ -240,15 +313,23 @@ impl Site {
     pub async fn assert_clean(&self, host: &Host) {
         assert_eq!(host.log.all(&line("call denied")), [Value::Null; 0]);
         host.assert_nothing_was_forbidden();
-        let (key, events) = (self.k3s.etcd_ca.key(), json!(self.api(EVENTS).list().await).to_string());
+        let (key, events) = (
+            self.k3s.etcd_ca.key(),
+            json!(self.api(EVENTS).list().await).to_string(),
+        );
         for secret in [key.lines().nth(1).unwrap(), PASSWORD] {
-            assert!(!host.log.mentions(secret) && !events.contains(secret), "a secret has leaked");
+            assert!(
+                !host.log.mentions(secret) && !events.contains(secret),
+                "a secret has leaked"
+            );
         }
     }
 }
 
 pub fn is_held(pod: &Value) -> bool {
-    pod["metadata"]["finalizers"].as_array().is_some_and(|finalizers| finalizers.contains(&json!(FINALIZER)))
+    pod["metadata"]["finalizers"]
+        .as_array()
+        .is_some_and(|finalizers| finalizers.contains(&json!(FINALIZER)))
 }
 
 fn labels() -> Value {

@@ -16,12 +16,33 @@ async fn a_rebootstrap_ends_alike_wherever_the_host_is_killed() {
         spoke.move_hub().await;
         let flow = async {
             spoke.expect_rebootstrap("changed").await;
-            let has_no_counts = |record: &Value| !text(&record["data"]["state"]).contains("replicas");
-            records.wait_for(&format!("{name}-rebootstrap"), has_no_counts).await;
+            let has_no_counts =
+                |record: &Value| !text(&record["data"]["state"]).contains("replicas");
+            records
+                .wait_for(&format!("{name}-rebootstrap"), has_no_counts)
+                .await;
         };
-        run.during(&cluster, &[&controller(json!({"namespaces": [name]}))], &[], flow).await;
-        let (klusterlet, deployments) = (spoke.klusterlets.get(&name).await, spoke.deployments.list().await);
-        comparable(json!([klusterlet, deployments, spoke.secrets.list().await, records.list().await]), &[&name], &[])
+        run.during(
+            &cluster,
+            &[&controller(json!({"namespaces": [name]}))],
+            &[],
+            flow,
+        )
+        .await;
+        let (klusterlet, deployments) = (
+            spoke.klusterlets.get(&name).await,
+            spoke.deployments.list().await,
+        );
+        comparable(
+            json!([
+                klusterlet,
+                deployments,
+                spoke.secrets.list().await,
+                records.list().await
+            ]),
+            &[&name],
+            &[],
+        )
     })
     .await;
 }

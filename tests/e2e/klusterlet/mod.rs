@@ -14,7 +14,11 @@ mod upstream;
 use crate::support::*;
 use spoke::Spoke;
 
-const KLUSTERLETS: Kind = Kind::new("operator.open-cluster-management.io/v1", "Klusterlet", "klusterlets");
+const KLUSTERLETS: Kind = Kind::new(
+    "operator.open-cluster-management.io/v1",
+    "Klusterlet",
+    "klusterlets",
+);
 const BOOTSTRAP: &str = "bootstrap-hub-kubeconfig";
 const HUB: &str = "hub-kubeconfig-secret";
 const TOKEN: &str = "abcdef.s3cr3tt0k3n";
@@ -32,7 +36,10 @@ fn small_crd() -> Value {
 }
 
 fn controller(config: Value) -> Value {
-    printed_plugin(&dist("plugins/klusterlet-rebootstrap.wasm"), merge(json!({"checkSeconds": 300}), config))
+    printed_plugin(
+        &dist("plugins/klusterlet-rebootstrap.wasm"),
+        merge(json!({"checkSeconds": 300}), config),
+    )
 }
 
 /// A registered Singleton agent on the shared cluster, and a host that serves only its namespace.
@@ -42,7 +49,11 @@ async fn start(config: Value) -> (Spoke, Host) {
     let name = cluster.namespace().await;
     let spec = json!({"namespace": name, "deployOption": {"mode": "Singleton"}});
     let spoke = Spoke::create(&cluster, &name, spec, &name, &["agent"]).await;
-    let host = Host::start_with_roles(&cluster, &[&controller(merge(config, json!({"namespaces": [name]})))]).await;
+    let host = Host::start_with_roles(
+        &cluster,
+        &[&controller(merge(config, json!({"namespaces": [name]})))],
+    )
+    .await;
     spoke.wait_until_seen(&host).await;
     (spoke, host)
 }

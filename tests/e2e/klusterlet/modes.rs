@@ -12,15 +12,28 @@ pub async fn rebootstrap(spoke: &Spoke, host: &Host) {
         "type": "Available", "status": "True", "reason": "Fine", "message": "100%", "observedGeneration": 1,
         "lastTransitionTime": "2020-01-01T00:00:00Z",
     });
-    spoke.klusterlets.patch(&format!("{}/status", spoke.name), json!({"status": {"conditions": [other]}})).await;
+    spoke
+        .klusterlets
+        .patch(
+            &format!("{}/status", spoke.name),
+            json!({"status": {"conditions": [other]}}),
+        )
+        .await;
     spoke.move_hub().await;
     spoke.wait_for_replicas(0).await;
     spoke.wait_until_seen(host).await;
-    assert!(spoke.is_registered().await, "the Secret of {} went before its agent had stopped", spoke.name);
+    assert!(
+        spoke.is_registered().await,
+        "the Secret of {} went before its agent had stopped",
+        spoke.name
+    );
 
     spoke.expect_rebootstrap("server").await;
     let status = spoke.klusterlets.get(&spoke.name).await.unwrap()["status"].take();
-    assert_eq!(status["conditions"], json!([other, spoke.condition().await]));
+    assert_eq!(
+        status["conditions"],
+        json!([other, spoke.condition().await])
+    );
 }
 
 pub async fn rebootstrap_in_every_mode(cluster: &Cluster, host: &Host) {
@@ -38,8 +51,18 @@ pub async fn rebootstrap_in_every_mode(cluster: &Cluster, host: &Host) {
             "open-cluster-management-b",
             SINGLE,
         ),
-        ("hosted", json!({"namespace": DEFAULT_NAMESPACE, "deployOption": {"mode": "Hosted"}}), "hosted", SPLIT),
-        ("both", json!({"deployOption": {"mode": "SingletonHosted"}}), "both", SINGLE),
+        (
+            "hosted",
+            json!({"namespace": DEFAULT_NAMESPACE, "deployOption": {"mode": "Hosted"}}),
+            "hosted",
+            SPLIT,
+        ),
+        (
+            "both",
+            json!({"deployOption": {"mode": "SingletonHosted"}}),
+            "both",
+            SINGLE,
+        ),
     ];
     let run = async |(name, spec, namespace, roles)| {
         let spoke = Spoke::create(cluster, name, spec, namespace, roles).await;

@@ -24,7 +24,13 @@ pub struct Spoke {
 
 impl Spoke {
     /// It is registered with `https://hub`. Its Deployments are `NAME-ROLE`.
-    pub async fn create(cluster: &Cluster, name: &str, spec: Value, namespace: &str, roles: &[&str]) -> Self {
+    pub async fn create(
+        cluster: &Cluster,
+        name: &str,
+        spec: Value,
+        namespace: &str,
+        roles: &[&str],
+    ) -> Self {
         let spoke = Self {
             name: name.into(),
             namespace: namespace.into(),
@@ -35,10 +41,18 @@ impl Spoke {
             pods: cluster.api(PODS, namespace),
             events: cluster.api(EVENTS, "default"),
         };
-        cluster.global(kind::NAMESPACES).apply(namespace, json!({})).await;
-        cluster.api(SERVICE_ACCOUNTS, namespace).apply("default", json!({})).await;
+        cluster
+            .global(kind::NAMESPACES)
+            .apply(namespace, json!({}))
+            .await;
+        cluster
+            .api(SERVICE_ACCOUNTS, namespace)
+            .apply("default", json!({}))
+            .await;
         spoke.register(&kubeconfig("https://hub")).await;
-        spoke.set(BOOTSTRAP, "kubeconfig", &kubeconfig("https://hub")).await;
+        spoke
+            .set(BOOTSTRAP, "kubeconfig", &kubeconfig("https://hub"))
+            .await;
         for agent in &spoke.agents {
             let labels = json!({"app": "agent"});
             let template = json!({"metadata": {"labels": labels}, "spec": pod_spec()});
@@ -64,12 +78,16 @@ impl Spoke {
         let [kubeconfig, certificate, key] =
             [kubeconfig, &leaf.certificate, &leaf.key].map(|it| BASE64_STANDARD.encode(it));
         self.secrets
-            .apply(HUB, json!({"data": {"kubeconfig": kubeconfig, "tls.crt": certificate, "tls.key": key}}))
+            .apply(
+                HUB,
+                json!({"data": {"kubeconfig": kubeconfig, "tls.crt": certificate, "tls.key": key}}),
+            )
             .await;
     }
 
     pub async fn move_hub(&self) {
-        self.set(BOOTSTRAP, "kubeconfig", &kubeconfig("https://new-hub")).await;
+        self.set(BOOTSTRAP, "kubeconfig", &kubeconfig("https://new-hub"))
+            .await;
     }
 
     pub async fn is_registered(&self) -> bool {
@@ -79,24 +97,35 @@ impl Spoke {
     /// A pod of the first Deployment.
     pub async fn add_pod(&self, name: &str) {
         let replica_set = format!("{}-5f7", self.agents[0]);
-        let owner =
-            json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": replica_set, "uid": "1", "controller": true});
+        let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": replica_set, "uid": "1", "controller": true});
         let metadata = json!({"labels": {"pod-template-hash": "5f7"}, "ownerReferences": [owner]});
-        self.pods.create(name, json!({"metadata": metadata, "spec": pod_spec()})).await;
+        self.pods
+            .create(name, json!({"metadata": metadata, "spec": pod_spec()}))
+            .await;
     }
 
     pub async fn condition(&self) -> Value {
-        condition(&self.klusterlets.get(&self.name).await.unwrap()["status"], PROGRESSING).clone()
+        condition(
+            &self.klusterlets.get(&self.name).await.unwrap()["status"],
+            PROGRESSING,
+        )
+        .clone()
     }
 
     pub async fn wait_for_condition(&self, status: &str) -> Value {
         let has_status = |it: &Value| condition(&it["status"], PROGRESSING)["status"] == status;
-        condition(&self.klusterlets.wait_for(&self.name, has_status).await["status"], PROGRESSING).clone()
+        condition(
+            &self.klusterlets.wait_for(&self.name, has_status).await["status"],
+            PROGRESSING,
+        )
+        .clone()
     }
 
     pub async fn wait_for_replicas(&self, count: u32) {
         for agent in &self.agents {
-            self.deployments.wait_for(agent, |deployment| deployment["spec"]["replicas"] == count).await;
+            self.deployments
+                .wait_for(agent, |deployment| deployment["spec"]["replicas"] == count)
+                .await;
         }
     }
 
@@ -104,15 +133,22 @@ impl Spoke {
     pub async fn stop_agents(&self) {
         self.wait_for_replicas(0).await;
         for agent in &self.agents {
-            let generation = self.deployments.get(agent).await.unwrap()["metadata"]["generation"].take();
+            let generation =
+                self.deployments.get(agent).await.unwrap()["metadata"]["generation"].take();
             self.deployments
-                .patch(&format!("{agent}/status"), json!({"status": {"observedGeneration": generation}}))
+                .patch(
+                    &format!("{agent}/status"),
+                    json!({"status": {"observedGeneration": generation}}),
+                )
                 .await;
         }
     }
 
     pub async fn wait_until_restarted(&self) {
-        assert_eq!(self.wait_for_condition("False").await["reason"], "RebootstrapCompleted");
+        assert_eq!(
+            self.wait_for_condition("False").await["reason"],
+            "RebootstrapCompleted"
+        );
         self.wait_for_replicas(REPLICAS).await;
         assert!(!self.is_registered().await);
     }
@@ -130,9 +166,17 @@ impl Spoke {
     pub async fn wait_until_seen(&self, host: &Host) {
         for _ in 0..2 {
             let log = host.log.after_now();
-            let version = self.klusterlets.get(&self.name).await.unwrap()["metadata"]["resourceVersion"].take();
-            self.klusterlets.patch(&self.name, json!({"metadata": {"annotations": {"seen": version}}})).await;
-            log.wait_for(&line("reconcile finished").with("object", &self.name)).await;
+            let version =
+                self.klusterlets.get(&self.name).await.unwrap()["metadata"]["resourceVersion"]
+                    .take();
+            self.klusterlets
+                .patch(
+                    &self.name,
+                    json!({"metadata": {"annotations": {"seen": version}}}),
+                )
+                .await;
+            log.wait_for(&line("reconcile finished").with("object", &self.name))
+                .await;
         }
     }
 
@@ -141,9 +185,15 @@ impl Spoke {
         eventually(async || {
             let mut events = self.events.list().await;
             events.retain(|event| event["regarding"]["name"] == self.name);
-            let is_wanted =
-                |it: &&Value| it["type"] == event_type && it["reason"] == reason && text(&it["note"]).contains(part);
-            let note = events.iter().find(is_wanted).map(|event| text(&event["note"]).to_owned());
+            let is_wanted = |it: &&Value| {
+                it["type"] == event_type
+                    && it["reason"] == reason
+                    && text(&it["note"]).contains(part)
+            };
+            let note = events
+                .iter()
+                .find(is_wanted)
+                .map(|event| text(&event["note"]).to_owned());
             note.ok_or_else(|| format!("no {reason} with {part:?} among {events:?}"))
         })
         .await

@@ -5,8 +5,10 @@ use super::registration::several_hubs;
 use super::*;
 
 fn read(file: &str) -> Value {
-    let folder = std::env::var("OARLOCK_UPSTREAM").expect("set OARLOCK_UPSTREAM to the folder of upstream files");
-    serde_saphyr::from_str(&std::fs::read_to_string(format!("{folder}/ocm/{file}")).unwrap()).unwrap()
+    let folder = std::env::var("OARLOCK_UPSTREAM")
+        .expect("set OARLOCK_UPSTREAM to the folder of upstream files");
+    serde_saphyr::from_str(&std::fs::read_to_string(format!("{folder}/ocm/{file}")).unwrap())
+        .unwrap()
 }
 
 async fn works_with(crd: Value) -> (Cluster, Host) {
@@ -14,7 +16,10 @@ async fn works_with(crd: Value) -> (Cluster, Host) {
     cluster.install_crd(&crd).await;
     let host = Host::start_with_roles(&cluster, &[&controller(json!({}))]).await;
     rebootstrap_in_every_mode(&cluster, &host).await;
-    for (name, roles) in [("klusterlet-default", SPLIT), ("klusterlet-singleton", SINGLE)] {
+    for (name, roles) in [
+        ("klusterlet-default", SPLIT),
+        ("klusterlet-singleton", SINGLE),
+    ] {
         let spec = read(&format!("{name}.cr.yaml"))["spec"].take();
         let spoke = Spoke::create(&cluster, name, spec, DEFAULT_NAMESPACE, roles).await;
         rebootstrap(&spoke, &host).await;
@@ -24,7 +29,13 @@ async fn works_with(crd: Value) -> (Cluster, Host) {
     (cluster, host)
 }
 
-async fn assert_left_alone(cluster: &Cluster, host: &Host, name: &str, registration: Value, setting: &str) {
+async fn assert_left_alone(
+    cluster: &Cluster,
+    host: &Host,
+    name: &str,
+    registration: Value,
+    setting: &str,
+) {
     let spec = json!({"deployOption": {"mode": "SingletonHosted"}, "registrationConfiguration": registration});
     let spoke = Spoke::create(cluster, name, spec, name, &["agent"]).await;
     spoke.move_hub().await;
@@ -45,5 +56,12 @@ async fn it_works_with_the_crd_of_v0_12() {
 async fn it_works_with_the_newest_crd() {
     let (cluster, host) = works_with(read("klusterlets.crd.yaml")).await;
     assert_left_alone(&cluster, &host, "hubs", several_hubs(), "LocalSecrets").await;
-    assert_left_alone(&cluster, &host, "grpc", json!({"registrationDriver": {"authType": "grpc"}}), "grpc").await;
+    assert_left_alone(
+        &cluster,
+        &host,
+        "grpc",
+        json!({"registrationDriver": {"authType": "grpc"}}),
+        "grpc",
+    )
+    .await;
 }

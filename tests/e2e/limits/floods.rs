@@ -7,32 +7,54 @@ use std::time::{Duration, Instant};
 
 #[tokio::test]
 async fn floods_of_calls_handles_keys_and_metrics_end_at_their_limits() {
-    let site = Site::start(|probe| allow(probe, json!({"pki": [{"operations": ["generate"]}]}))).await;
+    let site =
+        Site::start(|probe| allow(probe, json!({"pki": [{"operations": ["generate"]}]}))).await;
     let keep = |size| bulk("fromBytes", long("", "x", size, ""));
     for (step, rounds, limit) in [
         (keep(1), 256, "256 handles"),
         (keep(4 * MIB), 8, "32 MiB"),
-        (json!({"outside": {"generateKey": {"algorithm": "rsa-2048"}}}), 16, "16 RSA keys"),
+        (
+            json!({"outside": {"generateKey": {"algorithm": "rsa-2048"}}}),
+            16,
+            "16 RSA keys",
+        ),
     ] {
         let [flood] = site.values([repeat(1000, step)]).await;
-        assert_eq!([&flood["rounds"], &flood["reason"]], [&json!(rounds), &json!(TOO_LARGE)]);
+        assert_eq!(
+            [&flood["rounds"], &flood["reason"]],
+            [&json!(rounds), &json!(TOO_LARGE)]
+        );
         assert_contains(text(&flood["message"]), &[limit]);
     }
 
     site.values([repeat(10_000, json!("now"))]).await;
     let calls = site.failure("calls", &[repeat(10_001, json!("now"))]).await;
     assert_contains(&calls, &["10000 host calls (limits.hostCalls)"]);
-    let bytes = site.failure("bytes", &[keep(4 * MIB), repeat(64, json!({"outside": {"reveal": 1}}))]).await;
+    let bytes = site
+        .failure(
+            "bytes",
+            &[keep(4 * MIB), repeat(64, json!({"outside": {"reveal": 1}}))],
+        )
+        .await;
     assert_contains(&bytes, &["256 MiB in all"]);
 
-    let labels = |count: usize| Vec::from_iter((0..count).map(|index| (format!("label_{index}"), "")));
+    let labels =
+        |count: usize| Vec::from_iter((0..count).map(|index| (format!("label_{index}"), "")));
     let gauge = |name, labels: Value| json!({"gauge": [name, labels, 1.0]});
-    let odd = [gauge("nine", json!(labels(9))), gauge("escape", json!([["label", "\u{1b}[2J"]]))];
+    let odd = [
+        gauge("nine", json!(labels(9))),
+        gauge("escape", json!([["label", "\u{1b}[2J"]])),
+    ];
     site.values(odd).await;
-    site.values([repeat(5000, gauge("name_#", json!(labels(8))))]).await;
+    site.values([repeat(5000, gauge("name_#", json!(labels(8))))])
+        .await;
     let recorded = site.host.log.all(&line("metric recorded"));
     assert_eq!(recorded.len(), 256);
-    assert!(recorded.iter().all(|line| text(&line["metric"]).starts_with("name_")));
+    assert!(
+        recorded
+            .iter()
+            .all(|line| text(&line["metric"]).starts_with("name_"))
+    );
     assert_eq!(site.host.log.count(&line("metric dropped")), 1);
     site.assert_unharmed(192).await;
 }
@@ -41,10 +63,21 @@ async fn floods_of_calls_handles_keys_and_metrics_end_at_their_limits() {
 async fn the_log_of_one_call_is_bounded_and_the_call_goes_on() {
     let site = Site::start(|probe| probe).await;
     for (name, size, lines, kept) in [("many", 10, 200, 10), ("long", MIB, 16, 16 << 10)] {
-        site.set_script(name, &[repeat(300, bulk("log", long("", "x", size, "")))]).await;
-        site.host.log.wait_for(&site.line("reconcile finished", name)).await;
-        assert_eq!(site.host.log.count(&site.line(&"x".repeat(kept), name)), lines);
-        let all = site.host.log.all(&Line::default().with("source", "plugin").object(&site.namespace, name));
+        site.set_script(name, &[repeat(300, bulk("log", long("", "x", size, "")))])
+            .await;
+        site.host
+            .log
+            .wait_for(&site.line("reconcile finished", name))
+            .await;
+        assert_eq!(
+            site.host.log.count(&site.line(&"x".repeat(kept), name)),
+            lines
+        );
+        let all = site.host.log.all(
+            &Line::default()
+                .with("source", "plugin")
+                .object(&site.namespace, name),
+        );
         assert_eq!(all.len(), lines + 1);
         assert_contains(text(&all[lines]["message"]), &["log limit"]);
     }
@@ -59,25 +92,51 @@ async fn the_log_of_one_call_is_bounded_and_the_call_goes_on() {
 #[tokio::test]
 async fn writes_events_and_requeues_are_held_to_their_rates() {
     let site = Site::start(|probe| {
-        let probe = probe.allow(CONFIG_MAPS.rule(&["create"])).allow(EVENTS.rule(&["create"]));
+        let probe = probe
+            .allow(CONFIG_MAPS.rule(&["create"]))
+            .allow(EVENTS.rule(&["create"]));
         probe.spec(json!({"limits": {"writesPerSecond": 5}}))
     })
     .await;
     let (maps, calls) = site.kind(CONFIG_MAPS);
     let event = record_event(json!({"reason": "Flood", "message": "number #"}));
     let began = Instant::now();
-    site.values([repeat(10, calls.create("map-#", json!({}))), repeat(10, event)]).await;
-    assert!(began.elapsed() >= Duration::from_secs(3), "5 go at once, and the other 15 at 5 a second");
-    assert_eq!([maps.list().await.len(), site.kind(EVENTS).0.list().await.len()], [10, 10]);
+    site.values([
+        repeat(10, calls.create("map-#", json!({}))),
+        repeat(10, event),
+    ])
+    .await;
+    assert!(
+        began.elapsed() >= Duration::from_secs(3),
+        "5 go at once, and the other 15 at 5 a second"
+    );
+    assert_eq!(
+        [
+            maps.list().await.len(),
+            site.kind(EVENTS).0.list().await.len()
+        ],
+        [10, 10]
+    );
 
     let began = Instant::now();
     site.set_script("eager", &[json!({"requeue": 0})]).await;
-    site.host.log.wait_for_many(6, &site.line("reconcile started", "eager")).await;
-    assert!(began.elapsed() >= Duration::from_millis(500), "a requeue waits at least 100 ms");
-    site.set_script("patient", &[json!({"requeue": u64::MAX})]).await;
+    site.host
+        .log
+        .wait_for_many(6, &site.line("reconcile started", "eager"))
+        .await;
+    assert!(
+        began.elapsed() >= Duration::from_millis(500),
+        "a requeue waits at least 100 ms"
+    );
+    site.set_script("patient", &[json!({"requeue": u64::MAX})])
+        .await;
     site.settle().await;
 
-    site.set_script("endless", &[repeat(10_000, calls.create("more-#", json!({})))]).await;
+    site.set_script(
+        "endless",
+        &[repeat(10_000, calls.create("more-#", json!({})))],
+    )
+    .await;
     maps.wait_for("more-0", |_| true).await;
     site.assert_unharmed(128).await;
 }

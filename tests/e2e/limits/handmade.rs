@@ -46,14 +46,20 @@ impl Guest<'_> {
                 (canon lift (core func $main "render") OPTIONS))
             (instance $formatter (export "describe" (func $describe)) (export "render" (func $render)))
             (export "oarlock:plugin/formatter@0.1.0" (instance $formatter))"#;
-        self.assemble(&json!({"name": "handmade", "version": "1", "format": "json"}), exports)
+        self.assemble(
+            &json!({"name": "handmade", "version": "1", "format": "json"}),
+            exports,
+        )
     }
 
     fn assemble(&self, description: &Value, exports: &str) -> Vec<u8> {
         let description = description.to_string();
         let source = include_str!("handmade.wat")
             .replace("EXPORTS", exports)
-            .replace("OPTIONS", r#"(memory (core memory $heap "memory")) (realloc (core func $heap "realloc"))"#)
+            .replace(
+                "OPTIONS",
+                r#"(memory (core memory $heap "memory")) (realloc (core func $heap "realloc"))"#,
+            )
             .replace("DESCRIPTION_LENGTH", &description.len().to_string())
             .replace("DESCRIPTION", &format!("{description:?}"))
             .replace("ITEMS", self.items)

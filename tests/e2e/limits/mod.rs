@@ -29,7 +29,9 @@ impl Site {
         let healthy = rig.cluster.namespace().await;
         let copy = Calls::new(CONFIG_MAPS, Some(&healthy)).apply("$/name", json!({}));
         let plugin = Probe::new("healthy", &healthy).allow(CONFIG_MAPS.rule(&["create", "patch"]));
-        rig.host.swap(&plugin.config(json!({"onReconcile": [copy]}))).await;
+        rig.host
+            .swap(&plugin.config(json!({"onReconcile": [copy]})))
+            .await;
         Self { rig, healthy }
     }
 
@@ -37,34 +39,67 @@ impl Site {
     async fn assert_unharmed(&self, bound: usize) {
         static CHECKS: AtomicU32 = AtomicU32::new(0);
         let name = format!("check-{}", CHECKS.fetch_add(1, Ordering::Relaxed));
-        self.cluster.api(SERVICE_ACCOUNTS, &self.healthy).create(&name, json!({})).await;
-        self.cluster.api(CONFIG_MAPS, &self.healthy).wait_for(&name, |_| true).await;
-        assert_eq!(self.host.log.count(&line("reconcile failed").plugin("healthy")), 0);
+        self.cluster
+            .api(SERVICE_ACCOUNTS, &self.healthy)
+            .create(&name, json!({}))
+            .await;
+        self.cluster
+            .api(CONFIG_MAPS, &self.healthy)
+            .wait_for(&name, |_| true)
+            .await;
+        assert_eq!(
+            self.host
+                .log
+                .count(&line("reconcile failed").plugin("healthy")),
+            0
+        );
 
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.host.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()).unwrap();
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next())
+            .unwrap();
         let peak = peak.parse::<usize>().unwrap() >> 10;
         println!("the host's peak is {peak} MiB");
-        assert!(peak <= bound, "the host's peak of {peak} MiB is over {bound}");
+        assert!(
+            peak <= bound,
+            "the host's peak of {peak} MiB is over {bound}"
+        );
     }
 
     /// The error of a reconcile that runs these steps. The object is then deleted, so that the retries end.
     async fn failure(&self, name: &str, steps: &[Value]) -> String {
         self.set_script(name, steps).await;
-        let failed = self.host.log.wait_for(&self.line("reconcile failed", name).plugin("probe")).await;
+        let failed = self
+            .host
+            .log
+            .wait_for(&self.line("reconcile failed", name).plugin("probe"))
+            .await;
         self.primaries.delete(name).await;
         text(&failed["error"]).to_owned()
     }
 
     /// Why a Plugin that has been put in the folder does not run.
     async fn refusal(&self, name: &str) -> String {
-        text(&self.host.log.wait_for(&line("cannot run the revision").plugin(name)).await["error"]).to_owned()
+        text(
+            &self
+                .host
+                .log
+                .wait_for(&line("cannot run the revision").plugin(name))
+                .await["error"],
+        )
+        .to_owned()
     }
 
     /// Adds a Plugin with this module, which may watch what [`handmade`] controllers do.
     fn add(&self, name: &str, module: &[u8], limits: Value) {
-        let spec = json!({"namespaces": [self.namespace], "grants": handmade::needs(), "limits": limits});
-        self.host.folder.put(&plugin(name, self.host.folder.write(&format!("{name}.wasm"), module), spec));
+        let spec =
+            json!({"namespaces": [self.namespace], "grants": handmade::needs(), "limits": limits});
+        self.host.folder.put(&plugin(
+            name,
+            self.host.folder.write(&format!("{name}.wasm"), module),
+            spec,
+        ));
     }
 }
 
@@ -95,5 +130,7 @@ fn short(text: &str) -> Value {
 
 /// Both needs and grants rules of interfaces other than `kube`.
 fn allow(probe: Probe, rules: Value) -> Probe {
-    probe.describe(json!({"needs": rules})).spec(json!({"grants": rules}))
+    probe
+        .describe(json!({"needs": rules}))
+        .spec(json!({"grants": rules}))
 }

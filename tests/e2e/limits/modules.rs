@@ -6,11 +6,18 @@ use crate::support::probe::watch;
 use rustix::process::{Pid, Signal, kill_process};
 
 fn with_items(items: &str) -> Vec<u8> {
-    Guest { items, ..Guest::default() }.controller()
+    Guest {
+        items,
+        ..Guest::default()
+    }
+    .controller()
 }
 
 fn instances(count: usize, module: &str) -> Vec<u8> {
-    with_items(&(format!("(core module $More {module})") + &"(core instance (instantiate $More))".repeat(count)))
+    with_items(
+        &(format!("(core module $More {module})")
+            + &"(core instance (instantiate $More))".repeat(count)),
+    )
 }
 
 #[tokio::test]
@@ -19,64 +26,112 @@ async fn a_module_or_description_past_a_limit_is_refused() {
     let mut enormous = with_items("");
     enormous.resize(64 * MIB + 1, 0);
     // Each becomes an image of 15 MB.
-    let sparse = r#"(core module (memory 240) (data (i32.const 0) "a") (data (i32.const 15000000) "z"))"#;
+    let sparse =
+        r#"(core module (memory 240) (data (i32.const 0) "a") (data (i32.const 15000000) "z"))"#;
     let modules = [
         ("enormous", enormous, "larger than 64 MiB"),
-        ("swelling", with_items(&sparse.repeat(20)), "more than 256 MiB"),
+        (
+            "swelling",
+            with_items(&sparse.repeat(20)),
+            "more than 256 MiB",
+        ),
         ("memories", instances(1, "(memory 1)"), "memories"),
         ("tables", instances(8, "(table 1 funcref)"), "tables"),
         ("instances", instances(127, ""), "instances"),
-        ("long-table", instances(1, "(table 100001 funcref)"), "table"),
+        (
+            "long-table",
+            instances(1, "(table 100001 funcref)"),
+            "table",
+        ),
     ];
     for (name, module, _) in &modules {
         site.add(name, module, json!({}));
     }
     let watches = |count| json!({"watches": vec![watch(SERVICE_ACCOUNTS, json!({})); count]});
     let descriptions = [
-        ("wordy", json!({"version": "v".repeat(128 << 10)}), "larger than 128 KiB"),
+        (
+            "wordy",
+            json!({"version": "v".repeat(128 << 10)}),
+            "larger than 128 KiB",
+        ),
         ("watchful", watches(33), "more than 32 watches"),
         ("restless", json!({"resyncMs": 999}), "at least 1000"),
     ];
     for (name, description, _) in &descriptions {
-        site.host.folder.put(&Probe::new(name, &site.namespace).describe(description.clone()));
+        site.host
+            .folder
+            .put(&Probe::new(name, &site.namespace).describe(description.clone()));
     }
     let causes = modules.map(|(name, _, cause)| (name, cause));
-    for (name, cause) in causes.into_iter().chain(descriptions.map(|(name, _, cause)| (name, cause))) {
+    for (name, cause) in causes
+        .into_iter()
+        .chain(descriptions.map(|(name, _, cause)| (name, cause)))
+    {
         assert_contains(&site.refusal(name).await, &[cause]);
     }
-    site.host.swap(&Probe::new("watchful", &site.namespace).describe(watches(32))).await;
+    site.host
+        .swap(&Probe::new("watchful", &site.namespace).describe(watches(32)))
+        .await;
     site.assert_unharmed(192).await;
 }
 
 /// The host's child, once that has set its limit of 2 GiB.
 fn compiler_of(host: &Host) -> Option<Pid> {
-    std::fs::read_dir("/proc").unwrap().flatten().find_map(|process| {
-        let read = |name| std::fs::read_to_string(process.path().join(name)).ok();
-        read("status").filter(|status| status.contains(&format!("PPid:\t{}\n", host.id())))?;
-        read("limits")?.lines().find(|line| line.starts_with("Max data size") && line.contains(" 2147483648 "))?;
-        Pid::from_raw(process.file_name().to_str()?.parse().ok()?)
-    })
+    std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .find_map(|process| {
+            let read = |name| std::fs::read_to_string(process.path().join(name)).ok();
+            read("status").filter(|status| status.contains(&format!("PPid:\t{}\n", host.id())))?;
+            read("limits")?
+                .lines()
+                .find(|line| line.starts_with("Max data size") && line.contains(" 2147483648 "))?;
+            Pid::from_raw(process.file_name().to_str()?.parse().ok()?)
+        })
 }
 
 #[tokio::test]
 async fn a_compilation_that_never_ends_holds_up_nobody_and_ends_with_its_plugin() {
     let site = Site::start(|probe| probe).await;
     // The namespace's name keeps each module out of the shared compile cache.
-    let unique = format!("(core module (memory 1) (data (i32.const 0) {:?}))", site.namespace);
+    let unique = format!(
+        "(core module (memory 1) (data (i32.const 0) {:?}))",
+        site.namespace
+    );
     let function = "(func (export \"f#\") (param i32) (result i32) (loop (br_if 0 (local.get 0))) (local.get 0))";
-    let functions: String = (0..20_000).map(|index| function.replace('#', &index.to_string())).collect();
-    site.add("slow", &with_items(&format!("{unique} (core module {functions})")), json!({}));
-    let compiler = eventually(async || compiler_of(&site.host).ok_or_else(|| "no compiler runs".to_owned())).await;
+    let functions: String = (0..20_000)
+        .map(|index| function.replace('#', &index.to_string()))
+        .collect();
+    site.add(
+        "slow",
+        &with_items(&format!("{unique} (core module {functions})")),
+        json!({}),
+    );
+    let compiler =
+        eventually(async || compiler_of(&site.host).ok_or_else(|| "no compiler runs".to_owned()))
+            .await;
     // Stopped, it is as slow as can be and takes no processor from other tests.
     kill_process(compiler, Signal::STOP).unwrap();
 
     site.add("quick", &with_items(&unique), json!({}));
-    site.host.log.wait_for(&line("revision is running").plugin("quick")).await;
+    site.host
+        .log
+        .wait_for(&line("revision is running").plugin("quick"))
+        .await;
     site.assert_unharmed(128).await;
     assert_eq!(compiler_of(&site.host), Some(compiler));
 
     site.host.folder.remove("slow.json");
-    let is_alive =
-        || std::fs::read_to_string(format!("/proc/{compiler}/status")).is_ok_and(|it| !it.contains("zombie"));
-    eventually(async || if is_alive() { Err("the compiler still runs".into()) } else { Ok(()) }).await;
+    let is_alive = || {
+        std::fs::read_to_string(format!("/proc/{compiler}/status"))
+            .is_ok_and(|it| !it.contains("zombie"))
+    };
+    eventually(async || {
+        if is_alive() {
+            Err("the compiler still runs".into())
+        } else {
+            Ok(())
+        }
+    })
+    .await;
 }

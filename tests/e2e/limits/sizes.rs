@@ -12,39 +12,91 @@ fn nested(start: &str, depth: usize, end: &str) -> Value {
 #[tokio::test]
 async fn huge_deep_or_ambiguous_arguments_and_results_are_refused() {
     let renderers = json!({"render": [{"renderers": ["any"]}]});
-    let site = Site::start(|probe| allow(probe, renderers).allow(CONFIG_MAPS.rule(&["create"]))).await;
+    let site =
+        Site::start(|probe| allow(probe, renderers).allow(CONFIG_MAPS.rule(&["create"]))).await;
     let create = |body, options| bulk("create", json!([site.namespace, body, options]));
     let with_body = |body| create(body, short("{}"));
     // Parsed, each MB of this takes about 90.
-    let swelling = |start, megabytes: usize, end| long(start, r#"{"":0},"#, megabytes * 1_000_000 / 7, end);
+    let swelling =
+        |start, megabytes: usize, end| long(start, r#"{"":0},"#, megabytes * 1_000_000 / 7, end);
     let replies = site
         .expect([
-            (with_body(long(r#"{"data":{"a":""#, "x", 3 * MIB, r#""}}"#)), TOO_LARGE),
+            (
+                with_body(long(r#"{"data":{"a":""#, "x", 3 * MIB, r#""}}"#)),
+                TOO_LARGE,
+            ),
             (with_body(swelling(r#"{"a":["#, 3, "0]}")), TOO_LARGE),
-            (create(short("{}"), swelling(r#"{"fill":["#, 8, "0]}")), TOO_LARGE),
-            (bulk("render", json!(["any", swelling("[", 8, "0]")])), TOO_LARGE),
+            (
+                create(short("{}"), swelling(r#"{"fill":["#, 8, "0]}")),
+                TOO_LARGE,
+            ),
+            (
+                bulk("render", json!(["any", swelling("[", 8, "0]")])),
+                TOO_LARGE,
+            ),
             (bulk("fromBytes", swelling("[", 8, "0]")), OK),
             (json!({"outside": {"jsonField": [1, "/0", {}]}}), TOO_LARGE),
             (with_body(nested(r#"{"a":"#, 100_000, "}")), INVALID),
-            (bulk("render", json!(["any", nested("", 100_000, "")])), INVALID),
-            (create(short("{}"), short(r#"{"force":false,"force":true}"#)), INVALID),
-            (with_body(short(r#"{"metadata":{"name":"first","name":"last"}}"#)), OK),
+            (
+                bulk("render", json!(["any", nested("", 100_000, "")])),
+                INVALID,
+            ),
+            (
+                create(short("{}"), short(r#"{"force":false,"force":true}"#)),
+                INVALID,
+            ),
+            (
+                with_body(short(r#"{"metadata":{"name":"first","name":"last"}}"#)),
+                OK,
+            ),
             (bulk("fromBytes", long("", "x", 8 * MIB, "")), OK),
         ])
         .await;
-    for (index, cause) in [(0, "3 MiB"), (1, "25000"), (6, "recursion limit"), (8, "duplicate field")] {
+    for (index, cause) in [
+        (0, "3 MiB"),
+        (1, "25000"),
+        (6, "recursion limit"),
+        (8, "duplicate field"),
+    ] {
         assert_contains(text(&replies[index]["message"]), &[cause]);
     }
-    assert_eq!(names(&json!(site.kind(CONFIG_MAPS).0.list().await)), ["last"]);
+    assert_eq!(
+        names(&json!(site.kind(CONFIG_MAPS).0.list().await)),
+        ["last"]
+    );
 
     let returning = |result| bulk("return", result);
     for (name, step, cause) in [
-        ("argument", bulk("fromBytes", long("", "x", 8 * MIB + 1, "")), "larger than 8 MiB"),
-        ("result", returning(long("", " ", 8 * MIB + 1, "")), "larger than 8 MiB"),
-        ("swelling", returning(swelling(r#"{"a":["#, 8, r#"0],"result":"done"}"#)), "its result is too large"),
-        ("deep", returning(nested(r#"{"a":"#, 100_000, r#","result":"done"}"#)), "recursion limit"),
-        ("twice", returning(short(r#"{"result":"done","result":"requeue"}"#)), "duplicate field"),
-        ("error", returning(long(r#"{"result":"error","message":""#, "x", MIB, r#""}"#)), "xxx"),
+        (
+            "argument",
+            bulk("fromBytes", long("", "x", 8 * MIB + 1, "")),
+            "larger than 8 MiB",
+        ),
+        (
+            "result",
+            returning(long("", " ", 8 * MIB + 1, "")),
+            "larger than 8 MiB",
+        ),
+        (
+            "swelling",
+            returning(swelling(r#"{"a":["#, 8, r#"0],"result":"done"}"#)),
+            "its result is too large",
+        ),
+        (
+            "deep",
+            returning(nested(r#"{"a":"#, 100_000, r#","result":"done"}"#)),
+            "recursion limit",
+        ),
+        (
+            "twice",
+            returning(short(r#"{"result":"done","result":"requeue"}"#)),
+            "duplicate field",
+        ),
+        (
+            "error",
+            returning(long(r#"{"result":"error","message":""#, "x", MIB, r#""}"#)),
+            "xxx",
+        ),
     ] {
         let error = site.failure(name, &[step]).await;
         assert_contains(&error, &[cause]);
@@ -62,10 +114,16 @@ async fn a_list_of_over_64_mebibytes_is_refused_and_a_narrower_one_is_not() {
         let name = format!("map-{index}");
         let labels = json!({"name": name});
         let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": labels}});
-        post(&site, CONFIG_MAPS, &merge(object, json!({"data": {"a": data}})).to_string());
+        post(
+            &site,
+            CONFIG_MAPS,
+            &merge(object, json!({"data": {"a": data}})).to_string(),
+        );
     }
     let list = |selector| bulk("list", json!([site.namespace, selector]));
-    let [refusal, one] = site.expect([(list(""), TOO_LARGE), (list("name=map-0"), OK)]).await;
+    let [refusal, one] = site
+        .expect([(list(""), TOO_LARGE), (list("name=map-0"), OK)])
+        .await;
     assert_contains(text(&refusal["message"]), &["64 MiB", "selector"]);
     assert_eq!(one["ok"], 1);
     site.assert_unharmed(384).await;
@@ -76,27 +134,71 @@ async fn a_list_of_over_64_mebibytes_is_refused_and_a_narrower_one_is_not() {
 
 /// Creates an object from its exact text, and does not parse the reply.
 fn post(site: &Site, kind: Kind, body: &str) {
-    let root = if kind.group().is_empty() { "api" } else { "apis" };
-    let path = format!("/{root}/{}/namespaces/{}/{}", kind.api_version, site.namespace, kind.plural);
+    let root = if kind.group().is_empty() {
+        "api"
+    } else {
+        "apis"
+    };
+    let path = format!(
+        "/{root}/{}/namespaces/{}/{}",
+        kind.api_version, site.namespace, kind.plural
+    );
     let file = site.host.folder.write("body.txt", body);
     let mut kubectl = site.cluster.kubectl();
-    stdout_of(kubectl.args(["create", "--raw", &path, "-f"]).arg(file).stdout(std::process::Stdio::null()));
+    stdout_of(
+        kubectl
+            .args(["create", "--raw", &path, "-f"])
+            .arg(file)
+            .stdout(std::process::Stdio::null()),
+    );
 }
 
 #[tokio::test]
 async fn a_deep_or_ambiguous_object_in_a_watch_fails_at_most_its_own_reconcile() {
-    let primary = watch(REVISIONS, json!({"onChangeOf": ["/data/a"], "indexes": ["/data/a"]}));
-    let site = Site::start(|probe| probe.describe(json!({"primary": primary})).allow(REVISIONS.rule(&["watch"]))).await;
+    let primary = watch(
+        REVISIONS,
+        json!({"onChangeOf": ["/data/a"], "indexes": ["/data/a"]}),
+    );
+    let site = Site::start(|probe| {
+        probe
+            .describe(json!({"primary": primary}))
+            .allow(REVISIONS.rule(&["watch"]))
+    })
+    .await;
     // The API server stores this kind's data as it is sent.
     let deep = "[".repeat(5000) + &"]".repeat(5000);
-    for (name, data) in [("deep", &*deep), ("twice", r#""first","a":"last""#), ("plain", "1")] {
-        let head = format!(r#""apiVersion":"apps/v1","kind":"ControllerRevision","metadata":{{"name":"{name}"}}"#);
-        post(&site, REVISIONS, &format!(r#"{{{head},"revision":1,"data":{{"a":{data}}}}}"#));
+    for (name, data) in [
+        ("deep", &*deep),
+        ("twice", r#""first","a":"last""#),
+        ("plain", "1"),
+    ] {
+        let head = format!(
+            r#""apiVersion":"apps/v1","kind":"ControllerRevision","metadata":{{"name":"{name}"}}"#
+        );
+        post(
+            &site,
+            REVISIONS,
+            &format!(r#"{{{head},"revision":1,"data":{{"a":{data}}}}}"#),
+        );
     }
-    let failed = site.host.log.wait_for(&site.line("reconcile failed", "deep")).await;
+    let failed = site
+        .host
+        .log
+        .wait_for(&site.line("reconcile failed", "deep"))
+        .await;
     assert_contains(text(&failed["error"]), &["recursion limit"]);
-    for (name, data) in [("twice", r#""data":{"a":"last"}"#), ("plain", r#""data":{"a":1}"#)] {
-        site.host.log.wait_for(&Line::default().object(&site.namespace, name).containing("message", data)).await;
+    for (name, data) in [
+        ("twice", r#""data":{"a":"last"}"#),
+        ("plain", r#""data":{"a":1}"#),
+    ] {
+        site.host
+            .log
+            .wait_for(
+                &Line::default()
+                    .object(&site.namespace, name)
+                    .containing("message", data),
+            )
+            .await;
     }
     site.assert_unharmed(128).await;
 }

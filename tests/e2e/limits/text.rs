@@ -10,33 +10,65 @@ const PLAIN: &str = "start  INFO forged plugin=other \u{fffd}[2J\u{fffd}\u{fffd}
 
 #[track_caller]
 fn assert_inert(output: &str) {
-    assert!(!output.contains(['\r', '\u{1b}', '\u{9b}', '\u{202e}', '\u{2028}']), "{output:?}");
-    assert!(!output.lines().any(|line| line.trim_start().starts_with("INFO forged")), "{output:?}");
+    assert!(
+        !output.contains(['\r', '\u{1b}', '\u{9b}', '\u{202e}', '\u{2028}']),
+        "{output:?}"
+    );
+    assert!(
+        !output
+            .lines()
+            .any(|line| line.trim_start().starts_with("INFO forged")),
+        "{output:?}"
+    );
 }
 
 #[tokio::test]
 async fn log_text_stays_one_field_in_both_formats() {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    cluster.api(SERVICE_ACCOUNTS, &namespace).create("one", json!({})).await;
+    cluster
+        .api(SERVICE_ACCOUNTS, &namespace)
+        .create("one", json!({}))
+        .await;
     let steps = json!([bulk("log", short(HOSTILE)), {"panic": HOSTILE}]);
     let probe = Probe::new("probe", &namespace).config(json!({"onReconcile": steps}));
     for format in ["json", "text"] {
         let (folder, mut command) = (Folder::with(&[&probe]), oarlock("run"));
-        command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(cluster.kubeconfig());
+        command
+            .arg("-f")
+            .arg(folder.path())
+            .arg("--kubeconfig")
+            .arg(cluster.kubeconfig());
         let host = Host::spawn_command(command.args(["--log-format", format]), folder);
         if format == "json" {
             assert_eq!(host.log.wait_for(&line(HOSTILE)).await["plugin"], "probe");
-            assert_contains(text(&host.log.wait_for(&line("reconcile failed")).await["error"]), &[PLAIN]);
-            assert_eq!(host.log.count(&Line::default().containing("text", "")), 0, "every line is JSON");
+            assert_contains(
+                text(&host.log.wait_for(&line("reconcile failed")).await["error"]),
+                &[PLAIN],
+            );
+            assert_eq!(
+                host.log.count(&Line::default().containing("text", "")),
+                0,
+                "every line is JSON"
+            );
         } else {
-            host.log.wait_for(&Line::default().containing("text", "reconcile failed")).await;
+            host.log
+                .wait_for(&Line::default().containing("text", "reconcile failed"))
+                .await;
             let quoted = r#" "start\r\nINFO forged plugin=other \u001b[2J\u009b\u202e\u2028end" "#;
             assert_contains(
-                text(&host.log.wait_for(&Line::default().containing("text", quoted)).await["text"]),
+                text(
+                    &host
+                        .log
+                        .wait_for(&Line::default().containing("text", quoted))
+                        .await["text"],
+                ),
                 &["plugin=probe"],
             );
-            host.log.all(&Line::default()).iter().for_each(|line| assert_inert(text(&line["text"])));
+            host.log
+                .all(&Line::default())
+                .iter()
+                .for_each(|line| assert_inert(text(&line["text"])));
         }
     }
 }
@@ -54,12 +86,20 @@ async fn status_and_events_get_plain_text() {
     let steps = json!([record_event(json!({"reason": "Said", "message": HOSTILE})), denied, {"fail": HOSTILE}]);
     site.primaries.create("one", scripted(steps)).await;
     for reason in ["Said", "ReconcileFailed"] {
-        assert_eq!(event(&site.cluster.api(EVENTS, &site.name), "one", reason).await["note"], PLAIN);
+        assert_eq!(
+            event(&site.cluster.api(EVENTS, &site.name), "one", reason).await["note"],
+            PLAIN
+        );
     }
     assert_inert(text(&site.event("Denied").await["note"]));
-    assert_eq!(site.status(|status| status["failingObjects"] == 1).await["failures"][0]["error"], PLAIN);
+    assert_eq!(
+        site.status(|status| status["failingObjects"] == 1).await["failures"][0]["error"],
+        PLAIN
+    );
 
-    site.plugins.patch(&site.name, json!({"spec": {"config": {HOSTILE: true}}})).await;
+    site.plugins
+        .patch(&site.name, json!({"spec": {"config": {HOSTILE: true}}}))
+        .await;
     assert_contains(message(&site.becomes("InvalidConfig").await), &[PLAIN]);
 }
 
@@ -67,18 +107,37 @@ async fn status_and_events_get_plain_text() {
 fn inspect_prints_plain_text() {
     let folder = Folder::with(&[]);
     let named = merge(CONFIG_MAPS.rule(&["get"]), json!({"names": [HOSTILE]}));
-    let probe = Probe::new("probe", "default").describe(json!({"version": HOSTILE})).need(named);
-    let failing = [json!({HOSTILE: true}), json!({"onDescribe": [{"fail": HOSTILE}]})];
+    let probe = Probe::new("probe", "default")
+        .describe(json!({"version": HOSTILE}))
+        .need(named);
+    let failing = [
+        json!({HOSTILE: true}),
+        json!({"onDescribe": [{"fail": HOSTILE}]}),
+    ];
     let runs = ["text", "json", "plugin"].map(|format| (format, json!({}), true));
-    for (format, config, succeeds) in runs.into_iter().chain(failing.map(|config| ("text", config, false))) {
-        let config = merge(probe["spec"]["config"].clone(), config).to_string().replace('\u{9b}', r"\u009b");
+    for (format, config, succeeds) in runs
+        .into_iter()
+        .chain(failing.map(|config| ("text", config, false)))
+    {
+        let config = merge(probe["spec"]["config"].clone(), config)
+            .to_string()
+            .replace('\u{9b}', r"\u009b");
         let mut inspect = oarlock("inspect");
-        inspect.arg(dist("test-guests/probe.wasm")).args(["-o", format, "--config"]);
-        let output = inspect.arg(folder.write("config.json", config)).output().unwrap();
+        inspect
+            .arg(dist("test-guests/probe.wasm"))
+            .args(["-o", format, "--config"]);
+        let output = inspect
+            .arg(folder.write("config.json", config))
+            .output()
+            .unwrap();
         let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert_eq!(output.status.success(), succeeds, "{printed}");
         // A Plugin document also repeats the administrator's own configuration.
-        let printed = if format == "plugin" { printed.split_once("\n  grants:").unwrap().1 } else { &printed };
+        let printed = if format == "plugin" {
+            printed.split_once("\n  grants:").unwrap().1
+        } else {
+            &printed
+        };
         assert_contains(printed, &["forged"]);
         assert_inert(printed);
     }

@@ -6,7 +6,14 @@ use crate::support::*;
 use std::process::Command;
 
 fn identities_and_restarts(pods: &[Value]) -> Vec<(&Value, &Value)> {
-    pods.iter().map(|pod| (&pod["metadata"]["uid"], &pod["status"]["containerStatuses"][0]["restartCount"])).collect()
+    pods.iter()
+        .map(|pod| {
+            (
+                &pod["metadata"]["uid"],
+                &pod["status"]["containerStatuses"][0]["restartCount"],
+            )
+        })
+        .collect()
 }
 
 #[tokio::test]
@@ -14,33 +21,79 @@ fn identities_and_restarts(pods: &[Value]) -> Vec<(&Value, &Value)> {
 async fn one_apply_adds_a_plugin_and_another_swaps_it_with_no_restart() {
     let release = Release::install("swap", json!({})).await;
     let before = release.hosts(2).await;
-    let (served, other) = (release.cluster.namespace().await, release.cluster.namespace().await);
+    let (served, other) = (
+        release.cluster.namespace().await,
+        release.cluster.namespace().await,
+    );
 
     let shipped = std::fs::read_to_string(dist("plugins/configmap-publisher.yaml")).unwrap();
     let mut plugin: Value = serde_saphyr::from_str(&shipped).unwrap();
     plugin["metadata"] = json!({"name": "greeter", "labels": {"release": release.name}});
     plugin["spec"]["namespaces"] = json!([served]);
-    plugin["spec"]["module"] = release.store_module("first", "plugins/configmap-publisher.wasm").await;
+    plugin["spec"]["module"] = release
+        .store_module("first", "plugins/configmap-publisher.wasm")
+        .await;
     let document = release.folder.write("plugin.json", plugin.to_string());
     let mut rbac = Command::new(dist("oarlock"));
-    rbac.args(["rbac", "--installation", &release.name, "--namespace", &release.name, "-f"]).arg(&document);
+    rbac.args([
+        "rbac",
+        "--installation",
+        &release.name,
+        "--namespace",
+        &release.name,
+        "-f",
+    ])
+    .arg(&document);
     let roles = release.folder.write("roles.yaml", stdout_of(&mut rbac));
     // The Plugin goes first, so it has to wait for its roles.
-    stdout_of(release.cluster.kubectl().arg("apply").arg("-f").arg(&document).arg("-f").arg(roles));
+    stdout_of(
+        release
+            .cluster
+            .kubectl()
+            .arg("apply")
+            .arg("-f")
+            .arg(&document)
+            .arg("-f")
+            .arg(roles),
+    );
 
     let maps = release.cluster.api(CONFIG_MAPS, &served);
-    maps.wait_for("greeting", |map| map["data"]["message"] == "hello").await;
+    maps.wait_for("greeting", |map| map["data"]["message"] == "hello")
+        .await;
     let first = release.running("greeter").await;
 
-    let module = release.store_module("second", "test-guests/publisher-v2.wasm").await;
-    release.plugins.patch("greeter", json!({"spec": {"module": module}})).await;
-    maps.wait_for("greeting", |map| map["data"]["message"] == "HELLO").await;
-    assert_ne!(release.running("greeter").await["revision"], first["revision"]);
+    let module = release
+        .store_module("second", "test-guests/publisher-v2.wasm")
+        .await;
+    release
+        .plugins
+        .patch("greeter", json!({"spec": {"module": module}}))
+        .await;
+    maps.wait_for("greeting", |map| map["data"]["message"] == "HELLO")
+        .await;
+    assert_ne!(
+        release.running("greeter").await["revision"],
+        first["revision"]
+    );
 
     let after = release.hosts(2).await;
-    assert_eq!(identities_and_restarts(&after), identities_and_restarts(&before));
-    assert!(identities_and_restarts(&after).iter().all(|(_, restarts)| **restarts == 0));
-    assert_eq!(release.cluster.api(CONFIG_MAPS, &other).get("greeting").await, None);
+    assert_eq!(
+        identities_and_restarts(&after),
+        identities_and_restarts(&before)
+    );
+    assert!(
+        identities_and_restarts(&after)
+            .iter()
+            .all(|(_, restarts)| **restarts == 0)
+    );
+    assert_eq!(
+        release
+            .cluster
+            .api(CONFIG_MAPS, &other)
+            .get("greeting")
+            .await,
+        None
+    );
 }
 
 #[tokio::test]
@@ -50,26 +103,51 @@ async fn a_switch_runs_a_plugin_from_the_image_and_it_outlasts_its_leader() {
     let release = Release::install("switch", values(false)).await;
     let before = release.hosts(2).await;
     let served = release.cluster.namespace().await;
-    release.upgrade(merge(values(true), json!({"plugins": {"configmap-publisher": {"namespaces": [served]}}})));
+    release.upgrade(merge(
+        values(true),
+        json!({"plugins": {"configmap-publisher": {"namespaces": [served]}}}),
+    ));
     let maps = release.cluster.api(CONFIG_MAPS, &served);
-    maps.wait_for("greeting", |map| map["data"]["message"] == "hello").await;
-    assert_eq!(identities_and_restarts(&release.hosts(2).await), identities_and_restarts(&before));
+    maps.wait_for("greeting", |map| map["data"]["message"] == "hello")
+        .await;
+    assert_eq!(
+        identities_and_restarts(&release.hosts(2).await),
+        identities_and_restarts(&before)
+    );
 
     let leader = release.leader().await;
-    let metrics = format!("/api/v1/namespaces/{}/pods/{leader}:8080/proxy/metrics", release.name);
+    let metrics = format!(
+        "/api/v1/namespaces/{}/pods/{leader}:8080/proxy/metrics",
+        release.name
+    );
     let metrics = stdout_of(release.kubectl().args(["get", "--raw", &metrics]));
-    assert_contains(&metrics, &[r#"controller_runtime_reconcile_total{controller="configmap-publisher""#]);
+    assert_contains(
+        &metrics,
+        &[r#"controller_runtime_reconcile_total{controller="configmap-publisher""#],
+    );
     let log = stdout_of(release.kubectl().args(["logs", &leader]));
-    assert!(!log.contains("compile cache"), "the cache must work on a read-only root: {log}");
+    assert!(
+        !log.contains("compile cache"),
+        "the cache must work on a read-only root: {log}"
+    );
 
-    let exec = |program: &[&str]| release.kubectl().args(["exec", &leader, "--"]).args(program).output().unwrap();
+    let exec = |program: &[&str]| {
+        release
+            .kubectl()
+            .args(["exec", &leader, "--"])
+            .args(program)
+            .output()
+            .unwrap()
+    };
     assert!(exec(&["/oarlock", "--version"]).status.success());
     assert!(!exec(&["/bin/sh", "-c", "true"]).status.success());
 
     release.pods.delete(&leader).await;
     release.pods.wait_until_gone(&leader).await;
-    maps.patch("greeting", json!({"data": {"message": "edited"}})).await;
-    maps.wait_for("greeting", |map| map["data"]["message"] == "hello").await;
+    maps.patch("greeting", json!({"data": {"message": "edited"}}))
+        .await;
+    maps.wait_for("greeting", |map| map["data"]["message"] == "hello")
+        .await;
     assert_ne!(release.leader().await, leader);
 }
 
@@ -81,7 +159,10 @@ async fn a_pod_with_a_faulty_kubeconfig_does_not_turn_to_its_own_cluster() {
     eventually(async || {
         let pods = json!(release.pods.list().await);
         let status = pods[0]["status"]["containerStatuses"].to_string();
-        status.contains("cannot use the kubeconfig /plugins/pod-secret.wasm").then_some(()).ok_or(status)
+        status
+            .contains("cannot use the kubeconfig /plugins/pod-secret.wasm")
+            .then_some(())
+            .ok_or(status)
     })
     .await;
 }

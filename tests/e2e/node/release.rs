@@ -42,9 +42,19 @@ impl Release {
     async fn prepare(name: &str, is_shared: bool) -> Self {
         let (cluster, name) = (Cluster::node().await, format!("oarlock-{name}"));
         let restricted = json!({"pod-security.kubernetes.io/enforce": "restricted"});
-        cluster.global(NAMESPACES).apply(&name, json!({"metadata": {"labels": restricted}})).await;
+        cluster
+            .global(NAMESPACES)
+            .apply(&name, json!({"metadata": {"labels": restricted}}))
+            .await;
         let (pods, plugins) = (cluster.api(PODS, &name), cluster.global(PLUGINS));
-        Self { cluster, name, pods, plugins, folder: Folder::with(&[]), is_shared }
+        Self {
+            cluster,
+            name,
+            pods,
+            plugins,
+            folder: Folder::with(&[]),
+            is_shared,
+        }
     }
 
     pub fn upgrade(&self, values: Value) {
@@ -59,12 +69,19 @@ impl Release {
         let _alone = HELM.lock();
         let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/oarlock");
         let values = self.folder.write("values", merge(base, values).to_string());
-        stdout_of(self.helm().args(["upgrade", "--install", &self.name, chart, "--values"]).arg(values));
+        stdout_of(
+            self.helm()
+                .args(["upgrade", "--install", &self.name, chart, "--values"])
+                .arg(values),
+        );
     }
 
     fn helm(&self) -> Command {
         let mut command = Command::new("helm");
-        command.arg("--kubeconfig").arg(self.cluster.kubeconfig()).args(["--namespace", &self.name]);
+        command
+            .arg("--kubeconfig")
+            .arg(self.cluster.kubeconfig())
+            .args(["--namespace", &self.name]);
         command
     }
 
@@ -77,7 +94,8 @@ impl Release {
     /// Waits until exactly this many hosts exist, all ready.
     pub async fn hosts(&self, count: usize) -> Vec<Value> {
         let is_ready = |pod: &Value| {
-            pod["status"]["containerStatuses"][0]["ready"] == true && pod["metadata"]["deletionTimestamp"].is_null()
+            pod["status"]["containerStatuses"][0]["ready"] == true
+                && pod["metadata"]["deletionTimestamp"].is_null()
         };
         eventually(async || match self.pods.list().await {
             pods if pods.len() == count && pods.iter().all(is_ready) => Ok(pods),
@@ -94,7 +112,9 @@ impl Release {
             let holder = lease["spec"]["holderIdentity"].as_str().unwrap_or_default();
             let pods = self.pods.list().await;
             let leader = pods.iter().map(name_of).find(|pod| holder.starts_with(pod));
-            leader.map(str::to_owned).ok_or_else(|| format!("no pod holds {lease:#}"))
+            leader
+                .map(str::to_owned)
+                .ok_or_else(|| format!("no pod holds {lease:#}"))
         })
         .await
     }
@@ -111,7 +131,10 @@ impl Release {
     /// Stores a module in a ConfigMap, and gives the `spec.module` that names it.
     pub async fn store_module(&self, name: &str, file: &str) -> Value {
         let module = BASE64_STANDARD.encode(std::fs::read(dist(file)).unwrap());
-        self.cluster.api(CONFIG_MAPS, &self.name).create(name, json!({"binaryData": {"wasm": module}})).await;
+        self.cluster
+            .api(CONFIG_MAPS, &self.name)
+            .create(name, json!({"binaryData": {"wasm": module}}))
+            .await;
         json!({"configMap": {"name": name, "key": "wasm"}})
     }
 }
@@ -119,9 +142,23 @@ impl Release {
 impl Drop for Release {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let logs = ["logs", "--selector", "app.kubernetes.io/name=oarlock", "--prefix", "--tail", "60"];
-            let output = self.kubectl().args(logs).output().map(|output| output.stdout);
-            eprintln!("The hosts' logs end:\n{}", String::from_utf8_lossy(&output.unwrap_or_default()));
+            let logs = [
+                "logs",
+                "--selector",
+                "app.kubernetes.io/name=oarlock",
+                "--prefix",
+                "--tail",
+                "60",
+            ];
+            let output = self
+                .kubectl()
+                .args(logs)
+                .output()
+                .map(|output| output.stdout);
+            eprintln!(
+                "The hosts' logs end:\n{}",
+                String::from_utf8_lossy(&output.unwrap_or_default())
+            );
         }
         if !self.is_shared {
             let _may_be_gone = self.helm().args(["uninstall", &self.name]).output();

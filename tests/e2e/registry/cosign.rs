@@ -29,8 +29,21 @@ impl Signer {
     pub fn of_type(algorithm: &str, option: &str) -> Self {
         let signer = Self(Folder::with(&[]));
         let mut openssl = client("openssl", signer.0.path());
-        stdout_of(openssl.args(["genpkey", "-algorithm", algorithm, "-pkeyopt", option, "-out", "key.pem"]));
-        stdout_of(signer.cosign("import-key-pair").args(["--key", "key.pem", "--output-key-prefix", "cosign"]));
+        stdout_of(openssl.args([
+            "genpkey",
+            "-algorithm",
+            algorithm,
+            "-pkeyopt",
+            option,
+            "-out",
+            "key.pem",
+        ]));
+        stdout_of(signer.cosign("import-key-pair").args([
+            "--key",
+            "key.pem",
+            "--output-key-prefix",
+            "cosign",
+        ]));
         signer
     }
 
@@ -40,13 +53,22 @@ impl Signer {
 
     pub fn sign(&self, reference: &str, format: Format) {
         let format = format!("--new-bundle-format={}", matches!(format, Format::Bundle));
-        stdout_of(self.signing("sign").args([&format, "--allow-http-registry", reference]));
+        stdout_of(
+            self.signing("sign")
+                .args([&format, "--allow-http-registry", reference]),
+        );
     }
 
     /// Gives the signature in base64, in the way that the manual describes.
     pub fn sign_blob(&self, module: &[u8]) -> String {
-        stdout_of(self.signing("sign-blob").args(["--bundle", "bundle.json"]).arg(self.0.write("module.wasm", module)));
-        let bundle: Value = serde_json::from_slice(&std::fs::read(self.0.path().join("bundle.json")).unwrap()).unwrap();
+        stdout_of(
+            self.signing("sign-blob")
+                .args(["--bundle", "bundle.json"])
+                .arg(self.0.write("module.wasm", module)),
+        );
+        let bundle: Value =
+            serde_json::from_slice(&std::fs::read(self.0.path().join("bundle.json")).unwrap())
+                .unwrap();
         text(&bundle["messageSignature"]["signature"]).to_owned()
     }
 

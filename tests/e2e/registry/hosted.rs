@@ -24,7 +24,10 @@ fn docker_config(mock: &Mock, password: &str) -> String {
 }
 
 fn is_authorized(request: &Request, scheme: &str, credential: &str) -> bool {
-    request.headers().get("authorization").is_some_and(|value| *value == format!("{scheme} {credential}"))
+    request
+        .headers()
+        .get("authorization")
+        .is_some_and(|value| *value == format!("{scheme} {credential}"))
 }
 
 /// A pull and a push each need their own token, and get it under one of the two names that services use.
@@ -32,31 +35,55 @@ fn token_service(request: &Request) -> Option<Response> {
     if request.uri().path() == "/token" {
         return Some(match request.uri().query().unwrap() {
             _ if !is_authorized(request, "Basic", &login(PASSWORD)) => respond(401, "bad password"),
-            "scope=repository%3Aprobe%3Apull&service=mock" => respond(200, r#"{"token": "to-pull"}"#),
-            "scope=repository%3Aprobe%3Apull%2Cpush&service=mock" => respond(200, r#"{"access_token": "to-push"}"#),
+            "scope=repository%3Aprobe%3Apull&service=mock" => {
+                respond(200, r#"{"token": "to-pull"}"#)
+            }
+            "scope=repository%3Aprobe%3Apull%2Cpush&service=mock" => {
+                respond(200, r#"{"access_token": "to-push"}"#)
+            }
             query => respond(400, query.to_owned()),
         });
     }
-    let token = if request.method().is_safe() { "to-pull" } else { "to-push" };
+    let token = if request.method().is_safe() {
+        "to-pull"
+    } else {
+        "to-push"
+    };
     let host = request.headers()["host"].to_str().unwrap();
     let challenge = format!(r#"Bearer realm="https://{host}/token",service="mock""#);
-    (!is_authorized(request, "Bearer", token)).then(|| with_header(respond(401, ""), "www-authenticate", &challenge))
+    (!is_authorized(request, "Bearer", token))
+        .then(|| with_header(respond(401, ""), "www-authenticate", &challenge))
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_token_service_takes_the_login_or_says_why_not() {
-    let (site, mock) = (Site::new(Cluster::shared().await).await, Mock::start(token_service).await);
-    mock.folder.write("config.json", docker_config(&mock, "mistyped"));
-    assert_contains(&stderr_of_failure(&mut mock.push_command(&module('1'), "probe")), &["bad password"]);
-    mock.folder.write("config.json", docker_config(&mock, PASSWORD));
+    let (site, mock) = (
+        Site::new(Cluster::shared().await).await,
+        Mock::start(token_service).await,
+    );
+    mock.folder
+        .write("config.json", docker_config(&mock, "mistyped"));
+    assert_contains(
+        &stderr_of_failure(&mut mock.push_command(&module('1'), "probe")),
+        &["bad password"],
+    );
+    mock.folder
+        .write("config.json", docker_config(&mock, PASSWORD));
     mock.push(&module('1'), "probe");
 
     let host = site.host_of(&[], &[]);
     for (name, password) in [("right", PASSWORD), ("wrong", "mistyped")] {
-        let data = json!({".dockerconfigjson": BASE64_STANDARD.encode(docker_config(&mock, password))});
+        let data =
+            json!({".dockerconfigjson": BASE64_STANDARD.encode(docker_config(&mock, password))});
         let secret = json!({"type": "kubernetes.io/dockerconfigjson", "data": data});
-        site.cluster.api(SECRETS, &site.namespace).apply(name, secret).await;
-        host.folder.put(&site.plugin(name, merge(mock.source("probe"), json!({"oci": {"pullSecret": name}}))));
+        site.cluster
+            .api(SECRETS, &site.namespace)
+            .apply(name, secret)
+            .await;
+        host.folder.put(&site.plugin(
+            name,
+            merge(mock.source("probe"), json!({"oci": {"pullSecret": name}})),
+        ));
     }
     expect_refusal(&host.log, "wrong", "FetchFailed", "bad password").await;
     site.expect_build("right", '1').await;
@@ -67,20 +94,34 @@ async fn a_token_service_takes_the_login_or_says_why_not() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_registry_that_asks_for_no_login_at_its_root_still_gets_it() {
-    let is_allowed = |request: &Request| request.uri() == "/v2/" || is_authorized(request, "Basic", &login(PASSWORD));
+    let is_allowed = |request: &Request| {
+        request.uri() == "/v2/" || is_authorized(request, "Basic", &login(PASSWORD))
+    };
     let mock = Mock::start(move |request| (!is_allowed(request)).then(|| respond(401, ""))).await;
-    assert_contains(&stderr_of_failure(&mut mock.push_command(&module('1'), "probe")), &["401"]);
-    mock.folder.write("config.json", docker_config(&mock, PASSWORD));
+    assert_contains(
+        &stderr_of_failure(&mut mock.push_command(&module('1'), "probe")),
+        &["401"],
+    );
+    mock.folder
+        .write("config.json", docker_config(&mock, PASSWORD));
     mock.push(&module('1'), "probe");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn push_prints_what_it_pushed_wherever_the_tag_leads_afterwards() {
-    let stale = || with_header(respond(200, "stale"), "docker-content-digest", &digest_of(b"stale"));
+    let stale = || {
+        with_header(
+            respond(200, "stale"),
+            "docker-content-digest",
+            &digest_of(b"stale"),
+        )
+    };
     let mock = Mock::start(move |request| request.method().is_safe().then(stale)).await;
     let printed = mock.push(&module('1'), "probe");
     let requests = mock.server.requests();
-    let pushed = requests.iter().find(|request| request.method() == "PUT" && request.uri() == "/v2/probe/manifests/1");
+    let pushed = requests
+        .iter()
+        .find(|request| request.method() == "PUT" && request.uri() == "/v2/probe/manifests/1");
     assert_eq!(printed, digest_of(pushed.unwrap().body()));
 }
 
@@ -88,7 +129,10 @@ async fn push_prints_what_it_pushed_wherever_the_tag_leads_afterwards() {
 fn bundle(key: &KeyPair, digest: &str, predicate: &str) -> String {
     let subject = json!({"digest": {"sha256": digest.strip_prefix("sha256:")}});
     let statement = json!({"predicateType": predicate, "subject": [subject]}).to_string();
-    let message = format!("DSSEv1 28 application/vnd.in-toto+json {} {statement}", statement.len());
+    let message = format!(
+        "DSSEv1 28 application/vnd.in-toto+json {} {statement}",
+        statement.len()
+    );
     let signature = BASE64_STANDARD.encode(key.sign(message.as_bytes()).unwrap());
     json!({"dsseEnvelope": {"payload": BASE64_STANDARD.encode(statement), "signatures": [{"sig": signature}]}})
         .to_string()
@@ -96,35 +140,74 @@ fn bundle(key: &KeyPair, digest: &str, predicate: &str) -> String {
 
 /// Stores a bundle with its manifest, and gives the entry for an index.
 fn referrer(mock: &Mock, repository: &str, predicate: &str, layer: Value) -> Value {
-    let config = mock.add(&format!("{repository}/blobs"), "application/vnd.oci.empty.v1+json", "{}".into());
+    let config = mock.add(
+        &format!("{repository}/blobs"),
+        "application/vnd.oci.empty.v1+json",
+        "{}".into(),
+    );
     let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST_TYPE, "config": config, "layers": [layer]});
-    let entry = mock.add(&format!("{repository}/manifests"), MANIFEST_TYPE, manifest.to_string());
-    merge(entry, json!({"annotations": {"dev.sigstore.bundle.predicateType": predicate}}))
+    let entry = mock.add(
+        &format!("{repository}/manifests"),
+        MANIFEST_TYPE,
+        manifest.to_string(),
+    );
+    merge(
+        entry,
+        json!({"annotations": {"dev.sigstore.bundle.predicateType": predicate}}),
+    )
 }
 
 /// A repository's name says how its referrers API fails.
 fn broken_referrers(request: &Request) -> Option<Response> {
-    let (status, _) = request.uri().path().strip_prefix("/v2/status-")?.split_once("/referrers/")?;
+    let (status, _) = request
+        .uri()
+        .path()
+        .strip_prefix("/v2/status-")?
+        .split_once("/referrers/")?;
     Some(respond(status.parse().unwrap(), "<html>"))
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_signature_is_found_past_a_broken_referrers_api_and_useless_referrers() {
-    let (site, mock) = (Site::new(Cluster::shared().await).await, Mock::start(broken_referrers).await);
+    let (site, mock) = (
+        Site::new(Cluster::shared().await).await,
+        Mock::start(broken_referrers).await,
+    );
     let (key, host) = (KeyPair::generate().unwrap(), site.host_of(&[], &[]));
-    let plugin = |name| site.plugin(name, merge(mock.source(name), json!({"publicKeys": [key.public_key_pem()]})));
-    let absent = |media_type| json!({"mediaType": media_type, "digest": digest_of(b"absent"), "size": 6});
+    let plugin = |name| {
+        site.plugin(
+            name,
+            merge(
+                mock.source(name),
+                json!({"publicKeys": [key.public_key_pem()]}),
+            ),
+        )
+    };
+    let absent =
+        |media_type| json!({"mediaType": media_type, "digest": digest_of(b"absent"), "size": 6});
 
     let native = ["alone", "dead", "no-blob", "oversized", "crowded"];
-    for name in native.into_iter().chain(["status-200", "status-400", "status-406", "status-429"]) {
+    for name in native
+        .into_iter()
+        .chain(["status-200", "status-400", "status-406", "status-429"])
+    {
         let digest = mock.push(&module('1'), name);
         let entry = |predicate, content| {
-            referrer(&mock, name, predicate, mock.add(&format!("{name}/blobs"), BUNDLE_TYPE, content))
+            referrer(
+                &mock,
+                name,
+                predicate,
+                mock.add(&format!("{name}/blobs"), BUNDLE_TYPE, content),
+            )
         };
         let signed = |predicate| entry(predicate, bundle(&key, &digest, predicate));
         let good = signed(SIGNATURE);
         let entries = match name {
-            "dead" => vec![merge(good.clone(), absent(MANIFEST_TYPE)), good, absent(MANIFEST_TYPE)],
+            "dead" => vec![
+                merge(good.clone(), absent(MANIFEST_TYPE)),
+                good,
+                absent(MANIFEST_TYPE),
+            ],
             "no-blob" => vec![referrer(&mock, name, SIGNATURE, absent(BUNDLE_TYPE)), good],
             "oversized" => vec![entry(SIGNATURE, " ".repeat(2 << 20)), good],
             "crowded" => [vec![signed("https://spdx.dev/Document"); 40], vec![good]].concat(),
@@ -135,9 +218,14 @@ async fn a_signature_is_found_past_a_broken_referrers_api_and_useless_referrers(
         } else {
             format!("{name}/manifests/{}", digest.replace(':', "-"))
         };
-        mock.put(&place, json!({"schemaVersion": 2, "manifests": entries}).to_string());
+        mock.put(
+            &place,
+            json!({"schemaVersion": 2, "manifests": entries}).to_string(),
+        );
         host.folder.put(&plugin(name));
-        host.log.wait_for(&line("revision is running").plugin(name)).await;
+        host.log
+            .wait_for(&line("revision is running").plugin(name))
+            .await;
     }
 
     mock.push(&module('1'), "status-503");
@@ -147,16 +235,30 @@ async fn a_signature_is_found_past_a_broken_referrers_api_and_useless_referrers(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn what_cannot_pass_verification_is_not_pulled() {
-    let (site, mock) = (Site::new(Cluster::shared().await).await, Mock::start(|_| None).await);
+    let (site, mock) = (
+        Site::new(Cluster::shared().await).await,
+        Mock::start(|_| None).await,
+    );
     let digest = mock.push(&module('1'), "unsigned");
     mock.push(&module('1'), "other");
     let keys = json!({"publicKeys": [KeyPair::generate().unwrap().public_key_pem()]});
     let unsigned = site.plugin("unsigned", merge(mock.source("unsigned"), keys));
-    let other = site.plugin("other", merge(mock.source("other"), json!({"sha256": digests("2")[0]})));
+    let other = site.plugin(
+        "other",
+        merge(mock.source("other"), json!({"sha256": digests("2")[0]})),
+    );
     let host = site.host_of(&[&unsigned, &other], &[]);
 
     expect_refusal(&host.log, "unsigned", "VerificationFailed", "is unsigned").await;
     expect_refusal(&host.log, "other", "VerificationFailed", &digests("1")[0]).await;
-    let paths = ["other/manifests/1", "other/blobs", "unsigned/manifests/1", &format!("unsigned/manifests/{digest}")];
-    assert_eq!(paths.map(|path| mock.gets(path) > 0), [true, false, false, false]);
+    let paths = [
+        "other/manifests/1",
+        "other/blobs",
+        "unsigned/manifests/1",
+        &format!("unsigned/manifests/{digest}"),
+    ];
+    assert_eq!(
+        paths.map(|path| mock.gets(path) > 0),
+        [true, false, false, false]
+    );
 }

@@ -33,13 +33,23 @@ async fn not_ready(plugins: &Api, reason: &str, serving: &str) -> Value {
 /// One story, since it needs a control plane of its own.
 #[tokio::test]
 async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outages() {
-    let (site, mut registry) = (Site::new(Cluster::private().await).await, Registry::open().await);
+    let (site, mut registry) = (
+        Site::new(Cluster::private().await).await,
+        Registry::open().await,
+    );
     let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
-    site.cluster.install_crd(&serde_saphyr::from_str(&crd).unwrap()).await;
+    site.cluster
+        .install_crd(&serde_saphyr::from_str(&crd).unwrap())
+        .await;
     let (plugins, host) = (site.cluster.global(PLUGINS), site.host());
 
     let first = registry.push(&module('1'), "probe:stable");
-    plugins.apply(NAME, site.plugin(NAME, polled(&registry.reference("probe:stable")))).await;
+    plugins
+        .apply(
+            NAME,
+            site.plugin(NAME, polled(&registry.reference("probe:stable"))),
+        )
+        .await;
     site.expect_build(NAME, '1').await;
     proven(&plugins, &first).await;
 
@@ -51,8 +61,14 @@ async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outa
     let rolled_back = not_ready(&plugins, "RolledBack", "True").await;
     let status = &rolled_back["status"];
     assert_contains(text(&status["rejected"]["reason"]), &[PANIC]);
-    assert_contains(text(&condition(&rolled_back["status"], "Ready")["message"]), &[PANIC]);
-    assert_eq!([&status["running"], &status["lastGood"]], [&good["running"], &good["lastGood"]]);
+    assert_contains(
+        text(&condition(&rolled_back["status"], "Ready")["message"]),
+        &[PANIC],
+    );
+    assert_eq!(
+        [&status["running"], &status["lastGood"]],
+        [&good["running"], &good["lastGood"]]
+    );
     site.expect_build(NAME, '2').await;
     assert_eq!(compiled(&host), digests(&format!("12{TRAPPING_BUILD}")));
 
@@ -62,7 +78,10 @@ async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outa
     site.expect_build(NAME, '2').await;
     let started = host.log.wait_for(&line("revision is running")).await;
     assert_eq!(started["revision"], good["running"]["revision"]);
-    assert_eq!(not_ready(&plugins, "RolledBack", "True").await["status"]["rejected"], status["rejected"]);
+    assert_eq!(
+        not_ready(&plugins, "RolledBack", "True").await["status"]["rejected"],
+        status["rejected"]
+    );
 
     // During an outage, neither a poll nor a new spec stops the plugin.
     let log = host.log.after_now();
@@ -70,7 +89,9 @@ async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outa
     log.wait_for(&line("cannot poll the tag")).await;
     site.expect_build(NAME, '2').await;
     let fixed = polled(&registry.reference("probe:fixed"));
-    plugins.patch(NAME, json!({"spec": {"module": fixed}})).await;
+    plugins
+        .patch(NAME, json!({"spec": {"module": fixed}}))
+        .await;
     not_ready(&plugins, "FetchFailed", "True").await;
     site.expect_build(NAME, '2').await;
 

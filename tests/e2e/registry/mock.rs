@@ -22,10 +22,13 @@ pub struct Mock {
 
 impl Mock {
     /// `quirk` may answer a request in the registry's place.
-    pub async fn start(quirk: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) -> Self {
+    pub async fn start(
+        quirk: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static,
+    ) -> Self {
         let (ca, store) = (Ca::new("mock"), Store::default());
         let served = store.clone();
-        let answer = move |request: &Request| quirk(request).unwrap_or_else(|| serve(&served, request));
+        let answer =
+            move |request: &Request| quirk(request).unwrap_or_else(|| serve(&served, request));
         Self {
             server: HttpsServer::start(&ca.issue(&["127.0.0.1"]), answer).await,
             folder: Folder::with(&[]),
@@ -37,14 +40,24 @@ impl Mock {
     /// `oarlock push` of a module to `REPOSITORY:1`.
     pub fn push_command(&self, module: &[u8], repository: &str) -> Command {
         let mut command = client(dist("oarlock"), self.folder.path());
-        command.arg("push").arg(self.folder.write("probe.wasm", module)).arg(self.reference(repository));
-        command.arg("--ca-file").arg(self.folder.write("ca.crt", self.ca.certificate()));
+        command
+            .arg("push")
+            .arg(self.folder.write("probe.wasm", module))
+            .arg(self.reference(repository));
+        command
+            .arg("--ca-file")
+            .arg(self.folder.write("ca.crt", self.ca.certificate()));
         command
     }
 
     /// Gives the manifest's digest.
     pub fn push(&self, module: &[u8], repository: &str) -> String {
-        stdout_of(&mut self.push_command(module, repository)).trim_end().split_once('@').unwrap().1.to_owned()
+        stdout_of(&mut self.push_command(module, repository))
+            .trim_end()
+            .split_once('@')
+            .unwrap()
+            .1
+            .to_owned()
     }
 
     /// `spec.module` for `REPOSITORY:1`.
@@ -54,7 +67,10 @@ impl Mock {
 
     /// Serves something at `/v2/PATH`.
     pub fn put(&self, path: &str, content: impl Into<Bytes>) {
-        self.store.lock().unwrap().insert(format!("/v2/{path}"), content.into());
+        self.store
+            .lock()
+            .unwrap()
+            .insert(format!("/v2/{path}"), content.into());
     }
 
     /// Serves something by its digest under `/v2/FOLDER`, and gives its descriptor.
@@ -67,7 +83,10 @@ impl Mock {
     /// How many GETs it has had for paths that start with `/v2/PATH`.
     pub fn gets(&self, path: &str) -> usize {
         let (requests, path) = (self.server.requests(), format!("/v2/{path}"));
-        requests.iter().filter(|request| request.method() == "GET" && request.uri().path().starts_with(&path)).count()
+        requests
+            .iter()
+            .filter(|request| request.method() == "GET" && request.uri().path().starts_with(&path))
+            .count()
     }
 
     fn reference(&self, repository: &str) -> String {
@@ -89,14 +108,25 @@ fn serve(store: &Store, request: &Request) -> Response {
     match request.method().as_str() {
         "POST" => with_header(respond(202, ""), "location", path.trim_end_matches('/')),
         "PUT" => {
-            let by_digest = format!("{}/{}", path.rsplit_once('/').unwrap().0, digest_of(request.body()));
+            let by_digest = format!(
+                "{}/{}",
+                path.rsplit_once('/').unwrap().0,
+                digest_of(request.body())
+            );
             store.extend([path, &by_digest].map(|path| (path.to_owned(), request.body().clone())));
             with_header(respond(201, ""), "location", &by_digest)
         }
         _ if path == "/v2/" => respond(200, ""),
         _ => match store.get(path) {
-            Some(content) => with_header(respond(200, content.clone()), "docker-content-digest", &digest_of(content)),
-            None => respond(404, json!({"errors": [{"code": "MANIFEST_UNKNOWN", "message": "unknown"}]}).to_string()),
+            Some(content) => with_header(
+                respond(200, content.clone()),
+                "docker-content-digest",
+                &digest_of(content),
+            ),
+            None => respond(
+                404,
+                json!({"errors": [{"code": "MANIFEST_UNKNOWN", "message": "unknown"}]}).to_string(),
+            ),
         },
     }
 }

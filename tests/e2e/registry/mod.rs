@@ -20,6 +20,11 @@ fn stderr_of_failure(command: &mut Command) -> String {
 /// A client that sees neither the user's logins nor their proxy.
 fn client(program: impl AsRef<std::ffi::OsStr>, home: &std::path::Path) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(home).env("HOME", home).env("DOCKER_CONFIG", home).env("NO_PROXY", "*").stdin(Stdio::null());
+    command
+        .current_dir(home)
+        .env("HOME", home)
+        .env("DOCKER_CONFIG", home)
+        .env("NO_PROXY", "*")
+        .stdin(Stdio::null());
     command
 }

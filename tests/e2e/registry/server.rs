@@ -33,7 +33,10 @@ impl Registry {
     /// TLS under this CA, and only for [`USER`].
     pub async fn private(ca: &Ca) -> Self {
         let mut registry = Self::claim();
-        let (leaf, folder) = (ca.issue(&[&registry.address.ip().to_string()]), &registry.folder);
+        let (leaf, folder) = (
+            ca.issue(&[&registry.address.ip().to_string()]),
+            &registry.folder,
+        );
         let tls = json!({
             "certificate": folder.write("tls.crt", leaf.certificate),
             "key": folder.write("tls.key", leaf.key),
@@ -46,10 +49,16 @@ impl Registry {
 
     /// No other test, in any process, takes the address while the listener lives.
     fn claim() -> Self {
-        let claim = (1..255).find_map(|last| TcpListener::bind((Ipv4Addr::new(127, 78, 200, last), PORT + 1)).ok());
+        let claim = (1..255)
+            .find_map(|last| TcpListener::bind((Ipv4Addr::new(127, 78, 200, last), PORT + 1)).ok());
         let claim = claim.expect("cannot listen on any address in 127.78.200.0/24");
         let address = (claim.local_addr().unwrap().ip(), PORT).into();
-        Self { address, folder: Folder::with(&[]), process: None, _claim: claim }
+        Self {
+            address,
+            folder: Folder::with(&[]),
+            process: None,
+            _claim: claim,
+        }
     }
 
     fn configure(&self, tls: Value, auth: Value) {
@@ -65,9 +74,15 @@ impl Registry {
     pub async fn start(&mut self) {
         let log = self.folder.path().join("registry.log");
         let mut command = client("docker-registry", self.folder.path());
-        command.args(["serve", "registry.yaml"]).stdout(Stdio::null()).stderr(File::create(&log).unwrap());
+        command
+            .args(["serve", "registry.yaml"])
+            .stdout(Stdio::null())
+            .stderr(File::create(&log).unwrap());
         self.process = Some(command.spawn().expect("docker-registry must be on PATH"));
-        eventually(async || TcpStream::connect(self.address).map_err(|_| fs::read_to_string(&log).unwrap())).await;
+        eventually(async || {
+            TcpStream::connect(self.address).map_err(|_| fs::read_to_string(&log).unwrap())
+        })
+        .await;
     }
 
     pub fn stop(&mut self) {
@@ -84,23 +99,35 @@ impl Registry {
     /// `oarlock push`, for more flags to be added.
     pub fn push_command(&self, module: &[u8], name: &str) -> Command {
         let mut command = client(dist("oarlock"), self.folder.path());
-        command.arg("push").arg(self.folder.write("probe.wasm", module)).arg(self.reference(name));
+        command
+            .arg("push")
+            .arg(self.folder.write("probe.wasm", module))
+            .arg(self.reference(name));
         command
     }
 
     /// Gives the reference by digest.
     pub fn push(&self, module: &[u8], name: &str) -> String {
-        stdout_of(self.push_command(module, name).arg("--plain-http")).trim_end().to_owned()
+        stdout_of(self.push_command(module, name).arg("--plain-http"))
+            .trim_end()
+            .to_owned()
     }
 
     pub fn oras(&self, arguments: &[&str]) -> String {
-        stdout_of(client("oras", self.folder.path()).args(arguments).arg("--plain-http"))
+        stdout_of(
+            client("oras", self.folder.path())
+                .args(arguments)
+                .arg("--plain-http"),
+        )
     }
 
     /// Makes the registry serve other bytes under a blob's digest.
     pub fn replace_blob(&self, original: &[u8], replacement: &[u8]) {
         let hex = sha256(original);
-        let path = self.folder.path().join(format!("docker/registry/v2/blobs/sha256/{}/{hex}/data", &hex[..2]));
+        let path = self.folder.path().join(format!(
+            "docker/registry/v2/blobs/sha256/{}/{hex}/data",
+            &hex[..2]
+        ));
         assert!(path.exists(), "the registry has no blob {hex}");
         fs::write(path, replacement).unwrap();
     }

@@ -15,11 +15,18 @@ fn signed_by(signer: &Signer, module: Value) -> Value {
 /// The tag under which cosign keeps an artifact's signatures in a registry with no referrers API.
 fn signature_tag(reference: &str, format: Format) -> String {
     let tag = reference.split_once('@').unwrap().1.replace(':', "-");
-    if matches!(format, Format::Legacy) { tag + ".sig" } else { tag }
+    if matches!(format, Format::Legacy) {
+        tag + ".sig"
+    } else {
+        tag
+    }
 }
 
 async fn only_a_rightly_signed_artifact_is_compiled(format: Format) {
-    let (site, registry) = (Site::new(Cluster::shared().await).await, Registry::open().await);
+    let (site, registry) = (
+        Site::new(Cluster::shared().await).await,
+        Registry::open().await,
+    );
     let (owner, stranger) = (Signer::new(), Signer::new());
     let [signed, unsigned, foreign, borrowed] =
         ['1', '2', '3', '4'].map(|build| registry.push(&module(build), &format!("probe:{build}")));
@@ -55,7 +62,10 @@ async fn with_legacy_signatures_only_a_rightly_signed_artifact_is_compiled() {
 }
 
 async fn a_key_of_this_type_signs_in_every_format(algorithm: &str, option: &str) {
-    let (site, registry) = (Site::new(Cluster::shared().await).await, Registry::open().await);
+    let (site, registry) = (
+        Site::new(Cluster::shared().await).await,
+        Registry::open().await,
+    );
     let (owner, host) = (Signer::of_type(algorithm, option), site.host_of(&[], &[]));
     let artifact = |name: &str, format| {
         let reference = registry.push(&module('1'), name);
@@ -66,10 +76,16 @@ async fn a_key_of_this_type_signs_in_every_format(algorithm: &str, option: &str)
     for (name, source) in [
         ("bundle", artifact("bundle:1", Format::Bundle)),
         ("legacy", artifact("legacy:1", Format::Legacy)),
-        ("blob", json!({"file": file, "signature": owner.sign_blob(&module('1'))})),
+        (
+            "blob",
+            json!({"file": file, "signature": owner.sign_blob(&module('1'))}),
+        ),
     ] {
-        host.folder.put(&site.plugin(name, signed_by(&owner, source)));
-        host.log.wait_for(&line("revision is running").plugin(name)).await;
+        host.folder
+            .put(&site.plugin(name, signed_by(&owner, source)));
+        host.log
+            .wait_for(&line("revision is running").plugin(name))
+            .await;
     }
 }
 
@@ -90,11 +106,18 @@ async fn an_rsa_key_signs_in_every_format() {
 
 #[tokio::test]
 async fn a_signed_artifact_whose_layer_was_replaced_is_not_compiled() {
-    let (site, registry, owner) = (Site::new(Cluster::shared().await).await, Registry::open().await, Signer::new());
+    let (site, registry, owner) = (
+        Site::new(Cluster::shared().await).await,
+        Registry::open().await,
+        Signer::new(),
+    );
     let reference = registry.push(&module('1'), "probe:1");
     owner.sign(&reference, Format::Bundle);
     registry.replace_blob(&module('1'), &module('2'));
-    let host = site.host_of(&[&site.plugin("probe", signed_by(&owner, oci(&reference)))], &[]);
+    let host = site.host_of(
+        &[&site.plugin("probe", signed_by(&owner, oci(&reference)))],
+        &[],
+    );
     expect_refusal(&host.log, "probe", REFUSED, &digests("2")[0]).await;
 
     registry.replace_blob(&module('1'), &module('1'));
@@ -104,7 +127,11 @@ async fn a_signed_artifact_whose_layer_was_replaced_is_not_compiled() {
 
 #[tokio::test]
 async fn a_followed_tag_swaps_only_once_its_new_artifact_is_signed() {
-    let (site, registry, owner) = (Site::new(Cluster::shared().await).await, Registry::open().await, Signer::new());
+    let (site, registry, owner) = (
+        Site::new(Cluster::shared().await).await,
+        Registry::open().await,
+        Signer::new(),
+    );
     owner.sign(&registry.push(&module('1'), "probe:stable"), Format::Bundle);
     let source = signed_by(&owner, polled(&registry.reference("probe:stable")));
     let host = site.host_of(&[&site.plugin("probe", source)], &["--require-signatures"]);
@@ -121,12 +148,20 @@ async fn a_followed_tag_swaps_only_once_its_new_artifact_is_signed() {
 
 #[tokio::test]
 async fn a_host_that_requires_signatures_runs_only_files_that_a_listed_key_has_signed() {
-    let (site, owner, stranger) = (Site::new(Cluster::shared().await).await, Signer::new(), Signer::new());
+    let (site, owner, stranger) = (
+        Site::new(Cluster::shared().await).await,
+        Signer::new(),
+        Signer::new(),
+    );
     let modules = Folder::with(&[]);
     let file = |build| json!({"file": modules.write(&format!("{build}.wasm"), module(build))});
     let (first, second) = (file('1'), file('2'));
-    let with =
-        |source: &Value, signature: &str| signed_by(&owner, merge(source.clone(), json!({"signature": signature})));
+    let with = |source: &Value, signature: &str| {
+        signed_by(
+            &owner,
+            merge(source.clone(), json!({"signature": signature})),
+        )
+    };
     let signature = owner.sign_blob(&module('1'));
 
     let keys = json!({"publicKeys": [stranger.public_key(), owner.public_key()]});
@@ -135,8 +170,16 @@ async fn a_host_that_requires_signatures_runs_only_files_that_a_listed_key_has_s
     let refusals = [
         ("no-keys", second.clone(), "set spec.module.publicKeys"),
         ("unsigned", signed_by(&owner, second.clone()), "is unsigned"),
-        ("foreign", with(&second, &stranger.sign_blob(&module('2'))), "no signature of this module"),
-        ("tampered", with(&second, &signature), "no signature of this module"),
+        (
+            "foreign",
+            with(&second, &stranger.sign_blob(&module('2'))),
+            "no signature of this module",
+        ),
+        (
+            "tampered",
+            with(&second, &signature),
+            "no signature of this module",
+        ),
     ];
     for (name, source, cause) in refusals {
         host.folder.put(&site.plugin(name, source));

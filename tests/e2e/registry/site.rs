@@ -16,7 +16,10 @@ pub struct Site {
 
 impl Site {
     pub async fn new(cluster: Cluster) -> Self {
-        Self { namespace: cluster.namespace().await, cluster }
+        Self {
+            namespace: cluster.namespace().await,
+            cluster,
+        }
     }
 
     /// Each reconcile writes the module's build to a ConfigMap named like the Plugin.
@@ -31,7 +34,9 @@ impl Site {
             Calls::new(CONFIG_MAPS, Some("$/namespace")).apply(name, json!({"data": data})),
         ]);
         let probe = Probe::new(name, &self.namespace).allow(CONFIG_MAPS.rule(&["create", "patch"]));
-        let probe = probe.config(json!({"onReconcile": steps})).spec(json!({"rollout": {"probation": "1s"}}));
+        let probe = probe
+            .config(json!({"onReconcile": steps}))
+            .spec(json!({"rollout": {"probation": "1s"}}));
         let mut plugin = Value::clone(&probe);
         plugin["spec"]["module"] = module;
         plugin
@@ -51,9 +56,24 @@ impl Site {
 
     fn spawn(&self, folder: Folder, flags: &[&str]) -> Host {
         let mut command = Command::new(dist("oarlock"));
-        command.env_remove("RUST_LOG").env("NO_PROXY", "*").arg("run").args(flags);
-        command.args(["--namespace", &self.namespace, "--log-format", "json", "--log-level", "debug"]);
-        command.arg("--kubeconfig").arg(self.cluster.kubeconfig()).arg("--cache-dir").arg(folder.path().join("cache"));
+        command
+            .env_remove("RUST_LOG")
+            .env("NO_PROXY", "*")
+            .arg("run")
+            .args(flags);
+        command.args([
+            "--namespace",
+            &self.namespace,
+            "--log-format",
+            "json",
+            "--log-level",
+            "debug",
+        ]);
+        command
+            .arg("--kubeconfig")
+            .arg(self.cluster.kubeconfig())
+            .arg("--cache-dir")
+            .arg(folder.path().join("cache"));
         Host::spawn_command(&mut command, folder)
     }
 
@@ -64,8 +84,15 @@ impl Site {
             outputs.delete(plugin).await;
         }
         let object = json!({"metadata": {"generateName": "object-"}});
-        self.cluster.api(SERVICE_ACCOUNTS, &self.namespace).create("", object).await;
-        outputs.wait_for(plugin, |output| output["data"]["build"] == format!("probe-build-{build}")).await;
+        self.cluster
+            .api(SERVICE_ACCOUNTS, &self.namespace)
+            .create("", object)
+            .await;
+        outputs
+            .wait_for(plugin, |output| {
+                output["data"]["build"] == format!("probe-build-{build}")
+            })
+            .await;
     }
 }
 
@@ -81,16 +108,29 @@ pub fn polled(reference: &str) -> Value {
 
 /// Waits for a plugin's refusal, and checks why.
 pub async fn expect_refusal(log: &Log, plugin: &str, reason: &str, cause: &str) {
-    let refusal = log.wait_for(&line("cannot run the revision").plugin(plugin).containing("error", cause)).await;
+    let refusal = log
+        .wait_for(
+            &line("cannot run the revision")
+                .plugin(plugin)
+                .containing("error", cause),
+        )
+        .await;
     assert_eq!(refusal["reason"], reason, "{refusal}");
 }
 
 /// The digests of the modules that a host has begun to compile.
 pub fn compiled(host: &Host) -> Vec<String> {
-    host.log.all(&line("compiling")).iter().map(|line| text(&line["digest"]).to_owned()).collect()
+    host.log
+        .all(&line("compiling"))
+        .iter()
+        .map(|line| text(&line["digest"]).to_owned())
+        .collect()
 }
 
 /// The digests of these builds of the probe.
 pub fn digests(builds: &str) -> Vec<String> {
-    builds.chars().map(|build| sha256(probe::module(build))).collect()
+    builds
+        .chars()
+        .map(|build| sha256(probe::module(build)))
+        .collect()
 }

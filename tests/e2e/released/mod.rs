@@ -13,13 +13,19 @@ fn repository() -> &'static Path {
 
 /// A file of JSON or YAML.
 fn read(path: &Path) -> Value {
-    let text = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    let text =
+        std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     serde_saphyr::from_str(&text).unwrap()
 }
 
 /// What a folder holds, which must be something.
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let paths = Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+    let paths = Vec::from_iter(
+        folder
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path()),
+    );
     assert!(!paths.is_empty(), "{} is empty", folder.display());
     paths
 }

@@ -26,7 +26,10 @@ async fn each_controller_runs_from_its_plugin_document() {
             folder.write(&file, std::fs::read(release.join(&file)).unwrap());
         }
         let host = Host::spawn(cluster.kubeconfig(), folder);
-        let published = cluster.api(CONFIG_MAPS, &name).wait_for("greeting", |_| true).await;
+        let published = cluster
+            .api(CONFIG_MAPS, &name)
+            .wait_for("greeting", |_| true)
+            .await;
         assert_eq!(published["data"], json!({"message": "hello"}));
         host.assert_no_failures();
     }
@@ -35,32 +38,72 @@ async fn each_controller_runs_from_its_plugin_document() {
 #[tokio::test]
 async fn each_stored_plugin_opens_whole_and_gives_back_its_last_good_revision_and_its_metrics() {
     for release in releases() {
-        let (site, stored) = (Installation::new().await, read(&release.join("stored-plugin.json")));
+        let (site, stored) = (
+            Installation::new().await,
+            read(&release.join("stored-plugin.json")),
+        );
         site.apply(&json!({"spec": stored["spec"]})).await;
-        let opened = site.plugins.patch(&format!("{}/status", site.name), json!({"status": stored["status"]})).await;
-        assert_eq!([&opened["spec"], &opened["status"]], [&stored["spec"], &stored["status"]]);
+        let opened = site
+            .plugins
+            .patch(
+                &format!("{}/status", site.name),
+                json!({"status": stored["status"]}),
+            )
+            .await;
+        assert_eq!(
+            [&opened["spec"], &opened["status"]],
+            [&stored["spec"], &stored["status"]]
+        );
 
         // Only the status still names the module.
         let module = format!("{}.wasm", plugin_name(&release));
-        site.modules.write(&module, std::fs::read(release.join(&module)).unwrap());
+        site.modules
+            .write(&module, std::fs::read(release.join(&module)).unwrap());
         let broken = json!({"module": {"file": "absent.wasm"}, "namespaces": [site.name]});
-        site.plugins.patch(&site.name, json!({"spec": broken})).await;
+        site.plugins
+            .patch(&site.name, json!({"spec": broken}))
+            .await;
         let mut command = oarlock("run");
-        command.arg("--plugin-dir").arg(site.modules.path()).args(["--metrics-bind-address", "127.0.0.1:0"]);
+        command
+            .arg("--plugin-dir")
+            .arg(site.modules.path())
+            .args(["--metrics-bind-address", "127.0.0.1:0"]);
         let host = site.host_from(&mut command, site.cluster.kubeconfig());
-        let status = site.status(|status| ready_and_serving(status) == ["False", "True"]).await;
-        assert_eq!(status["running"]["revision"], stored["status"]["lastGood"]["revision"]);
-        site.cluster.api(CONFIG_MAPS, &site.name).wait_for("greeting", |_| true).await;
-        host.metrics_with(&Vec::from_iter(text_of(&release, "metrics.txt").lines())).await;
+        let status = site
+            .status(|status| ready_and_serving(status) == ["False", "True"])
+            .await;
+        assert_eq!(
+            status["running"]["revision"],
+            stored["status"]["lastGood"]["revision"]
+        );
+        site.cluster
+            .api(CONFIG_MAPS, &site.name)
+            .wait_for("greeting", |_| true)
+            .await;
+        host.metrics_with(&Vec::from_iter(text_of(&release, "metrics.txt").lines()))
+            .await;
     }
 }
 
 #[test]
 fn each_renderer_gives_what_it_gave_and_takes_the_input_of_today() {
     for release in releases() {
-        let render = |input| stdout_of(oarlock("render").arg(release.join("renderer.wasm")).arg("--input").arg(input));
-        assert_eq!(render(release.join("input.json")), text_of(&release, "rendered.txt"));
-        assert_contains(&render(repository().join("plugins/etcdadm-input/samples/join.json")), &["etcdadm join"]);
+        let render = |input| {
+            stdout_of(
+                oarlock("render")
+                    .arg(release.join("renderer.wasm"))
+                    .arg("--input")
+                    .arg(input),
+            )
+        };
+        assert_eq!(
+            render(release.join("input.json")),
+            text_of(&release, "rendered.txt")
+        );
+        assert_contains(
+            &render(repository().join("plugins/etcdadm-input/samples/join.json")),
+            &["etcdadm join"],
+        );
     }
 }
 
@@ -68,7 +111,12 @@ fn each_renderer_gives_what_it_gave_and_takes_the_input_of_today() {
 fn each_recording_replays_identically() {
     for release in releases() {
         let module = release.join(format!("{}.wasm", plugin_name(&release)));
-        let shown = stdout_of(oarlock("replay").arg(release.join("recording.json")).arg("--module").arg(module));
+        let shown = stdout_of(
+            oarlock("replay")
+                .arg(release.join("recording.json"))
+                .arg("--module")
+                .arg(module),
+        );
         assert_contains(&shown, &["identical to the recording"]);
     }
 }
@@ -79,8 +127,12 @@ fn each_flag_is_still_there() {
         for line in text_of(&release, "flags.txt").lines() {
             let mut words = line.split_whitespace();
             let help = stdout_of(Command::new(dist("oarlock")).args([words.next().unwrap(), "-h"]));
-            let options = help.lines().filter(|line| line.trim_start().starts_with('-'));
-            let flags = Vec::from_iter(options.flat_map(|line| line.trim_start().split([' ', ',', '[']).take(3)));
+            let options = help
+                .lines()
+                .filter(|line| line.trim_start().starts_with('-'));
+            let flags = Vec::from_iter(
+                options.flat_map(|line| line.trim_start().split([' ', ',', '[']).take(3)),
+            );
             let gone = Vec::from_iter(words.filter(|flag| !flags.contains(flag)));
             assert!(gone.is_empty(), "gone from {line}: {gone:?}");
         }

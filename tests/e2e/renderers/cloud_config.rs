@@ -7,11 +7,17 @@ const AWKWARD: &str = "a \"b\" \\c: #d\n---\n'e' 🚣";
 /// What cloud-init makes of some user data, or its complaint. See `read_cloud_config.py`.
 fn cloud_init(user_data: &[u8], options: &[&str]) -> Result<Value, String> {
     let folder = Folder::with(&[]);
-    let instance_data = json!({"ds": {"meta_data": {"hostname": "from-metadata", "awkward": AWKWARD}}});
+    let instance_data =
+        json!({"ds": {"meta_data": {"hostname": "from-metadata", "awkward": AWKWARD}}});
     let mut command = Command::new("cloud-init-python");
     command.args(["-c", include_str!("read_cloud_config.py")]);
-    command.arg(folder.write("user-data", user_data)).arg(instance_data.to_string()).args(options);
-    let output = command.output().expect("cloud-init-python must be on PATH: `scripts/tools cloud-init` sets it up");
+    command
+        .arg(folder.write("user-data", user_data))
+        .arg(instance_data.to_string())
+        .args(options);
+    let output = command
+        .output()
+        .expect("cloud-init-python must be on PATH: `scripts/tools cloud-init` sets it up");
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into_owned());
     }
@@ -19,7 +25,8 @@ fn cloud_init(user_data: &[u8], options: &[&str]) -> Result<Value, String> {
 }
 
 fn read(input: &Value, config: &Value, options: &[&str]) -> Value {
-    cloud_init(&render("cloud-config", input, config), options).unwrap_or_else(|complaint| panic!("{complaint}"))
+    cloud_init(&render("cloud-config", input, config), options)
+        .unwrap_or_else(|complaint| panic!("{complaint}"))
 }
 
 fn document(input: &Value, config: &Value) -> Value {
@@ -38,7 +45,10 @@ fn boot(commands: &Value) -> String {
     let folder = Folder::with(&[]);
     let script = folder.write("runcmd", format!("{stand_ins}{script}"));
     let printed = stdout_of(Command::new("sh").arg(script).current_dir(folder.path()));
-    assert!(folder.path().join("bootstrap-success.complete").exists(), "{printed}");
+    assert!(
+        folder.path().join("bootstrap-success.complete").exists(),
+        "{printed}"
+    );
     printed
 }
 
@@ -47,7 +57,10 @@ fn cloud_init_accepts_init_and_join() {
     for input in samples() {
         let document = document(&input, &json!({}));
         assert_eq!(document["write_files"][1]["content"], input["ca"]["key"]);
-        assert_contains(&document["runcmd"].to_string(), &[&format!("etcdadm {}", text(&input["role"]))]);
+        assert_contains(
+            &document["runcmd"].to_string(),
+            &[&format!("etcdadm {}", text(&input["role"]))],
+        );
     }
     // cloud-init skips its check if a module is missing.
     let complaint = cloud_init(b"## template: jinja\n#cloud-config\nruncmd: 1\n", &[]).unwrap_err();
@@ -85,8 +98,14 @@ fn cloud_init_evaluates_jinja_in_commands() {
     ]
     .into_iter()
     .unzip();
-    let document = document(&merge(sample("init"), json!({"commands": {"pre": given}})), &json!({}));
-    assert_eq!(document["runcmd"].as_array().unwrap()[..expected.len()], expected);
+    let document = document(
+        &merge(sample("init"), json!({"commands": {"pre": given}})),
+        &json!({}),
+    );
+    assert_eq!(
+        document["runcmd"].as_array().unwrap()[..expected.len()],
+        expected
+    );
 }
 
 #[test]
@@ -105,7 +124,8 @@ fn commands_with_block_tags_run_as_written_and_etcdadm_follows() {
         "{% endraw %}",
         "cat <<'EOF'\n{% if name %}\n{{ ds.meta_data.awkward }}{% endif %}\nEOF",
     ];
-    let printed = boot(&json!({"pre": pre, "post": ["echo after {{ name }} {# a comment #}\necho end"]}));
+    let printed =
+        boot(&json!({"pre": pre, "post": ["echo after {{ name }} {# a comment #}\necho end"]}));
     let expected = [
         "",
         "line 1",
@@ -135,10 +155,19 @@ fn other_fields_may_read_instance_data_but_files_and_passwords_stay_text() {
         "files": [{"path": "/etc/template", "content": block}],
     });
     let document = document(&merge(sample("init"), change), &json!({}));
-    assert_contains(text(&document["runcmd"][4]), &["--install-dir '/opt/from-metadata'"]);
-    assert_contains(text(&document["write_files"][2]["content"]), &["\"NO_PROXY=from-metadata\"\n"]);
+    assert_contains(
+        text(&document["runcmd"][4]),
+        &["--install-dir '/opt/from-metadata'"],
+    );
+    assert_contains(
+        text(&document["write_files"][2]["content"]),
+        &["\"NO_PROXY=from-metadata\"\n"],
+    );
     assert_eq!(document["ntp"]["servers"], json!(["time.from-metadata"]));
-    assert_eq!(document["users"], json!([{"name": "ops", "gecos": format!("\n{AWKWARD}\n"), "passwd": hostname}]));
+    assert_eq!(
+        document["users"],
+        json!([{"name": "ops", "gecos": format!("\n{AWKWARD}\n"), "passwd": hostname}])
+    );
     assert_eq!(document["write_files"][4]["content"], block);
 }
 
@@ -153,7 +182,11 @@ fn cloud_init_gets_no_rule_for_false_and_lists_as_lists() {
         {"name": "ops", "sudo": ["ALL=(ALL) NOPASSWD:ALL", "ALL=/bin/a, /bin/b"], "groups": ["adm", "wheel"]},
     ]);
     // The schema of cloud-init 22.4 lacks lists of rules, though its code and its examples have them.
-    let read = read(&merge(sample("init"), json!({"users": users})), &json!({}), &["--no-schema"]);
+    let read = read(
+        &merge(sample("init"), json!({"users": users})),
+        &json!({}),
+        &["--no-schema"],
+    );
     assert_eq!(read["document"]["users"], expected);
 }
 
@@ -161,12 +194,20 @@ fn cloud_init_gets_no_rule_for_false_and_lists_as_lists() {
 fn cloud_init_reads_back_awkward_text() {
     let pieces: Vec<String> =
         serde_json::from_value(read_json(in_plugins("etcdadm-render/awkward-text.json"))).unwrap();
-    let pairs = pieces.iter().flat_map(|first| pieces.iter().map(move |second| format!("{first}{second}")));
+    let pairs = pieces
+        .iter()
+        .flat_map(|first| pieces.iter().map(move |second| format!("{first}{second}")));
     let texts: Vec<_> = pairs.chain(pieces.iter().cloned()).collect();
     let commands: Vec<_> = texts.iter().filter(|text| !text.contains('{')).collect();
     let change = json!({"users": [{"name": "no", "sshAuthorizedKeys": texts}], "commands": {"pre": commands}});
 
     let document = document(&merge(sample("init"), change), &json!({}));
-    assert_eq!(document["users"], json!([{"name": "no", "ssh_authorized_keys": texts}]));
-    assert_eq!(json!(document["runcmd"].as_array().unwrap()[..commands.len()]), json!(commands));
+    assert_eq!(
+        document["users"],
+        json!([{"name": "no", "ssh_authorized_keys": texts}])
+    );
+    assert_eq!(
+        json!(document["runcmd"].as_array().unwrap()[..commands.len()]),
+        json!(commands)
+    );
 }

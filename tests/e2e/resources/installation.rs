@@ -24,33 +24,66 @@ impl Installation {
     pub async fn new() -> Self {
         let cluster = Cluster::shared().await;
         let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
-        cluster.install_crd(&serde_saphyr::from_str(&crd).unwrap()).await;
+        cluster
+            .install_crd(&serde_saphyr::from_str(&crd).unwrap())
+            .await;
         let name = cluster.namespace().await;
         let modules = Folder::with(&[]);
         modules.write(&format!("{name}.wasm"), probe::module('1'));
-        let (plugins, primaries) = (cluster.global(PLUGINS), cluster.api(SERVICE_ACCOUNTS, &name));
-        Self { cluster, name, modules, plugins, primaries }
+        let (plugins, primaries) = (
+            cluster.global(PLUGINS),
+            cluster.api(SERVICE_ACCOUNTS, &name),
+        );
+        Self {
+            cluster,
+            name,
+            modules,
+            plugins,
+            primaries,
+        }
     }
 
     /// Starts a host that logs at the default level.
     pub fn host(&self) -> Host {
-        self.host_from(oarlock("run").arg("--plugin-dir").arg(self.modules.path()), self.cluster.kubeconfig())
+        self.host_from(
+            oarlock("run").arg("--plugin-dir").arg(self.modules.path()),
+            self.cluster.kubeconfig(),
+        )
     }
 
     pub fn host_from(&self, command: &mut Command, kubeconfig: &Path) -> Host {
-        command.arg("--kubeconfig").arg(kubeconfig).args(["--log-format", "json", "--namespace", &self.name]);
-        command.args(["--leader-elect", "--leader-election-id", &self.name, "--leader-elect-lease-duration", "5m"]);
-        Host::spawn_command(command.args(["--selector", &format!("test={}", self.name)]), Folder::with(&[]))
+        command.arg("--kubeconfig").arg(kubeconfig).args([
+            "--log-format",
+            "json",
+            "--namespace",
+            &self.name,
+        ]);
+        command.args([
+            "--leader-elect",
+            "--leader-election-id",
+            &self.name,
+            "--leader-elect-lease-duration",
+            "5m",
+        ]);
+        Host::spawn_command(
+            command.args(["--selector", &format!("test={}", self.name)]),
+            Folder::with(&[]),
+        )
     }
 
     /// Its probation ends with its first full pass.
     pub fn probe(&self, version: &str) -> Probe {
         let spec = json!({"module": {"file": format!("{}.wasm", self.name)}, "rollout": {"probation": "0s"}});
-        Probe::new(&self.name, &self.name).spec(spec).describe(json!({"version": version}))
+        Probe::new(&self.name, &self.name)
+            .spec(spec)
+            .describe(json!({"version": version}))
     }
 
     pub fn labelled(&self, plugin: &Value) -> Value {
-        merge(plugin.clone(), json!({"metadata": {"labels": {"test": self.name}}}))
+        merge(
+            plugin.clone(),
+            json!({"metadata": {"labels": {"test": self.name}}}),
+        )
     }
 
     pub async fn apply(&self, plugin: &Value) {
@@ -60,17 +93,31 @@ impl Installation {
     /// Applies a Plugin, and waits until its revision has passed probation.
     pub async fn establish(&self, plugin: &Value) -> Value {
         self.apply(plugin).await;
-        self.status(|status| reason(status) == "Running" && status["running"]["onProbation"] == false).await
+        self.status(|status| {
+            reason(status) == "Running" && status["running"]["onProbation"] == false
+        })
+        .await
     }
 
     pub async fn annotate(&self, value: &str) {
-        self.plugins.patch(&self.name, json!({"metadata": {"annotations": {"oarlock.dev/reconcile": value}}})).await;
+        self.plugins
+            .patch(
+                &self.name,
+                json!({"metadata": {"annotations": {"oarlock.dev/reconcile": value}}}),
+            )
+            .await;
     }
 
     /// Waits for a status that is about the present spec and passes the check.
     pub async fn status(&self, check: impl Fn(&Value) -> bool) -> Value {
-        let is_current = |plugin: &Value| plugin["status"]["observedGeneration"] == plugin["metadata"]["generation"];
-        self.plugins.wait_for(&self.name, |plugin| is_current(plugin) && check(&plugin["status"])).await["status"]
+        let is_current = |plugin: &Value| {
+            plugin["status"]["observedGeneration"] == plugin["metadata"]["generation"]
+        };
+        self.plugins
+            .wait_for(&self.name, |plugin| {
+                is_current(plugin) && check(&plugin["status"])
+            })
+            .await["status"]
             .take()
     }
 
@@ -86,7 +133,10 @@ impl Installation {
 
     /// What the probe logs when it reconciles an object.
     pub fn saw(&self, name: &str) -> Line {
-        Line::default().with("source", "plugin").containing("message", r#"{"saw":"#).object(&self.name, name)
+        Line::default()
+            .with("source", "plugin")
+            .containing("message", r#"{"saw":"#)
+            .object(&self.name, name)
     }
 
     /// Sends a new object through the queue, after all earlier changes. Gives the revision that reconciled it.
@@ -100,16 +150,31 @@ impl Installation {
     pub fn try_kubectl(&self, arguments: &[&str], input: &str) -> Output {
         let mut command = Command::new("kubectl");
         command.arg("--kubeconfig").arg(self.cluster.kubeconfig());
-        command.arg("--cache-dir").arg(self.modules.path().join("kubectl")).args(arguments);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .arg("--cache-dir")
+            .arg(self.modules.path().join("kubectl"))
+            .args(arguments);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut kubectl = command.spawn().expect("kubectl must be on PATH");
-        kubectl.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        kubectl
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .unwrap();
         kubectl.wait_with_output().unwrap()
     }
 
     pub fn kubectl(&self, arguments: &[&str], input: &str) -> String {
         let output = self.try_kubectl(arguments, input);
-        assert!(output.status.success(), "kubectl {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "kubectl {arguments:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 }
@@ -134,9 +199,16 @@ pub fn scripted(steps: Value) -> Value {
 /// Waits for an Event on the object with this name.
 pub async fn event(events: &Api, name: &str, reason: &str) -> Value {
     eventually(async || {
-        let all: Vec<_> = events.list().await.into_iter().filter(|event| event["regarding"]["name"] == name).collect();
+        let all: Vec<_> = events
+            .list()
+            .await
+            .into_iter()
+            .filter(|event| event["regarding"]["name"] == name)
+            .collect();
         let found = all.iter().find(|event| event["reason"] == reason);
-        found.cloned().ok_or_else(|| format!("no {reason} among {:#}", json!(all)))
+        found
+            .cloned()
+            .ok_or_else(|| format!("no {reason} among {:#}", json!(all)))
     })
     .await
 }

@@ -50,16 +50,24 @@ async fn a_trap_a_broken_limit_and_errors_on_unchanged_objects_are_each_rolled_b
     ];
     for (step, cause) in faults {
         site.apply(&upgrade(site.probe("1"), json!([step]))).await;
-        let status = site.status(|status| reason(status) == "RolledBack" && status["failingObjects"] == 0).await;
+        let status = site
+            .status(|status| reason(status) == "RolledBack" && status["failingObjects"] == 0)
+            .await;
         assert_eq!(ready_and_serving(&status), ["False", "True"]);
-        assert_eq!([&status["running"], &status["lastGood"]], [&good["running"], &good["lastGood"]]);
+        assert_eq!(
+            [&status["running"], &status["lastGood"]],
+            [&good["running"], &good["lastGood"]]
+        );
         assert_eq!(status["rejected"]["version"], "2");
         assert_contains(text(&status["rejected"]["reason"]), &[&site.name, cause]);
         assert_contains(message(&status), &[cause, "oarlock.dev/reconcile"]);
         assert_eq!(site.settle(&host).await, good["running"]["revision"]);
     }
     assert_eq!(site.event("RolledBack").await["type"], "Warning");
-    assert_eq!(site.establish(&site.probe("3")).await["lastGood"]["version"], "3");
+    assert_eq!(
+        site.establish(&site.probe("3")).await["lastGood"]["version"],
+        "3"
+    );
 }
 
 #[tokio::test]
@@ -68,10 +76,15 @@ async fn a_revision_on_probation_is_ready_but_not_settled() {
     let host = site.host();
     first_version(&site, &host, &site.probe("1")).await;
     site.apply(&upgrade(site.probe("1"), json!([]))).await;
-    let status = site.status(|status| status["running"]["version"] == "2").await;
+    let status = site
+        .status(|status| status["running"]["version"] == "2")
+        .await;
     assert_eq!(ready_and_serving(&status), ["True", "True"]);
     let settled = condition(&status, "Settled");
-    assert_eq!([&settled["status"], &settled["reason"]], ["False", "OnProbation"]);
+    assert_eq!(
+        [&settled["status"], &settled["reason"]],
+        ["False", "OnProbation"]
+    );
 }
 
 #[tokio::test]
@@ -84,19 +97,27 @@ async fn a_rejected_revision_runs_again_only_when_the_annotation_changes() {
     site.apply(&needy).await;
     let rejected = site.becomes("RolledBack").await["rejected"].take();
 
-    site.cluster.api(CONFIG_MAPS, &site.name).create("settings", json!({"data": {"step": "now"}})).await;
+    site.cluster
+        .api(CONFIG_MAPS, &site.name)
+        .create("settings", json!({"data": {"step": "now"}}))
+        .await;
     site.apply(&needy.spec(json!({"logLevel": "info"}))).await;
     assert_eq!(site.becomes("RolledBack").await["running"]["version"], "1");
 
     site.annotate("mended").await;
-    let status = site.status(|status| status["lastGood"]["revision"] == rejected["revision"]).await;
+    let status = site
+        .status(|status| status["lastGood"]["revision"] == rejected["revision"])
+        .await;
     assert_eq!(ready_and_serving(&status), ["True", "True"]);
     assert_eq!(status["rejected"], Value::Null);
 }
 
 /// Fails unless it can read a step from the ConfigMap `settings`, which it does not watch.
 fn needs_settings() -> Value {
-    let read = merge(Calls::new(CONFIG_MAPS, Some("$/namespace")).get("settings"), json!({"as": "settings"}));
+    let read = merge(
+        Calls::new(CONFIG_MAPS, Some("$/namespace")).get("settings"),
+        json!({"as": "settings"}),
+    );
     json!([read, "$/settings/data/step"])
 }
 
@@ -106,9 +127,13 @@ async fn with_rollback_off_a_revision_that_traps_stays() {
     let host = site.host();
     first_version(&site, &host, &site.probe("1")).await;
     let trapping = upgrade(site.probe("1"), json!([{"panic": "off by one"}]));
-    site.establish(&trapping.spec(json!({"rollout": {"rollback": false}}))).await;
+    site.establish(&trapping.spec(json!({"rollout": {"rollback": false}})))
+        .await;
     let status = site.status(|status| status["failingObjects"] == 2).await;
-    assert_eq!([&status["running"]["version"], &status["rejected"]], [&json!("2"), &Value::Null]);
+    assert_eq!(
+        [&status["running"]["version"], &status["rejected"]],
+        [&json!("2"), &Value::Null]
+    );
 }
 
 #[tokio::test]
@@ -118,12 +143,20 @@ async fn a_bad_edit_to_one_object_causes_no_rollback() {
     let good = first_version(&site, &host, &site.probe("1")).await;
     site.apply(&upgrade(site.probe("1"), json!([]))).await;
     site.becomes("Running").await;
-    site.primaries.patch("steady", scripted(json!([{"fail": "a user's typo"}]))).await;
+    site.primaries
+        .patch("steady", scripted(json!([{"fail": "a user's typo"}])))
+        .await;
     keeps_failing(&host).await;
 
     let status = site.status(|status| status["failingObjects"] == 1).await;
     assert_eq!(ready_and_serving(&status), ["True", "True"]);
-    assert_eq!([&status["running"]["version"], &status["running"]["onProbation"]], [&json!("2"), &json!(true)]);
+    assert_eq!(
+        [
+            &status["running"]["version"],
+            &status["running"]["onProbation"]
+        ],
+        [&json!("2"), &json!(true)]
+    );
     assert_eq!(status["lastGood"], good["lastGood"]);
     assert_eq!(site.settle(&host).await, status["running"]["revision"]);
 }
@@ -132,12 +165,19 @@ async fn a_bad_edit_to_one_object_causes_no_rollback() {
 async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_errors() {
     let site = Installation::new().await;
     let settings = site.cluster.api(CONFIG_MAPS, &site.name);
-    settings.create("settings", json!({"data": {"step": "now"}})).await;
+    settings
+        .create("settings", json!({"data": {"step": "now"}}))
+        .await;
     site.primaries.create("steady", json!({})).await;
     let probe = Probe::new("probe", &site.name).allow(CONFIG_MAPS.rule(&["get"]));
     let probe = probe.spec(json!({"rollout": {"probation": "0s"}}));
     let (proxy, folder) = (Proxy::to(&site.cluster).await, Folder::with(&[&probe]));
-    let host = Host::spawn(&site.modules.write("kubeconfig", proxy.kubeconfig.to_string()), folder);
+    let host = Host::spawn(
+        &site
+            .modules
+            .write("kubeconfig", proxy.kubeconfig.to_string()),
+        folder,
+    );
     let good = host.log.wait_for(&line("probation is over")).await["revision"].take();
     site.settle(&host).await;
 
@@ -153,7 +193,10 @@ async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_erro
     let log = host.log.after_now();
     settings.delete("settings").await;
     assert_eq!(log.wait_for(&line("rolling back")).await["revision"], new);
-    assert_eq!(log.wait_for(&line("revision is running")).await["revision"], good);
+    assert_eq!(
+        log.wait_for(&line("revision is running")).await["revision"],
+        good
+    );
     assert_eq!(site.settle(&host).await, good);
 }
 
@@ -163,15 +206,26 @@ async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_
     let (file, module) = (format!("good-{}.wasm", site.name), probe::module('g'));
     site.modules.write(&file, &module);
     let mut host = site.host();
-    let good = first_version(&site, &host, &site.probe("1").spec(json!({"module": {"file": file}}))).await;
-    site.apply(&upgrade(site.probe("1"), json!([{"panic": "off by one"}]))).await;
+    let good = first_version(
+        &site,
+        &host,
+        &site.probe("1").spec(json!({"module": {"file": file}})),
+    )
+    .await;
+    site.apply(&upgrade(site.probe("1"), json!([{"panic": "off by one"}])))
+        .await;
     let rejected = site.becomes("RolledBack").await["rejected"].take();
     let restart_with_empty_cache = async |host: &mut Host, cache: &str| {
         host.terminate();
         assert!(host.exit_status().await.success());
         let mut command = Command::new(dist("oarlock"));
-        command.args(["run", "--cache-dir"]).arg(site.modules.path().join(cache));
-        *host = site.host_from(command.arg("--plugin-dir").arg(site.modules.path()), site.cluster.kubeconfig());
+        command
+            .args(["run", "--cache-dir"])
+            .arg(site.modules.path().join(cache));
+        *host = site.host_from(
+            command.arg("--plugin-dir").arg(site.modules.path()),
+            site.cluster.kubeconfig(),
+        );
     };
 
     restart_with_empty_cache(&mut host, "first-cache").await;
@@ -180,14 +234,23 @@ async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_
 
     site.modules.remove(&file);
     restart_with_empty_cache(&mut host, "second-cache").await;
-    let stopped = site.status(|status| reason(status) == "RolledBack" && status["running"].is_null()).await;
+    let stopped = site
+        .status(|status| reason(status) == "RolledBack" && status["running"].is_null())
+        .await;
     assert_eq!(ready_and_serving(&stopped), ["False", "False"]);
-    assert_contains(message(&stopped), &["off by one", "the last good revision cannot run", &file]);
-    assert_eq!([&stopped["lastGood"], &stopped["rejected"]], [&good["lastGood"], &rejected]);
+    assert_contains(
+        message(&stopped),
+        &["off by one", "the last good revision cannot run", &file],
+    );
+    assert_eq!(
+        [&stopped["lastGood"], &stopped["rejected"]],
+        [&good["lastGood"], &rejected]
+    );
     assert_eq!(host.log.count(&site.saw("steady")), 0);
 
     site.modules.write(&file, &module);
-    site.status(|status| status["running"] == good["running"]).await;
+    site.status(|status| status["running"] == good["running"])
+        .await;
     assert_eq!(site.settle(&host).await, good["running"]["revision"]);
 }
 
@@ -195,25 +258,52 @@ async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_
 async fn a_revisions_own_write_does_not_excuse_its_failure() {
     let site = Installation::new().await;
     let host = site.host();
-    let probe = site.probe("1").watch(CONFIG_MAPS, json!({"trigger": {"by": "label", "key": "for"}}));
+    let probe = site.probe("1").watch(
+        CONFIG_MAPS,
+        json!({"trigger": {"by": "label", "key": "for"}}),
+    );
     let probe = probe.allow(CONFIG_MAPS.rule(&["create", "patch"]));
     let write = |name| {
-        Calls::new(CONFIG_MAPS, Some("$/namespace")).apply(name, json!({"metadata": {"labels": {"for": "$/name"}}}))
+        Calls::new(CONFIG_MAPS, Some("$/namespace"))
+            .apply(name, json!({"metadata": {"labels": {"for": "$/name"}}}))
     };
     first_version(&site, &host, &probe).await;
-    site.apply(&upgrade(probe, json!([write("$/name"), {"fail": "a new bug"}]))).await;
-    assert_contains(text(&site.becomes("RolledBack").await["rejected"]["reason"]), &["a new bug"]);
-    assert!(site.cluster.api(CONFIG_MAPS, &site.name).get("steady").await.is_some());
+    site.apply(&upgrade(
+        probe,
+        json!([write("$/name"), {"fail": "a new bug"}]),
+    ))
+    .await;
+    assert_contains(
+        text(&site.becomes("RolledBack").await["rejected"]["reason"]),
+        &["a new bug"],
+    );
+    assert!(
+        site.cluster
+            .api(CONFIG_MAPS, &site.name)
+            .get("steady")
+            .await
+            .is_some()
+    );
 }
 
 #[tokio::test]
 async fn a_trap_in_map_is_rolled_back() {
     let site = Installation::new().await;
     let host = site.host();
-    let probe = site.probe("1").watch(CONFIG_MAPS, json!({"trigger": {"by": "map"}}));
+    let probe = site
+        .probe("1")
+        .watch(CONFIG_MAPS, json!({"trigger": {"by": "map"}}));
     first_version(&site, &host, &probe).await;
-    site.apply(&upgrade(probe, json!([])).config(json!({"onMap": [{"panic": "off by one"}]}))).await;
-    site.status(|status| status["running"]["version"] == "2").await;
-    site.cluster.api(CONFIG_MAPS, &site.name).create("any", json!({})).await;
-    assert_contains(text(&site.becomes("RolledBack").await["rejected"]["reason"]), &["in map", "off by one"]);
+    site.apply(&upgrade(probe, json!([])).config(json!({"onMap": [{"panic": "off by one"}]})))
+        .await;
+    site.status(|status| status["running"]["version"] == "2")
+        .await;
+    site.cluster
+        .api(CONFIG_MAPS, &site.name)
+        .create("any", json!({}))
+        .await;
+    assert_contains(
+        text(&site.becomes("RolledBack").await["rejected"]["reason"]),
+        &["in map", "off by one"],
+    );
 }

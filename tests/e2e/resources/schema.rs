@@ -10,10 +10,22 @@ const DRY_RUN: [&str; 4] = ["create", "--dry-run=server", "-f", "-"];
 async fn each_crd_applies_without_conflict_over_a_copy_from_another_tool() {
     let cluster = Cluster::private().await;
     let folder = Folder::with(&[]);
-    let own = folder.write("crd.yaml", stdout_of(std::process::Command::new(dist("oarlock")).arg("crd")));
-    for crd in [own, dist("plugins/etcd-cluster.crds.yaml"), dist("plugins/pod-secret.crds.yaml")] {
+    let own = folder.write(
+        "crd.yaml",
+        stdout_of(std::process::Command::new(dist("oarlock")).arg("crd")),
+    );
+    for crd in [
+        own,
+        dist("plugins/etcd-cluster.crds.yaml"),
+        dist("plugins/pod-secret.crds.yaml"),
+    ] {
         for manager in ["kubectl", "helm"] {
-            stdout_of(cluster.kubectl().args(["apply", "--server-side", "--field-manager", manager, "-f"]).arg(&crd));
+            stdout_of(
+                cluster
+                    .kubectl()
+                    .args(["apply", "--server-side", "--field-manager", manager, "-f"])
+                    .arg(&crd),
+            );
         }
     }
 }
@@ -29,19 +41,49 @@ async fn the_api_server_refuses_an_invalid_plugin_and_names_the_mistake() {
         (json!({"spec": null}), "spec: Required"),
         (spec(json!({"module": null})), "spec.module: Required"),
         (spec(json!({"module": {"file": null}})), "exactly one of"),
-        (spec(json!({"module": {"configMap": {"name": "a", "key": "b"}}})), "exactly one of"),
-        (spec(json!({"module": {"file": null, "configMap": {"name": "a"}}})), "spec.module.configMap.key"),
-        (spec(json!({"module": {"file": null, "url": {"href": "http://127.0.0.1/a"}}})), "url needs sha256"),
-        (spec(json!({"module": {"sha256": "abc"}})), "spec.module.sha256"),
+        (
+            spec(json!({"module": {"configMap": {"name": "a", "key": "b"}}})),
+            "exactly one of",
+        ),
+        (
+            spec(json!({"module": {"file": null, "configMap": {"name": "a"}}})),
+            "spec.module.configMap.key",
+        ),
+        (
+            spec(json!({"module": {"file": null, "url": {"href": "http://127.0.0.1/a"}}})),
+            "url needs sha256",
+        ),
+        (
+            spec(json!({"module": {"sha256": "abc"}})),
+            "spec.module.sha256",
+        ),
         (spec(json!({"namespaces": ["Upper"]})), "spec.namespaces[0]"),
-        (spec(json!({"limits": {"memory": "64MB"}})), "spec.limits.memory"),
-        (spec(json!({"limits": {"timeout": "60"}})), "spec.limits.timeout"),
-        (spec(json!({"limits": {"concurrency": 0}})), "spec.limits.concurrency"),
-        (spec(json!({"rollout": {"probation": "soon"}})), "spec.rollout.probation"),
+        (
+            spec(json!({"limits": {"memory": "64MB"}})),
+            "spec.limits.memory",
+        ),
+        (
+            spec(json!({"limits": {"timeout": "60"}})),
+            "spec.limits.timeout",
+        ),
+        (
+            spec(json!({"limits": {"concurrency": 0}})),
+            "spec.limits.concurrency",
+        ),
+        (
+            spec(json!({"rollout": {"probation": "soon"}})),
+            "spec.rollout.probation",
+        ),
         (spec(json!({"logLevel": "loud"})), "spec.logLevel"),
         (spec(json!({"suspended": true})), "spec.suspended"),
-        (spec(json!({"grants": {"kube": [kind::PODS.rule(&["peek"])]}})), "spec.grants.kube[0].verbs[0]"),
-        (spec(json!({"grants": {"render": [{"renderers": ["a"], "optional": true}]}})), "render[0].optional"),
+        (
+            spec(json!({"grants": {"kube": [kind::PODS.rule(&["peek"])]}})),
+            "spec.grants.kube[0].verbs[0]",
+        ),
+        (
+            spec(json!({"grants": {"render": [{"renderers": ["a"], "optional": true}]}})),
+            "render[0].optional",
+        ),
     ];
     for (mistake, complaint) in mistakes {
         let output = site.try_kubectl(&DRY_RUN, &merge(valid.clone(), mistake.clone()).to_string());
@@ -53,14 +95,22 @@ async fn the_api_server_refuses_an_invalid_plugin_and_names_the_mistake() {
 #[tokio::test]
 async fn the_schema_keeps_the_whole_spec_of_every_shipped_plugin() {
     let site = Installation::new().await;
-    let files = std::fs::read_dir(dist("plugins")).unwrap().map(|entry| entry.unwrap().path());
-    let modules: Vec<_> = files.filter(|path| path.extension().is_some_and(|suffix| suffix == "wasm")).collect();
+    let files = std::fs::read_dir(dist("plugins"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let modules: Vec<_> = files
+        .filter(|path| path.extension().is_some_and(|suffix| suffix == "wasm"))
+        .collect();
     assert!(!modules.is_empty());
     for module in modules {
         let documents = std::fs::read_to_string(module.with_extension("yaml")).unwrap();
         for sent in serde_saphyr::from_multiple::<Value>(&documents).unwrap() {
             let stored = site.kubectl(&[&DRY_RUN[..], &["-o", "json"]].concat(), &sent.to_string());
-            assert_eq!(serde_json::from_str::<Value>(&stored).unwrap()["spec"], sent["spec"], "{module:?}");
+            assert_eq!(
+                serde_json::from_str::<Value>(&stored).unwrap()["spec"],
+                sent["spec"],
+                "{module:?}"
+            );
         }
     }
 }
@@ -70,13 +120,31 @@ async fn kubectl_applies_a_plugin_waits_for_it_and_prints_its_state() {
     let site = Installation::new().await;
     let (host, target) = (site.host(), format!("plugin/{}", site.name));
     for version in ["1.0", "2.0"] {
-        site.kubectl(&["apply", "-f", "-"], &site.labelled(&site.probe(version)).to_string());
-        site.kubectl(&["wait", "--for=condition=Ready", "--timeout=90s", &target], "");
+        site.kubectl(
+            &["apply", "-f", "-"],
+            &site.labelled(&site.probe(version)).to_string(),
+        );
+        site.kubectl(
+            &["wait", "--for=condition=Ready", "--timeout=90s", &target],
+            "",
+        );
 
         let table = site.kubectl(&["get", &target, "-o", "wide"], "");
-        let rows: Vec<Vec<_>> = table.lines().map(|row| row.split_whitespace().collect()).collect();
-        assert_eq!(rows[0], ["NAME", "READY", "SERVING", "REASON", "VERSION", "FAILING", "AGE", "REVISION", "MESSAGE"]);
-        assert_eq!(rows[1][..6], [site.name.as_str(), "True", "True", "Running", version, "0"]);
+        let rows: Vec<Vec<_>> = table
+            .lines()
+            .map(|row| row.split_whitespace().collect())
+            .collect();
+        assert_eq!(
+            rows[0],
+            [
+                "NAME", "READY", "SERVING", "REASON", "VERSION", "FAILING", "AGE", "REVISION",
+                "MESSAGE"
+            ]
+        );
+        assert_eq!(
+            rows[1][..6],
+            [site.name.as_str(), "True", "True", "Running", version, "0"]
+        );
         assert_eq!(site.settle(&host).await, rows[1][7]);
     }
 }

@@ -17,7 +17,9 @@ fn from(site: &Installation, module: Value) -> Value {
 
 async fn runs_build(site: &Installation, host: &Host, build: char) {
     let digest = digest_of(build);
-    let status = site.status(|status| status["lastGood"]["module"]["sha256"] == digest).await;
+    let status = site
+        .status(|status| status["lastGood"]["module"]["sha256"] == digest)
+        .await;
     assert_eq!(reason(&status), "Running");
     assert_eq!(site.settle(host).await, status["lastGood"]["revision"]);
 }
@@ -28,13 +30,30 @@ async fn a_config_map_is_read_from_the_hosts_namespace_and_followed() {
     let host = site.host();
     let holding = |key: &str, build| json!({"binaryData": {key: BASE64_STANDARD.encode(probe::module(build))}});
     let is_missing = async |cause: &str| {
-        site.status(|status| reason(status) == "FetchFailed" && message(status).contains(cause)).await
+        site.status(|status| reason(status) == "FetchFailed" && message(status).contains(cause))
+            .await
     };
-    let (own, served) = (site.cluster.api(CONFIG_MAPS, &site.name), site.cluster.namespace().await);
-    let source = from(&site, json!({"configMap": {"name": site.name, "key": "probe.wasm"}}));
-    site.cluster.api(CONFIG_MAPS, &served).create(&site.name, holding("probe.wasm", '1')).await;
-    site.apply(&merge(source, json!({"spec": {"namespaces": [served, site.name]}}))).await;
-    assert_eq!(ready_and_serving(&is_missing(&format!("{0}/{0}", site.name)).await), ["False", "False"]);
+    let (own, served) = (
+        site.cluster.api(CONFIG_MAPS, &site.name),
+        site.cluster.namespace().await,
+    );
+    let source = from(
+        &site,
+        json!({"configMap": {"name": site.name, "key": "probe.wasm"}}),
+    );
+    site.cluster
+        .api(CONFIG_MAPS, &served)
+        .create(&site.name, holding("probe.wasm", '1'))
+        .await;
+    site.apply(&merge(
+        source,
+        json!({"spec": {"namespaces": [served, site.name]}}),
+    ))
+    .await;
+    assert_eq!(
+        ready_and_serving(&is_missing(&format!("{0}/{0}", site.name)).await),
+        ["False", "False"]
+    );
 
     own.apply(&site.name, holding("other.wasm", '1')).await;
     is_missing("no key probe.wasm").await;
@@ -62,9 +81,17 @@ async fn a_file_is_awaited_followed_and_held_to_its_digest() {
         runs_build(&site, &host, build).await;
     }
 
-    let pinned = site.establish(&from(&site, json!({"file": file, "sha256": digest_of('2')}))).await;
+    let pinned = site
+        .establish(&from(
+            &site,
+            json!({"file": file, "sha256": digest_of('2')}),
+        ))
+        .await;
     site.modules.write(&file, probe::module('1'));
-    assert_contains(message(&site.becomes("VerificationFailed").await), &[&digest_of('1'), &digest_of('2')]);
+    assert_contains(
+        message(&site.becomes("VerificationFailed").await),
+        &[&digest_of('1'), &digest_of('2')],
+    );
     assert_eq!(site.settle(&host).await, pinned["running"]["revision"]);
 }
 
@@ -74,7 +101,10 @@ async fn a_file_outside_the_plugin_folder_is_refused() {
     let _host = site.host();
     let elsewhere = Folder::with(&[]);
     let absolute = elsewhere.write("probe.wasm", probe::module('1'));
-    let climbing = format!("../{}/probe.wasm", elsewhere.path().file_name().unwrap().display());
+    let climbing = format!(
+        "../{}/probe.wasm",
+        elsewhere.path().file_name().unwrap().display()
+    );
     assert!(site.modules.path().join(&climbing).exists());
     std::os::unix::fs::symlink(&absolute, site.modules.path().join("link.wasm")).unwrap();
     for file in [absolute.to_str().unwrap(), &climbing, "link.wasm"] {
@@ -88,7 +118,10 @@ async fn a_file_outside_the_plugin_folder_is_refused() {
 #[tokio::test]
 async fn a_host_with_no_plugin_folder_reads_no_file() {
     let site = Installation::new().await;
-    let _host = site.host_from(oarlock("run").current_dir(site.modules.path()), site.cluster.kubeconfig());
+    let _host = site.host_from(
+        oarlock("run").current_dir(site.modules.path()),
+        site.cluster.kubeconfig(),
+    );
     site.apply(&site.probe("1")).await;
     let status = site.becomes("InvalidSpec").await;
     assert_eq!(ready_and_serving(&status), ["False", "False"]);

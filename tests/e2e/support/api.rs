@@ -12,40 +12,68 @@ pub struct Api {
 
 impl Api {
     pub(super) fn new(client: kube::Client, kind: Kind, namespace: Option<&str>) -> Self {
-        let root = if kind.group().is_empty() { "api" } else { "apis" };
-        let scope = namespace.map(|namespace| format!("namespaces/{namespace}/")).unwrap_or_default();
-        Self { client, kind, path: format!("/{root}/{}/{scope}{}", kind.api_version, kind.plural) }
+        let root = if kind.group().is_empty() {
+            "api"
+        } else {
+            "apis"
+        };
+        let scope = namespace
+            .map(|namespace| format!("namespaces/{namespace}/"))
+            .unwrap_or_default();
+        Self {
+            client,
+            kind,
+            path: format!("/{root}/{}/{scope}{}", kind.api_version, kind.plural),
+        }
     }
 
     pub async fn get(&self, name: &str) -> Option<Value> {
-        match self.try_send(Method::GET, &format!("/{name}"), JSON, None).await {
+        match self
+            .try_send(Method::GET, &format!("/{name}"), JSON, None)
+            .await
+        {
             Err(kube::Error::Api(status)) if status.code == 404 => None,
             reply => Some(reply.unwrap()),
         }
     }
 
     pub async fn list(&self) -> Vec<Value> {
-        serde_json::from_value(self.send(Method::GET, "", JSON, None).await["items"].take()).unwrap()
+        serde_json::from_value(self.send(Method::GET, "", JSON, None).await["items"].take())
+            .unwrap()
     }
 
     /// Fills in `apiVersion`, `kind` and the name.
     pub async fn create(&self, name: &str, object: Value) -> Value {
-        self.send(Method::POST, "", JSON, Some(self.complete(name, object))).await
+        self.send(Method::POST, "", JSON, Some(self.complete(name, object)))
+            .await
     }
 
     /// Server-side apply, with force. Fills in `apiVersion`, `kind` and the name.
     pub async fn apply(&self, name: &str, object: Value) -> Value {
         let suffix = format!("/{name}?fieldManager=test&force=true");
-        self.send(Method::PATCH, &suffix, "application/apply-patch+yaml", Some(self.complete(name, object))).await
+        self.send(
+            Method::PATCH,
+            &suffix,
+            "application/apply-patch+yaml",
+            Some(self.complete(name, object)),
+        )
+        .await
     }
 
     /// A merge patch. The name may end in a subresource, as in `web/status`.
     pub async fn patch(&self, name: &str, patch: Value) -> Value {
-        self.send(Method::PATCH, &format!("/{name}"), "application/merge-patch+json", Some(patch)).await
+        self.send(
+            Method::PATCH,
+            &format!("/{name}"),
+            "application/merge-patch+json",
+            Some(patch),
+        )
+        .await
     }
 
     pub async fn delete(&self, name: &str) {
-        self.send(Method::DELETE, &format!("/{name}"), JSON, None).await;
+        self.send(Method::DELETE, &format!("/{name}"), JSON, None)
+            .await;
     }
 
     /// Waits until the object exists and passes the check.
@@ -58,7 +86,12 @@ impl Api {
     }
 
     pub async fn wait_until_gone(&self, name: &str) {
-        eventually(async || self.get(name).await.map_or(Ok(()), |object| Err(format!("not gone: {object:#}")))).await;
+        eventually(async || {
+            self.get(name)
+                .await
+                .map_or(Ok(()), |object| Err(format!("not gone: {object:#}")))
+        })
+        .await;
     }
 
     fn complete(&self, name: &str, mut object: Value) -> Value {
@@ -68,8 +101,16 @@ impl Api {
         object
     }
 
-    async fn send(&self, method: Method, suffix: &str, content_type: &str, body: Option<Value>) -> Value {
-        let reply = self.try_send(method.clone(), suffix, content_type, body).await;
+    async fn send(
+        &self,
+        method: Method,
+        suffix: &str,
+        content_type: &str,
+        body: Option<Value>,
+    ) -> Value {
+        let reply = self
+            .try_send(method.clone(), suffix, content_type, body)
+            .await;
         reply.unwrap_or_else(|error| panic!("{method} {}{suffix}: {error}", self.path))
     }
 
@@ -84,7 +125,10 @@ impl Api {
             .method(method)
             .uri(format!("{}{suffix}", self.path))
             .header(header::CONTENT_TYPE, content_type)
-            .body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default());
+            .body(
+                body.map(|body| body.to_string().into_bytes())
+                    .unwrap_or_default(),
+            );
         self.client.request(request.unwrap()).await
     }
 }

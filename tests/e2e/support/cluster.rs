@@ -36,7 +36,11 @@ impl Cluster {
 
     /// A client belongs to the runtime that made it, so each test has its own.
     async fn connect(path: PathBuf, plane: Option<ControlPlane>) -> Self {
-        Self { plane, client: configure(&path).await.try_into().unwrap(), kubeconfig: path }
+        Self {
+            plane,
+            client: configure(&path).await.try_into().unwrap(),
+            kubeconfig: path,
+        }
     }
 
     /// The same cluster, for as long as this value keeps it running.
@@ -53,8 +57,15 @@ impl Cluster {
 
     /// Kills the servers of a private cluster, and returns when they serve again.
     pub async fn restart(&mut self) {
-        let plane = self.plane.take().expect("only a private cluster may be restarted");
-        self.plane = Some(tokio::task::spawn_blocking(|| plane.restart()).await.unwrap());
+        let plane = self
+            .plane
+            .take()
+            .expect("only a private cluster may be restarted");
+        self.plane = Some(
+            tokio::task::spawn_blocking(|| plane.restart())
+                .await
+                .unwrap(),
+        );
     }
 
     pub fn kubeconfig(&self) -> &Path {
@@ -64,7 +75,9 @@ impl Cluster {
     pub fn kubectl(&self) -> Command {
         let mut command = Command::new("kubectl");
         command.arg("--kubeconfig").arg(&self.kubeconfig);
-        command.arg("--cache-dir").arg(self.kubeconfig.with_file_name("kubectl"));
+        command
+            .arg("--cache-dir")
+            .arg(self.kubeconfig.with_file_name("kubectl"));
         command
     }
 
@@ -80,7 +93,10 @@ impl Cluster {
 
     /// Creates a namespace with a unique name.
     pub async fn namespace(&self) -> String {
-        let namespace = self.global(NAMESPACES).create("", json!({"metadata": {"generateName": "test-"}})).await;
+        let namespace = self
+            .global(NAMESPACES)
+            .create("", json!({"metadata": {"generateName": "test-"}}))
+            .await;
         name_of(&namespace).to_owned()
     }
 
@@ -88,9 +104,12 @@ impl Cluster {
     pub async fn install_crd(&self, crd: &Value) {
         let crds = self.global(CRDS);
         crds.apply(name_of(crd), crd.clone()).await;
-        let established = |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
+        let established =
+            |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
         crds.wait_for(name_of(crd), |crd| {
-            crd["status"]["conditions"].as_array().is_some_and(|conditions| conditions.iter().any(established))
+            crd["status"]["conditions"]
+                .as_array()
+                .is_some_and(|conditions| conditions.iter().any(established))
         })
         .await;
     }
@@ -99,7 +118,10 @@ impl Cluster {
 async fn configure(path: &Path) -> kube::Config {
     let _already_installed = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let kubeconfig = Kubeconfig::read_from(path).unwrap();
-    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
+    let mut config =
+        kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
+            .await
+            .unwrap();
     config.proxy_url = None;
     config
 }

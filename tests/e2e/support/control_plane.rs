@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 /// Statics are never dropped, so a shell removes the folder once the closing of stdin has ended the servers.
-const SCRIPT: &str =
-    r#""$1" control-plane "$2" 2>"$2/stderr" || (cat "$2/stderr" >&2); [ -e "$2/keep" ] || rm -rf "$2""#;
+const SCRIPT: &str = r#""$1" control-plane "$2" 2>"$2/stderr" || (cat "$2/stderr" >&2); [ -e "$2/keep" ] || rm -rf "$2""#;
 
 pub struct ControlPlane {
     pub kubeconfig: PathBuf,
@@ -17,7 +16,13 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     pub fn start() -> Self {
-        Self::start_in(tempfile::Builder::new().prefix("oarlock-control-plane-").tempdir().unwrap().keep())
+        Self::start_in(
+            tempfile::Builder::new()
+                .prefix("oarlock-control-plane-")
+                .tempdir()
+                .unwrap()
+                .keep(),
+        )
     }
 
     /// Kills etcd and the API server, and starts them again with the same data and ports.
@@ -41,9 +46,18 @@ impl ControlPlane {
             .spawn()
             .unwrap();
         let mut ready = String::new();
-        BufReader::new(shell.stdout.as_mut().unwrap()).read_line(&mut ready).unwrap();
-        assert!(!ready.is_empty(), "the control plane did not start: {:?}", shell.stderr.take().map(read_to_string));
-        Self { kubeconfig: folder.join("kubeconfig"), shell }
+        BufReader::new(shell.stdout.as_mut().unwrap())
+            .read_line(&mut ready)
+            .unwrap();
+        assert!(
+            !ready.is_empty(),
+            "the control plane did not start: {:?}",
+            shell.stderr.take().map(read_to_string)
+        );
+        Self {
+            kubeconfig: folder.join("kubeconfig"),
+            shell,
+        }
     }
 }
 

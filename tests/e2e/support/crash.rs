@@ -13,8 +13,15 @@ use std::process::Command;
 const AT_ONCE: usize = 3;
 const SIGKILL: i32 = 9;
 /// Fields that differ between two undisturbed runs.
-const VOLATILE: [&str; 7] =
-    ["uid", "resourceVersion", "creationTimestamp", "deletionTimestamp", "lastTransitionTime", "podIP", "podIPs"];
+const VOLATILE: [&str; 7] = [
+    "uid",
+    "resourceVersion",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "lastTransitionTime",
+    "podIP",
+    "podIPs",
+];
 
 /// One run of a scenario.
 pub struct Run {
@@ -24,31 +31,55 @@ pub struct Run {
 
 /// Runs a fresh scenario with a crash after the first write, after the second, and so on, until one ends undisturbed.
 /// All must give the same end state as that one.
-pub async fn assert_every_crash_ends_alike(least_writes: usize, scenario: impl AsyncFn(&Run) -> Value) {
+pub async fn assert_every_crash_ends_alike(
+    least_writes: usize,
+    scenario: impl AsyncFn(&Run) -> Value,
+) {
     let mut ends: Vec<(Run, Value)> = Vec::new();
     while ends.iter().all(|(run, _)| run.has_crashed.get()) {
         let one = async |crash_after| {
-            let run = Run { crash_after, has_crashed: Cell::new(false) };
+            let run = Run {
+                crash_after,
+                has_crashed: Cell::new(false),
+            };
             let state = scenario(&run).await;
             (run, state)
         };
         ends.extend(join_all((ends.len() + 1..).take(AT_ONCE).map(one)).await);
     }
-    let writes = ends.iter().position(|(run, _)| !run.has_crashed.get()).unwrap();
+    let writes = ends
+        .iter()
+        .position(|(run, _)| !run.has_crashed.get())
+        .unwrap();
     println!("the host was killed after each of {writes} writes");
-    assert!(writes >= least_writes, "the scenario made only {writes} writes");
+    assert!(
+        writes >= least_writes,
+        "the scenario made only {writes} writes"
+    );
     let expected = &ends[writes].1;
     for (Run { crash_after, .. }, state) in &ends {
-        assert!(state == expected, "a crash after write {crash_after} gives {state:#}\nand none gives {expected:#}");
+        assert!(
+            state == expected,
+            "a crash after write {crash_after} gives {state:#}\nand none gives {expected:#}"
+        );
     }
 }
 
 impl Run {
     /// Keeps a host running until `flow` has ended and the host has seen every object. The controller is the last Plugin.
-    pub async fn during(&self, cluster: &Cluster, plugins: &[&Value], arguments: &[String], flow: impl Future) {
+    pub async fn during(
+        &self,
+        cluster: &Cluster,
+        plugins: &[&Value],
+        arguments: &[String],
+        flow: impl Future,
+    ) {
         // With no least duration, a probation is one pass over all objects.
         let (controller, others) = plugins.split_last().unwrap();
-        let controller = merge((*controller).clone(), json!({"spec": {"rollout": {"probation": "0s"}}}));
+        let controller = merge(
+            (*controller).clone(),
+            json!({"spec": {"rollout": {"probation": "0s"}}}),
+        );
         let plugins = [others, &[&controller]].concat();
         let mut first = spawn(cluster, &plugins, arguments, Some(self.crash_after));
         let mut flow = std::pin::pin!(flow);
@@ -71,7 +102,10 @@ impl Run {
         if !has_flow_ended {
             flow.await;
         }
-        second.log.wait_for(&line("probation is over").plugin(name_of(&controller))).await;
+        second
+            .log
+            .wait_for(&line("probation is over").plugin(name_of(&controller)))
+            .await;
         second.terminate();
         assert!(second.exit_status().await.success());
         assert_eq!(second.log.all(&line("call denied")), [Value::Null; 0]);
@@ -91,7 +125,12 @@ pub async fn kill_after_every_write(cluster: &Cluster, plugin: &Value, flow: imp
     }
 }
 
-fn spawn(cluster: &Cluster, plugins: &[&Value], arguments: &[String], crash_after: Option<usize>) -> Host {
+fn spawn(
+    cluster: &Cluster,
+    plugins: &[&Value],
+    arguments: &[String],
+    crash_after: Option<usize>,
+) -> Host {
     let folder = Folder::with(plugins);
     let mut command = Host::command(cluster.kubeconfig(), &folder);
     command.args(arguments);
@@ -105,7 +144,11 @@ fn spawn(cluster: &Cluster, plugins: &[&Value], arguments: &[String], crash_afte
 fn with_crashing_host(ordinary: &Command, writes: usize) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_crashing-host"));
     command.args(ordinary.get_args());
-    command.envs(ordinary.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.envs(
+        ordinary
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     command.env("CRASH_AFTER_WRITES", writes.to_string());
     command
 }
@@ -113,7 +156,12 @@ fn with_crashing_host(ordinary: &Command, writes: usize) -> Command {
 /// Makes the states of two runs comparable: it blanks these names, and the values of volatile and of `random` fields.
 pub fn comparable(mut state: Value, names: &[&str], random: &[&str]) -> Value {
     blank(&mut state, &[&VOLATILE, random].concat());
-    serde_json::from_str(&names.iter().fold(state.to_string(), |text, name| text.replace(name, "*"))).unwrap()
+    serde_json::from_str(
+        &names
+            .iter()
+            .fold(state.to_string(), |text, name| text.replace(name, "*")),
+    )
+    .unwrap()
 }
 
 fn blank(value: &mut Value, volatile: &[&str]) {
@@ -125,7 +173,11 @@ fn blank(value: &mut Value, volatile: &[&str]) {
                 owners.sort_by_key(|owner| owner["name"].to_string());
             }
             for (name, field) in fields {
-                if volatile.contains(&name.as_str()) { *field = json!("*") } else { blank(field, volatile) }
+                if volatile.contains(&name.as_str()) {
+                    *field = json!("*")
+                } else {
+                    blank(field, volatile)
+                }
             }
         }
         _ => {}

@@ -47,19 +47,43 @@ impl Etcd {
     /// which is for their addresses and `server_names`, and it must have signed a client's.
     pub async fn start(ca: &Ca, names: &[&str], server_names: &[&str]) -> Self {
         let (claim, [a, b, c, _]) = claim_network();
-        let member = |(name, d): (&&str, u8)| Member { name: name.to_string(), ip: [a, b, c, d].into(), process: None };
+        let member = |(name, d): (&&str, u8)| Member {
+            name: name.to_string(),
+            ip: [a, b, c, d].into(),
+            process: None,
+        };
         let members: Vec<Member> = names.iter().zip(1..).map(member).collect();
 
         // Peers connect from 127.0.0.1, and etcd looks for that address in their certificate.
-        let ips: Vec<String> =
-            members.iter().map(|member| member.ip).chain([Ipv4Addr::LOCALHOST]).map(|ip| ip.to_string()).collect();
-        let leaf = ca.issue(&ips.iter().map(String::as_str).chain(server_names.iter().copied()).collect::<Vec<_>>());
-        let folder = tempfile::Builder::new().prefix("oarlock-etcd-").tempdir().unwrap();
-        for (file, content) in [("ca.crt", ca.certificate()), ("tls.crt", leaf.certificate), ("tls.key", leaf.key)] {
+        let ips: Vec<String> = members
+            .iter()
+            .map(|member| member.ip)
+            .chain([Ipv4Addr::LOCALHOST])
+            .map(|ip| ip.to_string())
+            .collect();
+        let leaf = ca.issue(
+            &ips.iter()
+                .map(String::as_str)
+                .chain(server_names.iter().copied())
+                .collect::<Vec<_>>(),
+        );
+        let folder = tempfile::Builder::new()
+            .prefix("oarlock-etcd-")
+            .tempdir()
+            .unwrap();
+        for (file, content) in [
+            ("ca.crt", ca.certificate()),
+            ("tls.crt", leaf.certificate),
+            ("tls.key", leaf.key),
+        ] {
             fs::write(folder.path().join(file), content).unwrap();
         }
 
-        let mut etcd = Self { members, folder, _claim: claim };
+        let mut etcd = Self {
+            members,
+            folder,
+            _claim: claim,
+        };
         for index in 0..names.len() {
             etcd.launch(index);
         }
@@ -81,12 +105,20 @@ impl Etcd {
 
     fn spawn(&mut self, index: usize, cluster_state: &str) {
         let peer_url = |member: &Member| format!("https://{}:{PEER_PORT}", member.ip);
-        let cluster: Vec<_> =
-            self.members.iter().map(|member| format!("{}={}", member.name, peer_url(member))).collect();
+        let cluster: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| format!("{}={}", member.name, peer_url(member)))
+            .collect();
         let member = &mut self.members[index];
         let log = File::create(self.folder.path().join(format!("{index}.log"))).unwrap();
         let mut command = Command::new("etcd");
-        command.env("NO_PROXY", "*").current_dir(&self.folder).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+        command
+            .env("NO_PROXY", "*")
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log);
         command.args([
             format!("--name={}", member.name),
             format!("--data-dir={index}"),
@@ -98,7 +130,12 @@ impl Etcd {
             format!("--initial-cluster-state={cluster_state}"),
             "--unsafe-no-fsync".into(),
         ]);
-        for flag in ["cert-file=tls.crt", "key-file=tls.key", "trusted-ca-file=ca.crt", "client-cert-auth"] {
+        for flag in [
+            "cert-file=tls.crt",
+            "key-file=tls.key",
+            "trusted-ca-file=ca.crt",
+            "client-cert-auth",
+        ] {
             command.args([format!("--{flag}"), format!("--peer-{flag}")]);
         }
         member.process = Some(command.spawn().expect("etcd must be on PATH"));
@@ -106,27 +143,48 @@ impl Etcd {
 
     /// Runs etcdctl against the members that were not stopped, until it succeeds. Gives what it printed.
     pub async fn ctl(&self, arguments: &[&str]) -> String {
-        let running = self.members.iter().filter(|member| member.process.is_some());
-        let endpoints: Vec<_> = running.map(|member| format!("https://{}", member.address())).collect();
+        let running = self
+            .members
+            .iter()
+            .filter(|member| member.process.is_some());
+        let endpoints: Vec<_> = running
+            .map(|member| format!("https://{}", member.address()))
+            .collect();
         eventually(async || {
             let mut command = tokio::process::Command::new("etcdctl");
-            command.current_dir(&self.folder).args(["--cacert=ca.crt", "--cert=tls.crt", "--key=tls.key"]);
+            command.current_dir(&self.folder).args([
+                "--cacert=ca.crt",
+                "--cert=tls.crt",
+                "--key=tls.key",
+            ]);
             command.args(["--dial-timeout=30s", "--command-timeout=30s"]);
-            command.env("NO_PROXY", "*").arg(format!("--endpoints={}", endpoints.join(","))).args(arguments);
+            command
+                .env("NO_PROXY", "*")
+                .arg(format!("--endpoints={}", endpoints.join(",")))
+                .args(arguments);
             let output = command.output().await.expect("etcdctl must be on PATH");
             if output.status.success() {
                 return Ok(String::from_utf8(output.stdout).unwrap());
             }
-            Err(format!("etcdctl {arguments:?}: {}", String::from_utf8_lossy(&output.stderr)))
+            Err(format!(
+                "etcdctl {arguments:?}: {}",
+                String::from_utf8_lossy(&output.stderr)
+            ))
         })
         .await
     }
 
     /// The sorted names in the member list. A member that has never started has an empty one.
     pub async fn member_names(&self) -> Vec<String> {
-        let list: Value = serde_json::from_str(&self.ctl(&["member", "list", "--write-out=json"]).await).unwrap();
+        let list: Value =
+            serde_json::from_str(&self.ctl(&["member", "list", "--write-out=json"]).await).unwrap();
         let name = |member: &Value| member.get("name").map_or("", text).to_owned();
-        let mut names: Vec<String> = list["members"].as_array().unwrap().iter().map(name).collect();
+        let mut names: Vec<String> = list["members"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(name)
+            .collect();
         names.sort();
         names
     }
@@ -134,7 +192,11 @@ impl Etcd {
     async fn wait_until_named(&self) {
         eventually(async || {
             let names = self.member_names().await;
-            if names.iter().any(String::is_empty) { Err(format!("the members are {names:?}")) } else { Ok(()) }
+            if names.iter().any(String::is_empty) {
+                Err(format!("the members are {names:?}"))
+            } else {
+                Ok(())
+            }
         })
         .await;
     }
@@ -144,7 +206,11 @@ impl Etcd {
 fn claim_network() -> (TcpListener, [u8; 4]) {
     let claim = |third| {
         let octets = [127, 79, third, 254];
-        TcpListener::bind((Ipv4Addr::from(octets), CLIENT_PORT)).ok().map(|listener| (listener, octets))
+        TcpListener::bind((Ipv4Addr::from(octets), CLIENT_PORT))
+            .ok()
+            .map(|listener| (listener, octets))
     };
-    (0..=255).find_map(claim).expect("cannot listen on any address in 127.79.0.0/16")
+    (0..=255)
+        .find_map(claim)
+        .expect("cannot listen on any address in 127.79.0.0/16")
 }

@@ -8,7 +8,12 @@ pub struct Folder(tempfile::TempDir);
 impl Folder {
     /// A folder with one file for each Plugin.
     pub fn with(plugins: &[&Value]) -> Self {
-        let folder = Self(tempfile::Builder::new().prefix("oarlock-plugins-").tempdir().unwrap());
+        let folder = Self(
+            tempfile::Builder::new()
+                .prefix("oarlock-plugins-")
+                .tempdir()
+                .unwrap(),
+        );
         for plugin in plugins {
             folder.put(plugin);
         }

@@ -1,6 +1,8 @@
 //! A running `oarlock run`.
 
-use super::{Cluster, Folder, Line, Log, Value, dist, eventually, json, line, merge, name_of, text};
+use super::{
+    Cluster, Folder, Line, Log, Value, dist, eventually, json, line, merge, name_of, text,
+};
 use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::OsStr;
 use std::path::Path;
@@ -13,7 +15,11 @@ const TAIL_LINES: usize = 60;
 /// A subcommand that compiles modules. All tests share one compile cache.
 pub fn oarlock(subcommand: &str) -> Command {
     let mut command = Command::new(dist("oarlock"));
-    command.args([subcommand, "--cache-dir", concat!(env!("CARGO_TARGET_TMPDIR"), "/compile-cache")]);
+    command.args([
+        subcommand,
+        "--cache-dir",
+        concat!(env!("CARGO_TARGET_TMPDIR"), "/compile-cache"),
+    ]);
     command.env_remove("RUST_LOG").stdin(Stdio::null());
     command
 }
@@ -21,7 +27,11 @@ pub fn oarlock(subcommand: &str) -> Command {
 /// Runs a command that must succeed.
 pub fn stdout_of(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -29,8 +39,16 @@ pub fn stdout_of(command: &mut Command) -> String {
 pub fn printed_plugin(module: &Path, config: Value) -> Value {
     let folder = Folder::with(&[]);
     let config = folder.write("config.json", config.to_string());
-    let document = stdout_of(oarlock("inspect").arg(module).args(["-o", "plugin", "--config"]).arg(config));
-    merge(serde_saphyr::from_str(&document).unwrap(), json!({"spec": {"module": {"file": module}}}))
+    let document = stdout_of(
+        oarlock("inspect")
+            .arg(module)
+            .args(["-o", "plugin", "--config"])
+            .arg(config),
+    );
+    merge(
+        serde_saphyr::from_str(&document).unwrap(),
+        json!({"spec": {"module": {"file": module}}}),
+    )
 }
 
 /// Dropping it kills the process. If the test is failing, that prints the end of the log.
@@ -47,7 +65,9 @@ impl Host {
     pub async fn start(cluster: &Cluster, plugins: &[&Value]) -> Self {
         let host = Self::spawn(cluster.kubeconfig(), Folder::with(plugins));
         for plugin in plugins {
-            host.log.wait_for(&line("revision is running").plugin(name_of(plugin))).await;
+            host.log
+                .wait_for(&line("revision is running").plugin(name_of(plugin)))
+                .await;
         }
         host
     }
@@ -58,14 +78,22 @@ impl Host {
     }
 
     /// The same, with more flags.
-    pub fn spawn_with(kubeconfig: &Path, folder: Folder, flags: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+    pub fn spawn_with(
+        kubeconfig: &Path,
+        folder: Folder,
+        flags: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Self {
         Self::spawn_command(Self::command(kubeconfig, &folder).args(flags), folder)
     }
 
     /// The command line that [`Self::spawn`] runs.
     pub fn command(kubeconfig: &Path, folder: &Folder) -> Command {
         let mut command = oarlock("run");
-        command.arg("-f").arg(folder.path()).arg("--kubeconfig").arg(kubeconfig);
+        command
+            .arg("-f")
+            .arg(folder.path())
+            .arg("--kubeconfig")
+            .arg(kubeconfig);
         command.args(["--log-format", "json", "--log-level", "debug"]);
         command
     }
@@ -73,25 +101,36 @@ impl Host {
     /// Starts a host with a command line of the test's own.
     pub fn spawn_command(command: &mut Command, folder: Folder) -> Self {
         let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
-        Self { folder, log: Log::follow(process.stderr.take().unwrap()), process }
+        Self {
+            folder,
+            log: Log::follow(process.stderr.take().unwrap()),
+            process,
+        }
     }
 
     /// Adds or replaces a Plugin, and waits for the line that says that its new revision runs.
     pub async fn swap(&self, plugin: &Value) -> Value {
         let log = self.log.after_now();
         self.folder.put(plugin);
-        log.wait_for(&line("revision is running").plugin(name_of(plugin))).await
+        log.wait_for(&line("revision is running").plugin(name_of(plugin)))
+            .await
     }
 
     /// The status and body that the `probes` or `metrics` server gives.
     pub async fn get(&self, server: &str, path: &str) -> (u16, String) {
         let serving = self.log.wait_for(&line(&format!("serving {server}"))).await;
         let mut stream = TcpStream::connect(text(&serving["address"])).await.unwrap();
-        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
+        stream
+            .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
+            .await
+            .unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).await.unwrap();
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
-        (head.split(' ').nth(1).unwrap().parse().unwrap(), body.to_owned())
+        (
+            head.split(' ').nth(1).unwrap().parse().unwrap(),
+            body.to_owned(),
+        )
     }
 
     /// The text of `/metrics`, once it has all these lines.
@@ -99,7 +138,10 @@ impl Host {
         eventually(async || {
             let (status, body) = self.get("metrics", "/metrics").await;
             assert_eq!(status, 200, "{body}");
-            match lines.iter().find(|wanted| !body.lines().any(|line| line == **wanted)) {
+            match lines
+                .iter()
+                .find(|wanted| !body.lines().any(|line| line == **wanted))
+            {
                 Some(missing) => Err(format!("{missing} is not in:\n{body}")),
                 None => Ok(body),
             }
@@ -131,7 +173,11 @@ impl Host {
     /// Waits until the process has exited and its log is complete.
     pub async fn exit_status(&mut self) -> ExitStatus {
         eventually(async || {
-            let status = self.process.try_wait().unwrap().filter(|_| self.log.has_ended());
+            let status = self
+                .process
+                .try_wait()
+                .unwrap()
+                .filter(|_| self.log.has_ended());
             status.ok_or_else(|| "the host still runs".to_owned())
         })
         .await

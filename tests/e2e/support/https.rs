@@ -33,18 +33,31 @@ struct Shared {
 }
 
 pub fn respond(status: u16, body: impl Into<Bytes>) -> Response {
-    http::Response::builder().status(status).body(Full::new(body.into())).unwrap()
+    http::Response::builder()
+        .status(status)
+        .body(Full::new(body.into()))
+        .unwrap()
 }
 
 impl HttpsServer {
-    pub async fn start(leaf: &Leaf, answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
-        let chain = CertificateDer::pem_slice_iter(leaf.certificate.as_bytes()).map(Result::unwrap).collect();
-        let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(chain, PrivateKeyDer::from_pem_slice(leaf.key.as_bytes()).unwrap())
-            .unwrap();
+    pub async fn start(
+        leaf: &Leaf,
+        answer: impl Fn(&Request) -> Response + Send + Sync + 'static,
+    ) -> Self {
+        let chain = CertificateDer::pem_slice_iter(leaf.certificate.as_bytes())
+            .map(Result::unwrap)
+            .collect();
+        let config = rustls::ServerConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        )
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(
+            chain,
+            PrivateKeyDer::from_pem_slice(leaf.key.as_bytes()).unwrap(),
+        )
+        .unwrap();
         let shared = Arc::new(Shared {
             tls: Arc::new(config).into(),
             answer: Box::new(answer),
@@ -52,7 +65,11 @@ impl HttpsServer {
             connections: AtomicUsize::new(0),
         });
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
-        Self { address: listener.local_addr().unwrap(), task: tokio::spawn(accept(listener, shared.clone())), shared }
+        Self {
+            address: listener.local_addr().unwrap(),
+            task: tokio::spawn(accept(listener, shared.clone())),
+            shared,
+        }
     }
 
     /// Every request so far, in order.
@@ -81,9 +98,13 @@ async fn accept(listener: TcpListener, shared: Arc<Shared>) {
 }
 
 async fn serve(stream: TcpStream, shared: Arc<Shared>) {
-    let Ok(stream) = shared.tls.accept(stream).await else { return };
+    let Ok(stream) = shared.tls.accept(stream).await else {
+        return;
+    };
     let service = service_fn(|request| handle(request, &shared));
-    let _client_left = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+    let _client_left = http1::Builder::new()
+        .serve_connection(TokioIo::new(stream), service)
+        .await;
 }
 
 async fn handle(request: http::Request<Incoming>, shared: &Shared) -> hyper::Result<Response> {

@@ -12,7 +12,11 @@ pub struct Kind {
 pub const BUDGETS: Kind = Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 pub const CLAIMS: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 pub const CONFIG_MAPS: Kind = Kind::new("v1", "ConfigMap", "configmaps");
-pub const CRDS: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
+pub const CRDS: Kind = Kind::new(
+    "apiextensions.k8s.io/v1",
+    "CustomResourceDefinition",
+    "customresourcedefinitions",
+);
 pub const DEPLOYMENTS: Kind = Kind::new("apps/v1", "Deployment", "deployments");
 pub const EVENTS: Kind = Kind::new("events.k8s.io/v1", "Event", "events");
 pub const NAMESPACES: Kind = Kind::new("v1", "Namespace", "namespaces");
@@ -22,11 +26,17 @@ pub const SERVICE_ACCOUNTS: Kind = Kind::new("v1", "ServiceAccount", "serviceacc
 
 impl Kind {
     pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
-        Self { api_version, name, plural }
+        Self {
+            api_version,
+            name,
+            plural,
+        }
     }
 
     pub fn group(self) -> &'static str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        self.api_version
+            .split_once('/')
+            .map_or("", |(group, _)| group)
     }
 
     /// A rule for needs, grants or RBAC.

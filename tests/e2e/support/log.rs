@@ -49,19 +49,31 @@ impl Line {
     }
 
     fn matches(&self, line: &Value) -> bool {
-        self.equal.iter().all(|(field, value)| line[field] == *value)
-            && self.containing.iter().all(|(field, part)| line[field].as_str().is_some_and(|text| text.contains(part)))
+        self.equal
+            .iter()
+            .all(|(field, value)| line[field] == *value)
+            && self
+                .containing
+                .iter()
+                .all(|(field, part)| line[field].as_str().is_some_and(|text| text.contains(part)))
     }
 }
 
 impl Log {
     pub(super) fn follow(stream: impl Read + Send + 'static) -> Self {
-        let log = Self { shared: Arc::default(), start: 0 };
+        let log = Self {
+            shared: Arc::default(),
+            start: 0,
+        };
         let shared = log.shared.clone();
         std::thread::spawn(move || {
             for text in BufReader::new(stream).lines().map_while(Result::ok) {
                 let line = serde_json::from_str(&text).ok().filter(Value::is_object);
-                shared.lock().unwrap().lines.push(line.unwrap_or_else(|| json!({"text": text})));
+                shared
+                    .lock()
+                    .unwrap()
+                    .lines
+                    .push(line.unwrap_or_else(|| json!({"text": text})));
             }
             shared.lock().unwrap().ended = true;
         });
@@ -70,11 +82,18 @@ impl Log {
 
     /// Only the lines that are still to come.
     pub fn after_now(&self) -> Self {
-        Self { shared: self.shared.clone(), start: self.shared.lock().unwrap().lines.len() }
+        Self {
+            shared: self.shared.clone(),
+            start: self.shared.lock().unwrap().lines.len(),
+        }
     }
 
     pub fn all(&self, wanted: &Line) -> Vec<Value> {
-        self.shared.lock().unwrap().lines[self.start..].iter().filter(|line| wanted.matches(line)).cloned().collect()
+        self.shared.lock().unwrap().lines[self.start..]
+            .iter()
+            .filter(|line| wanted.matches(line))
+            .cloned()
+            .collect()
     }
 
     pub fn count(&self, wanted: &Line) -> usize {
@@ -83,7 +102,9 @@ impl Log {
 
     /// Whether the text is in any field of any line.
     pub fn mentions(&self, text: &str) -> bool {
-        self.all(&Line::default()).iter().any(|line| line.to_string().contains(text))
+        self.all(&Line::default())
+            .iter()
+            .any(|line| line.to_string().contains(text))
     }
 
     /// The first such line.
@@ -99,7 +120,10 @@ impl Log {
             if lines.len() >= count {
                 return Ok(lines);
             }
-            let state = format!("the log has {} of {count} lines like {wanted:?}", lines.len());
+            let state = format!(
+                "the log has {} of {count} lines like {wanted:?}",
+                lines.len()
+            );
             assert!(!ended, "the host exited, and {state}");
             Err(state)
         })

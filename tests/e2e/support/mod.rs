@@ -32,8 +32,14 @@ use std::path::{Path, PathBuf};
 
 /// A file that `make build` or `make test` made, such as `plugins/pod-secret.wasm`.
 pub fn dist(name: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("dist").join(name);
-    assert!(path.exists(), "{} is missing: run the tests with `make test`", path.display());
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .with_file_name("dist")
+        .join(name);
+    assert!(
+        path.exists(),
+        "{} is missing: run the tests with `make test`",
+        path.display()
+    );
     path
 }
 
@@ -46,7 +52,9 @@ pub fn plugin(name: &str, module: impl AsRef<Path>, mut spec: Value) -> Value {
 /// The string in a value.
 #[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not a string"))
 }
 
 /// An object's `metadata.name`.
@@ -58,12 +66,21 @@ pub fn name_of(object: &Value) -> &str {
 /// The names of the objects in a list.
 #[track_caller]
 pub fn names(list: &Value) -> Vec<&str> {
-    list.as_array().unwrap_or_else(|| panic!("{list} is not a list")).iter().map(name_of).collect()
+    list.as_array()
+        .unwrap_or_else(|| panic!("{list} is not a list"))
+        .iter()
+        .map(name_of)
+        .collect()
 }
 
 /// A status's condition of one type, or null.
 pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
-    status["conditions"].as_array().into_iter().flatten().find(|it| it["type"] == kind).unwrap_or(&Value::Null)
+    status["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|it| it["type"] == kind)
+        .unwrap_or(&Value::Null)
 }
 
 /// Lays one value over another: objects merge, and all else replaces.

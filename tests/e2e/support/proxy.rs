@@ -58,15 +58,20 @@ impl Proxy {
     pub async fn to(cluster: &Cluster) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut kubeconfig: Value =
-            serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap();
-        kubeconfig["clusters"][0]["cluster"] = json!({"server": format!("http://{}", listener.local_addr().unwrap())});
+            serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap())
+                .unwrap();
+        kubeconfig["clusters"][0]["cluster"] =
+            json!({"server": format!("http://{}", listener.local_addr().unwrap())});
         let shared = Arc::new(Shared {
             upstream: cluster.anonymous_client().await,
             is_up: watch::Sender::new(true),
             rules: Mutex::default(),
             requests: Mutex::default(),
         });
-        let proxy = Self { kubeconfig, shared: shared.clone() };
+        let proxy = Self {
+            kubeconfig,
+            shared: shared.clone(),
+        };
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 tokio::spawn(shared.clone().serve(stream));
@@ -83,13 +88,30 @@ impl Proxy {
     /// Hits this many of the next such requests. Of several faults, the one that was added first applies.
     pub fn inject(&self, times: usize, parts: &[&str], fault: Fault) {
         let parts = parts.iter().map(ToString::to_string).collect();
-        self.shared.rules.lock().unwrap().push(Rule { parts, fault, times });
+        self.shared.rules.lock().unwrap().push(Rule {
+            parts,
+            fault,
+            times,
+        });
     }
 
     pub async fn wait_until_all_have_hit(&self) {
-        eventually(async || match self.shared.rules.lock().unwrap().iter().find(|rule| rule.times > 0) {
-            Some(Rule { parts, fault, times }) => Err(format!("{fault:?} still waits for {times} of {parts:?}")),
-            None => Ok(()),
+        eventually(async || {
+            match self
+                .shared
+                .rules
+                .lock()
+                .unwrap()
+                .iter()
+                .find(|rule| rule.times > 0)
+            {
+                Some(Rule {
+                    parts,
+                    fault,
+                    times,
+                }) => Err(format!("{fault:?} still waits for {times} of {parts:?}")),
+                None => Ok(()),
+            }
         })
         .await;
     }
@@ -97,14 +119,26 @@ impl Proxy {
     /// The watches of a resource that are open now stay open, and nothing more comes through them.
     pub fn mute_watches(&self, plural: &str) {
         let requests = self.shared.requests.lock().unwrap();
-        let watches = Vec::from_iter(requests.iter().filter(|(line, _)| has(line, &[plural, "watch=true"])));
+        let watches = Vec::from_iter(
+            requests
+                .iter()
+                .filter(|(line, _)| has(line, &[plural, "watch=true"])),
+        );
         assert!(!watches.is_empty(), "nothing watches {plural}");
-        watches.iter().for_each(|(_, is_muted)| is_muted.store(true, Relaxed));
+        watches
+            .iter()
+            .for_each(|(_, is_muted)| is_muted.store(true, Relaxed));
     }
 
     /// How many such requests have come.
     pub fn count(&self, parts: &[&str]) -> usize {
-        self.shared.requests.lock().unwrap().iter().filter(|(line, _)| has(line, parts)).count()
+        self.shared
+            .requests
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|(line, _)| has(line, parts))
+            .count()
     }
 }
 
@@ -124,7 +158,9 @@ impl Shared {
 
     fn take_fault(&self, line: &str) -> Option<Fault> {
         let mut rules = self.rules.lock().unwrap();
-        let rule = rules.iter_mut().find(|rule| rule.times > 0 && has(line, &rule.parts))?;
+        let rule = rules
+            .iter_mut()
+            .find(|rule| rule.times > 0 && has(line, &rule.parts))?;
         rule.times -= 1;
         Some(rule.fault)
     }
@@ -132,24 +168,45 @@ impl Shared {
     /// An error closes the connection.
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Reply, Error> {
         let (mut head, body) = request.into_parts();
-        let (line, is_muted) = (format!("{} {}", head.method, head.uri), Arc::<AtomicBool>::default());
-        self.requests.lock().unwrap().push((line.clone(), is_muted.clone()));
+        let (line, is_muted) = (
+            format!("{} {}", head.method, head.uri),
+            Arc::<AtomicBool>::default(),
+        );
+        self.requests
+            .lock()
+            .unwrap()
+            .push((line.clone(), is_muted.clone()));
         let (body, fault) = (body.collect().await?.to_bytes(), self.take_fault(&line));
         let status = |code| json!({"kind": "Status", "status": "Failure", "code": code, "message": "injected"});
         match fault {
             Some(Fault::Status(code)) => return Ok(reply(code, &status(code))),
-            Some(Fault::ErrorEvent(code)) => return Ok(reply(200, &json!({"type": "ERROR", "object": status(code)}))),
+            Some(Fault::ErrorEvent(code)) => {
+                return Ok(reply(
+                    200,
+                    &json!({"type": "ERROR", "object": status(code)}),
+                ));
+            }
             Some(Fault::Hang) => return std::future::pending().await,
-            Some(Fault::ShortPages) => head.uri = head.uri.to_string().replace("limit=500", "limit=2").parse()?,
+            Some(Fault::ShortPages) => {
+                head.uri = head
+                    .uri
+                    .to_string()
+                    .replace("limit=500", "limit=2")
+                    .parse()?
+            }
             Some(Fault::LoseReply) | None => {}
         }
         head.headers.remove(http::header::HOST);
-        let response = self.upstream.send(Request::from_parts(head, body.into())).await?;
+        let response = self
+            .upstream
+            .send(Request::from_parts(head, body.into()))
+            .await?;
         if let Some(Fault::LoseReply) = fault {
             return Err("the reply is lost".into());
         }
         Ok(response.map(|body| {
-            let frames = BodyStream::new(body).filter(move |_| std::future::ready(!is_muted.load(Relaxed)));
+            let frames =
+                BodyStream::new(body).filter(move |_| std::future::ready(!is_muted.load(Relaxed)));
             StreamBody::new(frames).map_err(Error::from).boxed_unsync()
         }))
     }
@@ -160,6 +217,12 @@ fn has(line: &str, parts: &[impl AsRef<str>]) -> bool {
 }
 
 fn reply(code: u16, body: &Value) -> Reply {
-    let body = Full::from(format!("{body}\n")).map_err(Error::from).boxed_unsync();
-    Response::builder().status(code).header(http::header::RETRY_AFTER, 1).body(body).unwrap()
+    let body = Full::from(format!("{body}\n"))
+        .map_err(Error::from)
+        .boxed_unsync();
+    Response::builder()
+        .status(code)
+        .header(http::header::RETRY_AFTER, 1)
+        .body(body)
+        .unwrap()
 }

@@ -16,7 +16,11 @@ pub async fn patiently<T>(check: impl AsyncFnMut() -> Result<T, String>) -> T {
     repeat(check, 10 * INTERVAL, 3 * DEADLINE).await
 }
 
-async fn repeat<T>(mut check: impl AsyncFnMut() -> Result<T, String>, interval: Duration, deadline: Duration) -> T {
+async fn repeat<T>(
+    mut check: impl AsyncFnMut() -> Result<T, String>,
+    interval: Duration,
+    deadline: Duration,
+) -> T {
     let start = std::time::Instant::now();
     loop {
         match check().await {

@@ -9,7 +9,9 @@ pub use scalar::normalize_numbers;
 
 use scalar::Scalar;
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput};
+use serde_saphyr::granit_parser::{
+    ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput,
+};
 use std::collections::{HashMap, HashSet};
 
 /// As for JSON.
@@ -49,7 +51,11 @@ enum Problem {
 
 impl Problem {
     fn at(self, place: Marker) -> Error {
-        Error { line: place.line(), column: place.col() + 1, problem: self }
+        Error {
+            line: place.line(),
+            column: place.col() + 1,
+            problem: self,
+        }
     }
 }
 
@@ -61,7 +67,11 @@ impl From<ScanError> for Error {
 
 /// Every document in the text.
 pub fn parse(text: &str) -> Result<Vec<Value>, Error> {
-    let mut loader = Loader { events: Parser::new_from_str(text), anchors: HashMap::new(), copied_bytes: 0 };
+    let mut loader = Loader {
+        events: Parser::new_from_str(text),
+        anchors: HashMap::new(),
+        copied_bytes: 0,
+    };
     let mut documents = Vec::new();
     loop {
         match loader.next()? {
@@ -96,20 +106,30 @@ impl<'a> Loader<'a> {
         }
         let anchor = event.anchor_id();
         let value = match event {
-            Event::Scalar(text, style, _, tag) => {
-                Scalar::resolve(&text, style, tag.as_deref()).and_then(Scalar::into_value).map_err(|it| it.at(place))?
-            }
+            Event::Scalar(text, style, _, tag) => Scalar::resolve(&text, style, tag.as_deref())
+                .and_then(Scalar::into_value)
+                .map_err(|it| it.at(place))?,
             Event::SequenceStart(..) => self.sequence(depth + 1)?,
             Event::MappingStart(..) => self.mapping(depth + 1)?,
             Event::Alias(anchor) => {
-                let anchored = self.anchors.get(&anchor).cloned().ok_or_else(|| Problem::CircularAlias.at(place))?;
-                self.charge(&anchored, depth).map_err(|problem| problem.at(place))?;
+                let anchored = self
+                    .anchors
+                    .get(&anchor)
+                    .cloned()
+                    .ok_or_else(|| Problem::CircularAlias.at(place))?;
+                self.charge(&anchored, depth)
+                    .map_err(|problem| problem.at(place))?;
                 anchored
             }
-            _ => return Err(Problem::Syntax(ErrorKind::Custom("a value is missing".into())).at(place)),
+            _ => {
+                return Err(
+                    Problem::Syntax(ErrorKind::Custom("a value is missing".into())).at(place),
+                );
+            }
         };
         if let Some(anchor) = anchor {
-            self.charge(&value, depth).map_err(|problem| problem.at(place))?;
+            self.charge(&value, depth)
+                .map_err(|problem| problem.at(place))?;
             self.anchors.insert(anchor, value.clone());
         }
         Ok(value)
@@ -179,7 +199,9 @@ fn merge(fields: &mut Map<String, Value>, merged: Value) -> Result<(), Problem> 
         source => vec![source],
     };
     for source in sources.into_iter().rev() {
-        let Value::Object(source) = source else { return Err(Problem::UnusableMerge) };
+        let Value::Object(source) = source else {
+            return Err(Problem::UnusableMerge);
+        };
         fields.extend(source);
     }
     Ok(())
@@ -195,7 +217,10 @@ mod tests {
             ("a: hunter2\n b: c", "line 2"),
             ("a: *hunter2", "line 1, column 4"),
             ("a: \"hunter2\\q\"", "escape"),
-            ("hunter2: 1\nhunter2: 2", "line 2, column 1: this key is a duplicate"),
+            (
+                "hunter2: 1\nhunter2: 2",
+                "line 2, column 1: this key is a duplicate",
+            ),
             ("a: !!int hunter2", "does not fit its tag"),
             ("a: !!binary hunter2!", "does not fit its tag"),
             ("a: {{ hunter2 }}", "cannot be a key"),
@@ -204,19 +229,29 @@ mod tests {
             ("a: .inf", "no such number"),
         ] {
             let error = parse(text).unwrap_err().to_string();
-            assert!(error.contains(expected) && !error.contains("hunter2"), "{text}: {error}");
+            assert!(
+                error.contains(expected) && !error.contains("hunter2"),
+                "{text}: {error}"
+            );
         }
     }
 
     #[test]
     fn aliases_can_exhaust_neither_the_memory_nor_the_stack() {
         let chain = |links: usize, link: fn(String) -> String| {
-            let lines = (1..links).map(|index| format!("- &a{index} {}\n", link(format!("*a{}", index - 1))));
+            let lines = (1..links)
+                .map(|index| format!("- &a{index} {}\n", link(format!("*a{}", index - 1))));
             format!("- &a0 x\n{}", lines.collect::<String>())
         };
         let doubling = chain(64, |alias| format!("[{alias}, {alias}]"));
-        assert!(matches!(parse(&doubling).unwrap_err().problem, Problem::TooManyCopies));
+        assert!(matches!(
+            parse(&doubling).unwrap_err().problem,
+            Problem::TooManyCopies
+        ));
         let deepening = chain(1000, |alias| format!("[{alias}]"));
-        assert!(matches!(parse(&deepening).unwrap_err().problem, Problem::TooDeep));
+        assert!(matches!(
+            parse(&deepening).unwrap_err().problem,
+            Problem::TooDeep
+        ));
     }
 }

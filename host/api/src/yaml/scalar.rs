@@ -17,7 +17,11 @@ impl Scalar {
     pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Self, Problem> {
         let as_text = || Self::Text(text.to_owned());
         let Some(tag) = tag else {
-            return Ok(if style == ScalarStyle::Plain { Self::plain(text) } else { as_text() });
+            return Ok(if style == ScalarStyle::Plain {
+                Self::plain(text)
+            } else {
+                as_text()
+            });
         };
         let standard_type = tag.suffix_in_namespace("tag:yaml.org,2002:");
         match (standard_type.as_deref(), Self::plain(text)) {
@@ -28,7 +32,9 @@ impl Scalar {
             (Some("null" | "bool" | "int" | "float"), _) => Err(Problem::WrongTag),
             (Some("binary"), _) => {
                 let base64: String = text.split_whitespace().collect();
-                let bytes = BASE64_STANDARD.decode(base64).map_err(|_| Problem::WrongTag)?;
+                let bytes = BASE64_STANDARD
+                    .decode(base64)
+                    .map_err(|_| Problem::WrongTag)?;
                 Ok(Self::Text(String::from_utf8_lossy(&bytes).into_owned()))
             }
             _ => Ok(as_text()),
@@ -39,10 +45,11 @@ impl Scalar {
     fn plain(text: &str) -> Self {
         match text {
             "" | "~" | "null" | "Null" | "NULL" => Self::Null,
-            "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Self::Boolean(true),
-            "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
-                Self::Boolean(false)
+            "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+                Self::Boolean(true)
             }
+            "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off"
+            | "OFF" => Self::Boolean(false),
             ".nan" | ".NaN" | ".NAN" => Self::Float(f64::NAN),
             ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Self::Float(f64::INFINITY),
             "-.inf" | "-.Inf" | "-.INF" => Self::Float(f64::NEG_INFINITY),
@@ -56,9 +63,15 @@ impl Scalar {
         }
         let digits = text.replace('_', "");
         match integer(&digits) {
-            Some(integer) => Some(i64::try_from(integer).map_or(Self::Float(integer as f64), Self::Integer)),
+            Some(integer) => {
+                Some(i64::try_from(integer).map_or(Self::Float(integer as f64), Self::Integer))
+            }
             // Rust also reads `+inf`, `-nan` and `1e999`, which are text to kubectl.
-            None => digits.parse().ok().filter(|float: &f64| float.is_finite()).map(Self::Float),
+            None => digits
+                .parse()
+                .ok()
+                .filter(|float: &f64| float.is_finite())
+                .map(Self::Float),
         }
     }
 
@@ -88,7 +101,11 @@ fn integer(text: &str) -> Option<i128> {
         return None;
     }
     let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    Some(if text.starts_with('-') { -magnitude } else { magnitude })
+    Some(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
 }
 
 /// JSON has only text for keys, so `on:` becomes `"true"` and `0x10:` becomes `"16"`.
@@ -100,7 +117,10 @@ pub fn key(value: Value) -> Result<String, Problem> {
         Value::Number(number) => {
             // kubectl rounds such a key to 32 bits, and outside this range gives it an exponent.
             let rounded = number.as_f64().unwrap_or_default() as f32;
-            (1e-4..1e6).contains(&rounded.abs()).then(|| rounded.to_string()).ok_or(Problem::UnusableKey)
+            (1e-4..1e6)
+                .contains(&rounded.abs())
+                .then(|| rounded.to_string())
+                .ok_or(Problem::UnusableKey)
         }
         Value::Null | Value::Array(_) | Value::Object(_) => Err(Problem::UnusableKey),
     }
@@ -109,7 +129,9 @@ pub fn key(value: Value) -> Result<String, Problem> {
 /// Gives each number the form in which the API server would return it.
 pub fn normalize_numbers(value: &mut Value) {
     match value {
-        Value::Number(number) if !number.is_i64() => *value = stored_float(number.as_f64().unwrap_or_default()),
+        Value::Number(number) if !number.is_i64() => {
+            *value = stored_float(number.as_f64().unwrap_or_default())
+        }
         Value::Array(items) => items.iter_mut().for_each(normalize_numbers),
         Value::Object(fields) => fields.values_mut().for_each(normalize_numbers),
         _ => {}

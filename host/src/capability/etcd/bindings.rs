@@ -15,7 +15,12 @@ pub fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
 impl wit::Host for Instance {
     async fn call(&mut self, connection: String, request: String) -> Answer<String> {
         let bytes = connection.len() + request.len();
-        let call = parse(&connection).and_then(|connection| Ok(Call::Etcd { connection, request: parse(&request)? }));
+        let call = parse(&connection).and_then(|connection| {
+            Ok(Call::Etcd {
+                connection,
+                request: parse(&request)?,
+            })
+        });
         answer::<Etcd, _>(self, bytes, call).await
     }
 }

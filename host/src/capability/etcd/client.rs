@@ -10,59 +10,121 @@ use oarlock_text::clip;
 use tonic::Code;
 use url::Url;
 
-pub async fn call(session: &Session, url: &Url, connection: &Connection, request: &Request) -> Result<Reply, Error> {
+pub async fn call(
+    session: &Session,
+    url: &Url,
+    connection: &Connection,
+    request: &Request,
+) -> Result<Reply, Error> {
     let route = Route::new(session, url, &connection.tls)?;
     let pool: Pool<Route, Client> = session.services.shared();
     let mut client = match pool.get(&route) {
         Some(client) => client,
-        None => connect(route.dialer("h2", session.plugin.client.lease_guard())?, url).await?,
+        None => {
+            connect(
+                route.dialer("h2", session.plugin.client.lease_guard())?,
+                url,
+            )
+            .await?
+        }
     };
-    let exchange = async { send(&mut client, request).await.map_err(|error| classify(url, error)) };
+    let exchange = async {
+        send(&mut client, request)
+            .await
+            .map_err(|error| classify(url, error))
+    };
     let result = net::with_deadline(connection.timeout_ms, url, exchange).await;
-    let has_answered = !result.as_ref().is_err_and(|error| error.blame() == Blame::Dependency);
+    let has_answered = !result
+        .as_ref()
+        .is_err_and(|error| error.blame() == Blame::Dependency);
     pool.give_back(route, client, has_answered);
     result
 }
 
 async fn connect(dialer: Dialer, url: &Url) -> Result<Client, Error> {
     // The dialer does the TLS, so tonic is told that there is none.
-    let plain = format!("http://{}", &url[url::Position::BeforeHost..url::Position::AfterPort]);
-    let endpoint = tonic::transport::Endpoint::from_shared(plain).map_err(|error| Error::invalid(error.to_string()))?;
+    let plain = format!(
+        "http://{}",
+        &url[url::Position::BeforeHost..url::Position::AfterPort]
+    );
+    let endpoint = tonic::transport::Endpoint::from_shared(plain)
+        .map_err(|error| Error::invalid(error.to_string()))?;
     let channel = etcd_client::Channel::Tonic(endpoint.connect_with_connector_lazy(dialer));
-    Client::from_channel(channel, None).await.map_err(|error| classify(url, error))
+    Client::from_channel(channel, None)
+        .await
+        .map_err(|error| classify(url, error))
 }
 
 async fn send(client: &mut Client, request: &Request) -> Result<Reply, etcd_client::Error> {
     let invalid = |problem: &str| etcd_client::Error::InvalidArgs(problem.into());
-    let number = |id: &str| u64::from_str_radix(id, 16).map_err(|_| invalid("a member's ID is hex text"));
-    let bytes = |value: &str| BASE64_STANDARD.decode(value).map_err(|_| invalid("a value is base64"));
-    let mut keys = client.kv_client().max_decoding_message_size(net::LARGEST_REPLY);
+    let number =
+        |id: &str| u64::from_str_radix(id, 16).map_err(|_| invalid("a member's ID is hex text"));
+    let bytes = |value: &str| {
+        BASE64_STANDARD
+            .decode(value)
+            .map_err(|_| invalid("a value is base64"))
+    };
+    let mut keys = client
+        .kv_client()
+        .max_decoding_message_size(net::LARGEST_REPLY);
     let mut reply = Reply::default();
     match request {
         Request::MemberList {} => {
             catch_up(client).await?;
-            reply.members = client.member_list().await?.members().iter().map(member).collect();
+            reply.members = client
+                .member_list()
+                .await?
+                .members()
+                .iter()
+                .map(member)
+                .collect();
         }
         Request::MemberAdd { peer_urls } => {
-            let added = client.member_add(peer_urls, Some(MemberAddOptions::new().with_is_learner())).await?;
-            (reply.member, reply.members) =
-                (added.member().map(member), added.member_list().iter().map(member).collect());
+            let added = client
+                .member_add(peer_urls, Some(MemberAddOptions::new().with_is_learner()))
+                .await?;
+            (reply.member, reply.members) = (
+                added.member().map(member),
+                added.member_list().iter().map(member).collect(),
+            );
         }
         Request::MemberPromote { id } => _ = client.member_promote(number(id)?).await?,
         Request::MemberRemove { id } => _ = client.member_remove(number(id)?).await?,
         Request::MoveLeader { id } => _ = client.move_leader(number(id)?).await?,
         Request::Status {} => reply.status = Some(status(&client.status().await?)),
-        Request::Get { key } => reply.entries = keys.get(key.as_str(), None).await?.kvs().iter().map(entry).collect(),
+        Request::Get { key } => {
+            reply.entries = keys
+                .get(key.as_str(), None)
+                .await?
+                .kvs()
+                .iter()
+                .map(entry)
+                .collect()
+        }
         Request::Range { prefix, limit } => {
-            let found =
-                keys.get(prefix.as_str(), Some(GetOptions::new().with_prefix().with_limit((*limit).into()))).await?;
+            let found = keys
+                .get(
+                    prefix.as_str(),
+                    Some(GetOptions::new().with_prefix().with_limit((*limit).into())),
+                )
+                .await?;
             (reply.entries, reply.more) = (found.kvs().iter().map(entry).collect(), found.more());
         }
         Request::Put { key, value } => _ = keys.put(key.as_str(), bytes(value)?, None).await?,
-        Request::Delete { key } => reply.changed = keys.delete(key.as_str(), None).await?.deleted() > 0,
-        Request::CompareAndSwap { key, mod_revision, value } => {
+        Request::Delete { key } => {
+            reply.changed = keys.delete(key.as_str(), None).await?.deleted() > 0
+        }
+        Request::CompareAndSwap {
+            key,
+            mod_revision,
+            value,
+        } => {
             let unchanged = Compare::mod_revision(key.as_str(), CompareOp::Equal, *mod_revision);
-            let swap = Txn::new().when([unchanged]).and_then([TxnOp::put(key.as_str(), bytes(value)?, None)]);
+            let swap = Txn::new().when([unchanged]).and_then([TxnOp::put(
+                key.as_str(),
+                bytes(value)?,
+                None,
+            )]);
             reply.changed = keys.txn(swap).await?.succeeded();
         }
     }
@@ -72,8 +134,15 @@ async fn send(client: &mut Client, request: &Request) -> Result<Reply, etcd_clie
 /// Waits until the member has applied all that the cluster has agreed on. etcd-client cannot ask that of a member list.
 async fn catch_up(client: &mut Client) -> Result<(), etcd_client::Error> {
     // etcd waits first, and only then looks at the user and at what it may read.
-    let refusals = [Code::PermissionDenied, Code::Unauthenticated, Code::InvalidArgument];
-    match client.get("health", Some(GetOptions::new().with_count_only())).await {
+    let refusals = [
+        Code::PermissionDenied,
+        Code::Unauthenticated,
+        Code::InvalidArgument,
+    ];
+    match client
+        .get("health", Some(GetOptions::new().with_count_only()))
+        .await
+    {
         Err(etcd_client::Error::GRpcStatus(status)) if refusals.contains(&status.code()) => Ok(()),
         result => result.map(drop),
     }
@@ -106,7 +175,11 @@ fn status(status: &etcd_client::StatusResponse) -> Status {
 
 fn entry(pair: &etcd_client::KeyValue) -> Entry {
     let key = String::from_utf8_lossy(pair.key()).into();
-    Entry { key, value: BASE64_STANDARD.encode(pair.value()), mod_revision: pair.mod_revision() }
+    Entry {
+        key,
+        value: BASE64_STANDARD.encode(pair.value()),
+        mod_revision: pair.mod_revision(),
+    }
 }
 
 fn classify(url: &Url, error: etcd_client::Error) -> Error {
@@ -122,7 +195,11 @@ fn classify(url: &Url, error: etcd_client::Error) -> Error {
                 Code::OutOfRange => Refusal::TooLarge,
                 _ => Refusal::Unavailable,
             };
-            Error::Refused { refusal, message: clip(status.message(), 1024).to_owned(), source: status.into() }
+            Error::Refused {
+                refusal,
+                message: clip(status.message(), 1024).to_owned(),
+                source: status.into(),
+            }
         }
         etcd_client::Error::GRpcStatus(status) => net::unreachable(url, status),
         error => net::unreachable(url, error),

@@ -23,7 +23,10 @@ use wasmtime::component::Linker;
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Call {
-    Etcd { connection: Connection, request: etcd::Request },
+    Etcd {
+        connection: Connection,
+        request: etcd::Request,
+    },
 }
 
 pub struct Request {
@@ -66,30 +69,59 @@ impl Capability for Etcd {
         }
     }
 
-    fn validate(Call::Etcd { connection, request }: Call) -> Result<Request, Error> {
+    fn validate(
+        Call::Etcd {
+            connection,
+            request,
+        }: Call,
+    ) -> Result<Request, Error> {
         let endpoint = oarlock_policy::url::parse(&connection.endpoint)?;
         if endpoint.path() != "/" || endpoint.query().is_some() || connection.tls.unverified {
             return Err(Error::invalid(
                 "an etcd endpoint is SCHEME://HOST:PORT, and its certificate is always verified",
             ));
         }
-        Ok(Request { endpoint, connection, operation: request })
+        Ok(Request {
+            endpoint,
+            connection,
+            operation: request,
+        })
     }
 
     fn authorize(request: &Request, invocation: &Invocation) -> Result<(), Error> {
-        Ok(rules::permit(&invocation.policy()?, &request.endpoint, &request.operation)?)
+        Ok(rules::permit(
+            &invocation.policy()?,
+            &request.endpoint,
+            &request.operation,
+        )?)
     }
 
-    async fn perform(request: Request, (): (), invocation: &mut Invocation) -> Result<Reply, Error> {
-        let Request { endpoint, connection, operation } = request;
+    async fn perform(
+        request: Request,
+        (): (),
+        invocation: &mut Invocation,
+    ) -> Result<Reply, Error> {
+        let Request {
+            endpoint,
+            connection,
+            operation,
+        } = request;
         let reply = client::call(invocation.session()?, &endpoint, &connection, &operation).await?;
         Ok(Reply::json(&reply))
     }
 
     /// etcd has no dry runs, so the change is listed, and the plugin is told that it worked.
-    async fn dry_run(request: Request, (): (), _: &mut Invocation, preview: Arc<Preview>) -> Result<Reply, Error> {
+    async fn dry_run(
+        request: Request,
+        (): (),
+        _: &mut Invocation,
+        preview: Arc<Preview>,
+    ) -> Result<Reply, Error> {
         use etcd::Request::{MemberAdd, MemberPromote, MemberRemove, MoveLeader};
-        let mut reply = etcd::Reply { changed: true, ..etcd::Reply::default() };
+        let mut reply = etcd::Reply {
+            changed: true,
+            ..etcd::Reply::default()
+        };
         let target = match &request.operation {
             MemberAdd { peer_urls } => {
                 reply.member = Some(Member {
@@ -104,7 +136,10 @@ impl Capability for Etcd {
             on_key => on_key.key().unwrap_or_default().to_owned(),
         };
         let server = oarlock_policy::url::origin(&request.endpoint);
-        preview.withhold(Self::INTERFACE, format!("{} {target} on {server}", request.operation.operation()));
+        preview.withhold(
+            Self::INTERFACE,
+            format!("{} {target} on {server}", request.operation.operation()),
+        );
         Ok(Reply::json(&reply))
     }
 
@@ -116,7 +151,10 @@ impl Capability for Etcd {
 
 impl Display for Call {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self::Etcd { connection, request } = self;
+        let Self::Etcd {
+            connection,
+            request,
+        } = self;
         write!(f, "etcd {} {}", connection.endpoint, json!(request))
     }
 }

@@ -11,7 +11,9 @@ pub fn check(rules: &[EtcdRule]) -> Result<(), InvalidRule> {
         for prefix in &rule.key_prefixes {
             pattern::validate(prefix)?;
         }
-        non_empty("endpoints", &rule.endpoints)?.iter().try_for_each(|endpoint| url::validate(endpoint))
+        non_empty("endpoints", &rule.endpoints)?
+            .iter()
+            .try_for_each(|endpoint| url::validate(endpoint))
     })?;
     Ok(())
 }
@@ -19,16 +21,27 @@ pub fn check(rules: &[EtcdRule]) -> Result<(), InvalidRule> {
 /// The needs that no grant covers.
 pub fn missing(needs: &[EtcdRule], grants: &[EtcdRule]) -> Vec<EtcdRule> {
     let is_granted = |need: &EtcdRule| {
-        need.operations.iter().all(|operation| grants.iter().any(|grant| grant.operations.contains(operation)))
+        need.operations.iter().all(|operation| {
+            grants
+                .iter()
+                .any(|grant| grant.operations.contains(operation))
+        })
     };
-    needs.iter().filter(|need| !need.optional && !is_granted(need)).cloned().collect()
+    needs
+        .iter()
+        .filter(|need| !need.optional && !is_granted(need))
+        .cloned()
+        .collect()
 }
 
 pub fn permit(policy: &Policy, endpoint: &Url, request: &Request) -> Result<(), Error> {
     let (operation, subject) = (request.operation(), policy.subject());
     let allows = |rule: &EtcdRule| {
-        let has_key =
-            |key| rule.key_prefixes.iter().any(|prefix| pattern::matches(&format!("{prefix}*"), key, subject));
+        let has_key = |key| {
+            rule.key_prefixes
+                .iter()
+                .any(|prefix| pattern::matches(&format!("{prefix}*"), key, subject))
+        };
         rule.operations.contains(&operation)
             && url::matches_any(&rule.endpoints, endpoint, subject)
             && (rule.key_prefixes.is_empty() || request.key().is_none_or(has_key))
@@ -43,7 +56,11 @@ pub fn permit(policy: &Policy, endpoint: &Url, request: &Request) -> Result<(), 
                 key_prefixes,
                 optional: false,
             };
-            (format!("{operation} on {}", url::origin(endpoint)), "etcd", rule)
+            (
+                format!("{operation} on {}", url::origin(endpoint)),
+                "etcd",
+                rule,
+            )
         },
     )
 }

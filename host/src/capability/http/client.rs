@@ -25,22 +25,33 @@ pub async fn send(
         Some(client) => client,
         None => {
             let dialer = route.dialer("http/1.1", session.plugin.client.lease_guard())?;
-            hyper_util::client::legacy::Client::builder(TokioExecutor::new()).pool_max_idle_per_host(4).build(dialer)
+            hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+                .pool_max_idle_per_host(4)
+                .build(dialer)
         }
     };
-    let result = net::with_deadline(settings.timeout_ms, url, exchange(&client, url, outgoing)).await;
+    let result =
+        net::with_deadline(settings.timeout_ms, url, exchange(&client, url, outgoing)).await;
     pool.give_back(route, client, result.is_ok());
     result
 }
 
-async fn exchange(client: &Client, url: &Url, outgoing: http::Request<Full<Bytes>>) -> Result<(Parts, Bytes), Error> {
-    let response = client.request(outgoing).await.map_err(|error| net::unreachable(url, error))?;
+async fn exchange(
+    client: &Client,
+    url: &Url,
+    outgoing: http::Request<Full<Bytes>>,
+) -> Result<(Parts, Bytes), Error> {
+    let response = client
+        .request(outgoing)
+        .await
+        .map_err(|error| net::unreachable(url, error))?;
     let (head, body) = response.into_parts();
     match Limited::new(body, net::LARGEST_REPLY).collect().await {
         Ok(body) => Ok((head, body.to_bytes())),
-        Err(error) if error.is::<LengthLimitError>() => {
-            Err(Error::too_large(format!("the body is larger than {} MiB", net::LARGEST_REPLY >> 20)))
-        }
+        Err(error) if error.is::<LengthLimitError>() => Err(Error::too_large(format!(
+            "the body is larger than {} MiB",
+            net::LARGEST_REPLY >> 20
+        ))),
         Err(error) => Err(net::unreachable(url, error)),
     }
 }

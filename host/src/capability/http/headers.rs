@@ -10,15 +10,24 @@ use oarlock_contract::secrets::Handle;
 use oarlock_policy::Origin;
 
 /// These decide where a request goes and where it ends, which is the host's business.
-const RESERVED_HEADERS: [&str; 7] =
-    ["host", "connection", "content-length", "transfer-encoding", "upgrade", "te", "expect"];
+const RESERVED_HEADERS: [&str; 7] = [
+    "host",
+    "connection",
+    "content-length",
+    "transfer-encoding",
+    "upgrade",
+    "te",
+    "expect",
+];
 const MOST_HEADERS: usize = 64;
 /// Without it, naming one large handle in every header would multiply it in the host's memory.
 const LARGEST_HEADERS: usize = 64 << 10;
 
 /// Servers often repeat a request's header, such as its ID or its origin, in their response.
 pub fn echoes(header: &[u8], hidden: &[Bytes]) -> bool {
-    hidden.iter().any(|value| !value.is_empty() && header.windows(value.len()).any(|part| part == value))
+    hidden
+        .iter()
+        .any(|value| !value.is_empty() && header.windows(value.len()).any(|part| part == value))
 }
 
 /// What a request's handles hold. The policy checks the very values that are then sent.
@@ -32,13 +41,22 @@ impl<'a> Values<'a> {
     pub fn of(request: &Request, handles: &'a Handles) -> Result<Self, Error> {
         let get = |handle: Option<Handle>| handle.map(|handle| handles.get(handle)).transpose();
         Ok(Self {
-            headers: request.headers.iter().map(|header| get(header.handle)).collect::<Result<_, _>>()?,
+            headers: request
+                .headers
+                .iter()
+                .map(|header| get(header.handle))
+                .collect::<Result<_, _>>()?,
             password: get(request.basic_auth.as_ref().map(|auth| auth.password))?,
         })
     }
 
     pub fn origins(&self) -> Vec<Origin> {
-        self.headers.iter().chain([&self.password]).flatten().map(|held| held.origin.clone()).collect()
+        self.headers
+            .iter()
+            .chain([&self.password])
+            .flatten()
+            .map(|held| held.origin.clone())
+            .collect()
     }
 }
 
@@ -53,34 +71,49 @@ pub struct Headers {
 impl Headers {
     pub fn of(request: &Request, values: &Values) -> Result<Self, Error> {
         if request.headers.len() > MOST_HEADERS {
-            return Err(Error::invalid(format!("a request has at most {MOST_HEADERS} headers")));
+            return Err(Error::invalid(format!(
+                "a request has at most {MOST_HEADERS} headers"
+            )));
         }
         let mut headers = Self::default();
         for (header, held) in request.headers.iter().zip(&values.headers) {
             // A token in a Secret often ends with the newline of the file that it was made from.
-            let secret = held.map(|held| headers.note(held).trim_ascii_end()).unwrap_or_default();
+            let secret = held
+                .map(|held| headers.note(held).trim_ascii_end())
+                .unwrap_or_default();
             headers.add(&header.name, &[header.value.as_bytes(), secret].concat())?;
         }
         if let Some((auth, held)) = request.basic_auth.as_ref().zip(values.password) {
-            let credentials = BASE64_STANDARD.encode([auth.user.as_bytes(), b":", headers.note(held)].concat());
+            let credentials =
+                BASE64_STANDARD.encode([auth.user.as_bytes(), b":", headers.note(held)].concat());
             headers.add("authorization", format!("Basic {credentials}").as_bytes())?;
-            headers.hidden.extend((held.origin != Origin::Public).then(|| credentials.into()));
+            headers
+                .hidden
+                .extend((held.origin != Origin::Public).then(|| credentials.into()));
         }
         Ok(headers)
     }
 
     /// Records that a value is sent, and gives it.
     fn note<'a>(&mut self, held: &'a Held) -> &'a [u8] {
-        self.hidden.extend((held.origin != Origin::Public).then(|| held.bytes.slice_ref(held.bytes.trim_ascii())));
+        self.hidden.extend(
+            (held.origin != Origin::Public).then(|| held.bytes.slice_ref(held.bytes.trim_ascii())),
+        );
         &held.bytes
     }
 
     fn add(&mut self, name: &str, value: &[u8]) -> Result<(), Error> {
-        let allowed = HeaderName::try_from(name).ok().filter(|name| !RESERVED_HEADERS.contains(&name.as_str()));
-        let name = allowed.ok_or_else(|| Error::invalid(format!("a plugin cannot set the header {name:?}")))?;
+        let allowed = HeaderName::try_from(name)
+            .ok()
+            .filter(|name| !RESERVED_HEADERS.contains(&name.as_str()));
+        let name = allowed
+            .ok_or_else(|| Error::invalid(format!("a plugin cannot set the header {name:?}")))?;
         let size: usize = self.map.values().map(HeaderValue::len).sum();
         if size + value.len() > LARGEST_HEADERS {
-            return Err(Error::too_large(format!("a request's headers have at most {} KiB", LARGEST_HEADERS >> 10)));
+            return Err(Error::too_large(format!(
+                "a request's headers have at most {} KiB",
+                LARGEST_HEADERS >> 10
+            )));
         }
         let value = HeaderValue::from_bytes(value)
             .map_err(|_| Error::invalid(format!("the header {name} has a control character")))?;
@@ -102,7 +135,10 @@ mod tests {
             handles.keep(vec![b'a'; 40 << 10], Origin::Public).unwrap(),
         );
         let of = |secrets: &[_]| {
-            let headers: Vec<_> = secrets.iter().map(|secret| json!({"name": "a", "handle": secret})).collect();
+            let headers: Vec<_> = secrets
+                .iter()
+                .map(|secret| json!({"name": "a", "handle": secret}))
+                .collect();
             let request = json!({"method": "GET", "url": "", "headers": headers, "basicAuth": {"user": "me", "password": hidden}});
             let request = serde_json::from_value(request).unwrap();
             Headers::of(&request, &Values::of(&request, &handles)?)
@@ -115,6 +151,10 @@ mod tests {
     #[test]
     fn only_a_header_that_repeats_a_hidden_value_is_an_echo() {
         let hidden = [Bytes::new(), Bytes::from("s3cret")];
-        assert!(echoes(b"id=s3cret;", &hidden) && !echoes(b"text/plain", &hidden) && !echoes(b"", &hidden));
+        assert!(
+            echoes(b"id=s3cret;", &hidden)
+                && !echoes(b"text/plain", &hidden)
+                && !echoes(b"", &hidden)
+        );
     }
 }

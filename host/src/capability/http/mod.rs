@@ -84,20 +84,38 @@ impl Capability for Http {
 
     fn validate(Call::Http { request, body }: Call) -> Result<Request, Error> {
         let url = oarlock_policy::url::parse(&request.url)?;
-        Ok(Request { url, head: request, body })
+        Ok(Request {
+            url,
+            head: request,
+            body,
+        })
     }
 
-    fn authorize(Request { url, head, .. }: &Request, invocation: &Invocation) -> Result<Permit, Error> {
+    fn authorize(
+        Request { url, head, .. }: &Request,
+        invocation: &Invocation,
+    ) -> Result<Permit, Error> {
         let values = Values::of(head, &invocation.session()?.handles)?;
-        let access =
-            HttpAccess { url, method: &head.method, sent: &values.origins(), is_unverified: head.tls.unverified };
+        let access = HttpAccess {
+            url,
+            method: &head.method,
+            sent: &values.origins(),
+            is_unverified: head.tls.unverified,
+        };
         let reveals_body = rules::permit(&invocation.policy()?, &access)?;
         // Only now, since an error here tells something about a hidden value.
         let headers = Headers::of(head, &values)?;
-        Ok(Permit { headers, reveals_body })
+        Ok(Permit {
+            headers,
+            reveals_body,
+        })
     }
 
-    async fn perform(request: Request, permit: Permit, invocation: &mut Invocation) -> Result<Reply, Error> {
+    async fn perform(
+        request: Request,
+        permit: Permit,
+        invocation: &mut Invocation,
+    ) -> Result<Reply, Error> {
         let Request { url, head, body } = request;
         let session = invocation.session_mut()?;
         let mut outgoing = http::Request::builder()
@@ -115,12 +133,23 @@ impl Capability for Http {
         let mut headers = Vec::new();
         for (name, value) in &response.headers {
             if !echoes(value.as_bytes(), &permit.headers.hidden) {
-                headers.push((name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()));
+                headers.push((
+                    name.to_string(),
+                    String::from_utf8_lossy(value.as_bytes()).into_owned(),
+                ));
             }
         }
-        let origin = if permit.reveals_body { Origin::Public } else { Origin::Response(url) };
+        let origin = if permit.reveals_body {
+            Origin::Public
+        } else {
+            Origin::Response(url)
+        };
         let body = session.handles.keep(body, origin)?;
-        Ok(Reply::json(&Response { status: response.status.as_u16(), headers, body }))
+        Ok(Reply::json(&Response {
+            status: response.status.as_u16(),
+            headers,
+            body,
+        }))
     }
 
     /// The request is listed, and the plugin gets an empty success.
@@ -132,9 +161,19 @@ impl Capability for Http {
     ) -> Result<Reply, Error> {
         // A query may hold a token, so it is not shown.
         let server = oarlock_policy::url::origin(&url);
-        preview.withhold(Self::INTERFACE, format!("{} {server}{}", head.method, url.path()));
-        let body = invocation.session_mut()?.handles.keep(Bytes::new(), Origin::Public)?;
-        Ok(Reply::json(&Response { status: 200, headers: Vec::new(), body }))
+        preview.withhold(
+            Self::INTERFACE,
+            format!("{} {server}{}", head.method, url.path()),
+        );
+        let body = invocation
+            .session_mut()?
+            .handles
+            .keep(Bytes::new(), Origin::Public)?;
+        Ok(Reply::json(&Response {
+            status: 200,
+            headers: Vec::new(),
+            body,
+        }))
     }
 
     /// Hidden values appear only as handles.
@@ -146,6 +185,11 @@ impl Capability for Http {
 impl Display for Call {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self::Http { request, body } = self;
-        write!(f, "http {} {}", json!(request), String::from_utf8_lossy(body))
+        write!(
+            f,
+            "http {} {}",
+            json!(request),
+            String::from_utf8_lossy(body)
+        )
     }
 }

@@ -20,22 +20,39 @@ pub fn check(rules: &[HttpRule]) -> Result<(), InvalidRule> {
 
 fn check_rule(rule: &HttpRule) -> Result<(), String> {
     let is_method = |method: &String| {
-        method != "CONNECT" && method != "TRACE" && method.bytes().all(|byte| byte.is_ascii_uppercase())
+        method != "CONNECT"
+            && method != "TRACE"
+            && method.bytes().all(|byte| byte.is_ascii_uppercase())
     };
     if !non_empty("methods", &rule.methods)?.iter().all(is_method) {
         return Err("methods must be in upper case, such as GET, and not CONNECT or TRACE".into());
     }
-    rule.secrets.iter().try_for_each(|text| pattern::validate_secret(text))?;
-    non_empty("urls", &rule.urls)?.iter().try_for_each(|text| url::validate(text))
+    rule.secrets
+        .iter()
+        .try_for_each(|text| pattern::validate_secret(text))?;
+    non_empty("urls", &rule.urls)?
+        .iter()
+        .try_for_each(|text| url::validate(text))
 }
 
 /// The needs that no grant covers.
 pub fn missing(needs: &[HttpRule], grants: &[HttpRule]) -> Vec<HttpRule> {
     let is_granted = |need: &HttpRule| {
-        let suffices = |grant: &&HttpRule| grant.reveal >= need.reveal && grant.unverified_tls >= need.unverified_tls;
-        need.methods.iter().all(|method| grants.iter().filter(suffices).any(|grant| grant.methods.contains(method)))
+        let suffices = |grant: &&HttpRule| {
+            grant.reveal >= need.reveal && grant.unverified_tls >= need.unverified_tls
+        };
+        need.methods.iter().all(|method| {
+            grants
+                .iter()
+                .filter(suffices)
+                .any(|grant| grant.methods.contains(method))
+        })
     };
-    needs.iter().filter(|need| !need.optional && !is_granted(need)).cloned().collect()
+    needs
+        .iter()
+        .filter(|need| !need.optional && !is_granted(need))
+        .cloned()
+        .collect()
 }
 
 pub fn warnings(rules: &[HttpRule]) -> Vec<String> {
@@ -52,20 +69,28 @@ pub fn permit(policy: &Policy, access: &HttpAccess) -> Result<bool, Error> {
         match origin {
             Origin::Public => {}
             Origin::Secret(secret) => secrets.push(secret.to_string()),
-            _ => return Err(Error::denied("of hidden values, only those of a Secret may be sent in a header")),
+            _ => {
+                return Err(Error::denied(
+                    "of hidden values, only those of a Secret may be sent in a header",
+                ));
+            }
         }
     }
     let allows = |rule: &HttpRule| {
         rule.methods.iter().any(|method| method == access.method)
             && url::matches_any(&rule.urls, access.url, policy.subject())
-            && secrets.iter().all(|secret| pattern::any(&rule.secrets, secret, policy.subject()))
+            && secrets
+                .iter()
+                .all(|secret| pattern::any(&rule.secrets, secret, policy.subject()))
             && (rule.unverified_tls || !access.is_unverified)
     };
     policy.require(
         |rules| rules.spec.http.iter().any(allows),
         || {
             // A query may hold a token, so it is not quoted.
-            let target = url::origin(access.url) + access.url.path() + access.url.query().map_or("", |_| "?*");
+            let target = url::origin(access.url)
+                + access.url.path()
+                + access.url.query().map_or("", |_| "?*");
             let rule = HttpRule {
                 urls: vec![target.clone()],
                 methods: vec![access.method.into()],
@@ -76,5 +101,11 @@ pub fn permit(policy: &Policy, access: &HttpAccess) -> Result<bool, Error> {
             (format!("this {} of {target}", access.method), "http", rule)
         },
     )?;
-    Ok(policy.both(|rules| rules.spec.http.iter().any(|rule| rule.reveal && allows(rule))))
+    Ok(policy.both(|rules| {
+        rules
+            .spec
+            .http
+            .iter()
+            .any(|rule| rule.reveal && allows(rule))
+    }))
 }

@@ -31,21 +31,46 @@ impl wit::Host for Instance {
         operate(self, of, options.len(), operation).await
     }
 
-    async fn create(&mut self, of: wit::Collection, body: String, options: String) -> Answer<String> {
+    async fn create(
+        &mut self,
+        of: wit::Collection,
+        body: String,
+        options: String,
+    ) -> Answer<String> {
         let bytes = body.len() + options.len();
         let operation = parse(&options).map(|options| Operation::Create { body, options });
         operate(self, of, bytes, operation).await
     }
 
-    async fn apply(&mut self, of: wit::Collection, name: String, body: String, options: String) -> Answer<String> {
+    async fn apply(
+        &mut self,
+        of: wit::Collection,
+        name: String,
+        body: String,
+        options: String,
+    ) -> Answer<String> {
         let bytes = name.len() + body.len() + options.len();
-        let operation = parse(&options).map(|options| Operation::Apply { name, body, options });
+        let operation = parse(&options).map(|options| Operation::Apply {
+            name,
+            body,
+            options,
+        });
         operate(self, of, bytes, operation).await
     }
 
-    async fn patch(&mut self, of: wit::Collection, name: String, body: String, options: String) -> Answer<String> {
+    async fn patch(
+        &mut self,
+        of: wit::Collection,
+        name: String,
+        body: String,
+        options: String,
+    ) -> Answer<String> {
         let bytes = name.len() + body.len() + options.len();
-        let operation = parse(&options).map(|options| Operation::Patch { name, body, options });
+        let operation = parse(&options).map(|options| Operation::Patch {
+            name,
+            body,
+            options,
+        });
         operate(self, of, bytes, operation).await
     }
 
@@ -73,10 +98,24 @@ async fn operate<T: FromReply>(
     operation_bytes: usize,
     operation: Result<Operation, Error>,
 ) -> Answer<T> {
-    let wit::Collection { api_version, plural, namespace } = of;
-    let bytes = operation_bytes + api_version.len() + plural.len() + namespace.as_ref().map_or(0, String::len);
-    let collection = Collection { api_version, plural, namespace };
-    let call = operation.and_then(within_limits).map(|request| Call::Kube { collection, request });
+    let wit::Collection {
+        api_version,
+        plural,
+        namespace,
+    } = of;
+    let bytes = operation_bytes
+        + api_version.len()
+        + plural.len()
+        + namespace.as_ref().map_or(0, String::len);
+    let collection = Collection {
+        api_version,
+        plural,
+        namespace,
+    };
+    let call = operation.and_then(within_limits).map(|request| Call::Kube {
+        collection,
+        request,
+    });
     answer::<Kube, _>(instance, bytes, call).await
 }
 
@@ -84,7 +123,10 @@ async fn operate<T: FromReply>(
 fn within_limits(mut operation: Operation) -> Result<Operation, Error> {
     if let Some(body) = operation.body_mut() {
         if body.len() > LARGEST_BODY {
-            return Err(Error::too_large(format!("the body is larger than {} MiB", LARGEST_BODY >> 20)));
+            return Err(Error::too_large(format!(
+                "the body is larger than {} MiB",
+                LARGEST_BODY >> 20
+            )));
         }
         json::check_size(body)?;
     }
@@ -92,5 +134,9 @@ fn within_limits(mut operation: Operation) -> Result<Operation, Error> {
 }
 
 fn plain_event(event: Event) -> Event {
-    Event { reason: plain(clip(&event.reason, 1024)), message: plain(clip(&event.message, 4096)), ..event }
+    Event {
+        reason: plain(clip(&event.reason, 1024)),
+        message: plain(clip(&event.message, 4096)),
+        ..event
+    }
 }

@@ -14,27 +14,56 @@ const MASK: &str = "***";
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Call {
-    Kube { collection: Collection, request: Operation },
+    Kube {
+        collection: Collection,
+        request: Operation,
+    },
     Event(Event),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Operation {
-    Get { name: String, options: GetOptions },
-    List { options: ListOptions },
-    Create { body: String, options: WriteOptions },
-    Apply { name: String, body: String, options: WriteOptions },
-    Patch { name: String, body: String, options: WriteOptions },
-    Delete { name: String, options: DeleteOptions },
-    Finalize { name: String, change: FinalizerChange },
+    Get {
+        name: String,
+        options: GetOptions,
+    },
+    List {
+        options: ListOptions,
+    },
+    Create {
+        body: String,
+        options: WriteOptions,
+    },
+    Apply {
+        name: String,
+        body: String,
+        options: WriteOptions,
+    },
+    Patch {
+        name: String,
+        body: String,
+        options: WriteOptions,
+    },
+    Delete {
+        name: String,
+        options: DeleteOptions,
+    },
+    Finalize {
+        name: String,
+        change: FinalizerChange,
+    },
 }
 
 impl Operation {
     pub fn body_mut(&mut self) -> Option<&mut String> {
         match self {
-            Self::Create { body, .. } | Self::Apply { body, .. } | Self::Patch { body, .. } => Some(body),
-            Self::Get { .. } | Self::List { .. } | Self::Delete { .. } | Self::Finalize { .. } => None,
+            Self::Create { body, .. } | Self::Apply { body, .. } | Self::Patch { body, .. } => {
+                Some(body)
+            }
+            Self::Get { .. } | Self::List { .. } | Self::Delete { .. } | Self::Finalize { .. } => {
+                None
+            }
         }
     }
 }
@@ -44,7 +73,10 @@ impl Call {
     pub fn masked(&self) -> Entry {
         let mut call = self.clone();
         let mut exposure = Exposure::None;
-        if let Self::Kube { collection, request } = &mut call
+        if let Self::Kube {
+            collection,
+            request,
+        } = &mut call
             && collection.api_version == "v1"
             && collection.plural == "secrets"
             && let Some(body) = request.body_mut()
@@ -59,11 +91,17 @@ impl Call {
 
 /// `None` if the body holds no values.
 fn masked_secret(text: &str) -> Option<String> {
-    let Ok(mut body) = json::parse(text.as_bytes()) else { return Some(MASK.into()) };
+    let Ok(mut body) = json::parse(text.as_bytes()) else {
+        return Some(MASK.into());
+    };
     let mut values: Vec<&mut Value> = Vec::new();
     match &mut body {
         Value::Array(operations) => {
-            values.extend(operations.iter_mut().filter_map(|operation| operation.get_mut("value")));
+            values.extend(
+                operations
+                    .iter_mut()
+                    .filter_map(|operation| operation.get_mut("value")),
+            );
         }
         Value::Object(fields) => {
             for (name, field) in fields {
@@ -86,15 +124,26 @@ fn masked_secret(text: &str) -> Option<String> {
 impl Display for Call {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (collection, operation) = match self {
-            Self::Kube { collection, request } => (collection, request),
+            Self::Kube {
+                collection,
+                request,
+            } => (collection, request),
             Self::Event(event) => return write!(f, "kube event {}", json!(event)),
         };
         let (verb, name, body, options) = match operation {
             Operation::Get { name, options } => ("get", name.as_str(), "", json!(options)),
             Operation::List { options } => ("list", "", "", json!(options)),
             Operation::Create { body, options } => ("create", "", body.as_str(), json!(options)),
-            Operation::Apply { name, body, options } => ("apply", name.as_str(), body.as_str(), json!(options)),
-            Operation::Patch { name, body, options } => ("patch", name.as_str(), body.as_str(), json!(options)),
+            Operation::Apply {
+                name,
+                body,
+                options,
+            } => ("apply", name.as_str(), body.as_str(), json!(options)),
+            Operation::Patch {
+                name,
+                body,
+                options,
+            } => ("patch", name.as_str(), body.as_str(), json!(options)),
             Operation::Delete { name, options } => ("delete", name.as_str(), "", json!(options)),
             Operation::Finalize { name, change } => ("finalize", name.as_str(), "", json!(change)),
         };
@@ -102,7 +151,11 @@ impl Display for Call {
             Some(namespace) => format!("{namespace}/{name}"),
             None => name.to_owned(),
         };
-        let options = if options == json!({}) { String::new() } else { options.to_string() };
+        let options = if options == json!({}) {
+            String::new()
+        } else {
+            options.to_string()
+        };
         let mut words = vec!["kube", verb, &collection.plural, &place, &options, body];
         words.retain(|word| !word.is_empty());
         f.write_str(&words.join(" "))

@@ -60,14 +60,20 @@ impl Capability for Kube {
 
     fn effect(call: &Call) -> Effect {
         match call {
-            Call::Kube { request: Operation::Get { .. } | Operation::List { .. }, .. } => Effect::ReadsObjects,
+            Call::Kube {
+                request: Operation::Get { .. } | Operation::List { .. },
+                ..
+            } => Effect::ReadsObjects,
             Call::Kube { .. } | Call::Event(_) => Effect::Writes,
         }
     }
 
     fn validate(call: Call) -> Result<Request, Error> {
         match call {
-            Call::Kube { collection, request } => {
+            Call::Kube {
+                collection,
+                request,
+            } => {
                 let (address, action) = request::parse(collection, request)?;
                 Ok(Request::Objects(address, action))
             }
@@ -81,7 +87,10 @@ impl Capability for Kube {
             Request::Objects(address, action) => request::authorize(&policy, address, action)?,
             Request::Event(_) => {
                 let namespace = invocation.target()?.reference.namespace.as_deref();
-                let access = Access { namespace, ..Access::new("events.k8s.io", "events", Verb::Create) };
+                let access = Access {
+                    namespace,
+                    ..Access::new("events.k8s.io", "events", Verb::Create)
+                };
                 // An Event has no labels and no owner.
                 policy.permit(access)?.check(&[&Meta::default()])?;
             }
@@ -89,12 +98,20 @@ impl Capability for Kube {
         Ok(policy)
     }
 
-    async fn perform(request: Request, policy: Policy, invocation: &mut Invocation) -> Result<Reply, Error> {
+    async fn perform(
+        request: Request,
+        policy: Policy,
+        invocation: &mut Invocation,
+    ) -> Result<Reply, Error> {
         let session = invocation.session()?;
         let (address, action) = match request {
             Request::Objects(address, action) => (address, action),
             Request::Event(event) => {
-                session.plugin.client.record_event(&invocation.target()?.reference, &event).await?;
+                session
+                    .plugin
+                    .client
+                    .record_event(&invocation.target()?.reference, &event)
+                    .await?;
                 return Ok(Reply::Nothing);
             }
         };
@@ -102,7 +119,9 @@ impl Capability for Kube {
         let reply = match action {
             Action::Get(key, options) => return read::get(&objects, &key, &options).await,
             Action::List(options) => return read::list(&objects, &options).await,
-            Action::Write(key, body, options) => write::write(&objects, &key, body, &options).await?,
+            Action::Write(key, body, options) => {
+                write::write(&objects, &key, body, &options).await?
+            }
             Action::Delete(key, options) => remove::delete(&objects, &key, &options).await?,
             Action::Finalize(key, change) => remove::finalize(&objects, &key, &change).await?,
         };

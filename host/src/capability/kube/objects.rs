@@ -32,8 +32,17 @@ impl<'a> Objects<'a> {
         read_mode: ReadMode,
     ) -> Result<Self, Error> {
         let client = &session.plugin.client;
-        let resource = client.resolve(&address.collection.api_version, &address.collection.plural).await?;
-        Ok(Self { session, client, policy, address, resource, read_mode })
+        let resource = client
+            .resolve(&address.collection.api_version, &address.collection.plural)
+            .await?;
+        Ok(Self {
+            session,
+            client,
+            policy,
+            address,
+            resource,
+            read_mode,
+        })
     }
 
     /// Sends a request about one object. The server answers for a subresource that a CRD lacks just as for an object
@@ -44,7 +53,10 @@ impl<'a> Objects<'a> {
             && matches!(result, Err(cluster::Error::NotFound(_)))
             && matches!(self.fetch(key).await, Ok(Some(_)))
         {
-            let message = format!("{} have no {subresource} subresource: add it to their CRD", self.resource.plural);
+            let message = format!(
+                "{} have no {subresource} subresource: add it to their CRD",
+                self.resource.plural
+            );
             return Err(cluster::Error::unknown_kind(message));
         }
         result
@@ -54,7 +66,8 @@ impl<'a> Objects<'a> {
     pub fn parse(&self, json: &[u8], verb: Verb) -> Result<Object, cluster::Error> {
         let resource = self.resource.seen_through(self.address.subresource);
         Object::parse_revealing(json, &resource, |key, meta, name| {
-            self.policy.reveals(self.address.access(verb).on(key), Some(meta), Some(name))
+            self.policy
+                .reveals(self.address.access(verb).on(key), Some(meta), Some(name))
         })
     }
 
@@ -68,20 +81,33 @@ impl<'a> Objects<'a> {
             Err(cluster::Error::NotFound(_)) => None,
             Err(error) => return Err(error),
         };
-        let seen = found.as_ref().map_or(Seen::Gone, |(object, _)| object.into());
-        self.client.writes().observe(&self.resource, key, seen, began);
+        let seen = found
+            .as_ref()
+            .map_or(Seen::Gone, |(object, _)| object.into());
+        self.client
+            .writes()
+            .observe(&self.resource, key, seen, began);
         Ok(found)
     }
 
     /// Runs `attempt` on the object's current state. The attempt must pin its write to that state, which makes it safe
     /// to begin with the cache. A refusal counts only if the state came from the server.
-    pub async fn with_current<T, F>(&self, key: &Key, attempt: impl Fn(Option<Arc<Object>>) -> F) -> Result<T, Error>
+    pub async fn with_current<T, F>(
+        &self,
+        key: &Key,
+        attempt: impl Fn(Option<Arc<Object>>) -> F,
+    ) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {
         // Checks look only at metadata, and at the names of a Secret's keys.
         let metadata_suffices = !self.resource.is_secret();
-        let lookup = self.session.views.get(&self.resource, key, metadata_suffices, Some(self.client.writes()));
+        let lookup = self.session.views.get(
+            &self.resource,
+            key,
+            metadata_suffices,
+            Some(self.client.writes()),
+        );
         if let Some(cached) = lookup {
             match attempt(cached).await {
                 Err(error) if error.is_denial() || error.is_conflict() => {}
@@ -95,7 +121,10 @@ impl<'a> Objects<'a> {
             let current = self.fetch(key).await?.map(|(object, _)| Arc::new(object));
             let version = current.as_ref().map(|object| object.version.clone());
             // The object has not changed, so the conflict was about something else, and would come again.
-            if last_conflict.as_ref().is_some_and(|(tried, _)| *tried == version) {
+            if last_conflict
+                .as_ref()
+                .is_some_and(|(tried, _)| *tried == version)
+            {
                 break;
             }
             match attempt(current).await {
@@ -124,7 +153,11 @@ impl<'a> Objects<'a> {
         };
         // The replies that end an object's life carry an old resource version, or none.
         let is_gone = object.is_final || (request.is_delete() && !object.is_terminating);
-        let seen = if is_gone { Seen::Gone } else { Seen::from(&object) };
+        let seen = if is_gone {
+            Seen::Gone
+        } else {
+            Seen::from(&object)
+        };
         if key.name.is_empty() {
             writes.begin(&self.resource, &object.key).end(Some(seen));
         }

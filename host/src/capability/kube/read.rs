@@ -19,20 +19,31 @@ use std::time::Instant;
 const LARGEST_LIST: usize = 64 << 20;
 
 pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Result<Reply, Error> {
-    let Objects { policy, address, resource, .. } = objects;
+    let Objects {
+        policy,
+        address,
+        resource,
+        ..
+    } = objects;
     let access = address.access(Verb::Get).on(key);
     let permit = policy.permit(access)?;
     let path = resource.object_path(key, address.subresource)?;
     let is_cache_only = objects.read_mode == ReadMode::CacheOnly;
     // The cache has none.
     let wants_secret_values = |object: &Object| {
-        resource.is_secret() && !options.metadata_only && policy.reveals(access, Some(&object.meta), None)
+        resource.is_secret()
+            && !options.metadata_only
+            && policy.reveals(access, Some(&object.meta), None)
     };
 
     if !options.live
         && address.subresource.is_none()
-        && let Some(cached) =
-            objects.session.views.get(resource, key, options.metadata_only, writes_to_reflect(objects))
+        && let Some(cached) = objects.session.views.get(
+            resource,
+            key,
+            options.metadata_only,
+            writes_to_reflect(objects),
+        )
     {
         let object = cached.ok_or_else(|| objects.not_found(key))?;
         permit.check(&[&object.meta])?;
@@ -44,7 +55,10 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
         return Err(only_the_cache());
     }
 
-    let (mut object, json) = objects.fetch(key).await?.ok_or_else(|| objects.not_found(key))?;
+    let (mut object, json) = objects
+        .fetch(key)
+        .await?
+        .ok_or_else(|| objects.not_found(key))?;
     permit.check(&[&object.meta])?;
     if address.subresource.is_some() {
         let json = objects.send(key, &Request::get(path)).await?;
@@ -56,11 +70,17 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
 }
 
 pub async fn list(objects: &Objects<'_>, options: &ListOptions) -> Result<Reply, Error> {
-    let Objects { policy, resource, .. } = objects;
+    let Objects {
+        policy, resource, ..
+    } = objects;
     let access = objects.address.access(Verb::List);
     let permit = policy.permit(access)?;
     resource.collection_path(access.namespace)?;
-    let labels = options.label_selector.as_deref().unwrap_or_default().parse();
+    let labels = options
+        .label_selector
+        .as_deref()
+        .unwrap_or_default()
+        .parse();
     let mut query = Query {
         labels: labels.map_err(|error| Error::invalid(format!("labelSelector: {error}")))?,
         fields: options.field_selector.clone().unwrap_or_default(),
@@ -69,31 +89,43 @@ pub async fn list(objects: &Objects<'_>, options: &ListOptions) -> Result<Reply,
         resource: resource.clone(),
     };
     let namespaces = match permit.scope() {
-        Scope::Only(namespaces) if resource.namespaced => namespaces.into_iter().map(Some).collect(),
+        Scope::Only(namespaces) if resource.namespaced => {
+            namespaces.into_iter().map(Some).collect()
+        }
         _ => vec![None],
     };
     let index = options.index.as_ref();
     let is_cache_only = objects.read_mode == ReadMode::CacheOnly;
-    let wants_secret_values = resource.is_secret() && !options.metadata_only && policy.reveals(access, None, None);
+    let wants_secret_values =
+        resource.is_secret() && !options.metadata_only && policy.reveals(access, None, None);
     let may_use_cache = !options.live && (is_cache_only || !wants_secret_values);
 
     let mut found: Vec<(Arc<Key>, Arc<str>)> = Vec::new();
     let mut size = 0;
     let mut keep = |object: &Object| {
-        let is_hidden_match = index.is_some_and(|index| object.hides_match(policy, &index.path, &index.value));
+        let is_hidden_match =
+            index.is_some_and(|index| object.hides_match(policy, &index.path, &index.value));
         if permit.shows(&object.key, &object.meta) && !is_hidden_match {
             let json = object.json_for(policy);
             size += json.len();
             found.push((object.key.clone(), json));
         }
         if size > LARGEST_LIST {
-            return Err(cluster::Error::too_large("the list is larger than 64 MiB: narrow it with a selector"));
+            return Err(cluster::Error::too_large(
+                "the list is larger than 64 MiB: narrow it with a selector",
+            ));
         }
         Ok(())
     };
     for namespace in namespaces {
         query.namespace = namespace;
-        if may_use_cache && let Some(cached) = objects.session.views.list(&query, index, writes_to_reflect(objects)) {
+        if may_use_cache
+            && let Some(cached) =
+                objects
+                    .session
+                    .views
+                    .list(&query, index, writes_to_reflect(objects))
+        {
             cached.iter().try_for_each(|object| keep(object))?;
             continue;
         }
@@ -103,7 +135,10 @@ pub async fn list(objects: &Objects<'_>, options: &ListOptions) -> Result<Reply,
         let began = Instant::now();
         let visit = |json: &[u8]| {
             let object = objects.parse(json, Verb::List)?;
-            objects.client.writes().observe(resource, &object.key, (&object).into(), began);
+            objects
+                .client
+                .writes()
+                .observe(resource, &object.key, (&object).into(), began);
             if index.is_none_or(|index| object.holds(index)) {
                 keep(&object)?;
             }
@@ -112,7 +147,9 @@ pub async fn list(objects: &Objects<'_>, options: &ListOptions) -> Result<Reply,
         objects.client.list(&query, visit).await?;
     }
     found.sort_by(|(first, _), (second, _)| first.cmp(second));
-    Ok(Reply::List(found.into_iter().map(|(_, json)| json).collect()))
+    Ok(Reply::List(
+        found.into_iter().map(|(_, json)| json).collect(),
+    ))
 }
 
 /// The writes that the cache must have seen in order to answer.
@@ -130,17 +167,35 @@ pub fn authorize_secret_read(policy: &Policy, secret: &Key) -> Result<(), Error>
 }
 
 /// One value of a Secret, from the API server.
-pub async fn read_secret(session: &Session, policy: &Policy, secret: &Key, data_key: &str) -> Result<Held, Error> {
+pub async fn read_secret(
+    session: &Session,
+    policy: &Policy,
+    secret: &Key,
+    data_key: &str,
+) -> Result<Held, Error> {
     let address = Address::of_secret(secret);
     let access = address.access(Verb::Get).on(secret);
     let objects = Objects::open(session, policy, &address, ReadMode::Current).await?;
-    let (object, json) = objects.fetch(secret).await?.ok_or_else(|| objects.not_found(secret))?;
+    let (object, json) = objects
+        .fetch(secret)
+        .await?
+        .ok_or_else(|| objects.not_found(secret))?;
     policy.permit(access)?.check(&[&object.meta])?;
 
     let stored: Value = serde_json::from_slice(&json).unwrap_or_default();
-    let decoded = stored["data"][data_key].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
-    let bytes = decoded.ok_or_else(|| Error::NotFound(format!("the Secret {secret} has no key {data_key}")))?;
+    let decoded = stored["data"][data_key]
+        .as_str()
+        .and_then(|text| BASE64_STANDARD.decode(text).ok());
+    let bytes = decoded
+        .ok_or_else(|| Error::NotFound(format!("the Secret {secret} has no key {data_key}")))?;
     let is_revealed = policy.reveals(access, Some(&object.meta), Some(data_key));
-    let origin = if is_revealed { Origin::Public } else { Origin::Secret(secret.clone()) };
-    Ok(Held { bytes: bytes.into(), origin })
+    let origin = if is_revealed {
+        Origin::Public
+    } else {
+        Origin::Secret(secret.clone())
+    };
+    Ok(Held {
+        bytes: bytes.into(),
+        origin,
+    })
 }

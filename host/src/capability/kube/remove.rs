@@ -11,8 +11,14 @@ use oarlock_contract::reconcile::Key;
 use serde_json::json;
 use std::sync::Arc;
 
-pub async fn delete(objects: &Objects<'_>, key: &Key, options: &DeleteOptions) -> Result<Reply, Error> {
-    let permit = objects.policy.permit(objects.address.access(Verb::Delete).on(key))?;
+pub async fn delete(
+    objects: &Objects<'_>,
+    key: &Key,
+    options: &DeleteOptions,
+) -> Result<Reply, Error> {
+    let permit = objects
+        .policy
+        .permit(objects.address.access(Verb::Delete).on(key))?;
     let path = &objects.resource.object_path(key, None)?;
     let request = |uid: Option<&str>, version: Option<&str>| {
         let body = json!({
@@ -25,7 +31,9 @@ pub async fn delete(objects: &Objects<'_>, key: &Key, options: &DeleteOptions) -
     let wanted_uid = options.uid.as_deref();
     let wanted_version = options.resource_version.as_deref();
     if permit.is_unconditional() {
-        objects.mutate(key, &request(wanted_uid, wanted_version)).await?;
+        objects
+            .mutate(key, &request(wanted_uid, wanted_version))
+            .await?;
         return Ok(Reply::Nothing);
     }
 
@@ -37,18 +45,31 @@ pub async fn delete(objects: &Objects<'_>, key: &Key, options: &DeleteOptions) -
         if !is_the_one_meant {
             return Err(changed(key));
         }
-        objects.mutate(key, &request(Some(&current.uid), Some(&current.version))).await
+        objects
+            .mutate(key, &request(Some(&current.uid), Some(&current.version)))
+            .await
     };
     objects.with_current(key, attempt).await?;
     Ok(Reply::Nothing)
 }
 
-pub async fn finalize(objects: &Objects<'_>, key: &Key, change: &FinalizerChange) -> Result<Reply, Error> {
-    let FinalizerChange { finalizer, present, uid } = change;
-    let permit = objects.policy.permit(objects.address.finalizer_access(key, finalizer))?;
+pub async fn finalize(
+    objects: &Objects<'_>,
+    key: &Key,
+    change: &FinalizerChange,
+) -> Result<Reply, Error> {
+    let FinalizerChange {
+        finalizer,
+        present,
+        uid,
+    } = change;
+    let permit = objects
+        .policy
+        .permit(objects.address.finalizer_access(key, finalizer))?;
     let path = &objects.resource.object_path(key, None)?;
     let attempt = |current: Option<Arc<Object>>| async move {
-        let current = current.filter(|current| uid.as_deref().is_none_or(|uid| *uid == *current.uid));
+        let current =
+            current.filter(|current| uid.as_deref().is_none_or(|uid| *uid == *current.uid));
         let current = current.ok_or_else(|| objects.not_found(key))?;
         permit.check(&[&current.meta])?;
         if current.meta.finalizers.contains(finalizer) == *present {
@@ -60,7 +81,8 @@ pub async fn finalize(objects: &Objects<'_>, key: &Key, change: &FinalizerChange
         } else {
             finalizers.retain(|other| other != finalizer);
         }
-        let patch = json!({"metadata": {"resourceVersion": current.version, "finalizers": finalizers}});
+        let patch =
+            json!({"metadata": {"resourceVersion": current.version, "finalizers": finalizers}});
         let request = Request::new(Method::PATCH, path.clone())
             .query("fieldManager", objects.client.field_manager(None))
             .body("application/merge-patch+json", patch.to_string());

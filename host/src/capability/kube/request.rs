@@ -4,7 +4,8 @@ use super::call::Operation;
 use crate::capability::error::Error;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{
-    Collection, DeleteOptions, FinalizerChange, GetOptions, ListOptions, PatchType, Subresource, WriteOptions, group_of,
+    Collection, DeleteOptions, FinalizerChange, GetOptions, ListOptions, PatchType, Subresource,
+    WriteOptions, group_of,
 };
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::body::{Body, Mode};
@@ -33,21 +34,38 @@ impl Address {
             Some(subresource) => format!("{}/{subresource}", collection.plural),
             None => collection.plural.clone(),
         };
-        Self { collection, subresource, rule_resource }
+        Self {
+            collection,
+            subresource,
+            rule_resource,
+        }
     }
 
     pub fn of_secret(secret: &Key) -> Self {
         let namespace = secret.namespace.clone();
-        Self::new(Collection { api_version: "v1".into(), plural: "secrets".into(), namespace }, None)
+        Self::new(
+            Collection {
+                api_version: "v1".into(),
+                plural: "secrets".into(),
+                namespace,
+            },
+            None,
+        )
     }
 
     pub fn access(&self, verb: Verb) -> Access<'_> {
         let group = group_of(&self.collection.api_version);
-        Access { namespace: self.collection.namespace.as_deref(), ..Access::new(group, &self.rule_resource, verb) }
+        Access {
+            namespace: self.collection.namespace.as_deref(),
+            ..Access::new(group, &self.rule_resource, verb)
+        }
     }
 
     pub fn finalizer_access<'a>(&'a self, key: &'a Key, finalizer: &'a str) -> Access<'a> {
-        Access { finalizer: Some(finalizer), ..self.access(Verb::Finalize).on(key) }
+        Access {
+            finalizer: Some(finalizer),
+            ..self.access(Verb::Finalize).on(key)
+        }
     }
 
     /// The verbs that a write may turn out to need. An apply creates an object that is absent.
@@ -61,7 +79,10 @@ impl Address {
 }
 
 pub fn parse(collection: Collection, operation: Operation) -> Result<(Address, Action), Error> {
-    let key = |name| Key { namespace: collection.namespace.clone(), name };
+    let key = |name| Key {
+        namespace: collection.namespace.clone(),
+        name,
+    };
     let action = match operation {
         Operation::Get { name, options } => Action::Get(key(name), options),
         Operation::List { options } => Action::List(options),
@@ -73,8 +94,16 @@ pub fn parse(collection: Collection, operation: Operation) -> Result<(Address, A
             let name = body.metadata("name").unwrap_or_default().to_owned();
             Action::Write(key(name), body, options)
         }
-        Operation::Apply { name, body, options } => Action::Write(key(name), Body::parse(Mode::Apply, &body)?, options),
-        Operation::Patch { name, body, options } => {
+        Operation::Apply {
+            name,
+            body,
+            options,
+        } => Action::Write(key(name), Body::parse(Mode::Apply, &body)?, options),
+        Operation::Patch {
+            name,
+            body,
+            options,
+        } => {
             let mode = Mode::Patch(options.patch_type.unwrap_or(PatchType::Merge));
             Action::Write(key(name), Body::parse(mode, &body)?, options)
         }
@@ -99,7 +128,10 @@ pub fn authorize(policy: &Policy, address: &Address, action: &Action) -> Result<
         Action::Write(key, body, _) => {
             let verbs = address.verbs_of(body.mode);
             let access = |verb: &Verb| address.access(*verb).on(key);
-            if verbs[1..].iter().any(|other| policy.permit(access(other)).is_ok()) {
+            if verbs[1..]
+                .iter()
+                .any(|other| policy.permit(access(other)).is_ok())
+            {
                 return Ok(());
             }
             access(&verbs[0])

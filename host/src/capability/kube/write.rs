@@ -20,7 +20,12 @@ use std::sync::Arc;
 
 const LARGEST_SECRET: usize = 1 << 20;
 
-pub async fn write(objects: &Objects<'_>, key: &Key, mut body: Body, options: &WriteOptions) -> Result<Reply, Error> {
+pub async fn write(
+    objects: &Objects<'_>,
+    key: &Key,
+    mut body: Body,
+    options: &WriteOptions,
+) -> Result<Reply, Error> {
     let subresource = objects.address.subresource;
     let written = objects.resource.seen_through(subresource);
     body.conform(&Target {
@@ -33,7 +38,12 @@ pub async fn write(objects: &Objects<'_>, key: &Key, mut body: Body, options: &W
     })?;
     fill(objects, key, &mut body, &options.fill)?;
 
-    let write = Write { objects, key, body, options };
+    let write = Write {
+        objects,
+        key,
+        body,
+        options,
+    };
     let object = if !write.depends_on_the_object() {
         write.send(&write.body).await?
     } else if write.body.mode == Mode::Create {
@@ -41,7 +51,9 @@ pub async fn write(objects: &Objects<'_>, key: &Key, mut body: Body, options: &W
         write.check(None, &after)?;
         write.send(&write.body).await?
     } else {
-        objects.with_current(key, |current| write.check_and_send(current)).await?
+        objects
+            .with_current(key, |current| write.check_and_send(current))
+            .await?
     };
     Ok(Reply::Json(object.json_for(objects.policy)))
 }
@@ -50,8 +62,12 @@ pub async fn write(objects: &Objects<'_>, key: &Key, mut body: Body, options: &W
 fn fill(objects: &Objects, key: &Key, body: &mut Body, fills: &[Fill]) -> Result<(), Error> {
     let mut size = 0;
     for fill in fills {
-        let data_key = fill.pointer.strip_prefix("/data/").filter(|_| objects.resource.is_secret());
-        let data_key = data_key.ok_or_else(|| Error::denied("a handle can be stored only at /data/KEY of a Secret"))?;
+        let data_key = fill
+            .pointer
+            .strip_prefix("/data/")
+            .filter(|_| objects.resource.is_secret());
+        let data_key = data_key
+            .ok_or_else(|| Error::denied("a handle can be stored only at /data/KEY of a Secret"))?;
         let held = objects.session.handles.get(fill.handle)?;
         objects.policy.permit_store(&held.origin, key, data_key)?;
         size += held.bytes.len();
@@ -73,11 +89,18 @@ struct Write<'a> {
 impl Write<'_> {
     /// Whether the object's state, before or after, decides if the write is allowed.
     fn depends_on_the_object(&self) -> bool {
-        let Objects { policy, address, .. } = self.objects;
+        let Objects {
+            policy, address, ..
+        } = self.objects;
         let is_unconditional = |verb: &Verb| {
-            policy.permit(address.access(*verb).on(self.key)).is_ok_and(|permit| permit.is_unconditional())
+            policy
+                .permit(address.access(*verb).on(self.key))
+                .is_ok_and(|permit| permit.is_unconditional())
         };
-        !address.verbs_of(self.body.mode).iter().all(is_unconditional)
+        !address
+            .verbs_of(self.body.mode)
+            .iter()
+            .all(is_unconditional)
             || self.body.mentions("finalizers")
             || self.could_reveal_more()
     }
@@ -91,9 +114,15 @@ impl Write<'_> {
             None if self.body.mode == Mode::Apply && !is_subresource => {}
             None => return Err(self.objects.not_found(self.key)),
         }
-        let pinned = self.body.pinned(current.map(|current| (&*current.uid, &*current.version)))?;
+        let pinned = self
+            .body
+            .pinned(current.map(|current| (&*current.uid, &*current.version)))?;
         let before = current.map(|current| &current.meta);
-        let predicted = if is_subresource { before.cloned() } else { self.body.predict(before)? };
+        let predicted = if is_subresource {
+            before.cloned()
+        } else {
+            self.body.predict(before)?
+        };
         let after = match predicted {
             Some(after) => after,
             None => self.metadata_after(&pinned).await?,
@@ -111,22 +140,37 @@ impl Write<'_> {
     }
 
     fn check(&self, current: Option<&Object>, after: &Meta) -> Result<(), Error> {
-        let Objects { policy, address, .. } = self.objects;
+        let Objects {
+            policy, address, ..
+        } = self.objects;
         let before = current.map(|current| &current.meta);
         let states: Vec<&Meta> = before.into_iter().chain([after]).collect();
-        let verb = if current.is_some() { Verb::Patch } else { Verb::Create };
-        policy.permit(address.access(verb).on(self.key))?.check(&states)?;
+        let verb = if current.is_some() {
+            Verb::Patch
+        } else {
+            Verb::Create
+        };
+        policy
+            .permit(address.access(verb).on(self.key))?
+            .check(&states)?;
 
         let had = before.map_or(&[][..], |before| &before.finalizers);
         let removed = had.iter().filter(|name| !after.finalizers.contains(name));
         let added = after.finalizers.iter().filter(|name| !had.contains(name));
-        for finalizer in removed.chain(added).map(String::as_str).chain(self.body.claimed_finalizers()) {
-            policy.permit(address.finalizer_access(self.key, finalizer))?.check(&states)?;
+        for finalizer in removed
+            .chain(added)
+            .map(String::as_str)
+            .chain(self.body.claimed_finalizers())
+        {
+            policy
+                .permit(address.finalizer_access(self.key, finalizer))?
+                .check(&states)?;
         }
 
         if let Some(secret) = current
             && self.could_reveal_more()
-            && (self.reveals_more(policy, secret, after) || self.reveals_more(&policy.for_any_object(), secret, after))
+            && (self.reveals_more(policy, secret, after)
+                || self.reveals_more(&policy.for_any_object(), secret, after))
         {
             return Err(Error::denied(
                 "these labels would put the Secret's hidden values under a rule that reveals them",
@@ -145,16 +189,27 @@ impl Write<'_> {
     /// Whether the policy shows a key or an annotation of the Secret after the write, and not before.
     fn reveals_more(&self, policy: &Policy, secret: &Object, after: &Meta) -> bool {
         let shows_key = |meta, name| {
-            let reads = [Verb::Get, Verb::List].map(|verb| self.objects.address.access(verb).on(self.key));
-            reads.into_iter().any(|read| policy.reveals(read, Some(meta), name))
+            let reads =
+                [Verb::Get, Verb::List].map(|verb| self.objects.address.access(verb).on(self.key));
+            reads
+                .into_iter()
+                .any(|read| policy.reveals(read, Some(meta), name))
         };
         let shows_annotation = |meta, name| policy.could_reveal_annotation(self.key, meta, name);
 
         let fields = secret.value();
-        let mut keys = fields[HIDDEN_KEYS].as_array().into_iter().flatten().map(|name| name.as_str());
-        let mut annotations = secret.hidden_annotations.iter().flat_map(|hidden| hidden.names());
+        let mut keys = fields[HIDDEN_KEYS]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|name| name.as_str());
+        let mut annotations = secret
+            .hidden_annotations
+            .iter()
+            .flat_map(|hidden| hidden.names());
         keys.any(|name| shows_key(after, name) && !shows_key(&secret.meta, name))
-            || annotations.any(|name| shows_annotation(after, name) && !shows_annotation(&secret.meta, name))
+            || annotations
+                .any(|name| shows_annotation(after, name) && !shows_annotation(&secret.meta, name))
     }
 
     async fn send(&self, body: &Body) -> Result<Object, Error> {
@@ -162,7 +217,12 @@ impl Write<'_> {
     }
 
     fn request(&self, body: &Body) -> Result<Request, Error> {
-        let Objects { resource, address, client, .. } = self.objects;
+        let Objects {
+            resource,
+            address,
+            client,
+            ..
+        } = self.objects;
         let content_type = match body.mode {
             Mode::Create => "application/json",
             Mode::Apply => "application/apply-patch+yaml",
@@ -172,9 +232,15 @@ impl Write<'_> {
         };
         let mut request = match body.mode {
             Mode::Create => Request::new(Method::POST, resource.parent_path(self.key)?),
-            _ => Request::new(Method::PATCH, resource.object_path(self.key, address.subresource)?),
+            _ => Request::new(
+                Method::PATCH,
+                resource.object_path(self.key, address.subresource)?,
+            ),
         };
-        request = request.query("fieldManager", client.field_manager(self.options.manager_suffix.as_deref()));
+        request = request.query(
+            "fieldManager",
+            client.field_manager(self.options.manager_suffix.as_deref()),
+        );
         if body.mode == Mode::Apply && self.options.force {
             request = request.query("force", true);
         }

@@ -38,7 +38,10 @@ pub struct Route {
 
 impl Route {
     pub fn new(session: &Session, url: &Url, tls: &Tls) -> Result<Self, Error> {
-        let (Some(host), Some(port)) = (url.host().map(|host| host.to_owned()), url.port_or_known_default()) else {
+        let (Some(host), Some(port)) = (
+            url.host().map(|host| host.to_owned()),
+            url.port_or_known_default(),
+        ) else {
             return Err(Error::invalid("the URL has no host"));
         };
         let tls = match url.scheme() {
@@ -46,8 +49,18 @@ impl Route {
             _ if *tls == Tls::default() => None,
             _ => return Err(Error::invalid("TLS settings need an https URL")),
         };
-        let redirect = session.services.redirects.iter().find_map(|redirect| redirect.apply(url));
-        Ok(Self { plugin: session.plugin.name.clone(), host, port, redirect, tls })
+        let redirect = session
+            .services
+            .redirects
+            .iter()
+            .find_map(|redirect| redirect.apply(url));
+        Ok(Self {
+            plugin: session.plugin.name.clone(),
+            host,
+            port,
+            redirect,
+            tls,
+        })
     }
 
     /// `protocol` is what TLS negotiates: `h2` or `http/1.1`.
@@ -55,7 +68,11 @@ impl Route {
         Ok(Dialer {
             route: self.clone(),
             lease_guard: lease_guard.clone(),
-            tls: self.tls.as_ref().map(|tls| tls.client(protocol)).transpose()?,
+            tls: self
+                .tls
+                .as_ref()
+                .map(|tls| tls.client(protocol))
+                .transpose()?,
         })
     }
 }
@@ -87,7 +104,11 @@ impl tower_service::Service<http::Uri> for Dialer {
     }
 
     fn call(&mut self, _: http::Uri) -> Self::Future {
-        let Self { route, lease_guard, tls } = self.clone();
+        let Self {
+            route,
+            lease_guard,
+            tls,
+        } = self.clone();
         Box::pin(async move {
             let stream = match route.redirect {
                 Some(address) => TcpStream::connect(address).await?,
@@ -111,11 +132,21 @@ pub async fn with_deadline<T>(
     url: &Url,
     exchange: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
-    let timeout = timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis).min(LONGEST_TIMEOUT);
-    let late = |_| Error::Timeout { server: oarlock_policy::url::origin(url), timeout };
-    tokio::time::timeout(timeout, exchange).await.map_err(late)?
+    let timeout = timeout_ms
+        .map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+        .min(LONGEST_TIMEOUT);
+    let late = |_| Error::Timeout {
+        server: oarlock_policy::url::origin(url),
+        timeout,
+    };
+    tokio::time::timeout(timeout, exchange)
+        .await
+        .map_err(late)?
 }
 
 pub fn unreachable(url: &Url, source: impl Into<Source>) -> Error {
-    Error::Unreachable { server: oarlock_policy::url::origin(url), source: source.into() }
+    Error::Unreachable {
+        server: oarlock_policy::url::origin(url),
+        source: source.into(),
+    }
 }

@@ -32,8 +32,12 @@ impl<R: Send + 'static, C: Send + 'static> Default for Pool<R, C> {
 async fn drop_idle_clients<R, C>(entries: Weak<Entries<R, C>>) {
     loop {
         tokio::time::sleep(IDLE_TIME).await;
-        let Some(entries) = entries.upgrade() else { return };
-        entries.lock().retain(|_, entry| entry.used_at.elapsed() < IDLE_TIME);
+        let Some(entries) = entries.upgrade() else {
+            return;
+        };
+        entries
+            .lock()
+            .retain(|_, entry| entry.used_at.elapsed() < IDLE_TIME);
     }
 }
 
@@ -55,7 +59,13 @@ impl<R: Clone + Eq + Hash, C: Clone> Pool<R, C> {
                 entries.remove(&route);
             }
         }
-        entries.insert(route, Entry { client, used_at: Instant::now() });
+        entries.insert(
+            route,
+            Entry {
+                client,
+                used_at: Instant::now(),
+            },
+        );
     }
 }
 

@@ -37,7 +37,10 @@ pub struct Client {
 impl Settings {
     pub fn new(handles: &Handles, tls: &Tls, host: &Host) -> Result<Self, Error> {
         let bytes = |handle: Handle| handles.get(handle).map(|held| held.bytes.clone());
-        let name = tls.server_name.clone().unwrap_or_else(|| host.to_string().replace(['[', ']'], ""));
+        let name = tls
+            .server_name
+            .clone()
+            .unwrap_or_else(|| host.to_string().replace(['[', ']'], ""));
         Ok(Self {
             server_name: name
                 .try_into()
@@ -45,21 +48,29 @@ impl Settings {
             roots: tls.roots.map(bytes).transpose()?,
             identity: tls
                 .identity
-                .map(|identity| Ok::<_, Error>((bytes(identity.certificate)?, bytes(identity.key)?)))
+                .map(|identity| {
+                    Ok::<_, Error>((bytes(identity.certificate)?, bytes(identity.key)?))
+                })
                 .transpose()?,
             is_unverified: tls.unverified,
         })
     }
 
     pub fn client(&self, protocol: &str) -> Result<Client, Error> {
-        let unusable = |what: &str, error: rustls::Error| Error::invalid(format!("cannot use the TLS {what}: {error}"));
+        let unusable = |what: &str, error: rustls::Error| {
+            Error::invalid(format!("cannot use the TLS {what}: {error}"))
+        };
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+        let builder =
+            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| unusable("versions", error))?;
         let builder = match &self.roots {
             _ if self.is_unverified => {
-                let verifier = AnyCertificate(builder.crypto_provider().signature_verification_algorithms);
-                builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+                let verifier =
+                    AnyCertificate(builder.crypto_provider().signature_verification_algorithms);
+                builder
+                    .dangerous()
+                    .with_custom_certificate_verifier(Arc::new(verifier))
             }
             Some(text) => {
                 let mut roots = RootCertStore::empty();
@@ -74,7 +85,9 @@ impl Settings {
         let mut config = match &self.identity {
             Some((chain, key)) => {
                 let chain = material::certificates(chain)?;
-                chain.iter().try_for_each(|certificate| material::parse(certificate).map(drop))?;
+                chain
+                    .iter()
+                    .try_for_each(|certificate| material::parse(certificate).map(drop))?;
                 builder
                     .with_client_auth_cert(chain, material::private_key(key)?)
                     .map_err(|error| unusable("identity", error))?
@@ -82,7 +95,10 @@ impl Settings {
             None => builder.with_no_client_auth(),
         };
         config.alpn_protocols = vec![protocol.into()];
-        Ok(Client { connector: Arc::new(config).into(), server_name: self.server_name.clone() })
+        Ok(Client {
+            connector: Arc::new(config).into(),
+            server_name: self.server_name.clone(),
+        })
     }
 }
 

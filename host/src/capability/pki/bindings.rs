@@ -20,13 +20,29 @@ impl wit::Host for Instance {
     }
 
     async fn self_sign(&mut self, key: u32, request: String) -> Answer<u32> {
-        let operation = parse(&request).map(|request| Operation::SelfSign { key: Handle(key), request });
+        let operation = parse(&request).map(|request| Operation::SelfSign {
+            key: Handle(key),
+            request,
+        });
         answer::<Pki, _>(self, request.len(), operation.map(Call::Pki)).await
     }
 
-    async fn issue(&mut self, key: u32, issuer: u32, issuer_key: u32, request: String) -> Answer<u32> {
-        let issuer = Identity { certificate: Handle(issuer), key: Handle(issuer_key) };
-        let operation = parse(&request).map(|request| Operation::Issue { key: Handle(key), issuer, request });
+    async fn issue(
+        &mut self,
+        key: u32,
+        issuer: u32,
+        issuer_key: u32,
+        request: String,
+    ) -> Answer<u32> {
+        let issuer = Identity {
+            certificate: Handle(issuer),
+            key: Handle(issuer_key),
+        };
+        let operation = parse(&request).map(|request| Operation::Issue {
+            key: Handle(key),
+            issuer,
+            request,
+        });
         answer::<Pki, _>(self, request.len(), operation.map(Call::Pki)).await
     }
 

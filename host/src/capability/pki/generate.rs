@@ -20,7 +20,9 @@ pub async fn key(session: &mut Session, algorithm: Algorithm) -> Result<String, 
     if material::is_slow(algorithm) {
         let RsaKeys(count) = session.locals.get_or_insert_default();
         if *count >= MOST_RSA_KEYS {
-            return Err(Error::too_large(format!("one call may generate {MOST_RSA_KEYS} RSA keys")));
+            return Err(Error::too_large(format!(
+                "one call may generate {MOST_RSA_KEYS} RSA keys"
+            )));
         }
         *count += 1;
         generator = RSA_GENERATOR.acquire().await.ok();
@@ -30,7 +32,12 @@ pub async fn key(session: &mut Session, algorithm: Algorithm) -> Result<String, 
         let _generator = generator;
         material::generate(algorithm)
     });
-    let failed = |source| Error::Internal { task: "generate a key", source };
-    let key = generating.await.map_err(|error| failed(Some(error.into())))?;
+    let failed = |source| Error::Internal {
+        task: "generate a key",
+        source,
+    };
+    let key = generating
+        .await
+        .map_err(|error| failed(Some(error.into())))?;
     key.ok_or_else(|| failed(None))
 }

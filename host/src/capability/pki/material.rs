@@ -3,7 +3,9 @@
 use crate::capability::error::Error;
 use aws_lc_rs::encoding::{AsDer, EcPrivateKeyRfc5915Der, Pkcs8V1Der};
 use aws_lc_rs::rsa::{self, KeySize};
-use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, ECDSA_P384_SHA384_ASN1_SIGNING, EcdsaKeyPair};
+use aws_lc_rs::signature::{
+    ECDSA_P256_SHA256_ASN1_SIGNING, ECDSA_P384_SHA384_ASN1_SIGNING, EcdsaKeyPair,
+};
 use oarlock_contract::pki::{Algorithm, Certificate};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -21,10 +23,17 @@ pub fn generate(algorithm: Algorithm) -> Option<String> {
     let rsa = |size| {
         let pkcs8: Pkcs8V1Der = rsa::KeyPair::generate(size).ok()?.as_der().ok()?;
         let (_, wrapper) = parse_der(pkcs8.as_ref()).ok()?;
-        Some(to_pem("RSA PRIVATE KEY", wrapper.as_sequence().ok()?.get(2)?.as_slice().ok()?))
+        Some(to_pem(
+            "RSA PRIVATE KEY",
+            wrapper.as_sequence().ok()?.get(2)?.as_slice().ok()?,
+        ))
     };
     let ecdsa = |curve| {
-        let sec1: EcPrivateKeyRfc5915Der = EcdsaKeyPair::generate(curve).ok()?.private_key().as_der().ok()?;
+        let sec1: EcPrivateKeyRfc5915Der = EcdsaKeyPair::generate(curve)
+            .ok()?
+            .private_key()
+            .as_der()
+            .ok()?;
         Some(to_pem("EC PRIVATE KEY", sec1.as_ref()))
     };
     match algorithm {
@@ -37,21 +46,30 @@ pub fn generate(algorithm: Algorithm) -> Option<String> {
 }
 
 pub fn to_pem(label: &str, der: &[u8]) -> String {
-    pem::encode_config(&pem::Pem::new(label, der), pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF))
+    pem::encode_config(
+        &pem::Pem::new(label, der),
+        pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF),
+    )
 }
 
 pub fn private_key(text: &[u8]) -> Result<PrivateKeyDer<'static>, Error> {
-    PrivateKeyDer::from_pem_slice(text)
-        .map_err(|_| Error::invalid("the value holds no unencrypted PEM key in PKCS#1, SEC1 or PKCS#8"))
+    PrivateKeyDer::from_pem_slice(text).map_err(|_| {
+        Error::invalid("the value holds no unencrypted PEM key in PKCS#1, SEC1 or PKCS#8")
+    })
 }
 
 /// At least one. Blocks with other labels or with headers are skipped, as Go does.
 pub fn certificates(text: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
     let blocks = pem::parse_many(text).map_err(|_| Error::invalid("the value is not valid PEM"))?;
-    let plain =
-        blocks.into_iter().filter(|block| block.tag() == "CERTIFICATE" && block.headers().iter().next().is_none());
+    let plain = blocks
+        .into_iter()
+        .filter(|block| block.tag() == "CERTIFICATE" && block.headers().iter().next().is_none());
     let found: Vec<CertificateDer> = plain.map(|block| block.into_contents().into()).collect();
-    if found.is_empty() { Err(Error::invalid("the value holds no PEM certificate")) } else { Ok(found) }
+    if found.is_empty() {
+        Err(Error::invalid("the value holds no PEM certificate"))
+    } else {
+        Ok(found)
+    }
 }
 
 /// Bytes after the certificate are refused, since they would be handed out with it.
@@ -69,7 +87,11 @@ pub fn describe(text: &[u8]) -> Result<Vec<Certificate>, Error> {
         Ok(Certificate {
             subject: certificate.subject().to_string(),
             issuer: certificate.issuer().to_string(),
-            alternative_names: names.iter().flat_map(|names| &names.value.general_names).filter_map(spell).collect(),
+            alternative_names: names
+                .iter()
+                .flat_map(|names| &names.value.general_names)
+                .filter_map(spell)
+                .collect(),
             not_before: certificate.validity().not_before.timestamp(),
             not_after: certificate.validity().not_after.timestamp(),
             is_ca: certificate.is_ca(),
@@ -85,7 +107,11 @@ fn spell(name: &GeneralName) -> Option<String> {
         GeneralName::DNSName(name) => Some(name.into()),
         GeneralName::IPAddress(bytes) => {
             let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-            Some(v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()?.to_string())
+            Some(
+                v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from))
+                    .ok()?
+                    .to_string(),
+            )
         }
         _ => None,
     }

@@ -34,8 +34,15 @@ pub enum Call {
 #[serde(rename_all = "camelCase")]
 pub enum Operation {
     GenerateKey(KeyRequest),
-    SelfSign { key: Handle, request: CertificateRequest },
-    Issue { key: Handle, issuer: Identity, request: CertificateRequest },
+    SelfSign {
+        key: Handle,
+        request: CertificateRequest,
+    },
+    Issue {
+        key: Handle,
+        issuer: Identity,
+        request: CertificateRequest,
+    },
     Certificates(Handle),
 }
 
@@ -81,31 +88,68 @@ impl Capability for Pki {
             Operation::Certificates(_) => {}
             Operation::GenerateKey(_) => rules::permit_generate(&policy)?,
             Operation::SelfSign { key, request } => {
-                rules::permit_sign(&policy, PkiOperation::SelfSign, &handles.get(*key)?.origin, request)?;
+                rules::permit_sign(
+                    &policy,
+                    PkiOperation::SelfSign,
+                    &handles.get(*key)?.origin,
+                    request,
+                )?;
             }
-            Operation::Issue { issuer, request, .. } => {
-                rules::permit_sign(&policy, PkiOperation::Issue, &handles.get(issuer.key)?.origin, request)?;
+            Operation::Issue {
+                issuer, request, ..
+            } => {
+                rules::permit_sign(
+                    &policy,
+                    PkiOperation::Issue,
+                    &handles.get(issuer.key)?.origin,
+                    request,
+                )?;
             }
         }
         Ok(())
     }
 
-    async fn perform(operation: Operation, (): (), invocation: &mut Invocation) -> Result<Reply, Error> {
+    async fn perform(
+        operation: Operation,
+        (): (),
+        invocation: &mut Invocation,
+    ) -> Result<Reply, Error> {
         let session = invocation.session_mut()?;
         let bytes_of = |handle| session.handles.get(handle).map(|held| &held.bytes);
         let (pem, origin) = match operation {
-            Operation::Certificates(value) => return Ok(Reply::json(&material::describe(bytes_of(value)?)?)),
-            Operation::GenerateKey(request) => (generate::key(session, request.algorithm).await?, Origin::GeneratedKey),
-            Operation::SelfSign { key, request } => (sign::authority(bytes_of(key)?, &request)?, Origin::Public),
-            Operation::Issue { key, issuer, request } => {
-                let leaf = sign::leaf(bytes_of(key)?, bytes_of(issuer.certificate)?, bytes_of(issuer.key)?, &request)?;
+            Operation::Certificates(value) => {
+                return Ok(Reply::json(&material::describe(bytes_of(value)?)?));
+            }
+            Operation::GenerateKey(request) => (
+                generate::key(session, request.algorithm).await?,
+                Origin::GeneratedKey,
+            ),
+            Operation::SelfSign { key, request } => {
+                (sign::authority(bytes_of(key)?, &request)?, Origin::Public)
+            }
+            Operation::Issue {
+                key,
+                issuer,
+                request,
+            } => {
+                let leaf = sign::leaf(
+                    bytes_of(key)?,
+                    bytes_of(issuer.certificate)?,
+                    bytes_of(issuer.key)?,
+                    &request,
+                )?;
                 (leaf, Origin::Public)
             }
         };
         session.handles.keep(pem, origin).map(Reply::Handle)
     }
 
-    async fn dry_run(_: Operation, _: (), _: &mut Invocation, _: Arc<Preview>) -> Result<Reply, Error> {
+    async fn dry_run(
+        _: Operation,
+        _: (),
+        _: &mut Invocation,
+        _: Arc<Preview>,
+    ) -> Result<Reply, Error> {
         Err(no_dry_run())
     }
 

@@ -26,16 +26,39 @@ pub fn check(rules: &[PkiRule]) -> Result<(), InvalidRule> {
 /// The needs that no grant covers.
 pub fn missing(needs: &[PkiRule], grants: &[PkiRule]) -> Vec<PkiRule> {
     let is_granted = |need: &PkiRule| {
-        need.operations.iter().all(|operation| grants.iter().any(|grant| grant.operations.contains(operation)))
+        need.operations.iter().all(|operation| {
+            grants
+                .iter()
+                .any(|grant| grant.operations.contains(operation))
+        })
     };
-    needs.iter().filter(|need| !need.optional && !is_granted(need)).cloned().collect()
+    needs
+        .iter()
+        .filter(|need| !need.optional && !is_granted(need))
+        .cloned()
+        .collect()
 }
 
 pub fn permit_generate(policy: &Policy) -> Result<(), Error> {
     let operations = vec![PkiOperation::Generate];
     policy.require(
-        |rules| rules.spec.pki.iter().any(|rule| rule.operations.contains(&PkiOperation::Generate)),
-        || ("generating a key".into(), "pki", PkiRule { operations, ..PkiRule::default() }),
+        |rules| {
+            rules
+                .spec
+                .pki
+                .iter()
+                .any(|rule| rule.operations.contains(&PkiOperation::Generate))
+        },
+        || {
+            (
+                "generating a key".into(),
+                "pki",
+                PkiRule {
+                    operations,
+                    ..PkiRule::default()
+                },
+            )
+        },
     )
 }
 
@@ -45,13 +68,24 @@ pub fn permit_sign(
     signer: &Origin,
     request: &CertificateRequest,
 ) -> Result<(), Error> {
-    let names = || [&request.common_name].into_iter().chain(&request.organization).chain(&request.alternative_names);
+    let names = || {
+        [&request.common_name]
+            .into_iter()
+            .chain(&request.organization)
+            .chain(&request.alternative_names)
+    };
     let allows = |rule: &PkiRule| {
         rule.operations.contains(&operation)
             && signer.may_sign(rule, policy.subject())
             && names().all(|name| pattern::any_or_empty(&rule.subjects, name, policy.subject()))
-            && (rule.usages.is_empty() || request.usages.iter().all(|usage| rule.usages.contains(usage)))
-            && rule.max_validity_seconds.is_none_or(|longest| request.validity_seconds <= longest)
+            && (rule.usages.is_empty()
+                || request
+                    .usages
+                    .iter()
+                    .all(|usage| rule.usages.contains(usage)))
+            && rule
+                .max_validity_seconds
+                .is_none_or(|longest| request.validity_seconds <= longest)
     };
     policy.require(
         |rules| rules.spec.pki.iter().any(allows),

@@ -5,8 +5,8 @@ use crate::capability::error::Error;
 use oarlock_contract::pki::{CertificateRequest, Usage};
 use rcgen::KeyUsagePurpose::{DigitalSignature, KeyCertSign, KeyEncipherment};
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    SerialNumber,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, SerialNumber,
 };
 use std::panic::AssertUnwindSafe;
 use x509_parser::prelude::{ASN1Time, X509Certificate, X509Version};
@@ -22,15 +22,27 @@ pub fn authority(key: &[u8], request: &CertificateRequest) -> Result<String, Err
 }
 
 /// The leaf, then its issuer.
-pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateRequest) -> Result<String, Error> {
+pub fn leaf(
+    key: &[u8],
+    issuer: &[u8],
+    issuer_key: &[u8],
+    request: &CertificateRequest,
+) -> Result<String, Error> {
     // A certificate that names no usage is good for every one.
     if request.usages.is_empty() {
-        return Err(Error::invalid("a leaf certificate needs at least one usage"));
+        return Err(Error::invalid(
+            "a leaf certificate needs at least one usage",
+        ));
     }
-    let (issuer_der, issuer_key) = (material::certificates(issuer)?.swap_remove(0), key_pair(issuer_key)?);
+    let (issuer_der, issuer_key) = (
+        material::certificates(issuer)?.swap_remove(0),
+        key_pair(issuer_key)?,
+    );
     let issuer = material::parse(&issuer_der)?;
     if *issuer.public_key().subject_public_key.data != *issuer_key.public_key_raw() {
-        return Err(Error::invalid("the issuer's key does not belong to its first certificate"));
+        return Err(Error::invalid(
+            "the issuer's key does not belong to its first certificate",
+        ));
     }
     check_issuer(&issuer)?;
     let mut params = params(request)?;
@@ -44,35 +56,46 @@ pub fn leaf(key: &[u8], issuer: &[u8], issuer_key: &[u8], request: &CertificateR
         .map_err(|_| Error::invalid("the issuer's subject has a form that is not supported"))?
         .map_err(refused)?;
     if material::parse(certificate.der())?.issuer().as_raw() != issuer.subject().as_raw() {
-        return Err(Error::invalid("an issuer whose subject repeats an attribute, such as OU, is not supported"));
+        return Err(Error::invalid(
+            "an issuer whose subject repeats an attribute, such as OU, is not supported",
+        ));
     }
     Ok(certificate.pem() + &material::to_pem("CERTIFICATE", &issuer_der))
 }
 
 /// No client would accept what any other issuer signs.
 fn check_issuer(issuer: &X509Certificate) -> Result<(), Error> {
-    let may_sign = issuer.key_usage().is_ok_and(|usage| usage.is_none_or(|usage| usage.value.key_cert_sign()));
+    let may_sign = issuer
+        .key_usage()
+        .is_ok_and(|usage| usage.is_none_or(|usage| usage.value.key_cert_sign()));
     // Version 1 has no extensions, and old roots are still of it.
     if !(may_sign && issuer.is_ca() || issuer.version() == X509Version::V1) {
-        return Err(Error::invalid("the issuer's first certificate is not a CA that may sign certificates"));
+        return Err(Error::invalid(
+            "the issuer's first certificate is not a CA that may sign certificates",
+        ));
     }
     match issuer.validity().not_after {
-        end if end < ASN1Time::now() => Err(Error::invalid(format!("the issuer expired on {end}: renew it"))),
+        end if end < ASN1Time::now() => Err(Error::invalid(format!(
+            "the issuer expired on {end}: renew it"
+        ))),
         _ => Ok(()),
     }
 }
 
 fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
     let now = jiff::Timestamp::now().as_second();
-    let (from, until) =
-        (request.not_before.unwrap_or(now - CLOCK_SKEW_SECONDS), now.saturating_add_unsigned(request.validity_seconds));
+    let (from, until) = (
+        request.not_before.unwrap_or(now - CLOCK_SKEW_SECONDS),
+        now.saturating_add_unsigned(request.validity_seconds),
+    );
     if from < 0 || from >= until || request.alternative_names.len() > MOST_NAMES {
         return Err(Error::invalid(format!(
             "a certificate must start after 1970 and before it ends, and have at most {MOST_NAMES} names"
         )));
     }
     let time = |seconds| {
-        ASN1Time::from_timestamp(seconds).map_err(|_| Error::invalid("a certificate must end before the year 10000"))
+        ASN1Time::from_timestamp(seconds)
+            .map_err(|_| Error::invalid("a certificate must end before the year 10000"))
     };
     let mut serial = [0; 8];
     aws_lc_rs::rand::fill(&mut serial).map_err(Error::no_random_bytes)?;
@@ -83,9 +106,13 @@ fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
     params.serial_number = Some(SerialNumber::from_slice(&serial));
     params.distinguished_name = DistinguishedName::new();
     if let Some(organization) = &request.organization {
-        params.distinguished_name.push(DnType::OrganizationName, organization);
+        params
+            .distinguished_name
+            .push(DnType::OrganizationName, organization);
     }
-    params.distinguished_name.push(DnType::CommonName, &request.common_name);
+    params
+        .distinguished_name
+        .push(DnType::CommonName, &request.common_name);
     params.key_usages = vec![DigitalSignature, KeyEncipherment];
     params.extended_key_usages = (request.usages.iter())
         .map(|usage| match usage {
@@ -121,37 +148,87 @@ mod tests {
 
     #[test]
     fn a_leaf_comes_with_its_issuer_and_needs_that_issuers_key() {
-        let [ca_key, key] = [Algorithm::Rsa2048, Algorithm::EcdsaP256].map(|kind| material::generate(kind).unwrap());
+        let [ca_key, key] = [Algorithm::Rsa2048, Algorithm::EcdsaP256]
+            .map(|kind| material::generate(kind).unwrap());
         let ca = authority(ca_key.as_bytes(), &request("ca")).unwrap();
-        let chain = leaf(key.as_bytes(), ca.as_bytes(), ca_key.as_bytes(), &request("leaf")).unwrap();
+        let chain = leaf(
+            key.as_bytes(),
+            ca.as_bytes(),
+            ca_key.as_bytes(),
+            &request("leaf"),
+        )
+        .unwrap();
         let facts = material::describe((key.clone() + &chain).as_bytes()).unwrap();
         assert_eq!(
             Vec::from_iter(facts.iter().map(|it| (&*it.subject, it.is_ca))),
             [("CN=leaf", false), ("CN=ca", true)]
         );
-        assert!(leaf(key.as_bytes(), ca.as_bytes(), key.as_bytes(), &request("leaf")).is_err());
+        assert!(
+            leaf(
+                key.as_bytes(),
+                ca.as_bytes(),
+                key.as_bytes(),
+                &request("leaf")
+            )
+            .is_err()
+        );
     }
 
     #[test]
     fn an_issuer_must_be_a_current_ca() {
         let key = material::generate(Algorithm::EcdsaP256).unwrap();
         let issue = |is_ca, usage, year| {
-            let mut issuer = params(&CertificateRequest { not_before: Some(0), ..request("ca") }).unwrap();
-            (issuer.is_ca, issuer.key_usages, issuer.not_after) = (is_ca, usage, rcgen::date_time_ymd(year, 1, 1));
-            let issuer = issuer.self_signed(&key_pair(key.as_bytes()).unwrap()).unwrap().pem();
-            leaf(key.as_bytes(), issuer.as_bytes(), key.as_bytes(), &request("leaf")).map_err(|error| error.to_string())
+            let mut issuer = params(&CertificateRequest {
+                not_before: Some(0),
+                ..request("ca")
+            })
+            .unwrap();
+            (issuer.is_ca, issuer.key_usages, issuer.not_after) =
+                (is_ca, usage, rcgen::date_time_ymd(year, 1, 1));
+            let issuer = issuer
+                .self_signed(&key_pair(key.as_bytes()).unwrap())
+                .unwrap()
+                .pem();
+            leaf(
+                key.as_bytes(),
+                issuer.as_bytes(),
+                key.as_bytes(),
+                &request("leaf"),
+            )
+            .map_err(|error| error.to_string())
         };
         let ca = IsCa::Ca(BasicConstraints::Unconstrained);
         assert!(issue(ca, vec![KeyCertSign], 9000).is_ok() && issue(ca, vec![], 9000).is_ok());
-        assert!(issue(ca, vec![DigitalSignature], 9000).unwrap_err().contains("not a CA"));
-        assert!(issue(IsCa::ExplicitNoCa, vec![], 9000).unwrap_err().contains("not a CA"));
-        assert!(issue(ca, vec![KeyCertSign], 2001).unwrap_err().contains("expired"));
+        assert!(
+            issue(ca, vec![DigitalSignature], 9000)
+                .unwrap_err()
+                .contains("not a CA")
+        );
+        assert!(
+            issue(IsCa::ExplicitNoCa, vec![], 9000)
+                .unwrap_err()
+                .contains("not a CA")
+        );
+        assert!(
+            issue(ca, vec![KeyCertSign], 2001)
+                .unwrap_err()
+                .contains("expired")
+        );
     }
 
     #[test]
     fn absurd_times_are_refused() {
-        for (not_before, validity_seconds) in [(None, u64::MAX), (Some(i64::MIN), 60), (Some(i64::MAX), 60)] {
-            assert!(params(&CertificateRequest { not_before, validity_seconds, ..request("a") }).is_err());
+        for (not_before, validity_seconds) in
+            [(None, u64::MAX), (Some(i64::MIN), 60), (Some(i64::MAX), 60)]
+        {
+            assert!(
+                params(&CertificateRequest {
+                    not_before,
+                    validity_seconds,
+                    ..request("a")
+                })
+                .is_err()
+            );
         }
     }
 }

@@ -15,7 +15,11 @@ pub fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
 impl wit::Host for Instance {
     async fn render(&mut self, renderer: String, input: String, options: String) -> Answer<String> {
         let bytes = renderer.len() + input.len() + options.len();
-        let call = parse(&options).map(|options| Call::Render { renderer, input, options });
+        let call = parse(&options).map(|options| Call::Render {
+            renderer,
+            input,
+            options,
+        });
         answer::<Render, _>(self, bytes, call).await
     }
 }

@@ -17,16 +17,24 @@ pub fn filled(input: &Value, fills: &[Fill], handles: &Handles) -> Result<String
         let bytes = &handles.get(fill.handle)?.bytes;
         size += bytes.len();
         if size > MOST_FILLED_BYTES {
-            return Err(Error::too_large("the values for one input have more than 8 MiB"));
+            return Err(Error::too_large(
+                "the values for one input have more than 8 MiB",
+            ));
         }
         let pointer = clip(&fill.pointer, 256);
         let Some(place) = filled.pointer_mut(&fill.pointer) else {
-            return Err(Error::invalid(format!("the input has nothing at {pointer}")));
+            return Err(Error::invalid(format!(
+                "the input has nothing at {pointer}"
+            )));
         };
         let text = if fill.base64 {
             BASE64_STANDARD.encode(bytes)
         } else {
-            let not_text = |_| Error::invalid(format!("the value for {pointer} is not text: fill it in as base64"));
+            let not_text = |_| {
+                Error::invalid(format!(
+                    "the value for {pointer} is not text: fill it in as base64"
+                ))
+            };
             String::from_utf8(bytes.to_vec()).map_err(not_text)?
         };
         *place = text.into();
@@ -36,8 +44,14 @@ pub fn filled(input: &Value, fills: &[Fill], handles: &Handles) -> Result<String
 
 /// The longest start of a path that exists in the controller's own input, so that it carries no text of the renderer's.
 pub fn known_part<'a>(path: &'a str, input: &Value) -> &'a str {
-    let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
-    ends.map(|end| &path[..end]).take_while(|start| input.pointer(start).is_some()).last().unwrap_or_default()
+    let ends = path
+        .match_indices('/')
+        .map(|(at, _)| at)
+        .chain([path.len()]);
+    ends.map(|end| &path[..end])
+        .take_while(|start| input.pointer(start).is_some())
+        .last()
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -47,9 +61,11 @@ mod tests {
     #[test]
     fn an_error_path_is_cut_to_what_the_input_has() {
         let input = serde_json::json!({"files": [{"content": ""}]});
-        for (path, known) in
-            [("/files/0/content", "/files/0/content"), ("/files/0/MIIEvQ/x", "/files/0"), ("MIIEvQ", "")]
-        {
+        for (path, known) in [
+            ("/files/0/content", "/files/0/content"),
+            ("/files/0/MIIEvQ/x", "/files/0"),
+            ("MIIEvQ", ""),
+        ] {
             assert_eq!(known_part(path, &input), known);
         }
     }

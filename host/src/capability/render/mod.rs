@@ -29,7 +29,11 @@ const LONGEST_RENDER: Duration = Duration::from_secs(20);
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Call {
-    Render { renderer: String, input: String, options: RenderOptions },
+    Render {
+        renderer: String,
+        input: String,
+        options: RenderOptions,
+    },
 }
 
 pub struct Request {
@@ -68,18 +72,37 @@ impl Capability for Render {
         Effect::Computes
     }
 
-    fn validate(Call::Render { renderer, input, options }: Call) -> Result<Request, Error> {
+    fn validate(
+        Call::Render {
+            renderer,
+            input,
+            options,
+        }: Call,
+    ) -> Result<Request, Error> {
         json::check_size(&input)?;
-        let input = json::parse(input.as_bytes()).map_err(|error| Error::invalid(format!("the input: {error}")))?;
-        Ok(Request { renderer, input, options })
+        let input = json::parse(input.as_bytes())
+            .map_err(|error| Error::invalid(format!("the input: {error}")))?;
+        Ok(Request {
+            renderer,
+            input,
+            options,
+        })
     }
 
     fn authorize(request: &Request, invocation: &Invocation) -> Result<(), Error> {
         Ok(rules::permit(&invocation.policy()?, &request.renderer)?)
     }
 
-    async fn perform(request: Request, (): (), invocation: &mut Invocation) -> Result<Reply, Error> {
-        let Request { renderer, input, options } = request;
+    async fn perform(
+        request: Request,
+        (): (),
+        invocation: &mut Invocation,
+    ) -> Result<Reply, Error> {
+        let Request {
+            renderer,
+            input,
+            options,
+        } = request;
         let session = invocation.session_mut()?;
         let filled = input::filled(&input, &options.fill, &session.handles)?;
         let rendering = session.services.renderers.render(&renderer, filled);
@@ -89,7 +112,11 @@ impl Capability for Render {
                 return Ok(Reply::json(&Rendered { format, data }));
             }
             Ok(Err(RenderFailure::Refused(error))) => {
-                format!("gave {} at {:?}", error.code, input::known_part(&error.path, &input))
+                format!(
+                    "gave {} at {:?}",
+                    error.code,
+                    input::known_part(&error.path, &input)
+                )
             }
             Ok(Err(RenderFailure::Broke(cause))) => cause.to_owned(),
             Err(_) => "exceeded its time limit".to_owned(),
@@ -97,7 +124,12 @@ impl Capability for Render {
         Err(Error::RenderFailed { renderer, cause })
     }
 
-    async fn dry_run(_: Request, _: (), _: &mut Invocation, _: Arc<Preview>) -> Result<Reply, Error> {
+    async fn dry_run(
+        _: Request,
+        _: (),
+        _: &mut Invocation,
+        _: Arc<Preview>,
+    ) -> Result<Reply, Error> {
         Err(no_dry_run())
     }
 
@@ -109,7 +141,15 @@ impl Capability for Render {
 
 impl Display for Call {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self::Render { renderer, input, options } = self;
-        write!(f, "render {renderer} {} {input}", serde_json::json!(options))
+        let Self::Render {
+            renderer,
+            input,
+            options,
+        } = self;
+        write!(
+            f,
+            "render {renderer} {} {input}",
+            serde_json::json!(options)
+        )
     }
 }

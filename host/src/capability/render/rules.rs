@@ -5,14 +5,20 @@ use oarlock_policy::{Error, InvalidRule, Policy, Rules, check_each, non_empty, p
 
 pub fn check(rules: &[RenderRule]) -> Result<(), InvalidRule> {
     check_each("render", rules, |rule| {
-        non_empty("renderers", &rule.renderers)?.iter().try_for_each(|renderer| pattern::validate(renderer))
+        non_empty("renderers", &rule.renderers)?
+            .iter()
+            .try_for_each(|renderer| pattern::validate(renderer))
     })?;
     Ok(())
 }
 
 /// The needs that no grant covers. Any grant will do, since names may be narrowed freely.
 pub fn missing(needs: &[RenderRule], grants: &[RenderRule]) -> Vec<RenderRule> {
-    needs.iter().filter(|need| !need.optional && grants.is_empty()).cloned().collect()
+    needs
+        .iter()
+        .filter(|need| !need.optional && grants.is_empty())
+        .cloned()
+        .collect()
 }
 
 pub fn warnings(rules: &[RenderRule]) -> Vec<String> {
@@ -23,8 +29,18 @@ pub fn warnings(rules: &[RenderRule]) -> Vec<String> {
 }
 
 pub fn permit(policy: &Policy, renderer: &str) -> Result<(), Error> {
-    let allows =
-        |rules: &Rules| rules.spec.render.iter().any(|rule| pattern::any(&rule.renderers, renderer, policy.subject()));
-    let rule = || RenderRule { renderers: vec![renderer.into()], optional: false };
-    policy.require(allows, || (format!("the renderer {renderer}"), "render", rule()))
+    let allows = |rules: &Rules| {
+        rules
+            .spec
+            .render
+            .iter()
+            .any(|rule| pattern::any(&rule.renderers, renderer, policy.subject()))
+    };
+    let rule = || RenderRule {
+        renderers: vec![renderer.into()],
+        optional: false,
+    };
+    policy.require(allows, || {
+        (format!("the renderer {renderer}"), "render", rule())
+    })
 }

@@ -16,12 +16,21 @@ pub fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
 impl wit::Host for Instance {
     async fn read(&mut self, namespace: String, name: String, key: String) -> Answer<u32> {
         let bytes = namespace.len() + name.len() + key.len();
-        let operation = Operation::Read { namespace, name, key };
+        let operation = Operation::Read {
+            namespace,
+            name,
+            key,
+        };
         answer::<Secrets, _>(self, bytes, Ok(Call::Secrets(operation))).await
     }
 
     async fn from_bytes(&mut self, bytes: Vec<u8>) -> Answer<u32> {
-        answer::<Secrets, _>(self, bytes.len(), Ok(Call::Secrets(Operation::FromBytes(bytes)))).await
+        answer::<Secrets, _>(
+            self,
+            bytes.len(),
+            Ok(Call::Secrets(Operation::FromBytes(bytes))),
+        )
+        .await
     }
 
     async fn length(&mut self, value: u32) -> Answer<u64> {
@@ -31,7 +40,11 @@ impl wit::Host for Instance {
 
     async fn json_field(&mut self, value: u32, pointer: String, options: String) -> Answer<u32> {
         let bytes = pointer.len() + options.len();
-        let operation = parse(&options).map(|options| Operation::JsonField { value: Handle(value), pointer, options });
+        let operation = parse(&options).map(|options| Operation::JsonField {
+            value: Handle(value),
+            pointer,
+            options,
+        });
         answer::<Secrets, _>(self, bytes, operation.map(Call::Secrets)).await
     }
 

@@ -12,17 +12,36 @@ const MOST_YAML_VALUES: usize = 25_000;
 
 /// The string at a JSON pointer.
 pub fn field(source: &Held, pointer: &str, options: &FieldOptions) -> Result<Held, Error> {
-    let document = if options.yaml { parse_yaml(&source.bytes)? } else { parse_json(&source.bytes)? };
-    let Some(text) = options.find(&document, pointer) else {
-        return Err(Error::NotFound(format!("the value has no string at {pointer}")));
+    let document = if options.yaml {
+        parse_yaml(&source.bytes)?
+    } else {
+        parse_json(&source.bytes)?
     };
-    Ok(Held { bytes: text.to_owned().into(), origin: source.origin.clone() })
+    let Some(text) = options.find(&document, pointer) else {
+        return Err(Error::NotFound(format!(
+            "the value has no string at {pointer}"
+        )));
+    };
+    Ok(Held {
+        bytes: text.to_owned().into(),
+        origin: source.origin.clone(),
+    })
 }
 
 pub fn base64_decoded(source: &Held) -> Result<Held, Error> {
-    let text: Vec<u8> = source.bytes.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    let bytes = BASE64_STANDARD.decode(text).map_err(|_| Error::invalid("the value is not base64"))?;
-    Ok(Held { bytes: bytes.into(), origin: source.origin.clone() })
+    let text: Vec<u8> = source
+        .bytes
+        .iter()
+        .copied()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .collect();
+    let bytes = BASE64_STANDARD
+        .decode(text)
+        .map_err(|_| Error::invalid("the value is not base64"))?;
+    Ok(Held {
+        bytes: bytes.into(),
+        origin: source.origin.clone(),
+    })
 }
 
 fn parse_json(bytes: &[u8]) -> Result<Value, Error> {
@@ -32,13 +51,19 @@ fn parse_json(bytes: &[u8]) -> Result<Value, Error> {
 
 fn parse_yaml(bytes: &[u8]) -> Result<Value, Error> {
     if bytes.len() > LARGEST_YAML {
-        return Err(Error::too_large(format!("YAML may have {} MiB", LARGEST_YAML >> 20)));
+        return Err(Error::too_large(format!(
+            "YAML may have {} MiB",
+            LARGEST_YAML >> 20
+        )));
     }
     // The budget counts what aliases expand to.
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! { max_nodes: MOST_YAML_VALUES, max_total_scalar_bytes: LARGEST_YAML },
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
     };
-    serde_saphyr::from_slice_with_options(bytes, options)
-        .map_err(|_| Error::invalid(format!("the value is not one YAML document of up to {MOST_YAML_VALUES} values")))
+    serde_saphyr::from_slice_with_options(bytes, options).map_err(|_| {
+        Error::invalid(format!(
+            "the value is not one YAML document of up to {MOST_YAML_VALUES} values"
+        ))
+    })
 }

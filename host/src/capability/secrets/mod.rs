@@ -33,10 +33,18 @@ pub enum Call {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Operation {
-    Read { namespace: String, name: String, key: String },
+    Read {
+        namespace: String,
+        name: String,
+        key: String,
+    },
     FromBytes(#[serde(with = "encoding::bytes")] Vec<u8>),
     Length(Handle),
-    JsonField { value: Handle, pointer: String, options: FieldOptions },
+    JsonField {
+        value: Handle,
+        pointer: String,
+        options: FieldOptions,
+    },
     Base64Decode(Handle),
     Reveal(Handle),
 }
@@ -85,7 +93,9 @@ impl Capability for Secrets {
     fn authorize(operation: &Operation, invocation: &Invocation) -> Result<Policy, Error> {
         let policy = invocation.policy()?;
         match operation {
-            Operation::Read { namespace, name, .. } => {
+            Operation::Read {
+                namespace, name, ..
+            } => {
                 kube::authorize_secret_read(&policy, &Key::new(Some(namespace), name))?;
             }
             Operation::Reveal(handle) => {
@@ -105,33 +115,64 @@ impl Capability for Secrets {
         Ok(policy)
     }
 
-    async fn perform(operation: Operation, policy: Policy, invocation: &mut Invocation) -> Result<Reply, Error> {
+    async fn perform(
+        operation: Operation,
+        policy: Policy,
+        invocation: &mut Invocation,
+    ) -> Result<Reply, Error> {
         let session = invocation.session_mut()?;
         let handles = &session.handles;
         let held = match operation {
-            Operation::Length(handle) => return Ok(Reply::Number(handles.get(handle)?.bytes.len() as u64)),
-            Operation::Reveal(handle) => return Ok(Reply::Bytes(handles.get(handle)?.bytes.to_vec())),
-            Operation::Read { namespace, name, key } => {
-                let secret = Key { namespace: Some(namespace), name };
+            Operation::Length(handle) => {
+                return Ok(Reply::Number(handles.get(handle)?.bytes.len() as u64));
+            }
+            Operation::Reveal(handle) => {
+                return Ok(Reply::Bytes(handles.get(handle)?.bytes.to_vec()));
+            }
+            Operation::Read {
+                namespace,
+                name,
+                key,
+            } => {
+                let secret = Key {
+                    namespace: Some(namespace),
+                    name,
+                };
                 kube::read_secret(session, &policy, &secret, &key).await?
             }
-            Operation::FromBytes(bytes) => Held { bytes: bytes.into(), origin: Origin::Public },
-            Operation::JsonField { value, pointer, options } => derive::field(handles.get(value)?, &pointer, &options)?,
+            Operation::FromBytes(bytes) => Held {
+                bytes: bytes.into(),
+                origin: Origin::Public,
+            },
+            Operation::JsonField {
+                value,
+                pointer,
+                options,
+            } => derive::field(handles.get(value)?, &pointer, &options)?,
             Operation::Base64Decode(handle) => derive::base64_decoded(handles.get(handle)?)?,
         };
-        session.handles.keep(held.bytes, held.origin).map(Reply::Handle)
+        session
+            .handles
+            .keep(held.bytes, held.origin)
+            .map(Reply::Handle)
     }
 
-    async fn dry_run(_: Operation, _: Policy, _: &mut Invocation, _: Arc<Preview>) -> Result<Reply, Error> {
+    async fn dry_run(
+        _: Operation,
+        _: Policy,
+        _: &mut Invocation,
+        _: Arc<Preview>,
+    ) -> Result<Reply, Error> {
         Err(no_dry_run())
     }
 
     fn mask(call: &Call) -> Entry {
         let Call::Secrets(operation) = call;
         match operation {
-            Operation::FromBytes(bytes) if !bytes.is_empty() => {
-                Entry::call(&Call::Secrets(Operation::FromBytes(Vec::new())), Exposure::StoresOwnValue)
-            }
+            Operation::FromBytes(bytes) if !bytes.is_empty() => Entry::call(
+                &Call::Secrets(Operation::FromBytes(Vec::new())),
+                Exposure::StoresOwnValue,
+            ),
             Operation::Reveal(_) => Entry::call(call, Exposure::RevealsValue),
             Operation::FromBytes(_)
             | Operation::Read { .. }

@@ -35,17 +35,49 @@ impl wit::Host for Instance {
         Ok(self.give_way().await?)
     }
 
-    async fn add_to_counter(&mut self, name: String, labels: Labels, amount: u64) -> wasmtime::Result<()> {
-        report(self, Sample { name, labels, kind: MetricKind::Counter, value: amount as f64 }).await
+    async fn add_to_counter(
+        &mut self,
+        name: String,
+        labels: Labels,
+        amount: u64,
+    ) -> wasmtime::Result<()> {
+        report(
+            self,
+            Sample {
+                name,
+                labels,
+                kind: MetricKind::Counter,
+                value: amount as f64,
+            },
+        )
+        .await
     }
 
-    async fn set_gauge(&mut self, name: String, labels: Labels, value: f64) -> wasmtime::Result<()> {
-        report(self, Sample { name, labels, kind: MetricKind::Gauge, value }).await
+    async fn set_gauge(
+        &mut self,
+        name: String,
+        labels: Labels,
+        value: f64,
+    ) -> wasmtime::Result<()> {
+        report(
+            self,
+            Sample {
+                name,
+                labels,
+                kind: MetricKind::Gauge,
+                value,
+            },
+        )
+        .await
     }
 }
 
 async fn report(instance: &mut Instance, sample: Sample) -> wasmtime::Result<()> {
-    let label_bytes: usize = sample.labels.iter().map(|(name, value)| name.len() + value.len()).sum();
+    let label_bytes: usize = sample
+        .labels
+        .iter()
+        .map(|(name, value)| name.len() + value.len())
+        .sum();
     let bytes = sample.name.len() + size_of_val(&sample.labels[..]) + label_bytes;
     let _cannot_fail = answer::<Telemetry, ()>(instance, bytes, Ok(Call::Metric(sample))).await?;
     Ok(())

@@ -86,7 +86,10 @@ impl Capability for Telemetry {
 
     fn mask(call: &Call) -> Entry {
         match call {
-            Call::Log { level, message } => Entry::Log { level: *level, message: message.clone() },
+            Call::Log { level, message } => Entry::Log {
+                level: *level,
+                message: message.clone(),
+            },
             // A replay has no use for it, and JSON cannot hold every value of a gauge.
             Call::Metric(_) => Entry::Omitted,
         }

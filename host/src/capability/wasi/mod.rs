@@ -61,7 +61,9 @@ impl Capability for Wasi {
     async fn perform(call: Call, (): (), invocation: &mut Invocation) -> Result<Reply, Error> {
         match call {
             Call::Now if invocation.is_repeatable() => Ok(Reply::Time(Duration::ZERO)),
-            Call::Now => Ok(Reply::Time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())),
+            Call::Now => Ok(Reply::Time(
+                SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
+            )),
             Call::Random(length) => {
                 let mut bytes = vec![0; length];
                 if !invocation.is_repeatable() {

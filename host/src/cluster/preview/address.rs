@@ -24,16 +24,33 @@ impl Address {
         };
         let (namespace, rest) = match rest {
             ["namespaces", _, "status"] => (None, rest),
-            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (Some(namespace.to_string()), rest),
+            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => {
+                (Some(namespace.to_string()), rest)
+            }
             _ => (None, rest),
         };
-        let name = rest.get(1).and_then(|name| url::form_urlencoded::parse(name.as_bytes()).next());
+        let name = rest
+            .get(1)
+            .and_then(|name| url::form_urlencoded::parse(name.as_bytes()).next());
         let name = name.map(|(name, _)| name.into_owned()).unwrap_or_default();
-        Some((Self { namespace, api_version, plural: rest.first()?.to_string(), name }, rest.get(2).copied()))
+        Some((
+            Self {
+                namespace,
+                api_version,
+                plural: rest.first()?.to_string(),
+                name,
+            },
+            rest.get(2).copied(),
+        ))
     }
 
     pub(super) fn of_namespace(name: &str) -> Self {
-        Self { namespace: None, api_version: "v1".into(), plural: "namespaces".into(), name: name.into() }
+        Self {
+            namespace: None,
+            api_version: "v1".into(),
+            plural: "namespaces".into(),
+            name: name.into(),
+        }
     }
 
     pub fn group(&self) -> &str {
@@ -50,7 +67,8 @@ impl Address {
     }
 
     pub(super) fn names(&self, object: &Value) -> bool {
-        object["metadata"]["name"] == self.name && object["metadata"]["namespace"].as_str() == self.namespace.as_deref()
+        object["metadata"]["name"] == self.name
+            && object["metadata"]["namespace"].as_str() == self.namespace.as_deref()
     }
 }
 
@@ -59,7 +77,13 @@ impl fmt::Display for Address {
         let dot = if self.group().is_empty() { "" } else { "." };
         let slash = if self.namespace.is_some() { "/" } else { "" };
         let namespace = self.namespace.as_deref().unwrap_or_default();
-        write!(f, "{}{dot}{} {namespace}{slash}{}", self.plural, self.group(), self.name)
+        write!(
+            f,
+            "{}{dot}{} {namespace}{slash}{}",
+            self.plural,
+            self.group(),
+            self.name
+        )
     }
 }
 
@@ -69,11 +93,28 @@ mod tests {
 
     #[test]
     fn a_namespace_is_told_from_what_is_in_it() {
-        let parse = |path| Address::parse(path).map(|(address, subresource)| (address.to_string(), subresource));
-        assert_eq!(parse("/api/v1/namespaces/a"), Some(("namespaces a".into(), None)));
-        assert_eq!(parse("/api/v1/namespaces/a/status"), Some(("namespaces a".into(), Some("status"))));
-        assert_eq!(parse("/api/v1/namespaces/a/pods"), Some(("pods a/".into(), None)));
-        assert_eq!(parse("/apis/g.io/v1/namespaces/a/xs/b%3Ac/scale"), Some(("xs.g.io a/b:c".into(), Some("scale"))));
-        assert_eq!([parse("/api/v1"), parse("/apis/g.io/v1"), parse("/readyz")], [None, None, None]);
+        let parse = |path| {
+            Address::parse(path).map(|(address, subresource)| (address.to_string(), subresource))
+        };
+        assert_eq!(
+            parse("/api/v1/namespaces/a"),
+            Some(("namespaces a".into(), None))
+        );
+        assert_eq!(
+            parse("/api/v1/namespaces/a/status"),
+            Some(("namespaces a".into(), Some("status")))
+        );
+        assert_eq!(
+            parse("/api/v1/namespaces/a/pods"),
+            Some(("pods a/".into(), None))
+        );
+        assert_eq!(
+            parse("/apis/g.io/v1/namespaces/a/xs/b%3Ac/scale"),
+            Some(("xs.g.io a/b:c".into(), Some("scale")))
+        );
+        assert_eq!(
+            [parse("/api/v1"), parse("/apis/g.io/v1"), parse("/readyz")],
+            [None, None, None]
+        );
     }
 }

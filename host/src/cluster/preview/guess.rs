@@ -14,7 +14,8 @@ pub fn outcome(
     current: Option<Value>,
     body: Value,
 ) -> Result<Option<Value>, Error> {
-    let creates = request.method == Method::POST || (request.content().0.contains("apply") && subresource.is_none());
+    let creates = request.method == Method::POST
+        || (request.content().0.contains("apply") && subresource.is_none());
     let mut object = match current {
         None if creates => body,
         None => return Err(not_found(address)),
@@ -25,10 +26,17 @@ pub fn outcome(
         Some(object) => through(subresource, patched(object.clone(), body)?, object),
     };
     if address.is_secret()
-        && let Some(Value::Object(texts)) = object.as_object_mut().and_then(|secret| secret.remove("stringData"))
+        && let Some(Value::Object(texts)) = object
+            .as_object_mut()
+            .and_then(|secret| secret.remove("stringData"))
     {
-        let encode = |(key, text): (String, Value)| (key, text.as_str().map(|text| BASE64_STANDARD.encode(text)));
-        json_patch::merge(&mut object, &json!({"data": Value::from_iter(texts.into_iter().map(encode))}));
+        let encode = |(key, text): (String, Value)| {
+            (key, text.as_str().map(|text| BASE64_STANDARD.encode(text)))
+        };
+        json_patch::merge(
+            &mut object,
+            &json!({"data": Value::from_iter(texts.into_iter().map(encode))}),
+        );
     }
     Ok(Some(object))
 }
@@ -49,10 +57,14 @@ fn patched(mut object: Value, patch: Value) -> Result<Value, Error> {
 pub fn through(subresource: Option<&str>, written: Value, mut object: Value) -> Value {
     match subresource {
         None => return written,
-        Some("scale") => json_patch::merge(&mut object, &json!({"spec": {"replicas": replicas(&written)}})),
-        Some(_) => {
-            object.as_object_mut().into_iter().for_each(|it| _ = it.insert("status".into(), written["status"].clone()))
-        }
+        Some("scale") => json_patch::merge(
+            &mut object,
+            &json!({"spec": {"replicas": replicas(&written)}}),
+        ),
+        Some(_) => object
+            .as_object_mut()
+            .into_iter()
+            .for_each(|it| _ = it.insert("status".into(), written["status"].clone())),
     }
     object
 }
@@ -70,22 +82,33 @@ pub fn scale_of(object: &Value) -> Value {
 pub fn deleted(mut object: Value) -> Option<Value> {
     if object["metadata"]["deletionTimestamp"].is_null() {
         let now = format!("{:.0}", jiff::Timestamp::now());
-        json_patch::merge(&mut object, &json!({"metadata": {"deletionTimestamp": now}}));
+        json_patch::merge(
+            &mut object,
+            &json!({"metadata": {"deletionTimestamp": now}}),
+        );
     }
     unless_final(object)
 }
 
 pub fn unless_final(object: Value) -> Option<Value> {
     let metadata = &object["metadata"];
-    (metadata["deletionTimestamp"].is_null() || metadata["finalizers"][0].is_string()).then_some(object)
+    (metadata["deletionTimestamp"].is_null() || metadata["finalizers"][0].is_string())
+        .then_some(object)
 }
 
 /// Adds what storing would, and what later writes are pinned to.
 pub fn as_stored(mut object: Value, serial: usize) -> Value {
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        let prefix = metadata.get("generateName").and_then(Value::as_str).unwrap_or_default();
+        let prefix = metadata
+            .get("generateName")
+            .and_then(Value::as_str)
+            .unwrap_or_default();
         let name = format!("{prefix}{serial:05}");
-        for (field, value) in [("name", name), ("uid", format!("unsent-{serial}")), ("resourceVersion", "1".into())] {
+        for (field, value) in [
+            ("name", name),
+            ("uid", format!("unsent-{serial}")),
+            ("resourceVersion", "1".into()),
+        ] {
             metadata.entry(field).or_insert(value.into());
         }
     }

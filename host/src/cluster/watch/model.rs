@@ -27,7 +27,12 @@ pub struct Model {
 
 impl Model {
     pub fn new(seed: u64) -> Self {
-        Self { random: fastrand::Rng::with_seed(seed), is_calm: false, history: vec![BTreeMap::new()], compacted: 0 }
+        Self {
+            random: fastrand::Rng::with_seed(seed),
+            is_calm: false,
+            history: vec![BTreeMap::new()],
+            compacted: 0,
+        }
     }
 
     fn happens(&mut self, one_in: u8) -> bool {
@@ -42,9 +47,14 @@ impl Model {
             0 => {}
             1 | 2 => drop(state.remove(&name)),
             _ => {
-                let uid = state.get(&name).map_or(json!(version.to_string()), |old| old["metadata"]["uid"].clone());
-                let metadata = json!({"name": name, "uid": uid, "resourceVersion": version.to_string()});
-                let colours = Vec::from_iter((0..self.random.u8(..3)).map(|_| COLOURS[self.random.usize(..3)]));
+                let uid = state.get(&name).map_or(json!(version.to_string()), |old| {
+                    old["metadata"]["uid"].clone()
+                });
+                let metadata =
+                    json!({"name": name, "uid": uid, "resourceVersion": version.to_string()});
+                let colours = Vec::from_iter(
+                    (0..self.random.u8(..3)).map(|_| COLOURS[self.random.usize(..3)]),
+                );
                 state.insert(name, json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": colours}));
             }
         }
@@ -66,7 +76,10 @@ impl Model {
             Some(version) => self.watch(version.parse().unwrap()),
             None => self.list(query.get("continue")),
         };
-        Ok(http::Response::builder().status(code).body(StreamBody::new(stream::iter(self.transmit(text)))).unwrap())
+        Ok(http::Response::builder()
+            .status(code)
+            .body(StreamBody::new(stream::iter(self.transmit(text))))
+            .unwrap())
     }
 
     fn list(&mut self, token: Option<&String>) -> (u16, String) {
@@ -76,23 +89,44 @@ impl Model {
             return (410, String::new());
         }
         let (state, end) = (&self.history[version], start + self.random.usize(1..4));
-        let next = if end < state.len() { json!([version, end]).to_string() } else { String::new() };
+        let next = if end < state.len() {
+            json!([version, end]).to_string()
+        } else {
+            String::new()
+        };
         let items = Vec::from_iter(state.values().take(end).skip(start));
         let metadata = json!({"resourceVersion": version.to_string(), "continue": next});
-        (200, json!({"metadata": metadata, "items": items}).to_string())
+        (
+            200,
+            json!({"metadata": metadata, "items": items}).to_string(),
+        )
     }
 
     fn watch(&mut self, from: usize) -> (u16, String) {
-        let event = |kind: &str, object: &Value| format!("{}\n", json!({"type": kind, "object": object}));
+        let event =
+            |kind: &str, object: &Value| format!("{}\n", json!({"type": kind, "object": object}));
         if from < self.compacted {
-            return (if self.random.bool() { 410 } else { 200 }, event("ERROR", &json!({"code": 410})));
+            return (
+                if self.random.bool() { 410 } else { 200 },
+                event("ERROR", &json!({"code": 410})),
+            );
         }
         let mut text = String::new();
         for version in from + 1..self.history.len() {
             let (before, after) = (&self.history[version - 1], &self.history[version]);
             let stamp = json!(version.to_string());
-            for (name, object) in after.iter().filter(|(name, object)| before.get(*name) != Some(*object)) {
-                text += &event(if before.contains_key(name) { "MODIFIED" } else { "ADDED" }, object);
+            for (name, object) in after
+                .iter()
+                .filter(|(name, object)| before.get(*name) != Some(*object))
+            {
+                text += &event(
+                    if before.contains_key(name) {
+                        "MODIFIED"
+                    } else {
+                        "ADDED"
+                    },
+                    object,
+                );
             }
             for (_, object) in before.iter().filter(|(name, _)| !after.contains_key(*name)) {
                 let mut last = object.clone();
@@ -113,9 +147,14 @@ impl Model {
             rest.truncate(self.random.usize(..=rest.len()));
         }
         while !rest.is_empty() {
-            frames.push(Ok(Frame::data(rest.split_to(self.random.usize(1..400).min(rest.len())))));
+            frames.push(Ok(Frame::data(
+                rest.split_to(self.random.usize(1..400).min(rest.len())),
+            )));
         }
-        frames.extend(self.happens(6).then(|| Err(io::ErrorKind::ConnectionReset.into())));
+        frames.extend(
+            self.happens(6)
+                .then(|| Err(io::ErrorKind::ConnectionReset.into())),
+        );
         frames
     }
 }
@@ -132,7 +171,8 @@ impl<B> tower_service::Service<http::Request<B>> for Service {
     }
 
     fn call(&mut self, request: http::Request<B>) -> Self::Future {
-        let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+        let query =
+            url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
         std::future::ready(self.0.lock().answer(&query.into_owned().collect()))
     }
 }

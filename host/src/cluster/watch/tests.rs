@@ -10,16 +10,27 @@ const INDEX: &str = "/spec/*";
 type State = BTreeMap<String, Value>;
 
 fn state_of(objects: Vec<Arc<Object>>) -> State {
-    objects.iter().map(|object| (object.key.name.clone(), object.value())).collect()
+    objects
+        .iter()
+        .map(|object| (object.key.name.clone(), object.value()))
+        .collect()
 }
 
 /// Checks that the cache, its index and a listener's copy are the server's state at the version that the cache claims.
 fn check(store: &Store, heard: &State, model: &Model, seed: u64) {
-    let expected = &model.history[store.progress().map_or(0, |progress| progress.version.unwrap() as usize)];
-    assert_eq!(&state_of(store.objects(None)), expected, "the cache, with seed {seed}");
+    let expected = &model.history[store
+        .progress()
+        .map_or(0, |progress| progress.version.unwrap() as usize)];
+    assert_eq!(
+        &state_of(store.objects(None)),
+        expected,
+        "the cache, with seed {seed}"
+    );
     assert_eq!(heard, expected, "the listener, with seed {seed}");
     for colour in COLOURS {
-        let Some(found) = store.lookup(INDEX, colour) else { continue };
+        let Some(found) = store.lookup(INDEX, colour) else {
+            continue;
+        };
         let mut holders = expected.clone();
         holders.retain(|_, object| object["spec"].as_array().unwrap().contains(&colour.into()));
         assert_eq!(state_of(found), holders, "the index, with seed {seed}");
@@ -30,7 +41,8 @@ fn check(store: &Store, heard: &State, model: &Model, seed: u64) {
 fn mirror(heard: Arc<Mutex<State>>, seed: u64) -> Subscription {
     Arc::new(move |change: &Change| {
         let name = change.states().next().unwrap().key.name.clone();
-        let [old, new] = [&change.old, &change.new].map(|state| state.as_deref().map(Object::value));
+        let [old, new] =
+            [&change.old, &change.new].map(|state| state.as_deref().map(Object::value));
         assert_ne!(old, new, "seed {seed}");
         let before = match new {
             Some(new) => heard.lock().insert(name, new),
@@ -43,7 +55,10 @@ fn mirror(heard: Arc<Mutex<State>>, seed: u64) -> Subscription {
 #[tokio::test]
 async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connections_and_relists() {
     for seed in 0..200 {
-        let (model, heard) = (Arc::new(Mutex::new(Model::new(seed))), Arc::<Mutex<State>>::default());
+        let (model, heard) = (
+            Arc::new(Mutex::new(Model::new(seed))),
+            Arc::<Mutex<State>>::default(),
+        );
         let server = Server::over(kube::Client::new(Service(model.clone()), "default"));
         let follower = Follower {
             discovery: Discovery::new(server.clone()).into(),
@@ -69,7 +84,11 @@ async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connecti
             follower.attempt(&mut version).await;
         }
         check(store, &heard.lock(), &model.lock(), seed);
-        assert_eq!(Some(&state_of(store.objects(None))), model.lock().history.last(), "seed {seed}");
+        assert_eq!(
+            Some(&state_of(store.objects(None))),
+            model.lock().history.last(),
+            "seed {seed}"
+        );
         assert_eq!(*follower.report.borrow(), Some(Ok(())), "seed {seed}");
     }
 }

@@ -31,17 +31,24 @@ pub async fn build(project: &Project) -> Result<()> {
         Language::Python => python::build(project, &output).await,
         Language::Typescript => typescript::build(project, &output).await,
     }?;
-    std::fs::rename(&output, project.module()).with_context(|| format!("cannot write {}", project.module().display()))
+    std::fs::rename(&output, project.module())
+        .with_context(|| format!("cannot write {}", project.module().display()))
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?)
         .filter_map(|folder| std::path::absolute(folder.join(program)).ok())
-        .find(|path| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0))
+        .find(|path| {
+            path.metadata()
+                .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+        })
 }
 
 fn require(program: &str, package: &str) -> Result<()> {
-    ensure!(on_path(program).is_some(), "{program} is not on PATH: install {package}");
+    ensure!(
+        on_path(program).is_some(),
+        "{program} is not on PATH: install {package}"
+    );
     Ok(())
 }
 
@@ -61,7 +68,11 @@ async fn finish(command: &mut Command) -> Result<String> {
     let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
     let output = child.wait_with_output().await?;
     group.0 = None;
-    ensure!(output.status.success(), "{program} failed ({})", output.status);
+    ensure!(
+        output.status.success(),
+        "{program} failed ({})",
+        output.status
+    );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 

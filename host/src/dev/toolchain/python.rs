@@ -19,8 +19,21 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
         Kind::Renderer => "renderer",
     };
     let mut command = project.command(venv.join("bin/componentize-py"));
-    command.env("VIRTUAL_ENV", &venv).args(["--quiet", "--wit-path", ".oarlock/wit", "--world", world]);
-    command.args(["componentize", "oarlock._component", "--python-path", ".oarlock/python", "--python-path", "."]);
+    command.env("VIRTUAL_ENV", &venv).args([
+        "--quiet",
+        "--wit-path",
+        ".oarlock/wit",
+        "--world",
+        world,
+    ]);
+    command.args([
+        "componentize",
+        "oarlock._component",
+        "--python-path",
+        ".oarlock/python",
+        "--python-path",
+        ".",
+    ]);
     run(command.arg("--output").arg(output)).await
 }
 
@@ -30,21 +43,39 @@ async fn install(project: &Project, venv: &Path) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         read => Some(read.with_context(|| format!("cannot read {REQUIREMENTS}"))?),
     };
-    let wanted = format!("{}\n{COMPONENTIZE}\n{}", venv.display(), requirements.as_deref().unwrap_or_default());
+    let wanted = format!(
+        "{}\n{COMPONENTIZE}\n{}",
+        venv.display(),
+        requirements.as_deref().unwrap_or_default()
+    );
     let (stamp, python) = (venv.join("installed"), venv.join("bin/python"));
-    if python.exists() && std::fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
+    if python.exists() && std::fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted)
+    {
         return Ok(());
     }
     require("python3", PYTHON)?;
     eprintln!("Installing {COMPONENTIZE} into {}", venv.display());
-    run(project.command("python3").args(["-I", "-m", "venv", "--clear"]).arg(venv))
-        .await
-        .with_context(|| format!("cannot make a virtual environment: install {PYTHON}"))?;
+    run(project
+        .command("python3")
+        .args(["-I", "-m", "venv", "--clear"])
+        .arg(venv))
+    .await
+    .with_context(|| format!("cannot make a virtual environment: install {PYTHON}"))?;
     let mut pip = project.command(python);
-    pip.args(["-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", COMPONENTIZE]);
+    pip.args([
+        "-I",
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        COMPONENTIZE,
+    ]);
     if requirements.is_some() {
         pip.args(["--requirement", REQUIREMENTS]);
     }
-    run(&mut pip).await.with_context(|| format!("cannot install {COMPONENTIZE} and {REQUIREMENTS}"))?;
+    run(&mut pip)
+        .await
+        .with_context(|| format!("cannot install {COMPONENTIZE} and {REQUIREMENTS}"))?;
     std::fs::write(&stamp, wanted).with_context(|| format!("cannot write {}", stamp.display()))
 }

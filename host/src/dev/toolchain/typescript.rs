@@ -23,16 +23,33 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
          export const {{ {exports} }} = bind(plugin, about);\n",
         project.kind.name()
     );
-    std::fs::write(project.folder.join(ENTRY), entry).with_context(|| format!("cannot write {ENTRY}"))?;
+    std::fs::write(project.folder.join(ENTRY), entry)
+        .with_context(|| format!("cannot write {ENTRY}"))?;
 
     let tool = |name: &str| project.command(project.folder.join("node_modules/.bin").join(name));
-    run(&mut tool("tsc")).await.context("the types do not check")?;
+    run(&mut tool("tsc"))
+        .await
+        .context("the types do not check")?;
     run(tool("esbuild")
-        .args([ENTRY, "--bundle", "--format=esm", "--target=es2022", "--external:oarlock:*", "--log-level=warning"])
+        .args([
+            ENTRY,
+            "--bundle",
+            "--format=esm",
+            "--target=es2022",
+            "--external:oarlock:*",
+            "--log-level=warning",
+        ])
         .arg(format!("--outfile={BUNDLE}")))
     .await?;
     run(tool("jco")
-        .args(["componentize", BUNDLE, "--wit", ".oarlock/wit", "--world-name", world])
+        .args([
+            "componentize",
+            BUNDLE,
+            "--wit",
+            ".oarlock/wit",
+            "--world-name",
+            world,
+        ])
         .args(["--disable", "http", "--disable", "fetch-event", "--out"])
         .arg(output))
     .await
@@ -40,14 +57,21 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
 
 /// Installs once for each content of package.json.
 async fn install(project: &Project) -> Result<()> {
-    let manifest = std::fs::read(project.folder.join("package.json")).context("cannot read package.json")?;
+    let manifest =
+        std::fs::read(project.folder.join("package.json")).context("cannot read package.json")?;
     let stamp = project.folder.join("node_modules/.oarlock-installed");
     if std::fs::read(&stamp).is_ok_and(|installed| installed == manifest) {
         return Ok(());
     }
     require("npm", "npm, which comes with Node.js")?;
     eprintln!("Installing the packages in package.json");
-    run(project.command("npm").args(["install", "--include=dev", "--prefer-offline", "--no-audit", "--no-fund"]))
-        .await?;
+    run(project.command("npm").args([
+        "install",
+        "--include=dev",
+        "--prefer-offline",
+        "--no-audit",
+        "--no-fund",
+    ]))
+    .await?;
     std::fs::write(&stamp, manifest).with_context(|| format!("cannot write {}", stamp.display()))
 }

@@ -5,8 +5,19 @@ use bytes::Bytes;
 use oarlock_api::ConfigMapKey;
 use oarlock_contract::reconcile::Key;
 
-pub async fn read(cluster: &Cluster, namespace: &str, source: &ConfigMapKey) -> Result<Bytes, Error> {
-    read_base64(cluster, &config_maps(), &Key::new(Some(namespace), &source.name), "binaryData", &source.key).await
+pub async fn read(
+    cluster: &Cluster,
+    namespace: &str,
+    source: &ConfigMapKey,
+) -> Result<Bytes, Error> {
+    read_base64(
+        cluster,
+        &config_maps(),
+        &Key::new(Some(namespace), &source.name),
+        "binaryData",
+        &source.key,
+    )
+    .await
 }
 
 pub fn config_maps() -> Resource {
@@ -21,8 +32,18 @@ pub async fn read_base64(
     field: &str,
     name: &str,
 ) -> Result<Bytes, Error> {
-    let unreadable = |cause: String| Error::Unavailable(format!("cannot read the {} {key}: {cause}", resource.kind));
-    let object = cluster.unguarded.get(resource, key).await.map_err(|error| unreadable(error.to_string()))?;
-    let bytes = object[field][name].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
-    bytes.map(Bytes::from).ok_or_else(|| unreadable(format!("its {field} has no key {name}")))
+    let unreadable = |cause: String| {
+        Error::Unavailable(format!("cannot read the {} {key}: {cause}", resource.kind))
+    };
+    let object = cluster
+        .unguarded
+        .get(resource, key)
+        .await
+        .map_err(|error| unreadable(error.to_string()))?;
+    let bytes = object[field][name]
+        .as_str()
+        .and_then(|text| BASE64_STANDARD.decode(text).ok());
+    bytes
+        .map(Bytes::from)
+        .ok_or_else(|| unreadable(format!("its {field} has no key {name}")))
 }

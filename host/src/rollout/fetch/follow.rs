@@ -34,24 +34,41 @@ enum Probe {
 
 impl Follower {
     /// Call it before fetching, so that no change falls in between.
-    pub async fn start(sources: &Sources, cluster: &Cluster, module: &Module, folder: &Folder) -> Self {
+    pub async fn start(
+        sources: &Sources,
+        cluster: &Cluster,
+        module: &Module,
+        folder: &Folder,
+    ) -> Self {
         let (probe, period) = match module.source() {
             Ok(Source::File(path)) => (Probe::File(folder.clone(), path.into()), LOCAL_PERIOD),
             Ok(Source::ConfigMap(source)) => {
                 let key = Key::new(Some(&sources.namespace), &source.name);
-                let watch = cluster
-                    .watches
-                    .join(Query { metadata_only: true, ..Query::all(config_map::config_maps().into()).of(&key) });
+                let watch = cluster.watches.join(Query {
+                    metadata_only: true,
+                    ..Query::all(config_map::config_maps().into()).of(&key)
+                });
                 // If the watch cannot work, the fetch says why.
                 let _ = watch.synced().await;
                 (Probe::ConfigMap(watch, key), LOCAL_PERIOD)
             }
-            Ok(Source::Oci(source @ Oci { poll_interval: Some(period), .. })) => {
-                (Probe::Tag(source.clone(), sources.namespace.clone()), period.0.max(SHORTEST_POLL))
-            }
+            Ok(Source::Oci(
+                source @ Oci {
+                    poll_interval: Some(period),
+                    ..
+                },
+            )) => (
+                Probe::Tag(source.clone(), sources.namespace.clone()),
+                period.0.max(SHORTEST_POLL),
+            ),
             _ => (Probe::Fixed, Duration::ZERO),
         };
-        let known = if matches!(probe, Probe::Tag(..)) { None } else { probe.look(cluster).await }.unwrap_or_default();
+        let known = if matches!(probe, Probe::Tag(..)) {
+            None
+        } else {
+            probe.look(cluster).await
+        }
+        .unwrap_or_default();
         Self {
             probe: probe.into(),
             looking: None,
@@ -76,14 +93,16 @@ impl Follower {
             tokio::time::sleep_until(self.next).await;
             let looking = self.looking.get_or_insert_with(|| {
                 let (probe, cluster) = (self.probe.clone(), cluster.clone());
-                AbortOnDropHandle::new(tokio::spawn(async move { probe.look(&cluster).await }.in_current_span()))
+                AbortOnDropHandle::new(tokio::spawn(
+                    async move { probe.look(&cluster).await }.in_current_span(),
+                ))
             });
             let seen = looking.await.ok().flatten();
             (self.looking, self.next) = (None, Instant::now() + self.period);
             let Some(seen) = seen else { continue };
             // A file that differs from one look to the next is still being written.
-            let is_steady =
-                std::mem::replace(&mut self.previous, seen.clone()) == seen || !matches!(*self.probe, Probe::File(..));
+            let is_steady = std::mem::replace(&mut self.previous, seen.clone()) == seen
+                || !matches!(*self.probe, Probe::File(..));
             if is_steady && seen != self.known {
                 self.known = seen;
                 return;
@@ -96,11 +115,27 @@ impl Probe {
     async fn look(&self, cluster: &Cluster) -> Option<String> {
         match self {
             Self::Fixed => None,
-            Self::File(folder, path) => Some(folder.locate(path).map(|path| stamp(&path)).unwrap_or_default()),
-            Self::ConfigMap(watch, key) => watch.store.get(key).map(|object| object.version.to_string()),
+            Self::File(folder, path) => Some(
+                folder
+                    .locate(path)
+                    .map(|path| stamp(&path))
+                    .unwrap_or_default(),
+            ),
+            Self::ConfigMap(watch, key) => watch
+                .store
+                .get(key)
+                .map(|object| object.version.to_string()),
             Self::Tag(source, namespace) => {
-                let resolve = async { oci::Repository::for_pull(cluster, namespace, source).await?.resolve().await };
-                resolve.await.inspect_err(|error| tracing::warn!(%error, "cannot poll the tag")).ok()
+                let resolve = async {
+                    oci::Repository::for_pull(cluster, namespace, source)
+                        .await?
+                        .resolve()
+                        .await
+                };
+                resolve
+                    .await
+                    .inspect_err(|error| tracing::warn!(%error, "cannot poll the tag"))
+                    .ok()
             }
         }
     }

@@ -55,43 +55,75 @@ pub struct Fetched {
 impl Sources {
     pub fn admit(&self, module: &Module) -> Result<(), Error> {
         if self.require_signatures && module.public_keys.is_empty() {
-            return Err(Error::Signature("this host runs only signed modules: set spec.module.publicKeys".into()));
+            return Err(Error::Signature(
+                "this host runs only signed modules: set spec.module.publicKeys".into(),
+            ));
         }
         Ok(())
     }
 
-    pub async fn fetch(&self, cluster: &Cluster, module: &Module, folder: &Folder) -> Result<Fetched, Error> {
+    pub async fn fetch(
+        &self,
+        cluster: &Cluster,
+        module: &Module,
+        folder: &Folder,
+    ) -> Result<Fetched, Error> {
         let late = |_| Error::Unavailable(format!("the module was not fetched within {TIMEOUT:?}"));
-        tokio::time::timeout(TIMEOUT, self.fetch_and_verify(cluster, module, folder)).await.map_err(late)?
+        tokio::time::timeout(TIMEOUT, self.fetch_and_verify(cluster, module, folder))
+            .await
+            .map_err(late)?
     }
 
-    async fn fetch_and_verify(&self, cluster: &Cluster, module: &Module, folder: &Folder) -> Result<Fetched, Error> {
+    async fn fetch_and_verify(
+        &self,
+        cluster: &Cluster,
+        module: &Module,
+        folder: &Folder,
+    ) -> Result<Fetched, Error> {
         self.admit(module)?;
         let keys = cosign::Keys::parse(&module.public_keys)?;
         let (mut pinned, mut manifest) = (module.clone(), None);
-        let wasm = match module.source().map_err(|problem| Error::Spec(problem.into()))? {
+        let wasm = match module
+            .source()
+            .map_err(|problem| Error::Spec(problem.into()))?
+        {
             Source::File(path) => read_module(&folder.locate(path)?).await?,
             Source::ConfigMap(key) => config_map::read(cluster, &self.namespace, key).await?,
             Source::Url(url) => download::read(url).await?,
             Source::Oci(source) => {
-                let repository = oci::Repository::for_pull(cluster, &self.namespace, source).await?;
+                let repository =
+                    oci::Repository::for_pull(cluster, &self.namespace, source).await?;
                 let signed = keys.verify_artifact(&repository).await?;
                 let artifact = repository.artifact(signed.as_deref()).await?;
                 // The manifest already tells, which saves the download.
-                module.sha256.iter().try_for_each(|expected| require_digest(&artifact.layer.digest, expected))?;
-                pinned.oci =
-                    Some(Oci { reference: repository.pinned(&artifact.digest), poll_interval: None, ..source.clone() });
+                module
+                    .sha256
+                    .iter()
+                    .try_for_each(|expected| require_digest(&artifact.layer.digest, expected))?;
+                pinned.oci = Some(Oci {
+                    reference: repository.pinned(&artifact.digest),
+                    poll_interval: None,
+                    ..source.clone()
+                });
                 manifest = Some(artifact.digest);
                 repository.blob(&artifact.layer, LARGEST_MODULE).await?
             }
         };
         let actual = digest(&wasm);
-        module.sha256.iter().try_for_each(|expected| require_digest(&actual, expected))?;
+        module
+            .sha256
+            .iter()
+            .try_for_each(|expected| require_digest(&actual, expected))?;
         if manifest.is_none() {
             keys.verify_blob(&wasm, module.signature.as_deref())?;
         }
         pinned.sha256 = Some(actual.clone());
-        Ok(Fetched { wasm, digest: actual, pinned, manifest })
+        Ok(Fetched {
+            wasm,
+            digest: actual,
+            pinned,
+            manifest,
+        })
     }
 }
 
@@ -100,16 +132,25 @@ fn require_digest(actual: &str, expected: &str) -> Result<(), Error> {
     if expected.eq_ignore_ascii_case(actual) {
         Ok(())
     } else {
-        Err(Error::Digest { actual: actual.into(), expected: expected.into() })
+        Err(Error::Digest {
+            actual: actual.into(),
+            expected: expected.into(),
+        })
     }
 }
 
 /// Reads a stream, and stops as soon as it is over the limit.
-async fn collect(stream: impl Stream<Item = Result<Bytes, Error>>, limit: usize) -> Result<Bytes, Error> {
+async fn collect(
+    stream: impl Stream<Item = Result<Bytes, Error>>,
+    limit: usize,
+) -> Result<Bytes, Error> {
     let append = |mut bytes: Vec<u8>, chunk: Bytes| async move {
         bytes.extend_from_slice(&chunk);
         if bytes.len() > limit {
-            Err(Error::Spec(format!("it leads to more than {} MiB", limit >> 20)))
+            Err(Error::Spec(format!(
+                "it leads to more than {} MiB",
+                limit >> 20
+            )))
         } else {
             Ok(bytes)
         }

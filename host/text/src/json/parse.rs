@@ -37,21 +37,31 @@ impl<'de> Visitor<'de> for Builder {
         f.write_str("JSON")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).map(|item| item.map(|Plain(value)| value)).collect()
+        std::iter::from_fn(|| items.next_element().transpose())
+            .map(|item| item.map(|Plain(value)| value))
+            .collect()
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
         let mut object = Map::new();
         while let Some((key, Plain(value))) = fields.next_entry::<String, _>()? {
             if key.starts_with(RESERVED) {
-                return Err(A::Error::custom(format!("a key may not start with {RESERVED}")));
+                return Err(A::Error::custom(format!(
+                    "a key may not start with {RESERVED}"
+                )));
             }
             object.insert(key, value);
         }
@@ -72,9 +82,17 @@ mod tests {
 
     #[test]
     fn depth_is_limited_and_json_cannot_hide_in_a_string() {
-        assert!(parse("[".repeat(100_000).as_bytes()).unwrap_err().to_string().contains("recursion limit"));
+        assert!(
+            parse("[".repeat(100_000).as_bytes())
+                .unwrap_err()
+                .to_string()
+                .contains("recursion limit")
+        );
         let hiding = br#"[{"\u0024serde_json::private::RawValue": "[[]]"}]"#;
-        assert_eq!(serde_json::from_slice::<Value>(hiding).unwrap(), json!([[[]]]));
+        assert_eq!(
+            serde_json::from_slice::<Value>(hiding).unwrap(),
+            json!([[[]]])
+        );
         assert!(parse(hiding).unwrap_err().to_string().contains(RESERVED));
     }
 }

@@ -45,7 +45,11 @@ mod tests {
     #[test]
     fn values_and_objects_count_but_the_insides_of_strings_do_not() {
         let list = |item: &str, count| format!("[{}]", vec![item; count].join(","));
-        for (item, most) in [("0", MOST_VALUES), ("{}", MOST_OBJECTS), (r#""\",{[\\""#, MOST_VALUES)] {
+        for (item, most) in [
+            ("0", MOST_VALUES),
+            ("{}", MOST_OBJECTS),
+            (r#""\",{[\\""#, MOST_VALUES),
+        ] {
             assert!(check_size(list(item, most)).is_ok(), "{item}");
             assert!(check_size(list(item, most + 1)).is_err(), "{item}");
         }

@@ -15,8 +15,13 @@ fn generated() -> Fixture {
 }
 
 fn contents(fixture: &Fixture) -> [Value; 4] {
-    ["db-etcd-ca", "db-peer-tls", "db-server-tls", "db-client-tls"]
-        .map(|name| fixture.get("secrets", name)["data"].take())
+    [
+        "db-etcd-ca",
+        "db-peer-tls",
+        "db-server-tls",
+        "db-client-tls",
+    ]
+    .map(|name| fixture.get("secrets", name)["data"].take())
 }
 
 #[test]
@@ -27,33 +32,56 @@ fn certificates_are_renewed_under_the_same_ca_before_they_expire() {
     fixture.host.advance(Duration::from_hours(100 * 24));
     fixture.reconcile(1);
     assert_eq!(contents(&fixture), old);
-    fixture.host.advance(YEAR_LESS_A_MONTH - Duration::from_hours(100 * 24));
+    fixture
+        .host
+        .advance(YEAR_LESS_A_MONTH - Duration::from_hours(100 * 24));
     fixture.reconcile(1);
     let new = contents(&fixture);
-    assert_eq!([0, 1, 2, 3].map(|index| new[index] == old[index]), [true, false, false, false]);
+    assert_eq!(
+        [0, 1, 2, 3].map(|index| new[index] == old[index]),
+        [true, false, false, false]
+    );
 }
 
 #[test]
 fn the_lost_ca_of_a_cluster_that_has_run_is_reported_and_not_replaced() {
     let fixture = generated();
-    let mut cluster = fixture.host.object(&Kind::of::<EtcdCluster>(), &key("db")).unwrap();
+    let mut cluster = fixture
+        .host
+        .object(&Kind::of::<EtcdCluster>(), &key("db"))
+        .unwrap();
     cluster["status"]["clusterID"] = "c1".into();
     fixture.host.insert::<EtcdCluster>(cluster);
-    fixture.host.remove(&Kind::new("v1", "secrets"), &key("db-etcd-ca"));
+    fixture
+        .host
+        .remove(&Kind::new("v1", "secrets"), &key("db-etcd-ca"));
     let old = contents(&fixture);
     fixture.host.advance(YEAR_LESS_A_MONTH);
     fixture.reconcile(1);
     assert_eq!(contents(&fixture), old);
     assert_eq!(fixture.condition("Blocked")["reason"], "CertificatesFailed");
-    assert!(fixture.status()["reason"].as_str().unwrap().contains("db-etcd-ca is gone"));
+    assert!(
+        fixture.status()["reason"]
+            .as_str()
+            .unwrap()
+            .contains("db-etcd-ca is gone")
+    );
 }
 
 #[test]
 fn no_pod_is_made_while_a_given_secret_is_missing() {
-    let fixture = Fixture::new(json!({"TLS": {"static": {"member": {"peerSecret": "peers"}}}}), json!({}));
+    let fixture = Fixture::new(
+        json!({"TLS": {"static": {"member": {"peerSecret": "peers"}}}}),
+        json!({}),
+    );
     fixture.reconcile(3);
     assert!(fixture.all("pods").is_empty());
-    assert!(fixture.status()["reason"].as_str().unwrap().contains("peers must exist and have the key peer.crt"));
+    assert!(
+        fixture.status()["reason"]
+            .as_str()
+            .unwrap()
+            .contains("peers must exist and have the key peer.crt")
+    );
 }
 
 #[test]
@@ -63,7 +91,10 @@ fn the_servers_certificate_follows_the_name_of_the_clients_service() {
     fixture.edit(|cluster| cluster["spec"]["service"] = json!({"name": "store"}));
     fixture.reconcile(1);
     let new = contents(&fixture);
-    assert_eq!([0, 1, 2, 3].map(|index| new[index] == old[index]), [true, true, false, true]);
+    assert_eq!(
+        [0, 1, 2, 3].map(|index| new[index] == old[index]),
+        [true, true, false, true]
+    );
     fixture.reconcile(1);
     assert_eq!(contents(&fixture), new);
 }

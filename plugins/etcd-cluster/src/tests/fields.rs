@@ -6,10 +6,16 @@ use serde_json::{Value, json};
 #[test]
 fn the_forks_service_and_budget_are_honoured() {
     let service = json!({"name": "store", "annotations": {"team": "a"}});
-    let fixture = Fixture::new(json!({"service": service, "podDisruptionBudget": true}), json!({}));
+    let fixture = Fixture::new(
+        json!({"service": service, "podDisruptionBudget": true}),
+        json!({}),
+    );
     fixture.reconcile(1);
     assert_eq!(fixture.names("services"), ["db", "store"]);
-    assert_eq!(fixture.get("services", "store")["metadata"]["annotations"], service["annotations"]);
+    assert_eq!(
+        fixture.get("services", "store")["metadata"]["annotations"],
+        service["annotations"]
+    );
     assert_eq!(fixture.status()["serviceName"], "store");
     assert_eq!(fixture.condition("Blocked"), Value::Null);
 }

@@ -32,9 +32,18 @@ fn assert_returns(fixture: &Fixture, members: &[&str]) {
     assert_eq!(fixture.names("pods"), members);
     assert_eq!(fixture.status()["clusterID"], "c1");
     for pod in fixture.all("pods") {
-        assert_eq!(pod["metadata"]["annotations"]["etcd.database.coreos.com/initial-cluster-state"], "existing");
-        assert_eq!(pod["spec"]["containers"][0]["image"], "quay.io/coreos/etcd:v3.6.11-1");
-        assert_eq!(pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"], pod["metadata"]["name"]);
+        assert_eq!(
+            pod["metadata"]["annotations"]["etcd.database.coreos.com/initial-cluster-state"],
+            "existing"
+        );
+        assert_eq!(
+            pod["spec"]["containers"][0]["image"],
+            "quay.io/coreos/etcd:v3.6.11-1"
+        );
+        assert_eq!(
+            pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"],
+            pod["metadata"]["name"]
+        );
     }
 }
 
@@ -42,7 +51,10 @@ fn assert_returns(fixture: &Fixture, members: &[&str]) {
 fn assert_held_up(fixture: &Fixture, cause: &str) {
     fixture.host.take_writes();
     let writes = fixture.reconcile(4);
-    assert!(writes.iter().all(|write| write.contains("etcdclusters")), "{writes:?}");
+    assert!(
+        writes.iter().all(|write| write.contains("etcdclusters")),
+        "{writes:?}"
+    );
     fixture.assert_blocked("LeftoverObjects", cause);
 }
 
@@ -70,9 +82,18 @@ fn it_returns_on_all_its_claims_and_their_version_whatever_size_and_version_it_a
 fn a_spec_that_does_not_suit_the_data_is_named_and_may_be_mended() {
     for (spec, cause) in [
         (json!({"TLS": {"generated": true}}), "it had no TLS"),
-        (json!({"TLS": {"static": {"member": {"peerSecret": "p"}}}}), "it had no TLS"),
-        (json!({"pod": {"ephemeral": true}, "deletionPolicy": "Delete"}), "asks for no claims"),
-        (json!({"restore": {"url": "http://store/a"}}), "spec.restore asks for other data"),
+        (
+            json!({"TLS": {"static": {"member": {"peerSecret": "p"}}}}),
+            "it had no TLS",
+        ),
+        (
+            json!({"pod": {"ephemeral": true}, "deletionPolicy": "Delete"}),
+            "asks for no claims",
+        ),
+        (
+            json!({"restore": {"url": "http://store/a"}}),
+            "spec.restore asks for other data",
+        ),
     ] {
         let fixture = has_run(json!({}));
         fixture.recreate(spec);
@@ -104,7 +125,10 @@ fn it_returns_under_its_ca_and_waits_for_one_that_is_lost() {
 
     fixture.put("secrets", ca.clone());
     assert_returns(&fixture, &MEMBERS);
-    assert_eq!(fixture.get("secrets", "db-client-tls")["data"]["etcd-client-ca.crt"], ca["data"]["tls.crt"]);
+    assert_eq!(
+        fixture.get("secrets", "db-client-tls")["data"]["etcd-client-ca.crt"],
+        ca["data"]["tls.crt"]
+    );
 }
 
 #[test]
@@ -116,11 +140,17 @@ fn it_needs_the_claims_of_a_majority_and_starts_anew_only_once_all_are_gone() {
 
     fixture.recreate(json!({}));
     fixture.remove(CLAIMS, "db-b");
-    assert_held_up(&fixture, "only 1 of its 3 voters have one, too few for a quorum: put back those of db-a, db-b");
+    assert_held_up(
+        &fixture,
+        "only 1 of its 3 voters have one, too few for a quorum: put back those of db-a, db-b",
+    );
 
     fixture.remove(CLAIMS, "db-c");
     fixture.reconcile(2);
-    assert_eq!(fixture.names("pods"), [fixture.status()["seed"].as_str().unwrap()]);
+    assert_eq!(
+        fixture.names("pods"),
+        [fixture.status()["seed"].as_str().unwrap()]
+    );
 }
 
 #[test]
@@ -129,7 +159,11 @@ fn the_claim_of_a_removed_member_neither_starts_nor_counts() {
     fixture.edit(|cluster| cluster["spec"]["size"] = 2.into());
     fixture.serve(&MEMBERS[..2], "3.6.11");
     fixture.remove("pods", "db-c");
-    fixture.host.fail_next("delete", CLAIMS, Failure::new(reason::UNAVAILABLE, "the host stops"));
+    fixture.host.fail_next(
+        "delete",
+        CLAIMS,
+        Failure::new(reason::UNAVAILABLE, "the host stops"),
+    );
     fixture.reconcile(1);
     assert_eq!(fixture.names(CLAIMS), MEMBERS);
     fixture.recreate(json!({}));
@@ -144,12 +178,19 @@ fn the_claim_of_a_removed_member_neither_starts_nor_counts() {
 fn claims_of_two_clusters_or_of_none_that_is_known_are_reported() {
     let fixture = has_run(json!({}));
     fixture.recreate(json!({}));
-    let record = fixture.get(CLAIMS, "db-a")["metadata"]["annotations"][RECORD].as_str().unwrap().replace("c1", "c2");
-    fixture.change(CLAIMS, "db-a", |claim| claim["metadata"]["annotations"][RECORD] = record.into());
+    let record = fixture.get(CLAIMS, "db-a")["metadata"]["annotations"][RECORD]
+        .as_str()
+        .unwrap()
+        .replace("c1", "c2");
+    fixture.change(CLAIMS, "db-a", |claim| {
+        claim["metadata"]["annotations"][RECORD] = record.into()
+    });
     assert_held_up(&fixture, "more than one cluster");
 
     for name in MEMBERS {
-        fixture.change(CLAIMS, name, |claim| claim["metadata"]["annotations"][RECORD] = "{".into());
+        fixture.change(CLAIMS, name, |claim| {
+            claim["metadata"]["annotations"][RECORD] = "{".into()
+        });
     }
     assert_held_up(&fixture, "db-a does not say what it holds");
 }
@@ -158,7 +199,10 @@ fn claims_of_two_clusters_or_of_none_that_is_known_are_reported() {
 fn the_claims_stand_in_for_a_status_that_was_lost() {
     let fixture = has_run(json!({}));
     MEMBERS.iter().for_each(|name| fixture.remove("pods", name));
-    let mut cluster = fixture.host.object(&Kind::of::<EtcdCluster>(), &key("db")).unwrap();
+    let mut cluster = fixture
+        .host
+        .object(&Kind::of::<EtcdCluster>(), &key("db"))
+        .unwrap();
     cluster["status"] = json!({});
     fixture.host.insert::<EtcdCluster>(cluster);
     assert_returns(&fixture, &MEMBERS);
@@ -170,7 +214,10 @@ fn a_seed_that_was_never_seen_to_serve_starts_again_on_its_claim() {
     fixture.reconcile(2);
     let claims = fixture.all(CLAIMS);
     fixture.recreate(json!({"pod": {"persistentVolumeClaimSpec": {"storageClassName": "other"}}}));
-    assert_held_up(&fixture, "made for another spec.pod.persistentVolumeClaimSpec");
+    assert_held_up(
+        &fixture,
+        "made for another spec.pod.persistentVolumeClaimSpec",
+    );
 
     fixture.edit(|cluster| cluster["spec"] = json!({"size": 3, "deletionPolicy": "Delete"}));
     fixture.reconcile(4);

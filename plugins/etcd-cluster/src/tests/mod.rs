@@ -28,7 +28,10 @@ fn version(text: &str) -> crate::version::Version {
 }
 
 fn document(mut spec: Value) -> Value {
-    spec.as_object_mut().unwrap().entry("size").or_insert(3.into());
+    spec.as_object_mut()
+        .unwrap()
+        .entry("size")
+        .or_insert(3.into());
     json!({"metadata": {"name": "db", "namespace": "team", "uid": "db-uid", "generation": 1}, "spec": spec})
 }
 
@@ -68,15 +71,21 @@ impl Fixture {
         cluster["status"] = status;
         host.insert::<EtcdCluster>(cluster);
         let annotations = json!({"storageclass.kubernetes.io/is-default-class": "true"});
-        host.insert::<StorageClass>(json!({"metadata": {"name": "standard", "annotations": annotations}}));
+        host.insert::<StorageClass>(
+            json!({"metadata": {"name": "standard", "annotations": annotations}}),
+        );
         Self { host }
     }
 
     /// Three members that serve, whose pods and claims name the cluster as their owner and have no record.
     fn running(spec: Value, running: &'static str, claim_spec: Option<Value>) -> Self {
-        let fixture = Self::new(spec, json!({"phase": "Running", "size": 3, "currentVersion": running}));
+        let fixture = Self::new(
+            spec,
+            json!({"phase": "Running", "size": 3, "currentVersion": running}),
+        );
         for name in MEMBERS {
-            let annotations = json!({"etcd.version": running, "etcd.database.coreos.com/generation": "1"});
+            let annotations =
+                json!({"etcd.version": running, "etcd.database.coreos.com/generation": "1"});
             let mut metadata = owned(name);
             metadata["annotations"] = annotations;
             let mut volume = json!({"name": "etcd-data"});
@@ -85,7 +94,10 @@ impl Fixture {
                 fixture.put(CLAIMS, json!({"metadata": metadata, "spec": spec}));
             }
             let status = json!({"phase": "Running", "containerStatuses": [{"name": "etcd", "containerID": "first"}]});
-            fixture.put("pods", json!({"metadata": metadata, "spec": {"volumes": [volume]}, "status": status}));
+            fixture.put(
+                "pods",
+                json!({"metadata": metadata, "spec": {"volumes": [volume]}, "status": status}),
+            );
         }
         fixture.serve(&MEMBERS, running);
         fixture
@@ -106,9 +118,13 @@ impl Fixture {
     }
 
     fn edit(&self, change: impl FnOnce(&mut Value)) {
-        let mut cluster = self.host.object(&Kind::of::<EtcdCluster>(), &key("db")).unwrap();
+        let mut cluster = self
+            .host
+            .object(&Kind::of::<EtcdCluster>(), &key("db"))
+            .unwrap();
         change(&mut cluster);
-        cluster["metadata"]["generation"] = (cluster["metadata"]["generation"].as_i64().unwrap() + 1).into();
+        cluster["metadata"]["generation"] =
+            (cluster["metadata"]["generation"].as_i64().unwrap() + 1).into();
         self.host.insert::<EtcdCluster>(cluster);
     }
 
@@ -125,20 +141,28 @@ impl Fixture {
     }
 
     fn names(&self, plural: &str) -> Vec<String> {
-        self.all(plural).iter().map(|object| object["metadata"]["name"].as_str().unwrap().to_owned()).collect()
+        self.all(plural)
+            .iter()
+            .map(|object| object["metadata"]["name"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     #[track_caller]
     fn assert_blocked(&self, reason: &str, words: &str) {
         let blocked = self.condition("Blocked");
         assert_eq!(blocked["reason"], reason, "{blocked}");
-        assert!(blocked["message"].as_str().unwrap().contains(words), "{blocked}");
+        assert!(
+            blocked["message"].as_str().unwrap().contains(words),
+            "{blocked}"
+        );
     }
 
     /// Returns the writes.
     fn reconcile(&self, times: usize) -> Vec<String> {
         for _ in 0..times {
-            self.host.reconcile(crate::reconcile, Config::default(), &key("db")).unwrap();
+            self.host
+                .reconcile(crate::reconcile, Config::default(), &key("db"))
+                .unwrap();
         }
         self.host.take_writes()
     }
@@ -148,11 +172,16 @@ impl Fixture {
     }
 
     fn get(&self, plural: &str, name: &str) -> Value {
-        self.host.object(&Kind::new("v1", plural), &key(name)).unwrap_or_default()
+        self.host
+            .object(&Kind::new("v1", plural), &key(name))
+            .unwrap_or_default()
     }
 
     fn status(&self) -> Value {
-        self.host.object(&Kind::of::<EtcdCluster>(), &key("db")).unwrap()["status"].take()
+        self.host
+            .object(&Kind::of::<EtcdCluster>(), &key("db"))
+            .unwrap()["status"]
+            .take()
     }
 
     fn condition(&self, kind: &str) -> Value {
@@ -167,16 +196,27 @@ impl Fixture {
 
     /// Has every pod answer as a healthy voter, and refuses any change in words that name it.
     fn serve(&self, names: &[&str], version: &str) {
-        let status = Status { version: version.into(), ..Status::default() };
+        let status = Status {
+            version: version.into(),
+            ..Status::default()
+        };
         self.serve_as(names.iter().map(|name| voter(name)).collect(), status);
     }
 
     fn serve_as(&self, members: Vec<Member>, status: Status) {
-        let status = Status { cluster_id: "c1".into(), leader_id: Some("id-db-a".into()), ..status };
+        let status = Status {
+            cluster_id: "c1".into(),
+            leader_id: Some("id-db-a".into()),
+            ..status
+        };
         self.host.on_etcd(move |_, request| match request {
-            EtcdRequest::Status { .. } | EtcdRequest::Get { .. } | EtcdRequest::MemberList { .. } => {
-                Ok(EtcdReply { members: members.clone(), status: Some(status.clone()), ..EtcdReply::default() })
-            }
+            EtcdRequest::Status { .. }
+            | EtcdRequest::Get { .. }
+            | EtcdRequest::MemberList { .. } => Ok(EtcdReply {
+                members: members.clone(),
+                status: Some(status.clone()),
+                ..EtcdReply::default()
+            }),
             change => Err(Failure::invalid(format!("{change:?}"))),
         });
     }
@@ -184,8 +224,18 @@ impl Fixture {
     /// The three members, and a learner `db-d` that is yet to start.
     fn serve_with_learner(&self, version: &str) {
         let mut members = Vec::from(MEMBERS.map(voter));
-        members.push(Member { name: String::new(), is_learner: true, ..voter("db-d") });
-        self.serve_as(members, Status { version: version.into(), ..Status::default() });
+        members.push(Member {
+            name: String::new(),
+            is_learner: true,
+            ..voter("db-d")
+        });
+        self.serve_as(
+            members,
+            Status {
+                version: version.into(),
+                ..Status::default()
+            },
+        );
     }
 }
 

@@ -8,11 +8,22 @@ use serde_json::{Value, json};
 
 fn pod(spec: Value, release: &str, joining: Joining) -> Value {
     let (cluster, config, version) = (&cluster(spec), &Config::default(), &version(release));
-    Recipe { cluster, config, name: "db-a", version, joining, has_claim: false }.pod(ObjectMeta::default())
+    Recipe {
+        cluster,
+        config,
+        name: "db-a",
+        version,
+        joining,
+        has_claim: false,
+    }
+    .pod(ObjectMeta::default())
 }
 
 fn has_word(container: &Value, word: &str) -> bool {
-    container["command"].as_array().unwrap().contains(&word.into())
+    container["command"]
+        .as_array()
+        .unwrap()
+        .contains(&word.into())
 }
 
 #[test]
@@ -38,34 +49,82 @@ fn the_whole_pod_policy_is_applied_even_to_a_restored_seed() {
         "DNSTimeoutInSecond": 17,
         "ClusterDomain": ".example.test",
     });
-    let spec =
-        json!({"repository": "mirror/etcd", "version": "3.6.4", "pod": policy, "restore": {"url": "http://s/a"}});
+    let spec = json!({"repository": "mirror/etcd", "version": "3.6.4", "pod": policy, "restore": {"url": "http://s/a"}});
     let fixture = Fixture::new(spec, json!({}));
     fixture.reconcile(2);
     let pod = fixture.all("pods").remove(0);
-    let (metadata, spec, name) = (&pod["metadata"], &pod["spec"], pod["metadata"]["name"].as_str().unwrap());
-    assert_eq!(metadata["labels"], json!({"app": "etcd", "etcd_cluster": "db", "etcd_node": name, "team": "a"}));
-    assert_eq!([&metadata["annotations"]["note"], &metadata["annotations"]["etcd.version"]], ["b", "3.6.4"]);
-    for field in ["nodeSelector", "affinity", "tolerations", "securityContext", "priorityClassName"] {
+    let (metadata, spec, name) = (
+        &pod["metadata"],
+        &pod["spec"],
+        pod["metadata"]["name"].as_str().unwrap(),
+    );
+    assert_eq!(
+        metadata["labels"],
+        json!({"app": "etcd", "etcd_cluster": "db", "etcd_node": name, "team": "a"})
+    );
+    assert_eq!(
+        [
+            &metadata["annotations"]["note"],
+            &metadata["annotations"]["etcd.version"]
+        ],
+        ["b", "3.6.4"]
+    );
+    for field in [
+        "nodeSelector",
+        "affinity",
+        "tolerations",
+        "securityContext",
+        "priorityClassName",
+    ] {
         assert_eq!(spec[field], policy[field], "{field}");
     }
-    let (etcd, init) = (&spec["containers"][0], spec["initContainers"].as_array().unwrap());
+    let (etcd, init) = (
+        &spec["containers"][0],
+        spec["initContainers"].as_array().unwrap(),
+    );
     assert_eq!(init.len(), 3);
     for container in init.iter().chain([etcd]) {
         assert_eq!(container["resources"], policy["resources"]);
-        assert_eq!(container["securityContext"], policy["containerSecurityContext"]);
+        assert_eq!(
+            container["securityContext"],
+            policy["containerSecurityContext"]
+        );
     }
-    assert!(etcd["env"].as_array().unwrap().starts_with(policy["etcdEnv"].as_array().unwrap()));
-    assert_eq!([&etcd["image"], &init[0]["image"]], ["mirror/etcd:v3.6.4", "mirror/busybox:1"]);
+    assert!(
+        etcd["env"]
+            .as_array()
+            .unwrap()
+            .starts_with(policy["etcdEnv"].as_array().unwrap())
+    );
+    assert_eq!(
+        [&etcd["image"], &init[0]["image"]],
+        ["mirror/etcd:v3.6.4", "mirror/busybox:1"]
+    );
     assert!(has_word(&init[0], "17"));
-    assert!(has_word(etcd, &format!("--advertise-client-urls=http://{name}.db.team.svc.example.test:2379")));
-    assert_eq!([&spec["restartPolicy"], &spec["volumes"][0]["persistentVolumeClaim"]["claimName"]], ["Always", name]);
-    assert_eq!(fixture.get("persistentvolumeclaims", name)["spec"], policy["persistentVolumeClaimSpec"]);
+    assert!(has_word(
+        etcd,
+        &format!("--advertise-client-urls=http://{name}.db.team.svc.example.test:2379")
+    ));
+    assert_eq!(
+        [
+            &spec["restartPolicy"],
+            &spec["volumes"][0]["persistentVolumeClaim"]["claimName"]
+        ],
+        ["Always", name]
+    );
+    assert_eq!(
+        fixture.get("persistentvolumeclaims", name)["spec"],
+        policy["persistentVolumeClaimSpec"]
+    );
 }
 
 #[test]
 fn anti_affinity_keeps_members_on_separate_nodes() {
-    let pod = pod(json!({"pod": {"antiAffinity": true}}), "3.6.4", Joining::Seed);
+    let pod = pod(
+        json!({"pod": {"antiAffinity": true}}),
+        "3.6.4",
+        Joining::Seed,
+    );
     assert_eq!(
         pod["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"],
         json!([{"labelSelector": {"matchLabels": {"etcd_cluster": "db"}}, "topologyKey": "kubernetes.io/hostname"}])
@@ -74,22 +133,41 @@ fn anti_affinity_keeps_members_on_separate_nodes() {
 
 #[test]
 fn a_snapshots_url_is_one_argument_that_the_kubelet_does_not_expand() {
-    let pod = pod(json!({"restore": {"url": "https://s/a?b&c=$(HOME);$$"}}), "3.6.4", Joining::Seed);
+    let pod = pod(
+        json!({"restore": {"url": "https://s/a?b&c=$(HOME);$$"}}),
+        "3.6.4",
+        Joining::Seed,
+    );
     let fetch = &pod["spec"]["initContainers"][1];
     assert_eq!(fetch["command"][0], "curl");
-    assert!(has_word(fetch, "https://s/a?b&c=$$(HOME);$$$$") && has_word(fetch, "--fail"), "{fetch}");
+    assert!(
+        has_word(fetch, "https://s/a?b&c=$$(HOME);$$$$") && has_word(fetch, "--fail"),
+        "{fetch}"
+    );
 }
 
 #[test]
 fn only_the_seed_restores_with_the_tool_that_its_release_has() {
     let spec = json!({"restore": {"url": "http://s/a", "bumpRevision": 5}});
-    for (release, tool) in [("3.4.37", "/usr/local/bin/etcdctl"), ("3.5.0", "/usr/local/bin/etcdutl")] {
+    for (release, tool) in [
+        ("3.4.37", "/usr/local/bin/etcdctl"),
+        ("3.5.0", "/usr/local/bin/etcdutl"),
+    ] {
         let pod = pod(spec.clone(), release, Joining::Seed);
         for word in [tool, "--bump-revision=5", "--mark-compacted"] {
-            assert!(has_word(&pod["spec"]["initContainers"][2], word), "{release} {word}");
+            assert!(
+                has_word(&pod["spec"]["initContainers"][2], word),
+                "{release} {word}"
+            );
         }
     }
-    assert_eq!(pod(spec, "3.6.4", Joining::Existing(vec![]))["spec"]["initContainers"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        pod(spec, "3.6.4", Joining::Existing(vec![]))["spec"]["initContainers"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -101,9 +179,21 @@ fn probes_suit_the_release_and_liveness_needs_no_quorum() {
     ] {
         let pod = pod(json!({}), release, Joining::Seed);
         let etcd = &pod["spec"]["containers"][0];
-        assert_eq!(etcd["livenessProbe"]["httpGet"]["path"].as_str(), live, "{release}");
-        assert_eq!(etcd["livenessProbe"]["tcpSocket"].is_object(), live.is_none(), "{release}");
-        assert_eq!(etcd["readinessProbe"]["httpGet"], json!({"path": ready, "port": 2381}), "{release}");
+        assert_eq!(
+            etcd["livenessProbe"]["httpGet"]["path"].as_str(),
+            live,
+            "{release}"
+        );
+        assert_eq!(
+            etcd["livenessProbe"]["tcpSocket"].is_object(),
+            live.is_none(),
+            "{release}"
+        );
+        assert_eq!(
+            etcd["readinessProbe"]["httpGet"],
+            json!({"path": ready, "port": 2381}),
+            "{release}"
+        );
         assert!(has_word(etcd, "--listen-metrics-urls=http://0.0.0.0:2381"));
     }
 }
@@ -112,7 +202,10 @@ fn probes_suit_the_release_and_liveness_needs_no_quorum() {
 fn a_pod_for_an_inherited_3_2_member_does_without_the_metrics_port() {
     let pod = pod(json!({}), "3.2.13", Joining::Existing(vec![]));
     let etcd = &pod["spec"]["containers"][0];
-    assert!(!etcd["command"].to_string().contains("metrics") && etcd["readinessProbe"]["tcpSocket"].is_object());
+    assert!(
+        !etcd["command"].to_string().contains("metrics")
+            && etcd["readinessProbe"]["tcpSocket"].is_object()
+    );
 }
 
 #[test]
@@ -120,10 +213,12 @@ fn members_prefer_separate_nodes_beside_any_other_affinity() {
     for given in [Value::Null, json!({"nodeAffinity": {"any": "thing"}})] {
         let pod = pod(json!({"pod": {"affinity": given}}), "3.6.4", Joining::Seed);
         let affinity = &pod["spec"]["affinity"];
-        let term =
-            json!({"labelSelector": {"matchLabels": {"etcd_cluster": "db"}}, "topologyKey": "kubernetes.io/hostname"});
+        let term = json!({"labelSelector": {"matchLabels": {"etcd_cluster": "db"}}, "topologyKey": "kubernetes.io/hostname"});
         let preferred = json!([{"weight": 100, "podAffinityTerm": term}]);
-        assert_eq!(affinity["podAntiAffinity"], json!({"preferredDuringSchedulingIgnoredDuringExecution": preferred}));
+        assert_eq!(
+            affinity["podAntiAffinity"],
+            json!({"preferredDuringSchedulingIgnoredDuringExecution": preferred})
+        );
         assert_eq!(affinity["nodeAffinity"], given["nodeAffinity"]);
     }
 }
@@ -133,7 +228,10 @@ fn every_container_has_requests_unless_the_spec_has_resources() {
     for given in [Value::Null, json!({})] {
         let pod = pod(json!({"pod": {"resources": given}}), "3.6.4", Joining::Seed);
         for list in ["initContainers", "containers"] {
-            assert_eq!(pod["spec"][list][0]["resources"], json!({"requests": {"cpu": "50m", "memory": "128Mi"}}));
+            assert_eq!(
+                pod["spec"][list][0]["resources"],
+                json!({"requests": {"cpu": "50m", "memory": "128Mi"}})
+            );
         }
     }
 }
@@ -151,7 +249,11 @@ fn history_is_compacted_unless_the_environment_says_how_much_to_keep() {
     ] {
         let pod = pod(json!({"pod": {"etcdEnv": given}}), release, Joining::Seed);
         let env = pod["spec"]["containers"][0]["env"].as_array().unwrap();
-        let values = Vec::from_iter(env.iter().filter(|entry| entry["name"] == RETENTION).map(|entry| &entry["value"]));
+        let values = Vec::from_iter(
+            env.iter()
+                .filter(|entry| entry["name"] == RETENTION)
+                .map(|entry| &entry["value"]),
+        );
         assert_eq!(values, [expected], "{given}");
     }
 }

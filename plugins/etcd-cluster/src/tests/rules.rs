@@ -25,31 +25,85 @@ fn a_member_that_only_the_controller_cannot_reach_is_not_replaced() {
             serves: name != "c",
             ..Pod::default()
         };
-        let membership =
-            Membership { cluster_id: "id".into(), leader_id: leader.into(), members: names.map(member).into() };
-        let seen = Seen { pods: names.map(pod).into(), membership: Some(membership), ..Seen::default() };
-        let mut memory = Memory { is_recorded: true, ..Memory::default() };
+        let membership = Membership {
+            cluster_id: "id".into(),
+            leader_id: leader.into(),
+            members: names.map(member).into(),
+        };
+        let seen = Seen {
+            pods: names.map(pod).into(),
+            membership: Some(membership),
+            ..Seen::default()
+        };
+        let mut memory = Memory {
+            is_recorded: true,
+            ..Memory::default()
+        };
         memory.note_health(&seen, true, Default::default());
-        let goal = Goal { size: 3, version: version("3.6.4"), grace: Default::default(), restores: false };
+        let goal = Goal {
+            size: 3,
+            version: version("3.6.4"),
+            grace: Default::default(),
+            restores: false,
+        };
         plan::next(&goal, &seen, &memory, Default::default())
     };
-    assert!(matches!(step(false, "a"), Step::Remove { is_dead: true, .. }));
-    assert_eq!([step(true, "a"), step(false, "c")], [(); 2].map(|()| Step::Wait(Wait::Member("c".into()))));
+    assert!(matches!(
+        step(false, "a"),
+        Step::Remove { is_dead: true, .. }
+    ));
+    assert_eq!(
+        [step(true, "a"), step(false, "c")],
+        [(); 2].map(|()| Step::Wait(Wait::Member("c".into())))
+    );
 }
 
 #[test]
 fn a_pod_that_cannot_be_created_does_not_keep_the_others_waiting() {
-    let memory = Memory { has_held_data: true, is_recorded: true, ..Memory::default() };
-    let claims = ["a", "b"].map(|name| Claim { name: name.into(), ..Claim::default() }).into();
-    let goal = Goal { size: 3, version: version("3.6.4"), grace: Default::default(), restores: false };
-    let seen = Seen { claims, ..Seen::default() };
-    let step = |time| plan::next(&goal, &seen, &memory, oarlock_sdk::Timestamp::from_microsecond(time).unwrap());
-    assert_eq!([0, 1].map(step), ["a", "b"].map(|name| Step::Start { name: name.into(), version: version("3.6.4") }));
+    let memory = Memory {
+        has_held_data: true,
+        is_recorded: true,
+        ..Memory::default()
+    };
+    let claims = ["a", "b"]
+        .map(|name| Claim {
+            name: name.into(),
+            ..Claim::default()
+        })
+        .into();
+    let goal = Goal {
+        size: 3,
+        version: version("3.6.4"),
+        grace: Default::default(),
+        restores: false,
+    };
+    let seen = Seen {
+        claims,
+        ..Seen::default()
+    };
+    let step = |time| {
+        plan::next(
+            &goal,
+            &seen,
+            &memory,
+            oarlock_sdk::Timestamp::from_microsecond(time).unwrap(),
+        )
+    };
+    assert_eq!(
+        [0, 1].map(step),
+        ["a", "b"].map(|name| Step::Start {
+            name: name.into(),
+            version: version("3.6.4")
+        })
+    );
 }
 
 #[test]
 fn a_restore_is_not_judged_once_the_cluster_has_run() {
-    let fixture = super::Fixture::new(json!({"restore": {"url": ""}}), json!({"phase": "Running", "clusterID": "c1"}));
+    let fixture = super::Fixture::new(
+        json!({"restore": {"url": ""}}),
+        json!({"phase": "Running", "clusterID": "c1"}),
+    );
     fixture.reconcile(1);
     assert_eq!(fixture.condition("Blocked"), json!(null));
 }
@@ -73,40 +127,80 @@ fn a_fault_in_the_spec_is_named() {
         (json!({"service": {"name": "store"}}), ""),
         (json!({"service": {"name": "db"}}), "spec.service.name"),
         (json!({"service": {"name": "a.b"}}), "spec.service.name"),
-        (json!({"pod": {"ephemeral": true, "persistentVolumeClaimSpec": {}}}), "choose one"),
-        (json!({"tls": {"generated": true}}), "spec.tls is not supported"),
-        (json!({"TLS": {"generate": true}}), "spec.TLS.generate is not supported"),
-        (json!({"pod": {"labels": {"example.com/team": "a", "empty": ""}}}), ""),
+        (
+            json!({"pod": {"ephemeral": true, "persistentVolumeClaimSpec": {}}}),
+            "choose one",
+        ),
+        (
+            json!({"tls": {"generated": true}}),
+            "spec.tls is not supported",
+        ),
+        (
+            json!({"TLS": {"generate": true}}),
+            "spec.TLS.generate is not supported",
+        ),
+        (
+            json!({"pod": {"labels": {"example.com/team": "a", "empty": ""}}}),
+            "",
+        ),
         (json!({"pod": {"labels": {"app": "x"}}}), "reserved"),
         (json!({"pod": {"labels": {"etcd_node": "x"}}}), "reserved"),
         (json!({"pod": {"labels": {"team": "a b"}}}), "up to 63"),
-        (json!({"pod": {"annotations": {"etcd.version": "1"}}}), "reserved"),
+        (
+            json!({"pod": {"annotations": {"etcd.version": "1"}}}),
+            "reserved",
+        ),
         (json!({"pod": {"ClusterDomain": ".cluster.local"}}), ""),
-        (json!({"pod": {"ClusterDomain": "cluster.local"}}), "leading dot"),
+        (
+            json!({"pod": {"ClusterDomain": "cluster.local"}}),
+            "leading dot",
+        ),
         (env("ETCD_AUTO_COMPACTION_RETENTION"), ""),
         (env("ETCD_LISTEN_METRICS_URLS"), "conflicts"),
         (env("ETCD_CONFIG_FILE"), "conflicts"),
         (tls(json!({"member": {"peerSecret": "p"}})), ""),
         (tls(json!({"operatorSecret": "o"})), "or neither"),
         (tls(json!({"member": {"serverSecret": "s"}})), "or neither"),
-        (tls(json!({"member": {"peerSecret": "../p"}})), "Secret's name"),
-        (json!({"TLS": {"generated": true, "static": {"member": {"peerSecret": "p"}}}}), "choose one"),
+        (
+            tls(json!({"member": {"peerSecret": "../p"}})),
+            "Secret's name",
+        ),
+        (
+            json!({"TLS": {"generated": true, "static": {"member": {"peerSecret": "p"}}}}),
+            "choose one",
+        ),
         (json!({"restore": {"url": "https://store/a?b&c=$(d)"}}), ""),
-        (json!({"restore": {"url": "file:///snapshot"}}), "must start with"),
+        (
+            json!({"restore": {"url": "file:///snapshot"}}),
+            "must start with",
+        ),
         (json!({"restore": {"url": "http://store/a b"}}), "%20"),
-        (json!({"restore": {"url": "http://store/a", "bumpRevision": -1}}), "negative"),
+        (
+            json!({"restore": {"url": "http://store/a", "bumpRevision": -1}}),
+            "negative",
+        ),
         (bumped("3.5.9", 1), "needs etcd 3.5.10"),
         (bumped("3.5.9", 0), ""),
         (bumped("3.5.10", 1), ""),
     ] {
-        let said = validate::check(&cluster(spec.clone()), false).err().unwrap_or_default();
-        assert!(said.contains(fault) && said.is_empty() == fault.is_empty(), "{spec}: {said}");
+        let said = validate::check(&cluster(spec.clone()), false)
+            .err()
+            .unwrap_or_default();
+        assert!(
+            said.contains(fault) && said.is_empty() == fault.is_empty(),
+            "{spec}: {said}"
+        );
     }
 }
 
 #[test]
 fn a_name_must_suit_a_service_and_its_pods() {
-    for (name, suits) in [(&*"a".repeat(52), true), (&"a".repeat(53), false), ("a.b", false), ("1a", false)] {
+    for (name, suits) in [
+        (&*"a".repeat(52), true),
+        (&"a".repeat(53), false),
+        ("a.b", false),
+        ("1a", false),
+    ] {
         let mut cluster = cluster(json!({}));
         cluster.metadata.name = name.into();
         assert_eq!(validate::check(&cluster, false).is_ok(), suits, "{name}");
@@ -115,13 +209,22 @@ fn a_name_must_suit_a_service_and_its_pods() {
 
 #[test]
 fn the_scope_annotation_picks_the_controller() {
-    for (scope, takers) in
-        [(None, [true, false]), (Some("clusterwide"), [false, true]), (Some("other"), [false, false])]
-    {
+    for (scope, takers) in [
+        (None, [true, false]),
+        (Some("clusterwide"), [false, true]),
+        (Some("other"), [false, false]),
+    ] {
         let mut cluster = cluster(json!({}));
-        cluster.metadata.annotations.extend(scope.map(|it| ("etcd.database.coreos.com/scope".into(), it.into())));
+        cluster
+            .metadata
+            .annotations
+            .extend(scope.map(|it| ("etcd.database.coreos.com/scope".into(), it.into())));
         assert_eq!(
-            [false, true].map(|cluster_wide| Config { cluster_wide, ..Config::default() }.takes(&cluster)),
+            [false, true].map(|cluster_wide| Config {
+                cluster_wide,
+                ..Config::default()
+            }
+            .takes(&cluster)),
             takers
         );
     }

@@ -8,7 +8,8 @@ const RARE: [u64; 2] = [10263, 39201];
 
 #[test]
 fn no_step_costs_quorum_or_data_and_the_cluster_converges_once_failures_stop() {
-    let count = std::env::var("SCHEDULES").map_or(3000, |text| text.parse().expect("SCHEDULES is a number"));
+    let count = std::env::var("SCHEDULES")
+        .map_or(3000, |text| text.parse().expect("SCHEDULES is a number"));
     let mut reached = BTreeMap::<_, u64>::new();
     let mut faults = BTreeMap::<_, Vec<u64>>::new();
     for seed in (0..count).chain(RARE) {
@@ -16,7 +17,10 @@ fn no_step_costs_quorum_or_data_and_the_cluster_converges_once_failures_stop() {
         if let Err(fault) = schedule.run() {
             faults.entry(fault).or_default().push(seed);
         }
-        schedule.reached.into_iter().for_each(|kind| *reached.entry(kind).or_default() += 1);
+        schedule
+            .reached
+            .into_iter()
+            .for_each(|kind| *reached.entry(kind).or_default() += 1);
     }
     for (fault, seeds) in &faults {
         let mut schedule = Schedule::new(seeds[0]);
@@ -28,5 +32,8 @@ fn no_step_costs_quorum_or_data_and_the_cluster_converges_once_failures_stop() {
     }
     assert!(faults.is_empty(), "faults and their seeds: {faults:?}");
     // Twelve kinds of step, two endings, going back, and returning on claims.
-    assert!(reached.len() == 16 && reached.values().all(|times| *times >= count / 40), "too narrow: {reached:?}");
+    assert!(
+        reached.len() == 16 && reached.values().all(|times| *times >= count / 40),
+        "too narrow: {reached:?}"
+    );
 }

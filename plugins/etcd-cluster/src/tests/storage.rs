@@ -8,12 +8,15 @@ use oarlock_sdk::testing::Failure;
 use serde_json::{Value, json};
 
 fn bound() -> Option<Value> {
-    Some(json!({"storageClassName": "fast", "volumeName": "disk", "resources": {"requests": {"storage": "50Gi"}}}))
+    Some(
+        json!({"storageClassName": "fast", "volumeName": "disk", "resources": {"requests": {"storage": "50Gi"}}}),
+    )
 }
 
 #[test]
 fn a_new_cluster_gets_a_claim_whose_spec_is_completed() {
-    let default = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "8Gi"}}});
+    let default =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "8Gi"}}});
     let mut fast = default.clone();
     fast["storageClassName"] = "fast".into();
     let given = json!({"persistentVolumeClaimSpec": {"storageClassName": "fast"}, "tmpfs": true});
@@ -29,11 +32,19 @@ fn a_new_cluster_gets_a_claim_whose_spec_is_completed() {
 
 #[test]
 fn only_a_spec_that_asks_for_it_gets_no_claim() {
-    for (field, empty_dir) in [("ephemeral", json!({})), ("tmpfs", json!({"medium": "Memory"}))] {
+    for (field, empty_dir) in [
+        ("ephemeral", json!({})),
+        ("tmpfs", json!({"medium": "Memory"})),
+    ] {
         let fixture = Fixture::new(json!({"pod": {field: true}}), json!({}));
-        fixture.host.remove(&Kind::of::<StorageClass>(), &Key::new(None, "standard"));
+        fixture
+            .host
+            .remove(&Kind::of::<StorageClass>(), &Key::new(None, "standard"));
         fixture.reconcile(3);
-        assert_eq!(fixture.all("pods")[0]["spec"]["volumes"][0]["emptyDir"], empty_dir);
+        assert_eq!(
+            fixture.all("pods")[0]["spec"]["volumes"][0]["emptyDir"],
+            empty_dir
+        );
         assert!(fixture.all(CLAIMS).is_empty());
         assert_eq!(fixture.status()["storage"], "Ephemeral");
     }
@@ -51,9 +62,16 @@ fn a_running_cluster_keeps_its_storage_for_a_new_member_unless_the_spec_says_oth
         fixture.serve_with_learner("3.6.4");
         fixture.reconcile(1);
         let claim = fixture.get(CLAIMS, "db-d");
-        assert_eq!(claim["spec"]["resources"]["requests"]["storage"], gets, "{pod}");
+        assert_eq!(
+            claim["spec"]["resources"]["requests"]["storage"], gets,
+            "{pod}"
+        );
         assert_eq!(claim["spec"]["volumeName"], Value::Null);
-        assert_eq!(fixture.get("pods", "db-d")["spec"]["volumes"][0]["emptyDir"].is_object(), gets.is_null(), "{pod}");
+        assert_eq!(
+            fixture.get("pods", "db-d")["spec"]["volumes"][0]["emptyDir"].is_object(),
+            gets.is_null(),
+            "{pod}"
+        );
     }
 }
 
@@ -63,7 +81,10 @@ fn a_running_cluster_without_claims_is_left_as_it_is_and_told_of_its_risks() {
     assert!(!touches_pods(&fixture.reconcile(3)));
     assert_eq!(fixture.status()["storage"], "Ephemeral");
     let message = fixture.condition("Available")["message"].to_string();
-    assert!(message.contains("ephemeral for 3 of 3") && message.contains("do not compact"), "{message}");
+    assert!(
+        message.contains("ephemeral for 3 of 3") && message.contains("do not compact"),
+        "{message}"
+    );
 }
 
 fn with_owned_ca(mut spec: Value) -> Fixture {
@@ -74,7 +95,12 @@ fn with_owned_ca(mut spec: Value) -> Fixture {
 }
 
 fn owners(fixture: &Fixture) -> Vec<bool> {
-    fixture.all(CLAIMS).iter().chain([&fixture.get("secrets", "db-etcd-ca")]).map(is_owned).collect()
+    fixture
+        .all(CLAIMS)
+        .iter()
+        .chain([&fixture.get("secrets", "db-etcd-ca")])
+        .map(is_owned)
+        .collect()
 }
 
 #[test]
@@ -85,7 +111,12 @@ fn claims_and_the_ca_have_an_owner_only_while_the_policy_is_delete() {
             fixture.edit(|cluster| cluster["spec"]["deletionPolicy"] = policy.into());
             assert!(!touches_pods(&fixture.reconcile(1)));
             assert_eq!(owners(&fixture), [is_owned; 4]);
-            assert!(fixture.reconcile(2).iter().all(|write| !write.contains(CLAIMS) && !write.contains("secrets")));
+            assert!(
+                fixture
+                    .reconcile(2)
+                    .iter()
+                    .all(|write| !write.contains(CLAIMS) && !write.contains("secrets"))
+            );
         }
     }
 }
@@ -93,7 +124,8 @@ fn claims_and_the_ca_have_an_owner_only_while_the_policy_is_delete() {
 #[test]
 fn a_cluster_that_is_being_deleted_still_frees_its_claims_and_takes_none() {
     let fixture = with_owned_ca(json!({}));
-    fixture.edit(|cluster| cluster["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z".into());
+    fixture
+        .edit(|cluster| cluster["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z".into());
     for policy in ["Retain", "Delete"] {
         fixture.edit(|cluster| cluster["spec"]["deletionPolicy"] = policy.into());
         fixture.reconcile(1);
@@ -104,7 +136,10 @@ fn a_cluster_that_is_being_deleted_still_frees_its_claims_and_takes_none() {
 #[test]
 fn a_ca_that_a_user_brought_never_gets_an_owner() {
     let fixture = with_owned_ca(json!({"deletionPolicy": "Delete"}));
-    fixture.put("secrets", json!({"metadata": {"name": "db-etcd-ca", "namespace": "team"}}));
+    fixture.put(
+        "secrets",
+        json!({"metadata": {"name": "db-etcd-ca", "namespace": "team"}}),
+    );
     fixture.reconcile(2);
     assert_eq!(owners(&fixture), [true, true, true, false]);
 }
@@ -113,10 +148,15 @@ fn a_ca_that_a_user_brought_never_gets_an_owner() {
 fn a_claim_that_cannot_be_freed_is_reported_and_holds_up_neither_the_others_nor_a_repair() {
     let fixture = Fixture::running(json!({}), "3.6.4", bound());
     fixture.remove("pods", "db-c");
-    fixture.host.fail_next("patch", CLAIMS, Failure::new(reason::FORBIDDEN, "no"));
+    fixture
+        .host
+        .fail_next("patch", CLAIMS, Failure::new(reason::FORBIDDEN, "no"));
     fixture.reconcile(1);
     fixture.assert_blocked("RetentionFailed", "db-a would be deleted with the cluster");
-    assert_eq!(Vec::from_iter(fixture.all(CLAIMS).iter().map(is_owned)), [true, false, false]);
+    assert_eq!(
+        Vec::from_iter(fixture.all(CLAIMS).iter().map(is_owned)),
+        [true, false, false]
+    );
     assert_eq!(fixture.names("pods"), MEMBERS);
 }
 

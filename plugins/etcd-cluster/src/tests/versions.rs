@@ -9,7 +9,11 @@ use serde_json::{Value, json};
 
 #[test]
 fn a_version_is_chosen_only_if_the_members_can_reach_it() {
-    let config = Config { version: version("3.6.1"), oldest_version: version("3.4.30"), ..Config::default() };
+    let config = Config {
+        version: version("3.6.1"),
+        oldest_version: version("3.4.30"),
+        ..Config::default()
+    };
     for (wanted, running, chosen, remark) in [
         ("", "", "3.6.1", ""),
         ("", "3.5.9", "3.5.9", ""),
@@ -42,34 +46,102 @@ fn a_version_is_chosen_only_if_the_members_can_reach_it() {
         ("3.7.4", "3.6.11", "3.7.4", ""),
         ("3.7.4", "3.6.4 3.7.4", "3.7.4", ""),
     ] {
-        let member = |text: &str| (text.to_owned(), History { version: Some(version(text)), ..History::default() });
-        let memory = Memory { members: running.split_whitespace().map(member).collect(), ..Memory::default() };
-        let (got, said) = crate::upgrade::choose(&Spec { version: wanted.into(), ..Spec::default() }, &memory, &config);
+        let member = |text: &str| {
+            (
+                text.to_owned(),
+                History {
+                    version: Some(version(text)),
+                    ..History::default()
+                },
+            )
+        };
+        let memory = Memory {
+            members: running.split_whitespace().map(member).collect(),
+            ..Memory::default()
+        };
+        let (got, said) = crate::upgrade::choose(
+            &Spec {
+                version: wanted.into(),
+                ..Spec::default()
+            },
+            &memory,
+            &config,
+        );
         let said = said.map(|it| it.message).unwrap_or_default();
         assert_eq!(got, version(chosen), "{wanted} on {running}");
-        assert!(said.contains(remark) && said.is_empty() == remark.is_empty(), "{wanted} on {running}: {said}");
+        assert!(
+            said.contains(remark) && said.is_empty() == remark.is_empty(),
+            "{wanted} on {running}: {said}"
+        );
     }
 }
 
 #[test]
 fn a_lost_pod_returns_on_the_newest_version_that_has_run_unless_the_cluster_goes_back() {
-    let history = |text| History { version: Some(version(text)), ..History::default() };
-    let members = [("a".into(), history("3.4.37")), ("b".into(), history("3.5.26"))].into();
-    let memory = Memory { has_held_data: true, is_recorded: true, members, ..Memory::default() };
-    for (wanted, lost, returning) in [("3.5.99", "a", "3.5.26"), ("3.4.37", "a", "3.4.37"), ("3.4.37", "b", "3.5.26")] {
-        let claims = vec![Claim { name: lost.into(), ..Claim::default() }];
-        let goal = Goal { size: 3, version: version(wanted), grace: Default::default(), restores: false };
-        let step = plan::next(&goal, &Seen { claims, ..Seen::default() }, &memory, Default::default());
-        assert_eq!(step, Step::Start { name: lost.into(), version: version(returning) });
+    let history = |text| History {
+        version: Some(version(text)),
+        ..History::default()
+    };
+    let members = [
+        ("a".into(), history("3.4.37")),
+        ("b".into(), history("3.5.26")),
+    ]
+    .into();
+    let memory = Memory {
+        has_held_data: true,
+        is_recorded: true,
+        members,
+        ..Memory::default()
+    };
+    for (wanted, lost, returning) in [
+        ("3.5.99", "a", "3.5.26"),
+        ("3.4.37", "a", "3.4.37"),
+        ("3.4.37", "b", "3.5.26"),
+    ] {
+        let claims = vec![Claim {
+            name: lost.into(),
+            ..Claim::default()
+        }];
+        let goal = Goal {
+            size: 3,
+            version: version(wanted),
+            grace: Default::default(),
+            restores: false,
+        };
+        let step = plan::next(
+            &goal,
+            &Seen {
+                claims,
+                ..Seen::default()
+            },
+            &memory,
+            Default::default(),
+        );
+        assert_eq!(
+            step,
+            Step::Start {
+                name: lost.into(),
+                version: version(returning)
+            }
+        );
     }
 }
 
 #[test]
 fn a_suffix_reaches_the_image() {
-    for tag in ["3.4.16-arm64", "3.5.15-eks-1-31-7", "3.5.9_vendor.01", "3.6.0-rc.1", "3.6.4@sha256:0a"] {
+    for tag in [
+        "3.4.16-arm64",
+        "3.5.15-eks-1-31-7",
+        "3.5.9_vendor.01",
+        "3.6.0-rc.1",
+        "3.6.4@sha256:0a",
+    ] {
         let fixture = Fixture::new(json!({"version": tag}), json!({}));
         fixture.reconcile(2);
-        assert_eq!(fixture.all("pods")[0]["spec"]["containers"][0]["image"], format!("quay.io/coreos/etcd:v{tag}"));
+        assert_eq!(
+            fixture.all("pods")[0]["spec"]["containers"][0]["image"],
+            format!("quay.io/coreos/etcd:v{tag}")
+        );
     }
 }
 
@@ -88,7 +160,9 @@ fn a_change_of_suffix_waits_for_each_restart_though_etcd_reports_none() {
     fixture.edit(|cluster| cluster["spec"]["version"] = "3.6.4-2".into());
     fixture.reconcile(3);
     assert_eq!(tags(&fixture), ["3.6.4-1", "3.6.4-2", "3.6.4-1"]);
-    fixture.change("pods", "db-b", |pod| pod["status"]["containerStatuses"][0]["containerID"] = "second".into());
+    fixture.change("pods", "db-b", |pod| {
+        pod["status"]["containerStatuses"][0]["containerID"] = "second".into()
+    });
     fixture.reconcile(3);
     assert_eq!(tags(&fixture), ["3.6.4-1", "3.6.4-2", "3.6.4-2"]);
 

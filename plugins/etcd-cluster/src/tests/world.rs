@@ -83,14 +83,19 @@ impl World {
 
     /// Up, and not about to stop or restart.
     pub fn stays_up(&self, name: &str) -> bool {
-        self.pod(name).is_some_and(|pod| pod.answers() && pod.is_alive() && pod.process.as_ref() == Some(&pod.image))
+        self.pod(name).is_some_and(|pod| {
+            pod.answers() && pod.is_alive() && pod.process.as_ref() == Some(&pod.image)
+        })
     }
 
     /// Whether its data is somewhere that etcd can still run on.
     pub fn has_data(&self, name: &str) -> bool {
         let runs_on = |pod: &Pod| pod.phase == Phase::Running && self.data(pod).is_some();
-        self.claim(name).is_some_and(|claim| !claim.is_terminating && claim.data.is_some())
-            || self.pod(name).is_some_and(|pod| runs_on(pod) || self.waits_on_empty_dir(pod))
+        self.claim(name)
+            .is_some_and(|claim| !claim.is_terminating && claim.data.is_some())
+            || self
+                .pod(name)
+                .is_some_and(|pod| runs_on(pod) || self.waits_on_empty_dir(pod))
     }
 
     fn waits_on_empty_dir(&self, pod: &Pod) -> bool {
@@ -106,12 +111,20 @@ impl World {
     }
 
     fn data(&self, pod: &Pod) -> Data {
-        if pod.has_claim { self.claim(&pod.name)?.data } else { pod.empty_dir }
+        if pod.has_claim {
+            self.claim(&pod.name)?.data
+        } else {
+            pod.empty_dir
+        }
     }
 
     fn write_data(&mut self, index: usize) {
         let pod = &mut self.pods[index];
-        match self.claims.iter_mut().find(|claim| pod.has_claim && claim.name == pod.name) {
+        match self
+            .claims
+            .iter_mut()
+            .find(|claim| pod.has_claim && claim.name == pod.name)
+        {
             Some(claim) => claim.data = Some(self.minor),
             None => pod.empty_dir = Some(self.minor),
         }
@@ -119,21 +132,33 @@ impl World {
 
     pub fn add_member(&mut self, name: &str, is_learner: bool) {
         let (id, name) = (format!("id-{name}"), name.to_owned());
-        self.members.push(Member { id, name, peer_url: String::new(), is_learner, has_started: !is_learner });
+        self.members.push(Member {
+            id,
+            name,
+            peer_url: String::new(),
+            is_learner,
+            has_started: !is_learner,
+        });
         self.learner_lags = true;
     }
 
     /// A removed member exits.
     pub fn remove_member(&mut self, name: &str) {
         self.members.retain(|member| member.name != name);
-        self.pods.iter_mut().filter(|pod| pod.name == name).for_each(|pod| pod.process = None);
+        self.pods
+            .iter_mut()
+            .filter(|pod| pod.name == name)
+            .for_each(|pod| pod.process = None);
     }
 
     /// Lets each thing that is due happen, with a chance of `pace` in 100.
     pub fn advance(&mut self, rng: &mut Rng, pace: u8) {
-        self.pods.retain(|pod| pod.phase != Phase::Terminating || rng.u8(..100) >= pace);
+        self.pods
+            .retain(|pod| pod.phase != Phase::Terminating || rng.u8(..100) >= pace);
         let is_protected = |name: &str| self.pods.iter().any(|pod| pod.name == name);
-        self.claims.retain(|claim| !claim.is_terminating || is_protected(&claim.name) || rng.u8(..100) >= pace);
+        self.claims.retain(|claim| {
+            !claim.is_terminating || is_protected(&claim.name) || rng.u8(..100) >= pace
+        });
         for index in 0..self.pods.len() {
             let pod = &mut self.pods[index];
             if pod.is_alive() && !pod.is_stuck && rng.u8(..100) < pace {
@@ -153,40 +178,68 @@ impl World {
     fn start(&mut self, index: usize) {
         let pod = &self.pods[index];
         let (data, is_first_start) = (self.data(pod), pod.phase == Phase::Pending);
-        let cannot_mount = pod.has_claim && self.claim(&pod.name).is_none_or(|claim| claim.is_terminating);
+        let cannot_mount = pod.has_claim
+            && self
+                .claim(&pod.name)
+                .is_none_or(|claim| claim.is_terminating);
         let fails_to_restore = is_first_start && pod.restores && data.is_some();
-        let is_blocked = (is_first_start && cannot_mount) || fails_to_restore || pod.image.patch == BROKEN_PATCH;
+        let is_blocked =
+            (is_first_start && cannot_mount) || fails_to_restore || pod.image.patch == BROKEN_PATCH;
         let suits = |minor: u64| (minor..=minor + 1).contains(&pod.image.minor);
         let starts = !is_blocked
             && match (data, self.member(&pod.name)) {
                 (None, _) if pod.is_seed => true,
                 (_, None) => false,
-                (None, Some(member)) => !member.has_started && self.has_quorum() && suits(self.minor),
+                (None, Some(member)) => {
+                    !member.has_started && self.has_quorum() && suits(self.minor)
+                }
                 (Some(minor), _) => suits(minor) && (!self.has_quorum() || suits(self.minor)),
             };
         let (name, image) = (pod.name.clone(), pod.image.clone());
         if starts && data.is_none() {
             if pod.is_seed {
-                (self.members, self.cluster_id, self.minor) = (vec![], self.cluster_id + 1, image.minor);
+                (self.members, self.cluster_id, self.minor) =
+                    (vec![], self.cluster_id + 1, image.minor);
                 self.add_member(&name, false);
             }
-            self.members.iter_mut().filter(|it| it.name == name).for_each(|it| it.has_started = true);
+            self.members
+                .iter_mut()
+                .filter(|it| it.name == name)
+                .for_each(|it| it.has_started = true);
             self.write_data(index);
         }
         let pod = &mut self.pods[index];
         (pod.has_problem, pod.fails_to_restore) = (!starts, fails_to_restore);
-        pod.phase = if is_blocked { pod.phase } else { Phase::Running };
+        pod.phase = if is_blocked {
+            pod.phase
+        } else {
+            Phase::Running
+        };
         pod.process = starts.then_some(image);
         pod.is_down_by_us &= !starts;
     }
 
     fn replicate(&mut self, rng: &mut Rng) {
-        if !self.voters().any(|member| member.name == self.leader && self.is_up(&member.name)) {
-            let candidates = Vec::from_iter(self.voters().filter(|member| self.is_up(&member.name)));
+        if !self
+            .voters()
+            .any(|member| member.name == self.leader && self.is_up(&member.name))
+        {
+            let candidates =
+                Vec::from_iter(self.voters().filter(|member| self.is_up(&member.name)));
             self.leader = candidates[rng.usize(..candidates.len())].name.clone();
         }
-        let minor = |member: &Member| Some(self.pod(&member.name).filter(|pod| pod.answers())?.process.as_ref()?.minor);
-        self.minor = self.minor.max(self.members.iter().map(minor).min().flatten().unwrap_or(0));
+        let minor = |member: &Member| {
+            Some(
+                self.pod(&member.name)
+                    .filter(|pod| pod.answers())?
+                    .process
+                    .as_ref()?
+                    .minor,
+            )
+        };
+        self.minor = self
+            .minor
+            .max(self.members.iter().map(minor).min().flatten().unwrap_or(0));
         for index in 0..self.pods.len() {
             if self.pods[index].answers() {
                 self.write_data(index);
@@ -202,7 +255,9 @@ impl World {
             phase: pod.phase,
             version: Some(pod.image.clone()),
             running_version: pod.process.clone().filter(|_| pod.answers()),
-            serves: has_quorum && pod.answers() && self.member(&pod.name).is_some_and(|it| !it.is_learner),
+            serves: has_quorum
+                && pod.answers()
+                && self.member(&pod.name).is_some_and(|it| !it.is_learner),
             is_outdated: pod.generation != generation,
             fails_to_restore: pod.fails_to_restore,
             is_failing: pod.has_problem,
@@ -220,6 +275,11 @@ impl World {
             leader_id: format!("id-{}", self.leader),
             members: self.members.clone(),
         });
-        Seen { pods, claims: self.claims.iter().map(claim).collect(), membership, ..Seen::default() }
+        Seen {
+            pods,
+            claims: self.claims.iter().map(claim).collect(),
+            membership,
+            ..Seen::default()
+        }
     }
 }

@@ -7,19 +7,28 @@ fn init_makes_a_ca_that_the_cluster_owns() {
     let cluster = world.cluster(json!({}));
     world.member("a", builtin());
     let input = world.rendered("a");
-    assert_eq!(input["ca"], json!({"certificate": world.value(CA, "tls.crt"), "key": world.value(CA, "tls.key")}));
+    assert_eq!(
+        input["ca"],
+        json!({"certificate": world.value(CA, "tls.crt"), "key": world.value(CA, "tls.key")})
+    );
     let secret = world.object::<Secret>(CA).unwrap();
     let uid = &cluster["metadata"]["uid"];
     let owner = json!({"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster", "name": "main", "uid": uid});
     assert_eq!(secret["metadata"]["ownerReferences"], json!([owner]));
-    assert_eq!(secret["metadata"]["labels"], json!({"cluster.x-k8s.io/cluster-name": "main"}));
+    assert_eq!(
+        secret["metadata"]["labels"],
+        json!({"cluster.x-k8s.io/cluster-name": "main"})
+    );
     assert_eq!(secret["type"], "cluster.x-k8s.io/secret");
 }
 
 #[test]
 fn a_stored_ca_is_used_and_left_untouched() {
     let world = World::new();
-    world.put_secret(CA, &[("tls.crt", "stored certificate"), ("tls.key", "stored key")]);
+    world.put_secret(
+        CA,
+        &[("tls.crt", "stored certificate"), ("tls.key", "stored key")],
+    );
     let before = world.object::<Secret>(CA);
     world.member("a", builtin());
     assert_eq!(world.rendered("a")["ca"]["key"], "stored key");
@@ -35,8 +44,14 @@ fn a_ca_that_cannot_be_read_or_stored_fails_the_init_and_is_retried() {
         world.fail_next(verb, "secrets");
         assert!(!world.reconcile("a").unwrap_err().is_permanent());
         assert!(!world.held_up("a", "RequestFailed").contains("own words"));
-        assert_eq!((world.object::<Secret>(CA), world.lock_information()), (None, None));
-        assert_eq!(world.rendered("a")["ca"]["key"], world.value(CA, "tls.key").unwrap());
+        assert_eq!(
+            (world.object::<Secret>(CA), world.lock_information()),
+            (None, None)
+        );
+        assert_eq!(
+            world.rendered("a")["ca"]["key"],
+            world.value(CA, "tls.key").unwrap()
+        );
     }
 }
 
@@ -44,10 +59,20 @@ fn a_ca_that_cannot_be_read_or_stored_fails_the_init_and_is_retried() {
 fn a_ca_that_another_stored_first_is_the_one_used() {
     let world = World::new();
     world.member("a", builtin());
-    world.put_secret(CA, &[("tls.crt", "stored certificate"), ("tls.key", "stored key")]);
+    world.put_secret(
+        CA,
+        &[("tls.crt", "stored certificate"), ("tls.key", "stored key")],
+    );
     world.skip_join_secret();
-    world.host.fail_next("get", "secrets", Failure::new(reason::NOT_FOUND, "not there yet"));
-    assert_eq!(world.rendered("a")["ca"], json!({"certificate": "stored certificate", "key": "stored key"}));
+    world.host.fail_next(
+        "get",
+        "secrets",
+        Failure::new(reason::NOT_FOUND, "not there yet"),
+    );
+    assert_eq!(
+        world.rendered("a")["ca"],
+        json!({"certificate": "stored certificate", "key": "stored key"})
+    );
 }
 
 #[test]
@@ -59,9 +84,16 @@ fn join_waits_for_both_keys_and_never_makes_a_ca() {
     world.held_up("a", "WaitingForCertificateAuthority");
     assert_eq!(world.object::<Secret>(CA), None);
 
-    for values in [&[("tls.crt", "certificate")][..], &[("tls.crt", "certificate"), ("tls.key", "")]] {
+    for values in [
+        &[("tls.crt", "certificate")][..],
+        &[("tls.crt", "certificate"), ("tls.key", "")],
+    ] {
         world.put_secret(CA, values);
         assert_eq!(world.reconcile("a"), after(5));
-        assert!(world.held_up("a", "WaitingForCertificateAuthority").contains("no tls.key"));
+        assert!(
+            world
+                .held_up("a", "WaitingForCertificateAuthority")
+                .contains("no tls.key")
+        );
     }
 }

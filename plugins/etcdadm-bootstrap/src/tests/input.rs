@@ -23,7 +23,11 @@ fn the_input_carries_the_spec_and_the_values_that_it_names() {
     });
     world.member("a", spec.clone());
     assert_eq!(world.reconcile("a"), after(5));
-    assert!(world.held_up("a", "WaitingForSecret").contains("spec.files[1].contentFrom needs the key file"));
+    assert!(
+        world
+            .held_up("a", "WaitingForSecret")
+            .contains("spec.files[1].contentFrom needs the key file")
+    );
 
     world.put_secret("extra", &[("file", "abc"), ("hash", "$6$hash")]);
     let input = world.rendered("a");
@@ -35,7 +39,10 @@ fn the_input_carries_the_spec_and_the_values_that_it_names() {
         ("/hostname", json!("a-machine")),
         ("/clusterName", json!("main")),
         ("/etcd", etcd),
-        ("/commands", json!({"pre": ["{{ pre }}"], "install": ["install"], "post": ["post"]})),
+        (
+            "/commands",
+            json!({"pre": ["{{ pre }}"], "install": ["install"], "post": ["post"]}),
+        ),
         ("/files/0/content", json!("inline")),
         ("/files/0/append", json!(true)),
         ("/files/1/contentBase64", json!("YWJj")),
@@ -55,7 +62,10 @@ fn a_format_is_refused_without_what_it_needs() {
     for (spec, named) in [
         (json!({}), "spec.etcdadmBuiltin"),
         (json!({"format": "bottlerocket"}), "spec.bottlerocketConfig"),
-        (json!({"format": "ignition"}), "`cloud-config` or `bottlerocket`"),
+        (
+            json!({"format": "ignition"}),
+            "`cloud-config` or `bottlerocket`",
+        ),
     ] {
         let world = World::new();
         world.member("a", spec);
@@ -69,7 +79,10 @@ fn a_format_is_refused_without_what_it_needs() {
 fn cloud_config_needs_no_section_of_its_own_and_bottlerocket_no_installer() {
     let world = World::initialized();
     world.member("a", builtin());
-    world.member("b", json!({"format": "bottlerocket", "bottlerocketConfig": {}}));
+    world.member(
+        "b",
+        json!({"format": "bottlerocket", "bottlerocketConfig": {}}),
+    );
     assert_eq!(world.rendered("a")["etcd"]["version"], "");
     assert_eq!(world.rendered("b")["commands"]["install"], json!([]));
 }
@@ -78,14 +91,24 @@ fn cloud_config_needs_no_section_of_its_own_and_bottlerocket_no_installer() {
 fn a_mirror_goes_without_a_login_only_if_the_secret_is_absent() {
     let world = World::initialized();
     world.member("a", mirrored());
-    assert_eq!(world.rendered("a")["registryMirror"].get("credentials"), None);
+    assert_eq!(
+        world.rendered("a")["registryMirror"].get("credentials"),
+        None
+    );
 
     world.member("b", mirrored());
     world.put_secret("registry-credentials", &[("username", "puller")]);
     assert_eq!(world.reconcile("b"), after(5));
-    assert!(world.held_up("b", "WaitingForSecret").contains("key password"));
+    assert!(
+        world
+            .held_up("b", "WaitingForSecret")
+            .contains("key password")
+    );
 
-    world.put_secret("registry-credentials", &[("username", "puller"), ("password", "open sesame")]);
+    world.put_secret(
+        "registry-credentials",
+        &[("username", "puller"), ("password", "open sesame")],
+    );
     world.fail_next("get", "secrets");
     assert!(world.reconcile("b").is_err());
     world.held_up("b", "RequestFailed");
@@ -96,7 +119,11 @@ fn a_mirror_goes_without_a_login_only_if_the_secret_is_absent() {
 #[test]
 fn the_join_address_is_the_client_urls_or_else_the_address() {
     for (urls, address, expected) in [
-        ("https://a:2379,https://b:2379", "10.0.0.1", "https://a:2379,https://b:2379"),
+        (
+            "https://a:2379,https://b:2379",
+            "10.0.0.1",
+            "https://a:2379,https://b:2379",
+        ),
         ("", "10.0.0.1", "https://10.0.0.1:2379"),
         ("", "etcd.test\n", "https://etcd.test:2379"),
         ("", "fd00::1", "https://[fd00::1]:2379"),

@@ -18,7 +18,11 @@ fn contested() -> World {
 fn the_first_machine_keeps_the_lock_and_the_others_wait_without_writing() {
     let world = contested();
     assert_eq!(world.reconcile("b"), after(30));
-    assert!(world.held_up("b", "WaitingForInitLock").contains("Machine a-machine"));
+    assert!(
+        world
+            .held_up("b", "WaitingForInitLock")
+            .contains("Machine a-machine")
+    );
     assert_eq!(world.lock_information(), held_by("a-machine"));
 
     world.host.take_writes();
@@ -30,9 +34,15 @@ fn the_first_machine_keeps_the_lock_and_the_others_wait_without_writing() {
 #[test]
 fn the_lock_passes_on_when_its_holder_and_that_ones_config_are_gone() {
     let world = contested();
-    world.host.remove(&world.settings.machines(), &key("a-machine"));
+    world
+        .host
+        .remove(&world.settings.machines(), &key("a-machine"));
     assert_eq!(world.reconcile("b"), after(5));
-    assert!(world.held_up("b", "WaitingForJoinAddress").contains("delete EtcdadmConfig a"));
+    assert!(
+        world
+            .held_up("b", "WaitingForJoinAddress")
+            .contains("delete EtcdadmConfig a")
+    );
     assert_eq!(world.lock_information(), held_by("a-machine"));
 
     world.host.remove(&Kind::of::<EtcdadmConfig>(), &key("a"));
@@ -44,7 +54,11 @@ fn the_lock_passes_on_when_its_holder_and_that_ones_config_are_gone() {
 fn losing_the_race_for_an_abandoned_lock_means_waiting() {
     let world = contested();
     world.remove_member("a");
-    world.host.fail_next("delete", "configmaps", Failure::new(reason::CONFLICT, "another lock has that name now"));
+    world.host.fail_next(
+        "delete",
+        "configmaps",
+        Failure::new(reason::CONFLICT, "another lock has that name now"),
+    );
     assert_eq!(world.reconcile("b"), after(30));
     world.held_up("b", "WaitingForInitLock");
     assert_eq!(world.lock_information(), held_by("a-machine"));
@@ -76,7 +90,9 @@ fn the_lock_stays_when_only_the_status_could_not_be_written() {
 #[test]
 fn a_join_discards_the_lock() {
     let world = contested();
-    world.cluster(json!({"status": {"conditions": [{"type": "ManagedEtcdInitialized", "status": "True"}]}}));
+    world.cluster(
+        json!({"status": {"conditions": [{"type": "ManagedEtcdInitialized", "status": "True"}]}}),
+    );
     world.put_secret(INIT, &[("address", "10.0.0.1")]);
     assert_eq!(world.rendered("b")["role"], "join");
     assert_eq!(world.lock_information(), None);

@@ -51,8 +51,13 @@ fn named(name: &str, mut object: Value) -> Value {
 
 impl World {
     fn new() -> Self {
-        let world = Self { host: FakeHost::new(), settings: Config::default() };
-        world.host.on_render(|_, input| Ok(input.to_string().into_bytes()));
+        let world = Self {
+            host: FakeHost::new(),
+            settings: Config::default(),
+        };
+        world
+            .host
+            .on_render(|_, input| Ok(input.to_string().into_bytes()));
         world.cluster(json!({}));
         world
     }
@@ -61,31 +66,40 @@ impl World {
     fn initialized() -> Self {
         let world = Self::new();
         world.cluster(json!({"status": {"conditions": [{"type": "ManagedEtcdInitialized", "status": "True"}]}}));
-        world.put_secret(CA, &[("tls.crt", "stored certificate"), ("tls.key", "stored key")]);
+        world.put_secret(
+            CA,
+            &[("tls.crt", "stored certificate"), ("tls.key", "stored key")],
+        );
         world.put_secret(INIT, &[("clientUrls", "https://10.0.0.1:2379")]);
         world
     }
 
     fn cluster(&self, cluster: Value) -> Value {
-        self.host.insert_of(&self.settings.clusters(), named("main", cluster))
+        self.host
+            .insert_of(&self.settings.clusters(), named("main", cluster))
     }
 
     /// Adds a config and its Machine, and returns the Machine.
     fn member(&self, name: &str, spec: Value) -> Value {
         let machine_name = format!("{name}-machine");
         let owner = json!({"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Machine", "name": machine_name});
-        self.host.insert::<EtcdadmConfig>(named(name, json!({"metadata": {"ownerReferences": [owner]}, "spec": spec})));
+        self.host.insert::<EtcdadmConfig>(named(
+            name,
+            json!({"metadata": {"ownerReferences": [owner]}, "spec": spec}),
+        ));
         let reference = json!({"apiVersion": EtcdadmConfig::API_VERSION, "kind": "EtcdadmConfig", "name": name});
         let machine = json!({
             "metadata": {"labels": {"cluster.x-k8s.io/cluster-name": "main"}},
             "spec": {"bootstrap": {"configRef": reference}},
         });
-        self.host.insert_of(&self.settings.machines(), named(&machine_name, machine))
+        self.host
+            .insert_of(&self.settings.machines(), named(&machine_name, machine))
     }
 
     fn remove_member(&self, name: &str) {
         self.host.remove(&Kind::of::<EtcdadmConfig>(), &key(name));
-        self.host.remove(&self.settings.machines(), &key(&format!("{name}-machine")));
+        self.host
+            .remove(&self.settings.machines(), &key(&format!("{name}-machine")));
     }
 
     fn edit<T: Resource>(&self, name: &str, change: impl FnOnce(&mut Value)) {
@@ -95,7 +109,9 @@ impl World {
     }
 
     fn annotate(&self, name: &str, annotation: &str, value: &str) {
-        self.edit::<EtcdadmConfig>(name, |config| config["metadata"]["annotations"][annotation] = value.into());
+        self.edit::<EtcdadmConfig>(name, |config| {
+            config["metadata"]["annotations"][annotation] = value.into()
+        });
     }
 
     fn put_secret(&self, name: &str, values: &[(&str, &str)]) {
@@ -107,18 +123,24 @@ impl World {
     }
 
     fn fail_next(&self, verb: &str, plural: &str) {
-        self.host.fail_next(verb, plural, Failure::unavailable("the server's own words"));
+        self.host
+            .fail_next(verb, plural, Failure::unavailable("the server's own words"));
     }
 
     /// Lets the next failure pass over the two looks for the join Secret, before and after the lock is taken.
     fn skip_join_secret(&self) {
         for _ in 0..2 {
-            self.host.fail_next("get", "secrets", Failure::new(oarlock_sdk::reason::NOT_FOUND, "absent"));
+            self.host.fail_next(
+                "get",
+                "secrets",
+                Failure::new(oarlock_sdk::reason::NOT_FOUND, "absent"),
+            );
         }
     }
 
     fn reconcile(&self, name: &str) -> Result<Action> {
-        self.host.reconcile(crate::reconcile, self.settings.clone(), &key(name))
+        self.host
+            .reconcile(crate::reconcile, self.settings.clone(), &key(name))
     }
 
     fn object<T: Resource>(&self, name: &str) -> Option<Value> {
@@ -152,9 +174,19 @@ impl World {
         let status = self.status(name);
         for (index, kind) in ["Ready", "DataSecretAvailable"].into_iter().enumerate() {
             let condition = &status["conditions"][index];
-            assert_eq!([&condition["type"], &condition["status"], &condition["reason"]], [kind, "False", reason]);
+            assert_eq!(
+                [
+                    &condition["type"],
+                    &condition["status"],
+                    &condition["reason"]
+                ],
+                [kind, "False", reason]
+            );
         }
-        assert_eq!((status.get("ready"), self.value(name, "value")), (None, None));
+        assert_eq!(
+            (status.get("ready"), self.value(name, "value")),
+            (None, None)
+        );
         status["conditions"][0]["message"].as_str().unwrap().into()
     }
 }

@@ -14,12 +14,19 @@ fn conditions(kind: &str, status: &str) -> Value {
 fn assert_must_join(world: &World, part: &str) {
     assert_eq!(world.reconcile("new"), after(5), "{part}");
     let message = world.held_up("new", "WaitingForJoinAddress");
-    assert!(message.contains(part) && message.contains("put a member's URL in clientUrls"), "{message}");
+    assert!(
+        message.contains(part) && message.contains("put a member's URL in clientUrls"),
+        "{message}"
+    );
     assert_eq!(world.host.take_writes(), ["patch etcdadmconfigs team/new"]);
 
     world.put_secret(INIT, &[("address", "10.0.0.1")]);
     assert_eq!(world.reconcile("new"), after(5));
-    assert!(world.held_up("new", "WaitingForCertificateAuthority").contains("restore it"));
+    assert!(
+        world
+            .held_up("new", "WaitingForCertificateAuthority")
+            .contains("restore it")
+    );
     assert_eq!(world.object::<Secret>(CA), None);
 
     world.put_secret(CA, &[("tls.crt", "certificate"), ("tls.key", "key")]);
@@ -40,13 +47,28 @@ fn each_sign_in_the_clusters_status_rules_out_init() {
     for (status, part) in [
         (initialized.clone(), "ManagedEtcdInitialized"),
         (json!({"v1beta2": initialized}), "ManagedEtcdInitialized"),
-        (json!({"deprecated": {"v1beta1": initialized}}), "ManagedEtcdInitialized"),
+        (
+            json!({"deprecated": {"v1beta1": initialized}}),
+            "ManagedEtcdInitialized",
+        ),
         (contradictory, "ManagedEtcdInitialized"),
-        (conditions("ManagedEtcdInitialized", "Unknown"), "ManagedEtcdInitialized"),
+        (
+            conditions("ManagedEtcdInitialized", "Unknown"),
+            "ManagedEtcdInitialized",
+        ),
         (conditions("ManagedEtcdReady", "True"), "ManagedEtcdReady"),
-        (conditions("ControlPlaneInitialized", "True"), "ControlPlaneInitialized"),
-        (json!({"managedExternalEtcdInitialized": true}), "managedExternalEtcdInitialized"),
-        (json!({"managedExternalEtcdReady": true}), "managedExternalEtcdReady"),
+        (
+            conditions("ControlPlaneInitialized", "True"),
+            "ControlPlaneInitialized",
+        ),
+        (
+            json!({"managedExternalEtcdInitialized": true}),
+            "managedExternalEtcdInitialized",
+        ),
+        (
+            json!({"managedExternalEtcdReady": true}),
+            "managedExternalEtcdReady",
+        ),
     ] {
         let world = with_new_member();
         world.cluster(json!({"status": status}));
@@ -73,7 +95,9 @@ fn another_config_with_data_rules_out_init_with_or_without_its_machine() {
             world.member("old", builtin());
             world.edit::<EtcdadmConfig>("old", |config| config["status"] = status.clone());
             if !has_machine {
-                world.host.remove(&world.settings.machines(), &key("old-machine"));
+                world
+                    .host
+                    .remove(&world.settings.machines(), &key("old-machine"));
             }
             assert_must_join(&world, "delete EtcdadmConfig old");
         }
@@ -106,16 +130,20 @@ fn a_new_cluster_inits_beside_its_workers_its_ca_and_other_clusters() {
     status["managedExternalEtcdInitialized"] = false.into();
     world.cluster(json!({"status": status}));
     world.put_secret(CA, &[("tls.crt", "certificate"), ("tls.key", "key")]);
-    let worker =
-        json!({"metadata": {"labels": {CLUSTER_LABEL: "main"}}, "spec": {"bootstrap": {"dataSecretName": "static"}}});
-    world.host.insert_of(&world.settings.machines(), named("worker", worker));
+    let worker = json!({"metadata": {"labels": {CLUSTER_LABEL: "main"}}, "spec": {"bootstrap": {"dataSecretName": "static"}}});
+    world
+        .host
+        .insert_of(&world.settings.machines(), named("worker", worker));
 
     let mut stranger = world.member("stranger", builtin());
     stranger["metadata"]["labels"][CLUSTER_LABEL] = "other".into();
     stranger["spec"]["bootstrap"]["dataSecretName"] = "stranger".into();
     world.host.insert_of(&world.settings.machines(), stranger);
-    world.edit::<EtcdadmConfig>("stranger", |config| config["status"] = json!({"ready": true}));
-    let orphan = json!({"metadata": {"labels": {CLUSTER_LABEL: "other"}}, "status": {"ready": true}});
+    world.edit::<EtcdadmConfig>("stranger", |config| {
+        config["status"] = json!({"ready": true})
+    });
+    let orphan =
+        json!({"metadata": {"labels": {CLUSTER_LABEL: "other"}}, "status": {"ready": true}});
     world.host.insert::<EtcdadmConfig>(named("orphan", orphan));
 
     assert_eq!(world.rendered("new")["role"], "init");
@@ -123,9 +151,16 @@ fn a_new_cluster_inits_beside_its_workers_its_ca_and_other_clusters() {
 
 #[test]
 fn a_read_that_fails_or_is_denied_is_no_proof() {
-    for (verb, plural) in [("get", "secrets"), ("get", "configmaps"), ("list", "machines"), ("list", "etcdadmconfigs")]
-    {
-        for failure in [Failure::unavailable("down"), Failure::new(reason::DENIED, "not granted")] {
+    for (verb, plural) in [
+        ("get", "secrets"),
+        ("get", "configmaps"),
+        ("list", "machines"),
+        ("list", "etcdadmconfigs"),
+    ] {
+        for failure in [
+            Failure::unavailable("down"),
+            Failure::new(reason::DENIED, "not granted"),
+        ] {
             let world = with_new_member();
             world.host.fail_next(verb, plural, failure);
             assert!(world.reconcile("new").is_err());
@@ -136,7 +171,10 @@ fn a_read_that_fails_or_is_denied_is_no_proof() {
 }
 
 /// Chooses with a Cluster that a cache still shows as new and active.
-fn choose_from_outdated_cluster(config: &EtcdadmConfig, cx: &Context<Config>) -> Result<Role, Setback> {
+fn choose_from_outdated_cluster(
+    config: &EtcdadmConfig,
+    cx: &Context<Config>,
+) -> Result<Role, Setback> {
     let (machine, _) = crate::capi::owners(config, cx)?.unwrap();
     let outdated = json!({"apiVersion": "cluster.x-k8s.io/v1beta1", "metadata": {"uid": "first"}});
     let outdated: Cluster = serde_json::from_value(named("main", outdated)).unwrap();
@@ -151,12 +189,23 @@ fn an_outdated_cluster_is_no_proof() {
     }
     let same = json!({"uid": "first"});
     for (latest, reason) in [
-        (json!({"metadata": same, "status": {"managedExternalEtcdInitialized": true}}), "WaitingForJoinAddress"),
-        (json!({"metadata": same, "spec": {"paused": true}}), "Outdated"),
+        (
+            json!({"metadata": same, "status": {"managedExternalEtcdInitialized": true}}),
+            "WaitingForJoinAddress",
+        ),
+        (
+            json!({"metadata": same, "spec": {"paused": true}}),
+            "Outdated",
+        ),
         (json!({"metadata": {"uid": "second"}}), "Outdated"),
     ] {
         let world = with_new_member();
         world.cluster(latest);
-        assert_eq!(world.host.reconcile(reconcile, Config::default(), &key("new")), Err(Error::new(reason)));
+        assert_eq!(
+            world
+                .host
+                .reconcile(reconcile, Config::default(), &key("new")),
+            Err(Error::new(reason))
+        );
     }
 }

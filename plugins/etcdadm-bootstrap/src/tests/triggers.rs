@@ -3,7 +3,15 @@ use super::*;
 const PAUSED: &str = "cluster.x-k8s.io/paused";
 
 fn concerned(world: &World, kind: &Kind, state: Value) -> Vec<String> {
-    let keys = world.host.map(crate::triggers::concerned, world.settings.clone(), kind, &[state]).unwrap();
+    let keys = world
+        .host
+        .map(
+            crate::triggers::concerned,
+            world.settings.clone(),
+            kind,
+            &[state],
+        )
+        .unwrap();
     keys.into_iter().map(|key| key.name).collect()
 }
 
@@ -16,16 +24,24 @@ fn a_cluster_or_an_etcd_machine_concerns_all_the_clusters_configs() {
     let mut stranger = world.member("c", builtin());
     stranger["metadata"]["labels"]["cluster.x-k8s.io/cluster-name"] = "other".into();
     world.host.insert_of(&machines, stranger);
-    assert_eq!(concerned(&world, &clusters, world.cluster(json!({}))), ["a", "b"]);
+    assert_eq!(
+        concerned(&world, &clusters, world.cluster(json!({}))),
+        ["a", "b"]
+    );
     assert_eq!(concerned(&world, &machines, machine.clone()), ["a", "b"]);
 
     for (group, kind, expected) in [
-        ("bootstrap.cluster.x-k8s.io", "EtcdadmConfig", &["a", "b"][..]),
+        (
+            "bootstrap.cluster.x-k8s.io",
+            "EtcdadmConfig",
+            &["a", "b"][..],
+        ),
         ("bootstrap.cluster.x-k8s.io", "KubeadmConfig", &[]),
         ("", "EtcdadmConfig", &["a", "b"]),
         ("example.com", "EtcdadmConfig", &[]),
     ] {
-        machine["spec"]["bootstrap"]["configRef"] = json!({"apiGroup": group, "kind": kind, "name": "a"});
+        machine["spec"]["bootstrap"]["configRef"] =
+            json!({"apiGroup": group, "kind": kind, "name": "a"});
         assert_eq!(concerned(&world, &machines, machine.clone()), expected);
     }
     let paused = world.cluster(json!({"metadata": {"annotations": {PAUSED: ""}}}));
@@ -35,13 +51,22 @@ fn a_cluster_or_an_etcd_machine_concerns_all_the_clusters_configs() {
 #[test]
 fn a_cluster_whose_name_no_label_can_hold_concerns_nothing() {
     let world = World::new();
-    assert_eq!(concerned(&world, &world.settings.clusters(), named(&"a".repeat(64), json!({}))), [""; 0]);
+    assert_eq!(
+        concerned(
+            &world,
+            &world.settings.clusters(),
+            named(&"a".repeat(64), json!({}))
+        ),
+        [""; 0]
+    );
 }
 
 #[test]
 fn nothing_is_written_during_a_pause_or_a_deletion_or_while_a_link_is_missing() {
     let obstacles: [fn(&World); 8] = [
-        |world| drop(world.cluster(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}))),
+        |world| {
+            drop(world.cluster(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}})))
+        },
         |world| {
             let mut machine = world.member("a", builtin());
             machine["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z".into();
@@ -49,9 +74,23 @@ fn nothing_is_written_during_a_pause_or_a_deletion_or_while_a_link_is_missing() 
         },
         |world| world.annotate("a", PAUSED, ""),
         |world| drop(world.cluster(json!({"spec": {"paused": true}}))),
-        |world| world.edit::<EtcdadmConfig>("a", |config| config["metadata"]["ownerReferences"] = json!([])),
-        |world| world.host.remove(&world.settings.machines(), &key("a-machine")),
-        |world| drop(world.host.insert_of(&world.settings.machines(), named("a-machine", json!({})))),
+        |world| {
+            world.edit::<EtcdadmConfig>("a", |config| {
+                config["metadata"]["ownerReferences"] = json!([])
+            })
+        },
+        |world| {
+            world
+                .host
+                .remove(&world.settings.machines(), &key("a-machine"))
+        },
+        |world| {
+            drop(
+                world
+                    .host
+                    .insert_of(&world.settings.machines(), named("a-machine", json!({}))),
+            )
+        },
         |world| world.host.remove(&world.settings.clusters(), &key("main")),
     ];
     for obstacle in obstacles {

@@ -13,15 +13,26 @@ struct Config {
 }
 
 fn describe(config: &Config) -> Controller {
-    Controller::of::<Namespace>().owns_with(Watch::of::<ConfigMap>().named(&config.name).ignore_own_writes())
+    Controller::of::<Namespace>().owns_with(
+        Watch::of::<ConfigMap>()
+            .named(&config.name)
+            .ignore_own_writes(),
+    )
 }
 
 fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let Config { name, data } = cx.config();
     let api = cx.api::<ConfigMap>(namespace.name()).force();
-    let is_current = api.get(name).found()?.is_some_and(|existing| existing.data == *data);
+    let is_current = api
+        .get(name)
+        .found()?
+        .is_some_and(|existing| existing.data == *data);
     if !is_current && !namespace.metadata.is_terminating() {
-        api.apply(&ConfigMap { metadata: cx.owned_metadata(name), data: data.clone(), ..Default::default() })?;
+        api.apply(&ConfigMap {
+            metadata: cx.owned_metadata(name),
+            data: data.clone(),
+            ..Default::default()
+        })?;
     }
     Ok(Action::await_change())
 }
@@ -36,12 +47,21 @@ mod tests {
     #[test]
     fn writes_only_when_the_data_differs() {
         let host = FakeHost::new();
-        host.insert::<Namespace>(Namespace { metadata: ObjectMeta::named("team-a") });
+        host.insert::<Namespace>(Namespace {
+            metadata: ObjectMeta::named("team-a"),
+        });
         for (value, writes) in [("1", 1), ("1", 0), ("2", 1)] {
-            let config = Config { name: "settings".into(), data: [("key".into(), value.into())].into() };
-            host.reconcile(reconcile, config, &Key::new(None, "team-a")).unwrap();
+            let config = Config {
+                name: "settings".into(),
+                data: [("key".into(), value.into())].into(),
+            };
+            host.reconcile(reconcile, config, &Key::new(None, "team-a"))
+                .unwrap();
             assert_eq!(host.take_writes().len(), writes);
-            assert_eq!(host.objects(&Kind::of::<ConfigMap>())[0]["data"]["key"], value);
+            assert_eq!(
+                host.objects(&Kind::of::<ConfigMap>())[0]["data"]["key"],
+                value
+            );
         }
     }
 }

@@ -29,7 +29,11 @@ fn renumbered() -> Value {
 #[test]
 fn the_headless_service_is_used_only_when_the_other_does_not_lead_to_etcd() {
     assert_removed_at(&exposing(usual_ports()), SERVICE, 2379);
-    assert_removed_at(&exposing(json!([{"name": "k3s-server-port", "port": 443}])), HEADLESS, 2379);
+    assert_removed_at(
+        &exposing(json!([{"name": "k3s-server-port", "port": 443}])),
+        HEADLESS,
+        2379,
+    );
     assert_removed_at(&exposing(renumbered()), HEADLESS, 2379);
 
     let world = exposing(json!([]));
@@ -46,9 +50,17 @@ fn without_the_headless_service_a_renumbered_port_is_still_tried() {
 
 #[test]
 fn k3s_is_dialled_at_the_pods_own_port_when_it_is_not_exposed() {
-    let world = World { config: json!({"caSources": ["endpoint"]}), ..exposing(json!([])) };
+    let world = World {
+        config: json!({"caSources": ["endpoint"]}),
+        ..exposing(json!([]))
+    };
     world.secret("k3k-my-demo-token", "token", "pass");
-    world.host.on_http(|_, _| Err(Failure::unavailable("no answer")));
+    world
+        .host
+        .on_http(|_, _| Err(Failure::unavailable("no answer")));
     assert_eq!(world.reconcile(), retry(10));
-    world.assert_warning("RemovalBlocked", &format!("https://{HEADLESS}.team.svc:6443/v1-k3s/server-bootstrap"));
+    world.assert_warning(
+        "RemovalBlocked",
+        &format!("https://{HEADLESS}.team.svc:6443/v1-k3s/server-bootstrap"),
+    );
 }

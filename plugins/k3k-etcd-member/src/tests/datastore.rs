@@ -9,20 +9,29 @@ const EXTERNAL: &str = "cluster-init: false\ndatastore-endpoint: postgres://k3s:
 fn world(spec: &Value) -> World {
     let world = World::new();
     world.secret("db", "config.yaml", EXTERNAL);
-    world.secret("plain", "config.yaml", "# datastore-endpoint: postgres://db\ndisable: [traefik]\n");
+    world.secret(
+        "plain",
+        "config.yaml",
+        "# datastore-endpoint: postgres://db\ndisable: [traefik]\n",
+    );
     world.secret("reset", "config.yaml", "datastore-endpoint: ''\n");
     world.secret("broken", "config.yaml", "datastore-endpoint: [hunter2");
     world.secret("empty", "config.yaml", "");
     world.set(&clusters(), "my-demo", "spec", spec.clone());
     world.set_pod(0, "metadata.finalizers", json!([]));
     world.delete_pod(1);
-    world.host.on_etcd(|_, _| Err(Failure::unavailable("connection refused")));
+    world
+        .host
+        .on_etcd(|_, _| Err(Failure::unavailable("connection refused")));
     world
 }
 
 fn mount(secret: &str, path: &str, fields: Value) -> Value {
     let mut mount = json!({"secretName": secret, "mountPath": path});
-    mount.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    mount
+        .as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     mount
 }
 
@@ -31,7 +40,11 @@ fn mounting(secret: &str, path: &str, fields: Value) -> Value {
 }
 
 fn drop_in(secret: &str, name: &str) -> Value {
-    mount(secret, &format!("{DROP_INS}{name}"), json!({"subPath": "config.yaml"}))
+    mount(
+        secret,
+        &format!("{DROP_INS}{name}"),
+        json!({"subPath": "config.yaml"}),
+    )
 }
 
 fn renamed(path: &str) -> Value {
@@ -53,9 +66,17 @@ fn every_way_of_setting_an_endpoint_holds_no_pod() {
         variable_from("secretKeyRef", "db", true),
         variable_from("configMapKeyRef", "db", false),
         mounting("db", DROP_INS, json!({})),
-        mounting("db", "/opt/rancher/k3s/init/config.yaml.d", json!({"role": "all"})),
+        mounting(
+            "db",
+            "/opt/rancher/k3s/init/config.yaml.d",
+            json!({"role": "all"}),
+        ),
         mounting("db", DROP_INS, renamed("db.YML")),
-        mounting("db", "/opt/rancher/k3s/server/config.yaml", json!({"subPath": "config.yaml"})),
+        mounting(
+            "db",
+            "/opt/rancher/k3s/server/config.yaml",
+            json!({"subPath": "config.yaml"}),
+        ),
         json!({"secretMounts": [drop_in("db", "2.yaml"), drop_in("reset", "1.yaml"), drop_in("plain", "3.yaml")]}),
         json!({
             "serverEnvs": [{"name": "K3S_CONFIG_FILE", "value": "/etc/own/config.yaml"}],
@@ -63,7 +84,11 @@ fn every_way_of_setting_an_endpoint_holds_no_pod() {
         }),
     ] {
         let world = world(&spec);
-        assert_eq!((world.reconcile(), world.held()), (done(), vec![]), "{spec}");
+        assert_eq!(
+            (world.reconcile(), world.held()),
+            (done(), vec![]),
+            "{spec}"
+        );
     }
 }
 
@@ -88,8 +113,16 @@ fn a_mount_or_a_setting_that_gives_k3s_no_endpoint_releases_nothing() {
         json!({"serverArgs": ["--datastore-endpoint="], "secretMounts": [drop_in("db", "1.yaml")]}),
     ] {
         let world = world(&spec);
-        assert_eq!((world.reconcile(), world.held()), (retry(10), vec![0, 1, 2]), "{spec}");
-        let output = format!("{:?} {:?}", world.host.take_logs(), world.host.take_events());
+        assert_eq!(
+            (world.reconcile(), world.held()),
+            (retry(10), vec![0, 1, 2]),
+            "{spec}"
+        );
+        let output = format!(
+            "{:?} {:?}",
+            world.host.take_logs(),
+            world.host.take_events()
+        );
         assert!(!output.contains("hunter2"), "{output}");
     }
 }
@@ -97,9 +130,15 @@ fn a_mount_or_a_setting_that_gives_k3s_no_endpoint_releases_nothing() {
 #[test]
 fn only_an_etcd_ca_that_k3k_left_empty_means_no_etcd() {
     for (data, held) in [
-        (json!({"serverCA": {"Content": "CA"}, "etcdServerCA": {"Content": ""}}), vec![]),
+        (
+            json!({"serverCA": {"Content": "CA"}, "etcdServerCA": {"Content": ""}}),
+            vec![],
+        ),
         (json!({"serverCA": {"Content": "CA"}}), vec![0, 1, 2]),
-        (json!({"serverCA": {"Content": ""}, "etcdServerCA": {"Content": ""}}), vec![0, 1, 2]),
+        (
+            json!({"serverCA": {"Content": ""}, "etcdServerCA": {"Content": ""}}),
+            vec![0, 1, 2],
+        ),
     ] {
         let world = world(&json!({}));
         world.secret("k3k-my-demo-bootstrap", "bootstrap", &data.to_string());
@@ -111,7 +150,12 @@ fn only_an_etcd_ca_that_k3k_left_empty_means_no_etcd() {
 #[test]
 fn servers_that_stay_on_etcd_despite_an_endpoint_still_lose_their_members() {
     let world = World::new();
-    world.set(&clusters(), "my-demo", "spec.serverArgs", json!(["--datastore-endpoint=postgres://db"]));
+    world.set(
+        &clusters(),
+        "my-demo",
+        "spec.serverArgs",
+        json!(["--datastore-endpoint=postgres://db"]),
+    );
     world.delete_pod(1);
     assert_eq!((world.reconcile(), world.held()), (done(), vec![0, 2]));
     assert_eq!(world.etcd_calls(), ["list", "list", "remove 1"]);
@@ -120,7 +164,15 @@ fn servers_that_stay_on_etcd_despite_an_endpoint_still_lose_their_members() {
 #[test]
 fn etcd_is_not_dialled_for_an_external_datastore_whose_pods_were_never_held() {
     let world = World::new();
-    world.set(&clusters(), "my-demo", "spec.serverArgs", json!(["--datastore-endpoint=postgres://db"]));
+    world.set(
+        &clusters(),
+        "my-demo",
+        "spec.serverArgs",
+        json!(["--datastore-endpoint=postgres://db"]),
+    );
     (0..3).for_each(|ordinal| world.set_pod(ordinal, "metadata.finalizers", json!([])));
-    assert_eq!((world.reconcile(), world.held(), world.etcd_calls()), (done(), vec![], vec![]));
+    assert_eq!(
+        (world.reconcile(), world.held(), world.etcd_calls()),
+        (done(), vec![], vec![])
+    );
 }

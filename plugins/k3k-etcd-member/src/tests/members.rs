@@ -36,21 +36,31 @@ fn a_nameless_member_is_matched_by_its_parsed_address() {
     world.edit_member("2", |member| {
         (member.name, member.peer_urls) = ("".into(), vec!["https://10.0.0.11:2380".into()])
     });
-    world.set_pod(1, "status.podIPs", json!([{"ip": "10.0.0.1"}, {"ip": "fd00:0:0::1"}]));
+    world.set_pod(
+        1,
+        "status.podIPs",
+        json!([{"ip": "10.0.0.1"}, {"ip": "fd00:0:0::1"}]),
+    );
     assert_calls(&world, &["list", "remove 1"]);
 }
 
 #[test]
 fn a_named_member_is_never_matched_by_ip_alone() {
     let world = World::new();
-    world.edit_member("1", |member| member.name = "k3k-my-demo-server-7-773673f4".into());
+    world.edit_member("1", |member| {
+        member.name = "k3k-my-demo-server-7-773673f4".into()
+    });
     assert_calls(&world, &["list"]);
 }
 
 #[test]
 fn a_nameless_member_at_an_address_that_a_joining_server_now_has_stays() {
     let world = World::new();
-    world.etcd.borrow_mut().members.retain(|member| member.id != "2");
+    world
+        .etcd
+        .borrow_mut()
+        .members
+        .retain(|member| member.id != "2");
     world.edit_member("1", |member| member.name.clear());
     world.set_pod(2, "status.podIP", json!("10.0.0.1"));
     assert_calls(&world, &["list"]);
@@ -59,21 +69,27 @@ fn a_nameless_member_at_an_address_that_a_joining_server_now_has_stays() {
 #[test]
 fn the_member_stays_if_the_pod_went_meanwhile_since_it_may_be_the_replacements() {
     let world = World::new();
-    world.host.fail_next("get", "pods", Failure::new(reason::NOT_FOUND, "gone"));
+    world
+        .host
+        .fail_next("get", "pods", Failure::new(reason::NOT_FOUND, "gone"));
     assert_calls(&world, &["list"]);
 }
 
 #[test]
 fn the_only_voter_is_not_removed() {
     let world = World::new();
-    ["0", "2"].iter().for_each(|id| world.edit_member(id, |member| member.is_learner = true));
+    ["0", "2"]
+        .iter()
+        .for_each(|id| world.edit_member(id, |member| member.is_learner = true));
     assert_calls(&world, &["list"]);
 }
 
 #[test]
 fn a_learner_beside_the_only_voter_is_removed() {
     let world = World::new();
-    ["1", "2"].iter().for_each(|id| world.edit_member(id, |member| member.is_learner = true));
+    ["1", "2"]
+        .iter()
+        .for_each(|id| world.edit_member(id, |member| member.is_learner = true));
     assert_calls(&world, &["list", "remove 1"]);
 }
 
@@ -87,7 +103,10 @@ fn member_not_found_counts_as_removed() {
 #[test]
 fn members_go_one_at_a_time_and_one_refusal_skips_no_other() {
     let world = World::new();
-    world.etcd.borrow_mut().refusal = Some(Failure::new(reason::FAILED_PRECONDITION, "not enough started members"));
+    world.etcd.borrow_mut().refusal = Some(Failure::new(
+        reason::FAILED_PRECONDITION,
+        "not enough started members",
+    ));
     world.delete_pod(1);
     world.delete_pod(2);
     assert_eq!((world.reconcile(), world.held()), (retry(10), vec![0, 1]));
@@ -98,9 +117,15 @@ fn members_go_one_at_a_time_and_one_refusal_skips_no_other() {
 #[test]
 fn without_quorum_a_pod_is_held_until_the_deadline_and_then_released_with_a_warning() {
     let world = World::new();
-    world.host.on_etcd(|_, _| Err(Failure::unavailable("no leader")));
+    world
+        .host
+        .on_etcd(|_, _| Err(Failure::unavailable("no leader")));
     world.set_pod(1, "metadata.deletionGracePeriodSeconds", json!(30));
-    world.set_pod(1, "metadata.deletionTimestamp", json!(world.host.now() + SignedDuration::from_secs(30)));
+    world.set_pod(
+        1,
+        "metadata.deletionTimestamp",
+        json!(world.host.now() + SignedDuration::from_secs(30)),
+    );
     world.host.advance(Duration::from_secs(597));
     assert_eq!((world.reconcile(), world.held()), (retry(3), vec![0, 1, 2]));
     world.host.advance(Duration::from_secs(3));
@@ -110,18 +135,31 @@ fn without_quorum_a_pod_is_held_until_the_deadline_and_then_released_with_a_warn
 
 #[test]
 fn with_no_deadline_a_pod_stays_held() {
-    let world = World { config: json!({"releaseAfterSeconds": null}), ..World::new() };
-    world.host.on_etcd(|_, _| Err(Failure::unavailable("no leader")));
+    let world = World {
+        config: json!({"releaseAfterSeconds": null}),
+        ..World::new()
+    };
+    world
+        .host
+        .on_etcd(|_, _| Err(Failure::unavailable("no leader")));
     world.delete_pod(1);
     world.host.advance(Duration::from_hours(1000));
-    assert_eq!((world.reconcile(), world.held()), (retry(10), vec![0, 1, 2]));
+    assert_eq!(
+        (world.reconcile(), world.held()),
+        (retry(10), vec![0, 1, 2])
+    );
 }
 
 #[test]
 fn etcd_is_dialled_at_the_services_port_and_only_the_first_ca_is_trusted() {
     let world = World::new();
     let ports = json!([{"name": "k3s-etcd-port", "port": 12379, "targetPort": 2379}]);
-    world.set(&Kind::of::<Service>(), "k3k-my-demo-service", "spec.ports", ports);
+    world.set(
+        &Kind::of::<Service>(),
+        "k3k-my-demo-service",
+        "spec.ports",
+        ports,
+    );
     assert_calls(&world, &["list", "remove 1"]);
     let EtcdConnection { endpoint, tls, .. } = world.etcd.borrow().connection.clone();
     assert_eq!(endpoint, "https://k3k-my-demo-service.team.svc:12379");
@@ -133,10 +171,17 @@ fn etcd_is_dialled_at_the_services_port_and_only_the_first_ca_is_trusted() {
 fn a_missing_port_or_ca_is_named_in_a_warning() {
     let world = World::new();
     world.delete_pod(1);
-    world.host.remove(&Kind::of::<Secret>(), &key("k3k-my-demo-bootstrap"));
+    world
+        .host
+        .remove(&Kind::of::<Secret>(), &key("k3k-my-demo-bootstrap"));
     assert_eq!(world.reconcile(), retry(10));
     world.assert_warning("RemovalBlocked", "the Secret k3k-my-demo-bootstrap");
-    world.set(&Kind::of::<Service>(), "k3k-my-demo-service", "spec.ports", json!([]));
+    world.set(
+        &Kind::of::<Service>(),
+        "k3k-my-demo-service",
+        "spec.ports",
+        json!([]),
+    );
     assert_eq!(world.reconcile(), retry(10));
     world.assert_warning("RemovalBlocked", "no port k3s-etcd-port");
 }

@@ -15,7 +15,9 @@ use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::Certificate;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
-use oarlock_sdk::testing::{EtcdConnection, EtcdReply, EtcdRequest, Failure, FakeHost, certificate};
+use oarlock_sdk::testing::{
+    EtcdConnection, EtcdReply, EtcdRequest, Failure, FakeHost, certificate,
+};
 use serde_json::{Value, json};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -41,7 +43,11 @@ struct FakeEtcd {
 }
 
 impl FakeEtcd {
-    fn answer(&mut self, connection: &EtcdConnection, request: &EtcdRequest) -> Result<EtcdReply, Failure> {
+    fn answer(
+        &mut self,
+        connection: &EtcdConnection,
+        request: &EtcdRequest,
+    ) -> Result<EtcdReply, Failure> {
         self.connection = connection.clone();
         match request {
             EtcdRequest::MemberList { .. } => self.calls.push("list".into()),
@@ -52,16 +58,28 @@ impl FakeEtcd {
             }
             other => panic!("unexpected {other:?}"),
         }
-        Ok(EtcdReply { members: self.members.clone(), ..EtcdReply::default() })
+        Ok(EtcdReply {
+            members: self.members.clone(),
+            ..EtcdReply::default()
+        })
     }
 }
 
 impl World {
     fn new() -> Self {
-        let world = Self { host: FakeHost::new(), config: json!({}), etcd: Rc::default() };
+        let world = Self {
+            host: FakeHost::new(),
+            config: json!({}),
+            etcd: Rc::default(),
+        };
         let etcd = world.etcd.clone();
-        world.host.on_etcd(move |connection, request| etcd.borrow_mut().answer(connection, request));
-        world.host.insert_of(&clusters(), json!({"metadata": {"name": "my-demo", "namespace": NAMESPACE, "uid": "c"}}));
+        world
+            .host
+            .on_etcd(move |connection, request| etcd.borrow_mut().answer(connection, request));
+        world.host.insert_of(
+            &clusters(),
+            json!({"metadata": {"name": "my-demo", "namespace": NAMESPACE, "uid": "c"}}),
+        );
         let owners = controller("k3k.io/v1beta1", "Cluster", "my-demo");
         world.host.insert::<StatefulSet>(json!({
             "metadata": {"name": SET, "namespace": NAMESPACE, "ownerReferences": owners, "finalizers": [FINALIZER]},
@@ -91,18 +109,30 @@ impl World {
             "status": {"podIP": ip, "conditions": [{"type": "Ready", "status": "True"}]},
         }));
         let (id, name) = (ordinal.to_string(), format!("{name}-773673f4"));
-        let member = Member { id, name, peer_urls: vec![format!("https://{ip}:2380")], ..Member::default() };
+        let member = Member {
+            id,
+            name,
+            peer_urls: vec![format!("https://{ip}:2380")],
+            ..Member::default()
+        };
         self.etcd.borrow_mut().members.insert(0, member);
     }
 
     fn service(&self, name: &str, ports: Value) {
-        self.host
-            .insert::<Service>(json!({"metadata": {"name": name, "namespace": NAMESPACE}, "spec": {"ports": ports}}));
+        self.host.insert::<Service>(
+            json!({"metadata": {"name": name, "namespace": NAMESPACE}, "spec": {"ports": ports}}),
+        );
     }
 
     fn secret(&self, name: &str, key: &str, value: &str) {
-        let metadata = ObjectMeta { namespace: Some(NAMESPACE.into()), ..ObjectMeta::named(name) };
-        let mut secret = Secret { metadata, ..Secret::default() };
+        let metadata = ObjectMeta {
+            namespace: Some(NAMESPACE.into()),
+            ..ObjectMeta::named(name)
+        };
+        let mut secret = Secret {
+            metadata,
+            ..Secret::default()
+        };
         secret.set_value(key, value);
         self.host.insert::<Secret>(secret);
     }
@@ -110,7 +140,9 @@ impl World {
     /// Sets the field at a path such as `status.podIP`.
     fn set(&self, kind: &Kind, name: &str, path: &str, value: Value) {
         let mut object = self.host.object(kind, &key(name)).unwrap();
-        *path.split('.').fold(&mut object, |object, field| &mut object[field]) = value;
+        *path
+            .split('.')
+            .fold(&mut object, |object, field| &mut object[field]) = value;
         self.host.insert_of(kind, object);
     }
 
@@ -119,11 +151,23 @@ impl World {
     }
 
     fn edit_member(&self, id: &str, edit: impl FnOnce(&mut Member)) {
-        edit(self.etcd.borrow_mut().members.iter_mut().find(|member| member.id == id).unwrap());
+        edit(
+            self.etcd
+                .borrow_mut()
+                .members
+                .iter_mut()
+                .find(|member| member.id == id)
+                .unwrap(),
+        );
     }
 
     fn terminate(&self, kind: &Kind, name: &str) {
-        self.set(kind, name, "metadata.deletionTimestamp", json!(self.host.now()));
+        self.set(
+            kind,
+            name,
+            "metadata.deletionTimestamp",
+            json!(self.host.now()),
+        );
     }
 
     fn delete_pod(&self, ordinal: u8) {
@@ -131,7 +175,8 @@ impl World {
     }
 
     fn reconcile(&self) -> Result<Action> {
-        self.host.reconcile(crate::reconcile, config(self.config.clone()), &key(SET))
+        self.host
+            .reconcile(crate::reconcile, config(self.config.clone()), &key(SET))
     }
 
     /// The ordinals of the pods that have the finalizer.
@@ -150,7 +195,9 @@ impl World {
     #[track_caller]
     fn assert_warning(&self, reason: &str, part: &str) {
         let events = self.host.take_events();
-        let found = events.iter().any(|event| event.warning && event.reason == reason && event.message.contains(part));
+        let found = events
+            .iter()
+            .any(|event| event.warning && event.reason == reason && event.message.contains(part));
         assert!(found, "no {reason} with {part:?} in {events:?}");
     }
 }
@@ -181,8 +228,17 @@ fn controller(api_version: &str, kind: &str, name: &str) -> Value {
 
 fn ca(name: &str) -> String {
     let sha256 = crate::layout::sha256(name.as_bytes());
-    let ca = Certificate { is_ca: true, not_after: i64::MAX, ..Certificate::default() };
-    certificate(&Certificate { subject: name.into(), pem: format!("{name} PEM"), sha256, ..ca })
+    let ca = Certificate {
+        is_ca: true,
+        not_after: i64::MAX,
+        ..Certificate::default()
+    };
+    certificate(&Certificate {
+        subject: name.into(),
+        pem: format!("{name} PEM"),
+        sha256,
+        ..ca
+    })
 }
 
 fn text(handle: Handle) -> String {

@@ -6,7 +6,11 @@ use super::*;
 fn only_live_pods_get_the_finalizer_and_a_second_pass_writes_nothing() {
     let world = World::new();
     world.set_pod(0, "metadata.finalizers", json!([]));
-    world.set_pod(1, "metadata.finalizers", json!([FINALIZER, "example.com/other"]));
+    world.set_pod(
+        1,
+        "metadata.finalizers",
+        json!([FINALIZER, "example.com/other"]),
+    );
     world.delete_pod(1);
     assert_eq!(world.reconcile(), done());
     assert_eq!(world.held(), [0, 2]);
@@ -14,33 +18,60 @@ fn only_live_pods_get_the_finalizer_and_a_second_pass_writes_nothing() {
     world.etcd_calls();
 
     assert_eq!(world.reconcile(), done());
-    assert_eq!((world.host.take_writes(), world.etcd_calls()), (vec![], vec![]));
+    assert_eq!(
+        (world.host.take_writes(), world.etcd_calls()),
+        (vec![], vec![])
+    );
 }
 
 #[test]
 fn server_pods_of_another_workload_or_cluster_are_not_touched() {
     let world = World::new();
-    world.set_pod(0, "metadata.ownerReferences", controller("apps/v1", "StatefulSet", "k3k-other-server"));
-    world.set_pod(1, "metadata.ownerReferences", controller("apps/v1", "ReplicaSet", SET));
+    world.set_pod(
+        0,
+        "metadata.ownerReferences",
+        controller("apps/v1", "StatefulSet", "k3k-other-server"),
+    );
+    world.set_pod(
+        1,
+        "metadata.ownerReferences",
+        controller("apps/v1", "ReplicaSet", SET),
+    );
     world.set_pod(2, "metadata.ownerReferences", json!([]));
     (0..3).for_each(|ordinal| world.set_pod(ordinal, "metadata.finalizers", json!([])));
-    assert_eq!((world.reconcile(), world.host.take_writes()), (done(), vec![]));
+    assert_eq!(
+        (world.reconcile(), world.host.take_writes()),
+        (done(), vec![])
+    );
 }
 
 #[test]
 fn a_stateful_set_that_something_else_controls_is_not_touched() {
     let world = World::new();
     let owners = controller("cluster.x-k8s.io/v1beta1", "Cluster", "my-demo");
-    world.set(&Kind::of::<StatefulSet>(), SET, "metadata.ownerReferences", owners);
+    world.set(
+        &Kind::of::<StatefulSet>(),
+        SET,
+        "metadata.ownerReferences",
+        owners,
+    );
     world.set_pod(0, "metadata.finalizers", json!([]));
     world.delete_pod(1);
-    assert_eq!((world.reconcile(), world.host.take_writes()), (done(), vec![]));
+    assert_eq!(
+        (world.reconcile(), world.host.take_writes()),
+        (done(), vec![])
+    );
 }
 
 #[test]
 fn without_an_owner_reference_the_cluster_label_finds_the_cluster() {
     let world = World::new();
-    world.set(&Kind::of::<StatefulSet>(), SET, "metadata.ownerReferences", json!([]));
+    world.set(
+        &Kind::of::<StatefulSet>(),
+        SET,
+        "metadata.ownerReferences",
+        json!([]),
+    );
     world.delete_pod(1);
     assert_eq!(world.reconcile(), done());
     assert_eq!(world.etcd_calls(), ["list", "remove 1"]);
@@ -58,36 +89,69 @@ fn a_terminating_missing_or_replaced_cluster_releases_pods_then_the_stateful_set
         let world = World::new();
         world.delete_pod(1);
         end(&world);
-        assert_eq!((world.reconcile(), world.held(), world.etcd_calls()), (done(), vec![], vec![]));
-        assert_eq!(world.host.take_writes().last(), Some(&format!("finalize statefulsets team/{SET}")));
+        assert_eq!(
+            (world.reconcile(), world.held(), world.etcd_calls()),
+            (done(), vec![], vec![])
+        );
+        assert_eq!(
+            world.host.take_writes().last(),
+            Some(&format!("finalize statefulsets team/{SET}"))
+        );
     }
 }
 
 #[test]
 fn a_failed_read_or_a_late_cache_does_not_count_as_a_deleted_cluster() {
     let world = World::new();
-    world.host.fail_next("get", "clusters", Failure::unavailable("no answer"));
+    world
+        .host
+        .fail_next("get", "clusters", Failure::unavailable("no answer"));
     assert!(world.reconcile().is_err());
-    world.host.fail_next("get", "clusters", Failure::new(reason::NOT_FOUND, "not cached yet"));
-    assert_eq!((world.reconcile(), world.host.take_writes()), (done(), vec![]));
+    world.host.fail_next(
+        "get",
+        "clusters",
+        Failure::new(reason::NOT_FOUND, "not cached yet"),
+    );
+    assert_eq!(
+        (world.reconcile(), world.host.take_writes()),
+        (done(), vec![])
+    );
 }
 
 #[test]
 fn one_pods_error_skips_no_other_pod_and_keeps_the_stateful_set() {
     let world = World::new();
     world.terminate(&clusters(), "my-demo");
-    world.host.fail_next("finalize", "pods", Failure::unavailable("no answer"));
-    assert!(world.reconcile().unwrap_err().to_string().starts_with(&pod(0)));
-    assert_eq!(world.host.take_writes(), [1, 2].map(|ordinal| format!("finalize pods team/{}", pod(ordinal))));
+    world
+        .host
+        .fail_next("finalize", "pods", Failure::unavailable("no answer"));
+    assert!(
+        world
+            .reconcile()
+            .unwrap_err()
+            .to_string()
+            .starts_with(&pod(0))
+    );
+    assert_eq!(
+        world.host.take_writes(),
+        [1, 2].map(|ordinal| format!("finalize pods team/{}", pod(ordinal)))
+    );
 }
 
 #[test]
 fn with_no_other_ready_server_a_pod_is_released_without_etcd() {
     let world = World::new();
-    world.set_pod(0, "status.conditions", json!([{"type": "Ready", "status": "False"}]));
+    world.set_pod(
+        0,
+        "status.conditions",
+        json!([{"type": "Ready", "status": "False"}]),
+    );
     world.delete_pod(1);
     world.delete_pod(2);
-    assert_eq!((world.reconcile(), world.held(), world.etcd_calls()), (done(), vec![0], vec![]));
+    assert_eq!(
+        (world.reconcile(), world.held(), world.etcd_calls()),
+        (done(), vec![0], vec![])
+    );
 }
 
 #[test]
@@ -95,11 +159,18 @@ fn a_cache_that_lacks_the_ready_servers_does_not_skip_the_removal() {
     let world = World::new();
     world.delete_pod(1);
     let with_a_late_cache = |set: StatefulSet, cx: &Context<Config>| {
-        let crate::owner::Owner::Live(site) = crate::owner::find(&set, cx)? else { panic!("the Cluster is live") };
+        let crate::owner::Owner::Live(site) = crate::owner::find(&set, cx)? else {
+            panic!("the Cluster is live")
+        };
         let mut cached = crate::servers::cached(cx)?;
         cached.retain(|pod| !pod.is_serving());
         crate::servers::tend(&site, cached, cx)
     };
-    assert_eq!(world.host.reconcile(with_a_late_cache, Config::default(), &key(SET)), done());
+    assert_eq!(
+        world
+            .host
+            .reconcile(with_a_late_cache, Config::default(), &key(SET)),
+        done()
+    );
     assert_eq!(world.etcd_calls(), ["list", "remove 1"]);
 }

@@ -4,9 +4,11 @@ use super::*;
 
 #[test]
 fn a_changed_server_proxy_or_authority_starts_one() {
-    for (field, value) in
-        [("server", "https://hub/"), ("proxy-url", "http://u:p@proxy"), ("certificate-authority-data", "Y2EK")]
-    {
+    for (field, value) in [
+        ("server", "https://hub/"),
+        ("proxy-url", "http://u:p@proxy"),
+        ("certificate-authority-data", "Y2EK"),
+    ] {
         let spoke = Spoke::new();
         spoke.assert_rests();
         spoke.bootstrap(&kubeconfig(json!({field: value})));
@@ -20,7 +22,11 @@ fn tokens_names_and_other_fields_start_nothing() {
     let fields = json!({
         "proxy-url": "", "certificate-authority": "/ca", "insecure-skip-tls-verify": true, "tls-server-name": "x",
     });
-    spoke.bootstrap(&kubeconfig(fields).replace(TOKEN, "new").replace("default-", "other-"));
+    spoke.bootstrap(
+        &kubeconfig(fields)
+            .replace(TOKEN, "new")
+            .replace("default-", "other-"),
+    );
     spoke.assert_rests();
     assert_eq!(spoke.events(), [""; 0]);
 }
@@ -54,8 +60,13 @@ fn without_a_usable_bootstrap_secret_even_expired_credentials_stay() {
 
     spoke.bootstrap(&kubeconfig(json!({"server": null})));
     spoke.assert_rests();
-    let warning = format!("BadBootstrapSecret: The kubeconfig in Secret {NAMESPACE}/{BOOTSTRAP_SECRET} is unusable");
-    assert_eq!(spoke.events(), [format!("{warning}: its current cluster has no server")]);
+    let warning = format!(
+        "BadBootstrapSecret: The kubeconfig in Secret {NAMESPACE}/{BOOTSTRAP_SECRET} is unusable"
+    );
+    assert_eq!(
+        spoke.events(),
+        [format!("{warning}: its current cluster has no server")]
+    );
 }
 
 #[test]
@@ -64,15 +75,27 @@ fn warnings_about_the_hub_secret_name_it() {
     let serverless = kubeconfig(json!({"server": null}));
     for (values, key, problem) in [
         (&[][..], "kubeconfig", "it is missing or empty"),
-        (&[(KUBECONFIG, &*serverless)], "kubeconfig", "its current cluster has no server"),
+        (
+            &[(KUBECONFIG, &*serverless)],
+            "kubeconfig",
+            "its current cluster has no server",
+        ),
         (&[(KUBECONFIG, &*good)], "tls.crt", "it is missing"),
-        (&[(KUBECONFIG, &*good), ("tls.crt", "junk")], "tls.crt", "it has no PEM certificate, or a broken one"),
+        (
+            &[(KUBECONFIG, &*good), ("tls.crt", "junk")],
+            "tls.crt",
+            "it has no PEM certificate, or a broken one",
+        ),
     ] {
         let spoke = Spoke::new();
         spoke.secret(HUB_SECRET, values);
         spoke.assert_rests();
-        let warning = format!("The {key} in Secret {NAMESPACE}/{HUB_SECRET} is unusable: {problem}");
-        assert_eq!(spoke.events(), [format!("BadHubKubeConfigSecret: {warning}")]);
+        let warning =
+            format!("The {key} in Secret {NAMESPACE}/{HUB_SECRET} is unusable: {problem}");
+        assert_eq!(
+            spoke.events(),
+            [format!("BadHubKubeConfigSecret: {warning}")]
+        );
     }
 }
 
@@ -85,12 +108,18 @@ fn a_changed_hub_counts_even_with_no_certificate() {
 
 #[test]
 fn correcting_a_bad_first_bootstrap_secret_restarts_the_agent_once() {
-    for bad in ["{broken".to_owned(), kubeconfig(json!({})).replace(TOKEN, "wrong")] {
+    for bad in [
+        "{broken".to_owned(),
+        kubeconfig(json!({})).replace(TOKEN, "wrong"),
+    ] {
         let spoke = Spoke::new();
         spoke.remove::<Secret>(HUB_SECRET);
         spoke.bootstrap(&bad);
         spoke.settle().unwrap();
-        assert_eq!(spoke.host.take_writes(), [format!("apply configmaps {NAMESPACE}/k-rebootstrap")]);
+        assert_eq!(
+            spoke.host.take_writes(),
+            [format!("apply configmaps {NAMESPACE}/k-rebootstrap")]
+        );
 
         spoke.bootstrap(&kubeconfig(json!({})));
         spoke.assert_rebootstraps("changed before the agent registered");
@@ -102,9 +131,13 @@ fn correcting_a_bad_first_bootstrap_secret_restarts_the_agent_once() {
 fn a_deleted_or_terminating_klusterlet_is_left_alone() {
     let spoke = Spoke::new();
     spoke.move_hub();
-    spoke.host.fail_next("get", "klusterlets", Failure::new("NotFound", "gone"));
+    spoke
+        .host
+        .fail_next("get", "klusterlets", Failure::new("NotFound", "gone"));
     assert_eq!(spoke.run(reconcile), Ok(Action::await_change()));
-    spoke.edit::<Klusterlet>("k", |k| k["metadata"]["deletionTimestamp"] = json!("2030-01-01T00:00:00Z"));
+    spoke.edit::<Klusterlet>("k", |k| {
+        k["metadata"]["deletionTimestamp"] = json!("2030-01-01T00:00:00Z")
+    });
     assert_eq!(spoke.run(reconcile), Ok(Action::await_change()));
     assert_eq!(spoke.host.take_writes(), [""; 0]);
 }
@@ -113,7 +146,9 @@ fn a_deleted_or_terminating_klusterlet_is_left_alone() {
 fn an_unknown_mode_is_reported_in_text_that_is_formatted_once() {
     let spoke = Spoke::new();
     spoke.move_hub();
-    spoke.edit::<Klusterlet>("k", |k| k["spec"]["deployOption"]["mode"] = json!("100%s {mode}"));
+    spoke.edit::<Klusterlet>("k", |k| {
+        k["spec"]["deployOption"]["mode"] = json!("100%s {mode}")
+    });
     spoke.assert_rests();
     let warning = r#"UnknownMode: The mode "100%s {mode}" is not Default, Hosted, Singleton or SingletonHosted"#;
     assert_eq!(spoke.events(), [warning]);
@@ -122,8 +157,16 @@ fn an_unknown_mode_is_reported_in_text_that_is_formatted_once() {
 #[test]
 fn a_kubeconfig_that_the_grants_hide_is_an_error_that_names_the_grant() {
     let spoke = Spoke::new();
-    spoke.edit::<Secret>(BOOTSTRAP_SECRET, |secret| secret["hiddenKeys"] = json!([KUBECONFIG]));
-    assert!(spoke.settle().unwrap_err().to_string().contains("reveal: [kubeconfig]"));
+    spoke.edit::<Secret>(BOOTSTRAP_SECRET, |secret| {
+        secret["hiddenKeys"] = json!([KUBECONFIG])
+    });
+    assert!(
+        spoke
+            .settle()
+            .unwrap_err()
+            .to_string()
+            .contains("reveal: [kubeconfig]")
+    );
 }
 
 #[test]
@@ -133,7 +176,11 @@ fn an_agent_that_does_not_copy_a_field_loses_its_credentials_only_once() {
     spoke.assert_rebootstraps("proxy-url");
     spoke.register(&kubeconfig(json!({})), &[90]);
     spoke.assert_rests();
-    assert!(spoke.events()[0].starts_with("RebootstrapIneffective: The agent has registered again, but the proxy-url"));
+    assert!(
+        spoke.events()[0].starts_with(
+            "RebootstrapIneffective: The agent has registered again, but the proxy-url"
+        )
+    );
 
     spoke.host.advance(Duration::from_secs(91));
     spoke.assert_rebootstraps("expired");

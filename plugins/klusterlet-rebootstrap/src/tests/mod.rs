@@ -20,7 +20,10 @@ const YEAR: i64 = 365 * 86_400;
 /// A kubeconfig for the usual hub, but for these fields of its cluster.
 fn kubeconfig(fields: Value) -> String {
     let mut cluster = json!({"server": "https://hub", "certificate-authority-data": "Y2E="});
-    cluster.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    cluster
+        .as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     let document = json!({
         "current-context": "default-context",
         "contexts": [{"name": "default-context", "context": {"cluster": "default-cluster"}}],
@@ -46,8 +49,13 @@ impl Spoke {
     }
 
     fn with(config: Value) -> Self {
-        let spoke = Self { host: FakeHost::new(), config: serde_json::from_value(config).unwrap() };
-        spoke.host.insert::<Klusterlet>(json!({"metadata": {"name": "k"}}));
+        let spoke = Self {
+            host: FakeHost::new(),
+            config: serde_json::from_value(config).unwrap(),
+        };
+        spoke
+            .host
+            .insert::<Klusterlet>(json!({"metadata": {"name": "k"}}));
         spoke.bootstrap(&kubeconfig(json!({})));
         spoke.register(&kubeconfig(json!({})), &[YEAR]);
         spoke.deployment(REGISTRATION, 3);
@@ -56,9 +64,17 @@ impl Spoke {
     }
 
     fn secret(&self, name: &str, values: &[(&str, &str)]) {
-        let metadata = ObjectMeta { namespace: Some(NAMESPACE.into()), ..ObjectMeta::named(name) };
-        let mut secret = Secret { metadata, ..Secret::default() };
-        values.iter().for_each(|(key, value)| secret.set_value(*key, value));
+        let metadata = ObjectMeta {
+            namespace: Some(NAMESPACE.into()),
+            ..ObjectMeta::named(name)
+        };
+        let mut secret = Secret {
+            metadata,
+            ..Secret::default()
+        };
+        values
+            .iter()
+            .for_each(|(key, value)| secret.set_value(*key, value));
         self.host.insert::<Secret>(secret);
     }
 
@@ -73,14 +89,20 @@ impl Spoke {
     /// Writes the hub Secret, with certificates that last so many seconds.
     fn register(&self, kubeconfig: &str, lifetimes: &[i64]) {
         let now = self.host.now().as_second();
-        let lasting = |seconds: &i64| certificate(&Certificate { not_after: now + seconds, ..Default::default() });
+        let lasting = |seconds: &i64| {
+            certificate(&Certificate {
+                not_after: now + seconds,
+                ..Default::default()
+            })
+        };
         let chain: String = lifetimes.iter().map(lasting).collect();
         self.secret(HUB_SECRET, &[(KUBECONFIG, kubeconfig), ("tls.crt", &chain)]);
     }
 
     fn deployment(&self, name: &str, replicas: u32) {
         let metadata = json!({"name": name, "namespace": NAMESPACE});
-        self.host.insert::<Deployment>(json!({"metadata": metadata, "spec": {"replicas": replicas}}));
+        self.host
+            .insert::<Deployment>(json!({"metadata": metadata, "spec": {"replicas": replicas}}));
     }
 
     fn pod(&self, deployment: &str, phase: &str) {
@@ -88,7 +110,8 @@ impl Spoke {
         let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "controller": true});
         let labels = json!({POD_TEMPLATE_HASH: "5f7"});
         let metadata = json!({"name": "pod", "namespace": NAMESPACE, "labels": labels, "ownerReferences": [owner]});
-        self.host.insert::<Pod>(json!({"metadata": metadata, "status": {"phase": phase}}));
+        self.host
+            .insert::<Pod>(json!({"metadata": metadata, "status": {"phase": phase}}));
     }
 
     fn key<T: Resource>(name: &str) -> Key {
@@ -110,23 +133,30 @@ impl Spoke {
     }
 
     fn run(&self, reconcile: fn(Klusterlet, &Context<Config>) -> Result<Action>) -> Result<Action> {
-        self.host.reconcile(reconcile, self.config.clone(), &Key::new(None, "k"))
+        self.host
+            .reconcile(reconcile, self.config.clone(), &Key::new(None, "k"))
     }
 
     /// Reconciles until there is nothing to do at once.
     fn settle(&self) -> Result<Action> {
         let mut outcomes = (0..30).map(|_| self.run(reconcile));
-        outcomes.find(|outcome| *outcome != Ok(Action::requeue(perform::SOON))).expect("the controller comes to rest")
+        outcomes
+            .find(|outcome| *outcome != Ok(Action::requeue(perform::SOON)))
+            .expect("the controller comes to rest")
     }
 
     fn condition(&self) -> Value {
         let conditions = self.get::<Klusterlet>("k").unwrap()["status"]["conditions"].take();
         let mut conditions = conditions.as_array().into_iter().flatten();
-        conditions.find(|condition| condition["type"] == "RebootstrapProgressing").cloned().unwrap_or_default()
+        conditions
+            .find(|condition| condition["type"] == "RebootstrapProgressing")
+            .cloned()
+            .unwrap_or_default()
     }
 
     fn replicas(&self) -> [Value; 2] {
-        [REGISTRATION, WORK].map(|name| self.get::<Deployment>(name).unwrap()["spec"]["replicas"].take())
+        [REGISTRATION, WORK]
+            .map(|name| self.get::<Deployment>(name).unwrap()["spec"]["replicas"].take())
     }
 
     fn is_registered(&self) -> bool {
@@ -135,7 +165,11 @@ impl Spoke {
 
     /// The Events since the last look, each as `REASON: MESSAGE`.
     fn events(&self) -> Vec<String> {
-        self.host.take_events().iter().map(|event| format!("{}: {}", event.reason, event.message)).collect()
+        self.host
+            .take_events()
+            .iter()
+            .map(|event| format!("{}: {}", event.reason, event.message))
+            .collect()
     }
 
     #[track_caller]
@@ -150,7 +184,10 @@ impl Spoke {
         self.host.take_events();
         self.settle().unwrap();
         let events = self.events();
-        assert!(events.first().is_some_and(|start| start.contains(cause)), "{events:?}");
+        assert!(
+            events.first().is_some_and(|start| start.contains(cause)),
+            "{events:?}"
+        );
         assert_eq!(self.condition()["reason"], "RebootstrapCompleted");
         assert!(!self.is_registered());
         self.assert_rests();

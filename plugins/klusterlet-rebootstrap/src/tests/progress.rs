@@ -24,7 +24,12 @@ fn moved(config: Value) -> Spoke {
 }
 
 fn writes(spoke: &Spoke) -> Vec<String> {
-    spoke.host.take_writes().iter().map(|write| write.replace(&format!("{NAMESPACE}/"), "")).collect()
+    spoke
+        .host
+        .take_writes()
+        .iter()
+        .map(|write| write.replace(&format!("{NAMESPACE}/"), ""))
+        .collect()
 }
 
 #[test]
@@ -44,7 +49,12 @@ fn it_stops_the_agent_deletes_the_secret_and_restores_the_counts() {
 /// The new host has only the stored objects. The agent registers as soon as it runs, and the next write fails once.
 #[test]
 fn a_restart_between_any_two_writes_changes_nothing() {
-    let kinds = [Kind::of::<Klusterlet>(), Kind::of::<Secret>(), Kind::of::<Deployment>(), Kind::of::<ConfigMap>()];
+    let kinds = [
+        Kind::of::<Klusterlet>(),
+        Kind::of::<Secret>(),
+        Kind::of::<Deployment>(),
+        Kind::of::<ConfigMap>(),
+    ];
     for done in 0..WRITES.len() {
         let before = moved(json!({}));
         for write in &WRITES[..done] {
@@ -54,12 +64,19 @@ fn a_restart_between_any_two_writes_changes_nothing() {
         let stored = kinds.clone().map(|kind| (before.host.objects(&kind), kind));
         drop(before);
 
-        let spoke = Spoke { host: FakeHost::new(), config: Config::default() };
+        let spoke = Spoke {
+            host: FakeHost::new(),
+            config: Config::default(),
+        };
         for (objects, kind) in stored {
-            objects.into_iter().for_each(|object| drop(spoke.host.insert_of(&kind, object)));
+            objects
+                .into_iter()
+                .for_each(|object| drop(spoke.host.insert_of(&kind, object)));
         }
         let next: Vec<_> = WRITES[done].split(' ').collect();
-        spoke.host.fail_next(next[0], next[1], Failure::unavailable("down"));
+        spoke
+            .host
+            .fail_next(next[0], next[1], Failure::unavailable("down"));
         spoke.run(reconcile).unwrap_err();
         for write in &WRITES[done..] {
             spoke.run(reconcile).unwrap();
@@ -69,7 +86,11 @@ fn a_restart_between_any_two_writes_changes_nothing() {
             }
         }
         spoke.settle().unwrap();
-        assert_eq!(writes(&spoke), ["apply configmaps k-rebootstrap"], "the new registration is noted");
+        assert_eq!(
+            writes(&spoke),
+            ["apply configmaps k-rebootstrap"],
+            "the new registration is noted"
+        );
         assert_eq!(spoke.replicas(), [3, 2]);
         assert!(spoke.is_registered());
     }
@@ -79,16 +100,26 @@ fn a_restart_between_any_two_writes_changes_nothing() {
 fn the_secret_stays_while_there_is_any_sign_of_life() {
     type Show = fn(&Spoke);
     let signs: [(Show, &str); 5] = [
-        (|spoke| spoke.deployment(REGISTRATION, 1), "is not scaled to 0"),
         (
-            |spoke| spoke.edit::<Deployment>(REGISTRATION, |d| d["metadata"]["generation"] = json!(2)),
+            |spoke| spoke.deployment(REGISTRATION, 1),
+            "is not scaled to 0",
+        ),
+        (
+            |spoke| {
+                spoke.edit::<Deployment>(REGISTRATION, |d| d["metadata"]["generation"] = json!(2))
+            },
             "has a generation that its controller has not observed",
         ),
         (
-            |spoke| spoke.edit::<Deployment>(REGISTRATION, |d| d["status"] = json!({"replicas": 1})),
+            |spoke| {
+                spoke.edit::<Deployment>(REGISTRATION, |d| d["status"] = json!({"replicas": 1}))
+            },
             "still reports replicas",
         ),
-        (|spoke| spoke.pod(REGISTRATION, "Pending"), "still has pod pod"),
+        (
+            |spoke| spoke.pod(REGISTRATION, "Pending"),
+            "still has pod pod",
+        ),
         (
             |spoke| {
                 spoke.pod(REGISTRATION, "Running");
@@ -109,7 +140,9 @@ fn the_secret_stays_while_there_is_any_sign_of_life() {
 
         spoke.host.advance(Duration::from_secs(1));
         spoke.assert_rests();
-        let warning = format!("Still waiting after 300 s, in namespace {NAMESPACE}: Deployment {REGISTRATION} {sign}");
+        let warning = format!(
+            "Still waiting after 300 s, in namespace {NAMESPACE}: Deployment {REGISTRATION} {sign}"
+        );
         assert_eq!(spoke.events(), [format!("RebootstrapStuck: {warning}")]);
         assert!(spoke.is_registered());
     }
@@ -117,7 +150,11 @@ fn the_secret_stays_while_there_is_any_sign_of_life() {
 
 #[test]
 fn finished_pods_and_those_of_other_deployments_hold_nothing_up() {
-    for (deployment, phase) in [(REGISTRATION, "Failed"), (WORK, "Succeeded"), ("k-work-agent-extra", "Running")] {
+    for (deployment, phase) in [
+        (REGISTRATION, "Failed"),
+        (WORK, "Succeeded"),
+        ("k-work-agent-extra", "Running"),
+    ] {
         let spoke = moved(json!({}));
         spoke.pod(deployment, phase);
         spoke.assert_rebootstraps("server");
@@ -139,7 +176,10 @@ fn an_agent_that_was_off_stays_off_and_a_missing_one_is_not_awaited() {
     spoke.deployment(REGISTRATION, 0);
     spoke.remove::<Deployment>(WORK);
     spoke.assert_rebootstraps("server");
-    assert_eq!(spoke.get::<Deployment>(REGISTRATION).unwrap()["spec"]["replicas"], 0);
+    assert_eq!(
+        spoke.get::<Deployment>(REGISTRATION).unwrap()["spec"]["replicas"],
+        0
+    );
 }
 
 #[test]
@@ -162,7 +202,9 @@ fn scaling_by_others_is_undone_before_the_deletion_and_kept_after_it() {
 #[test]
 fn a_finalizer_on_the_secret_is_awaited() {
     let spoke = moved(json!({}));
-    spoke.edit::<Secret>(HUB_SECRET, |secret| secret["metadata"]["finalizers"] = json!(["example.com/hold"]));
+    spoke.edit::<Secret>(HUB_SECRET, |secret| {
+        secret["metadata"]["finalizers"] = json!(["example.com/hold"])
+    });
     assert_eq!(spoke.settle(), after(5));
     assert_eq!(spoke.replicas(), [0, 0]);
     spoke.remove::<Secret>(HUB_SECRET);
@@ -176,7 +218,8 @@ fn a_stale_true_condition_deletes_nothing() {
     spoke.deployment(REGISTRATION, 0);
     spoke.deployment(WORK, 0);
     let outcome = spoke.run(|mut cached, cx| {
-        cached.status.conditions = vec![json!({"type": "RebootstrapProgressing", "status": "True"})];
+        cached.status.conditions =
+            vec![json!({"type": "RebootstrapProgressing", "status": "True"})];
         reconcile(cached, cx)
     });
     assert_eq!(outcome, after(300));
@@ -186,7 +229,15 @@ fn a_stale_true_condition_deletes_nothing() {
 #[test]
 fn a_secret_that_was_replaced_since_it_was_read_is_not_deleted() {
     let spoke = Spoke::new();
-    let outcome = spoke.run(|k, cx| perform::perform(Step::DeleteHubSecret { uid: "older".into() }, &k, cx));
+    let outcome = spoke.run(|k, cx| {
+        perform::perform(
+            Step::DeleteHubSecret {
+                uid: "older".into(),
+            },
+            &k,
+            cx,
+        )
+    });
     assert!(outcome.unwrap_err().is("Conflict"));
     assert!(spoke.is_registered());
 }
@@ -205,26 +256,44 @@ fn a_status_write_over_a_newer_klusterlet_is_dropped() {
 #[test]
 fn other_conditions_survive_and_the_time_moves_only_with_the_status() {
     let spoke = moved(json!({}));
-    let other = json!({"type": "Available", "status": "True", "observedGeneration": 4, "future": "kept"});
+    let other =
+        json!({"type": "Available", "status": "True", "observedGeneration": 4, "future": "kept"});
     spoke.edit::<Klusterlet>("k", |k| k["status"]["conditions"] = json!([other]));
     spoke.pod(REGISTRATION, "Running");
     spoke.settle().unwrap();
     spoke.host.advance(Duration::from_secs(60));
     spoke.settle().unwrap();
-    assert_eq!(spoke.condition()["lastTransitionTime"], "2030-01-01T00:00:00Z");
+    assert_eq!(
+        spoke.condition()["lastTransitionTime"],
+        "2030-01-01T00:00:00Z"
+    );
 
     spoke.remove::<Pod>("pod");
     spoke.settle().unwrap();
-    assert_eq!(spoke.condition()["lastTransitionTime"], "2030-01-01T00:01:00Z");
-    assert_eq!(spoke.get::<Klusterlet>("k").unwrap()["status"]["conditions"], json!([other, spoke.condition()]));
+    assert_eq!(
+        spoke.condition()["lastTransitionTime"],
+        "2030-01-01T00:01:00Z"
+    );
+    assert_eq!(
+        spoke.get::<Klusterlet>("k").unwrap()["status"]["conditions"],
+        json!([other, spoke.condition()])
+    );
 }
 
 #[test]
 fn a_damaged_record_is_reported_and_not_overwritten() {
     let spoke = moved(json!({}));
     let metadata = json!({"name": "k-rebootstrap", "namespace": NAMESPACE});
-    spoke.host.insert::<ConfigMap>(json!({"metadata": metadata, "data": {"state": "{"}}));
-    assert!(spoke.settle().unwrap_err().to_string().starts_with("mend the key state of ConfigMap"));
+    spoke
+        .host
+        .insert::<ConfigMap>(json!({"metadata": metadata, "data": {"state": "{"}}));
+    assert!(
+        spoke
+            .settle()
+            .unwrap_err()
+            .to_string()
+            .starts_with("mend the key state of ConfigMap")
+    );
     assert_eq!(writes(&spoke), [""; 0]);
 }
 
@@ -232,9 +301,18 @@ fn a_damaged_record_is_reported_and_not_overwritten() {
 fn it_is_cancelled_when_the_deletion_is_no_longer_safe_or_needed() {
     type Change = fn(&Spoke);
     let changes: [(Change, &str); 4] = [
-        (|spoke| spoke.remove::<Secret>(BOOTSTRAP_SECRET), "bootstrap-hub-kubeconfig is missing or unusable"),
-        (|spoke| spoke.secret(BOOTSTRAP_SECRET, &[]), "bootstrap-hub-kubeconfig is missing or unusable"),
-        (|spoke| spoke.bootstrap(&kubeconfig(json!({}))), "its cause is gone"),
+        (
+            |spoke| spoke.remove::<Secret>(BOOTSTRAP_SECRET),
+            "bootstrap-hub-kubeconfig is missing or unusable",
+        ),
+        (
+            |spoke| spoke.secret(BOOTSTRAP_SECRET, &[]),
+            "bootstrap-hub-kubeconfig is missing or unusable",
+        ),
+        (
+            |spoke| spoke.bootstrap(&kubeconfig(json!({}))),
+            "its cause is gone",
+        ),
         (
             |spoke| spoke.edit::<Klusterlet>("k", |k| k["spec"]["hubs"] = json!([])),
             "this controller does not handle spec.hubs",
@@ -250,7 +328,10 @@ fn it_is_cancelled_when_the_deletion_is_no_longer_safe_or_needed() {
         spoke.remove::<Pod>("pod");
         spoke.settle().unwrap();
         assert_eq!(spoke.condition()["reason"], "RebootstrapCancelled");
-        assert_eq!(spoke.condition()["message"], format!("Re-bootstrap cancelled: {cause}"));
+        assert_eq!(
+            spoke.condition()["message"],
+            format!("Re-bootstrap cancelled: {cause}")
+        );
         assert!(spoke.is_registered());
         assert_eq!(spoke.replicas(), [3, 2]);
     }
@@ -259,7 +340,8 @@ fn it_is_cancelled_when_the_deletion_is_no_longer_safe_or_needed() {
 #[test]
 fn one_that_someone_else_began_is_finished_whatever_its_cause() {
     let spoke = Spoke::new();
-    let condition = json!({"type": "RebootstrapProgressing", "status": "True", "message": "by request"});
+    let condition =
+        json!({"type": "RebootstrapProgressing", "status": "True", "message": "by request"});
     spoke.edit::<Klusterlet>("k", |k| k["status"]["conditions"] = json!([condition]));
     spoke.settle().unwrap();
     assert_eq!(spoke.condition()["reason"], "RebootstrapCompleted");
@@ -269,7 +351,9 @@ fn one_that_someone_else_began_is_finished_whatever_its_cause() {
 #[test]
 fn an_agent_that_runs_under_the_names_of_another_mode_is_stopped_first() {
     let spoke = moved(json!({}));
-    spoke.edit::<Klusterlet>("k", |k| k["spec"]["deployOption"]["mode"] = json!("Singleton"));
+    spoke.edit::<Klusterlet>("k", |k| {
+        k["spec"]["deployOption"]["mode"] = json!("Singleton")
+    });
     spoke.pod(REGISTRATION, "Running");
     assert_eq!(spoke.settle(), after(5));
     assert_eq!(spoke.replicas(), [0, 0]);

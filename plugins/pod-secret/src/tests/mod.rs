@@ -48,7 +48,10 @@ impl Shop {
     }
 
     fn with(config: Value) -> Self {
-        let shop = Self { host: FakeHost::new(), config: serde_json::from_value(config).unwrap() };
+        let shop = Self {
+            host: FakeHost::new(),
+            config: serde_json::from_value(config).unwrap(),
+        };
         shop.node("till-1", json!({}));
         shop.node("till-2", json!({}));
         shop.node("main", json!({"node-role.kubernetes.io/control-plane": ""}));
@@ -57,13 +60,14 @@ impl Shop {
     }
 
     fn node(&self, name: &str, labels: Value) {
-        self.host.insert::<Node>(json!({"metadata": {"name": name, "labels": labels}}));
+        self.host
+            .insert::<Node>(json!({"metadata": {"name": name, "labels": labels}}));
     }
 
     fn replica_set(&self, name: &str, owners: Value) {
-        let metadata =
-            json!({"name": name, "namespace": "shop", "uid": format!("{name}-uid"), "ownerReferences": owners});
-        self.host.insert::<ReplicaSet>(json!({"metadata": metadata}));
+        let metadata = json!({"name": name, "namespace": "shop", "uid": format!("{name}-uid"), "ownerReferences": owners});
+        self.host
+            .insert::<ReplicaSet>(json!({"metadata": metadata}));
     }
 
     /// A pod of `web-1`.
@@ -72,7 +76,8 @@ impl Shop {
             "name": name, "namespace": "shop", "labels": labels, "creationTimestamp": self.host.now(),
             "ownerReferences": controller("ReplicaSet", "web-1"),
         });
-        self.host.insert::<Pod>(json!({"metadata": metadata, "spec": {"nodeName": node}}));
+        self.host
+            .insert::<Pod>(json!({"metadata": metadata, "spec": {"nodeName": node}}));
         self.host.advance(Duration::from_secs(1));
     }
 
@@ -87,21 +92,30 @@ impl Shop {
     }
 
     fn reconcile(&self, pod: &str) -> Result<Action> {
-        self.host.reconcile(reconcile, self.config.clone(), &key(pod))
+        self.host
+            .reconcile(reconcile, self.config.clone(), &key(pod))
     }
 
     fn fail_next(&self, verb: &str, plural: &str) {
-        self.host.fail_next(verb, plural, Failure::unavailable("the server is down"));
+        self.host
+            .fail_next(verb, plural, Failure::unavailable("the server is down"));
     }
 
     fn secret(&self, name: &str) -> Secret {
-        serde_json::from_value(self.host.object(&Kind::of::<Secret>(), &key(name)).unwrap()).unwrap()
+        serde_json::from_value(self.host.object(&Kind::of::<Secret>(), &key(name)).unwrap())
+            .unwrap()
     }
 
     fn data(&self, name: &str) -> Value {
         let secret = self.secret(name);
         let text = |key| String::from_utf8(secret.value(key).unwrap()).unwrap();
-        json!(secret.data.keys().map(|key| (key, text(key))).collect::<BTreeMap<_, _>>())
+        json!(
+            secret
+                .data
+                .keys()
+                .map(|key| (key, text(key)))
+                .collect::<BTreeMap<_, _>>()
+        )
     }
 
     fn users(&self) -> Vec<Value> {
@@ -112,7 +126,9 @@ impl Shop {
     #[track_caller]
     fn warning(&self, reason: &str) -> String {
         let events = self.host.take_events();
-        let [event] = events.as_slice() else { panic!("expected one Event, got {events:?}") };
+        let [event] = events.as_slice() else {
+            panic!("expected one Event, got {events:?}")
+        };
         assert_eq!((event.reason.as_str(), event.warning), (reason, true));
         event.message.clone()
     }
@@ -125,6 +141,9 @@ impl Shop {
     #[track_caller]
     fn assert_retried(&self, pod: &str, cause: &str) {
         let error = self.reconcile(pod).unwrap_err();
-        assert!(!error.is_permanent() && error.to_string().contains(cause), "{error}");
+        assert!(
+            !error.is_permanent() && error.to_string().contains(cause),
+            "{error}"
+        );
     }
 }

@@ -9,7 +9,12 @@ fn shop_with_secret() -> Shop {
 }
 
 fn owners(shop: &Shop) -> Vec<String> {
-    shop.secret("node").metadata.owner_references.into_iter().map(|owner| owner.name).collect()
+    shop.secret("node")
+        .metadata
+        .owner_references
+        .into_iter()
+        .map(|owner| owner.name)
+        .collect()
 }
 
 #[test]
@@ -27,10 +32,20 @@ fn the_secret_describes_the_node() {
         "NODE_LANE": "00123", "NODE_LABEL_CASH_DRAWER_V2": "left", "NODE_LABEL_FLAG": "",
     });
     assert_eq!(shop.data("node"), expected);
-    let Secret { metadata, secret_type, .. } = shop.secret("node");
-    assert_eq!((secret_type.as_deref(), metadata.label(MANAGED)), (Some("Opaque"), Some("true")));
+    let Secret {
+        metadata,
+        secret_type,
+        ..
+    } = shop.secret("node");
+    assert_eq!(
+        (secret_type.as_deref(), metadata.label(MANAGED)),
+        (Some("Opaque"), Some("true"))
+    );
     let uid = &shop.host.object(&Kind::of::<Pod>(), &key("a")).unwrap()["metadata"]["uid"];
-    assert_eq!(json!(metadata.owner_references), json!([{"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": uid}]));
+    assert_eq!(
+        json!(metadata.owner_references),
+        json!([{"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": uid}])
+    );
 }
 
 #[test]
@@ -38,19 +53,24 @@ fn a_bare_control_plane_node_gives_the_required_keys() {
     let shop = Shop::new();
     shop.pod("a", "main", json!({NODE_SECRET: "node"}));
     assert_eq!(shop.reconcile("a"), poll());
-    assert_eq!(shop.data("node"), json!({"NODE_NAME": "main", "NODE_HOSTNAME": "main", "NODE_ROLE": "controlplane"}));
+    assert_eq!(
+        shop.data("node"),
+        json!({"NODE_NAME": "main", "NODE_HOSTNAME": "main", "NODE_ROLE": "controlplane"})
+    );
 }
 
 #[test]
 fn changed_labels_rewrite_the_secret_and_remove_old_keys() {
     let shop = shop_with_secret();
-    shop.node("till-1", json!({"node.oarlock.dev/lane": "1", "node.oarlock.dev/class": "kiosk"}));
+    shop.node(
+        "till-1",
+        json!({"node.oarlock.dev/lane": "1", "node.oarlock.dev/class": "kiosk"}),
+    );
     assert_eq!(shop.reconcile("a"), poll());
     assert_eq!(shop.data("node")["NODE_CLASS"], "kiosk");
     shop.node("till-1", json!({"node.oarlock.dev/lane": "2"}));
     assert_eq!(shop.reconcile("a"), poll());
-    let expected =
-        json!({"NODE_NAME": "till-1", "NODE_HOSTNAME": "till-1", "NODE_ROLE": "touchpoint", "NODE_LANE": "2"});
+    let expected = json!({"NODE_NAME": "till-1", "NODE_HOSTNAME": "till-1", "NODE_ROLE": "touchpoint", "NODE_LANE": "2"});
     assert_eq!(shop.data("node"), expected);
 }
 
@@ -71,7 +91,10 @@ fn a_damaged_secret_is_rewritten_and_keeps_its_other_owners() {
 fn a_failed_read_or_update_is_an_error() {
     let shop = shop_with_secret();
     shop.node("till-1", json!({"node.oarlock.dev/lane": "1"}));
-    for (verb, cause) in [("get", "cannot read Secret node"), ("patch", "cannot write Secret node")] {
+    for (verb, cause) in [
+        ("get", "cannot read Secret node"),
+        ("patch", "cannot write Secret node"),
+    ] {
         shop.fail_next(verb, "secrets");
         shop.assert_retried("a", cause);
         shop.warning("SecretFailed");
@@ -81,30 +104,45 @@ fn a_failed_read_or_update_is_an_error() {
 #[test]
 fn two_labels_for_one_key_give_a_warning_without_values_and_a_retry() {
     let shop = shop_with_secret();
-    shop.node("till-1", json!({"custom.node.oarlock.dev/a-b": "hunter2", "custom.node.oarlock.dev/a.b": "hunter3"}));
+    shop.node(
+        "till-1",
+        json!({"custom.node.oarlock.dev/a-b": "hunter2", "custom.node.oarlock.dev/a.b": "hunter3"}),
+    );
     assert_eq!(shop.reconcile("a"), retry());
     let message = shop.warning("InvalidNodeData");
-    assert!(["NODE_LABEL_A_B", "/a-b", "/a.b"].iter().all(|part| message.contains(part)), "{message}");
+    assert!(
+        ["NODE_LABEL_A_B", "/a-b", "/a.b"]
+            .iter()
+            .all(|part| message.contains(part)),
+        "{message}"
+    );
     assert!(!message.contains("hunter"), "{message}");
     shop.assert_no_writes();
 }
 
 #[test]
 fn a_missing_required_value_gives_a_warning_and_a_retry() {
-    let shop =
-        Shop::with(json!({"nodeSecret": {"keys": [{"key": "LANE", "from": [{"label": "lane"}], "required": true}]}}));
+    let shop = Shop::with(
+        json!({"nodeSecret": {"keys": [{"key": "LANE", "from": [{"label": "lane"}], "required": true}]}}),
+    );
     shop.pod("a", "till-1", json!({NODE_SECRET: "node"}));
     assert_eq!(shop.reconcile("a"), retry());
-    assert_eq!(shop.warning("InvalidNodeData"), "Node till-1 needs the label lane for the key LANE");
+    assert_eq!(
+        shop.warning("InvalidNodeData"),
+        "Node till-1 needs the label lane for the key LANE"
+    );
     shop.assert_no_writes();
 }
 
 #[test]
 fn an_unmanaged_secret_is_left_alone_whether_or_not_the_host_hides_it() {
     let shop = Shop::new();
-    shop.host.insert::<Secret>(json!({"metadata": {"name": "tls", "namespace": "shop"}, "data": {"key": "eA=="}}));
+    shop.host.insert::<Secret>(
+        json!({"metadata": {"name": "tls", "namespace": "shop"}, "data": {"key": "eA=="}}),
+    );
     shop.pod("a", "till-1", json!({NODE_SECRET: "tls"}));
-    shop.host.fail_next("get", "secrets", Failure::denied("outside the selector"));
+    shop.host
+        .fail_next("get", "secrets", Failure::denied("outside the selector"));
     for _ in ["hidden", "visible"] {
         assert_eq!(shop.reconcile("a"), poll());
         shop.warning("SecretNotManaged");
@@ -129,14 +167,25 @@ fn live_pods_on_one_node_share_the_secret() {
 fn a_pod_on_another_node_waits_until_the_first_claim_ends() {
     let endings: [fn(&Shop); 4] = [
         |shop| shop.host.remove(&Kind::of::<Pod>(), &key("a")),
-        |shop| shop.edit_pod("a", |pod| pod["metadata"]["deletionTimestamp"] = json!("2030-01-01T00:00:00Z")),
-        |shop| shop.edit_pod("a", |pod| pod["metadata"]["labels"][NODE_SECRET] = json!("another")),
+        |shop| {
+            shop.edit_pod("a", |pod| {
+                pod["metadata"]["deletionTimestamp"] = json!("2030-01-01T00:00:00Z")
+            })
+        },
+        |shop| {
+            shop.edit_pod("a", |pod| {
+                pod["metadata"]["labels"][NODE_SECRET] = json!("another")
+            })
+        },
         |shop| shop.edit_pod("a", |pod| pod["metadata"]["uid"] = json!("a-successor")),
     ];
     for end in endings {
         let shop = shop_with_secret();
         shop.pod("b", "till-2", json!({NODE_SECRET: "node"}));
-        assert_eq!((shop.reconcile("b"), shop.reconcile("a")), (retry(), poll()));
+        assert_eq!(
+            (shop.reconcile("b"), shop.reconcile("a")),
+            (retry(), poll())
+        );
         assert!(shop.warning("SecretConflict").contains("pod a"));
         shop.assert_no_writes();
 
@@ -168,7 +217,11 @@ fn an_unreadable_pod_is_retried_and_not_taken_for_gone() {
 fn a_holder_that_the_cache_lacks_keeps_its_secret() {
     let shop = shop_with_secret();
     shop.pod("b", "till-2", json!({NODE_SECRET: "node"}));
-    shop.host.fail_next("get", "pods", Failure::new(oarlock_sdk::reason::NOT_FOUND, "not in the cache"));
+    shop.host.fail_next(
+        "get",
+        "pods",
+        Failure::new(oarlock_sdk::reason::NOT_FOUND, "not in the cache"),
+    );
     assert_eq!(shop.reconcile("b"), retry());
     shop.assert_no_writes();
 }
@@ -181,6 +234,9 @@ fn a_labelled_secret_of_another_type_is_left_alone() {
         secret["data"] = json!({"tls.key": "eA=="});
     });
     assert_eq!(shop.reconcile("a"), poll());
-    assert!(shop.warning("SecretNotManaged").contains("kubernetes.io/tls"));
+    assert!(
+        shop.warning("SecretNotManaged")
+            .contains("kubernetes.io/tls")
+    );
     shop.assert_no_writes();
 }

@@ -50,7 +50,11 @@ fn an_unreadable_or_missing_node_is_retried() {
 fn a_node_that_the_cache_lacks_is_asked_for_again() {
     let shop = Shop::new();
     shop.pod("a", "till-1", both());
-    shop.host.fail_next("get", "nodes", Failure::new(oarlock_sdk::reason::NOT_FOUND, "not in the cache"));
+    shop.host.fail_next(
+        "get",
+        "nodes",
+        Failure::new(oarlock_sdk::reason::NOT_FOUND, "not in the cache"),
+    );
     assert_eq!(shop.reconcile("a"), poll());
     assert_eq!(shop.host.take_writes().len(), 2);
 }
@@ -81,7 +85,10 @@ fn two_failures_are_both_reported() {
     shop.fail_next("create", "secrets");
     shop.fail_next("create", "couchdbusers");
     let error = shop.reconcile("a").unwrap_err().to_string();
-    assert!(error.contains("cannot write Secret") && error.contains("cannot write CouchDBUser"), "{error}");
+    assert!(
+        error.contains("cannot write Secret") && error.contains("cannot write CouchDBUser"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -100,7 +107,11 @@ fn an_invalid_secret_name_gets_a_warning_and_no_retry() {
 #[test]
 fn one_name_for_both_secrets_gets_only_the_node_secret() {
     let shop = Shop::new();
-    shop.pod("a", "till-1", json!({NODE_SECRET: "same", COUCHDB_SECRET: "same"}));
+    shop.pod(
+        "a",
+        "till-1",
+        json!({NODE_SECRET: "same", COUCHDB_SECRET: "same"}),
+    );
     assert_eq!(shop.reconcile("a"), poll());
     shop.warning("InvalidSecretName");
     assert_eq!(shop.host.take_writes(), ["create secrets shop/same"]);
@@ -110,18 +121,26 @@ fn one_name_for_both_secrets_gets_only_the_node_secret() {
 fn an_event_does_not_repeat_the_servers_text() {
     let shop = Shop::new();
     shop.pod("a", "till-1", json!({NODE_SECRET: "node"}));
-    shop.host.fail_next("create", "secrets", Failure::invalid("NODE_LANE: hunter2"));
+    shop.host
+        .fail_next("create", "secrets", Failure::invalid("NODE_LANE: hunter2"));
     shop.assert_retried("a", "cannot write Secret node");
     let message = shop.warning("SecretFailed");
-    assert!(message.contains("Invalid") && !message.contains("hunter2"), "{message}");
+    assert!(
+        message.contains("Invalid") && !message.contains("hunter2"),
+        "{message}"
+    );
 }
 
 #[test]
 fn a_lost_race_is_tried_again_quietly() {
     let shop = Shop::new();
     shop.pod("a", "till-1", json!({NODE_SECRET: "node"}));
-    shop.host.fail_next("create", "secrets", Failure::new("AlreadyExists", "taken"));
-    assert_eq!(shop.reconcile("a"), Ok(Action::requeue(Duration::from_secs(1))));
+    shop.host
+        .fail_next("create", "secrets", Failure::new("AlreadyExists", "taken"));
+    assert_eq!(
+        shop.reconcile("a"),
+        Ok(Action::requeue(Duration::from_secs(1)))
+    );
     assert_eq!(shop.host.take_events(), []);
 }
 
@@ -129,7 +148,10 @@ fn a_lost_race_is_tried_again_quietly() {
 fn changes_of_nodes_secrets_and_users_lead_to_pods() {
     let shop = Shop::new();
     let watches = describe(&shop.config).into_description().watches;
-    let triggers: BTreeMap<_, _> = watches.iter().map(|watch| (&watch.plural, &watch.trigger)).collect();
+    let triggers: BTreeMap<_, _> = watches
+        .iter()
+        .map(|watch| (&watch.plural, &watch.trigger))
+        .collect();
     let expected = json!({
         "nodes": {"by": "index", "path": "/spec/nodeName"},
         "secrets": {"by": "index", "path": "/metadata/labels/injector.oarlock.dev~1node-secret"},
@@ -142,6 +164,11 @@ fn changes_of_nodes_secrets_and_users_lead_to_pods() {
     }
     let states = ["old", "new"]
         .map(|secret| json!({"metadata": {"namespace": "shop"}, "spec": {"user": {"secret": {"name": secret}}}}));
-    let keys = shop.host.map(pods_of_user, shop.config.clone(), &shop.config.couchdb.kind(), &states);
+    let keys = shop.host.map(
+        pods_of_user,
+        shop.config.clone(),
+        &shop.config.couchdb.kind(),
+        &states,
+    );
     assert_eq!(keys.unwrap(), [key("a"), key("b")]);
 }

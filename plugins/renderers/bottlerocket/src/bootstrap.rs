@@ -14,15 +14,22 @@ pub fn user_data(input: &Input, spec: &Bottlerocket) -> Result<Vec<u8>> {
             return Err(RenderError::unsupported(format!("/files/{index}"), reason));
         }
         if !matches!(file.user_and_group(), ("root", "root" | "")) {
-            let reason = "the bootstrap container creates no users and sets no group: use root:root";
-            return Err(RenderError::unsupported(format!("/files/{index}/owner"), reason));
+            let reason =
+                "the bootstrap container creates no users and sets no group: use root:root";
+            return Err(RenderError::unsupported(
+                format!("/files/{index}/owner"),
+                reason,
+            ));
         }
         files.push(file);
     }
     files.push(file::placeholder());
 
     let mut document = CloudConfig::default();
-    document.list("write_files", files.iter().map(|file| Item::data(&file.to_write_file())))?;
+    document.list(
+        "write_files",
+        files.iter().map(|file| Item::data(&file.to_write_file())),
+    )?;
     document.value("runcmd", &Item::data(&command_line(input, spec)?)?);
     Ok(document.into_bytes())
 }
@@ -34,15 +41,21 @@ fn command_line(input: &Input, spec: &Bottlerocket) -> Result<String> {
     let arguments = format!("{repository} {version} {cipher_suites}");
     Ok(match command::join_address(input)? {
         None => format!("EtcdadmInit {arguments}"),
-        Some(address) => format!("EtcdadmJoin {arguments} {}", check::word(address, "/etcd/joinAddress")?),
+        Some(address) => format!(
+            "EtcdadmJoin {arguments} {}",
+            check::word(address, "/etcd/joinAddress")?
+        ),
     })
 }
 
 fn repository_and_version(image: &str) -> Result<(&str, &str)> {
     let path = format!("{}/etcdImage", spec::PATH);
-    let (repository, tag) = check::word(image, &path)?.rsplit_once(':').unwrap_or_default();
+    let (repository, tag) = check::word(image, &path)?
+        .rsplit_once(':')
+        .unwrap_or_default();
     let version = tag.strip_prefix('v').unwrap_or(tag);
-    let is_tagged = !repository.is_empty() && !version.is_empty() && !tag.contains('/') && !image.contains('@');
+    let is_tagged =
+        !repository.is_empty() && !version.is_empty() && !tag.contains('/') && !image.contains('@');
     check::ensure(is_tagged, &path, "must be REPOSITORY:TAG, with no digest")?;
     Ok((repository, version))
 }

@@ -33,10 +33,16 @@ fn render(input: Input, _: &Config) -> Result<Vec<u8>> {
 /// Pre and install commands are not refused: existing configs have them, and they have never run on Bottlerocket.
 fn refuse_what_would_be_lost(input: &Input) -> Result<()> {
     if !input.commands.post.is_empty() {
-        let advice = "Bottlerocket has no shell: use a custom container in place of postEtcdadmCommands";
+        let advice =
+            "Bottlerocket has no shell: use a custom container in place of postEtcdadmCommands";
         return Err(RenderError::unsupported("/commands/post", advice));
     }
-    let mut users = input.spec.get("users").and_then(|users| users.as_array()).into_iter().flatten();
+    let mut users = input
+        .spec
+        .get("users")
+        .and_then(|users| users.as_array())
+        .into_iter()
+        .flatten();
     match users.position(|user| user["passwdFrom"].is_object()) {
         Some(index) => Err(RenderError::unsupported(
             format!("/spec/users/{index}/passwdFrom"),

@@ -6,14 +6,21 @@ use etcdadm_render::check::{ensure, is_made_of};
 
 /// For a container or a certificate bundle.
 pub fn name<'a>(text: &'a str, path: &str) -> Result<&'a str> {
-    ensure(is_made_of(text, "-") && text.len() <= 76, path, "must be at most 76 letters, digits and -")?;
+    ensure(
+        is_made_of(text, "-") && text.len() <= 76,
+        path,
+        "must be at most 76 letters, digits and -",
+    )?;
     Ok(text)
 }
 
 pub fn hostname(text: &str) -> Result<&str> {
-    let is_label = |label: &str| is_made_of(label, "-") && label.len() <= 63 && !label.starts_with('-');
-    let is_valid = text.len() <= 253 && !text.contains(char::is_uppercase) && text.split('.').all(is_label);
-    let advice = "must be a lowercase DNS name with at most 63 characters between dots: rename the Machine";
+    let is_label =
+        |label: &str| is_made_of(label, "-") && label.len() <= 63 && !label.starts_with('-');
+    let is_valid =
+        text.len() <= 253 && !text.contains(char::is_uppercase) && text.split('.').all(is_label);
+    let advice =
+        "must be a lowercase DNS name with at most 63 characters between dots: rename the Machine";
     ensure(text.is_empty() || is_valid, "/hostname", advice)?;
     Ok(text)
 }
@@ -21,14 +28,21 @@ pub fn hostname(text: &str) -> Result<&str> {
 /// Joins wrapped lines. Padding is not checked, since the upstream provider's own cases lack it.
 pub fn user_data(text: &str, path: &str) -> Result<String> {
     let joined: String = text.split_ascii_whitespace().collect();
-    ensure(joined.is_empty() || is_made_of(joined.trim_end_matches('='), "+/"), path, "must be base64")?;
+    ensure(
+        joined.is_empty() || is_made_of(joined.trim_end_matches('='), "+/"),
+        path,
+        "must be base64",
+    )?;
     Ok(joined)
 }
 
 /// A path ends before the key, which may hold anything.
 pub fn kernel(spec: &Bottlerocket) -> Result<()> {
     let is_sysctl = |key: &String| {
-        is_made_of(key, "./_-") && key.len() <= 128 && !key.contains("..") && !key.starts_with(['.', '/'])
+        is_made_of(key, "./_-")
+            && key.len() <= 128
+            && !key.contains("..")
+            && !key.starts_with(['.', '/'])
     };
     ensure(
         spec.kernel.sysctl_settings.keys().all(is_sysctl),
@@ -36,11 +50,19 @@ pub fn kernel(spec: &Bottlerocket) -> Result<()> {
         "each key must be a name such as vm.swappiness: at most 128 letters, digits and ./_-",
     )?;
 
-    let (parameters, path) = (&spec.boot.boot_kernel_parameters, format!("{}/boot/bootKernelParameters", spec::PATH));
+    let (parameters, path) = (
+        &spec.boot.boot_kernel_parameters,
+        format!("{}/boot/bootKernelParameters", spec::PATH),
+    );
     let is_key = |key: &String| key.split('.').all(|word| is_made_of(word, "_-"));
-    ensure(parameters.keys().all(is_key), &path, "each key must be words of letters, digits, _ and -, joined by dots")?;
+    ensure(
+        parameters.keys().all(is_key),
+        &path,
+        "each key must be words of letters, digits, _ and -, joined by dots",
+    )?;
     let is_value = |value: &String| {
-        value.chars().all(|c| matches!(c, ' '..='~')) && !(value.contains('"') && value.contains('\''))
+        value.chars().all(|c| matches!(c, ' '..='~'))
+            && !(value.contains('"') && value.contains('\''))
     };
     let advice = "each value must be printable ASCII, with at most one kind of quote";
     ensure(parameters.values().flatten().all(is_value), &path, advice)

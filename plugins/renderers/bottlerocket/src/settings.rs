@@ -3,15 +3,23 @@
 use crate::limits;
 use crate::spec::{self, Bottlerocket};
 use etcdadm_input::{Input, RegistryMirror};
-use etcdadm_render::{MIRRORED_REGISTRY, Result, base64, check, if_set, registry_host, without_unset};
+use etcdadm_render::{
+    MIRRORED_REGISTRY, Result, base64, check, if_set, registry_host, without_unset,
+};
 use serde_json::{Map, Value, json};
 
 type Table = Map<String, Value>;
 
 pub fn all(input: &Input, spec: &Bottlerocket, bootstrap_data: &[u8]) -> Result<Value> {
     limits::kernel(spec)?;
-    let ntp = input.ntp.as_ref().filter(|ntp| ntp.enabled == Some(true) && !ntp.servers.is_empty());
-    let (sysctl, parameters) = (&spec.kernel.sysctl_settings, &spec.boot.boot_kernel_parameters);
+    let ntp = input
+        .ntp
+        .as_ref()
+        .filter(|ntp| ntp.enabled == Some(true) && !ntp.servers.is_empty());
+    let (sysctl, parameters) = (
+        &spec.kernel.sysctl_settings,
+        &spec.boot.boot_kernel_parameters,
+    );
     let mirror = input.registry_mirror.clone().unwrap_or_default();
     Ok(without_unset(json!({
         "host-containers": host_containers(input, spec, bootstrap_data)?,
@@ -38,17 +46,27 @@ fn if_any(table: Table) -> Option<Table> {
 
 /// Adds a table under a name of the user's.
 fn add(tables: &mut Table, name: &str, table: Value, path: &str) -> Result<()> {
-    let is_new = tables.insert(limits::name(name, path)?.into(), table).is_none();
+    let is_new = tables
+        .insert(limits::name(name, path)?.into(), table)
+        .is_none();
     check::ensure(is_new, path, "is already in use: choose another name")
 }
 
 fn host_containers(input: &Input, spec: &Bottlerocket, bootstrap_data: &[u8]) -> Result<Table> {
     let container = |superpowered: bool, source: &str, user_data: &str| {
-        without_unset(json!({"enabled": true, "superpowered": superpowered, "source": source, "user-data": user_data}))
+        without_unset(
+            json!({"enabled": true, "superpowered": superpowered, "source": source, "user-data": user_data}),
+        )
     };
     let mut tables = Table::new();
-    tables.insert("admin".into(), container(true, &spec.admin_image, &admin_data(input)));
-    tables.insert("kubeadm-bootstrap".into(), container(true, &spec.bootstrap_image, &base64(bootstrap_data)));
+    tables.insert(
+        "admin".into(),
+        container(true, &spec.admin_image, &admin_data(input)),
+    );
+    tables.insert(
+        "kubeadm-bootstrap".into(),
+        container(true, &spec.bootstrap_image, &base64(bootstrap_data)),
+    );
     if let Some(image) = if_set(&spec.control_image) {
         tables.insert("control".into(), container(false, image, ""));
     }
@@ -62,12 +80,19 @@ fn host_containers(input: &Input, spec: &Bottlerocket, bootstrap_data: &[u8]) ->
 }
 
 fn admin_data(input: &Input) -> String {
-    let keys: Vec<_> = input.users.iter().flat_map(|user| &user.ssh_authorized_keys).collect();
+    let keys: Vec<_> = input
+        .users
+        .iter()
+        .flat_map(|user| &user.ssh_authorized_keys)
+        .collect();
     if keys.is_empty() {
         return String::new();
     }
     // This layout makes the base64 equal to the upstream provider's.
-    base64(format!("\n{{\n\t\"ssh\": {{\n\t\t\"authorized-keys\": {}\n\t}}\n}}", json!(keys)))
+    base64(format!(
+        "\n{{\n\t\"ssh\": {{\n\t\t\"authorized-keys\": {}\n\t}}\n}}",
+        json!(keys)
+    ))
 }
 
 fn bootstrap_containers(spec: &Bottlerocket) -> Result<Table> {
@@ -87,7 +112,11 @@ fn bootstrap_containers(spec: &Bottlerocket) -> Result<Table> {
 
 fn network(input: &Input) -> Result<Value> {
     let mut table = json!({"hostname": limits::hostname(&input.hostname)?});
-    if let Some(proxy) = input.proxy.as_ref().filter(|proxy| !proxy.https_proxy.is_empty()) {
+    if let Some(proxy) = input
+        .proxy
+        .as_ref()
+        .filter(|proxy| !proxy.https_proxy.is_empty())
+    {
         check::proxy(proxy)?;
         table["https-proxy"] = json!(proxy.https_proxy);
         table["no-proxy"] = json!(proxy.no_proxy);
@@ -99,15 +128,24 @@ fn container_registry(mirror: &RegistryMirror) -> Result<Table> {
     let mut table = Table::new();
     let endpoint = if_set(&mirror.endpoint).map(check::endpoint).transpose()?;
     if let Some(endpoint) = endpoint {
-        table.insert("mirrors".into(), json!({MIRRORED_REGISTRY: [format!("https://{endpoint}")]}));
+        table.insert(
+            "mirrors".into(),
+            json!({MIRRORED_REGISTRY: [format!("https://{endpoint}")]}),
+        );
     }
-    let login = mirror.credentials.as_ref().filter(|login| !login.username.is_empty() && !login.password.is_empty());
+    let login = mirror
+        .credentials
+        .as_ref()
+        .filter(|login| !login.username.is_empty() && !login.password.is_empty());
     if let Some(login) = login {
         let entry = |registry| json!({"registry": registry, "username": login.username, "password": login.password});
         let mut registries = vec![MIRRORED_REGISTRY];
         registries.extend(endpoint.map(registry_host));
         registries.dedup();
-        table.insert("credentials".into(), registries.into_iter().map(entry).collect());
+        table.insert(
+            "credentials".into(),
+            registries.into_iter().map(entry).collect(),
+        );
     }
     Ok(table)
 }
@@ -119,7 +157,12 @@ fn pki(input: &Input, mirror: &RegistryMirror) -> Result<Table> {
         tables.insert("registry-mirror-ca".into(), trusted(pem));
     }
     for (index, bundle) in input.cert_bundles.iter().enumerate() {
-        add(&mut tables, &bundle.name, trusted(&bundle.data), &format!("/certBundles/{index}/name"))?;
+        add(
+            &mut tables,
+            &bundle.name,
+            trusted(&bundle.data),
+            &format!("/certBundles/{index}/name"),
+        )?;
     }
     Ok(tables)
 }

@@ -69,12 +69,23 @@ pub struct HostContainer {
 impl Bottlerocket {
     pub fn of(input: &Input) -> Result<Self> {
         let value = input.spec.get("bottlerocketConfig");
-        let value = value.ok_or_else(|| RenderError::invalid(PATH, "must be set for the format bottlerocket"))?;
+        let value = value
+            .ok_or_else(|| RenderError::invalid(PATH, "must be set for the format bottlerocket"))?;
         let spec: Self = serde_path_to_error::deserialize(value).map_err(|error| {
-            let steps = error.path().iter().map(|step| format!("/{}", step.to_string().trim_matches(['[', ']'])));
-            RenderError::invalid(format!("{PATH}{}", steps.collect::<String>()), error.inner())
+            let steps = error
+                .path()
+                .iter()
+                .map(|step| format!("/{}", step.to_string().trim_matches(['[', ']'])));
+            RenderError::invalid(
+                format!("{PATH}{}", steps.collect::<String>()),
+                error.inner(),
+            )
         })?;
-        check::ensure(!spec.bootstrap_image.is_empty(), &format!("{PATH}/bootstrapImage"), "must be set")?;
+        check::ensure(
+            !spec.bootstrap_image.is_empty(),
+            &format!("{PATH}/bootstrapImage"),
+            "must be set",
+        )?;
         Ok(spec)
     }
 }

@@ -34,8 +34,19 @@ fn render(input: Input, config: &Config) -> Result<Vec<u8>> {
         let settings = without_unset(json!({"enabled": ntp.enabled, "servers": ntp.servers}));
         document.value("ntp", &jinja::evaluated(&settings, "/ntp")?);
     }
-    document.list("users", input.users.iter().enumerate().map(|(index, account)| user(account, index)))?;
-    if config.gzip { gzip(&document.into_bytes()) } else { Ok(document.into_bytes()) }
+    document.list(
+        "users",
+        input
+            .users
+            .iter()
+            .enumerate()
+            .map(|(index, account)| user(account, index)),
+    )?;
+    if config.gzip {
+        gzip(&document.into_bytes())
+    } else {
+        Ok(document.into_bytes())
+    }
 }
 
 fn write_files(input: &Input) -> Result<Vec<Item>> {

@@ -19,7 +19,10 @@ fn content(document: &Value, index: usize) -> &str {
 
 #[test]
 fn the_least_input_gives_the_ca_and_a_bare_init() {
-    let mut input = Input { ca: init().ca, ..Input::default() };
+    let mut input = Input {
+        ca: init().ca,
+        ..Input::default()
+    };
     input.etcd.builtin = true;
     input.commands.install = vec!["unused".into()];
     let file = |path, mode, content: &str| json!({"path": path, "owner": "root:root", "permissions": mode, "content": content});
@@ -38,7 +41,11 @@ fn the_least_input_gives_the_ca_and_a_bare_init() {
 fn the_header_and_keys_come_in_order() {
     let text = text(&every_field());
     assert!(text.starts_with("## template: jinja\n#cloud-config\nwrite_files:\n"));
-    assert!(["\nruncmd:", "\nntp:", "\nusers:"].map(|key| text.find(key).unwrap()).is_sorted());
+    assert!(
+        ["\nruncmd:", "\nntp:", "\nusers:"]
+            .map(|key| text.find(key).unwrap())
+            .is_sorted()
+    );
 }
 
 #[test]
@@ -63,7 +70,10 @@ fn commands_run_in_order_with_the_post_commands_last() {
 fn proxy_values_are_escaped_for_systemd() {
     let proxy = json!({"httpsProxy": r#"http://u:p%40"\@proxy"#, "noProxy": ["a", "b"]});
     let document = parsed(&with(&init(), "/proxy", proxy));
-    assert_eq!(document["write_files"][2]["path"], "/etc/systemd/system/containerd.service.d/http-proxy.conf");
+    assert_eq!(
+        document["write_files"][2]["path"],
+        "/etc/systemd/system/containerd.service.d/http-proxy.conf"
+    );
     let expected = [
         "[Service]",
         r#"Environment="HTTP_PROXY=""#,
@@ -76,9 +86,19 @@ fn proxy_values_are_escaped_for_systemd() {
 #[test]
 fn a_mirror_is_verified_only_if_it_has_a_ca() {
     let ca_file = "/etc/containerd/certs.d/mirror:443/ca.crt";
-    for (ca, tls) in [("PEM", json!({"ca_file": ca_file})), ("", json!({"insecure_skip_verify": true}))] {
-        let document = parsed(&with(&init(), "/registryMirror", json!({"endpoint": "mirror:443", "caCert": ca})));
-        assert_eq!(document["write_files"][2], json!({"path": ca_file, "owner": "root:root", "content": ca}));
+    for (ca, tls) in [
+        ("PEM", json!({"ca_file": ca_file})),
+        ("", json!({"insecure_skip_verify": true})),
+    ] {
+        let document = parsed(&with(
+            &init(),
+            "/registryMirror",
+            json!({"endpoint": "mirror:443", "caCert": ca}),
+        ));
+        assert_eq!(
+            document["write_files"][2],
+            json!({"path": ca_file, "owner": "root:root", "content": ca})
+        );
         let registry = json!({
             "mirrors": {"public.ecr.aws": {"endpoint": ["https://mirror:443"]}},
             "configs": {"mirror:443": {"tls": tls}},
@@ -92,10 +112,16 @@ fn a_mirror_is_verified_only_if_it_has_a_ca() {
 fn the_ca_of_a_mirror_with_a_path_is_filed_under_its_host_and_without_one_it_stays_verified() {
     let tls = json!({"tls": {"ca_file": "/etc/containerd/certs.d/mirror:443/v2/eks/ca.crt"}});
     for (ca, configs) in [("PEM", json!({"mirror:443": tls})), ("", Value::Null)] {
-        let document =
-            parsed(&with(&init(), "/registryMirror", json!({"endpoint": "mirror:443/v2/eks", "caCert": ca})));
+        let document = parsed(&with(
+            &init(),
+            "/registryMirror",
+            json!({"endpoint": "mirror:443/v2/eks", "caCert": ca}),
+        ));
         let settings = parse_toml(content(&document, 3).as_bytes());
-        assert_eq!(settings["plugins"]["io.containerd.grpc.v1.cri"]["registry"]["configs"], configs);
+        assert_eq!(
+            settings["plugins"]["io.containerd.grpc.v1.cri"]["registry"]["configs"],
+            configs
+        );
     }
 }
 
@@ -109,7 +135,10 @@ fn the_users_files_are_written() {
         {"path": "/etc/from-secret", "owner": "admin:users", "permissions": "0600", "defer": true,
          "encoding": "base64", "content": input.files[3].content_base64},
     ]);
-    assert_eq!(json!(parsed(&input)["write_files"].as_array().unwrap()[6..]), expected);
+    assert_eq!(
+        json!(parsed(&input)["write_files"].as_array().unwrap()[6..]),
+        expected
+    );
 }
 
 #[test]
@@ -117,17 +146,30 @@ fn a_file_waits_for_the_user_or_group_that_owns_it() {
     let users = json!([{"name": "admin", "primaryGroup": "staff", "groups": "[root, etcd-admins]"}, {"name": "root"}]);
     let input = with(&init(), "/users", users);
     let waits = |owner: &str| {
-        let document = parsed(&with(&input, "/files", json!([{"path": "/a", "owner": owner}])));
+        let document = parsed(&with(
+            &input,
+            "/files",
+            json!([{"path": "/a", "owner": owner}]),
+        ));
         document["write_files"][3]["defer"] == true
     };
-    assert_eq!(["admin", "root:admin", "root:staff", "root:etcd-admins"].map(waits), [true; 4]);
-    assert_eq!(["root", "root:root", "staff", "daemon:daemon"].map(waits), [false; 4]);
+    assert_eq!(
+        ["admin", "root:admin", "root:staff", "root:etcd-admins"].map(waits),
+        [true; 4]
+    );
+    assert_eq!(
+        ["root", "root:root", "staff", "daemon:daemon"].map(waits),
+        [false; 4]
+    );
 }
 
 #[test]
 fn a_secret_that_is_itself_encoded_is_decoded_twice() {
     let file = json!({"path": "/a", "encoding": "base64", "contentBase64": etcdadm_render::base64("aGVs\nbG8=\n")});
-    assert_eq!(content(&parsed(&with(&init(), "/files", json!([file]))), 3), "hello");
+    assert_eq!(
+        content(&parsed(&with(&init(), "/files", json!([file]))), 3),
+        "hello"
+    );
 }
 
 #[test]
@@ -135,9 +177,15 @@ fn false_stays_false() {
     let document = parsed(&with(&every_field(), "/ntp", json!({"enabled": false})));
     assert_eq!(document["ntp"], json!({"enabled": false}));
     let (active, retired) = (&document["users"][0], &document["users"][1]);
-    assert_eq!((active.get("inactive"), active.get("expiredate"), &active["lock_passwd"]), (None, None, &json!(false)));
-    let expected =
-        json!({"name": "retired", "passwd": "$6$placeholder", "expiredate": "1970-01-02", "lock_passwd": true});
+    assert_eq!(
+        (
+            active.get("inactive"),
+            active.get("expiredate"),
+            &active["lock_passwd"]
+        ),
+        (None, None, &json!(false))
+    );
+    let expected = json!({"name": "retired", "passwd": "$6$placeholder", "expiredate": "1970-01-02", "lock_passwd": true});
     assert_eq!(retired, &expected);
 }
 
@@ -157,7 +205,10 @@ fn bad_input_is_refused_at_its_path() {
         ("/users/0/sudo", json!("true")),
         ("/users/0/groups", json!("[adm")),
         ("/ntp", json!({"servers": ["{{ ds.meta_data.ntp"]})),
-        ("/proxy", json!({"noProxy": ["{% if ds %}a{% endif %}{{ ds.meta_data.hostname }}"]})),
+        (
+            "/proxy",
+            json!({"noProxy": ["{% if ds %}a{% endif %}{{ ds.meta_data.hostname }}"]}),
+        ),
         ("/ca/key", json!("")),
         ("/etcd/joinAddress", json!("")),
         ("/etcd/joinAddress", json!("--help")),
@@ -171,7 +222,13 @@ fn bad_input_is_refused_at_its_path() {
         ("/files/2/content", json!("cGxhaW4=")),
         ("/users/1/name", json!("")),
     ] {
-        assert_eq!(refused_at(render(with(&every_field(), path, value), &Config::default())), path);
+        assert_eq!(
+            refused_at(render(
+                with(&every_field(), path, value),
+                &Config::default()
+            )),
+            path
+        );
     }
 }
 
@@ -179,7 +236,9 @@ fn bad_input_is_refused_at_its_path() {
 fn gzip_holds_the_same_document() {
     let packed = render(every_field(), &Config { gzip: true }).unwrap();
     let mut unpacked = String::new();
-    flate2::read::GzDecoder::new(&*packed).read_to_string(&mut unpacked).unwrap();
+    flate2::read::GzDecoder::new(&*packed)
+        .read_to_string(&mut unpacked)
+        .unwrap();
     assert_eq!(unpacked, text(&every_field()));
     assert!(packed.len() < unpacked.len() / 2);
 }
@@ -187,14 +246,26 @@ fn gzip_holds_the_same_document() {
 #[test]
 fn the_document_is_yaml_before_jinja_too_and_the_hostname_can_be_replaced_as_text() {
     let hostname = r#"echo "{{ ds.meta_data.hostname }}" > /etc/hostname"#;
-    let commands = json!([hostname, r#"echo "{{ ds["meta_data"].name | replace('\\', "\"") }}""#]);
-    assert_eq!(parsed(&with(&init(), "/commands/pre", commands))["runcmd"][0], hostname);
+    let commands = json!([
+        hostname,
+        r#"echo "{{ ds["meta_data"].name | replace('\\', "\"") }}""#
+    ]);
+    assert_eq!(
+        parsed(&with(&init(), "/commands/pre", commands))["runcmd"][0],
+        hostname
+    );
 }
 
 #[test]
 fn a_block_may_not_span_etcdadm() {
     let commands = json!({"pre": ["true", "{% if ds %}", "true"], "post": ["{% endif %}"]});
-    assert_eq!(refused_at(render(with(&init(), "/commands", commands), &Config::default())), "/commands/pre/1");
+    assert_eq!(
+        refused_at(render(
+            with(&init(), "/commands", commands),
+            &Config::default()
+        )),
+        "/commands/pre/1"
+    );
 }
 
 #[test]
@@ -203,11 +274,23 @@ fn awkward_text_parses_back_and_stays_one_word() {
         let input = Awkward::new(seed).input();
         let document = parsed(&input);
         let (file, user) = (&input.files[0], &input.users[0]);
-        let contents =
-            [&input.ca.certificate, &input.ca.key, &input.registry_mirror.as_ref().unwrap().ca_cert, &file.content];
-        assert_eq!([0, 1, 3, 6].map(|index| content(&document, index)), contents, "seed {seed}");
+        let contents = [
+            &input.ca.certificate,
+            &input.ca.key,
+            &input.registry_mirror.as_ref().unwrap().ca_cert,
+            &file.content,
+        ];
+        assert_eq!(
+            [0, 1, 3, 6].map(|index| content(&document, index)),
+            contents,
+            "seed {seed}"
+        );
         let written = &document["write_files"][6];
-        assert_eq!([&written["path"], &written["owner"]], [&json!(file.path), &json!(file.owner)], "seed {seed}");
+        assert_eq!(
+            [&written["path"], &written["owner"]],
+            [&json!(file.path), &json!(file.owner)],
+            "seed {seed}"
+        );
         assert_eq!(document["ntp"], json!(input.ntp), "seed {seed}");
         let expected = json!([{
             "name": user.name, "passwd": user.passwd, "gecos": user.gecos, "groups": user.groups,
@@ -217,16 +300,37 @@ fn awkward_text_parses_back_and_stays_one_word() {
         assert_eq!(document["users"], expected, "seed {seed}");
 
         let commands: Vec<String> = serde_json::from_value(document["runcmd"].clone()).unwrap();
-        let given = [&input.commands.pre, &input.commands.install, &input.commands.post];
-        assert_eq!([&commands[..2], &commands[2..4], &commands[11..]], given, "seed {seed}");
-        assert_eq!(shell_words(commands[10].strip_suffix(SUCCESS).unwrap()), join_words(&input), "seed {seed}");
+        let given = [
+            &input.commands.pre,
+            &input.commands.install,
+            &input.commands.post,
+        ];
+        assert_eq!(
+            [&commands[..2], &commands[2..4], &commands[11..]],
+            given,
+            "seed {seed}"
+        );
+        assert_eq!(
+            shell_words(commands[10].strip_suffix(SUCCESS).unwrap()),
+            join_words(&input),
+            "seed {seed}"
+        );
     }
 }
 
 #[test]
 fn text_that_names_no_instance_data_holds_nothing_for_jinja() {
     for seed in SEEDS {
-        let text = text(&with(&Awkward::new(seed).input(), "/commands", json!({"install": ["true"]})));
-        assert!(!["{{", "{%", "{#"].iter().any(|opener| text.contains(opener)), "seed {seed}: {text}");
+        let text = text(&with(
+            &Awkward::new(seed).input(),
+            "/commands",
+            json!({"install": ["true"]}),
+        ));
+        assert!(
+            !["{{", "{%", "{#"]
+                .iter()
+                .any(|opener| text.contains(opener)),
+            "seed {seed}: {text}"
+        );
     }
 }

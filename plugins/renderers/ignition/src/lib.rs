@@ -26,18 +26,25 @@ fn describe(_: &Config) -> oarlock_sdk::Result<String> {
 fn render(input: Input, _: &Config) -> Result<Vec<u8>> {
     let mut files = systemd::files(&input)?;
     files.push(File::new(SCRIPT, Some(0o700), script(&input)?));
-    files.extend(if_set(&input.hostname).map(|name| File::new("/etc/hostname", None, format!("{name}\n"))));
+    files.extend(
+        if_set(&input.hostname).map(|name| File::new("/etc/hostname", None, format!("{name}\n"))),
+    );
     files.extend(users::sudoers(&input.users)?);
     files.extend(input.ntp.as_ref().map(time_servers).transpose()?.flatten());
     for (index, bundle) in input.cert_bundles.iter().enumerate() {
         let name = check::name(&bundle.name, &format!("/certBundles/{index}/name"))?;
-        files.push(File::new(format!("/etc/ssl/certs/{name}.pem"), None, &*bundle.data));
+        files.push(File::new(
+            format!("/etc/ssl/certs/{name}.pem"),
+            None,
+            &*bundle.data,
+        ));
     }
     let of_user = file::of_user(&input)?;
     storage::refuse_special_modes(&of_user)?;
     files.extend(of_user);
 
-    let mut units = vec![json!({"name": "etcdadm-bootstrap.service", "enabled": true, "contents": unit()})];
+    let mut units =
+        vec![json!({"name": "etcdadm-bootstrap.service", "enabled": true, "contents": unit()})];
     if let Some(enabled) = input.ntp.as_ref().and_then(|ntp| ntp.enabled) {
         units.push(json!({"name": "systemd-timesyncd.service", "enabled": enabled}));
     }
@@ -51,9 +58,16 @@ fn render(input: Input, _: &Config) -> Result<Vec<u8>> {
 
 /// As under cloud-init, the commands share one shell and a failure does not stop the rest.
 fn script(input: &Input) -> Result<String> {
-    let mut lines = vec!["#!/bin/sh".to_owned(), "mkdir -p /run/cluster-api".to_owned()];
+    let mut lines = vec![
+        "#!/bin/sh".to_owned(),
+        "mkdir -p /run/cluster-api".to_owned(),
+    ];
     lines.extend(users::expiry_commands(&input.users)?);
-    lines.extend(systemd::commands(input)?.iter().map(|command| command.text().to_owned()));
+    lines.extend(
+        systemd::commands(input)?
+            .iter()
+            .map(|command| command.text().to_owned()),
+    );
     lines.push(format!("test -e {}\n", systemd::SENTINEL));
     Ok(lines.join("\n"))
 }
@@ -85,5 +99,6 @@ fn time_servers(ntp: &Ntp) -> Result<Option<File>> {
         check::word(server, &format!("/ntp/servers/{index}"))?;
     }
     let content = format!("[Time]\nNTP={}\n", ntp.servers.join(" "));
-    Ok((!ntp.servers.is_empty()).then(|| File::new("/etc/systemd/timesyncd.conf.d/etcdadm.conf", None, content)))
+    Ok((!ntp.servers.is_empty())
+        .then(|| File::new("/etc/systemd/timesyncd.conf.d/etcdadm.conf", None, content)))
 }

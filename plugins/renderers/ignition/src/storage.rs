@@ -29,11 +29,16 @@ pub fn entries(files: &[File]) -> Vec<Entry<'_>> {
     for file in files {
         let entry = entries.entry(&file.path).or_default();
         let source = format!("data:;base64,{}", base64(&file.content));
-        let resource = without_unset(json!({"source": source, "compression": file.gzip.then_some("gzip")}));
+        let resource =
+            without_unset(json!({"source": source, "compression": file.gzip.then_some("gzip")}));
         if file.append {
             entry.append.push(resource);
         } else {
-            *entry = Entry { overwrite: true, contents: Some(resource), ..Entry::default() };
+            *entry = Entry {
+                overwrite: true,
+                contents: Some(resource),
+                ..Entry::default()
+            };
         }
         let (user, group) = file.user_and_group();
         (entry.path, entry.user, entry.group) = (&file.path, account(user), account(group));
@@ -44,11 +49,16 @@ pub fn entries(files: &[File]) -> Vec<Entry<'_>> {
 
 /// Root is the default, and user data is short of space.
 fn account(name: &str) -> Option<Value> {
-    if_set(name).filter(|name| *name != "root").map(|name| json!({"name": name}))
+    if_set(name)
+        .filter(|name| *name != "root")
+        .map(|name| json!({"name": name}))
 }
 
 pub fn refuse_special_modes(files_of_user: &[File]) -> Result<()> {
-    match files_of_user.iter().position(|file| file.mode > Some(0o777)) {
+    match files_of_user
+        .iter()
+        .position(|file| file.mode > Some(0o777))
+    {
         Some(index) => Err(RenderError::unsupported(
             format!("/files/{index}/permissions"),
             "Ignition drops the setuid, setgid and sticky bits: set them in a command",

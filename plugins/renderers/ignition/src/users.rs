@@ -11,16 +11,31 @@ pub fn accounts(users: &[User]) -> Result<Vec<Value>> {
     let mut names = BTreeSet::new();
     for (index, user) in users.iter().enumerate() {
         let is_new = !user.name.is_empty() && names.insert(&user.name);
-        check::ensure(is_new, &format!("/users/{index}/name"), "must be set, and differ from the other users' names")?;
+        check::ensure(
+            is_new,
+            &format!("/users/{index}/name"),
+            "must be set, and differ from the other users' names",
+        )?;
     }
-    users.iter().enumerate().map(|(index, user)| account(user, index)).collect()
+    users
+        .iter()
+        .enumerate()
+        .map(|(index, user)| account(user, index))
+        .collect()
 }
 
 fn account(user: &User, index: usize) -> Result<Value> {
     // As under cloud-init, a password is locked unless the spec says otherwise.
-    let lock = if user.lock_password == Some(false) { "" } else { "!" };
+    let lock = if user.lock_password == Some(false) {
+        ""
+    } else {
+        "!"
+    };
     // Ignition rejects a list that has duplicates.
-    let groups = BTreeSet::from_iter(group_names(&user.groups, &format!("/users/{index}/groups"))?);
+    let groups = BTreeSet::from_iter(group_names(
+        &user.groups,
+        &format!("/users/{index}/groups"),
+    )?);
     let keys: BTreeSet<_> = user.ssh_authorized_keys.iter().collect();
     Ok(without_unset(json!({
         "name": user.name,
@@ -48,7 +63,19 @@ pub fn sudoers(users: &[User]) -> Result<Option<File>> {
 }
 
 pub fn expiry_commands(users: &[User]) -> Result<Vec<String>> {
-    let inactive = users.iter().enumerate().filter(|(_, user)| user.inactive == Some(true));
-    let names = inactive.map(|(index, user)| command::argument(&user.name, &format!("/users/{index}/name")));
-    names.map(|name| Ok(format!("usermod --expiredate {} -- {}", systemd::LONG_AGO, name?))).collect()
+    let inactive = users
+        .iter()
+        .enumerate()
+        .filter(|(_, user)| user.inactive == Some(true));
+    let names = inactive
+        .map(|(index, user)| command::argument(&user.name, &format!("/users/{index}/name")));
+    names
+        .map(|name| {
+            Ok(format!(
+                "usermod --expiredate {} -- {}",
+                systemd::LONG_AGO,
+                name?
+            ))
+        })
+        .collect()
 }

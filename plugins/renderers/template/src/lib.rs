@@ -50,7 +50,10 @@ fn describe(config: &Config) -> oarlock_sdk::Result<String> {
     for sample in SAMPLES {
         use ErrorKind::{SyntaxError, UnknownFilter, UnknownFunction, UnknownTest};
         if let Err(error) = run(&serde_json::from_str(sample)?, config)
-            && matches!(error.kind(), SyntaxError | UnknownFilter | UnknownFunction | UnknownTest)
+            && matches!(
+                error.kind(),
+                SyntaxError | UnknownFilter | UnknownFunction | UnknownTest
+            )
         {
             return Err(error.into());
         }
@@ -59,25 +62,33 @@ fn describe(config: &Config) -> oarlock_sdk::Result<String> {
 }
 
 fn render(input: Input, config: &Config) -> Result<Vec<u8>> {
-    run(&input, config).map(String::into_bytes).map_err(|error| {
-        let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
-        match causes.find_map(|cause| cause.downcast_ref::<Refusal>()) {
-            Some(refusal) => refusal.0.clone(),
-            None => RenderError::internal(&error),
-        }
-    })
+    run(&input, config)
+        .map(String::into_bytes)
+        .map_err(|error| {
+            let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
+            match causes.find_map(|cause| cause.downcast_ref::<Refusal>()) {
+                Some(refusal) => refusal.0.clone(),
+                None => RenderError::internal(&error),
+            }
+        })
 }
 
 fn run(input: &Input, config: &Config) -> std::result::Result<String, Error> {
     let mut jinja = Environment::new();
-    jinja
-        .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+    jinja.set_syntax(
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .keep_trailing_newline(true)
+            .build()?,
+    );
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     filters::add_to(&mut jinja);
     let etcdadm = command::etcdadm(input);
     jinja.add_function("etcdadm", move || etcdadm.clone().map_err(refuse));
-    jinja
-        .add_function("invalid", |path: &str, message: &str| Err::<(), _>(refuse(RenderError::invalid(path, message))));
+    jinja.add_function("invalid", |path: &str, message: &str| {
+        Err::<(), _>(refuse(RenderError::invalid(path, message)))
+    });
 
     let mut variables = json!(input);
     variables["values"] = json!(config.values);

@@ -96,7 +96,12 @@ pub fn describe<C: DeserializeOwned, D: Described>(
 ) -> Result<String, String> {
     reply(|| {
         let description = describe(&decode(config)?).into_result()?.into_description();
-        Ok(Description { name: name.into(), version: version.into(), deletions, ..description })
+        Ok(Description {
+            name: name.into(),
+            version: version.into(),
+            deletions,
+            ..description
+        })
     })
 }
 
@@ -108,7 +113,12 @@ pub fn reconcile<C: DeserializeOwned, T: DeserializeOwned>(
     request: &str,
 ) -> String {
     let run = || {
-        let Request { config, namespace, name, object } = serde_json::from_str(request)?;
+        let Request {
+            config,
+            namespace,
+            name,
+            object,
+        } = serde_json::from_str(request)?;
         let object = object.map(|object| object.get());
         let cx = Context::new(decode(config.get())?, Key { namespace, name }, object);
         match object {
@@ -120,7 +130,9 @@ pub fn reconcile<C: DeserializeOwned, T: DeserializeOwned>(
 }
 
 pub(crate) fn primary<T: DeserializeOwned>(object: &str) -> Result<T> {
-    decode(object).context("cannot read the object").map_err(|error| Error::permanent(error.to_string()))
+    decode(object)
+        .context("cannot read the object")
+        .map_err(|error| Error::permanent(error.to_string()))
 }
 
 pub fn map<C: DeserializeOwned>(
@@ -128,9 +140,28 @@ pub fn map<C: DeserializeOwned>(
     request: &str,
 ) -> Result<String, String> {
     reply(|| {
-        let MapRequest { config, api_version, plural, old, new } = serde_json::from_str(request)?;
-        let states = [old, new].into_iter().flatten().map(|state| state.get().to_owned()).collect();
+        let MapRequest {
+            config,
+            api_version,
+            plural,
+            old,
+            new,
+        } = serde_json::from_str(request)?;
+        let states = [old, new]
+            .into_iter()
+            .flatten()
+            .map(|state| state.get().to_owned())
+            .collect();
         let cx = Context::new(decode(config.get())?, Key::default(), None);
-        map(&Change { kind: Kind { api_version, plural }, states }, &cx)
+        map(
+            &Change {
+                kind: Kind {
+                    api_version,
+                    plural,
+                },
+                states,
+            },
+            &cx,
+        )
     })
 }

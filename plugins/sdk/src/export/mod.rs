@@ -8,7 +8,9 @@ pub use crate::host::bindings;
 
 fn reply<T: serde::Serialize>(run: impl FnOnce() -> crate::Result<T>) -> Result<String, String> {
     log_panics();
-    run().and_then(|value| Ok(serde_json::to_string(&value)?)).map_err(|error| error.to_string())
+    run()
+        .and_then(|value| Ok(serde_json::to_string(&value)?))
+        .map_err(|error| error.to_string())
 }
 
 /// This target has no stderr, so a panic's text would be lost.

@@ -47,7 +47,11 @@ pub fn describe<C: DeserializeOwned>(
     config: &str,
 ) -> Result<String, String> {
     reply(|| {
-        Ok(RendererDescription { name: name.into(), version: version.into(), format: describe(&decode(config)?)? })
+        Ok(RendererDescription {
+            name: name.into(),
+            version: version.into(),
+            format: describe(&decode(config)?)?,
+        })
     })
 }
 
@@ -57,16 +61,29 @@ pub fn render<C: DeserializeOwned, I: DeserializeOwned>(
     input: &str,
 ) -> Result<Vec<u8>, String> {
     log_panics();
-    let run = || render(parse_input(input)?, &decode(config).map_err(RenderError::internal)?);
+    let run = || {
+        render(
+            parse_input(input)?,
+            &decode(config).map_err(RenderError::internal)?,
+        )
+    };
     run().map_err(|error| serde_json::to_string(&error.0).expect("an error serializes"))
 }
 
 fn parse_input<I: DeserializeOwned>(input: &str) -> Result<I, RenderError> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(input)).map_err(|error| {
-        let step = |segment: &Segment| match segment {
-            Segment::Seq { index } => format!("/{index}"),
-            named => format!("/{}", named.to_string().replace('~', "~0").replace('/', "~1")),
-        };
-        RenderError::invalid(error.path().iter().map(step).collect::<String>(), without_value(error.inner()))
-    })
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(input)).map_err(
+        |error| {
+            let step = |segment: &Segment| match segment {
+                Segment::Seq { index } => format!("/{index}"),
+                named => format!(
+                    "/{}",
+                    named.to_string().replace('~', "~0").replace('/', "~1")
+                ),
+            };
+            RenderError::invalid(
+                error.path().iter().map(step).collect::<String>(),
+                without_value(error.inner()),
+            )
+        },
+    )
 }

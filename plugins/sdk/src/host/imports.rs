@@ -23,7 +23,8 @@ pub fn log(level: Level, message: &str) {
 
 pub fn now() -> Timestamp {
     let now = wasi::clocks::wall_clock::now();
-    Timestamp::new(now.seconds.cast_signed(), now.nanoseconds.cast_signed()).expect("the host's clock is in range")
+    Timestamp::new(now.seconds.cast_signed(), now.nanoseconds.cast_signed())
+        .expect("the host's clock is in range")
 }
 
 pub fn random(length: usize) -> Vec<u8> {
@@ -35,7 +36,10 @@ fn json(value: &impl Serialize) -> String {
 }
 
 fn failure(failure: wit::types::Failure) -> Failure {
-    Failure { reason: failure.reason, message: failure.message }
+    Failure {
+        reason: failure.reason,
+        message: failure.message,
+    }
 }
 
 pub mod kube {
@@ -43,11 +47,23 @@ pub mod kube {
     use oarlock_contract::kube::*;
 
     fn lower(collection: &Collection) -> wit::kube::Collection {
-        let Collection { api_version, plural, namespace } = collection.clone();
-        wit::kube::Collection { api_version, plural, namespace }
+        let Collection {
+            api_version,
+            plural,
+            namespace,
+        } = collection.clone();
+        wit::kube::Collection {
+            api_version,
+            plural,
+            namespace,
+        }
     }
 
-    pub fn get(collection: &Collection, name: &str, options: &GetOptions) -> Result<String, Failure> {
+    pub fn get(
+        collection: &Collection,
+        name: &str,
+        options: &GetOptions,
+    ) -> Result<String, Failure> {
         wit::kube::get(&lower(collection), name, &json(options)).map_err(failure)
     }
 
@@ -55,23 +71,45 @@ pub mod kube {
         wit::kube::list(&lower(collection), &json(options)).map_err(failure)
     }
 
-    pub fn create(collection: &Collection, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+    pub fn create(
+        collection: &Collection,
+        object: &str,
+        options: &WriteOptions,
+    ) -> Result<String, Failure> {
         wit::kube::create(&lower(collection), object, &json(options)).map_err(failure)
     }
 
-    pub fn apply(collection: &Collection, name: &str, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+    pub fn apply(
+        collection: &Collection,
+        name: &str,
+        object: &str,
+        options: &WriteOptions,
+    ) -> Result<String, Failure> {
         wit::kube::apply(&lower(collection), name, object, &json(options)).map_err(failure)
     }
 
-    pub fn patch(collection: &Collection, name: &str, patch: &str, options: &WriteOptions) -> Result<String, Failure> {
+    pub fn patch(
+        collection: &Collection,
+        name: &str,
+        patch: &str,
+        options: &WriteOptions,
+    ) -> Result<String, Failure> {
         wit::kube::patch(&lower(collection), name, patch, &json(options)).map_err(failure)
     }
 
-    pub fn delete(collection: &Collection, name: &str, options: &DeleteOptions) -> Result<(), Failure> {
+    pub fn delete(
+        collection: &Collection,
+        name: &str,
+        options: &DeleteOptions,
+    ) -> Result<(), Failure> {
         wit::kube::delete(&lower(collection), name, &json(options)).map_err(failure)
     }
 
-    pub fn finalize(collection: &Collection, name: &str, change: &FinalizerChange) -> Result<(), Failure> {
+    pub fn finalize(
+        collection: &Collection,
+        name: &str,
+        change: &FinalizerChange,
+    ) -> Result<(), Failure> {
         wit::kube::finalize(&lower(collection), name, &json(change)).map_err(failure)
     }
 
@@ -80,7 +118,9 @@ pub mod kube {
     }
 }
 
-fn parse<T: serde::de::DeserializeOwned>(reply: Result<String, wit::types::Failure>) -> Result<T, Failure> {
+fn parse<T: serde::de::DeserializeOwned>(
+    reply: Result<String, wit::types::Failure>,
+) -> Result<T, Failure> {
     serde_json::from_str(&reply.map_err(failure)?)
         .map_err(|error| Failure::invalid(format!("the host's reply: {error}")))
 }
@@ -90,7 +130,9 @@ pub mod secrets {
     use oarlock_contract::secrets::{FieldOptions, Handle};
 
     pub fn read(namespace: &str, name: &str, key: &str) -> Result<Handle, Failure> {
-        wit::secrets::read(namespace, name, key).map(Handle).map_err(failure)
+        wit::secrets::read(namespace, name, key)
+            .map(Handle)
+            .map_err(failure)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Handle, Failure> {
@@ -101,12 +143,20 @@ pub mod secrets {
         wit::secrets::length(value.0).map_err(failure)
     }
 
-    pub fn json_field(value: Handle, pointer: &str, options: &FieldOptions) -> Result<Handle, Failure> {
-        wit::secrets::json_field(value.0, pointer, &json(options)).map(Handle).map_err(failure)
+    pub fn json_field(
+        value: Handle,
+        pointer: &str,
+        options: &FieldOptions,
+    ) -> Result<Handle, Failure> {
+        wit::secrets::json_field(value.0, pointer, &json(options))
+            .map(Handle)
+            .map_err(failure)
     }
 
     pub fn base64_decode(value: Handle) -> Result<Handle, Failure> {
-        wit::secrets::base64_decode(value.0).map(Handle).map_err(failure)
+        wit::secrets::base64_decode(value.0)
+            .map(Handle)
+            .map_err(failure)
     }
 
     pub fn reveal(value: Handle) -> Result<Vec<u8>, Failure> {
@@ -120,15 +170,25 @@ pub mod pki {
     use oarlock_contract::secrets::{Handle, Identity};
 
     pub fn generate_key(request: &KeyRequest) -> Result<Handle, Failure> {
-        wit::pki::generate_key(&json(request)).map(Handle).map_err(failure)
+        wit::pki::generate_key(&json(request))
+            .map(Handle)
+            .map_err(failure)
     }
 
     pub fn self_sign(key: Handle, request: &CertificateRequest) -> Result<Handle, Failure> {
-        wit::pki::self_sign(key.0, &json(request)).map(Handle).map_err(failure)
+        wit::pki::self_sign(key.0, &json(request))
+            .map(Handle)
+            .map_err(failure)
     }
 
-    pub fn issue(key: Handle, issuer: Identity, request: &CertificateRequest) -> Result<Handle, Failure> {
-        wit::pki::issue(key.0, issuer.certificate.0, issuer.key.0, &json(request)).map(Handle).map_err(failure)
+    pub fn issue(
+        key: Handle,
+        issuer: Identity,
+        request: &CertificateRequest,
+    ) -> Result<Handle, Failure> {
+        wit::pki::issue(key.0, issuer.certificate.0, issuer.key.0, &json(request))
+            .map(Handle)
+            .map_err(failure)
     }
 
     pub fn certificates(value: Handle) -> Result<Vec<Certificate>, Failure> {
@@ -136,7 +196,10 @@ pub mod pki {
     }
 }
 
-pub fn etcd_call(connection: &etcd::Connection, request: &etcd::Request) -> Result<etcd::Reply, Failure> {
+pub fn etcd_call(
+    connection: &etcd::Connection,
+    request: &etcd::Request,
+) -> Result<etcd::Reply, Failure> {
     parse(wit::etcd::call(&json(connection), &json(request)))
 }
 

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 pub use super::handles::{etcd_call, http_send, pki, render, secrets};
 
 pub mod kube {
-    pub use crate::testing::kube::{apply, create, delete, finalize, get, list, patch, record_event};
+    pub use crate::testing::kube::{
+        apply, create, delete, finalize, get, list, patch, record_event,
+    };
 }
 
 /// Code that only reports can be tested with no fake host.

@@ -49,7 +49,13 @@ struct State {
 }
 
 fn with_state<T>(read: impl FnOnce(&mut State) -> T) -> T {
-    STATE.with_borrow_mut(|state| read(state.as_mut().expect("outside a component, make a testing::FakeHost first")))
+    STATE.with_borrow_mut(|state| {
+        read(
+            state
+                .as_mut()
+                .expect("outside a component, make a testing::FakeHost first"),
+        )
+    })
 }
 
 /// What the fake host takes for a PEM certificate with these facts. Several may be joined.
@@ -69,7 +75,10 @@ impl Default for FakeHost {
 impl FakeHost {
     /// A host with no objects, whose clock stands at 2030-01-01T00:00:00Z.
     pub fn new() -> Self {
-        STATE.set(Some(State { now: Timestamp::constant(1_893_456_000, 0), ..State::default() }));
+        STATE.set(Some(State {
+            now: Timestamp::constant(1_893_456_000, 0),
+            ..State::default()
+        }));
         Self(PhantomData)
     }
 
@@ -107,8 +116,14 @@ impl FakeHost {
         config: C,
         key: &Key,
     ) -> Result<Action> {
-        let object = self.object(&Kind::of::<T>(), key).expect("the object to reconcile is stored").to_string();
-        reconcile(crate::export::controller::primary(&object)?, &Context::new(config, key.clone(), Some(&object)))
+        let object = self
+            .object(&Kind::of::<T>(), key)
+            .expect("the object to reconcile is stored")
+            .to_string();
+        reconcile(
+            crate::export::controller::primary(&object)?,
+            &Context::new(config, key.clone(), Some(&object)),
+        )
     }
 
     /// Calls `map` on the states of a changed object.
@@ -119,7 +134,10 @@ impl FakeHost {
         kind: &Kind,
         states: &[Value],
     ) -> Result<Vec<Key>> {
-        let change = Change { kind: kind.clone(), states: states.iter().map(Value::to_string).collect() };
+        let change = Change {
+            kind: kind.clone(),
+            states: states.iter().map(Value::to_string).collect(),
+        };
         map(&change, &Context::new(config, Key::default(), None))
     }
 
@@ -129,12 +147,18 @@ impl FakeHost {
     }
 
     /// Answers etcd calls.
-    pub fn on_etcd(&self, server: impl Fn(&EtcdConnection, &EtcdRequest) -> Result<EtcdReply, Failure> + 'static) {
+    pub fn on_etcd(
+        &self,
+        server: impl Fn(&EtcdConnection, &EtcdRequest) -> Result<EtcdReply, Failure> + 'static,
+    ) {
         with_state(|state| state.handles.etcd = Some(Rc::new(server)));
     }
 
     /// Answers an HTTP request and its body with a status and a body.
-    pub fn on_http(&self, server: impl Fn(&HttpRequest, &[u8]) -> Result<(u16, Vec<u8>), Failure> + 'static) {
+    pub fn on_http(
+        &self,
+        server: impl Fn(&HttpRequest, &[u8]) -> Result<(u16, Vec<u8>), Failure> + 'static,
+    ) {
         with_state(|state| state.handles.http = Some(Rc::new(server)));
     }
 

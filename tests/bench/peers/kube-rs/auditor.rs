@@ -14,10 +14,15 @@ pub async fn run(client: Client, namespace: &str) {
 }
 
 async fn reconcile(pod: Arc<Pod>, api: Arc<Api<Pod>>) -> kube::Result<Action> {
-    let mut images = pod.spec.iter().flat_map(|spec| &spec.containers).flat_map(|container| &container.image);
+    let mut images = pod
+        .spec
+        .iter()
+        .flat_map(|spec| &spec.containers)
+        .flat_map(|container| &container.image);
     if !pod.labels().contains_key("unpinned") && images.any(|image| image.ends_with(":latest")) {
         let mark = Patch::Merge(json!({"metadata": {"labels": {"unpinned": "true"}}}));
-        api.patch(&pod.name_any(), &PatchParams::default(), &mark).await?;
+        api.patch(&pod.name_any(), &PatchParams::default(), &mark)
+            .await?;
     }
     Ok(Action::await_change())
 }

@@ -36,7 +36,9 @@ async fn main() -> anyhow::Result<()> {
     let args = Args::parse();
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let client = Client::try_default().await?;
-    tokio::spawn(serve_metrics(TcpListener::bind(args.metrics_bind_address).await?));
+    tokio::spawn(serve_metrics(
+        TcpListener::bind(args.metrics_bind_address).await?,
+    ));
     match args.publish {
         Some(name) => publisher::run(client, name).await,
         None => auditor::run(client, &args.audit.unwrap_or_default()).await,
@@ -45,12 +47,23 @@ async fn main() -> anyhow::Result<()> {
 }
 
 /// A cache without `managedFields`, and the objects that change in it.
-fn cached<K>(api: Api<K>, config: watcher::Config) -> (Store<K>, impl Stream<Item = watcher::Result<K>>)
+fn cached<K>(
+    api: Api<K>,
+    config: watcher::Config,
+) -> (Store<K>, impl Stream<Item = watcher::Result<K>>)
 where
-    K: Resource<DynamicType = ()> + Clone + DeserializeOwned + std::fmt::Debug + Send + Sync + 'static,
+    K: Resource<DynamicType = ()>
+        + Clone
+        + DeserializeOwned
+        + std::fmt::Debug
+        + Send
+        + Sync
+        + 'static,
 {
     let (store, writer) = reflector::store();
-    let events = watcher(api, config).default_backoff().modify(|object| object.managed_fields_mut().clear());
+    let events = watcher(api, config)
+        .default_backoff()
+        .modify(|object| object.managed_fields_mut().clear());
     (store, events.reflect(writer).touched_objects())
 }
 
@@ -64,15 +77,18 @@ fn retry<K, C>(_: Arc<K>, error: &kube::Error, _: Arc<C>) -> Action {
 }
 
 async fn count<T, E>(results: impl Stream<Item = Result<T, E>>) {
-    results.for_each(async |result| _ = RECONCILES.fetch_add(result.is_ok().into(), Relaxed)).await;
+    results
+        .for_each(async |result| _ = RECONCILES.fetch_add(result.is_ok().into(), Relaxed))
+        .await;
 }
 
 async fn serve_metrics(listener: TcpListener) {
     while let Ok((mut stream, _)) = listener.accept().await {
         let _ = stream.read(&mut [0; 1024]).await;
         let count = RECONCILES.load(Relaxed);
-        let reply =
-            format!("HTTP/1.0 200 OK\r\n\r\ncontroller_runtime_reconcile_total{{result=\"success\"}} {count}\n");
+        let reply = format!(
+            "HTTP/1.0 200 OK\r\n\r\ncontroller_runtime_reconcile_total{{result=\"success\"}} {count}\n"
+        );
         let _ = stream.write_all(reply.as_bytes()).await;
     }
 }

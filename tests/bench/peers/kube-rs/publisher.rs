@@ -18,27 +18,43 @@ struct Context {
 pub async fn run(client: Client, name: String) {
     let named = watcher::Config::default().fields(&format!("metadata.name={name}"));
     let (config_maps, changes) = super::cached(Api::<ConfigMap>::all(client.clone()), named);
-    let (namespaces, primary) = super::cached(Api::<Namespace>::all(client.clone()), watcher::Config::default());
+    let (namespaces, primary) = super::cached(
+        Api::<Namespace>::all(client.clone()),
+        watcher::Config::default(),
+    );
     let data = Some([("message".into(), "hello".into())].into());
-    let context = Arc::new(Context { client, config_maps, name, data });
+    let context = Arc::new(Context {
+        client,
+        config_maps,
+        name,
+        data,
+    });
 
     // Drops the echo of each write, as the plugin's watch does.
     let known = context.clone();
     let mut changes = Box::pin(changes.filter(move |change| {
-        future::ready(!change.as_ref().is_ok_and(|changed| known.is_current(&changed.namespace().unwrap_or_default())))
+        future::ready(
+            !change
+                .as_ref()
+                .is_ok_and(|changed| known.is_current(&changed.namespace().unwrap_or_default())),
+        )
     }));
     // The controller waits only for its primary cache. Its first pass covers what changes meanwhile.
     tokio::select! {
         _ = context.config_maps.wait_until_ready() => {}
         _ = changes.by_ref().count() => {}
     }
-    let controller = Controller::for_stream(primary, namespaces).owns_stream(changes).with_config(super::config());
+    let controller = Controller::for_stream(primary, namespaces)
+        .owns_stream(changes)
+        .with_config(super::config());
     super::count(controller.run(reconcile, super::retry, context)).await;
 }
 
 impl Context {
     fn is_current(&self, namespace: &str) -> bool {
-        let existing = self.config_maps.get(&ObjectRef::new(&self.name).within(namespace));
+        let existing = self
+            .config_maps
+            .get(&ObjectRef::new(&self.name).within(namespace));
         existing.is_some_and(|existing| existing.data == self.data)
     }
 }
@@ -47,10 +63,23 @@ async fn reconcile(namespace: Arc<Namespace>, context: Arc<Context>) -> kube::Re
     let home = namespace.name_any();
     if !context.is_current(&home) && namespace.metadata.deletion_timestamp.is_none() {
         let owner_references = namespace.controller_owner_ref(&()).map(|owner| vec![owner]);
-        let metadata = ObjectMeta { name: Some(context.name.clone()), owner_references, ..Default::default() };
-        let desired = ConfigMap { metadata, data: context.data.clone(), ..Default::default() };
+        let metadata = ObjectMeta {
+            name: Some(context.name.clone()),
+            owner_references,
+            ..Default::default()
+        };
+        let desired = ConfigMap {
+            metadata,
+            data: context.data.clone(),
+            ..Default::default()
+        };
         let api = Api::<ConfigMap>::namespaced(context.client.clone(), &home);
-        api.patch(&context.name, &PatchParams::apply("publisher").force(), &Patch::Apply(desired)).await?;
+        api.patch(
+            &context.name,
+            &PatchParams::apply("publisher").force(),
+            &Patch::Apply(desired),
+        )
+        .await?;
     }
     Ok(Action::await_change())
 }

@@ -21,11 +21,18 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         let others = bench.cluster.watches().await?;
         let fleet = start(bench, contender, logic, count).await?;
         let all = resting(bench, &fleet).await?;
-        let sum = |memories: &[Memory], part: fn(&Memory) -> f64| memories.iter().map(part).sum::<f64>();
+        let sum =
+            |memories: &[Memory], part: fn(&Memory) -> f64| memories.iter().map(part).sum::<f64>();
         memory.add(contender, sum(&all, |memory| memory.proportional));
         let anonymous = [all, one].map(|memories| sum(&memories, |memory| memory.anonymous));
-        one_more.add(contender, (anonymous[0] - anonymous[1]) / (count - 1) as f64);
-        watches.add(contender, bench.cluster.watches().await? as f64 - others as f64);
+        one_more.add(
+            contender,
+            (anonymous[0] - anonymous[1]) / (count - 1) as f64,
+        );
+        watches.add(
+            contender,
+            bench.cluster.watches().await? as f64 - others as f64,
+        );
         publication.check().await?;
     }
     report.target(
@@ -33,16 +40,29 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         memory.against(ControllerRuntime),
         0.05,
     );
-    report.target("Watch connections per kind", watches.ours().map(|watches| watches / 2.0), 1.0);
+    report.target(
+        "Watch connections per kind",
+        watches.ours().map(|watches| watches / 2.0),
+        1.0,
+    );
     report.target("One more idle plugin, MiB", one_more.ours(), 1.0);
     report.figures.extend([memory, watches, one_more]);
     Ok(())
 }
 
 /// Returns once each controller has made its first pass.
-async fn start(bench: &Bench, contender: Contender, logic: Logic<'_>, count: usize) -> Result<Vec<Process>> {
+async fn start(
+    bench: &Bench,
+    contender: Contender,
+    logic: Logic<'_>,
+    count: usize,
+) -> Result<Vec<Process>> {
     if contender == Oarlock {
-        let host = Plugins::new(&bench.programs)?.with(logic, count)?.compiled().await?.start()?;
+        let host = Plugins::new(&bench.programs)?
+            .with(logic, count)?
+            .compiled()
+            .await?
+            .start()?;
         host.reconciled(count * bench.size.namespaces).await?;
         return Ok(vec![host]);
     }

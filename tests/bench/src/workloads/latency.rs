@@ -13,37 +13,79 @@ use futures::FutureExt;
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let rate = bench.size.changes_per_second;
-    let mut p50 = Figure::headline(format!("From change to write, at {rate} a second: p50"), "ms");
+    let mut p50 = Figure::headline(
+        format!("From change to write, at {rate} a second: p50"),
+        "ms",
+    );
     let mut p99 = Figure::new("The same: p99", "ms");
     let mut beside = Figure::new("The same: p99 beside a plugin that spins", "ms");
     let mut dry_run = Figure::new("The same: p50 where `owned` needs a dry run", "ms");
     let (plain, labelled) = (published(bench).await?, published(bench).await?);
     for contender in bench.turns(bench.size.runs) {
-        let process = bench.programs.start(contender, Logic::Publish(&plain.name)).await?;
+        let process = bench
+            .programs
+            .start(contender, Logic::Publish(&plain.name))
+            .await?;
         let alone = latencies(bench, &plain, process, Change::Data).await?;
         p50.add(contender, quantile(&alone, 0.5));
         p99.add(contender, quantile(&alone, 0.99));
         if contender == Oarlock {
-            let plugins = Plugins::new(&bench.programs)?.with(Logic::Publish(&plain.name), 1)?.with_spinner()?;
+            let plugins = Plugins::new(&bench.programs)?
+                .with(Logic::Publish(&plain.name), 1)?
+                .with_spinner()?;
             let host = plugins.compiled().await?.start()?;
             host.revisions(2).await?;
-            beside.add(Oarlock, quantile(&latencies(bench, &plain, host, Change::Data).await?, 0.99));
+            beside.add(
+                Oarlock,
+                quantile(&latencies(bench, &plain, host, Change::Data).await?, 0.99),
+            );
 
-            let host = bench.programs.start(Oarlock, Logic::Publish(&labelled.name)).await?;
-            dry_run.add(Oarlock, quantile(&latencies(bench, &labelled, host, Change::DataAndLabel).await?, 0.5));
+            let host = bench
+                .programs
+                .start(Oarlock, Logic::Publish(&labelled.name))
+                .await?;
+            dry_run.add(
+                Oarlock,
+                quantile(
+                    &latencies(bench, &labelled, host, Change::DataAndLabel).await?,
+                    0.5,
+                ),
+            );
         }
     }
-    report.target("p50 latency, against controller-runtime", p50.against(ControllerRuntime), 1.0);
-    report.target("p99 latency, against controller-runtime", p99.against(ControllerRuntime), 1.0);
-    report.target("p99 latency beside a plugin that spins, against alone", beside.over(&p99), 2.0);
+    report.target(
+        "p50 latency, against controller-runtime",
+        p50.against(ControllerRuntime),
+        1.0,
+    );
+    report.target(
+        "p99 latency, against controller-runtime",
+        p99.against(ControllerRuntime),
+        1.0,
+    );
+    report.target(
+        "p99 latency beside a plugin that spins, against alone",
+        beside.over(&p99),
+        2.0,
+    );
     report.figures.extend([p50, p99, beside, dry_run]);
     Ok(())
 }
 
-async fn latencies(bench: &Bench, publication: &Publication<'_>, process: Process, change: Change) -> Result<Vec<f64>> {
+async fn latencies(
+    bench: &Bench,
+    publication: &Publication<'_>,
+    process: Process,
+    change: Change,
+) -> Result<Vec<f64>> {
     process.reconciled(bench.size.namespaces).await?;
     let end = tokio::time::sleep(bench.size.stream).map(Ok);
-    let repairs = process.alive_for(publication.disturb(change, bench.size.changes_per_second, end)).await?;
+    let repairs = process
+        .alive_for(publication.disturb(change, bench.size.changes_per_second, end))
+        .await?;
     publication.check().await?;
-    Ok(repairs.iter().map(|repair| millis(repair.written_at - repair.changed_at)).collect())
+    Ok(repairs
+        .iter()
+        .map(|repair| millis(repair.written_at - repair.changed_at))
+        .collect())
 }

@@ -41,7 +41,10 @@ impl Workload {
 /// A ConfigMap that every namespace already has.
 async fn published(bench: &Bench) -> Result<Publication<'_>> {
     let publication = Publication::new(&bench.cluster)?;
-    let publisher = bench.programs.start(Contender::KubeRs, Logic::Publish(&publication.name)).await?;
+    let publisher = bench
+        .programs
+        .start(Contender::KubeRs, Logic::Publish(&publication.name))
+        .await?;
     publisher.alive_for(publication.complete()).await?;
     Ok(publication)
 }

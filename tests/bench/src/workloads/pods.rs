@@ -13,10 +13,28 @@ use serde_json::json;
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let [few, many] = bench.size.pods;
-    let (few, many) = (measure(bench, report, 0, few).await?, measure(bench, report, 1, many).await?);
-    report.target("Memory for ten times the Pods", many.memory.over(&few.memory), 11.0);
-    report.target("First pass for ten times the Pods", many.pass.over(&few.pass), 11.0);
-    report.figures.extend([few.memory, few.peak, few.pass, many.memory, many.peak, many.pass]);
+    let (few, many) = (
+        measure(bench, report, 0, few).await?,
+        measure(bench, report, 1, many).await?,
+    );
+    report.target(
+        "Memory for ten times the Pods",
+        many.memory.over(&few.memory),
+        11.0,
+    );
+    report.target(
+        "First pass for ten times the Pods",
+        many.pass.over(&few.pass),
+        11.0,
+    );
+    report.figures.extend([
+        few.memory,
+        few.peak,
+        few.pass,
+        many.memory,
+        many.peak,
+        many.pass,
+    ]);
     Ok(())
 }
 
@@ -26,14 +44,31 @@ struct Figures {
     pass: Figure,
 }
 
-async fn measure(bench: &Bench, report: &mut Report, place: usize, count: usize) -> Result<Figures> {
-    let (pods, title) = (bench.cluster.with_pods(place, count).await?, format!("{} Pods", grouped(count)));
+async fn measure(
+    bench: &Bench,
+    report: &mut Report,
+    place: usize,
+    count: usize,
+) -> Result<Figures> {
+    let (pods, title) = (
+        bench.cluster.with_pods(place, count).await?,
+        format!("{} Pods", grouped(count)),
+    );
     let is_headline = count == bench.size.pods[1];
-    let mut memory = Figure { is_headline, ..Figure::new(format!("{title}: memory (PSS)"), "MiB") };
+    let mut memory = Figure {
+        is_headline,
+        ..Figure::new(format!("{title}: memory (PSS)"), "MiB")
+    };
     let mut peak = Figure::new(format!("{title}: peak memory (RSS)"), "MiB");
-    let mut pass = Figure { is_headline, ..Figure::new(format!("{title}: from start to a full pass"), "s") };
+    let mut pass = Figure {
+        is_headline,
+        ..Figure::new(format!("{title}: from start to a full pass"), "s")
+    };
     for contender in bench.turns(bench.size.long_runs) {
-        let process = bench.programs.start(contender, Logic::Audit(&pods.namespace)).await?;
+        let process = bench
+            .programs
+            .start(contender, Logic::Audit(&pods.namespace))
+            .await?;
         process.reconciled(count).await?;
         pass.add(contender, process.started_at.elapsed().as_secs_f64());
         tokio::time::sleep(bench.size.rest).await;
@@ -44,7 +79,11 @@ async fn measure(bench: &Bench, report: &mut Report, place: usize, count: usize)
         process.terminate().await?;
         unmark(bench, &pods).await?;
     }
-    report.target(format!("Memory for {title}, against controller-runtime"), memory.against(ControllerRuntime), 0.5);
+    report.target(
+        format!("Memory for {title}, against controller-runtime"),
+        memory.against(ControllerRuntime),
+        0.5,
+    );
     Ok(Figures { memory, peak, pass })
 }
 
@@ -54,7 +93,9 @@ fn api(bench: &Bench, pods: &Pods) -> Api<Pod> {
 
 async fn check(bench: &Bench, pods: &Pods) -> Result<()> {
     wait::until("the unpinned Pods to be marked", async || {
-        let marked = api(bench, pods).list_metadata(&ListParams::default().labels("unpinned=true")).await?;
+        let marked = api(bench, pods)
+            .list_metadata(&ListParams::default().labels("unpinned=true"))
+            .await?;
         let marked = Vec::from_iter(marked.iter().map(ResourceExt::name_any));
         ensure!(
             marked.iter().all(|name| pods.unpinned.contains(name)),
@@ -68,7 +109,9 @@ async fn check(bench: &Bench, pods: &Pods) -> Result<()> {
 async fn unmark(bench: &Bench, pods: &Pods) -> Result<()> {
     let patch = Patch::Merge(json!({"metadata": {"labels": {"unpinned": null}}}));
     for name in &pods.unpinned {
-        api(bench, pods).patch(name, &PatchParams::default(), &patch).await?;
+        api(bench, pods)
+            .patch(name, &PatchParams::default(), &patch)
+            .await?;
     }
     Ok(())
 }

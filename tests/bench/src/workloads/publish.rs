@@ -11,34 +11,56 @@ use anyhow::Result;
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let objects = grouped(bench.size.namespaces);
-    let mut cpu = Figure::headline(format!("Publishing to {objects} namespaces: CPU per object"), "µs");
+    let mut cpu = Figure::headline(
+        format!("Publishing to {objects} namespaces: CPU per object"),
+        "µs",
+    );
     let mut cold = Figure::new("The same, and compiling the module first", "µs");
     let mut unowned = Figure::new("The same, compiled, with rules that lack `owned`", "µs");
     let plugins = || Plugins::new(&bench.programs);
     for contender in bench.turns(bench.size.runs) {
         cpu.add(
             contender,
-            cpu_per_object(bench, async |name| bench.programs.start(contender, Logic::Publish(name)).await).await?,
+            cpu_per_object(bench, async |name| {
+                bench.programs.start(contender, Logic::Publish(name)).await
+            })
+            .await?,
         );
         if contender == Oarlock {
             cold.add(
                 Oarlock,
-                cpu_per_object(bench, async |name| plugins()?.with(Logic::Publish(name), 1)?.start()).await?,
+                cpu_per_object(bench, async |name| {
+                    plugins()?.with(Logic::Publish(name), 1)?.start()
+                })
+                .await?,
             );
-            let start = async |name: &str| plugins()?.with_unowned_publisher(name)?.compiled().await?.start();
+            let start = async |name: &str| {
+                plugins()?
+                    .with_unowned_publisher(name)?
+                    .compiled()
+                    .await?
+                    .start()
+            };
             unowned.add(Oarlock, cpu_per_object(bench, start).await?);
         }
     }
     for (peer, most) in [(ControllerRuntime, 0.6), (KubeRs, 1.2)] {
         let compiled = cpu.against(peer);
         report.target(format!("CPU per object, against {peer}"), compiled, most);
-        report.target("The same, and compiling first", compiled.zip(cold.over(&cpu)).map(|(a, b)| a * b), most);
+        report.target(
+            "The same, and compiling first",
+            compiled.zip(cold.over(&cpu)).map(|(a, b)| a * b),
+            most,
+        );
     }
     report.figures.extend([cpu, cold, unowned]);
     Ok(())
 }
 
-async fn cpu_per_object(bench: &Bench, start: impl AsyncFnOnce(&str) -> Result<Process>) -> Result<f64> {
+async fn cpu_per_object(
+    bench: &Bench,
+    start: impl AsyncFnOnce(&str) -> Result<Process>,
+) -> Result<f64> {
     let publication = Publication::new(&bench.cluster)?;
     let process = start(&publication.name).await?;
     process.alive_for(publication.complete()).await?;

@@ -15,12 +15,20 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let publication = published(bench).await?;
     for _ in 0..bench.size.runs {
         for (figure, count) in [(&mut one, 1), (&mut many, count)] {
-            let plugins = Plugins::new(&bench.programs)?.with(Logic::Publish(&publication.name), count)?;
+            let plugins =
+                Plugins::new(&bench.programs)?.with(Logic::Publish(&publication.name), count)?;
             let host = plugins.compiled().await?.start()?;
-            figure.add(Oarlock, millis(host.revisions(count).await? - host.started_at));
+            figure.add(
+                Oarlock,
+                millis(host.revisions(count).await? - host.started_at),
+            );
         }
     }
-    report.target(format!("Start with {count} modules, against one"), many.over(&one), 2.0);
+    report.target(
+        format!("Start with {count} modules, against one"),
+        many.over(&one),
+        2.0,
+    );
     report.figures.extend([one, many]);
     Ok(())
 }

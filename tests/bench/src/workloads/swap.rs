@@ -18,7 +18,10 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     for contender in bench.turns(bench.size.runs) {
         let longest = match contender {
             Oarlock => {
-                let plugins = Plugins::new(&bench.programs)?.with(logic, 1)?.compiled().await?;
+                let plugins = Plugins::new(&bench.programs)?
+                    .with(logic, 1)?
+                    .compiled()
+                    .await?;
                 let host = plugins.start()?;
                 host.reconciled(objects).await?;
                 let swap = async {
@@ -27,11 +30,13 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
                     host.revisions(2).await?;
                     host.reconciled(before + objects).await
                 };
-                host.alive_for(longest_gap(bench, &publication, swap)).await?
+                host.alive_for(longest_gap(bench, &publication, swap))
+                    .await?
             }
             // The kindest restart: the new replica is already waiting, and the old one gives up its Lease.
             ControllerRuntime => {
-                let replica = || Process::start(bench.programs.peer(contender, logic).arg("--leader-elect"));
+                let replica =
+                    || Process::start(bench.programs.peer(contender, logic).arg("--leader-elect"));
                 let old = replica()?;
                 old.reconciled(objects).await?;
                 let new = replica()?;
@@ -40,7 +45,9 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
                     old.terminate().await?;
                     new.reconciled(objects).await
                 };
-                let longest = new.alive_for(longest_gap(bench, &publication, restart)).await?;
+                let longest = new
+                    .alive_for(longest_gap(bench, &publication, restart))
+                    .await?;
                 new.terminate().await?;
                 longest
             }
@@ -49,7 +56,11 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         };
         gap.add(contender, longest);
     }
-    report.target("Longest gap, against a restart of controller-runtime", gap.against(ControllerRuntime), 0.05);
+    report.target(
+        "Longest gap, against a restart of controller-runtime",
+        gap.against(ControllerRuntime),
+        0.05,
+    );
     report.figures.push(gap);
     Ok(())
 }
@@ -66,7 +77,12 @@ async fn longest_gap(
         sleep(margin).await;
         Ok(())
     };
-    let repairs = publication.disturb(Change::Data, bench.size.changes_per_second_in_a_swap, end).await?;
+    let repairs = publication
+        .disturb(Change::Data, bench.size.changes_per_second_in_a_swap, end)
+        .await?;
     publication.check().await?;
-    Ok(repairs.windows(2).map(|pair| millis(pair[1].written_at - pair[0].written_at)).fold(0.0, f64::max))
+    Ok(repairs
+        .windows(2)
+        .map(|pair| millis(pair[1].written_at - pair[0].written_at))
+        .fold(0.0, f64::max))
 }

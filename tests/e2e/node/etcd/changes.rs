@@ -10,9 +10,21 @@ use crate::support::*;
 async fn swap_plugin(site: &Site) {
     let before = site.release.running(PLUGIN).await;
     let plugin = site.release.plugins.get(PLUGIN).await.unwrap();
-    let seconds = plugin["spec"]["config"]["replaceAfterSeconds"].as_u64().unwrap_or(300) + 1;
-    site.release.plugins.patch(PLUGIN, json!({"spec": {"config": {"replaceAfterSeconds": seconds}}})).await;
-    assert_ne!(site.release.running(PLUGIN).await["revision"], before["revision"]);
+    let seconds = plugin["spec"]["config"]["replaceAfterSeconds"]
+        .as_u64()
+        .unwrap_or(300)
+        + 1;
+    site.release
+        .plugins
+        .patch(
+            PLUGIN,
+            json!({"spec": {"config": {"replaceAfterSeconds": seconds}}}),
+        )
+        .await;
+    assert_ne!(
+        site.release.running(PLUGIN).await["revision"],
+        before["revision"]
+    );
 }
 
 async fn kill_host(site: &Site) {
@@ -22,7 +34,9 @@ async fn kill_host(site: &Site) {
 }
 
 async fn wait_for_budget(site: &Site, needed: u32, spare: u32) {
-    let fits = |it: &Value| it["spec"]["minAvailable"] == needed && it["status"]["disruptionsAllowed"] == spare;
+    let fits = |it: &Value| {
+        it["spec"]["minAvailable"] == needed && it["status"]["disruptionsAllowed"] == spare
+    };
     site.api(BUDGETS).wait_for(NAME, fits).await;
 }
 
@@ -30,8 +44,10 @@ async fn wait_for_budget(site: &Site, needed: u32, spare: u32) {
 #[ignore = "needs make test-node"]
 async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_killed_hosts() {
     let site = Site::new().await;
-    site.create(json!({"size": 3, "version": PREVIOUS, "pod": {"ephemeral": true}})).await;
-    site.status(|status| condition(status, "Available")["status"] == "True").await;
+    site.create(json!({"size": 3, "version": PREVIOUS, "pod": {"ephemeral": true}}))
+        .await;
+    site.status(|status| condition(status, "Available")["status"] == "True")
+        .await;
     let writer = Writer::start(&site).await;
     let created = writer.during("creation", site.settled(3, PREVIOUS)).await;
     assert_eq!(created["storage"], "Ephemeral");
@@ -56,7 +72,8 @@ async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_kil
     let victim = members(&shrunk)[0];
     let repair = async {
         site.pods.delete(victim).await;
-        site.status(|status| !members(status).contains(&victim)).await;
+        site.status(|status| !members(status).contains(&victim))
+            .await;
         swap_plugin(&site).await;
         site.settled(3, PREVIOUS).await
     };
@@ -64,7 +81,9 @@ async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_kil
 
     let upgrade = async {
         site.edit(json!({"version": CURRENT})).await;
-        let begun = site.status(|status| !condition(status, "Upgrading").is_null()).await;
+        let begun = site
+            .status(|status| !condition(status, "Upgrading").is_null())
+            .await;
         assert_eq!(begun["targetVersion"], CURRENT);
         site.wait_for_events(&["Member Upgraded"]).await;
         tokio::join!(swap_plugin(&site), kill_host(&site));
@@ -72,29 +91,46 @@ async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_kil
     };
     let upgraded = writer.during("the upgrade", upgrade).await;
 
-    assert_eq!(members(&upgraded), members(&repaired), "three members are upgraded in place");
+    assert_eq!(
+        members(&upgraded),
+        members(&repaired),
+        "three members are upgraded in place"
+    );
     assert_eq!(upgraded["clusterID"], created["clusterID"]);
     assert_eq!(site.pod_names().await, members(&upgraded));
     writer.assert_nothing_lost(&site, &members(&upgraded)).await;
-    site.wait_for_events(&["New Member Added", "Member Promoted", "Member Removed", "Replacing Dead Member"]).await;
+    site.wait_for_events(&[
+        "New Member Added",
+        "Member Promoted",
+        "Member Removed",
+        "Replacing Dead Member",
+    ])
+    .await;
 
     site.edit(json!({"version": PREVIOUS})).await;
-    let refused = site.status(|status| condition(status, "Blocked")["reason"] == "VersionRefused").await;
+    let refused = site
+        .status(|status| condition(status, "Blocked")["reason"] == "VersionRefused")
+        .await;
     assert_contains(text(&refused["reason"]), &["too late to go back"]);
-    assert_eq!([&refused["currentVersion"], &refused["targetVersion"]], [CURRENT, ""]);
+    assert_eq!(
+        [&refused["currentVersion"], &refused["targetVersion"]],
+        [CURRENT, ""]
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn a_lone_member_is_upgraded_by_replacement_but_not_while_paused() {
     let site = Site::new().await;
-    site.create(json!({"size": 1, "version": PREVIOUS, "pod": site.volumes(2).await})).await;
+    site.create(json!({"size": 1, "version": PREVIOUS, "pod": site.volumes(2).await}))
+        .await;
     let before = site.settled(1, PREVIOUS).await;
     let writer = Writer::start(&site).await;
 
     // Each edit is one more reconcile.
     for size in [3, 2, 1] {
-        site.edit(json!({"paused": true, "version": CURRENT, "size": size})).await;
+        site.edit(json!({"paused": true, "version": CURRENT, "size": size}))
+            .await;
         assert_eq!(site.status(|_| true).await["controlPaused"], true);
     }
     assert_eq!(site.ctl(&["member", "list"]).await.lines().count(), 1);

@@ -11,11 +11,16 @@ async fn a_cluster_is_created_and_grown_though_no_host_outlives_its_first_write(
     let site = Site::new().await;
     // The kubelet would restart a host in a pod ever more slowly. So these run beside the release, in another scope.
     let mut spec = site.release.plugins.get(PLUGIN).await.unwrap()["spec"].take();
-    spec = merge(spec, json!({"namespaces": [site.namespace], "config": {"clusterWide": true}}));
+    spec = merge(
+        spec,
+        json!({"namespaces": [site.namespace], "config": {"clusterWide": true}}),
+    );
     let plugin = plugin(PLUGIN, dist("plugins/etcd-cluster.wasm"), spec);
     let flow = async {
         let metadata = json!({"annotations": {"etcd.database.coreos.com/scope": "clusterwide"}});
-        site.api(CLUSTERS).create(NAME, json!({"metadata": metadata, "spec": {"size": 1}})).await;
+        site.api(CLUSTERS)
+            .create(NAME, json!({"metadata": metadata, "spec": {"size": 1}}))
+            .await;
         site.settled(1, CURRENT).await;
         site.ctl(&["put", "key", "kept"]).await;
         site.edit(json!({"size": 3})).await;
@@ -29,6 +34,14 @@ async fn a_cluster_is_created_and_grown_though_no_host_outlives_its_first_write(
     assert_eq!(site.pod_names().await, members(&status));
     let listed = site.ctl(&["member", "list"]).await;
     assert_eq!(listed.lines().count(), 3, "{listed}");
-    assert!(listed.lines().all(|member| member.contains(" started,") && member.ends_with("false")), "{listed}");
-    assert_eq!(site.ctl(&["get", "key", "--print-value-only"]).await.trim(), "kept");
+    assert!(
+        listed
+            .lines()
+            .all(|member| member.contains(" started,") && member.ends_with("false")),
+        "{listed}"
+    );
+    assert_eq!(
+        site.ctl(&["get", "key", "--print-value-only"]).await.trim(),
+        "kept"
+    );
 }

@@ -5,7 +5,12 @@ use super::{CURRENT, PREVIOUS};
 use crate::support::*;
 
 async fn wait_for_message(site: &Site, kind: &str, words: &str) -> Value {
-    site.status(|status| condition(status, kind)["message"].as_str().is_some_and(|text| text.contains(words))).await
+    site.status(|status| {
+        condition(status, kind)["message"]
+            .as_str()
+            .is_some_and(|text| text.contains(words))
+    })
+    .await
 }
 
 #[tokio::test]
@@ -18,16 +23,19 @@ async fn an_edit_mends_a_seed_a_learner_and_an_upgrade_that_cannot_start() {
         "securityContext": {"runAsNonRoot": true, "runAsUser": 9000},
         "containerSecurityContext": {"readOnlyRootFilesystem": true},
     });
-    site.create(json!({"size": 1, "version": PREVIOUS, "pod": pod})).await;
+    site.create(json!({"size": 1, "version": PREVIOUS, "pod": pod}))
+        .await;
     wait_for_message(&site, "Available", "check-dns is still running").await;
     site.edit(json!({"pod": {"DNSTimeoutInSecond": 1}})).await;
     wait_for_message(&site, "Available", "wrong.cluster.local does not resolve").await;
 
-    site.edit(json!({"pod": {"ClusterDomain": ".cluster.local", "DNSTimeoutInSecond": 0}})).await;
+    site.edit(json!({"pod": {"ClusterDomain": ".cluster.local", "DNSTimeoutInSecond": 0}}))
+        .await;
     site.settled(1, PREVIOUS).await;
 
     // There is only one node.
-    site.edit(json!({"size": 3, "pod": {"antiAffinity": true}})).await;
+    site.edit(json!({"size": 3, "pod": {"antiAffinity": true}}))
+        .await;
     wait_for_message(&site, "Recovering", "anti-affinity").await;
     site.ctl(&["put", "kept", "yes"]).await;
     site.edit(json!({"pod": {"antiAffinity": false}})).await;
@@ -35,7 +43,10 @@ async fn an_edit_mends_a_seed_a_learner_and_an_upgrade_that_cannot_start() {
 
     site.edit(json!({"version": "3.7.999"})).await;
     wait_for_message(&site, "Recovering", "localhost/etcd:v3.7.999").await;
-    assert_eq!(site.ctl(&["get", "kept", "--print-value-only"]).await, "yes\n");
+    assert_eq!(
+        site.ctl(&["get", "kept", "--print-value-only"]).await,
+        "yes\n"
+    );
     site.edit(json!({"version": PREVIOUS})).await;
     assert_eq!(members(&site.settled(3, PREVIOUS).await), members(&before));
 }
@@ -46,15 +57,23 @@ async fn authentication_that_shuts_the_controller_out_is_not_taken_for_lost_quor
     let site = Site::new().await;
     site.create(json!({"size": 1})).await;
     let before = site.settled(1, CURRENT).await;
-    for command in [&["user", "add", "root:secret"][..], &["user", "grant-role", "root", "root"], &["auth", "enable"]] {
+    for command in [
+        &["user", "add", "root:secret"][..],
+        &["user", "grant-role", "root", "root"],
+        &["auth", "enable"],
+    ] {
         // None of these can be repeated after a reply that came too late.
-        site.ctl(&[&["--command-timeout=60s"], command].concat()).await;
+        site.ctl(&[&["--command-timeout=60s"], command].concat())
+            .await;
     }
 
     site.edit(json!({"size": 2})).await;
     let status = wait_for_message(&site, "Available", "authentication is on").await;
     let available = condition(&status, "Available");
-    assert_eq!([&available["status"], &available["reason"]], ["Unknown", "Unreachable"]);
+    assert_eq!(
+        [&available["status"], &available["reason"]],
+        ["Unknown", "Unreachable"]
+    );
     assert_eq!(site.pod_names().await, members(&before));
 
     site.ctl(&["--user=root:secret", "auth", "disable"]).await;

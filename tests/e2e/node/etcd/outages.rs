@@ -8,7 +8,9 @@ use crate::support::*;
 
 fn has_lost_quorum(status: &Value, words: &str) -> bool {
     let available = condition(status, "Available");
-    available["status"] == "False" && available["reason"] == "QuorumLost" && text(&available["message"]).contains(words)
+    available["status"] == "False"
+        && available["reason"] == "QuorumLost"
+        && text(&available["message"]).contains(words)
 }
 
 #[tokio::test]
@@ -20,9 +22,13 @@ async fn the_smallest_spec_keeps_its_data_through_the_loss_of_all_pods_and_its_o
     let writer = Writer::start(&site).await;
 
     let old = site.pods.list().await;
-    stdout_of(site.kubectl().args(["delete", "pods", "--all", "--wait=false"]));
+    stdout_of(
+        site.kubectl()
+            .args(["delete", "pods", "--all", "--wait=false"]),
+    );
     let is_new_and_ready = |pod: &Value| {
-        old.iter().all(|old| old["metadata"]["uid"] != pod["metadata"]["uid"])
+        old.iter()
+            .all(|old| old["metadata"]["uid"] != pod["metadata"]["uid"])
             && pod["status"]["containerStatuses"][0]["ready"] == true
     };
     for pod in &old {
@@ -30,14 +36,23 @@ async fn the_smallest_spec_keeps_its_data_through_the_loss_of_all_pods_and_its_o
     }
 
     let after = site.settled(3, CURRENT).await;
-    assert_eq!((&after["clusterID"], &after["memberDetails"]), (&before["clusterID"], &before["memberDetails"]));
+    assert_eq!(
+        (&after["clusterID"], &after["memberDetails"]),
+        (&before["clusterID"], &before["memberDetails"])
+    );
     assert_eq!(after["storage"], "Persistent");
 
     site.delete("background").await;
     site.create(json!({"size": 3})).await;
     let again = site.settled(3, CURRENT).await;
-    assert_eq!((&again["clusterID"], &again["memberDetails"]), (&before["clusterID"], &before["memberDetails"]));
-    assert_eq!(names(&json!(site.api(CLAIMS).list().await)), members(&again));
+    assert_eq!(
+        (&again["clusterID"], &again["memberDetails"]),
+        (&before["clusterID"], &before["memberDetails"])
+    );
+    assert_eq!(
+        names(&json!(site.api(CLAIMS).list().await)),
+        members(&again)
+    );
     writer.assert_nothing_lost(&site, &members(&again)).await;
 }
 
@@ -45,20 +60,29 @@ async fn the_smallest_spec_keeps_its_data_through_the_loss_of_all_pods_and_its_o
 #[ignore = "needs make test-node"]
 async fn a_seed_whose_volume_is_wiped_does_not_start_an_empty_cluster() {
     let site = Site::new().await;
-    site.create(json!({"size": 1, "pod": site.volumes(1).await})).await;
-    let seed = site.pods.get(members(&site.settled(1, CURRENT).await)[0]).await.unwrap();
+    site.create(json!({"size": 1, "pod": site.volumes(1).await}))
+        .await;
+    let seed = site
+        .pods
+        .get(members(&site.settled(1, CURRENT).await)[0])
+        .await
+        .unwrap();
     std::fs::remove_dir_all(site.volume_path(0).join("data")).unwrap();
     kill(&seed);
-    site.status(|status| has_lost_quorum(status, "cannot fetch cluster info")).await;
+    site.status(|status| has_lost_quorum(status, "cannot fetch cluster info"))
+        .await;
 }
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
     let site = Site::new().await;
-    site.create(json!({"size": 2, "pod": {"ephemeral": true}})).await;
+    site.create(json!({"size": 2, "pod": {"ephemeral": true}}))
+        .await;
     let before = site.settled(2, CURRENT).await;
-    let [first, last] = members(&before)[..] else { panic!("{before}") };
+    let [first, last] = members(&before)[..] else {
+        panic!("{before}")
+    };
 
     // Unless it is paused, the controller may remove the member while its pod is stopping, and so save the cluster.
     site.edit(json!({"paused": true})).await;
@@ -66,7 +90,8 @@ async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
     site.pods.delete(first).await;
     site.pods.wait_until_gone(first).await;
     site.edit(json!({"paused": false})).await;
-    site.status(|status| has_lost_quorum(status, "1 of 2 voters have their data")).await;
+    site.status(|status| has_lost_quorum(status, "1 of 2 voters have their data"))
+        .await;
 
     // The startup probe is also the liveness probe, so a member that passes it is left to wait for quorum.
     let killed = site.pods.get(last).await.unwrap();
@@ -82,8 +107,13 @@ async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
     // Each edit is one more reconcile, and seeding would take two.
     for size in [3, 1, 2] {
         site.edit(json!({"size": size})).await;
-        let status = site.status(|status| has_lost_quorum(status, "0 of 2 voters have their data")).await;
-        assert_eq!((&status["clusterID"], &status["seed"]), (&before["clusterID"], &json!("")));
+        let status = site
+            .status(|status| has_lost_quorum(status, "0 of 2 voters have their data"))
+            .await;
+        assert_eq!(
+            (&status["clusterID"], &status["seed"]),
+            (&before["clusterID"], &json!(""))
+        );
         assert_eq!(site.pod_names().await, [""; 0]);
     }
     site.wait_for_events(&["QuorumLost"]).await;

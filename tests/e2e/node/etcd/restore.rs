@@ -22,18 +22,26 @@ async fn serve_snapshot(version: &str) -> String {
     source.settled(1, version).await;
     source.ctl(&["put", "saved", "in the snapshot"]).await;
     let file = source.release.folder.path().join("snapshot");
-    source.ctl(&["snapshot", "save", file.to_str().unwrap()]).await;
+    source
+        .ctl(&["snapshot", "save", file.to_str().unwrap()])
+        .await;
     let snapshot = Bytes::from(std::fs::read(file).unwrap());
 
     let listener = TcpListener::bind((NODE, 0)).await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {
         let answer = |request: http::Request<Incoming>| {
-            let reply = if request.uri() == PATH { respond(200, snapshot.clone()) } else { respond(404, "") };
+            let reply = if request.uri() == PATH {
+                respond(200, snapshot.clone())
+            } else {
+                respond(404, "")
+            };
             std::future::ready(Ok::<_, Infallible>(reply))
         };
         while let Ok((stream, _)) = listener.accept().await {
-            let _client_left = http1::Builder::new().serve_connection(TokioIo::new(stream), service_fn(answer)).await;
+            let _client_left = http1::Builder::new()
+                .serve_connection(TokioIo::new(stream), service_fn(answer))
+                .await;
         }
     });
     url
@@ -42,7 +50,8 @@ async fn serve_snapshot(version: &str) -> String {
 async fn assert_everywhere(site: &Site, size: usize, version: &str, key: &str, wanted: &str) {
     for member in members(&site.settled(size, version).await) {
         let address = site.member_address(member);
-        let value = patiently(async || etcdctl(&address, &["get", key, "--print-value-only"]).await).await;
+        let value =
+            patiently(async || etcdctl(&address, &["get", key, "--print-value-only"]).await).await;
         assert_eq!(value.trim_end(), wanted);
     }
 }
@@ -53,21 +62,36 @@ async fn a_404_shows_in_status_and_a_mended_url_restores_the_snapshot_just_once(
     let (server, site) = (serve_snapshot(CURRENT).await, Site::new().await);
     let restore = json!({"url": format!("{server}/missing?token=hunter2"), "bumpRevision": 1000});
     // Each try of the seed uses one up, also a try that another test cuts short by killing the host.
-    site.create(json!({"size": 2, "restore": restore, "pod": site.volumes(5).await})).await;
-    let failed = site.status(|status| condition(status, "Available")["reason"] == "RestoreFailed").await;
-    assert_contains(text(&condition(&failed, "Available")["message"]), &["fetch-backup", "error: 404"]);
+    site.create(json!({"size": 2, "restore": restore, "pod": site.volumes(5).await}))
+        .await;
+    let failed = site
+        .status(|status| condition(status, "Available")["reason"] == "RestoreFailed")
+        .await;
+    assert_contains(
+        text(&condition(&failed, "Available")["message"]),
+        &["fetch-backup", "error: 404"],
+    );
     assert!(!failed.to_string().contains("hunter2"), "{failed}");
 
-    site.edit(json!({"restore": {"url": format!("{server}{PATH}")}})).await;
+    site.edit(json!({"restore": {"url": format!("{server}{PATH}")}}))
+        .await;
     assert_everywhere(&site, 2, CURRENT, "saved", "in the snapshot").await;
-    let reply: Value = serde_json::from_str(&site.ctl(&["get", "saved", "--write-out=json"]).await).unwrap();
-    assert!(reply["header"]["revision"].as_u64().unwrap() > 1000, "{reply}");
+    let reply: Value =
+        serde_json::from_str(&site.ctl(&["get", "saved", "--write-out=json"]).await).unwrap();
+    assert!(
+        reply["header"]["revision"].as_u64().unwrap() > 1000,
+        "{reply}"
+    );
 
     // A second restore must neither keep the seed down nor undo later writes.
     site.ctl(&["put", "later", "kept"]).await;
     let seed = site.pods.get(text(&failed["seed"])).await.unwrap();
     kill_sandbox(&seed);
-    site.pods.wait_for(name_of(&seed), |pod| pod["metadata"]["uid"] != seed["metadata"]["uid"]).await;
+    site.pods
+        .wait_for(name_of(&seed), |pod| {
+            pod["metadata"]["uid"] != seed["metadata"]["uid"]
+        })
+        .await;
     assert_everywhere(&site, 2, CURRENT, "later", "kept").await;
 }
 
@@ -75,6 +99,9 @@ async fn a_404_shows_in_status_and_a_mended_url_restores_the_snapshot_just_once(
 #[ignore = "needs make test-node"]
 async fn etcd_3_4_is_restored_and_grows() {
     let (server, site) = (serve_snapshot(OLDEST).await, Site::new().await);
-    site.create(json!({"size": 3, "version": OLDEST, "restore": {"url": format!("{server}{PATH}")}})).await;
+    site.create(
+        json!({"size": 3, "version": OLDEST, "restore": {"url": format!("{server}{PATH}")}}),
+    )
+    .await;
     assert_everywhere(&site, 3, OLDEST, "saved", "in the snapshot").await;
 }

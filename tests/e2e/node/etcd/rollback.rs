@@ -6,8 +6,16 @@ use super::{CURRENT, PREVIOUS};
 use crate::support::*;
 
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-const POLICIES: Kind = Kind::new(ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies");
-const BINDINGS: Kind = Kind::new(ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings");
+const POLICIES: Kind = Kind::new(
+    ADMISSION,
+    "ValidatingAdmissionPolicy",
+    "validatingadmissionpolicies",
+);
+const BINDINGS: Kind = Kind::new(
+    ADMISSION,
+    "ValidatingAdmissionPolicyBinding",
+    "validatingadmissionpolicybindings",
+);
 const REFUSAL: &str = "the test holds this member back";
 
 /// Has the API server refuse one pod the new version, so that the upgrade stops there however slow the test is.
@@ -22,15 +30,31 @@ async fn hold_back(site: &Site, member: &str) {
         "matchConstraints": {"resourceRules": [pods]},
         "validations": [{"expression": expression, "message": REFUSAL}],
     });
-    site.release.cluster.global(POLICIES).create(name, json!({"spec": policy})).await;
+    site.release
+        .cluster
+        .global(POLICIES)
+        .create(name, json!({"spec": policy}))
+        .await;
     let binding = json!({"policyName": name, "validationActions": ["Deny"]});
-    site.release.cluster.global(BINDINGS).create(name, json!({"spec": binding})).await;
+    site.release
+        .cluster
+        .global(BINDINGS)
+        .create(name, json!({"spec": binding}))
+        .await;
 
     let image = format!("etcd=localhost/etcd:v{CURRENT}");
     patiently(async || {
-        let tried = site.kubectl().args(["set", "image", "pod", member, &image, "--dry-run=server"]).output().unwrap();
+        let tried = site
+            .kubectl()
+            .args(["set", "image", "pod", member, &image, "--dry-run=server"])
+            .output()
+            .unwrap();
         let said = String::from_utf8_lossy(&tried.stderr).into_owned();
-        if said.contains(REFUSAL) { Ok(()) } else { Err(format!("the policy is not in force: {said}")) }
+        if said.contains(REFUSAL) {
+            Ok(())
+        } else {
+            Err(format!("the policy is not in force: {said}"))
+        }
     })
     .await;
 }
@@ -40,23 +64,41 @@ async fn hold_back(site: &Site, member: &str) {
 async fn an_upgrade_is_undone_while_one_member_is_on_the_old_release_even_to_a_tag_with_a_suffix() {
     let site = Site::new().await;
     let suffixed = format!("{PREVIOUS}-vendor.01");
-    ctr(&["images", "tag", &format!("localhost/etcd:v{PREVIOUS}"), &format!("localhost/etcd:v{suffixed}")]);
+    ctr(&[
+        "images",
+        "tag",
+        &format!("localhost/etcd:v{PREVIOUS}"),
+        &format!("localhost/etcd:v{suffixed}"),
+    ]);
     site.create(json!({"size": 3, "version": PREVIOUS})).await;
     let before = site.settled(3, PREVIOUS).await;
     let writer = Writer::start(&site).await;
 
     // The last on etcd's list is never the first to be upgraded.
-    let list: Value = serde_json::from_str(&site.ctl(&["member", "list", "--write-out=json"]).await).unwrap();
+    let list: Value =
+        serde_json::from_str(&site.ctl(&["member", "list", "--write-out=json"]).await).unwrap();
     hold_back(&site, text(&list["members"][2]["name"])).await;
     site.edit(json!({"version": CURRENT})).await;
-    let held = site.status(|status| text(&status["reason"]).contains(REFUSAL)).await;
-    assert!(members(&held).iter().any(|member| held["memberDetails"][member]["version"] == CURRENT), "{held:#}");
+    let held = site
+        .status(|status| text(&status["reason"]).contains(REFUSAL))
+        .await;
+    assert!(
+        members(&held)
+            .iter()
+            .any(|member| held["memberDetails"][member]["version"] == CURRENT),
+        "{held:#}"
+    );
 
     site.edit(json!({"version": suffixed})).await;
-    let after = writer.during("going back", site.settled(3, &suffixed)).await;
+    let after = writer
+        .during("going back", site.settled(3, &suffixed))
+        .await;
     assert_eq!(members(&after), members(&before));
     for pod in site.pods.list().await {
-        assert_eq!(pod["spec"]["containers"][0]["image"], format!("localhost/etcd:v{suffixed}"));
+        assert_eq!(
+            pod["spec"]["containers"][0]["image"],
+            format!("localhost/etcd:v{suffixed}")
+        );
     }
     writer.assert_nothing_lost(&site, &members(&after)).await;
     site.wait_for_events(&["Member Rolled Back"]).await;

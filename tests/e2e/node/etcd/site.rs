@@ -9,7 +9,11 @@ use std::process::Command;
 
 pub const PLUGIN: &str = "etcd-cluster";
 pub const NAME: &str = "store";
-pub const CLUSTERS: Kind = Kind::new("etcd.database.coreos.com/v1beta2", "EtcdCluster", "etcdclusters");
+pub const CLUSTERS: Kind = Kind::new(
+    "etcd.database.coreos.com/v1beta2",
+    "EtcdCluster",
+    "etcdclusters",
+);
 const VOLUMES: Kind = Kind::new("v1", "PersistentVolume", "persistentvolumes");
 const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
 const DEFAULT_CLASS: &str = "standard";
@@ -40,18 +44,35 @@ impl Site {
         let release = Release::shared("etcd", values).await;
         release.running(PLUGIN).await;
         let namespace = release.cluster.namespace().await;
-        let (pods, clusters) = (release.cluster.api(PODS, &namespace), release.cluster.api(CLUSTERS, &namespace));
-        let site = Self { release, namespace, pods, clusters };
+        let (pods, clusters) = (
+            release.cluster.api(PODS, &namespace),
+            release.cluster.api(CLUSTERS, &namespace),
+        );
+        let site = Self {
+            release,
+            namespace,
+            pods,
+            clusters,
+        };
         site.stock_default_class().await;
         site
     }
 
     async fn stock_default_class(&self) {
-        let metadata = json!({"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}});
+        let metadata =
+            json!({"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}});
         let class = json!({"metadata": metadata, "provisioner": "kubernetes.io/no-provisioner"});
-        self.release.cluster.global(CLASSES).apply(DEFAULT_CLASS, class).await;
+        self.release
+            .cluster
+            .global(CLASSES)
+            .apply(DEFAULT_CLASS, class)
+            .await;
         for index in 0..DEFAULT_VOLUMES {
-            self.add_volume(DEFAULT_CLASS, &format!("{}-default-{index}", self.namespace)).await;
+            self.add_volume(
+                DEFAULT_CLASS,
+                &format!("{}-default-{index}", self.namespace),
+            )
+            .await;
         }
     }
 
@@ -62,7 +83,11 @@ impl Site {
             "capacity": {"storage": "8Gi"},
             "hostPath": {"path": volume_folder().join(name), "type": "DirectoryOrCreate"},
         });
-        self.release.cluster.global(VOLUMES).create(name, json!({"spec": spec})).await;
+        self.release
+            .cluster
+            .global(VOLUMES)
+            .create(name, json!({"spec": spec}))
+            .await;
     }
 
     pub fn api(&self, kind: Kind) -> Api {
@@ -81,7 +106,13 @@ impl Site {
 
     /// `cascade` is kubectl's.
     pub async fn delete(&self, cascade: &str) {
-        stdout_of(self.kubectl().args(["delete", "etcd", NAME, "--wait=false", &format!("--cascade={cascade}")]));
+        stdout_of(self.kubectl().args([
+            "delete",
+            "etcd",
+            NAME,
+            "--wait=false",
+            &format!("--cascade={cascade}"),
+        ]));
         self.clusters.wait_until_gone(NAME).await;
     }
 
@@ -92,7 +123,8 @@ impl Site {
     /// Makes volumes in a class of their own, and gives a pod policy that claims them.
     pub async fn volumes(&self, count: usize) -> Value {
         for index in 0..count {
-            self.add_volume(&self.namespace, &format!("{}-{index}", self.namespace)).await;
+            self.add_volume(&self.namespace, &format!("{}-{index}", self.namespace))
+                .await;
         }
         json!({"persistentVolumeClaimSpec": {"storageClassName": self.namespace}})
     }
@@ -107,29 +139,48 @@ impl Site {
             let mut cluster = self.clusters.get(NAME).await.unwrap();
             let status = cluster["status"].take();
             let is_current = status["observedGeneration"] == cluster["metadata"]["generation"];
-            if is_current && check(&status) { Ok(status) } else { Err(format!("the status is {status:#}")) }
+            if is_current && check(&status) {
+                Ok(status)
+            } else {
+                Err(format!("the status is {status:#}"))
+            }
         })
         .await
     }
 
     /// Waits until nothing is left to do.
     pub async fn settled(&self, size: usize, version: &str) -> Value {
-        self.status(|status| is_settled(status, size, version)).await
+        self.status(|status| is_settled(status, size, version))
+            .await
     }
 
     pub async fn pod_names(&self) -> Vec<String> {
-        self.pods.list().await.iter().map(|pod| name_of(pod).to_owned()).collect()
+        self.pods
+            .list()
+            .await
+            .iter()
+            .map(|pod| name_of(pod).to_owned())
+            .collect()
     }
 
     async fn event_reasons(&self) -> Vec<String> {
         let events = self.api(EVENTS).list().await;
-        let ours = events.iter().filter(|event| event["regarding"]["kind"] == CLUSTERS.name);
-        ours.map(|event| text(&event["reason"]).to_owned()).collect()
+        let ours = events
+            .iter()
+            .filter(|event| event["regarding"]["kind"] == CLUSTERS.name);
+        ours.map(|event| text(&event["reason"]).to_owned())
+            .collect()
     }
 
     pub async fn wait_for_events(&self, wanted: &[&str]) {
         patiently(async || match self.event_reasons().await {
-            reasons if wanted.iter().all(|it| reasons.iter().any(|reason| reason == it)) => Ok(()),
+            reasons
+                if wanted
+                    .iter()
+                    .all(|it| reasons.iter().any(|reason| reason == it)) =>
+            {
+                Ok(())
+            }
             reasons => Err(format!("the Events are {reasons:?}")),
         })
         .await;
@@ -152,10 +203,21 @@ impl Site {
 
 impl Drop for Site {
     fn drop(&mut self) {
-        let run = |arguments: &str| self.kubectl().args(arguments.split(' ')).output().map(|output| output.stdout);
+        let run = |arguments: &str| {
+            self.kubectl()
+                .args(arguments.split(' '))
+                .output()
+                .map(|output| output.stdout)
+        };
         if std::thread::panicking() {
-            for arguments in ["get pods,events", "logs --selector app=etcd --prefix --tail 15"] {
-                eprintln!("{}", String::from_utf8_lossy(&run(arguments).unwrap_or_default()));
+            for arguments in [
+                "get pods,events",
+                "logs --selector app=etcd --prefix --tail 15",
+            ] {
+                eprintln!(
+                    "{}",
+                    String::from_utf8_lossy(&run(arguments).unwrap_or_default())
+                );
             }
         }
         let _may_be_gone = run("delete etcdclusters --all --wait=false");
@@ -164,10 +226,19 @@ impl Drop for Site {
 
 pub async fn etcdctl(address: &str, arguments: &[&str]) -> Result<String, String> {
     let mut command = tokio::process::Command::new("etcdctl");
-    let output = command.env("NO_PROXY", "*").args(["--endpoints", address]).args(arguments).output().await.unwrap();
+    let output = command
+        .env("NO_PROXY", "*")
+        .args(["--endpoints", address])
+        .args(arguments)
+        .output()
+        .await
+        .unwrap();
     match output.status.success() {
         true => Ok(String::from_utf8(output.stdout).unwrap()),
-        false => Err(format!("etcdctl {arguments:?}: {}", String::from_utf8_lossy(&output.stderr))),
+        false => Err(format!(
+            "etcdctl {arguments:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        )),
     }
 }
 
@@ -176,29 +247,49 @@ fn volume_folder() -> PathBuf {
 }
 
 pub fn ctr(arguments: &[&str]) -> String {
-    stdout_of(Command::new("ctr").args(["--namespace", "k8s.io"]).args(arguments))
+    stdout_of(
+        Command::new("ctr")
+            .args(["--namespace", "k8s.io"])
+            .args(arguments),
+    )
 }
 
 /// Sends SIGKILL to a pod's first container.
 pub fn kill(pod: &Value) {
-    let id = text(&pod["status"]["containerStatuses"][0]["containerID"]).trim_start_matches("containerd://");
+    let id = text(&pod["status"]["containerStatuses"][0]["containerID"])
+        .trim_start_matches("containerd://");
     ctr(&["tasks", "kill", "--signal", "SIGKILL", id]);
 }
 
 /// As after its node's restart, the kubelet then runs all of the pod again, init containers too.
 pub fn kill_sandbox(pod: &Value) {
     let uid = text(&pod["metadata"]["uid"]);
-    let filter = format!(r#"labels."io.kubernetes.pod.uid"=={uid},labels."io.cri-containerd.kind"==sandbox"#);
-    ctr(&["tasks", "kill", "--signal", "SIGKILL", ctr(&["containers", "list", "--quiet", &filter]).trim()]);
+    let filter = format!(
+        r#"labels."io.kubernetes.pod.uid"=={uid},labels."io.cri-containerd.kind"==sandbox"#
+    );
+    ctr(&[
+        "tasks",
+        "kill",
+        "--signal",
+        "SIGKILL",
+        ctr(&["containers", "list", "--quiet", &filter]).trim(),
+    ]);
 }
 
 pub fn members(status: &Value) -> Vec<&str> {
-    status["memberDetails"].as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect()
+    status["memberDetails"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, _)| name.as_str())
+        .collect()
 }
 
 fn is_settled(status: &Value, size: usize, version: &str) -> bool {
     condition(status, "Available")["status"] == "True"
-        && status["conditions"].as_array().is_some_and(|conditions| conditions.len() == 1)
+        && status["conditions"]
+            .as_array()
+            .is_some_and(|conditions| conditions.len() == 1)
         && status["size"] == size
         && status["currentVersion"] == version
         && status["members"] == json!({"ready": members(status), "unready": []})

@@ -16,9 +16,19 @@ fn decode(value: &Value) -> String {
 /// Copies a client's Secret to files, and gives etcdctl's flags for its CA, its certificate and its key.
 async fn client_flags(site: &Site, secret: &str) -> [String; 3] {
     let secret = site.api(SECRETS).get(secret).await.unwrap();
-    let files = [("cacert", "etcd-client-ca.crt"), ("cert", "etcd-client.crt"), ("key", "etcd-client.key")];
+    let files = [
+        ("cacert", "etcd-client-ca.crt"),
+        ("cert", "etcd-client.crt"),
+        ("key", "etcd-client.key"),
+    ];
     files.map(|(flag, key)| {
-        format!("--{flag}={}", site.release.folder.write(key, decode(&secret["data"][key])).display())
+        format!(
+            "--{flag}={}",
+            site.release
+                .folder
+                .write(key, decode(&secret["data"][key]))
+                .display()
+        )
     })
 }
 
@@ -32,21 +42,41 @@ async fn assert_serves_only_with_tls(site: &Site, client_secret: &str) -> Value 
         patiently(async || etcdctl(&url, &arguments).await).await
     };
     ctl(&["put", "sent", "over TLS"]).await;
-    assert_eq!(ctl(&["get", "sent", "--print-value-only"]).await, "over TLS\n");
+    assert_eq!(
+        ctl(&["get", "sent", "--print-value-only"]).await,
+        "over TLS\n"
+    );
     let list = ctl(&["member", "list"]).await;
-    assert_eq!(list.matches("https://").count(), 6, "each member has a peer and a client URL: {list}");
+    assert_eq!(
+        list.matches("https://").count(),
+        6,
+        "each member has a peer and a client URL: {list}"
+    );
 
     let (plain, read) = (site.address(), ["get", "sent", &ca]);
     let (anonymous, unencrypted) = tokio::join!(etcdctl(&url, &read), etcdctl(&plain, &read[..2]));
-    assert!(anonymous.is_err() && unencrypted.is_err(), "{anonymous:?} {unencrypted:?}");
+    assert!(
+        anonymous.is_err() && unencrypted.is_err(),
+        "{anonymous:?} {unencrypted:?}"
+    );
     status
 }
 
 /// Of every host that the release has had, killed ones too.
 fn host_logs(site: &Site) -> String {
-    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let pods = entries("/var/log/pods".into()).filter(|pod| pod.to_string_lossy().contains(&site.release.name));
-    pods.flat_map(entries).flat_map(entries).filter_map(|file| fs::read_to_string(file).ok()).collect()
+    let entries = |folder: PathBuf| {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    };
+    let pods = entries("/var/log/pods".into())
+        .filter(|pod| pod.to_string_lossy().contains(&site.release.name));
+    pods.flat_map(entries)
+        .flat_map(entries)
+        .filter_map(|file| fs::read_to_string(file).ok())
+        .collect()
 }
 
 #[tokio::test]
@@ -54,16 +84,26 @@ fn host_logs(site: &Site) -> String {
 async fn a_cluster_waits_for_its_static_certificates_and_then_comes_up() {
     let site = Site::new().await;
     let given = json!({"member": {"peerSecret": "peer", "serverSecret": "server"}, "operatorSecret": "etcd-client"});
-    site.create(json!({"size": 3, "TLS": {"static": given}})).await;
-    site.status(|status| condition(status, "Blocked")["reason"] == "CertificatesFailed").await;
+    site.create(json!({"size": 3, "TLS": {"static": given}}))
+        .await;
+    site.status(|status| condition(status, "Blocked")["reason"] == "CertificatesFailed")
+        .await;
     assert_eq!(site.pod_names().await, [""; 0]);
 
     let (peers, clients) = (Ca::new("peers"), Ca::new("clients"));
     let members = format!("*.{NAME}.{}.svc", site.namespace);
     let service = format!("{NAME}-client.{}.svc.cluster.local", site.namespace);
     for (name, ca, leaf) in [
-        ("peer", &peers, peers.issue(&[&members, &format!("{members}.cluster.local")])),
-        ("server", &clients, clients.issue(&[&members, &service, "localhost"])),
+        (
+            "peer",
+            &peers,
+            peers.issue(&[&members, &format!("{members}.cluster.local")]),
+        ),
+        (
+            "server",
+            &clients,
+            clients.issue(&[&members, &service, "localhost"]),
+        ),
         ("etcd-client", &clients, clients.issue(&[])),
     ] {
         let data = json!({
@@ -71,40 +111,75 @@ async fn a_cluster_waits_for_its_static_certificates_and_then_comes_up() {
             format!("{name}.key"): leaf.key,
             format!("{name}-ca.crt"): ca.certificate(),
         });
-        site.api(SECRETS).create(name, json!({"stringData": data})).await;
+        site.api(SECRETS)
+            .create(name, json!({"stringData": data}))
+            .await;
     }
     assert_serves_only_with_tls(&site, "etcd-client").await;
 
-    let change = site.kubectl().args(["patch", "etcd", NAME, "--type=merge", r#"-p={"spec":{"TLS":null}}"#]).output();
-    assert_contains(&String::from_utf8_lossy(&change.unwrap().stderr), &["spec.TLS cannot change"]);
+    let change = site
+        .kubectl()
+        .args([
+            "patch",
+            "etcd",
+            NAME,
+            "--type=merge",
+            r#"-p={"spec":{"TLS":null}}"#,
+        ])
+        .output();
+    assert_contains(
+        &String::from_utf8_lossy(&change.unwrap().stderr),
+        &["spec.TLS cannot change"],
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn generated_certificates_need_no_preparation_and_their_keys_stay_in_secrets() {
     let site = Site::new().await;
-    site.create(json!({"size": 3, "TLS": {"generated": true}})).await;
+    site.create(json!({"size": 3, "TLS": {"generated": true}}))
+        .await;
     let status = assert_serves_only_with_tls(&site, &format!("{NAME}-client-tls")).await;
 
     let logs = host_logs(&site);
-    assert!(logs.contains(&site.namespace), "the hosts' logs never mention this cluster");
-    let public = format!("{logs}{}", json!([status, site.api(EVENTS).list().await, site.pods.list().await]));
+    assert!(
+        logs.contains(&site.namespace),
+        "the hosts' logs never mention this cluster"
+    );
+    let public = format!(
+        "{logs}{}",
+        json!([
+            status,
+            site.api(EVENTS).list().await,
+            site.pods.list().await
+        ])
+    );
     let secrets = site.api(SECRETS).list().await;
-    let entries = secrets.iter().flat_map(|secret| secret["data"].as_object().unwrap());
+    let entries = secrets
+        .iter()
+        .flat_map(|secret| secret["data"].as_object().unwrap());
     let keys = Vec::from_iter(entries.filter(|(name, _)| name.ends_with(".key")));
     assert_eq!(keys.len(), 4, "the CA's, and one for each role");
     for (name, key) in keys {
         let pem = decode(key);
-        let mut forms = pem.lines().filter(|line| line.len() == 64).chain([text(key), "PRIVATE KEY"]);
-        assert!(!forms.any(|form| public.contains(form)), "{name} has leaked");
+        let mut forms = pem
+            .lines()
+            .filter(|line| line.len() == 64)
+            .chain([text(key), "PRIVATE KEY"]);
+        assert!(
+            !forms.any(|form| public.contains(form)),
+            "{name} has leaked"
+        );
     }
 }
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
-async fn a_cluster_that_is_deleted_in_the_foreground_returns_to_its_old_clients_until_the_policy_is_delete() {
+async fn a_cluster_that_is_deleted_in_the_foreground_returns_to_its_old_clients_until_the_policy_is_delete()
+ {
     let site = Site::new().await;
-    site.create(json!({"size": 3, "TLS": {"generated": true}})).await;
+    site.create(json!({"size": 3, "TLS": {"generated": true}}))
+        .await;
     let before = site.settled(3, CURRENT).await;
     let [ca, certificate, key] = client_flags(&site, &format!("{NAME}-client-tls")).await;
     let url = format!("https://{}", site.address());
@@ -116,16 +191,23 @@ async fn a_cluster_that_is_deleted_in_the_foreground_returns_to_its_old_clients_
 
     site.delete("foreground").await;
     site.create(json!({"size": 2})).await;
-    site.status(|status| text(&status["reason"]).contains("it had generated TLS")).await;
+    site.status(|status| text(&status["reason"]).contains("it had generated TLS"))
+        .await;
     assert_eq!(site.pod_names().await, [""; 0]);
 
-    site.edit(json!({"TLS": {"generated": true}, "deletionPolicy": "Delete"})).await;
+    site.edit(json!({"TLS": {"generated": true}, "deletionPolicy": "Delete"}))
+        .await;
     let after = site.settled(2, CURRENT).await;
     assert_eq!(after["clusterID"], before["clusterID"]);
-    assert_eq!(ctl(&["get", "written", "--print-value-only"]).await, "before\n");
+    assert_eq!(
+        ctl(&["get", "written", "--print-value-only"]).await,
+        "before\n"
+    );
 
     site.delete("background").await;
-    site.api(SECRETS).wait_until_gone(&format!("{NAME}-etcd-ca")).await;
+    site.api(SECRETS)
+        .wait_until_gone(&format!("{NAME}-etcd-ca"))
+        .await;
     for member in members(&before) {
         site.api(CLAIMS).wait_until_gone(member).await;
     }

@@ -21,19 +21,30 @@ pub struct Writer {
 impl Writer {
     pub async fn start(site: &Site) -> Self {
         let address = site.address().to_socket_addrs().unwrap().next().unwrap();
-        let writer = Self { acknowledged: Arc::default() };
+        let writer = Self {
+            acknowledged: Arc::default(),
+        };
         let acknowledged = Arc::downgrade(&writer.acknowledged);
         // On a thread, so that it goes on while the test waits for a program.
         std::thread::spawn(move || {
             for key in (0_u64..).map(|number| format!("{PREFIX}{number}")) {
-                let Some(acknowledged) = acknowledged.upgrade() else { return };
+                let Some(acknowledged) = acknowledged.upgrade() else {
+                    return;
+                };
                 if put(address, &key).unwrap_or(false) {
                     acknowledged.lock().unwrap().push(key);
                 }
                 std::thread::sleep(PACE);
             }
         });
-        patiently(async || if writer.count() > 0 { Ok(()) } else { Err("no write succeeds".into()) }).await;
+        patiently(async || {
+            if writer.count() > 0 {
+                Ok(())
+            } else {
+                Err("no write succeeds".into())
+            }
+        })
+        .await;
         writer
     }
 
@@ -45,7 +56,10 @@ impl Writer {
     pub async fn during<T>(&self, name: &str, phase: impl Future<Output = T>) -> T {
         let before = self.count();
         let outcome = phase.await;
-        assert!(self.count() > before, "no write was acknowledged during {name}");
+        assert!(
+            self.count() > before,
+            "no write was acknowledged during {name}"
+        );
         outcome
     }
 
@@ -54,10 +68,21 @@ impl Writer {
         assert!(!members.is_empty());
         for member in members {
             let address = site.member_address(member);
-            let keys = patiently(async || etcdctl(&address, &["get", "--prefix", "--keys-only", PREFIX]).await).await;
+            let keys = patiently(async || {
+                etcdctl(&address, &["get", "--prefix", "--keys-only", PREFIX]).await
+            })
+            .await;
             let keys = BTreeSet::from_iter(keys.lines());
-            let lost = Vec::from_iter(acknowledged.iter().filter(|key| !keys.contains(key.as_str())));
-            assert!(lost.is_empty(), "of {} acknowledged writes, {member} lacks {lost:?}", acknowledged.len());
+            let lost = Vec::from_iter(
+                acknowledged
+                    .iter()
+                    .filter(|key| !keys.contains(key.as_str())),
+            );
+            assert!(
+                lost.is_empty(),
+                "of {} acknowledged writes, {member} lacks {lost:?}",
+                acknowledged.len()
+            );
         }
     }
 }
@@ -67,7 +92,13 @@ fn put(address: SocketAddr, key: &str) -> io::Result<bool> {
     let body = json!({"key": BASE64_STANDARD.encode(key)}).to_string();
     let mut stream = TcpStream::connect_timeout(&address, TIMEOUT)?;
     stream.set_read_timeout(Some(TIMEOUT))?;
-    stream.write_all(format!("POST /v3/kv/put HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?;
+    stream.write_all(
+        format!(
+            "POST /v3/kv/put HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .as_bytes(),
+    )?;
     let mut reply = String::new();
     stream.read_to_string(&mut reply)?;
     Ok(reply.starts_with("HTTP/1.0 200") && reply.contains("revision"))

@@ -33,7 +33,8 @@ impl Calls {
     }
 
     pub fn json_patch(&self, name: &str, operation: Value) -> Value {
-        self.patch(name, json!([operation])).options(json!({"patchType": "json"}))
+        self.patch(name, json!([operation]))
+            .options(json!({"patchType": "json"}))
     }
 
     pub fn delete(&self, name: &str) -> Value {
@@ -41,7 +42,11 @@ impl Calls {
     }
 
     pub fn finalize(&self, name: &str, finalizer: &str, present: bool) -> Value {
-        self.step("finalize", name, json!({"finalizer": finalizer, "present": present}))
+        self.step(
+            "finalize",
+            name,
+            json!({"finalizer": finalizer, "present": present}),
+        )
     }
 
     /// Holds up the reconcile until the object exists.

@@ -8,14 +8,20 @@ use std::ops::Deref;
 pub fn module(build: char) -> Vec<u8> {
     let mut module = std::fs::read(dist("test-guests/probe.wasm")).unwrap();
     let marker = b"probe-build-";
-    let start = module.windows(marker.len()).position(|bytes| bytes == marker).unwrap();
+    let start = module
+        .windows(marker.len())
+        .position(|bytes| bytes == marker)
+        .unwrap();
     module[start + marker.len()] = build.try_into().unwrap();
     module
 }
 
 /// A watch, for a description.
 pub fn watch(kind: Kind, settings: Value) -> Value {
-    merge(json!({"apiVersion": kind.api_version, "plural": kind.plural}), settings)
+    merge(
+        json!({"apiVersion": kind.api_version, "plural": kind.plural}),
+        settings,
+    )
 }
 
 #[derive(Clone)]
@@ -30,7 +36,8 @@ impl Probe {
             "config": {"description": {"name": "probe", "version": "1", "primary": primary}},
             "limits": {"concurrency": 1, "cpuTime": "60s", "timeout": "120s"},
         });
-        Self(plugin(name, dist("test-guests/probe.wasm"), spec)).allow(SERVICE_ACCOUNTS.rule(&["watch"]))
+        Self(plugin(name, dist("test-guests/probe.wasm"), spec))
+            .allow(SERVICE_ACCOUNTS.rule(&["watch"]))
     }
 
     /// Merges fields into the spec.
@@ -50,12 +57,18 @@ impl Probe {
 
     /// Adds a watch, and allows reading its kind.
     pub fn watch(mut self, kind: Kind, settings: Value) -> Self {
-        push(&mut self.0["spec"]["config"]["description"]["watches"], watch(kind, settings));
+        push(
+            &mut self.0["spec"]["config"]["description"]["watches"],
+            watch(kind, settings),
+        );
         self.allow(kind.rule(&["get", "list", "watch"]))
     }
 
     pub fn need(mut self, rule: Value) -> Self {
-        push(&mut self.0["spec"]["config"]["description"]["needs"]["kube"], rule);
+        push(
+            &mut self.0["spec"]["config"]["description"]["needs"]["kube"],
+            rule,
+        );
         self
     }
 

@@ -13,7 +13,10 @@ pub const DENIED: &str = "Denied";
 /// What the probe logged, in those lines that match: `{"saw": OBJECT}` and replies.
 pub fn reports(log: &Log, wanted: &Line) -> Vec<Value> {
     let lines = log.all(&wanted.clone().with("source", "plugin"));
-    lines.iter().filter_map(|line| serde_json::from_str(text(&line["message"])).ok()).collect()
+    lines
+        .iter()
+        .filter_map(|line| serde_json::from_str(text(&line["message"])).ok())
+        .collect()
 }
 
 pub struct Rig {
@@ -32,12 +35,21 @@ impl Rig {
         let namespace = cluster.namespace().await;
         let probe = configure(Probe::new("probe", &namespace));
         let host = Host::start(&cluster, &[&probe]).await;
-        Self { primaries: cluster.api(SERVICE_ACCOUNTS, &namespace), host, cluster, namespace, probe }
+        Self {
+            primaries: cluster.api(SERVICE_ACCOUNTS, &namespace),
+            host,
+            cluster,
+            namespace,
+            probe,
+        }
     }
 
     /// The test's own access to a kind, and the probe's.
     pub fn kind(&self, kind: Kind) -> (Api, Calls) {
-        (self.cluster.api(kind, &self.namespace), Calls::new(kind, Some(&self.namespace)))
+        (
+            self.cluster.api(kind, &self.namespace),
+            Calls::new(kind, Some(&self.namespace)),
+        )
     }
 
     /// Lines with this message about one primary object.
@@ -51,7 +63,9 @@ impl Rig {
         static RUNS: AtomicU32 = AtomicU32::new(0);
         let run = RUNS.fetch_add(1, Ordering::Relaxed).to_string();
         let annotations = json!({"run": run, "script": json!(steps).to_string()});
-        self.primaries.apply(name, json!({"metadata": {"annotations": annotations}})).await;
+        self.primaries
+            .apply(name, json!({"metadata": {"annotations": annotations}}))
+            .await;
         Line::default().containing("message", &format!(r#""run":"{run}""#))
     }
 
@@ -72,7 +86,9 @@ impl Rig {
         let replies = self.run(table.clone().map(|(step, _)| step)).await;
         let surprises: Vec<_> = std::iter::zip(&table, &replies)
             .filter(|((_, expected), reply)| reply["reason"].as_str().unwrap_or(OK) != *expected)
-            .map(|((step, expected), reply)| format!("{step}\n  should be {expected}, but is {reply}"))
+            .map(|((step, expected), reply)| {
+                format!("{step}\n  should be {expected}, but is {reply}")
+            })
             .collect();
         assert!(surprises.is_empty(), "{}", surprises.join("\n"));
         replies
@@ -80,7 +96,9 @@ impl Rig {
 
     /// Runs steps that must all succeed, and gives their values.
     pub async fn values<const N: usize>(&self, steps: [Value; N]) -> [Value; N] {
-        self.expect(steps.map(|step| (step, OK))).await.map(|mut reply| reply["ok"].take())
+        self.expect(steps.map(|step| (step, OK)))
+            .await
+            .map(|mut reply| reply["ok"].take())
     }
 
     /// Returns once the queue has served all earlier changes to primary objects: it sends a new object after them.
@@ -88,8 +106,17 @@ impl Rig {
     pub async fn settle(&self) -> Value {
         static BARRIERS: AtomicU32 = AtomicU32::new(0);
         let name = format!("barrier-{}", BARRIERS.fetch_add(1, Ordering::Relaxed));
-        let barrier = self.primaries.create(&name, json!({"metadata": {"annotations": {"source": name}}})).await;
-        self.host.log.wait_for(&self.line("reconcile finished", name_of(&barrier))).await;
+        let barrier = self
+            .primaries
+            .create(
+                &name,
+                json!({"metadata": {"annotations": {"source": name}}}),
+            )
+            .await;
+        self.host
+            .log
+            .wait_for(&self.line("reconcile finished", name_of(&barrier)))
+            .await;
         barrier
     }
 }

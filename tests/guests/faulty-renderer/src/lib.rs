@@ -14,8 +14,15 @@ fn render(input: Value, config: &Value) -> Result<Vec<u8>, RenderError> {
         Some("loop") => loop {
             std::hint::black_box(&input);
         },
-        Some("quote") => Err(RenderError::invalid(format!("/ca/{}", input["ca"]["key"]), &input)),
-        Some("draw") => Ok(json!({"salt": render::random::<16>(), "time": render::now()}).to_string().into_bytes()),
+        Some("quote") => Err(RenderError::invalid(
+            format!("/ca/{}", input["ca"]["key"]),
+            &input,
+        )),
+        Some("draw") => Ok(
+            json!({"salt": render::random::<16>(), "time": render::now()})
+                .to_string()
+                .into_bytes(),
+        ),
         _ => Ok(input.to_string().into_bytes()),
     }
 }

@@ -29,7 +29,11 @@ fn describe(_: &Config) -> Controller {
 }
 
 fn reconcile(pod: Pod, cx: &Context<Config>) -> Result<Action> {
-    let is_unpinned = pod.spec.containers.iter().any(|container| container.image.ends_with(":latest"));
+    let is_unpinned = pod
+        .spec
+        .containers
+        .iter()
+        .any(|container| container.image.ends_with(":latest"));
     if is_unpinned && pod.metadata.label("unpinned").is_none() {
         let mark = Patch::Merge(json!({"metadata": {"labels": {"unpinned": "true"}}}));
         cx.api::<Pod>(pod.namespace()).patch(pod.name(), &mark)?;

@@ -1,7 +1,9 @@
 //! Calls whose arguments are too large or too malformed to stand in a script.
 
 use crate::step::Reply;
-use oarlock_sdk::export::bindings::controller::oarlock::plugin::{kube, render, secrets, telemetry};
+use oarlock_sdk::export::bindings::controller::oarlock::plugin::{
+    kube, render, secrets, telemetry,
+};
 use serde::Deserialize;
 use serde_json::Value;
 use std::cell::RefCell;
@@ -17,7 +19,10 @@ pub struct Text(Vec<(String, usize)>);
 
 impl Text {
     fn spell(&self) -> String {
-        self.0.iter().map(|(piece, count)| piece.repeat(*count)).collect()
+        self.0
+            .iter()
+            .map(|(piece, count)| piece.repeat(*count))
+            .collect()
     }
 }
 
@@ -43,14 +48,20 @@ impl Call {
         };
         Ok(match self {
             Self::Create(namespace, body, options) => {
-                kube::create(&config_maps(namespace), &body.spell(), &options.spell())?.len().into()
+                kube::create(&config_maps(namespace), &body.spell(), &options.spell())?
+                    .len()
+                    .into()
             }
             Self::List(namespace, selector) => {
                 let options = serde_json::json!({"labelSelector": selector});
-                kube::list(&config_maps(namespace), &options.to_string())?.len().into()
+                kube::list(&config_maps(namespace), &options.to_string())?
+                    .len()
+                    .into()
             }
             Self::FromBytes(text) => secrets::from_bytes(text.spell().as_bytes())?.into(),
-            Self::Render(renderer, input) => render::render(&renderer, &input.spell(), "{}")?.into(),
+            Self::Render(renderer, input) => {
+                render::render(&renderer, &input.spell(), "{}")?.into()
+            }
             Self::Log(text) => {
                 telemetry::log(telemetry::Level::Info, &text.spell());
                 Value::Null

@@ -38,16 +38,27 @@ pub struct Call {
 
 impl Call {
     pub fn send(&self) -> Reply {
-        let Self { api_version, plural, namespace, name, .. } = self;
+        let Self {
+            api_version,
+            plural,
+            namespace,
+            name,
+            ..
+        } = self;
         let collection = &kube::Collection {
             api_version: api_version.clone(),
             plural: plural.clone(),
             namespace: namespace.clone(),
         };
-        let (body, options) = (&self.body.to_string(), &Value::Object(self.options.clone()).to_string());
+        let (body, options) = (
+            &self.body.to_string(),
+            &Value::Object(self.options.clone()).to_string(),
+        );
         match self.function {
             Function::Get => kube::get(collection, name, options).map(parse),
-            Function::List => kube::list(collection, options).map(|items| items.into_iter().map(parse).collect()),
+            Function::List => {
+                kube::list(collection, options).map(|items| items.into_iter().map(parse).collect())
+            }
             Function::Create => kube::create(collection, body, options).map(parse),
             Function::Apply => kube::apply(collection, name, body, options).map(parse),
             Function::Patch => kube::patch(collection, name, body, options).map(parse),

@@ -65,8 +65,12 @@ fn map(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {
     let states: Vec<Value> = change.states()?;
     Script::new(json!("map"), json!({"object": states.last()})).run(&cx.config().on_map)?;
     let keys = states.iter().flat_map(|state| {
-        let targets = state["metadata"]["annotations"]["targets"].as_str().unwrap_or_default();
-        targets.split_whitespace().map(|name| Key::new(state["metadata"]["namespace"].as_str(), name))
+        let targets = state["metadata"]["annotations"]["targets"]
+            .as_str()
+            .unwrap_or_default();
+        targets
+            .split_whitespace()
+            .map(|name| Key::new(state["metadata"]["namespace"].as_str(), name))
     });
     Ok(keys.collect())
 }

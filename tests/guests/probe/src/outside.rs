@@ -30,14 +30,20 @@ impl Call {
             Self::Read(namespace, name, key) => secrets::read(&namespace, &name, &key)?.into(),
             Self::FromBytes(text) => secrets::from_bytes(text.as_bytes())?.into(),
             Self::Length(value) => secrets::length(value)?.into(),
-            Self::JsonField(value, at, options) => secrets::json_field(value, &at, &options.to_string())?.into(),
+            Self::JsonField(value, at, options) => {
+                secrets::json_field(value, &at, &options.to_string())?.into()
+            }
             Self::Base64Decode(value) => secrets::base64_decode(value)?.into(),
             Self::Reveal(value) => String::from_utf8_lossy(&secrets::reveal(value)?).into(),
             Self::GenerateKey(request) => pki::generate_key(&request.to_string())?.into(),
             Self::SelfSign(key, request) => pki::self_sign(key, &request.to_string())?.into(),
-            Self::Issue(key, ca, ca_key, request) => pki::issue(key, ca, ca_key, &request.to_string())?.into(),
+            Self::Issue(key, ca, ca_key, request) => {
+                pki::issue(key, ca, ca_key, &request.to_string())?.into()
+            }
             Self::Certificates(value) => parse(pki::certificates(value)?),
-            Self::Etcd(connection, request) => parse(etcd::call(&connection.to_string(), &request.to_string())?),
+            Self::Etcd(connection, request) => {
+                parse(etcd::call(&connection.to_string(), &request.to_string())?)
+            }
             Self::Http(request, body) => parse(http::send(&request.to_string(), body.as_bytes())?),
         })
     }

@@ -14,7 +14,11 @@ pub struct Script {
 
 impl Script {
     pub fn new(run: Value, scope: Value) -> Self {
-        Self { run, scope, replies: Vec::new() }
+        Self {
+            run,
+            scope,
+            replies: Vec::new(),
+        }
     }
 
     pub fn run(&mut self, steps: &[Value]) -> Result<Action> {
@@ -24,7 +28,9 @@ impl Script {
             let mut reply = match serde_json::from_value::<Step>(step)?.perform() {
                 Flow::End(outcome) => return outcome,
                 Flow::Reply(Ok(value)) => json!({"ok": value}),
-                Flow::Reply(Err(failure)) => json!({"reason": failure.reason, "message": failure.message}),
+                Flow::Reply(Err(failure)) => {
+                    json!({"reason": failure.reason, "message": failure.message})
+                }
             };
             if let Some(Value::String(name)) = name {
                 self.scope[name] = reply["ok"].clone();
@@ -44,7 +50,10 @@ impl Script {
                 self.scope.pointer(&text[1..]).cloned().unwrap_or_default()
             }
             Value::Array(items) => items.iter().map(|item| self.substitute(item)).collect(),
-            Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), self.substitute(field))).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, field)| (key.clone(), self.substitute(field)))
+                .collect(),
             other => other.clone(),
         }
     }

@@ -72,7 +72,9 @@ impl Step {
             Self::Random(length) => Ok(json!(wasi::random::random::get_random_bytes(length))),
             Self::Count => Ok(json!(COUNT.fetch_add(1, Ordering::Relaxed))),
             Self::Echo(value) => Ok(value),
-            Self::Allocate(mebibytes) => Ok(json!(black_box(vec![1_u8; mebibytes << 20].leak()).len())),
+            Self::Allocate(mebibytes) => {
+                Ok(json!(black_box(vec![1_u8; mebibytes << 20].leak()).len()))
+            }
             Self::Counter(name, labels, amount) => {
                 telemetry::add_to_counter(&name, &labels, amount);
                 Ok(Value::Null)
@@ -89,7 +91,9 @@ impl Step {
             Self::Loop => loop {
                 black_box(());
             },
-            Self::Requeue(delay) => return Flow::End(Ok(Action::requeue(Duration::from_millis(delay)))),
+            Self::Requeue(delay) => {
+                return Flow::End(Ok(Action::requeue(Duration::from_millis(delay))));
+            }
             Self::Fail(message) => return Flow::End(Err(Error::new(message))),
             Self::FailPermanently(message) => return Flow::End(Err(Error::permanent(message))),
         })
@@ -98,7 +102,8 @@ impl Step {
 
 fn repeat(rounds: u32, step: &str) -> Value {
     for round in 0..rounds {
-        let step: Step = serde_json::from_str(&step.replace('#', &round.to_string())).expect("it is a step");
+        let step: Step =
+            serde_json::from_str(&step.replace('#', &round.to_string())).expect("it is a step");
         if let Flow::Reply(Err(failure)) = step.perform() {
             return json!({"rounds": round, "reason": failure.reason, "message": failure.message});
         }

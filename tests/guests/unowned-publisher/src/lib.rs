@@ -11,15 +11,27 @@ struct Config {
 }
 
 fn describe(config: &Config) -> Controller {
-    let watch = Watch::of::<ConfigMap>().named(&config.name).ignore_own_writes();
-    Controller::of::<Namespace>().needs(watch.rule([Verb::Create, Verb::Patch])).watches(watch.by_controller())
+    let watch = Watch::of::<ConfigMap>()
+        .named(&config.name)
+        .ignore_own_writes();
+    Controller::of::<Namespace>()
+        .needs(watch.rule([Verb::Create, Verb::Patch]))
+        .watches(watch.by_controller())
 }
 
 fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let Config { name, data } = cx.config();
     let api = cx.api::<ConfigMap>(namespace.name()).force();
-    if api.get(name).found()?.is_none_or(|existing| existing.data != *data) {
-        api.apply(&ConfigMap { metadata: cx.owned_metadata(name), data: data.clone(), ..Default::default() })?;
+    if api
+        .get(name)
+        .found()?
+        .is_none_or(|existing| existing.data != *data)
+    {
+        api.apply(&ConfigMap {
+            metadata: cx.owned_metadata(name),
+            data: data.clone(),
+            ..Default::default()
+        })?;
     }
     Ok(Action::await_change())
 }

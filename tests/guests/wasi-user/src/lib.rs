@@ -21,9 +21,13 @@ fn reconcile(_: Value, _: &Context<Value>) -> Result<Action> {
     });
     let stdout = cli::stdout::get_stdout();
     for piece in ["one line ", "in two writes\n", &format!("{seen}\n")] {
-        stdout.blocking_write_and_flush(piece.as_bytes()).expect("stdout is open");
+        stdout
+            .blocking_write_and_flush(piece.as_bytes())
+            .expect("stdout is open");
     }
-    cli::stderr::get_stderr().blocking_write_and_flush(b"stderr without a newline").expect("stderr is open");
+    cli::stderr::get_stderr()
+        .blocking_write_and_flush(b"stderr without a newline")
+        .expect("stderr is open");
     Ok(Action::await_change())
 }
 

@@ -54,11 +54,22 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let mut spec = Spec { size: rng.i64(1..=5), version: WORKING[rng.usize(..5)].into(), ..Spec::default() };
+        let mut spec = Spec {
+            size: rng.i64(1..=5),
+            version: WORKING[rng.usize(..5)].into(),
+            ..Spec::default()
+        };
         let has_claims = rng.u8(..3) > 0;
         spec.restore = (rng.u8(..3) == 0).then(Restore::default);
         let is_strict = rng.bool();
-        Self { unreliability: rng.u8(..30), rng, spec, has_claims, is_strict, ..Self::default() }
+        Self {
+            unreliability: rng.u8(..30),
+            rng,
+            spec,
+            has_claims,
+            is_strict,
+            ..Self::default()
+        }
     }
 
     pub fn run(&mut self) -> Result<(), &'static str> {
@@ -99,17 +110,27 @@ impl Schedule {
             _ => self.spec.paused ^= true,
         }
         self.note(|it| {
-            format!("edit: size {}, version {:?}, paused {}", it.spec.size, it.spec.version, it.spec.paused)
+            format!(
+                "edit: size {}, version {:?}, paused {}",
+                it.spec.size, it.spec.version, it.spec.paused
+            )
         });
     }
 
     fn is_between_releases(&self) -> bool {
-        self.status.versions().any(|version| version.minor > self.world.minor)
+        self.status
+            .versions()
+            .any(|version| version.minor > self.world.minor)
     }
 
     fn go_back(&mut self) {
         self.generation += 1;
-        self.spec.version = self.status.versions().min().map(Version::to_string).unwrap_or_default();
+        self.spec.version = self
+            .status
+            .versions()
+            .min()
+            .map(Version::to_string)
+            .unwrap_or_default();
         self.note(|it| format!("edit: back to {}", it.spec.version));
     }
 
@@ -117,7 +138,10 @@ impl Schedule {
         let World { pods, claims, .. } = &mut self.world;
         let (kind, one) = (self.rng.u8(..16), self.rng.usize(..pods.len().max(1)));
         let hits_all = self.rng.u8(..8) == 0;
-        for (_, pod) in pods.iter_mut().enumerate().filter(|(index, pod)| pod.is_alive() && (hits_all || *index == one))
+        for (_, pod) in pods
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, pod)| pod.is_alive() && (hits_all || *index == one))
         {
             match kind {
                 0..3 => pod.phase = Phase::Terminating,
@@ -128,10 +152,22 @@ impl Schedule {
                 9 => pod.process = None,
                 10..13 => pod.is_stuck = true,
                 13 => pod.is_stuck = false,
-                _ => claims.iter_mut().filter(|it| it.name == pod.name).for_each(|it| it.is_terminating = true),
+                _ => claims
+                    .iter_mut()
+                    .filter(|it| it.name == pod.name)
+                    .for_each(|it| it.is_terminating = true),
             }
         }
-        self.note(|_| format!("failure {kind} hits {}", if hits_all { "all".into() } else { format!("pod {one}") }));
+        self.note(|_| {
+            format!(
+                "failure {kind} hits {}",
+                if hits_all {
+                    "all".into()
+                } else {
+                    format!("pod {one}")
+                }
+            )
+        });
     }
 
     /// Failures stop and the spec is sound, but a pod that is stuck may stay so.
@@ -141,15 +177,29 @@ impl Schedule {
             // A seed that has run cannot go back, which only its user can know.
             self.spec.version = format!("3.{}.38", self.world.minor.max(4));
         } else if self.spec.version.ends_with(&format!(".{BROKEN_PATCH}")) {
-            self.spec.version = self.status.versions().max().map(Version::to_string).unwrap_or_default();
+            self.spec.version = self
+                .status
+                .versions()
+                .max()
+                .map(Version::to_string)
+                .unwrap_or_default();
         }
         let heals = self.rng.bool() || !self.status.is_recorded;
-        self.world.pods.iter_mut().for_each(|pod| pod.is_stuck &= !heals);
+        self.world
+            .pods
+            .iter_mut()
+            .for_each(|pod| pod.is_stuck &= !heals);
         let world = &self.world;
-        let can_run = |name: &str| world.has_data(name) && !world.pod(name).is_some_and(|pod| pod.is_stuck);
+        let can_run =
+            |name: &str| world.has_data(name) && !world.pod(name).is_some_and(|pod| pod.is_stuck);
         let is_new = !self.status.is_recorded && world.claims.iter().all(|claim| claim.is_held);
         let must_converge = is_new || world.majority(can_run);
-        self.note(|it| format!("failures stop: version {:?}, must converge: {must_converge}", it.spec.version));
+        self.note(|it| {
+            format!(
+                "failures stop: version {:?}, must converge: {must_converge}",
+                it.spec.version
+            )
+        });
 
         let (mut last, mut repeats) = (None, 0);
         for _ in 0..PATIENCE {
@@ -158,17 +208,28 @@ impl Schedule {
             repeats = if step == last { repeats + 1 } else { 0 };
             match &step {
                 None if self.is_held_up_by_leftovers && repeats > GRACE => {
-                    check!(!self.must_return, "every member left its claim, but the cluster does not return");
+                    check!(
+                        !self.must_return,
+                        "every member left its claim, but the cluster does not return"
+                    );
                     return Ok(());
                 }
                 // Status tells the user so.
                 Some(Step::Wait(Wait::Quorum)) if repeats == GRACE && self.went_back_too_late() => {
-                    self.spec.version = self.status.versions().max().map(Version::to_string).unwrap_or_default();
+                    self.spec.version = self
+                        .status
+                        .versions()
+                        .max()
+                        .map(Version::to_string)
+                        .unwrap_or_default();
                     last = None;
                 }
                 Some(Step::Wait(Wait::Steady)) if repeats > GRACE => return self.check_goal(),
                 Some(Step::Wait(Wait::Quorum)) if repeats > GRACE => {
-                    check!(!must_converge, "a quorum has its data, but the cluster stays down");
+                    check!(
+                        !must_converge,
+                        "a quorum has its data, but the cluster stays down"
+                    );
                     self.reached.insert("ends without quorum");
                     return Ok(());
                 }
@@ -179,19 +240,41 @@ impl Schedule {
     }
 
     fn went_back_too_late(&self) -> bool {
-        let newest = self.status.versions().max().map(Version::to_string).unwrap_or_default();
+        let newest = self
+            .status
+            .versions()
+            .max()
+            .map(Version::to_string)
+            .unwrap_or_default();
         let is_refused = |pod: &Pod| pod.has_problem && pod.image.minor < self.world.minor;
         self.spec.version != newest && self.world.pods.iter().any(is_refused)
     }
 
     fn check_goal(&mut self) -> Result<(), &'static str> {
         let (world, size) = (&self.world, self.spec.size());
-        check!(world.voters().count() == size && world.members.len() == size, "it rests at the wrong size");
-        check!(world.members.iter().all(|member| world.stays_up(&member.name)), "it rests with a member down");
-        check!(world.pods.len() == size && world.claims.len() <= size, "it leaves a pod or a claim behind");
+        check!(
+            world.voters().count() == size && world.members.len() == size,
+            "it rests at the wrong size"
+        );
+        check!(
+            world
+                .members
+                .iter()
+                .all(|member| world.stays_up(&member.name)),
+            "it rests with a member down"
+        );
+        check!(
+            world.pods.len() == size && world.claims.len() <= size,
+            "it leaves a pod or a claim behind"
+        );
         let (chosen, remark) = upgrade::choose(&self.spec, &self.status, &self.config);
-        let wanted = version::parse(&self.spec.version).filter(|_| remark.is_none()).unwrap_or(chosen);
-        check!(world.pods.iter().all(|pod| pod.image == wanted), "it rests on the wrong version");
+        let wanted = version::parse(&self.spec.version)
+            .filter(|_| remark.is_none())
+            .unwrap_or(chosen);
+        check!(
+            world.pods.iter().all(|pod| pod.image == wanted),
+            "it rests on the wrong version"
+        );
         self.reached.insert("ends steady");
         Ok(())
     }
@@ -210,12 +293,22 @@ impl Schedule {
         }
         let (version, _) = upgrade::choose(&self.spec, &memory, &self.config);
         let grace = SignedDuration::from_secs(GRACE);
-        let goal = Goal { size: self.spec.size(), version, grace, restores: self.spec.restore.is_some() };
+        let goal = Goal {
+            size: self.spec.size(),
+            version,
+            grace,
+            restores: self.spec.restore.is_some(),
+        };
         let step = may_act.then(|| plan::next(&goal, &seen, &memory, self.now));
 
         // The next reconcile cannot tell a step that worked from one that worked unseen.
         let [works, is_saved] = [(); 2].map(|()| self.rng.u8(..100) >= self.unreliability);
-        self.note(|it| format!("{} => {step:?}, works {works}, saved {is_saved}", it.picture(&seen)));
+        self.note(|it| {
+            format!(
+                "{} => {step:?}, works {works}, saved {is_saved}",
+                it.picture(&seen)
+            )
+        });
         if let Some(step) = &step {
             self.reached.insert(kind(step));
             self.perform_checked(step, &goal, &mut memory, works)?;
@@ -227,22 +320,51 @@ impl Schedule {
         }
         if is_saved {
             memory.seed = memory.seed.filter(|_| !memory.has_held_data);
-            self.status = Memory { is_recorded: memory.has_held_data, ..memory };
+            self.status = Memory {
+                is_recorded: memory.has_held_data,
+                ..memory
+            };
         }
         Ok(step)
     }
 
     fn picture(&self, seen: &Seen) -> String {
         let pod = |it: &crate::state::Pod| {
-            let image = it.version.as_ref().map(Version::to_string).unwrap_or_default();
-            format!("{}:{:?}:{image}:{}", it.name, it.phase, if it.running_version.is_some() { "up" } else { "down" })
+            let image = it
+                .version
+                .as_ref()
+                .map(Version::to_string)
+                .unwrap_or_default();
+            format!(
+                "{}:{:?}:{image}:{}",
+                it.name,
+                it.phase,
+                if it.running_version.is_some() {
+                    "up"
+                } else {
+                    "down"
+                }
+            )
         };
-        let claims = seen.claims.iter().map(|it| format!("{}{}", it.name, if it.is_terminating { "-" } else { "" }));
-        let members =
-            self.world.members.iter().map(|it| format!("{}{}", it.name, if it.is_learner { "?" } else { "" }));
-        let [pods, claims, members] =
-            [Vec::from_iter(seen.pods.iter().map(pod)), claims.collect(), members.collect()].map(|it| it.join(" "));
-        format!("pods [{pods}] claims [{claims}] members [{members}] of 3.{}", self.world.minor)
+        let claims = seen
+            .claims
+            .iter()
+            .map(|it| format!("{}{}", it.name, if it.is_terminating { "-" } else { "" }));
+        let members = self
+            .world
+            .members
+            .iter()
+            .map(|it| format!("{}{}", it.name, if it.is_learner { "?" } else { "" }));
+        let [pods, claims, members] = [
+            Vec::from_iter(seen.pods.iter().map(pod)),
+            claims.collect(),
+            members.collect(),
+        ]
+        .map(|it| it.join(" "));
+        format!(
+            "pods [{pods}] claims [{claims}] members [{members}] of 3.{}",
+            self.world.minor
+        )
     }
 
     fn perform_checked(
@@ -254,15 +376,33 @@ impl Schedule {
     ) -> Result<(), &'static str> {
         let world = &self.world;
         let had_quorum = world.majority(|name| world.stays_up(name));
-        let holders = Vec::from_iter(world.members.iter().map(|it| it.name.clone()).filter(|it| world.has_data(it)));
+        let holders = Vec::from_iter(
+            world
+                .members
+                .iter()
+                .map(|it| it.name.clone())
+                .filter(|it| world.has_data(it)),
+        );
         let known = memory.clone();
         let keeps_old_release = |world: &World| {
-            let image = |name: &str| world.pod(name).map(|pod| &pod.image).or(known.version_of(name));
-            world.voters().any(|voter| image(&voter.name).is_some_and(|image| image.minor == goal.version.minor))
+            let image = |name: &str| {
+                world
+                    .pod(name)
+                    .map(|pod| &pod.image)
+                    .or(known.version_of(name))
+            };
+            world.voters().any(|voter| {
+                image(&voter.name).is_some_and(|image| image.minor == goal.version.minor)
+            })
         };
-        let goes_back = goal.goes_back(memory) && world.minor == goal.version.minor && keeps_old_release(world);
+        let goes_back =
+            goal.goes_back(memory) && world.minor == goal.version.minor && keeps_old_release(world);
         let leftover_data = Vec::from_iter(
-            world.claims.iter().filter(|it| !it.is_held && !it.is_terminating).map(|it| it.name.clone()),
+            world
+                .claims
+                .iter()
+                .filter(|it| !it.is_held && !it.is_terminating)
+                .map(|it| it.name.clone()),
         );
         self.perform(step, goal, memory, works)?;
 
@@ -272,21 +412,39 @@ impl Schedule {
             self.reached.insert("goes back");
         }
         if !memory.has_held_data {
-            let is_kept = |name: &String| world.claim(name).is_some_and(|claim| !claim.is_terminating);
-            check!(leftover_data.iter().all(is_kept), "the step deleted an earlier cluster's claim");
+            let is_kept =
+                |name: &String| world.claim(name).is_some_and(|claim| !claim.is_terminating);
+            check!(
+                leftover_data.iter().all(is_kept),
+                "the step deleted an earlier cluster's claim"
+            );
         }
         // Clients are let in once the cluster is on record.
         if self.status.is_recorded {
-            check!(!had_quorum || world.majority(|name| world.stays_up(name)), "the step cost quorum");
+            check!(
+                !had_quorum || world.majority(|name| world.stays_up(name)),
+                "the step cost quorum"
+            );
             let is_safe = |name: &String| world.member(name).is_none() || world.has_data(name);
-            check!(holders.iter().all(is_safe), "the step deleted a member's data");
+            check!(
+                holders.iter().all(is_safe),
+                "the step deleted a member's data"
+            );
         }
-        let down = world.voters().filter(|it| world.pod(&it.name).is_some_and(|pod| pod.is_down_by_us));
+        let down = world
+            .voters()
+            .filter(|it| world.pod(&it.name).is_some_and(|pod| pod.is_down_by_us));
         check!(down.count() <= 1, "two members are down by our doing");
         Ok(())
     }
 
-    fn perform(&mut self, step: &Step, goal: &Goal, memory: &mut Memory, works: bool) -> Result<(), &'static str> {
+    fn perform(
+        &mut self,
+        step: &Step,
+        goal: &Goal,
+        memory: &mut Memory,
+        works: bool,
+    ) -> Result<(), &'static str> {
         self.names += 1;
         let (world, new_name) = (&mut self.world, format!("m{}", self.names));
         let is_refused = self.is_strict && !world.voters().all(|member| world.is_up(&member.name));
@@ -296,7 +454,10 @@ impl Schedule {
                 memory.seed = Some(leftover.map_or(new_name, |claim| claim.name.clone()));
             }
             Step::StartSeed(name) => {
-                check!(!self.status.is_recorded, "it seeded a cluster that clients may have written to");
+                check!(
+                    !self.status.is_recorded,
+                    "it seeded a cluster that clients may have written to"
+                );
                 check!(
                     world.claims.iter().all(|claim| claim.name == *name),
                     "it seeded beside an earlier cluster's claim"
@@ -306,28 +467,46 @@ impl Schedule {
             Step::Start { name, version } => {
                 let is_empty = world.claim(name).is_none_or(|claim| claim.data.is_none());
                 let has_started = world.member(name).is_some_and(|member| member.has_started);
-                check!(!(is_empty && has_started), "it started an empty volume under an old ID");
-                check!(world.has_quorum() || world.claim(name).is_some(), "it made something empty without quorum");
+                check!(
+                    !(is_empty && has_started),
+                    "it started an empty volume under an old ID"
+                );
+                check!(
+                    world.has_quorum() || world.claim(name).is_some(),
+                    "it made something empty without quorum"
+                );
                 self.start(name, version, false, works)?;
             }
             Step::Wait(_) => {}
             _ if !works => {}
             Step::DeletePod(name) => {
-                world.pods.iter_mut().filter(|pod| pod.name == *name).for_each(|pod| pod.phase = Phase::Terminating);
+                world
+                    .pods
+                    .iter_mut()
+                    .filter(|pod| pod.name == *name)
+                    .for_each(|pod| pod.phase = Phase::Terminating);
             }
             Step::DeleteClaim(name) => {
-                world.claims.iter_mut().filter(|it| it.name == *name).for_each(|it| it.is_terminating = true);
+                world
+                    .claims
+                    .iter_mut()
+                    .filter(|it| it.name == *name)
+                    .for_each(|it| it.is_terminating = true);
             }
             Step::SetVersion { name, version } => {
                 let was_up = world.stays_up(name);
                 for pod in world.pods.iter_mut().filter(|pod| pod.name == *name) {
                     pod.image = version.clone();
-                    pod.is_down_by_us = (pod.is_down_by_us || was_up) && pod.process.as_ref() != Some(&pod.image);
+                    pod.is_down_by_us =
+                        (pod.is_down_by_us || was_up) && pod.process.as_ref() != Some(&pod.image);
                 }
             }
             _ if !world.has_quorum() => return Err("it asked for a change without quorum"),
             Step::AddLearner => {
-                check!(world.members.iter().all(|member| !member.is_learner), "it added a second learner");
+                check!(
+                    world.members.iter().all(|member| !member.is_learner),
+                    "it added a second learner"
+                );
                 if !is_refused {
                     world.add_member(&new_name, true);
                 }
@@ -335,11 +514,19 @@ impl Schedule {
             Step::Promote(learner) if self.is_strict && !world.is_up(&learner.name) => {}
             Step::Promote(_) if world.learner_lags => {}
             Step::Promote(learner) => {
-                world.members.iter_mut().filter(|it| it.id == learner.id).for_each(|it| it.is_learner = false);
+                world
+                    .members
+                    .iter_mut()
+                    .filter(|it| it.id == learner.id)
+                    .for_each(|it| it.is_learner = false);
             }
-            Step::Remove { member, .. } if is_refused && !member.is_learner && world.is_up(&member.name) => {}
+            Step::Remove { member, .. }
+                if is_refused && !member.is_learner && world.is_up(&member.name) => {}
             Step::Remove { member, .. } => {
-                check!(member.name != world.leader || !world.stays_up(&member.name), "it removed a working leader");
+                check!(
+                    member.name != world.leader || !world.stays_up(&member.name),
+                    "it removed a working leader"
+                );
                 world.remove_member(&member.name);
             }
             Step::MoveLeader { to, .. } => world.leader = to.name.clone(),
@@ -348,7 +535,13 @@ impl Schedule {
     }
 
     /// A failure may come between the claim and the pod.
-    fn start(&mut self, name: &str, image: &Version, is_seed: bool, works: bool) -> Result<(), &'static str> {
+    fn start(
+        &mut self,
+        name: &str,
+        image: &Version,
+        is_seed: bool,
+        works: bool,
+    ) -> Result<(), &'static str> {
         check!(self.world.pod(name).is_none(), "it made a pod that exists");
         if self.has_claims && self.world.claim(name).is_none() && (works || self.rng.bool()) {
             self.world.claims.push(Claim {

@@ -54,7 +54,11 @@ pub fn evaluated(value: &Value, path: &str) -> Result<Item> {
         Value::Object(members) => {
             let mut entries = vec![];
             for (key, value) in members {
-                let item = if key == NEVER_EVALUATED { Item::data(value)? } else { evaluated(value, path)? };
+                let item = if key == NEVER_EVALUATED {
+                    Item::data(value)?
+                } else {
+                    evaluated(value, path)?
+                };
                 entries.push(format!("{}:{item}", Item::data(key)?));
             }
             Ok(Item::verbatim(format!("{{{}}}", entries.join(","))))

@@ -32,7 +32,11 @@ impl Lexer {
         while let Some(start) = self.next_tag(text) {
             let (before, tag) = text.split_at(start);
             let (opener, inside) = tag.split_at(2);
-            pieces.push(Piece::Text(if inside.starts_with('-') { before.trim_end_matches(' ') } else { before }));
+            pieces.push(Piece::Text(if inside.starts_with('-') {
+                before.trim_end_matches(' ')
+            } else {
+                before
+            }));
             let inside = inside.strip_prefix(['-', '+']).unwrap_or(inside);
             let Tag { body, rest } = match opener {
                 "{{" => code(inside, "}}")?,
@@ -56,13 +60,19 @@ impl Lexer {
         let mut braces = text.match_indices('{').map(|(index, _)| index);
         braces.find(|index| {
             let after = &text[index + 1..];
-            if self.in_raw_block { ends_raw_block(after) } else { after.starts_with(['{', '%', '#']) }
+            if self.in_raw_block {
+                ends_raw_block(after)
+            } else {
+                after.starts_with(['{', '%', '#'])
+            }
         })
     }
 }
 
 fn ends_raw_block(after_brace: &str) -> bool {
-    let Some(inside) = after_brace.strip_prefix('%') else { return false };
+    let Some(inside) = after_brace.strip_prefix('%') else {
+        return false;
+    };
     let inside = inside.strip_prefix(['-', '+']).unwrap_or(inside);
     let after_name = inside.trim_start().strip_prefix("endraw");
     after_name.is_some_and(|rest| after_closer(rest.trim_start(), "%}").is_some())
@@ -78,9 +88,14 @@ fn after_closer<'a>(text: &'a str, closer: &str) -> Option<&'a str> {
 }
 
 fn comment(inside: &str) -> Result<Tag<'_>, Fault> {
-    let mut endings = inside.char_indices().filter_map(|(index, _)| after_closer(&inside[index..], "#}"));
+    let mut endings = inside
+        .char_indices()
+        .filter_map(|(index, _)| after_closer(&inside[index..], "#}"));
     let rest = endings.next().ok_or(Fault::Syntax)?;
-    Ok(Tag { body: String::new(), rest })
+    Ok(Tag {
+        body: String::new(),
+        rest,
+    })
 }
 
 fn code<'a>(inside: &'a str, closer: &str) -> Result<Tag<'a>, Fault> {
@@ -91,7 +106,10 @@ fn code<'a>(inside: &'a str, closer: &str) -> Result<Tag<'a>, Fault> {
         if open_brackets == 0
             && let Some(rest) = after_closer(chars.as_str(), closer)
         {
-            return Ok(Tag { body: body.trim().into(), rest });
+            return Ok(Tag {
+                body: body.trim().into(),
+                rest,
+            });
         }
         let c = chars.next().ok_or(Fault::Syntax)?;
         match c {
@@ -116,7 +134,18 @@ fn string(chars: &mut Chars, quote: char) -> Result<String, Fault> {
             '\\' => match chars.next().ok_or(Fault::Syntax)? {
                 '\n' => {}
                 c @ ('\'' | '"' | '\\') => content += &escape_in_string(c),
-                c @ ('a' | 'b' | 'f' | 'n' | 'r' | 't' | 'v' | 'x' | 'u' | 'U' | 'N' | '0'..='7') => {
+                c @ ('a'
+                | 'b'
+                | 'f'
+                | 'n'
+                | 'r'
+                | 't'
+                | 'v'
+                | 'x'
+                | 'u'
+                | 'U'
+                | 'N'
+                | '0'..='7') => {
                     content.push('\\');
                     content.push(c);
                 }

@@ -13,8 +13,7 @@ use lexer::{Lexer, Piece};
 use oarlock_sdk::render::RenderError;
 
 /// Makes what Jinja yields fit between YAML's double quotes. It is also valid there before it is evaluated.
-const ESCAPE: &str =
-    r"{% filter replace('\\','\\\\')|replace('\x22','\\\x22')|replace('\n','\\n')|replace('\r','\\r') %}";
+const ESCAPE: &str = r"{% filter replace('\\','\\\\')|replace('\x22','\\\x22')|replace('\n','\\n')|replace('\r','\\r') %}";
 const END_ESCAPE: &str = "{% endfilter %}";
 
 /// Why Jinja is refused. No message quotes the text, which may hold a credential.
@@ -71,7 +70,10 @@ fn scalars(sources: &[Source]) -> etcdadm_render::Result<Vec<String>> {
         return Err(Fault::Syntax.at(sources[raw_block_start].path));
     }
     // The text at fault is the one after the longest valid start.
-    let valid = (0..=scalars.len()).rev().find(|count| parses(&scalars[..*count].join("\n"))).unwrap_or_default();
+    let valid = (0..=scalars.len())
+        .rev()
+        .find(|count| parses(&scalars[..*count].join("\n")))
+        .unwrap_or_default();
     match sources.get(valid) {
         Some(source) => Err(Fault::Syntax.at(source.path)),
         None => Ok(scalars),
@@ -79,7 +81,9 @@ fn scalars(sources: &[Source]) -> etcdadm_render::Result<Vec<String>> {
 }
 
 fn parses(template: &str) -> bool {
-    minijinja::Environment::empty().template_from_str(template).is_ok()
+    minijinja::Environment::empty()
+        .template_from_str(template)
+        .is_ok()
 }
 
 fn scalar(pieces: &[Piece]) -> Result<String, Fault> {
@@ -125,7 +129,10 @@ impl Writer {
 
     fn statement(&mut self, body: &str) -> Result<(), Fault> {
         let name = words(body).next().unwrap_or_default();
-        let is_assignment = body.split('|').next().is_some_and(|target| target.contains('='));
+        let is_assignment = body
+            .split('|')
+            .next()
+            .is_some_and(|target| target.contains('='));
         if matches!(name, "call" | "filter") && self.open_captures == 0 {
             self.line += ESCAPE;
         }
@@ -149,11 +156,15 @@ impl Writer {
 
 /// A host's name needs no escapes. Its tag must stay bare for Nutanix, whose provider replaces it and runs no Jinja.
 fn is_hostname(expression: &str) -> bool {
-    matches!(expression, "ds.meta_data.hostname" | "ds.meta_data.local_hostname" | "v1.local_hostname")
+    matches!(
+        expression,
+        "ds.meta_data.hostname" | "ds.meta_data.local_hostname" | "v1.local_hostname"
+    )
 }
 
 fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    code.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
 }
 
 /// A character in a Jinja string, in a form that YAML's double quotes accept too.
@@ -161,7 +172,9 @@ fn escape_in_string(c: char) -> String {
     match c {
         '\\' => r"\\".into(),
         '\n' => r"\n".into(),
-        _ if matches!(c, '\'' | '"' | '\t') || yaml::needs_escape(c) => format!(r"\u{:04x}", u32::from(c)),
+        _ if matches!(c, '\'' | '"' | '\t') || yaml::needs_escape(c) => {
+            format!(r"\u{:04x}", u32::from(c))
+        }
         _ => c.into(),
     }
 }

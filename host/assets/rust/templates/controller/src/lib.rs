@@ -20,11 +20,19 @@ fn describe(_: &Config) -> Controller {
 fn reconcile(source: ConfigMap, cx: &Context<Config>) -> Result<Action> {
     let name = format!("{}-shouted", source.name());
     let shout = |text: &str| text.to_uppercase() + &cx.config().suffix;
-    let data = source.data.iter().map(|(key, value)| (key.clone(), shout(value))).collect();
+    let data = source
+        .data
+        .iter()
+        .map(|(key, value)| (key.clone(), shout(value)))
+        .collect();
 
     let api = cx.api::<ConfigMap>(source.namespace()).force();
     if api.get(&name).found()?.is_none_or(|copy| copy.data != data) {
-        api.apply(&ConfigMap { metadata: cx.owned_metadata(&name), data, ..Default::default() })?;
+        api.apply(&ConfigMap {
+            metadata: cx.owned_metadata(&name),
+            data,
+            ..Default::default()
+        })?;
         oarlock_sdk::info!("wrote {name}");
     }
     Ok(Action::await_change())
@@ -41,12 +49,24 @@ mod tests {
     #[test]
     fn writes_a_loud_copy_once() {
         let host = FakeHost::new();
-        host.insert::<ConfigMap>(json!({"metadata": {"namespace": "a", "name": "note"}, "data": {"text": "hello"}}));
+        host.insert::<ConfigMap>(
+            json!({"metadata": {"namespace": "a", "name": "note"}, "data": {"text": "hello"}}),
+        );
         for writes in [1, 0] {
-            host.reconcile(reconcile, Config { suffix: "!".into() }, &Key::new(Some("a"), "note")).unwrap();
+            host.reconcile(
+                reconcile,
+                Config { suffix: "!".into() },
+                &Key::new(Some("a"), "note"),
+            )
+            .unwrap();
             assert_eq!(host.take_writes().len(), writes);
         }
-        let copy = host.object(&Kind::of::<ConfigMap>(), &Key::new(Some("a"), "note-shouted")).unwrap();
+        let copy = host
+            .object(
+                &Kind::of::<ConfigMap>(),
+                &Key::new(Some("a"), "note-shouted"),
+            )
+            .unwrap();
         assert_eq!(copy["data"]["text"], "HELLO!");
     }
 }

@@ -39,7 +39,10 @@ fn render(input: Input, config: &Config) -> Result<Vec<u8>, RenderError> {
         "umask 077".into(),
         format!("hostname -- {}", quote(&input.hostname)),
         format!("mkdir -p -- {folder}"),
-        format!("printf %s {} > {folder}/ca.crt", quote(&input.ca.certificate)),
+        format!(
+            "printf %s {} > {folder}/ca.crt",
+            quote(&input.ca.certificate)
+        ),
         format!("printf %s {} > {folder}/ca.key", quote(&input.ca.key)),
     ];
     Ok((lines.join("\n") + "\n").into_bytes())
@@ -60,7 +63,16 @@ mod tests {
     fn a_value_stays_one_word() {
         let mut input: Input = serde_json::from_str(include_str!("../input.json")).unwrap();
         input.hostname = "it's $HOME".into();
-        let script = String::from_utf8(render(input, &Config { folder: "/pki".into() }).unwrap()).unwrap();
+        let script = String::from_utf8(
+            render(
+                input,
+                &Config {
+                    folder: "/pki".into(),
+                },
+            )
+            .unwrap(),
+        )
+        .unwrap();
         assert!(script.contains(r"hostname -- 'it'\''s $HOME'"), "{script}");
     }
 }
