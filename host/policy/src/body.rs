@@ -63,11 +63,11 @@ impl Body {
 
     /// Refuses a body that differs from its call or reaches past it, and fills in what the call implies.
     pub fn conform(&mut self, target: &Target) -> Result<(), Error> {
-        let whole = matches!(self.mode, Mode::Create | Mode::Apply);
+        let is_whole = matches!(self.mode, Mode::Create | Mode::Apply);
         let object = match &mut self.value {
             Value::Object(object) => object,
             operations => {
-                return each(operations)
+                return items(operations)
                     .try_for_each(|operation| check_operation(operation, target));
             }
         };
@@ -75,16 +75,16 @@ impl Body {
             object.remove(HIDDEN_KEYS);
             object.remove(HIDDEN_ANNOTATIONS);
         }
-        agree(object, "apiVersion", Some(target.api_version), whole)?;
-        agree(object, "kind", Some(target.kind), whole)?;
+        agree(object, "apiVersion", Some(target.api_version), is_whole)?;
+        agree(object, "kind", Some(target.kind), is_whole)?;
         refuse_directives(object, |field| {
             !["apiVersion", "kind", "metadata"].contains(&field)
         })?;
         let Value::Object(metadata) = object.entry("metadata").or_insert_with(|| json!({})) else {
             return Ok(());
         };
-        agree(metadata, "name", target.name, whole)?;
-        agree(metadata, "namespace", target.namespace, whole)?;
+        agree(metadata, "name", target.name, is_whole)?;
+        agree(metadata, "namespace", target.namespace, is_whole)?;
         refuse_directives(metadata, |field| {
             ["finalizers", "ownerReferences"].contains(&field)
         })?;
@@ -124,12 +124,12 @@ impl Body {
             .as_object()
             .into_iter()
             .flat_map(Map::keys);
-        names.any(|name| name.ends_with(field)) || each(&self.value).any(in_operation)
+        names.any(|name| name.ends_with(field)) || items(&self.value).any(in_operation)
     }
 
     /// The finalizers that an apply takes a share in. A later apply could drop one by leaving it out.
     pub fn claimed_finalizers(&self) -> impl Iterator<Item = &str> {
-        each(&self.value["metadata"]["finalizers"])
+        items(&self.value["metadata"]["finalizers"])
             .filter_map(Value::as_str)
             .filter(|_| self.mode == Mode::Apply)
     }
@@ -187,7 +187,9 @@ impl Body {
                     ..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
             )
         };
-        let (text, mut escaped, mut copied) = (self.value.to_string(), String::new(), 0);
+        let text = self.value.to_string();
+        let mut escaped = String::new();
+        let mut copied = 0;
         for (at, special) in text.char_indices().filter(|(_, c)| is_special(*c)) {
             escaped.extend([&text[copied..at], &format!("\\u{:04x}", u32::from(special))]);
             copied = at + special.len_utf8();
@@ -196,31 +198,34 @@ impl Body {
     }
 }
 
-fn each(list: &Value) -> impl Iterator<Item = &Value> {
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+/// Refuses a field that differs from the host call's, and fills in one that a whole object lacks.
 fn agree(
     object: &mut Map<String, Value>,
     field: &str,
     wanted: Option<&str>,
-    fill: bool,
+    is_whole: bool,
 ) -> Result<(), Error> {
-    match (
-        object
-            .get(field)
-            .filter(|stated| !stated.is_null() && *stated != ""),
-        wanted,
-    ) {
-        (Some(stated), _) if stated.as_str() != wanted => {
+    let stated = object
+        .get(field)
+        .filter(|stated| !stated.is_null() && *stated != "");
+    match stated {
+        Some(stated) if stated.as_str() != wanted => {
             let wanted = wanted.map_or_else(|| "none".into(), |wanted| format!("{wanted:?}"));
             return Err(Error::invalid(format!(
                 "the body's {field} is {stated}, but the call's is {wanted}"
             )));
         }
-        (None, Some(wanted)) if fill => object.insert(field.into(), wanted.into()),
-        _ => None,
-    };
+        Some(_) => {}
+        None => {
+            if is_whole && let Some(wanted) = wanted {
+                object.insert(field.into(), wanted.into());
+            }
+        }
+    }
     Ok(())
 }
 
@@ -245,15 +250,14 @@ fn refuse_directives(
 
 fn check_operation(operation: &Value, target: &Target) -> Result<(), Error> {
     let text = |field| operation[field].as_str();
-    let (kind, path) = (
-        text("op").unwrap_or_default(),
-        text("path").unwrap_or_default(),
-    );
-    let changed = [
-        Some(path).filter(|_| kind != "test"),
-        text("from").filter(|_| kind == "move"),
-    ];
-    let changed = || changed.into_iter().flatten();
+    let kind = text("op").unwrap_or_default();
+    let path = text("path").unwrap_or_default();
+    let changed_paths = match kind {
+        "test" => Vec::new(),
+        "move" => vec![path, text("from").unwrap_or_default()],
+        _ => vec![path],
+    };
+    let changed = || changed_paths.iter().copied();
     let is_beyond_identity = |at: &str| {
         at.strip_prefix("/metadata/")
             .is_some_and(|field| !IDENTITY.contains(&field))

@@ -38,8 +38,14 @@ impl Policy {
         if *origin == Origin::Public {
             return Ok(());
         }
+        if secret.name.is_empty() {
+            return Err(Error::invalid(
+                "a Secret that takes a hidden value needs a name",
+            ));
+        }
         let anywhere = self.for_any_object();
-        let (there, here) = (Origin::Secret(secret.clone()), self.subject());
+        let destination = Origin::Secret(secret.clone());
+        let subject = self.subject();
         let reveals = |verb| {
             anywhere.reveals(
                 Access::new("", "secrets", verb).on(secret),
@@ -48,28 +54,24 @@ impl Policy {
             )
         };
         // Under another object, the same rule may lead to other servers or subjects.
-        let both_here =
-            |patterns: &[String]| origin.is_among(patterns, here) && there.is_among(patterns, here);
-        // Rule by rule, since two rules may lead to different servers or allow different subjects.
-        let gains_sending = |rules: &super::Rules| {
-            rules
-                .spec
-                .http
-                .iter()
-                .any(|rule| there.is_among(&rule.secrets, None) && !both_here(&rule.secrets))
+        let has_both = |patterns: &[String]| {
+            origin.is_among(patterns, subject) && destination.is_among(patterns, subject)
         };
+        // Rule by rule, since two rules may lead to different servers or allow different subjects.
+        let gains_sending =
+            |rules: &super::Rules| {
+                rules.spec.http.iter().any(|rule| {
+                    destination.is_among(&rule.secrets, None) && !has_both(&rule.secrets)
+                })
+            };
         let gains_signing = |rules: &super::Rules| {
             rules.spec.pki.iter().any(|rule| {
-                there.may_sign(rule, None)
+                destination.may_sign(rule, None)
                     && *origin != Origin::GeneratedKey
-                    && !both_here(&rule.issuers)
+                    && !has_both(&rule.issuers)
             })
         };
-        let gain = if secret.name.is_empty() {
-            return Err(Error::invalid(
-                "a Secret that takes a hidden value needs a name",
-            ));
-        } else if reveals(Verb::Get) || reveals(Verb::List) {
+        let gain = if reveals(Verb::Get) || reveals(Verb::List) {
             "read it"
         } else if gains_sending(&self.grants) {
             "send it over HTTP"
@@ -101,10 +103,8 @@ mod tests {
         let secret = |name| Key::new(Some("team"), name);
         let may_store =
             |origin: &Origin, name, key| policy.permit_store(origin, &secret(name), key).is_ok();
-        let (ca, token) = (
-            Origin::Secret(secret("ca-1")),
-            Origin::Secret(secret("token-1")),
-        );
+        let ca = Origin::Secret(secret("ca-1"));
+        let token = Origin::Secret(secret("token-1"));
         assert!(
             may_store(&ca, "plain", "k")
                 && may_store(&ca, "db-open", "k")

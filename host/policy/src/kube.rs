@@ -228,7 +228,8 @@ impl<'a> Permit<'a> {
         if let Some(namespace) = self.access.namespace {
             return Scope::Only([namespace.to_owned()].into());
         }
-        let (needs, grants) = (&*self.policy.needs, &*self.policy.grants);
+        let needs = &*self.policy.needs;
+        let grants = &*self.policy.grants;
         let Some(named) = self
             .named_namespaces(grants)
             .or_else(|| self.named_namespaces(needs))
@@ -286,7 +287,8 @@ impl<'a> Permit<'a> {
         &self,
         rules: &'r Rules,
     ) -> impl Iterator<Item = (&'r KubeRule, &'r Selector)> {
-        let (access, subject) = (self.access, self.policy.subject());
+        let access = self.access;
+        let subject = self.policy.subject();
         rules.kube().filter(move |(rule, _)| {
             let in_namespace = |namespace: &str| {
                 rule.namespaces

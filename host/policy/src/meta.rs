@@ -1,3 +1,5 @@
+//! What rules and triggers need to know of an object.
+
 use oarlock_contract::selector::Selector;
 use serde::Deserialize;
 use std::collections::BTreeMap;

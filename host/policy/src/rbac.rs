@@ -27,61 +27,86 @@ pub fn derive(
         for (group, resource) in kinds(rule) {
             let plural = resource.split('/').next().unwrap_or(resource);
             let scope = is_namespaced(group, plural);
+            let mut places = namespaces(rule, served).filter(|_| scope == Some(true));
             // Events about cluster-scoped objects are stored in the namespace `default`.
-            let places = namespaces(rule, served)
-                .filter(|_| scope == Some(true))
-                .map(|mut places| {
-                    places.extend((plural == "events").then(|| "default".to_owned()));
-                    places
-                });
-            let mut note = |text: &str| roles.excess.insert(format!("{resource}: {text}"));
-            if places.is_none()
-                && scope != Some(false)
-                && !(served.is_empty() && rule.namespaces.is_empty())
-            {
-                note("all namespaces, since a pattern or the kind's scope is not known in advance");
-            }
-            if !rule.names.is_empty() || rule.selector.is_some() || rule.owned {
-                note("every object, since the host itself checks names, selectors and ownership");
-            }
-            if rule.verbs.contains(&Verb::Finalize) && !rule.verbs.contains(&Verb::Patch) {
-                note("patch, since RBAC has no verb for finalizers alone");
-            }
-            if rule.verbs.contains(&Verb::Create) && !rule.verbs.contains(&Verb::Patch) {
-                note(
-                    "patch, since an apply that creates, or an Event that repeats, is sent as one",
-                );
+            if let (Some(places), "events") = (&mut places, plural) {
+                places.insert("default".to_owned());
             }
             // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may delete change the owners.
             let adopts = changes_owners && rule.verbs.contains(&Verb::Patch) && resource == plural;
+
+            let mut notes = excess_of(rule);
+            let is_confined = !served.is_empty() || !rule.namespaces.is_empty();
+            if is_confined && places.is_none() && scope != Some(false) {
+                notes.push(
+                    "all namespaces, since a pattern or the kind's scope is not known in advance",
+                );
+            }
             if adopts && !rule.verbs.contains(&Verb::Delete) {
-                note(
+                notes.push(
                     "delete, which some clusters demand of a patch that changes an object's owners",
                 );
             }
             if group.is_empty() && plural == "secrets" {
-                note("the values, which the host reads and hides from the plugin");
+                notes.push("the values, which the host reads and hides from the plugin");
             }
-            let wanted = rule
+            roles
+                .excess
+                .extend(notes.iter().map(|note| format!("{resource}: {note}")));
+
+            for (resource, verb) in rule
                 .verbs
                 .iter()
-                .flat_map(|verb| verbs(*verb, resource, plural));
-            for (resource, verb) in wanted.chain(adopts.then_some((plural, "delete"))) {
-                let add = |to: &mut Permissions| {
-                    to.entry((group.clone(), resource.into()))
-                        .or_default()
-                        .insert(verb)
-                };
-                match &places {
-                    Some(places) => places
-                        .iter()
-                        .for_each(|at| _ = add(roles.by_namespace.entry(at.clone()).or_default())),
-                    None => _ = add(&mut roles.cluster),
-                }
+                .flat_map(|verb| verbs(*verb, resource, plural))
+            {
+                roles.allow(places.as_ref(), group, resource, verb);
+            }
+            if adopts {
+                roles.allow(places.as_ref(), group, plural, "delete");
             }
         }
     }
     roles
+}
+
+impl Roles {
+    /// In some namespaces, or else in the whole cluster.
+    fn allow(
+        &mut self,
+        namespaces: Option<&BTreeSet<String>>,
+        group: &str,
+        resource: &str,
+        verb: &'static str,
+    ) {
+        let add_to = |permissions: &mut Permissions| {
+            permissions
+                .entry((group.to_owned(), resource.to_owned()))
+                .or_default()
+                .insert(verb);
+        };
+        let Some(namespaces) = namespaces else {
+            return add_to(&mut self.cluster);
+        };
+        for namespace in namespaces {
+            add_to(self.by_namespace.entry(namespace.clone()).or_default());
+        }
+    }
+}
+
+/// Where RBAC cannot say what a rule says, whatever its kind.
+fn excess_of(rule: &KubeRule) -> Vec<&'static str> {
+    let has = |verb| rule.verbs.contains(&verb);
+    let mut notes = Vec::new();
+    if !rule.names.is_empty() || rule.selector.is_some() || rule.owned {
+        notes.push("every object, since the host itself checks names, selectors and ownership");
+    }
+    if has(Verb::Finalize) && !has(Verb::Patch) {
+        notes.push("patch, since RBAC has no verb for finalizers alone");
+    }
+    if has(Verb::Create) && !has(Verb::Patch) {
+        notes.push("patch, since an apply that creates, or an Event that repeats, is sent as one");
+    }
+    notes
 }
 
 /// Each group of a rule with each of its resources.

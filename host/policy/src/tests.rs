@@ -1,3 +1,5 @@
+//! The rules for Kubernetes objects, case by case.
+
 use super::*;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::reconcile::Key;

@@ -43,14 +43,15 @@ pub struct Authority<'a> {
 
 impl<'a> Authority<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
-        let (host, port) = text
-            .rsplit_once(':')
-            .filter(|_| !text.ends_with(']'))
-            .map_or((text, None), |(host, port)| (host, Some(port)));
+        let (host, port) = match text.rsplit_once(':') {
+            // The colons of an IPv6 address are within brackets.
+            Some((host, port)) if !text.ends_with(']') => (host, Some(port)),
+            _ => (text, None),
+        };
         let is_host = !host.is_empty()
             && !host.contains(|c: char| c.is_ascii_uppercase() || "@/?# ".contains(c));
-        (is_host && port.is_none_or(|port| port == "*" || port.parse::<u16>().is_ok()))
-            .then_some(Self { host, port })
+        let is_port = port.is_none_or(|port| port == "*" || port.parse::<u16>().is_ok());
+        (is_host && is_port).then_some(Self { host, port })
     }
 
     /// With no port, it matches any.
@@ -62,45 +63,61 @@ impl<'a> Authority<'a> {
     }
 }
 
-fn split(pattern: &str) -> Option<(&str, Authority<'_>, &str)> {
-    let (scheme, rest) = pattern.split_once("://")?;
-    let default_port = [("http", "80"), ("https", "443")]
-        .into_iter()
-        .find(|(known, _)| *known == scheme)?
-        .1;
-    let (authority, path) = rest.find('/').map_or((rest, "/"), |at| rest.split_at(at));
-    let authority = Authority::parse(authority)?;
-    Some((
-        scheme,
-        Authority {
-            port: authority.port.or(Some(default_port)),
-            ..authority
-        },
-        path,
-    ))
+/// A pattern for URLs, in its parts.
+struct UrlPattern<'a> {
+    scheme: &'a str,
+    authority: Authority<'a>,
+    path: &'a str,
+    /// Matched apart, so that a wildcard in the middle of a path cannot reach into the query.
+    query: &'a str,
 }
 
+impl<'a> UrlPattern<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let (scheme, rest) = text.split_once("://")?;
+        let default_port = match scheme {
+            "http" => "80",
+            "https" => "443",
+            _ => return None,
+        };
+        let (authority, target) = rest.find('/').map_or((rest, "/"), |at| rest.split_at(at));
+        let mut authority = Authority::parse(authority)?;
+        authority.port.get_or_insert(default_port);
+        let (path, query) = match target.split_once('?') {
+            Some(path_and_query) => path_and_query,
+            None if target.ends_with('*') => (target, "*"),
+            None => (target, ""),
+        };
+        Some(Self {
+            scheme,
+            authority,
+            path,
+            query,
+        })
+    }
+
+    fn matches(&self, url: &Url, subject: Option<&Subject>) -> bool {
+        self.scheme == url.scheme()
+            && self.authority.matches(url, subject)
+            && pattern::matches(self.path, url.path(), subject)
+            && pattern::matches(self.query, url.query().unwrap_or_default(), subject)
+    }
+}
+
+/// Refuses a pattern that could match no URL.
 pub fn validate(text: &str) -> Result<(), String> {
     pattern::validate(text)?;
-    split(text).map(drop).ok_or_else(|| {
-        format!("{text:?} must look like https://HOST:PORT/PATH, with the host in lower case")
-    })
+    match UrlPattern::parse(text) {
+        Some(_) => Ok(()),
+        None => Err(format!(
+            "{text:?} must look like https://HOST:PORT/PATH, with the host in lower case"
+        )),
+    }
 }
 
 pub fn matches_any(patterns: &[String], url: &Url, subject: Option<&Subject>) -> bool {
-    patterns
-        .iter()
-        .filter_map(|text| split(text))
-        .any(|(scheme, authority, target)| {
-            // Matched apart, so that a wildcard in the middle of a path cannot reach into the query.
-            let (path, query) = target
-                .split_once('?')
-                .unwrap_or((target, if target.ends_with('*') { "*" } else { "" }));
-            scheme == url.scheme()
-                && authority.matches(url, subject)
-                && pattern::matches(path, url.path(), subject)
-                && pattern::matches(query, url.query().unwrap_or_default(), subject)
-        })
+    let mut parsed = patterns.iter().filter_map(|text| UrlPattern::parse(text));
+    parsed.any(|pattern| pattern.matches(url, subject))
 }
 
 #[cfg(test)]

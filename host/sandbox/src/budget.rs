@@ -14,10 +14,10 @@ pub struct MemoryBudget {
     renderers: Pool,
 }
 
-/// Counted in MiB. A call takes at least one slot's part, so the slots cannot run out first.
+/// Counted in MiB. An invocation takes at least one slot's part, so the slots cannot run out first.
 struct Pool {
     free: Semaphore,
-    /// The half that calls beyond each plugin's first may take. So a few plugins that hang cannot stop the rest.
+    /// The half that invocations beyond each plugin's first may take. So a few plugins that hang cannot stop the rest.
     further: Semaphore,
     total: u32,
     least: u32,
@@ -54,7 +54,7 @@ impl MemoryBudget {
         }
     }
 
-    /// Waits, in order of arrival. A call that is larger than the budget runs alone.
+    /// Waits, in order of arrival. An invocation that is larger than the budget runs alone.
     pub async fn reserve<'a>(
         &'a self,
         world: World,
@@ -75,7 +75,7 @@ impl MemoryBudget {
         Some([place.ok()?, pool.free.acquire_many(cost).await.ok()?])
     }
 
-    /// No plugin gets more than half, so that one whose calls hang cannot stop the rest.
+    /// No plugin gets more than half, so that one whose invocations hang cannot stop the rest.
     pub fn share(&self, memory: u64) -> usize {
         (self.controllers.total / 2 / self.controllers.cost(memory)) as usize
     }

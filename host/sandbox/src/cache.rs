@@ -32,30 +32,35 @@ enum Code<'a> {
 impl Cache {
     pub fn open(root: &Path, engine: &Engine) -> Self {
         let folder = root.join("compiled");
-        let usable = make_private(&folder).inspect_err(
-            |error| tracing::warn!(path = %folder.display(), %error, "cannot use the compile cache: set --cache-dir"),
-        );
+        let folder = match make_private(&folder) {
+            Ok(()) => Some(folder),
+            Err(error) => {
+                let path = folder.display();
+                tracing::warn!(%path, %error, "cannot use the compile cache: set --cache-dir");
+                None
+            }
+        };
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
         Self {
-            folder: usable.ok().map(|()| folder),
+            folder,
             engine_hash: hasher.finish(),
         }
     }
 
     fn path(&self, digest: &str) -> Option<PathBuf> {
-        Some(
-            self.folder
-                .as_ref()?
-                .join(format!("{digest}-{:016x}.cwasm", self.engine_hash)),
-        )
+        let name = format!("{digest}-{:016x}.cwasm", self.engine_hash);
+        Some(self.folder.as_ref()?.join(name))
     }
 
     pub async fn lookup(&self, engine: &Engine, digest: &str) -> Option<Component> {
-        let (engine, path) = (engine.clone(), self.path(digest)?);
-        blocking(move || load(&engine, Code::Verified(verify(&path).ok()?)).ok())
-            .await
-            .ok()?
+        let engine = engine.clone();
+        let path = self.path(digest)?;
+        let loading = blocking(move || {
+            let verified = verify(&path).ok()?;
+            load(&engine, Code::Verified(verified)).ok()
+        });
+        loading.await.ok()?
     }
 
     /// From the cache, or else from the compiler.
@@ -70,21 +75,29 @@ impl Cache {
         }
         tracing::info!(digest, "compiling");
         let path = self.path(digest);
-        let (code, engine) = (compiler::compile(wasm).await?, engine.clone());
-        blocking(move || {
-            let stored = path.as_deref().and_then(|path| {
-                store(path, &code)
-                    .inspect_err(
-                        |error| tracing::warn!(%error, "cannot write to the compile cache"),
-                    )
-                    .ok()
-            });
-            let mapped = stored.and_then(|path| load(&engine, Code::Verified(path)).ok());
-            mapped.map_or_else(|| load(&engine, Code::Fresh(&code)), Ok)
-        })
-        .await?
-        .map_err(|error| LoadError::Invalid(plain(clip(&format!("{error:#}"), 1024))))
+        let code = compiler::compile(wasm).await?;
+        let engine = engine.clone();
+        let loaded = blocking(move || store_and_load(&engine, path.as_deref(), &code)).await?;
+        loaded.map_err(|error| LoadError::Invalid(plain(clip(&format!("{error:#}"), 1024))))
     }
+}
+
+/// Code is mapped from its file where it can be, since the kernel may then page it out.
+fn store_and_load(
+    engine: &Engine,
+    path: Option<&Path>,
+    code: &[u8],
+) -> wasmtime::Result<Component> {
+    match path.map(|path| store(path, code)) {
+        Some(Ok(stored)) => {
+            if let Ok(component) = load(engine, Code::Verified(stored)) {
+                return Ok(component);
+            }
+        }
+        Some(Err(error)) => tracing::warn!(%error, "cannot write to the compile cache"),
+        None => {}
+    }
+    load(engine, Code::Fresh(code))
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
@@ -124,7 +137,8 @@ fn require_private(metadata: &fs::Metadata) -> io::Result<()> {
 fn verify(path: &Path) -> io::Result<&Path> {
     let mut file = File::open(path)?;
     require_private(&file.metadata()?)?;
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 64 << 10]);
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 64 << 10];
     while let length @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..length]);
     }
@@ -150,26 +164,26 @@ fn store<'a>(path: &'a Path, code: &[u8]) -> io::Result<&'a Path> {
     verify(path)
 }
 
+/// Keeps the entries that were used last, as far as they fit into `room` bytes.
 fn evict(folder: &Path, mut room: u64) -> io::Result<()> {
-    let is_code = |path: &Path| {
-        path.extension()
-            .is_none_or(|extension| extension != "sha256")
-    };
-    let mut entries: Vec<_> = fs::read_dir(folder)?
-        .filter_map(|entry| Some((entry.as_ref().ok()?.metadata().ok()?, entry.ok()?.path())))
-        .filter(|(_, path)| is_code(path))
-        .collect();
+    let mut entries = Vec::new();
+    // Another host on this cache may remove any of them at any time.
+    for entry in fs::read_dir(folder)?.flatten() {
+        let path = entry.path();
+        let is_checksum = path
+            .extension()
+            .is_some_and(|extension| extension == "sha256");
+        if !is_checksum && let Ok(metadata) = entry.metadata() {
+            entries.push((metadata, path));
+        }
+    }
     entries.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.modified().ok()));
     for (metadata, path) in entries {
-        match room.checked_sub(metadata.len()) {
-            Some(left) => room = left,
-            // Another host on this cache may have removed it first.
-            None => {
-                _ = (
-                    fs::remove_file(path.with_extension("sha256")),
-                    fs::remove_file(path),
-                )
-            }
+        if metadata.len() <= room {
+            room -= metadata.len();
+        } else {
+            let _ = fs::remove_file(path.with_extension("sha256"));
+            let _ = fs::remove_file(path);
         }
     }
     Ok(())

@@ -53,7 +53,8 @@ impl Lanes {
                 return work.await;
             }
         }
-        let _turns = (self.long.acquire().await, self.children.acquire().await);
+        let _long = self.long.acquire().await;
+        let _child = self.children.acquire().await;
         start().await
     }
 }
@@ -114,54 +115,48 @@ async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
 
 /// The child's side: a component on stdin, machine code on stdout.
 pub fn serve() -> ExitCode {
-    let run = || {
-        // These fail only where a stricter limit already holds.
-        let _ = setrlimit(
-            Resource::Data,
-            Rlimit {
-                current: Some(MEMORY),
-                maximum: Some(MEMORY),
-            },
-        );
-        let _ = setrlimit(
-            Resource::Cpu,
-            Rlimit {
-                current: Some(CPU_SECONDS),
-                maximum: Some(CPU_SECONDS),
-            },
-        );
-        let _ = setrlimit(
-            Resource::Core,
-            Rlimit {
-                current: Some(0),
-                maximum: Some(0),
-            },
-        );
-        schedule::lower_priority();
-        let mut wasm = Vec::new();
-        std::io::stdin().read_to_end(&mut wasm)?;
-        let code = wasmtime::Engine::new(&engine::config())?.precompile_component(&wasm)?;
-        if code.len() > LARGEST_CODE {
-            return Ok(ExitCode::from(TOO_MUCH_CODE));
-        }
-        let mut stdout = std::io::stdout();
-        stdout.write_all(&code)?;
-        stdout.flush()?;
-        wasmtime::Result::<_>::Ok(ExitCode::SUCCESS)
-    };
-    run().unwrap_or_else(|error| {
+    limit(Resource::Data, MEMORY);
+    limit(Resource::Cpu, CPU_SECONDS);
+    limit(Resource::Core, 0);
+    schedule::lower_priority();
+    compile_stdin().unwrap_or_else(|error| {
         eprintln!("{error:#}");
         ExitCode::from(REFUSED)
     })
+}
+
+fn limit(resource: Resource, most: u64) {
+    // It fails only where a stricter limit already holds.
+    let _ = setrlimit(
+        resource,
+        Rlimit {
+            current: Some(most),
+            maximum: Some(most),
+        },
+    );
+}
+
+fn compile_stdin() -> wasmtime::Result<ExitCode> {
+    let mut wasm = Vec::new();
+    std::io::stdin().read_to_end(&mut wasm)?;
+    let code = wasmtime::Engine::new(&engine::config())?.precompile_component(&wasm)?;
+    if code.len() > LARGEST_CODE {
+        return Ok(ExitCode::from(TOO_MUCH_CODE));
+    }
+    let mut stdout = std::io::stdout();
+    stdout.write_all(&code)?;
+    stdout.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[tokio::test]
+    #[tokio::test(start_paused = true)]
     async fn slow_work_leaves_a_lane_free_and_still_gets_done() {
-        let (lanes, gate) = (Lanes::new(), Semaphore::new(0));
+        let lanes = Lanes::new();
+        let gate = Semaphore::new(0);
         let slow = || {
             lanes.run(Duration::from_millis(1), || async {
                 gate.acquire().await.is_ok()

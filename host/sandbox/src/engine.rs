@@ -19,7 +19,7 @@ pub fn config() -> Config {
     config
 }
 
-/// The pool is sized so that every admitted call fits, whatever its component.
+/// The pool is sized so that every invocation that has its memory fits, whatever its component.
 pub fn pooled() -> wasmtime::Result<Engine> {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(SLOTS)

@@ -1,19 +1,16 @@
 //! A pre-linked component, and one invocation of it.
 
 use crate::error::{Fault, LoadError};
+use crate::export::{self, Export, Fallible};
 use crate::host::Host;
 use crate::instance::{Allowance, Instance, LARGEST_ARGUMENT};
 use crate::machine::Machine;
 use crate::schedule::SchedulingGroup;
 use crate::world::World;
 use bytes::Bytes;
-use oarlock_text::json::{TooLarge, check_size};
-use oarlock_text::{clip, plain, plain_json};
+use oarlock_text::{clip, plain};
 use std::sync::{Arc, OnceLock};
-use wasmtime::component::types::{ComponentFunc, ComponentItem, Type};
-use wasmtime::component::{
-    Component, ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Lower,
-};
+use wasmtime::component::{Component, ComponentNamedList, InstancePre, Lift, Lower};
 use wasmtime::{Store, UpdateDeadline};
 
 const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.0";
@@ -21,45 +18,9 @@ const MAPPER: &str = "oarlock:plugin/mapper@0.1.0";
 const FORMATTER: &str = "oarlock:plugin/formatter@0.1.0";
 const MODEST_MEMORY: u64 = 64 << 20;
 
-/// An exported function, with the types of its parameters and of its result.
-pub struct Export<P, R> {
-    index: ComponentExportIndex,
-    sanitize: Sanitize<R>,
-    types: std::marker::PhantomData<fn(P)>,
-}
-
-/// Makes a result safe to parse and to show.
-type Sanitize<R> = fn(R) -> Result<R, TooLarge>;
-
-fn sanitize_outcome(json: String) -> Result<String, TooLarge> {
-    check_size(&json).map(|()| plain_json(&json))
-}
-
-fn sanitize_description(reply: Fallible<String>) -> Result<Fallible<String>, TooLarge> {
-    Ok(sanitize_keys(reply)?.map(|json| plain_json(&json)))
-}
-
-fn sanitize_keys(reply: Fallible<String>) -> Result<Fallible<String>, TooLarge> {
-    reply.iter().try_for_each(check_size)?;
-    Ok(reply.map_err(|message| plain(clip(&message, 4096))))
-}
-
-fn sanitize_rendered(reply: Fallible<Vec<u8>>) -> Result<Fallible<Vec<u8>>, TooLarge> {
-    reply.as_ref().err().into_iter().try_for_each(check_size)?;
-    Ok(reply)
-}
-
-impl<P, R> Clone for Export<P, R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<P, R> Copy for Export<P, R> {}
-
-type Fallible<T> = Result<T, String>;
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
 
+/// A component that is compiled, linked and type-checked.
 pub struct Program {
     machine: Arc<Machine>,
     pre: InstancePre<Instance>,
@@ -84,59 +45,49 @@ impl Program {
                 )));
             }
         };
-        let unlinked = |error| {
-            let hint = if world == World::Renderer {
-                "; a renderer may import no capability"
-            } else {
-                ""
-            };
-            LoadError::WrongWorld(format!(
-                "{}{hint}",
-                plain(clip(&format!("{error:#}"), 1024))
-            ))
-        };
-        let fallible = "(string) -> result<string, string>";
-        Ok(Self {
-            pre: machine
-                .imports(world)
-                .instantiate_pre(component)
-                .map_err(unlinked)?,
-            describe: export(
-                component,
-                interface,
-                "describe",
-                fallible,
-                sanitize_description,
-            )?,
-            reconcile: exports(RECONCILER)
-                .then(|| {
-                    export(
-                        component,
-                        RECONCILER,
-                        "reconcile",
-                        "(string) -> string",
-                        sanitize_outcome,
-                    )
+        let pre = machine
+            .imports(world)
+            .instantiate_pre(component)
+            .map_err(|error| {
+                let cause = plain(clip(&format!("{error:#}"), 1024));
+                LoadError::WrongWorld(match world {
+                    World::Controller => cause,
+                    World::Renderer => format!("{cause}; a renderer may import no capability"),
                 })
-                .transpose()?,
-            map: exports(MAPPER)
-                .then(|| export(component, MAPPER, "map", fallible, sanitize_keys))
-                .transpose()?,
-            render: exports(FORMATTER)
-                .then(|| {
-                    export(
-                        component,
-                        FORMATTER,
-                        "render",
-                        "(string, string) -> result<list<u8>, string>",
-                        sanitize_rendered,
-                    )
-                })
-                .transpose()?,
+            })?;
+        let mut program = Self {
+            describe: Export::find(&pre, interface, "describe", export::sanitize_description)?,
+            reconcile: None,
+            map: None,
+            render: None,
             module: OnceLock::new(),
+            pre,
             world,
             machine,
-        })
+        };
+        let pre = &program.pre;
+        match world {
+            World::Controller => {
+                program.reconcile = Some(Export::find(
+                    pre,
+                    RECONCILER,
+                    "reconcile",
+                    export::sanitize_outcome,
+                )?);
+            }
+            World::Renderer => {
+                program.render = Some(Export::find(
+                    pre,
+                    FORMATTER,
+                    "render",
+                    export::sanitize_rendered,
+                )?)
+            }
+        }
+        if exports(MAPPER) {
+            program.map = Some(Export::find(pre, MAPPER, "map", export::sanitize_keys)?);
+        }
+        Ok(program)
     }
 
     /// Runs an export of this program in a fresh instance.
@@ -167,10 +118,8 @@ impl Program {
         let invocation = async move {
             let run = async {
                 let instance = pre.instantiate_async(&mut store).await?;
-                instance
-                    .get_typed_func::<P, (R,)>(&mut store, export.index)?
-                    .call_async(&mut store, arguments)
-                    .await
+                let function = instance.get_typed_func::<P, (R,)>(&mut store, export.index)?;
+                function.call_async(&mut store, arguments).await
             };
             let result = match tokio::time::timeout(allowance.timeout, run).await {
                 Ok(Ok((result,))) => (export.sanitize)(result)
@@ -205,53 +154,5 @@ impl Program {
             ))
         });
         store
-    }
-}
-
-fn export<P, R>(
-    component: &Component,
-    interface: &str,
-    name: &str,
-    wanted: &str,
-    sanitize: Sanitize<R>,
-) -> Result<Export<P, R>, LoadError> {
-    let parent = component.get_export_index(None, interface);
-    match component.get_export(parent.as_ref(), name) {
-        Some((ComponentItem::ComponentFunc(function), index)) if signature(&function) == wanted => {
-            Ok(Export {
-                index,
-                sanitize,
-                types: std::marker::PhantomData,
-            })
-        }
-        _ => Err(LoadError::WrongWorld(format!(
-            "{interface} must have `{name}: func{wanted}`"
-        ))),
-    }
-}
-
-fn signature(function: &ComponentFunc) -> String {
-    let parameters: Vec<String> = function
-        .params()
-        .map(|(_, parameter)| type_name(Some(parameter)))
-        .collect();
-    format!(
-        "({}) -> {}",
-        parameters.join(", "),
-        type_name(function.results().next())
-    )
-}
-
-/// Names just the types that the exports use.
-fn type_name(wit_type: Option<Type>) -> String {
-    match wit_type {
-        Some(Type::String) => "string".into(),
-        Some(Type::List(list)) if matches!(list.ty(), Type::U8) => "list<u8>".into(),
-        Some(Type::Result(result)) => format!(
-            "result<{}, {}>",
-            type_name(result.ok()),
-            type_name(result.err())
-        ),
-        _ => "_".into(),
     }
 }

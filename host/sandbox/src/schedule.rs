@@ -1,8 +1,13 @@
 //! The threads that guests run on.
 //!
-//! A call starts in the fast lane. One that uses more than a slice of CPU moves to the slow lane, whose threads have a
-//! lower priority, and where the calls of one plugin take groups. That plugin's calls then start there, until one of
-//! them needs less than a slice.
+//! There are two lanes, each a runtime with a thread for every core. An invocation starts in the
+//! fast lane, as part of its caller's task. A guest yields at the ticks of the epoch, and the
+//! thread's CPU clock is read around each poll, so waiting costs it nothing. Once it has used more
+//! than a slice it moves to the slow lane, whose threads have a lower priority. There the
+//! invocations of one plugin share one permit, held only during a poll: a plugin gets at most one
+//! core, and one that waits for the network holds none. That plugin's invocations then start in the
+//! slow lane, until one of them needs less than a slice. So a plugin that spins delays the others
+//! by one slice, or by one tick if that is longer, and not again.
 
 use super::ticker::{TICK, Ticker};
 use rustix::time::{ClockId, clock_gettime};
@@ -24,13 +29,13 @@ const SLICE: Duration = Duration::from_millis(4);
 /// A guest that has run this long yields at the next tick.
 const LONG_RUN: Duration = TICK.checked_div(2).unwrap();
 
-/// Shared by the calls of one plugin.
+/// Shared by the invocations of one plugin.
 #[derive(Clone)]
 pub struct SchedulingGroup {
     /// The plugin gets at most one core in the slow lane.
     core: Arc<Semaphore>,
     starts_slow: Arc<AtomicBool>,
-    /// One of its calls at a time is admitted apart from the further calls of all plugins.
+    /// One of its invocations at a time gets its memory apart from the further invocations of all plugins.
     pub(super) first_invocation: Arc<Semaphore>,
 }
 
@@ -44,14 +49,14 @@ impl Default for SchedulingGroup {
     }
 }
 
-/// The processor time of one call.
+/// The processor time of one invocation.
 #[derive(Clone, Default)]
 pub struct CpuTime(Arc<Nanoseconds>);
 
 #[derive(Default)]
 struct Nanoseconds {
     used: AtomicU64,
-    /// The thread's clock when the call last resumed.
+    /// The thread's clock when the invocation last resumed.
     resumed_at: AtomicU64,
 }
 
@@ -65,7 +70,7 @@ impl CpuTime {
         self.unbroken() > LONG_RUN
     }
 
-    /// Since the latest yield. Only the call itself can ask.
+    /// Since the latest yield. Only the invocation itself can ask.
     pub fn unbroken(&self) -> Duration {
         Duration::from_nanos(thread_cpu_nanos().saturating_sub(self.0.resumed_at.load(Relaxed)))
     }
@@ -89,7 +94,8 @@ impl Scheduler {
             .on_thread_start(lower_priority)
             .enable_all()
             .build()?;
-        let (fast_handle, slow_handle) = (fast.handle().clone(), slow.handle().clone());
+        let fast_handle = fast.handle().clone();
+        let slow_handle = slow.handle().clone();
         // The ticker holds them, because a runtime cannot be dropped from async code.
         Ok(Self {
             fast: fast_handle,
@@ -102,15 +108,15 @@ impl Scheduler {
         &self.fast
     }
 
-    /// Runs a call, as a rule on the caller's thread at first, and adds the processor time that it takes to `used`.
+    /// Runs an invocation, as a rule on the caller's thread at first, and adds the processor time that it takes to `used`.
     pub async fn run<T: Send + 'static>(
         &self,
-        call: impl Future<Output = T> + Send + 'static,
+        invocation: impl Future<Output = T> + Send + 'static,
         used: CpuTime,
         group: &SchedulingGroup,
     ) -> Result<T, JoinError> {
-        let mut call = Box::pin(call);
-        let early = poll_fn(|cx| match self.poll_timed(call.as_mut(), &used, cx) {
+        let mut invocation = Box::pin(invocation);
+        let early = poll_fn(|cx| match self.poll_timed(invocation.as_mut(), &used, cx) {
             Poll::Pending if used.get() > SLICE => Poll::Ready(None),
             poll => poll.map(Some),
         });
@@ -120,11 +126,12 @@ impl Scheduler {
             }
             group.starts_slow.store(true, Relaxed);
         }
-        let (scheduler, starts_slow) = (self.clone(), group.starts_slow.clone());
+        let scheduler = self.clone();
+        let starts_slow = group.starts_slow.clone();
         let mut core = PollSemaphore::new(group.core.clone());
         let rest = poll_fn(move |cx| {
-            let _turn = ready!(core.poll_acquire(cx));
-            let output = ready!(scheduler.poll_timed(call.as_mut(), &used, cx));
+            let _core = ready!(core.poll_acquire(cx));
+            let output = ready!(scheduler.poll_timed(invocation.as_mut(), &used, cx));
             starts_slow.store(used.get() + used.unbroken() > SLICE, Relaxed);
             Poll::Ready(output)
         });
@@ -133,13 +140,13 @@ impl Scheduler {
 
     fn poll_timed<F: Future>(
         &self,
-        call: Pin<&mut F>,
+        invocation: Pin<&mut F>,
         used: &CpuTime,
         cx: &mut Context,
     ) -> Poll<F::Output> {
         self.ticker.wake();
         used.0.resumed_at.store(thread_cpu_nanos(), Relaxed);
-        let poll = call.poll(cx);
+        let poll = invocation.poll(cx);
         if poll.is_pending() {
             let run = used.unbroken();
             used.0.used.fetch_add(run.as_nanos() as u64, Relaxed);
@@ -168,12 +175,10 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn after_a_long_call_a_plugin_starts_in_the_slow_lane_until_one_is_short() {
+    async fn after_a_long_invocation_a_plugin_starts_in_the_slow_lane_until_one_is_short() {
         let engine = Engine::default();
-        let (scheduler, group) = (
-            Scheduler::start(&engine).unwrap(),
-            SchedulingGroup::default(),
-        );
+        let scheduler = Scheduler::start(&engine).unwrap();
+        let group = SchedulingGroup::default();
         let mut starts = Vec::new();
         for work in [
             Duration::ZERO,
@@ -184,13 +189,13 @@ mod tests {
         ] {
             let used = CpuTime::default();
             let clock = used.clone();
-            let call = async move {
+            let invocation = async move {
                 let is_slow = std::thread::current().name() == Some("guest-slow");
                 while clock.unbroken() < work {}
                 tokio::task::yield_now().await;
                 is_slow
             };
-            starts.push(scheduler.run(call, used, &group).await.unwrap());
+            starts.push(scheduler.run(invocation, used, &group).await.unwrap());
         }
         assert_eq!(starts, [false, false, true, true, false]);
     }

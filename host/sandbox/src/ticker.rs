@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
-use wasmtime::Engine;
+use wasmtime::{Engine, EngineWeak};
 
 /// A guest that runs for long yields this often.
 pub const TICK: Duration = Duration::from_millis(2);
 /// The first such guest may run this long before it is noticed.
 const CALM_TICK: Duration = Duration::from_millis(20);
 const IDLE_TICK: Duration = Duration::from_secs(1);
-/// A pace is kept for this long after what called for it.
+/// A rate of ticks is kept for this long after what called for it.
 const KEPT_FOR: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
@@ -32,27 +32,12 @@ struct Seen {
 impl Ticker {
     /// `held` is dropped on the ticker's thread, once the engine is gone.
     pub fn start(engine: &Engine, held: impl Send + 'static) -> std::io::Result<Self> {
-        let (engine, seen) = (engine.weak(), Arc::<Seen>::default());
-        let flags = seen.clone();
+        let engine = engine.weak();
+        let seen = Arc::<Seen>::default();
+        let seen_by_thread = seen.clone();
         let thread = thread::Builder::new().name("epoch".into()).spawn(move || {
-            let (_held, mut until) = (held, [Instant::now(); 2]);
-            while engine
-                .upgrade()
-                .map(|engine| engine.increment_epoch())
-                .is_some()
-            {
-                let now = Instant::now();
-                for (flag, until) in [&flags.long_run, &flags.run].into_iter().zip(&mut until) {
-                    if flag.swap(false, Relaxed) {
-                        *until = now + KEPT_FOR;
-                    }
-                }
-                match until.map(|until| now < until) {
-                    [true, _] => thread::sleep(TICK),
-                    [_, true] => thread::sleep(CALM_TICK),
-                    _ => thread::park_timeout(IDLE_TICK),
-                }
-            }
+            tick(&engine, &seen_by_thread);
+            drop(held);
         })?;
         Ok(Self {
             thread: thread.thread().clone(),
@@ -70,5 +55,30 @@ impl Ticker {
     /// A guest has run for long.
     pub fn hurry(&self) {
         self.seen.long_run.store(true, Relaxed);
+    }
+}
+
+/// Advances the epoch until the engine is gone.
+fn tick(engine: &EngineWeak, seen: &Seen) {
+    let mut fast_until = Instant::now();
+    let mut calm_until = Instant::now();
+    while let Some(engine) = engine.upgrade() {
+        engine.increment_epoch();
+        drop(engine);
+
+        let now = Instant::now();
+        if seen.long_run.swap(false, Relaxed) {
+            fast_until = now + KEPT_FOR;
+        }
+        if seen.run.swap(false, Relaxed) {
+            calm_until = now + KEPT_FOR;
+        }
+        if now < fast_until {
+            thread::sleep(TICK);
+        } else if now < calm_until {
+            thread::sleep(CALM_TICK);
+        } else {
+            thread::park_timeout(IDLE_TICK);
+        }
     }
 }

@@ -15,7 +15,7 @@ const MOST_RESOURCES: usize = 1024;
 /// Code with no loop or function call between its WASI calls never yields. No compiler writes this much of it.
 pub const LONGEST_RUN: Duration = Duration::from_millis(200);
 
-/// Made on first use, since most calls need none of it.
+/// Made on first use, since most invocations need none of it.
 pub struct Wasi {
     ctx: WasiCtx,
     table: ResourceTable,
@@ -27,7 +27,8 @@ pub struct Wasi {
 
 impl Wasi {
     pub fn new() -> Self {
-        let (stdout, stderr) = (Capture::default(), Capture::default());
+        let stdout = Capture::default();
+        let stderr = Capture::default();
         let stopwatch = Stopwatch(Arc::new(Mutex::new((0, Instant::now()))));
         let ctx = WasiCtx::builder()
             .monotonic_clock(stopwatch.clone())

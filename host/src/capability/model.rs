@@ -94,7 +94,7 @@ fn fits_if_limited(patterns: &Value, text: &str) -> bool {
 /// A URL or a pattern for one, in its parts: scheme, host, port and path.
 type Parts = [&'static str; 4];
 
-fn spell([scheme, host, port, path]: Parts) -> String {
+fn url_text([scheme, host, port, path]: Parts) -> String {
     format!("{scheme}://{host}{port}{path}")
 }
 
@@ -169,7 +169,7 @@ fn compare<R, C: std::fmt::Debug>(
         let rng = &mut Rng::with_seed(seed);
         let sides = [(); 2].map(|()| (0..rng.usize(..7)).map(|_| rule(rng)).collect::<Vec<_>>());
         let [needs, grants] = [0, 1].map(
-            |at| json!({interface: Value::from_iter(sides[at].iter().map(|it| it.0.clone()))}),
+            |at| json!({interface: Value::from_iter(sides[at].iter().map(|(rule, _)| rule.clone()))}),
         );
         let served = none_or_several(rng, NAMESPACES);
         let policy = policy(needs.clone(), grants.clone(), &served);
@@ -217,10 +217,8 @@ fn kube_rules_match_the_model() {
         (rule, holds)
     };
     let call = |rng: &mut Rng| {
-        let (resource, verb) = (
-            one(rng, &["pods", "pods", "pods/status", "namespaces", "nodes"]),
-            one(rng, VERBS),
-        );
+        let resource = one(rng, &["pods", "pods", "pods/status", "namespaces", "nodes"]);
+        let verb = one(rng, VERBS);
         let group = if resource.starts_with("pods") {
             one(rng, &["", "apps"])
         } else {
@@ -305,7 +303,7 @@ fn etcd_rules_match_the_model() {
                 [(); 2].map(|()| any_url(rng, HOST_PATTERNS, &[":*", ":*", ":2379", ""], &[""]));
             let prefixes = none_or_several(rng, &["/", "/{name}/", "/db", "/*/a"]);
             (
-                json!({"endpoints": urls.map(spell), "operations": several(rng, OPERATIONS), "keyPrefixes": prefixes}),
+                json!({"endpoints": urls.map(url_text), "operations": several(rng, OPERATIONS), "keyPrefixes": prefixes}),
                 urls,
             )
         },
@@ -336,7 +334,8 @@ fn etcd_rules_match_the_model() {
                     limit: 1,
                 },
             };
-            etcd::rules::permit(policy, &url::parse(&spell(*endpoint)).unwrap(), &request).is_ok()
+            etcd::rules::permit(policy, &url::parse(&url_text(*endpoint)).unwrap(), &request)
+                .is_ok()
         },
     );
 }
@@ -359,7 +358,7 @@ fn http_rules_match_the_model() {
             let urls =
                 [(); 4].map(|()| any_url(rng, HOST_PATTERNS, &[":*", ":*", ":443", ""], paths));
             let rule = json!({
-                "urls": urls.map(spell),
+                "urls": urls.map(url_text),
                 "methods": several(rng, &["GET", "PUT"]),
                 "secrets": none_or_several(rng, SECRET_PATTERNS),
                 "unverifiedTls": rng.bool(),
@@ -396,10 +395,8 @@ fn http_rules_match_the_model() {
                 && (!wants_body || rule["reveal"] == true)
         },
         |policy, (parts, method, sent, is_unverified, wants_body)| {
-            let (url, sent) = (
-                &url::parse(&spell(*parts)).unwrap(),
-                &Vec::from_iter(sent.iter().map(|it| origin(it))),
-            );
+            let url = &url::parse(&url_text(*parts)).unwrap();
+            let sent = &Vec::from_iter(sent.iter().map(|source| origin(source)));
             let access = HttpAccess {
                 url,
                 method,
@@ -466,10 +463,8 @@ fn pki_rules_match_the_model() {
         |policy, (operation, signer, request)| match *operation {
             "generate" => pki::rules::permit_generate(policy).is_ok(),
             _ => {
-                let (operation, request) = (
-                    from_value(json!(operation)).unwrap(),
-                    from_value(request.clone()).unwrap(),
-                );
+                let operation = from_value(json!(operation)).unwrap();
+                let request = from_value(request.clone()).unwrap();
                 pki::rules::permit_sign(policy, operation, &origin(signer), &request).is_ok()
             }
         },

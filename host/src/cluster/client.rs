@@ -1,12 +1,13 @@
 //! One plugin's way to the cluster. Nothing else of the cluster is in its reach.
 
-use super::discovery::{Discovery, Resource};
+use super::discovery::Discovery;
 use super::error::Error;
 use super::events::{ObjectReference, Recorder};
 use super::lease_guard::LeaseGuard;
 use super::list::{Query, list};
 use super::preview::Preview;
 use super::request::Request;
+use super::resource::Resource;
 use super::server::Server;
 use super::view::View;
 use super::watch::Watches;

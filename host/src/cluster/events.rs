@@ -2,8 +2,10 @@
 //!
 //! kube's `Recorder` is not used because it merges Events that differ only in their text, and keeps the first text.
 
-use super::{Request, Resource, Server};
-use crate::cluster::error::Error;
+use super::error::Error;
+use super::request::Request;
+use super::resource::Resource;
+use super::server::Server;
 use http::Method;
 use jiff::Timestamp;
 use oarlock_contract::kube::Event;
@@ -41,6 +43,14 @@ struct Series {
     is_unsent: bool,
 }
 
+enum Occurrence {
+    First,
+    /// A repeat whose count will be stored later.
+    Counted,
+    /// A repeat whose count is to be stored now.
+    Due,
+}
+
 #[derive(Clone)]
 pub struct Recorder {
     runtime: tokio::runtime::Handle,
@@ -54,7 +64,8 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(server: Server) -> Self {
         let resource = Resource::namespaced("events.k8s.io/v1", "events", "Event");
-        let (runtime, instance) = (tokio::runtime::Handle::current(), super::host_name());
+        let runtime = tokio::runtime::Handle::current();
+        let instance = super::host_name::host_name();
         Self {
             runtime,
             server,
@@ -78,27 +89,14 @@ impl Recorder {
         let now = Timestamp::now();
         let namespace = Some(regarding.namespace.as_deref().unwrap_or("default"));
 
-        let is_due = match self.series.lock().get_mut(&id) {
-            Some(series) => {
-                (series.count, series.seen_at) = (series.count.saturating_add(1), now);
-                let quiet = QUIET.saturating_sub(series.sent_at.elapsed());
-                if std::mem::replace(&mut series.is_unsent, true) {
-                    return Ok(());
-                }
-                if !quiet.is_zero() {
-                    self.runtime
-                        .spawn(self.clone().store_count_after(quiet, id));
-                    return Ok(());
-                }
-                true
-            }
-            None => false,
-        };
-        if is_due {
-            match self.store_count(id).await {
+        match self.count_repeat(id, now) {
+            Occurrence::First => {}
+            Occurrence::Counted => return Ok(()),
+            Occurrence::Due => match self.store_count(id).await {
+                // The Event has expired, so a new one is made.
                 Err(Error::NotFound(_)) => {}
                 result => return result,
-            }
+            },
         }
 
         let key = Key::new(
@@ -139,6 +137,26 @@ impl Recorder {
         Ok(())
     }
 
+    fn count_repeat(&self, id: u64, now: Timestamp) -> Occurrence {
+        let mut all = self.series.lock();
+        let Some(series) = all.get_mut(&id) else {
+            return Occurrence::First;
+        };
+        series.count = series.count.saturating_add(1);
+        series.seen_at = now;
+        if series.is_unsent {
+            return Occurrence::Counted;
+        }
+        series.is_unsent = true;
+        let quiet_left = QUIET.saturating_sub(series.sent_at.elapsed());
+        if quiet_left.is_zero() {
+            return Occurrence::Due;
+        }
+        self.runtime
+            .spawn(self.clone().store_count_after(quiet_left, id));
+        Occurrence::Counted
+    }
+
     async fn store_count_after(self, pause: Duration, id: u64) {
         tokio::time::sleep(pause).await;
         if let Err(error) = self.store_count(id).await {
@@ -153,7 +171,8 @@ impl Recorder {
             let Some(series) = all.get_mut(&id) else {
                 return Ok(());
             };
-            (series.sent_at, series.is_unsent) = (Instant::now(), false);
+            series.sent_at = Instant::now();
+            series.is_unsent = false;
             let time = format!("{:.6}", series.seen_at);
             (
                 series.key.clone(),

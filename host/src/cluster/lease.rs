@@ -2,9 +2,11 @@
 //!
 //! Hosts' clocks are never compared: a Lease has expired when it has not changed for its duration, as seen from here.
 
+use super::error::Error;
 use super::lease_guard::LeaseGuard;
-use super::{Request, Resource, Server};
-use crate::cluster::error::Error;
+use super::request::Request;
+use super::resource::Resource;
+use super::server::Server;
 use http::Method;
 use oarlock_contract::reconcile::Key;
 use serde_json::{Value, json};
@@ -37,21 +39,21 @@ impl LeaseObserver {
             lease => lease?,
         };
         // A Lease that was deleted under its holder is still held, until that one's time is up.
-        let seen = self
-            .unchanged_since
-            .take()
-            .filter(|(seen, _)| *seen == lease["spec"] || lease.is_null());
-        let (spec, since) = self
-            .unchanged_since
-            .insert(seen.unwrap_or((lease["spec"].clone(), Instant::now())));
+        let spec = &lease["spec"];
+        let (spec, since) = match self.unchanged_since.take() {
+            Some((known, since)) if known == *spec || lease.is_null() => (known, since),
+            _ => (spec.clone(), Instant::now()),
+        };
         let duration =
             Duration::from_secs(spec["leaseDurationSeconds"].as_u64().unwrap_or_default());
         let is_free =
             spec["holderIdentity"].as_str().is_none_or(str::is_empty) || since.elapsed() > duration;
+        self.unchanged_since = Some((spec, since));
         Ok((lease, is_free))
     }
 }
 
+/// This host's part in an election. It keeps the guard open for as long as it is sure to hold the Lease.
 pub struct Election {
     observer: LeaseObserver,
     lease_guard: LeaseGuard,
@@ -68,20 +70,24 @@ impl Election {
         Self {
             observer: LeaseObserver::new(server, key),
             lease_guard,
-            identity: format!("{}_{unique:016x}", super::host_name()),
+            identity: format!("{}_{unique:016x}", super::host_name::host_name()),
             duration,
         }
     }
 
+    /// Returns once this host holds the Lease.
     pub async fn win(&mut self) {
         let mut reported = None;
         loop {
             match self.try_to_hold().await {
                 Ok(true) => return,
-                Err(error) if reported.replace(error.clone()).as_ref() != Some(&error) => {
-                    tracing::warn!(%error, "cannot take the Lease")
+                Ok(false) => {}
+                Err(error) => {
+                    if reported.as_ref() != Some(&error) {
+                        tracing::warn!(%error, "cannot take the Lease");
+                    }
+                    reported = Some(error);
                 }
-                _ => {}
             }
             tokio::time::sleep((self.duration / 15).min(Duration::from_secs(2))).await;
         }
@@ -123,7 +129,8 @@ impl Election {
     }
 
     async fn try_to_hold(&mut self) -> Result<bool, Error> {
-        let (began, patience) = (Instant::now(), self.duration / 3);
+        let began = Instant::now();
+        let patience = self.duration / 3;
         let attempt = async {
             let (mut lease, is_free) = self.observer.look().await?;
             let now = format!("{:.6}", jiff::Timestamp::now());
@@ -177,10 +184,8 @@ mod tests {
     async fn nothing_is_sent_past_the_deadline() {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, lease_guard) = (
-            format!("http://{}", listener.local_addr().unwrap()),
-            LeaseGuard::default(),
-        );
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let lease_guard = LeaseGuard::default();
         let server = Server::new(
             kube::Config::new(url.parse().unwrap()),
             lease_guard.clone(),

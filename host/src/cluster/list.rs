@@ -1,7 +1,9 @@
 //! Paged lists.
 
-use super::{Request, Resource, Server};
-use crate::cluster::error::Error;
+use super::error::Error;
+use super::request::Request;
+use super::resource::Resource;
+use super::server::Server;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
 use serde::Deserialize;
@@ -71,10 +73,8 @@ impl Query {
 impl fmt::Display for Query {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.resource.api_version, self.resource.plural)?;
-        let (namespace, labels) = (
-            self.namespace.clone().unwrap_or_default(),
-            self.labels.to_string(),
-        );
+        let namespace = self.namespace.clone().unwrap_or_default();
+        let labels = self.labels.to_string();
         for (word, text) in [
             ("in", &namespace),
             ("with labels", &labels),
@@ -112,7 +112,8 @@ pub async fn list(
     query: &Query,
     mut visit: impl FnMut(&[u8]) -> Result<(), Error>,
 ) -> Result<String, Error> {
-    let (mut next, mut limit) = (String::new(), PAGE_SIZE);
+    let mut next = String::new();
+    let mut limit = PAGE_SIZE;
     loop {
         let request = query
             .request(METADATA_LIST)?

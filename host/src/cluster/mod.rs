@@ -6,6 +6,7 @@ mod discovery;
 mod error;
 mod events;
 mod fields;
+mod host_name;
 mod kubeconfig;
 mod lease;
 mod lease_guard;
@@ -13,6 +14,7 @@ mod list;
 mod object;
 pub mod preview;
 mod request;
+mod resource;
 mod server;
 mod store;
 mod view;
@@ -20,7 +22,6 @@ mod watch;
 mod writes;
 
 pub use client::Client;
-pub use discovery::Resource;
 pub use error::Error;
 pub use events::ObjectReference;
 pub use kubeconfig::ConnectError;
@@ -29,9 +30,10 @@ pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
 pub use object::Object;
 pub use request::Request;
+pub use resource::Resource;
 pub use server::{Server, Timeouts};
 pub use store::{Change, Subscription};
-pub use view::{Views, WatchError};
+pub use view::{Lookup, Views, WatchError};
 pub use watch::{Watch, Watches};
 pub use writes::{Seen, Writes};
 
@@ -63,10 +65,8 @@ impl Cluster {
         context: Option<&str>,
         timeouts: Timeouts,
     ) -> Result<Self, ConnectError> {
-        let (config, lease_guard) = (
-            kubeconfig::configure(file, context).await?,
-            LeaseGuard::default(),
-        );
+        let config = kubeconfig::configure(file, context).await?;
+        let lease_guard = LeaseGuard::default();
         let server = Server::new(config.clone(), lease_guard.clone(), timeouts)?;
         let unguarded = Server::new(config.clone(), LeaseGuard::default(), timeouts)?;
         let discovery = Arc::new(Discovery::new(server.clone()));
@@ -116,11 +116,4 @@ impl Cluster {
             duration,
         )
     }
-}
-
-fn host_name() -> String {
-    std::env::var("HOSTNAME")
-        .ok()
-        .filter(|name| !name.is_empty())
-        .unwrap_or_else(|| "oarlock".into())
 }

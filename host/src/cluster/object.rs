@@ -1,9 +1,9 @@
 //! An object as the host keeps it: compact JSON, with a few facts of its metadata beside it.
 
-use super::Resource;
+use super::error::Error;
 use super::fields::Fields;
-use crate::cluster::error::Error;
-use oarlock_contract::kube::strings_at;
+use super::resource::Resource;
+use oarlock_contract::kube::{IndexMatch, strings_at};
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::{Meta, Policy, secret};
 use serde::Deserialize;
@@ -50,58 +50,50 @@ impl Object {
         resource: &Resource,
         reveals: impl Fn(&Key, &Meta, &str) -> bool,
     ) -> Result<Self, Error> {
-        let parse = || -> Result<Self, Error> {
-            let fields: Fields = serde_json::from_slice(json)?;
-            let metadata: Fields = serde_json::from_str(fields.get("metadata").unwrap_or("{}"))?;
-            let metadata = metadata.rewrite(&[], &["managedFields"]);
-            let identity: Identity = serde_json::from_str(&metadata)?;
-            let meta: Meta = serde_json::from_str(&metadata)?;
-            let key = Arc::new(Key {
-                namespace: identity.namespace,
-                name: identity.name,
-            });
+        let fields: Fields = serde_json::from_slice(json)?;
+        let metadata: Fields = serde_json::from_str(fields.get("metadata").unwrap_or("{}"))?;
+        let metadata = metadata.rewrite(&[], &["managedFields"]);
+        let identity: Identity = serde_json::from_str(&metadata)?;
+        let meta: Meta = serde_json::from_str(&metadata)?;
+        let key = Arc::new(Key {
+            namespace: identity.namespace,
+            name: identity.name,
+        });
 
-            let (api_version, kind) = (
-                serde_json::to_string(&resource.api_version)?,
-                serde_json::to_string(&resource.kind)?,
-            );
-            let mut json = fields.rewrite(
-                &[
-                    ("apiVersion", &api_version),
-                    ("kind", &kind),
-                    ("metadata", &metadata),
-                ],
-                &[],
-            );
-            let mut hidden_annotations = None;
-            if resource.is_secret() {
-                let mut secret: Map<String, Value> = serde_json::from_str(&json)?;
-                secret::redact_data(&mut secret, |name| reveals(&key, &meta, name));
-                hidden_annotations = secret::take_annotations(&mut secret).map(Box::new);
-                json = serde_json::to_string(&secret)?;
-            }
-            let is_terminating = identity.deletion_timestamp.is_some();
-            let has_grace = identity
-                .deletion_grace_period_seconds
-                .is_some_and(|seconds| seconds > 0);
-            let is_final = is_terminating && meta.finalizers.is_empty() && !has_grace;
-            let Identity {
-                uid,
-                resource_version: version,
-                ..
-            } = identity;
-            Ok(Self {
-                key,
-                uid,
-                version,
-                is_final,
-                is_terminating,
-                meta,
-                json: json.into(),
-                hidden_annotations,
-            })
-        };
-        parse()
+        // The items of a list have neither.
+        let api_version = serde_json::to_string(&resource.api_version)?;
+        let kind = serde_json::to_string(&resource.kind)?;
+        let mut json = fields.rewrite(
+            &[
+                ("apiVersion", &api_version),
+                ("kind", &kind),
+                ("metadata", &metadata),
+            ],
+            &[],
+        );
+
+        let mut hidden_annotations = None;
+        if resource.is_secret() {
+            let mut secret: Map<String, Value> = serde_json::from_str(&json)?;
+            secret::redact_data(&mut secret, |name| reveals(&key, &meta, name));
+            hidden_annotations = secret::take_annotations(&mut secret).map(Box::new);
+            json = serde_json::to_string(&secret)?;
+        }
+
+        let is_terminating = identity.deletion_timestamp.is_some();
+        let has_grace = identity
+            .deletion_grace_period_seconds
+            .is_some_and(|seconds| seconds > 0);
+        Ok(Self {
+            key,
+            uid: identity.uid,
+            version: identity.resource_version,
+            is_final: is_terminating && meta.finalizers.is_empty() && !has_grace,
+            is_terminating,
+            meta,
+            json: json.into(),
+            hidden_annotations,
+        })
     }
 
     /// The object as a plugin with this policy may see it.
@@ -128,6 +120,11 @@ impl Object {
     /// when it is nested too deeply.
     pub fn value(&self) -> Value {
         oarlock_text::json::parse(self.json_revealing(|_| true).as_bytes()).unwrap_or_default()
+    }
+
+    /// Whether it has the index's value at the index's path.
+    pub fn holds(&self, index: &IndexMatch) -> bool {
+        strings_at(&self.value(), &index.path).contains(&index.value.as_str())
     }
 
     /// Whether an index found this object by an annotation that is hidden from the plugin, and would so confirm a guess.

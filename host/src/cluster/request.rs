@@ -31,8 +31,10 @@ impl Request {
 
     /// Adds a query parameter, unless its value is empty.
     pub fn query(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.query
-            .extend(Some((name, value.to_string())).filter(|(_, value)| !value.is_empty()));
+        let value = value.to_string();
+        if !value.is_empty() {
+            self.query.push((name, value));
+        }
         self
     }
 
@@ -58,11 +60,14 @@ impl Request {
             .map(|(_, value)| value.as_str())
     }
 
-    /// The body's type and bytes.
-    pub(super) fn content(&self) -> (&str, &[u8]) {
+    pub(super) fn is_apply(&self) -> bool {
         self.body
             .as_ref()
-            .map_or(("", &[]), |(content_type, body)| (content_type, body))
+            .is_some_and(|(content_type, _)| content_type.contains("apply"))
+    }
+
+    pub(super) fn body_bytes(&self) -> &[u8] {
+        self.body.as_ref().map_or(&[], |(_, bytes)| bytes)
     }
 
     pub(super) fn build(&self) -> Result<http::Request<Body>, http::Error> {

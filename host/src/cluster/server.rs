@@ -1,10 +1,12 @@
 //! Raw requests to the API server. Bodies never pass through kube's typed calls, which log them on errors.
 
 use super::connection::Connection;
+use super::error::Error;
 use super::kubeconfig::describe_client_error;
+use super::lease_guard::LeaseGuard;
 use super::preview::Preview;
-use super::{LeaseGuard, Request, Resource};
-use crate::cluster::error::Error;
+use super::request::Request;
+use super::resource::Resource;
 use bytes::Bytes;
 use http::StatusCode;
 use http::header::RETRY_AFTER;

@@ -1,9 +1,12 @@
-//! The cache of one watch, and those who listen to it.
+//! The cache of one watch, its indexes, and those who listen to it.
+//!
+//! Only the watch's task writes. Listeners hear of each change after the lock is released, in order.
 
-use super::Object;
-use oarlock_contract::kube::strings_at;
+use super::object::Object;
+use oarlock_contract::kube::{IndexMatch, strings_at};
 use oarlock_contract::reconcile::Key;
 use parking_lot::RwLock;
+use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
@@ -31,9 +34,33 @@ pub struct Store {
 #[derive(Default)]
 struct State {
     objects: Objects,
-    /// By path, then by the string found there.
-    indexes: HashMap<String, HashMap<String, BTreeSet<Arc<Key>>>>,
+    /// By path.
+    indexes: HashMap<String, Index>,
     progress: Option<Progress>,
+}
+
+/// The keys of the objects, by each string that they have at one path.
+#[derive(Default)]
+struct Index(HashMap<String, BTreeSet<Arc<Key>>>);
+
+impl Index {
+    fn add(&mut self, path: &str, key: &Arc<Key>, object: &Value) {
+        for text in strings_at(object, path) {
+            self.0.entry(text.into()).or_default().insert(key.clone());
+        }
+    }
+
+    fn remove(&mut self, path: &str, key: &Key, object: &Value) {
+        for text in strings_at(object, path) {
+            let Some(keys) = self.0.get_mut(text) else {
+                continue;
+            };
+            keys.remove(key);
+            if keys.is_empty() {
+                self.0.remove(text);
+            }
+        }
+    }
 }
 
 /// How far a store has followed the server.
@@ -62,20 +89,11 @@ impl State {
             None => self.objects.remove(key),
         };
         if !self.indexes.is_empty() {
-            let [before, after] =
-                [&old, &new].map(|state| state.as_deref().map(Object::value).unwrap_or_default());
+            let before = old.as_deref().map(Object::value).unwrap_or_default();
+            let after = new.as_deref().map(Object::value).unwrap_or_default();
             for (path, index) in &mut self.indexes {
-                for text in strings_at(&before, path) {
-                    if index
-                        .get_mut(text)
-                        .is_some_and(|keys| keys.remove(key) && keys.is_empty())
-                    {
-                        index.remove(text);
-                    }
-                }
-                for text in strings_at(&after, path) {
-                    index.entry(text.into()).or_default().insert(key.clone());
-                }
+                index.remove(path, key, &before);
+                index.add(path, key, &after);
             }
         }
         Some(Change { old, new })
@@ -111,13 +129,23 @@ impl Store {
     /// The objects that hold `text` at `path`, if that path is indexed.
     pub fn lookup(&self, path: &str, text: &str) -> Option<Vec<Arc<Object>>> {
         let state = self.state.read();
-        let keys = state.indexes.get(path)?.get(text);
+        let keys = state.indexes.get(path)?.0.get(text);
         Some(
             keys.into_iter()
                 .flatten()
                 .filter_map(|key| state.objects.get(key).cloned())
                 .collect(),
         )
+    }
+
+    /// The objects that match, by the index if there is one, and else by looking at each in the namespace.
+    pub fn matching(&self, index: &IndexMatch, namespace: Option<&str>) -> Vec<Arc<Object>> {
+        if let Some(indexed) = self.lookup(&index.path, &index.value) {
+            return indexed;
+        }
+        let mut objects = self.objects(namespace);
+        objects.retain(|object| object.holds(index));
+        objects
     }
 
     pub fn len(&self) -> usize {
@@ -130,15 +158,14 @@ impl Store {
 
     pub fn add_index(&self, path: &str) {
         let mut state = self.state.write();
-        if !state.indexes.contains_key(path) {
-            let mut index: HashMap<String, BTreeSet<Arc<Key>>> = HashMap::new();
-            for (key, object) in &state.objects {
-                for text in strings_at(&object.value(), path) {
-                    index.entry(text.into()).or_default().insert(key.clone());
-                }
-            }
-            state.indexes.insert(path.into(), index);
+        if state.indexes.contains_key(path) {
+            return;
         }
+        let mut index = Index::default();
+        for (key, object) in &state.objects {
+            index.add(path, key, &object.value());
+        }
+        state.indexes.insert(path.into(), index);
     }
 
     /// A listener runs on the watch's own task, so it must not block.
@@ -165,21 +192,22 @@ impl Store {
 
     /// Takes in a whole list. What it lacks was deleted while nobody watched.
     pub fn replace(&self, objects: Objects, version: &str) {
-        let changes: Vec<Change> = {
-            let mut state = self.state.write();
-            state.advance(version);
-            let gone: Vec<_> = state
-                .objects
-                .keys()
-                .filter(|key| !objects.contains_key(*key))
-                .cloned()
-                .collect();
-            let updates = objects.into_iter().map(|(key, object)| (key, Some(object)));
-            updates
-                .chain(gone.into_iter().map(|key| (key, None)))
-                .filter_map(|(key, new)| state.set(&key, new))
-                .collect()
-        };
+        let mut state = self.state.write();
+        state.advance(version);
+        let gone: Vec<_> = state
+            .objects
+            .keys()
+            .filter(|key| !objects.contains_key(*key))
+            .cloned()
+            .collect();
+        let mut changes = Vec::new();
+        for (key, object) in objects {
+            changes.extend(state.set(&key, Some(object)));
+        }
+        for key in gone {
+            changes.extend(state.set(&key, None));
+        }
+        drop(state);
         self.notify(changes);
     }
 
@@ -191,7 +219,9 @@ impl Store {
             .filter_map(Weak::upgrade)
             .collect();
         for change in changes {
-            listeners.iter().for_each(|listener| listener(&change));
+            for listener in &listeners {
+                listener(&change);
+            }
         }
     }
 }

@@ -1,13 +1,36 @@
 //! One plugin's watches, and which reads they can answer.
 
+use super::error::Error;
+use super::list::Query;
+use super::object::Object;
+use super::resource::Resource;
 use super::store::Store;
+use super::store::Subscription;
 use super::watch::Watch;
-use super::{Object, Query, Subscription, Watches, Writes};
-use crate::cluster::error::Error;
-use oarlock_contract::kube::{IndexMatch, strings_at};
+use super::watch::Watches;
+use super::writes::Writes;
+use oarlock_contract::kube::IndexMatch;
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::Scope;
 use std::sync::Arc;
+
+/// What a cache says about one key.
+pub enum Lookup {
+    Found(Arc<Object>),
+    /// It would be in the cache if it existed.
+    Absent,
+    /// Only the API server can tell.
+    Unknown,
+}
+
+impl Lookup {
+    pub fn found(self) -> Option<Arc<Object>> {
+        match self {
+            Self::Found(object) => Some(object),
+            Self::Absent | Self::Unknown => None,
+        }
+    }
+}
 
 /// One watch of a description: a shared watch per namespace, or one for all.
 pub struct View {
@@ -45,11 +68,15 @@ impl View {
     }
 
     pub fn add_index(&self, path: &str) {
-        self.stores().for_each(|store| store.add_index(path));
+        for store in self.stores() {
+            store.add_index(path);
+        }
     }
 
     pub fn subscribe(&self, listener: &Subscription) {
-        self.stores().for_each(|store| store.subscribe(listener));
+        for store in self.stores() {
+            store.subscribe(listener);
+        }
     }
 
     pub fn objects(&self) -> impl Iterator<Item = Arc<Object>> {
@@ -62,12 +89,20 @@ impl View {
             .collect()
     }
 
-    /// What the cache has, or `None` if it does not cover the namespace or lags behind one of `writes`.
-    pub fn peek(&self, key: &Key, writes: Option<&Writes>) -> Option<Option<Arc<Object>>> {
-        let store = self.store_for(key.namespace.as_deref())?;
-        let is_dirty =
-            writes.is_some_and(|writes| writes.is_dirty(&self.query.resource, store, key));
-        (!is_dirty).then(|| store.get(key))
+    /// Whether the key's namespace is watched.
+    pub fn covers(&self, key: &Key) -> bool {
+        self.store_for(key.namespace.as_deref()).is_some()
+    }
+
+    /// What the cache has. That is unknown if it does not cover the namespace, or lags behind one of `writes`.
+    pub fn peek(&self, key: &Key, writes: Option<&Writes>) -> Lookup {
+        let Some(store) = self.store_for(key.namespace.as_deref()) else {
+            return Lookup::Unknown;
+        };
+        if writes.is_some_and(|writes| writes.is_dirty(&self.query.resource, store, key)) {
+            return Lookup::Unknown;
+        }
+        store.get(key).map_or(Lookup::Absent, Lookup::Found)
     }
 
     fn stores(&self) -> impl Iterator<Item = &Store> {
@@ -81,10 +116,11 @@ impl View {
         self.watches.iter().find(covers).map(|watch| &*watch.store)
     }
 
-    fn has(&self, api_version: &str, plural: &str, metadata_only: bool) -> bool {
-        let resource = &self.query.resource;
-        resource.plural == plural
-            && resource.api_version == api_version
+    /// Whether it watches this kind, with as much of each object as is asked for.
+    fn has(&self, wanted: &Resource, metadata_only: bool) -> bool {
+        let watched = &self.query.resource;
+        watched.plural == wanted.plural
+            && watched.api_version == wanted.api_version
             && (metadata_only || !self.query.metadata_only)
     }
 
@@ -121,22 +157,27 @@ impl Views {
         &self.0[0]
     }
 
-    /// `None` means that the API server must be asked. An object that a filtered watch lacks may still exist.
+    /// The answer of the first watch that has one.
     pub fn get(
         &self,
-        resource: &super::Resource,
+        resource: &Resource,
         key: &Key,
         metadata_only: bool,
         writes: Option<&Writes>,
-    ) -> Option<Option<Arc<Object>>> {
-        let mut views = self
+    ) -> Lookup {
+        for view in self
             .0
             .iter()
-            .filter(|view| view.has(&resource.api_version, &resource.plural, metadata_only));
-        views.find_map(|view| {
-            view.peek(key, writes)
-                .filter(|found| found.is_some() || view.would_hold(&key.name))
-        })
+            .filter(|view| view.has(resource, metadata_only))
+        {
+            match view.peek(key, writes) {
+                Lookup::Found(object) => return Lookup::Found(object),
+                Lookup::Absent if view.would_hold(&key.name) => return Lookup::Absent,
+                // An object that a filtered watch lacks may still exist.
+                Lookup::Absent | Lookup::Unknown => {}
+            }
+        }
+        Lookup::Unknown
     }
 
     /// `None` means that the API server must be asked.
@@ -147,35 +188,29 @@ impl Views {
         writes: Option<&Writes>,
     ) -> Option<Vec<Arc<Object>>> {
         let namespace = query.namespace.as_deref();
-        let covers = |view: &&View| {
-            view.has(
-                &query.resource.api_version,
-                &query.resource.plural,
-                query.metadata_only,
-            ) && query.labels.implies(&view.query.labels)
+        let covers_query = |view: &&View| {
+            view.has(&query.resource, query.metadata_only)
+                && query.labels.implies(&view.query.labels)
                 && query.fields == view.query.fields
         };
         let is_current = |store: &&Store| {
-            !writes.is_some_and(|writes| writes.is_any_dirty(&query.resource, store, namespace))
+            writes.is_none_or(|writes| !writes.is_any_dirty(&query.resource, store, namespace))
         };
-        let store = self
+        let mut stores = self
             .0
             .iter()
-            .filter(covers)
-            .filter_map(|view| view.store_for(namespace))
-            .find(is_current)?;
-        let mut objects = index
-            .and_then(|index| store.lookup(&index.path, &index.value))
-            .unwrap_or_else(|| {
-                store
-                    .objects(namespace)
-                    .into_iter()
-                    .filter(|object| index.is_none_or(|index| object.holds(index)))
-                    .collect()
-            });
+            .filter(covers_query)
+            .filter_map(|view| view.store_for(namespace));
+        let store = stores.find(is_current)?;
+
+        let mut objects = match index {
+            Some(index) => store.matching(index, namespace),
+            None => store.objects(namespace),
+        };
         objects.retain(|object| {
-            (namespace.is_none() || object.key.namespace.as_deref() == namespace)
-                && object.meta.matches(&query.labels)
+            let is_in_namespace =
+                namespace.is_none() || object.key.namespace.as_deref() == namespace;
+            is_in_namespace && object.meta.matches(&query.labels)
         });
         Some(objects)
     }
@@ -195,11 +230,5 @@ impl Views {
             .iter()
             .flat_map(|view| view.stores().map(|store| (&*view.query.resource, store)));
         writes.prune(&stores.collect::<Vec<_>>());
-    }
-}
-
-impl Object {
-    pub fn holds(&self, index: &IndexMatch) -> bool {
-        strings_at(&self.value(), &index.path).contains(&index.value.as_str())
     }
 }

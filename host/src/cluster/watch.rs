@@ -1,7 +1,15 @@
 //! Watches, shared by query and stopped when their last user is gone.
 //!
-//! kube's `watcher` is not used because it hides the resource versions of lists and bookmarks, which tell when the
-//! cache has caught up with a plugin's writes.
+//! A watch lists, and then follows events from the list's resource version. Its store always
+//! holds the server's state as of one version, which only moves forward within one list: a list
+//! replaces the store in one step once its last page is in, and a line counts only when it is
+//! whole. When a connection ends, is silent for too long or gets no answer, the next one goes on
+//! from the last version heard. After any refusal, such as that of a version that has expired, it
+//! lists again, and what that list lacks was deleted. Connections that end early are retried with
+//! a growing pause.
+//!
+//! kube's `watcher` is not used because it hides the resource versions of lists and bookmarks,
+//! which tell when the cache has caught up with a plugin's writes.
 
 #[cfg(test)]
 mod model;
@@ -9,11 +17,14 @@ mod model;
 mod tests;
 
 use super::discovery::Discovery;
+use super::error::Error;
 use super::list::ListMeta;
+use super::list::Query;
+use super::list::list;
+use super::object::Object;
+use super::server::Server;
 use super::server::unreachable_server;
 use super::store::Store;
-use super::{Object, Query, Server, list};
-use crate::cluster::error::Error;
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -37,9 +48,16 @@ pub struct Watches {
 pub struct Watch {
     pub query: Query,
     pub store: Arc<Store>,
-    /// Unset until the first list has ended; after that, the latest failure if the watch is down.
-    health: watch::Receiver<Option<Result<(), Error>>>,
+    health: watch::Receiver<Health>,
     _task: AbortOnDropHandle<()>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Health {
+    /// The first attempt has not ended.
+    Starting,
+    Following,
+    Down(Error),
 }
 
 impl Watches {
@@ -67,8 +85,10 @@ impl Watches {
             return watch;
         }
         tracing::info!(parent: None, watch = %query, "watch started");
-        let (store, (report, health)) = (Arc::new(Store::default()), watch::channel(None));
-        let (server, discovery) = (self.server.clone(), self.discovery.clone());
+        let store = Arc::new(Store::default());
+        let (report, health) = watch::channel(Health::Starting);
+        let server = self.server.clone();
+        let discovery = self.discovery.clone();
         let follower = Follower {
             server,
             discovery,
@@ -92,27 +112,28 @@ impl Watches {
 impl Watch {
     /// Why the watch is down, unless it is up or the server is merely away.
     pub fn refusal(&self) -> Option<Error> {
-        self.health
-            .borrow()
-            .clone()?
-            .err()
-            .filter(|error| !error.is_unanswered())
+        match &*self.health.borrow() {
+            Health::Down(error) if !error.is_unanswered() => Some(error.clone()),
+            _ => None,
+        }
     }
 
     /// Waits until the cache is filled and followed, or says why it is not. A filled cache is good enough while the
     /// server is away, so that an outage blocks no swap.
     pub async fn synced(&self) -> Result<(), Error> {
-        let health = self
-            .health
-            .clone()
-            .wait_for(Option::is_some)
-            .await
-            .ok()
-            .and_then(|health| health.clone());
-        match health.unwrap_or(Err(Error::Stopping)) {
-            Err(error) if error.is_unanswered() && self.store.progress().is_some() => Ok(()),
-            health => health,
+        let mut receiver = self.health.clone();
+        let started = receiver
+            .wait_for(|health| *health != Health::Starting)
+            .await;
+        let error = match started.as_deref() {
+            Ok(Health::Down(error)) => error.clone(),
+            Ok(Health::Following | Health::Starting) => return Ok(()),
+            Err(_) => Error::Stopping,
+        };
+        if error.is_unanswered() && self.store.progress().is_some() {
+            return Ok(());
         }
+        Err(error)
     }
 }
 
@@ -122,12 +143,13 @@ impl Drop for Watch {
     }
 }
 
+/// A watch's task.
 struct Follower {
     server: Server,
     discovery: Arc<Discovery>,
     query: Query,
     store: Arc<Store>,
-    report: watch::Sender<Option<Result<(), Error>>>,
+    report: watch::Sender<Health>,
 }
 
 #[derive(Deserialize)]
@@ -144,7 +166,8 @@ struct Bookmark {
 
 impl Follower {
     async fn run(self) {
-        let (mut version, mut pause) = (None, FIRST_PAUSE);
+        let mut version = None;
+        let mut pause = FIRST_PAUSE;
         loop {
             let started = Instant::now();
             self.attempt(&mut version).await;
@@ -167,16 +190,14 @@ impl Follower {
         if !error.is_unanswered() {
             *version = None;
         }
-        if matches!(error, Error::UnknownKind(_)) {
-            self.discovery.forget(&self.query.resource.api_version);
+        match error {
+            Error::Expired(_) => return tracing::debug!(watch = %self.query, "watch expired"),
+            Error::UnknownKind(_) => self.discovery.forget(&self.query.resource.api_version),
+            _ => {}
         }
-        if matches!(error, Error::Expired(_)) {
-            tracing::debug!(watch = %self.query, "watch expired");
-        } else if matches!(
-            self.report.send_replace(Some(Err(error.clone()))),
-            Some(Ok(()))
-        ) {
-            tracing::warn!(watch = %self.query, error = %error, "watch failed");
+        let before = self.report.send_replace(Health::Down(error.clone()));
+        if before == Health::Following {
+            tracing::warn!(watch = %self.query, %error, "watch failed");
         }
     }
 
@@ -195,7 +216,8 @@ impl Follower {
                     .query("resourceVersion", &version),
             )
             .await?;
-        if matches!(self.report.send_replace(Some(Ok(()))), Some(Err(_))) {
+        let before = self.report.send_replace(Health::Following);
+        if matches!(before, Health::Down(_)) {
             tracing::info!(watch = %self.query, "watch resumed");
         }
         let mut line = Vec::new();

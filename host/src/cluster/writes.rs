@@ -1,7 +1,20 @@
 //! One plugin's recent writes, so that it never reads a cache that is older than they are.
+//!
+//! Each write leaves a mark on its object's key. The key is *dirty* in a cache, and reads that
+//! cover it go to the API server, while a write to it is in flight, and then until that cache has
+//! reached what the server last said: the resource version in the reply, or the object's absence.
+//! A write with no answer may or may not have happened, so its key stays dirty until a read that
+//! began after it tells which. So that no key is dirty for ever, a watch that still hears from the
+//! server long after a write is taken to have seen it.
+//!
+//! The marks also tell a plugin's own writes from those of others. A watch event can outrun the
+//! reply that it echoes, so events that come while a write is in flight are held until it ends.
+//!
+//! The lock on the marks is taken before a store's, and no reaction runs under it.
 
+use super::object::Object;
+use super::resource::Resource;
 use super::store::Store;
-use super::{Object, Resource};
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -26,21 +39,38 @@ impl From<&Object> for Seen {
     }
 }
 
-type Deferred = (Seen, Box<dyn FnOnce() + Send>);
+/// A watch event that came while a write was in flight, and so may be its echo.
+struct HeldEvent {
+    seen: Seen,
+    react: Box<dyn FnOnce() + Send>,
+}
 
 struct Mark {
     in_flight: usize,
     /// The version that the latest write returned.
     written: Option<u64>,
+    /// What a cache has to reach.
     seen: Seen,
     ended_at: Instant,
-    /// Events that came while a write was in flight, which may be its echo.
-    deferred: Vec<Deferred>,
+    held_events: Vec<HeldEvent>,
 }
 
 impl Mark {
+    fn new() -> Self {
+        Self {
+            in_flight: 0,
+            written: None,
+            seen: Seen::Version(0),
+            ended_at: Instant::now(),
+            held_events: Vec::new(),
+        }
+    }
+
     fn is_ahead_of(&self, store: &Store, key: &Key) -> bool {
-        let Some(progress) = store.progress().filter(|_| self.in_flight == 0) else {
+        if self.in_flight > 0 {
+            return true;
+        }
+        let Some(progress) = store.progress() else {
             return true;
         };
         let has_reached = |version| progress.version >= Some(version);
@@ -58,15 +88,29 @@ impl Mark {
 struct Marks(Vec<(Resource, BTreeMap<Key, Mark>)>);
 
 impl Marks {
-    fn of(&mut self, resource: &Resource) -> Option<&mut BTreeMap<Key, Mark>> {
+    fn position(&self, resource: &Resource) -> Option<usize> {
         self.0
-            .iter_mut()
-            .find(|(known, _)| is_same_kind(known, resource))
-            .map(|(_, marks)| marks)
+            .iter()
+            .position(|(known, _)| is_same_kind(known, resource))
+    }
+
+    fn of_kind(&mut self, resource: &Resource) -> Option<&mut BTreeMap<Key, Mark>> {
+        let position = self.position(resource)?;
+        let (_, marks) = &mut self.0[position];
+        Some(marks)
     }
 
     fn get(&mut self, resource: &Resource, key: &Key) -> Option<&mut Mark> {
-        self.of(resource)?.get_mut(key)
+        self.of_kind(resource)?.get_mut(key)
+    }
+
+    fn get_or_add(&mut self, resource: &Resource, key: &Key) -> &mut Mark {
+        let position = self.position(resource).unwrap_or(self.0.len());
+        if position == self.0.len() {
+            self.0.push((resource.clone(), BTreeMap::new()));
+        }
+        let (_, marks) = &mut self.0[position];
+        marks.entry(key.clone()).or_insert_with(Mark::new)
     }
 }
 
@@ -83,33 +127,14 @@ pub struct Write<'a> {
     writes: &'a Writes,
     resource: &'a Resource,
     key: &'a Key,
+    /// Unset if the server refused it.
     outcome: Option<Seen>,
 }
 
 impl Writes {
+    /// Marks the key as dirty. Call it before the write is sent.
     pub fn begin<'a>(&'a self, resource: &'a Resource, key: &'a Key) -> Write<'a> {
-        let fresh = || Mark {
-            in_flight: 0,
-            written: None,
-            seen: Seen::Version(0),
-            ended_at: Instant::now(),
-            deferred: vec![],
-        };
-        let mut marks = self.0.lock();
-        match marks.of(resource) {
-            Some(marks) => marks.entry(key.clone()).or_insert_with(fresh).in_flight += 1,
-            None => marks.0.push((
-                resource.clone(),
-                [(
-                    key.clone(),
-                    Mark {
-                        in_flight: 1,
-                        ..fresh()
-                    },
-                )]
-                .into(),
-            )),
-        }
+        self.0.lock().get_or_add(resource, key).in_flight += 1;
         Write {
             writes: self,
             resource,
@@ -119,24 +144,26 @@ impl Writes {
     }
 
     pub(super) fn is_dirty(&self, resource: &Resource, store: &Store, key: &Key) -> bool {
-        self.0
-            .lock()
+        let mut marks = self.0.lock();
+        marks
             .get(resource, key)
             .is_some_and(|mark| mark.is_ahead_of(store, key))
     }
 
+    /// In one namespace, or in all.
     pub(super) fn is_any_dirty(
         &self,
         resource: &Resource,
         store: &Store,
         namespace: Option<&str>,
     ) -> bool {
-        let mut marks = self.0.lock();
-        let from = marks
-            .of(resource)
-            .into_iter()
-            .flat_map(|marks| marks.range(Key::new(namespace, "")..));
-        from.take_while(|(key, _)| namespace.is_none() || key.namespace.as_deref() == namespace)
+        let mut all = self.0.lock();
+        let Some(marks) = all.of_kind(resource) else {
+            return false;
+        };
+        marks
+            .range(Key::new(namespace, "")..)
+            .take_while(|(key, _)| namespace.is_none() || key.namespace.as_deref() == namespace)
             .any(|(key, mark)| mark.is_ahead_of(store, key))
     }
 
@@ -158,17 +185,22 @@ impl Writes {
         object: &Object,
         react: impl FnOnce() + Send + 'static,
     ) {
+        let seen = Seen::from(object);
         let mut marks = self.0.lock();
-        match marks.get(resource, &object.key) {
-            Some(mark) if mark.written.map(Seen::Version) == Some(object.into()) => {}
-            Some(mark) if mark.in_flight > 0 => {
-                mark.deferred.push((object.into(), Box::new(react)))
+        if let Some(mark) = marks.get(resource, &object.key) {
+            if mark.written.map(Seen::Version) == Some(seen) {
+                return;
             }
-            _ => {
-                drop(marks);
-                react();
+            if mark.in_flight > 0 {
+                mark.held_events.push(HeldEvent {
+                    seen,
+                    react: Box::new(react),
+                });
+                return;
             }
         }
+        drop(marks);
+        react();
     }
 
     /// Forgets the writes that none of these stores lags behind.
@@ -189,9 +221,14 @@ impl Writes {
 }
 
 impl Write<'_> {
-    /// `None` means that the server refused the write.
-    pub fn end(mut self, outcome: Option<Seen>) {
-        self.outcome = outcome;
+    /// The server has said what became of the object.
+    pub fn end(mut self, seen: Seen) {
+        self.outcome = Some(seen);
+    }
+
+    /// The server has refused the write, so nothing has changed.
+    pub fn refused(mut self) {
+        self.outcome = None;
     }
 }
 
@@ -203,20 +240,26 @@ impl Drop for Write<'_> {
         };
         mark.in_flight -= 1;
         mark.ended_at = Instant::now();
-        mark.seen = match self.outcome {
-            // Replies to concurrent writes can arrive in any order.
+        match self.outcome {
             Some(Seen::Version(version)) => {
-                Seen::Version(*mark.written.insert(version.max(mark.written.unwrap_or(0))))
+                // Replies to concurrent writes can arrive in any order.
+                let latest = version.max(mark.written.unwrap_or(0));
+                mark.written = Some(latest);
+                mark.seen = Seen::Version(latest);
             }
-            outcome => outcome.unwrap_or(mark.seen),
-        };
-        let deferred = std::mem::take(&mut mark.deferred);
+            Some(seen) => mark.seen = seen,
+            None => {}
+        }
+        let held_events = std::mem::take(&mut mark.held_events);
         drop(marks);
-        let is_echo = |seen: &Seen| matches!(seen, Seen::Version(_)) && Some(*seen) == self.outcome;
-        deferred
-            .into_iter()
-            .filter(|(seen, _)| !is_echo(seen))
-            .for_each(|(_, react)| react());
+
+        for event in held_events {
+            let is_echo =
+                matches!(event.seen, Seen::Version(_)) && Some(event.seen) == self.outcome;
+            if !is_echo {
+                (event.react)();
+            }
+        }
     }
 }
 
@@ -238,7 +281,7 @@ mod tests {
         let (writes, pods, store, key) = setup();
         let write = writes.begin(&pods, &key);
         assert!(writes.is_dirty(&pods, &store, &key));
-        write.end(Some(Seen::Version(7)));
+        write.end(Seen::Version(7));
         assert!(
             writes.is_any_dirty(&pods, &store, None)
                 && writes.is_any_dirty(&pods, &store, Some("team"))
@@ -251,7 +294,7 @@ mod tests {
     #[test]
     fn a_deleted_key_is_dirty_while_the_cache_has_it() {
         let (writes, pods, store, key) = setup();
-        writes.begin(&pods, &key).end(Some(Seen::Gone));
+        writes.begin(&pods, &key).end(Seen::Gone);
         assert!(writes.is_dirty(&pods, &store, &key));
         store.update(fixture("a", 6, 0.into()), false);
         assert!(!writes.is_dirty(&pods, &store, &key));
@@ -279,9 +322,11 @@ mod tests {
             });
         };
         let write = writes.begin(&pods, &key);
-        [6, 7].into_iter().for_each(event);
-        write.end(Some(Seen::Version(7)));
-        [7, 8].into_iter().for_each(event);
+        event(6);
+        event(7);
+        write.end(Seen::Version(7));
+        event(7);
+        event(8);
         assert_eq!(Vec::from_iter(reactions.try_iter()), [6, 8]);
     }
 }

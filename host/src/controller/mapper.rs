@@ -32,7 +32,7 @@ impl Mapper {
             Ok(keys) => {
                 // Keys that name no cached object are dropped, so that a plugin cannot fill the queue with them.
                 let is_known =
-                    |key: &Key| watched.views.primary().peek(key, None).flatten().is_some();
+                    |key: &Key| watched.views.primary().peek(key, None).found().is_some();
                 Some(keys.into_iter().filter(is_known).map(Arc::new).collect())
             }
             Err(error) => {

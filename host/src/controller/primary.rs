@@ -2,7 +2,7 @@
 
 use super::revision::watch_access;
 use super::watched::Watched;
-use crate::cluster::{Client, Error, Object, Query, Seen};
+use crate::cluster::{Client, Error, Lookup, Object, Query, Seen};
 use oarlock_contract::reconcile::Key;
 use std::sync::Arc;
 use std::time::Instant;
@@ -20,16 +20,18 @@ pub async fn read(watched: &Watched, key: &Key) -> Result<Primary, Error> {
     let description = &watched.revision.description;
     let view = watched.views.primary();
     let resource = &view.query.resource;
-    if view.peek(key, None).is_none() || resource.object_path(key, None).is_err() {
+    if !view.covers(key) || resource.object_path(key, None).is_err() {
         return Ok(Primary::Ignored);
     }
-    // A preview's writes never reach a watch.
-    let lookup = view
-        .peek(key, Some(client.writes()))
-        .filter(|_| client.preview().is_none());
+    let lookup = match client.preview() {
+        // A preview's writes never reach a watch.
+        Some(_) => Lookup::Unknown,
+        None => view.peek(key, Some(client.writes())),
+    };
     let object = match lookup {
-        Some(cached) => cached,
-        None => find(client, key, view.query.clone()).await?,
+        Lookup::Found(object) => Some(object),
+        Lookup::Absent => None,
+        Lookup::Unknown => find(client, key, view.query.clone()).await?,
     };
     if let Some(object) = object {
         let is_visible = watched.visibility(&description.primary);

@@ -1,4 +1,11 @@
 //! Which object is reconciled next. The caller brings the time for every decision.
+//!
+//! The entry of a key is the truth, and the lanes only give the order. A key is *wanted* from when
+//! it is added until it starts, so duplicates merge and the higher priority wins. A running key is
+//! never handed out: if it is added meanwhile, it joins a lane when it finishes. So no change is
+//! lost, and no object runs twice at once. A key may stand in a lane that it has outgrown, and is
+//! skipped there. Each key has at most one timer, for a retry, a requeue or the throttle, and
+//! starting it cancels that. A key that is neither wanted, running nor timed has no entry.
 
 use super::throttle::Throttle;
 use crate::plugin::Meters;
@@ -13,7 +20,8 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
 /// While both wait, one resync is served after this many changes.
 const CHANGES_PER_RESYNC: u32 = 8;
-const SMALL: usize = 64;
+/// The room that an idle queue keeps, in keys.
+const KEPT_ROOM: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
@@ -76,8 +84,9 @@ impl Queue {
     pub fn add_all(&mut self, keys: Vec<Arc<Key>>, priority: Priority, now: Instant) {
         let more = keys.len().saturating_sub(self.entries.len());
         self.entries.reserve(more);
-        keys.into_iter()
-            .for_each(|key| self.add(key, priority, now));
+        for key in keys {
+            self.add(key, priority, now);
+        }
     }
 
     pub fn add(&mut self, key: Arc<Key>, priority: Priority, now: Instant) {
@@ -117,13 +126,12 @@ impl Queue {
 
     fn take(&mut self, priority: Priority, now: Instant) -> Option<Arc<Key>> {
         while let Some(key) = self.lanes[priority as usize].pop_front() {
-            let Some(entry) = self
-                .entries
-                .get_mut(&key)
-                .filter(|entry| entry.wanted == Some(priority) && !entry.is_running)
-            else {
+            let Some(entry) = self.entries.get_mut(&key) else {
                 continue;
             };
+            if entry.is_running || entry.wanted != Some(priority) {
+                continue;
+            }
             if let Some(due) = entry.due.take() {
                 self.timers.remove(&(due, key.clone()));
             }
@@ -133,11 +141,12 @@ impl Queue {
                 self.timers.insert((until, key));
                 continue;
             }
-            (entry.is_running, entry.wanted) = (true, None);
+            entry.is_running = true;
+            entry.wanted = None;
             self.meters.depth.dec();
-            entry
-                .wanted_at
-                .inspect(|since| self.meters.wait.observe((now - *since).as_secs_f64()));
+            if let Some(since) = entry.wanted_at {
+                self.meters.wait.observe((now - since).as_secs_f64());
+            }
             self.changes_in_a_row = if priority == Priority::Change {
                 self.changes_in_a_row.saturating_add(1)
             } else {
@@ -148,6 +157,7 @@ impl Queue {
         None
     }
 
+    /// Ends the reconcile of a key that [`Self::start`] gave.
     pub fn finish(&mut self, key: Arc<Key>, next: Next, now: Instant) {
         let Some(entry) = self.entries.get_mut(&key) else {
             return;
@@ -156,9 +166,7 @@ impl Queue {
         let delay = match next {
             Next::AwaitChange => None,
             Next::After(delay) => Some(delay.clamp(FIRST_BACKOFF, LONGEST_DELAY)),
-            Next::Retry => {
-                Some((FIRST_BACKOFF * (1 << entry.failures.min(16))).min(LONGEST_BACKOFF))
-            }
+            Next::Retry => Some(backoff(entry.failures)),
         };
         entry.failures = if next == Next::Retry {
             entry.failures.saturating_add(1)
@@ -166,26 +174,40 @@ impl Queue {
             0
         };
         entry.due = delay.map(|delay| now + delay);
-        self.timers.extend(entry.due.map(|due| (due, key.clone())));
-        match entry.wanted {
-            Some(priority) => self.lanes[priority as usize].push_back(key),
-            None if delay.is_none() => _ = self.entries.remove(&key),
-            None => {}
+        if let Some(due) = entry.due {
+            self.timers.insert((due, key.clone()));
         }
-        // An idle plugin should not keep the room that a full pass took.
+        if let Some(priority) = entry.wanted {
+            self.lanes[priority as usize].push_back(key);
+        } else if delay.is_none() {
+            self.entries.remove(&key);
+        }
+        self.give_back_room();
+    }
+
+    /// An idle plugin should not keep the room that a full pass took.
+    fn give_back_room(&mut self) {
         self.most_entries = self.most_entries.max(self.entries.len());
-        if self.entries.len() < self.most_entries / 8 && self.most_entries > SMALL / 2 {
-            self.most_entries = self.entries.len();
-            self.entries.shrink_to(SMALL / 2);
-            self.lanes
-                .iter_mut()
-                .for_each(|lane| lane.shrink_to(SMALL / 2));
+        if self.entries.len() >= self.most_entries / 8 || self.most_entries <= KEPT_ROOM {
+            return;
+        }
+        self.most_entries = self.entries.len();
+        self.entries.shrink_to(KEPT_ROOM);
+        for lane in &mut self.lanes {
+            lane.shrink_to(KEPT_ROOM);
         }
     }
 
+    /// When the first timer is up.
     pub fn next_due(&self) -> Option<Instant> {
         self.timers.first().map(|(due, _)| *due)
     }
+}
+
+/// The delay after a failure that follows this many others.
+fn backoff(earlier_failures: u32) -> Duration {
+    let doubled = FIRST_BACKOFF * (1 << earlier_failures.min(16));
+    doubled.min(LONGEST_BACKOFF)
 }
 
 #[cfg(test)]
@@ -202,10 +224,11 @@ mod tests {
 
     #[test]
     fn duplicates_merge_and_a_key_never_runs_twice_at_once() {
-        let (mut queue, now) = (queue(), Instant::now());
-        [Priority::Resync, Priority::Change, Priority::Change]
-            .into_iter()
-            .for_each(|priority| queue.add(key("a"), priority, now));
+        let mut queue = queue();
+        let now = Instant::now();
+        for priority in [Priority::Resync, Priority::Change, Priority::Change] {
+            queue.add(key("a"), priority, now);
+        }
         assert_eq!(queue.start(now), Some(key("a")));
         queue.add(key("a"), Priority::Resync, now);
         assert_eq!(queue.start(now), None);
@@ -217,9 +240,12 @@ mod tests {
 
     #[test]
     fn changes_go_first_without_starving_resyncs() {
-        let (mut queue, now) = (queue(), Instant::now());
+        let mut queue = queue();
+        let now = Instant::now();
         queue.add(key("resync"), Priority::Resync, now);
-        (0..20).for_each(|name| queue.add(key(name), Priority::Change, now));
+        for name in 0..20 {
+            queue.add(key(name), Priority::Change, now);
+        }
         let position =
             std::iter::from_fn(|| queue.start(now)).position(|next| next == key("resync"));
         assert_eq!(position, Some(CHANGES_PER_RESYNC as usize));
@@ -227,7 +253,8 @@ mod tests {
 
     #[test]
     fn backoff_doubles_up_to_a_cap_and_a_success_resets_it() {
-        let (mut queue, mut now) = (queue(), Instant::now());
+        let mut queue = queue();
+        let mut now = Instant::now();
         queue.add(key("a"), Priority::Change, now);
         let mut delay_after = |next| {
             assert_eq!(queue.start(now), Some(key("a")));
@@ -247,20 +274,25 @@ mod tests {
 
     #[test]
     fn the_room_of_a_full_pass_is_given_back() {
-        let (mut queue, now) = (queue(), Instant::now());
+        let mut queue = queue();
+        let now = Instant::now();
         queue.add_all((0..10_000).map(key).collect(), Priority::Resync, now);
         while let Some(key) = queue.start(now) {
             queue.finish(key, Next::AwaitChange, now);
         }
         assert!(
-            queue.entries.capacity() <= SMALL
-                && queue.lanes.iter().all(|lane| lane.capacity() <= SMALL)
+            queue.entries.capacity() <= 2 * KEPT_ROOM
+                && queue
+                    .lanes
+                    .iter()
+                    .all(|lane| lane.capacity() <= 2 * KEPT_ROOM)
         );
     }
 
     #[test]
     fn a_change_replaces_a_pending_timer() {
-        let (mut queue, now) = (queue(), Instant::now());
+        let mut queue = queue();
+        let now = Instant::now();
         for next in [Next::After(Duration::from_secs(9)), Next::AwaitChange] {
             queue.add(key("a"), Priority::Change, now);
             assert_eq!(queue.start(now), Some(key("a")));

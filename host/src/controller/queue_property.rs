@@ -22,7 +22,8 @@ impl Model {
         let Some(key) = self.queue.start(self.now) else {
             return false;
         };
-        let (was_added, due) = (self.added.remove(&key), self.timed.remove(&key));
+        let was_added = self.added.remove(&key);
+        let due = self.timed.remove(&key);
         assert!(
             was_added || due.is_some_and(|due| due <= self.now),
             "{key} started for no reason"
@@ -38,8 +39,12 @@ impl Model {
         self.running.remove(&key);
         match next {
             Next::AwaitChange => {}
-            Next::After(delay) => _ = self.timed.insert(key.clone(), self.now + delay),
-            Next::Retry => _ = self.timed.insert(key.clone(), self.now),
+            Next::After(delay) => {
+                self.timed.insert(key.clone(), self.now + delay);
+            }
+            Next::Retry => {
+                self.timed.insert(key.clone(), self.now);
+            }
         }
         if is_costly {
             self.queue.throttle.charge(Key::clone(&key), self.now);
@@ -62,7 +67,9 @@ impl Model {
                     self.now,
                 );
             }
-            3..6 => _ = self.start(),
+            3..6 => {
+                self.start();
+            }
             6..9 => {
                 let nexts = [
                     Next::AwaitChange,
@@ -100,10 +107,8 @@ fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
     let mut throttled = 0;
     for seed in 0..300 {
         println!("seed {seed}");
-        let (mut random, meters) = (
-            fastrand::Rng::with_seed(seed),
-            Arc::new(Meters::new("test")),
-        );
+        let mut random = fastrand::Rng::with_seed(seed);
+        let meters = Arc::new(Meters::new("test"));
         let [running, added] = Default::default();
         let mut model = Model {
             queue: Queue::new(meters.clone()),
@@ -113,7 +118,9 @@ fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
             timed: BTreeMap::new(),
         };
         let keys = random.u8(1..8);
-        (0..2000).for_each(|_| model.act(&mut random, keys));
+        for _ in 0..2000 {
+            model.act(&mut random, keys);
+        }
         model.drain();
         assert!(
             model.added.is_empty() && model.timed.is_empty(),

@@ -14,25 +14,25 @@ const REPORTED_FOR: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Throttle {
-    paid_at: HashMap<Key, Instant>,
+    clear_at: HashMap<Key, Instant>,
     held_at: HashMap<Key, Instant>,
-    /// Paid debts are forgotten when there are this many.
+    /// Objects that are clear are forgotten when there are this many.
     prune_at: usize,
 }
 
 impl Throttle {
     pub fn charge(&mut self, key: Key, now: Instant) {
-        let paid_at = self.paid_at.entry(key).or_insert(now);
-        *paid_at = now.max(*paid_at) + COST;
-        if self.paid_at.len() > self.prune_at {
-            self.paid_at.retain(|_, paid_at| *paid_at > now);
-            self.prune_at = 2 * self.paid_at.len() + 64;
+        let clear_at = self.clear_at.entry(key).or_insert(now);
+        *clear_at = now.max(*clear_at) + COST;
+        if self.clear_at.len() > self.prune_at {
+            self.clear_at.retain(|_, clear_at| *clear_at > now);
+            self.prune_at = 2 * self.clear_at.len() + 64;
         }
     }
 
     /// Until when the object has to wait, if at all.
     pub fn hold(&mut self, key: &Key, now: Instant) -> Option<Instant> {
-        let debt = self.paid_at.get(key)?.saturating_duration_since(now);
+        let debt = self.clear_at.get(key)?.saturating_duration_since(now);
         let wait = debt.checked_sub(CREDIT).filter(|wait| !wait.is_zero())?;
         self.held_at.insert(key.clone(), now);
         Some(now + wait)
@@ -51,8 +51,9 @@ mod tests {
 
     #[test]
     fn after_a_burst_an_object_runs_twice_a_second_and_others_freely() {
-        let (mut throttle, start, key) =
-            (Throttle::default(), Instant::now(), Key::new(None, "busy"));
+        let mut throttle = Throttle::default();
+        let start = Instant::now();
+        let key = Key::new(None, "busy");
         let mut now = start;
         for _ in 0..71 {
             now = throttle.hold(&key, now).unwrap_or(now);
@@ -65,9 +66,12 @@ mod tests {
     }
 
     #[test]
-    fn paid_debts_are_forgotten() {
-        let (mut throttle, start) = (Throttle::default(), Instant::now());
-        (0..10_000).for_each(|n| throttle.charge(Key::new(None, &n.to_string()), start + COST * n));
-        assert!(throttle.paid_at.len() < 100);
+    fn objects_that_are_clear_are_forgotten() {
+        let mut throttle = Throttle::default();
+        let start = Instant::now();
+        for n in 0..10_000 {
+            throttle.charge(Key::new(None, &n.to_string()), start + COST * n);
+        }
+        assert!(throttle.clear_at.len() < 100);
     }
 }

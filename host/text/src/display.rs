@@ -44,7 +44,8 @@ pub fn escape_controls(text: &str) -> String {
 
 /// Makes each string in a JSON text [`plain`].
 pub fn plain_json(json: &str) -> String {
-    let (mut result, mut rest) = (String::with_capacity(json.len()), json);
+    let mut result = String::with_capacity(json.len());
+    let mut rest = json;
     // Raw ASCII controls are either white space between values, or errors for the parser to find.
     while let Some(at) = rest.find(|c| c == '\\' || (c > ' ' && is_control(c))) {
         result += &rest[..at];

@@ -83,14 +83,18 @@ async fn send(client: &mut Client, request: &Request) -> Result<Reply, etcd_clie
             let added = client
                 .member_add(peer_urls, Some(MemberAddOptions::new().with_is_learner()))
                 .await?;
-            (reply.member, reply.members) = (
-                added.member().map(member),
-                added.member_list().iter().map(member).collect(),
-            );
+            reply.member = added.member().map(member);
+            reply.members = added.member_list().iter().map(member).collect();
         }
-        Request::MemberPromote { id } => _ = client.member_promote(number(id)?).await?,
-        Request::MemberRemove { id } => _ = client.member_remove(number(id)?).await?,
-        Request::MoveLeader { id } => _ = client.move_leader(number(id)?).await?,
+        Request::MemberPromote { id } => {
+            client.member_promote(number(id)?).await?;
+        }
+        Request::MemberRemove { id } => {
+            client.member_remove(number(id)?).await?;
+        }
+        Request::MoveLeader { id } => {
+            client.move_leader(number(id)?).await?;
+        }
         Request::Status {} => reply.status = Some(status(&client.status().await?)),
         Request::Get { key } => {
             reply.entries = keys
@@ -108,9 +112,12 @@ async fn send(client: &mut Client, request: &Request) -> Result<Reply, etcd_clie
                     Some(GetOptions::new().with_prefix().with_limit((*limit).into())),
                 )
                 .await?;
-            (reply.entries, reply.more) = (found.kvs().iter().map(entry).collect(), found.more());
+            reply.entries = found.kvs().iter().map(entry).collect();
+            reply.more = found.more();
         }
-        Request::Put { key, value } => _ = keys.put(key.as_str(), bytes(value)?, None).await?,
+        Request::Put { key, value } => {
+            keys.put(key.as_str(), bytes(value)?, None).await?;
+        }
         Request::Delete { key } => {
             reply.changed = keys.delete(key.as_str(), None).await?.deleted() > 0
         }

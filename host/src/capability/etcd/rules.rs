@@ -35,7 +35,8 @@ pub fn missing(needs: &[EtcdRule], grants: &[EtcdRule]) -> Vec<EtcdRule> {
 }
 
 pub fn permit(policy: &Policy, endpoint: &Url, request: &Request) -> Result<(), Error> {
-    let (operation, subject) = (request.operation(), policy.subject());
+    let operation = request.operation();
+    let subject = policy.subject();
     let allows = |rule: &EtcdRule| {
         let has_key = |key| {
             rule.key_prefixes

@@ -130,10 +130,8 @@ mod tests {
     #[test]
     fn hidden_values_are_noted_as_sent_and_headers_are_bounded() {
         let mut handles = Handles::default();
-        let (hidden, large) = (
-            handles.keep("pw\n", Origin::Rendered).unwrap(),
-            handles.keep(vec![b'a'; 40 << 10], Origin::Public).unwrap(),
-        );
+        let hidden = handles.keep("pw\n", Origin::Rendered).unwrap();
+        let large = handles.keep(vec![b'a'; 40 << 10], Origin::Public).unwrap();
         let of = |secrets: &[_]| {
             let headers: Vec<_> = secrets
                 .iter()

@@ -3,7 +3,7 @@
 use super::request::Address;
 use crate::capability::error::Error;
 use crate::capability::invocation::{ReadMode, Session};
-use crate::cluster::{self, Client, Object, Request, Resource, Seen};
+use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen};
 use bytes::Bytes;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::reconcile::Key;
@@ -108,7 +108,8 @@ impl<'a> Objects<'a> {
             metadata_suffices,
             Some(self.client.writes()),
         );
-        if let Some(cached) = lookup {
+        if !matches!(lookup, Lookup::Unknown) {
+            let cached = lookup.found();
             match attempt(cached).await {
                 Err(error) if error.is_denial() || error.is_conflict() => {}
                 Err(Error::Cluster(cluster::Error::NotFound(_))) => {}
@@ -143,11 +144,11 @@ impl<'a> Objects<'a> {
         let object = match self.send(key, request).await {
             Ok(json) => self.parse(&json, Verb::Get)?,
             Err(error) => {
-                write.end(match &error {
-                    cluster::Error::NotFound(_) => Some(Seen::Gone),
-                    error if error.is_unanswered() => Some(Seen::Unknown),
-                    _ => None,
-                });
+                match &error {
+                    cluster::Error::NotFound(_) => write.end(Seen::Gone),
+                    error if error.is_unanswered() => write.end(Seen::Unknown),
+                    _ => write.refused(),
+                }
                 return Err(error.into());
             }
         };
@@ -159,9 +160,9 @@ impl<'a> Objects<'a> {
             Seen::from(&object)
         };
         if key.name.is_empty() {
-            writes.begin(&self.resource, &object.key).end(Some(seen));
+            writes.begin(&self.resource, &object.key).end(seen);
         }
-        write.end(Some(seen));
+        write.end(seen);
         Ok(object)
     }
 

@@ -5,7 +5,7 @@ use super::request::Address;
 use crate::capability::error::Error;
 use crate::capability::handles::Held;
 use crate::capability::invocation::{ReadMode, Session, only_the_cache};
-use crate::cluster::{self, Object, Query, Request, Writes};
+use crate::cluster::{self, Lookup, Object, Query, Request, Writes};
 use crate::record::Reply;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::grants::Verb;
@@ -36,19 +36,22 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
             && policy.reveals(access, Some(&object.meta), None)
     };
 
-    if !options.live
-        && address.subresource.is_none()
-        && let Some(cached) = objects.session.views.get(
+    if !options.live && address.subresource.is_none() {
+        let views = &objects.session.views;
+        match views.get(
             resource,
             key,
             options.metadata_only,
             writes_to_reflect(objects),
-        )
-    {
-        let object = cached.ok_or_else(|| objects.not_found(key))?;
-        permit.check(&[&object.meta])?;
-        if is_cache_only || !wants_secret_values(&object) {
-            return Ok(Reply::Json(object.json_for(policy)));
+        ) {
+            Lookup::Found(object) => {
+                permit.check(&[&object.meta])?;
+                if is_cache_only || !wants_secret_values(&object) {
+                    return Ok(Reply::Json(object.json_for(policy)));
+                }
+            }
+            Lookup::Absent => return Err(objects.not_found(key)),
+            Lookup::Unknown => {}
         }
     }
     if is_cache_only {

@@ -90,7 +90,7 @@ pub fn describe(text: &[u8]) -> Result<Vec<Certificate>, Error> {
             alternative_names: names
                 .iter()
                 .flat_map(|names| &names.value.general_names)
-                .filter_map(spell)
+                .filter_map(name_as_text)
                 .collect(),
             not_before: certificate.validity().not_before.timestamp(),
             not_after: certificate.validity().not_after.timestamp(),
@@ -102,7 +102,7 @@ pub fn describe(text: &[u8]) -> Result<Vec<Certificate>, Error> {
     certificates(text)?.iter().map(facts).collect()
 }
 
-fn spell(name: &GeneralName) -> Option<String> {
+fn name_as_text(name: &GeneralName) -> Option<String> {
     match *name {
         GeneralName::DNSName(name) => Some(name.into()),
         GeneralName::IPAddress(bytes) => {

@@ -34,10 +34,8 @@ pub fn leaf(
             "a leaf certificate needs at least one usage",
         ));
     }
-    let (issuer_der, issuer_key) = (
-        material::certificates(issuer)?.swap_remove(0),
-        key_pair(issuer_key)?,
-    );
+    let issuer_der = material::certificates(issuer)?.swap_remove(0);
+    let issuer_key = key_pair(issuer_key)?;
     let issuer = material::parse(&issuer_der)?;
     if *issuer.public_key().subject_public_key.data != *issuer_key.public_key_raw() {
         return Err(Error::invalid(
@@ -84,10 +82,8 @@ fn check_issuer(issuer: &X509Certificate) -> Result<(), Error> {
 
 fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
     let now = jiff::Timestamp::now().as_second();
-    let (from, until) = (
-        request.not_before.unwrap_or(now - CLOCK_SKEW_SECONDS),
-        now.saturating_add_unsigned(request.validity_seconds),
-    );
+    let from = request.not_before.unwrap_or(now - CLOCK_SKEW_SECONDS);
+    let until = now.saturating_add_unsigned(request.validity_seconds);
     if from < 0 || from >= until || request.alternative_names.len() > MOST_NAMES {
         return Err(Error::invalid(format!(
             "a certificate must start after 1970 and before it ends, and have at most {MOST_NAMES} names"
@@ -102,7 +98,8 @@ fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
     serial[0] = serial[0] >> 2 | 0x40;
 
     let mut params = CertificateParams::new(request.alternative_names.clone()).map_err(refused)?;
-    (params.not_before, params.not_after) = (time(from)?.to_datetime(), time(until)?.to_datetime());
+    params.not_before = time(from)?.to_datetime();
+    params.not_after = time(until)?.to_datetime();
     params.serial_number = Some(SerialNumber::from_slice(&serial));
     params.distinguished_name = DistinguishedName::new();
     if let Some(organization) = &request.organization {
@@ -160,7 +157,7 @@ mod tests {
         .unwrap();
         let facts = material::describe((key.clone() + &chain).as_bytes()).unwrap();
         assert_eq!(
-            Vec::from_iter(facts.iter().map(|it| (&*it.subject, it.is_ca))),
+            Vec::from_iter(facts.iter().map(|found| (&*found.subject, found.is_ca))),
             [("CN=leaf", false), ("CN=ca", true)]
         );
         assert!(
@@ -183,8 +180,9 @@ mod tests {
                 ..request("ca")
             })
             .unwrap();
-            (issuer.is_ca, issuer.key_usages, issuer.not_after) =
-                (is_ca, usage, rcgen::date_time_ymd(year, 1, 1));
+            issuer.is_ca = is_ca;
+            issuer.key_usages = usage;
+            issuer.not_after = rcgen::date_time_ymd(year, 1, 1);
             let issuer = issuer
                 .self_signed(&key_pair(key.as_bytes()).unwrap())
                 .unwrap()

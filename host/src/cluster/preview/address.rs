@@ -1,5 +1,6 @@
 //! What a request's path names.
 
+use crate::cluster::error::Error;
 use oarlock_contract::kube::group_of;
 use serde_json::Value;
 use std::fmt;
@@ -51,6 +52,10 @@ impl Address {
             plural: "namespaces".into(),
             name: name.into(),
         }
+    }
+
+    pub(super) fn not_found(&self) -> Error {
+        Error::not_found(format!("{self} not found"))
     }
 
     pub fn group(&self) -> &str {

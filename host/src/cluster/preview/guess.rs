@@ -1,7 +1,8 @@
 //! The result of a write that the API server cannot try, because it follows one that was not sent.
 
-use super::{Address, Request, not_found};
+use super::address::Address;
 use crate::cluster::error::Error;
+use crate::cluster::request::Request;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
 use serde_json::{Value, json};
@@ -14,11 +15,10 @@ pub fn outcome(
     current: Option<Value>,
     body: Value,
 ) -> Result<Option<Value>, Error> {
-    let creates = request.method == Method::POST
-        || (request.content().0.contains("apply") && subresource.is_none());
+    let creates = request.method == Method::POST || (request.is_apply() && subresource.is_none());
     let mut object = match current {
         None if creates => body,
-        None => return Err(not_found(address)),
+        None => return Err(address.not_found()),
         Some(_) if request.method == Method::POST => {
             return Err(Error::already_exists(format!("{address} exists")));
         }
@@ -61,10 +61,11 @@ pub fn through(subresource: Option<&str>, written: Value, mut object: Value) -> 
             &mut object,
             &json!({"spec": {"replicas": replicas(&written)}}),
         ),
-        Some(_) => object
-            .as_object_mut()
-            .into_iter()
-            .for_each(|it| _ = it.insert("status".into(), written["status"].clone())),
+        Some(_) => {
+            if let Value::Object(fields) = &mut object {
+                fields.insert("status".into(), written["status"].clone());
+            }
+        }
     }
     object
 }
@@ -90,10 +91,15 @@ pub fn deleted(mut object: Value) -> Option<Value> {
     unless_final(object)
 }
 
+/// The object, unless nothing delays its deletion any more.
 pub fn unless_final(object: Value) -> Option<Value> {
     let metadata = &object["metadata"];
-    (metadata["deletionTimestamp"].is_null() || metadata["finalizers"][0].is_string())
-        .then_some(object)
+    let is_being_deleted = !metadata["deletionTimestamp"].is_null();
+    let has_finalizers = metadata["finalizers"][0].is_string();
+    if is_being_deleted && !has_finalizers {
+        return None;
+    }
+    Some(object)
 }
 
 /// Adds what storing would, and what later writes are pinned to.

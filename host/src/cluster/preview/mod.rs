@@ -5,7 +5,8 @@ mod guess;
 
 pub use address::Address;
 
-use super::{Request, Server};
+use super::request::Request;
+use super::server::Server;
 use crate::cluster::error::Error;
 use bytes::Bytes;
 use http::Method;
@@ -32,6 +33,23 @@ pub struct Unsent {
     pub is_verified: bool,
 }
 
+/// What the writes so far would have left of one object.
+enum Earlier {
+    Untouched,
+    Written(Value),
+    Deleted,
+}
+
+impl Earlier {
+    fn object(self) -> Option<Value> {
+        match self {
+            Self::Written(object) => Some(object),
+            Self::Untouched | Self::Deleted => None,
+        }
+    }
+}
+
+/// All that the plugins of one `oarlock diff` would have done.
 #[derive(Default)]
 pub struct Preview(Mutex<State>);
 
@@ -81,71 +99,93 @@ impl Preview {
     }
 
     pub(super) async fn send(&self, server: &Server, request: &Request) -> Result<Bytes, Error> {
-        let reply = match Address::parse(&request.path) {
-            None if request.method == Method::GET => return server.transmit(request).await,
-            None => return Err(Error::invalid(format!("{request} cannot be previewed"))),
-            Some((address, subresource)) if request.method == Method::GET => {
-                match self.recall(&address) {
-                    Some(None) => return Err(not_found(&address)),
-                    Some(Some(object)) if subresource == Some("scale") => guess::scale_of(&object),
-                    Some(Some(object)) => object,
-                    _ if address.name.is_empty() => {
-                        self.amend_list(&address, request, ask(server, request).await?)
-                    }
-                    _ => return server.transmit(request).await,
-                }
+        let is_read = request.method == Method::GET;
+        match Address::parse(&request.path) {
+            Some((address, subresource)) if is_read => {
+                self.read(server, request, &address, subresource).await
             }
             Some((address, subresource)) => {
-                self.write(server, request, address, subresource).await?
+                let reply = self.write(server, request, address, subresource).await?;
+                Ok(reply.to_string().into())
             }
+            None if is_read => server.transmit(request).await,
+            None => Err(Error::invalid(format!("{request} cannot be previewed"))),
+        }
+    }
+
+    async fn read(
+        &self,
+        server: &Server,
+        request: &Request,
+        address: &Address,
+        subresource: Option<&str>,
+    ) -> Result<Bytes, Error> {
+        let reply = match self.recall(address) {
+            Earlier::Deleted => return Err(address.not_found()),
+            Earlier::Written(object) if subresource == Some("scale") => guess::scale_of(&object),
+            Earlier::Written(object) => object,
+            Earlier::Untouched if address.name.is_empty() => {
+                let list = ask(server, request).await?;
+                self.amend_list(address, request, list)
+            }
+            Earlier::Untouched => return server.transmit(request).await,
         };
         Ok(reply.to_string().into())
     }
 
-    /// What an earlier write would have left, if there was one.
-    fn recall(&self, address: &Address) -> Option<Option<Value>> {
+    fn recall(&self, address: &Address) -> Earlier {
         let mut state = self.0.lock();
-        let after = state.objects.get(address)?.after.clone();
+        let Some(alteration) = state.objects.get(address) else {
+            return Earlier::Untouched;
+        };
+        let earlier = alteration
+            .after
+            .clone()
+            .map_or(Earlier::Deleted, Earlier::Written);
         state.is_misled = true;
-        Some(after)
+        earlier
     }
 
+    /// Lays the earlier writes over one page of a list.
     fn amend_list(&self, collection: &Address, request: &Request, mut list: Value) -> Value {
         let labels: Selector = request
             .parameter("labelSelector")
             .unwrap_or_default()
             .parse()
             .unwrap_or_default();
+        let is_selected =
+            |object: &&Value| labels.matches(|key| object["metadata"]["labels"][key].as_str());
         let is_last_page = list["metadata"]["continue"]
             .as_str()
             .is_none_or(str::is_empty);
-        let mut items = if let Value::Array(items) = list["items"].take() {
-            items
-        } else {
-            vec![]
+        let mut items = match list["items"].take() {
+            Value::Array(items) => items,
+            _ => Vec::new(),
         };
         let mut state = self.0.lock();
         let State {
             objects, is_misled, ..
         } = &mut *state;
-        for (address, Alteration { before, after, .. }) in
-            objects.iter().filter(|(it, _)| collection.holds(it))
+        for (address, alteration) in objects
+            .iter()
+            .filter(|(address, _)| collection.holds(address))
         {
             let place = items.iter().position(|item| address.names(item));
+            if let Some(place) = place {
+                items.remove(place);
+                *is_misled = true;
+            }
             // Only the server can tell what other fields select.
-            let is_selected =
-                |object: &&Value| labels.matches(|key| object["metadata"]["labels"][key].as_str());
-            let is_new = before.as_ref().filter(is_selected).is_none()
-                && is_last_page
-                && request
-                    .parameter("fieldSelector")
-                    .is_none_or(|it| it == format!("metadata.name={}", address.name));
-            let now = after
-                .as_ref()
-                .filter(|_| place.is_some() || is_new)
-                .filter(is_selected);
-            *is_misled |= place.map(|place| items.remove(place)).is_some() || now.is_some();
-            items.extend(now.cloned());
+            let by_name = format!("metadata.name={}", address.name);
+            let fits_fields = request
+                .parameter("fieldSelector")
+                .is_none_or(|fields| fields == by_name);
+            let was_selected = alteration.before.as_ref().filter(is_selected).is_some();
+            let belongs_on_page = place.is_some() || (!was_selected && is_last_page && fits_fields);
+            if belongs_on_page && let Some(object) = alteration.after.as_ref().filter(is_selected) {
+                items.push(object.clone());
+                *is_misled = true;
+            }
         }
         list["items"] = items.into();
         list
@@ -158,7 +198,7 @@ impl Preview {
         mut address: Address,
         subresource: Option<&str>,
     ) -> Result<Value, Error> {
-        let body: Value = serde_json::from_slice(request.content().1).unwrap_or_default();
+        let body: Value = serde_json::from_slice(request.body_bytes()).unwrap_or_default();
         if address.plural == "events" && ["", "events.k8s.io"].contains(&address.group()) {
             self.list_event(&body);
             return Ok(body);
@@ -166,31 +206,34 @@ impl Preview {
         if request.method == Method::POST {
             address.name = body["metadata"]["name"].as_str().unwrap_or_default().into();
         }
-        let earlier = self
-            .recall(&address)
-            .or_else(|| self.is_in_new_namespace(&address).then_some(None));
-        let (before, after) = match earlier {
-            Some(current) => (
-                current.clone(),
-                guess::outcome(request, &address, subresource, current, body)?,
-            ),
-            None => try_out(server, request, subresource, body).await?,
+
+        // The server cannot try a write that rests on one which it never got.
+        let earlier = self.recall(&address);
+        let can_be_tried =
+            matches!(earlier, Earlier::Untouched) && !self.note_new_namespace(&address);
+        let (before, after) = if can_be_tried {
+            try_out(server, request, subresource, body).await?
+        } else {
+            let current = earlier.object();
+            let after = guess::outcome(request, &address, subresource, current.clone(), body)?;
+            (current, after)
         };
+
         let mut state = self.0.lock();
         state.writes += 1;
         let after = after.map(|after| guess::as_stored(after, state.writes));
         let reply = after.clone().or(before.clone()).unwrap_or_default();
-        address.name = reply["metadata"]["name"]
-            .as_str()
-            .map_or(address.name, str::to_owned);
+        if let Some(name) = reply["metadata"]["name"].as_str() {
+            address.name = name.to_owned();
+        }
         // The host asks for dry runs of its own, to check a write against the grants.
-        if request.parameter("dryRun").is_none() && before != after {
-            let before = state
-                .objects
-                .remove(&address)
-                .map_or(before, |earlier| earlier.before);
+        let is_hosts_own = request.parameter("dryRun").is_some();
+        if !is_hosts_own && before != after {
             let alteration = Alteration {
-                before,
+                before: state
+                    .objects
+                    .remove(&address)
+                    .map_or(before, |earlier| earlier.before),
                 after: after.and_then(guess::unless_final),
                 is_verified: !state.is_misled,
             };
@@ -199,7 +242,8 @@ impl Preview {
         Ok(reply)
     }
 
-    fn is_in_new_namespace(&self, address: &Address) -> bool {
+    /// Returns whether the object's Namespace exists only in the preview.
+    fn note_new_namespace(&self, address: &Address) -> bool {
         let mut state = self.0.lock();
         let namespace = address
             .namespace
@@ -276,8 +320,4 @@ async fn ask(server: &Server, request: &Request) -> Result<Value, Error> {
         metadata.remove("managedFields");
     }
     Ok(reply)
-}
-
-fn not_found(address: &Address) -> Error {
-    Error::not_found(format!("{address} not found"))
 }

@@ -41,7 +41,8 @@ impl Model {
 
     /// Creates, changes or deletes an object, or lets another collection use up a version.
     fn change(&mut self) {
-        let (version, name) = (self.history.len(), self.random.char('a'..='f').to_string());
+        let version = self.history.len();
+        let name = self.random.char('a'..='f').to_string();
         let mut state = self.history[version - 1].clone();
         match self.random.u8(..5) {
             0 => {}
@@ -88,7 +89,8 @@ impl Model {
         if version < self.compacted {
             return (410, String::new());
         }
-        let (state, end) = (&self.history[version], start + self.random.usize(1..4));
+        let state = &self.history[version];
+        let end = start + self.random.usize(1..4);
         let next = if end < state.len() {
             json!([version, end]).to_string()
         } else {
@@ -113,7 +115,8 @@ impl Model {
         }
         let mut text = String::new();
         for version in from + 1..self.history.len() {
-            let (before, after) = (&self.history[version - 1], &self.history[version]);
+            let before = &self.history[version - 1];
+            let after = &self.history[version];
             let stamp = json!(version.to_string());
             for (name, object) in after
                 .iter()
@@ -142,7 +145,8 @@ impl Model {
 
     /// In pieces of any size. The connection may end at any byte, with or without an error.
     fn transmit(&mut self, text: String) -> Frames {
-        let (mut rest, mut frames) = (Bytes::from(text), Vec::new());
+        let mut rest = Bytes::from(text);
+        let mut frames = Vec::new();
         if self.happens(4) {
             rest.truncate(self.random.usize(..=rest.len()));
         }

@@ -55,19 +55,19 @@ fn mirror(heard: Arc<Mutex<State>>, seed: u64) -> Subscription {
 #[tokio::test]
 async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connections_and_relists() {
     for seed in 0..200 {
-        let (model, heard) = (
-            Arc::new(Mutex::new(Model::new(seed))),
-            Arc::<Mutex<State>>::default(),
-        );
+        let model = Arc::new(Mutex::new(Model::new(seed)));
+        let heard = Arc::<Mutex<State>>::default();
         let server = Server::over(kube::Client::new(Service(model.clone()), "default"));
         let follower = Follower {
             discovery: Discovery::new(server.clone()).into(),
             server,
             query: Query::all(Resource::namespaced("v1", "pods", "Pod").into()),
             store: Arc::default(),
-            report: watch::channel(None).0,
+            report: watch::channel(Health::Starting).0,
         };
-        let (store, listener, mut version) = (&follower.store, mirror(heard.clone(), seed), None);
+        let store = &follower.store;
+        let listener = mirror(heard.clone(), seed);
+        let mut version = None;
         store.subscribe(&listener);
         let indexed_from = model.lock().random.u8(..30);
         for round in 0..30 {
@@ -89,6 +89,6 @@ async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connecti
             model.lock().history.last(),
             "seed {seed}"
         );
-        assert_eq!(*follower.report.borrow(), Some(Ok(())), "seed {seed}");
+        assert_eq!(*follower.report.borrow(), Health::Following, "seed {seed}");
     }
 }

@@ -1,0 +1,143 @@
+//! A kind of object that the API server serves, and the paths of its objects.
+
+use super::error::Error;
+use oarlock_contract::kube::{Subresource, group_of};
+use oarlock_contract::reconcile::Key;
+
+/// One version of one kind.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Resource {
+    pub api_version: String,
+    pub plural: String,
+    pub kind: String,
+    pub namespaced: bool,
+}
+
+impl Resource {
+    pub fn namespaced(api_version: &str, plural: &str, kind: &str) -> Self {
+        Self {
+            api_version: api_version.into(),
+            plural: plural.into(),
+            kind: kind.into(),
+            namespaced: true,
+        }
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.plural == "secrets" && self.group().is_empty()
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.plural == "namespaces" && self.group().is_empty()
+    }
+
+    /// The kind that a subresource's bodies have.
+    pub fn seen_through(&self, subresource: Option<Subresource>) -> Self {
+        match subresource {
+            Some(Subresource::Scale) => Self {
+                api_version: "autoscaling/v1".into(),
+                kind: "Scale".into(),
+                ..self.clone()
+            },
+            _ => self.clone(),
+        }
+    }
+
+    /// The path of the objects in one namespace, or of all.
+    pub fn collection_path(&self, namespace: Option<&str>) -> Result<String, Error> {
+        let root = root_path(&self.api_version)?;
+        match namespace {
+            None => Ok(format!("{root}/{}", self.plural)),
+            Some(namespace) if self.namespaced => Ok(format!(
+                "{root}/namespaces/{}/{}",
+                segment(namespace)?,
+                self.plural
+            )),
+            Some(_) => Err(Error::invalid(format!(
+                "{} are cluster-scoped: give no namespace",
+                self.plural
+            ))),
+        }
+    }
+
+    /// The path at which an object is created.
+    pub fn parent_path(&self, key: &Key) -> Result<String, Error> {
+        if self.namespaced && key.namespace.is_none() {
+            return Err(Error::invalid(format!(
+                "{} are namespaced: give a namespace",
+                self.plural
+            )));
+        }
+        self.collection_path(key.namespace.as_deref())
+    }
+
+    pub fn object_path(
+        &self,
+        key: &Key,
+        subresource: Option<Subresource>,
+    ) -> Result<String, Error> {
+        let suffix = subresource
+            .map(|subresource| format!("/{subresource}"))
+            .unwrap_or_default();
+        Ok(format!(
+            "{}/{}{suffix}",
+            self.parent_path(key)?,
+            segment(&key.name)?
+        ))
+    }
+}
+
+/// Kubernetes allows any name that is one path segment. Its other characters are escaped.
+pub(super) fn segment(name: &str) -> Result<String, Error> {
+    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) || name.len() > 512 {
+        let name = oarlock_text::clip(name, 100);
+        return Err(Error::invalid(format!(
+            "{name:?} is not the name of a Kubernetes object"
+        )));
+    }
+    Ok(url::form_urlencoded::byte_serialize(name.as_bytes())
+        .collect::<String>()
+        .replace('+', "%20"))
+}
+
+pub(super) fn root_path(api_version: &str) -> Result<String, Error> {
+    let is_label = oarlock_contract::names::is_dns_label;
+    match api_version.split_once('/') {
+        None if is_label(api_version) => Ok(format!("/api/{api_version}")),
+        Some((group, version)) if is_label(version) && group.split('.').all(is_label) => {
+            Ok(format!("/apis/{api_version}"))
+        }
+        _ => Err(Error::invalid(format!(
+            "{api_version:?} is not an apiVersion, such as v1 or apps/v1"
+        ))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_one_path_segment() {
+        let pods = Resource::namespaced("v1", "pods", "Pod");
+        let path = |namespace, name| pods.object_path(&Key::new(namespace, name), None);
+        assert_eq!(
+            path(Some("a"), "b?c#d e").unwrap(),
+            "/api/v1/namespaces/a/pods/b%3Fc%23d%20e"
+        );
+        for bad in ["", ".", "..", "b/exec", "%2e%2e"] {
+            assert!(
+                path(Some("a"), bad).is_err() && path(Some(bad), "b").is_err(),
+                "{bad}"
+            );
+        }
+        assert!(path(None, "b").is_err());
+        for bad in ["v1/../x", "apps/v1/namespaces", "../v1", "v1?x", "/v1"] {
+            assert!(root_path(bad).is_err(), "{bad}");
+        }
+    }
+}
