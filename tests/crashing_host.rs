@@ -1,5 +1,5 @@
-//! The host, but it kills itself once its plugins have made `CRASH_AFTER_WRITES` writes. The last write is carried out,
-//! and the plugin never hears of it.
+//! The host, but it kills itself once its plugins have made `CRASH_AFTER_WRITES` writes. The last
+//! write is carried out, and the plugin never hears of it.
 
 use rustix::process::{Signal, getpid, kill_process};
 use std::process::ExitCode;

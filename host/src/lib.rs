@@ -1,7 +1,8 @@
 //! The Oarlock host: it runs Kubernetes controllers as WebAssembly plugins.
 //!
-//! The library exists for the `oarlock` binary and its tests, and has no stable interface. A module imports only those
-//! listed before it. Data flows one way: watch → cache → queue → sandbox → dispatcher → capability → outside.
+//! The library exists for the `oarlock` binary and its tests, and has no stable interface. A module
+//! imports only those listed before it. Data flows one way: watch → cache → queue → sandbox →
+//! dispatcher → capability → outside.
 
 mod cluster;
 

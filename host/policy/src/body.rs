@@ -1,4 +1,5 @@
-//! The body of a write: whether it fits its call, and what it does to labels, owners and finalizers.
+//! The body of a write: whether it fits its call, and what it does to labels, owners and
+//! finalizers.
 
 use super::Meta;
 use crate::Error;
@@ -61,7 +62,8 @@ impl Body {
             .filter(|text| !text.is_empty())
     }
 
-    /// Refuses a body that differs from its call or reaches past it, and fills in what the call implies.
+    /// Refuses a body that differs from its call or reaches past it, and fills in what the call
+    /// implies.
     pub fn conform(&mut self, target: &Target) -> Result<(), Error> {
         let is_whole = matches!(self.mode, Mode::Create | Mode::Apply);
         let object = match &mut self.value {
@@ -88,7 +90,8 @@ impl Body {
         refuse_directives(metadata, |field| {
             ["finalizers", "ownerReferences"].contains(&field)
         })?;
-        // The API server ignores the rest for custom resources, but stores it for many built-in kinds.
+        // The API server ignores the rest for custom resources, but stores it for many built-in
+        // kinds.
         metadata.retain(|field, _| !target.is_subresource || IDENTITY.contains(&field.as_str()));
         Ok(())
     }
@@ -108,8 +111,8 @@ impl Body {
         Ok(())
     }
 
-    /// Whether the write might change this field of the metadata. An apply can also drop what it set before,
-    /// which the grants allowed then.
+    /// Whether the write might change this field of the metadata. An apply can also drop what it
+    /// set before, which the grants allowed then.
     pub fn mentions(&self, field: &str) -> bool {
         let prefix = format!("/metadata/{field}");
         let in_operation = |operation: &Value| {
@@ -127,7 +130,8 @@ impl Body {
         names.any(|name| name.ends_with(field)) || items(&self.value).any(in_operation)
     }
 
-    /// The finalizers that an apply takes a share in. A later apply could drop one by leaving it out.
+    /// The finalizers that an apply takes a share in. A later apply could drop one by leaving it
+    /// out.
     pub fn claimed_finalizers(&self) -> impl Iterator<Item = &str> {
         items(&self.value["metadata"]["finalizers"])
             .filter_map(Value::as_str)
@@ -153,8 +157,8 @@ impl Body {
 
     /// Makes the write fail unless the object is still the one that was checked, or still absent.
     pub fn pinned(&self, current: Option<(&str, &str)>) -> Result<Self, Error> {
-        // An apply with a resource version creates an absent object and conflicts with a present one.
-        // No object has version 1: that is the revision of an empty etcd.
+        // An apply with a resource version creates an absent object and conflicts with a present
+        // one. No object has version 1: that is the revision of an empty etcd.
         let (uid, version) = current.map_or((None, "1"), |(uid, version)| (Some(uid), version));
         let differs =
             |field, actual: &str| self.metadata(field).is_some_and(|stated| stated != actual);
@@ -179,7 +183,8 @@ impl Body {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        // An apply is read as YAML, in which these are line breaks or not allowed. They occur only within strings.
+        // An apply is read as YAML, in which these are line breaks or not allowed. They occur only
+        // within strings.
         let is_special = |c| {
             matches!(
                 c,
@@ -230,7 +235,8 @@ fn agree(
 }
 
 /// These would replace the metadata as a whole, or forge field ownership.
-/// The API server takes a list's `$DIRECTIVE/FIELD` for plain `FIELD` where that is no list which it merges.
+/// The API server takes a list's `$DIRECTIVE/FIELD` for plain `FIELD` where that is no list which
+/// it merges.
 fn refuse_directives(
     object: &Map<String, Value>,
     may_be_directed: fn(&str) -> bool,

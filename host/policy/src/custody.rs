@@ -33,7 +33,8 @@ impl Origin {
 }
 
 impl Policy {
-    /// A hidden value may not be stored where the plugin, while reconciling any object, could do more with it.
+    /// A hidden value may not be stored where the plugin, while reconciling any object, could do
+    /// more with it.
     pub fn permit_store(&self, origin: &Origin, secret: &Key, data_key: &str) -> Result<(), Error> {
         if *origin == Origin::Public {
             return Ok(());
@@ -81,7 +82,8 @@ impl Policy {
             return Ok(());
         };
         Err(Error::denied(format!(
-            "a hidden value may not be stored under {data_key} of {secret}, since a rule would let the plugin {gain}"
+            "a hidden value may not be stored under {data_key} of {secret}, since a rule would \
+             let the plugin {gain}"
         )))
     }
 }

@@ -148,8 +148,9 @@ impl Policy {
         })
     }
 
-    /// Whether the plugin may see the value of a Secret's annotation, by whatever route the Secret reaches it. Where no
-    /// object is being reconciled, a rule with a placeholder reveals nothing, since it would stand for any name.
+    /// Whether the plugin may see the value of a Secret's annotation, by whatever route the Secret
+    /// reaches it. Where no object is being reconciled, a rule with a placeholder reveals nothing,
+    /// since it would stand for any name.
     pub fn reveals_annotation(&self, secret: &Key, meta: &Meta, name: &str) -> bool {
         let is_definite = |rule: &KubeRule| {
             self.subject.is_some()
@@ -207,12 +208,13 @@ impl<'a> Permit<'a> {
                 self.candidates(rules)
                     .any(|(rule, _)| self.needs_owner(rule))
             };
-            self.access.explain(if asks_owner(&self.policy.needs) || asks_owner(&self.policy.grants) {
-                ", which is or would be outside a rule's `selector` or `owned`: first see whether an object with \
-                 another owner has that name"
+            let suffix = if asks_owner(&self.policy.needs) || asks_owner(&self.policy.grants) {
+                ", which is or would be outside a rule's `selector` or `owned`: first see whether \
+                 an object with another owner has that name"
             } else {
                 ", which is or would be outside a rule's `selector`"
-            })
+            };
+            self.access.explain(suffix)
         };
         self.policy
             .require(|rules| self.holds(rules, states), explain)

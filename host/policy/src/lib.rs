@@ -1,7 +1,7 @@
 //! Decides what a plugin may do. Pure functions, with no I/O.
 //!
-//! This crate has the rules for Kubernetes objects and for hidden values, and the patterns from which each capability
-//! builds its own.
+//! This crate has the rules for Kubernetes objects and for hidden values, and the patterns from
+//! which each capability builds its own.
 
 pub mod body;
 mod custody;

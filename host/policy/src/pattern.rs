@@ -53,8 +53,9 @@ pub fn matches(pattern: &str, text: &str, subject: Option<&Subject>) -> bool {
     }
 }
 
-/// Like [`matches`], but a wildcard stays within one label, which is not empty, and never matches an IPv6 address.
-/// A pattern such as `10.*.*.*` matches only addresses, since anyone can have a name like `10.a.example.com`.
+/// Like [`matches`], but a wildcard stays within one label, which is not empty, and never matches
+/// an IPv6 address. A pattern such as `10.*.*.*` matches only addresses, since anyone can have a
+/// name like `10.a.example.com`.
 pub fn matches_host(pattern: &str, host: &str, subject: Option<&Subject>) -> bool {
     let pieces = pieces(pattern, subject);
     let separators = |text: &str| text.matches(['.', ':']).count();
@@ -90,7 +91,8 @@ pub fn resolve(pattern: &str, subject: Option<&Subject>) -> Option<String> {
         .map(|[text]| text)
 }
 
-/// The texts between wildcards. An object's name goes in as text, even if it holds a `*` or a placeholder.
+/// The texts between wildcards. An object's name goes in as text, even if it holds a `*` or a
+/// placeholder.
 fn pieces(pattern: &str, subject: Option<&Subject>) -> Vec<String> {
     let Some(subject) = subject else {
         return pattern

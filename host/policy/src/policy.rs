@@ -44,7 +44,8 @@ impl Policy {
         test(&self.needs) && test(&self.grants)
     }
 
-    /// Passes if `allows` holds for both sides. Otherwise `explain` says what was refused and gives a rule for it.
+    /// Passes if `allows` holds for both sides. Otherwise `explain` says what was refused and gives
+    /// a rule for it.
     pub fn require<R: Serialize>(
         &self,
         allows: impl Fn(&Rules) -> bool,

@@ -15,7 +15,8 @@ pub struct Roles {
     pub excess: BTreeSet<String>,
 }
 
-/// `is_namespaced` tells the scope of a group's plural. For one that it does not know, the roles are cluster-wide.
+/// `is_namespaced` tells the scope of a group's plural. For one that it does not know, the roles
+/// are cluster-wide.
 pub fn derive(
     rules: &[KubeRule],
     served: &[String],
@@ -32,7 +33,8 @@ pub fn derive(
             if let (Some(places), "events") = (&mut places, plural) {
                 places.insert("default".to_owned());
             }
-            // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may delete change the owners.
+            // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may
+            // delete change the owners.
             let adopts = changes_owners && rule.verbs.contains(&Verb::Patch) && resource == plural;
 
             let mut notes = excess_of(rule);

@@ -82,7 +82,8 @@ fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
         .find(|resource| !is_resource(resource))
     {
         return Err(format!(
-            "resources: {resource:?} must be `*` or a lower-case plural, alone or with /status or /scale"
+            "resources: {resource:?} must be `*` or a lower-case plural, alone or with /status \
+             or /scale"
         ));
     }
     if rule.verbs.contains(&Verb::Finalize) == rule.finalizers.is_empty() {

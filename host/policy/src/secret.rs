@@ -1,9 +1,11 @@
-//! Keeps a Secret's values from a plugin. The values of its annotations count too, since many tools copy the data there.
+//! Keeps a Secret's values from a plugin. The values of its annotations count too, since many tools
+//! copy the data there.
 
 use oarlock_contract::kube::{HIDDEN_ANNOTATIONS, HIDDEN_KEYS};
 use serde_json::{Map, Value};
 
-/// The annotations that were taken out of a Secret. A cached Secret is shared, so each plugin gets back its own part.
+/// The annotations that were taken out of a Secret. A cached Secret is shared, so each plugin gets
+/// back its own part.
 #[derive(Clone, PartialEq)]
 pub struct Annotations(Map<String, Value>);
 
@@ -23,7 +25,8 @@ impl Annotations {
                 hidden.push(name.as_str());
             }
         }
-        // The map stays even when it is empty, or a JSON Patch that adds one would wipe out what is hidden.
+        // The map stays even when it is empty, or a JSON Patch that adds one would wipe out what is
+        // hidden.
         if let Some(annotations) = annotations_of(secret) {
             *annotations = shown;
         }

@@ -17,7 +17,8 @@ pub struct MemoryBudget {
 /// Counted in MiB. An invocation takes at least one slot's part, so the slots cannot run out first.
 struct Pool {
     free: Semaphore,
-    /// The half that invocations beyond each plugin's first may take. So a few plugins that hang cannot stop the rest.
+    /// The half that invocations beyond each plugin's first may take. So a few plugins that hang
+    /// cannot stop the rest.
     further: Semaphore,
     total: u32,
     least: u32,

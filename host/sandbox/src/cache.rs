@@ -106,9 +106,10 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
 
 #[expect(unsafe_code, reason = "wasmtime runs precompiled code unchecked")]
 fn load(engine: &Engine, code: Code) -> wasmtime::Result<Component> {
-    // SAFETY: the code is what our own compiler wrote. It either comes straight from that child's pipe, or from a file
-    // in a folder that only this user can write to, whose checksum was just verified.
-    // Entries are replaced by rename and never changed in place, so the mapping stays as it is.
+    // SAFETY: the code is what our own compiler wrote. It either comes straight from that child's
+    // pipe, or from a file in a folder that only this user can write to, whose checksum was just
+    // verified. Entries are replaced by rename and never changed in place, so the mapping stays as
+    // it is.
     unsafe {
         match code {
             Code::Verified(path) => Component::deserialize_file(engine, path),

@@ -1,4 +1,5 @@
-//! Compiles in a child process, so that a hostile module can exhaust only that, and its memory goes back to the system.
+//! Compiles in a child process, so that a hostile module can exhaust only that, and its memory goes
+//! back to the system.
 
 use crate::error::LoadError;
 use crate::{engine, schedule};
@@ -41,7 +42,8 @@ impl Lanes {
         }
     }
 
-    /// Work that outlasts `quick` while other work is running long is dropped, and begins again after that.
+    /// Work that outlasts `quick` while other work is running long is dropped, and begins again
+    /// after that.
     async fn run<F: Future>(&self, quick: Duration, start: impl Fn() -> F) -> F::Output {
         {
             let _child = self.children.acquire().await;

@@ -16,7 +16,8 @@ pub enum LoadError {
     #[error("the module is not WebAssembly")]
     NotWasm,
     #[error(
-        "the module is a core WebAssembly module, not a component: use the file that `oarlock build` leaves"
+        "the module is a core WebAssembly module, not a component: use the file that `oarlock \
+         build` leaves"
     )]
     NotComponent,
     #[error("the module is truncated or invalid: {0}")]

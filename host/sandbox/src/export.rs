@@ -1,4 +1,5 @@
-//! The functions that a component exports: finding them, checking their types, and making their results safe.
+//! The functions that a component exports: finding them, checking their types, and making their
+//! results safe.
 
 use crate::error::LoadError;
 use crate::instance::Instance;
@@ -30,7 +31,8 @@ impl<P, R> Clone for Export<P, R> {
 impl<P, R> Copy for Export<P, R> {}
 
 impl<P: ComponentNamedList + Lower, R: Lift> Export<P, R> {
-    /// Its type is checked here, so that a faulty module is refused when it is loaded and not when it first runs.
+    /// Its type is checked here, so that a faulty module is refused when it is loaded and not when
+    /// it first runs.
     pub(crate) fn find(
         pre: &InstancePre<Instance>,
         interface: &str,

@@ -15,8 +15,8 @@ pub enum Level {
     Error,
 }
 
-/// Serves one instance. These are the effects that the sandbox's own WASI needs. The functions that the embedder links
-/// get at the same value through [`Instance::host`](crate::Instance::host).
+/// Serves one instance. These are the effects that the sandbox's own WASI needs. The functions that
+/// the embedder links get at the same value through [`Instance::host`](crate::Instance::host).
 #[async_trait::async_trait]
 pub trait Host: Any + Send {
     /// Takes a line that is within the bounds of the log.

@@ -87,7 +87,8 @@ impl Instance {
         self.charge(argument_bytes)
     }
 
-    /// Epochs are checked only at loops and function entries, so a run of host calls would never yield by itself.
+    /// Epochs are checked only at loops and function entries, so a run of host calls would never
+    /// yield by itself.
     pub async fn give_way(&mut self) -> Result<(), Fault> {
         if self.cpu.unbroken() > TICK {
             tokio::task::yield_now().await;

@@ -1,7 +1,8 @@
 //! Runs untrusted WebAssembly: compiles it, limits it and schedules it.
 //!
-//! An *invocation* is one run of an export, in a fresh instance. A *host call* is the guest's use of an import. This crate
-//! knows nothing of what host calls do: the embedder links them, and gives each invocation a [`Host`].
+//! An *invocation* is one run of an export, in a fresh instance. A *host call* is the guest's use
+//! of an import. This crate knows nothing of what host calls do: the embedder links them, and gives
+//! each invocation a [`Host`].
 
 mod budget;
 mod cache;

@@ -103,7 +103,8 @@ impl Program {
         P: ComponentNamedList + Lower + Send + Sync + 'static,
         R: Lift + Send + Sync + 'static,
     {
-        // Such a plugin is refused once it has described itself. All invocations would queue behind its wait for memory.
+        // Such a plugin is refused once it has described itself. All invocations would queue behind
+        // its wait for memory.
         if self.world == World::Controller && self.machine.budget.share(allowance.memory) == 0 {
             allowance.memory = allowance.memory.min(MODEST_MEMORY);
         }

@@ -105,7 +105,8 @@ impl Sandbox {
         self.machine.scheduler.fast_lane()
     }
 
-    /// How many invocations with this memory limit one plugin may have at once: 0 if even one is too much.
+    /// How many invocations with this memory limit one plugin may have at once: 0 if even one is
+    /// too much.
     pub fn share(&self, memory: u64) -> usize {
         self.machine.budget.share(memory)
     }

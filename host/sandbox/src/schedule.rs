@@ -35,7 +35,8 @@ pub struct SchedulingGroup {
     /// The plugin gets at most one core in the slow lane.
     core: Arc<Semaphore>,
     starts_slow: Arc<AtomicBool>,
-    /// One of its invocations at a time gets its memory apart from the further invocations of all plugins.
+    /// One of its invocations at a time gets its memory apart from the further invocations of all
+    /// plugins.
     pub(super) first_invocation: Arc<Semaphore>,
 }
 
@@ -108,7 +109,8 @@ impl Scheduler {
         &self.fast
     }
 
-    /// Runs an invocation, as a rule on the caller's thread at first, and adds the processor time that it takes to `used`.
+    /// Runs an invocation, as a rule on the caller's thread at first, and adds the processor time
+    /// that it takes to `used`.
     pub async fn run<T: Send + 'static>(
         &self,
         invocation: impl Future<Output = T> + Send + 'static,

@@ -1,6 +1,7 @@
 //! The thread that advances wasmtime's epoch, at which running guests look up.
 //!
-//! Each tick costs a wake-up, so it ticks fast only while a guest runs for long, and hardly at all while none runs.
+//! Each tick costs a wake-up, so it ticks fast only while a guest runs for long, and hardly at all
+//! while none runs.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

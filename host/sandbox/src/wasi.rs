@@ -1,4 +1,5 @@
-//! Links enough WASI for ordinary toolchains. The clocks and random bytes come from the [`Host`](crate::Host).
+//! Links enough WASI for ordinary toolchains. The clocks and random bytes come from the
+//! [`Host`](crate::Host).
 
 use crate::instance::Instance;
 use crate::wasi_context::{LONGEST_RUN, Wasi};
@@ -27,7 +28,8 @@ pub fn add_to_linker(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
     add_clock_and_random(linker.allow_shadowing(true))
 }
 
-/// These are effects like any other, so that a replay sees the same. They replace wasmtime-wasi's own.
+/// These are effects like any other, so that a replay sees the same. They replace wasmtime-wasi's
+/// own.
 fn add_clock_and_random(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
     type Store<'a> = StoreContextMut<'a, Instance>;
 

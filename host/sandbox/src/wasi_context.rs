@@ -12,7 +12,8 @@ use wasmtime_wasi::{HostMonotonicClock, WasiCtx, WasiCtxView};
 
 const KEPT_OUTPUT: usize = 64 << 10;
 const MOST_RESOURCES: usize = 1024;
-/// Code with no loop or function call between its WASI calls never yields. No compiler writes this much of it.
+/// Code with no loop or function call between its WASI calls never yields. No compiler writes this
+/// much of it.
 pub const LONGEST_RUN: Duration = Duration::from_millis(200);
 
 /// Made on first use, since most invocations need none of it.
@@ -81,7 +82,8 @@ impl Wasi {
     }
 }
 
-/// Runs on from the monotonic time that the guest last read, since the guest sets its deadlines by that.
+/// Runs on from the monotonic time that the guest last read, since the guest sets its deadlines by
+/// that.
 #[derive(Clone)]
 struct Stopwatch(Arc<Mutex<(u64, Instant)>>);
 

@@ -1,5 +1,5 @@
-//! The log, the clock and random bytes, which the sandbox's own WASI asks for. They are host calls like any other, so that
-//! a replay sees the same.
+//! The log, the clock and random bytes, which the sandbox's own WASI asks for. They are host calls
+//! like any other, so that a replay sees the same.
 
 use super::dispatcher::Dispatcher;
 use super::telemetry::{self, Telemetry};

@@ -12,8 +12,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 use wasmtime::component::Linker;
 
-/// One WIT interface that plugins import. The dispatcher takes each host call through these steps, in this order:
-/// `effect`, `validate`, `authorize`, then `perform` or `dry_run`, with `mask` for the recording.
+/// One WIT interface that plugins import. The dispatcher takes each host call through these steps,
+/// in this order: `effect`, `validate`, `authorize`, then `perform` or `dry_run`, with `mask` for
+/// the recording.
 ///
 /// Nothing has a default, so a capability that forgets a safety step does not compile.
 pub trait Capability: 'static {
@@ -22,27 +23,31 @@ pub trait Capability: 'static {
     /// Whether a renderer, which sees keys, may import it.
     const IS_FOR_RENDERERS: bool;
 
-    /// A host call as the plugin made it. It is an enum whose serde tags no other capability uses, since recordings store
-    /// it. `Display` is its line in `oarlock replay`.
+    /// A host call as the plugin made it. It is an enum whose serde tags no other capability uses,
+    /// since recordings store it. `Display` is its line in `oarlock replay`.
     type Call: DeserializeOwned + Display + Send;
     /// A host call whose arguments are well-formed.
     type Request: Send + Sync;
-    /// Proof that the policy allows a request, with all that performing it needs to know of the rules.
+    /// Proof that the policy allows a request, with all that performing it needs to know of the
+    /// rules.
     type Permit: Send;
 
-    /// Adds the interface's functions, each of which passes a `Call` to [`wire::answer`](super::wire::answer).
+    /// Adds the interface's functions, each of which passes a `Call` to
+    /// [`wire::answer`](super::wire::answer).
     fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()>;
 
     /// Refuses needs or grants whose rules for this interface cannot work.
     fn check_rules(rules: &Grants) -> Result<(), InvalidRule>;
 
-    /// Adds to `missing` each need that no grant covers, however narrowly. A plugin with any does not start.
+    /// Adds to `missing` each need that no grant covers, however narrowly. A plugin with any does
+    /// not start.
     fn find_missing(needs: &Grants, grants: &Grants, missing: &mut Grants);
 
     /// Where these rules amount to more than they say, for `oarlock inspect`.
     fn warnings(rules: &Grants) -> Vec<String>;
 
-    /// It decides which invocations may make the call, and whether that is paced, needs the Lease, and has a dry run.
+    /// It decides which invocations may make the call, and whether that is paced, needs the Lease,
+    /// and has a dry run.
     fn effect(call: &Self::Call) -> Effect;
 
     /// Parses the arguments. It looks at nothing else.
@@ -57,8 +62,9 @@ pub trait Capability: 'static {
         invocation: &mut Invocation,
     ) -> impl Future<Output = Result<Reply, Error>> + Send;
 
-    /// Takes the place of `perform` for a write in `oarlock diff`, and must change nothing outside the host. A capability
-    /// with no writes returns [`no_dry_run`], so that one added later fails instead of happening.
+    /// Takes the place of `perform` for a write in `oarlock diff`, and must change nothing outside
+    /// the host. A capability with no writes returns [`no_dry_run`], so that one added later fails
+    /// instead of happening.
     fn dry_run(
         request: Self::Request,
         permit: Self::Permit,

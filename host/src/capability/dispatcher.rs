@@ -10,7 +10,8 @@ use std::sync::{Arc, OnceLock};
 
 static WRITE_OBSERVER: OnceLock<fn()> = OnceLock::new();
 
-/// Has a function run after each write of any plugin, before the plugin hears of it. The `oarlock` binary sets none.
+/// Has a function run after each write of any plugin, before the plugin hears of it. The `oarlock`
+/// binary sets none.
 pub fn observe_writes(observer: fn()) {
     WRITE_OBSERVER.get_or_init(|| observer);
 }

@@ -16,7 +16,8 @@ const MOST_LOGGED_DENIALS: u32 = 32;
 
 /// One run of an export.
 pub enum Invocation {
-    /// It has only its log. Its clock and random bytes are zero, so that every host gets the same description.
+    /// It has only its log. Its clock and random bytes are zero, so that every host gets the same
+    /// description.
     Describe,
     /// It has the clock and random bytes. A renderer sees keys, so its log is kept only offline.
     Render { keeps_log: bool },
@@ -37,7 +38,8 @@ pub enum Effect {
     Computes,
     /// It asks a server, and changes nothing there. It needs the Lease.
     Reads,
-    /// It changes something outside the host. It needs the Lease, is paced, and in `oarlock diff` is a dry run.
+    /// It changes something outside the host. It needs the Lease, is paced, and in `oarlock diff`
+    /// is a dry run.
     Writes,
 }
 
@@ -146,7 +148,8 @@ impl Invocation {
         }
     }
 
-    /// Whether the clock and random bytes are zero. Language runtimes read both as they start, so they cannot be denied.
+    /// Whether the clock and random bytes are zero. Language runtimes read both as they start, so
+    /// they cannot be denied.
     pub(super) fn is_repeatable(&self) -> bool {
         match self {
             Self::Describe => true,

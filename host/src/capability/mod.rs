@@ -1,5 +1,5 @@
-//! Host calls. Each WIT interface is a folder that implements [`definition::Capability`], and every call of any of them
-//! goes through the [`Dispatcher`].
+//! Host calls. Each WIT interface is a folder that implements [`definition::Capability`], and every
+//! call of any of them goes through the [`Dispatcher`].
 
 mod ambient;
 mod definition;

@@ -1,6 +1,7 @@
 //! The matcher against a naive model of docs/grants.md, on seeded rules and calls.
 //!
-//! The model shares no code with the matcher: it reads rules as JSON, backtracks through patterns, and parses no URL.
+//! The model shares no code with the matcher: it reads rules as JSON, backtracks through patterns,
+//! and parses no URL.
 
 use super::http::rules::HttpAccess;
 use super::{CAPABILITIES, etcd, http, pki, render};
@@ -154,9 +155,11 @@ fn policy(needs: Value, grants: Value, served: &[&str]) -> Policy {
     }
 }
 
-/// Checks that a call is allowed exactly when the model allows it under one need and under one grant.
+/// Checks that a call is allowed exactly when the model allows it under one need and under one
+/// grant.
 ///
-/// `rule` gives a rule with what else the model wants to know of it. `model` also gets the side's served namespaces.
+/// `rule` gives a rule with what else the model wants to know of it. `model` also gets the side's
+/// served namespaces.
 fn compare<R, C: std::fmt::Debug>(
     interface: &str,
     rule: impl Fn(&mut Rng) -> (Value, R),

@@ -20,8 +20,8 @@ impl Services {
         }
     }
 
-    /// State that a capability keeps for as long as the host runs, such as a pool of connections. There is one of each
-    /// type, made on first use, and its clones must share it.
+    /// State that a capability keeps for as long as the host runs, such as a pool of connections.
+    /// There is one of each type, made on first use, and its clones must share it.
     pub(super) fn shared<T: Clone + Default + Send + Sync + 'static>(&self) -> T {
         self.by_type.lock().get_or_insert_default::<T>().clone()
     }

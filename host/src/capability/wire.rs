@@ -1,4 +1,5 @@
-//! What the bindings of all capabilities share: parsing arguments, and turning answers into WIT values.
+//! What the bindings of all capabilities share: parsing arguments, and turning answers into WIT
+//! values.
 
 use super::definition::Capability;
 use super::dispatcher::Dispatcher;
@@ -25,7 +26,8 @@ mod generated {
 
 impl types::Host for Instance {}
 
-/// Generates the bindings for one `import` line of WIT. They appear under `oarlock::plugin` in the calling module.
+/// Generates the bindings for one `import` line of WIT. They appear under `oarlock::plugin` in the
+/// calling module.
 macro_rules! bindings {
     ($import:tt) => {
         wasmtime::component::bindgen!({
@@ -41,8 +43,8 @@ pub(super) use bindings;
 /// The outer error traps the guest; the inner one is its to handle.
 pub type Answer<T> = wasmtime::Result<Result<T, types::Failure>>;
 
-/// Dispatches a host call within the instance's limits. One whose arguments did not parse counts against them too, and
-/// goes no further.
+/// Dispatches a host call within the instance's limits. One whose arguments did not parse counts
+/// against them too, and goes no further.
 pub async fn answer<C: Capability, T: FromReply>(
     instance: &mut Instance,
     argument_bytes: usize,

@@ -17,7 +17,8 @@ use oarlock_contract::kube::Event;
 use oarlock_policy::Scope;
 use std::sync::Arc;
 
-/// It acts in the plugin's name, sends nothing without the Lease, and in `oarlock diff` turns every write into a dry run.
+/// It acts in the plugin's name, sends nothing without the Lease, and in `oarlock diff` turns every
+/// write into a dry run.
 pub struct Client {
     pub(super) plugin: String,
     pub(super) server: Server,
@@ -33,7 +34,8 @@ impl Client {
         self.discovery.resolve(api_version, plural).await
     }
 
-    /// Sends a request about a kind. If that turns out to be gone, it is discovered anew the next time.
+    /// Sends a request about a kind. If that turns out to be gone, it is discovered anew the next
+    /// time.
     pub async fn send(&self, resource: &Resource, request: &Request) -> Result<Bytes, Error> {
         let result = self.server.send(request).await;
         if matches!(result, Err(Error::UnknownKind(_))) {

@@ -1,7 +1,7 @@
 //! kube's client, made anew when the API server refuses its credentials.
 //!
-//! kube reads a token file once in 50 s and runs an exec plugin only when its token is due to expire, whatever the server
-//! answers. A new client does both at once.
+//! kube reads a token file once in 50 s and runs an exec plugin only when its token is due to
+//! expire, whatever the server answers. A new client does both at once.
 
 use parking_lot::RwLock;
 use std::sync::Arc;

@@ -9,7 +9,8 @@ use parking_lot::{Mutex, RwLock};
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-/// Asks only about the group versions in use, so that a broken aggregated API holds up nothing else.
+/// Asks only about the group versions in use, so that a broken aggregated API holds up nothing
+/// else.
 pub struct Discovery {
     server: Server,
     known: RwLock<HashMap<String, Vec<Arc<Resource>>>>,
@@ -39,7 +40,8 @@ impl Discovery {
             return Ok(resource);
         }
         let lock = self.lock_for(api_version);
-        // Whoever waits asks again if the first got no answer, but not in turn: each may take a timeout.
+        // Whoever waits asks again if the first got no answer, but not in turn: each may take a
+        // timeout.
         let first = lock.try_lock();
         if first.is_err() {
             drop(lock.lock().await);

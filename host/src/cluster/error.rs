@@ -13,7 +13,8 @@ pub struct Status {
     pub message: String,
 }
 
-/// It can be cloned and compared, since a watch's health holds one. So it keeps the errors of libraries as text.
+/// It can be cloned and compared, since a watch's health holds one. So it keeps the errors of
+/// libraries as text.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -107,7 +108,8 @@ impl Error {
         let message = match body["message"].as_str() {
             Some(_) if withhold_text => {
                 format!(
-                    "the API server answered {code}; its text may quote the Secret, so it is withheld"
+                    "the API server answered {code}; its text may quote the Secret, so it is \
+                     withheld"
                 )
             }
             Some(message) => clip(message, 2048).to_owned(),
@@ -127,7 +129,8 @@ impl Error {
             403 => Self::Forbidden(status),
             410 => Self::Expired(status),
             413 => Self::TooLarge(status),
-            // The server passes on the errors of etcd and of its own field manager as if they were its fault.
+            // The server passes on the errors of etcd and of its own field manager as if they were
+            // its fault.
             500 if says("etcdserver: request is too large") || says("larger than max") => {
                 Self::TooLarge(status)
             }
@@ -138,7 +141,8 @@ impl Error {
         }
     }
 
-    /// Whether no usable answer came. Nothing was wrong with the request, and a write may have happened.
+    /// Whether no usable answer came. Nothing was wrong with the request, and a write may have
+    /// happened.
     pub fn is_unanswered(&self) -> bool {
         matches!(
             self,

@@ -1,6 +1,7 @@
 //! Kubernetes Events. Repeats become a series.
 //!
-//! kube's `Recorder` is not used because it merges Events that differ only in their text, and keeps the first text.
+//! kube's `Recorder` is not used because it merges Events that differ only in their text, and keeps
+//! the first text.
 
 use super::error::Error;
 use super::request::Request;

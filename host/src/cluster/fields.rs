@@ -1,4 +1,5 @@
-//! The top level of a JSON object from the API server, with each name and value left as the text that it is.
+//! The top level of a JSON object from the API server, with each name and value left as the text
+//! that it is.
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;

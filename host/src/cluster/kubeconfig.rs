@@ -1,7 +1,8 @@
-//! Chooses the cluster: the one in a kubeconfig if there is any, and only otherwise the one that the pod runs in.
+//! Chooses the cluster: the one in a kubeconfig if there is any, and only otherwise the one that
+//! the pod runs in.
 //!
-//! kube's own errors quote kubeconfigs, keys and the output of exec plugins. None of them is kept as a source: each is
-//! put into words here.
+//! kube's own errors quote kubeconfigs, keys and the output of exec plugins. None of them is kept
+//! as a source: each is put into words here.
 
 use kube::client::{AuthError, RustlsTlsError};
 use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError, LoadDataError};
@@ -20,7 +21,8 @@ pub enum ConnectError {
     #[error("--context needs a kubeconfig: pass --kubeconfig, or set KUBECONFIG")]
     ContextWithoutKubeconfig,
     #[error(
-        "found no cluster: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account"
+        "found no cluster: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service \
+         account"
     )]
     NoCluster(#[source] InClusterError),
     #[error("cannot make a client for the cluster: {0}")]
@@ -50,7 +52,8 @@ pub async fn configure(
     Ok(config)
 }
 
-/// The files in `KUBECONFIG`, whether they exist or not. With none there, `~/.kube/config` unless it is absent.
+/// The files in `KUBECONFIG`, whether they exist or not. With none there, `~/.kube/config` unless
+/// it is absent.
 fn default_files() -> Vec<PathBuf> {
     let list = std::env::var_os("KUBECONFIG").unwrap_or_default();
     let named: Vec<PathBuf> = std::env::split_paths(&list)
@@ -98,7 +101,8 @@ fn unusable(files: &[PathBuf], error: &KubeconfigError) -> ConnectError {
     }
 }
 
-/// Whether this is a kubeconfig itself, plain or in base64, as the variables of CI systems often are.
+/// Whether this is a kubeconfig itself, plain or in base64, as the variables of CI systems often
+/// are.
 fn is_content(file: &Path) -> bool {
     let text = file.to_string_lossy();
     text.contains(['\n', '"']) || (text.len() > 255 && !file.exists())
@@ -177,7 +181,8 @@ pub fn describe_client_error(error: &(dyn std::error::Error + 'static)) -> Strin
 fn describe_auth_error(error: &AuthError) -> String {
     match error {
         AuthError::AuthExecRun { out, .. } => {
-            // Its standard error is meant for people. Its arguments, environment and output are not.
+            // Its standard error is meant for people. Its arguments, environment and output are
+            // not.
             let complaint = plain(String::from_utf8_lossy(&out.stderr).trim());
             format!(
                 "the exec plugin failed with {}. {}",

@@ -1,6 +1,7 @@
 //! Leader election on one Lease.
 //!
-//! Hosts' clocks are never compared: a Lease has expired when it has not changed for its duration, as seen from here.
+//! Hosts' clocks are never compared: a Lease has expired when it has not changed for its duration,
+//! as seen from here.
 
 use super::error::Error;
 use super::lease_guard::LeaseGuard;
@@ -53,7 +54,8 @@ impl LeaseObserver {
     }
 }
 
-/// This host's part in an election. It keeps the guard open for as long as it is sure to hold the Lease.
+/// This host's part in an election. It keeps the guard open for as long as it is sure to hold the
+/// Lease.
 pub struct Election {
     observer: LeaseObserver,
     lease_guard: LeaseGuard,
@@ -120,10 +122,8 @@ impl Election {
             lease["spec"]["holderIdentity"] = "".into();
             self.write(&lease).await
         };
-        if !tokio::time::timeout(patience, release)
-            .await
-            .is_ok_and(|released: Result<(), Error>| released.is_ok())
-        {
+        let released = tokio::time::timeout(patience, release).await;
+        if !matches!(released, Ok(Ok(()))) {
             tracing::warn!("cannot release the Lease, so a standby will wait for it to expire");
         }
     }
@@ -142,7 +142,11 @@ impl Election {
                 let transitions = spec["leaseTransitions"]
                     .as_u64()
                     .map_or(0, |count| count + 1);
-                *spec = json!({"holderIdentity": self.identity, "acquireTime": now, "leaseTransitions": transitions});
+                *spec = json!({
+                    "holderIdentity": self.identity,
+                    "acquireTime": now,
+                    "leaseTransitions": transitions,
+                });
             }
             spec["renewTime"] = now.into();
             spec["leaseDurationSeconds"] = self.duration.as_secs().into();

@@ -8,8 +8,8 @@ use std::time::Instant;
 #[error("this host does not hold the Lease")]
 pub struct LeaseLost;
 
-/// A Lease does not stop a leader that was frozen, so each request is checked against a deadline just before it goes.
-/// With no election there is no deadline.
+/// A Lease does not stop a leader that was frozen, so each request is checked against a deadline
+/// just before it goes. With no election there is no deadline.
 #[derive(Clone, Default)]
 pub struct LeaseGuard(Arc<RwLock<Option<Instant>>>);
 

@@ -46,7 +46,8 @@ use std::time::Duration;
 
 /// The host's own access to its cluster. A plugin gets a [`Client`].
 pub struct Cluster {
-    /// For plugins' calls. Watches and the Lease have connections of their own, which guests cannot hold up.
+    /// For plugins' calls. Watches and the Lease have connections of their own, which guests cannot
+    /// hold up.
     pub server: Server,
     /// For a standby, which the guard would stop.
     pub unguarded: Server,
@@ -59,7 +60,8 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Uses the given kubeconfig; else `KUBECONFIG` or `~/.kube/config`; else the pod's service account.
+    /// Uses the given kubeconfig; else `KUBECONFIG` or `~/.kube/config`; else the pod's service
+    /// account.
     pub async fn connect(
         file: Option<&Path>,
         context: Option<&str>,
@@ -93,7 +95,8 @@ impl Cluster {
         }
     }
 
-    /// Moves the connection for plugins' calls to the threads that make them, which spares each two wake-ups.
+    /// Moves the connection for plugins' calls to the threads that make them, which spares each two
+    /// wake-ups.
     pub fn called_from(mut self, runtime: &tokio::runtime::Handle) -> Result<Self, ConnectError> {
         self.server = self.server.on(runtime)?;
         Ok(self)

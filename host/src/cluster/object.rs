@@ -116,8 +116,8 @@ impl Object {
         Value::Object(secret).to_string().into()
     }
 
-    /// The whole object with all its annotations, for the host's own comparisons. It is null if it cannot be parsed, as
-    /// when it is nested too deeply.
+    /// The whole object with all its annotations, for the host's own comparisons. It is null if it
+    /// cannot be parsed, as when it is nested too deeply.
     pub fn value(&self) -> Value {
         oarlock_text::json::parse(self.json_revealing(|_| true).as_bytes()).unwrap_or_default()
     }
@@ -127,7 +127,8 @@ impl Object {
         strings_at(&self.value(), &index.path).contains(&index.value.as_str())
     }
 
-    /// Whether an index found this object by an annotation that is hidden from the plugin, and would so confirm a guess.
+    /// Whether an index found this object by an annotation that is hidden from the plugin, and
+    /// would so confirm a guess.
     pub fn hides_match(&self, policy: &Policy, path: &str, text: &str) -> bool {
         if self.hidden_annotations.is_none() {
             return false;

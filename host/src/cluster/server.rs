@@ -1,4 +1,5 @@
-//! Raw requests to the API server. Bodies never pass through kube's typed calls, which log them on errors.
+//! Raw requests to the API server. Bodies never pass through kube's typed calls, which log them on
+//! errors.
 
 use super::connection::Connection;
 use super::error::Error;
@@ -30,7 +31,8 @@ pub struct Timeouts {
 }
 
 impl Default for Timeouts {
-    /// Bookmarks usually come once a minute. A quiet kind may get none, and then reconnects, which is cheap.
+    /// Bookmarks usually come once a minute. A quiet kind may get none, and then reconnects, which
+    /// is cheap.
     fn default() -> Self {
         Self {
             request: Duration::from_secs(30),
@@ -124,7 +126,8 @@ impl Server {
             if code.is_success() {
                 return Ok(response.into_body());
             }
-            // A request that is unauthorized or throttled was not carried out, so even a write is safe to repeat.
+            // A request that is unauthorized or throttled was not carried out, so even a write is
+            // safe to repeat.
             if code == StatusCode::UNAUTHORIZED
                 && tries < MOST_TRIES
                 && self.connection.renew(&client).await

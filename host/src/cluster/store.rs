@@ -1,6 +1,7 @@
 //! The cache of one watch, its indexes, and those who listen to it.
 //!
-//! Only the watch's task writes. Listeners hear of each change after the lock is released, in order.
+//! Only the watch's task writes. Listeners hear of each change after the lock is released, in
+//! order.
 
 use super::object::Object;
 use oarlock_contract::kube::{IndexMatch, strings_at};
@@ -138,7 +139,8 @@ impl Store {
         )
     }
 
-    /// The objects that match, by the index if there is one, and else by looking at each in the namespace.
+    /// The objects that match, by the index if there is one, and else by looking at each in the
+    /// namespace.
     pub fn matching(&self, index: &IndexMatch, namespace: Option<&str>) -> Vec<Arc<Object>> {
         if let Some(indexed) = self.lookup(&index.path, &index.value) {
             return indexed;

@@ -94,7 +94,8 @@ impl View {
         self.store_for(key.namespace.as_deref()).is_some()
     }
 
-    /// What the cache has. That is unknown if it does not cover the namespace, or lags behind one of `writes`.
+    /// What the cache has. That is unknown if it does not cover the namespace, or lags behind one
+    /// of `writes`.
     pub fn peek(&self, key: &Key, writes: Option<&Writes>) -> Lookup {
         let Some(store) = self.store_for(key.namespace.as_deref()) else {
             return Lookup::Unknown;

@@ -118,8 +118,8 @@ impl Watch {
         }
     }
 
-    /// Waits until the cache is filled and followed, or says why it is not. A filled cache is good enough while the
-    /// server is away, so that an outage blocks no swap.
+    /// Waits until the cache is filled and followed, or says why it is not. A filled cache is good
+    /// enough while the server is away, so that an outage blocks no swap.
     pub async fn synced(&self) -> Result<(), Error> {
         let mut receiver = self.health.clone();
         let started = receiver
@@ -273,7 +273,8 @@ impl Follower {
                 Ok(version)
             }
             "ERROR" => {
-                // Also "resource version too large", after etcd was restored: only a new list helps.
+                // Also "resource version too large", after etcd was restored: only a new list
+                // helps.
                 Err(Error::expired("the server ended the watch"))
             }
             kind => {

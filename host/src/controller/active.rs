@@ -1,4 +1,5 @@
-//! Makes a revision ready to run: checks that it fits its grants, and brings its watches in step with the server.
+//! Makes a revision ready to run: checks that it fits its grants, and brings its watches in step
+//! with the server.
 
 use super::invoker::{Invoker, Platform};
 use super::mapper::Mapper;

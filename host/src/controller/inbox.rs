@@ -1,4 +1,5 @@
-//! The work that waits for one plugin. Watches add to it from their threads, and the plugin's loop takes from it.
+//! The work that waits for one plugin. Watches add to it from their threads, and the plugin's loop
+//! takes from it.
 
 use super::mapper::Mapper;
 use super::outcome::Observer;
@@ -27,7 +28,8 @@ pub struct Inbox {
     pub observer: Arc<dyn Observer>,
     pub queue: Mutex<Queue>,
     mappings: Mutex<VecDeque<Mapping>>,
-    /// The loop queues every object, since that takes too long for the threads of the watches and the Lease.
+    /// The loop queues every object, since that takes too long for the threads of the watches and
+    /// the Lease.
     wants_pass: AtomicBool,
     wake: Notify,
 }

@@ -30,7 +30,8 @@ impl Mapper {
         let watched = &self.invoker.watched;
         match self.invoke(watch, change, group).await {
             Ok(keys) => {
-                // Keys that name no cached object are dropped, so that a plugin cannot fill the queue with them.
+                // Keys that name no cached object are dropped, so that a plugin cannot fill the
+                // queue with them.
                 let is_known =
                     |key: &Key| watched.views.primary().peek(key, None).found().is_some();
                 Some(keys.into_iter().filter(is_known).map(Arc::new).collect())

@@ -1,4 +1,5 @@
-//! One controller plugin at work: from a change in a watch, through the queue, to an invocation of `reconcile`.
+//! One controller plugin at work: from a change in a watch, through the queue, to an invocation of
+//! `reconcile`.
 
 mod active;
 mod inbox;

@@ -53,7 +53,8 @@ pub struct Queue {
     entries: AHashMap<Arc<Key>, Entry>,
     /// Since it last shrank. The map's capacity does not tell, since removals lower it by chance.
     most_entries: usize,
-    /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped there.
+    /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped
+    /// there.
     lanes: [VecDeque<Arc<Key>>; 2],
     timers: BTreeSet<(Instant, Arc<Key>)>,
     changes_in_a_row: u32,

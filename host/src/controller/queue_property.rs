@@ -84,13 +84,13 @@ impl Model {
         }
     }
 
-    /// Does as the loop does: sleeps only until the queue's next timer, and for ever if it has none.
+    /// Does as the loop does: sleeps only until the queue's next timer, and for ever if it has
+    /// none.
     fn drain(&mut self) {
         loop {
-            self.running
-                .clone()
-                .into_iter()
-                .for_each(|key| self.finish(key, Next::AwaitChange, false));
+            for key in self.running.clone() {
+                self.finish(key, Next::AwaitChange, false);
+            }
             if !self.start() {
                 let Some(due) = self.queue.next_due() else {
                     return;

@@ -153,7 +153,8 @@ fn validate(description: &Description, needs: &Arc<Rules>, has_map: bool) -> Res
         let paths = || watch.on_change_of.iter().chain(&watch.indexes);
         if paths().count() > MOST_PATHS || !paths().all(|path| path.starts_with('/')) {
             return Err(format!(
-                "onChangeOf and indexes must be up to {MOST_PATHS} JSON pointers, such as /spec/nodeName"
+                "onChangeOf and indexes must be up to {MOST_PATHS} JSON pointers, such as \
+                 /spec/nodeName"
             ));
         }
         match &watch.trigger {

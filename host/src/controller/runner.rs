@@ -63,7 +63,8 @@ impl Runner {
         self.current.borrow().clone()
     }
 
-    /// From now on, invocations start on this revision, or not at all. Those in flight finish on theirs.
+    /// From now on, invocations start on this revision, or not at all. Those in flight finish on
+    /// theirs.
     pub fn switch(&mut self, active: Option<Arc<Active>>) {
         self.current.send_replace(active.clone());
         self.subscriptions = active
@@ -124,11 +125,12 @@ impl Loop {
             let active = revisions.borrow_and_update().clone();
             let wake_at = active.and_then(|active| self.advance(&active, wants_pass, now));
             self.meters.workers.set(self.tasks.len() as i64);
+            let timer = tokio::time::sleep_until(wake_at.unwrap_or(now).into());
             tokio::select! {
                 changed = revisions.changed() => if changed.is_err() { break },
                 Some(_) = self.tasks.join_next() => {}
                 () = self.inbox.changed() => {}
-                () = tokio::time::sleep_until(wake_at.unwrap_or(now).into()), if wake_at.is_some() => {}
+                () = timer, if wake_at.is_some() => {}
             }
         }
         while self.tasks.join_next().await.is_some() {}
@@ -168,7 +170,8 @@ impl Loop {
         self.resynced_at.checked_add(period)
     }
 
-    /// Mappings and reconciles alternate, so that neither starves the other. Returns whether there was one to start.
+    /// Mappings and reconciles alternate, so that neither starves the other. Returns whether there
+    /// was one to start.
     fn start_next(&mut self, active: &Arc<Active>, now: Instant) -> bool {
         self.prefers_mapping = !self.prefers_mapping;
         if self.prefers_mapping && self.start_mapping() {

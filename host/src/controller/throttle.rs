@@ -1,5 +1,5 @@
-//! Slows the reconciles of an object that keeps being rewritten or keeps failing. Backoff alone does not: the plugin's
-//! own write, or a rival's, wakes the object at once.
+//! Slows the reconciles of an object that keeps being rewritten or keeps failing. Backoff alone
+//! does not: the plugin's own write, or a rival's, wakes the object at once.
 
 use oarlock_contract::reconcile::Key;
 use std::collections::HashMap;

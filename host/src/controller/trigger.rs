@@ -46,7 +46,8 @@ struct Listener {
 }
 
 impl Listener {
-    /// Drops what the plugin may not see or does not care about. It runs on the watch's task, so it must not block.
+    /// Drops what the plugin may not see or does not care about. It runs on the watch's task, so it
+    /// must not block.
     fn on_change(self: &Arc<Self>, change: &Change) {
         let is_visible = self.active.watched.visibility(&self.watch);
         let visible =
@@ -83,7 +84,8 @@ impl Listener {
         let observer = self.inbox.observer.clone();
         let changed = keys.clone();
         let tell_observer = move || observer.changed(&changed);
-        // A revision's own write, such as a status that says it failed, must not excuse that failure.
+        // A revision's own write, such as a status that says it failed, must not excuse that
+        // failure.
         match &change.new {
             Some(new) => {
                 watched

@@ -1,4 +1,5 @@
-//! The objects in a revision's watches, as far as its rules let it see them, and the primary objects that they lead to.
+//! The objects in a revision's watches, as far as its rules let it see them, and the primary
+//! objects that they lead to.
 
 use super::revision::{Revision, watch_access};
 use crate::cluster::{Object, Resource, Views};
@@ -28,8 +29,8 @@ impl Watched {
         visible.map(|object| object.key.clone()).collect()
     }
 
-    /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those that others still
-    /// point to. One of these may have been deleted while no host was watching.
+    /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those
+    /// that others still point to. One of these may have been deleted while no host was watching.
     pub fn everything(&self) -> Vec<Arc<Key>> {
         let description = &self.revision.description;
         let mut keys = self.keys();
@@ -57,7 +58,8 @@ impl Watched {
         move |object| policy.allows(access.on(&object.key), &object.meta)
     }
 
-    /// The primary objects that a watch's trigger finds for one of its objects. `map` is asked elsewhere.
+    /// The primary objects that a watch's trigger finds for one of its objects. `map` is asked
+    /// elsewhere.
     pub(super) fn triggered_by(&self, watch: &Watch, object: &Object) -> Vec<Arc<Key>> {
         let primary = self.primary_resource();
         let namespace = object

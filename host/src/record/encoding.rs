@@ -1,4 +1,4 @@
-//! How recordings spell the values that JSON has no type for.
+//! How recordings write the values that JSON has no type for.
 
 /// As base64.
 pub mod bytes {

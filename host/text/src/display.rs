@@ -29,7 +29,8 @@ pub fn plain(text: &str) -> String {
     text.chars().map(stand_in).collect()
 }
 
-/// Escapes what a terminal or a line-based reader would act on. The escapes are valid inside a JSON string.
+/// Escapes what a terminal or a line-based reader would act on. The escapes are valid inside a JSON
+/// string.
 pub fn escape_controls(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for c in text.chars() {
@@ -60,7 +61,8 @@ pub fn plain_json(json: &str) -> String {
     result + rest
 }
 
-/// What the start of a JSON string's content stands for, if that matters here, and how many bytes spell it.
+/// What the start of a JSON string's content stands for, if that matters here, and how many bytes
+/// encode it.
 fn first_character(text: &str) -> (Option<char>, usize) {
     match text.as_bytes() {
         [b'\\', b'n' | b'r' | b't' | b'f', ..] => (Some('\n'), 2),

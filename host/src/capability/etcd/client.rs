@@ -138,7 +138,8 @@ async fn send(client: &mut Client, request: &Request) -> Result<Reply, etcd_clie
     Ok(reply)
 }
 
-/// Waits until the member has applied all that the cluster has agreed on. etcd-client cannot ask that of a member list.
+/// Waits until the member has applied all that the cluster has agreed on. etcd-client cannot ask
+/// that of a member list.
 async fn catch_up(client: &mut Client) -> Result<(), etcd_client::Error> {
     // etcd waits first, and only then looks at the user and at what it may read.
     let refusals = [

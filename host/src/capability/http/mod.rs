@@ -1,4 +1,5 @@
-//! The `http` interface: one request to a granted URL, whose response is a hidden value unless a rule reveals it.
+//! The `http` interface: one request to a granted URL, whose response is a hidden value unless a
+//! rule reveals it.
 
 mod bindings;
 mod client;

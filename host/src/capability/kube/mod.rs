@@ -1,4 +1,5 @@
-//! The `kube` interface: Kubernetes objects and Events. Its rules are in `oarlock_policy`, since watches use them too.
+//! The `kube` interface: Kubernetes objects and Events. Its rules are in `oarlock_policy`, since
+//! watches use them too.
 
 mod bindings;
 mod call;
@@ -38,7 +39,8 @@ impl Capability for Kube {
 
     type Call = Call;
     type Request = Request;
-    /// A rule may depend on an object's labels and owners, so each operation consults it again once it knows them.
+    /// A rule may depend on an object's labels and owners, so each operation consults it again once
+    /// it knows them.
     type Permit = Policy;
 
     fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
@@ -129,8 +131,9 @@ impl Capability for Kube {
         Ok(reply)
     }
 
-    /// The preview lies beneath the plugin's client, where it turns each write into a dry run of the API server's, and
-    /// lays the results over later reads. So the checks are those of a real write.
+    /// The preview lies beneath the plugin's client, where it turns each write into a dry run of
+    /// the API server's, and lays the results over later reads. So the checks are those of a real
+    /// write.
     async fn dry_run(
         request: Request,
         policy: Policy,

@@ -1,4 +1,5 @@
-//! What all operations on objects share: fetching, sending, and writing pinned to the state that was checked.
+//! What all operations on objects share: fetching, sending, and writing pinned to the state that
+//! was checked.
 
 use super::request::Address;
 use crate::capability::error::Error;
@@ -45,8 +46,8 @@ impl<'a> Objects<'a> {
         })
     }
 
-    /// Sends a request about one object. The server answers for a subresource that a CRD lacks just as for an object
-    /// that is gone, so the two are told apart here.
+    /// Sends a request about one object. The server answers for a subresource that a CRD lacks just
+    /// as for an object that is gone, so the two are told apart here.
     pub async fn send(&self, key: &Key, request: &Request) -> Result<Bytes, cluster::Error> {
         let result = self.client.send(&self.resource, request).await;
         if let Some(subresource) = self.address.subresource
@@ -71,8 +72,8 @@ impl<'a> Objects<'a> {
         })
     }
 
-    /// Reads an object itself, never its subresource, and settles any doubt about an earlier write to it. The bytes are
-    /// the server's, with nothing hidden.
+    /// Reads an object itself, never its subresource, and settles any doubt about an earlier write
+    /// to it. The bytes are the server's, with nothing hidden.
     pub async fn fetch(&self, key: &Key) -> Result<Option<(Object, Bytes)>, cluster::Error> {
         let began = Instant::now();
         let request = Request::get(self.resource.object_path(key, None)?);
@@ -90,8 +91,9 @@ impl<'a> Objects<'a> {
         Ok(found)
     }
 
-    /// Runs `attempt` on the object's current state. The attempt must pin its write to that state, which makes it safe
-    /// to begin with the cache. A refusal counts only if the state came from the server.
+    /// Runs `attempt` on the object's current state. The attempt must pin its write to that state,
+    /// which makes it safe to begin with the cache. A refusal counts only if the state came from
+    /// the server.
     pub async fn with_current<T, F>(
         &self,
         key: &Key,
@@ -121,7 +123,8 @@ impl<'a> Objects<'a> {
         for _ in 0..TRIES {
             let current = self.fetch(key).await?.map(|(object, _)| Arc::new(object));
             let version = current.as_ref().map(|object| object.version.clone());
-            // The object has not changed, so the conflict was about something else, and would come again.
+            // The object has not changed, so the conflict was about something else, and would come
+            // again.
             if last_conflict
                 .as_ref()
                 .is_some_and(|(tried, _)| *tried == version)

@@ -1,8 +1,9 @@
 //! Create, apply and patch.
 //!
-//! Where the rules do not depend on the object's labels or owners, and the body touches no finalizer, a write is one
-//! request. Otherwise it takes three steps: read the object, work out the metadata that it will have (by a dry run, if
-//! the body does not settle that), and write pinned to the version that was checked.
+//! Where the rules do not depend on the object's labels or owners, and the body touches no
+//! finalizer, a write is one request. Otherwise it takes three steps: read the object, work out the
+//! metadata that it will have (by a dry run, if the body does not settle that), and write pinned to
+//! the version that was checked.
 
 use super::objects::Objects;
 use crate::capability::error::Error;
@@ -109,7 +110,8 @@ impl Write<'_> {
         let current = current.as_deref();
         let is_subresource = self.objects.address.subresource.is_some();
         match current {
-            // Checked before the dry run too, so that no request is made for an object that is out of reach.
+            // Checked before the dry run too, so that no request is made for an object that is out
+            // of reach.
             Some(current) => self.check(Some(current), &current.meta)?,
             None if self.body.mode == Mode::Apply && !is_subresource => {}
             None => return Err(self.objects.not_found(self.key)),
@@ -186,7 +188,8 @@ impl Write<'_> {
             && self.objects.policy.for_any_object().could_reveal(self.key)
     }
 
-    /// Whether the policy shows a key or an annotation of the Secret after the write, and not before.
+    /// Whether the policy shows a key or an annotation of the Secret after the write, and not
+    /// before.
     fn reveals_more(&self, policy: &Policy, secret: &Object, after: &Meta) -> bool {
         let shows_key = |meta, name| {
             let reads =

@@ -1,4 +1,5 @@
-//! Connections to etcd and HTTP servers: where they go, how they are secured, and how long they are kept.
+//! Connections to etcd and HTTP servers: where they go, how they are secured, and how long they are
+//! kept.
 
 mod pool;
 mod tls;

@@ -17,7 +17,8 @@ struct Entry<C> {
 
 type Entries<R, C> = Mutex<HashMap<R, Entry<C>>>;
 
-/// Clients by route. One that is dropped from here closes its connections once its requests have ended.
+/// Clients by route. One that is dropped from here closes its connections once its requests have
+/// ended.
 #[derive(Clone)]
 pub struct Pool<R, C>(Arc<Entries<R, C>>);
 

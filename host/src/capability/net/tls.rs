@@ -19,7 +19,8 @@ static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     Arc::new(roots)
 });
 
-/// The key is part of it, so that knowing a certificate is not enough to get its connection from the pool.
+/// The key is part of it, so that knowing a certificate is not enough to get its connection from
+/// the pool.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Settings {
     server_name: ServerName<'static>,
@@ -41,17 +42,17 @@ impl Settings {
             .server_name
             .clone()
             .unwrap_or_else(|| host.to_string().replace(['[', ']'], ""));
+        let server_name = ServerName::try_from(name)
+            .map_err(|_| Error::invalid("the TLS server name is no DNS name or IP address"))?;
+        let roots = tls.roots.map(bytes).transpose()?;
+        let identity = match tls.identity {
+            Some(identity) => Some((bytes(identity.certificate)?, bytes(identity.key)?)),
+            None => None,
+        };
         Ok(Self {
-            server_name: name
-                .try_into()
-                .map_err(|_| Error::invalid("the TLS server name is no DNS name or IP address"))?,
-            roots: tls.roots.map(bytes).transpose()?,
-            identity: tls
-                .identity
-                .map(|identity| {
-                    Ok::<_, Error>((bytes(identity.certificate)?, bytes(identity.key)?))
-                })
-                .transpose()?,
+            server_name,
+            roots,
+            identity,
             is_unverified: tls.unverified,
         })
     }
@@ -74,10 +75,9 @@ impl Settings {
             }
             Some(text) => {
                 let mut roots = RootCertStore::empty();
-                material::certificates(text)?
-                    .into_iter()
-                    .try_for_each(|root| roots.add(root))
-                    .map_err(|error| unusable("roots", error))?;
+                for root in material::certificates(text)? {
+                    roots.add(root).map_err(|error| unusable("roots", error))?;
+                }
                 builder.with_root_certificates(roots)
             }
             None => builder.with_root_certificates(SYSTEM_ROOTS.clone()),
@@ -85,9 +85,9 @@ impl Settings {
         let mut config = match &self.identity {
             Some((chain, key)) => {
                 let chain = material::certificates(chain)?;
-                chain
-                    .iter()
-                    .try_for_each(|certificate| material::parse(certificate).map(drop))?;
+                for certificate in &chain {
+                    material::parse(certificate)?;
+                }
                 builder
                     .with_client_auth_cert(chain, material::private_key(key)?)
                     .map_err(|error| unusable("identity", error))?

@@ -6,7 +6,8 @@ use crate::capability::invocation::Session;
 use oarlock_contract::pki::Algorithm;
 use tokio::sync::Semaphore;
 
-/// An RSA key can take seconds, which no CPU limit sees and no timeout stops. So one is made at a time.
+/// An RSA key can take seconds, which no CPU limit sees and no timeout stops. So one is made at a
+/// time.
 static RSA_GENERATOR: Semaphore = Semaphore::const_new(1);
 const MOST_RSA_KEYS: u32 = 16;
 

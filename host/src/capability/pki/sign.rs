@@ -86,7 +86,8 @@ fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
     let until = now.saturating_add_unsigned(request.validity_seconds);
     if from < 0 || from >= until || request.alternative_names.len() > MOST_NAMES {
         return Err(Error::invalid(format!(
-            "a certificate must start after 1970 and before it ends, and have at most {MOST_NAMES} names"
+            "a certificate must start after 1970 and before it ends, and have at most \
+             {MOST_NAMES} names"
         )));
     }
     let time = |seconds| {

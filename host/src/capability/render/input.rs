@@ -42,7 +42,8 @@ pub fn filled(input: &Value, fills: &[Fill], handles: &Handles) -> Result<String
     Ok(filled.to_string())
 }
 
-/// The longest start of a path that exists in the controller's own input, so that it carries no text of the renderer's.
+/// The longest start of a path that exists in the controller's own input, so that it carries no
+/// text of the renderer's.
 pub fn known_part<'a>(path: &'a str, input: &Value) -> &'a str {
     let ends = path
         .match_indices('/')

@@ -23,7 +23,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use wasmtime::component::Linker;
 
-/// Well within a caller's default timeout, so that it can report a renderer that hangs or gets no processor.
+/// Well within a caller's default timeout, so that it can report a renderer that hangs or gets no
+/// processor.
 const LONGEST_RENDER: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -133,7 +134,8 @@ impl Capability for Render {
         Err(no_dry_run())
     }
 
-    /// Hidden values are filled in later, but the plugin may have put a token of its own into the input.
+    /// Hidden values are filled in later, but the plugin may have put a token of its own into the
+    /// input.
     fn mask(call: &Call) -> Entry {
         Entry::call(call, Exposure::StoresOwnValue)
     }

@@ -101,7 +101,8 @@ impl Capability for Secrets {
             Operation::Reveal(handle) => {
                 if invocation.session()?.handles.get(*handle)?.origin != Origin::Public {
                     return Err(Error::denied(
-                        "this value stays in the host: the rule that it came through lacks `reveal`, \
+                        "this value stays in the host: the rule that it came through lacks \
+                         `reveal`, \
                          or it is a key or rendered",
                     ));
                 }

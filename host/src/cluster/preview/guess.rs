@@ -76,7 +76,11 @@ fn replicas(object: &Value) -> u64 {
 }
 
 pub fn scale_of(object: &Value) -> Value {
-    json!({"metadata": object["metadata"], "spec": {"replicas": replicas(object)}, "status": {"replicas": 0}})
+    json!({
+        "metadata": object["metadata"],
+        "spec": {"replicas": replicas(object)},
+        "status": {"replicas": 0},
+    })
 }
 
 /// An object with finalizers stays until they are removed.

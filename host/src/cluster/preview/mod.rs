@@ -1,4 +1,5 @@
-//! Stands between plugins and the API server for `oarlock diff`: writes become dry runs, and later reads see them.
+//! Stands between plugins and the API server for `oarlock diff`: writes become dry runs, and later
+//! reads see them.
 
 mod address;
 mod guess;
@@ -20,7 +21,8 @@ use std::collections::BTreeMap;
 pub struct Alteration {
     pub before: Option<Value>,
     pub after: Option<Value>,
-    /// Whether the API server accepted each write to it, and none rests on a write that was not sent.
+    /// Whether the API server accepted each write to it, and none rests on a write that was not
+    /// sent.
     pub is_verified: bool,
 }
 
@@ -67,7 +69,8 @@ impl Preview {
         self.0.lock().is_misled = false;
     }
 
-    /// A real run might not fail: admission, for one, can refuse an object until another one exists.
+    /// A real run might not fail: admission, for one, can refuse an object until another one
+    /// exists.
     pub fn may_cause_failures(&self) -> bool {
         let state = self.0.lock();
         state.is_misled

@@ -16,7 +16,8 @@ fn state_of(objects: Vec<Arc<Object>>) -> State {
         .collect()
 }
 
-/// Checks that the cache, its index and a listener's copy are the server's state at the version that the cache claims.
+/// Checks that the cache, its index and a listener's copy are the server's state at the version
+/// that the cache claims.
 fn check(store: &Store, heard: &State, model: &Model, seed: u64) {
     let expected = &model.history[store
         .progress()

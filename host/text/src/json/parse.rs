@@ -4,7 +4,8 @@ use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor}
 use serde_json::{Map, Value};
 use std::fmt;
 
-/// Under such a key, serde_json's own `Value` parses a string as JSON again, past the limits on a text's values.
+/// Under such a key, serde_json's own `Value` parses a string as JSON again, past the limits on a
+/// text's values.
 const RESERVED: &str = "$serde_json::private::";
 
 /// Of duplicate keys, the last counts.
