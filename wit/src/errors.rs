@@ -3,18 +3,17 @@
 /// How serde begins to quote a value: the words before it, and its quotation mark.
 const QUOTATIONS: [(&str, char); 3] = [("string", '"'), ("integer", '`'), ("floating point", '`')];
 
-/// A serde error without the string or number that it quotes, which may be a credential in the wrong place.
+/// A serde error without the string or number that it quotes, which may be a credential in the
+/// wrong place.
 pub fn without_value(error: impl std::fmt::Display) -> String {
     let message = error.to_string();
     let mut openings = Vec::new();
     for complaint in ["invalid type", "invalid value"] {
         for (kind, mark) in QUOTATIONS {
             let words = format!("{complaint}: {kind}");
-            openings.extend(
-                message
-                    .find(&format!("{words} {mark}"))
-                    .map(|at| at + words.len()),
-            );
+            if let Some(position) = message.find(&format!("{words} {mark}")) {
+                openings.push(position + words.len());
+            }
         }
     }
     let Some(start) = openings.into_iter().min() else {

@@ -1,7 +1,7 @@
 //! Requests and replies of the `etcd` interface.
 //!
-//! Member and cluster IDs are hex text, as etcdctl prints them, since JSON numbers lose 64-bit precision in some
-//! languages. Keys are text; values are base64.
+//! Member and cluster IDs are hex text, as etcdctl prints them, since JSON numbers lose 64-bit
+//! precision in some languages. Keys are text; values are base64.
 
 use crate::grants::EtcdOperation;
 use crate::is_default;

@@ -1,12 +1,12 @@
 //! Rules, in the one shape that serves both a plugin's needs and an administrator's grants.
 //!
-//! In patterns, `*` stands for any text (in a host name: within one label), and `{name}` and `{namespace}` for those
-//! of the object being reconciled.
+//! In patterns, `*` stands for any text (in a host name: within one label), and `{name}` and
+//! `{namespace}` for those of the object being reconciled.
 
 use crate::is_default;
 use crate::pki::Usage;
 
-words! {
+string_enum! {
     /// What may be done to a Kubernetes object.
     pub enum Verb {
         /// Read one object, or take a handle to a Secret's key.
@@ -26,7 +26,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What may be asked of etcd.
     pub enum EtcdOperation {
         /// List members.
@@ -54,7 +54,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What may be done with keys.
     pub enum PkiOperation {
         /// Generate a private key.

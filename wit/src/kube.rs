@@ -2,6 +2,7 @@
 
 use crate::is_default;
 use crate::secrets::Fill;
+use serde_json::Value;
 
 /// The top-level field of a Secret that lists the keys whose values the host left out of `data`.
 pub const HIDDEN_KEYS: &str = "hiddenKeys";
@@ -13,7 +14,7 @@ pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
-words! {
+string_enum! {
     /// The subresources that a plugin can reach.
     pub enum Subresource {
         /// An object's status.
@@ -23,7 +24,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// How the body of a patch is read.
     pub enum PatchType {
         /// RFC 7386.
@@ -35,7 +36,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What happens to the dependents of a deleted object.
     pub enum Propagation {
         /// They are deleted afterwards.
@@ -163,18 +164,18 @@ sent_by_plugin! {
 }
 
 /// The strings at an index path: a JSON pointer in which `*` stands for each item of an array.
-pub fn strings_at<'a>(value: &'a serde_json::Value, path: &str) -> Vec<&'a str> {
-    let Some((head, rest)) = path.split_once("/*") else {
-        return value
-            .pointer(path)
-            .and_then(|found| found.as_str())
-            .into_iter()
-            .collect();
+pub fn strings_at<'a>(value: &'a Value, path: &str) -> Vec<&'a str> {
+    let Some((array_path, item_path)) = path.split_once("/*") else {
+        return match value.pointer(path) {
+            Some(Value::String(text)) => vec![text],
+            _ => vec![],
+        };
     };
-    let items = value.pointer(head).and_then(|found| found.as_array());
+    let Some(Value::Array(items)) = value.pointer(array_path) else {
+        return vec![];
+    };
     items
-        .into_iter()
-        .flatten()
-        .flat_map(|item| strings_at(item, rest))
+        .iter()
+        .flat_map(|item| strings_at(item, item_path))
         .collect()
 }

@@ -1,12 +1,15 @@
-//! The JSON that crosses between the Oarlock host and its plugins. The WIT package is in `package/`.
+//! The JSON that crosses between the Oarlock host and its plugins. The WIT package is in
+//! `package/`.
 //!
-//! WIT types cannot gain members, so all that may grow is JSON. Types that a plugin sends reject unknown fields;
-//! types that the host sends ignore them.
+//! WIT types cannot gain members, so all that may grow is JSON. Types that a plugin sends reject
+//! unknown fields; types that the host sends ignore them.
 //!
-//! The WIT and the JSON are stable. The Rust items are stable only where `oarlock-sdk` exports them.
+//! The WIT and the JSON are stable. The Rust items are stable only where `oarlock-sdk` exports
+//! them.
 #![warn(missing_docs)]
 
-/// Declares types that a plugin sends. Unset fields stay out of the JSON, so that older hosts accept it.
+/// Declares types that a plugin sends. Unset fields stay out of the JSON, so that older hosts
+/// accept it.
 macro_rules! sent_by_plugin {
     ($($item:item)*) => {$(
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -16,7 +19,8 @@ macro_rules! sent_by_plugin {
     )*};
 }
 
-/// Declares types that the host sends. A field that is added needs `serde(default)`, since older hosts leave it out.
+/// Declares types that the host sends. A field that is added needs `serde(default)`, since older
+/// hosts leave it out.
 macro_rules! sent_by_host {
     ($($item:item)*) => {$(
         #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -26,19 +30,33 @@ macro_rules! sent_by_host {
     )*};
 }
 
-/// Declares a set of fixed words.
-macro_rules! words {
-    ($(#[$doc:meta])* pub enum $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
+/// Declares an enum whose variants are fixed strings in JSON.
+macro_rules! string_enum {
+    (
+        $(#[$doc:meta])*
+        pub enum $name:ident {
+            $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)*
+        }
+    ) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
-        pub enum $name { $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)* }
+        pub enum $name {
+            $(
+                $(#[$variant_doc])*
+                #[serde(rename = $word)]
+                $variant,
+            )*
+        }
 
         impl $name {
             /// The word as JSON spells it.
             pub fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $word,)* }
+                match self {
+                    $(Self::$variant => $word,)*
+                }
             }
         }
 

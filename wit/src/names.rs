@@ -12,10 +12,11 @@ pub fn is_dns_subdomain(text: &str) -> bool {
 
 /// The key of a label or an annotation.
 pub fn is_label_key(text: &str) -> bool {
-    let (prefix, name) = text
-        .split_once('/')
-        .map_or((None, text), |(prefix, name)| (Some(prefix), name));
-    prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
+    let is_name = |name: &str| !name.is_empty() && is_label_value(name);
+    match text.split_once('/') {
+        Some((prefix, name)) => is_dns_subdomain(prefix) && is_name(name),
+        None => is_name(text),
+    }
 }
 
 /// The value of a label, which may be empty.
@@ -36,6 +37,7 @@ fn is_dns_word(text: &str) -> bool {
     is_word(text, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
 }
 
+/// Whether it starts and ends with an edge character, and has only those and `inside` between.
 fn is_word(text: &str, is_edge: fn(char) -> bool, inside: &str) -> bool {
     text.starts_with(is_edge)
         && text.ends_with(is_edge)

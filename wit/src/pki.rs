@@ -2,7 +2,7 @@
 
 use crate::is_default;
 
-words! {
+string_enum! {
     /// A kind of private key. RSA keys are written in PKCS#1, ECDSA keys in SEC1.
     pub enum Algorithm {
         /// RSA with 2048 bits.
@@ -18,7 +18,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// An extended key usage.
     pub enum Usage {
         /// A TLS server.

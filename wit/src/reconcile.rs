@@ -1,4 +1,4 @@
-//! Calls from the host into a controller.
+//! The arguments and results of a controller's `reconcile` and `map` exports.
 
 use crate::is_default;
 use serde_json::value::RawValue;

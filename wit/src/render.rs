@@ -3,7 +3,7 @@
 use crate::is_default;
 use crate::secrets::{Fill, Handle};
 
-words! {
+string_enum! {
     /// Why a renderer gave no output.
     pub enum ErrorCode {
         /// The input has a wrong or missing value.

@@ -1,6 +1,7 @@
 //! Handles, and the ways in which they leave the host.
 
 use crate::is_default;
+use serde_json::Value;
 
 sent_by_plugin! {
     /// Names bytes that stay in the host. It is valid until the export that obtained it returns.
@@ -79,19 +80,21 @@ impl Fill {
 
 impl FieldOptions {
     /// The string at a JSON pointer. An exact name wins over one that differs in case.
-    pub fn find<'a>(&self, document: &'a serde_json::Value, pointer: &str) -> Option<&'a str> {
-        let step = |value: &'a serde_json::Value, name: &str| {
-            value.pointer(&format!("/{name}")).or_else(|| {
-                let mut fields = value.as_object().filter(|_| self.ignore_case)?.iter();
-                fields
-                    .find(|(field, _)| field.eq_ignore_ascii_case(name))
-                    .map(|(_, value)| value)
-            })
-        };
-        pointer
-            .strip_prefix('/')?
-            .split('/')
-            .try_fold(document, step)?
-            .as_str()
+    pub fn find<'a>(&self, document: &'a Value, pointer: &str) -> Option<&'a str> {
+        let mut value = document;
+        for name in pointer.strip_prefix('/')?.split('/') {
+            value = self.child(value, name)?;
+        }
+        value.as_str()
+    }
+
+    fn child<'a>(&self, parent: &'a Value, name: &str) -> Option<&'a Value> {
+        let exact = parent.pointer(&format!("/{name}"));
+        if exact.is_some() || !self.ignore_case {
+            return exact;
+        }
+        let mut fields = parent.as_object()?.iter();
+        let (_, value) = fields.find(|(field, _)| field.eq_ignore_ascii_case(name))?;
+        Some(value)
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-/// A parsed label selector. Two spellings of one selector compare equal. The default selects everything.
+/// A parsed label selector. Two spellings of one selector compare equal. The default selects
+/// everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector(BTreeSet<Requirement>);
 
@@ -24,16 +25,9 @@ pub struct ParseError(String);
 impl Selector {
     /// Whether an object matches, given a lookup of its labels.
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        self.0.iter().all(
-            |Requirement {
-                 key,
-                 negated,
-                 values,
-             }| {
-                label(key).is_some_and(|value| values.is_empty() || values.contains(value))
-                    != *negated
-            },
-        )
+        self.0
+            .iter()
+            .all(|requirement| requirement.matches(label(&requirement.key)))
     }
 
     /// Whether every object matches.
@@ -51,40 +45,62 @@ impl Selector {
 }
 
 impl Requirement {
+    /// Whether an object matches, given its value for this requirement's key.
+    fn matches(&self, label: Option<&str>) -> bool {
+        let is_listed =
+            label.is_some_and(|value| self.values.is_empty() || self.values.contains(value));
+        if self.negated { !is_listed } else { is_listed }
+    }
+
     fn implies(&self, other: &Self) -> bool {
-        let narrower = || {
-            other.values.is_empty()
-                || (!self.values.is_empty() && self.values.is_subset(&other.values))
-        };
-        self == other || (self.key == other.key && !self.negated && !other.negated && narrower())
+        if self == other {
+            return true;
+        }
+        if self.key != other.key || self.negated || other.negated {
+            return false;
+        }
+        other.values.is_empty() || (!self.values.is_empty() && self.values.is_subset(&other.values))
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let (key, negated, values): (&str, bool, Vec<&str>) = if let Some((head, list)) =
-            text.split_once('(')
-        {
+        if let Some((head, list)) = text.split_once('(') {
             let (key, operator) = head.trim_end().rsplit_once(char::is_whitespace)?;
-            let negated = ["in", "notin"].iter().position(|word| *word == operator)? == 1;
-            (key, negated, list.strip_suffix(')')?.split(',').collect())
-        } else if let Some((key, value)) = text.split_once("!=") {
-            (key, true, vec![value])
-        } else if let Some((key, value)) = text.split_once("==").or_else(|| text.split_once('=')) {
-            (key, false, vec![value])
-        } else {
-            text.strip_prefix('!')
-                .map_or((text, false, vec![]), |key| (key, true, vec![]))
-        };
-        let key = key.trim();
-        let values: BTreeSet<String> = values
-            .into_iter()
-            .map(|value| value.trim().to_owned())
-            .collect();
-        let valid = is_label_key(key) && values.iter().all(|value| is_label_value(value));
-        valid.then(|| Self {
-            key: key.to_owned(),
-            negated,
+            let values: Vec<&str> = list.strip_suffix(')')?.split(',').collect();
+            return match operator {
+                "in" => Self::new(key, &values),
+                "notin" => Self::new(key, &values).map(Self::negate),
+                _ => None,
+            };
+        }
+        if let Some((key, value)) = text.split_once("!=") {
+            return Self::new(key, &[value]).map(Self::negate);
+        }
+        if let Some((key, value)) = text.split_once("==").or_else(|| text.split_once('=')) {
+            return Self::new(key, &[value]);
+        }
+        match text.strip_prefix('!') {
+            Some(key) => Self::new(key, &[]).map(Self::negate),
+            None => Self::new(text, &[]),
+        }
+    }
+
+    /// `None` if no label can have the key or one of the values.
+    fn new(key: &str, values: &[&str]) -> Option<Self> {
+        let key = key.trim().to_owned();
+        let values: BTreeSet<String> = values.iter().map(|value| value.trim().to_owned()).collect();
+        if !is_label_key(&key) || !values.iter().all(|value| is_label_value(value)) {
+            return None;
+        }
+        Some(Self {
+            key,
+            negated: false,
             values,
         })
+    }
+
+    fn negate(mut self) -> Self {
+        self.negated = !self.negated;
+        self
     }
 }
 
@@ -95,44 +111,56 @@ impl FromStr for Selector {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        let mut in_list = false;
-        text.split(|character| {
-            in_list = character == '(' || (in_list && character != ')');
-            character == ',' && !in_list
-        })
-        .map(|part| {
-            Requirement::parse(part.trim()).ok_or_else(|| ParseError(part.trim().to_owned()))
-        })
-        .collect::<Result<_, _>>()
-        .map(Self)
+        let mut requirements = BTreeSet::new();
+        for part in split_requirements(text) {
+            let part = part.trim();
+            let requirement =
+                Requirement::parse(part).ok_or_else(|| ParseError(part.to_owned()))?;
+            requirements.insert(requirement);
+        }
+        Ok(Self(requirements))
     }
+}
+
+/// Splits at each comma that is not in a list of values.
+fn split_requirements(text: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut in_list = false;
+    for (position, character) in text.char_indices() {
+        match character {
+            '(' => in_list = true,
+            ')' => in_list = false,
+            ',' if !in_list => {
+                parts.push(&text[start..position]);
+                start = position + 1;
+            }
+            _ => {}
+        }
+    }
+    parts.push(&text[start..]);
+    parts
 }
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (
-            position,
-            Requirement {
-                key,
-                negated,
-                values,
-            },
-        ) in self.0.iter().enumerate()
-        {
-            let separator = if position == 0 { "" } else { "," };
-            let (bang, not) = if *negated { ("!", "not") } else { ("", "") };
-            let list = values
-                .iter()
-                .map(String::as_str)
-                .collect::<Vec<_>>()
-                .join(",");
-            match values.len() {
-                0 => write!(f, "{separator}{bang}{key}")?,
-                1 => write!(f, "{separator}{key}{bang}={list}")?,
-                _ => write!(f, "{separator}{key} {not}in ({list})")?,
-            }
+        let requirements: Vec<String> = self.0.iter().map(Requirement::to_string).collect();
+        f.write_str(&requirements.join(","))
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = &self.key;
+        let values: Vec<&str> = self.values.iter().map(String::as_str).collect();
+        match values.as_slice() {
+            [] if self.negated => write!(f, "!{key}"),
+            [] => write!(f, "{key}"),
+            [value] if self.negated => write!(f, "{key}!={value}"),
+            [value] => write!(f, "{key}={value}"),
+            _ if self.negated => write!(f, "{key} notin ({})", values.join(",")),
+            _ => write!(f, "{key} in ({})", values.join(",")),
         }
-        Ok(())
     }
 }
 
@@ -140,8 +168,8 @@ impl fmt::Display for ParseError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{:?} is not a label requirement: write KEY, !KEY, KEY=VALUE, KEY!=VALUE or KEY in (A,B), \
-             with a key and values that a label can have",
+            "{:?} is not a label requirement: write KEY, !KEY, KEY=VALUE, KEY!=VALUE or KEY in \
+             (A,B), with a key and values that a label can have",
             self.0
         )
     }

@@ -1,3 +1,6 @@
+//! What a reconcile asks the host to do next.
+
+use crate::time::millis;
 use oarlock_contract::reconcile::Outcome;
 use std::time::Duration;
 
@@ -24,25 +27,21 @@ impl Action {
 
     /// Whichever of two actions reconciles again first.
     pub fn sooner(self, other: Self) -> Self {
-        Self {
-            requeue_after: [self.requeue_after, other.requeue_after]
-                .into_iter()
-                .flatten()
-                .min(),
+        match (self.requeue_after, other.requeue_after) {
+            (Some(first), Some(second)) => Self::requeue(first.min(second)),
+            (Some(_), None) => self,
+            (None, _) => other,
         }
     }
 }
 
 impl From<Action> for Outcome {
     fn from(action: Action) -> Self {
-        action
-            .requeue_after
-            .map_or(Self::Done {}, |after| Self::Requeue {
+        match action.requeue_after {
+            Some(after) => Self::Requeue {
                 after_ms: millis(after),
-            })
+            },
+            None => Self::Done {},
+        }
     }
-}
-
-pub(crate) fn millis(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

@@ -1,5 +1,8 @@
+//! Reads and writes Kubernetes objects.
+
+use crate::json::decode;
 use crate::objects::Secret;
-use crate::{Error, Kind, Resource, Result, ResultExt, host};
+use crate::{Kind, Resource, Result, ResultExt, host};
 use oarlock_contract::kube::{
     Collection, DeleteOptions, FinalizerChange, GetOptions, IndexMatch, ListOptions, PatchType,
     Subresource, WriteOptions,
@@ -10,7 +13,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::marker::PhantomData;
 
-/// A change to part of an object. To change only the version that was read, put its `metadata.resourceVersion` in.
+/// A change to part of an object. To change only the version that was read, put its
+/// `metadata.resourceVersion` in.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Patch {
@@ -22,8 +26,8 @@ pub enum Patch {
     Strategic(Value),
 }
 
-/// Reads and writes the objects of one kind. A read comes from the cache when one of the plugin's watches covers it,
-/// and always reflects the plugin's own writes.
+/// Reads and writes the objects of one kind. A read comes from the cache when one of the plugin's
+/// watches covers it, and always reflects the plugin's own writes.
 #[must_use]
 pub struct Api<T> {
     collection: Collection,
@@ -34,17 +38,8 @@ pub struct Api<T> {
 
 impl<T> Api<T> {
     pub(crate) fn new(kind: &Kind, namespace: Option<&str>) -> Self {
-        let Kind {
-            api_version,
-            plural,
-        } = kind.clone();
-        let collection = Collection {
-            api_version,
-            plural,
-            namespace: namespace.map(str::to_owned),
-        };
         Self {
-            collection,
+            collection: kind.collection(namespace),
             read: ListOptions::default(),
             write: WriteOptions::default(),
             object: PhantomData,
@@ -75,7 +70,8 @@ impl<T> Api<T> {
         self
     }
 
-    /// Lists keep objects that hold a string at a JSON pointer. See [`Watch::index`](crate::Watch::index).
+    /// Lists keep objects that hold a string at a JSON pointer. See
+    /// [`Watch::index`](crate::Watch::index).
     pub fn indexed(mut self, path: impl Into<String>, value: impl Into<String>) -> Self {
         self.read.index = Some(IndexMatch {
             path: path.into(),
@@ -108,12 +104,8 @@ impl<T> Api<T> {
             subresource: Some(Subresource::Scale),
             ..self.write.clone()
         };
-        host::kube::patch(
-            &self.collection,
-            name,
-            &json!({"spec": {"replicas": replicas}}).to_string(),
-            &options,
-        )?;
+        let patch = json!({"spec": {"replicas": replicas}}).to_string();
+        host::kube::patch(&self.collection, name, &patch, &options)?;
         Ok(())
     }
 
@@ -129,12 +121,11 @@ impl<T> Api<T> {
 }
 
 impl Api<Secret> {
-    /// Creates, applies and merge patches also set this key to a handle's value. The host refuses to store a value
-    /// where the plugin could do more with it than it may now.
+    /// Creates, applies and merge patches also set this key to a handle's value. The host refuses
+    /// to store a value where the plugin could do more with it than it may now.
     pub fn fill(mut self, key: &str, handle: Handle) -> Self {
-        self.write
-            .fill
-            .push(Fill::text(format!("/data/{key}"), handle));
+        let fill = Fill::text(format!("/data/{key}"), handle);
+        self.write.fill.push(fill);
         self
     }
 }
@@ -142,44 +133,33 @@ impl Api<Secret> {
 impl<T: DeserializeOwned> Api<T> {
     /// One object. Add [`found`](ResultExt::found) if it may be missing.
     pub fn get(&self, name: &str) -> Result<T> {
-        let ListOptions {
-            live,
-            metadata_only,
-            ..
-        } = self.read;
         let options = GetOptions {
-            live,
-            metadata_only,
+            live: self.read.live,
+            metadata_only: self.read.metadata_only,
             subresource: self.write.subresource,
         };
-        self.decode(&host::kube::get(&self.collection, name, &options)?)
+        let object = host::kube::get(&self.collection, name, &options)?;
+        self.decode(&object)
     }
 
     /// The granted objects, ordered by namespace and name.
     pub fn list(&self) -> Result<Vec<T>> {
-        host::kube::list(&self.collection, &self.read)?
-            .iter()
-            .map(|object| self.decode(object))
-            .collect()
+        let objects = host::kube::list(&self.collection, &self.read)?;
+        objects.iter().map(|object| self.decode(object)).collect()
     }
 
     /// Creates an object from anything that serializes to one.
     pub fn create(&self, object: &impl Serialize) -> Result<T> {
-        self.decode(&host::kube::create(
-            &self.collection,
-            &serde_json::to_string(object)?,
-            &self.write,
-        )?)
+        let body = serde_json::to_string(object)?;
+        let created = host::kube::create(&self.collection, &body, &self.write)?;
+        self.decode(&created)
     }
 
     /// Server-side apply, from anything that serializes to the wanted fields.
     pub fn apply_to(&self, name: &str, fields: &impl Serialize) -> Result<T> {
-        self.decode(&host::kube::apply(
-            &self.collection,
-            name,
-            &serde_json::to_string(fields)?,
-            &self.write,
-        )?)
+        let body = serde_json::to_string(fields)?;
+        let applied = host::kube::apply(&self.collection, name, &body, &self.write)?;
+        self.decode(&applied)
     }
 
     /// Changes part of an object.
@@ -193,24 +173,19 @@ impl<T: DeserializeOwned> Api<T> {
             patch_type: Some(patch_type),
             ..self.write.clone()
         };
-        self.decode(&host::kube::patch(
-            &self.collection,
-            name,
-            &body.to_string(),
-            &options,
-        )?)
+        let patched = host::kube::patch(&self.collection, name, &body.to_string(), &options)?;
+        self.decode(&patched)
     }
 
     fn decode(&self, json: &str) -> Result<T> {
-        decode(json).context(format_args!(
-            "cannot read one of the {}",
-            self.collection.plural
-        ))
+        let plural = &self.collection.plural;
+        decode(json).context(format_args!("cannot read one of the {plural}"))
     }
 }
 
 impl<T: Resource + Serialize + DeserializeOwned> Api<T> {
-    /// Server-side apply: creates the object, or makes the fields that this plugin manages equal to it.
+    /// Server-side apply: creates the object, or makes the fields that this plugin manages equal to
+    /// it.
     pub fn apply(&self, object: &T) -> Result<T> {
         self.apply_to(object.name(), object)
     }
@@ -219,40 +194,23 @@ impl<T: Resource + Serialize + DeserializeOwned> Api<T> {
 impl<T: Resource> Api<T> {
     /// Adds a finalizer to this very object, unless it has it.
     pub fn add_finalizer(&self, object: &T, finalizer: &str) -> Result<()> {
-        self.finalize(object, finalizer, true)
+        let change = FinalizerChange {
+            finalizer: finalizer.into(),
+            present: true,
+            uid: object.id().uid.map(Into::into),
+        };
+        host::kube::finalize(&self.collection, object.name(), &change)?;
+        Ok(())
     }
 
     /// Removes a finalizer from this very object. It succeeds if either is gone already.
     pub fn remove_finalizer(&self, object: &T, finalizer: &str) -> Result<()> {
-        self.finalize(object, finalizer, false)
-    }
-
-    fn finalize(&self, object: &T, finalizer: &str, present: bool) -> Result<()> {
         let change = FinalizerChange {
             finalizer: finalizer.into(),
-            present,
+            present: false,
             uid: object.id().uid.map(Into::into),
         };
-        Ok(host::kube::finalize(
-            &self.collection,
-            object.name(),
-            &change,
-        )?)
+        host::kube::finalize(&self.collection, object.name(), &change)?;
+        Ok(())
     }
-}
-
-/// Parses JSON. An error names the field at fault.
-pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
-    // Tracking the path is slow, so only a failed parse is repeated with it.
-    serde_json::from_str(json).or_else(|_| {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
-            |error| {
-                let text = oarlock_contract::errors::without_value(error);
-                Error::new(
-                    text.rsplit_once(" at line ")
-                        .map_or(text.as_str(), |(cause, _)| cause),
-                )
-            },
-        )
-    })
 }

@@ -1,11 +1,13 @@
-use crate::api::decode;
+//! What `reconcile` and `map` are given besides the object.
+
+use crate::json::decode;
 use crate::{Api, Key, Kind, ObjectMeta, OwnerReference, Resource, Result, host};
 use jiff::Timestamp;
 use oarlock_contract::kube::Event;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-/// The configuration and the host's services, for one call.
+/// The configuration and the host's services, for one invocation.
 pub struct Context<C> {
     config: C,
     key: Key,
@@ -67,23 +69,19 @@ impl<C> Context<C> {
             .object
             .as_deref()
             .expect("there is no reconciled object to be an owner");
-        let Object {
-            api_version,
-            kind,
-            metadata,
-        } = serde_json::from_str(json).expect("the host sends whole objects");
-        let name = self.key.name.clone();
+        let object: Object = serde_json::from_str(json).expect("the host sends whole objects");
         OwnerReference {
-            api_version,
-            kind,
-            name,
-            uid: metadata.uid,
+            api_version: object.api_version,
+            kind: object.kind,
+            name: self.key.name.clone(),
+            uid: object.metadata.uid,
             controller: Some(true),
             block_owner_deletion: None,
         }
     }
 
-    /// Metadata for an object that the reconciled object controls. It panics as [`Self::controller_reference`] does.
+    /// Metadata for an object that the reconciled object controls. It panics as
+    /// [`Self::controller_reference`] does.
     pub fn owned_metadata(&self, name: impl Into<String>) -> ObjectMeta {
         ObjectMeta {
             owner_references: vec![self.controller_reference()],
@@ -92,14 +90,23 @@ impl<C> Context<C> {
     }
 
     /// Records a Normal Event on the reconciled object. Events need
-    /// [`Controller::records_events`](crate::Controller::records_events). One that cannot be stored goes to the log.
+    /// [`Controller::records_events`](crate::Controller::records_events). One that cannot be stored
+    /// goes to the log.
     pub fn event(&self, reason: &str, message: impl Into<String>) {
-        record(false, reason, message.into());
+        record(&Event {
+            warning: false,
+            reason: reason.into(),
+            message: message.into(),
+        });
     }
 
     /// Like [`Context::event`], as a Warning.
     pub fn warning(&self, reason: &str, message: impl Into<String>) {
-        record(true, reason, message.into());
+        record(&Event {
+            warning: true,
+            reason: reason.into(),
+            message: message.into(),
+        });
     }
 
     /// The current time.
@@ -113,15 +120,11 @@ impl<C> Context<C> {
     }
 }
 
-fn record(warning: bool, reason: &str, message: String) {
-    let event = Event {
-        warning,
-        reason: reason.into(),
-        message,
-    };
-    if let Err(failure) = host::kube::record_event(&event) {
+fn record(event: &Event) {
+    if let Err(failure) = host::kube::record_event(event) {
         crate::warn!(
-            "cannot record the Event {reason} ({}): {failure}",
+            "cannot record the Event {} ({}): {failure}",
+            event.reason,
             event.message
         );
     }
@@ -140,7 +143,8 @@ impl Change {
         &self.kind
     }
 
-    /// The object before and after the change. An object that entered or left the watch has only one state.
+    /// The object before and after the change. An object that entered or left the watch has only
+    /// one state.
     pub fn states<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
         self.states.iter().map(|state| decode(state)).collect()
     }

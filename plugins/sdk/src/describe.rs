@@ -1,3 +1,5 @@
+//! Builds the reply of a controller's `describe`.
+
 use crate::{Kind, Need, Resource, Rule, Verb, Watch};
 use oarlock_contract::describe::{Description, Trigger};
 use std::time::Duration;
@@ -18,16 +20,18 @@ impl Controller {
     /// Reconciles the objects of a watch.
     pub fn new(primary: Watch) -> Self {
         let read = primary.rule(READ);
-        Self(Description {
+        let description = Description {
             primary: primary.spec,
             ..Description::default()
-        })
-        .needs(read)
+        };
+        Self(description).needs(read)
     }
 
-    /// Creates and changes objects of a type that the reconciled object controls, and reacts when they change.
+    /// Creates and changes objects of a type that the reconciled object controls, and reacts when
+    /// they change.
     ///
-    /// It caches every object of the type. To cache only yours, label them and use [`Controller::owns_with`].
+    /// It caches every object of the type. To cache only yours, label them and use
+    /// [`Controller::owns_with`].
     pub fn owns<T: Resource>(self) -> Self {
         self.owns_with(Watch::of::<T>())
     }
@@ -58,15 +62,13 @@ impl Controller {
 
     /// Asks to record Events.
     pub fn records_events(self) -> Self {
-        self.needs(Rule::of_kind(
-            &Kind::new("events.k8s.io/v1", "events"),
-            [Verb::Create],
-        ))
+        let events = Kind::new("events.k8s.io/v1", "events");
+        self.needs(Rule::of_kind(&events, [Verb::Create]))
     }
 
     /// Reconciles every object this often, even if nothing changed.
     pub fn resync(mut self, period: Duration) -> Self {
-        self.0.resync_ms = Some(crate::action::millis(period));
+        self.0.resync_ms = Some(crate::time::millis(period));
         self
     }
 

@@ -1,3 +1,5 @@
+//! The error of a reconcile or a host call.
+
 use oarlock_contract::reconcile::Outcome;
 use oarlock_contract::{Failure, reason};
 use std::any::Any;
@@ -50,9 +52,8 @@ impl Error {
 
 impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
-        let reason = (&error as &dyn Any)
-            .downcast_ref::<Failure>()
-            .map(|failure| failure.reason.clone());
+        let failure = (&error as &dyn Any).downcast_ref::<Failure>();
+        let reason = failure.map(|failure| failure.reason.clone());
         Self {
             reason,
             ..Self::new(error.to_string())
@@ -87,15 +88,17 @@ pub trait ResultExt<T> {
 impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
     fn found(self) -> Result<Option<T>> {
         match self.map_err(Into::into) {
+            Ok(value) => Ok(Some(value)),
             Err(error) if error.is(reason::NOT_FOUND) => Ok(None),
-            result => result.map(Some),
+            Err(error) => Err(error),
         }
     }
 
     fn context(self, doing: impl fmt::Display) -> Result<T> {
-        self.map_err(Into::into).map_err(|error| Error {
-            message: format!("{doing}: {}", error.message),
-            ..error
+        self.map_err(|error| {
+            let mut error: Error = error.into();
+            error.message = format!("{doing}: {}", error.message);
+            error
         })
     }
 }

@@ -1,7 +1,8 @@
 //! etcd's v3 API, over connections that the host owns.
 //!
-//! An unknown member is `NotFound`. A change that etcd will not make now, such as promoting a learner that lags, is
-//! `FailedPrecondition`. A member that is unreachable, has no leader or calls the cluster unhealthy is `Unavailable`.
+//! An unknown member is `NotFound`. A change that etcd will not make now, such as promoting a
+//! learner that lags, is `FailedPrecondition`. A member that is unreachable, has no leader or calls
+//! the cluster unhealthy is `Unavailable`.
 
 use crate::secrets::Tls;
 use crate::{Error, Result, host};
@@ -49,21 +50,21 @@ impl Client {
     }
 
     /// Roots, identity and server name for an `https` endpoint.
-    pub fn tls(self, tls: Tls) -> Self {
-        Self(Connection { tls, ..self.0 })
+    pub fn tls(mut self, tls: Tls) -> Self {
+        self.0.tls = tls;
+        self
     }
 
     /// The deadline of each call.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self(Connection {
-            timeout_ms: Some(crate::action::millis(timeout)),
-            ..self.0
-        })
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.0.timeout_ms = Some(crate::time::millis(timeout));
+        self
     }
 
     /// The members. It needs quorum.
     pub fn members(&self) -> Result<Vec<Member>> {
-        Ok(self.call(Request::MemberList {})?.members)
+        let reply = self.call(Request::MemberList {})?;
+        Ok(reply.members)
     }
 
     /// Adds a member that has no vote yet.
@@ -71,9 +72,8 @@ impl Client {
         &self,
         peer_urls: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<Member> {
-        let reply = self.call(Request::MemberAdd {
-            peer_urls: peer_urls.into_iter().map(Into::into).collect(),
-        })?;
+        let peer_urls = peer_urls.into_iter().map(Into::into).collect();
+        let reply = self.call(Request::MemberAdd { peer_urls })?;
         reply
             .member
             .ok_or_else(|| Error::new("etcd did not name the new member"))
@@ -81,45 +81,46 @@ impl Client {
 
     /// Gives a learner a vote.
     pub fn promote(&self, id: &str) -> Result<()> {
-        self.call(Request::MemberPromote { id: id.into() })
-            .map(drop)
+        self.call(Request::MemberPromote { id: id.into() })?;
+        Ok(())
     }
 
     /// Removes a member.
     pub fn remove(&self, id: &str) -> Result<()> {
-        self.call(Request::MemberRemove { id: id.into() }).map(drop)
+        self.call(Request::MemberRemove { id: id.into() })?;
+        Ok(())
     }
 
     /// What this endpoint says about itself.
     pub fn status(&self) -> Result<Status> {
-        self.call(Request::Status {})?
+        let reply = self.call(Request::Status {})?;
+        reply
             .status
             .ok_or_else(|| Error::new("etcd gave no status"))
     }
 
     /// Hands leadership over. This endpoint must be the leader.
     pub fn move_leader(&self, id: &str) -> Result<()> {
-        self.call(Request::MoveLeader { id: id.into() }).map(drop)
+        self.call(Request::MoveLeader { id: id.into() })?;
+        Ok(())
     }
 
     /// One key. It needs quorum.
     pub fn get(&self, key: &str) -> Result<Option<Entry>> {
-        self.call(Request::Get { key: key.into() })?
-            .entries
-            .pop()
-            .map(decode)
-            .transpose()
+        let mut reply = self.call(Request::Get { key: key.into() })?;
+        reply.entries.pop().map(decode).transpose()
     }
 
     /// Up to `limit` keys under a prefix, or all if that is 0.
     pub fn range(&self, prefix: &str, limit: u32) -> Result<Page> {
-        let Reply { entries, more, .. } = self.call(Request::Range {
+        let reply = self.call(Request::Range {
             prefix: prefix.into(),
             limit,
         })?;
+        let entries = reply.entries.into_iter().map(decode);
         Ok(Page {
-            entries: entries.into_iter().map(decode).collect::<Result<_>>()?,
-            more,
+            entries: entries.collect::<Result<_>>()?,
+            more: reply.more,
         })
     }
 
@@ -128,30 +129,30 @@ impl Client {
         self.call(Request::Put {
             key: key.into(),
             value: BASE64_STANDARD.encode(value),
-        })
-        .map(drop)
+        })?;
+        Ok(())
     }
 
     /// Deletes one key, and says whether it was there.
     pub fn delete(&self, key: &str) -> Result<bool> {
-        Ok(self.call(Request::Delete { key: key.into() })?.changed)
+        let reply = self.call(Request::Delete { key: key.into() })?;
+        Ok(reply.changed)
     }
 
-    /// Writes one key if it last changed at this revision (0: if it is absent), and says whether it did.
+    /// Writes one key if it last changed at this revision (0: if it is absent), and says whether it
+    /// did.
     pub fn compare_and_swap(
         &self,
         key: &str,
         mod_revision: i64,
         value: impl AsRef<[u8]>,
     ) -> Result<bool> {
-        let value = BASE64_STANDARD.encode(value);
-        Ok(self
-            .call(Request::CompareAndSwap {
-                key: key.into(),
-                mod_revision,
-                value,
-            })?
-            .changed)
+        let reply = self.call(Request::CompareAndSwap {
+            key: key.into(),
+            mod_revision,
+            value: BASE64_STANDARD.encode(value),
+        })?;
+        Ok(reply.changed)
     }
 
     fn call(&self, request: Request) -> Result<Reply> {

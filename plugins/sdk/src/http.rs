@@ -71,16 +71,14 @@ impl Request {
 
     /// The deadline.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.head.timeout_ms = Some(crate::action::millis(timeout));
+        self.head.timeout_ms = Some(crate::time::millis(timeout));
         self
     }
 
     /// The body.
-    pub fn body(self, body: impl Into<Vec<u8>>) -> Self {
-        Self {
-            body: body.into(),
-            ..self
-        }
+    pub fn body(mut self, body: impl Into<Vec<u8>>) -> Self {
+        self.body = body.into();
+        self
     }
 
     /// Sends it. A response with any status is `Ok`.

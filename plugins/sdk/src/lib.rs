@@ -1,7 +1,8 @@
 //! Write Kubernetes controllers that run as Oarlock plugins.
 //!
-//! A controller is two functions: `describe` says what to watch and what it needs, and `reconcile` brings one object
-//! to its desired state. [`controller!`] exports them. Every call runs in a fresh instance, so statics do not last.
+//! A controller is two functions: `describe` says what to watch and what it needs, and `reconcile`
+//! brings one object to its desired state. [`controller!`] exports them. Every invocation runs in a
+//! fresh instance, so statics do not last.
 //!
 //! ```
 //! use oarlock_sdk::prelude::*;
@@ -15,7 +16,10 @@
 //! }
 //!
 //! fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
-//!     let greeting = ConfigMap { metadata: cx.owned_metadata("greeting"), ..Default::default() };
+//!     let greeting = ConfigMap {
+//!         metadata: cx.owned_metadata("greeting"),
+//!         ..Default::default()
+//!     };
 //!     cx.api::<ConfigMap>(namespace.name()).apply(&greeting)?;
 //!     Ok(Action::await_change())
 //! }
@@ -24,8 +28,8 @@
 //! # fn main() {}
 //! ```
 //!
-//! Later versions add fields and variants. So end a struct with `..Default::default()`, a pattern with `..`, and a
-//! `match` with `_`.
+//! Later versions add fields and variants. So end a struct with `..Default::default()`, a pattern
+//! with `..`, and a `match` with `_`.
 #![warn(missing_docs)]
 
 mod action;
@@ -38,6 +42,7 @@ pub mod etcd;
 pub mod export;
 mod host;
 pub mod http;
+mod json;
 mod meta;
 pub mod objects;
 pub mod pki;

@@ -1,3 +1,5 @@
+//! The metadata that every Kubernetes object has.
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! Keys and certificates. The host makes and keeps every private key.
 //!
-//! This controller keeps a TLS Secret for each labelled Service, and renews it a month before it ends:
+//! This controller keeps a TLS Secret for each labelled Service, and renews it a month before it
+//! ends:
 //!
 //! ```
 //! use oarlock_sdk::objects::Secret;
@@ -29,13 +30,14 @@
 //! }
 //!
 //! fn reconcile(service: Service, cx: &Context<()>) -> Result<Action> {
-//!     let (namespace, name) = (service.namespace(), format!("{}-tls", service.name()));
+//!     let namespace = service.namespace();
+//!     let name = format!("{}-tls", service.name());
 //!     let api = cx.api::<Secret>(namespace);
-//!     let end = match api.get(&name).found()? {
+//!     let not_after = match api.get(&name).found()? {
 //!         Some(_) => secrets::read(namespace, &name, "tls.crt")?.certificates()?[0].not_after,
 //!         None => 0,
 //!     };
-//!     if end < cx.now().as_second() + 30 * DAY as i64 {
+//!     if not_after < cx.now().as_second() + 30 * DAY as i64 {
 //!         let request = CertificateRequest {
 //!             common_name: service.name().into(),
 //!             alternative_names: vec![format!("{}.{namespace}.svc", service.name())],
@@ -45,7 +47,10 @@
 //!         };
 //!         let ca = secrets::read_identity("pki", "ca", "tls.crt", "tls.key")?;
 //!         let leaf = pki::issue(ca, Algorithm::EcdsaP256, &request)?;
-//!         let mut secret = Secret { metadata: cx.owned_metadata(&name), ..Secret::default() };
+//!         let mut secret = Secret {
+//!             metadata: cx.owned_metadata(&name),
+//!             ..Secret::default()
+//!         };
 //!         secret.metadata.labels.insert("issued".into(), "true".into());
 //!         api.fill("tls.crt", leaf.certificate).fill("tls.key", leaf.key).apply(&secret)?;
 //!     }
@@ -59,7 +64,8 @@
 //! let host = FakeHost::new();
 //! let facts = pki::Certificate { is_ca: true, not_after: i64::MAX, ..Default::default() };
 //! let mut ca = Secret::default();
-//! (ca.metadata.namespace, ca.metadata.name) = (Some("pki".into()), "ca".into());
+//! ca.metadata.namespace = Some("pki".into());
+//! ca.metadata.name = "ca".into();
 //! ca.set_value("tls.crt", testing::certificate(&facts));
 //! ca.set_value("tls.key", "any text");
 //! host.insert::<Secret>(ca);
@@ -81,23 +87,20 @@ pub use oarlock_contract::pki::{Algorithm, Certificate, CertificateRequest, Usag
 /// A new key with a self-signed CA certificate. It needs `generate` and `self-sign`.
 pub fn new_ca(algorithm: Algorithm, request: &CertificateRequest) -> Result<Identity> {
     let key = host::pki::generate_key(&KeyRequest { algorithm })?;
-    Ok(Identity {
-        certificate: host::pki::self_sign(key, request)?,
-        key,
-    })
+    let certificate = host::pki::self_sign(key, request)?;
+    Ok(Identity { certificate, key })
 }
 
 /// A new key with a leaf certificate that `issuer` signs. It needs `generate` and `issue`.
 ///
-/// The issuer must be a CA that has not expired. A leaf may outlast it, and is of no use from then on.
+/// The issuer must be a CA that has not expired. A leaf may outlast it, and is of no use from then
+/// on.
 pub fn issue(
     issuer: Identity,
     algorithm: Algorithm,
     request: &CertificateRequest,
 ) -> Result<Identity> {
     let key = host::pki::generate_key(&KeyRequest { algorithm })?;
-    Ok(Identity {
-        certificate: host::pki::issue(key, issuer, request)?,
-        key,
-    })
+    let certificate = host::pki::issue(key, issuer, request)?;
+    Ok(Identity { certificate, key })
 }

@@ -9,13 +9,11 @@ use std::fmt::Display;
 pub use oarlock_contract::grants::RenderRule;
 pub use oarlock_contract::render::{ErrorCode, Rendered};
 
-/// Calls a renderer Plugin. The host first puts each handle's value into the input, at a place that must exist.
+/// Calls a renderer Plugin. The host first puts each handle's value into the input, at a place that
+/// must exist.
 pub fn render(renderer: &str, input: &impl Serialize, fill: Vec<Fill>) -> Result<Rendered> {
-    Ok(host::render(
-        renderer,
-        &serde_json::to_string(input)?,
-        &RenderOptions { fill },
-    )?)
+    let input = serde_json::to_string(input)?;
+    Ok(host::render(renderer, &input, &RenderOptions { fill })?)
 }
 
 /// The current time, for a renderer. A controller has [`Context::now`](crate::Context::now).
@@ -23,14 +21,16 @@ pub fn now() -> Timestamp {
     host::now()
 }
 
-/// Random bytes that are fit for tokens, for a renderer. A controller has [`Context::random`](crate::Context::random).
+/// Random bytes that are fit for tokens, for a renderer. A controller has
+/// [`Context::random`](crate::Context::random).
 pub fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     bytes.copy_from_slice(&host::random(N));
     bytes
 }
 
-/// Why a renderer gives no output. In a cluster only the code and the path are shown, since the text may quote a key.
+/// Why a renderer gives no output. In a cluster only the code and the path are shown, since the
+/// text may quote a key.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RenderError(pub(crate) render::RenderError);
 

@@ -1,7 +1,10 @@
-use crate::OwnerReference;
+//! Ties Rust types to Kubernetes kinds.
 
-/// A Kubernetes kind, as a Rust type. Any serde struct with just the fields that a controller uses will do:
-/// see [`resource!`](crate::resource!).
+use crate::OwnerReference;
+use oarlock_contract::kube::Collection;
+
+/// A Kubernetes kind, as a Rust type. Any serde struct with just the fields that a controller uses
+/// will do: see [`resource!`](crate::resource!).
 pub trait Resource {
     /// Such as `apps/v1`.
     const API_VERSION: &'static str;
@@ -72,6 +75,15 @@ impl Kind {
     /// The kind of a Rust type.
     pub fn of<T: Resource>() -> Self {
         Self::new(T::API_VERSION, T::PLURAL)
+    }
+
+    /// The objects of this kind in one namespace, or in all.
+    pub(crate) fn collection(&self, namespace: Option<&str>) -> Collection {
+        Collection {
+            api_version: self.api_version.clone(),
+            plural: self.plural.clone(),
+            namespace: namespace.map(str::to_owned),
+        }
     }
 }
 

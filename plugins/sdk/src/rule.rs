@@ -1,9 +1,11 @@
+//! What a controller asks to be allowed.
+
 use crate::{Kind, Resource, Verb};
 use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, RenderRule, Reveal};
 use oarlock_contract::kube::{Subresource, group_of};
 
-/// Something that a controller asks to be allowed. See [`Controller::needs`](crate::Controller::needs).
-/// Only the SDK implements it.
+/// Something that a controller asks to be allowed. See
+/// [`Controller::needs`](crate::Controller::needs). Only the SDK implements it.
 pub trait Need {
     #[doc(hidden)]
     fn add_to(self, needs: &mut Grants);
@@ -41,12 +43,9 @@ impl Rule {
     }
 
     fn subresource(mut self, subresource: Subresource) -> Self {
-        self.0.resources = self
-            .0
-            .resources
-            .iter()
-            .map(|plural| format!("{plural}/{subresource}"))
-            .collect();
+        for resource in &mut self.0.resources {
+            *resource = format!("{resource}/{subresource}");
+        }
         self
     }
 
@@ -121,7 +120,8 @@ impl Need for Rule {
     }
 }
 
-macro_rules! needs {
+/// Implements [`Need`] for each kind of rule, given the field of [`Grants`] that lists it.
+macro_rules! impl_need {
     ($($rule:ty => $field:ident),*) => {$(
         impl Need for $rule {
             fn add_to(self, needs: &mut Grants) {
@@ -132,4 +132,10 @@ macro_rules! needs {
         }
     )*};
 }
-needs!(KubeRule => kube, PkiRule => pki, EtcdRule => etcd, HttpRule => http, RenderRule => render);
+impl_need!(
+    KubeRule => kube,
+    PkiRule => pki,
+    EtcdRule => etcd,
+    HttpRule => http,
+    RenderRule => render
+);

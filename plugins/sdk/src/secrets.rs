@@ -49,7 +49,8 @@ pub trait HandleExt {
     /// The bytes, if the rule that the value came through says `reveal`.
     fn reveal(self) -> Result<Vec<u8>>;
 
-    /// The PEM certificates in the value, and nothing else of it. `Invalid` if it has none, or a broken one.
+    /// The PEM certificates in the value, and nothing else of it. `Invalid` if it has none, or a
+    /// broken one.
     fn certificates(self) -> Result<Vec<Certificate>>;
 }
 
@@ -59,33 +60,24 @@ impl HandleExt for Handle {
     }
 
     fn json_field(self, pointer: &str) -> Result<Handle> {
-        Ok(host::secrets::json_field(
-            self,
-            pointer,
-            &FieldOptions::default(),
-        )?)
+        let options = FieldOptions::default();
+        Ok(host::secrets::json_field(self, pointer, &options)?)
     }
 
     fn json_field_ignoring_case(self, pointer: &str) -> Result<Handle> {
-        Ok(host::secrets::json_field(
-            self,
-            pointer,
-            &FieldOptions {
-                ignore_case: true,
-                ..FieldOptions::default()
-            },
-        )?)
+        let options = FieldOptions {
+            ignore_case: true,
+            ..FieldOptions::default()
+        };
+        Ok(host::secrets::json_field(self, pointer, &options)?)
     }
 
     fn yaml_field(self, pointer: &str) -> Result<Handle> {
-        Ok(host::secrets::json_field(
-            self,
-            pointer,
-            &FieldOptions {
-                yaml: true,
-                ..FieldOptions::default()
-            },
-        )?)
+        let options = FieldOptions {
+            yaml: true,
+            ..FieldOptions::default()
+        };
+        Ok(host::secrets::json_field(self, pointer, &options)?)
     }
 
     fn base64_decode(self) -> Result<Handle> {

@@ -27,23 +27,31 @@ fn owned(labels: &[(&str, &str)]) -> Vec<(String, String)> {
 /// Logs a line at the debug level, with the arguments of `format!`.
 #[macro_export]
 macro_rules! debug {
-    ($($format:tt)*) => { $crate::telemetry::log($crate::telemetry::Level::Debug, &format!($($format)*)) };
+    ($($format:tt)*) => {
+        $crate::telemetry::log($crate::telemetry::Level::Debug, &format!($($format)*))
+    };
 }
 
 /// Logs a line at the info level, with the arguments of `format!`.
 #[macro_export]
 macro_rules! info {
-    ($($format:tt)*) => { $crate::telemetry::log($crate::telemetry::Level::Info, &format!($($format)*)) };
+    ($($format:tt)*) => {
+        $crate::telemetry::log($crate::telemetry::Level::Info, &format!($($format)*))
+    };
 }
 
 /// Logs a line at the warn level, with the arguments of `format!`.
 #[macro_export]
 macro_rules! warn {
-    ($($format:tt)*) => { $crate::telemetry::log($crate::telemetry::Level::Warn, &format!($($format)*)) };
+    ($($format:tt)*) => {
+        $crate::telemetry::log($crate::telemetry::Level::Warn, &format!($($format)*))
+    };
 }
 
 /// Logs a line at the error level, with the arguments of `format!`.
 #[macro_export]
 macro_rules! error {
-    ($($format:tt)*) => { $crate::telemetry::log($crate::telemetry::Level::Error, &format!($($format)*)) };
+    ($($format:tt)*) => {
+        $crate::telemetry::log($crate::telemetry::Level::Error, &format!($($format)*))
+    };
 }

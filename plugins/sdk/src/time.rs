@@ -1,28 +1,38 @@
-//! The times in an object's metadata. jiff's own parser, with the texts of its errors, would double every module's code.
+//! Converts times and durations for the wire.
+//!
+//! The times in an object's metadata go through humantime, since jiff's own parser, with the texts
+//! of its errors, would double every module's code.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serializer, de, ser};
 use std::time::{Duration, SystemTime};
 
-/// The API server writes them in UTC.
+/// Whole milliseconds, or as many as fit.
+pub fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+/// Reads a time in UTC, as the API server writes it.
 pub fn deserialize<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Timestamp>, D::Error> {
-    let parse = |text: String| {
-        let since = humantime::parse_rfc3339(&text)
-            .ok()?
-            .duration_since(SystemTime::UNIX_EPOCH)
-            .ok()?;
-        Timestamp::new(
-            since.as_secs().cast_signed(),
-            since.subsec_nanos().cast_signed(),
-        )
-        .ok()
+    let Some(text) = Option::<String>::deserialize(deserializer)? else {
+        return Ok(None);
     };
-    let invalid = || de::Error::custom("expected a time in UTC, such as 2030-01-31T12:00:00Z");
-    Option::deserialize(deserializer)?
-        .map(|text| parse(text).ok_or_else(invalid))
-        .transpose()
+    match parse(&text) {
+        Some(time) => Ok(Some(time)),
+        None => Err(de::Error::custom(
+            "expected a time in UTC, such as 2030-01-31T12:00:00Z",
+        )),
+    }
+}
+
+fn parse(text: &str) -> Option<Timestamp> {
+    let time = humantime::parse_rfc3339(text).ok()?;
+    let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    let seconds = since_epoch.as_secs().cast_signed();
+    let nanoseconds = since_epoch.subsec_nanos().cast_signed();
+    Timestamp::new(seconds, nanoseconds).ok()
 }
 
 pub fn serialize<S: Serializer>(

@@ -1,3 +1,5 @@
+//! Which objects the host caches for a controller, and what their changes trigger.
+
 use crate::{Kind, Resource, Rule, Verb};
 use oarlock_contract::describe::{self, Trigger};
 
@@ -18,14 +20,10 @@ impl Watch {
 
     /// Every object of a kind.
     pub fn of_kind(kind: &Kind) -> Self {
-        let Kind {
-            api_version,
-            plural,
-        } = kind.clone();
         Self {
             spec: describe::Watch {
-                api_version,
-                plural,
+                api_version: kind.api_version.clone(),
+                plural: kind.plural.clone(),
                 ..Default::default()
             },
             name: None,
@@ -61,14 +59,11 @@ impl Watch {
 
     /// Only objects that match a field selector, besides any given before.
     pub fn fields(mut self, selector: impl Into<String>) -> Self {
-        let selectors: Vec<String> = self
-            .spec
-            .field_selector
-            .take()
-            .into_iter()
-            .chain([selector.into()])
-            .collect();
-        self.spec.field_selector = Some(selectors.join(","));
+        let selector = selector.into();
+        self.spec.field_selector = match self.spec.field_selector {
+            Some(earlier) => Some(format!("{earlier},{selector}")),
+            None => Some(selector),
+        };
         self
     }
 
@@ -86,7 +81,8 @@ impl Watch {
         self
     }
 
-    /// Indexes the strings at a JSON pointer, for [`Api::indexed`](crate::Api::indexed) and [`Watch::by_index`].
+    /// Indexes the strings at a JSON pointer, for [`Api::indexed`](crate::Api::indexed) and
+    /// [`Watch::by_index`].
     pub fn index(mut self, path: impl Into<String>) -> Self {
         self.spec.indexes.push(path.into());
         self
@@ -113,7 +109,8 @@ impl Watch {
         self.trigger(Trigger::Label { key: key.into() })
     }
 
-    /// A change reconciles the primary objects that hold the changed object's name at this JSON pointer.
+    /// A change reconciles the primary objects that hold the changed object's name at this JSON
+    /// pointer.
     pub fn by_index(self, primary_path: impl Into<String>) -> Self {
         self.trigger(Trigger::Index {
             path: primary_path.into(),
@@ -132,9 +129,18 @@ impl Watch {
 
     /// A rule for these verbs on just the watched objects.
     pub fn rule(&self, verbs: impl IntoIterator<Item = Verb>) -> Rule {
-        let rule = Rule::of_kind(&Kind::new(&self.spec.api_version, &self.spec.plural), verbs)
-            .names(self.name.iter().chain(&self.name_patterns))
-            .namespaces(&self.spec.namespace);
-        self.spec.label_selector.iter().fold(rule, Rule::selector)
+        let kind = Kind::new(&self.spec.api_version, &self.spec.plural);
+        let mut rule = Rule::of_kind(&kind, verbs);
+        if let Some(name) = &self.name {
+            rule = rule.names([name]);
+        }
+        rule = rule.names(&self.name_patterns);
+        if let Some(namespace) = &self.spec.namespace {
+            rule = rule.namespaces([namespace]);
+        }
+        if let Some(selector) = &self.spec.label_selector {
+            rule = rule.selector(selector);
+        }
+        rule
     }
 }

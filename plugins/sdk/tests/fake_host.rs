@@ -36,8 +36,10 @@ fn a_range_says_whether_the_limit_cut_it() {
             ..Default::default()
         })
     });
-    let [cut, whole] = [1, 0].map(|limit| client().range("a", limit).unwrap());
-    assert_eq!((cut.more, whole.more), (true, false));
+    let cut = client().range("a", 1).unwrap();
+    let whole = client().range("a", 0).unwrap();
+    assert!(cut.more);
+    assert!(!whole.more);
     assert_eq!(cut.entries[0].value, b"one");
 }
 
@@ -60,10 +62,8 @@ fn a_swap_says_whether_it_happened() {
             ..Default::default()
         })
     });
-    assert_eq!(
-        [7, 6].map(|revision| client().compare_and_swap("a", revision, "one").unwrap()),
-        [true, false]
-    );
+    assert!(client().compare_and_swap("a", 7, "one").unwrap());
+    assert!(!client().compare_and_swap("a", 6, "one").unwrap());
 }
 
 #[test]
@@ -92,20 +92,16 @@ fn a_server_sees_the_body_and_a_secret_header() {
     host.on_http(|request, body| {
         let header = &request.headers[0];
         assert_eq!([&header.name, &header.value], ["authorization", "Bearer "]);
-        Ok((
-            201,
-            [&header.handle.unwrap().reveal().unwrap(), body].concat(),
-        ))
+        let token = header.handle.unwrap().reveal().unwrap();
+        Ok((201, [&token, body].concat()))
     });
     let request = http::Request::new("POST", "http://localhost/").body(" and body");
     let response = request
         .secret_header("authorization", "Bearer ", handle("token"))
         .send()
         .unwrap();
-    assert_eq!(
-        (response.status, response.body.reveal().unwrap()),
-        (201, b"token and body".into())
-    );
+    assert_eq!(response.status, 201);
+    assert_eq!(response.body.reveal().unwrap(), b"token and body");
 }
 
 #[test]
@@ -174,7 +170,8 @@ fn telemetry_needs_no_fake_host_and_reaches_no_later_one() {
     oarlock_sdk::telemetry::count("calls", &[], 1);
     oarlock_sdk::telemetry::gauge("level", &[], 1.0);
     let host = FakeHost::new();
-    assert_eq!((host.take_logs(), host.metric("calls")), (vec![], None));
+    assert_eq!(host.take_logs(), vec![]);
+    assert_eq!(host.metric("calls"), None);
 }
 
 #[test]
@@ -204,13 +201,8 @@ fn a_watch_follows_every_owner_or_only_the_controller() {
     let controller = Controller::of::<Namespace>()
         .watches(watch().by_owner())
         .watches(watch().by_controller());
-    let triggers = Vec::from_iter(
-        controller
-            .into_description()
-            .watches
-            .into_iter()
-            .map(|watch| watch.trigger),
-    );
+    let watches = controller.into_description().watches;
+    let triggers: Vec<_> = watches.into_iter().map(|watch| watch.trigger).collect();
     assert_eq!(
         json!(triggers),
         json!([{"by": "owner"}, {"by": "owner", "controller": true}])

@@ -13,20 +13,17 @@ struct Config {
 }
 
 fn describe(config: &Config) -> Controller {
-    Controller::of::<Namespace>().owns_with(
-        Watch::of::<ConfigMap>()
-            .named(&config.name)
-            .ignore_own_writes(),
-    )
+    let config_maps = Watch::of::<ConfigMap>()
+        .named(&config.name)
+        .ignore_own_writes();
+    Controller::of::<Namespace>().owns_with(config_maps)
 }
 
 fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let Config { name, data } = cx.config();
     let api = cx.api::<ConfigMap>(namespace.name()).force();
-    let is_current = api
-        .get(name)
-        .found()?
-        .is_some_and(|existing| existing.data == *data);
+    let existing = api.get(name).found()?;
+    let is_current = existing.is_some_and(|existing| existing.data == *data);
     if !is_current && !namespace.metadata.is_terminating() {
         api.apply(&ConfigMap {
             metadata: cx.owned_metadata(name),

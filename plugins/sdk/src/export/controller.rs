@@ -1,5 +1,8 @@
-use super::reply;
-use crate::api::decode;
+//! The exports of a controller: each parses its request, runs the plugin's function, and
+//! serializes the result.
+
+use super::{log_panics, reply};
+use crate::json::decode;
 use crate::{Action, Change, Context, Controller, Error, Key, Kind, Result, ResultExt};
 use oarlock_contract::describe::Description;
 use oarlock_contract::reconcile::{MapRequest, Outcome, Request};
@@ -9,10 +12,13 @@ use serde::de::DeserializeOwned;
 ///
 /// | Function | Signature |
 /// |---|---|
-/// | `describe` | `fn(&Config) -> Controller`, or `-> Result<Controller>` to refuse a configuration |
+/// | `describe` | `fn(&Config) -> Controller`, or `-> Result<Controller>` to refuse the `Config` |
 /// | `reconcile` | `fn(Object, &Context<Config>) -> Result<Action>` |
-/// | `deleted = f`, optional | `fn(&Context<Config>) -> Result<Action>`, after a primary object is deleted |
-/// | `map = f`, optional | `fn(&Change, &Context<Config>) -> Result<Vec<Key>>`, for [`Watch::by_map`](crate::Watch::by_map) |
+/// | `deleted = f` | `fn(&Context<Config>) -> Result<Action>` |
+/// | `map = f` | `fn(&Change, &Context<Config>) -> Result<Vec<Key>>` |
+///
+/// The last two are optional. `deleted` runs after a primary object is deleted, and `map` serves
+/// [`Watch::by_map`](crate::Watch::by_map).
 #[macro_export]
 macro_rules! controller {
     ($describe:path, $reconcile:path $(, deleted = $deleted:path)? $(, map = $map:path)? $(,)?) => {
@@ -22,8 +28,15 @@ macro_rules! controller {
             struct Plugin;
 
             fn on_describe(config: &str) -> ::core::result::Result<String, String> {
+                // A repetition has to mention `$deleted`, though only its presence matters.
                 let deletions = false $(|| { let _ = $deleted; true })?;
-                $crate::export::controller::describe(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"), deletions, $describe, config)
+                $crate::export::controller::describe(
+                    env!("CARGO_PKG_NAME"),
+                    env!("CARGO_PKG_VERSION"),
+                    deletions,
+                    $describe,
+                    config,
+                )
             }
 
             fn on_reconcile(request: &str) -> String {
@@ -32,7 +45,7 @@ macro_rules! controller {
             }
 
             #[cfg(target_arch = "wasm32")]
-            impl $crate::export::bindings::controller::exports::oarlock::plugin::reconciler::Guest for Plugin {
+            impl $crate::export::bindings::Reconciler for Plugin {
                 fn describe(config: String) -> ::core::result::Result<String, String> {
                     on_describe(&config)
                 }
@@ -52,13 +65,15 @@ macro_rules! controller {
                 }
 
                 #[cfg(target_arch = "wasm32")]
-                impl $crate::export::bindings::mapper::exports::oarlock::plugin::mapper::Guest for Plugin {
+                impl $crate::export::bindings::Mapper for Plugin {
                     fn map(request: String) -> ::core::result::Result<String, String> {
                         on_map(&request)
                     }
                 }
                 #[cfg(target_arch = "wasm32")]
-                $crate::export::bindings::mapper::export_mapper!(Plugin with_types_in $crate::export::bindings::mapper);
+                $crate::export::bindings::mapper::export_mapper!(
+                    Plugin with_types_in $crate::export::bindings::mapper
+                );
             )?
         };
 
@@ -95,12 +110,13 @@ pub fn describe<C: DeserializeOwned, D: Described>(
     config: &str,
 ) -> Result<String, String> {
     reply(|| {
-        let description = describe(&decode(config)?).into_result()?.into_description();
+        let config = decode(config)?;
+        let controller = describe(&config).into_result()?;
         Ok(Description {
             name: name.into(),
             version: version.into(),
             deletions,
-            ..description
+            ..controller.into_description()
         })
     })
 }
@@ -112,24 +128,36 @@ pub fn reconcile<C: DeserializeOwned, T: DeserializeOwned>(
     deleted: Option<Deleted<C>>,
     request: &str,
 ) -> String {
-    let run = || {
-        let Request {
-            config,
-            namespace,
-            name,
-            object,
-        } = serde_json::from_str(request)?;
-        let object = object.map(|object| object.get());
-        let cx = Context::new(decode(config.get())?, Key { namespace, name }, object);
-        match object {
-            Some(object) => reconcile(primary(object)?, &cx),
-            None => deleted.map_or(Ok(Action::await_change()), |deleted| deleted(&cx)),
-        }
+    log_panics();
+    let outcome = match run_reconcile(reconcile, deleted, request) {
+        Ok(action) => Outcome::from(action),
+        Err(error) => Outcome::from(error),
     };
-    reply(|| Ok(run().map_or_else(Outcome::from, Outcome::from))).expect("an outcome serializes")
+    serde_json::to_string(&outcome).expect("an outcome serializes")
 }
 
-pub(crate) fn primary<T: DeserializeOwned>(object: &str) -> Result<T> {
+fn run_reconcile<C: DeserializeOwned, T: DeserializeOwned>(
+    reconcile: fn(T, &Context<C>) -> Result<Action>,
+    deleted: Option<Deleted<C>>,
+    request: &str,
+) -> Result<Action> {
+    let request: Request = serde_json::from_str(request)?;
+    let config = decode(request.config.get())?;
+    let key = Key {
+        namespace: request.namespace,
+        name: request.name,
+    };
+    let object = request.object.map(|object| object.get());
+    let cx = Context::new(config, key, object);
+    match (object, deleted) {
+        (Some(object), _) => reconcile(decode_primary(object)?, &cx),
+        (None, Some(deleted)) => deleted(&cx),
+        (None, None) => Ok(Action::await_change()),
+    }
+}
+
+/// An object that does not fit its type will not fit on a retry either, so the error is permanent.
+pub(crate) fn decode_primary<T: DeserializeOwned>(object: &str) -> Result<T> {
     decode(object)
         .context("cannot read the object")
         .map_err(|error| Error::permanent(error.to_string()))
@@ -140,28 +168,14 @@ pub fn map<C: DeserializeOwned>(
     request: &str,
 ) -> Result<String, String> {
     reply(|| {
-        let MapRequest {
-            config,
-            api_version,
-            plural,
-            old,
-            new,
-        } = serde_json::from_str(request)?;
-        let states = [old, new]
-            .into_iter()
-            .flatten()
-            .map(|state| state.get().to_owned())
-            .collect();
-        let cx = Context::new(decode(config.get())?, Key::default(), None);
-        map(
-            &Change {
-                kind: Kind {
-                    api_version,
-                    plural,
-                },
-                states,
-            },
-            &cx,
-        )
+        let request: MapRequest = serde_json::from_str(request)?;
+        let states = [request.old, request.new].into_iter().flatten();
+        let change = Change {
+            kind: Kind::new(request.api_version, request.plural),
+            states: states.map(|state| state.get().to_owned()).collect(),
+        };
+        let config = decode(request.config.get())?;
+        let cx = Context::new(config, Key::default(), None);
+        map(&change, &cx)
     })
 }

@@ -6,11 +6,11 @@ pub mod renderer;
 #[cfg(target_arch = "wasm32")]
 pub use crate::host::bindings;
 
+/// Runs an export whose result is JSON or an error's text.
 fn reply<T: serde::Serialize>(run: impl FnOnce() -> crate::Result<T>) -> Result<String, String> {
     log_panics();
-    run()
-        .and_then(|value| Ok(serde_json::to_string(&value)?))
-        .map_err(|error| error.to_string())
+    let value = run().map_err(|error| error.to_string())?;
+    serde_json::to_string(&value).map_err(|error| error.to_string())
 }
 
 /// This target has no stderr, so a panic's text would be lost.

@@ -1,17 +1,22 @@
+//! The exports of a renderer: each parses its arguments, runs the plugin's function, and
+//! serializes the result.
+
 use super::{log_panics, reply};
-use crate::api::decode;
+use crate::json::decode;
 use crate::render::RenderError;
 use oarlock_contract::errors::without_value;
 use oarlock_contract::render::RendererDescription;
 use serde::de::DeserializeOwned;
-use serde_path_to_error::Segment;
+use serde_path_to_error::{Path, Segment};
 
 /// Exports a renderer from a `cdylib` crate. Its name and version are the crate's.
 ///
 /// | Function | Signature |
 /// |---|---|
-/// | `describe` | `fn(&Config) -> Result<String>`: checks the configuration and names the output format |
+/// | `describe` | `fn(&Config) -> Result<String>`|
 /// | `render` | `fn(Input, &Config) -> Result<Vec<u8>, RenderError>` |
+///
+/// `describe` checks the configuration and names the output format.
 #[macro_export]
 macro_rules! renderer {
     ($describe:path, $render:path $(,)?) => {
@@ -20,16 +25,26 @@ macro_rules! renderer {
         const _: () = {
             struct Plugin;
 
-            impl $crate::export::bindings::renderer::exports::oarlock::plugin::formatter::Guest for Plugin {
+            impl $crate::export::bindings::Formatter for Plugin {
                 fn describe(config: String) -> ::core::result::Result<String, String> {
-                    $crate::export::renderer::describe(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"), $describe, &config)
+                    $crate::export::renderer::describe(
+                        env!("CARGO_PKG_NAME"),
+                        env!("CARGO_PKG_VERSION"),
+                        $describe,
+                        &config,
+                    )
                 }
 
-                fn render(config: String, input: String) -> ::core::result::Result<Vec<u8>, String> {
+                fn render(
+                    config: String,
+                    input: String,
+                ) -> ::core::result::Result<Vec<u8>, String> {
                     $crate::export::renderer::render($render, &config, &input)
                 }
             }
-            $crate::export::bindings::renderer::export_renderer!(Plugin with_types_in $crate::export::bindings::renderer);
+            $crate::export::bindings::renderer::export_renderer!(
+                Plugin with_types_in $crate::export::bindings::renderer
+            );
         };
 
         // Keeps the functions in use in a native build, which exports nothing.
@@ -47,10 +62,11 @@ pub fn describe<C: DeserializeOwned>(
     config: &str,
 ) -> Result<String, String> {
     reply(|| {
+        let config = decode(config)?;
         Ok(RendererDescription {
             name: name.into(),
             version: version.into(),
-            format: describe(&decode(config)?)?,
+            format: describe(&config)?,
         })
     })
 }
@@ -61,29 +77,29 @@ pub fn render<C: DeserializeOwned, I: DeserializeOwned>(
     input: &str,
 ) -> Result<Vec<u8>, String> {
     log_panics();
-    let run = || {
-        render(
-            parse_input(input)?,
-            &decode(config).map_err(RenderError::internal)?,
-        )
-    };
-    run().map_err(|error| serde_json::to_string(&error.0).expect("an error serializes"))
+    let serialize =
+        |error: RenderError| serde_json::to_string(&error.0).expect("an error serializes");
+    let input = parse_input(input).map_err(serialize)?;
+    let config = decode(config).map_err(|error| serialize(RenderError::internal(error)))?;
+    render(input, &config).map_err(serialize)
 }
 
 fn parse_input<I: DeserializeOwned>(input: &str) -> Result<I, RenderError> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(input)).map_err(
-        |error| {
-            let step = |segment: &Segment| match segment {
-                Segment::Seq { index } => format!("/{index}"),
-                named => format!(
-                    "/{}",
-                    named.to_string().replace('~', "~0").replace('/', "~1")
-                ),
-            };
-            RenderError::invalid(
-                error.path().iter().map(step).collect::<String>(),
-                without_value(error.inner()),
-            )
-        },
-    )
+    let mut deserializer = serde_json::Deserializer::from_str(input);
+    serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
+        RenderError::invalid(json_pointer(error.path()), without_value(error.inner()))
+    })
+}
+
+fn json_pointer(path: &Path) -> String {
+    let mut pointer = String::new();
+    for segment in path {
+        let token = match segment {
+            Segment::Seq { index } => index.to_string(),
+            named => named.to_string().replace('~', "~0").replace('/', "~1"),
+        };
+        pointer.push('/');
+        pointer.push_str(&token);
+    }
+    pointer
 }

@@ -1,5 +1,10 @@
-//! Generated bindings. Each export has its own macro, so that a component holds only those that it implements.
+//! Generated bindings. Each export has its own macro, so that a component holds only those that it
+//! implements.
 #![allow(missing_docs, unsafe_code)]
+
+pub use controller::exports::oarlock::plugin::reconciler::Guest as Reconciler;
+pub use mapper::exports::oarlock::plugin::mapper::Guest as Mapper;
+pub use renderer::exports::oarlock::plugin::formatter::Guest as Formatter;
 
 pub mod controller {
     wit_bindgen::generate!({
@@ -25,7 +30,8 @@ pub mod mapper {
 pub mod renderer {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package oarlock:sdk-renderer; world rendering { export oarlock:plugin/formatter@0.1.0; }",
+        inline: "package oarlock:sdk-renderer;
+                 world rendering { export oarlock:plugin/formatter@0.1.0; }",
         world: "oarlock:sdk-renderer/rendering",
         generate_all,
         pub_export_macro: true,

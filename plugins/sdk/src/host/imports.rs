@@ -46,7 +46,7 @@ pub mod kube {
     use super::{Failure, failure, json, wit};
     use oarlock_contract::kube::*;
 
-    fn lower(collection: &Collection) -> wit::kube::Collection {
+    fn to_wit(collection: &Collection) -> wit::kube::Collection {
         let Collection {
             api_version,
             plural,
@@ -64,11 +64,11 @@ pub mod kube {
         name: &str,
         options: &GetOptions,
     ) -> Result<String, Failure> {
-        wit::kube::get(&lower(collection), name, &json(options)).map_err(failure)
+        wit::kube::get(&to_wit(collection), name, &json(options)).map_err(failure)
     }
 
     pub fn list(collection: &Collection, options: &ListOptions) -> Result<Vec<String>, Failure> {
-        wit::kube::list(&lower(collection), &json(options)).map_err(failure)
+        wit::kube::list(&to_wit(collection), &json(options)).map_err(failure)
     }
 
     pub fn create(
@@ -76,7 +76,7 @@ pub mod kube {
         object: &str,
         options: &WriteOptions,
     ) -> Result<String, Failure> {
-        wit::kube::create(&lower(collection), object, &json(options)).map_err(failure)
+        wit::kube::create(&to_wit(collection), object, &json(options)).map_err(failure)
     }
 
     pub fn apply(
@@ -85,7 +85,7 @@ pub mod kube {
         object: &str,
         options: &WriteOptions,
     ) -> Result<String, Failure> {
-        wit::kube::apply(&lower(collection), name, object, &json(options)).map_err(failure)
+        wit::kube::apply(&to_wit(collection), name, object, &json(options)).map_err(failure)
     }
 
     pub fn patch(
@@ -94,7 +94,7 @@ pub mod kube {
         patch: &str,
         options: &WriteOptions,
     ) -> Result<String, Failure> {
-        wit::kube::patch(&lower(collection), name, patch, &json(options)).map_err(failure)
+        wit::kube::patch(&to_wit(collection), name, patch, &json(options)).map_err(failure)
     }
 
     pub fn delete(
@@ -102,7 +102,7 @@ pub mod kube {
         name: &str,
         options: &DeleteOptions,
     ) -> Result<(), Failure> {
-        wit::kube::delete(&lower(collection), name, &json(options)).map_err(failure)
+        wit::kube::delete(&to_wit(collection), name, &json(options)).map_err(failure)
     }
 
     pub fn finalize(
@@ -110,7 +110,7 @@ pub mod kube {
         name: &str,
         change: &FinalizerChange,
     ) -> Result<(), Failure> {
-        wit::kube::finalize(&lower(collection), name, &json(change)).map_err(failure)
+        wit::kube::finalize(&to_wit(collection), name, &json(change)).map_err(failure)
     }
 
     pub fn record_event(event: &Event) -> Result<(), Failure> {

@@ -1,20 +1,19 @@
 //! The fake host's side of the imports.
 
-use super::{STATE, State, with_state};
+use super::state::{STATE, State, with_state};
 use crate::telemetry::Level;
 use jiff::Timestamp;
 
-pub use super::handles::{etcd_call, http_send, pki, render, secrets};
-
-pub mod kube {
-    pub use crate::testing::kube::{
-        apply, create, delete, finalize, get, list, patch, record_event,
-    };
-}
+pub use super::servers::{etcd_call, http_send, render};
+pub(crate) use super::{kube, pki, secrets};
 
 /// Code that only reports can be tested with no fake host.
 fn report(note: impl FnOnce(&mut State)) {
-    STATE.with_borrow_mut(|state| state.as_mut().map(note));
+    STATE.with_borrow_mut(|state| {
+        if let Some(state) = state {
+            note(state);
+        }
+    });
 }
 
 pub fn log(level: Level, message: &str) {
@@ -26,7 +25,9 @@ pub fn add_to_counter(name: &str, _labels: &[(String, String)], amount: u64) {
 }
 
 pub fn set_gauge(name: &str, _labels: &[(String, String)], value: f64) {
-    report(|state| _ = state.metrics.insert(name.to_owned(), value));
+    report(|state| {
+        state.metrics.insert(name.to_owned(), value);
+    });
 }
 
 pub fn now() -> Timestamp {
@@ -36,10 +37,11 @@ pub fn now() -> Timestamp {
 /// Counts up, so that tests repeat exactly.
 pub fn random(length: usize) -> Vec<u8> {
     with_state(|state| {
-        let next = || {
-            state.random = state.random.wrapping_add(1);
-            state.random
-        };
-        std::iter::repeat_with(next).take(length).collect()
+        let mut bytes = Vec::with_capacity(length);
+        for _ in 0..length {
+            state.last_random_byte = state.last_random_byte.wrapping_add(1);
+            bytes.push(state.last_random_byte);
+        }
+        bytes
     })
 }

@@ -1,22 +1,26 @@
 //! A fake host, for native unit tests.
 //!
-//! It stores objects and answers reads and writes as an API server would in simple cases. It checks no grants and no
-//! schemas, and it treats an apply as a merge patch that also replaces `data`. It hides no value and does no
-//! cryptography. The test supplies etcd, HTTP servers and renderers as functions.
+//! It stores objects and answers reads and writes as an API server would in simple cases. It checks
+//! no grants and no schemas, and it treats an apply as a merge patch that also replaces `data`. It
+//! hides no value and does no cryptography. The test supplies etcd, HTTP servers and renderers as
+//! functions.
 
 mod handles;
 pub(crate) mod imports;
-mod kube;
+pub(crate) mod kube;
+mod objects;
+pub(crate) mod pki;
+pub(crate) mod secrets;
+mod servers;
+mod state;
 
 use crate::telemetry::Level;
 use crate::{Action, Change, Context, Key, Kind, Resource, Result};
 use jiff::Timestamp;
-use oarlock_contract::pki::Certificate;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use state::{PlannedFailure, STATE, State, with_state};
 use std::marker::PhantomData;
 use std::rc::Rc;
 use std::time::Duration;
@@ -30,38 +34,7 @@ pub use oarlock_contract::grants::{Grants, KubeRule, Reveal};
 pub use oarlock_contract::http::Request as HttpRequest;
 pub use oarlock_contract::kube::Event;
 
-thread_local! {
-    static STATE: RefCell<Option<State>> = const { RefCell::new(None) };
-}
-
-#[derive(Default)]
-struct State {
-    objects: kube::Objects,
-    handles: handles::Handles,
-    writes: Vec<String>,
-    events: Vec<Event>,
-    logs: Vec<(Level, String)>,
-    metrics: BTreeMap<String, f64>,
-    /// Verb, plural and the failure that the next such call gets.
-    failures: Vec<(String, String, Failure)>,
-    now: Timestamp,
-    random: u8,
-}
-
-fn with_state<T>(read: impl FnOnce(&mut State) -> T) -> T {
-    STATE.with_borrow_mut(|state| {
-        read(
-            state
-                .as_mut()
-                .expect("outside a component, make a testing::FakeHost first"),
-        )
-    })
-}
-
-/// What the fake host takes for a PEM certificate with these facts. Several may be joined.
-pub fn certificate(facts: &Certificate) -> String {
-    serde_json::to_string(facts).expect("a certificate serializes")
-}
+pub use pki::certificate;
 
 /// Answers the host calls of the thread that made it, until it is dropped.
 pub struct FakeHost(PhantomData<*const ()>);
@@ -106,7 +79,7 @@ impl FakeHost {
 
     /// Every stored object of a kind.
     pub fn objects(&self, kind: &Kind) -> Vec<Value> {
-        with_state(|state| state.objects.all(kind).cloned().collect())
+        with_state(|state| state.objects.all(kind))
     }
 
     /// Calls `reconcile` on a stored object.
@@ -120,10 +93,9 @@ impl FakeHost {
             .object(&Kind::of::<T>(), key)
             .expect("the object to reconcile is stored")
             .to_string();
-        reconcile(
-            crate::export::controller::primary(&object)?,
-            &Context::new(config, key.clone(), Some(&object)),
-        )
+        let primary = crate::export::controller::decode_primary(&object)?;
+        let cx = Context::new(config, key.clone(), Some(&object));
+        reconcile(primary, &cx)
     }
 
     /// Calls `map` on the states of a changed object.
@@ -141,9 +113,15 @@ impl FakeHost {
         map(&change, &Context::new(config, Key::default(), None))
     }
 
-    /// Makes the next call with this verb (`get`, `list`, `create`, `apply`, `patch`, `delete`, `finalize`) fail.
+    /// Makes the next call with this verb (`get`, `list`, `create`, `apply`, `patch`, `delete`,
+    /// `finalize`) fail.
     pub fn fail_next(&self, verb: &str, plural: &str, failure: Failure) {
-        with_state(|state| state.failures.push((verb.into(), plural.into(), failure)));
+        let planned = PlannedFailure {
+            verb: verb.into(),
+            plural: plural.into(),
+            failure,
+        };
+        with_state(|state| state.planned_failures.push(planned));
     }
 
     /// Answers etcd calls.
@@ -151,7 +129,7 @@ impl FakeHost {
         &self,
         server: impl Fn(&EtcdConnection, &EtcdRequest) -> Result<EtcdReply, Failure> + 'static,
     ) {
-        with_state(|state| state.handles.etcd = Some(Rc::new(server)));
+        with_state(|state| state.etcd = Some(Rc::new(server)));
     }
 
     /// Answers an HTTP request and its body with a status and a body.
@@ -159,12 +137,12 @@ impl FakeHost {
         &self,
         server: impl Fn(&HttpRequest, &[u8]) -> Result<(u16, Vec<u8>), Failure> + 'static,
     ) {
-        with_state(|state| state.handles.http = Some(Rc::new(server)));
+        with_state(|state| state.http = Some(Rc::new(server)));
     }
 
     /// Answers render calls, given the renderer's name and the filled input.
     pub fn on_render(&self, renderer: impl Fn(&str, &Value) -> Result<Vec<u8>, Failure> + 'static) {
-        with_state(|state| state.handles.renderer = Some(Rc::new(renderer)));
+        with_state(|state| state.renderer = Some(Rc::new(renderer)));
     }
 
     /// The writes that succeeded since the last look, such as `apply configmaps team-a/settings`.

@@ -1,0 +1,64 @@
+//! The fake host's `pki` interface. It does no cryptography: a key is a word, and a certificate is
+//! the JSON of its facts.
+
+use super::handles::{new_handle, value_of};
+use crate::host;
+use oarlock_contract::Failure;
+use oarlock_contract::pki::{Certificate, CertificateRequest, KeyRequest};
+use oarlock_contract::secrets::{Handle, Identity};
+
+/// What the fake host takes for a PEM certificate with these facts. Several may be joined.
+pub fn certificate(facts: &Certificate) -> String {
+    serde_json::to_string(facts).expect("a certificate serializes")
+}
+
+pub fn generate_key(request: &KeyRequest) -> Result<Handle, Failure> {
+    let serial = host::random(1)[0];
+    Ok(new_handle(format!("{} key {serial}", request.algorithm)))
+}
+
+pub fn self_sign(_key: Handle, request: &CertificateRequest) -> Result<Handle, Failure> {
+    Ok(sign(request, None))
+}
+
+pub fn issue(
+    _key: Handle,
+    issuer: Identity,
+    request: &CertificateRequest,
+) -> Result<Handle, Failure> {
+    if request.usages.is_empty() {
+        return Err(Failure::invalid(
+            "a leaf certificate needs at least one usage",
+        ));
+    }
+    let issuer = certificates(issuer.certificate)?.remove(0);
+    if !issuer.is_ca || issuer.not_after < host::now().as_second() {
+        return Err(Failure::invalid("the issuer is not a CA, or has expired"));
+    }
+    Ok(sign(request, Some(issuer.subject)))
+}
+
+pub fn certificates(handle: Handle) -> Result<Vec<Certificate>, Failure> {
+    let bytes = value_of(handle)?;
+    let documents = serde_json::Deserializer::from_slice(&bytes).into_iter();
+    match documents.collect::<Result<Vec<_>, _>>() {
+        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
+        _ => Err(Failure::invalid("the value holds no certificate")),
+    }
+}
+
+/// With no issuer, it makes a self-signed CA.
+fn sign(request: &CertificateRequest, issuer: Option<String>) -> Handle {
+    let now = host::now().as_second();
+    let subject = format!("CN={}", request.common_name);
+    let facts = Certificate {
+        is_ca: issuer.is_none(),
+        issuer: issuer.unwrap_or_else(|| subject.clone()),
+        subject,
+        alternative_names: request.alternative_names.clone(),
+        not_before: request.not_before.unwrap_or(now - 300),
+        not_after: now.saturating_add_unsigned(request.validity_seconds),
+        ..Certificate::default()
+    };
+    new_handle(certificate(&facts))
+}
