@@ -2,7 +2,7 @@
 
 use crate::capi::{Cluster, SECRET_TYPE};
 use crate::config::Config;
-use crate::setback::{Reason, Setback};
+use crate::problem::{Problem, Reason};
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, PkiOperation, PkiRule};
 use oarlock_sdk::prelude::*;
@@ -24,32 +24,37 @@ pub fn need() -> PkiRule {
     }
 }
 
-/// The stored CA. Only what is stored may reach a machine, or the members would not trust each other.
-pub fn read(cluster: &Cluster) -> Result<Identity, Setback> {
-    let name = secret_name(cluster);
-    let value = |key| {
-        match secrets::read(cluster.namespace(), &name, key).found().context("cannot read the CA")? {
-        Some(handle) if handle.length()? > 0 => Ok(handle),
-        _ => Err(Reason::WaitingForCertificateAuthority.because(format!(
-            "Secret {name} must exist and hold the etcd CA, but there is no {key}. Members would not trust a new CA: \
-             restore it from a backup, or from ca.crt and ca.key on a member"
-        ))),
-    }
-    };
+/// The stored CA. Only what is stored may reach a machine, or the members would not trust each
+/// other.
+pub fn read(cluster: &Cluster) -> Result<Identity, Problem> {
     Ok(Identity {
-        certificate: value(CERTIFICATE)?,
-        key: value(KEY)?,
+        certificate: read_value(cluster, CERTIFICATE)?,
+        key: read_value(cluster, KEY)?,
     })
 }
 
-pub fn create_if_absent(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
-    let (api, name) = (cx.api::<Secret>(cluster.namespace()), secret_name(cluster));
-    if api
-        .get(&name)
+fn read_value(cluster: &Cluster, key: &str) -> Result<Handle, Problem> {
+    let name = secret_name(cluster);
+    let value = secrets::read(cluster.namespace(), &name, key)
         .found()
-        .context("cannot read the CA")?
-        .is_some()
-    {
+        .context("cannot read the CA")?;
+    if let Some(handle) = value {
+        let is_empty = handle.length()? == 0;
+        if !is_empty {
+            return Ok(handle);
+        }
+    }
+    Err(Reason::WaitingForCertificateAuthority.because(format!(
+        "Secret {name} must exist and hold the etcd CA, but there is no {key}. Members would not \
+         trust a new CA: restore it from a backup, or from ca.crt and ca.key on a member"
+    )))
+}
+
+pub fn create_if_absent(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
+    let api = cx.api::<Secret>(cluster.namespace());
+    let name = secret_name(cluster);
+    let existing = api.get(&name).found().context("cannot read the CA")?;
+    if existing.is_some() {
         return Ok(());
     }
     let request = CertificateRequest {
@@ -61,19 +66,17 @@ pub fn create_if_absent(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
     let Identity { certificate, key } =
         pki::new_ca(Algorithm::Rsa2048, &request).context("cannot make the CA")?;
     // The Cluster owns it, so that it outlives the first Machine.
-    let metadata = cluster.part(&name, cluster.owner_reference());
+    let metadata = cluster.part_metadata(&name, cluster.owner_reference());
     let secret = Secret {
         metadata,
         secret_type: Some(SECRET_TYPE.into()),
         ..Secret::default()
     };
-    match api
-        .fill(CERTIFICATE, certificate)
-        .fill(KEY, key)
-        .create(&secret)
-    {
+    let api = api.fill(CERTIFICATE, certificate).fill(KEY, key);
+    match api.create(&secret) {
+        Ok(_) => Ok(()),
         Err(error) if error.is(reason::ALREADY_EXISTS) => Ok(()),
-        created => created.map(drop).context("cannot store the CA"),
+        Err(error) => Err(error).context("cannot store the CA"),
     }
 }
 

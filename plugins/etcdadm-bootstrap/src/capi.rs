@@ -49,7 +49,8 @@ impl Cluster {
         self.metadata.namespace.as_deref().unwrap_or_default()
     }
 
-    /// While a Cluster is moved or deleted, its objects come and go in any order, so their absence means nothing.
+    /// While a Cluster is moved or deleted, its objects come and go in any order, so their absence
+    /// means nothing.
     pub fn is_active(&self) -> bool {
         !self.spec.paused && !self.metadata.is_terminating()
     }
@@ -65,7 +66,7 @@ impl Cluster {
     }
 
     /// Metadata for an object that is part of this cluster.
-    pub fn part(&self, name: &str, owner: OwnerReference) -> ObjectMeta {
+    pub fn part_metadata(&self, name: &str, owner: OwnerReference) -> ObjectMeta {
         let labels = [(CLUSTER_LABEL.into(), self.name().into())].into();
         ObjectMeta {
             labels,
@@ -97,7 +98,8 @@ struct Bootstrap {
     data_secret_name: String,
 }
 
-/// v1beta1 has `apiVersion`, and v1beta2 `apiGroup`. Read in the other version with no conversion, it has neither.
+/// v1beta1 has `apiVersion`, and v1beta2 `apiGroup`. Read in the other version with no conversion,
+/// it has neither.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ConfigRef {
@@ -171,8 +173,8 @@ pub fn owners(config: &EtcdadmConfig, cx: &Context<Config>) -> Result<Option<(Ma
     let Some(name) = machine.cluster_name() else {
         return Ok(None);
     };
-    Ok(Cluster::api(config.namespace(), cx)
-        .get(name)
-        .found()?
-        .map(|cluster| (machine, cluster)))
+    let Some(cluster) = Cluster::api(config.namespace(), cx).get(name).found()? else {
+        return Ok(None);
+    };
+    Ok(Some((machine, cluster)))
 }

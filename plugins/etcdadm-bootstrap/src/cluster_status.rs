@@ -33,7 +33,7 @@ struct Conditions {
 
 impl ClusterStatus {
     /// The field or condition by which an etcd exists, whatever the others say.
-    pub fn sign_of_etcd(&self) -> Option<&'static str> {
+    pub fn evidence_of_etcd(&self) -> Option<&'static str> {
         if self.managed_external_etcd_initialized {
             return Some("managedExternalEtcdInitialized");
         }
@@ -45,11 +45,11 @@ impl ClusterStatus {
             &self.v1beta2.conditions,
             &self.deprecated.v1beta1.conditions,
         ];
-        lists.into_iter().flatten().find_map(sign_in)
+        lists.into_iter().flatten().find_map(evidence_in)
     }
 }
 
-fn sign_in(condition: &Condition) -> Option<&'static str> {
+fn evidence_in(condition: &Condition) -> Option<&'static str> {
     match (condition.kind.as_str(), condition.status.as_str()) {
         (ETCD_INITIALIZED, "False") => None,
         // Unknown is no proof that there is none.

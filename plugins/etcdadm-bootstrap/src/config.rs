@@ -55,14 +55,13 @@ impl Default for Renderers {
 impl Config {
     pub fn check(&self) -> Result<(), String> {
         // A name goes into the needs, where `*` or `{name}` would be a pattern.
-        if let Some(name) = self
-            .all_renderers()
-            .into_iter()
-            .find(|name| !is_dns_label(name))
-        {
-            return Err(format!(
-                "renderers, extraRenderers: {name:?} must be a Plugin's name, a lower-case DNS label"
-            ));
+        for name in self.all_renderers() {
+            if !is_dns_label(name) {
+                return Err(format!(
+                    "renderers, extraRenderers: {name:?} must be a Plugin's name, a lower-case \
+                     DNS label"
+                ));
+            }
         }
         if !(1..=LARGEST_SECRET).contains(&self.max_data_bytes) {
             return Err(format!(
@@ -80,15 +79,11 @@ impl Config {
     }
 
     pub fn all_renderers(&self) -> BTreeSet<&str> {
-        let Renderers {
-            cloud_config,
-            bottlerocket,
-        } = &self.renderers;
-        [cloud_config, bottlerocket]
-            .into_iter()
-            .chain(&self.extra_renderers)
-            .map(String::as_str)
-            .collect()
+        let mut names = BTreeSet::new();
+        names.insert(self.renderers.cloud_config.as_str());
+        names.insert(self.renderers.bottlerocket.as_str());
+        names.extend(self.extra_renderers.iter().map(String::as_str));
+        names
     }
 
     pub fn clusters(&self) -> Kind {

@@ -2,7 +2,7 @@
 
 use crate::capi::{Cluster, SECRET_TYPE};
 use crate::config::Config;
-use crate::setback::{Reason, Setback};
+use crate::problem::{Problem, Reason};
 use crate::spec::{EtcdadmConfig, Format};
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
@@ -12,15 +12,16 @@ use serde_json::json;
 const VALUE: &str = "value";
 const FORMAT: &str = "format";
 
+/// Creates the Secret, or takes over one that holds only bootstrap data.
 pub fn store(
     rendered: &Rendered,
     asked: Format,
     config: &EtcdadmConfig,
     cluster: &Cluster,
     cx: &Context<Config>,
-) -> Result<(), Setback> {
+) -> Result<(), Problem> {
     let name = config.name();
-    let metadata = cluster.part(name, cx.controller_reference());
+    let metadata = cluster.part_metadata(name, cx.controller_reference());
     let mut wanted = Secret {
         metadata,
         secret_type: Some(SECRET_TYPE.into()),
@@ -34,19 +35,18 @@ pub fn store(
     let api = cx
         .api::<Secret>(config.namespace())
         .fill(VALUE, rendered.data);
-    let Some(present) = api
+    let present = api
         .get(name)
         .found()
-        .context("cannot read the data Secret")?
-    else {
-        return Ok(api
-            .create(&wanted)
-            .map(drop)
-            .context("cannot create the data Secret")?);
+        .context("cannot read the data Secret")?;
+    let Some(present) = present else {
+        api.create(&wanted)
+            .context("cannot create the data Secret")?;
+        return Ok(());
     };
-    if let Some(objection) = objection(&present, config.uid()) {
+    if let Some(conflict) = conflict(&present, config.uid()) {
         return Err(Reason::SecretConflict.because(format!(
-            "Secret {name} {objection}; delete it or rename the config"
+            "Secret {name} {conflict}; delete it or rename the config"
         )));
     }
     let others = present
@@ -57,33 +57,26 @@ pub fn store(
     wanted.metadata.owner_references.extend(others);
     wanted.metadata.resource_version = present.metadata.resource_version;
     let patch = json!({"metadata": wanted.metadata, "data": {FORMAT: wanted.data.get(FORMAT)}});
-    Ok(api
-        .patch(name, &Patch::Merge(patch))
-        .map(drop)
-        .context("cannot update the data Secret")?)
+    api.patch(name, &Patch::Merge(patch))
+        .context("cannot update the data Secret")?;
+    Ok(())
 }
 
 /// False only if the config is known to have no data stored.
 pub fn may_exist(config: &EtcdadmConfig, cx: &Context<Config>) -> bool {
-    match cx
-        .api::<Secret>(config.namespace())
-        .get(config.name())
-        .found()
-    {
-        Ok(Some(secret)) => objection(&secret, config.uid()).is_none(),
+    let api = cx.api::<Secret>(config.namespace());
+    match api.get(config.name()).found() {
+        Ok(Some(secret)) => conflict(&secret, config.uid()).is_none(),
         Ok(None) => false,
         Err(_) => true,
     }
 }
 
 /// Why a Secret that is already there may not be overwritten.
-fn objection(secret: &Secret, config_uid: &str) -> Option<String> {
+fn conflict(secret: &Secret, config_uid: &str) -> Option<String> {
+    let mut keys = secret.data.keys().chain(&secret.hidden_keys);
     let holds_only_bootstrap_data = secret.secret_type.as_deref() == Some(SECRET_TYPE)
-        && secret
-            .data
-            .keys()
-            .chain(&secret.hidden_keys)
-            .all(|key| key == VALUE || key == FORMAT);
+        && keys.all(|key| key == VALUE || key == FORMAT);
     match secret.metadata.controller() {
         Some(owner) if owner.uid == config_uid => None,
         Some(owner) => Some(format!(

@@ -1,4 +1,5 @@
-//! Signs that a cluster has an etcd already. A second `etcdadm init` would split it, or replace it with an empty one.
+//! Evidence that a cluster has an etcd already. A second `etcdadm init` would split it, or replace
+//! it with an empty one.
 
 use crate::capi::{CLUSTER_LABEL, Cluster, Machine, owning_machine};
 use crate::config::Config;
@@ -8,7 +9,7 @@ use oarlock_sdk::prelude::*;
 
 /// One is enough to rule out init.
 #[derive(Debug, PartialEq)]
-pub enum Sign {
+pub enum Evidence {
     /// The Cluster's status has this field or condition.
     ClusterStatus(&'static str),
     JoinSecret,
@@ -18,7 +19,7 @@ pub enum Sign {
     Machine(String),
 }
 
-impl Sign {
+impl Evidence {
     /// What was seen, as a clause.
     pub fn fact(&self) -> String {
         match self {
@@ -43,12 +44,12 @@ impl Sign {
 }
 
 /// What Cluster API leaves once the first member is up.
-pub fn of_cluster(cluster: &Cluster, cx: &Context<Config>) -> Result<Option<Sign>> {
-    if let Some(field) = cluster.status.sign_of_etcd() {
-        return Ok(Some(Sign::ClusterStatus(field)));
+pub fn of_cluster(cluster: &Cluster, cx: &Context<Config>) -> Result<Option<Evidence>> {
+    if let Some(field) = cluster.status.evidence_of_etcd() {
+        return Ok(Some(Evidence::ClusterStatus(field)));
     }
     let secret = join::secret(cluster, cx)?;
-    Ok(secret.map(|_| Sign::JoinSecret))
+    Ok(secret.map(|_| Evidence::JoinSecret))
 }
 
 /// The Machines and configs of a cluster.
@@ -79,21 +80,21 @@ impl<'a> Members<'a> {
     }
 
     /// A member that may run etcd. One that is being deleted still counts.
-    pub fn sign(&self) -> Result<Option<Sign>> {
-        for config in self
+    pub fn evidence(&self) -> Result<Option<Evidence>> {
+        let configs = self
             .configs
             .list()
-            .context("cannot list the EtcdadmConfigs")?
-        {
+            .context("cannot list the EtcdadmConfigs")?;
+        for config in configs {
             if config.status.has_data() && self.may_include(&config)? {
-                return Ok(Some(Sign::Config(config.name().into())));
+                return Ok(Some(Evidence::Config(config.name().into())));
             }
         }
         let machines = self.machines.list().context("cannot list the Machines")?;
         let member = machines
             .iter()
             .find(|machine| machine.is_for_etcd() && machine.has_had_data());
-        Ok(member.map(|machine| Sign::Machine(machine.name().into())))
+        Ok(member.map(|machine| Evidence::Machine(machine.name().into())))
     }
 
     /// A config is left out only if it is known to belong to another cluster.

@@ -1,10 +1,11 @@
-//! Builds a renderer's input. Where a Secret's value belongs, it has a placeholder that the host fills.
+//! Builds a renderer's input. Where a Secret's value belongs, it has a placeholder that the host
+//! fills.
 
 use crate::capi::{Cluster, Machine};
 use crate::config::Config;
-use crate::setback::{Reason, Setback};
-use crate::spec::{EtcdadmConfig, SecretKey, Source, Spec};
-use etcdadm_input::{Ca, Commands, Credentials, Etcd, File, Input, RegistryMirror, Role, Version};
+use crate::problem::{Problem, Reason};
+use crate::spec::{EtcdadmConfig, Source, Spec};
+use etcdadm_input::{Ca, Commands, Credentials, Etcd, File, Input, Role, Version};
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
@@ -14,18 +15,23 @@ use oarlock_sdk::secrets::{self, Identity};
 pub const CREDENTIALS: &str = "registry-credentials";
 
 /// An input, and the handles for its placeholders.
-pub struct Draft {
+pub struct RenderInput {
     pub input: Input,
     pub fill: Vec<Fill>,
 }
 
-impl Draft {
+impl RenderInput {
     /// The input for `init`, with no Secret's value yet.
     pub fn new(spec: &Spec, config: &EtcdadmConfig, machine: &Machine, cluster: &Cluster) -> Self {
         let files = spec.files.iter().map(|entry| File {
             content_base64: entry.content_from.as_ref().map(|_| String::new()),
             ..entry.file.clone()
         });
+        let mut registry_mirror = spec.registry_mirror.clone();
+        if let Some(mirror) = &mut registry_mirror {
+            // A login comes only from the Secret.
+            mirror.credentials = None;
+        }
         let input = Input {
             version: Version::V1,
             role: Role::Init,
@@ -49,10 +55,7 @@ impl Draft {
             users: spec.users.iter().map(|entry| entry.user.clone()).collect(),
             ntp: spec.ntp.clone(),
             proxy: spec.proxy.clone(),
-            registry_mirror: spec.registry_mirror.clone().map(|it| RegistryMirror {
-                credentials: None,
-                ..it
-            }),
+            registry_mirror,
             cert_bundles: spec.cert_bundles.clone(),
             spec: config.spec.clone(),
         };
@@ -73,62 +76,45 @@ impl Draft {
     }
 
     /// Adds the values that `contentFrom` and `passwdFrom` name.
-    pub fn add_sources(&mut self, spec: &Spec, namespace: &str) -> Result<(), Setback> {
+    pub fn add_sources(&mut self, spec: &Spec, namespace: &str) -> Result<(), Problem> {
         for (index, file) in spec.files.iter().enumerate() {
-            if let Some(Source {
-                secret: SecretKey { name, key },
-            }) = &file.content_from
-            {
-                let handle = required(
-                    namespace,
-                    name,
-                    key,
-                    &format!("spec.files[{index}].contentFrom"),
-                )?;
-                self.fill.push(Fill::base64(
-                    format!("/files/{index}/contentBase64"),
-                    handle,
-                ));
-            }
+            let Some(Source { secret }) = &file.content_from else {
+                continue;
+            };
+            let field = format!("spec.files[{index}].contentFrom");
+            let handle = read_required(namespace, &secret.name, &secret.key, &field)?;
+            let pointer = format!("/files/{index}/contentBase64");
+            self.fill.push(Fill::base64(pointer, handle));
         }
         for (index, user) in spec.users.iter().enumerate() {
-            if let Some(Source {
-                secret: SecretKey { name, key },
-            }) = &user.passwd_from
-            {
-                let handle = required(
-                    namespace,
-                    name,
-                    key,
-                    &format!("spec.users[{index}].passwdFrom"),
-                )?;
-                self.add_text(format!("/users/{index}/passwd"), handle);
-            }
+            let Some(Source { secret }) = &user.passwd_from else {
+                continue;
+            };
+            let field = format!("spec.users[{index}].passwdFrom");
+            let handle = read_required(namespace, &secret.name, &secret.key, &field)?;
+            self.add_text(format!("/users/{index}/passwd"), handle);
         }
         Ok(())
     }
 
-    /// The data is final, so it goes without the mirror's login only if the Secret is known to be absent.
+    /// The data is final, so it goes without the mirror's login only if the Secret is known to be
+    /// absent.
     pub fn add_credentials(
         &mut self,
         namespace: &str,
         cx: &Context<Config>,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), Problem> {
         let Some(mirror) = &mut self.input.registry_mirror else {
             return Ok(());
         };
-        if cx
-            .api::<Secret>(namespace)
-            .get(CREDENTIALS)
-            .found()
-            .context("cannot read the mirror's login")?
-            .is_none()
-        {
+        let secret = cx.api::<Secret>(namespace).get(CREDENTIALS).found();
+        let secret = secret.context("cannot read the mirror's login")?;
+        if secret.is_none() {
             return Ok(());
         }
         mirror.credentials = Some(Credentials::default());
         for key in ["username", "password"] {
-            let handle = required(namespace, CREDENTIALS, key, "spec.registryMirror")?;
+            let handle = read_required(namespace, CREDENTIALS, key, "spec.registryMirror")?;
             self.add_text(format!("/registryMirror/credentials/{key}"), handle);
         }
         Ok(())
@@ -139,7 +125,8 @@ impl Draft {
     }
 }
 
-fn required(namespace: &str, name: &str, key: &str, field: &str) -> Result<Handle, Setback> {
+/// A Secret's value that `field` of the spec cannot do without.
+fn read_required(namespace: &str, name: &str, key: &str, field: &str) -> Result<Handle, Problem> {
     let needs =
         |obstacle| format!("{field} needs the key {key:.253} of Secret {name:.253}, {obstacle}");
     secrets::read(namespace, name, key)

@@ -2,8 +2,7 @@
 
 use crate::capi::Cluster;
 use crate::config::Config;
-use crate::evidence::Sign;
-use crate::setback::{Reason, Setback};
+
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
 use std::net::Ipv6Addr;
@@ -20,37 +19,32 @@ pub fn secret(cluster: &Cluster, cx: &Context<Config>) -> Result<Option<Secret>>
         .context("cannot read the join address")
 }
 
-/// One URL, or several with commas between them. The sign is why this Machine must join.
-pub fn address(cluster: &Cluster, sign: &Sign, cx: &Context<Config>) -> Result<String, Setback> {
+/// One URL, or several with commas between them.
+pub fn address(cluster: &Cluster, cx: &Context<Config>) -> Result<Option<String>> {
     let secret = secret(cluster, cx)?;
-    secret.as_ref().and_then(address_in).ok_or_else(|| {
-        Reason::WaitingForJoinAddress.because(format!(
-            "Waiting for {CLIENT_URLS} or {ADDRESS} in Secret {name}. This Machine must join, because {fact}. If \
-             etcd is running, put a member's URL in {CLIENT_URLS}. To start an empty etcd instead, {remedy}",
-            name = secret_name(cluster),
-            fact = sign.fact(),
-            remedy = sign.remedy(),
-        ))
-    })
+    Ok(secret.as_ref().and_then(address_in))
 }
 
-fn secret_name(cluster: &Cluster) -> String {
+pub fn secret_name(cluster: &Cluster) -> String {
     format!("{}{SUFFIX}", cluster.name())
 }
 
 fn address_in(secret: &Secret) -> Option<String> {
-    let text = |key| {
-        Some(
-            String::from_utf8(secret.value(key)?)
-                .ok()?
-                .trim()
-                .to_owned(),
-        )
-        .filter(|it| !it.is_empty())
-    };
-    let url = |host: String| match host.parse::<Ipv6Addr>() {
-        Ok(_) => format!("https://[{host}]:2379"),
-        Err(_) => format!("https://{host}:2379"),
-    };
-    text(CLIENT_URLS).or_else(|| text(ADDRESS).map(url))
+    if let Some(urls) = trimmed_text(secret, CLIENT_URLS) {
+        return Some(urls);
+    }
+    let host = trimmed_text(secret, ADDRESS)?;
+    match host.parse::<Ipv6Addr>() {
+        Ok(_) => Some(format!("https://[{host}]:2379")),
+        Err(_) => Some(format!("https://{host}:2379")),
+    }
+}
+
+/// `None` if the value is missing, blank or not text.
+fn trimmed_text(secret: &Secret, key: &str) -> Option<String> {
+    let text = String::from_utf8(secret.value(key)?).ok()?;
+    match text.trim() {
+        "" => None,
+        trimmed => Some(trimmed.to_owned()),
+    }
 }

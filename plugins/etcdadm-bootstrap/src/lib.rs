@@ -1,4 +1,5 @@
-//! Makes bootstrap data for Cluster API's etcd machines. See `docs/controllers/etcdadm-bootstrap.md`.
+//! Makes bootstrap data for Cluster API's etcd machines. See
+//! `docs/controllers/etcdadm-bootstrap.md`.
 
 mod authority;
 mod capi;
@@ -9,9 +10,10 @@ mod evidence;
 mod input;
 mod join;
 mod lock;
+mod problem;
 mod renderer;
+mod report;
 mod role;
-mod setback;
 mod spec;
 mod status;
 #[cfg(test)]
@@ -20,13 +22,13 @@ mod triggers;
 
 use capi::{Cluster, Machine};
 use config::Config;
-use input::Draft;
+use input::RenderInput;
 use lock::Lock;
 use oarlock_sdk::objects::{ConfigMap, Secret};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::render::RenderRule;
+use problem::Problem;
 use role::Role;
-use setback::Setback;
 use spec::{EtcdadmConfig, Spec};
 
 fn describe(config: &Config) -> Result<Controller> {
@@ -35,34 +37,33 @@ fn describe(config: &Config) -> Result<Controller> {
     let ending = |suffix| [format!("*{suffix}")];
     let secrets = |verbs: &[Verb]| Rule::of::<Secret>(verbs.iter().copied()).same_namespace();
     let renderers = config.all_renderers().into_iter().map(Into::into).collect();
-    Ok(triggers::watches(config)
-        .needs(
-            Rule::of::<EtcdadmConfig>([Patch])
-                .status()
-                .same_namespace()
-                .names(["{name}"]),
-        )
-        .needs(
-            Rule::of::<ConfigMap>([Get, Create, Delete])
-                .same_namespace()
-                .names(ending(lock::SUFFIX)),
-        )
+    let own_status = Rule::of::<EtcdadmConfig>([Patch])
+        .status()
+        .same_namespace()
+        .names(["{name}"]);
+    let init_lock = Rule::of::<ConfigMap>([Get, Create, Delete])
+        .same_namespace()
+        .names(ending(lock::SUFFIX));
+    let join_address = secrets(&[Get])
+        .names(ending(join::SUFFIX))
+        .reveal([join::CLIENT_URLS, join::ADDRESS]);
+    let render = RenderRule {
+        renderers,
+        ..Default::default()
+    };
+    let controller = triggers::watches(config)
+        .needs(own_status)
+        .needs(init_lock)
         .needs(secrets(&[Get, Create]).names(ending(authority::SUFFIX)))
-        .needs(
-            secrets(&[Get])
-                .names(ending(join::SUFFIX))
-                .reveal([join::CLIENT_URLS, join::ADDRESS]),
-        )
+        .needs(join_address)
         .needs(secrets(&[Get]).names([input::CREDENTIALS]))
         .needs(secrets(&[Get, Patch]).names(["{name}"]))
         .needs(secrets(&[Create]).names(["{name}"]).owned())
         // `contentFrom` and `passwdFrom` may name any Secret.
         .needs(secrets(&[Get]).optional())
         .needs(authority::need())
-        .needs(RenderRule {
-            renderers,
-            ..Default::default()
-        }))
+        .needs(render);
+    Ok(controller)
 }
 
 fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
@@ -76,21 +77,26 @@ fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
         return Ok(Action::await_change());
     }
     let lock = Lock::of(&cluster, cx);
-    let setback = provide_data(&config, &machine, &cluster, &lock, cx).err();
-    if setback == Some(Setback::Outdated) {
-        return Setback::Outdated.outcome();
+    let problem = provide_data(&config, &machine, &cluster, &lock, cx).err();
+    if problem == Some(Problem::Outdated) {
+        return Problem::Outdated.outcome();
     }
-    let has_failed = setback
+    let has_failed = problem
         .as_ref()
-        .is_some_and(|setback| !setback.is_about_the_lock());
+        .is_some_and(|problem| !problem.is_about_the_lock());
     // Data from an earlier attempt may be on a machine already, though the status does not say so.
     if has_failed && !data_secret::may_exist(&config, cx) {
         lock.release(machine.name());
     }
-    // If this write fails, the lock stays: the write may still have told Cluster API of the init data.
-    let reported = status::report(&config, setback.as_ref(), cx);
-    let action = setback.map_or(Ok(Action::await_change()), Setback::outcome)?;
-    reported.map(|()| action)
+    // If this write fails, the lock stays: the write may still have told Cluster API of the init
+    // data.
+    let reported = report::write_status(&config, problem.as_ref(), cx);
+    let action = match problem {
+        Some(problem) => problem.outcome()?,
+        None => Action::await_change(),
+    };
+    reported?;
+    Ok(action)
 }
 
 fn provide_data(
@@ -99,22 +105,22 @@ fn provide_data(
     cluster: &Cluster,
     lock: &Lock,
     cx: &Context<Config>,
-) -> Result<(), Setback> {
+) -> Result<(), Problem> {
     let spec = Spec::of(config)?;
     let renderer = renderer::choose(config, &spec, cx.config())?;
-    let mut draft = Draft::new(&spec, config, machine, cluster);
-    draft.add_sources(&spec, config.namespace())?;
-    draft.add_credentials(config.namespace(), cx)?;
+    let mut render_input = RenderInput::new(&spec, config, machine, cluster);
+    render_input.add_sources(&spec, config.namespace())?;
+    render_input.add_credentials(config.namespace(), cx)?;
     match role::choose(config, machine, cluster, lock, cx)? {
         Role::Init => authority::create_if_absent(cluster, cx)?,
         Role::Join { address } => {
             lock.discard();
-            draft.join(address);
+            render_input.join(address);
         }
     }
-    draft.add_authority(authority::read(cluster)?);
-    let rendered = renderer::render(renderer, draft, cx.config().max_data_bytes)?;
+    render_input.add_authority(authority::read(cluster)?);
+    let rendered = renderer::render(renderer, render_input, cx.config().max_data_bytes)?;
     data_secret::store(&rendered, spec.format, config, cluster, cx)
 }
 
-oarlock_sdk::controller!(describe, reconcile, map = triggers::concerned);
+oarlock_sdk::controller!(describe, reconcile, map = triggers::affected_configs);

@@ -2,7 +2,7 @@
 
 use crate::capi::{Cluster, Machine};
 use crate::config::Config;
-use crate::setback::{Reason, Setback};
+use crate::problem::{Problem, Reason};
 use oarlock_sdk::DeleteOptions;
 use oarlock_sdk::objects::ConfigMap;
 use oarlock_sdk::prelude::*;
@@ -35,10 +35,10 @@ pub struct Lock<'a> {
 
 impl<'a> Lock<'a> {
     pub fn of(cluster: &'a Cluster, cx: &Context<Config>) -> Self {
-        let (name, namespace) = (format!("{}{SUFFIX}", cluster.name()), cluster.namespace());
+        let namespace = cluster.namespace();
         // A holder that the cache has not seen yet must not look deleted.
         Self {
-            name,
+            name: format!("{}{SUFFIX}", cluster.name()),
             cluster,
             api: cx.api(namespace).live(),
             machines: Machine::api(namespace, cx).live(),
@@ -46,30 +46,34 @@ impl<'a> Lock<'a> {
     }
 
     /// Fails if another Machine holds the lock. It writes nothing.
-    pub fn ensure_available(&self, machine: &str) -> Result<(), Setback> {
-        self.state_for(machine).map(drop)
+    pub fn ensure_available(&self, machine: &str) -> Result<(), Problem> {
+        self.state_for(machine)?;
+        Ok(())
     }
 
-    pub fn acquire(&self, machine: &str) -> Result<(), Setback> {
+    pub fn acquire(&self, machine: &str) -> Result<(), Problem> {
         match self.state_for(machine)? {
             State::Held => return Ok(()),
             State::Abandoned(lock) => self.delete(&lock)?,
             State::Free => {}
         }
-        let information = serde_json::to_string(&Information {
+        let information = Information {
             machine_name: machine.into(),
-        })
-        .map_err(Error::from)?;
+        };
+        let information = serde_json::to_string(&information).map_err(Error::from)?;
         let metadata = self
             .cluster
-            .part(&self.name, self.cluster.owner_reference());
-        match self.api.create(&ConfigMap {
+            .part_metadata(&self.name, self.cluster.owner_reference());
+        let lock = ConfigMap {
             metadata,
             data: [(KEY.into(), information)].into(),
             ..Default::default()
-        }) {
+        };
+        let created = self.api.create(&lock);
+        match created.context("cannot create the init lock") {
+            Ok(_) => Ok(()),
             Err(error) if error.is(reason::ALREADY_EXISTS) => Err(waiting_for("Another Machine")),
-            created => Ok(created.map(drop).context("cannot create the init lock")?),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -83,7 +87,7 @@ impl<'a> Lock<'a> {
         self.remove_if(|_| true);
     }
 
-    fn state_for(&self, machine: &str) -> Result<State, Setback> {
+    fn state_for(&self, machine: &str) -> Result<State, Problem> {
         let Some(lock) = self.read()? else {
             return Ok(State::Free);
         };
@@ -91,22 +95,24 @@ impl<'a> Lock<'a> {
         if holder == machine {
             return Ok(State::Held);
         }
-        match self
+        let holding_machine = self
             .machines
             .get(&holder)
             .found()
-            .context("cannot read the init lock's holder")?
-        {
+            .context("cannot read the init lock's holder")?;
+        match holding_machine {
             Some(_) => Err(waiting_for(&format!("Machine {holder}"))),
             None => Ok(State::Abandoned(Box::new(lock))),
         }
     }
 
-    fn remove_if(&self, is_wanted: impl FnOnce(&ConfigMap) -> bool) {
-        let removed = self.read().and_then(|lock| {
-            lock.filter(is_wanted)
-                .map_or(Ok(()), |lock| self.delete(&lock))
-        });
+    /// A failure is only logged.
+    fn remove_if(&self, should_remove: impl FnOnce(&ConfigMap) -> bool) {
+        let removed = match self.read() {
+            Ok(Some(lock)) if should_remove(&lock) => self.delete(&lock),
+            Ok(_) => Ok(()),
+            Err(error) => Err(error),
+        };
         if let Err(error) = removed {
             oarlock_sdk::warn!("{error}");
         }
@@ -131,21 +137,26 @@ impl<'a> Lock<'a> {
         }
     }
 
-    fn unreadable(&self) -> Setback {
+    fn unreadable(&self) -> Problem {
         let name = &self.name;
         Reason::InvalidInitLock.because(format!(
-            "ConfigMap {name} names no Machine in {KEY}; delete it if no Machine has been given init data"
+            "ConfigMap {name} names no Machine in {KEY}; delete it if no Machine has been given \
+             init data"
         ))
     }
 }
 
 fn holder(lock: &ConfigMap) -> Option<String> {
     let Information { machine_name } = serde_json::from_str(lock.data.get(KEY)?).ok()?;
-    Some(machine_name).filter(|name| !name.is_empty())
+    if machine_name.is_empty() {
+        return None;
+    }
+    Some(machine_name)
 }
 
-fn waiting_for(holder: &str) -> Setback {
+fn waiting_for(holder: &str) -> Problem {
     Reason::WaitingForInitLock.because(format!(
-        "{holder} holds the init lock; this one joins once etcd is initialized. If the holder has failed, delete it"
+        "{holder} holds the init lock; this one joins once etcd is initialized. If the holder has \
+         failed, delete it"
     ))
 }

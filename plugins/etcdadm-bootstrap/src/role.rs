@@ -2,10 +2,10 @@
 
 use crate::capi::{Cluster, Machine};
 use crate::config::Config;
-use crate::evidence::{self, Members, Sign};
-use crate::join;
+use crate::evidence::{self, Evidence, Members};
+use crate::join::{self, ADDRESS, CLIENT_URLS};
 use crate::lock::Lock;
-use crate::setback::Setback;
+use crate::problem::{Problem, Reason};
 use crate::spec::EtcdadmConfig;
 use oarlock_sdk::prelude::*;
 
@@ -15,51 +15,65 @@ pub enum Role {
     Join { address: String },
 }
 
-/// Init needs the lock, and after that an answer from the API server to every question, with no sign of an etcd.
+/// Init needs the lock, and after that an answer from the API server to every question, with no
+/// evidence of an etcd.
 pub fn choose(
     config: &EtcdadmConfig,
     machine: &Machine,
     cluster: &Cluster,
     lock: &Lock,
     cx: &Context<Config>,
-) -> Result<Role, Setback> {
-    let mut sign = evidence::of_cluster(cluster, cx)?;
-    if sign.is_none() {
-        // While the first member boots, to wait for its lock is routine, and needs nobody's attention.
+) -> Result<Role, Problem> {
+    let mut evidence = evidence::of_cluster(cluster, cx)?;
+    if evidence.is_none() {
+        // While the first member boots, to wait for its lock is routine, and needs nobody's
+        // attention.
         lock.ensure_available(machine.name())?;
-        sign = Members::cached(cluster, cx).sign()?;
+        evidence = Members::cached(cluster, cx).evidence()?;
     }
-    if sign.is_none() {
+    if evidence.is_none() {
         lock.acquire(machine.name())?;
-        sign = live_sign(config, cluster, cx)?;
+        evidence = live_evidence(config, cluster, cx)?;
     }
-    match sign {
-        Some(sign) => Ok(Role::Join {
-            address: join::address(cluster, &sign, cx)?,
-        }),
-        None => Ok(Role::Init),
+    let Some(evidence) = evidence else {
+        return Ok(Role::Init);
+    };
+    match join::address(cluster, cx)? {
+        Some(address) => Ok(Role::Join { address }),
+        None => Err(waiting_for_address(cluster, &evidence)),
     }
 }
 
+fn waiting_for_address(cluster: &Cluster, evidence: &Evidence) -> Problem {
+    Reason::WaitingForJoinAddress.because(format!(
+        "Waiting for {CLIENT_URLS} or {ADDRESS} in Secret {name}. This Machine must join, because \
+         {fact}. If etcd is running, put a member's URL in {CLIENT_URLS}. To start an empty etcd \
+         instead, {remedy}",
+        name = join::secret_name(cluster),
+        fact = evidence.fact(),
+        remedy = evidence.remedy(),
+    ))
+}
+
 /// The caches may lag, and the lock is also free once a join has discarded it.
-fn live_sign(
+fn live_evidence(
     config: &EtcdadmConfig,
     cluster: &Cluster,
     cx: &Context<Config>,
-) -> Result<Option<Sign>, Setback> {
+) -> Result<Option<Evidence>, Problem> {
     // Members come first: one that is gone by now has left its mark on what is read next.
-    match Members::live(cluster, cx).sign()? {
-        Some(Sign::Config(name)) if name == config.name() => return Err(Setback::Outdated),
-        Some(sign) => return Ok(Some(sign)),
+    match Members::live(cluster, cx).evidence()? {
+        Some(Evidence::Config(name)) if name == config.name() => return Err(Problem::Outdated),
+        Some(evidence) => return Ok(Some(evidence)),
         None => {}
     }
     let latest = Cluster::api(cluster.namespace(), cx)
         .live()
         .get(cluster.name())
         .context("cannot read the Cluster")?;
-    // A move pauses the Cluster before it takes the signs away.
+    // A move pauses the Cluster before it takes the evidence away.
     if !latest.is_active() || latest.metadata.uid != cluster.metadata.uid {
-        return Err(Setback::Outdated);
+        return Err(Problem::Outdated);
     }
     Ok(evidence::of_cluster(&latest, cx)?)
 }

@@ -1,6 +1,6 @@
 //! The EtcdadmConfig.
 
-use crate::setback::{Reason, Setback};
+use crate::problem::{Problem, Reason};
 use crate::status::Status;
 use etcdadm_input::{CertBundle, File, Ntp, Proxy, RegistryMirror, User};
 use oarlock_sdk::{ObjectMeta, resource};
@@ -97,24 +97,25 @@ impl Format {
 }
 
 impl Spec {
-    pub fn of(config: &EtcdadmConfig) -> Result<Self, Setback> {
+    pub fn of(config: &EtcdadmConfig) -> Result<Self, Problem> {
         Self::deserialize(&config.spec)
             .map_err(|error| Reason::InvalidSpec.because(format!("spec: {error}")))
     }
 
     /// What the CRD leaves optional, but `format` cannot do without.
-    pub fn check_for_format(&self) -> Result<(), Setback> {
-        let lack = match self.format {
+    pub fn check_for_format(&self) -> Result<(), Problem> {
+        let message = match self.format {
             Format::CloudConfig
                 if !self.etcdadm_builtin && self.etcdadm_install_commands.is_empty() =>
             {
-                "Nothing installs etcdadm: set spec.etcdadmBuiltin if the image has it, or spec.etcdadmInstallCommands"
+                "Nothing installs etcdadm: set spec.etcdadmBuiltin if the image has it, or \
+                 spec.etcdadmInstallCommands"
             }
             Format::Bottlerocket if self.bottlerocket_config.is_none() => {
                 "The format bottlerocket needs spec.bottlerocketConfig"
             }
             _ => return Ok(()),
         };
-        Err(Reason::InvalidSpec.because(lack))
+        Err(Reason::InvalidSpec.because(message))
     }
 }

@@ -11,29 +11,24 @@ use std::collections::BTreeSet;
 const PAUSED: &str = "/metadata/annotations/cluster.x-k8s.io~1paused";
 
 pub fn watches(config: &Config) -> Controller {
-    let machines = Watch::of_kind(&config.machines());
-    let clusters = Watch::of_kind(&config.clusters());
-    Controller::new(Watch::of::<EtcdadmConfig>().ignore_own_writes())
-        .watches(
-            machines
-                .on_change_of([PAUSED, "/metadata/labels", "/spec/bootstrap/configRef"])
-                .by_map(),
-        )
-        .watches(
-            clusters
-                .on_change_of([PAUSED, "/spec/paused", "/status"])
-                .by_map(),
-        )
+    let configs = Watch::of::<EtcdadmConfig>().ignore_own_writes();
+    let machines = Watch::of_kind(&config.machines())
+        .on_change_of([PAUSED, "/metadata/labels", "/spec/bootstrap/configRef"])
+        .by_map();
+    let clusters = Watch::of_kind(&config.clusters())
+        .on_change_of([PAUSED, "/spec/paused", "/status"])
+        .by_map();
+    Controller::new(configs).watches(machines).watches(clusters)
 }
 
-pub fn concerned(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {
+pub fn affected_configs(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {
     let states = change.states::<PartialObject>()?;
-    let Some(PartialObject { metadata }) = states
-        .last()
-        .filter(|it| !is_annotated_paused(&it.metadata))
-    else {
+    let Some(PartialObject { metadata }) = states.last() else {
         return Ok(vec![]);
     };
+    if is_annotated_paused(metadata) {
+        return Ok(vec![]);
+    }
     let namespace = metadata.namespace.as_deref().unwrap_or_default();
     if *change.kind() == cx.config().clusters() {
         return configs_of(namespace, &metadata.name, cx);

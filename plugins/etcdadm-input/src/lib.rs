@@ -1,21 +1,26 @@
-//! The document that `etcdadm-bootstrap` gives to a renderer. `schema.json` describes it for other languages.
+//! The document that `etcdadm-bootstrap` gives to a renderer. `schema.json` describes it for other
+//! languages.
 //!
-//! The controller copies values from the EtcdadmConfig and looks up Secrets. It does not validate, quote or default
-//! them, and it adds no file or command. All of that is the renderer's work: the CA's paths, the proxy and mirror files,
-//! the etcdadm command line, and refusing what its format cannot express.
+//! The controller copies values from the EtcdadmConfig and looks up Secrets. It does not validate,
+//! quote or default them, and it adds no file or command. All of that is the renderer's work: the
+//! CA's paths, the proxy and mirror files, the etcdadm command line, and refusing what its format
+//! cannot express.
 //!
-//! The controller never sees a field marked *filled*. It sends a placeholder there, such as `""`, and the host replaces
-//! that with a handle's text. The placeholder must be present: for an `Option`, send `Some`.
+//! The controller never sees a field marked *filled*. It sends a placeholder there, such as `""`,
+//! and the host replaces that with a handle's text. The placeholder must be present: for an
+//! `Option`, send `Some`.
 //!
 //! | Filled field | Source | Fill as |
 //! |---|---|---|
 //! | `/ca/certificate`, `/ca/key` | the CA Secret's `tls.crt` and `tls.key` | text |
-//! | `/registryMirror/credentials/username`, `/registryMirror/credentials/password` | `registry-credentials` | text |
+//! | `/registryMirror/credentials/username` | `registry-credentials` | text |
+//! | `/registryMirror/credentials/password` | `registry-credentials` | text |
 //! | `/files/N/contentBase64` | `contentFrom.secret` | base64 |
 //! | `/users/N/passwd` | `passwdFrom.secret` | text |
 //!
-//! [`File`], [`User`], [`Ntp`], [`Proxy`], [`RegistryMirror`] and [`CertBundle`] have the CRD's field names, so they
-//! deserialize from the spec. A version only gains fields, and renderers ignore those that they do not know.
+//! [`File`], [`User`], [`Ntp`], [`Proxy`], [`RegistryMirror`] and [`CertBundle`] have the CRD's
+//! field names, so they deserialize from the spec. A version only gains fields, and renderers
+//! ignore those that they do not know.
 
 mod machine;
 

@@ -1,4 +1,5 @@
-//! The parts of the input that mirror the spec. An empty string means unset. Types that may hold a secret are not `Debug`.
+//! The parts of the input that mirror the spec. An empty string means unset. Types that may hold a
+//! secret are not `Debug`.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,9 +1,11 @@
-//! Checks for values that go where quoting cannot protect them. Each `path` is a JSON pointer into the input.
+//! Checks for values that go where quoting cannot protect them. Each `path` is a JSON pointer into
+//! the input.
 
 use crate::Result;
 use etcdadm_input::Proxy;
 use oarlock_sdk::render::RenderError;
 
+/// Refuses the value at `path` unless the condition holds.
 pub fn ensure(holds: bool, path: &str, message: &str) -> Result<()> {
     if holds {
         Ok(())
@@ -12,6 +14,7 @@ pub fn ensure(holds: bool, path: &str, message: &str) -> Result<()> {
     }
 }
 
+/// Accepts text with no control characters.
 pub fn line<'a>(text: &'a str, path: &str) -> Result<&'a str> {
     ensure(
         !text.contains(char::is_control),
@@ -21,6 +24,7 @@ pub fn line<'a>(text: &'a str, path: &str) -> Result<&'a str> {
     Ok(text)
 }
 
+/// Accepts text that is not empty, and has no whitespace or control characters.
 pub fn word<'a>(text: &'a str, path: &str) -> Result<&'a str> {
     ensure(!text.is_empty(), path, "must be set")?;
     ensure(
@@ -57,6 +61,7 @@ pub fn endpoint(text: &str) -> Result<&str> {
     Ok(text)
 }
 
+/// Accepts a proxy whose every value is one line.
 pub fn proxy(proxy: &Proxy) -> Result<()> {
     line(&proxy.http_proxy, "/proxy/httpProxy")?;
     line(&proxy.https_proxy, "/proxy/httpsProxy")?;

@@ -10,6 +10,7 @@ use serde::Serialize;
 const ROOT: &str = "root:root";
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
+/// A file with its content decoded from base64.
 pub struct File {
     pub path: String,
     /// `USER` or `USER:GROUP`.
@@ -50,10 +51,12 @@ impl File {
         }
     }
 
+    /// The group is empty if the owner names none.
     pub fn user_and_group(&self) -> (&str, &str) {
         self.owner.split_once(':').unwrap_or((&self.owner, ""))
     }
 
+    /// The file as cloud-init takes it: as text if it can be, and else in base64.
     pub fn to_write_file(&self) -> WriteFile<'_> {
         let (encoding, content) = match str::from_utf8(&self.content) {
             _ if self.gzip => (Some(Encoding::GzipBase64), crate::base64(&self.content)),
@@ -61,12 +64,11 @@ impl File {
             Err(_) => (Some(Encoding::Base64), crate::base64(&self.content)),
         };
         let permissions = self.mode.map(|mode| format!("0{mode:03o}"));
-        let (path, owner, append) = (&self.path, &self.owner, self.append);
         WriteFile {
-            path,
-            owner,
+            path: &self.path,
+            owner: &self.owner,
             permissions,
-            append,
+            append: self.append,
             defer: false,
             encoding,
             content,
@@ -113,23 +115,10 @@ fn decode(file: &etcdadm_input::File, at: &str) -> Result<File> {
         &format!("{at}/path"),
         "must be absolute, with no empty, . or .. part",
     )?;
-    let mode = if_set(&file.permissions).map(|text| {
-        let mode = u32::from_str_radix(text, 8)
-            .ok()
-            .filter(|mode| *mode <= 0o7777);
-        mode.ok_or_else(|| {
-            RenderError::invalid(format!("{at}/permissions"), "must be octal, such as 0640")
-        })
-    });
-
-    let source = format!(
-        "{at}/{}",
-        if file.content_base64.is_some() {
-            "contentBase64"
-        } else {
-            "content"
-        }
-    );
+    let source = match file.content_base64 {
+        Some(_) => format!("{at}/contentBase64"),
+        None => format!("{at}/content"),
+    };
     let mut content = match &file.content_base64 {
         Some(text) => from_base64(text.as_bytes(), &source)?,
         None => file.content.clone().into_bytes(),
@@ -148,11 +137,21 @@ fn decode(file: &etcdadm_input::File, at: &str) -> Result<File> {
     Ok(File {
         path: file.path.clone(),
         owner,
-        mode: mode.transpose()?,
+        mode: parse_mode(&file.permissions, &format!("{at}/permissions"))?,
         append: file.append,
         content,
         gzip,
     })
+}
+
+fn parse_mode(permissions: &str, path: &str) -> Result<Option<u32>> {
+    if permissions.is_empty() {
+        return Ok(None);
+    }
+    match u32::from_str_radix(permissions, 8) {
+        Ok(mode) if mode <= 0o7777 => Ok(Some(mode)),
+        _ => Err(RenderError::invalid(path, "must be octal, such as 0640")),
+    }
 }
 
 fn from_base64(text: &[u8], path: &str) -> Result<Vec<u8>> {

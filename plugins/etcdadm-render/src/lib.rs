@@ -1,4 +1,5 @@
-//! What the renderers for etcd machines share: quoting, checks, and the files and commands of a systemd machine.
+//! What the renderers for etcd machines share: quoting, checks, and the files and commands of a
+//! systemd machine.
 
 pub mod check;
 pub mod command;
@@ -12,12 +13,14 @@ pub mod yaml;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+/// A result whose error refuses the input.
 pub type Result<T> = std::result::Result<T, oarlock_sdk::render::RenderError>;
 
 /// The registry that a mirror stands in for.
 pub const MIRRORED_REGISTRY: &str = "public.ecr.aws";
 
-/// `HOST[:PORT]` of a mirror's endpoint. containerd looks up a registry's login and CA by that, without the path.
+/// `HOST[:PORT]` of a mirror's endpoint. containerd looks up a registry's login and CA by that,
+/// without the path.
 pub fn registry_host(endpoint: &str) -> &str {
     endpoint.split_once('/').map_or(endpoint, |(host, _)| host)
 }
@@ -29,7 +32,7 @@ pub fn base64(bytes: impl AsRef<[u8]>) -> String {
 
 /// The input writes an unset string as an empty one.
 pub fn if_set(text: &str) -> Option<&str> {
-    Some(text).filter(|text| !text.is_empty())
+    if text.is_empty() { None } else { Some(text) }
 }
 
 /// Leaves out the members that are null or an empty string or list.

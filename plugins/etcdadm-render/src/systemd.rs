@@ -20,6 +20,7 @@ const RESTART_CONTAINERD: [&str; 2] = [
     "sudo systemctl restart containerd",
 ];
 
+/// A shell command to run at first boot.
 pub enum Command<'a> {
     /// The user's own, and where it is in the input.
     User {
@@ -50,6 +51,7 @@ pub fn files(input: &Input) -> Result<Vec<File>> {
     Ok(files)
 }
 
+/// Every command, in the order in which they run.
 pub fn commands(input: &Input) -> Result<Vec<Command<'_>>> {
     let mut commands: Vec<_> = of_user(&input.commands.pre, "pre").collect();
     if !input.etcd.builtin {
@@ -121,7 +123,8 @@ fn mirror_files(mirror: &RegistryMirror) -> Result<[File; 2]> {
     if !mirror.ca_cert.is_empty() {
         registry["configs"] = json!({host: {"tls": {"ca_file": ca_file}}});
     } else if host == endpoint {
-        // Upstream's setting has no effect on a mirror with a path, so such a mirror stays verified.
+        // Upstream's setting has no effect on a mirror with a path, so such a mirror stays
+        // verified.
         registry["configs"] = json!({host: {"tls": {"insecure_skip_verify": true}}});
     }
     let settings = json!({"plugins": {"io.containerd.grpc.v1.cri": {"registry": registry}}});

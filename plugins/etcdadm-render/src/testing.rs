@@ -52,6 +52,7 @@ impl Awkward {
         }
     }
 
+    /// The next number of a linear congruential generator, below a limit.
     fn below(&mut self, limit: usize) -> usize {
         self.state = self
             .state
@@ -67,9 +68,12 @@ impl Awkward {
             .filter(|piece| piece.chars().all(&allowed))
             .cloned()
             .collect();
-        (0..=self.below(6))
-            .map(|_| pieces[self.below(pieces.len())].as_str())
-            .collect()
+        let count = 1 + self.below(6);
+        let mut text = String::new();
+        for _ in 0..count {
+            text += &pieces[self.below(pieces.len())];
+        }
+        text
     }
 
     pub fn text(&mut self) -> String {
@@ -96,7 +100,8 @@ impl Awkward {
             hostname: self.text(),
             ..every_field()
         };
-        (input.ca.certificate, input.ca.key) = (self.text(), self.text());
+        input.ca.certificate = self.text();
+        input.ca.key = self.text();
         let etcd = &mut input.etcd;
         etcd.join_address = format!("https://{}", self.text());
         for field in [
@@ -114,10 +119,9 @@ impl Awkward {
         ] {
             *list = vec![self.command(), self.command()];
         }
-        let (path, owner) = (format!("/etc/a{}", self.text()), self.text_of(|c| c != ':'));
         input.files = vec![File {
-            path,
-            owner,
+            path: format!("/etc/a{}", self.text()),
+            owner: self.text_of(|c| c != ':'),
             content: self.text(),
             ..File::default()
         }];
@@ -136,11 +140,14 @@ impl Awkward {
         }];
         input.ntp.as_mut().unwrap().servers = vec![self.text()];
         let proxy = input.proxy.as_mut().unwrap();
-        (proxy.http_proxy, proxy.https_proxy, proxy.no_proxy) =
-            (self.line(), self.line(), vec![self.line()]);
+        proxy.http_proxy = self.line();
+        proxy.https_proxy = self.line();
+        proxy.no_proxy = vec![self.line()];
         let mirror = input.registry_mirror.as_mut().unwrap();
         let login = mirror.credentials.as_mut().unwrap();
-        (mirror.ca_cert, login.username, login.password) = (self.text(), self.text(), self.text());
+        mirror.ca_cert = self.text();
+        login.username = self.text();
+        login.password = self.text();
         input.cert_bundles[0].data = self.text();
         input
     }

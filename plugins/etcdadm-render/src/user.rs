@@ -1,6 +1,7 @@
 //! A user's `sudo` and `groups`.
 //!
-//! The CRD makes them strings, but the upstream provider pastes them into YAML. So specs hold YAML in them.
+//! The CRD makes them strings, but the upstream provider pastes them into YAML. So specs hold YAML
+//! in them.
 
 use crate::Result;
 use oarlock_sdk::render::RenderError;
@@ -80,6 +81,7 @@ pub fn sudo_rules(sudo: &str, path: &str) -> Result<Vec<String>> {
         .collect())
 }
 
+/// The names in a list, in a text with commas, or in a mix of both.
 pub fn group_names(groups: &str, path: &str) -> Result<Vec<String>> {
     let joined = Entries::read(groups, path)?.into_vec().join(",");
     let names = joined

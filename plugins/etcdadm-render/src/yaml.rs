@@ -1,7 +1,8 @@
-//! YAML that means the same in versions 1.1 and 1.2, and to a reader that first runs it through Jinja.
+//! YAML that means the same in versions 1.1 and 1.2, and to a reader that first runs it through
+//! Jinja.
 //!
-//! YAML libraries choose each string's style themselves, by the rules of 1.2 and with no thought of Jinja. So values are
-//! serialized as JSON, which is YAML's flow style and quotes every string.
+//! YAML libraries choose each string's style themselves, by the rules of 1.2 and with no thought of
+//! Jinja. So values are serialized as JSON, which is YAML's flow style and quotes every string.
 
 use crate::Result;
 use serde::Serialize;
@@ -37,10 +38,12 @@ const JINJA_OPENERS: [&str; 3] = ["{{", "{%", "{#"];
 const ESCAPED_BRACE: &str = r"\u007b";
 
 /// Leaves Jinja nothing to evaluate. In JSON, its openers can occur only inside strings.
-fn hide_from_jinja(flow: String) -> String {
-    let escape =
-        |text: String, opener: &&str| text.replace(opener, &opener.replace('{', ESCAPED_BRACE));
-    JINJA_OPENERS.iter().fold(flow, escape)
+fn hide_from_jinja(mut flow: String) -> String {
+    for opener in JINJA_OPENERS {
+        let escaped = opener.replace('{', ESCAPED_BRACE);
+        flow = flow.replace(opener, &escaped);
+    }
+    flow
 }
 
 /// Plain text as part of a string in double quotes, where a Jinja tag or more text may follow it.
@@ -53,7 +56,8 @@ pub fn escape_beside_jinja(text: &str) -> String {
     }
 }
 
-/// A cloud-config document under cloud-init's Jinja header. Keys keep the order in which they are added.
+/// A cloud-config document under cloud-init's Jinja header. Keys keep the order in which they are
+/// added.
 pub struct CloudConfig(String);
 
 /// A value in YAML, on one line.
@@ -84,20 +88,20 @@ impl Default for CloudConfig {
 }
 
 impl CloudConfig {
+    /// Adds a top-level key with one value.
     pub fn value(&mut self, key: &str, value: &Item) {
         self.0 += &format!("{key}: {value}\n");
     }
 
-    /// An empty list is left out.
-    pub fn list(&mut self, key: &str, items: impl IntoIterator<Item = Result<Item>>) -> Result<()> {
-        let items: String = items
-            .into_iter()
-            .map(|item| Ok(format!("  - {}\n", item?.0)))
-            .collect::<Result<_>>()?;
-        if !items.is_empty() {
-            self.0 += &format!("{key}:\n{items}");
+    /// Adds a top-level key with a list. An empty list is left out.
+    pub fn list(&mut self, key: &str, items: &[Item]) {
+        if items.is_empty() {
+            return;
         }
-        Ok(())
+        self.0 += &format!("{key}:\n");
+        for item in items {
+            self.0 += &format!("  - {item}\n");
+        }
     }
 
     pub fn into_bytes(self) -> Vec<u8> {

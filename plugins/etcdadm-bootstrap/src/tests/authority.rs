@@ -1,3 +1,5 @@
+//! Making, storing and reading the etcd CA.
+
 use super::*;
 use oarlock_sdk::reason;
 
@@ -13,7 +15,12 @@ fn init_makes_a_ca_that_the_cluster_owns() {
     );
     let secret = world.object::<Secret>(CA).unwrap();
     let uid = &cluster["metadata"]["uid"];
-    let owner = json!({"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster", "name": "main", "uid": uid});
+    let owner = json!({
+        "apiVersion": "cluster.x-k8s.io/v1beta1",
+        "kind": "Cluster",
+        "name": "main",
+        "uid": uid,
+    });
     assert_eq!(secret["metadata"]["ownerReferences"], json!([owner]));
     assert_eq!(
         secret["metadata"]["labels"],
@@ -44,10 +51,8 @@ fn a_ca_that_cannot_be_read_or_stored_fails_the_init_and_is_retried() {
         world.fail_next(verb, "secrets");
         assert!(!world.reconcile("a").unwrap_err().is_permanent());
         assert!(!world.held_up("a", "RequestFailed").contains("own words"));
-        assert_eq!(
-            (world.object::<Secret>(CA), world.lock_information()),
-            (None, None)
-        );
+        assert_eq!(world.object::<Secret>(CA), None);
+        assert_eq!(world.lock_information(), None);
         assert_eq!(
             world.rendered("a")["ca"]["key"],
             world.value(CA, "tls.key").unwrap()

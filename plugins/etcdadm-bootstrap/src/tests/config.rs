@@ -1,3 +1,5 @@
+//! The Plugin's settings, and the needs that follow from them.
+
 use super::*;
 use oarlock_sdk::testing::Description;
 
@@ -9,7 +11,7 @@ fn describe(config: Value) -> Result<Description> {
 fn the_settings_choose_the_version_watched_and_the_renderers_needed() {
     let defaults = describe(json!({})).unwrap();
     assert_eq!(
-        Vec::from_iter(defaults.watches.iter().map(|it| &it.api_version)),
+        Vec::from_iter(defaults.watches.iter().map(|watch| &watch.api_version)),
         ["cluster.x-k8s.io/v1beta1"; 2]
     );
     assert_eq!(
@@ -17,10 +19,14 @@ fn the_settings_choose_the_version_watched_and_the_renderers_needed() {
         ["bottlerocket", "cloud-config"]
     );
 
-    let config = json!({"clusterApiVersion": "v1beta2", "renderers": {"cloud-config": "mine"}, "extraRenderers": ["x"]});
+    let config = json!({
+        "clusterApiVersion": "v1beta2",
+        "renderers": {"cloud-config": "mine"},
+        "extraRenderers": ["x"],
+    });
     let changed = describe(config).unwrap();
     assert_eq!(
-        Vec::from_iter(changed.watches.iter().map(|it| &it.api_version)),
+        Vec::from_iter(changed.watches.iter().map(|watch| &watch.api_version)),
         ["cluster.x-k8s.io/v1beta2"; 2]
     );
     assert_eq!(

@@ -1,3 +1,5 @@
+//! Rendering the bootstrap data, and storing it in a Secret.
+
 use super::*;
 use oarlock_sdk::reason;
 
@@ -10,7 +12,13 @@ fn a_ready_config_says_so_and_is_never_rendered_again() {
         config["status"] = json!({"conditions": [foreign]})
     });
     world.rendered("a");
-    let is_true = |kind| json!({"type": kind, "status": "True", "lastTransitionTime": "2030-01-01T00:00:00Z"});
+    let is_true = |kind| {
+        json!({
+            "type": kind,
+            "status": "True",
+            "lastTransitionTime": "2030-01-01T00:00:00Z",
+        })
+    };
     let status = json!({
         "ready": true, "dataSecretName": "a", "initialization": {"dataSecretCreated": true},
         "conditions": [is_true("Ready"), is_true("DataSecretAvailable"), foreign],
@@ -28,7 +36,13 @@ fn a_ready_config_says_so_and_is_never_rendered_again() {
 fn a_secret_that_another_object_controls_or_that_holds_other_data_is_kept() {
     let world = World::initialized();
     world.member("a", builtin());
-    let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": "web", "uid": "other", "controller": true});
+    let owner = json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "name": "web",
+        "uid": "other",
+        "controller": true,
+    });
     for (secret, cause) in [
         (
             json!({"type": "cluster.x-k8s.io/secret", "metadata": {"ownerReferences": [owner]}}),

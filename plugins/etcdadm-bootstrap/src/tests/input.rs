@@ -1,3 +1,5 @@
+//! What a renderer is given.
+
 use super::*;
 
 fn mirrored() -> Value {
@@ -8,18 +10,32 @@ fn mirrored() -> Value {
 fn the_input_carries_the_spec_and_the_values_that_it_names() {
     let world = World::new();
     let spec = json!({
-        "etcdadmInstallCommands": ["install"], "preEtcdadmCommands": ["{{ pre }}"], "postEtcdadmCommands": ["post"],
+        "etcdadmInstallCommands": ["install"],
+        "preEtcdadmCommands": ["{{ pre }}"],
+        "postEtcdadmCommands": ["post"],
         "cipherSuites": "A,B",
-        "cloudInitConfig": {"version": "3.5.9", "etcdReleaseURL": "https://releases.test", "installDir": "/opt"},
+        "cloudInitConfig": {
+            "version": "3.5.9",
+            "etcdReleaseURL": "https://releases.test",
+            "installDir": "/opt",
+        },
         "files": [
             {"path": "/a", "content": "inline", "append": true},
             {"path": "/b", "contentFrom": {"secret": {"name": "extra", "key": "file"}}},
         ],
-        "users": [{"name": "ops", "inactive": false, "passwdFrom": {"secret": {"name": "extra", "key": "hash"}}}],
+        "users": [
+            {
+                "name": "ops",
+                "inactive": false,
+                "passwdFrom": {"secret": {"name": "extra", "key": "hash"}},
+            },
+        ],
         "ntp": {"enabled": false, "servers": ["time.test"]},
         "proxy": {"httpProxy": "http://a.test", "httpsProxy": "http://b.test", "noProxy": ["c"]},
         "certBundles": [{"name": "corp", "data": "PEM"}],
-        "bottlerocketConfig": {"customHostContainers": [{"name": "agent", "image": "agent", "superpowered": false}]},
+        "bottlerocketConfig": {
+            "customHostContainers": [{"name": "agent", "image": "agent", "superpowered": false}],
+        },
     });
     world.member("a", spec.clone());
     assert_eq!(world.reconcile("a"), after(5));
@@ -32,8 +48,12 @@ fn the_input_carries_the_spec_and_the_values_that_it_names() {
     world.put_secret("extra", &[("file", "abc"), ("hash", "$6$hash")]);
     let input = world.rendered("a");
     let etcd = json!({
-        "joinAddress": "", "builtin": false, "version": "3.5.9", "releaseUrl": "https://releases.test",
-        "installDir": "/opt", "cipherSuites": "A,B",
+        "joinAddress": "",
+        "builtin": false,
+        "version": "3.5.9",
+        "releaseUrl": "https://releases.test",
+        "installDir": "/opt",
+        "cipherSuites": "A,B",
     });
     for (pointer, expected) in [
         ("/hostname", json!("a-machine")),

@@ -1,3 +1,5 @@
+//! Who holds the init lock, and when it is given up.
+
 use super::*;
 use oarlock_sdk::reason;
 

@@ -65,7 +65,9 @@ impl World {
     /// With a running etcd.
     fn initialized() -> Self {
         let world = Self::new();
-        world.cluster(json!({"status": {"conditions": [{"type": "ManagedEtcdInitialized", "status": "True"}]}}));
+        world.cluster(json!({
+            "status": {"conditions": [{"type": "ManagedEtcdInitialized", "status": "True"}]},
+        }));
         world.put_secret(
             CA,
             &[("tls.crt", "stored certificate"), ("tls.key", "stored key")],
@@ -82,12 +84,20 @@ impl World {
     /// Adds a config and its Machine, and returns the Machine.
     fn member(&self, name: &str, spec: Value) -> Value {
         let machine_name = format!("{name}-machine");
-        let owner = json!({"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Machine", "name": machine_name});
+        let owner = json!({
+            "apiVersion": "cluster.x-k8s.io/v1beta1",
+            "kind": "Machine",
+            "name": machine_name,
+        });
         self.host.insert::<EtcdadmConfig>(named(
             name,
             json!({"metadata": {"ownerReferences": [owner]}, "spec": spec}),
         ));
-        let reference = json!({"apiVersion": EtcdadmConfig::API_VERSION, "kind": "EtcdadmConfig", "name": name});
+        let reference = json!({
+            "apiVersion": EtcdadmConfig::API_VERSION,
+            "kind": "EtcdadmConfig",
+            "name": name,
+        });
         let machine = json!({
             "metadata": {"labels": {"cluster.x-k8s.io/cluster-name": "main"}},
             "spec": {"bootstrap": {"configRef": reference}},
@@ -127,7 +137,8 @@ impl World {
             .fail_next(verb, plural, Failure::unavailable("the server's own words"));
     }
 
-    /// Lets the next failure pass over the two looks for the join Secret, before and after the lock is taken.
+    /// Lets the next failure pass over the two looks for the join Secret, before and after the lock
+    /// is taken.
     fn skip_join_secret(&self) {
         for _ in 0..2 {
             self.host.fail_next(
@@ -183,10 +194,8 @@ impl World {
                 [kind, "False", reason]
             );
         }
-        assert_eq!(
-            (status.get("ready"), self.value(name, "value")),
-            (None, None)
-        );
+        assert_eq!(status.get("ready"), None);
+        assert_eq!(self.value(name, "value"), None);
         status["conditions"][0]["message"].as_str().unwrap().into()
     }
 }

@@ -1,15 +1,18 @@
+//! The choice between init and join.
+
 use super::*;
 use crate::capi::{CLUSTER_LABEL, Cluster};
 use crate::lock::Lock;
+use crate::problem::Problem;
 use crate::role::{self, Role};
-use crate::setback::Setback;
 use oarlock_sdk::reason;
 
 fn conditions(kind: &str, status: &str) -> Value {
     json!({"conditions": [{"type": kind, "status": status}]})
 }
 
-/// Checks that `new` waits, with this in its message and no lock or CA made, and that it joins once it can.
+/// Checks that `new` waits, with this in its message and no lock or CA made, and that it joins once
+/// it can.
 #[track_caller]
 fn assert_must_join(world: &World, part: &str) {
     assert_eq!(world.reconcile("new"), after(5), "{part}");
@@ -130,7 +133,10 @@ fn a_new_cluster_inits_beside_its_workers_its_ca_and_other_clusters() {
     status["managedExternalEtcdInitialized"] = false.into();
     world.cluster(json!({"status": status}));
     world.put_secret(CA, &[("tls.crt", "certificate"), ("tls.key", "key")]);
-    let worker = json!({"metadata": {"labels": {CLUSTER_LABEL: "main"}}, "spec": {"bootstrap": {"dataSecretName": "static"}}});
+    let worker = json!({
+        "metadata": {"labels": {CLUSTER_LABEL: "main"}},
+        "spec": {"bootstrap": {"dataSecretName": "static"}},
+    });
     world
         .host
         .insert_of(&world.settings.machines(), named("worker", worker));
@@ -174,7 +180,7 @@ fn a_read_that_fails_or_is_denied_is_no_proof() {
 fn choose_from_outdated_cluster(
     config: &EtcdadmConfig,
     cx: &Context<Config>,
-) -> Result<Role, Setback> {
+) -> Result<Role, Problem> {
     let (machine, _) = crate::capi::owners(config, cx)?.unwrap();
     let outdated = json!({"apiVersion": "cluster.x-k8s.io/v1beta1", "metadata": {"uid": "first"}});
     let outdated: Cluster = serde_json::from_value(named("main", outdated)).unwrap();
@@ -184,8 +190,8 @@ fn choose_from_outdated_cluster(
 #[test]
 fn an_outdated_cluster_is_no_proof() {
     fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
-        let setback = choose_from_outdated_cluster(&config, cx).unwrap_err();
-        Err(Error::new(setback.reason()))
+        let problem = choose_from_outdated_cluster(&config, cx).unwrap_err();
+        Err(Error::new(problem.reason()))
     }
     let same = json!({"uid": "first"});
     for (latest, reason) in [

@@ -1,4 +1,5 @@
-//! The document that the bootstrap container reads. It looks like cloud-config, but cloud-init never sees it.
+//! The document that the bootstrap container reads. It looks like cloud-config, but cloud-init
+//! never sees it.
 
 use crate::spec::{self, Bottlerocket};
 use etcdadm_input::Input;
@@ -10,7 +11,8 @@ pub fn user_data(input: &Input, spec: &Bottlerocket) -> Result<Vec<u8>> {
     let mut files = Vec::from(file::ca(&input.ca, "/var/lib/etcd/pki")?);
     for (index, file) in file::of_user(input)?.into_iter().enumerate() {
         if file.append || file.to_write_file().encoding.is_some() {
-            let reason = "the bootstrap container writes only whole text files: no append, gzip or binary content";
+            let reason = "the bootstrap container writes only whole text files: no append, \
+                          gzip or binary content";
             return Err(RenderError::unsupported(format!("/files/{index}"), reason));
         }
         if !matches!(file.user_and_group(), ("root", "root" | "")) {
@@ -25,11 +27,12 @@ pub fn user_data(input: &Input, spec: &Bottlerocket) -> Result<Vec<u8>> {
     }
     files.push(file::placeholder());
 
+    let mut write_files = Vec::new();
+    for file in &files {
+        write_files.push(Item::data(&file.to_write_file())?);
+    }
     let mut document = CloudConfig::default();
-    document.list(
-        "write_files",
-        files.iter().map(|file| Item::data(&file.to_write_file())),
-    )?;
+    document.list("write_files", &write_files);
     document.value("runcmd", &Item::data(&command_line(input, spec)?)?);
     Ok(document.into_bytes())
 }

@@ -1,4 +1,5 @@
-//! What Bottlerocket's API demands of a setting. One value that it rejects keeps the machine from booting.
+//! What Bottlerocket's API demands of a setting. One value that it rejects keeps the machine from
+//! booting.
 
 use crate::spec::{self, Bottlerocket};
 use etcdadm_render::Result;
@@ -50,10 +51,8 @@ pub fn kernel(spec: &Bottlerocket) -> Result<()> {
         "each key must be a name such as vm.swappiness: at most 128 letters, digits and ./_-",
     )?;
 
-    let (parameters, path) = (
-        &spec.boot.boot_kernel_parameters,
-        format!("{}/boot/bootKernelParameters", spec::PATH),
-    );
+    let parameters = &spec.boot.boot_kernel_parameters;
+    let path = format!("{}/boot/bootKernelParameters", spec::PATH);
     let is_key = |key: &String| key.split('.').all(|word| is_made_of(word, "_-"));
     ensure(
         parameters.keys().all(is_key),

@@ -12,14 +12,7 @@ type Table = Map<String, Value>;
 
 pub fn all(input: &Input, spec: &Bottlerocket, bootstrap_data: &[u8]) -> Result<Value> {
     limits::kernel(spec)?;
-    let ntp = input
-        .ntp
-        .as_ref()
-        .filter(|ntp| ntp.enabled == Some(true) && !ntp.servers.is_empty());
-    let (sysctl, parameters) = (
-        &spec.kernel.sysctl_settings,
-        &spec.boot.boot_kernel_parameters,
-    );
+
     let mirror = input.registry_mirror.clone().unwrap_or_default();
     Ok(without_unset(json!({
         "host-containers": host_containers(input, spec, bootstrap_data)?,
@@ -34,47 +27,104 @@ pub fn all(input: &Input, spec: &Bottlerocket, bootstrap_data: &[u8]) -> Result<
         "network": network(input)?,
         "container-registry": if_any(container_registry(&mirror)?),
         "pki": if_any(pki(input, &mirror)?),
-        "ntp": ntp.map(|ntp| json!({"time-servers": ntp.servers})),
-        "kernel": (!sysctl.is_empty()).then(|| json!({"sysctl": sysctl})),
-        "boot": (!parameters.is_empty()).then(|| json!({"reboot-to-reconcile": true, "kernel-parameters": parameters})),
+        "ntp": ntp(input),
+        "kernel": kernel(spec),
+        "boot": boot(spec),
     })))
 }
 
 fn if_any(table: Table) -> Option<Table> {
-    Some(table).filter(|table| !table.is_empty())
+    if table.is_empty() { None } else { Some(table) }
+}
+
+fn ntp(input: &Input) -> Option<Value> {
+    let ntp = input.ntp.as_ref()?;
+    if ntp.enabled != Some(true) || ntp.servers.is_empty() {
+        return None;
+    }
+    Some(json!({"time-servers": ntp.servers}))
+}
+
+fn kernel(spec: &Bottlerocket) -> Option<Value> {
+    let sysctl = &spec.kernel.sysctl_settings;
+    if sysctl.is_empty() {
+        return None;
+    }
+    Some(json!({"sysctl": sysctl}))
+}
+
+fn boot(spec: &Bottlerocket) -> Option<Value> {
+    let parameters = &spec.boot.boot_kernel_parameters;
+    if parameters.is_empty() {
+        return None;
+    }
+    Some(json!({"reboot-to-reconcile": true, "kernel-parameters": parameters}))
 }
 
 /// Adds a table under a name of the user's.
 fn add(tables: &mut Table, name: &str, table: Value, path: &str) -> Result<()> {
-    let is_new = tables
-        .insert(limits::name(name, path)?.into(), table)
-        .is_none();
-    check::ensure(is_new, path, "is already in use: choose another name")
+    let name = limits::name(name, path)?;
+    let replaced = tables.insert(name.into(), table);
+    check::ensure(
+        replaced.is_none(),
+        path,
+        "is already in use: choose another name",
+    )
+}
+
+struct HostContainer<'a> {
+    superpowered: bool,
+    source: &'a str,
+    user_data: &'a str,
+}
+
+impl HostContainer<'_> {
+    fn table(&self) -> Value {
+        without_unset(json!({
+            "enabled": true,
+            "superpowered": self.superpowered,
+            "source": self.source,
+            "user-data": self.user_data,
+        }))
+    }
 }
 
 fn host_containers(input: &Input, spec: &Bottlerocket, bootstrap_data: &[u8]) -> Result<Table> {
-    let container = |superpowered: bool, source: &str, user_data: &str| {
-        without_unset(
-            json!({"enabled": true, "superpowered": superpowered, "source": source, "user-data": user_data}),
-        )
+    let admin = HostContainer {
+        superpowered: true,
+        source: &spec.admin_image,
+        user_data: &admin_data(input),
+    };
+    let bootstrap = HostContainer {
+        superpowered: true,
+        source: &spec.bootstrap_image,
+        user_data: &base64(bootstrap_data),
     };
     let mut tables = Table::new();
-    tables.insert(
-        "admin".into(),
-        container(true, &spec.admin_image, &admin_data(input)),
-    );
-    tables.insert(
-        "kubeadm-bootstrap".into(),
-        container(true, &spec.bootstrap_image, &base64(bootstrap_data)),
-    );
-    if let Some(image) = if_set(&spec.control_image) {
-        tables.insert("control".into(), container(false, image, ""));
+    tables.insert("admin".into(), admin.table());
+    tables.insert("kubeadm-bootstrap".into(), bootstrap.table());
+    if let Some(source) = if_set(&spec.control_image) {
+        let control = HostContainer {
+            superpowered: false,
+            source,
+            user_data: "",
+        };
+        tables.insert("control".into(), control.table());
     }
     for (index, custom) in spec.custom_host_containers.iter().enumerate() {
         let at = format!("{}/customHostContainers/{index}", spec::PATH);
         let user_data = limits::user_data(&custom.user_data, &format!("{at}/userData"))?;
-        let table = container(custom.superpowered, &custom.image, &user_data);
-        add(&mut tables, &custom.name, table, &format!("{at}/name"))?;
+        let container = HostContainer {
+            superpowered: custom.superpowered,
+            source: &custom.image,
+            user_data: &user_data,
+        };
+        add(
+            &mut tables,
+            &custom.name,
+            container.table(),
+            &format!("{at}/name"),
+        )?;
     }
     Ok(tables)
 }
@@ -112,10 +162,8 @@ fn bootstrap_containers(spec: &Bottlerocket) -> Result<Table> {
 
 fn network(input: &Input) -> Result<Value> {
     let mut table = json!({"hostname": limits::hostname(&input.hostname)?});
-    if let Some(proxy) = input
-        .proxy
-        .as_ref()
-        .filter(|proxy| !proxy.https_proxy.is_empty())
+    if let Some(proxy) = &input.proxy
+        && !proxy.https_proxy.is_empty()
     {
         check::proxy(proxy)?;
         table["https-proxy"] = json!(proxy.https_proxy);
@@ -133,14 +181,21 @@ fn container_registry(mirror: &RegistryMirror) -> Result<Table> {
             json!({MIRRORED_REGISTRY: [format!("https://{endpoint}")]}),
         );
     }
-    let login = mirror
-        .credentials
-        .as_ref()
-        .filter(|login| !login.username.is_empty() && !login.password.is_empty());
-    if let Some(login) = login {
-        let entry = |registry| json!({"registry": registry, "username": login.username, "password": login.password});
+    if let Some(login) = &mirror.credentials
+        && !login.username.is_empty()
+        && !login.password.is_empty()
+    {
+        let entry = |registry| {
+            json!({
+                "registry": registry,
+                "username": login.username,
+                "password": login.password,
+            })
+        };
         let mut registries = vec![MIRRORED_REGISTRY];
-        registries.extend(endpoint.map(registry_host));
+        if let Some(endpoint) = endpoint {
+            registries.push(registry_host(endpoint));
+        }
         registries.dedup();
         table.insert(
             "credentials".into(),

@@ -1,3 +1,5 @@
+//! Renders inputs, and parses the settings that come out.
+
 use super::*;
 use etcdadm_render::base64;
 use etcdadm_render::testing::*;
@@ -63,10 +65,8 @@ fn what_is_unset_leaves_no_table() {
 #[test]
 fn custom_containers_get_their_tables() {
     let settings = settings(&full());
-    let (agent, disks) = (
-        "registry.example.com/agent:v1",
-        "registry.example.com/disks:v1",
-    );
+    let agent = "registry.example.com/agent:v1";
+    let disks = "registry.example.com/disks:v1";
     let expected =
         json!({"enabled": true, "superpowered": false, "source": agent, "user-data": "ZGF0YQ=="});
     assert_eq!(settings["host-containers"]["agent"], expected);
@@ -217,7 +217,8 @@ fn bad_input_is_refused_at_its_path() {
 
 #[test]
 fn the_longest_names_are_taken_and_wrapped_user_data_is_joined() {
-    let (name, hostname) = ("a".repeat(76), format!("{0}.{0}", "a".repeat(63)));
+    let name = "a".repeat(76);
+    let hostname = format!("{0}.{0}", "a".repeat(63));
     let container =
         json!({"name": name, "image": "agent", "superpowered": false, "userData": "ZGF0\nYQ==\n"});
     let input = with(
@@ -232,7 +233,8 @@ fn the_longest_names_are_taken_and_wrapped_user_data_is_joined() {
 
 #[test]
 fn kernel_settings_that_bottlerocket_rejects_are_refused() {
-    let (sysctl, boot) = ("kernel/sysctlSettings", "boot/bootKernelParameters");
+    let sysctl = "kernel/sysctlSettings";
+    let boot = "boot/bootKernelParameters";
     for (field, value) in [
         (sysctl, json!({"vm swappiness": "0"})),
         (sysctl, json!({"vm..swappiness": "0"})),
@@ -280,9 +282,10 @@ fn awkward_text_parses_back_and_stays_one_word() {
         let mut awkward = Awkward::new(seed);
         let mut input = awkward.input();
         input.commands.post.clear();
-        (input.etcd.cipher_suites, input.etcd.join_address) =
-            (awkward.word(), format!("https://{}", awkward.word()));
-        (input.hostname, input.files[0].owner) = (init().hostname, "root".into());
+        input.etcd.cipher_suites = awkward.word();
+        input.etcd.join_address = format!("https://{}", awkward.word());
+        input.hostname = init().hostname;
+        input.files[0].owner = "root".into();
         let value = awkward.text();
         let spec = &mut input.spec["bottlerocketConfig"];
         spec["kernel"]["sysctlSettings"] = json!({"kernel.domainname": value});
@@ -290,13 +293,16 @@ fn awkward_text_parses_back_and_stays_one_word() {
         spec["customHostContainers"][0]["image"] = json!(value);
 
         let settings = settings(&input);
-        let (proxy, mirror) = (
-            input.proxy.as_ref().unwrap(),
-            input.registry_mirror.as_ref().unwrap(),
-        );
+        let proxy = input.proxy.as_ref().unwrap();
+        let mirror = input.registry_mirror.as_ref().unwrap();
         let login = mirror.credentials.as_ref().unwrap();
-        let logins = ["public.ecr.aws", "mirror.example.com:5000"]
-            .map(|registry| json!({"registry": registry, "username": login.username, "password": login.password}));
+        let logins = ["public.ecr.aws", "mirror.example.com:5000"].map(|registry| {
+            json!({
+                "registry": registry,
+                "username": login.username,
+                "password": login.password,
+            })
+        });
         for (pointer, expected) in [
             ("/kernel/sysctl", json!({"kernel.domainname": value})),
             ("/kubernetes/pod-infra-container-image", json!(value)),

@@ -28,20 +28,17 @@ fn describe(_: &Config) -> oarlock_sdk::Result<String> {
 
 fn render(input: Input, config: &Config) -> Result<Vec<u8>> {
     let mut document = CloudConfig::default();
-    document.list("write_files", write_files(&input)?.into_iter().map(Ok))?;
-    document.list("runcmd", commands(&input)?.into_iter().map(Ok))?;
+    document.list("write_files", &write_files(&input)?);
+    document.list("runcmd", &commands(&input)?);
     if let Some(ntp) = &input.ntp {
         let settings = without_unset(json!({"enabled": ntp.enabled, "servers": ntp.servers}));
         document.value("ntp", &jinja::evaluated(&settings, "/ntp")?);
     }
-    document.list(
-        "users",
-        input
-            .users
-            .iter()
-            .enumerate()
-            .map(|(index, account)| user(account, index)),
-    )?;
+    let mut users = vec![];
+    for (index, account) in input.users.iter().enumerate() {
+        users.push(user(account, index)?);
+    }
+    document.list("users", &users);
     if config.gzip {
         gzip(&document.into_bytes())
     } else {
@@ -85,7 +82,8 @@ fn has_new_owner(file: &file::File, users: &[User]) -> Result<bool> {
     Ok(false)
 }
 
-/// A Jinja block may span the user's commands, but never a generated one, which it could drop or repeat.
+/// A Jinja block may span the user's commands, but never a generated one, which it could drop or
+/// repeat.
 fn commands(input: &Input) -> Result<Vec<Item>> {
     let commands = systemd::commands(input)?;
     let mut items = vec![];
@@ -107,14 +105,20 @@ fn commands(input: &Input) -> Result<Vec<Item>> {
 fn user(user: &User, index: usize) -> Result<Item> {
     let at = format!("/users/{index}");
     check::ensure(!user.name.is_empty(), &format!("{at}/name"), "must be set")?;
+    // cloud-init's own `inactive` is a number of days. It ignores a boolean there, and its schema
+    // rejects one.
+    let expiry_date = match user.inactive {
+        Some(true) => Some(systemd::LONG_AGO),
+        _ => None,
+    };
     let account = without_unset(json!({
         "name": user.name,
         "passwd": user.passwd,
         "gecos": user.gecos,
         "groups": Entries::read(&user.groups, &format!("{at}/groups"))?,
         "homedir": user.home_dir,
-        // cloud-init's own `inactive` is a number of days. It ignores a boolean there, and its schema rejects one.
-        "expiredate": (user.inactive == Some(true)).then_some(systemd::LONG_AGO),
+
+        "expiredate": expiry_date,
         "lock_passwd": user.lock_password,
         "shell": user.shell,
         "primary_group": user.primary_group,

@@ -1,3 +1,5 @@
+//! Renders inputs, and parses the cloud-config that comes out.
+
 use super::*;
 use etcdadm_render::testing::*;
 use serde_json::Value;
@@ -25,14 +27,25 @@ fn the_least_input_gives_the_ca_and_a_bare_init() {
     };
     input.etcd.builtin = true;
     input.commands.install = vec!["unused".into()];
-    let file = |path, mode, content: &str| json!({"path": path, "owner": "root:root", "permissions": mode, "content": content});
+    let file = |path, mode, content: &str| {
+        json!({
+            "path": path,
+            "owner": "root:root",
+            "permissions": mode,
+            "content": content,
+        })
+    };
+    let placeholder = "This file exists so that its folder does.\n";
     let expected = json!({
         "write_files": [
             file("/etc/etcd/pki/ca.crt", "0640", &input.ca.certificate),
             file("/etc/etcd/pki/ca.key", "0600", &input.ca.key),
-            file("/run/cluster-api/placeholder", "0640", "This file exists so that its folder does.\n"),
+            file("/run/cluster-api/placeholder", "0640", placeholder),
         ],
-        "runcmd": ["systemctl stop kubelet", format!("etcdadm init --init-system systemd{SUCCESS}")],
+        "runcmd": [
+            "systemctl stop kubelet",
+            format!("etcdadm init --init-system systemd{SUCCESS}"),
+        ],
     });
     assert_eq!(parsed(&input), expected);
 }
@@ -131,9 +144,20 @@ fn the_users_files_are_written() {
     let expected = json!([
         {"path": "/etc/motd", "owner": "root:root", "permissions": "0644", "content": "Welcome\n"},
         {"path": "/etc/motd", "owner": "root:root", "append": true, "content": "to etcd\n"},
-        {"path": "/etc/packed", "owner": "root:root", "encoding": "gzip+base64", "content": input.files[2].content},
-        {"path": "/etc/from-secret", "owner": "admin:users", "permissions": "0600", "defer": true,
-         "encoding": "base64", "content": input.files[3].content_base64},
+        {
+            "path": "/etc/packed",
+            "owner": "root:root",
+            "encoding": "gzip+base64",
+            "content": input.files[2].content,
+        },
+        {
+            "path": "/etc/from-secret",
+            "owner": "admin:users",
+            "permissions": "0600",
+            "defer": true,
+            "encoding": "base64",
+            "content": input.files[3].content_base64,
+        },
     ]);
     assert_eq!(
         json!(parsed(&input)["write_files"].as_array().unwrap()[6..]),
@@ -143,7 +167,10 @@ fn the_users_files_are_written() {
 
 #[test]
 fn a_file_waits_for_the_user_or_group_that_owns_it() {
-    let users = json!([{"name": "admin", "primaryGroup": "staff", "groups": "[root, etcd-admins]"}, {"name": "root"}]);
+    let users = json!([
+        {"name": "admin", "primaryGroup": "staff", "groups": "[root, etcd-admins]"},
+        {"name": "root"},
+    ]);
     let input = with(&init(), "/users", users);
     let waits = |owner: &str| {
         let document = parsed(&with(
@@ -165,7 +192,11 @@ fn a_file_waits_for_the_user_or_group_that_owns_it() {
 
 #[test]
 fn a_secret_that_is_itself_encoded_is_decoded_twice() {
-    let file = json!({"path": "/a", "encoding": "base64", "contentBase64": etcdadm_render::base64("aGVs\nbG8=\n")});
+    let file = json!({
+        "path": "/a",
+        "encoding": "base64",
+        "contentBase64": etcdadm_render::base64("aGVs\nbG8=\n"),
+    });
     assert_eq!(
         content(&parsed(&with(&init(), "/files", json!([file]))), 3),
         "hello"
@@ -176,16 +207,17 @@ fn a_secret_that_is_itself_encoded_is_decoded_twice() {
 fn false_stays_false() {
     let document = parsed(&with(&every_field(), "/ntp", json!({"enabled": false})));
     assert_eq!(document["ntp"], json!({"enabled": false}));
-    let (active, retired) = (&document["users"][0], &document["users"][1]);
-    assert_eq!(
-        (
-            active.get("inactive"),
-            active.get("expiredate"),
-            &active["lock_passwd"]
-        ),
-        (None, None, &json!(false))
-    );
-    let expected = json!({"name": "retired", "passwd": "$6$placeholder", "expiredate": "1970-01-02", "lock_passwd": true});
+    let active = &document["users"][0];
+    let retired = &document["users"][1];
+    assert_eq!(active.get("inactive"), None);
+    assert_eq!(active.get("expiredate"), None);
+    assert_eq!(active["lock_passwd"], false);
+    let expected = json!({
+        "name": "retired",
+        "passwd": "$6$placeholder",
+        "expiredate": "1970-01-02",
+        "lock_passwd": true,
+    });
     assert_eq!(retired, &expected);
 }
 
@@ -273,7 +305,8 @@ fn awkward_text_parses_back_and_stays_one_word() {
     for seed in SEEDS {
         let input = Awkward::new(seed).input();
         let document = parsed(&input);
-        let (file, user) = (&input.files[0], &input.users[0]);
+        let file = &input.files[0];
+        let user = &input.users[0];
         let contents = [
             &input.ca.certificate,
             &input.ca.key,
@@ -292,11 +325,20 @@ fn awkward_text_parses_back_and_stays_one_word() {
             "seed {seed}"
         );
         assert_eq!(document["ntp"], json!(input.ntp), "seed {seed}");
-        let expected = json!([{
-            "name": user.name, "passwd": user.passwd, "gecos": user.gecos, "groups": user.groups,
-            "homedir": user.home_dir, "shell": user.shell, "primary_group": user.primary_group, "sudo": user.sudo,
-            "ssh_authorized_keys": user.ssh_authorized_keys, "lock_passwd": false,
-        }]);
+        let expected = json!([
+            {
+                "name": user.name,
+                "passwd": user.passwd,
+                "gecos": user.gecos,
+                "groups": user.groups,
+                "homedir": user.home_dir,
+                "shell": user.shell,
+                "primary_group": user.primary_group,
+                "sudo": user.sudo,
+                "ssh_authorized_keys": user.ssh_authorized_keys,
+                "lock_passwd": false,
+            },
+        ]);
         assert_eq!(document["users"], expected, "seed {seed}");
 
         let commands: Vec<String> = serde_json::from_value(document["runcmd"].clone()).unwrap();

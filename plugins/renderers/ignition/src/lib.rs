@@ -24,24 +24,7 @@ fn describe(_: &Config) -> oarlock_sdk::Result<String> {
 }
 
 fn render(input: Input, _: &Config) -> Result<Vec<u8>> {
-    let mut files = systemd::files(&input)?;
-    files.push(File::new(SCRIPT, Some(0o700), script(&input)?));
-    files.extend(
-        if_set(&input.hostname).map(|name| File::new("/etc/hostname", None, format!("{name}\n"))),
-    );
-    files.extend(users::sudoers(&input.users)?);
-    files.extend(input.ntp.as_ref().map(time_servers).transpose()?.flatten());
-    for (index, bundle) in input.cert_bundles.iter().enumerate() {
-        let name = check::name(&bundle.name, &format!("/certBundles/{index}/name"))?;
-        files.push(File::new(
-            format!("/etc/ssl/certs/{name}.pem"),
-            None,
-            &*bundle.data,
-        ));
-    }
-    let of_user = file::of_user(&input)?;
-    storage::refuse_special_modes(&of_user)?;
-    files.extend(of_user);
+    let files = files(&input)?;
 
     let mut units =
         vec![json!({"name": "etcdadm-bootstrap.service", "enabled": true, "contents": unit()})];
@@ -56,6 +39,32 @@ fn render(input: Input, _: &Config) -> Result<Vec<u8>> {
     }))?)
 }
 
+/// The user's files come last, so that they can replace the others.
+fn files(input: &Input) -> Result<Vec<File>> {
+    let mut files = systemd::files(input)?;
+    files.push(File::new(SCRIPT, Some(0o700), script(input)?));
+    if let Some(hostname) = if_set(&input.hostname) {
+        files.push(File::new("/etc/hostname", None, format!("{hostname}\n")));
+    }
+    if let Some(sudoers) = users::sudoers(&input.users)? {
+        files.push(sudoers);
+    }
+    if let Some(ntp) = &input.ntp
+        && !ntp.servers.is_empty()
+    {
+        files.push(time_servers(ntp)?);
+    }
+    for (index, bundle) in input.cert_bundles.iter().enumerate() {
+        let name = check::name(&bundle.name, &format!("/certBundles/{index}/name"))?;
+        let path = format!("/etc/ssl/certs/{name}.pem");
+        files.push(File::new(path, None, bundle.data.as_str()));
+    }
+    let of_user = file::of_user(input)?;
+    storage::refuse_special_modes(&of_user)?;
+    files.extend(of_user);
+    Ok(files)
+}
+
 /// As under cloud-init, the commands share one shell and a failure does not stop the rest.
 fn script(input: &Input) -> Result<String> {
     let mut lines = vec![
@@ -63,11 +72,9 @@ fn script(input: &Input) -> Result<String> {
         "mkdir -p /run/cluster-api".to_owned(),
     ];
     lines.extend(users::expiry_commands(&input.users)?);
-    lines.extend(
-        systemd::commands(input)?
-            .iter()
-            .map(|command| command.text().to_owned()),
-    );
+    for command in systemd::commands(input)? {
+        lines.push(command.text().to_owned());
+    }
     lines.push(format!("test -e {}\n", systemd::SENTINEL));
     Ok(lines.join("\n"))
 }
@@ -94,11 +101,11 @@ WantedBy=multi-user.target
     )
 }
 
-fn time_servers(ntp: &Ntp) -> Result<Option<File>> {
+fn time_servers(ntp: &Ntp) -> Result<File> {
     for (index, server) in ntp.servers.iter().enumerate() {
         check::word(server, &format!("/ntp/servers/{index}"))?;
     }
     let content = format!("[Time]\nNTP={}\n", ntp.servers.join(" "));
-    Ok((!ntp.servers.is_empty())
-        .then(|| File::new("/etc/systemd/timesyncd.conf.d/etcdadm.conf", None, content)))
+    let path = "/etc/systemd/timesyncd.conf.d/etcdadm.conf";
+    Ok(File::new(path, None, content))
 }

@@ -1,7 +1,7 @@
 //! `storage.files`.
 
 use etcdadm_render::file::File;
-use etcdadm_render::{Result, base64, if_set, without_unset};
+use etcdadm_render::{Result, base64};
 use oarlock_sdk::render::RenderError;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -29,8 +29,10 @@ pub fn entries(files: &[File]) -> Vec<Entry<'_>> {
     for file in files {
         let entry = entries.entry(&file.path).or_default();
         let source = format!("data:;base64,{}", base64(&file.content));
-        let resource =
-            without_unset(json!({"source": source, "compression": file.gzip.then_some("gzip")}));
+        let mut resource = json!({"source": source});
+        if file.gzip {
+            resource["compression"] = "gzip".into();
+        }
         if file.append {
             entry.append.push(resource);
         } else {
@@ -41,7 +43,9 @@ pub fn entries(files: &[File]) -> Vec<Entry<'_>> {
             };
         }
         let (user, group) = file.user_and_group();
-        (entry.path, entry.user, entry.group) = (&file.path, account(user), account(group));
+        entry.path = &file.path;
+        entry.user = account(user);
+        entry.group = account(group);
         entry.mode = file.mode.or(entry.mode);
     }
     entries.into_values().collect()
@@ -49,20 +53,20 @@ pub fn entries(files: &[File]) -> Vec<Entry<'_>> {
 
 /// Root is the default, and user data is short of space.
 fn account(name: &str) -> Option<Value> {
-    if_set(name)
-        .filter(|name| *name != "root")
-        .map(|name| json!({"name": name}))
+    match name {
+        "" | "root" => None,
+        _ => Some(json!({"name": name})),
+    }
 }
 
 pub fn refuse_special_modes(files_of_user: &[File]) -> Result<()> {
-    match files_of_user
-        .iter()
-        .position(|file| file.mode > Some(0o777))
-    {
-        Some(index) => Err(RenderError::unsupported(
-            format!("/files/{index}/permissions"),
-            "Ignition drops the setuid, setgid and sticky bits: set them in a command",
-        )),
-        None => Ok(()),
+    for (index, file) in files_of_user.iter().enumerate() {
+        if file.mode.is_some_and(|mode| mode > 0o777) {
+            return Err(RenderError::unsupported(
+                format!("/files/{index}/permissions"),
+                "Ignition drops the setuid, setgid and sticky bits: set them in a command",
+            ));
+        }
     }
+    Ok(())
 }

@@ -1,3 +1,5 @@
+//! Renders inputs, and parses the Ignition config that comes out.
+
 use super::*;
 use etcdadm_render::testing::*;
 use serde_json::Value;
@@ -57,8 +59,11 @@ test -e /run/cluster-api/bootstrap-success.complete
 fn files_with_one_path_become_one_entry() {
     let document = parsed(&every_field());
     let expected = json!({
-        "path": "/etc/motd", "overwrite": true, "mode": 0o644,
-        "contents": {"source": "data:;base64,V2VsY29tZQo="}, "append": [{"source": "data:;base64,dG8gZXRjZAo="}],
+        "path": "/etc/motd",
+        "overwrite": true,
+        "mode": 0o644,
+        "contents": {"source": "data:;base64,V2VsY29tZQo="},
+        "append": [{"source": "data:;base64,dG8gZXRjZAo="}],
     });
     assert_eq!(entry(&document, "/etc/motd"), &expected);
     assert_eq!(
@@ -78,7 +83,11 @@ fn appending_keeps_the_machines_own_file() {
         "/files",
         json!([{"path": "/etc/hosts", "append": true, "content": "a"}]),
     ));
-    let expected = json!({"path": "/etc/hosts", "overwrite": false, "append": [{"source": "data:;base64,YQ=="}]});
+    let expected = json!({
+        "path": "/etc/hosts",
+        "overwrite": false,
+        "append": [{"source": "data:;base64,YQ=="}],
+    });
     assert_eq!(entry(&document, "/etc/hosts"), &expected);
 }
 
@@ -142,14 +151,13 @@ fn awkward_text_parses_back_and_stays_one_word() {
         let server = awkward.word();
         input.ntp.as_mut().unwrap().servers = vec![server.clone()];
         let user = &mut input.users[0];
-        (user.name, user.sudo, user.groups) = (
-            awkward.word(),
-            format!("ALL{}", awkward.line()),
-            String::new(),
-        );
+        user.name = awkward.word();
+        user.sudo = format!("ALL{}", awkward.line());
+        user.groups = String::new();
 
         let document = parsed(&input);
-        let (file, user) = (&input.files[0], &input.users[0]);
+        let file = &input.files[0];
+        let user = &input.users[0];
         for (path, expected) in [
             ("/etc/etcd/pki/ca.crt", &input.ca.certificate),
             ("/etc/etcd/pki/ca.key", &input.ca.key),
@@ -172,10 +180,17 @@ fn awkward_text_parses_back_and_stays_one_word() {
             file.owner,
             "seed {seed}"
         );
-        let expected = json!([{
-            "name": user.name, "passwordHash": user.passwd, "gecos": user.gecos, "homeDir": user.home_dir,
-            "shell": user.shell, "primaryGroup": user.primary_group, "sshAuthorizedKeys": user.ssh_authorized_keys,
-        }]);
+        let expected = json!([
+            {
+                "name": user.name,
+                "passwordHash": user.passwd,
+                "gecos": user.gecos,
+                "homeDir": user.home_dir,
+                "shell": user.shell,
+                "primaryGroup": user.primary_group,
+                "sshAuthorizedKeys": user.ssh_authorized_keys,
+            },
+        ]);
         assert_eq!(document["passwd"]["users"], expected, "seed {seed}");
 
         let script = content(&document, SCRIPT);

@@ -63,19 +63,13 @@ pub fn sudoers(users: &[User]) -> Result<Option<File>> {
 }
 
 pub fn expiry_commands(users: &[User]) -> Result<Vec<String>> {
-    let inactive = users
-        .iter()
-        .enumerate()
-        .filter(|(_, user)| user.inactive == Some(true));
-    let names = inactive
-        .map(|(index, user)| command::argument(&user.name, &format!("/users/{index}/name")));
-    names
-        .map(|name| {
-            Ok(format!(
-                "usermod --expiredate {} -- {}",
-                systemd::LONG_AGO,
-                name?
-            ))
-        })
-        .collect()
+    let mut commands = Vec::new();
+    for (index, user) in users.iter().enumerate() {
+        if user.inactive == Some(true) {
+            let name = command::argument(&user.name, &format!("/users/{index}/name"))?;
+            let date = systemd::LONG_AGO;
+            commands.push(format!("usermod --expiredate {date} -- {name}"));
+        }
+    }
+    Ok(commands)
 }

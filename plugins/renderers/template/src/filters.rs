@@ -1,5 +1,6 @@
 //! Filters that quote a value for an output format, or read a field that has a syntax of its own.
 
+use crate::refusal::refuse;
 use etcdadm_render::{base64, registry_host, shell, user, yaml};
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, Value};
@@ -21,10 +22,10 @@ pub fn add_to(jinja: &mut Environment) {
         registry_host(endpoint).to_owned()
     });
     jinja.add_filter("sudo_rules", |sudo: &str| {
-        user::sudo_rules(sudo, "/users").map_err(crate::refuse)
+        user::sudo_rules(sudo, "/users").map_err(refuse)
     });
     jinja.add_filter("group_names", |groups: &str| {
-        user::group_names(groups, "/users").map_err(crate::refuse)
+        user::group_names(groups, "/users").map_err(refuse)
     });
 }
 

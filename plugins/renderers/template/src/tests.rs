@@ -1,3 +1,5 @@
+//! Renders templates, and parses what comes out.
+
 use super::*;
 use etcdadm_render::testing::*;
 
@@ -74,10 +76,14 @@ fn an_undefined_value_can_be_tested_but_not_written() {
 
 #[test]
 fn filters_read_sudo_groups_and_the_mirrors_host() {
-    let users = json!([{"name": "guest", "sudo": "false"}, {"name": "ops", "sudo": "[A, B]", "groups": "[a, b]"}]);
+    let users = json!([
+        {"name": "guest", "sudo": "false"},
+        {"name": "ops", "sudo": "[A, B]", "groups": "[a, b]"},
+    ]);
     let input = with(&every_field(), "/users", users);
     let accounts = config(
-        "{% for it in users %}{{ [it.sudo | sudo_rules, it.groups | group_names] | yaml }}{% endfor %}",
+        "{% for it in users %}{{ [it.sudo | sudo_rules, it.groups | group_names] | yaml }}\
+         {% endfor %}",
     );
     assert_eq!(text(&input, &accounts), r#"[[],[]][["A","B"],["a","b"]]"#);
     assert_eq!(
@@ -121,7 +127,8 @@ fn awkward_text_parses_back_and_stays_one_word() {
         );
         assert_eq!(parse_yaml(yaml.as_bytes()), expected, "seed {seed}");
         let toml = output(
-            "key = {{ ca.key | toml }}\nusers = {{ users | toml }}\ncommands = {{ commands | toml }}",
+            "key = {{ ca.key | toml }}\nusers = {{ users | toml }}\n\
+             commands = {{ commands | toml }}",
         );
         assert_eq!(parse_toml(toml.as_bytes()), expected, "seed {seed}");
         assert_eq!(

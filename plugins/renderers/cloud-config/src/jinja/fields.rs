@@ -1,8 +1,8 @@
-//! Jinja outside commands. Upstream evaluates it there too, which is of use only to read cloud-init's instance data.
-//! Anything else that looks like Jinja stays text.
+//! Jinja outside commands. Upstream evaluates it there too, which is of use only to read
+//! cloud-init's instance data. Anything else that looks like Jinja stays text.
 
-use super::lexer::{Lexer, Piece};
-use super::{Source, scalars, words};
+use super::lexer::{Lexer, Piece, words};
+use super::template::{Source, scalars};
 use etcdadm_render::Result;
 use etcdadm_render::yaml::Item;
 use serde_json::Value;
@@ -37,7 +37,8 @@ const INSTANCE_DATA: [&str; 23] = [
 /// It may come from a Secret.
 const NEVER_EVALUATED: &str = "passwd";
 
-/// A value in which each string that names instance data is evaluated. Errors are reported at `path`.
+/// A value in which each string that names instance data is evaluated. Errors are reported at
+/// `path`.
 pub fn evaluated(value: &Value, path: &str) -> Result<Item> {
     match value {
         Value::String(text) if names_instance_data(text) => {

@@ -1,9 +1,14 @@
 //! Splits a user's text into Jinja's tags and what lies between them.
 //!
-//! Comments, raw blocks and whitespace control are resolved here, so none of them can act on the YAML around the text.
+//! Comments, raw blocks and whitespace control are resolved here, so none of them can act on the
+//! YAML around the text.
 
-use super::{Fault, escape_in_string};
+use super::error::JinjaError;
+use etcdadm_render::yaml;
 use std::str::Chars;
+
+/// The characters that, after a backslash, mean something to Jinja and are passed on as they are.
+const KNOWN_ESCAPES: &str = "abfnrtvxuUN01234567";
 
 #[derive(Debug, PartialEq)]
 pub enum Piece<'a> {
@@ -27,16 +32,16 @@ struct Tag<'a> {
 }
 
 impl Lexer {
-    pub fn pieces<'a>(&mut self, mut text: &'a str) -> Result<Vec<Piece<'a>>, Fault> {
+    pub fn pieces<'a>(&mut self, mut text: &'a str) -> Result<Vec<Piece<'a>>, JinjaError> {
         let mut pieces = vec![];
         while let Some(start) = self.next_tag(text) {
             let (before, tag) = text.split_at(start);
             let (opener, inside) = tag.split_at(2);
-            pieces.push(Piece::Text(if inside.starts_with('-') {
-                before.trim_end_matches(' ')
+            if inside.starts_with('-') {
+                pieces.push(Piece::Text(before.trim_end_matches(' ')));
             } else {
-                before
-            }));
+                pieces.push(Piece::Text(before));
+            }
             let inside = inside.strip_prefix(['-', '+']).unwrap_or(inside);
             let Tag { body, rest } = match opener {
                 "{{" => code(inside, "}}")?,
@@ -87,18 +92,18 @@ fn after_closer<'a>(text: &'a str, closer: &str) -> Option<&'a str> {
     text.strip_prefix('+').unwrap_or(text).strip_prefix(closer)
 }
 
-fn comment(inside: &str) -> Result<Tag<'_>, Fault> {
+fn comment(inside: &str) -> Result<Tag<'_>, JinjaError> {
     let mut endings = inside
         .char_indices()
         .filter_map(|(index, _)| after_closer(&inside[index..], "#}"));
-    let rest = endings.next().ok_or(Fault::Syntax)?;
+    let rest = endings.next().ok_or(JinjaError::Syntax)?;
     Ok(Tag {
         body: String::new(),
         rest,
     })
 }
 
-fn code<'a>(inside: &'a str, closer: &str) -> Result<Tag<'a>, Fault> {
+fn code<'a>(inside: &'a str, closer: &str) -> Result<Tag<'a>, JinjaError> {
     let mut chars = inside.chars();
     let mut body = String::new();
     let mut open_brackets = 0_usize;
@@ -111,10 +116,12 @@ fn code<'a>(inside: &'a str, closer: &str) -> Result<Tag<'a>, Fault> {
                 rest,
             });
         }
-        let c = chars.next().ok_or(Fault::Syntax)?;
+        let c = chars.next().ok_or(JinjaError::Syntax)?;
         match c {
             '(' | '[' | '{' => open_brackets += 1,
-            ')' | ']' | '}' => open_brackets = open_brackets.checked_sub(1).ok_or(Fault::Syntax)?,
+            ')' | ']' | '}' => {
+                open_brackets = open_brackets.checked_sub(1).ok_or(JinjaError::Syntax)?
+            }
             _ => {}
         }
         match c {
@@ -126,26 +133,15 @@ fn code<'a>(inside: &'a str, closer: &str) -> Result<Tag<'a>, Fault> {
 }
 
 /// Reads a string up to its closing quote, and gives the same string in single quotes.
-fn string(chars: &mut Chars, quote: char) -> Result<String, Fault> {
+fn string(chars: &mut Chars, quote: char) -> Result<String, JinjaError> {
     let mut content = String::new();
     loop {
-        match chars.next().ok_or(Fault::Syntax)? {
+        match chars.next().ok_or(JinjaError::Syntax)? {
             c if c == quote => return Ok(format!("'{content}'")),
-            '\\' => match chars.next().ok_or(Fault::Syntax)? {
+            '\\' => match chars.next().ok_or(JinjaError::Syntax)? {
                 '\n' => {}
                 c @ ('\'' | '"' | '\\') => content += &escape_in_string(c),
-                c @ ('a'
-                | 'b'
-                | 'f'
-                | 'n'
-                | 'r'
-                | 't'
-                | 'v'
-                | 'x'
-                | 'u'
-                | 'U'
-                | 'N'
-                | '0'..='7') => {
+                c if KNOWN_ESCAPES.contains(c) => {
                     content.push('\\');
                     content.push(c);
                 }
@@ -154,5 +150,23 @@ fn string(chars: &mut Chars, quote: char) -> Result<String, Fault> {
             },
             c => content += &escape_in_string(c),
         }
+    }
+}
+
+/// The names and numbers in a piece of Jinja.
+pub fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+}
+
+/// A character in a Jinja string, in a form that YAML's double quotes accept too.
+pub fn escape_in_string(c: char) -> String {
+    match c {
+        '\\' => r"\\".into(),
+        '\n' => r"\n".into(),
+        _ if matches!(c, '\'' | '"' | '\t') || yaml::needs_escape(c) => {
+            format!(r"\u{:04x}", u32::from(c))
+        }
+        _ => c.into(),
     }
 }

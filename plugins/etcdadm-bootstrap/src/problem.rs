@@ -20,7 +20,7 @@ pub enum Reason {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Setback {
+pub enum Problem {
     /// The message goes into the status, so it holds no Secret's value.
     Blocked(Reason, String),
     /// A host call failed.
@@ -29,23 +29,24 @@ pub enum Setback {
     Outdated,
 }
 
-impl From<Error> for Setback {
+impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
 impl Reason {
-    pub fn because(self, message: impl Into<String>) -> Setback {
-        Setback::Blocked(self, message.into())
+    pub fn because(self, message: impl Into<String>) -> Problem {
+        Problem::Blocked(self, message.into())
     }
 
     fn is_routine(self) -> bool {
         self == Self::WaitingForInitLock
     }
 
-    /// Secrets and the lock are polled: to watch them, the host would have to list every Secret and ConfigMap.
-    fn next(self) -> Action {
+    /// Secrets and the lock are polled: to watch them, the host would have to list every Secret and
+    /// ConfigMap.
+    fn action(self) -> Action {
         let after = |seconds| Action::requeue(Duration::from_secs(seconds));
         match self {
             Self::WaitingForCertificateAuthority
@@ -61,7 +62,7 @@ impl Reason {
     }
 }
 
-impl Setback {
+impl Problem {
     pub fn reason(&self) -> String {
         match self {
             Self::Blocked(reason, _) => format!("{reason:?}"),
@@ -100,7 +101,7 @@ impl Setback {
 
     pub fn outcome(self) -> Result<Action> {
         match self {
-            Self::Blocked(reason, _) => Ok(reason.next()),
+            Self::Blocked(reason, _) => Ok(reason.action()),
             Self::Failed(error) => Err(error),
             Self::Outdated => Ok(Action::requeue(Duration::from_secs(5))),
         }
