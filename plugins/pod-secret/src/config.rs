@@ -88,24 +88,28 @@ impl Default for Settings {
 impl Default for NodeSecret {
     fn default() -> Self {
         let label = |key: &str| Source::Label(key.into());
-        let key = |key: &str, from, required| KeyMapping {
+        let required = |key: &str, from| KeyMapping {
             key: key.into(),
             from,
-            required,
+            required: true,
+        };
+        let optional = |key: &str, from| KeyMapping {
+            key: key.into(),
+            from,
+            required: false,
         };
         Self {
             label: "injector.{domain}/node-secret".into(),
             managed_label: "injector.{domain}/managed".into(),
             keys: vec![
-                key("NODE_NAME", vec![Source::Name], true),
-                key(
+                required("NODE_NAME", vec![Source::Name]),
+                required(
                     "NODE_HOSTNAME",
                     vec![label("kubernetes.io/hostname"), Source::Name],
-                    true,
                 ),
-                key("NODE_ROLE", vec![Source::Role], true),
-                key("NODE_CLASS", vec![label("node.{domain}/class")], false),
-                key("NODE_LANE", vec![label("node.{domain}/lane")], false),
+                required("NODE_ROLE", vec![Source::Role]),
+                optional("NODE_CLASS", vec![label("node.{domain}/class")]),
+                optional("NODE_LANE", vec![label("node.{domain}/lane")]),
             ],
             prefixes: vec![PrefixMapping {
                 label: "custom.node.{domain}/".into(),
@@ -169,12 +173,8 @@ impl NodeSecret {
         let mut seen = BTreeSet::new();
         for KeyMapping { key, from, .. } in &mut self.keys {
             require(is_data_key(key), "nodeSecret.keys", key, KEY)?;
-            require(
-                seen.insert(key.clone()),
-                "nodeSecret.keys",
-                key,
-                "listed only once",
-            )?;
+            let is_new = seen.insert(key.clone());
+            require(is_new, "nodeSecret.keys", key, "listed only once")?;
             require(
                 !from.is_empty(),
                 "nodeSecret.keys",
@@ -219,13 +219,13 @@ impl CouchDb {
             api_version,
             plural,
             default_role,
-            control_plane_server,
-            touchpoint_server_prefix,
+            control_plane_server: server,
+            touchpoint_server_prefix: prefix,
             ..
         } = &*self;
         let is_version = api_version
             .split_once('/')
-            .is_some_and(|(group, v)| is_dns_subdomain(group) && is_dns_subdomain(v));
+            .is_some_and(|(group, version)| is_dns_subdomain(group) && is_dns_subdomain(version));
         require(
             is_version,
             "couchdb.apiVersion",
@@ -244,7 +244,7 @@ impl CouchDb {
             default_role,
             "one of couchdb.roles",
         )?;
-        let (server, prefix) = (control_plane_server, touchpoint_server_prefix);
+
         require(
             is_dns_subdomain(server),
             "couchdb.controlPlaneServer",
@@ -260,6 +260,7 @@ impl CouchDb {
     }
 }
 
+/// Replaces `{domain}` in a label key, and checks the result.
 fn resolve_label(field: &str, label: &mut String, domain: &str) -> Result<(), String> {
     *label = label.replace("{domain}", domain);
     require(

@@ -5,7 +5,7 @@ use crate::objects::{
     Account, CouchDbUser, NODE_NAME, Node, Pod, SecretRef, ServerRef, USER_SECRET, UserSpec,
     label_path,
 };
-use crate::setback::{Next, Setback};
+use crate::problem::{Problem, Requeue};
 use crate::{names, workload};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
@@ -30,28 +30,34 @@ enum Step {
     Update(Patch),
 }
 
-pub fn ensure(pod: &Pod, node: &Node, secret: &str, cx: &Context<Config>) -> Result<(), Setback> {
-    let mut wanted = request_of(pod, node, secret, cx)?;
+pub fn ensure(pod: &Pod, node: &Node, secret: &str, cx: &Context<Config>) -> Result<(), Problem> {
+    let mut wanted = requested_user(pod, node, secret, cx)?;
     let observed = observe(&wanted, cx)?;
-    // `kubectl delete --cascade=orphan` strips the user's owner. Putting that back would have the user collected.
-    if observed
+    // `kubectl delete --cascade=orphan` strips the user's owner. Putting that back would have the
+    // user collected.
+    let is_orphaned = observed
         .existing
         .as_ref()
-        .is_some_and(|user| user.metadata.owner_references.is_empty())
-        && !workload::is_live(&wanted.metadata.owner_references[0], pod.namespace(), cx)?
-    {
+        .is_some_and(|user| user.metadata.owner_references.is_empty());
+    let owner = &wanted.metadata.owner_references[0];
+    if is_orphaned && !workload::is_live(owner, pod.namespace(), cx)? {
         wanted.metadata.owner_references.clear();
     }
     let name = &wanted.metadata.name;
     let users = users(pod.namespace(), cx);
-    let written = match decide(&wanted, &observed)? {
-        Step::Keep => Ok(()),
-        Step::Create => users.create(&wanted).map(drop),
-        Step::Update(patch) => users.patch(name, &patch).map(drop),
-    };
-    written.context(format_args!("cannot write CouchDBUser {name}"))?;
+    let writing = format!("cannot write CouchDBUser {name}");
+    match decide(&wanted, &observed)? {
+        Step::Keep => {}
+        Step::Create => {
+            users.create(&wanted).context(writing)?;
+        }
+        Step::Update(patch) => {
+            users.patch(name, &patch).context(writing)?;
+        }
+    }
 
-    // Such a user is left behind when a pod moves. Whether its credentials may go is for a person to say.
+    // Such a user is left behind when a pod moves. Whether its credentials may go is for a person
+    // to say.
     let Some(sharer) = observed.sharers.first() else {
         return Ok(());
     };
@@ -59,32 +65,12 @@ pub fn ensure(pod: &Pod, node: &Node, secret: &str, cx: &Context<Config>) -> Res
     let message = format!(
         "CouchDBUsers {name} and {other} both name Secret {secret}; delete {other} if it is unused"
     );
-    Err(Setback::warning("SecretShared", Next::Poll, message))
+    Err(Problem::warning("SecretShared", Requeue::Poll, message))
 }
 
-fn decide(wanted: &CouchDbUser, observed: &Observed) -> Result<Step, Setback> {
-    if let Some(Claim { pod, user }) = &observed.earlier_claim {
-        let Account {
-            name,
-            roles,
-            secret,
-        } = &user.spec.user;
-        let (reason, fix) = if *name == wanted.metadata.name {
-            (
-                "UserConflict",
-                "pods that share a user must ask for one Secret and role",
-            )
-        } else {
-            (
-                "SecretConflict",
-                "pods of different workloads or servers need different Secrets",
-            )
-        };
-        let (secret, role) = (&secret.name, roles.join(", "));
-        let message = format!(
-            "Pod {pod} has claimed CouchDBUser {name} with Secret {secret} and role {role}; {fix}"
-        );
-        return Err(Setback::warning(reason, Next::Retry, message));
+fn decide(wanted: &CouchDbUser, observed: &Observed) -> Result<Step, Problem> {
+    if let Some(claim) = &observed.earlier_claim {
+        return Err(conflict(wanted, claim));
     }
     let owners = &wanted.metadata.owner_references;
     Ok(match &observed.existing {
@@ -93,7 +79,10 @@ fn decide(wanted: &CouchDbUser, observed: &Observed) -> Result<Step, Setback> {
             Step::Keep
         }
         Some(user) => {
-            let metadata = json!({"resourceVersion": user.metadata.resource_version, "ownerReferences": owners});
+            let metadata = json!({
+                "resourceVersion": user.metadata.resource_version,
+                "ownerReferences": owners,
+            });
             Step::Update(Patch::Merge(
                 json!({"metadata": metadata, "spec": wanted.spec}),
             ))
@@ -101,14 +90,42 @@ fn decide(wanted: &CouchDbUser, observed: &Observed) -> Result<Step, Setback> {
     })
 }
 
+fn conflict(wanted: &CouchDbUser, claim: &Claim) -> Problem {
+    let Account {
+        name,
+        roles,
+        secret,
+    } = &claim.user.spec.user;
+    let claimed = format!(
+        "Pod {pod} has claimed CouchDBUser {name} with Secret {secret} and role {role}",
+        pod = claim.pod,
+        secret = secret.name,
+        role = roles.join(", "),
+    );
+    if *name == wanted.metadata.name {
+        let fix = "pods that share a user must ask for one Secret and role";
+        Problem::warning("UserConflict", Requeue::Retry, format!("{claimed}; {fix}"))
+    } else {
+        let fix = "pods of different workloads or servers need different Secrets";
+        Problem::warning(
+            "SecretConflict",
+            Requeue::Retry,
+            format!("{claimed}; {fix}"),
+        )
+    }
+}
+
 fn observe(wanted: &CouchDbUser, cx: &Context<Config>) -> Result<Observed> {
-    let (name, secret) = (&wanted.metadata.name, &wanted.spec.user.secret);
-    let existing = users(&secret.namespace, cx).get(name).found();
-    let existing = existing.context(format_args!("cannot read CouchDBUser {name}"))?;
-    let sharers = users(&secret.namespace, cx)
+    let name = &wanted.metadata.name;
+    let secret = &wanted.spec.user.secret;
+    let existing = users(&secret.namespace, cx)
+        .get(name)
+        .found()
+        .context(format_args!("cannot read CouchDBUser {name}"))?;
+    let mut sharers = users(&secret.namespace, cx)
         .indexed(USER_SECRET, &secret.name)
-        .list();
-    let mut sharers = sharers.context("cannot list CouchDBUsers")?;
+        .list()
+        .context("cannot list CouchDBUsers")?;
     sharers.retain(|user| user.metadata.name != *name && user.spec.user.secret == *secret);
     let earlier_claim = earlier_claim(wanted, existing.as_ref(), &sharers, cx)?;
     Ok(Observed {
@@ -126,44 +143,53 @@ fn earlier_claim(
     cx: &Context<Config>,
 ) -> Result<Option<Claim>> {
     let secret = &wanted.spec.user.secret;
-    let has_secret = existing.is_some_and(|user| user.spec.user.secret == *secret);
-    let on_other_terms = existing.filter(|user| user.spec.user != wanted.spec.user);
-    for user in on_other_terms
-        .into_iter()
-        .chain(sharers.iter().filter(|_| !has_secret))
-    {
+    if let Some(user) = existing {
+        if user.spec.user != wanted.spec.user {
+            let claim = holder(user, cx)?;
+            if claim.is_some() {
+                return Ok(claim);
+            }
+        }
+        if user.spec.user.secret == *secret {
+            return Ok(None);
+        }
+    }
+    for user in sharers {
         if let Some(claim) = holder(user, cx)? {
             return Ok(Some(claim));
         }
     }
-    if has_secret {
-        return Ok(None);
-    }
 
-    // No write can create one user only while another is absent, so replicas that start together agree by age.
+    // No write can create one user only while another is absent, so replicas that start together
+    // agree by age.
     let mut pods = pods_naming(&secret.namespace, &secret.name, cx)
         .list()
         .context("cannot list pods")?;
     pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
-    let oldest = pods
-        .iter()
-        .find_map(|pod| claim_of(pod, cx).transpose())
-        .transpose()?;
-    Ok(oldest.filter(|claim| claim.user.metadata.name != wanted.metadata.name))
+    for pod in &pods {
+        let Some(oldest) = claim_of(pod, cx)? else {
+            continue;
+        };
+        if oldest.user.metadata.name == wanted.metadata.name {
+            return Ok(None);
+        }
+        return Ok(Some(oldest));
+    }
+    Ok(None)
 }
 
 /// A live pod that asks for this user as it is.
 fn holder(user: &CouchDbUser, cx: &Context<Config>) -> Result<Option<Claim>> {
     let config = &cx.config().couchdb;
     let namespace = user.metadata.namespace.as_deref().unwrap_or_default();
-    let (server, secret) = (
-        &user.spec.server_ref.name,
-        user.spec.user.secret.name.as_str(),
-    );
+    let server = &user.spec.server_ref.name;
+    let secret = user.spec.user.secret.name.as_str();
     // A touchpoint's server names the node, which spares reading every pod of a large DaemonSet.
-    let node = server
-        .strip_prefix(&config.touchpoint_server_prefix)
-        .filter(|_| *server != config.control_plane_server);
+    let node = if *server == config.control_plane_server {
+        None
+    } else {
+        server.strip_prefix(&config.touchpoint_server_prefix)
+    };
     let candidates = || match node {
         Some(node) => cx
             .api::<Pod>(namespace)
@@ -171,10 +197,13 @@ fn holder(user: &CouchDbUser, cx: &Context<Config>) -> Result<Option<Claim>> {
             .labels(&config.secret_label),
         None => pods_naming(namespace, secret, cx).labels(&config.secret_label),
     };
-    // Finding no holder hands the user or its Secret over, so the cache's word is not enough for that.
+    // Finding no holder hands the user or its Secret over, so the cache's word is not enough for
+    // that.
     for pods in [candidates(), candidates().live()] {
         for pod in pods.list().context("cannot list pods")? {
-            if pod.request(&config.secret_label) == Some(secret) && may_hold(&pod, user, cx)? {
+            if pod.requested_secret(&config.secret_label) == Some(secret)
+                && may_hold(&pod, user, cx)?
+            {
                 return Ok(Some(Claim {
                     pod: pod.name().into(),
                     user: user.clone(),
@@ -185,50 +214,56 @@ fn holder(user: &CouchDbUser, cx: &Context<Config>) -> Result<Option<Claim>> {
     Ok(None)
 }
 
-/// For a live pod that names the user's Secret. While its Node or ReplicaSet is missing, its claim stands.
+/// For a live pod that names the user's Secret. While its Node or ReplicaSet is missing, its claim
+/// stands.
 fn may_hold(pod: &Pod, user: &CouchDbUser, cx: &Context<Config>) -> Result<bool> {
     let Some(node) = pod.node(cx).found()? else {
         return Ok(true);
     };
-    match request_of(pod, &node, &user.spec.user.secret.name, cx) {
+    match requested_user(pod, &node, &user.spec.user.secret.name, cx) {
         Ok(request) => Ok(request.spec.user == user.spec.user),
-        Err(Setback::Failed(error)) if error.is(reason::NOT_FOUND) => Ok(true),
-        Err(Setback::Failed(error)) => Err(error),
-        Err(Setback::Warning { .. }) => Ok(false),
+        Err(Problem::Failed(error)) if error.is(reason::NOT_FOUND) => Ok(true),
+        Err(Problem::Failed(error)) => Err(error),
+        Err(Problem::Warning { .. }) => Ok(false),
     }
 }
 
 /// Nothing, if the pod is not live or cannot have a user. Its own reconcile says why.
 fn claim_of(pod: &Pod, cx: &Context<Config>) -> Result<Option<Claim>> {
-    let Some(secret) = pod.request(&cx.config().couchdb.secret_label) else {
+    let Some(secret) = pod.requested_secret(&cx.config().couchdb.secret_label) else {
         return Ok(None);
     };
     let Some(node) = pod.node(cx).found()? else {
         return Ok(None);
     };
-    match request_of(pod, &node, secret, cx) {
+    match requested_user(pod, &node, secret, cx) {
         Ok(user) => Ok(Some(Claim {
             pod: pod.name().into(),
             user,
         })),
-        Err(Setback::Failed(error)) if !error.is(reason::NOT_FOUND) => Err(error),
+        Err(Problem::Failed(error)) if !error.is(reason::NOT_FOUND) => Err(error),
         Err(_) => Ok(None),
     }
 }
 
-fn request_of(
+/// The user that a pod asks for.
+fn requested_user(
     pod: &Pod,
     node: &Node,
     secret: &str,
     cx: &Context<Config>,
-) -> Result<CouchDbUser, Setback> {
+) -> Result<CouchDbUser, Problem> {
     let config = cx.config();
     names::check_secret_name(&config.couchdb.secret_label, secret)?;
-    if pod.request(&config.node_secret.label) == Some(secret) {
+    if pod.requested_secret(&config.node_secret.label) == Some(secret) {
         let message = format!(
             "Secret {secret} cannot be both the node Secret and the CouchDB Secret; rename one"
         );
-        return Err(Setback::warning("InvalidSecretName", Next::Never, message));
+        return Err(Problem::warning(
+            "InvalidSecretName",
+            Requeue::Never,
+            message,
+        ));
     }
     let role = role_of(pod, config)?;
     let secret = SecretRef {
@@ -238,8 +273,9 @@ fn request_of(
     Ok(user_for(workload::of(pod, cx)?, node, role, secret, config))
 }
 
-fn role_of<'a>(pod: &'a Pod, config: &'a Config) -> Result<&'a str, Setback> {
-    let (label, roles) = (&config.couchdb.role_label, &config.couchdb.roles);
+fn role_of<'a>(pod: &'a Pod, config: &'a Config) -> Result<&'a str, Problem> {
+    let label = &config.couchdb.role_label;
+    let roles = &config.couchdb.roles;
     let role = pod
         .metadata
         .label(label)
@@ -252,7 +288,7 @@ fn role_of<'a>(pod: &'a Pod, config: &'a Config) -> Result<&'a str, Setback> {
         "Label {label}: role {role:?} is not allowed; use one of {}",
         roles.join(", ")
     );
-    Err(Setback::warning("InvalidRole", Next::Never, message))
+    Err(Problem::warning("InvalidRole", Requeue::Never, message))
 }
 
 fn user_for(
@@ -262,14 +298,17 @@ fn user_for(
     secret: SecretRef,
     config: &Config,
 ) -> CouchDbUser {
-    let touchpoint = (!node.is_control_plane(config)).then(|| node.name());
-    let server = match touchpoint {
-        Some(node) => format!("{}{node}", config.couchdb.touchpoint_server_prefix),
-        None => config.couchdb.control_plane_server.clone(),
+    let is_touchpoint = !node.is_control_plane(config);
+    let server = if is_touchpoint {
+        format!("{}{}", config.couchdb.touchpoint_server_prefix, node.name())
+    } else {
+        config.couchdb.control_plane_server.clone()
     };
     let kind = workload.kind.to_lowercase();
     let mut parts = vec![server.as_str(), &secret.namespace, &kind, &workload.name];
-    parts.extend(touchpoint);
+    if is_touchpoint {
+        parts.push(node.name());
+    }
     let name = names::user_name(&parts);
     CouchDbUser {
         metadata: ObjectMeta {

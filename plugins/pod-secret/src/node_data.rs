@@ -2,16 +2,16 @@
 
 use crate::config::{Config, KeyMapping, Source};
 use crate::objects::Node;
-use crate::setback::{Next, Setback};
+use crate::problem::{Problem, Requeue};
 use oarlock_sdk::Resource;
 use std::collections::BTreeMap;
 
 /// The keys and values for a node. Warnings name keys and labels, never values.
-pub fn of<'a>(node: &'a Node, config: &Config) -> Result<BTreeMap<String, &'a str>, Setback> {
+pub fn of<'a>(node: &'a Node, config: &Config) -> Result<BTreeMap<String, &'a str>, Problem> {
     let invalid = |fault| {
-        Setback::warning(
+        Problem::warning(
             "InvalidNodeData",
-            Next::Retry,
+            Requeue::Retry,
             format!("Node {} {fault}", node.name()),
         )
     };
@@ -28,21 +28,20 @@ pub fn of<'a>(node: &'a Node, config: &Config) -> Result<BTreeMap<String, &'a st
         }
     }
 
-    let fixed_keys = config
-        .node_secret
-        .keys
-        .iter()
-        .map(|mapping| (mapping.key.clone(), "nodeSecret.keys"));
-    let mut origins: BTreeMap<String, &str> = fixed_keys.collect();
+    // Where each key comes from, to name both sides of a collision.
+    let mut origins = BTreeMap::<String, &str>::new();
+    for mapping in &config.node_secret.keys {
+        origins.insert(mapping.key.clone(), "nodeSecret.keys");
+    }
     for prefix in &config.node_secret.prefixes {
         for (label, value) in &node.metadata.labels {
             let Some(rest) = label.strip_prefix(&prefix.label) else {
                 continue;
             };
-            let key = prefix.key.clone()
-                + &rest
-                    .to_ascii_uppercase()
-                    .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            let suffix = rest
+                .to_ascii_uppercase()
+                .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            let key = format!("{}{suffix}", prefix.key);
             if let Some(other) = origins.insert(key.clone(), label) {
                 return Err(invalid(format!(
                     "gets the key {key} from both {other} and {label}; remove one"
@@ -57,11 +56,8 @@ pub fn of<'a>(node: &'a Node, config: &Config) -> Result<BTreeMap<String, &'a st
 fn value<'a>(mapping: &KeyMapping, node: &'a Node, config: &Config) -> Option<&'a str> {
     mapping.from.iter().find_map(|source| match source {
         Source::Name => Some(node.name()),
-        Source::Role => Some(if node.is_control_plane(config) {
-            "controlplane"
-        } else {
-            "touchpoint"
-        }),
+        Source::Role if node.is_control_plane(config) => Some("controlplane"),
+        Source::Role => Some("touchpoint"),
         Source::Label(key) => node.metadata.label(key).filter(|value| !value.is_empty()),
     })
 }

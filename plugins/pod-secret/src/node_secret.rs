@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::objects::{NODE_NAME, Node, Pod};
-use crate::setback::{Next, Setback};
+use crate::problem::{Problem, Requeue};
 use crate::{names, node_data};
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
@@ -26,12 +26,14 @@ enum Step {
     Update(Patch),
 }
 
-pub fn ensure(pod: &Pod, node: &Node, name: &str, cx: &Context<Config>) -> Result<(), Setback> {
+pub fn ensure(pod: &Pod, node: &Node, name: &str, cx: &Context<Config>) -> Result<(), Problem> {
     let config = cx.config();
     names::check_secret_name(&config.node_secret.label, name)?;
-    let wanted = wanted(name, node, pod, &neighbours(pod, name, cx)?, config)?;
+    let neighbours = neighbours(pod, name, cx)?;
+    let wanted = wanted(name, node, pod, &neighbours, config)?;
+    let existing = observe(pod.namespace(), name, cx)?;
     let secrets = cx.api::<Secret>(pod.namespace());
-    let written = match decide(wanted, observe(pod.namespace(), name, cx)?, node, config)? {
+    let written = match decide(wanted, existing, node, config)? {
         Step::Keep => return Ok(()),
         Step::Create(secret) => secrets.create(&secret),
         Step::Update(patch) => secrets.patch(name, &patch),
@@ -48,7 +50,7 @@ fn neighbours(pod: &Pod, name: &str, cx: &Context<Config>) -> Result<Vec<Pod>> {
         .indexed(NODE_NAME, &pod.spec.node_name)
         .labels(format!("{label}={name}"));
     let mut pods = pods.list().context("cannot list the node's pods")?;
-    pods.retain(|other| other.name() != pod.name() && other.request(label).is_some());
+    pods.retain(|other| other.name() != pod.name() && other.requested_secret(label).is_some());
     Ok(pods)
 }
 
@@ -58,37 +60,30 @@ fn observe(namespace: &str, name: &str, cx: &Context<Config>) -> Result<Existing
         Err(error) if error.is(reason::DENIED) => return Ok(Existing::Unmanaged),
         result => result.context(format_args!("cannot read Secret {name}"))?,
     };
-    Ok(match secret {
-        None => Existing::Absent,
-        Some(secret)
-            if secret
-                .metadata
-                .label(&cx.config().node_secret.managed_label)
-                != Some("true") =>
-        {
-            Existing::Unmanaged
-        }
-        Some(Secret {
-            secret_type: Some(other),
-            ..
-        }) if other != "Opaque" => Existing::OtherType(other),
-        Some(secret) => Existing::Managed {
-            holder: holder(&secret, cx)?.map(Box::new),
-            secret: Box::new(secret),
-        },
+    let Some(secret) = secret else {
+        return Ok(Existing::Absent);
+    };
+    let managed_label = &cx.config().node_secret.managed_label;
+    if secret.metadata.label(managed_label) != Some("true") {
+        return Ok(Existing::Unmanaged);
+    }
+    if let Some(secret_type) = &secret.secret_type
+        && secret_type != "Opaque"
+    {
+        return Ok(Existing::OtherType(secret_type.clone()));
+    }
+    Ok(Existing::Managed {
+        holder: holder(&secret, cx)?.map(Box::new),
+        secret: Box::new(secret),
     })
 }
 
 /// The first owner that is live and still asks for the Secret.
 fn holder(secret: &Secret, cx: &Context<Config>) -> Result<Option<Pod>> {
-    for owner in secret
-        .metadata
-        .owner_references
-        .iter()
-        .filter(|owner| is_pod(owner))
-    {
+    let owners = &secret.metadata.owner_references;
+    for owner in owners.iter().filter(|owner| is_pod(owner)) {
         if let Some(pod) = owning_pod(owner, secret.namespace(), cx)?
-            && pod.request(&cx.config().node_secret.label) == Some(secret.name())
+            && pod.requested_secret(&cx.config().node_secret.label) == Some(secret.name())
         {
             return Ok(Some(pod));
         }
@@ -121,7 +116,7 @@ fn wanted(
     pod: &Pod,
     neighbours: &[Pod],
     config: &Config,
-) -> Result<Secret, Setback> {
+) -> Result<Secret, Problem> {
     let metadata = ObjectMeta {
         labels: [(config.node_secret.managed_label.clone(), "true".into())].into(),
         owner_references: neighbours
@@ -147,70 +142,61 @@ fn decide(
     existing: Existing,
     node: &Node,
     config: &Config,
-) -> Result<Step, Setback> {
+) -> Result<Step, Problem> {
     let name = wanted.name();
     match existing {
         Existing::Absent => Ok(Step::Create(Box::new(wanted))),
         Existing::Unmanaged => {
             let label = &config.node_secret.managed_label;
             let message = format!(
-                "Secret {name} is left alone: it lacks the label {label}=true, or the Plugin's grants hide it; \
-                 ask for another name"
+                "Secret {name} is left alone: it lacks the label {label}=true, or the Plugin's \
+                 grants hide it; ask for another name"
             );
-            Err(Setback::warning("SecretNotManaged", Next::Poll, message))
+            Err(Problem::warning("SecretNotManaged", Requeue::Poll, message))
         }
         Existing::OtherType(other) => {
             let message = format!(
                 "Secret {name} is left alone: its type is {other}, not Opaque; ask for another name"
             );
-            Err(Setback::warning("SecretNotManaged", Next::Poll, message))
+            Err(Problem::warning("SecretNotManaged", Requeue::Poll, message))
         }
         Existing::Managed {
             holder: Some(holder),
             ..
         } if holder.spec.node_name != node.name() => {
             let message = format!(
-                "Secret {name} describes another node, for pod {}; pods on different nodes need different Secrets",
+                "Secret {name} describes another node, for pod {}; pods on different nodes need \
+                 different Secrets",
                 holder.name()
             );
-            Err(Setback::warning("SecretConflict", Next::Retry, message))
+            Err(Problem::warning("SecretConflict", Requeue::Retry, message))
         }
-        Existing::Managed { secret, .. } => {
-            Ok(difference(&secret, &wanted).map_or(Step::Keep, Step::Update))
-        }
+        Existing::Managed { secret, .. } => match difference(&secret, &wanted) {
+            Some(patch) => Ok(Step::Update(patch)),
+            None => Ok(Step::Keep),
+        },
     }
 }
 
 /// A patch of just this version, so that two pods cannot both take the Secret over.
 fn difference(existing: &Secret, wanted: &Secret) -> Option<Patch> {
-    let ObjectMeta {
-        owner_references: present,
-        resource_version,
-        ..
-    } = &existing.metadata;
+    let present = &existing.metadata.owner_references;
     let pods = &wanted.metadata.owner_references;
-    let kept = present
-        .iter()
-        .filter(|owner| !is_pod(owner) || pods.contains(owner));
-    let owners: Vec<_> = kept
-        .chain(pods.iter().filter(|pod| !present.contains(pod)))
-        .cloned()
-        .collect();
+    let mut owners = present.clone();
+    owners.retain(|owner| !is_pod(owner) || pods.contains(owner));
+    owners.extend(pods.iter().filter(|pod| !present.contains(pod)).cloned());
     if existing.data == wanted.data && existing.hidden_keys.is_empty() && owners == *present {
         return None;
     }
-    let removed = existing
-        .data
-        .keys()
-        .chain(&existing.hidden_keys)
-        .map(|key| (key.clone(), Value::Null));
-    let mut data: Map<_, _> = removed.collect();
-    data.extend(
-        wanted
-            .data
-            .iter()
-            .map(|(key, value)| (key.clone(), value.as_str().into())),
-    );
+    // In a merge patch, null removes a key.
+    let mut data = Map::new();
+    for key in existing.data.keys().chain(&existing.hidden_keys) {
+        data.insert(key.clone(), Value::Null);
+    }
+    for (key, value) in &wanted.data {
+        data.insert(key.clone(), value.as_str().into());
+    }
+    let resource_version = &existing.metadata.resource_version;
     let metadata = json!({"resourceVersion": resource_version, "ownerReferences": owners});
     Some(Patch::Merge(json!({"metadata": metadata, "data": data})))
 }

@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use oarlock_sdk::prelude::*;
-use oarlock_sdk::resource;
+use oarlock_sdk::{reason, resource};
 use serde::{Deserialize, Serialize};
 
 /// Where a Pod names its Node.
@@ -37,24 +37,25 @@ pub struct PodStatus {
 }
 
 impl Pod {
-    /// The Secret that the pod asks for with this label. Only a live pod asks: scheduled, unfinished, not terminating.
-    pub fn request(&self, label: &str) -> Option<&str> {
+    /// The Secret that the pod asks for with this label. Only a live pod asks: scheduled,
+    /// unfinished, not terminating.
+    pub fn requested_secret(&self, label: &str) -> Option<&str> {
         let finished = matches!(self.status.phase.as_str(), "Succeeded" | "Failed");
         let live = !self.spec.node_name.is_empty() && !finished && !self.metadata.is_terminating();
-        self.metadata
-            .label(label)
-            .filter(|name| live && !name.is_empty())
+        if !live {
+            return None;
+        }
+        self.metadata.label(label).filter(|name| !name.is_empty())
     }
 
     pub fn node(&self, cx: &Context<Config>) -> Result<Node> {
         let name = &self.spec.node_name;
-        let nodes = || cx.cluster_api::<Node>().metadata_only();
-        // The cache may hear of a new Node after it has heard of that Node's pods.
-        let node = nodes()
-            .get(name)
-            .found()
-            .transpose()
-            .unwrap_or_else(|| nodes().live().get(name));
+        let nodes = cx.cluster_api::<Node>().metadata_only();
+        let node = match nodes.get(name) {
+            // The cache may hear of a new Node after it has heard of that Node's pods.
+            Err(error) if error.is(reason::NOT_FOUND) => nodes.live().get(name),
+            cached => cached,
+        };
         node.context(format_args!("cannot read Node {name}"))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::objects::{Pod, ReplicaSet};
-use crate::setback::{Next, Setback};
+use crate::problem::{Problem, Requeue};
 use oarlock_sdk::objects::PartialObject;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
@@ -29,7 +29,7 @@ pub fn is_live(workload: &OwnerReference, namespace: &str, cx: &Context<Config>)
 }
 
 /// A reference that makes the workload an owner, though not the controller.
-pub fn of(pod: &Pod, cx: &Context<Config>) -> Result<OwnerReference, Setback> {
+pub fn of(pod: &Pod, cx: &Context<Config>) -> Result<OwnerReference, Problem> {
     let workload = match pod.metadata.controller() {
         Some(owner) if owner.is("apps", "DaemonSet") || owner.is("apps", "StatefulSet") => {
             owner.clone()
@@ -38,11 +38,9 @@ pub fn of(pod: &Pod, cx: &Context<Config>) -> Result<OwnerReference, Setback> {
             let replica_set = cx
                 .api::<ReplicaSet>(pod.namespace())
                 .metadata_only()
-                .get(&owner.name);
-            deployment_of(
-                &replica_set.context(format_args!("cannot read ReplicaSet {}", owner.name))?,
-                &owner.uid,
-            )?
+                .get(&owner.name)
+                .context(format_args!("cannot read ReplicaSet {}", owner.name))?;
+            deployment_of(&replica_set, &owner.uid)?
         }
         Some(owner) => {
             return Err(unsupported(format!(
@@ -59,7 +57,7 @@ pub fn of(pod: &Pod, cx: &Context<Config>) -> Result<OwnerReference, Setback> {
     })
 }
 
-fn deployment_of(replica_set: &ReplicaSet, expected_uid: &str) -> Result<OwnerReference, Setback> {
+fn deployment_of(replica_set: &ReplicaSet, expected_uid: &str) -> Result<OwnerReference, Problem> {
     let name = replica_set.name();
     if replica_set.uid() != expected_uid {
         return Err(unsupported(format!(
@@ -75,9 +73,9 @@ fn deployment_of(replica_set: &ReplicaSet, expected_uid: &str) -> Result<OwnerRe
         .ok_or_else(|| unsupported(format!("its ReplicaSet {name} has no Deployment")))
 }
 
-fn unsupported(cause: String) -> Setback {
+fn unsupported(cause: String) -> Problem {
     let message = format!(
         "Only pods of a Deployment, DaemonSet or StatefulSet get a CouchDB user, but {cause}"
     );
-    Setback::warning("UnsupportedOwner", Next::Poll, message)
+    Problem::warning("UnsupportedOwner", Requeue::Poll, message)
 }

@@ -1,3 +1,5 @@
+//! The Plugin's settings, and the needs that follow from them.
+
 use super::*;
 
 #[test]
@@ -16,13 +18,8 @@ fn the_domain_moves_every_default_name() {
         shop.reconcile("a"),
         Ok(Action::requeue(Duration::from_secs(7)))
     );
-    assert_eq!(
-        (
-            &shop.data("node")["NODE_LANE"],
-            &shop.data("node")["NODE_LABEL_X"]
-        ),
-        (&json!("4"), &json!("y"))
-    );
+    assert_eq!(shop.data("node")["NODE_LANE"], "4");
+    assert_eq!(shop.data("node")["NODE_LABEL_X"], "y");
     assert_eq!(
         shop.secret("node")
             .metadata
@@ -39,12 +36,18 @@ fn another_installations_names_can_be_configured() {
     let shop = Shop::with(json!({
         "controlPlaneLabel": "boss",
         "nodeSecret": {
-            "label": "wants-node", "managedLabel": "ours",
-            "keys": [{"key": "kind", "from": ["role"]}], "prefixes": [{"label": "site-", "key": "S_"}],
+            "label": "wants-node",
+            "managedLabel": "ours",
+            "keys": [{"key": "kind", "from": ["role"]}],
+            "prefixes": [{"label": "site-", "key": "S_"}],
         },
         "couchdb": {
-            "secretLabel": "wants-db", "roles": ["sync"], "defaultRole": "sync", "controlPlaneServer": "store",
-            "apiVersion": "example.com/v2", "plural": "accounts",
+            "secretLabel": "wants-db",
+            "roles": ["sync"],
+            "defaultRole": "sync",
+            "controlPlaneServer": "store",
+            "apiVersion": "example.com/v2",
+            "plural": "accounts",
         },
     }));
     shop.node("till-1", json!({"boss": "", "site-id": "9"}));
@@ -60,10 +63,8 @@ fn another_installations_names_can_be_configured() {
     );
     assert_eq!(shop.secret("node").metadata.label("ours"), Some("true"));
     let spec = &shop.host.objects(&Kind::new("example.com/v2", "accounts"))[0]["spec"];
-    assert_eq!(
-        (&spec["serverRef"]["name"], &spec["user"]["roles"]),
-        (&json!("store"), &json!(["sync"]))
-    );
+    assert_eq!(&spec["serverRef"]["name"], &json!("store"));
+    assert_eq!(&spec["user"]["roles"], &json!(["sync"]));
 }
 
 #[test]

@@ -1,6 +1,9 @@
+//! CouchDB users: their names, their owners, and pods that compete for one.
+
 use super::*;
 
-// The hashes in this file are from `printf couchdb-till-1/shop/deployment/web/till-1 | sha256sum` and the like.
+// The hashes in this file are from `printf couchdb-till-1/shop/deployment/web/till-1 | sha256sum`
+// and the like.
 const USER: &str = "couchdb-till-1-shop-deployment-web-till-1-fccce82e";
 
 fn shop_with_user() -> Shop {
@@ -21,7 +24,13 @@ fn a_deployments_pod_on_a_touchpoint_gets_a_user_on_that_nodes_server() {
         json!({"type": "UserCredentials", "serverRef": {"name": "couchdb-till-1"}, "user": account})
     );
     assert_eq!(user["metadata"]["name"], USER);
-    let owner = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "web-uid", "controller": false});
+    let owner = json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "name": "web",
+        "uid": "web-uid",
+        "controller": false,
+    });
     assert_eq!(user["metadata"]["ownerReferences"], json!([owner]));
 }
 
@@ -69,7 +78,8 @@ fn a_deleted_or_outdated_user_is_repaired_though_the_secret_exists() {
     let shop = shop_with_user();
     shop.host
         .insert::<Secret>(json!({"metadata": {"name": "db", "namespace": "shop"}}));
-    let (kind, original) = (shop.config.couchdb.kind(), shop.users().remove(0));
+    let kind = shop.config.couchdb.kind();
+    let original = shop.users().remove(0);
     let changes: [fn(&mut Value); 4] = [
         |user| user["spec"]["user"]["roles"] = json!(["reader", "admin"]),
         |user| user["spec"]["user"]["secret"]["name"] = json!("elsewhere"),
@@ -137,24 +147,17 @@ fn pods_that_share_a_user_on_other_terms_wait_until_the_first_claim_ends() {
             let shop = Shop::new();
             shop.pod("b", node, json!({COUCHDB_SECRET: secret, ROLE: role}));
             shop.pod("a", node, json!({COUCHDB_SECRET: "db"}));
-            assert_eq!(
-                (
-                    shop.reconcile("a"),
-                    shop.reconcile("b"),
-                    shop.reconcile("a")
-                ),
-                (poll(), retry(), poll())
-            );
+            assert_eq!(shop.reconcile("a"), poll());
+            assert_eq!(shop.reconcile("b"), retry());
+            assert_eq!(shop.reconcile("a"), poll());
             assert!(shop.warning("UserConflict").contains("Pod a"));
             assert_eq!(shop.host.take_writes().len(), 1);
 
             shop.edit_pod("a", |pod| pod["status"]["phase"] = json!("Succeeded"));
             assert_eq!(shop.reconcile("b"), poll());
             let account = &shop.users()[0]["spec"]["user"];
-            assert_eq!(
-                (&account["secret"]["name"], &account["roles"]),
-                (&json!(secret), &json!([role]))
-            );
+            assert_eq!(&account["secret"]["name"], &json!(secret));
+            assert_eq!(&account["roles"], &json!([role]));
         }
     }
 }
@@ -166,10 +169,8 @@ fn a_second_server_cannot_take_a_claimed_secret_even_for_an_older_pod() {
     shop.edit_pod("b", |pod| {
         pod["metadata"]["creationTimestamp"] = json!("2020-01-01T00:00:00Z")
     });
-    assert_eq!(
-        (shop.reconcile("b"), shop.reconcile("a")),
-        (retry(), poll())
-    );
+    assert_eq!(shop.reconcile("b"), retry());
+    assert_eq!(shop.reconcile("a"), poll());
     assert!(shop.warning("SecretConflict").contains(USER));
     shop.assert_no_writes();
 }
@@ -184,10 +185,8 @@ fn of_replicas_that_start_together_the_oldest_eligible_one_gets_the_secret() {
     );
     shop.pod("older", "till-1", json!({COUCHDB_SECRET: "db"}));
     shop.pod("newer", "till-2", json!({COUCHDB_SECRET: "db"}));
-    assert_eq!(
-        (shop.reconcile("newer"), shop.reconcile("older")),
-        (retry(), poll())
-    );
+    assert_eq!(shop.reconcile("newer"), retry());
+    assert_eq!(shop.reconcile("older"), poll());
     assert_eq!(
         shop.host.take_writes(),
         [format!("create couchdbusers shop/{USER}")]

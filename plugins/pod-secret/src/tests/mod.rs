@@ -33,10 +33,19 @@ fn key(name: &str) -> Key {
 }
 
 fn controller(kind: &str, name: &str) -> Value {
-    json!([{"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": format!("{name}-uid"), "controller": true}])
+    json!([
+        {
+            "apiVersion": "apps/v1",
+            "kind": kind,
+            "name": name,
+            "uid": format!("{name}-uid"),
+            "controller": true,
+        },
+    ])
 }
 
-/// Touchpoints `till-1` and `till-2`, control-plane node `main`, and Deployment `web` with ReplicaSet `web-1`.
+/// Touchpoints `till-1` and `till-2`, control-plane node `main`, and Deployment `web` with
+/// ReplicaSet `web-1`.
 struct Shop {
     host: FakeHost,
     config: Config,
@@ -65,7 +74,12 @@ impl Shop {
     }
 
     fn replica_set(&self, name: &str, owners: Value) {
-        let metadata = json!({"name": name, "namespace": "shop", "uid": format!("{name}-uid"), "ownerReferences": owners});
+        let metadata = json!({
+            "name": name,
+            "namespace": "shop",
+            "uid": format!("{name}-uid"),
+            "ownerReferences": owners,
+        });
         self.host
             .insert::<ReplicaSet>(json!({"metadata": metadata}));
     }
@@ -73,7 +87,10 @@ impl Shop {
     /// A pod of `web-1`.
     fn pod(&self, name: &str, node: &str, labels: Value) {
         let metadata = json!({
-            "name": name, "namespace": "shop", "labels": labels, "creationTimestamp": self.host.now(),
+            "name": name,
+            "namespace": "shop",
+            "labels": labels,
+            "creationTimestamp": self.host.now(),
             "ownerReferences": controller("ReplicaSet", "web-1"),
         });
         self.host
@@ -122,14 +139,16 @@ impl Shop {
         self.host.objects(&self.config.couchdb.kind())
     }
 
-    /// The message of the one Event since the last look, which must be a Warning on the pod with this reason.
+    /// The message of the one Event since the last look, which must be a Warning on the pod with
+    /// this reason.
     #[track_caller]
     fn warning(&self, reason: &str) -> String {
         let events = self.host.take_events();
         let [event] = events.as_slice() else {
             panic!("expected one Event, got {events:?}")
         };
-        assert_eq!((event.reason.as_str(), event.warning), (reason, true));
+        assert_eq!(event.reason.as_str(), reason);
+        assert!(event.warning);
         event.message.clone()
     }
 

@@ -1,3 +1,5 @@
+//! The node Secret: what it holds, and which pods may share it.
+
 use super::*;
 
 fn shop_with_secret() -> Shop {
@@ -21,15 +23,24 @@ fn owners(shop: &Shop) -> Vec<String> {
 fn the_secret_describes_the_node() {
     let shop = Shop::new();
     let labels = json!({
-        "kubernetes.io/hostname": "till-1.example", "node.oarlock.dev/class": "kiosk", "node.oarlock.dev/lane": "00123",
-        "custom.node.oarlock.dev/cash-drawer.v2": "left", "custom.node.oarlock.dev/flag": "", "unrelated": "x",
+        "kubernetes.io/hostname": "till-1.example",
+        "node.oarlock.dev/class": "kiosk",
+        "node.oarlock.dev/lane": "00123",
+        "custom.node.oarlock.dev/cash-drawer.v2": "left",
+        "custom.node.oarlock.dev/flag": "",
+        "unrelated": "x",
     });
     shop.node("till-1", labels);
     shop.pod("a", "till-1", json!({NODE_SECRET: "node"}));
     assert_eq!(shop.reconcile("a"), poll());
     let expected = json!({
-        "NODE_NAME": "till-1", "NODE_HOSTNAME": "till-1.example", "NODE_ROLE": "touchpoint", "NODE_CLASS": "kiosk",
-        "NODE_LANE": "00123", "NODE_LABEL_CASH_DRAWER_V2": "left", "NODE_LABEL_FLAG": "",
+        "NODE_NAME": "till-1",
+        "NODE_HOSTNAME": "till-1.example",
+        "NODE_ROLE": "touchpoint",
+        "NODE_CLASS": "kiosk",
+        "NODE_LANE": "00123",
+        "NODE_LABEL_CASH_DRAWER_V2": "left",
+        "NODE_LABEL_FLAG": "",
     });
     assert_eq!(shop.data("node"), expected);
     let Secret {
@@ -37,10 +48,8 @@ fn the_secret_describes_the_node() {
         secret_type,
         ..
     } = shop.secret("node");
-    assert_eq!(
-        (secret_type.as_deref(), metadata.label(MANAGED)),
-        (Some("Opaque"), Some("true"))
-    );
+    assert_eq!(secret_type.as_deref(), Some("Opaque"));
+    assert_eq!(metadata.label(MANAGED), Some("true"));
     let uid = &shop.host.object(&Kind::of::<Pod>(), &key("a")).unwrap()["metadata"]["uid"];
     assert_eq!(
         json!(metadata.owner_references),
@@ -70,7 +79,12 @@ fn changed_labels_rewrite_the_secret_and_remove_old_keys() {
     assert_eq!(shop.data("node")["NODE_CLASS"], "kiosk");
     shop.node("till-1", json!({"node.oarlock.dev/lane": "2"}));
     assert_eq!(shop.reconcile("a"), poll());
-    let expected = json!({"NODE_NAME": "till-1", "NODE_HOSTNAME": "till-1", "NODE_ROLE": "touchpoint", "NODE_LANE": "2"});
+    let expected = json!({
+        "NODE_NAME": "till-1",
+        "NODE_HOSTNAME": "till-1",
+        "NODE_ROLE": "touchpoint",
+        "NODE_LANE": "2",
+    });
     assert_eq!(shop.data("node"), expected);
 }
 
@@ -122,9 +136,11 @@ fn two_labels_for_one_key_give_a_warning_without_values_and_a_retry() {
 
 #[test]
 fn a_missing_required_value_gives_a_warning_and_a_retry() {
-    let shop = Shop::with(
-        json!({"nodeSecret": {"keys": [{"key": "LANE", "from": [{"label": "lane"}], "required": true}]}}),
-    );
+    let shop = Shop::with(json!({
+        "nodeSecret": {
+            "keys": [{"key": "LANE", "from": [{"label": "lane"}], "required": true}],
+        },
+    }));
     shop.pod("a", "till-1", json!({NODE_SECRET: "node"}));
     assert_eq!(shop.reconcile("a"), retry());
     assert_eq!(
@@ -155,7 +171,8 @@ fn live_pods_on_one_node_share_the_secret() {
     let shop = shop_with_secret();
     shop.pod("b", "till-1", json!({NODE_SECRET: "node"}));
     shop.pod("c", "till-1", json!({NODE_SECRET: "another"}));
-    assert_eq!((shop.reconcile("b"), shop.reconcile("a")), (poll(), poll()));
+    assert_eq!(shop.reconcile("b"), poll());
+    assert_eq!(shop.reconcile("a"), poll());
     assert_eq!(shop.host.take_writes(), ["patch secrets shop/node"]);
     assert_eq!(owners(&shop), ["a", "b"]);
     shop.edit_pod("a", |pod| pod["status"]["phase"] = json!("Failed"));
@@ -182,10 +199,8 @@ fn a_pod_on_another_node_waits_until_the_first_claim_ends() {
     for end in endings {
         let shop = shop_with_secret();
         shop.pod("b", "till-2", json!({NODE_SECRET: "node"}));
-        assert_eq!(
-            (shop.reconcile("b"), shop.reconcile("a")),
-            (retry(), poll())
-        );
+        assert_eq!(shop.reconcile("b"), retry());
+        assert_eq!(shop.reconcile("a"), poll());
         assert!(shop.warning("SecretConflict").contains("pod a"));
         shop.assert_no_writes();
 

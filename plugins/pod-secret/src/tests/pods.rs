@@ -1,3 +1,5 @@
+//! Which pods are served, and what happens when a request fails.
+
 use super::*;
 
 fn both() -> Value {
@@ -162,8 +164,12 @@ fn changes_of_nodes_secrets_and_users_lead_to_pods() {
     for (pod, secret) in [("a", "old"), ("b", "new"), ("c", "other")] {
         shop.pod(pod, "till-1", json!({COUCHDB_SECRET: secret}));
     }
-    let states = ["old", "new"]
-        .map(|secret| json!({"metadata": {"namespace": "shop"}, "spec": {"user": {"secret": {"name": secret}}}}));
+    let states = ["old", "new"].map(|secret| {
+        json!({
+            "metadata": {"namespace": "shop"},
+            "spec": {"user": {"secret": {"name": secret}}},
+        })
+    });
     let keys = shop.host.map(
         pods_of_user,
         shop.config.clone(),

@@ -8,12 +8,12 @@ use std::time::Duration;
 const AFTER_A_RACE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, PartialEq)]
-pub enum Setback {
+pub enum Problem {
     /// Something that a person may have to mend.
     Warning {
         reason: &'static str,
         message: String,
-        next: Next,
+        requeue: Requeue,
     },
     /// A host call failed.
     Failed(Error),
@@ -21,54 +21,55 @@ pub enum Setback {
 
 /// When to look again after a warning, if no watch reports a change sooner.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Next {
+pub enum Requeue {
     Retry,
     Poll,
     Never,
 }
 
-impl Setback {
-    pub fn warning(reason: &'static str, next: Next, message: String) -> Self {
+impl Problem {
+    pub fn warning(reason: &'static str, requeue: Requeue, message: String) -> Self {
         Self::Warning {
             reason,
             message,
-            next,
+            requeue,
         }
     }
 }
 
-impl From<Error> for Setback {
+impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-/// Tells the pod's owner of a setback, and says when to reconcile again. `failure` is the Event's reason for an error.
-pub fn settle(result: Result<(), Setback>, failure: &str, cx: &Context<Config>) -> Result<Action> {
+/// Tells the pod's owner of a problem, and says when to reconcile again. `failure` is the Event's
+/// reason for an error.
+pub fn report(result: Result<(), Problem>, failure: &str, cx: &Context<Config>) -> Result<Action> {
     let poll = Action::requeue(Duration::from_secs(cx.config().poll_seconds.get()));
     match result {
         Ok(()) => Ok(poll),
-        Err(Setback::Warning {
+        Err(Problem::Warning {
             reason,
             message,
-            next,
+            requeue,
         }) => {
             cx.warning(reason, message);
-            Ok(match next {
-                Next::Retry => {
+            Ok(match requeue {
+                Requeue::Retry => {
                     Action::requeue(Duration::from_secs(cx.config().retry_seconds.get()))
                 }
-                Next::Poll => poll,
-                Next::Never => Action::await_change(),
+                Requeue::Poll => poll,
+                Requeue::Never => Action::await_change(),
             })
         }
         // Replicas share objects, so losing a write to another's reconcile is routine.
-        Err(Setback::Failed(error))
+        Err(Problem::Failed(error))
             if error.is(reason::CONFLICT) || error.is(reason::ALREADY_EXISTS) =>
         {
             Ok(Action::requeue(AFTER_A_RACE))
         }
-        Err(Setback::Failed(error)) => {
+        Err(Problem::Failed(error)) => {
             // The server's text can quote a Secret, and more people can read Events than Secrets.
             let cause = error.reason().unwrap_or("unreadable object");
             cx.warning(
