@@ -4,6 +4,8 @@
 //! imports only those listed before it. Data flows one way: watch → cache → queue → sandbox →
 //! dispatcher → capability → outside.
 
+mod file_poller;
+
 mod cluster;
 
 mod plugin;

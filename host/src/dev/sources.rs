@@ -1,11 +1,8 @@
 //! Notices when someone saves a file of a project.
 
-use crate::rollout::fetch::stamp;
-use std::collections::BTreeMap;
+use crate::file_poller::FilePoller;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-const POLL_PERIOD: Duration = Duration::from_millis(200);
 const GENERATED_FOLDERS: [&str; 4] = ["target", "node_modules", "__pycache__", "venv"];
 /// What builds, the host and editors leave beside the sources.
 const GENERATED_ENDINGS: [&str; 6] = [
@@ -17,55 +14,54 @@ const GENERATED_ENDINGS: [&str; 6] = [
     "~",
 ];
 
+/// The files of a project that a person writes.
 pub struct Sources {
-    folder: PathBuf,
-    seen: BTreeMap<PathBuf, String>,
+    poller: FilePoller,
 }
 
 impl Sources {
     pub fn new(folder: &Path) -> Self {
+        let folder = folder.to_owned();
         Self {
-            folder: folder.to_owned(),
-            seen: stamps(folder),
+            poller: FilePoller::new(move || source_files(&folder)),
         }
     }
 
-    /// Waits for a change since the last one. Two equal looks skip files that are still being written.
+    /// Waits for a change since the last one.
     pub async fn changed(&mut self) {
-        let mut previous = self.seen.clone();
-        loop {
-            tokio::time::sleep(POLL_PERIOD).await;
-            let now = stamps(&self.folder);
-            if now == previous && now != self.seen {
-                self.seen = now;
-                return;
-            }
-            previous = now;
-        }
+        self.poller.changed().await;
     }
 }
 
+/// Whether a folder is hidden, or is one that a build makes.
 pub fn is_generated_folder(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with('.') || GENERATED_FOLDERS.contains(&&*name)
 }
 
-fn stamps(root: &Path) -> BTreeMap<PathBuf, String> {
-    let (mut folders, mut stamps) = (vec![root.to_owned()], BTreeMap::new());
+fn is_generated_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(['.', '#']) || GENERATED_ENDINGS.iter().any(|end| name.ends_with(end))
+}
+
+/// Skips what cannot be read, such as a folder that is deleted meanwhile.
+fn source_files(root: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-            let (path, name) = (
-                entry.path(),
-                entry.file_name().to_string_lossy().into_owned(),
-            );
+        let Ok(entries) = std::fs::read_dir(folder) else {
+            continue;
+        };
+        for entry in entries.flatten() {
+            let path = entry.path();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.extend(Some(path).filter(|path| !is_generated_folder(path)));
-            } else if !name.starts_with(['.', '#'])
-                && !GENERATED_ENDINGS.iter().any(|end| name.ends_with(end))
-            {
-                stamps.insert(path.clone(), stamp(&path));
+                if !is_generated_folder(&path) {
+                    folders.push(path);
+                }
+            } else if !is_generated_file(&path) {
+                files.push(path);
             }
         }
     }
-    stamps
+    files
 }

@@ -1,48 +1,34 @@
-//! The host's metrics about one plugin. Where controller-runtime has a metric of the same meaning, its name is used.
+//! The host's metrics about one plugin.
+//!
+//! Where controller-runtime has a metric of the same meaning, its name is used.
 
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
-use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts};
+use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry};
 
-const SECONDS: [f64; 14] = [
+const BUCKETS_IN_SECONDS: [f64; 14] = [
     0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0,
 ];
 
-macro_rules! meters {
-    ($($field:ident: $type:ident = $name:literal $(by $label:literal)?, $help:literal;)*) => {
-        pub struct Meters {
-            $(pub $field: $type,)*
-        }
-
-        impl Meters {
-            pub fn new(plugin: &str) -> Self {
-                Self { $($field: Meter::make(options(plugin, $name, $help), &[$($label)?]).expect("the metric's names are valid"),)* }
-            }
-
-            pub fn collect(&self) -> Vec<MetricFamily> {
-                [$(self.$field.collect(),)*].concat()
-            }
-        }
-    };
-}
-
-meters! {
-    reconciles: IntCounterVec = "controller_runtime_reconcile_total" by "result", "Reconciles, by result.";
-    errors: IntCounter = "controller_runtime_reconcile_errors_total", "Reconciles that failed.";
-    permanent_errors: IntCounter = "controller_runtime_terminal_reconcile_errors_total", "Failures that are not retried.";
-    duration: Histogram = "controller_runtime_reconcile_time_seconds", "How long a reconcile takes.";
-    workers: IntGauge = "controller_runtime_active_workers", "Calls in flight.";
-    concurrency: IntGauge = "controller_runtime_max_concurrent_reconciles", "How many calls may be in flight.";
-    depth: IntGauge = "workqueue_depth", "Objects that wait for their turn.";
-    adds: IntCounter = "workqueue_adds_total", "Objects that were queued.";
-    retries: IntCounter = "workqueue_retries_total", "Reconciles that are to be retried.";
-    wait: Histogram = "workqueue_queue_duration_seconds", "How long an object waits for its turn.";
-    host_calls: IntCounterVec = "oarlock_host_calls_total" by "interface", "Host calls, by interface.";
-    denials: IntCounter = "oarlock_denials_total", "Host calls that were denied.";
-    traps: IntCounter = "oarlock_traps_total", "Calls that trapped or broke a limit.";
-    throttles: IntCounter = "oarlock_throttles_total", "Reconciles that waited because their object kept being rewritten or failing.";
-    swaps: IntCounter = "oarlock_swaps_total", "Changes of the running revision.";
-    rollbacks: IntCounter = "oarlock_rollbacks_total", "Revisions that failed their probation.";
+/// The metrics are in a registry of the plugin's own, so its series go when it does.
+pub struct Meters {
+    pub reconciles: IntCounterVec,
+    pub errors: IntCounter,
+    pub permanent_errors: IntCounter,
+    pub duration: Histogram,
+    pub workers: IntGauge,
+    pub concurrency: IntGauge,
+    pub depth: IntGauge,
+    pub adds: IntCounter,
+    pub retries: IntCounter,
+    pub wait: Histogram,
+    pub host_calls: IntCounterVec,
+    pub denials: IntCounter,
+    pub traps: IntCounter,
+    pub throttles: IntCounter,
+    pub swaps: IntCounter,
+    pub rollbacks: IntCounter,
+    registry: Registry,
 }
 
 /// How a reconcile ended, as metrics say it.
@@ -58,6 +44,68 @@ impl ReconcileResult {
 }
 
 impl Meters {
+    pub fn new(plugin: &str) -> Self {
+        let factory = Factory {
+            plugin,
+            registry: Registry::new(),
+        };
+        Self {
+            reconciles: factory.counter_by(
+                "result",
+                "controller_runtime_reconcile_total",
+                "Reconciles, by result.",
+            ),
+            errors: factory.counter(
+                "controller_runtime_reconcile_errors_total",
+                "Reconciles that failed.",
+            ),
+            permanent_errors: factory.counter(
+                "controller_runtime_terminal_reconcile_errors_total",
+                "Failures that are not retried.",
+            ),
+            duration: factory.histogram(
+                "controller_runtime_reconcile_time_seconds",
+                "How long a reconcile takes.",
+            ),
+            workers: factory.gauge("controller_runtime_active_workers", "Calls in flight."),
+            concurrency: factory.gauge(
+                "controller_runtime_max_concurrent_reconciles",
+                "How many calls may be in flight.",
+            ),
+            depth: factory.gauge("workqueue_depth", "Objects that wait for their turn."),
+            adds: factory.counter("workqueue_adds_total", "Objects that were queued."),
+            retries: factory.counter(
+                "workqueue_retries_total",
+                "Reconciles that are to be retried.",
+            ),
+            wait: factory.histogram(
+                "workqueue_queue_duration_seconds",
+                "How long an object waits for its turn.",
+            ),
+            host_calls: factory.counter_by(
+                "interface",
+                "oarlock_host_calls_total",
+                "Host calls, by interface.",
+            ),
+            denials: factory.counter("oarlock_denials_total", "Host calls that were denied."),
+            traps: factory.counter(
+                "oarlock_traps_total",
+                "Calls that trapped or broke a limit.",
+            ),
+            throttles: factory.counter(
+                "oarlock_throttles_total",
+                "Reconciles that waited because their object kept being rewritten or failing.",
+            ),
+            swaps: factory.counter("oarlock_swaps_total", "Changes of the running revision."),
+            rollbacks: factory.counter(
+                "oarlock_rollbacks_total",
+                "Revisions that failed their probation.",
+            ),
+            registry: factory.registry,
+        }
+    }
+
+    /// The counter of reconciles with this result.
     pub fn reconciles_with(&self, result: ReconcileResult) -> IntCounter {
         let label = match result {
             ReconcileResult::Success => "success",
@@ -66,8 +114,13 @@ impl Meters {
         };
         self.reconciles.with_label_values(&[label])
     }
+
+    pub fn collect(&self) -> Vec<MetricFamily> {
+        self.registry.gather()
+    }
 }
 
+/// Labels a metric with its plugin, as controller-runtime labels one with its controller.
 pub fn options(plugin: &str, name: &str, help: &str) -> Opts {
     let options = Opts::new(name, help).const_label("controller", plugin);
     if name.starts_with("workqueue_") {
@@ -77,30 +130,39 @@ pub fn options(plugin: &str, name: &str, help: &str) -> Opts {
     }
 }
 
-trait Meter: Sized {
-    fn make(options: Opts, labels: &[&str]) -> prometheus::Result<Self>;
+/// Makes and registers the metrics of one plugin.
+struct Factory<'a> {
+    plugin: &'a str,
+    registry: Registry,
 }
 
-impl Meter for IntCounter {
-    fn make(options: Opts, _: &[&str]) -> prometheus::Result<Self> {
-        Self::with_opts(options)
+impl Factory<'_> {
+    fn counter(&self, name: &str, help: &str) -> IntCounter {
+        let options = options(self.plugin, name, help);
+        self.register(IntCounter::with_opts(options))
     }
-}
 
-impl Meter for IntGauge {
-    fn make(options: Opts, _: &[&str]) -> prometheus::Result<Self> {
-        Self::with_opts(options)
+    fn counter_by(&self, label: &str, name: &str, help: &str) -> IntCounterVec {
+        let options = options(self.plugin, name, help);
+        self.register(IntCounterVec::new(options, &[label]))
     }
-}
 
-impl Meter for IntCounterVec {
-    fn make(options: Opts, labels: &[&str]) -> prometheus::Result<Self> {
-        Self::new(options, labels)
+    fn gauge(&self, name: &str, help: &str) -> IntGauge {
+        let options = options(self.plugin, name, help);
+        self.register(IntGauge::with_opts(options))
     }
-}
 
-impl Meter for Histogram {
-    fn make(options: Opts, _: &[&str]) -> prometheus::Result<Self> {
-        Self::with_opts(HistogramOpts::from(options).buckets(SECONDS.into()))
+    fn histogram(&self, name: &str, help: &str) -> Histogram {
+        let options = HistogramOpts::from(options(self.plugin, name, help));
+        let options = options.buckets(BUCKETS_IN_SECONDS.into());
+        self.register(Histogram::with_opts(options))
+    }
+
+    fn register<M: Collector + Clone + 'static>(&self, metric: prometheus::Result<M>) -> M {
+        let metric = metric.expect("the metric's names are valid");
+        self.registry
+            .register(Box::new(metric.clone()))
+            .expect("each metric has a name of its own");
+        metric
     }
 }

@@ -12,14 +12,13 @@ const MOST_SERIES: usize = 256;
 const MOST_LABELS: usize = 8;
 const LONGEST_TEXT: usize = 128;
 
-type Labels = BTreeMap<String, String>;
-
 /// One report of a plugin.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sample {
     pub name: String,
     pub labels: Vec<(String, String)>,
     pub kind: MetricKind,
+    /// What a counter grows by, or what a gauge is set to.
     pub value: f64,
 }
 
@@ -29,102 +28,130 @@ pub enum MetricKind {
     Gauge,
 }
 
+/// Why a sample is dropped.
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum Error {
+    #[error(
+        "a metric has up to {MOST_LABELS} labels, none called controller; names are in \
+         snake_case; names and values have up to {LONGEST_TEXT} bytes, and no control characters"
+    )]
+    Malformed,
+    #[error("a plugin has up to {MOST_SERIES} series")]
+    TooManySeries,
+    #[error("{0} cannot be both a counter and a gauge")]
+    KindChanged(String),
+}
+
+/// The series that a plugin has reported.
 #[derive(Default)]
 pub struct Metrics(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    series: BTreeMap<(String, Labels), (MetricKind, f64)>,
+    series: BTreeMap<SeriesId, Series>,
     has_warned: bool,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SeriesId {
+    /// Without `_total`.
+    name: String,
+    labels: BTreeMap<String, String>,
+}
+
+struct Series {
+    kind: MetricKind,
+    value: f64,
+}
+
 impl Metrics {
+    /// A bad sample is dropped, and only the first of those is logged.
     pub fn record(&self, sample: Sample) {
         let mut state = self.0.lock();
         match state.record(&sample) {
             Ok(value) => tracing::debug!(metric = sample.name, value, "metric recorded"),
-            Err(error) if !std::mem::replace(&mut state.has_warned, true) => {
-                tracing::warn!(error, "metric dropped")
+            Err(_) if state.has_warned => {}
+            Err(error) => {
+                state.has_warned = true;
+                tracing::warn!(error = error.to_string(), "metric dropped");
             }
-            Err(_) => {}
         }
     }
 
     /// A counter becomes `oarlock_plugin_NAME_total`, and a gauge `oarlock_plugin_NAME`.
     pub fn collect(&self, plugin: &str) -> Vec<MetricFamily> {
-        let family = |((name, labels), (kind, value)): (&(String, Labels), &(MetricKind, f64))| {
-            let suffix = if *kind == MetricKind::Counter {
-                "_total"
-            } else {
-                ""
-            };
-            let mut options = options(
-                plugin,
-                &format!("oarlock_plugin_{name}{suffix}"),
-                "Reported by a plugin.",
-            );
-            labels.iter().for_each(|(label, text)| {
-                _ = options.const_labels.insert(label.clone(), text.clone())
-            });
-            match kind {
-                MetricKind::Counter => Counter::with_opts(options)
-                    .inspect(|counter| counter.inc_by(*value))
-                    .map(|it| it.collect()),
-                MetricKind::Gauge => Gauge::with_opts(options)
-                    .inspect(|gauge| gauge.set(*value))
-                    .map(|it| it.collect()),
+        let mut families = Vec::new();
+        for (id, series) in &self.0.lock().series {
+            if let Ok(family) = series.collect(plugin, id) {
+                families.extend(family);
             }
+        }
+        families
+    }
+}
+
+impl Series {
+    fn collect(&self, plugin: &str, id: &SeriesId) -> prometheus::Result<Vec<MetricFamily>> {
+        let name = match self.kind {
+            MetricKind::Counter => format!("oarlock_plugin_{}_total", id.name),
+            MetricKind::Gauge => format!("oarlock_plugin_{}", id.name),
         };
-        self.0
-            .lock()
-            .series
-            .iter()
-            .flat_map(family)
-            .flatten()
-            .collect()
+        let mut options = options(plugin, &name, "Reported by a plugin.");
+        options.const_labels.extend(id.labels.clone());
+        match self.kind {
+            MetricKind::Counter => {
+                let counter = Counter::with_opts(options)?;
+                counter.inc_by(self.value);
+                Ok(counter.collect())
+            }
+            MetricKind::Gauge => {
+                let gauge = Gauge::with_opts(options)?;
+                gauge.set(self.value);
+                Ok(gauge.collect())
+            }
+        }
     }
 }
 
 impl State {
-    fn record(&mut self, sample: &Sample) -> Result<f64, String> {
-        let is_value = |text: &str| text.len() <= LONGEST_TEXT && !text.contains(is_control);
-        let is_label = |(name, value): &(String, String)| {
-            is_name(name) && name != "controller" && is_value(value)
+    /// Gives the new value of the series.
+    fn record(&mut self, sample: &Sample) -> Result<f64, Error> {
+        if !is_well_formed(sample) {
+            return Err(Error::Malformed);
+        }
+        let id = SeriesId {
+            name: sample.name.trim_end_matches("_total").to_owned(),
+            labels: sample.labels.iter().cloned().collect(),
         };
-        if !is_name(&sample.name)
-            || sample.labels.len() > MOST_LABELS
-            || !sample.labels.iter().all(is_label)
-        {
-            return Err(format!(
-                "a metric has up to {MOST_LABELS} labels, none called controller; names are in snake_case; names and values have up to {LONGEST_TEXT} bytes, and no control characters"
-            ));
+        if self.series.len() >= MOST_SERIES && !self.series.contains_key(&id) {
+            return Err(Error::TooManySeries);
         }
-        let key = (
-            sample.name.trim_end_matches("_total").to_owned(),
-            sample.labels.iter().cloned().collect(),
-        );
-        if self.series.len() >= MOST_SERIES && !self.series.contains_key(&key) {
-            return Err(format!("a plugin has up to {MOST_SERIES} series"));
-        }
-        if self
+        let has_other_kind = self
             .series
             .iter()
-            .any(|((name, _), (kind, _))| *name == key.0 && *kind != sample.kind)
-        {
-            return Err(format!(
-                "{} cannot be both a counter and a gauge",
-                sample.name
-            ));
+            .any(|(other, series)| other.name == id.name && series.kind != sample.kind);
+        if has_other_kind {
+            return Err(Error::KindChanged(sample.name.clone()));
         }
-        let (_, value) = self.series.entry(key).or_insert((sample.kind, 0.0));
-        *value = sample.value
-            + if sample.kind == MetricKind::Counter {
-                *value
-            } else {
-                0.0
-            };
-        Ok(*value)
+        let series = self.series.entry(id).or_insert(Series {
+            kind: sample.kind,
+            value: 0.0,
+        });
+        match sample.kind {
+            MetricKind::Counter => series.value += sample.value,
+            MetricKind::Gauge => series.value = sample.value,
+        }
+        Ok(series.value)
     }
+}
+
+fn is_well_formed(sample: &Sample) -> bool {
+    let is_label = |(name, value): &(String, String)| {
+        is_name(name) && name != "controller" && is_label_value(value)
+    };
+    is_name(&sample.name)
+        && sample.labels.len() <= MOST_LABELS
+        && sample.labels.iter().all(is_label)
 }
 
 fn is_name(text: &str) -> bool {
@@ -135,9 +162,14 @@ fn is_name(text: &str) -> bool {
             .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
 }
 
+fn is_label_value(text: &str) -> bool {
+    text.len() <= LONGEST_TEXT && !text.contains(is_control)
+}
+
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::MetricKind::{Counter, Gauge};
+    use super::{Error, MOST_SERIES, MetricKind, Sample, State};
 
     fn sample(name: &str, kind: MetricKind) -> Sample {
         Sample {
@@ -151,26 +183,20 @@ mod tests {
     #[test]
     fn counters_add_up_gauges_do_not_and_series_are_bounded() {
         let mut state = State::default();
-        for (name, kind, second) in [
-            ("a", MetricKind::Counter, 4.0),
-            ("b", MetricKind::Gauge, 2.0),
-        ] {
-            assert_eq!(
-                [(); 2].map(|()| state.record(&sample(name, kind))),
-                [Ok(2.0), Ok(second)]
-            );
+        let mut record = |name: &str, kind| state.record(&sample(name, kind));
+        assert_eq!(record("a", Counter), Ok(2.0));
+        assert_eq!(record("a", Counter), Ok(4.0));
+        assert_eq!(record("b", Gauge), Ok(2.0));
+        assert_eq!(record("b", Gauge), Ok(2.0));
+        assert_eq!(record("a", Gauge), Err(Error::KindChanged("a".into())));
+        assert_eq!(record("no spaces", Gauge), Err(Error::Malformed));
+
+        let mut kept = 0;
+        for number in 0..1000 {
+            if record(&format!("m{number}"), Gauge).is_ok() {
+                kept += 1;
+            }
         }
-        assert!(state.record(&sample("a", MetricKind::Gauge)).is_err());
-        assert!(
-            state
-                .record(&sample("no spaces", MetricKind::Gauge))
-                .is_err()
-        );
-        let kept = (0..1000).filter(|n| {
-            state
-                .record(&sample(&format!("m{n}"), MetricKind::Gauge))
-                .is_ok()
-        });
-        assert_eq!(kept.count(), MOST_SERIES - 2);
+        assert_eq!(kept, MOST_SERIES - 2);
     }
 }

@@ -1,24 +1,36 @@
-//! Growing pauses between tries.
+//! When a rollout that failed is tried again.
 
-use super::{Error, fetch};
+use super::error::Error;
+use super::fetch;
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use std::time::Duration;
+use tokio::time::Instant;
 
+/// Jitter adds up to as much again.
+const SHORTEST: Duration = Duration::from_millis(250);
 const LONGEST: Duration = Duration::from_secs(10);
 /// Registries ration pulls by address, and the cluster's nodes may share the host's.
 const LONGEST_FOR_FETCH: Duration = Duration::from_secs(300);
 const SHORTEST_IF_RATE_LIMITED: Duration = Duration::from_secs(60);
 
+/// Exponential backoff with jitter, under a ceiling that depends on what failed.
 pub struct Backoff {
-    pause: Duration,
-    /// The sum of the pauses since fetches began to fail.
-    unfetched_for: Duration,
+    delays: ExponentialBackoff,
+    /// The sum of the delays since fetches began to fail.
+    fetch_failing_for: Duration,
 }
 
 impl Backoff {
     pub fn new() -> Self {
+        let delays = ExponentialBuilder::new()
+            .with_min_delay(SHORTEST)
+            .with_max_delay(LONGEST_FOR_FETCH)
+            .with_jitter()
+            .without_max_times()
+            .build();
         Self {
-            pause: Duration::from_millis(250),
-            unfetched_for: Duration::ZERO,
+            delays,
+            fetch_failing_for: Duration::ZERO,
         }
     }
 
@@ -26,28 +38,43 @@ impl Backoff {
         *self = Self::new();
     }
 
-    /// The pause after a try that ended in these errors.
-    pub fn next<'a>(&mut self, errors: impl IntoIterator<Item = &'a Error>) -> Duration {
-        let errors: Vec<_> = errors
-            .into_iter()
-            .filter(|error| error.is_transient())
-            .collect();
-        if !errors.is_empty() && errors.iter().all(|error| matches!(error, Error::Fetch(_))) {
+    /// When to retry an attempt that ended in these errors. Never, if none of them is transient.
+    pub fn retry_at<'a>(&mut self, errors: impl IntoIterator<Item = &'a Error>) -> Option<Instant> {
+        let delay = self.next_delay(errors)?;
+        Some(Instant::now() + delay)
+    }
+
+    fn next_delay<'a>(&mut self, errors: impl IntoIterator<Item = &'a Error>) -> Option<Duration> {
+        let mut errors = Vec::from_iter(errors);
+        errors.retain(|error| error.is_transient());
+        if errors.is_empty() {
+            return None;
+        }
+        let mut delay = self.delays.next()?;
+        if errors.iter().all(|error| matches!(error, Error::Fetch(_))) {
             // In proportion, so that a late signature or a short outage costs only a short wait.
-            self.pause =
-                (self.pause * 2).min((self.unfetched_for / 4).clamp(LONGEST, LONGEST_FOR_FETCH));
-            self.unfetched_for += self.pause;
+            let ceiling = (self.fetch_failing_for / 4).clamp(LONGEST, LONGEST_FOR_FETCH);
+            delay = delay.min(ceiling);
+            self.fetch_failing_for += delay;
         } else {
-            (self.pause, self.unfetched_for) = ((self.pause * 2).min(LONGEST), Duration::ZERO);
+            delay = delay.min(LONGEST);
+            self.fetch_failing_for = Duration::ZERO;
         }
         let is_rate_limited = errors
             .iter()
             .any(|error| matches!(error, Error::Fetch(fetch::Error::RateLimited(_))));
         if is_rate_limited {
-            self.pause.max(SHORTEST_IF_RATE_LIMITED)
-        } else {
-            self.pause
+            delay = delay.max(SHORTEST_IF_RATE_LIMITED);
         }
+        Some(delay)
+    }
+}
+
+/// Sleeps for ever if there is to be no retry.
+pub async fn sleep_until(retry_at: Option<Instant>) {
+    match retry_at {
+        Some(instant) => tokio::time::sleep_until(instant).await,
+        None => std::future::pending().await,
     }
 }
 
@@ -56,23 +83,24 @@ mod tests {
     use super::*;
     use oarlock_sandbox::LoadError;
 
-    /// The pauses that fill some seconds of failing.
-    fn pauses(errors: &[Error], seconds: u64) -> Vec<Duration> {
-        let (mut backoff, mut pauses) = (Backoff::new(), Vec::new());
-        while pauses.iter().sum::<Duration>().as_secs() < seconds {
-            pauses.push(backoff.next(errors));
+    /// The delays that fill some seconds of failing.
+    fn delays(errors: &[Error], seconds: u64) -> Vec<Duration> {
+        let mut backoff = Backoff::new();
+        let mut delays = Vec::new();
+        while delays.iter().sum::<Duration>().as_secs() < seconds {
+            delays.push(backoff.next_delay(errors).unwrap());
         }
-        pauses
+        delays
     }
 
     fn unsigned() -> Error {
-        fetch::Error::Signature(String::new()).into()
+        fetch::Error::Signature(fetch::SignatureError::UnsignedModule).into()
     }
 
     #[test]
     fn a_failing_fetch_is_retried_soon_at_first_and_then_seldom() {
-        assert_eq!(pauses(&[unsigned()], 40).last(), Some(&LONGEST));
-        let six_hours = pauses(&[unsigned()], 6 * 3600);
+        assert_eq!(delays(&[unsigned()], 40).last(), Some(&LONGEST));
+        let six_hours = delays(&[unsigned()], 6 * 3600);
         assert_eq!(six_hours.last(), Some(&LONGEST_FOR_FETCH));
         assert!(six_hours.len() < 100, "{six_hours:?}");
     }
@@ -83,14 +111,17 @@ mod tests {
             unsigned(),
             LoadError::Compiler(std::io::Error::other("killed")).into(),
         ];
-        assert_eq!(pauses(&errors, 3600).last(), Some(&LONGEST));
+        assert_eq!(delays(&errors, 3600).last(), Some(&LONGEST));
     }
 
     #[test]
     fn a_rate_limit_is_heeded_at_once() {
-        assert_eq!(
-            pauses(&[fetch::Error::RateLimited(String::new()).into()], 1),
-            [SHORTEST_IF_RATE_LIMITED]
-        );
+        let rate_limit = fetch::Error::RateLimited(String::new()).into();
+        assert_eq!(delays(&[rate_limit], 1), [SHORTEST_IF_RATE_LIMITED]);
+    }
+
+    #[test]
+    fn an_error_that_only_an_edit_can_mend_is_not_retried() {
+        assert_eq!(Backoff::new().next_delay(&[Error::Suspended]), None);
     }
 }

@@ -1,7 +1,9 @@
 //! From a module's source to a revision that is ready to be switched to.
 
+use super::environment::Environment;
+use super::error::Error;
 use super::fetch::{Folder, Follower};
-use super::{Environment, Error, Renderer};
+use super::renderer::Renderer;
 use crate::controller::{Guest, Revision};
 use oarlock_api::{Limits, Module, Pinned, PluginSpec};
 use oarlock_sandbox::{Program, World};
@@ -21,49 +23,18 @@ pub enum Role {
     Renderer(Arc<Renderer>),
 }
 
+/// A module that has been verified and compiled.
+#[derive(Clone)]
+struct Compiled {
+    program: Arc<Program>,
+    /// Its source, pinned by digest.
+    module: Module,
+}
+
 impl Candidate {
+    /// The name of the revision.
     pub fn id(&self) -> &str {
         &self.pinned.revision
-    }
-
-    /// `module` is pinned by digest.
-    async fn describe(
-        program: Arc<Program>,
-        module: &Module,
-        config: &Map<String, Value>,
-        limits: Limits,
-    ) -> Result<Self, Error> {
-        let guest = Guest::new(
-            program,
-            module.sha256.as_deref().unwrap_or_default(),
-            config,
-        );
-        let revision = guest.id.clone();
-        let (version, role) = match guest.program.world {
-            World::Controller => {
-                let controller = Revision::describe(guest, &limits).await?;
-                (
-                    controller.description.version.clone(),
-                    Role::Controller(controller.into()),
-                )
-            }
-            World::Renderer => {
-                let renderer = Renderer::describe(guest, limits).await?;
-                (
-                    renderer.description.version.clone(),
-                    Role::Renderer(renderer.into()),
-                )
-            }
-        };
-        Ok(Self {
-            pinned: Pinned {
-                revision,
-                version,
-                module: module.clone(),
-                config: config.clone(),
-            },
-            role,
-        })
     }
 
     /// Loads a revision that ran before. If it is still compiled, its source is not needed.
@@ -79,30 +50,67 @@ impl Candidate {
             sources,
             ..
         } = environment;
-        sources.admit(&pinned.module)?;
-        let program = match platform
-            .sandbox
-            .load_compiled(pinned.module.sha256.as_deref().unwrap_or_default())
-            .await
-        {
+        let module = pinned.module.clone();
+        sources.check_signature_policy(&module)?;
+        let digest = module.sha256.as_deref().unwrap_or_default();
+        let program = match platform.sandbox.load_compiled(digest).await {
             Some(program) => program,
             None => {
-                let fetched = sources.fetch(cluster, &pinned.module, folder).await?;
+                let fetched = sources.fetch(cluster, &module, folder).await?;
                 platform.sandbox.load(fetched.wasm, &fetched.digest).await?
             }
         };
-        Self::describe(program, &pinned.module, &pinned.config, limits).await
+        Self::describe(Compiled { program, module }, &pinned.config, limits).await
+    }
+
+    async fn describe(
+        compiled: Compiled,
+        config: &Map<String, Value>,
+        limits: Limits,
+    ) -> Result<Self, Error> {
+        let Compiled { program, module } = compiled;
+        let digest = module.sha256.as_deref().unwrap_or_default();
+        let guest = Guest::new(program, digest, config);
+        let revision = guest.id.clone();
+        let role = match guest.program.world {
+            World::Controller => {
+                let controller = Revision::describe(guest, &limits).await?;
+                Role::Controller(controller.into())
+            }
+            World::Renderer => {
+                let renderer = Renderer::describe(guest, limits).await?;
+                Role::Renderer(renderer.into())
+            }
+        };
+        let version = match &role {
+            Role::Controller(controller) => controller.description.version.clone(),
+            Role::Renderer(renderer) => renderer.description.version.clone(),
+        };
+        let pinned = Pinned {
+            revision,
+            version,
+            module,
+            config: config.clone(),
+        };
+        Ok(Self { pinned, role })
     }
 }
 
-/// Loads the spec's revision, and repeats only the steps that a change outdates. So a tag is not resolved again, and
-/// the registry is not needed, when only the grants or the configuration change.
+/// Loads the spec's revision, and repeats only the steps that a change outdates. So a tag is not
+/// resolved again, and the registry is not needed, when only the grants or the configuration
+/// change.
 #[derive(Default)]
 pub struct Loader {
-    source: Option<(Module, Folder, Follower)>,
-    /// With its source, pinned by digest.
-    program: Option<(Arc<Program>, Module)>,
+    source: Option<FollowedSource>,
+    compiled: Option<Compiled>,
+    /// With the limits under which it described itself.
     candidate: Option<(Candidate, Limits)>,
+}
+
+struct FollowedSource {
+    module: Module,
+    folder: Folder,
+    follower: Follower,
 }
 
 impl Loader {
@@ -112,62 +120,79 @@ impl Loader {
         spec: &PluginSpec,
         folder: &Folder,
     ) -> Result<Candidate, Error> {
+        self.follow(environment, &spec.module, folder).await;
+        let compiled = self.compile(environment, &spec.module, folder).await?;
+        if let Some((candidate, limits)) = &self.candidate
+            && candidate.pinned.config == spec.config
+            && *limits == spec.limits
+        {
+            return Ok(candidate.clone());
+        }
+        let candidate = Candidate::describe(compiled, &spec.config, spec.limits).await?;
+        self.candidate = Some((candidate.clone(), spec.limits));
+        Ok(candidate)
+    }
+
+    /// Makes the next load fetch again.
+    pub fn forget(&mut self) {
+        self.compiled = None;
+        self.candidate = None;
+    }
+
+    /// Resolves when the source has another module.
+    pub async fn outdated(&mut self, environment: &Environment) {
+        match &mut self.source {
+            Some(source) => source.follower.changed(&environment.cluster).await,
+            None => std::future::pending().await,
+        }
+        self.forget();
+    }
+
+    /// Starts afresh if this is another source than last time.
+    async fn follow(&mut self, environment: &Environment, module: &Module, folder: &Folder) {
+        if let Some(source) = &self.source
+            && source.module == *module
+            && source.folder == *folder
+        {
+            return;
+        }
+        let namespace = &environment.sources.namespace;
+        let follower = Follower::start(&environment.cluster, namespace, module, folder).await;
+        self.source = Some(FollowedSource {
+            module: module.clone(),
+            folder: folder.clone(),
+            follower,
+        });
+        self.forget();
+    }
+
+    /// Fetches and compiles the module, unless that has been done.
+    async fn compile(
+        &mut self,
+        environment: &Environment,
+        module: &Module,
+        folder: &Folder,
+    ) -> Result<Compiled, Error> {
+        if let Some(compiled) = &self.compiled {
+            return Ok(compiled.clone());
+        }
         let Environment {
             cluster,
             platform,
             sources,
             ..
         } = environment;
-        if !self
-            .source
-            .as_ref()
-            .is_some_and(|(module, from, _)| *module == spec.module && from == folder)
+        let fetched = sources.fetch(cluster, module, folder).await?;
+        if let Some(source) = &mut self.source
+            && let Some(manifest) = fetched.manifest
         {
-            let follower = Follower::start(sources, cluster, &spec.module, folder).await;
-            *self = Self {
-                source: Some((spec.module.clone(), folder.clone(), follower)),
-                ..Self::default()
-            };
+            source.follower.pulled(manifest);
         }
-        let (program, module) = match &self.program {
-            Some(loaded) => loaded,
-            None => {
-                let fetched = sources.fetch(cluster, &spec.module, folder).await?;
-                if let (Some((.., follower)), Some(manifest)) = (&mut self.source, fetched.manifest)
-                {
-                    follower.pulled(manifest);
-                }
-                self.program.insert((
-                    platform.sandbox.load(fetched.wasm, &fetched.digest).await?,
-                    fetched.pinned,
-                ))
-            }
+        let compiled = Compiled {
+            program: platform.sandbox.load(fetched.wasm, &fetched.digest).await?,
+            module: fetched.pinned,
         };
-        match &self.candidate {
-            Some((candidate, limits))
-                if candidate.pinned.config == spec.config && *limits == spec.limits =>
-            {
-                Ok(candidate.clone())
-            }
-            _ => {
-                let candidate =
-                    Candidate::describe(program.clone(), module, &spec.config, spec.limits).await?;
-                Ok(self.candidate.insert((candidate, spec.limits)).0.clone())
-            }
-        }
-    }
-
-    /// Makes the next load fetch again.
-    pub fn forget(&mut self) {
-        (self.program, self.candidate) = (None, None);
-    }
-
-    /// Resolves when the source has another module.
-    pub async fn outdated(&mut self, environment: &Environment) {
-        match &mut self.source {
-            Some((.., follower)) => follower.changed(&environment.cluster).await,
-            None => std::future::pending().await,
-        }
-        self.forget();
+        self.compiled = Some(compiled.clone());
+        Ok(compiled)
     }
 }

@@ -1,3 +1,5 @@
+//! Why a rollout fails, whether it is retried, and the reason that status gives.
+
 use super::fetch;
 use crate::cluster;
 use crate::controller::{DescribeError, NotReady};
@@ -21,7 +23,8 @@ pub enum Error {
     #[error(transparent)]
     NotReady(#[from] NotReady),
     #[error(
-        "the revision failed its probation: {0}; to retry it, change the annotation {RECONCILE_ANNOTATION}"
+        "the revision failed its probation: {0}; \
+         to retry it, change the annotation {RECONCILE_ANNOTATION}"
     )]
     Rejected(String),
     #[error("spec.suspend is true")]

@@ -7,7 +7,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// An error counts once it has stood this long: a retry may mend it, or the watch may yet report the edit behind it.
+/// An error counts once it has stood this long: a retry may mend it, or the watch may yet report
+/// the edit behind it.
 const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,9 +17,11 @@ pub enum Verdict {
     Bad(String),
 }
 
-struct Suspect {
+/// An error that may yet count against the revision.
+struct PendingError {
     since: Instant,
-    /// When a retry last failed too. Unset for an error that is not retried, which stands as time goes by.
+    /// When a retry last failed too. Unset for an error that is not retried, which stands as
+    /// time goes by.
     confirmed_at: Option<Instant>,
     cause: String,
 }
@@ -29,10 +32,11 @@ pub struct Probation {
     unvisited: AHashSet<Arc<Key>>,
     /// Objects that the old revision failed on too, so that nothing on them counts.
     failing_before: HashSet<Key>,
-    /// Objects that the old revision has not handled as they are now, so that errors on them do not count.
-    /// Unset when that is true of all: nothing ran just before, or it ran under other terms.
+    /// Objects that the old revision has not handled as they are now, so that errors on them do not
+    /// count. Unset when that is true of all: nothing ran just before, or it ran under other grants
+    /// or limits.
     changed: Option<HashSet<Key>>,
-    suspects: HashMap<Key, Suspect>,
+    pending_errors: HashMap<Key, PendingError>,
     fault: Option<String>,
 }
 
@@ -48,22 +52,22 @@ impl Probation {
             unvisited: objects,
             failing_before,
             changed,
-            suspects: HashMap::new(),
+            pending_errors: HashMap::new(),
             fault: None,
         }
     }
 
     pub fn changed(&mut self, key: &Key) {
-        self.suspects.remove(key);
-        self.changed
-            .iter_mut()
-            .for_each(|changed| _ = changed.insert(key.clone()));
+        self.pending_errors.remove(key);
+        if let Some(changed) = &mut self.changed {
+            changed.insert(key.clone());
+        }
     }
 
     /// The administrator changed the grants, so errors may no longer be the revision's doing.
     pub fn excuse_errors(&mut self) {
         self.changed = None;
-        self.suspects.clear();
+        self.pending_errors.clear();
     }
 
     pub fn fail(&mut self, cause: String) {
@@ -71,28 +75,39 @@ impl Probation {
     }
 
     pub fn observe(&mut self, key: &Key, ending: &Ending, now: Instant) {
-        match ending {
+        if matches!(ending, Ending::Outage(_)) {
             // It proves nothing either way, so the object must be visited again.
-            Ending::Outage(_) if self.suspects.remove(key).is_some() => {
-                _ = self.unvisited.insert(key.clone().into())
+            let was_pending = self.pending_errors.remove(key).is_some();
+            if was_pending {
+                self.unvisited.insert(key.clone().into());
+            } else if !self.counts_errors(key) {
+                self.unvisited.remove(key);
             }
-            Ending::Outage(_) if self.counts_errors(key) => {}
-            _ => _ = self.unvisited.remove(key),
+        } else {
+            self.unvisited.remove(key);
         }
         if self.unvisited.is_empty() {
             self.unvisited.shrink_to_fit();
         }
         match ending {
-            Ending::Success => _ = self.suspects.remove(key),
+            Ending::Success => {
+                self.pending_errors.remove(key);
+            }
             Ending::Fault(cause) if !self.failing_before.contains(key) => {
                 self.fail(format!("on {key}, {cause}"))
             }
             Ending::Error(cause) | Ending::PermanentError(cause) if self.counts_errors(key) => {
-                let since = self.suspects.get(key).map_or(now, |suspect| suspect.since);
-                let confirmed_at = matches!(ending, Ending::Error(_)).then_some(now);
-                self.suspects.insert(
+                let since = self
+                    .pending_errors
+                    .get(key)
+                    .map_or(now, |pending| pending.since);
+                let confirmed_at = match ending {
+                    Ending::Error(_) => Some(now),
+                    _ => None,
+                };
+                self.pending_errors.insert(
                     key.clone(),
-                    Suspect {
+                    PendingError {
                         since,
                         confirmed_at,
                         cause: cause.clone(),
@@ -111,23 +126,21 @@ impl Probation {
     }
 
     pub fn verdict(&self, now: Instant) -> Option<Verdict> {
-        let proven = self
-            .suspects
-            .iter()
-            .find(|(_, it)| it.since + GRACE <= it.confirmed_at.unwrap_or(now));
-        let proven = proven.map(|(key, it)| {
-            format!(
-                "it fails on {key}, which the previous revision handled: {}",
-                it.cause
-            )
-        });
-        let has_passed =
-            now >= self.ends_at && self.unvisited.is_empty() && self.suspects.is_empty();
-        self.fault
-            .clone()
-            .or(proven)
-            .map(Verdict::Bad)
-            .or(has_passed.then_some(Verdict::Good))
+        if let Some(fault) = &self.fault {
+            return Some(Verdict::Bad(fault.clone()));
+        }
+        for (key, pending) in &self.pending_errors {
+            if pending.since + GRACE <= pending.confirmed_at.unwrap_or(now) {
+                return Some(Verdict::Bad(format!(
+                    "it fails on {key}, which the previous revision handled: {}",
+                    pending.cause
+                )));
+            }
+        }
+        if now >= self.ends_at && self.unvisited.is_empty() && self.pending_errors.is_empty() {
+            return Some(Verdict::Good);
+        }
+        None
     }
 }
 
@@ -139,7 +152,8 @@ mod tests {
         Key::new(None, name)
     }
 
-    /// The verdict a long time after `script`, on the objects `a` and `old`, of which `old` failed before.
+    /// The verdict a long time after `script`, on the objects `a` and `old`, of which `old` failed
+    /// before.
     fn verdict_after(
         script: impl FnOnce(&mut Probation, &dyn Fn(&mut Probation, &str, Ending)),
     ) -> Option<Verdict> {
@@ -165,7 +179,7 @@ mod tests {
     fn a_revision_is_good_after_a_full_pass_and_its_time() {
         assert_eq!(verdict_after(|_, _| {}), None);
         assert_eq!(
-            verdict_after(|it, end| end(it, "a", Ending::Success)),
+            verdict_after(|probation, end| end(probation, "a", Ending::Success)),
             Some(Verdict::Good)
         );
         let now = Instant::now();
@@ -177,12 +191,16 @@ mod tests {
 
     #[test]
     fn a_trap_or_a_lasting_error_is_bad() {
-        let trapped = verdict_after(|it, end| end(it, "new", Ending::Fault("it trapped".into())));
+        let trapped = verdict_after(|probation, end| {
+            end(probation, "new", Ending::Fault("it trapped".into()))
+        });
         assert_eq!(trapped, Some(Verdict::Bad("on new, it trapped".into())));
-        let permanent = verdict_after(|it, end| end(it, "a", Ending::PermanentError("no".into())));
-        let repeated = verdict_after(|it, end| {
-            end(it, "a", error());
-            it.observe(&key("a"), &error(), Instant::now() + GRACE);
+        let permanent = verdict_after(|probation, end| {
+            end(probation, "a", Ending::PermanentError("no".into()))
+        });
+        let repeated = verdict_after(|probation, end| {
+            end(probation, "a", error());
+            probation.observe(&key("a"), &error(), Instant::now() + GRACE);
         });
         assert!(matches!(
             [permanent, repeated],
@@ -192,20 +210,22 @@ mod tests {
 
     #[test]
     fn one_error_proves_nothing_however_late_its_retry_is() {
-        assert_eq!(verdict_after(|it, end| end(it, "a", error())), None);
+        assert_eq!(
+            verdict_after(|probation, end| end(probation, "a", error())),
+            None
+        );
     }
 
     #[test]
     fn an_error_is_excused_by_a_retry_or_by_an_edit_even_if_that_is_reported_late() {
-        let retried = verdict_after(|it, end| {
-            [error(), Ending::Success]
-                .into_iter()
-                .for_each(|ending| end(it, "a", ending))
+        let retried = verdict_after(|probation, end| {
+            end(probation, "a", error());
+            end(probation, "a", Ending::Success);
         });
-        let edited = verdict_after(|it, end| {
-            end(it, "a", error());
-            it.changed(&key("a"));
-            end(it, "a", error());
+        let edited = verdict_after(|probation, end| {
+            end(probation, "a", error());
+            probation.changed(&key("a"));
+            end(probation, "a", error());
         });
         assert_eq!(
             [retried, edited],
@@ -216,12 +236,14 @@ mod tests {
     #[test]
     fn an_outage_only_delays_the_verdict() {
         let outage = || Ending::Outage("down".into());
-        assert_eq!(verdict_after(|it, end| end(it, "a", outage())), None);
         assert_eq!(
-            verdict_after(|it, end| [error(), outage()]
-                .into_iter()
-                .for_each(|ending| end(it, "a", ending))),
+            verdict_after(|probation, end| end(probation, "a", outage())),
             None
         );
+        let after_an_error = verdict_after(|probation, end| {
+            end(probation, "a", error());
+            end(probation, "a", outage());
+        });
+        assert_eq!(after_an_error, None);
     }
 }

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use tokio::sync::watch;
 
+/// A module that turns an input into a file, and has described itself.
 pub struct Renderer {
     pub guest: Guest,
     pub description: RendererDescription,
@@ -27,35 +28,27 @@ impl Renderer {
         })
     }
 
-    /// The log and every error may quote the input.
+    /// The outer error is a fault, and the inner one the renderer's own refusal. The log and every
+    /// error may quote the input.
     pub async fn render(
         &self,
         input: String,
         keeps_log: bool,
     ) -> Result<Result<Vec<u8>, RenderError>, Fault> {
-        let export = self
-            .guest
-            .program
-            .render
-            .ok_or_else(|| Fault::Trap("it is no renderer".into()))?;
-        let dispatcher = Dispatcher::live(Invocation::Render { keeps_log });
+        let program = &self.guest.program;
+        let Some(export) = program.render else {
+            return Err(Fault::Trap("it is no renderer".into()));
+        };
         let arguments = (self.guest.config.clone(), input);
-        match self
-            .guest
-            .program
-            .invoke(
-                export,
-                arguments,
-                dispatcher,
-                allowance(&self.limits),
-                &self.group,
-            )
-            .await?
-        {
+        let dispatcher = Dispatcher::live(Invocation::Render { keeps_log });
+        let allowance = allowance(&self.limits);
+        let invocation = program.invoke(export, arguments, dispatcher, allowance, &self.group);
+        match invocation.await? {
             Ok(output) => Ok(Ok(output)),
-            Err(json) => serde_json::from_str(&json)
-                .map(Err)
-                .map_err(|error| Fault::Trap(format!("its error is malformed: {error}"))),
+            Err(json) => match serde_json::from_str(&json) {
+                Ok(refusal) => Ok(Err(refusal)),
+                Err(error) => Err(Fault::Trap(format!("its error is malformed: {error}"))),
+            },
         }
     }
 }
@@ -65,9 +58,13 @@ impl Renderer {
 pub struct Registry(watch::Sender<HashMap<String, Arc<Renderer>>>);
 
 impl Registry {
+    /// Adds, replaces or removes a renderer.
     pub fn set(&self, name: &str, renderer: Option<Arc<Renderer>>) {
         self.0.send_if_modified(|renderers| match renderer {
-            Some(renderer) => (renderers.insert(name.into(), renderer), true).1,
+            Some(renderer) => {
+                renderers.insert(name.into(), renderer);
+                true
+            }
             None => renderers.remove(name).is_some(),
         });
     }
@@ -83,17 +80,22 @@ impl Renderers for Registry {
     async fn render(&self, name: &str, input: String) -> Result<(String, Vec<u8>), RenderFailure> {
         let renderer = self.0.borrow().get(name).cloned();
         let renderer = renderer.ok_or(RenderFailure::Broke("is not running: see its Plugin"))?;
-        match renderer.render(input, false).await {
+        // The input may hold keys, which the renderer's log could quote.
+        let keeps_log = false;
+        match renderer.render(input, keeps_log).await {
             Ok(Ok(output)) => Ok((renderer.description.format.clone(), output)),
-            Ok(Err(error)) => Err(RenderFailure::Refused(error)),
-            Err(Fault::Trap(_)) => Err(RenderFailure::Broke("trapped: `oarlock render` shows why")),
-            Err(Fault::Memory(_)) => Err(RenderFailure::Broke("exceeded its memory limit")),
-            Err(Fault::CpuTime(_) | Fault::Timeout(_)) => {
-                Err(RenderFailure::Broke("exceeded its time limit"))
-            }
-            Err(Fault::HostCalls(_) | Fault::Bytes) => {
-                Err(RenderFailure::Broke("exceeded its limit of host calls"))
-            }
+            Ok(Err(refusal)) => Err(RenderFailure::Refused(refusal)),
+            Err(fault) => Err(RenderFailure::Broke(summarize(&fault))),
         }
+    }
+}
+
+/// Says what went wrong with no text of the renderer's.
+fn summarize(fault: &Fault) -> &'static str {
+    match fault {
+        Fault::Trap(_) => "trapped: `oarlock render` shows why",
+        Fault::Memory(_) => "exceeded its memory limit",
+        Fault::CpuTime(_) | Fault::Timeout(_) => "exceeded its time limit",
+        Fault::HostCalls(_) | Fault::Bytes => "exceeded its limit of host calls",
     }
 }

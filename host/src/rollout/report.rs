@@ -1,7 +1,8 @@
 //! Tells how a rollout stands: in status, in Events on the Plugin, and in the log.
 
+use super::desired::Desired;
+use super::error::Error;
 use super::outcomes::{Outcomes, SHOWN_OBJECTS};
-use super::{Desired, Error};
 use crate::cluster::{Cluster, ObjectReference};
 use oarlock_api::{self as api, Pinned, PluginStatus, Rejected, Running, Throttled};
 use oarlock_contract::kube::Event;
@@ -14,38 +15,55 @@ use tracing::Instrument;
 
 /// A load that takes longer than this shows in status.
 const QUICK_LOAD: Duration = Duration::from_secs(1);
+/// At most one denial becomes an Event in this time.
 const DENIAL_PERIOD: Duration = Duration::from_secs(10);
 const LONGEST_MESSAGE: usize = 4096;
+const LONGEST_REJECTION: usize = 1024;
 
 pub struct Reporter {
     cluster: Arc<Cluster>,
     name: String,
     uid: Option<String>,
     generation: i64,
+    /// What the next [`Self::publish`] sends.
     pub status: PluginStatus,
     output: watch::Sender<PluginStatus>,
-    /// The reason and the message of a `Ready` that is false.
-    problem: Option<(&'static str, String)>,
+    problem: Option<Problem>,
     denial_reported_at: Option<Instant>,
 }
 
+/// Why `Ready` is false.
+#[derive(PartialEq)]
+struct Problem {
+    reason: &'static str,
+    message: String,
+}
+
+#[derive(PartialEq)]
+enum EventType {
+    Normal,
+    Warning,
+}
+
 /// Records an Event on a Plugin, unless that comes from a file.
-pub async fn announce(cluster: Arc<Cluster>, name: String, uid: Option<String>, event: Event) {
-    if uid.is_some() {
-        let plugin = ObjectReference {
-            api_version: api::API_VERSION.into(),
-            kind: api::KIND.into(),
-            namespace: None,
-            name,
-            uid,
-        };
-        if let Err(error) = cluster.events.record(&plugin.name, &plugin, &event).await {
-            tracing::warn!(%error, "cannot record an Event on the Plugin");
-        }
+pub async fn record_event(cluster: Arc<Cluster>, name: String, uid: Option<String>, event: Event) {
+    if uid.is_none() {
+        return;
+    }
+    let plugin = ObjectReference {
+        api_version: api::API_VERSION.into(),
+        kind: api::KIND.into(),
+        namespace: None,
+        name,
+        uid,
+    };
+    if let Err(error) = cluster.events.record(&plugin.name, &plugin, &event).await {
+        tracing::warn!(%error, "cannot record an Event on the Plugin");
     }
 }
 
 impl Reporter {
+    /// It goes on from the status that `output` holds.
     pub fn new(cluster: Arc<Cluster>, name: String, output: watch::Sender<PluginStatus>) -> Self {
         let status = output.borrow().clone();
         Self {
@@ -60,10 +78,13 @@ impl Reporter {
         }
     }
 
+    /// From now on, reports are about this spec.
     pub fn begin(&mut self, desired: &Desired) {
-        (self.uid, self.generation) = (desired.uid.clone(), desired.generation);
+        self.uid = desired.uid.clone();
+        self.generation = desired.generation;
     }
 
+    /// Awaits `loading`, and says so in status if it is slow.
     pub async fn while_loading<T>(&mut self, loading: impl Future<Output = T>) -> T {
         let mut loading = std::pin::pin!(loading);
         if let Ok(loaded) = tokio::time::timeout(QUICK_LOAD, &mut loading).await {
@@ -71,82 +92,72 @@ impl Reporter {
         }
         if self.status.observed_generation != self.generation {
             self.status.observed_generation = self.generation;
-            for condition in ["Ready", "Settled"] {
-                self.status.set_condition(
-                    condition,
-                    false,
-                    Error::Loading.reason(),
-                    &Error::Loading.to_string(),
-                );
-            }
+            let reason = Error::Loading.reason();
+            let message = Error::Loading.to_string();
+            self.status.set_condition("Ready", false, reason, &message);
+            self.status
+                .set_condition("Settled", false, reason, &message);
             self.output.send_replace(self.status.clone());
         }
         loading.await
     }
 
-    /// `fallback` is why no earlier revision could stand in.
-    pub fn conclude(&mut self, problem: Option<&Error>, fallback: Option<&Error>) {
-        let now = problem.map(|problem| {
-            let mut message = problem.to_string();
-            if let Some(cause) = fallback
-                .map(Error::to_string)
-                .filter(|cause| *cause != message)
-            {
-                message += &format!("; the last good revision cannot run either: {cause}");
-            }
-            (problem.reason(), clip(&message, LONGEST_MESSAGE).to_owned())
-        });
-        if let Some((reason, error)) = now.as_ref().filter(|_| now != self.problem) {
-            match problem {
-                Some(Error::Suspended) => tracing::info!(error, "plugin suspended"),
-                _ => tracing::error!(reason, error, "cannot run the revision"),
-            }
-            self.event(
-                !matches!(problem, Some(Error::Suspended)),
-                reason,
-                error.clone(),
-            );
+    /// Notes why the spec's revision does not run, if it does not. `fallback` is why no earlier
+    /// revision could stand in.
+    pub fn set_problem(&mut self, error: Option<&Error>, fallback: Option<&Error>) {
+        let Some(error) = error else {
+            self.problem = None;
+            return;
+        };
+        let problem = Problem::new(error, fallback);
+        if self.problem.as_ref() == Some(&problem) {
+            return;
         }
-        self.problem = now;
+        let reason = problem.reason;
+        let message = problem.message.clone();
+        if matches!(error, Error::Suspended) {
+            tracing::info!(error = message, "plugin suspended");
+            self.event(EventType::Normal, reason, message);
+        } else {
+            tracing::error!(reason, error = message, "cannot run the revision");
+            self.event(EventType::Warning, reason, message);
+        }
+        self.problem = Some(problem);
     }
 
+    /// Records the Event for a revision that has begun to run.
     pub fn switched(&self, to: &Pinned) {
-        let new = format!("{} (version {})", to.revision, to.version);
+        let new = format!("revision {} (version {})", to.revision, to.version);
         match &self.status.running {
             Some(old) if old.revision == to.revision => {}
-            Some(old) => self.event(
-                false,
-                "Swapped",
-                format!(
-                    "revision {new} replaced {} (version {})",
-                    old.revision, old.version
-                ),
-            ),
-            None => self.event(false, "Started", format!("revision {new} started")),
+            Some(old) => {
+                let message = format!("{new} replaced {} (version {})", old.revision, old.version);
+                self.event(EventType::Normal, "Swapped", message);
+            }
+            None => self.event(EventType::Normal, "Started", format!("{new} started")),
         }
     }
 
+    /// Notes that a revision failed its probation.
     pub fn reject(&mut self, revision: &Pinned, reason: String) {
         tracing::error!(revision = revision.revision, error = reason, "rolling back");
-        let reason = clip(&reason, 1024).into();
         self.status.rejected = Some(Rejected {
             revision: revision.revision.clone(),
             version: revision.version.clone(),
-            reason,
+            reason: clip(&reason, LONGEST_REJECTION).into(),
         });
     }
 
-    pub fn note_throttled(&mut self, mut objects: Vec<Key>) {
+    /// Lists a few of the objects that are throttled, and warns when throttling begins.
+    pub fn set_throttled(&mut self, mut objects: Vec<Key>) {
         objects.sort_unstable();
-        let shown = Vec::from_iter(objects.iter().take(SHOWN_OBJECTS).map(Key::to_string));
+        objects.truncate(SHOWN_OBJECTS);
+        let shown: Vec<_> = objects.iter().map(Key::to_string).collect();
         if self.status.throttled.is_empty() && !shown.is_empty() {
             let objects = shown.join(", ");
             tracing::warn!(objects, "reconciles are throttled");
-            self.event(
-                true,
-                "Throttled",
-                format!("the plugin keeps writing or failing for {objects}"),
-            );
+            let message = format!("the plugin keeps writing or failing for {objects}");
+            self.event(EventType::Warning, "Throttled", message);
         }
         self.status.throttled = shown
             .into_iter()
@@ -154,77 +165,96 @@ impl Reporter {
             .collect();
     }
 
+    /// Brings the status up to date, and sends it if it has changed.
     pub fn publish(&mut self, running: Option<&Pinned>, outcomes: &Outcomes) {
         let on_probation = outcomes.probation.lock().is_some();
-        let status = &mut self.status;
-        status.observed_generation = self.generation;
-        status.running = running.map(|pinned| Running {
+        let failures = outcomes.failures();
+        self.status.observed_generation = self.generation;
+        self.status.running = running.map(|pinned| Running {
             revision: pinned.revision.clone(),
             version: pinned.version.clone(),
             on_probation,
         });
-        (status.failing_objects, status.failures) = outcomes.failures();
-        let runs = running.map(|pinned| format!("revision {} is running", pinned.revision));
-        match &self.problem {
-            Some((reason, message)) => status.set_condition("Ready", false, reason, message),
-            None => status.set_condition(
-                "Ready",
-                true,
-                "Running",
-                runs.as_deref().unwrap_or_default(),
-            ),
+        self.status.failing_objects = failures.count;
+        self.status.failures = failures.latest;
+        self.set_conditions(running, on_probation);
+
+        let has_changed = *self.output.borrow() != self.status;
+        if has_changed {
+            self.output.send_replace(self.status.clone());
         }
-        match (&runs, &self.problem) {
-            (Some(runs), _) => status.set_condition("Serving", true, "Running", runs),
-            (None, problem) => status.set_condition(
-                "Serving",
-                false,
-                problem.as_ref().map_or("Stopped", |(reason, _)| reason),
-                "no revision is running",
-            ),
-        }
-        match (&self.problem, on_probation) {
-            (Some((reason, _)), _) => {
-                status.set_condition("Settled", false, reason, "the plugin is not ready")
-            }
-            (None, true) => status.set_condition(
-                "Settled",
-                false,
-                "OnProbation",
-                "it may still be rolled back",
-            ),
-            (None, false) => {
-                status.set_condition("Settled", true, "Running", "the probation is over")
-            }
-        }
-        self.output.send_if_modified(|published| {
-            std::mem::replace(published, self.status.clone()) != self.status
-        });
 
         let denial = outcomes.denial.lock().take();
-        if let Some(denial) = denial.filter(|_| {
-            self.denial_reported_at
-                .is_none_or(|at| at.elapsed() > DENIAL_PERIOD)
-        }) {
-            self.denial_reported_at = Some(Instant::now());
-            self.event(true, "Denied", denial);
+        if let Some(denial) = denial {
+            self.report_denial(denial);
         }
     }
 
-    fn event(&self, warning: bool, reason: &str, message: String) {
+    fn set_conditions(&mut self, running: Option<&Pinned>, on_probation: bool) {
+        let status = &mut self.status;
+        let is_running = running.map(|pinned| format!("revision {} is running", pinned.revision));
+
+        match &self.problem {
+            Some(problem) => status.set_condition("Ready", false, problem.reason, &problem.message),
+            None => {
+                let message = is_running.as_deref().unwrap_or_default();
+                status.set_condition("Ready", true, "Running", message);
+            }
+        }
+
+        let problem_reason = self.problem.as_ref().map(|problem| problem.reason);
+        match &is_running {
+            Some(message) => status.set_condition("Serving", true, "Running", message),
+            None => {
+                let reason = problem_reason.unwrap_or("Stopped");
+                status.set_condition("Serving", false, reason, "no revision is running");
+            }
+        }
+
+        if let Some(reason) = problem_reason {
+            status.set_condition("Settled", false, reason, "the plugin is not ready");
+        } else if on_probation {
+            let message = "it may still be rolled back";
+            status.set_condition("Settled", false, "OnProbation", message);
+        } else {
+            status.set_condition("Settled", true, "Running", "the probation is over");
+        }
+    }
+
+    fn report_denial(&mut self, denial: String) {
+        let is_due = self
+            .denial_reported_at
+            .is_none_or(|reported_at| reported_at.elapsed() > DENIAL_PERIOD);
+        if is_due {
+            self.denial_reported_at = Some(Instant::now());
+            self.event(EventType::Warning, "Denied", denial);
+        }
+    }
+
+    /// It is sent in the background, so that the rollout does not wait for the API server.
+    fn event(&self, event_type: EventType, reason: &str, message: String) {
         let event = Event {
-            warning,
+            warning: event_type == EventType::Warning,
             reason: reason.into(),
             message,
         };
-        tokio::spawn(
-            announce(
-                self.cluster.clone(),
-                self.name.clone(),
-                self.uid.clone(),
-                event,
-            )
-            .in_current_span(),
-        );
+        let cluster = self.cluster.clone();
+        let recording = record_event(cluster, self.name.clone(), self.uid.clone(), event);
+        tokio::spawn(recording.in_current_span());
+    }
+}
+
+impl Problem {
+    fn new(error: &Error, fallback: Option<&Error>) -> Self {
+        let mut message = error.to_string();
+        if let Some(cause) = fallback
+            && cause.to_string() != message
+        {
+            message += &format!("; the last good revision cannot run either: {cause}");
+        }
+        Self {
+            reason: error.reason(),
+            message: clip(&message, LONGEST_MESSAGE).to_owned(),
+        }
     }
 }

@@ -1,35 +1,35 @@
 //! Loads a Plugin for a single pass that someone else drives.
 
 use super::candidate::{Loader, Role};
-use super::{Environment, Error, Folder};
+use super::environment::Environment;
+use super::error::Error;
+use super::fetch::Folder;
 use crate::capability::CAPABILITIES;
 use crate::controller::Active;
 use oarlock_api::Plugin;
 use std::sync::Arc;
 
-/// A renderer is only made ready for controllers to call.
+/// Gives a controller that is ready to reconcile. A renderer is only registered for controllers to
+/// use.
 pub async fn load(
     environment: &Environment,
     plugin: &Plugin,
     folder: &Folder,
 ) -> Result<Option<Active>, Error> {
     let Plugin { name, spec, .. } = plugin;
-    match Loader::default()
-        .load(environment, spec, folder)
-        .await?
-        .role
-    {
+    let candidate = Loader::default().load(environment, spec, folder).await?;
+    match candidate.role {
         Role::Renderer(renderer) => {
             environment.renderers.set(name, Some(renderer));
             Ok(None)
         }
         Role::Controller(revision) => {
             let state = environment.new_plugin(name);
-            *state.grants.write() =
-                Arc::new(CAPABILITIES.rules(spec.grants.clone(), spec.namespaces.clone())?);
-            Ok(Some(
-                Active::prepare(&environment.platform, &state, revision, spec.limits).await?,
-            ))
+            let grants = CAPABILITIES.rules(spec.grants.clone(), spec.namespaces.clone())?;
+            *state.grants.write() = Arc::new(grants);
+            let platform = &environment.platform;
+            let active = Active::prepare(platform, &state, revision, spec.limits).await?;
+            Ok(Some(active))
         }
     }
 }

@@ -1,15 +1,20 @@
 //! Which revision of a plugin runs, and the steps that change that.
 
+use super::backoff::{self, Backoff};
 use super::candidate::{Candidate, Loader, Role};
+use super::desired::Desired;
+use super::environment::Environment;
+use super::error::Error;
+use super::fetch::Folder;
 use super::outcomes::Outcomes;
 use super::probation::{Probation, Verdict};
 use super::report::Reporter;
-use super::{Backoff, Desired, Environment, Error, Folder};
 use crate::capability::CAPABILITIES;
-use crate::controller::{Active, Runner};
+use crate::controller::{Active, Observer, Runner};
 use crate::plugin::PluginState;
 use oarlock_api::{Limits, Plugin, PluginStatus, RECONCILE_ANNOTATION, Rejected, RolloutPolicy};
 use oarlock_sandbox::LoadError;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
@@ -28,7 +33,7 @@ pub struct Rollout {
     reporter: Reporter,
     /// The revision that runs, or that would if it were not suspended.
     current: Option<Candidate>,
-    service: Service,
+    run_state: RunState,
     /// `status.lastGood`, once it is loaded.
     good: Option<Candidate>,
     /// Unset until the first valid spec.
@@ -36,18 +41,20 @@ pub struct Rollout {
     policy: RolloutPolicy,
 }
 
+/// Whether the current revision runs.
 #[derive(Clone, Copy, PartialEq)]
-enum Service {
+enum RunState {
     /// By `spec.suspend` of the latest valid spec.
     Suspended,
+    /// Nothing has started yet, or the revision lost a grant that it needs.
     Halted,
     /// It serves, but the grants or limits have changed since its watches were planned.
     Stale,
     Serving,
 }
 
-impl Service {
-    fn serves(self) -> bool {
+impl RunState {
+    fn is_serving(self) -> bool {
         matches!(self, Self::Stale | Self::Serving)
     }
 }
@@ -64,7 +71,7 @@ impl Rollout {
             reporter: Reporter::new(environment.cluster.clone(), plugin.name.clone(), status),
             loader: Loader::default(),
             current: None,
-            service: Service::Halted,
+            run_state: RunState::Halted,
             good: None,
             limits: None,
             policy: RolloutPolicy::default(),
@@ -78,54 +85,46 @@ impl Rollout {
         self.runner.drain().await;
     }
 
-    /// Never returns: it is dropped when the spec changes, which is safe at any await.
-    pub async fn pursue(&mut self, desired: &Desired) {
-        let (mut backoff, mut renderers) = (Backoff::new(), self.environment.renderers.changes());
+    /// Brings the plugin to `desired`, and keeps it there. Never returns: it is dropped when the
+    /// spec changes, which is safe at any await.
+    pub async fn maintain(&mut self, desired: &Desired) {
+        let mut backoff = Backoff::new();
+        let mut renderers = self.environment.renderers.changes();
         self.reporter.begin(desired);
         loop {
-            let problem = self.converge(desired).await.err();
+            let mut problem = self.converge(desired).await.err();
             let broken_watch = self.runner.broken_watch();
-            let problem = problem.or_else(|| Some(Error::NotReady(broken_watch.clone()?.into())));
+            if problem.is_none()
+                && let Some(error) = broken_watch.clone()
+            {
+                problem = Some(Error::NotReady(error.into()));
+            }
             let fallback = match &problem {
                 None => None,
                 Some(_) => self.fall_back(&desired.folder).await.err(),
             };
-            self.reporter.conclude(problem.as_ref(), fallback.as_ref());
-            let retry_at = problem
-                .iter()
-                .chain(&fallback)
-                .any(Error::is_transient)
-                .then(|| {
-                    tokio::time::Instant::now() + backoff.next(problem.iter().chain(&fallback))
-                });
+            self.reporter
+                .set_problem(problem.as_ref(), fallback.as_ref());
+            let retry_at = backoff.retry_at(problem.iter().chain(&fallback));
             loop {
-                let verdict = self
-                    .outcomes
-                    .probation
-                    .lock()
-                    .as_ref()
-                    .map(|(_, probation)| probation.verdict(Instant::now()));
-                if let Some(Some(verdict)) = verdict {
-                    self.judge(verdict);
+                if let Some(verdict) = self.verdict() {
+                    self.apply_verdict(verdict);
                     break;
                 }
                 if self.runner.broken_watch() != broken_watch {
                     break;
                 }
                 self.publish();
-                let news = async {
-                    tokio::time::sleep(REVIEW_PERIOD).await;
-                    if verdict.is_none() {
-                        let _ = tokio::time::timeout(HEALTH_PERIOD, self.outcomes.news.notified())
-                            .await;
-                    }
-                };
+                let uses_renderers = !self.plugin.grants.read().spec.render.is_empty();
                 tokio::select! {
-                    () = news => {}
+                    () = next_review(&self.outcomes) => {}
                     // What failed for want of a renderer should not wait out its backoff.
-                    Ok(()) = renderers.changed(), if !self.plugin.grants.read().spec.render.is_empty() => self.runner.pass(),
-                    () = self.loader.outdated(&self.environment) => break backoff.reset(),
-                    () = tokio::time::sleep_until(retry_at.unwrap_or_else(tokio::time::Instant::now)), if retry_at.is_some() => break,
+                    Ok(()) = renderers.changed(), if uses_renderers => self.runner.pass(),
+                    () = self.loader.outdated(&self.environment) => {
+                        backoff.reset();
+                        break;
+                    }
+                    () = backoff::sleep_until(retry_at) => break,
                 }
             }
         }
@@ -136,18 +135,18 @@ impl Rollout {
             .plugin
             .as_ref()
             .map_err(|problem| Error::Spec(problem.clone()))?;
-        // Before a suspension too, since calls may be in flight.
-        let terms = self.set_terms(plugin);
+        // Before a suspension too, since invocations may be in flight.
+        let applied = self.apply_settings(plugin);
         if plugin.spec.suspend {
             self.halt();
-            self.service = Service::Suspended;
+            self.run_state = RunState::Suspended;
             return Err(Error::Suspended);
         }
-        if self.service == Service::Suspended {
-            self.service = Service::Halted;
+        if self.run_state == RunState::Suspended {
+            self.run_state = RunState::Halted;
         }
-        terms?;
-        self.heed_annotation(plugin);
+        applied?;
+        self.handle_reconcile_annotation(plugin);
         let loading = self
             .loader
             .load(&self.environment, &plugin.spec, &desired.folder);
@@ -158,28 +157,25 @@ impl Rollout {
         self.activate(wanted).await
     }
 
-    /// Grants apply at once, whatever becomes of the module.
-    fn set_terms(&mut self, Plugin { spec, .. }: &Plugin) -> Result<(), Error> {
-        (*self.plugin.log_level.write(), self.policy) = (spec.log_level, spec.rollout);
+    /// Grants, limits and the log level apply at once, whatever becomes of the module.
+    fn apply_settings(&mut self, plugin: &Plugin) -> Result<(), Error> {
+        let spec = &plugin.spec;
+        *self.plugin.log_level.write() = spec.log_level;
+        self.policy = spec.rollout;
         let grants = CAPABILITIES.rules(spec.grants.clone(), spec.namespaces.clone())?;
         if **self.plugin.grants.read() == grants && self.limits == Some(spec.limits) {
             return Ok(());
         }
         *self.plugin.grants.write() = Arc::new(grants);
-        if self.service == Service::Serving {
-            self.service = Service::Stale;
+        if self.run_state == RunState::Serving {
+            self.run_state = RunState::Stale;
         }
-        self.outcomes
-            .probation
-            .lock()
-            .iter_mut()
-            .for_each(|(_, probation)| probation.excuse_errors());
+        if let Some((_, probation)) = &mut *self.outcomes.probation.lock() {
+            probation.excuse_errors();
+        }
+        let old_limits = self.limits.replace(spec.limits);
         // It may have been rejected for breaking the old limits.
-        if self
-            .limits
-            .replace(spec.limits)
-            .is_some_and(|old| old != spec.limits)
-        {
+        if old_limits.is_some_and(|old| old != spec.limits) {
             self.reporter.status.rejected = None;
         }
         if let Some(active) = self.runner.active()
@@ -191,11 +187,12 @@ impl Rollout {
         Ok(())
     }
 
-    fn heed_annotation(&mut self, plugin: &Plugin) {
+    fn handle_reconcile_annotation(&mut self, plugin: &Plugin) {
         let value = plugin.annotations.get(RECONCILE_ANNOTATION);
         let status = &mut self.reporter.status;
         if value.is_some() && value != status.observed_reconcile.as_ref() {
-            (status.observed_reconcile, status.rejected) = (value.cloned(), None);
+            status.observed_reconcile = value.cloned();
+            status.rejected = None;
             self.loader.forget();
             self.runner.pass();
         }
@@ -209,25 +206,27 @@ impl Rollout {
             .filter(|rejected| self.policy.rollback && rejected.revision == candidate.id())
     }
 
-    /// Keeps the current revision going under the latest terms or, failing one, the last good revision.
+    /// Keeps the current revision going under the latest grants and limits or, failing one, the
+    /// last good revision.
     async fn fall_back(&mut self, folder: &Folder) -> Result<(), Error> {
-        let Some(limits) = self.limits.filter(|_| self.service != Service::Suspended) else {
+        let Some(limits) = self.limits else {
             return Ok(());
         };
-        let current = self
-            .current
-            .clone()
-            .filter(|current| self.rejection_of(current).is_none());
-        let target = match (
-            current.or_else(|| self.good.clone()),
-            &self.reporter.status.last_good,
-        ) {
-            (Some(target), _) => target,
-            (None, Some(pinned)) => self
-                .good
-                .insert(Candidate::restore(&self.environment, pinned, folder, limits).await?)
-                .clone(),
-            (None, None) => return Ok(()),
+        if self.run_state == RunState::Suspended {
+            return Ok(());
+        }
+        let target = if let Some(current) = &self.current
+            && self.rejection_of(current).is_none()
+        {
+            current.clone()
+        } else if let Some(good) = &self.good {
+            good.clone()
+        } else if let Some(pinned) = &self.reporter.status.last_good {
+            let restored = Candidate::restore(&self.environment, pinned, folder, limits).await?;
+            self.good = Some(restored.clone());
+            restored
+        } else {
+            return Ok(());
         };
         self.activate(target).await
     }
@@ -237,7 +236,7 @@ impl Rollout {
             .current
             .as_ref()
             .is_some_and(|current| current.id() == candidate.id());
-        if !is_same || self.service != Service::Serving {
+        if !is_same || self.run_state != RunState::Serving {
             self.switch_to(&candidate).await?;
             tracing::info!(
                 revision = candidate.id(),
@@ -245,33 +244,28 @@ impl Rollout {
                 "revision is running"
             );
             if !is_same {
-                // A first revision that is replaced during its probation is still better to return to than nothing.
-                if let Some(previous) = self
-                    .current
-                    .clone()
-                    .filter(|_| self.reporter.status.last_good.is_none())
-                {
-                    self.keep_as_good(previous);
+                if let Some(previous) = self.current.clone() {
+                    // A first revision that is replaced during its probation is still better to
+                    // return to than nothing.
+                    if self.reporter.status.last_good.is_none() {
+                        self.keep_as_good(previous);
+                    }
+                    self.plugin.meters.swaps.inc();
                 }
-                self.plugin
-                    .meters
-                    .swaps
-                    .inc_by(self.current.is_some().into());
                 self.reporter.switched(&candidate.pinned);
             }
         }
         if self.outcomes.probation.lock().is_none() && self.rejection_of(&candidate).is_none() {
             self.keep_as_good(candidate.clone());
         }
-        (self.current, self.service) = (Some(candidate), Service::Serving);
+        self.current = Some(candidate);
+        self.run_state = RunState::Serving;
         Ok(())
     }
 
     async fn switch_to(&mut self, candidate: &Candidate) -> Result<(), Error> {
-        let revision = match (
-            &candidate.role,
-            self.current.as_ref().map(|current| &current.role),
-        ) {
+        let current_role = self.current.as_ref().map(|current| &current.role);
+        let revision = match (&candidate.role, current_role) {
             (Role::Controller(revision), None | Some(Role::Controller(_))) => revision.clone(),
             (Role::Renderer(renderer), None | Some(Role::Renderer(_))) => {
                 self.environment
@@ -280,21 +274,13 @@ impl Rollout {
                 return Ok(());
             }
             _ => {
-                return Err(LoadError::WrongWorld(
-                    "a Plugin cannot change between a controller and a renderer".into(),
-                )
-                .into());
+                let problem = "a Plugin cannot change between a controller and a renderer";
+                return Err(LoadError::WrongWorld(problem.into()).into());
             }
         };
-        let active = Arc::new(
-            Active::prepare(
-                &self.environment.platform,
-                &self.plugin,
-                revision,
-                self.limits.unwrap_or_default(),
-            )
-            .await?,
-        );
+        let platform = &self.environment.platform;
+        let limits = self.limits.unwrap_or_default();
+        let active = Active::prepare(platform, &self.plugin, revision, limits).await?;
         let is_proven = self
             .reporter
             .status
@@ -308,36 +294,42 @@ impl Rollout {
             .as_ref()
             .is_some_and(|(revision, _)| revision == candidate.id());
         if !is_judged {
-            *self.outcomes.probation.lock() = (!is_proven).then(|| {
-                let (ends_at, changed) = (
-                    Instant::now() + self.policy.probation.0,
-                    self.service.serves().then(Default::default),
-                );
-                (
-                    candidate.id().into(),
-                    Probation::new(
-                        ends_at,
-                        active.watched.keys().into_iter().collect(),
-                        self.outcomes.failing(),
-                        changed,
-                    ),
-                )
-            });
+            if is_proven {
+                *self.outcomes.probation.lock() = None;
+            } else {
+                let probation = self.new_probation(&active);
+                *self.outcomes.probation.lock() = Some((candidate.id().into(), probation));
+            }
             // Asked after the probation has begun, so that no change slips between the two.
-            crate::controller::Observer::changed(&*self.outcomes, &self.runner.unsettled());
+            self.outcomes.changed(&self.runner.unsettled());
         }
-        self.runner.switch(Some(active));
+        self.runner.switch(Some(Arc::new(active)));
         Ok(())
+    }
+
+    fn new_probation(&self, active: &Active) -> Probation {
+        let ends_at = Instant::now() + self.policy.probation.0;
+        let objects = active.watched.keys().into_iter().collect();
+        // Errors count only if there is a previous revision to compare with.
+        let changed = self.run_state.is_serving().then(HashSet::new);
+        Probation::new(ends_at, objects, self.outcomes.failing(), changed)
     }
 
     fn halt(&mut self) {
         self.runner.switch(None);
         self.environment.renderers.set(&self.plugin.name, None);
         *self.outcomes.probation.lock() = None;
-        self.service = Service::Halted;
+        self.run_state = RunState::Halted;
     }
 
-    fn judge(&mut self, verdict: Verdict) {
+    /// The verdict on the probation, if there is one and it is decided.
+    fn verdict(&self) -> Option<Verdict> {
+        let probation = self.outcomes.probation.lock();
+        let (_, probation) = probation.as_ref()?;
+        probation.verdict(Instant::now())
+    }
+
+    fn apply_verdict(&mut self, verdict: Verdict) {
         *self.outcomes.probation.lock() = None;
         let Some(current) = self.current.clone() else {
             return;
@@ -366,9 +358,18 @@ impl Rollout {
         let running = self
             .current
             .as_ref()
-            .filter(|_| self.service.serves())
+            .filter(|_| self.run_state.is_serving())
             .map(|current| &current.pinned);
-        self.reporter.note_throttled(self.runner.throttled());
+        self.reporter.set_throttled(self.runner.throttled());
         self.reporter.publish(running, &self.outcomes);
+    }
+}
+
+/// Waits until the rollout is due to be looked at again.
+async fn next_review(outcomes: &Outcomes) {
+    let is_on_probation = outcomes.probation.lock().is_some();
+    tokio::time::sleep(REVIEW_PERIOD).await;
+    if !is_on_probation {
+        let _ = tokio::time::timeout(HEALTH_PERIOD, outcomes.updated.notified()).await;
     }
 }

@@ -1,107 +1,102 @@
 //! Plugins from a file or a folder.
-//!
-//! Files are polled, which also works for network mounts and for the symlink swaps of a mounted ConfigMap.
 
-use super::Plugins;
+use super::source::Plugins;
+use crate::file_poller::{self, FilePoller};
 use crate::rollout::Desired;
-use crate::rollout::fetch::{Folder, stamp};
+use crate::rollout::fetch::Folder;
 use oarlock_api::Plugin;
 use oarlock_api::documents::{self, Error};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use tokio::sync::watch;
 
-const POLL_PERIOD: Duration = Duration::from_millis(250);
-
-/// Identifies the content of each document, by path.
-type Stamps = BTreeMap<PathBuf, String>;
-
+/// The Plugin documents under one path.
 pub struct Files {
     root: PathBuf,
+    poller: FilePoller,
     /// The last good content of each document file.
     loaded: BTreeMap<PathBuf, Vec<Plugin>>,
-    /// The file that each Plugin comes from. A duplicate elsewhere does not take it over.
-    homes: BTreeMap<String, PathBuf>,
+    /// The file that each Plugin comes from, by name. A duplicate elsewhere does not take it over.
+    origins: BTreeMap<String, PathBuf>,
 }
 
 impl Files {
     /// Any fault is an error here. Later, a faulty file only keeps its last good Plugins.
     pub fn open(root: &Path) -> Result<Self, Error> {
+        let polled_root = root.to_owned();
         let mut files = Self {
             root: root.to_owned(),
+            poller: FilePoller::new(move || paths_to_poll(&polled_root)),
             loaded: BTreeMap::new(),
-            homes: BTreeMap::new(),
+            origins: BTreeMap::new(),
         };
-        files.reload().into_iter().next().map_or(Ok(files), Err)
+        match files.reload().into_iter().next() {
+            Some(error) => Err(error),
+            None => Ok(files),
+        }
     }
 
     /// Each Plugin, with the file that it is in.
     pub fn plugins(&self) -> impl Iterator<Item = (&PathBuf, &Plugin)> {
-        let mut seen = BTreeSet::new();
-        self.all().filter(move |(path, plugin)| {
-            self.homes.get(&plugin.name) == Some(path) && seen.insert(&plugin.name)
-        })
+        let mut names = BTreeSet::new();
+        let mut plugins = Vec::new();
+        for (path, plugin) in self.documents() {
+            // One file may hold a Plugin twice.
+            if self.is_origin(path, plugin) && names.insert(&plugin.name) {
+                plugins.push((path, plugin));
+            }
+        }
+        plugins.into_iter()
     }
 
-    fn desired(&self) -> Plugins {
-        let desired = |(path, plugin): (&PathBuf, &Plugin)| {
-            let (folder, labels) = (
-                Folder::Beside(path.with_file_name("")),
-                plugin.labels.clone(),
-            );
-            (
-                plugin.name.clone(),
-                Desired {
-                    plugin: Ok(plugin.clone()),
-                    labels,
-                    folder,
-                    uid: None,
-                    generation: 0,
-                },
-            )
-        };
-        Some(self.plugins().map(desired).collect())
-    }
-
-    /// Follows the files on a thread of its own, for as long as anyone listens.
-    pub fn follow(mut self, sender: watch::Sender<Plugins>) {
-        sender.send_replace(self.desired());
-        if self.homes.is_empty() {
+    /// Follows the files for as long as anyone listens. That takes a thread of its own, since
+    /// reading and parsing them blocks.
+    pub fn follow(mut self, output: watch::Sender<Plugins>) {
+        output.send_replace(Some(self.desired()));
+        if self.origins.is_empty() {
             tracing::warn!(path = %self.root.display(), "found no Plugin documents yet");
         }
         std::thread::spawn(move || {
-            let (mut applied, mut previous) = (Stamps::new(), Stamps::new());
-            while !sender.is_closed() {
-                std::thread::sleep(POLL_PERIOD);
-                let stamps = self.stamps();
-                // Waiting for two equal looks skips files that are still being written.
-                if stamps == previous && stamps != applied {
-                    self.reload()
-                        .iter()
-                        .for_each(|error| tracing::error!(%error, "cannot load Plugin documents"));
-                    sender.send_replace(self.desired());
-                    applied = stamps.clone();
+            while !output.is_closed() {
+                std::thread::sleep(file_poller::PERIOD);
+                if !self.poller.poll() {
+                    continue;
                 }
-                previous = stamps;
+                for error in self.reload() {
+                    tracing::error!(%error, "cannot load Plugin documents");
+                }
+                output.send_replace(Some(self.desired()));
             }
         });
     }
 
-    fn all(&self) -> impl Iterator<Item = (&PathBuf, &Plugin)> {
+    fn desired(&self) -> BTreeMap<String, Desired> {
+        let mut by_name = BTreeMap::new();
+        for (path, plugin) in self.plugins() {
+            let desired = Desired {
+                plugin: Ok(plugin.clone()),
+                labels: plugin.labels.clone(),
+                folder: Folder::Beside(path.with_file_name("")),
+                uid: None,
+                generation: 0,
+            };
+            by_name.insert(plugin.name.clone(), desired);
+        }
+        by_name
+    }
+
+    /// Every Plugin that is loaded, duplicates included.
+    fn documents(&self) -> impl Iterator<Item = (&PathBuf, &Plugin)> {
         self.loaded
             .iter()
             .flat_map(|(path, plugins)| plugins.iter().map(move |plugin| (path, plugin)))
     }
 
-    fn stamps(&self) -> Stamps {
-        let paths = documents::files_in(&self.root)
-            .unwrap_or_default()
-            .into_iter()
-            .chain([self.root.clone()]);
-        paths.map(|path| (path.clone(), stamp(&path))).collect()
+    fn is_origin(&self, path: &PathBuf, plugin: &Plugin) -> bool {
+        self.origins.get(&plugin.name) == Some(path)
     }
 
+    /// Reads what it can, and gives the faults.
     fn reload(&mut self) -> Vec<Error> {
         let paths = match documents::files_in(&self.root) {
             Ok(paths) => paths,
@@ -116,21 +111,32 @@ impl Files {
         let mut errors = Vec::new();
         for path in paths {
             match documents::read_plugins(&path) {
-                Ok(plugins) => _ = self.loaded.insert(path, plugins),
+                Ok(plugins) => {
+                    self.loaded.insert(path, plugins);
+                }
                 Err(error) => errors.push(error),
             }
         }
-        let mut entries: Vec<_> = self.all().collect();
-        entries.sort_by_key(|(path, plugin)| self.homes.get(&plugin.name) != Some(path));
-        let mut first: BTreeMap<&str, (&PathBuf, &Plugin)> = BTreeMap::new();
-        for (path, plugin) in entries {
-            // Controllers that share a renderer each bring its document along.
-            let (home, original) = *first.entry(&plugin.name).or_insert((path, plugin));
+        errors.extend(self.assign_origins());
+        errors
+    }
+
+    /// Picks a file for each name, and gives an error for each duplicate that differs. Equal ones
+    /// are fine: controllers that share a renderer each bring its document along.
+    fn assign_origins(&mut self) -> Vec<Error> {
+        let mut documents: Vec<_> = self.documents().collect();
+        // The present origins come first, so they stay.
+        documents.sort_by_key(|(path, plugin)| !self.is_origin(path, plugin));
+
+        let mut errors = Vec::new();
+        let mut first_by_name: BTreeMap<&str, (&PathBuf, &Plugin)> = BTreeMap::new();
+        for (path, plugin) in documents {
+            let (origin, original) = *first_by_name.entry(&plugin.name).or_insert((path, plugin));
             if original != plugin {
                 let problem = format!(
                     "Plugin {} is also in {}, and differs: remove or rename one",
                     plugin.name,
-                    home.display()
+                    origin.display()
                 );
                 errors.push(Error {
                     path: path.clone(),
@@ -138,10 +144,17 @@ impl Files {
                 });
             }
         }
-        self.homes = first
+        self.origins = first_by_name
             .into_iter()
             .map(|(name, (path, _))| (name.to_owned(), path.clone()))
             .collect();
         errors
     }
+}
+
+/// The root is among them, so that a folder that is missing differs from one that is empty.
+fn paths_to_poll(root: &Path) -> Vec<PathBuf> {
+    let mut paths = documents::files_in(root).unwrap_or_default();
+    paths.push(root.to_owned());
+    paths
 }

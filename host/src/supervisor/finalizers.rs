@@ -1,7 +1,6 @@
 //! Objects that carry a Plugin's finalizers, and so cannot be deleted without it.
 
-use crate::cluster::Error;
-use crate::cluster::{self, Cluster, Object, Query, Request, Resource};
+use crate::cluster::{self, Cluster, Error, Object, Query, Request, Resource, Server};
 use http::Method;
 use oarlock_api::PluginSpec;
 use oarlock_contract::reconcile::Key;
@@ -11,7 +10,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-const TRIES: usize = 5;
+/// How often a release is tried while others keep changing the object.
+const MOST_ATTEMPTS: usize = 5;
 
 /// One finalizer on one object.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -21,44 +21,15 @@ pub struct Held {
     finalizer: String,
 }
 
-impl serde::Serialize for Held {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self {
-            resource,
-            key,
-            finalizer,
-        } = self;
-        let fields = serde_json::json!({
-            "apiVersion": resource.api_version,
-            "kind": resource.kind,
-            "namespace": key.namespace,
-            "name": key.name,
-            "finalizer": finalizer,
-        });
-        fields.serialize(serializer)
-    }
-}
-
-impl fmt::Display for Held {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {} ({})",
-            self.resource.plural, self.key, self.finalizer
-        )
-    }
-}
-
-/// Names and selectors are not applied, since an object may have left a selector after it got the finalizer.
+/// Finds the finalizers that a Plugin's grants name. Names and selectors are not applied, since an
+/// object may have left a selector after it got the finalizer.
 pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>, Error> {
     let mut held = BTreeSet::new();
-    for rule in spec
-        .grants
-        .kube
-        .iter()
-        .filter(|rule| !rule.finalizers.is_empty())
-    {
-        let places = rbac::namespaces(rule, &spec.namespaces);
+    for rule in &spec.grants.kube {
+        if rule.finalizers.is_empty() {
+            continue;
+        }
+        let namespaces = rbac::namespaces(rule, &spec.namespaces);
         for (group, plural) in rbac::kinds(rule) {
             if group == "*" || plural == "*" {
                 return Err(Error::invalid(
@@ -66,72 +37,124 @@ pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>
                 ));
             }
             let resource = match cluster.discovery.resolve_any_version(group, plural).await {
+                Ok(resource) => resource,
                 Err(Error::UnknownKind(_)) => continue,
-                resource => resource?,
+                Err(error) => return Err(error),
             };
-            let namespaces = places.clone().filter(|_| resource.namespaced);
-            for namespace in
-                namespaces.map_or(vec![None], |names| names.into_iter().map(Some).collect())
-            {
-                let query = Query {
-                    namespace,
-                    metadata_only: true,
-                    ..Query::all(resource.clone())
-                };
-                cluster::list(&cluster.server, &query, |json| {
-                    let Object { key, meta, .. } = Object::parse(json, &resource)?;
-                    let is_served = !resource.is_namespace()
-                        || places
-                            .as_ref()
-                            .is_none_or(|names| names.contains(&key.name));
-                    let own = meta
-                        .finalizers
-                        .into_iter()
-                        .filter(|finalizer| is_served && rule.finalizers.contains(finalizer));
-                    held.extend(own.map(|finalizer| Held {
-                        resource: resource.clone(),
-                        key: Key::clone(&key),
-                        finalizer,
-                    }));
-                    Ok(())
-                })
-                .await?;
-            }
+            let search = Search {
+                resource,
+                namespaces: namespaces.as_ref(),
+                finalizers: &rule.finalizers,
+            };
+            held.extend(search.run(&cluster.server).await?);
         }
     }
     Ok(held)
 }
 
-impl Held {
-    pub async fn release(&self, cluster: &Cluster) -> Result<(), Error> {
-        let attempt = async || {
-            let metadata = cluster.server.get(&self.resource, &self.key).await?["metadata"].take();
-            let others: Vec<_> = metadata["finalizers"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|name| **name != self.finalizer)
-                .collect();
-            let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": others}});
-            let request = Request::new(Method::PATCH, self.resource.object_path(&self.key, None)?);
-            cluster
-                .server
-                .send(&request.body("application/merge-patch+json", patch.to_string()))
-                .await
-                .map(drop)
+/// The search of one kind for the finalizers of one rule.
+struct Search<'a> {
+    resource: Arc<Resource>,
+    /// Unset for all namespaces.
+    namespaces: Option<&'a BTreeSet<String>>,
+    finalizers: &'a [String],
+}
+
+impl Search<'_> {
+    async fn run(&self, server: &Server) -> Result<Vec<Held>, Error> {
+        let mut held = Vec::new();
+        for query in self.queries() {
+            cluster::list(server, &query, |json| {
+                let object = Object::parse(json, &self.resource)?;
+                held.extend(self.held_on(object));
+                Ok(())
+            })
+            .await?;
+        }
+        Ok(held)
+    }
+
+    fn queries(&self) -> Vec<Query> {
+        let query = |namespace| Query {
+            namespace,
+            metadata_only: true,
+            ..Query::all(self.resource.clone())
         };
-        let mut result = attempt().await;
-        for _ in 1..TRIES {
-            if matches!(result, Err(Error::Conflict(_))) {
-                result = attempt().await;
+        match self.namespaces {
+            Some(names) if self.resource.namespaced => {
+                names.iter().map(|name| query(Some(name.clone()))).collect()
+            }
+            _ => vec![query(None)],
+        }
+    }
+
+    fn held_on(&self, object: Object) -> Vec<Held> {
+        let Object { key, meta, .. } = object;
+        // Namespaces are listed across the cluster, but a rule reaches only those that it names.
+        if self.resource.is_namespace()
+            && let Some(names) = self.namespaces
+            && !names.contains(&key.name)
+        {
+            return Vec::new();
+        }
+        meta.finalizers
+            .into_iter()
+            .filter(|finalizer| self.finalizers.contains(finalizer))
+            .map(|finalizer| Held {
+                resource: self.resource.clone(),
+                key: Key::clone(&key),
+                finalizer,
+            })
+            .collect()
+    }
+}
+
+impl Held {
+    /// Removes the finalizer. An object that is gone counts as released.
+    pub async fn release(&self, cluster: &Cluster) -> Result<(), Error> {
+        let mut attempts = 1;
+        loop {
+            match self.try_release(&cluster.server).await {
+                Err(Error::Conflict(_)) if attempts < MOST_ATTEMPTS => attempts += 1,
+                Err(Error::NotFound(_)) => return Ok(()),
+                result => return result,
             }
         }
-        result.or_else(|error| {
-            if matches!(error, Error::NotFound(_)) {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        })
+    }
+
+    async fn try_release(&self, server: &Server) -> Result<(), Error> {
+        let object = server.get(&self.resource, &self.key).await?;
+        let metadata = &object["metadata"];
+        let finalizers = metadata["finalizers"].as_array();
+        let mut others = finalizers.cloned().unwrap_or_default();
+        others.retain(|name| *name != self.finalizer);
+        let patch = json!({
+            "metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": others},
+        });
+        let path = self.resource.object_path(&self.key, None)?;
+        let request = Request::new(Method::PATCH, path)
+            .body("application/merge-patch+json", patch.to_string());
+        server.send(&request).await?;
+        Ok(())
+    }
+}
+
+impl serde::Serialize for Held {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let fields = json!({
+            "apiVersion": self.resource.api_version,
+            "kind": self.resource.kind,
+            "namespace": self.key.namespace,
+            "name": self.key.name,
+            "finalizer": self.finalizer,
+        });
+        fields.serialize(serializer)
+    }
+}
+
+impl fmt::Display for Held {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = &self.resource.plural;
+        write!(f, "{plural} {} ({})", self.key, self.finalizer)
     }
 }

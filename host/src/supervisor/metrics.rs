@@ -1,67 +1,88 @@
 //! The metrics of the host and of its plugins, in Prometheus' text format.
 
-use super::Supervisor;
-use prometheus::core::Collector;
+use super::running::RunningPlugins;
+use crate::cluster::Watches;
+use oarlock_contract::reconcile::Key;
+use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
-use prometheus::{GaugeVec, Opts, TextEncoder};
-use std::collections::BTreeMap;
+use prometheus::{Registry, TextEncoder, register_gauge_vec_with_registry};
+use std::sync::Arc;
+use tokio::sync::watch;
 
-impl Supervisor {
-    pub(super) fn metrics(&self) -> prometheus::Result<String> {
-        let gauges = |name, help, label| GaugeVec::new(Opts::new(name, help), &[label]);
-        let leader = gauges(
+/// What a scrape reads.
+pub struct Exporter {
+    pub lease: Option<Key>,
+    pub is_leader: watch::Receiver<bool>,
+    pub watches: Arc<Watches>,
+    pub running: RunningPlugins,
+}
+
+impl Exporter {
+    /// Each scrape has a new registry, so a watch or a plugin that is gone leaves no series behind.
+    pub fn encode(&self) -> prometheus::Result<String> {
+        let registry = Registry::new();
+        self.register_leadership(&registry)?;
+        self.register_watches(&registry)?;
+        registry.register(Box::new(PluginCollector(self.running.clone())))?;
+        TextEncoder::new().encode_to_string(&registry.gather())
+    }
+
+    fn register_leadership(&self, registry: &Registry) -> prometheus::Result<()> {
+        let Some(lease) = &self.lease else {
+            return Ok(());
+        };
+        let leader = register_gauge_vec_with_registry!(
             "leader_election_master_status",
             "1 if this host holds the Lease.",
-            "name",
+            &["name"],
+            registry
         )?;
-        let objects = gauges(
+        let value = f64::from(*self.is_leader.borrow());
+        leader.with_label_values(&[&lease.name]).set(value);
+        Ok(())
+    }
+
+    fn register_watches(&self, registry: &Registry) -> prometheus::Result<()> {
+        let objects = register_gauge_vec_with_registry!(
             "oarlock_watch_objects",
             "Objects in a watch's cache.",
-            "watch",
+            &["watch"],
+            registry
         )?;
-        let silence = gauges(
+        let silence = register_gauge_vec_with_registry!(
             "oarlock_watch_silence_seconds",
             "Time since a watch last heard from the API server.",
-            "watch",
+            &["watch"],
+            registry
         )?;
-        self.lease.iter().for_each(|lease| {
-            leader
-                .with_label_values(&[&lease.name])
-                .set(u8::from(*self.is_leader.borrow()).into())
-        });
-        for watch in self.environment.cluster.watches.running() {
-            let label = [watch.query.to_string()];
-            objects
-                .with_label_values(&label)
-                .set(watch.store.len() as f64);
-            watch.store.progress().inspect(|progress| {
-                silence
-                    .with_label_values(&label)
-                    .set(progress.heard_at.elapsed().as_secs_f64())
-            });
+        for watch in self.watches.running() {
+            let labels = [watch.query.to_string()];
+            let count = watch.store.len() as f64;
+            objects.with_label_values(&labels).set(count);
+            if let Some(progress) = watch.store.progress() {
+                let seconds = progress.heard_at.elapsed().as_secs_f64();
+                silence.with_label_values(&labels).set(seconds);
+            }
         }
-        let plugins: Vec<_> = self.plugins.lock().values().cloned().collect();
-        let of_plugins = plugins.iter().flat_map(|plugin| {
-            [
-                plugin.meters.collect(),
-                plugin.metrics.collect(&plugin.name),
-            ]
-            .concat()
-        });
+        Ok(())
+    }
+}
 
-        let mut families: BTreeMap<String, MetricFamily> = BTreeMap::new();
-        let all = [leader, objects, silence]
-            .into_iter()
-            .flat_map(|gauges| gauges.collect())
-            .chain(of_plugins);
-        for mut family in all.filter(|family| !family.get_metric().is_empty()) {
-            let series = family.take_metric();
-            families
-                .entry(family.name().into())
-                .or_insert(family)
-                .mut_metric()
-                .extend(series);
+struct PluginCollector(RunningPlugins);
+
+impl Collector for PluginCollector {
+    /// None is declared: plugins choose their own metrics, and a registry would refuse two that
+    /// have one name and different labels.
+    fn desc(&self) -> Vec<&Desc> {
+        Vec::new()
+    }
+
+    fn collect(&self) -> Vec<MetricFamily> {
+        let mut families = Vec::new();
+        for plugin in self.0.list() {
+            families.extend(plugin.meters.collect());
+            families.extend(plugin.metrics.collect(&plugin.name));
         }
-        TextEncoder::new().encode_to_string(&Vec::from_iter(families.into_values()))
+        families
     }
 }

@@ -1,128 +1,169 @@
 //! One Plugin on this host: on standby, then running for as long as it is this host's to run.
 
+use super::finalizers;
+use super::installation::Installation;
+use super::running::RunningPlugins;
 use super::status::StatusStore;
-use super::{Supervisor, finalizers};
-use crate::rollout::{self, Desired};
+use crate::cluster::Cluster;
+use crate::rollout::{self, Desired, Environment};
 use oarlock_api::PluginStatus;
 use oarlock_contract::kube::Event;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
-/// Returns once `specs` is closed and the plugin's calls have ended.
-pub async fn run(supervisor: Arc<Supervisor>, name: String, mut specs: watch::Receiver<Desired>) {
+/// What every Plugin's task needs of the host.
+#[derive(Clone)]
+pub struct Context {
+    pub environment: Environment,
+    pub installation: Arc<Installation>,
+    pub is_leader: watch::Receiver<bool>,
+    /// Tells a host that is stopping from a Plugin that was removed.
+    pub shutdown: CancellationToken,
+    pub running: RunningPlugins,
+}
+
+struct PluginTask {
+    context: Context,
+    name: String,
+    /// A Plugin from a file has no status.
+    store: Option<StatusStore>,
+}
+
+/// Returns once `specs` is closed and the plugin's invocations have ended.
+pub async fn run(context: Context, name: String, mut specs: watch::Receiver<Desired>) {
+    let cluster = context.environment.cluster.clone();
+    let renderers = context.environment.renderers.clone();
+    let shutdown = context.shutdown.clone();
     let uid = specs.borrow().uid.clone();
-    let store = uid.map(|uid| StatusStore {
-        supervisor: supervisor.clone(),
-        name: name.clone(),
-        uid,
+    let store = uid.map(|uid| {
+        let installation = context.installation.clone();
+        StatusStore::new(cluster.server.clone(), installation, &name, uid)
     });
-    while let Some(status) = await_turn(&supervisor, &name, store.as_ref(), &mut specs).await {
-        serve(&supervisor, &name, store.as_ref(), &mut specs, status).await;
-        if specs.has_changed().is_err() {
-            if !supervisor.is_stopping.load(Relaxed) {
+    let task = PluginTask {
+        context,
+        name,
+        store,
+    };
+
+    while let Some(status) = task.stand_by(&mut specs).await {
+        task.serve(&mut specs, status).await;
+        let is_closed = specs.has_changed().is_err();
+        if is_closed {
+            if !shutdown.is_cancelled() {
                 let desired = specs.borrow().clone();
-                warn_of_finalizers(&supervisor, &name, desired).await;
+                warn_of_finalizers(cluster, &task.name, desired).await;
             }
             break;
         }
     }
-    // A controller that is still draining may yet call this renderer.
-    if !supervisor.is_stopping.load(Relaxed) {
-        supervisor.environment.renderers.set(&name, None);
+    // At shutdown, a controller that is still draining may yet use this renderer.
+    if !shutdown.is_cancelled() {
+        renderers.set(&task.name, None);
     }
 }
 
-/// Stands by until this host leads, selects the Plugin, and has claimed it. Gives the status to go on from.
-async fn await_turn(
-    supervisor: &Supervisor,
-    name: &str,
-    store: Option<&StatusStore>,
-    specs: &mut watch::Receiver<Desired>,
-) -> Option<PluginStatus> {
-    loop {
-        let desired = specs.borrow_and_update().clone();
-        let turn = async {
-            let _ = supervisor
-                .is_leader
-                .subscribe()
-                .wait_for(|is_leader| *is_leader)
-                .await;
-            match (supervisor.selects(&desired), store) {
-                (true, Some(store)) => return store.claim().await,
-                (true, None) => return PluginStatus::default(),
-                (false, Some(store)) => store.release().await,
-                (false, None) => {}
+impl PluginTask {
+    /// Waits until this host leads, selects the Plugin, and has claimed it. Gives the status to go
+    /// on from, or nothing once `specs` is closed.
+    async fn stand_by(&self, specs: &mut watch::Receiver<Desired>) -> Option<PluginStatus> {
+        let environment = &self.context.environment;
+        loop {
+            let desired = specs.borrow_and_update().clone();
+            let is_leader = *self.context.is_leader.borrow();
+            let has_to_wait = !is_leader || !self.is_selected(&desired);
+            tokio::select! {
+                biased;
+                changed = specs.changed() => changed.ok()?,
+                status = self.claim(&desired) => return Some(status),
+                () = rollout::stand_by(environment, &self.name, &desired), if has_to_wait => {}
             }
-            std::future::pending().await
-        };
-        let has_to_wait = !*supervisor.is_leader.borrow() || !supervisor.selects(&desired);
-        tokio::select! {
-            biased;
-            changed = specs.changed() => changed.ok()?,
-            status = turn => return Some(status),
-            () = rollout::stand_by(&supervisor.environment, name, &desired), if has_to_wait => {}
         }
     }
-}
 
-/// Runs the plugin until it is removed or no longer selected.
-async fn serve(
-    supervisor: &Supervisor,
-    name: &str,
-    store: Option<&StatusStore>,
-    specs: &mut watch::Receiver<Desired>,
-    status: PluginStatus,
-) {
-    let plugin = supervisor.environment.new_plugin(name);
-    supervisor
-        .plugins
-        .lock()
-        .insert(name.into(), plugin.clone());
-    let (selected, receiver) = watch::channel(specs.borrow().clone());
-    let (status, reports) = watch::channel(status);
-    let forward = async move {
-        while specs.changed().await.is_ok() && supervisor.selects(&specs.borrow()) {
-            selected.send_replace(specs.borrow().clone());
+    /// Once this host leads, claims the Plugin. If that is not selected, it releases the Plugin
+    /// instead, and never returns.
+    async fn claim(&self, desired: &Desired) -> PluginStatus {
+        let mut leadership = self.context.is_leader.clone();
+        let has_won = leadership.wait_for(|is_leader| *is_leader).await.is_ok();
+        if !has_won {
+            // The supervisor is gone.
+            return std::future::pending().await;
         }
-    };
-    let work = async {
-        tokio::join!(
-            forward,
-            rollout::run(supervisor.environment.clone(), plugin, receiver, status)
-        )
-    };
-    let report = async {
-        if let Some(store) = store {
-            store.follow(reports).await;
+        if !self.is_selected(desired) {
+            if let Some(store) = &self.store {
+                store.release().await;
+            }
+            return std::future::pending().await;
+        }
+        match &self.store {
+            Some(store) => store.claim().await,
+            None => PluginStatus::default(),
+        }
+    }
+
+    /// Runs the plugin until it is removed or no longer selected.
+    async fn serve(&self, specs: &mut watch::Receiver<Desired>, status: PluginStatus) {
+        let environment = self.context.environment.clone();
+        let plugin = environment.new_plugin(&self.name);
+        self.context.running.insert(plugin.clone());
+
+        let (spec_sender, selected_specs) = watch::channel(specs.borrow().clone());
+        let (status_sender, statuses) = watch::channel(status);
+        let forward = self.forward_while_selected(specs, spec_sender);
+        let rollout = rollout::run(environment, plugin, selected_specs, status_sender);
+        tokio::select! {
+            ((), ()) = futures::future::join(forward, rollout) => {}
+            () = self.store_statuses(statuses) => {}
+        }
+        self.context.running.remove(&self.name);
+    }
+
+    /// It drops `output` when it returns, which stops the rollout.
+    async fn forward_while_selected(
+        &self,
+        specs: &mut watch::Receiver<Desired>,
+        output: watch::Sender<Desired>,
+    ) {
+        while specs.changed().await.is_ok() {
+            let desired = specs.borrow().clone();
+            if !self.is_selected(&desired) {
+                return;
+            }
+            output.send_replace(desired);
+        }
+    }
+
+    /// Never returns.
+    async fn store_statuses(&self, statuses: watch::Receiver<PluginStatus>) {
+        if let Some(store) = &self.store {
+            store.follow(statuses).await;
         }
         std::future::pending().await
-    };
-    tokio::select! {
-        _ = work => {}
-        () = report => {}
     }
-    supervisor.plugins.lock().remove(name);
+
+    fn is_selected(&self, desired: &Desired) -> bool {
+        self.context.installation.selects(&desired.labels)
+    }
 }
 
-async fn warn_of_finalizers(supervisor: &Supervisor, name: &str, desired: Desired) {
+/// Tells of objects that a removed Plugin leaves behind with its finalizers.
+async fn warn_of_finalizers(cluster: Arc<Cluster>, name: &str, desired: Desired) {
     let Ok(plugin) = desired.plugin else { return };
-    let cluster = supervisor.environment.cluster.clone();
-    let message = match finalizers::find(&cluster, &plugin.spec).await {
-        Ok(held) => match held.first() {
-            Some(first) => format!(
-                "{} objects cannot be deleted until they are released, such as {first}",
-                held.len()
-            ),
-            None => return,
-        },
+    let problem = match finalizers::find(&cluster, &plugin.spec).await {
+        Ok(held) => {
+            let Some(first) = held.first() else { return };
+            let count = held.len();
+            format!("{count} objects cannot be deleted until they are released, such as {first}")
+        }
         Err(error) => format!("cannot tell whether objects still carry its finalizers: {error}"),
-    } + "; see `oarlock finalizers`";
+    };
+    let message = format!("{problem}; see `oarlock finalizers`");
     tracing::warn!(error = message, "finalizers remain");
     let event = Event {
         warning: true,
         reason: "FinalizersRemain".into(),
         message,
     };
-    rollout::announce(cluster, name.into(), desired.uid, event).await;
+    rollout::record_event(cluster, name.into(), desired.uid, event).await;
 }

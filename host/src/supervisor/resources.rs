@@ -1,21 +1,31 @@
 //! Plugins from the API server.
 
-use super::Plugins;
-use crate::cluster::Error;
-use crate::cluster::{Cluster, Object, Query, Resource, Subscription};
+use super::source::Plugins;
+use crate::cluster::{Change, Cluster, Error, Object, Query, Resource, Subscription, Watch};
 use crate::rollout::Desired;
 use crate::rollout::fetch::Folder;
 use oarlock_api::{self as api, documents};
+use serde_json::Value;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
 
+/// How often a watch that cannot start is looked at. It retries by itself.
+const SYNC_CHECK_PERIOD: Duration = Duration::from_millis(250);
+
+/// The Plugin resource.
 pub fn plugins() -> Resource {
     Resource {
         namespaced: false,
         ..Resource::namespaced(api::API_VERSION, api::PLURAL, api::KIND)
     }
+}
+
+/// The labels of a Plugin.
+pub fn labels(document: &Value) -> BTreeMap<String, String> {
+    serde_json::from_value(document["metadata"]["labels"].clone()).unwrap_or_default()
 }
 
 /// Keeps `output` equal to the cluster's Plugins, whatever their labels. Never returns.
@@ -25,57 +35,65 @@ pub async fn follow(
     output: watch::Sender<Plugins>,
 ) {
     let watch = cluster.watches.join(Query::all(plugins().into()));
-    let mut reported = None;
-    while let Err(error) = watch.synced().await {
-        if reported.replace(error.clone()).as_ref() != Some(&error) {
-            let hint = if matches!(error, Error::UnknownKind(_)) {
-                "; install the CRD: oarlock crd | kubectl apply -f -"
-            } else {
-                ""
-            };
-            tracing::error!(error = format!("{error}{hint}"), "cannot watch Plugins");
-        }
-        tokio::time::sleep(Duration::from_millis(250)).await;
-    }
+    wait_until_synced(&watch).await;
+
     let folder = Folder::Within(plugin_dir);
-    let (updates, for_updates) = (output.clone(), folder.clone());
-    let listener: Subscription = Arc::new(move |change| {
-        updates.send_if_modified(|plugins| {
-            let (Some(plugins), Some(object)) = (plugins, change.states().next()) else {
-                return false;
-            };
-            let name = object.key.name.clone();
-            match change
-                .new
-                .as_deref()
-                .map(|object| desired(object, &for_updates))
-            {
-                Some(new) => plugins.insert(name, new.clone()) != Some(new),
-                None => plugins.remove(&name).is_some(),
-            }
-        });
+    let listener: Subscription = Arc::new({
+        let output = output.clone();
+        let folder = folder.clone();
+        move |change| {
+            output.send_if_modified(|plugins| apply(change, &folder, plugins));
+        }
     });
+    // Subscribed first, and listed under the channel's lock, so that no change falls in between.
     watch.store.subscribe(&listener);
     output.send_modify(|plugins| {
-        *plugins = Some(
-            watch
-                .store
-                .objects(None)
-                .iter()
-                .map(|object| (object.key.name.clone(), desired(object, &folder)))
-                .collect(),
-        );
+        let mut by_name = BTreeMap::new();
+        for object in watch.store.objects(None) {
+            by_name.insert(object.key.name.clone(), desired(&object, &folder));
+        }
+        *plugins = Some(by_name);
     });
     std::future::pending().await
 }
 
+async fn wait_until_synced(watch: &Watch) {
+    let mut last_logged = None;
+    while let Err(error) = watch.synced().await {
+        if last_logged.as_ref() != Some(&error) {
+            let hint = match error {
+                Error::UnknownKind(_) => "; install the CRD: oarlock crd | kubectl apply -f -",
+                _ => "",
+            };
+            tracing::error!(error = format!("{error}{hint}"), "cannot watch Plugins");
+            last_logged = Some(error);
+        }
+        tokio::time::sleep(SYNC_CHECK_PERIOD).await;
+    }
+}
+
+/// Tells whether `plugins` changed. A write of a Plugin's status does not change them.
+fn apply(change: &Change, folder: &Folder, plugins: &mut Plugins) -> bool {
+    let Some(plugins) = plugins else {
+        return false;
+    };
+    match (&change.old, &change.new) {
+        (_, Some(object)) => {
+            let new = desired(object, folder);
+            let old = plugins.insert(object.key.name.clone(), new.clone());
+            old != Some(new)
+        }
+        (Some(deleted), None) => plugins.remove(&deleted.key.name).is_some(),
+        (None, None) => false,
+    }
+}
+
 fn desired(object: &Object, folder: &Folder) -> Desired {
     let document = object.value();
+    let generation = document["metadata"]["generation"].as_i64();
     Desired {
-        labels: serde_json::from_value(document["metadata"]["labels"].clone()).unwrap_or_default(),
-        generation: document["metadata"]["generation"]
-            .as_i64()
-            .unwrap_or_default(),
+        labels: labels(&document),
+        generation: generation.unwrap_or_default(),
         uid: Some(object.uid.to_string()),
         folder: folder.clone(),
         plugin: documents::plugin(document),

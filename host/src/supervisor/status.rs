@@ -1,8 +1,9 @@
 //! A Plugin's status in the API server, which also records the installation that runs it.
 
-use super::{Supervisor, resources};
-use crate::cluster::Error;
-use crate::cluster::{Cluster, LeaseObserver, Request};
+use super::installation::Installation;
+use super::resources;
+use crate::cluster::{self, LeaseObserver, Request, Server};
+use backon::{ConstantBuilder, Retryable};
 use http::Method;
 use oarlock_api::PluginStatus;
 use oarlock_contract::kube::Subresource;
@@ -10,190 +11,222 @@ use oarlock_contract::reconcile::Key;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
-/// At most one write in this time.
-const PERIOD: Duration = Duration::from_secs(1);
+/// The least time from one write of the status to the next.
+const WRITE_PERIOD: Duration = Duration::from_secs(1);
+/// Jitter adds up to as much again, so that the Plugins of a host do not retry in step.
+const RETRY_DELAY: Duration = Duration::from_millis(700);
 
+/// Reads and writes the status of one Plugin. Each operation is retried until it succeeds.
 pub struct StatusStore {
-    pub supervisor: Arc<Supervisor>,
-    pub name: String,
-    pub uid: String,
+    server: Server,
+    installation: Arc<Installation>,
+    key: Key,
+    uid: String,
+}
+
+/// Why one attempt did not succeed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
+    #[error("the Plugin's status is malformed at {0}: correct or remove that field")]
+    Malformed(String),
+    #[error("the Plugin was replaced")]
+    Replaced,
+    #[error("the Plugin's labels are no longer selected")]
+    NotSelected,
+    #[error("another installation holds the Plugin")]
+    HeldByAnother,
+}
+
+impl Error {
+    /// Whether it is only a wait or a lost race, which is not worth a warning.
+    fn is_routine(&self) -> bool {
+        match self {
+            Self::Cluster(cause) => matches!(
+                cause,
+                cluster::Error::Conflict(_) | cluster::Error::NotFound(_)
+            ),
+            Self::Malformed(_) => false,
+            Self::Replaced | Self::NotSelected | Self::HeldByAnother => true,
+        }
+    }
+}
+
+/// The installation that a claim waits for. It outlasts one attempt, since a Lease has to be seen
+/// unchanged for its duration before it counts as free.
+struct OtherHolder {
+    name: String,
+    lease: LeaseObserver,
 }
 
 impl StatusStore {
-    /// Waits until no other installation runs the Plugin: until that one lets go, or its Lease is free.
+    pub fn new(server: Server, installation: Arc<Installation>, name: &str, uid: String) -> Self {
+        Self {
+            server,
+            installation,
+            key: Key::new(None, name),
+            uid,
+        }
+    }
+
+    /// Waits until no other installation runs the Plugin: until that one lets go, or its Lease is
+    /// free. Gives the status to go on from.
     pub async fn claim(&self) -> PluginStatus {
-        let (mut tries, mut rival) = (Tries::new("cannot claim the Plugin"), None);
-        loop {
-            if let Some(status) = tries.settle(self.try_claim(&mut rival).await).await {
-                return status;
-            }
+        let other_holder = Mutex::new(None);
+        let mut retrier = Retrier::new("cannot claim the Plugin");
+        retrier.run(|| self.try_claim(&other_holder)).await
+    }
+
+    /// Lets go of the Plugin, if this installation holds it.
+    pub async fn release(&self) {
+        let mut retrier = Retrier::new("cannot let go of the Plugin");
+        retrier.run(|| self.try_release()).await;
+    }
+
+    /// Writes each new status, though not more often than once a period.
+    pub async fn follow(&self, mut statuses: watch::Receiver<PluginStatus>) {
+        let mut retrier = Retrier::new("cannot write the Plugin's status");
+        while statuses.changed().await.is_ok() {
+            let write_latest = || {
+                let status = statuses.borrow_and_update().clone();
+                self.try_write(status)
+            };
+            retrier.run(write_latest).await;
+            tokio::time::sleep(WRITE_PERIOD).await;
         }
     }
 
     async fn try_claim(
         &self,
-        rival: &mut Option<(String, LeaseObserver)>,
-    ) -> Result<Option<PluginStatus>, Error> {
-        let (object, status) = self.read().await?;
-        if !self
-            .supervisor
-            .selector
-            .matches(|key| object["metadata"]["labels"][key].as_str())
-        {
-            return Ok(None);
+        other_holder: &Mutex<Option<OtherHolder>>,
+    ) -> Result<PluginStatus, Error> {
+        let (object, mut status) = self.read().await?;
+        if !self.installation.selects(&resources::labels(&object)) {
+            return Err(Error::NotSelected);
         }
-        if status.holder == self.installation() {
-            return Ok(Some(status));
+        if status.holder == self.installation.name() {
+            return Ok(status);
         }
         if let Some(holder) = &status.holder {
-            let (namespace, name) = holder.split_once('/').unwrap_or_default();
-            let known = rival
-                .take()
-                .filter(|(known, _)| known == holder)
-                .unwrap_or_else(|| {
-                    tracing::info!(holder, "waiting for another installation to let go");
-                    (
-                        holder.clone(),
-                        LeaseObserver::new(
-                            self.cluster().server.clone(),
-                            Key::new(Some(namespace), name),
-                        ),
-                    )
-                });
-            let (_, is_free) = rival.insert(known).1.look().await?;
+            let mut known = other_holder.lock().await;
+            known.take_if(|known| known.name != *holder);
+            let other = known.get_or_insert_with(|| self.observe_holder(holder));
+            let (_, is_free) = other.lease.look().await?;
             if !is_free {
-                return Ok(None);
+                return Err(Error::HeldByAnother);
             }
         }
-        let status = PluginStatus {
-            holder: self.installation(),
-            ..status
-        };
-        self.replace(&object, &status).await.map(|()| Some(status))
+        status.holder = self.installation.name();
+        self.replace(&object, &status).await?;
+        Ok(status)
     }
 
-    /// Lets go of the Plugin, if this installation holds it.
-    pub async fn release(&self) {
-        let mut tries = Tries::new("cannot let go of the Plugin");
-        while tries
-            .settle(self.try_release().await.map(Some))
-            .await
-            .is_none()
-        {}
+    fn observe_holder(&self, holder: &str) -> OtherHolder {
+        tracing::info!(holder, "waiting for another installation to let go");
+        let (namespace, name) = holder.split_once('/').unwrap_or_default();
+        OtherHolder {
+            name: holder.to_owned(),
+            lease: LeaseObserver::new(self.server.clone(), Key::new(Some(namespace), name)),
+        }
     }
 
     async fn try_release(&self) -> Result<(), Error> {
         let (object, mut status) = self.read().await?;
-        if status
-            .holder
-            .take()
-            .is_none_or(|holder| Some(holder) != self.installation())
-        {
+        if status.holder.is_none() || status.holder != self.installation.name() {
             return Ok(());
         }
+        status.holder = None;
         status.running = None;
+        let message = "no installation has claimed this Plugin: check its labels";
         for condition in ["Ready", "Serving", "Settled"] {
-            status.set_condition(
-                condition,
-                false,
-                "NotSelected",
-                "no installation has claimed this Plugin: check its labels",
-            );
+            status.set_condition(condition, false, "NotSelected", message);
         }
         self.replace(&object, &status).await
     }
 
-    /// Writes each new status, though not more often than once a period.
-    pub async fn follow(&self, mut reports: watch::Receiver<PluginStatus>) {
-        let mut tries = Tries::new("cannot write the Plugin's status");
-        while reports.changed().await.is_ok() {
-            let status = reports.borrow_and_update().clone();
-            let mut patch = vec![json!({"op": "test", "path": "/metadata/uid", "value": self.uid})];
-            patch.extend(
-                status
-                    .holder
-                    .iter()
-                    .map(|holder| json!({"op": "test", "path": "/status/holder", "value": holder})),
-            );
-            match tries
-                .settle(self.patch(patch, &status).await.map(Some))
-                .await
-            {
-                Some(()) => tokio::time::sleep(PERIOD).await,
-                None => reports.mark_changed(),
-            }
+    /// Fails if the Plugin was replaced, or another installation has taken it.
+    async fn try_write(&self, status: PluginStatus) -> Result<(), Error> {
+        let same_uid = json!({"op": "test", "path": "/metadata/uid", "value": self.uid});
+        let mut preconditions = vec![same_uid];
+        if let Some(holder) = &status.holder {
+            preconditions.push(json!({"op": "test", "path": "/status/holder", "value": holder}));
         }
+        self.patch(preconditions, &status).await
     }
 
-    fn installation(&self) -> Option<String> {
-        self.supervisor.lease.as_ref().map(Key::to_string)
-    }
-
+    /// The whole Plugin, and its status.
     async fn read(&self) -> Result<(Value, PluginStatus), Error> {
-        let object = self
-            .cluster()
-            .server
-            .get(&resources::plugins(), &Key::new(None, &self.name))
-            .await?;
+        let object = self.server.get(&resources::plugins(), &self.key).await?;
         if object["metadata"]["uid"] != self.uid {
-            return Err(Error::not_found("the Plugin was replaced"));
+            return Err(Error::Replaced);
         }
-        let status = PluginStatus::read(&object["status"]);
+        let status = match &object["status"] {
+            Value::Null => PluginStatus::default(),
+            status => serde_path_to_error::deserialize(status)
+                .map_err(|error| Error::Malformed(error.path().to_string()))?,
+        };
         Ok((object, status))
     }
 
     /// Fails if the Plugin has changed since `object` was read.
     async fn replace(&self, object: &Value, status: &PluginStatus) -> Result<(), Error> {
-        let pin = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": object["metadata"]["resourceVersion"]});
-        self.patch(vec![pin], status).await
+        let same_version = json!({
+            "op": "replace",
+            "path": "/metadata/resourceVersion",
+            "value": object["metadata"]["resourceVersion"],
+        });
+        self.patch(vec![same_version], status).await
     }
 
-    async fn patch(&self, mut operations: Vec<Value>, status: &PluginStatus) -> Result<(), Error> {
+    async fn patch(&self, preconditions: Vec<Value>, status: &PluginStatus) -> Result<(), Error> {
+        let mut operations = preconditions;
         operations.push(json!({"op": "add", "path": "/status", "value": status}));
-        let path = resources::plugins()
-            .object_path(&Key::new(None, &self.name), Some(Subresource::Status))?;
+        let path = resources::plugins().object_path(&self.key, Some(Subresource::Status))?;
         let request = Request::new(Method::PATCH, path)
+            .query("fieldManager", "oarlock")
             .body("application/json-patch+json", json!(operations).to_string());
-        self.cluster()
-            .server
-            .send(&request.query("fieldManager", "oarlock"))
-            .await
-            .map(drop)
-    }
-
-    fn cluster(&self) -> &Cluster {
-        &self.supervisor.environment.cluster
+        self.server.send(&request).await?;
+        Ok(())
     }
 }
 
-/// Paces the tries at one thing, and logs each failure when it first shows, unless it is a lost race.
-struct Tries {
-    complaint: &'static str,
-    reported: Option<Error>,
+/// Retries an operation until it succeeds, and logs a failure only if it differs from the last.
+struct Retrier {
+    warning: &'static str,
+    last_logged: Option<Error>,
 }
 
-impl Tries {
-    fn new(complaint: &'static str) -> Self {
+impl Retrier {
+    fn new(warning: &'static str) -> Self {
         Self {
-            complaint,
-            reported: None,
+            warning,
+            last_logged: None,
         }
     }
 
-    /// Gives the result if there is one, and else waits until the next try is due.
-    async fn settle<T>(&mut self, outcome: Result<Option<T>, Error>) -> Option<T> {
-        match outcome {
-            Ok(Some(result)) => return Some(result),
-            Err(error)
-                if matches!(error, Error::Conflict(_)) || matches!(error, Error::NotFound(_)) => {}
-            Err(error) if self.reported.replace(error.clone()).as_ref() != Some(&error) => {
-                tracing::warn!(%error, "{}", self.complaint)
-            }
-            _ => {}
+    async fn run<T, F>(&mut self, attempt: impl FnMut() -> F) -> T
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let backoff = ConstantBuilder::new()
+            .with_delay(RETRY_DELAY)
+            .with_jitter()
+            .without_max_times();
+        attempt
+            .retry(backoff)
+            .notify(|error: &Error, _| self.log(error))
+            .await
+            .expect("the retries have no limit")
+    }
+
+    fn log(&mut self, error: &Error) {
+        if error.is_routine() || self.last_logged.as_ref() == Some(error) {
+            return;
         }
-        tokio::time::sleep(PERIOD).await;
-        None
+        tracing::warn!(%error, "{}", self.warning);
+        self.last_logged = Some(error.clone());
     }
 }

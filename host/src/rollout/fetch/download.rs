@@ -1,64 +1,49 @@
-use super::{CONNECT_TIMEOUT, Error, READ_TIMEOUT, collect};
+//! Modules at HTTP URLs.
+
+use super::error::Error;
+use super::transfer::{CONNECT_TIMEOUT, READ_TIMEOUT, extra_roots, read_limited};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use oarlock_api::Download;
 use oarlock_sandbox::LARGEST_MODULE;
 use oarlock_text::root_cause;
-use reqwest::{Certificate, StatusCode};
+use reqwest::{Certificate, Client, Response, StatusCode};
+use url::Url;
 
 /// Redirects are followed, since the digest is checked anyway.
 pub async fn read(source: &Download) -> Result<Bytes, Error> {
-    let url = url::Url::parse(&source.href)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| Error::Spec("url.href must be an http or https URL".into()))?;
-    // The rest of the URL may hold a token.
-    let place = oarlock_policy::url::origin(&url) + url.path();
-    let failed = |error: reqwest::Error| {
-        let is_rate_limit = error.status() == Some(StatusCode::TOO_MANY_REQUESTS);
-        let message = format!(
-            "cannot download {place}: {}",
-            root_cause(&error.without_url())
-        );
-        if is_rate_limit {
-            Error::RateLimited(message)
-        } else {
-            Error::Unavailable(message)
-        }
+    let url = match Url::parse(&source.href) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+        _ => return Err(Error::Spec("url.href must be an http or https URL".into())),
     };
     let roots = extra_roots(source.ca_bundle.as_deref())?;
-    let roots: Vec<Certificate> = roots
-        .iter()
-        .map(|der| Certificate::from_der(der))
-        .collect::<Result<_, _>>()
-        .map_err(failed)?;
-    let client = reqwest::Client::builder()
-        .tls_certs_merge(roots)
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(READ_TIMEOUT);
-    let response = client
-        .build()
-        .map_err(failed)?
-        .get(url)
-        .send()
-        .await
-        .and_then(reqwest::Response::error_for_status);
-    collect(
-        response.map_err(failed)?.bytes_stream().map_err(failed),
-        LARGEST_MODULE,
-    )
-    .await
+    let failed = |error| failure(&url, error);
+    let response = get(&url, &roots).await.map_err(failed)?;
+    read_limited(response.bytes_stream().map_err(failed), LARGEST_MODULE).await
 }
 
-/// The certificates of a `caBundle`, in DER.
-pub fn extra_roots(bundle: Option<&str>) -> Result<Vec<Vec<u8>>, Error> {
-    let roots = bundle
-        .map(|text| crate::capability::certificates(text.as_bytes()))
-        .transpose();
-    let roots = roots.map_err(|error| Error::Spec(format!("caBundle: {error}")))?;
-    Ok(roots
-        .into_iter()
-        .flatten()
-        .map(|der| der.to_vec())
-        .collect())
+async fn get(url: &Url, extra_roots: &[Vec<u8>]) -> reqwest::Result<Response> {
+    let mut roots = Vec::new();
+    for der in extra_roots {
+        roots.push(Certificate::from_der(der)?);
+    }
+    let client = Client::builder()
+        .tls_certs_merge(roots)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(READ_TIMEOUT)
+        .build()?;
+    client.get(url.clone()).send().await?.error_for_status()
+}
+
+fn failure(url: &Url, error: reqwest::Error) -> Error {
+    // The rest of the URL may hold a token.
+    let place = oarlock_policy::url::origin(url) + url.path();
+    let is_rate_limit = error.status() == Some(StatusCode::TOO_MANY_REQUESTS);
+    let cause = root_cause(&error.without_url());
+    let message = format!("cannot download {place}: {cause}");
+    if is_rate_limit {
+        Error::RateLimited(message)
+    } else {
+        Error::Unavailable(message)
+    }
 }

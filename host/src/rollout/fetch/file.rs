@@ -1,8 +1,9 @@
-use super::Error;
+//! Modules in files on the host.
+
+use super::error::Error;
 use bytes::Bytes;
 use oarlock_sandbox::LARGEST_MODULE;
-use std::io::Read;
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 /// What `spec.module.file` is relative to.
@@ -15,72 +16,61 @@ pub enum Folder {
 }
 
 impl Folder {
+    /// The file that `path` names, if a Plugin may name it.
     pub fn locate(&self, path: &Path) -> Result<PathBuf, Error> {
-        let root = match self {
-            Self::Beside(folder) => return Ok(folder.join(path)),
-            Self::Within(None) => {
-                return Err(Error::Spec(
-                    "file needs a host that was started with --plugin-dir".into(),
-                ));
-            }
-            Self::Within(Some(root)) => root
-                .canonicalize()
-                .map_err(|cause| unreadable(root, &cause))?,
-        };
-        let outside = || {
-            Error::Spec(format!(
-                "file must be a relative path within --plugin-dir, and {} is not",
-                path.display()
-            ))
-        };
-        if !path
-            .components()
-            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        {
-            return Err(outside());
-        }
-        let target = root
-            .join(path)
-            .canonicalize()
-            .map_err(|cause| unreadable(&root.join(path), &cause))?;
-        if target.starts_with(&root) {
-            Ok(target)
-        } else {
-            Err(outside())
+        match self {
+            Self::Beside(folder) => Ok(folder.join(path)),
+            Self::Within(Some(root)) => locate_within(root, path),
+            Self::Within(None) => Err(Error::Spec(
+                "file needs a host that was started with --plugin-dir".into(),
+            )),
         }
     }
+}
+
+/// Neither `..` nor a symlink may lead out of `root`.
+fn locate_within(root: &Path, path: &Path) -> Result<PathBuf, Error> {
+    let root = canonicalize(root)?;
+    let only_descends = path
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    if only_descends {
+        let target = canonicalize(&root.join(path))?;
+        if target.starts_with(&root) {
+            return Ok(target);
+        }
+    }
+    Err(Error::Spec(format!(
+        "file must be a relative path within --plugin-dir, and {} is not",
+        path.display()
+    )))
+}
+
+fn canonicalize(path: &Path) -> Result<PathBuf, Error> {
+    path.canonicalize()
+        .map_err(|cause| unreadable(path, &cause))
 }
 
 /// Reads at most one byte more than a module may have, which is enough for it to be refused.
 pub async fn read_module(path: &Path) -> Result<Bytes, Error> {
     let owned = path.to_owned();
-    let read = move || {
-        let (file, most) = (std::fs::File::open(owned)?, LARGEST_MODULE as u64 + 1);
-        let mut wasm = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
-        file.take(most).read_to_end(&mut wasm)?;
-        Ok(wasm.into())
-    };
-    let read = tokio::task::spawn_blocking(read)
-        .await
-        .unwrap_or_else(|error| Err(std::io::Error::other(error)));
-    read.map_err(|cause| unreadable(path, &cause))
+    let limit = LARGEST_MODULE as u64 + 1;
+    match tokio::task::spawn_blocking(move || read_at_most(&owned, limit)).await {
+        Ok(Ok(wasm)) => Ok(wasm.into()),
+        Ok(Err(cause)) => Err(unreadable(path, &cause)),
+        Err(panic) => Err(unreadable(path, &io::Error::other(panic))),
+    }
 }
 
-/// Differs whenever the file's content may.
-pub fn stamp(path: &Path) -> String {
-    let describe = |file: std::fs::Metadata| {
-        format!(
-            "{} {} {}.{}",
-            file.ino(),
-            file.len(),
-            file.ctime(),
-            file.ctime_nsec()
-        )
-    };
-    std::fs::metadata(path).map(describe).unwrap_or_default()
+fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = std::fs::File::open(path)?;
+    let length = file.metadata()?.len().min(limit);
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
-fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
+fn unreadable(path: &Path, cause: &io::Error) -> Error {
     Error::Unavailable(format!("cannot read {}: {cause}", path.display()))
 }
 
@@ -92,22 +82,17 @@ mod tests {
     fn a_confined_path_cannot_leave_its_folder() {
         let outer = tempfile::tempdir().unwrap();
         let root = outer.path().join("plugins");
+        let outside = outer.path().join("out.wasm");
         std::fs::create_dir(&root).unwrap();
-        [root.join("in.wasm"), outer.path().join("out.wasm")]
-            .iter()
-            .for_each(|path| std::fs::write(path, "").unwrap());
+        std::fs::write(root.join("in.wasm"), "").unwrap();
+        std::fs::write(&outside, "").unwrap();
         std::os::unix::fs::symlink("../out.wasm", root.join("link.wasm")).unwrap();
+
         let folder = Folder::Within(Some(root));
         assert!(folder.locate(Path::new("./in.wasm")).is_ok());
-        for path in [
-            "../out.wasm".into(),
-            "link.wasm".into(),
-            outer.path().join("out.wasm"),
-        ] {
-            assert!(
-                matches!(folder.locate(&path), Err(Error::Spec(_))),
-                "{path:?}"
-            );
+        for path in ["../out.wasm".into(), "link.wasm".into(), outside] {
+            let located = folder.locate(&path);
+            assert!(matches!(located, Err(Error::Spec(_))), "{path:?}");
         }
     }
 }

@@ -1,142 +1,174 @@
 //! Notices when a source has another module under the same spec.
 
-use super::{Folder, Sources, config_map, oci, stamp};
+use super::config_map::config_maps;
+use super::error::Error;
+use super::file::Folder;
+use super::oci::Repository;
 use crate::cluster::{Cluster, Query, Watch};
+use crate::file_poller::FilePoller;
 use oarlock_api::{Module, Oci, Source};
 use oarlock_contract::reconcile::Key;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-const LOCAL_PERIOD: Duration = Duration::from_millis(250);
-const SHORTEST_POLL: Duration = Duration::from_secs(1);
+/// How often a ConfigMap is looked up in its watch's cache.
+const CONFIG_MAP_PERIOD: Duration = Duration::from_millis(250);
+const SHORTEST_TAG_PERIOD: Duration = Duration::from_secs(1);
 
-pub struct Follower {
-    probe: Arc<Probe>,
-    looking: Option<AbortOnDropHandle<Option<String>>>,
-    /// What the source looked like when it was last read.
-    known: String,
-    /// What it looked like last time.
-    previous: String,
-    period: Duration,
-    next: Instant,
-}
-
-enum Probe {
+/// Follows the source of one module.
+pub enum Follower {
+    /// A URL, or a reference that is not polled.
     Fixed,
-    File(Folder, PathBuf),
-    ConfigMap(Arc<Watch>, Key),
-    Tag(Oci, String),
+    File(FilePoller),
+    ConfigMap(ConfigMapFollower),
+    Tag(TagFollower),
 }
 
 impl Follower {
-    /// Call it before fetching, so that no change falls in between.
+    /// Call it before fetching, so that no change falls in between. `namespace` is that of
+    /// ConfigMaps and pull Secrets.
     pub async fn start(
-        sources: &Sources,
         cluster: &Cluster,
+        namespace: &str,
         module: &Module,
         folder: &Folder,
     ) -> Self {
-        let (probe, period) = match module.source() {
-            Ok(Source::File(path)) => (Probe::File(folder.clone(), path.into()), LOCAL_PERIOD),
+        match module.source() {
+            Ok(Source::File(path)) => Self::File(file_poller(folder, path)),
             Ok(Source::ConfigMap(source)) => {
-                let key = Key::new(Some(&sources.namespace), &source.name);
-                let watch = cluster.watches.join(Query {
-                    metadata_only: true,
-                    ..Query::all(config_map::config_maps().into()).of(&key)
-                });
-                // If the watch cannot work, the fetch says why.
-                let _ = watch.synced().await;
-                (Probe::ConfigMap(watch, key), LOCAL_PERIOD)
+                let key = Key::new(Some(namespace), &source.name);
+                Self::ConfigMap(ConfigMapFollower::start(cluster, key).await)
             }
-            Ok(Source::Oci(
-                source @ Oci {
-                    poll_interval: Some(period),
-                    ..
-                },
-            )) => (
-                Probe::Tag(source.clone(), sources.namespace.clone()),
-                period.0.max(SHORTEST_POLL),
-            ),
-            _ => (Probe::Fixed, Duration::ZERO),
-        };
-        let known = if matches!(probe, Probe::Tag(..)) {
-            None
-        } else {
-            probe.look(cluster).await
-        }
-        .unwrap_or_default();
-        Self {
-            probe: probe.into(),
-            looking: None,
-            previous: known.clone(),
-            known,
-            period,
-            next: Instant::now() + period,
+            Ok(Source::Oci(source)) => match source.poll_interval {
+                Some(interval) => Self::Tag(TagFollower::new(namespace, source, interval.0)),
+                None => Self::Fixed,
+            },
+            Ok(Source::Url(_)) | Err(_) => Self::Fixed,
         }
     }
 
     /// Notes which manifest a tag led to.
     pub fn pulled(&mut self, manifest: String) {
-        self.known = manifest;
+        if let Self::Tag(follower) = self {
+            follower.manifest = Some(manifest);
+        }
     }
 
-    /// It can be dropped and called again without losing its place.
+    /// Waits for a change. It is cancel safe.
     pub async fn changed(&mut self, cluster: &Arc<Cluster>) {
-        if matches!(*self.probe, Probe::Fixed) {
-            return std::future::pending().await;
+        match self {
+            Self::Fixed => std::future::pending().await,
+            Self::File(poller) => poller.changed().await,
+            Self::ConfigMap(follower) => follower.changed().await,
+            Self::Tag(follower) => follower.changed(cluster).await,
         }
+    }
+}
+
+/// The file is located at each poll, since a symlink may come to lead elsewhere.
+fn file_poller(folder: &Folder, path: &Path) -> FilePoller {
+    let folder = folder.clone();
+    let path = path.to_owned();
+    FilePoller::new(move || match folder.locate(&path) {
+        Ok(file) => vec![file],
+        Err(_) => Vec::new(),
+    })
+}
+
+/// A ConfigMap that is deleted is no change: its module keeps running.
+pub struct ConfigMapFollower {
+    watch: Arc<Watch>,
+    key: Key,
+    resource_version: Option<String>,
+    next_poll: Instant,
+}
+
+impl ConfigMapFollower {
+    async fn start(cluster: &Cluster, key: Key) -> Self {
+        let watch = cluster.watches.join(Query {
+            metadata_only: true,
+            ..Query::all(config_maps().into()).of(&key)
+        });
+        // If the watch cannot work, the fetch says why.
+        let _ = watch.synced().await;
+        Self {
+            resource_version: cached_version(&watch, &key),
+            watch,
+            key,
+            next_poll: Instant::now() + CONFIG_MAP_PERIOD,
+        }
+    }
+
+    async fn changed(&mut self) {
         loop {
-            tokio::time::sleep_until(self.next).await;
-            let looking = self.looking.get_or_insert_with(|| {
-                let (probe, cluster) = (self.probe.clone(), cluster.clone());
-                AbortOnDropHandle::new(tokio::spawn(
-                    async move { probe.look(&cluster).await }.in_current_span(),
-                ))
-            });
-            let seen = looking.await.ok().flatten();
-            (self.looking, self.next) = (None, Instant::now() + self.period);
-            let Some(seen) = seen else { continue };
-            // A file that differs from one look to the next is still being written.
-            let is_steady = std::mem::replace(&mut self.previous, seen.clone()) == seen
-                || !matches!(*self.probe, Probe::File(..));
-            if is_steady && seen != self.known {
-                self.known = seen;
+            tokio::time::sleep_until(self.next_poll).await;
+            self.next_poll = Instant::now() + CONFIG_MAP_PERIOD;
+            let version = cached_version(&self.watch, &self.key);
+            if version.is_some() && version != self.resource_version {
+                self.resource_version = version;
                 return;
             }
         }
     }
 }
 
-impl Probe {
-    async fn look(&self, cluster: &Cluster) -> Option<String> {
-        match self {
-            Self::Fixed => None,
-            Self::File(folder, path) => Some(
-                folder
-                    .locate(path)
-                    .map(|path| stamp(&path))
-                    .unwrap_or_default(),
-            ),
-            Self::ConfigMap(watch, key) => watch
-                .store
-                .get(key)
-                .map(|object| object.version.to_string()),
-            Self::Tag(source, namespace) => {
-                let resolve = async {
-                    oci::Repository::for_pull(cluster, namespace, source)
-                        .await?
-                        .resolve()
-                        .await
-                };
-                resolve
-                    .await
-                    .inspect_err(|error| tracing::warn!(%error, "cannot poll the tag"))
-                    .ok()
+fn cached_version(watch: &Watch, key: &Key) -> Option<String> {
+    let object = watch.store.get(key)?;
+    Some(object.version.to_string())
+}
+
+/// Asks a registry where a tag leads.
+pub struct TagFollower {
+    namespace: String,
+    source: Oci,
+    period: Duration,
+    /// The digest that the tag last led to.
+    manifest: Option<String>,
+    next_poll: Instant,
+    /// It is a task, so that a slow registry gets to answer however often the wait is cancelled.
+    request: Option<AbortOnDropHandle<Result<String, Error>>>,
+}
+
+impl TagFollower {
+    fn new(namespace: &str, source: &Oci, interval: Duration) -> Self {
+        let period = interval.max(SHORTEST_TAG_PERIOD);
+        Self {
+            namespace: namespace.to_owned(),
+            source: source.clone(),
+            period,
+            manifest: None,
+            next_poll: Instant::now() + period,
+            request: None,
+        }
+    }
+
+    async fn changed(&mut self, cluster: &Arc<Cluster>) {
+        loop {
+            tokio::time::sleep_until(self.next_poll).await;
+            let request = self.request.get_or_insert_with(|| {
+                let request = resolve(cluster.clone(), self.namespace.clone(), self.source.clone());
+                AbortOnDropHandle::new(tokio::spawn(request.in_current_span()))
+            });
+            let answer = request.await;
+            self.request = None;
+            self.next_poll = Instant::now() + self.period;
+            match answer {
+                Ok(Ok(manifest)) if self.manifest.as_ref() != Some(&manifest) => {
+                    self.manifest = Some(manifest);
+                    return;
+                }
+                Ok(Err(error)) => tracing::warn!(%error, "cannot poll the tag"),
+                Ok(Ok(_)) | Err(_) => {}
             }
         }
     }
+}
+
+async fn resolve(cluster: Arc<Cluster>, namespace: String, source: Oci) -> Result<String, Error> {
+    let repository = Repository::for_pull(&cluster, &namespace, &source).await?;
+    repository.resolve().await
 }

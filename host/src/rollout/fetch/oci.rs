@@ -1,8 +1,10 @@
 //! Wasm artifacts in OCI registries.
 
-use super::{CONNECT_TIMEOUT, Error, READ_TIMEOUT, collect, config_map, download, require_digest};
-use crate::cluster::{Cluster, Resource};
-use base64::prelude::{BASE64_STANDARD, Engine};
+use super::config_map::read_pull_secret;
+use super::docker_config;
+use super::error::Error;
+use super::transfer::{CONNECT_TIMEOUT, READ_TIMEOUT, extra_roots, read_limited, require_digest};
+use crate::cluster::Cluster;
 use bytes::Bytes;
 use futures::TryStreamExt;
 use http::HeaderValue;
@@ -26,19 +28,29 @@ use std::time::Duration;
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
+const TITLE_ANNOTATION: &str = "org.opencontainers.image.title";
 /// The read timeout runs from the start of a request, so it must cover a whole upload.
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
 
+/// A reference in a registry, with a client and a login for it.
 pub struct Repository {
     client: Client,
     reference: Reference,
     auth: RegistryAuth,
 }
 
+/// A manifest that holds one module.
 pub struct Artifact {
     /// The manifest's, as `sha256:HEX`.
     pub digest: String,
     pub layer: OciDescriptor,
+}
+
+struct Manifest {
+    /// It is worked out here, since a signature is only as good as that.
+    digest: String,
+    /// Empty if it is no image manifest.
+    layers: Vec<OciDescriptor>,
 }
 
 impl Repository {
@@ -48,33 +60,32 @@ impl Repository {
         docker_config: Option<&[u8]>,
         read_timeout: Duration,
     ) -> Result<Self, Error> {
-        let reference: Reference = (source.reference.trim_start_matches("oci://").parse())
-            .map_err(|error| {
-                Error::Spec(format!(
-                    "{:?} is not REGISTRY/REPOSITORY:TAG: {error}",
-                    source.reference
-                ))
-            })?;
-        let roots = download::extra_roots(source.ca_bundle.as_deref())?.into_iter();
+        let text = &source.reference;
+        let parsed = text.trim_start_matches("oci://").parse::<Reference>();
+        let reference = parsed.map_err(|error| {
+            Error::Spec(format!("{text:?} is not REGISTRY/REPOSITORY:TAG: {error}"))
+        })?;
+        let protocol = if source.plain_http {
+            ClientProtocol::Http
+        } else {
+            ClientProtocol::Https
+        };
+        let roots = extra_roots(source.ca_bundle.as_deref())?;
+        let roots = roots.into_iter().map(|data| Certificate {
+            encoding: CertificateEncoding::Der,
+            data,
+        });
         let config = ClientConfig {
-            protocol: if source.plain_http {
-                ClientProtocol::Http
-            } else {
-                ClientProtocol::Https
-            },
-            extra_root_certificates: roots
-                .map(|data| Certificate {
-                    encoding: CertificateEncoding::Der,
-                    data,
-                })
-                .collect(),
+            protocol,
+            extra_root_certificates: roots.collect(),
             connect_timeout: Some(CONNECT_TIMEOUT),
             read_timeout: Some(read_timeout),
             use_monolithic_push: true,
             ..ClientConfig::default()
         };
         let client = Client::try_from(config).map_err(|error| Error::Spec(root_cause(&error)))?;
-        let auth = docker_config.and_then(|config| credentials(config, reference.registry()));
+        let auth =
+            docker_config.and_then(|config| docker_config::login(config, reference.registry()));
         Ok(Self {
             client,
             reference,
@@ -82,10 +93,12 @@ impl Repository {
         })
     }
 
+    /// `docker_config` may hold a login for the registry.
     pub fn for_push(target: &Oci, docker_config: Option<&[u8]>) -> Result<Self, Error> {
         Self::new(target, docker_config, UPLOAD_TIMEOUT)
     }
 
+    /// Logs in with the source's pull Secret, which is read in `namespace`.
     pub async fn for_pull(cluster: &Cluster, namespace: &str, source: &Oci) -> Result<Self, Error> {
         let repository = Self::with_pull_secret(cluster, namespace, source).await?;
         repository.authorize(RegistryOperation::Pull).await?;
@@ -100,12 +113,8 @@ impl Repository {
         let Some(name) = &source.pull_secret else {
             return Self::new(source, None, READ_TIMEOUT);
         };
-        let (secrets, key) = (
-            Resource::namespaced("v1", "secrets", "Secret"),
-            Key::new(Some(namespace), name),
-        );
-        let config =
-            config_map::read_base64(cluster, &secrets, &key, "data", ".dockerconfigjson").await?;
+        let key = Key::new(Some(namespace), name);
+        let config = read_pull_secret(cluster, &key).await?;
         let repository = Self::new(source, Some(&config), READ_TIMEOUT)?;
         if repository.auth == RegistryAuth::Anonymous {
             return Err(Error::Unavailable(format!(
@@ -116,6 +125,7 @@ impl Repository {
         Ok(repository)
     }
 
+    /// Overrides the login from the Docker configuration.
     pub fn log_in(&mut self, user: String, password: String) {
         self.auth = RegistryAuth::Basic(user, password);
     }
@@ -125,10 +135,11 @@ impl Repository {
         let token = self
             .client
             .auth(&self.reference, &self.auth, operation)
-            .await;
+            .await
+            .map_err(|error| self.failed(&error))?;
         // Some registries ask for no login at `/v2/`, and need one further on.
-        if let (None, RegistryAuth::Basic(user, password)) =
-            (token.map_err(|error| self.failed(&error))?, &self.auth)
+        if token.is_none()
+            && let RegistryAuth::Basic(user, password) = &self.auth
         {
             let login = RegistryTokenType::Basic(user.clone(), password.clone());
             self.client
@@ -139,11 +150,13 @@ impl Repository {
         Ok(())
     }
 
+    /// The reference to a manifest in this repository, by digest.
     pub fn pinned(&self, digest: &str) -> String {
-        self.reference.clone_with_digest(digest.into()).whole()
+        self.by_digest(digest).whole()
     }
 
-    /// The digest of the manifest that the reference leads to now. Registries do not count this as a pull.
+    /// The digest of the manifest that the reference leads to now. Registries do not count this as
+    /// a pull.
     pub async fn resolve(&self) -> Result<String, Error> {
         self.client
             .fetch_manifest_digest(&self.reference, &self.auth)
@@ -153,15 +166,15 @@ impl Repository {
 
     /// The artifact with this manifest digest or, with none, the one that the reference leads to.
     pub async fn artifact(&self, wanted: Option<&str>) -> Result<Artifact, Error> {
-        let pinned = wanted.map(|digest| self.reference.clone_with_digest(digest.into()));
-        let found = self
-            .manifest(pinned.as_ref().unwrap_or(&self.reference))
-            .await;
-        let (manifest, digest) = found.map_err(|error| self.failed(&error))?;
-        wanted
-            .iter()
-            .try_for_each(|wanted| require_digest(&digest, wanted))?;
-        let layers = manifest.map(|manifest| manifest.layers).unwrap_or_default();
+        let reference = match wanted {
+            Some(digest) => self.by_digest(digest),
+            None => self.reference.clone(),
+        };
+        let manifest = self.manifest(&reference).await;
+        let Manifest { digest, layers } = manifest.map_err(|error| self.failed(&error))?;
+        if let Some(wanted) = wanted {
+            require_digest(&digest, wanted)?;
+        }
         match <[OciDescriptor; 1]>::try_from(layers) {
             Ok([layer]) if layer.media_type == LAYER_TYPE => Ok(Artifact { digest, layer }),
             _ => Err(Error::Spec(format!(
@@ -171,38 +184,33 @@ impl Repository {
         }
     }
 
-    /// The digest is worked out here, since a signature is only as good as that.
-    async fn manifest(
-        &self,
-        reference: &Reference,
-    ) -> Result<(Option<OciImageManifest>, String), OciDistributionError> {
+    async fn manifest(&self, reference: &Reference) -> Result<Manifest, OciDistributionError> {
         let (json, _) = self
             .client
             .pull_manifest_raw(reference, &self.auth, &[OCI_IMAGE_MEDIA_TYPE])
             .await?;
-        Ok((
-            serde_json::from_slice(&json).ok(),
-            format!("sha256:{}", digest(&json)),
-        ))
+        let layers = match serde_json::from_slice::<OciImageManifest>(&json) {
+            Ok(manifest) => manifest.layers,
+            Err(_) => Vec::new(),
+        };
+        Ok(Manifest {
+            digest: format!("sha256:{}", digest(&json)),
+            layers,
+        })
     }
 
+    /// The content of a layer, checked against its digest.
     pub async fn blob(&self, layer: &OciDescriptor, limit: usize) -> Result<Bytes, Error> {
         // Without its `urls`, which would send the host to any server.
-        let found = self
+        let response = self
             .client
             .pull_blob_stream(&self.reference, layer.digest.as_str())
-            .await;
-        let stream = found.map_err(|error| self.failed(&error))?.stream;
-        let broken =
-            |error: std::io::Error| match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-                Some(DigestError::VerificationError { expected, actual }) => Error::Digest {
-                    actual: actual.clone(),
-                    expected: expected.clone(),
-                },
-                _ => Error::Unavailable(self.describe(&error)),
-            };
-        let bytes = collect(stream.map_err(broken), limit).await?;
-        require_digest(&digest(&bytes), &layer.digest).map(|()| bytes)
+            .await
+            .map_err(|error| self.failed(&error))?;
+        let stream = response.stream.map_err(|error| self.stream_failed(&error));
+        let bytes = read_limited(stream, limit).await?;
+        require_digest(&digest(&bytes), &layer.digest)?;
+        Ok(bytes)
     }
 
     /// The layers under the tag `sha256-HEX`, with a suffix.
@@ -214,15 +222,15 @@ impl Repository {
         self.layers(&self.tag_for(digest, suffix)).await
     }
 
+    /// The layers of an artifact that [`Self::referrers`] gave.
     pub async fn layers_of(&self, referrer: &ImageIndexEntry) -> Result<Vec<OciDescriptor>, Error> {
-        self.layers(&self.reference.clone_with_digest(referrer.digest.clone()))
-            .await
+        self.layers(&self.by_digest(&referrer.digest)).await
     }
 
     /// None, if there is no such manifest. An index often still lists one that was deleted.
     async fn layers(&self, reference: &Reference) -> Result<Vec<OciDescriptor>, Error> {
         match self.manifest(reference).await {
-            Ok((manifest, _)) => Ok(manifest.map(|manifest| manifest.layers).unwrap_or_default()),
+            Ok(manifest) => Ok(manifest.layers),
             Err(error) if is_missing(&error) => Ok(vec![]),
             Err(error) => Err(self.failed(&error)),
         }
@@ -230,17 +238,15 @@ impl Repository {
 
     /// The first page of the artifacts that refer to a manifest.
     pub async fn referrers(&self, digest: &str) -> Result<Vec<ImageIndexEntry>, Error> {
-        let mut index = match self
-            .client
-            .pull_referrers(&self.reference.clone_with_digest(digest.into()), None)
-            .await
-        {
+        let subject = self.by_digest(digest);
+        let mut index = match self.client.pull_referrers(&subject, None).await {
             Ok(index) => index,
-            // The client reads the tag only after a 404, but registries without the API answer in other ways too.
-            Err(error) => self
-                .index(&self.tag_for(digest, ""))
-                .await
-                .ok_or_else(|| self.failed(&error))?,
+            // The client reads the tag only after a 404, but registries without the API answer in
+            // other ways too.
+            Err(error) => {
+                let tagged = self.index(&self.tag_for(digest, "")).await;
+                tagged.ok_or_else(|| self.failed(&error))?
+            }
         };
         index
             .manifests
@@ -249,11 +255,16 @@ impl Repository {
     }
 
     async fn index(&self, reference: &Reference) -> Option<OciImageIndex> {
-        let found = self
+        let (json, _) = self
             .client
             .pull_manifest_raw(reference, &self.auth, &[OCI_IMAGE_INDEX_MEDIA_TYPE])
-            .await;
-        serde_json::from_slice(&found.ok()?.0).ok()
+            .await
+            .ok()?;
+        serde_json::from_slice(&json).ok()
+    }
+
+    fn by_digest(&self, digest: &str) -> Reference {
+        self.reference.clone_with_digest(digest.into())
     }
 
     fn tag_for(&self, digest: &str, suffix: &str) -> Reference {
@@ -267,44 +278,42 @@ impl Repository {
 
     /// Publishes a module with its artifact configuration, and returns a reference by digest.
     pub async fn push(&self, wasm: Bytes, title: &str, config: &Value) -> Result<String, Error> {
-        let annotations = [(
-            "org.opencontainers.image.title".to_owned(),
-            title.to_owned(),
-        )];
-        let layers = [ImageLayer::new(
-            wasm.clone(),
-            LAYER_TYPE.into(),
-            Some(annotations.into()),
-        )];
+        let annotations = [(TITLE_ANNOTATION.to_owned(), title.to_owned())];
+        let layer = ImageLayer::new(wasm.clone(), LAYER_TYPE.into(), Some(annotations.into()));
         let config = Config::new(config.to_string(), CONFIG_TYPE.into(), None);
         let manifest = OciImageManifest {
             media_type: Some(OCI_IMAGE_MEDIA_TYPE.into()),
-            ..OciImageManifest::build(&layers, &config, None)
+            ..OciImageManifest::build(&[layer], &config, None)
         };
         let json = serde_json::json!(manifest).to_string();
         // Not asked of the registry: the tag may move meanwhile, and this is what gets signed.
         let pinned = self.pinned(&format!("sha256:{}", digest(json.as_bytes())));
 
         self.authorize(RegistryOperation::Push).await?;
-        let upload = async {
+        let blobs = [(wasm, &manifest.layers[0]), (config.data, &manifest.config)];
+        for (data, descriptor) in blobs {
             self.client
-                .push_blob(&self.reference, wasm, &manifest.layers[0].digest)
-                .await?;
-            self.client
-                .push_blob(&self.reference, config.data, &manifest.config.digest)
-                .await?;
-            self.client
-                .push_manifest_raw(
-                    &self.reference,
-                    json,
-                    HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE),
-                )
+                .push_blob(&self.reference, data, &descriptor.digest)
                 .await
-        };
-        upload
+                .map_err(|error| self.failed(&error))?;
+        }
+        let content_type = HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE);
+        self.client
+            .push_manifest_raw(&self.reference, json, content_type)
             .await
-            .map(|_| pinned)
-            .map_err(|error| self.failed(&error))
+            .map_err(|error| self.failed(&error))?;
+        Ok(pinned)
+    }
+
+    /// The client reports a wrong digest as an error of the stream.
+    fn stream_failed(&self, error: &std::io::Error) -> Error {
+        match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            Some(DigestError::VerificationError { expected, actual }) => Error::Digest {
+                actual: actual.clone(),
+                expected: expected.clone(),
+            },
+            _ => Error::Unavailable(self.describe(error)),
+        }
     }
 
     fn failed(&self, error: &OciDistributionError) -> Error {
@@ -353,47 +362,9 @@ fn is_missing(error: &OciDistributionError) -> bool {
     }
 }
 
-fn credentials(docker_config: &[u8], registry: &str) -> Option<RegistryAuth> {
-    let is_for_registry = |name: &str| {
-        let host = name
-            .rsplit("://")
-            .next()
-            .and_then(|rest| rest.split('/').next());
-        host == Some(registry) || (registry == "docker.io" && host == Some("index.docker.io"))
-    };
-    let config: Value = serde_json::from_slice(docker_config).ok()?;
-    let (_, entry) = config["auths"]
-        .as_object()?
-        .iter()
-        .find(|(name, _)| is_for_registry(name))?;
-    let joined = entry["auth"]
-        .as_str()
-        .and_then(|text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok());
-    let apart = || entry["username"].as_str().zip(entry["password"].as_str());
-    let (user, password) = joined
-        .as_deref()
-        .and_then(|joined| joined.split_once(':'))
-        .or_else(apart)?;
-    Some(RegistryAuth::Basic(user.into(), password.into()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_login_is_used_only_for_its_own_registry() {
-        let config = br#"{"auths": {"https://a.test:5000/v1/": {"auth": "dTpwOnE="}, "b.test": {"username": "u", "password": "p"}}}"#;
-        assert_eq!(
-            credentials(config, "a.test:5000"),
-            Some(RegistryAuth::Basic("u".into(), "p:q".into()))
-        );
-        assert_eq!(
-            credentials(config, "b.test"),
-            Some(RegistryAuth::Basic("u".into(), "p".into()))
-        );
-        assert_eq!(credentials(config, "a.test"), None);
-    }
 
     #[test]
     fn a_rate_limit_is_known_by_its_status_or_its_code() {
@@ -407,15 +378,9 @@ mod tests {
                 .unwrap(),
             url: String::new(),
         };
-        let errors = [
-            status(429),
-            code("TOOMANYREQUESTS"),
-            status(503),
-            code("DENIED"),
-        ];
-        assert_eq!(
-            errors.each_ref().map(is_rate_limit),
-            [true, true, false, false]
-        );
+        assert!(is_rate_limit(&status(429)));
+        assert!(is_rate_limit(&code("TOOMANYREQUESTS")));
+        assert!(!is_rate_limit(&status(503)));
+        assert!(!is_rate_limit(&code("DENIED")));
     }
 }

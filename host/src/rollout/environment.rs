@@ -1,0 +1,24 @@
+//! The parts of the host that every rollout shares.
+
+use super::fetch::Sources;
+use super::renderer::Registry;
+use crate::cluster::Cluster;
+use crate::controller::Platform;
+use crate::plugin::PluginState;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Environment {
+    /// For the host's own needs: modules, status and Events on Plugins.
+    pub cluster: Arc<Cluster>,
+    pub platform: Platform,
+    pub renderers: Arc<Registry>,
+    pub sources: Sources,
+}
+
+impl Environment {
+    /// The state of a plugin that starts on this host, with a client of its own.
+    pub fn new_plugin(&self, name: &str) -> Arc<PluginState> {
+        Arc::new(PluginState::new(name, self.cluster.client(name)))
+    }
+}

@@ -1,0 +1,7 @@
+//! What a source of Plugins publishes.
+
+use crate::rollout::Desired;
+use std::collections::BTreeMap;
+
+/// Every Plugin of a source, by name. Unset until the source has been read.
+pub type Plugins = Option<BTreeMap<String, Desired>>;
