@@ -1,4 +1,5 @@
-//! The body of a write. What is sent reads back as what was checked, and a predicted result is the real one.
+//! The body of a write. What is sent reads back as what was checked, and a predicted result is the
+//! real one.
 
 use oarlock_contract::kube::PatchType;
 use oarlock_policy::Meta;
@@ -16,31 +17,31 @@ pub fn check(text: &str) {
             continue;
         };
         for is_subresource in [false, true] {
-            let (namespace, name) = (Some("a"), Some("b"));
             let target = Target {
                 api_version: "v1",
                 kind: "Secret",
-                namespace,
-                name,
+                namespace: Some("a"),
+                name: Some("b"),
                 is_secret: true,
                 is_subresource,
             };
             let mut body = body.clone();
             if body.conform(&target).is_ok() {
-                check_conformed(&body, is_subresource, text);
+                check_encoding(&body);
+                check_prediction(&body, &target, text);
             }
         }
     }
 }
 
-fn check_conformed(body: &Body, is_subresource: bool, text: &str) {
+fn check_encoding(body: &Body) {
     let bytes = body.to_bytes();
     assert!(
         !str::from_utf8(&bytes)
             .unwrap()
             .contains(['\n', '\u{7f}', '\u{85}', '\u{2028}'])
     );
-    let sent = json::parse(&bytes).unwrap();
+    json::parse(&bytes).unwrap();
     assert!(body.metadata("name").is_none_or(|name| name == "b"));
     assert!(
         body.metadata("namespace")
@@ -48,29 +49,39 @@ fn check_conformed(body: &Body, is_subresource: bool, text: &str) {
     );
     if let Ok(pinned) = body.pinned(Some(("uid", "7"))) {
         let pinned = json::parse(&pinned.to_bytes()).unwrap();
-        let version = pinned
-            .as_array()
-            .map_or(&pinned["metadata"]["resourceVersion"], |all| {
-                &all[all.len() - 1]["value"]
-            });
+        let version = match pinned.as_array() {
+            Some(operations) => &operations.last().unwrap()["value"],
+            None => &pinned["metadata"]["resourceVersion"],
+        };
         assert_eq!(version, "7");
     }
+}
+
+fn check_prediction(body: &Body, target: &Target, text: &str) {
+    let sent = json::parse(&body.to_bytes()).unwrap();
 
     let before = json!({
-        "metadata": {"labels": {"a": "1"}, "finalizers": ["f"], "ownerReferences": [{"uid": "u"}], "managedFields": [{}]},
+        "metadata": {
+            "labels": {"a": "1"},
+            "finalizers": ["f"],
+            "ownerReferences": [{"uid": "u"}],
+            "managedFields": [{}],
+        },
         "data": {"key": HIDDEN},
     });
     let mut after = before.clone();
     match body.mode {
         Mode::Patch(PatchType::Merge) => json_patch::merge(&mut after, &sent),
         Mode::Patch(PatchType::Json) => {
-            _ = json_patch::patch(&mut after, &json_patch::Patch::deserialize(&sent).unwrap())
+            let operations = json_patch::Patch::deserialize(&sent).unwrap();
+            // A patch that fails leaves the object as it was, as on an API server.
+            let _ = json_patch::patch(&mut after, &operations);
         }
         // Only an API server can work out the others.
         _ => return,
     }
     let meta = |object: &Value| Meta::deserialize(&object["metadata"]).ok();
-    let predicted = if is_subresource {
+    let predicted = if target.is_subresource {
         meta(&before)
     } else {
         body.predict(meta(&before).as_ref()).unwrap()

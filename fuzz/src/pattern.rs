@@ -1,4 +1,5 @@
-//! Three lines: a name pattern, a text, and the reconciled object's name. The matcher agrees with an automaton.
+//! Three lines: a name pattern, a text, and the reconciled object's name. The matcher agrees with
+//! an automaton.
 
 use oarlock_policy::pattern::{matches, validate};
 
@@ -18,17 +19,21 @@ pub fn check(input: &str) {
 fn accepts(mut pattern: &str, text: &[u8], name: &str) -> bool {
     let mut ends = vec![0];
     while let Some(next) = pattern.chars().next() {
-        let placeholder = [("{name}", name), ("{namespace}", "team")]
-            .into_iter()
-            .find(|it| pattern.starts_with(it.0));
-        let (token, literal) =
-            placeholder.unwrap_or((&pattern[..next.len_utf8()], &pattern[..next.len_utf8()]));
+        let character = &pattern[..next.len_utf8()];
+        // The next token of the pattern, and the text that it stands for.
+        let (token, literal) = if pattern.starts_with("{name}") {
+            ("{name}", name)
+        } else if pattern.starts_with("{namespace}") {
+            ("{namespace}", "team")
+        } else {
+            (character, character)
+        };
         ends = match (token, ends.first()) {
             ("*", Some(first)) => (*first..=text.len()).collect(),
             _ => ends
                 .iter()
-                .filter(|at| text[**at..].starts_with(literal.as_bytes()))
-                .map(|at| at + literal.len())
+                .filter(|end| text[**end..].starts_with(literal.as_bytes()))
+                .map(|end| end + literal.len())
                 .collect(),
         };
         pattern = &pattern[token.len()..];

@@ -1,4 +1,5 @@
-//! Two lines: a `--resolve` argument and a URL. A redirect leads only to the address and port that were written.
+//! Two lines: a `--resolve` argument and a URL. A redirect leads only to the address and port that
+//! were written.
 
 use oarlock_policy::Redirect;
 use std::net::{IpAddr, SocketAddr};
@@ -7,10 +8,10 @@ pub fn check(input: &str) {
     let Some((argument, url)) = input.split_once('\n') else {
         return;
     };
-    let (Ok(redirect), Ok(url)) = (
-        argument.parse::<Redirect>(),
-        oarlock_policy::url::parse(url),
-    ) else {
+    let Ok(redirect) = argument.parse::<Redirect>() else {
+        return;
+    };
+    let Ok(url) = oarlock_policy::url::parse(url) else {
         return;
     };
     let Some(dialled) = redirect.apply(&url) else {
@@ -19,10 +20,10 @@ pub fn check(input: &str) {
     let (pattern, target) = argument.split_once('=').unwrap();
     assert!(pattern.contains(['*', '{']) || pattern.starts_with(url.host_str().unwrap()));
     match target.parse::<SocketAddr>() {
-        Ok(written) => assert_eq!(
-            (dialled.ip(), dialled.port()),
-            (written.ip(), written.port())
-        ),
+        Ok(written) => {
+            assert_eq!(dialled.ip(), written.ip());
+            assert_eq!(dialled.port(), written.port());
+        }
         Err(_) => {
             let bare = target
                 .strip_prefix('[')

@@ -1,12 +1,13 @@
-//! Two lines: a URL pattern and a URL. What is allowed is in normal form, and lies where the pattern says.
+//! Two lines: a URL pattern and a URL. What is allowed is in normal form, and lies where the
+//! pattern says.
 
 use oarlock_policy::url;
 
 pub fn check(input: &str) {
-    let Some((pattern, Ok(url))) = input
-        .split_once('\n')
-        .map(|(pattern, text)| (pattern, url::parse(text)))
-    else {
+    let Some((pattern, text)) = input.split_once('\n') else {
+        return;
+    };
+    let Ok(url) = url::parse(text) else {
         return;
     };
     let subject = crate::reconciling("db");
@@ -16,34 +17,24 @@ pub fn check(input: &str) {
 
     let path = url.path().to_ascii_lowercase().replace("%2e", ".");
     assert!(url.username().is_empty() && url.password().is_none());
-    assert!(
-        !path
-            .split('/')
-            .any(|segment| segment.split(';').next() == Some(".."))
-            && !path.contains('\\')
-    );
+    for segment in path.split('/') {
+        assert_ne!(segment.split(';').next(), Some(".."));
+    }
+    assert!(!path.contains('\\'));
 
     if allows("https://*.{namespace}.svc/v1/*") {
-        let (label, rest) = url
-            .as_str()
-            .strip_prefix("https://")
-            .unwrap()
-            .split_once('.')
-            .unwrap();
-        assert!(
-            !label.is_empty()
-                && !label.contains(['/', '@', ':', '?', '#'])
-                && rest.starts_with("team.svc/v1/")
-        );
+        let after_scheme = url.as_str().strip_prefix("https://").unwrap();
+        let (label, rest) = after_scheme.split_once('.').unwrap();
+        assert!(!label.is_empty());
+        assert!(!label.contains(['/', '@', ':', '?', '#']));
+        assert!(rest.starts_with("team.svc/v1/"));
     }
     if allows(pattern) {
         let (scheme, rest) = pattern.split_once("://").unwrap();
         let authority = rest.split('/').next().unwrap();
         let host = url.host_str().unwrap();
-        assert_eq!(
-            (scheme, authority.matches('.').count()),
-            (url.scheme(), host.matches('.').count())
-        );
+        assert_eq!(scheme, url.scheme());
+        assert_eq!(authority.matches('.').count(), host.matches('.').count());
         assert!(authority.contains(['*', '{']) || authority.starts_with(host));
     }
 }

@@ -1,4 +1,5 @@
-//! Logs its input, then does what its configuration's `fault` says. With no fault, its output is its input.
+//! Logs its input, then does what its configuration's `fault` says. With no fault, its output is
+//! its input.
 
 use oarlock_sdk::render::{self, RenderError};
 use serde_json::{Value, json};
@@ -18,11 +19,10 @@ fn render(input: Value, config: &Value) -> Result<Vec<u8>, RenderError> {
             format!("/ca/{}", input["ca"]["key"]),
             &input,
         )),
-        Some("draw") => Ok(
-            json!({"salt": render::random::<16>(), "time": render::now()})
-                .to_string()
-                .into_bytes(),
-        ),
+        Some("draw") => {
+            let output = json!({"salt": render::random::<16>(), "time": render::now()});
+            Ok(output.to_string().into_bytes())
+        }
         _ => Ok(input.to_string().into_bytes()),
     }
 }

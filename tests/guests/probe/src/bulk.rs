@@ -1,6 +1,6 @@
 //! Calls whose arguments are too large or too malformed to stand in a script.
 
-use crate::step::Reply;
+use crate::reply::Reply;
 use oarlock_sdk::export::bindings::controller::oarlock::plugin::{
     kube, render, secrets, telemetry,
 };
@@ -18,7 +18,7 @@ thread_local! {
 pub struct Text(Vec<(String, usize)>);
 
 impl Text {
-    fn spell(&self) -> String {
+    fn expand(&self) -> String {
         self.0
             .iter()
             .map(|(piece, count)| piece.repeat(*count))
@@ -48,26 +48,25 @@ impl Call {
         };
         Ok(match self {
             Self::Create(namespace, body, options) => {
-                kube::create(&config_maps(namespace), &body.spell(), &options.spell())?
-                    .len()
-                    .into()
+                let created =
+                    kube::create(&config_maps(namespace), &body.expand(), &options.expand())?;
+                created.len().into()
             }
             Self::List(namespace, selector) => {
                 let options = serde_json::json!({"labelSelector": selector});
-                kube::list(&config_maps(namespace), &options.to_string())?
-                    .len()
-                    .into()
+                let listed = kube::list(&config_maps(namespace), &options.to_string())?;
+                listed.len().into()
             }
-            Self::FromBytes(text) => secrets::from_bytes(text.spell().as_bytes())?.into(),
+            Self::FromBytes(text) => secrets::from_bytes(text.expand().as_bytes())?.into(),
             Self::Render(renderer, input) => {
-                render::render(&renderer, &input.spell(), "{}")?.into()
+                render::render(&renderer, &input.expand(), "{}")?.into()
             }
             Self::Log(text) => {
-                telemetry::log(telemetry::Level::Info, &text.spell());
+                telemetry::log(telemetry::Level::Info, &text.expand());
                 Value::Null
             }
             Self::Return(text) => {
-                RESULT.set(Some(text.spell()));
+                RESULT.set(Some(text.expand()));
                 Value::Null
             }
         })

@@ -1,6 +1,6 @@
 //! Calls of the `kube` interface.
 
-use crate::step::Reply;
+use crate::reply::{Reply, parse};
 use oarlock_sdk::export::bindings::controller::oarlock::plugin::kube;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -38,22 +38,14 @@ pub struct Call {
 
 impl Call {
     pub fn send(&self) -> Reply {
-        let Self {
-            api_version,
-            plural,
-            namespace,
-            name,
-            ..
-        } = self;
         let collection = &kube::Collection {
-            api_version: api_version.clone(),
-            plural: plural.clone(),
-            namespace: namespace.clone(),
+            api_version: self.api_version.clone(),
+            plural: self.plural.clone(),
+            namespace: self.namespace.clone(),
         };
-        let (body, options) = (
-            &self.body.to_string(),
-            &Value::Object(self.options.clone()).to_string(),
-        );
+        let name = &self.name;
+        let body = &self.body.to_string();
+        let options = &Value::Object(self.options.clone()).to_string();
         match self.function {
             Function::Get => kube::get(collection, name, options).map(parse),
             Function::List => {
@@ -67,8 +59,4 @@ impl Call {
             Function::RecordEvent => kube::record_event(body).map(Value::from),
         }
     }
-}
-
-pub fn parse(json: String) -> Value {
-    serde_json::from_str(&json).expect("the host replies with JSON")
 }

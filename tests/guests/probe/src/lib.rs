@@ -6,6 +6,7 @@
 mod bulk;
 mod kube;
 mod outside;
+mod reply;
 mod script;
 mod step;
 
@@ -64,15 +65,15 @@ fn deleted(cx: &Context<Config>) -> Result<Action> {
 fn map(change: &Change, cx: &Context<Config>) -> Result<Vec<Key>> {
     let states: Vec<Value> = change.states()?;
     Script::new(json!("map"), json!({"object": states.last()})).run(&cx.config().on_map)?;
-    let keys = states.iter().flat_map(|state| {
-        let targets = state["metadata"]["annotations"]["targets"]
-            .as_str()
-            .unwrap_or_default();
-        targets
-            .split_whitespace()
-            .map(|name| Key::new(state["metadata"]["namespace"].as_str(), name))
-    });
-    Ok(keys.collect())
+    let mut keys = Vec::new();
+    for state in &states {
+        let metadata = &state["metadata"];
+        let targets = metadata["annotations"]["targets"].as_str();
+        for name in targets.unwrap_or_default().split_whitespace() {
+            keys.push(Key::new(metadata["namespace"].as_str(), name));
+        }
+    }
+    Ok(keys)
 }
 
 struct Probe;

@@ -1,7 +1,6 @@
 //! Calls of the `secrets`, `pki`, `etcd` and `http` interfaces. Bytes go in and out as text.
 
-use crate::kube::parse;
-use crate::step::Reply;
+use crate::reply::{Reply, parse};
 use oarlock_sdk::export::bindings::controller::oarlock::plugin::{etcd, http, pki, secrets};
 use serde::Deserialize;
 use serde_json::Value;
@@ -30,8 +29,8 @@ impl Call {
             Self::Read(namespace, name, key) => secrets::read(&namespace, &name, &key)?.into(),
             Self::FromBytes(text) => secrets::from_bytes(text.as_bytes())?.into(),
             Self::Length(value) => secrets::length(value)?.into(),
-            Self::JsonField(value, at, options) => {
-                secrets::json_field(value, &at, &options.to_string())?.into()
+            Self::JsonField(value, pointer, options) => {
+                secrets::json_field(value, &pointer, &options.to_string())?.into()
             }
             Self::Base64Decode(value) => secrets::base64_decode(value)?.into(),
             Self::Reveal(value) => String::from_utf8_lossy(&secrets::reveal(value)?).into(),

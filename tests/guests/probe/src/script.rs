@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 pub struct Script {
     /// Tells this run's lines from others.
     run: Value,
-    /// What `$/...` can name. Earlier replies are under `replies`. A step with `"as": NAME` adds its value.
+    /// What `$/...` can name. Earlier replies are under `replies`. A step with `"as": NAME` adds
+    /// its value.
     scope: Value,
     replies: Vec<Value>,
 }

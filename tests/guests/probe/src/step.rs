@@ -1,8 +1,8 @@
 //! What a script can ask for. Host calls have modules of their own.
 
+use crate::reply::Reply;
 use crate::{bulk, kube, outside};
 use oarlock_sdk::export::bindings::controller::oarlock::plugin::telemetry;
-use oarlock_sdk::export::bindings::controller::oarlock::plugin::types::Failure;
 use oarlock_sdk::export::bindings::controller::wasi;
 use oarlock_sdk::{Action, Error, Result};
 use serde::Deserialize;
@@ -17,11 +17,11 @@ pub enum Step {
     Kube(kube::Call),
     Outside(outside::Call),
     Bulk(bulk::Call),
-    /// Does a step up to this often, with the round's number for each `#`. Replies with the rounds that succeeded,
-    /// and with the failure that ended them.
+    /// Does a step up to this often, with the round's number for each `#`. Replies with the rounds
+    /// that succeeded, and with the failure that ended them.
     Repeat(u32, Value),
-    /// Repeats a call while it fails for this reason, or succeeds if there is none. So a test decides when a
-    /// reconcile goes on.
+    /// Repeats a call while it fails for this reason, or succeeds if there is none. So a test
+    /// decides when a reconcile goes on.
     While(Option<String>, kube::Call),
     /// Replies with the wall clock's seconds.
     Now,
@@ -46,8 +46,7 @@ pub enum Step {
     FailPermanently(String),
 }
 
-pub type Reply = Result<Value, Failure>;
-
+/// Whether the script goes on after a step.
 pub enum Flow {
     Reply(Reply),
     End(Result<Action>),
@@ -61,19 +60,14 @@ impl Step {
             Self::Outside(call) => call.send(),
             Self::Bulk(call) => call.send(),
             Self::Repeat(rounds, step) => Ok(repeat(rounds, &step.to_string())),
-            Self::While(reason, call) => loop {
-                let reply = call.send();
-                if reply.as_ref().err().map(|failure| &failure.reason) != reason.as_ref() {
-                    break reply;
-                }
-                pause();
-            },
+            Self::While(reason, call) => send_while(reason.as_ref(), &call),
             Self::Now => Ok(json!(wasi::clocks::wall_clock::now().seconds)),
             Self::Random(length) => Ok(json!(wasi::random::random::get_random_bytes(length))),
             Self::Count => Ok(json!(COUNT.fetch_add(1, Ordering::Relaxed))),
             Self::Echo(value) => Ok(value),
             Self::Allocate(mebibytes) => {
-                Ok(json!(black_box(vec![1_u8; mebibytes << 20].leak()).len()))
+                let kept = black_box(vec![1_u8; mebibytes << 20].leak());
+                Ok(json!(kept.len()))
             }
             Self::Counter(name, labels, amount) => {
                 telemetry::add_to_counter(&name, &labels, amount);
@@ -111,7 +105,19 @@ fn repeat(rounds: u32, step: &str) -> Value {
     json!({"rounds": rounds})
 }
 
-/// Burns some milliseconds, so that polling stays within the limit on host calls. This world cannot sleep.
+fn send_while(reason: Option<&String>, call: &kube::Call) -> Reply {
+    loop {
+        let reply = call.send();
+        let failed_for = reply.as_ref().err().map(|failure| &failure.reason);
+        if failed_for != reason {
+            return reply;
+        }
+        pause();
+    }
+}
+
+/// Burns some milliseconds, so that polling stays within the limit on host calls. This world cannot
+/// sleep.
 fn pause() {
     for round in 0..20_000_000_u32 {
         black_box(round);

@@ -1,4 +1,5 @@
-//! Like configmap-publisher, but writes its values in upper case, so that the demo's swap can be seen.
+//! Like configmap-publisher, but writes its values in upper case, so that the demo's swap can be
+//! seen.
 
 use oarlock_sdk::objects::{ConfigMap, Namespace};
 use oarlock_sdk::prelude::*;

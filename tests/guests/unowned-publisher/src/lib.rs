@@ -22,11 +22,8 @@ fn describe(config: &Config) -> Controller {
 fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let Config { name, data } = cx.config();
     let api = cx.api::<ConfigMap>(namespace.name()).force();
-    if api
-        .get(name)
-        .found()?
-        .is_none_or(|existing| existing.data != *data)
-    {
+    let existing = api.get(name).found()?;
+    if existing.is_none_or(|existing| existing.data != *data) {
         api.apply(&ConfigMap {
             metadata: cx.owned_metadata(name),
             data: data.clone(),
