@@ -1,7 +1,6 @@
 //! A plugin's needs and grants together, as they apply to one invocation.
 
 use crate::{Error, Rules, Subject};
-use oarlock_contract::grants::KubeRule;
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -21,12 +20,6 @@ impl Policy {
             subject: None,
             ..self.clone()
         }
-    }
-
-    /// Whether any Secret's value or any response's body could reach the plugin.
-    pub fn may_reveal(&self) -> bool {
-        self.both(|rules| rules.spec.kube.iter().any(KubeRule::reveals_anything))
-            || self.both(|rules| rules.spec.http.iter().any(|rule| rule.reveal))
     }
 
     /// Whether a rule has a `{namespace}`, which a cluster-scoped primary cannot supply.

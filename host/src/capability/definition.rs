@@ -28,13 +28,8 @@ pub trait Capability: 'static {
     type Call: DeserializeOwned + Display + Send;
     /// A host call whose arguments are well-formed.
     type Request: Send + Sync;
-    /// Proof that the policy allows a request, with all that performing it needs to know of the
-    /// rules.
+    /// What `authorize` has learned from the rules and performing needs to know, if anything.
     type Permit: Send;
-
-    /// Adds the interface's functions, each of which passes a `Call` to
-    /// [`wire::answer`](super::wire::answer).
-    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()>;
 
     /// Refuses needs or grants whose rules for this interface cannot work.
     fn check_rules(rules: &Grants) -> Result<(), InvalidRule>;
@@ -45,6 +40,9 @@ pub trait Capability: 'static {
 
     /// Where these rules amount to more than they say, for `oarlock inspect`.
     fn warnings(rules: &Grants) -> Vec<String>;
+
+    /// Whether these rules can show a plugin a hidden value, so that its recordings may hold one.
+    fn reveals(rules: &Grants) -> bool;
 
     /// It decides which invocations may make the call, and whether that is paced, needs the Lease,
     /// and has a dry run.
@@ -74,6 +72,13 @@ pub trait Capability: 'static {
 
     /// The call as a recording may keep it: without any secret among its arguments.
     fn mask(call: &Self::Call) -> Entry;
+}
+
+/// The part of a capability that wasmtime sees.
+pub trait Bindings: Capability {
+    /// Adds the interface's functions, each of which passes a `Call` to
+    /// [`wire::answer`](super::wire::answer).
+    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()>;
 }
 
 pub fn no_dry_run() -> Error {

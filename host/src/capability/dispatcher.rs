@@ -95,19 +95,27 @@ async fn run<C: Capability>(call: C::Call, invocation: &mut Invocation) -> Resul
             permit = C::authorize(&request, invocation)?;
         }
     }
-    // Whatever takes several requests, or has to connect first, checks again just before each send.
-    if matches!(effect, Effect::Reads | Effect::Writes) {
+    // The cluster's client checks again before each request, and `net` after it has connected.
+    let reaches_a_server = matches!(effect, Effect::Reads | Effect::Writes);
+    if reaches_a_server {
         session.plugin.client.lease_guard().check()?;
     }
     session.signals.lock().is_waiting = true;
 
-    // Boxed, so that a dry run adds nothing to the size of every host call's future.
-    let result = match session.plugin.client.preview().cloned() {
-        Some(preview) if is_write => {
-            Box::pin(C::dry_run(request, permit, invocation, preview)).await
-        }
-        _ => C::perform(request, permit, invocation).await,
+    let preview = session
+        .plugin
+        .client
+        .preview()
+        .filter(|_| is_write)
+        .cloned();
+    invocation.session_mut()?.may_connect = reaches_a_server && preview.is_none();
+    let result = match preview {
+        // Boxed, so that a dry run adds nothing to the size of every host call's future.
+        Some(preview) => Box::pin(C::dry_run(request, permit, invocation, preview)).await,
+        None => C::perform(request, permit, invocation).await,
     };
+    invocation.session_mut()?.may_connect = false;
+
     if is_write && let Some(observer) = WRITE_OBSERVER.get() {
         observer();
     }

@@ -63,6 +63,9 @@ pub struct Session {
     /// State that a capability keeps for this invocation, by type.
     pub locals: http::Extensions,
     pub signals: Arc<Mutex<Signals>>,
+    /// Whether the host call that is under way may reach a server other than the API server. So one
+    /// whose effect is misjudged, or whose dry run forgets to be one, fails and sends nothing.
+    pub may_connect: bool,
 }
 
 /// The object that a reconcile is about.

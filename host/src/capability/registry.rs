@@ -1,6 +1,6 @@
 //! What the rest of the host asks of all capabilities together.
 
-use super::definition::Capability;
+use super::definition::Bindings;
 use oarlock_contract::grants::Grants;
 use oarlock_policy::{InvalidRule, Policy, Rules};
 use oarlock_sandbox::{Instance, World};
@@ -8,23 +8,25 @@ use serde::Deserialize;
 use serde_json::Value;
 use wasmtime::component::Linker;
 
-/// The parts of a [`Capability`] that need none of its types.
+/// The parts of a capability that need none of its types.
 pub struct Registration {
     is_for_renderers: bool,
     link: fn(&mut Linker<Instance>) -> wasmtime::Result<()>,
     check_rules: fn(&Grants) -> Result<(), InvalidRule>,
     find_missing: fn(&Grants, &Grants, &mut Grants),
     warnings: fn(&Grants) -> Vec<String>,
+    reveals: fn(&Grants) -> bool,
     display_call: fn(&Value) -> Option<String>,
 }
 
-pub const fn register<C: Capability>() -> Registration {
+pub const fn register<C: Bindings>() -> Registration {
     Registration {
         is_for_renderers: C::IS_FOR_RENDERERS,
         link: C::link,
         check_rules: C::check_rules,
         find_missing: C::find_missing,
         warnings: C::warnings,
+        reveals: C::reveals,
         display_call: |recorded| {
             C::Call::deserialize(recorded)
                 .ok()
@@ -71,6 +73,13 @@ impl Registry {
             .iter()
             .flat_map(|capability| (capability.warnings)(rules))
             .collect()
+    }
+
+    /// Whether any hidden value could reach the plugin.
+    pub fn may_reveal(&self, policy: &Policy) -> bool {
+        self.0
+            .iter()
+            .any(|capability| policy.both(|rules| (capability.reveals)(&rules.spec)))
     }
 
     /// A recorded host call as one line, for people.

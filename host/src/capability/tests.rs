@@ -1,5 +1,7 @@
 //! The host calls in a stored recording, against the types of today.
 
+use super::definition::Capability;
+use super::invocation::Effect;
 use super::{etcd, http, kube, pki, render, secrets, telemetry, wasi};
 use crate::record::Reply;
 use oarlock_sandbox::Level;
@@ -80,4 +82,32 @@ fn each_stored_call_belongs_to_one_capability_and_is_written_as_it_was() {
     check_round_trip::<pki::Operation>("/call/pki");
     check_round_trip::<Level>("/call/log/level");
     check_round_trip::<Reply>("/reply");
+}
+
+/// The effects of the stored calls that belong to a capability, in their order.
+fn effects_of<C: Capability>() -> Vec<Effect> {
+    let calls = stored("/call")
+        .into_iter()
+        .filter_map(|call| serde_json::from_value(call).ok());
+    calls.map(|call| C::effect(&call)).collect()
+}
+
+/// A write that passed for anything else would really happen in `oarlock diff`.
+#[test]
+fn each_stored_call_has_the_effect_that_is_expected_of_it() {
+    use Effect::{Ambient, Computes, Reads, ReadsObjects, Writes};
+    assert_eq!(
+        effects_of::<kube::Kube>(),
+        [&[ReadsObjects; 2][..], &[Writes; 6]].concat()
+    );
+    assert_eq!(
+        effects_of::<secrets::Secrets>(),
+        [&[Reads][..], &[Computes; 5]].concat()
+    );
+    assert_eq!(effects_of::<pki::Pki>(), [Computes; 4]);
+    assert_eq!(effects_of::<etcd::Etcd>(), [Reads]);
+    assert_eq!(effects_of::<http::Http>(), [Writes]);
+    assert_eq!(effects_of::<render::Render>(), [Computes]);
+    assert_eq!(effects_of::<telemetry::Telemetry>(), [Ambient; 5]);
+    assert_eq!(effects_of::<wasi::Wasi>(), [Ambient; 2]);
 }

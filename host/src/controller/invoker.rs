@@ -2,7 +2,7 @@
 
 use super::revision::allowance;
 use super::watched::Watched;
-use crate::capability::{Dispatcher, Invocation, Services, Session, Signals};
+use crate::capability::{CAPABILITIES, Dispatcher, Invocation, Services, Session, Signals};
 use crate::cluster::{Object, Views};
 use crate::record::{Archive, Ending, Recording, Tape};
 use oarlock_api::Limits;
@@ -74,6 +74,7 @@ impl Invoker {
             handles: Default::default(),
             locals: Default::default(),
             signals,
+            may_connect: false,
         }
     }
 
@@ -156,7 +157,7 @@ impl<'a> PendingRecording<'a> {
             time: jiff::Timestamp::now(),
             request: request.to_owned(),
             tape: Arc::default(),
-            could_reveal: invoker.watched.policy(None).may_reveal(),
+            could_reveal: CAPABILITIES.may_reveal(&invoker.watched.policy(None)),
         }
     }
 
@@ -182,7 +183,7 @@ impl<'a> PendingRecording<'a> {
             ending,
         };
         let tape = std::mem::take(&mut *self.tape.lock());
-        let may_reveal = self.could_reveal || watched.policy(None).may_reveal();
+        let may_reveal = self.could_reveal || CAPABILITIES.may_reveal(&watched.policy(None));
         self.archive.keep(
             recording,
             tape,

@@ -12,13 +12,11 @@ use crate::record::{Entry, Exposure, Reply};
 use oarlock_contract::etcd::{self, Connection, Member};
 use oarlock_contract::grants::Grants;
 use oarlock_policy::InvalidRule;
-use oarlock_sandbox::Instance;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 use url::Url;
-use wasmtime::component::Linker;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,10 +43,6 @@ impl Capability for Etcd {
     type Request = Request;
     type Permit = ();
 
-    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-        bindings::link(linker)
-    }
-
     fn check_rules(rules: &Grants) -> Result<(), InvalidRule> {
         rules::check(&rules.etcd)
     }
@@ -59,6 +53,10 @@ impl Capability for Etcd {
 
     fn warnings(_: &Grants) -> Vec<String> {
         Vec::new()
+    }
+
+    fn reveals(_: &Grants) -> bool {
+        false
     }
 
     fn effect(Call::Etcd { request, .. }: &Call) -> Effect {

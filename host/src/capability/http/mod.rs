@@ -19,14 +19,12 @@ use oarlock_contract::grants::Grants;
 use oarlock_contract::http::{self as contract, Response};
 use oarlock_policy::InvalidRule;
 use oarlock_policy::Origin;
-use oarlock_sandbox::Instance;
 use rules::HttpAccess;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 use url::Url;
-use wasmtime::component::Linker;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,10 +58,6 @@ impl Capability for Http {
     type Request = Request;
     type Permit = Permit;
 
-    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-        bindings::link(linker)
-    }
-
     fn check_rules(rules: &Grants) -> Result<(), InvalidRule> {
         rules::check(&rules.http)
     }
@@ -74,6 +68,10 @@ impl Capability for Http {
 
     fn warnings(rules: &Grants) -> Vec<String> {
         rules::warnings(&rules.http)
+    }
+
+    fn reveals(rules: &Grants) -> bool {
+        rules.http.iter().any(|rule| rule.reveal)
     }
 
     fn effect(Call::Http { request, .. }: &Call) -> Effect {

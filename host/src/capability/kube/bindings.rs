@@ -2,6 +2,7 @@
 
 use super::Kube;
 use super::call::{Call, Operation};
+use crate::capability::definition::Bindings;
 use crate::capability::error::Error;
 use crate::capability::wire::{Answer, FromReply, answer, bindings, parse};
 use oarlock::plugin::kube as wit;
@@ -12,8 +13,10 @@ use wasmtime::component::{HasSelf, Linker};
 
 bindings!("import oarlock:plugin/kube@0.1.0;");
 
-pub fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-    wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+impl Bindings for Kube {
+    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
+        wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+    }
 }
 
 /// The API server takes no more.

@@ -17,14 +17,12 @@ use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use crate::cluster::preview::Preview;
 use crate::record::{Entry, Reply};
-use oarlock_contract::grants::{Grants, Verb};
+use oarlock_contract::grants::{Grants, KubeRule, Verb};
 use oarlock_contract::kube::Event;
 use oarlock_policy::{Access, InvalidRule, Meta, Policy};
-use oarlock_sandbox::Instance;
 use objects::Objects;
 use request::{Action, Address};
 use std::sync::Arc;
-use wasmtime::component::Linker;
 
 pub enum Request {
     Objects(Address, Action),
@@ -43,10 +41,6 @@ impl Capability for Kube {
     /// it knows them.
     type Permit = Policy;
 
-    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-        bindings::link(linker)
-    }
-
     /// `Rules::new` checks them, as it parses their selectors.
     fn check_rules(_: &Grants) -> Result<(), InvalidRule> {
         Ok(())
@@ -58,6 +52,10 @@ impl Capability for Kube {
 
     fn warnings(rules: &Grants) -> Vec<String> {
         oarlock_policy::kube_warnings(rules)
+    }
+
+    fn reveals(rules: &Grants) -> bool {
+        rules.kube.iter().any(KubeRule::reveals_anything)
     }
 
     fn effect(call: &Call) -> Effect {

@@ -27,7 +27,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(300);
 /// The most that is read of one reply.
 pub const LARGEST_REPLY: usize = 8 << 20;
 
-/// All that decides whether two calls may share a connection.
+/// All that decides whether two host calls may share a connection. Two plugins never do.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Route {
     plugin: String,
@@ -39,6 +39,12 @@ pub struct Route {
 
 impl Route {
     pub fn new(session: &Session, url: &Url, tls: &Tls) -> Result<Self, Error> {
+        if !session.may_connect {
+            return Err(Error::Internal {
+                task: "reach a server from this host call",
+                source: None,
+            });
+        }
         let (Some(host), Some(port)) = (
             url.host().map(|host| host.to_owned()),
             url.port_or_known_default(),

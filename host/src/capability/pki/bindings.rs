@@ -1,6 +1,7 @@
 //! The WIT functions of `pki`.
 
 use super::{Call, Operation, Pki};
+use crate::capability::definition::Bindings;
 use crate::capability::wire::{Answer, answer, bindings, parse};
 use oarlock::plugin::pki as wit;
 use oarlock_contract::secrets::{Handle, Identity};
@@ -9,8 +10,10 @@ use wasmtime::component::{HasSelf, Linker};
 
 bindings!("import oarlock:plugin/pki@0.1.0;");
 
-pub fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-    wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+impl Bindings for Pki {
+    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
+        wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+    }
 }
 
 impl wit::Host for Instance {

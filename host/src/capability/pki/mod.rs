@@ -17,12 +17,10 @@ use oarlock_contract::pki::{CertificateRequest, KeyRequest};
 use oarlock_contract::secrets::{Handle, Identity};
 use oarlock_policy::InvalidRule;
 use oarlock_policy::Origin;
-use oarlock_sandbox::Instance;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
-use wasmtime::component::Linker;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,10 +54,6 @@ impl Capability for Pki {
     type Request = Operation;
     type Permit = ();
 
-    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-        bindings::link(linker)
-    }
-
     fn check_rules(rules: &Grants) -> Result<(), InvalidRule> {
         rules::check(&rules.pki)
     }
@@ -70,6 +64,10 @@ impl Capability for Pki {
 
     fn warnings(_: &Grants) -> Vec<String> {
         Vec::new()
+    }
+
+    fn reveals(_: &Grants) -> bool {
+        false
     }
 
     fn effect(_: &Call) -> Effect {

@@ -1,6 +1,7 @@
 //! The WIT functions of `render`.
 
 use super::{Call, Render};
+use crate::capability::definition::Bindings;
 use crate::capability::wire::{Answer, answer, bindings, parse};
 use oarlock::plugin::render as wit;
 use oarlock_sandbox::Instance;
@@ -8,8 +9,10 @@ use wasmtime::component::{HasSelf, Linker};
 
 bindings!("import oarlock:plugin/render@0.1.0;");
 
-pub fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-    wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+impl Bindings for Render {
+    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
+        wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+    }
 }
 
 impl wit::Host for Instance {

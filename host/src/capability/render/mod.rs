@@ -14,14 +14,12 @@ use oarlock_contract::grants::Grants;
 use oarlock_contract::render::{RenderOptions, Rendered};
 use oarlock_policy::InvalidRule;
 use oarlock_policy::Origin;
-use oarlock_sandbox::Instance;
 use oarlock_text::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 use std::time::Duration;
-use wasmtime::component::Linker;
 
 /// Well within a caller's default timeout, so that it can report a renderer that hangs or gets no
 /// processor.
@@ -53,10 +51,6 @@ impl Capability for Render {
     type Request = Request;
     type Permit = ();
 
-    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-        bindings::link(linker)
-    }
-
     fn check_rules(rules: &Grants) -> Result<(), InvalidRule> {
         rules::check(&rules.render)
     }
@@ -67,6 +61,10 @@ impl Capability for Render {
 
     fn warnings(rules: &Grants) -> Vec<String> {
         rules::warnings(&rules.render)
+    }
+
+    fn reveals(_: &Grants) -> bool {
+        false
     }
 
     fn effect(_: &Call) -> Effect {

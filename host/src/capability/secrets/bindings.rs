@@ -1,6 +1,7 @@
 //! The WIT functions of `secrets`.
 
 use super::{Call, Operation, Secrets};
+use crate::capability::definition::Bindings;
 use crate::capability::wire::{Answer, answer, bindings, parse};
 use oarlock::plugin::secrets as wit;
 use oarlock_contract::secrets::Handle;
@@ -9,8 +10,10 @@ use wasmtime::component::{HasSelf, Linker};
 
 bindings!("import oarlock:plugin/secrets@0.1.0;");
 
-pub fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-    wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+impl Bindings for Secrets {
+    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
+        wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+    }
 }
 
 impl wit::Host for Instance {

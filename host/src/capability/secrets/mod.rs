@@ -17,12 +17,10 @@ use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::{FieldOptions, Handle};
 use oarlock_policy::InvalidRule;
 use oarlock_policy::{Origin, Policy};
-use oarlock_sandbox::Instance;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
-use wasmtime::component::Linker;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,10 +58,6 @@ impl Capability for Secrets {
     /// A read consults it again, once the Secret's labels are known.
     type Permit = Policy;
 
-    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-        bindings::link(linker)
-    }
-
     /// It is granted by the `kube` rules for Secrets.
     fn check_rules(_: &Grants) -> Result<(), InvalidRule> {
         Ok(())
@@ -73,6 +67,10 @@ impl Capability for Secrets {
 
     fn warnings(_: &Grants) -> Vec<String> {
         Vec::new()
+    }
+
+    fn reveals(_: &Grants) -> bool {
+        false
     }
 
     fn effect(Call::Secrets(operation): &Call) -> Effect {

@@ -1,6 +1,7 @@
 //! The WIT functions of `telemetry`.
 
 use super::{Call, Telemetry};
+use crate::capability::definition::Bindings;
 use crate::capability::wire::answer;
 use crate::plugin::{MetricKind, Sample};
 use oarlock::plugin::telemetry as wit;
@@ -15,8 +16,10 @@ wasmtime::component::bindgen!({
     imports: { default: async | trappable },
 });
 
-pub fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-    wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+impl Bindings for Telemetry {
+    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
+        wit::add_to_linker::<_, HasSelf<Instance>>(linker, |instance| instance)
+    }
 }
 
 type Labels = Vec<(String, String)>;

@@ -10,11 +10,10 @@ use crate::plugin::Sample;
 use crate::record::{Entry, Reply};
 use oarlock_contract::grants::Grants;
 use oarlock_policy::InvalidRule;
-use oarlock_sandbox::{Instance, Level};
+use oarlock_sandbox::Level;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
-use wasmtime::component::Linker;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,10 +36,6 @@ impl Capability for Telemetry {
     type Request = Call;
     type Permit = ();
 
-    fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
-        bindings::link(linker)
-    }
-
     /// It needs no grant.
     fn check_rules(_: &Grants) -> Result<(), InvalidRule> {
         Ok(())
@@ -50,6 +45,10 @@ impl Capability for Telemetry {
 
     fn warnings(_: &Grants) -> Vec<String> {
         Vec::new()
+    }
+
+    fn reveals(_: &Grants) -> bool {
+        false
     }
 
     fn effect(_: &Call) -> Effect {

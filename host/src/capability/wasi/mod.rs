@@ -1,6 +1,6 @@
 //! The clock and random bytes. The sandbox links WASI's functions for them, with the rest of WASI.
 
-use super::definition::{Capability, no_dry_run};
+use super::definition::{Bindings, Capability, no_dry_run};
 use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use crate::cluster::preview::Preview;
@@ -31,10 +31,6 @@ impl Capability for Wasi {
     type Request = Call;
     type Permit = ();
 
-    fn link(_: &mut Linker<Instance>) -> wasmtime::Result<()> {
-        Ok(())
-    }
-
     /// It needs no grant.
     fn check_rules(_: &Grants) -> Result<(), InvalidRule> {
         Ok(())
@@ -44,6 +40,10 @@ impl Capability for Wasi {
 
     fn warnings(_: &Grants) -> Vec<String> {
         Vec::new()
+    }
+
+    fn reveals(_: &Grants) -> bool {
+        false
     }
 
     fn effect(_: &Call) -> Effect {
@@ -83,6 +83,12 @@ impl Capability for Wasi {
             Call::Now => Entry::Clock,
             Call::Random(_) => Entry::call(call, Exposure::DrawsRandomBytes),
         }
+    }
+}
+
+impl Bindings for Wasi {
+    fn link(_: &mut Linker<Instance>) -> wasmtime::Result<()> {
+        Ok(())
     }
 }
 
