@@ -168,20 +168,34 @@ impl Performer<'_> {
         joining: Joining,
         has_claim: bool,
     ) -> Result<()> {
-        let recipe = Recipe {
+        let mut recipe = Recipe {
             cluster: self.cluster,
             config: self.cx.config(),
             name,
             version,
             joining,
             has_claim,
+            has_default_requests: true,
         };
-        let pod = self
-            .cx
-            .api::<Pod>(self.cluster.namespace())
-            .create(&recipe.pod(self.metadata(name)));
-        pod.map(drop)
-            .context(format_args!("cannot create the pod {name}"))
+        let pods = self.cx.api::<Pod>(self.cluster.namespace());
+        let Err(first) = pods.create(&recipe.pod(self.metadata(name))) else {
+            return Ok(());
+        };
+        let failed = format!("cannot create the pod {name}");
+        let is_refused = first.is(reason::FORBIDDEN) || first.is(reason::INVALID);
+        if !is_refused || self.cluster.spec.pod.has_resources() {
+            return Err(first).context(failed);
+        }
+
+        // A LimitRange may refuse the default requests. It then has defaults of its own.
+        recipe.has_default_requests = false;
+        match pods.create(&recipe.pod(self.metadata(name))) {
+            Ok(_) => Ok(()),
+            Err(second) if second == first => Err(second).context(failed),
+            Err(second) => {
+                Err(second).context(format_args!("{failed}: {first}; nor without requests"))
+            }
+        }
     }
 
     fn metadata(&self, name: &str) -> ObjectMeta {

@@ -45,6 +45,8 @@ pub struct Recipe<'a> {
     pub version: &'a Version,
     pub joining: Joining,
     pub has_claim: bool,
+    /// Whether the containers get requests if the spec has no `resources`.
+    pub has_default_requests: bool,
 }
 
 pub fn image(cluster: &EtcdCluster, config: &Config, version: &Version) -> String {
@@ -119,11 +121,15 @@ impl Recipe<'_> {
         affinity.into()
     }
 
-    /// A pod with no requests is the first to be evicted. The original operator stored `{}` where none were given.
+    /// A pod with no requests is the first to be evicted.
     fn resources(&self) -> Value {
-        match self.cluster.spec.pod.resources.as_object() {
-            Some(given) if !given.is_empty() => given.clone().into(),
-            _ => json!({"requests": {"cpu": "50m", "memory": "128Mi"}}),
+        let policy = &self.cluster.spec.pod;
+        if policy.has_resources() {
+            policy.resources.clone()
+        } else if self.has_default_requests {
+            json!({"requests": {"cpu": "50m", "memory": "128Mi"}})
+        } else {
+            json!({})
         }
     }
 

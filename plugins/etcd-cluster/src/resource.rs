@@ -195,6 +195,13 @@ impl Spec {
 }
 
 impl PodPolicy {
+    /// The original operator stored `{}` where none were given.
+    pub fn has_resources(&self) -> bool {
+        self.resources
+            .as_object()
+            .is_some_and(|given| !given.is_empty())
+    }
+
     /// As in the forks that have it, `tmpfs` gives way to a claim.
     pub fn asks_for_no_claims(&self) -> bool {
         self.ephemeral
@@ -207,10 +214,14 @@ impl EtcdCluster {
         self.spec.restore.is_some()
     }
 
+    pub fn default_client_service(&self) -> String {
+        format!("{}-client", self.name())
+    }
+
     pub fn client_service(&self) -> String {
         let given = &self.spec.service.name;
         if given.is_empty() {
-            format!("{}-client", self.name())
+            self.default_client_service()
         } else {
             given.clone()
         }

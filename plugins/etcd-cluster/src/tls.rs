@@ -132,18 +132,22 @@ fn issue(cluster: &EtcdCluster, role: Role, ca: Identity, cx: &Context<Config>) 
     let service = |name: &str| format!("{name}.{}.svc", cluster.namespace());
     let (hosts, local) = match role {
         Role::Peer => (vec![cluster.host("*")], vec![]),
-        Role::Server => (
-            vec![
+        Role::Server => {
+            // The Service of the default name stays when `spec.service.name` is set.
+            let mut hosts = vec![
                 cluster.host("*"),
                 service(cluster.name()),
+                service(&cluster.default_client_service()),
                 service(&cluster.client_service()),
-            ],
-            vec![
-                format!("{}-client", cluster.name()),
+            ];
+            hosts.dedup();
+            let local = vec![
+                cluster.default_client_service(),
                 "localhost".into(),
                 "127.0.0.1".into(),
-            ],
-        ),
+            ];
+            (hosts, local)
+        }
         Role::Client => (vec![], vec![]),
     };
     let domain = cluster.domain(cx.config());

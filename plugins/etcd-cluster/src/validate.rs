@@ -111,6 +111,7 @@ fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
         version: &config.version,
         joining: Joining::Seed,
         has_claim: false,
+        has_default_requests: true,
     };
     // A configuration file would override every flag.
     for flag in any

@@ -161,9 +161,10 @@ fn finish(observed: &Observed, config: &Config) -> Step {
     let Some(bootstrap) = &observed.bootstrap else {
         return Step::Complete;
     };
+    let target = bootstrap.target.as_ref().ok();
     let record = Record {
         bootstrap_digest: Some(bootstrap.digest.clone()),
-        awaited_digest: Some(bootstrap.digest.clone()),
+        awaited_digest: target.map(|target| target.digest(config)),
         ..observed.record.clone()
     };
     if record == observed.record {
@@ -238,12 +239,12 @@ fn judge(observed: &Observed, config: &Config, now: Timestamp) -> Step {
         }
     };
     let difference = match &hub.target {
-        Ok(current) => wanted.difference(current, config.compare_cluster_name),
+        Ok(current) => wanted.difference(current, config),
         Err(fault) => {
             return observed.unusable("BadHubKubeConfigSecret", HUB_SECRET, KUBECONFIG, fault);
         }
     };
-    let was_tried = record.awaited_digest.as_ref() == Some(&bootstrap.digest);
+    let was_tried = record.awaited_digest == Some(wanted.digest(config));
     // `notAfter` is the last second of validity.
     let seconds_left = hub
         .not_after
@@ -274,7 +275,7 @@ fn judge(observed: &Observed, config: &Config, now: Timestamp) -> Step {
 fn ineffective(field: &str) -> Step {
     let message = format!(
         "The agent has registered again, but the {field} in {HUB_SECRET} still differs from that in \
-         {BOOTSTRAP_SECRET}. Its credentials stay until they expire or the bootstrap kubeconfig changes"
+         {BOOTSTRAP_SECRET}. Its credentials stay until they expire or the hub changes"
     );
     Step::Warn {
         reason: "RebootstrapIneffective",

@@ -1,8 +1,10 @@
 //! The hub that a kubeconfig points to. A kubeconfig holds tokens, so no error quotes any of its text.
 
+use crate::config::Config;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use sha2::{Digest, Sha256};
 use std::collections::BTreeSet;
 
 /// The cluster and the user of the current context.
@@ -123,20 +125,35 @@ impl Target {
         })
     }
 
-    /// The first field in which two targets differ.
-    pub fn difference(&self, other: &Self, compare_name: bool) -> Option<&'static str> {
-        let fields = [
-            ("server", self.server != other.server),
-            ("proxy-url", self.proxy_url != other.proxy_url),
-            (
-                "certificate-authority-data",
-                self.authority != other.authority,
-            ),
-            ("cluster name", compare_name && self.name != other.name),
+    /// The name and the value of each field that tells one hub from another.
+    fn compared_fields(&self, config: &Config) -> Vec<(&'static str, &[u8])> {
+        let mut fields = vec![
+            ("server", self.server.as_bytes()),
+            ("proxy-url", self.proxy_url.as_bytes()),
+            ("certificate-authority-data", self.authority.as_slice()),
         ];
+        if config.compare_cluster_name {
+            fields.push(("cluster name", self.name.as_bytes()));
+        }
         fields
-            .into_iter()
-            .find_map(|(field, differs)| differs.then_some(field))
+    }
+
+    /// The first field in which two targets differ.
+    pub fn difference(&self, other: &Self, config: &Config) -> Option<&'static str> {
+        let ours = self.compared_fields(config);
+        let theirs = other.compared_fields(config);
+        let (name, _) = ours.into_iter().find(|field| !theirs.contains(field))?;
+        Some(name)
+    }
+
+    /// A digest that two targets share if they have no [`Self::difference`].
+    pub fn digest(&self, config: &Config) -> String {
+        let mut digest = Sha256::new();
+        for (_, value) in self.compared_fields(config) {
+            // Each is hashed by itself, so that none can run into the next.
+            digest.update(Sha256::digest(value));
+        }
+        hex::encode(digest.finalize())
     }
 }
 

@@ -18,7 +18,8 @@ pub struct Record {
     /// Of the bootstrap kubeconfig with which the agent last started, as far as is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bootstrap_digest: Option<String>,
-    /// Of the bootstrap kubeconfig of the last re-bootstrap, until the agent has written a hub Secret that matches it.
+    /// Of the hub that the last re-bootstrap was for, until the agent has written a hub Secret that
+    /// matches it. It covers only the compared fields, so a new token does not change it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub awaited_digest: Option<String>,
     /// The counts to restore, by Deployment.

@@ -98,3 +98,18 @@ fn the_servers_certificate_follows_the_name_of_the_clients_service() {
     fixture.reconcile(1);
     assert_eq!(contents(&fixture), new);
 }
+
+#[test]
+fn the_servers_certificate_keeps_the_names_of_the_default_service() {
+    let fixture = generated();
+    fixture.edit(|cluster| cluster["spec"]["service"] = json!({"name": "store"}));
+    fixture.reconcile(1);
+    let file = oarlock_sdk::secrets::read("team", "db-server-tls", "server.crt").unwrap();
+    let names = file.certificates().unwrap().remove(0).alternative_names;
+    for service in ["db-client", "store"] {
+        for domain in ["", ".cluster.local"] {
+            let name = format!("{service}.team.svc{domain}");
+            assert!(names.contains(&name), "{name} is not in {names:?}");
+        }
+    }
+}

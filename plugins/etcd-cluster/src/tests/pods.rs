@@ -4,6 +4,8 @@ use super::{Fixture, cluster, version};
 use crate::config::Config;
 use crate::pod::{Joining, Recipe};
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
+use oarlock_sdk::testing::Failure;
 use serde_json::{Value, json};
 
 fn pod(spec: Value, release: &str, joining: Joining) -> Value {
@@ -15,6 +17,7 @@ fn pod(spec: Value, release: &str, joining: Joining) -> Value {
         version,
         joining,
         has_claim: false,
+        has_default_requests: true,
     }
     .pod(ObjectMeta::default())
 }
@@ -255,5 +258,52 @@ fn history_is_compacted_unless_the_environment_says_how_much_to_keep() {
                 .map(|entry| &entry["value"]),
         );
         assert_eq!(values, [expected], "{given}");
+    }
+}
+
+/// Reconciles a cluster that has lost the pod `db-c`, while the next creates are refused.
+fn repair(spec: Value, refusals: &[(&str, &str)]) -> Fixture {
+    let fixture = Fixture::running(spec, "3.6.4", Some(json!({"volumeName": "disk"})));
+    fixture.remove("pods", "db-c");
+    for (reason, message) in refusals {
+        fixture
+            .host
+            .fail_next("create", "pods", Failure::new(*reason, *message));
+    }
+    fixture.reconcile(1);
+    fixture
+}
+
+#[test]
+fn default_requests_that_are_refused_are_left_out() {
+    for reason in [reason::FORBIDDEN, reason::INVALID] {
+        let fixture = repair(json!({}), &[(reason, "outside the LimitRange")]);
+        let pod = fixture.get("pods", "db-c");
+        for list in ["initContainers", "containers"] {
+            assert_eq!(pod["spec"][list][0]["resources"], json!({}), "{reason}");
+        }
+        assert_eq!(fixture.condition("Blocked"), Value::Null);
+    }
+}
+
+#[test]
+fn requests_are_not_left_out_if_the_spec_gives_them_or_the_api_server_is_down() {
+    let given = json!({"pod": {"resources": {"requests": {"cpu": "1m"}}}});
+    for (spec, reason) in [(given, reason::FORBIDDEN), (json!({}), reason::UNAVAILABLE)] {
+        let fixture = repair(spec, &[(reason, "not now")]);
+        assert_eq!(fixture.get("pods", "db-c"), Value::Null);
+        fixture.assert_blocked("StepFailed", "not now");
+    }
+}
+
+#[test]
+fn a_pod_that_is_refused_with_and_without_requests_has_both_causes_reported() {
+    let refusals = [
+        (reason::FORBIDDEN, "exceeded quota"),
+        (reason::FORBIDDEN, "must specify requests"),
+    ];
+    let fixture = repair(json!({}), &refusals);
+    for (_, message) in refusals {
+        fixture.assert_blocked("StepFailed", message);
     }
 }

@@ -199,3 +199,19 @@ fn an_old_hub_secret_that_comes_back_after_a_good_registration_starts_one() {
     spoke.register(&kubeconfig(json!({})), &[YEAR]);
     spoke.assert_rebootstraps("server");
 }
+
+#[test]
+fn a_new_token_does_not_repeat_an_ineffective_one() {
+    let spoke = Spoke::new();
+    let proxied = kubeconfig(json!({"proxy-url": "http://proxy"}));
+    spoke.bootstrap(&proxied);
+    spoke.assert_rebootstraps("proxy-url");
+    spoke.register(&kubeconfig(json!({})), &[YEAR]);
+
+    spoke.bootstrap(&proxied.replace(TOKEN, "rotated"));
+    spoke.assert_rests();
+    assert!(spoke.is_registered());
+
+    spoke.bootstrap(&proxied.replace("//proxy", "//other-proxy"));
+    spoke.assert_rebootstraps("proxy-url");
+}
