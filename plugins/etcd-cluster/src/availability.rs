@@ -1,6 +1,6 @@
 //! Whether clients can use the cluster, and if not, why.
 
-use crate::state::{Memory, Seen, quorum};
+use crate::state::{Memory, Observed, quorum};
 use oarlock_sdk::SignedDuration;
 
 /// No member serves during an election either, and nobody should restore a snapshot over that.
@@ -18,34 +18,31 @@ pub struct Availability {
 
 impl Availability {
     /// `size` is the last known number of members, and `outage` how long none has served.
-    pub fn of(seen: &Seen, memory: &Memory, size: usize, outage: SignedDuration) -> Self {
+    pub fn of(observed: &Observed, memory: &Memory, size: usize, outage: SignedDuration) -> Self {
         let new = |status, reason, message: String| Self {
             status,
             reason,
             message: message.trim_end().into(),
         };
-        let problems = seen.problems();
-        if let Some(message) = alarms(seen) {
+        let problems = observed.problems();
+        if let Some(message) = alarms(observed) {
             return new("False", ALARM, message);
         }
         // The client Service opens only once the cluster is on record.
-        if seen.membership.is_some() && memory.is_recorded {
-            return new("True", "Cluster available", risks(seen));
+        if observed.membership.is_some() && memory.is_recorded {
+            return new("True", "Cluster available", risks(observed));
         }
-        if seen.membership.is_some() || !memory.has_held_data {
-            let fails_to_restore = seen.pods.iter().any(|pod| pod.fails_to_restore);
-            return new(
-                "False",
-                if fails_to_restore {
-                    "RestoreFailed"
-                } else {
-                    "Creating"
-                },
-                problems,
-            );
+        if observed.membership.is_some() || !memory.has_held_data {
+            let fails_to_restore = observed.pods.iter().any(|pod| pod.fails_to_restore);
+            let reason = if fails_to_restore {
+                "RestoreFailed"
+            } else {
+                "Creating"
+            };
+            return new("False", reason, problems);
         }
         // The kubelet's probes need quorum too, but no certificate and no route from the host.
-        let ready = seen
+        let ready = observed
             .pods
             .iter()
             .filter(|pod| pod.is_alive() && pod.is_ready);
@@ -65,41 +62,53 @@ impl Availability {
             new(
                 "False",
                 QUORUM_LOST,
-                format!("no member serves. {}. {problems}", outlook(seen, memory)),
+                format!(
+                    "no member serves. {}. {problems}",
+                    outlook(observed, memory)
+                ),
             )
         }
     }
 }
 
 /// What etcd's alarms mean, and how to end them. Unset if there are none.
-pub fn alarms(seen: &Seen) -> Option<String> {
-    let explain = |alarm: &String| {
-        match alarm.as_str() {
-        "NOSPACE" => "etcd has raised the alarm NOSPACE and refuses writes, since its database is full: delete keys, \
-                      then run `etcdctl compact`, `etcdctl defrag --cluster` and `etcdctl alarm disarm`"
-            .into(),
-        "CORRUPT" => "etcd has raised the alarm CORRUPT and refuses reads and writes, since a member's data differs: \
-                      remove the member that `etcdctl alarm list` names, then run `etcdctl alarm disarm`"
-            .into(),
+pub fn alarms(observed: &Observed) -> Option<String> {
+    if observed.alarms.is_empty() {
+        return None;
+    }
+    let messages = Vec::from_iter(observed.alarms.iter().map(|alarm| explain_alarm(alarm)));
+    Some(messages.join("; "))
+}
+
+fn explain_alarm(alarm: &str) -> String {
+    match alarm {
+        "NOSPACE" => String::from(
+            "etcd has raised the alarm NOSPACE and refuses writes, since its database is full: \
+             delete keys, then run `etcdctl compact`, `etcdctl defrag --cluster` and `etcdctl \
+             alarm disarm`",
+        ),
+        "CORRUPT" => String::from(
+            "etcd has raised the alarm CORRUPT and refuses reads and writes, since a member's \
+             data differs: remove the member that `etcdctl alarm list` names, then run `etcdctl \
+             alarm disarm`",
+        ),
         other => format!("etcd has raised the alarm {other}: see `etcdctl alarm list`"),
     }
-    };
-    let messages = Vec::from_iter(seen.alarms.iter().map(explain));
-    (!messages.is_empty()).then(|| messages.join("; "))
 }
 
 /// What may yet go wrong with a cluster that works.
-fn risks(seen: &Seen) -> String {
+fn risks(observed: &Observed) -> String {
     let mut risks = Vec::new();
-    let ephemeral = seen.pods.iter().filter(|pod| !pod.has_claim).count();
+    let ephemeral = observed.pods.iter().filter(|pod| !pod.has_claim).count();
     if ephemeral > 0 {
-        let all = seen.pods.len();
+        let all = observed.pods.len();
         risks.push(format!(
             "storage is ephemeral for {ephemeral} of {all} members: their data goes with their pods"
         ));
     }
     let uncompacted = Vec::from_iter(
-        seen.pods
+        observed
+            .pods
             .iter()
             .filter(|pod| !pod.compacts)
             .map(|pod| &*pod.name),
@@ -113,9 +122,11 @@ fn risks(seen: &Seen) -> String {
     risks.join("; ")
 }
 
-fn outlook(seen: &Seen, memory: &Memory) -> String {
-    let has_data =
-        |name: &&String| seen.has_volume(name) || seen.pod(name).is_some_and(|pod| pod.is_alive());
+/// Whether a cluster without quorum can return by itself.
+fn outlook(observed: &Observed, memory: &Memory) -> String {
+    let has_data = |name: &&String| {
+        observed.has_volume(name) || observed.pod(name).is_some_and(|pod| pod.is_alive())
+    };
     let voters = memory
         .members
         .iter()

@@ -1,11 +1,8 @@
 //! The Plugin's `spec.config`.
 
-use crate::resource::EtcdCluster;
 use crate::version::Version;
 use oarlock_sdk::SignedDuration;
 use serde::Deserialize;
-
-const SCOPE: &str = "etcd.database.coreos.com/scope";
 
 #[derive(Debug, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -50,10 +47,7 @@ impl Config {
         }
     }
 
-    pub fn takes(&self, cluster: &EtcdCluster) -> bool {
-        cluster.metadata.annotation(SCOPE) == self.cluster_wide.then_some("clusterwide")
-    }
-
+    /// How long a member that still has its data may be unhealthy.
     pub fn grace(&self) -> SignedDuration {
         SignedDuration::from_secs(self.replace_after_seconds.into())
     }

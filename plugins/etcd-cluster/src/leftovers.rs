@@ -1,10 +1,12 @@
-//! Whether a new cluster can come back on what an earlier one of its name has left: a pure function.
+//! Whether a new cluster can come back on what an earlier one of its name has left: a pure
+//! function.
 //!
-//! What it cannot use holds it up. Nothing is deleted, and no empty cluster is started beside the data.
+//! What it cannot use holds it up. Nothing is deleted, and no empty cluster is started beside the
+//! data.
 
 use crate::record::{self, Record};
-use crate::resource::{Encryption, Spec};
-use crate::state::{Claim, Memory, Seen, quorum};
+use crate::spec::{Encryption, Spec};
+use crate::state::{Claim, Memory, Observed, newest_record, quorum};
 use std::fmt;
 
 /// The pods and claims that have a cluster's labels but are not its own.
@@ -14,6 +16,7 @@ pub struct Leftovers {
     pub claims: Vec<Claim>,
 }
 
+/// Why a new cluster cannot come back on the leftovers.
 #[derive(Debug, PartialEq)]
 pub enum Unusable {
     Pod(String),
@@ -35,12 +38,13 @@ pub enum Unusable {
 }
 
 impl Leftovers {
-    /// Makes the claims the cluster's own, if it can use them. `has_ca` is whether a generated CA is left too.
+    /// Makes the claims the cluster's own, if it can use them. `has_ca` is whether a generated CA
+    /// is left too.
     pub fn adopt(
         &self,
         spec: &Spec,
         has_ca: bool,
-        seen: &mut Seen,
+        observed: &mut Observed,
         memory: &mut Memory,
     ) -> Result<(), Unusable> {
         if let Some(pod) = self.pods.first() {
@@ -51,11 +55,11 @@ impl Leftovers {
         }
         // A seed that this cluster has started already would be a second cluster.
         let is_leftover = |name: &str| self.claims.iter().any(|claim| claim.name == name);
-        if !seen.claims.is_empty() || seen.pods.iter().any(|pod| !is_leftover(&pod.name)) {
+        if !observed.claims.is_empty() || observed.pods.iter().any(|pod| !is_leftover(&pod.name)) {
             return Err(Unusable::SeveralClusters);
         }
-        let Some(record) = Record::newest(&self.claims) else {
-            seen.claims.push(self.seed(spec)?);
+        let Some(record) = newest_record(&self.claims) else {
+            observed.claims.push(self.seed(spec)?);
             return Ok(());
         };
         self.check_voters(record)?;
@@ -64,21 +68,18 @@ impl Leftovers {
             return Err(Unusable::LostCa);
         }
         memory.recall(record);
-        seen.claims.extend(
-            self.claims
-                .iter()
-                .filter(|claim| claim.is_available() && memory.knows(claim))
-                .cloned(),
-        );
+        for claim in &self.claims {
+            if claim.is_available() && memory.knows(claim) {
+                observed.claims.push(claim.clone());
+            }
+        }
         Ok(())
     }
 
     fn check_voters(&self, newest: &Record) -> Result<(), Unusable> {
         let records = self.claims.iter().filter_map(|claim| claim.record.as_ref());
-        if records
-            .filter_map(|record| record.cluster_id.as_ref())
-            .any(|id| Some(id) != newest.cluster_id.as_ref())
-        {
+        let mut cluster_ids = records.filter_map(|record| record.cluster_id.as_ref());
+        if cluster_ids.any(|id| Some(id) != newest.cluster_id.as_ref()) {
             return Err(Unusable::SeveralClusters);
         }
         let has_claim = |name: &String| {
@@ -107,16 +108,14 @@ impl Leftovers {
         if let Some(claim) = self.claims.iter().find(|claim| !claim.is_available()) {
             return Err(Unusable::Taken(claim.name.clone()));
         }
-        if let Some(claim) = self.claims.iter().find(|claim| claim.record.is_none()) {
-            return Err(Unusable::Unrecorded(claim.name.clone()));
+        let mut recorded = Vec::new();
+        for claim in &self.claims {
+            match &claim.record {
+                Some(record) => recorded.push((claim, record)),
+                None => return Err(Unusable::Unrecorded(claim.name.clone())),
+            }
         }
-        let [
-            claim @ Claim {
-                record: Some(record),
-                ..
-            },
-        ] = &self.claims[..]
-        else {
+        let [(claim, record)] = recorded[..] else {
             return Err(Unusable::SeveralClusters);
         };
         check_spec(record, spec)?;
@@ -140,8 +139,9 @@ impl Leftovers {
         }
         let names = Vec::from_iter(self.claims.iter().map(|claim| &*claim.name)).join(", ");
         format!(
-            "the claims of an earlier cluster are left ({names}), but {cause}. To give up their data and start anew, \
-             delete the claims with the labels app=etcd,etcd_cluster={cluster}"
+            "the claims of an earlier cluster are left ({names}), but {cause}. To give up their \
+             data and start anew, delete the claims with the labels \
+             app=etcd,etcd_cluster={cluster}"
         )
     }
 }
@@ -165,34 +165,51 @@ impl fmt::Display for Unusable {
         match self {
             Self::Pod(name) => write!(
                 f,
-                "the pod {name} has this cluster's labels but is not its own: wait until it is gone, delete it, or \
-                 make this cluster its owner"
+                "the pod {name} has this cluster's labels but is not its own: wait until it is \
+                 gone, delete it, or make this cluster its owner"
             ),
             Self::Taken(name) => write!(
                 f,
-                "the claim {name} has this cluster's labels, but is being deleted or has another owner: wait until it \
-                 is gone, delete it and its pod, or make this cluster its owner"
+                "the claim {name} has this cluster's labels, but is being deleted or has another \
+                 owner: wait until it is gone, delete it and its pod, or make this cluster its \
+                 owner"
             ),
             Self::Unrecorded(name) => {
-                write!(f, "{name} does not say what it holds: to use them anyway, make this cluster their owner")
+                write!(
+                    f,
+                    "{name} does not say what it holds: to use them anyway, make this cluster \
+                     their owner"
+                )
             }
-            Self::SeveralClusters => f.write_str("more than one cluster has this name: keep the objects of only one"),
-            Self::Minority { present, voters, missing } => write!(
+            Self::SeveralClusters => {
+                f.write_str("more than one cluster has this name: keep the objects of only one")
+            }
+            Self::Minority {
+                present,
+                voters,
+                missing,
+            } => write!(
                 f,
-                "only {present} of its {voters} voters have one, too few for a quorum: put back those of {}, or, if \
-                 etcd had removed these members, make this cluster the owner of the rest",
+                "only {present} of its {voters} voters have one, too few for a quorum: put back \
+                 those of {}, or, if etcd had removed these members, make this cluster the owner \
+                 of the rest",
                 missing.join(", ")
             ),
-            Self::Encryption(encryption) => write!(f, "it had {encryption}: give this one the same spec.TLS"),
-            Self::LostCa => f.write_str(
-                "its CA is gone, and its clients would not trust a new one: put the Secret whose name ends in -etcd-ca \
-                 back, or create it with another CA in tls.crt and tls.key",
-            ),
-            Self::Ephemeral => f.write_str("spec.pod.ephemeral or spec.pod.tmpfs asks for no claims: remove it"),
-            Self::Snapshot => f.write_str("spec.restore asks for other data: remove it"),
-            Self::OtherStorage => {
-                f.write_str("they have no volume, and were made for another spec.pod.persistentVolumeClaimSpec")
+            Self::Encryption(encryption) => {
+                write!(f, "it had {encryption}: give this one the same spec.TLS")
             }
+            Self::LostCa => f.write_str(
+                "its CA is gone, and its clients would not trust a new one: put the Secret whose \
+                 name ends in -etcd-ca back, or create it with another CA in tls.crt and tls.key",
+            ),
+            Self::Ephemeral => {
+                f.write_str("spec.pod.ephemeral or spec.pod.tmpfs asks for no claims: remove it")
+            }
+            Self::Snapshot => f.write_str("spec.restore asks for other data: remove it"),
+            Self::OtherStorage => f.write_str(
+                "they have no volume, and were made for another \
+                 spec.pod.persistentVolumeClaimSpec",
+            ),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! What the controller watches and needs.
 
 use crate::config::Config;
-use crate::inventory::{Claim, Pod};
+use crate::objects::{Claim, Pod};
 use crate::observe::HEALTH_KEY;
-use crate::resource::{CLIENT_PORT, EtcdCluster, Role, SELECTOR};
+use crate::resource::{CLIENT_PORT, EtcdCluster, SELECTOR, ca_secret};
+use crate::spec::Role;
 use crate::storage::StorageClass;
 use crate::{services, tls};
 use oarlock_sdk::etcd::{EtcdOperation, EtcdRule};
@@ -18,19 +19,21 @@ pub fn describe(config: &Config) -> Result<Controller> {
         "/metadata/annotations",
         "/metadata/deletionTimestamp",
     ]);
-    let [pods, claims] =
-        [Watch::of::<Pod>(), Watch::of::<Claim>()].map(|watch| watch.labels(SELECTOR));
-    let [services, budgets] = [services::service_kind(), services::budget_kind()].map(|kind| {
+    let pods = Watch::of::<Pod>().labels(SELECTOR);
+    let claims = Watch::of::<Claim>().labels(SELECTOR);
+    let watch_spec = |kind: Kind| {
         Watch::of_kind(&kind)
             .labels(SELECTOR)
             .on_change_of(["/spec"])
             .ignore_own_writes()
-    });
+    };
+    let services = watch_spec(services::service_kind());
+    let budgets = watch_spec(services::budget_kind());
     let of_members = |rule: Rule| rule.same_namespace().names(["{name}-*"]);
     let generated = Role::ALL
         .map(|role| role.generated_secret("{name}"))
         .into_iter()
-        .chain([tls::ca_secret("{name}")]);
+        .chain([ca_secret("{name}")]);
     let write_generated = Rule::of::<Secret>([Verb::Create, Verb::Patch])
         .same_namespace()
         .names(generated);
@@ -88,7 +91,7 @@ fn certificates() -> PkiRule {
             PkiOperation::SelfSign,
             PkiOperation::Issue,
         ],
-        issuers: vec![format!("{{namespace}}/{}", tls::ca_secret("{name}"))],
+        issuers: vec![format!("{{namespace}}/{}", ca_secret("{name}"))],
         subjects: subjects.map(String::from).into(),
         max_validity_seconds: Some(tls::CA_VALIDITY),
         optional: true,

@@ -1,8 +1,9 @@
-//! Asks a cluster's members.
+//! Asks a cluster's members for their health, their version and the member list.
 
-use crate::resource::{CLIENT_PORT, EtcdCluster, Role};
-use crate::state::{Member, Membership, Memory, Phase, Pod, Seen};
-use crate::status::clip;
+use crate::blocker::truncate;
+use crate::resource::{CLIENT_PORT, EtcdCluster};
+use crate::spec::Role;
+use crate::state::{Member, Membership, Memory, Observed, Phase, Pod};
 use crate::{tls, version};
 use oarlock_sdk::etcd;
 use oarlock_sdk::prelude::*;
@@ -12,7 +13,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// Eight members that hang must fit into the default time limit of one reconcile.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
+/// Reading it shows that a member has quorum. It need not exist.
 pub const HEALTH_KEY: &str = "health";
 
 /// Reaches one cluster's members.
@@ -37,42 +39,44 @@ impl<'a> Etcd<'a> {
         );
         etcd::Client::new(endpoint)
             .tls(self.tls.clone())
-            .timeout(PATIENCE)
+            .timeout(TIMEOUT)
     }
 
     /// Adds what each pod's member says.
-    pub fn observe(&self, seen: &mut Seen, memory: &Memory) {
-        let Seen {
+    pub fn observe(&self, observed: &mut Observed, memory: &Memory) {
+        let Observed {
             pods,
             membership,
             alarms,
             ..
-        } = seen;
-        for pod in pods
-            .iter_mut()
-            .filter(|pod| matches!(pod.phase, Phase::Running | Phase::Terminating))
-        {
-            let expected = memory
-                .cluster_id
-                .clone()
-                .or_else(|| Some(membership.as_ref()?.cluster_id.clone()));
+        } = observed;
+        for pod in pods {
+            if !matches!(pod.phase, Phase::Running | Phase::Terminating) {
+                continue;
+            }
+            let reported = membership
+                .as_ref()
+                .map(|membership| membership.cluster_id.clone());
+            let expected = memory.cluster_id.clone().or(reported);
             if let Err(error) = ask(&self.member(&pod.name), expected, pod, membership, alarms) {
-                pod.problem.get_or_insert_with(|| clip(&advise(&error)));
+                pod.problem.get_or_insert_with(|| truncate(&advise(&error)));
             }
         }
     }
 }
 
 fn advise(error: &Error) -> String {
-    match error.to_string() {
-        text if text.contains("user name is empty") => {
-            "etcd's authentication is on: turn it off, or give the client certificate's common name the role root"
-                .into()
-        }
-        text => text,
+    let text = error.to_string();
+    if text.contains("user name is empty") {
+        return String::from(
+            "etcd's authentication is on: turn it off, or give the client certificate's common \
+             name the role root",
+        );
     }
+    text
 }
 
+/// Fills in what one member says. The first that serves also gives the member list.
 fn ask(
     client: &etcd::Client,
     cluster_id: Option<String>,
@@ -89,13 +93,13 @@ fn ask(
     }
     alarms.extend(status.errors.iter().filter_map(|error| alarm(error)));
     let reported = version::parse(&status.version).map(|version| version.release());
-    let tagged = pod
-        .container
-        .as_ref()
-        .map(|container| container.version.clone());
-    pod.running_version = tagged
-        .filter(|tagged| Some(tagged.release()) == reported)
-        .or(reported);
+    pod.running_version = match &pod.container {
+        // Only the image's tag has the suffix.
+        Some(container) if Some(container.version.release()) == reported => {
+            Some(container.version.clone())
+        }
+        _ => reported,
+    };
     pod.problem = None;
     let leader_id = status
         .leader_id

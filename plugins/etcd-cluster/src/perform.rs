@@ -1,14 +1,14 @@
 //! Carries out one step.
 
+use crate::blocker::Blocker;
 use crate::config::Config;
-use crate::inventory::{Claim, Pod};
+use crate::objects::{Claim, Pod};
 use crate::observe::Etcd;
-use crate::plan::{Goal, Step};
-use crate::pod::{self, Joining, Recipe};
+use crate::pod::{self, Joining, Peer, PodBuilder};
 use crate::record::Record;
-use crate::resource::EtcdCluster;
-use crate::state::{Member, Memory, Seen};
-use crate::status::Hindrance;
+use crate::resource::{EtcdCluster, SUFFIX_LENGTH};
+use crate::state::{Member, Memory, Observed};
+use crate::step::{Goal, Step};
 use crate::version::Version;
 use crate::{retention, storage};
 use oarlock_sdk::DeleteOptions;
@@ -17,13 +17,13 @@ use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
 use serde_json::{Value, json};
 
-pub const SUFFIX_LENGTH: usize = 10;
 const TERMINATION_SECONDS: u32 = 5;
 
+/// All that a step needs.
 pub struct Performer<'a> {
     pub cluster: &'a EtcdCluster,
     pub goal: &'a Goal,
-    pub seen: &'a Seen,
+    pub observed: &'a Observed,
     /// For a new member's claim.
     pub record: Option<&'a Record>,
     pub etcd: &'a Result<Etcd<'a>>,
@@ -31,63 +31,48 @@ pub struct Performer<'a> {
 }
 
 impl Performer<'_> {
-    pub fn perform(&self, step: &Step, memory: &mut Memory) -> Result<(), Hindrance> {
+    pub fn perform(&self, step: &Step, memory: &mut Memory) -> Result<(), Blocker> {
         match step {
             Step::NameSeed => {
-                let leftover = self.seen.claims.iter().find(|claim| claim.is_leftover);
-                memory.seed =
-                    Some(leftover.map_or_else(|| self.new_name(), |claim| claim.name.clone()));
+                let leftover = self.observed.claims.iter().find(|claim| claim.is_leftover);
+                let name = match leftover {
+                    Some(claim) => claim.name.clone(),
+                    None => self.new_name(),
+                };
+                memory.seed = Some(name);
             }
             Step::StartSeed(name) => {
-                let has_claim = self.provide_storage(
-                    name,
-                    Some(&Record::of_seed(name, &self.cluster.spec)),
-                    memory,
-                )?;
+                let record = Record::of_seed(name, &self.cluster.spec);
+                let has_claim = self.provide_storage(name, Some(&record), memory)?;
                 self.start(name, &self.goal.version, Joining::Seed, has_claim)?;
-                self.cx.event(
-                    "New Member Added",
-                    format!("New member {name} added to cluster"),
-                );
+                self.announce_member(name);
             }
             Step::Start { name, version } => {
                 let has_claim = self.provide_storage(name, self.record, memory)?;
                 self.start(name, version, Joining::Existing(self.peers()), has_claim)?;
             }
             Step::DeletePod(name) => {
-                let uid = self.seen.pod(name).map(|pod| &pod.uid);
+                let uid = self.observed.pod(name).map(|pod| &pod.uid);
                 self.delete::<Pod>(name, uid, Some(TERMINATION_SECONDS))?;
             }
             Step::DeleteClaim(name) => {
                 let uid = self
-                    .seen
+                    .observed
                     .claim(name)
                     .and_then(|claim| claim.metadata.uid.as_ref());
                 self.delete::<Claim>(name, uid, None)?;
             }
-            Step::AddLearner => {
-                let name = self.new_name();
-                if accepted(
-                    self.voter(None)?
-                        .add_learner([self.cluster.peer_url(&name)]),
-                )? {
-                    self.cx.event(
-                        "New Member Added",
-                        format!("New member {name} added to cluster"),
-                    );
+            Step::AddLearner => self.add_learner()?,
+            Step::Promote(member) => self.promote(member)?,
+            Step::Remove { member, is_dead } => {
+                if *is_dead {
+                    self.confirm_dead(member)?;
                 }
+                self.remove(member)?;
             }
-            Step::Promote(member) => {
-                if accepted(self.voter(None)?.promote(&member.id))? {
-                    self.cx.event(
-                        "Member Promoted",
-                        format!("Member {} now votes", member.name),
-                    );
-                }
-            }
-            Step::Remove { member, is_dead } => self.remove(member, *is_dead)?,
             Step::MoveLeader { from, to } => {
-                _ = accepted(self.client(&from.name)?.move_leader(&to.id))?
+                let leader = self.client(&from.name)?;
+                accepted(leader.move_leader(&to.id))?;
             }
             Step::SetVersion { name, version } => self.set_version(name, version)?,
             Step::Wait(_) => {}
@@ -97,7 +82,7 @@ impl Performer<'_> {
 
     /// Otherwise a seed whose volume is wiped would come back as an empty cluster with the same ID.
     pub fn forbid_seeding(&self) -> Result<()> {
-        for pod in self.seen.pods.iter().filter(|pod| pod.may_seed) {
+        for pod in self.observed.pods.iter().filter(|pod| pod.may_seed) {
             let patch = Patch::Merge(
                 json!({"metadata": {"uid": pod.uid, "annotations": {pod::STATE: "existing"}}}),
             );
@@ -122,17 +107,23 @@ impl Performer<'_> {
     }
 
     /// Without quorum the claims stand in for the members. etcd ignores this list once it has data.
-    fn peers(&self) -> Vec<(String, String)> {
-        match self.seen.members() {
+    fn peers(&self) -> Vec<Peer> {
+        match self.observed.members() {
             [] => self
-                .seen
+                .observed
                 .claims
                 .iter()
-                .map(|claim| (claim.name.clone(), self.cluster.peer_url(&claim.name)))
+                .map(|claim| Peer {
+                    name: claim.name.clone(),
+                    url: self.cluster.peer_url(&claim.name),
+                })
                 .collect(),
             members => members
                 .iter()
-                .map(|member| (member.name.clone(), member.peer_url.clone()))
+                .map(|member| Peer {
+                    name: member.name.clone(),
+                    url: member.peer_url.clone(),
+                })
                 .collect(),
         }
     }
@@ -143,11 +134,11 @@ impl Performer<'_> {
         name: &str,
         record: Option<&Record>,
         memory: &Memory,
-    ) -> Result<bool, Hindrance> {
-        if self.seen.claim(name).is_some() {
+    ) -> Result<bool, Blocker> {
+        if self.observed.claim(name).is_some() {
             return Ok(true);
         }
-        let Some(spec) = storage::claim_spec(&self.cluster.spec, self.seen, memory, self.cx)?
+        let Some(spec) = storage::claim_spec(&self.cluster.spec, self.observed, memory, self.cx)?
         else {
             return Ok(false);
         };
@@ -168,7 +159,7 @@ impl Performer<'_> {
         joining: Joining,
         has_claim: bool,
     ) -> Result<()> {
-        let mut recipe = Recipe {
+        let mut builder = PodBuilder {
             cluster: self.cluster,
             config: self.cx.config(),
             name,
@@ -178,7 +169,7 @@ impl Performer<'_> {
             has_default_requests: true,
         };
         let pods = self.cx.api::<Pod>(self.cluster.namespace());
-        let Err(first) = pods.create(&recipe.pod(self.metadata(name))) else {
+        let Err(first) = pods.create(&builder.pod(self.metadata(name))) else {
             return Ok(());
         };
         let failed = format!("cannot create the pod {name}");
@@ -188,8 +179,8 @@ impl Performer<'_> {
         }
 
         // A LimitRange may refuse the default requests. It then has defaults of its own.
-        recipe.has_default_requests = false;
-        match pods.create(&recipe.pod(self.metadata(name))) {
+        builder.has_default_requests = false;
+        match pods.create(&builder.pod(self.metadata(name))) {
             Ok(_) => Ok(()),
             Err(second) if second == first => Err(second).context(failed),
             Err(second) => {
@@ -199,7 +190,7 @@ impl Performer<'_> {
     }
 
     fn metadata(&self, name: &str) -> ObjectMeta {
-        let mut metadata = self.cluster.part(name, self.cx);
+        let mut metadata = self.cluster.child_metadata(name, self.cx);
         metadata.annotations.insert(
             pod::GENERATION.into(),
             self.cluster.metadata.generation.unwrap_or(0).to_string(),
@@ -218,8 +209,8 @@ impl Performer<'_> {
                 Err(error).context(format_args!("cannot look for {name}"))
             }
             _ => Err(Error::new(format!(
-                "the {} {name} lacks this cluster's labels or has another owner, so its member is not replaced: mend \
-                 that, or delete it",
+                "the {} {name} lacks this cluster's labels or has another owner, so its member is \
+                 not replaced: mend that, or delete it",
                 T::KIND
             ))),
         }
@@ -246,20 +237,46 @@ impl Performer<'_> {
             .context(format_args!("cannot delete the {} {name}", T::KIND))
     }
 
-    fn remove(&self, member: &Member, is_dead: bool) -> Result<()> {
-        if is_dead {
-            if self.seen.pod(&member.name).is_none() {
-                self.confirm_gone::<Pod>(&member.name)?;
-            }
-            if self.seen.claim(&member.name).is_none() {
-                self.confirm_gone::<Claim>(&member.name)?;
-            }
-            self.cx.event(
-                "Replacing Dead Member",
-                format!("The dead member {} is being replaced", member.name),
-            );
+    fn add_learner(&self) -> Result<()> {
+        let name = self.new_name();
+        let voter = self.voter(None)?;
+        if accepted(voter.add_learner([self.cluster.peer_url(&name)]))? {
+            self.announce_member(&name);
         }
-        if accepted(self.voter(Some(member))?.remove(&member.id).found())? {
+        Ok(())
+    }
+
+    fn announce_member(&self, name: &str) {
+        let message = format!("New member {name} added to cluster");
+        self.cx.event("New Member Added", message);
+    }
+
+    fn promote(&self, member: &Member) -> Result<()> {
+        let voter = self.voter(None)?;
+        if accepted(voter.promote(&member.id))? {
+            let message = format!("Member {} now votes", member.name);
+            self.cx.event("Member Promoted", message);
+        }
+        Ok(())
+    }
+
+    /// Checks that what the member seems to have lost is really gone, and announces its
+    /// replacement.
+    fn confirm_dead(&self, member: &Member) -> Result<()> {
+        if self.observed.pod(&member.name).is_none() {
+            self.confirm_gone::<Pod>(&member.name)?;
+        }
+        if self.observed.claim(&member.name).is_none() {
+            self.confirm_gone::<Claim>(&member.name)?;
+        }
+        let message = format!("The dead member {} is being replaced", member.name);
+        self.cx.event("Replacing Dead Member", message);
+        Ok(())
+    }
+
+    fn remove(&self, member: &Member) -> Result<()> {
+        let voter = self.voter(Some(member))?;
+        if accepted(voter.remove(&member.id).found())? {
             self.cx.event(
                 "Member Removed",
                 format!("Existing member {} removed from the cluster", member.name),
@@ -270,20 +287,19 @@ impl Performer<'_> {
 
     fn set_version(&self, name: &str, to: &Version) -> Result<()> {
         let pod = self
-            .seen
+            .observed
             .pod(name)
             .ok_or_else(|| Error::new(format!("{name} has no pod")))?;
         let mut annotations = json!({pod::VERSION: to});
-        if let Some(container) = pod
-            .container
-            .as_ref()
-            .filter(|container| !container.id.is_empty())
+        if let Some(container) = &pod.container
+            && !container.id.is_empty()
         {
             annotations[pod::REPLACED] = serde_json::to_string(container)?.into();
         }
+        let image = pod::image(self.cluster, self.cx.config(), to);
         let patch = Patch::Strategic(json!({
             "metadata": {"uid": pod.uid, "annotations": annotations},
-            "spec": {"containers": [{"name": "etcd", "image": pod::image(self.cluster, self.cx.config(), to)}]},
+            "spec": {"containers": [{"name": "etcd", "image": image}]},
         }));
         let patched = self
             .cx
@@ -309,41 +325,45 @@ impl Performer<'_> {
     }
 
     fn client(&self, member: &str) -> Result<etcd::Client> {
-        Ok(self.etcd.as_ref().map_err(Error::clone)?.member(member))
+        match self.etcd {
+            Ok(etcd) => Ok(etcd.member(member)),
+            Err(error) => Err(error.clone()),
+        }
     }
 
     /// A member that is being removed may stop before it has replied, so it is never the one asked.
-    /// The leader is preferred, since a follower passes a promotion on without the caller's identity.
+    /// The leader is preferred, since a follower passes a promotion on without the caller's
+    /// identity.
     fn voter(&self, except: Option<&Member>) -> Result<etcd::Client> {
         let suits = |member: &&Member| {
-            !member.is_learner && self.seen.is_healthy(member) && Some(*member) != except
+            !member.is_learner && self.observed.is_healthy(member) && Some(*member) != except
         };
         let is_leader = |member: &&Member| {
-            self.seen
+            self.observed
                 .membership
                 .as_ref()
-                .is_some_and(|it| it.leader_id == member.id)
+                .is_some_and(|membership| membership.leader_id == member.id)
         };
         let voter = self
-            .seen
+            .observed
             .members()
             .iter()
             .filter(suits)
             .max_by_key(is_leader);
-        self.client(&voter.ok_or_else(|| Error::new("no voter is healthy"))?.name)
+        let voter = voter.ok_or_else(|| Error::new("no voter is healthy"))?;
+        self.client(&voter.name)
     }
 }
 
-/// etcd puts off a change while a learner lags, and for seconds after a member has connected. A call that timed out may
-/// also have worked. The next reconcile looks again in every case.
+/// etcd puts off a change while a learner lags, and for seconds after a member has connected. A
+/// request that timed out may also have worked. The next reconcile looks again in every case.
 fn accepted<T>(result: Result<T>) -> Result<bool> {
     match result {
         Err(error) if error.is(reason::FAILED_PRECONDITION) || error.is(reason::UNAVAILABLE) => {
             oarlock_sdk::debug!("etcd put a change off: {error}");
             Ok(false)
         }
-        result => result
-            .map(|_| true)
-            .context("etcd refused a change of its members"),
+        Err(error) => Err(error).context("etcd refused a change of its members"),
+        Ok(_) => Ok(true),
     }
 }

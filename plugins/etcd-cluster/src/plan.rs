@@ -1,131 +1,52 @@
 //! The choice of the next step: a pure function.
 
 use crate::revive;
-use crate::state::{Member, Membership, Memory, Phase, Pod, Seen, quorum};
-use crate::status::Hindrance;
+use crate::state::{Member, Membership, Memory, Observed, Phase, Pod, quorum};
+use crate::step::{Goal, Step, Wait};
 use crate::version::Version;
-use oarlock_sdk::{SignedDuration, Timestamp};
+use oarlock_sdk::Timestamp;
 
-#[derive(Clone, Debug)]
-pub struct Goal {
-    pub size: usize,
-    pub version: Version,
-    /// How long a member that still has its data may be unhealthy.
-    pub grace: SignedDuration,
-    pub restores: bool,
-}
-
-impl Goal {
-    /// Whether an upgrade to another minor release is being undone.
-    pub fn goes_back(&self, memory: &Memory) -> bool {
-        memory
-            .versions()
-            .any(|version| version.series() > self.version.series())
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    /// Changes only status.
-    NameSeed,
-    /// Starts a new cluster, unless the seed's claim already holds one.
-    StartSeed(String),
-    /// Creates a member's pod. Only a learner that has never started gets a new volume.
-    Start {
-        name: String,
-        version: Version,
-    },
-    DeletePod(String),
-    DeleteClaim(String),
-    AddLearner,
-    Promote(Member),
-    Remove {
-        member: Member,
-        is_dead: bool,
-    },
-    MoveLeader {
-        from: Member,
-        to: Member,
-    },
-    SetVersion {
-        name: String,
-        version: Version,
-    },
-    Wait(Wait),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Wait {
-    /// The cluster is as it should be.
-    Steady,
-    Seed,
-    /// For status to say that the cluster has held data.
-    Record,
-    Quorum,
-    /// For this member to work, or to run its pod's version.
-    Member(String),
-    /// For an upgrade to a release that has learners.
-    Learners,
-}
-
-impl Step {
-    /// Whether another step is likely to follow soon.
-    pub fn is_progress(&self) -> bool {
-        !matches!(
-            self,
-            Self::Wait(Wait::Steady | Wait::Quorum | Wait::Learners)
-        )
-    }
-
-    /// What a person has to do before a wait can end.
-    pub fn hindrance(&self) -> Option<Hindrance> {
-        let message = "etcd before 3.4 cannot add a member safely: upgrade it first";
-        (*self == Self::Wait(Wait::Learners)).then(|| Hindrance::new("VersionTooOld", message))
-    }
-}
-
-pub fn next(goal: &Goal, seen: &Seen, memory: &Memory, now: Timestamp) -> Step {
+/// Repairs come first, then what earlier steps have begun, then changes of size and version.
+pub fn next(goal: &Goal, observed: &Observed, memory: &Memory, now: Timestamp) -> Step {
     if !memory.has_held_data {
-        return seed(goal, seen, memory);
+        return seed(goal, observed, memory);
     }
     if !memory.is_recorded {
         return Step::Wait(Wait::Record);
     }
-    let revival = revive::next(goal, seen, memory, now);
-    let Some(membership) = &seen.membership else {
+    let revival = revive::next(goal, observed, memory, now);
+    let Some(membership) = &observed.membership else {
         return revival.unwrap_or(Step::Wait(Wait::Quorum));
     };
     let cluster = Cluster {
         goal,
-        seen,
+        observed,
         memory,
         membership,
     };
     cluster
         .remove_dead(now)
         .or(revival)
-        .or_else(|| cluster.tidy())
-        .or_else(|| cluster.tend_learner())
+        .or_else(|| cluster.delete_strays())
+        .or_else(|| cluster.advance_learner())
         .unwrap_or_else(|| cluster.adjust())
 }
 
-fn seed(goal: &Goal, seen: &Seen, memory: &Memory) -> Step {
+fn seed(goal: &Goal, observed: &Observed, memory: &Memory) -> Step {
     let Some(name) = memory.seed.clone() else {
         return Step::NameSeed;
     };
-    if seen
-        .claims
-        .iter()
-        .any(|claim| claim.is_leftover && claim.name != name)
-    {
+    let mut leftovers = observed.claims.iter().filter(|claim| claim.is_leftover);
+    if leftovers.any(|claim| claim.name != name) {
         return Step::NameSeed;
     }
-    match (seen.pod(&name), seen.claim(&name)) {
+    match (observed.pod(&name), observed.claim(&name)) {
         (Some(pod), _) if pod.phase == Phase::Finished => Step::DeletePod(name),
-        (Some(pod), _) if pod.may_be_mended() => Step::DeletePod(name),
+        (Some(pod), _) if pod.may_start_with_new_spec() => Step::DeletePod(name),
         (Some(_), _) => Step::Wait(Wait::Seed),
         (None, Some(claim)) if claim.is_terminating => Step::Wait(Wait::Seed),
-        // A restore refuses what an earlier try has left, and a member never forgets its first address.
+        // A restore refuses what an earlier try has left, and a member never forgets its first
+        // address.
         (None, Some(claim)) if !claim.is_leftover && (goal.restores || claim.is_outdated) => {
             Step::DeleteClaim(name)
         }
@@ -136,7 +57,7 @@ fn seed(goal: &Goal, seen: &Seen, memory: &Memory) -> Step {
 /// A cluster that has quorum.
 struct Cluster<'a> {
     goal: &'a Goal,
-    seen: &'a Seen,
+    observed: &'a Observed,
     memory: &'a Memory,
     membership: &'a Membership,
 }
@@ -151,7 +72,7 @@ impl Cluster<'_> {
 
     fn healthy_voters(&self) -> usize {
         self.voters()
-            .filter(|member| self.seen.is_healthy(member))
+            .filter(|member| self.observed.is_healthy(member))
             .count()
     }
 
@@ -180,128 +101,121 @@ impl Cluster<'_> {
     }
 
     fn awaits_restart(&self, member: &Member) -> bool {
-        self.seen
+        self.observed
             .pod(&member.name)
             .is_some_and(|pod| pod.version.is_some() && pod.version != pod.running_version)
     }
 
-    /// With fewer than three voters a restart would cost quorum, and a pod's probes cannot change: an inherited pod's
-    /// need a shell, and newer ones `/readyz`. So these members change their version by being replaced.
+    /// With fewer than three voters a restart would cost quorum, and a pod's probes cannot change:
+    /// an inherited pod's need a shell, and newer ones `/readyz`. So these members change their
+    /// version by being replaced.
     fn wants_another(&self) -> bool {
-        let (voters, size) = (self.voters().count(), self.goal.size);
+        let voters = self.voters().count();
+        let size = self.goal.size;
         let would_fail_probes =
             |pod: &Pod| pod.is_inherited || (pod.probes_readyz && !self.goal.version.has_readyz());
         let must_be_replaced = |member: &Member| {
             self.is_behind(member)
-                && (size < 3 || self.seen.pod(&member.name).is_some_and(would_fail_probes))
+                && (size < 3
+                    || self
+                        .observed
+                        .pod(&member.name)
+                        .is_some_and(would_fail_probes))
         };
         voters < size || (voters == size && self.voters().any(must_be_replaced))
     }
 
+    /// Whether a member has neither a pod nor a volume, and is not just about to get them.
+    fn has_lost_data(&self, member: &Member) -> bool {
+        if self.observed.has_volume(&member.name) {
+            return false;
+        }
+        if let Some(pod) = self.observed.pod(&member.name) {
+            return !pod.is_alive();
+        }
+        let is_yet_to_start =
+            member.is_learner && !member.has_started && self.observed.claim(&member.name).is_none();
+        !is_yet_to_start
+    }
+
+    /// Whether an unhealthy member's grace period has run out.
+    fn is_overdue(&self, member: &Member, now: Timestamp) -> bool {
+        // It may be only the controller that cannot reach it.
+        let pod = self.observed.pod(&member.name);
+        let is_ready = pod.is_some_and(|pod| pod.is_alive() && pod.is_ready);
+        if self.is_leader(member) || (is_ready && !member.is_learner) {
+            return false;
+        }
+        let history = self.memory.members.get(&member.name);
+        let since = history.and_then(|history| history.unhealthy_since);
+        since.is_some_and(|since| now.duration_since(since) >= self.goal.grace)
+    }
+
     fn remove_dead(&self, now: Timestamp) -> Option<Step> {
         let voters = self.voters().count();
-        let has_lost_data = |member: &Member| {
-            let is_yet_to_start =
-                member.is_learner && !member.has_started && self.seen.claim(&member.name).is_none();
-            let has_pod = self
-                .seen
-                .pod(&member.name)
-                .map_or(is_yet_to_start, |pod| pod.is_alive());
-            !has_pod && !self.seen.has_volume(&member.name)
-        };
-        let is_overdue = |member: &Member| {
-            let since = self
-                .memory
-                .members
-                .get(&member.name)
-                .and_then(|history| history.unhealthy_since);
-            // It may be only the controller that cannot reach it.
-            let is_ready = self
-                .seen
-                .pod(&member.name)
-                .is_some_and(|pod| pod.is_alive() && pod.is_ready);
-            let works = self.is_leader(member) || (is_ready && !member.is_learner);
-            !works && since.is_some_and(|since| now.duration_since(since) >= self.goal.grace)
-        };
         let can_spare_voter = voters > 1 && self.healthy_voters() >= quorum(voters - 1);
-        let mut unhealthy = self
-            .membership
-            .members
-            .iter()
-            .filter(|member| !self.seen.is_healthy(member));
-        let dead = unhealthy.find(|it| {
-            (it.is_learner || can_spare_voter) && (has_lost_data(it) || is_overdue(it))
-        })?;
-        Some(Step::Remove {
-            member: dead.clone(),
-            is_dead: true,
-        })
+        for member in &self.membership.members {
+            let is_dead = !self.observed.is_healthy(member)
+                && (self.has_lost_data(member) || self.is_overdue(member, now));
+            if is_dead && (member.is_learner || can_spare_voter) {
+                return Some(Step::Remove {
+                    member: member.clone(),
+                    is_dead: true,
+                });
+            }
+        }
+        None
     }
 
     /// Deletes what removed members have left: the pod, then the claim.
-    fn tidy(&self) -> Option<Step> {
-        let is_stray = |name: &str| {
-            self.membership
-                .members
-                .iter()
-                .all(|member| member.name != name)
-        };
-        let pod = self
-            .seen
-            .pods
-            .iter()
-            .find(|pod| pod.phase != Phase::Terminating && is_stray(&pod.name));
-        let claim = self
-            .seen
-            .claims
-            .iter()
-            .find(|claim| !claim.is_terminating && is_stray(&claim.name));
-        pod.map(|pod| Step::DeletePod(pod.name.clone()))
-            .or_else(|| Some(Step::DeleteClaim(claim?.name.clone())))
+    fn delete_strays(&self) -> Option<Step> {
+        let members = &self.membership.members;
+        let is_stray = |name: &str| members.iter().all(|member| member.name != name);
+        for pod in &self.observed.pods {
+            if pod.phase != Phase::Terminating && is_stray(&pod.name) {
+                return Some(Step::DeletePod(pod.name.clone()));
+            }
+        }
+        for claim in &self.observed.claims {
+            if !claim.is_terminating && is_stray(&claim.name) {
+                return Some(Step::DeleteClaim(claim.name.clone()));
+            }
+        }
+        None
     }
 
-    fn tend_learner(&self) -> Option<Step> {
-        let learner = self
-            .membership
-            .members
-            .iter()
-            .find(|member| member.is_learner)?;
-        Some(match self.seen.pod(&learner.name) {
-            _ if !self.wants_another() => Step::Remove {
-                member: learner.clone(),
-                is_dead: false,
-            },
-            None => Step::Start {
+    /// Starts, promotes or removes the learner, if there is one.
+    fn advance_learner(&self) -> Option<Step> {
+        let members = &self.membership.members;
+        let learner = members.iter().find(|member| member.is_learner)?;
+        let pod = self.observed.pod(&learner.name);
+        if !self.wants_another() || pod.is_some_and(Pod::may_start_with_new_spec) {
+            return Some(Step::remove_spare(learner));
+        }
+        if pod.is_none() {
+            return Some(Step::Start {
                 name: learner.name.clone(),
                 version: self.goal.version.clone(),
-            },
-            Some(pod) if pod.may_be_mended() => Step::Remove {
-                member: learner.clone(),
-                is_dead: false,
-            },
-            Some(_) if self.awaits_restart(learner) => {
-                Step::Wait(Wait::Member(learner.name.clone()))
-            }
-            Some(_)
-                if self.seen.is_healthy(learner)
-                    && self.healthy_voters() >= quorum(self.voters().count()) =>
-            {
-                Step::Promote(learner.clone())
-            }
-            Some(_) => Step::Wait(Wait::Member(learner.name.clone())),
-        })
+            });
+        }
+        let has_quorum = self.healthy_voters() >= quorum(self.voters().count());
+        if has_quorum && self.observed.is_healthy(learner) && !self.awaits_restart(learner) {
+            return Some(Step::Promote(learner.clone()));
+        }
+        Some(Step::Wait(Wait::Member(learner.name.clone())))
     }
 
-    /// Shrinks, grows or upgrades. But for shedding an unhealthy member, that needs all to be healthy.
+    /// Shrinks, grows or upgrades. But for shedding an unhealthy member, that needs all to be
+    /// healthy.
     fn adjust(&self) -> Step {
         let voters = self.voters().count();
-        if let Some(member) = self.voters().find(|member| !self.seen.is_healthy(member)) {
+        if let Some(member) = self
+            .voters()
+            .find(|member| !self.observed.is_healthy(member))
+        {
             let is_spare = voters > self.goal.size && !self.holds_the_way_back(member);
             return if is_spare && self.healthy_voters() >= quorum(voters - 1) {
-                Step::Remove {
-                    member: member.clone(),
-                    is_dead: false,
-                }
+                Step::remove_spare(member)
             } else {
                 Step::Wait(Wait::Member(member.name.clone()))
             };
@@ -309,25 +223,20 @@ impl Cluster<'_> {
         if let Some(member) = self.voters().find(|member| self.awaits_restart(member)) {
             return Step::Wait(Wait::Member(member.name.clone()));
         }
-        // First those on a release that is being left, then those that are behind. The leader is last among its like.
-        let turn = |member: &&Member| {
+        // First those on a release that is being left, then those that are behind. The leader is
+        // last among its like.
+        let order = |member: &&Member| {
             (
                 !self.is_on_newer_series(member),
                 !self.is_behind(member),
                 self.is_leader(member),
             )
         };
-        let Some(first) = self.voters().min_by_key(turn) else {
+        let Some(first) = self.voters().min_by_key(order) else {
             return Step::Wait(Wait::Quorum);
         };
         if voters > self.goal.size {
-            self.sparing_the_leader(
-                first,
-                Step::Remove {
-                    member: first.clone(),
-                    is_dead: false,
-                },
-            )
+            self.sparing_the_leader(first, Step::remove_spare(first))
         } else if self.wants_another() && self.memory.versions().all(Version::has_learners) {
             Step::AddLearner
         } else if self.is_behind(first) && voters >= 3 {
@@ -336,22 +245,18 @@ impl Cluster<'_> {
                 version: self.goal.version.clone(),
             };
             self.sparing_the_leader(first, step)
+        } else if self.wants_another() {
+            Step::Wait(Wait::Learners)
         } else {
-            Step::Wait(if self.wants_another() {
-                Wait::Learners
-            } else {
-                Wait::Steady
-            })
+            Step::Wait(Wait::Steady)
         }
     }
 
     /// Handing over first spares clients an election.
     fn sparing_the_leader(&self, member: &Member, step: Step) -> Step {
-        match self
-            .voters()
-            .filter(|other| other.id != member.id)
-            .min_by_key(|other| self.is_behind(other))
-        {
+        let others = self.voters().filter(|other| other.id != member.id);
+        let successor = others.min_by_key(|other| self.is_behind(other));
+        match successor {
             Some(to) if self.is_leader(member) => Step::MoveLeader {
                 from: member.clone(),
                 to: to.clone(),

@@ -1,16 +1,21 @@
 //! A member's pod. Nothing in it needs a shell in etcd's image.
 
 use crate::config::Config;
-use crate::resource::{CLIENT_PORT, EtcdCluster, PEER_PORT, Restore, Role};
+use crate::resource::{CLIENT_PORT, EtcdCluster, PEER_PORT};
+use crate::spec::{Restore, Role};
 use crate::version::Version;
 use oarlock_sdk::prelude::*;
 use serde_json::{Value, json};
 
+/// The annotation with the version of a pod's image.
 pub const VERSION: &str = "etcd.version";
+/// The annotation with the generation of the spec from which a pod or a claim was made.
 pub const GENERATION: &str = "etcd.database.coreos.com/generation";
-/// `new` on a seed until its cluster is on record, and `existing` ever after. The kubelet reads it at each restart.
+/// `new` on a seed until its cluster is on record, and `existing` ever after. The kubelet reads it
+/// at each restart.
 pub const STATE: &str = "etcd.database.coreos.com/initial-cluster-state";
-/// The container that ran when the image was last changed. etcd reports no suffix, so only this tells of its restart.
+/// The container that ran when the image was last changed. etcd reports no suffix, so only this
+/// tells of its restart.
 pub const REPLACED: &str = "etcd.database.coreos.com/replaced-container";
 pub const DATA_VOLUME: &str = "etcd-data";
 pub const COMPACTION_RETENTION: &str = "ETCD_AUTO_COMPACTION_RETENTION";
@@ -24,7 +29,8 @@ const METRICS_PORT: u16 = 2381;
 const FIRST_WITH_METRICS_PORT: Version = Version::new(3, 3, 0);
 const COMPACTION_MODE: &str = "ETCD_AUTO_COMPACTION_MODE";
 
-/// Arguments: a limit on tries, then the name in two forms, since some `nslookup`s use no search path.
+/// Arguments: a limit on tries, then the name in two forms, since some `nslookup`s use no search
+/// path.
 const AWAIT_DNS: &str = r#"tries=0
 until nslookup "$2" || nslookup "$3"; do
   tries=`expr "$tries" + 1`
@@ -32,13 +38,48 @@ until nslookup "$2" || nslookup "$3"; do
   sleep 1
 done"#;
 
+/// How a member enters its cluster.
 pub enum Joining {
+    /// As the first member of a new one.
     Seed,
-    /// Every member's name and peer URL.
-    Existing(Vec<(String, String)>),
+    /// With a list of every member.
+    Existing(Vec<Peer>),
 }
 
-pub struct Recipe<'a> {
+pub struct Peer {
+    pub name: String,
+    pub url: String,
+}
+
+/// A flag of etcd, or of the tool that restores a snapshot.
+pub struct Flag {
+    pub name: String,
+    value: String,
+}
+
+impl Flag {
+    fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            value: value.into(),
+        }
+    }
+
+    fn argument(&self) -> String {
+        format!("--{}={}", self.name, self.value)
+    }
+}
+
+/// A Secret that etcd serves with.
+struct CertificateVolume {
+    role: Role,
+    secret: String,
+    name: String,
+    path: String,
+}
+
+/// All that a member's pod is made from.
+pub struct PodBuilder<'a> {
     pub cluster: &'a EtcdCluster,
     pub config: &'a Config,
     pub name: &'a str,
@@ -60,13 +101,7 @@ fn or_default<'a>(given: &'a str, default: &'a str) -> &'a str {
     if given.is_empty() { default } else { given }
 }
 
-fn spell(flags: Vec<(String, String)>) -> impl Iterator<Item = String> {
-    flags
-        .into_iter()
-        .map(|(flag, value)| format!("--{flag}={value}"))
-}
-
-impl Recipe<'_> {
+impl PodBuilder<'_> {
     pub fn pod(&self, mut metadata: ObjectMeta) -> Value {
         let policy = &self.cluster.spec.pod;
         metadata.labels.insert("etcd_node".into(), self.name.into());
@@ -82,11 +117,10 @@ impl Recipe<'_> {
         };
         metadata.annotations.insert(STATE.into(), state.into());
         let mut init_containers = vec![self.check_dns()];
-        init_containers.extend(
-            self.restore()
-                .into_iter()
-                .flat_map(|restore| [self.fetch(restore), self.unpack(restore)]),
-        );
+        if let Some(restore) = self.restore() {
+            init_containers.push(self.fetch(restore));
+            init_containers.push(self.unpack(restore));
+        }
         json!({"metadata": metadata, "spec": {
             "hostname": self.name,
             "subdomain": self.cluster.name(),
@@ -113,9 +147,15 @@ impl Recipe<'_> {
             "topologyKey": "kubernetes.io/hostname",
         });
         if policy.anti_affinity && policy.affinity.is_null() {
-            return json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}});
+            return json!({
+                "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]},
+            });
         }
-        let preferred = json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]});
+        let preferred = json!({
+            "preferredDuringSchedulingIgnoredDuringExecution": [
+                {"weight": 100, "podAffinityTerm": apart},
+            ],
+        });
         let mut affinity = policy.affinity.as_object().cloned().unwrap_or_default();
         affinity.entry("podAntiAffinity").or_insert(preferred);
         affinity.into()
@@ -135,16 +175,12 @@ impl Recipe<'_> {
 
     /// By itself, etcd keeps every revision until its database is full.
     fn compaction(&self) -> Option<Value> {
-        let given = |name: &str| {
-            self.cluster
-                .spec
-                .pod
-                .etcd_env
-                .iter()
-                .find(|entry| entry["name"] == name)
-        };
+        let env = &self.cluster.spec.pod.etcd_env;
+        let given = |name: &str| env.iter().find(|entry| entry["name"] == name);
+        if given(COMPACTION_RETENTION).is_some() {
+            return None;
+        }
         let retention = match given(COMPACTION_MODE) {
-            _ if given(COMPACTION_RETENTION).is_some() => return None,
             Some(mode) if mode["value"] == "revision" => "10000",
             // 3.2 takes only hours.
             _ if self.version.series() < (3, 3) => "1",
@@ -153,44 +189,46 @@ impl Recipe<'_> {
         Some(json!({"name": COMPACTION_RETENTION, "value": retention}))
     }
 
+    /// Only the seed restores a snapshot.
     fn restore(&self) -> Option<&Restore> {
-        self.cluster
-            .spec
-            .restore
-            .as_ref()
-            .filter(|_| matches!(self.joining, Joining::Seed))
-    }
-
-    /// The Secrets that etcd serves with: each with its volume's name and its path.
-    fn certificates(&self) -> impl Iterator<Item = (Role, String, String, String)> {
-        [Role::Peer, Role::Server].into_iter().filter_map(|role| {
-            let word = role.word();
-            Some((
-                role,
-                self.cluster.secret(role)?,
-                format!("member-{word}-tls"),
-                format!("/etc/etcdtls/member/{word}-tls"),
-            ))
-        })
+        match self.joining {
+            Joining::Seed => self.cluster.spec.restore.as_ref(),
+            Joining::Existing(_) => None,
+        }
     }
 
     fn volumes(&self) -> Vec<Value> {
-        let mut volumes = vec![match self.has_claim {
-            true => json!({"name": DATA_VOLUME, "persistentVolumeClaim": {"claimName": self.name}}),
-            false if self.cluster.spec.pod.tmpfs => {
-                json!({"name": DATA_VOLUME, "emptyDir": {"medium": "Memory"}})
-            }
-            false => json!({"name": DATA_VOLUME, "emptyDir": {}}),
-        }];
-        volumes.extend(
-            self.restore()
-                .map(|_| json!({"name": "snapshot", "emptyDir": {}})),
-        );
-        volumes.extend(
-            self.certificates().map(
-                |(_, secret, name, _)| json!({"name": name, "secret": {"secretName": secret}}),
-            ),
-        );
+        let data = if self.has_claim {
+            json!({"name": DATA_VOLUME, "persistentVolumeClaim": {"claimName": self.name}})
+        } else if self.cluster.spec.pod.tmpfs {
+            json!({"name": DATA_VOLUME, "emptyDir": {"medium": "Memory"}})
+        } else {
+            json!({"name": DATA_VOLUME, "emptyDir": {}})
+        };
+        let mut volumes = vec![data];
+        if self.restore().is_some() {
+            volumes.push(json!({"name": "snapshot", "emptyDir": {}}));
+        }
+        for volume in self.certificate_volumes() {
+            volumes.push(json!({"name": volume.name, "secret": {"secretName": volume.secret}}));
+        }
+        volumes
+    }
+
+    fn certificate_volumes(&self) -> Vec<CertificateVolume> {
+        let mut volumes = Vec::new();
+        for role in [Role::Peer, Role::Server] {
+            let Some(secret) = self.cluster.secret(role) else {
+                continue;
+            };
+            let word = role.word();
+            volumes.push(CertificateVolume {
+                role,
+                secret,
+                name: format!("member-{word}-tls"),
+                path: format!("/etc/etcdtls/member/{word}-tls"),
+            });
+        }
         volumes
     }
 
@@ -216,11 +254,10 @@ impl Recipe<'_> {
 
     /// Peers that use TLS refuse a member until its address resolves.
     fn check_dns(&self) -> Value {
-        let (policy, host) = (&self.cluster.spec.pod, self.cluster.host(self.name));
-        let (tries, full) = (
-            policy.dns_timeout.to_string(),
-            format!("{host}{}", self.cluster.domain(self.config)),
-        );
+        let policy = &self.cluster.spec.pod;
+        let tries = policy.dns_timeout.to_string();
+        let host = self.cluster.host(self.name);
+        let full = format!("{host}{}", self.cluster.domain(self.config));
         let command = ["sh", "-c", AWAIT_DNS, "check-dns", &tries, &full, &host].map(String::from);
         self.container(
             "check-dns",
@@ -231,8 +268,8 @@ impl Recipe<'_> {
     }
 
     fn fetch(&self, restore: &Restore) -> Value {
-        let options = "curl --fail --silent --show-error --globoff --location --proto =http,https --proto-redir =http,https \
-            --speed-limit 1 --speed-time 60 --connect-timeout 30";
+        let options = "curl --fail --silent --show-error --globoff --location --proto =http,https \
+             --proto-redir =http,https --speed-limit 1 --speed-time 60 --connect-timeout 30";
         let command = options
             .split_whitespace()
             .chain(["--output", SNAPSHOT, "--url", &restore.url])
@@ -257,7 +294,7 @@ impl Recipe<'_> {
             "restore".into(),
             SNAPSHOT.into(),
         ];
-        command.extend(spell(self.identity_flags()));
+        command.extend(self.identity_flags().iter().map(Flag::argument));
         if restore.bump_revision > 0 {
             command.extend([
                 format!("--bump-revision={}", restore.bump_revision),
@@ -274,45 +311,36 @@ impl Recipe<'_> {
     }
 
     fn etcd(&self) -> Value {
-        let command = ["/usr/local/bin/etcd".into()]
-            .into_iter()
-            .chain(spell(self.flags()));
-        let certificates = self
-            .certificates()
-            .map(|(_, _, name, path)| json!({"name": name, "mountPath": path}));
-        let mounts = [data_mount()].into_iter().chain(certificates).collect();
-        let mut container = self.container(
-            "etcd",
-            &image(self.cluster, self.config, self.version),
-            command,
-            mounts,
-        );
-        let annotation =
-            json!({"fieldRef": {"fieldPath": format!("metadata.annotations['{STATE}']")}});
-        let state = json!({"name": "ETCD_INITIAL_CLUSTER_STATE", "valueFrom": annotation});
-        container["env"] = self
-            .cluster
-            .spec
-            .pod
-            .etcd_env
-            .iter()
-            .cloned()
-            .chain(self.compaction())
-            .chain([state])
-            .collect();
+        let mut command = vec!["/usr/local/bin/etcd".to_owned()];
+        command.extend(self.flags().iter().map(Flag::argument));
+        let mut mounts = vec![data_mount()];
+        for volume in self.certificate_volumes() {
+            mounts.push(json!({"name": volume.name, "mountPath": volume.path}));
+        }
+        let image = image(self.cluster, self.config, self.version);
+        let mut container = self.container("etcd", &image, command, mounts);
+        container["env"] = self.env().into();
         container["ports"] = json!([
             {"name": "server", "containerPort": PEER_PORT},
             {"name": "client", "containerPort": CLIENT_PORT},
             {"name": "metrics", "containerPort": METRICS_PORT},
         ]);
+
         let get = |path| json!({"httpGet": {"path": path, "port": METRICS_PORT}});
+        let listens = || json!({"tcpSocket": {"port": PEER_PORT}});
         // A member serves nothing until it has found a quorum, and must not be killed for that.
-        let listens = json!({"tcpSocket": {"port": PEER_PORT}});
-        let (live, ready) = match !self.version.has_readyz() {
-            true if *self.version < FIRST_WITH_METRICS_PORT => (listens.clone(), listens),
+        let live = if self.version.has_readyz() {
+            get("/livez")
+        } else {
+            listens()
+        };
+        let ready = if self.version.has_readyz() {
+            get("/readyz")
+        } else if *self.version >= FIRST_WITH_METRICS_PORT {
             // A full database still serves reads and deletes.
-            true => (listens, get("/health?exclude=NOSPACE")),
-            false => (get("/livez"), get("/readyz")),
+            get("/health?exclude=NOSPACE")
+        } else {
+            listens()
         };
         container["startupProbe"] = probe(live.clone(), 2, i32::MAX);
         container["livenessProbe"] = probe(live, 20, 6);
@@ -320,61 +348,63 @@ impl Recipe<'_> {
         container
     }
 
+    fn env(&self) -> Vec<Value> {
+        let mut env = self.cluster.spec.pod.etcd_env.clone();
+        if let Some(compaction) = self.compaction() {
+            env.push(compaction);
+        }
+        let source = json!({"fieldRef": {"fieldPath": format!("metadata.annotations['{STATE}']")}});
+        env.push(json!({"name": "ETCD_INITIAL_CLUSTER_STATE", "valueFrom": source}));
+        env
+    }
+
     /// The flags that a restore shares with etcd.
-    fn identity_flags(&self) -> Vec<(String, String)> {
+    fn identity_flags(&self) -> Vec<Flag> {
         let peer_url = self.cluster.peer_url(self.name);
         let peers = match &self.joining {
-            Joining::Seed => format!("{}={peer_url}", self.name),
-            Joining::Existing(peers) => {
-                Vec::from_iter(peers.iter().map(|(name, url)| format!("{name}={url}"))).join(",")
-            }
+            Joining::Seed => vec![format!("{}={peer_url}", self.name)],
+            Joining::Existing(peers) => peers
+                .iter()
+                .map(|peer| format!("{}={}", peer.name, peer.url))
+                .collect(),
         };
         vec![
-            ("data-dir".into(), DATA_DIR.into()),
-            ("name".into(), self.name.into()),
-            ("initial-advertise-peer-urls".into(), peer_url),
-            ("initial-cluster".into(), peers),
-            ("initial-cluster-token".into(), self.cluster.uid().into()),
+            Flag::new("data-dir", DATA_DIR),
+            Flag::new("name", self.name),
+            Flag::new("initial-advertise-peer-urls", peer_url),
+            Flag::new("initial-cluster", peers.join(",")),
+            Flag::new("initial-cluster-token", self.cluster.uid()),
         ]
     }
 
-    pub fn flags(&self) -> Vec<(String, String)> {
+    /// All of etcd's flags.
+    pub fn flags(&self) -> Vec<Flag> {
         let listen = |role, port| format!("{}://0.0.0.0:{port}", self.cluster.scheme(role));
         let mut flags = self.identity_flags();
-        flags.extend([
-            ("listen-peer-urls".into(), listen(Role::Peer, PEER_PORT)),
-            (
-                "listen-client-urls".into(),
-                listen(Role::Server, CLIENT_PORT),
-            ),
-            (
-                "listen-metrics-urls".into(),
-                format!("http://0.0.0.0:{METRICS_PORT}"),
-            ),
-            (
-                "advertise-client-urls".into(),
-                self.cluster.client_url(self.name),
-            ),
-        ]);
-        flags.retain(|(flag, _)| {
-            flag != "listen-metrics-urls" || *self.version >= FIRST_WITH_METRICS_PORT
-        });
-        for (role, _, _, path) in self.certificates() {
+        flags.push(Flag::new("listen-peer-urls", listen(Role::Peer, PEER_PORT)));
+        let client_url = listen(Role::Server, CLIENT_PORT);
+        flags.push(Flag::new("listen-client-urls", client_url));
+        if *self.version >= FIRST_WITH_METRICS_PORT {
+            let metrics_url = format!("http://0.0.0.0:{METRICS_PORT}");
+            flags.push(Flag::new("listen-metrics-urls", metrics_url));
+        }
+        let advertised_url = self.cluster.client_url(self.name);
+        flags.push(Flag::new("advertise-client-urls", advertised_url));
+        for CertificateVolume { role, path, .. } in self.certificate_volumes() {
             let prefix = if role == Role::Peer { "peer-" } else { "" };
-            let files = ["cert-file", "key-file", "trusted-ca-file"]
-                .into_iter()
-                .zip(role.keys());
-            flags.extend(
-                files.map(|(flag, key)| (format!("{prefix}{flag}"), format!("{path}/{key}"))),
-            );
-            flags.push((format!("{prefix}client-cert-auth"), "true".into()));
+            let names = ["cert-file", "key-file", "trusted-ca-file"];
+            for (name, key) in names.into_iter().zip(role.keys()) {
+                flags.push(Flag::new(
+                    format!("{prefix}{name}"),
+                    format!("{path}/{key}"),
+                ));
+            }
+            flags.push(Flag::new(format!("{prefix}client-cert-auth"), "true"));
         }
         // One CA signs all, and a client must not pass for a peer.
         if self.cluster.spec.tls.generated {
-            flags.push((
-                "peer-cert-allowed-cn".into(),
-                crate::tls::common_name(self.cluster.name(), Role::Peer),
-            ));
+            let common_name = self.cluster.common_name(Role::Peer);
+            flags.push(Flag::new("peer-cert-allowed-cn", common_name));
         }
         flags
     }
@@ -389,7 +419,8 @@ fn snapshot_mount() -> Value {
 }
 
 fn probe(mut check: Value, period: u32, failures: i32) -> Value {
-    (check["periodSeconds"], check["timeoutSeconds"]) = (period.into(), 5.into());
+    check["periodSeconds"] = period.into();
+    check["timeoutSeconds"] = 5.into();
     check["failureThreshold"] = failures.into();
     check
 }

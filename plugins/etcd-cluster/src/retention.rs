@@ -1,15 +1,17 @@
 //! Lets the claims and the CA outlive their cluster.
 //!
-//! The garbage collector takes whatever names the cluster as its owner, and no finalizer stops it in a foreground
-//! deletion. So these objects have no owner unless `spec.deletionPolicy` is `Delete`.
+//! The garbage collector takes whatever names the cluster as its owner, and no finalizer stops it
+//! in a foreground deletion. So these objects have no owner unless `spec.deletionPolicy` is
+//! `Delete`.
 
 use crate::config::Config;
-use crate::inventory::Claim;
+use crate::objects::Claim;
 use crate::pod::GENERATION;
 use crate::record::{RECORD, Record};
-use crate::resource::{DeletionPolicy, EtcdCluster};
-use crate::state::Seen;
-use crate::tls;
+use crate::resource::{EtcdCluster, ca_secret};
+use crate::spec::DeletionPolicy;
+use crate::state::Observed;
+
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
@@ -23,6 +25,7 @@ fn holder(cluster: &EtcdCluster, claim: &str) -> String {
     format!("{}/{claim}", cluster.uid())
 }
 
+/// Whether a claim is the cluster's own, with or without an owner reference.
 pub fn holds(cluster: &EtcdCluster, claim: &ObjectMeta) -> bool {
     cluster.owns(claim) || claim.annotation(HOLDER) == Some(&holder(cluster, &claim.name))
 }
@@ -42,7 +45,8 @@ pub fn mark(cluster: &EtcdCluster, claim: &mut ObjectMeta, record: Option<&Recor
 
 /// Creates an object, with the owner in `owned` only if it is to go with the cluster.
 ///
-/// A grant with `owned` allows no other. Repairs matter more, so the owner then stays, which [`ensure`] reports.
+/// A grant with `owned` allows no other. Repairs matter more, so the owner then stays, which
+/// [`ensure`] reports.
 pub fn create<T>(
     cluster: &EtcdCluster,
     owned: ObjectMeta,
@@ -51,31 +55,34 @@ pub fn create<T>(
     if cluster.spec.deletion_policy == DeletionPolicy::Delete {
         return send(owned);
     }
-    match send(ObjectMeta {
+    let unowned = ObjectMeta {
         owner_references: vec![],
         ..owned.clone()
-    }) {
+    };
+    match send(unowned) {
         Err(error) if error.is(reason::DENIED) => send(owned),
         created => created,
     }
 }
 
-/// Brings owners and records up to date. One failure does not keep the other objects from being saved.
+/// Brings owners and records up to date. One failure does not keep the other objects from being
+/// saved.
 pub fn ensure(
     cluster: &EtcdCluster,
-    seen: &Seen,
+    observed: &Observed,
     record: Option<&Record>,
     cx: &Context<Config>,
 ) -> Result<()> {
-    // A seed's leftover claim stays an earlier cluster's until it has served this one.
-    let claims = seen
-        .claims
-        .iter()
-        .filter(|claim| !claim.is_terminating && (!claim.is_leftover || record.is_some()));
-    let mut results =
-        Vec::from_iter(claims.map(|claim| keep_claim(cluster, &claim.metadata, record, cx)));
+    let mut results = Vec::new();
+    for claim in &observed.claims {
+        // A seed's leftover claim stays an earlier cluster's until it has served this one.
+        let is_ours = !claim.is_leftover || record.is_some();
+        if is_ours && !claim.is_terminating {
+            results.push(keep_claim(cluster, &claim.metadata, record, cx));
+        }
+    }
     if cluster.spec.tls.generated {
-        results.push(keep_ca(cluster, seen, cx));
+        results.push(keep_ca(cluster, observed, cx));
     }
     results.into_iter().collect()
 }
@@ -87,11 +94,8 @@ fn keep_claim(
     cx: &Context<Config>,
 ) -> Result<()> {
     let mut wanted = claim.clone();
-    mark(
-        cluster,
-        &mut wanted,
-        record.filter(|record| record.members.contains_key(&claim.name)),
-    )?;
+    let record = record.filter(|record| record.members.contains_key(&claim.name));
+    mark(cluster, &mut wanted, record)?;
     let mut annotations = Map::new();
     for (key, value) in wanted.annotations {
         if claim.annotation(&key) != Some(&value) {
@@ -105,17 +109,15 @@ fn keep_claim(
     update::<Claim>(cluster, claim, annotations, cx)
 }
 
-fn keep_ca(cluster: &EtcdCluster, seen: &Seen, cx: &Context<Config>) -> Result<()> {
-    let Some(ca) = cx
-        .api::<Secret>(cluster.namespace())
-        .get(&tls::ca_secret(cluster.name()))
-        .found()?
-    else {
+fn keep_ca(cluster: &EtcdCluster, observed: &Observed, cx: &Context<Config>) -> Result<()> {
+    let secrets = cx.api::<Secret>(cluster.namespace());
+    let Some(ca) = secrets.get(&ca_secret(cluster.name())).found()? else {
         return Ok(());
     };
-    // A CA that a user brought has no labels, and one that an earlier cluster left may not be in use.
+    // A CA that a user brought has no labels, and one that an earlier cluster left may not be in
+    // use.
     let is_generated = ca.metadata.label("etcd_cluster") == Some(cluster.name());
-    let is_in_use = ca.metadata.controller().is_none() && !seen.pods.is_empty();
+    let is_in_use = ca.metadata.controller().is_none() && !observed.pods.is_empty();
     if cluster.owns(&ca.metadata) || (is_generated && is_in_use) {
         update::<Secret>(cluster, &ca.metadata, Map::new(), cx)?;
     }
@@ -144,16 +146,20 @@ fn update<T: Resource>(
         "annotations": annotations,
     });
     let api = cx.api_of::<Value>(&Kind::of::<T>(), Some(cluster.namespace()));
-    match api.patch(&object.name, &Patch::Merge(json!({"metadata": metadata}))) {
-        // The next reconcile sees it as it is now.
-        Err(error) if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) => Ok(()),
-        Err(error) if cluster.owns(object) && cluster.spec.deletion_policy == DeletionPolicy::Retain => Err(error)
-            .context(format_args!(
-                "the {} {} would be deleted with the cluster, since its owner cannot be taken off. Check that the \
-                 Plugin has the shipped grants and roles",
-                T::KIND,
-                object.name
-            )),
-        patched => patched.map(drop).context(format_args!("cannot update the {} {}", T::KIND, object.name)),
+    let patch = Patch::Merge(json!({"metadata": metadata}));
+    let Err(error) = api.patch(&object.name, &patch) else {
+        return Ok(());
+    };
+    // The next reconcile sees it as it is now.
+    if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) {
+        return Ok(());
     }
+    let subject = format!("the {} {}", T::KIND, object.name);
+    if cluster.owns(object) && cluster.spec.deletion_policy == DeletionPolicy::Retain {
+        return Err(error).context(format_args!(
+            "{subject} would be deleted with the cluster, since its owner cannot be taken off. \
+             Check that the Plugin has the shipped grants and roles"
+        ));
+    }
+    Err(error).context(format_args!("cannot update {subject}"))
 }

@@ -1,50 +1,56 @@
 //! The steps that bring members back on their data. None of them needs quorum, or can cost it.
 
-use crate::plan::{Goal, Step};
-use crate::record::Record;
-use crate::state::{Claim, Memory, Phase, Pod, Seen};
+use crate::state::{Claim, Memory, Observed, Phase, Pod, newest_record};
+use crate::step::{Goal, Step};
 use crate::version::Version;
 use oarlock_sdk::Timestamp;
 
-pub fn next(goal: &Goal, seen: &Seen, memory: &Memory, now: Timestamp) -> Option<Step> {
-    let claims = seen
-        .claims
-        .iter()
-        .filter(|claim| !claim.is_terminating && may_be_member(claim, seen));
-    let mut steps =
-        Vec::from_iter(claims.filter_map(|claim| restart(&claim.name, goal, seen, memory)));
-    for pod in seen
-        .pods
-        .iter()
-        .filter(|pod| pod.is_alive() && memory.members.contains_key(&pod.name))
-    {
-        if let Some(version) = correction(pod, goal, memory) {
+/// Unset if no member needs to be brought back.
+pub fn next(goal: &Goal, observed: &Observed, memory: &Memory, now: Timestamp) -> Option<Step> {
+    let mut steps = Vec::new();
+    for claim in &observed.claims {
+        if !claim.is_terminating
+            && may_be_member(claim, observed)
+            && let Some(step) = restart(&claim.name, goal, observed, memory)
+        {
+            steps.push(step);
+        }
+    }
+    for pod in &observed.pods {
+        if pod.is_alive()
+            && memory.members.contains_key(&pod.name)
+            && let Some(version) = correction(pod, goal, memory)
+        {
             steps.push(Step::SetVersion {
                 name: pod.name.clone(),
                 version: version.clone(),
             });
         }
     }
-    // They take turns, so that one that keeps failing does not hold up the rest.
-    let turn = now.subsec_microsecond().unsigned_abs() as usize;
-    steps.get(turn.checked_rem(steps.len())?).cloned()
+    if steps.is_empty() {
+        return None;
+    }
+    // The clock picks one, so that a step that keeps failing does not hold up the rest.
+    let index = now.subsec_microsecond().unsigned_abs() as usize % steps.len();
+    Some(steps.swap_remove(index))
 }
 
-fn may_be_member(claim: &Claim, seen: &Seen) -> bool {
-    if seen.membership.is_some() {
-        return seen
+fn may_be_member(claim: &Claim, observed: &Observed) -> bool {
+    if observed.membership.is_some() {
+        return observed
             .members()
             .iter()
             .any(|member| member.name == claim.name);
     }
-    // A claim with a record was a member's once. If the newest record lacks it, that member was removed.
+    // A claim with a record was a member's once. If the newest record lacks it, that member was
+    // removed.
     claim.record.is_none()
-        || Record::newest(&seen.claims)
+        || newest_record(&observed.claims)
             .is_none_or(|newest| newest.members.contains_key(&claim.name))
 }
 
-fn restart(name: &str, goal: &Goal, seen: &Seen, memory: &Memory) -> Option<Step> {
-    match seen.pod(name) {
+fn restart(name: &str, goal: &Goal, observed: &Observed, memory: &Memory) -> Option<Step> {
+    match observed.pod(name) {
         None => Some(Step::Start {
             name: name.into(),
             version: returning_version(name, goal, memory).clone(),
@@ -75,11 +81,11 @@ fn returning_version<'a>(name: &str, goal: &'a Goal, memory: &'a Memory) -> &'a 
 
 /// The version for a pod whose image should change without waiting for its turn.
 fn correction<'a>(pod: &Pod, goal: &'a Goal, memory: &'a Memory) -> Option<&'a Version> {
-    let image = pod
-        .version
-        .as_ref()
-        .filter(|image| **image != goal.version)?;
+    let image = pod.version.as_ref()?;
     let wanted = &goal.version;
+    if image == wanted {
+        return None;
+    }
 
     // The member has yet to run an image that is no longer wanted, so it stays with what it ran.
     if let Some(own) = memory.version_of(&pod.name).filter(|own| *own != image) {
@@ -98,6 +104,9 @@ fn correction<'a>(pod: &Pod, goal: &'a Goal, memory: &'a Memory) -> Option<&'a V
     }
     // It was sent back too late, and the spec now names the new minor release again.
     let newest = memory.versions().max()?;
-    (pod.is_failing && image.series() < newest.series() && wanted.series() >= newest.series())
-        .then_some(newest)
+    let went_back_too_late = pod.is_failing && image.series() < newest.series();
+    if went_back_too_late && wanted.series() >= newest.series() {
+        return Some(newest);
+    }
+    None
 }

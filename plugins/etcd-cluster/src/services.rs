@@ -14,71 +14,90 @@ pub fn budget_kind() -> Kind {
     Kind::new("policy/v1", "poddisruptionbudgets")
 }
 
+/// Writes whichever of them is missing or has been changed.
 pub fn ensure(cluster: &EtcdCluster, memory: &Memory, cx: &Context<Config>) -> Result<()> {
-    let api = |kind: &Kind| {
-        cx.api_of::<Value>(kind, Some(cluster.namespace()))
-            .labels(SELECTOR)
-            .force()
-    };
-    let put = |kind: Kind, present: &[Value], metadata: ObjectMeta, spec: Value| {
-        let name = &metadata.name;
-        let wanted = json!({"metadata": metadata, "spec": spec});
-        if present.iter().any(|object| holds(object, &wanted)) {
-            return Ok(());
-        }
-        api(&kind)
-            .apply_to(name, &wanted)
-            .map(drop)
-            .context(format_args!("cannot write {}/{name}", kind.plural))
-    };
-    // A get that misses in a filtered watch would go to the API server.
-    let services = api(&service_kind()).list()?;
-    let port =
-        |name, port| json!({"name": name, "port": port, "targetPort": port, "protocol": "TCP"});
-    let (client, labels) = (port("client", CLIENT_PORT), cluster.labels());
+    let services = [
+        peer_service(cluster, cx),
+        client_service(cluster, memory, cx),
+    ];
+    apply_changed(&service_kind(), &services, cluster, cx)?;
+    apply_changed(&budget_kind(), &[budget(cluster, memory, cx)], cluster, cx)
+}
 
-    let ports = [&client, &port("peer", PEER_PORT)];
-    let peers = json!({"clusterIP": "None", "publishNotReadyAddresses": true, "selector": labels, "ports": ports});
-    put(
-        service_kind(),
-        &services,
-        cluster.part(cluster.name(), cx),
-        peers,
-    )?;
+/// Gives each member its DNS name.
+fn peer_service(cluster: &EtcdCluster, cx: &Context<Config>) -> Value {
+    json!({
+        "metadata": cluster.child_metadata(cluster.name(), cx),
+        "spec": {
+            "clusterIP": "None",
+            "publishNotReadyAddresses": true,
+            "selector": cluster.labels(),
+            "ports": [port("client", CLIENT_PORT), port("peer", PEER_PORT)],
+        },
+    })
+}
 
-    // Until status says that the cluster holds data, a lost seed would be made anew. So no client gets to it.
-    let mut served = labels.clone();
+fn client_service(cluster: &EtcdCluster, memory: &Memory, cx: &Context<Config>) -> Value {
+    let mut selector = cluster.labels();
+    // Until status says that the cluster holds data, a lost seed would be made anew. So no client
+    // gets to it.
     if !memory.is_recorded {
-        served.insert("app".into(), "etcd-starting".into());
+        selector.insert("app".into(), "etcd-starting".into());
     }
-    let mut metadata = cluster.part(&cluster.client_service(), cx);
+    let mut metadata = cluster.child_metadata(&cluster.client_service(), cx);
     metadata.annotations = cluster.spec.service.annotations.clone();
-    put(
-        service_kind(),
-        &services,
-        metadata,
-        json!({"selector": served, "ports": [client]}),
-    )?;
+    json!({
+        "metadata": metadata,
+        "spec": {"selector": selector, "ports": [port("client", CLIENT_PORT)]},
+    })
+}
 
-    let budget =
-        json!({"minAvailable": quorum(memory.voters()), "selector": {"matchLabels": labels}});
-    put(
-        budget_kind(),
-        &api(&budget_kind()).list()?,
-        cluster.part(cluster.name(), cx),
-        budget,
-    )
+fn port(name: &str, number: u16) -> Value {
+    json!({"name": name, "port": number, "targetPort": number, "protocol": "TCP"})
+}
+
+fn budget(cluster: &EtcdCluster, memory: &Memory, cx: &Context<Config>) -> Value {
+    json!({
+        "metadata": cluster.child_metadata(cluster.name(), cx),
+        "spec": {
+            "minAvailable": quorum(memory.voters()),
+            "selector": {"matchLabels": cluster.labels()},
+        },
+    })
+}
+
+fn apply_changed(
+    kind: &Kind,
+    objects: &[Value],
+    cluster: &EtcdCluster,
+    cx: &Context<Config>,
+) -> Result<()> {
+    let api = cx
+        .api_of::<Value>(kind, Some(cluster.namespace()))
+        .labels(SELECTOR)
+        .force();
+    // A get that misses in a filtered watch would go to the API server.
+    let present = api.list()?;
+    for wanted in objects {
+        if present.iter().any(|object| contains(object, wanted)) {
+            continue;
+        }
+        let name = wanted["metadata"]["name"].as_str().unwrap_or_default();
+        api.apply_to(name, wanted)
+            .context(format_args!("cannot write {}/{name}", kind.plural))?;
+    }
+    Ok(())
 }
 
 /// Whether an object has all that is wanted. Others may add to its maps and lists.
-fn holds(object: &Value, wanted: &Value) -> bool {
+fn contains(object: &Value, wanted: &Value) -> bool {
     match (object, wanted) {
-        (Value::Object(_), Value::Object(wanted)) => {
-            wanted.iter().all(|(key, value)| holds(&object[key], value))
-        }
+        (Value::Object(_), Value::Object(wanted)) => wanted
+            .iter()
+            .all(|(key, value)| contains(&object[key], value)),
         (Value::Array(items), Value::Array(wanted)) => wanted
             .iter()
-            .all(|it| items.iter().any(|item| holds(item, it))),
+            .all(|wanted| items.iter().any(|item| contains(item, wanted))),
         _ => object == wanted,
     }
 }

@@ -1,17 +1,20 @@
 //! All that a decision rests on: what one reconcile saw, and what status remembers.
 
-use crate::record::Record;
+use crate::record::{self, History, Record};
+use crate::spec::Spec;
 use crate::version::Version;
 use oarlock_sdk::{ObjectMeta, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// What one reconcile learnt from Kubernetes and from etcd.
 #[derive(Clone, Debug, Default)]
-pub struct Seen {
+pub struct Observed {
     pub pods: Vec<Pod>,
     pub claims: Vec<Claim>,
-    /// From a member that had just served a linearizable read, so it is current. Unset without quorum.
+    /// From a member that had just served a linearizable read, so it is current. Unset without
+    /// quorum.
     pub membership: Option<Membership>,
     /// The kinds of alarm that etcd has raised, such as `NOSPACE`.
     pub alarms: BTreeSet<String>,
@@ -27,7 +30,8 @@ pub struct Pod {
     /// Of its image.
     pub version: Option<Version>,
     pub container: Option<Container>,
-    /// What its etcd says that it runs, with the suffix of its container's image. Unset if it does not answer.
+    /// What its etcd says that it runs, with the suffix of its container's image. Unset if it does
+    /// not answer.
     pub running_version: Option<Version>,
     /// Whether it served a linearizable read, which no learner does.
     pub serves: bool,
@@ -101,6 +105,7 @@ pub struct Member {
     pub has_started: bool,
 }
 
+/// What passes from one reconcile to the next, by way of status.
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     /// The first member's name, which is stored before anything is made for it.
@@ -115,20 +120,17 @@ pub struct Memory {
     pub current_version: Option<Version>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct History {
-    pub id: String,
-    pub learner: bool,
-    /// What it last ran.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub version: Option<Version>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unhealthy_since: Option<Timestamp>,
-}
-
 pub fn quorum(voters: usize) -> usize {
     voters / 2 + 1
+}
+
+/// The newest record on any claim, leaving out those of seeds that have not served.
+pub fn newest_record(claims: &[Claim]) -> Option<&Record> {
+    claims
+        .iter()
+        .filter_map(|claim| claim.record.as_ref())
+        .filter(|record| record.cluster_id.is_some())
+        .max_by_key(|record| record.sequence)
 }
 
 impl Pod {
@@ -137,7 +139,7 @@ impl Pod {
     }
 
     /// An edit is how a user mends a new member that cannot start.
-    pub fn may_be_mended(&self) -> bool {
+    pub fn may_start_with_new_spec(&self) -> bool {
         self.is_alive()
             && self.is_outdated
             && self.problem.is_some()
@@ -152,7 +154,7 @@ impl Claim {
     }
 }
 
-impl Seen {
+impl Observed {
     pub fn pod(&self, name: &str) -> Option<&Pod> {
         self.pods.iter().find(|pod| pod.name == name)
     }
@@ -173,15 +175,15 @@ impl Seen {
 
     /// A pod that is being deleted may still answer, but nothing can count on it.
     pub fn is_healthy(&self, member: &Member) -> bool {
-        let works = |pod: &Pod| {
-            if member.is_learner {
-                pod.running_version.is_some()
-            } else {
-                pod.serves
-            }
+        let Some(pod) = self.pod(&member.name) else {
+            return false;
         };
-        self.pod(&member.name)
-            .is_some_and(|pod| pod.is_alive() && works(pod))
+        let works = if member.is_learner {
+            pod.running_version.is_some()
+        } else {
+            pod.serves
+        };
+        pod.is_alive() && works
     }
 
     /// What is wrong with each pod that has a problem.
@@ -195,21 +197,21 @@ impl Seen {
 }
 
 impl Memory {
-    /// The cluster's own objects show that it has run, even if its status was lost or never written.
-    pub fn note_objects(&mut self, seen: &Seen) {
-        let mut names = seen
-            .pods
-            .iter()
-            .map(|pod| &pod.name)
-            .chain(seen.claims.iter().map(|claim| &claim.name));
+    /// The cluster's own objects show that it has run, even if its status was lost or never
+    /// written.
+    pub fn note_objects(&mut self, observed: &Observed) {
+        let pod_names = observed.pods.iter().map(|pod| &pod.name);
+        let claim_names = observed.claims.iter().map(|claim| &claim.name);
+        let mut names = pod_names.chain(claim_names);
         self.has_held_data |= names.any(|name| Some(name) != self.seed.as_ref());
         if self.cluster_id.is_none()
-            && let Some(record) = Record::newest(&seen.claims)
+            && let Some(record) = newest_record(&observed.claims)
         {
             self.recall(record);
         }
     }
 
+    /// Takes over what the claims' record says.
     pub fn recall(&mut self, record: &Record) {
         self.cluster_id = record.cluster_id.clone();
         self.members = record.members.clone();
@@ -226,31 +228,65 @@ impl Memory {
             || (cluster_id.is_some() && cluster_id == self.cluster_id.as_ref())
     }
 
-    /// A member's grace period runs only while it could be replaced, so that it starts anew after an outage or a pause.
-    pub fn note_health(&mut self, seen: &Seen, may_act: bool, now: Timestamp) {
-        if let Some(membership) = &seen.membership {
-            (self.cluster_id, self.has_held_data) = (Some(membership.cluster_id.clone()), true);
-            let history = |member: &Member| {
-                let old = self.members.get(&member.name).cloned().unwrap_or_default();
-                let unhealthy_since =
-                    (!seen.is_healthy(member)).then(|| old.unhealthy_since.unwrap_or(now));
-                let history = History {
-                    id: member.id.clone(),
-                    learner: member.is_learner,
-                    unhealthy_since,
-                    ..old
-                };
-                (member.name.clone(), history)
-            };
-            self.members = membership.members.iter().map(history).collect();
+    /// A member's grace period runs only while it could be replaced, so that it starts anew after
+    /// an outage or a pause.
+    pub fn note_health(&mut self, observed: &Observed, may_act: bool, now: Timestamp) {
+        if let Some(membership) = &observed.membership {
+            self.cluster_id = Some(membership.cluster_id.clone());
+            self.has_held_data = true;
+            let mut members = BTreeMap::new();
+            for member in &membership.members {
+                let mut history = self.members.get(&member.name).cloned().unwrap_or_default();
+                history.id = member.id.clone();
+                history.learner = member.is_learner;
+                if observed.is_healthy(member) {
+                    history.unhealthy_since = None;
+                } else {
+                    history.unhealthy_since.get_or_insert(now);
+                }
+                members.insert(member.name.clone(), history);
+            }
+            self.members = members;
         }
+        let could_replace = may_act && observed.membership.is_some();
         for (name, history) in &mut self.members {
-            let running = seen.pod(name).and_then(|pod| pod.running_version.clone());
-            history.version = running.or(history.version.take());
-            history.unhealthy_since = history
-                .unhealthy_since
-                .filter(|_| may_act && seen.membership.is_some());
+            if let Some(pod) = observed.pod(name)
+                && let Some(running) = &pod.running_version
+            {
+                history.version = Some(running.clone());
+            }
+            if !could_replace {
+                history.unhealthy_since = None;
+            }
         }
+    }
+
+    /// What the members' claims should say now. Unset until the cluster has served.
+    pub fn record(&self, spec: &Spec, observed: &Observed) -> Option<Record> {
+        let newest = newest_record(&observed.claims);
+        // Without quorum the members are known only from status, which may be older than the
+        // claims' record.
+        if observed.membership.is_none() && newest.is_some() {
+            return newest.cloned();
+        }
+        let mut members = self.members.clone();
+        for history in members.values_mut() {
+            history.unhealthy_since = None;
+        }
+        let mut record = Record {
+            cluster_id: Some(self.cluster_id.clone()?),
+            sequence: newest.map_or(0, |newest| newest.sequence),
+            members,
+            encryption: spec.encryption(),
+            // A snapshot that is named later was never restored.
+            snapshot: newest
+                .map_or_else(|| record::snapshot(spec), |newest| newest.snapshot.clone()),
+            claim_spec: None,
+        };
+        if newest != Some(&record) {
+            record.sequence = record.sequence.saturating_add(1);
+        }
+        Some(record)
     }
 
     pub fn has_run(&self, version: &Version) -> bool {
@@ -261,11 +297,13 @@ impl Memory {
         self.members.get(member)?.version.as_ref()
     }
 
+    /// What the members last ran.
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
-        let inherited = self
-            .current_version
-            .iter()
-            .filter(|_| self.members.is_empty());
+        let inherited = if self.members.is_empty() {
+            self.current_version.as_ref()
+        } else {
+            None
+        };
         self.members
             .values()
             .filter_map(|history| history.version.as_ref())

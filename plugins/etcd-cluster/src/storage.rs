@@ -1,9 +1,9 @@
 //! Where a new member keeps its data.
 
+use crate::blocker::Blocker;
 use crate::config::Config;
-use crate::resource::Spec;
-use crate::state::{Claim, Memory, Seen};
-use crate::status::Hindrance;
+use crate::spec::Spec;
+use crate::state::{Claim, Memory, Observed};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
 use serde::Deserialize;
@@ -30,10 +30,10 @@ oarlock_sdk::resource!(
 /// The spec of a new member's claim. Unset if it gets none.
 pub fn claim_spec(
     spec: &Spec,
-    seen: &Seen,
+    observed: &Observed,
     memory: &Memory,
     cx: &Context<Config>,
-) -> Result<Option<Value>, Hindrance> {
+) -> Result<Option<Value>, Blocker> {
     if spec.pod.asks_for_no_claims() {
         return Ok(None);
     }
@@ -42,10 +42,10 @@ pub fn claim_spec(
     }
     // Where the spec is silent, a cluster that has run keeps the storage that it has.
     if memory.has_held_data {
-        if let Some(claim) = seen.claims.iter().max_by_key(|claim| claim.is_bound) {
+        if let Some(claim) = observed.claims.iter().max_by_key(|claim| claim.is_bound) {
             return Ok(Some(complete(claim.model.clone())));
         }
-        if spec.pod.ephemeral.is_none() && !seen.pods.iter().any(|pod| pod.has_claim) {
+        if spec.pod.ephemeral.is_none() && !observed.pods.iter().any(|pod| pod.has_claim) {
             return Ok(None);
         }
     }
@@ -56,6 +56,7 @@ pub fn claim_spec(
     }
 }
 
+/// Adds the access mode and the size, where they are missing.
 fn complete(mut claim_spec: Value) -> Value {
     if claim_spec["accessModes"].is_null() {
         claim_spec["accessModes"] = json!(["ReadWriteOnce"]);
@@ -72,7 +73,8 @@ fn complete(mut claim_spec: Value) -> Value {
     claim_spec
 }
 
-/// Where StorageClasses may not be listed, the claim is made anyway, and [`check`] reads the answer from it.
+/// Where StorageClasses may not be listed, the claim is made anyway, and [`check`] reads the answer
+/// from it.
 fn may_have_default_class(cx: &Context<Config>) -> Result<bool> {
     let is_default = |class: &StorageClass| {
         DEFAULT_CLASS_MARKS
@@ -81,34 +83,37 @@ fn may_have_default_class(cx: &Context<Config>) -> Result<bool> {
     };
     match cx.cluster_api::<StorageClass>().metadata_only().list() {
         Err(error) if error.is(reason::DENIED) || error.is(reason::FORBIDDEN) => Ok(true),
-        listed => Ok(listed
-            .context("cannot list the StorageClasses")?
-            .iter()
-            .any(is_default)),
+        Err(error) => Err(error).context("cannot list the StorageClasses"),
+        Ok(classes) => Ok(classes.iter().any(is_default)),
     }
 }
 
-/// Reports a default claim that got no class. Kubernetes gives it one as soon as there is a default.
-pub fn check(spec: &Spec, seen: &Seen) -> Option<Hindrance> {
+/// Reports a default claim that got no class. Kubernetes gives it one as soon as there is a
+/// default.
+pub fn check(spec: &Spec, observed: &Observed) -> Option<Blocker> {
     let lacks_class = |claim: &Claim| !claim.is_bound && claim.model["storageClassName"].is_null();
     let is_default =
         spec.pod.persistent_volume_claim_spec.is_none() && !spec.pod.asks_for_no_claims();
-    (is_default && seen.claims.iter().any(lacks_class)).then(no_default_class)
+    if is_default && observed.claims.iter().any(lacks_class) {
+        return Some(no_default_class());
+    }
+    None
 }
 
-fn no_default_class() -> Hindrance {
-    Hindrance::new(
+fn no_default_class() -> Blocker {
+    Blocker::new(
         "NoStorageClass",
         "there is no default StorageClass for the members' claims: make one the default, set \
-         spec.pod.persistentVolumeClaimSpec.storageClassName, or set spec.pod.ephemeral: true to keep the data only as \
-         long as the pods",
+         spec.pod.persistentVolumeClaimSpec.storageClassName, or set spec.pod.ephemeral: true to \
+         keep the data only as long as the pods",
     )
 }
 
 /// What the members have, for `status.storage`. Unset while there are none.
-pub fn describe(seen: &Seen) -> Option<&'static str> {
-    let some_have_claims = !seen.claims.is_empty() || seen.pods.iter().any(|pod| pod.has_claim);
-    let some_have_none = seen.pods.iter().any(|pod| !pod.has_claim);
+pub fn describe(observed: &Observed) -> Option<&'static str> {
+    let some_have_claims =
+        !observed.claims.is_empty() || observed.pods.iter().any(|pod| pod.has_claim);
+    let some_have_none = observed.pods.iter().any(|pod| !pod.has_claim);
     match (some_have_claims, some_have_none) {
         (true, false) => Some("Persistent"),
         (true, true) => Some("Mixed"),

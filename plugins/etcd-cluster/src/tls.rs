@@ -1,8 +1,9 @@
 //! Certificates: the ones that the controller connects with, and those that it has the host make.
 
 use crate::config::Config;
-use crate::resource::{EtcdCluster, Role};
+use crate::resource::{EtcdCluster, ca_secret};
 use crate::retention;
+use crate::spec::Role;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, Usage};
 use oarlock_sdk::prelude::*;
@@ -14,14 +15,7 @@ const VALIDITY: u64 = 365 * DAY;
 /// How long before its end a certificate is renewed.
 const RENEWAL: u64 = 120 * DAY;
 
-pub fn ca_secret(cluster: &str) -> String {
-    format!("{cluster}-etcd-ca")
-}
-
-pub fn common_name(cluster: &str, role: Role) -> String {
-    format!("{cluster}-{}", role.word())
-}
-
+/// What the controller connects to the members with.
 pub fn client(cluster: &EtcdCluster) -> Result<Tls> {
     let Some(secret) = cluster.secret(Role::Client) else {
         return Ok(Tls::default());
@@ -42,28 +36,27 @@ pub fn has_ca(cluster: &EtcdCluster, cx: &Context<Config>) -> Result<bool> {
     Ok(cluster.spec.tls.generated && api.get(&ca_secret(cluster.name())).found()?.is_some())
 }
 
-/// Makes and renews generated certificates. Of given ones, checks that they are whole before a new cluster needs them.
+/// Makes and renews generated certificates. Of given ones, checks that they are whole before a new
+/// cluster needs them.
 pub fn ensure(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<()> {
-    let api = cx.api::<Secret>(cluster.namespace());
-    for role in Role::ALL
-        .into_iter()
-        .filter(|_| cluster.spec.tls.generated || !has_held_data)
-    {
+    let is_generated = cluster.spec.tls.generated;
+    if has_held_data && !is_generated {
+        return Ok(());
+    }
+    for role in Role::ALL {
         let Some(name) = cluster.secret(role) else {
             continue;
         };
-        let secret = api.get(&name).found()?;
-        let missing = role
-            .keys()
-            .into_iter()
-            .find(|key| !secret.as_ref().is_some_and(|secret| secret.has_key(key)));
-        if cluster.spec.tls.generated {
-            let is_whole =
-                missing.is_none() && secret.is_some_and(|secret| cluster.owns(&secret.metadata));
-            if !is_whole || is_due(cluster, role, &name, cx)? {
-                issue(cluster, role, authority(cluster, has_held_data, cx)?, cx).context(
-                    format_args!("cannot issue the certificate in the Secret {name}"),
-                )?;
+        let secret = cx.api::<Secret>(cluster.namespace()).get(&name).found()?;
+        let has_key = |key: &String| secret.as_ref().is_some_and(|secret| secret.has_key(key));
+        let missing = role.keys().into_iter().find(|key| !has_key(key));
+        if is_generated {
+            let is_ours = secret.is_some_and(|secret| cluster.owns(&secret.metadata));
+            if missing.is_some() || !is_ours || is_due(cluster, role, &name, cx)? {
+                let ca = ensure_ca(cluster, has_held_data, cx)?;
+                issue(cluster, role, ca, cx).context(format_args!(
+                    "cannot issue the certificate in the Secret {name}"
+                ))?;
             }
         } else if let Some(key) = missing {
             return Err(Error::new(format!(
@@ -74,7 +67,8 @@ pub fn ensure(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) 
     Ok(())
 }
 
-/// Whether a generated certificate is broken, is near its end, or lacks the name of the clients' Service.
+/// Whether a generated certificate is broken, is near its end, or lacks the name of the clients'
+/// Service.
 fn is_due(cluster: &EtcdCluster, role: Role, secret: &str, cx: &Context<Config>) -> Result<bool> {
     let [key, ..] = role.keys();
     let certificates = secrets::read(cluster.namespace(), secret, &key)?
@@ -89,7 +83,8 @@ fn is_due(cluster: &EtcdCluster, role: Role, secret: &str, cx: &Context<Config>)
         || certificate.not_after <= cx.now().as_second().saturating_add_unsigned(RENEWAL))
 }
 
-fn authority(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<Identity> {
+/// Reads the CA. A cluster that has never held data gets a new one if there is none.
+fn ensure_ca(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<Identity> {
     let api = cx.api::<Secret>(cluster.namespace());
     let name = ca_secret(cluster.name());
     match api.get(&name).found()? {
@@ -121,7 +116,7 @@ fn authority(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -
                     ..Secret::default()
                 })
             };
-            retention::create(cluster, cluster.part(&name, cx), create)?;
+            retention::create(cluster, cluster.child_metadata(&name, cx), create)?;
         }
     }
     secrets::read_identity(cluster.namespace(), &name, "tls.crt", "tls.key")
@@ -129,57 +124,58 @@ fn authority(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -
 
 /// etcd reads its certificate anew for each handshake, so a renewal needs no restart.
 fn issue(cluster: &EtcdCluster, role: Role, ca: Identity, cx: &Context<Config>) -> Result<()> {
-    let service = |name: &str| format!("{name}.{}.svc", cluster.namespace());
-    let (hosts, local) = match role {
-        Role::Peer => (vec![cluster.host("*")], vec![]),
-        Role::Server => {
-            // The Service of the default name stays when `spec.service.name` is set.
-            let mut hosts = vec![
-                cluster.host("*"),
-                service(cluster.name()),
-                service(&cluster.default_client_service()),
-                service(&cluster.client_service()),
-            ];
-            hosts.dedup();
-            let local = vec![
-                cluster.default_client_service(),
-                "localhost".into(),
-                "127.0.0.1".into(),
-            ];
-            (hosts, local)
-        }
-        Role::Client => (vec![], vec![]),
-    };
-    let domain = cluster.domain(cx.config());
-    let request = CertificateRequest {
-        common_name: common_name(cluster.name(), role),
-        alternative_names: hosts
-            .into_iter()
-            .flat_map(|host| [format!("{host}{domain}"), host])
-            .chain(local)
-            .collect(),
+    let usages = match role {
+        Role::Client => vec![Usage::Client],
         // A server is also the client of its own HTTP gateway.
-        usages: if role == Role::Client {
-            vec![Usage::Client]
-        } else {
-            vec![Usage::Server, Usage::Client]
-        },
+        Role::Peer | Role::Server => vec![Usage::Server, Usage::Client],
+    };
+    let request = CertificateRequest {
+        common_name: cluster.common_name(role),
+        alternative_names: alternative_names(cluster, role, cx.config()),
+        usages,
         validity_seconds: VALIDITY,
         ..CertificateRequest::default()
     };
     let leaf = pki::issue(ca, Algorithm::EcdsaP256, &request)?;
-    let metadata = cluster.part(&role.generated_secret(cluster.name()), cx);
-    let values = role
-        .keys()
-        .into_iter()
-        .zip([leaf.certificate, leaf.key, ca.certificate]);
-    let api = values.fold(
-        cx.api::<Secret>(cluster.namespace()).force(),
-        |api, (key, value)| api.fill(&key, value),
-    );
-    api.apply(&Secret {
-        metadata,
+    let secret = Secret {
+        metadata: cluster.child_metadata(&role.generated_secret(cluster.name()), cx),
         ..Secret::default()
-    })
-    .map(drop)
+    };
+    let [certificate_file, key_file, ca_file] = role.keys();
+    cx.api::<Secret>(cluster.namespace())
+        .force()
+        .fill(&certificate_file, leaf.certificate)
+        .fill(&key_file, leaf.key)
+        .fill(&ca_file, ca.certificate)
+        .apply(&secret)?;
+    Ok(())
+}
+
+fn alternative_names(cluster: &EtcdCluster, role: Role, config: &Config) -> Vec<String> {
+    let service = |name: &str| format!("{name}.{}.svc", cluster.namespace());
+    let mut hosts = match role {
+        Role::Client => vec![],
+        Role::Peer => vec![cluster.host("*")],
+        Role::Server => vec![
+            cluster.host("*"),
+            service(cluster.name()),
+            // This Service stays when `spec.service.name` is set.
+            service(&cluster.default_client_service()),
+            service(&cluster.client_service()),
+        ],
+    };
+    hosts.dedup();
+
+    let domain = cluster.domain(config);
+    let mut names = Vec::new();
+    for host in hosts {
+        names.push(format!("{host}{domain}"));
+        names.push(host);
+    }
+    if role == Role::Server {
+        names.push(cluster.default_client_service());
+        names.push("localhost".into());
+        names.push("127.0.0.1".into());
+    }
+    names
 }

@@ -1,28 +1,15 @@
 //! Finds the fields of a spec that have no effect.
 
+use crate::blocker::{Blocker, truncate};
 use crate::inventory::Inventory;
-use crate::resource::{EtcdCluster, Spec};
-use crate::status::Hindrance;
-use serde::Deserializer;
+use crate::resource::EtcdCluster;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 const MOST_NAMED: usize = 20;
 
-/// Reads a spec, and notes the path of each field that [`Spec`] lacks.
-pub fn read_spec<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Spec, D::Error> {
-    let mut unknown_fields = Vec::new();
-    let spec: Spec = serde_ignored::deserialize(deserializer, |path| {
-        // `?` stands for the inside of an `Option`.
-        unknown_fields.push(format!("spec.{path}").replace(".?", ""));
-    })?;
-    Ok(Spec {
-        unknown_fields,
-        ..spec
-    })
-}
-
-pub fn check(cluster: &EtcdCluster, inventory: &Inventory) -> Option<Hindrance> {
+/// Names the fields that have no effect, if there are any.
+pub fn check(cluster: &EtcdCluster, inventory: &Inventory) -> Option<Blocker> {
     let mut fields = BTreeSet::from_iter(cluster.spec.unknown_fields.iter().cloned());
     if cluster.spec.pod_disruption_budget == Some(false) {
         fields.insert("spec.podDisruptionBudget: false".into());
@@ -31,12 +18,7 @@ pub fn check(cluster: &EtcdCluster, inventory: &Inventory) -> Option<Hindrance> 
     if fields.is_empty() {
         return None;
     }
-    let mut named = Vec::from_iter(
-        fields
-            .iter()
-            .take(MOST_NAMED)
-            .map(|field| crate::status::clip(field)),
-    );
+    let mut named = Vec::from_iter(fields.iter().take(MOST_NAMED).map(|field| truncate(field)));
     if fields.len() > MOST_NAMED {
         named.push(format!("{} more", fields.len() - MOST_NAMED));
     }
@@ -44,11 +26,11 @@ pub fn check(cluster: &EtcdCluster, inventory: &Inventory) -> Option<Hindrance> 
         "these fields are not supported, and have no effect: {}. Remove them",
         named.join(", ")
     );
-    Some(Hindrance::new("UnsupportedFields", message))
+    Some(Blocker::new("UnsupportedFields", message))
 }
 
-/// Only the API server knows the fields of what is copied into a pod or a claim, and it drops the others. So the spec
-/// is compared with the objects that were made from it.
+/// Only the API server knows the fields of what is copied into a pod or a claim, and it drops the
+/// others. So the spec is compared with the objects that were made from it.
 fn dropped_by_kubernetes(cluster: &EtcdCluster, inventory: &Inventory) -> BTreeSet<String> {
     let policy = &cluster.spec.pod;
     let mut dropped = BTreeSet::new();
@@ -71,10 +53,8 @@ fn dropped_by_kubernetes(cluster: &EtcdCluster, inventory: &Inventory) -> BTreeS
         compare("resources", &policy.resources, &pod.etcd()["resources"]);
         compare("etcdEnv", &json!(policy.etcd_env), &pod.etcd()["env"]);
     }
-    if let Some((given, claim)) = policy
-        .persistent_volume_claim_spec
-        .as_ref()
-        .zip(inventory.current_claim(cluster))
+    if let Some(given) = &policy.persistent_volume_claim_spec
+        && let Some(claim) = inventory.current_claim(cluster)
     {
         compare("persistentVolumeClaimSpec", given, &claim.spec);
     }
@@ -83,9 +63,14 @@ fn dropped_by_kubernetes(cluster: &EtcdCluster, inventory: &Inventory) -> BTreeS
 
 /// Admission may add to a list, so an item's field counts as kept if any stored item has it.
 fn find_missing(path: &str, given: &Value, stored: &[&Value], missing: &mut BTreeSet<String>) {
+    if is_blank(given) {
+        return;
+    }
+    if stored.iter().all(|value| value.is_null()) {
+        missing.insert(path.to_owned());
+        return;
+    }
     match given {
-        _ if is_blank(given) => {}
-        _ if stored.iter().all(|value| value.is_null()) => _ = missing.insert(path.to_owned()),
         Value::Object(fields) => {
             for (name, field) in fields {
                 let counterparts = Vec::from_iter(stored.iter().map(|value| &value[name]));

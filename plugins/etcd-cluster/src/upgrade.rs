@@ -1,24 +1,25 @@
 //! Which version the members should run.
 //!
-//! etcd moves its data to a new minor release once every member runs that release, and no older one starts afterwards.
-//! So an upgrade can be undone for as long as one member is still on the old release.
+//! etcd moves its data to a new minor release once every member runs that release, and no older one
+//! starts afterwards. So an upgrade can be undone for as long as one member is still on the old
+//! release.
 
+use crate::blocker::Blocker;
 use crate::config::Config;
-use crate::resource::Spec;
+use crate::spec::Spec;
 use crate::state::Memory;
-use crate::status::Hindrance;
 use crate::version::{self, Version};
 
 /// The oldest releases from which etcd supports an upgrade to the next minor one.
-const STEPPING_STONES: [Version; 2] = [Version::new(3, 5, 32), Version::new(3, 6, 11)];
+const OLDEST_TO_UPGRADE_FROM: [Version; 2] = [Version::new(3, 5, 32), Version::new(3, 6, 11)];
 /// Before 3.4 a member can only be upgraded inside its inherited pod, whose probes need a shell.
 const LAST_3_4_WITH_SHELL: Version = Version::new(3, 4, 23);
 
 /// The version to aim for, and a remark if it is not the one that the spec names.
-pub fn choose(spec: &Spec, memory: &Memory, config: &Config) -> (Version, Option<Hindrance>) {
+pub fn choose(spec: &Spec, memory: &Memory, config: &Config) -> (Version, Option<Blocker>) {
     let wanted = version::parse(&spec.version);
     let instead = |version: &Version, why: String| {
-        let remark = Hindrance::new(
+        let remark = Blocker::new(
             "VersionRefused",
             format!("{why}; the members run {version} instead"),
         );
@@ -60,8 +61,9 @@ fn objection(wanted: &Version, oldest: &Version, newest: &Version) -> Option<Str
     }
     if wanted.series() < oldest.series() {
         return Some(format!(
-            "spec.version {wanted} would be a downgrade, and it is too late to go back, since every member has run \
-             {major}.{minor}: set it to {oldest}, or restore an older snapshot into a new cluster"
+            "spec.version {wanted} would be a downgrade, and it is too late to go back, since \
+             every member has run {major}.{minor}: set it to {oldest}, or restore an older \
+             snapshot into a new cluster"
         ));
     }
     let next = minor.saturating_add(1);
@@ -79,10 +81,10 @@ fn objection(wanted: &Version, oldest: &Version, newest: &Version) -> Option<Str
     if wanted.series() <= newest.series() {
         return None;
     }
-    let stone = STEPPING_STONES
+    let required = OLDEST_TO_UPGRADE_FROM
         .into_iter()
-        .find(|stone| stone.series() == oldest.series() && oldest < stone)?;
+        .find(|required| required.series() == oldest.series() && oldest < required)?;
     Some(format!(
-        "spec.version {wanted} needs {stone} or later first"
+        "spec.version {wanted} needs {required} or later first"
     ))
 }

@@ -1,9 +1,10 @@
 //! Faults in a spec, found before anything is made from it.
 
+use crate::blocker::truncate;
 use crate::config::Config;
-use crate::perform::SUFFIX_LENGTH;
-use crate::pod::{GENERATION, Joining, REPLACED, Recipe, STATE, VERSION};
-use crate::resource::{EtcdCluster, Restore, Spec, StaticTls, TlsPolicy};
+use crate::pod::{GENERATION, Joining, PodBuilder, REPLACED, STATE, VERSION};
+use crate::resource::{EtcdCluster, SUFFIX_LENGTH};
+use crate::spec::{Restore, Spec, StaticTls, TlsPolicy};
 use crate::version::{self, InvalidVersion, Version};
 use oarlock_sdk::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 use oarlock_sdk::prelude::*;
@@ -21,11 +22,14 @@ macro_rules! require {
     };
 }
 
+/// Names the first fault. What only a new cluster uses is not checked once it has held data.
 pub fn check(cluster: &EtcdCluster, has_held_data: bool) -> Result<(), String> {
-    let (name, spec) = (cluster.name(), &cluster.spec);
+    let name = cluster.name();
+    let spec = &cluster.spec;
     require!(
         name.len() <= LONGEST_NAME && suits_a_service(name),
-        "the name must suit a Service and its pods: up to {LONGEST_NAME} letters, digits and `-`, with a letter first"
+        "the name must suit a Service and its pods: up to {LONGEST_NAME} letters, digits and `-`, \
+         with a letter first"
     );
     require!(
         (1..=7).contains(&spec.size),
@@ -40,7 +44,8 @@ pub fn check(cluster: &EtcdCluster, has_held_data: bool) -> Result<(), String> {
     let service = &spec.service.name;
     require!(
         service.is_empty() || (suits_a_service(service) && service != name),
-        "spec.service.name must be up to 63 letters, digits and `-` with a letter first, and not the cluster's own name"
+        "spec.service.name must be up to 63 letters, digits and `-` with a letter first, and not \
+         the cluster's own name"
     );
     check_pod(cluster)?;
     check_tls(&spec.tls)?;
@@ -48,9 +53,10 @@ pub fn check(cluster: &EtcdCluster, has_held_data: bool) -> Result<(), String> {
         return Ok(());
     }
     check_spelling(spec)?;
-    spec.restore
-        .as_ref()
-        .map_or(Ok(()), |restore| check_restore(restore, spec))
+    if let Some(restore) = &spec.restore {
+        check_restore(restore, spec)?;
+    }
+    Ok(())
 }
 
 fn suits_a_service(name: &str) -> bool {
@@ -63,9 +69,9 @@ fn check_spelling(spec: &Spec) -> Result<(), String> {
         let lowercase = field.to_lowercase();
         require!(
             !lowercase.starts_with("spec.tls") && !lowercase.starts_with("spec.restore"),
-            "{} is not supported, and spec.TLS and spec.restore cannot be mended once the cluster has run: correct it, \
-             or remove it",
-            crate::status::clip(field)
+            "{} is not supported, and spec.TLS and spec.restore cannot be mended once the cluster \
+             has run: correct it, or remove it",
+            truncate(field)
         );
     }
     Ok(())
@@ -81,7 +87,8 @@ fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
 
         require!(
             is_label_key(key) && is_label_value(value),
-            "spec.pod.labels has {key:?}: a label's name and value are up to 63 letters, digits, `-`, `_` and `.`"
+            "spec.pod.labels has {key:?}: a label's name and value are up to 63 letters, digits, \
+             `-`, `_` and `.`"
         );
     }
     for key in [VERSION, GENERATION, STATE, REPLACED] {
@@ -103,8 +110,13 @@ fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
         "spec.pod.ClusterDomain must be a DNS name with a leading dot, such as .cluster.local"
     );
 
+    check_env(cluster)
+}
+
+/// No variable may repeat a flag that the controller sets.
+fn check_env(cluster: &EtcdCluster) -> Result<(), String> {
     let config = &Config::default();
-    let any = Recipe {
+    let sample = PodBuilder {
         cluster,
         config,
         name: "",
@@ -113,20 +125,17 @@ fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
         has_claim: false,
         has_default_requests: true,
     };
+    let mut reserved = Vec::from_iter(sample.flags().into_iter().map(|flag| flag.name));
     // A configuration file would override every flag.
-    for flag in any
-        .flags()
-        .into_iter()
-        .map(|(flag, _)| flag)
-        .chain(["config-file", "initial-cluster-state"].map(String::from))
-    {
+    reserved.push("config-file".into());
+    reserved.push("initial-cluster-state".into());
+    let env = &cluster.spec.pod.etcd_env;
+    for flag in reserved {
         let variable = format!("ETCD_{}", flag.to_uppercase().replace('-', "_"));
         require!(
-            policy
-                .etcd_env
-                .iter()
-                .all(|entry| entry["name"] != variable),
-            "spec.pod.etcdEnv has {variable}, which conflicts with the flags that the controller sets: remove it"
+            env.iter().all(|entry| entry["name"] != variable),
+            "spec.pod.etcdEnv has {variable}, which conflicts with the flags that the controller \
+             sets: remove it"
         );
     }
     Ok(())
@@ -162,7 +171,7 @@ fn check_restore(restore: &Restore, spec: &Spec) -> Result<(), String> {
         .find_map(|scheme| restore.url.strip_prefix(scheme));
     require!(
         rest.is_some_and(|rest| !rest.is_empty()
-            && !rest.contains(|it: char| it.is_whitespace() || it.is_control())),
+            && !rest.contains(|letter: char| letter.is_whitespace() || letter.is_control())),
         "spec.restore.url must start with http:// or https://, and have its spaces written as %20"
     );
     require!(
@@ -171,7 +180,8 @@ fn check_restore(restore: &Restore, spec: &Spec) -> Result<(), String> {
     );
     require!(
         restore.bump_revision == 0
-            || !version::parse(&spec.version).is_some_and(|it| WITHOUT_BUMP.contains(&it)),
+            || !version::parse(&spec.version)
+                .is_some_and(|version| WITHOUT_BUMP.contains(&version)),
         "spec.restore.bumpRevision needs etcd {} or later: raise spec.version",
         WITHOUT_BUMP.end
     );

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
 
-/// Three numbers and any suffix. This is not semver: `3.4.16-arm64` is no older than `3.4.16`, and `3.5.9_vendor.01`
-/// is a tag too.
+/// Three numbers and any suffix. This is not semver: `3.4.16-arm64` is no older than `3.4.16`, and
+/// `3.5.9_vendor.01` is a tag too.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Version {

@@ -34,8 +34,9 @@ fn unknown_fields_are_named_by_their_paths_and_stop_no_repair() {
     fixture.remove("pods", "db-c");
     fixture.reconcile(1);
     assert_eq!(fixture.names("pods"), MEMBERS);
-    let paths = "spec.TLS.static.member.caSecret, spec.pod.hostNetwork, spec.podDisruptionBudget: false, \
-                 spec.restore.from, spec.selfHosted, spec.service.selector.";
+    let paths = "spec.TLS.static.member.caSecret, spec.pod.hostNetwork, \
+                 spec.podDisruptionBudget: false, spec.restore.from, spec.selfHosted, \
+                 spec.service.selector.";
     fixture.assert_blocked("UnsupportedFields", paths);
     assert!(!fixture.status().to_string().contains("hunter2"));
 }

@@ -198,7 +198,9 @@ fn claims_of_two_clusters_or_of_none_that_is_known_are_reported() {
 #[test]
 fn the_claims_stand_in_for_a_status_that_was_lost() {
     let fixture = has_run(json!({}));
-    MEMBERS.iter().for_each(|name| fixture.remove("pods", name));
+    for name in MEMBERS {
+        fixture.remove("pods", name);
+    }
     let mut cluster = fixture
         .host
         .object(&Kind::of::<EtcdCluster>(), &key("db"))

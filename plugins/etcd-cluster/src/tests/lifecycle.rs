@@ -20,7 +20,11 @@ fn inherited(spec: Value, running: &'static str, phase: &str) -> Fixture {
     for name in MEMBERS {
         let mut metadata = owned(name);
         metadata["annotations"] = json!({"etcd.version": running});
-        let pod = json!({"metadata": metadata, "spec": {"restartPolicy": "Never"}, "status": {"phase": phase}});
+        let pod = json!({
+            "metadata": metadata,
+            "spec": {"restartPolicy": "Never"},
+            "status": {"phase": phase},
+        });
         fixture.host.insert_of(&Kind::new("v1", "pods"), pod);
         if has_claims {
             fixture.host.insert_of(
@@ -207,7 +211,11 @@ fn before_learners_a_cluster_is_upgraded_in_place_and_does_not_grow() {
 #[test]
 fn a_pod_of_an_earlier_cluster_holds_up_the_seed() {
     let fixture = Fixture::new(json!({}), json!({}));
-    let metadata = json!({"name": "db-old", "namespace": "team", "labels": {"app": "etcd", "etcd_cluster": "db"}});
+    let metadata = json!({
+        "name": "db-old",
+        "namespace": "team",
+        "labels": {"app": "etcd", "etcd_cluster": "db"},
+    });
     fixture
         .host
         .insert_of(&Kind::new("v1", "pods"), json!({"metadata": metadata}));
@@ -294,7 +302,7 @@ fn a_member_whose_pod_has_lost_its_labels_or_owner_is_not_taken_for_dead() {
     for field in ["labels", "ownerReferences"] {
         let fixture = Fixture::running(json!({}), "3.6.4", None);
         fixture.change("pods", "db-c", |pod| {
-            _ = pod["metadata"].as_object_mut().unwrap().remove(field)
+            pod["metadata"].as_object_mut().unwrap().remove(field);
         });
         fixture.reconcile(1);
         fixture.assert_blocked("StepFailed", "db-c lacks this cluster's labels");

@@ -32,7 +32,10 @@ fn document(mut spec: Value) -> Value {
         .unwrap()
         .entry("size")
         .or_insert(3.into());
-    json!({"metadata": {"name": "db", "namespace": "team", "uid": "db-uid", "generation": 1}, "spec": spec})
+    json!({
+        "metadata": {"name": "db", "namespace": "team", "uid": "db-uid", "generation": 1},
+        "spec": spec,
+    })
 }
 
 fn cluster(spec: Value) -> EtcdCluster {
@@ -49,7 +52,12 @@ fn owned(name: &str) -> Value {
         "apiVersion": "etcd.database.coreos.com/v1beta2", "kind": "EtcdCluster",
         "name": "db", "uid": "db-uid", "controller": true,
     });
-    json!({"name": name, "namespace": "team", "ownerReferences": [owner], "labels": {"app": "etcd", "etcd_cluster": "db"}})
+    json!({
+        "name": name,
+        "namespace": "team",
+        "ownerReferences": [owner],
+        "labels": {"app": "etcd", "etcd_cluster": "db"},
+    })
 }
 
 fn is_owned(object: &Value) -> bool {
@@ -67,7 +75,8 @@ struct Fixture {
 
 impl Fixture {
     fn new(spec: Value, status: Value) -> Self {
-        let (host, mut cluster) = (FakeHost::new(), document(spec));
+        let host = FakeHost::new();
+        let mut cluster = document(spec);
         cluster["status"] = status;
         host.insert::<EtcdCluster>(cluster);
         let annotations = json!({"storageclass.kubernetes.io/is-default-class": "true"});
@@ -77,7 +86,8 @@ impl Fixture {
         Self { host }
     }
 
-    /// Three members that serve, whose pods and claims name the cluster as their owner and have no record.
+    /// Three members that serve, whose pods and claims name the cluster as their owner and have no
+    /// record.
     fn running(spec: Value, running: &'static str, claim_spec: Option<Value>) -> Self {
         let fixture = Self::new(
             spec,
@@ -93,7 +103,10 @@ impl Fixture {
                 volume["persistentVolumeClaim"] = json!({"claimName": name});
                 fixture.put(CLAIMS, json!({"metadata": metadata, "spec": spec}));
             }
-            let status = json!({"phase": "Running", "containerStatuses": [{"name": "etcd", "containerID": "first"}]});
+            let status = json!({
+                "phase": "Running",
+                "containerStatuses": [{"name": "etcd", "containerID": "first"}],
+            });
             fixture.put(
                 "pods",
                 json!({"metadata": metadata, "spec": {"volumes": [volume]}, "status": status}),
@@ -189,7 +202,7 @@ impl Fixture {
             .as_array()
             .unwrap()
             .iter()
-            .find(|it| it["type"] == kind)
+            .find(|condition| condition["type"] == kind)
             .cloned()
             .unwrap_or_default()
     }

@@ -2,24 +2,23 @@
 
 use super::{Fixture, cluster, version};
 use crate::config::Config;
-use crate::pod::{Joining, Recipe};
+use crate::pod::{Joining, PodBuilder};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
 use oarlock_sdk::testing::Failure;
 use serde_json::{Value, json};
 
 fn pod(spec: Value, release: &str, joining: Joining) -> Value {
-    let (cluster, config, version) = (&cluster(spec), &Config::default(), &version(release));
-    Recipe {
-        cluster,
-        config,
+    let builder = PodBuilder {
+        cluster: &cluster(spec),
+        config: &Config::default(),
         name: "db-a",
-        version,
+        version: &version(release),
         joining,
         has_claim: false,
         has_default_requests: true,
-    }
-    .pod(ObjectMeta::default())
+    };
+    builder.pod(ObjectMeta::default())
 }
 
 fn has_word(container: &Value, word: &str) -> bool {
@@ -52,15 +51,18 @@ fn the_whole_pod_policy_is_applied_even_to_a_restored_seed() {
         "DNSTimeoutInSecond": 17,
         "ClusterDomain": ".example.test",
     });
-    let spec = json!({"repository": "mirror/etcd", "version": "3.6.4", "pod": policy, "restore": {"url": "http://s/a"}});
+    let spec = json!({
+        "repository": "mirror/etcd",
+        "version": "3.6.4",
+        "pod": policy,
+        "restore": {"url": "http://s/a"},
+    });
     let fixture = Fixture::new(spec, json!({}));
     fixture.reconcile(2);
     let pod = fixture.all("pods").remove(0);
-    let (metadata, spec, name) = (
-        &pod["metadata"],
-        &pod["spec"],
-        pod["metadata"]["name"].as_str().unwrap(),
-    );
+    let metadata = &pod["metadata"];
+    let spec = &pod["spec"];
+    let name = metadata["name"].as_str().unwrap();
     assert_eq!(
         metadata["labels"],
         json!({"app": "etcd", "etcd_cluster": "db", "etcd_node": name, "team": "a"})
@@ -81,10 +83,8 @@ fn the_whole_pod_policy_is_applied_even_to_a_restored_seed() {
     ] {
         assert_eq!(spec[field], policy[field], "{field}");
     }
-    let (etcd, init) = (
-        &spec["containers"][0],
-        spec["initContainers"].as_array().unwrap(),
-    );
+    let etcd = &spec["containers"][0];
+    let init = spec["initContainers"].as_array().unwrap();
     assert_eq!(init.len(), 3);
     for container in init.iter().chain([etcd]) {
         assert_eq!(container["resources"], policy["resources"]);
@@ -128,9 +128,15 @@ fn anti_affinity_keeps_members_on_separate_nodes() {
         "3.6.4",
         Joining::Seed,
     );
+    let anti_affinity = &pod["spec"]["affinity"]["podAntiAffinity"];
     assert_eq!(
-        pod["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"],
-        json!([{"labelSelector": {"matchLabels": {"etcd_cluster": "db"}}, "topologyKey": "kubernetes.io/hostname"}])
+        anti_affinity["requiredDuringSchedulingIgnoredDuringExecution"],
+        json!([
+            {
+                "labelSelector": {"matchLabels": {"etcd_cluster": "db"}},
+                "topologyKey": "kubernetes.io/hostname",
+            },
+        ])
     );
 }
 
@@ -216,7 +222,10 @@ fn members_prefer_separate_nodes_beside_any_other_affinity() {
     for given in [Value::Null, json!({"nodeAffinity": {"any": "thing"}})] {
         let pod = pod(json!({"pod": {"affinity": given}}), "3.6.4", Joining::Seed);
         let affinity = &pod["spec"]["affinity"];
-        let term = json!({"labelSelector": {"matchLabels": {"etcd_cluster": "db"}}, "topologyKey": "kubernetes.io/hostname"});
+        let term = json!({
+            "labelSelector": {"matchLabels": {"etcd_cluster": "db"}},
+            "topologyKey": "kubernetes.io/hostname",
+        });
         let preferred = json!([{"weight": 100, "podAffinityTerm": term}]);
         assert_eq!(
             affinity["podAntiAffinity"],
@@ -268,7 +277,7 @@ fn repair(spec: Value, refusals: &[(&str, &str)]) -> Fixture {
     for (reason, message) in refusals {
         fixture
             .host
-            .fail_next("create", "pods", Failure::new(*reason, *message));
+            .fail_next("create", "pods", Failure::new(reason, *message));
     }
     fixture.reconcile(1);
     fixture

@@ -2,8 +2,9 @@
 
 use super::{cluster, version};
 use crate::config::Config;
-use crate::plan::{self, Goal, Step, Wait};
-use crate::state::{Claim, Member, Membership, Memory, Phase, Pod, Seen};
+use crate::plan;
+use crate::state::{Claim, Member, Membership, Memory, Observed, Phase, Pod};
+use crate::step::{Goal, Step, Wait};
 use crate::validate;
 use serde_json::json;
 
@@ -30,32 +31,31 @@ fn a_member_that_only_the_controller_cannot_reach_is_not_replaced() {
             leader_id: leader.into(),
             members: names.map(member).into(),
         };
-        let seen = Seen {
+        let observed = Observed {
             pods: names.map(pod).into(),
             membership: Some(membership),
-            ..Seen::default()
+            ..Observed::default()
         };
         let mut memory = Memory {
             is_recorded: true,
             ..Memory::default()
         };
-        memory.note_health(&seen, true, Default::default());
+        memory.note_health(&observed, true, Default::default());
         let goal = Goal {
             size: 3,
             version: version("3.6.4"),
             grace: Default::default(),
             restores: false,
         };
-        plan::next(&goal, &seen, &memory, Default::default())
+        plan::next(&goal, &observed, &memory, Default::default())
     };
     assert!(matches!(
         step(false, "a"),
         Step::Remove { is_dead: true, .. }
     ));
-    assert_eq!(
-        [step(true, "a"), step(false, "c")],
-        [(); 2].map(|()| Step::Wait(Wait::Member("c".into())))
-    );
+    let wait = Step::Wait(Wait::Member("c".into()));
+    assert_eq!(step(true, "a"), wait);
+    assert_eq!(step(false, "c"), wait);
 }
 
 #[test]
@@ -77,14 +77,14 @@ fn a_pod_that_cannot_be_created_does_not_keep_the_others_waiting() {
         grace: Default::default(),
         restores: false,
     };
-    let seen = Seen {
+    let observed = Observed {
         claims,
-        ..Seen::default()
+        ..Observed::default()
     };
     let step = |time| {
         plan::next(
             &goal,
-            &seen,
+            &observed,
             &memory,
             oarlock_sdk::Timestamp::from_microsecond(time).unwrap(),
         )
@@ -111,7 +111,12 @@ fn a_restore_is_not_judged_once_the_cluster_has_run() {
 #[test]
 fn a_fault_in_the_spec_is_named() {
     let env = |name| json!({"pod": {"etcdEnv": [{"name": name, "value": "x"}]}});
-    let bumped = |version, by| json!({"version": version, "restore": {"url": "http://store/a", "bumpRevision": by}});
+    let bumped = |version, by| {
+        json!({
+            "version": version,
+            "restore": {"url": "http://store/a", "bumpRevision": by},
+        })
+    };
     let tls = |given| json!({"TLS": {"static": given}});
     for (spec, fault) in [
         (json!({"size": 1}), ""),
@@ -215,17 +220,16 @@ fn the_scope_annotation_picks_the_controller() {
         (Some("other"), [false, false]),
     ] {
         let mut cluster = cluster(json!({}));
-        cluster
-            .metadata
-            .annotations
-            .extend(scope.map(|it| ("etcd.database.coreos.com/scope".into(), it.into())));
-        assert_eq!(
-            [false, true].map(|cluster_wide| Config {
-                cluster_wide,
-                ..Config::default()
-            }
-            .takes(&cluster)),
-            takers
-        );
+        if let Some(scope) = scope {
+            cluster
+                .metadata
+                .annotations
+                .insert("etcd.database.coreos.com/scope".into(), scope.into());
+        }
+        let configs = [false, true].map(|cluster_wide| Config {
+            cluster_wide,
+            ..Config::default()
+        });
+        assert_eq!(configs.map(|config| cluster.is_in_scope(&config)), takers);
     }
 }

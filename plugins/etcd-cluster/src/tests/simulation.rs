@@ -17,10 +17,9 @@ fn no_step_costs_quorum_or_data_and_the_cluster_converges_once_failures_stop() {
         if let Err(fault) = schedule.run() {
             faults.entry(fault).or_default().push(seed);
         }
-        schedule
-            .reached
-            .into_iter()
-            .for_each(|kind| *reached.entry(kind).or_default() += 1);
+        for kind in schedule.reached {
+            *reached.entry(kind).or_default() += 1;
+        }
     }
     for (fault, seeds) in &faults {
         let mut schedule = Schedule::new(seeds[0]);

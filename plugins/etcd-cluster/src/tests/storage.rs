@@ -8,9 +8,11 @@ use oarlock_sdk::testing::Failure;
 use serde_json::{Value, json};
 
 fn bound() -> Option<Value> {
-    Some(
-        json!({"storageClassName": "fast", "volumeName": "disk", "resources": {"requests": {"storage": "50Gi"}}}),
-    )
+    Some(json!({
+        "storageClassName": "fast",
+        "volumeName": "disk",
+        "resources": {"requests": {"storage": "50Gi"}},
+    }))
 }
 
 #[test]

@@ -2,9 +2,11 @@
 
 use super::{Fixture, MEMBERS, version};
 use crate::config::Config;
-use crate::plan::{self, Goal, Step};
-use crate::resource::Spec;
-use crate::state::{Claim, History, Memory, Seen};
+use crate::plan;
+use crate::record::History;
+use crate::spec::Spec;
+use crate::state::{Claim, Memory, Observed};
+use crate::step::{Goal, Step};
 use serde_json::{Value, json};
 
 #[test]
@@ -67,7 +69,7 @@ fn a_version_is_chosen_only_if_the_members_can_reach_it() {
             &memory,
             &config,
         );
-        let said = said.map(|it| it.message).unwrap_or_default();
+        let said = said.map(|blocker| blocker.message).unwrap_or_default();
         assert_eq!(got, version(chosen), "{wanted} on {running}");
         assert!(
             said.contains(remark) && said.is_empty() == remark.is_empty(),
@@ -110,9 +112,9 @@ fn a_lost_pod_returns_on_the_newest_version_that_has_run_unless_the_cluster_goes
         };
         let step = plan::next(
             &goal,
-            &Seen {
+            &Observed {
                 claims,
-                ..Seen::default()
+                ..Observed::default()
             },
             &memory,
             Default::default(),

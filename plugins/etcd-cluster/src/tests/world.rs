@@ -1,7 +1,7 @@
 //! A model of etcd and of the kubelet, as far as the choice of a step depends on them.
 
 use crate::record::Record;
-use crate::state::{self, Member, Membership, Phase, Seen, quorum};
+use crate::state::{self, Member, Membership, Observed, Phase, quorum};
 use crate::version::Version;
 use fastrand::Rng;
 
@@ -131,10 +131,9 @@ impl World {
     }
 
     pub fn add_member(&mut self, name: &str, is_learner: bool) {
-        let (id, name) = (format!("id-{name}"), name.to_owned());
         self.members.push(Member {
-            id,
-            name,
+            id: format!("id-{name}"),
+            name: name.into(),
             peer_url: String::new(),
             is_learner,
             has_started: !is_learner,
@@ -145,23 +144,24 @@ impl World {
     /// A removed member exits.
     pub fn remove_member(&mut self, name: &str) {
         self.members.retain(|member| member.name != name);
-        self.pods
-            .iter_mut()
-            .filter(|pod| pod.name == name)
-            .for_each(|pod| pod.process = None);
+        for pod in &mut self.pods {
+            if pod.name == name {
+                pod.process = None;
+            }
+        }
     }
 
-    /// Lets each thing that is due happen, with a chance of `pace` in 100.
-    pub fn advance(&mut self, rng: &mut Rng, pace: u8) {
+    /// Lets each thing that is due happen, with a `chance` in 100.
+    pub fn advance(&mut self, rng: &mut Rng, chance: u8) {
         self.pods
-            .retain(|pod| pod.phase != Phase::Terminating || rng.u8(..100) >= pace);
+            .retain(|pod| pod.phase != Phase::Terminating || rng.u8(..100) >= chance);
         let is_protected = |name: &str| self.pods.iter().any(|pod| pod.name == name);
         self.claims.retain(|claim| {
-            !claim.is_terminating || is_protected(&claim.name) || rng.u8(..100) >= pace
+            !claim.is_terminating || is_protected(&claim.name) || rng.u8(..100) >= chance
         });
         for index in 0..self.pods.len() {
             let pod = &mut self.pods[index];
-            if pod.is_alive() && !pod.is_stuck && rng.u8(..100) < pace {
+            if pod.is_alive() && !pod.is_stuck && rng.u8(..100) < chance {
                 match &pod.process {
                     None => self.start(index),
                     Some(version) if *version != pod.image => pod.process = None,
@@ -171,13 +171,14 @@ impl World {
         }
         if self.has_quorum() {
             self.replicate(rng);
-            self.learner_lags &= rng.u8(..100) >= pace;
+            self.learner_lags &= rng.u8(..100) >= chance;
         }
     }
 
     fn start(&mut self, index: usize) {
         let pod = &self.pods[index];
-        let (data, is_first_start) = (self.data(pod), pod.phase == Phase::Pending);
+        let data = self.data(pod);
+        let is_first_start = pod.phase == Phase::Pending;
         let cannot_mount = pod.has_claim
             && self
                 .claim(&pod.name)
@@ -195,27 +196,31 @@ impl World {
                 }
                 (Some(minor), _) => suits(minor) && (!self.has_quorum() || suits(self.minor)),
             };
-        let (name, image) = (pod.name.clone(), pod.image.clone());
+        let name = pod.name.clone();
+        let image = pod.image.clone();
         if starts && data.is_none() {
             if pod.is_seed {
-                (self.members, self.cluster_id, self.minor) =
-                    (vec![], self.cluster_id + 1, image.minor);
+                self.members = vec![];
+                self.cluster_id += 1;
+                self.minor = image.minor;
                 self.add_member(&name, false);
             }
-            self.members
-                .iter_mut()
-                .filter(|it| it.name == name)
-                .for_each(|it| it.has_started = true);
+            for member in &mut self.members {
+                if member.name == name {
+                    member.has_started = true;
+                }
+            }
             self.write_data(index);
         }
         let pod = &mut self.pods[index];
-        (pod.has_problem, pod.fails_to_restore) = (!starts, fails_to_restore);
+        pod.has_problem = !starts;
+        pod.fails_to_restore = fails_to_restore;
         pod.phase = if is_blocked {
             pod.phase
         } else {
             Phase::Running
         };
-        pod.process = starts.then_some(image);
+        pod.process = if starts { Some(image) } else { None };
         pod.is_down_by_us &= !starts;
     }
 
@@ -228,18 +233,15 @@ impl World {
                 Vec::from_iter(self.voters().filter(|member| self.is_up(&member.name)));
             self.leader = candidates[rng.usize(..candidates.len())].name.clone();
         }
-        let minor = |member: &Member| {
-            Some(
-                self.pod(&member.name)
-                    .filter(|pod| pod.answers())?
-                    .process
-                    .as_ref()?
-                    .minor,
-            )
+        let running_minor = |member: &Member| {
+            let process = self
+                .pod(&member.name)
+                .filter(|pod| pod.answers())
+                .and_then(|pod| pod.process.as_ref());
+            process.map_or(0, |version| version.minor)
         };
-        self.minor = self
-            .minor
-            .max(self.members.iter().map(minor).min().flatten().unwrap_or(0));
+        let oldest = self.members.iter().map(running_minor).min().unwrap_or(0);
+        self.minor = self.minor.max(oldest);
         for index in 0..self.pods.len() {
             if self.pods[index].answers() {
                 self.write_data(index);
@@ -248,26 +250,30 @@ impl World {
     }
 
     /// What `observe` would make of it.
-    pub fn seen(&self, generation: u32) -> Seen {
+    pub fn observed(&self, generation: u32) -> Observed {
         let has_quorum = self.has_quorum();
-        let pods = Vec::from_iter(self.pods.iter().map(|pod| state::Pod {
-            name: pod.name.clone(),
-            phase: pod.phase,
-            version: Some(pod.image.clone()),
-            running_version: pod.process.clone().filter(|_| pod.answers()),
-            serves: has_quorum
-                && pod.answers()
-                && self.member(&pod.name).is_some_and(|it| !it.is_learner),
-            is_outdated: pod.generation != generation,
-            fails_to_restore: pod.fails_to_restore,
-            is_failing: pod.has_problem,
-            problem: (pod.has_problem || pod.is_stuck).then(String::new),
-            ..state::Pod::default()
+        let pods = Vec::from_iter(self.pods.iter().map(|pod| {
+            state::Pod {
+                name: pod.name.clone(),
+                phase: pod.phase,
+                version: Some(pod.image.clone()),
+                running_version: pod.process.clone().filter(|_| pod.answers()),
+                serves: has_quorum
+                    && pod.answers()
+                    && self
+                        .member(&pod.name)
+                        .is_some_and(|member| !member.is_learner),
+                is_outdated: pod.generation != generation,
+                fails_to_restore: pod.fails_to_restore,
+                is_failing: pod.has_problem,
+                problem: (pod.has_problem || pod.is_stuck).then(String::new),
+                ..state::Pod::default()
+            }
         }));
-        let claim = |it: &Claim| state::Claim {
-            name: it.name.clone(),
-            is_terminating: it.is_terminating,
-            record: it.record.clone(),
+        let claim = |claim: &Claim| state::Claim {
+            name: claim.name.clone(),
+            is_terminating: claim.is_terminating,
+            record: claim.record.clone(),
             ..Default::default()
         };
         let membership = has_quorum.then(|| Membership {
@@ -275,11 +281,11 @@ impl World {
             leader_id: format!("id-{}", self.leader),
             members: self.members.clone(),
         });
-        Seen {
+        Observed {
             pods,
             claims: self.claims.iter().map(claim).collect(),
             membership,
-            ..Seen::default()
+            ..Observed::default()
         }
     }
 }

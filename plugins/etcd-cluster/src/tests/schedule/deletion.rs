@@ -1,39 +1,44 @@
-//! The part of a schedule in which the EtcdCluster is deleted, and the next one has only the claims' records.
+//! The part of a schedule in which the EtcdCluster is deleted, and the next one has only the
+//! claims' records.
 
 use super::Schedule;
 use crate::leftovers::Leftovers;
-use crate::plan::Step;
 use crate::record::Record;
-use crate::state::{Memory, Seen};
+use crate::state::{Memory, Observed};
+use crate::step::Step;
 
 impl Schedule {
     /// The EtcdCluster is deleted with its pods and its status, and made again.
     pub(super) fn recreate(&mut self) {
         let world = &mut self.world;
         world.pods.clear();
-        world
-            .claims
-            .iter_mut()
-            .for_each(|claim| claim.is_held = false);
+        for claim in &mut world.claims {
+            claim.is_held = false;
+        }
         self.must_return = self.has_fresh_records
             && world
                 .members
                 .iter()
                 .all(|member| world.has_data(&member.name));
         self.status = Memory::default();
-        self.note(|it| format!("deleted and made again, must return: {}", it.must_return));
+        self.note(|schedule| {
+            format!(
+                "deleted and made again, must return: {}",
+                schedule.must_return
+            )
+        });
     }
 
-    /// As `Inventory::sort` and `crate::adopt` do.
-    pub(super) fn look(&mut self, memory: &mut Memory) -> Seen {
-        let mut seen = self.world.seen(self.generation);
+    /// As `Inventory::partition` and `crate::adopt` do.
+    pub(super) fn look(&mut self, memory: &mut Memory) -> Observed {
+        let mut observed = self.world.observed(self.generation);
         let is_held = |name: &str| self.world.claim(name).is_some_and(|claim| claim.is_held);
-        let (own, others) = seen
+        let (own, others) = observed
             .claims
             .into_iter()
             .partition(|claim| is_held(&claim.name) || memory.knows(claim));
-        seen.claims = own;
-        memory.note_objects(&seen);
+        observed.claims = own;
+        memory.note_objects(&observed);
         self.is_held_up_by_leftovers = false;
         if !self.spec.paused && !memory.has_held_data {
             let leftovers = Leftovers {
@@ -41,23 +46,23 @@ impl Schedule {
                 claims: others,
             };
             self.is_held_up_by_leftovers = leftovers
-                .adopt(&self.spec, false, &mut seen, memory)
+                .adopt(&self.spec, false, &mut observed, memory)
                 .is_err();
             if memory.has_held_data {
                 self.reached.insert("returns on its claims");
             }
         }
-        seen
+        observed
     }
 
     /// As `retention::ensure` does. Each write may fail.
-    pub(super) fn write_records(&mut self, seen: &Seen, record: &Record) {
-        self.has_fresh_records = seen.membership.is_some();
+    pub(super) fn write_records(&mut self, observed: &Observed, record: &Record) {
+        self.has_fresh_records = observed.membership.is_some();
         for claim in self
             .world
             .claims
             .iter_mut()
-            .filter(|claim| seen.has_volume(&claim.name))
+            .filter(|claim| observed.has_volume(&claim.name))
         {
             if self.rng.u8(..100) < self.unreliability {
                 self.has_fresh_records = false;

@@ -1,0 +1,274 @@
+//! Derives an EtcdCluster's status from what a reconcile found, and writes it.
+
+use crate::availability::{self, ALARM, Availability, NOT_SERVING, QUORUM_LOST};
+use crate::blocker::Blocker;
+use crate::config::Config;
+use crate::resource::{CLIENT_PORT, EtcdCluster};
+use crate::state::{Memory, Observed, Pod};
+use crate::status::{Condition, Members, Status};
+use crate::step::Goal;
+use crate::storage;
+use oarlock_sdk::Timestamp;
+use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
+use serde_json::json;
+
+/// All that goes into a status.
+pub struct Report<'a> {
+    pub cluster: &'a EtcdCluster,
+    pub goal: &'a Goal,
+    pub observed: &'a Observed,
+    pub memory: &'a Memory,
+    /// False while the cluster is paused, its spec is faulty, or leftovers hold it up.
+    pub may_act: bool,
+    pub blockers: Vec<Blocker>,
+}
+
+impl Report<'_> {
+    /// Writes the status, if it has changed.
+    pub fn write(&self, cx: &Context<Config>) -> Result<()> {
+        let status = self.status(cx.now());
+        if status == self.cluster.status {
+            return Ok(());
+        }
+        // First, so that a crash in between repeats a warning and does not lose it.
+        self.warn_of_new_conditions(&status, cx);
+
+        // Pinned, so that an older view can never undo what a newer one has recorded.
+        let resource_version = &self.cluster.metadata.resource_version;
+        let patch = Patch::Json(json!([
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": resource_version},
+            {"op": "add", "path": "/status", "value": status},
+        ]));
+        let name = self.cluster.name();
+        let clusters = || cx.api::<EtcdCluster>(self.cluster.namespace());
+        let Err(error) = clusters().status().patch(name, &patch) else {
+            return Ok(());
+        };
+        let is_missing = error.is(reason::UNKNOWN_KIND) || error.is(reason::NOT_FOUND);
+        if is_missing && clusters().live().get(name).is_ok() {
+            return Err(Error::new(
+                "the EtcdCluster CRD has no status subresource: apply etcd-cluster.crds.yaml over \
+                 it",
+            ));
+        }
+        if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) {
+            return Ok(());
+        }
+        Err(error).context("cannot write the status")
+    }
+
+    fn warn_of_new_conditions(&self, status: &Status, cx: &Context<Config>) {
+        for condition in &status.conditions {
+            let kind = &condition.r#type;
+            let is_urgent = kind == "Blocked" || kind == ALARM || condition.reason == QUORUM_LOST;
+            let old = self.cluster.status.condition(kind);
+            if is_urgent && old.is_none_or(|old| old.reason != condition.reason) {
+                cx.warning(&condition.reason, &condition.message);
+            }
+        }
+    }
+
+    fn status(&self, now: Timestamp) -> Status {
+        let old = &self.cluster.status;
+        let memory = self.memory;
+        let blocker = self.blocker();
+        let phase = match &blocker {
+            _ if memory.has_held_data => "Running",
+            Some(blocker) if blocker.reason == "InvalidSpec" => "Failed",
+            _ => "Creating",
+        };
+        let reason = match &blocker {
+            Some(blocker) => blocker.message.clone(),
+            None => String::new(),
+        };
+        let size = if memory.members.is_empty() {
+            old.size
+        } else {
+            memory.members.len()
+        };
+        let current_version = match memory.versions().min() {
+            Some(oldest) => oldest.to_string(),
+            None => old.current_version.clone(),
+        };
+        let target_version = if self.is_upgrading() {
+            self.goal.version.to_string()
+        } else {
+            String::new()
+        };
+        let seed = match &memory.seed {
+            Some(seed) if !memory.has_held_data => seed.clone(),
+            _ => String::new(),
+        };
+        Status {
+            observed_generation: self.cluster.metadata.generation.unwrap_or_default(),
+            phase: phase.into(),
+            reason,
+            control_paused: self.cluster.spec.paused,
+            size,
+            service_name: self.cluster.client_service(),
+            client_port: CLIENT_PORT,
+            members: self.members(),
+            current_version,
+            target_version,
+            conditions: self.conditions(blocker, now),
+            storage: storage::describe(self.observed)
+                .unwrap_or(&old.storage)
+                .into(),
+            seed,
+            cluster_id: memory.cluster_id.clone().unwrap_or_default(),
+            member_details: memory.members.clone(),
+        }
+    }
+
+    fn members(&self) -> Members {
+        let mut members = Members::default();
+        for pod in self.observed.pods.iter().filter(|pod| pod.is_alive()) {
+            if pod.is_ready {
+                members.ready.push(pod.name.clone());
+            } else {
+                members.unready.push(pod.name.clone());
+            }
+        }
+        members
+    }
+
+    /// A learner is expected to take a while, so it counts only if its pod has a problem.
+    fn unhealthy_members(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for member in self.observed.members() {
+            let pod = self.observed.pod(&member.name);
+            let has_problem = pod.is_some_and(|pod| pod.problem.is_some());
+            if !self.observed.is_healthy(member) && (!member.is_learner || has_problem) {
+                names.push(member.name.as_str());
+            }
+        }
+        names
+    }
+
+    fn is_upgrading(&self) -> bool {
+        self.memory
+            .versions()
+            .any(|version| *version != self.goal.version)
+    }
+
+    fn upgrade_message(&self) -> String {
+        let wanted = &self.goal.version;
+        let newest = self.memory.versions().max();
+        let Some(newest) = newest.filter(|newest| newest.release() > wanted.release()) else {
+            return format!("upgrading to {wanted}");
+        };
+        let fails_on_old_series = |pod: &Pod| {
+            pod.is_failing
+                && pod
+                    .version
+                    .as_ref()
+                    .is_some_and(|image| image.series() < newest.series())
+        };
+        if self.observed.pods.iter().any(fails_on_old_series) {
+            format!(
+                "going back to {wanted}, on which a member fails. If etcd refuses that as a \
+                 downgrade, it is too late: set spec.version to {newest}"
+            )
+        } else {
+            format!("going back to {wanted}")
+        }
+    }
+
+    /// All blockers in one, under the reason of the first.
+    fn blocker(&self) -> Option<Blocker> {
+        let first = self.blockers.first()?;
+        let mut messages =
+            Vec::from_iter(self.blockers.iter().map(|blocker| blocker.message.as_str()));
+        messages.dedup();
+        Some(Blocker::new(first.reason, messages.join("; ")))
+    }
+
+    fn available(&self, now: Timestamp) -> Condition {
+        let old = self.cluster.status.condition("Available");
+        let outage = old.filter(|old| old.reason == NOT_SERVING || old.reason == QUORUM_LOST);
+        let began = outage
+            .and_then(|outage| outage.last_transition_time.parse().ok())
+            .unwrap_or(now);
+        let size = self.memory.members.len().max(self.cluster.status.size);
+        let Availability {
+            status,
+            reason,
+            message,
+        } = Availability::of(self.observed, self.memory, size, now.duration_since(began));
+        let mut condition = self.condition("Available", status, reason, message, now);
+        // An outage is timed from its own start, even if the condition was false before.
+        if reason == NOT_SERVING {
+            condition.last_transition_time = format!("{began:.0}");
+        }
+        condition
+    }
+
+    fn conditions(&self, blocker: Option<Blocker>, now: Timestamp) -> Vec<Condition> {
+        let mut conditions = vec![self.available(now)];
+        let mut add = |kind, reason: &str, message| {
+            conditions.push(self.condition(kind, "True", reason, message, now))
+        };
+        if let Some(first) = self.observed.alarms.first()
+            && let Some(message) = availability::alarms(self.observed)
+        {
+            add(ALARM, first, message);
+        }
+        let voters = self.memory.voters();
+        let size = self.goal.size;
+        if self.may_act && voters > 0 && (voters != size || voters != self.memory.members.len()) {
+            let reason = if voters > size {
+                "Scaling down"
+            } else {
+                "Scaling up"
+            };
+            add(
+                "Scaling",
+                reason,
+                format!("Current cluster size: {voters}, desired cluster size: {size}"),
+            );
+        }
+        if self.is_upgrading() {
+            add("Upgrading", "Cluster upgrading", self.upgrade_message());
+        }
+        let unhealthy = self.unhealthy_members();
+        if !unhealthy.is_empty() {
+            let message = format!(
+                "waiting for {}. {}",
+                unhealthy.join(", "),
+                self.observed.problems()
+            );
+            add("Recovering", "Member unhealthy", message.trim_end().into());
+        }
+        if let Some(Blocker { reason, message }) = blocker {
+            add("Blocked", reason, message);
+        }
+        conditions
+    }
+
+    fn condition(
+        &self,
+        kind: &str,
+        status: &str,
+        reason: &str,
+        message: String,
+        now: Timestamp,
+    ) -> Condition {
+        let now = format!("{now:.0}");
+        let same_status = self
+            .cluster
+            .status
+            .condition(kind)
+            .filter(|old| old.status == status);
+        let unchanged = same_status.filter(|old| old.reason == reason && old.message == message);
+        Condition {
+            r#type: kind.into(),
+            status: status.into(),
+            reason: reason.into(),
+            last_update_time: unchanged
+                .map_or_else(|| now.clone(), |old| old.last_update_time.clone()),
+            last_transition_time: same_status.map_or(now, |old| old.last_transition_time.clone()),
+            message,
+        }
+    }
+}

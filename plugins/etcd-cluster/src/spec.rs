@@ -1,0 +1,202 @@
+//! An EtcdCluster's `spec`.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fmt;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    pub size: i64,
+    pub repository: String,
+    pub version: String,
+    pub paused: bool,
+    pub pod: PodPolicy,
+    #[serde(rename = "TLS")]
+    pub tls: TlsPolicy,
+    pub restore: Option<Restore>,
+    pub deletion_policy: DeletionPolicy,
+    pub service: ServicePolicy,
+    pub pod_disruption_budget: Option<bool>,
+    /// The paths of the fields that none of these types has.
+    #[serde(skip)]
+    pub unknown_fields: Vec<String>,
+}
+
+/// What becomes of the claims and the generated CA when the cluster is deleted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+pub enum DeletionPolicy {
+    #[default]
+    Retain,
+    Delete,
+}
+
+/// The Service for clients.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ServicePolicy {
+    pub name: String,
+    pub annotations: BTreeMap<String, String>,
+}
+
+/// What is only copied into a pod stays JSON, for the API server to judge.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodPolicy {
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub node_selector: Value,
+    pub affinity: Value,
+    pub tolerations: Value,
+    pub priority_class_name: Option<String>,
+    pub security_context: Value,
+    pub container_security_context: Value,
+    pub anti_affinity: bool,
+    pub resources: Value,
+    pub etcd_env: Vec<Value>,
+    pub persistent_volume_claim_spec: Option<Value>,
+    /// If unset, a new cluster gets claims and a running one keeps its storage.
+    pub ephemeral: Option<bool>,
+    pub tmpfs: bool,
+    pub busybox_image: String,
+    #[serde(rename = "DNSTimeoutInSecond")]
+    pub dns_timeout: i64,
+    #[serde(rename = "ClusterDomain")]
+    pub cluster_domain: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct TlsPolicy {
+    pub r#static: StaticTls,
+    pub generated: bool,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StaticTls {
+    pub member: MemberSecrets,
+    pub operator_secret: String,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MemberSecrets {
+    pub peer_secret: String,
+    pub server_secret: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Restore {
+    pub url: String,
+    pub bump_revision: i64,
+}
+
+/// The kind of a `spec.TLS`. Its members' addresses, and what their clients trust, follow from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Encryption {
+    #[default]
+    None,
+    Generated,
+    Static,
+    StaticForPeers,
+    StaticForClients,
+}
+
+impl fmt::Display for Encryption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::None => "no TLS",
+            Self::Generated => "generated TLS",
+            Self::Static => "static TLS for peers and clients",
+            Self::StaticForPeers => "static TLS for peers only",
+            Self::StaticForClients => "static TLS for clients only",
+        })
+    }
+}
+
+/// Whose certificate a Secret holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Peer,
+    Server,
+    Client,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Peer, Self::Server, Self::Client];
+
+    /// As in the names of Secrets, volumes and certificates.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Peer => "peer",
+            Self::Server => "server",
+            Self::Client => "client",
+        }
+    }
+
+    /// The Secret's keys for the certificate, its key and the CA.
+    pub fn keys(self) -> [String; 3] {
+        let stem = if self == Self::Client {
+            "etcd-client"
+        } else {
+            self.word()
+        };
+        [".crt", ".key", "-ca.crt"].map(|suffix| format!("{stem}{suffix}"))
+    }
+
+    pub fn generated_secret(self, cluster: &str) -> String {
+        format!("{cluster}-{}-tls", self.word())
+    }
+}
+
+impl Spec {
+    pub fn size(&self) -> usize {
+        self.size.try_into().unwrap_or_default()
+    }
+
+    pub fn encryption(&self) -> Encryption {
+        if self.tls.generated {
+            return Encryption::Generated;
+        }
+        let secrets = &self.tls.r#static.member;
+        let for_peers = !secrets.peer_secret.is_empty();
+        let for_clients = !secrets.server_secret.is_empty();
+        match (for_peers, for_clients) {
+            (true, true) => Encryption::Static,
+            (true, false) => Encryption::StaticForPeers,
+            (false, true) => Encryption::StaticForClients,
+            (false, false) => Encryption::None,
+        }
+    }
+}
+
+impl PodPolicy {
+    /// The original operator stored `{}` where none were given.
+    pub fn has_resources(&self) -> bool {
+        self.resources
+            .as_object()
+            .is_some_and(|given| !given.is_empty())
+    }
+
+    /// As in the forks that have it, `tmpfs` gives way to a claim.
+    pub fn asks_for_no_claims(&self) -> bool {
+        self.ephemeral
+            .unwrap_or(self.tmpfs && self.persistent_volume_claim_spec.is_none())
+    }
+}
+
+/// Reads a spec, and notes the path of each field that [`Spec`] lacks.
+pub fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Spec, D::Error> {
+    let mut unknown_fields = Vec::new();
+    let spec: Spec = serde_ignored::deserialize(deserializer, |path| {
+        // `?` stands for the inside of an `Option`.
+        unknown_fields.push(format!("spec.{path}").replace(".?", ""));
+    })?;
+    Ok(Spec {
+        unknown_fields,
+        ..spec
+    })
+}
