@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::objects::{Service, ServicePort};
-use crate::owner::Site;
+use crate::owner::VirtualCluster;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::secrets::Tls;
 
@@ -36,27 +36,28 @@ impl Port {
 }
 
 impl Address {
-    /// `spec.expose` can drop a port from the Cluster's Service. It can also renumber etcd's, and k3k then changes the
-    /// target as well, to a port where nothing listens. The headless Service is the same under every setting.
-    pub fn of(port: Port, site: &Site, cx: &Context<Config>) -> Result<Self> {
+    /// `spec.expose` can drop a port from the Cluster's Service. It can also renumber etcd's, and
+    /// k3k then changes the target as well, to a port where nothing listens. The headless Service
+    /// is the same under every setting.
+    pub fn of(port: Port, cluster: &VirtualCluster, cx: &Context<Config>) -> Result<Self> {
         let layout = cx.config().layout;
-        let service = layout.service(site.name());
+        let service = layout.service(cluster.name());
         let at = |host: &str, number: u16| Self {
             // Without `.svc`, the name could resolve outside the cluster.
-            url: format!("https://{host}.{}.svc:{number}", site.namespace),
+            url: format!("https://{host}.{}.svc:{number}", cluster.namespace),
             // k3s's certificates have neither that form nor the headless Service's name.
-            server_name: format!("{service}.{}", site.namespace),
+            server_name: format!("{service}.{}", cluster.namespace),
         };
 
-        let exposed = read_port(&service, port, site, cx);
+        let exposed = read_port(&service, port, cluster, cx);
         let leads_to_servers = exposed
             .as_ref()
             .is_ok_and(|exposed| exposed.target() == Some(port.in_pods()));
         if leads_to_servers || !layout.has_free_ports() {
             return Ok(at(&service, exposed?.port));
         }
-        let headless = layout.headless_service(site.name());
-        match (read_port(&headless, port, site, cx), exposed) {
+        let headless = layout.headless_service(cluster.name());
+        match (read_port(&headless, port, cluster, cx), exposed) {
             // Its name resolves to the pods themselves.
             (Ok(_), _) => Ok(at(&headless, port.in_pods())),
             (Err(_), Ok(exposed)) => Ok(at(&service, exposed.port)),
@@ -64,6 +65,7 @@ impl Address {
         }
     }
 
+    /// TLS settings that check the server against these roots.
     pub fn trusting(&self, roots: Handle) -> Tls {
         Tls {
             roots: Some(roots),
@@ -73,8 +75,13 @@ impl Address {
     }
 }
 
-fn read_port(name: &str, port: Port, site: &Site, cx: &Context<Config>) -> Result<ServicePort> {
-    let service = cx.api::<Service>(&site.namespace).get(name);
+fn read_port(
+    name: &str,
+    port: Port,
+    cluster: &VirtualCluster,
+    cx: &Context<Config>,
+) -> Result<ServicePort> {
+    let service = cx.api::<Service>(&cluster.namespace).get(name);
     let service = service.context(format_args!("cannot read the Service {name}"))?;
     service
         .port(port.name())

@@ -18,6 +18,7 @@ pub struct Config {
     pub k3s: K3s,
 }
 
+/// Where etcd's CA comes from: k3k's bootstrap Secret, or the k3s server.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum CaSource {
@@ -82,7 +83,8 @@ impl Config {
         if self.k3s.token_secrets.is_empty() {
             return Err("k3s.tokenSecrets is empty: list name patterns, such as `k3k-*-token`");
         }
-        if matches!(&self.k3s.trust, Trust::Secret { name, key } if name.is_empty() || key.is_empty())
+        if let Trust::Secret { name, key } = &self.k3s.trust
+            && (name.is_empty() || key.is_empty())
         {
             return Err("k3s.trust.secret needs a name and a key");
         }

@@ -2,7 +2,7 @@
 
 use crate::cluster::{ClusterSpec, KeyToPath, SecretMount};
 use crate::config::Config;
-use crate::owner::Site;
+use crate::owner::VirtualCluster;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::warn;
@@ -23,32 +23,26 @@ pub struct MountedFile {
 
 /// The main files with which the servers start. For k3s, the variable overrides k3k's `--config`.
 pub fn main_files(spec: &ClusterSpec) -> Vec<&Path> {
-    match spec
-        .server_env("K3S_CONFIG_FILE")
-        .filter(|variable| !variable.value.is_empty())
-    {
-        Some(variable) => vec![Path::new(&variable.value)],
-        None => K3K_CONFIGS.map(Path::new).into(),
+    match spec.server_env("K3S_CONFIG_FILE") {
+        Some(variable) if !variable.value.is_empty() => vec![Path::new(&variable.value)],
+        _ => K3K_CONFIGS.map(Path::new).into(),
     }
 }
 
 /// Those of a main file and its drop-ins that are mounted, in the order in which k3s reads them.
-pub fn mounted(main: &Path, site: &Site, cx: &Context<Config>) -> Vec<MountedFile> {
+pub fn mounted(main: &Path, cluster: &VirtualCluster, cx: &Context<Config>) -> Vec<MountedFile> {
     let drop_ins = PathBuf::from(format!("{}.d", main.display()));
     let mut files = Vec::new();
-    for mount in site
-        .cluster
-        .spec
-        .secret_mounts
-        .iter()
-        .filter(|mount| mount.is_on_servers())
-    {
+    for mount in &cluster.spec.secret_mounts {
+        if !mount.is_on_servers() {
+            continue;
+        }
         // Secrets that are mounted elsewhere are not even read.
         let place = Path::new(&mount.mount_path);
         if !main.starts_with(place) && !place.starts_with(&drop_ins) {
             continue;
         }
-        match files_of(mount, site, cx) {
+        match files_of(mount, cluster, cx) {
             Ok(found) => files.extend(found),
             Err(error) => warn!(
                 "cannot tell whether the Secret {} sets a datastore: {error}",
@@ -66,9 +60,13 @@ fn is_drop_in(file: &Path, folder: &Path) -> bool {
     file.parent() == Some(folder) && (extension == "yaml" || extension == "yml")
 }
 
-fn files_of(mount: &SecretMount, site: &Site, cx: &Context<Config>) -> Result<Vec<MountedFile>> {
+fn files_of(
+    mount: &SecretMount,
+    cluster: &VirtualCluster,
+    cx: &Context<Config>,
+) -> Result<Vec<MountedFile>> {
     let items = if mount.items.is_empty() {
-        every_key(&mount.secret_name, site, cx)?
+        every_key(&mount.secret_name, cluster, cx)?
     } else {
         mount.items.clone()
     };
@@ -87,9 +85,13 @@ fn files_of(mount: &SecretMount, site: &Site, cx: &Context<Config>) -> Result<Ve
     Ok(files)
 }
 
-fn every_key(secret: &str, site: &Site, cx: &Context<Config>) -> Result<Vec<KeyToPath>> {
+fn every_key(
+    secret: &str,
+    cluster: &VirtualCluster,
+    cx: &Context<Config>,
+) -> Result<Vec<KeyToPath>> {
     let secret = cx
-        .api::<Secret>(&site.namespace)
+        .api::<Secret>(&cluster.namespace)
         .get(secret)
         .found()?
         .unwrap_or_default();

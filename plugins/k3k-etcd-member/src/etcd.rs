@@ -3,7 +3,7 @@
 use crate::address::{Address, Port};
 use crate::config::{CaSource, Config};
 use crate::k3s::K3s;
-use crate::owner::Site;
+use crate::owner::VirtualCluster;
 use oarlock_sdk::etcd::Client;
 use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, Usage};
 use oarlock_sdk::prelude::*;
@@ -15,11 +15,12 @@ pub const CLIENT_NAME: &str = "etcd-client";
 pub const VALIDITY_SECONDS: u64 = 3600;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-pub fn client(site: &Site, cx: &Context<Config>) -> Result<Client> {
-    let address = Address::of(Port::Etcd, site, cx)?;
+/// A client with a new certificate, from the first source that has a usable CA.
+pub fn client(cluster: &VirtualCluster, cx: &Context<Config>) -> Result<Client> {
+    let address = Address::of(Port::Etcd, cluster, cx)?;
     let mut causes = Vec::new();
     for source in &cx.config().ca_sources {
-        match ca(*source, site, cx).and_then(credentials) {
+        match ca(*source, cluster, cx).and_then(credentials) {
             Ok((root, identity)) => {
                 let tls = Tls {
                     identity: Some(identity),
@@ -36,13 +37,13 @@ pub fn client(site: &Site, cx: &Context<Config>) -> Result<Client> {
     )))
 }
 
-fn ca(source: CaSource, site: &Site, cx: &Context<Config>) -> Result<Identity> {
+fn ca(source: CaSource, cluster: &VirtualCluster, cx: &Context<Config>) -> Result<Identity> {
     match source {
         CaSource::Secret => Ok(Identity {
-            certificate: site.stored_file("ETCDServerCA")?,
-            key: site.stored_file("ETCDServerCAKey")?,
+            certificate: cluster.stored_file("ETCDServerCA")?,
+            key: cluster.stored_file("ETCDServerCAKey")?,
         }),
-        CaSource::Endpoint => K3s::of(site, cx)?.etcd_ca(),
+        CaSource::Endpoint => K3s::of(cluster, cx)?.etcd_ca(),
     }
 }
 

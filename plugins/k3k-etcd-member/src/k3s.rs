@@ -2,7 +2,7 @@
 
 use crate::address::{Address, Port};
 use crate::config::{CLUSTER, Config, Trust};
-use crate::owner::{Site, bootstrap_file};
+use crate::owner::{VirtualCluster, bootstrap_file};
 use crate::token::{Token, pinned_roots};
 use oarlock_sdk::http::Request;
 use oarlock_sdk::prelude::*;
@@ -15,6 +15,7 @@ pub const CA_BUNDLE: &str = "/cacerts";
 pub const SETTINGS: &str = "/v1-k3s/config";
 const TIMEOUT: Duration = Duration::from_secs(5);
 
+/// A client of k3s's supervisor API, which logs in with the Cluster's token.
 pub struct K3s {
     address: Address,
     tls: Tls,
@@ -22,19 +23,19 @@ pub struct K3s {
 }
 
 impl K3s {
-    pub fn of(site: &Site, cx: &Context<Config>) -> Result<Self> {
-        let address = Address::of(Port::K3s, site, cx)?;
-        let Token { password, ca_hash } = Token::of(site, cx.config())?;
+    pub fn of(cluster: &VirtualCluster, cx: &Context<Config>) -> Result<Self> {
+        let address = Address::of(Port::K3s, cluster, cx)?;
+        let Token { password, ca_hash } = Token::of(cluster, cx.config())?;
         let unverified = Tls {
             unverified: true,
             ..Tls::default()
         };
         let tls = match &cx.config().k3s.trust {
             Trust::BootstrapSecret => {
-                address.trusting(site.stored_file("ServerCA").context("k3s.trust")?)
+                address.trusting(cluster.stored_file("ServerCA").context("k3s.trust")?)
             }
             Trust::Secret { name, key } => {
-                address.trusting(site.secret(&name.replace(CLUSTER, site.name()), key)?)
+                address.trusting(cluster.secret(&name.replace(CLUSTER, cluster.name()), key)?)
             }
             Trust::TokenHash => {
                 let hash = ca_hash.ok_or_else(|| {
@@ -71,11 +72,11 @@ impl K3s {
         struct Settings {
             cluster_init: bool,
         }
+        let reply = self.get(SETTINGS, "node")?.reveal()?;
         // A parse error could quote the reply.
-        let settings = serde_json::from_slice::<Settings>(&self.get(SETTINGS, "node")?.reveal()?);
-        Ok(settings
-            .map_err(|_| Error::new("the reply of k3s has no ClusterInit"))?
-            .cluster_init)
+        let settings: Settings = serde_json::from_slice(&reply)
+            .map_err(|_| Error::new("the reply of k3s has no ClusterInit"))?;
+        Ok(settings.cluster_init)
     }
 
     fn get(&self, path: &str, user: &str) -> Result<Handle> {

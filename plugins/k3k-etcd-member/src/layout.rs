@@ -15,14 +15,11 @@ pub enum Layout {
 /// Given `*` for the Cluster's name, each name is a pattern for needs.
 impl Layout {
     pub fn cluster_kind(self) -> Kind {
-        Kind::new(
-            if self == Self::V1beta1 {
-                "k3k.io/v1beta1"
-            } else {
-                "k3k.io/v1alpha1"
-            },
-            "clusters",
-        )
+        let api_version = match self {
+            Self::V1beta1 => "k3k.io/v1beta1",
+            _ => "k3k.io/v1alpha1",
+        };
+        Kind::new(api_version, "clusters")
     }
 
     pub fn is_namespaced(self) -> bool {
@@ -89,16 +86,12 @@ pub fn current_name(cluster: &str, suffix: &str) -> String {
     if name.len() < 64 {
         return name;
     }
-    let kept = if matches!(name.as_bytes()[56], b'a'..=b'z' | b'0'..=b'9') {
-        57
-    } else {
-        56
-    };
-    format!(
-        "{name:.kept$}-{:.digits$}",
-        sha256(name.as_bytes()),
-        digits = 62 - kept
-    )
+    // The start ends in a letter or a digit, and the hash fills the name up to 63 bytes.
+    let ends_well = matches!(name.as_bytes()[56], b'a'..=b'z' | b'0'..=b'9');
+    let kept = if ends_well { 57 } else { 56 };
+    let digits = 62 - kept;
+    let hash = sha256(name.as_bytes());
+    format!("{name:.kept$}-{hash:.digits$}")
 }
 
 /// In hex.

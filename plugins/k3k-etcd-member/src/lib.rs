@@ -1,4 +1,5 @@
-//! Removes a k3k server pod's etcd member before the pod goes. See `docs/controllers/k3k-etcd-member.md`.
+//! Removes a k3k server pod's etcd member before the pod goes. See
+//! `docs/controllers/k3k-etcd-member.md`.
 
 mod address;
 mod cluster;
@@ -25,7 +26,7 @@ use owner::Owner;
 fn reconcile(set: StatefulSet, cx: &Context<Config>) -> Result<Action> {
     match owner::find(&set, cx)? {
         Owner::Foreign => Ok(Action::await_change()),
-        Owner::Live(site) => servers::tend(&site, servers::cached(cx)?, cx),
+        Owner::Live(cluster) => servers::reconcile(&cluster, servers::cached(cx)?, cx),
         Owner::Leaving => {
             let action = release_pods(cx)?;
             if cx.config().layout.finalizes_stateful_sets() && set.metadata.has_finalizer(FINALIZER)
@@ -38,12 +39,11 @@ fn reconcile(set: StatefulSet, cx: &Context<Config>) -> Result<Action> {
     }
 }
 
-/// Lets go of every pod, without a word to etcd.
+/// Takes the finalizer off every pod, and leaves etcd as it is.
 fn release_pods(cx: &Context<Config>) -> Result<Action> {
-    servers::each(
-        servers::cached(cx)?.iter().filter(|pod| pod.is_held()),
-        |pod| servers::release(pod, cx),
-    )
+    let pods = servers::cached(cx)?;
+    let held = pods.iter().filter(|pod| pod.is_held());
+    servers::handle_each(held, |pod| servers::release(pod, cx))
 }
 
 oarlock_sdk::controller!(needs::describe, reconcile, deleted = release_pods);

@@ -11,7 +11,8 @@ use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{PkiOperation, PkiRule, Usage};
 use oarlock_sdk::prelude::*;
 
-const LIFE: [&str; 3] = [
+/// The fields that tell whether an object is being deleted, and who holds or owns it.
+const LIFECYCLE_FIELDS: [&str; 3] = [
     "/metadata/deletionTimestamp",
     "/metadata/finalizers",
     "/metadata/ownerReferences",
@@ -22,10 +23,10 @@ pub fn describe(config: &Config) -> Result<Controller> {
     let layout = config.layout;
     let sets = Watch::of::<StatefulSet>()
         .names([pattern(config, Layout::stateful_set)])
-        .on_change_of(LIFE);
+        .on_change_of(LIFECYCLE_FIELDS);
     let pods = Watch::of::<Pod>()
         .labels(SERVER_LABEL)
-        .on_change_of(LIFE)
+        .on_change_of(LIFECYCLE_FIELDS)
         .on_change_of(["/status/conditions"]);
     let clusters = Watch::of_kind(&layout.cluster_kind())
         .on_change_of(["/metadata/deletionTimestamp", "/spec"]);
@@ -58,11 +59,12 @@ pub fn describe(config: &Config) -> Result<Controller> {
         controller = controller.needs(secrets([pattern(config, Layout::bootstrap_secret)]));
     }
     if layout.mounts_secrets() {
-        // A Cluster may name any Secret. Their values stay in the host, which only says if one sets a datastore.
+        // A Cluster may name any Secret. Their values stay in the host, which only says if one sets
+        // a datastore.
         controller = controller.needs(Rule::of::<Secret>([Verb::Get]).same_namespace().optional());
     }
     if config.has_source(CaSource::Endpoint) || config.k3s.ask_about_datastore {
-        controller = calling_k3s(controller, config);
+        controller = with_k3s_needs(controller, config);
     }
     Ok(controller)
 }
@@ -85,7 +87,7 @@ fn client_certificates(config: &Config) -> PkiRule {
     }
 }
 
-fn calling_k3s(mut controller: Controller, config: &Config) -> Controller {
+fn with_k3s_needs(mut controller: Controller, config: &Config) -> Controller {
     // With the bootstrap Secret to go by, the controller works without k3s.
     let optional = config.has_source(CaSource::Secret);
     let as_needed = |rule: Rule| if optional { rule.optional() } else { rule };
@@ -102,13 +104,9 @@ fn calling_k3s(mut controller: Controller, config: &Config) -> Controller {
         if config.reads_token() {
             tokens = tokens.reveal(["token"]);
         } else {
-            hidden_tokens.extend(
-                config
-                    .k3s
-                    .token_secrets
-                    .iter()
-                    .map(|name| format!("{{namespace}}/{name}")),
-            );
+            for name in &config.k3s.token_secrets {
+                hidden_tokens.push(format!("{{namespace}}/{name}"));
+            }
         }
         controller = controller.needs(as_needed(tokens));
     }

@@ -69,21 +69,19 @@ struct PodIp {
 }
 
 impl Pod {
-    /// A pod that was orphaned still counts while it has the finalizer, or nothing would ever release it.
+    /// A pod that was orphaned still counts while it has the finalizer, or nothing would ever
+    /// release it.
     pub fn belongs_to(&self, stateful_set: &str) -> bool {
-        match self.metadata.controller() {
-            Some(owner) => owner.is("apps", "StatefulSet") && owner.name == stateful_set,
-            None => {
-                self.is_held()
-                    && self
-                        .metadata
-                        .name
-                        .rsplit_once('-')
-                        .is_some_and(|(set, _)| set == stateful_set)
-            }
+        if let Some(owner) = self.metadata.controller() {
+            return owner.is("apps", "StatefulSet") && owner.name == stateful_set;
         }
+        let Some((prefix, _ordinal)) = self.metadata.name.rsplit_once('-') else {
+            return false;
+        };
+        self.is_held() && prefix == stateful_set
     }
 
+    /// Whether it has the finalizer.
     pub fn is_held(&self) -> bool {
         self.metadata.has_finalizer(FINALIZER)
     }
@@ -104,7 +102,8 @@ impl Pod {
             .any(|text| text.parse() == Ok(ip))
     }
 
-    /// When its deletion was asked for. The timestamp itself is the end of the grace period, and moves with it.
+    /// When its deletion was asked for. The timestamp itself is the end of the grace period, and
+    /// moves with it.
     pub fn deleted_at(&self) -> Option<Timestamp> {
         let grace =
             SignedDuration::from_secs(self.metadata.deletion_grace_period_seconds.unwrap_or(0));

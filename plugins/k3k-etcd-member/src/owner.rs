@@ -1,85 +1,102 @@
 //! From a StatefulSet to its Cluster, and to that Cluster's Secrets.
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, ClusterSpec};
 use crate::config::Config;
 use crate::layout::Layout;
 use crate::objects::StatefulSet;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::secrets;
 
+/// The state of the Cluster that a StatefulSet is for.
 pub enum Owner {
     /// The StatefulSet is not k3k's.
     Foreign,
     /// The StatefulSet or its Cluster is gone or terminating.
     Leaving,
-    Live(Box<Site>),
+    Live(Box<VirtualCluster>),
 }
 
 /// A live Cluster, with the namespace of its servers.
-pub struct Site {
-    pub cluster: Cluster,
+pub struct VirtualCluster {
+    name: String,
+    pub spec: ClusterSpec,
     pub namespace: String,
     layout: Layout,
 }
 
 pub fn find(set: &StatefulSet, cx: &Context<Config>) -> Result<Owner> {
     let layout = cx.config().layout;
-    let Some((name, uid)) = claim(set, layout) else {
+    let Some(reference) = ClusterReference::of(set, layout) else {
         return Ok(Owner::Foreign);
     };
+    if !layout.may_host(reference.name, set.namespace()) {
+        return Ok(Owner::Foreign);
+    }
     if set.metadata.is_terminating() {
         return Ok(Owner::Leaving);
     }
-    let clusters = || {
-        cx.api_of(
-            &layout.cluster_kind(),
-            Some(set.namespace()).filter(|_| layout.is_namespaced()),
-        )
+    let namespace = if layout.is_namespaced() {
+        Some(set.namespace())
+    } else {
+        None
     };
-    let read = |clusters: Api<Cluster>| -> Result<Option<Cluster>> {
-        let cluster = clusters
-            .get(name)
-            .found()
-            .context(format_args!("cannot read the Cluster {name}"))?;
-        Ok(cluster.filter(|cluster| uid.is_none() || cluster.metadata.uid.as_deref() == uid))
-    };
+    let clusters = || cx.api_of(&layout.cluster_kind(), namespace);
+    let mut cluster = reference.read(clusters())?;
     // The cache may not have heard of a new Cluster yet.
-    let cluster = match read(clusters())? {
-        None => read(clusters().live())?,
-        cached => cached,
+    if cluster.is_none() {
+        cluster = reference.read(clusters().live())?;
+    }
+    let Some(cluster) = cluster.filter(|cluster| !cluster.metadata.is_terminating()) else {
+        return Ok(Owner::Leaving);
     };
-    Ok(
-        match cluster.filter(|cluster| !cluster.metadata.is_terminating()) {
-            Some(cluster) => Owner::Live(Box::new(Site {
-                cluster,
-                namespace: set.namespace().into(),
-                layout,
-            })),
-            None => Owner::Leaving,
-        },
-    )
+    Ok(Owner::Live(Box::new(VirtualCluster {
+        name: cluster.metadata.name,
+        spec: cluster.spec,
+        namespace: set.namespace().into(),
+        layout,
+    })))
 }
 
-/// The name of the Cluster that a StatefulSet is for, and its UID if an owner reference gives that.
-fn claim(set: &StatefulSet, layout: Layout) -> Option<(&str, Option<&str>)> {
-    let (name, uid) = match set.metadata.controller() {
-        Some(owner) => owner
-            .is("k3k.io", "Cluster")
-            .then_some((owner.name.as_str(), Some(owner.uid.as_str())))?,
-        None => (
-            set.cluster_label()
-                .filter(|cluster| layout.stateful_set(cluster) == set.name())?,
-            None,
-        ),
-    };
-    layout
-        .may_host(name, set.namespace())
-        .then_some((name, uid))
+/// The Cluster that a StatefulSet is for.
+struct ClusterReference<'a> {
+    name: &'a str,
+    /// Only an owner reference gives it.
+    uid: Option<&'a str>,
 }
 
-impl Site {
+impl<'a> ClusterReference<'a> {
+    fn of(set: &'a StatefulSet, layout: Layout) -> Option<Self> {
+        if let Some(owner) = set.metadata.controller() {
+            if !owner.is("k3k.io", "Cluster") {
+                return None;
+            }
+            return Some(Self {
+                name: &owner.name,
+                uid: Some(&owner.uid),
+            });
+        }
+        let name = set.cluster_label()?;
+        if layout.stateful_set(name) != set.name() {
+            return None;
+        }
+        Some(Self { name, uid: None })
+    }
+
+    /// Unset if the Cluster is gone, or another has taken its name.
+    fn read(&self, clusters: Api<Cluster>) -> Result<Option<Cluster>> {
+        let cluster = clusters
+            .get(self.name)
+            .found()
+            .context(format_args!("cannot read the Cluster {}", self.name))?;
+        let has_uid =
+            |cluster: &Cluster| self.uid.is_none() || cluster.metadata.uid.as_deref() == self.uid;
+        Ok(cluster.filter(has_uid))
+    }
+}
+
+impl VirtualCluster {
     pub fn name(&self) -> &str {
-        &self.cluster.metadata.name
+        &self.name
     }
 
     pub fn secret(&self, name: &str, key: &str) -> Result<Handle> {

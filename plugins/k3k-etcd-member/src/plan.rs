@@ -6,7 +6,8 @@ use oarlock_sdk::{Resource, Timestamp};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-/// What a server pod of a live Cluster needs. Steps that call no other server sort first, so that none can hold them up.
+/// What a server pod of a live Cluster needs. Steps that call no other server sort first, so that
+/// none can hold them up.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
     Nothing,
@@ -27,20 +28,22 @@ pub fn step(pod: &Pod, servers: &[Pod]) -> Step {
     }
 }
 
+/// What a pod has in etcd.
 pub enum Membership<'a> {
     None,
     LastVoter(&'a Member),
     Removable(&'a Member),
 }
 
+/// Finds a pod's member by its name, or else by its address.
 pub fn membership<'a>(pod: &Pod, servers: &[Pod], members: &'a [Member]) -> Membership<'a> {
     let named_after = |pod: &Pod| {
         members
             .iter()
             .find(|member| node_name(member) == Some(pod.name()))
     };
-    // Addresses are reused, so they identify only a member that has not started and so has no name. Even that one
-    // may be of another server, which is joining just now.
+    // Addresses are reused, so they identify only a member that has not started and so has no name.
+    // Even that one may be of another server, which is joining just now.
     let is_joining =
         |server: &Pod| !server.metadata.is_terminating() && named_after(server).is_none();
     let is_reused = |ip| {
@@ -65,7 +68,8 @@ fn node_name(member: &Member) -> Option<&str> {
 }
 
 fn ip_of(url: &str) -> Option<IpAddr> {
-    let authority = url.split_once("://")?.1.split('/').next()?;
+    let (_scheme, rest) = url.split_once("://")?;
+    let authority = rest.split('/').next()?;
     authority
         .parse::<SocketAddr>()
         .ok()
@@ -78,6 +82,8 @@ pub fn time_left(
     release_after_seconds: Option<u32>,
     now: Timestamp,
 ) -> Option<Duration> {
-    let waited = Duration::try_from(now.duration_since(pod.deleted_at()?)).unwrap_or_default();
-    Some(Duration::from_secs(release_after_seconds?.into()).saturating_sub(waited))
+    let limit = Duration::from_secs(release_after_seconds?.into());
+    let deleted_at = pod.deleted_at()?;
+    let waited = Duration::try_from(now.duration_since(deleted_at)).unwrap_or_default();
+    Some(limit.saturating_sub(waited))
 }

@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::layout::{current_name, sha256};
-use crate::owner::Site;
+use crate::owner::VirtualCluster;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::secrets;
 
@@ -15,24 +15,19 @@ pub struct Token {
 }
 
 impl Token {
-    pub fn of(site: &Site, config: &Config) -> Result<Self> {
-        let spec = &site.cluster.spec;
+    pub fn of(cluster: &VirtualCluster, config: &Config) -> Result<Self> {
+        let spec = &cluster.spec;
         if !config.layout.has_token_secret() {
-            return Self::parse(
-                spec.token
-                    .as_deref()
-                    .ok_or_else(|| Error::new("the Cluster has no spec.token"))?,
-            );
+            let Some(token) = &spec.token else {
+                return Err(Error::new("the Cluster has no spec.token"));
+            };
+            return Self::parse(token);
         }
-        let chosen = spec
-            .token_secret_ref
-            .as_ref()
-            .map(|secret| secret.name.clone())
-            .filter(|name| !name.is_empty());
-        let token = site.secret(
-            &chosen.unwrap_or_else(|| current_name(site.name(), KEY)),
-            KEY,
-        )?;
+        let secret = match &spec.token_secret_ref {
+            Some(chosen) if !chosen.name.is_empty() => chosen.name.clone(),
+            _ => current_name(cluster.name(), KEY),
+        };
+        let token = cluster.secret(&secret, KEY)?;
         if config.reads_token() {
             Self::parse(&String::from_utf8(token.reveal()?).context("the token")?)
         } else {
@@ -45,21 +40,26 @@ impl Token {
 
     /// `K10HASH::USER:PASSWORD`, or a bare password.
     fn parse(token: &str) -> Result<Self> {
-        let split = |full| {
-            let (hash, credentials) = str::split_once(full, "::")?;
-            let is_hash = hash.is_empty()
-                || (hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
-            is_hash.then_some((hash, credentials.split_once(':')?.1))
+        let Some(rest) = token.strip_prefix("K10") else {
+            return Ok(Self {
+                password: secrets::from_bytes(token)?,
+                ca_hash: None,
+            });
         };
-        let (hash, password) = (token.strip_prefix("K10").map_or(Some(("", token)), split))
-            .ok_or_else(|| {
-                Error::new(
-                    "the token starts with K10, but is not of the form K10HASH::USER:PASSWORD",
-                )
-            })?;
+        let malformed = || {
+            Error::new("the token starts with K10, but is not of the form K10HASH::USER:PASSWORD")
+        };
+        let (hash, credentials) = rest.split_once("::").ok_or_else(malformed)?;
+        let (_user, password) = credentials.split_once(':').ok_or_else(malformed)?;
+        let is_sha256 = hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let ca_hash = match hash {
+            "" => None,
+            _ if is_sha256 => Some(hash.to_lowercase()),
+            _ => return Err(malformed()),
+        };
         Ok(Self {
             password: secrets::from_bytes(password)?,
-            ca_hash: (!hash.is_empty()).then(|| hash.to_lowercase()),
+            ca_hash,
         })
     }
 }
@@ -67,16 +67,15 @@ impl Token {
 /// The certificates of a bundle that a token's hash vouches for.
 pub fn pinned_roots(bundle: Handle, hash: &str) -> Result<Handle> {
     let certificates = bundle.certificates()?;
-    let roots = match certificates.as_slice() {
-        [_] => (sha256(&bundle.reveal()?) == hash).then_some(bundle),
-        // The hash is the root's. Anyone could have added the others, so they are not trusted.
-        several => {
-            let root = several
-                .iter()
-                .find(|certificate| certificate.sha256 == hash);
-            root.map(|root| secrets::from_bytes(&root.pem))
-                .transpose()?
+    if certificates.len() == 1 {
+        if sha256(&bundle.reveal()?) == hash {
+            return Ok(bundle);
         }
-    };
-    roots.ok_or_else(|| Error::new("the CA that k3s serves does not match the hash in the token"))
+    } else if let Some(root) = certificates.iter().find(|root| root.sha256 == hash) {
+        // The hash is the root's. Anyone could have added the others, so they are not trusted.
+        return secrets::from_bytes(&root.pem);
+    }
+    Err(Error::new(
+        "the CA that k3s serves does not match the hash in the token",
+    ))
 }

@@ -51,13 +51,15 @@ pub struct Deployments {
     pub of_other_modes: Vec<String>,
 }
 
+/// Reads the agent's Deployments and pods from the API server, since the cache may lag.
 pub fn read(
     namespace: &str,
     deployments: &Deployments,
     cx: &Context<Config>,
 ) -> Result<Vec<Workload>> {
     let mut workloads = read_named(namespace, &deployments.of_this_mode, cx)?;
-    // Their absence proves no stopped agent: the mode may have changed, or been dropped from the Klusterlet.
+    // Their absence proves no stopped agent: the mode may have changed, or been dropped from the
+    // Klusterlet.
     if workloads.iter().all(|workload| workload.replicas.is_none()) {
         workloads.extend(read_named(namespace, &deployments.of_other_modes, cx)?);
     }
@@ -71,13 +73,13 @@ fn read_named(
 ) -> Result<Vec<Workload>> {
     let get = |name: &String| cx.api::<Deployment>(namespace).live().get(name).found();
     let found = deployments.iter().map(get).collect::<Result<Vec<_>>>()?;
-    // Pods are listed last, so that none can start unseen. An evicted pod may stay for days, but runs nothing.
+    // Pods are listed last, so that none can start unseen. An evicted pod may stay for days, but
+    // runs nothing.
     let pods = cx
         .api::<Pod>(namespace)
         .live()
         .metadata_only()
-        .labels(POD_TEMPLATE_HASH);
-    let pods = pods
+        .labels(POD_TEMPLATE_HASH)
         .fields("status.phase!=Failed,status.phase!=Succeeded")
         .list()?;
     Ok(deployments
@@ -89,18 +91,15 @@ fn read_named(
 
 impl Workload {
     fn new(name: &str, deployment: Option<&Deployment>, pods: &[Pod]) -> Self {
-        let pod = || {
-            pods.iter()
-                .find(|pod| pod.belongs_to(name))
-                .map(|pod| format!("still has pod {}", pod.name()))
+        let pod = pods.iter().find(|pod| pod.belongs_to(name));
+        let sign_of_life = match deployment.and_then(Deployment::sign_of_life) {
+            Some(sign) => Some(sign.to_owned()),
+            None => pod.map(|pod| format!("still has pod {}", pod.name())),
         };
         Self {
             name: name.to_owned(),
             replicas: deployment.map(|deployment| deployment.spec.replicas),
-            sign_of_life: deployment
-                .and_then(Deployment::sign_of_life)
-                .map(str::to_owned)
-                .or_else(pod),
+            sign_of_life,
         }
     }
 }
@@ -111,14 +110,17 @@ impl Deployment {
             Some("is not scaled to 0")
         } else if self.status.observed_generation < self.metadata.generation.unwrap_or_default() {
             Some("has a generation that its controller has not observed")
+        } else if self.status.replicas > 0 {
+            Some("still reports replicas")
         } else {
-            (self.status.replicas > 0).then_some("still reports replicas")
+            None
         }
     }
 }
 
 impl Pod {
-    /// It goes by the ReplicaSet's name: pods outlive their Deployment, and the selectors of two agents can be equal.
+    /// It goes by the ReplicaSet's name: pods outlive their Deployment, and the selectors of two
+    /// agents can be equal.
     fn belongs_to(&self, deployment: &str) -> bool {
         let hash = self.metadata.label(POD_TEMPLATE_HASH).unwrap_or_default();
         let owner = self.metadata.controller();

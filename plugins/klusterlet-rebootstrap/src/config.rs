@@ -3,6 +3,10 @@
 use oarlock_sdk::Watch;
 use serde::Deserialize;
 use std::num::NonZeroU32;
+use std::time::Duration;
+
+/// The longest time between two reconciles of a Klusterlet.
+pub const RESYNC: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -49,11 +53,13 @@ impl Namespaces {
     }
 
     /// The watch once for each namespace, or as it is for all.
-    pub fn confine(&self, watch: Watch) -> impl Iterator<Item = Watch> {
-        let everywhere = self.0.is_empty().then(|| watch.clone());
+    pub fn confine(&self, watch: Watch) -> Vec<Watch> {
+        if self.0.is_empty() {
+            return vec![watch];
+        }
         self.iter()
-            .map(move |namespace| watch.clone().in_namespace(namespace))
-            .chain(everywhere)
+            .map(|namespace| watch.clone().in_namespace(namespace))
+            .collect()
     }
 }
 
@@ -61,14 +67,13 @@ impl TryFrom<Vec<String>> for Namespaces {
     type Error = String;
 
     fn try_from(names: Vec<String>) -> Result<Self, String> {
-        match names
-            .iter()
-            .find(|name| !oarlock_sdk::names::is_dns_label(name))
-        {
-            Some(name) => Err(format!(
-                "{name:?} must be a namespace's name: lower-case letters, digits and '-'"
-            )),
-            None => Ok(Self(names)),
+        for name in &names {
+            if !oarlock_sdk::names::is_dns_label(name) {
+                return Err(format!(
+                    "{name:?} must be a namespace's name: lower-case letters, digits and '-'"
+                ));
+            }
         }
+        Ok(Self(names))
     }
 }

@@ -55,9 +55,8 @@ impl Hub {
         let Some((metadata, kubeconfig)) = read(namespace, HUB_SECRET, cx)? else {
             return Ok(None);
         };
-        let not_after = match secrets::read(namespace, HUB_SECRET, CERTIFICATE)
-            .and_then(Handle::certificates)
-        {
+        let file = secrets::read(namespace, HUB_SECRET, CERTIFICATE);
+        let not_after = match file.and_then(Handle::certificates) {
             Ok(found) => found
                 .iter()
                 .map(|certificate| certificate.not_after)
@@ -75,7 +74,8 @@ impl Hub {
         }))
     }
 
-    /// Whether the agent logs in with something else than `tls.crt`, such as a token or a cloud's identity.
+    /// Whether the agent logs in with something else than `tls.crt`, such as a token or a cloud's
+    /// identity.
     pub fn needs_no_certificate(&self) -> bool {
         let has_own_login = self
             .target
@@ -85,6 +85,7 @@ impl Hub {
     }
 }
 
+/// A Secret's metadata and its kubeconfig, which is empty if the key is missing.
 fn read(
     namespace: &str,
     name: &str,

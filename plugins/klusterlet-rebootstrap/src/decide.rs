@@ -1,8 +1,9 @@
 //! From what was observed to the next step.
 //!
-//! A re-bootstrap is: condition true, save the replica counts, scale down, delete the hub Secret, condition false,
-//! scale up, forget the counts. The agent starts only once the condition is false, so its new Secret is safe.
-//! One that is cancelled goes from wherever it is to "condition false", and so keeps the Secret.
+//! A re-bootstrap is: condition true, save the replica counts, scale down, delete the hub Secret,
+//! condition false, scale up, forget the counts. The agent starts only once the condition is false,
+//! so its new Secret is safe. One that is cancelled goes from wherever it is to "condition false",
+//! and so keeps the Secret.
 
 use crate::agent::Workload;
 use crate::config::{Config, Scaling};
@@ -12,6 +13,7 @@ use crate::record::Record;
 use oarlock_sdk::Timestamp;
 use std::fmt::Display;
 
+/// All that a decision rests on.
 pub struct Observed {
     /// The agent's.
     pub namespace: String,
@@ -26,6 +28,7 @@ pub struct Observed {
     pub workloads: Vec<Workload>,
 }
 
+/// The one thing that a reconcile does.
 #[derive(Debug, PartialEq)]
 pub enum Step {
     Rest,
@@ -58,16 +61,17 @@ pub enum Step {
 
 pub fn next_step(observed: &Observed, config: &Config, now: Timestamp) -> Step {
     let Some(progress) = observed.progress else {
-        return restore_agent(observed, config).unwrap_or_else(|| judge(observed, config, now));
+        return restore_agent(observed, config)
+            .unwrap_or_else(|| check_credentials(observed, config, now));
     };
-    if let Some(cause) = objection(observed, progress, config, now) {
+    if let Some(cause) = reason_to_cancel(observed, progress, config, now) {
         return Step::Cancel { cause };
     }
     stop_agent(observed, config).unwrap_or_else(|| finish(observed, config))
 }
 
 /// Why a re-bootstrap in progress must not go on to delete the hub Secret.
-fn objection(
+fn reason_to_cancel(
     observed: &Observed,
     progress: Progress,
     config: &Config,
@@ -87,8 +91,11 @@ fn objection(
     if !can_register {
         return Some(format!("{BOOTSTRAP_SECRET} is missing or unusable"));
     }
-    let is_due = matches!(judge(observed, config, now), Step::Start { .. });
-    (progress.is_ours && !is_due).then(|| "its cause is gone".into())
+    let is_due = matches!(check_credentials(observed, config, now), Step::Start { .. });
+    if progress.is_ours && !is_due {
+        return Some("its cause is gone".into());
+    }
+    None
 }
 
 /// Why the agent's credentials are not for this controller to judge.
@@ -96,57 +103,59 @@ fn foreign_registration(observed: &Observed) -> Option<String> {
     if let Some(setting) = &observed.unknown_setting {
         return Some(format!("this controller does not handle {setting}"));
     }
-    let needs_no_certificate = observed.hub.as_ref().is_some_and(Hub::needs_no_certificate);
-    needs_no_certificate.then(|| format!("the agent does not log in with {CERTIFICATE}"))
+    if observed.hub.as_ref().is_some_and(Hub::needs_no_certificate) {
+        return Some(format!("the agent does not log in with {CERTIFICATE}"));
+    }
+    None
 }
 
 /// What holds up a re-bootstrap that has taken too long.
 pub fn overdue(observed: &Observed, config: &Config, now: Timestamp) -> Option<String> {
-    let waited = now.duration_since(observed.progress?.since).as_secs();
-    obstacle(observed).filter(|_| waited >= config.stuck_after_seconds.get().into())
+    let progress = observed.progress?;
+    let waited = now.duration_since(progress.since).as_secs();
+    if waited < i64::from(config.stuck_after_seconds.get()) {
+        return None;
+    }
+    obstacle(observed)
 }
 
-fn obstacle(Observed { workloads, hub, .. }: &Observed) -> Option<String> {
-    let alive = |workload: &Workload| {
-        Some(format!(
-            "Deployment {} {}",
-            workload.name,
-            workload.sign_of_life.as_ref()?
-        ))
-    };
-    let held = hub
-        .as_ref()
-        .filter(|hub| hub.is_terminating)
-        .map(|_| format!("a finalizer holds Secret {HUB_SECRET}"));
-    workloads.iter().find_map(alive).or(held)
+/// Why the re-bootstrap has to wait.
+fn obstacle(observed: &Observed) -> Option<String> {
+    for workload in &observed.workloads {
+        if let Some(sign) = &workload.sign_of_life {
+            return Some(format!("Deployment {} {sign}", workload.name));
+        }
+    }
+    if observed.hub.as_ref().is_some_and(|hub| hub.is_terminating) {
+        return Some(format!("a finalizer holds Secret {HUB_SECRET}"));
+    }
+    None
 }
 
-fn stop_agent(
-    Observed {
-        workloads, record, ..
-    }: &Observed,
-    config: &Config,
-) -> Option<Step> {
+/// Saves a Deployment's count, then scales it down. Unset once all are at 0.
+fn stop_agent(observed: &Observed, config: &Config) -> Option<Step> {
     if config.scaling == Scaling::Operator {
         return None;
     }
-    let (name, replicas) = workloads.iter().find_map(|workload| {
-        Some((
-            &workload.name,
-            workload.replicas.filter(|count| *count > 0)?,
-        ))
-    })?;
-    if record.replicas.contains_key(name) {
-        return Some(Step::Scale {
-            deployment: name.clone(),
-            replicas: 0,
-        });
+    for workload in &observed.workloads {
+        let replicas = workload.replicas.unwrap_or(0);
+        if replicas == 0 {
+            continue;
+        }
+        if observed.record.replicas.contains_key(&workload.name) {
+            return Some(Step::Scale {
+                deployment: workload.name.clone(),
+                replicas: 0,
+            });
+        }
+        let mut record = observed.record.clone();
+        record.replicas.insert(workload.name.clone(), replicas);
+        return Some(Step::Save(record));
     }
-    let mut record = record.clone();
-    record.replicas.insert(name.clone(), replicas);
-    Some(Step::Save(record))
+    None
 }
 
+/// Once the agent has stopped: deletes the hub Secret, records the digests, and completes.
 fn finish(observed: &Observed, config: &Config) -> Step {
     if obstacle(observed).is_some() {
         return Step::Wait {
@@ -174,36 +183,30 @@ fn finish(observed: &Observed, config: &Config) -> Step {
     }
 }
 
-fn restore_agent(
-    Observed {
-        workloads, record, ..
-    }: &Observed,
-    config: &Config,
-) -> Option<Step> {
+/// Scales each Deployment up, then forgets the counts. Unset once there are none.
+fn restore_agent(observed: &Observed, config: &Config) -> Option<Step> {
+    let record = &observed.record;
     if record.replicas.is_empty() {
         return None;
     }
-    // A count that someone else has set since is left alone.
-    let mut down = workloads
-        .iter()
-        .filter(|workload| config.scaling == Scaling::Plugin && workload.replicas == Some(0));
-    let scale_up = down.find_map(|Workload { name, .. }| {
-        let replicas = *record.replicas.get(name).filter(|count| **count > 0)?;
-        Some(Step::Scale {
-            deployment: name.clone(),
-            replicas,
-        })
-    });
-    scale_up.or_else(|| {
-        Some(Step::Save(Record {
-            replicas: Default::default(),
-            ..record.clone()
-        }))
-    })
+    for workload in &observed.workloads {
+        let saved = record.replicas.get(&workload.name).copied().unwrap_or(0);
+        // A count that someone else has set since is left alone.
+        if config.scaling == Scaling::Plugin && workload.replicas == Some(0) && saved > 0 {
+            return Some(Step::Scale {
+                deployment: workload.name.clone(),
+                replicas: saved,
+            });
+        }
+    }
+    Some(Step::Save(Record {
+        replicas: Default::default(),
+        ..record.clone()
+    }))
 }
 
 /// Whether a re-bootstrap is due.
-fn judge(observed: &Observed, config: &Config, now: Timestamp) -> Step {
+fn check_credentials(observed: &Observed, config: &Config, now: Timestamp) -> Step {
     if let Some(cause) = foreign_registration(observed) {
         return Step::LeaveAlone { cause };
     }
@@ -271,11 +274,12 @@ fn judge(observed: &Observed, config: &Config, now: Timestamp) -> Step {
     }
 }
 
-/// The agent does not copy this field, or takes it from elsewhere. Another re-bootstrap would end the same way.
+/// The agent does not copy this field, or takes it from elsewhere. Another re-bootstrap would end
+/// the same way.
 fn ineffective(field: &str) -> Step {
     let message = format!(
-        "The agent has registered again, but the {field} in {HUB_SECRET} still differs from that in \
-         {BOOTSTRAP_SECRET}. Its credentials stay until they expire or the hub changes"
+        "The agent has registered again, but the {field} in {HUB_SECRET} still differs from that \
+         in {BOOTSTRAP_SECRET}. Its credentials stay until they expire or the hub changes"
     );
     Step::Warn {
         reason: "RebootstrapIneffective",

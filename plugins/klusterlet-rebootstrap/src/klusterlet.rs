@@ -15,8 +15,8 @@ const DEFAULT_NAMESPACE: &str = "open-cluster-management-agent";
 #[derive(Debug, Deserialize)]
 pub struct Klusterlet {
     pub metadata: ObjectMeta,
-    #[serde(default)]
     /// Untyped, so that a field that this controller does not know is noticed.
+    #[serde(default)]
     pub spec: Map<String, Value>,
     #[serde(default)]
     pub status: Status,
@@ -44,6 +44,7 @@ pub struct Status {
 }
 
 impl Klusterlet {
+    /// `spec.deployOption.mode`, or empty.
     pub fn mode(&self) -> &str {
         self.spec
             .get("deployOption")
@@ -85,6 +86,7 @@ impl Klusterlet {
         }
     }
 
+    /// Set while the condition is true.
     pub fn progress(&self) -> Option<Progress> {
         let mut conditions = self.status.conditions.iter();
         let condition = conditions
@@ -97,7 +99,8 @@ impl Klusterlet {
         })
     }
 
-    /// A status patch that flips the condition. It conflicts if the Klusterlet has changed since it was read.
+    /// A status patch that flips the condition. It conflicts if the Klusterlet has changed since it
+    /// was read.
     pub fn transition(&self, status: &str, reason: &str, message: &str, now: Timestamp) -> Patch {
         let ours = json!({
             "type": CONDITION,
@@ -115,7 +118,10 @@ impl Klusterlet {
             None => conditions.push(ours),
         }
         Patch::Merge(json!({
-            "metadata": {"uid": self.metadata.uid, "resourceVersion": self.metadata.resource_version},
+            "metadata": {
+                "uid": self.metadata.uid,
+                "resourceVersion": self.metadata.resource_version,
+            },
             "status": {"conditions": conditions},
         }))
     }

@@ -1,4 +1,5 @@
-//! The hub that a kubeconfig points to. A kubeconfig holds tokens, so no error quotes any of its text.
+//! The hub that a kubeconfig points to. A kubeconfig holds tokens, so no error quotes any of its
+//! text.
 
 use crate::config::Config;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -77,6 +78,7 @@ struct User {
 }
 
 impl Target {
+    /// Reads a kubeconfig in YAML or JSON.
     pub fn parse(bytes: &[u8]) -> Result<Self, Fault> {
         let Kubeconfig {
             current_context,
@@ -84,20 +86,10 @@ impl Target {
             clusters,
             users,
         } = decode(bytes)?;
-        for (list, entries) in [
-            ("contexts", &contexts),
-            ("clusters", &clusters),
-            ("users", &users),
-        ] {
-            let mut names = BTreeSet::new();
-            if !entries
-                .iter()
-                .flatten()
-                .all(|entry| names.insert(&entry.name))
-            {
-                return Err(Fault::DuplicateName { list });
-            }
-        }
+        check_names("contexts", &contexts)?;
+        check_names("clusters", &clusters)?;
+        check_names("users", &users)?;
+
         let context = find(contexts, current_context)
             .ok_or(Fault::NoContext)?
             .context
@@ -169,6 +161,17 @@ fn decode(bytes: &[u8]) -> Result<Kubeconfig, Fault> {
         },
         None => Fault::Unreadable,
     })
+}
+
+fn check_names(list: &'static str, entries: &Option<Vec<Entry>>) -> Result<(), Fault> {
+    let mut names = BTreeSet::new();
+    for entry in entries.as_deref().unwrap_or_default() {
+        let is_new = names.insert(&entry.name);
+        if !is_new {
+            return Err(Fault::DuplicateName { list });
+        }
+    }
+    Ok(())
 }
 
 fn find(entries: Option<Vec<Entry>>, name: Option<String>) -> Option<Entry> {

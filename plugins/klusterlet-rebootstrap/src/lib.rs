@@ -1,7 +1,8 @@
-//! Makes an Open Cluster Management agent register again when its hub changes or its certificate expires.
-//! See `docs/controllers/klusterlet-rebootstrap.md`.
+//! Makes an Open Cluster Management agent register again when its hub changes or its certificate
+//! expires. See `docs/controllers/klusterlet-rebootstrap.md`.
 //!
-//! A reconcile observes, decides on one step, and makes at most one write. So the host may stop at any time.
+//! A reconcile observes, decides on one step, and makes at most one write. So the host may stop at
+//! any time.
 
 mod agent;
 mod config;
@@ -16,7 +17,7 @@ mod registration;
 mod tests;
 
 use agent::{Deployment, POD_TEMPLATE_HASH, Pod};
-use config::{Config, Scaling};
+use config::{Config, RESYNC, Scaling};
 use credentials::{BOOTSTRAP_SECRET, Bootstrap, HUB_SECRET, Hub, KUBECONFIG};
 use decide::Observed;
 use klusterlet::Klusterlet;
@@ -24,9 +25,6 @@ use oarlock_sdk::Change;
 use oarlock_sdk::objects::{ConfigMap, PartialObject, Secret};
 use oarlock_sdk::prelude::*;
 use record::Record;
-use std::time::Duration;
-
-const RESYNC: Duration = Duration::from_secs(300);
 
 fn describe(config: &Config) -> Controller {
     let confined = |rule: Rule| rule.namespaces(config.namespaces.iter());
@@ -36,10 +34,9 @@ fn describe(config: &Config) -> Controller {
         Watch::of::<Secret>().named(HUB_SECRET),
         Watch::of::<Deployment>().names(["*-agent"]),
     ] {
-        controller = config
-            .namespaces
-            .confine(watch.metadata_only().by_map())
-            .fold(controller, Controller::watches);
+        for confined in config.namespaces.confine(watch.metadata_only().by_map()) {
+            controller = controller.watches(confined);
+        }
     }
     controller = controller
         .needs(
@@ -83,7 +80,8 @@ fn reconcile(cached: Klusterlet, cx: &Context<Config>) -> Result<Action> {
     if !cx.config().namespaces.include(namespace) {
         return Ok(Action::await_change());
     }
-    // The Secret is read first. If the condition is still true afterwards, the Secret is not a fresh one.
+    // The Secret is read first. If the condition is still true afterwards, the Secret is not a
+    // fresh one.
     let hub = Hub::read(namespace, cx)?;
     let live = cx
         .cluster_api::<Klusterlet>()
@@ -129,11 +127,8 @@ fn reconcile(cached: Klusterlet, cx: &Context<Config>) -> Result<Action> {
             format!("Still waiting after {limit} s, in namespace {namespace}: {obstacle}"),
         );
     }
-    perform::perform(
-        decide::next_step(&observed, cx.config(), cx.now()),
-        &klusterlet,
-        cx,
-    )
+    let step = decide::next_step(&observed, cx.config(), cx.now());
+    perform::perform(step, &klusterlet, cx)
 }
 
 /// A Secret or a Deployment concerns every Klusterlet whose agent is in its namespace.

@@ -1,8 +1,7 @@
 //! Carries out one step.
 
-use crate::RESYNC;
 use crate::agent::Deployment;
-use crate::config::Config;
+use crate::config::{Config, RESYNC};
 use crate::credentials::HUB_SECRET;
 use crate::decide::Step;
 use crate::klusterlet::{Klusterlet, STARTED};
@@ -16,6 +15,7 @@ const EVENT_REASON: &str = "KlusterletRebootstrap";
 /// The pause between a write and the next step.
 pub const SOON: Duration = Duration::from_millis(100);
 
+/// Makes at most one write, and says when to reconcile next.
 pub fn perform(step: Step, klusterlet: &Klusterlet, cx: &Context<Config>) -> Result<Action> {
     let namespace = klusterlet.agent_namespace();
     let transition = |status, reason, message: &str| {
@@ -61,26 +61,33 @@ pub fn perform(step: Step, klusterlet: &Klusterlet, cx: &Context<Config>) -> Res
             replicas,
         } => cx.api::<Deployment>(namespace).scale(&deployment, replicas),
         Step::DeleteHubSecret { uid } => {
-            let only_this = DeleteOptions {
-                uid: Some(uid),
-                ..DeleteOptions::default()
-            };
-            let deleted = cx
-                .api::<Secret>(namespace)
-                .delete_with(HUB_SECRET, &only_this)
-                .found()?;
-            if deleted.is_some() {
-                cx.event(
-                    EVENT_REASON,
-                    format!("Deleted Secret {namespace}/{HUB_SECRET}"),
-                );
-            }
+            delete_hub_secret(namespace, uid, cx)?;
             Ok(())
         }
     };
     match written {
-        // Other controllers write the Klusterlet's status too, so a conflict only means: look again.
+        // Other controllers write the Klusterlet's status too, so a conflict only means: look
+        // again.
         Err(error) if !error.is(reason::CONFLICT) => Err(error),
         _ => Ok(Action::requeue(SOON)),
     }
+}
+
+/// The UID keeps a Secret that the agent has written since from being deleted.
+fn delete_hub_secret(namespace: &str, uid: String, cx: &Context<Config>) -> Result<()> {
+    let only_this = DeleteOptions {
+        uid: Some(uid),
+        ..DeleteOptions::default()
+    };
+    let deleted = cx
+        .api::<Secret>(namespace)
+        .delete_with(HUB_SECRET, &only_this)
+        .found()?;
+    if deleted.is_some() {
+        cx.event(
+            EVENT_REASON,
+            format!("Deleted Secret {namespace}/{HUB_SECRET}"),
+        );
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! What must outlast a restart of the host.
 //!
-//! It has a ConfigMap of its own. An annotation would need the right to patch a Deployment or a Klusterlet, and with
-//! it the choice of the agent's image.
+//! It has a ConfigMap of its own. An annotation would need the right to patch a Deployment or a
+//! Klusterlet, and with it the choice of the agent's image.
 
 use crate::config::Config;
 use crate::klusterlet::Klusterlet;
@@ -27,17 +27,21 @@ pub struct Record {
     pub replicas: BTreeMap<String, u32>,
 }
 
+/// The name of a Klusterlet's ConfigMap.
 pub fn name(klusterlet: &str) -> String {
     format!("{klusterlet}-rebootstrap")
 }
 
 impl Record {
+    /// Empty if there is no ConfigMap yet.
     pub fn read(klusterlet: &Klusterlet, cx: &Context<Config>) -> Result<Self> {
-        let (namespace, name) = (klusterlet.agent_namespace(), name(klusterlet.name()));
+        let namespace = klusterlet.agent_namespace();
+        let name = name(klusterlet.name());
         let Some(stored) = cx.api::<ConfigMap>(namespace).get(&name).found()? else {
             return Ok(Self::default());
         };
-        serde_json::from_str(stored.data.get(KEY).map_or("", String::as_str)).context(format_args!(
+        let text = stored.data.get(KEY).map_or("", String::as_str);
+        serde_json::from_str(text).context(format_args!(
             "mend the key {KEY} of ConfigMap {namespace}/{name}, or delete the ConfigMap"
         ))
     }

@@ -1,7 +1,8 @@
-//! Whether a Klusterlet registers in the one way that this controller understands: with one hub, through
-//! `bootstrap-hub-kubeconfig`, for a client certificate.
+//! Whether a Klusterlet registers in the one way that this controller understands: with one hub,
+//! through `bootstrap-hub-kubeconfig`, for a client certificate.
 //!
-//! The lists here name what is known to be harmless, so that whatever a later release adds is left alone.
+//! The lists here name what is known to be harmless, so that whatever a later release adds is left
+//! alone.
 
 use serde_json::{Map, Value};
 
@@ -76,7 +77,8 @@ fn unknown_registration(configuration: &Value) -> Option<String> {
     None
 }
 
-/// For a union whose `tag` must be unset or `usual`. The operator then ignores the other variant's field, `unused`.
+/// For a union whose `tag` must be unset or `usual`. The operator then ignores the other variant's
+/// field, `unused`.
 fn unknown_variant(union: &Value, tag: &str, usual: &str, unused: &str) -> Option<String> {
     let variant = &union[tag];
     if is_unset(variant) || variant == usual {

@@ -77,18 +77,21 @@ fn every_way_of_setting_an_endpoint_holds_no_pod() {
             "/opt/rancher/k3s/server/config.yaml",
             json!({"subPath": "config.yaml"}),
         ),
-        json!({"secretMounts": [drop_in("db", "2.yaml"), drop_in("reset", "1.yaml"), drop_in("plain", "3.yaml")]}),
+        json!({
+            "secretMounts": [
+                drop_in("db", "2.yaml"),
+                drop_in("reset", "1.yaml"),
+                drop_in("plain", "3.yaml"),
+            ],
+        }),
         json!({
             "serverEnvs": [{"name": "K3S_CONFIG_FILE", "value": "/etc/own/config.yaml"}],
             "secretMounts": [mount("db", "/etc/own", json!({}))],
         }),
     ] {
         let world = world(&spec);
-        assert_eq!(
-            (world.reconcile(), world.held()),
-            (done(), vec![]),
-            "{spec}"
-        );
+        assert_eq!(world.reconcile(), done(), "{spec}");
+        assert_eq!(world.held(), Vec::<u8>::new(), "{spec}");
     }
 }
 
@@ -113,11 +116,8 @@ fn a_mount_or_a_setting_that_gives_k3s_no_endpoint_releases_nothing() {
         json!({"serverArgs": ["--datastore-endpoint="], "secretMounts": [drop_in("db", "1.yaml")]}),
     ] {
         let world = world(&spec);
-        assert_eq!(
-            (world.reconcile(), world.held()),
-            (retry(10), vec![0, 1, 2]),
-            "{spec}"
-        );
+        assert_eq!(world.reconcile(), retry(10), "{spec}");
+        assert_eq!(world.held(), [0, 1, 2], "{spec}");
         let output = format!(
             "{:?} {:?}",
             world.host.take_logs(),
@@ -157,7 +157,8 @@ fn servers_that_stay_on_etcd_despite_an_endpoint_still_lose_their_members() {
         json!(["--datastore-endpoint=postgres://db"]),
     );
     world.delete_pod(1);
-    assert_eq!((world.reconcile(), world.held()), (done(), vec![0, 2]));
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.held(), [0, 2]);
     assert_eq!(world.etcd_calls(), ["list", "list", "remove 1"]);
 }
 
@@ -170,9 +171,10 @@ fn etcd_is_not_dialled_for_an_external_datastore_whose_pods_were_never_held() {
         "spec.serverArgs",
         json!(["--datastore-endpoint=postgres://db"]),
     );
-    (0..3).for_each(|ordinal| world.set_pod(ordinal, "metadata.finalizers", json!([])));
-    assert_eq!(
-        (world.reconcile(), world.held(), world.etcd_calls()),
-        (done(), vec![], vec![])
-    );
+    for ordinal in 0..3 {
+        world.set_pod(ordinal, "metadata.finalizers", json!([]));
+    }
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.held(), Vec::<u8>::new());
+    assert_eq!(world.etcd_calls(), [""; 0]);
 }

@@ -37,7 +37,10 @@ fn world(config: Value, token: &str, replies: &[(&str, String)]) -> (World, Requ
 fn bootstrap() -> (&'static str, String) {
     let mut files = Secret::default();
     files.set_value("ca", ca("served"));
-    let reply = json!({"ETCDServerCA": {"Content": files.data["ca"]}, "ETCDServerCAKey": {"Content": "a2V5"}});
+    let reply = json!({
+        "ETCDServerCA": {"Content": files.data["ca"]},
+        "ETCDServerCAKey": {"Content": "a2V5"},
+    });
     ("/v1-k3s/server-bootstrap", reply.to_string())
 }
 
@@ -60,16 +63,16 @@ fn last(requests: &Requests) -> (String, Option<String>) {
 fn the_bootstrap_secret_is_preferred_and_the_endpoint_is_a_fallback() {
     let config = json!({"caSources": ["secret", "endpoint"], "k3s": {"trust": "unverified"}});
     let (world, requests) = world(config, "pass", &[bootstrap()]);
-    assert_eq!(
-        (world.reconcile(), world.held(), requests.borrow().len()),
-        (done(), vec![0, 2], 0)
-    );
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.held(), [0, 2]);
+    assert_eq!(requests.borrow().len(), 0);
 
     world
         .host
         .remove(&Kind::of::<Secret>(), &key("k3k-my-demo-bootstrap"));
     world.delete_pod(2);
-    assert_eq!((world.reconcile(), world.held()), (done(), vec![0]));
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.held(), [0]);
     assert_eq!(last(&requests), ("server:pass".into(), None));
 }
 
@@ -104,7 +107,8 @@ fn only_the_password_of_a_k10_token_is_sent() {
 
 #[test]
 fn a_tokens_hash_pins_a_single_ca_or_only_the_root_of_a_chain() {
-    let (single, chain) = (ca("root"), ca("planted") + &ca("root"));
+    let single = ca("root");
+    let chain = ca("planted") + &ca("root");
     for (hash, bundle, roots) in [
         (sha256(single.as_bytes()), &single, &*single),
         (sha256(b"root"), &chain, "root PEM"),
@@ -162,7 +166,8 @@ fn an_error_status_or_an_incomplete_reply_is_not_used_as_data() {
         ),
     ] {
         let (world, _) = world(from_endpoint(json!({})), "pass", &replies);
-        assert_eq!((world.reconcile(), world.etcd_calls()), (retry(10), vec![]));
+        assert_eq!(world.reconcile(), retry(10));
+        assert_eq!(world.etcd_calls(), [""; 0]);
         world.assert_warning("RemovalBlocked", cause);
     }
 }
@@ -179,7 +184,8 @@ fn pods_are_not_held_when_k3s_reports_an_external_datastore() {
     world
         .host
         .on_etcd(|_, _| Err(Failure::unavailable("connection refused")));
-    assert_eq!((world.reconcile(), world.held()), (done(), vec![]));
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.held(), Vec::<u8>::new());
     assert_eq!(last(&requests).0, "node:pass");
 }
 
@@ -192,7 +198,8 @@ fn a_failed_or_denied_k3s_call_blocks_nothing() {
         let (world, _) = world(json!({"k3s": {"askAboutDatastore": true}}), "pass", &[]);
         world.host.on_http(move |_, _| Err(failure.clone()));
         world.set_pod(0, "metadata.finalizers", json!([]));
-        assert_eq!((world.reconcile(), world.held()), (done(), vec![0, 2]));
+        assert_eq!(world.reconcile(), done());
+        assert_eq!(world.held(), [0, 2]);
         assert_eq!(world.etcd_calls(), ["list", "remove 1"]);
     }
 }

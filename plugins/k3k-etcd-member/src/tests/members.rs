@@ -31,10 +31,12 @@ fn a_pod_with_no_ip_is_matched_by_name() {
 fn a_nameless_member_is_matched_by_its_parsed_address() {
     let world = World::new();
     world.edit_member("1", |member| {
-        (member.name, member.peer_urls) = ("".into(), vec!["https://[fd00::1]:2380".into()])
+        member.name = "".into();
+        member.peer_urls = vec!["https://[fd00::1]:2380".into()];
     });
     world.edit_member("2", |member| {
-        (member.name, member.peer_urls) = ("".into(), vec!["https://10.0.0.11:2380".into()])
+        member.name = "".into();
+        member.peer_urls = vec!["https://10.0.0.11:2380".into()];
     });
     world.set_pod(
         1,
@@ -78,18 +80,18 @@ fn the_member_stays_if_the_pod_went_meanwhile_since_it_may_be_the_replacements()
 #[test]
 fn the_only_voter_is_not_removed() {
     let world = World::new();
-    ["0", "2"]
-        .iter()
-        .for_each(|id| world.edit_member(id, |member| member.is_learner = true));
+    for id in ["0", "2"] {
+        world.edit_member(id, |member| member.is_learner = true);
+    }
     assert_calls(&world, &["list"]);
 }
 
 #[test]
 fn a_learner_beside_the_only_voter_is_removed() {
     let world = World::new();
-    ["1", "2"]
-        .iter()
-        .for_each(|id| world.edit_member(id, |member| member.is_learner = true));
+    for id in ["1", "2"] {
+        world.edit_member(id, |member| member.is_learner = true);
+    }
     assert_calls(&world, &["list", "remove 1"]);
 }
 
@@ -109,7 +111,8 @@ fn members_go_one_at_a_time_and_one_refusal_skips_no_other() {
     ));
     world.delete_pod(1);
     world.delete_pod(2);
-    assert_eq!((world.reconcile(), world.held()), (retry(10), vec![0, 1]));
+    assert_eq!(world.reconcile(), retry(10));
+    assert_eq!(world.held(), [0, 1]);
     assert_eq!(world.etcd_calls(), ["list", "remove 1", "list", "remove 2"]);
     world.assert_warning("RemovalBlocked", "not enough started members");
 }
@@ -127,9 +130,11 @@ fn without_quorum_a_pod_is_held_until_the_deadline_and_then_released_with_a_warn
         json!(world.host.now() + SignedDuration::from_secs(30)),
     );
     world.host.advance(Duration::from_secs(597));
-    assert_eq!((world.reconcile(), world.held()), (retry(3), vec![0, 1, 2]));
+    assert_eq!(world.reconcile(), retry(3));
+    assert_eq!(world.held(), [0, 1, 2]);
     world.host.advance(Duration::from_secs(3));
-    assert_eq!((world.reconcile(), world.held()), (done(), vec![0, 2]));
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.held(), [0, 2]);
     world.assert_warning("MemberLeftBehind", "no leader");
 }
 
@@ -144,10 +149,8 @@ fn with_no_deadline_a_pod_stays_held() {
         .on_etcd(|_, _| Err(Failure::unavailable("no leader")));
     world.delete_pod(1);
     world.host.advance(Duration::from_hours(1000));
-    assert_eq!(
-        (world.reconcile(), world.held()),
-        (retry(10), vec![0, 1, 2])
-    );
+    assert_eq!(world.reconcile(), retry(10));
+    assert_eq!(world.held(), [0, 1, 2]);
 }
 
 #[test]

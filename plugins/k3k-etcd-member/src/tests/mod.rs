@@ -53,7 +53,9 @@ impl FakeEtcd {
             EtcdRequest::MemberList { .. } => self.calls.push("list".into()),
             EtcdRequest::MemberRemove { id, .. } => {
                 self.calls.push(format!("remove {id}"));
-                self.refusal.take().map_or(Ok(()), Err)?;
+                if let Some(refusal) = self.refusal.take() {
+                    return Err(refusal);
+                }
                 self.members.retain(|member| member.id != *id);
             }
             other => panic!("unexpected {other:?}"),
@@ -82,7 +84,12 @@ impl World {
         );
         let owners = controller("k3k.io/v1beta1", "Cluster", "my-demo");
         world.host.insert::<StatefulSet>(json!({
-            "metadata": {"name": SET, "namespace": NAMESPACE, "ownerReferences": owners, "finalizers": [FINALIZER]},
+            "metadata": {
+                "name": SET,
+                "namespace": NAMESPACE,
+                "ownerReferences": owners,
+                "finalizers": [FINALIZER],
+            },
             "spec": {"selector": {"matchLabels": {"cluster": "my-demo", "role": "server"}}},
         }));
         world.service("k3k-my-demo-service", usual_ports());
@@ -92,12 +99,15 @@ impl World {
             "etcdServerCAKey": {"Content": "key"},
         });
         world.secret("k3k-my-demo-bootstrap", "bootstrap", &data.to_string());
-        (0..3).for_each(|ordinal| world.add_server(ordinal));
+        for ordinal in 0..3 {
+            world.add_server(ordinal);
+        }
         world
     }
 
     fn add_server(&self, ordinal: u8) {
-        let (name, ip) = (pod(ordinal), format!("10.0.0.{ordinal}"));
+        let name = pod(ordinal);
+        let ip = format!("10.0.0.{ordinal}");
         self.host.insert::<Pod>(json!({
             "metadata": {
                 "name": name,
@@ -108,10 +118,9 @@ impl World {
             },
             "status": {"podIP": ip, "conditions": [{"type": "Ready", "status": "True"}]},
         }));
-        let (id, name) = (ordinal.to_string(), format!("{name}-773673f4"));
         let member = Member {
-            id,
-            name,
+            id: ordinal.to_string(),
+            name: format!("{name}-773673f4"),
             peer_urls: vec![format!("https://{ip}:2380")],
             ..Member::default()
         };
@@ -140,9 +149,11 @@ impl World {
     /// Sets the field at a path such as `status.podIP`.
     fn set(&self, kind: &Kind, name: &str, path: &str, value: Value) {
         let mut object = self.host.object(kind, &key(name)).unwrap();
-        *path
-            .split('.')
-            .fold(&mut object, |object, field| &mut object[field]) = value;
+        let mut target = &mut object;
+        for field in path.split('.') {
+            target = &mut target[field];
+        }
+        *target = value;
         self.host.insert_of(kind, object);
     }
 
@@ -151,14 +162,9 @@ impl World {
     }
 
     fn edit_member(&self, id: &str, edit: impl FnOnce(&mut Member)) {
-        edit(
-            self.etcd
-                .borrow_mut()
-                .members
-                .iter_mut()
-                .find(|member| member.id == id)
-                .unwrap(),
-        );
+        let mut etcd = self.etcd.borrow_mut();
+        let member = etcd.members.iter_mut().find(|member| member.id == id);
+        edit(member.unwrap());
     }
 
     fn terminate(&self, kind: &Kind, name: &str) {
@@ -207,7 +213,10 @@ fn config(config: Value) -> Config {
 }
 
 fn usual_ports() -> Value {
-    json!([{"name": "k3s-server-port", "port": 443, "targetPort": 6443}, {"name": "k3s-etcd-port", "port": 2379}])
+    json!([
+        {"name": "k3s-server-port", "port": 443, "targetPort": 6443},
+        {"name": "k3s-etcd-port", "port": 2379},
+    ])
 }
 
 fn clusters() -> Kind {

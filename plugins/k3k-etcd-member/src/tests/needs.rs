@@ -34,7 +34,12 @@ fn the_default_needs_no_http_and_reveals_nothing() {
 #[test]
 fn no_setting_reveals_the_bootstrap_data() {
     for trust in ["bootstrapSecret", "tokenHash", "unverified"] {
-        let k3s = json!({"trust": trust, "splitToken": true, "askAboutDatastore": true, "tokenSecrets": ["*"]});
+        let k3s = json!({
+            "trust": trust,
+            "splitToken": true,
+            "askAboutDatastore": true,
+            "tokenSecrets": ["*"],
+        });
         let needs = needs(json!({"caSources": ["secret", "endpoint"], "k3s": k3s}));
         assert!(
             needs
@@ -47,10 +52,8 @@ fn no_setting_reveals_the_bootstrap_data() {
             .iter()
             .find(|rule| rule.urls[0].ends_with("/server-bootstrap"))
             .unwrap();
-        assert_eq!(
-            (bootstrap.reveal, bootstrap.unverified_tls),
-            (false, trust == "unverified")
-        );
+        assert!(!bootstrap.reveal);
+        assert_eq!(bootstrap.unverified_tls, trust == "unverified");
         assert!(needs.http.iter().all(|rule| rule.optional));
     }
 }

@@ -18,10 +18,8 @@ fn only_live_pods_get_the_finalizer_and_a_second_pass_writes_nothing() {
     world.etcd_calls();
 
     assert_eq!(world.reconcile(), done());
-    assert_eq!(
-        (world.host.take_writes(), world.etcd_calls()),
-        (vec![], vec![])
-    );
+    assert_eq!(world.host.take_writes(), [""; 0]);
+    assert_eq!(world.etcd_calls(), [""; 0]);
 }
 
 #[test]
@@ -38,11 +36,11 @@ fn server_pods_of_another_workload_or_cluster_are_not_touched() {
         controller("apps/v1", "ReplicaSet", SET),
     );
     world.set_pod(2, "metadata.ownerReferences", json!([]));
-    (0..3).for_each(|ordinal| world.set_pod(ordinal, "metadata.finalizers", json!([])));
-    assert_eq!(
-        (world.reconcile(), world.host.take_writes()),
-        (done(), vec![])
-    );
+    for ordinal in 0..3 {
+        world.set_pod(ordinal, "metadata.finalizers", json!([]));
+    }
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.host.take_writes(), [""; 0]);
 }
 
 #[test]
@@ -57,10 +55,8 @@ fn a_stateful_set_that_something_else_controls_is_not_touched() {
     );
     world.set_pod(0, "metadata.finalizers", json!([]));
     world.delete_pod(1);
-    assert_eq!(
-        (world.reconcile(), world.host.take_writes()),
-        (done(), vec![])
-    );
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.host.take_writes(), [""; 0]);
 }
 
 #[test]
@@ -89,10 +85,9 @@ fn a_terminating_missing_or_replaced_cluster_releases_pods_then_the_stateful_set
         let world = World::new();
         world.delete_pod(1);
         end(&world);
-        assert_eq!(
-            (world.reconcile(), world.held(), world.etcd_calls()),
-            (done(), vec![], vec![])
-        );
+        assert_eq!(world.reconcile(), done());
+        assert_eq!(world.held(), Vec::<u8>::new());
+        assert_eq!(world.etcd_calls(), [""; 0]);
         assert_eq!(
             world.host.take_writes().last(),
             Some(&format!("finalize statefulsets team/{SET}"))
@@ -112,10 +107,8 @@ fn a_failed_read_or_a_late_cache_does_not_count_as_a_deleted_cluster() {
         "clusters",
         Failure::new(reason::NOT_FOUND, "not cached yet"),
     );
-    assert_eq!(
-        (world.reconcile(), world.host.take_writes()),
-        (done(), vec![])
-    );
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.host.take_writes(), [""; 0]);
 }
 
 #[test]
@@ -148,10 +141,9 @@ fn with_no_other_ready_server_a_pod_is_released_without_etcd() {
     );
     world.delete_pod(1);
     world.delete_pod(2);
-    assert_eq!(
-        (world.reconcile(), world.held(), world.etcd_calls()),
-        (done(), vec![0], vec![])
-    );
+    assert_eq!(world.reconcile(), done());
+    assert_eq!(world.held(), [0]);
+    assert_eq!(world.etcd_calls(), [""; 0]);
 }
 
 #[test]
@@ -159,12 +151,12 @@ fn a_cache_that_lacks_the_ready_servers_does_not_skip_the_removal() {
     let world = World::new();
     world.delete_pod(1);
     let with_a_late_cache = |set: StatefulSet, cx: &Context<Config>| {
-        let crate::owner::Owner::Live(site) = crate::owner::find(&set, cx)? else {
+        let crate::owner::Owner::Live(cluster) = crate::owner::find(&set, cx)? else {
             panic!("the Cluster is live")
         };
         let mut cached = crate::servers::cached(cx)?;
         cached.retain(|pod| !pod.is_serving());
-        crate::servers::tend(&site, cached, cx)
+        crate::servers::reconcile(&cluster, cached, cx)
     };
     assert_eq!(
         world

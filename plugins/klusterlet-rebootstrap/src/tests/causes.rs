@@ -20,7 +20,10 @@ fn a_changed_server_proxy_or_authority_starts_one() {
 fn tokens_names_and_other_fields_start_nothing() {
     let spoke = Spoke::new();
     let fields = json!({
-        "proxy-url": "", "certificate-authority": "/ca", "insecure-skip-tls-verify": true, "tls-server-name": "x",
+        "proxy-url": "",
+        "certificate-authority": "/ca",
+        "insecure-skip-tls-verify": true,
+        "tls-server-name": "x",
     });
     spoke.bootstrap(
         &kubeconfig(fields)
@@ -135,8 +138,8 @@ fn a_deleted_or_terminating_klusterlet_is_left_alone() {
         .host
         .fail_next("get", "klusterlets", Failure::new("NotFound", "gone"));
     assert_eq!(spoke.run(reconcile), Ok(Action::await_change()));
-    spoke.edit::<Klusterlet>("k", |k| {
-        k["metadata"]["deletionTimestamp"] = json!("2030-01-01T00:00:00Z")
+    spoke.edit::<Klusterlet>("k", |klusterlet| {
+        klusterlet["metadata"]["deletionTimestamp"] = json!("2030-01-01T00:00:00Z")
     });
     assert_eq!(spoke.run(reconcile), Ok(Action::await_change()));
     assert_eq!(spoke.host.take_writes(), [""; 0]);
@@ -146,11 +149,14 @@ fn a_deleted_or_terminating_klusterlet_is_left_alone() {
 fn an_unknown_mode_is_reported_in_text_that_is_formatted_once() {
     let spoke = Spoke::new();
     spoke.move_hub();
-    spoke.edit::<Klusterlet>("k", |k| {
-        k["spec"]["deployOption"]["mode"] = json!("100%s {mode}")
+    spoke.edit::<Klusterlet>("k", |klusterlet| {
+        klusterlet["spec"]["deployOption"]["mode"] = json!("100%s {mode}")
     });
     spoke.assert_rests();
-    let warning = r#"UnknownMode: The mode "100%s {mode}" is not Default, Hosted, Singleton or SingletonHosted"#;
+    let warning = concat!(
+        r#"UnknownMode: The mode "100%s {mode}" "#,
+        "is not Default, Hosted, Singleton or SingletonHosted"
+    );
     assert_eq!(spoke.events(), [warning]);
 }
 

@@ -29,7 +29,9 @@ fn yaml_and_json_lead_to_the_current_contexts_cluster() {
 	"current-context": "c", "users": null, "note": "\ud83d\ude00",
 	"contexts": [{"name": "c", "context": {"cluster": "123"}}],
 	"clusters": [{"name": "123", "cluster": {
-		"server": "https:\/\/hub:6443", "proxy-url": "http://proxy", "certificate-authority-data": "Y2EtZGF0YQ=="
+		"server": "https:\/\/hub:6443",
+		"proxy-url": "http://proxy",
+		"certificate-authority-data": "Y2EtZGF0YQ=="
 	}}]
 }"#;
     for text in [

@@ -10,6 +10,7 @@ use super::*;
 use oarlock_sdk::pki::Certificate;
 use oarlock_sdk::testing::{Failure, FakeHost, certificate};
 use serde_json::{Value, json};
+use std::time::Duration;
 
 const NAMESPACE: &str = "open-cluster-management-agent";
 const REGISTRATION: &str = "k-registration-agent";
@@ -37,7 +38,8 @@ fn after(seconds: u64) -> Result<Action> {
     Ok(Action::requeue(Duration::from_secs(seconds)))
 }
 
-/// Klusterlet `k`, registered, with 3 replicas of the registration agent and 2 of the work agent.
+/// Klusterlet `klusterlet`, registered, with 3 replicas of the registration agent and 2 of the work
+/// agent.
 struct Spoke {
     host: FakeHost,
     config: Config,
@@ -72,9 +74,9 @@ impl Spoke {
             metadata,
             ..Secret::default()
         };
-        values
-            .iter()
-            .for_each(|(key, value)| secret.set_value(*key, value));
+        for (key, value) in values {
+            secret.set_value(*key, value);
+        }
         self.host.insert::<Secret>(secret);
     }
 
@@ -107,15 +109,29 @@ impl Spoke {
 
     fn pod(&self, deployment: &str, phase: &str) {
         let name = format!("{deployment}-5f7");
-        let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "controller": true});
+        let owner = json!({
+            "apiVersion": "apps/v1",
+            "kind": "ReplicaSet",
+            "name": name,
+            "controller": true,
+        });
         let labels = json!({POD_TEMPLATE_HASH: "5f7"});
-        let metadata = json!({"name": "pod", "namespace": NAMESPACE, "labels": labels, "ownerReferences": [owner]});
+        let metadata = json!({
+            "name": "pod",
+            "namespace": NAMESPACE,
+            "labels": labels,
+            "ownerReferences": [owner],
+        });
         self.host
             .insert::<Pod>(json!({"metadata": metadata, "status": {"phase": phase}}));
     }
 
     fn key<T: Resource>(name: &str) -> Key {
-        Key::new((T::KIND != Klusterlet::KIND).then_some(NAMESPACE), name)
+        if T::KIND == Klusterlet::KIND {
+            Key::new(None, name)
+        } else {
+            Key::new(Some(NAMESPACE), name)
+        }
     }
 
     fn get<T: Resource>(&self, name: &str) -> Option<Value> {
@@ -139,10 +155,13 @@ impl Spoke {
 
     /// Reconciles until there is nothing to do at once.
     fn settle(&self) -> Result<Action> {
-        let mut outcomes = (0..30).map(|_| self.run(reconcile));
-        outcomes
-            .find(|outcome| *outcome != Ok(Action::requeue(perform::SOON)))
-            .expect("the controller comes to rest")
+        for _ in 0..30 {
+            let outcome = self.run(reconcile);
+            if outcome != Ok(Action::requeue(perform::SOON)) {
+                return outcome;
+            }
+        }
+        panic!("the controller never comes to rest")
     }
 
     fn condition(&self) -> Value {

@@ -39,14 +39,16 @@ fn it_stops_the_agent_deletes_the_secret_and_restores_the_counts() {
     assert_eq!(writes(&spoke), WRITES);
     assert_eq!(spoke.replicas(), [3, 2]);
     let expected = [
-        "KlusterletRebootstrap: Re-bootstrap started: the server in bootstrap-hub-kubeconfig changed",
+        "KlusterletRebootstrap: Re-bootstrap started: the server in bootstrap-hub-kubeconfig \
+         changed",
         "KlusterletRebootstrap: Deleted Secret open-cluster-management-agent/hub-kubeconfig-secret",
         "KlusterletRebootstrap: Re-bootstrap completed: the agent may register",
     ];
     assert_eq!(spoke.events(), expected);
 }
 
-/// The new host has only the stored objects. The agent registers as soon as it runs, and the next write fails once.
+/// The new host has only the stored objects. The agent registers as soon as it runs, and the next
+/// write fails once.
 #[test]
 fn a_restart_between_any_two_writes_changes_nothing() {
     let kinds = [
@@ -69,9 +71,9 @@ fn a_restart_between_any_two_writes_changes_nothing() {
             config: Config::default(),
         };
         for (objects, kind) in stored {
-            objects
-                .into_iter()
-                .for_each(|object| drop(spoke.host.insert_of(&kind, object)));
+            for object in objects {
+                spoke.host.insert_of(&kind, object);
+            }
         }
         let next: Vec<_> = WRITES[done].split(' ').collect();
         spoke
@@ -106,13 +108,17 @@ fn the_secret_stays_while_there_is_any_sign_of_life() {
         ),
         (
             |spoke| {
-                spoke.edit::<Deployment>(REGISTRATION, |d| d["metadata"]["generation"] = json!(2))
+                spoke.edit::<Deployment>(REGISTRATION, |deployment| {
+                    deployment["metadata"]["generation"] = json!(2)
+                })
             },
             "has a generation that its controller has not observed",
         ),
         (
             |spoke| {
-                spoke.edit::<Deployment>(REGISTRATION, |d| d["status"] = json!({"replicas": 1}))
+                spoke.edit::<Deployment>(REGISTRATION, |deployment| {
+                    deployment["status"] = json!({"replicas": 1})
+                })
             },
             "still reports replicas",
         ),
@@ -192,7 +198,9 @@ fn scaling_by_others_is_undone_before_the_deletion_and_kept_after_it() {
     assert_eq!(spoke.replicas(), [0, 0]);
 
     spoke.remove::<Pod>("pod");
-    (0..3).for_each(|_| drop(spoke.run(reconcile)));
+    for _ in 0..3 {
+        spoke.run(reconcile).unwrap();
+    }
     assert_eq!(spoke.condition()["status"], "False");
     spoke.deployment(WORK, 5);
     spoke.settle().unwrap();
@@ -229,12 +237,12 @@ fn a_stale_true_condition_deletes_nothing() {
 #[test]
 fn a_secret_that_was_replaced_since_it_was_read_is_not_deleted() {
     let spoke = Spoke::new();
-    let outcome = spoke.run(|k, cx| {
+    let outcome = spoke.run(|klusterlet, cx| {
         perform::perform(
             Step::DeleteHubSecret {
                 uid: "older".into(),
             },
-            &k,
+            &klusterlet,
             cx,
         )
     });
@@ -245,12 +253,13 @@ fn a_secret_that_was_replaced_since_it_was_read_is_not_deleted() {
 #[test]
 fn a_status_write_over_a_newer_klusterlet_is_dropped() {
     let spoke = Spoke::new();
-    let outcome = spoke.run(|mut k, cx| {
-        k.metadata.resource_version = Some("older".into());
-        perform::perform(Step::Complete, &k, cx)
+    let outcome = spoke.run(|mut klusterlet, cx| {
+        klusterlet.metadata.resource_version = Some("older".into());
+        perform::perform(Step::Complete, &klusterlet, cx)
     });
     assert_eq!(outcome, Ok(Action::requeue(perform::SOON)));
-    assert_eq!((spoke.condition(), spoke.events()), (Value::Null, vec![]));
+    assert_eq!(spoke.condition(), Value::Null);
+    assert_eq!(spoke.events(), [""; 0]);
 }
 
 #[test]
@@ -258,7 +267,9 @@ fn other_conditions_survive_and_the_time_moves_only_with_the_status() {
     let spoke = moved(json!({}));
     let other =
         json!({"type": "Available", "status": "True", "observedGeneration": 4, "future": "kept"});
-    spoke.edit::<Klusterlet>("k", |k| k["status"]["conditions"] = json!([other]));
+    spoke.edit::<Klusterlet>("k", |klusterlet| {
+        klusterlet["status"]["conditions"] = json!([other])
+    });
     spoke.pod(REGISTRATION, "Running");
     spoke.settle().unwrap();
     spoke.host.advance(Duration::from_secs(60));
@@ -314,7 +325,9 @@ fn it_is_cancelled_when_the_deletion_is_no_longer_safe_or_needed() {
             "its cause is gone",
         ),
         (
-            |spoke| spoke.edit::<Klusterlet>("k", |k| k["spec"]["hubs"] = json!([])),
+            |spoke| {
+                spoke.edit::<Klusterlet>("k", |klusterlet| klusterlet["spec"]["hubs"] = json!([]))
+            },
             "this controller does not handle spec.hubs",
         ),
     ];
@@ -342,7 +355,9 @@ fn one_that_someone_else_began_is_finished_whatever_its_cause() {
     let spoke = Spoke::new();
     let condition =
         json!({"type": "RebootstrapProgressing", "status": "True", "message": "by request"});
-    spoke.edit::<Klusterlet>("k", |k| k["status"]["conditions"] = json!([condition]));
+    spoke.edit::<Klusterlet>("k", |klusterlet| {
+        klusterlet["status"]["conditions"] = json!([condition])
+    });
     spoke.settle().unwrap();
     assert_eq!(spoke.condition()["reason"], "RebootstrapCompleted");
     assert!(!spoke.is_registered());
@@ -351,8 +366,8 @@ fn one_that_someone_else_began_is_finished_whatever_its_cause() {
 #[test]
 fn an_agent_that_runs_under_the_names_of_another_mode_is_stopped_first() {
     let spoke = moved(json!({}));
-    spoke.edit::<Klusterlet>("k", |k| {
-        k["spec"]["deployOption"]["mode"] = json!("Singleton")
+    spoke.edit::<Klusterlet>("k", |klusterlet| {
+        klusterlet["spec"]["deployOption"]["mode"] = json!("Singleton")
     });
     spoke.pod(REGISTRATION, "Running");
     assert_eq!(spoke.settle(), after(5));

@@ -14,7 +14,7 @@ fn gate(feature: &str, mode: &str) -> Value {
 fn spoke_with(spec: Value) -> Spoke {
     let spoke = Spoke::new();
     spoke.move_hub();
-    spoke.edit::<Klusterlet>("k", |k| k["spec"] = spec);
+    spoke.edit::<Klusterlet>("k", |klusterlet| klusterlet["spec"] = spec);
     spoke
 }
 
@@ -81,16 +81,21 @@ fn an_unknown_field_or_value_is_named_and_nothing_is_done() {
 #[test]
 fn defaults_and_harmless_settings_are_understood() {
     let defaults = json!({
-        "bootstrapKubeConfigs": {"type": "None", "localSecretsConfig": {"hubConnectionTimeoutSeconds": 600}},
+        "bootstrapKubeConfigs": {
+            "type": "None",
+            "localSecretsConfig": {"hubConnectionTimeoutSeconds": 600},
+        },
         "registrationDriver": {"authType": "csr"},
         "kubeAPIBurst": 100,
         "kubeAPIQPS": 50,
     });
     for spec in [
         registering(defaults),
-        registering(
-            json!({"bootstrapKubeConfigs": {}, "registrationDriver": {"authType": ""}, "featureGates": null}),
-        ),
+        registering(json!({
+            "bootstrapKubeConfigs": {},
+            "registrationDriver": {"authType": ""},
+            "featureGates": null,
+        })),
         gate("AddonManagement", "Enable"),
         gate("MultipleHubs", "Disable"),
         json!({"clusterName": "c", "workConfiguration": {"future": true}}),

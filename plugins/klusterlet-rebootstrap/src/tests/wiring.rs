@@ -19,7 +19,10 @@ fn each_mode_has_its_namespace_and_deployments() {
         ("Singleton", "own", "own", &["k-agent"]),
         ("SingletonHosted", "own", "k", &["k-agent"]),
     ] {
-        let object = json!({"metadata": {"name": "k"}, "spec": {"namespace": set, "deployOption": {"mode": mode}}});
+        let object = json!({
+            "metadata": {"name": "k"},
+            "spec": {"namespace": set, "deployOption": {"mode": mode}},
+        });
         let klusterlet: Klusterlet = serde_json::from_value(object).unwrap();
         assert_eq!(klusterlet.agent_namespace(), namespace);
         assert_eq!(
