@@ -1,44 +1,13 @@
 //! The CustomResourceDefinition, generated from the types.
 
-use super::{
+use crate::{
     DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus, URL_NEEDS_DIGEST,
+    structural,
 };
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
-use schemars::{JsonSchema, Schema};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+/// The CustomResourceDefinition of Plugins.
 pub fn definition() -> Value {
-    let mut spec = schema::<PluginSpec>();
-    spec["properties"]["namespaces"]["items"]["pattern"] = DNS_LABEL.into();
-    spec["properties"]["module"]["x-kubernetes-validations"] = json!([
-        {"rule": "[has(self.file), has(self.oci), has(self.configMap), has(self.url)].exists_one(given, given)", "message": ONE_SOURCE},
-        {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
-    ]);
-    // Grants share their types with needs, and only a need can be optional.
-    let lists = spec["properties"]["grants"]["properties"]
-        .as_object_mut()
-        .into_iter()
-        .flat_map(Map::values_mut);
-    for fields in lists.filter_map(|list| list["items"]["properties"].as_object_mut()) {
-        fields.remove("optional");
-    }
-    let root = json!({
-        "type": "object",
-        "description": "A controller or a renderer that Oarlock runs.",
-        "required": ["spec"],
-        "properties": {
-            "metadata": {"type": "object", "properties": {"name": {"type": "string", "pattern": DNS_LABEL}}},
-            "spec": spec,
-            "status": schema::<PluginStatus>(),
-        },
-    });
-    let condition =
-        |name: &str, field: &str| format!(".status.conditions[?(@.type==\"{name}\")].{field}");
-    // The server drops a priority of 0. With one, a server-side apply, such as Helm's, would conflict with an equal CRD.
-    let column =
-        |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
-    let wide = |name: &str, path: &str| json!({"name": name, "type": "string", "jsonPath": path, "priority": 1});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -60,60 +29,76 @@ pub fn definition() -> Value {
                 "served": true,
                 "storage": true,
                 "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": root},
-                "additionalPrinterColumns": [
-                    column("Ready", "string", &condition("Ready", "status")),
-                    column("Serving", "string", &condition("Serving", "status")),
-                    column("Reason", "string", &condition("Ready", "reason")),
-                    column("Version", "string", ".status.running.version"),
-                    column("Failing", "integer", ".status.failingObjects"),
-                    column("Age", "date", ".metadata.creationTimestamp"),
-                    wide("Revision", ".status.running.revision"),
-                    wide("Message", &condition("Ready", "message")),
-                ],
+                "schema": {"openAPIV3Schema": root_schema()},
+                "additionalPrinterColumns": printer_columns(),
             }],
         },
     })
 }
 
-fn schema<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft07()
-        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    settings
-        .with_transform(RecursiveTransform(make_structural))
-        .into_generator()
-        .into_root_schema_for::<T>()
-        .to_value()
+fn root_schema() -> Value {
+    json!({
+        "type": "object",
+        "description": "A controller or a renderer that Oarlock runs.",
+        "required": ["spec"],
+        "properties": {
+            "metadata": {
+                "type": "object",
+                "properties": {"name": {"type": "string", "pattern": DNS_LABEL}},
+            },
+            "spec": spec_schema(),
+            "status": structural::schema_for::<PluginStatus>(),
+        },
+    })
 }
 
-/// Kubernetes takes only a subset of JSON Schema: one type per field, and no alternatives.
-fn make_structural(schema: &mut Schema) {
-    let Some(schema) = schema.as_object_mut() else {
-        return;
-    };
-    while let Some(Value::Array(mut choices)) =
-        schema.remove("anyOf").or_else(|| schema.remove("oneOf"))
-    {
-        choices.retain(|choice| choice["type"] != "null");
-        let words: Option<Vec<&Value>> = choices.iter().map(|choice| choice.get("const")).collect();
-        let merged = match (words, &choices[..]) {
-            (Some(words), _) => json!({"type": "string", "enum": words}),
-            (None, [only]) => only.clone(),
-            _ => json!({"x-kubernetes-preserve-unknown-fields": true}),
-        };
-        for (keyword, value) in merged.as_object().into_iter().flatten() {
-            schema.entry(keyword).or_insert(value.clone());
+fn spec_schema() -> Value {
+    let mut spec = structural::schema_for::<PluginSpec>();
+    let fields = &mut spec["properties"];
+    fields["namespaces"]["items"]["pattern"] = DNS_LABEL.into();
+
+    let has_one_source = "[has(self.file), has(self.oci), has(self.configMap), has(self.url)]\
+                          .exists_one(given, given)";
+    fields["module"]["x-kubernetes-validations"] = json!([
+        {"rule": has_one_source, "message": ONE_SOURCE},
+        {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
+    ]);
+
+    // Grants share their types with needs, and only a need can be optional.
+    if let Value::Object(lists) = &mut fields["grants"]["properties"] {
+        for list in lists.values_mut() {
+            if let Value::Object(rule_fields) = &mut list["items"]["properties"] {
+                rule_fields.remove("optional");
+            }
         }
     }
-    if let Some(Value::Array(types)) = schema.get("type") {
-        schema.insert("type".into(), types[0].clone());
-    }
-    if let Some(Value::Array(words)) = schema.get_mut("enum") {
-        words.retain(|word| !word.is_null());
-    }
-    if schema.remove("additionalProperties") == Some(true.into()) {
-        schema.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
-    }
-    // Defaults stay in the host, so that stored objects do not freeze them.
-    schema.retain(|keyword, _| !["default", "format", "title"].contains(&keyword.as_str()));
+    spec
+}
+
+fn printer_columns() -> Vec<Value> {
+    vec![
+        column("Ready", "string", &condition_path("Ready", "status")),
+        column("Serving", "string", &condition_path("Serving", "status")),
+        column("Reason", "string", &condition_path("Ready", "reason")),
+        column("Version", "string", ".status.running.version"),
+        column("Failing", "integer", ".status.failingObjects"),
+        column("Age", "date", ".metadata.creationTimestamp"),
+        wide_column("Revision", ".status.running.revision"),
+        wide_column("Message", &condition_path("Ready", "message")),
+    ]
+}
+
+/// It has no priority, since the server drops one of 0. A server-side apply, such as Helm's, would
+/// then conflict with an equal CRD.
+fn column(name: &str, kind: &str, path: &str) -> Value {
+    json!({"name": name, "type": kind, "jsonPath": path})
+}
+
+/// A column that only `-o wide` shows.
+fn wide_column(name: &str, path: &str) -> Value {
+    json!({"name": name, "type": "string", "jsonPath": path, "priority": 1})
+}
+
+fn condition_path(condition: &str, field: &str) -> String {
+    format!(".status.conditions[?(@.type==\"{condition}\")].{field}")
 }

@@ -5,6 +5,7 @@ pub mod documents;
 mod module;
 mod plugin;
 mod status;
+mod structural;
 mod units;
 mod yaml;
 

@@ -1,3 +1,5 @@
+//! A Plugin's `spec.module`: where its WebAssembly module comes from.
+
 use super::Span;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,7 +28,10 @@ pub struct Module {
     /// Cosign public keys, in PEM. One of them must have signed the module.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub public_keys: Vec<String>,
-    /// For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it.
+    #[schemars(
+        description = "For sources other than `oci`: the module's signature in base64, as \
+        `cosign sign-blob` makes it."
+    )]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
 }
@@ -70,6 +75,7 @@ pub struct Download {
     pub ca_bundle: Option<String>,
 }
 
+/// The one source that a [`Module`] names.
 pub enum Source<'a> {
     File(&'a Path),
     Oci(&'a Oci),
@@ -81,16 +87,14 @@ pub const ONE_SOURCE: &str = "give exactly one of file, oci, configMap and url";
 pub const URL_NEEDS_DIGEST: &str = "url needs sha256";
 
 impl Module {
+    /// Makes the checks that the CRD's validation rules make, with the same messages.
     pub fn source(&self) -> Result<Source<'_>, &'static str> {
         match (&self.file, &self.oci, &self.config_map, &self.url) {
             (Some(path), None, None, None) => Ok(Source::File(path)),
             (None, Some(oci), None, None) => Ok(Source::Oci(oci)),
             (None, None, Some(key), None) => Ok(Source::ConfigMap(key)),
-            (None, None, None, Some(url)) => self
-                .sha256
-                .as_ref()
-                .map(|_| Source::Url(url))
-                .ok_or(URL_NEEDS_DIGEST),
+            (None, None, None, Some(_)) if self.sha256.is_none() => Err(URL_NEEDS_DIGEST),
+            (None, None, None, Some(url)) => Ok(Source::Url(url)),
             _ => Err(ONE_SOURCE),
         }
     }

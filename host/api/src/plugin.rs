@@ -1,3 +1,5 @@
+//! The Plugin resource and its spec. Doc comments on the spec become the CRD's descriptions.
+
 use super::{ByteSize, Module, Span};
 use oarlock_contract::grants::Grants;
 use schemars::JsonSchema;
@@ -11,8 +13,10 @@ pub const GROUP: &str = "oarlock.dev";
 pub const API_VERSION: &str = "oarlock.dev/v1alpha1";
 pub const KIND: &str = "Plugin";
 pub const PLURAL: &str = "plugins";
-/// A new value fetches the module again, retries a rejected revision, and reconciles every object.
+/// A new value fetches the module again, retries a rejected revision, and reconciles every
+/// object.
 pub const RECONCILE_ANNOTATION: &str = "oarlock.dev/reconcile";
+/// The pattern of a Plugin's name and of a namespace's.
 pub const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
 
 /// A Plugin, with the parts of its metadata that the host uses.

@@ -1,7 +1,9 @@
+//! A Plugin's status. Doc comments on its types become the CRD's descriptions.
+
 use super::Module;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 /// What runs, and why not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -9,7 +11,10 @@ use serde_json::{Map, Value, json};
 pub struct PluginStatus {
     /// The generation of the spec that this status is about.
     pub observed_generation: i64,
-    /// `Ready` is true while the spec's revision runs, `Settled` once that is past its probation, and `Serving` while any runs.
+    #[schemars(
+        description = "`Ready` is true while the spec's revision runs, `Settled` once that is \
+        past its probation, and `Serving` while any runs."
+    )]
     pub conditions: Vec<Condition>,
     /// The revision that runs.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,7 +30,10 @@ pub struct PluginStatus {
     /// The latest few of those.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<ObjectFailure>,
-    /// Up to five objects that are reconciled only twice a second, since the plugin keeps writing or failing for them.
+    #[schemars(
+        description = "Up to five objects that are reconciled only twice a second, since the \
+        plugin keeps writing or failing for them."
+    )]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub throttled: Vec<Throttled>,
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
@@ -97,66 +105,48 @@ pub struct Throttled {
 }
 
 impl PluginStatus {
-    /// A later host may have written it. A field that this one cannot understand is left out, and the others stay.
+    /// Reads a Plugin's `status`, which is null until a host has written it.
     pub fn read(status: &Value) -> Self {
-        let mut fields = status.as_object().cloned().unwrap_or_default();
-        fields.retain(|name, value| Self::deserialize(json!({name: value})).is_ok());
-        Self::deserialize(fields).unwrap_or_default()
+        Self::deserialize(status).unwrap_or_default()
     }
 
     /// The transition time moves only when the condition's truth does.
     pub fn set_condition(&mut self, r#type: &str, is_true: bool, reason: &str, message: &str) {
         let status = if is_true { "True" } else { "False" };
-        let position = self
-            .conditions
-            .iter()
-            .position(|condition| condition.r#type == r#type);
-        let unchanged = position
-            .map(|at| self.conditions.remove(at))
-            .filter(|old| old.status == status);
-        let condition = Condition {
+        let mut condition = Condition {
             r#type: r#type.into(),
             status: status.into(),
             reason: reason.into(),
             message: message.into(),
             observed_generation: self.observed_generation,
-            last_transition_time: unchanged.map_or_else(
-                || format!("{:.0}", jiff::Timestamp::now()),
-                |old| old.last_transition_time,
-            ),
+            last_transition_time: format!("{:.0}", jiff::Timestamp::now()),
         };
-        self.conditions
-            .insert(position.unwrap_or(self.conditions.len()), condition);
+        let Some(old) = self.conditions.iter_mut().find(|old| old.r#type == r#type) else {
+            self.conditions.push(condition);
+            return;
+        };
+        if old.status == status {
+            condition.last_transition_time = old.last_transition_time.clone();
+        }
+        *old = condition;
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use serde_json::json;
 
     #[test]
-    fn a_later_hosts_status_loses_only_what_is_not_understood() {
-        let status = |module: Value| {
-            PluginStatus::read(&json!({
-                "holder": "system/oarlock",
-                "lastGood": {"revision": "a", "version": "1", "module": module, "since": "then"},
-                "rejected": {"revision": "b", "version": "2", "reason": "it trapped"},
-                "mood": "fine",
-            }))
-        };
-        let understood = status(json!({"file": "a.wasm"}));
-        assert!(
-            understood.holder.is_some()
-                && understood.last_good.is_some()
-                && understood.rejected.is_some()
-        );
-        assert_eq!(
-            status(json!({"file": "a.wasm", "signedBy": "us"})),
-            PluginStatus {
-                last_good: None,
-                ..understood
-            }
-        );
+    fn a_status_may_be_partial_or_absent() {
+        let status = PluginStatus::read(&json!({
+            "holder": "system/oarlock",
+            "lastGood": {"revision": "a", "version": "1", "module": {"file": "a.wasm"}},
+            "rejected": {"revision": "b", "version": "2", "reason": "it trapped"},
+        }));
+        assert!(status.holder.is_some());
+        assert!(status.last_good.is_some());
+        assert!(status.rejected.is_some());
         assert_eq!(PluginStatus::read(&Value::Null), PluginStatus::default());
     }
 }

@@ -33,20 +33,17 @@ impl FromStr for ByteSize {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        SUFFIXES
-            .iter()
-            .find_map(|(suffix, unit)| {
-                text.strip_suffix(suffix)?
-                    .parse::<u64>()
-                    .ok()?
-                    .checked_mul(*unit)
-            })
-            .map(Self)
-            .ok_or_else(|| {
-                format!(
-                    "{text:?} is not a size: write a whole number with Ki, Mi or Gi, such as 64Mi"
-                )
-            })
+        for (suffix, unit) in SUFFIXES {
+            if let Some(digits) = text.strip_suffix(suffix)
+                && let Ok(count) = digits.parse::<u64>()
+                && let Some(bytes) = count.checked_mul(unit)
+            {
+                return Ok(Self(bytes));
+            }
+        }
+        Err(format!(
+            "{text:?} is not a size: write a whole number with Ki, Mi or Gi, such as 64Mi"
+        ))
     }
 }
 
@@ -64,18 +61,15 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let duration = text
-            .parse::<SignedDuration>()
-            .ok()
-            .and_then(|signed| Duration::try_from(signed).ok());
-        duration
-            .filter(|duration| *duration <= LONGEST_SPAN)
-            .map(Self)
-            .ok_or_else(|| {
-                format!(
-                    "{text:?} is not a duration of up to a year: write it as 500ms, 2s or 1h30m"
-                )
-            })
+        if let Ok(signed) = text.parse::<SignedDuration>()
+            && let Ok(duration) = Duration::try_from(signed)
+            && duration <= LONGEST_SPAN
+        {
+            return Ok(Self(duration));
+        }
+        Err(format!(
+            "{text:?} is not a duration of up to a year: write it as 500ms, 2s or 1h30m"
+        ))
     }
 }
 
@@ -89,15 +83,17 @@ impl fmt::Display for Span {
     }
 }
 
+/// Serializes a type through its `Display` and `FromStr`, and gives it this schema.
 macro_rules! as_text {
     ($type:ident, $schema:tt) => {
         impl TryFrom<serde_json::Value> for $type {
             type Error = String;
 
             fn try_from(value: serde_json::Value) -> Result<Self, String> {
-                value
-                    .as_str()
-                    .map_or_else(|| value.to_string().parse(), str::parse)
+                match value {
+                    serde_json::Value::String(text) => text.parse(),
+                    other => other.to_string().parse(),
+                }
             }
         }
 
@@ -118,8 +114,16 @@ macro_rules! as_text {
         }
     };
 }
-as_text!(ByteSize, {"x-kubernetes-int-or-string": true, "pattern": "^[0-9]+([KMG]i|[kMG])?$"});
-as_text!(Span, {"type": "string", "pattern": "^([0-9]+h)?([0-9]+m)?([0-9]+(\\.[0-9]+)?s)?([0-9]+ms)?$", "minLength": 2});
+
+as_text!(ByteSize, {
+    "x-kubernetes-int-or-string": true,
+    "pattern": "^[0-9]+([KMG]i|[kMG])?$",
+});
+as_text!(Span, {
+    "type": "string",
+    "pattern": "^([0-9]+h)?([0-9]+m)?([0-9]+(\\.[0-9]+)?s)?([0-9]+ms)?$",
+    "minLength": 2,
+});
 
 #[cfg(test)]
 mod tests {

@@ -103,7 +103,7 @@ impl Files {
             Err(error) => {
                 return vec![Error {
                     path: self.root.clone(),
-                    problem: error.to_string(),
+                    problem: error.into(),
                 }];
             }
         };
@@ -133,11 +133,10 @@ impl Files {
         for (path, plugin) in documents {
             let (origin, original) = *first_by_name.entry(&plugin.name).or_insert((path, plugin));
             if original != plugin {
-                let problem = format!(
-                    "Plugin {} is also in {}, and differs: remove or rename one",
-                    plugin.name,
-                    origin.display()
-                );
+                let problem = documents::Problem::Conflict {
+                    name: plugin.name.clone(),
+                    other_file: origin.clone(),
+                };
                 errors.push(Error {
                     path: path.clone(),
                     problem,

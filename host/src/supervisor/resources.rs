@@ -96,6 +96,6 @@ fn desired(object: &Object, folder: &Folder) -> Desired {
         generation: generation.unwrap_or_default(),
         uid: Some(object.uid.to_string()),
         folder: folder.clone(),
-        plugin: documents::plugin(document),
+        plugin: documents::plugin(document).map_err(|error| error.to_string()),
     }
 }

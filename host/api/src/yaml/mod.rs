@@ -1,98 +1,104 @@
-//! Turns YAML into JSON the way kubectl does, so that a document means the same from a file as from the cluster.
+//! Turns YAML into JSON the way kubectl does, so that a document means the same from a file as
+//! from the cluster. JSON is YAML too, and is read here.
 //!
-//! kubectl has a dialect of its own, between YAML 1.1 and 1.2, which no Rust library reads. So the parser gives only the
-//! syntax, and the values are worked out here. No error quotes the text, which may hold a credential.
+//! kubectl has a dialect of its own, between YAML 1.1 and 1.2, which no Rust library reads. So the
+//! parser gives only the syntax, and the values are worked out here.
 
+mod error;
 mod scalar;
 
-pub use scalar::normalize_numbers;
+pub use error::Error;
 
+use error::{MAX_COPIED_BYTES, MAX_DEPTH, Problem};
 use scalar::Scalar;
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{
-    ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput,
-};
+use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-/// As for JSON.
-const DEEPEST: usize = 128;
-/// What the anchors and aliases of one file may copy, so that a few lines cannot fill the memory.
-const MOST_COPIED_BYTES: usize = 64 << 20;
-
-#[derive(Debug, thiserror::Error)]
-#[error("line {line}, column {column}: {problem}")]
-pub struct Error {
-    line: usize,
-    column: usize,
-    problem: Problem,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Problem {
-    #[error("{0}")]
-    Syntax(ErrorKind),
-    #[error("this key is a duplicate: remove one of the two")]
-    DuplicateKey,
-    #[error("this cannot be a key: put it in quotes")]
-    UnusableKey,
-    #[error("`<<` merges a mapping or a list of mappings")]
-    UnusableMerge,
-    #[error("JSON has no such number: put it in quotes")]
-    NotFinite,
-    #[error("the value does not fit its tag")]
-    WrongTag,
-    #[error("an alias cannot stand inside its own anchor")]
-    CircularAlias,
-    #[error("anchors and aliases copy more than {} MiB", MOST_COPIED_BYTES >> 20)]
-    TooManyCopies,
-    #[error("it is nested more than {DEEPEST} levels deep")]
-    TooDeep,
-}
-
-impl Problem {
-    fn at(self, place: Marker) -> Error {
-        Error {
-            line: place.line(),
-            column: place.col() + 1,
-            problem: self,
-        }
-    }
-}
-
-impl From<ScanError> for Error {
-    fn from(error: ScanError) -> Self {
-        Problem::Syntax(error.kind().clone()).at(*error.marker())
-    }
-}
-
 /// Every document in the text.
+///
+/// As in kubectl, JSON objects may follow each other with no `---`, which is how `jq` prints them.
+/// YAML forbids that, so the parser starts afresh at each.
 pub fn parse(text: &str) -> Result<Vec<Value>, Error> {
+    let text = escape_for_parser(text.trim_start_matches('\u{feff}'));
+    let text = text.as_ref();
     let mut loader = Loader {
         events: Parser::new_from_str(text),
+        offset: 0,
         anchors: HashMap::new(),
         copied_bytes: 0,
     };
+    let mut rest = text;
     let mut documents = Vec::new();
     loop {
-        match loader.next()? {
-            (Event::StreamEnd, _) => return Ok(documents),
-            (event, place) if event.is_node() => documents.push(loader.value(event, place, 0)?),
-            _ => {}
+        let skipped = &text[..text.len() - rest.len()];
+        let Some(document) = loader.document().map_err(|error| error.after(skipped))? else {
+            return Ok(documents);
+        };
+        documents.push(document);
+
+        let (read, unread) = rest.split_at(loader.offset);
+        if read.ends_with('}') && unread.trim_start().starts_with('{') {
+            rest = unread;
+            loader.restart(rest);
         }
     }
 }
 
+/// A JSON string may hold a few unprintable characters that the parser takes only as escapes.
+fn escape_for_parser(text: &str) -> Cow<'_, str> {
+    // This is how kubectl tells JSON. Elsewhere in YAML, a backslash may be plain text.
+    if !text.trim_start().starts_with('{') {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => {
+                escaped += &format!("\\u{:04x}", u32::from(character));
+            }
+            _ => escaped.push(character),
+        }
+    }
+    Cow::Owned(escaped)
+}
+
+/// Builds values from the parser's events.
 struct Loader<'a> {
     events: Parser<'a, StrInput<'a>>,
+    /// The byte at which the latest event ended.
+    offset: usize,
     anchors: HashMap<usize, Value>,
     copied_bytes: usize,
 }
 
 impl<'a> Loader<'a> {
+    fn restart(&mut self, text: &'a str) {
+        self.events = Parser::new_from_str(text);
+        self.offset = 0;
+        self.anchors.clear();
+    }
+
+    /// The next document, unless the text has ended.
+    fn document(&mut self) -> Result<Option<Value>, Error> {
+        loop {
+            let (event, place) = self.next()?;
+            if event == Event::StreamEnd {
+                return Ok(None);
+            }
+            if event.is_node() {
+                return self.value(event, place, 0).map(Some);
+            }
+        }
+    }
+
+    /// The next event but for comments, and where it starts.
     fn next(&mut self) -> Result<(Event<'a>, Marker), Error> {
         for parsed in self.events.by_ref() {
             let (event, span) = parsed?;
             if !matches!(event, Event::Comment(..)) {
+                self.offset = span.end.byte_offset().unwrap_or_default();
                 return Ok((event, span.start));
             }
         }
@@ -101,37 +107,36 @@ impl<'a> Loader<'a> {
 
     /// The value that begins with this event.
     fn value(&mut self, event: Event<'a>, place: Marker, depth: usize) -> Result<Value, Error> {
-        if depth > DEEPEST {
-            return Err(Problem::TooDeep.at(place));
+        let here = |problem: Problem| problem.at(place);
+        if depth > MAX_DEPTH {
+            return Err(here(Problem::TooDeep));
         }
         let anchor = event.anchor_id();
         let value = match event {
-            Event::Scalar(text, style, _, tag) => Scalar::resolve(&text, style, tag.as_deref())
-                .and_then(Scalar::into_value)
-                .map_err(|it| it.at(place))?,
+            Event::Scalar(text, style, _, tag) => {
+                let scalar = Scalar::resolve(&text, style, tag.as_deref()).map_err(here)?;
+                scalar.into_value().map_err(here)?
+            }
             Event::SequenceStart(..) => self.sequence(depth + 1)?,
             Event::MappingStart(..) => self.mapping(depth + 1)?,
-            Event::Alias(anchor) => {
-                let anchored = self
-                    .anchors
-                    .get(&anchor)
-                    .cloned()
-                    .ok_or_else(|| Problem::CircularAlias.at(place))?;
-                self.charge(&anchored, depth)
-                    .map_err(|problem| problem.at(place))?;
-                anchored
-            }
-            _ => {
-                return Err(
-                    Problem::Syntax(ErrorKind::Custom("a value is missing".into())).at(place),
-                );
-            }
+            Event::Alias(anchor) => self.alias(anchor, depth).map_err(here)?,
+            _ => return Err(here(Problem::MissingValue)),
         };
         if let Some(anchor) = anchor {
-            self.charge(&value, depth)
-                .map_err(|problem| problem.at(place))?;
+            self.count_copy(&value, depth).map_err(here)?;
             self.anchors.insert(anchor, value.clone());
         }
+        Ok(value)
+    }
+
+    fn alias(&mut self, anchor: usize, depth: usize) -> Result<Value, Problem> {
+        // The parser refuses unknown anchors, so one that is missing here is still being read.
+        let value = self
+            .anchors
+            .get(&anchor)
+            .cloned()
+            .ok_or(Problem::CircularAlias)?;
+        self.count_copy(&value, depth)?;
         Ok(value)
     }
 
@@ -173,20 +178,27 @@ impl<'a> Loader<'a> {
     }
 
     /// Counts a copy against the limits.
-    fn charge(&mut self, value: &Value, depth: usize) -> Result<(), Problem> {
+    fn count_copy(&mut self, value: &Value, depth: usize) -> Result<(), Problem> {
         self.copied_bytes += size_of::<Value>() + value.as_str().map_or(0, str::len);
-        if self.copied_bytes > MOST_COPIED_BYTES {
+        if self.copied_bytes > MAX_COPIED_BYTES {
             return Err(Problem::TooManyCopies);
         }
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err(Problem::TooDeep);
         }
-        for item in value.as_array().into_iter().flatten() {
-            self.charge(item, depth + 1)?;
-        }
-        for (key, field) in value.as_object().into_iter().flatten() {
-            self.copied_bytes += key.len();
-            self.charge(field, depth + 1)?;
+        match value {
+            Value::Array(items) => {
+                for item in items {
+                    self.count_copy(item, depth + 1)?;
+                }
+            }
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    self.copied_bytes += key.len();
+                    self.count_copy(field, depth + 1)?;
+                }
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -210,6 +222,36 @@ fn merge(fields: &mut Map<String, Value>, merged: Value) -> Result<(), Problem> 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn json_means_what_it_means_to_a_json_parser() {
+        let long_key = json!({"k".repeat(2000): 1}).to_string();
+        for text in [
+            "{\n\t\"a\":\t1,\n\t\"b\": [\n\t\t-2,\ttrue\n\t]\n}\n",
+            "\t{\"a\"\r\n:\r\nnull}\t\n\t",
+            r#"{"a":"\ud83d\ude00 \/ \b\f\n\r\t\u0000 \\ \""}"#,
+            r##"{"<<":{"on":"no"},"":" #a: *b ","0644":"0644"}"##,
+            "{\"a\": \"\u{7f} \u{85} \u{9b} \u{2028} \u{feff} \u{ffff}\"}",
+            r#"[0.1,-2.5E-3,9007199254740993,{},[]]"#,
+            &long_key,
+        ] {
+            let expected: Value = serde_json::from_str(text).unwrap();
+            let found = parse(text).map_err(|error| error.to_string());
+            assert_eq!(found, Ok(vec![expected]), "{text}");
+        }
+    }
+
+    #[test]
+    fn json_objects_may_follow_each_other() {
+        let objects = [json!({"é": {"b": "}{"}}), json!({}), json!({"c": [1]})];
+        let compact = objects.each_ref().map(|object| format!("{object}"));
+        let pretty = objects.each_ref().map(|object| format!("{object:#}"));
+        for separator in ["", " ", "\n", "\r\n\r\n", "\n---\n"] {
+            assert_eq!(parse(&compact.join(separator)).unwrap(), objects);
+            assert_eq!(parse(&pretty.join(separator)).unwrap(), objects);
+        }
+    }
 
     #[test]
     fn an_error_gives_the_place_and_the_cause_and_quotes_nothing() {
@@ -226,6 +268,8 @@ mod tests {
             ("a: {{ hunter2 }}", "cannot be a key"),
             ("<<: hunter2", "merges a mapping"),
             ("a: &hunter2 [*hunter2]", "inside its own anchor"),
+            ("{}\n{}\n{\n\"a\": *hunter2}", "line 4, column 6"),
+            ("{}\n{} {\"a\": *hunter2}", "line 2, column 10"),
             ("a: .inf", "no such number"),
         ] {
             let error = parse(text).unwrap_err().to_string();
@@ -239,9 +283,12 @@ mod tests {
     #[test]
     fn aliases_can_exhaust_neither_the_memory_nor_the_stack() {
         let chain = |links: usize, link: fn(String) -> String| {
-            let lines = (1..links)
-                .map(|index| format!("- &a{index} {}\n", link(format!("*a{}", index - 1))));
-            format!("- &a0 x\n{}", lines.collect::<String>())
+            let mut text = String::from("- &a0 x\n");
+            for index in 1..links {
+                let previous = format!("*a{}", index - 1);
+                text += &format!("- &a{index} {}\n", link(previous));
+            }
+            text
         };
         let doubling = chain(64, |alias| format!("[{alias}, {alias}]"));
         assert!(matches!(

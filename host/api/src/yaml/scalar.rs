@@ -1,10 +1,11 @@
 //! What a YAML scalar means to kubectl, whose parser is go-yaml 2.
 
-use super::Problem;
+use super::error::Problem;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use serde_saphyr::granit_parser::{ScalarStyle, Tag};
 
+/// A scalar whose type is known.
 pub enum Scalar {
     Null,
     Boolean(bool),
@@ -14,14 +15,14 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// Works out the type from the tag, the quotes and the text.
     pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Self, Problem> {
         let as_text = || Self::Text(text.to_owned());
         let Some(tag) = tag else {
-            return Ok(if style == ScalarStyle::Plain {
-                Self::plain(text)
-            } else {
-                as_text()
-            });
+            return match style {
+                ScalarStyle::Plain => Ok(Self::plain(text)),
+                _ => Ok(as_text()),
+            };
         };
         let standard_type = tag.suffix_in_namespace("tag:yaml.org,2002:");
         match (standard_type.as_deref(), Self::plain(text)) {
@@ -62,19 +63,20 @@ impl Scalar {
             return None;
         }
         let digits = text.replace('_', "");
-        match integer(&digits) {
-            Some(integer) => {
-                Some(i64::try_from(integer).map_or(Self::Float(integer as f64), Self::Integer))
-            }
+        if let Some(integer) = integer(&digits) {
+            return match i64::try_from(integer) {
+                Ok(integer) => Some(Self::Integer(integer)),
+                Err(_) => Some(Self::Float(integer as f64)),
+            };
+        }
+        match digits.parse::<f64>() {
             // Rust also reads `+inf`, `-nan` and `1e999`, which are text to kubectl.
-            None => digits
-                .parse()
-                .ok()
-                .filter(|float: &f64| float.is_finite())
-                .map(Self::Float),
+            Ok(float) if float.is_finite() => Some(Self::Float(float)),
+            _ => None,
         }
     }
 
+    /// The value as the API server would return it.
     pub fn into_value(self) -> Result<Value, Problem> {
         match self {
             Self::Null => Ok(Value::Null),
@@ -87,7 +89,7 @@ impl Scalar {
     }
 }
 
-/// An integer of 64 bits as Go spells it: a leading zero makes it octal.
+/// An integer of 64 bits as Go writes it: a leading zero makes it octal.
 fn integer(text: &str) -> Option<i128> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.as_bytes() {
@@ -101,11 +103,8 @@ fn integer(text: &str) -> Option<i128> {
         return None;
     }
     let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    Some(if text.starts_with('-') {
-        -magnitude
-    } else {
-        magnitude
-    })
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    Some(sign * magnitude)
 }
 
 /// JSON has only text for keys, so `on:` becomes `"true"` and `0x10:` becomes `"16"`.
@@ -117,24 +116,13 @@ pub fn key(value: Value) -> Result<String, Problem> {
         Value::Number(number) => {
             // kubectl rounds such a key to 32 bits, and outside this range gives it an exponent.
             let rounded = number.as_f64().unwrap_or_default() as f32;
-            (1e-4..1e6)
-                .contains(&rounded.abs())
-                .then(|| rounded.to_string())
-                .ok_or(Problem::UnusableKey)
+            if (1e-4..1e6).contains(&rounded.abs()) {
+                Ok(rounded.to_string())
+            } else {
+                Err(Problem::UnusableKey)
+            }
         }
         Value::Null | Value::Array(_) | Value::Object(_) => Err(Problem::UnusableKey),
-    }
-}
-
-/// Gives each number the form in which the API server would return it.
-pub fn normalize_numbers(value: &mut Value) {
-    match value {
-        Value::Number(number) if !number.is_i64() => {
-            *value = stored_float(number.as_f64().unwrap_or_default())
-        }
-        Value::Array(items) => items.iter_mut().for_each(normalize_numbers),
-        Value::Object(fields) => fields.values_mut().for_each(normalize_numbers),
-        _ => {}
     }
 }
 

@@ -1,0 +1,56 @@
+//! Why a file or a Plugin cannot be read. No message quotes a value that may be a credential.
+
+use crate::{API_VERSION, KIND, yaml};
+use std::path::PathBuf;
+
+/// A problem, and the file that has it.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct Error {
+    pub path: PathBuf,
+    pub problem: Problem,
+}
+
+/// What is wrong with a file.
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("it is not text: save it as UTF-8")]
+    NotText,
+    #[error(transparent)]
+    Syntax(#[from] yaml::Error),
+    #[error("it must hold one mapping")]
+    NotOneMapping,
+    #[error("it holds {0} Plugins: give a file with only the one that is meant")]
+    NotOnePlugin(usize),
+    #[error("document {number} has no `kind`: a Plugin has `kind: {KIND}`")]
+    NoKind { number: usize },
+    #[error("{place}: {cause}")]
+    Invalid { place: String, cause: InvalidPlugin },
+    #[error("Plugin {name} is also in {}, and differs: remove or rename one", other_file.display())]
+    Conflict { name: String, other_file: PathBuf },
+}
+
+/// What is wrong with one Plugin document.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum InvalidPlugin {
+    /// A field is unknown, missing or of the wrong type. This holds serde's message and not its
+    /// error, which would quote the value.
+    #[error("{0}")]
+    Field(String),
+    #[error(
+        "spec.grants.{list}[{index}].optional: only a plugin's needs can be optional, \
+             so remove it"
+    )]
+    OptionalGrant { list: String, index: usize },
+    #[error(
+        "{api_version} {kind} is unknown: \
+             write `apiVersion: {API_VERSION}` and `kind: {KIND}`"
+    )]
+    UnknownKind { api_version: String, kind: String },
+    #[error("{field}: {text:?} must be up to 63 lower-case letters, digits and `-`")]
+    NotDnsLabel { field: &'static str, text: String },
+    #[error("spec.module: {0}")]
+    Module(&'static str),
+}

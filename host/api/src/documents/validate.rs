@@ -1,0 +1,144 @@
+//! Turns one document into a [`Plugin`], with the checks that the API server would make.
+
+use super::error::InvalidPlugin;
+use crate::{API_VERSION, KIND, Plugin, PluginSpec};
+use oarlock_contract::errors::without_value;
+use oarlock_contract::names::is_dns_label;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// What `kubectl get` adds to metadata, and the host has no use for.
+const SERVER_METADATA: [&str; 11] = [
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "generateName",
+    "generation",
+    "managedFields",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Document {
+    api_version: String,
+    kind: String,
+    metadata: Metadata,
+    spec: PluginSpec,
+    #[serde(default, rename = "status")]
+    _status: IgnoredAny,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Metadata {
+    name: String,
+    #[serde(default)]
+    labels: BTreeMap<String, String>,
+    #[serde(default)]
+    annotations: BTreeMap<String, String>,
+    /// Kustomize and Helm add it, and kubectl ignores it on a cluster-scoped object.
+    #[serde(default, rename = "namespace")]
+    _namespace: IgnoredAny,
+}
+
+/// Reads one Plugin, from a file or from the API server.
+pub fn plugin(mut document: Value) -> Result<Plugin, InvalidPlugin> {
+    drop_nulls_outside_config(&mut document);
+    if let Some(Value::Object(metadata)) = document.get_mut("metadata") {
+        metadata.retain(|field, _| !SERVER_METADATA.contains(&field.as_str()));
+    }
+    check_no_grant_is_optional(&document)?;
+
+    let Document {
+        api_version,
+        kind,
+        metadata,
+        spec,
+        ..
+    } = deserialize(document)?;
+    if api_version != API_VERSION || kind != KIND {
+        return Err(InvalidPlugin::UnknownKind { api_version, kind });
+    }
+    check_dns_label("metadata.name", &metadata.name)?;
+    for namespace in &spec.namespaces {
+        check_dns_label("spec.namespaces", namespace)?;
+    }
+    spec.module.source().map_err(InvalidPlugin::Module)?;
+    Ok(Plugin {
+        name: metadata.name,
+        labels: metadata.labels,
+        annotations: metadata.annotations,
+        spec,
+    })
+}
+
+fn deserialize(document: Value) -> Result<Document, InvalidPlugin> {
+    serde_path_to_error::deserialize(document).map_err(|error| {
+        let message = without_value(error);
+        // The path of the document itself is a lone dot.
+        InvalidPlugin::Field(message.trim_start_matches(".: ").to_owned())
+    })
+}
+
+fn check_dns_label(field: &'static str, text: &str) -> Result<(), InvalidPlugin> {
+    if is_dns_label(text) {
+        return Ok(());
+    }
+    Err(InvalidPlugin::NotDnsLabel {
+        field,
+        text: text.to_owned(),
+    })
+}
+
+/// The types allow `optional`, since needs share them.
+fn check_no_grant_is_optional(document: &Value) -> Result<(), InvalidPlugin> {
+    let Value::Object(grants) = &document["spec"]["grants"] else {
+        return Ok(());
+    };
+    for (list, rules) in grants {
+        if let Value::Array(rules) = rules
+            && let Some(index) = rules.iter().position(|rule| rule.get("optional").is_some())
+        {
+            return Err(InvalidPlugin::OptionalGrant {
+                list: list.clone(),
+                index,
+            });
+        }
+    }
+    Ok(())
+}
+
+/// To the API server, a field that is null is absent, except where the schema keeps anything.
+fn drop_nulls_outside_config(document: &mut Value) {
+    let config = document.pointer_mut("/spec/config").map(Value::take);
+    drop_nulls(document);
+    if let Some(config) = config
+        && !config.is_null()
+    {
+        document["spec"]["config"] = config;
+    }
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            for field in fields.values_mut() {
+                drop_nulls(field);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                drop_nulls(item);
+            }
+        }
+        _ => {}
+    }
+}
