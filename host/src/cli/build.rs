@@ -1,13 +1,16 @@
-use super::log;
-use super::options::{Output, SandboxOptions};
-use super::progress::during;
+//! `oarlock build`: builds a project, and checks its Plugin document against the module.
+
+use super::options::SandboxOptions;
+use super::output::{self, Output};
+use super::signal::stop_signal;
+use super::{load, log, progress};
 use crate::capability::CAPABILITIES;
 use crate::controller::{Guest, Revision};
 use crate::dev::project::Project;
 use crate::dev::toolchain;
 use crate::rollout::{Renderer, fetch};
 use anyhow::{Context, Result, bail};
-use oarlock_api::{LogLevel, Plugin, documents};
+use oarlock_api::{LogLevel, Plugin, PluginSpec, documents};
 use oarlock_contract::grants::Grants;
 use oarlock_policy::Policy;
 use oarlock_sandbox::{self as sandbox, World};
@@ -33,84 +36,77 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Warn);
     let project = Project::find(&args.folder)?;
-    let stop = super::stop_signal()?;
+    let stop = stop_signal()?;
     tokio::select! {
         result = build_and_check(&project, &args) => result,
         () = stop => bail!("the build was interrupted"),
     }
 }
 
+/// Builds the module, and reports progress if that takes long.
 pub async fn build(project: &Project) -> Result<()> {
-    during(
-        format!("Building {}", project.name),
-        toolchain::build(project),
-    )
-    .await
+    let step = format!("Building {}", project.name);
+    progress::during(step, toolchain::build(project)).await
 }
 
 async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     build(project).await?;
     let wasm = fetch::read_module(&project.module()).await?;
-    let (size, digest) = (wasm.len(), sandbox::digest(&wasm));
-    let program = during(
-        "Compiling the module",
-        args.sandbox.start()?.load(wasm, &digest),
-    )
-    .await?;
-    let plugin = own_plugin(project)?;
-    let missing = missing_grants(Guest::new(program, &digest, &plugin.spec.config), plugin).await;
-    let missing = missing.context("the module is built, but cannot run with plugin.yaml")?;
+    let size = wasm.len();
+    let digest = sandbox::digest(&wasm);
+    let program = load::program(args.sandbox.start()?, wasm, &digest).await?;
+
+    let spec = own_plugin(project)?.spec;
+    let guest = Guest::new(program, &digest, &spec.config);
+    let missing = missing_grants(guest, spec)
+        .await
+        .context("the module is built, but cannot run with plugin.yaml")?;
     if missing != Grants::default() {
         eprintln!("warning: the module needs more than plugin.yaml grants. Add to spec.grants:");
-        serde_saphyr::to_string(&missing)?
-            .lines()
-            .for_each(|line| eprintln!("    {}", escape_controls(line)));
-    }
-    let module = project.module().display().to_string();
-    super::print(match args.output {
-        Output::Text => format!("Built {module} ({} KiB)\n", size.div_ceil(1024)),
-        Output::Json => {
-            format!(
-                "{:#}\n",
-                json!({"module": module, "sha256": digest, "size": size, "missingGrants": missing})
-            )
+        for line in serde_saphyr::to_string(&missing)?.lines() {
+            eprintln!("    {}", escape_controls(line));
         }
-    })
+    }
+
+    let module = project.module().display().to_string();
+    match args.output {
+        Output::Text => output::print(format!("Built {module} ({} KiB)\n", size.div_ceil(1024)))?,
+        Output::Json => output::print_json(&json!({
+            "module": module,
+            "sha256": digest,
+            "size": size,
+            "missingGrants": missing,
+        }))?,
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The document may also hold the renderers that the plugin calls.
 fn own_plugin(project: &Project) -> Result<Plugin> {
-    let runs_it = |plugin: &Plugin| {
-        plugin.name == project.name
-            || plugin
-                .spec
-                .module
-                .file
-                .as_ref()
-                .is_some_and(|file| project.folder.join(file) == project.module())
-    };
-    let plugin = documents::read_plugins(&project.document())?
-        .into_iter()
-        .find(runs_it);
-    plugin.with_context(|| {
-        format!(
-            "no Plugin in plugin.yaml has `module: {{file: {}.wasm}}`",
-            project.name
-        )
-    })
+    for plugin in documents::read_plugins(&project.document())? {
+        let file = plugin.spec.module.file.as_ref();
+        let names_module = file.is_some_and(|file| project.folder.join(file) == project.module());
+        if plugin.name == project.name || names_module {
+            return Ok(plugin);
+        }
+    }
+    bail!(
+        "no Plugin in plugin.yaml has `module: {{file: {}.wasm}}`",
+        project.name
+    )
 }
 
-async fn missing_grants(guest: Guest, Plugin { spec, .. }: Plugin) -> Result<Grants> {
+/// What the module needs and the spec does not grant.
+async fn missing_grants(guest: Guest, spec: PluginSpec) -> Result<Grants> {
     if guest.program.world == World::Renderer {
         Renderer::describe(guest, spec.limits).await?;
         return Ok(Grants::default());
     }
-    let needs = Revision::describe(guest, &spec.limits)
-        .await?
-        .description
-        .needs;
+    let revision = Revision::describe(guest, &spec.limits).await?;
     let policy = Policy {
-        needs: CAPABILITIES.rules(needs, Vec::new())?.into(),
+        needs: CAPABILITIES
+            .rules(revision.description.needs, Vec::new())?
+            .into(),
         grants: CAPABILITIES.rules(spec.grants, spec.namespaces)?.into(),
         subject: None,
     };

@@ -1,3 +1,5 @@
+//! `oarlock componentize`, a hidden subcommand for building plugins outside a project.
+
 use crate::dev::toolchain::rust::componentize;
 use anyhow::Result;
 use std::path::PathBuf;

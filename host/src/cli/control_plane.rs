@@ -1,7 +1,11 @@
+//! `oarlock control-plane`, a hidden subcommand that gives tests and demos a cluster.
+
+use super::output;
+use super::signal::stop_signal;
 use crate::dev::control_plane::ControlPlane;
 use anyhow::{Context, Result};
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use tokio::process::Command;
 
@@ -16,37 +20,42 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let mut stop = std::pin::pin!(super::stop_signal()?);
+    let mut stop = std::pin::pin!(stop_signal()?);
     let plane = tokio::select! {
         plane = ControlPlane::start(&args.folder, None) => plane?,
         () = &mut stop => return Ok(ExitCode::FAILURE),
     };
-    let work = async {
-        let Some((program, arguments)) = args.command.split_first() else {
-            super::print(format!(
-                "ready: KUBECONFIG={}\n",
-                plane.kubeconfig.display()
-            ))?;
-            tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
-            return Ok(ExitCode::SUCCESS);
-        };
-        let status = Command::new(program)
-            .args(arguments)
-            .env("KUBECONFIG", &plane.kubeconfig)
-            .status()
-            .await;
-        let status = status.with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(ExitCode::from(
-            status
-                .code()
-                .and_then(|code| u8::try_from(code).ok())
-                .unwrap_or(1),
-        ))
-    };
-    let result = tokio::select! {
-        result = work => result,
-        () = stop => Ok(if args.command.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+    let result = match args.command.split_first() {
+        Some((program, arguments)) => tokio::select! {
+            result = run_command(program, arguments, &plane.kubeconfig) => result,
+            () = stop => Ok(ExitCode::FAILURE),
+        },
+        None => tokio::select! {
+            result = wait_for_end_of_stdin(&plane.kubeconfig) => result,
+            () = stop => Ok(ExitCode::SUCCESS),
+        },
     };
     plane.stop().await;
     result
+}
+
+async fn run_command(
+    program: &OsStr,
+    arguments: &[OsString],
+    kubeconfig: &Path,
+) -> Result<ExitCode> {
+    let status = Command::new(program)
+        .args(arguments)
+        .env("KUBECONFIG", kubeconfig)
+        .status()
+        .await
+        .with_context(|| format!("cannot run {}", program.display()))?;
+    let code = status.code().and_then(|code| u8::try_from(code).ok());
+    Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
+}
+
+async fn wait_for_end_of_stdin(kubeconfig: &Path) -> Result<ExitCode> {
+    output::print(format!("ready: KUBECONFIG={}\n", kubeconfig.display()))?;
+    tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
+    Ok(ExitCode::SUCCESS)
 }

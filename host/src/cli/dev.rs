@@ -1,12 +1,13 @@
+//! `oarlock dev`: runs a project, and builds it again on every save.
+
 use super::build::build;
-use super::log;
 use super::options::SandboxOptions;
-use super::progress::during;
-use crate::cluster::Cluster;
+use super::signal::stop_signal;
+use super::{load, log, output, progress, render, run};
+use crate::cluster::{Cluster, Timeouts};
 use crate::dev::control_plane::ControlPlane;
 use crate::dev::project::{Kind, Project};
 use crate::dev::sources::Sources;
-use crate::dev::toolchain::on_path;
 use crate::dev::{crds, envtest};
 use anyhow::{Context, Result, bail};
 use oarlock_api::LogLevel;
@@ -17,11 +18,11 @@ use std::process::ExitCode;
 
 /// Runs a project, and rebuilds and swaps it on every save.
 ///
-/// A controller runs on a local control plane, with the CRDs in crds.yaml and crds/. A renderer renders input.json.
+/// A controller runs on a local control plane, with the CRDs in crds.yaml and crds/. A renderer
+/// renders input.json.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  oarlock dev\n  oarlock dev --kubeconfig ~/.kube/config --context kind-test"
-)]
+#[command(after_help = "Examples:\n  oarlock dev\n  \
+    oarlock dev --kubeconfig ~/.kube/config --context kind-test")]
 pub struct Args {
     /// The project, or a folder in it.
     #[arg(default_value = ".")]
@@ -32,7 +33,8 @@ pub struct Args {
     /// A context of that kubeconfig other than its current one.
     #[arg(long, value_name = "NAME", requires = "kubeconfig")]
     context: Option<String>,
-    /// Where to get etcd, kube-apiserver and kubectl, as lines `envtest OS-ARCH sha512:HEX URL`. [default: the official archive]
+    /// Where to get etcd, kube-apiserver and kubectl, as lines `envtest OS-ARCH sha512:HEX URL`.
+    /// [default: the official archive]
     #[arg(long, value_name = "FILE")]
     downloads: Option<PathBuf>,
     #[command(flatten)]
@@ -42,43 +44,55 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let project = Project::find(&args.folder)?;
     let _lock = lock(&project)?;
-    let mut stop = std::pin::pin!(super::stop_signal()?);
+    let stop = stop_signal()?;
     let sources = Sources::new(&project.folder);
-    if project.kind == Kind::Renderer {
-        return tokio::select! {
-            result = keep_rendering(&project, sources, &args.sandbox) => result,
+    match project.kind {
+        Kind::Renderer => tokio::select! {
+            result = develop_renderer(&project, sources, &args.sandbox) => result,
             () = stop => Ok(ExitCode::SUCCESS),
-        };
-    }
-    let mut plane = None;
-    let result = async {
-        let (kubeconfig, cluster) = tokio::select! {
-            ready = prepare(&project, &args, &mut plane) => ready?,
-            () = &mut stop => return Ok(ExitCode::SUCCESS),
-        };
-        let host = super::run::Args::following(project.document(), kubeconfig, args.context, args.sandbox)?;
-        let refresh = async || {
-            crds::apply(&project, &cluster).await?;
-            build(&project).await
-        };
-        tokio::select! {
-            biased;
-            result = super::run::until(host, stop) => result,
-            result = on_every_save(sources, "The last good revision keeps running.", refresh) => result,
+        },
+        Kind::Controller => {
+            // Held here, so that it is stopped however the work ends.
+            let mut plane = None;
+            let result = develop_controller(&project, sources, args, &mut plane, stop).await;
+            if let Some(plane) = plane {
+                plane.stop().await;
+            }
+            result
         }
     }
-    .await;
-    if let Some(plane) = plane {
-        plane.stop().await;
+}
+
+async fn develop_controller(
+    project: &Project,
+    sources: Sources,
+    args: Args,
+    plane: &mut Option<ControlPlane>,
+    stop: impl Future<Output = ()>,
+) -> Result<ExitCode> {
+    let mut stop = std::pin::pin!(stop);
+    let (kubeconfig, cluster) = tokio::select! {
+        ready = prepare(project, &args, plane) => ready?,
+        () = &mut stop => return Ok(ExitCode::SUCCESS),
+    };
+    let host = run::Args::for_dev(project.document(), kubeconfig, args.context, args.sandbox)?;
+    let refresh = async || {
+        crds::apply(project, &cluster).await?;
+        build(project).await
+    };
+    tokio::select! {
+        biased;
+        result = run::until(host, stop) => result,
+        result = on_every_save(sources, "The last good revision keeps running.", refresh) => result,
     }
-    result
 }
 
 /// Two at once would share the control plane's ports and data.
 fn lock(project: &Project) -> Result<File> {
     let path = project.generated("dev.lock");
-    let file = fs::create_dir_all(project.generated("")).and_then(|()| File::create(&path));
-    let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+    let failed = || format!("cannot write {}", path.display());
+    fs::create_dir_all(project.generated("")).with_context(failed)?;
+    let file = File::create(&path).with_context(failed)?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => {
             bail!("`oarlock dev` already runs in this project: stop that one first")
@@ -88,6 +102,7 @@ fn lock(project: &Project) -> Result<File> {
     }
 }
 
+/// Builds the project and applies its CRDs. Returns the kubeconfig in use, and its cluster.
 async fn prepare(
     project: &Project,
     args: &Args,
@@ -96,17 +111,13 @@ async fn prepare(
     build(project).await?;
     let kubeconfig = match &args.kubeconfig {
         Some(kubeconfig) => kubeconfig.clone(),
-        None => plane
-            .insert(start_control_plane(project, args).await?)
-            .kubeconfig
-            .clone(),
+        None => {
+            let started = start_control_plane(project, args).await?;
+            plane.insert(started).kubeconfig.clone()
+        }
     };
-    let cluster = Cluster::connect(
-        Some(&kubeconfig),
-        args.context.as_deref(),
-        Default::default(),
-    )
-    .await?;
+    let context = args.context.as_deref();
+    let cluster = Cluster::connect(Some(&kubeconfig), context, Timeouts::default()).await?;
     for name in crds::apply(project, &cluster).await? {
         eprintln!("Applied the CRD {name}");
     }
@@ -114,57 +125,60 @@ async fn prepare(
 }
 
 async fn start_control_plane(project: &Project, args: &Args) -> Result<ControlPlane> {
-    let read = |path: &PathBuf| {
-        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+    let pins = match &args.downloads {
+        Some(path) => load::text(path)?,
+        None => envtest::PINS.to_owned(),
     };
-    let pins = args.downloads.as_ref().map(read).transpose()?;
-    let (cache, folder) = (args.sandbox.cache_dir(), project.generated("cluster"));
-    let tools = during(
-        "Downloading",
-        envtest::provide(pins.as_deref().unwrap_or(envtest::PINS), &cache),
-    )
-    .await?;
-    let plane = during(
-        "Starting the control plane",
-        ControlPlane::start(&folder, tools.as_deref()),
-    )
-    .await?;
+    let cache = args.sandbox.cache_dir();
+    let tools = progress::during("Downloading", envtest::provide(&pins, &cache)).await?;
+
+    let folder = project.generated("cluster");
+    let starting = ControlPlane::start(&folder, tools.as_deref());
+    let plane = progress::during("Starting the control plane", starting).await?;
     eprintln!(
         "\nThe control plane is ready. In another terminal:\n  export KUBECONFIG={}",
-        quote(&plane.kubeconfig)
+        shell_quote(&plane.kubeconfig)
     );
-    if let Some(tools) = tools.filter(|_| on_path("kubectl").is_none()) {
-        eprintln!("  export PATH={}:\"$PATH\"", quote(&tools));
+    if let Some(tools) = tools
+        && which::which("kubectl").is_err()
+    {
+        eprintln!("  export PATH={}:\"$PATH\"", shell_quote(&tools));
     }
     eprintln!();
     Ok(plane)
 }
 
-fn quote(path: &Path) -> String {
+fn shell_quote(path: &Path) -> String {
     format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }
 
-async fn keep_rendering(
+async fn develop_renderer(
     project: &Project,
     sources: Sources,
     sandbox: &SandboxOptions,
 ) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Debug);
-    let render = async || {
-        let config = Some(project.folder.join("config.yaml")).filter(|config| config.exists());
-        let input = project.folder.join("input.json");
-        super::print(
-            super::render::render(&project.module(), &input, config.as_deref(), sandbox).await?,
-        )
-        .map(drop)
-    };
     build(project).await?;
-    render().await.unwrap_or_else(|error| report(&error));
+    if let Err(error) = render_sample(project, sandbox).await {
+        report(&error);
+    }
     let refresh = async || {
         build(project).await?;
-        render().await
+        render_sample(project, sandbox).await
     };
     on_every_save(sources, "Nothing was rendered.", refresh).await
+}
+
+async fn render_sample(project: &Project, sandbox: &SandboxOptions) -> Result<()> {
+    let input = project.folder.join("input.json");
+    let config = project.folder.join("config.yaml");
+    let config = if config.exists() {
+        Some(config.as_path())
+    } else {
+        None
+    };
+    let rendered = render::render(&project.module(), &input, config, sandbox).await?;
+    output::print(rendered)
 }
 
 async fn on_every_save(
@@ -183,7 +197,7 @@ async fn on_every_save(
 }
 
 fn report(error: &anyhow::Error) {
-    format!("error: {error:#}")
-        .lines()
-        .for_each(|line| eprintln!("{}", escape_controls(line)));
+    for line in format!("error: {error:#}").lines() {
+        eprintln!("{}", escape_controls(line));
+    }
 }

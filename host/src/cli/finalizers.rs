@@ -1,4 +1,7 @@
-use super::options::{ClusterOptions, Output};
+//! `oarlock finalizers`: lists and removes the finalizers that a plugin left.
+
+use super::options::ClusterOptions;
+use super::output::{self, Output};
 use crate::supervisor::files::Files;
 use crate::supervisor::finalizers;
 use anyhow::{Context, Result};
@@ -8,14 +11,14 @@ use std::process::ExitCode;
 
 /// Lists the objects that carry a Plugin's finalizers, and removes those on request.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  oarlock finalizers -f my.yaml\n  oarlock finalizers -f my.yaml --remove"
-)]
+#[command(after_help = "Examples:\n  oarlock finalizers -f my.yaml\n  \
+    oarlock finalizers -f my.yaml --remove")]
 pub struct Args {
     /// A file of Plugin documents, or a folder of such files.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
     path: PathBuf,
-    /// Removes the finalizers, and with that skips the plugin's clean-up. Stop the plugin first, or it adds them again.
+    /// Removes the finalizers, and with that skips the plugin's clean-up. Stop the plugin first, or
+    /// it adds them again.
     #[arg(long)]
     remove: bool,
     /// JSON is one line for each finalizer of each object.
@@ -32,28 +35,25 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         let held = finalizers::find(&cluster, &plugin.spec)
             .await
             .with_context(|| format!("Plugin {}", plugin.name))?;
-        for one in &held {
+        for finalizer in &held {
             if args.remove {
-                one.release(&cluster)
+                finalizer
+                    .release(&cluster)
                     .await
-                    .with_context(|| format!("cannot release {one}"))?;
+                    .with_context(|| format!("cannot release {finalizer}"))?;
             }
             let line = match args.output {
-                Output::Text => escape_controls(&format!(
-                    "{}{one}",
-                    if args.remove { "released " } else { "" }
-                )),
-                Output::Json => serde_json::to_string(one)?,
+                Output::Text if args.remove => escape_controls(&format!("released {finalizer}")),
+                Output::Text => escape_controls(&finalizer.to_string()),
+                Output::Json => serde_json::to_string(finalizer)?,
             };
-            super::print(line + "\n")?;
+            output::print(line + "\n")?;
         }
-        match held.len() {
-            0 => eprintln!("No object carries a finalizer of {}.", plugin.name),
-            _ if args.remove => {}
-            _ => eprintln!(
-                "These carry finalizers of {}. Pass --remove to remove them.",
-                plugin.name
-            ),
+        let name = &plugin.name;
+        if held.is_empty() {
+            eprintln!("No object carries a finalizer of {name}.");
+        } else if !args.remove {
+            eprintln!("These carry finalizers of {name}. Pass --remove to remove them.");
         }
     }
     Ok(ExitCode::SUCCESS)

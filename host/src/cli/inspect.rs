@@ -1,16 +1,18 @@
-use super::log;
+//! `oarlock inspect`: prints what a module says about itself.
+
 use super::options::SandboxOptions;
+use super::{load, log, output};
 use crate::capability::CAPABILITIES;
 use crate::controller::{DescribeError, Guest, Revision};
-use crate::rollout::{Renderer, fetch};
+use crate::rollout::Renderer;
 use anyhow::{Context, Result};
-use oarlock_api::{self as api, Limits, LogLevel, documents};
+use oarlock_api::{self as api, Limits, LogLevel};
 use oarlock_contract::describe::{Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
-use oarlock_sandbox::{self as sandbox, World};
-use oarlock_text::escape_controls;
+use oarlock_sandbox::World;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -22,7 +24,8 @@ use std::process::ExitCode;
 pub struct Args {
     /// The component.
     module: PathBuf,
-    /// The plugin's configuration or its Plugin document, as YAML or JSON. Watches and needs may depend on it.
+    /// The plugin's configuration or its Plugin document, as YAML or JSON. Watches and needs may
+    /// depend on it.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// What to print.
@@ -44,36 +47,23 @@ enum Output {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Warn);
-    let guest = load(&args.module, args.config.as_deref(), &args.sandbox).await?;
+    let guest = load::guest(&args.module, args.config.as_deref(), &args.sandbox).await?;
     let config = serde_json::from_str(&guest.config)?;
     let facts = match describe(guest).await {
+        Ok(facts) => facts,
         Err(error @ DescribeError::Config(_)) if args.config.is_none() => {
-            Err(error).context("pass --config FILE")?
+            return Err(error).context("pass --config FILE");
         }
-        facts => facts?,
+        Err(error) => return Err(error.into()),
     };
-    super::print(match args.output {
-        Output::Text => facts
-            .summary
-            .iter()
-            .map(|line| escape_controls(line) + "\n")
-            .collect(),
-        Output::Json => format!("{:#}\n", facts.description),
-        Output::Plugin => document(&facts.name, &args.module, &config, facts.needs)?,
-    })
-}
-
-pub async fn load(module: &Path, config: Option<&Path>, options: &SandboxOptions) -> Result<Guest> {
-    let config = config
-        .map(documents::read_config)
-        .transpose()?
-        .unwrap_or_default();
-    let wasm = fetch::read_module(module).await?;
-    let digest = sandbox::digest(&wasm);
-    let program =
-        super::progress::during("Compiling the module", options.start()?.load(wasm, &digest)).await;
-    let program = program.with_context(|| module.display().to_string())?;
-    Ok(Guest::new(program, &digest, &config))
+    match args.output {
+        Output::Text => output::print_lines(&facts.summary)?,
+        Output::Json => output::print_json(&facts.description)?,
+        Output::Plugin => {
+            output::print(document(&facts.name, &args.module, &config, facts.needs)?)?
+        }
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// What a module of either world says about itself.
@@ -85,18 +75,25 @@ struct Facts {
 }
 
 async fn describe(guest: Guest) -> Result<Facts, DescribeError> {
-    if guest.program.world == World::Controller {
-        let description = Revision::describe(guest, &Limits::default())
-            .await?
-            .description;
-        let (json, summary) = (json!(description), summary(&description));
-        return Ok(Facts {
-            name: description.name,
-            description: json,
-            summary,
-            needs: description.needs,
-        });
+    match guest.program.world {
+        World::Controller => describe_controller(guest).await,
+        World::Renderer => describe_renderer(guest).await,
     }
+}
+
+async fn describe_controller(guest: Guest) -> Result<Facts, DescribeError> {
+    let description = Revision::describe(guest, &Limits::default())
+        .await?
+        .description;
+    Ok(Facts {
+        description: json!(description),
+        summary: controller_summary(&description),
+        name: description.name,
+        needs: description.needs,
+    })
+}
+
+async fn describe_renderer(guest: Guest) -> Result<Facts, DescribeError> {
     let description = Renderer::describe(guest, Limits::default())
         .await?
         .description;
@@ -116,119 +113,109 @@ async fn describe(guest: Guest) -> Result<Facts, DescribeError> {
     })
 }
 
-fn summary(description: &Description) -> Vec<String> {
+fn controller_summary(description: &Description) -> Vec<String> {
     let mut lines = vec![
         format!("{} {}", description.name, description.version),
         String::new(),
+        format!("Reconciles {}", watch_summary(&description.primary)),
     ];
-    lines.push(format!(
-        "Reconciles {}",
-        describe_watch(&description.primary)
-    ));
-    lines.extend(
-        description
-            .resync_ms
-            .map(|period| format!("Resyncs every {} s", period / 1000)),
-    );
-    lines.extend(
-        description
-            .watches
-            .iter()
-            .map(|watch| format!("Watches {}", describe_watch(watch))),
-    );
-    lines.extend([String::new(), "Needs:".into()]);
-    lines.extend(
-        serde_saphyr::to_string(&description.needs)
-            .unwrap_or_default()
-            .lines()
-            .map(|line| format!("  {line}")),
-    );
-    lines.extend(
-        CAPABILITIES
-            .warnings(&description.needs)
-            .into_iter()
-            .flat_map(|warning| [String::new(), format!("Warning: {warning}")]),
-    );
+    if let Some(period) = description.resync_ms {
+        lines.push(format!("Resyncs every {} s", period / 1000));
+    }
+    for watch in &description.watches {
+        lines.push(format!("Watches {}", watch_summary(watch)));
+    }
+
+    lines.push(String::new());
+    lines.push("Needs:".into());
+    let needs = serde_saphyr::to_string(&description.needs).unwrap_or_default();
+    for line in needs.lines() {
+        lines.push(format!("  {line}"));
+    }
+    for warning in CAPABILITIES.warnings(&description.needs) {
+        lines.push(String::new());
+        lines.push(format!("Warning: {warning}"));
+    }
     lines
 }
 
-fn describe_watch(watch: &Watch) -> String {
-    let trigger = watch.trigger.as_ref().map(|trigger| match trigger {
-        Trigger::Owner { .. } => "by owner".into(),
-        Trigger::Label { key } => format!("by the label {key}"),
-        Trigger::Index { path } => format!("by the index {path}"),
-        Trigger::Map {} => "through map".into(),
-    });
-    let parts = [
-        Some(format!("{} ({})", watch.plural, watch.api_version)),
-        watch
-            .namespace
-            .as_ref()
-            .map(|namespace| format!("in {namespace}")),
-        watch
-            .label_selector
-            .as_ref()
-            .map(|selector| format!("with labels {selector}")),
-        watch
-            .field_selector
-            .as_ref()
-            .map(|selector| format!("with fields {selector}")),
-        watch.metadata_only.then(|| "metadata only".into()),
-        trigger,
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+fn watch_summary(watch: &Watch) -> String {
+    let mut parts = vec![format!("{} ({})", watch.plural, watch.api_version)];
+    if let Some(namespace) = &watch.namespace {
+        parts.push(format!("in {namespace}"));
+    }
+    if let Some(selector) = &watch.label_selector {
+        parts.push(format!("with labels {selector}"));
+    }
+    if let Some(selector) = &watch.field_selector {
+        parts.push(format!("with fields {selector}"));
+    }
+    if watch.metadata_only {
+        parts.push("metadata only".into());
+    }
+    if let Some(trigger) = &watch.trigger {
+        parts.push(match trigger {
+            Trigger::Owner { .. } => "by owner".into(),
+            Trigger::Label { key } => format!("by the label {key}"),
+            Trigger::Index { path } => format!("by the index {path}"),
+            Trigger::Map {} => "through map".into(),
+        });
+    }
+    parts.join(", ")
 }
 
+/// A Plugin document. Structs keep its fields in the order in which people write them.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    metadata: Value,
+    spec: Spec<'a>,
+}
+
+#[derive(Serialize)]
+struct Spec<'a> {
+    module: Value,
+    config: &'a Map<String, Value>,
+    grants: Grants,
+}
+
+/// A Plugin that grants exactly these needs, with the warnings about them as comments.
 fn document(
     name: &str,
     module: &Path,
     config: &Map<String, Value>,
-    mut grants: Grants,
+    needs: Grants,
 ) -> Result<String> {
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Document<'a> {
-        api_version: &'a str,
-        kind: &'a str,
-        metadata: Value,
-        spec: Spec<'a>,
+    let mut text = String::from("---\n");
+    for warning in CAPABILITIES.warnings(&needs) {
+        text += &format!("# {warning}\n");
     }
-    #[derive(Serialize)]
-    struct Spec<'a> {
-        module: Value,
-        config: &'a Map<String, Value>,
-        grants: Grants,
-    }
-    let comments: String = CAPABILITIES
-        .warnings(&grants)
-        .iter()
-        .map(|warning| format!("# {warning}\n"))
-        .collect();
-    let Grants {
-        kube,
-        pki,
-        etcd,
-        http,
-        render,
-    } = &mut grants;
-    kube.iter_mut().for_each(|rule| rule.optional = false);
-    pki.iter_mut().for_each(|rule| rule.optional = false);
-    etcd.iter_mut().for_each(|rule| rule.optional = false);
-    http.iter_mut().for_each(|rule| rule.optional = false);
-    render.iter_mut().for_each(|rule| rule.optional = false);
     let name = name
         .to_lowercase()
         .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let spec = Spec {
-        module: json!({"file": module.file_name().map(|name| name.to_string_lossy())}),
-        config,
-        grants,
-    };
+    let file = module.file_name().map(|name| name.to_string_lossy());
     let document = Document {
         api_version: api::API_VERSION,
         kind: api::KIND,
         metadata: json!({"name": name.trim_matches('-')}),
-        spec,
+        spec: Spec {
+            module: json!({"file": file}),
+            config,
+            grants: as_grants(&needs)?,
+        },
     };
-    Ok(super::yaml(&document)?.replacen("---\n", &format!("---\n{comments}"), 1))
+    text += &serde_saphyr::to_string(&document)?;
+    Ok(text)
+}
+
+/// Only a need can be optional. This goes through JSON so that it holds for every capability.
+fn as_grants(needs: &Grants) -> serde_json::Result<Grants> {
+    let mut lists: BTreeMap<String, Vec<Map<String, Value>>> =
+        serde_json::from_value(json!(needs))?;
+    for rule in lists.values_mut().flatten() {
+        rule.remove("optional");
+    }
+    serde_json::from_value(json!(lists))
 }

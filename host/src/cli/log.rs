@@ -1,11 +1,15 @@
 //! The log: one line per event on stderr, with the fields of its spans merged in.
 //!
-//! Control characters are escaped in every field, since plugins and objects supply much of the text.
+//! Control characters are escaped in every field, since plugins and objects supply much of the
+//! text.
+//!
+//! tracing-subscriber's own formatters cannot write this log: they nest a span's fields, and leave
+//! some control characters as they are.
 
 use oarlock_api::LogLevel;
 use oarlock_text::escape_controls;
 use serde_json::Value;
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::io::Write as _;
 use tracing::field::{Field, Visit};
 use tracing::subscriber::Interest;
@@ -23,27 +27,35 @@ pub enum Format {
 /// A span's field that sets the level within that span.
 const LEVEL_FIELD: &str = "log_level";
 
+/// Installs the log for the whole process.
 pub fn start(format: Format, level: LogLevel) {
     tracing_subscriber::registry()
-        .with(Lines {
+        .with(LogLayer {
             format,
             level: level.into(),
         })
         .init();
 }
 
-struct Lines {
+struct LogLayer {
     format: Format,
     level: Level,
 }
 
+/// Fields in the order in which they were last set.
 #[derive(Clone, Default)]
 struct Fields(Vec<(&'static str, Value)>);
 
 impl Fields {
     fn set(&mut self, name: &'static str, value: impl Into<Value>) {
-        self.0.retain(|(other, _)| *other != name);
+        self.remove(name);
         self.0.push((name, value.into()));
+    }
+
+    fn remove(&mut self, name: &str) -> Option<Value> {
+        let index = self.0.iter().position(|(other, _)| *other == name)?;
+        let (_, value) = self.0.remove(index);
+        Some(value)
     }
 }
 
@@ -69,10 +81,14 @@ impl Visit for Fields {
     }
 }
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
-    /// Other crates stay silent: some of them log the bodies of requests.
+/// Other crates stay silent: some of them log the bodies of requests.
+fn is_ours(metadata: &Metadata) -> bool {
+    metadata.target().starts_with("oarlock")
+}
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
-        if metadata.target().starts_with("oarlock") {
+        if is_ours(metadata) {
             Interest::sometimes()
         } else {
             Interest::never()
@@ -80,89 +96,88 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
     }
 
     fn enabled(&self, metadata: &Metadata, cx: Context<S>) -> bool {
-        let own = cx
-            .lookup_current()
-            .and_then(|span| span.extensions().get::<Level>().copied());
-        metadata.target().starts_with("oarlock") && *metadata.level() <= own.unwrap_or(self.level)
+        let span = cx.lookup_current();
+        let span_level = span.and_then(|span| span.extensions().get::<Level>().copied());
+        is_ours(metadata) && *metadata.level() <= span_level.unwrap_or(self.level)
     }
 
     fn on_new_span(&self, attributes: &span::Attributes, id: &span::Id, cx: Context<S>) {
+        let Some(span) = cx.span(id) else {
+            return;
+        };
         let mut fields = Fields::default();
         attributes.record(&mut fields);
-        let level = fields
-            .0
-            .extract_if(.., |(name, _)| *name == LEVEL_FIELD)
-            .find_map(|(_, level)| level.as_str()?.parse::<Level>().ok());
-        if let Some(span) = cx.span(id) {
-            span.extensions_mut().insert(fields);
-            level
-                .into_iter()
-                .for_each(|level| span.extensions_mut().insert(level));
+        if let Some(Value::String(level)) = fields.remove(LEVEL_FIELD)
+            && let Ok(level) = level.parse::<Level>()
+        {
+            span.extensions_mut().insert(level);
         }
+        span.extensions_mut().insert(fields);
     }
 
     fn on_event(&self, event: &Event, cx: Context<S>) {
         let mut fields = Fields::default();
-        for span in cx
-            .event_scope(event)
-            .into_iter()
-            .flat_map(|scope| scope.from_root())
-        {
-            let extensions = span.extensions();
-            extensions
-                .get::<Fields>()
-                .into_iter()
-                .flat_map(|own| &own.0)
-                .for_each(|(name, value)| fields.set(name, value.clone()));
+        if let Some(scope) = cx.event_scope(event) {
+            for span in scope.from_root() {
+                if let Some(Fields(inherited)) = span.extensions().get() {
+                    for (name, value) in inherited {
+                        fields.set(name, value.clone());
+                    }
+                }
+            }
         }
         event.record(&mut fields);
+
         let time = format!("{:.3}", jiff::Timestamp::now());
-        let line = line(
-            self.format,
-            &time,
-            event.metadata().level().as_str(),
-            &fields,
-        );
+        let level = event.metadata().level().as_str();
+        let line = line(self.format, &time, level, fields);
+        // There is nowhere to report a failure to log.
         let _ = std::io::stderr().write_all(line.as_bytes());
     }
 }
 
-fn line(format: Format, time: &str, level: &str, fields: &Fields) -> String {
-    let (message, rest): (Vec<_>, Vec<_>) =
-        fields.0.iter().partition(|(name, _)| *name == "message");
-    let message = message
-        .first()
-        .and_then(|(_, text)| text.as_str())
-        .unwrap_or_default();
-    let is_word = |text: &str| {
-        !text.is_empty()
-            && text
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_./:".contains(c))
+fn line(format: Format, time: &str, level: &str, mut fields: Fields) -> String {
+    let message = fields.remove("message").unwrap_or_default();
+    let message = message.as_str().unwrap_or_default();
+    let line = match format {
+        Format::Json => json_line(time, level, message, &fields),
+        Format::Text => text_line(time, level, message, &fields),
     };
-    let mut line = match format {
-        Format::Json => format!(
-            r#"{{"time":"{time}","level":"{level}","message":{}"#,
-            Value::from(message)
-        ),
-        Format::Text if message.contains(['=', '"', '\n']) => {
-            format!("{time} {level:5} {}", Value::from(message))
-        }
-        Format::Text => format!("{time} {level:5} {message}"),
-    };
-    for (name, value) in rest {
-        let _ = match (format, value.as_str()) {
-            (Format::Json, _) => write!(line, r#","{name}":{value}"#),
-            (Format::Text, Some(text)) if is_word(text) => write!(line, " {name}={text}"),
-            (Format::Text, _) => write!(line, " {name}={value}"),
+    escape_controls(&line) + "\n"
+}
+
+/// Written by hand, since a `serde_json::Map` would sort the fields.
+fn json_line(time: &str, level: &str, message: &str, fields: &Fields) -> String {
+    let message = Value::from(message);
+    let mut line = format!(r#"{{"time":"{time}","level":"{level}","message":{message}"#);
+    for (name, value) in &fields.0 {
+        line += &format!(r#","{name}":{value}"#);
+    }
+    line + "}"
+}
+
+/// Text is quoted wherever it could pass for another field or line.
+fn text_line(time: &str, level: &str, message: &str, fields: &Fields) -> String {
+    let mut line = format!("{time} {level:5} ");
+    if message.contains(['=', '"', '\n']) {
+        line += &Value::from(message).to_string();
+    } else {
+        line += message;
+    }
+    for (name, value) in &fields.0 {
+        line += &match value {
+            Value::String(text) if is_word(text) => format!(" {name}={text}"),
+            _ => format!(" {name}={value}"),
         };
     }
-    escape_controls(&line)
-        + if matches!(format, Format::Json) {
-            "}\n"
-        } else {
-            "\n"
-        }
+    line
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_./:".contains(c))
 }
 
 #[cfg(test)]
@@ -175,10 +190,10 @@ mod tests {
         let fields = Fields(vec![("plugin", "p".into()), ("message", hostile.into())]);
         let expected = r#"T INFO  "a\nINFO forged plugin=other \u001b[2J\u009b\u2028" plugin=p"#;
         assert_eq!(
-            line(Format::Text, "T", "INFO", &fields),
+            line(Format::Text, "T", "INFO", fields.clone()),
             format!("{expected}\n")
         );
-        let json = line(Format::Json, "T", "INFO", &fields);
+        let json = line(Format::Json, "T", "INFO", fields);
         assert!(json.is_ascii() && json.lines().count() == 1);
         assert_eq!(
             serde_json::from_str::<Value>(&json).unwrap()["message"],

@@ -1,4 +1,4 @@
-//! The command line: one file per subcommand.
+//! The command line: a module for each subcommand, and a few that they share.
 
 mod build;
 mod componentize;
@@ -7,22 +7,23 @@ mod dev;
 mod diff;
 mod finalizers;
 mod inspect;
+mod load;
 mod log;
 mod new;
 mod options;
+mod output;
 mod progress;
 mod push;
 mod rbac;
 mod render;
 mod replay;
 mod run;
+mod signal;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use oarlock_sandbox::compiler;
-use std::io::Write;
 use std::process::ExitCode;
-use tokio::signal::unix::{SignalKind, signal};
 
 /// Runs Kubernetes controllers as WebAssembly plugins.
 #[derive(Parser)]
@@ -63,51 +64,59 @@ enum Command {
 /// Runs the `oarlock` command with the arguments of this process.
 pub fn main() -> ExitCode {
     let command = Command::parse();
-    // For these, 1 means that they found a difference.
-    let failure = if matches!(command, Command::Diff(_) | Command::Replay(_)) {
-        2
-    } else {
-        1
+    let error_code = match command {
+        // For these, 1 means that they found a difference.
+        Command::Diff(_) | Command::Replay(_) => ExitCode::from(2),
+        _ => ExitCode::FAILURE,
     };
-    let result = match command {
+    match execute(command) {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            error_code
+        }
+    }
+}
+
+fn execute(command: Command) -> Result<ExitCode> {
+    match command {
         Command::Diff(args) => block_on(diff::run(*args)),
         Command::Replay(args) => block_on(replay::run(args)),
         Command::New(args) => new::run(args),
         Command::Build(args) => block_on(build::run(args)),
         Command::Dev(args) => block_on(dev::run(args)),
-        Command::Completions { shell } => print(completions(shell)),
+        Command::Completions { shell } => print_completions(shell),
         Command::Run(args) => block_on(run::run(*args)),
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),
         Command::Rbac(args) => rbac::run(&args),
-        Command::Crd => yaml(&oarlock_api::crd::definition()).and_then(print),
+        Command::Crd => print_crd(),
         Command::Push(args) => block_on(push::run(args)),
         Command::Finalizers(args) => block_on(finalizers::run(args)),
         Command::Componentize(args) => componentize::run(&args),
         Command::ControlPlane(args) => block_on(control_plane::run(args)),
         Command::CompileChild => Ok(compiler::serve()),
-    };
-    result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::from(failure)
-    })
+    }
 }
 
-fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+fn print_crd() -> Result<ExitCode> {
+    let crd = oarlock_api::crd::definition();
+    output::print(output::yaml(&crd)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<ExitCode> {
     // The generators would offer hidden subcommands too.
     let all = Command::command();
     let shown = all
         .get_subcommands()
         .filter(|command| !command.is_hide_set())
         .cloned();
+    let mut command = clap::Command::new("oarlock").subcommands(shown);
     let mut script = Vec::new();
-    clap_complete::generate(
-        shell,
-        &mut clap::Command::new("oarlock").subcommands(shown),
-        "oarlock",
-        &mut script,
-    );
-    script
+    clap_complete::generate(shell, &mut command, "oarlock", &mut script);
+    output::print(script)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
@@ -121,31 +130,4 @@ fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode>
     let result = runtime.block_on(command);
     runtime.shutdown_background();
     result
-}
-
-/// Resolves on SIGTERM or SIGINT. It listens from the moment it is made.
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-/// A reader that stops early, such as `head`, is no error.
-fn print(output: impl AsRef<[u8]>) -> Result<ExitCode> {
-    match std::io::stdout().write_all(output.as_ref()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
-    }
-}
-
-/// One document of a YAML stream.
-fn yaml(document: &impl serde::Serialize) -> Result<String> {
-    Ok(format!("---\n{}", serde_saphyr::to_string(document)?))
 }

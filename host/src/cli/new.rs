@@ -1,3 +1,6 @@
+//! `oarlock new`: starts a project.
+
+use super::output;
 use crate::dev::project::{Kind, Language, Project};
 use crate::dev::scaffold;
 use anyhow::Result;
@@ -19,28 +22,23 @@ pub struct Args {
     lang: Language,
 }
 
-pub fn run(
-    Args {
-        name,
-        renderer,
-        lang,
-    }: Args,
-) -> Result<ExitCode> {
-    let kind = if renderer {
+pub fn run(args: Args) -> Result<ExitCode> {
+    let kind = if args.renderer {
         Kind::Renderer
     } else {
         Kind::Controller
     };
     let project = Project {
-        folder: std::env::current_dir()?.join(&name),
-        name,
-        language: lang,
+        folder: std::env::current_dir()?.join(&args.name),
+        name: args.name,
+        language: args.lang,
         kind,
     };
     scaffold::create(&project)?;
-    super::print(format!(
+    output::print(format!(
         "Made the {} {name}. Run it with:\n  cd {name}\n  oarlock dev\n",
         kind.name(),
         name = project.name
-    ))
+    ))?;
+    Ok(ExitCode::SUCCESS)
 }

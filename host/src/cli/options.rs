@@ -13,23 +13,27 @@ use oarlock_sandbox::{self as sandbox, Sandbox};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Output {
-    Text,
-    Json,
-}
-
 #[derive(clap::Args)]
 pub struct HostOptions {
-    /// The host's own namespace, for its Lease, pull Secrets and modules in ConfigMaps. [default: the pod's or the context's]
+    /// The host's own namespace, for its Lease, pull Secrets and modules in ConfigMaps. [default:
+    /// the pod's or the context's]
     #[arg(short, long)]
     namespace: Option<String>,
-    /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`. The first match wins.
+    /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`. The
+    /// first match wins.
     #[arg(long, value_name = "PATTERN=ADDRESS")]
     resolve: Vec<Redirect>,
 }
 
+/// The parts of an environment that only `oarlock run` has flags for.
+#[derive(Default)]
+pub struct Settings {
+    pub archive: Option<Arc<Archive>>,
+    pub require_signatures: bool,
+}
+
 impl HostOptions {
+    /// The host's own namespace.
     pub fn namespace(&self, cluster: &Cluster) -> String {
         self.namespace
             .as_ref()
@@ -41,19 +45,18 @@ impl HostOptions {
         &self,
         cluster: Cluster,
         sandbox: Sandbox,
-        archive: Option<Arc<Archive>>,
-        require_signatures: bool,
+        settings: Settings,
     ) -> Environment {
         let sources = Sources {
             namespace: self.namespace(&cluster),
-            require_signatures,
+            require_signatures: settings.require_signatures,
         };
         let renderers = Arc::new(Registry::default());
         let services = Arc::new(Services::new(renderers.clone(), self.resolve.clone()));
         let platform = Platform {
             services,
             sandbox: Arc::new(sandbox),
-            archive,
+            archive: settings.archive,
         };
         Environment {
             cluster: Arc::new(cluster),
@@ -74,14 +77,16 @@ pub struct ClusterOptions {
     #[arg(long, value_name = "NAME")]
     pub context: Option<String>,
     /// How long the API server may take to answer one request.
-    #[arg(long, value_name = "DURATION", value_parser = timeout, default_value_t = Span(Timeouts::default().request))]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
+    #[arg(default_value_t = Span(Timeouts::default().request))]
     request_timeout: Span,
     /// A watch that hears nothing for this long reconnects.
-    #[arg(long, value_name = "DURATION", value_parser = timeout, default_value_t = Span(Timeouts::default().watch_idle))]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
+    #[arg(default_value_t = Span(Timeouts::default().watch_idle))]
     watch_idle_timeout: Span,
 }
 
-fn timeout(text: &str) -> Result<Span, String> {
+fn parse_timeout(text: &str) -> Result<Span, String> {
     let span: Span = text.parse()?;
     if span.0.as_secs() == 0 {
         Err("it must be at least 1s".into())
@@ -96,12 +101,9 @@ impl ClusterOptions {
             request: self.request_timeout.0,
             watch_idle: self.watch_idle_timeout.0,
         };
-        Ok(Cluster::connect(
-            self.kubeconfig.as_deref(),
-            self.context.as_deref(),
-            timeouts,
-        )
-        .await?)
+        let kubeconfig = self.kubeconfig.as_deref();
+        let cluster = Cluster::connect(kubeconfig, self.context.as_deref(), timeouts).await?;
+        Ok(cluster)
     }
 }
 
@@ -117,28 +119,34 @@ pub struct SandboxOptions {
 }
 
 impl SandboxOptions {
+    /// The flag's folder, else the user's cache. A user with no home gets a temporary folder.
     pub fn cache_dir(&self) -> PathBuf {
-        let user_cache = std::env::var_os("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        self.cache_dir.clone().unwrap_or_else(|| {
-            user_cache
-                .unwrap_or_else(std::env::temp_dir)
-                .join("oarlock")
-        })
+        if let Some(folder) = &self.cache_dir {
+            return folder.clone();
+        }
+        let user_cache = xdg::BaseDirectories::new().cache_home;
+        user_cache
+            .unwrap_or_else(std::env::temp_dir)
+            .join("oarlock")
     }
 
     pub fn start(&self) -> Result<Sandbox> {
-        self.start_keeping_modules(false)
+        Ok(Sandbox::new(self.options())?)
     }
 
-    pub fn start_keeping_modules(&self, keeps_modules: bool) -> Result<Sandbox> {
-        let cache_dir = self.cache_dir();
-        Ok(Sandbox::new(sandbox::Options {
-            cache_dir,
+    /// Starts a sandbox that keeps each module's bytes, which a recording needs.
+    pub fn start_for_recording(&self) -> Result<Sandbox> {
+        let mut options = self.options();
+        options.keeps_modules = true;
+        Ok(Sandbox::new(options)?)
+    }
+
+    fn options(&self) -> sandbox::Options {
+        sandbox::Options {
+            cache_dir: self.cache_dir(),
             memory_budget: self.guest_memory.0,
-            keeps_modules,
+            keeps_modules: false,
             link: |linker, world| CAPABILITIES.link(linker, world),
-        })?)
+        }
     }
 }

@@ -1,23 +1,27 @@
-//! Tells on stderr of a step that takes long. A quick one stays silent.
+//! Reports on stderr that a step is taking long. A quick one stays silent.
 
 use std::fmt::Display;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::time::{Instant, timeout};
 
-const QUICK: Duration = Duration::from_secs(1);
-const REMINDER: Duration = Duration::from_secs(10);
+const FIRST_REPORT: Duration = Duration::from_secs(1);
+const REPORT_INTERVAL: Duration = Duration::from_secs(10);
 
+/// Awaits `work`, and prints the step and its time so far while it lasts.
 pub async fn during<T>(step: impl Display, work: impl Future<Output = T>) -> T {
-    telling(|seconds| eprintln!("{step}… {seconds} s"), work).await
+    with_reports(|seconds| eprintln!("{step}… {seconds} s"), work).await
 }
 
-async fn telling<T>(mut tell: impl FnMut(u64), work: impl Future<Output = T>) -> T {
-    let (mut work, start, mut patience) = (std::pin::pin!(work), Instant::now(), QUICK);
+async fn with_reports<T>(mut report: impl FnMut(u64), work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    let start = Instant::now();
+    let mut delay = FIRST_REPORT;
     loop {
-        match tokio::time::timeout(patience, &mut work).await {
-            Ok(result) => return result,
-            Err(_) => tell(start.elapsed().as_secs()),
+        if let Ok(result) = timeout(delay, &mut work).await {
+            return result;
         }
-        patience = REMINDER;
+        report(start.elapsed().as_secs());
+        delay = REPORT_INTERVAL;
     }
 }
 
@@ -25,13 +29,13 @@ async fn telling<T>(mut tell: impl FnMut(u64), work: impl Future<Output = T>) ->
 mod tests {
     use super::*;
 
-    #[tokio::test]
-    async fn only_a_long_step_is_told_of() {
-        telling(|_| panic!("it was quick"), async {}).await;
-        let (told, mut heard) = tokio::sync::mpsc::unbounded_channel();
-        assert!(
-            telling(|seconds| told.send(seconds).unwrap(), heard.recv()).await
-                >= Some(QUICK.as_secs())
-        );
+    #[tokio::test(start_paused = true)]
+    async fn only_a_long_step_is_reported() {
+        with_reports(|_| panic!("it was quick"), async {}).await;
+
+        let mut reports = Vec::new();
+        let work = tokio::time::sleep(Duration::from_secs(25));
+        with_reports(|seconds| reports.push(seconds), work).await;
+        assert_eq!(reports, [1, 11, 21]);
     }
 }

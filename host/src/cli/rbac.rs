@@ -1,4 +1,6 @@
-use super::yaml;
+//! `oarlock rbac`: prints the roles that follow from the grants of some Plugins.
+
+use super::output::{self, yaml};
 use crate::supervisor::files::Files;
 use anyhow::Result;
 use oarlock_api::{Plugin, documents};
@@ -17,7 +19,8 @@ const AGGREGATE_TO: &str = "oarlock.dev/aggregate-to";
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  oarlock rbac -f my.yaml -f my.crds.yaml | kubectl apply -f -")]
 pub struct Args {
-    /// A file of Plugin documents, or a folder of such files. CRDs there tell the scope of their kinds. Repeatable.
+    /// A file of Plugin documents, or a folder of such files. CRDs there tell the scope of their
+    /// kinds. Repeatable.
     #[arg(
         short = 'f',
         long = "filename",
@@ -25,13 +28,15 @@ pub struct Args {
         required = true
     )]
     paths: Vec<PathBuf>,
-    /// Adds delete wherever patch is granted. Some clusters demand it of a plugin that changes an existing object's owners.
+    /// Adds delete wherever patch is granted. Some clusters demand it of a plugin that changes an
+    /// existing object's owners.
     #[arg(long)]
     changes_owners: bool,
     /// The full name of the Helm release, whose ClusterRole aggregates the ones printed.
-    #[arg(long, value_name = "NAME", default_value = "oarlock", value_parser = installation)]
+    #[arg(long, value_name = "NAME", default_value = "oarlock", value_parser = parse_installation)]
     installation: String,
-    /// Binds ClusterRoles to the service account instead, for a host that is installed without the chart.
+    /// Binds ClusterRoles to the service account instead, for a host that is installed without the
+    /// chart.
     #[arg(long)]
     bind: bool,
     /// The host's service account [default: the installation's name]
@@ -43,49 +48,57 @@ pub struct Args {
 }
 
 /// The name becomes a label's value, and a part of object names.
-fn installation(name: &str) -> Result<String, &'static str> {
-    let is_valid = name.len() <= 63 && is_dns_subdomain(name);
-    is_valid
-        .then(|| name.to_owned())
-        .ok_or("it must be up to 63 lower-case letters, digits, `-` and `.`")
+fn parse_installation(name: &str) -> Result<String, &'static str> {
+    if name.len() > 63 || !is_dns_subdomain(name) {
+        return Err("it must be up to 63 lower-case letters, digits, `-` and `.`");
+    }
+    Ok(name.to_owned())
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (mut inputs, mut scopes) = (Vec::new(), Scopes::default());
+    let mut inputs = Vec::new();
+    let mut scopes = Scopes::default();
     for path in &args.paths {
         inputs.push(Files::open(path)?);
         for file in documents::files_in(path)? {
-            documents::read_all(&file)?
-                .iter()
-                .for_each(|document| scopes.learn(document));
+            for document in documents::read_all(&file)? {
+                scopes.add_crds(&document);
+            }
         }
     }
-    let mut output = String::new();
-    for (_, Plugin { name, spec, .. }) in inputs.iter().flat_map(Files::plugins) {
-        let scope = |group: &str, plural: &str| scopes.get(group, plural);
-        let roles = rbac::derive(
-            &spec.grants.kube,
-            &spec.namespaces,
-            args.changes_owners,
-            scope,
-        );
-        if !roles.excess.is_empty() {
-            output += &format!("# For {name}, RBAC has to allow more than the grants do:\n");
-            output.extend(
-                roles
-                    .excess
-                    .iter()
-                    .map(|note| format!("#   {}\n", escape_controls(note))),
-            );
-        }
-        if !roles.cluster.is_empty() {
-            output += &role(args, name, None, &roles.cluster)?;
-        }
-        for (namespace, permissions) in &roles.by_namespace {
-            output += &role(args, name, Some(namespace), permissions)?;
+    let mut text = String::new();
+    for (_, plugin) in inputs.iter().flat_map(Files::plugins) {
+        text += &roles_of(args, plugin, &scopes)?;
+    }
+    output::print(text)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The roles and bindings for one Plugin, as YAML.
+fn roles_of(args: &Args, plugin: &Plugin, scopes: &Scopes) -> Result<String> {
+    let Plugin { name, spec, .. } = plugin;
+    let scope = |group: &str, plural: &str| scopes.is_namespaced(group, plural);
+    let roles = rbac::derive(
+        &spec.grants.kube,
+        &spec.namespaces,
+        args.changes_owners,
+        scope,
+    );
+
+    let mut text = String::new();
+    if !roles.excess.is_empty() {
+        text += &format!("# For {name}, RBAC has to allow more than the grants do:\n");
+        for note in &roles.excess {
+            text += &format!("#   {}\n", escape_controls(note));
         }
     }
-    super::print(output)
+    if !roles.cluster.is_empty() {
+        text += &role(args, name, None, &roles.cluster)?;
+    }
+    for (namespace, permissions) in &roles.by_namespace {
+        text += &role(args, name, Some(namespace), permissions)?;
+    }
+    Ok(text)
 }
 
 /// Whether a custom kind is namespaced, by group and plural.
@@ -93,35 +106,28 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 struct Scopes(BTreeMap<(String, String), bool>);
 
 impl Scopes {
-    fn learn(&mut self, document: &Value) {
-        document["items"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .for_each(|item| self.learn(item));
+    /// Notes the scope of a CRD, or of each CRD in a list.
+    fn add_crds(&mut self, document: &Value) {
+        if let Value::Array(items) = &document["items"] {
+            for item in items {
+                self.add_crds(item);
+            }
+        }
         let spec = &document["spec"];
-        let fields = [
-            &document["kind"],
-            &spec["group"],
-            &spec["names"]["plural"],
-            &spec["scope"],
-        ]
-        .map(Value::as_str);
-        if let [
-            Some("CustomResourceDefinition"),
-            Some(group),
-            Some(plural),
-            Some(scope),
-        ] = fields
+        if document["kind"] == "CustomResourceDefinition"
+            && let Some(group) = spec["group"].as_str()
+            && let Some(plural) = spec["names"]["plural"].as_str()
+            && let Some(scope) = spec["scope"].as_str()
         {
-            self.0
-                .insert((group.into(), plural.into()), scope == "Namespaced");
+            let resource = (group.to_owned(), plural.to_owned());
+            self.0.insert(resource, scope == "Namespaced");
         }
     }
 
-    fn get(&self, group: &str, plural: &str) -> Option<bool> {
-        rbac::built_in_scope(group, plural)
-            .or_else(|| self.0.get(&(group.into(), plural.into())).copied())
+    /// None if the kind is neither built in nor among the CRDs.
+    fn is_namespaced(&self, group: &str, plural: &str) -> Option<bool> {
+        let resource = (group.to_owned(), plural.to_owned());
+        rbac::built_in_scope(group, plural).or_else(|| self.0.get(&resource).copied())
     }
 }
 
@@ -132,15 +138,18 @@ fn role(
     namespace: Option<&str>,
     permissions: &Permissions,
 ) -> Result<String> {
-    let (api_version, name) = (
-        format!("{RBAC}/v1"),
-        format!("{}-plugin-{plugin}", args.installation),
-    );
+    let api_version = format!("{RBAC}/v1");
+    let name = format!("{}-plugin-{plugin}", args.installation);
     let (kind, metadata) = match namespace {
         Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
         None => ("ClusterRole", json!({"name": name})),
     };
-    let mut role = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules(permissions)});
+    let mut role = json!({
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": metadata,
+        "rules": rules(permissions),
+    });
     if namespace.is_none() && !args.bind {
         role["metadata"]["labels"] = json!({AGGREGATE_TO: args.installation});
         return yaml(&role);
@@ -157,8 +166,9 @@ fn role(
 }
 
 fn rules(permissions: &Permissions) -> Vec<Value> {
-    permissions
-        .iter()
-        .map(|((group, resource), verbs)| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}))
-        .collect()
+    let mut rules = Vec::new();
+    for ((group, resource), verbs) in permissions {
+        rules.push(json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}));
+    }
+    rules
 }

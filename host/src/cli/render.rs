@@ -1,5 +1,7 @@
-use super::log;
+//! `oarlock render`: runs a renderer on one input.
+
 use super::options::SandboxOptions;
+use super::{load, log, output};
 use crate::rollout::Renderer;
 use anyhow::{Result, bail, ensure};
 use oarlock_api::{Limits, LogLevel, documents};
@@ -9,10 +11,12 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-/// Runs a renderer with no cluster. Its output goes to stdout; its log and errors go to stderr in full.
+/// Runs a renderer with no cluster. Its output goes to stdout; its log and errors go to stderr in
+/// full.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  oarlock render dist/plugins/cloud-config.wasm --input plugins/etcdadm-input/samples/init.json"
+    after_help = "Example:\n  oarlock render dist/plugins/cloud-config.wasm \
+    --input plugins/etcdadm-input/samples/init.json"
 )]
 pub struct Args {
     /// The renderer.
@@ -29,17 +33,13 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(log::Format::Text, LogLevel::Debug);
-    super::print(
-        render(
-            &args.module,
-            &args.input,
-            args.config.as_deref(),
-            &args.sandbox,
-        )
-        .await?,
-    )
+    let config = args.config.as_deref();
+    let rendered = render(&args.module, &args.input, config, &args.sandbox).await?;
+    output::print(rendered)?;
+    Ok(ExitCode::SUCCESS)
 }
 
+/// What the renderer makes of the input file.
 pub async fn render(
     module: &Path,
     input: &Path,
@@ -47,14 +47,15 @@ pub async fn render(
     sandbox: &SandboxOptions,
 ) -> Result<Vec<u8>> {
     let input = Value::Object(documents::read_mapping(input)?);
-    let guest = super::inspect::load(module, config, sandbox).await?;
+    let guest = load::guest(module, config, sandbox).await?;
     ensure!(
         guest.program.world == World::Renderer,
         "{} is a controller, not a renderer",
         module.display()
     );
     let renderer = Renderer::describe(guest, Limits::default()).await?;
-    match renderer.render(input.to_string(), true).await? {
+    let keeps_log = true;
+    match renderer.render(input.to_string(), keeps_log).await? {
         Ok(output) => Ok(output),
         Err(error) => bail!(
             "{} at {:?}: {}",

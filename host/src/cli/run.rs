@@ -1,5 +1,8 @@
+//! `oarlock run`: puts the host together from its flags, and runs it.
+
 use super::log;
-use super::options::{ClusterOptions, HostOptions, SandboxOptions};
+use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
+use super::signal::stop_signal;
 use crate::record::{self, Archive};
 use crate::supervisor::endpoints::{self, Endpoint};
 use crate::supervisor::files::Files;
@@ -12,16 +15,19 @@ use oarlock_contract::selector::Selector;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
 /// Runs Plugins, and swaps each one when its spec or its module changes.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  oarlock run -f dist/plugins/configmap-publisher.yaml\n  oarlock run --plugin-dir dist/plugins --leader-elect"
+    after_help = "Examples:\n  oarlock run -f dist/plugins/configmap-publisher.yaml\n  \
+    oarlock run --plugin-dir dist/plugins --leader-elect"
 )]
 pub struct Args {
-    /// A file of Plugin documents, or a folder of such files. Without it, the cluster's Plugin resources are run.
+    /// A file of Plugin documents, or a folder of such files. Without it, the cluster's Plugin
+    /// resources are run.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
     path: Option<PathBuf>,
     /// The only folder from which Plugin resources may name a file.
@@ -51,7 +57,14 @@ pub struct Args {
 #[command(next_help_heading = "Replicas")]
 struct Replicas {
     /// Runs controllers only while this host holds the Lease.
-    #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
+    #[arg(
+        long,
+        num_args = 0..=1,
+        require_equals = true,
+        default_value = "false",
+        default_missing_value = "true",
+        action = clap::ArgAction::Set
+    )]
     leader_elect: bool,
     /// The Lease's name. Each installation has its own.
     #[arg(long, value_name = "NAME", default_value = "oarlock")]
@@ -109,47 +122,42 @@ impl Recording {
             keeps_successes: self.record_all,
             keeps_secrets: self.record_secrets,
         };
-        Ok(Some(
-            Archive::open(options)
-                .with_context(|| format!("cannot record in {}", folder.display()))?
-                .into(),
-        ))
+        let archive = Archive::open(options)
+            .with_context(|| format!("cannot record in {}", folder.display()))?;
+        Ok(Some(Arc::new(archive)))
     }
 }
 
 impl Args {
-    /// For `oarlock dev`, whose user does not wait for calls in flight. Other flags have their defaults.
-    pub fn following(
+    /// For `oarlock dev`, whose user does not wait for invocations to end. Other flags have their
+    /// defaults.
+    pub fn for_dev(
         path: PathBuf,
         kubeconfig: PathBuf,
         context: Option<String>,
         sandbox: SandboxOptions,
     ) -> Result<Self> {
         let command = <Self as clap::Args>::augment_args(clap::Command::new("run"));
-        let defaults =
-            Self::from_arg_matches(&command.try_get_matches_from(["run", "--drain-timeout=1s"])?)?;
-        let mut args = Self {
-            path: Some(path),
-            sandbox,
-            ..defaults
-        };
-        (args.cluster.kubeconfig, args.cluster.context) = (Some(kubeconfig), context);
+        let matches = command.try_get_matches_from(["run", "--drain-timeout=1s"])?;
+        let mut args = Self::from_arg_matches(&matches)?;
+        args.path = Some(path);
+        args.sandbox = sandbox;
+        args.cluster.kubeconfig = Some(kubeconfig);
+        args.cluster.context = context;
         Ok(args)
     }
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    until(args, super::stop_signal()?).await
+    until(args, stop_signal()?).await
 }
 
+/// Runs the host until `stop` resolves, and then drains it.
 pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCode> {
-    let Args {
-        replicas,
-        observability,
-        ..
-    } = &args;
-    let lease_duration =
-        std::time::Duration::from_secs(replicas.leader_elect_lease_duration.0.as_secs());
+    let replicas = &args.replicas;
+    let observability = &args.observability;
+    // A Lease counts in whole seconds.
+    let lease_duration = Duration::from_secs(replicas.leader_elect_lease_duration.0.as_secs());
     ensure!(
         lease_duration.as_secs() >= 2,
         "--leader-elect-lease-duration must be at least 2s"
@@ -170,42 +178,58 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
         .clone()
         .map(|lease| cluster.election(lease, lease_duration));
     let archive = args.recording.open()?;
-    let sandbox = args.sandbox.start_keeping_modules(archive.is_some())?;
+    let sandbox = match archive {
+        Some(_) => args.sandbox.start_for_recording()?,
+        None => args.sandbox.start()?,
+    };
     let cluster = cluster.called_from(sandbox.runtime())?;
-    let environment = args
-        .host
-        .environment(cluster, sandbox, archive, args.require_signatures);
+    let settings = Settings {
+        archive,
+        require_signatures: args.require_signatures,
+    };
+    let environment = args.host.environment(cluster, sandbox, settings);
     let cluster = environment.cluster.clone();
-    let supervisor = Supervisor::new(
-        environment,
-        replicas.selector.clone().unwrap_or_default(),
-        lease,
-    );
+    let selector = replicas.selector.clone().unwrap_or_default();
+    let supervisor = Supervisor::new(environment, selector, lease);
 
-    let addresses = [
-        (Endpoint::Metrics, &observability.metrics_bind_address),
-        (Endpoint::Probes, &observability.health_probe_bind_address),
-    ];
-    for (endpoint, address) in addresses.into_iter().filter(|(_, address)| *address != "0") {
-        let listener = bind(address)
-            .await
-            .with_context(|| format!("cannot listen on {address}"))?;
-        tracing::info!(address = %listener.local_addr()?, "serving {}", if endpoint == Endpoint::Metrics { "metrics" } else { "probes" });
-        tokio::spawn(endpoints::serve(supervisor.clone(), listener, endpoint));
+    if let Some(listener) = listen("metrics", &observability.metrics_bind_address).await? {
+        tokio::spawn(endpoints::serve(
+            supervisor.clone(),
+            listener,
+            Endpoint::Metrics,
+        ));
     }
-    let (output, source) = watch::channel(None);
-    match files {
-        Some(files) => files.follow(output),
-        None => {
-            _ = tokio::spawn(
-                async move { resources::follow(&cluster, args.plugin_dir, output).await },
-            )
-        }
+    if let Some(listener) = listen("probes", &observability.health_probe_bind_address).await? {
+        tokio::spawn(endpoints::serve(
+            supervisor.clone(),
+            listener,
+            Endpoint::Probes,
+        ));
+    }
+
+    let (sender, plugins) = watch::channel(None);
+    if let Some(files) = files {
+        files.follow(sender);
+    } else {
+        tokio::spawn(async move { resources::follow(&cluster, args.plugin_dir, sender).await });
     }
     supervisor
-        .run(source, election, stop, args.drain_timeout.0)
+        .run(plugins, election, stop, args.drain_timeout.0)
         .await?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// As in controller-runtime, the address `0` turns the endpoint off.
+async fn listen(purpose: &str, address: &str) -> Result<Option<TcpListener>> {
+    if address == "0" {
+        return Ok(None);
+    }
+    let listener = bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}"))?;
+    let address = listener.local_addr()?;
+    tracing::info!(%address, "serving {purpose}");
+    Ok(Some(listener))
 }
 
 /// As in Go, `:PORT` is every address, of both families where there are two.

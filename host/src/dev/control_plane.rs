@@ -1,8 +1,7 @@
 //! A real etcd and kube-apiserver on loopback, with RBAC and without controllers or nodes.
 
 use super::port::Port;
-use super::toolchain::on_path;
-use crate::cluster::{Cluster, Request};
+use crate::cluster::{Cluster, Request, Timeouts};
 use anyhow::{Context, Result, anyhow, bail};
 use oarlock_contract::errors::without_value;
 use serde::{Deserialize, Serialize};
@@ -14,25 +13,36 @@ use std::process::Stdio;
 use std::time::Duration;
 use tokio::process::{Child, Command};
 
-const START_TIME: Duration = Duration::from_secs(300);
+const START_TIMEOUT: Duration = Duration::from_secs(300);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const TOKENS_FILE: &str = "tokens.csv";
+const KEY_FILE: &str = "service-account.key";
 
 /// Kept in the folder, so that a restart serves the same data at the same address.
 #[derive(Serialize, Deserialize)]
 struct Identity {
+    /// For etcd's clients, for etcd's peers, and for the API server.
     ports: [u16; 3],
+    /// The administrator's bearer token.
     token: String,
 }
 
 /// Both servers are killed when this is dropped.
 pub struct ControlPlane {
     pub kubeconfig: PathBuf,
-    folder: PathBuf,
-    servers: [(&'static str, Child); 2],
+    /// In the order in which they start.
+    servers: [Server; 2],
     _ports: Vec<Port>,
 }
 
+struct Server {
+    program: &'static str,
+    log: PathBuf,
+    process: Child,
+}
+
 impl ControlPlane {
-    /// A server that is not on PATH is taken from `tools`.
+    /// Returns once the API server is ready. A server that is not on PATH is taken from `tools`.
     pub async fn start(folder: &Path, tools: Option<&Path>) -> Result<Self> {
         fs::DirBuilder::new()
             .recursive(true)
@@ -40,175 +50,184 @@ impl ControlPlane {
             .create(folder)
             .with_context(|| format!("cannot make {}", folder.display()))?;
         let folder = folder.canonicalize()?;
-        let (
-            ports,
-            Identity {
-                ports: [client, peer, api],
-                token,
-            },
-        ) = identity(&folder)?;
-        let (client, peer) = (
-            format!("http://127.0.0.1:{client}"),
-            format!("http://127.0.0.1:{peer}"),
-        );
-        let etcd = [
-            "--data-dir=etcd-data".into(),
-            "--unsafe-no-fsync".into(),
-            format!("--listen-client-urls={client}"),
-            format!("--advertise-client-urls={client}"),
-            format!("--listen-peer-urls={peer}"),
-            format!("--initial-advertise-peer-urls={peer}"),
-            format!("--initial-cluster=default={peer}"),
-        ];
-        let fixed = [
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",
-            "--cert-dir=certs",
-            "--token-auth-file=tokens.csv",
-            "--authorization-mode=RBAC",
-            "--service-account-key-file=service-account.key",
-            "--service-account-signing-key-file=service-account.key",
-            "--service-account-issuer=https://kubernetes.default.svc",
-            "--service-cluster-ip-range=10.96.0.0/16",
-            "--disable-admission-plugins=ServiceAccount",
-            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-        ];
-        let apiserver = fixed.map(String::from).into_iter().chain([
-            format!("--etcd-servers={client}"),
-            format!("--secure-port={api}"),
-        ]);
-        let servers = [
-            ("etcd", spawn(&folder, tools, "etcd", etcd)?),
-            (
-                "kube-apiserver",
-                spawn(&folder, tools, "kube-apiserver", apiserver)?,
-            ),
-        ];
+        let (identity, ports) = claim_identity(&folder)?;
 
-        let kubeconfig = folder.join("kubeconfig");
-        let cluster = json!({"server": format!("https://127.0.0.1:{api}"), "certificate-authority": folder.join("certs/apiserver.crt")});
-        let content = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "oarlock", "cluster": cluster}],
-            "users": [{"name": "admin", "user": {"token": token}}],
-            "contexts": [{"name": "oarlock", "context": {"cluster": "oarlock", "user": "admin"}}],
-            "current-context": "oarlock",
-        });
-        fs::write(&kubeconfig, format!("{content:#}\n"))?;
+        let [client_port, peer_port, api_port] = identity.ports;
+        let client_url = format!("http://127.0.0.1:{client_port}");
+        let peer_url = format!("http://127.0.0.1:{peer_port}");
+        let etcd = Server::spawn("etcd", etcd_flags(&client_url, &peer_url), &folder, tools)?;
+        let flags = apiserver_flags(&client_url, api_port);
+        let apiserver = Server::spawn("kube-apiserver", flags, &folder, tools)?;
 
         let mut plane = Self {
-            kubeconfig,
-            folder,
-            servers,
+            kubeconfig: write_kubeconfig(&folder, api_port, &identity.token)?,
+            servers: [etcd, apiserver],
             _ports: ports,
         };
-        tokio::time::timeout(START_TIME, plane.ready())
+        tokio::time::timeout(START_TIMEOUT, plane.wait_until_ready())
             .await
             .context("kube-apiserver did not get ready")??;
         Ok(plane)
     }
 
-    async fn ready(&mut self) -> Result<()> {
+    async fn wait_until_ready(&mut self) -> Result<()> {
         loop {
-            for (name, server) in &mut self.servers {
-                if let Some(status) = server.try_wait()? {
+            for server in &mut self.servers {
+                if let Some(status) = server.process.try_wait()? {
                     bail!(
-                        "{name} ended with {status}: see {}",
-                        self.folder.join(format!("{name}.log")).display()
+                        "{} ended with {status}: see {}",
+                        server.program,
+                        server.log.display()
                     );
                 }
             }
-            if let Ok(cluster) =
-                Cluster::connect(Some(&self.kubeconfig), None, Default::default()).await
-                && cluster
-                    .server
-                    .send(&Request::get("/readyz".into()))
-                    .await
-                    .is_ok()
-                && cluster
-                    .server
-                    .send(&Request::get("/api/v1/namespaces/default".into()))
-                    .await
-                    .is_ok()
-            {
+            if check_ready(&self.kubeconfig).await.is_ok() {
                 return Ok(());
             }
-            tokio::time::sleep(Duration::from_millis(200)).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
     /// Returns once both servers are gone.
     pub async fn stop(mut self) {
-        for (_, server) in self.servers.iter_mut().rev() {
-            let _ = server.kill().await;
+        for server in self.servers.iter_mut().rev() {
+            // It may have ended already.
+            let _ = server.process.kill().await;
         }
     }
 }
 
-fn identity(folder: &Path) -> Result<(Vec<Port>, Identity)> {
-    let path = folder.join("identity.json");
-    if let Ok(json) = fs::read(&path) {
-        let identity: Identity = serde_json::from_slice(&json)
-            .map_err(|error| anyhow!("cannot read {}: {}", path.display(), without_value(error)))?;
-        let claim = |number| {
-            let fix = format!(
-                "stop the program that has it, or delete {} to start afresh",
-                folder.display()
-            );
-            Port::claim(number)
-                .with_context(|| format!("the control plane's port {number} is taken: {fix}"))
+impl Server {
+    fn spawn(
+        program: &'static str,
+        flags: Vec<String>,
+        folder: &Path,
+        tools: Option<&Path>,
+    ) -> Result<Self> {
+        let executable = match (which::which(program), tools) {
+            (Ok(installed), _) => installed,
+            (Err(_), Some(tools)) => tools.join(program),
+            (Err(_), None) => program.into(),
         };
-        return Ok((
-            identity
-                .ports
-                .into_iter()
-                .map(claim)
-                .collect::<Result<_>>()?,
-            identity,
-        ));
+        let log = folder.join(format!("{program}.log"));
+        let log_file = File::create(&log)?;
+        let process = Command::new(executable)
+            .args(flags)
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stdout(log_file.try_clone()?)
+            .stderr(log_file)
+            .kill_on_drop(true)
+            .spawn()
+            .with_context(|| format!("cannot start {program}: install it and put it on PATH"))?;
+        Ok(Self {
+            program,
+            log,
+            process,
+        })
     }
-    let claim = || Port::claim_any().context("found no free port on 127.0.0.1");
-    let ports = [claim()?, claim()?, claim()?];
-    let mut token = [0; 20];
-    aws_lc_rs::rand::fill(&mut token)
-        .ok()
-        .context("the system has no random bytes")?;
-    let identity = Identity {
-        ports: ports.each_ref().map(|port| port.number),
-        token: hex::encode(token),
-    };
-    fs::write(
-        folder.join("tokens.csv"),
-        format!("{},admin,admin,system:masters\n", identity.token),
-    )?;
-    fs::write(
-        folder.join("service-account.key"),
-        rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256)?.serialize_pem(),
-    )?;
-    fs::write(path, serde_json::to_vec(&identity)?)?;
-    Ok((ports.into(), identity))
 }
 
-fn spawn(
-    folder: &Path,
-    tools: Option<&Path>,
-    program: &str,
-    arguments: impl IntoIterator<Item = String>,
-) -> Result<Child> {
-    let log = File::create(folder.join(format!("{program}.log")))?;
-    Command::new(
-        on_path(program)
-            .or_else(|| Some(tools?.join(program)))
-            .unwrap_or_else(|| program.into()),
-    )
-    .args(arguments)
-    .current_dir(folder)
-    .stdin(Stdio::null())
-    .stdout(log.try_clone()?)
-    .stderr(log)
-    .kill_on_drop(true)
-    .spawn()
-    .with_context(|| format!("cannot start {program}: install it and put it on PATH"))
+fn etcd_flags(client_url: &str, peer_url: &str) -> Vec<String> {
+    vec![
+        "--data-dir=etcd-data".into(),
+        "--unsafe-no-fsync".into(),
+        format!("--listen-client-urls={client_url}"),
+        format!("--advertise-client-urls={client_url}"),
+        format!("--listen-peer-urls={peer_url}"),
+        format!("--initial-advertise-peer-urls={peer_url}"),
+        format!("--initial-cluster=default={peer_url}"),
+    ]
+}
+
+fn apiserver_flags(etcd_url: &str, port: u16) -> Vec<String> {
+    vec![
+        "--bind-address=127.0.0.1".into(),
+        "--advertise-address=127.0.0.1".into(),
+        "--endpoint-reconciler-type=none".into(),
+        "--cert-dir=certs".into(),
+        format!("--token-auth-file={TOKENS_FILE}"),
+        "--authorization-mode=RBAC".into(),
+        format!("--service-account-key-file={KEY_FILE}"),
+        format!("--service-account-signing-key-file={KEY_FILE}"),
+        "--service-account-issuer=https://kubernetes.default.svc".into(),
+        "--service-cluster-ip-range=10.96.0.0/16".into(),
+        "--disable-admission-plugins=ServiceAccount".into(),
+        "--enable-admission-plugins=OwnerReferencesPermissionEnforcement".into(),
+        format!("--etcd-servers={etcd_url}"),
+        format!("--secure-port={port}"),
+    ]
+}
+
+fn write_kubeconfig(folder: &Path, port: u16, token: &str) -> Result<PathBuf> {
+    let cluster = json!({
+        "server": format!("https://127.0.0.1:{port}"),
+        "certificate-authority": folder.join("certs/apiserver.crt"),
+    });
+    let content = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "oarlock", "cluster": cluster}],
+        "users": [{"name": "admin", "user": {"token": token}}],
+        "contexts": [{"name": "oarlock", "context": {"cluster": "oarlock", "user": "admin"}}],
+        "current-context": "oarlock",
+    });
+    let path = folder.join("kubeconfig");
+    fs::write(&path, format!("{content:#}\n"))?;
+    Ok(path)
+}
+
+/// The API server may report that it is ready before it has made the default namespace.
+async fn check_ready(kubeconfig: &Path) -> Result<()> {
+    let cluster = Cluster::connect(Some(kubeconfig), None, Timeouts::default()).await?;
+    for path in ["/readyz", "/api/v1/namespaces/default"] {
+        cluster.server.send(&Request::get(path.into())).await?;
+    }
+    Ok(())
+}
+
+/// The folder's identity, which is made on the first start, and the claims on its ports.
+fn claim_identity(folder: &Path) -> Result<(Identity, Vec<Port>)> {
+    let path = folder.join("identity.json");
+    let Ok(json) = fs::read(&path) else {
+        let (identity, ports) = create_identity(folder)?;
+        fs::write(path, serde_json::to_vec(&identity)?)?;
+        return Ok((identity, ports));
+    };
+    let identity: Identity = serde_json::from_slice(&json)
+        .map_err(|error| anyhow!("cannot read {}: {}", path.display(), without_value(error)))?;
+    let mut ports = Vec::new();
+    for number in identity.ports {
+        let port = Port::claim(number).with_context(|| {
+            format!(
+                "the control plane's port {number} is taken: \
+                 stop the program that has it, or delete {} to start afresh",
+                folder.display()
+            )
+        })?;
+        ports.push(port);
+    }
+    Ok((identity, ports))
+}
+
+/// Picks ports, and writes the credentials that the API server reads.
+fn create_identity(folder: &Path) -> Result<(Identity, Vec<Port>)> {
+    let claim = || Port::claim_any().context("found no free port on 127.0.0.1");
+    let ports = [claim()?, claim()?, claim()?];
+
+    let mut random = [0; 20];
+    aws_lc_rs::rand::fill(&mut random).map_err(|_| anyhow!("the system has no random bytes"))?;
+    let token = hex::encode(random);
+    fs::write(
+        folder.join(TOKENS_FILE),
+        format!("{token},admin,admin,system:masters\n"),
+    )?;
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256)?;
+    fs::write(folder.join(KEY_FILE), key.serialize_pem())?;
+
+    let identity = Identity {
+        ports: ports.each_ref().map(|port| port.number),
+        token,
+    };
+    Ok((identity, ports.into()))
 }

@@ -1,25 +1,23 @@
 //! Fetches etcd, kube-apiserver and kubectl for those who have not installed them.
 
-use super::toolchain::{self, on_path};
 use anyhow::{Context, Result, ensure};
+use flate2::read::GzDecoder;
 use sha2::{Digest, Sha512};
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use tokio::process::Command;
 
+/// The official archives, as lines `envtest OS-ARCH sha512:HEX URL`.
 pub const PINS: &str = include_str!("../../assets/downloads.txt");
 const PROGRAMS: [&str; 3] = ["etcd", "kube-apiserver", "kubectl"];
 const FOLDER_IN_ARCHIVE: &str = "controller-tools/envtest";
-const PATIENCE: Duration = Duration::from_secs(30);
+const NETWORK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A folder that holds all three programs, unless they are on PATH.
 pub async fn provide(pins: &str, cache: &Path) -> Result<Option<PathBuf>> {
-    let missing = Vec::from_iter(
-        PROGRAMS
-            .into_iter()
-            .filter(|program| on_path(program).is_none()),
-    );
+    let mut missing = Vec::from(PROGRAMS);
+    missing.retain(|program| which::which(program).is_err());
     if missing.is_empty() {
         return Ok(None);
     }
@@ -32,18 +30,30 @@ pub async fn provide(pins: &str, cache: &Path) -> Result<Option<PathBuf>> {
     Ok(Some(folder))
 }
 
+/// An archive, and the SHA-512 that it must have.
+struct Pin<'a> {
+    checksum: &'a str,
+    url: &'a str,
+}
+
+fn find_pin<'a>(pins: &'a str, platform: &str) -> Option<Pin<'a>> {
+    for line in pins.lines() {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        if let ["envtest", pinned_platform, checksum, url] = words[..]
+            && pinned_platform == platform
+            && let Some(checksum) = checksum.strip_prefix("sha512:")
+        {
+            return Some(Pin { checksum, url });
+        }
+    }
+    None
+}
+
+/// The unpacked archive in the cache, which is downloaded first if need be.
 async fn cached(pins: &str, cache: &Path) -> Result<PathBuf> {
     let platform = platform();
-    let pin = pins
-        .lines()
-        .find_map(|line| match Vec::from_iter(line.split_whitespace())[..] {
-            ["envtest", pinned, checksum, url] if pinned == platform => {
-                Some((checksum.strip_prefix("sha512:")?, url))
-            }
-            _ => None,
-        });
-    let (checksum, url) =
-        pin.with_context(|| format!("no envtest archive is pinned by SHA-512 for {platform}"))?;
+    let Pin { checksum, url } = find_pin(pins, &platform)
+        .with_context(|| format!("no envtest archive is pinned by SHA-512 for {platform}"))?;
     let tools = std::path::absolute(cache.join("tools"))?;
     let folder = tools.join(format!("envtest-{checksum:.16}"));
     if folder.exists() {
@@ -58,13 +68,10 @@ async fn cached(pins: &str, cache: &Path) -> Result<PathBuf> {
         found == checksum,
         "its SHA-512 is {found}, not the pinned {checksum}"
     );
-    toolchain::run(
-        Command::new("tar")
-            .arg("-xzf")
-            .arg(&archive)
-            .current_dir(staging.path()),
-    )
-    .await?;
+    let destination = staging.path().to_owned();
+    tokio::task::spawn_blocking(move || unpack(&archive, &destination))
+        .await?
+        .context("cannot unpack the archive")?;
     let unpacked = staging.path().join(FOLDER_IN_ARCHIVE);
     for program in PROGRAMS {
         ensure!(
@@ -81,14 +88,20 @@ async fn cached(pins: &str, cache: &Path) -> Result<PathBuf> {
     }
 }
 
-/// Returns the SHA-512.
+fn unpack(archive: &Path, destination: &Path) -> std::io::Result<()> {
+    let decompressed = GzDecoder::new(File::open(archive)?);
+    tar::Archive::new(decompressed).unpack(destination)
+}
+
+/// Saves the download, and returns its SHA-512 in hex.
 async fn download(url: &str, to: &Path) -> Result<String> {
     let client = reqwest::Client::builder()
-        .connect_timeout(PATIENCE)
-        .read_timeout(PATIENCE)
+        .connect_timeout(NETWORK_TIMEOUT)
+        .read_timeout(NETWORK_TIMEOUT)
         .build()?;
     let mut response = client.get(url).send().await?.error_for_status()?;
-    let (mut file, mut hash) = (std::fs::File::create(to)?, Sha512::new());
+    let mut file = File::create(to)?;
+    let mut hash = Sha512::new();
     while let Some(chunk) = response.chunk().await? {
         hash.update(&chunk);
         file.write_all(&chunk)?;
@@ -96,13 +109,16 @@ async fn download(url: &str, to: &Path) -> Result<String> {
     Ok(hex::encode(hash.finalize()))
 }
 
-/// As Go names it.
+/// The operating system and the architecture, as Go names them.
 fn platform() -> String {
-    let system = std::env::consts::OS.replace("macos", "darwin");
-    format!(
-        "{system}-{}",
-        std::env::consts::ARCH
-            .replace("x86_64", "amd64")
-            .replace("aarch64", "arm64")
-    )
+    let system = match std::env::consts::OS {
+        "macos" => "darwin",
+        other => other,
+    };
+    let architecture = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    format!("{system}-{architecture}")
 }

@@ -2,31 +2,42 @@
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::ops::Range;
 
-/// A free TCP port. A server takes seconds to listen on it, so the UDP port of the same number is held as a sign to
-/// other control planes.
+/// Below the range from which the kernel gives ports to clients, one of which might take a port
+/// before its server listens.
+const RANGE: Range<u16> = 12_000..32_000;
+const ATTEMPTS: usize = 1000;
+
+/// A free TCP port. A server takes seconds to listen on it, so the UDP port of the same number is
+/// held as a lock against other control planes.
 pub struct Port {
     pub number: u16,
-    _sign: UdpSocket,
+    _lock: UdpSocket,
 }
 
 impl Port {
+    /// Fails if the port is in use or claimed.
     pub fn claim(number: u16) -> io::Result<Self> {
-        let sign = UdpSocket::bind((Ipv4Addr::LOCALHOST, number))?;
+        let lock = UdpSocket::bind((Ipv4Addr::LOCALHOST, number))?;
         TcpListener::bind((Ipv4Addr::LOCALHOST, number))?;
         Ok(Self {
             number,
-            _sign: sign,
+            _lock: lock,
         })
     }
 
-    /// Below the range from which the kernel gives ports to clients, one of which might take it meanwhile.
+    /// Claims a random port.
     pub fn claim_any() -> Option<Self> {
-        (0..1000).find_map(|_| {
+        for _ in 0..ATTEMPTS {
             let mut random = [0; 2];
             aws_lc_rs::rand::fill(&mut random).ok()?;
-            Self::claim(12_000 + u16::from_le_bytes(random) % 20_000).ok()
-        })
+            let number = RANGE.start + u16::from_le_bytes(random) % (RANGE.end - RANGE.start);
+            if let Ok(port) = Self::claim(number) {
+                return Some(port);
+            }
+        }
+        None
     }
 }
 

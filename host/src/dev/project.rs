@@ -4,10 +4,12 @@ use anyhow::{Context, Result, ensure};
 use oarlock_api::documents;
 use oarlock_contract::names::is_dns_label;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
+/// The file that marks a folder as a project.
 pub const SETTINGS: &str = "oarlock.yaml";
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -71,23 +73,23 @@ impl Project {
                 )
             })?;
         let path = folder.join(SETTINGS);
-        let read = || {
-            let project: Self = serde_path_to_error::deserialize(serde_json::json!(
-                documents::read_mapping(&path)?
-            ))?;
-            check_name(&project.name)?;
-            anyhow::Ok(Self {
-                folder: folder.to_owned(),
-                ..project
-            })
-        };
-        read().with_context(|| format!("cannot use {}", path.display()))
+        Self::read(folder).with_context(|| format!("cannot use {}", path.display()))
     }
 
+    fn read(folder: &Path) -> Result<Self> {
+        let settings = documents::read_mapping(&folder.join(SETTINGS))?;
+        let mut project: Self = serde_path_to_error::deserialize(Value::Object(settings))?;
+        check_name(&project.name)?;
+        project.folder = folder.to_owned();
+        Ok(project)
+    }
+
+    /// Where the built component goes.
     pub fn module(&self) -> PathBuf {
         self.folder.join(format!("{}.wasm", self.name))
     }
 
+    /// The Plugin document.
     pub fn document(&self) -> PathBuf {
         self.folder.join("plugin.yaml")
     }
@@ -97,6 +99,7 @@ impl Project {
         self.folder.join(".oarlock").join(path)
     }
 
+    /// A command that runs in the project's folder.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.folder);
@@ -108,7 +111,8 @@ impl Project {
 pub fn check_name(name: &str) -> Result<()> {
     ensure!(
         is_dns_label(name) && name.starts_with(|first: char| first.is_ascii_lowercase()),
-        "{name:?} cannot name a plugin: use up to 63 lower-case letters, digits and `-`, starting with a letter"
+        "{name:?} cannot name a plugin: \
+         use up to 63 lower-case letters, digits and `-`, starting with a letter"
     );
     ensure!(
         !["oarlock", "oarlock-sdk", "oarlock-contract"].contains(&name),

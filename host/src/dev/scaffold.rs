@@ -25,15 +25,21 @@ pub fn create(project: &Project) -> Result<()> {
         }
         made => made.with_context(|| format!("cannot make {}", project.folder.display()))?,
     }
-    fill(project).inspect_err(|_| _ = fs::remove_dir_all(&project.folder))
+    let result = write_template(project);
+    if result.is_err() {
+        // Half a project would be in the way of the next attempt.
+        let _ = fs::remove_dir_all(&project.folder);
+    }
+    result
 }
 
-fn fill(project: &Project) -> Result<()> {
-    for (path, text) in files(&format!(
+fn write_template(project: &Project) -> Result<()> {
+    let template = format!(
         "{}/templates/{}",
         project.language.name(),
         project.kind.name()
-    )) {
+    );
+    for (path, text) in files(&template) {
         let text = text.replace(PLACEHOLDER, &project.name);
         if path == Path::new(CONFIG) {
             write(&project.document(), &document(project, &text))?;
@@ -44,61 +50,78 @@ fn fill(project: &Project) -> Result<()> {
         }
         write(&project.folder.join(path), &text)?;
     }
-    write(
-        &project.folder.join(SETTINGS),
-        &serde_saphyr::to_string(project)?,
-    )?;
+    let settings = serde_saphyr::to_string(project)?;
+    write(&project.folder.join(SETTINGS), &settings)?;
     vendor(project)
 }
 
-fn document(Project { name, kind, .. }: &Project, config: &str) -> String {
-    let indent = |text: &str, by: &str| {
-        text.lines()
-            .map(|line| format!("{by}{line}\n"))
-            .collect::<String>()
-    };
-    let grants = if *kind == Kind::Controller {
-        CONTROLLER_GRANTS
-    } else {
-        ""
+/// The project's Plugin document.
+fn document(project: &Project, config: &str) -> String {
+    let name = &project.name;
+    let config = indent(config, "    ");
+    let grants = match project.kind {
+        Kind::Controller => indent(CONTROLLER_GRANTS, "  "),
+        Kind::Renderer => String::new(),
     };
     format!(
-        "apiVersion: {API_VERSION}\nkind: {KIND}\nmetadata:\n  name: {name:?}\n\
-         spec:\n  module:\n    file: {name}.wasm\n  config:\n{}{}",
-        indent(config, "    "),
-        indent(grants, "  ")
+        "\
+apiVersion: {API_VERSION}
+kind: {KIND}
+metadata:
+  name: {name:?}
+spec:
+  module:
+    file: {name}.wasm
+  config:
+{config}{grants}"
     )
 }
 
-/// Puts this binary's WIT and the language's library in the project, so that neither comes from a registry.
+fn indent(text: &str, prefix: &str) -> String {
+    text.lines()
+        .map(|line| format!("{prefix}{line}\n"))
+        .collect()
+}
+
+/// Puts this binary's WIT and the language's library in the project, so that neither comes from a
+/// registry.
 pub fn vendor(project: &Project) -> Result<()> {
     let language = project.language.name();
-    for (from, to) in [
-        ("wit".to_owned(), "wit"),
-        (format!("{language}/vendor"), language),
-    ] {
-        for (path, mut text) in files(&from) {
-            if path.ends_with("Cargo.toml") {
-                text = relocate(&text);
-            }
-            write(&project.generated(to).join(path), &text)?;
+    copy_assets("wit", &project.generated("wit"))?;
+    copy_assets(&format!("{language}/vendor"), &project.generated(language))
+}
+
+fn copy_assets(folder: &str, destination: &Path) -> Result<()> {
+    for (path, mut text) in files(folder) {
+        if path.ends_with("Cargo.toml") {
+            text = relocate(&text);
         }
+        write(&destination.join(path), &text)?;
     }
     Ok(())
 }
 
 /// In a project, the SDK and the contract are neighbours in a workspace of their own.
 fn relocate(manifest: &str) -> String {
-    let line = |line: &str| match line.starts_with("members = ") {
-        true => "members = [\"contract\", \"sdk\"]\n".to_owned(),
-        false => line.replace("\"../../wit\"", "\"../contract\"") + "\n",
-    };
-    manifest.lines().map(line).collect()
+    let mut relocated = String::new();
+    for line in manifest.lines() {
+        if line.starts_with("members = ") {
+            relocated += r#"members = ["contract", "sdk"]"#;
+        } else {
+            relocated += &line.replace(r#""../../wit""#, r#""../contract""#);
+        }
+        relocated.push('\n');
+    }
+    relocated
 }
 
-/// The text files under a folder of assets. `cargo package` would drop a Cargo.toml, so those end in `.in`.
+/// The text files under a folder of assets. `cargo package` would drop a Cargo.toml, so those end
+/// in `.in`.
 fn files(folder: &str) -> Vec<(PathBuf, String)> {
-    let mut pending = Vec::from_iter(ASSETS.get_dir(folder).into_iter().flat_map(Dir::entries));
+    let Some(root) = ASSETS.get_dir(folder) else {
+        return Vec::new();
+    };
+    let mut pending = Vec::from_iter(root.entries());
     let mut found = Vec::new();
     while let Some(entry) = pending.pop() {
         let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
@@ -111,7 +134,9 @@ fn files(folder: &str) -> Vec<(PathBuf, String)> {
                 } else {
                     path.to_owned()
                 };
-                found.extend(file.contents_utf8().map(|text| (path, text.to_owned())));
+                if let Some(text) = file.contents_utf8() {
+                    found.push((path, text.to_owned()));
+                }
             }
         }
     }
@@ -123,6 +148,7 @@ fn write(path: &Path, text: &str) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
         return Ok(());
     }
-    let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text));
-    written.with_context(|| format!("cannot write {}", path.display()))
+    let failed = || format!("cannot write {}", path.display());
+    fs::create_dir_all(path.with_file_name("")).with_context(failed)?;
+    fs::write(path, text).with_context(failed)
 }

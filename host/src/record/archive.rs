@@ -4,29 +4,58 @@ use super::tape::{LARGEST, Tape};
 use super::{Ending, Recording};
 use bytes::Bytes;
 use oarlock_text::clip;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::SystemTime;
 
 const EXTENSION: &str = ".recording.json";
 const MODULE_EXTENSION: &str = ".recorded.wasm";
 /// When the disk lags by more recordings than this, further ones are dropped.
 const BACKLOG: usize = 16;
 
+/// Where recordings go, and which are kept.
 pub struct Options {
     pub folder: PathBuf,
+    /// The most bytes that recordings and their modules may take.
     pub size: u64,
     pub keeps_successes: bool,
     pub keeps_secrets: bool,
 }
 
+/// Decides which recordings are kept, and hands them to a thread that writes them.
 pub struct Archive {
     keeps_successes: bool,
     keeps_secrets: bool,
-    writer: SyncSender<(Recording, Option<Bytes>)>,
+    writer: SyncSender<Pending>,
+}
+
+/// A recording on its way to the disk.
+struct Pending {
+    recording: Recording,
+    module: Option<Bytes>,
+}
+
+/// Why a recording is not kept.
+#[derive(Debug, thiserror::Error)]
+enum Skipped {
+    #[error(
+        "the plugin can use `reveal` or `revealAnnotations`, so it may hold Secret values: \
+             pass --record-secrets to keep it anyway"
+    )]
+    MayReveal,
+    #[error("its calls and replies have more than {} MiB", LARGEST >> 20)]
+    TooLarge,
+    #[error(
+        "its random bytes may give away a value that it stored: \
+             pass --record-secrets to keep it anyway"
+    )]
+    GeneratedSecret,
+    #[error("the disk does not keep up")]
+    BacklogFull,
 }
 
 /// Where the module of a recording is.
@@ -36,18 +65,13 @@ pub fn module_beside(recording: &Path, digest: &str) -> PathBuf {
 }
 
 impl Archive {
+    /// Makes the folder if need be, and fails if it cannot be written.
     pub fn open(options: Options) -> io::Result<Self> {
-        let mut recordings_folder = RecordingFolder::open(options.folder, options.size)?;
-        let (writer, recordings) = sync_channel::<(Recording, Option<Bytes>)>(BACKLOG);
-        std::thread::Builder::new().name("recorder".into()).spawn(move || {
-            for (recording, module) in recordings {
-                let (plugin, object) = (&recording.plugin, &recording.object);
-                match recordings_folder.store(&recording, module.as_deref()) {
-                    Ok(path) => tracing::info!(plugin, object, path = %path.display(), "reconcile recorded"),
-                    Err(error) => tracing::warn!(plugin, object, %error, "reconcile not recorded"),
-                }
-            }
-        })?;
+        let folder = RecordingFolder::open(options.folder, options.size)?;
+        let (writer, backlog) = sync_channel(BACKLOG);
+        std::thread::Builder::new()
+            .name("recorder".into())
+            .spawn(move || folder.store_all(backlog))?;
         Ok(Self {
             keeps_successes: options.keeps_successes,
             keeps_secrets: options.keeps_secrets,
@@ -55,112 +79,167 @@ impl Archive {
         })
     }
 
+    /// Whether a reconcile that ended in this way is to be recorded.
     pub fn wants(&self, ending: &Ending) -> bool {
         self.keeps_successes || ending.is_failure()
     }
 
-    /// The recording gets its calls from the tape.
+    /// Queues the recording with the host calls on the tape, or logs why it is not kept.
     pub fn keep(&self, recording: Recording, tape: Tape, module: Option<Bytes>, may_reveal: bool) {
-        let error = if (may_reveal || tape.has_revealed) && !self.keeps_secrets {
-            "the plugin can use `reveal` or `revealAnnotations`, so it may hold Secret values: pass --record-secrets to keep it anyway".into()
-        } else if tape.bytes > LARGEST {
-            format!("its calls and replies have more than {} MiB", LARGEST >> 20)
-        } else if tape.may_hold_a_generated_secret() && !self.keeps_secrets {
-            "its random bytes may give away a value that it stored: pass --record-secrets to keep it anyway".into()
-        } else if self
-            .writer
-            .try_send((
-                Recording {
-                    calls: tape.calls,
-                    ..recording
-                },
-                module,
-            ))
-            .is_err()
-        {
-            "the disk does not keep up".into()
-        } else {
-            return;
-        };
-        tracing::warn!(error, "reconcile not recorded");
+        if let Err(error) = self.try_keep(recording, tape, module, may_reveal) {
+            tracing::warn!(%error, "reconcile not recorded");
+        }
+    }
+
+    fn try_keep(
+        &self,
+        mut recording: Recording,
+        tape: Tape,
+        module: Option<Bytes>,
+        may_reveal: bool,
+    ) -> Result<(), Skipped> {
+        if (may_reveal || tape.has_revealed) && !self.keeps_secrets {
+            return Err(Skipped::MayReveal);
+        }
+        if tape.bytes > LARGEST {
+            return Err(Skipped::TooLarge);
+        }
+        if tape.may_hold_a_generated_secret() && !self.keeps_secrets {
+            return Err(Skipped::GeneratedSecret);
+        }
+        recording.calls = tape.calls;
+        self.writer
+            .try_send(Pending { recording, module })
+            .map_err(|_| Skipped::BacklogFull)
     }
 }
 
 struct RecordingFolder {
     folder: PathBuf,
+    capacity: u64,
+    /// The oldest first. A module counts as new as its latest recording, so it outlasts them all.
+    files: VecDeque<StoredFile>,
+}
+
+struct StoredFile {
+    path: PathBuf,
     size: u64,
-    /// With their sizes, the oldest first. A module counts as new as its latest recording, so it outlasts them all.
-    files: VecDeque<(PathBuf, u64)>,
 }
 
 impl RecordingFolder {
-    fn open(folder: PathBuf, size: u64) -> io::Result<Self> {
+    fn open(folder: PathBuf, capacity: u64) -> io::Result<Self> {
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&folder)?;
+        // A folder that cannot be written is an error now, and not at the first failed reconcile.
         tempfile::tempfile_in(&folder)?;
-        let mut files = Vec::new();
+
+        let mut by_age = BTreeMap::new();
         for entry in fs::read_dir(&folder)? {
             let entry = entry?;
-            let ends_with = |extension| entry.file_name().to_string_lossy().ends_with(extension);
-            if ends_with(EXTENSION) || ends_with(MODULE_EXTENSION) {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.ends_with(EXTENSION) || name.ends_with(MODULE_EXTENSION) {
                 let metadata = entry.metadata()?;
-                files.push((metadata.modified()?, entry.path(), metadata.len()));
+                let file = StoredFile {
+                    path: entry.path(),
+                    size: metadata.len(),
+                };
+                by_age.insert((metadata.modified()?, name), file);
             }
         }
-        files.sort();
         Ok(Self {
             folder,
-            size,
-            files: files
-                .into_iter()
-                .map(|(_, path, size)| (path, size))
-                .collect(),
+            capacity,
+            files: by_age.into_values().collect(),
         })
+    }
+
+    /// Returns when the [`Archive`] is dropped.
+    fn store_all(mut self, backlog: Receiver<Pending>) {
+        for Pending { recording, module } in backlog {
+            let plugin = &recording.plugin;
+            let object = &recording.object;
+            match self.store(&recording, module.as_deref()) {
+                Ok(path) => {
+                    tracing::info!(plugin, object, path = %path.display(), "reconcile recorded");
+                }
+                Err(error) => tracing::warn!(plugin, object, %error, "reconcile not recorded"),
+            }
+        }
     }
 
     fn store(&mut self, recording: &Recording, module: Option<&[u8]>) -> io::Result<PathBuf> {
         let json = serde_json::to_vec(recording)?;
-        let name = format!("{}-{}", recording.plugin, recording.object);
-        let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let time = recording.time.strftime("%Y%m%dT%H%M%S%.9fZ");
-        let path = self
-            .folder
-            .join(format!("{time}-{}{EXTENSION}", clip(&name, 160)));
+        let path = self.folder.join(file_name(recording));
         let module_path = module_beside(&path, &recording.module);
+        let module_size = module.map_or(0, <[u8]>::len) as u64;
+        let Some(room) = self.capacity.checked_sub(json.len() as u64 + module_size) else {
+            return Err(io::Error::other(
+                "with its module, it is larger than --record-size",
+            ));
+        };
+        let Some(module) = module else {
+            self.shrink_to(room);
+            self.add_recording(&path, &json)?;
+            return Ok(path);
+        };
 
-        let needed = (json.len() + module.map_or(0, <[u8]>::len)) as u64;
-        let room = self.size.checked_sub(needed);
-        let room = room
-            .ok_or_else(|| io::Error::other("with its module, it is larger than --record-size"))?;
-        self.files
-            .retain(|(path, _)| module.is_none() || *path != module_path);
-        let mut used: u64 = self.files.iter().map(|(_, size)| size).sum();
-        while used > room
-            && let Some((oldest, size)) = self.files.pop_front()
+        // The module leaves the list while room is made, and comes back as the newest file.
+        self.files.retain(|file| file.path != module_path);
+        self.shrink_to(room);
+        let written = self
+            .touch_or_write(&module_path, module)
+            .and_then(|()| self.add_recording(&path, &json));
+        self.files.push_back(StoredFile {
+            path: module_path,
+            size: module_size,
+        });
+        written?;
+        Ok(path)
+    }
+
+    /// Deletes the oldest files until the rest take no more than `size`.
+    fn shrink_to(&mut self, size: u64) {
+        let mut used: u64 = self.files.iter().map(|file| file.size).sum();
+        while used > size
+            && let Some(oldest) = self.files.pop_front()
         {
             // A user may have taken it already.
-            let _ = fs::remove_file(oldest);
-            used -= size;
+            let _ = fs::remove_file(oldest.path);
+            used -= oldest.size;
         }
+    }
 
-        let kept = module.map(|module| match fs::File::open(&module_path) {
-            Ok(file) => file.set_modified(std::time::SystemTime::now()),
-            Err(_) => self.write(&module_path, module),
+    fn add_recording(&mut self, path: &Path, json: &[u8]) -> io::Result<()> {
+        self.write(path, json)?;
+        self.files.push_back(StoredFile {
+            path: path.to_owned(),
+            size: json.len() as u64,
         });
-        let written = kept.transpose().and_then(|_| self.write(&path, &json));
-        self.files
-            .extend(written.is_ok().then(|| (path.clone(), json.len() as u64)));
-        self.files
-            .extend(module.map(|module| (module_path, module.len() as u64)));
-        written.map(|()| path)
+        Ok(())
+    }
+
+    fn touch_or_write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        match fs::File::open(path) {
+            Ok(file) => file.set_modified(SystemTime::now()),
+            Err(_) => self.write(path, bytes),
+        }
     }
 
     /// Whole or not at all, and for this user alone.
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(bytes)?;
-        Ok(file.persist(path).map(drop)?)
+        file.persist(path)?;
+        Ok(())
     }
+}
+
+/// Names sort by time, and are safe on any file system.
+fn file_name(recording: &Recording) -> String {
+    let time = recording.time.strftime("%Y%m%dT%H%M%S%.9fZ");
+    let subject = format!("{}-{}", recording.plugin, recording.object);
+    let subject = subject.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    format!("{time}-{}{EXTENSION}", clip(&subject, 160))
 }

@@ -1,6 +1,6 @@
-//! componentize-py, in a virtual environment that belongs to the project.
+//! Builds a Python project with componentize-py, in a virtual environment of its own.
 
-use super::{require, run};
+use super::process::{require, run};
 use crate::dev::project::{Kind, Project};
 use anyhow::{Context, Result};
 use std::io::ErrorKind;
@@ -19,58 +19,48 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
         Kind::Renderer => "renderer",
     };
     let mut command = project.command(venv.join("bin/componentize-py"));
-    command.env("VIRTUAL_ENV", &venv).args([
-        "--quiet",
-        "--wit-path",
-        ".oarlock/wit",
-        "--world",
-        world,
-    ]);
-    command.args([
-        "componentize",
-        "oarlock._component",
-        "--python-path",
-        ".oarlock/python",
-        "--python-path",
-        ".",
-    ]);
-    run(command.arg("--output").arg(output)).await
+    command
+        .env("VIRTUAL_ENV", &venv)
+        .arg("--quiet")
+        .args(["--wit-path", ".oarlock/wit"])
+        .args(["--world", world])
+        .args(["componentize", "oarlock._component"])
+        .args(["--python-path", ".oarlock/python"])
+        .args(["--python-path", "."])
+        .arg("--output")
+        .arg(output);
+    run(&mut command).await
 }
 
 /// A virtual environment cannot be moved, so its place is part of what must match.
 async fn install(project: &Project, venv: &Path) -> Result<()> {
     let requirements = match std::fs::read_to_string(project.folder.join(REQUIREMENTS)) {
+        Ok(requirements) => Some(requirements),
         Err(error) if error.kind() == ErrorKind::NotFound => None,
-        read => Some(read.with_context(|| format!("cannot read {REQUIREMENTS}"))?),
+        Err(error) => return Err(error).context(format!("cannot read {REQUIREMENTS}")),
     };
     let wanted = format!(
         "{}\n{COMPONENTIZE}\n{}",
         venv.display(),
         requirements.as_deref().unwrap_or_default()
     );
-    let (stamp, python) = (venv.join("installed"), venv.join("bin/python"));
-    if python.exists() && std::fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted)
-    {
+    let stamp = venv.join("installed");
+    let python = venv.join("bin/python");
+    let is_current = std::fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted);
+    if python.exists() && is_current {
         return Ok(());
     }
     require("python3", PYTHON)?;
     eprintln!("Installing {COMPONENTIZE} into {}", venv.display());
-    run(project
-        .command("python3")
-        .args(["-I", "-m", "venv", "--clear"])
-        .arg(venv))
-    .await
-    .with_context(|| format!("cannot make a virtual environment: install {PYTHON}"))?;
+    let mut create = project.command("python3");
+    create.args(["-I", "-m", "venv", "--clear"]).arg(venv);
+    run(&mut create)
+        .await
+        .with_context(|| format!("cannot make a virtual environment: install {PYTHON}"))?;
     let mut pip = project.command(python);
-    pip.args([
-        "-I",
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--disable-pip-version-check",
-        COMPONENTIZE,
-    ]);
+    pip.args(["-I", "-m", "pip", "install"])
+        .args(["--quiet", "--disable-pip-version-check"])
+        .arg(COMPONENTIZE);
     if requirements.is_some() {
         pip.args(["--requirement", REQUIREMENTS]);
     }

@@ -1,6 +1,7 @@
-//! tsc checks the types, esbuild makes one script, and jco puts that in a component with a JavaScript engine.
+//! Builds a TypeScript project: tsc checks the types, esbuild makes one script, and jco puts that
+//! in a component with a JavaScript engine.
 
-use super::{require, run};
+use super::process::{require, run};
 use crate::dev::project::{Kind, Project};
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -30,29 +31,23 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
     run(&mut tool("tsc"))
         .await
         .context("the types do not check")?;
-    run(tool("esbuild")
-        .args([
-            ENTRY,
-            "--bundle",
-            "--format=esm",
-            "--target=es2022",
-            "--external:oarlock:*",
-            "--log-level=warning",
-        ])
-        .arg(format!("--outfile={BUNDLE}")))
-    .await?;
-    run(tool("jco")
-        .args([
-            "componentize",
-            BUNDLE,
-            "--wit",
-            ".oarlock/wit",
-            "--world-name",
-            world,
-        ])
-        .args(["--disable", "http", "--disable", "fetch-event", "--out"])
-        .arg(output))
-    .await
+
+    let mut esbuild = tool("esbuild");
+    esbuild
+        .args([ENTRY, "--bundle", "--format=esm", "--target=es2022"])
+        .args(["--external:oarlock:*", "--log-level=warning"])
+        .arg(format!("--outfile={BUNDLE}"));
+    run(&mut esbuild).await?;
+
+    let mut jco = tool("jco");
+    jco.args(["componentize", BUNDLE])
+        .args(["--wit", ".oarlock/wit"])
+        .args(["--world-name", world])
+        .args(["--disable", "http"])
+        .args(["--disable", "fetch-event"])
+        .arg("--out")
+        .arg(output);
+    run(&mut jco).await
 }
 
 /// Installs once for each content of package.json.
@@ -65,13 +60,9 @@ async fn install(project: &Project) -> Result<()> {
     }
     require("npm", "npm, which comes with Node.js")?;
     eprintln!("Installing the packages in package.json");
-    run(project.command("npm").args([
-        "install",
-        "--include=dev",
-        "--prefer-offline",
-        "--no-audit",
-        "--no-fund",
-    ]))
-    .await?;
+    let mut npm = project.command("npm");
+    npm.args(["install", "--include=dev", "--prefer-offline"])
+        .args(["--no-audit", "--no-fund"]);
+    run(&mut npm).await?;
     std::fs::write(&stamp, manifest).with_context(|| format!("cannot write {}", stamp.display()))
 }

@@ -1,0 +1,83 @@
+//! Shows a replay step by step.
+
+use super::outcome::{Outcome, Verdict};
+use crate::capability::CAPABILITIES;
+use crate::record::{Ending, Moment, Recording};
+use oarlock_text::clip;
+
+const SHOWN_BYTES: usize = 300;
+
+pub fn lines(recording: &Recording, outcome: &Outcome) -> Vec<String> {
+    let heading = format!(
+        "{} (revision {}) reconciled {} at {:.3}",
+        recording.plugin, recording.revision, recording.object, recording.time
+    );
+    let mut lines = vec![heading, String::new()];
+    for step in &outcome.steps {
+        push_step(&mut lines, step);
+    }
+    if let Some(ending) = &outcome.ending {
+        lines.push(format!("end    {}", describe_ending(ending)));
+    }
+    lines.push(String::new());
+    lines.push(conclusion(recording, outcome));
+    lines
+}
+
+fn push_step(lines: &mut Vec<String>, step: &Moment) {
+    match step {
+        Moment::Log { level, message } => lines.push(format!("log    {level:?}: {message}")),
+        Moment::Answered(exchange) => {
+            let call = CAPABILITIES.display_call(&exchange.call);
+            lines.push(format!("call   {}", shorten(call)));
+            if let Some(reply) = &exchange.reply {
+                lines.push(format!("    -> {}", shorten(reply.to_string())));
+            }
+            if let Some(failure) = &exchange.failure {
+                lines.push(format!("    -> {}", shorten(failure.to_string())));
+            }
+        }
+        Moment::Backtrace(frames) => {
+            lines.push("backtrace:".into());
+            for (depth, frame) in frames.iter().enumerate() {
+                lines.push(format!("  {depth:3}: {frame}"));
+            }
+        }
+        Moment::Diverged { call, .. } => {
+            lines.push(format!("call   {}", CAPABILITIES.display_call(call)));
+        }
+        Moment::Unanswered(call) => {
+            lines.push(format!("call   {}", CAPABILITIES.display_call(call)));
+            lines.push("    -> no answer in time".into());
+        }
+    }
+}
+
+fn conclusion(recording: &Recording, outcome: &Outcome) -> String {
+    let recorded = describe_ending(&recording.ending);
+    match outcome.verdict(recording) {
+        Verdict::Identical => "The replay is identical to the recording.".into(),
+        Verdict::PastTheFailure => format!("This build gets past the recorded failure: {recorded}"),
+        Verdict::Diverged => match outcome.first_missed_call(recording) {
+            Some(missed) => {
+                let call = CAPABILITIES.display_call(&missed.call);
+                format!("This build diverges here. The recorded call is: {call}")
+            }
+            None => format!("This build diverges here. In the recording, {recorded}"),
+        },
+    }
+}
+
+fn describe_ending(ending: &Ending) -> String {
+    match ending {
+        Ending::Returned(reply) => format!("it returned {reply}"),
+        Ending::Fault { message, .. } => message.clone(),
+    }
+}
+
+fn shorten(text: String) -> String {
+    if text.len() <= SHOWN_BYTES {
+        return text;
+    }
+    format!("{}… ({} bytes)", clip(&text, SHOWN_BYTES), text.len())
+}
