@@ -12,9 +12,12 @@ pub use error::Error;
 use error::{MAX_COPIED_BYTES, MAX_DEPTH, Problem};
 use scalar::Scalar;
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
+use serde_saphyr::granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+
+/// YAML allows a key only 1024 characters, and JSON has no limit.
+const MAX_KEY_LENGTH: usize = 64 << 10;
 
 /// Every document in the text.
 ///
@@ -24,7 +27,7 @@ pub fn parse(text: &str) -> Result<Vec<Value>, Error> {
     let text = escape_for_parser(text.trim_start_matches('\u{feff}'));
     let text = text.as_ref();
     let mut loader = Loader {
-        events: Parser::new_from_str(text),
+        events: parser(text),
         offset: 0,
         anchors: HashMap::new(),
         copied_bytes: 0,
@@ -44,6 +47,12 @@ pub fn parse(text: &str) -> Result<Vec<Value>, Error> {
             loader.restart(rest);
         }
     }
+}
+
+fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
+    let mut options = Options::default();
+    options.simple_key_max_lookahead = MAX_KEY_LENGTH;
+    Parser::new_from_str_with_options(text, options)
 }
 
 /// A JSON string may hold a few unprintable characters that the parser takes only as escapes.
@@ -75,7 +84,7 @@ struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     fn restart(&mut self, text: &'a str) {
-        self.events = Parser::new_from_str(text);
+        self.events = parser(text);
         self.offset = 0;
         self.anchors.clear();
     }
