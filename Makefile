@@ -4,6 +4,8 @@ OARLOCK_TOOLS ?= .tools
 TARGET_DIR ?= target
 # More arguments for cargo in the root workspace.
 HOST_CARGO_FLAGS ?=
+# If set, our own crates get overflow checks and debug assertions. The targets that test set it.
+WITH_CHECKS ?=
 # See scripts/bench.
 BENCH_FLAGS ?=
 # For each target of `make fuzz`.
@@ -13,53 +15,75 @@ FUZZ_TARGETS ?= $(notdir $(wildcard fuzz/seeds/*))
 absolute = $(if $(filter /%,$(firstword $(1))),$(1),$(CURDIR)/$(1))
 override OARLOCK_TOOLS := $(call absolute,$(OARLOCK_TOOLS))
 override TARGET_DIR := $(call absolute,$(TARGET_DIR))
-export OARLOCK_TOOLS TARGET_DIR HOST_CARGO_FLAGS
+export OARLOCK_TOOLS TARGET_DIR HOST_CARGO_FLAGS WITH_CHECKS
 export PATH := $(OARLOCK_TOOLS)/bin:$(PATH)
 
 # One profile and one set of features for build, test and clippy, so that dependencies compile once.
-host_cargo = CARGO_TARGET_DIR="$$TARGET_DIR/host" cargo $(1) --release --workspace --locked $(HOST_CARGO_FLAGS)
+host_cargo = CARGO_TARGET_DIR="$$TARGET_DIR/host" cargo $(1) --release --workspace --locked $(HOST_CARGO_FLAGS) \
+	$(if $(WITH_CHECKS),--config scripts/checks.toml)
+fuzz_cargo = cargo $(1) --manifest-path fuzz/Cargo.toml --target-dir "$$TARGET_DIR/fuzz" --locked --no-default-features
 plugin_clippy = scripts/plugin-cargo clippy --locked $(1) -- -D warnings
+cargo_deny = for workspace in . plugins fuzz; do \
+	cargo deny --manifest-path $$workspace/Cargo.toml --locked check --config deny.toml $(1) || exit; \
+	done
 
-.PHONY: build package demo test test-install test-node bench soak fuzz as-root lint lint-host lint-others host test-guests cluster-tools
+# Usage: $(call ignored_tests,FILTER[,WRAPPER[,FLAGS]])
+# Runs the ignored end-to-end tests that match. Cargo would succeed if none did.
+define ignored_tests
+$(call host_cargo,test) --test e2e -- --ignored --list $(1) | grep ': test$$' >/dev/null || \
+	{ echo "found no ignored test that matches $(1)" >&2; exit 1; }
+$(2) $(call host_cargo,test) --offline --test e2e -- --ignored $(3) $(1)
+endef
+
+.PHONY: build package demo test test-install test-node test-seeds bench soak fuzz docs advisories
+.PHONY: lint lint-host lint-others as-root host test-guests checked-build cluster-tools
 .NOTPARALLEL:
+
+test test-node soak docs: override WITH_CHECKS = 1
 
 build: host
 	@scripts/tools wasm-target
 	scripts/dist plugins
 
-package: build
+# Make runs a prerequisite only once, and since then a test may have filled dist/ with another build.
+package:
+	$(MAKE) build
 	scripts/dist archive
 
 demo: build test-guests cluster-tools
 	@scripts/demo
 
-test: build test-guests cluster-tools
+test: checked-build cluster-tools test-seeds
 	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl helm promtool node npm
 	scripts/tests/tools
 	scripts/demo
 	scripts/plugin-cargo test --workspace --locked
 	$(call host_cargo,test)
 ifneq ($(OARLOCK_UPSTREAM),)
-	$(call host_cargo,test) --test e2e -- --ignored upstream
+	$(call ignored_tests,upstream)
 endif
+
+# Gives each fuzz target its seeds, without libFuzzer.
+test-seeds:
+	$(call fuzz_cargo,test) --test seeds
 
 # Installs the last commit as users do.
 test-install: package cluster-tools
 	scripts/tests/install
 
 # Tests on a one-node cluster with real pods.
-test-node: as-root build test-guests
-	$(call host_cargo,test) --test e2e --no-run
-	tests/node/run env $(call host_cargo,test) --offline --test e2e -- --ignored node::
+test-node: as-root checked-build
+	$(call ignored_tests,node::,tests/node/run env)
 
 # Half an hour, on a quiet machine. CI runs it with --toy.
-bench: build test-guests
+bench:
+	$(MAKE) build test-guests
 	$(call host_cargo,build) --bins
 	scripts/bench $(BENCH_FLAGS)
 
 # Ten minutes, so CI does not run it.
-soak: build test-guests cluster-tools
-	$(call host_cargo,test) --test e2e -- --ignored --nocapture soak::
+soak: checked-build cluster-tools
+	$(call ignored_tests,soak::,,--nocapture)
 
 # CI does not run it. It needs a C++ compiler. An input that fails is left in fuzz/artifacts/.
 fuzz:
@@ -73,6 +97,18 @@ fuzz:
 as-root:
 	@[ "$$(id -u)" = 0 ] || { echo "make test-node needs root, to run a kubelet in namespaces of its own" >&2; exit 1; }
 
+# It uses what `make test` and `make lint` compile.
+docs: export RUSTDOCFLAGS = --document-private-items --deny warnings
+docs:
+	@scripts/tools protoc wasm-target
+	RUSTDOC="$$PWD/scripts/rustdoc-from-tests" $(call host_cargo,test) --doc --no-fail-fast
+	scripts/plugin-cargo doc --workspace --locked --no-deps --keep-going
+
+# It fetches RustSec's database, so .ci/run leaves it to a workflow of its own.
+advisories:
+	@scripts/tools cargo-deny
+	$(call cargo_deny,advisories)
+
 lint: lint-others lint-host
 
 # CI leaves it out, since it compiles the root workspace with clippy.
@@ -81,12 +117,13 @@ lint-host:
 	$(call host_cargo,clippy) --all-targets -- -D warnings
 
 lint-others:
-	@scripts/tools shellcheck wasm-target helm go
+	@scripts/tools shellcheck wasm-target helm go cargo-deny
 	cargo fmt --all --check
 	scripts/plugin-cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	rustfmt --edition 2024 --check scripts/tests/*.rs
 	grep -rlE '^#(!.*sh$$| shellcheck shell=)' .ci scripts tests | xargs shellcheck --external-sources
+	$(call cargo_deny,licenses sources)
 	scripts/lint-python
 	scripts/lint-go
 	helm lint --strict deploy/oarlock
@@ -95,7 +132,7 @@ lint-others:
 	$(call plugin_clippy,--workspace --all-targets)
 	$(call plugin_clippy,--workspace --target wasm32-unknown-unknown)
 	K8S_OPENAPI_ENABLED_VERSION=1.34 $(call plugin_clippy,--package oarlock-sdk --all-targets --features k8s-openapi-0_29)
-	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir "$$TARGET_DIR/fuzz" --locked --no-default-features -- -D warnings
+	$(call fuzz_cargo,clippy) --features targets --all-targets -- -D warnings
 
 host:
 	@scripts/tools protoc
@@ -105,6 +142,9 @@ host:
 test-guests: host
 	@scripts/tools wasm-target
 	scripts/dist test-guests
+
+checked-build:
+	$(MAKE) build test-guests WITH_CHECKS=1
 
 cluster-tools:
 	@scripts/tools etcd kube-apiserver kubectl

@@ -38,5 +38,5 @@ jobs:
             ~/.cache/go-build
             /usr/local/cargo/registry
           key: ${{ hashFiles('**/Cargo.lock', '**/go.sum', 'scripts/tools', '.ci/cargo.toml') }}
-      - name: make lint, test, test-install, test-node and bench
+      - name: make lint, test, test-install, docs, test-node and bench
         run: .ci/run
