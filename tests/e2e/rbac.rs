@@ -1,7 +1,7 @@
 //! What `oarlock rbac` prints. The shipped controllers' own tests all run under such roles.
 
-use crate::support::kind::{CONFIG_MAPS, NAMESPACES};
-use crate::support::probe::Probe;
+use crate::support::kind::{CONFIG_MAPS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS};
+use crate::support::probe::{Probe, Rig};
 use crate::support::*;
 use std::process::Command;
 
@@ -129,11 +129,31 @@ async fn configmap_publisher_needs_no_more_than_its_roles_and_the_host_has_no_ot
     host.assert_nothing_was_forbidden();
 
     host.folder.put(&Probe::new("roleless", &namespace));
-    eventually(async || {
-        host.log
-            .mentions("forbidden")
-            .then_some(())
-            .ok_or_else(|| "no refusal".to_owned())
-    })
-    .await;
+    eventually(async || ensure(host.log.mentions("forbidden"), "no refusal")).await;
+    assert!(!host.forbidden_requests().is_empty());
+}
+
+/// The host withholds the text of an error about a Secret, so its log does not show this refusal.
+#[tokio::test]
+#[should_panic(expected = "/secrets")]
+async fn the_tests_notice_a_forbidden_write_of_a_secret() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    let probe = Probe::new("probe", &namespace);
+    let host = Host::start_with_roles(&cluster, &[&probe]).await;
+    host.swap(&probe.clone().allow(SECRETS.rule(&["create"])))
+        .await;
+
+    let rig = Rig {
+        primaries: cluster.api(SERVICE_ACCOUNTS, &namespace),
+        host,
+        cluster,
+        namespace,
+        probe,
+    };
+    let (_, secrets) = rig.kind(SECRETS);
+    rig.run([secrets.create("login", json!({}))]).await;
+    assert!(!rig.host.log.mentions("forbidden"));
+    eventually(async || ensure(!rig.host.forbidden_requests().is_empty(), "no refusal")).await;
+    rig.host.assert_nothing_was_forbidden();
 }

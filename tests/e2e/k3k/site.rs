@@ -259,14 +259,7 @@ impl Site {
     }
 
     pub async fn run(&self, plugin: &Value, etcd: Option<&Etcd>) -> Host {
-        let folder = Folder::with(&[plugin]);
-        let host = Host::spawn_with(
-            &roles::kubeconfig(&self.cluster, &folder).await,
-            folder,
-            self.redirects(etcd),
-        );
-        host.log.wait_for(&line("revision is running")).await;
-        host
+        Host::start_with_roles_and_flags(&self.cluster, &[plugin], &self.redirects(etcd)).await
     }
 
     pub async fn wait_until_held(&self, ordinals: &[u8]) {

@@ -2,20 +2,13 @@
 
 mod contract;
 mod programs;
+mod schema_diff;
 mod schemas;
 
-use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
-
-/// A file of JSON or YAML.
-fn read(path: &Path) -> Value {
-    let text =
-        std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    serde_saphyr::from_str(&text).unwrap()
 }
 
 /// What a folder holds, which must be something.

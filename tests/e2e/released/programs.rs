@@ -1,6 +1,6 @@
 //! What was compiled, written or stored with a release still runs.
 
-use super::{read, releases, repository};
+use super::{releases, repository};
 use crate::resources::installation::{Installation, ready_and_serving};
 use crate::support::kind::{CONFIG_MAPS, NAMESPACES};
 use crate::support::*;
@@ -13,7 +13,7 @@ fn text_of(release: &Path, file: &str) -> String {
 
 /// Of the release's Plugin, its module and the namespace that it serves.
 fn plugin_name(release: &Path) -> String {
-    name_of(&read(&release.join("plugin.yaml"))).into()
+    name_of(&read_yaml(&release.join("plugin.yaml"))).into()
 }
 
 #[tokio::test]
@@ -40,7 +40,7 @@ async fn each_stored_plugin_opens_whole_and_gives_back_its_last_good_revision_an
     for release in releases() {
         let (site, stored) = (
             Installation::new().await,
-            read(&release.join("stored-plugin.json")),
+            read_yaml(&release.join("stored-plugin.json")),
         );
         site.apply(&json!({"spec": stored["spec"]})).await;
         let opened = site

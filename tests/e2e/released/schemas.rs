@@ -1,194 +1,201 @@
 //! The JSON only gains, so that a host and a plugin of different releases understand each other.
 
-use super::{entries, read, releases, repository};
-use crate::support::{Value, dist, json, merge};
-use std::slice;
+use super::schema_diff::breaking_changes;
+use super::{entries, releases, repository};
+use crate::support::{Value, dist, json, merge, read_yaml};
+use std::path::{Path, PathBuf};
 
-/// A released schema and its successor.
-struct Pair<'a> {
-    old: &'a Value,
-    new: &'a Value,
-}
-
-impl Pair<'_> {
-    fn breaks(&self) -> Vec<String> {
-        self.breaks_at("", self.old, self.new)
-    }
-
-    /// Each old alternative needs a new one that it fits. If there is none, the nearest says why.
-    fn breaks_at(&self, path: &str, old: &Value, new: &Value) -> Vec<String> {
-        let new = alternatives(self.new, new);
-        let nearest = |old| {
-            new.iter()
-                .map(|new| self.differences(path, old, new))
-                .min_by_key(Vec::len)
-                .unwrap()
-        };
-        alternatives(self.old, old)
-            .into_iter()
-            .flat_map(nearest)
-            .collect()
-    }
-
-    fn differences(&self, path: &str, old: &Value, new: &Value) -> Vec<String> {
-        let mut breaks = Vec::new();
-        for keyword in ["type", "format", "const", "enum"] {
-            breaks.extend(
-                lacking(&old[keyword], &new[keyword])
-                    .map(|it| format!("{path}: {keyword} {it} is gone")),
-            );
-        }
-        breaks.extend(
-            lacking(&new["required"], &old["required"])
-                .map(|it| format!("{path}: {it} became required")),
-        );
-        // Only what the host sends is open to unknown fields, and plugins count on getting all of it.
-        if old["additionalProperties"] != false {
-            let dropped = lacking(&old["required"], &new["required"]);
-            breaks.extend(dropped.map(|it| format!("{path}: {it} became optional")));
-        }
-        let mut descend = |name: &str, old: &Value, new: &Value| match new {
-            Value::Null => breaks.push(format!("{path}/{name} is gone")),
-            new => breaks.extend(self.breaks_at(&format!("{path}/{name}"), old, new)),
-        };
-        for (name, property) in old["properties"].as_object().into_iter().flatten() {
-            descend(name, property, &new["properties"][name]);
-        }
-        for (index, item) in values(&old["prefixItems"]).iter().enumerate() {
-            descend(&index.to_string(), item, &new["prefixItems"][index]);
-        }
-        if let Some(items) = old.get("items") {
-            descend("*", items, &new["items"]);
-        }
-        breaks
-    }
-}
-
-/// The plain schemas that one stands for, once references are followed.
-fn alternatives<'a>(root: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
-    if let Some(reference) = schema["$ref"].as_str() {
-        return alternatives(
-            root,
-            root.pointer(reference.trim_start_matches('#')).unwrap(),
-        );
-    }
-    match schema.get("oneOf").or(schema.get("anyOf")) {
-        Some(choices) => values(choices)
-            .iter()
-            .flat_map(|choice| alternatives(root, choice))
-            .collect(),
-        None => vec![schema],
-    }
-}
-
-/// A keyword holds nothing, one value or a list.
-fn values(keyword: &Value) -> &[Value] {
-    match keyword {
-        Value::Null => &[],
-        Value::Array(values) => values,
-        value => slice::from_ref(value),
-    }
-}
-
-fn lacking<'a>(wanted: &'a Value, present: &'a Value) -> impl Iterator<Item = &'a Value> {
-    values(wanted)
+/// The files in one folder of every release.
+fn released_files(folder: &str) -> Vec<PathBuf> {
+    releases()
         .iter()
-        .filter(|value| !values(present).contains(value))
+        .flat_map(|release| entries(&release.join(folder)))
+        .collect()
+}
+
+#[track_caller]
+fn assert_only_gains(released: &Path, old: &Value, new: &Value) {
+    let changes = breaking_changes(old, new);
+    assert!(
+        changes.is_empty(),
+        "against {}: {changes:#?}",
+        released.display()
+    );
 }
 
 #[test]
 fn the_schemas_only_gain_against_every_release() {
-    for released in releases()
-        .iter()
-        .flat_map(|release| entries(&release.join("schemas")))
-    {
-        let current = repository()
-            .join("wit/schemas")
-            .join(released.file_name().unwrap());
-        let breaks = Pair {
-            old: &read(&released),
-            new: &read(&current),
-        }
-        .breaks();
-        assert!(
-            breaks.is_empty(),
-            "against {}: {breaks:#?}",
-            released.display()
-        );
+    let current_folder = repository().join("wit/schemas");
+    for released in released_files("schemas") {
+        let current = current_folder.join(released.file_name().unwrap());
+        assert_only_gains(&released, &read_yaml(&released), &read_yaml(&current));
     }
 }
 
 #[test]
 fn each_version_of_our_crds_only_gains_against_every_release() {
-    let current = [
-        entries(&repository().join("deploy/oarlock/crds")),
-        entries(&dist("plugins")),
-    ]
-    .concat();
-    for released in releases()
-        .iter()
-        .flat_map(|release| entries(&release.join("crds")))
-    {
-        let new = read(
-            current
-                .iter()
-                .find(|path| path.file_name() == released.file_name())
-                .unwrap(),
-        );
-        let old = read(&released);
+    let mut current_files = entries(&repository().join("deploy/oarlock/crds"));
+    current_files.extend(entries(&dist("plugins")));
+    for released in released_files("crds") {
+        let current = current_files
+            .iter()
+            .find(|path| path.file_name() == released.file_name())
+            .expect("a released CRD is still shipped");
+        let old = read_yaml(&released);
+        let new = read_yaml(current);
+        let new_versions = new["spec"]["versions"].as_array().unwrap();
         for version in old["spec"]["versions"].as_array().unwrap() {
-            let successor = values(&new["spec"]["versions"])
+            let successor = new_versions
                 .iter()
-                .find(|other| other["name"] == version["name"]);
-            let [old, new] =
-                [version, successor.unwrap()].map(|version| &version["schema"]["openAPIV3Schema"]);
-            let breaks = Pair { old, new }.breaks();
-            assert!(
-                breaks.is_empty(),
-                "against {}: {breaks:#?}",
-                released.display()
+                .find(|other| other["name"] == version["name"])
+                .expect("a released version is still there");
+            assert_only_gains(
+                &released,
+                &version["schema"]["openAPIV3Schema"],
+                &successor["schema"]["openAPIV3Schema"],
             );
         }
     }
 }
 
+/// Merges a change into a schema, and checks what is found.
+#[track_caller]
+fn assert_finds(old: &Value, change: Value, expected: &[&str]) {
+    let new = merge(old.clone(), change);
+    assert_eq!(breaking_changes(old, &new), expected);
+}
+
 #[test]
 fn only_optional_properties_and_new_words_pass() {
-    let words = |words: &[&str]| json!({"$defs": {"Verb": {"oneOf": Vec::from_iter(words.iter().map(|word| json!({"const": word})))}}});
-    let properties =
-        json!({"name": {"type": "string"}, "verbs": {"items": {"$ref": "#/$defs/Verb"}}});
-    let old = merge(
-        json!({"properties": properties, "required": ["name"]}),
-        words(&["get", "list"]),
+    let verbs = |words: &[&str]| {
+        let choices: Vec<Value> = words.iter().map(|word| json!({"const": word})).collect();
+        json!({"$defs": {"Verb": {"oneOf": choices}}})
+    };
+    let object = json!({
+        "properties": {"name": {"type": "string"}, "verbs": {"items": {"$ref": "#/$defs/Verb"}}},
+        "required": ["name"],
+    });
+    let old = merge(object, verbs(&["get", "list"]));
+
+    assert_finds(&old, verbs(&["watch", "list", "get"]), &[]);
+    assert_finds(
+        &old,
+        json!({"properties": {"extra": {"required": ["part"]}}}),
+        &[],
     );
-    for (change, expected) in [
-        (words(&["watch", "list", "get"]), None),
-        (
-            json!({"properties": {"extra": {"required": ["part"]}}}),
-            None,
-        ),
-        (words(&["get"]), Some(r#"/verbs/*: const "list" is gone"#)),
-        (
-            json!({"properties": {"verbs": null}}),
-            Some("/verbs is gone"),
-        ),
-        (
-            json!({"properties": {"name": {"type": "integer"}}}),
-            Some(r#"/name: type "string" is gone"#),
-        ),
-        (
-            json!({"required": ["name", "verbs"]}),
-            Some(r#": "verbs" became required"#),
-        ),
-        (json!({"required": []}), Some(r#": "name" became optional"#)),
-    ] {
-        assert_eq!(
-            Pair {
-                old: &old,
-                new: &merge(old.clone(), change)
-            }
-            .breaks(),
-            expected.as_slice()
-        );
+    assert_finds(
+        &old,
+        verbs(&["get"]),
+        &[r#"/verbs/*: const "list" is gone"#],
+    );
+    assert_finds(
+        &old,
+        json!({"properties": {"verbs": null}}),
+        &["/verbs is gone"],
+    );
+    assert_finds(
+        &old,
+        json!({"properties": {"name": {"type": "integer"}}}),
+        &[r#"/name: type "string" is gone"#],
+    );
+    assert_finds(
+        &old,
+        json!({"required": ["name", "verbs"]}),
+        &[r#": "verbs" became required"#],
+    );
+    assert_finds(
+        &old,
+        json!({"required": []}),
+        &[r#": "name" became optional"#],
+    );
+}
+
+#[test]
+fn a_bound_may_only_widen() {
+    let old = json!({"minimum": 1, "maximum": 7});
+    assert_finds(&old, json!({"minimum": 0, "maximum": 9}), &[]);
+    assert_finds(&old, json!({"minimum": null, "maximum": null}), &[]);
+    assert_finds(&old, json!({"minimum": 2}), &[": minimum rose to 2"]);
+    assert_finds(&old, json!({"maximum": 5}), &[": maximum fell to 5"]);
+    assert_finds(&old, json!({"minItems": 1}), &[": minItems rose to 1"]);
+    assert_finds(&old, json!({"maxLength": 63}), &[": maxLength fell to 63"]);
+    assert_finds(
+        &old,
+        json!({"exclusiveMinimum": true}),
+        &[": exclusiveMinimum true is new"],
+    );
+}
+
+#[test]
+fn a_constraint_may_go_but_not_come_or_change() {
+    let free = json!({"type": "string"});
+    assert_finds(
+        &free,
+        json!({"pattern": "^a"}),
+        &[r#": pattern "^a" is new"#],
+    );
+    assert_finds(&free, json!({"enum": ["a"]}), &[r#": enum ["a"] is new"#]);
+    assert_finds(
+        &free,
+        json!({"format": "date"}),
+        &[r#": format "date" is new"#],
+    );
+    assert_finds(&free, json!({"not": {}}), &[": not {} is new"]);
+
+    let rule =
+        |rule, message| json!({"x-kubernetes-validations": [{"rule": rule, "message": message}]});
+    let old = merge(json!({"type": "string", "pattern": "^a"}), rule("x", "old"));
+    assert!(breaking_changes(&old, &free).is_empty());
+    assert_finds(&old, rule("x", "reworded"), &[]);
+    assert_finds(
+        &old,
+        rule("x && y", "old"),
+        &[r#": the rule "x && y" is new"#],
+    );
+    assert_finds(
+        &old,
+        json!({"pattern": "^ab"}),
+        &[r#": pattern "^ab" is new"#],
+    );
+}
+
+#[test]
+fn null_and_unknown_fields_stay_accepted() {
+    for keyword in ["nullable", "x-kubernetes-preserve-unknown-fields"] {
+        let gone = format!(": {keyword} is gone");
+        assert_finds(&json!({keyword: true}), json!({keyword: null}), &[&gone]);
+        assert_finds(&json!({}), json!({keyword: true}), &[]);
+    }
+    assert_finds(
+        &json!({}),
+        json!({"additionalProperties": false}),
+        &["/* is gone"],
+    );
+    assert_finds(
+        &json!({"x-kubernetes-preserve-unknown-fields": true}),
+        json!({"properties": {"size": {"type": "integer"}}}),
+        &[r#"/size: type "integer" is new"#],
+    );
+}
+
+#[test]
+fn narrowing_is_found_in_maps_and_lists_and_beside_references() {
+    let short = json!({"maxLength": 3});
+    let map = json!({"additionalProperties": {"type": "string"}});
+    assert_finds(
+        &map,
+        json!({"additionalProperties": short}),
+        &["/*: maxLength fell to 3"],
+    );
+    assert_finds(
+        &json!({}),
+        json!({"items": short}),
+        &["/*: maxLength fell to 3"],
+    );
+
+    let reference = json!({"$ref": "#/$defs/Name", "$defs": {"Name": {"type": "string"}}});
+    let choice = json!({"anyOf": [{"type": "string"}]});
+    for old in [reference, choice] {
+        assert_finds(&old, short.clone(), &[": maxLength fell to 3"]);
     }
 }

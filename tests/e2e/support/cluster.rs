@@ -1,8 +1,9 @@
 //! A real API server, with an administrator's client.
 
+use super::audit::AuditLog;
 use super::control_plane::ControlPlane;
 use super::kind::{CRDS, NAMESPACES};
-use super::{Api, Kind, Value, json, name_of};
+use super::{Api, Kind, Value, condition, json, name_of};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,13 +20,13 @@ impl Cluster {
     /// The one that all tests share.
     pub async fn shared() -> Self {
         static SHARED: LazyLock<ControlPlane> = LazyLock::new(ControlPlane::start);
-        Self::connect(SHARED.kubeconfig.clone(), None).await
+        Self::connect(SHARED.kubeconfig(), None).await
     }
 
     /// One for this test alone. It costs several seconds.
     pub async fn private() -> Self {
         let plane = ControlPlane::start();
-        Self::connect(plane.kubeconfig.clone(), Some(plane)).await
+        Self::connect(plane.kubeconfig(), Some(plane)).await
     }
 
     /// The one with real pods, inside which `make test-node` runs the tests.
@@ -51,7 +52,8 @@ impl Cluster {
     /// A client that adds no credentials to a request, and never repeats one.
     pub async fn anonymous_client(&self) -> kube::Client {
         let mut config = configure(&self.kubeconfig).await;
-        (config.auth_info, config.default_retry) = (Default::default(), false);
+        config.auth_info = Default::default();
+        config.default_retry = false;
         config.try_into().unwrap()
     }
 
@@ -61,15 +63,16 @@ impl Cluster {
             .plane
             .take()
             .expect("only a private cluster may be restarted");
-        self.plane = Some(
-            tokio::task::spawn_blocking(|| plane.restart())
-                .await
-                .unwrap(),
-        );
+        let restarting = tokio::task::spawn_blocking(|| plane.restart());
+        self.plane = Some(restarting.await.unwrap());
     }
 
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
+    }
+
+    pub(super) fn audit_log(&self, user: &str) -> AuditLog {
+        AuditLog::of(user, self.kubeconfig.parent().unwrap())
     }
 
     pub fn kubectl(&self) -> Command {
@@ -104,14 +107,9 @@ impl Cluster {
     pub async fn install_crd(&self, crd: &Value) {
         let crds = self.global(CRDS);
         crds.apply(name_of(crd), crd.clone()).await;
-        let established =
-            |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
-        crds.wait_for(name_of(crd), |crd| {
-            crd["status"]["conditions"]
-                .as_array()
-                .is_some_and(|conditions| conditions.iter().any(established))
-        })
-        .await;
+        let is_established =
+            |crd: &Value| condition(&crd["status"], "Established")["status"] == "True";
+        crds.wait_for(name_of(crd), is_established).await;
     }
 }
 

@@ -1,36 +1,43 @@
 //! A running `oarlock control-plane`.
 
-use super::dist;
+use super::{audit, dist};
+use std::fs;
 use std::io::{BufRead, BufReader, read_to_string};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-/// Statics are never dropped, so a shell removes the folder once the closing of stdin has ended the servers.
-const SCRIPT: &str = r#""$1" control-plane "$2" 2>"$2/stderr" || (cat "$2/stderr" >&2); [ -e "$2/keep" ] || rm -rf "$2""#;
+/// Statics are never dropped, so a shell removes the folder once the closing of stdin has ended the
+/// servers.
+const SCRIPT: &str = r#"
+"$1" control-plane "$2" 2>"$2/stderr" || (cat "$2/stderr" >&2)
+[ -e "$2/keep" ] || rm -rf "$2"
+"#;
 
+/// Dropping it stops the servers.
 pub struct ControlPlane {
-    pub kubeconfig: PathBuf,
+    folder: PathBuf,
     shell: Child,
 }
 
 impl ControlPlane {
     pub fn start() -> Self {
-        Self::start_in(
-            tempfile::Builder::new()
-                .prefix("oarlock-control-plane-")
-                .tempdir()
-                .unwrap()
-                .keep(),
-        )
+        let folder = tempfile::TempDir::with_prefix("oarlock-control-plane-").unwrap();
+        Self::start_in(folder.keep())
+    }
+
+    /// The administrator's.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.join("kubeconfig")
     }
 
     /// Kills etcd and the API server, and starts them again with the same data and ports.
     pub fn restart(self) -> Self {
-        let folder = self.kubeconfig.parent().unwrap().to_owned();
-        std::fs::write(folder.join("keep"), "").unwrap();
+        let folder = self.folder.clone();
+        let marker = folder.join("keep");
+        fs::write(&marker, "").unwrap();
         drop(self);
-        std::fs::remove_file(folder.join("keep")).unwrap();
+        fs::remove_file(&marker).unwrap();
         Self::start_in(folder)
     }
 
@@ -38,6 +45,7 @@ impl ControlPlane {
         let mut shell = Command::new("sh")
             .args(["-c", SCRIPT, "sh"])
             .args([&dist("oarlock"), &folder])
+            .env("PATH", audit::enable(&folder))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -45,19 +53,15 @@ impl ControlPlane {
             .process_group(0)
             .spawn()
             .unwrap();
+        let mut stdout = BufReader::new(shell.stdout.as_mut().unwrap());
         let mut ready = String::new();
-        BufReader::new(shell.stdout.as_mut().unwrap())
-            .read_line(&mut ready)
-            .unwrap();
+        stdout.read_line(&mut ready).unwrap();
         assert!(
             !ready.is_empty(),
             "the control plane did not start: {:?}",
             shell.stderr.take().map(read_to_string)
         );
-        Self {
-            kubeconfig: folder.join("kubeconfig"),
-            shell,
-        }
+        Self { folder, shell }
     }
 }
 

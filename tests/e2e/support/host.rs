@@ -1,8 +1,8 @@
 //! A running `oarlock run`.
 
-use super::{
-    Cluster, Folder, Line, Log, Value, dist, eventually, json, line, merge, name_of, text,
-};
+use super::audit::AuditLog;
+use super::roles::ServiceAccount;
+use super::{Cluster, Folder, Line, Log, Value, ensure, eventually, line, name_of, oarlock, text};
 use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::OsStr;
 use std::path::Path;
@@ -12,45 +12,6 @@ use tokio::net::TcpStream;
 
 const TAIL_LINES: usize = 60;
 
-/// A subcommand that compiles modules. All tests share one compile cache.
-pub fn oarlock(subcommand: &str) -> Command {
-    let mut command = Command::new(dist("oarlock"));
-    command.args([
-        subcommand,
-        "--cache-dir",
-        concat!(env!("CARGO_TARGET_TMPDIR"), "/compile-cache"),
-    ]);
-    command.env_remove("RUST_LOG").stdin(Stdio::null());
-    command
-}
-
-/// Runs a command that must succeed.
-pub fn stdout_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{command:?}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
-}
-
-/// The Plugin that `oarlock inspect` prints for a module, which grants just what it needs.
-pub fn printed_plugin(module: &Path, config: Value) -> Value {
-    let folder = Folder::with(&[]);
-    let config = folder.write("config.json", config.to_string());
-    let document = stdout_of(
-        oarlock("inspect")
-            .arg(module)
-            .args(["-o", "plugin", "--config"])
-            .arg(config),
-    );
-    merge(
-        serde_saphyr::from_str(&document).unwrap(),
-        json!({"spec": {"module": {"file": module}}}),
-    )
-}
-
 /// Dropping it kills the process. If the test is failing, that prints the end of the log.
 pub struct Host {
     /// What the host follows: write here to add, swap and remove plugins.
@@ -58,18 +19,42 @@ pub struct Host {
     /// JSON lines, at the debug level.
     pub log: Log,
     process: Child,
+    /// Only a host with roles of its own has one.
+    audit_log: Option<AuditLog>,
 }
 
 impl Host {
     /// Starts a host and waits until all these Plugins run.
     pub async fn start(cluster: &Cluster, plugins: &[&Value]) -> Self {
         let host = Self::spawn(cluster.kubeconfig(), Folder::with(plugins));
-        for plugin in plugins {
-            host.log
-                .wait_for(&line("revision is running").plugin(name_of(plugin)))
-                .await;
-        }
+        host.wait_until_running(plugins).await;
         host
+    }
+
+    /// As [`Self::start`], with only the roles of these Plugins. A swap does not change the roles.
+    pub async fn start_with_roles(cluster: &Cluster, plugins: &[&Value]) -> Self {
+        Self::start_with_roles_and_flags(cluster, plugins, &[]).await
+    }
+
+    /// The same, with more flags.
+    pub async fn start_with_roles_and_flags(
+        cluster: &Cluster,
+        plugins: &[&Value],
+        flags: &[String],
+    ) -> Self {
+        let folder = Folder::with(plugins);
+        let account = ServiceAccount::for_plugins(cluster, &folder).await;
+        let mut host = Self::spawn_with(&account.kubeconfig, folder, flags);
+        host.audit_log = Some(account.audit_log);
+        host.wait_until_running(plugins).await;
+        host
+    }
+
+    async fn wait_until_running(&self, plugins: &[&Value]) {
+        for plugin in plugins {
+            let running = line("revision is running").plugin(name_of(plugin));
+            self.log.wait_for(&running).await;
+        }
     }
 
     /// Starts a host and does not wait.
@@ -105,6 +90,7 @@ impl Host {
             folder,
             log: Log::follow(process.stderr.take().unwrap()),
             process,
+            audit_log: None,
         }
     }
 
@@ -120,17 +106,13 @@ impl Host {
     pub async fn get(&self, server: &str, path: &str) -> (u16, String) {
         let serving = self.log.wait_for(&line(&format!("serving {server}"))).await;
         let mut stream = TcpStream::connect(text(&serving["address"])).await.unwrap();
-        stream
-            .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
-            .await
-            .unwrap();
+        let request = format!("GET {path} HTTP/1.0\r\n\r\n");
+        stream.write_all(request.as_bytes()).await.unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).await.unwrap();
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
-        (
-            head.split(' ').nth(1).unwrap().parse().unwrap(),
-            body.to_owned(),
-        )
+        let status = head.split(' ').nth(1).unwrap().parse().unwrap();
+        (status, body.to_owned())
     }
 
     /// The text of `/metrics`, once it has all these lines.
@@ -138,18 +120,42 @@ impl Host {
         eventually(async || {
             let (status, body) = self.get("metrics", "/metrics").await;
             assert_eq!(status, 200, "{body}");
-            match lines
-                .iter()
-                .find(|wanted| !body.lines().any(|line| line == **wanted))
-            {
-                Some(missing) => Err(format!("{missing} is not in:\n{body}")),
-                None => Ok(body),
+            for wanted in lines {
+                if !body.lines().any(|line| line == *wanted) {
+                    return Err(format!("{wanted} is not in:\n{body}"));
+                }
             }
+            Ok(body)
         })
         .await
     }
 
-    /// No call was denied, no reconcile failed, and the API server forbade nothing.
+    /// What the API server has answered with 403, by its own record, each as `VERB URI`.
+    pub fn forbidden_requests(&self) -> Vec<String> {
+        let audit_log = self.audit_log.as_ref();
+        audit_log
+            .expect("only a host with roles is audited")
+            .forbidden_requests()
+    }
+
+    /// This also finds a refusal that a plugin or the host got over, or whose text was withheld.
+    #[track_caller]
+    pub fn assert_nothing_was_forbidden(&self) {
+        if self.audit_log.is_some() {
+            let forbidden = self.forbidden_requests();
+            assert!(
+                forbidden.is_empty(),
+                "the API server forbade {forbidden:#?}"
+            );
+        }
+        // No role limits an administrator, but admission may still refuse one.
+        assert!(
+            !self.log.mentions("forbidden"),
+            "the API server refused a request"
+        );
+    }
+
+    /// No host call was denied, no reconcile failed, and the API server forbade nothing.
     pub fn assert_no_failures(&self) {
         self.assert_nothing_was_forbidden();
         for message in ["call denied", "reconcile failed"] {
@@ -173,11 +179,8 @@ impl Host {
     /// Waits until the process has exited and its log is complete.
     pub async fn exit_status(&mut self) -> ExitStatus {
         eventually(async || {
-            let status = self
-                .process
-                .try_wait()
-                .unwrap()
-                .filter(|_| self.log.has_ended());
+            ensure(self.log.has_ended(), "the host's log is still open")?;
+            let status = self.process.try_wait().unwrap();
             status.ok_or_else(|| "the host still runs".to_owned())
         })
         .await
