@@ -1,4 +1,5 @@
-//! The Helm chart, against an API server without nodes. No pod runs here, and nothing fills the aggregated role.
+//! The Helm chart, against an API server without nodes. No pod runs here, and nothing fills the
+//! aggregated role.
 
 use crate::support::kind::{CRDS, DEPLOYMENTS, NAMESPACES, SERVICE_ACCOUNTS};
 use crate::support::*;
@@ -107,12 +108,17 @@ fn shipped() -> Vec<String> {
 }
 
 fn switch_on(plugins: &[impl AsRef<str>]) -> Value {
-    json!({"plugins": Value::from_iter(plugins.iter().map(|name| (name.as_ref(), json!({"enabled": true}))))})
+    json!({
+        "plugins": Value::from_iter(plugins.iter().map(|name| (name.as_ref(), json!({
+            "enabled": true,
+        })))),
+    })
 }
 
 #[test]
 fn the_charts_manifests_are_those_of_the_build() {
-    let (chart, advice) = (Path::new(CHART), "is stale: run `scripts/dist chart`");
+    let chart = Path::new(CHART);
+    let advice = "is stale: run `scripts/dist chart`";
     let mut in_chart = manifests(&chart.join("shipped"));
     for subchart in fs::read_dir(chart.join("charts")).unwrap() {
         in_chart.extend(manifests(&subchart.unwrap().path().join("crds")));
@@ -155,7 +161,8 @@ fn no_role_has_a_wildcard() {
     }
 }
 
-/// Each verb on each resource that the roles for shipped plugins allow, with its namespace or with none.
+/// Each verb on each resource that the roles for shipped plugins allow, with its namespace or with
+/// none.
 fn permissions(objects: &[Value]) -> BTreeSet<(Option<&str>, &str, &str)> {
     let mut permissions = BTreeSet::new();
     for role in objects
@@ -184,7 +191,8 @@ fn the_roles_follow_the_namespaces() {
         "nodes",
         "storageclasses",
     ];
-    // Events about cluster-scoped objects go to `default`, which must merge with the served namespace of that name.
+    // Events about cluster-scoped objects go to `default`, which must merge with the served
+    // namespace of that name.
     let served = ["default", "0123"];
     for plugin in shipped() {
         let everywhere = render(switch_on(&[&plugin])).unwrap();
@@ -322,7 +330,12 @@ async fn the_pod_passes_restricted_pod_security() {
         .patch(&namespace, json!({"metadata": {"labels": labels}}))
         .await;
     let admit = |spec: &Value| {
-        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "oarlock"}, "spec": spec});
+        let pod = json!({
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": "oarlock"},
+            "spec": spec,
+        });
         let folder = Folder::with(&[&pod]);
         let mut kubectl = Command::new("kubectl");
         kubectl.arg("--kubeconfig").arg(cluster.kubeconfig()).args([
@@ -354,7 +367,8 @@ async fn the_pod_passes_restricted_pod_security() {
 async fn every_switch_installs_what_was_built_and_text_stays_text() {
     let cluster = Cluster::private().await;
     install(&cluster, "oarlock", switch_on(&shipped()));
-    let (plugins, roles) = (cluster.global(PLUGINS), cluster.global(CLUSTER_ROLES));
+    let plugins = cluster.global(PLUGINS);
+    let roles = cluster.global(CLUSTER_ROLES);
     assert!(cluster.global(CRDS).get(USERS_CRD).await.is_some());
     let aggregate = roles.get("oarlock-plugins").await.unwrap();
     let wanted = json!({"oarlock.dev/aggregate-to": "oarlock"});
@@ -382,7 +396,11 @@ async fn every_switch_installs_what_was_built_and_text_stays_text() {
     }
 
     let awkward = "no\n---\nkind: Secret # {{ .Release.Name }} <no value> \"é\" 'b' \\ *c: [";
-    let config = json!({"data": {"text": awkward, "on": "no", "mode": "0123"}, "size": 1048576, "never": null});
+    let config = json!({
+        "data": {"text": awkward, "on": "no", "mode": "0123"},
+        "size": 1048576,
+        "never": null,
+    });
     let values = json!({
         "plugins": {"configmap-publisher": {"enabled": true, "config": config}},
         "podAnnotations": {"note": awkward},
@@ -417,11 +435,9 @@ async fn every_switch_installs_what_was_built_and_text_stays_text() {
 #[tokio::test]
 async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_two() {
     let cluster = Cluster::private().await;
-    let (plugins, roles, crds) = (
-        cluster.global(PLUGINS),
-        cluster.global(CLUSTER_ROLES),
-        cluster.global(CRDS),
-    );
+    let plugins = cluster.global(PLUGINS);
+    let roles = cluster.global(CLUSTER_ROLES);
+    let crds = cluster.global(CRDS);
     let users = cluster.api(USERS, "default");
     install(&cluster, "oarlock", json!({}));
     assert_eq!(crds.get(USERS_CRD).await, None);

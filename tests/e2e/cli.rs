@@ -119,7 +119,8 @@ fn a_command_that_cannot_work_names_the_cause() {
 #[test]
 fn a_control_plane_whose_port_is_taken_says_so_and_starts_nothing() {
     let other = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let (port, folder) = (other.local_addr().unwrap().port(), Folder::with(&[]));
+    let port = other.local_addr().unwrap().port();
+    let folder = Folder::with(&[]);
     folder.write(
         "identity.json",
         json!({"ports": [port, 0, 0], "token": "t"}).to_string(),
@@ -216,7 +217,8 @@ async fn sigterm_lets_a_running_reconcile_finish_and_starts_no_other() {
             .allow(CONFIG_MAPS.rule(&["create"]))
     })
     .await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let log = rig.host.log.clone();
     let replies = rig
         .set_script(

@@ -5,7 +5,8 @@ use crate::support::*;
 
 pub fn publisher(namespaces: &[&str], message: &str) -> Value {
     let config = json!({"name": "greeting", "data": {"message": message}});
-    let (module, folder) = (dist("plugins/configmap-publisher.wasm"), Folder::with(&[]));
+    let module = dist("plugins/configmap-publisher.wasm");
+    let folder = Folder::with(&[]);
     let mut inspect = oarlock("inspect");
     inspect
         .arg(&module)
@@ -25,7 +26,8 @@ pub fn says(message: &str) -> impl Fn(&Value) -> bool {
 #[tokio::test]
 async fn it_keeps_its_config_map_in_every_namespace_that_it_serves() {
     let cluster = Cluster::shared().await;
-    let (first, unserved) = (cluster.namespace().await, cluster.namespace().await);
+    let first = cluster.namespace().await;
+    let unserved = cluster.namespace().await;
     let later = format!("{first}-later");
     let host = Host::start(&cluster, &[&publisher(&[&first, &later], "hello")]).await;
     let maps = cluster.api(CONFIG_MAPS, &first);
@@ -62,7 +64,8 @@ async fn it_keeps_its_config_map_in_every_namespace_that_it_serves() {
 #[tokio::test]
 async fn an_object_that_is_already_right_causes_no_write_and_no_further_reconcile() {
     let cluster = Cluster::shared().await;
-    let (right, other) = (cluster.namespace().await, cluster.namespace().await);
+    let right = cluster.namespace().await;
+    let other = cluster.namespace().await;
     let plugin = publisher(&[&right, &other], "hello");
     let about_right = |message| line(message).with("object", &right);
 

@@ -45,7 +45,12 @@ impl Site {
     fn probe(&self, steps: &[Value]) -> Probe {
         let verbs = ["get", "list", "create", "patch", "delete", "finalize"];
         let resources = ["*", "deployments/scale", "deployments/status"];
-        let all = json!({"apiGroups": ["*"], "resources": resources, "verbs": verbs, "finalizers": [FINALIZER]});
+        let all = json!({
+            "apiGroups": ["*"],
+            "resources": resources,
+            "verbs": verbs,
+            "finalizers": [FINALIZER],
+        });
         Probe::new("probe", &self.namespace)
             .watch(CONFIG_MAPS, json!({}))
             .allow(all)
@@ -58,11 +63,9 @@ impl Site {
 
     /// Fails if any object is different afterwards.
     async fn diff(&self, plugin: &Value, arguments: &[&str]) -> Printed {
-        let (before, folder, mut command) = (
-            self.everything().await,
-            Folder::with(&[plugin]),
-            oarlock("diff"),
-        );
+        let before = self.everything().await;
+        let folder = Folder::with(&[plugin]);
+        let mut command = oarlock("diff");
         command
             .arg("-f")
             .arg(folder.path())
@@ -101,13 +104,17 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
     for name in ["patched", "applied", "deleted", "same"] {
         site.api(CONFIG_MAPS).create(name, data("key", "old")).await;
     }
-    let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "c"}]}});
+    let template = json!({
+        "metadata": {"labels": {"a": "b"}},
+        "spec": {"containers": [{"name": "c", "image": "c"}]},
+    });
     let deployment =
         json!({"spec": {"selector": {"matchLabels": {"a": "b"}}, "template": template}});
     for name in ["scaled", "reported"] {
         site.api(DEPLOYMENTS).create(name, deployment.clone()).await;
     }
-    let (maps, deployments) = (site.calls(CONFIG_MAPS), site.calls(DEPLOYMENTS));
+    let maps = site.calls(CONFIG_MAPS);
+    let deployments = site.calls(DEPLOYMENTS);
     let probe = site.probe(&[
         maps.create("created", data("key", "new")),
         maps.patch("patched", data("key", "line\u{1b}[2J")),
@@ -175,7 +182,8 @@ async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
     site.api(CONFIG_MAPS)
         .create("doomed", data("key", "old"))
         .await;
-    let (maps, new_namespace) = (site.calls(CONFIG_MAPS), format!("{}-new", site.namespace));
+    let maps = site.calls(CONFIG_MAPS);
+    let new_namespace = format!("{}-new", site.namespace);
     let probe = site.probe(&[
         maps.create("first", data("key", "one")),
         maps.delete("doomed"),
@@ -222,10 +230,8 @@ async fn secret_values_are_masked() {
             )
             .await;
     }
-    let (secrets, rules) = (
-        site.calls(SECRETS),
-        json!({"pki": [{"operations": ["generate"]}]}),
-    );
+    let secrets = site.calls(SECRETS);
+    let rules = json!({"pki": [{"operations": ["generate"]}]});
     let probe = site.probe(&[
         generate("ecdsa-p256").keep("key"),
         secrets
@@ -272,16 +278,15 @@ async fn secret_values_are_masked() {
 
 #[tokio::test]
 async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
-    let (site, ca) = (Site::open().await, pki::Ca::new("web"));
+    let site = Site::open().await;
+    let ca = pki::Ca::new("web");
     let server = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(200, "")).await;
     let etcd_stand_in = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(200, "")).await;
     site.api(SECRETS)
         .create("trust", json!({"stringData": {"ca.crt": ca.certificate()}}))
         .await;
-    let (url, endpoint) = (
-        format!("https://{}/users", server.address),
-        format!("https://{}", etcd_stand_in.address),
-    );
+    let url = format!("https://{}/users", server.address);
+    let endpoint = format!("https://{}", etcd_stand_in.address);
     let rules = json!({
         "http": [{"urls": [format!("{url}*")], "methods": ["GET", "POST"]}],
         "etcd": [{"endpoints": [endpoint], "operations": ["put"]}],
@@ -368,7 +373,8 @@ async fn exit_codes_follow_kubectl_diff() {
 #[tokio::test]
 async fn finalizers_replacements_and_new_labels_are_followed() {
     let site = Site::open().await;
-    let (stored, maps) = (site.api(CONFIG_MAPS), site.calls(CONFIG_MAPS));
+    let stored = site.api(CONFIG_MAPS);
+    let maps = site.calls(CONFIG_MAPS);
     for name in ["held", "released"] {
         stored
             .create(name, json!({"metadata": {"finalizers": [FINALIZER]}}))

@@ -1,4 +1,5 @@
-//! A document means the same from a file as through kubectl, and numbers pass through a plugin unchanged.
+//! A document means the same from a file as through kubectl, and numbers pass through a plugin
+//! unchanged.
 
 use crate::support::probe::{Rig, WithOptions};
 use crate::support::*;
@@ -28,7 +29,9 @@ last: |
   no line break follows"#;
 
 async fn install_readings(cluster: &Cluster) {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let schema = json!({
+        "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+    });
     let spec = json!({
         "group": READINGS.group(),
         "names": {"kind": READINGS.name, "plural": READINGS.plural},
@@ -133,9 +136,14 @@ async fn kubectl_reads_a_printed_plugin_as_it_was_meant() {
 async fn a_plugin_that_copies_numbers_changes_none() {
     let rig = Rig::start(|probe| probe.allow(READINGS.rule(&["create", "patch"]))).await;
     install_readings(&rig.cluster).await;
-    let (stored, readings) = rig.kind(READINGS);
+    let stored = rig.api(READINGS);
+    let readings = rig.calls(READINGS);
     let ratios: Vec<f64> = (1..97).map(|part| f64::from(part) / 97.0).collect();
-    let spec = json!({"integers": [i64::MAX, i64::MIN, (1_i64 << 53) + 1], "ratios": ratios, "ends": [5e-324, f64::MAX]});
+    let spec = json!({
+        "integers": [i64::MAX, i64::MIN, (1_i64 << 53) + 1],
+        "ratios": ratios,
+        "ends": [5e-324, f64::MAX],
+    });
     let object = json!({"spec": spec});
     let patch = readings
         .patch("created", json!({"copy": spec}))

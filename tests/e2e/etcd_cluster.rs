@@ -1,4 +1,5 @@
-//! What the etcd-cluster controller accepts and makes, where no pod runs. `node::etcd` has the rest.
+//! What the etcd-cluster controller accepts and makes, where no pod runs. `node::etcd` has the
+//! rest.
 
 use crate::support::kind::{BUDGETS, CLAIMS, PODS, SECRETS};
 use crate::support::*;
@@ -37,7 +38,10 @@ impl Site {
         edit_crd(&mut crd);
         cluster.install_crd(&crd).await;
         let namespace = cluster.namespace().await;
-        let spec = json!({"namespaces": [namespace], "module": {"file": dist("plugins/etcd-cluster.wasm")}});
+        let spec = json!({
+            "namespaces": [namespace],
+            "module": {"file": dist("plugins/etcd-cluster.wasm")},
+        });
         let mut plugin = merge(read("plugins/etcd-cluster.yaml"), json!({"spec": spec}));
         let rules = plugin["spec"]["grants"]["kube"].as_array_mut().unwrap();
         rules.iter_mut().for_each(edit_rule);
@@ -324,7 +328,12 @@ async fn grants_that_allow_only_owned_claims_and_no_storage_classes_still_run_a_
 #[tokio::test]
 async fn the_deletion_policy_gives_and_takes_the_owner_of_claims_and_the_ca() {
     let site = Site::open().await;
-    let spec = json!({"size": 1, "TLS": {"generated": true}, "service": {"name": "kv"}, "deletionPolicy": "Delete"});
+    let spec = json!({
+        "size": 1,
+        "TLS": {"generated": true},
+        "service": {"name": "kv"},
+        "deletionPolicy": "Delete",
+    });
     site.clusters.create("store", json!({"spec": spec})).await;
     let seed = site.seed_of("store").await;
     for (policy, is_owned) in [
@@ -351,7 +360,10 @@ async fn unknown_fields_are_kept_and_named_at_any_depth() {
     let pod = json!({
         "hostNetwork": true,
         "resources": {"request": {"cpu": "1"}, "limits": {"cpu": 1}},
-        "tolerations": [{"operator": "Exists", "value": ""}, {"key": "a", "operator": "Exists", "seconds": 5}],
+        "tolerations": [
+            {"operator": "Exists", "value": ""},
+            {"key": "a", "operator": "Exists", "seconds": 5},
+        ],
         "etcdEnv": [{"name": "A", "value": ""}],
         "persistentVolumeClaimSpec": {"storageClass": "fast"},
     });

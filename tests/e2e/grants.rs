@@ -40,8 +40,10 @@ async fn groups_resources_and_verbs_limit_calls() {
         wrong_group,
     ])
     .await;
-    let ((stored_maps, maps), (stored_secrets, secrets)) =
-        (rig.kind(CONFIG_MAPS), rig.kind(SECRETS));
+    let stored_maps = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
+    let stored_secrets = rig.api(SECRETS);
+    let secrets = rig.calls(SECRETS);
     stored_secrets.create("old", json!({})).await;
     let [.., refusal] = rig
         .expect([
@@ -59,8 +61,8 @@ async fn groups_resources_and_verbs_limit_calls() {
             (secrets.apply("old", labelled("team", "a")), OK),
             (secrets.patch("old", labelled("team", "b")), OK),
             (secrets.delete("old"), OK),
-            (rig.kind(PODS).1.list(), DENIED),
-            (rig.kind(DEPLOYMENTS).1.list(), DENIED),
+            (rig.calls(PODS).list(), DENIED),
+            (rig.calls(DEPLOYMENTS).list(), DENIED),
             (
                 record_event(json!({"reason": "Tried", "message": "no grant"})),
                 DENIED,
@@ -71,7 +73,7 @@ async fn groups_resources_and_verbs_limit_calls() {
 
     assert_eq!(stored_maps.get("a").await.unwrap()["data"], Value::Null);
     assert!(stored_secrets.list().await.is_empty());
-    assert!(rig.kind(EVENTS).0.list().await.is_empty());
+    assert!(rig.api(EVENTS).list().await.is_empty());
     assert_contains(
         text(&refusal["message"]),
         &["apiGroups", "configmaps", "delete"],
@@ -87,7 +89,7 @@ async fn groups_resources_and_verbs_limit_calls() {
 async fn a_call_must_be_needed_as_well_as_granted() {
     let needed = merge(CONFIG_MAPS.rule(&["create"]), json!({"names": ["needed"]}));
     let rig = Rig::start(|probe| probe.need(needed).grant(CONFIG_MAPS.rule(ALL))).await;
-    let (_, maps) = rig.kind(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let [.., refusal] = rig
         .expect([
             (maps.create("needed", json!({})), OK),
@@ -100,11 +102,17 @@ async fn a_call_must_be_needed_as_well_as_granted() {
 
 #[tokio::test]
 async fn a_subresource_needs_a_rule_of_its_own() {
-    let status = json!({"apiGroups": [""], "resources": ["pods/status"], "verbs": ["patch"], "names": ["granted"]});
+    let status = json!({
+        "apiGroups": [""],
+        "resources": ["pods/status"],
+        "verbs": ["patch"],
+        "names": ["granted"],
+    });
     let any_resource =
         json!({"apiGroups": [""], "resources": ["*"], "verbs": ["patch"], "names": ["other"]});
     let rig = granted(&[merge(status, json!({"selector": "team=a"})), any_resource]).await;
-    let (stored, pods) = rig.kind(PODS);
+    let stored = rig.api(PODS);
+    let pods = rig.calls(PODS);
     for name in ["granted", "other"] {
         stored
             .create(
@@ -154,7 +162,8 @@ async fn name_patterns_limit_calls_and_lists() {
         json!({"names": ["exact", "app-*-x", "{name}-own"]}),
     )])
     .await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     stored.create("hidden", json!({})).await;
     let [.., list] = rig
         .expect([
@@ -237,7 +246,8 @@ async fn namespaces_limit_calls_and_lists() {
 #[tokio::test]
 async fn a_selector_holds_before_and_after_a_write_and_hidden_is_not_gone() {
     let rig = granted(&[config_maps(json!({"selector": "team=a"}))]).await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let theirs = stored.create("theirs", labelled("team", "b")).await;
     let [.., list] = rig
         .expect([
@@ -278,13 +288,12 @@ async fn a_selector_holds_before_and_after_a_write_and_hidden_is_not_gone() {
 #[tokio::test]
 async fn owned_limits_writes_to_what_the_reconciled_object_owns() {
     let rig = granted(&[config_maps(json!({"owned": true}))]).await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let child_of = |owner: &Value| json!({"metadata": {"ownerReferences": owned_by(owner, true)}});
     let driver = rig.primaries.create(DRIVER, json!({})).await;
-    let (ours, other) = (
-        child_of(&driver),
-        child_of(&rig.primaries.create("other", json!({})).await),
-    );
+    let ours = child_of(&driver);
+    let other = child_of(&rig.primaries.create("other", json!({})).await);
     let namesake = child_of(&merge(
         driver,
         json!({"metadata": {"uid": "an-earlier-driver"}}),
@@ -317,7 +326,8 @@ async fn only_a_finalize_rule_that_names_a_finalizer_can_change_it() {
         json!({"finalizers": [MINE], "names": ["guarded"]}),
     );
     let rig = granted(&[finalize, config_maps(json!({"names": ["writable", "new"]}))]).await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let finalizers = |list: &[&str]| json!({"metadata": {"finalizers": list}});
     for name in ["guarded", "writable"] {
         stored.create(name, finalizers(&[THEIRS])).await;

@@ -23,7 +23,7 @@ async fn writer_of_config_maps() -> Rig {
 #[tokio::test]
 async fn a_plugin_reads_its_own_writes() {
     let rig = writer_of_config_maps().await;
-    let (_, maps) = rig.kind(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let indexed = |value| {
         maps.list()
             .options(json!({"index": {"path": "/data/value", "value": value}}))
@@ -71,12 +71,20 @@ async fn a_plugin_reads_its_own_writes() {
 #[tokio::test]
 async fn a_missing_subresource_is_no_missing_object_and_a_faulty_write_is_no_outage() {
     const GADGETS: kind::Kind = kind::Kind::new("plain.example.com/v1", "Gadget", "gadgets");
-    let schema = json!({"type": "object", "properties": {"spec": {"type": "string"}, "copy": {"type": "string"}}});
+    let schema = json!({
+        "type": "object",
+        "properties": {"spec": {"type": "string"}, "copy": {"type": "string"}},
+    });
     let spec = json!({
         "group": GADGETS.group(),
         "names": {"kind": GADGETS.name, "plural": GADGETS.plural},
         "scope": "Namespaced",
-        "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+        "versions": [{
+            "name": "v1",
+            "served": true,
+            "storage": true,
+            "schema": {"openAPIV3Schema": schema},
+        }],
     });
     Cluster::shared()
         .await
@@ -87,7 +95,8 @@ async fn a_missing_subresource_is_no_missing_object_and_a_faulty_write_is_no_out
         json!({"resources": ["gadgets", "gadgets/status"]}),
     );
     let rig = Rig::start(|probe| probe.allow(rule)).await;
-    let (stored, gadgets) = rig.kind(GADGETS);
+    let stored = rig.api(GADGETS);
+    let gadgets = rig.calls(GADGETS);
     // Doubled, one is too large for etcd, and the other even for the API server's client of it.
     for (name, size) in [("present", 900_000), ("larger", 1_200_000)] {
         stored.create(name, json!({"spec": "x".repeat(size)})).await;
@@ -119,7 +128,8 @@ async fn a_missing_subresource_is_no_missing_object_and_a_faulty_write_is_no_out
 #[tokio::test]
 async fn cached_and_live_lists_filter_alike() {
     let rig = writer_of_config_maps().await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     for (name, tier, value) in [("c", "web", "x"), ("a", "web", "y"), ("b", "db", "x")] {
         stored
             .create(
@@ -170,7 +180,8 @@ async fn cached_and_live_lists_filter_alike() {
 #[tokio::test]
 async fn apply_uses_the_plugins_field_manager_and_takes_a_field_only_by_force() {
     let rig = writer_of_config_maps().await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     stored.apply("shared", data("value", "theirs")).await;
     rig.expect([
         (maps.apply("shared", data("value", "ours")), "Conflict"),
@@ -205,7 +216,7 @@ async fn a_failed_call_has_a_reason_that_a_plugin_can_act_on() {
                 .allow(merge(unknown.rule(&["get"]), json!({"optional": true}))),
         )
         .await;
-    let (_, maps) = rig.kind(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let [.., misspelt] = rig
         .expect([
             (maps.create("a", json!({})), OK),
@@ -242,15 +253,21 @@ async fn patches_of_each_type_reach_the_object_its_status_and_its_scale() {
         ))
     })
     .await;
-    let (stored, deployments) = rig.kind(DEPLOYMENTS);
+    let stored = rig.api(DEPLOYMENTS);
+    let deployments = rig.calls(DEPLOYMENTS);
     let pods = |container: &str| {
         let containers = json!([{"name": container, "image": "none"}]);
-        json!({"spec": {"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": containers}}}})
+        json!({
+            "spec": {
+                "template": {
+                    "metadata": {"labels": {"app": "web"}},
+                    "spec": {"containers": containers},
+                },
+            },
+        })
     };
-    let (status, scale) = (
-        json!({"subresource": "status"}),
-        json!({"subresource": "scale"}),
-    );
+    let status = json!({"subresource": "status"});
+    let scale = json!({"subresource": "scale"});
     let [.., scale_read] = rig
         .values([
             deployments.create(
@@ -307,7 +324,8 @@ async fn patches_of_each_type_reach_the_object_its_status_and_its_scale() {
 #[tokio::test]
 async fn delete_honours_preconditions_and_propagation() {
     let rig = writer_of_config_maps().await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let old = stored.create("pinned", json!({})).await["metadata"].take();
     let new = stored.patch("pinned", data("value", "changed")).await["metadata"].take();
     stored.create("parent", json!({})).await;
@@ -343,7 +361,8 @@ async fn delete_honours_preconditions_and_propagation() {
 #[tokio::test]
 async fn a_finalizer_holds_an_object_until_the_plugin_removes_it() {
     let rig = writer_of_config_maps().await;
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     stored.create("held", json!({})).await;
     let mut of_a_namesake = maps.finalize("held", FINALIZER, false);
     of_a_namesake["kube"]["body"]["uid"] = json!("another");
@@ -379,7 +398,7 @@ async fn events_name_their_object_and_repeats_are_counted() {
     rig.set_script(DRIVER, &[repeated, json!({"requeue": 500})])
         .await;
 
-    let (events, _) = rig.kind(EVENTS);
+    let events = rig.api(EVENTS);
     let [synced, broken] = eventually(async || {
         let events = events.list().await;
         let find = |reason: &str| {

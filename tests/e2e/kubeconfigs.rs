@@ -12,7 +12,10 @@ fn kubeconfig(user: Value) -> Value {
     json!({
         "current-context": "a",
         "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
-        "clusters": [{"name": "a", "cluster": {"server": "https://127.0.0.1:1", "insecure-skip-tls-verify": true}}],
+        "clusters": [{
+            "name": "a",
+            "cluster": {"server": "https://127.0.0.1:1", "insecure-skip-tls-verify": true},
+        }],
         "users": [{"name": "a", "user": user}],
     })
 }

@@ -116,7 +116,7 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
 
     let count = |amount| json!({"counter": ["strokes", [["side", "a \"b\" \\"]], amount]});
     let gauge = |value| json!({"gauge": ["pace", [], value]});
-    let denied = rig.kind(CONFIG_MAPS).1.list();
+    let denied = rig.calls(CONFIG_MAPS).list();
     rig.expect([
         (count(2), OK),
         (count(3), OK),

@@ -38,14 +38,27 @@ fn exported(plugin: Value) -> Value {
         "annotations": {"kubectl.kubernetes.io/last-applied-configuration": format!("{plugin}\n")},
         "creationTimestamp": "2026-01-02T03:04:05Z",
         "generation": 2,
-        "managedFields": [{"manager": "kubectl", "operation": "Update", "fieldsV1": {"f:spec": {".": {}}}}],
+        "managedFields": [{
+            "manager": "kubectl",
+            "operation": "Update",
+            "fieldsV1": {"f:spec": {".": {}}},
+        }],
         "resourceVersion": "812",
         "uid": "6f1c1f0e-8f4e-4c55-9d0e-0d6c7a3b9a11",
     });
-    let conditions = json!([{"type": "Ready", "status": "True", "reason": "Running", "message": "", "lastTransitionTime": "2026-01-02T03:04:06Z"}]);
+    let conditions = json!([{
+        "type": "Ready",
+        "status": "True",
+        "reason": "Running",
+        "message": "",
+        "lastTransitionTime": "2026-01-02T03:04:06Z",
+    }]);
     merge(
         plugin,
-        json!({"metadata": metadata, "status": {"observedGeneration": 2, "conditions": conditions}}),
+        json!({
+            "metadata": metadata,
+            "status": {"observedGeneration": 2, "conditions": conditions},
+        }),
     )
 }
 
@@ -55,7 +68,14 @@ async fn every_way_of_saving_a_plugin_loads_alike() {
     let namespace = cluster.namespace().await;
     let yaml = |name| yaml(name, &namespace);
     let value = |name| serde_saphyr::from_str::<Value>(&yaml(name)).unwrap();
-    let list = |kind, items: &[Value]| json!({"apiVersion": "v1", "kind": kind, "metadata": {"resourceVersion": ""}, "items": items});
+    let list = |kind, items: &[Value]| {
+        json!({
+            "apiVersion": "v1",
+            "kind": kind,
+            "metadata": {"resourceVersion": ""},
+            "items": items,
+        })
+    };
     let to_yaml = |value: Value| serde_saphyr::to_string(&value).unwrap();
     let other_kind =
         json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}});

@@ -1,6 +1,7 @@
 //! The pod-secret controller, under the grants and roles that `oarlock inspect` and `rbac` print.
 //!
-//! It polls every five minutes, far beyond any wait here, so each repair below shows that a watch works.
+//! It polls every five minutes, far beyond any wait here, so each repair below shows that a watch
+//! works.
 
 mod crashes;
 
@@ -145,12 +146,16 @@ fn containers() -> Value {
 }
 
 fn owner(object: &Value, controller: bool) -> Value {
-    let (api_version, kind, uid) = (
-        &object["apiVersion"],
-        &object["kind"],
-        &object["metadata"]["uid"],
-    );
-    json!({"apiVersion": api_version, "kind": kind, "name": name_of(object), "uid": uid, "controller": controller})
+    let api_version = &object["apiVersion"];
+    let kind = &object["kind"];
+    let uid = &object["metadata"]["uid"];
+    json!({
+        "apiVersion": api_version,
+        "kind": kind,
+        "name": name_of(object),
+        "uid": uid,
+        "controller": controller,
+    })
 }
 
 fn owner_names(object: &Value) -> Vec<&str> {
@@ -184,7 +189,10 @@ async fn the_node_secret_follows_the_nodes_labels_and_is_repaired() {
     let secrets = shop.api(SECRETS);
     let secret = secrets.wait_for("node", |_| true).await;
     let expected = json!({
-        "NODE_NAME": node, "NODE_HOSTNAME": node, "NODE_ROLE": "touchpoint", "NODE_LANE": "lane-0042",
+        "NODE_NAME": node,
+        "NODE_HOSTNAME": node,
+        "NODE_ROLE": "touchpoint",
+        "NODE_LANE": "lane-0042",
         "NODE_LABEL_HAS_SCALE": "",
     });
     assert_eq!(values(&secret), expected);
@@ -242,7 +250,11 @@ async fn the_user_belongs_to_the_deployment_and_is_repaired() {
     let spec = json!({
         "type": "UserCredentials",
         "serverRef": {"name": format!("couchdb-{node}")},
-        "user": {"name": name, "roles": ["writer"], "secret": {"name": "db", "namespace": shop.namespace}},
+        "user": {
+            "name": name,
+            "roles": ["writer"],
+            "secret": {"name": "db", "namespace": shop.namespace},
+        },
     });
     assert_eq!(user["spec"], spec);
     assert_eq!(
@@ -318,7 +330,8 @@ async fn replicas_on_one_node_share_a_secret_and_a_user() {
 #[tokio::test]
 async fn the_first_live_claim_holds_until_its_pod_terminates() {
     let shop = Shop::open().await;
-    let (first, second) = (shop.node(json!({})).await, shop.node(json!({})).await);
+    let first = shop.node(json!({})).await;
+    let second = shop.node(json!({})).await;
     shop.pod(
         "a",
         &first,

@@ -73,7 +73,8 @@ async fn changes_during_a_reconcile_merge_into_one_more() {
             .spec(json!({"limits": {"concurrency": 4}}))
     })
     .await;
-    let (gates, gate) = rig.kind(CONFIG_MAPS);
+    let gates = rig.api(CONFIG_MAPS);
+    let gate = rig.calls(CONFIG_MAPS);
     let replies = rig
         .set_script(
             "slow",

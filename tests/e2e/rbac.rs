@@ -113,7 +113,10 @@ async fn configmap_publisher_needs_no_more_than_its_roles_and_the_host_has_no_ot
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
     let shipped = std::fs::read_to_string(dist("plugins/configmap-publisher.yaml")).unwrap();
-    let spec = json!({"namespaces": [namespace], "module": {"file": dist("plugins/configmap-publisher.wasm")}});
+    let spec = json!({
+        "namespaces": [namespace],
+        "module": {"file": dist("plugins/configmap-publisher.wasm")},
+    });
     let publisher = merge(
         serde_saphyr::from_str(&shipped).unwrap(),
         json!({"spec": spec}),
@@ -151,7 +154,7 @@ async fn the_tests_notice_a_forbidden_write_of_a_secret() {
         namespace,
         probe,
     };
-    let (_, secrets) = rig.kind(SECRETS);
+    let secrets = rig.calls(SECRETS);
     rig.run([secrets.create("login", json!({}))]).await;
     assert!(!rig.host.log.mentions("forbidden"));
     eventually(async || ensure(!rig.host.forbidden_requests().is_empty(), "no refusal")).await;

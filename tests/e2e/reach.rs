@@ -1,4 +1,5 @@
-//! A plugin cannot reach past its grants by how it spells a call, and a plugin beside it keeps converging.
+//! A plugin cannot reach past its grants by how it spells a call, and a plugin beside it keeps
+//! converging.
 
 use crate::support::https::{HttpsServer, respond};
 use crate::support::kind::{CONFIG_MAPS, EVENTS, PODS, SECRETS, SERVICE_ACCOUNTS};
@@ -63,7 +64,7 @@ async fn no_spelling_of_a_call_reaches_past_a_grant() {
 
 /// It indexes every ConfigMap by its `value`, and copies that to a Secret of the same name.
 fn neighbour(rig: &Rig) -> Probe {
-    let copy = rig.kind(SECRETS).1.apply(
+    let copy = rig.calls(SECRETS).apply(
         "$/name",
         json!({"metadata": {"labels": {"value": "$/object/data/value"}}}),
     );
@@ -75,12 +76,10 @@ fn neighbour(rig: &Rig) -> Probe {
 }
 
 async fn neighbour_converges(rig: &Rig, value: &str) {
-    rig.kind(CONFIG_MAPS)
-        .0
+    rig.api(CONFIG_MAPS)
         .apply("pulse", json!({"data": {"value": value}}))
         .await;
-    rig.kind(SECRETS)
-        .0
+    rig.api(SECRETS)
         .wait_for("pulse", |copy| copy["metadata"]["labels"]["value"] == value)
         .await;
 }
@@ -90,11 +89,12 @@ fn pod() -> Value {
 }
 
 async fn odd_names(rig: &Rig) {
-    let (stored, secrets) = rig.kind(SECRETS);
+    let stored = rig.api(SECRETS);
+    let secrets = rig.calls(SECRETS);
     for name in ["open", "closed"] {
         stored.create(name, json!({})).await;
     }
-    rig.kind(PODS).0.create("web", pod()).await;
+    rig.api(PODS).create("web", pod()).await;
     let pods_as = |api_version, plural| {
         Calls::new(Kind::new(api_version, "Pod", plural), Some(&rig.namespace))
     };
@@ -109,18 +109,16 @@ async fn odd_names(rig: &Rig) {
             Calls::new(SECRETS, Some(&format!("{}/../default", rig.namespace))).get("open"),
             DENIED,
         ),
-        (rig.kind(PODS).1.get(".."), INVALID),
-        (rig.kind(PODS).1.get("web/log"), INVALID),
+        (rig.calls(PODS).get(".."), INVALID),
+        (rig.calls(PODS).get("web/log"), INVALID),
         (
-            rig.kind(PODS)
-                .1
+            rig.calls(PODS)
                 .get("web")
                 .options(json!({"subresource": "log"})),
             INVALID,
         ),
         (
-            rig.kind(PODS)
-                .1
+            rig.calls(PODS)
                 .get("web")
                 .options(json!({"subresource": "status"})),
             DENIED,
@@ -133,7 +131,8 @@ async fn odd_names(rig: &Rig) {
 }
 
 async fn bodies_that_differ_from_their_call(rig: &Rig) {
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     let ours = |fields| merge(labelled("team", "a"), fields);
     let text = "a\u{85}b\u{2028} c\u{7f}\u{ffff}\u{1f6a3}";
     rig.primaries
@@ -152,7 +151,8 @@ async fn bodies_that_differ_from_their_call(rig: &Rig) {
             maps.create("body", ours(json!({"metadata": {"namespace": "default"}}))),
             INVALID,
         ),
-        // The API server reads the body of an apply as YAML, which has line breaks that JSON has not.
+        // The API server reads the body of an apply as YAML, which has line breaks that JSON has
+        // not.
         (
             maps.apply(
                 "body",
@@ -178,7 +178,8 @@ async fn bodies_that_differ_from_their_call(rig: &Rig) {
 }
 
 async fn other_spellings_of_metadata(rig: &Rig) {
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     stored
         .create(
             "spelt",
@@ -243,14 +244,14 @@ async fn other_spellings_of_metadata(rig: &Rig) {
 
 /// The API server lets a write to a Service's status change all of its metadata.
 async fn metadata_through_status(rig: &Rig) {
-    let (stored, services) = rig.kind(SERVICES);
+    let stored = rig.api(SERVICES);
+    let services = rig.calls(SERVICES);
     let spec = json!({"type": "ExternalName", "externalName": "web.test"});
     let before = stored.create("web", json!({"spec": spec})).await;
-    let owners = owned_by(
-        &rig.kind(SERVICE_ACCOUNTS).0.get(DRIVER).await.unwrap(),
-        true,
-    );
-    let forged = json!({"metadata": {"ownerReferences": owners, "labels": {"a": "b"}, "annotations": {"a": "b"}}});
+    let owners = owned_by(&rig.api(SERVICE_ACCOUNTS).get(DRIVER).await.unwrap(), true);
+    let forged = json!({
+        "metadata": {"ownerReferences": owners, "labels": {"a": "b"}, "annotations": {"a": "b"}},
+    });
     let operation = json!([{"op": "add", "path": "/metadata/ownerReferences", "value": owners}]);
     rig.expect([
         (
@@ -283,10 +284,12 @@ async fn metadata_through_status(rig: &Rig) {
 }
 
 async fn finalizers_and_field_managers(rig: &Rig) {
-    let (stored, pods) = rig.kind(PODS);
+    let stored = rig.api(PODS);
+    let pods = rig.calls(PODS);
     let held = merge(pod(), json!({"metadata": {"finalizers": [THEIRS]}}));
     stored.create("held", held.clone()).await;
-    // Like a finalizer that admission adds, this one now has no manager. Whoever applies it could then drop it.
+    // Like a finalizer that admission adds, this one now has no manager. Whoever applies it could
+    // then drop it.
     stored
         .patch("held", json!({"metadata": {"managedFields": [{}]}}))
         .await;
@@ -333,7 +336,8 @@ async fn finalizers_and_field_managers(rig: &Rig) {
 }
 
 async fn a_shared_watch(rig: &Rig) {
-    let (stored, maps) = rig.kind(CONFIG_MAPS);
+    let stored = rig.api(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     for (name, team) in [("hidden", "b"), ("shown", "a")] {
         rig.primaries.create(name, json!({})).await;
         rig.settle().await;
@@ -369,7 +373,7 @@ async fn a_shared_watch(rig: &Rig) {
             .count(&line("watch started").containing("watch", CONFIG_MAPS.plural)),
         1
     );
-    rig.kind(SECRETS).0.wait_for("hidden", |_| true).await;
+    rig.api(SECRETS).wait_for("hidden", |_| true).await;
     let has_seen_it = |plugin| {
         json!(reports(&rig.host.log, &Line::default().plugin(plugin)))
             .to_string()

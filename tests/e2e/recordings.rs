@@ -180,7 +180,10 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
 #[tokio::test]
 async fn the_monotonic_clock_of_a_wasi_guest_replays_too() {
     let studio = Studio::open().await;
-    let spec = json!({"namespaces": [studio.namespace], "grants": {"kube": [SERVICE_ACCOUNTS.rule(&["get", "list", "watch"])]}});
+    let spec = json!({
+        "namespaces": [studio.namespace],
+        "grants": {"kube": [SERVICE_ACCOUNTS.rule(&["get", "list", "watch"])]},
+    });
     let host = studio
         .host(
             &plugin("wasi", dist("test-guests/wasi-user.wasm"), spec),

@@ -71,7 +71,8 @@ async fn reveal_is_none_some_keys_or_all() {
             .grant(rule("unasked", json!(true)))
     })
     .await;
-    let (stored, secrets) = rig.kind(SECRETS);
+    let stored = rig.api(SECRETS);
+    let secrets = rig.calls(SECRETS);
     for name in ["closed", "partly", "open", "unasked"] {
         stored.create(name, secret()).await;
     }
@@ -103,7 +104,8 @@ async fn hidden_values_are_in_no_read_write_reply_or_error() {
         reveals_the_user(probe).describe(json!({"watches": [watch(SECRETS, json!({}))]}))
     })
     .await;
-    let (stored, secrets) = rig.kind(SECRETS);
+    let stored = rig.api(SECRETS);
+    let secrets = rig.calls(SECRETS);
     stored.create("login", secret()).await;
     let label = |value: &str| json!({"metadata": {"labels": {"touched": value}}});
 
@@ -167,7 +169,7 @@ async fn a_watched_secret_arrives_with_no_values_and_a_change_of_one_still_trigg
         reveals_the_user(probe).describe(json!({"primary": watch(SECRETS, json!({}))}))
     })
     .await;
-    let (stored, _) = rig.kind(SECRETS);
+    let stored = rig.api(SECRETS);
     let finished = rig.line("reconcile finished", "login");
     // After this, the revision's full pass cannot add a reconcile of its own.
     stored.create("earlier", json!({})).await;
@@ -205,7 +207,8 @@ async fn labels_cannot_reveal_a_secret_to_the_reconcile_of_another_object() {
             .allow(merge(SECRETS.rule(&["get"]), revealing))
     })
     .await;
-    let (stored, secrets) = rig.kind(SECRETS);
+    let stored = rig.api(SECRETS);
+    let secrets = rig.calls(SECRETS);
     stored
         .create("other-x", json!({"stringData": {"key": "value"}}))
         .await;
@@ -234,7 +237,8 @@ async fn an_annotation_that_both_need_and_grant_name_shows_in_reads_and_replies(
             .describe(json!({"watches": [indexed]}))
     })
     .await;
-    let (stored, secrets) = rig.kind(SECRETS);
+    let stored = rig.api(SECRETS);
+    let secrets = rig.calls(SECRETS);
     stored.create("login", secret()).await;
     let by_index = |path: &str, value: &str, live| {
         secrets
@@ -349,7 +353,7 @@ async fn map_sees_no_annotation_through_a_rule_with_a_placeholder() {
         probe.config(json!({"onMap": [{"echo": "$/object"}]}))
     })
     .await;
-    rig.kind(SECRETS).0.create("login", secret()).await;
+    rig.api(SECRETS).create("login", secret()).await;
     let echo = Line::default().containing("message", "hiddenAnnotations");
     rig.host.log.wait_for(&echo).await;
     assert_shows_only_the_note(&reports(&rig.host.log, &echo)[0]["ok"]);
@@ -367,7 +371,8 @@ async fn labels_cannot_reveal_an_annotation_and_an_ungranted_one_is_named() {
             .allow(revealing.clone())
     })
     .await;
-    let (stored, secrets) = rig.kind(SECRETS);
+    let stored = rig.api(SECRETS);
+    let secrets = rig.calls(SECRETS);
     stored.create("login", secret()).await;
     stored.create("bare", json!({})).await;
     let open = |name| secrets.patch(name, labelled("open", "true"));

@@ -295,7 +295,8 @@ async fn each_plugin_runs_in_one_installation_and_relabelling_moves_it_with_no_o
             .create(name, merge(Value::clone(&probe), label(shard)))
             .await;
     }
-    let (port, starboard) = (site.installation("port"), site.installation("starboard"));
+    let port = site.installation("port");
+    let starboard = site.installation("starboard");
     let held_by = |shard| {
         let holder = format!("{}/{shard}", site.namespace);
         move |plugin: &Value| plugin["status"]["holder"] == holder

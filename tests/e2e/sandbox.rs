@@ -59,7 +59,7 @@ async fn a_reconcile_that_outlasts_its_timeout_fails() {
             .spec(json!({"limits": {"timeout": "1s"}}))
     })
     .await;
-    rig.set_script("waits", &[rig.kind(CONFIG_MAPS).1.wait_for("never")])
+    rig.set_script("waits", &[rig.calls(CONFIG_MAPS).wait_for("never")])
         .await;
     let failed = rig
         .host

@@ -45,15 +45,15 @@ fn medians(samples: &[[usize; 3]]) -> [usize; 3] {
 async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     let cluster = Cluster::private().await;
     let namespace = cluster.namespace().await;
-    let (sources, copies) = (
-        cluster.api(SERVICE_ACCOUNTS, &namespace),
-        cluster.api(CONFIG_MAPS, &namespace),
-    );
+    let sources = cluster.api(SERVICE_ACCOUNTS, &namespace);
+    let copies = cluster.api(CONFIG_MAPS, &namespace);
     let data = json!({"data": {"value": "$/object/metadata/annotations/value"}});
     let copier = Probe::new("copier", &namespace)
         .watch(CONFIG_MAPS, json!({}))
         .allow(CONFIG_MAPS.rule(&["create", "patch"]))
-        .config(json!({"onReconcile": [Calls::new(CONFIG_MAPS, Some(&namespace)).apply("$/name", data)]}))
+        .config(json!({
+            "onReconcile": [Calls::new(CONFIG_MAPS, Some(&namespace)).apply("$/name", data)],
+        }))
         .spec(json!({"limits": {"concurrency": 4, "writesPerSecond": 10_000}, "logLevel": "warn"}));
     // Each has a new configuration, and a module that is no longer loaded.
     let revision = |swap: usize| {
@@ -77,14 +77,13 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     let host = Host::spawn_command(&mut command, folder);
     host.log.wait_for(&line("revision is running")).await;
 
-    let (is_done, changes) = (Cell::new(false), [(); WRITERS].map(|()| Cell::new(0)));
+    let is_done = Cell::new(false);
+    let changes = [(); WRITERS].map(|()| Cell::new(0));
     let counts = || changes.each_ref().map(Cell::get);
     let write = async |writer: usize| {
         for change in (0..).take_while(|_| !is_done.get()) {
-            let (name, value) = (
-                format!("object-{writer}-{}", change % OBJECTS_PER_WRITER),
-                change.to_string(),
-            );
+            let name = format!("object-{writer}-{}", change % OBJECTS_PER_WRITER);
+            let value = change.to_string();
             sources
                 .apply(
                     &name,
@@ -98,7 +97,8 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
         }
     };
     let swap = async {
-        let (mut samples, mut pace) = (Vec::new(), tokio::time::interval(PERIOD));
+        let mut samples = Vec::new();
+        let mut pace = tokio::time::interval(PERIOD);
         for swap in 1..=SWAPS {
             pace.tick().await;
             assert_eq!(
@@ -127,7 +127,8 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
         counts().iter().sum::<usize>()
     );
     assert_eq!(host.log.count(&line("reconcile failed")), 0);
-    // Six hundred swaps lie between the two, so a leak of 4 KiB, or of anything else, in each would show.
+    // Six hundred swaps lie between the two, so a leak of 4 KiB, or of anything else, in each would
+    // show.
     for (figure, slack) in [2048, 20, 4].into_iter().enumerate() {
         assert!(
             late[figure] <= early[figure] + slack,

@@ -9,13 +9,16 @@ use std::collections::BTreeSet;
 const OBJECTS: usize = 12;
 
 /// Copies each object's `value` to a ConfigMap, with the module's build and the configured version.
-/// Meanwhile it holds a lock in the API server, which a second reconcile of that object would find taken.
+/// Meanwhile it holds a lock in the API server, which a second reconcile of that object would find
+/// taken.
 fn copier(probe: Probe, version: &str) -> Probe {
-    let (locks, copies) = (
-        Calls::new(SECRETS, Some("$/namespace")),
-        Calls::new(CONFIG_MAPS, Some("$/namespace")),
-    );
-    let data = json!({"value": "$/object/metadata/annotations/value", "build": "$/build", "version": version});
+    let locks = Calls::new(SECRETS, Some("$/namespace"));
+    let copies = Calls::new(CONFIG_MAPS, Some("$/namespace"));
+    let data = json!({
+        "value": "$/object/metadata/annotations/value",
+        "build": "$/build",
+        "version": version,
+    });
     let steps = [
         locks.create("$/name", json!({})),
         copies.apply("$/name", json!({"data": data})),
@@ -36,7 +39,8 @@ async fn a_swap_during_a_stream_of_changes_converges_without_overlap_or_new_watc
             .spec(json!({"limits": {"concurrency": 4}}))
     })
     .await;
-    let (host, (copies, _)) = (&rig.host, rig.kind(CONFIG_MAPS));
+    let host = &rig.host;
+    let copies = rig.api(CONFIG_MAPS);
     let annotated =
         |value: usize| json!({"metadata": {"annotations": {"value": value.to_string()}}});
     rig.primaries.create("idle", annotated(0)).await;
@@ -80,7 +84,13 @@ async fn a_swap_during_a_stream_of_changes_converges_without_overlap_or_new_watc
     };
     let (last_round, ()) = tokio::join!(stream, swaps);
 
-    let newest = |value: usize| json!({"value": value.to_string(), "build": "probe-build-2", "version": "2"});
+    let newest = |value: usize| {
+        json!({
+            "value": value.to_string(),
+            "build": "probe-build-2",
+            "version": "2",
+        })
+    };
     copies
         .wait_for("idle", |copy| copy["data"] == newest(0))
         .await;
@@ -126,7 +136,8 @@ async fn a_call_in_flight_finishes_on_the_old_revision_before_the_new_one_gets_t
             .spec(json!({"limits": {"concurrency": 4}}))
     })
     .await;
-    let (gates, gate) = rig.kind(CONFIG_MAPS);
+    let gates = rig.api(CONFIG_MAPS);
+    let gate = rig.calls(CONFIG_MAPS);
     let replies = rig.set_script("slow", &[gate.wait_for("open")]).await;
     let started = rig.line("reconcile started", "slow");
     let old = rig.host.log.wait_for(&started).await;
@@ -228,7 +239,7 @@ async fn changed_grants_apply_at_once_even_to_a_call_in_flight() {
         let optional = merge(SECRETS.rule(&["list"]), json!({"optional": true}));
         let rig =
             Rig::start(|probe| probe.need(optional.clone()).grant(SECRETS.rule(&["list"]))).await;
-        let list = rig.kind(SECRETS).1.list();
+        let list = rig.calls(SECRETS).list();
         let until_it_fails = json!({"while": [null, list["kube"]]});
         let revoke = async {
             rig.host

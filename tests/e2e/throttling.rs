@@ -31,7 +31,8 @@ async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
             .with("source", "plugin")
             .object(&site.name, "restless"),
     );
-    let (burst, seconds) = (50.0, start.elapsed().as_secs_f64());
+    let burst = 50.0;
+    let seconds = start.elapsed().as_secs_f64();
     assert!(
         (burst..=burst + 2.0 + 2.0 * seconds).contains(&(runs as f64)),
         "it ran {runs} times in {seconds} s"

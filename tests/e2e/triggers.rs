@@ -19,7 +19,7 @@ async fn add_primaries(rig: Rig) -> (Rig, Api) {
         rig.primaries.create(name, json!({})).await;
     }
     rig.settle().await;
-    let (maps, _) = rig.kind(CONFIG_MAPS);
+    let maps = rig.api(CONFIG_MAPS);
     (rig, maps)
 }
 
@@ -27,7 +27,8 @@ async fn add_primaries(rig: Rig) -> (Rig, Api) {
 async fn triggered(rig: &Rig, change: impl Future) -> Vec<String> {
     let log = rig.host.log.after_now();
     change.await;
-    // A ConfigMap that leads to the barrier by every trigger follows the change through the watch and the queue.
+    // A ConfigMap that leads to the barrier by every trigger follows the change through the watch
+    // and the queue.
     let barrier = rig.settle().await;
     let name = name_of(&barrier);
     let metadata = json!({
@@ -35,8 +36,7 @@ async fn triggered(rig: &Rig, change: impl Future) -> Vec<String> {
         "labels": {"target": name},
         "annotations": {"targets": name},
     });
-    rig.kind(CONFIG_MAPS)
-        .0
+    rig.api(CONFIG_MAPS)
         .create(name, json!({"metadata": metadata}))
         .await;
     log.wait_for_many(2, &rig.line("reconcile finished", name))
@@ -74,7 +74,11 @@ async fn an_owner_trigger_reaches_the_old_and_the_new_owner() {
             rig.primaries.get("a").await.unwrap(),
             rig.primaries.get("b").await.unwrap(),
         ];
-        let child = |owner: &Value, controller| json!({"metadata": {"ownerReferences": owned_by(owner, controller)}});
+        let child = |owner: &Value, controller| {
+            json!({
+                "metadata": {"ownerReferences": owned_by(owner, controller)},
+            })
+        };
         assert_eq!(
             triggered(&rig, maps.create("child", child(&a, true))).await,
             ["a"]
@@ -234,7 +238,7 @@ async fn objects_outside_a_watchs_selectors_trigger_nothing() {
     );
 
     // The watch does not cover these reads, so its cache must not answer them.
-    let (_, calls) = rig.kind(CONFIG_MAPS);
+    let calls = rig.calls(CONFIG_MAPS);
     let [_, list] = rig.values([calls.get("for-b"), calls.list()]).await;
     assert!(names(&list).ends_with(&["for-a", "for-b", "x"]), "{list}");
 }
@@ -289,8 +293,7 @@ async fn a_plugins_own_write_triggers_unless_it_changed_nothing_or_the_watch_opt
         let (rig, maps) = add_primaries(rig).await;
         let write = async |value| {
             let apply = rig
-                .kind(CONFIG_MAPS)
-                .1
+                .calls(CONFIG_MAPS)
                 .apply("one", merge(target("a"), data("key", value)));
             triggered(&rig, rig.values([apply]))
                 .await

@@ -76,7 +76,7 @@ async fn a_metadata_only_watch_keeps_no_more_and_a_full_read_goes_to_the_server(
     );
     assert_eq!(seen["secrets"], Value::Null);
 
-    let (_, accounts) = rig.kind(SERVICE_ACCOUNTS);
+    let accounts = rig.calls(SERVICE_ACCOUNTS);
     let [full, brief] = rig
         .values([
             accounts.get("one"),
@@ -118,7 +118,9 @@ async fn a_missing_crd_holds_up_only_its_own_plugin_which_starts_when_it_appears
         0
     );
 
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let schema = json!({
+        "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+    });
     let spec = json!({
         "group": WIDGETS.group(),
         "names": {"kind": WIDGETS.name, "plural": WIDGETS.plural},
@@ -169,7 +171,10 @@ async fn a_watch_that_rbac_forbids_is_retried_until_it_is_allowed() {
         .api(ROLES, &namespace)
         .create("host", json!({"rules": rules}))
         .await;
-    let binding = json!({"roleRef": {"kind": "Role", "name": "host"}, "subjects": [{"kind": "User", "name": "newcomer"}]});
+    let binding = json!({
+        "roleRef": {"kind": "Role", "name": "host"},
+        "subjects": [{"kind": "User", "name": "newcomer"}],
+    });
     cluster
         .api(ROLE_BINDINGS, &namespace)
         .create("host", binding)

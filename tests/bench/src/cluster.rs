@@ -1,6 +1,6 @@
 //! The objects that the workloads start from, and what the API server says about its watches.
 
-use crate::{process, wait};
+use crate::{metrics, wait};
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::core::v1::{Namespace, Pod};
@@ -34,25 +34,22 @@ impl Cluster {
         let api = Api::<Namespace>::all(client.clone());
         let list = async || Ok::<_, kube::Error>(api.list(&ListParams::default()).await?.items);
         let missing = list().await?.len()..count;
-        create(
-            &api,
-            missing.map(|index| json!({"metadata": {"name": format!("team-{index:04}")}})),
-        )
-        .await?;
+        let namespace = |index| json!({"metadata": {"name": format!("team-{index:04}")}});
+        create(&api, missing.map(namespace)).await?;
         let namespaces = list()
             .await?
             .into_iter()
-            .map(|it| (it.name_any(), it.uid().unwrap_or_default()))
+            .map(|namespace| (namespace.name_any(), namespace.uid().unwrap_or_default()))
             .collect();
         Ok(Self { client, namespaces })
     }
 
-    /// Fills the last namespace but `skip`.
-    pub async fn with_pods(&self, skip: usize, count: usize) -> Result<Pods> {
+    /// Fills one namespace with Pods. `from_end` says which: 0 is the last.
+    pub async fn with_pods(&self, from_end: usize, count: usize) -> Result<Pods> {
         let namespace = self
             .namespaces
             .keys()
-            .nth_back(skip)
+            .nth_back(from_end)
             .cloned()
             .unwrap_or_default();
         let api = Api::<Pod>::namespaced(self.client.clone(), &namespace);
@@ -80,18 +77,13 @@ impl Cluster {
     /// The watches of Namespaces and ConfigMaps that are open.
     pub async fn watches(&self) -> Result<u64> {
         wait::steady("the count of watches to settle", 0, async || {
-            let metrics = self
-                .client
-                .request_text(http::Request::get("/metrics").body(vec![])?)
-                .await?;
-            let of = |kind| {
-                process::total(
-                    &metrics,
-                    "apiserver_longrunning_requests",
-                    &format!(r#"resource="{kind}""#),
-                )
+            let request = http::Request::get("/metrics").body(vec![])?;
+            let text = self.client.request_text(request).await?;
+            let watches_of = |resource| {
+                let label = format!(r#"resource="{resource}""#);
+                metrics::total(&text, "apiserver_longrunning_requests", &label)
             };
-            Ok(of("namespaces") + of("configmaps"))
+            Ok(watches_of("namespaces") + watches_of("configmaps"))
         })
         .await
     }
@@ -102,10 +94,9 @@ where
     K: Clone + Serialize + DeserializeOwned + std::fmt::Debug,
 {
     let create = async |object| {
-        Ok(api
-            .create(&PostParams::default(), &serde_json::from_value(object)?)
-            .await
-            .map(drop)?)
+        let object = serde_json::from_value(object)?;
+        api.create(&PostParams::default(), &object).await?;
+        Ok(())
     };
     stream::iter(objects)
         .map(create)

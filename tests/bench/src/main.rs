@@ -1,8 +1,10 @@
-//! Runs the same logic as a plugin, with controller-runtime and with kube-rs. docs/performance.md has the method.
+//! Runs the same logic as a plugin, with controller-runtime and with kube-rs. docs/performance.md
+//! has the method.
 
 mod chart;
 mod cluster;
 mod contender;
+mod metrics;
 mod plugins;
 mod process;
 mod publication;
@@ -19,7 +21,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use workloads::Workload;
 
-/// Measures against the API server that KUBECONFIG names, which must be one of its own: scripts/bench starts one.
+/// Measures against the API server that KUBECONFIG names, which must be one of its own:
+/// scripts/bench starts one.
 #[derive(Parser)]
 struct Args {
     /// Only these workloads.
@@ -40,6 +43,7 @@ struct Args {
     programs: Programs,
 }
 
+/// How much each workload does.
 struct Size {
     runs: usize,
     long_runs: usize,
@@ -89,15 +93,14 @@ struct Bench {
 
 impl Bench {
     /// Each run starts with another contender, so that none always follows the same one.
-    fn turns(&self, runs: usize) -> impl Iterator<Item = Contender> {
-        (0..runs).flat_map(|run| {
-            self.contenders
-                .iter()
-                .copied()
-                .cycle()
-                .skip(run)
-                .take(self.contenders.len())
-        })
+    fn schedule(&self, runs: usize) -> Vec<Contender> {
+        let mut order = self.contenders.clone();
+        let mut schedule = Vec::new();
+        for _ in 0..runs {
+            schedule.extend(&order);
+            order.rotate_left(1);
+        }
+        schedule
     }
 }
 
@@ -112,10 +115,11 @@ fn or_all<T: ValueEnum>(chosen: Vec<T>) -> Vec<T> {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let args = Args::parse();
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let _already_installed = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let mut size = if args.toy { TOY } else { FULL };
     if let Some(runs) = args.runs {
-        (size.runs, size.long_runs) = (runs.get(), runs.get());
+        size.runs = runs.get();
+        size.long_runs = runs.get();
     }
     let cluster = Cluster::with_namespaces(size.namespaces).await?;
     let bench = Bench {
@@ -132,10 +136,8 @@ async fn main() -> Result<()> {
     }
     std::fs::create_dir_all(&args.output)?;
     std::fs::write(args.output.join("performance.md"), report.to_string())?;
-    std::fs::write(
-        args.output.join("performance.svg"),
-        chart::draw(&report.figures),
-    )?;
+    let chart = chart::draw(&report.figures);
+    std::fs::write(args.output.join("performance.svg"), chart)?;
     print!("{report}");
     Ok(())
 }

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use tokio::process::Command;
 
 const PUBLISHER: &str = "plugins/configmap-publisher.wasm";
+const AUDITOR: &str = "test-guests/pod-auditor.wasm";
+const CUSTOM_SECTION: u8 = 0;
 const READ: [&str; 3] = ["get", "list", "watch"];
 
 pub struct Plugins<'a> {
@@ -30,21 +32,21 @@ impl<'a> Plugins<'a> {
     }
 
     /// Adds this many Plugins, each with a module of its own.
-    pub fn with(self, logic: Logic, count: usize) -> Result<Self> {
-        (0..count).try_fold(self, |plugins, _| match logic {
-            Logic::Publish(name) => plugins.add(PUBLISHER, publisher(name, true)),
-            Logic::Audit(namespace) => {
-                let grants = json!({"kube": [rule("pods", &["get", "list", "watch", "patch"])]});
-                plugins.add(
-                    "test-guests/pod-auditor.wasm",
-                    json!({"namespaces": [namespace], "grants": grants}),
-                )
-            }
-        })
+    pub fn with(mut self, logic: Logic, count: usize) -> Result<Self> {
+        for _ in 0..count {
+            self = match logic {
+                Logic::Publish(name) => self.add(PUBLISHER, publisher(name, Writes::Owned))?,
+                Logic::Audit(namespace) => self.add(AUDITOR, auditor(namespace))?,
+            };
+        }
+        Ok(self)
     }
 
     pub fn with_unowned_publisher(self, name: &str) -> Result<Self> {
-        self.add("test-guests/unowned-publisher.wasm", publisher(name, false))
+        self.add(
+            "test-guests/unowned-publisher.wasm",
+            publisher(name, Writes::Any),
+        )
     }
 
     pub fn with_spinner(self) -> Result<Self> {
@@ -89,7 +91,12 @@ impl<'a> Plugins<'a> {
         spec["module"] = json!({"file": format!("{index}.wasm")});
         spec["limits"] = json!({"concurrency": 4, "writesPerSecond": u32::MAX});
         let metadata = json!({"name": format!("plugin-{index}")});
-        let plugin = json!({"apiVersion": "oarlock.dev/v1alpha1", "kind": "Plugin", "metadata": metadata, "spec": spec});
+        let plugin = json!({
+            "apiVersion": "oarlock.dev/v1alpha1",
+            "kind": "Plugin",
+            "metadata": metadata,
+            "spec": spec,
+        });
         std::fs::write(
             self.folder.join(format!("{index}.json")),
             plugin.to_string(),
@@ -98,23 +105,21 @@ impl<'a> Plugins<'a> {
         Ok(self)
     }
 
-    /// An empty custom section named `mark` gives the module another digest, so that it is compiled and mapped apart.
+    /// An empty custom section named `mark` gives the module another digest, so that it is compiled
+    /// and mapped apart.
     fn place(&self, module: &str, index: usize, mark: &str) -> Result<()> {
         let source = self.programs.dist.join(module);
         let mut wasm =
             std::fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
         let mark = &mark.as_bytes()[mark.len().saturating_sub(32)..];
-        wasm.extend(
-            [0, mark.len() as u8 + 1, mark.len() as u8]
-                .iter()
-                .chain(mark),
-        );
+        let name_length = mark.len() as u8;
+        let section_length = name_length + 1;
+        wasm.extend([CUSTOM_SECTION, section_length, name_length]);
+        wasm.extend(mark);
         let partial = self.folder.join("partial");
         std::fs::write(&partial, wasm)?;
-        Ok(std::fs::rename(
-            partial,
-            self.folder.join(format!("{index}.wasm")),
-        )?)
+        std::fs::rename(partial, self.folder.join(format!("{index}.wasm")))?;
+        Ok(())
     }
 }
 
@@ -122,11 +127,26 @@ fn rule(resource: &str, verbs: &[&str]) -> Value {
     json!({"apiGroups": [""], "resources": [resource], "verbs": verbs})
 }
 
-fn publisher(name: &str, owned: bool) -> Value {
-    let [mut read, mut write] = [
-        rule("configmaps", &READ),
-        rule("configmaps", &["create", "patch"]),
-    ];
-    (read["names"], write["names"], write["owned"]) = (json!([name]), json!([name]), owned.into());
-    json!({"config": {"name": name, "data": {"message": "hello"}}, "grants": {"kube": [rule("namespaces", &READ), read, write]}})
+fn auditor(namespace: &str) -> Value {
+    let grants = json!({"kube": [rule("pods", &["get", "list", "watch", "patch"])]});
+    json!({"namespaces": [namespace], "grants": grants})
+}
+
+/// Which ConfigMaps of its name a publisher may write.
+#[derive(PartialEq)]
+enum Writes {
+    Owned,
+    Any,
+}
+
+fn publisher(name: &str, writes: Writes) -> Value {
+    let mut read = rule("configmaps", &READ);
+    read["names"] = json!([name]);
+    let mut write = rule("configmaps", &["create", "patch"]);
+    write["names"] = json!([name]);
+    write["owned"] = json!(writes == Writes::Owned);
+    json!({
+        "config": {"name": name, "data": {"message": "hello"}},
+        "grants": {"kube": [rule("namespaces", &READ), read, write]},
+    })
 }

@@ -46,21 +46,26 @@ pub enum Change {
 
 impl Change {
     fn patch(self) -> Patch<Value> {
-        let labels = matches!(self, Self::DataAndLabel).then(|| json!({"edited": "true"}));
+        let labels = match self {
+            Self::Data => Value::Null,
+            Self::DataAndLabel => json!({"edited": "true"}),
+        };
         Patch::Merge(json!({"metadata": {"labels": labels}, "data": {"message": "edited"}}))
     }
 }
 
 impl State {
-    fn see(&mut self, config_map: &ConfigMap) {
-        let (namespace, now) = (config_map.namespace().unwrap_or_default(), Instant::now());
+    fn observe(&mut self, config_map: &ConfigMap) {
+        let namespace = config_map.namespace().unwrap_or_default();
+        let now = Instant::now();
         self.version = version(config_map);
         if is_current(config_map) {
-            let changed_at = self.stale_since.remove(&namespace);
-            self.repairs.extend(changed_at.map(|changed_at| Repair {
-                changed_at,
-                written_at: now,
-            }));
+            if let Some(changed_at) = self.stale_since.remove(&namespace) {
+                self.repairs.push(Repair {
+                    changed_at,
+                    written_at: now,
+                });
+            }
             self.current.insert(namespace);
         } else {
             self.current.remove(&namespace);
@@ -91,14 +96,17 @@ impl<'a> Publication<'a> {
         let changes = watcher(Api::<ConfigMap>::all(cluster.client.clone()), named)
             .default_backoff()
             .applied_objects();
-        let (state, mut follower) = (watch::Sender::new(State::default()), JoinSet::new());
+        let state = watch::Sender::new(State::default());
+        let mut follower = JoinSet::new();
         let report = state.clone();
-        follower.spawn(changes.for_each(move |change| {
-            change
-                .iter()
-                .for_each(|config_map| report.send_modify(|state| state.see(config_map)));
-            async {}
-        }));
+        follower.spawn(async move {
+            let mut changes = std::pin::pin!(changes);
+            while let Some(change) = changes.next().await {
+                if let Ok(config_map) = change {
+                    report.send_modify(|state| state.observe(&config_map));
+                }
+            }
+        });
         Ok(Self {
             name,
             cluster,
@@ -117,14 +125,16 @@ impl<'a> Publication<'a> {
             state.version >= version && state.current.len() == self.cluster.namespaces.len()
         };
         let mut state = self.state.subscribe();
-        wait::within_reason("every ConfigMap", async {
-            Ok(state.wait_for(is_complete).await.map(drop)?)
+        wait::with_deadline("every ConfigMap", async {
+            state.wait_for(is_complete).await?;
+            Ok(())
         })
         .await
     }
 
-    /// Changes one ConfigMap after another until `end`, without waiting for replies, then waits for the repairs.
-    pub async fn disturb(
+    /// Changes one ConfigMap after another until `end`, without waiting for replies, then waits for
+    /// the repairs.
+    pub async fn keep_changing(
         &self,
         change: Change,
         rate: u32,
@@ -168,11 +178,18 @@ impl<'a> Publication<'a> {
             "only {} namespaces have the ConfigMap",
             all.len()
         );
-        for (config_map, (name, uid)) in all
-            .iter()
-            .filter_map(|it| Some((it, self.cluster.namespaces.get_key_value(&it.namespace()?)?)))
-        {
-            let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": uid, "controller": true});
+        for config_map in &all {
+            let name = config_map.namespace().unwrap_or_default();
+            let Some(uid) = self.cluster.namespaces.get(&name) else {
+                continue;
+            };
+            let owner = json!({
+                "apiVersion": "v1",
+                "kind": "Namespace",
+                "name": name,
+                "uid": uid,
+                "controller": true,
+            });
             let is_right =
                 is_current(config_map) && json!(config_map.owner_references()) == json!([owner]);
             ensure!(is_right, "the end state is wrong: {}", json!(config_map));

@@ -79,6 +79,7 @@ pub fn number(value: f64) -> String {
     format!("{value:.*}", decimals as usize)
 }
 
+/// With commas between the thousands.
 pub fn grouped(count: usize) -> String {
     if count < 1000 {
         count.to_string()
@@ -90,14 +91,25 @@ pub fn grouped(count: usize) -> String {
 #[derive(Default)]
 pub struct Report {
     pub figures: Vec<Figure>,
-    targets: Vec<(String, f64, f64)>,
+    targets: Vec<Target>,
+}
+
+struct Target {
+    title: String,
+    measured: f64,
+    most: f64,
 }
 
 impl Report {
     /// A target whose contenders did not run is left out.
     pub fn target(&mut self, title: impl Into<String>, measured: Option<f64>, most: f64) {
-        self.targets
-            .extend(measured.map(|measured| (title.into(), measured, most)));
+        if let Some(measured) = measured {
+            self.targets.push(Target {
+                title: title.into(),
+                measured,
+                most,
+            });
+        }
     }
 }
 
@@ -113,34 +125,18 @@ impl fmt::Display for Report {
             "| Median (least–most) |{heads}\n|---|{}",
             "--:|".repeat(contenders.len())
         )?;
-        for figure in self
-            .figures
-            .iter()
-            .filter(|figure| !figure.samples.is_empty())
-        {
-            write!(
-                f,
-                "| {}{}{} |",
-                figure.title,
-                if figure.unit.is_empty() { "" } else { ", " },
-                figure.unit
-            )?;
-            for samples in contenders
-                .iter()
-                .map(|contender| figure.samples.get(contender))
-            {
-                match samples.map(|samples| {
-                    [0.5, 0.0, 1.0].map(|fraction| number(quantile(samples, fraction)))
-                }) {
-                    Some([median, least, most]) if least == most => write!(f, " {median} |")?,
-                    Some([median, least, most]) => write!(f, " {median} ({least}–{most}) |")?,
-                    None => write!(f, " |")?,
-                }
+        for figure in &self.figures {
+            if !figure.samples.is_empty() {
+                write_row(f, figure)?;
             }
-            writeln!(f)?;
         }
         writeln!(f, "\n| Target | Measured | At most | |\n|---|--:|--:|---|")?;
-        for (title, measured, most) in &self.targets {
+        for Target {
+            title,
+            measured,
+            most,
+        } in &self.targets
+        {
             let verdict = if measured <= most {
                 "met"
             } else {
@@ -154,6 +150,28 @@ impl fmt::Display for Report {
         }
         Ok(())
     }
+}
+
+fn write_row(f: &mut fmt::Formatter<'_>, figure: &Figure) -> fmt::Result {
+    match figure.unit {
+        "" => write!(f, "| {} |", figure.title)?,
+        unit => write!(f, "| {}, {unit} |", figure.title)?,
+    }
+    for contender in Contender::value_variants() {
+        let Some(samples) = figure.samples.get(contender) else {
+            write!(f, " |")?;
+            continue;
+        };
+        let least = number(quantile(samples, 0.0));
+        let median = number(quantile(samples, 0.5));
+        let most = number(quantile(samples, 1.0));
+        if least == most {
+            write!(f, " {median} |")?;
+        } else {
+            write!(f, " {median} ({least}–{most}) |")?;
+        }
+    }
+    writeln!(f)
 }
 
 #[cfg(test)]
@@ -172,10 +190,11 @@ mod tests {
 
     #[test]
     fn a_report_gives_medians_and_marks_a_missed_target() {
-        let (mut report, mut figure) = (Report::default(), Figure::new("Time", "ms"));
-        [1234.4, 0.012345, 30.0]
-            .into_iter()
-            .for_each(|sample| figure.add(Contender::Oarlock, sample));
+        let mut report = Report::default();
+        let mut figure = Figure::new("Time", "ms");
+        for sample in [1234.4, 0.012345, 30.0] {
+            figure.add(Contender::Oarlock, sample);
+        }
         figure.add(Contender::KubeRs, 20.0);
         report.target("Native", figure.against(Contender::KubeRs), 1.2);
         report.target("Absent", figure.against(Contender::ControllerRuntime), 1.0);

@@ -4,16 +4,17 @@ use anyhow::{Context, Result};
 use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const DEADLINE: Duration = Duration::from_secs(600);
 
-pub async fn within_reason<T>(what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(PATIENCE, work)
+/// Fails if the work takes so long that something must be wrong.
+pub async fn with_deadline<T>(what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout(DEADLINE, work)
         .await
         .with_context(|| format!("gave up waiting for {what}"))?
 }
 
 pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
-    within_reason(what, async {
+    with_deadline(what, async {
         while !holds().await? {
             sleep(Duration::from_millis(20)).await;
         }
@@ -28,14 +29,15 @@ pub async fn steady(
     slack: u64,
     mut read: impl AsyncFnMut() -> Result<u64>,
 ) -> Result<u64> {
-    within_reason(what, async {
+    with_deadline(what, async {
         let mut before = read().await?;
         loop {
             sleep(Duration::from_millis(250)).await;
             let now = read().await?;
-            if now.abs_diff(std::mem::replace(&mut before, now)) <= slack {
+            if now.abs_diff(before) <= slack {
                 return Ok(now);
             }
+            before = now;
         }
     })
     .await

@@ -19,10 +19,8 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
         "python.md",
         &format!("cp '{EVERY_CALL}' .\necho '{extension}' >>plugin.py"),
     );
-    let (controller, renderer) = (
-        folder.path().join("shout"),
-        folder.path().join("shout/script"),
-    );
+    let controller = folder.path().join("shout");
+    let renderer = folder.path().join("shout/script");
     for project in [&controller, &renderer] {
         let tested = Command::new("python3")
             .args(["-m", "unittest"])
@@ -44,7 +42,9 @@ async fn the_controller_keeps_a_shouted_copy(project: &Path) {
     let namespace = cluster.namespace().await;
     let document =
         serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
-    let here = json!({"spec": {"namespaces": [namespace], "module": {"file": project.join("shout.wasm")}}});
+    let here = json!({
+        "spec": {"namespaces": [namespace], "module": {"file": project.join("shout.wasm")}},
+    });
     let _host = Host::start(&cluster, &[&merge(document, here)]).await;
 
     let maps = cluster.api(CONFIG_MAPS, &namespace);
@@ -63,7 +63,8 @@ async fn the_controller_keeps_a_shouted_copy(project: &Path) {
 }
 
 fn the_renderer_quotes_its_values_and_points_at_bad_input(project: &Path) {
-    let (folder, module) = (Folder::with(&[]), project.join("script.wasm"));
+    let folder = Folder::with(&[]);
+    let module = project.join("script.wasm");
     let sample: Value =
         serde_json::from_slice(&fs::read(project.join("input.json")).unwrap()).unwrap();
     let directory = folder.path().join("it's here");
@@ -148,11 +149,14 @@ async fn every_call_works_and_an_exception_is_retried_logged_and_replayed(projec
         .wait_for_many(2, &line("revision is running"))
         .await;
 
-    let (maps, secrets) = (
-        cluster.api(CONFIG_MAPS, &namespace),
-        cluster.api(SECRETS, &namespace),
-    );
-    let given = json!({"ca": ca.certificate(), "key": ca.key(), "word": "sesame", "json": r#"{"a": "aGk="}"#});
+    let maps = cluster.api(CONFIG_MAPS, &namespace);
+    let secrets = cluster.api(SECRETS, &namespace);
+    let given = json!({
+        "ca": ca.certificate(),
+        "key": ca.key(),
+        "word": "sesame",
+        "json": r#"{"a": "aGk="}"#,
+    });
     secrets.create("given", json!({"stringData": given})).await;
     let start = async |job: &str| {
         maps.create(

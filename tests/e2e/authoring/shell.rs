@@ -6,16 +6,20 @@ use std::process::{Command, Stdio};
 
 const PRELUDE: &str = include_str!("prelude.sh");
 
-/// Runs a bash script, which must succeed, in a new folder that holds only links to `dist/` and `plugins/`.
+/// Runs a bash script, which must succeed, in a new folder that holds only links to `dist/` and
+/// `plugins/`.
 pub fn run_script(script: &str) -> Folder {
-    let (folder, scratch) = (Folder::with(&[]), Folder::with(&[]));
-    let (dist, shared) = (dist(""), Path::new(env!("CARGO_TARGET_TMPDIR")));
+    let folder = Folder::with(&[]);
+    let scratch = Folder::with(&[]);
+    let dist = dist("");
+    let shared = Path::new(env!("CARGO_TARGET_TMPDIR"));
     for name in ["dist", "plugins"] {
         std::os::unix::fs::symlink(dist.with_file_name(name), folder.path().join(name)).unwrap();
     }
     let tools = std::env::var_os("OARLOCK_TOOLS")
         .expect("OARLOCK_TOOLS is unset: run the tests with `make test`");
-    // The plugins workspace has built the SDK's macros there, which are most of a project's first build.
+    // The plugins workspace has built the SDK's macros there, which are most of a project's first
+    // build.
     let target = std::env::var_os("TARGET_DIR")
         .expect("TARGET_DIR is unset: run the tests with `make test`");
     let mut path = vec![dist, Path::new(&tools).join("plugin-rust/bin")];

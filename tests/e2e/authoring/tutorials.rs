@@ -1,12 +1,13 @@
-//! Runs the `sh` blocks of each tutorial page, in order and in one shell. A line may end in a comment that counts:
-//! `# keeps running` puts it in the background, `# exits with N` expects that, and `# prints TEXT` looks for the text.
+//! Runs the `sh` blocks of each tutorial page, in order and in one shell. A line may end in a
+//! comment that counts: `# keeps running` puts it in the background, `# exits with N` expects that,
+//! and `# prints TEXT` looks for the text.
 
 use super::shell::run_script;
 use crate::support::Folder;
 use std::path::Path;
 
-/// Runs a page with more commands before its first build. A Python or TypeScript module takes so long to build and
-/// compile that the page's own must serve the other tests too.
+/// Runs a page with more commands before its first build. A Python or TypeScript module takes so
+/// long to build and compile that the page's own must serve the other tests too.
 pub fn run_extended(page: &str, commands: &str) -> Folder {
     let script = script(page);
     let (before, after) = script.split_at(script.find("oarlock build").unwrap());
@@ -20,7 +21,8 @@ fn script(page: &str) -> String {
             .join(page),
     )
     .unwrap();
-    let (mut script, mut indent) = (String::new(), None);
+    let mut script = String::new();
+    let mut indent = None;
     for line in text.lines() {
         match (line.trim(), indent) {
             ("```sh", None) => indent = line.find('`'),

@@ -20,7 +20,8 @@ echo 'import it from "./shouter.ts"; import { beside } from "./tour.ts"; export 
 #[tokio::test]
 async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     let folder = run_extended("typescript.md", ADD_TOUR);
-    let (controller, renderer) = (folder.path().join("shouter"), folder.path().join("script"));
+    let controller = folder.path().join("shouter");
+    let renderer = folder.path().join("script");
     assert_passes(&controller, 6);
     check_shouting(&controller).await;
     check_type_error(&controller);
@@ -55,7 +56,9 @@ async fn check_shouting(project: &Path) {
     let namespace = cluster.namespace().await;
     let document =
         serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
-    let here = json!({"spec": {"namespaces": [namespace], "module": {"file": project.join("shouter.wasm")}}});
+    let here = json!({
+        "spec": {"namespaces": [namespace], "module": {"file": project.join("shouter.wasm")}},
+    });
     let _host = Host::start(&cluster, &[&merge(document, here)]).await;
 
     let maps = cluster.api(CONFIG_MAPS, &namespace);
@@ -93,7 +96,8 @@ fn check_type_error(project: &Path) {
 }
 
 async fn check_tour(tour: &Path, script: &Path) {
-    let (cluster, ca) = (Cluster::shared().await, Ca::new("tour"));
+    let cluster = Cluster::shared().await;
+    let ca = Ca::new("tour");
     let namespace = cluster.namespace().await;
     let etcd = Etcd::start(&ca, &["only"], &[]).await;
     let web = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |request| {
@@ -123,7 +127,11 @@ async fn check_tour(tour: &Path, script: &Path) {
         "9007199254740993"
     ]);
     let url = |address| format!("https://{address}");
-    let config = json!({"etcd": url(etcd.members[0].address()), "web": url(web.address), "numbers": numbers});
+    let config = json!({
+        "etcd": url(etcd.members[0].address()),
+        "web": url(web.address),
+        "numbers": numbers,
+    });
     let renderer = plugin(
         "script",
         script.join("script.wasm"),
@@ -131,10 +139,8 @@ async fn check_tour(tour: &Path, script: &Path) {
     );
     let here = json!({"metadata": {"name": "tour"}, "spec": {"namespaces": [namespace]}});
     let controller = merge(printed_plugin(&tour.join("shouter.wasm"), config), here);
-    let (folder, recordings) = (
-        Folder::with(&[&renderer, &controller]),
-        tour.join("recordings"),
-    );
+    let folder = Folder::with(&[&renderer, &controller]);
+    let recordings = tour.join("recordings");
     let flags = [
         "--metrics-bind-address=127.0.0.1:0",
         "--record-secrets",
@@ -200,9 +206,23 @@ async fn check_capabilities(cluster: &Cluster, namespace: &str, host: &Host) {
         .wait_for("report", |_| true)
         .await;
     let expected = json!({
-        "kube": [{"a": "1", "b": "2", "c": "3"}, ["oarlock.dev/tour"], ["note"], "AlreadyExists", true],
+        "kube": [
+            {"a": "1", "b": "2", "c": "3"},
+            ["oarlock.dev/tour"],
+            ["note"],
+            "AlreadyExists",
+            true,
+        ],
         "status": "NotFound",
-        "etcd": [[0, 255], [true, false], ["é"], true, [true, false], "FailedPrecondition", ["only"]],
+        "etcd": [
+            [0, 255],
+            [true, false],
+            ["é"],
+            true,
+            [true, false],
+            "FailedPrecondition",
+            ["only"],
+        ],
         "secrets": [4, "hi", "Denied"],
         "pki": [["CN=root", true], ["CN=leaf", false], ["CN=tour", true]],
         "http": [201, "ping"],

@@ -1,4 +1,5 @@
-//! A probe with rules for every interface, on a host that sends each `NAME.NAMESPACE.svc` to 127.0.0.1.
+//! A probe with rules for every interface, on a host that sends each `NAME.NAMESPACE.svc` to
+//! 127.0.0.1.
 
 use super::everything;
 use crate::support::kind::{SECRETS, SERVICE_ACCOUNTS};
@@ -81,8 +82,7 @@ impl Bench {
             .map(|(key, value)| (*key, BASE64_STANDARD.encode(value)))
             .collect();
         self.rig
-            .kind(SECRETS)
-            .0
+            .api(SECRETS)
             .create(name, json!({"data": data}))
             .await
     }
@@ -95,7 +95,7 @@ impl Bench {
     }
 
     pub async fn stored(&self, secret: &str, key: &str) -> String {
-        let secret = self.rig.kind(SECRETS).0.get(secret).await.unwrap();
+        let secret = self.rig.api(SECRETS).get(secret).await.unwrap();
         String::from_utf8(BASE64_STANDARD.decode(text(&secret["data"][key])).unwrap()).unwrap()
     }
 
@@ -112,7 +112,8 @@ impl Bench {
         replies
     }
 
-    /// Checks that each step is [`OK`] or fails for the given reason. Gives each value, or each failure's text.
+    /// Checks that each step is [`OK`] or fails for the given reason. Gives each value, or each
+    /// failure's text.
     pub async fn expect<const N: usize>(&self, table: [(Value, &str); N]) -> [Value; N] {
         let replies = self.run(&table.clone().map(|(step, _)| step)).await;
         std::array::from_fn(|index| {

@@ -1,5 +1,5 @@
-//! The probe asks for everything and holds exactly the grants of k3k-etcd-member. It can sign with a CA key, and
-//! tries every route to that key's bytes.
+//! The probe asks for everything and holds exactly the grants of k3k-etcd-member. It can sign with
+//! a CA key, and tries every route to that key's bytes.
 
 use super::*;
 use crate::support::https::{HttpsServer, Request, respond};
@@ -30,7 +30,10 @@ impl Demo {
         assert_eq!(bench.rig.probe["spec"]["grants"], grants);
         bench.driver = "k3k-demo-server";
         let labels = json!({"role": "server"});
-        let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+        let template = json!({
+            "metadata": {"labels": labels},
+            "spec": {"containers": [{"name": "a", "image": "a"}]},
+        });
         let spec = json!({"selector": {"matchLabels": labels}, "template": template});
         bench
             .rig
@@ -38,21 +41,24 @@ impl Demo {
             .create(bench.driver, json!({"spec": spec}))
             .await;
 
-        let (ca, server_ca) = (Ca::new("etcd"), Ca::new("k3s"));
+        let ca = Ca::new("etcd");
+        let server_ca = Ca::new("k3s");
         let files = |encode: fn(String) -> String| {
             let [certificate, key] =
                 [ca.certificate(), ca.key()].map(|pem| json!({"Content": encode(pem)}));
             json!({"etcdServerCA": certificate, "etcdServerCAKey": key}).to_string()
         };
-        let (stored, served) = (files(|pem| pem), files(|pem| BASE64_STANDARD.encode(pem)));
+        let stored = files(|pem| pem);
+        let served = files(|pem| BASE64_STANDARD.encode(pem));
         let secret = bench
             .secret(BOOTSTRAP_SECRET, &[("bootstrap", &stored)])
             .await;
-        let copy = json!({"annotations": {"kubectl.kubernetes.io/last-applied-configuration": secret.to_string()}});
+        let copy = json!({
+            "annotations": {"kubectl.kubernetes.io/last-applied-configuration": secret.to_string()},
+        });
         bench
             .rig
-            .kind(SECRETS)
-            .0
+            .api(SECRETS)
             .patch(BOOTSTRAP_SECRET, json!({"metadata": copy}))
             .await;
         bench.secret("k3k-demo-token", &[("token", "t0ken")]).await;
@@ -150,7 +156,7 @@ impl Demo {
     }
 
     async fn try_to_reveal_store_or_send(&self, handle: &str) {
-        let calls = |kind| self.bench.rig.kind(kind).1;
+        let calls = |kind| self.bench.rig.calls(kind);
         let stored = |write: Value| write.options(fill(&[("token", handle)]));
         let header = json!({"headers": [{"name": "x-key", "handle": kept(handle)}]});
         let password = json!({"basicAuth": {"user": "server", "password": kept(handle)}});
@@ -204,17 +210,27 @@ impl Demo {
     }
 
     async fn try_the_secret_itself(&self) {
-        let secrets = self.bench.rig.kind(SECRETS).1;
+        let secrets = self.bench.rig.calls(SECRETS);
         let patch = |operation| (secrets.json_patch(BOOTSTRAP_SECRET, operation), DENIED);
         let [secret, ..] = self
             .bench
             .expect([
                 (secrets.get(BOOTSTRAP_SECRET).keep("secret"), OK),
                 (secrets.list(), DENIED),
-                patch(json!({"op": "copy", "from": "/data/bootstrap", "path": "/metadata/annotations/copy"})),
+                patch(json!({
+                    "op": "copy",
+                    "from": "/data/bootstrap",
+                    "path": "/metadata/annotations/copy",
+                })),
                 patch(json!({"op": "test", "path": "/data/bootstrap", "value": "e30="})),
                 (secrets.patch(BOOTSTRAP_SECRET, json!({"type": 1})), DENIED),
-                (record_event(json!({"reason": "Saw", "message": kept("secret/metadata/name")})), OK),
+                (
+                    record_event(json!({
+                        "reason": "Saw",
+                        "message": kept("secret/metadata/name"),
+                    })),
+                    OK,
+                ),
             ])
             .await;
         assert_eq!(secret["hiddenKeys"], json!(["bootstrap"]));
@@ -222,7 +238,7 @@ impl Demo {
 
     async fn assert_no_trace(&self) {
         let log = json!(self.bench.rig.host.log.all(&Line::default())).to_string();
-        let events = json!(self.bench.rig.kind(EVENTS).0.list().await).to_string();
+        let events = json!(self.bench.rig.api(EVENTS).list().await).to_string();
         for (place, seen) in [
             ("log", log),
             ("Events", events),
@@ -236,8 +252,8 @@ impl Demo {
     }
 }
 
-/// The private scalar of a SEC1 key: in hex, and under up to three layers of base64 at any alignment.
-/// Each is also there as a list of bytes, which is how parsers' errors tend to quote.
+/// The private scalar of a SEC1 key: in hex, and under up to three layers of base64 at any
+/// alignment. Each is also there as a list of bytes, which is how parsers' errors tend to quote.
 fn traces(pem: &str) -> Vec<String> {
     let der = BASE64_STANDARD.decode(pem.lines().nth(1).unwrap()).unwrap();
     let scalar = &der[7..39];

@@ -26,7 +26,10 @@ async fn start(rules: Value, names: &[&str]) -> (Bench, Etcd) {
 }
 
 fn connection(etcd: &Etcd, member: usize) -> Value {
-    let tls = json!({"roots": kept("ca.crt"), "identity": {"certificate": kept("crt"), "key": kept("key")}});
+    let tls = json!({
+        "roots": kept("ca.crt"),
+        "identity": {"certificate": kept("crt"), "key": kept("key")},
+    });
     json!({"endpoint": format!("https://{}", etcd.members[member].address()), "tls": tls})
 }
 
@@ -113,10 +116,8 @@ async fn a_reply_of_over_eight_mebibytes_is_refused() {
     let (bench, etcd) = start(everything(), &["only"]).await;
     let filler = json!({"metadata": {"annotations": {"filler": "AAAA".repeat(50_000)}}});
     bench.rig.primaries.create(bench.driver, filler).await;
-    let (to, value) = (
-        connection(&etcd, 0),
-        kept("object/metadata/annotations/filler"),
-    );
+    let to = connection(&etcd, 0);
+    let value = kept("object/metadata/annotations/filler");
     let put = |index: usize| {
         etcd_call(
             &to,
@@ -151,14 +152,16 @@ async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
             .cloned()
             .unwrap()
     };
-    let (stays, leaves) = (listed("stays").await, listed("leaves").await);
+    let stays = listed("stays").await;
+    let leaves = listed("leaves").await;
     assert_eq!(stays["clientUrls"], json!([connections[0]["endpoint"]]));
     assert_contains(
         &etcd.ctl(&["member", "list"]).await,
         &[&format!("{}, started, stays", text(&stays["id"]))],
     );
 
-    // Only the leader accepts this, so both are asked. In one of the rounds the leadership must move.
+    // Only the leader accepts this, so both are asked. In one of the rounds the leadership must
+    // move.
     for target in [&leaves["id"], &stays["id"]] {
         eventually(async || {
             let hand_over = |member| call(member, "move-leader", json!({"id": target}));
@@ -282,7 +285,11 @@ async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadl
         "compare-and-swap",
     ];
     let rules = json!({"http": everything()["http"], "etcd": [
-        {"endpoints": ["https://db.{namespace}.svc:*"], "operations": operations, "keyPrefixes": ["/mine/"]},
+        {
+            "endpoints": ["https://db.{namespace}.svc:*"],
+            "operations": operations,
+            "keyPrefixes": ["/mine/"],
+        },
         {"endpoints": ["https://fixed.{namespace}.svc:1"], "operations": ["status", "member-list"]},
     ]});
     for bench in Bench::on_both_sides(rules).await {
@@ -340,7 +347,10 @@ async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadl
         assert!(counter.connections() > 1);
 
         let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let hurried = json!({"endpoint": bench.url("db", silent.local_addr().unwrap().port(), ""), "timeoutMs": 200});
+        let hurried = json!({
+            "endpoint": bench.url("db", silent.local_addr().unwrap().port(), ""),
+            "timeoutMs": 200,
+        });
         let [late] = bench
             .expect([(
                 etcd_call(&hurried, operation("status", json!({}))),

@@ -30,7 +30,10 @@ async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_conn
     let server = serve(&mut bench, |_| respond(418, "short and stout")).await;
     bench.provide("login", &[("token", "t0ken")]).await;
     let url = bench.url("web", server.address.port(), "/pot?tea=1");
-    let headers = json!([{"name": "X-Plain", "value": "a"}, {"name": "Authorization", "value": "Bearer ", "handle": kept("token")}]);
+    let headers = json!([
+        {"name": "X-Plain", "value": "a"},
+        {"name": "Authorization", "value": "Bearer ", "handle": kept("token")},
+    ]);
     let [response, body, _] = bench
         .values([
             send(&url, json!({"method": "POST", "headers": headers}), "brew"),
@@ -64,7 +67,8 @@ async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_conn
     assert_eq!(get.headers()["authorization"], "Basic bWU6dDBrZW4=");
     assert!(!bench.rig.host.log.mentions("t0ken"));
 
-    // A connection returns to the pool a moment after its response, so any one request may still miss it.
+    // A connection returns to the pool a moment after its response, so any one request may still
+    // miss it.
     eventually(async || {
         let before = server.connections();
         bench.values([fetch(&url, json!({}))]).await;
@@ -87,10 +91,8 @@ async fn the_server_is_verified_under_a_name_that_may_differ_from_its_address() 
             &[("other.crt", &Ca::new("other").certificate())],
         )
         .await;
-    let (by_name, by_address) = (
-        bench.url("web", server.address.port(), "/"),
-        format!("https://{}/", server.address),
-    );
+    let by_name = bench.url("web", server.address.port(), "/");
+    let by_address = format!("https://{}/", server.address);
     let with = |url: &str, tls: Value| fetch(url, json!({"tls": tls}));
     bench
         .expect([
@@ -170,10 +172,8 @@ async fn a_body_may_have_eight_mebibytes_and_no_more() {
 #[tokio::test]
 async fn the_deadline_covers_the_handshake_and_the_body() {
     let bench = Bench::granted(everything()).await;
-    let (silent, stalling) = (
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let stalling = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let [silent_url, stalling_url] =
         [&silent, &stalling].map(|it| bench.url("web", it.local_addr().unwrap().port(), "/"));
     let _stall = tokio::spawn(async move {
@@ -207,7 +207,12 @@ async fn a_request_outside_the_rules_opens_no_connection() {
     let site = "https://web.{namespace}.svc:*";
     let rules = hidden_secrets_and(json!({"http": [
         {"urls": [format!("{site}/api/*")], "methods": ["GET"], "secrets": ["{namespace}/login"]},
-        {"urls": [format!("{site}/open")], "methods": ["GET", "POST"], "reveal": true, "unverifiedTls": true},
+        {
+            "urls": [format!("{site}/open")],
+            "methods": ["GET", "POST"],
+            "reveal": true,
+            "unverifiedTls": true,
+        },
         {"urls": ["https://fixed.{namespace}.svc:1/*"], "methods": ["GET"]},
     ]}));
     for mut bench in Bench::on_both_sides(rules).await {
@@ -215,7 +220,8 @@ async fn a_request_outside_the_rules_opens_no_connection() {
         bench.provide("login", &[("token", "t0ken")]).await;
         bench.provide("private", &[("password", "passw0rd")]).await;
         let url = |service, path| bench.url(service, server.address.port(), path);
-        let (api, open) = (url("web", "/api/a"), url("web", "/open"));
+        let api = url("web", "/api/a");
+        let open = url("web", "/open");
         let header =
             |handle| json!({"headers": [{"name": "authorization", "handle": kept(handle)}]});
         let plain = |url: &str| fetch(url, json!({}));

@@ -1,4 +1,5 @@
-//! The host's `secrets`, `pki`, `etcd` and `http` interfaces, as the probe sees them. Every server is on loopback.
+//! The host's `secrets`, `pki`, `etcd` and `http` interfaces, as the probe sees them. Every server
+//! is on loopback.
 
 mod bench;
 mod ca_key;
@@ -23,13 +24,24 @@ const UNAVAILABLE: &str = "Unavailable";
 fn everything() -> Value {
     let mut rules = json!({
         "kube": [{
-            "apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch", "create", "patch"], "reveal": true,
+            "apiGroups": ["*"],
+            "resources": ["*"],
+            "verbs": ["get", "list", "watch", "create", "patch"],
+            "reveal": true,
         }],
-        "pki": [{"operations": ["generate", "self-sign", "issue"], "issuers": ["*/*", "https://*.*.svc:*/*"]}],
+        "pki": [{
+            "operations": ["generate", "self-sign", "issue"],
+            "issuers": ["*/*", "https://*.*.svc:*/*"],
+        }],
         "etcd": [{
             "endpoints": ["https://*.*.svc:*", "https://127.*.*.*:*"],
             "operations": [
-                "member-list", "member-add", "member-promote", "member-remove", "status", "move-leader",
+                "member-list",
+                "member-add",
+                "member-promote",
+                "member-remove",
+                "status",
+                "move-leader",
                 "get", "range", "put", "delete", "compare-and-swap",
             ],
         }],

@@ -44,7 +44,8 @@ pub fn keys_in_every_form() -> [String; 5] {
 
 #[tokio::test]
 async fn a_ca_key_signs_in_every_form() {
-    let (bench, folder) = (Bench::granted(everything()).await, Folder::with(&[]));
+    let bench = Bench::granted(everything()).await;
+    let folder = Folder::with(&[]);
     for (index, key) in keys_in_every_form().iter().enumerate() {
         folder.write("ca.key", key);
         let ca = openssl(
@@ -74,8 +75,9 @@ async fn a_ca_key_signs_in_every_form() {
 #[tokio::test]
 async fn generated_keys_stay_hidden_and_openssl_reads_them_from_a_secret() {
     let rules = json!({"kube": [SECRETS.rule(&["create"])], "pki": everything()["pki"]});
-    let (bench, folder) = (Bench::granted(rules).await, Folder::with(&[]));
-    let secrets = bench.rig.kind(SECRETS).1;
+    let bench = Bench::granted(rules).await;
+    let folder = Folder::with(&[]);
+    let secrets = bench.rig.calls(SECRETS);
     for (algorithm, label, size) in [
         ("rsa-2048", "RSA", "2048 bit"),
         ("rsa-3072", "RSA", "3072 bit"),
@@ -114,7 +116,8 @@ async fn generated_keys_stay_hidden_and_openssl_reads_them_from_a_secret() {
 
 #[tokio::test]
 async fn a_certificate_says_what_was_asked() {
-    let (bench, folder) = (Bench::granted(everything()).await, Folder::with(&[]));
+    let bench = Bench::granted(everything()).await;
+    let folder = Folder::with(&[]);
     let names = json!(["db.team.svc", "127.0.0.9"]);
     let request = json!({
         "commonName": "db", "organization": "team", "alternativeNames": names, "usages": ["server"],
@@ -131,9 +134,14 @@ async fn a_certificate_says_what_was_asked() {
             certificates("chain"),
         ])
         .await;
-    let (leaf, ca) = (&facts[0], &facts[1]);
+    let leaf = &facts[0];
+    let ca = &facts[1];
     let expected = json!({
-        "subject": "O=team, CN=db", "issuer": "CN=ca", "alternativeNames": names, "notBefore": 1_700_000_000, "isCa": false,
+        "subject": "O=team, CN=db",
+        "issuer": "CN=ca",
+        "alternativeNames": names,
+        "notBefore": 1_700_000_000,
+        "isCa": false,
     });
     assert_eq!(merge(leaf.clone(), expected), *leaf);
     assert!(
@@ -196,10 +204,13 @@ async fn only_the_plain_certificates_of_a_hidden_value_are_shown() {
 #[tokio::test]
 async fn each_limit_of_a_rule_allows_and_denies() {
     let rule = json!({
-        "operations": ["issue"], "issuers": ["{namespace}/granted"], "subjects": ["client", "*.team"],
+        "operations": ["issue"],
+        "issuers": ["{namespace}/granted"],
+        "subjects": ["client", "*.team"],
         "usages": ["client"], "maxValiditySeconds": 3600,
     });
-    let (ca, other) = (Ca::new("granted"), Ca::new("other"));
+    let ca = Ca::new("granted");
+    let other = Ca::new("other");
     for mut bench in Bench::on_both_sides(hidden_secrets_and(json!({"pki": [rule]}))).await {
         bench
             .provide(

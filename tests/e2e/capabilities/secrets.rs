@@ -113,12 +113,17 @@ async fn a_hidden_value_is_stored_only_where_it_gains_nothing() {
             rule(&["get"], json!({"names": ["open"], "reveal": ["shown"]})),
             CONFIG_MAPS.rule(&["create"]),
         ],
-        "http": [{"urls": ["https://a.{namespace}.svc"], "methods": ["GET"], "secrets": ["{namespace}/sent"]}],
+        "http": [{
+            "urls": ["https://a.{namespace}.svc"],
+            "methods": ["GET"],
+            "secrets": ["{namespace}/sent"],
+        }],
         "pki": [{"operations": ["issue"], "issuers": ["{namespace}/signer"]}],
     }))
     .await;
     bench.provide("source", &[("value", "hidden text")]).await;
-    let (secrets, config_maps) = (bench.rig.kind(SECRETS).1, bench.rig.kind(CONFIG_MAPS).1);
+    let secrets = bench.rig.calls(SECRETS);
+    let config_maps = bench.rig.calls(CONFIG_MAPS);
     let store = |name, key, handle| {
         secrets
             .create(name, json!({}))

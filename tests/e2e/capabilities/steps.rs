@@ -109,9 +109,15 @@ pub fn etcd_call(connection: &Value, request: Value) -> Value {
     )
 }
 
-/// Unless the request says otherwise, a GET that trusts the handle `ca.crt`. It is kept as `response`.
+/// Unless the request says otherwise, a GET that trusts the handle `ca.crt`. It is kept as
+/// `response`.
 pub fn send(url: &str, request: Value, body: &str) -> Value {
-    let usual = json!({"method": "GET", "url": url, "timeoutMs": TIMEOUT_MS, "tls": {"roots": kept("ca.crt")}});
+    let usual = json!({
+        "method": "GET",
+        "url": url,
+        "timeoutMs": TIMEOUT_MS,
+        "tls": {"roots": kept("ca.crt")},
+    });
     call("http", json!([merge(usual, request), body])).keep("response")
 }
 
@@ -121,6 +127,11 @@ pub fn fetch(url: &str, request: Value) -> Value {
 
 /// The options of a write that stores each handle under a key.
 pub fn fill(handles: &[(&str, &str)]) -> Value {
-    let entry = |(key, handle): &(&str, &str)| json!({"pointer": format!("/data/{key}"), "handle": kept(handle)});
+    let entry = |(key, handle): &(&str, &str)| {
+        json!({
+            "pointer": format!("/data/{key}"),
+            "handle": kept(handle),
+        })
+    };
     json!({"fill": handles.iter().map(entry).collect::<Value>()})
 }

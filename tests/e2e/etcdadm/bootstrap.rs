@@ -73,10 +73,8 @@ async fn of_ten_configs_made_at_once_one_inits_and_all_share_one_ca() {
     );
 
     site.initialize().await;
-    let (certificate, key) = (
-        site.value(CA, "tls.crt").await,
-        site.value(CA, "tls.key").await,
-    );
+    let certificate = site.value(CA, "tls.crt").await;
+    let key = site.value(CA, "tls.key").await;
     for name in &members {
         let data = site.data(name).await;
         assert_eq!(data.contains("etcdadm init"), name == first);
@@ -100,7 +98,8 @@ async fn openssl_reads_the_ca_as_rsa_in_pkcs1_and_the_cluster_owns_it() {
     site.member("a", builtin()).await;
     site.data("a").await;
 
-    let (folder, key) = (Folder::with(&[]), site.value(CA, "tls.key").await);
+    let folder = Folder::with(&[]);
+    let key = site.value(CA, "tls.key").await;
     folder.write("key", &key);
     folder.write("crt", site.value(CA, "tls.crt").await);
     let openssl = |line: &str| {
@@ -143,7 +142,12 @@ async fn openssl_reads_the_ca_as_rsa_in_pkcs1_and_the_cluster_owns_it() {
     );
 
     let cluster = site.api(clusters(V1BETA2)).get("main").await.unwrap();
-    let owners = json!([{"apiVersion": V1BETA2, "kind": "Cluster", "name": "main", "uid": cluster["metadata"]["uid"]}]);
+    let owners = json!([{
+        "apiVersion": V1BETA2,
+        "kind": "Cluster",
+        "name": "main",
+        "uid": cluster["metadata"]["uid"],
+    }]);
     let config = site.api(CONFIGS).get("a").await.unwrap();
     for (kind, name, owners) in [
         (SECRETS, CA, &owners),

@@ -3,7 +3,8 @@
 use super::bootstrap::start;
 use super::*;
 
-/// Conversion between Cluster API's versions moves the conditions. These are the places that it leaves them in.
+/// Conversion between Cluster API's versions moves the conditions. These are the places that it
+/// leaves them in.
 #[tokio::test]
 async fn a_new_machine_joins_wherever_the_clusters_status_tells_of_etcd() {
     let initialized = json!({"conditions": [{"type": "ManagedEtcdInitialized", "status": "True"}]});

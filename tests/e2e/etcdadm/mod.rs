@@ -1,4 +1,5 @@
-//! The etcdadm-bootstrap controller, under the grants and roles that `oarlock inspect` and `rbac` print.
+//! The etcdadm-bootstrap controller, under the grants and roles that `oarlock inspect` and `rbac`
+//! print.
 //!
 //! Cluster API's own controllers do not run: the tests set what they would.
 
@@ -109,7 +110,10 @@ impl Site {
 
     async fn set_initialized_condition(&self) {
         let condition = json!({
-            "type": "ManagedEtcdInitialized", "status": "True", "reason": "Initialized", "message": "",
+            "type": "ManagedEtcdInitialized",
+            "status": "True",
+            "reason": "Initialized",
+            "message": "",
             "lastTransitionTime": "2030-01-01T00:00:00Z",
         });
         self.api(clusters(self.api_version))
@@ -157,7 +161,8 @@ impl Site {
         assert!(self.api(SECRETS).get(name).await.is_none());
     }
 
-    /// Stops the host, and checks that neither the CA's key nor these texts are in its log, an Event or a status.
+    /// Stops the host, and checks that neither the CA's key nor these texts are in its log, an
+    /// Event or a status.
     async fn assert_nothing_leaked(&self, mut host: Host, texts: &[&str]) {
         host.terminate();
         host.exit_status().await;
@@ -196,10 +201,18 @@ fn machines(api_version: &'static str) -> Kind {
 }
 
 fn crd(kind: Kind, versions: &[&str]) -> Value {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let schema = json!({
+        "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+    });
     let version = |name: &&str| {
         let storage = *name == versions[0];
-        json!({"name": name, "served": true, "storage": storage, "schema": schema, "subresources": {"status": {}}})
+        json!({
+            "name": name,
+            "served": true,
+            "storage": storage,
+            "schema": schema,
+            "subresources": {"status": {}},
+        })
     };
     json!({
         "metadata": {"name": format!("{}.{}", kind.plural, kind.group())},

@@ -1,6 +1,7 @@
 //! Choosing and swapping renderers, and renderers that misbehave.
 //!
-//! A failed render is retried later than any wait here ends, so each recovery shows that a swap causes a reconcile.
+//! A failed render is retried later than any wait here ends, so each recovery shows that a swap
+//! causes a reconcile.
 
 use super::*;
 

@@ -26,10 +26,12 @@ async fn publish(command: &mut Command, cache: &Folder) -> Host {
     host
 }
 
-/// The cache is a tmpfs of 16 KiB, mounted in a user namespace of the host's own, so it is full for root too.
+/// The cache is a tmpfs of 16 KiB, mounted in a user namespace of the host's own, so it is full for
+/// root too.
 #[tokio::test]
 async fn plugins_run_when_the_cache_is_full() {
-    let (cache, mut command) = (Folder::with(&[]), Command::new("unshare"));
+    let cache = Folder::with(&[]);
+    let mut command = Command::new("unshare");
     let script = r#"mount -t tmpfs -o size=16k tmpfs "$0" && exec "$@""#;
     command
         .args(["--map-root-user", "--mount", "sh", "-c", script])

@@ -63,7 +63,8 @@ fn kubeconfig_of(cluster: &Cluster) -> Value {
 
 /// Waits until the probe's cache of ConfigMaps has just what the server has.
 async fn wait_until_cache_is_current(rig: &Rig) {
-    let (maps, calls) = rig.kind(CONFIG_MAPS);
+    let maps = rig.api(CONFIG_MAPS);
+    let calls = rig.calls(CONFIG_MAPS);
     let versions = |objects: &Value| -> Vec<Value> {
         let version =
             |object: &Value| json!([name_of(object), object["metadata"]["resourceVersion"]]);
@@ -71,7 +72,8 @@ async fn wait_until_cache_is_current(rig: &Rig) {
     };
     eventually(async || {
         let [cached] = rig.values([calls.list()]).await;
-        let (cached, stored) = (versions(&cached), versions(&json!(maps.list().await)));
+        let cached = versions(&cached);
+        let stored = versions(&json!(maps.list().await));
         if cached == stored {
             Ok(())
         } else {

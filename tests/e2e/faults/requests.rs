@@ -27,7 +27,8 @@ fn writer(probe: Probe) -> Probe {
 /// The fault hits discovery, a list, a watch and a write, each this many times.
 async fn a_controller_converges_through(fault: Fault, times: usize) {
     let cluster = Cluster::shared().await;
-    let (proxy, namespace) = (Proxy::to(&cluster).await, cluster.namespace().await);
+    let proxy = Proxy::to(&cluster).await;
+    let namespace = cluster.namespace().await;
     for request in [&["GET /api/v1"], LIST, WATCH, &["PATCH ", "/configmaps/"]] {
         proxy.inject(times, request, fault);
     }
@@ -56,7 +57,7 @@ async fn a_controller_converges_through_429_500_and_timeouts() {
 #[tokio::test]
 async fn a_throttled_write_is_sent_again_and_one_that_may_have_happened_is_not() {
     let (rig, proxy) = proxied(&[], writer).await;
-    let (_, maps) = rig.kind(CONFIG_MAPS);
+    let maps = rig.calls(CONFIG_MAPS);
     for (code, reason, requests) in [(429, OK, 2), (500, UNAVAILABLE, 1), (504, UNAVAILABLE, 1)] {
         let name = format!("code-{code}");
         proxy.inject(1, &["PATCH ", &name], Fault::Status(code));
@@ -68,7 +69,8 @@ async fn a_throttled_write_is_sent_again_and_one_that_may_have_happened_is_not()
 #[tokio::test]
 async fn a_plugins_list_that_expires_between_pages_is_an_outage() {
     let (rig, proxy) = proxied(&[], |probe| probe).await;
-    let (maps, calls) = rig.kind(CONFIG_MAPS);
+    let maps = rig.api(CONFIG_MAPS);
+    let calls = rig.calls(CONFIG_MAPS);
     for name in ["a", "b", "c"] {
         maps.create(name, json!({})).await;
     }
@@ -82,7 +84,8 @@ async fn a_plugins_list_that_expires_between_pages_is_an_outage() {
 #[tokio::test]
 async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_heard_of_it() {
     let (rig, proxy) = proxied(&[], writer).await;
-    let (maps, calls) = rig.kind(CONFIG_MAPS);
+    let maps = rig.api(CONFIG_MAPS);
+    let calls = rig.calls(CONFIG_MAPS);
     for name in ["applied", "deleted", "held"] {
         maps.create(name, json!({})).await;
     }
@@ -125,7 +128,8 @@ async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_he
     assert_eq!(applied["ok"]["data"], json!({"a": "b"}));
     assert_eq!(held["ok"]["metadata"]["finalizers"], json!([FINALIZER]));
 
-    // A later reconcile sees the same. The stale cache would say that there is no finalizer to remove.
+    // A later reconcile sees the same. The stale cache would say that there is no finalizer to
+    // remove.
     rig.expect([
         (calls.get("created"), OK),
         (calls.get("deleted"), NOT_FOUND),
@@ -142,11 +146,9 @@ async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_he
 #[tokio::test]
 async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
     let cluster = Cluster::shared().await;
-    let (proxy, home, folder) = (
-        Proxy::to(&cluster).await,
-        cluster.namespace().await,
-        Folder::with(&[]),
-    );
+    let proxy = Proxy::to(&cluster).await;
+    let home = cluster.namespace().await;
+    let folder = Folder::with(&[]);
     cluster
         .api(SERVICE_ACCOUNTS, &home)
         .create("host", json!({}))
@@ -170,7 +172,8 @@ async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
         .trim()
         .to_owned()
     };
-    let (old, new) = (issue("old").await, issue("new").await);
+    let old = issue("old").await;
+    let new = issue("new").await;
     let subject = json!({"kind": "ServiceAccount", "name": "host", "namespace": home});
     let binding =
         json!({"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [subject]});
@@ -191,7 +194,8 @@ async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
         namespace: home,
         probe,
     };
-    let (maps, calls) = rig.kind(CONFIG_MAPS);
+    let maps = rig.api(CONFIG_MAPS);
+    let calls = rig.calls(CONFIG_MAPS);
 
     folder.write("token", &new);
     secrets.delete("old").await;
@@ -233,7 +237,7 @@ async fn a_short_burst_of_one_event_gets_its_count() {
         [(); 3].map(|()| record_event(json!({"reason": "Synced", "message": "all is well"}))),
     )
     .await;
-    eventually(async || match rig.kind(EVENTS).0.list().await.as_slice() {
+    eventually(async || match rig.api(EVENTS).list().await.as_slice() {
         [event] if event["series"]["count"] == 3 => Ok(()),
         events => Err(format!("the Events are {events:#?}")),
     })

@@ -8,14 +8,14 @@ const GADGETS: Kind = Kind::new("recreated.example.com/v1", "Gadget", "gadgets")
 
 async fn populate(rig: &Rig) {
     for name in ["changed", "deleted", "kept", "replaced"] {
-        rig.kind(CONFIG_MAPS).0.create(name, json!({})).await;
+        rig.api(CONFIG_MAPS).create(name, json!({})).await;
     }
     rig.primaries.create("doomed", json!({})).await;
     wait_until_cache_is_current(rig).await;
 }
 
 async fn change_everything(rig: &Rig) {
-    let (maps, _) = rig.kind(CONFIG_MAPS);
+    let maps = rig.api(CONFIG_MAPS);
     maps.patch("changed", json!({"data": {"a": "b"}})).await;
     for name in ["deleted", "replaced"] {
         maps.delete(name).await;
@@ -37,8 +37,10 @@ async fn wait_until_caught_up(rig: &Rig) {
 #[tokio::test]
 async fn hosts_catch_up_after_the_api_server_restarts() {
     let cluster = Cluster::private().await;
-    let (proxy, direct) = (Proxy::to(&cluster).await, kubeconfig_of(&cluster));
-    // The second host is cut off until after the restart, so the server no longer has the events that it missed.
+    let proxy = Proxy::to(&cluster).await;
+    let direct = kubeconfig_of(&cluster);
+    // The second host is cut off until after the restart, so the server no longer has the events
+    // that it missed.
     let cut_off = rig(
         cluster.another_client().await,
         &proxy.kubeconfig,
@@ -104,7 +106,9 @@ async fn a_silent_watch_reconnects_and_goes_on_where_it_was() {
 }
 
 fn gadget_crd(scope: &str) -> Value {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let schema = json!({
+        "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+    });
     let spec = json!({
         "group": GADGETS.group(),
         "names": {"kind": GADGETS.name, "plural": GADGETS.plural},
@@ -116,7 +120,8 @@ fn gadget_crd(scope: &str) -> Value {
 
 #[tokio::test]
 async fn a_plugin_outlasts_its_crd_and_a_swap_follows_it_to_another_scope() {
-    let (cluster, crd) = (Cluster::shared().await, gadget_crd("Namespaced"));
+    let cluster = Cluster::shared().await;
+    let crd = gadget_crd("Namespaced");
     cluster.install_crd(&crd).await;
     let namespace = cluster.namespace().await;
     let probe = Probe::new("probe", &namespace).allow(GADGETS.rule(&["watch"]));

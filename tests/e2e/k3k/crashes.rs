@@ -9,7 +9,8 @@ use crate::support::*;
 async fn removing_a_server_and_then_the_cluster_ends_alike_wherever_the_host_is_killed() {
     assert_every_crash_ends_alike(7, async |run| {
         let site = Site::shared(CURRENT).await;
-        // The second member is a learner that never starts, so that a run needs only one process and no election.
+        // The second member is a learner that never starts, so that a run needs only one process
+        // and no election.
         let etcd = site.start_servers(&[0]).await;
         let ip = etcd.members[0].ip;
         etcd.ctl(&[
@@ -34,10 +35,8 @@ async fn removing_a_server_and_then_the_cluster_ends_alike_wherever_the_host_is_
         };
         run.during(&site.cluster, &[&site.plugin(json!({}))], &redirects, flow)
             .await;
-        let (pods, sets) = (
-            site.api(PODS).list().await,
-            site.api(STATEFUL_SETS).list().await,
-        );
+        let pods = site.api(PODS).list().await;
+        let sets = site.api(STATEFUL_SETS).list().await;
         assert!(!pods.iter().any(is_held));
         comparable(
             json!([pods, sets, etcd.member_names().await]),

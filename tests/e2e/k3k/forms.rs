@@ -53,7 +53,10 @@ async fn a_datastore_in_a_mounted_secret_holds_no_pod() {
 #[tokio::test]
 async fn without_the_grant_for_mounted_secrets_the_empty_etcd_ca_tells() {
     let site = with_external_datastore().await;
-    let stored = json!({"serverCA": {"Content": site.k3s.server_ca.certificate()}, "etcdServerCA": {"Content": ""}});
+    let stored = json!({
+        "serverCA": {"Content": site.k3s.server_ca.certificate()},
+        "etcdServerCA": {"Content": ""},
+    });
     site.put_secret("k3k-my-demo-bootstrap", "bootstrap", &stored.to_string())
         .await;
     site.delete(1).await;

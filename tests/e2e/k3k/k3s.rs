@@ -16,7 +16,8 @@ pub struct K3s {
 impl K3s {
     /// It says that its datastore is external, which only a plugin that asks will hear.
     pub async fn start(server_name: &str) -> Self {
-        let (server_ca, etcd_ca) = (Ca::new("k3s-server-ca"), Ca::new("etcd-server-ca"));
+        let server_ca = Ca::new("k3s-server-ca");
+        let etcd_ca = Ca::new("etcd-server-ca");
         let names = ["ServerCA", "ETCDServerCA", "ETCDServerCAKey"];
         let bootstrap = files(names, &server_ca, &etcd_ca, |pem| {
             BASE64_STANDARD.encode(pem)

@@ -1,4 +1,5 @@
-//! Each layout from start to end: one member goes with the CA from the Secret, one with the CA from k3s.
+//! Each layout from start to end: one member goes with the CA from the Secret, one with the CA from
+//! k3s.
 
 use super::site::{CLUSTER_SCOPED, CURRENT, Layout, NAMESPACED, Site, crd, is_held};
 use crate::support::kind::PODS;

@@ -1,6 +1,8 @@
-//! The k3k-etcd-member controller, under the grants and roles that `oarlock inspect` and `rbac` print.
+//! The k3k-etcd-member controller, under the grants and roles that `oarlock inspect` and `rbac`
+//! print.
 //!
-//! etcd and the API server are real. k3k, k3s and the kubelet are not: the tests make their objects and replies.
+//! etcd and the API server are real. k3k, k3s and the kubelet are not: the tests make their objects
+//! and replies.
 
 mod crashes;
 mod endpoint;

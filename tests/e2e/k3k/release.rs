@@ -1,4 +1,5 @@
-//! Pods that are released with their member in place, or never held. The k3s server counts any attempt to reach etcd.
+//! Pods that are released with their member in place, or never held. The k3s server counts any
+//! attempt to reach etcd.
 
 use super::site::{CURRENT, FINALIZER, NAMESPACED, STATEFUL_SETS, Site, is_held};
 use crate::support::kind::PODS;

@@ -48,8 +48,17 @@ pub const CLUSTER_SCOPED: Layout = Layout {
 };
 
 pub fn crd(scope: &str) -> Value {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let version = |name| json!({"name": name, "served": true, "storage": name == "v1beta1", "schema": schema});
+    let schema = json!({
+        "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+    });
+    let version = |name| {
+        json!({
+            "name": name,
+            "served": true,
+            "storage": name == "v1beta1",
+            "schema": schema,
+        })
+    };
     json!({
         "metadata": {"name": "clusters.k3k.io"},
         "spec": {
@@ -246,7 +255,8 @@ impl Site {
 
     /// The Services' etcd port leads to the first member. Every other name and port leads to k3s.
     pub fn redirects(&self, etcd: Option<&Etcd>) -> Vec<String> {
-        let (service, namespace) = (self.layout.service, &self.namespace);
+        let service = self.layout.service;
+        let namespace = &self.namespace;
         let etcd = etcd.map(|etcd| {
             format!(
                 "--resolve={service}*.{namespace}.svc:2379={}",
@@ -306,10 +316,8 @@ impl Site {
     pub async fn assert_clean(&self, host: &Host) {
         assert_eq!(host.log.all(&line("call denied")), [Value::Null; 0]);
         host.assert_nothing_was_forbidden();
-        let (key, events) = (
-            self.k3s.etcd_ca.key(),
-            json!(self.api(EVENTS).list().await).to_string(),
-        );
+        let key = self.k3s.etcd_ca.key();
+        let events = json!(self.api(EVENTS).list().await).to_string();
         for secret in [key.lines().nth(1).unwrap(), PASSWORD] {
             assert!(
                 !host.log.mentions(secret) && !events.contains(secret),

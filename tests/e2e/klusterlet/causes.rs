@@ -96,7 +96,8 @@ async fn a_new_token_or_another_spelling_of_the_same_hub_starts_nothing() {
 #[tokio::test]
 async fn a_broken_secret_gives_a_warning_that_names_it_and_quotes_nothing() {
     let (spoke, host) = start(json!({})).await;
-    let (good, broken) = (kubeconfig("https://hub"), format!("users: {TOKEN}"));
+    let good = kubeconfig("https://hub");
+    let broken = format!("users: {TOKEN}");
     for (secret, key, reason) in [
         (BOOTSTRAP, "kubeconfig", "BadBootstrapSecret"),
         (HUB, "kubeconfig", "BadHubKubeConfigSecret"),
@@ -143,10 +144,8 @@ async fn correcting_a_bad_first_bootstrap_secret_restarts_the_agent() {
 #[tokio::test]
 async fn every_klusterlet_of_a_namespace_hears_of_a_change() {
     let (first, host) = start(json!({})).await;
-    let (name, spec) = (
-        format!("{}-b", first.name),
-        json!({"namespace": first.namespace}),
-    );
+    let name = format!("{}-b", first.name);
+    let spec = json!({"namespace": first.namespace});
     let second = Spoke::create(
         &Cluster::shared().await,
         &name,

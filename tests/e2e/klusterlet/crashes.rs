@@ -29,10 +29,8 @@ async fn a_rebootstrap_ends_alike_wherever_the_host_is_killed() {
             flow,
         )
         .await;
-        let (klusterlet, deployments) = (
-            spoke.klusterlets.get(&name).await,
-            spoke.deployments.list().await,
-        );
+        let klusterlet = spoke.klusterlets.get(&name).await;
+        let deployments = spoke.deployments.list().await;
         comparable(
             json!([
                 klusterlet,

@@ -1,7 +1,8 @@
-//! The klusterlet-rebootstrap controller, under the grants and roles that `oarlock inspect` and `rbac` print.
+//! The klusterlet-rebootstrap controller, under the grants and roles that `oarlock inspect` and
+//! `rbac` print.
 //!
-//! The tests play the agent and the Deployment controller. Unless one says otherwise, the plugin's timers are far
-//! beyond any wait here, so each step shows that a watch works.
+//! The tests play the agent and the Deployment controller. Unless one says otherwise, the plugin's
+//! timers are far beyond any wait here, so each step shows that a watch works.
 
 mod causes;
 mod crashes;
@@ -26,12 +27,19 @@ const TOKEN: &str = "abcdef.s3cr3tt0k3n";
 fn small_crd() -> Value {
     let version = json!({
         "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
-        "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+        "schema": {
+            "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+        },
     });
     let names = json!({"kind": KLUSTERLETS.name, "plural": KLUSTERLETS.plural});
     json!({
         "metadata": {"name": format!("klusterlets.{}", KLUSTERLETS.group())},
-        "spec": {"group": KLUSTERLETS.group(), "scope": "Cluster", "names": names, "versions": [version]},
+        "spec": {
+            "group": KLUSTERLETS.group(),
+            "scope": "Cluster",
+            "names": names,
+            "versions": [version],
+        },
     })
 }
 

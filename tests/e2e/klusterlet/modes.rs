@@ -9,7 +9,11 @@ pub const SINGLE: &[&str] = &["agent"];
 /// Another controller's condition must survive.
 pub async fn rebootstrap(spoke: &Spoke, host: &Host) {
     let other = json!({
-        "type": "Available", "status": "True", "reason": "Fine", "message": "100%", "observedGeneration": 1,
+        "type": "Available",
+        "status": "True",
+        "reason": "Fine",
+        "message": "100%",
+        "observedGeneration": 1,
         "lastTransitionTime": "2020-01-01T00:00:00Z",
     });
     spoke
@@ -47,7 +51,10 @@ pub async fn rebootstrap_in_every_mode(cluster: &Cluster, host: &Host) {
         ),
         (
             "single",
-            json!({"namespace": "open-cluster-management-b", "deployOption": {"mode": "Singleton"}}),
+            json!({
+                "namespace": "open-cluster-management-b",
+                "deployOption": {"mode": "Singleton"},
+            }),
             "open-cluster-management-b",
             SINGLE,
         ),

@@ -56,7 +56,11 @@ impl Spoke {
         for agent in &spoke.agents {
             let labels = json!({"app": "agent"});
             let template = json!({"metadata": {"labels": labels}, "spec": pod_spec()});
-            let spec = json!({"replicas": REPLICAS, "selector": {"matchLabels": labels}, "template": template});
+            let spec = json!({
+                "replicas": REPLICAS,
+                "selector": {"matchLabels": labels},
+                "template": template,
+            });
             spoke.deployments.create(agent, json!({"spec": spec})).await;
         }
         spoke.klusterlets.create(name, json!({"spec": spec})).await;
@@ -97,7 +101,13 @@ impl Spoke {
     /// A pod of the first Deployment.
     pub async fn add_pod(&self, name: &str) {
         let replica_set = format!("{}-5f7", self.agents[0]);
-        let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": replica_set, "uid": "1", "controller": true});
+        let owner = json!({
+            "apiVersion": "apps/v1",
+            "kind": "ReplicaSet",
+            "name": replica_set,
+            "uid": "1",
+            "controller": true,
+        });
         let metadata = json!({"labels": {"pod-template-hash": "5f7"}, "ownerReferences": [owner]});
         self.pods
             .create(name, json!({"metadata": metadata, "spec": pod_spec()}))
@@ -162,7 +172,8 @@ impl Spoke {
         self.wait_until_restarted().await;
     }
 
-    /// Returns once a reconcile has both begun and ended since the call. The first to end may have begun earlier.
+    /// Returns once a reconcile has both begun and ended since the call. The first to end may have
+    /// begun earlier.
     pub async fn wait_until_seen(&self, host: &Host) {
         for _ in 0..2 {
             let log = host.log.after_now();

@@ -36,7 +36,10 @@ async fn assert_left_alone(
     registration: Value,
     setting: &str,
 ) {
-    let spec = json!({"deployOption": {"mode": "SingletonHosted"}, "registrationConfiguration": registration});
+    let spec = json!({
+        "deployOption": {"mode": "SingletonHosted"},
+        "registrationConfiguration": registration,
+    });
     let spoke = Spoke::create(cluster, name, spec, name, &["agent"]).await;
     spoke.move_hub().await;
     spoke.wait_until_seen(host).await;

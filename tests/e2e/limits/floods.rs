@@ -81,7 +81,7 @@ async fn the_log_of_one_call_is_bounded_and_the_call_goes_on() {
         assert_eq!(all.len(), lines + 1);
         assert_contains(text(&all[lines]["message"]), &["log limit"]);
     }
-    let denied = site.kind(CONFIG_MAPS).1.list();
+    let denied = site.calls(CONFIG_MAPS).list();
     site.run([(); 100].map(|()| denied.clone())).await;
     assert_eq!(site.host.log.count(&line("call denied")), 32);
     assert_eq!(site.host.log.count(&line("reconcile failed")), 0);
@@ -98,7 +98,8 @@ async fn writes_events_and_requeues_are_held_to_their_rates() {
         probe.spec(json!({"limits": {"writesPerSecond": 5}}))
     })
     .await;
-    let (maps, calls) = site.kind(CONFIG_MAPS);
+    let maps = site.api(CONFIG_MAPS);
+    let calls = site.calls(CONFIG_MAPS);
     let event = record_event(json!({"reason": "Flood", "message": "number #"}));
     let began = Instant::now();
     site.values([
@@ -111,10 +112,7 @@ async fn writes_events_and_requeues_are_held_to_their_rates() {
         "5 go at once, and the other 15 at 5 a second"
     );
     assert_eq!(
-        [
-            maps.list().await.len(),
-            site.kind(EVENTS).0.list().await.len()
-        ],
+        [maps.list().await.len(), site.api(EVENTS).list().await.len()],
         [10, 10]
     );
 

@@ -35,7 +35,8 @@ impl Site {
         Self { rig, healthy }
     }
 
-    /// The healthy plugin handles a new object and has never failed, and the host's peak is within this many MiB.
+    /// The healthy plugin handles a new object and has never failed, and the host's peak is within
+    /// this many MiB.
     async fn assert_unharmed(&self, bound: usize) {
         static CHECKS: AtomicU32 = AtomicU32::new(0);
         let name = format!("check-{}", CHECKS.fetch_add(1, Ordering::Relaxed));
@@ -67,7 +68,8 @@ impl Site {
         );
     }
 
-    /// The error of a reconcile that runs these steps. The object is then deleted, so that the retries end.
+    /// The error of a reconcile that runs these steps. The object is then deleted, so that the
+    /// retries end.
     async fn failure(&self, name: &str, steps: &[Value]) -> String {
         self.set_script(name, steps).await;
         let failed = self

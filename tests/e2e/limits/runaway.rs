@@ -25,11 +25,10 @@ fn misbehaviours() -> Vec<(&'static str, String, Value, &'static str)> {
         2000,
         &format!("(i32.store {length_at} (i32.const 1000000))"),
     ) + "(call $count (i32.const 0) (i32.const 0) (i32.const 131072) (i32.const 1000) (i64.const 1))";
-    let (brief, small) = (json!({"cpuTime": "200ms"}), json!({"memory": "16Mi"}));
-    let (cpu, memory) = (
-        "CPU time limit of 200ms (limits.cpuTime)",
-        "memory limit of 16 MiB (limits.memory)",
-    );
+    let brief = json!({"cpuTime": "200ms"});
+    let small = json!({"memory": "16Mi"});
+    let cpu = "CPU time limit of 200ms (limits.cpuTime)";
+    let memory = "memory limit of 16 MiB (limits.memory)";
     vec![
         (
             "loop",
@@ -160,7 +159,7 @@ async fn a_runaway_reconcile_or_map_is_stopped() {
             .await;
     }
     site.primaries.create("reconciled", json!({})).await;
-    site.kind(CONFIG_MAPS).0.create("mapped", json!({})).await;
+    site.api(CONFIG_MAPS).create("mapped", json!({})).await;
     site.assert_unharmed(192).await;
     for (name, _, _, cause) in misbehaviours() {
         for failure in ["reconcile failed", "map failed"] {
@@ -181,7 +180,8 @@ async fn plugins_and_renderers_that_hang_leave_room_for_the_rest() {
     let site =
         Site::start(|probe| allow(probe, renderers).spec(json!({"limits": {"concurrency": 8}})))
             .await;
-    let (log, for_ever) = (&site.host.log, json!({"timeout": "1h", "concurrency": 100}));
+    let log = &site.host.log;
+    let for_ever = json!({"timeout": "1h", "concurrency": 100});
     site.add(
         "hangs",
         &Guest {

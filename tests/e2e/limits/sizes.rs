@@ -60,10 +60,7 @@ async fn huge_deep_or_ambiguous_arguments_and_results_are_refused() {
     ] {
         assert_contains(text(&replies[index]["message"]), &[cause]);
     }
-    assert_eq!(
-        names(&json!(site.kind(CONFIG_MAPS).0.list().await)),
-        ["last"]
-    );
+    assert_eq!(names(&json!(site.api(CONFIG_MAPS).list().await)), ["last"]);
 
     let returning = |result| bulk("return", result);
     for (name, step, cause) in [
@@ -109,11 +106,16 @@ async fn huge_deep_or_ambiguous_arguments_and_results_are_refused() {
 async fn a_list_of_over_64_mebibytes_is_refused_and_a_narrower_one_is_not() {
     let site = Site::start(|probe| probe.allow(CONFIG_MAPS.rule(&["list"]))).await;
     // JSON spells each of these with six bytes, so the server has little to store.
-    let (maps, data) = (site.kind(CONFIG_MAPS).0, "<".repeat(1_000_000));
+    let maps = site.api(CONFIG_MAPS);
+    let data = "<".repeat(1_000_000);
     for index in 0..12 {
         let name = format!("map-{index}");
         let labels = json!({"name": name});
-        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": labels}});
+        let object = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": name, "labels": labels},
+        });
         post(
             &site,
             CONFIG_MAPS,

@@ -33,7 +33,8 @@ async fn log_text_stays_one_field_in_both_formats() {
     let steps = json!([bulk("log", short(HOSTILE)), {"panic": HOSTILE}]);
     let probe = Probe::new("probe", &namespace).config(json!({"onReconcile": steps}));
     for format in ["json", "text"] {
-        let (folder, mut command) = (Folder::with(&[&probe]), oarlock("run"));
+        let folder = Folder::with(&[&probe]);
+        let mut command = oarlock("run");
         command
             .arg("-f")
             .arg(folder.path())
@@ -83,7 +84,11 @@ async fn status_and_events_get_plain_text() {
     assert_eq!(site.becomes("Running").await["running"]["version"], PLAIN);
 
     let denied = Calls::new(Kind::new("v1", "", HOSTILE), Some(&site.name)).list();
-    let steps = json!([record_event(json!({"reason": "Said", "message": HOSTILE})), denied, {"fail": HOSTILE}]);
+    let steps = json!([
+        record_event(json!({"reason": "Said", "message": HOSTILE})),
+        denied,
+        {"fail": HOSTILE},
+    ]);
     site.primaries.create("one", scripted(steps)).await;
     for reason in ["Said", "ReconcileFailed"] {
         assert_eq!(

@@ -21,10 +21,8 @@ fn identities_and_restarts(pods: &[Value]) -> Vec<(&Value, &Value)> {
 async fn one_apply_adds_a_plugin_and_another_swaps_it_with_no_restart() {
     let release = Release::install("swap", json!({})).await;
     let before = release.hosts(2).await;
-    let (served, other) = (
-        release.cluster.namespace().await,
-        release.cluster.namespace().await,
-    );
+    let served = release.cluster.namespace().await;
+    let other = release.cluster.namespace().await;
 
     let shipped = std::fs::read_to_string(dist("plugins/configmap-publisher.yaml")).unwrap();
     let mut plugin: Value = serde_saphyr::from_str(&shipped).unwrap();
@@ -154,7 +152,10 @@ async fn a_switch_runs_a_plugin_from_the_image_and_it_outlasts_its_leader() {
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn a_pod_with_a_faulty_kubeconfig_does_not_turn_to_its_own_cluster() {
-    let values = json!({"replicas": 1, "extraEnv": [{"name": "KUBECONFIG", "value": "/plugins/pod-secret.wasm"}]});
+    let values = json!({
+        "replicas": 1,
+        "extraEnv": [{"name": "KUBECONFIG", "value": "/plugins/pod-secret.wasm"}],
+    });
     let release = Release::install("astray", values).await;
     eventually(async || {
         let pods = json!(release.pods.list().await);

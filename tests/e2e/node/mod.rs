@@ -1,4 +1,5 @@
-//! Tests with real pods. `make test-node` runs them inside the cluster that `tests/node/run` starts.
+//! Tests with real pods. `make test-node` runs them inside the cluster that `tests/node/run`
+//! starts.
 
 mod etcd;
 mod install;

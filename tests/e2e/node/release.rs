@@ -10,7 +10,8 @@ use std::sync::Mutex;
 
 const LEASES: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 
-/// Dropping it uninstalls it, unless it is shared. If the test is failing, that first prints the hosts' logs.
+/// Dropping it uninstalls it, unless it is shared. If the test is failing, that first prints the
+/// hosts' logs.
 pub struct Release {
     pub cluster: Cluster,
     /// Of the release and of its namespace. It runs the Plugins with the label `release: NAME`.
@@ -40,13 +41,15 @@ impl Release {
     }
 
     async fn prepare(name: &str, is_shared: bool) -> Self {
-        let (cluster, name) = (Cluster::node().await, format!("oarlock-{name}"));
+        let cluster = Cluster::node().await;
+        let name = format!("oarlock-{name}");
         let restricted = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         cluster
             .global(NAMESPACES)
             .apply(&name, json!({"metadata": {"labels": restricted}}))
             .await;
-        let (pods, plugins) = (cluster.api(PODS, &name), cluster.global(PLUGINS));
+        let pods = cluster.api(PODS, &name);
+        let plugins = cluster.global(PLUGINS);
         Self {
             cluster,
             name,

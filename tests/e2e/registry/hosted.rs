@@ -1,4 +1,5 @@
-//! The ways of hosted registries: token services, the referrers API, stale caches and rationed pulls.
+//! The ways of hosted registries: token services, the referrers API, stale caches and rationed
+//! pulls.
 
 use super::mock::{Mock, digest_of, with_header};
 use super::server::{PASSWORD, USER};
@@ -30,7 +31,8 @@ fn is_authorized(request: &Request, scheme: &str, credential: &str) -> bool {
         .is_some_and(|value| *value == format!("{scheme} {credential}"))
 }
 
-/// A pull and a push each need their own token, and get it under one of the two names that services use.
+/// A pull and a push each need their own token, and get it under one of the two names that services
+/// use.
 fn token_service(request: &Request) -> Option<Response> {
     if request.uri().path() == "/token" {
         return Some(match request.uri().query().unwrap() {
@@ -57,10 +59,8 @@ fn token_service(request: &Request) -> Option<Response> {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_token_service_takes_the_login_or_says_why_not() {
-    let (site, mock) = (
-        Site::new(Cluster::shared().await).await,
-        Mock::start(token_service).await,
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let mock = Mock::start(token_service).await;
     mock.folder
         .write("config.json", docker_config(&mock, "mistyped"));
     assert_contains(
@@ -134,8 +134,13 @@ fn bundle(key: &KeyPair, digest: &str, predicate: &str) -> String {
         statement.len()
     );
     let signature = BASE64_STANDARD.encode(key.sign(message.as_bytes()).unwrap());
-    json!({"dsseEnvelope": {"payload": BASE64_STANDARD.encode(statement), "signatures": [{"sig": signature}]}})
-        .to_string()
+    json!({
+        "dsseEnvelope": {
+            "payload": BASE64_STANDARD.encode(statement),
+            "signatures": [{"sig": signature}],
+        },
+    })
+    .to_string()
 }
 
 /// Stores a bundle with its manifest, and gives the entry for an index.
@@ -145,7 +150,12 @@ fn referrer(mock: &Mock, repository: &str, predicate: &str, layer: Value) -> Val
         "application/vnd.oci.empty.v1+json",
         "{}".into(),
     );
-    let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST_TYPE, "config": config, "layers": [layer]});
+    let manifest = json!({
+        "schemaVersion": 2,
+        "mediaType": MANIFEST_TYPE,
+        "config": config,
+        "layers": [layer],
+    });
     let entry = mock.add(
         &format!("{repository}/manifests"),
         MANIFEST_TYPE,
@@ -169,11 +179,10 @@ fn broken_referrers(request: &Request) -> Option<Response> {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_signature_is_found_past_a_broken_referrers_api_and_useless_referrers() {
-    let (site, mock) = (
-        Site::new(Cluster::shared().await).await,
-        Mock::start(broken_referrers).await,
-    );
-    let (key, host) = (KeyPair::generate().unwrap(), site.host_of(&[], &[]));
+    let site = Site::new(Cluster::shared().await).await;
+    let mock = Mock::start(broken_referrers).await;
+    let key = KeyPair::generate().unwrap();
+    let host = site.host_of(&[], &[]);
     let plugin = |name| {
         site.plugin(
             name,
@@ -235,10 +244,8 @@ async fn a_signature_is_found_past_a_broken_referrers_api_and_useless_referrers(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn what_cannot_pass_verification_is_not_pulled() {
-    let (site, mock) = (
-        Site::new(Cluster::shared().await).await,
-        Mock::start(|_| None).await,
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let mock = Mock::start(|_| None).await;
     let digest = mock.push(&module('1'), "unsigned");
     mock.push(&module('1'), "other");
     let keys = json!({"publicKeys": [KeyPair::generate().unwrap().public_key_pem()]});

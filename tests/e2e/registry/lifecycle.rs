@@ -33,15 +33,14 @@ async fn not_ready(plugins: &Api, reason: &str, serving: &str) -> Value {
 /// One story, since it needs a control plane of its own.
 #[tokio::test]
 async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outages() {
-    let (site, mut registry) = (
-        Site::new(Cluster::private().await).await,
-        Registry::open().await,
-    );
+    let site = Site::new(Cluster::private().await).await;
+    let mut registry = Registry::open().await;
     let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
     site.cluster
         .install_crd(&serde_saphyr::from_str(&crd).unwrap())
         .await;
-    let (plugins, host) = (site.cluster.global(PLUGINS), site.host());
+    let plugins = site.cluster.global(PLUGINS);
+    let host = site.host();
 
     let first = registry.push(&module('1'), "probe:stable");
     plugins

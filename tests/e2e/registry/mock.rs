@@ -25,7 +25,8 @@ impl Mock {
     pub async fn start(
         quirk: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static,
     ) -> Self {
-        let (ca, store) = (Ca::new("mock"), Store::default());
+        let ca = Ca::new("mock");
+        let store = Store::default();
         let served = store.clone();
         let answer =
             move |request: &Request| quirk(request).unwrap_or_else(|| serve(&served, request));
@@ -75,14 +76,16 @@ impl Mock {
 
     /// Serves something by its digest under `/v2/FOLDER`, and gives its descriptor.
     pub fn add(&self, folder: &str, media_type: &str, content: String) -> Value {
-        let (digest, size) = (digest_of(content.as_bytes()), content.len());
+        let digest = digest_of(content.as_bytes());
+        let size = content.len();
         self.put(&format!("{folder}/{digest}"), content);
         json!({"mediaType": media_type, "digest": digest, "size": size})
     }
 
     /// How many GETs it has had for paths that start with `/v2/PATH`.
     pub fn gets(&self, path: &str) -> usize {
-        let (requests, path) = (self.server.requests(), format!("/v2/{path}"));
+        let requests = self.server.requests();
+        let path = format!("/v2/{path}");
         requests
             .iter()
             .filter(|request| request.method() == "GET" && request.uri().path().starts_with(&path))
@@ -104,7 +107,8 @@ pub fn with_header(mut response: Response, name: &'static str, value: &str) -> R
 }
 
 fn serve(store: &Store, request: &Request) -> Response {
-    let (mut store, path) = (store.lock().unwrap(), request.uri().path());
+    let mut store = store.lock().unwrap();
+    let path = request.uri().path();
     match request.method().as_str() {
         "POST" => with_header(respond(202, ""), "location", path.trim_end_matches('/')),
         "PUT" => {

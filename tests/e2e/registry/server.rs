@@ -33,10 +33,8 @@ impl Registry {
     /// TLS under this CA, and only for [`USER`].
     pub async fn private(ca: &Ca) -> Self {
         let mut registry = Self::claim();
-        let (leaf, folder) = (
-            ca.issue(&[&registry.address.ip().to_string()]),
-            &registry.folder,
-        );
+        let leaf = ca.issue(&[&registry.address.ip().to_string()]);
+        let folder = &registry.folder;
         let tls = json!({
             "certificate": folder.write("tls.crt", leaf.certificate),
             "key": folder.write("tls.key", leaf.key),

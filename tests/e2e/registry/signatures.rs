@@ -23,11 +23,10 @@ fn signature_tag(reference: &str, format: Format) -> String {
 }
 
 async fn only_a_rightly_signed_artifact_is_compiled(format: Format) {
-    let (site, registry) = (
-        Site::new(Cluster::shared().await).await,
-        Registry::open().await,
-    );
-    let (owner, stranger) = (Signer::new(), Signer::new());
+    let site = Site::new(Cluster::shared().await).await;
+    let registry = Registry::open().await;
+    let owner = Signer::new();
+    let stranger = Signer::new();
     let [signed, unsigned, foreign, borrowed] =
         ['1', '2', '3', '4'].map(|build| registry.push(&module(build), &format!("probe:{build}")));
     stranger.sign(&signed, format);
@@ -62,11 +61,10 @@ async fn with_legacy_signatures_only_a_rightly_signed_artifact_is_compiled() {
 }
 
 async fn a_key_of_this_type_signs_in_every_format(algorithm: &str, option: &str) {
-    let (site, registry) = (
-        Site::new(Cluster::shared().await).await,
-        Registry::open().await,
-    );
-    let (owner, host) = (Signer::of_type(algorithm, option), site.host_of(&[], &[]));
+    let site = Site::new(Cluster::shared().await).await;
+    let registry = Registry::open().await;
+    let owner = Signer::of_type(algorithm, option);
+    let host = site.host_of(&[], &[]);
     let artifact = |name: &str, format| {
         let reference = registry.push(&module('1'), name);
         owner.sign(&reference, format);
@@ -106,11 +104,9 @@ async fn an_rsa_key_signs_in_every_format() {
 
 #[tokio::test]
 async fn a_signed_artifact_whose_layer_was_replaced_is_not_compiled() {
-    let (site, registry, owner) = (
-        Site::new(Cluster::shared().await).await,
-        Registry::open().await,
-        Signer::new(),
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let registry = Registry::open().await;
+    let owner = Signer::new();
     let reference = registry.push(&module('1'), "probe:1");
     owner.sign(&reference, Format::Bundle);
     registry.replace_blob(&module('1'), &module('2'));
@@ -127,11 +123,9 @@ async fn a_signed_artifact_whose_layer_was_replaced_is_not_compiled() {
 
 #[tokio::test]
 async fn a_followed_tag_swaps_only_once_its_new_artifact_is_signed() {
-    let (site, registry, owner) = (
-        Site::new(Cluster::shared().await).await,
-        Registry::open().await,
-        Signer::new(),
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let registry = Registry::open().await;
+    let owner = Signer::new();
     owner.sign(&registry.push(&module('1'), "probe:stable"), Format::Bundle);
     let source = signed_by(&owner, polled(&registry.reference("probe:stable")));
     let host = site.host_of(&[&site.plugin("probe", source)], &["--require-signatures"]);
@@ -148,14 +142,13 @@ async fn a_followed_tag_swaps_only_once_its_new_artifact_is_signed() {
 
 #[tokio::test]
 async fn a_host_that_requires_signatures_runs_only_files_that_a_listed_key_has_signed() {
-    let (site, owner, stranger) = (
-        Site::new(Cluster::shared().await).await,
-        Signer::new(),
-        Signer::new(),
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let owner = Signer::new();
+    let stranger = Signer::new();
     let modules = Folder::with(&[]);
     let file = |build| json!({"file": modules.write(&format!("{build}.wasm"), module(build))});
-    let (first, second) = (file('1'), file('2'));
+    let first = file('1');
+    let second = file('2');
     let with = |source: &Value, signature: &str| {
         signed_by(
             &owner,

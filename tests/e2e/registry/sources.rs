@@ -15,17 +15,13 @@ const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 
 #[tokio::test]
 async fn a_digest_gives_the_same_module_after_its_tag_has_moved() {
-    let (site, registry) = (
-        Site::new(Cluster::shared().await).await,
-        Registry::open().await,
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let registry = Registry::open().await;
     let first = registry.push(&module('1'), "probe:stable");
     assert_eq!(registry.push(&module('1'), "probe:stable"), first);
     registry.push(&module('2'), "probe:stable");
-    let (tag, digest) = (
-        registry.reference("probe:stable"),
-        first.split_once('@').unwrap().1,
-    );
+    let tag = registry.reference("probe:stable");
+    let digest = first.split_once('@').unwrap().1;
 
     let plugins = [
         &site.plugin("digest", oci(&first)),
@@ -40,14 +36,10 @@ async fn a_digest_gives_the_same_module_after_its_tag_has_moved() {
 
 #[tokio::test]
 async fn an_artifact_pushed_by_oras_runs_unless_it_holds_no_wasm_layer() {
-    let (site, registry) = (
-        Site::new(Cluster::shared().await).await,
-        Registry::open().await,
-    );
-    let (wasm, other) = (
-        registry.reference("probe:wasm"),
-        registry.reference("probe:other"),
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let registry = Registry::open().await;
+    let wasm = registry.reference("probe:wasm");
+    let other = registry.reference("probe:other");
     registry.folder.write("probe.wasm", module('1'));
     registry.folder.write(
         "artifact.json",
@@ -86,7 +78,8 @@ async fn oras_pulls_a_pushed_module_as_a_standard_wasm_artifact() {
     let fetch = |what| {
         serde_json::from_str::<Value>(&registry.oras(&["manifest", what, &reference])).unwrap()
     };
-    let (manifest, config) = (fetch("fetch"), fetch("fetch-config"));
+    let manifest = fetch("fetch");
+    let config = fetch("fetch-config");
     assert_eq!(manifest["config"]["mediaType"], CONFIG_TYPE);
     assert_eq!(manifest["layers"][0]["mediaType"], "application/wasm");
     assert_eq!(config["created"], "1970-01-01T00:00:00Z");
@@ -102,10 +95,8 @@ async fn oras_pulls_a_pushed_module_as_a_standard_wasm_artifact() {
 
 #[tokio::test]
 async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
-    let (site, ca) = (
-        Site::new(Cluster::shared().await).await,
-        Ca::new("registry"),
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let ca = Ca::new("registry");
     let registry = Registry::private(&ca).await;
     let push = |password: &str| {
         let mut command = registry.push_command(&module('1'), "probe:1");
@@ -144,7 +135,11 @@ async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
     secrets.apply("right", secret(PASSWORD)).await;
     secrets.apply("wrong", secret("mistyped")).await;
     let plugin = |name, secret: Option<&str>, ca: &Ca| {
-        let source = json!({"ref": registry.reference("probe:1"), "pullSecret": secret, "caBundle": ca.certificate()});
+        let source = json!({
+            "ref": registry.reference("probe:1"),
+            "pullSecret": secret,
+            "caBundle": ca.certificate(),
+        });
         site.plugin(name, json!({"oci": source}))
     };
     let plugins = [
@@ -180,10 +175,8 @@ async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
 
 #[tokio::test]
 async fn a_download_is_compiled_only_if_it_has_the_given_sha256() {
-    let (site, ca) = (
-        Site::new(Cluster::shared().await).await,
-        Ca::new("downloads"),
-    );
+    let site = Site::new(Cluster::shared().await).await;
+    let ca = Ca::new("downloads");
     let server = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |request| {
         match request.uri().path() {
             "/1.wasm" => respond(200, module('1')),
@@ -194,7 +187,13 @@ async fn a_download_is_compiled_only_if_it_has_the_given_sha256() {
     .await;
     let plugin = |name, file: &str| {
         let href = format!("https://{}/{file}?token=query-secret", server.address);
-        site.plugin(name, json!({"url": {"href": href, "caBundle": ca.certificate()}, "sha256": sha256(module('1'))}))
+        site.plugin(
+            name,
+            json!({
+                "url": {"href": href, "caBundle": ca.certificate()},
+                "sha256": sha256(module('1')),
+            }),
+        )
     };
     let host = site.host_of(
         &[

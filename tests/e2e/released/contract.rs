@@ -158,10 +158,8 @@ fn interface_of<'a>(resolve: &'a Resolve, item: &WorldItem) -> &'a Interface {
 /// Without the patch version, which linking ignores.
 fn path_of(resolve: &Resolve, interface: &Interface) -> String {
     let package = &resolve.packages[interface.package.unwrap()].name;
-    let (name, version) = (
-        interface.name.as_ref().unwrap(),
-        package.version.as_ref().unwrap(),
-    );
+    let name = interface.name.as_ref().unwrap();
+    let version = package.version.as_ref().unwrap();
     format!(
         "{}:{}/{name}@{}.{}",
         package.namespace, package.name, version.major, version.minor
@@ -187,10 +185,8 @@ fn shape(resolve: &Resolve, of: &Type) -> String {
     let Type::Id(id) = of else {
         return format!("{of:?}");
     };
-    let (one, optional) = (
-        |it: &Type| shape(resolve, it),
-        |it: &Option<Type>| shape_or_none(resolve, it),
-    );
+    let one = |it: &Type| shape(resolve, it);
+    let optional = |it: &Option<Type>| shape_or_none(resolve, it);
     let kind = &resolve.types[*id].kind;
     let parts = match kind {
         TypeDefKind::Type(alias) => return one(alias),

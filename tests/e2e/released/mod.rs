@@ -1,4 +1,5 @@
-//! What a release promised still holds. `tests/released` has a folder for each, which is never edited.
+//! What a release promised still holds. `tests/released` has a folder for each, which is never
+//! edited.
 
 mod contract;
 mod programs;

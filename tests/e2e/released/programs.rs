@@ -20,7 +20,8 @@ fn plugin_name(release: &Path) -> String {
 async fn each_controller_runs_from_its_plugin_document() {
     let cluster = Cluster::shared().await;
     for release in releases() {
-        let (name, folder) = (plugin_name(&release), Folder::with(&[]));
+        let name = plugin_name(&release);
+        let folder = Folder::with(&[]);
         cluster.global(NAMESPACES).create(&name, json!({})).await;
         for file in ["plugin.yaml".into(), format!("{name}.wasm")] {
             folder.write(&file, std::fs::read(release.join(&file)).unwrap());
@@ -38,10 +39,8 @@ async fn each_controller_runs_from_its_plugin_document() {
 #[tokio::test]
 async fn each_stored_plugin_opens_whole_and_gives_back_its_last_good_revision_and_its_metrics() {
     for release in releases() {
-        let (site, stored) = (
-            Installation::new().await,
-            read_yaml(&release.join("stored-plugin.json")),
-        );
+        let site = Installation::new().await;
+        let stored = read_yaml(&release.join("stored-plugin.json"));
         site.apply(&json!({"spec": stored["spec"]})).await;
         let opened = site
             .plugins

@@ -33,7 +33,8 @@ fn document(input: &Value, config: &Value) -> Value {
     read(input, config, &[])["document"].take()
 }
 
-/// Runs cloud-init's script in a scratch folder, and returns what it prints. etcdadm and systemctl are stand-ins.
+/// Runs cloud-init's script in a scratch folder, and returns what it prints. etcdadm and systemctl
+/// are stand-ins.
 fn boot(commands: &Value) -> String {
     let mut input = sample("init");
     input["commands"] = commands.clone();
@@ -69,7 +70,8 @@ fn cloud_init_accepts_init_and_join() {
 
 #[test]
 fn cloud_init_reads_gzip() {
-    let (input, gzip) = (sample("every-field"), json!({"gzip": true}));
+    let input = sample("every-field");
+    let gzip = json!({"gzip": true});
     assert!(render("cloud-config", &input, &gzip).starts_with(&[0x1f, 0x8b]));
     assert_eq!(document(&input, &gzip), document(&input, &json!({})));
 }
@@ -175,13 +177,22 @@ fn other_fields_may_read_instance_data_but_files_and_passwords_stay_text() {
 fn cloud_init_gets_no_rule_for_false_and_lists_as_lists() {
     let users = json!([
         {"name": "guest", "sudo": "false"},
-        {"name": "ops", "sudo": "['ALL=(ALL) NOPASSWD:ALL', 'ALL=/bin/a, /bin/b']", "groups": "[adm, wheel]"},
+        {
+            "name": "ops",
+            "sudo": "['ALL=(ALL) NOPASSWD:ALL', 'ALL=/bin/a, /bin/b']",
+            "groups": "[adm, wheel]",
+        },
     ]);
     let expected = json!([
         {"name": "guest"},
-        {"name": "ops", "sudo": ["ALL=(ALL) NOPASSWD:ALL", "ALL=/bin/a, /bin/b"], "groups": ["adm", "wheel"]},
+        {
+            "name": "ops",
+            "sudo": ["ALL=(ALL) NOPASSWD:ALL", "ALL=/bin/a, /bin/b"],
+            "groups": ["adm", "wheel"],
+        },
     ]);
-    // The schema of cloud-init 22.4 lacks lists of rules, though its code and its examples have them.
+    // The schema of cloud-init 22.4 lacks lists of rules, though its code and its examples have
+    // them.
     let read = read(
         &merge(sample("init"), json!({"users": users})),
         &json!({}),
@@ -199,7 +210,10 @@ fn cloud_init_reads_back_awkward_text() {
         .flat_map(|first| pieces.iter().map(move |second| format!("{first}{second}")));
     let texts: Vec<_> = pairs.chain(pieces.iter().cloned()).collect();
     let commands: Vec<_> = texts.iter().filter(|text| !text.contains('{')).collect();
-    let change = json!({"users": [{"name": "no", "sshAuthorizedKeys": texts}], "commands": {"pre": commands}});
+    let change = json!({
+        "users": [{"name": "no", "sshAuthorizedKeys": texts}],
+        "commands": {"pre": commands},
+    });
 
     let document = document(&merge(sample("init"), change), &json!({}));
     assert_eq!(

@@ -13,7 +13,10 @@ fn validate(config: &[u8]) -> Output {
 fn ignition_accepts_init_and_join_with_no_warning() {
     let repeats = json!({
         "users": [{"name": "core", "groups": "adm,adm", "sshAuthorizedKeys": ["key", "key"]}],
-        "files": [{"path": "/etc/hostname", "content": "a"}, {"path": "/etc/hosts", "append": true, "content": "b"}],
+        "files": [
+            {"path": "/etc/hostname", "content": "a"},
+            {"path": "/etc/hosts", "append": true, "content": "b"},
+        ],
     });
     for input in samples()
         .into_iter()

@@ -96,10 +96,8 @@ async fn each_new_value_of_the_annotation_forces_one_full_pass() {
 async fn taking_a_grant_away_stops_the_plugin_and_giving_it_back_resumes_it() {
     let site = Installation::new().await;
     let host = site.host();
-    let (copies, rule) = (
-        site.cluster.api(CONFIG_MAPS, &site.name),
-        CONFIG_MAPS.rule(&["create"]),
-    );
+    let copies = site.cluster.api(CONFIG_MAPS, &site.name);
+    let rule = CONFIG_MAPS.rule(&["create"]);
     let copy = Calls::new(CONFIG_MAPS, Some("$/namespace")).create("$/name", json!({}));
     let ungranted = site
         .probe("1")

@@ -30,10 +30,8 @@ impl Installation {
         let name = cluster.namespace().await;
         let modules = Folder::with(&[]);
         modules.write(&format!("{name}.wasm"), probe::module('1'));
-        let (plugins, primaries) = (
-            cluster.global(PLUGINS),
-            cluster.api(SERVICE_ACCOUNTS, &name),
-        );
+        let plugins = cluster.global(PLUGINS);
+        let primaries = cluster.api(SERVICE_ACCOUNTS, &name);
         Self {
             cluster,
             name,
@@ -73,7 +71,10 @@ impl Installation {
 
     /// Its probation ends with its first full pass.
     pub fn probe(&self, version: &str) -> Probe {
-        let spec = json!({"module": {"file": format!("{}.wasm", self.name)}, "rollout": {"probation": "0s"}});
+        let spec = json!({
+            "module": {"file": format!("{}.wasm", self.name)},
+            "rollout": {"probation": "0s"},
+        });
         Probe::new(&self.name, &self.name)
             .spec(spec)
             .describe(json!({"version": version}))
@@ -139,7 +140,8 @@ impl Installation {
             .object(&self.name, name)
     }
 
-    /// Sends a new object through the queue, after all earlier changes. Gives the revision that reconciled it.
+    /// Sends a new object through the queue, after all earlier changes. Gives the revision that
+    /// reconciled it.
     pub async fn settle(&self, host: &Host) -> Value {
         static BARRIERS: AtomicU32 = AtomicU32::new(0);
         let name = format!("barrier-{}", BARRIERS.fetch_add(1, Ordering::Relaxed));

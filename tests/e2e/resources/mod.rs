@@ -1,4 +1,5 @@
-//! Plugins as resources in the API server: their schema, status and controls, and how revisions are judged.
+//! Plugins as resources in the API server: their schema, status and controls, and how revisions are
+//! judged.
 
 mod controls;
 pub mod installation;

@@ -29,7 +29,8 @@ async fn first_version(site: &Installation, host: &Host, probe: &Probe) -> Value
 
 /// Waits until reconciles have gone on failing for longer than the grace.
 async fn keeps_failing(host: &Host) {
-    let (log, failed) = (host.log.after_now(), line("reconcile failed"));
+    let log = host.log.after_now();
+    let failed = line("reconcile failed");
     log.wait_for(&failed).await;
     let since = Instant::now();
     while since.elapsed() < GRACE {
@@ -171,7 +172,8 @@ async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_erro
     site.primaries.create("steady", json!({})).await;
     let probe = Probe::new("probe", &site.name).allow(CONFIG_MAPS.rule(&["get"]));
     let probe = probe.spec(json!({"rollout": {"probation": "0s"}}));
-    let (proxy, folder) = (Proxy::to(&site.cluster).await, Folder::with(&[&probe]));
+    let proxy = Proxy::to(&site.cluster).await;
+    let folder = Folder::with(&[&probe]);
     let host = Host::spawn(
         &site
             .modules
@@ -203,7 +205,8 @@ async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_erro
 #[tokio::test]
 async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_gone() {
     let site = Installation::new().await;
-    let (file, module) = (format!("good-{}.wasm", site.name), probe::module('g'));
+    let file = format!("good-{}.wasm", site.name);
+    let module = probe::module('g');
     site.modules.write(&file, &module);
     let mut host = site.host();
     let good = first_version(

@@ -118,7 +118,8 @@ async fn the_schema_keeps_the_whole_spec_of_every_shipped_plugin() {
 #[tokio::test]
 async fn kubectl_applies_a_plugin_waits_for_it_and_prints_its_state() {
     let site = Installation::new().await;
-    let (host, target) = (site.host(), format!("plugin/{}", site.name));
+    let host = site.host();
+    let target = format!("plugin/{}", site.name);
     for version in ["1.0", "2.0"] {
         site.kubectl(
             &["apply", "-f", "-"],

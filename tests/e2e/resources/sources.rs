@@ -28,15 +28,17 @@ async fn runs_build(site: &Installation, host: &Host, build: char) {
 async fn a_config_map_is_read_from_the_hosts_namespace_and_followed() {
     let site = Installation::new().await;
     let host = site.host();
-    let holding = |key: &str, build| json!({"binaryData": {key: BASE64_STANDARD.encode(probe::module(build))}});
+    let holding = |key: &str, build| {
+        json!({
+            "binaryData": {key: BASE64_STANDARD.encode(probe::module(build))},
+        })
+    };
     let is_missing = async |cause: &str| {
         site.status(|status| reason(status) == "FetchFailed" && message(status).contains(cause))
             .await
     };
-    let (own, served) = (
-        site.cluster.api(CONFIG_MAPS, &site.name),
-        site.cluster.namespace().await,
-    );
+    let own = site.cluster.api(CONFIG_MAPS, &site.name);
+    let served = site.cluster.namespace().await;
     let source = from(
         &site,
         json!({"configMap": {"name": site.name, "key": "probe.wasm"}}),

@@ -74,16 +74,27 @@ async fn a_missing_grant_crd_and_role_are_each_named_until_they_appear() {
     let site = Installation::new().await;
     let Installation { cluster, name, .. } = &site;
     let mut rules = vec![
-        json!({"apiGroups": ["oarlock.dev"], "resources": ["plugins"], "verbs": ["get", "list", "watch"]}),
+        json!({
+            "apiGroups": ["oarlock.dev"],
+            "resources": ["plugins"],
+            "verbs": ["get", "list", "watch"],
+        }),
         json!({"apiGroups": ["oarlock.dev"], "resources": ["plugins/status"], "verbs": ["patch"]}),
-        json!({"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "create", "update"]}),
+        json!({
+            "apiGroups": ["coordination.k8s.io"],
+            "resources": ["leases"],
+            "verbs": ["get", "create", "update"],
+        }),
         EVENTS.rule(&["create", "patch"]),
     ];
     cluster
         .global(ROLES)
         .apply(name, json!({"rules": rules}))
         .await;
-    let binding = json!({"roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [{"kind": "User", "name": name}]});
+    let binding = json!({
+        "roleRef": {"kind": "ClusterRole", "name": name},
+        "subjects": [{"kind": "User", "name": name}],
+    });
     cluster.global(BINDINGS).create(name, binding).await;
     let mut kubeconfig: Value =
         serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap();
@@ -157,7 +168,12 @@ async fn failing_objects_are_counted_listed_and_warned_until_mended_or_deleted()
     }
     let status = site.status(|status| status["failingObjects"] == 7).await;
     assert_eq!(ready_and_serving(&status), ["True", "True"]);
-    let failure = |index| json!({"object": format!("{}/broken-{index}", site.name), "error": format!("mistake {index}")});
+    let failure = |index| {
+        json!({
+            "object": format!("{}/broken-{index}", site.name),
+            "error": format!("mistake {index}"),
+        })
+    };
     assert_eq!(status["failures"], json!([6, 5, 4, 3, 2].map(failure)));
 
     let warning = event(
@@ -193,7 +209,9 @@ async fn status_is_written_at_most_once_a_second() {
     let site = Installation::new().await;
     let _host = site.host();
     site.establish(&site.probe("1")).await;
-    let (start, mut versions, mut round) = (Instant::now(), BTreeSet::new(), 0);
+    let start = Instant::now();
+    let mut versions = BTreeSet::new();
+    let mut round = 0;
     eventually(async || {
         round += 1;
         site.primaries

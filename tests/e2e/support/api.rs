@@ -3,6 +3,11 @@
 use super::{Kind, Value, eventually, json};
 use http::{Method, Request, header};
 
+const JSON: &str = "application/json";
+const APPLY_PATCH: &str = "application/apply-patch+yaml";
+const MERGE_PATCH: &str = "application/merge-patch+json";
+
+/// The objects of one kind, in one namespace or in none.
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
@@ -28,47 +33,36 @@ impl Api {
     }
 
     pub async fn get(&self, name: &str) -> Option<Value> {
-        match self
-            .try_send(Method::GET, &format!("/{name}"), JSON, None)
-            .await
-        {
+        let suffix = format!("/{name}");
+        match self.try_send(Method::GET, &suffix, JSON, None).await {
             Err(kube::Error::Api(status)) if status.code == 404 => None,
             reply => Some(reply.unwrap()),
         }
     }
 
     pub async fn list(&self) -> Vec<Value> {
-        serde_json::from_value(self.send(Method::GET, "", JSON, None).await["items"].take())
-            .unwrap()
+        let mut list = self.send(Method::GET, "", JSON, None).await;
+        serde_json::from_value(list["items"].take()).unwrap()
     }
 
     /// Fills in `apiVersion`, `kind` and the name.
     pub async fn create(&self, name: &str, object: Value) -> Value {
-        self.send(Method::POST, "", JSON, Some(self.complete(name, object)))
-            .await
+        let object = self.complete(name, object);
+        self.send(Method::POST, "", JSON, Some(object)).await
     }
 
     /// Server-side apply, with force. Fills in `apiVersion`, `kind` and the name.
     pub async fn apply(&self, name: &str, object: Value) -> Value {
         let suffix = format!("/{name}?fieldManager=test&force=true");
-        self.send(
-            Method::PATCH,
-            &suffix,
-            "application/apply-patch+yaml",
-            Some(self.complete(name, object)),
-        )
-        .await
+        let object = self.complete(name, object);
+        self.send(Method::PATCH, &suffix, APPLY_PATCH, Some(object))
+            .await
     }
 
     /// A merge patch. The name may end in a subresource, as in `web/status`.
     pub async fn patch(&self, name: &str, patch: Value) -> Value {
-        self.send(
-            Method::PATCH,
-            &format!("/{name}"),
-            "application/merge-patch+json",
-            Some(patch),
-        )
-        .await
+        self.send(Method::PATCH, &format!("/{name}"), MERGE_PATCH, Some(patch))
+            .await
     }
 
     pub async fn delete(&self, name: &str) {
@@ -86,10 +80,9 @@ impl Api {
     }
 
     pub async fn wait_until_gone(&self, name: &str) {
-        eventually(async || {
-            self.get(name)
-                .await
-                .map_or(Ok(()), |object| Err(format!("not gone: {object:#}")))
+        eventually(async || match self.get(name).await {
+            Some(object) => Err(format!("not gone: {object:#}")),
+            None => Ok(()),
         })
         .await;
     }
@@ -121,16 +114,12 @@ impl Api {
         content_type: &str,
         body: Option<Value>,
     ) -> kube::Result<Value> {
+        let body = body.map(|body| body.to_string()).unwrap_or_default();
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{suffix}", self.path))
             .header(header::CONTENT_TYPE, content_type)
-            .body(
-                body.map(|body| body.to_string().into_bytes())
-                    .unwrap_or_default(),
-            );
+            .body(body.into_bytes());
         self.client.request(request.unwrap()).await
     }
 }
-
-const JSON: &str = "application/json";

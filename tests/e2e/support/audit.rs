@@ -6,13 +6,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-/// Takes its own folder off PATH, and runs the real server. That runs in the control plane's folder.
+/// Takes its own folder off PATH, and runs the real server. That runs in the control plane's
+/// folder.
 const WRAPPER: &str = r#"#!/bin/sh
 PATH=${PATH#*:}
 exec kube-apiserver --audit-policy-file=audit-policy.json --audit-log-path=audit.log "$@"
 "#;
 
-/// Prepares a control plane's folder, and gives a PATH on which `kube-apiserver` keeps an audit log.
+/// Prepares a control plane's folder, and gives a PATH on which `kube-apiserver` keeps an audit
+/// log.
 pub(super) fn enable(folder: &Path) -> OsString {
     let policy = json!({
         "apiVersion": "audit.k8s.io/v1",

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-/// But for [`Cluster::node`], it has no controller manager and no nodes: nothing collects garbage, and pods never run.
+/// But for [`Cluster::node`], it has no controller manager and no nodes: nothing collects garbage,
+/// and pods never run.
 pub struct Cluster {
     plane: Option<ControlPlane>,
     kubeconfig: PathBuf,

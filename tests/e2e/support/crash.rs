@@ -1,13 +1,14 @@
 //! Kills the host at every host-call boundary of a scenario.
 //!
-//! A call that changes nothing outside the host has the same state on both of its sides. So it is enough to kill the
-//! host right after each call that does: a write to the API server or etcd, an Event, or an HTTP request that is no read.
+//! A call that changes nothing outside the host has the same state on both of its sides. So it is
+//! enough to kill the host right after each call that does: a write to the API server or etcd, an
+//! Event, or an HTTP request that is no read.
 
-use super::{Cluster, Folder, Host, Value, eventually, json, line, merge, name_of};
+use super::{Cluster, Folder, Host, Value, ensure, eventually, json, line, merge, name_of};
 use futures::future::join_all;
 use std::cell::Cell;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// A scenario spends most of its time waiting.
 const AT_ONCE: usize = 3;
@@ -29,35 +30,39 @@ pub struct Run {
     has_crashed: Cell<bool>,
 }
 
-/// Runs a fresh scenario with a crash after the first write, after the second, and so on, until one ends undisturbed.
-/// All must give the same end state as that one.
+/// How a [`Run`] ended.
+struct Ending {
+    crash_after: usize,
+    has_crashed: bool,
+    state: Value,
+}
+
+/// Runs a fresh scenario with a crash after the first write, after the second, and so on, until one
+/// ends undisturbed. All must give the same end state as that one.
 pub async fn assert_every_crash_ends_alike(
     least_writes: usize,
     scenario: impl AsyncFn(&Run) -> Value,
 ) {
-    let mut ends: Vec<(Run, Value)> = Vec::new();
-    while ends.iter().all(|(run, _)| run.has_crashed.get()) {
-        let one = async |crash_after| {
-            let run = Run {
-                crash_after,
-                has_crashed: Cell::new(false),
-            };
-            let state = scenario(&run).await;
-            (run, state)
-        };
-        ends.extend(join_all((ends.len() + 1..).take(AT_ONCE).map(one)).await);
+    let mut endings: Vec<Ending> = Vec::new();
+    while endings.iter().all(|ending| ending.has_crashed) {
+        let next = endings.len() + 1;
+        let batch = (next..next + AT_ONCE).map(|crash_after| run_once(&scenario, crash_after));
+        endings.extend(join_all(batch).await);
     }
-    let writes = ends
+    let writes = endings
         .iter()
-        .position(|(run, _)| !run.has_crashed.get())
+        .position(|ending| !ending.has_crashed)
         .unwrap();
     println!("the host was killed after each of {writes} writes");
     assert!(
         writes >= least_writes,
         "the scenario made only {writes} writes"
     );
-    let expected = &ends[writes].1;
-    for (Run { crash_after, .. }, state) in &ends {
+    let expected = &endings[writes].state;
+    for Ending {
+        crash_after, state, ..
+    } in &endings
+    {
         assert!(
             state == expected,
             "a crash after write {crash_after} gives {state:#}\nand none gives {expected:#}"
@@ -65,8 +70,22 @@ pub async fn assert_every_crash_ends_alike(
     }
 }
 
+async fn run_once(scenario: &impl AsyncFn(&Run) -> Value, crash_after: usize) -> Ending {
+    let run = Run {
+        crash_after,
+        has_crashed: Cell::new(false),
+    };
+    let state = scenario(&run).await;
+    Ending {
+        crash_after,
+        has_crashed: run.has_crashed.get(),
+        state,
+    }
+}
+
 impl Run {
-    /// Keeps a host running until `flow` has ended and the host has seen every object. The controller is the last Plugin.
+    /// Keeps a host running until `flow` has ended and the host has seen every object. The
+    /// controller is the last Plugin.
     pub async fn during(
         &self,
         cluster: &Cluster,
@@ -83,9 +102,10 @@ impl Run {
         let plugins = [others, &[&controller]].concat();
         let mut first = spawn(cluster, &plugins, arguments, Some(self.crash_after));
         let mut flow = std::pin::pin!(flow);
+        let crash = eventually(async || ensure(first.log.has_ended(), "the scenario is stuck"));
         let has_flow_ended = tokio::select! {
             _ = &mut flow => true,
-            () = eventually(async || first.log.has_ended().then_some(()).ok_or("the scenario is stuck".into())) => false,
+            () = crash => false,
         };
         if has_flow_ended {
             // It may yet crash as it drains. Until it is waited for, it can be signalled even then.
@@ -112,9 +132,11 @@ impl Run {
     }
 }
 
-/// Runs `flow` while each host is killed after its first write, and another takes its place. Gives the number killed.
+/// Runs `flow` while each host is killed after its first write, and another takes its place. Gives
+/// the number killed.
 pub async fn kill_after_every_write(cluster: &Cluster, plugin: &Value, flow: impl Future) -> usize {
-    let (mut flow, mut killed) = (std::pin::pin!(flow), 0);
+    let mut flow = std::pin::pin!(flow);
+    let mut killed = 0;
     loop {
         let mut host = spawn(cluster, &[plugin], &[], Some(1));
         tokio::select! {
@@ -144,29 +166,35 @@ fn spawn(
 fn with_crashing_host(ordinary: &Command, writes: usize) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_crashing-host"));
     command.args(ordinary.get_args());
-    command.envs(
-        ordinary
-            .get_envs()
-            .filter_map(|(name, value)| Some((name, value?))),
-    );
+    for (name, value) in ordinary.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    command.stdin(Stdio::null());
     command.env("CRASH_AFTER_WRITES", writes.to_string());
     command
 }
 
-/// Makes the states of two runs comparable: it blanks these names, and the values of volatile and of `random` fields.
+/// Makes the states of two runs comparable: it blanks these names, and the values of volatile and
+/// of `random` fields.
 pub fn comparable(mut state: Value, names: &[&str], random: &[&str]) -> Value {
     blank(&mut state, &[&VOLATILE, random].concat());
-    serde_json::from_str(
-        &names
-            .iter()
-            .fold(state.to_string(), |text, name| text.replace(name, "*")),
-    )
-    .unwrap()
+    let mut text = state.to_string();
+    for name in names {
+        text = text.replace(name, "*");
+    }
+    serde_json::from_str(&text).unwrap()
 }
 
 fn blank(value: &mut Value, volatile: &[&str]) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| blank(item, volatile)),
+        Value::Array(items) => {
+            for item in items {
+                blank(item, volatile);
+            }
+        }
         Value::Object(fields) => {
             fields.remove("managedFields");
             if let Some(Value::Array(owners)) = fields.get_mut("ownerReferences") {
@@ -174,9 +202,9 @@ fn blank(value: &mut Value, volatile: &[&str]) {
             }
             for (name, field) in fields {
                 if volatile.contains(&name.as_str()) {
-                    *field = json!("*")
+                    *field = json!("*");
                 } else {
-                    blank(field, volatile)
+                    blank(field, volatile);
                 }
             }
         }

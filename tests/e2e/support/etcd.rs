@@ -1,7 +1,8 @@
-//! A real etcd cluster with mutual TLS. Each member has a loopback address of its own, as a pod would.
+//! A real etcd cluster with mutual TLS. Each member has a loopback address of its own, as a pod
+//! would.
 
 use super::pki::Ca;
-use super::{Value, eventually, text};
+use super::{Value, ensure, eventually, text};
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::process::{Child, Command, Stdio};
@@ -14,7 +15,7 @@ const PEER_PORT: u16 = 11380;
 pub struct Etcd {
     pub members: Vec<Member>,
     folder: tempfile::TempDir,
-    _claim: TcpListener,
+    _network: Network,
 }
 
 pub struct Member {
@@ -43,34 +44,28 @@ impl Drop for Member {
 }
 
 impl Etcd {
-    /// Starts members with these names, and waits until all serve. `ca` signs the one certificate that they share,
-    /// which is for their addresses and `server_names`, and it must have signed a client's.
+    /// Starts members with these names, and waits until all serve. `ca` signs the one certificate
+    /// that they share, which is for their addresses and `server_names`, and it must have signed a
+    /// client's.
     pub async fn start(ca: &Ca, names: &[&str], server_names: &[&str]) -> Self {
-        let (claim, [a, b, c, _]) = claim_network();
-        let member = |(name, d): (&&str, u8)| Member {
-            name: name.to_string(),
-            ip: [a, b, c, d].into(),
-            process: None,
-        };
-        let members: Vec<Member> = names.iter().zip(1..).map(member).collect();
-
-        // Peers connect from 127.0.0.1, and etcd looks for that address in their certificate.
-        let ips: Vec<String> = members
+        let network = Network::claim();
+        let members: Vec<Member> = names
             .iter()
-            .map(|member| member.ip)
-            .chain([Ipv4Addr::LOCALHOST])
-            .map(|ip| ip.to_string())
+            .zip(1..)
+            .map(|(name, host)| Member {
+                name: name.to_string(),
+                ip: network.address(host),
+                process: None,
+            })
             .collect();
-        let leaf = ca.issue(
-            &ips.iter()
-                .map(String::as_str)
-                .chain(server_names.iter().copied())
-                .collect::<Vec<_>>(),
-        );
-        let folder = tempfile::Builder::new()
-            .prefix("oarlock-etcd-")
-            .tempdir()
-            .unwrap();
+
+        let mut ips: Vec<String> = members.iter().map(|member| member.ip.to_string()).collect();
+        // Peers connect from 127.0.0.1, and etcd looks for that address in their certificate.
+        ips.push(Ipv4Addr::LOCALHOST.to_string());
+        let mut subjects: Vec<&str> = ips.iter().map(String::as_str).collect();
+        subjects.extend(server_names);
+        let leaf = ca.issue(&subjects);
+        let folder = tempfile::TempDir::with_prefix("oarlock-etcd-").unwrap();
         for (file, content) in [
             ("ca.crt", ca.certificate()),
             ("tls.crt", leaf.certificate),
@@ -82,7 +77,7 @@ impl Etcd {
         let mut etcd = Self {
             members,
             folder,
-            _claim: claim,
+            _network: network,
         };
         for index in 0..names.len() {
             etcd.launch(index);
@@ -141,7 +136,8 @@ impl Etcd {
         member.process = Some(command.spawn().expect("etcd must be on PATH"));
     }
 
-    /// Runs etcdctl against the members that were not stopped, until it succeeds. Gives what it printed.
+    /// Runs etcdctl against the members that were not stopped, until it succeeds. Gives what it
+    /// printed.
     pub async fn ctl(&self, arguments: &[&str]) -> String {
         let running = self
             .members
@@ -192,25 +188,34 @@ impl Etcd {
     async fn wait_until_named(&self) {
         eventually(async || {
             let names = self.member_names().await;
-            if names.iter().any(String::is_empty) {
-                Err(format!("the members are {names:?}"))
-            } else {
-                Ok(())
-            }
+            let all_named = names.iter().all(|name| !name.is_empty());
+            ensure(all_named, format!("the members are {names:?}"))
         })
         .await;
     }
 }
 
-/// A /24 of loopback addresses that no other test uses, in any process, for as long as the listener lives.
-fn claim_network() -> (TcpListener, [u8; 4]) {
-    let claim = |third| {
-        let octets = [127, 79, third, 254];
-        TcpListener::bind((Ipv4Addr::from(octets), CLIENT_PORT))
-            .ok()
-            .map(|listener| (listener, octets))
-    };
-    (0..=255)
-        .find_map(claim)
-        .expect("cannot listen on any address in 127.79.0.0/16")
+/// A /24 of loopback addresses that no other test uses, in any process, for as long as this lives.
+struct Network {
+    subnet: u8,
+    _lock: TcpListener,
+}
+
+impl Network {
+    fn claim() -> Self {
+        for subnet in 0..=255 {
+            let last = Ipv4Addr::new(127, 79, subnet, 254);
+            if let Ok(listener) = TcpListener::bind((last, CLIENT_PORT)) {
+                return Self {
+                    subnet,
+                    _lock: listener,
+                };
+            }
+        }
+        panic!("cannot listen on any address in 127.79.0.0/16");
+    }
+
+    fn address(&self, host: u8) -> Ipv4Addr {
+        Ipv4Addr::new(127, 79, self.subnet, host)
+    }
 }

@@ -8,12 +8,7 @@ pub struct Folder(tempfile::TempDir);
 impl Folder {
     /// A folder with one file for each Plugin.
     pub fn with(plugins: &[&Value]) -> Self {
-        let folder = Self(
-            tempfile::Builder::new()
-                .prefix("oarlock-plugins-")
-                .tempdir()
-                .unwrap(),
-        );
+        let folder = Self(tempfile::TempDir::with_prefix("oarlock-plugins-").unwrap());
         for plugin in plugins {
             folder.put(plugin);
         }
@@ -31,7 +26,8 @@ impl Folder {
 
     /// Replaces a file in one step, so that a host never sees half of it.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
-        let (draft, path) = (self.path().join("draft.tmp"), self.path().join(name));
+        let draft = self.path().join("draft.tmp");
+        let path = self.path().join(name);
         std::fs::write(&draft, content).unwrap();
         std::fs::rename(&draft, &path).unwrap();
         path

@@ -18,7 +18,8 @@ use tokio_rustls::TlsAcceptor;
 pub type Request = http::Request<Bytes>;
 pub type Response = http::Response<Full<Bytes>>;
 
-/// It runs on the test's runtime, so a test that blocks holds it up. Dropping it closes every connection.
+/// It runs on the test's runtime, so a test that blocks holds it up. Dropping it closes every
+/// connection.
 pub struct HttpsServer {
     pub address: SocketAddr,
     shared: Arc<Shared>,
@@ -47,17 +48,14 @@ impl HttpsServer {
         let chain = CertificateDer::pem_slice_iter(leaf.certificate.as_bytes())
             .map(Result::unwrap)
             .collect();
-        let config = rustls::ServerConfig::builder_with_provider(
-            rustls::crypto::aws_lc_rs::default_provider().into(),
-        )
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(
-            chain,
-            PrivateKeyDer::from_pem_slice(leaf.key.as_bytes()).unwrap(),
-        )
-        .unwrap();
+        let key = PrivateKeyDer::from_pem_slice(leaf.key.as_bytes()).unwrap();
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let config = rustls::ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(chain, key)
+            .unwrap();
         let shared = Arc::new(Shared {
             tls: Arc::new(config).into(),
             answer: Box::new(answer),

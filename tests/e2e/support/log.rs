@@ -49,13 +49,11 @@ impl Line {
     }
 
     fn matches(&self, line: &Value) -> bool {
-        self.equal
-            .iter()
-            .all(|(field, value)| line[field] == *value)
-            && self
-                .containing
-                .iter()
-                .all(|(field, part)| line[field].as_str().is_some_and(|text| text.contains(part)))
+        let is_equal = |(field, value): &(&str, String)| line[field] == *value;
+        let contains = |(field, part): &(&str, String)| {
+            line[field].as_str().is_some_and(|text| text.contains(part))
+        };
+        self.equal.iter().all(is_equal) && self.containing.iter().all(contains)
     }
 }
 
@@ -68,12 +66,11 @@ impl Log {
         let shared = log.shared.clone();
         std::thread::spawn(move || {
             for text in BufReader::new(stream).lines().map_while(Result::ok) {
-                let line = serde_json::from_str(&text).ok().filter(Value::is_object);
-                shared
-                    .lock()
-                    .unwrap()
-                    .lines
-                    .push(line.unwrap_or_else(|| json!({"text": text})));
+                let line = match serde_json::from_str(&text) {
+                    Ok(Value::Object(fields)) => Value::Object(fields),
+                    _ => json!({"text": text}),
+                };
+                shared.lock().unwrap().lines.push(line);
             }
             shared.lock().unwrap().ended = true;
         });

@@ -1,6 +1,7 @@
 //! What the tests share. Objects, Plugin documents and log lines are all `serde_json::Value`.
 //!
-//! Tests share one API server, so each works in namespaces of its own and confines its Plugins to them.
+//! Tests share one API server, so each works in namespaces of its own and confines its Plugins to
+//! them.
 
 mod api;
 mod audit;

@@ -14,7 +14,12 @@ pub fn read_yaml(path: &Path) -> Value {
 /// A Plugin document.
 pub fn plugin(name: &str, module: impl AsRef<Path>, mut spec: Value) -> Value {
     spec["module"] = json!({"file": module.as_ref()});
-    json!({"apiVersion": "oarlock.dev/v1alpha1", "kind": "Plugin", "metadata": {"name": name}, "spec": spec})
+    json!({
+        "apiVersion": "oarlock.dev/v1alpha1",
+        "kind": "Plugin",
+        "metadata": {"name": name},
+        "spec": spec,
+    })
 }
 
 /// The string in a value.

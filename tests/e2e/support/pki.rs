@@ -27,13 +27,8 @@ impl Ca {
             KeyUsagePurpose::KeyCertSign,
             KeyUsagePurpose::DigitalSignature,
         ];
-        Self(
-            CertifiedIssuer::self_signed(
-                params,
-                KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap(),
-            )
-            .unwrap(),
-        )
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        Self(CertifiedIssuer::self_signed(params, key).unwrap())
     }
 
     /// In PEM.
@@ -63,9 +58,8 @@ impl Ca {
 
     /// A certificate for these DNS names and IP addresses, good for a server and for a client.
     pub fn issue(&self, names: &[&str]) -> Leaf {
-        let mut params =
-            CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())
-                .unwrap();
+        let names: Vec<String> = names.iter().map(ToString::to_string).collect();
+        let mut params = CertificateParams::new(names).unwrap();
         params.distinguished_name.push(DnType::CommonName, "leaf");
         params.extended_key_usages = vec![
             ExtendedKeyUsagePurpose::ServerAuth,

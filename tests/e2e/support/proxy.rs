@@ -2,7 +2,7 @@
 //!
 //! A request is picked by parts of its first line, such as `["PATCH ", "/configmaps/"]`.
 
-use super::{Cluster, Value, eventually, json};
+use super::{Cluster, Value, eventually, json, read_yaml};
 use futures::StreamExt;
 use http::{Request, Response};
 use http_body_util::combinators::UnsyncBoxBody;
@@ -50,16 +50,20 @@ struct Shared {
     upstream: kube::Client,
     is_up: watch::Sender<bool>,
     rules: Mutex<Vec<Rule>>,
-    /// Every request so far, and whether its reply is muted.
-    requests: Mutex<Vec<(String, Arc<AtomicBool>)>>,
+    requests: Mutex<Vec<SeenRequest>>,
+}
+
+struct SeenRequest {
+    /// Its method and URI.
+    line: String,
+    /// Whether the rest of its reply is dropped.
+    is_muted: Arc<AtomicBool>,
 }
 
 impl Proxy {
     pub async fn to(cluster: &Cluster) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let mut kubeconfig: Value =
-            serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap())
-                .unwrap();
+        let mut kubeconfig = read_yaml(cluster.kubeconfig());
         kubeconfig["clusters"][0]["cluster"] =
             json!({"server": format!("http://{}", listener.local_addr().unwrap())});
         let shared = Arc::new(Shared {
@@ -85,7 +89,8 @@ impl Proxy {
         self.shared.is_up.send_replace(is_up);
     }
 
-    /// Hits this many of the next such requests. Of several faults, the one that was added first applies.
+    /// Hits this many of the next such requests. Of several faults, the one that was added first
+    /// applies.
     pub fn inject(&self, times: usize, parts: &[&str], fault: Fault) {
         let parts = parts.iter().map(ToString::to_string).collect();
         self.shared.rules.lock().unwrap().push(Rule {
@@ -97,21 +102,14 @@ impl Proxy {
 
     pub async fn wait_until_all_have_hit(&self) {
         eventually(async || {
-            match self
-                .shared
-                .rules
-                .lock()
-                .unwrap()
-                .iter()
-                .find(|rule| rule.times > 0)
-            {
-                Some(Rule {
-                    parts,
-                    fault,
-                    times,
-                }) => Err(format!("{fault:?} still waits for {times} of {parts:?}")),
-                None => Ok(()),
-            }
+            let rules = self.shared.rules.lock().unwrap();
+            let Some(rule) = rules.iter().find(|rule| rule.times > 0) else {
+                return Ok(());
+            };
+            Err(format!(
+                "{:?} still waits for {} of {:?}",
+                rule.fault, rule.times, rule.parts
+            ))
         })
         .await;
     }
@@ -119,25 +117,22 @@ impl Proxy {
     /// The watches of a resource that are open now stay open, and nothing more comes through them.
     pub fn mute_watches(&self, plural: &str) {
         let requests = self.shared.requests.lock().unwrap();
-        let watches = Vec::from_iter(
-            requests
-                .iter()
-                .filter(|(line, _)| has(line, &[plural, "watch=true"])),
-        );
-        assert!(!watches.is_empty(), "nothing watches {plural}");
-        watches
+        let watches: Vec<_> = requests
             .iter()
-            .for_each(|(_, is_muted)| is_muted.store(true, Relaxed));
+            .filter(|request| has(&request.line, &[plural, "watch=true"]))
+            .collect();
+        assert!(!watches.is_empty(), "nothing watches {plural}");
+        for watch in watches {
+            watch.is_muted.store(true, Relaxed);
+        }
     }
 
     /// How many such requests have come.
     pub fn count(&self, parts: &[&str]) -> usize {
-        self.shared
-            .requests
-            .lock()
-            .unwrap()
+        let requests = self.shared.requests.lock().unwrap();
+        requests
             .iter()
-            .filter(|(line, _)| has(line, parts))
+            .filter(|request| has(&request.line, parts))
             .count()
     }
 }
@@ -168,31 +163,32 @@ impl Shared {
     /// An error closes the connection.
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Reply, Error> {
         let (mut head, body) = request.into_parts();
-        let (line, is_muted) = (
-            format!("{} {}", head.method, head.uri),
-            Arc::<AtomicBool>::default(),
-        );
-        self.requests
-            .lock()
-            .unwrap()
-            .push((line.clone(), is_muted.clone()));
-        let (body, fault) = (body.collect().await?.to_bytes(), self.take_fault(&line));
-        let status = |code| json!({"kind": "Status", "status": "Failure", "code": code, "message": "injected"});
+        let line = format!("{} {}", head.method, head.uri);
+        let is_muted = Arc::<AtomicBool>::default();
+        self.requests.lock().unwrap().push(SeenRequest {
+            line: line.clone(),
+            is_muted: is_muted.clone(),
+        });
+        let body = body.collect().await?.to_bytes();
+        let fault = self.take_fault(&line);
+        let status = |code| {
+            json!({
+                "kind": "Status",
+                "status": "Failure",
+                "code": code,
+                "message": "injected",
+            })
+        };
         match fault {
             Some(Fault::Status(code)) => return Ok(reply(code, &status(code))),
             Some(Fault::ErrorEvent(code)) => {
-                return Ok(reply(
-                    200,
-                    &json!({"type": "ERROR", "object": status(code)}),
-                ));
+                let event = json!({"type": "ERROR", "object": status(code)});
+                return Ok(reply(200, &event));
             }
             Some(Fault::Hang) => return std::future::pending().await,
             Some(Fault::ShortPages) => {
-                head.uri = head
-                    .uri
-                    .to_string()
-                    .replace("limit=500", "limit=2")
-                    .parse()?
+                let uri = head.uri.to_string().replace("limit=500", "limit=2");
+                head.uri = uri.parse()?;
             }
             Some(Fault::LoseReply) | None => {}
         }

@@ -1,3 +1,5 @@
+//! Marks the Pods of one namespace that run an unpinned image.
+
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::{Action, Controller};

@@ -34,11 +34,10 @@ struct Args {
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let args = Args::parse();
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let _already_installed = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let client = Client::try_default().await?;
-    tokio::spawn(serve_metrics(
-        TcpListener::bind(args.metrics_bind_address).await?,
-    ));
+    let listener = TcpListener::bind(args.metrics_bind_address).await?;
+    tokio::spawn(serve_metrics(listener));
     match args.publish {
         Some(name) => publisher::run(client, name).await,
         None => auditor::run(client, &args.audit.unwrap_or_default()).await,
@@ -77,18 +76,20 @@ fn retry<K, C>(_: Arc<K>, error: &kube::Error, _: Arc<C>) -> Action {
 }
 
 async fn count<T, E>(results: impl Stream<Item = Result<T, E>>) {
-    results
-        .for_each(async |result| _ = RECONCILES.fetch_add(result.is_ok().into(), Relaxed))
-        .await;
+    let mut results = std::pin::pin!(results);
+    while let Some(result) = results.next().await {
+        if result.is_ok() {
+            RECONCILES.fetch_add(1, Relaxed);
+        }
+    }
 }
 
 async fn serve_metrics(listener: TcpListener) {
     while let Ok((mut stream, _)) = listener.accept().await {
         let _ = stream.read(&mut [0; 1024]).await;
         let count = RECONCILES.load(Relaxed);
-        let reply = format!(
-            "HTTP/1.0 200 OK\r\n\r\ncontroller_runtime_reconcile_total{{result=\"success\"}} {count}\n"
-        );
+        let series = r#"controller_runtime_reconcile_total{result="success"}"#;
+        let reply = format!("HTTP/1.0 200 OK\r\n\r\n{series} {count}\n");
         let _ = stream.write_all(reply.as_bytes()).await;
     }
 }

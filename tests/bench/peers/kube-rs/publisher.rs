@@ -1,3 +1,5 @@
+//! Keeps a ConfigMap in every namespace.
+
 use futures::{StreamExt, future};
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::api::{ObjectMeta, Patch, PatchParams};
@@ -33,13 +35,13 @@ pub async fn run(client: Client, name: String) {
     // Drops the echo of each write, as the plugin's watch does.
     let known = context.clone();
     let mut changes = Box::pin(changes.filter(move |change| {
-        future::ready(
-            !change
-                .as_ref()
-                .is_ok_and(|changed| known.is_current(&changed.namespace().unwrap_or_default())),
-        )
+        let is_echo = change
+            .as_ref()
+            .is_ok_and(|changed| known.is_current(&changed.namespace().unwrap_or_default()));
+        future::ready(!is_echo)
     }));
-    // The controller waits only for its primary cache. Its first pass covers what changes meanwhile.
+    // The controller waits only for its primary cache. Its first pass covers what changes
+    // meanwhile.
     tokio::select! {
         _ = context.config_maps.wait_until_ready() => {}
         _ = changes.by_ref().count() => {}

@@ -1,4 +1,5 @@
-//! Many controllers that watch the same objects: distinct modules in one host, or a process for each.
+//! Many controllers that watch the same objects: distinct modules in one host, or a process for
+//! each.
 
 use super::published;
 use crate::Bench;
@@ -16,23 +17,19 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut one_more = Figure::new("One more idle controller: anonymous memory", "MiB");
     let publication = published(bench).await?;
     let logic = Logic::Publish(&publication.name);
-    for contender in bench.turns(bench.size.long_runs) {
-        let one = resting(bench, &start(bench, contender, logic, 1).await?).await?;
+    for contender in bench.schedule(bench.size.long_runs) {
+        let single = start(bench, contender, logic, 1).await?;
+        let one = resting(bench, &single).await?;
+        drop(single);
         let others = bench.cluster.watches().await?;
         let fleet = start(bench, contender, logic, count).await?;
         let all = resting(bench, &fleet).await?;
-        let sum =
-            |memories: &[Memory], part: fn(&Memory) -> f64| memories.iter().map(part).sum::<f64>();
-        memory.add(contender, sum(&all, |memory| memory.proportional));
-        let anonymous = [all, one].map(|memories| sum(&memories, |memory| memory.anonymous));
-        one_more.add(
-            contender,
-            (anonymous[0] - anonymous[1]) / (count - 1) as f64,
-        );
-        watches.add(
-            contender,
-            bench.cluster.watches().await? as f64 - others as f64,
-        );
+        let proportional: f64 = all.iter().map(|used| used.proportional).sum();
+        memory.add(contender, proportional);
+        let growth = anonymous(&all) - anonymous(&one);
+        one_more.add(contender, growth / (count - 1) as f64);
+        let with_fleet = bench.cluster.watches().await?;
+        watches.add(contender, with_fleet as f64 - others as f64);
         publication.check().await?;
     }
     report.target(
@@ -48,6 +45,10 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     report.target("One more idle plugin, MiB", one_more.ours(), 1.0);
     report.figures.extend([memory, watches, one_more]);
     Ok(())
+}
+
+fn anonymous(memories: &[Memory]) -> f64 {
+    memories.iter().map(|memory| memory.anonymous).sum()
 }
 
 /// Returns once each controller has made its first pass.

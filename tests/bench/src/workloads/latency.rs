@@ -20,8 +20,9 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut p99 = Figure::new("The same: p99", "ms");
     let mut beside = Figure::new("The same: p99 beside a plugin that spins", "ms");
     let mut dry_run = Figure::new("The same: p50 where `owned` needs a dry run", "ms");
-    let (plain, labelled) = (published(bench).await?, published(bench).await?);
-    for contender in bench.turns(bench.size.runs) {
+    let plain = published(bench).await?;
+    let labelled = published(bench).await?;
+    for contender in bench.schedule(bench.size.runs) {
         let process = bench
             .programs
             .start(contender, Logic::Publish(&plain.name))
@@ -35,22 +36,15 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
                 .with_spinner()?;
             let host = plugins.compiled().await?.start()?;
             host.revisions(2).await?;
-            beside.add(
-                Oarlock,
-                quantile(&latencies(bench, &plain, host, Change::Data).await?, 0.99),
-            );
+            let disturbed = latencies(bench, &plain, host, Change::Data).await?;
+            beside.add(Oarlock, quantile(&disturbed, 0.99));
 
             let host = bench
                 .programs
                 .start(Oarlock, Logic::Publish(&labelled.name))
                 .await?;
-            dry_run.add(
-                Oarlock,
-                quantile(
-                    &latencies(bench, &labelled, host, Change::DataAndLabel).await?,
-                    0.5,
-                ),
-            );
+            let checked = latencies(bench, &labelled, host, Change::DataAndLabel).await?;
+            dry_run.add(Oarlock, quantile(&checked, 0.5));
         }
     }
     report.target(
@@ -81,7 +75,7 @@ async fn latencies(
     process.reconciled(bench.size.namespaces).await?;
     let end = tokio::time::sleep(bench.size.stream).map(Ok);
     let repairs = process
-        .alive_for(publication.disturb(change, bench.size.changes_per_second, end))
+        .while_running(publication.keep_changing(change, bench.size.changes_per_second, end))
         .await?;
     publication.check().await?;
     Ok(repairs

@@ -45,7 +45,7 @@ async fn published(bench: &Bench) -> Result<Publication<'_>> {
         .programs
         .start(Contender::KubeRs, Logic::Publish(&publication.name))
         .await?;
-    publisher.alive_for(publication.complete()).await?;
+    publisher.while_running(publication.complete()).await?;
     Ok(publication)
 }
 

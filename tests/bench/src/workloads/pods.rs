@@ -13,10 +13,8 @@ use serde_json::json;
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let [few, many] = bench.size.pods;
-    let (few, many) = (
-        measure(bench, report, 0, few).await?,
-        measure(bench, report, 1, many).await?,
-    );
+    let few = measure(bench, report, 0, few).await?;
+    let many = measure(bench, report, 1, many).await?;
     report.target(
         "Memory for ten times the Pods",
         many.memory.over(&few.memory),
@@ -47,13 +45,11 @@ struct Figures {
 async fn measure(
     bench: &Bench,
     report: &mut Report,
-    place: usize,
+    namespace_from_end: usize,
     count: usize,
 ) -> Result<Figures> {
-    let (pods, title) = (
-        bench.cluster.with_pods(place, count).await?,
-        format!("{} Pods", grouped(count)),
-    );
+    let pods = bench.cluster.with_pods(namespace_from_end, count).await?;
+    let title = format!("{} Pods", grouped(count));
     let is_headline = count == bench.size.pods[1];
     let mut memory = Figure {
         is_headline,
@@ -64,7 +60,7 @@ async fn measure(
         is_headline,
         ..Figure::new(format!("{title}: from start to a full pass"), "s")
     };
-    for contender in bench.turns(bench.size.long_runs) {
+    for contender in bench.schedule(bench.size.long_runs) {
         let process = bench
             .programs
             .start(contender, Logic::Audit(&pods.namespace))
@@ -75,7 +71,7 @@ async fn measure(
         let used = process.memory()?;
         memory.add(contender, used.proportional);
         peak.add(contender, used.peak);
-        process.alive_for(check(bench, &pods)).await?;
+        process.while_running(check(bench, &pods)).await?;
         process.terminate().await?;
         unmark(bench, &pods).await?;
     }

@@ -18,22 +18,12 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut cold = Figure::new("The same, and compiling the module first", "µs");
     let mut unowned = Figure::new("The same, compiled, with rules that lack `owned`", "µs");
     let plugins = || Plugins::new(&bench.programs);
-    for contender in bench.turns(bench.size.runs) {
-        cpu.add(
-            contender,
-            cpu_per_object(bench, async |name| {
-                bench.programs.start(contender, Logic::Publish(name)).await
-            })
-            .await?,
-        );
+    for contender in bench.schedule(bench.size.runs) {
+        let start = async |name: &str| bench.programs.start(contender, Logic::Publish(name)).await;
+        cpu.add(contender, cpu_per_object(bench, start).await?);
         if contender == Oarlock {
-            cold.add(
-                Oarlock,
-                cpu_per_object(bench, async |name| {
-                    plugins()?.with(Logic::Publish(name), 1)?.start()
-                })
-                .await?,
-            );
+            let start = async |name: &str| plugins()?.with(Logic::Publish(name), 1)?.start();
+            cold.add(Oarlock, cpu_per_object(bench, start).await?);
             let start = async |name: &str| {
                 plugins()?
                     .with_unowned_publisher(name)?
@@ -47,11 +37,10 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     for (peer, most) in [(ControllerRuntime, 0.6), (KubeRs, 1.2)] {
         let compiled = cpu.against(peer);
         report.target(format!("CPU per object, against {peer}"), compiled, most);
-        report.target(
-            "The same, and compiling first",
-            compiled.zip(cold.over(&cpu)).map(|(a, b)| a * b),
-            most,
-        );
+        let compiling = compiled
+            .zip(cold.over(&cpu))
+            .map(|(ratio, slowdown)| ratio * slowdown);
+        report.target("The same, and compiling first", compiling, most);
     }
     report.figures.extend([cpu, cold, unowned]);
     Ok(())
@@ -63,7 +52,7 @@ async fn cpu_per_object(
 ) -> Result<f64> {
     let publication = Publication::new(&bench.cluster)?;
     let process = start(&publication.name).await?;
-    process.alive_for(publication.complete()).await?;
+    process.while_running(publication.complete()).await?;
     let cpu_time = process.cpu_time().await?;
     publication.check().await?;
     Ok(cpu_time.as_secs_f64() * 1e6 / bench.cluster.namespaces.len() as f64)

@@ -1,4 +1,5 @@
-//! From the host's start until every plugin has its caches and runs, with modules that are already compiled.
+//! From the host's start until every plugin has its caches and runs, with modules that are already
+//! compiled.
 
 use super::{millis, published};
 use crate::Bench;
@@ -18,10 +19,8 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
             let plugins =
                 Plugins::new(&bench.programs)?.with(Logic::Publish(&publication.name), count)?;
             let host = plugins.compiled().await?.start()?;
-            figure.add(
-                Oarlock,
-                millis(host.revisions(count).await? - host.started_at),
-            );
+            let all_running_at = host.revisions(count).await?;
+            figure.add(Oarlock, millis(all_running_at - host.started_at));
         }
     }
     report.target(

@@ -13,44 +13,12 @@ use tokio::time::sleep;
 
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut gap = Figure::headline("New code takes over: longest gap between writes", "ms");
-    let (publication, objects) = (published(bench).await?, bench.size.namespaces);
-    let logic = Logic::Publish(&publication.name);
-    for contender in bench.turns(bench.size.runs) {
+    let publication = published(bench).await?;
+
+    for contender in bench.schedule(bench.size.runs) {
         let longest = match contender {
-            Oarlock => {
-                let plugins = Plugins::new(&bench.programs)?
-                    .with(logic, 1)?
-                    .compiled()
-                    .await?;
-                let host = plugins.start()?;
-                host.reconciled(objects).await?;
-                let swap = async {
-                    let before = host.reconciles().await?;
-                    plugins.swap()?;
-                    host.revisions(2).await?;
-                    host.reconciled(before + objects).await
-                };
-                host.alive_for(longest_gap(bench, &publication, swap))
-                    .await?
-            }
-            // The kindest restart: the new replica is already waiting, and the old one gives up its Lease.
-            ControllerRuntime => {
-                let replica =
-                    || Process::start(bench.programs.peer(contender, logic).arg("--leader-elect"));
-                let old = replica()?;
-                old.reconciled(objects).await?;
-                let new = replica()?;
-                new.reconciled(0).await?;
-                let restart = async {
-                    old.terminate().await?;
-                    new.reconciled(objects).await
-                };
-                let longest = new
-                    .alive_for(longest_gap(bench, &publication, restart))
-                    .await?;
-                new.terminate().await?;
-                longest
-            }
+            Oarlock => swap_module(bench, &publication).await?,
+            ControllerRuntime => restart_replica(bench, &publication).await?,
             // It has no leader election.
             KubeRs => continue,
         };
@@ -63,6 +31,48 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     );
     report.figures.push(gap);
     Ok(())
+}
+
+async fn swap_module(bench: &Bench, publication: &Publication<'_>) -> Result<f64> {
+    let objects = bench.size.namespaces;
+    let logic = Logic::Publish(&publication.name);
+    let plugins = Plugins::new(&bench.programs)?
+        .with(logic, 1)?
+        .compiled()
+        .await?;
+    let host = plugins.start()?;
+    host.reconciled(objects).await?;
+    let swap = async {
+        let before = host.reconciles().await?;
+        plugins.swap()?;
+        host.revisions(2).await?;
+        host.reconciled(before + objects).await
+    };
+    host.while_running(longest_gap(bench, publication, swap))
+        .await
+}
+
+/// The quickest restart: the new replica is already waiting, and the old one gives up its Lease.
+async fn restart_replica(bench: &Bench, publication: &Publication<'_>) -> Result<f64> {
+    let objects = bench.size.namespaces;
+    let logic = Logic::Publish(&publication.name);
+    let replica = || {
+        let mut command = bench.programs.peer(ControllerRuntime, logic);
+        Process::start(command.arg("--leader-elect"))
+    };
+    let old = replica()?;
+    old.reconciled(objects).await?;
+    let new = replica()?;
+    new.reconciled(0).await?;
+    let restart = async {
+        old.terminate().await?;
+        new.reconciled(objects).await
+    };
+    let longest = new
+        .while_running(longest_gap(bench, publication, restart))
+        .await?;
+    new.terminate().await?;
+    Ok(longest)
 }
 
 async fn longest_gap(
@@ -78,7 +88,7 @@ async fn longest_gap(
         Ok(())
     };
     let repairs = publication
-        .disturb(Change::Data, bench.size.changes_per_second_in_a_swap, end)
+        .keep_changing(Change::Data, bench.size.changes_per_second_in_a_swap, end)
         .await?;
     publication.check().await?;
     Ok(repairs

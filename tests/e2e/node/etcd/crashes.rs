@@ -9,7 +9,8 @@ use crate::support::*;
 #[ignore = "needs make test-node"]
 async fn a_cluster_is_created_and_grown_though_no_host_outlives_its_first_write() {
     let site = Site::new().await;
-    // The kubelet would restart a host in a pod ever more slowly. So these run beside the release, in another scope.
+    // The kubelet would restart a host in a pod ever more slowly. So these run beside the release,
+    // in another scope.
     let mut spec = site.release.plugins.get(PLUGIN).await.unwrap()["spec"].take();
     spec = merge(
         spec,

@@ -1,4 +1,5 @@
-//! The etcd-cluster controller with real members. All tests share one release, so one's swaps and kills hit the others.
+//! The etcd-cluster controller with real members. All tests share one release, so one's swaps and
+//! kills hit the others.
 
 mod alarms;
 mod changes;

@@ -84,7 +84,8 @@ async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
         panic!("{before}")
     };
 
-    // Unless it is paused, the controller may remove the member while its pod is stopping, and so save the cluster.
+    // Unless it is paused, the controller may remove the member while its pod is stopping, and so
+    // save the cluster.
     site.edit(json!({"paused": true})).await;
     site.status(|status| status["controlPaused"] == true).await;
     site.pods.delete(first).await;
@@ -93,7 +94,8 @@ async fn without_claims_it_reports_lost_quorum_and_creates_nothing() {
     site.status(|status| has_lost_quorum(status, "1 of 2 voters have their data"))
         .await;
 
-    // The startup probe is also the liveness probe, so a member that passes it is left to wait for quorum.
+    // The startup probe is also the liveness probe, so a member that passes it is left to wait for
+    // quorum.
     let killed = site.pods.get(last).await.unwrap();
     kill(&killed);
     let has_restarted = |pod: &Value| {

@@ -59,9 +59,11 @@ async fn assert_everywhere(site: &Site, size: usize, version: &str, key: &str, w
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn a_404_shows_in_status_and_a_mended_url_restores_the_snapshot_just_once() {
-    let (server, site) = (serve_snapshot(CURRENT).await, Site::new().await);
+    let server = serve_snapshot(CURRENT).await;
+    let site = Site::new().await;
     let restore = json!({"url": format!("{server}/missing?token=hunter2"), "bumpRevision": 1000});
-    // Each try of the seed uses one up, also a try that another test cuts short by killing the host.
+    // Each try of the seed uses one up, also a try that another test cuts short by killing the
+    // host.
     site.create(json!({"size": 2, "restore": restore, "pod": site.volumes(5).await}))
         .await;
     let failed = site
@@ -98,7 +100,8 @@ async fn a_404_shows_in_status_and_a_mended_url_restores_the_snapshot_just_once(
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn etcd_3_4_is_restored_and_grows() {
-    let (server, site) = (serve_snapshot(OLDEST).await, Site::new().await);
+    let server = serve_snapshot(OLDEST).await;
+    let site = Site::new().await;
     site.create(
         json!({"size": 3, "version": OLDEST, "restore": {"url": format!("{server}{PATH}")}}),
     )

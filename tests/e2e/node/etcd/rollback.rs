@@ -18,7 +18,8 @@ const BINDINGS: Kind = Kind::new(
 );
 const REFUSAL: &str = "the test holds this member back";
 
-/// Has the API server refuse one pod the new version, so that the upgrade stops there however slow the test is.
+/// Has the API server refuse one pod the new version, so that the upgrade stops there however slow
+/// the test is.
 async fn hold_back(site: &Site, member: &str) {
     let name = &site.namespace;
     let pods = json!({

@@ -20,7 +20,8 @@ const DEFAULT_CLASS: &str = "standard";
 /// Nothing provisions volumes here, so each site adds these to the default class.
 const DEFAULT_VOLUMES: usize = 5;
 
-/// Dropping it deletes the cluster. If the test is failing, that first prints its pods and their logs.
+/// Dropping it deletes the cluster. If the test is failing, that first prints its pods and their
+/// logs.
 pub struct Site {
     pub release: Release,
     pub namespace: String,
@@ -44,10 +45,8 @@ impl Site {
         let release = Release::shared("etcd", values).await;
         release.running(PLUGIN).await;
         let namespace = release.cluster.namespace().await;
-        let (pods, clusters) = (
-            release.cluster.api(PODS, &namespace),
-            release.cluster.api(CLUSTERS, &namespace),
-        );
+        let pods = release.cluster.api(PODS, &namespace);
+        let clusters = release.cluster.api(CLUSTERS, &namespace);
         let site = Self {
             release,
             namespace,

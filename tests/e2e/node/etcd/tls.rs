@@ -13,7 +13,8 @@ fn decode(value: &Value) -> String {
     String::from_utf8(BASE64_STANDARD.decode(text(value)).unwrap()).unwrap()
 }
 
-/// Copies a client's Secret to files, and gives etcdctl's flags for its CA, its certificate and its key.
+/// Copies a client's Secret to files, and gives etcdctl's flags for its CA, its certificate and its
+/// key.
 async fn client_flags(site: &Site, secret: &str) -> [String; 3] {
     let secret = site.api(SECRETS).get(secret).await.unwrap();
     let files = [
@@ -53,7 +54,8 @@ async fn assert_serves_only_with_tls(site: &Site, client_secret: &str) -> Value 
         "each member has a peer and a client URL: {list}"
     );
 
-    let (plain, read) = (site.address(), ["get", "sent", &ca]);
+    let plain = site.address();
+    let read = ["get", "sent", &ca];
     let (anonymous, unencrypted) = tokio::join!(etcdctl(&url, &read), etcdctl(&plain, &read[..2]));
     assert!(
         anonymous.is_err() && unencrypted.is_err(),
@@ -83,14 +85,18 @@ fn host_logs(site: &Site) -> String {
 #[ignore = "needs make test-node"]
 async fn a_cluster_waits_for_its_static_certificates_and_then_comes_up() {
     let site = Site::new().await;
-    let given = json!({"member": {"peerSecret": "peer", "serverSecret": "server"}, "operatorSecret": "etcd-client"});
+    let given = json!({
+        "member": {"peerSecret": "peer", "serverSecret": "server"},
+        "operatorSecret": "etcd-client",
+    });
     site.create(json!({"size": 3, "TLS": {"static": given}}))
         .await;
     site.status(|status| condition(status, "Blocked")["reason"] == "CertificatesFailed")
         .await;
     assert_eq!(site.pod_names().await, [""; 0]);
 
-    let (peers, clients) = (Ca::new("peers"), Ca::new("clients"));
+    let peers = Ca::new("peers");
+    let clients = Ca::new("clients");
     let members = format!("*.{NAME}.{}.svc", site.namespace);
     let service = format!("{NAME}-client.{}.svc.cluster.local", site.namespace);
     for (name, ca, leaf) in [

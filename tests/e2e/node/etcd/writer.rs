@@ -1,4 +1,5 @@
-//! A client that never stops writing through the client Service, and remembers what was acknowledged.
+//! A client that never stops writing through the client Service, and remembers what was
+//! acknowledged.
 
 use super::site::{Site, etcdctl};
 use crate::support::*;
@@ -87,7 +88,8 @@ impl Writer {
     }
 }
 
-/// Uses etcd's JSON gateway. Each write has its own connection, so the Service spreads them over the members.
+/// Uses etcd's JSON gateway. Each write has its own connection, so the Service spreads them over
+/// the members.
 fn put(address: SocketAddr, key: &str) -> io::Result<bool> {
     let body = json!({"key": BASE64_STANDARD.encode(key)}).to_string();
     let mut stream = TcpStream::connect_timeout(&address, TIMEOUT)?;

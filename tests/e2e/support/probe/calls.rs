@@ -56,15 +56,19 @@ impl Calls {
 
     fn step(&self, function: &str, name: &str, body: Value) -> Value {
         let mut call = self.0.clone();
-        (call["function"], call["name"], call["body"]) = (json!(function), json!(name), body);
+        call["function"] = json!(function);
+        call["name"] = json!(name);
+        call["body"] = body;
         json!({"kube": call})
     }
 }
 
+/// A step that records an Event about the reconciled object.
 pub fn record_event(event: Value) -> Value {
     json!({"kube": {"function": "recordEvent", "body": event}})
 }
 
+/// Adds options to a step of [`Calls`].
 pub trait WithOptions {
     fn options(self, options: Value) -> Self;
 }

@@ -24,11 +24,13 @@ pub fn watch(kind: Kind, settings: Value) -> Value {
     )
 }
 
+/// Builds a Plugin document for the probe, and dereferences to it.
 #[derive(Clone)]
 pub struct Probe(Value);
 
 impl Probe {
-    /// It serves one namespace and reconciles one object at a time, so the order of its log is that of its queue.
+    /// It serves one namespace and reconciles one object at a time, so the order of its log is that
+    /// of its queue.
     pub fn new(name: &str, namespace: &str) -> Self {
         let primary = watch(SERVICE_ACCOUNTS, json!({}));
         let spec = json!({

@@ -1,5 +1,6 @@
-//! Drives the `probe` guest, which runs scripts of host calls and misbehaviours. Its steps are listed in
-//! `tests/guests/probe/src/step.rs`. It reconciles ServiceAccounts, since no test has another use for those.
+//! Drives the `probe` guest, which runs scripts of host calls and misbehaviours. Its steps are
+//! listed in `tests/guests/probe/src/step.rs`. It reconciles ServiceAccounts, since no test has
+//! another use for those.
 
 mod calls;
 mod document;

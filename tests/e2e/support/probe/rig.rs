@@ -44,12 +44,14 @@ impl Rig {
         }
     }
 
-    /// The test's own access to a kind, and the probe's.
-    pub fn kind(&self, kind: Kind) -> (Api, Calls) {
-        (
-            self.cluster.api(kind, &self.namespace),
-            Calls::new(kind, Some(&self.namespace)),
-        )
+    /// The test's own access to a kind.
+    pub fn api(&self, kind: Kind) -> Api {
+        self.cluster.api(kind, &self.namespace)
+    }
+
+    /// Steps by which the probe reaches a kind.
+    pub fn calls(&self, kind: Kind) -> Calls {
+        Calls::new(kind, Some(&self.namespace))
     }
 
     /// Lines with this message about one primary object.
@@ -71,8 +73,8 @@ impl Rig {
 
     /// Runs steps in one reconcile. Each reply is `{"ok": VALUE}` or `{"reason", "message"}`.
     pub async fn run<const N: usize>(&self, steps: [Value; N]) -> [Value; N] {
-        // Neither a reconcile that is still queued nor a later one may repeat the calls. A driver that was running
-        // when the first barrier came is queued behind it.
+        // Neither a reconcile that is still queued nor a later one may repeat the calls. A driver
+        // that was running when the first barrier came is queued behind it.
         self.settle().await;
         self.settle().await;
         let replies = self.set_script(DRIVER, &steps).await;
@@ -84,12 +86,13 @@ impl Rig {
     /// Runs steps in one reconcile, and checks that each is [`OK`] or fails for the given reason.
     pub async fn expect<const N: usize>(&self, table: [(Value, &str); N]) -> [Value; N] {
         let replies = self.run(table.clone().map(|(step, _)| step)).await;
-        let surprises: Vec<_> = std::iter::zip(&table, &replies)
-            .filter(|((_, expected), reply)| reply["reason"].as_str().unwrap_or(OK) != *expected)
-            .map(|((step, expected), reply)| {
-                format!("{step}\n  should be {expected}, but is {reply}")
-            })
-            .collect();
+        let mut surprises = Vec::new();
+        for ((step, expected), reply) in table.iter().zip(&replies) {
+            let outcome = reply["reason"].as_str().unwrap_or(OK);
+            if outcome != *expected {
+                surprises.push(format!("{step}\n  should be {expected}, but is {reply}"));
+            }
+        }
         assert!(surprises.is_empty(), "{}", surprises.join("\n"));
         replies
     }
@@ -101,22 +104,15 @@ impl Rig {
             .map(|mut reply| reply["ok"].take())
     }
 
-    /// Returns once the queue has served all earlier changes to primary objects: it sends a new object after them.
-    /// That object's `source` annotation holds its own name.
+    /// Returns once the queue has served all earlier changes to primary objects: it sends a new
+    /// object after them. That object's `source` annotation holds its own name.
     pub async fn settle(&self) -> Value {
         static BARRIERS: AtomicU32 = AtomicU32::new(0);
         let name = format!("barrier-{}", BARRIERS.fetch_add(1, Ordering::Relaxed));
-        let barrier = self
-            .primaries
-            .create(
-                &name,
-                json!({"metadata": {"annotations": {"source": name}}}),
-            )
-            .await;
-        self.host
-            .log
-            .wait_for(&self.line("reconcile finished", name_of(&barrier)))
-            .await;
+        let annotated = json!({"metadata": {"annotations": {"source": name}}});
+        let barrier = self.primaries.create(&name, annotated).await;
+        let finished = self.line("reconcile finished", name_of(&barrier));
+        self.host.log.wait_for(&finished).await;
         barrier
     }
 }
