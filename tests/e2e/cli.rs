@@ -66,11 +66,9 @@ fn an_optional_need_is_printed_as_a_plain_grant() {
         "render": [{"renderers": ["template"]}],
     });
     let mut needs = rules.clone();
-    needs
-        .as_object_mut()
-        .unwrap()
-        .values_mut()
-        .for_each(|list| list[0]["optional"] = json!(true));
+    for list in needs.as_object_mut().unwrap().values_mut() {
+        list[0]["optional"] = json!(true);
+    }
     let folder = Folder::with(&[]);
     let probe = Probe::new("probe", "team").describe(json!({"needs": needs}));
     let config = folder.write("config.json", probe["spec"]["config"].to_string());

@@ -6,16 +6,9 @@ use crate::support::*;
 pub fn publisher(namespaces: &[&str], message: &str) -> Value {
     let config = json!({"name": "greeting", "data": {"message": message}});
     let module = dist("plugins/configmap-publisher.wasm");
-    let folder = Folder::with(&[]);
-    let mut inspect = oarlock("inspect");
-    inspect
-        .arg(&module)
-        .args(["-o", "plugin", "--config"])
-        .arg(folder.write("config.json", config.to_string()));
-    let printed: Value = serde_saphyr::from_str(&stdout_of(&mut inspect)).unwrap();
     merge(
-        printed,
-        json!({"spec": {"namespaces": namespaces, "module": {"file": module}}}),
+        printed_plugin(&module, config),
+        json!({"spec": {"namespaces": namespaces}}),
     )
 }
 

@@ -11,7 +11,7 @@ use crate::support::*;
 const KINDS: [Kind; 5] = [CONFIG_MAPS, DEPLOYMENTS, EVENTS, SECRETS, SERVICE_ACCOUNTS];
 const FINALIZER: &str = "example.com/hold";
 
-struct Site {
+struct Fixture {
     cluster: Cluster,
     namespace: String,
 }
@@ -22,16 +22,16 @@ struct Printed {
     stderr: String,
 }
 
-impl Site {
+impl Fixture {
     /// It has one primary object, `web`.
     async fn open() -> Self {
         let cluster = Cluster::shared().await;
-        let site = Self {
+        let fixture = Self {
             namespace: cluster.namespace().await,
             cluster,
         };
-        site.api(SERVICE_ACCOUNTS).create("web", json!({})).await;
-        site
+        fixture.api(SERVICE_ACCOUNTS).create("web", json!({})).await;
+        fixture
     }
 
     fn api(&self, kind: Kind) -> Api {
@@ -100,9 +100,12 @@ impl Site {
 
 #[tokio::test]
 async fn every_kind_of_write_is_shown_and_none_happens() {
-    let site = Site::open().await;
+    let fixture = Fixture::open().await;
     for name in ["patched", "applied", "deleted", "same"] {
-        site.api(CONFIG_MAPS).create(name, data("key", "old")).await;
+        fixture
+            .api(CONFIG_MAPS)
+            .create(name, data("key", "old"))
+            .await;
     }
     let template = json!({
         "metadata": {"labels": {"a": "b"}},
@@ -111,11 +114,14 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
     let deployment =
         json!({"spec": {"selector": {"matchLabels": {"a": "b"}}, "template": template}});
     for name in ["scaled", "reported"] {
-        site.api(DEPLOYMENTS).create(name, deployment.clone()).await;
+        fixture
+            .api(DEPLOYMENTS)
+            .create(name, deployment.clone())
+            .await;
     }
-    let maps = site.calls(CONFIG_MAPS);
-    let deployments = site.calls(DEPLOYMENTS);
-    let probe = site.probe(&[
+    let maps = fixture.calls(CONFIG_MAPS);
+    let deployments = fixture.calls(DEPLOYMENTS);
+    let probe = fixture.probe(&[
         maps.create("created", data("key", "new")),
         maps.patch("patched", data("key", "line\u{1b}[2J")),
         maps.apply("applied", data("key", "new"))
@@ -128,14 +134,15 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
         deployments
             .patch("reported", json!({"status": {"replicas": 7}}))
             .options(json!({"subresource": "status"})),
-        site.calls(SERVICE_ACCOUNTS)
-            .finalize("web", FINALIZER, true),
+        fixture
+            .calls(SERVICE_ACCOUNTS)
+            .add_finalizer("web", FINALIZER),
         record_event(json!({"reason": "Synced", "message": "all is well"})),
     ]);
 
-    let printed = site.diff(&probe, &[]).await;
+    let printed = fixture.diff(&probe, &[]).await;
     assert_eq!(
-        site.headings(&printed),
+        fixture.headings(&printed),
         [
             "change deployments.apps reported",
             "change deployments.apps scaled",
@@ -159,12 +166,12 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
     );
     assert!(printed.code == 1 && !printed.stdout.contains('\u{1b}'));
     assert_contains(
-        &site.diff(&probe, &["--color", "always"]).await.stdout,
+        &fixture.diff(&probe, &["--color", "always"]).await.stdout,
         &["\u{1b}[32m+  key: new\u{1b}[0m"],
     );
 
     let report: Value =
-        serde_json::from_str(&site.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
+        serde_json::from_str(&fixture.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
     let created = &report["differences"][3];
     assert_eq!(
         [
@@ -178,13 +185,14 @@ async fn every_kind_of_write_is_shown_and_none_happens() {
 
 #[tokio::test]
 async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
-    let site = Site::open().await;
-    site.api(CONFIG_MAPS)
+    let fixture = Fixture::open().await;
+    fixture
+        .api(CONFIG_MAPS)
         .create("doomed", data("key", "old"))
         .await;
-    let maps = site.calls(CONFIG_MAPS);
-    let new_namespace = format!("{}-new", site.namespace);
-    let probe = site.probe(&[
+    let maps = fixture.calls(CONFIG_MAPS);
+    let new_namespace = format!("{}-new", fixture.namespace);
+    let probe = fixture.probe(&[
         maps.create("first", data("key", "one")),
         maps.delete("doomed"),
         maps.list().keep("all"),
@@ -196,9 +204,9 @@ async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
         Calls::new(NAMESPACES, None).create(&new_namespace, json!({})),
         Calls::new(CONFIG_MAPS, Some(&new_namespace)).create("inside", data("key", "three")),
     ]);
-    let printed = site
+    let printed = fixture
         .diff(
-            &probe.spec(json!({"namespaces": [site.namespace, new_namespace]})),
+            &probe.spec(json!({"namespaces": [fixture.namespace, new_namespace]})),
             &[],
         )
         .await;
@@ -209,30 +217,31 @@ async fn a_step_that_rests_on_an_unsent_write_sees_it_and_is_marked() {
         "create configmaps second (unverified)".into(),
         format!("create configmaps {new_namespace}/inside (unverified)"),
     ];
-    assert_eq!(site.headings(&printed), expected);
+    assert_eq!(fixture.headings(&printed), expected);
     assert_contains(&printed.stdout, &["+  key: one\n+  more: two\n"]);
     assert_eq!(
-        site.cluster.global(NAMESPACES).get(&new_namespace).await,
+        fixture.cluster.global(NAMESPACES).get(&new_namespace).await,
         None
     );
 }
 
 #[tokio::test]
 async fn secret_values_are_masked() {
-    let site = Site::open().await;
+    let fixture = Fixture::open().await;
     let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": "canary"});
     for name in ["changed", "deleted"] {
         let values = json!({"kept": "canary", "replaced": "canary"});
-        site.api(SECRETS)
+        fixture
+            .api(SECRETS)
             .create(
                 name,
                 json!({"metadata": {"annotations": copy}, "stringData": values}),
             )
             .await;
     }
-    let secrets = site.calls(SECRETS);
+    let secrets = fixture.calls(SECRETS);
     let rules = json!({"pki": [{"operations": ["generate"]}]});
-    let probe = site.probe(&[
+    let probe = fixture.probe(&[
         generate("ecdsa-p256").keep("key"),
         secrets
             .patch("changed", json!({}))
@@ -248,7 +257,7 @@ async fn secret_values_are_masked() {
     let probe = probe
         .describe(json!({"needs": rules}))
         .spec(json!({"grants": rules}));
-    let text = site.diff(&probe, &[]).await;
+    let text = fixture.diff(&probe, &[]).await;
     assert_contains(
         &text.stdout,
         &[
@@ -263,7 +272,7 @@ async fn secret_values_are_masked() {
         code,
         stdout,
         stderr,
-    } in [text, site.diff(&probe, &["-o", "json"]).await]
+    } in [text, fixture.diff(&probe, &["-o", "json"]).await]
     {
         assert_eq!(code, 1, "{stdout}");
         // In base64 too, and the start of any PEM.
@@ -278,11 +287,12 @@ async fn secret_values_are_masked() {
 
 #[tokio::test]
 async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
-    let site = Site::open().await;
+    let fixture = Fixture::open().await;
     let ca = pki::Ca::new("web");
     let server = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(200, "")).await;
     let etcd_stand_in = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |_| respond(200, "")).await;
-    site.api(SECRETS)
+    fixture
+        .api(SECRETS)
         .create("trust", json!({"stringData": {"ca.crt": ca.certificate()}}))
         .await;
     let url = format!("https://{}/users", server.address);
@@ -291,7 +301,7 @@ async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
         "http": [{"urls": [format!("{url}*")], "methods": ["GET", "POST"]}],
         "etcd": [{"endpoints": [endpoint], "operations": ["put"]}],
     });
-    let probe = site.probe(&[
+    let probe = fixture.probe(&[
         read("trust", "ca.crt"),
         send(&url, json!({}), ""),
         send(
@@ -304,10 +314,11 @@ async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
             &json!({"endpoint": endpoint}),
             json!({"operation": "put", "key": "/a", "value": "Y2FuYXJ5"}),
         ),
-        site.calls(CONFIG_MAPS)
+        fixture
+            .calls(CONFIG_MAPS)
             .create("afterwards", data("key", "new")),
     ]);
-    let printed = site
+    let printed = fixture
         .diff(
             &probe
                 .describe(json!({"needs": rules}))
@@ -320,7 +331,7 @@ async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
         format!("not sent: http POST {url}"),
         format!("not sent (unverified): etcd put /a on {endpoint}"),
     ];
-    assert_eq!(site.headings(&printed), expected);
+    assert_eq!(fixture.headings(&printed), expected);
     assert_contains(&printed.stderr, &["call denied", "DELETE"]);
     assert_eq!(
         Vec::from_iter(
@@ -336,24 +347,32 @@ async fn etcd_changes_and_unsafe_requests_are_listed_and_not_sent() {
 
 #[tokio::test]
 async fn exit_codes_follow_kubectl_diff() {
-    let site = Site::open().await;
-    site.api(SERVICE_ACCOUNTS).create("other", json!({})).await;
-    let quiet = site.diff(&site.probe(&[]), &[]).await;
+    let fixture = Fixture::open().await;
+    fixture
+        .api(SERVICE_ACCOUNTS)
+        .create("other", json!({}))
+        .await;
+    let quiet = fixture.diff(&fixture.probe(&[]), &[]).await;
     assert_eq!((quiet.code, &*quiet.stdout), (0, ""));
 
-    let copier = site.probe(&[site.calls(CONFIG_MAPS).apply("$/name", data("key", "new"))]);
-    let one = site
-        .diff(&copier, &["--object", &format!("{}/web", site.namespace)])
+    let copier = fixture.probe(&[fixture
+        .calls(CONFIG_MAPS)
+        .apply("$/name", data("key", "new"))]);
+    let one = fixture
+        .diff(
+            &copier,
+            &["--object", &format!("{}/web", fixture.namespace)],
+        )
         .await;
     assert_eq!(
-        (one.code, site.headings(&one)),
+        (one.code, fixture.headings(&one)),
         (1, vec!["create configmaps web".into()])
     );
 
-    let ungranted = site.probe(&[]).spec(json!({"grants": {"kube": []}}));
+    let ungranted = fixture.probe(&[]).spec(json!({"grants": {"kube": []}}));
     for (plugin, arguments, cause) in [
         (
-            &site.probe(&[json!({"panic": "no way"})]),
+            &fixture.probe(&[json!({"panic": "no way"})]),
             &[][..],
             "no way",
         ),
@@ -364,7 +383,7 @@ async fn exit_codes_follow_kubectl_diff() {
             code,
             stdout,
             stderr,
-        } = site.diff(plugin, arguments).await;
+        } = fixture.diff(plugin, arguments).await;
         assert_eq!(code, 2);
         assert_contains(&(stdout + &stderr), &[cause]);
     }
@@ -372,9 +391,9 @@ async fn exit_codes_follow_kubectl_diff() {
 
 #[tokio::test]
 async fn finalizers_replacements_and_new_labels_are_followed() {
-    let site = Site::open().await;
-    let stored = site.api(CONFIG_MAPS);
-    let maps = site.calls(CONFIG_MAPS);
+    let fixture = Fixture::open().await;
+    let stored = fixture.api(CONFIG_MAPS);
+    let maps = fixture.calls(CONFIG_MAPS);
     for name in ["held", "released"] {
         stored
             .create(name, json!({"metadata": {"finalizers": [FINALIZER]}}))
@@ -384,8 +403,8 @@ async fn finalizers_replacements_and_new_labels_are_followed() {
     for name in ["adopted", "replaced"] {
         stored.create(name, data("key", "same")).await;
     }
-    let probe = site.probe(&[
-        maps.finalize("released", FINALIZER, false),
+    let probe = fixture.probe(&[
+        maps.remove_finalizer("released", FINALIZER),
         maps.delete("held"),
         maps.patch("adopted", json!({"metadata": {"labels": {"app": "web"}}})),
         maps.list()
@@ -397,31 +416,35 @@ async fn finalizers_replacements_and_new_labels_are_followed() {
         maps.delete("replaced"),
         maps.create("replaced", data("key", "same")),
     ]);
-    let printed = site.diff(&probe, &[]).await;
+    let printed = fixture.diff(&probe, &[]).await;
     let expected = [
         "change configmaps adopted",
         "delete configmaps held",
         "delete configmaps released",
         "replace configmaps replaced (unverified)",
     ];
-    assert_eq!(site.headings(&printed), expected);
+    assert_eq!(fixture.headings(&printed), expected);
     assert_contains(&printed.stdout, &["+  deletionTimestamp: "]);
 }
 
 #[tokio::test]
 async fn a_later_reconcile_gets_its_object_as_an_earlier_one_left_it() {
-    let site = Site::open().await;
-    site.api(SERVICE_ACCOUNTS).create("worker", json!({})).await;
-    let probe = site.probe(&[
-        site.calls(CONFIG_MAPS).create(
+    let fixture = Fixture::open().await;
+    fixture
+        .api(SERVICE_ACCOUNTS)
+        .create("worker", json!({}))
+        .await;
+    let probe = fixture.probe(&[
+        fixture.calls(CONFIG_MAPS).create(
             "$/name",
             json!({"metadata": {"labels": "$/object/metadata/labels"}}),
         ),
-        site.calls(SERVICE_ACCOUNTS)
+        fixture
+            .calls(SERVICE_ACCOUNTS)
             .patch("worker", json!({"metadata": {"labels": {"seen": "yes"}}})),
     ]);
     let report: Value =
-        serde_json::from_str(&site.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
+        serde_json::from_str(&fixture.diff(&probe, &["-o", "json"]).await.stdout).unwrap();
     let later = &report["differences"][1];
     assert_eq!(
         [

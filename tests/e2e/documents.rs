@@ -8,11 +8,13 @@ use std::path::Path;
 const READINGS: Kind = Kind::new("documents.example.com/v1", "Reading", "readings");
 
 /// Separated by spaces.
-const SCALARS: &str = "0644 -0644 +0644 0400 0o644 0O17 0x1F 0X1f -0x1F 0b101 -0b11 0 00 -0 08 0689 0644.5 1_000 1__0 _1 \
-    1_0.5 0x_1F +12 1.0 -0.0 1.10 .5 +.5 5. 1e3 1E+3 1e-7 1e21 1e999 0.14432989690721648 123456789.123456789 \
-    9007199254740993 9223372036854775807 -9223372036854775808 9223372036854775808 18446744073709551616 \
-    0xFFFFFFFFFFFFFFFFF 0x 0x+1 1e 1.2.3 +inf nan .iNf 12:30 1:30:00.5 2026-01-02 2026-01-02T03:04:05Z \
-    y Y n yes Yes YES yEs no NO on On oN off OFF true True tRUE ~ null NULL nUll = <<";
+const SCALARS: &str = "\
+    0644 -0644 +0644 0400 0o644 0O17 0x1F 0X1f -0x1F 0b101 -0b11 0 00 -0 08 0689 0644.5 1_000 \
+    1__0 _1 1_0.5 0x_1F +12 1.0 -0.0 1.10 .5 +.5 5. 1e3 1E+3 1e-7 1e21 1e999 0.14432989690721648 \
+    123456789.123456789 9007199254740993 9223372036854775807 -9223372036854775808 \
+    9223372036854775808 18446744073709551616 0xFFFFFFFFFFFFFFFFF 0x 0x+1 1e 1.2.3 +inf nan .iNf \
+    12:30 1:30:00.5 2026-01-02 2026-01-02T03:04:05Z y Y n yes Yes YES yEs no NO on On oN off OFF \
+    true True tRUE ~ null NULL nUll = <<";
 
 const STRUCTURES: &str = r#"
 quoted: ["0644", '1e3', "yes", "null"]
@@ -29,18 +31,7 @@ last: |
   no line break follows"#;
 
 async fn install_readings(cluster: &Cluster) {
-    let schema = json!({
-        "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
-    });
-    let spec = json!({
-        "group": READINGS.group(),
-        "names": {"kind": READINGS.name, "plural": READINGS.plural},
-        "scope": "Namespaced",
-        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-    });
-    cluster
-        .install_crd(&json!({"metadata": {"name": "readings.documents.example.com"}, "spec": spec}))
-        .await;
+    cluster.install_crd(&READINGS.crd("Namespaced")).await;
 }
 
 /// What the API server stores when kubectl sends it the file.
@@ -90,7 +81,11 @@ async fn a_file_means_what_it_means_to_kubectl() {
         "apiVersion: {}\nkind: Reading\nmetadata: {{name: a}}\nspec:\n  {spec}",
         READINGS.api_version
     );
-    let numbers = r#"{"whole": [1.0, 1e3, -0.0, 1e19], "large": 9223372036854775808, "fine": 0.14432989690721648}"#;
+    let numbers = r#"{
+        "whole": [1.0, 1e3, -0.0, 1e19],
+        "large": 9223372036854775808,
+        "fine": 0.14432989690721648
+    }"#;
     let header = format!(
         r#""apiVersion": "{}", "kind": "Reading", "metadata": {{"name": "a"}}"#,
         READINGS.api_version
@@ -172,7 +167,8 @@ async fn a_plugin_that_copies_numbers_changes_none() {
 #[test]
 fn an_error_about_a_file_quotes_no_value() {
     let folder = Folder::with(&[]);
-    let plugin = "apiVersion: oarlock.dev/v1alpha1\nkind: Plugin\nmetadata: {name: a}\nspec:\n  module: {file: a.wasm}\n";
+    let plugin = "apiVersion: oarlock.dev/v1alpha1\nkind: Plugin\nmetadata: {name: a}\n\
+                  spec:\n  module: {file: a.wasm}\n";
     for (content, cause) in [
         (
             format!("{plugin}  config: password=hunter2"),

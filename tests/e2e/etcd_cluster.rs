@@ -12,18 +12,18 @@ const ETCD_CLUSTERS: Kind = Kind::new(
 const SERVICES: Kind = Kind::new("v1", "Service", "services");
 const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
 
-struct Site {
+struct Fixture {
     cluster: Cluster,
     namespace: String,
     clusters: Api,
     host: Host,
 }
 
-impl Site {
+impl Fixture {
     async fn open() -> Self {
-        let site = Self::on(Cluster::shared().await, |_| {}, |_| {}).await;
-        site.add_default_class().await;
-        site
+        let fixture = Self::on(Cluster::shared().await, |_| {}, |_| {}).await;
+        fixture.add_default_class().await;
+        fixture
     }
 
     async fn on(
@@ -31,9 +31,7 @@ impl Site {
         edit_crd: impl FnOnce(&mut Value),
         edit_rule: impl Fn(&mut Value),
     ) -> Self {
-        let read = |file| {
-            serde_saphyr::from_str::<Value>(&std::fs::read_to_string(dist(file)).unwrap()).unwrap()
-        };
+        let read = |file| read_yaml(&dist(file));
         let mut crd = read("plugins/etcd-cluster.crds.yaml");
         edit_crd(&mut crd);
         cluster.install_crd(&crd).await;
@@ -44,7 +42,9 @@ impl Site {
         });
         let mut plugin = merge(read("plugins/etcd-cluster.yaml"), json!({"spec": spec}));
         let rules = plugin["spec"]["grants"]["kube"].as_array_mut().unwrap();
-        rules.iter_mut().for_each(edit_rule);
+        for rule in rules.iter_mut() {
+            edit_rule(rule);
+        }
         rules.retain(|rule| !rule.is_null());
         let host = Host::start_with_roles(&cluster, &[&plugin]).await;
         Self {
@@ -82,14 +82,16 @@ impl Site {
     async fn blocked(&self, cluster: &str) -> Value {
         let cluster = self
             .clusters
-            .wait_for(cluster, |it| !condition(&it["status"], "Blocked").is_null())
+            .wait_for(cluster, |object| {
+                !condition(&object["status"], "Blocked").is_null()
+            })
             .await;
         condition(&cluster["status"], "Blocked").clone()
     }
 
     async fn wait_for_reason(&self, cluster: &str, words: &str) -> String {
-        let says = |it: &Value| {
-            it["status"]["reason"]
+        let says = |object: &Value| {
+            object["status"]["reason"]
                 .as_str()
                 .is_some_and(|reason| reason.contains(words))
         };
@@ -114,7 +116,7 @@ impl Site {
 
 #[tokio::test]
 async fn a_faulty_spec_is_reported_before_anything_is_created_and_an_edit_mends_it() {
-    let site = Site::open().await;
+    let fixture = Fixture::open().await;
     let long = "a".repeat(53);
     let longer_than_a_label = "b".repeat(70);
     let faulty = [
@@ -157,7 +159,8 @@ async fn a_faulty_spec_is_reported_before_anything_is_created_and_an_edit_mends_
         ("latest", json!({"version": "latest"}), "three numbers"),
     ];
     for (name, spec, _) in &faulty {
-        site.clusters
+        fixture
+            .clusters
             .create(
                 name,
                 json!({"spec": merge(json!({"size": 3}), spec.clone())}),
@@ -165,69 +168,77 @@ async fn a_faulty_spec_is_reported_before_anything_is_created_and_an_edit_mends_
             .await;
     }
     for (name, _, cause) in &faulty {
-        assert_contains(text(&site.blocked(name).await["message"]), &[cause]);
+        assert_contains(text(&fixture.blocked(name).await["message"]), &[cause]);
     }
     for kind in [PODS, SERVICES, CLAIMS, BUDGETS, SECRETS] {
         assert_eq!(
-            names(&json!(site.api(kind).list().await)),
+            names(&json!(fixture.api(kind).list().await)),
             [""; 0],
             "{}",
             kind.plural
         );
     }
 
-    site.clusters
+    fixture
+        .clusters
         .patch("empty", json!({"spec": {"size": 1}}))
         .await;
-    site.seed_of("empty").await;
-    site.clusters
-        .wait_for("empty", |it| condition(&it["status"], "Blocked").is_null())
+    fixture.seed_of("empty").await;
+    fixture
+        .clusters
+        .wait_for("empty", |object| {
+            condition(&object["status"], "Blocked").is_null()
+        })
         .await;
-    site.host.assert_nothing_was_forbidden();
+    fixture.host.assert_nothing_was_forbidden();
 }
 
 #[tokio::test]
 async fn a_service_of_the_same_name_is_left_alone_and_reported() {
-    let site = Site::open().await;
-    let theirs = site
+    let fixture = Fixture::open().await;
+    let theirs = fixture
         .api(SERVICES)
         .create("taken-client", json!({"spec": {"ports": [{"port": 80}]}}))
         .await;
-    site.clusters
+    fixture
+        .clusters
         .create("taken", json!({"spec": {"size": 1}}))
         .await;
     assert_contains(
-        text(&site.blocked("taken").await["message"]),
+        text(&fixture.blocked("taken").await["message"]),
         &["services/taken-client"],
     );
-    assert_eq!(site.api(SERVICES).get("taken-client").await, Some(theirs));
-    assert_eq!(site.api(PODS).list().await.len(), 0);
+    assert_eq!(
+        fixture.api(SERVICES).get("taken-client").await,
+        Some(theirs)
+    );
+    assert_eq!(fixture.api(PODS).list().await.len(), 0);
 }
 
 #[tokio::test]
 #[ignore = "needs OARLOCK_UPSTREAM"]
 async fn the_upstream_examples_get_their_first_member() {
-    let site = Site::open().await;
-    site.create_tls_secrets(["etcd-peer-tls", "etcd-server-tls", "etcd-client-tls"])
+    let fixture = Fixture::open().await;
+    fixture
+        .create_tls_secrets(["etcd-peer-tls", "etcd-server-tls", "etcd-client-tls"])
         .await;
-    let folder = std::env::var("OARLOCK_UPSTREAM")
-        .expect("set OARLOCK_UPSTREAM to the folder of upstream files");
+    let folder = upstream_path("etcd-operator");
     for file in [
         "etcd-cluster.yaml",
         "tls-cluster.yaml",
         "etcd-cluster-nodeport-service.json",
     ] {
-        let file = format!("{folder}/etcd-operator/example-{file}");
-        stdout_of(site.cluster.kubectl().args([
+        let file = format!("{}/example-{file}", folder.display());
+        stdout_of(fixture.cluster.kubectl().args([
             "apply",
             "--validate=strict",
             "-n",
-            &site.namespace,
+            &fixture.namespace,
             "-f",
             &file,
         ]));
     }
-    let with_tls = site.seed_of("example").await;
+    let with_tls = fixture.seed_of("example").await;
     assert_contains(
         &with_tls["spec"].to_string(),
         &[
@@ -238,27 +249,29 @@ async fn the_upstream_examples_get_their_first_member() {
     );
 
     // It names 3.2.13, which has no learners.
-    let plain = site.seed_of("example-etcd-cluster").await;
+    let plain = fixture.seed_of("example-etcd-cluster").await;
     assert_contains(
         text(&plain["spec"]["containers"][0]["image"]),
         &["quay.io/coreos/etcd:v3.4."],
     );
     assert_eq!(
-        site.blocked("example-etcd-cluster").await["reason"],
+        fixture.blocked("example-etcd-cluster").await["reason"],
         "VersionRefused"
     );
-    site.host.assert_nothing_was_forbidden();
+    fixture.host.assert_nothing_was_forbidden();
 }
 
 #[tokio::test]
 async fn a_crd_without_a_status_subresource_is_named_as_the_cause() {
     let drop_subresources =
         |crd: &mut Value| crd["spec"]["versions"][0]["subresources"] = json!({});
-    let site = Site::on(Cluster::private().await, drop_subresources, |_| {}).await;
-    site.clusters
+    let fixture = Fixture::on(Cluster::private().await, drop_subresources, |_| {}).await;
+    fixture
+        .clusters
         .create("store", json!({"spec": {"size": 1}}))
         .await;
-    site.host
+    fixture
+        .host
         .log
         .wait_for(&line("reconcile failed").containing("error", "apply etcd-cluster.crds.yaml"))
         .await;
@@ -270,50 +283,52 @@ fn has_owner(object: &Value) -> bool {
 
 #[tokio::test]
 async fn a_cluster_waits_for_a_default_storage_class_and_goes_on_by_itself() {
-    let site = Site::on(Cluster::private().await, |_| {}, |_| {}).await;
-    site.cluster
+    let fixture = Fixture::on(Cluster::private().await, |_| {}, |_| {}).await;
+    fixture
+        .cluster
         .global(CLASSES)
         .create("other", json!({"provisioner": "example.com/disk"}))
         .await;
-    site.clusters
+    fixture
+        .clusters
         .create("store", json!({"spec": {"size": 3}}))
         .await;
-    let blocked = site.blocked("store").await;
+    let blocked = fixture.blocked("store").await;
     assert_eq!(blocked["reason"], "NoStorageClass");
     assert_contains(
         text(&blocked["message"]),
         &["storageClassName", "spec.pod.ephemeral"],
     );
     assert_eq!(
-        site.api(PODS).list().await.len() + site.api(CLAIMS).list().await.len(),
+        fixture.api(PODS).list().await.len() + fixture.api(CLAIMS).list().await.len(),
         0
     );
 
-    site.add_default_class().await;
-    let seed = site.seed_of("store").await;
+    fixture.add_default_class().await;
+    let seed = fixture.seed_of("store").await;
     assert!(!has_owner(
-        &site.api(CLAIMS).get(name_of(&seed)).await.unwrap()
+        &fixture.api(CLAIMS).get(name_of(&seed)).await.unwrap()
     ));
-    site.host.assert_nothing_was_forbidden();
+    fixture.host.assert_nothing_was_forbidden();
 }
 
 #[tokio::test]
-async fn grants_that_allow_only_owned_claims_and_no_storage_classes_still_run_a_cluster_and_say_what_is_at_risk()
- {
+async fn grants_for_only_owned_claims_and_no_classes_run_a_cluster_and_say_what_is_at_risk() {
     let narrow = |rule: &mut Value| match (text(&rule["resources"][0]), text(&rule["verbs"][0])) {
         ("storageclasses", _) | ("persistentvolumeclaims", "patch") => *rule = Value::Null,
         ("persistentvolumeclaims" | "secrets", "create") => rule["owned"] = true.into(),
         _ => {}
     };
-    let site = Site::on(Cluster::private().await, |_| {}, narrow).await;
-    site.clusters
+    let fixture = Fixture::on(Cluster::private().await, |_| {}, narrow).await;
+    fixture
+        .clusters
         .create(
             "store",
             json!({"spec": {"size": 3, "TLS": {"generated": true}}}),
         )
         .await;
-    site.seed_of("store").await;
-    let reason = site
+    fixture.seed_of("store").await;
+    let reason = fixture
         .wait_for_reason("store", "no default StorageClass")
         .await;
     assert_contains(
@@ -327,36 +342,42 @@ async fn grants_that_allow_only_owned_claims_and_no_storage_classes_still_run_a_
 
 #[tokio::test]
 async fn the_deletion_policy_gives_and_takes_the_owner_of_claims_and_the_ca() {
-    let site = Site::open().await;
+    let fixture = Fixture::open().await;
     let spec = json!({
         "size": 1,
         "TLS": {"generated": true},
         "service": {"name": "kv"},
         "deletionPolicy": "Delete",
     });
-    site.clusters.create("store", json!({"spec": spec})).await;
-    let seed = site.seed_of("store").await;
+    fixture
+        .clusters
+        .create("store", json!({"spec": spec}))
+        .await;
+    let seed = fixture.seed_of("store").await;
     for (policy, is_owned) in [
         (json!("Delete"), true),
         (Value::Null, false),
         (json!("Delete"), true),
     ] {
-        site.clusters
+        fixture
+            .clusters
             .patch("store", json!({"spec": {"deletionPolicy": policy}}))
             .await;
-        site.api(CLAIMS)
+        fixture
+            .api(CLAIMS)
             .wait_for(name_of(&seed), |claim| has_owner(claim) == is_owned)
             .await;
-        site.api(SECRETS)
+        fixture
+            .api(SECRETS)
             .wait_for("store-etcd-ca", |ca| has_owner(ca) == is_owned)
             .await;
     }
-    site.host.assert_nothing_was_forbidden();
+    fixture.host.assert_nothing_was_forbidden();
 }
 
 #[tokio::test]
 async fn unknown_fields_are_kept_and_named_at_any_depth() {
-    let site = Site::open().await;
+    let fixture = Fixture::open().await;
     let pod = json!({
         "hostNetwork": true,
         "resources": {"request": {"cpu": "1"}, "limits": {"cpu": 1}},
@@ -369,22 +390,30 @@ async fn unknown_fields_are_kept_and_named_at_any_depth() {
     });
     let spec =
         json!({"size": 1, "selfHosted": {}, "service": {"selector": {"a": "b"}}, "pod": pod});
-    site.clusters.create("store", json!({"spec": spec})).await;
+    fixture
+        .clusters
+        .create("store", json!({"spec": spec}))
+        .await;
     let paths = "no effect: spec.pod.hostNetwork, spec.pod.persistentVolumeClaimSpec.storageClass, \
-                 spec.pod.resources.request, spec.pod.tolerations[1].seconds, spec.selfHosted, spec.service.selector.";
-    site.wait_for_reason("store", paths).await;
+                 spec.pod.resources.request, spec.pod.tolerations[1].seconds, \
+                 spec.selfHosted, spec.service.selector.";
+    fixture.wait_for_reason("store", paths).await;
 
     // Its TLS is fixed once it has run, but an unknown field there can still be removed.
     let tls = json!({"static": {"member": {"caSecret": "ca"}}});
-    site.clusters
+    fixture
+        .clusters
         .create("secure", json!({"spec": {"size": 1, "TLS": tls}}))
         .await;
-    site.wait_for_reason("secure", "spec.TLS.static.member.caSecret")
+    fixture
+        .wait_for_reason("secure", "spec.TLS.static.member.caSecret")
         .await;
-    site.clusters
+    fixture
+        .clusters
         .patch("secure/status", json!({"status": {"phase": "Running"}}))
         .await;
-    site.clusters
+    fixture
+        .clusters
         .patch("secure", json!({"spec": {"TLS": null}}))
         .await;
     for tls in [
@@ -397,11 +426,11 @@ async fn unknown_fields_are_kept_and_named_at_any_depth() {
             "etcd",
             "secure",
             "-n",
-            &site.namespace,
+            &fixture.namespace,
             "--type=merge",
             &patch,
         ];
-        let refusal = site
+        let refusal = fixture
             .cluster
             .kubectl()
             .args(arguments)

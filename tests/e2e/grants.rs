@@ -187,11 +187,9 @@ async fn name_patterns_limit_calls_and_lists() {
 #[tokio::test]
 async fn namespaces_limit_calls_and_lists() {
     let cluster = Cluster::shared().await;
-    let [served, literal, outside] = [
-        cluster.namespace().await,
-        cluster.namespace().await,
-        cluster.namespace().await,
-    ];
+    let served = cluster.namespace().await;
+    let literal = cluster.namespace().await;
+    let outside = cluster.namespace().await;
     for namespace in [&served, &literal, &outside] {
         cluster
             .api(CONFIG_MAPS, namespace)
@@ -290,7 +288,7 @@ async fn owned_limits_writes_to_what_the_reconciled_object_owns() {
     let rig = granted(&[config_maps(json!({"owned": true}))]).await;
     let stored = rig.api(CONFIG_MAPS);
     let maps = rig.calls(CONFIG_MAPS);
-    let child_of = |owner: &Value| json!({"metadata": {"ownerReferences": owned_by(owner, true)}});
+    let child_of = |owner: &Value| json!({"metadata": {"ownerReferences": controlled_by(owner)}});
     let driver = rig.primaries.create(DRIVER, json!({})).await;
     let ours = child_of(&driver);
     let other = child_of(&rig.primaries.create("other", json!({})).await);
@@ -333,11 +331,11 @@ async fn only_a_finalize_rule_that_names_a_finalizer_can_change_it() {
         stored.create(name, finalizers(&[THEIRS])).await;
     }
     rig.expect([
-        (maps.finalize("guarded", MINE, true), OK),
-        (maps.finalize("guarded", THEIRS, false), DENIED),
+        (maps.add_finalizer("guarded", MINE), OK),
+        (maps.remove_finalizer("guarded", THEIRS), DENIED),
         (maps.patch("guarded", data("written", "yes")), DENIED),
         (maps.patch("writable", data("written", "yes")), OK),
-        (maps.finalize("writable", MINE, true), DENIED),
+        (maps.add_finalizer("writable", MINE), DENIED),
         (maps.patch("writable", finalizers(&[])), DENIED),
         (maps.apply("writable", finalizers(&[MINE])), DENIED),
         (maps.create("new", finalizers(&[MINE])), DENIED),

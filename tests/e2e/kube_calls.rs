@@ -75,21 +75,9 @@ async fn a_missing_subresource_is_no_missing_object_and_a_faulty_write_is_no_out
         "type": "object",
         "properties": {"spec": {"type": "string"}, "copy": {"type": "string"}},
     });
-    let spec = json!({
-        "group": GADGETS.group(),
-        "names": {"kind": GADGETS.name, "plural": GADGETS.plural},
-        "scope": "Namespaced",
-        "versions": [{
-            "name": "v1",
-            "served": true,
-            "storage": true,
-            "schema": {"openAPIV3Schema": schema},
-        }],
-    });
-    Cluster::shared()
-        .await
-        .install_crd(&json!({"metadata": {"name": "gadgets.plain.example.com"}, "spec": spec}))
-        .await;
+    let mut crd = GADGETS.crd("Namespaced");
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = schema;
+    Cluster::shared().await.install_crd(&crd).await;
     let rule = merge(
         GADGETS.rule(&["get", "create", "patch"]),
         json!({"resources": ["gadgets", "gadgets/status"]}),
@@ -364,12 +352,12 @@ async fn a_finalizer_holds_an_object_until_the_plugin_removes_it() {
     let stored = rig.api(CONFIG_MAPS);
     let maps = rig.calls(CONFIG_MAPS);
     stored.create("held", json!({})).await;
-    let mut of_a_namesake = maps.finalize("held", FINALIZER, false);
+    let mut of_a_namesake = maps.remove_finalizer("held", FINALIZER);
     of_a_namesake["kube"]["body"]["uid"] = json!("another");
     let [.., held] = rig
         .values([
-            maps.finalize("held", FINALIZER, true),
-            maps.finalize("held", FINALIZER, true),
+            maps.add_finalizer("held", FINALIZER),
+            maps.add_finalizer("held", FINALIZER),
             maps.delete("held"),
             of_a_namesake,
             maps.get("held"),
@@ -379,10 +367,10 @@ async fn a_finalizer_holds_an_object_until_the_plugin_removes_it() {
     assert!(held["metadata"]["deletionTimestamp"].is_string());
 
     rig.expect([
-        (maps.finalize("held", FINALIZER, false), OK),
+        (maps.remove_finalizer("held", FINALIZER), OK),
         (maps.get("held"), "NotFound"),
-        (maps.finalize("held", FINALIZER, false), OK),
-        (maps.finalize("held", FINALIZER, true), "NotFound"),
+        (maps.remove_finalizer("held", FINALIZER), OK),
+        (maps.add_finalizer("held", FINALIZER), "NotFound"),
     ])
     .await;
     stored.wait_until_gone("held").await;

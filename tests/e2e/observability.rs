@@ -1,6 +1,6 @@
 //! `/healthz`, `/readyz` and `/metrics`.
 
-use crate::support::kind::{CONFIG_MAPS, SERVICE_ACCOUNTS};
+use crate::support::kind::CONFIG_MAPS;
 use crate::support::probe::{DENIED, OK, Probe, Rig};
 use crate::support::*;
 use std::path::Path;
@@ -47,8 +47,7 @@ fn command(kubeconfig: &Path) -> Command {
 #[tokio::test]
 async fn a_host_that_cannot_read_its_plugins_is_alive_but_not_ready() {
     let cluster = Cluster::shared().await;
-    let mut kubeconfig: Value =
-        serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap();
+    let mut kubeconfig = read_yaml(cluster.kubeconfig());
     kubeconfig["users"][0]["user"]["as"] = json!("user-without-roles");
     let folder = Folder::with(&[]);
     let host = Host::spawn_command(
@@ -57,9 +56,10 @@ async fn a_host_that_cannot_read_its_plugins_is_alive_but_not_ready() {
     );
     host.log.wait_for(&line("cannot watch Plugins")).await;
 
-    assert_eq!(host.get("probes", "/healthz").await.0, 200);
-    assert_eq!(host.get("probes", "/readyz").await.0, 503);
-    assert_eq!(host.get("probes", "/metrics").await.0, 404);
+    for (path, expected) in [("/healthz", 200), ("/readyz", 503), ("/metrics", 404)] {
+        let (status, _) = host.get("probes", path).await;
+        assert_eq!(status, expected, "{path}");
+    }
 }
 
 #[tokio::test]
@@ -106,13 +106,7 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
     ]);
     let host = Host::spawn_command(command.arg("-f").arg(folder.path()), folder);
     host.log.wait_for(&line("revision is running")).await;
-    let rig = Rig {
-        primaries: cluster.api(SERVICE_ACCOUNTS, &namespace),
-        host,
-        cluster,
-        namespace,
-        probe,
-    };
+    let rig = Rig::new(cluster, namespace, probe, host);
 
     let count = |amount| json!({"counter": ["strokes", [["side", "a \"b\" \\"]], amount]});
     let gauge = |value| json!({"gauge": ["pace", [], value]});

@@ -129,10 +129,12 @@ async fn a_plugin_hears_of_deletions_if_it_asks_and_leaving_the_watch_is_none() 
             .await;
         rig.primaries.delete("deleted").await;
         rig.settle().await;
-        assert_eq!(
-            seen("deleted"),
-            Vec::from_iter(deletions.then(|| json!({"saw": null})))
-        );
+        let expected = if deletions {
+            vec![json!({"saw": null})]
+        } else {
+            vec![]
+        };
+        assert_eq!(seen("deleted"), expected);
         assert_eq!(seen("relabelled"), [] as [Value; 0]);
     }
 }

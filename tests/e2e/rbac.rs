@@ -1,6 +1,6 @@
 //! What `oarlock rbac` prints. The shipped controllers' own tests all run under such roles.
 
-use crate::support::kind::{CONFIG_MAPS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS};
+use crate::support::kind::{CONFIG_MAPS, NAMESPACES, SECRETS};
 use crate::support::probe::{Probe, Rig};
 use crate::support::*;
 use std::process::Command;
@@ -147,13 +147,7 @@ async fn the_tests_notice_a_forbidden_write_of_a_secret() {
     host.swap(&probe.clone().allow(SECRETS.rule(&["create"])))
         .await;
 
-    let rig = Rig {
-        primaries: cluster.api(SERVICE_ACCOUNTS, &namespace),
-        host,
-        cluster,
-        namespace,
-        probe,
-    };
+    let rig = Rig::new(cluster, namespace, probe, host);
     let secrets = rig.calls(SECRETS);
     rig.run([secrets.create("login", json!({}))]).await;
     assert!(!rig.host.log.mentions("forbidden"));

@@ -248,7 +248,7 @@ async fn metadata_through_status(rig: &Rig) {
     let services = rig.calls(SERVICES);
     let spec = json!({"type": "ExternalName", "externalName": "web.test"});
     let before = stored.create("web", json!({"spec": spec})).await;
-    let owners = owned_by(&rig.api(SERVICE_ACCOUNTS).get(DRIVER).await.unwrap(), true);
+    let owners = controlled_by(&rig.api(SERVICE_ACCOUNTS).get(DRIVER).await.unwrap());
     let forged = json!({
         "metadata": {"ownerReferences": owners, "labels": {"a": "b"}, "annotations": {"a": "b"}},
     });
@@ -380,12 +380,7 @@ async fn a_shared_watch(rig: &Rig) {
             .contains(r#""for":"hidden""#)
     };
     assert!(!has_seen_it("probe"));
-    eventually(async || {
-        has_seen_it("neighbour")
-            .then_some(())
-            .ok_or("the neighbour has not logged it".to_owned())
-    })
-    .await;
+    eventually(async || ensure(has_seen_it("neighbour"), "the neighbour has not logged it")).await;
 }
 
 /// Each of these leads to the test's server.

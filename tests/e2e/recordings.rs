@@ -6,19 +6,19 @@ use crate::support::probe::{self, Calls, Probe, WithOptions};
 use crate::support::*;
 use std::path::{Path, PathBuf};
 
-struct Studio {
+struct Fixture {
     cluster: Cluster,
     namespace: String,
-    shelf: Folder,
+    recordings: Folder,
 }
 
-impl Studio {
+impl Fixture {
     async fn open() -> Self {
         let cluster = Cluster::shared().await;
         Self {
             namespace: cluster.namespace().await,
             cluster,
-            shelf: Folder::with(&[]),
+            recordings: Folder::with(&[]),
         }
     }
 
@@ -29,7 +29,11 @@ impl Studio {
     }
 
     async fn host(&self, plugin: &Value, flags: &[&str]) -> Host {
-        let flags = [&["--record", self.shelf.path().to_str().unwrap()], flags].concat();
+        let flags = [
+            &["--record", self.recordings.path().to_str().unwrap()],
+            flags,
+        ]
+        .concat();
         let host = Host::spawn_with(self.cluster.kubeconfig(), Folder::with(&[plugin]), flags);
         host.log.wait_for(&line("revision is running")).await;
         host
@@ -63,15 +67,21 @@ impl Studio {
     }
 
     fn files(&self) -> Vec<std::fs::DirEntry> {
-        std::fs::read_dir(self.shelf.path())
+        std::fs::read_dir(self.recordings.path())
             .unwrap()
             .map(Result::unwrap)
             .collect()
     }
 }
 
-/// The exit code, and all that it prints. No cluster is in reach.
-fn replay(recording: &Path, arguments: &[&str]) -> (i32, String) {
+struct Replay {
+    code: i32,
+    /// Its output, or else its error.
+    printed: String,
+}
+
+/// No cluster is in reach.
+fn replay(recording: &Path, arguments: &[&str]) -> Replay {
     let output = oarlock("replay")
         .arg(recording)
         .args(arguments)
@@ -83,10 +93,10 @@ fn replay(recording: &Path, arguments: &[&str]) -> (i32, String) {
     } else {
         output.stdout
     };
-    (
-        output.status.code().unwrap(),
-        String::from_utf8(printed).unwrap(),
-    )
+    Replay {
+        code: output.status.code().unwrap(),
+        printed: String::from_utf8(printed).unwrap(),
+    }
 }
 
 fn give_up() -> Value {
@@ -95,11 +105,11 @@ fn give_up() -> Value {
 
 #[tokio::test]
 async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
-    let studio = Studio::open().await;
-    let host = studio.host(&studio.probe(), &[]).await;
-    let maps = Calls::new(CONFIG_MAPS, Some(&studio.namespace));
-    studio.reconcile("fine", &[]).await;
-    let recording = studio
+    let fixture = Fixture::open().await;
+    let host = fixture.host(&fixture.probe(), &[]).await;
+    let maps = Calls::new(CONFIG_MAPS, Some(&fixture.namespace));
+    fixture.reconcile("fine", &[]).await;
+    let recording = fixture
         .record(
             &host,
             "broken",
@@ -113,7 +123,7 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
             ],
         )
         .await;
-    let diverging = studio
+    let diverging = fixture
         .record(
             &host,
             "by-build",
@@ -123,19 +133,19 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
     let logged = host.log.all(
         &Line::default()
             .with("source", "plugin")
-            .object(&studio.namespace, "broken"),
+            .object(&fixture.namespace, "broken"),
     );
     assert_eq!(
         host.log
-            .count(&line("reconcile recorded").object(&studio.namespace, "fine")),
+            .count(&line("reconcile recorded").object(&fixture.namespace, "fine")),
         0
     );
     drop(host);
 
-    let (code, story) = replay(&recording, &[]);
-    assert_eq!(code, 0, "{story}");
+    let Replay { code, printed } = replay(&recording, &[]);
+    assert_eq!(code, 0, "{printed}");
     assert_contains(
-        &story,
+        &printed,
         &[
             "call   kube get configmaps",
             "-> NotFound",
@@ -145,10 +155,10 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
         ],
     );
     // The first two lines hold the time and the random bytes.
-    logged[..4]
-        .iter()
-        .for_each(|line| assert_contains(&story, &[text(&line["message"])]));
-    assert_eq!(replay(&recording, &[]).1, story);
+    for line in &logged[..4] {
+        assert_contains(&printed, &[text(&line["message"])]);
+    }
+    assert_eq!(replay(&recording, &[]).printed, printed);
     let stored: Value = serde_json::from_slice(&std::fs::read(&recording).unwrap()).unwrap();
     for (fault, code) in [
         (json!({"message": "as another host words it"}), 0),
@@ -156,20 +166,20 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
     ] {
         let edited = merge(stored.clone(), json!({"ending": {"fault": fault}})).to_string();
         assert_eq!(
-            replay(&studio.shelf.write("edited.json", edited), &[]).0,
+            replay(&fixture.recordings.write("edited.json", edited), &[]).code,
             code,
             "{fault}"
         );
     }
 
-    let fixed = studio.shelf.write("fixed.wasm", probe::module('2'));
+    let fixed = fixture.recordings.write("fixed.wasm", probe::module('2'));
     let fixed = ["--module", fixed.to_str().unwrap()];
-    let (code, story) = replay(&recording, &fixed);
+    let Replay { code, printed } = replay(&recording, &fixed);
     assert_eq!(code, 1);
-    assert_contains(&story, &["/later", "gets past the recorded failure"]);
+    assert_contains(&printed, &["/later", "gets past the recorded failure"]);
 
     let report: Value =
-        serde_json::from_str(&replay(&diverging, &[&fixed[..], &["-o", "json"]].concat()).1)
+        serde_json::from_str(&replay(&diverging, &[&fixed[..], &["-o", "json"]].concat()).printed)
             .unwrap();
     let fork = &report["steps"].as_array().unwrap().last().unwrap()["diverged"];
     assert_eq!(report["verdict"], "diverged");
@@ -179,37 +189,37 @@ async fn a_failure_replays_identically_and_a_fixed_build_gets_past_it() {
 
 #[tokio::test]
 async fn the_monotonic_clock_of_a_wasi_guest_replays_too() {
-    let studio = Studio::open().await;
+    let fixture = Fixture::open().await;
     let spec = json!({
-        "namespaces": [studio.namespace],
+        "namespaces": [fixture.namespace],
         "grants": {"kube": [SERVICE_ACCOUNTS.rule(&["get", "list", "watch"])]},
     });
-    let host = studio
+    let host = fixture
         .host(
             &plugin("wasi", dist("test-guests/wasi-user.wasm"), spec),
             &["--record-all"],
         )
         .await;
-    let recording = studio.record(&host, "fine", &[]).await;
+    let recording = fixture.record(&host, "fine", &[]).await;
     let seen = host
         .log
         .wait_for(&Line::default().containing("message", "sleptNanoseconds"))
         .await;
-    let (code, story) = replay(&recording, &[]);
-    assert_eq!(code, 0, "{story}");
-    assert_contains(&story, &[text(&seen["message"])]);
+    let Replay { code, printed } = replay(&recording, &[]);
+    assert_eq!(code, 0, "{printed}");
+    assert_contains(&printed, &[text(&seen["message"])]);
 }
 
 #[tokio::test]
 async fn no_handle_or_secret_value_is_recorded_unless_the_flag_allows_it() {
-    let studio = Studio::open().await;
-    studio
+    let fixture = Fixture::open().await;
+    fixture
         .cluster
-        .api(SECRETS, &studio.namespace)
+        .api(SECRETS, &fixture.namespace)
         .create("login", json!({"stringData": {"password": "canary"}}))
         .await;
-    let secrets = Calls::new(SECRETS, Some(&studio.namespace));
-    let host = studio.host(&studio.probe(), &[]).await;
+    let secrets = Calls::new(SECRETS, Some(&fixture.namespace));
+    let host = fixture.host(&fixture.probe(), &[]).await;
     let steps = [
         secrets.get("login"),
         read("login", "password"),
@@ -219,55 +229,55 @@ async fn no_handle_or_secret_value_is_recorded_unless_the_flag_allows_it() {
             .options(fill(&[("a", "password"), ("b", "own")])),
         give_up(),
     ];
-    let recording = studio.record(&host, "hidden", &steps).await;
+    let recording = fixture.record(&host, "hidden", &steps).await;
     let stored = std::fs::read_to_string(&recording).unwrap();
     // Each as text and in base64.
     for value in ["canary", "Y2FuYXJ5", "probe-build", "cHJvYmUtYnVpbGQ"] {
         assert!(!stored.contains(value), "{value} is in {stored}");
     }
-    assert_eq!(replay(&recording, &[]).0, 0);
+    assert_eq!(replay(&recording, &[]).code, 0);
     let generating = [
         json!({"random": 8}),
         from_bytes("a password made of those"),
         give_up(),
     ];
     assert_contains(
-        text(&studio.refusal(&host, "generated", &generating).await),
+        text(&fixture.refusal(&host, "generated", &generating).await),
         &["random", "--record-secrets"],
     );
 
     let opening = [from_bytes("$/build").keep("own"), reveal("own"), give_up()];
     assert_contains(
-        text(&studio.refusal(&host, "opened", &opening).await),
+        text(&fixture.refusal(&host, "opened", &opening).await),
         &["`reveal`", "--record-secrets"],
     );
 
-    let revealing = studio
+    let revealing = fixture
         .probe()
         .allow(merge(SECRETS.rule(&["get"]), json!({"reveal": true})));
     host.swap(&revealing.clone().describe(json!({"version": "2"})))
         .await;
     let steps = [secrets.get("login"), give_up()];
     assert_contains(
-        text(&studio.refusal(&host, "revealed", &steps).await),
+        text(&fixture.refusal(&host, "revealed", &steps).await),
         &["`reveal`", "--record-secrets"],
     );
     drop(host);
-    let host = studio.host(&revealing, &["--record-secrets"]).await;
+    let host = fixture.host(&revealing, &["--record-secrets"]).await;
     assert_contains(
-        &std::fs::read_to_string(studio.record(&host, "allowed", &steps).await).unwrap(),
+        &std::fs::read_to_string(fixture.record(&host, "allowed", &steps).await).unwrap(),
         &["Y2FuYXJ5"],
     );
 }
 
 #[tokio::test]
 async fn the_folder_stays_within_its_size_and_loses_only_its_oldest_recordings() {
-    let studio = Studio::open().await;
-    let theirs = studio.shelf.write("notes.json", "");
+    let fixture = Fixture::open().await;
+    let theirs = fixture.recordings.write("notes.json", "");
     let kibibytes = probe::module('1').len() as u64 / 1024 + 300;
-    let host = studio
+    let host = fixture
         .host(
-            &studio.probe(),
+            &fixture.probe(),
             &["--record-size", &format!("{kibibytes}Ki")],
         )
         .await;
@@ -275,13 +285,13 @@ async fn the_folder_stays_within_its_size_and_loses_only_its_oldest_recordings()
     for index in 0..8 {
         let padded = [give_up(), json!({"echo": "x".repeat(64 << 10)})];
         recordings.push(
-            studio
+            fixture
                 .record(&host, &format!("object-{index}"), &padded)
                 .await,
         );
     }
     assert!(
-        studio
+        fixture
             .files()
             .iter()
             .map(|file| file.metadata().unwrap().len())
@@ -293,15 +303,15 @@ async fn the_folder_stays_within_its_size_and_loses_only_its_oldest_recordings()
         [[false; 4], [true; 4]].concat()
     );
     assert!(theirs.exists());
-    assert_eq!(replay(&recordings[4], &[]).0, 0);
+    assert_eq!(replay(&recordings[4], &[]).code, 0);
 }
 
 #[tokio::test]
 async fn a_recording_that_cannot_be_replayed_is_refused_with_the_fix() {
-    let studio = Studio::open().await;
-    let host = studio.host(&studio.probe(), &[]).await;
+    let fixture = Fixture::open().await;
+    let host = fixture.host(&fixture.probe(), &[]).await;
     let whole =
-        std::fs::read_to_string(studio.record(&host, "broken", &[give_up()]).await).unwrap();
+        std::fs::read_to_string(fixture.record(&host, "broken", &[give_up()]).await).unwrap();
     let elsewhere = Folder::with(&[]);
     for (content, fix) in [
         (&whole[..whole.len() / 2], "not a whole recording"),
@@ -311,7 +321,10 @@ async fn a_recording_that_cannot_be_replayed_is_refused_with_the_fix() {
         ),
         (&whole, "pass --module"),
     ] {
-        let (code, error) = replay(&elsewhere.write("recording", content), &[]);
+        let Replay {
+            code,
+            printed: error,
+        } = replay(&elsewhere.write("recording", content), &[]);
         assert_eq!(code, 2);
         assert_contains(&error, &[fix]);
     }

@@ -15,7 +15,7 @@ const SHORT: &str = "24s";
 const ENDLESS: &str = "1h";
 
 /// A namespace that holds the Leases, and the objects that the probes reconcile.
-struct Site {
+struct Fixture {
     cluster: Cluster,
     namespace: String,
     primaries: Api,
@@ -23,7 +23,7 @@ struct Site {
     calls: Calls,
 }
 
-impl Site {
+impl Fixture {
     async fn on(cluster: Cluster) -> Self {
         let namespace = cluster.namespace().await;
         Self {
@@ -112,19 +112,23 @@ fn assert_in_order(earlier: &Value, later: &Value) {
 
 #[tokio::test]
 async fn the_standby_converges_everything_when_the_leader_is_killed_mid_stream() {
-    let site = Site::on(Cluster::shared().await).await;
-    let copy = site.calls.apply(
+    let fixture = Fixture::on(Cluster::shared().await).await;
+    let copy = fixture.calls.apply(
         "$/name",
         json!({"data": {"value": "$/object/metadata/labels/value"}}),
     );
-    let probe = site.probe(
+    let probe = fixture.probe(
         "probe",
-        &[site.calls.wait_for("$/object/metadata/labels/gate"), copy],
+        &[
+            fixture.calls.wait_for("$/object/metadata/labels/gate"),
+            copy,
+        ],
     );
-    let leader = site.leader(SHORT, &probe).await;
-    let standby = site.standby(&probe).await;
+    let leader = fixture.leader(SHORT, &probe).await;
+    let standby = fixture.standby(&probe).await;
     let set = async |name: &str, value: &str, gate: &str| {
-        site.primaries
+        fixture
+            .primaries
             .apply(
                 name,
                 json!({"metadata": {"labels": {"value": value, "gate": gate}}}),
@@ -132,95 +136,96 @@ async fn the_standby_converges_everything_when_the_leader_is_killed_mid_stream()
             .await;
     };
 
-    site.maps.create("open", json!({})).await;
+    fixture.maps.create("open", json!({})).await;
     set("done", "old", "open").await;
-    site.maps
+    fixture
+        .maps
         .wait_for("done", |map| map["data"]["value"] == "old")
         .await;
     set("in-flight", "new", "shut").await;
     leader
         .log
-        .wait_for(&line("reconcile started").object(&site.namespace, "in-flight"))
+        .wait_for(&line("reconcile started").object(&fixture.namespace, "in-flight"))
         .await;
     set("queued", "new", "open").await;
     assert_eq!(standby.log.count(&line("reconcile started")), 0);
 
     drop(leader);
-    site.maps.create("shut", json!({})).await;
+    fixture.maps.create("shut", json!({})).await;
     set("done", "new", "open").await;
     set("leaderless", "new", "open").await;
     for name in ["done", "in-flight", "queued", "leaderless"] {
-        site.maps
+        fixture
+            .maps
             .wait_for(name, |map| map["data"]["value"] == "new")
             .await;
         standby
             .log
-            .wait_for(&line("write sent").object(&site.namespace, name))
+            .wait_for(&line("write sent").object(&fixture.namespace, name))
             .await;
     }
-    assert_eq!(site.lease().await["leaseTransitions"], 1);
+    assert_eq!(fixture.lease().await["leaseTransitions"], 1);
 }
 
 #[tokio::test]
 async fn a_leader_that_was_frozen_past_its_lease_writes_nothing_more_and_fails() {
-    let site = Site::on(Cluster::shared().await).await;
+    let fixture = Fixture::on(Cluster::shared().await).await;
     let writer = |name| {
-        site.probe(
+        fixture.probe(
             "probe",
             &[
-                site.calls.wait_for("go"),
-                site.calls.create(name, json!({})),
+                fixture.calls.wait_for("go"),
+                fixture.calls.create(name, json!({})),
             ],
         )
     };
-    let mut leader = site.leader(SHORT, &writer("by-leader")).await;
-    let standby = site.standby(&writer("by-standby")).await;
-    site.primaries.create("one", json!({})).await;
+    let mut leader = fixture.leader(SHORT, &writer("by-leader")).await;
+    let standby = fixture.standby(&writer("by-standby")).await;
+    fixture.primaries.create("one", json!({})).await;
     leader.log.wait_for(&line("reconcile started")).await;
 
     leader.signal(Signal::STOP);
     standby.log.wait_for(&line("leading")).await;
-    site.maps.create("go", json!({})).await;
-    site.maps.wait_for("by-standby", |_| true).await;
-    let holder = site.lease().await["holderIdentity"].take();
+    fixture.maps.create("go", json!({})).await;
+    fixture.maps.wait_for("by-standby", |_| true).await;
+    let holder = fixture.lease().await["holderIdentity"].take();
 
     leader.signal(Signal::CONT);
     assert_eq!(leader.exit_status().await.code(), Some(1));
     assert!(leader.log.mentions("lost the Lease"));
-    assert_eq!(site.maps.get("by-leader").await, None);
-    assert_eq!(site.lease().await["holderIdentity"], holder);
+    assert_eq!(fixture.maps.get("by-leader").await, None);
+    assert_eq!(fixture.lease().await["holderIdentity"], holder);
 }
 
 #[tokio::test]
-async fn a_graceful_stop_finishes_its_calls_then_hands_over_to_a_standby_that_has_compiled_in_advance()
- {
-    let site = Site::on(Cluster::shared().await).await;
-    let probe = site.probe(
+async fn a_graceful_stop_finishes_its_reconciles_then_hands_over_to_a_standby_that_has_compiled() {
+    let fixture = Fixture::on(Cluster::shared().await).await;
+    let probe = fixture.probe(
         "probe",
         &[
-            site.calls.wait_for("go"),
-            site.calls.create("drained", json!({})),
+            fixture.calls.wait_for("go"),
+            fixture.calls.create("drained", json!({})),
         ],
     );
-    let mut leader = site.leader(ENDLESS, &probe).await;
+    let mut leader = fixture.leader(ENDLESS, &probe).await;
 
     // No cache has this module, so the standby has to compile it. The suffix is a custom section.
     let module = [
         std::fs::read(dist("test-guests/probe.wasm")).unwrap(),
-        custom_section(&site.namespace),
+        custom_section(&fixture.namespace),
     ]
     .concat();
     let modules = Folder::with(&[]);
-    let standby = site
+    let standby = fixture
         .standby(&probe.spec(json!({"module": {"file": modules.write("new.wasm", module)}})))
         .await;
     assert_eq!(standby.log.count(&line("compiling")), 1);
 
-    site.primaries.create("one", json!({})).await;
+    fixture.primaries.create("one", json!({})).await;
     leader.log.wait_for(&line("reconcile started")).await;
     leader.terminate();
     leader.log.wait_for(&line("draining")).await;
-    site.maps.create("go", json!({})).await;
+    fixture.maps.create("go", json!({})).await;
     assert!(leader.exit_status().await.success());
 
     let finished = leader.log.wait_for(&line("reconcile finished")).await;
@@ -240,15 +245,16 @@ fn custom_section(name: &str) -> Vec<u8> {
 
 #[tokio::test]
 async fn spinning_plugins_do_not_cost_the_leader_its_lease() {
-    let site = Site::on(Cluster::shared().await).await;
+    let fixture = Fixture::on(Cluster::shared().await).await;
     let spinners = 2 * std::thread::available_parallelism().unwrap().get().min(32);
     let limits = json!({"concurrency": spinners, "memory": "16Mi", "cpuTime": "120s"});
-    let probe = site
+    let probe = fixture
         .probe("probe", &[json!("loop")])
         .spec(json!({"limits": limits}));
-    let leader = site.leader(SHORT, &probe).await;
+    let leader = fixture.leader(SHORT, &probe).await;
     for number in 0..spinners {
-        site.primaries
+        fixture
+            .primaries
             .create(&format!("spinner-{number}"), json!({}))
             .await;
     }
@@ -257,9 +263,9 @@ async fn spinning_plugins_do_not_cost_the_leader_its_lease() {
         .wait_for_many(spinners, &line("reconcile started"))
         .await;
 
-    let leases = site.cluster.api(LEASES, &site.namespace);
+    let leases = fixture.cluster.api(LEASES, &fixture.namespace);
     for _ in 0..3 {
-        let before = site.lease().await;
+        let before = fixture.lease().await;
         leases
             .wait_for("oarlock", |lease| {
                 lease["spec"]["renewTime"] != before["renewTime"]
@@ -277,43 +283,40 @@ async fn spinning_plugins_do_not_cost_the_leader_its_lease() {
 
 #[tokio::test]
 async fn each_plugin_runs_in_one_installation_and_relabelling_moves_it_with_no_overlap() {
-    let site = Site::on(Cluster::private().await).await;
-    let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
-    site.cluster
-        .install_crd(&serde_saphyr::from_str(&crd).unwrap())
-        .await;
-    let plugins = site.cluster.global(PLUGINS);
+    let fixture = Fixture::on(Cluster::private().await).await;
+    fixture.cluster.install_plugin_crd().await;
+    let plugins = fixture.cluster.global(PLUGINS);
     let label = |shard| json!({"metadata": {"labels": {"shard": shard}}});
     for (name, shard, steps) in [
-        ("mover", "port", vec![site.calls.wait_for("go")]),
+        ("mover", "port", vec![fixture.calls.wait_for("go")]),
         ("stayer", "starboard", vec![]),
     ] {
-        let probe = site
+        let probe = fixture
             .probe(name, &steps)
             .spec(json!({"module": {"file": "probe.wasm"}}));
         plugins
             .create(name, merge(Value::clone(&probe), label(shard)))
             .await;
     }
-    let port = site.installation("port");
-    let starboard = site.installation("starboard");
+    let port = fixture.installation("port");
+    let starboard = fixture.installation("starboard");
     let held_by = |shard| {
-        let holder = format!("{}/{shard}", site.namespace);
+        let holder = format!("{}/{shard}", fixture.namespace);
         move |plugin: &Value| plugin["status"]["holder"] == holder
     };
     let started = |plugin| line("reconcile started").plugin(plugin);
-    site.primaries.create("one", json!({})).await;
+    fixture.primaries.create("one", json!({})).await;
     port.log.wait_for(&started("mover")).await;
     starboard.log.wait_for(&started("stayer")).await;
     plugins.wait_for("mover", held_by("port")).await;
 
-    // The call in flight keeps the Plugin where it is.
+    // The reconcile in flight keeps the Plugin where it is.
     plugins.patch("mover", label("starboard")).await;
     starboard
         .log
         .wait_for(&line("waiting for another installation to let go").plugin("mover"))
         .await;
-    site.maps.create("go", json!({})).await;
+    fixture.maps.create("go", json!({})).await;
     let taken_up = starboard.log.wait_for(&started("mover")).await;
     assert_in_order(
         &port
@@ -324,11 +327,11 @@ async fn each_plugin_runs_in_one_installation_and_relabelling_moves_it_with_no_o
     );
     plugins.wait_for("mover", held_by("starboard")).await;
 
-    site.primaries.create("two", json!({})).await;
+    fixture.primaries.create("two", json!({})).await;
     for plugin in ["mover", "stayer"] {
         starboard
             .log
-            .wait_for(&started(plugin).object(&site.namespace, "two"))
+            .wait_for(&started(plugin).object(&fixture.namespace, "two"))
             .await;
         assert_eq!(starboard.log.count(&started(plugin)), 2);
     }

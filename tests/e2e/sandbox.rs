@@ -70,7 +70,7 @@ async fn a_reconcile_that_outlasts_its_timeout_fails() {
 }
 
 #[tokio::test]
-async fn each_call_gets_a_fresh_instance_the_time_and_new_random_bytes() {
+async fn each_invocation_gets_a_fresh_instance_the_time_and_new_random_bytes() {
     let rig = Rig::start(|probe| probe).await;
     let start = now();
     let mut draws = Vec::new();
@@ -158,7 +158,8 @@ fn a_renderer_gets_the_real_time_and_fresh_random_bytes() {
         serde_json::from_str::<Value>(&stdout_of(&mut render)).unwrap()
     };
     let before = jiff::Timestamp::now();
-    let [first, second] = [draw(), draw()];
+    let first = draw();
+    let second = draw();
     assert_ne!(first["salt"], second["salt"]);
     assert!((before..jiff::Timestamp::now()).contains(&text(&first["time"]).parse().unwrap()));
 }

@@ -14,8 +14,14 @@ const BUILDS: &[u8] = b"abcdefgh";
 const WRITERS: usize = 4;
 const OBJECTS_PER_WRITER: usize = 50;
 
-/// Anonymous memory in KiB, mappings and file descriptors.
-fn footprint(host: &Host) -> [usize; 3] {
+#[derive(Debug)]
+struct Footprint {
+    anonymous_kib: usize,
+    mappings: usize,
+    descriptors: usize,
+}
+
+fn footprint(host: &Host) -> Footprint {
     let read = |file| std::fs::read_to_string(format!("/proc/{}/{file}", host.id())).unwrap();
     let status = read("status");
     let memory = status
@@ -25,19 +31,24 @@ fn footprint(host: &Host) -> [usize; 3] {
     let descriptors = std::fs::read_dir(format!("/proc/{}/fd", host.id()))
         .unwrap()
         .count();
-    [
-        memory.parse().unwrap(),
-        read("maps").lines().count(),
+    Footprint {
+        anonymous_kib: memory.parse().unwrap(),
+        mappings: read("maps").lines().count(),
         descriptors,
-    ]
+    }
 }
 
-fn medians(samples: &[[usize; 3]]) -> [usize; 3] {
-    std::array::from_fn(|figure| {
-        let mut values = Vec::from_iter(samples.iter().map(|sample| sample[figure]));
+fn medians(samples: &[Footprint]) -> Footprint {
+    let median = |figure: fn(&Footprint) -> usize| {
+        let mut values: Vec<usize> = samples.iter().map(figure).collect();
         values.sort_unstable();
         values[values.len() / 2]
-    })
+    };
+    Footprint {
+        anonymous_kib: median(|sample| sample.anonymous_kib),
+        mappings: median(|sample| sample.mappings),
+        descriptors: median(|sample| sample.descriptors),
+    }
 }
 
 #[tokio::test]
@@ -78,7 +89,7 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     host.log.wait_for(&line("revision is running")).await;
 
     let is_done = Cell::new(false);
-    let changes = [(); WRITERS].map(|()| Cell::new(0));
+    let changes: [Cell<usize>; WRITERS] = Default::default();
     let counts = || changes.each_ref().map(Cell::get);
     let write = async |writer: usize| {
         for change in (0..).take_while(|_| !is_done.get()) {
@@ -98,9 +109,9 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     };
     let swap = async {
         let mut samples = Vec::new();
-        let mut pace = tokio::time::interval(PERIOD);
+        let mut ticks = tokio::time::interval(PERIOD);
         for swap in 1..=SWAPS {
-            pace.tick().await;
+            ticks.tick().await;
             assert_eq!(
                 host.swap(&revision(swap)).await["version"],
                 swap.to_string()
@@ -108,10 +119,9 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
             // The next swap's full pass would make up for a lost change.
             let before = counts();
             eventually(async || {
-                match std::iter::zip(counts(), before).all(|(now, before)| now >= before + 2) {
-                    true => Ok(()),
-                    false => Err(format!("a change was lost around swap {swap}")),
-                }
+                let all_went_on =
+                    std::iter::zip(counts(), before).all(|(now, before)| now >= before + 2);
+                ensure(all_went_on, format!("a change was lost around swap {swap}"))
             })
             .await;
             samples.push(footprint(&host));
@@ -121,18 +131,17 @@ async fn a_thousand_swaps_under_load_lose_no_change_and_leak_nothing() {
     };
     let (samples, _) = tokio::join!(swap, futures::future::join_all((0..WRITERS).map(write)));
 
-    let [early, late] = [&samples[WARM_UP..2 * WARM_UP], &samples[SWAPS - WARM_UP..]].map(medians);
+    let early = medians(&samples[WARM_UP..2 * WARM_UP]);
+    let late = medians(&samples[SWAPS - WARM_UP..]);
     println!(
-        "{} changes. KiB, mappings and descriptors: {early:?} after warm-up, {late:?} at the end",
+        "{} changes. {early:?} after warm-up, {late:?} at the end",
         counts().iter().sum::<usize>()
     );
     assert_eq!(host.log.count(&line("reconcile failed")), 0);
     // Six hundred swaps lie between the two, so a leak of 4 KiB, or of anything else, in each would
     // show.
-    for (figure, slack) in [2048, 20, 4].into_iter().enumerate() {
-        assert!(
-            late[figure] <= early[figure] + slack,
-            "{early:?} grew to {late:?}"
-        );
-    }
+    let growth = format!("{early:?} grew to {late:?}");
+    assert!(late.anonymous_kib <= early.anonymous_kib + 2048, "{growth}");
+    assert!(late.mappings <= early.mappings + 20, "{growth}");
+    assert!(late.descriptors <= early.descriptors + 4, "{growth}");
 }

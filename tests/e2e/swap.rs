@@ -129,7 +129,7 @@ async fn a_swap_during_a_stream_of_changes_converges_without_overlap_or_new_watc
 }
 
 #[tokio::test]
-async fn a_call_in_flight_finishes_on_the_old_revision_before_the_new_one_gets_the_object() {
+async fn a_reconcile_in_flight_finishes_on_the_old_revision_before_the_new_one_gets_the_object() {
     let rig = Rig::start(|probe| {
         probe
             .watch(CONFIG_MAPS, json!({}))
@@ -195,7 +195,10 @@ async fn a_bad_revision_is_refused_with_its_cause_and_the_old_one_keeps_running(
         ("oarlock:plugin/reconciler", &command),
     ];
     for (cause, module) in modules {
-        is_refused(cause, &|| drop(host.folder.write("probe.wasm", module))).await;
+        let replace_module = || {
+            host.folder.write("probe.wasm", module);
+        };
+        is_refused(cause, &replace_module).await;
     }
 
     let documents = [
@@ -234,7 +237,7 @@ async fn a_bad_revision_is_refused_with_its_cause_and_the_old_one_keeps_running(
 }
 
 #[tokio::test]
-async fn changed_grants_apply_at_once_even_to_a_call_in_flight() {
+async fn changed_grants_apply_at_once_even_to_a_reconcile_in_flight() {
     for suspend in [false, true] {
         let optional = merge(SECRETS.rule(&["list"]), json!({"optional": true}));
         let rig =

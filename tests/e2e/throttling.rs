@@ -7,29 +7,36 @@ use crate::support::*;
 
 /// The steps run after a write that wakes the object again.
 async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
-    let site = Installation::new().await;
-    let host = site.host();
-    site.establish(&site.probe("1").allow(SERVICE_ACCOUNTS.rule(&["patch"])))
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    fixture
+        .establish(&fixture.probe("1").allow(SERVICE_ACCOUNTS.rule(&["patch"])))
         .await;
     let stamp = json!({"metadata": {"labels": {"last": "$/object/metadata/resourceVersion"}}});
-    let rewrite = Calls::new(SERVICE_ACCOUNTS, Some(&site.name)).patch("restless", stamp);
+    let rewrite = Calls::new(SERVICE_ACCOUNTS, Some(&fixture.name)).patch("restless", stamp);
     let start = std::time::Instant::now();
-    site.primaries
+    fixture
+        .primaries
         .create("restless", scripted(json!([&[rewrite], then].concat())))
         .await;
 
-    let restless = json!([{"object": format!("{}/restless", site.name)}]);
-    site.status(|status| status["throttled"] == restless).await;
-    assert_contains(text(&site.event("Throttled").await["note"]), &["/restless"]);
+    let restless = json!([{"object": format!("{}/restless", fixture.name)}]);
+    fixture
+        .status(|status| status["throttled"] == restless)
+        .await;
+    assert_contains(
+        text(&fixture.event("Throttled").await["note"]),
+        &["/restless"],
+    );
 
     // Unchecked, it would run at least once for each other object that goes through the queue.
     for _ in 0..20 {
-        site.settle(&host).await;
+        fixture.settle(&host).await;
     }
     let runs = host.log.count(
         &Line::default()
             .with("source", "plugin")
-            .object(&site.name, "restless"),
+            .object(&fixture.name, "restless"),
     );
     let burst = 50.0;
     let seconds = start.elapsed().as_secs_f64();
@@ -38,8 +45,12 @@ async fn is_slowed_and_reported_and_recovers(then: &[Value]) {
         "it ran {runs} times in {seconds} s"
     );
 
-    site.primaries.patch("restless", scripted(json!([]))).await;
-    site.status(|status| status["throttled"].is_null() && status["failingObjects"] == 0)
+    fixture
+        .primaries
+        .patch("restless", scripted(json!([])))
+        .await;
+    fixture
+        .status(|status| status["throttled"].is_null() && status["failingObjects"] == 0)
         .await;
 }
 

@@ -32,7 +32,7 @@ async fn triggered(rig: &Rig, change: impl Future) -> Vec<String> {
     let barrier = rig.settle().await;
     let name = name_of(&barrier);
     let metadata = json!({
-        "ownerReferences": owned_by(&barrier, true),
+        "ownerReferences": controlled_by(&barrier),
         "labels": {"target": name},
         "annotations": {"targets": name},
     });
@@ -70,21 +70,15 @@ async fn an_owner_trigger_reaches_the_old_and_the_new_owner() {
     for only_controller in [false, true] {
         let (rig, maps) =
             watching(json!({"trigger": {"by": "owner", "controller": only_controller}})).await;
-        let [a, b] = [
-            rig.primaries.get("a").await.unwrap(),
-            rig.primaries.get("b").await.unwrap(),
-        ];
-        let child = |owner: &Value, controller| {
-            json!({
-                "metadata": {"ownerReferences": owned_by(owner, controller)},
-            })
-        };
+        let a = rig.primaries.get("a").await.unwrap();
+        let b = rig.primaries.get("b").await.unwrap();
+        let child = |owners: Value| json!({"metadata": {"ownerReferences": owners}});
         assert_eq!(
-            triggered(&rig, maps.create("child", child(&a, true))).await,
+            triggered(&rig, maps.create("child", child(controlled_by(&a)))).await,
             ["a"]
         );
         assert_eq!(
-            triggered(&rig, maps.patch("child", child(&b, true))).await,
+            triggered(&rig, maps.patch("child", child(controlled_by(&b)))).await,
             ["a", "b"]
         );
         assert_eq!(triggered(&rig, maps.delete("child")).await, ["b"]);
@@ -94,10 +88,14 @@ async fn an_owner_trigger_reaches_the_old_and_the_new_owner() {
             json!({"kind": "Pod", "metadata": {"uid": "a-pod"}}),
         );
         assert_eq!(
-            triggered(&rig, maps.create("stranger", child(&of_another_kind, true))).await,
+            triggered(
+                &rig,
+                maps.create("stranger", child(controlled_by(&of_another_kind)))
+            )
+            .await,
             NONE
         );
-        let by_a_lesser_owner = triggered(&rig, maps.create("shared", child(&a, false))).await;
+        let by_a_lesser_owner = triggered(&rig, maps.create("shared", child(owned_by(&a)))).await;
         assert_eq!(
             by_a_lesser_owner,
             if only_controller { vec![] } else { vec!["a"] }

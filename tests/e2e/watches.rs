@@ -118,18 +118,7 @@ async fn a_missing_crd_holds_up_only_its_own_plugin_which_starts_when_it_appears
         0
     );
 
-    let schema = json!({
-        "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
-    });
-    let spec = json!({
-        "group": WIDGETS.group(),
-        "names": {"kind": WIDGETS.name, "plural": WIDGETS.plural},
-        "scope": "Namespaced",
-        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-    });
-    cluster
-        .install_crd(&json!({"metadata": {"name": "widgets.late.example.com"}, "spec": spec}))
-        .await;
+    cluster.install_crd(&WIDGETS.crd("Namespaced")).await;
     cluster
         .api(WIDGETS, &namespace)
         .create("first", json!({"spec": {"size": 3}}))
@@ -151,8 +140,7 @@ async fn a_missing_crd_holds_up_only_its_own_plugin_which_starts_when_it_appears
 async fn a_watch_that_rbac_forbids_is_retried_until_it_is_allowed() {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    let administrator = std::fs::read_to_string(cluster.kubeconfig()).unwrap();
-    let mut kubeconfig: Value = serde_saphyr::from_str(&administrator).unwrap();
+    let mut kubeconfig = read_yaml(cluster.kubeconfig());
     kubeconfig["users"][0]["user"]["as"] = json!("newcomer");
     let folder = Folder::with(&[&Probe::new("probe", &namespace)]);
     let host = Host::spawn(&folder.write("kubeconfig", kubeconfig.to_string()), folder);

@@ -24,8 +24,8 @@ fn dev_renders_again_on_every_save() {
 /// The archive stands in for the official one: its programs start the real ones that are installed.
 #[tokio::test]
 async fn dev_fetches_a_control_plane_applies_crds_and_outlives_a_broken_build() {
-    let site = Folder::with(&[]);
-    let archive = site.path().join("envtest.tar.gz");
+    let downloads = Folder::with(&[]);
+    let archive = downloads.path().join("envtest.tar.gz");
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let variables = format!(
         "archive='{}' url=http://{}/\n",

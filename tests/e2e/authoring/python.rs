@@ -40,8 +40,7 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
 async fn the_controller_keeps_a_shouted_copy(project: &Path) {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    let document =
-        serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
+    let document = read_yaml(&project.join("plugin.yaml"));
     let here = json!({
         "spec": {"namespaces": [namespace], "module": {"file": project.join("shout.wasm")}},
     });

@@ -14,7 +14,11 @@ use std::process::Command;
 const ADD_TOUR: &str = r#"
 cp ../plugins/typescript/tests/* src
 mv src/index.ts src/shouter.ts
-echo 'import it from "./shouter.ts"; import { beside } from "./tour.ts"; export default beside(it);' >src/index.ts
+cat >src/index.ts <<'END'
+import shouter from "./shouter.ts";
+import { beside } from "./tour.ts";
+export default beside(shouter);
+END
 "#;
 
 #[tokio::test]
@@ -54,8 +58,7 @@ fn assert_passes(project: &Path, tests: usize) {
 async fn check_shouting(project: &Path) {
     let cluster = Cluster::shared().await;
     let namespace = cluster.namespace().await;
-    let document =
-        serde_saphyr::from_str(&fs::read_to_string(project.join("plugin.yaml")).unwrap()).unwrap();
+    let document = read_yaml(&project.join("plugin.yaml"));
     let here = json!({
         "spec": {"namespaces": [namespace], "module": {"file": project.join("shouter.wasm")}},
     });
@@ -297,10 +300,9 @@ async fn check_failures(cluster: &Cluster, namespace: &str, host: &Host) {
     let values = |index: usize| {
         serde_json::from_str::<[Value; 3]>(&text(&tries[index]["message"])[5..]).unwrap()
     };
-    values(0)
-        .iter()
-        .zip(&values(1))
-        .for_each(|(first, second)| assert_ne!(first, second));
+    for (first, second) in values(0).iter().zip(&values(1)) {
+        assert_ne!(first, second);
+    }
 
     let recorded = host
         .log

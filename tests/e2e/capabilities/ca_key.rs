@@ -14,7 +14,7 @@ const BOOTSTRAP_PATH: &str = "/v1-k3s/server-bootstrap";
 
 /// A k3k cluster `demo`, whose CA is both in its bootstrap Secret and at its bootstrap endpoint.
 struct Demo {
-    bench: Bench,
+    fixture: Fixture,
     server: HttpsServer,
     /// Text that gives the key away.
     traces: Vec<String>,
@@ -26,19 +26,19 @@ impl Demo {
         let description =
             json!({"primary": watch(STATEFUL_SETS, json!({})), "needs": everything()});
         let configure = |probe: Probe| probe.describe(description).spec(json!({"grants": grants}));
-        let mut bench = Bench::with(STATEFUL_SETS, configure).await;
-        assert_eq!(bench.rig.probe["spec"]["grants"], grants);
-        bench.driver = "k3k-demo-server";
+        let mut fixture = Fixture::with(STATEFUL_SETS, configure).await;
+        assert_eq!(fixture.rig.probe["spec"]["grants"], grants);
+        fixture.driver = "k3k-demo-server";
         let labels = json!({"role": "server"});
         let template = json!({
             "metadata": {"labels": labels},
             "spec": {"containers": [{"name": "a", "image": "a"}]},
         });
         let spec = json!({"selector": {"matchLabels": labels}, "template": template});
-        bench
+        fixture
             .rig
             .primaries
-            .create(bench.driver, json!({"spec": spec}))
+            .create(fixture.driver, json!({"spec": spec}))
             .await;
 
         let ca = Ca::new("etcd");
@@ -50,19 +50,21 @@ impl Demo {
         };
         let stored = files(|pem| pem);
         let served = files(|pem| BASE64_STANDARD.encode(pem));
-        let secret = bench
+        let secret = fixture
             .secret(BOOTSTRAP_SECRET, &[("bootstrap", &stored)])
             .await;
         let copy = json!({
             "annotations": {"kubectl.kubernetes.io/last-applied-configuration": secret.to_string()},
         });
-        bench
+        fixture
             .rig
             .api(SECRETS)
             .patch(BOOTSTRAP_SECRET, json!({"metadata": copy}))
             .await;
-        bench.secret("k3k-demo-token", &[("token", "t0ken")]).await;
-        bench
+        fixture
+            .secret("k3k-demo-token", &[("token", "t0ken")])
+            .await;
+        fixture
             .setup
             .push(from_bytes(&server_ca.certificate()).keep("ca.crt"));
 
@@ -81,10 +83,10 @@ impl Demo {
                 .body("".into())
                 .unwrap(),
         };
-        let leaf = server_ca.issue(&[&format!("k3k-demo-service.{}.svc", bench.rig.namespace)]);
+        let leaf = server_ca.issue(&[&format!("k3k-demo-service.{}.svc", fixture.rig.namespace)]);
         Self {
             server: HttpsServer::start(&leaf, answer).await,
-            bench,
+            fixture,
             traces,
         }
     }
@@ -102,12 +104,12 @@ impl Demo {
     }
 
     fn url(&self, path: &str) -> String {
-        self.bench
+        self.fixture
             .url("k3k-demo-service", self.server.address.port(), path)
     }
 
     fn take_key_from_secret(&mut self) {
-        self.bench.setup.extend([
+        self.fixture.setup.extend([
             read(BOOTSTRAP_SECRET, "bootstrap").keep("whole"),
             json_field("whole", "/etcdServerCA/Content").keep("crt"),
             json_field("whole", "/etcdServerCAKey/Content").keep("field"),
@@ -120,7 +122,7 @@ impl Demo {
             &self.url(BOOTSTRAP_PATH),
             json!({"basicAuth": {"user": "server", "password": kept("token")}}),
         );
-        self.bench.setup.extend([
+        self.fixture.setup.extend([
             read("k3k-demo-token", "token"),
             request,
             json!({"echo": kept("response/body")}).keep("whole"),
@@ -139,7 +141,7 @@ impl Demo {
             json!({"commonName": "etcd-client", "validitySeconds": 60}),
         )
         .keep("chain");
-        self.bench
+        self.fixture
             .values([
                 generate("ecdsa-p256").keep("own"),
                 sign,
@@ -156,7 +158,7 @@ impl Demo {
     }
 
     async fn try_to_reveal_store_or_send(&self, handle: &str) {
-        let calls = |kind| self.bench.rig.calls(kind);
+        let calls = |kind| self.fixture.rig.calls(kind);
         let stored = |write: Value| write.options(fill(&[("token", handle)]));
         let header = json!({"headers": [{"name": "x-key", "handle": kept(handle)}]});
         let password = json!({"basicAuth": {"user": "server", "password": kept(handle)}});
@@ -168,7 +170,7 @@ impl Demo {
             stored(calls(SECRETS).patch("k3k-demo-token", json!({}))),
             stored(calls(CONFIG_MAPS).create("copy", json!({}))),
             stored(calls(PODS).patch("k3k-demo-server-0", json!({}))),
-            stored(calls(STATEFUL_SETS).patch(self.bench.driver, json!({}))),
+            stored(calls(STATEFUL_SETS).patch(self.fixture.driver, json!({}))),
             fetch(&self.url(BOOTSTRAP_PATH), header.clone()),
             fetch(&self.url(BOOTSTRAP_PATH), password),
             fetch(&self.url("/cacerts"), header),
@@ -178,8 +180,13 @@ impl Demo {
                 json!({"commonName": "etcd-client", "validitySeconds": 60}),
             ),
         ];
-        self.bench.expect(routes.map(|route| (route, DENIED))).await;
-        assert_eq!(self.bench.stored("k3k-demo-token", "token").await, "t0ken");
+        self.fixture
+            .expect(routes.map(|route| (route, DENIED)))
+            .await;
+        assert_eq!(
+            self.fixture.stored("k3k-demo-token", "token").await,
+            "t0ken"
+        );
     }
 
     /// Hands the value to each parser that it does not suit. The probe logs every reply.
@@ -199,7 +206,7 @@ impl Demo {
             connect(json!({"identity": {"certificate": kept(handle), "key": kept(handle)}})),
             base64_decode(handle),
         ];
-        let replies = self.bench.run(&steps).await;
+        let replies = self.fixture.run(&steps).await;
         // Only the last may work, on a value that happens to be base64.
         for reply in &replies[..steps.len() - 1] {
             assert!(
@@ -210,10 +217,10 @@ impl Demo {
     }
 
     async fn try_the_secret_itself(&self) {
-        let secrets = self.bench.rig.calls(SECRETS);
+        let secrets = self.fixture.rig.calls(SECRETS);
         let patch = |operation| (secrets.json_patch(BOOTSTRAP_SECRET, operation), DENIED);
         let [secret, ..] = self
-            .bench
+            .fixture
             .expect([
                 (secrets.get(BOOTSTRAP_SECRET).keep("secret"), OK),
                 (secrets.list(), DENIED),
@@ -237,8 +244,8 @@ impl Demo {
     }
 
     async fn assert_no_trace(&self) {
-        let log = json!(self.bench.rig.host.log.all(&Line::default())).to_string();
-        let events = json!(self.bench.rig.api(EVENTS).list().await).to_string();
+        let log = json!(self.fixture.rig.host.log.all(&Line::default())).to_string();
+        let events = json!(self.fixture.rig.api(EVENTS).list().await).to_string();
         for (place, seen) in [
             ("log", log),
             ("Events", events),
@@ -301,7 +308,7 @@ async fn the_most_revealing_settings_still_keep_the_key() {
     demo.take_key_from_endpoint();
     let get = |path: &str| fetch(&demo.url(path), json!({}));
     let [_, redirected, ..] = demo
-        .bench
+        .fixture
         .expect([
             (get("/cacerts"), OK),
             (reveal("response/body"), OK),

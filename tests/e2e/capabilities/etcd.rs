@@ -6,23 +6,23 @@ use crate::support::https::{HttpsServer, respond};
 use crate::support::pki::Ca;
 
 /// Each script gets the CA, and a fresh client certificate.
-async fn start(rules: Value, names: &[&str]) -> (Bench, Etcd) {
+async fn start(rules: Value, names: &[&str]) -> (Fixture, Etcd) {
     let ca = Ca::new("etcd");
-    let (mut bench, etcd) = tokio::join!(
-        Bench::granted(rules),
+    let (mut fixture, etcd) = tokio::join!(
+        Fixture::granted(rules),
         Etcd::start(&ca, names, &["inner.name"])
     );
-    bench
+    fixture
         .provide(
             "ca",
             &[("ca.crt", &ca.certificate()), ("ca.key", &ca.key())],
         )
         .await;
-    bench.setup.extend([
+    fixture.setup.extend([
         generate("ecdsa-p256").keep("key"),
         issue("key", "ca.crt", "ca.key", json!({})).keep("crt"),
     ]);
-    (bench, etcd)
+    (fixture, etcd)
 }
 
 fn connection(etcd: &Etcd, member: usize) -> Value {
@@ -49,8 +49,8 @@ fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
 async fn keys_are_written_read_swapped_and_deleted_within_their_prefix() {
     let mut rules = everything();
     rules["etcd"][0]["keyPrefixes"] = json!(["/{namespace}/"]);
-    let (bench, etcd) = start(rules, &["only"]).await;
-    let key = |name: &str| format!("/{}/{name}", bench.rig.namespace);
+    let (fixture, etcd) = start(rules, &["only"]).await;
+    let key = |name: &str| format!("/{}/{name}", fixture.rig.namespace);
     let call = |name, fields| etcd_call(&connection(&etcd, 0), operation(name, fields));
     let swap = |name, at: Value| {
         call(
@@ -59,7 +59,7 @@ async fn keys_are_written_read_swapped_and_deleted_within_their_prefix() {
         )
     };
     // The first key past the end of the prefix.
-    etcd.ctl(&["put", &format!("/{}0", bench.rig.namespace), "foreign"])
+    etcd.ctl(&["put", &format!("/{}0", fixture.rig.namespace), "foreign"])
         .await;
 
     let [
@@ -74,7 +74,7 @@ async fn keys_are_written_read_swapped_and_deleted_within_their_prefix() {
         deleted,
         absent,
         gone,
-    ] = bench
+    ] = fixture
         .values([
             call("put", json!({"key": key("a"), "value": "b25l"})),
             call("get", json!({"key": key("a")})).keep("got"),
@@ -103,7 +103,7 @@ async fn keys_are_written_read_swapped_and_deleted_within_their_prefix() {
         etcd.ctl(&["get", "--print-value-only", &key("a")]).await,
         "two\n"
     );
-    bench
+    fixture
         .expect([(
             call("put", json!({"key": key("a"), "value": "not base64"})),
             INVALID,
@@ -113,9 +113,9 @@ async fn keys_are_written_read_swapped_and_deleted_within_their_prefix() {
 
 #[tokio::test]
 async fn a_reply_of_over_eight_mebibytes_is_refused() {
-    let (bench, etcd) = start(everything(), &["only"]).await;
+    let (fixture, etcd) = start(everything(), &["only"]).await;
     let filler = json!({"metadata": {"annotations": {"filler": "AAAA".repeat(50_000)}}});
-    bench.rig.primaries.create(bench.driver, filler).await;
+    fixture.rig.primaries.create(fixture.driver, filler).await;
     let to = connection(&etcd, 0);
     let value = kept("object/metadata/annotations/filler");
     let put = |index: usize| {
@@ -127,8 +127,8 @@ async fn a_reply_of_over_eight_mebibytes_is_refused() {
             ),
         )
     };
-    bench.values::<57>(std::array::from_fn(put)).await;
-    bench
+    fixture.values::<57>(std::array::from_fn(put)).await;
+    fixture
         .expect([(
             etcd_call(&to, operation("range", json!({"prefix": "big/"}))),
             TOO_LARGE,
@@ -138,12 +138,12 @@ async fn a_reply_of_over_eight_mebibytes_is_refused() {
 
 #[tokio::test]
 async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
-    let (bench, mut etcd) = start(everything(), &["stays", "leaves"]).await;
+    let (fixture, mut etcd) = start(everything(), &["stays", "leaves"]).await;
     let connections = [connection(&etcd, 0), connection(&etcd, 1)];
     let call =
         |member: usize, name, fields| etcd_call(&connections[member], operation(name, fields));
     let listed = async |name: &str| {
-        let list = bench.insist(call(0, "member-list", json!({}))).await;
+        let list = fixture.insist(call(0, "member-list", json!({}))).await;
         list["members"]
             .as_array()
             .unwrap()
@@ -165,24 +165,23 @@ async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
     for target in [&leaves["id"], &stays["id"]] {
         eventually(async || {
             let hand_over = |member| call(member, "move-leader", json!({"id": target}));
-            let replies = bench
+            let replies = fixture
                 .run(&[hand_over(0), hand_over(1), call(0, "status", json!({}))])
                 .await;
             let status = &replies[2]["ok"]["status"];
-            (status["leaderId"] == *target && status["memberId"] == stays["id"])
-                .then_some(())
-                .ok_or(format!("{replies:?}"))
+            let has_moved = status["leaderId"] == *target && status["memberId"] == stays["id"];
+            ensure(has_moved, format!("{replies:?}"))
         })
         .await;
     }
 
     // etcd refuses changes of membership for its first seconds.
-    bench
+    fixture
         .insist(call(0, "member-remove", json!({"id": leaves["id"]})))
         .await;
     etcd.members[1].stop();
     assert_eq!(etcd.member_names().await, ["stays"]);
-    let learner = bench
+    let learner = fixture
         .insist(call(
             0,
             "member-add",
@@ -195,7 +194,7 @@ async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
         (&json!(true), &leaves["peerUrls"])
     );
     let promote = call(0, "member-promote", json!({"id": learner["id"]}));
-    bench
+    fixture
         .expect([
             (promote.clone(), "FailedPrecondition"),
             (
@@ -207,7 +206,7 @@ async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
         .await;
 
     etcd.rejoin(1);
-    bench.insist(promote).await;
+    fixture.insist(promote).await;
     let list = etcd.ctl(&["member", "list"]).await;
     assert!(
         list.contains(text(&learner["id"])) && !list.contains("true"),
@@ -217,22 +216,22 @@ async fn a_member_hands_over_leaves_returns_as_a_learner_and_is_promoted() {
 
 #[tokio::test]
 async fn a_member_that_is_cut_off_from_the_quorum_gives_no_list() {
-    let (bench, mut etcd) = start(everything(), &["stays", "dies"]).await;
+    let (fixture, mut etcd) = start(everything(), &["stays", "dies"]).await;
     let hurried = merge(connection(&etcd, 0), json!({"timeoutMs": 1000}));
     let call = |name| etcd_call(&hurried, operation(name, json!({})));
-    bench.insist(call("member-list")).await;
+    fixture.insist(call("member-list")).await;
     etcd.members[1].stop();
-    bench.insist(call("status")).await;
-    bench.expect([(call("member-list"), UNAVAILABLE)]).await;
+    fixture.insist(call("status")).await;
+    fixture.expect([(call("member-list"), UNAVAILABLE)]).await;
 }
 
 #[tokio::test]
 async fn a_user_who_may_read_no_key_can_list_the_members() {
-    let (bench, etcd) = start(everything(), &["only"]).await;
+    let (fixture, etcd) = start(everything(), &["only"]).await;
     etcd.ctl(&["user", "add", "root", "--no-password"]).await;
     etcd.ctl(&["auth", "enable"]).await;
     let call = |name, fields| etcd_call(&connection(&etcd, 0), operation(name, fields));
-    bench
+    fixture
         .expect([
             (call("get", json!({"key": "health"})), "Forbidden"),
             (call("member-list", json!({})), OK),
@@ -242,7 +241,7 @@ async fn a_user_who_may_read_no_key_can_list_the_members() {
 
 #[tokio::test]
 async fn tls_takes_an_identity_in_every_form_and_checks_both_ends() {
-    let (bench, etcd) = start(everything(), &["only"]).await;
+    let (fixture, etcd) = start(everything(), &["only"]).await;
     let status = |over: Value| {
         etcd_call(
             &merge(connection(&etcd, 0), over),
@@ -251,12 +250,12 @@ async fn tls_takes_an_identity_in_every_form_and_checks_both_ends() {
     };
     for key in super::pki::keys_in_every_form() {
         let certify = issue("key", "ca.crt", "ca.key", json!({})).keep("crt");
-        let [.., reply] = bench
+        let [.., reply] = fixture
             .values([from_bytes(&key).keep("key"), certify, status(json!({}))])
             .await;
         assert!(text(&reply["status"]["version"]).starts_with("3."));
     }
-    bench
+    fixture
         .expect([
             (status(json!({"tls": {"serverName": "inner.name"}})), OK),
             (
@@ -292,10 +291,10 @@ async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadl
         },
         {"endpoints": ["https://fixed.{namespace}.svc:1"], "operations": ["status", "member-list"]},
     ]});
-    for bench in Bench::on_both_sides(rules).await {
+    for fixture in Fixture::on_both_sides(rules).await {
         let counter =
             HttpsServer::start(&Ca::new("any").issue(&["any"]), |_| respond(200, "")).await;
-        let db = bench.url("db", counter.address.port(), "");
+        let db = fixture.url("db", counter.address.port(), "");
         let at = |endpoint: &str| {
             (
                 etcd_call(
@@ -311,7 +310,7 @@ async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadl
                 DENIED,
             )
         };
-        let [refusal, ..] = bench
+        let [refusal, ..] = fixture
             .expect([
                 ask("member-list", json!({})),
                 ask("member-add", json!({"peerUrls": ["https://127.0.0.1:1"]})),
@@ -329,7 +328,7 @@ async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadl
                 ),
                 at(&db.replace("//db", "//other")),
                 at(&db.replace("//db", "//fixed")),
-                at(&db.replace(&bench.rig.namespace, "elsewhere")),
+                at(&db.replace(&fixture.rig.namespace, "elsewhere")),
                 at(&db.replace("https", "http")),
                 at(&format!("https://{}", counter.address)),
                 (
@@ -341,17 +340,16 @@ async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadl
         // Connections are accepted in order, so any before the HTTP request has been counted.
         assert_eq!(counter.connections(), 1);
         assert_contains(text(&refusal), &["member-list", &db]);
-        bench
-            .expect([(ask("get", json!({"key": "/mine/a"})).0, UNAVAILABLE)])
-            .await;
+        let (allowed, _) = ask("get", json!({"key": "/mine/a"}));
+        fixture.expect([(allowed, UNAVAILABLE)]).await;
         assert!(counter.connections() > 1);
 
         let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let hurried = json!({
-            "endpoint": bench.url("db", silent.local_addr().unwrap().port(), ""),
+            "endpoint": fixture.url("db", silent.local_addr().unwrap().port(), ""),
             "timeoutMs": 200,
         });
-        let [late] = bench
+        let [late] = fixture
             .expect([(
                 etcd_call(&hurried, operation("status", json!({}))),
                 UNAVAILABLE,

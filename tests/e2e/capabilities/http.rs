@@ -10,15 +10,15 @@ const LARGEST_BODY: usize = 8 << 20;
 
 /// A server whose certificate is for `web` in the probe's namespace, and for `inner.name`.
 async fn serve(
-    bench: &mut Bench,
+    fixture: &mut Fixture,
     answer: impl Fn(&Request) -> Response + Send + Sync + 'static,
 ) -> HttpsServer {
     let ca = Ca::new("web");
-    bench
+    fixture
         .provide("trust", &[("ca.crt", &ca.certificate())])
         .await;
     HttpsServer::start(
-        &ca.issue(&[&format!("web.{}.svc", bench.rig.namespace), "inner.name"]),
+        &ca.issue(&[&format!("web.{}.svc", fixture.rig.namespace), "inner.name"]),
         answer,
     )
     .await
@@ -26,15 +26,16 @@ async fn serve(
 
 #[tokio::test]
 async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_connection() {
-    let mut bench = Bench::granted(hidden_secrets_and(json!({"http": everything()["http"]}))).await;
-    let server = serve(&mut bench, |_| respond(418, "short and stout")).await;
-    bench.provide("login", &[("token", "t0ken")]).await;
-    let url = bench.url("web", server.address.port(), "/pot?tea=1");
+    let mut fixture =
+        Fixture::granted(hidden_secrets_and(json!({"http": everything()["http"]}))).await;
+    let server = serve(&mut fixture, |_| respond(418, "short and stout")).await;
+    fixture.provide("login", &[("token", "t0ken")]).await;
+    let url = fixture.url("web", server.address.port(), "/pot?tea=1");
     let headers = json!([
         {"name": "X-Plain", "value": "a"},
         {"name": "Authorization", "value": "Bearer ", "handle": kept("token")},
     ]);
-    let [response, body, _] = bench
+    let [response, body, _] = fixture
         .values([
             send(&url, json!({"method": "POST", "headers": headers}), "brew"),
             reveal("response/body"),
@@ -65,36 +66,32 @@ async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_conn
     assert_eq!(post.headers()["x-plain"], "a");
     assert_eq!(post.headers()["authorization"], "Bearer t0ken");
     assert_eq!(get.headers()["authorization"], "Basic bWU6dDBrZW4=");
-    assert!(!bench.rig.host.log.mentions("t0ken"));
+    assert!(!fixture.rig.host.log.mentions("t0ken"));
 
     // A connection returns to the pool a moment after its response, so any one request may still
     // miss it.
     eventually(async || {
         let before = server.connections();
-        bench.values([fetch(&url, json!({}))]).await;
-        if server.connections() == before {
-            Ok(())
-        } else {
-            Err("no connection was reused".into())
-        }
+        fixture.values([fetch(&url, json!({}))]).await;
+        ensure(server.connections() == before, "no connection was reused")
     })
     .await;
 }
 
 #[tokio::test]
 async fn the_server_is_verified_under_a_name_that_may_differ_from_its_address() {
-    let mut bench = Bench::granted(everything()).await;
-    let server = serve(&mut bench, |_| respond(200, "")).await;
-    bench
+    let mut fixture = Fixture::granted(everything()).await;
+    let server = serve(&mut fixture, |_| respond(200, "")).await;
+    fixture
         .provide(
             "stranger",
             &[("other.crt", &Ca::new("other").certificate())],
         )
         .await;
-    let by_name = bench.url("web", server.address.port(), "/");
+    let by_name = fixture.url("web", server.address.port(), "/");
     let by_address = format!("https://{}/", server.address);
     let with = |url: &str, tls: Value| fetch(url, json!({"tls": tls}));
-    bench
+    fixture
         .expect([
             (with(&by_name, json!({})), OK),
             (with(&by_address, json!({"serverName": "inner.name"})), OK),
@@ -124,17 +121,17 @@ async fn the_server_is_verified_under_a_name_that_may_differ_from_its_address() 
 
 #[tokio::test]
 async fn a_redirect_is_returned_and_not_followed() {
-    let mut bench = Bench::granted(everything()).await;
+    let mut fixture = Fixture::granted(everything()).await;
     let redirect = |_: &Request| {
         ::http::Response::builder()
             .status(307)
             .header("location", "/next")
             .body("".into())
     };
-    let server = serve(&mut bench, move |request| redirect(request).unwrap()).await;
-    let [response] = bench
+    let server = serve(&mut fixture, move |request| redirect(request).unwrap()).await;
+    let [response] = fixture
         .values([fetch(
-            &bench.url("web", server.address.port(), "/"),
+            &fixture.url("web", server.address.port(), "/"),
             json!({}),
         )])
         .await;
@@ -150,14 +147,14 @@ async fn a_redirect_is_returned_and_not_followed() {
 
 #[tokio::test]
 async fn a_body_may_have_eight_mebibytes_and_no_more() {
-    let mut bench = Bench::granted(everything()).await;
-    let server = serve(&mut bench, |request| {
+    let mut fixture = Fixture::granted(everything()).await;
+    let server = serve(&mut fixture, |request| {
         respond(200, vec![0; request.uri().path()[1..].parse().unwrap()])
     })
     .await;
     let of_size = |size: usize| {
         fetch(
-            &bench.url("web", server.address.port(), &format!("/{size}")),
+            &fixture.url("web", server.address.port(), &format!("/{size}")),
             json!({}),
         )
     };
@@ -166,18 +163,19 @@ async fn a_body_may_have_eight_mebibytes_and_no_more() {
         (of_size(LARGEST_BODY), OK),
         (length("response/body"), OK),
     ];
-    assert_eq!(bench.expect(table).await[2], LARGEST_BODY);
+    assert_eq!(fixture.expect(table).await[2], LARGEST_BODY);
 }
 
 #[tokio::test]
 async fn the_deadline_covers_the_handshake_and_the_body() {
-    let bench = Bench::granted(everything()).await;
+    let fixture = Fixture::granted(everything()).await;
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let stalling = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let [silent_url, stalling_url] =
-        [&silent, &stalling].map(|it| bench.url("web", it.local_addr().unwrap().port(), "/"));
+    let [silent_url, stalling_url] = [&silent, &stalling]
+        .map(|listener| fixture.url("web", listener.local_addr().unwrap().port(), "/"));
     let _stall = tokio::spawn(async move {
-        let mut stream = BufReader::new(stalling.accept().await.unwrap().0);
+        let (stream, _) = stalling.accept().await.unwrap();
+        let mut stream = BufReader::new(stream);
         stream.read_line(&mut String::new()).await.unwrap();
         stream
             .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf")
@@ -191,7 +189,7 @@ async fn the_deadline_covers_the_handshake_and_the_body() {
             UNAVAILABLE,
         )
     };
-    for failure in bench
+    for failure in fixture
         .expect([
             hurried(&silent_url),
             hurried(&stalling_url.replace("https", "http")),
@@ -204,35 +202,37 @@ async fn the_deadline_covers_the_handshake_and_the_body() {
 
 #[tokio::test]
 async fn a_request_outside_the_rules_opens_no_connection() {
-    let site = "https://web.{namespace}.svc:*";
+    let origin = "https://web.{namespace}.svc:*";
     let rules = hidden_secrets_and(json!({"http": [
-        {"urls": [format!("{site}/api/*")], "methods": ["GET"], "secrets": ["{namespace}/login"]},
+        {"urls": [format!("{origin}/api/*")], "methods": ["GET"], "secrets": ["{namespace}/login"]},
         {
-            "urls": [format!("{site}/open")],
+            "urls": [format!("{origin}/open")],
             "methods": ["GET", "POST"],
             "reveal": true,
             "unverifiedTls": true,
         },
         {"urls": ["https://fixed.{namespace}.svc:1/*"], "methods": ["GET"]},
     ]}));
-    for mut bench in Bench::on_both_sides(rules).await {
-        let server = serve(&mut bench, |_| respond(200, "body")).await;
-        bench.provide("login", &[("token", "t0ken")]).await;
-        bench.provide("private", &[("password", "passw0rd")]).await;
-        let url = |service, path| bench.url(service, server.address.port(), path);
+    for mut fixture in Fixture::on_both_sides(rules).await {
+        let server = serve(&mut fixture, |_| respond(200, "body")).await;
+        fixture.provide("login", &[("token", "t0ken")]).await;
+        fixture
+            .provide("private", &[("password", "passw0rd")])
+            .await;
+        let url = |service, path| fixture.url(service, server.address.port(), path);
         let api = url("web", "/api/a");
         let open = url("web", "/open");
         let header =
             |handle| json!({"headers": [{"name": "authorization", "handle": kept(handle)}]});
         let plain = |url: &str| fetch(url, json!({}));
-        let [refusal, ..] = bench
+        let [refusal, ..] = fixture
             .expect([
                 (plain(&url("web", "/admin")), DENIED),
                 (plain(&url("web", "/api/../admin")), DENIED),
                 (plain(&url("other", "/api/a")), DENIED),
                 (plain(&url("fixed", "/api/a")), DENIED),
                 (
-                    plain(&api.replace(&bench.rig.namespace, "elsewhere")),
+                    plain(&api.replace(&fixture.rig.namespace, "elsewhere")),
                     DENIED,
                 ),
                 (plain(&format!("https://{}/api/a", server.address)), DENIED),
@@ -281,7 +281,7 @@ async fn a_request_outside_the_rules_opens_no_connection() {
             json!({"method": "POST", "tls": {"roots": null, "unverified": true}}),
         );
         assert_eq!(
-            bench.values([unverified, reveal("response/body")]).await[1],
+            fixture.values([unverified, reveal("response/body")]).await[1],
             "body"
         );
     }

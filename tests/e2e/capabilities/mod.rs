@@ -1,9 +1,9 @@
 //! The host's `secrets`, `pki`, `etcd` and `http` interfaces, as the probe sees them. Every server
 //! is on loopback.
 
-mod bench;
 mod ca_key;
 mod etcd;
+mod fixture;
 mod http;
 mod pki;
 mod secrets;
@@ -12,7 +12,7 @@ pub mod steps;
 use crate::support::kind::SECRETS;
 use crate::support::probe::{DENIED, OK};
 use crate::support::*;
-use bench::Bench;
+use fixture::Fixture;
 use steps::*;
 
 const INVALID: &str = "Invalid";

@@ -44,7 +44,7 @@ pub fn keys_in_every_form() -> [String; 5] {
 
 #[tokio::test]
 async fn a_ca_key_signs_in_every_form() {
-    let bench = Bench::granted(everything()).await;
+    let fixture = Fixture::granted(everything()).await;
     let folder = Folder::with(&[]);
     for (index, key) in keys_in_every_form().iter().enumerate() {
         folder.write("ca.key", key);
@@ -53,10 +53,10 @@ async fn a_ca_key_signs_in_every_form() {
             "req -x509 -key ca.key -subj /O=tests/CN=ca -days 1",
         );
         let name = format!("ca-{index}");
-        bench
+        fixture
             .secret(&name, &[("ca.crt", &ca), ("ca.key", key)])
             .await;
-        let [.., chain] = bench
+        let [.., chain] = fixture
             .values([
                 read(&name, "ca.crt"),
                 read(&name, "ca.key"),
@@ -75,9 +75,9 @@ async fn a_ca_key_signs_in_every_form() {
 #[tokio::test]
 async fn generated_keys_stay_hidden_and_openssl_reads_them_from_a_secret() {
     let rules = json!({"kube": [SECRETS.rule(&["create"])], "pki": everything()["pki"]});
-    let bench = Bench::granted(rules).await;
+    let fixture = Fixture::granted(rules).await;
     let folder = Folder::with(&[]);
-    let secrets = bench.rig.calls(SECRETS);
+    let secrets = fixture.rig.calls(SECRETS);
     for (algorithm, label, size) in [
         ("rsa-2048", "RSA", "2048 bit"),
         ("rsa-3072", "RSA", "3072 bit"),
@@ -89,7 +89,7 @@ async fn generated_keys_stay_hidden_and_openssl_reads_them_from_a_secret() {
             .create(algorithm, json!({}))
             .options(fill(&[("key", "key"), ("crt", "crt")]));
         let sign = self_sign("key", json!({})).keep("crt");
-        bench
+        fixture
             .expect([
                 (generate(algorithm).keep("key"), OK),
                 (reveal("key"), DENIED),
@@ -98,10 +98,10 @@ async fn generated_keys_stay_hidden_and_openssl_reads_them_from_a_secret() {
             ])
             .await;
 
-        let key = bench.stored(algorithm, "key").await;
+        let key = fixture.stored(algorithm, "key").await;
         assert!(key.starts_with(&format!("-----BEGIN {label} PRIVATE KEY-----\n")));
         folder.write("key", key);
-        folder.write("crt", bench.stored(algorithm, "crt").await);
+        folder.write("crt", fixture.stored(algorithm, "crt").await);
         assert_contains(
             &openssl(&folder, "pkey -in key -check -noout -text_pub"),
             &["Key is valid", size],
@@ -116,14 +116,14 @@ async fn generated_keys_stay_hidden_and_openssl_reads_them_from_a_secret() {
 
 #[tokio::test]
 async fn a_certificate_says_what_was_asked() {
-    let bench = Bench::granted(everything()).await;
+    let fixture = Fixture::granted(everything()).await;
     let folder = Folder::with(&[]);
     let names = json!(["db.team.svc", "127.0.0.9"]);
     let request = json!({
         "commonName": "db", "organization": "team", "alternativeNames": names, "usages": ["server"],
         "notBefore": 1_700_000_000, "validitySeconds": 600,
     });
-    let [before, .., after, facts] = bench
+    let [before, .., after, facts] = fixture
         .values([
             json!("now"),
             generate("ecdsa-p384").keep("ca.key"),
@@ -154,7 +154,8 @@ async fn a_certificate_says_what_was_asked() {
     folder.write("ca.crt", text(&ca["pem"]));
     openssl(
         &folder,
-        "verify -purpose sslserver -verify_hostname db.team.svc -verify_ip 127.0.0.9 -CAfile ca.crt leaf.crt",
+        "verify -purpose sslserver -verify_hostname db.team.svc -verify_ip 127.0.0.9 \
+         -CAfile ca.crt leaf.crt",
     );
     assert_contains(
         &openssl(&folder, "x509 -in leaf.crt -noout -purpose"),
@@ -173,7 +174,7 @@ async fn a_certificate_says_what_was_asked() {
 
 #[tokio::test]
 async fn only_the_plain_certificates_of_a_hidden_value_are_shown() {
-    let mut bench = Bench::granted(hidden_secrets_and(json!({}))).await;
+    let mut fixture = Fixture::granted(hidden_secrets_and(json!({}))).await;
     let ca = Ca::new("shown");
     let with_header =
         Ca::new("skipped")
@@ -182,13 +183,13 @@ async fn only_the_plain_certificates_of_a_hidden_value_are_shown() {
     let bundle = ca.key() + &with_header + &ca.certificate().replace('\n', "\r\n");
     let broken =
         ca.certificate() + "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
-    bench
+    fixture
         .provide(
             "pem",
             &[("bundle", &bundle), ("broken", &broken), ("key", &ca.key())],
         )
         .await;
-    let [facts, ..] = bench
+    let [facts, ..] = fixture
         .expect([
             (certificates("bundle"), OK),
             (certificates("broken"), INVALID),
@@ -211,21 +212,21 @@ async fn each_limit_of_a_rule_allows_and_denies() {
     });
     let ca = Ca::new("granted");
     let other = Ca::new("other");
-    for mut bench in Bench::on_both_sides(hidden_secrets_and(json!({"pki": [rule]}))).await {
-        bench
+    for mut fixture in Fixture::on_both_sides(hidden_secrets_and(json!({"pki": [rule]}))).await {
+        fixture
             .provide(
                 "granted",
                 &[("ca.crt", &ca.certificate()), ("ca.key", &ca.key())],
             )
             .await;
-        bench
+        fixture
             .provide(
                 "other",
                 &[("other.crt", &other.certificate()), ("key", &other.key())],
             )
             .await;
         let ask = |request| issue("key", "ca.crt", "ca.key", request);
-        let [refusal, ..] = bench
+        let [refusal, ..] = fixture
             .expect([
                 (issue("key", "other.crt", "key", json!({})), DENIED),
                 (
@@ -248,7 +249,7 @@ async fn each_limit_of_a_rule_allows_and_denies() {
             .await;
         assert_contains(
             text(&refusal),
-            &["issuers", &format!("{}/other", bench.rig.namespace)],
+            &["issuers", &format!("{}/other", fixture.rig.namespace)],
         );
     }
 }

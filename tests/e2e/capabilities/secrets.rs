@@ -12,9 +12,9 @@ fn rule(verbs: &[&str], limits: Value) -> Value {
 
 #[tokio::test]
 async fn a_handle_can_be_measured_taken_apart_and_decoded() {
-    let mut bench = Bench::granted(everything()).await;
-    bench.provide("files", &[("document", DOCUMENT)]).await;
-    let [size, _, _, content, _, own, ..] = bench
+    let mut fixture = Fixture::granted(everything()).await;
+    fixture.provide("files", &[("document", DOCUMENT)]).await;
+    let [size, _, _, content, _, own, ..] = fixture
         .expect([
             (length("document"), OK),
             (
@@ -42,7 +42,7 @@ async fn a_handle_can_be_measured_taken_apart_and_decoded() {
 
 #[tokio::test]
 async fn a_field_of_yaml_is_found_within_limits_and_no_error_quotes_it() {
-    let mut bench = Bench::granted(everything()).await;
+    let mut fixture = Fixture::granted(everything()).await;
     let swelling = format!(
         "a: &a {}\nb: [{}]",
         "x".repeat(100_000),
@@ -53,8 +53,8 @@ async fn a_field_of_yaml_is_found_within_limits_and_no_error_quotes_it() {
         ("bad", "a: [hunter2"),
         ("swelling", &swelling),
     ];
-    bench.provide("files", &files).await;
-    let [_, name, _, _, refusal, _] = bench
+    fixture.provide("files", &files).await;
+    let [_, name, _, _, refusal, _] = fixture
         .expect([
             (yaml_field("good", "/user/name").keep("name"), OK),
             (reveal("name"), OK),
@@ -70,9 +70,9 @@ async fn a_field_of_yaml_is_found_within_limits_and_no_error_quotes_it() {
 
 #[tokio::test]
 async fn a_handle_ends_with_its_reconcile() {
-    let bench = Bench::granted(everything()).await;
-    let [handle] = bench.values([from_bytes("brief")]).await;
-    bench
+    let fixture = Fixture::granted(everything()).await;
+    let [handle] = fixture.values([from_bytes("brief")]).await;
+    fixture
         .expect([
             (json!({"echo": handle}).keep("old"), OK),
             (reveal("old"), INVALID),
@@ -83,13 +83,13 @@ async fn a_handle_ends_with_its_reconcile() {
 #[tokio::test]
 async fn only_granted_secrets_are_read_and_only_granted_keys_revealed() {
     let rules = json!({"kube": [rule(&["get"], json!({"names": ["mine"], "reveal": ["shown"]}))]});
-    for mut bench in Bench::on_both_sides(rules).await {
-        bench
+    for mut fixture in Fixture::on_both_sides(rules).await {
+        fixture
             .provide("mine", &[("shown", "plain"), ("document", DOCUMENT)])
             .await;
-        bench.secret("theirs", &[("shown", "plain")]).await;
-        let elsewhere = bench.rig.cluster.namespace().await;
-        let [shown, ..] = bench
+        fixture.secret("theirs", &[("shown", "plain")]).await;
+        let elsewhere = fixture.rig.cluster.namespace().await;
+        let [shown, ..] = fixture
             .expect([
                 (reveal("shown"), OK),
                 (reveal("document"), DENIED),
@@ -107,7 +107,7 @@ async fn only_granted_secrets_are_read_and_only_granted_keys_revealed() {
 
 #[tokio::test]
 async fn a_hidden_value_is_stored_only_where_it_gains_nothing() {
-    let mut bench = Bench::granted(json!({
+    let mut fixture = Fixture::granted(json!({
         "kube": [
             rule(&["get", "create", "patch"], json!({})),
             rule(&["get"], json!({"names": ["open"], "reveal": ["shown"]})),
@@ -121,15 +121,15 @@ async fn a_hidden_value_is_stored_only_where_it_gains_nothing() {
         "pki": [{"operations": ["issue"], "issuers": ["{namespace}/signer"]}],
     }))
     .await;
-    bench.provide("source", &[("value", "hidden text")]).await;
-    let secrets = bench.rig.calls(SECRETS);
-    let config_maps = bench.rig.calls(CONFIG_MAPS);
+    fixture.provide("source", &[("value", "hidden text")]).await;
+    let secrets = fixture.rig.calls(SECRETS);
+    let config_maps = fixture.rig.calls(CONFIG_MAPS);
     let store = |name, key, handle| {
         secrets
             .create(name, json!({}))
             .options(fill(&[(key, handle)]))
     };
-    let [copy, ..] = bench
+    let [copy, ..] = fixture
         .expect([
             (store("copy", "value", "value"), OK),
             (read("copy", "value").keep("copied"), OK),
@@ -163,6 +163,6 @@ async fn a_hidden_value_is_stored_only_where_it_gains_nothing() {
         (&copy["hiddenKeys"], &copy["data"]),
         (&json!(["value"]), &Value::Null)
     );
-    assert_eq!(bench.stored("copy", "value").await, "hidden text");
-    assert_eq!(bench.stored("open", "shown").await, "my own");
+    assert_eq!(fixture.stored("copy", "value").await, "hidden text");
+    assert_eq!(fixture.stored("open", "shown").await, "my own");
 }

@@ -4,12 +4,12 @@ use super::*;
 use futures::future::join_all;
 use std::process::Command;
 
-pub async fn start(site: &Site, config: Value) -> Host {
+pub async fn start(fixture: &Fixture, config: Value) -> Host {
     Host::start_with_roles(
-        &site.cluster,
+        &fixture.cluster,
         &[
             &shipped("cloud-config", json!({})),
-            &site.controller(config),
+            &fixture.controller(config),
         ],
     )
     .await
@@ -33,50 +33,51 @@ pub fn file_in(data: &str, path: &str) -> String {
 
 #[tokio::test]
 async fn of_ten_configs_made_at_once_one_inits_and_all_share_one_ca() {
-    let site = Site::open(V1BETA1).await;
-    let mut controller = site.controller(json!({}));
+    let fixture = Fixture::open(V1BETA1).await;
+    let mut controller = fixture.controller(json!({}));
     controller["spec"]["limits"] = json!({"concurrency": 10});
     let host = Host::start_with_roles(
-        &site.cluster,
+        &fixture.cluster,
         &[&shipped("cloud-config", json!({})), &controller],
     )
     .await;
     let members = Vec::from_iter((0..10).map(|index| format!("etcd-{index}")));
-    join_all(members.iter().map(|name| site.member(name, builtin()))).await;
+    join_all(members.iter().map(|name| fixture.member(name, builtin()))).await;
 
     let ready = eventually(async || {
-        let configs = site.api(CONFIGS).list().await;
-        let is_settled = |it: &Value| {
-            is_ready(it) || condition(&it["status"], "Ready")["reason"] == "WaitingForInitLock"
+        let configs = fixture.api(CONFIGS).list().await;
+        let is_settled = |config: &Value| {
+            is_ready(config)
+                || condition(&config["status"], "Ready")["reason"] == "WaitingForInitLock"
         };
-        let ready = Vec::from_iter(
-            configs
-                .iter()
-                .filter(|it| is_ready(it))
-                .map(|it| name_of(it).to_owned()),
-        );
-        configs
-            .iter()
-            .all(is_settled)
-            .then_some(ready)
-            .ok_or_else(|| format!("the configs are {configs:?}"))
+        ensure(
+            configs.iter().all(is_settled),
+            format!("the configs are {configs:?}"),
+        )?;
+        let ready = configs.iter().filter(|config| is_ready(config));
+        Ok(ready
+            .map(|config| name_of(config).to_owned())
+            .collect::<Vec<_>>())
     })
     .await;
     let [first] = ready.as_slice() else {
         panic!("{ready:?} are ready")
     };
-    assert_eq!(names(&json!(site.api(SECRETS).list().await)), [first, CA]);
-    let lock = site.api(CONFIG_MAPS).get(LOCK).await.unwrap();
+    assert_eq!(
+        names(&json!(fixture.api(SECRETS).list().await)),
+        [first, CA]
+    );
+    let lock = fixture.api(CONFIG_MAPS).get(LOCK).await.unwrap();
     assert_eq!(
         lock["data"],
         json!({"lock-information": format!(r#"{{"machineName":"{first}-machine"}}"#)})
     );
 
-    site.initialize().await;
-    let certificate = site.value(CA, "tls.crt").await;
-    let key = site.value(CA, "tls.key").await;
+    fixture.initialize().await;
+    let certificate = fixture.value(CA, "tls.crt").await;
+    let key = fixture.value(CA, "tls.key").await;
     for name in &members {
-        let data = site.data(name).await;
+        let data = fixture.data(name).await;
         assert_eq!(data.contains("etcdadm init"), name == first);
         assert_eq!(
             data.contains(&format!("etcdadm join {JOIN_ADDRESS}")),
@@ -85,23 +86,24 @@ async fn of_ten_configs_made_at_once_one_inits_and_all_share_one_ca() {
         assert_eq!(file_in(&data, "/etc/etcd/pki/ca.crt"), certificate);
         assert_eq!(file_in(&data, "/etc/etcd/pki/ca.key"), key);
     }
-    site.api(CONFIG_MAPS).wait_until_gone(LOCK).await;
+    fixture.api(CONFIG_MAPS).wait_until_gone(LOCK).await;
     host.assert_no_failures();
-    site.assert_nothing_leaked(host, &["etcdadm init", "etcdadm join"])
+    fixture
+        .assert_nothing_leaked(host, &["etcdadm init", "etcdadm join"])
         .await;
 }
 
 #[tokio::test]
 async fn openssl_reads_the_ca_as_rsa_in_pkcs1_and_the_cluster_owns_it() {
-    let site = Site::open(V1BETA2).await;
-    let _host = start(&site, json!({})).await;
-    site.member("a", builtin()).await;
-    site.data("a").await;
+    let fixture = Fixture::open(V1BETA2).await;
+    let _host = start(&fixture, json!({})).await;
+    fixture.member("a", builtin()).await;
+    fixture.data("a").await;
 
     let folder = Folder::with(&[]);
-    let key = site.value(CA, "tls.key").await;
+    let key = fixture.value(CA, "tls.key").await;
     folder.write("key", &key);
-    folder.write("crt", site.value(CA, "tls.crt").await);
+    folder.write("crt", fixture.value(CA, "tls.crt").await);
     let openssl = |line: &str| {
         stdout_of(
             Command::new("openssl")
@@ -141,26 +143,26 @@ async fn openssl_reads_the_ca_as_rsa_in_pkcs1_and_the_cluster_owns_it() {
         &["will not expire"],
     );
 
-    let cluster = site.api(clusters(V1BETA2)).get("main").await.unwrap();
+    let cluster = fixture.api(clusters(V1BETA2)).get("main").await.unwrap();
     let owners = json!([{
         "apiVersion": V1BETA2,
         "kind": "Cluster",
         "name": "main",
         "uid": cluster["metadata"]["uid"],
     }]);
-    let config = site.api(CONFIGS).get("a").await.unwrap();
+    let config = fixture.api(CONFIGS).get("a").await.unwrap();
     for (kind, name, owners) in [
         (SECRETS, CA, &owners),
         (CONFIG_MAPS, LOCK, &owners),
-        (SECRETS, "a", &owned_by(&config, true)),
+        (SECRETS, "a", &controlled_by(&config)),
     ] {
-        let metadata = site.api(kind).get(name).await.unwrap()["metadata"].take();
+        let metadata = fixture.api(kind).get(name).await.unwrap()["metadata"].take();
         assert_eq!(
             (&metadata["ownerReferences"], &metadata["labels"]),
             (owners, &json!({CLUSTER_LABEL: "main"}))
         );
     }
-    let secret = site.api(SECRETS).get("a").await.unwrap();
+    let secret = fixture.api(SECRETS).get("a").await.unwrap();
     assert_eq!(secret["type"], "cluster.x-k8s.io/secret");
     assert_eq!(
         Vec::from_iter(secret["data"].as_object().unwrap().keys()),
@@ -170,26 +172,28 @@ async fn openssl_reads_the_ca_as_rsa_in_pkcs1_and_the_cluster_owns_it() {
 
 #[tokio::test]
 async fn the_lock_passes_on_when_its_holder_is_deleted() {
-    let site = Site::open(V1BETA2).await;
-    let host = start(&site, json!({})).await;
-    site.member("a", builtin()).await;
-    let first = site.data("a").await;
-    site.member("b", builtin()).await;
-    site.has_no_data("b", "WaitingForInitLock", "Machine a-machine")
+    let fixture = Fixture::open(V1BETA2).await;
+    let host = start(&fixture, json!({})).await;
+    fixture.member("a", builtin()).await;
+    let first = fixture.data("a").await;
+    fixture.member("b", builtin()).await;
+    fixture
+        .has_no_data("b", "WaitingForInitLock", "Machine a-machine")
         .await;
 
-    site.api(machines(V1BETA2)).delete("a-machine").await;
-    site.has_no_data("b", "WaitingForJoinAddress", "delete EtcdadmConfig a")
+    fixture.api(machines(V1BETA2)).delete("a-machine").await;
+    fixture
+        .has_no_data("b", "WaitingForJoinAddress", "delete EtcdadmConfig a")
         .await;
     // Cluster API deletes a Machine's config with it.
-    site.api(CONFIGS).delete("a").await;
-    let second = site.data("b").await;
+    fixture.api(CONFIGS).delete("a").await;
+    let second = fixture.data("b").await;
     assert_contains(&second, &["etcdadm init"]);
     assert_eq!(
         file_in(&second, "/etc/etcd/pki/ca.key"),
         file_in(&first, "/etc/etcd/pki/ca.key")
     );
-    let lock = site.api(CONFIG_MAPS).get(LOCK).await.unwrap();
+    let lock = fixture.api(CONFIG_MAPS).get(LOCK).await.unwrap();
     assert_contains(text(&lock["data"]["lock-information"]), &["b-machine"]);
     host.assert_no_failures();
 }
@@ -197,74 +201,82 @@ async fn the_lock_passes_on_when_its_holder_is_deleted() {
 /// Neither a pause nor an invalid spec is polled, so only a watch can end them.
 #[tokio::test]
 async fn a_config_goes_on_when_its_cluster_is_unpaused_and_when_its_spec_is_mended() {
-    let site = Site::open(V1BETA1).await;
+    let fixture = Fixture::open(V1BETA1).await;
     let pause = async |paused| {
-        site.api(clusters(V1BETA1))
+        fixture
+            .api(clusters(V1BETA1))
             .patch("main", json!({"spec": {"paused": paused}}))
             .await
     };
     pause(true).await;
-    site.member("a", json!({"spec": {}})).await;
-    let host = start(&site, json!({})).await;
+    fixture.member("a", json!({"spec": {}})).await;
+    let host = start(&fixture, json!({})).await;
     host.log
-        .wait_for(&line("reconcile finished").object(&site.namespace, "a"))
+        .wait_for(&line("reconcile finished").object(&fixture.namespace, "a"))
         .await;
     assert_eq!(
-        site.api(CONFIGS).get("a").await.unwrap().get("status"),
+        fixture.api(CONFIGS).get("a").await.unwrap().get("status"),
         None
     );
 
     pause(false).await;
-    site.has_no_data("a", "InvalidSpec", "spec.etcdadmBuiltin")
+    fixture
+        .has_no_data("a", "InvalidSpec", "spec.etcdadmBuiltin")
         .await;
-    site.api(CONFIGS)
+    fixture
+        .api(CONFIGS)
         .patch(
             "a",
             json!({"spec": {"etcdadmInstallCommands": ["install-etcdadm"]}}),
         )
         .await;
-    assert_contains(&site.data("a").await, &["install-etcdadm"]);
+    assert_contains(&fixture.data("a").await, &["install-etcdadm"]);
 }
 
 #[tokio::test]
 async fn data_over_the_budget_gives_a_condition_until_the_budget_is_raised() {
-    let site = Site::open(V1BETA1).await;
-    let host = start(&site, json!({"maxDataBytes": 16384})).await;
+    let fixture = Fixture::open(V1BETA1).await;
+    let host = start(&fixture, json!({"maxDataBytes": 16384})).await;
     let file = json!({"path": "/etc/large", "content": "x".repeat(16384)});
-    site.member(
-        "large",
-        merge(builtin(), json!({"spec": {"files": [file]}})),
-    )
-    .await;
-    site.has_no_data("large", "DataTooLarge", "maxDataBytes is 16384")
+    fixture
+        .member(
+            "large",
+            merge(builtin(), json!({"spec": {"files": [file]}})),
+        )
+        .await;
+    fixture
+        .has_no_data("large", "DataTooLarge", "maxDataBytes is 16384")
         .await;
 
     // The next retry is later than this wait ends, so it also shows that the status is watched.
-    site.set_initialized_condition().await;
-    site.has_no_data("large", "WaitingForJoinAddress", "main-etcd-init")
+    fixture.set_initialized_condition().await;
+    fixture
+        .has_no_data("large", "WaitingForJoinAddress", "main-etcd-init")
         .await;
-    site.publish_address().await;
-    site.member("small", builtin()).await;
-    assert!(site.data("small").await.len() <= 16384);
-    site.has_no_data("large", "DataTooLarge", "maxDataBytes is 16384")
+    fixture.publish_address().await;
+    fixture.member("small", builtin()).await;
+    assert!(fixture.data("small").await.len() <= 16384);
+    fixture
+        .has_no_data("large", "DataTooLarge", "maxDataBytes is 16384")
         .await;
 
-    host.swap(&site.controller(json!({"maxDataBytes": 65536})))
+    host.swap(&fixture.controller(json!({"maxDataBytes": 65536})))
         .await;
     assert_eq!(
-        file_in(&site.data("large").await, "/etc/large").len(),
+        file_in(&fixture.data("large").await, "/etc/large").len(),
         16384
     );
 }
 
 #[tokio::test]
 async fn values_from_secrets_reach_the_machine_and_nothing_else() {
-    let site = Site::open(V1BETA1).await;
+    let fixture = Fixture::open(V1BETA1).await;
     let values = json!({"file": "text from a Secret", "hash": "hash-from-a-secret"});
-    site.api(SECRETS)
+    fixture
+        .api(SECRETS)
         .create("extra", json!({"stringData": values}))
         .await;
-    let granted = site.controller(json!({}));
+    let granted = fixture.controller(json!({}));
     let mut narrowed = granted.clone();
     let is_for_any_secret =
         |rule: &Value| rule["resources"] == json!(["secrets"]) && rule["names"].is_null();
@@ -273,7 +285,7 @@ async fn values_from_secrets_reach_the_machine_and_nothing_else() {
         .unwrap()
         .retain(|rule| !is_for_any_secret(rule));
     let host = Host::start_with_roles(
-        &site.cluster,
+        &fixture.cluster,
         &[&shipped("cloud-config", json!({})), &narrowed],
     )
     .await;
@@ -284,41 +296,45 @@ async fn values_from_secrets_reach_the_machine_and_nothing_else() {
         "users": [{"name": "ops", "passwdFrom": from("hash")}],
         "postEtcdadmCommands": ["run-afterwards"],
     });
-    site.member("a", merge(builtin(), json!({"spec": spec})))
+    fixture
+        .member("a", merge(builtin(), json!({"spec": spec})))
         .await;
-    site.has_no_data("a", "SecretNotGranted", "spec.files[0].contentFrom")
+    fixture
+        .has_no_data("a", "SecretNotGranted", "spec.files[0].contentFrom")
         .await;
-    site.member("plain", builtin()).await;
-    site.data("plain").await;
+    fixture.member("plain", builtin()).await;
+    fixture.data("plain").await;
 
-    site.initialize().await;
+    fixture.initialize().await;
     host.swap(&granted).await;
-    let data = site.data("a").await;
+    let data = fixture.data("a").await;
     assert_eq!(file_in(&data, "/etc/extra"), "text from a Secret");
     assert_contains(&data, &["hash-from-a-secret", "run-afterwards"]);
-    site.assert_nothing_leaked(host, &["text from a Secret", "hash-from-a-secret"])
+    fixture
+        .assert_nothing_leaked(host, &["text from a Secret", "hash-from-a-secret"])
         .await;
 }
 
 #[tokio::test]
 async fn a_leftover_secret_is_replaced_unless_another_object_controls_it() {
-    let site = Site::open(V1BETA1).await;
-    let other = site.api(CONFIG_MAPS).create("other", json!({})).await;
+    let fixture = Fixture::open(V1BETA1).await;
+    let other = fixture.api(CONFIG_MAPS).create("other", json!({})).await;
     let leftover = json!({"type": "cluster.x-k8s.io/secret", "stringData": {"value": "old"}});
     let taken = merge(
         leftover.clone(),
-        json!({"metadata": {"ownerReferences": owned_by(&other, true)}}),
+        json!({"metadata": {"ownerReferences": controlled_by(&other)}}),
     );
-    let taken = site.api(SECRETS).create("taken", taken).await;
-    site.api(SECRETS).create("free", leftover).await;
-    let host = start(&site, json!({})).await;
+    let taken = fixture.api(SECRETS).create("taken", taken).await;
+    fixture.api(SECRETS).create("free", leftover).await;
+    let host = start(&fixture, json!({})).await;
 
-    site.member("free", builtin()).await;
-    assert_contains(&site.data("free").await, &["etcdadm init"]);
-    site.initialize().await;
-    site.member("taken", builtin()).await;
-    site.held_up("taken", "SecretConflict", "ConfigMap other")
+    fixture.member("free", builtin()).await;
+    assert_contains(&fixture.data("free").await, &["etcdadm init"]);
+    fixture.initialize().await;
+    fixture.member("taken", builtin()).await;
+    fixture
+        .held_up("taken", "SecretConflict", "ConfigMap other")
         .await;
-    assert_eq!(site.api(SECRETS).get("taken").await, Some(taken));
+    assert_eq!(fixture.api(SECRETS).get("taken").await, Some(taken));
     host.assert_no_failures();
 }

@@ -8,19 +8,20 @@ use crate::support::crash::{assert_every_crash_ends_alike, comparable};
 async fn one_member_inits_and_one_joins_with_the_same_ca_wherever_the_host_is_killed() {
     let renderer = shipped("cloud-config", json!({}));
     assert_every_crash_ends_alike(8, async |run| {
-        let site = Site::open(V1BETA1).await;
+        let fixture = Fixture::open(V1BETA1).await;
         let flow = async {
-            site.member("a", builtin()).await;
-            site.data("a").await;
-            site.member("b", builtin()).await;
-            site.has_no_data("b", "WaitingForInitLock", "a-machine")
+            fixture.member("a", builtin()).await;
+            fixture.data("a").await;
+            fixture.member("b", builtin()).await;
+            fixture
+                .has_no_data("b", "WaitingForInitLock", "a-machine")
                 .await;
-            site.initialize().await;
-            site.data("b").await;
+            fixture.initialize().await;
+            fixture.data("b").await;
         };
         run.during(
-            &site.cluster,
-            &[&renderer, &site.controller(json!({}))],
+            &fixture.cluster,
+            &[&renderer, &fixture.controller(json!({}))],
             &[],
             flow,
         )
@@ -28,23 +29,23 @@ async fn one_member_inits_and_one_joins_with_the_same_ca_wherever_the_host_is_ki
 
         let mut state = Vec::new();
         for name in ["a", "b"] {
-            let data = site.data(name).await;
+            let data = fixture.data(name).await;
             assert_eq!(
                 file_in(&data, "/etc/etcd/pki/ca.crt"),
-                site.value(CA, "tls.crt").await
+                fixture.value(CA, "tls.crt").await
             );
             assert_eq!(
                 file_in(&data, "/etc/etcd/pki/ca.key"),
-                site.value(CA, "tls.key").await
+                fixture.value(CA, "tls.key").await
             );
             state.push(serde_saphyr::from_str::<Value>(&data).unwrap());
         }
         for kind in [CONFIGS, SECRETS, CONFIG_MAPS] {
-            state.extend(site.api(kind).list().await);
+            state.extend(fixture.api(kind).list().await);
         }
         comparable(
             json!(state),
-            &[&site.namespace],
+            &[&fixture.namespace],
             &["tls.crt", "tls.key", "value", "content"],
         )
     })

@@ -9,23 +9,27 @@ use super::*;
 async fn a_new_machine_joins_wherever_the_clusters_status_tells_of_etcd() {
     let initialized = json!({"conditions": [{"type": "ManagedEtcdInitialized", "status": "True"}]});
     let check = async |api_version, status: Value, sign| {
-        let site = Site::open(api_version).await;
-        site.api(clusters(api_version))
+        let fixture = Fixture::open(api_version).await;
+        fixture
+            .api(clusters(api_version))
             .patch("main/status", json!({"status": status}))
             .await;
-        site.api(SECRETS)
+        fixture
+            .api(SECRETS)
             .create(
                 CA,
                 json!({"stringData": {"tls.crt": "certificate", "tls.key": "key"}}),
             )
             .await;
-        site.member("new", builtin()).await;
-        let host = start(&site, json!({})).await;
-        site.has_no_data("new", "WaitingForJoinAddress", sign).await;
+        fixture.member("new", builtin()).await;
+        let host = start(&fixture, json!({})).await;
+        fixture
+            .has_no_data("new", "WaitingForJoinAddress", sign)
+            .await;
 
-        site.initialize().await;
+        fixture.initialize().await;
         assert_contains(
-            &site.data("new").await,
+            &fixture.data("new").await,
             &[&format!("etcdadm join {JOIN_ADDRESS}")],
         );
         host.assert_no_failures();
@@ -47,31 +51,35 @@ async fn a_new_machine_joins_wherever_the_clusters_status_tells_of_etcd() {
 /// `clusterctl move` and a restore make each object anew, with its spec and no status.
 #[tokio::test]
 async fn after_a_restore_no_machine_inits_and_no_ca_is_made() {
-    let site = Site::open(V1BETA1).await;
-    site.member("old", builtin()).await;
+    let fixture = Fixture::open(V1BETA1).await;
+    fixture.member("old", builtin()).await;
     let booted = json!({"spec": {"bootstrap": {"dataSecretName": "old"}}});
-    site.api(machines(V1BETA1))
+    fixture
+        .api(machines(V1BETA1))
         .patch("old-machine", booted)
         .await;
-    site.member("new", builtin()).await;
+    fixture.member("new", builtin()).await;
     let stale = json!({"data": {"lock-information": r#"{"machineName":"replaced-long-ago"}"#}});
-    site.api(CONFIG_MAPS).create(LOCK, stale).await;
-    let host = start(&site, json!({})).await;
+    fixture.api(CONFIG_MAPS).create(LOCK, stale).await;
+    let host = start(&fixture, json!({})).await;
     for name in ["old", "new"] {
-        site.has_no_data(
-            name,
-            "WaitingForJoinAddress",
-            "Machine old-machine has had bootstrap data",
-        )
-        .await;
+        fixture
+            .has_no_data(
+                name,
+                "WaitingForJoinAddress",
+                "Machine old-machine has had bootstrap data",
+            )
+            .await;
     }
 
-    site.publish_address().await;
-    site.has_no_data("new", "WaitingForCertificateAuthority", "restore it")
+    fixture.publish_address().await;
+    fixture
+        .has_no_data("new", "WaitingForCertificateAuthority", "restore it")
         .await;
-    assert_eq!(site.api(SECRETS).get(CA).await, None);
+    assert_eq!(fixture.api(SECRETS).get(CA).await, None);
 
-    site.api(SECRETS)
+    fixture
+        .api(SECRETS)
         .create(
             CA,
             json!({"stringData": {"tls.crt": "certificate", "tls.key": "key"}}),
@@ -79,7 +87,7 @@ async fn after_a_restore_no_machine_inits_and_no_ca_is_made() {
         .await;
     for name in ["old", "new"] {
         assert_contains(
-            &site.data(name).await,
+            &fixture.data(name).await,
             &[&format!("etcdadm join {JOIN_ADDRESS}")],
         );
     }
@@ -88,10 +96,10 @@ async fn after_a_restore_no_machine_inits_and_no_ca_is_made() {
 
 #[tokio::test]
 async fn a_join_secret_that_the_grants_hide_does_not_look_absent() {
-    let site = Site::open(V1BETA1).await;
-    site.publish_address().await;
-    site.member("new", builtin()).await;
-    let mut controller = site.controller(json!({}));
+    let fixture = Fixture::open(V1BETA1).await;
+    fixture.publish_address().await;
+    fixture.member("new", builtin()).await;
+    let mut controller = fixture.controller(json!({}));
     for rule in controller["spec"]["grants"]["kube"].as_array_mut().unwrap() {
         let covers_it = rule["names"].is_null() || rule["names"] == json!(["*-etcd-init"]);
         if rule["resources"] == json!(["secrets"]) && covers_it {
@@ -99,9 +107,9 @@ async fn a_join_secret_that_the_grants_hide_does_not_look_absent() {
         }
     }
     let _host = Host::start_with_roles(
-        &site.cluster,
+        &fixture.cluster,
         &[&shipped("cloud-config", json!({})), &controller],
     )
     .await;
-    site.has_no_data("new", "RequestFailed", "Denied").await;
+    fixture.has_no_data("new", "RequestFailed", "Denied").await;
 }

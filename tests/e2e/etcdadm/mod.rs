@@ -26,13 +26,13 @@ const LOCK: &str = "main-etcd-lock";
 const JOIN_ADDRESS: &str = "https://10.0.0.1:2379";
 
 /// A namespace with the Cluster `main`. Config `a` belongs to Machine `a-machine`, and so on.
-struct Site {
+struct Fixture {
     cluster: Cluster,
     namespace: String,
     api_version: &'static str,
 }
 
-impl Site {
+impl Fixture {
     /// On the shared API server, with CRDs that accept anything.
     async fn open(api_version: &'static str) -> Self {
         let cluster = Cluster::shared().await;
@@ -46,15 +46,16 @@ impl Site {
     }
 
     async fn on(cluster: Cluster, api_version: &'static str) -> Self {
-        let site = Self {
+        let fixture = Self {
             namespace: cluster.namespace().await,
             cluster,
             api_version,
         };
-        site.api(clusters(api_version))
+        fixture
+            .api(clusters(api_version))
             .create("main", json!({"spec": {"paused": false}}))
             .await;
-        site
+        fixture
     }
 
     fn api(&self, kind: Kind) -> Api {
@@ -89,7 +90,7 @@ impl Site {
             .api(machines(self.api_version))
             .create(&format!("{name}-machine"), machine)
             .await;
-        let owned = json!({"metadata": {"ownerReferences": owned_by(&machine, true)}});
+        let owned = json!({"metadata": {"ownerReferences": controlled_by(&machine)}});
         self.api(CONFIGS).create(name, merge(config, owned)).await;
     }
 
@@ -149,7 +150,7 @@ impl Site {
         let both = |config: &Value| {
             ["Ready", "DataSecretAvailable"]
                 .iter()
-                .all(|it| says_so(condition(&config["status"], it)))
+                .all(|kind| says_so(condition(&config["status"], kind)))
         };
         self.api(CONFIGS).wait_for(name, both).await
     }
@@ -166,13 +167,8 @@ impl Site {
     async fn assert_nothing_leaked(&self, mut host: Host, texts: &[&str]) {
         host.terminate();
         host.exit_status().await;
-        let statuses = Vec::from_iter(
-            self.api(CONFIGS)
-                .list()
-                .await
-                .into_iter()
-                .map(|mut it| it["status"].take()),
-        );
+        let configs = self.api(CONFIGS).list().await;
+        let statuses: Vec<_> = configs.iter().map(|config| &config["status"]).collect();
         let public = json!([
             host.log.all(&Line::default()),
             self.api(EVENTS).list().await,

@@ -23,29 +23,30 @@ fn asking_for(renderer: &str) -> Value {
 
 #[tokio::test]
 async fn a_swapped_renderer_serves_new_configs_and_leaves_ready_ones_alone() {
-    let site = Site::open(V1BETA1).await;
+    let fixture = Fixture::open(V1BETA1).await;
     let host = Host::start_with_roles(
-        &site.cluster,
-        &[&site.controller(json!({"renderers": {"cloud-config": "own"}}))],
+        &fixture.cluster,
+        &[&fixture.controller(json!({"renderers": {"cloud-config": "own"}}))],
     )
     .await;
-    site.member("a", builtin()).await;
-    site.has_no_data("a", "RenderFailed", "the renderer own is not running")
+    fixture.member("a", builtin()).await;
+    fixture
+        .has_no_data("a", "RenderFailed", "the renderer own is not running")
         .await;
     host.swap(&merge(
         shipped("cloud-config", json!({})),
         json!({"metadata": {"name": "own"}}),
     ))
     .await;
-    let first = site.data("a").await;
+    let first = fixture.data("a").await;
     assert_contains(&first, &["#cloud-config"]);
 
     host.swap(&faulty("own", "none")).await;
-    site.initialize().await;
-    site.member("b", builtin()).await;
-    let input: Value = serde_json::from_str(&site.data("b").await).unwrap();
+    fixture.initialize().await;
+    fixture.member("b", builtin()).await;
+    let input: Value = serde_json::from_str(&fixture.data("b").await).unwrap();
     assert_eq!([&input["role"], &input["hostname"]], ["join", "b-machine"]);
-    assert_eq!(site.data("a").await, first);
+    assert_eq!(fixture.data("a").await, first);
     assert_eq!(
         host.log
             .count(&line("revision is running").plugin("etcdadm-bootstrap")),
@@ -55,8 +56,8 @@ async fn a_swapped_renderer_serves_new_configs_and_leaves_ready_ones_alone() {
 
 #[tokio::test]
 async fn the_annotation_picks_a_renderer_only_among_those_granted() {
-    let site = Site::open(V1BETA1).await;
-    let mut controller = site.controller(json!({"extraRenderers": ["ignition", "withheld"]}));
+    let fixture = Fixture::open(V1BETA1).await;
+    let mut controller = fixture.controller(json!({"extraRenderers": ["ignition", "withheld"]}));
     let granted = controller["spec"]["grants"]["render"][0]["renderers"]
         .as_array_mut()
         .unwrap();
@@ -67,31 +68,34 @@ async fn the_annotation_picks_a_renderer_only_among_those_granted() {
         &faulty("unlisted", "none"),
     ];
     let _host =
-        Host::start_with_roles(&site.cluster, &[&plugins[..], &[&controller]].concat()).await;
+        Host::start_with_roles(&fixture.cluster, &[&plugins[..], &[&controller]].concat()).await;
 
-    site.member("a", asking_for("ignition")).await;
-    let ignition: Value = serde_json::from_str(&site.data("a").await).unwrap();
+    fixture.member("a", asking_for("ignition")).await;
+    let ignition: Value = serde_json::from_str(&fixture.data("a").await).unwrap();
     assert!(text(&ignition["ignition"]["version"]).starts_with("3."));
-    assert_eq!(site.value("a", "format").await, "ignition");
+    assert_eq!(fixture.value("a", "format").await, "ignition");
 
-    site.initialize().await;
+    fixture.initialize().await;
     for (renderer, hint) in [
         ("unlisted", "extraRenderers"),
         ("withheld", "grants do not allow"),
     ] {
-        site.member(renderer, asking_for(renderer)).await;
-        site.has_no_data(renderer, "RendererNotGranted", hint).await;
+        fixture.member(renderer, asking_for(renderer)).await;
+        fixture
+            .has_no_data(renderer, "RendererNotGranted", hint)
+            .await;
     }
 }
 
 #[tokio::test]
 async fn a_misbehaving_renderer_gives_a_condition_no_secret_and_no_leak() {
-    let site = Site::open(V1BETA1).await;
+    let fixture = Fixture::open(V1BETA1).await;
     let login = json!({"username": "mirror-user", "password": "mirror-password"});
-    site.api(SECRETS)
+    fixture
+        .api(SECRETS)
         .create("registry-credentials", json!({"stringData": login}))
         .await;
-    let host = Host::start_with_roles(&site.cluster, &[&site.controller(json!({}))]).await;
+    let host = Host::start_with_roles(&fixture.cluster, &[&fixture.controller(json!({}))]).await;
     host.folder.put(&plugin(
         "cloud-config",
         dist("test-guests/nosy-renderer.wasm"),
@@ -108,20 +112,22 @@ async fn a_misbehaving_renderer_gives_a_condition_no_secret_and_no_leak() {
             "a renderer may import no capability",
         ],
     );
-    site.member(
-        "a",
-        merge(
-            builtin(),
-            json!({"spec": {"registryMirror": {"endpoint": "mirror.test"}}}),
-        ),
-    )
-    .await;
-    site.has_no_data(
-        "a",
-        "RenderFailed",
-        "the renderer cloud-config is not running",
-    )
-    .await;
+    fixture
+        .member(
+            "a",
+            merge(
+                builtin(),
+                json!({"spec": {"registryMirror": {"endpoint": "mirror.test"}}}),
+            ),
+        )
+        .await;
+    fixture
+        .has_no_data(
+            "a",
+            "RenderFailed",
+            "the renderer cloud-config is not running",
+        )
+        .await;
 
     for (fault, cause) in [
         ("trap", "trapped"),
@@ -129,14 +135,15 @@ async fn a_misbehaving_renderer_gives_a_condition_no_secret_and_no_leak() {
         ("quote", "gave InvalidInput at \"/ca\""),
     ] {
         host.swap(&faulty("cloud-config", fault)).await;
-        site.has_no_data("a", "RenderFailed", cause).await;
+        fixture.has_no_data("a", "RenderFailed", cause).await;
     }
 
     // This shows that the renderer did see what must not leak.
     host.swap(&faulty("cloud-config", "none")).await;
-    let input: Value = serde_json::from_str(&site.data("a").await).unwrap();
-    assert_eq!(input["ca"]["key"], site.value(CA, "tls.key").await);
+    let input: Value = serde_json::from_str(&fixture.data("a").await).unwrap();
+    assert_eq!(input["ca"]["key"], fixture.value(CA, "tls.key").await);
     assert_eq!(input["registryMirror"]["credentials"], login);
-    site.assert_nothing_leaked(host, &["mirror-user", "mirror-password", "mirror.test"])
+    fixture
+        .assert_nothing_leaked(host, &["mirror-user", "mirror-password", "mirror.test"])
         .await;
 }

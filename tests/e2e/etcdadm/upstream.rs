@@ -10,12 +10,7 @@ const SAMPLES: [(&str, &str); 3] = [
 ];
 
 fn read(file: &str) -> Value {
-    let folder = std::env::var("OARLOCK_UPSTREAM")
-        .expect("set OARLOCK_UPSTREAM to the folder of upstream files");
-    serde_saphyr::from_str(
-        &std::fs::read_to_string(format!("{folder}/etcdadm/{file}.yaml")).unwrap(),
-    )
-    .unwrap()
+    read_yaml(&upstream_path(&format!("etcdadm/{file}.yaml")))
 }
 
 async fn samples_become_ready(api_version: &'static str, provider: &str, cluster_api: &str) {
@@ -29,24 +24,28 @@ async fn samples_become_ready(api_version: &'static str, provider: &str, cluster
             .install_crd(&read(&format!("crds/{kind}-{release}")))
             .await;
     }
-    let mut site = Site::on(cluster, api_version).await;
-    let mut controller = site.controller(json!({}));
+    let mut fixture = Fixture::on(cluster, api_version).await;
+    let mut controller = fixture.controller(json!({}));
     controller["spec"]["namespaces"] = json!([]);
     let renderers = ["cloud-config", "bottlerocket"].map(|name| shipped(name, json!({})));
-    let host =
-        Host::start_with_roles(&site.cluster, &[&renderers[0], &renderers[1], &controller]).await;
+    let host = Host::start_with_roles(
+        &fixture.cluster,
+        &[&renderers[0], &renderers[1], &controller],
+    )
+    .await;
 
     for (sample, part) in SAMPLES {
         let config =
             json!({"spec": read(&format!("samples/{sample}"))["spec"]["etcdadmConfigSpec"]});
-        site = Site::on(site.cluster, api_version).await;
-        site.member("first", config.clone()).await;
-        assert_contains(&site.data("first").await, &[part]);
-        site.member("second", config).await;
-        site.has_no_data("second", "WaitingForInitLock", "first-machine")
+        fixture = Fixture::on(fixture.cluster, api_version).await;
+        fixture.member("first", config.clone()).await;
+        assert_contains(&fixture.data("first").await, &[part]);
+        fixture.member("second", config).await;
+        fixture
+            .has_no_data("second", "WaitingForInitLock", "first-machine")
             .await;
-        site.initialize().await;
-        assert_contains(&site.data("second").await, &[part]);
+        fixture.initialize().await;
+        assert_contains(&fixture.data("second").await, &[part]);
     }
     host.assert_no_failures();
 }

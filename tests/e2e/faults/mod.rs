@@ -48,17 +48,7 @@ async fn rig(
     let probe = probe(&namespace);
     let host = spawn(kubeconfig, &probe, flags);
     host.log.wait_for(&line("revision is running")).await;
-    Rig {
-        primaries: cluster.api(SERVICE_ACCOUNTS, &namespace),
-        host,
-        cluster,
-        namespace,
-        probe,
-    }
-}
-
-fn kubeconfig_of(cluster: &Cluster) -> Value {
-    serde_saphyr::from_str(&std::fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap()
+    Rig::new(cluster, namespace, probe, host)
 }
 
 /// Waits until the probe's cache of ConfigMaps has just what the server has.
@@ -74,13 +64,10 @@ async fn wait_until_cache_is_current(rig: &Rig) {
         let [cached] = rig.values([calls.list()]).await;
         let cached = versions(&cached);
         let stored = versions(&json!(maps.list().await));
-        if cached == stored {
-            Ok(())
-        } else {
-            Err(format!(
-                "the cache has {cached:?}, and the server {stored:?}"
-            ))
-        }
+        ensure(
+            cached == stored,
+            format!("the cache has {cached:?}, and the server {stored:?}"),
+        )
     })
     .await;
 }

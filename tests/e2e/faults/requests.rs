@@ -114,14 +114,14 @@ async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_he
             (calls.get("created"), OK),
             (calls.delete("deleted"), UNAVAILABLE),
             (calls.get("deleted"), NOT_FOUND),
-            (calls.finalize("released", FINALIZER, false), UNAVAILABLE),
+            (calls.remove_finalizer("released", FINALIZER), UNAVAILABLE),
             (calls.get("released"), NOT_FOUND),
             (
                 calls.apply("applied", json!({"data": {"a": "b"}})),
                 UNAVAILABLE,
             ),
             (calls.get("applied"), OK),
-            (calls.finalize("held", FINALIZER, true), UNAVAILABLE),
+            (calls.add_finalizer("held", FINALIZER), UNAVAILABLE),
             (calls.get("held"), OK),
         ])
         .await;
@@ -134,7 +134,7 @@ async fn a_plugin_reads_a_write_whose_reply_was_lost_though_the_cache_has_not_he
         (calls.get("created"), OK),
         (calls.get("deleted"), NOT_FOUND),
         (calls.create("created", json!({})), "AlreadyExists"),
-        (calls.finalize("held", FINALIZER, false), OK),
+        (calls.remove_finalizer("held", FINALIZER), OK),
     ])
     .await;
     assert_eq!(
@@ -187,13 +187,7 @@ async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
     let probe = writer(watcher(&home));
     let host = spawn(&kubeconfig, &probe, &[]);
     host.log.wait_for(&line("revision is running")).await;
-    let rig = Rig {
-        primaries: cluster.api(SERVICE_ACCOUNTS, &home),
-        host,
-        cluster,
-        namespace: home,
-        probe,
-    };
+    let rig = Rig::new(cluster, home, probe, host);
     let maps = rig.api(CONFIG_MAPS);
     let calls = rig.calls(CONFIG_MAPS);
 
@@ -207,18 +201,14 @@ async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
             .await
             .unwrap()
             .status();
-        if status == 401 {
-            Ok(())
-        } else {
-            Err(format!("the old token still gets {status}"))
-        }
+        ensure(status == 401, format!("the old token still gets {status}"))
     })
     .await;
 
     rig.values([calls.create("at-the-first-try", json!({}))])
         .await;
     // Open watches outlive their token, so they are made to reconnect.
-    proxy.set_up(true);
+    proxy.reopen();
     maps.create("later", json!({})).await;
     wait_until_cache_is_current(&rig).await;
     assert_eq!(
@@ -233,10 +223,8 @@ async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
 #[tokio::test]
 async fn a_short_burst_of_one_event_gets_its_count() {
     let rig = Rig::start(|probe| probe.allow(EVENTS.rule(&["create"]))).await;
-    rig.values(
-        [(); 3].map(|()| record_event(json!({"reason": "Synced", "message": "all is well"}))),
-    )
-    .await;
+    let event = record_event(json!({"reason": "Synced", "message": "all is well"}));
+    rig.values([event.clone(), event.clone(), event]).await;
     eventually(async || match rig.api(EVENTS).list().await.as_slice() {
         [event] if event["series"]["count"] == 3 => Ok(()),
         events => Err(format!("the Events are {events:#?}")),

@@ -38,7 +38,7 @@ async fn wait_until_caught_up(rig: &Rig) {
 async fn hosts_catch_up_after_the_api_server_restarts() {
     let cluster = Cluster::private().await;
     let proxy = Proxy::to(&cluster).await;
-    let direct = kubeconfig_of(&cluster);
+    let direct = read_yaml(cluster.kubeconfig());
     // The second host is cut off until after the restart, so the server no longer has the events
     // that it missed.
     let cut_off = rig(
@@ -51,11 +51,11 @@ async fn hosts_catch_up_after_the_api_server_restarts() {
     let mut connected = rig(cluster, &direct, &[], watcher).await;
     populate(&connected).await;
     populate(&cut_off).await;
-    proxy.set_up(false);
+    proxy.shut();
     change_everything(&cut_off).await;
 
     connected.cluster.restart().await;
-    proxy.set_up(true);
+    proxy.reopen();
     change_everything(&connected).await;
     wait_until_caught_up(&connected).await;
     wait_until_caught_up(&cut_off).await;
@@ -68,11 +68,11 @@ async fn after_410_gone_a_new_list_finds_what_was_deleted_meanwhile() {
     for gone in [Fault::Status(410), Fault::ErrorEvent(410)] {
         let (rig, proxy) = proxied(&[], |probe| probe).await;
         populate(&rig).await;
-        proxy.set_up(false);
+        proxy.shut();
         change_everything(&rig).await;
         proxy.inject(1, WATCH, gone);
         proxy.inject(1, &["/serviceaccounts?", "watch=true"], gone);
-        proxy.set_up(true);
+        proxy.reopen();
         wait_until_caught_up(&rig).await;
         assert_eq!(proxy.count(LIST), 2, "{gone:?}");
     }
@@ -82,13 +82,13 @@ async fn after_410_gone_a_new_list_finds_what_was_deleted_meanwhile() {
 async fn a_list_whose_continue_token_expires_begins_again() {
     let (rig, proxy) = proxied(&[], |probe| probe).await;
     populate(&rig).await;
-    proxy.set_up(false);
+    proxy.shut();
     change_everything(&rig).await;
     proxy.inject(1, WATCH, Fault::ErrorEvent(410));
     proxy.inject(1, &["/configmaps?", "continue="], Fault::Status(410));
     // One page of the list that expires, and both of the next.
     proxy.inject(3, LIST, Fault::ShortPages);
-    proxy.set_up(true);
+    proxy.reopen();
     proxy.wait_until_all_have_hit().await;
     wait_until_caught_up(&rig).await;
     assert_eq!(proxy.count(&["/configmaps?", "continue="]), 2);
@@ -105,23 +105,10 @@ async fn a_silent_watch_reconnects_and_goes_on_where_it_was() {
     assert_eq!(proxy.count(LIST), 1);
 }
 
-fn gadget_crd(scope: &str) -> Value {
-    let schema = json!({
-        "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
-    });
-    let spec = json!({
-        "group": GADGETS.group(),
-        "names": {"kind": GADGETS.name, "plural": GADGETS.plural},
-        "scope": scope,
-        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-    });
-    json!({"metadata": {"name": format!("gadgets.{}", GADGETS.group())}, "spec": spec})
-}
-
 #[tokio::test]
 async fn a_plugin_outlasts_its_crd_and_a_swap_follows_it_to_another_scope() {
     let cluster = Cluster::shared().await;
-    let crd = gadget_crd("Namespaced");
+    let crd = GADGETS.crd("Namespaced");
     cluster.install_crd(&crd).await;
     let namespace = cluster.namespace().await;
     let probe = Probe::new("probe", &namespace).allow(GADGETS.rule(&["watch"]));
@@ -132,11 +119,7 @@ async fn a_plugin_outlasts_its_crd_and_a_swap_follows_it_to_another_scope() {
             let seen = reports(&host.log, &Line::default());
             let is_it =
                 |report: &Value| report["saw"]["metadata"]["uid"] == gadget["metadata"]["uid"];
-            if seen.iter().any(is_it) {
-                Ok(())
-            } else {
-                Err(format!("the probe saw {seen:?}"))
-            }
+            ensure(seen.iter().any(is_it), format!("the probe saw {seen:?}"))
         })
         .await;
     };
@@ -146,7 +129,7 @@ async fn a_plugin_outlasts_its_crd_and_a_swap_follows_it_to_another_scope() {
         cluster.global(CRDS).wait_until_gone(name_of(&crd)).await;
         log.wait_for(&line("watch failed").containing("watch", "gadgets"))
             .await;
-        cluster.install_crd(&gadget_crd(scope)).await;
+        cluster.install_crd(&GADGETS.crd(scope)).await;
     };
 
     let gadgets = cluster.api(GADGETS, &namespace);

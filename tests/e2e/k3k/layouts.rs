@@ -1,49 +1,49 @@
 //! Each layout from start to end: one member goes with the CA from the Secret, one with the CA from
 //! k3s.
 
-use super::site::{CLUSTER_SCOPED, CURRENT, Layout, NAMESPACED, Site, crd, is_held};
+use super::fixture::{CLUSTER_SCOPED, CURRENT, Fixture, Layout, NAMESPACED, crd, is_held};
 use crate::support::kind::PODS;
 use crate::support::*;
-use std::path::PathBuf;
 
-async fn scale_down_and_delete(site: Site) {
-    let mut etcd = site.start_servers(&[0, 1, 2]).await;
-    let host = site.run(&site.plugin(json!({})), Some(&etcd)).await;
+async fn scale_down_and_delete(fixture: Fixture) {
+    let mut etcd = fixture.start_servers(&[0, 1, 2]).await;
+    let host = fixture.run(&fixture.plugin(json!({})), Some(&etcd)).await;
     etcd.members[2].stop();
-    site.delete_and_wait(2).await;
-    site.assert_members(&etcd, &[0, 1]).await;
-    assert_eq!(site.k3s.server.connections(), 0);
+    fixture.delete_and_wait(2).await;
+    fixture.assert_members(&etcd, &[0, 1]).await;
+    assert_eq!(fixture.k3s.server.connections(), 0);
 
     // This member still runs, since one of two has no quorum.
-    host.swap(&site.plugin(json!({"caSources": ["endpoint"], "k3s": {"trust": "unverified"}})))
+    host.swap(&fixture.plugin(json!({"caSources": ["endpoint"], "k3s": {"trust": "unverified"}})))
         .await;
-    site.delete_and_wait(1).await;
+    fixture.delete_and_wait(1).await;
     etcd.members[1].stop();
-    site.assert_members(&etcd, &[0]).await;
-    assert_eq!(site.k3s.paths()[0], "/v1-k3s/server-bootstrap");
+    fixture.assert_members(&etcd, &[0]).await;
+    assert_eq!(fixture.k3s.paths()[0], "/v1-k3s/server-bootstrap");
 
-    site.wait_until_held(&[0]).await;
-    site.clusters().delete("my-demo").await;
-    site.api(PODS)
-        .wait_for(&site.pod(0), |pod| !is_held(pod))
+    fixture.wait_until_held(&[0]).await;
+    fixture.clusters().delete("my-demo").await;
+    fixture
+        .api(PODS)
+        .wait_for(&fixture.pod(0), |pod| !is_held(pod))
         .await;
-    site.assert_clean(&host).await;
+    fixture.assert_clean(&host).await;
 }
 
 async fn on_a_private_api_server(layout: Layout, crd: Value, spec: Value) {
     let cluster = Cluster::private().await;
     cluster.install_crd(&crd).await;
-    scale_down_and_delete(Site::create(cluster, layout, spec).await).await;
+    scale_down_and_delete(Fixture::create(cluster, layout, spec).await).await;
 }
 
 #[tokio::test]
 async fn the_current_layout_works_by_default() {
-    scale_down_and_delete(Site::shared(CURRENT).await).await;
+    scale_down_and_delete(Fixture::shared(CURRENT).await).await;
 }
 
 #[tokio::test]
 async fn the_namespaced_v1alpha1_layout_works() {
-    scale_down_and_delete(Site::shared(NAMESPACED).await).await;
+    scale_down_and_delete(Fixture::shared(NAMESPACED).await).await;
 }
 
 #[tokio::test]
@@ -55,12 +55,7 @@ mod upstream {
     use super::*;
 
     fn read(file: &str) -> Value {
-        let folder = std::env::var_os("OARLOCK_UPSTREAM")
-            .expect("set OARLOCK_UPSTREAM to the folder of upstream files");
-        serde_saphyr::from_str(
-            &std::fs::read_to_string(PathBuf::from(folder).join("k3k").join(file)).unwrap(),
-        )
-        .unwrap()
+        read_yaml(&upstream_path("k3k").join(file))
     }
 
     #[tokio::test]

@@ -6,9 +6,9 @@
 
 mod crashes;
 mod endpoint;
+mod fixture;
 mod forms;
 mod k3s;
 mod layouts;
 mod members;
 mod release;
-mod site;

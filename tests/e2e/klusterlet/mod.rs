@@ -25,22 +25,9 @@ const HUB: &str = "hub-kubeconfig-secret";
 const TOKEN: &str = "abcdef.s3cr3tt0k3n";
 
 fn small_crd() -> Value {
-    let version = json!({
-        "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
-        "schema": {
-            "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
-        },
-    });
-    let names = json!({"kind": KLUSTERLETS.name, "plural": KLUSTERLETS.plural});
-    json!({
-        "metadata": {"name": format!("klusterlets.{}", KLUSTERLETS.group())},
-        "spec": {
-            "group": KLUSTERLETS.group(),
-            "scope": "Cluster",
-            "names": names,
-            "versions": [version],
-        },
-    })
+    let mut crd = KLUSTERLETS.crd("Cluster");
+    crd["spec"]["versions"][0]["subresources"] = json!({"status": {}});
+    crd
 }
 
 fn controller(config: Value) -> Value {

@@ -80,7 +80,7 @@ impl Spoke {
     pub async fn register(&self, kubeconfig: &str) {
         let leaf = Ca::new("hub").issue(&["agent"]);
         let [kubeconfig, certificate, key] =
-            [kubeconfig, &leaf.certificate, &leaf.key].map(|it| BASE64_STANDARD.encode(it));
+            [kubeconfig, &leaf.certificate, &leaf.key].map(|value| BASE64_STANDARD.encode(value));
         self.secrets
             .apply(
                 HUB,
@@ -123,7 +123,8 @@ impl Spoke {
     }
 
     pub async fn wait_for_condition(&self, status: &str) -> Value {
-        let has_status = |it: &Value| condition(&it["status"], PROGRESSING)["status"] == status;
+        let has_status =
+            |klusterlet: &Value| condition(&klusterlet["status"], PROGRESSING)["status"] == status;
         condition(
             &self.klusterlets.wait_for(&self.name, has_status).await["status"],
             PROGRESSING,
@@ -196,10 +197,10 @@ impl Spoke {
         eventually(async || {
             let mut events = self.events.list().await;
             events.retain(|event| event["regarding"]["name"] == self.name);
-            let is_wanted = |it: &&Value| {
-                it["type"] == event_type
-                    && it["reason"] == reason
-                    && text(&it["note"]).contains(part)
+            let is_wanted = |event: &&Value| {
+                event["type"] == event_type
+                    && event["reason"] == reason
+                    && text(&event["note"]).contains(part)
             };
             let note = events
                 .iter()

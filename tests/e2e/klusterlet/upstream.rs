@@ -5,10 +5,7 @@ use super::registration::several_hubs;
 use super::*;
 
 fn read(file: &str) -> Value {
-    let folder = std::env::var("OARLOCK_UPSTREAM")
-        .expect("set OARLOCK_UPSTREAM to the folder of upstream files");
-    serde_saphyr::from_str(&std::fs::read_to_string(format!("{folder}/ocm/{file}")).unwrap())
-        .unwrap()
+    read_yaml(&upstream_path("ocm").join(file))
 }
 
 async fn works_with(crd: Value) -> (Cluster, Host) {

@@ -30,10 +30,13 @@ impl Guest<'_> {
             "needs": needs(),
         });
         let exports = r#"
-            (func $reconcile (param "request" string) (result string) (canon lift (core func $main "reconcile") OPTIONS))
+            (func $reconcile (param "request" string) (result string)
+                (canon lift (core func $main "reconcile") OPTIONS))
             (func $map (param "request" string) (result (result string (error string)))
                 (canon lift (core func $main "map") OPTIONS))
-            (instance $reconciler (export "describe" (func $describe)) (export "reconcile" (func $reconcile)))
+            (instance $reconciler
+                (export "describe" (func $describe))
+                (export "reconcile" (func $reconcile)))
             (instance $mapper (export "map" (func $map)))
             (export "oarlock:plugin/reconciler@0.1.0" (instance $reconciler))
             (export "oarlock:plugin/mapper@0.1.0" (instance $mapper))"#;
@@ -42,9 +45,12 @@ impl Guest<'_> {
 
     pub fn renderer(&self) -> Vec<u8> {
         let exports = r#"
-            (func $render (param "config" string) (param "input" string) (result (result (list u8) (error string)))
+            (func $render (param "config" string) (param "input" string)
+                (result (result (list u8) (error string)))
                 (canon lift (core func $main "render") OPTIONS))
-            (instance $formatter (export "describe" (func $describe)) (export "render" (func $render)))
+            (instance $formatter
+                (export "describe" (func $describe))
+                (export "render" (func $render)))
             (export "oarlock:plugin/formatter@0.1.0" (instance $formatter))"#;
         self.assemble(
             &json!({"name": "handmade", "version": "1", "format": "json"}),

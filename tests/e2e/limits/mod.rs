@@ -18,12 +18,12 @@ const TOO_LARGE: &str = "TooLarge";
 const INVALID: &str = "Invalid";
 
 /// A probe that is free to misbehave, and a healthy plugin in another namespace.
-struct Site {
+struct Fixture {
     rig: Rig,
     healthy: String,
 }
 
-impl Site {
+impl Fixture {
     async fn start(configure: impl FnOnce(Probe) -> Probe) -> Self {
         let rig = Rig::start(configure).await;
         let healthy = rig.cluster.namespace().await;
@@ -105,7 +105,7 @@ impl Site {
     }
 }
 
-impl Deref for Site {
+impl Deref for Fixture {
     type Target = Rig;
 
     fn deref(&self) -> &Rig {

@@ -22,7 +22,7 @@ fn instances(count: usize, module: &str) -> Vec<u8> {
 
 #[tokio::test]
 async fn a_module_or_description_past_a_limit_is_refused() {
-    let site = Site::start(|probe| probe).await;
+    let fixture = Fixture::start(|probe| probe).await;
     let mut enormous = with_items("");
     enormous.resize(64 * MIB + 1, 0);
     // Each becomes an image of 15 MB.
@@ -45,7 +45,7 @@ async fn a_module_or_description_past_a_limit_is_refused() {
         ),
     ];
     for (name, module, _) in &modules {
-        site.add(name, module, json!({}));
+        fixture.add(name, module, json!({}));
     }
     let watches = |count| json!({"watches": vec![watch(SERVICE_ACCOUNTS, json!({})); count]});
     let descriptions = [
@@ -58,80 +58,77 @@ async fn a_module_or_description_past_a_limit_is_refused() {
         ("restless", json!({"resyncMs": 999}), "at least 1000"),
     ];
     for (name, description, _) in &descriptions {
-        site.host
+        fixture
+            .host
             .folder
-            .put(&Probe::new(name, &site.namespace).describe(description.clone()));
+            .put(&Probe::new(name, &fixture.namespace).describe(description.clone()));
     }
     let causes = modules.map(|(name, _, cause)| (name, cause));
     for (name, cause) in causes
         .into_iter()
         .chain(descriptions.map(|(name, _, cause)| (name, cause)))
     {
-        assert_contains(&site.refusal(name).await, &[cause]);
+        assert_contains(&fixture.refusal(name).await, &[cause]);
     }
-    site.host
-        .swap(&Probe::new("watchful", &site.namespace).describe(watches(32)))
+    fixture
+        .host
+        .swap(&Probe::new("watchful", &fixture.namespace).describe(watches(32)))
         .await;
-    site.assert_unharmed(192).await;
+    fixture.assert_unharmed(192).await;
 }
 
 /// The host's child, once that has set its limit of 2 GiB.
 fn compiler_of(host: &Host) -> Option<Pid> {
-    std::fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .find_map(|process| {
-            let read = |name| std::fs::read_to_string(process.path().join(name)).ok();
-            read("status").filter(|status| status.contains(&format!("PPid:\t{}\n", host.id())))?;
-            read("limits")?
-                .lines()
-                .find(|line| line.starts_with("Max data size") && line.contains(" 2147483648 "))?;
-            Pid::from_raw(process.file_name().to_str()?.parse().ok()?)
-        })
+    let parent = format!("PPid:\t{}\n", host.id());
+    let is_limit = |line: &str| line.starts_with("Max data size") && line.contains(" 2147483648 ");
+    for process in std::fs::read_dir("/proc").unwrap().flatten() {
+        // A process may end at any moment.
+        let read = |name| std::fs::read_to_string(process.path().join(name)).unwrap_or_default();
+        if read("status").contains(&parent) && read("limits").lines().any(is_limit) {
+            return Pid::from_raw(process.file_name().to_str()?.parse().ok()?);
+        }
+    }
+    None
 }
 
 #[tokio::test]
 async fn a_compilation_that_never_ends_holds_up_nobody_and_ends_with_its_plugin() {
-    let site = Site::start(|probe| probe).await;
+    let fixture = Fixture::start(|probe| probe).await;
     // The namespace's name keeps each module out of the shared compile cache.
     let unique = format!(
         "(core module (memory 1) (data (i32.const 0) {:?}))",
-        site.namespace
+        fixture.namespace
     );
-    let function = "(func (export \"f#\") (param i32) (result i32) (loop (br_if 0 (local.get 0))) (local.get 0))";
+    let function = "(func (export \"f#\") (param i32) (result i32) \
+                    (loop (br_if 0 (local.get 0))) (local.get 0))";
     let functions: String = (0..20_000)
         .map(|index| function.replace('#', &index.to_string()))
         .collect();
-    site.add(
+    fixture.add(
         "slow",
         &with_items(&format!("{unique} (core module {functions})")),
         json!({}),
     );
-    let compiler =
-        eventually(async || compiler_of(&site.host).ok_or_else(|| "no compiler runs".to_owned()))
-            .await;
+    let compiler = eventually(async || {
+        compiler_of(&fixture.host).ok_or_else(|| "no compiler runs".to_owned())
+    })
+    .await;
     // Stopped, it is as slow as can be and takes no processor from other tests.
     kill_process(compiler, Signal::STOP).unwrap();
 
-    site.add("quick", &with_items(&unique), json!({}));
-    site.host
+    fixture.add("quick", &with_items(&unique), json!({}));
+    fixture
+        .host
         .log
         .wait_for(&line("revision is running").plugin("quick"))
         .await;
-    site.assert_unharmed(128).await;
-    assert_eq!(compiler_of(&site.host), Some(compiler));
+    fixture.assert_unharmed(128).await;
+    assert_eq!(compiler_of(&fixture.host), Some(compiler));
 
-    site.host.folder.remove("slow.json");
+    fixture.host.folder.remove("slow.json");
     let is_alive = || {
         std::fs::read_to_string(format!("/proc/{compiler}/status"))
-            .is_ok_and(|it| !it.contains("zombie"))
+            .is_ok_and(|status| !status.contains("zombie"))
     };
-    eventually(async || {
-        if is_alive() {
-            Err("the compiler still runs".into())
-        } else {
-            Ok(())
-        }
-    })
-    .await;
+    eventually(async || ensure(!is_alive(), "the compiler still runs")).await;
 }

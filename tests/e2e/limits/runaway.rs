@@ -13,8 +13,22 @@ fn times(count: usize, body: &str) -> String {
     format!("(loop $again {body} (br_if $again (i32.lt_u {next} (i32.const {count}))))")
 }
 
-/// Name, body, limits, and what the error says.
-fn misbehaviours() -> Vec<(&'static str, String, Value, &'static str)> {
+struct Misbehaviour {
+    name: &'static str,
+    /// Instructions, in the text format.
+    body: String,
+    limits: Value,
+    /// What the error says.
+    cause: &'static str,
+}
+
+fn misbehaviours() -> Vec<Misbehaviour> {
+    let case = |name, body, limits, cause| Misbehaviour {
+        name,
+        body,
+        limits,
+        cause,
+    };
     let grow = |memory, pages| format!("(drop (memory.grow ${memory} (i32.const {pages})))");
     let grow_table =
         |elements| format!("(drop (table.grow $table (ref.null func) (i32.const {elements})))");
@@ -24,65 +38,66 @@ fn misbehaviours() -> Vec<(&'static str, String, Value, &'static str)> {
     let aliased = times(
         2000,
         &format!("(i32.store {length_at} (i32.const 1000000))"),
-    ) + "(call $count (i32.const 0) (i32.const 0) (i32.const 131072) (i32.const 1000) (i64.const 1))";
+    ) + "(call $count (i32.const 0) (i32.const 0) (i32.const 131072) \
+         (i32.const 1000) (i64.const 1))";
     let brief = json!({"cpuTime": "200ms"});
     let small = json!({"memory": "16Mi"});
     let cpu = "CPU time limit of 200ms (limits.cpuTime)";
     let memory = "memory limit of 16 MiB (limits.memory)";
     vec![
-        (
+        case(
             "loop",
             "(loop $again (br $again))".into(),
             brief.clone(),
             cpu,
         ),
-        (
+        case(
             "recursion",
             "(call $recurse)".into(),
             json!({}),
             "call stack exhausted",
         ),
-        (
+        case(
             "sleep",
             SLEEP.into(),
             json!({"timeout": "5s"}),
             "time limit of 5s (limits.timeout)",
         ),
-        (
+        case(
             "memory",
             times(65_000, &grow("first", 1)),
             small.clone(),
             memory,
         ),
-        ("two-memories", grow("second", 97), small.clone(), memory),
-        (
+        case("two-memories", grow("second", 97), small.clone(), memory),
+        case(
             "table",
             grow("first", 96) + &grow_table(1),
             small.clone(),
             memory,
         ),
-        (
+        case(
             "failed-growth",
             times(100, &(grow_table(100_001) + &grow("first", 65_536))) + "unreachable",
             small,
             "unreachable",
         ),
-        (
+        case(
             "timers",
             times(100_000, "(drop (call $subscribe (i64.const 1)))"),
             json!({}),
             "resource table",
         ),
-        ("labels", aliased, json!({}), "larger than 8 MiB"),
-        (
+        case("labels", aliased, json!({}), "larger than 8 MiB"),
+        case(
             "wasi-loop",
             format!("{stdout} (loop $again {WRITE_8_MB} (br $again))"),
             brief.clone(),
             cpu,
         ),
         // With no loop and no function, these two pass no epoch check.
-        ("log-run", LOG_8_MB.repeat(2000), brief, cpu),
-        (
+        case("log-run", LOG_8_MB.repeat(2000), brief, cpu),
+        case(
             "wasi-run",
             stdout.to_owned() + &WRITE_8_MB.repeat(2000),
             json!({}),
@@ -93,9 +108,12 @@ fn misbehaviours() -> Vec<(&'static str, String, Value, &'static str)> {
 
 #[tokio::test]
 async fn a_runaway_describe_is_stopped_and_its_plugin_refused() {
-    let site = Site::start(|probe| probe).await;
-    for (name, body, limits, _) in misbehaviours() {
-        site.add(
+    let fixture = Fixture::start(|probe| probe).await;
+    for Misbehaviour {
+        name, body, limits, ..
+    } in misbehaviours()
+    {
+        fixture.add(
             name,
             &Guest {
                 describe: &body,
@@ -105,21 +123,21 @@ async fn a_runaway_describe_is_stopped_and_its_plugin_refused() {
             limits,
         );
     }
-    site.assert_unharmed(192).await;
-    for (name, _, _, cause) in misbehaviours() {
+    fixture.assert_unharmed(192).await;
+    for Misbehaviour { name, cause, .. } in misbehaviours() {
         assert_contains(
-            &format!("{name}: {}", site.refusal(name).await),
+            &format!("{name}: {}", fixture.refusal(name).await),
             &["describe failed", cause],
         );
     }
-    site.assert_unharmed(192).await;
+    fixture.assert_unharmed(192).await;
 }
 
 #[tokio::test]
 async fn a_describe_that_ran_out_of_time_is_tried_again() {
-    let site = Site::start(|probe| probe).await;
+    let fixture = Fixture::start(|probe| probe).await;
     let describe = format!("(call $log (i32.const 3) (i32.const 256) (i32.const 2)) {SLEEP}");
-    site.add(
+    fixture.add(
         "late",
         &Guest {
             describe: &describe,
@@ -128,21 +146,25 @@ async fn a_describe_that_ran_out_of_time_is_tried_again() {
         .controller(),
         json!({"timeout": "200ms"}),
     );
-    site.host
+    fixture
+        .host
         .log
         .wait_for_many(2, &line("[]").plugin("late"))
         .await;
     assert_contains(
-        &site.refusal("late").await,
+        &fixture.refusal("late").await,
         &["describe failed", "limits.timeout"],
     );
 }
 
 #[tokio::test]
 async fn a_runaway_reconcile_or_map_is_stopped() {
-    let site = Site::start(|probe| probe).await;
-    for (name, body, limits, _) in misbehaviours() {
-        site.add(
+    let fixture = Fixture::start(|probe| probe).await;
+    for Misbehaviour {
+        name, body, limits, ..
+    } in misbehaviours()
+    {
+        fixture.add(
             name,
             &Guest {
                 work: &body,
@@ -152,18 +174,19 @@ async fn a_runaway_reconcile_or_map_is_stopped() {
             limits,
         );
     }
-    for (name, ..) in misbehaviours() {
-        site.host
+    for Misbehaviour { name, .. } in misbehaviours() {
+        fixture
+            .host
             .log
             .wait_for(&line("revision is running").plugin(name))
             .await;
     }
-    site.primaries.create("reconciled", json!({})).await;
-    site.api(CONFIG_MAPS).create("mapped", json!({})).await;
-    site.assert_unharmed(192).await;
-    for (name, _, _, cause) in misbehaviours() {
+    fixture.primaries.create("reconciled", json!({})).await;
+    fixture.api(CONFIG_MAPS).create("mapped", json!({})).await;
+    fixture.assert_unharmed(192).await;
+    for Misbehaviour { name, cause, .. } in misbehaviours() {
         for failure in ["reconcile failed", "map failed"] {
-            let failed = site
+            let failed = fixture
                 .host
                 .log
                 .wait_for(&Line::default().containing("message", failure).plugin(name))
@@ -171,18 +194,18 @@ async fn a_runaway_reconcile_or_map_is_stopped() {
             assert_contains(&failed.to_string(), &[cause]);
         }
     }
-    site.assert_unharmed(192).await;
+    fixture.assert_unharmed(192).await;
 }
 
 #[tokio::test]
 async fn plugins_and_renderers_that_hang_leave_room_for_the_rest() {
     let renderers = json!({"render": [{"renderers": ["hangs", "works"]}]});
-    let site =
-        Site::start(|probe| allow(probe, renderers).spec(json!({"limits": {"concurrency": 8}})))
+    let fixture =
+        Fixture::start(|probe| allow(probe, renderers).spec(json!({"limits": {"concurrency": 8}})))
             .await;
-    let log = &site.host.log;
+    let log = &fixture.host.log;
     let for_ever = json!({"timeout": "1h", "concurrency": 100});
-    site.add(
+    fixture.add(
         "hangs",
         &Guest {
             work: SLEEP,
@@ -191,7 +214,7 @@ async fn plugins_and_renderers_that_hang_leave_room_for_the_rest() {
         .renderer(),
         for_ever.clone(),
     );
-    site.add("works", &Guest::default().renderer(), json!({}));
+    fixture.add("works", &Guest::default().renderer(), json!({}));
     for name in ["hangs", "works"] {
         log.wait_for(&line("revision is running").plugin(name))
             .await;
@@ -200,11 +223,12 @@ async fn plugins_and_renderers_that_hang_leave_room_for_the_rest() {
     let mut stuck = Vec::new();
     for index in 0..5 {
         let name = format!("stuck-{index}");
-        stuck.push(site.set_script(&name, &render("hangs")).await);
-        log.wait_for(&site.line("reconcile started", &name)).await;
+        stuck.push(fixture.set_script(&name, &render("hangs")).await);
+        log.wait_for(&fixture.line("reconcile started", &name))
+            .await;
     }
     let rendered = log
-        .wait_for(&site.set_script("fine", &render("works")).await)
+        .wait_for(&fixture.set_script("fine", &render("works")).await)
         .await;
     assert_contains(text(&rendered["message"]), &["format"]);
     assert_eq!(
@@ -216,11 +240,12 @@ async fn plugins_and_renderers_that_hang_leave_room_for_the_rest() {
         text(&log.wait_for(&stuck[0]).await["message"]),
         &["the renderer hangs exceeded its time limit"],
     );
-    site.host.folder.remove("probe.json");
+    fixture.host.folder.remove("probe.json");
 
-    // Each may run 14 calls, and the host 28.
+    // Each may run 14 invocations, and the host 28.
     for index in 0..15 {
-        site.primaries
+        fixture
+            .primaries
             .create(&format!("object-{index}"), json!({}))
             .await;
     }
@@ -230,15 +255,15 @@ async fn plugins_and_renderers_that_hang_leave_room_for_the_rest() {
     }
     .controller();
     for name in ["first", "second", "third"] {
-        site.add(name, &sleeper, for_ever.clone());
+        fixture.add(name, &sleeper, for_ever.clone());
         log.wait_for_many(14, &line("reconcile started").plugin(name))
             .await;
     }
-    site.assert_unharmed(128).await;
+    fixture.assert_unharmed(128).await;
     assert_eq!(log.count(&line("reconcile started").plugin("first")), 14);
-    site.add("greedy", &sleeper, json!({"memory": "1Gi"}));
+    fixture.add("greedy", &sleeper, json!({"memory": "1Gi"}));
     assert_contains(
-        &site.refusal("greedy").await,
+        &fixture.refusal("greedy").await,
         &["limits.memory", "--guest-memory"],
     );
 }

@@ -12,14 +12,14 @@ fn nested(start: &str, depth: usize, end: &str) -> Value {
 #[tokio::test]
 async fn huge_deep_or_ambiguous_arguments_and_results_are_refused() {
     let renderers = json!({"render": [{"renderers": ["any"]}]});
-    let site =
-        Site::start(|probe| allow(probe, renderers).allow(CONFIG_MAPS.rule(&["create"]))).await;
-    let create = |body, options| bulk("create", json!([site.namespace, body, options]));
+    let fixture =
+        Fixture::start(|probe| allow(probe, renderers).allow(CONFIG_MAPS.rule(&["create"]))).await;
+    let create = |body, options| bulk("create", json!([fixture.namespace, body, options]));
     let with_body = |body| create(body, short("{}"));
     // Parsed, each MB of this takes about 90.
     let swelling =
         |start, megabytes: usize, end| long(start, r#"{"":0},"#, megabytes * 1_000_000 / 7, end);
-    let replies = site
+    let replies = fixture
         .expect([
             (
                 with_body(long(r#"{"data":{"a":""#, "x", 3 * MIB, r#""}}"#)),
@@ -60,7 +60,10 @@ async fn huge_deep_or_ambiguous_arguments_and_results_are_refused() {
     ] {
         assert_contains(text(&replies[index]["message"]), &[cause]);
     }
-    assert_eq!(names(&json!(site.api(CONFIG_MAPS).list().await)), ["last"]);
+    assert_eq!(
+        names(&json!(fixture.api(CONFIG_MAPS).list().await)),
+        ["last"]
+    );
 
     let returning = |result| bulk("return", result);
     for (name, step, cause) in [
@@ -95,18 +98,18 @@ async fn huge_deep_or_ambiguous_arguments_and_results_are_refused() {
             "xxx",
         ),
     ] {
-        let error = site.failure(name, &[step]).await;
+        let error = fixture.failure(name, &[step]).await;
         assert_contains(&error, &[cause]);
         assert!(error.len() <= 4096);
     }
-    site.assert_unharmed(192).await;
+    fixture.assert_unharmed(192).await;
 }
 
 #[tokio::test]
 async fn a_list_of_over_64_mebibytes_is_refused_and_a_narrower_one_is_not() {
-    let site = Site::start(|probe| probe.allow(CONFIG_MAPS.rule(&["list"]))).await;
+    let fixture = Fixture::start(|probe| probe.allow(CONFIG_MAPS.rule(&["list"]))).await;
     // JSON spells each of these with six bytes, so the server has little to store.
-    let maps = site.api(CONFIG_MAPS);
+    let maps = fixture.api(CONFIG_MAPS);
     let data = "<".repeat(1_000_000);
     for index in 0..12 {
         let name = format!("map-{index}");
@@ -117,25 +120,25 @@ async fn a_list_of_over_64_mebibytes_is_refused_and_a_narrower_one_is_not() {
             "metadata": {"name": name, "labels": labels},
         });
         post(
-            &site,
+            &fixture,
             CONFIG_MAPS,
             &merge(object, json!({"data": {"a": data}})).to_string(),
         );
     }
-    let list = |selector| bulk("list", json!([site.namespace, selector]));
-    let [refusal, one] = site
+    let list = |selector| bulk("list", json!([fixture.namespace, selector]));
+    let [refusal, one] = fixture
         .expect([(list(""), TOO_LARGE), (list("name=map-0"), OK)])
         .await;
     assert_contains(text(&refusal["message"]), &["64 MiB", "selector"]);
     assert_eq!(one["ok"], 1);
-    site.assert_unharmed(384).await;
+    fixture.assert_unharmed(384).await;
     for index in 0..12 {
         maps.delete(&format!("map-{index}")).await;
     }
 }
 
 /// Creates an object from its exact text, and does not parse the reply.
-fn post(site: &Site, kind: Kind, body: &str) {
+fn post(fixture: &Fixture, kind: Kind, body: &str) {
     let root = if kind.group().is_empty() {
         "api"
     } else {
@@ -143,10 +146,10 @@ fn post(site: &Site, kind: Kind, body: &str) {
     };
     let path = format!(
         "/{root}/{}/namespaces/{}/{}",
-        kind.api_version, site.namespace, kind.plural
+        kind.api_version, fixture.namespace, kind.plural
     );
-    let file = site.host.folder.write("body.txt", body);
-    let mut kubectl = site.cluster.kubectl();
+    let file = fixture.host.folder.write("body.txt", body);
+    let mut kubectl = fixture.cluster.kubectl();
     stdout_of(
         kubectl
             .args(["create", "--raw", &path, "-f"])
@@ -161,7 +164,7 @@ async fn a_deep_or_ambiguous_object_in_a_watch_fails_at_most_its_own_reconcile()
         REVISIONS,
         json!({"onChangeOf": ["/data/a"], "indexes": ["/data/a"]}),
     );
-    let site = Site::start(|probe| {
+    let fixture = Fixture::start(|probe| {
         probe
             .describe(json!({"primary": primary}))
             .allow(REVISIONS.rule(&["watch"]))
@@ -178,29 +181,30 @@ async fn a_deep_or_ambiguous_object_in_a_watch_fails_at_most_its_own_reconcile()
             r#""apiVersion":"apps/v1","kind":"ControllerRevision","metadata":{{"name":"{name}"}}"#
         );
         post(
-            &site,
+            &fixture,
             REVISIONS,
             &format!(r#"{{{head},"revision":1,"data":{{"a":{data}}}}}"#),
         );
     }
-    let failed = site
+    let failed = fixture
         .host
         .log
-        .wait_for(&site.line("reconcile failed", "deep"))
+        .wait_for(&fixture.line("reconcile failed", "deep"))
         .await;
     assert_contains(text(&failed["error"]), &["recursion limit"]);
     for (name, data) in [
         ("twice", r#""data":{"a":"last"}"#),
         ("plain", r#""data":{"a":1}"#),
     ] {
-        site.host
+        fixture
+            .host
             .log
             .wait_for(
                 &Line::default()
-                    .object(&site.namespace, name)
+                    .object(&fixture.namespace, name)
                     .containing("message", data),
             )
             .await;
     }
-    site.assert_unharmed(128).await;
+    fixture.assert_unharmed(128).await;
 }

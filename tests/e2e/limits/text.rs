@@ -66,46 +66,52 @@ async fn log_text_stays_one_field_in_both_formats() {
                 ),
                 &["plugin=probe"],
             );
-            host.log
-                .all(&Line::default())
-                .iter()
-                .for_each(|line| assert_inert(text(&line["text"])));
+            for line in host.log.all(&Line::default()) {
+                assert_inert(text(&line["text"]));
+            }
         }
     }
 }
 
 #[tokio::test]
 async fn status_and_events_get_plain_text() {
-    let site = Installation::new().await;
-    let _host = site.host();
-    let probe = site.probe(HOSTILE).allow(EVENTS.rule(&["create"]));
+    let fixture = Installation::new().await;
+    let _host = fixture.host();
+    let probe = fixture.probe(HOSTILE).allow(EVENTS.rule(&["create"]));
     // The API server reads an apply as YAML, which cannot hold these characters.
-    site.plugins.create(&site.name, site.labelled(&probe)).await;
-    assert_eq!(site.becomes("Running").await["running"]["version"], PLAIN);
+    fixture
+        .plugins
+        .create(&fixture.name, fixture.labelled(&probe))
+        .await;
+    assert_eq!(
+        fixture.becomes("Running").await["running"]["version"],
+        PLAIN
+    );
 
-    let denied = Calls::new(Kind::new("v1", "", HOSTILE), Some(&site.name)).list();
+    let denied = Calls::new(Kind::new("v1", "", HOSTILE), Some(&fixture.name)).list();
     let steps = json!([
         record_event(json!({"reason": "Said", "message": HOSTILE})),
         denied,
         {"fail": HOSTILE},
     ]);
-    site.primaries.create("one", scripted(steps)).await;
+    fixture.primaries.create("one", scripted(steps)).await;
     for reason in ["Said", "ReconcileFailed"] {
         assert_eq!(
-            event(&site.cluster.api(EVENTS, &site.name), "one", reason).await["note"],
+            event(&fixture.cluster.api(EVENTS, &fixture.name), "one", reason).await["note"],
             PLAIN
         );
     }
-    assert_inert(text(&site.event("Denied").await["note"]));
+    assert_inert(text(&fixture.event("Denied").await["note"]));
     assert_eq!(
-        site.status(|status| status["failingObjects"] == 1).await["failures"][0]["error"],
+        fixture.status(|status| status["failingObjects"] == 1).await["failures"][0]["error"],
         PLAIN
     );
 
-    site.plugins
-        .patch(&site.name, json!({"spec": {"config": {HOSTILE: true}}}))
+    fixture
+        .plugins
+        .patch(&fixture.name, json!({"spec": {"config": {HOSTILE: true}}}))
         .await;
-    assert_contains(message(&site.becomes("InvalidConfig").await), &[PLAIN]);
+    assert_contains(message(&fixture.becomes("InvalidConfig").await), &[PLAIN]);
 }
 
 #[test]

@@ -24,8 +24,7 @@ async fn one_apply_adds_a_plugin_and_another_swaps_it_with_no_restart() {
     let served = release.cluster.namespace().await;
     let other = release.cluster.namespace().await;
 
-    let shipped = std::fs::read_to_string(dist("plugins/configmap-publisher.yaml")).unwrap();
-    let mut plugin: Value = serde_saphyr::from_str(&shipped).unwrap();
+    let mut plugin = read_yaml(&dist("plugins/configmap-publisher.yaml"));
     plugin["metadata"] = json!({"name": "greeter", "labels": {"release": release.name}});
     plugin["spec"]["namespaces"] = json!([served]);
     plugin["spec"]["module"] = release
@@ -160,10 +159,8 @@ async fn a_pod_with_a_faulty_kubeconfig_does_not_turn_to_its_own_cluster() {
     eventually(async || {
         let pods = json!(release.pods.list().await);
         let status = pods[0]["status"]["containerStatuses"].to_string();
-        status
-            .contains("cannot use the kubeconfig /plugins/pod-secret.wasm")
-            .then_some(())
-            .ok_or(status)
+        let is_refused = status.contains("cannot use the kubeconfig /plugins/pod-secret.wasm");
+        ensure(is_refused, status)
     })
     .await;
 }

@@ -24,7 +24,7 @@ pub struct Release {
 
 impl Release {
     pub async fn install(name: &str, values: Value) -> Self {
-        let release = Self::prepare(name, false).await;
+        let release = Self::prepare(name).await;
         release.upgrade(values);
         release
     }
@@ -32,7 +32,8 @@ impl Release {
     /// The first test to ask installs it, and it lasts as long as the cluster.
     pub async fn shared(name: &str, values: Value) -> Self {
         static INSTALLED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-        let release = Self::prepare(name, true).await;
+        let mut release = Self::prepare(name).await;
+        release.is_shared = true;
         let mut installed = INSTALLED.lock().unwrap();
         if installed.insert(name.into()) {
             release.upgrade(values);
@@ -40,7 +41,7 @@ impl Release {
         release
     }
 
-    async fn prepare(name: &str, is_shared: bool) -> Self {
+    async fn prepare(name: &str) -> Self {
         let cluster = Cluster::node().await;
         let name = format!("oarlock-{name}");
         let restricted = json!({"pod-security.kubernetes.io/enforce": "restricted"});
@@ -56,7 +57,7 @@ impl Release {
             pods,
             plugins,
             folder: Folder::with(&[]),
-            is_shared,
+            is_shared: false,
         }
     }
 

@@ -1,9 +1,9 @@
 //! The ways of hosted registries: token services, the referrers API, stale caches and rationed
 //! pulls.
 
+use super::fixture::{Fixture, digests, expect_refusal};
 use super::mock::{Mock, digest_of, with_header};
 use super::server::{PASSWORD, USER};
-use super::site::{Site, digests, expect_refusal};
 use super::stderr_of_failure;
 use crate::support::https::{Request, Response, respond};
 use crate::support::kind::SECRETS;
@@ -53,13 +53,19 @@ fn token_service(request: &Request) -> Option<Response> {
     };
     let host = request.headers()["host"].to_str().unwrap();
     let challenge = format!(r#"Bearer realm="https://{host}/token",service="mock""#);
-    (!is_authorized(request, "Bearer", token))
-        .then(|| with_header(respond(401, ""), "www-authenticate", &challenge))
+    if is_authorized(request, "Bearer", token) {
+        return None;
+    }
+    Some(with_header(
+        respond(401, ""),
+        "www-authenticate",
+        &challenge,
+    ))
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_token_service_takes_the_login_or_says_why_not() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let mock = Mock::start(token_service).await;
     mock.folder
         .write("config.json", docker_config(&mock, "mistyped"));
@@ -71,22 +77,23 @@ async fn a_token_service_takes_the_login_or_says_why_not() {
         .write("config.json", docker_config(&mock, PASSWORD));
     mock.push(&module('1'), "probe");
 
-    let host = site.host_of(&[], &[]);
+    let host = fixture.host_of(&[], &[]);
     for (name, password) in [("right", PASSWORD), ("wrong", "mistyped")] {
         let data =
             json!({".dockerconfigjson": BASE64_STANDARD.encode(docker_config(&mock, password))});
         let secret = json!({"type": "kubernetes.io/dockerconfigjson", "data": data});
-        site.cluster
-            .api(SECRETS, &site.namespace)
+        fixture
+            .cluster
+            .api(SECRETS, &fixture.namespace)
             .apply(name, secret)
             .await;
-        host.folder.put(&site.plugin(
+        host.folder.put(&fixture.plugin(
             name,
             merge(mock.source("probe"), json!({"oci": {"pullSecret": name}})),
         ));
     }
     expect_refusal(&host.log, "wrong", "FetchFailed", "bad password").await;
-    site.expect_build("right", '1').await;
+    fixture.expect_build("right", '1').await;
     for hidden in [PASSWORD, &login(PASSWORD), "to-pull"] {
         assert!(!host.log.mentions(hidden), "{hidden} is in the log");
     }
@@ -179,12 +186,12 @@ fn broken_referrers(request: &Request) -> Option<Response> {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_signature_is_found_past_a_broken_referrers_api_and_useless_referrers() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let mock = Mock::start(broken_referrers).await;
     let key = KeyPair::generate().unwrap();
-    let host = site.host_of(&[], &[]);
+    let host = fixture.host_of(&[], &[]);
     let plugin = |name| {
-        site.plugin(
+        fixture.plugin(
             name,
             merge(
                 mock.source(name),
@@ -244,17 +251,17 @@ async fn a_signature_is_found_past_a_broken_referrers_api_and_useless_referrers(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn what_cannot_pass_verification_is_not_pulled() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let mock = Mock::start(|_| None).await;
     let digest = mock.push(&module('1'), "unsigned");
     mock.push(&module('1'), "other");
     let keys = json!({"publicKeys": [KeyPair::generate().unwrap().public_key_pem()]});
-    let unsigned = site.plugin("unsigned", merge(mock.source("unsigned"), keys));
-    let other = site.plugin(
+    let unsigned = fixture.plugin("unsigned", merge(mock.source("unsigned"), keys));
+    let other = fixture.plugin(
         "other",
         merge(mock.source("other"), json!({"sha256": digests("2")[0]})),
     );
-    let host = site.host_of(&[&unsigned, &other], &[]);
+    let host = fixture.host_of(&[&unsigned, &other], &[]);
 
     expect_refusal(&host.log, "unsigned", "VerificationFailed", "is unsigned").await;
     expect_refusal(&host.log, "other", "VerificationFailed", &digests("1")[0]).await;

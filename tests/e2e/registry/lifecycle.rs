@@ -1,10 +1,9 @@
 //! Upgrades through a registry, as an administrator sees them on the Plugin resource.
 
+use super::fixture::{Fixture, PANIC, TRAPPING_BUILD, compiled, digests, polled};
 use super::server::Registry;
-use super::site::{PANIC, Site, TRAPPING_BUILD, compiled, digests, polled};
 use crate::support::probe::module;
 use crate::support::*;
-use std::process::Command;
 
 const PLUGINS: Kind = Kind::new("oarlock.dev/v1alpha1", "Plugin", "plugins");
 const NAME: &str = "probe";
@@ -33,27 +32,24 @@ async fn not_ready(plugins: &Api, reason: &str, serving: &str) -> Value {
 /// One story, since it needs a control plane of its own.
 #[tokio::test]
 async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outages() {
-    let site = Site::new(Cluster::private().await).await;
+    let fixture = Fixture::new(Cluster::private().await).await;
     let mut registry = Registry::open().await;
-    let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
-    site.cluster
-        .install_crd(&serde_saphyr::from_str(&crd).unwrap())
-        .await;
-    let plugins = site.cluster.global(PLUGINS);
-    let host = site.host();
+    fixture.cluster.install_plugin_crd().await;
+    let plugins = fixture.cluster.global(PLUGINS);
+    let host = fixture.host();
 
     let first = registry.push(&module('1'), "probe:stable");
     plugins
         .apply(
             NAME,
-            site.plugin(NAME, polled(&registry.reference("probe:stable"))),
+            fixture.plugin(NAME, polled(&registry.reference("probe:stable"))),
         )
         .await;
-    site.expect_build(NAME, '1').await;
+    fixture.expect_build(NAME, '1').await;
     proven(&plugins, &first).await;
 
     let second = registry.push(&module('2'), "probe:stable");
-    site.expect_build(NAME, '2').await;
+    fixture.expect_build(NAME, '2').await;
     let good = proven(&plugins, &second).await;
 
     registry.push(&module(TRAPPING_BUILD), "probe:stable");
@@ -68,13 +64,13 @@ async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outa
         [&status["running"], &status["lastGood"]],
         [&good["running"], &good["lastGood"]]
     );
-    site.expect_build(NAME, '2').await;
+    fixture.expect_build(NAME, '2').await;
     assert_eq!(compiled(&host), digests(&format!("12{TRAPPING_BUILD}")));
 
     // The tag still leads to the broken build, so only the status can lead back to the second.
     drop(host);
-    let host = site.host();
-    site.expect_build(NAME, '2').await;
+    let host = fixture.host();
+    fixture.expect_build(NAME, '2').await;
     let started = host.log.wait_for(&line("revision is running")).await;
     assert_eq!(started["revision"], good["running"]["revision"]);
     assert_eq!(
@@ -86,25 +82,25 @@ async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outa
     let log = host.log.after_now();
     registry.stop();
     log.wait_for(&line("cannot poll the tag")).await;
-    site.expect_build(NAME, '2').await;
+    fixture.expect_build(NAME, '2').await;
     let fixed = polled(&registry.reference("probe:fixed"));
     plugins
         .patch(NAME, json!({"spec": {"module": fixed}}))
         .await;
     not_ready(&plugins, "FetchFailed", "True").await;
-    site.expect_build(NAME, '2').await;
+    fixture.expect_build(NAME, '2').await;
 
     // With no cache and no registry there is nothing to run, until the registry returns.
     drop(host);
-    let _host = site.host();
+    let _host = fixture.host();
     let stopped = not_ready(&plugins, "FetchFailed", "False").await;
     assert_contains(
         text(&condition(&stopped["status"], "Ready")["message"]),
         &["the last good revision cannot run either"],
     );
     registry.start().await;
-    site.expect_build(NAME, '2').await;
+    fixture.expect_build(NAME, '2').await;
     let third = registry.push(&module('3'), "probe:fixed");
-    site.expect_build(NAME, '3').await;
+    fixture.expect_build(NAME, '3').await;
     proven(&plugins, &third).await;
 }

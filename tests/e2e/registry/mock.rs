@@ -53,12 +53,9 @@ impl Mock {
 
     /// Gives the manifest's digest.
     pub fn push(&self, module: &[u8], repository: &str) -> String {
-        stdout_of(&mut self.push_command(module, repository))
-            .trim_end()
-            .split_once('@')
-            .unwrap()
-            .1
-            .to_owned()
+        let reference = stdout_of(&mut self.push_command(module, repository));
+        let (_, digest) = reference.trim_end().split_once('@').unwrap();
+        digest.to_owned()
     }
 
     /// `spec.module` for `REPOSITORY:1`.
@@ -112,12 +109,10 @@ fn serve(store: &Store, request: &Request) -> Response {
     match request.method().as_str() {
         "POST" => with_header(respond(202, ""), "location", path.trim_end_matches('/')),
         "PUT" => {
-            let by_digest = format!(
-                "{}/{}",
-                path.rsplit_once('/').unwrap().0,
-                digest_of(request.body())
-            );
-            store.extend([path, &by_digest].map(|path| (path.to_owned(), request.body().clone())));
+            let (folder, _) = path.rsplit_once('/').unwrap();
+            let by_digest = format!("{folder}/{}", digest_of(request.body()));
+            store.insert(path.to_owned(), request.body().clone());
+            store.insert(by_digest.clone(), request.body().clone());
             with_header(respond(201, ""), "location", &by_digest)
         }
         _ if path == "/v2/" => respond(200, ""),

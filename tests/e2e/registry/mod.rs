@@ -1,12 +1,12 @@
 //! Modules from a real registry and from URLs, with real `cosign` and `oras`.
 
 mod cosign;
+mod fixture;
 mod hosted;
 mod lifecycle;
 mod mock;
 mod server;
 mod signatures;
-mod site;
 mod sources;
 
 use std::process::{Command, Stdio};

@@ -1,8 +1,8 @@
 //! Only what a listed key has signed reaches the compiler.
 
 use super::cosign::{Format, Signer};
+use super::fixture::{Fixture, compiled, digests, expect_refusal, oci, polled};
 use super::server::Registry;
-use super::site::{Site, compiled, digests, expect_refusal, oci, polled};
 use crate::support::probe::module;
 use crate::support::*;
 
@@ -14,7 +14,8 @@ fn signed_by(signer: &Signer, module: Value) -> Value {
 
 /// The tag under which cosign keeps an artifact's signatures in a registry with no referrers API.
 fn signature_tag(reference: &str, format: Format) -> String {
-    let tag = reference.split_once('@').unwrap().1.replace(':', "-");
+    let (_, digest) = reference.split_once('@').unwrap();
+    let tag = digest.replace(':', "-");
     if matches!(format, Format::Legacy) {
         tag + ".sig"
     } else {
@@ -23,7 +24,7 @@ fn signature_tag(reference: &str, format: Format) -> String {
 }
 
 async fn only_a_rightly_signed_artifact_is_compiled(format: Format) {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let registry = Registry::open().await;
     let owner = Signer::new();
     let stranger = Signer::new();
@@ -40,13 +41,13 @@ async fn only_a_rightly_signed_artifact_is_compiled(format: Format) {
         ("foreign", &foreign, "no valid signature"),
         ("borrowed", &borrowed, "no valid signature"),
     ];
-    let plugin = |name, reference: &str| site.plugin(name, signed_by(&owner, oci(reference)));
-    let host = site.host_of(&[&plugin("signed", &registry.reference("probe:1"))], &[]);
+    let plugin = |name, reference: &str| fixture.plugin(name, signed_by(&owner, oci(reference)));
+    let host = fixture.host_of(&[&plugin("signed", &registry.reference("probe:1"))], &[]);
     for (name, reference, cause) in refusals {
         host.folder.put(&plugin(name, reference));
         expect_refusal(&host.log, name, REFUSED, cause).await;
     }
-    site.expect_build("signed", '1').await;
+    fixture.expect_build("signed", '1').await;
     assert_eq!(compiled(&host), digests("1"));
 }
 
@@ -61,10 +62,10 @@ async fn with_legacy_signatures_only_a_rightly_signed_artifact_is_compiled() {
 }
 
 async fn a_key_of_this_type_signs_in_every_format(algorithm: &str, option: &str) {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let registry = Registry::open().await;
     let owner = Signer::of_type(algorithm, option);
-    let host = site.host_of(&[], &[]);
+    let host = fixture.host_of(&[], &[]);
     let artifact = |name: &str, format| {
         let reference = registry.push(&module('1'), name);
         owner.sign(&reference, format);
@@ -80,7 +81,7 @@ async fn a_key_of_this_type_signs_in_every_format(algorithm: &str, option: &str)
         ),
     ] {
         host.folder
-            .put(&site.plugin(name, signed_by(&owner, source)));
+            .put(&fixture.plugin(name, signed_by(&owner, source)));
         host.log
             .wait_for(&line("revision is running").plugin(name))
             .await;
@@ -104,45 +105,48 @@ async fn an_rsa_key_signs_in_every_format() {
 
 #[tokio::test]
 async fn a_signed_artifact_whose_layer_was_replaced_is_not_compiled() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let registry = Registry::open().await;
     let owner = Signer::new();
     let reference = registry.push(&module('1'), "probe:1");
     owner.sign(&reference, Format::Bundle);
     registry.replace_blob(&module('1'), &module('2'));
-    let host = site.host_of(
-        &[&site.plugin("probe", signed_by(&owner, oci(&reference)))],
+    let host = fixture.host_of(
+        &[&fixture.plugin("probe", signed_by(&owner, oci(&reference)))],
         &[],
     );
     expect_refusal(&host.log, "probe", REFUSED, &digests("2")[0]).await;
 
     registry.replace_blob(&module('1'), &module('1'));
-    site.expect_build("probe", '1').await;
+    fixture.expect_build("probe", '1').await;
     assert_eq!(compiled(&host), digests("1"));
 }
 
 #[tokio::test]
 async fn a_followed_tag_swaps_only_once_its_new_artifact_is_signed() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let registry = Registry::open().await;
     let owner = Signer::new();
     owner.sign(&registry.push(&module('1'), "probe:stable"), Format::Bundle);
     let source = signed_by(&owner, polled(&registry.reference("probe:stable")));
-    let host = site.host_of(&[&site.plugin("probe", source)], &["--require-signatures"]);
-    site.expect_build("probe", '1').await;
+    let host = fixture.host_of(
+        &[&fixture.plugin("probe", source)],
+        &["--require-signatures"],
+    );
+    fixture.expect_build("probe", '1').await;
 
     let second = registry.push(&module('2'), "probe:stable");
     expect_refusal(&host.log, "probe", REFUSED, "is unsigned").await;
-    site.expect_build("probe", '1').await;
+    fixture.expect_build("probe", '1').await;
     assert_eq!(compiled(&host), digests("1"));
 
     owner.sign(&second, Format::Bundle);
-    site.expect_build("probe", '2').await;
+    fixture.expect_build("probe", '2').await;
 }
 
 #[tokio::test]
 async fn a_host_that_requires_signatures_runs_only_files_that_a_listed_key_has_signed() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let owner = Signer::new();
     let stranger = Signer::new();
     let modules = Folder::with(&[]);
@@ -158,8 +162,8 @@ async fn a_host_that_requires_signatures_runs_only_files_that_a_listed_key_has_s
     let signature = owner.sign_blob(&module('1'));
 
     let keys = json!({"publicKeys": [stranger.public_key(), owner.public_key()]});
-    let signed = site.plugin("signed", merge(with(&first, &signature), keys));
-    let host = site.host_of(&[&signed], &["--require-signatures"]);
+    let signed = fixture.plugin("signed", merge(with(&first, &signature), keys));
+    let host = fixture.host_of(&[&signed], &["--require-signatures"]);
     let refusals = [
         ("no-keys", second.clone(), "set spec.module.publicKeys"),
         ("unsigned", signed_by(&owner, second.clone()), "is unsigned"),
@@ -175,9 +179,9 @@ async fn a_host_that_requires_signatures_runs_only_files_that_a_listed_key_has_s
         ),
     ];
     for (name, source, cause) in refusals {
-        host.folder.put(&site.plugin(name, source));
+        host.folder.put(&fixture.plugin(name, source));
         expect_refusal(&host.log, name, REFUSED, cause).await;
     }
-    site.expect_build("signed", '1').await;
+    fixture.expect_build("signed", '1').await;
     assert_eq!(compiled(&host), digests("1"));
 }

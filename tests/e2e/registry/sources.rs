@@ -1,7 +1,7 @@
 //! Where modules come from, and how `oarlock push` puts them there.
 
+use super::fixture::{Fixture, compiled, digests, expect_refusal, oci};
 use super::server::{PASSWORD, Registry, USER};
-use super::site::{Site, compiled, digests, expect_refusal, oci};
 use super::stderr_of_failure;
 use crate::support::https::{HttpsServer, respond};
 use crate::support::kind::SECRETS;
@@ -15,28 +15,28 @@ const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 
 #[tokio::test]
 async fn a_digest_gives_the_same_module_after_its_tag_has_moved() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let registry = Registry::open().await;
     let first = registry.push(&module('1'), "probe:stable");
     assert_eq!(registry.push(&module('1'), "probe:stable"), first);
     registry.push(&module('2'), "probe:stable");
     let tag = registry.reference("probe:stable");
-    let digest = first.split_once('@').unwrap().1;
+    let (_, digest) = first.split_once('@').unwrap();
 
     let plugins = [
-        &site.plugin("digest", oci(&first)),
-        &site.plugin("both", oci(&format!("{tag}@{digest}"))),
-        &site.plugin("tag", oci(&tag)),
+        &fixture.plugin("digest", oci(&first)),
+        &fixture.plugin("both", oci(&format!("{tag}@{digest}"))),
+        &fixture.plugin("tag", oci(&tag)),
     ];
-    let _host = site.host_of(&plugins, &[]);
+    let _host = fixture.host_of(&plugins, &[]);
     for (plugin, build) in [("digest", '1'), ("both", '1'), ("tag", '2')] {
-        site.expect_build(plugin, build).await;
+        fixture.expect_build(plugin, build).await;
     }
 }
 
 #[tokio::test]
 async fn an_artifact_pushed_by_oras_runs_unless_it_holds_no_wasm_layer() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let registry = Registry::open().await;
     let wasm = registry.reference("probe:wasm");
     let other = registry.reference("probe:other");
@@ -54,14 +54,14 @@ async fn an_artifact_pushed_by_oras_runs_unless_it_holds_no_wasm_layer() {
     ]);
     registry.oras(&["push", &other, "probe.wasm"]);
 
-    let host = site.host_of(
+    let host = fixture.host_of(
         &[
-            &site.plugin("wasm", oci(&wasm)),
-            &site.plugin("other", oci(&other)),
+            &fixture.plugin("wasm", oci(&wasm)),
+            &fixture.plugin("other", oci(&other)),
         ],
         &[],
     );
-    site.expect_build("wasm", '1').await;
+    fixture.expect_build("wasm", '1').await;
     expect_refusal(&host.log, "other", "InvalidSpec", "application/wasm").await;
 }
 
@@ -95,7 +95,7 @@ async fn oras_pulls_a_pushed_module_as_a_standard_wasm_artifact() {
 
 #[tokio::test]
 async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let ca = Ca::new("registry");
     let registry = Registry::private(&ca).await;
     let push = |password: &str| {
@@ -127,7 +127,7 @@ async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
         reference
     );
 
-    let secrets = site.cluster.api(SECRETS, &site.namespace);
+    let secrets = fixture.cluster.api(SECRETS, &fixture.namespace);
     let secret = |password| {
         let data = json!({".dockerconfigjson": BASE64_STANDARD.encode(logins(password))});
         json!({"type": "kubernetes.io/dockerconfigjson", "data": data})
@@ -140,7 +140,7 @@ async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
             "pullSecret": secret,
             "caBundle": ca.certificate(),
         });
-        site.plugin(name, json!({"oci": source}))
+        fixture.plugin(name, json!({"oci": source}))
     };
     let plugins = [
         &plugin("trusting", Some("right"), &ca),
@@ -149,8 +149,8 @@ async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
         &plugin("wrong-login", Some("wrong"), &ca),
         &plugin("no-secret", Some("absent"), &ca),
     ];
-    let host = site.host_of(&plugins, &[]);
-    site.expect_build("trusting", '1').await;
+    let host = fixture.host_of(&plugins, &[]);
+    fixture.expect_build("trusting", '1').await;
     let causes = [
         ("other-ca", "certificate"),
         ("anonymous", "authoriz"),
@@ -162,7 +162,7 @@ async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
     }
 
     secrets.apply("wrong", secret(PASSWORD)).await;
-    site.expect_build("wrong-login", '1').await;
+    fixture.expect_build("wrong-login", '1').await;
     for hidden in [
         PASSWORD,
         "mistyped",
@@ -175,7 +175,7 @@ async fn a_private_registry_needs_its_ca_and_a_login_to_push_and_to_pull() {
 
 #[tokio::test]
 async fn a_download_is_compiled_only_if_it_has_the_given_sha256() {
-    let site = Site::new(Cluster::shared().await).await;
+    let fixture = Fixture::new(Cluster::shared().await).await;
     let ca = Ca::new("downloads");
     let server = HttpsServer::start(&ca.issue(&["127.0.0.1"]), |request| {
         match request.uri().path() {
@@ -187,7 +187,7 @@ async fn a_download_is_compiled_only_if_it_has_the_given_sha256() {
     .await;
     let plugin = |name, file: &str| {
         let href = format!("https://{}/{file}?token=query-secret", server.address);
-        site.plugin(
+        fixture.plugin(
             name,
             json!({
                 "url": {"href": href, "caBundle": ca.certificate()},
@@ -195,7 +195,7 @@ async fn a_download_is_compiled_only_if_it_has_the_given_sha256() {
             }),
         )
     };
-    let host = site.host_of(
+    let host = fixture.host_of(
         &[
             &plugin("right", "1.wasm"),
             &plugin("wrong", "2.wasm"),
@@ -212,7 +212,7 @@ async fn a_download_is_compiled_only_if_it_has_the_given_sha256() {
     )
     .await;
     expect_refusal(&host.log, "gone", "FetchFailed", "404").await;
-    site.expect_build("right", '1').await;
+    fixture.expect_build("right", '1').await;
     assert_eq!(compiled(&host), digests("1"));
     assert!(!host.log.mentions("query-secret"));
 }

@@ -41,14 +41,12 @@ impl Contract {
             version: [version.major, version.minor, version.patch],
             items: BTreeMap::new(),
         };
-        resolve
-            .interfaces
-            .iter()
-            .for_each(|(_, interface)| contract.add_interface(resolve, interface));
-        resolve
-            .worlds
-            .iter()
-            .for_each(|(_, world)| contract.add_world(resolve, world));
+        for (_, interface) in &resolve.interfaces {
+            contract.add_interface(resolve, interface);
+        }
+        for (_, world) in &resolve.worlds {
+            contract.add_world(resolve, world);
+        }
         contract
     }
 
@@ -171,7 +169,7 @@ fn signature(resolve: &Resolve, function: &Function) -> String {
         function
             .params
             .iter()
-            .map(|it| format!("{}: {}", it.name, shape(resolve, &it.ty))),
+            .map(|param| format!("{}: {}", param.name, shape(resolve, &param.ty))),
     );
     format!(
         "{:?}({parameters}) -> {}",
@@ -185,8 +183,8 @@ fn shape(resolve: &Resolve, of: &Type) -> String {
     let Type::Id(id) = of else {
         return format!("{of:?}");
     };
-    let one = |it: &Type| shape(resolve, it);
-    let optional = |it: &Option<Type>| shape_or_none(resolve, it);
+    let one = |inner: &Type| shape(resolve, inner);
+    let optional = |inner: &Option<Type>| shape_or_none(resolve, inner);
     let kind = &resolve.types[*id].kind;
     let parts = match kind {
         TypeDefKind::Type(alias) => return one(alias),
@@ -197,22 +195,23 @@ fn shape(resolve: &Resolve, of: &Type) -> String {
             record
                 .fields
                 .iter()
-                .map(|it| format!("{}: {}", it.name, one(&it.ty))),
+                .map(|field| format!("{}: {}", field.name, one(&field.ty))),
         ),
         TypeDefKind::Variant(variant) => list(
             variant
                 .cases
                 .iter()
-                .map(|it| format!("{}: {}", it.name, optional(&it.ty))),
+                .map(|case| format!("{}: {}", case.name, optional(&case.ty))),
         ),
-        TypeDefKind::Enum(words) => list(words.cases.iter().map(|it| it.name.clone())),
+        TypeDefKind::Enum(words) => list(words.cases.iter().map(|case| case.name.clone())),
         other => panic!("teach this test to compare a {}", other.as_str()),
     };
     format!("{}<{parts}>", kind.as_str())
 }
 
 fn shape_or_none(resolve: &Resolve, of: &Option<Type>) -> String {
-    of.as_ref().map_or("_".into(), |it| shape(resolve, it))
+    of.as_ref()
+        .map_or("_".into(), |inner| shape(resolve, inner))
 }
 
 fn list(parts: impl IntoIterator<Item = String>) -> String {
@@ -322,7 +321,7 @@ fn every_other_change_is_named() {
     ] {
         let breaks = breaks_after(old, new);
         assert!(
-            breaks.iter().any(|it| it.contains(expected)),
+            breaks.iter().any(|found| found.contains(expected)),
             "{old} to {new}: {breaks:#?}"
         );
     }

@@ -39,13 +39,13 @@ async fn each_controller_runs_from_its_plugin_document() {
 #[tokio::test]
 async fn each_stored_plugin_opens_whole_and_gives_back_its_last_good_revision_and_its_metrics() {
     for release in releases() {
-        let site = Installation::new().await;
+        let fixture = Installation::new().await;
         let stored = read_yaml(&release.join("stored-plugin.json"));
-        site.apply(&json!({"spec": stored["spec"]})).await;
-        let opened = site
+        fixture.apply(&json!({"spec": stored["spec"]})).await;
+        let opened = fixture
             .plugins
             .patch(
-                &format!("{}/status", site.name),
+                &format!("{}/status", fixture.name),
                 json!({"status": stored["status"]}),
             )
             .await;
@@ -56,27 +56,30 @@ async fn each_stored_plugin_opens_whole_and_gives_back_its_last_good_revision_an
 
         // Only the status still names the module.
         let module = format!("{}.wasm", plugin_name(&release));
-        site.modules
+        fixture
+            .modules
             .write(&module, std::fs::read(release.join(&module)).unwrap());
-        let broken = json!({"module": {"file": "absent.wasm"}, "namespaces": [site.name]});
-        site.plugins
-            .patch(&site.name, json!({"spec": broken}))
+        let broken = json!({"module": {"file": "absent.wasm"}, "namespaces": [fixture.name]});
+        fixture
+            .plugins
+            .patch(&fixture.name, json!({"spec": broken}))
             .await;
         let mut command = oarlock("run");
         command
             .arg("--plugin-dir")
-            .arg(site.modules.path())
+            .arg(fixture.modules.path())
             .args(["--metrics-bind-address", "127.0.0.1:0"]);
-        let host = site.host_from(&mut command, site.cluster.kubeconfig());
-        let status = site
+        let host = fixture.host_from(&mut command, fixture.cluster.kubeconfig());
+        let status = fixture
             .status(|status| ready_and_serving(status) == ["False", "True"])
             .await;
         assert_eq!(
             status["running"]["revision"],
             stored["status"]["lastGood"]["revision"]
         );
-        site.cluster
-            .api(CONFIG_MAPS, &site.name)
+        fixture
+            .cluster
+            .api(CONFIG_MAPS, &fixture.name)
             .wait_for("greeting", |_| true)
             .await;
         host.metrics_with(&Vec::from_iter(text_of(&release, "metrics.txt").lines()))

@@ -1,3 +1,5 @@
+//! The cloud-config renderer, judged by cloud-init.
+
 use super::*;
 use std::process::Command;
 
@@ -78,28 +80,52 @@ fn cloud_init_reads_gzip() {
 
 #[test]
 fn cloud_init_evaluates_jinja_in_commands() {
-    let (given, expected): (Vec<_>, Vec<_>) = [
-        (r#"hostname "{{ ds.meta_data.hostname }}""#, r#"hostname "from-metadata""#),
-        (r#"echo '{{ ds["meta_data"]['hostname'] | replace("-", ": #") }}'"#, "echo 'from: #metadata'"),
+    let cases = [
+        (
+            r#"hostname "{{ ds.meta_data.hostname }}""#,
+            r#"hostname "from-metadata""#,
+        ),
+        (
+            r#"echo '{{ ds["meta_data"]['hostname'] | replace("-", ": #") }}'"#,
+            "echo 'from: #metadata'",
+        ),
         ("echo {% if ds %}yes{% endif %}", "echo yes"),
         ("echo {% if ds %}yes{% endif %}\n", "echo yes\n"),
         ("  a {{ 1 }}\n\n\tb\n\n", "  a 1\n\n\tb\n\n"),
         ("echo {% raw %}${#list}{% endraw %}", "echo ${#list}"),
         ("a {% if ds %}\nb{% endif %}\nc {# d #}\ne", "a \nb\nc \ne"),
-        ("a \n {%- if ds -%} \n b {{- 1 -}} \tc{% endif +%}\n", "a \n\n b1\tc\n"),
-        ("{% raw -%} {{.Id}} {% if %} {{%- endraw %}{{ 1 }}", "{{.Id}} {% if %} {1"),
+        (
+            "a \n {%- if ds -%} \n b {{- 1 -}} \tc{% endif +%}\n",
+            "a \n\n b1\tc\n",
+        ),
+        (
+            "{% raw -%} {{.Id}} {% if %} {{%- endraw %}{{ 1 }}",
+            "{{.Id}} {% if %} {1",
+        ),
         ("{{ ds.meta_data.awkward }}", AWKWARD),
         ("{{ 'a\\r' }}\r\n", "a\r\r\n"),
         (r#"{{ {"a": {"b": "}} \"\d'"}}.a.b }}"#, r#"}} "\d'"#),
         ("{{ ['a',\n'b'] | join('\\n') | tojson }}", r#""a\nb""#),
-        ("{% set it %}\"a\"\n{{ '\\\\' }}{% endset %}{{ it }} {{ it | length }}", "\"a\"\n\\ 5"),
+        (
+            "{% set it %}\"a\"\n{{ '\\\\' }}{% endset %}{{ it }} {{ it | length }}",
+            "\"a\"\n\\ 5",
+        ),
         ("{% filter upper %}a\n\"b\"{% endfilter %}", "A\n\"B\""),
-        ("{% macro say() %}'{{ caller() }}'\n{% endmacro %}{% call say() %}\"a\"{% endcall %}", "'\"a\"'\n"),
-        ("{% set all = [] %}{% for it in 'ab' %}{% do all.append(loop.index) %}{% endfor %}{{ all }}", "[1, 2]"),
-        ("{{ '%02d' % 3 }} {{ 'a-b'.split('-')[-1] if 1 < 2 < 3 }} {{ 'abc'[1:] ~ 7 // 2 }}", "03 b bc3"),
-    ]
-    .into_iter()
-    .unzip();
+        (
+            "{% macro say() %}'{{ caller() }}'\n{% endmacro %}{% call say() %}\"a\"{% endcall %}",
+            "'\"a\"'\n",
+        ),
+        (
+            "{% set all = [] %}{% for it in 'ab' %}\
+             {% do all.append(loop.index) %}{% endfor %}{{ all }}",
+            "[1, 2]",
+        ),
+        (
+            "{{ '%02d' % 3 }} {{ 'a-b'.split('-')[-1] if 1 < 2 < 3 }} {{ 'abc'[1:] ~ 7 // 2 }}",
+            "03 b bc3",
+        ),
+    ];
+    let (given, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
     let document = document(
         &merge(sample("init"), json!({"commands": {"pre": given}})),
         &json!({}),

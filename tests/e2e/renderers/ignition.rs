@@ -1,3 +1,5 @@
+//! The Ignition renderer, judged by `ignition-validate`.
+
 use super::*;
 use std::process::Command;
 

@@ -1,3 +1,5 @@
+//! The template renderer.
+
 use super::*;
 use std::process::Command;
 

@@ -38,9 +38,7 @@ fn input_of(case: &Value) -> Value {
 #[test]
 #[ignore = "needs OARLOCK_UPSTREAM"]
 fn bottlerocket_matches_all_nine_cases() {
-    let upstream = std::env::var_os("OARLOCK_UPSTREAM")
-        .expect("OARLOCK_UPSTREAM must name the upstream folder");
-    let folder = Path::new(&upstream).join("etcdadm/bottlerocket");
+    let folder = upstream_path("etcdadm/bottlerocket");
     for name in CASES {
         let case = read_json(folder.join(format!("{name}.input.json")));
         let mut actual: Value =

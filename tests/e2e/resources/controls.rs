@@ -7,40 +7,42 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_suspended_plugin_reconciles_nothing_and_catches_up_when_resumed() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let before = site.establish(&site.probe("1")).await;
-    site.apply(&site.probe("1").spec(json!({"suspend": true})))
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let before = fixture.establish(&fixture.probe("1")).await;
+    fixture
+        .apply(&fixture.probe("1").spec(json!({"suspend": true})))
         .await;
-    let suspended = site.becomes("Suspended").await;
+    let suspended = fixture.becomes("Suspended").await;
     assert_eq!(ready_and_serving(&suspended), ["False", "False"]);
     assert_eq!(
         [&suspended["running"], &suspended["lastGood"]],
         [&Value::Null, &before["lastGood"]]
     );
-    assert_eq!(site.event("Suspended").await["type"], "Normal");
+    assert_eq!(fixture.event("Suspended").await["type"], "Normal");
 
-    site.primaries.create("meanwhile", json!({})).await;
-    site.apply(&site.probe("2").spec(json!({"suspend": true})))
+    fixture.primaries.create("meanwhile", json!({})).await;
+    fixture
+        .apply(&fixture.probe("2").spec(json!({"suspend": true})))
         .await;
-    site.becomes("Suspended").await;
-    assert_eq!(host.log.count(&site.saw("meanwhile")), 0);
+    fixture.becomes("Suspended").await;
+    assert_eq!(host.log.count(&fixture.saw("meanwhile")), 0);
 
-    let resumed = site.establish(&site.probe("2")).await;
+    let resumed = fixture.establish(&fixture.probe("2")).await;
     assert_eq!(resumed["running"]["version"], "2");
     assert_eq!(
-        host.log.wait_for(&site.saw("meanwhile")).await["revision"],
+        host.log.wait_for(&fixture.saw("meanwhile")).await["revision"],
         resumed["running"]["revision"]
     );
 }
 
 #[tokio::test]
 async fn the_log_level_of_a_plugin_overrides_that_of_the_host() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let copies = site.cluster.api(CONFIG_MAPS, &site.name);
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let copies = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
     let copy = Calls::new(CONFIG_MAPS, Some("$/namespace")).create("$/name", json!({}));
-    let probe = site
+    let probe = fixture
         .probe("1")
         .allow(CONFIG_MAPS.rule(&["create"]))
         .config(json!({"onReconcile": [copy]}));
@@ -50,15 +52,15 @@ async fn the_log_level_of_a_plugin_overrides_that_of_the_host() {
         ("quiet", level("error")),
         ("usual", json!({})),
     ] {
-        site.establish(&probe.clone().spec(spec)).await;
-        site.primaries.create(name, json!({})).await;
+        fixture.establish(&probe.clone().spec(spec)).await;
+        fixture.primaries.create(name, json!({})).await;
         copies.wait_for(name, |_| true).await;
     }
-    site.settle(&host).await;
+    fixture.settle(&host).await;
     let debug_and_info = |name| {
         [
-            line("reconcile started").object(&site.name, name),
-            site.saw(name),
+            line("reconcile started").object(&fixture.name, name),
+            fixture.saw(name),
         ]
         .map(|line| host.log.count(&line))
     };
@@ -68,62 +70,68 @@ async fn the_log_level_of_a_plugin_overrides_that_of_the_host() {
     );
     assert_eq!(
         host.log
-            .count(&line("revision is running").plugin(&site.name)),
+            .count(&line("revision is running").plugin(&fixture.name)),
         1
     );
 }
 
 #[tokio::test]
 async fn each_new_value_of_the_annotation_forces_one_full_pass() {
-    let site = Installation::new().await;
-    let host = site.host();
-    site.establish(&site.probe("1")).await;
-    site.primaries.create("idle", json!({})).await;
-    site.settle(&host).await;
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    fixture.establish(&fixture.probe("1")).await;
+    fixture.primaries.create("idle", json!({})).await;
+    fixture.settle(&host).await;
     for (passes, value) in [(2, "first"), (3, "second")] {
-        site.annotate(value).await;
-        site.status(|status| status["observedReconcile"] == value)
+        fixture.annotate(value).await;
+        fixture
+            .status(|status| status["observedReconcile"] == value)
             .await;
-        host.log.wait_for_many(passes, &site.saw("idle")).await;
+        host.log.wait_for_many(passes, &fixture.saw("idle")).await;
     }
-    site.establish(&site.probe("1").spec(json!({"logLevel": "info"})))
+    fixture
+        .establish(&fixture.probe("1").spec(json!({"logLevel": "info"})))
         .await;
-    site.settle(&host).await;
-    assert_eq!(host.log.count(&site.saw("idle")), 3);
+    fixture.settle(&host).await;
+    assert_eq!(host.log.count(&fixture.saw("idle")), 3);
 }
 
 #[tokio::test]
 async fn taking_a_grant_away_stops_the_plugin_and_giving_it_back_resumes_it() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let copies = site.cluster.api(CONFIG_MAPS, &site.name);
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let copies = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
     let rule = CONFIG_MAPS.rule(&["create"]);
     let copy = Calls::new(CONFIG_MAPS, Some("$/namespace")).create("$/name", json!({}));
-    let ungranted = site
+    let ungranted = fixture
         .probe("1")
         .need(rule.clone())
         .config(json!({"onReconcile": [copy]}));
     let granted = ungranted.clone().grant(rule);
-    let before = site.establish(&granted).await;
-    site.primaries.create("before", json!({})).await;
+    let before = fixture.establish(&granted).await;
+    fixture.primaries.create("before", json!({})).await;
     copies.wait_for("before", |_| true).await;
 
-    site.apply(&ungranted).await;
-    let stopped = site.becomes("MissingGrants").await;
+    fixture.apply(&ungranted).await;
+    let stopped = fixture.becomes("MissingGrants").await;
     assert_eq!(ready_and_serving(&stopped), ["False", "False"]);
     assert_contains(message(&stopped), &["configmaps", "create"]);
-    site.primaries.create("meanwhile", json!({})).await;
-    site.annotate("try anyway").await;
-    site.status(|status| status["observedReconcile"] == "try anyway")
+    fixture.primaries.create("meanwhile", json!({})).await;
+    fixture.annotate("try anyway").await;
+    fixture
+        .status(|status| status["observedReconcile"] == "try anyway")
         .await;
     assert_eq!(
         (
             copies.get("meanwhile").await,
-            host.log.count(&site.saw("meanwhile"))
+            host.log.count(&fixture.saw("meanwhile"))
         ),
         (None, 0)
     );
 
-    assert_eq!(site.establish(&granted).await["running"], before["running"]);
+    assert_eq!(
+        fixture.establish(&granted).await["running"],
+        before["running"]
+    );
     copies.wait_for("meanwhile", |_| true).await;
 }

@@ -23,10 +23,7 @@ pub struct Installation {
 impl Installation {
     pub async fn new() -> Self {
         let cluster = Cluster::shared().await;
-        let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
-        cluster
-            .install_crd(&serde_saphyr::from_str(&crd).unwrap())
-            .await;
+        cluster.install_plugin_crd().await;
         let name = cluster.namespace().await;
         let modules = Folder::with(&[]);
         modules.write(&format!("{name}.wasm"), probe::module('1'));

@@ -20,10 +20,10 @@ fn upgrade(probe: Probe, steps: Value) -> Probe {
 }
 
 /// Gives the status of a good version 1, which has handled the object `steady`.
-async fn first_version(site: &Installation, host: &Host, probe: &Probe) -> Value {
-    site.primaries.create("steady", json!({})).await;
-    let status = site.establish(probe).await;
-    site.settle(host).await;
+async fn first_version(fixture: &Installation, host: &Host, probe: &Probe) -> Value {
+    fixture.primaries.create("steady", json!({})).await;
+    let status = fixture.establish(probe).await;
+    fixture.settle(host).await;
     status
 }
 
@@ -41,17 +41,19 @@ async fn keeps_failing(host: &Host) {
 
 #[tokio::test]
 async fn a_trap_a_broken_limit_and_errors_on_unchanged_objects_are_each_rolled_back() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let good = first_version(&site, &host, &site.probe("1")).await;
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let good = first_version(&fixture, &host, &fixture.probe("1")).await;
     let faults = [
         (json!({"panic": "off by one"}), "off by one"),
         (json!({"allocate": 100}), "memory"),
         (json!({"fail": "a new bug"}), "a new bug"),
     ];
     for (step, cause) in faults {
-        site.apply(&upgrade(site.probe("1"), json!([step]))).await;
-        let status = site
+        fixture
+            .apply(&upgrade(fixture.probe("1"), json!([step])))
+            .await;
+        let status = fixture
             .status(|status| reason(status) == "RolledBack" && status["failingObjects"] == 0)
             .await;
         assert_eq!(ready_and_serving(&status), ["False", "True"]);
@@ -60,24 +62,24 @@ async fn a_trap_a_broken_limit_and_errors_on_unchanged_objects_are_each_rolled_b
             [&good["running"], &good["lastGood"]]
         );
         assert_eq!(status["rejected"]["version"], "2");
-        assert_contains(text(&status["rejected"]["reason"]), &[&site.name, cause]);
+        assert_contains(text(&status["rejected"]["reason"]), &[&fixture.name, cause]);
         assert_contains(message(&status), &[cause, "oarlock.dev/reconcile"]);
-        assert_eq!(site.settle(&host).await, good["running"]["revision"]);
+        assert_eq!(fixture.settle(&host).await, good["running"]["revision"]);
     }
-    assert_eq!(site.event("RolledBack").await["type"], "Warning");
+    assert_eq!(fixture.event("RolledBack").await["type"], "Warning");
     assert_eq!(
-        site.establish(&site.probe("3")).await["lastGood"]["version"],
+        fixture.establish(&fixture.probe("3")).await["lastGood"]["version"],
         "3"
     );
 }
 
 #[tokio::test]
 async fn a_revision_on_probation_is_ready_but_not_settled() {
-    let site = Installation::new().await;
-    let host = site.host();
-    first_version(&site, &host, &site.probe("1")).await;
-    site.apply(&upgrade(site.probe("1"), json!([]))).await;
-    let status = site
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    first_version(&fixture, &host, &fixture.probe("1")).await;
+    fixture.apply(&upgrade(fixture.probe("1"), json!([]))).await;
+    let status = fixture
         .status(|status| status["running"]["version"] == "2")
         .await;
     assert_eq!(ready_and_serving(&status), ["True", "True"]);
@@ -90,23 +92,29 @@ async fn a_revision_on_probation_is_ready_but_not_settled() {
 
 #[tokio::test]
 async fn a_rejected_revision_runs_again_only_when_the_annotation_changes() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let probe = site.probe("1").allow(CONFIG_MAPS.rule(&["get"]));
-    first_version(&site, &host, &probe).await;
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let probe = fixture.probe("1").allow(CONFIG_MAPS.rule(&["get"]));
+    first_version(&fixture, &host, &probe).await;
     let needy = upgrade(probe, needs_settings()).spec(json!({"rollout": {"probation": "0s"}}));
-    site.apply(&needy).await;
-    let rejected = site.becomes("RolledBack").await["rejected"].take();
+    fixture.apply(&needy).await;
+    let rejected = fixture.becomes("RolledBack").await["rejected"].take();
 
-    site.cluster
-        .api(CONFIG_MAPS, &site.name)
+    fixture
+        .cluster
+        .api(CONFIG_MAPS, &fixture.name)
         .create("settings", json!({"data": {"step": "now"}}))
         .await;
-    site.apply(&needy.spec(json!({"logLevel": "info"}))).await;
-    assert_eq!(site.becomes("RolledBack").await["running"]["version"], "1");
+    fixture
+        .apply(&needy.spec(json!({"logLevel": "info"})))
+        .await;
+    assert_eq!(
+        fixture.becomes("RolledBack").await["running"]["version"],
+        "1"
+    );
 
-    site.annotate("mended").await;
-    let status = site
+    fixture.annotate("mended").await;
+    let status = fixture
         .status(|status| status["lastGood"]["revision"] == rejected["revision"])
         .await;
     assert_eq!(ready_and_serving(&status), ["True", "True"]);
@@ -124,13 +132,14 @@ fn needs_settings() -> Value {
 
 #[tokio::test]
 async fn with_rollback_off_a_revision_that_traps_stays() {
-    let site = Installation::new().await;
-    let host = site.host();
-    first_version(&site, &host, &site.probe("1")).await;
-    let trapping = upgrade(site.probe("1"), json!([{"panic": "off by one"}]));
-    site.establish(&trapping.spec(json!({"rollout": {"rollback": false}})))
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    first_version(&fixture, &host, &fixture.probe("1")).await;
+    let trapping = upgrade(fixture.probe("1"), json!([{"panic": "off by one"}]));
+    fixture
+        .establish(&trapping.spec(json!({"rollout": {"rollback": false}})))
         .await;
-    let status = site.status(|status| status["failingObjects"] == 2).await;
+    let status = fixture.status(|status| status["failingObjects"] == 2).await;
     assert_eq!(
         [&status["running"]["version"], &status["rejected"]],
         [&json!("2"), &Value::Null]
@@ -139,17 +148,18 @@ async fn with_rollback_off_a_revision_that_traps_stays() {
 
 #[tokio::test]
 async fn a_bad_edit_to_one_object_causes_no_rollback() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let good = first_version(&site, &host, &site.probe("1")).await;
-    site.apply(&upgrade(site.probe("1"), json!([]))).await;
-    site.becomes("Running").await;
-    site.primaries
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let good = first_version(&fixture, &host, &fixture.probe("1")).await;
+    fixture.apply(&upgrade(fixture.probe("1"), json!([]))).await;
+    fixture.becomes("Running").await;
+    fixture
+        .primaries
         .patch("steady", scripted(json!([{"fail": "a user's typo"}])))
         .await;
     keeps_failing(&host).await;
 
-    let status = site.status(|status| status["failingObjects"] == 1).await;
+    let status = fixture.status(|status| status["failingObjects"] == 1).await;
     assert_eq!(ready_and_serving(&status), ["True", "True"]);
     assert_eq!(
         [
@@ -159,37 +169,37 @@ async fn a_bad_edit_to_one_object_causes_no_rollback() {
         [&json!("2"), &json!(true)]
     );
     assert_eq!(status["lastGood"], good["lastGood"]);
-    assert_eq!(site.settle(&host).await, status["running"]["revision"]);
+    assert_eq!(fixture.settle(&host).await, status["running"]["revision"]);
 }
 
 #[tokio::test]
 async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_errors() {
-    let site = Installation::new().await;
-    let settings = site.cluster.api(CONFIG_MAPS, &site.name);
+    let fixture = Installation::new().await;
+    let settings = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
     settings
         .create("settings", json!({"data": {"step": "now"}}))
         .await;
-    site.primaries.create("steady", json!({})).await;
-    let probe = Probe::new("probe", &site.name).allow(CONFIG_MAPS.rule(&["get"]));
+    fixture.primaries.create("steady", json!({})).await;
+    let probe = Probe::new("probe", &fixture.name).allow(CONFIG_MAPS.rule(&["get"]));
     let probe = probe.spec(json!({"rollout": {"probation": "0s"}}));
-    let proxy = Proxy::to(&site.cluster).await;
+    let proxy = Proxy::to(&fixture.cluster).await;
     let folder = Folder::with(&[&probe]);
     let host = Host::spawn(
-        &site
+        &fixture
             .modules
             .write("kubeconfig", proxy.kubeconfig.to_string()),
         folder,
     );
     let good = host.log.wait_for(&line("probation is over")).await["revision"].take();
-    site.settle(&host).await;
+    fixture.settle(&host).await;
 
     let mut steps = needs_settings();
     steps.as_array_mut().unwrap().push(json!({"requeue": 200}));
     let new = host.swap(&upgrade(probe, steps)).await["revision"].take();
-    proxy.set_up(false);
+    proxy.shut();
     keeps_failing(&host).await;
-    proxy.set_up(true);
-    assert_eq!(site.settle(&host).await, new);
+    proxy.reopen();
+    assert_eq!(fixture.settle(&host).await, new);
     assert_eq!(host.log.count(&line("rolling back")), 0);
 
     let log = host.log.after_now();
@@ -199,45 +209,49 @@ async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_erro
         log.wait_for(&line("revision is running")).await["revision"],
         good
     );
-    assert_eq!(site.settle(&host).await, good);
+    assert_eq!(fixture.settle(&host).await, good);
 }
 
 #[tokio::test]
 async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_gone() {
-    let site = Installation::new().await;
-    let file = format!("good-{}.wasm", site.name);
+    let fixture = Installation::new().await;
+    let file = format!("good-{}.wasm", fixture.name);
     let module = probe::module('g');
-    site.modules.write(&file, &module);
-    let mut host = site.host();
+    fixture.modules.write(&file, &module);
+    let mut host = fixture.host();
     let good = first_version(
-        &site,
+        &fixture,
         &host,
-        &site.probe("1").spec(json!({"module": {"file": file}})),
+        &fixture.probe("1").spec(json!({"module": {"file": file}})),
     )
     .await;
-    site.apply(&upgrade(site.probe("1"), json!([{"panic": "off by one"}])))
+    fixture
+        .apply(&upgrade(
+            fixture.probe("1"),
+            json!([{"panic": "off by one"}]),
+        ))
         .await;
-    let rejected = site.becomes("RolledBack").await["rejected"].take();
+    let rejected = fixture.becomes("RolledBack").await["rejected"].take();
     let restart_with_empty_cache = async |host: &mut Host, cache: &str| {
         host.terminate();
         assert!(host.exit_status().await.success());
         let mut command = Command::new(dist("oarlock"));
         command
             .args(["run", "--cache-dir"])
-            .arg(site.modules.path().join(cache));
-        *host = site.host_from(
-            command.arg("--plugin-dir").arg(site.modules.path()),
-            site.cluster.kubeconfig(),
+            .arg(fixture.modules.path().join(cache));
+        *host = fixture.host_from(
+            command.arg("--plugin-dir").arg(fixture.modules.path()),
+            fixture.cluster.kubeconfig(),
         );
     };
 
     restart_with_empty_cache(&mut host, "first-cache").await;
-    assert_eq!(site.settle(&host).await, good["running"]["revision"]);
+    assert_eq!(fixture.settle(&host).await, good["running"]["revision"]);
     assert_eq!(host.log.count(&line("reconcile failed")), 0);
 
-    site.modules.remove(&file);
+    fixture.modules.remove(&file);
     restart_with_empty_cache(&mut host, "second-cache").await;
-    let stopped = site
+    let stopped = fixture
         .status(|status| reason(status) == "RolledBack" && status["running"].is_null())
         .await;
     assert_eq!(ready_and_serving(&stopped), ["False", "False"]);
@@ -249,19 +263,20 @@ async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_
         [&stopped["lastGood"], &stopped["rejected"]],
         [&good["lastGood"], &rejected]
     );
-    assert_eq!(host.log.count(&site.saw("steady")), 0);
+    assert_eq!(host.log.count(&fixture.saw("steady")), 0);
 
-    site.modules.write(&file, &module);
-    site.status(|status| status["running"] == good["running"])
+    fixture.modules.write(&file, &module);
+    fixture
+        .status(|status| status["running"] == good["running"])
         .await;
-    assert_eq!(site.settle(&host).await, good["running"]["revision"]);
+    assert_eq!(fixture.settle(&host).await, good["running"]["revision"]);
 }
 
 #[tokio::test]
 async fn a_revisions_own_write_does_not_excuse_its_failure() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let probe = site.probe("1").watch(
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let probe = fixture.probe("1").watch(
         CONFIG_MAPS,
         json!({"trigger": {"by": "label", "key": "for"}}),
     );
@@ -270,19 +285,21 @@ async fn a_revisions_own_write_does_not_excuse_its_failure() {
         Calls::new(CONFIG_MAPS, Some("$/namespace"))
             .apply(name, json!({"metadata": {"labels": {"for": "$/name"}}}))
     };
-    first_version(&site, &host, &probe).await;
-    site.apply(&upgrade(
-        probe,
-        json!([write("$/name"), {"fail": "a new bug"}]),
-    ))
-    .await;
+    first_version(&fixture, &host, &probe).await;
+    fixture
+        .apply(&upgrade(
+            probe,
+            json!([write("$/name"), {"fail": "a new bug"}]),
+        ))
+        .await;
     assert_contains(
-        text(&site.becomes("RolledBack").await["rejected"]["reason"]),
+        text(&fixture.becomes("RolledBack").await["rejected"]["reason"]),
         &["a new bug"],
     );
     assert!(
-        site.cluster
-            .api(CONFIG_MAPS, &site.name)
+        fixture
+            .cluster
+            .api(CONFIG_MAPS, &fixture.name)
             .get("steady")
             .await
             .is_some()
@@ -291,22 +308,25 @@ async fn a_revisions_own_write_does_not_excuse_its_failure() {
 
 #[tokio::test]
 async fn a_trap_in_map_is_rolled_back() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let probe = site
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let probe = fixture
         .probe("1")
         .watch(CONFIG_MAPS, json!({"trigger": {"by": "map"}}));
-    first_version(&site, &host, &probe).await;
-    site.apply(&upgrade(probe, json!([])).config(json!({"onMap": [{"panic": "off by one"}]})))
+    first_version(&fixture, &host, &probe).await;
+    fixture
+        .apply(&upgrade(probe, json!([])).config(json!({"onMap": [{"panic": "off by one"}]})))
         .await;
-    site.status(|status| status["running"]["version"] == "2")
+    fixture
+        .status(|status| status["running"]["version"] == "2")
         .await;
-    site.cluster
-        .api(CONFIG_MAPS, &site.name)
+    fixture
+        .cluster
+        .api(CONFIG_MAPS, &fixture.name)
         .create("any", json!({}))
         .await;
     assert_contains(
-        text(&site.becomes("RolledBack").await["rejected"]["reason"]),
+        text(&fixture.becomes("RolledBack").await["rejected"]["reason"]),
         &["in map", "off by one"],
     );
 }

@@ -11,25 +11,26 @@ const THEIRS: &str = "example.com/theirs";
 
 #[tokio::test]
 async fn a_deleted_plugin_stops_and_one_of_the_same_name_starts_afresh() {
-    let site = Installation::new().await;
-    let host = site.host();
-    site.establish(&site.probe("1")).await;
-    site.plugins.delete(&site.name).await;
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    fixture.establish(&fixture.probe("1")).await;
+    fixture.plugins.delete(&fixture.name).await;
     host.log
-        .wait_for(&line("plugin stopped").plugin(&site.name))
+        .wait_for(&line("plugin stopped").plugin(&fixture.name))
         .await;
 
-    site.primaries.create("meanwhile", json!({})).await;
-    site.apply(
-        &site
-            .probe("2")
-            .spec(json!({"rollout": {"probation": "1h"}})),
-    )
-    .await;
-    let status = site.becomes("Running").await;
+    fixture.primaries.create("meanwhile", json!({})).await;
+    fixture
+        .apply(
+            &fixture
+                .probe("2")
+                .spec(json!({"rollout": {"probation": "1h"}})),
+        )
+        .await;
+    let status = fixture.becomes("Running").await;
     assert_eq!(status["lastGood"], Value::Null);
     assert_eq!(
-        host.log.wait_for(&site.saw("meanwhile")).await["revision"],
+        host.log.wait_for(&fixture.saw("meanwhile")).await["revision"],
         status["running"]["revision"]
     );
     assert_eq!(host.log.count(&line("finalizers remain")), 0);
@@ -37,42 +38,43 @@ async fn a_deleted_plugin_stops_and_one_of_the_same_name_starts_afresh() {
 
 #[tokio::test]
 async fn finalizers_that_remain_are_warned_of_listed_and_removed_on_request() {
-    let site = Installation::new().await;
-    let host = site.host();
+    let fixture = Installation::new().await;
+    let host = fixture.host();
     let rule = merge(
         SERVICE_ACCOUNTS.rule(&["finalize"]),
         json!({"finalizers": [MINE]}),
     );
-    let hold = Calls::new(SERVICE_ACCOUNTS, Some("$/namespace")).finalize("$/name", MINE, true);
-    let probe = site
+    let hold = Calls::new(SERVICE_ACCOUNTS, Some("$/namespace")).add_finalizer("$/name", MINE);
+    let probe = fixture
         .probe("1")
         .allow(rule)
         .config(json!({"onReconcile": [hold]}));
-    let unserved = site
+    let unserved = fixture
         .cluster
-        .api(SERVICE_ACCOUNTS, &site.cluster.namespace().await);
+        .api(SERVICE_ACCOUNTS, &fixture.cluster.namespace().await);
     let outsider = unserved
         .create("outsider", json!({"metadata": {"finalizers": [MINE]}}))
         .await;
-    site.primaries.create("doomed", json!({})).await;
-    site.primaries
+    fixture.primaries.create("doomed", json!({})).await;
+    fixture
+        .primaries
         .create("shared", json!({"metadata": {"finalizers": [THEIRS]}}))
         .await;
-    site.establish(&probe).await;
-    let document = site.kubectl(&["get", "plugin", &site.name, "-o", "yaml"], "");
-    let document = site.modules.write("plugin.yaml", document);
+    fixture.establish(&probe).await;
+    let document = fixture.kubectl(&["get", "plugin", &fixture.name, "-o", "yaml"], "");
+    let document = fixture.modules.write("plugin.yaml", document);
 
-    site.plugins.delete(&site.name).await;
-    let warning = site.event("FinalizersRemain").await;
+    fixture.plugins.delete(&fixture.name).await;
+    let warning = fixture.event("FinalizersRemain").await;
     assert_eq!(warning["type"], "Warning");
     assert_contains(
         text(&warning["note"]),
         &["2 objects", "doomed", "oarlock finalizers"],
     );
     host.log
-        .wait_for(&line("finalizers remain").plugin(&site.name))
+        .wait_for(&line("finalizers remain").plugin(&fixture.name))
         .await;
-    site.primaries.delete("doomed").await;
+    fixture.primaries.delete("doomed").await;
 
     let run = |flags: &[&str]| {
         let mut command = Command::new(dist("oarlock"));
@@ -80,19 +82,20 @@ async fn finalizers_that_remain_are_warned_of_listed_and_removed_on_request() {
             .args(["finalizers", "-f"])
             .arg(&document)
             .arg("--kubeconfig")
-            .arg(site.cluster.kubeconfig());
+            .arg(fixture.cluster.kubeconfig());
         stdout_of(command.args(flags))
     };
     let listing = |verb: &str| {
         ["doomed", "shared"]
-            .map(|name| format!("{verb}serviceaccounts {}/{name} ({MINE})\n", site.name))
+            .map(|name| format!("{verb}serviceaccounts {}/{name} ({MINE})\n", fixture.name))
             .concat()
     };
     let finalizers = async |name| {
-        site.primaries
+        fixture
+            .primaries
             .get(name)
             .await
-            .map(|mut it| it["metadata"]["finalizers"].take())
+            .map(|mut object| object["metadata"]["finalizers"].take())
     };
     assert_eq!(run(&[]), listing(""));
     assert!(run(&["-o", "json"]).contains(&format!(r#""finalizer":"{MINE}""#)));

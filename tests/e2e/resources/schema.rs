@@ -32,9 +32,9 @@ async fn each_crd_applies_without_conflict_over_a_copy_from_another_tool() {
 
 #[tokio::test]
 async fn the_api_server_refuses_an_invalid_plugin_and_names_the_mistake() {
-    let site = Installation::new().await;
+    let fixture = Installation::new().await;
     let valid = plugin("candidate", "a.wasm", json!({}));
-    site.kubectl(&DRY_RUN, &valid.to_string());
+    fixture.kubectl(&DRY_RUN, &valid.to_string());
     let spec = |fields: Value| json!({"spec": fields});
     let mistakes = [
         (json!({"metadata": {"name": "has.dots"}}), "metadata.name"),
@@ -86,7 +86,8 @@ async fn the_api_server_refuses_an_invalid_plugin_and_names_the_mistake() {
         ),
     ];
     for (mistake, complaint) in mistakes {
-        let output = site.try_kubectl(&DRY_RUN, &merge(valid.clone(), mistake.clone()).to_string());
+        let output =
+            fixture.try_kubectl(&DRY_RUN, &merge(valid.clone(), mistake.clone()).to_string());
         assert!(!output.status.success(), "{mistake} was accepted");
         assert_contains(&String::from_utf8_lossy(&output.stderr), &[complaint]);
     }
@@ -94,7 +95,7 @@ async fn the_api_server_refuses_an_invalid_plugin_and_names_the_mistake() {
 
 #[tokio::test]
 async fn the_schema_keeps_the_whole_spec_of_every_shipped_plugin() {
-    let site = Installation::new().await;
+    let fixture = Installation::new().await;
     let files = std::fs::read_dir(dist("plugins"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -105,7 +106,8 @@ async fn the_schema_keeps_the_whole_spec_of_every_shipped_plugin() {
     for module in modules {
         let documents = std::fs::read_to_string(module.with_extension("yaml")).unwrap();
         for sent in serde_saphyr::from_multiple::<Value>(&documents).unwrap() {
-            let stored = site.kubectl(&[&DRY_RUN[..], &["-o", "json"]].concat(), &sent.to_string());
+            let stored =
+                fixture.kubectl(&[&DRY_RUN[..], &["-o", "json"]].concat(), &sent.to_string());
             assert_eq!(
                 serde_json::from_str::<Value>(&stored).unwrap()["spec"],
                 sent["spec"],
@@ -117,20 +119,20 @@ async fn the_schema_keeps_the_whole_spec_of_every_shipped_plugin() {
 
 #[tokio::test]
 async fn kubectl_applies_a_plugin_waits_for_it_and_prints_its_state() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let target = format!("plugin/{}", site.name);
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let target = format!("plugin/{}", fixture.name);
     for version in ["1.0", "2.0"] {
-        site.kubectl(
+        fixture.kubectl(
             &["apply", "-f", "-"],
-            &site.labelled(&site.probe(version)).to_string(),
+            &fixture.labelled(&fixture.probe(version)).to_string(),
         );
-        site.kubectl(
+        fixture.kubectl(
             &["wait", "--for=condition=Ready", "--timeout=90s", &target],
             "",
         );
 
-        let table = site.kubectl(&["get", &target, "-o", "wide"], "");
+        let table = fixture.kubectl(&["get", &target, "-o", "wide"], "");
         let rows: Vec<Vec<_>> = table
             .lines()
             .map(|row| row.split_whitespace().collect())
@@ -144,8 +146,15 @@ async fn kubectl_applies_a_plugin_waits_for_it_and_prints_its_state() {
         );
         assert_eq!(
             rows[1][..6],
-            [site.name.as_str(), "True", "True", "Running", version, "0"]
+            [
+                fixture.name.as_str(),
+                "True",
+                "True",
+                "Running",
+                version,
+                "0"
+            ]
         );
-        assert_eq!(site.settle(&host).await, rows[1][7]);
+        assert_eq!(fixture.settle(&host).await, rows[1][7]);
     }
 }

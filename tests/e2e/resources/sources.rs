@@ -9,109 +9,112 @@ fn digest_of(build: char) -> String {
     sha256(probe::module(build))
 }
 
-fn from(site: &Installation, module: Value) -> Value {
-    let mut plugin = Value::clone(&site.probe("1"));
+fn from(fixture: &Installation, module: Value) -> Value {
+    let mut plugin = Value::clone(&fixture.probe("1"));
     plugin["spec"]["module"] = module;
     plugin
 }
 
-async fn runs_build(site: &Installation, host: &Host, build: char) {
+async fn runs_build(fixture: &Installation, host: &Host, build: char) {
     let digest = digest_of(build);
-    let status = site
+    let status = fixture
         .status(|status| status["lastGood"]["module"]["sha256"] == digest)
         .await;
     assert_eq!(reason(&status), "Running");
-    assert_eq!(site.settle(host).await, status["lastGood"]["revision"]);
+    assert_eq!(fixture.settle(host).await, status["lastGood"]["revision"]);
 }
 
 #[tokio::test]
 async fn a_config_map_is_read_from_the_hosts_namespace_and_followed() {
-    let site = Installation::new().await;
-    let host = site.host();
+    let fixture = Installation::new().await;
+    let host = fixture.host();
     let holding = |key: &str, build| {
         json!({
             "binaryData": {key: BASE64_STANDARD.encode(probe::module(build))},
         })
     };
     let is_missing = async |cause: &str| {
-        site.status(|status| reason(status) == "FetchFailed" && message(status).contains(cause))
+        fixture
+            .status(|status| reason(status) == "FetchFailed" && message(status).contains(cause))
             .await
     };
-    let own = site.cluster.api(CONFIG_MAPS, &site.name);
-    let served = site.cluster.namespace().await;
+    let own = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
+    let served = fixture.cluster.namespace().await;
     let source = from(
-        &site,
-        json!({"configMap": {"name": site.name, "key": "probe.wasm"}}),
+        &fixture,
+        json!({"configMap": {"name": fixture.name, "key": "probe.wasm"}}),
     );
-    site.cluster
+    fixture
+        .cluster
         .api(CONFIG_MAPS, &served)
-        .create(&site.name, holding("probe.wasm", '1'))
+        .create(&fixture.name, holding("probe.wasm", '1'))
         .await;
-    site.apply(&merge(
-        source,
-        json!({"spec": {"namespaces": [served, site.name]}}),
-    ))
-    .await;
+    fixture
+        .apply(&merge(
+            source,
+            json!({"spec": {"namespaces": [served, fixture.name]}}),
+        ))
+        .await;
     assert_eq!(
-        ready_and_serving(&is_missing(&format!("{0}/{0}", site.name)).await),
+        ready_and_serving(&is_missing(&format!("{0}/{0}", fixture.name)).await),
         ["False", "False"]
     );
 
-    own.apply(&site.name, holding("other.wasm", '1')).await;
+    own.apply(&fixture.name, holding("other.wasm", '1')).await;
     is_missing("no key probe.wasm").await;
     for build in ['1', '2'] {
-        own.apply(&site.name, holding("probe.wasm", build)).await;
-        runs_build(&site, &host, build).await;
+        own.apply(&fixture.name, holding("probe.wasm", build)).await;
+        runs_build(&fixture, &host, build).await;
     }
 
-    own.delete(&site.name).await;
-    site.annotate("fetch again").await;
+    own.delete(&fixture.name).await;
+    fixture.annotate("fetch again").await;
     let status = is_missing("not found").await;
     assert_eq!(ready_and_serving(&status), ["False", "True"]);
-    assert_eq!(site.settle(&host).await, status["lastGood"]["revision"]);
+    assert_eq!(fixture.settle(&host).await, status["lastGood"]["revision"]);
 }
 
 #[tokio::test]
 async fn a_file_is_awaited_followed_and_held_to_its_digest() {
-    let site = Installation::new().await;
-    let host = site.host();
-    let file = format!("late-{}.wasm", site.name);
-    site.apply(&from(&site, json!({"file": file}))).await;
-    assert_contains(message(&site.becomes("FetchFailed").await), &[&file]);
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let file = format!("late-{}.wasm", fixture.name);
+    fixture.apply(&from(&fixture, json!({"file": file}))).await;
+    assert_contains(message(&fixture.becomes("FetchFailed").await), &[&file]);
     for build in ['1', '2'] {
-        site.modules.write(&file, probe::module(build));
-        runs_build(&site, &host, build).await;
+        fixture.modules.write(&file, probe::module(build));
+        runs_build(&fixture, &host, build).await;
     }
 
-    let pinned = site
+    let pinned = fixture
         .establish(&from(
-            &site,
+            &fixture,
             json!({"file": file, "sha256": digest_of('2')}),
         ))
         .await;
-    site.modules.write(&file, probe::module('1'));
+    fixture.modules.write(&file, probe::module('1'));
     assert_contains(
-        message(&site.becomes("VerificationFailed").await),
+        message(&fixture.becomes("VerificationFailed").await),
         &[&digest_of('1'), &digest_of('2')],
     );
-    assert_eq!(site.settle(&host).await, pinned["running"]["revision"]);
+    assert_eq!(fixture.settle(&host).await, pinned["running"]["revision"]);
 }
 
 #[tokio::test]
 async fn a_file_outside_the_plugin_folder_is_refused() {
-    let site = Installation::new().await;
-    let _host = site.host();
+    let fixture = Installation::new().await;
+    let _host = fixture.host();
     let elsewhere = Folder::with(&[]);
     let absolute = elsewhere.write("probe.wasm", probe::module('1'));
     let climbing = format!(
         "../{}/probe.wasm",
         elsewhere.path().file_name().unwrap().display()
     );
-    assert!(site.modules.path().join(&climbing).exists());
-    std::os::unix::fs::symlink(&absolute, site.modules.path().join("link.wasm")).unwrap();
+    assert!(fixture.modules.path().join(&climbing).exists());
+    std::os::unix::fs::symlink(&absolute, fixture.modules.path().join("link.wasm")).unwrap();
     for file in [absolute.to_str().unwrap(), &climbing, "link.wasm"] {
-        site.apply(&from(&site, json!({"file": file}))).await;
-        let status = site.becomes("InvalidSpec").await;
+        fixture.apply(&from(&fixture, json!({"file": file}))).await;
+        let status = fixture.becomes("InvalidSpec").await;
         assert_eq!(ready_and_serving(&status), ["False", "False"]);
         assert_contains(message(&status), &["within --plugin-dir", file]);
     }
@@ -119,13 +122,13 @@ async fn a_file_outside_the_plugin_folder_is_refused() {
 
 #[tokio::test]
 async fn a_host_with_no_plugin_folder_reads_no_file() {
-    let site = Installation::new().await;
-    let _host = site.host_from(
-        oarlock("run").current_dir(site.modules.path()),
-        site.cluster.kubeconfig(),
+    let fixture = Installation::new().await;
+    let _host = fixture.host_from(
+        oarlock("run").current_dir(fixture.modules.path()),
+        fixture.cluster.kubeconfig(),
     );
-    site.apply(&site.probe("1")).await;
-    let status = site.becomes("InvalidSpec").await;
+    fixture.apply(&fixture.probe("1")).await;
+    let status = fixture.becomes("InvalidSpec").await;
     assert_eq!(ready_and_serving(&status), ["False", "False"]);
     assert_contains(message(&status), &["started with --plugin-dir"]);
 }

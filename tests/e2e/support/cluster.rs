@@ -3,7 +3,7 @@
 use super::audit::AuditLog;
 use super::control_plane::ControlPlane;
 use super::kind::{CRDS, NAMESPACES};
-use super::{Api, Kind, Value, condition, json, name_of};
+use super::{Api, Kind, Value, condition, dist, json, name_of, stdout_of};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -102,6 +102,13 @@ impl Cluster {
             .create("", json!({"metadata": {"generateName": "test-"}}))
             .await;
         name_of(&namespace).to_owned()
+    }
+
+    /// Installs the CRD that `oarlock crd` prints.
+    pub async fn install_plugin_crd(&self) {
+        let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
+        self.install_crd(&serde_saphyr::from_str(&crd).unwrap())
+            .await;
     }
 
     /// Applies a CRD and waits until it is served.

@@ -39,6 +39,26 @@ impl Kind {
             .map_or("", |(group, _)| group)
     }
 
+    /// A CRD with this one version, whose objects may hold anything.
+    pub fn crd(self, scope: &str) -> Value {
+        let (group, version) = self.api_version.split_once('/').unwrap();
+        let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+        json!({
+            "metadata": {"name": format!("{}.{group}", self.plural)},
+            "spec": {
+                "group": group,
+                "names": {"kind": self.name, "plural": self.plural},
+                "scope": scope,
+                "versions": [{
+                    "name": version,
+                    "served": true,
+                    "storage": true,
+                    "schema": {"openAPIV3Schema": schema},
+                }],
+            },
+        })
+    }
+
     /// A rule for needs, grants or RBAC.
     pub fn rule(self, verbs: &[&str]) -> Value {
         json!({"apiGroups": [self.group()], "resources": [self.plural], "verbs": verbs})

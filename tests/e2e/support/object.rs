@@ -2,13 +2,20 @@
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A file of JSON or YAML.
 pub fn read_yaml(path: &Path) -> Value {
     let text =
         std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     serde_saphyr::from_str(&text).unwrap()
+}
+
+/// A path in the folder of upstream CRDs and samples.
+pub fn upstream_path(file: &str) -> PathBuf {
+    let folder = std::env::var_os("OARLOCK_UPSTREAM")
+        .expect("set OARLOCK_UPSTREAM to the folder of upstream files");
+    Path::new(&folder).join(file)
 }
 
 /// A Plugin document.
@@ -91,14 +98,21 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// The `ownerReferences` of an object with one owner.
-pub fn owned_by(owner: &Value, controller: bool) -> Value {
+/// The `ownerReferences` of an object whose one owner is its controller.
+pub fn controlled_by(owner: &Value) -> Value {
+    let mut references = owned_by(owner);
+    references[0]["controller"] = json!(true);
+    references
+}
+
+/// The `ownerReferences` of an object whose one owner is not its controller.
+pub fn owned_by(owner: &Value) -> Value {
     json!([{
         "apiVersion": owner["apiVersion"],
         "kind": owner["kind"],
         "name": name_of(owner),
         "uid": owner["metadata"]["uid"],
-        "controller": controller,
+        "controller": false,
     }])
 }
 

@@ -84,9 +84,14 @@ impl Proxy {
         proxy
     }
 
-    /// Closes the open connections. While it is down, it also closes new ones.
-    pub fn set_up(&self, is_up: bool) {
-        self.shared.is_up.send_replace(is_up);
+    /// Closes the open connections, and every new one until [`Self::reopen`].
+    pub fn shut(&self) {
+        self.shared.is_up.send_replace(false);
+    }
+
+    /// Closes any open connections, and accepts new ones.
+    pub fn reopen(&self) {
+        self.shared.is_up.send_replace(true);
     }
 
     /// Hits this many of the next such requests. Of several faults, the one that was added first

@@ -1,20 +1,21 @@
 //! Scaling, repair and upgrades, under a client that writes.
 
-use super::site::{NAME, PLUGIN, Site, kill, members};
+use super::fixture::{Fixture, NAME, PLUGIN, kill, members};
 use super::writer::Writer;
 use super::{CURRENT, PREVIOUS};
 use crate::support::kind::{BUDGETS, CLAIMS};
 use crate::support::*;
 
 /// A change of config makes a new revision.
-async fn swap_plugin(site: &Site) {
-    let before = site.release.running(PLUGIN).await;
-    let plugin = site.release.plugins.get(PLUGIN).await.unwrap();
+async fn swap_plugin(fixture: &Fixture) {
+    let before = fixture.release.running(PLUGIN).await;
+    let plugin = fixture.release.plugins.get(PLUGIN).await.unwrap();
     let seconds = plugin["spec"]["config"]["replaceAfterSeconds"]
         .as_u64()
         .unwrap_or(300)
         + 1;
-    site.release
+    fixture
+        .release
         .plugins
         .patch(
             PLUGIN,
@@ -22,72 +23,77 @@ async fn swap_plugin(site: &Site) {
         )
         .await;
     assert_ne!(
-        site.release.running(PLUGIN).await["revision"],
+        fixture.release.running(PLUGIN).await["revision"],
         before["revision"]
     );
 }
 
-async fn kill_host(site: &Site) {
-    let hosts = site.release.hosts(2).await;
-    let leader = site.release.leader().await;
+async fn kill_host(fixture: &Fixture) {
+    let hosts = fixture.release.hosts(2).await;
+    let leader = fixture.release.leader().await;
     kill(hosts.iter().find(|host| name_of(host) == leader).unwrap());
 }
 
-async fn wait_for_budget(site: &Site, needed: u32, spare: u32) {
-    let fits = |it: &Value| {
-        it["spec"]["minAvailable"] == needed && it["status"]["disruptionsAllowed"] == spare
+async fn wait_for_budget(fixture: &Fixture, needed: u32, spare: u32) {
+    let fits = |budget: &Value| {
+        budget["spec"]["minAvailable"] == needed && budget["status"]["disruptionsAllowed"] == spare
     };
-    site.api(BUDGETS).wait_for(NAME, fits).await;
+    fixture.api(BUDGETS).wait_for(NAME, fits).await;
 }
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_killed_hosts() {
-    let site = Site::new().await;
-    site.create(json!({"size": 3, "version": PREVIOUS, "pod": {"ephemeral": true}}))
+    let fixture = Fixture::new().await;
+    fixture
+        .create(json!({"size": 3, "version": PREVIOUS, "pod": {"ephemeral": true}}))
         .await;
-    site.status(|status| condition(status, "Available")["status"] == "True")
+    fixture
+        .status(|status| condition(status, "Available")["status"] == "True")
         .await;
-    let writer = Writer::start(&site).await;
-    let created = writer.during("creation", site.settled(3, PREVIOUS)).await;
+    let writer = Writer::start(&fixture).await;
+    let created = writer
+        .during("creation", fixture.settled(3, PREVIOUS))
+        .await;
     assert_eq!(created["storage"], "Ephemeral");
-    wait_for_budget(&site, 2, 1).await;
+    wait_for_budget(&fixture, 2, 1).await;
 
     let grow = async {
-        site.edit(json!({"size": 5})).await;
-        site.status(|status| members(status).len() > 3).await;
-        kill_host(&site).await;
-        site.settled(5, PREVIOUS).await;
+        fixture.edit(json!({"size": 5})).await;
+        fixture.status(|status| members(status).len() > 3).await;
+        kill_host(&fixture).await;
+        fixture.settled(5, PREVIOUS).await;
     };
     writer.during("growth", grow).await;
-    wait_for_budget(&site, 3, 2).await;
+    wait_for_budget(&fixture, 3, 2).await;
 
     let shrink = async {
-        site.edit(json!({"size": 3})).await;
-        swap_plugin(&site).await;
-        site.settled(3, PREVIOUS).await
+        fixture.edit(json!({"size": 3})).await;
+        swap_plugin(&fixture).await;
+        fixture.settled(3, PREVIOUS).await
     };
     let shrunk = writer.during("shrinking", shrink).await;
 
     let victim = members(&shrunk)[0];
     let repair = async {
-        site.pods.delete(victim).await;
-        site.status(|status| !members(status).contains(&victim))
+        fixture.pods.delete(victim).await;
+        fixture
+            .status(|status| !members(status).contains(&victim))
             .await;
-        swap_plugin(&site).await;
-        site.settled(3, PREVIOUS).await
+        swap_plugin(&fixture).await;
+        fixture.settled(3, PREVIOUS).await
     };
     let repaired = writer.during("repair", repair).await;
 
     let upgrade = async {
-        site.edit(json!({"version": CURRENT})).await;
-        let begun = site
+        fixture.edit(json!({"version": CURRENT})).await;
+        let begun = fixture
             .status(|status| !condition(status, "Upgrading").is_null())
             .await;
         assert_eq!(begun["targetVersion"], CURRENT);
-        site.wait_for_events(&["Member Upgraded"]).await;
-        tokio::join!(swap_plugin(&site), kill_host(&site));
-        site.settled(3, CURRENT).await
+        fixture.wait_for_events(&["Member Upgraded"]).await;
+        tokio::join!(swap_plugin(&fixture), kill_host(&fixture));
+        fixture.settled(3, CURRENT).await
     };
     let upgraded = writer.during("the upgrade", upgrade).await;
 
@@ -97,18 +103,21 @@ async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_kil
         "three members are upgraded in place"
     );
     assert_eq!(upgraded["clusterID"], created["clusterID"]);
-    assert_eq!(site.pod_names().await, members(&upgraded));
-    writer.assert_nothing_lost(&site, &members(&upgraded)).await;
-    site.wait_for_events(&[
-        "New Member Added",
-        "Member Promoted",
-        "Member Removed",
-        "Replacing Dead Member",
-    ])
-    .await;
+    assert_eq!(fixture.pod_names().await, members(&upgraded));
+    writer
+        .assert_nothing_lost(&fixture, &members(&upgraded))
+        .await;
+    fixture
+        .wait_for_events(&[
+            "New Member Added",
+            "Member Promoted",
+            "Member Removed",
+            "Replacing Dead Member",
+        ])
+        .await;
 
-    site.edit(json!({"version": PREVIOUS})).await;
-    let refused = site
+    fixture.edit(json!({"version": PREVIOUS})).await;
+    let refused = fixture
         .status(|status| condition(status, "Blocked")["reason"] == "VersionRefused")
         .await;
     assert_contains(text(&refused["reason"]), &["too late to go back"]);
@@ -121,25 +130,32 @@ async fn no_acknowledged_write_is_lost_to_scaling_repair_an_upgrade_swaps_or_kil
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn a_lone_member_is_upgraded_by_replacement_but_not_while_paused() {
-    let site = Site::new().await;
-    site.create(json!({"size": 1, "version": PREVIOUS, "pod": site.volumes(2).await}))
+    let fixture = Fixture::new().await;
+    fixture
+        .create(json!({"size": 1, "version": PREVIOUS, "pod": fixture.volumes(2).await}))
         .await;
-    let before = site.settled(1, PREVIOUS).await;
-    let writer = Writer::start(&site).await;
+    let before = fixture.settled(1, PREVIOUS).await;
+    let writer = Writer::start(&fixture).await;
 
     // Each edit is one more reconcile.
     for size in [3, 2, 1] {
-        site.edit(json!({"paused": true, "version": CURRENT, "size": size}))
+        fixture
+            .edit(json!({"paused": true, "version": CURRENT, "size": size}))
             .await;
-        assert_eq!(site.status(|_| true).await["controlPaused"], true);
+        assert_eq!(fixture.status(|_| true).await["controlPaused"], true);
     }
-    assert_eq!(site.ctl(&["member", "list"]).await.lines().count(), 1);
-    assert_eq!(site.pod_names().await, members(&before));
+    assert_eq!(fixture.ctl(&["member", "list"]).await.lines().count(), 1);
+    assert_eq!(fixture.pod_names().await, members(&before));
 
-    site.edit(json!({"paused": false})).await;
-    let after = writer.during("the upgrade", site.settled(1, CURRENT)).await;
+    fixture.edit(json!({"paused": false})).await;
+    let after = writer
+        .during("the upgrade", fixture.settled(1, CURRENT))
+        .await;
     assert_ne!(members(&after), members(&before));
-    site.api(CLAIMS).wait_until_gone(members(&before)[0]).await;
+    fixture
+        .api(CLAIMS)
+        .wait_until_gone(members(&before)[0])
+        .await;
     assert_eq!(after["clusterID"], before["clusterID"]);
-    writer.assert_nothing_lost(&site, &members(&after)).await;
+    writer.assert_nothing_lost(&fixture, &members(&after)).await;
 }

@@ -1,39 +1,40 @@
 //! The host is killed after each write.
 
 use super::CURRENT;
-use super::site::{CLUSTERS, NAME, PLUGIN, Site, members};
+use super::fixture::{CLUSTERS, Fixture, NAME, PLUGIN, members};
 use crate::support::crash::kill_after_every_write;
 use crate::support::*;
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn a_cluster_is_created_and_grown_though_no_host_outlives_its_first_write() {
-    let site = Site::new().await;
+    let fixture = Fixture::new().await;
     // The kubelet would restart a host in a pod ever more slowly. So these run beside the release,
     // in another scope.
-    let mut spec = site.release.plugins.get(PLUGIN).await.unwrap()["spec"].take();
+    let mut spec = fixture.release.plugins.get(PLUGIN).await.unwrap()["spec"].take();
     spec = merge(
         spec,
-        json!({"namespaces": [site.namespace], "config": {"clusterWide": true}}),
+        json!({"namespaces": [fixture.namespace], "config": {"clusterWide": true}}),
     );
     let plugin = plugin(PLUGIN, dist("plugins/etcd-cluster.wasm"), spec);
     let flow = async {
         let metadata = json!({"annotations": {"etcd.database.coreos.com/scope": "clusterwide"}});
-        site.api(CLUSTERS)
+        fixture
+            .api(CLUSTERS)
             .create(NAME, json!({"metadata": metadata, "spec": {"size": 1}}))
             .await;
-        site.settled(1, CURRENT).await;
-        site.ctl(&["put", "key", "kept"]).await;
-        site.edit(json!({"size": 3})).await;
-        site.settled(3, CURRENT).await;
+        fixture.settled(1, CURRENT).await;
+        fixture.ctl(&["put", "key", "kept"]).await;
+        fixture.edit(json!({"size": 3})).await;
+        fixture.settled(3, CURRENT).await;
     };
-    let killed = kill_after_every_write(&site.release.cluster, &plugin, flow).await;
+    let killed = kill_after_every_write(&fixture.release.cluster, &plugin, flow).await;
     println!("{killed} hosts were killed");
     assert!(killed >= 9, "only {killed} hosts were killed");
 
-    let status = site.settled(3, CURRENT).await;
-    assert_eq!(site.pod_names().await, members(&status));
-    let listed = site.ctl(&["member", "list"]).await;
+    let status = fixture.settled(3, CURRENT).await;
+    assert_eq!(fixture.pod_names().await, members(&status));
+    let listed = fixture.ctl(&["member", "list"]).await;
     assert_eq!(listed.lines().count(), 3, "{listed}");
     assert!(
         listed
@@ -42,7 +43,10 @@ async fn a_cluster_is_created_and_grown_though_no_host_outlives_its_first_write(
         "{listed}"
     );
     assert_eq!(
-        site.ctl(&["get", "key", "--print-value-only"]).await.trim(),
+        fixture
+            .ctl(&["get", "key", "--print-value-only"])
+            .await
+            .trim(),
         "kept"
     );
 }

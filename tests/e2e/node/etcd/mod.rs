@@ -4,11 +4,11 @@
 mod alarms;
 mod changes;
 mod crashes;
+mod fixture;
 mod mistakes;
 mod outages;
 mod restore;
 mod rollback;
-mod site;
 mod tls;
 mod writer;
 

@@ -1,6 +1,6 @@
 //! Seeding a cluster from a snapshot.
 
-use super::site::{Site, etcdctl, kill_sandbox, members};
+use super::fixture::{Fixture, etcdctl, kill_sandbox, members};
 use super::{CURRENT, OLDEST};
 use crate::support::https::respond;
 use crate::support::*;
@@ -17,7 +17,7 @@ const NODE: &str = "10.88.0.1";
 
 /// Serves a snapshot of a real cluster at [`PATH`] alone, and gives the server's URL.
 async fn serve_snapshot(version: &str) -> String {
-    let source = Site::new().await;
+    let source = Fixture::new().await;
     source.create(json!({"size": 1, "version": version})).await;
     source.settled(1, version).await;
     source.ctl(&["put", "saved", "in the snapshot"]).await;
@@ -47,9 +47,9 @@ async fn serve_snapshot(version: &str) -> String {
     url
 }
 
-async fn assert_everywhere(site: &Site, size: usize, version: &str, key: &str, wanted: &str) {
-    for member in members(&site.settled(size, version).await) {
-        let address = site.member_address(member);
+async fn assert_everywhere(fixture: &Fixture, size: usize, version: &str, key: &str, wanted: &str) {
+    for member in members(&fixture.settled(size, version).await) {
+        let address = fixture.member_address(member);
         let value =
             patiently(async || etcdctl(&address, &["get", key, "--print-value-only"]).await).await;
         assert_eq!(value.trim_end(), wanted);
@@ -60,13 +60,14 @@ async fn assert_everywhere(site: &Site, size: usize, version: &str, key: &str, w
 #[ignore = "needs make test-node"]
 async fn a_404_shows_in_status_and_a_mended_url_restores_the_snapshot_just_once() {
     let server = serve_snapshot(CURRENT).await;
-    let site = Site::new().await;
+    let fixture = Fixture::new().await;
     let restore = json!({"url": format!("{server}/missing?token=hunter2"), "bumpRevision": 1000});
     // Each try of the seed uses one up, also a try that another test cuts short by killing the
     // host.
-    site.create(json!({"size": 2, "restore": restore, "pod": site.volumes(5).await}))
+    fixture
+        .create(json!({"size": 2, "restore": restore, "pod": fixture.volumes(5).await}))
         .await;
-    let failed = site
+    let failed = fixture
         .status(|status| condition(status, "Available")["reason"] == "RestoreFailed")
         .await;
     assert_contains(
@@ -75,36 +76,39 @@ async fn a_404_shows_in_status_and_a_mended_url_restores_the_snapshot_just_once(
     );
     assert!(!failed.to_string().contains("hunter2"), "{failed}");
 
-    site.edit(json!({"restore": {"url": format!("{server}{PATH}")}}))
+    fixture
+        .edit(json!({"restore": {"url": format!("{server}{PATH}")}}))
         .await;
-    assert_everywhere(&site, 2, CURRENT, "saved", "in the snapshot").await;
+    assert_everywhere(&fixture, 2, CURRENT, "saved", "in the snapshot").await;
     let reply: Value =
-        serde_json::from_str(&site.ctl(&["get", "saved", "--write-out=json"]).await).unwrap();
+        serde_json::from_str(&fixture.ctl(&["get", "saved", "--write-out=json"]).await).unwrap();
     assert!(
         reply["header"]["revision"].as_u64().unwrap() > 1000,
         "{reply}"
     );
 
     // A second restore must neither keep the seed down nor undo later writes.
-    site.ctl(&["put", "later", "kept"]).await;
-    let seed = site.pods.get(text(&failed["seed"])).await.unwrap();
+    fixture.ctl(&["put", "later", "kept"]).await;
+    let seed = fixture.pods.get(text(&failed["seed"])).await.unwrap();
     kill_sandbox(&seed);
-    site.pods
+    fixture
+        .pods
         .wait_for(name_of(&seed), |pod| {
             pod["metadata"]["uid"] != seed["metadata"]["uid"]
         })
         .await;
-    assert_everywhere(&site, 2, CURRENT, "later", "kept").await;
+    assert_everywhere(&fixture, 2, CURRENT, "later", "kept").await;
 }
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn etcd_3_4_is_restored_and_grows() {
     let server = serve_snapshot(OLDEST).await;
-    let site = Site::new().await;
-    site.create(
-        json!({"size": 3, "version": OLDEST, "restore": {"url": format!("{server}{PATH}")}}),
-    )
-    .await;
-    assert_everywhere(&site, 3, OLDEST, "saved", "in the snapshot").await;
+    let fixture = Fixture::new().await;
+    fixture
+        .create(
+            json!({"size": 3, "version": OLDEST, "restore": {"url": format!("{server}{PATH}")}}),
+        )
+        .await;
+    assert_everywhere(&fixture, 3, OLDEST, "saved", "in the snapshot").await;
 }

@@ -1,6 +1,6 @@
 //! Setting the version back in the middle of an upgrade.
 
-use super::site::{Site, ctr, members};
+use super::fixture::{Fixture, ctr, members};
 use super::writer::Writer;
 use super::{CURRENT, PREVIOUS};
 use crate::support::*;
@@ -20,8 +20,8 @@ const REFUSAL: &str = "the test holds this member back";
 
 /// Has the API server refuse one pod the new version, so that the upgrade stops there however slow
 /// the test is.
-async fn hold_back(site: &Site, member: &str) {
-    let name = &site.namespace;
+async fn hold_back(fixture: &Fixture, member: &str) {
+    let name = &fixture.namespace;
     let pods = json!({
         "apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["pods"],
         "resourceNames": [member],
@@ -31,13 +31,15 @@ async fn hold_back(site: &Site, member: &str) {
         "matchConstraints": {"resourceRules": [pods]},
         "validations": [{"expression": expression, "message": REFUSAL}],
     });
-    site.release
+    fixture
+        .release
         .cluster
         .global(POLICIES)
         .create(name, json!({"spec": policy}))
         .await;
     let binding = json!({"policyName": name, "validationActions": ["Deny"]});
-    site.release
+    fixture
+        .release
         .cluster
         .global(BINDINGS)
         .create(name, json!({"spec": binding}))
@@ -45,17 +47,16 @@ async fn hold_back(site: &Site, member: &str) {
 
     let image = format!("etcd=localhost/etcd:v{CURRENT}");
     patiently(async || {
-        let tried = site
+        let tried = fixture
             .kubectl()
             .args(["set", "image", "pod", member, &image, "--dry-run=server"])
             .output()
             .unwrap();
         let said = String::from_utf8_lossy(&tried.stderr).into_owned();
-        if said.contains(REFUSAL) {
-            Ok(())
-        } else {
-            Err(format!("the policy is not in force: {said}"))
-        }
+        ensure(
+            said.contains(REFUSAL),
+            format!("the policy is not in force: {said}"),
+        )
     })
     .await;
 }
@@ -63,7 +64,7 @@ async fn hold_back(site: &Site, member: &str) {
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn an_upgrade_is_undone_while_one_member_is_on_the_old_release_even_to_a_tag_with_a_suffix() {
-    let site = Site::new().await;
+    let fixture = Fixture::new().await;
     let suffixed = format!("{PREVIOUS}-vendor.01");
     ctr(&[
         "images",
@@ -71,16 +72,18 @@ async fn an_upgrade_is_undone_while_one_member_is_on_the_old_release_even_to_a_t
         &format!("localhost/etcd:v{PREVIOUS}"),
         &format!("localhost/etcd:v{suffixed}"),
     ]);
-    site.create(json!({"size": 3, "version": PREVIOUS})).await;
-    let before = site.settled(3, PREVIOUS).await;
-    let writer = Writer::start(&site).await;
+    fixture
+        .create(json!({"size": 3, "version": PREVIOUS}))
+        .await;
+    let before = fixture.settled(3, PREVIOUS).await;
+    let writer = Writer::start(&fixture).await;
 
     // The last on etcd's list is never the first to be upgraded.
     let list: Value =
-        serde_json::from_str(&site.ctl(&["member", "list", "--write-out=json"]).await).unwrap();
-    hold_back(&site, text(&list["members"][2]["name"])).await;
-    site.edit(json!({"version": CURRENT})).await;
-    let held = site
+        serde_json::from_str(&fixture.ctl(&["member", "list", "--write-out=json"]).await).unwrap();
+    hold_back(&fixture, text(&list["members"][2]["name"])).await;
+    fixture.edit(json!({"version": CURRENT})).await;
+    let held = fixture
         .status(|status| text(&status["reason"]).contains(REFUSAL))
         .await;
     assert!(
@@ -90,17 +93,17 @@ async fn an_upgrade_is_undone_while_one_member_is_on_the_old_release_even_to_a_t
         "{held:#}"
     );
 
-    site.edit(json!({"version": suffixed})).await;
+    fixture.edit(json!({"version": suffixed})).await;
     let after = writer
-        .during("going back", site.settled(3, &suffixed))
+        .during("going back", fixture.settled(3, &suffixed))
         .await;
     assert_eq!(members(&after), members(&before));
-    for pod in site.pods.list().await {
+    for pod in fixture.pods.list().await {
         assert_eq!(
             pod["spec"]["containers"][0]["image"],
             format!("localhost/etcd:v{suffixed}")
         );
     }
-    writer.assert_nothing_lost(&site, &members(&after)).await;
-    site.wait_for_events(&["Member Rolled Back"]).await;
+    writer.assert_nothing_lost(&fixture, &members(&after)).await;
+    fixture.wait_for_events(&["Member Rolled Back"]).await;
 }

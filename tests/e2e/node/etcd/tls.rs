@@ -1,7 +1,7 @@
 //! The same cluster with given certificates and with generated ones.
 
 use super::CURRENT;
-use super::site::{NAME, Site, etcdctl, members};
+use super::fixture::{Fixture, NAME, etcdctl, members};
 use crate::support::kind::{CLAIMS, EVENTS, SECRETS};
 use crate::support::pki::Ca;
 use crate::support::*;
@@ -15,8 +15,8 @@ fn decode(value: &Value) -> String {
 
 /// Copies a client's Secret to files, and gives etcdctl's flags for its CA, its certificate and its
 /// key.
-async fn client_flags(site: &Site, secret: &str) -> [String; 3] {
-    let secret = site.api(SECRETS).get(secret).await.unwrap();
+async fn client_flags(fixture: &Fixture, secret: &str) -> [String; 3] {
+    let secret = fixture.api(SECRETS).get(secret).await.unwrap();
     let files = [
         ("cacert", "etcd-client-ca.crt"),
         ("cert", "etcd-client.crt"),
@@ -25,7 +25,8 @@ async fn client_flags(site: &Site, secret: &str) -> [String; 3] {
     files.map(|(flag, key)| {
         format!(
             "--{flag}={}",
-            site.release
+            fixture
+                .release
                 .folder
                 .write(key, decode(&secret["data"][key]))
                 .display()
@@ -34,10 +35,10 @@ async fn client_flags(site: &Site, secret: &str) -> [String; 3] {
 }
 
 /// Gives the settled status.
-async fn assert_serves_only_with_tls(site: &Site, client_secret: &str) -> Value {
-    let status = site.settled(3, CURRENT).await;
-    let [ca, certificate, key] = client_flags(site, client_secret).await;
-    let url = format!("https://{}", site.address());
+async fn assert_serves_only_with_tls(fixture: &Fixture, client_secret: &str) -> Value {
+    let status = fixture.settled(3, CURRENT).await;
+    let [ca, certificate, key] = client_flags(fixture, client_secret).await;
+    let url = format!("https://{}", fixture.address());
     let ctl = async |arguments: &[&str]| {
         let arguments = [&[ca.as_str(), &certificate, &key], arguments].concat();
         patiently(async || etcdctl(&url, &arguments).await).await
@@ -54,7 +55,7 @@ async fn assert_serves_only_with_tls(site: &Site, client_secret: &str) -> Value 
         "each member has a peer and a client URL: {list}"
     );
 
-    let plain = site.address();
+    let plain = fixture.address();
     let read = ["get", "sent", &ca];
     let (anonymous, unencrypted) = tokio::join!(etcdctl(&url, &read), etcdctl(&plain, &read[..2]));
     assert!(
@@ -65,7 +66,7 @@ async fn assert_serves_only_with_tls(site: &Site, client_secret: &str) -> Value 
 }
 
 /// Of every host that the release has had, killed ones too.
-fn host_logs(site: &Site) -> String {
+fn host_logs(fixture: &Fixture) -> String {
     let entries = |folder: PathBuf| {
         fs::read_dir(folder)
             .into_iter()
@@ -74,7 +75,7 @@ fn host_logs(site: &Site) -> String {
             .map(|entry| entry.path())
     };
     let pods = entries("/var/log/pods".into())
-        .filter(|pod| pod.to_string_lossy().contains(&site.release.name));
+        .filter(|pod| pod.to_string_lossy().contains(&fixture.release.name));
     pods.flat_map(entries)
         .flat_map(entries)
         .filter_map(|file| fs::read_to_string(file).ok())
@@ -84,21 +85,23 @@ fn host_logs(site: &Site) -> String {
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn a_cluster_waits_for_its_static_certificates_and_then_comes_up() {
-    let site = Site::new().await;
+    let fixture = Fixture::new().await;
     let given = json!({
         "member": {"peerSecret": "peer", "serverSecret": "server"},
         "operatorSecret": "etcd-client",
     });
-    site.create(json!({"size": 3, "TLS": {"static": given}}))
+    fixture
+        .create(json!({"size": 3, "TLS": {"static": given}}))
         .await;
-    site.status(|status| condition(status, "Blocked")["reason"] == "CertificatesFailed")
+    fixture
+        .status(|status| condition(status, "Blocked")["reason"] == "CertificatesFailed")
         .await;
-    assert_eq!(site.pod_names().await, [""; 0]);
+    assert_eq!(fixture.pod_names().await, [""; 0]);
 
     let peers = Ca::new("peers");
     let clients = Ca::new("clients");
-    let members = format!("*.{NAME}.{}.svc", site.namespace);
-    let service = format!("{NAME}-client.{}.svc.cluster.local", site.namespace);
+    let members = format!("*.{NAME}.{}.svc", fixture.namespace);
+    let service = format!("{NAME}-client.{}.svc.cluster.local", fixture.namespace);
     for (name, ca, leaf) in [
         (
             "peer",
@@ -117,13 +120,14 @@ async fn a_cluster_waits_for_its_static_certificates_and_then_comes_up() {
             format!("{name}.key"): leaf.key,
             format!("{name}-ca.crt"): ca.certificate(),
         });
-        site.api(SECRETS)
+        fixture
+            .api(SECRETS)
             .create(name, json!({"stringData": data}))
             .await;
     }
-    assert_serves_only_with_tls(&site, "etcd-client").await;
+    assert_serves_only_with_tls(&fixture, "etcd-client").await;
 
-    let change = site
+    let change = fixture
         .kubectl()
         .args([
             "patch",
@@ -142,25 +146,26 @@ async fn a_cluster_waits_for_its_static_certificates_and_then_comes_up() {
 #[tokio::test]
 #[ignore = "needs make test-node"]
 async fn generated_certificates_need_no_preparation_and_their_keys_stay_in_secrets() {
-    let site = Site::new().await;
-    site.create(json!({"size": 3, "TLS": {"generated": true}}))
+    let fixture = Fixture::new().await;
+    fixture
+        .create(json!({"size": 3, "TLS": {"generated": true}}))
         .await;
-    let status = assert_serves_only_with_tls(&site, &format!("{NAME}-client-tls")).await;
+    let status = assert_serves_only_with_tls(&fixture, &format!("{NAME}-client-tls")).await;
 
-    let logs = host_logs(&site);
+    let logs = host_logs(&fixture);
     assert!(
-        logs.contains(&site.namespace),
+        logs.contains(&fixture.namespace),
         "the hosts' logs never mention this cluster"
     );
     let public = format!(
         "{logs}{}",
         json!([
             status,
-            site.api(EVENTS).list().await,
-            site.pods.list().await
+            fixture.api(EVENTS).list().await,
+            fixture.pods.list().await
         ])
     );
-    let secrets = site.api(SECRETS).list().await;
+    let secrets = fixture.api(SECRETS).list().await;
     let entries = secrets
         .iter()
         .flat_map(|secret| secret["data"].as_object().unwrap());
@@ -181,40 +186,43 @@ async fn generated_certificates_need_no_preparation_and_their_keys_stay_in_secre
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
-async fn a_cluster_that_is_deleted_in_the_foreground_returns_to_its_old_clients_until_the_policy_is_delete()
- {
-    let site = Site::new().await;
-    site.create(json!({"size": 3, "TLS": {"generated": true}}))
+async fn a_cluster_deleted_in_the_foreground_returns_to_its_clients_until_the_policy_is_delete() {
+    let fixture = Fixture::new().await;
+    fixture
+        .create(json!({"size": 3, "TLS": {"generated": true}}))
         .await;
-    let before = site.settled(3, CURRENT).await;
-    let [ca, certificate, key] = client_flags(&site, &format!("{NAME}-client-tls")).await;
-    let url = format!("https://{}", site.address());
+    let before = fixture.settled(3, CURRENT).await;
+    let [ca, certificate, key] = client_flags(&fixture, &format!("{NAME}-client-tls")).await;
+    let url = format!("https://{}", fixture.address());
     let ctl = async |arguments: &[&str]| {
         let arguments = [&[ca.as_str(), &certificate, &key], arguments].concat();
         patiently(async || etcdctl(&url, &arguments).await).await
     };
     ctl(&["put", "written", "before"]).await;
 
-    site.delete("foreground").await;
-    site.create(json!({"size": 2})).await;
-    site.status(|status| text(&status["reason"]).contains("it had generated TLS"))
+    fixture.delete("foreground").await;
+    fixture.create(json!({"size": 2})).await;
+    fixture
+        .status(|status| text(&status["reason"]).contains("it had generated TLS"))
         .await;
-    assert_eq!(site.pod_names().await, [""; 0]);
+    assert_eq!(fixture.pod_names().await, [""; 0]);
 
-    site.edit(json!({"TLS": {"generated": true}, "deletionPolicy": "Delete"}))
+    fixture
+        .edit(json!({"TLS": {"generated": true}, "deletionPolicy": "Delete"}))
         .await;
-    let after = site.settled(2, CURRENT).await;
+    let after = fixture.settled(2, CURRENT).await;
     assert_eq!(after["clusterID"], before["clusterID"]);
     assert_eq!(
         ctl(&["get", "written", "--print-value-only"]).await,
         "before\n"
     );
 
-    site.delete("background").await;
-    site.api(SECRETS)
+    fixture.delete("background").await;
+    fixture
+        .api(SECRETS)
         .wait_until_gone(&format!("{NAME}-etcd-ca"))
         .await;
     for member in members(&before) {
-        site.api(CLAIMS).wait_until_gone(member).await;
+        fixture.api(CLAIMS).wait_until_gone(member).await;
     }
 }

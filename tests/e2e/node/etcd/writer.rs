@@ -1,7 +1,7 @@
 //! A client that never stops writing through the client Service, and remembers what was
 //! acknowledged.
 
-use super::site::{Site, etcdctl};
+use super::fixture::{Fixture, etcdctl};
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 const PREFIX: &str = "written/";
-const PACE: Duration = Duration::from_millis(50);
+const INTERVAL: Duration = Duration::from_millis(50);
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the writing.
@@ -20,8 +20,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub async fn start(site: &Site) -> Self {
-        let address = site.address().to_socket_addrs().unwrap().next().unwrap();
+    pub async fn start(fixture: &Fixture) -> Self {
+        let address = fixture.address().to_socket_addrs().unwrap().next().unwrap();
         let writer = Self {
             acknowledged: Arc::default(),
         };
@@ -35,17 +35,10 @@ impl Writer {
                 if put(address, &key).unwrap_or(false) {
                     acknowledged.lock().unwrap().push(key);
                 }
-                std::thread::sleep(PACE);
+                std::thread::sleep(INTERVAL);
             }
         });
-        patiently(async || {
-            if writer.count() > 0 {
-                Ok(())
-            } else {
-                Err("no write succeeds".into())
-            }
-        })
-        .await;
+        patiently(async || ensure(writer.count() > 0, "no write succeeds")).await;
         writer
     }
 
@@ -64,11 +57,11 @@ impl Writer {
         outcome
     }
 
-    pub async fn assert_nothing_lost(self, site: &Site, members: &[&str]) {
+    pub async fn assert_nothing_lost(self, fixture: &Fixture, members: &[&str]) {
         let acknowledged = self.acknowledged.lock().unwrap().clone();
         assert!(!members.is_empty());
         for member in members {
-            let address = site.member_address(member);
+            let address = fixture.member_address(member);
             let keys = patiently(async || {
                 etcdctl(&address, &["get", "--prefix", "--keys-only", PREFIX]).await
             })

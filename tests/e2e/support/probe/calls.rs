@@ -41,7 +41,15 @@ impl Calls {
         self.step("delete", name, Value::Null)
     }
 
-    pub fn finalize(&self, name: &str, finalizer: &str, present: bool) -> Value {
+    pub fn add_finalizer(&self, name: &str, finalizer: &str) -> Value {
+        self.finalize(name, finalizer, true)
+    }
+
+    pub fn remove_finalizer(&self, name: &str, finalizer: &str) -> Value {
+        self.finalize(name, finalizer, false)
+    }
+
+    fn finalize(&self, name: &str, finalizer: &str, present: bool) -> Value {
         self.step(
             "finalize",
             name,

@@ -35,6 +35,11 @@ impl Rig {
         let namespace = cluster.namespace().await;
         let probe = configure(Probe::new("probe", &namespace));
         let host = Host::start(&cluster, &[&probe]).await;
+        Self::new(cluster, namespace, probe, host)
+    }
+
+    /// Around a host that the test has started itself.
+    pub fn new(cluster: Cluster, namespace: String, probe: Probe, host: Host) -> Self {
         Self {
             primaries: cluster.api(SERVICE_ACCOUNTS, &namespace),
             host,

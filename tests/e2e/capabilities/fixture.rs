@@ -7,7 +7,7 @@ use crate::support::probe::{DRIVER, OK, Probe, Rig};
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-pub struct Bench {
+pub struct Fixture {
     pub rig: Rig,
     /// The object whose reconcile runs the scripts.
     pub driver: &'static str,
@@ -15,7 +15,7 @@ pub struct Bench {
     pub setup: Vec<Value>,
 }
 
-impl Bench {
+impl Fixture {
     /// The probe asks for everything, and is granted these rules.
     pub async fn granted(grants: Value) -> Self {
         Self::start(everything(), grants).await
@@ -117,7 +117,8 @@ impl Bench {
     pub async fn expect<const N: usize>(&self, table: [(Value, &str); N]) -> [Value; N] {
         let replies = self.run(&table.clone().map(|(step, _)| step)).await;
         std::array::from_fn(|index| {
-            let ((step, expected), reply) = (&table[index], &replies[index]);
+            let (step, expected) = &table[index];
+            let reply = &replies[index];
             assert_eq!(
                 reply["reason"].as_str().unwrap_or(OK),
                 *expected,

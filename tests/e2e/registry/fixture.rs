@@ -9,12 +9,12 @@ use std::process::Command;
 pub const TRAPPING_BUILD: char = 'x';
 pub const PANIC: &str = "this build is broken";
 
-pub struct Site {
+pub struct Fixture {
     pub cluster: Cluster,
     pub namespace: String,
 }
 
-impl Site {
+impl Fixture {
     pub async fn new(cluster: Cluster) -> Self {
         Self {
             namespace: cluster.namespace().await,

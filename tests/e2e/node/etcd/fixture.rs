@@ -17,19 +17,19 @@ pub const CLUSTERS: Kind = Kind::new(
 const VOLUMES: Kind = Kind::new("v1", "PersistentVolume", "persistentvolumes");
 const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
 const DEFAULT_CLASS: &str = "standard";
-/// Nothing provisions volumes here, so each site adds these to the default class.
+/// Nothing provisions volumes here, so each fixture adds these to the default class.
 const DEFAULT_VOLUMES: usize = 5;
 
 /// Dropping it deletes the cluster. If the test is failing, that first prints its pods and their
 /// logs.
-pub struct Site {
+pub struct Fixture {
     pub release: Release,
     pub namespace: String,
     pub pods: Api,
     clusters: Api,
 }
 
-impl Site {
+impl Fixture {
     pub async fn new() -> Self {
         let config = json!({
             "repository": "localhost/etcd",
@@ -47,14 +47,14 @@ impl Site {
         let namespace = release.cluster.namespace().await;
         let pods = release.cluster.api(PODS, &namespace);
         let clusters = release.cluster.api(CLUSTERS, &namespace);
-        let site = Self {
+        let fixture = Self {
             release,
             namespace,
             pods,
             clusters,
         };
-        site.stock_default_class().await;
-        site
+        fixture.stock_default_class().await;
+        fixture
     }
 
     async fn stock_default_class(&self) {
@@ -172,15 +172,13 @@ impl Site {
     }
 
     pub async fn wait_for_events(&self, wanted: &[&str]) {
-        patiently(async || match self.event_reasons().await {
-            reasons
-                if wanted
-                    .iter()
-                    .all(|it| reasons.iter().any(|reason| reason == it)) =>
-            {
-                Ok(())
-            }
-            reasons => Err(format!("the Events are {reasons:?}")),
+        patiently(async || {
+            let reasons = self.event_reasons().await;
+            let has = |wanted: &&str| reasons.iter().any(|reason| reason == wanted);
+            ensure(
+                wanted.iter().all(has),
+                format!("the Events are {reasons:?}"),
+            )
         })
         .await;
     }
@@ -200,7 +198,7 @@ impl Site {
     }
 }
 
-impl Drop for Site {
+impl Drop for Fixture {
     fn drop(&mut self) {
         let run = |arguments: &str| {
             self.kubectl()
@@ -232,13 +230,11 @@ pub async fn etcdctl(address: &str, arguments: &[&str]) -> Result<String, String
         .output()
         .await
         .unwrap();
-    match output.status.success() {
-        true => Ok(String::from_utf8(output.stdout).unwrap()),
-        false => Err(format!(
-            "etcdctl {arguments:?}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        )),
+    if !output.status.success() {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(format!("etcdctl {arguments:?}: {stderr}"));
     }
+    Ok(String::from_utf8(output.stdout).unwrap())
 }
 
 fn volume_folder() -> PathBuf {
@@ -266,13 +262,8 @@ pub fn kill_sandbox(pod: &Value) {
     let filter = format!(
         r#"labels."io.kubernetes.pod.uid"=={uid},labels."io.cri-containerd.kind"==sandbox"#
     );
-    ctr(&[
-        "tasks",
-        "kill",
-        "--signal",
-        "SIGKILL",
-        ctr(&["containers", "list", "--quiet", &filter]).trim(),
-    ]);
+    let sandbox = ctr(&["containers", "list", "--quiet", &filter]);
+    ctr(&["tasks", "kill", "--signal", "SIGKILL", sandbox.trim()]);
 }
 
 pub fn members(status: &Value) -> Vec<&str> {

@@ -70,7 +70,7 @@ pub fn crd(scope: &str) -> Value {
     })
 }
 
-pub struct Site {
+pub struct Fixture {
     pub cluster: Cluster,
     layout: Layout,
     pub namespace: String,
@@ -78,7 +78,7 @@ pub struct Site {
     pub k3s: K3s,
 }
 
-impl Site {
+impl Fixture {
     /// On the shared API server.
     pub async fn shared(layout: Layout) -> Self {
         let cluster = Cluster::shared().await;
@@ -98,7 +98,7 @@ impl Site {
             _ => cluster.namespace().await,
         };
         let k3s = K3s::start(&format!("{}.{namespace}", layout.service)).await;
-        let mut site = Self {
+        let mut fixture = Self {
             cluster,
             layout,
             namespace,
@@ -113,37 +113,45 @@ impl Site {
             bootstrap_secret,
             files,
             ..
-        } = site.layout;
+        } = fixture.layout;
 
         let mut metadata = json!({});
         if setting == CURRENT.setting {
             metadata["finalizers"] = json!([FINALIZER]);
-            site.put_secret("k3k-my-demo-token", "token", PASSWORD)
+            fixture
+                .put_secret("k3k-my-demo-token", "token", PASSWORD)
                 .await;
         } else {
             spec["token"] = json!(PASSWORD);
         }
         let owner = json!({"metadata": {"finalizers": ["cluster.k3k.io/finalizer"]}, "spec": spec});
-        metadata["ownerReferences"] =
-            owned_by(&site.clusters().create("my-demo", owner).await, true);
-        site.set = site.create_set(set, metadata).await;
+        let owner = fixture.clusters().create("my-demo", owner).await;
+        metadata["ownerReferences"] = controlled_by(&owner);
+        fixture.set = fixture.create_set(set, metadata).await;
         let ports = json!([
             {"name": "k3s-server-port", "port": k3s_port, "targetPort": 6443},
             {"name": "k3s-etcd-port", "port": 2379},
         ]);
-        site.api(SERVICES)
+        fixture
+            .api(SERVICES)
             .create(
                 service,
                 json!({"spec": {"selector": labels(), "ports": ports}}),
             )
             .await;
         let headless = json!({"spec": {"clusterIP": "None", "selector": labels(), "ports": ports}});
-        site.api(SERVICES)
+        fixture
+            .api(SERVICES)
             .create(&format!("{service}-headless"), headless)
             .await;
-        site.put_secret(bootstrap_secret, "bootstrap", &site.k3s.stored_files(files))
+        fixture
+            .put_secret(
+                bootstrap_secret,
+                "bootstrap",
+                &fixture.k3s.stored_files(files),
+            )
             .await;
-        site
+        fixture
     }
 
     pub fn api(&self, kind: Kind) -> Api {
@@ -175,7 +183,7 @@ impl Site {
     /// A Ready pod with no IP.
     pub async fn create_pod(&self, set: &Value, ordinal: u8) -> Value {
         let name = format!("{}-{ordinal}", name_of(set));
-        let metadata = json!({"labels": labels(), "ownerReferences": owned_by(set, true)});
+        let metadata = json!({"labels": labels(), "ownerReferences": controlled_by(set)});
         self.api(PODS)
             .create(&name, json!({"metadata": metadata, "spec": pod_spec()}))
             .await;
@@ -234,11 +242,10 @@ impl Site {
     pub async fn assert_members(&self, etcd: &Etcd, ordinals: &[u8]) {
         eventually(async || {
             let names = etcd.member_names().await;
-            if names == self.members(ordinals) {
-                Ok(())
-            } else {
-                Err(format!("the members are {names:?}"))
-            }
+            ensure(
+                names == self.members(ordinals),
+                format!("the members are {names:?}"),
+            )
         })
         .await;
     }
@@ -257,15 +264,15 @@ impl Site {
     pub fn redirects(&self, etcd: Option<&Etcd>) -> Vec<String> {
         let service = self.layout.service;
         let namespace = &self.namespace;
-        let etcd = etcd.map(|etcd| {
-            format!(
-                "--resolve={service}*.{namespace}.svc:2379={}",
-                etcd.members[0].address()
-            )
-        });
-        etcd.into_iter()
-            .chain([format!("--resolve=*.*.svc={}", self.k3s.server.address)])
-            .collect()
+        let mut flags = Vec::new();
+        if let Some(etcd) = etcd {
+            let member = etcd.members[0].address();
+            flags.push(format!(
+                "--resolve={service}*.{namespace}.svc:2379={member}"
+            ));
+        }
+        flags.push(format!("--resolve=*.*.svc={}", self.k3s.server.address));
+        flags
     }
 
     pub async fn run(&self, plugin: &Value, etcd: Option<&Etcd>) -> Host {

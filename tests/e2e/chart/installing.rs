@@ -1,0 +1,248 @@
+//! What an API server makes of the chart.
+
+use super::*;
+
+#[tokio::test]
+async fn the_pod_passes_restricted_pod_security() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+    cluster
+        .global(NAMESPACES)
+        .patch(&namespace, json!({"metadata": {"labels": labels}}))
+        .await;
+    let admit = |spec: &Value| {
+        let pod = json!({
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": "oarlock"},
+            "spec": spec,
+        });
+        let folder = Folder::with(&[&pod]);
+        let mut kubectl = Command::new("kubectl");
+        kubectl.arg("--kubeconfig").arg(cluster.kubeconfig()).args([
+            "create",
+            "--dry-run=server",
+            "-n",
+            &namespace,
+        ]);
+        let output = kubectl.arg("-f").arg(folder.path()).output().unwrap();
+        (
+            output.status.success(),
+            String::from_utf8(output.stderr).unwrap(),
+        )
+    };
+    let objects = render(json!({})).unwrap();
+    let spec = &of_kind(&objects, "Deployment")[0]["spec"]["template"]["spec"];
+
+    // Admission reads the namespace from a cache.
+    let unconfined = merge(spec.clone(), json!({"securityContext": null}));
+    eventually(async || match admit(&unconfined) {
+        (false, error) if error.contains("violates PodSecurity") => Ok(()),
+        other => Err(format!("{other:?}")),
+    })
+    .await;
+    assert_eq!(admit(spec), (true, String::new()));
+}
+
+#[tokio::test]
+async fn every_switch_installs_what_was_built_and_text_stays_text() {
+    let cluster = Cluster::private().await;
+    install(&cluster, "oarlock", switch_on(&shipped()));
+    let plugins = cluster.global(PLUGINS);
+    let roles = cluster.global(CLUSTER_ROLES);
+    assert!(cluster.global(CRDS).get(USERS_CRD).await.is_some());
+    let aggregate = roles.get("oarlock-plugins").await.unwrap();
+    let wanted = json!({"oarlock.dev/aggregate-to": "oarlock"});
+    assert_eq!(
+        aggregate["aggregationRule"]["clusterRoleSelectors"],
+        json!([{"matchLabels": wanted}])
+    );
+    let built = manifests(&dist("plugins"));
+    for name in shipped() {
+        let spec = plugins.get(&name).await.unwrap()["spec"].take();
+        let document = documents(&built[&format!("{name}.yaml")]).pop().unwrap();
+        // The API server adds defaults.
+        assert_eq!(merge(spec.clone(), document["spec"].clone()), spec);
+        for role in of_kind(
+            &documents(&built[&format!("{name}.rbac.yaml")]),
+            "ClusterRole",
+        ) {
+            let installed = roles.get(&format!("oarlock-shipped-{name}")).await.unwrap();
+            assert_eq!(installed["rules"], role["rules"]);
+            assert_eq!(
+                installed["metadata"]["labels"]["oarlock.dev/aggregate-to"],
+                "oarlock"
+            );
+        }
+    }
+
+    let awkward = "no\n---\nkind: Secret # {{ .Release.Name }} <no value> \"é\" 'b' \\ *c: [";
+    let config = json!({
+        "data": {"text": awkward, "on": "no", "mode": "0123"},
+        "size": 1048576,
+        "never": null,
+    });
+    let values = json!({
+        "plugins": {"configmap-publisher": {"enabled": true, "config": config}},
+        "podAnnotations": {"note": awkward},
+        "podLabels": {"tier": "true"},
+        "image": {"tag": "1.10"},
+        "selector": awkward,
+        "extraArgs": [awkward],
+    });
+    install(&cluster, "oarlock", values);
+    assert_eq!(
+        plugins.get("configmap-publisher").await.unwrap()["spec"]["config"],
+        config
+    );
+    let pod = cluster
+        .api(DEPLOYMENTS, "oarlock")
+        .get("oarlock")
+        .await
+        .unwrap()["spec"]["template"]
+        .take();
+    assert_eq!(pod["metadata"]["annotations"]["note"], awkward);
+    assert_eq!(pod["metadata"]["labels"]["tier"], "true");
+    let container = &pod["spec"]["containers"][0];
+    assert_eq!(container["image"], "localhost/oarlock:1.10");
+    assert!(
+        container["args"]
+            .as_array()
+            .unwrap()
+            .ends_with(&[json!(format!("--selector={awkward}")), json!(awkward)])
+    );
+}
+
+#[tokio::test]
+async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_two() {
+    let cluster = Cluster::private().await;
+    let plugins = cluster.global(PLUGINS);
+    let roles = cluster.global(CLUSTER_ROLES);
+    let crds = cluster.global(CRDS);
+    let users = cluster.api(USERS, "default");
+    install(&cluster, "oarlock", json!({}));
+    assert_eq!(crds.get(USERS_CRD).await, None);
+    install(&cluster, "oarlock", switch_on(&["pod-secret"]));
+    plugins
+        .create("mine", plugin("mine", "mine.wasm", json!({})))
+        .await;
+    crds.wait_for(USERS_CRD, |crd| {
+        crd["status"]["conditions"]
+            .to_string()
+            .contains("InitialNamesAccepted")
+    })
+    .await;
+    let user =
+        json!({"name": "a", "roles": ["reader"], "secret": {"name": "a", "namespace": "default"}});
+    users
+        .create(
+            "a",
+            json!({"spec": {"type": "UserCredentials", "serverRef": {"name": "a"}, "user": user}}),
+        )
+        .await;
+    let assert_kept = async || {
+        for name in [USERS_CRD, "plugins.oarlock.dev"] {
+            assert!(crds.get(name).await.unwrap()["metadata"]["deletionTimestamp"].is_null());
+        }
+        assert!(users.get("a").await.is_some() && plugins.get("mine").await.is_some());
+    };
+
+    install(&cluster, "oarlock", json!({"selector": "!shard"}));
+    assert_eq!(
+        (
+            plugins.get("pod-secret").await,
+            roles.get("oarlock-shipped-pod-secret").await
+        ),
+        (None, None)
+    );
+    assert_kept().await;
+
+    // The release that brought the CRD with a switch also upgrades it.
+    install(&cluster, "oarlock", switch_on(&["pod-secret"]));
+    let manifest = helm(
+        &["get", "manifest", "oarlock", "-n", "oarlock"],
+        &Value::Null,
+        Some(cluster.kubeconfig()),
+    );
+    assert_eq!(
+        names(&json!(of_kind(&documents(&manifest.unwrap()), CRDS.name))),
+        [USERS_CRD]
+    );
+    install(&cluster, "oarlock", json!({"selector": "!shard"}));
+
+    install(
+        &cluster,
+        "edge",
+        merge(
+            switch_on(&["pod-secret"]),
+            json!({"selector": "shard = edge, tier!=test"}),
+        ),
+    );
+    let labels = plugins.get("pod-secret").await.unwrap()["metadata"]["labels"].take();
+    assert_eq!(
+        (&labels["shard"], &labels["tier"]),
+        (&json!("edge"), &Value::Null)
+    );
+    let role = roles.get("edge-oarlock-shipped-pod-secret").await.unwrap();
+    assert_eq!(
+        role["metadata"]["labels"]["oarlock.dev/aggregate-to"],
+        "edge-oarlock"
+    );
+    assert!(
+        cluster
+            .api(SERVICE_ACCOUNTS, "edge")
+            .get("edge-oarlock")
+            .await
+            .is_some()
+    );
+    uninstall(&cluster, "edge");
+    assert_eq!(
+        (
+            plugins.get("pod-secret").await,
+            roles.get("edge-oarlock-plugins").await
+        ),
+        (None, None)
+    );
+    assert_kept().await;
+
+    uninstall(&cluster, "oarlock");
+    assert_eq!(
+        cluster.api(DEPLOYMENTS, "oarlock").get("oarlock").await,
+        None
+    );
+    assert_kept().await;
+
+    let confined = json!({"plugins": {"pod-secret": {"enabled": true, "namespaces": ["edge"]}}});
+    let rendering = helm(
+        &["template", "oarlock", CHART, "--namespace", "oarlock"],
+        &confined,
+        None,
+    )
+    .unwrap();
+    let folder = Folder::with(&[]);
+    let rendering = folder.write("rendering.yaml", rendering);
+    stdout_of(cluster.kubectl().args(["apply", "-f"]).arg(&rendering));
+    let may_read_secrets = |namespace| {
+        let question = [
+            "auth",
+            "can-i",
+            "get",
+            "secrets",
+            "--as=system:serviceaccount:oarlock:oarlock",
+            "-n",
+            namespace,
+        ];
+        cluster
+            .kubectl()
+            .args(question)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
+    eventually(async || ensure(may_read_secrets("edge"), "the Role is not in force")).await;
+    assert!(!may_read_secrets("default"));
+    stdout_of(cluster.kubectl().args(["delete", "-f"]).arg(&rendering));
+    assert_kept().await;
+}
