@@ -36,16 +36,17 @@ $(2) $(call host_cargo,test) --offline --test e2e -- --ignored $(3) $(1)
 endef
 
 .PHONY: build package demo test test-install test-node test-seeds bench soak fuzz docs advisories
-.PHONY: lint lint-host lint-others as-root host test-guests checked-build cluster-tools
+.PHONY: lint lint-host lint-others as-root host test-guests cluster-tools
 .NOTPARALLEL:
 
-test test-node soak docs: override WITH_CHECKS = 1
+# dist/ holds either kind of build, and make runs a prerequisite only once. So a target that depends on the kind runs
+# $(MAKE) build itself.
+test test-node soak docs: WITH_CHECKS = 1
 
 build: host
 	@scripts/tools wasm-target
 	scripts/dist plugins
 
-# Make runs a prerequisite only once, and since then a test may have filled dist/ with another build.
 package:
 	$(MAKE) build
 	scripts/dist archive
@@ -53,7 +54,8 @@ package:
 demo: build test-guests cluster-tools
 	@scripts/demo
 
-test: checked-build cluster-tools test-seeds
+test: cluster-tools test-seeds
+	$(MAKE) build test-guests
 	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl helm promtool node npm
 	scripts/tests/tools
 	scripts/demo
@@ -72,7 +74,8 @@ test-install: package cluster-tools
 	scripts/tests/install
 
 # Tests on a one-node cluster with real pods.
-test-node: as-root checked-build
+test-node: as-root
+	$(MAKE) build test-guests
 	$(call ignored_tests,node::,tests/node/run env)
 
 # Half an hour, on a quiet machine. CI runs it with --toy.
@@ -82,7 +85,8 @@ bench:
 	scripts/bench $(BENCH_FLAGS)
 
 # Ten minutes, so CI does not run it.
-soak: checked-build cluster-tools
+soak: cluster-tools
+	$(MAKE) build test-guests
 	$(call ignored_tests,soak::,,--nocapture)
 
 # CI does not run it. It needs a C++ compiler. An input that fails is left in fuzz/artifacts/.
@@ -142,9 +146,6 @@ host:
 test-guests: host
 	@scripts/tools wasm-target
 	scripts/dist test-guests
-
-checked-build:
-	$(MAKE) build test-guests WITH_CHECKS=1
 
 cluster-tools:
 	@scripts/tools etcd kube-apiserver kubectl
