@@ -105,11 +105,6 @@ pub struct Throttled {
 }
 
 impl PluginStatus {
-    /// Reads a Plugin's `status`, which is null until a host has written it.
-    pub fn read(status: &Value) -> Self {
-        Self::deserialize(status).unwrap_or_default()
-    }
-
     /// The transition time moves only when the condition's truth does.
     pub fn set_condition(&mut self, r#type: &str, is_true: bool, reason: &str, message: &str) {
         let status = if is_true { "True" } else { "False" };
@@ -138,15 +133,15 @@ mod tests {
     use serde_json::json;
 
     #[test]
-    fn a_status_may_be_partial_or_absent() {
-        let status = PluginStatus::read(&json!({
+    fn a_status_may_be_partial() {
+        let status = PluginStatus::deserialize(json!({
             "holder": "system/oarlock",
             "lastGood": {"revision": "a", "version": "1", "module": {"file": "a.wasm"}},
             "rejected": {"revision": "b", "version": "2", "reason": "it trapped"},
-        }));
+        }))
+        .unwrap();
         assert!(status.holder.is_some());
         assert!(status.last_good.is_some());
         assert!(status.rejected.is_some());
-        assert_eq!(PluginStatus::read(&Value::Null), PluginStatus::default());
     }
 }

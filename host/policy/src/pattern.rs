@@ -53,7 +53,7 @@ pub fn matches(pattern: &str, text: &str, subject: Option<&Subject>) -> bool {
     }
 }
 
-/// Like [`matches`], but a wildcard stays within one label, which is not empty, and never matches
+/// Like [`matches()`], but a wildcard stays within one label, which is not empty, and never matches
 /// an IPv6 address. A pattern such as `10.*.*.*` matches only addresses, since anyone can have a
 /// name like `10.a.example.com`.
 pub fn matches_host(pattern: &str, host: &str, subject: Option<&Subject>) -> bool {

@@ -1,4 +1,4 @@
-//! Why text is not usable YAML. No error quotes the text, which may hold a credential.
+//! Why text is not usable YAML. No error quotes a value, which may hold a credential.
 
 use serde_saphyr::granit_parser::{ErrorKind, Marker, ScanError};
 
@@ -21,8 +21,8 @@ pub enum Problem {
     Syntax(ErrorKind),
     #[error("a value is missing")]
     MissingValue,
-    #[error("this key is a duplicate: remove one of the two")]
-    DuplicateKey,
+    #[error("the key {0:?} is a duplicate: remove one of the two")]
+    DuplicateKey(String),
     #[error("this cannot be a key: put it in quotes")]
     UnusableKey,
     #[error("`<<` merges a mapping or a list of mappings")]

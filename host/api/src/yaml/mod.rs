@@ -176,7 +176,7 @@ impl<'a> Loader<'a> {
             } else if written_keys.insert(key.clone()) {
                 fields.insert(key, value);
             } else {
-                return Err(Problem::DuplicateKey.at(place));
+                return Err(Problem::DuplicateKey(key).at(place));
             }
         }
     }
@@ -269,8 +269,8 @@ mod tests {
             ("a: *hunter2", "line 1, column 4"),
             ("a: \"hunter2\\q\"", "escape"),
             (
-                "hunter2: 1\nhunter2: 2",
-                "line 2, column 1: this key is a duplicate",
+                "a: hunter2\na: hunter2",
+                "line 2, column 1: the key \"a\" is a duplicate",
             ),
             ("a: !!int hunter2", "does not fit its tag"),
             ("a: !!binary hunter2!", "does not fit its tag"),
