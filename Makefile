@@ -18,9 +18,10 @@ override TARGET_DIR := $(call absolute,$(TARGET_DIR))
 export OARLOCK_TOOLS TARGET_DIR HOST_CARGO_FLAGS WITH_CHECKS
 export PATH := $(OARLOCK_TOOLS)/bin:$(PATH)
 
-# One profile and one set of features for build, test and clippy, so that dependencies compile once.
+# One profile and one set of features for build, test and clippy, so that dependencies compile once. Tests turn
+# on tokio's test-util, so the build that they run has it too.
 host_cargo = CARGO_TARGET_DIR="$$TARGET_DIR/host" cargo $(1) --release --workspace --locked $(HOST_CARGO_FLAGS) \
-	$(if $(WITH_CHECKS),--config scripts/checks.toml)
+	$(if $(WITH_CHECKS),--config scripts/checks.toml --features tokio/test-util)
 fuzz_cargo = cargo $(1) --manifest-path fuzz/Cargo.toml --target-dir "$$TARGET_DIR/fuzz" --locked --no-default-features
 plugin_clippy = scripts/plugin-cargo clippy --locked $(1) -- -D warnings
 cargo_deny = for workspace in . plugins fuzz; do \

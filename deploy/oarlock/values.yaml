@@ -8,7 +8,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Each also takes config, grants, limits, namespaces, labels, publicKeys, signature and roles.
+# Each also takes config, grants, limits, namespaces, rollout, suspend, labels, publicKeys, signature and roles.
 plugins:
   configmap-publisher: {enabled: false}
   etcd-cluster: {enabled: false}
@@ -33,6 +33,9 @@ guestMemory: 2Gi
 # limits.memory is guestMemory plus 5Gi, unless you set it.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
+
+# The source of a volume for the cache, such as {persistentVolumeClaim: {claimName: oarlock}}.
+cacheVolume: {}
 
 metrics:
   service: true

@@ -19,8 +19,12 @@ spec:
     spec:
       serviceAccountName: {{ toJson $name }}
       enableServiceLinks: false
-      # No fsGroup: it makes files writable by the group, and the host refuses such a compile cache.
       securityContext:
+        {{- if .Values.cacheVolume }}
+        # Only on the first mount: it makes files writable by the group, and the host refuses such a cache.
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        {{- end }}
         runAsNonRoot: true
         runAsUser: 65532
         runAsGroup: 65532
@@ -91,8 +95,8 @@ spec:
             - {{ toJson . }}
             {{- end }}
       volumes:
-        # The host keeps the cache under 1Gi.
-        - {name: cache, emptyDir: {sizeLimit: 2Gi}}
+        # The host keeps the cache under 1.5Gi.
+        - {{ merge (dict "name" "cache") (.Values.cacheVolume | default (dict "emptyDir" (dict "sizeLimit" "2Gi"))) | toJson }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
         {{- end }}

@@ -9,8 +9,9 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{ toJson $local }}
 rules:
-  # Modules in ConfigMaps, and pull Secrets.
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+  # Modules in ConfigMaps, and the host's copies of modules.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, delete]}
+  # Pull Secrets.
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
   # RBAC cannot limit a create by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}

@@ -1,8 +1,8 @@
 //! The CustomResourceDefinition, generated from the types.
 
 use crate::{
-    DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus, URL_NEEDS_DIGEST,
-    structural,
+    DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus, STEP_NEEDS_SHARE,
+    STEPS_NEED_ROLLBACK, URL_NEEDS_DIGEST, structural,
 };
 use serde_json::{Value, json};
 
@@ -47,9 +47,16 @@ fn root_schema() -> Value {
                 "properties": {"name": {"type": "string", "pattern": DNS_LABEL}},
             },
             "spec": spec_schema(),
-            "status": structural::schema_for::<PluginStatus>(),
+            "status": status_schema(),
         },
     })
+}
+
+fn status_schema() -> Value {
+    let mut status = structural::schema_for::<PluginStatus>();
+    // Tools that wait by kstatus' rules take an object with no status to be done.
+    status["default"] = json!({"observedGeneration": -1});
+    status
 }
 
 fn spec_schema() -> Value {
@@ -63,6 +70,16 @@ fn spec_schema() -> Value {
         {"rule": has_one_source, "message": ONE_SOURCE},
         {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
     ]);
+
+    let rollout = &mut fields["rollout"];
+    let steps_have_fallback =
+        "!has(self.steps) || size(self.steps) == 0 || !has(self.rollback) || self.rollback";
+    rollout["x-kubernetes-validations"] =
+        json!([{"rule": steps_have_fallback, "message": STEPS_NEED_ROLLBACK}]);
+    let step = &mut rollout["properties"]["steps"]["items"];
+    let has_share = "has(self.selector) || has(self.namespaces) || has(self.percent)";
+    step["x-kubernetes-validations"] = json!([{"rule": has_share, "message": STEP_NEEDS_SHARE}]);
+    step["properties"]["namespaces"]["items"]["pattern"] = DNS_LABEL.into();
 
     // Grants share their types with needs, and only a need can be optional.
     if let Value::Object(lists) = &mut fields["grants"]["properties"] {
@@ -80,6 +97,7 @@ fn printer_columns() -> Vec<Value> {
         column("Ready", "string", &condition_path("Ready", "status")),
         column("Serving", "string", &condition_path("Serving", "status")),
         column("Reason", "string", &condition_path("Ready", "reason")),
+        column("Settled", "string", &condition_path("Settled", "status")),
         column("Version", "string", ".status.running.version"),
         column("Failing", "integer", ".status.failingObjects"),
         column("Age", "date", ".metadata.creationTimestamp"),

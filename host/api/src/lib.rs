@@ -4,6 +4,7 @@ pub mod crd;
 pub mod documents;
 mod module;
 mod plugin;
+mod rollout;
 mod status;
 mod structural;
 mod units;
@@ -11,5 +12,6 @@ mod yaml;
 
 pub use module::*;
 pub use plugin::*;
+pub use rollout::*;
 pub use status::*;
 pub use units::{ByteSize, Span};

@@ -87,6 +87,16 @@ pub const ONE_SOURCE: &str = "give exactly one of file, oci, configMap and url";
 pub const URL_NEEDS_DIGEST: &str = "url needs sha256";
 
 impl Module {
+    /// A module that is pinned, as a spec should name it. A registry's reference has the digest
+    /// already, and a `sha256` beside it would refuse the next tag that is applied.
+    pub fn for_spec(&self) -> Self {
+        let sha256 = self.sha256.clone().filter(|_| self.oci.is_none());
+        Self {
+            sha256,
+            ..self.clone()
+        }
+    }
+
     /// Makes the checks that the CRD's validation rules make, with the same messages.
     pub fn source(&self) -> Result<Source<'_>, &'static str> {
         match (&self.file, &self.oci, &self.config_map, &self.url) {

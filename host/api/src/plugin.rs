@@ -1,6 +1,6 @@
 //! The Plugin resource and its spec. Doc comments on the spec become the CRD's descriptions.
 
-use super::{ByteSize, Module, Span};
+use super::{ByteSize, Module, RolloutPolicy, Span};
 use oarlock_contract::grants::Grants;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,10 @@ pub const PLURAL: &str = "plugins";
 /// A new value fetches the module again, retries a rejected revision, and reconciles every
 /// object.
 pub const RECONCILE_ANNOTATION: &str = "oarlock.dev/reconcile";
+/// A new value lets a held candidate go on, or else ends the step that its trial is at.
+pub const PROMOTE_ANNOTATION: &str = "oarlock.dev/promote";
+/// A value of [`PROMOTE_ANNOTATION`] that starts with this ends all steps.
+pub const PROMOTE_FULLY: &str = "full";
 /// The pattern of a Plugin's name and of a namespace's.
 pub const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
 
@@ -46,7 +50,7 @@ pub struct PluginSpec {
     /// What the plugin may use.
     #[serde(default)]
     pub limits: Limits,
-    /// How a new revision is judged.
+    /// How a new revision is staged and judged.
     #[serde(default)]
     pub rollout: RolloutPolicy,
     /// Stops the plugin, and keeps its queue.
@@ -57,21 +61,24 @@ pub struct PluginSpec {
     pub log_level: Option<LogLevel>,
 }
 
-/// How a new revision of a controller is judged.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct RolloutPolicy {
-    /// The least time on probation. It also lasts until every object has been reconciled once.
-    pub probation: Span,
-    /// Whether a revision that fails its probation gives way to the last good one.
-    pub rollback: bool,
+/// The fields of a spec that apply to whichever revision runs. They can be read from a spec that
+/// has a mistake elsewhere.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Controls {
+    pub namespaces: Vec<String>,
+    pub grants: Grants,
+    pub suspend: bool,
+    pub log_level: Option<LogLevel>,
 }
 
-impl Default for RolloutPolicy {
-    fn default() -> Self {
-        Self {
-            probation: Span(Duration::from_secs(30)),
-            rollback: true,
+impl PluginSpec {
+    pub fn controls(&self) -> Controls {
+        Controls {
+            namespaces: self.namespaces.clone(),
+            grants: self.grants.clone(),
+            suspend: self.suspend,
+            log_level: self.log_level,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A Plugin's status. Doc comments on its types become the CRD's descriptions.
 
-use super::Module;
+use super::{Limits, Module, RolloutPolicy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -12,17 +12,25 @@ pub struct PluginStatus {
     /// The generation of the spec that this status is about.
     pub observed_generation: i64,
     #[schemars(
-        description = "`Ready` is true while the spec's revision runs, `Settled` once that is \
-        past its probation, and `Serving` while any runs."
+        description = "`Ready` is false while something keeps the spec's revision from running. \
+        `Settled` is true once that revision is good, and `Serving` while any runs. `Reconciling` \
+        is true while the host works towards the spec, and `Stalled` when a person has to act. \
+        `ModuleKept` is true while the cluster holds a copy of the last good module."
     )]
     pub conditions: Vec<Condition>,
-    /// The revision that runs.
+    /// The revision that runs. If two do, it is the one on trial.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub running: Option<Running>,
-    /// The latest revision that passed its probation.
+    /// How the trial of a new revision stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trial: Option<TrialStatus>,
+    /// The latest revision that passed its trial.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_good: Option<Pinned>,
-    /// The latest revision that failed its probation. It is not run again until it is retried.
+    /// The last ten good revisions, the newest last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<GoodRevision>,
+    /// The latest revision that failed its trial. It is not run again until it is retried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejected: Option<Rejected>,
     /// How many objects failed their latest reconcile.
@@ -39,6 +47,9 @@ pub struct PluginStatus {
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_reconcile: Option<String>,
+    /// The value of the annotation oarlock.dev/promote that was last acted on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_promote: Option<String>,
     /// The Lease, as NAMESPACE/NAME, of the installation that runs this Plugin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
@@ -58,18 +69,18 @@ pub struct Condition {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Running {
-    /// The start of the module's digest and of the configuration's.
+    /// Short digests of the module, the configuration, and the limits unless those are the defaults.
     pub revision: String,
     /// The version that the module names.
     pub version: String,
-    /// Whether it may still be rolled back.
+    /// Whether it is on trial.
     pub on_probation: bool,
 }
 
 /// All that is needed to load a revision again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pinned {
-    /// The start of the module's digest and of the configuration's.
+    /// Short digests of the module, the configuration, and the limits unless those are the defaults.
     pub revision: String,
     /// The version that the module names.
     pub version: String,
@@ -78,11 +89,85 @@ pub struct Pinned {
     /// The configuration.
     #[serde(default)]
     pub config: Map<String, Value>,
+    /// The limits. If they are absent, they are the spec's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+}
+
+impl Pinned {
+    /// The module's SHA-256, in hex.
+    pub fn digest(&self) -> &str {
+        self.module.sha256.as_deref().unwrap_or_default()
+    }
+
+    /// Whether both have the same module, configuration and limits, wherever the module comes from.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.digest() == other.digest()
+            && self.config == other.config
+            && self.limits == other.limits
+    }
+}
+
+/// All that another host needs to go on with a trial.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TrialStatus {
+    /// The revision on trial.
+    pub candidate: Pinned,
+    /// spec.rollout, as it was when the spec last asked for the candidate.
+    #[serde(default)]
+    pub rollout: RolloutPolicy,
+    /// Its place in those steps, from 1. It is absent once the steps are over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<usize>,
+    /// When the step, or the probation after the steps, began.
+    pub since: String,
+    /// What has to happen for the trial to go on.
+    #[serde(default)]
+    pub waiting_for: String,
+    /// How many objects the candidate has.
+    #[serde(default)]
+    pub candidate_objects: usize,
+    /// How many objects the last good revision has.
+    #[serde(default)]
+    pub fallback_objects: usize,
+    /// What the candidate has deleted for primary objects that nobody changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deleted: Vec<Deletion>,
+    /// Whether a person has let the candidate go on deleting.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_delete: bool,
+    /// Whether the revision before had objects when the trial began.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expects_objects: bool,
+    /// Up to 100 objects that the candidate has refused since someone created or edited them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_edits: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Deletion {
+    /// What was deleted, as RESOURCE NAMESPACE/NAME.
+    pub object: String,
+    /// The object that was being reconciled, as NAMESPACE/NAME.
+    pub primary: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GoodRevision {
+    /// It counts up from 1.
+    pub number: u64,
+    #[serde(flatten)]
+    pub pinned: Pinned,
+    /// When it passed its trial, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub good_since: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rejected {
-    /// The start of the module's digest and of the configuration's.
+    /// Short digests of the module, the configuration, and the limits unless those are the defaults.
     pub revision: String,
     /// The version that the module names.
     pub version: String,
@@ -104,7 +189,19 @@ pub struct Throttled {
     pub object: String,
 }
 
+impl Condition {
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+}
+
 impl PluginStatus {
+    pub fn condition(&self, r#type: &str) -> Option<&Condition> {
+        self.conditions
+            .iter()
+            .find(|condition| condition.r#type == r#type)
+    }
+
     /// The transition time moves only when the condition's truth does.
     pub fn set_condition(&mut self, r#type: &str, is_true: bool, reason: &str, message: &str) {
         let status = if is_true { "True" } else { "False" };

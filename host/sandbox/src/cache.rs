@@ -2,7 +2,7 @@
 
 use crate::compiler;
 use crate::digest::digest;
-use crate::error::LoadError;
+use crate::error::{LoadError, host_trouble};
 use bytes::Bytes;
 use oarlock_text::{clip, plain};
 use sha2::{Digest, Sha256};
@@ -78,7 +78,10 @@ impl Cache {
         let code = compiler::compile(wasm).await?;
         let engine = engine.clone();
         let loaded = blocking(move || store_and_load(&engine, path.as_deref(), &code)).await?;
-        loaded.map_err(|error| LoadError::Invalid(plain(clip(&format!("{error:#}"), 1024))))
+        loaded.map_err(|error| match host_trouble(&error) {
+            Some(cause) => LoadError::Host(cause),
+            None => LoadError::Invalid(plain(clip(&format!("{error:#}"), 1024))),
+        })
     }
 }
 
@@ -100,7 +103,9 @@ fn store_and_load(
     load(engine, Code::Fresh(code))
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<T> {
     Ok(tokio::task::spawn_blocking(work).await?)
 }
 
@@ -118,7 +123,7 @@ fn load(engine: &Engine, code: Code) -> wasmtime::Result<Component> {
     }
 }
 
-fn make_private(folder: &Path) -> io::Result<()> {
+pub fn make_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new()
         .recursive(true)
         .mode(0o700)
@@ -166,7 +171,7 @@ fn store<'a>(path: &'a Path, code: &[u8]) -> io::Result<&'a Path> {
 }
 
 /// Keeps the entries that were used last, as far as they fit into `room` bytes.
-fn evict(folder: &Path, mut room: u64) -> io::Result<()> {
+pub fn evict(folder: &Path, mut room: u64) -> io::Result<()> {
     let mut entries = Vec::new();
     // Another host on this cache may remove any of them at any time.
     for entry in fs::read_dir(folder)?.flatten() {

@@ -5,9 +5,10 @@ use crate::error::LoadError;
 use crate::{engine, schedule};
 use bytes::Bytes;
 use oarlock_text::{clip, plain};
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 use std::io::{Read, Write};
-use std::process::{ExitCode, Stdio};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus, Stdio};
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
@@ -107,6 +108,13 @@ async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
             "its code and data come to more than {} MiB",
             LARGEST_CODE >> 20
         ))),
+        _ if was_killed(output.status) => {
+            let cause = format!(
+                "it ended with {}, perhaps for lack of memory",
+                output.status
+            );
+            Err(std::io::Error::other(cause).into())
+        }
         _ => Err(LoadError::TooCostly(format!(
             "the compiler, with {} GiB of memory and {CPU_SECONDS} s of CPU time, ended with {}",
             MEMORY >> 30,
@@ -115,11 +123,19 @@ async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
     }
 }
 
+/// Whether something outside ended the child. Its own limits end it with other signals.
+fn was_killed(status: ExitStatus) -> bool {
+    [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP]
+        .iter()
+        .any(|signal| status.signal() == Some(signal.as_raw()))
+}
+
 /// The child's side: a component on stdin, machine code on stdout.
 pub fn serve() -> ExitCode {
-    limit(Resource::Data, MEMORY);
-    limit(Resource::Cpu, CPU_SECONDS);
-    limit(Resource::Core, 0);
+    limit(Resource::Data, MEMORY, MEMORY);
+    // The soft limit sends SIGXCPU, and the hard one SIGKILL, which would pass for the system's.
+    limit(Resource::Cpu, CPU_SECONDS, 2 * CPU_SECONDS);
+    limit(Resource::Core, 0, 0);
     schedule::lower_priority();
     compile_stdin().unwrap_or_else(|error| {
         eprintln!("{error:#}");
@@ -127,13 +143,13 @@ pub fn serve() -> ExitCode {
     })
 }
 
-fn limit(resource: Resource, most: u64) {
+fn limit(resource: Resource, soft: u64, hard: u64) {
     // It fails only where a stricter limit already holds.
     let _ = setrlimit(
         resource,
         Rlimit {
-            current: Some(most),
-            maximum: Some(most),
+            current: Some(soft),
+            maximum: Some(hard),
         },
     );
 }

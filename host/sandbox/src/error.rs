@@ -1,5 +1,6 @@
 //! Why a module cannot be loaded, and why an invocation gives no result.
 
+use oarlock_text::{clip, plain};
 use std::time::Duration;
 
 pub const LARGEST_MODULE: usize = 64 << 20;
@@ -26,8 +27,17 @@ pub enum LoadError {
     TooCostly(String),
     #[error("cannot run the compiler: {0}")]
     Compiler(#[from] std::io::Error),
+    #[error("the host cannot load the compiled module: {0}")]
+    Host(String),
     #[error("the component does not fit a world of oarlock:plugin@0.1: {0}")]
     WrongWorld(String),
+}
+
+impl LoadError {
+    /// Whether the cause lies with this host, so that the same module may load later.
+    pub fn is_host_trouble(&self) -> bool {
+        matches!(self, Self::Compiler(_) | Self::Host(_))
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,4 +59,16 @@ pub enum Fault {
     HostCalls(u32),
     #[error("the plugin's host calls exceeded the limit of {} MiB in all", MOST_HOST_CALL_BYTES >> 20)]
     Bytes,
+    /// It says nothing about the plugin.
+    #[error("the host cannot run the plugin: {0}")]
+    Host(String),
+}
+
+/// What the system refused the host, if that is what this error comes from.
+pub(crate) fn host_trouble(error: &wasmtime::Error) -> Option<String> {
+    let is_host_trouble = error.is::<rustix::io::Errno>()
+        || error.is::<std::io::Error>()
+        || error.is::<wasmtime::OutOfMemory>()
+        || error.is::<wasmtime::PoolConcurrencyLimitError>();
+    is_host_trouble.then(|| plain(clip(&format!("{error:#}"), 1024)))
 }

@@ -1,7 +1,7 @@
 //! The state of one instance, and the limits on it.
 
 use crate::engine::{INSTANCES_PER_COMPONENT, MEMORIES_PER_COMPONENT, TABLES_PER_COMPONENT};
-use crate::error::{Fault, MOST_HOST_CALL_BYTES};
+use crate::error::{Fault, MOST_HOST_CALL_BYTES, host_trouble};
 use crate::host::{Host, Level};
 use crate::schedule::CpuTime;
 use crate::ticker::TICK;
@@ -161,7 +161,17 @@ impl Instance {
         if let Some(fault) = error.downcast_ref::<Fault>() {
             return fault.clone();
         }
+        // Once the guest runs, such an error may come from a host call that it has provoked.
+        if frames.is_empty()
+            && let Some(cause) = host_trouble(error)
+        {
+            return Fault::Host(cause);
+        }
         if self.wasi.as_ref().is_some_and(|wasi| wasi.is_cut_off) {
+            // If it broke both, its own limit is the one to name.
+            if self.cpu.get() + self.cpu.unbroken() > self.allowance.cpu_time {
+                return Fault::CpuTime(self.allowance.cpu_time);
+            }
             return Fault::Trap(format!(
                 "it made WASI calls for {:?} without a pause",
                 wasi_context::LONGEST_RUN
@@ -216,6 +226,14 @@ impl ResourceLimiter for Instance {
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
         self.grow(current, desired, maximum, 1)
+    }
+
+    /// The guest would take the system's refusal for its own lack of memory, and trap.
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        match host_trouble(&error) {
+            Some(cause) => Err(Fault::Host(cause).into()),
+            None => Ok(()),
+        }
     }
 
     fn table_growing(

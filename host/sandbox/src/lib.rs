@@ -17,6 +17,7 @@ mod machine;
 mod program;
 mod sandbox;
 mod schedule;
+mod shelf;
 mod ticker;
 mod wasi;
 mod wasi_context;

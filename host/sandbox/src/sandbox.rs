@@ -4,6 +4,7 @@ use crate::cache::Cache;
 use crate::error::{LARGEST_MODULE, LoadError, StartError};
 use crate::machine::{Link, Machine};
 use crate::program::Program;
+use crate::shelf::Shelf;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -25,6 +26,7 @@ type Slot = Arc<tokio::sync::Mutex<Weak<Program>>>;
 pub struct Sandbox {
     machine: Arc<Machine>,
     cache: Cache,
+    shelf: Shelf,
     keeps_modules: bool,
     /// By digest, so that Plugins with one module share its code and compile it once.
     programs: Mutex<HashMap<String, Slot>>,
@@ -36,6 +38,7 @@ impl Sandbox {
         let machine = machine.map_err(|error| StartError(format!("{error:#}")))?;
         Ok(Self {
             cache: Cache::open(&options.cache_dir, &machine.engine),
+            shelf: Shelf::open(&options.cache_dir),
             machine: Arc::new(machine),
             keeps_modules: options.keeps_modules,
             programs: Mutex::default(),
@@ -62,6 +65,15 @@ impl Sandbox {
             program.module.get_or_init(|| wasm);
         }
         Ok(program)
+    }
+
+    /// Keeps a module's bytes on disk for [`Self::shelved`], as far as there is room.
+    pub async fn shelve(&self, wasm: Bytes, digest: &str) {
+        self.shelf.put(wasm, digest).await;
+    }
+
+    pub async fn shelved(&self, digest: &str) -> Option<Bytes> {
+        self.shelf.get(digest).await
     }
 
     /// A module that was compiled before, if it is still loaded or in the cache.

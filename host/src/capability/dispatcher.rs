@@ -57,8 +57,10 @@ impl Dispatcher {
 
         let result = run::<C>(call, invocation).await;
 
-        if let Some(session) = invocation.session_if_any() {
-            session.note_outcome(result.as_ref().err());
+        if let Err(error) = &result
+            && let Some(session) = invocation.session_if_any()
+        {
+            session.note_failure(error);
         }
         let answer = result.map_err(Failure::from);
         if let Some(tape) = tape {
@@ -100,7 +102,6 @@ async fn run<C: Capability>(call: C::Call, invocation: &mut Invocation) -> Resul
     if reaches_a_server {
         session.plugin.client.lease_guard().check()?;
     }
-    session.signals.lock().is_waiting = true;
 
     let preview = session
         .plugin

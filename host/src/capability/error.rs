@@ -38,6 +38,8 @@ pub enum Error {
     Timeout { server: String, timeout: Duration },
     #[error("the renderer {renderer} {cause}")]
     RenderFailed { renderer: String, cause: String },
+    #[error("this revision may delete no more objects until it is promoted: see the Plugin")]
+    Held,
     /// Something failed within the host.
     #[error("cannot {task}")]
     Internal {
@@ -106,6 +108,7 @@ impl Error {
         use cluster::Error as Cluster;
         match self {
             Self::LeaseLost(_)
+            | Self::Held
             | Self::Internal { .. }
             | Self::Cluster(Cluster::LeaseLost(_) | Cluster::Stopping) => Blame::Host,
             Self::Cluster(error) if error.is_unanswered() => Blame::Dependency,
@@ -144,6 +147,7 @@ impl Error {
             Self::LeaseLost(_)
             | Self::Unreachable { .. }
             | Self::Timeout { .. }
+            | Self::Held
             | Self::Internal { .. } => reason::UNAVAILABLE,
             Self::Refused { refusal, .. } => match refusal {
                 Refusal::NotFound => reason::NOT_FOUND,

@@ -1,5 +1,6 @@
 //! The kinds of invocation, and what each may do.
 
+use super::deletions::DeleteGate;
 use super::error::{Blame, Error};
 use super::handles::Handles;
 use super::services::Services;
@@ -72,17 +73,17 @@ pub struct Session {
 pub struct Target {
     pub subject: Arc<Subject>,
     pub reference: ObjectReference,
+    /// Set if the reconcile's deletes may count towards a hold.
+    pub delete_gate: Option<Arc<dyn DeleteGate>>,
 }
 
 /// What a session leaves behind for those who judge its outcome.
 #[derive(Default)]
 pub struct Signals {
-    /// A host call failed through the fault of a dependency or of the host.
-    pub met_outage: bool,
+    /// A host call failed through the host's own fault.
+    pub met_host_trouble: bool,
     /// It has written to an object.
     pub has_written: bool,
-    /// A host call has begun and not ended: if time ran out, it may have been the server's fault.
-    pub is_waiting: bool,
     /// The last host call that was denied.
     pub denial: Option<String>,
     denials: u32,
@@ -162,12 +163,10 @@ impl Invocation {
 }
 
 impl Session {
-    /// Counts a host call that has ended, and notes what it tells about the invocation.
-    pub(super) fn note_outcome(&self, error: Option<&Error>) {
+    /// Notes what a failed host call tells about the invocation.
+    pub(super) fn note_failure(&self, error: &Error) {
         let mut signals = self.signals.lock();
-        signals.is_waiting = false;
-        let Some(error) = error else { return };
-        signals.met_outage |= matches!(error.blame(), Blame::Dependency | Blame::Host);
+        signals.met_host_trouble |= error.blame() == Blame::Host;
         if error.is_denial() {
             let message = error.to_string();
             let message = clip(&message, 2048);

@@ -3,6 +3,7 @@
 
 mod ambient;
 mod definition;
+mod deletions;
 mod dispatcher;
 mod error;
 mod handles;
@@ -26,6 +27,7 @@ mod secrets;
 mod telemetry;
 mod wasi;
 
+pub use deletions::DeleteGate;
 pub use dispatcher::{Dispatcher, observe_writes};
 pub use invocation::{Invocation, Session, Signals, Target};
 pub use pki::material::certificates;

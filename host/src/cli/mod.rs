@@ -17,6 +17,7 @@ mod push;
 mod rbac;
 mod render;
 mod replay;
+mod rollout;
 mod run;
 mod signal;
 
@@ -37,6 +38,7 @@ enum Command {
     Build(build::Args),
     Dev(dev::Args),
     Run(Box<run::Args>),
+    Rollout(rollout::Args),
     Diff(Box<diff::Args>),
     Replay(replay::Args),
     Inspect(inspect::Args),
@@ -87,6 +89,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Dev(args) => block_on(dev::run(args)),
         Command::Completions { shell } => print_completions(shell),
         Command::Run(args) => block_on(run::run(*args)),
+        Command::Rollout(args) => block_on(rollout::run(args)),
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),
         Command::Rbac(args) => rbac::run(&args),

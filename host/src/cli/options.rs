@@ -30,6 +30,7 @@ pub struct HostOptions {
 pub struct Settings {
     pub archive: Option<Arc<Archive>>,
     pub require_signatures: bool,
+    pub holds: bool,
 }
 
 impl HostOptions {
@@ -63,6 +64,7 @@ impl HostOptions {
             platform,
             renderers,
             sources,
+            holds: settings.holds,
         }
     }
 }

@@ -36,6 +36,8 @@ pub struct Args {
     /// Refuses Plugins that list no public keys.
     #[arg(long)]
     require_signatures: bool,
+    #[arg(skip = true)]
+    holds: bool,
     #[command(flatten)]
     host: HostOptions,
     /// How long calls in flight may take to finish after SIGTERM.
@@ -129,8 +131,8 @@ impl Recording {
 }
 
 impl Args {
-    /// For `oarlock dev`, whose user does not wait for invocations to end. Other flags have their
-    /// defaults.
+    /// For `oarlock dev`, whose user waits neither for invocations to end nor at a hold. Other
+    /// flags have their defaults.
     pub fn for_dev(
         path: PathBuf,
         kubeconfig: PathBuf,
@@ -141,6 +143,7 @@ impl Args {
         let matches = command.try_get_matches_from(["run", "--drain-timeout=1s"])?;
         let mut args = Self::from_arg_matches(&matches)?;
         args.path = Some(path);
+        args.holds = false;
         args.sandbox = sandbox;
         args.cluster.kubeconfig = Some(kubeconfig);
         args.cluster.context = context;
@@ -186,6 +189,7 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let settings = Settings {
         archive,
         require_signatures: args.require_signatures,
+        holds: args.holds,
     };
     let environment = args.host.environment(cluster, sandbox, settings);
     let cluster = environment.cluster.clone();

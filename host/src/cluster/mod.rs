@@ -30,7 +30,7 @@ pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
 pub use object::Object;
 pub use request::Request;
-pub use resource::Resource;
+pub use resource::{Resource, plugins};
 pub use server::{Server, Timeouts};
 pub use store::{Change, Subscription};
 pub use view::{Lookup, Views, WatchError};

@@ -122,6 +122,25 @@ impl Object {
         oarlock_text::json::parse(self.json_revealing(|_| true).as_bytes()).unwrap_or_default()
     }
 
+    /// Whether its status is all that differs from an earlier version's.
+    pub fn differs_only_in_status(&self, earlier: &Self) -> bool {
+        let (Some((status, rest)), Some((earlier_status, earlier_rest))) =
+            (self.status_and_rest(), earlier.status_and_rest())
+        else {
+            return false;
+        };
+        status != earlier_status && rest == earlier_rest
+    }
+
+    /// The rest lacks the resource version.
+    fn status_and_rest(&self) -> Option<(Option<&str>, String)> {
+        let fields: Fields = serde_json::from_str(&self.json).ok()?;
+        let metadata: Fields = serde_json::from_str(fields.get("metadata")?).ok()?;
+        let metadata = metadata.rewrite(&[], &["resourceVersion"]);
+        let rest = fields.rewrite(&[("metadata", &metadata)], &["status"]);
+        Some((fields.get("status"), rest))
+    }
+
     /// Whether it has the index's value at the index's path.
     pub fn holds(&self, index: &IndexMatch) -> bool {
         strings_at(&self.value(), &index.path).contains(&index.value.as_str())
@@ -150,6 +169,20 @@ pub fn fixture(name: &str, version: u64, spec: Value) -> Arc<Object> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_of_status_is_told_from_an_edit() {
+        let pod = |version: u32, spec: u32, status: u32| {
+            let metadata = serde_json::json!({"name": "a", "resourceVersion": version.to_string()});
+            let json = serde_json::json!({"metadata": metadata, "spec": spec, "status": status});
+            let resource = Resource::namespaced("v1", "pods", "Pod");
+            Object::parse(json.to_string().as_bytes(), &resource).unwrap()
+        };
+        assert!(pod(2, 0, 1).differs_only_in_status(&pod(1, 0, 0)));
+        assert!(!pod(2, 1, 1).differs_only_in_status(&pod(1, 0, 0)));
+        // Something changed that the cache does not hold, such as a Secret's value.
+        assert!(!pod(2, 0, 0).differs_only_in_status(&pod(1, 0, 0)));
+    }
 
     #[test]
     fn an_object_gains_its_kind_and_loses_managed_fields() {

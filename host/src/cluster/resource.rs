@@ -1,6 +1,7 @@
 //! A kind of object that the API server serves, and the paths of its objects.
 
 use super::error::Error;
+use oarlock_api as api;
 use oarlock_contract::kube::{Subresource, group_of};
 use oarlock_contract::reconcile::Key;
 
@@ -88,6 +89,14 @@ impl Resource {
             self.parent_path(key)?,
             segment(&key.name)?
         ))
+    }
+}
+
+/// The Plugin resource.
+pub fn plugins() -> Resource {
+    Resource {
+        namespaced: false,
+        ..Resource::namespaced(api::API_VERSION, api::PLURAL, api::KIND)
     }
 }
 

@@ -17,13 +17,14 @@ use super::resource::Resource;
 use super::store::Store;
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 /// A watch that still hears from the server this long after a write is taken to have seen it.
 const LONGEST_LAG: Duration = Duration::from_secs(300);
 /// A mark is kept this long, for the sake of watches that join later and events that come late.
 const SHORTEST_KEEP: Duration = Duration::from_secs(60);
+const MOST_EARLIER_VERSIONS: usize = 32;
 
 /// What the server said about an object.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +50,8 @@ struct Mark {
     in_flight: usize,
     /// The version that the latest write returned.
     written: Option<u64>,
+    /// Those of the writes before it, whose events may be yet to come.
+    written_before: VecDeque<u64>,
     /// What a cache has to reach.
     seen: Seen,
     ended_at: Instant,
@@ -60,10 +63,28 @@ impl Mark {
         Self {
             in_flight: 0,
             written: None,
+            written_before: VecDeque::new(),
             seen: Seen::Version(0),
             ended_at: Instant::now(),
             held_events: Vec::new(),
         }
+    }
+
+    fn note_written(&mut self, version: u64) {
+        // Replies to concurrent writes can arrive in any order.
+        let latest = version.max(self.written.unwrap_or(0));
+        if let Some(other) = self.written.replace(latest)
+            && other != version
+        {
+            self.written_before.truncate(MOST_EARLIER_VERSIONS - 1);
+            self.written_before.push_front(other.min(version));
+        }
+        self.seen = Seen::Version(latest);
+    }
+
+    fn has_written(&self, seen: Seen) -> bool {
+        let mut versions = self.written.iter().chain(&self.written_before);
+        versions.any(|version| Seen::Version(*version) == seen)
     }
 
     fn is_ahead_of(&self, store: &Store, key: &Key) -> bool {
@@ -188,7 +209,7 @@ impl Writes {
         let seen = Seen::from(object);
         let mut marks = self.0.lock();
         if let Some(mark) = marks.get(resource, &object.key) {
-            if mark.written.map(Seen::Version) == Some(seen) {
+            if mark.has_written(seen) {
                 return;
             }
             if mark.in_flight > 0 {
@@ -241,12 +262,7 @@ impl Drop for Write<'_> {
         mark.in_flight -= 1;
         mark.ended_at = Instant::now();
         match self.outcome {
-            Some(Seen::Version(version)) => {
-                // Replies to concurrent writes can arrive in any order.
-                let latest = version.max(mark.written.unwrap_or(0));
-                mark.written = Some(latest);
-                mark.seen = Seen::Version(latest);
-            }
+            Some(Seen::Version(version)) => mark.note_written(version),
             Some(seen) => mark.seen = seen,
             None => {}
         }
@@ -328,5 +344,12 @@ mod tests {
         event(7);
         event(8);
         assert_eq!(Vec::from_iter(reactions.try_iter()), [6, 8]);
+
+        // The watch may lag behind several writes.
+        for version in [9, 11] {
+            writes.begin(&pods, &key).end(Seen::Version(version));
+        }
+        (9..12).for_each(event);
+        assert_eq!(Vec::from_iter(reactions.try_iter()), [10]);
     }
 }

@@ -13,6 +13,7 @@ use oarlock_api::Limits;
 use oarlock_contract::grants::Grants;
 use oarlock_policy::{Policy, Scope};
 use std::sync::Arc;
+use tokio::sync::Semaphore;
 
 /// Why a revision cannot run.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +52,8 @@ pub struct Active {
     pub(super) mapper: Arc<Mapper>,
     /// How many of its invocations may run at once.
     pub(super) concurrency: usize,
+    /// Holds it to that while it shares the loop with a revision that may run more.
+    pub(super) slots: Semaphore,
 }
 
 impl Active {
@@ -87,11 +90,8 @@ impl Active {
             reconciler: Reconciler::new(invoker.clone()),
             mapper: Arc::new(Mapper::new(invoker)),
             concurrency,
+            slots: Semaphore::new(concurrency),
         })
-    }
-
-    pub fn revision_id(&self) -> &str {
-        &self.watched.revision.guest.id
     }
 
     /// Whether the grants, as they are now, still cover the revision's needs.

@@ -1,8 +1,8 @@
 //! The work that waits for one plugin. Watches add to it from their threads, and the plugin's loop
 //! takes from it.
 
+use super::judge::Judge;
 use super::mapper::Mapper;
-use super::outcome::Observer;
 use super::queue::{Priority, Queue};
 use crate::cluster::Change;
 use oarlock_contract::reconcile::Key;
@@ -25,7 +25,7 @@ pub struct Mapping {
 }
 
 pub struct Inbox {
-    pub observer: Arc<dyn Observer>,
+    pub judge: Arc<dyn Judge>,
     pub queue: Mutex<Queue>,
     mappings: Mutex<VecDeque<Mapping>>,
     /// The loop queues every object, since that takes too long for the threads of the watches and
@@ -35,9 +35,9 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub fn new(queue: Queue, observer: Arc<dyn Observer>) -> Self {
+    pub fn new(queue: Queue, judge: Arc<dyn Judge>) -> Self {
         Self {
-            observer,
+            judge,
             queue: Mutex::new(queue),
             mappings: Mutex::default(),
             wants_pass: AtomicBool::new(false),

@@ -37,6 +37,15 @@ pub enum InvokeError {
 }
 
 impl InvokeError {
+    pub fn is_host_trouble(&self) -> bool {
+        matches!(self, Self::Fault(Fault::Host(_)))
+    }
+
+    /// Whether the plugin trapped or broke a limit.
+    pub fn is_trap(&self) -> bool {
+        matches!(self, Self::Fault(_)) && !self.is_host_trouble()
+    }
+
     pub fn returned(message: &str, permanent: bool) -> Self {
         Self::Returned {
             message: clip(message, LONGEST_ERROR).to_owned(),
@@ -132,7 +141,10 @@ impl Invoker {
                 group,
             )
             .await;
-        if let Some(recording) = recording {
+        // A replay would not meet the host's trouble again.
+        if let Some(recording) = recording
+            && !matches!(result, Err(Fault::Host(_)))
+        {
             recording.finish(self, key, Ending::of(&result));
         }
         tracing::debug!("reconcile finished");

@@ -1,14 +1,17 @@
 //! Asks the plugin's `map` which primary objects a change concerns.
 
 use super::invoker::{InvokeError, Invoker, json_or_null};
-use super::outcome::Observer;
-use crate::cluster::Change;
+use super::judge::Judge;
+use crate::cluster::{Change, Resource};
+use oarlock_contract::describe::Trigger;
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::SchedulingGroup;
 use serde_json::json;
 use std::sync::Arc;
 
 const MOST_MAPPED_KEYS: usize = 10_000;
+/// `map` reads only the cache, so there is little chance in it, and a few rounds are enough.
+const EXPERIMENT_ROUNDS: usize = 4;
 
 pub struct Mapper {
     pub invoker: Invoker,
@@ -25,10 +28,10 @@ impl Mapper {
         watch: usize,
         change: &Change,
         group: &SchedulingGroup,
-        observer: &dyn Observer,
+        judge: &dyn Judge,
     ) -> Option<Vec<Arc<Key>>> {
         let watched = &self.invoker.watched;
-        match self.invoke(watch, change, group).await {
+        match self.invoke_or_compare(watch, change, group, judge).await {
             Ok(keys) => {
                 // Keys that name no cached object are dropped, so that a plugin cannot fill the
                 // queue with them.
@@ -38,13 +41,56 @@ impl Mapper {
             }
             Err(error) => {
                 tracing::warn!(%error, "map failed, so every object is reconciled");
-                if let InvokeError::Fault(fault) = error {
+                if error.is_trap() {
                     watched.plugin.meters.traps.inc();
-                    observer.map_faulted(&watched.revision.guest.id, fault.to_string());
                 }
                 None
             }
         }
+    }
+
+    /// If a revision on trial fails, it and the control take turns at the same change.
+    async fn invoke_or_compare(
+        &self,
+        watch: usize,
+        change: &Change,
+        group: &SchedulingGroup,
+        judge: &dyn Judge,
+    ) -> Result<Vec<Key>, InvokeError> {
+        let watched = &self.invoker.watched;
+        let resource = &watched.views.0[watch].query.resource;
+        let mut losses = 0;
+        loop {
+            let error = match self.invoke(watch, change, group).await {
+                Err(error) if !error.is_host_trouble() => error,
+                result => return result,
+            };
+            if losses == EXPERIMENT_ROUNDS {
+                judge.lost_in_map(watched.revision_id(), error.to_string());
+                return Err(error);
+            }
+            match judge.control_for(watched.revision_id()) {
+                Some(control) if control.mapper.handles(resource, change, group).await => {}
+                _ => return Err(error),
+            }
+            losses += 1;
+        }
+    }
+
+    /// A revision that does not map this kind has no trouble with its changes.
+    async fn handles(&self, resource: &Resource, change: &Change, group: &SchedulingGroup) -> bool {
+        let description = &self.invoker.watched.revision.description;
+        let found = description.all_watches().enumerate().find(|(_, watch)| {
+            matches!(watch.trigger, Some(Trigger::Map {}))
+                && watch.api_version == resource.api_version
+                && watch.plural == resource.plural
+        });
+        let Some((place, watch)) = found else {
+            return true;
+        };
+        let visible = self.invoker.watched.visible_part(watch, change);
+        let is_hidden = visible.old.is_none() && visible.new.is_none();
+        is_hidden || self.invoke(place, &visible, group).await.is_ok()
     }
 
     async fn invoke(

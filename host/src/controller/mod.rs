@@ -4,8 +4,8 @@
 mod active;
 mod inbox;
 mod invoker;
+mod judge;
 mod mapper;
-mod outcome;
 mod primary;
 mod queue;
 #[cfg(test)]
@@ -19,6 +19,7 @@ mod watched;
 
 pub use active::{Active, NotReady};
 pub use invoker::Platform;
-pub use outcome::{Ending, Observer, Report};
-pub use revision::{DescribeError, Guest, Revision, allowance};
+pub use judge::{Assignment, Ending, Judge, Purpose, Report, Touch};
+pub use revision::{DescribeError, Guest, Revision, allowance, revision_name};
 pub use runner::Runner;
+pub use watched::Watched;

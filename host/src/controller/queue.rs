@@ -27,6 +27,8 @@ const KEPT_ROOM: usize = 32;
 pub enum Priority {
     Resync,
     Change,
+    /// So that a verdict takes no longer with many objects than with one.
+    Experiment,
 }
 
 /// What follows a reconcile.
@@ -35,6 +37,10 @@ pub enum Next {
     AwaitChange,
     After(Duration),
     Retry,
+    /// Another revision takes its turn soon. A failure leaves the backoff as it is.
+    Experiment {
+        has_failed: bool,
+    },
 }
 
 #[derive(Default)]
@@ -45,6 +51,7 @@ struct Entry {
     wanted_at: Option<Instant>,
     due: Option<Instant>,
     failures: u32,
+    is_in_experiment: bool,
 }
 
 pub struct Queue {
@@ -55,7 +62,7 @@ pub struct Queue {
     most_entries: usize,
     /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped
     /// there.
-    lanes: [VecDeque<Arc<Key>>; 2],
+    lanes: [VecDeque<Arc<Key>>; 3],
     timers: BTreeSet<(Instant, Arc<Key>)>,
     changes_in_a_row: u32,
 }
@@ -74,6 +81,7 @@ impl Queue {
     }
 
     /// The keys that are running or waiting for their turn.
+    #[cfg(test)]
     pub fn unsettled(&self) -> Vec<Arc<Key>> {
         self.entries
             .iter()
@@ -90,8 +98,11 @@ impl Queue {
         }
     }
 
-    pub fn add(&mut self, key: Arc<Key>, priority: Priority, now: Instant) {
+    pub fn add(&mut self, key: Arc<Key>, mut priority: Priority, now: Instant) {
         let entry = self.entries.entry(key.clone()).or_default();
+        if entry.is_in_experiment {
+            priority = Priority::Experiment;
+        }
         if entry.wanted.is_none() {
             entry.wanted_at = Some(now);
             self.meters.adds.inc();
@@ -116,9 +127,9 @@ impl Queue {
                 None => self.add(key, Priority::Change, now),
             }
         }
-        let mut order = [Priority::Change, Priority::Resync];
+        let mut order = [Priority::Experiment, Priority::Change, Priority::Resync];
         if self.changes_in_a_row >= CHANGES_PER_RESYNC {
-            order.reverse();
+            order[1..].reverse();
         }
         order
             .into_iter()
@@ -143,15 +154,16 @@ impl Queue {
                 continue;
             }
             entry.is_running = true;
+            entry.is_in_experiment = false;
             entry.wanted = None;
             self.meters.depth.dec();
             if let Some(since) = entry.wanted_at {
                 self.meters.wait.observe((now - since).as_secs_f64());
             }
-            self.changes_in_a_row = if priority == Priority::Change {
-                self.changes_in_a_row.saturating_add(1)
-            } else {
-                0
+            self.changes_in_a_row = match priority {
+                Priority::Experiment => self.changes_in_a_row,
+                Priority::Change => self.changes_in_a_row.saturating_add(1),
+                Priority::Resync => 0,
             };
             return Some(key);
         }
@@ -168,12 +180,17 @@ impl Queue {
             Next::AwaitChange => None,
             Next::After(delay) => Some(delay.clamp(FIRST_BACKOFF, LONGEST_DELAY)),
             Next::Retry => Some(backoff(entry.failures)),
+            Next::Experiment { .. } => Some(FIRST_BACKOFF),
         };
-        entry.failures = if next == Next::Retry {
-            entry.failures.saturating_add(1)
-        } else {
-            0
+        entry.failures = match next {
+            Next::Retry => entry.failures.saturating_add(1),
+            Next::Experiment { has_failed: true } => entry.failures,
+            _ => 0,
         };
+        entry.is_in_experiment = matches!(next, Next::Experiment { .. });
+        if entry.is_in_experiment && entry.wanted.is_some() {
+            entry.wanted = Some(Priority::Experiment);
+        }
         entry.due = delay.map(|delay| now + delay);
         if let Some(due) = entry.due {
             self.timers.insert((due, key.clone()));
@@ -271,6 +288,26 @@ mod tests {
         );
         assert_eq!(delay_after(Next::After(Duration::MAX)), LONGEST_DELAY);
         assert_eq!(delay_after(Next::Retry), FIRST_BACKOFF);
+    }
+
+    #[test]
+    fn an_experiment_goes_before_a_backlog_and_keeps_the_backoff_of_a_shared_failure() {
+        let mut queue = queue();
+        let mut now = Instant::now();
+        queue.add(key("a"), Priority::Change, now);
+        let failed = Next::Experiment { has_failed: true };
+        for next in [failed, Next::Retry, failed, Next::Retry] {
+            now = queue.next_due().unwrap_or(now);
+            assert_eq!(queue.start(now), Some(key("a")));
+            queue.finish(key("a"), next, now);
+        }
+        assert_eq!(queue.next_due(), Some(now + FIRST_BACKOFF * 2));
+
+        now += FIRST_BACKOFF * 2;
+        assert_eq!(queue.start(now), Some(key("a")));
+        queue.finish(key("a"), failed, now);
+        queue.add_all((0..20).map(key).collect(), Priority::Change, now);
+        assert_eq!(queue.start(now + FIRST_BACKOFF), Some(key("a")));
     }
 
     #[test]

@@ -42,7 +42,7 @@ impl Model {
             Next::After(delay) => {
                 self.timed.insert(key.clone(), self.now + delay);
             }
-            Next::Retry => {
+            Next::Retry | Next::Experiment { .. } => {
                 self.timed.insert(key.clone(), self.now);
             }
         }
@@ -74,10 +74,13 @@ impl Model {
                 let nexts = [
                     Next::AwaitChange,
                     Next::Retry,
+                    Next::Experiment {
+                        has_failed: random.bool(),
+                    },
                     Next::After(Duration::from_millis(random.u64(..500))),
                 ];
                 if let Some(key) = random.choice(&self.running).cloned() {
-                    self.finish(key, nexts[random.usize(..3)], random.u8(..10) > 0);
+                    self.finish(key, nexts[random.usize(..nexts.len())], random.u8(..10) > 0);
                 }
             }
             _ => self.now += Duration::from_millis(random.u64(..100)),

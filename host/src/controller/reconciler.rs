@@ -1,10 +1,10 @@
 //! One reconcile: reads the object, invokes the plugin, and reports how that went.
 
 use super::invoker::{InvokeError, Invoker, json_or_null};
-use super::outcome::{Ending, Observer, Report};
+use super::judge::{Assignment, Ending, Judge, Purpose, Report};
 use super::primary::{self, Primary};
 use super::queue::Next;
-use crate::capability::{Invocation, Signals, Target};
+use crate::capability::{DeleteGate, Invocation, Signals, Target};
 use crate::cluster::{self, Object, ObjectReference};
 use crate::plugin::ReconcileResult;
 use oarlock_contract::kube::Event;
@@ -43,6 +43,14 @@ pub(super) struct Finished {
     pub is_costly: bool,
 }
 
+#[derive(Default)]
+struct Attempt {
+    object: Option<Arc<Object>>,
+    /// Unset if the object is none of the plugin's concern.
+    result: Option<Result<Next, Error>>,
+    signals: Signals,
+}
+
 pub struct Reconciler {
     invoker: Invoker,
 }
@@ -54,72 +62,91 @@ impl Reconciler {
 
     pub(super) async fn reconcile(
         &self,
-        key: &Key,
+        key: &Arc<Key>,
+        assignment: &Assignment,
         group: &SchedulingGroup,
-        observer: &dyn Observer,
+        judge: &dyn Judge,
     ) -> Finished {
-        let watched = &self.invoker.watched;
-        let revision = &watched.revision.guest.id;
+        let Attempt {
+            object,
+            result,
+            signals,
+        } = self.attempt(key, assignment, group).await;
+        let has_failed = matches!(result, Some(Err(_)));
+        let ending = match &result {
+            None => Ending::Skipped,
+            Some(Ok(_)) => Ending::Success,
+            Some(Err(error)) => ending(error, &signals),
+        };
+        if let Some(Err(error)) = &result {
+            let permanent = error.is_permanent();
+            tracing::warn!(%error, permanent, "reconcile failed");
+        }
+        if let Some(denial) = signals.denial {
+            judge.denied(denial);
+        }
+        let is_experiment = judge.finished(Report {
+            revision: self.invoker.watched.revision_id(),
+            key,
+            ending,
+            purpose: assignment.purpose,
+            object_exists: object.is_some() || matches!(result, Some(Err(Error::Read(_)))),
+            has_written: signals.has_written,
+        });
+        let is_control = assignment.purpose == Purpose::Control;
+        // A control's failure repeats one that the object has an Event for.
+        if let (Some(Err(error)), Some(object)) = (&result, &object)
+            && !is_control
+        {
+            self.record_failure(object, error).await;
+        }
+
+        let next = match result {
+            _ if is_experiment => Next::Experiment { has_failed },
+            // The object's own revision has yet to succeed, whatever the control asks for.
+            _ if is_control => Next::Retry,
+            Some(Ok(next)) => next,
+            Some(Err(error)) if !error.is_permanent() => Next::Retry,
+            Some(Err(_)) | None => Next::AwaitChange,
+        };
+        Finished {
+            next,
+            is_costly: has_failed || signals.has_written,
+        }
+    }
+
+    async fn attempt(
+        &self,
+        key: &Key,
+        assignment: &Assignment,
+        group: &SchedulingGroup,
+    ) -> Attempt {
         let began = Instant::now();
         let signals = Arc::<Mutex<Signals>>::default();
         let mut object = None;
-        let result = match primary::read(watched, key).await {
-            Ok(Primary::Ignored) => {
-                observer.finished(Report {
-                    revision,
-                    key,
-                    ending: Ending::Success,
-                    denial: None,
-                });
-                return Finished {
-                    next: Next::AwaitChange,
-                    is_costly: false,
-                };
-            }
+        let result = match primary::read(&self.invoker.watched, key).await {
+            Ok(Primary::Ignored) => return Attempt::default(),
             Ok(Primary::Present(present)) => {
+                // An object's deletion explains what is deleted for it.
+                let gate = assignment.delete_gate.clone();
+                let gate = gate.filter(|_| !present.is_terminating);
                 object = Some(present);
-                self.invoke(key, object.as_deref(), group, signals.clone())
+                self.invoke(key, object.as_deref(), gate, group, signals.clone())
                     .await
             }
-            Ok(Primary::Deleted) => self.invoke(key, None, group, signals.clone()).await,
+            Ok(Primary::Deleted) => {
+                // It may never have existed, if a new trigger makes up names.
+                let gate = assignment.delete_gate.clone();
+                self.invoke(key, None, gate, group, signals.clone()).await
+            }
             Err(error) => Err(error.into()),
         };
         self.measure(&result, began.elapsed());
-
         let signals = std::mem::take(&mut *signals.lock());
-        let error = match result {
-            Ok(next) => {
-                observer.finished(Report {
-                    revision,
-                    key,
-                    ending: Ending::Success,
-                    denial: signals.denial,
-                });
-                return Finished {
-                    next,
-                    is_costly: signals.has_written,
-                };
-            }
-            Err(error) => error,
-        };
-        let permanent = error.is_permanent();
-        tracing::warn!(%error, permanent, "reconcile failed");
-        observer.finished(Report {
-            revision,
-            key,
-            ending: ending(&error, &signals),
-            denial: signals.denial,
-        });
-        if let Some(object) = object {
-            self.record_failure(&object, &error).await;
-        }
-        Finished {
-            next: if permanent {
-                Next::AwaitChange
-            } else {
-                Next::Retry
-            },
-            is_costly: true,
+        Attempt {
+            object,
+            result: Some(result),
+            signals,
         }
     }
 
@@ -133,6 +160,7 @@ impl Reconciler {
         self.invoke(
             key,
             object.as_deref(),
+            None,
             &SchedulingGroup::default(),
             Arc::default(),
         )
@@ -144,6 +172,7 @@ impl Reconciler {
         &self,
         key: &Key,
         object: Option<&Object>,
+        delete_gate: Option<Arc<dyn DeleteGate>>,
         group: &SchedulingGroup,
         signals: Arc<Mutex<Signals>>,
     ) -> Result<Next, Error> {
@@ -151,6 +180,7 @@ impl Reconciler {
         let target = Target {
             subject: watched.subject(key, object),
             reference: self.reference(key, object),
+            delete_gate,
         };
         let request = format!(
             r#"{{"config":{},"namespace":{},"name":{},"object":{}}}"#,
@@ -184,7 +214,7 @@ impl Reconciler {
             Err(error) => error,
         };
         meters.errors.inc();
-        if matches!(error, Error::Invoke(InvokeError::Fault(_))) {
+        if matches!(error, Error::Invoke(cause) if cause.is_trap()) {
             meters.traps.inc();
         }
         if error.is_permanent() {
@@ -228,12 +258,11 @@ impl Reconciler {
 fn ending(error: &Error, signals: &Signals) -> Ending {
     let message = error.to_string();
     match error {
-        Error::Read(_) => Ending::Outage(message),
-        Error::Invoke(_) if signals.met_outage || signals.is_waiting => Ending::Outage(message),
+        Error::Read(_) => Ending::Interrupted(message),
+        Error::Invoke(cause) if cause.is_host_trouble() || signals.met_host_trouble => {
+            Ending::Interrupted(message)
+        }
         Error::Invoke(InvokeError::Fault(_)) => Ending::Fault(message),
-        Error::Invoke(InvokeError::Returned {
-            permanent: true, ..
-        }) => Ending::PermanentError(message),
         Error::Invoke(InvokeError::Returned { .. }) => Ending::Error(message),
     }
 }

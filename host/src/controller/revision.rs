@@ -30,7 +30,7 @@ pub enum DescribeError {
 
 /// A module with its configuration, of either world.
 pub struct Guest {
-    /// Names the module and the configuration, in logs and status.
+    /// Names the revision, in logs and status.
     pub id: String,
     pub digest: String,
     pub program: Arc<Program>,
@@ -53,19 +53,20 @@ pub fn allowance(limits: &Limits) -> Allowance {
     }
 }
 
+/// The name of a revision that has the default limits.
+pub fn revision_name(digest: &str, config: &Map<String, Value>) -> String {
+    let config = Value::Object(config.clone()).to_string();
+    let config_digest = sandbox::digest(config.as_bytes());
+    format!("{}-{}", clip(digest, 12), clip(&config_digest, 8))
+}
+
 impl Guest {
     pub fn new(program: Arc<Program>, digest: &str, config: &Map<String, Value>) -> Self {
-        let config = Value::Object(config.clone()).to_string();
-        let id = format!(
-            "{}-{}",
-            clip(digest, 12),
-            clip(&sandbox::digest(config.as_bytes()), 8)
-        );
         Self {
-            id,
+            id: revision_name(digest, config),
             digest: digest.into(),
             program,
-            config,
+            config: Value::Object(config.clone()).to_string(),
         }
     }
 

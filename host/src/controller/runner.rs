@@ -3,12 +3,12 @@
 use super::active::Active;
 use super::inbox::{Inbox, Mapping};
 use super::invoker::Platform;
-use super::outcome::Observer;
+use super::judge::{Assignment, Judge};
 use super::queue::{Next, Priority, Queue};
 use super::reconciler::Finished;
 use super::trigger;
 use super::watched::Watched;
-use crate::cluster::{Subscription, WatchError};
+use crate::cluster::Subscription;
 use crate::plugin::{Meters, PluginState, ReconcileResult};
 use futures::FutureExt;
 use oarlock_contract::reconcile::Key;
@@ -24,23 +24,26 @@ use tracing::Instrument;
 /// How often the plugin's own writes are forgotten, once the caches have seen them.
 const PRUNE_PERIOD: Duration = Duration::from_secs(60);
 
+/// The revisions that have objects. There are two while a trial divides the objects.
+type Lineup = Arc<[Arc<Active>]>;
+
 /// The rollout's hold on a plugin's loop.
 pub struct Runner {
     inbox: Arc<Inbox>,
-    current: watch::Sender<Option<Arc<Active>>>,
+    lineup: watch::Sender<Lineup>,
     subscriptions: Vec<Subscription>,
     task: AbortOnDropHandle<()>,
 }
 
 impl Runner {
     /// Starts a loop that has no revision yet.
-    pub fn start(platform: &Platform, plugin: &PluginState, observer: Arc<dyn Observer>) -> Self {
+    pub fn start(platform: &Platform, plugin: &PluginState, judge: Arc<dyn Judge>) -> Self {
         // A series that begins at 1 hides its first increase.
         for result in ReconcileResult::ALL {
             plugin.meters.reconciles_with(result);
         }
-        let inbox = Arc::new(Inbox::new(Queue::new(plugin.meters.clone()), observer));
-        let (current, revisions) = watch::channel(None);
+        let inbox = Arc::new(Inbox::new(Queue::new(plugin.meters.clone()), judge));
+        let (lineup, lineups) = watch::channel(Lineup::default());
         let work = Loop {
             meters: plugin.meters.clone(),
             inbox: inbox.clone(),
@@ -50,40 +53,26 @@ impl Runner {
             resynced_at: Instant::now(),
             pruned_at: Instant::now(),
         };
-        let task = AbortOnDropHandle::new(platform.sandbox.runtime().spawn(work.run(revisions)));
+        let task = AbortOnDropHandle::new(platform.sandbox.runtime().spawn(work.run(lineups)));
         Self {
             inbox,
-            current,
+            lineup,
             subscriptions: Vec::new(),
             task,
         }
     }
 
-    pub fn active(&self) -> Option<Arc<Active>> {
-        self.current.borrow().clone()
-    }
-
-    /// From now on, invocations start on this revision, or not at all. Those in flight finish on
-    /// theirs.
-    pub fn switch(&mut self, active: Option<Arc<Active>>) {
-        self.current.send_replace(active.clone());
-        self.subscriptions = active
+    /// From now on, the watches of these revisions fill the queue. With none, no invocation starts.
+    /// Those in flight finish on their revision.
+    pub fn switch(&mut self, lineup: Vec<Arc<Active>>) {
+        self.lineup.send_replace(lineup.as_slice().into());
+        self.subscriptions = lineup
             .iter()
             .flat_map(|active| trigger::subscribe(active, &self.inbox))
             .collect();
         // The full pass covers them.
         self.inbox.clear_mappings();
         self.pass();
-    }
-
-    /// Why the running revision no longer hears of changes.
-    pub fn broken_watch(&self) -> Option<WatchError> {
-        self.active()?.watched.views.refusal()
-    }
-
-    /// The objects that the running revision has yet to handle as they are now.
-    pub fn unsettled(&self) -> Vec<Arc<Key>> {
-        self.inbox.queue.lock().unsettled()
     }
 
     /// The objects that are being slowed.
@@ -98,9 +87,9 @@ impl Runner {
 
     /// Starts no more invocations and waits for those in flight.
     pub async fn drain(mut self) {
-        self.switch(None);
+        self.switch(Vec::new());
         tracing::debug!("starting no more calls");
-        drop(self.current);
+        drop(self.lineup);
         let _ = self.task.await;
     }
 }
@@ -117,17 +106,17 @@ struct Loop {
 }
 
 impl Loop {
-    async fn run(mut self, mut revisions: watch::Receiver<Option<Arc<Active>>>) {
+    async fn run(mut self, mut lineups: watch::Receiver<Lineup>) {
         loop {
             let now = Instant::now();
             // In this order, or a new revision's pass could be made with the old one's watches.
             let wants_pass = self.inbox.take_pass_request();
-            let active = revisions.borrow_and_update().clone();
-            let wake_at = active.and_then(|active| self.advance(&active, wants_pass, now));
+            let lineup = lineups.borrow_and_update().clone();
+            let wake_at = self.advance(&lineup, wants_pass, now);
             self.meters.workers.set(self.tasks.len() as i64);
             let timer = tokio::time::sleep_until(wake_at.unwrap_or(now).into());
             tokio::select! {
-                changed = revisions.changed() => if changed.is_err() { break },
+                changed = lineups.changed() => if changed.is_err() { break },
                 Some(_) = self.tasks.join_next() => {}
                 () = self.inbox.changed() => {}
                 () = timer, if wake_at.is_some() => {}
@@ -137,55 +126,72 @@ impl Loop {
     }
 
     /// Does all that is due, and says when more will be.
-    fn advance(&mut self, active: &Arc<Active>, wants_pass: bool, now: Instant) -> Option<Instant> {
-        let watched = &active.watched;
-        let is_resync_due = self.next_resync(watched).is_some_and(|time| time <= now);
+    fn advance(&mut self, lineup: &Lineup, wants_pass: bool, now: Instant) -> Option<Instant> {
+        let concurrency = lineup.iter().map(|active| active.concurrency).max()?;
+        let is_resync_due = self.next_resync(lineup).is_some_and(|time| time <= now);
         if is_resync_due {
             self.resynced_at = now;
         }
         if is_resync_due || wants_pass {
-            self.inbox.add(watched.everything(), Priority::Resync);
+            for active in lineup.iter() {
+                self.queue_everything(&active.watched);
+            }
         }
         if self.pruned_at + PRUNE_PERIOD <= now {
             self.pruned_at = now;
+            let watched = &lineup[0].watched;
             watched.views.prune(watched.plugin.client.writes());
         }
 
-        self.meters.concurrency.set(active.concurrency as i64);
-        while self.tasks.len() < active.concurrency {
-            if !self.start_next(active, now) {
+        self.meters.concurrency.set(concurrency as i64);
+        while self.tasks.len() < concurrency {
+            if !self.start_next(now) {
                 break;
             }
         }
-        let has_room = self.tasks.len() < active.concurrency;
+        let has_room = self.tasks.len() < concurrency;
         let next_due = self.inbox.queue.lock().next_due().filter(|_| has_room);
-        [next_due, self.next_resync(watched)]
+        [next_due, self.next_resync(lineup)]
             .into_iter()
             .flatten()
             .min()
     }
 
-    fn next_resync(&self, watched: &Watched) -> Option<Instant> {
-        let period = Duration::from_millis(watched.revision.description.resync_ms?);
+    fn queue_everything(&self, watched: &Watched) {
+        let objects = watched.objects();
+        self.inbox.judge.pass_begins(watched, &objects);
+        self.inbox
+            .add(watched.everything_with(&objects), Priority::Resync);
+    }
+
+    fn next_resync(&self, lineup: &Lineup) -> Option<Instant> {
+        let periods = lineup
+            .iter()
+            .filter_map(|active| active.watched.revision.description.resync_ms);
+        let period = Duration::from_millis(periods.min()?);
         self.resynced_at.checked_add(period)
     }
 
     /// Mappings and reconciles alternate, so that neither starves the other. Returns whether there
     /// was one to start.
-    fn start_next(&mut self, active: &Arc<Active>, now: Instant) -> bool {
+    fn start_next(&mut self, now: Instant) -> bool {
         self.prefers_mapping = !self.prefers_mapping;
         if self.prefers_mapping && self.start_mapping() {
             return true;
         }
-        self.start_reconcile(active, now) || self.start_mapping()
+        self.start_reconcile(now) || self.start_mapping()
     }
 
-    fn start_reconcile(&mut self, active: &Arc<Active>, now: Instant) -> bool {
+    fn start_reconcile(&mut self, now: Instant) -> bool {
         let Some(key) = self.inbox.queue.lock().start(now) else {
             return false;
         };
-        let span = span(&active.watched, &key);
-        let task = reconcile(active.clone(), key, self.inbox.clone(), self.group.clone());
+        let Some(assignment) = self.inbox.judge.clone().assign(&key) else {
+            self.inbox.queue.lock().finish(key, Next::Retry, now);
+            return true;
+        };
+        let span = span(&assignment.active.watched, &key);
+        let task = reconcile(assignment, key, self.inbox.clone(), self.group.clone());
         self.tasks.spawn(task.instrument(span));
         true
     }
@@ -207,9 +213,19 @@ impl Loop {
     }
 }
 
-async fn reconcile(active: Arc<Active>, key: Arc<Key>, inbox: Arc<Inbox>, group: SchedulingGroup) {
+async fn reconcile(
+    assignment: Assignment,
+    key: Arc<Key>,
+    inbox: Arc<Inbox>,
+    group: SchedulingGroup,
+) {
+    let active = &assignment.active;
+    let _slot = active.slots.acquire().await;
+    let reconciling = active
+        .reconciler
+        .reconcile(&key, &assignment, &group, &*inbox.judge);
     // A bug in the host must not leave the key marked as running for ever.
-    let reconciling = AssertUnwindSafe(active.reconciler.reconcile(&key, &group, &*inbox.observer));
+    let reconciling = AssertUnwindSafe(reconciling);
     let after_panic = Finished {
         next: Next::Retry,
         is_costly: true,
@@ -227,13 +243,10 @@ async fn reconcile(active: Arc<Active>, key: Arc<Key>, inbox: Arc<Inbox>, group:
 async fn map(mapping: Mapping, inbox: Arc<Inbox>, group: SchedulingGroup) {
     match mapping
         .mapper
-        .map(mapping.watch, &mapping.change, &group, &*inbox.observer)
+        .map(mapping.watch, &mapping.change, &group, &*inbox.judge)
         .await
     {
-        Some(keys) => {
-            inbox.observer.changed(&keys);
-            inbox.add(keys, Priority::Change);
-        }
+        Some(keys) => inbox.add(keys, Priority::Change),
         None => inbox.ask_for_pass(),
     }
 }
@@ -245,6 +258,6 @@ fn span(watched: &Watched, key: &Key) -> tracing::Span {
         .read()
         .map(|level| tracing::Level::from(level).as_str());
     let plugin = &watched.plugin.name;
-    let revision = &watched.revision.guest.id;
+    let revision = watched.revision_id();
     tracing::error_span!(parent: None, "invocation", log_level, plugin, revision, object = %key)
 }

@@ -2,6 +2,7 @@
 
 use super::active::Active;
 use super::inbox::{Inbox, Mapping};
+use super::judge::Touch;
 use super::queue::Priority;
 use crate::cluster::{Change, Object, Resource, Subscription};
 use oarlock_contract::describe::{Trigger, Watch};
@@ -49,13 +50,10 @@ impl Listener {
     /// Drops what the plugin may not see or does not care about. It runs on the watch's task, so it
     /// must not block.
     fn on_change(self: &Arc<Self>, change: &Change) {
-        let is_visible = self.active.watched.visibility(&self.watch);
-        let visible =
-            |state: &Option<Arc<Object>>| state.clone().filter(|object| is_visible(object));
-        let change = Change {
-            old: visible(&change.old),
-            new: visible(&change.new),
-        };
+        let change = self.active.watched.visible_part(&self.watch, change);
+        if self.index == PRIMARY && self.inbox.judge.is_trial_open() {
+            self.report_touch(&change);
+        }
         let resource = self.resource();
         match (&change.old, &change.new) {
             (None, None) => {}
@@ -71,6 +69,29 @@ impl Listener {
         }
     }
 
+    /// A revision's own write, such as a status that says it failed, must not excuse that failure.
+    fn report_touch(&self, change: &Change) {
+        let Some(new) = &change.new else {
+            // If the plugin has deleted it, that has been counted.
+            for old in change.states() {
+                self.inbox
+                    .judge
+                    .touched(&self.active.watched, old, Touch::Deletion);
+            }
+            return;
+        };
+        let touch = match &change.old {
+            Some(old) if new.differs_only_in_status(old) => Touch::Status,
+            _ => Touch::Edit,
+        };
+        let judge = self.inbox.judge.clone();
+        let watched = self.active.watched.clone();
+        let object = new.clone();
+        let report = move || judge.touched(&watched, &object, touch);
+        let writes = self.active.watched.plugin.client.writes();
+        writes.unless_own(self.resource(), new, report);
+    }
+
     fn enqueue(&self, change: Change) {
         let watched = &self.active.watched;
         let mut keys: Vec<Arc<Key>> = Vec::new();
@@ -80,23 +101,6 @@ impl Listener {
         for object in change.states() {
             keys.extend(watched.triggered_by(&self.watch, object));
         }
-
-        let observer = self.inbox.observer.clone();
-        let changed = keys.clone();
-        let tell_observer = move || observer.changed(&changed);
-        // A revision's own write, such as a status that says it failed, must not excuse that
-        // failure.
-        match &change.new {
-            Some(new) => {
-                watched
-                    .plugin
-                    .client
-                    .writes()
-                    .unless_own(self.resource(), new, tell_observer)
-            }
-            None => tell_observer(),
-        }
-
         self.inbox.add(keys, Priority::Change);
         if let Some(Trigger::Map {}) = self.watch.trigger {
             self.inbox.add_mapping(Mapping {

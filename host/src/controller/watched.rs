@@ -2,7 +2,7 @@
 //! objects that they lead to.
 
 use super::revision::{Revision, watch_access};
-use crate::cluster::{Object, Resource, Views};
+use crate::cluster::{Change, Object, Resource, Views, WatchError};
 use crate::plugin::PluginState;
 use oarlock_contract::describe::{Trigger, Watch};
 use oarlock_contract::kube::group_of;
@@ -18,22 +18,47 @@ pub struct Watched {
 }
 
 impl Watched {
+    pub fn revision_id(&self) -> &str {
+        &self.revision.guest.id
+    }
+
     /// The primary objects.
-    pub fn keys(&self) -> Vec<Arc<Key>> {
+    pub fn objects(&self) -> Vec<Arc<Object>> {
         let is_visible = self.visibility(&self.revision.description.primary);
-        let visible = self
-            .views
-            .primary()
-            .objects()
-            .filter(|object| is_visible(object));
-        visible.map(|object| object.key.clone()).collect()
+        let all = self.views.primary().objects();
+        all.filter(|object| is_visible(object)).collect()
+    }
+
+    /// A primary object, as the cache has it.
+    pub fn object(&self, key: &Key) -> Option<Arc<Object>> {
+        let is_visible = self.visibility(&self.revision.description.primary);
+        let cached = self.views.primary().peek(key, None).found();
+        cached.filter(|object| is_visible(object))
+    }
+
+    /// The namespace that a primary object is in or, if it is a Namespace, that it is.
+    pub fn namespace_of<'a>(&self, key: &'a Key) -> Option<&'a str> {
+        if self.primary_resource().is_namespace() {
+            Some(&key.name)
+        } else {
+            key.namespace.as_deref()
+        }
+    }
+
+    /// Why a watch that once worked no longer hears of changes.
+    pub fn broken_watch(&self) -> Option<WatchError> {
+        self.views.refusal()
     }
 
     /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those
     /// that others still point to. One of these may have been deleted while no host was watching.
     pub fn everything(&self) -> Vec<Arc<Key>> {
+        self.everything_with(&self.objects())
+    }
+
+    pub(super) fn everything_with(&self, objects: &[Arc<Object>]) -> Vec<Arc<Key>> {
         let description = &self.revision.description;
-        let mut keys = self.keys();
+        let mut keys = Vec::from_iter(objects.iter().map(|object| object.key.clone()));
         if !description.deletions {
             return keys;
         }
@@ -56,6 +81,17 @@ impl Watched {
         let policy = self.policy(None);
         let access = watch_access(watch);
         move |object| policy.allows(access.on(&object.key), &object.meta)
+    }
+
+    /// A change without the states that the plugin may not see.
+    pub(super) fn visible_part(&self, watch: &Watch, change: &Change) -> Change {
+        let is_visible = self.visibility(watch);
+        let visible =
+            |state: &Option<Arc<Object>>| state.clone().filter(|object| is_visible(object));
+        Change {
+            old: visible(&change.old),
+            new: visible(&change.new),
+        }
     }
 
     /// The primary objects that a watch's trigger finds for one of its objects. `map` is asked
@@ -103,13 +139,8 @@ impl Watched {
 
     /// What the placeholders in rules stand for while this object is reconciled.
     pub(super) fn subject(&self, key: &Key, object: Option<&Object>) -> Arc<Subject> {
-        let is_namespace = self.primary_resource().is_namespace();
         Arc::new(Subject {
-            namespace: if is_namespace {
-                Some(key.name.clone())
-            } else {
-                key.namespace.clone()
-            },
+            namespace: self.namespace_of(key).map(str::to_owned),
             name: key.name.clone(),
             uid: object.map(|object| object.uid.to_string()),
         })

@@ -4,7 +4,9 @@
 
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
-use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry};
+use prometheus::{
+    Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
+};
 
 const BUCKETS_IN_SECONDS: [f64; 14] = [
     0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0,
@@ -28,6 +30,9 @@ pub struct Meters {
     pub throttles: IntCounter,
     pub swaps: IntCounter,
     pub rollbacks: IntCounter,
+    /// These two have series only during a trial.
+    pub trial_objects: IntGaugeVec,
+    pub trial_reconciles: IntCounterVec,
     registry: Registry,
 }
 
@@ -51,7 +56,7 @@ impl Meters {
         };
         Self {
             reconciles: factory.counter_by(
-                "result",
+                &["result"],
                 "controller_runtime_reconcile_total",
                 "Reconciles, by result.",
             ),
@@ -83,7 +88,7 @@ impl Meters {
                 "How long an object waits for its turn.",
             ),
             host_calls: factory.counter_by(
-                "interface",
+                &["interface"],
                 "oarlock_host_calls_total",
                 "Host calls, by interface.",
             ),
@@ -99,7 +104,17 @@ impl Meters {
             swaps: factory.counter("oarlock_swaps_total", "Changes of the running revision."),
             rollbacks: factory.counter(
                 "oarlock_rollbacks_total",
-                "Revisions that failed their probation.",
+                "Revisions that failed their trial.",
+            ),
+            trial_objects: factory.gauge_by(
+                &["revision", "role"],
+                "oarlock_trial_objects",
+                "Objects that each revision has during a trial.",
+            ),
+            trial_reconciles: factory.counter_by(
+                &["revision", "role", "result"],
+                "oarlock_trial_reconciles_total",
+                "Reconciles of each revision during a trial, by result.",
             ),
             registry: factory.registry,
         }
@@ -142,14 +157,19 @@ impl Factory<'_> {
         self.register(IntCounter::with_opts(options))
     }
 
-    fn counter_by(&self, label: &str, name: &str, help: &str) -> IntCounterVec {
+    fn counter_by(&self, labels: &[&str], name: &str, help: &str) -> IntCounterVec {
         let options = options(self.plugin, name, help);
-        self.register(IntCounterVec::new(options, &[label]))
+        self.register(IntCounterVec::new(options, labels))
     }
 
     fn gauge(&self, name: &str, help: &str) -> IntGauge {
         let options = options(self.plugin, name, help);
         self.register(IntGauge::with_opts(options))
+    }
+
+    fn gauge_by(&self, labels: &[&str], name: &str, help: &str) -> IntGaugeVec {
+        let options = options(self.plugin, name, help);
+        self.register(IntGaugeVec::new(options, labels))
     }
 
     fn histogram(&self, name: &str, help: &str) -> Histogram {

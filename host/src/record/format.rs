@@ -132,7 +132,8 @@ impl Exchange {
 impl From<&Fault> for FaultKind {
     fn from(fault: &Fault) -> Self {
         match fault {
-            Fault::Trap(_) => Self::Trap,
+            // The host's trouble is neither recorded nor compared.
+            Fault::Trap(_) | Fault::Host(_) => Self::Trap,
             Fault::Memory(_) => Self::Memory,
             Fault::CpuTime(_) => Self::CpuTime,
             Fault::Timeout(_) => Self::Timeout,

@@ -38,20 +38,18 @@ impl Backoff {
         *self = Self::new();
     }
 
-    /// When to retry an attempt that ended in these errors. Never, if none of them is transient.
-    pub fn retry_at<'a>(&mut self, errors: impl IntoIterator<Item = &'a Error>) -> Option<Instant> {
-        let delay = self.next_delay(errors)?;
+    /// When to retry an attempt that ended in this error. Never, unless it is transient.
+    pub fn retry_at(&mut self, error: &Error) -> Option<Instant> {
+        let delay = self.next_delay(error)?;
         Some(Instant::now() + delay)
     }
 
-    fn next_delay<'a>(&mut self, errors: impl IntoIterator<Item = &'a Error>) -> Option<Duration> {
-        let mut errors = Vec::from_iter(errors);
-        errors.retain(|error| error.is_transient());
-        if errors.is_empty() {
+    fn next_delay(&mut self, error: &Error) -> Option<Duration> {
+        if !error.is_transient() {
             return None;
         }
         let mut delay = self.delays.next()?;
-        if errors.iter().all(|error| matches!(error, Error::Fetch(_))) {
+        if matches!(error, Error::Fetch(_)) {
             // In proportion, so that a late signature or a short outage costs only a short wait.
             let ceiling = (self.fetch_failing_for / 4).clamp(LONGEST, LONGEST_FOR_FETCH);
             delay = delay.min(ceiling);
@@ -60,10 +58,7 @@ impl Backoff {
             delay = delay.min(LONGEST);
             self.fetch_failing_for = Duration::ZERO;
         }
-        let is_rate_limited = errors
-            .iter()
-            .any(|error| matches!(error, Error::Fetch(fetch::Error::RateLimited(_))));
-        if is_rate_limited {
+        if matches!(error, Error::Fetch(fetch::Error::RateLimited(_))) {
             delay = delay.max(SHORTEST_IF_RATE_LIMITED);
         }
         Some(delay)
@@ -84,11 +79,11 @@ mod tests {
     use oarlock_sandbox::LoadError;
 
     /// The delays that fill some seconds of failing.
-    fn delays(errors: &[Error], seconds: u64) -> Vec<Duration> {
+    fn delays(error: &Error, seconds: u64) -> Vec<Duration> {
         let mut backoff = Backoff::new();
         let mut delays = Vec::new();
         while delays.iter().sum::<Duration>().as_secs() < seconds {
-            delays.push(backoff.next_delay(errors).unwrap());
+            delays.push(backoff.next_delay(error).unwrap());
         }
         delays
     }
@@ -99,29 +94,27 @@ mod tests {
 
     #[test]
     fn a_failing_fetch_is_retried_soon_at_first_and_then_seldom() {
-        assert_eq!(delays(&[unsigned()], 40).last(), Some(&LONGEST));
-        let six_hours = delays(&[unsigned()], 6 * 3600);
+        assert_eq!(delays(&unsigned(), 40).last(), Some(&LONGEST));
+        let six_hours = delays(&unsigned(), 6 * 3600);
         assert_eq!(six_hours.last(), Some(&LONGEST_FOR_FETCH));
         assert!(six_hours.len() < 100, "{six_hours:?}");
     }
 
     #[test]
-    fn a_failing_fetch_does_not_slow_the_retries_of_another_failure() {
-        let errors = [
-            unsigned(),
-            LoadError::Compiler(std::io::Error::other("killed")).into(),
-        ];
-        assert_eq!(delays(&errors, 3600).last(), Some(&LONGEST));
+    fn the_hosts_own_trouble_is_retried_often() {
+        let killed = LoadError::Compiler(std::io::Error::other("killed")).into();
+        assert_eq!(delays(&killed, 3600).last(), Some(&LONGEST));
     }
 
     #[test]
     fn a_rate_limit_is_heeded_at_once() {
         let rate_limit = fetch::Error::RateLimited(String::new()).into();
-        assert_eq!(delays(&[rate_limit], 1), [SHORTEST_IF_RATE_LIMITED]);
+        assert_eq!(delays(&rate_limit, 1), [SHORTEST_IF_RATE_LIMITED]);
     }
 
     #[test]
     fn an_error_that_only_an_edit_can_mend_is_not_retried() {
-        assert_eq!(Backoff::new().next_delay(&[Error::Suspended]), None);
+        let error = LoadError::NotWasm.into();
+        assert_eq!(Backoff::new().next_delay(&error), None);
     }
 }

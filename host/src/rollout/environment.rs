@@ -14,6 +14,8 @@ pub struct Environment {
     pub platform: Platform,
     pub renderers: Arc<Registry>,
     pub sources: Sources,
+    /// Whether a revision is held for its deletes. Someone who is writing the plugin wants no holds.
+    pub holds: bool,
 }
 
 impl Environment {

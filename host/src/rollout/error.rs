@@ -1,13 +1,16 @@
 //! Why a rollout fails, whether it is retried, and the reason that status gives.
 
 use super::fetch;
+use super::machine::{Problem, Remedy};
 use crate::cluster;
 use crate::controller::{DescribeError, NotReady};
-use oarlock_api::RECONCILE_ANNOTATION;
 use oarlock_policy::InvalidRule;
 use oarlock_sandbox::{Fault, LoadError};
+use oarlock_text::clip;
 
-/// Why the spec's revision does not run.
+const LONGEST_MESSAGE: usize = 4096;
+
+/// Why a revision cannot run.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
@@ -16,21 +19,14 @@ pub enum Error {
     Grants(#[from] InvalidRule),
     #[error(transparent)]
     Fetch(#[from] fetch::Error),
+    #[error("cannot read the module's copy: {0}")]
+    Copy(cluster::Error),
     #[error(transparent)]
     Load(#[from] LoadError),
     #[error(transparent)]
     Describe(#[from] DescribeError),
     #[error(transparent)]
     NotReady(#[from] NotReady),
-    #[error(
-        "the revision failed its probation: {0}; \
-         to retry it, change the annotation {RECONCILE_ANNOTATION}"
-    )]
-    Rejected(String),
-    #[error("spec.suspend is true")]
-    Suspended,
-    #[error("the module is being loaded")]
-    Loading,
 }
 
 impl Error {
@@ -38,7 +34,8 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::NotReady(cause) => cause.is_transient(),
-            Self::Load(cause) => matches!(cause, LoadError::Compiler(_)),
+            _ if self.is_host_trouble() => true,
+            Self::Copy(_) => true,
             // The host itself may have stalled.
             Self::Describe(cause) => matches!(cause, DescribeError::Fault(Fault::Timeout(_))),
             // A signature is often pushed a moment after its artifact.
@@ -47,9 +44,38 @@ impl Error {
         }
     }
 
-    /// The reason of the `Ready` condition.
-    pub fn reason(&self) -> &'static str {
+    fn is_host_trouble(&self) -> bool {
         match self {
+            Self::Load(cause) => cause.is_host_trouble(),
+            Self::Describe(cause) => matches!(cause, DescribeError::Fault(Fault::Host(_))),
+            _ => false,
+        }
+    }
+
+    fn remedy(&self) -> Remedy {
+        let is_outage = matches!(self, Self::NotReady(cause)
+            if cause.cluster_error().is_some_and(cluster::Error::is_unanswered));
+        if is_outage || matches!(self, Self::Copy(_)) || self.is_host_trouble() {
+            Remedy::Time
+        } else if self.is_transient() {
+            Remedy::Retry
+        } else {
+            Remedy::Person
+        }
+    }
+
+    pub fn problem(&self) -> Problem {
+        Problem {
+            reason: self.reason(),
+            message: clip(&self.to_string(), LONGEST_MESSAGE).to_owned(),
+            remedy: self.remedy(),
+        }
+    }
+
+    /// The reason of the `Ready` condition.
+    fn reason(&self) -> &'static str {
+        match self {
+            _ if self.is_host_trouble() => "HostTrouble",
             Self::Spec(_)
             | Self::Grants(_)
             | Self::Fetch(fetch::Error::Spec(_))
@@ -57,6 +83,7 @@ impl Error {
             Self::Fetch(fetch::Error::Unavailable(_) | fetch::Error::RateLimited(_)) => {
                 "FetchFailed"
             }
+            Self::Copy(_) => "FetchFailed",
             Self::Fetch(_) => "VerificationFailed",
             Self::Describe(DescribeError::Config(_)) => "InvalidConfig",
             Self::Load(_) | Self::Describe(_) => "InvalidModule",
@@ -66,9 +93,6 @@ impl Error {
                 Some(cluster::Error::Forbidden(_)) => "MissingRBAC",
                 _ => "WatchFailed",
             },
-            Self::Rejected(_) => "RolledBack",
-            Self::Suspended => "Suspended",
-            Self::Loading => "Loading",
         }
     }
 }

@@ -1,54 +1,32 @@
-//! Brings one plugin to its spec: fetch, verify, compile, describe, check, sync, switch. Then it
-//! judges the result.
+//! Brings one plugin to its spec, and judges each new revision against the last good one.
 //!
-//! Until the switch the old revision keeps working, and any failure leaves it in place.
+//! The [`machine`] decides. The [`driver`] feeds it the spec and carries out its commands, and the
+//! [`arbiter`] lets the plugin's loop ask it about each object.
 
+mod arbiter;
 mod backoff;
-mod candidate;
+mod conditions;
+mod copies;
 mod desired;
+mod driver;
 mod environment;
 mod error;
+mod failures;
 pub mod fetch;
-mod outcomes;
-mod probation;
+mod jobs;
+mod keeper;
+mod machine;
+mod prepare;
 mod renderer;
 mod report;
 pub mod single_pass;
+mod source;
 mod standby;
-mod state;
 
 pub use desired::Desired;
+pub use driver::run;
 pub use environment::Environment;
+pub use keeper::remove_copies;
 pub use renderer::{Registry, Renderer};
 pub use report::record_event;
 pub use standby::stand_by;
-
-use crate::plugin::PluginState;
-use oarlock_api::PluginStatus;
-use state::Rollout;
-use std::sync::Arc;
-use tokio::sync::watch;
-
-/// Runs one plugin until `specs` is closed, then waits for its invocations in flight. It goes on
-/// from what `status` holds.
-pub async fn run(
-    environment: Environment,
-    plugin: Arc<PluginState>,
-    mut specs: watch::Receiver<Desired>,
-    status: watch::Sender<PluginStatus>,
-) {
-    let mut rollout = Rollout::new(environment, plugin, status);
-    loop {
-        let desired = specs.borrow_and_update().clone();
-        tokio::select! {
-            changed = specs.changed() => {
-                if changed.is_err() {
-                    break;
-                }
-            }
-            () = rollout.maintain(&desired) => {}
-        }
-    }
-    rollout.stop().await;
-    tracing::info!("plugin stopped");
-}

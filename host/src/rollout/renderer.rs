@@ -97,5 +97,6 @@ fn summarize(fault: &Fault) -> &'static str {
         Fault::Memory(_) => "exceeded its memory limit",
         Fault::CpuTime(_) | Fault::Timeout(_) => "exceeded its time limit",
         Fault::HostCalls(_) | Fault::Bytes => "exceeded its limit of host calls",
+        Fault::Host(_) => "could not be run: the host lacks memory",
     }
 }

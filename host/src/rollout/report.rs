@@ -1,13 +1,18 @@
 //! Tells how a rollout stands: in status, in Events on the Plugin, and in the log.
 
+use super::arbiter::Arbiter;
+use super::conditions;
 use super::desired::Desired;
-use super::error::Error;
-use super::outcomes::{Outcomes, SHOWN_OBJECTS};
+use super::failures::{Failures, SHOWN_OBJECTS};
+use super::keeper;
+use super::machine::{News, PATIENCE, Problem, Remedy, Standing};
 use crate::cluster::{Cluster, ObjectReference};
-use oarlock_api::{self as api, Pinned, PluginStatus, Rejected, Running, Throttled};
+use crate::plugin::PluginState;
+use jiff::Timestamp;
+use oarlock_api::{self as api, PluginStatus, Running, Throttled};
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::Key;
-use oarlock_text::clip;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
@@ -17,26 +22,27 @@ use tracing::Instrument;
 const QUICK_LOAD: Duration = Duration::from_secs(1);
 /// At most one denial becomes an Event in this time.
 const DENIAL_PERIOD: Duration = Duration::from_secs(10);
-const LONGEST_MESSAGE: usize = 4096;
-const LONGEST_REJECTION: usize = 1024;
 
 pub struct Reporter {
     cluster: Arc<Cluster>,
-    name: String,
+    plugin: Arc<PluginState>,
     uid: Option<String>,
     generation: i64,
     /// What the next [`Self::publish`] sends.
-    pub status: PluginStatus,
+    status: PluginStatus,
     output: watch::Sender<PluginStatus>,
-    problem: Option<Problem>,
+    /// The revision that ran last, here or on an earlier host.
+    last_run: Option<Running>,
+    /// The revision that the log says is running.
+    logged: Option<String>,
+    has_run: bool,
+    is_suspended: bool,
+    /// With the time since which there has been one for this reason.
+    problem: Option<(Problem, Instant)>,
+    loading_since: Option<Instant>,
+    /// Whether the cluster has a copy, by the module's digest.
+    copies: HashMap<String, Result<(), keeper::Error>>,
     denial_reported_at: Option<Instant>,
-}
-
-/// Why `Ready` is false.
-#[derive(PartialEq)]
-struct Problem {
-    reason: &'static str,
-    message: String,
 }
 
 #[derive(PartialEq)]
@@ -64,16 +70,28 @@ pub async fn record_event(cluster: Arc<Cluster>, name: String, uid: Option<Strin
 
 impl Reporter {
     /// It goes on from the status that `output` holds.
-    pub fn new(cluster: Arc<Cluster>, name: String, output: watch::Sender<PluginStatus>) -> Self {
+    pub fn new(
+        cluster: Arc<Cluster>,
+        plugin: Arc<PluginState>,
+        output: watch::Sender<PluginStatus>,
+    ) -> Self {
         let status = output.borrow().clone();
+        let was_kept = (status.condition("ModuleKept")).is_some_and(|kept| kept.is_true());
+        let kept_digest = conditions::digest_to_keep(&status).filter(|_| was_kept);
         Self {
             cluster,
-            name,
+            plugin,
             uid: None,
             generation: 0,
+            last_run: status.running.clone(),
+            copies: HashMap::from_iter(kept_digest.map(|digest| (digest, Ok(())))),
             status,
             output,
+            logged: None,
+            has_run: false,
+            is_suspended: false,
             problem: None,
+            loading_since: None,
             denial_reported_at: None,
         }
     }
@@ -84,68 +102,81 @@ impl Reporter {
         self.generation = desired.generation;
     }
 
-    /// Awaits `loading`, and says so in status if it is slow.
-    pub async fn while_loading<T>(&mut self, loading: impl Future<Output = T>) -> T {
-        let mut loading = std::pin::pin!(loading);
-        if let Ok(loaded) = tokio::time::timeout(QUICK_LOAD, &mut loading).await {
-            return loaded;
-        }
-        if self.status.observed_generation != self.generation {
-            self.status.observed_generation = self.generation;
-            let reason = Error::Loading.reason();
-            let message = Error::Loading.to_string();
-            self.status.set_condition("Ready", false, reason, &message);
-            self.status
-                .set_condition("Settled", false, reason, &message);
-            self.output.send_replace(self.status.clone());
-        }
-        loading.await
+    /// A revision has been prepared anew, so the log says again when it runs.
+    pub fn expect_restart(&mut self, revision: &str) {
+        self.logged.take_if(|logged| logged == revision);
     }
 
-    /// Notes why the spec's revision does not run, if it does not. `fallback` is why no earlier
-    /// revision could stand in.
-    pub fn set_problem(&mut self, error: Option<&Error>, fallback: Option<&Error>) {
-        let Some(error) = error else {
-            self.problem = None;
+    pub fn set_running(&mut self, running: Option<Running>) {
+        let revision = running.as_ref().map(|running| running.revision.clone());
+        let is_logged = std::mem::replace(&mut self.logged, revision) == self.logged;
+        let Some(running) = running.filter(|_| !is_logged) else {
             return;
         };
-        let problem = Problem::new(error, fallback);
-        if self.problem.as_ref() == Some(&problem) {
-            return;
-        }
-        let reason = problem.reason;
-        let message = problem.message.clone();
-        if matches!(error, Error::Suspended) {
-            tracing::info!(error = message, "plugin suspended");
-            self.event(EventType::Normal, reason, message);
-        } else {
-            tracing::error!(reason, error = message, "cannot run the revision");
-            self.event(EventType::Warning, reason, message);
-        }
-        self.problem = Some(problem);
-    }
+        let Running {
+            revision, version, ..
+        } = &running;
+        tracing::info!(revision, version, "revision is running");
 
-    /// Records the Event for a revision that has begun to run.
-    pub fn switched(&self, to: &Pinned) {
-        let new = format!("revision {} (version {})", to.revision, to.version);
-        match &self.status.running {
-            Some(old) if old.revision == to.revision => {}
+        let new = format!("revision {revision} (version {version})");
+        match &self.last_run {
+            Some(old) if old.revision == *revision => {}
             Some(old) => {
+                self.plugin.meters.swaps.inc_by(self.has_run.into());
                 let message = format!("{new} replaced {} (version {})", old.revision, old.version);
                 self.event(EventType::Normal, "Swapped", message);
             }
             None => self.event(EventType::Normal, "Started", format!("{new} started")),
         }
+        self.last_run = Some(running);
+        self.has_run = true;
     }
 
-    /// Notes that a revision failed its probation.
-    pub fn reject(&mut self, revision: &Pinned, reason: String) {
-        tracing::error!(revision = revision.revision, error = reason, "rolling back");
-        self.status.rejected = Some(Rejected {
-            revision: revision.revision.clone(),
-            version: revision.version.clone(),
-            reason: clip(&reason, LONGEST_REJECTION).into(),
-        });
+    pub fn announce(&self, news: News) {
+        match news {
+            News::Step { revision, step } => {
+                let stage = match step {
+                    Some(step) => format!("begins step {step}"),
+                    None => "has every object".into(),
+                };
+                tracing::info!(revision, step, "revision {stage}");
+                let message = format!("revision {revision} {stage}");
+                self.event(EventType::Normal, "Staged", message);
+            }
+            News::Held {
+                revision,
+                deletions,
+            } => {
+                tracing::error!(revision, deletions, "revision is held");
+                let message = format!(
+                    "revision {revision} is held: it has deleted {deletions} objects for primary \
+                     objects that nobody changed"
+                );
+                self.event(EventType::Warning, "Held", message);
+            }
+            News::Good { revision } => tracing::info!(revision, "probation is over"),
+            News::Rejected { revision, reason } => {
+                self.plugin.meters.rollbacks.inc();
+                tracing::error!(revision, error = reason, "rolling back");
+            }
+        }
+    }
+
+    pub fn set_copy(&mut self, digest: String, result: Result<(), keeper::Error>) {
+        let had_failed = self.copies.get(&digest).is_some_and(Result::is_err);
+        if let (Err(error), false) = (&result, had_failed) {
+            tracing::warn!(digest, %error, "cannot keep the module in the cluster");
+        }
+        self.copies.insert(digest, result);
+    }
+
+    pub fn retain_copies(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.copies.retain(|digest, _| is_kept(digest));
+    }
+
+    pub fn set_failures(&mut self, failures: &Failures) {
+        self.status.failing_objects = failures.count();
+        self.status.failures = failures.latest();
     }
 
     /// Lists a few of the objects that are throttled, and warns when throttling begins.
@@ -165,63 +196,68 @@ impl Reporter {
             .collect();
     }
 
-    /// Brings the status up to date, and sends it if it has changed.
-    pub fn publish(&mut self, running: Option<&Pinned>, outcomes: &Outcomes) {
-        let on_probation = outcomes.probation.lock().is_some();
-        let failures = outcomes.failures();
-        self.status.observed_generation = self.generation;
-        self.status.running = running.map(|pinned| Running {
-            revision: pinned.revision.clone(),
-            version: pinned.version.clone(),
-            on_probation,
+    /// Brings the status up to date, and sends it if it has changed. Tells whether the spec's
+    /// revision is still loading.
+    pub fn publish(&mut self, arbiter: &Arbiter) -> bool {
+        let now = Timestamp::now();
+        let mut standing = arbiter.read(|machine| {
+            machine.store(&mut self.status, now);
+            machine.standing(now)
         });
-        self.status.failing_objects = failures.count;
-        self.status.failures = failures.latest;
-        self.set_conditions(running, on_probation);
+        self.note_suspension(standing == Standing::Suspended);
+        if standing == Standing::Loading {
+            let since = self.loading_since.get_or_insert_with(Instant::now);
+            if since.elapsed() < QUICK_LOAD {
+                return true;
+            }
+        } else {
+            self.loading_since = None;
+            self.note_problem(&mut standing);
+        }
 
+        self.status.observed_generation = self.generation;
+        conditions::set(&mut self.status, &standing);
+        if let Some(digest) = conditions::digest_to_keep(&self.status) {
+            conditions::set_kept(&mut self.status, &digest, self.copies.get(&digest));
+        }
         let has_changed = *self.output.borrow() != self.status;
         if has_changed {
             self.output.send_replace(self.status.clone());
         }
+        standing == Standing::Loading
+    }
 
-        let denial = outcomes.denial.lock().take();
-        if let Some(denial) = denial {
-            self.report_denial(denial);
+    fn note_suspension(&mut self, is_suspended: bool) {
+        if is_suspended && !self.is_suspended {
+            let message = conditions::SUSPENDED;
+            tracing::info!(error = message, "plugin suspended");
+            self.event(EventType::Normal, "Suspended", message.into());
+        }
+        self.is_suspended = is_suspended;
+    }
+
+    /// Tells of a new problem, and gives up on one that has been retried for long.
+    fn note_problem(&mut self, standing: &mut Standing) {
+        let known = self.problem.take();
+        let Standing::Troubled(problem) = standing else {
+            return;
+        };
+        if known.as_ref().is_none_or(|(known, _)| known != problem) {
+            let Problem {
+                reason, message, ..
+            } = &*problem;
+            tracing::error!(reason, error = message, "cannot run the revision");
+            self.event(EventType::Warning, reason, message.clone());
+        }
+        let same_reason = known.filter(|(known, _)| known.reason == problem.reason);
+        let since = same_reason.map_or_else(Instant::now, |(_, since)| since);
+        self.problem = Some((problem.clone(), since));
+        if problem.remedy == Remedy::Retry && since.elapsed() >= PATIENCE {
+            problem.remedy = Remedy::Person;
         }
     }
 
-    fn set_conditions(&mut self, running: Option<&Pinned>, on_probation: bool) {
-        let status = &mut self.status;
-        let is_running = running.map(|pinned| format!("revision {} is running", pinned.revision));
-
-        match &self.problem {
-            Some(problem) => status.set_condition("Ready", false, problem.reason, &problem.message),
-            None => {
-                let message = is_running.as_deref().unwrap_or_default();
-                status.set_condition("Ready", true, "Running", message);
-            }
-        }
-
-        let problem_reason = self.problem.as_ref().map(|problem| problem.reason);
-        match &is_running {
-            Some(message) => status.set_condition("Serving", true, "Running", message),
-            None => {
-                let reason = problem_reason.unwrap_or("Stopped");
-                status.set_condition("Serving", false, reason, "no revision is running");
-            }
-        }
-
-        if let Some(reason) = problem_reason {
-            status.set_condition("Settled", false, reason, "the plugin is not ready");
-        } else if on_probation {
-            let message = "it may still be rolled back";
-            status.set_condition("Settled", false, "OnProbation", message);
-        } else {
-            status.set_condition("Settled", true, "Running", "the probation is over");
-        }
-    }
-
-    fn report_denial(&mut self, denial: String) {
+    pub fn report_denial(&mut self, denial: String) {
         let is_due = self
             .denial_reported_at
             .is_none_or(|reported_at| reported_at.elapsed() > DENIAL_PERIOD);
@@ -239,22 +275,7 @@ impl Reporter {
             message,
         };
         let cluster = self.cluster.clone();
-        let recording = record_event(cluster, self.name.clone(), self.uid.clone(), event);
+        let recording = record_event(cluster, self.plugin.name.clone(), self.uid.clone(), event);
         tokio::spawn(recording.in_current_span());
-    }
-}
-
-impl Problem {
-    fn new(error: &Error, fallback: Option<&Error>) -> Self {
-        let mut message = error.to_string();
-        if let Some(cause) = fallback
-            && cause.to_string() != message
-        {
-            message += &format!("; the last good revision cannot run either: {cause}");
-        }
-        Self {
-            reason: error.reason(),
-            message: clip(&message, LONGEST_MESSAGE).to_owned(),
-        }
     }
 }

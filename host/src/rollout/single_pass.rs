@@ -1,9 +1,12 @@
 //! Loads a Plugin for a single pass that someone else drives.
 
-use super::candidate::{Loader, Role};
+use super::desired::spec_of;
 use super::environment::Environment;
 use super::error::Error;
 use super::fetch::Folder;
+use super::machine::pin;
+use super::prepare::{Kind, describe};
+use super::source::fetch_and_compile;
 use crate::capability::CAPABILITIES;
 use crate::controller::Active;
 use oarlock_api::Plugin;
@@ -17,13 +20,15 @@ pub async fn load(
     folder: &Folder,
 ) -> Result<Option<Active>, Error> {
     let Plugin { name, spec, .. } = plugin;
-    let candidate = Loader::default().load(environment, spec, folder).await?;
-    match candidate.role {
-        Role::Renderer(renderer) => {
+    let wanted = spec_of(plugin, folder, 0);
+    let compiled = fetch_and_compile(environment, &wanted.origin).await?;
+    let pinned = pin(&wanted, &compiled.module, None);
+    match describe(compiled.program, &pinned).await? {
+        Kind::Renderer(renderer) => {
             environment.renderers.set(name, Some(renderer));
             Ok(None)
         }
-        Role::Controller(revision) => {
+        Kind::Controller(revision) => {
             let state = environment.new_plugin(name);
             let grants = CAPABILITIES.rules(spec.grants.clone(), spec.namespaces.clone())?;
             *state.grants.write() = Arc::new(grants);

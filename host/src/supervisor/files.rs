@@ -75,6 +75,7 @@ impl Files {
         for (path, plugin) in self.plugins() {
             let desired = Desired {
                 plugin: Ok(plugin.clone()),
+                controls: Some(plugin.spec.controls()),
                 labels: plugin.labels.clone(),
                 folder: Folder::Beside(path.with_file_name("")),
                 uid: None,

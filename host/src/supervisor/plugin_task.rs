@@ -32,8 +32,8 @@ struct PluginTask {
 
 /// Returns once `specs` is closed and the plugin's invocations have ended.
 pub async fn run(context: Context, name: String, mut specs: watch::Receiver<Desired>) {
-    let cluster = context.environment.cluster.clone();
-    let renderers = context.environment.renderers.clone();
+    let environment = context.environment.clone();
+    let cluster = environment.cluster.clone();
     let shutdown = context.shutdown.clone();
     let uid = specs.borrow().uid.clone();
     let store = uid.map(|uid| {
@@ -52,6 +52,7 @@ pub async fn run(context: Context, name: String, mut specs: watch::Receiver<Desi
         if is_closed {
             if !shutdown.is_cancelled() {
                 let desired = specs.borrow().clone();
+                rollout::remove_copies(&environment, &task.name, &desired).await;
                 warn_of_finalizers(cluster, &task.name, desired).await;
             }
             break;
@@ -59,7 +60,7 @@ pub async fn run(context: Context, name: String, mut specs: watch::Receiver<Desi
     }
     // At shutdown, a controller that is still draining may yet use this renderer.
     if !shutdown.is_cancelled() {
-        renderers.set(&task.name, None);
+        environment.renderers.set(&task.name, None);
     }
 }
 

@@ -1,10 +1,11 @@
 //! Plugins from the API server.
 
 use super::source::Plugins;
-use crate::cluster::{Change, Cluster, Error, Object, Query, Resource, Subscription, Watch};
+use crate::cluster::{Change, Cluster, Error, Object, Query, Subscription, Watch, plugins};
 use crate::rollout::Desired;
 use crate::rollout::fetch::Folder;
-use oarlock_api::{self as api, documents};
+use oarlock_api::{Controls, documents};
+use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,14 +15,6 @@ use tokio::sync::watch;
 
 /// How often a watch that cannot start is looked at. It retries by itself.
 const SYNC_CHECK_PERIOD: Duration = Duration::from_millis(250);
-
-/// The Plugin resource.
-pub fn plugins() -> Resource {
-    Resource {
-        namespaced: false,
-        ..Resource::namespaced(api::API_VERSION, api::PLURAL, api::KIND)
-    }
-}
 
 /// The labels of a Plugin.
 pub fn labels(document: &Value) -> BTreeMap<String, String> {
@@ -91,11 +84,18 @@ fn apply(change: &Change, folder: &Folder, plugins: &mut Plugins) -> bool {
 fn desired(object: &Object, folder: &Folder) -> Desired {
     let document = object.value();
     let generation = document["metadata"]["generation"].as_i64();
+    let controls = Controls::deserialize(&document["spec"]).ok();
+    let uid = Some(object.uid.to_string());
+    let labels = labels(&document);
+    let plugin = documents::plugin(document).map_err(|error| error.to_string());
     Desired {
-        labels: labels(&document),
+        controls: plugin
+            .as_ref()
+            .map_or(controls, |plugin| Some(plugin.spec.controls())),
+        labels,
         generation: generation.unwrap_or_default(),
-        uid: Some(object.uid.to_string()),
+        uid,
         folder: folder.clone(),
-        plugin: documents::plugin(document).map_err(|error| error.to_string()),
+        plugin,
     }
 }

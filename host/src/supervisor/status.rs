@@ -141,7 +141,7 @@ impl StatusStore {
         status.holder = None;
         status.running = None;
         let message = "no installation has claimed this Plugin: check its labels";
-        for condition in ["Ready", "Serving", "Settled"] {
+        for condition in ["Ready", "Serving", "Settled", "Reconciling", "Stalled"] {
             status.set_condition(condition, false, "NotSelected", message);
         }
         self.replace(&object, &status).await
@@ -159,7 +159,7 @@ impl StatusStore {
 
     /// The whole Plugin, and its status.
     async fn read(&self) -> Result<(Value, PluginStatus), Error> {
-        let object = self.server.get(&resources::plugins(), &self.key).await?;
+        let object = self.server.get(&cluster::plugins(), &self.key).await?;
         if object["metadata"]["uid"] != self.uid {
             return Err(Error::Replaced);
         }
@@ -184,7 +184,7 @@ impl StatusStore {
     async fn patch(&self, preconditions: Vec<Value>, status: &PluginStatus) -> Result<(), Error> {
         let mut operations = preconditions;
         operations.push(json!({"op": "add", "path": "/status", "value": status}));
-        let path = resources::plugins().object_path(&self.key, Some(Subresource::Status))?;
+        let path = cluster::plugins().object_path(&self.key, Some(Subresource::Status))?;
         let request = Request::new(Method::PATCH, path)
             .query("fieldManager", "oarlock")
             .body("application/json-patch+json", json!(operations).to_string());

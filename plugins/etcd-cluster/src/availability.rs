@@ -7,6 +7,7 @@ use oarlock_sdk::SignedDuration;
 const LONGEST_ELECTION: SignedDuration = SignedDuration::from_secs(20);
 pub const NOT_SERVING: &str = "NotServing";
 pub const QUORUM_LOST: &str = "QuorumLost";
+pub const RESTORE_FAILED: &str = "RestoreFailed";
 pub const ALARM: &str = "Alarm";
 
 /// The condition `Available`.
@@ -35,7 +36,7 @@ impl Availability {
         if observed.membership.is_some() || !memory.has_held_data {
             let fails_to_restore = observed.pods.iter().any(|pod| pod.fails_to_restore);
             let reason = if fails_to_restore {
-                "RestoreFailed"
+                RESTORE_FAILED
             } else {
                 "Creating"
             };
@@ -122,8 +123,13 @@ fn risks(observed: &Observed) -> String {
     risks.join("; ")
 }
 
-/// Whether a cluster without quorum can return by itself.
-fn outlook(observed: &Observed, memory: &Memory) -> String {
+/// Whether too few voters have their data for a quorum to return.
+pub fn is_lost_for_good(observed: &Observed, memory: &Memory) -> bool {
+    let all = memory.voters();
+    all > 0 && voters_with_data(observed, memory) < quorum(all)
+}
+
+fn voters_with_data(observed: &Observed, memory: &Memory) -> usize {
     let has_data = |name: &&String| {
         observed.has_volume(name) || observed.pod(name).is_some_and(|pod| pod.is_alive())
     };
@@ -132,7 +138,12 @@ fn outlook(observed: &Observed, memory: &Memory) -> String {
         .iter()
         .filter(|(_, history)| !history.learner)
         .map(|(name, _)| name);
-    let left = voters.filter(has_data).count();
+    voters.filter(has_data).count()
+}
+
+/// Whether a cluster without quorum can return by itself.
+fn outlook(observed: &Observed, memory: &Memory) -> String {
+    let left = voters_with_data(observed, memory);
     let all = memory.voters();
     let count = format!("{left} of {all} voters have their data");
     match all {

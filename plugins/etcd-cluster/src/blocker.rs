@@ -11,7 +11,26 @@ pub struct Blocker {
     pub message: String,
 }
 
+/// How a blocker ends.
+#[derive(PartialEq)]
+pub enum Remedy {
+    Retry,
+    Person,
+    /// It holds nothing up.
+    Unneeded,
+}
+
 impl Blocker {
+    pub fn remedy(&self) -> Remedy {
+        match self.reason {
+            "CertificatesFailed" | "RetentionFailed" | "ServicesFailed" | "StepFailed" => {
+                Remedy::Retry
+            }
+            "UnsupportedFields" => Remedy::Unneeded,
+            _ => Remedy::Person,
+        }
+    }
+
     pub fn new(reason: &'static str, message: impl ToString) -> Self {
         Self {
             reason,

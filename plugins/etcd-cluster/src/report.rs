@@ -1,7 +1,7 @@
 //! Derives an EtcdCluster's status from what a reconcile found, and writes it.
 
-use crate::availability::{self, ALARM, Availability, NOT_SERVING, QUORUM_LOST};
-use crate::blocker::Blocker;
+use crate::availability::{self, ALARM, Availability, NOT_SERVING, QUORUM_LOST, RESTORE_FAILED};
+use crate::blocker::{Blocker, Remedy};
 use crate::config::Config;
 use crate::resource::{CLIENT_PORT, EtcdCluster};
 use crate::state::{Memory, Observed, Pod};
@@ -61,7 +61,11 @@ impl Report<'_> {
     fn warn_of_new_conditions(&self, status: &Status, cx: &Context<Config>) {
         for condition in &status.conditions {
             let kind = &condition.r#type;
-            let is_urgent = kind == "Blocked" || kind == ALARM || condition.reason == QUORUM_LOST;
+            let is_urgent = match kind.as_str() {
+                "Blocked" | ALARM => true,
+                "Available" => condition.reason == QUORUM_LOST,
+                _ => false,
+            };
             let old = self.cluster.status.condition(kind);
             if is_urgent && old.is_none_or(|old| old.reason != condition.reason) {
                 cx.warning(&condition.reason, &condition.message);
@@ -243,7 +247,40 @@ impl Report<'_> {
         if let Some(Blocker { reason, message }) = blocker {
             add("Blocked", reason, message);
         }
+        conditions.extend(self.summary(&conditions, now));
         conditions
+    }
+
+    /// `Stalled` or `Reconciling`, by which tools that follow kstatus fail or wait.
+    fn summary(&self, conditions: &[Condition], now: Timestamp) -> Option<Condition> {
+        let blocker_with = |remedy: Remedy| {
+            let mut blockers = self.blockers.iter();
+            let blocker = blockers.find(|blocker| blocker.remedy() == remedy)?;
+            Some((blocker.reason, &blocker.message))
+        };
+        let condition_that = |matches: &dyn Fn(&Condition) -> bool| {
+            let condition = conditions.iter().find(|condition| matches(condition))?;
+            Some((condition.reason.as_str(), &condition.message))
+        };
+        let is_lost = availability::is_lost_for_good(self.observed, self.memory);
+        let needs_a_person = |condition: &Condition| match condition.reason.as_str() {
+            ALARM | RESTORE_FAILED => true,
+            QUORUM_LOST => is_lost,
+            _ => false,
+        };
+        let is_under_way = |condition: &Condition| match condition.r#type.as_str() {
+            "Available" => condition.status != "True",
+            kind => matches!(kind, "Scaling" | "Upgrading" | "Recovering"),
+        };
+
+        let stalled = blocker_with(Remedy::Person).or(condition_that(&needs_a_person));
+        let reconciling = condition_that(&is_under_way).or(blocker_with(Remedy::Retry));
+        let (kind, (reason, message)) = match stalled {
+            Some(cause) => ("Stalled", cause),
+            None if self.cluster.spec.paused => return None,
+            None => ("Reconciling", reconciling?),
+        };
+        Some(self.condition(kind, "True", reason, message.clone(), now))
     }
 
     fn condition(

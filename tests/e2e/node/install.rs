@@ -1,6 +1,6 @@
 //! The image and the chart, as an administrator uses them.
 
-use super::release::Release;
+use super::release::{PUBLISHER, Release};
 use crate::support::kind::CONFIG_MAPS;
 use crate::support::*;
 use std::process::Command;
@@ -97,6 +97,7 @@ async fn one_apply_adds_a_plugin_and_another_swaps_it_with_no_restart() {
 #[ignore = "needs make test-node"]
 async fn a_switch_runs_a_plugin_from_the_image_and_it_outlasts_its_leader() {
     let values = |enabled: bool| json!({"plugins": {"configmap-publisher": {"enabled": enabled}}});
+    let _alone = PUBLISHER.lock().await;
     let release = Release::install("switch", values(false)).await;
     let before = release.hosts(2).await;
     let served = release.cluster.namespace().await;

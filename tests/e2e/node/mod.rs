@@ -4,3 +4,4 @@
 mod etcd;
 mod install;
 mod release;
+mod rollout;

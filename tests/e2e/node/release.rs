@@ -5,10 +5,12 @@ use crate::support::kind::{CONFIG_MAPS, NAMESPACES, PODS};
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::collections::BTreeSet;
-use std::process::Command;
+use std::process::{Command, Output};
 use std::sync::Mutex;
 
 const LEASES: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
+/// Only one release at a time can switch on configmap-publisher.
+pub static PUBLISHER: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 /// Dropping it uninstalls it, unless it is shared. If the test is failing, that first prints the
 /// hosts' logs.
@@ -62,22 +64,34 @@ impl Release {
     }
 
     pub fn upgrade(&self, values: Value) {
+        // Two first installs at once would both create the CRD.
+        static HELM: Mutex<()> = Mutex::new(());
+        let _alone = HELM.lock();
+        stdout_of(&mut self.upgrade_command(values));
+    }
+
+    /// Runs `helm upgrade --wait`, which may fail.
+    pub fn upgrade_and_wait(&self, values: Value, timeout: &str) -> Output {
+        let mut command = self.upgrade_command(values);
+        command
+            .args(["--wait", "--timeout", timeout])
+            .output()
+            .unwrap()
+    }
+
+    fn upgrade_command(&self, values: Value) -> Command {
         // Several releases share one small node.
         let base = json!({
             "image": {"tag": "test"},
             "selector": format!("release={}", self.name),
             "resources": {"requests": {"cpu": "10m"}},
         });
-        // Two first installs at once would both create the CRD.
-        static HELM: Mutex<()> = Mutex::new(());
-        let _alone = HELM.lock();
         let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/oarlock");
         let values = self.folder.write("values", merge(base, values).to_string());
-        stdout_of(
-            self.helm()
-                .args(["upgrade", "--install", &self.name, chart, "--values"])
-                .arg(values),
-        );
+        let mut command = self.helm();
+        command.args(["upgrade", "--install", &self.name, chart, "--values"]);
+        command.arg(values);
+        command
     }
 
     fn helm(&self) -> Command {

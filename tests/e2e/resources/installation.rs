@@ -59,6 +59,7 @@ impl Installation {
             &self.name,
             "--leader-elect-lease-duration",
             "5m",
+            "--metrics-bind-address=127.0.0.1:0",
         ]);
         Host::spawn_command(
             command.args(["--selector", &format!("test={}", self.name)]),
@@ -95,6 +96,49 @@ impl Installation {
             reason(status) == "Running" && status["running"]["onProbation"] == false
         })
         .await
+    }
+
+    /// Gives the status of a good first revision, which has handled the object `steady`.
+    pub async fn first_version(&self, host: &Host, probe: &Probe) -> Value {
+        self.primaries.create("steady", json!({})).await;
+        let status = self.establish(probe).await;
+        self.settle(host).await;
+        status
+    }
+
+    /// Replaces the host with one that has an empty cache, as a new pod has.
+    pub async fn replace_pod(&self, host: &mut Host) {
+        host.terminate();
+        assert!(host.exit_status().await.success());
+        let cache = tempfile::tempdir_in(self.modules.path()).unwrap().keep();
+        let mut command = Command::new(dist("oarlock"));
+        command.args(["run", "--cache-dir"]).arg(cache);
+        command.arg("--plugin-dir").arg(self.modules.path());
+        *host = self.host_from(&mut command, self.cluster.kubeconfig());
+    }
+
+    fn try_rollout(&self, arguments: &[&str]) -> Output {
+        let mut command = Command::new(dist("oarlock"));
+        command
+            .arg("rollout")
+            .args(arguments)
+            .arg(format!("plugin/{}", self.name));
+        command.arg("--kubeconfig").arg(self.cluster.kubeconfig());
+        command.output().unwrap()
+    }
+
+    /// Runs `oarlock rollout` on the Plugin, and gives what it printed.
+    pub fn rollout(&self, arguments: &[&str]) -> String {
+        let output = self.try_rollout(arguments);
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Gives the error of an `oarlock rollout` that has to fail.
+    pub fn rollout_error(&self, arguments: &[&str]) -> String {
+        let output = self.try_rollout(arguments);
+        assert_eq!(output.status.code(), Some(1), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
     }
 
     pub async fn annotate(&self, value: &str) {
@@ -188,6 +232,22 @@ pub fn message(status: &Value) -> &str {
 
 pub fn ready_and_serving(status: &Value) -> [&str; 2] {
     ["Ready", "Serving"].map(|kind| text(&condition(status, kind)["status"]))
+}
+
+/// Those of `Settled`, `Reconciling` and `Stalled` that are true.
+pub fn progress(status: &Value) -> Vec<&'static str> {
+    let kinds = ["Settled", "Reconciling", "Stalled"].into_iter();
+    kinds
+        .filter(|kind| condition(status, kind)["status"] == "True")
+        .collect()
+}
+
+/// A version 2 that stays on probation for the rest of the test.
+pub fn upgrade(probe: Probe, steps: Value) -> Probe {
+    probe
+        .describe(json!({"version": "2"}))
+        .config(json!({"onReconcile": steps}))
+        .spec(json!({"rollout": {"probation": "1h"}}))
 }
 
 /// An object for which the probe runs these steps instead of its configured ones.

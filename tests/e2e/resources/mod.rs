@@ -2,9 +2,13 @@
 //! judged.
 
 mod controls;
+mod history;
+mod holds;
 pub mod installation;
-mod probation;
+mod kept_modules;
 mod removal;
 mod schema;
 mod sources;
+mod staging;
 mod status;
+mod verdicts;

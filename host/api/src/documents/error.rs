@@ -53,4 +53,6 @@ pub enum InvalidPlugin {
     NotDnsLabel { field: &'static str, text: String },
     #[error("spec.module: {0}")]
     Module(&'static str),
+    #[error("spec.rollout.{0}")]
+    Rollout(String),
 }

@@ -71,6 +71,10 @@ pub fn plugin(mut document: Value) -> Result<Plugin, InvalidPlugin> {
         check_dns_label("spec.namespaces", namespace)?;
     }
     spec.module.source().map_err(InvalidPlugin::Module)?;
+    spec.rollout.check().map_err(InvalidPlugin::Rollout)?;
+    for namespace in spec.rollout.steps.iter().flat_map(|step| &step.namespaces) {
+        check_dns_label("spec.rollout.steps.namespaces", namespace)?;
+    }
     Ok(Plugin {
         name: metadata.name,
         labels: metadata.labels,

@@ -13,7 +13,6 @@ use crate::cluster::preview::Preview;
 use crate::record::{Entry, Exposure, Reply, encoding};
 use bytes::Bytes;
 use headers::{Headers, Values, echoes};
-use http::StatusCode;
 use http_body_util::Full;
 use oarlock_contract::grants::Grants;
 use oarlock_contract::http::{self as contract, Response};
@@ -125,9 +124,6 @@ impl Capability for Http {
         *outgoing.headers_mut() = permit.headers.map;
 
         let (response, body) = client::send(session, &url, &head, outgoing).await?;
-        if response.status.is_server_error() || response.status == StatusCode::TOO_MANY_REQUESTS {
-            session.signals.lock().met_outage = true;
-        }
 
         let mut headers = Vec::new();
         for (name, value) in &response.headers {

@@ -122,7 +122,10 @@ impl Capability for Kube {
             Action::Write(key, body, options) => {
                 write::write(&objects, &key, body, &options).await?
             }
-            Action::Delete(key, options) => remove::delete(&objects, &key, &options).await?,
+            Action::Delete(key, options) => {
+                let gate = invocation.target()?.delete_gate.as_deref();
+                remove::delete(&objects, &key, &options, gate).await?
+            }
             Action::Finalize(key, change) => remove::finalize(&objects, &key, &change).await?,
         };
         session.signals.lock().has_written = true;

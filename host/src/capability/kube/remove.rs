@@ -1,6 +1,7 @@
 //! Deletes and finalizers.
 
 use super::objects::{Objects, changed};
+use crate::capability::deletions::{self, DeleteGate};
 use crate::capability::error::Error;
 use crate::cluster::{self, Object, Request};
 use crate::record::Reply;
@@ -12,6 +13,25 @@ use serde_json::json;
 use std::sync::Arc;
 
 pub async fn delete(
+    objects: &Objects<'_>,
+    key: &Key,
+    options: &DeleteOptions,
+    gate: Option<&dyn DeleteGate>,
+) -> Result<Reply, Error> {
+    let deleting = check_and_delete(objects, key, options);
+    let Some(gate) = gate else {
+        return deleting.await;
+    };
+    let plural = &objects.resource.plural;
+    let object = match objects.resource.group() {
+        "" => format!("{plural} {key}"),
+        group => format!("{plural}.{group} {key}"),
+    };
+    // Boxed, so that a trial adds nothing to the size of every host call's future.
+    Box::pin(deletions::gated(gate, &object, deleting)).await
+}
+
+async fn check_and_delete(
     objects: &Objects<'_>,
     key: &Key,
     options: &DeleteOptions,

@@ -108,6 +108,9 @@ async fn replay(program: &Program, recording: &Recording) -> Result<Outcome> {
                 while let Ok(step) = receiver.try_recv() {
                     steps.push(step);
                 }
+                if let Err(trouble @ oarlock_sandbox::Fault::Host(_)) = result {
+                    return Err(trouble.into());
+                }
                 let ending = Some(Ending::of(&result));
                 return Ok(Outcome { steps, ending });
             }

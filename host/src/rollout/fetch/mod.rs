@@ -11,6 +11,7 @@ pub mod oci;
 mod sources;
 mod transfer;
 
+pub use config_map::config_maps;
 pub use error::Error;
 #[cfg(test)]
 pub use error::SignatureError;

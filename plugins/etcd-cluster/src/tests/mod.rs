@@ -5,6 +5,7 @@ mod fields;
 mod leftovers;
 mod lifecycle;
 mod pods;
+mod progress;
 mod rules;
 mod schedule;
 mod simulation;

@@ -1,53 +1,34 @@
 //! When a new revision is rolled back, and when it is not.
 
-use super::installation::{Installation, message, ready_and_serving, reason, scripted};
+use super::installation::{
+    Installation, message, progress, ready_and_serving, reason, scripted, upgrade,
+};
 use crate::support::kind::CONFIG_MAPS;
 use crate::support::probe::{Calls, Probe};
 use crate::support::proxy::Proxy;
 use crate::support::*;
-use std::process::Command;
-use std::time::{Duration, Instant};
 
-/// Longer than the host lets an error stand before it counts.
-const GRACE: Duration = Duration::from_secs(4);
+/// More failures than it takes to reject a revision that fails alone.
+const MANY_FAILURES: usize = 7;
 
-/// It stays on probation for the rest of the test.
-fn upgrade(probe: Probe, steps: Value) -> Probe {
-    probe
-        .describe(json!({"version": "2"}))
-        .config(json!({"onReconcile": steps}))
-        .spec(json!({"rollout": {"probation": "1h"}}))
-}
-
-/// Gives the status of a good version 1, which has handled the object `steady`.
-async fn first_version(fixture: &Installation, host: &Host, probe: &Probe) -> Value {
-    fixture.primaries.create("steady", json!({})).await;
-    let status = fixture.establish(probe).await;
-    fixture.settle(host).await;
-    status
-}
-
-/// Waits until reconciles have gone on failing for longer than the grace.
+/// Waits until the objects have failed many times over, and checks that nothing was rejected.
 async fn keeps_failing(host: &Host) {
     let log = host.log.after_now();
-    let failed = line("reconcile failed");
-    log.wait_for(&failed).await;
-    let since = Instant::now();
-    while since.elapsed() < GRACE {
-        assert_eq!(host.log.all(&line("rolling back")), [] as [Value; 0]);
-        host.log.after_now().wait_for(&failed).await;
-    }
+    log.wait_for_many(MANY_FAILURES, &line("reconcile failed"))
+        .await;
+    assert_eq!(host.log.all(&line("rolling back")), [] as [Value; 0]);
 }
 
 #[tokio::test]
 async fn a_trap_a_broken_limit_and_errors_on_unchanged_objects_are_each_rolled_back() {
     let fixture = Installation::new().await;
     let host = fixture.host();
-    let good = first_version(&fixture, &host, &fixture.probe("1")).await;
+    let good = fixture.first_version(&host, &fixture.probe("1")).await;
     let faults = [
         (json!({"panic": "off by one"}), "off by one"),
         (json!({"allocate": 100}), "memory"),
         (json!({"fail": "a new bug"}), "a new bug"),
+        (json!({"failPermanently": "a final bug"}), "a final bug"),
     ];
     for (step, cause) in faults {
         fixture
@@ -61,6 +42,7 @@ async fn a_trap_a_broken_limit_and_errors_on_unchanged_objects_are_each_rolled_b
             [&status["running"], &status["lastGood"]],
             [&good["running"], &good["lastGood"]]
         );
+        assert_eq!(progress(&status), ["Stalled"]);
         assert_eq!(status["rejected"]["version"], "2");
         assert_contains(text(&status["rejected"]["reason"]), &[&fixture.name, cause]);
         assert_contains(message(&status), &[cause, "oarlock.dev/reconcile"]);
@@ -77,7 +59,7 @@ async fn a_trap_a_broken_limit_and_errors_on_unchanged_objects_are_each_rolled_b
 async fn a_revision_on_probation_is_ready_but_not_settled() {
     let fixture = Installation::new().await;
     let host = fixture.host();
-    first_version(&fixture, &host, &fixture.probe("1")).await;
+    fixture.first_version(&host, &fixture.probe("1")).await;
     fixture.apply(&upgrade(fixture.probe("1"), json!([]))).await;
     let status = fixture
         .status(|status| status["running"]["version"] == "2")
@@ -88,6 +70,14 @@ async fn a_revision_on_probation_is_ready_but_not_settled() {
         [&settled["status"], &settled["reason"]],
         ["False", "OnProbation"]
     );
+    assert_eq!(progress(&status), ["Reconciling"]);
+    fixture
+        .status(|status| {
+            status["trial"]["waitingFor"]
+                .to_string()
+                .contains("time to be up")
+        })
+        .await;
 }
 
 #[tokio::test]
@@ -95,7 +85,7 @@ async fn a_rejected_revision_runs_again_only_when_the_annotation_changes() {
     let fixture = Installation::new().await;
     let host = fixture.host();
     let probe = fixture.probe("1").allow(CONFIG_MAPS.rule(&["get"]));
-    first_version(&fixture, &host, &probe).await;
+    fixture.first_version(&host, &probe).await;
     let needy = upgrade(probe, needs_settings()).spec(json!({"rollout": {"probation": "0s"}}));
     fixture.apply(&needy).await;
     let rejected = fixture.becomes("RolledBack").await["rejected"].take();
@@ -123,34 +113,159 @@ async fn a_rejected_revision_runs_again_only_when_the_annotation_changes() {
 
 /// Fails unless it can read a step from the ConfigMap `settings`, which it does not watch.
 fn needs_settings() -> Value {
+    needs_config_map("settings")
+}
+
+fn needs_config_map(name: &str) -> Value {
     let read = merge(
-        Calls::new(CONFIG_MAPS, Some("$/namespace")).get("settings"),
+        Calls::new(CONFIG_MAPS, Some("$/namespace")).get(name),
         json!({"as": "settings"}),
     );
     json!([read, "$/settings/data/step"])
 }
 
 #[tokio::test]
-async fn with_rollback_off_a_revision_that_traps_stays() {
+async fn with_rollback_off_a_revision_that_traps_is_only_reported() {
     let fixture = Installation::new().await;
     let host = fixture.host();
-    first_version(&fixture, &host, &fixture.probe("1")).await;
+    let good = fixture.first_version(&host, &fixture.probe("1")).await;
     let trapping = upgrade(fixture.probe("1"), json!([{"panic": "off by one"}]));
-    fixture
-        .establish(&trapping.spec(json!({"rollout": {"rollback": false}})))
+    let rollout = json!({"rollout": {"rollback": false, "probation": "0s"}});
+    let log = host.log.after_now();
+    fixture.apply(&trapping.spec(rollout)).await;
+    keeps_failing(&host).await;
+
+    let status = fixture
+        .status(|status| progress(status) == ["Stalled"])
         .await;
-    let status = fixture.status(|status| status["failingObjects"] == 2).await;
-    assert_eq!(
-        [&status["running"]["version"], &status["rejected"]],
-        [&json!("2"), &Value::Null]
+    assert_contains(
+        text(&condition(&status, "Stalled")["message"]),
+        &["off by one"],
     );
+    assert_eq!(
+        [
+            &status["running"]["version"],
+            &status["rejected"],
+            &status["lastGood"]
+        ],
+        [&json!("2"), &Value::Null, &good["lastGood"]]
+    );
+    let old = text(&good["running"]["revision"]);
+    assert_eq!(log.count(&fixture.saw("steady").with("revision", old)), 0);
+}
+
+#[tokio::test]
+async fn a_first_revision_that_only_fails_is_stalled_and_settles_once_it_works() {
+    let fixture = Installation::new().await;
+    let _host = fixture.host();
+    fixture.primaries.create("steady", json!({})).await;
+    let probe = fixture.probe("1").allow(CONFIG_MAPS.rule(&["get"]));
+    fixture
+        .apply(&probe.config(json!({"onReconcile": needs_settings()})))
+        .await;
+    let status = fixture
+        .status(|status| progress(status) == ["Stalled"])
+        .await;
+    assert_eq!(ready_and_serving(&status), ["True", "True"]);
+    assert_eq!(status["lastGood"], Value::Null);
+
+    let settings = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
+    settings
+        .create("settings", json!({"data": {"step": "now"}}))
+        .await;
+    let status = fixture
+        .status(|status| progress(status) == ["Settled"])
+        .await;
+    assert_eq!(status["lastGood"]["version"], "1");
+}
+
+#[tokio::test]
+async fn a_trap_that_the_last_good_revision_has_too_counts_for_nothing() {
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let good = fixture.first_version(&host, &fixture.probe("1")).await;
+    fixture.apply(&upgrade(fixture.probe("1"), json!([]))).await;
+    fixture
+        .status(|status| status["running"]["version"] == "2")
+        .await;
+    let odd = scripted(json!([{"panic": "in both"}]));
+    fixture.primaries.create("odd", odd).await;
+    keeps_failing(&host).await;
+    let old = text(&good["running"]["revision"]);
+    assert!(
+        host.log
+            .count(&line("reconcile failed").with("revision", old))
+            > 0
+    );
+
+    let ends_now = json!({"rollout": {"probation": "0s"}});
+    let status = fixture
+        .establish(&upgrade(fixture.probe("1"), json!([])).spec(ends_now))
+        .await;
+    assert_eq!(status["lastGood"]["version"], "2");
+    assert_eq!(status["failingObjects"], 1);
+}
+
+#[tokio::test]
+async fn limits_go_back_with_their_revision() {
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let hungry = fixture
+        .probe("1")
+        .config(json!({"onReconcile": [{"allocate": 20}]}));
+    let good = fixture.first_version(&host, &hungry).await;
+    fixture
+        .apply(&hungry.spec(json!({"limits": {"memory": "8Mi"}})))
+        .await;
+    let status = fixture
+        .status(|status| reason(status) == "RolledBack" && status["failingObjects"] == 0)
+        .await;
+    assert_contains(message(&status), &["limits.memory"]);
+    assert_eq!(status["running"], good["running"]);
+    assert_eq!(status["lastGood"]["limits"]["memory"], "64Mi");
+}
+
+#[tokio::test]
+async fn a_revision_that_sees_none_of_the_objects_is_not_good_unless_a_person_says_so() {
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    fixture.first_version(&host, &fixture.probe("1")).await;
+    let typo = json!({"primary": {"labelSelector": "tier=prdo"}});
+    fixture.apply(&fixture.probe("2").describe(typo)).await;
+    let status = fixture
+        .status(|status| progress(status) == ["Stalled"])
+        .await;
+    assert_eq!(condition(&status, "Stalled")["reason"], "NoObjects");
+    assert_eq!(status["lastGood"]["version"], "1");
+
+    fixture.rollout(&["promote"]);
+    fixture
+        .status(|status| status["lastGood"]["version"] == "2")
+        .await;
+}
+
+#[tokio::test]
+async fn an_object_that_leaves_the_scope_no_longer_counts_as_failing() {
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    fixture.first_version(&host, &fixture.probe("1")).await;
+    let refused = scripted(json!([{"failPermanently": "no"}]));
+    fixture.primaries.create("refused", refused).await;
+    fixture.status(|status| status["failingObjects"] == 1).await;
+
+    let elsewhere = fixture.cluster.namespace().await;
+    fixture
+        .apply(&fixture.probe("1").spec(json!({"namespaces": [elsewhere]})))
+        .await;
+    let status = fixture.status(|status| status["failingObjects"] == 0).await;
+    assert_eq!(status["failures"], Value::Null);
 }
 
 #[tokio::test]
 async fn a_bad_edit_to_one_object_causes_no_rollback() {
     let fixture = Installation::new().await;
     let host = fixture.host();
-    let good = first_version(&fixture, &host, &fixture.probe("1")).await;
+    let good = fixture.first_version(&host, &fixture.probe("1")).await;
     fixture.apply(&upgrade(fixture.probe("1"), json!([]))).await;
     fixture.becomes("Running").await;
     fixture
@@ -181,7 +296,11 @@ async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_erro
         .await;
     fixture.primaries.create("steady", json!({})).await;
     let probe = Probe::new("probe", &fixture.name).allow(CONFIG_MAPS.rule(&["get"]));
+    settings
+        .create("old", json!({"data": {"step": "now"}}))
+        .await;
     let probe = probe.spec(json!({"rollout": {"probation": "0s"}}));
+    let probe = probe.config(json!({"onReconcile": needs_config_map("old")}));
     let proxy = Proxy::to(&fixture.cluster).await;
     let folder = Folder::with(&[&probe]);
     let host = Host::spawn(
@@ -213,66 +332,6 @@ async fn a_plugin_from_a_file_outlasts_an_api_server_outage_but_not_its_own_erro
 }
 
 #[tokio::test]
-async fn a_restart_returns_to_the_last_good_revision_or_says_that_its_module_is_gone() {
-    let fixture = Installation::new().await;
-    let file = format!("good-{}.wasm", fixture.name);
-    let module = probe::module('g');
-    fixture.modules.write(&file, &module);
-    let mut host = fixture.host();
-    let good = first_version(
-        &fixture,
-        &host,
-        &fixture.probe("1").spec(json!({"module": {"file": file}})),
-    )
-    .await;
-    fixture
-        .apply(&upgrade(
-            fixture.probe("1"),
-            json!([{"panic": "off by one"}]),
-        ))
-        .await;
-    let rejected = fixture.becomes("RolledBack").await["rejected"].take();
-    let restart_with_empty_cache = async |host: &mut Host, cache: &str| {
-        host.terminate();
-        assert!(host.exit_status().await.success());
-        let mut command = Command::new(dist("oarlock"));
-        command
-            .args(["run", "--cache-dir"])
-            .arg(fixture.modules.path().join(cache));
-        *host = fixture.host_from(
-            command.arg("--plugin-dir").arg(fixture.modules.path()),
-            fixture.cluster.kubeconfig(),
-        );
-    };
-
-    restart_with_empty_cache(&mut host, "first-cache").await;
-    assert_eq!(fixture.settle(&host).await, good["running"]["revision"]);
-    assert_eq!(host.log.count(&line("reconcile failed")), 0);
-
-    fixture.modules.remove(&file);
-    restart_with_empty_cache(&mut host, "second-cache").await;
-    let stopped = fixture
-        .status(|status| reason(status) == "RolledBack" && status["running"].is_null())
-        .await;
-    assert_eq!(ready_and_serving(&stopped), ["False", "False"]);
-    assert_contains(
-        message(&stopped),
-        &["off by one", "the last good revision cannot run", &file],
-    );
-    assert_eq!(
-        [&stopped["lastGood"], &stopped["rejected"]],
-        [&good["lastGood"], &rejected]
-    );
-    assert_eq!(host.log.count(&fixture.saw("steady")), 0);
-
-    fixture.modules.write(&file, &module);
-    fixture
-        .status(|status| status["running"] == good["running"])
-        .await;
-    assert_eq!(fixture.settle(&host).await, good["running"]["revision"]);
-}
-
-#[tokio::test]
 async fn a_revisions_own_write_does_not_excuse_its_failure() {
     let fixture = Installation::new().await;
     let host = fixture.host();
@@ -285,7 +344,7 @@ async fn a_revisions_own_write_does_not_excuse_its_failure() {
         Calls::new(CONFIG_MAPS, Some("$/namespace"))
             .apply(name, json!({"metadata": {"labels": {"for": "$/name"}}}))
     };
-    first_version(&fixture, &host, &probe).await;
+    fixture.first_version(&host, &probe).await;
     fixture
         .apply(&upgrade(
             probe,
@@ -313,7 +372,7 @@ async fn a_trap_in_map_is_rolled_back() {
     let probe = fixture
         .probe("1")
         .watch(CONFIG_MAPS, json!({"trigger": {"by": "map"}}));
-    first_version(&fixture, &host, &probe).await;
+    fixture.first_version(&host, &probe).await;
     fixture
         .apply(&upgrade(probe, json!([])).config(json!({"onMap": [{"panic": "off by one"}]})))
         .await;

@@ -1,0 +1,198 @@
+//! Copies of a Plugin's modules in the cluster, which outlive the host's pods.
+//!
+//! A copy is gzipped and cut into ConfigMaps in the host's namespace. They belong to the Plugin, and
+//! their names hold its UID and the module's digest. Whoever can write them can at most destroy a
+//! copy, since it is used only if it has the digest that the Plugin's status gives.
+
+use super::desired::Desired;
+use super::environment::Environment;
+use super::fetch::config_maps;
+use crate::cluster::{self, Cluster, Object, Query, Request};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder};
+use http::Method;
+use oarlock_api as api;
+use oarlock_contract::reconcile::Key;
+use oarlock_sandbox::{LARGEST_MODULE, digest};
+use oarlock_text::clip;
+use serde_json::{Value, json};
+use std::io::{self, Read};
+use std::sync::Arc;
+
+/// A ConfigMap holds up to 1 MiB.
+const PART_SIZE: usize = 1_000_000;
+const MOST_PARTS: usize = 8;
+const OWNER_LABEL: &str = "oarlock.dev/module-of";
+const PARTS_ANNOTATION: &str = "oarlock.dev/parts";
+const DATA_KEY: &str = "module.wasm.gz";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "it is {size} bytes when compressed, and at most {} are kept; put the host's cache on a \
+         volume, or keep its source up",
+        PART_SIZE * MOST_PARTS
+    )]
+    TooLarge { size: usize },
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
+    #[error("cannot compress it: {0}")]
+    Compression(#[from] io::Error),
+}
+
+#[derive(Clone)]
+pub struct Copies {
+    cluster: Arc<Cluster>,
+    namespace: String,
+    plugin: String,
+    uid: String,
+}
+
+impl Copies {
+    /// A Plugin from a file has none, since it has no status that could name them.
+    pub fn of(environment: &Environment, name: &str, desired: &Desired) -> Option<Self> {
+        Some(Self {
+            cluster: environment.cluster.clone(),
+            namespace: environment.sources.namespace.clone(),
+            plugin: name.to_owned(),
+            uid: desired.uid.clone()?,
+        })
+    }
+
+    /// Gives nothing unless the copy is whole.
+    pub async fn read(&self, wanted: &str) -> Result<Option<Bytes>, Error> {
+        let mut compressed = Vec::new();
+        for index in 0..MOST_PARTS {
+            let key = self.key(wanted, index);
+            // A standby reads copies too, and it holds no Lease.
+            let part = match self.cluster.unguarded.get(&config_maps(), &key).await {
+                Err(cluster::Error::NotFound(_)) => return Ok(None),
+                result => result?,
+            };
+            let encoded = part["binaryData"][DATA_KEY].as_str().unwrap_or_default();
+            if BASE64_STANDARD
+                .decode_vec(encoded, &mut compressed)
+                .is_err()
+            {
+                return Ok(None);
+            }
+            let count = &part["metadata"]["annotations"][PARTS_ANNOTATION];
+            if count.as_str().and_then(|count| count.parse().ok()) == Some(index + 1) {
+                break;
+            }
+        }
+        let wanted = wanted.to_owned();
+        Ok(blocking(move || unpack(&compressed, &wanted)).await?)
+    }
+
+    /// Replaces whatever there is of this module's copy.
+    pub async fn write(&self, digest: &str, wasm: Bytes) -> Result<(), Error> {
+        let compressed = blocking(move || pack(&wasm)).await??;
+        let size = compressed.len();
+        let parts = compressed.chunks(PART_SIZE);
+        let count = parts.len();
+        if count > MOST_PARTS {
+            return Err(Error::TooLarge { size });
+        }
+        let prefix = self.prefix(digest);
+        self.remove(|name| name.starts_with(&prefix)).await?;
+        for (index, part) in parts.enumerate() {
+            let key = self.key(digest, index);
+            let body = self.config_map(&key, part, count);
+            let request = Request::new(Method::POST, config_maps().parent_path(&key)?)
+                .query("fieldManager", "oarlock")
+                .body("application/json", body.to_string());
+            self.cluster.server.send(&request).await?;
+        }
+        Ok(())
+    }
+
+    /// Removes the copies of all other modules, and those of an earlier Plugin of this name.
+    pub async fn retain(&self, digests: &[&str]) -> Result<(), Error> {
+        let prefixes = Vec::from_iter(digests.iter().map(|digest| self.prefix(digest)));
+        let is_kept = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        self.remove(|name| !is_kept(name)).await
+    }
+
+    async fn remove(&self, is_unwanted: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let resource = Arc::new(config_maps());
+        let selector = format!("{OWNER_LABEL}={}", self.plugin).parse();
+        let query = Query {
+            namespace: Some(self.namespace.clone()),
+            labels: selector.map_err(|_| cluster::Error::invalid("the name is no label value"))?,
+            metadata_only: true,
+            ..Query::all(resource.clone())
+        };
+        let mut keys = Vec::new();
+        let collect = |json: &[u8]| {
+            keys.push(Object::parse(json, &resource)?.key);
+            Ok(())
+        };
+        cluster::list(&self.cluster.server, &query, collect).await?;
+
+        let own_prefix = self.plugin_prefix();
+        keys.retain(|key| key.name.starts_with(&own_prefix) && is_unwanted(&key.name));
+        for key in keys {
+            let request = Request::new(Method::DELETE, resource.object_path(&key, None)?);
+            match self.cluster.server.send(&request).await {
+                Ok(_) | Err(cluster::Error::NotFound(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    fn plugin_prefix(&self) -> String {
+        format!("oarlock-module-{}-", self.plugin)
+    }
+
+    fn prefix(&self, digest: &str) -> String {
+        let uid = clip(&self.uid, 8);
+        format!("{}{uid}-{}-", self.plugin_prefix(), clip(digest, 12))
+    }
+
+    fn key(&self, digest: &str, index: usize) -> Key {
+        let name = format!("{}{index}", self.prefix(digest));
+        Key::new(Some(&self.namespace), &name)
+    }
+
+    fn config_map(&self, key: &Key, part: &[u8], count: usize) -> Value {
+        let owner = json!({
+            "apiVersion": api::API_VERSION,
+            "kind": api::KIND,
+            "name": self.plugin,
+            "uid": self.uid,
+        });
+        json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {
+                "name": key.name,
+                "labels": {OWNER_LABEL: self.plugin},
+                "annotations": {PARTS_ANNOTATION: count.to_string()},
+                "ownerReferences": [owner],
+            },
+            "immutable": true,
+            "binaryData": {DATA_KEY: BASE64_STANDARD.encode(part)},
+        })
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await?)
+}
+
+fn pack(wasm: &[u8]) -> io::Result<Vec<u8>> {
+    let mut compressed = Vec::new();
+    GzEncoder::new(wasm, Compression::default()).read_to_end(&mut compressed)?;
+    Ok(compressed)
+}
+
+fn unpack(compressed: &[u8], wanted: &str) -> Option<Bytes> {
+    let mut wasm = Vec::new();
+    let mut decoder = GzDecoder::new(compressed).take(LARGEST_MODULE as u64);
+    decoder.read_to_end(&mut wasm).ok()?;
+    (digest(&wasm) == wanted).then(|| wasm.into())
+}

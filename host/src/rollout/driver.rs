@@ -1,0 +1,382 @@
+//! Feeds the machine with the spec, the time and the results of jobs, and carries out its commands.
+
+use super::arbiter::Arbiter;
+use super::copies::Copies;
+use super::desired::{Desired, spec_of};
+use super::environment::Environment;
+use super::error::Error;
+use super::jobs::{Job, Jobs, Outcome};
+use super::machine::{Census, Command, Described, Edit, Input, Machine, Spec};
+use super::prepare::{Finder, Prepared, Runnable};
+use super::report::Reporter;
+use crate::capability::CAPABILITIES;
+use crate::cluster::WatchError;
+use crate::controller::{Active, Judge, Runner};
+use crate::plugin::PluginState;
+use jiff::Timestamp;
+use oarlock_api::{Controls, PluginStatus};
+use oarlock_sandbox::{LoadError, Program};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{mpsc, watch};
+use tokio::time::Instant;
+
+/// How often a rollout that is under way is looked at, and status at most.
+const REVIEW_PERIOD: Duration = Duration::from_millis(200);
+/// How often the watches of a quiet plugin are looked at.
+const HEALTH_PERIOD: Duration = Duration::from_secs(5);
+/// A census looks at every object, so it is put off for this many times as long as it took.
+const CENSUS_REST: u32 = 100;
+
+/// Runs one plugin until `specs` is closed, then waits for its invocations in flight. It goes on
+/// from what `status` holds.
+pub async fn run(
+    environment: Environment,
+    plugin: Arc<PluginState>,
+    mut specs: watch::Receiver<Desired>,
+    status: watch::Sender<PluginStatus>,
+) {
+    let mut renderers = environment.renderers.changes();
+    let (sender, mut commands) = mpsc::unbounded_channel();
+    let desired = specs.borrow_and_update().clone();
+    let mut driver = Driver::new(environment, plugin, &desired, status, sender);
+    driver.edit(&desired);
+    loop {
+        let uses_renderers = !driver.plugin.grants.read().spec.render.is_empty();
+        tokio::select! {
+            biased;
+            Some(command) = commands.recv() => driver.execute(command),
+            changed = specs.changed() => {
+                if changed.is_err() {
+                    break;
+                }
+                let desired = specs.borrow_and_update().clone();
+                driver.edit(&desired);
+            }
+            outcome = driver.jobs.next() => driver.take(outcome),
+            // What failed for want of a renderer should not wait out its backoff.
+            Ok(()) = renderers.changed(), if uses_renderers => driver.runner.pass(),
+            () = driver.pace.next_review(&driver.arbiter) => {
+                driver.tick();
+                // Status must not tell of what has yet to be done.
+                while let Ok(command) = commands.try_recv() {
+                    driver.execute(command);
+                }
+                driver.publish();
+            }
+        }
+    }
+    drop(driver.jobs);
+    driver.runner.drain().await;
+    tracing::info!("plugin stopped");
+}
+
+struct Driver {
+    plugin: Arc<PluginState>,
+    finder: Finder,
+    arbiter: Arc<Arbiter>,
+    runner: Runner,
+    jobs: Jobs,
+    reporter: Reporter,
+    pace: Pace,
+    /// The revisions that have objects.
+    serving: Vec<String>,
+    is_suspended: bool,
+    /// Programs by digest, and the spec's. They are held so that none has to be found again.
+    programs: HashMap<String, Arc<Program>>,
+    fetched_program: Option<Arc<Program>>,
+    /// What the machine has been told, by revision.
+    broken_watches: HashMap<String, WatchError>,
+    /// With the time until which it will do.
+    census: Option<(Census, Instant)>,
+    /// The candidate that the trial's metrics are about.
+    measured: Option<String>,
+}
+
+struct Pace {
+    reviewed_at: Instant,
+    /// Nothing has happened since, and nothing is under way.
+    is_quiet: bool,
+}
+
+impl Pace {
+    async fn next_review(&self, arbiter: &Arbiter) {
+        tokio::time::sleep_until(self.reviewed_at + REVIEW_PERIOD).await;
+        if self.is_quiet {
+            let latest = self.reviewed_at + HEALTH_PERIOD;
+            let _ = tokio::time::timeout_at(latest, arbiter.updated.notified()).await;
+        }
+    }
+}
+
+impl Driver {
+    fn new(
+        environment: Environment,
+        plugin: Arc<PluginState>,
+        desired: &Desired,
+        status: watch::Sender<PluginStatus>,
+        commands: mpsc::UnboundedSender<Command>,
+    ) -> Self {
+        let machine = Machine::resume(&status.borrow(), Timestamp::now());
+        let arbiter = Arc::new(Arbiter::new(machine, commands, plugin.meters.clone()));
+        Self {
+            runner: Runner::start(&environment.platform, &plugin, arbiter.clone()),
+            reporter: Reporter::new(environment.cluster.clone(), plugin.clone(), status),
+            finder: Finder {
+                copies: Copies::of(&environment, &plugin.name, desired),
+                folder: desired.folder.clone(),
+                environment,
+            },
+            plugin,
+            arbiter,
+            jobs: Jobs::default(),
+            pace: Pace {
+                reviewed_at: Instant::now(),
+                is_quiet: false,
+            },
+            serving: Vec::new(),
+            is_suspended: false,
+            programs: HashMap::new(),
+            fetched_program: None,
+            broken_watches: HashMap::new(),
+            census: None,
+            measured: None,
+        }
+    }
+
+    /// The controls apply at once, whatever becomes of the rest.
+    fn edit(&mut self, desired: &Desired) {
+        self.pace.is_quiet = false;
+        self.reporter.begin(desired);
+        self.finder.folder = desired.folder.clone();
+        let old_grants = self.plugin.grants.read().clone();
+        let applied = (desired.controls.as_ref()).map(|controls| self.apply_controls(controls));
+        let has_grants = matches!(applied, Some(Ok(())));
+        let spec = applied
+            .unwrap_or(Ok(()))
+            .and_then(|()| self.spec_of(desired));
+        let have_grants_changed = !Arc::ptr_eq(&old_grants, &self.plugin.grants.read());
+        let unfit = have_grants_changed.then(|| self.find_unfit());
+        self.arbiter.feed(Input::Edited(Edit {
+            spec: spec.map(Box::new).map_err(|error| error.problem()),
+            is_suspended: self.is_suspended,
+            has_grants,
+            unfit,
+        }));
+    }
+
+    fn apply_controls(&mut self, controls: &Controls) -> Result<(), Error> {
+        self.is_suspended = controls.suspend;
+        *self.plugin.log_level.write() = controls.log_level;
+        let grants = CAPABILITIES.rules(controls.grants.clone(), controls.namespaces.clone())?;
+        if **self.plugin.grants.read() != grants {
+            *self.plugin.grants.write() = Arc::new(grants);
+        }
+        Ok(())
+    }
+
+    fn spec_of(&self, desired: &Desired) -> Result<Spec, Error> {
+        let plugin = desired
+            .plugin
+            .as_ref()
+            .map_err(|problem| Error::Spec(problem.clone()))?;
+        let mut spec = spec_of(plugin, &desired.folder, desired.generation);
+        if !self.finder.environment.holds {
+            spec.policy.hold_after_deletes = None;
+        }
+        Ok(spec)
+    }
+
+    /// The revisions that need more than they are granted now.
+    fn find_unfit(&self) -> Vec<String> {
+        let mut unfit = Vec::new();
+        for (revision, active) in self.controllers() {
+            let Err(error) = active.check_grants() else {
+                continue;
+            };
+            if self.serving.contains(&revision) {
+                tracing::warn!(revision, %error, "plugin suspended");
+            }
+            self.arbiter.runnables.lock().remove(&revision);
+            unfit.push(revision);
+        }
+        unfit
+    }
+
+    fn controllers(&self) -> Vec<(String, Arc<Active>)> {
+        let revisions = Vec::from_iter(self.arbiter.runnables.lock().keys().cloned());
+        let with_active =
+            |revision: String| Some((revision.clone(), self.arbiter.active(&revision)?));
+        revisions.into_iter().filter_map(with_active).collect()
+    }
+
+    fn serving_controllers(&self) -> Vec<Arc<Active>> {
+        let serving = self.serving.iter();
+        serving
+            .filter_map(|name| self.arbiter.active(name))
+            .collect()
+    }
+
+    fn execute(&mut self, command: Command) {
+        self.pace.is_quiet = false;
+        let finder = self.finder.clone();
+        match command {
+            Command::Follow(Some(origin)) => self.jobs.follow(finder, origin),
+            Command::Follow(None) => self.jobs.stop(&Job::Follow),
+            Command::Prepare(pinned) => self.jobs.prepare(finder, self.plugin.clone(), pinned),
+            Command::Release(revision) => {
+                self.arbiter.runnables.lock().remove(&revision);
+                self.broken_watches.remove(&revision);
+                self.jobs.stop(&Job::Prepare(revision));
+            }
+            Command::Serve(revisions) => self.serve(revisions),
+            Command::Pass => self.runner.pass(),
+            Command::Keep(revisions) => {
+                let is_kept = |digest: &str| revisions.iter().any(|kept| kept.digest() == digest);
+                self.programs.retain(|digest, _| is_kept(digest));
+                self.reporter.retain_copies(is_kept);
+                self.jobs.keep(finder, revisions);
+            }
+            Command::Announce(news) => self.reporter.announce(news),
+        }
+    }
+
+    fn serve(&mut self, revisions: Vec<String>) {
+        let mut controllers = Vec::new();
+        let mut renderer = None;
+        for revision in &revisions {
+            match self.arbiter.runnables.lock().get(revision).cloned() {
+                Some(Runnable::Controller(active)) => controllers.push(active),
+                Some(Runnable::Renderer(found)) => renderer = Some(found),
+                None => {}
+            }
+        }
+        self.runner.switch(controllers);
+        let renderers = &self.finder.environment.renderers;
+        renderers.set(&self.plugin.name, renderer);
+        self.serving = revisions;
+        self.census = None;
+        self.reporter
+            .set_running(self.arbiter.read(Machine::running));
+    }
+
+    fn take(&mut self, outcome: Outcome) {
+        self.pace.is_quiet = false;
+        match outcome {
+            Outcome::Fetched(Ok(compiled)) => {
+                self.fetched_program = Some(compiled.program);
+                self.arbiter
+                    .feed(Input::Fetched(Ok(compiled.module.into())));
+            }
+            Outcome::Fetched(Err(error)) => self.arbiter.feed(Input::Fetched(Err(error.problem()))),
+            Outcome::Prepared(revision, result) => {
+                match result.and_then(|prepared| self.check_world(prepared)) {
+                    Ok(prepared) => self.admit(&revision, prepared),
+                    Err(error) => self.arbiter.feed(Input::Health {
+                        revision: &revision,
+                        problem: Some(error.problem()),
+                    }),
+                }
+            }
+            Outcome::Kept(digest, result) => self.reporter.set_copy(digest, result),
+        }
+    }
+
+    fn check_world(&self, prepared: Prepared) -> Result<Prepared, Error> {
+        let runnables = self.arbiter.runnables.lock();
+        let mut serving = self.serving.iter().filter_map(|name| runnables.get(name));
+        let is_renderer = prepared.runnable.is_renderer();
+        if serving.any(|other| other.is_renderer() != is_renderer) {
+            let problem = "a Plugin cannot change between a controller and a renderer";
+            return Err(LoadError::WrongWorld(problem.into()).into());
+        }
+        Ok(prepared)
+    }
+
+    fn admit(&mut self, revision: &str, prepared: Prepared) {
+        self.jobs.stop(&Job::Prepare(revision.to_owned()));
+        self.programs.insert(prepared.digest, prepared.program);
+        self.broken_watches.remove(revision);
+        self.census = None;
+        self.reporter.expect_restart(revision);
+        let has_objects = |active: &Arc<Active>| !active.watched.objects().is_empty();
+        let described = Described {
+            version: prepared.version,
+            is_renderer: prepared.runnable.is_renderer(),
+            predecessor_has_objects: self.serving_controllers().iter().any(has_objects),
+        };
+        (self.arbiter.runnables.lock()).insert(revision.to_owned(), prepared.runnable);
+        self.arbiter.feed(Input::Prepared {
+            revision,
+            described,
+        });
+    }
+
+    fn tick(&mut self) {
+        self.check_watches();
+        self.reset_metrics_of_past_trial();
+        let now = Instant::now();
+        let census = match self.census {
+            Some((census, good_until)) if now < good_until => census,
+            _ => {
+                let census = self.arbiter.take_census();
+                self.census = Some((census, now + now.elapsed() * CENSUS_REST));
+                census
+            }
+        };
+        self.arbiter.feed(Input::Tick(census));
+    }
+
+    fn check_watches(&mut self) {
+        for (revision, active) in self.controllers() {
+            let broken = active.watched.broken_watch();
+            let is_known = broken.as_ref() == self.broken_watches.get(&revision);
+            if is_known || self.jobs.is_running(&Job::Prepare(revision.clone())) {
+                continue;
+            }
+            let error = broken.clone().map(|error| Error::NotReady(error.into()));
+            self.arbiter.feed(Input::Health {
+                revision: &revision,
+                problem: error.as_ref().map(Error::problem),
+            });
+            match broken {
+                Some(error) => self.broken_watches.insert(revision, error),
+                None => self.broken_watches.remove(&revision),
+            };
+        }
+    }
+
+    fn reset_metrics_of_past_trial(&mut self) {
+        let candidate_of = |machine: &Machine| Some(machine.contenders()?.0.to_owned());
+        let candidate = self.arbiter.read(candidate_of);
+        if self.measured.is_some() && self.measured != candidate {
+            self.plugin.meters.trial_objects.reset();
+            self.plugin.meters.trial_reconciles.reset();
+        }
+        self.measured = candidate;
+    }
+
+    fn publish(&mut self) {
+        let actives = self.serving_controllers();
+        let mut failures = self.arbiter.failures.lock();
+        failures.retain(|key| {
+            actives
+                .iter()
+                .any(|active| active.watched.object(key).is_some())
+        });
+        self.reporter.set_failures(&failures);
+        drop(failures);
+
+        self.reporter.set_throttled(self.runner.throttled());
+        if let Some(denial) = self.arbiter.denial.lock().take() {
+            self.reporter.report_denial(denial);
+        }
+        let is_loading = self.reporter.publish(&self.arbiter);
+        let is_judging = self.arbiter.is_trial_open() && !self.serving.is_empty();
+        self.pace = Pace {
+            reviewed_at: Instant::now(),
+            is_quiet: !is_loading && !is_judging,
+        };
+    }
+}

@@ -1,0 +1,327 @@
+//! One candidate on its way to being good: which objects it has, and what it waits for.
+
+use super::evidence::{Evidence, Gap};
+use super::messages::{Census, Observation};
+use super::policy::{Item, Policy};
+use crate::controller::{Purpose, Touch};
+use jiff::Timestamp;
+use oarlock_api::{Deletion, Pinned, TrialStatus};
+use oarlock_contract::reconcile::Key;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+const MOST_STORED_REFUSALS: usize = 100;
+
+#[derive(Clone, Debug)]
+pub struct Trial {
+    pub candidate: Pinned,
+    /// The last good revision.
+    pub fallback: Option<Pinned>,
+    /// As it was when the spec last asked for the candidate.
+    pub policy: Policy,
+    /// The spec asks for another revision, or may. So the trial can still fail, but does not go on.
+    pub is_withdrawn: bool,
+    /// Whether the revision before had objects when the trial began.
+    pub expects_objects: bool,
+    /// An index into the steps. Unset once they are over.
+    pub step: Option<usize>,
+    /// When the stage began: a step, or the probation after the last.
+    pub since: Timestamp,
+    pub evidence: Evidence,
+    pub census: Census,
+    deleted: Vec<Deletion>,
+    /// Primary objects for which a delete was refused, and that the candidate so cannot handle.
+    surrendered: BTreeSet<String>,
+    may_delete: bool,
+    may_have_no_objects: bool,
+}
+
+/// Whether the fallback is there to take objects and to be compared with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Control {
+    Ready,
+    /// It is being loaded, and its objects wait for it.
+    Pending,
+    /// There is none, it cannot run, or it may not.
+    Absent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Candidate,
+    Fallback,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Candidate => "candidate",
+            Self::Fallback => "fallback",
+        }
+    }
+}
+
+/// What keeps a trial at its stage.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wait {
+    /// With the number of deletions.
+    Held(usize),
+    Evidence(Gap),
+    Promotion,
+    Until(Timestamp),
+}
+
+impl Trial {
+    pub fn begin(
+        candidate: Pinned,
+        fallback: Option<Pinned>,
+        policy: Policy,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            // A first revision has nobody to share with.
+            step: fallback.is_some().then_some(0),
+            candidate,
+            fallback,
+            policy,
+            is_withdrawn: false,
+            expects_objects: false,
+            since: now,
+            evidence: Evidence::default(),
+            census: Census::default(),
+            deleted: Vec::new(),
+            surrendered: BTreeSet::new(),
+            may_delete: false,
+            may_have_no_objects: false,
+        }
+    }
+
+    /// The evidence is gathered anew, since this host has not seen it.
+    pub fn resume(stored: &TrialStatus, fallback: Option<Pinned>, now: Timestamp) -> Self {
+        let policy = Policy::from(&stored.rollout);
+        let mut trial = Self::begin(stored.candidate.clone(), fallback, policy, now);
+        trial.is_withdrawn = true;
+        trial.expects_objects = stored.expects_objects;
+        trial.step = stored.step.map(|number| number.saturating_sub(1));
+        trial.since = stored.since.parse().map_or(now, |since| now.min(since));
+        trial.deleted = stored.deleted.clone();
+        trial.may_delete = stored.may_delete;
+        for object in &stored.refused_edits {
+            let key = match object.split_once('/') {
+                Some((namespace, name)) => Key::new(Some(namespace), name),
+                None => Key::new(None, object),
+            };
+            trial.evidence.touch(Arc::new(key), Touch::Edit);
+        }
+        trial
+    }
+
+    pub fn to_status(&self, waiting_for: String) -> TrialStatus {
+        let refused: BTreeSet<&Key> = self.evidence.refused_edits().collect();
+        let stored = refused.into_iter().take(MOST_STORED_REFUSALS);
+        TrialStatus {
+            candidate: self.candidate.clone(),
+            rollout: self.policy.written.clone(),
+            step: self.step.map(|index| index + 1),
+            since: format!("{:.0}", self.since),
+            waiting_for,
+            candidate_objects: self.census.candidate,
+            fallback_objects: self.census.fallback,
+            deleted: self.deleted.clone(),
+            may_delete: self.may_delete,
+            expects_objects: self.expects_objects,
+            refused_edits: stored.map(Key::to_string).collect(),
+        }
+    }
+
+    /// Whether the candidate's deletes are counted.
+    pub fn can_be_held(&self) -> bool {
+        self.policy.hold_after_deletes.is_some() && self.fallback.is_some() && !self.may_delete
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.can_be_held() && Some(self.deleted.len()) >= self.policy.hold_after_deletes
+    }
+
+    /// What has been counted may be deleted again, as when the control has restored it. So a held
+    /// candidate's experiments go on, and nothing more is lost.
+    pub fn admits_delete(&self, object: &str) -> bool {
+        !self.is_held() || self.has_deleted(object)
+    }
+
+    fn has_deleted(&self, object: &str) -> bool {
+        (self.deleted.iter()).any(|deletion| deletion.object == object)
+    }
+
+    pub fn deletions(&self) -> usize {
+        self.deleted.len()
+    }
+
+    /// Whether the fallback has objects of its own.
+    pub fn is_divided(&self, control: Control) -> bool {
+        control != Control::Absent && (self.step.is_some() || self.is_held())
+    }
+
+    pub fn owner(&self, item: Item, control: Control) -> Role {
+        let is_candidates = if !self.is_divided(control) {
+            true
+        } else if self.is_held() {
+            self.keeps_while_held(item.key)
+        } else {
+            // An object that is gone has no labels, and stays with the revision that had it.
+            let was_candidates = item.meta.is_none() && self.evidence.has_visited(item.key);
+            let mut steps = self
+                .policy
+                .steps
+                .iter()
+                .take(self.step.unwrap_or_default() + 1);
+            was_candidates || steps.any(|share| share.holds(item))
+        };
+        if is_candidates {
+            Role::Candidate
+        } else {
+            Role::Fallback
+        }
+    }
+
+    fn keeps_while_held(&self, key: &Key) -> bool {
+        let primary = key.to_string();
+        let has_deleted_for_it = (self.deleted.iter()).any(|deletion| deletion.primary == primary);
+        let is_wanted = has_deleted_for_it || self.evidence.is_undecided(key);
+        is_wanted && !self.surrendered.contains(&primary)
+    }
+
+    pub fn observe(&mut self, observation: Observation, control: Control) {
+        let candidate = self.candidate.revision.as_str();
+        match observation {
+            Observation::Listed { revision, items } if revision == candidate => {
+                let is_candidates = |item: &&Item| self.owner(**item, control) == Role::Candidate;
+                let share = items.iter().filter(is_candidates).map(Item::owned_key);
+                self.evidence.listed(share.collect());
+            }
+            Observation::Touched(item, touch) if self.owner(item, control) == Role::Candidate => {
+                self.evidence.touch(item.owned_key(), touch);
+            }
+            Observation::Finished(report) if report.revision == candidate => {
+                self.evidence.candidate_finished(report);
+            }
+            Observation::Finished(report) if report.purpose == Purpose::Control => {
+                self.evidence.control_finished(report);
+            }
+            Observation::Finished(report) if report.purpose == Purpose::Remainder => {
+                self.evidence.forget(report.key);
+            }
+            Observation::LostInMap { revision, cause } if revision == candidate => {
+                self.evidence.reject(format!("in map, {cause}"));
+            }
+            Observation::Deleted {
+                revision,
+                primary,
+                object,
+            } if revision == candidate && self.can_be_held() && !self.has_deleted(&object) => {
+                self.deleted.push(Deletion { object, primary });
+            }
+            Observation::DeleteRefused { revision, primary } if revision == candidate => {
+                self.surrendered.insert(primary);
+            }
+            _ => {}
+        }
+    }
+
+    /// The spec asks for the candidate, with this policy.
+    pub fn confirm(&mut self, policy: &Policy) {
+        self.is_withdrawn = false;
+        self.policy.clone_from(policy);
+    }
+
+    /// A person's word to go on. It never stands in for a success.
+    pub fn promote(&mut self, is_full: bool, now: Timestamp) {
+        let was_held = self.is_held();
+        if was_held {
+            self.may_delete = true;
+            self.surrendered.clear();
+        }
+        match self.step {
+            Some(_) if is_full => self.begin_stage(None, now),
+            // It has not had its objects, so the time starts again.
+            step if was_held => self.begin_stage(step, now),
+            Some(index) => self.begin_stage(Some(index + 1), now),
+            None => self.may_have_no_objects = true,
+        }
+    }
+
+    pub fn begin_stage(&mut self, step: Option<usize>, now: Timestamp) {
+        self.step = step;
+        self.since = now;
+        self.evidence.begin_stage();
+    }
+
+    /// Ends the steps if the spec has no step at this place.
+    pub fn fit_steps(&mut self, now: Timestamp) {
+        if self
+            .step
+            .is_some_and(|index| index >= self.policy.steps.len())
+        {
+            self.begin_stage(None, now);
+        }
+    }
+
+    /// Unset for a step that lasts until it is promoted.
+    fn deadline(&self) -> Option<Timestamp> {
+        let duration = match self.step {
+            Some(index) => self.policy.steps.get(index)?.duration?,
+            None => self.policy.probation,
+        };
+        Some(after(self.since, duration))
+    }
+
+    pub fn note_time(&mut self, now: Timestamp) {
+        if self.deadline().is_some_and(|time| time <= now) {
+            self.evidence.close();
+        }
+    }
+
+    /// Gives nothing if the stage is passed.
+    pub fn wait(&self, control: Control, now: Timestamp) -> Option<Wait> {
+        if self.is_held() {
+            return Some(Wait::Held(self.deleted.len()));
+        }
+        match self.evidence.gap(control != Control::Absent) {
+            Some(Gap::Objects) if !self.needs_objects(control) => {}
+            Some(gap) => return Some(Wait::Evidence(gap)),
+            None => {}
+        }
+        match self.deadline() {
+            None => Some(Wait::Promotion),
+            Some(time) => (time > now).then_some(Wait::Until(time)),
+        }
+    }
+
+    /// A plugin with no objects has nothing to fail at. But a candidate that sees none of the
+    /// fallback's has shown nothing.
+    fn needs_objects(&self, control: Control) -> bool {
+        let may_be_blind = match control {
+            Control::Ready => self.census.fallback_sees_any,
+            Control::Pending => true,
+            Control::Absent => self.expects_objects,
+        };
+        self.step.is_none() && may_be_blind && !self.may_have_no_objects
+    }
+
+    /// Whether only a person can end this wait.
+    pub fn is_stalled(&self, wait: &Wait, control: Control, now: Timestamp) -> bool {
+        let is_overdue = after(self.since, self.policy.probation) <= now;
+        match wait {
+            Wait::Held(_) => true,
+            // Where the control fails too, a dependency may be down.
+            Wait::Evidence(Gap::Success(_)) => is_overdue && control == Control::Absent,
+            Wait::Evidence(Gap::Objects) => is_overdue && control != Control::Pending,
+            Wait::Evidence(_) | Wait::Promotion | Wait::Until(_) => false,
+        }
+    }
+}
+
+pub fn after(time: Timestamp, duration: Duration) -> Timestamp {
+    time.checked_add(duration).unwrap_or(Timestamp::MAX)
+}

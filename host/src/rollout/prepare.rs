@@ -1,0 +1,168 @@
+//! Makes a pinned revision ready to run: finds its module, has it describe itself, checks its
+//! grants, and fills its watches.
+
+use super::backoff::{self, Backoff};
+use super::copies::{self, Copies};
+use super::environment::Environment;
+use super::error::Error;
+use super::fetch::{self, Folder};
+use super::renderer::Renderer;
+use super::source::compile;
+use crate::controller::{Active, Guest, Revision};
+use crate::plugin::PluginState;
+use oarlock_api::Pinned;
+use oarlock_sandbox::{Program, World};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// A source that takes longer counts as down until it answers, so that another revision can serve.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// A revision that has described itself.
+pub enum Kind {
+    Controller(Arc<Revision>),
+    Renderer(Arc<Renderer>),
+}
+
+/// A revision that is ready to run.
+#[derive(Clone)]
+pub enum Runnable {
+    Controller(Arc<Active>),
+    Renderer(Arc<Renderer>),
+}
+
+impl Runnable {
+    pub fn is_renderer(&self) -> bool {
+        matches!(self, Self::Renderer(_))
+    }
+}
+
+pub struct Prepared {
+    pub runnable: Runnable,
+    pub version: String,
+    pub digest: String,
+    pub program: Arc<Program>,
+}
+
+/// Where a plugin's pinned modules may be found.
+#[derive(Clone)]
+pub struct Finder {
+    pub environment: Environment,
+    pub folder: Folder,
+    /// Unset for a Plugin from a file.
+    pub copies: Option<Copies>,
+}
+
+impl Finder {
+    /// Looks on this host and then in the cluster, and asks no source.
+    pub async fn at_hand(&self, pinned: &Pinned) -> Result<Option<Arc<Program>>, Error> {
+        let environment = &self.environment;
+        environment.sources.check_signature_policy(&pinned.module)?;
+        let sandbox = &environment.platform.sandbox;
+        let digest = pinned.digest();
+        if let Some(program) = sandbox.load_compiled(digest).await {
+            return Ok(Some(program));
+        }
+        let mut wasm = sandbox.shelved(digest).await;
+        if let (None, Some(copies)) = (&wasm, &self.copies) {
+            match copies.read(digest).await {
+                Ok(copy) => wasm = copy,
+                Err(copies::Error::Cluster(error)) if error.is_unanswered() => {
+                    return Err(Error::Copy(error));
+                }
+                Err(error) => tracing::warn!(%error, "cannot read the module's copy"),
+            }
+        }
+        match wasm {
+            Some(wasm) => Ok(Some(compile(environment, wasm, digest).await?)),
+            None => Ok(None),
+        }
+    }
+
+    pub async fn fetch(&self, pinned: &Pinned) -> Result<bytes::Bytes, fetch::Error> {
+        let Environment {
+            cluster, sources, ..
+        } = &self.environment;
+        let fetched = sources.fetch(cluster, &pinned.module, &self.folder).await?;
+        Ok(fetched.wasm)
+    }
+}
+
+pub async fn describe(program: Arc<Program>, pinned: &Pinned) -> Result<Kind, Error> {
+    let guest = Guest {
+        id: pinned.revision.clone(),
+        ..Guest::new(program, pinned.digest(), &pinned.config)
+    };
+    let limits = pinned.limits.unwrap_or_default();
+    Ok(match guest.program.world {
+        World::Controller => Kind::Controller(Revision::describe(guest, &limits).await?.into()),
+        World::Renderer => Kind::Renderer(Renderer::describe(guest, limits).await?.into()),
+    })
+}
+
+pub struct Preparation<Report> {
+    pub finder: Finder,
+    pub plugin: Arc<PluginState>,
+    pub pinned: Pinned,
+    /// It is told of each failure, and at last of the success.
+    pub report: Report,
+}
+
+impl<Report: Fn(Result<Prepared, Error>)> Preparation<Report> {
+    pub async fn run(self) {
+        let mut backoff = Backoff::new();
+        let mut program = None;
+        loop {
+            let error = match self.attempt(&mut program).await {
+                Ok(prepared) => return (self.report)(Ok(prepared)),
+                Err(error) => error,
+            };
+            let retry_at = backoff.retry_at(&error);
+            (self.report)(Err(error));
+            backoff::sleep_until(retry_at).await;
+        }
+    }
+
+    /// `found` saves later attempts the search.
+    async fn attempt(&self, found: &mut Option<Arc<Program>>) -> Result<Prepared, Error> {
+        let program = match found {
+            Some(program) => program.clone(),
+            None => found.insert(self.find().await?).clone(),
+        };
+        let (runnable, version) = match describe(program.clone(), &self.pinned).await? {
+            Kind::Renderer(renderer) => {
+                let version = renderer.description.version.clone();
+                (Runnable::Renderer(renderer), version)
+            }
+            Kind::Controller(revision) => {
+                let version = revision.description.version.clone();
+                let platform = &self.finder.environment.platform;
+                let limits = self.pinned.limits.unwrap_or_default();
+                let active = Active::prepare(platform, &self.plugin, revision, limits).await?;
+                (Runnable::Controller(active.into()), version)
+            }
+        };
+        Ok(Prepared {
+            runnable,
+            version,
+            digest: self.pinned.digest().to_owned(),
+            program,
+        })
+    }
+
+    async fn find(&self) -> Result<Arc<Program>, Error> {
+        if let Some(program) = self.finder.at_hand(&self.pinned).await? {
+            return Ok(program);
+        }
+        let mut fetching = std::pin::pin!(self.finder.fetch(&self.pinned));
+        let wasm = match tokio::time::timeout(PATIENCE, &mut fetching).await {
+            Ok(result) => result?,
+            Err(_) => {
+                let message = "this host lacks the module, and its source has not given it yet";
+                (self.report)(Err(fetch::Error::Unavailable(message.into()).into()));
+                fetching.await?
+            }
+        };
+        compile(&self.finder.environment, wasm, self.pinned.digest()).await
+    }
+}

@@ -1,0 +1,102 @@
+//! From a spec's source to a compiled module.
+
+use super::backoff::{self, Backoff};
+use super::environment::Environment;
+use super::error::Error;
+use super::fetch::Follower;
+use super::machine::Origin;
+use bytes::Bytes;
+use oarlock_api::Module;
+use oarlock_sandbox::Program;
+use std::sync::Arc;
+use tokio::time::Instant;
+
+/// A module that has been verified and compiled.
+pub struct Compiled {
+    pub program: Arc<Program>,
+    /// Its source, pinned by digest.
+    pub module: Module,
+}
+
+/// Gives a source's module, and again whenever that changes or a failure is worth another try.
+pub struct Following {
+    environment: Environment,
+    origin: Origin,
+    follower: Follower,
+    backoff: Backoff,
+    fetch_at: Option<Instant>,
+}
+
+impl Following {
+    pub async fn start(environment: &Environment, origin: Origin) -> Self {
+        let namespace = &environment.sources.namespace;
+        let cluster = &environment.cluster;
+        Self {
+            follower: Follower::start(cluster, namespace, &origin.module, &origin.folder).await,
+            environment: environment.clone(),
+            origin,
+            backoff: Backoff::new(),
+            fetch_at: Some(Instant::now()),
+        }
+    }
+
+    pub async fn next(&mut self) -> Result<Compiled, Error> {
+        tokio::select! {
+            () = self.follower.changed(&self.environment.cluster) => self.backoff.reset(),
+            () = backoff::sleep_until(self.fetch_at) => {}
+        }
+        let result = self.fetch().await;
+        self.fetch_at = match &result {
+            Ok(_) => None,
+            Err(error) => self.backoff.retry_at(error),
+        };
+        result
+    }
+
+    async fn fetch(&mut self) -> Result<Compiled, Error> {
+        let Environment {
+            cluster, sources, ..
+        } = &self.environment;
+        let Origin { module, folder } = &self.origin;
+        let fetched = sources.fetch(cluster, module, folder).await?;
+        if let Some(manifest) = fetched.manifest {
+            self.follower.pulled(manifest);
+        }
+        Ok(Compiled {
+            program: compile(&self.environment, fetched.wasm, &fetched.digest).await?,
+            module: fetched.pinned,
+        })
+    }
+}
+
+/// For a command that needs the module only once.
+pub async fn fetch_and_compile(
+    environment: &Environment,
+    origin: &Origin,
+) -> Result<Compiled, Error> {
+    let Environment {
+        cluster,
+        platform,
+        sources,
+        ..
+    } = environment;
+    let fetched = sources
+        .fetch(cluster, &origin.module, &origin.folder)
+        .await?;
+    Ok(Compiled {
+        program: platform.sandbox.load(fetched.wasm, &fetched.digest).await?,
+        module: fetched.pinned,
+    })
+}
+
+/// Also keeps the module on disk, since its source may not have it for long.
+pub async fn compile(
+    environment: &Environment,
+    wasm: Bytes,
+    digest: &str,
+) -> Result<Arc<Program>, Error> {
+    let sandbox = &environment.platform.sandbox;
+    let program = sandbox.load(wasm.clone(), digest).await?;
+    sandbox.shelve(wasm, digest).await;
+    Ok(program)
+}

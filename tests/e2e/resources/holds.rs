@@ -1,0 +1,149 @@
+//! A new revision that deletes what the old one kept.
+
+use super::installation::{Installation, progress, scripted};
+use crate::support::kind::CONFIG_MAPS;
+use crate::support::probe::{Calls, Probe};
+use crate::support::*;
+
+const OBJECTS: usize = 30;
+
+fn children() -> Calls {
+    Calls::new(CONFIG_MAPS, Some("$/namespace"))
+}
+
+fn version(fixture: &Installation, version: &str, steps: Value) -> Probe {
+    fixture
+        .probe(version)
+        .allow(CONFIG_MAPS.rule(&["create", "patch", "delete"]))
+        .config(json!({"onReconcile": steps}))
+        .spec(json!({"limits": {"concurrency": 8}}))
+}
+
+/// Gives the UIDs of the children that a good version 1 has made.
+async fn populate(fixture: &Installation) -> Vec<Value> {
+    for number in 0..OBJECTS {
+        fixture
+            .primaries
+            .create(&format!("o{number}"), json!({}))
+            .await;
+    }
+    let child = children().apply("$/name", json!({"data": {"is": "child"}}));
+    fixture
+        .establish(&version(fixture, "1", json!([child])))
+        .await;
+    child_uids(fixture).await
+}
+
+async fn child_uids(fixture: &Installation) -> Vec<Value> {
+    let mut maps = fixture.cluster.api(CONFIG_MAPS, &fixture.name).list().await;
+    maps.retain(|map| map["data"]["is"] == "child");
+    maps.iter()
+        .map(|map| map["metadata"]["uid"].clone())
+        .collect()
+}
+
+async fn lost(fixture: &Installation, before: &[Value]) -> usize {
+    let now = child_uids(fixture).await;
+    before.iter().filter(|uid| !now.contains(uid)).count()
+}
+
+#[tokio::test]
+async fn it_is_held_after_ten_also_on_the_next_host_until_it_is_promoted() {
+    let fixture = Installation::new().await;
+    let mut host = fixture.host();
+    let before = populate(&fixture).await;
+    fixture
+        .apply(&version(
+            &fixture,
+            "2",
+            json!([children().delete("$/name")]),
+        ))
+        .await;
+    let status = fixture
+        .status(|status| progress(status) == ["Stalled"])
+        .await;
+    let stalled = condition(&status, "Stalled");
+    assert_eq!(stalled["reason"], "Held");
+    assert_contains(
+        text(&stalled["message"]),
+        &["10 objects", "rollout promote", "rollout undo"],
+    );
+    assert_eq!(status["trial"]["deleted"].as_array().unwrap().len(), 10);
+    assert_eq!(fixture.settle(&host).await, status["lastGood"]["revision"]);
+    assert_eq!(fixture.event("Held").await["type"], "Warning");
+
+    fixture.replace_pod(&mut host).await;
+    for number in 0..OBJECTS {
+        host.log.wait_for(&fixture.saw(&format!("o{number}"))).await;
+    }
+    assert_eq!(fixture.settle(&host).await, status["lastGood"]["revision"]);
+    assert_eq!(lost(&fixture, &before).await, 10);
+
+    fixture.rollout(&["promote"]);
+    fixture
+        .status(|status| status["lastGood"]["version"] == "2")
+        .await;
+    assert_eq!(lost(&fixture, &before).await, OBJECTS);
+}
+
+#[tokio::test]
+async fn a_hold_does_not_stop_the_verdict() {
+    let fixture = Installation::new().await;
+    let _host = fixture.host();
+    let before = populate(&fixture).await;
+    let steps = json!([children().delete("$/name"), {"fail": "a new bug"}]);
+    let limit = json!({"rollout": {"holdAfterDeletes": 1}});
+    fixture
+        .apply(&version(&fixture, "2", steps).spec(limit))
+        .await;
+    fixture.event("Held").await;
+    let status = fixture.becomes("RolledBack").await;
+    assert_contains(text(&status["rejected"]["reason"]), &["a new bug"]);
+    assert_eq!(lost(&fixture, &before).await, 1);
+}
+
+#[tokio::test]
+async fn deletes_of_nothing_and_deletes_that_an_edit_explains_do_not_count() {
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let before = populate(&fixture).await;
+    let tidy = version(&fixture, "2", json!([children().delete("absent")]));
+    let rollout = json!({"rollout": {"probation": "1h", "holdAfterDeletes": 1}});
+    fixture.apply(&tidy.spec(rollout)).await;
+    let running = fixture
+        .status(|status| status["running"]["version"] == "2")
+        .await["running"]
+        .take();
+    for number in 0..OBJECTS {
+        let remove = scripted(json!([children().delete("$/name")]));
+        fixture.primaries.patch(&format!("o{number}"), remove).await;
+    }
+    eventually(async || ensure(lost(&fixture, &before).await == OBJECTS, "children remain")).await;
+    assert_eq!(fixture.settle(&host).await, running["revision"]);
+    assert_eq!(host.log.count(&line("revision is held")), 0);
+}
+
+#[tokio::test]
+async fn deletes_for_primary_objects_that_never_existed_count() {
+    let fixture = Installation::new().await;
+    let _host = fixture.host();
+    let before = populate(&fixture).await;
+    let maps = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
+    for number in 0..OBJECTS {
+        let orphan = format!("orphan{number}");
+        let metadata = json!({"labels": {"wrong": orphan}});
+        maps.create(&orphan, json!({"metadata": metadata})).await;
+    }
+    let astray = version(&fixture, "2", json!([children().delete("$/name")]))
+        .watch(
+            CONFIG_MAPS,
+            json!({"trigger": {"by": "label", "key": "wrong"}}),
+        )
+        .describe(json!({"deletions": true, "primary": {"labelSelector": "none"}}));
+    fixture.apply(&astray).await;
+    let status = fixture
+        .status(|status| progress(status) == ["Stalled"])
+        .await;
+    assert_eq!(status["trial"]["deleted"].as_array().unwrap().len(), 10);
+    assert_eq!(lost(&fixture, &before).await, 0);
+}
