@@ -25,6 +25,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Settled")].status
+      name: Settled
+      type: string
     - jsonPath: .status.running.version
       name: Version
       type: string
@@ -379,19 +382,61 @@ spec:
                   type: string
                 type: array
               rollout:
-                description: How a new revision is judged.
+                description: How a new revision is staged and judged.
                 properties:
+                  holdAfterDeletes:
+                    description: >-
+                      A new revision is held once it has deleted this many objects for primary
+                      objects that nobody changed. The default is 10, and 0 never holds.
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
                   probation:
                     description: >-
-                      The least time on probation. It also lasts until every object has been
-                      reconciled once.
+                      The least time for which a new revision has every object before it counts as
+                      good.
                     minLength: 2
                     pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                     type: string
                   rollback:
-                    description: Whether a revision that fails its probation gives way to the last good one.
+                    description: If false, the last good revision never runs again once a new one has started.
                     type: boolean
+                  steps:
+                    description: Growing shares of the objects that a new revision gets before it gets them all.
+                    items:
+                      description: Adds the objects that match all of its selector, namespaces and percent.
+                      properties:
+                        duration:
+                          description: The least time at this step. Without it, the step lasts until it is promoted.
+                          minLength: 2
+                          pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                          type: string
+                        namespaces:
+                          description: The namespaces of the objects.
+                          items:
+                            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                            type: string
+                          type: array
+                        percent:
+                          description: >-
+                            A share that is chosen by namespace and name, so a larger one holds every
+                            smaller one.
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        selector:
+                          description: A label selector, as kubectl takes it.
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give selector, namespaces or percent
+                        rule: has(self.selector) || has(self.namespaces) || has(self.percent)
+                    maxItems: 32
+                    type: array
                 type: object
+                x-kubernetes-validations:
+                - message: "steps leave objects with the last good revision, so they need rollback: true"
+                  rule: "!has(self.steps) || size(self.steps) == 0 || !has(self.rollback) || self.rollback"
               suspend:
                 description: Stops the plugin, and keeps its queue.
                 type: boolean
@@ -399,10 +444,12 @@ spec:
             - module
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What runs, and why not.
             properties:
               conditions:
-                description: "`Ready` is true while the spec's revision runs, `Settled` once that is past its probation, and `Serving` while any runs."
+                description: "`Ready` is false while something keeps the spec's revision from running. `Settled` is true once that revision is good, and `Serving` while any runs. `Reconciling` is true while the host works towards the spec, and `Stalled` when a person has to act. `ModuleKept` is true while the cluster holds a copy of the last good module."
                 items:
                   properties:
                     lastTransitionTime:
@@ -445,16 +492,174 @@ spec:
                   - error
                   type: object
                 type: array
+              history:
+                description: The last ten good revisions, the newest last.
+                items:
+                  description: All that is needed to load a revision again.
+                  properties:
+                    config:
+                      description: The configuration.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    goodSince:
+                      description: When it passed its trial, if that is known.
+                      type: string
+                    limits:
+                      description: The limits. If they are absent, they are the spec's.
+                      properties:
+                        concurrency:
+                          description: How many objects are reconciled at once.
+                          minimum: 1
+                          type: integer
+                        cpuTime:
+                          description: Processor time.
+                          minLength: 2
+                          pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                          type: string
+                        hostCalls:
+                          description: The number of host calls.
+                          minimum: 1
+                          type: integer
+                        memory:
+                          description: Linear memories and tables, summed.
+                          pattern: ^[0-9]+([KMG]i|[kMG])?$
+                          x-kubernetes-int-or-string: true
+                        timeout:
+                          description: Wall time, host calls included.
+                          minLength: 2
+                          pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                          type: string
+                        writesPerSecond:
+                          description: Writes and Events beyond this rate wait.
+                          minimum: 1
+                          type: integer
+                      type: object
+                    module:
+                      description: The module, by digest.
+                      properties:
+                        configMap:
+                          description: A key of a ConfigMap in the host's namespace.
+                          properties:
+                            key:
+                              description: A key of its `binaryData`.
+                              type: string
+                            name:
+                              description: The ConfigMap's name.
+                              type: string
+                          required:
+                          - name
+                          - key
+                          type: object
+                        file:
+                          description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
+                          type: string
+                        oci:
+                          description: A Wasm artifact in a registry.
+                          properties:
+                            caBundle:
+                              description: PEM certificates to trust, besides the system's.
+                              type: string
+                            plainHttp:
+                              description: Talks to the registry without TLS.
+                              type: boolean
+                            pollInterval:
+                              description: How often to look whether the tag has moved. Never, if unset.
+                              minLength: 2
+                              pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                              type: string
+                            pullSecret:
+                              description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                              type: string
+                            ref:
+                              description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
+                              type: string
+                          required:
+                          - ref
+                          type: object
+                        publicKeys:
+                          description: Cosign public keys, in PEM. One of them must have signed the module.
+                          items:
+                            type: string
+                          type: array
+                        sha256:
+                          description: The SHA-256 that the module must have, in hex.
+                          pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                          type: string
+                        signature:
+                          description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
+                          type: string
+                        url:
+                          description: A download. It needs `sha256`.
+                          properties:
+                            caBundle:
+                              description: PEM certificates to trust, besides the system's.
+                              type: string
+                            href:
+                              description: An http or https URL.
+                              type: string
+                          required:
+                          - href
+                          type: object
+                      type: object
+                    number:
+                      description: It counts up from 1.
+                      minimum: 0
+                      type: integer
+                    revision:
+                      description: >-
+                        Short digests of the module, the configuration, and the limits unless those are
+                        the defaults.
+                      type: string
+                    version:
+                      description: The version that the module names.
+                      type: string
+                  required:
+                  - number
+                  - revision
+                  - version
+                  - module
+                  type: object
+                type: array
               holder:
                 description: The Lease, as NAMESPACE/NAME, of the installation that runs this Plugin.
                 type: string
               lastGood:
-                description: The latest revision that passed its probation.
+                description: The latest revision that passed its trial.
                 properties:
                   config:
                     description: The configuration.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  limits:
+                    description: The limits. If they are absent, they are the spec's.
+                    properties:
+                      concurrency:
+                        description: How many objects are reconciled at once.
+                        minimum: 1
+                        type: integer
+                      cpuTime:
+                        description: Processor time.
+                        minLength: 2
+                        pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                        type: string
+                      hostCalls:
+                        description: The number of host calls.
+                        minimum: 1
+                        type: integer
+                      memory:
+                        description: Linear memories and tables, summed.
+                        pattern: ^[0-9]+([KMG]i|[kMG])?$
+                        x-kubernetes-int-or-string: true
+                      timeout:
+                        description: Wall time, host calls included.
+                        minLength: 2
+                        pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                        type: string
+                      writesPerSecond:
+                        description: Writes and Events beyond this rate wait.
+                        minimum: 1
+                        type: integer
+                    type: object
                   module:
                     description: The module, by digest.
                     properties:
@@ -523,7 +728,9 @@ spec:
                         type: object
                     type: object
                   revision:
-                    description: The start of the module's digest and of the configuration's.
+                    description: >-
+                      Short digests of the module, the configuration, and the limits unless those are
+                      the defaults.
                     type: string
                   version:
                     description: The version that the module names.
@@ -536,19 +743,24 @@ spec:
               observedGeneration:
                 description: The generation of the spec that this status is about.
                 type: integer
+              observedPromote:
+                description: The value of the annotation oarlock.dev/promote that was last acted on.
+                type: string
               observedReconcile:
                 description: The value of the annotation oarlock.dev/reconcile that was last acted on.
                 type: string
               rejected:
                 description: >-
-                  The latest revision that failed its probation. It is not run again until it is
+                  The latest revision that failed its trial. It is not run again until it is
                   retried.
                 properties:
                   reason:
                     description: What it did.
                     type: string
                   revision:
-                    description: The start of the module's digest and of the configuration's.
+                    description: >-
+                      Short digests of the module, the configuration, and the limits unless those are
+                      the defaults.
                     type: string
                   version:
                     description: The version that the module names.
@@ -559,13 +771,15 @@ spec:
                 - reason
                 type: object
               running:
-                description: The revision that runs.
+                description: The revision that runs. If two do, it is the one on trial.
                 properties:
                   onProbation:
-                    description: Whether it may still be rolled back.
+                    description: Whether it is on trial.
                     type: boolean
                   revision:
-                    description: The start of the module's digest and of the configuration's.
+                    description: >-
+                      Short digests of the module, the configuration, and the limits unless those are
+                      the defaults.
                     type: string
                   version:
                     description: The version that the module names.
@@ -588,6 +802,225 @@ spec:
                   - object
                   type: object
                 type: array
+              trial:
+                description: How the trial of a new revision stands.
+                properties:
+                  candidate:
+                    description: The revision on trial.
+                    properties:
+                      config:
+                        description: The configuration.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      limits:
+                        description: The limits. If they are absent, they are the spec's.
+                        properties:
+                          concurrency:
+                            description: How many objects are reconciled at once.
+                            minimum: 1
+                            type: integer
+                          cpuTime:
+                            description: Processor time.
+                            minLength: 2
+                            pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                            type: string
+                          hostCalls:
+                            description: The number of host calls.
+                            minimum: 1
+                            type: integer
+                          memory:
+                            description: Linear memories and tables, summed.
+                            pattern: ^[0-9]+([KMG]i|[kMG])?$
+                            x-kubernetes-int-or-string: true
+                          timeout:
+                            description: Wall time, host calls included.
+                            minLength: 2
+                            pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                            type: string
+                          writesPerSecond:
+                            description: Writes and Events beyond this rate wait.
+                            minimum: 1
+                            type: integer
+                        type: object
+                      module:
+                        description: The module, by digest.
+                        properties:
+                          configMap:
+                            description: A key of a ConfigMap in the host's namespace.
+                            properties:
+                              key:
+                                description: A key of its `binaryData`.
+                                type: string
+                              name:
+                                description: The ConfigMap's name.
+                                type: string
+                            required:
+                            - name
+                            - key
+                            type: object
+                          file:
+                            description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
+                            type: string
+                          oci:
+                            description: A Wasm artifact in a registry.
+                            properties:
+                              caBundle:
+                                description: PEM certificates to trust, besides the system's.
+                                type: string
+                              plainHttp:
+                                description: Talks to the registry without TLS.
+                                type: boolean
+                              pollInterval:
+                                description: How often to look whether the tag has moved. Never, if unset.
+                                minLength: 2
+                                pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                                type: string
+                              pullSecret:
+                                description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                                type: string
+                              ref:
+                                description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
+                                type: string
+                            required:
+                            - ref
+                            type: object
+                          publicKeys:
+                            description: Cosign public keys, in PEM. One of them must have signed the module.
+                            items:
+                              type: string
+                            type: array
+                          sha256:
+                            description: The SHA-256 that the module must have, in hex.
+                            pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                            type: string
+                          signature:
+                            description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
+                            type: string
+                          url:
+                            description: A download. It needs `sha256`.
+                            properties:
+                              caBundle:
+                                description: PEM certificates to trust, besides the system's.
+                                type: string
+                              href:
+                                description: An http or https URL.
+                                type: string
+                            required:
+                            - href
+                            type: object
+                        type: object
+                      revision:
+                        description: >-
+                          Short digests of the module, the configuration, and the limits unless those are
+                          the defaults.
+                        type: string
+                      version:
+                        description: The version that the module names.
+                        type: string
+                    required:
+                    - revision
+                    - version
+                    - module
+                    type: object
+                  candidateObjects:
+                    description: How many objects the candidate has.
+                    minimum: 0
+                    type: integer
+                  deleted:
+                    description: What the candidate has deleted for primary objects that nobody changed.
+                    items:
+                      properties:
+                        object:
+                          description: What was deleted, as RESOURCE NAMESPACE/NAME.
+                          type: string
+                        primary:
+                          description: The object that was being reconciled, as NAMESPACE/NAME.
+                          type: string
+                      required:
+                      - object
+                      - primary
+                      type: object
+                    type: array
+                  expectsObjects:
+                    description: Whether the revision before had objects when the trial began.
+                    type: boolean
+                  fallbackObjects:
+                    description: How many objects the last good revision has.
+                    minimum: 0
+                    type: integer
+                  mayDelete:
+                    description: Whether a person has let the candidate go on deleting.
+                    type: boolean
+                  refusedEdits:
+                    description: >-
+                      Up to 100 objects that the candidate has refused since someone created or
+                      edited them.
+                    items:
+                      type: string
+                    type: array
+                  rollout:
+                    description: spec.rollout, as it was when the spec last asked for the candidate.
+                    properties:
+                      holdAfterDeletes:
+                        description: >-
+                          A new revision is held once it has deleted this many objects for primary
+                          objects that nobody changed. The default is 10, and 0 never holds.
+                        maximum: 1000
+                        minimum: 0
+                        type: integer
+                      probation:
+                        description: >-
+                          The least time for which a new revision has every object before it counts as
+                          good.
+                        minLength: 2
+                        pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                        type: string
+                      rollback:
+                        description: If false, the last good revision never runs again once a new one has started.
+                        type: boolean
+                      steps:
+                        description: Growing shares of the objects that a new revision gets before it gets them all.
+                        items:
+                          description: Adds the objects that match all of its selector, namespaces and percent.
+                          properties:
+                            duration:
+                              description: The least time at this step. Without it, the step lasts until it is promoted.
+                              minLength: 2
+                              pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                              type: string
+                            namespaces:
+                              description: The namespaces of the objects.
+                              items:
+                                type: string
+                              type: array
+                            percent:
+                              description: >-
+                                A share that is chosen by namespace and name, so a larger one holds every
+                                smaller one.
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            selector:
+                              description: A label selector, as kubectl takes it.
+                              type: string
+                          type: object
+                        maxItems: 32
+                        type: array
+                    type: object
+                  since:
+                    description: When the step, or the probation after the steps, began.
+                    type: string
+                  step:
+                    description: Its place in those steps, from 1. It is absent once the steps are over.
+                    minimum: 0
+                    type: integer
+                  waitingFor:
+                    description: What has to happen for the trial to go on.
+                    type: string
+                required:
+                - candidate
+                - since
+                type: object
             type: object
         required:
         - spec

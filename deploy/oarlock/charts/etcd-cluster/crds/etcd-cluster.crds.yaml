@@ -122,6 +122,8 @@ spec:
                     ClusterDomain: {type: string, description: "Ends the members' addresses, such as .cluster.local."}
             status:
               type: object
+              # Tools that wait by kstatus' rules take an object with no status to be done.
+              default: {observedGeneration: -1}
               properties:
                 observedGeneration: {type: integer}
                 phase: {type: string}
