@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// All of the host's, and the two that a test's plugin reports.
-const FAMILIES: [&str; 21] = [
+const FAMILIES: [&str; 23] = [
     "controller_runtime_active_workers",
     "controller_runtime_max_concurrent_reconciles",
     "controller_runtime_reconcile_errors_total",
@@ -23,6 +23,8 @@ const FAMILIES: [&str; 21] = [
     "oarlock_swaps_total",
     "oarlock_throttles_total",
     "oarlock_traps_total",
+    "oarlock_trial_objects",
+    "oarlock_trial_reconciles_total",
     "oarlock_watch_objects",
     "oarlock_watch_silence_seconds",
     "workqueue_adds_total",
@@ -155,10 +157,13 @@ async fn metrics_count_what_a_plugin_does_carry_its_own_counters_and_gauges_and_
     rig.host
         .swap(&rig.probe.clone().describe(json!({"version": "2"})))
         .await;
-    let body = rig
-        .host
-        .metrics_with(&[wanted[1], r#"oarlock_swaps_total{controller="probe"} 1"#])
-        .await;
+    let after_swap = [
+        wanted[1],
+        r#"oarlock_swaps_total{controller="probe"} 1"#,
+        "# TYPE oarlock_trial_objects gauge",
+        "# TYPE oarlock_trial_reconciles_total counter",
+    ];
+    let body = rig.host.metrics_with(&after_swap).await;
     for series in [
         "oarlock_traps_total{",
         "controller_runtime_reconcile_errors_total{",

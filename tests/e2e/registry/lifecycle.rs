@@ -2,6 +2,7 @@
 
 use super::fixture::{Fixture, PANIC, TRAPPING_BUILD, compiled, digests, polled};
 use super::server::Registry;
+use crate::support::kind::CONFIG_MAPS;
 use crate::support::probe::module;
 use crate::support::*;
 
@@ -90,14 +91,24 @@ async fn a_followed_tag_swaps_rolls_back_and_outlasts_restarts_and_registry_outa
     not_ready(&plugins, "FetchFailed", "True").await;
     fixture.expect_build(NAME, '2').await;
 
-    // With no cache and no registry there is nothing to run, until the registry returns.
+    // With no cache and no registry, the cluster's copy runs.
     drop(host);
+    let host = fixture.host();
+    fixture.expect_build(NAME, '2').await;
+
+    // Without that there is nothing to run, until the registry returns.
+    drop(host);
+    let maps = fixture.cluster.api(CONFIG_MAPS, &fixture.namespace);
+    for map in maps.list().await {
+        maps.delete(name_of(&map)).await;
+    }
     let _host = fixture.host();
-    let stopped = not_ready(&plugins, "FetchFailed", "False").await;
-    assert_contains(
-        text(&condition(&stopped["status"], "Ready")["message"]),
-        &["the last good revision cannot run either"],
-    );
+    let is_explained = |plugin: &Value| {
+        let ready = condition(&plugin["status"], "Ready");
+        text(&ready["message"]).contains("the last good revision cannot run either")
+    };
+    plugins.wait_for(NAME, is_explained).await;
+    not_ready(&plugins, "FetchFailed", "False").await;
     registry.start().await;
     fixture.expect_build(NAME, '2').await;
     let third = registry.push(&module('3'), "probe:fixed");

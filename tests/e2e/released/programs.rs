@@ -65,10 +65,7 @@ async fn each_stored_plugin_opens_whole_and_gives_back_its_last_good_revision_an
             .patch(&fixture.name, json!({"spec": broken}))
             .await;
         let mut command = oarlock("run");
-        command
-            .arg("--plugin-dir")
-            .arg(fixture.modules.path())
-            .args(["--metrics-bind-address", "127.0.0.1:0"]);
+        command.arg("--plugin-dir").arg(fixture.modules.path());
         let host = fixture.host_from(&mut command, fixture.cluster.kubeconfig());
         let status = fixture
             .status(|status| ready_and_serving(status) == ["False", "True"])

@@ -45,6 +45,10 @@ const LOOSENED: &[(&str, &str)] = &[
     ),
 ];
 
+/// New CEL rules that hold for any object without the fields that came with them.
+const RULES_ON_NEW_FIELDS: &[&str] =
+    &["!has(self.steps) || size(self.steps) == 0 || !has(self.rollback) || self.rollback"];
+
 /// One line for each breaking change, which starts with its path.
 pub fn breaking_changes(old: &Value, new: &Value) -> Vec<String> {
     Roots { old, new }.compare("", old, new)
@@ -190,7 +194,7 @@ fn added_rules(old: &Value, new: &Value) -> Vec<String> {
         let is_released = values(&old[VALIDATIONS])
             .iter()
             .any(|released| is_no_stricter(&released["rule"], rule));
-        if !is_released {
+        if !is_released && !RULES_ON_NEW_FIELDS.contains(&text(rule)) {
             changes.push(format!("the rule {rule} is new"));
         }
     }

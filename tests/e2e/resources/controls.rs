@@ -1,6 +1,6 @@
 //! Changing what a running plugin does, with no new revision.
 
-use super::installation::{Installation, message, ready_and_serving};
+use super::installation::{Installation, message, progress, ready_and_serving};
 use crate::support::kind::CONFIG_MAPS;
 use crate::support::probe::Calls;
 use crate::support::*;
@@ -14,7 +14,8 @@ async fn a_suspended_plugin_reconciles_nothing_and_catches_up_when_resumed() {
         .apply(&fixture.probe("1").spec(json!({"suspend": true})))
         .await;
     let suspended = fixture.becomes("Suspended").await;
-    assert_eq!(ready_and_serving(&suspended), ["False", "False"]);
+    assert_eq!(ready_and_serving(&suspended), ["True", "False"]);
+    assert_eq!(progress(&suspended), [] as [&str; 0]);
     assert_eq!(
         [&suspended["running"], &suspended["lastGood"]],
         [&Value::Null, &before["lastGood"]]

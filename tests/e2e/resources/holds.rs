@@ -142,7 +142,7 @@ async fn deletes_for_primary_objects_that_never_existed_count() {
         .describe(json!({"deletions": true, "primary": {"labelSelector": "none"}}));
     fixture.apply(&astray).await;
     let status = fixture
-        .status(|status| progress(status) == ["Stalled"])
+        .status(|status| condition(status, "Stalled")["reason"] == "Held")
         .await;
     assert_eq!(status["trial"]["deleted"].as_array().unwrap().len(), 10);
     assert_eq!(lost(&fixture, &before).await, 0);

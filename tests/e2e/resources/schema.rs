@@ -128,7 +128,7 @@ async fn kubectl_applies_a_plugin_waits_for_it_and_prints_its_state() {
             &fixture.labelled(&fixture.probe(version)).to_string(),
         );
         fixture.kubectl(
-            &["wait", "--for=condition=Ready", "--timeout=90s", &target],
+            &["wait", "--for=condition=Settled", "--timeout=90s", &target],
             "",
         );
 
@@ -140,21 +140,22 @@ async fn kubectl_applies_a_plugin_waits_for_it_and_prints_its_state() {
         assert_eq!(
             rows[0],
             [
-                "NAME", "READY", "SERVING", "REASON", "VERSION", "FAILING", "AGE", "REVISION",
-                "MESSAGE"
+                "NAME", "READY", "SERVING", "REASON", "SETTLED", "VERSION", "FAILING", "AGE",
+                "REVISION", "MESSAGE"
             ]
         );
         assert_eq!(
-            rows[1][..6],
+            rows[1][..7],
             [
                 fixture.name.as_str(),
                 "True",
                 "True",
                 "Running",
+                "True",
                 version,
                 "0"
             ]
         );
-        assert_eq!(fixture.settle(&host).await, rows[1][7]);
+        assert_eq!(fixture.settle(&host).await, rows[1][8]);
     }
 }

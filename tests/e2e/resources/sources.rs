@@ -86,18 +86,15 @@ async fn a_file_is_awaited_followed_and_held_to_its_digest() {
         runs_build(&fixture, &host, build).await;
     }
 
-    let pinned = fixture
-        .establish(&from(
-            &fixture,
-            json!({"file": file, "sha256": digest_of('2')}),
-        ))
-        .await;
-    fixture.modules.write(&file, probe::module('1'));
-    assert_contains(
-        message(&fixture.becomes("VerificationFailed").await),
-        &[&digest_of('1'), &digest_of('2')],
-    );
-    assert_eq!(fixture.settle(&host).await, pinned["running"]["revision"]);
+    let pinned_to = |build| from(&fixture, json!({"file": file, "sha256": digest_of(build)}));
+    fixture.apply(&pinned_to('3')).await;
+    let refused = fixture.becomes("VerificationFailed").await;
+    assert_contains(message(&refused), &[&digest_of('2'), &digest_of('3')]);
+    assert_eq!(fixture.settle(&host).await, refused["lastGood"]["revision"]);
+
+    // A module that has been good needs its source no longer.
+    fixture.apply(&pinned_to('1')).await;
+    runs_build(&fixture, &host, '1').await;
 }
 
 #[tokio::test]

@@ -212,12 +212,13 @@ impl Evidence {
             None if report.has_written => self.takeovers.reset(),
             None => {}
         }
-        self.has_ever_succeeded = true;
         // Others may write an object's status all the time, so that explains only one reconcile.
         if self.touched.get(report.key) == Some(&Touch::Status) {
             self.touched.remove(report.key);
         }
+        // A call about an absent object proves nothing, since a wrong trigger makes up names.
         if report.object_exists {
+            self.has_ever_succeeded = true;
             self.succeeded.insert(report.key.clone());
         } else {
             self.forget(report.key);

@@ -214,3 +214,18 @@ fn the_hosts_trouble_neither_rejects_nor_proves() {
     let waits = Gap::Visits(2, Some("no memory".into()));
     assert_eq!(judge(3, 1, behave), Verdict::Open(waits));
 }
+
+#[test]
+fn a_success_for_an_absent_object_proves_nothing() {
+    let mut evidence = Evidence::default();
+    evidence.listed(Default::default());
+    evidence.candidate_finished(&Report {
+        revision: Role::Candidate.name(),
+        key: &key(0),
+        ending: Ending::Success,
+        purpose: Purpose::Usual,
+        object_exists: false,
+        has_written: true,
+    });
+    assert_eq!(evidence.gap(true), Some(Gap::Objects));
+}
