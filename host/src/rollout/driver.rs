@@ -373,6 +373,10 @@ impl Driver {
             self.reporter.report_denial(denial);
         }
         let is_loading = self.reporter.publish(&self.arbiter);
+        if !is_loading {
+            let renderers = &self.finder.environment.renderers;
+            renderers.stop_expecting(&self.plugin.name);
+        }
         let is_judging = self.arbiter.is_trial_open() && !self.serving.is_empty();
         self.pace = Pace {
             reviewed_at: Instant::now(),

@@ -5,9 +5,13 @@ use crate::controller::{DescribeError, Guest, allowance};
 use oarlock_api::Limits;
 use oarlock_contract::render::{RenderError, RendererDescription};
 use oarlock_sandbox::{Fault, SchedulingGroup};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::sync::watch;
+
+/// How long a call waits for a renderer's first load. It is half the time that the call has.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// A module that turns an input into a file, and has described itself.
 pub struct Renderer {
@@ -55,30 +59,52 @@ impl Renderer {
 
 /// The renderers that run, by Plugin name.
 #[derive(Default)]
-pub struct Registry(watch::Sender<HashMap<String, Arc<Renderer>>>);
+pub struct Registry {
+    running: watch::Sender<HashMap<String, Arc<Renderer>>>,
+    /// Plugins whose first load is under way. Any of them may turn out to be a renderer.
+    expected: watch::Sender<HashSet<String>>,
+}
 
 impl Registry {
     /// Adds, replaces or removes a renderer.
     pub fn set(&self, name: &str, renderer: Option<Arc<Renderer>>) {
-        self.0.send_if_modified(|renderers| match renderer {
+        self.running.send_if_modified(|renderers| match renderer {
             Some(renderer) => {
                 renderers.insert(name.into(), renderer);
                 true
             }
             None => renderers.remove(name).is_some(),
         });
+        self.stop_expecting(name);
+    }
+
+    /// Has calls wait for a Plugin, so that a controller that starts first reports no failure.
+    pub fn expect(&self, name: &str) {
+        self.expected
+            .send_if_modified(|names| names.insert(name.into()));
+    }
+
+    pub fn stop_expecting(&self, name: &str) {
+        self.expected.send_if_modified(|names| names.remove(name));
     }
 
     /// Fires whenever a renderer comes, changes or goes.
     pub fn changes(&self) -> watch::Receiver<HashMap<String, Arc<Renderer>>> {
-        self.0.subscribe()
+        self.running.subscribe()
+    }
+
+    async fn find(&self, name: &str) -> Option<Arc<Renderer>> {
+        let mut expected = self.expected.subscribe();
+        let loaded = expected.wait_for(|names| !names.contains(name));
+        let _ = tokio::time::timeout(LONGEST_WAIT, loaded).await;
+        self.running.borrow().get(name).cloned()
     }
 }
 
 #[async_trait::async_trait]
 impl Renderers for Registry {
     async fn render(&self, name: &str, input: String) -> Result<(String, Vec<u8>), RenderFailure> {
-        let renderer = self.0.borrow().get(name).cloned();
+        let renderer = self.find(name).await;
         let renderer = renderer.ok_or(RenderFailure::Broke("is not running: see its Plugin"))?;
         // The input may hold keys, which the renderer's log could quote.
         let keeps_log = false;
@@ -98,5 +124,33 @@ fn summarize(fault: &Fault) -> &'static str {
         Fault::CpuTime(_) | Fault::Timeout(_) => "exceeded its time limit",
         Fault::HostCalls(_) | Fault::Bytes => "exceeded its limit of host calls",
         Fault::Host(_) => "could not be run: the host lacks memory",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tokio::time::{Instant, sleep};
+
+    async fn time_to_find(registry: &Registry, name: &str) -> Duration {
+        let start = Instant::now();
+        registry.find(name).await;
+        start.elapsed()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_waits_only_for_a_first_load_and_not_for_ever() {
+        let registry = Registry::default();
+        registry.expect("slow");
+        assert_eq!(time_to_find(&registry, "unknown").await, Duration::ZERO);
+        assert_eq!(time_to_find(&registry, "slow").await, LONGEST_WAIT);
+
+        let load_time = Duration::from_secs(3);
+        let load = async {
+            sleep(load_time).await;
+            registry.set("slow", None);
+        };
+        let (waited, ()) = tokio::join!(time_to_find(&registry, "slow"), load);
+        assert_eq!(waited, load_time);
     }
 }

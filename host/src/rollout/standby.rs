@@ -60,6 +60,7 @@ impl Standby<'_> {
                 Err(error) => Err(error),
             };
             if let Err(error) = loaded {
+                self.finder.environment.renderers.stop_expecting(self.name);
                 tracing::debug!(%error, "cannot prepare the revision on standby");
             }
         }

@@ -33,6 +33,7 @@ struct PluginTask {
 /// Returns once `specs` is closed and the plugin's invocations have ended.
 pub async fn run(context: Context, name: String, mut specs: watch::Receiver<Desired>) {
     let environment = context.environment.clone();
+    environment.renderers.expect(&name);
     let cluster = environment.cluster.clone();
     let shutdown = context.shutdown.clone();
     let uid = specs.borrow().uid.clone();
