@@ -43,7 +43,8 @@ impl Release {
         release
     }
 
-    async fn prepare(name: &str) -> Self {
+    /// Makes its namespace, and installs nothing yet.
+    pub async fn prepare(name: &str) -> Self {
         let cluster = Cluster::node().await;
         let name = format!("oarlock-{name}");
         let restricted = json!({"pod-security.kubernetes.io/enforce": "restricted"});

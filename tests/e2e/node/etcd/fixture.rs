@@ -2,9 +2,10 @@
 
 use super::{CURRENT, OLDEST};
 use crate::node::release::Release;
+use crate::node::{VOLUMES, volume_folder};
 use crate::support::kind::{EVENTS, PODS};
 use crate::support::*;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 pub const PLUGIN: &str = "etcd-cluster";
@@ -14,7 +15,6 @@ pub const CLUSTERS: Kind = Kind::new(
     "EtcdCluster",
     "etcdclusters",
 );
-const VOLUMES: Kind = Kind::new("v1", "PersistentVolume", "persistentvolumes");
 const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
 const DEFAULT_CLASS: &str = "standard";
 /// Nothing provisions volumes here, so each fixture adds these to the default class.
@@ -235,10 +235,6 @@ pub async fn etcdctl(address: &str, arguments: &[&str]) -> Result<String, String
         return Err(format!("etcdctl {arguments:?}: {stderr}"));
     }
     Ok(String::from_utf8(output.stdout).unwrap())
-}
-
-fn volume_folder() -> PathBuf {
-    Path::new(&std::env::var_os("OARLOCK_NODE").unwrap()).join("volumes")
 }
 
 pub fn ctr(arguments: &[&str]) -> String {
