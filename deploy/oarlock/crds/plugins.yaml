@@ -22,7 +22,7 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Serving")].status
       name: Serving
       type: string
-    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - jsonPath: .status.conditions[?(@.type=="Settled")].reason
       name: Reason
       type: string
     - jsonPath: .status.conditions[?(@.type=="Settled")].status
@@ -41,7 +41,7 @@ spec:
       name: Revision
       priority: 1
       type: string
-    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+    - jsonPath: .status.conditions[?(@.type=="Settled")].message
       name: Message
       priority: 1
       type: string

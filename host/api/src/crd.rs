@@ -96,13 +96,13 @@ fn printer_columns() -> Vec<Value> {
     vec![
         column("Ready", "string", &condition_path("Ready", "status")),
         column("Serving", "string", &condition_path("Serving", "status")),
-        column("Reason", "string", &condition_path("Ready", "reason")),
+        column("Reason", "string", &condition_path("Settled", "reason")),
         column("Settled", "string", &condition_path("Settled", "status")),
         column("Version", "string", ".status.running.version"),
         column("Failing", "integer", ".status.failingObjects"),
         column("Age", "date", ".metadata.creationTimestamp"),
         wide_column("Revision", ".status.running.revision"),
-        wide_column("Message", &condition_path("Ready", "message")),
+        wide_column("Message", &condition_path("Settled", "message")),
     ]
 }
 

@@ -124,21 +124,27 @@ impl Object {
 
     /// Whether its status is all that differs from an earlier version's.
     pub fn differs_only_in_status(&self, earlier: &Self) -> bool {
-        let (Some((status, rest)), Some((earlier_status, earlier_rest))) =
-            (self.status_and_rest(), earlier.status_and_rest())
-        else {
-            return false;
-        };
-        status != earlier_status && rest == earlier_rest
+        self.differs_only_in(earlier, &["status"], &[])
     }
 
-    /// The rest lacks the resource version.
-    fn status_and_rest(&self) -> Option<(Option<&str>, String)> {
-        let fields: Fields = serde_json::from_str(&self.json).ok()?;
-        let metadata: Fields = serde_json::from_str(fields.get("metadata")?).ok()?;
-        let metadata = metadata.rewrite(&[], &["resourceVersion"]);
-        let rest = fields.rewrite(&[("metadata", &metadata)], &["status"]);
-        Some((fields.get("status"), rest))
+    pub fn differs_only_in_labels(&self, earlier: &Self) -> bool {
+        self.differs_only_in(earlier, &[], &["labels"])
+    }
+
+    fn differs_only_in(&self, earlier: &Self, fields: &[&str], metadata_fields: &[&str]) -> bool {
+        let are_alike_without = |fields, metadata_fields| {
+            let rest = self.without(fields, metadata_fields);
+            rest.is_some() && rest == earlier.without(fields, metadata_fields)
+        };
+        are_alike_without(fields, metadata_fields) && !are_alike_without(&[], &[])
+    }
+
+    /// Its JSON without these, and without the resource version.
+    fn without(&self, fields: &[&str], metadata_fields: &[&str]) -> Option<String> {
+        let all: Fields = serde_json::from_str(&self.json).ok()?;
+        let metadata: Fields = serde_json::from_str(all.get("metadata")?).ok()?;
+        let metadata = metadata.rewrite(&[], &[metadata_fields, &["resourceVersion"]].concat());
+        Some(all.rewrite(&[("metadata", &metadata)], fields))
     }
 
     /// Whether it has the index's value at the index's path.

@@ -86,7 +86,9 @@ impl Listener {
         };
         let judge = self.inbox.judge.clone();
         let watched = self.active.watched.clone();
-        let object = new.clone();
+        // The old labels say whose object was edited, so one that makes it a canary excuses nothing.
+        let relabelled = (change.old.as_ref()).filter(|old| new.differs_only_in_labels(old));
+        let object = relabelled.unwrap_or(new).clone();
         let report = move || judge.touched(&watched, &object, touch);
         let writes = self.active.watched.plugin.client.writes();
         writes.unless_own(self.resource(), new, report);

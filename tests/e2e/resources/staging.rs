@@ -166,6 +166,26 @@ async fn a_bad_canary_is_rolled_back_before_it_reaches_the_rest() {
 }
 
 #[tokio::test]
+async fn the_label_that_makes_an_object_a_canary_excuses_no_error() {
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    fixture.first_version(&host, &fixture.probe("1")).await;
+    let steps = json!([{"selector": "tier=test"}]);
+    let bad = stamping(&fixture, "2", steps).config(json!({"onReconcile": [{"fail": "a bug"}]}));
+    fixture.apply(&bad).await;
+    awaits_promotion(&fixture, 1).await;
+    assert_contains(
+        &fixture.kubectl(&["get", "plugin", &fixture.name, "-o", "wide"], ""),
+        &["AwaitingPromotion", "oarlock rollout promote"],
+    );
+
+    let canary = json!({"metadata": {"labels": {"tier": "test"}}});
+    fixture.primaries.patch("steady", canary).await;
+    let status = fixture.becomes("RolledBack").await;
+    assert_contains(text(&status["rejected"]["reason"]), &["steady", "a bug"]);
+}
+
+#[tokio::test]
 async fn a_canary_that_is_reverted_with_its_steps_gets_no_more_objects() {
     let fixture = Installation::new().await;
     let mut host = fixture.host();

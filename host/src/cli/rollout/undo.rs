@@ -46,7 +46,8 @@ pub async fn run(args: Args) -> Result<()> {
         "{name}: the spec is back at revision {} (version {}){suffix}",
         pinned.revision, pinned.version
     )])?;
-    if pinned.module.file.is_some() || pinned.module.config_map.is_some() {
+    let was_followed = pinned.module.file.is_some() || pinned.module.config_map.is_some();
+    if was_followed && !args.dry_run {
         eprintln!("spec.module.sha256 now pins the module. Remove it to follow the source again.");
     }
     Ok(())

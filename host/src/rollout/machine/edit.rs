@@ -79,7 +79,7 @@ impl Machine {
         if trial.is_withdrawn {
             return;
         }
-        trial.confirm(&spec.policy);
+        trial.confirm(&spec.policy, now);
         if is_promoted {
             let value = spec.promote.as_deref().unwrap_or_default();
             trial.promote(value.starts_with(PROMOTE_FULLY), now);

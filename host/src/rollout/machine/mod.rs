@@ -17,6 +17,8 @@ mod policy;
 mod routing;
 mod standing;
 mod trial;
+#[cfg(test)]
+mod trial_tests;
 
 pub use evidence::Gap;
 pub use messages::*;
@@ -264,7 +266,7 @@ impl Machine {
             (&mut self.state, &self.spec, &self.wanted)
         {
             if trial.candidate.revision == wanted.revision {
-                trial.confirm(&spec.policy);
+                trial.confirm(&spec.policy, now);
             } else {
                 trial.is_withdrawn = true;
             }

@@ -69,6 +69,12 @@ impl From<&Step> for Share {
 }
 
 impl Share {
+    pub fn has_the_objects_of(&self, other: &Self) -> bool {
+        self.selector == other.selector
+            && self.namespaces == other.namespaces
+            && self.percent == other.percent
+    }
+
     pub fn holds(&self, item: Item) -> bool {
         let has_labels = self.selector.as_ref().is_some_and(|selector| {
             selector.selects_all() || item.meta.is_some_and(|meta| meta.matches(selector))

@@ -2,7 +2,7 @@
 
 use super::evidence::{Evidence, Gap};
 use super::messages::{Census, Observation};
-use super::policy::{Item, Policy};
+use super::policy::{Item, Policy, Share};
 use crate::controller::{Purpose, Touch};
 use jiff::Timestamp;
 use oarlock_api::{Deletion, Pinned, TrialStatus};
@@ -230,9 +230,30 @@ impl Trial {
     }
 
     /// The spec asks for the candidate, with this policy.
-    pub fn confirm(&mut self, policy: &Policy) {
+    pub fn confirm(&mut self, policy: &Policy, now: Timestamp) {
         self.is_withdrawn = false;
-        self.policy.clone_from(policy);
+        if self.policy == *policy {
+            return;
+        }
+        let earlier = std::mem::replace(&mut self.policy, policy.clone());
+        if !self.is_held() {
+            self.surrendered.clear();
+        }
+        if let Some(index) = self.step {
+            self.find_place(&earlier.steps, index, now);
+        }
+    }
+
+    /// Goes on at the first step that has not been passed, wherever an edit has put that.
+    fn find_place(&mut self, earlier_steps: &[Share], earlier_index: usize, now: Timestamp) {
+        let mut passed = earlier_steps.iter().take(earlier_index);
+        let steps = &self.policy.steps;
+        let index = (steps.iter()).position(|step| !passed.any(|earlier| earlier == step));
+        let step = index.and_then(|index| steps.get(index));
+        match (step, earlier_steps.get(earlier_index)) {
+            (Some(step), Some(earlier)) if step.has_the_objects_of(earlier) => self.step = index,
+            _ => self.begin_stage(index, now),
+        }
     }
 
     /// A person's word to go on. It never stands in for a success.

@@ -1,0 +1,79 @@
+//! What an edit of `spec.rollout` does to a trial that is under way.
+
+use super::messages::Observation;
+use super::policy::{Item, Policy};
+use super::trial::{Control, Role, Trial};
+use jiff::Timestamp;
+use oarlock_api::{Pinned, RolloutPolicy};
+use oarlock_contract::reconcile::Key;
+use serde_json::{Value, json};
+
+const BEGINNING: Timestamp = Timestamp::UNIX_EPOCH;
+const LATER: Timestamp = Timestamp::constant(60, 0);
+
+fn policy(rollout: Value) -> Policy {
+    Policy::from(&serde_json::from_value::<RolloutPolicy>(rollout).unwrap())
+}
+
+fn trial(rollout: Value) -> Trial {
+    let pinned = |name| -> Pinned {
+        let pinned = json!({"revision": name, "version": "1", "module": {"file": "a.wasm"}});
+        serde_json::from_value(pinned).unwrap()
+    };
+    Trial::begin(
+        pinned("new"),
+        Some(pinned("old")),
+        policy(rollout),
+        BEGINNING,
+    )
+}
+
+#[test]
+fn an_edit_of_the_steps_skips_none_that_was_not_passed() {
+    let passed = json!({"selector": "tier=test", "duration": "1m"});
+    let gate = json!({"namespaces": ["shop"]});
+    let timed_gate = json!({"namespaces": ["shop"], "duration": "1h"});
+    let other = json!({"percent": 50});
+    let edits = [
+        (json!([gate]), Some(0), BEGINNING),
+        (json!([passed, gate, other]), Some(1), BEGINNING),
+        (json!([passed, timed_gate]), Some(1), BEGINNING),
+        (json!([passed, other, gate]), Some(1), LATER),
+        (json!([other, passed, gate]), Some(0), LATER),
+        (json!([passed, passed]), Some(1), LATER),
+        (json!([passed]), None, LATER),
+        (json!([]), None, LATER),
+    ];
+    for (steps, step, since) in edits {
+        let mut trial = trial(json!({"steps": [passed, gate]}));
+        trial.promote(false, BEGINNING);
+        trial.confirm(&policy(json!({"steps": steps})), LATER);
+        assert_eq!((trial.step, trial.since), (step, since), "{steps}");
+    }
+}
+
+#[test]
+fn a_raised_limit_gives_back_the_objects_whose_deletes_were_refused() {
+    let deleted = |name: &str| Observation::Deleted {
+        revision: "new",
+        primary: name.into(),
+        object: name.into(),
+    };
+    let refused = Observation::DeleteRefused {
+        revision: "new",
+        primary: "second".into(),
+    };
+    let mut trial = trial(json!({"holdAfterDeletes": 1}));
+    trial.observe(deleted("first"), Control::Ready);
+    trial.observe(refused, Control::Ready);
+    trial.confirm(&policy(json!({"holdAfterDeletes": 2})), LATER);
+    trial.observe(deleted("second"), Control::Ready);
+
+    assert!(trial.is_held());
+    let second = Item {
+        key: &Key::new(None, "second"),
+        namespace: None,
+        meta: None,
+    };
+    assert_eq!(trial.owner(second, Control::Ready), Role::Candidate);
+}
