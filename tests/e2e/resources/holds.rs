@@ -79,7 +79,7 @@ async fn it_is_held_after_ten_also_on_the_next_host_until_it_is_promoted() {
     assert_eq!(fixture.settle(&host).await, status["lastGood"]["revision"]);
     assert_eq!(lost(&fixture, &before).await, 10);
 
-    fixture.rollout(&["promote"]);
+    fixture.promote_once_loaded(&[]).await;
     fixture
         .status(|status| status["lastGood"]["version"] == "2")
         .await;

@@ -134,6 +134,15 @@ impl Installation {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// For a host that has just started: status may say for a moment that it still loads.
+    pub async fn promote_once_loaded(&self, flags: &[&str]) {
+        eventually(async || {
+            let output = self.try_rollout(&[&["promote"], flags].concat());
+            ensure(output.status.success(), format!("{output:?}"))
+        })
+        .await;
+    }
+
     /// Gives the error of an `oarlock rollout` that has to fail.
     pub fn rollout_error(&self, arguments: &[&str]) -> String {
         let output = self.try_rollout(arguments);

@@ -137,7 +137,7 @@ async fn a_timed_step_ends_by_itself_and_a_percentage_outlasts_the_host() {
     }
     assert_eq!(awaits_promotion(&fixture, 2).await["since"], trial["since"]);
 
-    fixture.rollout(&["promote", "--full"]);
+    fixture.promote_once_loaded(&["--full"]).await;
     fixture
         .status(|status| progress(status) == ["Settled"])
         .await;
