@@ -3,8 +3,8 @@
 use crate::cache::Cache;
 use crate::error::{LARGEST_MODULE, LoadError, StartError};
 use crate::machine::{Link, Machine};
+use crate::module_store::ModuleStore;
 use crate::program::Program;
-use crate::shelf::Shelf;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -26,7 +26,7 @@ type Slot = Arc<tokio::sync::Mutex<Weak<Program>>>;
 pub struct Sandbox {
     machine: Arc<Machine>,
     cache: Cache,
-    shelf: Shelf,
+    modules: ModuleStore,
     keeps_modules: bool,
     /// By digest, so that Plugins with one module share its code and compile it once.
     programs: Mutex<HashMap<String, Slot>>,
@@ -38,7 +38,7 @@ impl Sandbox {
         let machine = machine.map_err(|error| StartError(format!("{error:#}")))?;
         Ok(Self {
             cache: Cache::open(&options.cache_dir, &machine.engine),
-            shelf: Shelf::open(&options.cache_dir),
+            modules: ModuleStore::open(&options.cache_dir),
             machine: Arc::new(machine),
             keeps_modules: options.keeps_modules,
             programs: Mutex::default(),
@@ -67,13 +67,13 @@ impl Sandbox {
         Ok(program)
     }
 
-    /// Keeps a module's bytes on disk for [`Self::shelved`], as far as there is room.
-    pub async fn shelve(&self, wasm: Bytes, digest: &str) {
-        self.shelf.put(wasm, digest).await;
+    /// Keeps a module's bytes on disk for [`Self::stored_module`], as far as there is room.
+    pub async fn store_module(&self, wasm: Bytes, digest: &str) {
+        self.modules.put(wasm, digest).await;
     }
 
-    pub async fn shelved(&self, digest: &str) -> Option<Bytes> {
-        self.shelf.get(digest).await
+    pub async fn stored_module(&self, digest: &str) -> Option<Bytes> {
+        self.modules.get(digest).await
     }
 
     /// A module that was compiled before, if it is still loaded or in the cache.

@@ -6,7 +6,7 @@ use tokio::sync::Mutex;
 /// The judge of one reconcile's deletes.
 pub trait DeleteGate: Send + Sync {
     /// One delete holds this at a time, since only its reply tells whether it counts.
-    fn turn(&self) -> &Mutex<()>;
+    fn mutex(&self) -> &Mutex<()>;
 
     fn admit(&self, object: &str) -> bool;
 
@@ -35,7 +35,7 @@ pub(super) async fn gated<T>(
     object: &str,
     delete: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
-    let _turn = gate.turn().lock().await;
+    let _guard = gate.mutex().lock().await;
     if !gate.admit(object) {
         return Err(Error::Held);
     }

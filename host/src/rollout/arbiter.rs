@@ -23,7 +23,7 @@ pub struct Arbiter {
     commands: mpsc::UnboundedSender<Command>,
     /// It spares the watches and a settled plugin's loop the work that only a trial needs.
     is_trial_open: AtomicBool,
-    delete_turn: tokio::sync::Mutex<()>,
+    delete_lock: tokio::sync::Mutex<()>,
     meters: Arc<Meters>,
     pub failures: Mutex<Failures>,
     /// The latest denial that nobody has reported yet.
@@ -43,7 +43,7 @@ impl Arbiter {
             runnables: Mutex::default(),
             commands,
             is_trial_open: AtomicBool::new(false),
-            delete_turn: tokio::sync::Mutex::default(),
+            delete_lock: tokio::sync::Mutex::default(),
             meters,
             failures: Mutex::default(),
             denial: Mutex::default(),
@@ -244,8 +244,8 @@ impl Gate {
 }
 
 impl DeleteGate for Gate {
-    fn turn(&self) -> &tokio::sync::Mutex<()> {
-        &self.arbiter.delete_turn
+    fn mutex(&self) -> &tokio::sync::Mutex<()> {
+        &self.arbiter.delete_lock
     }
 
     fn admit(&self, object: &str) -> bool {

@@ -4,7 +4,7 @@
 //! `Ready` is false, and fail once `Stalled` is true.
 
 use super::keeper;
-use super::machine::{Gap, Remedy, Standing, Wait};
+use super::machine::{Gap, Phase, Remedy, Wait};
 use oarlock_api::PluginStatus;
 use oarlock_text::clip;
 
@@ -19,18 +19,18 @@ enum Progress {
     Paused,
 }
 
-pub fn set(status: &mut PluginStatus, standing: &Standing) {
-    let (progress, reason, message) = progress_of(standing);
+pub fn set(status: &mut PluginStatus, phase: &Phase) {
+    let (progress, reason, message) = progress_of(phase);
     let running = status.running.as_ref();
     let running = running.map(|running| format!("revision {} is running", running.revision));
 
-    match standing {
-        Standing::Loading | Standing::Troubled(_) => {
+    match phase {
+        Phase::Loading | Phase::Troubled(_) => {
             status.set_condition("Ready", false, reason, &message);
         }
         // It is as the spec asks, and must not fail the wait for a release that it is part of.
-        Standing::Suspended => status.set_condition("Ready", true, reason, &message),
-        Standing::OnTrial { .. } | Standing::Settled => {
+        Phase::Suspended => status.set_condition("Ready", true, reason, &message),
+        Phase::OnTrial { .. } | Phase::Settled => {
             let running = running.as_deref().unwrap_or_default();
             status.set_condition("Ready", true, "Running", running);
         }
@@ -52,7 +52,7 @@ pub fn set(status: &mut PluginStatus, standing: &Standing) {
 }
 
 /// With its reason and message.
-fn progress_of(standing: &Standing) -> (Progress, &'static str, String) {
+fn progress_of(phase: &Phase) -> (Progress, &'static str, String) {
     let under_way = |is_stalled| {
         if is_stalled {
             Progress::Stalled
@@ -60,18 +60,18 @@ fn progress_of(standing: &Standing) -> (Progress, &'static str, String) {
             Progress::Reconciling
         }
     };
-    match standing {
-        Standing::Settled => (Progress::Settled, "Running", "the trial is over".into()),
-        Standing::Suspended => (Progress::Paused, "Suspended", SUSPENDED.into()),
-        Standing::Loading => {
+    match phase {
+        Phase::Settled => (Progress::Settled, "Running", "the trial is over".into()),
+        Phase::Suspended => (Progress::Paused, "Suspended", SUSPENDED.into()),
+        Phase::Loading => {
             let message = "the revision is being loaded";
             (Progress::Reconciling, "Loading", message.into())
         }
-        Standing::Troubled(problem) => {
+        Phase::Troubled(problem) => {
             let progress = under_way(problem.remedy == Remedy::Person);
             (progress, problem.reason, problem.message.clone())
         }
-        Standing::OnTrial {
+        Phase::OnTrial {
             wait,
             message,
             is_stalled,

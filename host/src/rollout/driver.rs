@@ -57,7 +57,7 @@ pub async fn run(
             outcome = driver.jobs.next() => driver.take(outcome),
             // What failed for want of a renderer should not wait out its backoff.
             Ok(()) = renderers.changed(), if uses_renderers => driver.runner.pass(),
-            () = driver.pace.next_review(&driver.arbiter) => {
+            () = driver.review_timer.next_review(&driver.arbiter) => {
                 driver.tick();
                 // Status must not tell of what has yet to be done.
                 while let Ok(command) = commands.try_recv() {
@@ -79,7 +79,7 @@ struct Driver {
     runner: Runner,
     jobs: Jobs,
     reporter: Reporter,
-    pace: Pace,
+    review_timer: ReviewTimer,
     /// The revisions that have objects.
     serving: Vec<String>,
     is_suspended: bool,
@@ -94,13 +94,13 @@ struct Driver {
     measured: Option<String>,
 }
 
-struct Pace {
+struct ReviewTimer {
     reviewed_at: Instant,
     /// Nothing has happened since, and nothing is under way.
     is_quiet: bool,
 }
 
-impl Pace {
+impl ReviewTimer {
     async fn next_review(&self, arbiter: &Arbiter) {
         tokio::time::sleep_until(self.reviewed_at + REVIEW_PERIOD).await;
         if self.is_quiet {
@@ -131,7 +131,7 @@ impl Driver {
             plugin,
             arbiter,
             jobs: Jobs::default(),
-            pace: Pace {
+            review_timer: ReviewTimer {
                 reviewed_at: Instant::now(),
                 is_quiet: false,
             },
@@ -147,7 +147,7 @@ impl Driver {
 
     /// The controls apply at once, whatever becomes of the rest.
     fn edit(&mut self, desired: &Desired) {
-        self.pace.is_quiet = false;
+        self.review_timer.is_quiet = false;
         self.reporter.begin(desired);
         self.finder.folder = desired.folder.clone();
         let old_grants = self.plugin.grants.read().clone();
@@ -219,7 +219,7 @@ impl Driver {
     }
 
     fn execute(&mut self, command: Command) {
-        self.pace.is_quiet = false;
+        self.review_timer.is_quiet = false;
         let finder = self.finder.clone();
         match command {
             Command::Follow(Some(origin)) => self.jobs.follow(finder, origin),
@@ -262,7 +262,7 @@ impl Driver {
     }
 
     fn take(&mut self, outcome: Outcome) {
-        self.pace.is_quiet = false;
+        self.review_timer.is_quiet = false;
         match outcome {
             Outcome::Fetched(Ok(compiled)) => {
                 self.fetched_program = Some(compiled.program);
@@ -378,7 +378,7 @@ impl Driver {
             renderers.stop_expecting(&self.plugin.name);
         }
         let is_judging = self.arbiter.is_trial_open() && !self.serving.is_empty();
-        self.pace = Pace {
+        self.review_timer = ReviewTimer {
             reviewed_at: Instant::now(),
             is_quiet: !is_loading && !is_judging,
         };

@@ -65,7 +65,13 @@ async fn ensure_copy(finder: &Finder, copies: &Copies, pinned: &Pinned) -> Resul
     if copies.read(digest).await?.is_some() {
         return Ok(());
     }
-    let wasm = match finder.environment.platform.sandbox.shelved(digest).await {
+    let wasm = match finder
+        .environment
+        .platform
+        .sandbox
+        .stored_module(digest)
+        .await
+    {
         Some(wasm) => wasm,
         None => finder.fetch(pinned).await?,
     };

@@ -63,7 +63,7 @@ impl Finder {
         if let Some(program) = sandbox.load_compiled(digest).await {
             return Ok(Some(program));
         }
-        let mut wasm = sandbox.shelved(digest).await;
+        let mut wasm = sandbox.stored_module(digest).await;
         if let (None, Some(copies)) = (&wasm, &self.copies) {
             match copies.read(digest).await {
                 Ok(copy) => wasm = copy,

@@ -5,7 +5,7 @@ use super::conditions;
 use super::desired::Desired;
 use super::failures::{Failures, SHOWN_OBJECTS};
 use super::keeper;
-use super::machine::{News, PATIENCE, Problem, Remedy, Standing};
+use super::machine::{News, PATIENCE, Phase, Problem, Remedy};
 use crate::cluster::{Cluster, ObjectReference};
 use crate::plugin::PluginState;
 use jiff::Timestamp;
@@ -200,23 +200,23 @@ impl Reporter {
     /// revision is still loading.
     pub fn publish(&mut self, arbiter: &Arbiter) -> bool {
         let now = Timestamp::now();
-        let mut standing = arbiter.read(|machine| {
+        let mut phase = arbiter.read(|machine| {
             machine.store(&mut self.status, now);
-            machine.standing(now)
+            machine.phase(now)
         });
-        self.note_suspension(standing == Standing::Suspended);
-        if standing == Standing::Loading {
+        self.note_suspension(phase == Phase::Suspended);
+        if phase == Phase::Loading {
             let since = self.loading_since.get_or_insert_with(Instant::now);
             if since.elapsed() < QUICK_LOAD {
                 return true;
             }
         } else {
             self.loading_since = None;
-            self.note_problem(&mut standing);
+            self.note_problem(&mut phase);
         }
 
         self.status.observed_generation = self.generation;
-        conditions::set(&mut self.status, &standing);
+        conditions::set(&mut self.status, &phase);
         if let Some(digest) = conditions::digest_to_keep(&self.status) {
             conditions::set_kept(&mut self.status, &digest, self.copies.get(&digest));
         }
@@ -224,7 +224,7 @@ impl Reporter {
         if has_changed {
             self.output.send_replace(self.status.clone());
         }
-        standing == Standing::Loading
+        phase == Phase::Loading
     }
 
     fn note_suspension(&mut self, is_suspended: bool) {
@@ -237,9 +237,9 @@ impl Reporter {
     }
 
     /// Tells of a new problem, and gives up on one that has been retried for long.
-    fn note_problem(&mut self, standing: &mut Standing) {
+    fn note_problem(&mut self, phase: &mut Phase) {
         let known = self.problem.take();
-        let Standing::Troubled(problem) = standing else {
+        let Phase::Troubled(problem) = phase else {
             return;
         };
         if known.as_ref().is_none_or(|(known, _)| known != problem) {

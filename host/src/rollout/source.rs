@@ -97,6 +97,6 @@ pub async fn compile(
 ) -> Result<Arc<Program>, Error> {
     let sandbox = &environment.platform.sandbox;
     let program = sandbox.load(wasm.clone(), digest).await?;
-    sandbox.shelve(wasm, digest).await;
+    sandbox.store_module(wasm, digest).await;
     Ok(program)
 }

@@ -51,7 +51,7 @@ pub struct Evidence {
 #[derive(Clone, Debug)]
 struct Case {
     cause: String,
-    turn: Turn,
+    next_run: NextRun,
     losses: u32,
     control_failures_in_a_row: u32,
     /// The control cannot handle the object either.
@@ -63,7 +63,7 @@ struct Case {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Turn {
+enum NextRun {
     Control {
         runs_left: u32,
     },
@@ -98,7 +98,7 @@ impl Run {
 
 impl Case {
     fn is_undecided(&self) -> bool {
-        self.turn != Turn::Refused && !self.is_shared
+        self.next_run != NextRun::Refused && !self.is_shared
     }
 }
 
@@ -153,7 +153,7 @@ impl Evidence {
 
     /// The objects that the candidate has refused since someone edited them.
     pub fn refused_edits(&self) -> impl Iterator<Item = &Key> {
-        let refused = (self.cases.iter()).filter(|(_, case)| case.turn == Turn::Refused);
+        let refused = (self.cases.iter()).filter(|(_, case)| case.next_run == NextRun::Refused);
         refused.map(|(key, _)| &**key)
     }
 
@@ -161,18 +161,18 @@ impl Evidence {
         self.cases.get(key).is_some_and(Case::is_undecided)
     }
 
-    pub fn is_controls_turn(&self, key: &Key) -> bool {
-        let turn = self.cases.get(key).map(|case| case.turn);
-        matches!(turn, Some(Turn::Control { .. }))
+    pub fn is_control_next(&self, key: &Key) -> bool {
+        let next_run = self.cases.get(key).map(|case| case.next_run);
+        matches!(next_run, Some(NextRun::Control { .. }))
     }
 
     /// Whether the next reconcile of the object belongs to a round that has begun.
     pub fn is_mid_round(&self, key: &Key) -> bool {
-        let awaited = Turn::Candidate {
+        let awaited = NextRun::Candidate {
             control_succeeded: true,
         };
-        let turn = self.cases.get(key).map(|case| case.turn);
-        turn == Some(awaited) || self.is_controls_turn(key)
+        let next_run = self.cases.get(key).map(|case| case.next_run);
+        next_run == Some(awaited) || self.is_control_next(key)
     }
 
     /// The object is not the candidate's, or no longer.
@@ -199,7 +199,9 @@ impl Evidence {
             }
             Ending::Skipped => self.forget(key),
             Ending::Success => self.candidate_succeeded(report),
-            Ending::Error(cause) if is_edited => self.case_for(key, cause).turn = Turn::Refused,
+            Ending::Error(cause) if is_edited => {
+                self.case_for(key, cause).next_run = NextRun::Refused
+            }
             Ending::Error(cause) | Ending::Fault(cause) => self.candidate_failed(report, cause),
         }
         self.interruption = None;
@@ -208,7 +210,7 @@ impl Evidence {
 
     fn candidate_succeeded(&mut self, report: &Report) {
         match self.cases.remove(report.key) {
-            Some(case) => self.has_seen_chance |= case.turn != Turn::Refused,
+            Some(case) => self.has_seen_chance |= case.next_run != NextRun::Refused,
             None if report.has_written => self.takeovers.reset(),
             None => {}
         }
@@ -234,11 +236,11 @@ impl Evidence {
 
         let case = self.case_for(key, cause);
         let is_loss =
-            matches!(case.turn, Turn::Candidate { control_succeeded } if control_succeeded);
+            matches!(case.next_run, NextRun::Candidate { control_succeeded } if control_succeeded);
         case.losses += u32::from(is_loss);
         // Once and twice in turn, so that a server that fails every nth request cannot keep step.
         let runs_left = 1 + case.losses % 2;
-        case.turn = Turn::Control { runs_left };
+        case.next_run = NextRun::Control { runs_left };
         case.takeovers_epoch = takeovers_epoch;
         let losses = case.losses;
         let round_began_in = case.losses_epoch;
@@ -263,7 +265,7 @@ impl Evidence {
         self.succeeded.remove(key);
         let case = self.cases.entry(key.clone()).or_insert(Case {
             cause: String::new(),
-            turn: Turn::Refused,
+            next_run: NextRun::Refused,
             losses: 0,
             control_failures_in_a_row: 0,
             is_shared: false,
@@ -279,20 +281,20 @@ impl Evidence {
         let Some(case) = self.cases.get_mut(report.key) else {
             return;
         };
-        let Turn::Control { runs_left } = case.turn else {
+        let NextRun::Control { runs_left } = case.next_run else {
             return;
         };
-        let candidates_turn = |control_succeeded| Turn::Candidate { control_succeeded };
+        let candidate_next = |control_succeeded| NextRun::Candidate { control_succeeded };
         match &report.ending {
             Ending::Interrupted(_) => {}
             Ending::Skipped => {
-                case.turn = candidates_turn(false);
+                case.next_run = candidate_next(false);
                 case.is_shared = true;
             }
             Ending::Success => {
-                case.turn = match runs_left - 1 {
-                    0 => candidates_turn(true),
-                    runs_left => Turn::Control { runs_left },
+                case.next_run = match runs_left - 1 {
+                    0 => candidate_next(true),
+                    runs_left => NextRun::Control { runs_left },
                 };
                 case.control_failures_in_a_row = 0;
                 case.is_shared = false;
@@ -307,7 +309,7 @@ impl Evidence {
                 }
             }
             Ending::Error(_) | Ending::Fault(_) => {
-                case.turn = candidates_turn(false);
+                case.next_run = candidate_next(false);
                 case.control_failures_in_a_row += 1;
                 if case.control_failures_in_a_row >= FAILURES_THAT_VOID {
                     case.losses = 0;

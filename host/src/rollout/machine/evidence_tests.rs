@@ -59,7 +59,7 @@ fn judge_from(
             }
         }
         let key = &keys[object];
-        let (role, purpose) = match evidence.is_controls_turn(key) {
+        let (role, purpose) = match evidence.is_control_next(key) {
             true => (Role::Fallback, Purpose::Control),
             false => (Role::Candidate, Purpose::Usual),
         };

@@ -13,9 +13,9 @@ mod messages;
 #[cfg(test)]
 mod model;
 mod naming;
+mod phase;
 mod policy;
 mod routing;
-mod standing;
 mod trial;
 #[cfg(test)]
 mod trial_tests;
@@ -23,8 +23,8 @@ mod trial_tests;
 pub use evidence::Gap;
 pub use messages::*;
 pub use naming::pin;
+pub use phase::Phase;
 pub use policy::Item;
-pub use standing::Standing;
 pub use trial::{Role, Wait};
 
 use history::History;

@@ -115,7 +115,7 @@ impl World {
         let mut status = PluginStatus::default();
         self.machine.store(&mut status, self.now);
         status.observed_generation = self.spec.generation;
-        crate::rollout::conditions::set(&mut status, &self.machine.standing(self.now));
+        crate::rollout::conditions::set(&mut status, &self.machine.phase(self.now));
         status
     }
 

@@ -61,7 +61,7 @@ impl Machine {
             });
         };
         let is_experiment =
-            self.control() == Control::Ready && trial.evidence.is_controls_turn(item.key);
+            self.control() == Control::Ready && trial.evidence.is_control_next(item.key);
         let (revision, purpose) = match self.owner(item)? {
             Role::Fallback => (self.fallback()?, Purpose::Remainder),
             Role::Candidate if is_experiment => (self.fallback()?, Purpose::Control),

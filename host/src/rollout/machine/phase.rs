@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use oarlock_api::{PROMOTE_ANNOTATION, PluginStatus, RECONCILE_ANNOTATION, Running};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
+pub enum Phase {
     Suspended,
     /// The spec's revision is on its way.
     Loading,
@@ -22,9 +22,9 @@ pub enum Standing {
 }
 
 impl Machine {
-    pub fn standing(&self, now: Timestamp) -> Standing {
+    pub fn phase(&self, now: Timestamp) -> Phase {
         if self.mode == Mode::Suspended {
-            return Standing::Suspended;
+            return Phase::Suspended;
         }
         if let Some(mut problem) = self.problem() {
             if let Some(cause) = self
@@ -36,12 +36,12 @@ impl Machine {
                 problem.message += "; the last good revision cannot run either: ";
                 problem.message += &cause.message;
             }
-            return Standing::Troubled(problem);
+            return Phase::Troubled(problem);
         }
         if self.is_loading_the_spec() {
-            return Standing::Loading;
+            return Phase::Loading;
         }
-        self.trial_standing(now).unwrap_or(Standing::Settled)
+        self.trial_phase(now).unwrap_or(Phase::Settled)
     }
 
     fn problem(&self) -> Option<Problem> {
@@ -68,7 +68,7 @@ impl Machine {
         })
     }
 
-    fn trial_standing(&self, now: Timestamp) -> Option<Standing> {
+    fn trial_phase(&self, now: Timestamp) -> Option<Phase> {
         let trial = self.trial()?;
         let control = self.control();
         // A stage that is passed ends at the next tick.
@@ -77,7 +77,7 @@ impl Machine {
         if let Some(cause) = self.fallback().and_then(|good| self.failure_of(good)) {
             message += &format!("; the last good revision cannot run: {}", cause.message);
         }
-        Some(Standing::OnTrial {
+        Some(Phase::OnTrial {
             is_stalled: trial.is_stalled(&wait, control, now),
             wait,
             message,
@@ -128,10 +128,8 @@ impl Machine {
         if self.trial().is_some_and(|trial| trial.is_withdrawn) {
             return "the spec's revision, which may be another, to load".into();
         }
-        match self.trial_standing(now) {
-            Some(Standing::OnTrial { message, .. }) if self.lineup.has(&candidate.revision) => {
-                message
-            }
+        match self.trial_phase(now) {
+            Some(Phase::OnTrial { message, .. }) if self.lineup.has(&candidate.revision) => message,
             _ => "the candidate to load".into(),
         }
     }

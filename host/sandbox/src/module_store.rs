@@ -11,12 +11,12 @@ use std::time::SystemTime;
 /// Beyond this, the modules that were used longest ago are removed.
 const LARGEST: u64 = 512 << 20;
 
-pub struct Shelf {
+pub struct ModuleStore {
     /// Unset if the folder cannot be used. The compile cache beside it warns of that.
     folder: Option<PathBuf>,
 }
 
-impl Shelf {
+impl ModuleStore {
     pub fn open(root: &Path) -> Self {
         let folder = root.join("modules");
         let is_usable = make_private(&folder).is_ok();
@@ -75,16 +75,16 @@ mod tests {
     #[tokio::test]
     async fn a_module_comes_back_only_if_it_still_has_its_digest() {
         let root = tempfile::tempdir().unwrap();
-        let shelf = Shelf::open(root.path());
+        let modules = ModuleStore::open(root.path());
         let wasm = Bytes::from_static(b"module");
         let name = digest(&wasm);
-        shelf.put(wasm.clone(), &name).await;
-        assert_eq!(shelf.get(&name).await, Some(wasm.clone()));
+        modules.put(wasm.clone(), &name).await;
+        assert_eq!(modules.get(&name).await, Some(wasm.clone()));
 
-        fs::write(shelf.path(&name).unwrap(), "another").unwrap();
-        assert_eq!(shelf.get(&name).await, None);
-        shelf.put(wasm.clone(), &name).await;
-        assert_eq!(shelf.get(&name).await, Some(wasm));
-        assert_eq!(shelf.get("../modules/x").await, None);
+        fs::write(modules.path(&name).unwrap(), "another").unwrap();
+        assert_eq!(modules.get(&name).await, None);
+        modules.put(wasm.clone(), &name).await;
+        assert_eq!(modules.get(&name).await, Some(wasm));
+        assert_eq!(modules.get("../modules/x").await, None);
     }
 }
