@@ -28,7 +28,7 @@ pub use kubeconfig::ConnectError;
 pub use lease::{Election, LeaseObserver};
 pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
-pub use object::Object;
+pub use object::{Object, Part};
 pub use request::Request;
 pub use resource::{Resource, plugins};
 pub use server::{Server, Timeouts};

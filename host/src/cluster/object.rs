@@ -38,6 +38,19 @@ struct Identity {
     deletion_grace_period_seconds: Option<i64>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part {
+    Status,
+    Labels,
+}
+
+/// An object's JSON, without its resource version.
+struct Parts<'a> {
+    status: Option<&'a str>,
+    labels: Option<&'a str>,
+    rest: String,
+}
+
 impl Object {
     /// Hides every value of a Secret.
     pub fn parse(json: &[u8], resource: &Resource) -> Result<Self, Error> {
@@ -122,29 +135,29 @@ impl Object {
         oarlock_text::json::parse(self.json_revealing(|_| true).as_bytes()).unwrap_or_default()
     }
 
-    /// Whether its status is all that differs from an earlier version's.
-    pub fn differs_only_in_status(&self, earlier: &Self) -> bool {
-        self.differs_only_in(earlier, &["status"], &[])
+    /// What is all that differs from an earlier version, if that is its status or its labels.
+    pub fn sole_difference(&self, earlier: &Self) -> Option<Part> {
+        let new = self.parts()?;
+        let old = earlier.parts()?;
+        if new.rest != old.rest {
+            return None;
+        }
+        match (new.status != old.status, new.labels != old.labels) {
+            (true, false) => Some(Part::Status),
+            (false, true) => Some(Part::Labels),
+            _ => None,
+        }
     }
 
-    pub fn differs_only_in_labels(&self, earlier: &Self) -> bool {
-        self.differs_only_in(earlier, &[], &["labels"])
-    }
-
-    fn differs_only_in(&self, earlier: &Self, fields: &[&str], metadata_fields: &[&str]) -> bool {
-        let are_alike_without = |fields, metadata_fields| {
-            let rest = self.without(fields, metadata_fields);
-            rest.is_some() && rest == earlier.without(fields, metadata_fields)
-        };
-        are_alike_without(fields, metadata_fields) && !are_alike_without(&[], &[])
-    }
-
-    /// Its JSON without these, and without the resource version.
-    fn without(&self, fields: &[&str], metadata_fields: &[&str]) -> Option<String> {
-        let all: Fields = serde_json::from_str(&self.json).ok()?;
-        let metadata: Fields = serde_json::from_str(all.get("metadata")?).ok()?;
-        let metadata = metadata.rewrite(&[], &[metadata_fields, &["resourceVersion"]].concat());
-        Some(all.rewrite(&[("metadata", &metadata)], fields))
+    fn parts(&self) -> Option<Parts<'_>> {
+        let fields: Fields = serde_json::from_str(&self.json).ok()?;
+        let metadata: Fields = serde_json::from_str(fields.get("metadata")?).ok()?;
+        let other_metadata = metadata.rewrite(&[], &["labels", "resourceVersion"]);
+        Some(Parts {
+            status: fields.get("status"),
+            labels: metadata.get("labels"),
+            rest: fields.rewrite(&[("metadata", &other_metadata)], &["status"]),
+        })
     }
 
     /// Whether it has the index's value at the index's path.
@@ -184,10 +197,13 @@ mod tests {
             let resource = Resource::namespaced("v1", "pods", "Pod");
             Object::parse(json.to_string().as_bytes(), &resource).unwrap()
         };
-        assert!(pod(2, 0, 1).differs_only_in_status(&pod(1, 0, 0)));
-        assert!(!pod(2, 1, 1).differs_only_in_status(&pod(1, 0, 0)));
+        assert_eq!(
+            pod(2, 0, 1).sole_difference(&pod(1, 0, 0)),
+            Some(Part::Status)
+        );
+        assert_eq!(pod(2, 1, 1).sole_difference(&pod(1, 0, 0)), None);
         // Something changed that the cache does not hold, such as a Secret's value.
-        assert!(!pod(2, 0, 0).differs_only_in_status(&pod(1, 0, 0)));
+        assert_eq!(pod(2, 0, 0).sole_difference(&pod(1, 0, 0)), None);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use super::active::Active;
 use super::inbox::{Inbox, Mapping};
 use super::judge::Touch;
 use super::queue::Priority;
-use crate::cluster::{Change, Object, Resource, Subscription};
+use crate::cluster::{Change, Object, Part, Resource, Subscription};
 use oarlock_contract::describe::{Trigger, Watch};
 use oarlock_contract::reconcile::Key;
 use std::sync::Arc;
@@ -80,15 +80,16 @@ impl Listener {
             }
             return;
         };
-        let touch = match &change.old {
-            Some(old) if new.differs_only_in_status(old) => Touch::Status,
-            _ => Touch::Edit,
+        let old = change.old.as_ref();
+        let difference = old.and_then(|old| new.sole_difference(old));
+        let (object, touch) = match (old, difference) {
+            (_, Some(Part::Status)) => (new.clone(), Touch::Status),
+            // The old labels say whose object it was, so one that makes it a canary excuses nothing.
+            (Some(old), Some(Part::Labels)) => (old.clone(), Touch::Edit),
+            _ => (new.clone(), Touch::Edit),
         };
         let judge = self.inbox.judge.clone();
         let watched = self.active.watched.clone();
-        // The old labels say whose object was edited, so one that makes it a canary excuses nothing.
-        let relabelled = (change.old.as_ref()).filter(|old| new.differs_only_in_labels(old));
-        let object = relabelled.unwrap_or(new).clone();
         let report = move || judge.touched(&watched, &object, touch);
         let writes = self.active.watched.plugin.client.writes();
         writes.unless_own(self.resource(), new, report);

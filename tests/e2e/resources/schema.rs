@@ -127,10 +127,9 @@ async fn kubectl_applies_a_plugin_waits_for_it_and_prints_its_state() {
             &["apply", "-f", "-"],
             &fixture.labelled(&fixture.probe(version)).to_string(),
         );
-        fixture.kubectl(
-            &["wait", "--for=condition=Settled", "--timeout=90s", &target],
-            "",
-        );
+        for awaited in ["--for=condition=Ready", "--for=condition=Settled"] {
+            fixture.kubectl(&["wait", awaited, "--timeout=90s", &target], "");
+        }
 
         let table = fixture.kubectl(&["get", &target, "-o", "wide"], "");
         let rows: Vec<Vec<_>> = table
