@@ -8,7 +8,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Each also takes config, grants, limits, namespaces, rollout, suspend, labels, publicKeys, signature and roles.
+# Each also takes config, grants, limits, namespaces, namespaceSelector, rollout, suspend, labels, publicKeys, signature and roles.
 plugins:
   configmap-publisher: {enabled: false}
   etcd-cluster: {enabled: false}
@@ -42,6 +42,7 @@ metrics:
   serviceMonitor: false
   labels: {}
 
+flowSchema: true
 podDisruptionBudget: true
 # Longer than the host's --drain-timeout, which is 25s.
 terminationGracePeriodSeconds: 35

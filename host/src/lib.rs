@@ -5,6 +5,8 @@
 //! dispatcher → capability → outside.
 
 mod file_poller;
+mod log;
+mod rate_limiter;
 
 mod cluster;
 

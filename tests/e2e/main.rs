@@ -31,6 +31,7 @@ mod renderers;
 mod replicas;
 mod resources;
 mod sandbox;
+mod sharing;
 mod soak;
 mod support;
 mod swap;

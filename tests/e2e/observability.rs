@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// All of the host's, and the two that a test's plugin reports.
-const FAMILIES: [&str; 23] = [
+const FAMILIES: [&str; 28] = [
     "controller_runtime_active_workers",
     "controller_runtime_max_concurrent_reconciles",
     "controller_runtime_reconcile_errors_total",
@@ -16,7 +16,11 @@ const FAMILIES: [&str; 23] = [
     "controller_runtime_terminal_reconcile_errors_total",
     "leader_election_master_status",
     "oarlock_denials_total",
+    "oarlock_forgotten_deletions_total",
+    "oarlock_guest_memory_bytes",
     "oarlock_host_calls_total",
+    "oarlock_log_lines_dropped_total",
+    "oarlock_log_lines_lost_total",
     "oarlock_plugin_pace",
     "oarlock_plugin_strokes_total",
     "oarlock_rollbacks_total",
@@ -25,6 +29,7 @@ const FAMILIES: [&str; 23] = [
     "oarlock_traps_total",
     "oarlock_trial_objects",
     "oarlock_trial_reconciles_total",
+    "oarlock_watch_bytes",
     "oarlock_watch_objects",
     "oarlock_watch_silence_seconds",
     "workqueue_adds_total",

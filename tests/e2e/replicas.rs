@@ -229,13 +229,62 @@ async fn a_graceful_stop_finishes_its_reconciles_then_hands_over_to_a_standby_th
     assert!(leader.exit_status().await.success());
 
     let finished = leader.log.wait_for(&line("reconcile finished")).await;
-    assert_in_order(&finished, &standby.log.wait_for(&line("leading")).await);
+    assert_in_order(
+        &finished,
+        &standby.log.wait_for(&line("reconcile started")).await,
+    );
     standby.log.wait_for(&line("reconcile finished")).await;
     assert!(
         standby.log.mentions("AlreadyExists"),
         "the leader's last write did not land"
     );
     assert_eq!(standby.log.count(&line("compiling")), 1);
+}
+
+#[tokio::test]
+async fn a_call_that_hangs_keeps_only_its_own_plugin_from_the_standby() {
+    let fixture = Fixture::on(Cluster::shared().await).await;
+    let steps = [
+        fixture.calls.wait_for("go"),
+        fixture.calls.create("drained", json!({})),
+    ];
+    let hanging = fixture.probe("hanging", &steps);
+    let other = fixture.probe("other", &[]);
+    let replica = || {
+        let folder = Folder::with(&[&hanging, &other]);
+        let mut command = fixture.command(ENDLESS);
+        command
+            .arg("--drain-timeout=1h")
+            .arg("-f")
+            .arg(folder.path());
+        Host::spawn_command(&mut command, folder)
+    };
+    let started = |plugin| line("reconcile started").plugin(plugin);
+    fixture.primaries.create("one", json!({})).await;
+    let mut leader = replica();
+    leader.log.wait_for(&started("hanging")).await;
+    let standby = replica();
+
+    leader.terminate();
+    standby.log.wait_for(&started("other")).await;
+    assert_eq!(standby.log.count(&started("hanging")), 0);
+
+    // The old leader may still write for the call that it kept.
+    fixture.maps.create("go", json!({})).await;
+    assert!(leader.exit_status().await.success());
+    let finished = leader
+        .log
+        .wait_for(&line("reconcile finished").plugin("hanging"))
+        .await;
+    assert_in_order(&finished, &standby.log.wait_for(&started("hanging")).await);
+    standby
+        .log
+        .wait_for(&line("reconcile finished").plugin("hanging"))
+        .await;
+    assert!(
+        standby.log.mentions("AlreadyExists"),
+        "the leader's last write did not land"
+    );
 }
 
 fn custom_section(name: &str) -> Vec<u8> {

@@ -45,7 +45,7 @@ sent_by_plugin! {
         /// Whether only `metadata` is fetched and kept.
         #[serde(default, skip_serializing_if = "is_default")]
         pub metadata_only: bool,
-        /// JSON pointers. If any are given, an update triggers only when the value at one of them changed.
+        /// JSON pointers. If any are given, an update triggers only when the value at one of them changed. A `*` stands for each item of an array.
         #[serde(default, skip_serializing_if = "is_default")]
         pub on_change_of: Vec<String>,
         /// JSON pointers to strings that lists and `index` triggers look up. A `*` stands for each item of an array.

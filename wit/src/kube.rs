@@ -165,17 +165,17 @@ sent_by_plugin! {
 
 /// The strings at an index path: a JSON pointer in which `*` stands for each item of an array.
 pub fn strings_at<'a>(value: &'a Value, path: &str) -> Vec<&'a str> {
-    let Some((array_path, item_path)) = path.split_once("/*") else {
-        return match value.pointer(path) {
-            Some(Value::String(text)) => vec![text],
-            _ => vec![],
-        };
-    };
-    let Some(Value::Array(items)) = value.pointer(array_path) else {
-        return vec![];
-    };
-    items
-        .iter()
-        .flat_map(|item| strings_at(item, item_path))
-        .collect()
+    let values = values_at(value, path).into_iter().flatten();
+    values.filter_map(Value::as_str).collect()
+}
+
+/// What is at each place that such a path leads to, if anything.
+pub fn values_at<'a>(value: &'a Value, path: &str) -> Vec<Option<&'a Value>> {
+    if let Some((array_path, item_path)) = path.split_once("/*")
+        && let Some(Value::Array(items)) = value.pointer(array_path)
+    {
+        let within = items.iter().flat_map(|item| values_at(item, item_path));
+        return within.collect();
+    }
+    vec![value.pointer(path)]
 }

@@ -265,6 +265,10 @@ spec:
               limits:
                 description: What the plugin may use.
                 properties:
+                  cache:
+                    description: The memory for the objects in its watches. The default is 1Gi.
+                    pattern: ^[0-9]+([KMG]i|[kMG])?$
+                    x-kubernetes-int-or-string: true
                   concurrency:
                     description: How many objects are reconciled at once.
                     minimum: 1
@@ -282,11 +286,21 @@ spec:
                     description: Linear memories and tables, summed.
                     pattern: ^[0-9]+([KMG]i|[kMG])?$
                     x-kubernetes-int-or-string: true
+                  readsPerSecond:
+                    description: Reads beyond this rate wait, unless the cache answers them. The default is 200.
+                    minimum: 1
+                    type: integer
                   timeout:
                     description: Wall time, host calls included.
                     minLength: 2
                     pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                     type: string
+                  watches:
+                    description: |-
+                      How many watches it may have. Each kind takes one for each namespace that is served by name.
+                      The default is 5000.
+                    minimum: 1
+                    type: integer
                   writesPerSecond:
                     description: Writes and Events beyond this rate wait.
                     minimum: 1
@@ -373,6 +387,11 @@ spec:
                   rule: "[has(self.file), has(self.oci), has(self.configMap), has(self.url)].exists_one(given, given)"
                 - message: url needs sha256
                   rule: "!has(self.url) || has(self.sha256)"
+              namespaceSelector:
+                description: >-
+                  A label selector, as kubectl writes it. The namespaces that match it count as
+                  listed too.
+                type: string
               namespaces:
                 description: >-
                   Confines the plugin to these namespaces, but for rules that name a namespace
@@ -449,7 +468,7 @@ spec:
             description: What runs, and why not.
             properties:
               conditions:
-                description: "`Ready` is false while something keeps the spec's revision from running. `Settled` is true once that revision is good, and `Serving` while any runs. `Reconciling` is true while the host works towards the spec, and `Stalled` when a person has to act. `ModuleKept` is true while the cluster holds a copy of the last good module."
+                description: "`Ready` is false while something keeps the spec's revision from running. `Settled` is true once that revision is good, and `Serving` while any runs. `Reconciling` is true while the host works towards the spec, and `Stalled` when a person has to act. `ModuleKept` is true while the cluster holds a copy of the last good module. `Degraded` is true while some of the plugin's namespaces are not served."
                 items:
                   properties:
                     lastTransitionTime:
@@ -507,6 +526,10 @@ spec:
                     limits:
                       description: The limits. If they are absent, they are the spec's.
                       properties:
+                        cache:
+                          description: The memory for the objects in its watches. The default is 1Gi.
+                          pattern: ^[0-9]+([KMG]i|[kMG])?$
+                          x-kubernetes-int-or-string: true
                         concurrency:
                           description: How many objects are reconciled at once.
                           minimum: 1
@@ -524,11 +547,21 @@ spec:
                           description: Linear memories and tables, summed.
                           pattern: ^[0-9]+([KMG]i|[kMG])?$
                           x-kubernetes-int-or-string: true
+                        readsPerSecond:
+                          description: Reads beyond this rate wait, unless the cache answers them. The default is 200.
+                          minimum: 1
+                          type: integer
                         timeout:
                           description: Wall time, host calls included.
                           minLength: 2
                           pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                           type: string
+                        watches:
+                          description: |-
+                            How many watches it may have. Each kind takes one for each namespace that is served by name.
+                            The default is 5000.
+                          minimum: 1
+                          type: integer
                         writesPerSecond:
                           description: Writes and Events beyond this rate wait.
                           minimum: 1
@@ -633,6 +666,10 @@ spec:
                   limits:
                     description: The limits. If they are absent, they are the spec's.
                     properties:
+                      cache:
+                        description: The memory for the objects in its watches. The default is 1Gi.
+                        pattern: ^[0-9]+([KMG]i|[kMG])?$
+                        x-kubernetes-int-or-string: true
                       concurrency:
                         description: How many objects are reconciled at once.
                         minimum: 1
@@ -650,11 +687,21 @@ spec:
                         description: Linear memories and tables, summed.
                         pattern: ^[0-9]+([KMG]i|[kMG])?$
                         x-kubernetes-int-or-string: true
+                      readsPerSecond:
+                        description: Reads beyond this rate wait, unless the cache answers them. The default is 200.
+                        minimum: 1
+                        type: integer
                       timeout:
                         description: Wall time, host calls included.
                         minLength: 2
                         pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                         type: string
+                      watches:
+                        description: |-
+                          How many watches it may have. Each kind takes one for each namespace that is served by name.
+                          The default is 5000.
+                        minimum: 1
+                        type: integer
                       writesPerSecond:
                         description: Writes and Events beyond this rate wait.
                         minimum: 1
@@ -815,6 +862,10 @@ spec:
                       limits:
                         description: The limits. If they are absent, they are the spec's.
                         properties:
+                          cache:
+                            description: The memory for the objects in its watches. The default is 1Gi.
+                            pattern: ^[0-9]+([KMG]i|[kMG])?$
+                            x-kubernetes-int-or-string: true
                           concurrency:
                             description: How many objects are reconciled at once.
                             minimum: 1
@@ -832,11 +883,21 @@ spec:
                             description: Linear memories and tables, summed.
                             pattern: ^[0-9]+([KMG]i|[kMG])?$
                             x-kubernetes-int-or-string: true
+                          readsPerSecond:
+                            description: Reads beyond this rate wait, unless the cache answers them. The default is 200.
+                            minimum: 1
+                            type: integer
                           timeout:
                             description: Wall time, host calls included.
                             minLength: 2
                             pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                             type: string
+                          watches:
+                            description: |-
+                              How many watches it may have. Each kind takes one for each namespace that is served by name.
+                              The default is 5000.
+                            minimum: 1
+                            type: integer
                           writesPerSecond:
                             description: Writes and Events beyond this rate wait.
                             minimum: 1
@@ -1021,6 +1082,23 @@ spec:
                 - candidate
                 - since
                 type: object
+              unserved:
+                description: >-
+                  Up to 20 namespaces that do not exist or cannot be watched, while the others
+                  are served.
+                items:
+                  properties:
+                    error:
+                      description: Why it is not served.
+                      type: string
+                    namespace:
+                      description: Its name.
+                      type: string
+                  required:
+                  - namespace
+                  - error
+                  type: object
+                type: array
             type: object
         required:
         - spec

@@ -4,7 +4,8 @@
 {{- range $plugin, $values := .Values.plugins }}
   {{- if and $values.enabled (dig "roles" true $values) }}
     {{- $name := printf "%s-shipped-%s" $installation $plugin }}
-    {{- $file := printf "shipped/%s.%s.yaml" $plugin (ternary "rbac" "rbac-confined" (empty $values.namespaces)) }}
+    {{- $isConfined := and (not (empty $values.namespaces)) (empty $values.namespaceSelector) }}
+    {{- $file := printf "shipped/%s.%s.yaml" $plugin (ternary "rbac-confined" "rbac" $isConfined) }}
     {{- $rulesByNamespace := dict }}
     {{- range $role := $.Files.Get $file | include "oarlock.documents" | fromJsonArray }}
       {{- if eq $role.kind "ClusterRole" }}

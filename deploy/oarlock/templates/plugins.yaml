@@ -4,7 +4,7 @@
     {{- fail (printf "requireSignatures would refuse %s: set plugins.%s.publicKeys and .signature" $name $name) }}
   {{- end }}
   {{- /* An override replaces the whole field: merged grants would allow more than was written. */}}
-  {{- range $key, $value := pick $values "config" "grants" "limits" "namespaces" "rollout" "suspend" }}
+  {{- range $key, $value := pick $values "config" "grants" "limits" "namespaces" "namespaceSelector" "rollout" "suspend" }}
     {{- $_ := set $plugin.spec $key $value }}
   {{- end }}
   {{- $_ := merge $plugin.spec.module (pick $values "publicKeys" "signature") }}

@@ -32,6 +32,8 @@ rules:
   - {apiGroups: [oarlock.dev], resources: [plugins], verbs: [get, list, watch]}
   - {apiGroups: [oarlock.dev], resources: [plugins/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  # Their metadata, to follow a namespaceSelector and to tell which listed namespaces are missing.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   # A Plugin's last holder may be an installation in any namespace.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 ---

@@ -1,7 +1,9 @@
 //! The Plugin resource and its spec. Doc comments on the spec become the CRD's descriptions.
 
 use super::{ByteSize, Module, RolloutPolicy, Span};
+use crate::documents::InvalidPlugin;
 use oarlock_contract::grants::Grants;
+use oarlock_contract::selector::Selector;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -44,6 +46,9 @@ pub struct PluginSpec {
     /// Confines the plugin to these namespaces, but for rules that name a namespace literally.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub namespaces: Vec<String>,
+    /// A label selector, as kubectl writes it. The namespaces that match it count as listed too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace_selector: Option<String>,
     /// What the plugin may do. Everything else is denied.
     #[serde(default)]
     pub grants: Grants,
@@ -67,15 +72,42 @@ pub struct PluginSpec {
 #[serde(rename_all = "camelCase", default)]
 pub struct Controls {
     pub namespaces: Vec<String>,
+    pub namespace_selector: Option<String>,
     pub grants: Grants,
     pub suspend: bool,
     pub log_level: Option<LogLevel>,
 }
 
+impl Controls {
+    /// `namespaceSelector`, parsed.
+    pub fn selector(&self) -> Result<Option<Selector>, InvalidPlugin> {
+        let Some(text) = &self.namespace_selector else {
+            return Ok(None);
+        };
+        match text.parse::<Selector>() {
+            Ok(selector) if selector.selects_all() => {
+                let problem = "it is empty: name a label, or remove it to serve all namespaces";
+                Err(InvalidPlugin::NamespaceSelector(problem.into()))
+            }
+            Ok(selector) => Ok(Some(selector)),
+            Err(error) => Err(InvalidPlugin::NamespaceSelector(error.to_string())),
+        }
+    }
+}
+
 impl PluginSpec {
+    /// The namespaces that it serves, if the spec alone tells. With none, it may serve any.
+    pub fn known_namespaces(&self) -> &[String] {
+        match self.namespace_selector {
+            Some(_) => &[],
+            None => &self.namespaces,
+        }
+    }
+
     pub fn controls(&self) -> Controls {
         Controls {
             namespaces: self.namespaces.clone(),
+            namespace_selector: self.namespace_selector.clone(),
             grants: self.grants.clone(),
             suspend: self.suspend,
             log_level: self.log_level,
@@ -105,7 +137,7 @@ impl From<LogLevel> for tracing::Level {
     }
 }
 
-/// What a plugin may use. All but `concurrency` and `writesPerSecond` apply to each call.
+/// What a plugin may use. `memory`, `cpuTime`, `timeout` and `hostCalls` apply to each call.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Limits {
@@ -121,6 +153,29 @@ pub struct Limits {
     pub writes_per_second: NonZeroU32,
     /// The number of host calls.
     pub host_calls: NonZeroU32,
+    /// Reads beyond this rate wait, unless the cache answers them. The default is 200.
+    #[serde(skip_serializing_if = "is_default_reads")]
+    pub reads_per_second: NonZeroU32,
+    /// How many watches it may have. Each kind takes one for each namespace that is served by name.
+    /// The default is 5000.
+    #[serde(skip_serializing_if = "is_default_watches")]
+    pub watches: NonZeroU32,
+    /// The memory for the objects in its watches. The default is 1Gi.
+    #[serde(skip_serializing_if = "is_default_cache")]
+    pub cache: ByteSize,
+}
+
+// These three are written only where they are set, since version 1 of a recording need not have them.
+fn is_default_reads(reads: &NonZeroU32) -> bool {
+    *reads == Limits::default().reads_per_second
+}
+
+fn is_default_watches(watches: &NonZeroU32) -> bool {
+    *watches == Limits::default().watches
+}
+
+fn is_default_cache(cache: &ByteSize) -> bool {
+    *cache == Limits::default().cache
 }
 
 impl Default for Limits {
@@ -132,6 +187,9 @@ impl Default for Limits {
             concurrency: const { NonZeroU32::new(4).unwrap() },
             writes_per_second: const { NonZeroU32::new(100).unwrap() },
             host_calls: const { NonZeroU32::new(10_000).unwrap() },
+            reads_per_second: const { NonZeroU32::new(200).unwrap() },
+            watches: const { NonZeroU32::new(5_000).unwrap() },
+            cache: ByteSize(1 << 30),
         }
     }
 }

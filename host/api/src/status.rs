@@ -15,7 +15,8 @@ pub struct PluginStatus {
         description = "`Ready` is false while something keeps the spec's revision from running. \
         `Settled` is true once that revision is good, and `Serving` while any runs. `Reconciling` \
         is true while the host works towards the spec, and `Stalled` when a person has to act. \
-        `ModuleKept` is true while the cluster holds a copy of the last good module."
+        `ModuleKept` is true while the cluster holds a copy of the last good module. `Degraded` \
+        is true while some of the plugin's namespaces are not served."
     )]
     pub conditions: Vec<Condition>,
     /// The revision that runs. If two do, it is the one on trial.
@@ -44,6 +45,9 @@ pub struct PluginStatus {
     )]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub throttled: Vec<Throttled>,
+    /// Up to 20 namespaces that do not exist or cannot be watched, while the others are served.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unserved: Vec<Unserved>,
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_reconcile: Option<String>,
@@ -187,6 +191,14 @@ pub struct ObjectFailure {
 pub struct Throttled {
     /// NAMESPACE/NAME.
     pub object: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Unserved {
+    /// Its name.
+    pub namespace: String,
+    /// Why it is not served.
+    pub error: String,
 }
 
 impl Condition {

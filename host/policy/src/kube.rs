@@ -133,6 +133,15 @@ impl Policy {
         })
     }
 
+    /// Whether the plugin may have a finalizer on any object of a kind.
+    pub fn may_finalize(&self, group: &str, plural: &str) -> bool {
+        self.both(|rules| {
+            rules
+                .kube()
+                .any(|(rule, _)| covers(rule, group, plural, Verb::Finalize))
+        })
+    }
+
     /// Whether the plugin may see the value of a key, through this access to a Secret.
     /// With no `meta`: whether it could in any state of that Secret.
     pub fn reveals(&self, access: Access, meta: Option<&Meta>, key: Option<&str>) -> bool {
@@ -201,6 +210,15 @@ impl<'a> Permit<'a> {
         })
     }
 
+    /// Whether it covers only objects that have these labels.
+    pub fn requires(&self, labels: &Selector) -> bool {
+        let demands = |rules: &Rules| {
+            self.candidates(rules)
+                .all(|(_, selector)| selector.implies(labels))
+        };
+        demands(&self.policy.needs) || demands(&self.policy.grants)
+    }
+
     /// On each side, one rule must hold for all the states: those before and after a write.
     pub fn check(&self, states: &[&Meta]) -> Result<(), Error> {
         let explain = || {
@@ -251,14 +269,14 @@ impl<'a> Permit<'a> {
 
     /// A finite superset of the namespaces that one side reaches, if there is one.
     fn named_namespaces(&self, rules: &Rules) -> Option<BTreeSet<String>> {
-        let mut named: BTreeSet<String> = rules.served.iter().cloned().collect();
+        let mut named = rules.served.clone().unwrap_or_default();
         for (rule, _) in self.candidates(rules) {
             let resolved = || {
                 rule.namespaces
                     .iter()
                     .map(|text| pattern::resolve(text, self.policy.subject()))
             };
-            if rules.served.is_empty()
+            if rules.served.is_none()
                 && (rule.namespaces.is_empty() || resolved().any(|text| text.is_none()))
             {
                 return None;

@@ -72,6 +72,15 @@ pub fn derive(
 }
 
 impl Roles {
+    /// For a Plugin with a `namespaceSelector`.
+    pub fn allow_selecting_namespaces(&mut self) {
+        for verb in ["list", "watch"] {
+            self.allow(None, "", "namespaces", verb);
+        }
+        let note = "all namespaces, since RBAC cannot follow spec.namespaceSelector";
+        self.excess.insert(note.into());
+    }
+
     /// In some namespaces, or else in the whole cluster.
     fn allow(
         &mut self,

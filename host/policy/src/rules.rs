@@ -3,6 +3,7 @@
 use crate::pattern;
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 use oarlock_contract::selector::Selector;
+use std::collections::BTreeSet;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{interface}[{index}]: {problem}")]
@@ -12,32 +13,44 @@ pub struct InvalidRule {
     problem: String,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rules {
     pub spec: Grants,
     /// The selector of each `kube` rule.
     selectors: Vec<Selector>,
-    /// The Plugin's `spec.namespaces`. Empty for needs.
-    pub(crate) served: Vec<String>,
+    /// The namespaces that the Plugin is confined to. Unset for all, and for needs.
+    pub(crate) served: Option<BTreeSet<String>>,
 }
 
 impl Rules {
     /// Checks the `kube` rules. Those of another interface are checked by its capability.
+    /// With no namespace in `served`, all are.
     pub fn new(spec: Grants, served: Vec<String>) -> Result<Self, InvalidRule> {
         let selectors = check_each("kube", &spec.kube, check_kube)?;
         Ok(Self {
             spec,
             selectors,
-            served,
+            served: (!served.is_empty()).then(|| served.into_iter().collect()),
         })
+    }
+
+    /// The same rules for other namespaces: for all, or for a set that may be empty.
+    pub fn serving(&self, served: Option<BTreeSet<String>>) -> Self {
+        Self {
+            spec: self.spec.clone(),
+            selectors: self.selectors.clone(),
+            served,
+        }
     }
 
     pub(crate) fn kube(&self) -> impl Iterator<Item = (&KubeRule, &Selector)> {
         self.spec.kube.iter().zip(&self.selectors)
     }
 
-    pub(crate) fn serves(&self, namespace: &str) -> bool {
-        self.served.is_empty() || self.served.iter().any(|served| served == namespace)
+    pub fn serves(&self, namespace: &str) -> bool {
+        self.served
+            .as_ref()
+            .is_none_or(|served| served.contains(namespace))
     }
 
     pub(crate) fn uses_namespace_placeholder(&self) -> bool {

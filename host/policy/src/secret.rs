@@ -14,6 +14,15 @@ impl Annotations {
         self.0.keys().map(String::as_str)
     }
 
+    /// The bytes of their values.
+    pub fn size(&self) -> usize {
+        self.0
+            .values()
+            .filter_map(Value::as_str)
+            .map(str::len)
+            .sum()
+    }
+
     /// Puts those that are revealed into the Secret, and lists the rest as hidden.
     pub fn restore(&self, secret: &mut Map<String, Value>, reveals: impl Fn(&str) -> bool) {
         let mut shown = Map::new();

@@ -1,6 +1,6 @@
 //! wasmtime's settings.
 
-use crate::budget::SLOTS;
+use crate::slots::SLOTS;
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 pub const MEMORIES_PER_COMPONENT: u32 = 2;
@@ -19,7 +19,7 @@ pub fn config() -> Config {
     config
 }
 
-/// The pool is sized so that every invocation that has its memory fits, whatever its component.
+/// The pool is sized so that every invocation that has a slot fits, whatever its component.
 pub fn pooled() -> wasmtime::Result<Engine> {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(SLOTS)

@@ -1,5 +1,6 @@
 //! The seam between a guest and the world. The sandbox itself has no effects.
 
+use crate::memory::MemoryMeter;
 use serde::{Deserialize, Serialize};
 use std::any::Any;
 use std::time::Duration;
@@ -19,6 +20,9 @@ pub enum Level {
 /// the embedder links get at the same value through [`Instance::host`](crate::Instance::host).
 #[async_trait::async_trait]
 pub trait Host: Any + Send {
+    /// Comes first. The meter is for memory that the host holds on the guest's behalf.
+    fn begin(&mut self, meter: MemoryMeter);
+
     /// Takes a line that is within the bounds of the log.
     async fn log(&mut self, level: Level, message: String);
 

@@ -3,6 +3,7 @@
 use crate::engine::{INSTANCES_PER_COMPONENT, MEMORIES_PER_COMPONENT, TABLES_PER_COMPONENT};
 use crate::error::{Fault, MOST_HOST_CALL_BYTES, host_trouble};
 use crate::host::{Host, Level};
+use crate::memory::MemoryMeter;
 use crate::schedule::CpuTime;
 use crate::ticker::TICK;
 use crate::wasi_context::{self, Wasi};
@@ -45,6 +46,7 @@ pub struct Instance {
     pub(crate) cpu: CpuTime,
     pub(crate) wasi: Option<Wasi>,
     memory: u64,
+    meter: MemoryMeter,
     host_calls: u32,
     bytes: usize,
     log: LogVolume,
@@ -55,13 +57,15 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub(crate) fn new(host: Box<dyn Host>, allowance: Allowance) -> Self {
+    pub(crate) fn new(mut host: Box<dyn Host>, allowance: Allowance, meter: MemoryMeter) -> Self {
+        host.begin(meter.clone());
         Self {
             host,
             allowance,
             cpu: CpuTime::default(),
             wasi: None,
             memory: 0,
+            meter,
             host_calls: 0,
             bytes: 0,
             log: LogVolume::default(),
@@ -74,6 +78,10 @@ impl Instance {
     pub fn host<H: Host>(&mut self) -> Option<&mut H> {
         let host: &mut dyn Any = &mut *self.host;
         host.downcast_mut()
+    }
+
+    pub fn meter(&self) -> &MemoryMeter {
+        &self.meter
     }
 
     /// Counts a host call and its arguments against the limits.
@@ -207,6 +215,7 @@ impl Instance {
         if self.memory > self.allowance.memory {
             return Err(Fault::Memory(self.allowance.memory).into());
         }
+        self.meter.set_in_guest(self.memory)?;
         Ok(true)
     }
 }
@@ -267,6 +276,8 @@ mod tests {
 
     #[async_trait::async_trait]
     impl Host for Levels {
+        fn begin(&mut self, _: MemoryMeter) {}
+
         async fn log(&mut self, level: Level, _: String) {
             self.0.send(level).unwrap();
         }
@@ -291,7 +302,8 @@ mod tests {
             timeout: Duration::ZERO,
             host_calls: 0,
         };
-        let mut instance = Instance::new(Box::new(Levels(sender)), allowance);
+        let mut instance =
+            Instance::new(Box::new(Levels(sender)), allowance, MemoryMeter::default());
         for level in [Level::Trace; 300]
             .into_iter()
             .chain([Level::Debug, Level::Error])

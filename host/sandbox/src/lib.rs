@@ -4,20 +4,22 @@
 //! of an import. This crate knows nothing of what host calls do: the embedder links them, and gives
 //! each invocation a [`Host`].
 
-mod budget;
 mod cache;
 pub mod compiler;
 mod digest;
 mod engine;
 mod error;
 mod export;
+mod group;
 mod host;
 mod instance;
 mod machine;
+mod memory;
 mod module_store;
 mod program;
 mod sandbox;
 mod schedule;
+mod slots;
 mod ticker;
 mod wasi;
 mod wasi_context;
@@ -26,9 +28,10 @@ mod world;
 pub use digest::digest;
 pub use error::{Fault, LARGEST_MODULE, LoadError, StartError};
 pub use export::Export;
+pub use group::SchedulingGroup;
 pub use host::{Host, Level};
 pub use instance::{Allowance, Instance};
+pub use memory::MemoryMeter;
 pub use program::Program;
 pub use sandbox::{Options, Sandbox};
-pub use schedule::SchedulingGroup;
 pub use world::World;

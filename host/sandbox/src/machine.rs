@@ -1,10 +1,12 @@
-//! What all programs share: the engine, the imports, the threads and the memory budget.
+//! What all programs share: the engine, the imports, the threads, the slots and the memory.
 
-use crate::budget::MemoryBudget;
 use crate::instance::Instance;
+use crate::memory::MemoryBudget;
 use crate::schedule::Scheduler;
+use crate::slots::Slots;
 use crate::world::World;
 use crate::{engine, wasi};
+use std::sync::Arc;
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 
@@ -14,7 +16,8 @@ pub type Link = fn(&mut Linker<Instance>, World) -> wasmtime::Result<()>;
 pub struct Machine {
     pub engine: Engine,
     pub scheduler: Scheduler,
-    pub budget: MemoryBudget,
+    pub slots: Slots,
+    pub budget: Arc<MemoryBudget>,
     controller_imports: Linker<Instance>,
     renderer_imports: Linker<Instance>,
 }
@@ -29,7 +32,8 @@ impl Machine {
         link(&mut controller_imports, World::Controller)?;
         Ok(Self {
             scheduler: Scheduler::start(&engine)?,
-            budget: MemoryBudget::new(memory_budget),
+            slots: Slots::new(),
+            budget: Arc::new(MemoryBudget::new(memory_budget)),
             controller_imports,
             renderer_imports,
             engine,

@@ -2,10 +2,10 @@
 
 use crate::error::{Fault, LoadError};
 use crate::export::{self, Export, Fallible};
+use crate::group::SchedulingGroup;
 use crate::host::Host;
 use crate::instance::{Allowance, Instance, LARGEST_ARGUMENT};
 use crate::machine::Machine;
-use crate::schedule::SchedulingGroup;
 use crate::world::World;
 use bytes::Bytes;
 use oarlock_text::{clip, plain};
@@ -16,7 +16,6 @@ use wasmtime::{Store, UpdateDeadline};
 const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.0";
 const MAPPER: &str = "oarlock:plugin/mapper@0.1.0";
 const FORMATTER: &str = "oarlock:plugin/formatter@0.1.0";
-const MODEST_MEMORY: u64 = 64 << 20;
 
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
 
@@ -103,17 +102,16 @@ impl Program {
         P: ComponentNamedList + Lower + Send + Sync + 'static,
         R: Lift + Send + Sync + 'static,
     {
-        // Such a plugin is refused once it has described itself. All invocations would queue behind
-        // its wait for memory.
-        if self.world == World::Controller && self.machine.budget.share(allowance.memory) == 0 {
-            allowance.memory = allowance.memory.min(MODEST_MEMORY);
-        }
-        let _reservation = self
-            .machine
-            .budget
-            .reserve(self.world, allowance.memory, group)
-            .await;
-        let mut store = self.store(Instance::new(host, allowance));
+        let budget = &self.machine.budget;
+        // A plugin that asks for more is refused once it has described itself.
+        allowance.memory = allowance.memory.min(budget.largest_allowance());
+        let slot = self.machine.slots.take(self.world, group).await;
+        let share = match self.world {
+            World::Controller => budget.admit(&group.demand).await,
+            // Its caller holds memory meanwhile.
+            World::Renderer => budget.admit_at_once(&group.demand),
+        };
+        let mut store = self.store(Instance::new(host, allowance, share.meter.clone()));
         let used = store.data().cpu.clone();
         let pre = self.pre.clone();
         let invocation = async move {
@@ -122,13 +120,22 @@ impl Program {
                 let function = instance.get_typed_func::<P, (R,)>(&mut store, export.index)?;
                 function.call_async(&mut store, arguments).await
             };
-            let result = match tokio::time::timeout(allowance.timeout, run).await {
+            let ending = tokio::select! {
+                biased;
+                ending = run => Ok(ending),
+                fault = share.revoked() => Err(fault),
+                () = tokio::time::sleep(allowance.timeout) => Err(Fault::Timeout(allowance.timeout)),
+            };
+            let result = match ending {
                 Ok(Ok((result,))) => (export.sanitize)(result)
                     .map_err(|limit| Fault::Trap(format!("its result is too large: {limit}"))),
                 Ok(Err(error)) => Err(store.data_mut().fault(&error)),
-                Err(_) => Err(Fault::Timeout(allowance.timeout)),
+                Err(fault) => Err(fault),
             };
             store.data_mut().flush().await;
+            // Whoever gets the slot next needs the instance's place in the pool.
+            drop(store);
+            drop(slot);
             result
         };
         self.machine

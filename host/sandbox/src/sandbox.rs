@@ -14,7 +14,7 @@ use wasmtime::component::Component;
 
 pub struct Options {
     pub cache_dir: PathBuf,
-    /// The sum of the memory limits of the invocations that may run at once.
+    /// The memory that all invocations may use together.
     pub memory_budget: u64,
     /// Whether programs keep their module's bytes.
     pub keeps_modules: bool,
@@ -117,9 +117,18 @@ impl Sandbox {
         self.machine.scheduler.fast_lane()
     }
 
-    /// How many invocations with this memory limit one plugin may have at once: 0 if even one is
-    /// too much.
-    pub fn share(&self, memory: u64) -> usize {
-        self.machine.budget.share(memory)
+    /// The runtime of each lane.
+    pub fn lanes(&self) -> [tokio::runtime::Handle; 2] {
+        self.machine.scheduler.lanes()
+    }
+
+    /// The highest memory limit that an invocation may have.
+    pub fn largest_memory_limit(&self) -> u64 {
+        self.machine.budget.largest_allowance()
+    }
+
+    /// What all invocations use now.
+    pub fn memory_in_use(&self) -> u64 {
+        self.machine.budget.used()
     }
 }

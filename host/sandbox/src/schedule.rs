@@ -5,50 +5,34 @@
 //! thread's CPU clock is read around each poll, so waiting costs it nothing. Once it has used more
 //! than a slice it moves to the slow lane, whose threads have a lower priority. There the
 //! invocations of one plugin share one permit, held only during a poll: a plugin gets at most one
-//! core, and one that waits for the network holds none. That plugin's invocations then start in the
-//! slow lane, until one of them needs less than a slice. So a plugin that spins delays the others
-//! by one slice, or by one tick if that is longer, and not again.
+//! core, and one that waits for the network holds none. *Heavy* invocations also share a permit for
+//! each core, so however many plugins spin, they take at most half of the lane from those that only
+//! need a few slices.
+//!
+//! An invocation counts as having used what that plugin's recent ones did, which fades with each
+//! quick one. So a plugin that spins delays the others by one slice, or by one tick if that is
+//! longer, and not again.
 
+use super::group::SchedulingGroup;
 use super::ticker::{TICK, Ticker};
 use rustix::time::{ClockId, clock_gettime};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::task::{Context, Poll, ready};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::{Context, Poll};
 use std::time::Duration;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::Semaphore;
 use tokio::task::JoinError;
-use tokio_util::sync::PollSemaphore;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use wasmtime::Engine;
 
 const SLICE: Duration = Duration::from_millis(4);
+const HEAVY: Duration = Duration::from_millis(200);
 /// A guest that has run this long yields at the next tick.
 const LONG_RUN: Duration = TICK.checked_div(2).unwrap();
-
-/// Shared by the invocations of one plugin.
-#[derive(Clone)]
-pub struct SchedulingGroup {
-    /// The plugin gets at most one core in the slow lane.
-    core: Arc<Semaphore>,
-    starts_slow: Arc<AtomicBool>,
-    /// One of its invocations at a time gets its memory apart from the further invocations of all
-    /// plugins.
-    pub(super) first_invocation: Arc<Semaphore>,
-}
-
-impl Default for SchedulingGroup {
-    fn default() -> Self {
-        Self {
-            core: Arc::new(Semaphore::new(1)),
-            starts_slow: Arc::default(),
-            first_invocation: Arc::new(Semaphore::new(1)),
-        }
-    }
-}
 
 /// The processor time of one invocation.
 #[derive(Clone, Default)]
@@ -81,6 +65,7 @@ impl CpuTime {
 pub struct Scheduler {
     fast: Handle,
     slow: Handle,
+    heavy_cores: Arc<Semaphore>,
     ticker: Ticker,
 }
 
@@ -93,20 +78,29 @@ impl Scheduler {
         let slow = Builder::new_multi_thread()
             .thread_name("guest-slow")
             .on_thread_start(lower_priority)
+            // A task that has yielded goes on only after the next look at timers and sockets,
+            // and then goes first. So with a look before every task, no other would ever run.
+            .event_interval(4)
             .enable_all()
             .build()?;
         let fast_handle = fast.handle().clone();
         let slow_handle = slow.handle().clone();
+        let cores = slow.metrics().num_workers();
         // The ticker holds them, because a runtime cannot be dropped from async code.
         Ok(Self {
             fast: fast_handle,
             slow: slow_handle,
+            heavy_cores: Arc::new(Semaphore::new(cores)),
             ticker: Ticker::start(engine, (fast, slow))?,
         })
     }
 
     pub fn fast_lane(&self) -> &Handle {
         &self.fast
+    }
+
+    pub fn lanes(&self) -> [Handle; 2] {
+        [self.fast.clone(), self.slow.clone()]
     }
 
     /// Runs an invocation, as a rule on the caller's thread at first, and adds the processor time
@@ -118,26 +112,46 @@ impl Scheduler {
         group: &SchedulingGroup,
     ) -> Result<T, JoinError> {
         let mut invocation = Box::pin(invocation);
-        let early = poll_fn(|cx| match self.poll_timed(invocation.as_mut(), &used, cx) {
-            Poll::Pending if used.get() > SLICE => Poll::Ready(None),
-            poll => poll.map(Some),
-        });
-        if !group.starts_slow.load(Relaxed) {
+        if recent_cpu(group) <= SLICE {
+            let early = poll_fn(|cx| match self.poll_timed(invocation.as_mut(), &used, cx) {
+                Poll::Pending if used.get() > SLICE => Poll::Ready(None),
+                poll => poll.map(Some),
+            });
             if let Some(output) = early.await {
+                note_end(group, &used);
                 return Ok(output);
             }
-            group.starts_slow.store(true, Relaxed);
         }
-        let scheduler = self.clone();
-        let starts_slow = group.starts_slow.clone();
-        let mut core = PollSemaphore::new(group.core.clone());
-        let rest = poll_fn(move |cx| {
-            let _core = ready!(core.poll_acquire(cx));
-            let output = ready!(scheduler.poll_timed(invocation.as_mut(), &used, cx));
-            starts_slow.store(used.get() + used.unbroken() > SLICE, Relaxed);
-            Poll::Ready(output)
-        });
+        let rest = self.clone().run_slowly(invocation, used, group.clone());
         AbortOnDropHandle::new(self.slow.spawn(rest.in_current_span())).await
+    }
+
+    async fn run_slowly<F: Future>(
+        self,
+        mut invocation: Pin<Box<F>>,
+        used: CpuTime,
+        group: SchedulingGroup,
+    ) -> F::Output {
+        loop {
+            group
+                .recent_cpu
+                .fetch_max(used.0.used.load(Relaxed), Relaxed);
+            let own_core = group.core.acquire().await;
+            let mut heavy_core = None;
+            if recent_cpu(&group) > HEAVY {
+                heavy_core = Some(self.heavy_cores.acquire().await);
+            }
+            let poll_once =
+                poll_fn(|cx| Poll::Ready(self.poll_timed(invocation.as_mut(), &used, cx)));
+            if let Poll::Ready(output) = poll_once.await {
+                note_end(&group, &used);
+                return output;
+            }
+            drop(heavy_core);
+            drop(own_core);
+            // The invocation has this task's waker.
+            futures::pending!();
+        }
     }
 
     fn poll_timed<F: Future>(
@@ -149,15 +163,23 @@ impl Scheduler {
         self.ticker.wake();
         used.0.resumed_at.store(thread_cpu_nanos(), Relaxed);
         let poll = invocation.poll(cx);
-        if poll.is_pending() {
-            let run = used.unbroken();
-            used.0.used.fetch_add(run.as_nanos() as u64, Relaxed);
-            if run > LONG_RUN {
-                self.ticker.hurry();
-            }
+        let run = used.unbroken();
+        used.0.used.fetch_add(run.as_nanos() as u64, Relaxed);
+        if poll.is_pending() && run > LONG_RUN {
+            self.ticker.hurry();
         }
         poll
     }
+}
+
+fn recent_cpu(group: &SchedulingGroup) -> Duration {
+    Duration::from_nanos(group.recent_cpu.load(Relaxed))
+}
+
+fn note_end(group: &SchedulingGroup, used: &CpuTime) {
+    let faded = recent_cpu(group) / 4;
+    let recent = used.get().max(faded);
+    group.recent_cpu.store(recent.as_nanos() as u64, Relaxed);
 }
 
 fn thread_cpu_nanos() -> u64 {
@@ -200,5 +222,61 @@ mod tests {
             starts.push(scheduler.run(invocation, used, &group).await.unwrap());
         }
         assert_eq!(starts, [false, false, true, true, false]);
+    }
+
+    #[tokio::test]
+    async fn however_many_plugins_spin_one_that_needs_a_few_slices_does_not_queue_behind_them() {
+        const SPINNERS: u64 = 400;
+        const ROUNDS: u64 = 50;
+        let engine = Engine::default();
+        let scheduler = Scheduler::start(&engine).unwrap();
+        let with_history = |recent: Duration| {
+            let group = SchedulingGroup::default();
+            group.recent_cpu.store(recent.as_nanos() as u64, Relaxed);
+            group
+        };
+        let spins = Arc::new(AtomicU64::new(0));
+        let mut spinners = tokio::task::JoinSet::new();
+        let (started, mut starts) = tokio::sync::mpsc::unbounded_channel();
+        for _ in 0..SPINNERS {
+            let spins = spins.clone();
+            let started = started.clone();
+            let spin = async move {
+                started.send(()).unwrap();
+                while spins.fetch_add(1, Relaxed) < u64::MAX {
+                    tokio::task::yield_now().await;
+                }
+            };
+            let slowly = scheduler.clone().run_slowly(
+                Box::pin(spin),
+                CpuTime::default(),
+                with_history(HEAVY * 2),
+            );
+            spinners.spawn_on(slowly, &scheduler.slow);
+        }
+        for _ in 0..SPINNERS {
+            starts.recv().await;
+        }
+
+        // The median, since the system may stop this thread while the others run.
+        let count_turns = async move {
+            let mut turns = Vec::new();
+            for _ in 0..ROUNDS {
+                let before = spins.load(Relaxed);
+                tokio::task::yield_now().await;
+                turns.push(spins.load(Relaxed) - before);
+            }
+            turns.sort_unstable();
+            turns[turns.len() / 2]
+        };
+        let group = with_history(SLICE * 2);
+        let turns = scheduler
+            .run(count_turns, CpuTime::default(), &group)
+            .await
+            .unwrap();
+        assert!(
+            turns < SPINNERS / 8,
+            "{turns} turns of others for each of its own"
+        );
     }
 }

@@ -6,11 +6,19 @@ use super::telemetry::{self, Telemetry};
 use super::wasi::{self, Wasi};
 use super::wire::wrong_reply;
 use crate::record::{Moment, Reply};
-use oarlock_sandbox::{Host, Level};
+use oarlock_sandbox::{Host, Level, MemoryMeter};
 use std::time::Duration;
 
 #[async_trait::async_trait]
 impl Host for Dispatcher {
+    fn begin(&mut self, meter: MemoryMeter) {
+        if let Self::Live { invocation, .. } = self
+            && let Ok(session) = invocation.session_mut()
+        {
+            session.memory = meter;
+        }
+    }
+
     async fn log(&mut self, level: Level, message: String) {
         let _cannot_fail = self
             .dispatch::<Telemetry>(telemetry::Call::Log { level, message })

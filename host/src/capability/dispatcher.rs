@@ -17,6 +17,7 @@ pub fn observe_writes(observer: fn()) {
 }
 
 /// Serves the host calls of one instance.
+#[expect(clippy::large_enum_variant, reason = "it is always boxed")]
 pub enum Dispatcher {
     Live {
         invocation: Invocation,
@@ -32,6 +33,18 @@ impl Dispatcher {
             invocation,
             tape: None,
         })
+    }
+
+    /// What the host keeps for the invocation between its host calls.
+    pub(super) fn held_bytes(&self) -> usize {
+        let Self::Live { invocation, tape } = self else {
+            return 0;
+        };
+        let in_handles = invocation
+            .session_if_any()
+            .map_or(0, |session| session.handles.bytes());
+        let on_tape = tape.as_ref().map_or(0, |tape| tape.lock().held_bytes());
+        in_handles + on_tape
     }
 
     /// Answers a host call from a recording, or makes it and records it with its secrets masked.
@@ -85,17 +98,17 @@ async fn run<C: Capability>(call: C::Call, invocation: &mut Invocation) -> Resul
 
     let session = invocation.session()?;
     let is_write = effect == Effect::Writes;
-    if is_write {
-        session
-            .plugin
-            .write_limiter
-            .wait(session.writes_per_second)
-            .await;
-        let grants_have_changed =
-            grants.is_some_and(|before| !Arc::ptr_eq(&before, &session.plugin.grants.read()));
-        if grants_have_changed {
-            permit = C::authorize(&request, invocation)?;
-        }
+    let plugin = &session.plugin;
+    match effect {
+        Effect::Writes => plugin.write_limiter.wait(session.writes_per_second).await,
+        Effect::Reads => plugin.client.pace_read(session.reads_per_second).await,
+        // Reads of objects are paced where they turn out to need the API server.
+        Effect::Ambient | Effect::ReadsObjects | Effect::Computes => {}
+    }
+    let grants_have_changed =
+        grants.is_some_and(|before| !Arc::ptr_eq(&before, &plugin.grants.read()));
+    if grants_have_changed {
+        permit = C::authorize(&request, invocation)?;
     }
     // The cluster's client checks again before each request, and `net` after it has connected.
     let reaches_a_server = matches!(effect, Effect::Reads | Effect::Writes);

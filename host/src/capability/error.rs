@@ -171,6 +171,8 @@ impl Error {
                 | Cluster::Timeout(_)
                 | Cluster::BadReply { .. }
                 | Cluster::ListExpired
+                | Cluster::CacheFull
+                | Cluster::WatchDown(_)
                 | Cluster::LeaseLost(_)
                 | Cluster::Stopping => reason::UNAVAILABLE,
             },

@@ -37,6 +37,10 @@ impl Handles {
         Ok(Handle(self.held.len() as u32))
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn get(&self, handle: Handle) -> Result<&Held, Error> {
         let held = (handle.0 as usize)
             .checked_sub(1)

@@ -7,6 +7,7 @@ use super::services::Services;
 use crate::cluster::{ObjectReference, Views};
 use crate::plugin::PluginState;
 use oarlock_policy::{Policy, Rules, Subject};
+use oarlock_sandbox::MemoryMeter;
 use oarlock_text::{clip, plain};
 use parking_lot::Mutex;
 use std::num::NonZeroU32;
@@ -37,7 +38,7 @@ pub enum Effect {
     ReadsObjects,
     /// It works on values within the host.
     Computes,
-    /// It asks a server, and changes nothing there. It needs the Lease.
+    /// It asks a server, and changes nothing there. It needs the Lease, and is paced.
     Reads,
     /// It changes something outside the host. It needs the Lease, is paced, and in `oarlock diff`
     /// is a dry run.
@@ -49,7 +50,7 @@ pub enum Effect {
 pub enum ReadMode {
     /// From the cache as it is, or not at all.
     CacheOnly,
-    /// From the cache if that has seen the plugin's own writes, and else from the API server.
+    /// From the cache with the plugin's own writes laid over it, or else from the API server.
     Current,
 }
 
@@ -59,7 +60,10 @@ pub struct Session {
     pub services: Arc<Services>,
     pub needs: Arc<Rules>,
     pub views: Arc<Views>,
+    pub reads_per_second: NonZeroU32,
     pub writes_per_second: NonZeroU32,
+    /// For what a host call gathers. It is counted until that call ends.
+    pub memory: MemoryMeter,
     pub handles: Handles,
     /// State that a capability keeps for this invocation, by type.
     pub locals: http::Extensions,

@@ -51,6 +51,8 @@ pub async fn answer<C: Capability, T: FromReply>(
     call: Result<C::Call, Error>,
 ) -> Answer<T> {
     instance.begin_host_call(argument_bytes).await?;
+    // They are held as they came, and parsed.
+    instance.meter().hold(2 * argument_bytes);
     let dispatcher = instance.host::<Dispatcher>();
     let dispatcher =
         dispatcher.ok_or_else(|| wasmtime::format_err!("the instance has no dispatcher"))?;
@@ -58,6 +60,8 @@ pub async fn answer<C: Capability, T: FromReply>(
         Ok(call) => dispatcher.dispatch::<C>(call).await,
         Err(error) => Err(error.into()),
     };
+    let held = dispatcher.held_bytes();
+    instance.meter().set_held(held)?;
     match answer {
         Ok(reply) => {
             instance.charge(reply.size())?;

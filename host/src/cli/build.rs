@@ -3,11 +3,12 @@
 use super::options::SandboxOptions;
 use super::output::{self, Output};
 use super::signal::stop_signal;
-use super::{load, log, progress};
+use super::{load, progress};
 use crate::capability::CAPABILITIES;
 use crate::controller::{Guest, Revision};
 use crate::dev::project::Project;
 use crate::dev::toolchain;
+use crate::log;
 use crate::rollout::{Renderer, fetch};
 use anyhow::{Context, Result, bail};
 use oarlock_api::{LogLevel, Plugin, PluginSpec, documents};
@@ -34,7 +35,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(log::Format::Text, LogLevel::Warn);
+    log::start(LogLevel::Warn);
     let project = Project::find(&args.folder)?;
     let stop = stop_signal()?;
     tokio::select! {

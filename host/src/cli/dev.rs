@@ -3,12 +3,13 @@
 use super::build::build;
 use super::options::SandboxOptions;
 use super::signal::stop_signal;
-use super::{load, log, output, progress, render, run};
+use super::{load, output, progress, render, run};
 use crate::cluster::{Cluster, Timeouts};
 use crate::dev::control_plane::ControlPlane;
 use crate::dev::project::{Kind, Project};
 use crate::dev::sources::Sources;
 use crate::dev::{crds, envtest};
+use crate::log;
 use anyhow::{Context, Result, bail};
 use oarlock_api::LogLevel;
 use oarlock_text::escape_controls;
@@ -157,7 +158,7 @@ async fn develop_renderer(
     sources: Sources,
     sandbox: &SandboxOptions,
 ) -> Result<ExitCode> {
-    log::start(log::Format::Text, LogLevel::Debug);
+    log::start(LogLevel::Debug);
     build(project).await?;
     if let Err(error) = render_sample(project, sandbox).await {
         report(&error);

@@ -1,9 +1,10 @@
 //! `oarlock inspect`: prints what a module says about itself.
 
 use super::options::SandboxOptions;
-use super::{load, log, output};
+use super::{load, output};
 use crate::capability::CAPABILITIES;
 use crate::controller::{DescribeError, Guest, Revision};
+use crate::log;
 use crate::rollout::Renderer;
 use anyhow::{Context, Result};
 use oarlock_api::{self as api, Limits, LogLevel};
@@ -46,7 +47,7 @@ enum Output {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(log::Format::Text, LogLevel::Warn);
+    log::start(LogLevel::Warn);
     let guest = load::guest(&args.module, args.config.as_deref(), &args.sandbox).await?;
     let config = serde_json::from_str(&guest.config)?;
     let facts = match describe(guest).await {

@@ -13,7 +13,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub fn text(path: &Path) -> Result<String> {
-    std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+    let read = || anyhow::Ok(String::from_utf8(oarlock_text::read_file(path)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Compiles a module, and reports progress if that takes long.

@@ -8,7 +8,6 @@ mod diff;
 mod finalizers;
 mod inspect;
 mod load;
-mod log;
 mod new;
 mod options;
 mod output;
@@ -71,8 +70,11 @@ pub fn main() -> ExitCode {
         Command::Diff(_) | Command::Replay(_) => ExitCode::from(2),
         _ => ExitCode::FAILURE,
     };
-    match execute(command) {
+    let result = execute(command);
+    let is_stderr_read = crate::log::flush();
+    match result {
         Ok(code) => code,
+        Err(_) if !is_stderr_read => error_code,
         Err(error) => {
             eprintln!("error: {error:#}");
             error_code

@@ -115,7 +115,7 @@ pub struct SandboxOptions {
     /// Where compiled modules are kept. [default: ~/.cache/oarlock]
     #[arg(long, value_name = "DIR", env = "OARLOCK_CACHE_DIR")]
     cache_dir: Option<PathBuf>,
-    /// Calls wait while the memory limits of those running add up to this.
+    /// The memory that all calls in flight may use together.
     #[arg(long, value_name = "SIZE", default_value = "2Gi")]
     guest_memory: ByteSize,
 }

@@ -6,6 +6,7 @@ use crate::rollout::fetch::read_module;
 use anyhow::{Context, Result, bail};
 use oarlock_api::Oci;
 use oarlock_sandbox::digest;
+use oarlock_text::{LARGEST_FILE, read_at_most, read_file};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -49,7 +50,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
     let mut repository = Repository::for_push(&target, docker_config().as_deref())?;
     if let Some(user) = args.username {
-        let input = std::io::read_to_string(std::io::stdin())?;
+        let input =
+            read_at_most(std::io::stdin(), LARGEST_FILE).context("cannot read the password")?;
+        let input = String::from_utf8(input).context("the password is not text")?;
         let password = input.trim_end_matches(['\r', '\n']);
         repository.log_in(user, password.into());
     }
@@ -69,7 +72,7 @@ fn docker_config() -> Option<Vec<u8>> {
         Some(folder) => PathBuf::from(folder),
         None => std::env::home_dir()?.join(".docker"),
     };
-    std::fs::read(folder.join("config.json")).ok()
+    read_file(&folder.join("config.json")).ok()
 }
 
 /// Readers demand `created`. It is fixed, so that pushing the same module again gives the same

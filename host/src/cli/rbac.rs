@@ -78,12 +78,15 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn roles_of(args: &Args, plugin: &Plugin, scopes: &Scopes) -> Result<String> {
     let Plugin { name, spec, .. } = plugin;
     let scope = |group: &str, plural: &str| scopes.is_namespaced(group, plural);
-    let roles = rbac::derive(
+    let mut roles = rbac::derive(
         &spec.grants.kube,
-        &spec.namespaces,
+        spec.known_namespaces(),
         args.changes_owners,
         scope,
     );
+    if spec.namespace_selector.is_some() {
+        roles.allow_selecting_namespaces();
+    }
 
     let mut text = String::new();
     if !roles.excess.is_empty() {

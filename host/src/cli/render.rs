@@ -1,7 +1,8 @@
 //! `oarlock render`: runs a renderer on one input.
 
 use super::options::SandboxOptions;
-use super::{load, log, output};
+use super::{load, output};
+use crate::log;
 use crate::rollout::Renderer;
 use anyhow::{Result, bail, ensure};
 use oarlock_api::{Limits, LogLevel, documents};
@@ -32,7 +33,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(log::Format::Text, LogLevel::Debug);
+    log::start(LogLevel::Debug);
     let config = args.config.as_deref();
     let rendered = render(&args.module, &args.input, config, &args.sandbox).await?;
     output::print(rendered)?;

@@ -1,17 +1,18 @@
 //! `oarlock run`: puts the host together from its flags, and runs it.
 
-use super::log;
 use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
 use super::signal::stop_signal;
+use crate::log;
 use crate::record::{self, Archive};
 use crate::supervisor::endpoints::{self, Endpoint};
 use crate::supervisor::files::Files;
-use crate::supervisor::{Supervisor, resources};
+use crate::supervisor::{Supervisor, resources, start_lease_thread};
 use anyhow::{Context, Result, ensure};
 use clap::FromArgMatches;
 use oarlock_api::{ByteSize, LogLevel, Span};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
+use rustix::process::{Resource, getrlimit, setrlimit};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -169,7 +170,8 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
         replicas.selector.is_none() || replicas.leader_elect || args.path.is_some(),
         "--selector needs --leader-elect: installations hand Plugins over through their Leases"
     );
-    log::start(observability.log_format, observability.log_level);
+    log::start_queued(observability.log_format, observability.log_level)?;
+    raise_open_file_limit();
     let files = args.path.as_deref().map(Files::open).transpose()?;
 
     let cluster = args.cluster.connect().await?;
@@ -177,9 +179,11 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let lease = replicas
         .leader_elect
         .then(|| Key::new(Some(&namespace), &replicas.leader_election_id));
+    let lease_thread = start_lease_thread()?;
     let election = lease
         .clone()
-        .map(|lease| cluster.election(lease, lease_duration));
+        .map(|lease| cluster.election(lease, lease_duration, &lease_thread))
+        .transpose()?;
     let archive = args.recording.open()?;
     let sandbox = match archive {
         Some(_) => args.sandbox.start_for_recording()?,
@@ -204,6 +208,8 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
         ));
     }
     if let Some(listener) = listen("probes", &observability.health_probe_bind_address).await? {
+        let _entered = lease_thread.enter();
+        let listener = TcpListener::from_std(listener.into_std()?)?;
         tokio::spawn(endpoints::serve(
             supervisor.clone(),
             listener,
@@ -218,9 +224,24 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
         tokio::spawn(async move { resources::follow(&cluster, args.plugin_dir, sender).await });
     }
     supervisor
-        .run(plugins, election, stop, args.drain_timeout.0)
+        .run(plugins, election, &lease_thread, stop, args.drain_timeout.0)
         .await?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The usual soft limit of 1,024 is less than the connections of a hundred plugins.
+fn raise_open_file_limit() {
+    // Systems refuse an unlimited one.
+    const PLENTY: u64 = 1 << 20;
+    let mut limit = getrlimit(Resource::Nofile);
+    let raised = limit.maximum.unwrap_or(PLENTY).min(PLENTY);
+    if limit.current.is_none_or(|current| current >= raised) {
+        return;
+    }
+    limit.current = Some(raised);
+    if let Err(error) = setrlimit(Resource::Nofile, limit) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
 }
 
 /// As in controller-runtime, the address `0` turns the endpoint off.

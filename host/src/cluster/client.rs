@@ -4,17 +4,18 @@ use super::discovery::Discovery;
 use super::error::Error;
 use super::events::{ObjectReference, Recorder};
 use super::lease_guard::LeaseGuard;
-use super::list::{Query, list};
+use super::list::{Pages, Query};
 use super::preview::Preview;
 use super::request::Request;
-use super::resource::Resource;
+use super::resource::{self, Resource};
 use super::server::Server;
 use super::view::View;
-use super::watch::Watches;
+use super::watch::{Account, Membership, Watches};
 use super::writes::Writes;
+use crate::rate_limiter::RateLimiter;
 use bytes::Bytes;
 use oarlock_contract::kube::Event;
-use oarlock_policy::Scope;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 /// It acts in the plugin's name, sends nothing without the Lease, and in `oarlock diff` turns every
@@ -26,11 +27,26 @@ pub struct Client {
     pub(super) watches: Arc<Watches>,
     pub(super) events: Recorder,
     pub(super) writes: Writes,
+    pub(super) read_limiter: RateLimiter,
 }
 
 impl Client {
-    /// What the server knows about a kind.
-    pub async fn resolve(&self, api_version: &str, plural: &str) -> Result<Arc<Resource>, Error> {
+    /// Waits until one more request that reads may go, to whichever server.
+    pub async fn pace_read(&self, per_second: NonZeroU32) {
+        self.read_limiter.wait(per_second).await;
+    }
+
+    /// What the server knows about a kind. Asking it counts as a read.
+    pub async fn resolve(
+        &self,
+        api_version: &str,
+        plural: &str,
+        reads_per_second: NonZeroU32,
+    ) -> Result<Arc<Resource>, Error> {
+        if let Some(resource) = self.discovery.known(api_version, plural) {
+            return Ok(resource);
+        }
+        self.pace_read(reads_per_second).await;
         self.discovery.resolve(api_version, plural).await
     }
 
@@ -44,19 +60,39 @@ impl Client {
         result
     }
 
-    /// Asks the server, and hands each object's JSON to `visit`.
+    /// Asks the server, hands each object's JSON to `visit`, and gives the list's resource version.
+    /// Each page counts as a read.
     pub async fn list(
         &self,
         query: &Query,
-        visit: impl FnMut(&[u8]) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        list(&self.server, query, visit).await?;
-        Ok(())
+        reads_per_second: NonZeroU32,
+        mut visit: impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<String, Error> {
+        let mut pages = Pages::new(&self.server, query);
+        loop {
+            self.pace_read(reads_per_second).await;
+            if let Some(version) = pages.next(&mut visit).await? {
+                return Ok(version);
+            }
+        }
     }
 
-    /// Joins the shared watches that cover a query within a scope.
-    pub fn watch(&self, query: Query, scope: &Scope) -> View {
-        View::open(&self.watches, query, scope)
+    /// A view of the shared watches of a query. It joins them once it has a scope.
+    pub fn view(&self, account: &Arc<Account>, query: Query, index_paths: Vec<String>) -> View {
+        View::new(self.watches.clone(), account.clone(), query, index_paths)
+    }
+
+    /// For the host's own use on the plugin's behalf.
+    pub fn watch_namespaces(&self) -> Membership {
+        self.watches.join(Query {
+            metadata_only: true,
+            ..Query::all(resource::namespaces().into())
+        })
+    }
+
+    /// If the object has this Event already, adds to its count and says so. That sends nothing now.
+    pub fn repeat_event(&self, regarding: &ObjectReference, event: &Event) -> bool {
+        self.events.repeat(&self.plugin, regarding, event)
     }
 
     pub async fn record_event(

@@ -3,6 +3,7 @@
 //! kube reads a token file once in 50 s and runs an exec plugin only when its token is due to
 //! expire, whatever the server answers. A new client does both at once.
 
+use super::transport;
 use parking_lot::RwLock;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,7 +11,8 @@ use std::time::{Duration, Instant};
 const SHORTEST_LIFE: Duration = Duration::from_secs(1);
 
 pub struct Connection {
-    config: kube::Config,
+    pub config: kube::Config,
+    ping_period: Duration,
     /// Where the client's own task runs, whoever renews it.
     runtime: tokio::runtime::Handle,
     client: RwLock<Arc<kube::Client>>,
@@ -18,23 +20,25 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(config: kube::Config, client: kube::Client) -> Self {
-        let runtime = tokio::runtime::Handle::current();
+    pub fn open(config: kube::Config, ping_period: Duration) -> Result<Self, kube::Error> {
+        let client = transport::client(&config, ping_period)?;
+        Ok(Self::over(client, config, ping_period))
+    }
+
+    pub fn over(client: kube::Client, config: kube::Config, ping_period: Duration) -> Self {
         Self {
             config,
-            runtime,
+            ping_period,
+            runtime: tokio::runtime::Handle::current(),
             client: RwLock::new(client.into()),
             renewed_at: Default::default(),
         }
     }
 
-    /// Another connection to the same server, whose task runs on `runtime`.
+    /// Another connection to the same server, whose tasks run on `runtime`.
     pub fn another(&self, runtime: &tokio::runtime::Handle) -> Result<Self, kube::Error> {
         let _entered = runtime.enter();
-        Ok(Self::new(
-            self.config.clone(),
-            self.config.clone().try_into()?,
-        ))
+        Self::open(self.config.clone(), self.ping_period)
     }
 
     pub fn client(&self) -> Arc<kube::Client> {
@@ -53,10 +57,11 @@ impl Connection {
         *renewed_at = Some(Instant::now());
         tracing::info!(parent: None, "the API server refused the credentials, so they are read again");
         let config = self.config.clone();
+        let ping_period = self.ping_period;
         // The error is not logged, since it can quote what an exec plugin printed.
         let Ok(Ok(client)) = self
             .runtime
-            .spawn_blocking(move || kube::Client::try_from(config))
+            .spawn_blocking(move || transport::client(&config, ping_period))
             .await
         else {
             tracing::warn!(parent: None, "cannot read the credentials: check the token file or the exec plugin");

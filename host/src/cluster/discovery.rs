@@ -27,15 +27,15 @@ impl Discovery {
         }
     }
 
+    /// What has been found out before.
+    pub fn known(&self, api_version: &str, plural: &str) -> Option<Arc<Resource>> {
+        let known = self.known.read();
+        let mut kinds = known.get(api_version)?.iter();
+        kinds.find(|kind| kind.plural == plural).cloned()
+    }
+
     pub async fn resolve(&self, api_version: &str, plural: &str) -> Result<Arc<Resource>, Error> {
-        let find = || {
-            self.known
-                .read()
-                .get(api_version)?
-                .iter()
-                .find(|known| known.plural == plural)
-                .cloned()
-        };
+        let find = || self.known(api_version, plural);
         if let Some(resource) = find() {
             return Ok(resource);
         }

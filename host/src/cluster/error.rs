@@ -1,6 +1,7 @@
 //! Why a request to the API server did not succeed.
 
 use super::lease_guard::LeaseLost;
+use super::server::LARGEST_REPLY;
 use oarlock_text::clip;
 use serde_json::Value;
 use std::time::Duration;
@@ -47,6 +48,13 @@ pub enum Error {
     BadReply { column: usize },
     #[error("the list expired before its last page")]
     ListExpired,
+    #[error(
+        "the plugin's watches hold more than limits.cache: raise that, or narrow them with \
+         spec.namespaces"
+    )]
+    CacheFull,
+    #[error("the watch of {0} is down, so its cache cannot be read")]
+    WatchDown(String),
     #[error(transparent)]
     LeaseLost(#[from] LeaseLost),
     #[error("the host is stopping")]
@@ -82,18 +90,18 @@ impl Error {
         })
     }
 
-    pub fn expired(message: impl Into<String>) -> Self {
-        Self::Expired(Status {
-            code: 410,
-            message: message.into(),
-        })
-    }
-
     pub fn too_large(message: impl Into<String>) -> Self {
         Self::TooLarge(Status {
             code: 413,
             message: message.into(),
         })
+    }
+
+    pub(super) fn reply_too_large() -> Self {
+        Self::too_large(format!(
+            "the API server's reply is larger than {} MiB",
+            LARGEST_REPLY >> 20
+        ))
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -128,6 +136,8 @@ impl Error {
             409 => Self::Conflict(status),
             403 => Self::Forbidden(status),
             410 => Self::Expired(status),
+            // The version is one that the server has not reached, as after a restore of its etcd.
+            504 if says("Too large resource version") => Self::Expired(status),
             413 => Self::TooLarge(status),
             // The server passes on the errors of etcd and of its own field manager as if they were
             // its fault.
@@ -151,6 +161,7 @@ impl Error {
                 | Self::Timeout(_)
                 | Self::BadReply { .. }
                 | Self::ListExpired
+                | Self::WatchDown(_)
                 | Self::LeaseLost(_)
                 | Self::Stopping
         )

@@ -7,6 +7,7 @@ use super::error::Error;
 use super::request::Request;
 use super::resource::Resource;
 use super::server::Server;
+use crate::rate_limiter::RateLimiter;
 use http::Method;
 use jiff::Timestamp;
 use oarlock_contract::kube::Event;
@@ -16,12 +17,17 @@ use parking_lot::Mutex;
 use serde_json::json;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::num::NonZeroU32;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 /// A repeat within this time is counted, and stored when the time is up.
 const QUIET: Duration = Duration::from_secs(10);
-const MOST_SERIES: usize = 4096;
+/// For the counts that are stored later. Thousands of series then take minutes, which is well
+/// within the hour for which the server keeps an Event.
+const COUNTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(20).unwrap();
+/// Of about 200 bytes each. Beyond this, the half that has not been seen for longest is forgotten.
+const MOST_SERIES: usize = 1 << 17;
 
 /// The object that an Event is about.
 #[derive(Clone, Hash, serde::Serialize)]
@@ -52,29 +58,40 @@ enum Occurrence {
     Due,
 }
 
+/// The Events of one plugin, or those of the host itself.
 #[derive(Clone)]
-pub struct Recorder {
+pub struct Recorder(Arc<Shared>);
+
+struct Shared {
     runtime: tokio::runtime::Handle,
     server: Server,
     resource: Resource,
     instance: String,
     hasher: RandomState,
-    series: Arc<Mutex<HashMap<u64, Series>>>,
+    series: Mutex<HashMap<u64, Series>>,
+    count_limiter: Arc<RateLimiter>,
 }
 
 impl Recorder {
     pub fn new(server: Server) -> Self {
-        let resource = Resource::namespaced("events.k8s.io/v1", "events", "Event");
-        let runtime = tokio::runtime::Handle::current();
-        let instance = super::host_name::host_name();
-        Self {
+        Self::on(tokio::runtime::Handle::current(), server)
+    }
+
+    /// One with series and a pace of its own.
+    pub(super) fn another(&self) -> Self {
+        Self::on(self.0.runtime.clone(), self.0.server.clone())
+    }
+
+    fn on(runtime: tokio::runtime::Handle, server: Server) -> Self {
+        Self(Arc::new(Shared {
             runtime,
             server,
-            resource,
-            instance,
+            resource: Resource::namespaced("events.k8s.io/v1", "events", "Event"),
+            instance: super::host_name::host_name(),
             hasher: RandomState::new(),
-            series: Arc::default(),
-        }
+            series: Mutex::default(),
+            count_limiter: Arc::default(),
+        }))
     }
 
     pub async fn record(
@@ -83,10 +100,44 @@ impl Recorder {
         regarding: &ObjectReference,
         event: &Event,
     ) -> Result<(), Error> {
-        let note = clip(&event.message, 1024);
-        let id = self
-            .hasher
-            .hash_one((plugin, regarding, event.warning, &event.reason, note));
+        self.0.record(plugin, regarding, event).await
+    }
+
+    /// If the Event is a repeat, has its count stored later. Tells whether it is.
+    pub(super) fn repeat(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> bool {
+        let id = self.0.id_of(plugin, regarding, event);
+        match self.0.count_repeat(id, Timestamp::now()) {
+            Occurrence::First => return false,
+            Occurrence::Counted => {}
+            Occurrence::Due => self.0.store_count_after(Duration::ZERO, id),
+        }
+        true
+    }
+}
+
+fn note_of(event: &Event) -> &str {
+    clip(&event.message, 1024)
+}
+
+impl Shared {
+    fn id_of(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> u64 {
+        let identity = (
+            plugin,
+            regarding,
+            event.warning,
+            &event.reason,
+            note_of(event),
+        );
+        self.hasher.hash_one(identity)
+    }
+
+    async fn record(
+        self: &Arc<Self>,
+        plugin: &str,
+        regarding: &ObjectReference,
+        event: &Event,
+    ) -> Result<(), Error> {
+        let id = self.id_of(plugin, regarding, event);
         let now = Timestamp::now();
         let namespace = Some(regarding.namespace.as_deref().unwrap_or("default"));
 
@@ -112,7 +163,7 @@ impl Recorder {
             "type": if event.warning { "Warning" } else { "Normal" },
             "action": "Reconcile",
             "reason": clip(&event.reason, 128),
-            "note": note,
+            "note": note_of(event),
             "regarding": regarding,
             "reportingController": format!("{}/{plugin}", oarlock_api::GROUP),
             "reportingInstance": clip(&self.instance, 128),
@@ -123,7 +174,7 @@ impl Recorder {
             .await?;
         let mut series = self.series.lock();
         if series.len() >= MOST_SERIES {
-            series.retain(|_, series| series.is_unsent);
+            forget_older_half(&mut series);
         }
         series.insert(
             id,
@@ -138,7 +189,7 @@ impl Recorder {
         Ok(())
     }
 
-    fn count_repeat(&self, id: u64, now: Timestamp) -> Occurrence {
+    fn count_repeat(self: &Arc<Self>, id: u64, now: Timestamp) -> Occurrence {
         let mut all = self.series.lock();
         let Some(series) = all.get_mut(&id) else {
             return Occurrence::First;
@@ -153,16 +204,24 @@ impl Recorder {
         if quiet_left.is_zero() {
             return Occurrence::Due;
         }
-        self.runtime
-            .spawn(self.clone().store_count_after(quiet_left, id));
+        self.store_count_after(quiet_left, id);
         Occurrence::Counted
     }
 
-    async fn store_count_after(self, pause: Duration, id: u64) {
-        tokio::time::sleep(pause).await;
-        if let Err(error) = self.store_count(id).await {
-            tracing::debug!(%error, "cannot store the count of an Event");
-        }
+    /// Nothing is stored for a plugin that has gone meanwhile.
+    fn store_count_after(self: &Arc<Self>, pause: Duration, id: u64) {
+        let recorder = Arc::downgrade(self);
+        let limiter = self.count_limiter.clone();
+        self.runtime.spawn(async move {
+            tokio::time::sleep(pause).await;
+            limiter.wait(COUNTS_PER_SECOND).await;
+            // Boxed, so that a count that waits is small.
+            if let Some(recorder) = Weak::upgrade(&recorder)
+                && let Err(error) = Box::pin(recorder.store_count(id)).await
+            {
+                tracing::debug!(%error, "cannot store the count of an Event");
+            }
+        });
     }
 
     /// Ends the series if its Event has expired.
@@ -190,4 +249,10 @@ impl Recorder {
         }
         result.map(drop)
     }
+}
+
+fn forget_older_half(all: &mut HashMap<u64, Series>) {
+    let mut times = Vec::from_iter(all.values().map(|series| series.seen_at));
+    let (_, median, _) = times.select_nth_unstable(all.len() / 2);
+    all.retain(|_, series| series.seen_at > *median);
 }

@@ -16,6 +16,12 @@ impl<'a> Fields<'a> {
             .map(|(_, value)| *value)
     }
 
+    /// The object with no fields but these.
+    pub fn only(mut self, names: &[&str]) -> String {
+        self.0.retain(|(name, _)| names.contains(name));
+        self.rewrite(&[], &[])
+    }
+
     /// The object, with the fields of `set` first and without those of `removed`.
     pub fn rewrite(&self, set: &[(&str, &str)], removed: &[&str]) -> String {
         let is_kept = |(name, _): &&(&str, &str)| {

@@ -6,8 +6,9 @@
 
 use kube::client::{AuthError, RustlsTlsError};
 use kube::config::{InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError, LoadDataError};
-use oarlock_text::{clip, plain};
+use oarlock_text::{clip, plain, read_file};
 use std::io::ErrorKind;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
@@ -81,7 +82,7 @@ async fn load(files: &[PathBuf], context: Option<&str>) -> Result<kube::Config, 
     }
     let mut merged = Kubeconfig::default();
     for file in files {
-        let with_file = Kubeconfig::read_from(file).and_then(|next| merged.merge(next));
+        let with_file = read(file).and_then(|next| merged.merge(next));
         merged = with_file.map_err(|error| unusable(std::slice::from_ref(file), &error))?;
     }
     let options = KubeConfigOptions {
@@ -91,6 +92,17 @@ async fn load(files: &[PathBuf], context: Option<&str>) -> Result<kube::Config, 
     kube::Config::from_custom_kubeconfig(merged, &options)
         .await
         .map_err(|error| unusable(files, &error))
+}
+
+/// kube reads a file whole, so its size is checked first. A pipe can be read only once.
+fn read(file: &Path) -> Result<Kubeconfig, KubeconfigError> {
+    let is_pipe = file
+        .metadata()
+        .is_ok_and(|metadata| metadata.file_type().is_fifo());
+    if !is_pipe {
+        read_file(file).map_err(|error| KubeconfigError::ReadConfig(error, file.into()))?;
+    }
+    Kubeconfig::read_from(file)
 }
 
 fn unusable(files: &[PathBuf], error: &KubeconfigError) -> ConnectError {

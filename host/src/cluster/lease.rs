@@ -4,6 +4,7 @@
 //! as seen from here.
 
 use super::error::Error;
+use super::handover::{self, Note, Notes};
 use super::lease_guard::LeaseGuard;
 use super::request::Request;
 use super::resource::Resource;
@@ -11,13 +12,18 @@ use super::server::Server;
 use http::Method;
 use oarlock_contract::reconcile::Key;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
+
+/// How often the Lease is read while something is waited for, at least.
+const LONGEST_LOOK_PERIOD: Duration = Duration::from_secs(2);
 
 /// Tells whether a Lease is held, by watching it over time.
 pub struct LeaseObserver {
     server: Server,
     key: Key,
     unchanged_since: Option<(Value, Instant)>,
+    notes: Notes,
 }
 
 fn leases() -> Resource {
@@ -30,15 +36,22 @@ impl LeaseObserver {
             server,
             key,
             unchanged_since: None,
+            notes: Notes::default(),
         }
+    }
+
+    /// The plugins whose calls an earlier holder may still be running, as of the last look.
+    pub fn draining(&self) -> &BTreeSet<String> {
+        &self.notes.draining
     }
 
     /// The Lease, or null if there is none, and whether it is free.
     pub async fn look(&mut self) -> Result<(Value, bool), Error> {
-        let lease = match self.server.get(&leases(), &self.key).await {
+        let mut lease = match self.server.get(&leases(), &self.key).await {
             Err(Error::NotFound(_)) => Value::Null,
             lease => lease?,
         };
+        self.notes.review(&mut lease, Instant::now());
         // A Lease that was deleted under its holder is still held, until that one's time is up.
         let spec = &lease["spec"];
         let (spec, since) = match self.unchanged_since.take() {
@@ -59,6 +72,8 @@ impl LeaseObserver {
 pub struct Election {
     observer: LeaseObserver,
     lease_guard: LeaseGuard,
+    /// The part of its identity that no other host has.
+    unique: String,
     identity: String,
     duration: Duration,
 }
@@ -69,10 +84,12 @@ impl Election {
         lease_guard.open_until(Instant::now());
         let unique =
             std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+        let unique = format!("{unique:016x}");
         Self {
             observer: LeaseObserver::new(server, key),
             lease_guard,
-            identity: format!("{}_{unique:016x}", super::host_name::host_name()),
+            identity: format!("{}_{unique}", super::host_name::host_name()),
+            unique,
             duration,
         }
     }
@@ -91,14 +108,26 @@ impl Election {
                     reported = Some(error);
                 }
             }
-            tokio::time::sleep((self.duration / 15).min(Duration::from_secs(2))).await;
+            tokio::time::sleep(self.look_period()).await;
         }
     }
 
-    /// Renews the Lease, and returns when it is lost.
-    pub async fn hold(&mut self) {
+    fn look_period(&self) -> Duration {
+        (self.duration / 15).min(LONGEST_LOOK_PERIOD)
+    }
+
+    /// Renews the Lease, and returns when it is lost. Before each pause, `report` hears of the
+    /// plugins that an earlier leader has kept back.
+    pub async fn hold(&mut self, report: impl Fn(&BTreeSet<String>)) {
         while self.lease_guard.check().is_ok() {
-            tokio::time::sleep(self.duration / 8).await;
+            let draining = self.observer.draining();
+            report(draining);
+            let pause = if draining.is_empty() {
+                self.duration / 8
+            } else {
+                self.look_period()
+            };
+            tokio::time::sleep(pause).await;
             if self.lease_guard.check().is_err() {
                 break;
             }
@@ -110,22 +139,55 @@ impl Election {
         }
     }
 
-    /// Lets a standby take over at once.
+    /// Lets a standby take over all but these plugins, whose calls may go on here until `until`.
+    /// Tells whether that is so now.
+    pub async fn hand_over(&mut self, plugins: BTreeSet<String>, until: Instant) -> bool {
+        // As with the Lease itself, a third of its duration is left for requests on their way.
+        let kept_for = until.saturating_duration_since(Instant::now()) + self.duration / 3;
+        let seconds = kept_for.as_secs() + 1;
+        let is_released = self.release(Some(Note { plugins, seconds })).await == Ok(true);
+        if is_released {
+            self.lease_guard.open_until(until);
+        }
+        is_released
+    }
+
+    /// Lets a standby take over everything at once.
     pub async fn resign(&mut self) {
         self.lease_guard.open_until(Instant::now());
-        let patience = self.duration / 3;
-        let release = async {
-            let (mut lease, _) = self.observer.look().await?;
-            if lease["spec"]["holderIdentity"] != self.identity {
-                return Ok(());
-            }
-            lease["spec"]["holderIdentity"] = "".into();
-            self.write(&lease).await
-        };
-        let released = tokio::time::timeout(patience, release).await;
-        if !matches!(released, Ok(Ok(()))) {
-            tracing::warn!("cannot release the Lease, so a standby will wait for it to expire");
+        if let Err(error) = self.release(None).await {
+            tracing::warn!(%error, "cannot release the Lease, so a standby will wait for it to expire");
         }
+    }
+
+    /// Gives up the Lease, and leaves this host's note on it, or none. Tells whether it was held.
+    async fn release(&mut self, note: Option<Note>) -> Result<bool, Error> {
+        let patience = self.duration / 3;
+        let attempts = async {
+            loop {
+                match self.try_to_release(note.as_ref()).await {
+                    // The next leader has renewed it meanwhile.
+                    Err(Error::Conflict(_)) => {}
+                    result => return result,
+                }
+            }
+        };
+        let released = tokio::time::timeout(patience, attempts).await;
+        released.map_err(|_| Error::Timeout(patience))?
+    }
+
+    async fn try_to_release(&mut self, note: Option<&Note>) -> Result<bool, Error> {
+        let (before, _) = self.observer.look().await?;
+        let is_held = before["spec"]["holderIdentity"] == self.identity;
+        let mut lease = before.clone();
+        if is_held {
+            lease["spec"]["holderIdentity"] = "".into();
+        }
+        handover::set(&mut lease, &self.unique, note.filter(|_| is_held));
+        if lease != before {
+            self.write(&lease).await?;
+        }
+        Ok(is_held)
     }
 
     async fn try_to_hold(&mut self) -> Result<bool, Error> {

@@ -1,6 +1,8 @@
 //! Paged lists.
 
 use super::error::Error;
+use super::field_selector;
+use super::object::Object;
 use super::request::Request;
 use super::resource::Resource;
 use super::server::Server;
@@ -12,6 +14,8 @@ use std::fmt;
 use std::sync::Arc;
 
 const PAGE_SIZE: u32 = 500;
+/// A page that is slow at this size is not slow because of its size.
+const SMALLEST_SLOW_PAGE: u32 = 8;
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
@@ -23,6 +27,8 @@ pub struct Query {
     pub labels: Selector,
     pub fields: String,
     pub metadata_only: bool,
+    /// For a watch: its cache holds only the objects whose deletion waits for a finalizer.
+    pub finalizing_only: bool,
 }
 
 impl Query {
@@ -33,6 +39,7 @@ impl Query {
             labels: Selector::default(),
             fields: String::new(),
             metadata_only: false,
+            finalizing_only: false,
         }
     }
 
@@ -49,6 +56,23 @@ impl Query {
             fields: format!("metadata.name={name}{separator}{}", self.fields),
             ..self
         }
+    }
+
+    /// Whether a cache holds an object that the server has sent for this query.
+    pub(super) fn keeps(&self, object: &Object) -> bool {
+        !self.finalizing_only || (object.is_terminating && !object.meta.finalizers.is_empty())
+    }
+
+    /// Whether the server would send this object, if that can be told here.
+    pub(super) fn selects(&self, object: &Object) -> Option<bool> {
+        if !object.meta.matches(&self.labels) {
+            return Some(false);
+        }
+        field_selector::selects(&self.fields, object)
+    }
+
+    fn is_by_name(&self) -> bool {
+        self.fields.starts_with("metadata.name=")
     }
 
     fn request(&self, metadata_type: &'static str) -> Result<Request, Error> {
@@ -84,11 +108,13 @@ impl fmt::Display for Query {
                 write!(f, " {word} {text}")?;
             }
         }
-        f.write_str(if self.metadata_only {
-            " (metadata)"
-        } else {
-            ""
-        })
+        if self.metadata_only {
+            f.write_str(" (metadata)")?;
+        }
+        if self.finalizing_only {
+            f.write_str(" (being deleted)")?;
+        }
+        Ok(())
     }
 }
 
@@ -106,36 +132,91 @@ pub(super) struct ListMeta {
     r#continue: String,
 }
 
+/// A list that is read a page at a time.
+pub(super) struct Pages<'a> {
+    server: &'a Server,
+    query: &'a Query,
+    size: u32,
+    token: String,
+}
+
+impl<'a> Pages<'a> {
+    pub fn new(server: &'a Server, query: &'a Query) -> Self {
+        Self {
+            server,
+            query,
+            size: PAGE_SIZE,
+            token: String::new(),
+        }
+    }
+
+    /// Hands each object's JSON to `visit`. After the last page, it gives the list's resource
+    /// version.
+    pub async fn next(
+        &mut self,
+        visit: &mut impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<Option<String>, Error> {
+        let request = self.query.request(METADATA_LIST)?;
+        let request = request
+            .query("limit", self.size)
+            .query("continue", &self.token);
+        let reply = match self.server.send(&request.compressed()).await {
+            Ok(reply) => reply,
+            // Like an outage, this is no fault of the plugin that asked, and another try will do.
+            Err(Error::Expired(_)) => return Err(Error::ListExpired),
+            Err(error) if self.may_do_better_smaller(&error) => {
+                self.size = self.size.div_ceil(8);
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        };
+        let page: Page = serde_json::from_slice(&reply)?;
+        for item in page.items.into_iter().flatten() {
+            visit(item.get().as_bytes())?;
+            tokio::task::coop::consume_budget().await;
+        }
+        self.token = page.metadata.r#continue;
+        Ok(self
+            .token
+            .is_empty()
+            .then_some(page.metadata.resource_version))
+    }
+
+    fn may_do_better_smaller(&self, error: &Error) -> bool {
+        let smallest = match error {
+            Error::TooLarge(_) => 1,
+            Error::Timeout(_) => SMALLEST_SLOW_PAGE,
+            Error::Unavailable(status) if status.code == 504 => SMALLEST_SLOW_PAGE,
+            _ => return false,
+        };
+        self.size > smallest && !self.query.is_by_name()
+    }
+}
+
 /// Hands each object's JSON to `visit`, and returns the list's resource version.
 pub async fn list(
     server: &Server,
     query: &Query,
     mut visit: impl FnMut(&[u8]) -> Result<(), Error>,
 ) -> Result<String, Error> {
-    let mut next = String::new();
-    let mut limit = PAGE_SIZE;
+    let mut pages = Pages::new(server, query);
     loop {
-        let request = query
-            .request(METADATA_LIST)?
-            .query("limit", limit)
-            .query("continue", &next);
-        let reply = match server.send(&request).await {
-            // Like an outage, this is no fault of the plugin that asked, and another try will do.
-            Err(Error::Expired(_)) => Err(Error::ListExpired),
-            Err(Error::TooLarge(_)) if limit > 1 => {
-                limit = limit.div_ceil(8);
-                continue;
-            }
-            reply => reply,
-        }?;
-        let page: Page = serde_json::from_slice(&reply)?;
-        page.items
-            .into_iter()
-            .flatten()
-            .try_for_each(|item| visit(item.get().as_bytes()))?;
-        next = page.metadata.r#continue;
-        if next.is_empty() {
-            return Ok(page.metadata.resource_version);
+        if let Some(version) = pages.next(&mut visit).await? {
+            return Ok(version);
         }
     }
+}
+
+/// The resource version that the server has reached. A list by name tells that for one key's cost.
+pub(super) async fn current_version(server: &Server, query: &Query) -> Result<String, Error> {
+    let path = query.resource.collection_path(query.namespace.as_deref())?;
+    let by_name = if query.is_by_name() {
+        &query.fields
+    } else {
+        "metadata.name=-"
+    };
+    let request = Request::get(path).query("fieldSelector", by_name);
+    let reply = server.send(&request).await?;
+    let page: Page = serde_json::from_slice(&reply)?;
+    Ok(page.metadata.resource_version)
 }

@@ -2,11 +2,16 @@
 
 mod client;
 mod connection;
+mod dialer;
 mod discovery;
 mod error;
 mod events;
+mod field_selector;
 mod fields;
+mod handover;
+mod hidden;
 mod host_name;
+mod index;
 mod kubeconfig;
 mod lease;
 mod lease_guard;
@@ -17,7 +22,10 @@ mod request;
 mod resource;
 mod server;
 mod store;
+mod transport;
+mod update;
 mod view;
+mod views;
 mod watch;
 mod writes;
 
@@ -30,11 +38,13 @@ pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
 pub use object::{Object, Part};
 pub use request::Request;
-pub use resource::{Resource, plugins};
+pub use resource::{Resource, namespaces, plugins};
 pub use server::{Server, Timeouts};
-pub use store::{Change, Subscription};
-pub use view::{Lookup, Views, WatchError};
-pub use watch::{Watch, Watches};
+pub use store::Subscription;
+pub use update::{Change, Update};
+pub use view::{Blindness, View, WatchError};
+pub use views::{Listing, Lookup, Views};
+pub use watch::{Account, Membership, Watch, Watches};
 pub use writes::{Seen, Writes};
 
 use discovery::Discovery;
@@ -90,8 +100,9 @@ impl Cluster {
             server: self.server.clone(),
             discovery: self.discovery.clone(),
             watches: self.watches.clone(),
-            events: self.events.clone(),
+            events: self.events.another(),
             writes: Writes::default(),
+            read_limiter: Default::default(),
         }
     }
 
@@ -110,13 +121,20 @@ impl Cluster {
         (self, preview)
     }
 
-    /// From now on, `server` sends nothing unless this election is won.
-    pub fn election(&self, lease: Key, duration: Duration) -> Election {
-        Election::new(
-            self.unguarded.clone(),
+    /// From now on, `server` sends nothing unless this election is won. It has a connection of its
+    /// own, on `runtime`.
+    pub fn election(
+        &self,
+        lease: Key,
+        duration: Duration,
+        runtime: &tokio::runtime::Handle,
+    ) -> Result<Election, ConnectError> {
+        let server = self.unguarded.on(runtime)?;
+        Ok(Election::new(
+            server,
             self.lease_guard.clone(),
             lease,
             duration,
-        )
+        ))
     }
 }

@@ -2,8 +2,9 @@
 
 use super::error::Error;
 use super::fields::Fields;
+use super::hidden::{Digests, Hidden};
 use super::resource::Resource;
-use oarlock_contract::kube::{IndexMatch, strings_at};
+use oarlock_contract::kube::{HIDDEN_ANNOTATIONS, IndexMatch, strings_at};
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::{Meta, Policy, secret};
 use serde::Deserialize;
@@ -11,7 +12,10 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use std::sync::Arc;
 
-#[derive(Debug)]
+/// What an object costs beside its JSON, about.
+const OVERHEAD: usize = 512;
+
+#[derive(Clone, Debug)]
 pub struct Object {
     /// Shared with every queue that holds it.
     pub key: Arc<Key>,
@@ -23,8 +27,8 @@ pub struct Object {
     pub meta: Meta,
     /// With `apiVersion` and `kind`, without `managedFields`, and without a Secret's hidden values.
     pub json: Arc<str>,
-    /// Of a Secret: what `json` lacks, for [`Self::json_for`].
-    pub hidden_annotations: Option<Box<secret::Annotations>>,
+    /// Set for a Secret.
+    pub(super) hidden: Option<Box<Hidden>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,11 +89,16 @@ impl Object {
             &[],
         );
 
-        let mut hidden_annotations = None;
+        let mut hidden = None;
         if resource.is_secret() {
             let mut secret: Map<String, Value> = serde_json::from_str(&json)?;
+            let digests = Digests::of(&secret);
             secret::redact_data(&mut secret, |name| reveals(&key, &meta, name));
-            hidden_annotations = secret::take_annotations(&mut secret).map(Box::new);
+            let annotations = secret::take_annotations(&mut secret);
+            hidden = Some(Box::new(Hidden {
+                annotations,
+                digests,
+            }));
             json = serde_json::to_string(&secret)?;
         }
 
@@ -105,8 +114,38 @@ impl Object {
             is_terminating,
             meta,
             json: json.into(),
-            hidden_annotations,
+            hidden,
         })
+    }
+
+    /// About how much memory it takes.
+    pub fn size(&self) -> usize {
+        let annotations = self
+            .hidden_annotations()
+            .map_or(0, secret::Annotations::size);
+        self.json.len() + annotations + OVERHEAD
+    }
+
+    /// Equal versions are not enough, since a restored etcd hands them out again.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.version == other.version && self.json == other.json && self.hidden == other.hidden
+    }
+
+    /// As a watch of metadata would have it.
+    pub(super) fn only_metadata(&self) -> Self {
+        let Ok(fields) = serde_json::from_str::<Fields>(&self.json) else {
+            return self.clone();
+        };
+        let json = fields.only(&["apiVersion", "kind", "metadata", HIDDEN_ANNOTATIONS]);
+        Self {
+            json: json.into(),
+            ..self.clone()
+        }
+    }
+
+    /// Of a Secret: what its JSON lacks, for [`Self::json_for`].
+    pub fn hidden_annotations(&self) -> Option<&secret::Annotations> {
+        self.hidden.as_ref()?.annotations.as_ref()
     }
 
     /// The object as a plugin with this policy may see it.
@@ -116,8 +155,7 @@ impl Object {
 
     fn json_revealing(&self, reveals: impl Fn(&str) -> bool) -> Arc<str> {
         let revealed = self
-            .hidden_annotations
-            .as_ref()
+            .hidden_annotations()
             .filter(|hidden| hidden.names().any(&reveals));
         let Some(annotations) = revealed else {
             return self.json.clone();
@@ -168,7 +206,7 @@ impl Object {
     /// Whether an index found this object by an annotation that is hidden from the plugin, and
     /// would so confirm a guess.
     pub fn hides_match(&self, policy: &Policy, path: &str, text: &str) -> bool {
-        if self.hidden_annotations.is_none() {
+        if self.hidden_annotations().is_none() {
             return false;
         }
         let visible =

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::Method;
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE};
 use kube::client::Body;
 
 #[derive(Clone)]
@@ -11,6 +11,7 @@ pub struct Request {
     pub(super) path: String,
     query: Vec<(&'static str, String)>,
     accept: &'static str,
+    is_compressed: bool,
     body: Option<(&'static str, Bytes)>,
 }
 
@@ -21,6 +22,7 @@ impl Request {
             path,
             query: vec![],
             accept: "application/json",
+            is_compressed: false,
             body: None,
         }
     }
@@ -40,6 +42,14 @@ impl Request {
 
     pub fn accept(self, accept: &'static str) -> Self {
         Self { accept, ..self }
+    }
+
+    /// Lets the server compress its reply, which it does if that is large.
+    pub(super) fn compressed(self) -> Self {
+        Self {
+            is_compressed: true,
+            ..self
+        }
     }
 
     pub fn body(self, content_type: &'static str, body: impl Into<Bytes>) -> Self {
@@ -70,7 +80,7 @@ impl Request {
         self.body.as_ref().map_or(&[], |(_, bytes)| bytes)
     }
 
-    pub(super) fn build(&self) -> Result<http::Request<Body>, http::Error> {
+    pub(super) fn build(&self, may_compress: bool) -> Result<http::Request<Body>, http::Error> {
         let query = url::form_urlencoded::Serializer::new(String::new())
             .extend_pairs(&self.query)
             .finish();
@@ -79,10 +89,13 @@ impl Request {
         } else {
             format!("{}?{query}", self.path)
         };
-        let builder = http::Request::builder()
+        let mut builder = http::Request::builder()
             .method(&self.method)
             .uri(uri)
             .header(ACCEPT, self.accept);
+        if self.is_compressed && may_compress {
+            builder = builder.header(ACCEPT_ENCODING, "gzip");
+        }
         match &self.body {
             Some((content_type, body)) => builder
                 .header(CONTENT_TYPE, *content_type)

@@ -28,6 +28,11 @@ impl Resource {
         group_of(&self.api_version)
     }
 
+    /// All versions of a kind show the same objects.
+    pub fn is_same_kind(&self, other: &Self) -> bool {
+        self.plural == other.plural && self.group() == other.group()
+    }
+
     pub fn is_secret(&self) -> bool {
         self.plural == "secrets" && self.group().is_empty()
     }
@@ -97,6 +102,13 @@ pub fn plugins() -> Resource {
     Resource {
         namespaced: false,
         ..Resource::namespaced(api::API_VERSION, api::PLURAL, api::KIND)
+    }
+}
+
+pub fn namespaces() -> Resource {
+    Resource {
+        namespaced: false,
+        ..Resource::namespaced("v1", "namespaces", "Namespace")
     }
 }
 

@@ -8,9 +8,11 @@ use super::lease_guard::LeaseGuard;
 use super::preview::Preview;
 use super::request::Request;
 use super::resource::Resource;
+use super::transport::NotTaken;
 use bytes::Bytes;
-use http::StatusCode;
-use http::header::RETRY_AFTER;
+use flate2::read::GzDecoder;
+use http::header::{CONTENT_ENCODING, RETRY_AFTER};
+use http::{Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
 use oarlock_contract::reconcile::Key;
@@ -18,7 +20,7 @@ use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
 
-const LARGEST_REPLY: usize = 32 << 20;
+pub(super) const LARGEST_REPLY: usize = 32 << 20;
 const MOST_TRIES: usize = 3;
 const LONGEST_RETRY_AFTER: u64 = 5;
 
@@ -56,7 +58,7 @@ impl Server {
         timeouts: Timeouts,
     ) -> Result<Self, kube::Error> {
         Ok(Self {
-            connection: Connection::new(config.clone(), config.try_into()?).into(),
+            connection: Connection::open(config, timeouts.request / 2)?.into(),
             lease_guard,
             timeouts,
             preview: None,
@@ -72,7 +74,8 @@ impl Server {
 
     #[cfg(test)]
     pub(super) fn over(client: kube::Client) -> Self {
-        let connection = Connection::new(kube::Config::new(http::Uri::default()), client).into();
+        let config = kube::Config::new(http::Uri::default());
+        let connection = Connection::over(client, config, Duration::ZERO).into();
         Self {
             connection,
             lease_guard: LeaseGuard::default(),
@@ -106,25 +109,31 @@ impl Server {
 
     /// Sends a request and leaves the reply to be read as it comes.
     pub async fn stream(&self, request: &Request) -> Result<Body, Error> {
-        self.within_timeout(self.start(request)).await
+        let response = self.within_timeout(self.start(request)).await?;
+        Ok(response.into_body())
     }
 
-    async fn start(&self, request: &Request) -> Result<Body, Error> {
+    async fn start(&self, request: &Request) -> Result<Response<Body>, Error> {
         let mut tries = 0;
         loop {
             tries += 1;
             let built = request
-                .build()
+                .build(!self.connection.config.disable_compression)
                 .map_err(|error| Error::invalid(error.to_string()))?;
             self.lease_guard.check()?;
             let client = self.connection.client();
-            let response = client
-                .send(built)
-                .await
-                .map_err(|error| unreachable_server(&error))?;
+            let response = match client.send(built).await {
+                Ok(response) => response,
+                Err(kube::Error::Service(cause))
+                    if cause.is::<NotTaken>() && tries < MOST_TRIES =>
+                {
+                    continue;
+                }
+                Err(error) => return Err(unreachable_server(&error)),
+            };
             let code = response.status();
             if code.is_success() {
-                return Ok(response.into_body());
+                return Ok(response);
             }
             // A request that is unauthorized or throttled was not carried out, so even a write is
             // safe to repeat.
@@ -145,8 +154,7 @@ impl Server {
                 .await;
                 continue;
             }
-            let status =
-                serde_json::from_slice(&read(response.into_body()).await?).unwrap_or_default();
+            let status = serde_json::from_slice(&read(response).await?).unwrap_or_default();
             return Err(Error::from_refusal(
                 code.as_u16(),
                 &status,
@@ -165,13 +173,26 @@ impl Server {
     }
 }
 
-async fn read(body: Body) -> Result<Bytes, Error> {
-    match Limited::new(body, LARGEST_REPLY).collect().await {
-        Ok(collected) => Ok(collected.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => {
-            Err(Error::too_large("the reply is too large"))
+async fn read(response: Response<Body>) -> Result<Bytes, Error> {
+    let encoding = response.headers().get(CONTENT_ENCODING);
+    let is_compressed = encoding.is_some_and(|encoding| encoding == "gzip");
+    let bytes = match Limited::new(response.into_body(), LARGEST_REPLY)
+        .collect()
+        .await
+    {
+        Ok(collected) => collected.to_bytes(),
+        Err(error) if error.is::<LengthLimitError>() => return Err(Error::reply_too_large()),
+        Err(error) => return Err(unreachable_server(&*error)),
+    };
+    if !is_compressed {
+        return Ok(bytes);
+    }
+    match oarlock_text::read_at_most(GzDecoder::new(&*bytes), LARGEST_REPLY) {
+        Ok(plain) => Ok(plain.into()),
+        Err(error) if error.kind() == std::io::ErrorKind::FileTooLarge => {
+            Err(Error::reply_too_large())
         }
-        Err(error) => Err(unreachable_server(&*error)),
+        Err(error) => Err(unreachable_server(&error)),
     }
 }
 

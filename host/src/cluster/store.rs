@@ -1,27 +1,21 @@
 //! The cache of one watch, its indexes, and those who listen to it.
 //!
-//! Only the watch's task writes. Listeners hear of each change after the lock is released, in
-//! order.
+//! Only the watch writes, and it parses what the indexes need before it takes the lock. Listeners
+//! hear of each change after the lock is released, in order.
 
+use super::index::{Edit, Index, is_in};
 use super::object::Object;
-use oarlock_contract::kube::{IndexMatch, strings_at};
+use super::update::{Change, Update};
+use oarlock_contract::kube::IndexMatch;
 use oarlock_contract::reconcile::Key;
 use parking_lot::RwLock;
-use serde_json::Value;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
-/// An object entered a watch, changed, or left it.
-#[derive(Clone, Debug)]
-pub struct Change {
-    pub old: Option<Arc<Object>>,
-    pub new: Option<Arc<Object>>,
-}
-
 pub type Objects = BTreeMap<Arc<Key>, Arc<Object>>;
 
-type Listener = dyn Fn(&Change) + Send + Sync;
+pub(super) type Listener = dyn Fn(&Update) + Send + Sync;
 
 /// A listener is called until this is dropped.
 pub type Subscription = Arc<Listener>;
@@ -35,33 +29,9 @@ pub struct Store {
 #[derive(Default)]
 struct State {
     objects: Objects,
-    /// By path.
-    indexes: HashMap<String, Index>,
+    bytes: usize,
+    indexes: Vec<Weak<Index>>,
     progress: Option<Progress>,
-}
-
-/// The keys of the objects, by each string that they have at one path.
-#[derive(Default)]
-struct Index(HashMap<String, BTreeSet<Arc<Key>>>);
-
-impl Index {
-    fn add(&mut self, path: &str, key: &Arc<Key>, object: &Value) {
-        for text in strings_at(object, path) {
-            self.0.entry(text.into()).or_default().insert(key.clone());
-        }
-    }
-
-    fn remove(&mut self, path: &str, key: &Key, object: &Value) {
-        for text in strings_at(object, path) {
-            let Some(keys) = self.0.get_mut(text) else {
-                continue;
-            };
-            keys.remove(key);
-            if keys.is_empty() {
-                self.0.remove(text);
-            }
-        }
-    }
 }
 
 /// How far a store has followed the server.
@@ -69,41 +39,43 @@ impl Index {
 pub struct Progress {
     pub version: Option<u64>,
     pub heard_at: Instant,
-}
-
-impl Change {
-    pub fn states(&self) -> impl Iterator<Item = &Arc<Object>> {
-        self.old.iter().chain(&self.new)
-    }
+    /// When its latest list began. That list had every write that had ended by then.
+    pub listed_at: Option<Instant>,
 }
 
 impl State {
-    fn set(&mut self, key: &Arc<Key>, new: Option<Arc<Object>>) -> Option<Change> {
-        fn identity(object: &Arc<Object>) -> (&str, &str) {
-            (&object.uid, &object.version)
-        }
-        if self.objects.get(key).map(identity) == new.as_ref().map(identity) {
-            return None;
-        }
-        let old = match &new {
-            Some(new) => self.objects.insert(key.clone(), new.clone()),
-            None => self.objects.remove(key),
-        };
-        if !self.indexes.is_empty() {
-            let before = old.as_deref().map(Object::value).unwrap_or_default();
-            let after = new.as_deref().map(Object::value).unwrap_or_default();
-            for (path, index) in &mut self.indexes {
-                index.remove(path, key, &before);
-                index.add(path, key, &after);
-            }
-        }
-        Some(Change { old, new })
+    fn indexes(&self) -> impl Iterator<Item = Arc<Index>> {
+        self.indexes.iter().filter_map(Weak::upgrade)
     }
 
-    fn advance(&mut self, version: &str) {
+    /// Gives none if the store has that state already.
+    fn change_to(&self, key: &Key, new: Option<Arc<Object>>) -> Option<Update> {
+        let old = self.objects.get(key).cloned();
+        let is_known = match (&old, &new) {
+            (Some(old), Some(new)) => old.is_same_as(new),
+            (old, new) => old.is_none() && new.is_none(),
+        };
+        (!is_known).then(|| Change { old, new }.into())
+    }
+
+    fn apply(&mut self, change: &Change) {
+        if let Some(old) = &change.old {
+            self.bytes -= old.size();
+            if change.new.is_none() {
+                self.objects.remove(&old.key);
+            }
+        }
+        if let Some(new) = &change.new {
+            self.bytes += new.size();
+            self.objects.insert(new.key.clone(), new.clone());
+        }
+    }
+
+    fn advance(&mut self, version: &str, listed_at: Option<Instant>) {
         self.progress = Some(Progress {
             version: version.parse().ok(),
             heard_at: Instant::now(),
+            listed_at: listed_at.or(self.progress.and_then(|before| before.listed_at)),
         });
     }
 }
@@ -116,61 +88,61 @@ impl Store {
     /// The objects in one namespace, or all.
     pub fn objects(&self, namespace: Option<&str>) -> Vec<Arc<Object>> {
         let state = self.state.read();
-        let from = state
-            .objects
-            .range::<Key, _>(Key::new(namespace, "")..)
-            .map(|(_, object)| object);
-        from.take_while(|object| {
-            namespace.is_none() || object.key.namespace.as_deref() == namespace
-        })
-        .cloned()
-        .collect()
+        let from = state.objects.range::<Key, _>(Key::new(namespace, "")..);
+        from.take_while(|(key, _)| is_in(key, namespace))
+            .map(|(_, object)| object.clone())
+            .collect()
     }
 
-    /// The objects that hold `text` at `path`, if that path is indexed.
-    pub fn lookup(&self, path: &str, text: &str) -> Option<Vec<Arc<Object>>> {
-        let state = self.state.read();
-        let keys = state.indexes.get(path)?.0.get(text);
-        Some(
-            keys.into_iter()
-                .flatten()
-                .filter_map(|key| state.objects.get(key).cloned())
-                .collect(),
-        )
-    }
-
-    /// The objects that match, by the index if there is one, and else by looking at each in the
-    /// namespace.
-    pub fn matching(&self, index: &IndexMatch, namespace: Option<&str>) -> Vec<Arc<Object>> {
-        if let Some(indexed) = self.lookup(&index.path, &index.value) {
+    /// The objects that match, by an index if there is one, and else by looking at each.
+    pub fn matching(&self, wanted: &IndexMatch, namespace: Option<&str>) -> Vec<Arc<Object>> {
+        if let Some(indexed) = self.lookup(wanted, namespace) {
             return indexed;
         }
         let mut objects = self.objects(namespace);
-        objects.retain(|object| object.holds(index));
+        objects.retain(|object| object.holds(wanted));
         objects
+    }
+
+    pub(super) fn lookup(
+        &self,
+        wanted: &IndexMatch,
+        namespace: Option<&str>,
+    ) -> Option<Vec<Arc<Object>>> {
+        let state = self.state.read();
+        let index = state.indexes().find(|index| index.path == wanted.path)?;
+        let keys = index.keys(&wanted.value, namespace)?;
+        let objects = keys.iter().filter_map(|key| state.objects.get(key));
+        Some(objects.cloned().collect())
     }
 
     pub fn len(&self) -> usize {
         self.state.read().objects.len()
     }
 
+    /// About how much memory its objects take.
+    pub fn bytes(&self) -> usize {
+        self.state.read().bytes
+    }
+
+    /// Unset until it has been filled.
     pub fn progress(&self) -> Option<Progress> {
         self.state.read().progress
     }
 
-    pub fn add_index(&self, path: &str) {
+    /// Joins the index of a path, or begins to build it.
+    pub fn index(&self, path: &str) -> Arc<Index> {
         let mut state = self.state.write();
-        if state.indexes.contains_key(path) {
-            return;
+        if let Some(index) = state.indexes().find(|index| index.path == path) {
+            return index;
         }
-        let mut index = Index::default();
-        for (key, object) in &state.objects {
-            index.add(path, key, &object.value());
-        }
-        state.indexes.insert(path.into(), index);
+        let index = Index::of(state.objects.values().cloned().collect(), path);
+        state.indexes.retain(|index| index.strong_count() > 0);
+        state.indexes.push(Arc::downgrade(&index));
+        index
     }
 
-    /// A listener runs on the watch's own task, so it must not block.
+    /// A listener holds up its watch, so it must not block.
     pub fn subscribe(&self, listener: &Subscription) {
         let mut listeners = self.listeners.write();
         listeners.retain(|listener| listener.strong_count() > 0);
@@ -179,53 +151,88 @@ impl Store {
 
     /// Takes in a watch event.
     pub fn update(&self, object: Arc<Object>, is_present: bool) {
-        let change = {
-            let mut state = self.state.write();
-            state.advance(&object.version);
-            state.set(&object.key, is_present.then(|| object.clone()))
-        };
-        self.notify(change);
+        let new = is_present.then(|| object.clone());
+        let update = self.state.read().change_to(&object.key, new);
+        self.commit(Vec::from_iter(update), &object.version, None);
     }
 
     /// Takes in a bookmark.
     pub fn advance(&self, version: &str) {
-        self.state.write().advance(version);
+        self.state.write().advance(version, None);
     }
 
     /// Takes in a whole list. What it lacks was deleted while nobody watched.
-    pub fn replace(&self, objects: Objects, version: &str) {
-        let mut state = self.state.write();
-        state.advance(version);
-        let gone: Vec<_> = state
+    pub fn replace(&self, objects: Objects, version: &str, listed_at: Instant) {
+        let state = self.state.read();
+        let present = objects
+            .iter()
+            .map(|(key, object)| (key, Some(object.clone())));
+        let gone = state
             .objects
             .keys()
-            .filter(|key| !objects.contains_key(*key))
-            .cloned()
-            .collect();
-        let mut changes = Vec::new();
-        for (key, object) in objects {
-            changes.extend(state.set(&key, Some(object)));
-        }
-        for key in gone {
-            changes.extend(state.set(&key, None));
-        }
+            .filter(|key| !objects.contains_key(*key));
+        let states = present.chain(gone.map(|key| (key, None)));
+        let updates = states.filter_map(|(key, new)| state.change_to(key, new));
+        let updates = Vec::from_iter(updates);
         drop(state);
-        self.notify(changes);
+        self.commit(updates, version, Some(listed_at));
     }
 
-    fn notify(&self, changes: impl IntoIterator<Item = Change>) {
-        let listeners: Vec<Subscription> = self
-            .listeners
-            .read()
-            .iter()
-            .filter_map(Weak::upgrade)
-            .collect();
-        for change in changes {
+    /// Frees the cache. Listeners hear nothing of it, since no object was deleted.
+    pub fn discard(&self) {
+        let mut state = self.state.write();
+        let objects = std::mem::take(&mut state.objects);
+        state.bytes = 0;
+        state.progress = None;
+        state.indexes().for_each(|index| index.clear());
+        drop(state);
+        drop(objects);
+    }
+
+    fn commit(&self, mut updates: Vec<Update>, version: &str, listed_at: Option<Instant>) {
+        let mut edits: Vec<(Arc<Index>, Vec<Edit>)> = Vec::new();
+        // An index may be added while the edits of the others are worked out.
+        let mut state = loop {
+            let state = self.state.write();
+            let is_new =
+                |index: &Arc<Index>| edits.iter().all(|(done, _)| !Arc::ptr_eq(done, index));
+            let new_indexes = Vec::from_iter(state.indexes().filter(is_new));
+            if new_indexes.is_empty() {
+                break state;
+            }
+            drop(state);
+            edits.extend(edits_of(new_indexes, &mut updates));
+        };
+        for update in &updates {
+            state.apply(&update.change);
+        }
+        for (index, edits) in edits {
+            index.apply(edits);
+        }
+        state.advance(version, listed_at);
+        drop(state);
+
+        let listeners = Vec::from_iter(self.listeners.read().iter().filter_map(Weak::upgrade));
+        for update in updates {
             for listener in &listeners {
-                listener(&change);
+                listener(&update);
             }
         }
     }
+}
+
+fn edits_of(indexes: Vec<Arc<Index>>, updates: &mut [Update]) -> Vec<(Arc<Index>, Vec<Edit>)> {
+    let mut by_index = Vec::from_iter(indexes.into_iter().map(|index| (index, Vec::new())));
+    let is_list = updates.len() > 1;
+    for update in updates {
+        for (index, edits) in &mut by_index {
+            edits.extend(index.edit_for(update));
+        }
+        if is_list {
+            update.forget_values();
+        }
+    }
+    by_index
 }
 
 #[cfg(test)]
@@ -248,10 +255,11 @@ mod tests {
         store.replace(
             listed(&["same", "changed", "gone"].map(|name| fixture(name, 1, json!({})))),
             "1",
+            Instant::now(),
         );
         let seen = Arc::new(Mutex::new(Vec::new()));
         let log = seen.clone();
-        let listener: Subscription = Arc::new(move |change| {
+        let listener: Subscription = Arc::new(move |Update { change, .. }| {
             let name = &change.states().next().unwrap().key.name;
             log.lock().push(format!(
                 "{name} {} {}",
@@ -262,23 +270,48 @@ mod tests {
         store.subscribe(&listener);
         let now = [("same", 1), ("changed", 2), ("new", 3)]
             .map(|(name, version)| fixture(name, version, json!({})));
-        store.replace(listed(&now), "3");
+        store.replace(listed(&now), "3", Instant::now());
         assert_eq!(
             *seen.lock(),
             ["changed true true", "new false true", "gone true false"]
         );
     }
 
-    #[test]
-    fn an_index_follows_changes() {
+    fn found(store: &Store, text: &str) -> Option<usize> {
+        let wanted = IndexMatch {
+            path: "/spec/*/node".into(),
+            value: text.into(),
+        };
+        Some(store.lookup(&wanted, Some("team"))?.len())
+    }
+
+    #[tokio::test]
+    async fn an_index_follows_changes_also_while_it_is_built_and_goes_with_its_last_user() {
         let store = Store::default();
-        store.update(fixture("a", 1, json!([{"node": "x"}, {"node": "y"}])), true);
-        store.add_index("/spec/*/node");
-        let found = |text| store.lookup("/spec/*/node", text).unwrap().len();
-        assert_eq!((found("x"), found("y")), (1, 1));
-        store.update(fixture("a", 2, json!([{"node": "y"}])), true);
-        assert_eq!((found("x"), found("y")), (0, 1));
-        store.update(fixture("a", 3, json!([])), false);
-        assert_eq!(found("y"), 0);
+        for version in 0..2000 {
+            let nodes = json!([{"node": "x"}, {"node": "y"}]);
+            store.update(fixture(&version.to_string(), version, nodes), true);
+        }
+        let users = [(); 2].map(|()| store.index("/spec/*/node"));
+        store.update(fixture("1999", 2000, json!([{"node": "y"}])), true);
+        users[0].wait_until_built().await;
+        assert_eq!(
+            [found(&store, "x"), found(&store, "y")],
+            [Some(1999), Some(2000)]
+        );
+
+        let [first, second] = users;
+        drop(first);
+        store.update(fixture("0", 2001, json!([])), false);
+        assert_eq!(found(&store, "y"), Some(1999));
+        drop(second);
+        // Its builder may still be on its way out.
+        let is_dropped = async {
+            while found(&store, "y").is_some() {
+                tokio::task::yield_now().await;
+            }
+        };
+        let patience = std::time::Duration::from_secs(60);
+        tokio::time::timeout(patience, is_dropped).await.unwrap();
     }
 }

@@ -1,136 +1,38 @@
-//! One plugin's watches, and which reads they can answer.
+//! One watch of a plugin's description: a shared watch for each namespace, or one for all.
 
 use super::error::Error;
+use super::index::Index;
 use super::list::Query;
 use super::object::Object;
-use super::resource::Resource;
-use super::store::Store;
-use super::store::Subscription;
-use super::watch::Watch;
-use super::watch::Watches;
-use super::writes::Writes;
+use super::store::{Listener, Subscription};
+use super::update::{Change, Update};
+use super::watch::{Account, Membership, Watch, Watches};
 use oarlock_contract::kube::IndexMatch;
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::Scope;
-use std::sync::Arc;
+use parking_lot::{Mutex, RwLock};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Weak};
 
-/// What a cache says about one key.
-pub enum Lookup {
-    Found(Arc<Object>),
-    /// It would be in the cache if it existed.
-    Absent,
-    /// Only the API server can tell.
-    Unknown,
-}
+/// In the place of a namespace.
+const ALL: &str = "";
 
-impl Lookup {
-    pub fn found(self) -> Option<Arc<Object>> {
-        match self {
-            Self::Found(object) => Some(object),
-            Self::Absent | Self::Unknown => None,
-        }
-    }
-}
-
-/// One watch of a description: a shared watch per namespace, or one for all.
 pub struct View {
     /// With no namespace.
     pub query: Query,
-    watches: Vec<Arc<Watch>>,
+    index_paths: Vec<String>,
+    watches: Arc<Watches>,
+    account: Arc<Account>,
+    /// By namespace.
+    members: RwLock<BTreeMap<String, Arc<Member>>>,
+    /// Kept for the namespaces that are added later. Its lock is taken before that of `members`.
+    listeners: Mutex<Vec<Weak<Listener>>>,
 }
 
-impl View {
-    pub fn open(watches: &Watches, query: Query, scope: &Scope) -> Self {
-        let join = |namespace| {
-            watches.join(Query {
-                namespace,
-                ..query.clone()
-            })
-        };
-        let watches = match scope {
-            Scope::Only(namespaces) if query.resource.namespaced => {
-                namespaces.iter().cloned().map(Some).map(join).collect()
-            }
-            Scope::Only(namespaces) if namespaces.is_empty() => vec![],
-            _ => vec![join(None)],
-        };
-        Self { query, watches }
-    }
-
-    pub async fn synced(&self) -> Result<(), WatchError> {
-        for watch in &self.watches {
-            watch
-                .synced()
-                .await
-                .map_err(|error| WatchError::new(watch, error))?;
-        }
-        Ok(())
-    }
-
-    pub fn add_index(&self, path: &str) {
-        for store in self.stores() {
-            store.add_index(path);
-        }
-    }
-
-    pub fn subscribe(&self, listener: &Subscription) {
-        for store in self.stores() {
-            store.subscribe(listener);
-        }
-    }
-
-    pub fn objects(&self) -> impl Iterator<Item = Arc<Object>> {
-        self.stores().flat_map(|store| store.objects(None))
-    }
-
-    pub fn lookup(&self, path: &str, text: &str) -> Vec<Arc<Object>> {
-        self.stores()
-            .flat_map(|store| store.lookup(path, text).unwrap_or_default())
-            .collect()
-    }
-
-    /// Whether the key's namespace is watched.
-    pub fn covers(&self, key: &Key) -> bool {
-        self.store_for(key.namespace.as_deref()).is_some()
-    }
-
-    /// What the cache has. That is unknown if it does not cover the namespace, or lags behind one
-    /// of `writes`.
-    pub fn peek(&self, key: &Key, writes: Option<&Writes>) -> Lookup {
-        let Some(store) = self.store_for(key.namespace.as_deref()) else {
-            return Lookup::Unknown;
-        };
-        if writes.is_some_and(|writes| writes.is_dirty(&self.query.resource, store, key)) {
-            return Lookup::Unknown;
-        }
-        store.get(key).map_or(Lookup::Absent, Lookup::Found)
-    }
-
-    fn stores(&self) -> impl Iterator<Item = &Store> {
-        self.watches.iter().map(|watch| &*watch.store)
-    }
-
-    fn store_for(&self, namespace: Option<&str>) -> Option<&Store> {
-        let covers = |watch: &&Arc<Watch>| {
-            watch.query.namespace.is_none() || watch.query.namespace.as_deref() == namespace
-        };
-        self.watches.iter().find(covers).map(|watch| &*watch.store)
-    }
-
-    /// Whether it watches this kind, with as much of each object as is asked for.
-    fn has(&self, wanted: &Resource, metadata_only: bool) -> bool {
-        let watched = &self.query.resource;
-        watched.plural == wanted.plural
-            && watched.api_version == wanted.api_version
-            && (metadata_only || !self.query.metadata_only)
-    }
-
-    /// Whether an object of this name would be in the cache, if it existed.
-    fn would_hold(&self, name: &str) -> bool {
-        let Query { labels, fields, .. } = &self.query;
-        labels.selects_all()
-            && (fields.is_empty() || fields.strip_prefix("metadata.name=") == Some(name))
-    }
+/// One of the shared watches, with the indexes that the view needs of it.
+pub(super) struct Member {
+    pub watch: Membership,
+    indexes: Vec<Arc<Index>>,
 }
 
 /// A watch that is down.
@@ -142,7 +44,7 @@ pub struct WatchError {
 }
 
 impl WatchError {
-    fn new(watch: &Watch, cause: Error) -> Self {
+    pub fn new(watch: &Watch, cause: Error) -> Self {
         Self {
             query: watch.query.to_string(),
             cause,
@@ -150,86 +52,190 @@ impl WatchError {
     }
 }
 
-/// All watches of a revision, the primary first.
-pub struct Views(pub Vec<View>);
+/// What some views do not hear of.
+#[derive(Debug, Default)]
+pub struct Blindness {
+    /// A view is down in all of its namespaces.
+    pub broken: Option<WatchError>,
+    /// The namespaces in which a view is down that works in others.
+    pub namespaces: BTreeMap<String, WatchError>,
+}
 
-impl Views {
-    pub fn primary(&self) -> &View {
-        &self.0[0]
+impl View {
+    /// It watches nothing until it has a scope.
+    pub(super) fn new(
+        watches: Arc<Watches>,
+        account: Arc<Account>,
+        query: Query,
+        index_paths: Vec<String>,
+    ) -> Self {
+        Self {
+            query,
+            index_paths,
+            watches,
+            account,
+            members: RwLock::default(),
+            listeners: Mutex::default(),
+        }
     }
 
-    /// The answer of the first watch that has one.
-    pub fn get(
-        &self,
-        resource: &Resource,
-        key: &Key,
-        metadata_only: bool,
-        writes: Option<&Writes>,
-    ) -> Lookup {
-        for view in self
-            .0
-            .iter()
-            .filter(|view| view.has(resource, metadata_only))
-        {
-            match view.peek(key, writes) {
-                Lookup::Found(object) => return Lookup::Found(object),
-                Lookup::Absent if view.would_hold(&key.name) => return Lookup::Absent,
-                // An object that a filtered watch lacks may still exist.
-                Lookup::Absent | Lookup::Unknown => {}
+    fn places<'a>(&self, scope: &'a Scope) -> BTreeSet<&'a str> {
+        match scope {
+            Scope::Only(namespaces) if self.query.resource.namespaced || namespaces.is_empty() => {
+                namespaces.iter().map(String::as_str).collect()
+            }
+            _ => [ALL].into(),
+        }
+    }
+
+    /// How many shared watches a scope takes.
+    pub fn watches_for(&self, scope: &Scope) -> usize {
+        self.places(scope).len()
+    }
+
+    /// Joins and leaves shared watches. Listeners hear of the objects that this brings in.
+    pub fn set_scope(&self, scope: &Scope) {
+        let places = self.places(scope);
+        let listeners = self.listeners.lock();
+        let mut members = self.members.write();
+        members.retain(|place, _| places.contains(place.as_str()));
+        let mut joined = Vec::new();
+        for place in places {
+            if !members.contains_key(place) {
+                let member = Arc::new(self.join(place));
+                members.insert(place.to_owned(), member.clone());
+                joined.push(member);
             }
         }
-        Lookup::Unknown
+        drop(members);
+
+        let listeners = Vec::from_iter(listeners.iter().filter_map(Weak::upgrade));
+        for member in joined {
+            let store = &member.watch.store;
+            for listener in &listeners {
+                store.subscribe(listener);
+                store
+                    .objects(None)
+                    .into_iter()
+                    .for_each(|object| listener(&arrival(object)));
+            }
+        }
     }
 
-    /// `None` means that the API server must be asked.
-    pub fn list(
-        &self,
-        query: &Query,
-        index: Option<&IndexMatch>,
-        writes: Option<&Writes>,
-    ) -> Option<Vec<Arc<Object>>> {
-        let namespace = query.namespace.as_deref();
-        let covers_query = |view: &&View| {
-            view.has(&query.resource, query.metadata_only)
-                && query.labels.implies(&view.query.labels)
-                && query.fields == view.query.fields
+    fn join(&self, place: &str) -> Member {
+        let query = Query {
+            namespace: (place != ALL).then(|| place.to_owned()),
+            ..self.query.clone()
         };
-        let is_current = |store: &&Store| {
-            writes.is_none_or(|writes| !writes.is_any_dirty(&query.resource, store, namespace))
+        let watch = self.watches.join_on(&self.account, query);
+        let indexes = self.index_paths.iter().map(|path| watch.store.index(path));
+        Member {
+            indexes: indexes.collect(),
+            watch,
+        }
+    }
+
+    /// Tells the listeners of a cached object as if it were new, for when they may see it only now.
+    pub fn announce(&self, key: &Key) {
+        let Some(object) = self.cached(key) else {
+            return;
         };
-        let mut stores = self
-            .0
-            .iter()
-            .filter(covers_query)
-            .filter_map(|view| view.store_for(namespace));
-        let store = stores.find(is_current)?;
+        let update = arrival(object);
+        let listeners = Vec::from_iter(self.listeners.lock().iter().filter_map(Weak::upgrade));
+        for listener in listeners {
+            listener(&update);
+        }
+    }
 
-        let mut objects = match index {
-            Some(index) => store.matching(index, namespace),
-            None => store.objects(namespace),
+    pub fn subscribe(&self, listener: &Subscription) {
+        let mut listeners = self.listeners.lock();
+        listeners.retain(|listener| listener.strong_count() > 0);
+        listeners.push(Arc::downgrade(listener));
+        for member in self.members() {
+            member.watch.store.subscribe(listener);
+        }
+    }
+
+    /// Waits until its caches are filled and indexed. It fails only if it does in every namespace.
+    pub async fn synced(&self) -> Result<(), WatchError> {
+        let members = self.members();
+        let mut errors = Vec::new();
+        for Member { watch, indexes } in members.iter().map(Arc::as_ref) {
+            if let Err(cause) = watch.synced().await {
+                errors.push(WatchError::new(watch, cause));
+            }
+            for index in indexes {
+                index.wait_until_built().await;
+            }
+        }
+        let is_broken = errors.len() == members.len();
+        match errors.into_iter().next() {
+            Some(error) if is_broken => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn find_blindness(&self, found: &mut Blindness) {
+        let members = self.members.read();
+        let mut failures = Vec::new();
+        for (place, member) in &*members {
+            if let Some(cause) = member.watch.failure() {
+                failures.push((place, WatchError::new(&member.watch, cause)));
+            }
+        }
+        let is_broken = failures.len() == members.len();
+        for (place, error) in failures {
+            if is_broken {
+                found.broken.get_or_insert(error);
+            } else {
+                found.namespaces.entry(place.clone()).or_insert(error);
+            }
+        }
+    }
+
+    /// All that the caches have, however old.
+    pub fn objects(&self) -> impl Iterator<Item = Arc<Object>> {
+        let members = self.members().into_iter();
+        members.flat_map(|member| member.watch.store.objects(None))
+    }
+
+    /// What the cache has for a key, however old.
+    pub fn cached(&self, key: &Key) -> Option<Arc<Object>> {
+        self.member_for(key.namespace.as_deref())?
+            .watch
+            .store
+            .get(key)
+    }
+
+    /// The cached objects that match, in one namespace or in all.
+    pub fn matching(&self, wanted: &IndexMatch, namespace: Option<&str>) -> Vec<Arc<Object>> {
+        let members = match namespace {
+            Some(_) => Vec::from_iter(self.member_for(namespace)),
+            None => self.members(),
         };
-        objects.retain(|object| {
-            let is_in_namespace =
-                namespace.is_none() || object.key.namespace.as_deref() == namespace;
-            is_in_namespace && object.meta.matches(&query.labels)
-        });
-        Some(objects)
+        let matches = |member: &Arc<Member>| member.watch.store.matching(wanted, namespace);
+        members.iter().flat_map(matches).collect()
     }
 
-    /// Why a watch that once worked no longer does.
-    pub fn refusal(&self) -> Option<WatchError> {
-        self.0
-            .iter()
-            .flat_map(|view| &view.watches)
-            .find_map(|watch| Some(WatchError::new(watch, watch.refusal()?)))
+    /// Whether the key's namespace is watched.
+    pub fn covers(&self, key: &Key) -> bool {
+        self.member_for(key.namespace.as_deref()).is_some()
     }
 
-    /// Forgets the writes that every cache has caught up with.
-    pub fn prune(&self, writes: &Writes) {
-        let stores = self
-            .0
-            .iter()
-            .flat_map(|view| view.stores().map(|store| (&*view.query.resource, store)));
-        writes.prune(&stores.collect::<Vec<_>>());
+    fn members(&self) -> Vec<Arc<Member>> {
+        self.members.read().values().cloned().collect()
     }
+
+    pub(super) fn member_for(&self, namespace: Option<&str>) -> Option<Arc<Member>> {
+        let members = self.members.read();
+        let member = members.get(ALL).or_else(|| members.get(namespace?));
+        member.cloned()
+    }
+}
+
+fn arrival(object: Arc<Object>) -> Update {
+    Update::from(Change {
+        old: None,
+        new: Some(object),
+    })
 }

@@ -4,16 +4,19 @@
 use super::invoker::{Invoker, Platform};
 use super::mapper::Mapper;
 use super::reconciler::Reconciler;
-use super::revision::{Revision, selector, watch_access};
+use super::revision::Revision;
+use super::watch_set::WatchSet;
 use super::watched::Watched;
 use crate::capability::CAPABILITIES;
-use crate::cluster::{self, Query, Views, WatchError};
+use crate::cluster::{self, WatchError};
 use crate::plugin::PluginState;
 use oarlock_api::Limits;
 use oarlock_contract::grants::Grants;
-use oarlock_policy::{Policy, Scope};
 use std::sync::Arc;
 use tokio::sync::Semaphore;
+
+/// Whatever `limits.concurrency` says, so that one plugin cannot take all of the extra slots.
+const MOST_CONCURRENCY: usize = 64;
 
 /// Why a revision cannot run.
 #[derive(Debug, thiserror::Error)]
@@ -63,21 +66,22 @@ impl Active {
         revision: Arc<Revision>,
         limits: Limits,
     ) -> Result<Self, NotReady> {
-        let policy = fitting_policy(&revision, plugin)?;
-        let concurrency = platform
-            .sandbox
-            .share(limits.memory.0)
-            .min(limits.concurrency.get() as usize);
-        if concurrency == 0 {
+        check_grants(&revision, plugin)?;
+        if limits.memory.0 > platform.sandbox.largest_memory_limit() {
             return Err(NotReady::Invalid(
-                "limits.memory is more than one plugin may take of the host's --guest-memory"
+                "limits.memory is more than one plugin may take of the host's --guest-memory, \
+                 which is half"
                     .into(),
             ));
         }
-        let views = open_views(&revision, plugin, &policy).await?;
+        let concurrency = MOST_CONCURRENCY.min(limits.concurrency.get() as usize);
+        plugin.namespaces().synced().await?;
+        plugin.apply_selection();
+        let policy = plugin.policy(&revision.needs, None);
+        let watches = WatchSet::open(&revision, plugin, &policy, &limits).await?;
         let watched = Arc::new(Watched {
             revision,
-            views: Arc::new(views),
+            watches,
             plugin: plugin.clone(),
         });
         let invoker = Invoker {
@@ -96,62 +100,15 @@ impl Active {
 
     /// Whether the grants, as they are now, still cover the revision's needs.
     pub fn check_grants(&self) -> Result<(), NotReady> {
-        fitting_policy(&self.watched.revision, &self.watched.plugin)?;
-        Ok(())
+        check_grants(&self.watched.revision, &self.watched.plugin)
     }
 }
 
-fn fitting_policy(revision: &Revision, plugin: &PluginState) -> Result<Policy, NotReady> {
+fn check_grants(revision: &Revision, plugin: &PluginState) -> Result<(), NotReady> {
     let policy = plugin.policy(&revision.needs, None);
     let missing = CAPABILITIES.missing_grants(&policy);
     if missing != Grants::default() {
         return Err(NotReady::MissingGrants(missing.into()));
     }
-    Ok(policy)
-}
-
-/// Plans every watch before it starts any, so that a faulty description starts none.
-async fn open_views(
-    revision: &Revision,
-    plugin: &PluginState,
-    policy: &Policy,
-) -> Result<Views, NotReady> {
-    let mut planned = Vec::new();
-    for watch in revision.description.all_watches() {
-        let query = Query {
-            resource: plugin
-                .client
-                .resolve(&watch.api_version, &watch.plural)
-                .await?,
-            namespace: None,
-            labels: selector(watch).map_err(NotReady::Invalid)?,
-            fields: watch.field_selector.clone().unwrap_or_default(),
-            metadata_only: watch.metadata_only,
-        };
-        query.resource.collection_path(watch.namespace.as_deref())?;
-        // A watch that is optional, or narrowed to nothing, stays empty.
-        let scope = policy
-            .permit(watch_access(watch))
-            .map_or(Scope::Only([].into()), |permit| permit.scope());
-        planned.push((query, scope));
-    }
-    let primary = &planned[0].0.resource;
-    if !primary.namespaced && !primary.is_namespace() && policy.uses_namespace_placeholder() {
-        return Err(NotReady::Invalid(format!(
-            "a rule has {{namespace}}, but {} are cluster-scoped",
-            primary.plural
-        )));
-    }
-
-    let views: Vec<_> = planned
-        .into_iter()
-        .map(|(query, scope)| plugin.client.watch(query, &scope))
-        .collect();
-    for (view, watch) in views.iter().zip(revision.description.all_watches()) {
-        view.synced().await?;
-        for path in &watch.indexes {
-            view.add_index(path);
-        }
-    }
-    Ok(Views(views))
+    Ok(())
 }

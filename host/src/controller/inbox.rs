@@ -1,6 +1,7 @@
 //! The work that waits for one plugin. Watches add to it from their threads, and the plugin's loop
 //! takes from it.
 
+use super::deletions::Deletions;
 use super::judge::Judge;
 use super::mapper::Mapper;
 use super::queue::{Priority, Queue};
@@ -13,8 +14,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
 use tokio::sync::Notify;
 
-/// With more changes than this waiting for `map`, a full pass is cheaper.
-const MOST_MAPPINGS: usize = 10_000;
+/// With more than this in the changes that wait for `map`, a full pass takes their place.
+const MOST_MAPPING_BYTES: usize = 16 << 20;
 
 /// A change that waits for the `map` of the revision whose watch saw it.
 pub struct Mapping {
@@ -24,12 +25,24 @@ pub struct Mapping {
     pub change: Change,
 }
 
+impl Mapping {
+    fn size(&self) -> usize {
+        self.change.states().map(|object| object.size()).sum()
+    }
+}
+
+#[derive(Default)]
+struct Mappings {
+    waiting: VecDeque<Mapping>,
+    bytes: usize,
+}
+
 pub struct Inbox {
     pub judge: Arc<dyn Judge>,
     pub queue: Mutex<Queue>,
-    mappings: Mutex<VecDeque<Mapping>>,
-    /// The loop queues every object, since that takes too long for the threads of the watches and
-    /// the Lease.
+    pub deletions: Arc<Deletions>,
+    mappings: Mutex<Mappings>,
+    /// The loop queues every object, since that takes too long for the threads of the watches.
     wants_pass: AtomicBool,
     wake: Notify,
 }
@@ -39,6 +52,7 @@ impl Inbox {
         Self {
             judge,
             queue: Mutex::new(queue),
+            deletions: Arc::default(),
             mappings: Mutex::default(),
             wants_pass: AtomicBool::new(false),
             wake: Notify::new(),
@@ -53,21 +67,25 @@ impl Inbox {
 
     pub fn add_mapping(&self, mapping: Mapping) {
         let mut mappings = self.mappings.lock();
-        if mappings.len() < MOST_MAPPINGS {
-            mappings.push_back(mapping);
+        mappings.bytes += mapping.size();
+        if mappings.bytes <= MOST_MAPPING_BYTES {
+            mappings.waiting.push_back(mapping);
             self.wake.notify_one();
         } else {
-            mappings.clear();
+            *mappings = Mappings::default();
             self.ask_for_pass();
         }
     }
 
     pub fn take_mapping(&self) -> Option<Mapping> {
-        self.mappings.lock().pop_front()
+        let mut mappings = self.mappings.lock();
+        let mapping = mappings.waiting.pop_front()?;
+        mappings.bytes -= mapping.size();
+        Some(mapping)
     }
 
     pub fn clear_mappings(&self) {
-        self.mappings.lock().clear();
+        *self.mappings.lock() = Mappings::default();
     }
 
     /// Has every object reconciled again, at low priority.

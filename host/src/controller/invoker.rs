@@ -64,22 +64,22 @@ pub struct Invoker {
 impl Invoker {
     pub fn session(&self, signals: Arc<Mutex<Signals>>) -> Session {
         let Watched {
-            plugin,
-            revision,
-            views,
+            plugin, revision, ..
         } = &*self.watched;
         // A preview's writes never reach a watch, so the cache must answer none of its reads.
         let views = if plugin.client.preview().is_some() {
             Arc::new(Views(Vec::new()))
         } else {
-            views.clone()
+            self.watched.views().clone()
         };
         Session {
             plugin: plugin.clone(),
             services: self.platform.services.clone(),
             needs: revision.needs.clone(),
             views,
+            reads_per_second: self.limits.reads_per_second,
             writes_per_second: self.limits.writes_per_second,
+            memory: Default::default(),
             handles: Default::default(),
             locals: Default::default(),
             signals,

@@ -35,8 +35,7 @@ impl Mapper {
             Ok(keys) => {
                 // Keys that name no cached object are dropped, so that a plugin cannot fill the
                 // queue with them.
-                let is_known =
-                    |key: &Key| watched.views.primary().peek(key, None).found().is_some();
+                let is_known = |key: &Key| watched.object(key).is_some();
                 Some(keys.into_iter().filter(is_known).map(Arc::new).collect())
             }
             Err(error) => {
@@ -58,7 +57,7 @@ impl Mapper {
         judge: &dyn Judge,
     ) -> Result<Vec<Key>, InvokeError> {
         let watched = &self.invoker.watched;
-        let resource = &watched.views.0[watch].query.resource;
+        let resource = &watched.views().0[watch].query.resource;
         let mut losses = 0;
         loop {
             let error = match self.invoke(watch, change, group).await {
@@ -100,7 +99,7 @@ impl Mapper {
         group: &SchedulingGroup,
     ) -> Result<Vec<Key>, InvokeError> {
         let watched = &self.invoker.watched;
-        let resource = &watched.views.0[watch].query.resource;
+        let resource = &watched.views().0[watch].query.resource;
         let policy = watched.policy(None);
         let request = format!(
             r#"{{"config":{},"apiVersion":{},"plural":{},"old":{},"new":{}}}"#,

@@ -2,6 +2,7 @@
 //! `reconcile`.
 
 mod active;
+mod deletions;
 mod inbox;
 mod invoker;
 mod judge;
@@ -15,6 +16,7 @@ mod revision;
 mod runner;
 mod throttle;
 mod trigger;
+mod watch_set;
 mod watched;
 
 pub use active::{Active, NotReady};
@@ -22,4 +24,4 @@ pub use invoker::Platform;
 pub use judge::{Assignment, Ending, Judge, Purpose, Report, Touch};
 pub use revision::{DescribeError, Guest, Revision, allowance, revision_name};
 pub use runner::Runner;
-pub use watched::Watched;
+pub use watched::{Health, Watched};

@@ -1,82 +1,151 @@
 //! Reads the object that a reconcile is about.
 
+use super::deletions::Deletion;
 use super::revision::watch_access;
+use super::watch_set::PRIMARY;
 use super::watched::Watched;
-use crate::cluster::{Client, Error, Lookup, Object, Query, Seen};
+use crate::cluster::{Error, Lookup, Object, Query, Seen};
 use oarlock_contract::reconcile::Key;
+use serde_json::Value;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Instant;
 
 pub enum Primary {
     Present(Arc<Object>),
+    /// Another object may have its name by now.
     Deleted,
     /// Outside the watch or the grants, or deleted when the plugin does not ask about that.
     Ignored,
 }
 
-/// The primary object, never older than the plugin's own writes to it.
-pub async fn read(watched: &Watched, key: &Key) -> Result<Primary, Error> {
-    let client = &watched.plugin.client;
-    let description = &watched.revision.description;
-    let view = watched.views.primary();
-    let resource = &view.query.resource;
-    if !view.covers(key) || resource.object_path(key, None).is_err() {
-        return Ok(Primary::Ignored);
-    }
-    let lookup = match client.preview() {
-        // A preview's writes never reach a watch.
-        Some(_) => Lookup::Unknown,
-        None => view.peek(key, Some(client.writes())),
-    };
-    let object = match lookup {
-        Lookup::Found(object) => Some(object),
-        Lookup::Absent => None,
-        Lookup::Unknown => find(client, key, view.query.clone()).await?,
-    };
-    if let Some(object) = object {
-        let is_visible = watched.visibility(&description.primary);
-        return Ok(if is_visible(&object) {
-            Primary::Present(object)
-        } else {
-            Primary::Ignored
-        });
-    }
-
-    if !description.deletions
-        || watched
-            .policy(None)
-            .permit(watch_access(&description.primary).on(key))
-            .is_err()
-    {
-        return Ok(Primary::Ignored);
-    }
-    // It may only have left a filtered watch, or not have reached the cache yet.
-    let unfiltered = Query {
-        metadata_only: true,
-        ..Query::all(resource.clone())
-    };
-    let exists = find(client, key, unfiltered).await?.is_some();
-    Ok(if exists {
-        Primary::Ignored
-    } else {
-        Primary::Deleted
-    })
+pub struct Reader<'a> {
+    pub watched: &'a Watched,
+    pub key: &'a Key,
+    pub reads_per_second: NonZeroU32,
 }
 
-/// Lists by name, so that the server applies the watch's selectors.
-async fn find(client: &Client, key: &Key, query: Query) -> Result<Option<Arc<Object>>, Error> {
-    let query = query.of(key);
-    let began = Instant::now();
-    let mut found = None;
-    let keep = |json: &[u8]| {
-        found = Some(Arc::new(Object::parse(json, &query.resource)?));
-        Ok(())
-    };
-    client.list(&query, keep).await?;
-    if let Some(object) = &found {
-        client
-            .writes()
-            .observe(&query.resource, key, Seen::from(&**object), began);
+impl Reader<'_> {
+    /// The primary object, never older than the plugin's own writes to it. A deletion that the
+    /// plugin has yet to hear of comes before it.
+    pub async fn read(&self, deletion: Option<&Deletion>) -> Result<Primary, Error> {
+        let Self { watched, key, .. } = self;
+        let description = &watched.revision.description;
+        let view = watched.views().primary();
+        let resource = &view.query.resource;
+        if !view.covers(key) || resource.object_path(key, None).is_err() {
+            return Ok(Primary::Ignored);
+        }
+        let access = watch_access(&description.primary).on(key);
+        let hears_of_deletion =
+            || description.deletions && watched.policy(None).permit(access).is_ok();
+        let is_successor = |object: &Object| {
+            let replaces = |deleted: &Deletion| {
+                deleted.resource.is_same_kind(resource) && deleted.uid != object.uid
+            };
+            deletion.is_some_and(replaces) && hears_of_deletion()
+        };
+
+        let object = match self.in_watch().await? {
+            Some(object) => Some(object),
+            None => self.held_up_outside_watch().await?,
+        };
+        if let Some(object) = object {
+            return Ok(if is_successor(&object) {
+                Primary::Deleted
+            } else if watched.visibility(&description.primary)(&object) {
+                Primary::Present(object)
+            } else {
+                Primary::Ignored
+            });
+        }
+
+        if !hears_of_deletion() {
+            return Ok(Primary::Ignored);
+        }
+        // It may only have left a filtered watch, or not have reached the cache yet.
+        Ok(match self.find(self.unfiltered(true), |_, _| true).await? {
+            Some(object) if !is_successor(&object) => Primary::Ignored,
+            _ => Primary::Deleted,
+        })
     }
-    Ok(found)
+
+    async fn in_watch(&self) -> Result<Option<Arc<Object>>, Error> {
+        let client = &self.watched.plugin.client;
+        let view = self.watched.views().primary();
+        let lookup = match client.preview() {
+            // A preview's writes never reach a watch.
+            Some(_) => Lookup::Unknown,
+            None => view.get(self.key, Some(client.writes())),
+        };
+        match lookup {
+            Lookup::Unknown => self.find(view.query.clone(), |_, _| true).await,
+            known => Ok(known.found()),
+        }
+    }
+
+    /// The object, if its deletion waits for this plugin.
+    async fn held_up_outside_watch(&self) -> Result<Option<Arc<Object>>, Error> {
+        let watched = self.watched;
+        if watched.held_up(PRIMARY, self.key).is_none() {
+            return Ok(None);
+        }
+        let watch = &watched.revision.description.primary;
+        let manager = watched.plugin.client.field_manager(None);
+        let is_ours = |object: &Object, json: &[u8]| {
+            let stored: Value = serde_json::from_slice(json).unwrap_or_default();
+            let awaited = watched.awaited_finalizers(watch, object);
+            awaited
+                .iter()
+                .any(|finalizer| !is_another_plugin_s(&stored, finalizer, &manager))
+        };
+        self.find(self.unfiltered(watch.metadata_only), is_ours)
+            .await
+    }
+
+    fn unfiltered(&self, metadata_only: bool) -> Query {
+        Query {
+            metadata_only,
+            ..Query::all(self.watched.views().primary().query.resource.clone())
+        }
+    }
+
+    /// Lists by name, so that the server applies the query's selectors.
+    async fn find(
+        &self,
+        query: Query,
+        is_wanted: impl Fn(&Object, &[u8]) -> bool,
+    ) -> Result<Option<Arc<Object>>, Error> {
+        let client = &self.watched.plugin.client;
+        let query = query.of(self.key);
+        let began = Instant::now();
+        let mut found = None;
+        let keep = |json: &[u8]| {
+            let object = Object::parse(json, &query.resource)?;
+            let seen = Seen::version_of(&object);
+            client
+                .writes()
+                .observe(&query.resource, self.key, seen, began);
+            found = is_wanted(&object, json).then(|| Arc::new(object));
+            Ok(())
+        };
+        client.list(&query, self.reads_per_second, keep).await?;
+        Ok(found)
+    }
+}
+
+/// Plugins that divide a kind by selectors share a finalizer, and none must clean up for another.
+fn is_another_plugin_s(object: &Value, finalizer: &str, own_manager: &str) -> bool {
+    let field = format!("v:{}", Value::from(finalizer));
+    let entries = object["metadata"]["managedFields"].as_array();
+    let managers = entries.into_iter().flatten().filter_map(|entry| {
+        entry["fieldsV1"]["f:metadata"]["f:finalizers"].get(&field)?;
+        entry["manager"].as_str()
+    });
+    let plugin_of = |manager: &str| {
+        let name = manager.strip_prefix("oarlock/")?.split('/').next();
+        name.map(str::to_owned)
+    };
+    let plugins = Vec::from_iter(managers.map(plugin_of).filter(Option::is_some));
+    !plugins.is_empty() && !plugins.contains(&plugin_of(own_manager))
 }

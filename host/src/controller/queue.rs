@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
-/// While both wait, one resync is served after this many changes.
+/// While both wait, one resync or timer is served after this many changes.
 const CHANGES_PER_RESYNC: u32 = 8;
 /// The room that an idle queue keeps, in keys.
 const KEPT_ROOM: usize = 32;
@@ -26,6 +26,8 @@ const KEPT_ROOM: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     Resync,
+    /// A retry or a requeue that is due.
+    Timer,
     Change,
     /// So that a verdict takes no longer with many objects than with one.
     Experiment,
@@ -62,9 +64,11 @@ pub struct Queue {
     most_entries: usize,
     /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped
     /// there.
-    lanes: [VecDeque<Arc<Key>>; 3],
+    lanes: [VecDeque<Arc<Key>>; 4],
     timers: BTreeSet<(Instant, Arc<Key>)>,
     changes_in_a_row: u32,
+    /// Resyncs and timers take turns.
+    is_resync_next: bool,
 }
 
 impl Queue {
@@ -77,6 +81,7 @@ impl Queue {
             lanes: Default::default(),
             timers: BTreeSet::new(),
             changes_in_a_row: 0,
+            is_resync_next: false,
         }
     }
 
@@ -88,6 +93,33 @@ impl Queue {
             .filter(|(_, entry)| entry.is_running || entry.wanted.is_some())
             .map(|(key, _)| key.clone())
             .collect()
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn keys(&self) -> Vec<Arc<Key>> {
+        self.entries.keys().cloned().collect()
+    }
+
+    /// Forgets these keys, unless they are running.
+    pub fn remove_all(&mut self, keys: &[Arc<Key>]) {
+        for key in keys {
+            let Some(entry) = self.entries.get(key).filter(|entry| !entry.is_running) else {
+                continue;
+            };
+            if entry.wanted.is_some() {
+                self.meters.depth.dec();
+            }
+            if let Some(due) = entry.due {
+                self.timers.remove(&(due, key.clone()));
+            }
+            self.entries.remove(key);
+        }
+        for lane in &mut self.lanes {
+            lane.retain(|key| self.entries.contains_key(key));
+        }
     }
 
     pub fn add_all(&mut self, keys: Vec<Arc<Key>>, priority: Priority, now: Instant) {
@@ -124,12 +156,20 @@ impl Queue {
             // One that the throttle held is still wanted, but in no lane.
             match self.entries.get(&key).and_then(|entry| entry.wanted) {
                 Some(priority) => self.lanes[priority as usize].push_back(key),
-                None => self.add(key, Priority::Change, now),
+                None => self.add(key, Priority::Timer, now),
             }
         }
-        let mut order = [Priority::Experiment, Priority::Change, Priority::Resync];
+        let mut order = [
+            Priority::Experiment,
+            Priority::Change,
+            Priority::Timer,
+            Priority::Resync,
+        ];
+        if self.is_resync_next {
+            order[2..].reverse();
+        }
         if self.changes_in_a_row >= CHANGES_PER_RESYNC {
-            order[1..].reverse();
+            order[1..].rotate_left(1);
         }
         order
             .into_iter()
@@ -160,11 +200,14 @@ impl Queue {
             if let Some(since) = entry.wanted_at {
                 self.meters.wait.observe((now - since).as_secs_f64());
             }
-            self.changes_in_a_row = match priority {
-                Priority::Experiment => self.changes_in_a_row,
-                Priority::Change => self.changes_in_a_row.saturating_add(1),
-                Priority::Resync => 0,
-            };
+            match priority {
+                Priority::Experiment => {}
+                Priority::Change => self.changes_in_a_row = self.changes_in_a_row.saturating_add(1),
+                Priority::Timer | Priority::Resync => {
+                    self.changes_in_a_row = 0;
+                    self.is_resync_next = priority == Priority::Timer;
+                }
+            }
             return Some(key);
         }
         None
@@ -267,6 +310,38 @@ mod tests {
         let position =
             std::iter::from_fn(|| queue.start(now)).position(|next| next == key("resync"));
         assert_eq!(position, Some(CHANGES_PER_RESYNC as usize));
+    }
+
+    #[test]
+    fn retries_yield_to_changes_and_take_turns_with_resyncs() {
+        let mut queue = queue();
+        let now = Instant::now();
+        queue.add_all((0..100).map(key).collect(), Priority::Change, now);
+        while let Some(key) = queue.start(now) {
+            queue.finish(key, Next::Retry, now);
+        }
+        let later = now + FIRST_BACKOFF;
+        assert_eq!(queue.start(later), Some(key(0)));
+        queue.add(key("resync"), Priority::Resync, later);
+        queue.add(key("new"), Priority::Change, later);
+        queue.add(key(99), Priority::Change, later);
+        let order = [(); 4].map(|()| queue.start(later).unwrap());
+        assert_eq!(order, [key("new"), key(99), key("resync"), key(1)]);
+    }
+
+    #[test]
+    fn a_removed_key_leaves_nothing_behind_unless_it_runs() {
+        let mut queue = queue();
+        let now = Instant::now();
+        let keys = ["running", "timed", "waiting"].map(key);
+        queue.add_all(keys.to_vec(), Priority::Change, now);
+        queue.start(now);
+        let timed = queue.start(now).unwrap();
+        queue.finish(timed, Next::Retry, now);
+        queue.remove_all(&keys);
+        assert_eq!(queue.keys(), [key("running")]);
+        assert_eq!((queue.next_due(), queue.meters.depth.get()), (None, 0));
+        assert!(queue.lanes.iter().all(VecDeque::is_empty));
     }
 
     #[test]

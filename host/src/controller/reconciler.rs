@@ -1,8 +1,9 @@
 //! One reconcile: reads the object, invokes the plugin, and reports how that went.
 
+use super::deletions::Deletion;
 use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::{Assignment, Ending, Judge, Purpose, Report};
-use super::primary::{self, Primary};
+use super::primary::{Primary, Reader};
 use super::queue::Next;
 use crate::capability::{DeleteGate, Invocation, Signals, Target};
 use crate::cluster::{self, Object, ObjectReference};
@@ -41,6 +42,10 @@ pub(super) struct Finished {
     pub next: Next,
     /// It wrote or failed, which counts towards the object's throttle.
     pub is_costly: bool,
+    /// The plugin was given an object.
+    pub had_object: bool,
+    /// It failed and will be retried.
+    pub is_unfinished: bool,
 }
 
 #[derive(Default)]
@@ -63,6 +68,7 @@ impl Reconciler {
     pub(super) async fn reconcile(
         &self,
         key: &Arc<Key>,
+        deletion: Option<&Deletion>,
         assignment: &Assignment,
         group: &SchedulingGroup,
         judge: &dyn Judge,
@@ -71,7 +77,7 @@ impl Reconciler {
             object,
             result,
             signals,
-        } = self.attempt(key, assignment, group).await;
+        } = self.attempt(key, deletion, assignment, group).await;
         let has_failed = matches!(result, Some(Err(_)));
         let ending = match &result {
             None => Ending::Skipped,
@@ -112,19 +118,35 @@ impl Reconciler {
         Finished {
             next,
             is_costly: has_failed || signals.has_written,
+            had_object: object.is_some(),
+            is_unfinished: has_failed && next != Next::AwaitChange,
         }
+    }
+
+    async fn read(
+        &self,
+        key: &Key,
+        deletion: Option<&Deletion>,
+    ) -> Result<Primary, cluster::Error> {
+        let reader = Reader {
+            watched: &self.invoker.watched,
+            key,
+            reads_per_second: self.invoker.limits.reads_per_second,
+        };
+        reader.read(deletion).await
     }
 
     async fn attempt(
         &self,
         key: &Key,
+        deletion: Option<&Deletion>,
         assignment: &Assignment,
         group: &SchedulingGroup,
     ) -> Attempt {
         let began = Instant::now();
         let signals = Arc::<Mutex<Signals>>::default();
         let mut object = None;
-        let result = match primary::read(&self.invoker.watched, key).await {
+        let result = match self.read(key, deletion).await {
             Ok(Primary::Ignored) => return Attempt::default(),
             Ok(Primary::Present(present)) => {
                 // An object's deletion explains what is deleted for it.
@@ -152,7 +174,7 @@ impl Reconciler {
 
     /// One reconcile that is neither judged nor repeated.
     pub async fn reconcile_once(&self, key: &Key) -> Result<(), Error> {
-        let object = match primary::read(&self.invoker.watched, key).await? {
+        let object = match self.read(key, None).await? {
             Primary::Ignored => return Ok(()),
             Primary::Present(object) => Some(object),
             Primary::Deleted => None,
@@ -225,19 +247,22 @@ impl Reconciler {
         meters.reconciles_with(ReconcileResult::Error).inc();
     }
 
-    /// The Event counts as one of the plugin's writes, since the plugin chooses the text.
+    /// A new Event counts as one of the plugin's writes, since the plugin chooses the text.
     async fn record_failure(&self, object: &Object, error: &Error) {
         let plugin = &self.invoker.watched.plugin;
-        plugin
-            .write_limiter
-            .wait(self.invoker.limits.writes_per_second)
-            .await;
         let event = Event {
             warning: true,
             reason: "ReconcileFailed".into(),
             message: error.to_string(),
         };
         let regarding = self.reference(&object.key, Some(object));
+        if plugin.client.repeat_event(&regarding, &event) {
+            return;
+        }
+        plugin
+            .write_limiter
+            .wait(self.invoker.limits.writes_per_second)
+            .await;
         if let Err(error) = plugin.client.record_event(&regarding, &event).await {
             tracing::debug!(%error, "cannot record the failure as an Event");
         }

@@ -3,16 +3,18 @@
 use super::active::Active;
 use super::inbox::{Inbox, Mapping};
 use super::invoker::Platform;
-use super::judge::{Assignment, Judge};
+use super::judge::{Assignment, Ending, Judge, Purpose, Report};
 use super::queue::{Next, Priority, Queue};
 use super::reconciler::Finished;
 use super::trigger;
 use super::watched::Watched;
 use crate::cluster::Subscription;
+use crate::log::INVOCATION_SPAN;
 use crate::plugin::{Meters, PluginState, ReconcileResult};
 use futures::FutureExt;
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::SchedulingGroup;
+use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -22,7 +24,9 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 /// How often the plugin's own writes are forgotten, once the caches have seen them.
-const PRUNE_PERIOD: Duration = Duration::from_secs(60);
+const PRUNE_PERIOD: Duration = Duration::from_secs(10);
+/// The queue is searched for objects that are gone when it has doubled, and grown by this many.
+const SWEEP_SLACK: usize = 10_000;
 
 /// The revisions that have objects. There are two while a trial divides the objects.
 type Lineup = Arc<[Arc<Active>]>;
@@ -32,6 +36,8 @@ pub struct Runner {
     inbox: Arc<Inbox>,
     lineup: watch::Sender<Lineup>,
     subscriptions: Vec<Subscription>,
+    /// Those of the latest revisions that ran, so that a suspension loses no deletion.
+    deletion_subscriptions: Vec<Subscription>,
     task: AbortOnDropHandle<()>,
 }
 
@@ -52,12 +58,14 @@ impl Runner {
             prefers_mapping: false,
             resynced_at: Instant::now(),
             pruned_at: Instant::now(),
+            sweep_at: SWEEP_SLACK,
         };
         let task = AbortOnDropHandle::new(platform.sandbox.runtime().spawn(work.run(lineups)));
         Self {
             inbox,
             lineup,
             subscriptions: Vec::new(),
+            deletion_subscriptions: Vec::new(),
             task,
         }
     }
@@ -66,6 +74,11 @@ impl Runner {
     /// Those in flight finish on their revision.
     pub fn switch(&mut self, lineup: Vec<Arc<Active>>) {
         self.lineup.send_replace(lineup.as_slice().into());
+        if !lineup.is_empty() {
+            // Before the triggers, so that a deletion is noted by the time its key is queued.
+            let follow = |active: &Arc<Active>| self.inbox.deletions.follow(&active.watched);
+            self.deletion_subscriptions = lineup.iter().filter_map(follow).collect();
+        }
         self.subscriptions = lineup
             .iter()
             .flat_map(|active| trigger::subscribe(active, &self.inbox))
@@ -83,6 +96,11 @@ impl Runner {
     /// Reconciles every object again, at low priority.
     pub fn pass(&self) {
         self.inbox.ask_for_pass();
+    }
+
+    /// Only a bug in the host ends the loop before it is drained.
+    pub fn has_crashed(&self) -> bool {
+        self.task.is_finished()
     }
 
     /// Starts no more invocations and waits for those in flight.
@@ -103,6 +121,8 @@ struct Loop {
     prefers_mapping: bool,
     resynced_at: Instant,
     pruned_at: Instant,
+    /// A length of the queue.
+    sweep_at: usize,
 }
 
 impl Loop {
@@ -136,12 +156,13 @@ impl Loop {
             for active in lineup.iter() {
                 self.queue_everything(&active.watched);
             }
+            self.inbox
+                .add(self.inbox.deletions.keys(), Priority::Change);
         }
-        if self.pruned_at + PRUNE_PERIOD <= now {
-            self.pruned_at = now;
-            let watched = &lineup[0].watched;
-            watched.views.prune(watched.plugin.client.writes());
+        if self.inbox.queue.lock().len() > self.sweep_at {
+            self.sweep(lineup);
         }
+        let next_prune = self.prune_writes(&lineup[0].watched, now);
 
         self.meters.concurrency.set(concurrency as i64);
         while self.tasks.len() < concurrency {
@@ -151,10 +172,51 @@ impl Loop {
         }
         let has_room = self.tasks.len() < concurrency;
         let next_due = self.inbox.queue.lock().next_due().filter(|_| has_room);
-        [next_due, self.next_resync(lineup)]
+        [next_due, next_prune, self.next_resync(lineup)]
             .into_iter()
             .flatten()
             .min()
+    }
+
+    /// Does it if it is due, and says when it will be again.
+    fn prune_writes(&mut self, watched: &Watched, now: Instant) -> Option<Instant> {
+        let writes = watched.plugin.client.writes();
+        if self.pruned_at + PRUNE_PERIOD <= now {
+            self.pruned_at = now;
+            watched.views().prune(writes);
+        }
+        (!writes.is_empty()).then_some(self.pruned_at + PRUNE_PERIOD)
+    }
+
+    /// Drops the keys of objects that are gone, which would pile up while the plugin's calls hang.
+    fn sweep(&mut self, lineup: &Lineup) {
+        let all_watched = || lineup.iter().map(|active| &active.watched);
+        let alive: HashSet<_> = all_watched()
+            .flat_map(|watched| watched.everything())
+            .collect();
+        let mut gone = self.inbox.queue.lock().keys();
+        gone.retain(|key| !alive.contains(key));
+
+        // Asked again under the lock, since an object may have come meanwhile.
+        let mut queue = self.inbox.queue.lock();
+        gone.retain(|key| {
+            all_watched().all(|watched| watched.object(key).is_none())
+                && self.inbox.deletions.oldest(key).is_none()
+        });
+        queue.remove_all(&gone);
+        self.sweep_at = 2 * queue.len() + SWEEP_SLACK;
+        drop(queue);
+
+        for key in &gone {
+            self.inbox.judge.finished(Report {
+                revision: lineup[0].watched.revision_id(),
+                key,
+                ending: Ending::Skipped,
+                purpose: Purpose::Usual,
+                object_exists: false,
+                has_written: false,
+            });
+        }
     }
 
     fn queue_everything(&self, watched: &Watched) {
@@ -221,16 +283,28 @@ async fn reconcile(
 ) {
     let active = &assignment.active;
     let _slot = active.slots.acquire().await;
-    let reconciling = active
-        .reconciler
-        .reconcile(&key, &assignment, &group, &*inbox.judge);
+    let deletion = inbox.deletions.oldest(&key);
+    let reconciling =
+        active
+            .reconciler
+            .reconcile(&key, deletion.as_ref(), &assignment, &group, &*inbox.judge);
     // A bug in the host must not leave the key marked as running for ever.
     let reconciling = AssertUnwindSafe(reconciling);
     let after_panic = Finished {
         next: Next::Retry,
         is_costly: true,
+        had_object: false,
+        is_unfinished: true,
     };
     let finished = reconciling.catch_unwind().await.unwrap_or(after_panic);
+
+    if deletion.is_some() && (finished.had_object || !finished.is_unfinished) {
+        inbox.deletions.remove_oldest(&key);
+        let has_successor = !finished.had_object && active.watched.object(&key).is_some();
+        if has_successor || inbox.deletions.oldest(&key).is_some() {
+            inbox.add(vec![key.clone()], Priority::Change);
+        }
+    }
 
     let mut queue = inbox.queue.lock();
     let now = Instant::now();
@@ -259,5 +333,5 @@ fn span(watched: &Watched, key: &Key) -> tracing::Span {
         .map(|level| tracing::Level::from(level).as_str());
     let plugin = &watched.plugin.name;
     let revision = watched.revision_id();
-    tracing::error_span!(parent: None, "invocation", log_level, plugin, revision, object = %key)
+    tracing::error_span!(parent: None, INVOCATION_SPAN, log_level, plugin, revision, object = %key)
 }

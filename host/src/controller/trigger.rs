@@ -4,13 +4,11 @@ use super::active::Active;
 use super::inbox::{Inbox, Mapping};
 use super::judge::Touch;
 use super::queue::Priority;
-use crate::cluster::{Change, Object, Part, Resource, Subscription};
+use super::watch_set::PRIMARY;
+use crate::cluster::{Change, Part, Resource, Subscription, Update};
 use oarlock_contract::describe::{Trigger, Watch};
 use oarlock_contract::reconcile::Key;
 use std::sync::Arc;
-
-/// The primary watch's place in a description.
-const PRIMARY: usize = 0;
 
 /// Listens to every watch of a revision that triggers, until the result is dropped.
 pub fn subscribe(active: &Arc<Active>, inbox: &Arc<Inbox>) -> Vec<Subscription> {
@@ -31,8 +29,14 @@ pub fn subscribe(active: &Arc<Active>, inbox: &Arc<Inbox>) -> Vec<Subscription> 
             index,
             watch: watch.clone(),
         });
-        let subscription: Subscription = Arc::new(move |change| listener.on_change(change));
-        active.watched.views.0[index].subscribe(&subscription);
+        if let Some(view) = &active.watched.watches.finalizing[index] {
+            let listener = listener.clone();
+            let subscription: Subscription = Arc::new(move |update| listener.on_finalizing(update));
+            view.subscribe(&subscription);
+            subscriptions.push(subscription);
+        }
+        let subscription: Subscription = Arc::new(move |update| listener.on_update(update));
+        active.watched.views().0[index].subscribe(&subscription);
         subscriptions.push(subscription);
     }
     subscriptions
@@ -49,28 +53,70 @@ struct Listener {
 impl Listener {
     /// Drops what the plugin may not see or does not care about. It runs on the watch's task, so it
     /// must not block.
-    fn on_change(self: &Arc<Self>, change: &Change) {
-        let change = self.active.watched.visible_part(&self.watch, change);
-        if self.index == PRIMARY && self.inbox.judge.is_trial_open() {
-            self.report_touch(&change);
+    fn on_update(self: &Arc<Self>, update: &Update) {
+        let watched = &self.active.watched;
+        let is_judged = self.index == PRIMARY && self.inbox.judge.is_trial_open();
+        let is_awaited = self.begins_awaited_deletion(&update.change);
+        let is_ignored = !is_awaited && self.ignores(update);
+        // Rules go by metadata, so it has neither come into the plugin's sight nor left it.
+        if is_ignored && !is_judged && update.keeps_meta() {
+            return;
         }
-        let resource = self.resource();
+
+        let change = watched.visible_part(&self.watch, &update.change);
+        if is_judged {
+            self.report_touch(&change, update);
+        }
         match (&change.old, &change.new) {
             (None, None) => {}
-            (Some(old), Some(new))
-                if !differs(old, new, &self.watch.on_change_of, resource.is_secret()) => {}
-            (_, Some(new)) if self.watch.ignore_own_writes => {
+            (Some(_), Some(_)) if is_ignored => {}
+            (_, Some(new)) if self.watch.ignore_own_writes && !is_awaited => {
                 let listener = self.clone();
                 let deferred = change.clone();
-                let writes = self.active.watched.plugin.client.writes();
-                writes.unless_own(resource, new, move || listener.enqueue(deferred));
+                let writes = watched.plugin.client.writes();
+                writes.unless_own(self.resource(), new, move || listener.enqueue(deferred));
             }
             _ => self.enqueue(change),
         }
     }
 
+    /// Whether the watch has `onChangeOf`, and none of its paths has changed.
+    fn ignores(&self, update: &Update) -> bool {
+        let paths = &self.watch.on_change_of;
+        // Such a watch has nothing of a Secret's data to compare.
+        let is_blind = self.watch.metadata_only && self.resource().is_secret();
+        let differs =
+            |path: &String| (is_blind && path.starts_with("/data")) || update.differs_at(path);
+        !paths.is_empty() && !paths.iter().any(differs)
+    }
+
+    /// No filter may hide this, or the object would never go.
+    fn begins_awaited_deletion(&self, change: &Change) -> bool {
+        let Some(new) = &change.new else {
+            return false;
+        };
+        let was_terminating = change.edit().is_some_and(|(old, _)| old.is_terminating);
+        !was_terminating
+            && !self
+                .active
+                .watched
+                .awaited_finalizers(&self.watch, new)
+                .is_empty()
+    }
+
+    /// Hears of the objects that are being deleted, in the watch or outside it.
+    fn on_finalizing(&self, Update { change, .. }: &Update) {
+        let watched = &self.active.watched;
+        if let Some(new) = &change.new
+            && watched.views().0[self.index].cached(&new.key).is_none()
+            && watched.held_up(self.index, &new.key).is_some()
+        {
+            self.enqueue(watched.visible_part(&self.watch, change));
+        }
+    }
+
     /// A revision's own write, such as a status that says it failed, must not excuse that failure.
-    fn report_touch(&self, change: &Change) {
+    fn report_touch(&self, change: &Change, update: &Update) {
         let Some(new) = &change.new else {
             // If the plugin has deleted it, that has been counted.
             for old in change.states() {
@@ -81,7 +127,7 @@ impl Listener {
             return;
         };
         let old = change.old.as_ref();
-        let difference = old.and_then(|old| new.sole_difference(old));
+        let difference = old.and_then(|_| update.sole_difference());
         let (object, touch) = match (old, difference) {
             (_, Some(Part::Status)) => (new.clone(), Touch::Status),
             // The old labels say whose object it was, so one that makes it a canary excuses nothing.
@@ -115,23 +161,6 @@ impl Listener {
     }
 
     fn resource(&self) -> &Resource {
-        &self.active.watched.views.0[self.index].query.resource
+        &self.active.watched.views().0[self.index].query.resource
     }
-}
-
-/// Whether any of the paths in `onChangeOf` has changed.
-fn differs(old: &Object, new: &Object, paths: &[String], is_secret: bool) -> bool {
-    // The cache has no Secret values to compare.
-    if paths.is_empty()
-        || old.uid != new.uid
-        || (is_secret && paths.iter().any(|path| path.starts_with("/data")))
-    {
-        return true;
-    }
-    let old = old.value();
-    let new = new.value();
-    new.is_null()
-        || paths
-            .iter()
-            .any(|path| old.pointer(path) != new.pointer(path))
 }

@@ -1,19 +1,33 @@
 //! The objects in a revision's watches, as far as its rules let it see them, and the primary
 //! objects that they lead to.
 
+use super::active::NotReady;
 use super::revision::{Revision, watch_access};
-use crate::cluster::{Change, Object, Resource, Views, WatchError};
+use super::watch_set::{PRIMARY, WatchSet};
+use crate::cluster::{Change, Object, Resource, Views};
 use crate::plugin::PluginState;
 use oarlock_contract::describe::{Trigger, Watch};
-use oarlock_contract::kube::group_of;
+use oarlock_contract::grants::Verb;
+use oarlock_contract::kube::{IndexMatch, group_of};
 use oarlock_contract::reconcile::Key;
-use oarlock_policy::{Policy, Subject};
+use oarlock_policy::{Access, Policy, Subject};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// No object has a longer name, but an owner reference may.
+const LONGEST_NAME: usize = 512;
+
+/// How a revision's watches are doing.
+pub struct Health {
+    /// Why it no longer hears of all changes to some kind.
+    pub problem: Option<NotReady>,
+    /// Why some namespaces are not served while others are, by name.
+    pub unserved: BTreeMap<String, String>,
+}
 
 pub struct Watched {
     pub(super) revision: Arc<Revision>,
-    /// One for each of the description's watches, in order.
-    pub(super) views: Arc<Views>,
+    pub(super) watches: WatchSet,
     pub(super) plugin: Arc<PluginState>,
 }
 
@@ -22,18 +36,56 @@ impl Watched {
         &self.revision.guest.id
     }
 
+    pub(super) fn views(&self) -> &Arc<Views> {
+        &self.watches.views
+    }
+
     /// The primary objects.
     pub fn objects(&self) -> Vec<Arc<Object>> {
         let is_visible = self.visibility(&self.revision.description.primary);
-        let all = self.views.primary().objects();
+        let all = self.views().primary().objects();
         all.filter(|object| is_visible(object)).collect()
     }
 
     /// A primary object, as the cache has it.
     pub fn object(&self, key: &Key) -> Option<Arc<Object>> {
         let is_visible = self.visibility(&self.revision.description.primary);
-        let cached = self.views.primary().peek(key, None).found();
-        cached.filter(|object| is_visible(object))
+        let cached = self.views().primary().cached(key);
+        cached
+            .filter(|object| is_visible(object))
+            .or_else(|| self.held_up(PRIMARY, key))
+    }
+
+    /// An object whose deletion waits for the plugin, though it may be outside the watch at this
+    /// place.
+    pub(super) fn held_up(&self, place: usize, key: &Key) -> Option<Arc<Object>> {
+        let object = self.watches.finalizing[place].as_ref()?.cached(key)?;
+        let watch = self.revision.description.all_watches().nth(place)?;
+        let is_awaited = !self.awaited_finalizers(watch, &object).is_empty();
+        (is_awaited && self.visibility(watch)(&object)).then_some(object)
+    }
+
+    /// The plugin's finalizers on an object that is being deleted.
+    pub(super) fn awaited_finalizers<'a>(&self, watch: &Watch, object: &'a Object) -> Vec<&'a str> {
+        if !object.is_terminating {
+            return Vec::new();
+        }
+        let policy = self.policy(None);
+        let access = Access::new(group_of(&watch.api_version), &watch.plural, Verb::Finalize);
+        let is_own = |finalizer: &&str| {
+            let access = Access {
+                finalizer: Some(finalizer),
+                ..access.on(&object.key)
+            };
+            policy.permit(access).is_ok()
+        };
+        object
+            .meta
+            .finalizers
+            .iter()
+            .map(String::as_str)
+            .filter(is_own)
+            .collect()
     }
 
     /// The namespace that a primary object is in or, if it is a Namespace, that it is.
@@ -45,9 +97,23 @@ impl Watched {
         }
     }
 
-    /// Why a watch that once worked no longer hears of changes.
-    pub fn broken_watch(&self) -> Option<WatchError> {
-        self.views.refusal()
+    /// Brings the watches in step with the namespaces that are served now, and looks at them.
+    pub fn review(&self) -> Health {
+        let rescoped = self.watches.rescope(&self.revision, &self.policy(None));
+        let blindness = self.watches.blindness();
+        let namespaces = self.plugin.namespaces();
+        let broken = namespaces.failure().or(blindness.broken);
+
+        let failing = blindness.namespaces.into_iter();
+        let mut unserved =
+            BTreeMap::from_iter(failing.map(|(name, error)| (name, error.to_string())));
+        for name in namespaces.missing() {
+            unserved.insert(name.clone(), "the namespace does not exist".into());
+        }
+        Health {
+            problem: rescoped.err().or(broken.map(NotReady::Watch)),
+            unserved,
+        }
     }
 
     /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those
@@ -59,10 +125,15 @@ impl Watched {
     pub(super) fn everything_with(&self, objects: &[Arc<Object>]) -> Vec<Arc<Key>> {
         let description = &self.revision.description;
         let mut keys = Vec::from_iter(objects.iter().map(|object| object.key.clone()));
+        let finalizing = self.watches.finalizing[PRIMARY]
+            .iter()
+            .flat_map(|view| view.objects());
+        let held_up = finalizing.filter(|object| self.held_up(PRIMARY, &object.key).is_some());
+        keys.extend(held_up.map(|object| object.key.clone()));
         if !description.deletions {
             return keys;
         }
-        for (watch, view) in description.all_watches().zip(&self.views.0) {
+        for (watch, view) in description.all_watches().zip(&self.views().0) {
             if matches!(
                 watch.trigger,
                 Some(Trigger::Owner { .. } | Trigger::Label { .. })
@@ -110,6 +181,7 @@ impl Watched {
                     *owner.kind == primary.kind && group_of(&owner.api_version) == primary.group()
                 })
                 .filter(|owner| !controller || owner.controller == Some(true))
+                .filter(|owner| owner.name.len() <= LONGEST_NAME)
                 .map(|owner| key_of(&owner.name))
                 .collect(),
             Some(Trigger::Label { key }) => {
@@ -122,8 +194,11 @@ impl Watched {
 
     /// The primary objects that hold this name at an indexed path.
     fn naming(&self, path: &str, name: &str, namespace: Option<&str>) -> Vec<Arc<Key>> {
-        let mut found = self.views.primary().lookup(path, name);
-        found.retain(|object| namespace.is_none() || object.key.namespace.as_deref() == namespace);
+        let wanted = IndexMatch {
+            path: path.to_owned(),
+            value: name.to_owned(),
+        };
+        let mut found = self.views().primary().matching(&wanted, namespace);
         if self.primary_resource().is_secret() {
             found.retain(|secret| {
                 let policy = self.policy(Some(self.subject(&secret.key, Some(secret))));
@@ -134,7 +209,7 @@ impl Watched {
     }
 
     pub(super) fn primary_resource(&self) -> &Resource {
-        &self.views.primary().query.resource
+        &self.views().primary().query.resource
     }
 
     /// What the placeholders in rules stand for while this object is reconciled.

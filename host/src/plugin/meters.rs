@@ -28,6 +28,7 @@ pub struct Meters {
     pub denials: IntCounter,
     pub traps: IntCounter,
     pub throttles: IntCounter,
+    pub forgotten_deletions: IntCounter,
     pub swaps: IntCounter,
     pub rollbacks: IntCounter,
     /// These two have series only during a trial.
@@ -100,6 +101,10 @@ impl Meters {
             throttles: factory.counter(
                 "oarlock_throttles_total",
                 "Reconciles that waited because their object kept being rewritten or failing.",
+            ),
+            forgotten_deletions: factory.counter(
+                "oarlock_forgotten_deletions_total",
+                "Deletions that were not noted, because too many wait for the plugin already.",
             ),
             swaps: factory.counter("oarlock_swaps_total", "Changes of the running revision."),
             rollbacks: factory.counter(

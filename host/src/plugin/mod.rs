@@ -2,26 +2,38 @@
 
 mod meters;
 mod metrics;
-mod rate_limiter;
+mod namespaces;
 
 pub use meters::{Meters, ReconcileResult};
 pub use metrics::{MetricKind, Sample};
 
 use crate::cluster::Client;
+use crate::rate_limiter::RateLimiter;
 use metrics::Metrics;
+use namespaces::Namespaces;
 use oarlock_api::LogLevel;
+use oarlock_contract::selector::Selector;
 use oarlock_policy::{Policy, Rules, Subject};
 use parking_lot::RwLock;
-use rate_limiter::RateLimiter;
 use std::sync::Arc;
+use tokio::sync::{Notify, Semaphore};
+
+/// The pool of threads for such work is shared, and has 512.
+const MOST_NAME_LOOKUPS: usize = 2;
 
 pub struct PluginState {
     pub name: String,
     pub client: Client,
     /// Read anew for each host call, so that a change reaches invocations in flight.
     pub grants: RwLock<Arc<Rules>>,
+    namespaces: RwLock<Arc<Namespaces>>,
+    /// Notified when a namespace has entered or left its selection.
+    pub selection_changed: Arc<Notify>,
     pub log_level: RwLock<Option<LogLevel>>,
     pub write_limiter: RateLimiter,
+    /// These two bound work that cannot be stopped, and so may outlast its invocation.
+    pub name_lookups: Arc<Semaphore>,
+    pub key_generation: Arc<Semaphore>,
     /// What the host measures about the plugin.
     pub meters: Arc<Meters>,
     /// What the plugin reports about itself.
@@ -35,10 +47,57 @@ impl PluginState {
             name: name.to_owned(),
             client,
             grants: RwLock::default(),
+            namespaces: RwLock::default(),
+            selection_changed: Arc::default(),
+            name_lookups: Semaphore::new(MOST_NAME_LOOKUPS).into(),
+            key_generation: Semaphore::new(1).into(),
             log_level: RwLock::default(),
             write_limiter: RateLimiter::default(),
             meters: Arc::new(Meters::new(name)),
             metrics: Metrics::default(),
+        }
+    }
+
+    /// Tells whether any of this is new. `finds_missing` has it notice listed namespaces that do not
+    /// exist.
+    pub fn set_grants(
+        &self,
+        rules: &Rules,
+        listed: &[String],
+        selector: Option<Selector>,
+        finds_missing: bool,
+    ) -> bool {
+        let mut namespaces = self.namespaces.write();
+        let keeps_namespaces = namespaces.are(listed, selector.as_ref());
+        if keeps_namespaces && self.grants.read().spec == rules.spec {
+            return false;
+        }
+        if !keeps_namespaces {
+            let changed = self.selection_changed.clone();
+            let new = Namespaces::follow(
+                &self.client,
+                listed.to_vec(),
+                selector,
+                finds_missing,
+                changed,
+            );
+            *namespaces = Arc::new(new);
+        }
+        *self.grants.write() = Arc::new(rules.serving(namespaces.served()));
+        true
+    }
+
+    pub fn namespaces(&self) -> Arc<Namespaces> {
+        self.namespaces.read().clone()
+    }
+
+    /// Confines the grants to the namespaces that are selected now.
+    pub fn apply_selection(&self) {
+        let namespaces = self.namespaces.write();
+        let before = self.grants.read().clone();
+        let now = before.serving(namespaces.served());
+        if now != *before {
+            *self.grants.write() = Arc::new(now);
         }
     }
 

@@ -21,6 +21,11 @@ pub struct Tape {
 }
 
 impl Tape {
+    /// It keeps nothing once it is too large.
+    pub fn held_bytes(&self) -> usize {
+        self.bytes.min(LARGEST)
+    }
+
     /// Notes a host call before it is made, since time may run out during it.
     pub fn begin(&mut self, entry: Entry) {
         let (exchange, exposure) = match entry {

@@ -5,7 +5,7 @@
 
 use super::keeper;
 use super::machine::{Gap, Phase, Remedy, Wait};
-use oarlock_api::PluginStatus;
+use oarlock_api::{PluginStatus, Unserved};
 use oarlock_text::clip;
 
 pub const SUSPENDED: &str = "spec.suspend is true";
@@ -49,6 +49,18 @@ pub fn set(status: &mut PluginStatus, phase: &Phase) {
         let message = if is_true { message.as_str() } else { "" };
         status.set_condition(condition, is_true, reason, message);
     }
+}
+
+/// `count` is of all namespaces that are not served. The status lists some.
+pub fn set_degraded(status: &mut PluginStatus, count: usize) {
+    let Some(Unserved { namespace, error }) = status.unserved.first() else {
+        return status.set_condition("Degraded", false, "AllNamespacesServed", "");
+    };
+    let message = match count {
+        1 => format!("the namespace {namespace} is not served: {error}"),
+        _ => format!("{count} namespaces are not served, such as {namespace}: {error}"),
+    };
+    status.set_condition("Degraded", true, "NamespacesUnserved", &message);
 }
 
 /// With its reason and message.

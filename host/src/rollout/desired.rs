@@ -1,7 +1,10 @@
 //! The input of a rollout.
 
+use super::error::Error;
 use super::fetch::Folder;
 use super::machine::{Origin, Spec};
+use crate::capability::CAPABILITIES;
+use crate::plugin::PluginState;
 use oarlock_api::{Controls, PROMOTE_ANNOTATION, Plugin, RECONCILE_ANNOTATION};
 use std::collections::BTreeMap;
 
@@ -17,6 +20,18 @@ pub struct Desired {
     /// Unset for a Plugin from a file.
     pub uid: Option<String>,
     pub generation: i64,
+}
+
+/// Gives a plugin its grants and namespaces, and tells whether they are new. Only a Plugin with a
+/// status can say which of its namespaces are missing.
+pub(super) fn grant(
+    plugin: &PluginState,
+    controls: &Controls,
+    has_status: bool,
+) -> Result<bool, Error> {
+    let rules = CAPABILITIES.rules(controls.grants.clone(), Vec::new())?;
+    let selector = controls.selector()?;
+    Ok(plugin.set_grants(&rules, &controls.namespaces, selector, has_status))
 }
 
 /// The parts of a Plugin that decide what runs.

@@ -2,21 +2,19 @@
 
 use super::arbiter::Arbiter;
 use super::copies::Copies;
-use super::desired::{Desired, spec_of};
+use super::desired::{Desired, grant, spec_of};
 use super::environment::Environment;
 use super::error::Error;
 use super::jobs::{Job, Jobs, Outcome};
-use super::machine::{Census, Command, Described, Edit, Input, Machine, Spec};
+use super::machine::{Census, Command, Described, Edit, Input, Machine, Problem, Spec};
 use super::prepare::{Finder, Prepared, Runnable};
 use super::report::Reporter;
-use crate::capability::CAPABILITIES;
-use crate::cluster::WatchError;
-use crate::controller::{Active, Judge, Runner};
+use crate::controller::{Active, Health, Judge, Runner};
 use crate::plugin::PluginState;
 use jiff::Timestamp;
 use oarlock_api::{Controls, PluginStatus};
 use oarlock_sandbox::{LoadError, Program};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{mpsc, watch};
@@ -42,7 +40,9 @@ pub async fn run(
     let desired = specs.borrow_and_update().clone();
     let mut driver = Driver::new(environment, plugin, &desired, status, sender);
     driver.edit(&desired);
-    loop {
+    let selection_changed = driver.plugin.selection_changed.clone();
+    // The supervisor starts a plugin again whose loop has crashed.
+    while !driver.runner.has_crashed() {
         let uses_renderers = !driver.plugin.grants.read().spec.render.is_empty();
         tokio::select! {
             biased;
@@ -55,6 +55,7 @@ pub async fn run(
                 driver.edit(&desired);
             }
             outcome = driver.jobs.next() => driver.take(outcome),
+            () = selection_changed.notified() => driver.follow_selection(),
             // What failed for want of a renderer should not wait out its backoff.
             Ok(()) = renderers.changed(), if uses_renderers => driver.runner.pass(),
             () = driver.review_timer.next_review(&driver.arbiter) => {
@@ -87,7 +88,7 @@ struct Driver {
     programs: HashMap<String, Arc<Program>>,
     fetched_program: Option<Arc<Program>>,
     /// What the machine has been told, by revision.
-    broken_watches: HashMap<String, WatchError>,
+    broken_watches: HashMap<String, Problem>,
     /// With the time until which it will do.
     census: Option<(Census, Instant)>,
     /// The candidate that the trial's metrics are about.
@@ -150,13 +151,12 @@ impl Driver {
         self.review_timer.is_quiet = false;
         self.reporter.begin(desired);
         self.finder.folder = desired.folder.clone();
-        let old_grants = self.plugin.grants.read().clone();
-        let applied = (desired.controls.as_ref()).map(|controls| self.apply_controls(controls));
-        let has_grants = matches!(applied, Some(Ok(())));
-        let spec = applied
-            .unwrap_or(Ok(()))
-            .and_then(|()| self.spec_of(desired));
-        let have_grants_changed = !Arc::ptr_eq(&old_grants, &self.plugin.grants.read());
+        let has_status = desired.uid.is_some();
+        let applied =
+            (desired.controls.as_ref()).map(|controls| self.apply_controls(controls, has_status));
+        let has_grants = matches!(applied, Some(Ok(_)));
+        let have_grants_changed = matches!(applied, Some(Ok(true)));
+        let spec = applied.transpose().and_then(|_| self.spec_of(desired));
         let unfit = have_grants_changed.then(|| self.find_unfit());
         self.arbiter.feed(Input::Edited(Edit {
             spec: spec.map(Box::new).map_err(|error| error.problem()),
@@ -166,14 +166,17 @@ impl Driver {
         }));
     }
 
-    fn apply_controls(&mut self, controls: &Controls) -> Result<(), Error> {
+    /// Tells whether the grants have changed.
+    fn apply_controls(&mut self, controls: &Controls, has_status: bool) -> Result<bool, Error> {
         self.is_suspended = controls.suspend;
         *self.plugin.log_level.write() = controls.log_level;
-        let grants = CAPABILITIES.rules(controls.grants.clone(), controls.namespaces.clone())?;
-        if **self.plugin.grants.read() != grants {
-            *self.plugin.grants.write() = Arc::new(grants);
-        }
-        Ok(())
+        grant(&self.plugin, controls, has_status)
+    }
+
+    /// The grants follow at once, and the watches at the next review.
+    fn follow_selection(&mut self) {
+        self.plugin.apply_selection();
+        self.review_timer.is_quiet = false;
     }
 
     fn spec_of(&self, desired: &Desired) -> Result<Spec, Error> {
@@ -329,22 +332,30 @@ impl Driver {
     }
 
     fn check_watches(&mut self) {
+        let mut all_unserved = BTreeMap::new();
         for (revision, active) in self.controllers() {
-            let broken = active.watched.broken_watch();
-            let is_known = broken.as_ref() == self.broken_watches.get(&revision);
-            if is_known || self.jobs.is_running(&Job::Prepare(revision.clone())) {
+            // What replaces it has watches of its own.
+            if self.jobs.is_running(&Job::Prepare(revision.clone())) {
                 continue;
             }
-            let error = broken.clone().map(|error| Error::NotReady(error.into()));
+            let Health { problem, unserved } = active.watched.review();
+            if self.serving.contains(&revision) {
+                all_unserved.extend(unserved);
+            }
+            let problem = problem.map(|error| Error::NotReady(error).problem());
+            if problem.as_ref() == self.broken_watches.get(&revision) {
+                continue;
+            }
             self.arbiter.feed(Input::Health {
                 revision: &revision,
-                problem: error.as_ref().map(Error::problem),
+                problem: problem.clone(),
             });
-            match broken {
-                Some(error) => self.broken_watches.insert(revision, error),
+            match problem {
+                Some(problem) => self.broken_watches.insert(revision, problem),
                 None => self.broken_watches.remove(&revision),
             };
         }
+        self.reporter.set_unserved(all_unserved);
     }
 
     fn reset_metrics_of_past_trial(&mut self) {

@@ -4,6 +4,7 @@ use super::fetch;
 use super::machine::{Problem, Remedy};
 use crate::cluster;
 use crate::controller::{DescribeError, NotReady};
+use oarlock_api::documents::InvalidPlugin;
 use oarlock_policy::InvalidRule;
 use oarlock_sandbox::{Fault, LoadError};
 use oarlock_text::clip;
@@ -17,6 +18,8 @@ pub enum Error {
     Spec(String),
     #[error("spec.grants.{0}")]
     Grants(#[from] InvalidRule),
+    #[error(transparent)]
+    Controls(#[from] InvalidPlugin),
     #[error(transparent)]
     Fetch(#[from] fetch::Error),
     #[error("cannot read the module's copy: {0}")]
@@ -78,6 +81,7 @@ impl Error {
             _ if self.is_host_trouble() => "HostTrouble",
             Self::Spec(_)
             | Self::Grants(_)
+            | Self::Controls(_)
             | Self::Fetch(fetch::Error::Spec(_))
             | Self::NotReady(NotReady::Invalid(_)) => "InvalidSpec",
             Self::Fetch(fetch::Error::Unavailable(_) | fetch::Error::RateLimited(_)) => {

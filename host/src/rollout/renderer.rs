@@ -28,7 +28,7 @@ impl Renderer {
             guest,
             description,
             limits,
-            group: SchedulingGroup::default(),
+            group: SchedulingGroup::for_renderer(),
         })
     }
 

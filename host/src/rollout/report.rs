@@ -9,10 +9,11 @@ use super::machine::{News, PATIENCE, Phase, Problem, Remedy};
 use crate::cluster::{Cluster, ObjectReference};
 use crate::plugin::PluginState;
 use jiff::Timestamp;
-use oarlock_api::{self as api, PluginStatus, Running, Throttled};
+use oarlock_api::{self as api, PluginStatus, Running, Throttled, Unserved};
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::Key;
-use std::collections::HashMap;
+use oarlock_text::clip;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
@@ -22,6 +23,7 @@ use tracing::Instrument;
 const QUICK_LOAD: Duration = Duration::from_secs(1);
 /// At most one denial becomes an Event in this time.
 const DENIAL_PERIOD: Duration = Duration::from_secs(10);
+const SHOWN_NAMESPACES: usize = 20;
 
 pub struct Reporter {
     cluster: Arc<Cluster>,
@@ -43,6 +45,7 @@ pub struct Reporter {
     /// Whether the cluster has a copy, by the module's digest.
     copies: HashMap<String, Result<(), keeper::Error>>,
     denial_reported_at: Option<Instant>,
+    unserved_count: usize,
 }
 
 #[derive(PartialEq)]
@@ -93,6 +96,7 @@ impl Reporter {
             problem: None,
             loading_since: None,
             denial_reported_at: None,
+            unserved_count: 0,
         }
     }
 
@@ -196,6 +200,21 @@ impl Reporter {
             .collect();
     }
 
+    /// Lists some of the namespaces that are not served, each with its cause, and warns of new ones.
+    pub fn set_unserved(&mut self, causes: BTreeMap<String, String>) {
+        self.unserved_count = causes.len();
+        let before = std::mem::take(&mut self.status.unserved);
+        for (namespace, cause) in causes.into_iter().take(SHOWN_NAMESPACES) {
+            let error = clip(&cause, 512).to_owned();
+            if before.iter().all(|known| known.namespace != namespace) {
+                tracing::warn!(namespace, error, "a namespace is not served");
+                let message = format!("the namespace {namespace} is not served: {error}");
+                self.event(EventType::Warning, "Unserved", message);
+            }
+            self.status.unserved.push(Unserved { namespace, error });
+        }
+    }
+
     /// Brings the status up to date, and sends it if it has changed. Tells whether the spec's
     /// revision is still loading.
     pub fn publish(&mut self, arbiter: &Arbiter) -> bool {
@@ -217,6 +236,7 @@ impl Reporter {
 
         self.status.observed_generation = self.generation;
         conditions::set(&mut self.status, &phase);
+        conditions::set_degraded(&mut self.status, self.unserved_count);
         if let Some(digest) = conditions::digest_to_keep(&self.status) {
             conditions::set_kept(&mut self.status, &digest, self.copies.get(&digest));
         }

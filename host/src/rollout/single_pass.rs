@@ -1,16 +1,14 @@
 //! Loads a Plugin for a single pass that someone else drives.
 
-use super::desired::spec_of;
+use super::desired::{grant, spec_of};
 use super::environment::Environment;
 use super::error::Error;
 use super::fetch::Folder;
 use super::machine::pin;
 use super::prepare::{Kind, describe};
 use super::source::fetch_and_compile;
-use crate::capability::CAPABILITIES;
 use crate::controller::Active;
 use oarlock_api::Plugin;
-use std::sync::Arc;
 
 /// Gives a controller that is ready to reconcile. A renderer is only registered for controllers to
 /// use.
@@ -30,8 +28,7 @@ pub async fn load(
         }
         Kind::Controller(revision) => {
             let state = environment.new_plugin(name);
-            let grants = CAPABILITIES.rules(spec.grants.clone(), spec.namespaces.clone())?;
-            *state.grants.write() = Arc::new(grants);
+            grant(&state, &spec.controls(), false)?;
             let platform = &environment.platform;
             let active = Active::prepare(platform, &state, revision, spec.limits).await?;
             Ok(Some(active))

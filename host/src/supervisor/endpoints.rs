@@ -54,8 +54,13 @@ async fn accept_connections(listener: TcpListener, router: Router) {
     }
 }
 
-async fn liveness() -> &'static str {
-    "ok\n"
+async fn liveness(State(supervisor): State<Arc<Supervisor>>) -> (StatusCode, &'static str) {
+    if supervisor.liveness.is_stalled() {
+        let reason = "the threads that watch and reconcile have stopped\n";
+        (StatusCode::INTERNAL_SERVER_ERROR, reason)
+    } else {
+        (StatusCode::OK, "ok\n")
+    }
 }
 
 async fn readiness(State(supervisor): State<Arc<Supervisor>>) -> (StatusCode, &'static str) {

@@ -25,11 +25,14 @@ pub struct Held {
 /// object may have left a selector after it got the finalizer.
 pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>, Error> {
     let mut held = BTreeSet::new();
+    let Some(served) = served_namespaces(cluster, spec).await? else {
+        return Ok(held);
+    };
     for rule in &spec.grants.kube {
         if rule.finalizers.is_empty() {
             continue;
         }
-        let namespaces = rbac::namespaces(rule, &spec.namespaces);
+        let namespaces = rbac::namespaces(rule, &served);
         for (group, plural) in rbac::kinds(rule) {
             if group == "*" || plural == "*" {
                 return Err(Error::invalid(
@@ -50,6 +53,28 @@ pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>
         }
     }
     Ok(held)
+}
+
+/// Empty for all. Gives none if the plugin has a selector, and no namespace now.
+async fn served_namespaces(
+    cluster: &Cluster,
+    spec: &PluginSpec,
+) -> Result<Option<Vec<String>>, Error> {
+    let mut served = spec.namespaces.clone();
+    let Ok(Some(labels)) = spec.controls().selector() else {
+        return Ok(Some(served));
+    };
+    let query = Query {
+        labels,
+        metadata_only: true,
+        ..Query::all(cluster::namespaces().into())
+    };
+    let add = |json: &[u8]| {
+        served.push(Object::parse(json, &query.resource)?.key.name.clone());
+        Ok(())
+    };
+    cluster::list(&cluster.server, &query, add).await?;
+    Ok((!served.is_empty()).then_some(served))
 }
 
 /// The search of one kind for the finalizers of one rule.

@@ -1,18 +1,25 @@
 //! The metrics of the host and of its plugins, in Prometheus' text format.
 
+use super::leadership::Leadership;
 use super::running::RunningPlugins;
 use crate::cluster::Watches;
+use crate::log;
 use oarlock_contract::reconcile::Key;
+use oarlock_sandbox::Sandbox;
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
-use prometheus::{Registry, TextEncoder, register_gauge_vec_with_registry};
+use prometheus::{
+    Registry, TextEncoder, register_gauge_vec_with_registry, register_gauge_with_registry,
+    register_int_counter_vec_with_registry, register_int_counter_with_registry,
+};
 use std::sync::Arc;
 use tokio::sync::watch;
 
 /// What a scrape reads.
 pub struct Exporter {
     pub lease: Option<Key>,
-    pub is_leader: watch::Receiver<bool>,
+    pub leadership: watch::Receiver<Leadership>,
+    pub sandbox: Arc<Sandbox>,
     pub watches: Arc<Watches>,
     pub running: RunningPlugins,
 }
@@ -23,6 +30,7 @@ impl Exporter {
         let registry = Registry::new();
         self.register_leadership(&registry)?;
         self.register_watches(&registry)?;
+        self.register_shares(&registry)?;
         registry.register(Box::new(PluginCollector(self.running.clone())))?;
         TextEncoder::new().encode_to_string(&registry.gather())
     }
@@ -37,8 +45,37 @@ impl Exporter {
             &["name"],
             registry
         )?;
-        let value = f64::from(*self.is_leader.borrow());
+        let value = f64::from(self.leadership.borrow().is_leader);
         leader.with_label_values(&[&lease.name]).set(value);
+        Ok(())
+    }
+
+    /// Of memory and of the log.
+    fn register_shares(&self, registry: &Registry) -> prometheus::Result<()> {
+        let memory = register_gauge_with_registry!(
+            "oarlock_guest_memory_bytes",
+            "What calls in flight use of --guest-memory.",
+            registry
+        )?;
+        memory.set(self.sandbox.memory_in_use() as f64);
+        let blocked = register_int_counter_with_registry!(
+            "oarlock_log_lines_lost_total",
+            "Lines that were dropped because the log was not read.",
+            registry
+        )?;
+        blocked.inc_by(log::lines_lost_to_blocking());
+        let over_volume = register_int_counter_vec_with_registry!(
+            "oarlock_log_lines_dropped_total",
+            "Lines that were dropped because a plugin logged too much.",
+            &["controller"],
+            registry
+        )?;
+        for plugin in self.running.list() {
+            let dropped = log::lines_over_volume(&plugin.name);
+            over_volume
+                .with_label_values(&[&plugin.name])
+                .inc_by(dropped);
+        }
         Ok(())
     }
 
@@ -46,6 +83,12 @@ impl Exporter {
         let objects = register_gauge_vec_with_registry!(
             "oarlock_watch_objects",
             "Objects in a watch's cache.",
+            &["watch"],
+            registry
+        )?;
+        let bytes = register_gauge_vec_with_registry!(
+            "oarlock_watch_bytes",
+            "What a watch's cache counts towards limits.cache.",
             &["watch"],
             registry
         )?;
@@ -59,6 +102,9 @@ impl Exporter {
             let labels = [watch.query.to_string()];
             let count = watch.store.len() as f64;
             objects.with_label_values(&labels).set(count);
+            bytes
+                .with_label_values(&labels)
+                .set(watch.store.bytes() as f64);
             if let Some(progress) = watch.store.progress() {
                 let seconds = progress.heard_at.elapsed().as_secs_f64();
                 silence.with_label_values(&labels).set(seconds);

@@ -7,6 +7,8 @@ pub mod endpoints;
 pub mod files;
 pub mod finalizers;
 mod installation;
+mod leadership;
+mod liveness;
 mod metrics;
 mod plugin_task;
 pub mod resources;
@@ -18,6 +20,8 @@ mod tasks;
 use crate::cluster::Election;
 use crate::rollout::Environment;
 use installation::Installation;
+use leadership::{Leadership, LostLease, Stage};
+use liveness::{Liveness, Stalled};
 use metrics::Exporter;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
@@ -25,67 +29,122 @@ use running::RunningPlugins;
 use source::Plugins;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tasks::PluginTasks;
+use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
+/// After a stop signal, the standby waits this long for all calls, and then only for each plugin's
+/// own.
+const COMMON_DRAIN_TIME: Duration = Duration::from_secs(1);
+
+/// Why a host cannot go on.
 #[derive(Debug, thiserror::Error)]
-#[error("lost the Lease, so another host may be leading")]
-pub struct LostLease;
+pub enum Error {
+    #[error(transparent)]
+    LostLease(#[from] LostLease),
+    #[error(transparent)]
+    Stalled(#[from] Stalled),
+    #[error("the thread of the Lease has failed: {0}")]
+    Crashed(#[from] tokio::task::JoinError),
+}
+
+/// Starts the thread of the Lease and the probes. Nothing runs there that grows with the number of
+/// plugins, objects or bytes.
+pub fn start_lease_thread() -> std::io::Result<Handle> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let handle = runtime.handle().clone();
+    let thread = std::thread::Builder::new().name("lease".into());
+    thread.spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    Ok(handle)
+}
 
 /// Runs the Plugins of one source, from the host's start to its end.
 pub struct Supervisor {
     task_context: plugin_task::Context,
     exporter: Exporter,
-    is_leader: watch::Sender<bool>,
+    leadership: watch::Sender<Leadership>,
+    liveness: Liveness,
     is_ready: AtomicBool,
 }
 
 impl Supervisor {
     /// With no `lease`, this host leads from the start.
     pub fn new(environment: Environment, selector: Selector, lease: Option<Key>) -> Arc<Self> {
-        let is_leader = watch::Sender::new(lease.is_none());
+        let leadership = watch::Sender::new(Leadership {
+            is_leader: lease.is_none(),
+            ..Leadership::default()
+        });
         let running = RunningPlugins::default();
         let exporter = Exporter {
             lease: lease.clone(),
-            is_leader: is_leader.subscribe(),
+            leadership: leadership.subscribe(),
+            sandbox: environment.platform.sandbox.clone(),
             watches: environment.cluster.watches.clone(),
             running: running.clone(),
         };
         let task_context = plugin_task::Context {
             environment,
             installation: Arc::new(Installation::new(selector, lease)),
-            is_leader: is_leader.subscribe(),
+            leadership: leadership.subscribe(),
             shutdown: CancellationToken::new(),
             running,
         };
         Arc::new(Self {
             task_context,
             exporter,
-            is_leader,
+            leadership,
+            liveness: Liveness::default(),
             is_ready: AtomicBool::new(false),
         })
     }
 
     /// Runs the Plugins until `stop`, then gives invocations in flight `drain_time` to finish.
     pub async fn run(
-        &self,
+        self: &Arc<Self>,
         source: watch::Receiver<Plugins>,
         election: Option<Election>,
+        lease_thread: &Handle,
         stop: impl Future<Output = ()>,
         drain_time: Duration,
-    ) -> Result<(), LostLease> {
-        let supervise = self.supervise(source, stop, drain_time);
-        match election {
-            None => supervise.await,
-            Some(mut election) => tokio::select! {
-                () = supervise => election.resign().await,
-                () = self.lead(&mut election) => return Err(LostLease),
-            },
+    ) -> Result<(), Error> {
+        let (stage, stages) = watch::channel(Stage::Running);
+        let guarding = self.clone().guard(election, stages, Handle::current());
+        let mut guard = AbortOnDropHandle::new(lease_thread.spawn(guarding));
+        tokio::select! {
+            () = self.supervise(source, stop, drain_time, &stage) => {}
+            failure = &mut guard => return failure?,
         }
+        stage.send_replace(Stage::Stopped);
+        guard.await??;
         tracing::info!("stopped");
         Ok(())
+    }
+
+    /// Holds the Lease and watches the other threads, until the host has stopped or cannot go on.
+    async fn guard(
+        self: Arc<Self>,
+        election: Option<Election>,
+        mut stages: watch::Receiver<Stage>,
+        host_threads: Handle,
+    ) -> Result<(), Error> {
+        let mut runtimes = vec![host_threads];
+        runtimes.extend(self.task_context.environment.platform.sandbox.lanes());
+        let campaign = async {
+            let Some(election) = election else {
+                let _or_is_gone = stages.wait_for(|stage| *stage == Stage::Stopped).await;
+                return Ok(());
+            };
+            leadership::campaign(election, self.leadership.clone(), stages).await
+        };
+        tokio::select! {
+            result = campaign => Ok(result?),
+            stalled = self.liveness.monitor(&runtimes) => Err(stalled.into()),
+        }
     }
 
     /// No plugin's state is part of readiness, or one bad Plugin would block a rollout of the host.
@@ -97,19 +156,12 @@ impl Supervisor {
         self.exporter.encode()
     }
 
-    /// Wins the Lease, and returns once it is lost.
-    async fn lead(&self, election: &mut Election) {
-        election.win().await;
-        tracing::info!("leading");
-        self.is_leader.send_replace(true);
-        election.hold().await;
-    }
-
     async fn supervise(
         &self,
         mut source: watch::Receiver<Plugins>,
         stop: impl Future<Output = ()>,
         drain_time: Duration,
+        stage: &watch::Sender<Stage>,
     ) {
         let mut tasks = PluginTasks::new(self.task_context.clone());
         let mut stop = std::pin::pin!(stop);
@@ -125,7 +177,12 @@ impl Supervisor {
             }
         }
         tracing::info!("draining");
-        let drained = tokio::time::timeout(drain_time, tasks.shut_down()).await;
+        let until = Instant::now() + drain_time;
+        let quick = tokio::time::timeout(COMMON_DRAIN_TIME.min(drain_time), tasks.shut_down());
+        if quick.await.is_err() {
+            stage.send_replace(Stage::Draining(tasks.names(), until));
+        }
+        let drained = tokio::time::timeout_at(until.into(), tasks.shut_down()).await;
         if drained.is_err() {
             tracing::warn!("calls were still running after {drain_time:?}, and are cut off");
         }

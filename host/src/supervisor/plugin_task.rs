@@ -2,10 +2,12 @@
 
 use super::finalizers;
 use super::installation::Installation;
+use super::leadership::Leadership;
 use super::running::RunningPlugins;
 use super::status::StatusStore;
 use crate::cluster::Cluster;
 use crate::rollout::{self, Desired, Environment};
+use futures::FutureExt;
 use oarlock_api::PluginStatus;
 use oarlock_contract::kube::Event;
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub struct Context {
     pub environment: Environment,
     pub installation: Arc<Installation>,
-    pub is_leader: watch::Receiver<bool>,
+    pub leadership: watch::Receiver<Leadership>,
     /// Tells a host that is stopping from a Plugin that was removed.
     pub shutdown: CancellationToken,
     pub running: RunningPlugins,
@@ -72,8 +74,8 @@ impl PluginTask {
         let environment = &self.context.environment;
         loop {
             let desired = specs.borrow_and_update().clone();
-            let is_leader = *self.context.is_leader.borrow();
-            let has_to_wait = !is_leader || !self.is_selected(&desired);
+            let may_run = self.context.leadership.borrow().may_run(&self.name);
+            let has_to_wait = !may_run || !self.is_selected(&desired);
             tokio::select! {
                 biased;
                 changed = specs.changed() => changed.ok()?,
@@ -86,8 +88,11 @@ impl PluginTask {
     /// Once this host leads, claims the Plugin. If that is not selected, it releases the Plugin
     /// instead, and never returns.
     async fn claim(&self, desired: &Desired) -> PluginStatus {
-        let mut leadership = self.context.is_leader.clone();
-        let has_won = leadership.wait_for(|is_leader| *is_leader).await.is_ok();
+        let mut leadership = self.context.leadership.clone();
+        let has_won = leadership
+            .wait_for(|now| now.may_run(&self.name))
+            .await
+            .is_ok();
         if !has_won {
             // The supervisor is gone.
             return std::future::pending().await;
@@ -114,8 +119,10 @@ impl PluginTask {
         let (status_sender, statuses) = watch::channel(status);
         let forward = self.forward_while_selected(specs, spec_sender);
         let rollout = rollout::run(environment, plugin, selected_specs, status_sender);
+        let forward = forward.then(|()| std::future::pending::<()>());
         tokio::select! {
-            ((), ()) = futures::future::join(forward, rollout) => {}
+            () = rollout => {}
+            () = forward => {}
             () = self.store_statuses(statuses) => {}
         }
         self.context.running.remove(&self.name);

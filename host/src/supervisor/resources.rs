@@ -1,7 +1,7 @@
 //! Plugins from the API server.
 
 use super::source::Plugins;
-use crate::cluster::{Change, Cluster, Error, Object, Query, Subscription, Watch, plugins};
+use crate::cluster::{Change, Cluster, Error, Object, Query, Subscription, Update, Watch, plugins};
 use crate::rollout::Desired;
 use crate::rollout::fetch::Folder;
 use oarlock_api::{Controls, documents};
@@ -34,7 +34,7 @@ pub async fn follow(
     let listener: Subscription = Arc::new({
         let output = output.clone();
         let folder = folder.clone();
-        move |change| {
+        move |Update { change, .. }| {
             output.send_if_modified(|plugins| apply(change, &folder, plugins));
         }
     });

@@ -115,7 +115,7 @@ impl StatusStore {
             known.take_if(|known| known.name != *holder);
             let other = known.get_or_insert_with(|| self.observe_holder(holder));
             let (_, is_free) = other.lease.look().await?;
-            if !is_free {
+            if !is_free || other.lease.draining().contains(&self.key.name) {
                 return Err(Error::HeldByAnother);
             }
         }

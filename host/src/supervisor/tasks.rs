@@ -5,7 +5,7 @@
 
 use super::plugin_task::{self, Context};
 use crate::rollout::Desired;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tokio::sync::watch;
 use tokio::task::{Id, JoinSet};
 use tracing::Instrument;
@@ -53,11 +53,18 @@ impl PluginTasks {
         self.by_name.retain(|_, handle| handle.id != ended);
     }
 
-    /// Drains every task, and waits for them all.
+    /// Drains every task, and waits for them all. It is cancel safe.
     pub async fn shut_down(&mut self) {
         self.context.shutdown.cancel();
-        self.by_name.clear();
-        while self.tasks.join_next().await.is_some() {}
+        self.update(&BTreeMap::new());
+        while !self.by_name.is_empty() {
+            self.reap_one().await;
+        }
+    }
+
+    /// The Plugins whose tasks have yet to end.
+    pub fn names(&self) -> BTreeSet<String> {
+        self.by_name.keys().cloned().collect()
     }
 
     fn spawn(&mut self, name: &str, desired: &Desired) {

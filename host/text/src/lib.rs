@@ -1,6 +1,8 @@
 //! Text and JSON that come from a plugin or an object, made safe to parse and to show.
 
 mod display;
+mod input;
 pub mod json;
 
 pub use display::{clip, escape_controls, is_control, plain, plain_json, root_cause};
+pub use input::{LARGEST_FILE, read_at_most, read_file};

@@ -73,7 +73,8 @@ impl Watch {
         self
     }
 
-    /// An update triggers only if the value at one of these JSON pointers changed.
+    /// An update triggers only if the value at one of these JSON pointers changed. A `*` stands
+    /// for each item of an array.
     pub fn on_change_of(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.spec
             .on_change_of

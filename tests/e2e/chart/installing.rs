@@ -246,3 +246,37 @@ async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_tw
     stdout_of(cluster.kubectl().args(["delete", "-f"]).arg(&rendering));
     assert_kept().await;
 }
+
+#[tokio::test]
+async fn the_lease_has_a_flow_of_its_own_at_the_api_server() {
+    const FLOW_SCHEMAS: Kind = Kind::new(
+        "flowcontrol.apiserver.k8s.io/v1",
+        "FlowSchema",
+        "flowschemas",
+    );
+    let cluster = Cluster::private().await;
+    install(&cluster, "oarlock", Value::Null);
+    let schema = cluster
+        .global(FLOW_SCHEMAS)
+        .get("oarlock-lease")
+        .await
+        .unwrap();
+    let token = stdout_of(
+        cluster
+            .kubectl()
+            .args(["create", "token", "oarlock", "-n", "oarlock"]),
+    );
+    let client = cluster.anonymous_client().await;
+    let is_in_flow = async |path: &str| {
+        let request =
+            http::Request::get(path).header("authorization", format!("Bearer {}", token.trim()));
+        let response = client
+            .send(request.body(Vec::new().into()).unwrap())
+            .await
+            .unwrap();
+        response.headers()["x-kubernetes-pf-flowschema-uid"] == text(&schema["metadata"]["uid"])
+    };
+    let lease = "/apis/coordination.k8s.io/v1/namespaces/oarlock/leases/oarlock";
+    eventually(async || ensure(is_in_flow(lease).await, "the Lease is in another flow")).await;
+    assert!(!is_in_flow("/api/v1/namespaces/oarlock/configmaps").await);
+}

@@ -8,12 +8,8 @@ mod watches;
 
 use crate::support::kind::{CONFIG_MAPS, SERVICE_ACCOUNTS};
 use crate::support::probe::{Probe, Rig};
-use crate::support::proxy::{Fault, Proxy};
+use crate::support::proxy::{Fault, LIST, Proxy, WATCH};
 use crate::support::*;
-
-/// The parts of the request that lists ConfigMaps, and of the one that watches them.
-const LIST: &[&str] = &["GET ", "/configmaps?", "limit="];
-const WATCH: &[&str] = &["GET ", "/configmaps?", "watch=true"];
 
 fn spawn(kubeconfig: &Value, plugin: &Value, flags: &[&str]) -> Host {
     let folder = Folder::with(&[plugin]);
@@ -26,29 +22,13 @@ fn spawn(kubeconfig: &Value, plugin: &Value, flags: &[&str]) -> Host {
 
 /// A probe that watches ConfigMaps and hears of deletions, behind a proxy.
 async fn proxied(flags: &[&str], configure: impl FnOnce(Probe) -> Probe) -> (Rig, Proxy) {
-    let cluster = Cluster::shared().await;
-    let proxy = Proxy::to(&cluster).await;
-    let probe = |namespace: &str| configure(watcher(namespace));
-    (rig(cluster, &proxy.kubeconfig, flags, probe).await, proxy)
+    Rig::proxied(flags, |probe| configure(watcher(probe))).await
 }
 
-fn watcher(namespace: &str) -> Probe {
-    Probe::new("probe", namespace)
+fn watcher(probe: Probe) -> Probe {
+    probe
         .watch(CONFIG_MAPS, json!({}))
         .describe(json!({"deletions": true}))
-}
-
-async fn rig(
-    cluster: Cluster,
-    kubeconfig: &Value,
-    flags: &[&str],
-    probe: impl FnOnce(&str) -> Probe,
-) -> Rig {
-    let namespace = cluster.namespace().await;
-    let probe = probe(&namespace);
-    let host = spawn(kubeconfig, &probe, flags);
-    host.log.wait_for(&line("revision is running")).await;
-    Rig::new(cluster, namespace, probe, host)
 }
 
 /// Waits until the probe's cache of ConfigMaps has just what the server has.

@@ -184,7 +184,7 @@ async fn a_rotated_token_is_read_as_soon_as_the_old_one_is_refused() {
 
     let mut kubeconfig = proxy.kubeconfig.clone();
     kubeconfig["users"][0]["user"] = json!({"tokenFile": folder.write("token", &old)});
-    let probe = writer(watcher(&home));
+    let probe = writer(watcher(Probe::new("probe", &home)));
     let host = spawn(&kubeconfig, &probe, &[]);
     host.log.wait_for(&line("revision is running")).await;
     let rig = Rig::new(cluster, home, probe, host);

@@ -41,14 +41,14 @@ async fn hosts_catch_up_after_the_api_server_restarts() {
     let direct = read_yaml(cluster.kubeconfig());
     // The second host is cut off until after the restart, so the server no longer has the events
     // that it missed.
-    let cut_off = rig(
+    let cut_off = Rig::start_on(
         cluster.another_client().await,
         &proxy.kubeconfig,
         &[],
         watcher,
     )
     .await;
-    let mut connected = rig(cluster, &direct, &[], watcher).await;
+    let mut connected = Rig::start_on(cluster, &direct, &[], watcher).await;
     populate(&connected).await;
     populate(&cut_off).await;
     proxy.shut();
@@ -60,7 +60,6 @@ async fn hosts_catch_up_after_the_api_server_restarts() {
     wait_until_caught_up(&connected).await;
     wait_until_caught_up(&cut_off).await;
     connected.host.log.wait_for(&line("watch failed")).await;
-    cut_off.host.log.wait_for(&line("watch expired")).await;
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 mod floods;
 mod handmade;
 mod modules;
+mod neighbours;
 mod runaway;
 mod sizes;
 mod text;
@@ -25,7 +26,13 @@ struct Fixture {
 
 impl Fixture {
     async fn start(configure: impl FnOnce(Probe) -> Probe) -> Self {
-        let rig = Rig::start(configure).await;
+        Self::start_with_flags(&[], configure).await
+    }
+
+    async fn start_with_flags(flags: &[&str], configure: impl FnOnce(Probe) -> Probe) -> Self {
+        let cluster = Cluster::shared().await;
+        let kubeconfig = read_yaml(cluster.kubeconfig());
+        let rig = Rig::start_on(cluster, &kubeconfig, flags, configure).await;
         let healthy = rig.cluster.namespace().await;
         let copy = Calls::new(CONFIG_MAPS, Some(&healthy)).apply("$/name", json!({}));
         let plugin = Probe::new("healthy", &healthy).allow(CONFIG_MAPS.rule(&["create", "patch"]));

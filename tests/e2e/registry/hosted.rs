@@ -276,3 +276,36 @@ async fn what_cannot_pass_verification_is_not_pulled() {
         [true, false, false, false]
     );
 }
+
+/// A repository's name says which of the registry's replies is too large.
+fn oversized(request: &Request) -> Option<Response> {
+    let bulk = || vec![b' '; 5 << 20];
+    let host = request.headers()["host"].to_str().unwrap();
+    let challenge = format!(r#"Bearer realm="https://{host}/token""#);
+    match request.uri().path() {
+        "/token" | "/v2/manifest/manifests/1" => Some(respond(200, bulk())),
+        "/v2/error/manifests/1" => Some(respond(500, bulk())),
+        "/v2/token/manifests/1" => Some(with_header(
+            respond(401, ""),
+            "www-authenticate",
+            &challenge,
+        )),
+        _ => None,
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_manifest_a_token_or_an_error_that_is_too_large_is_not_read() {
+    let fixture = Fixture::new(Cluster::shared().await).await;
+    let mock = Mock::start(oversized).await;
+    let host = fixture.host_of(&[], &[]);
+    let too_large = "larger than the limit of 4 MiB";
+    for (name, cause) in [
+        ("manifest", too_large),
+        ("token", too_large),
+        ("error", "answered 500"),
+    ] {
+        host.folder.put(&fixture.plugin(name, mock.source(name)));
+        expect_refusal(&host.log, name, "FetchFailed", cause).await;
+    }
+}

@@ -2,6 +2,7 @@
 
 use crate::support::kind::{EVENTS, SERVICE_ACCOUNTS};
 use crate::support::probe::{self, Probe};
+use crate::support::proxy::Proxy;
 use crate::support::*;
 use std::io::Write;
 use std::path::Path;
@@ -43,6 +44,17 @@ impl Installation {
         self.host_from(
             oarlock("run").arg("--plugin-dir").arg(self.modules.path()),
             self.cluster.kubeconfig(),
+        )
+    }
+
+    /// The same, behind a proxy.
+    pub fn host_behind(&self, proxy: &Proxy) -> Host {
+        let kubeconfig = self
+            .modules
+            .write("kubeconfig", proxy.kubeconfig.to_string());
+        self.host_from(
+            oarlock("run").arg("--plugin-dir").arg(self.modules.path()),
+            &kubeconfig,
         )
     }
 

@@ -60,11 +60,16 @@ impl Cluster {
 
     /// Kills the servers of a private cluster, and returns when they serve again.
     pub async fn restart(&mut self) {
+        self.restart_after(|_| {}).await;
+    }
+
+    /// The same, and `meanwhile` is given their folder.
+    pub async fn restart_after(&mut self, meanwhile: impl FnOnce(&Path) + Send + 'static) {
         let plane = self
             .plane
             .take()
             .expect("only a private cluster may be restarted");
-        let restarting = tokio::task::spawn_blocking(|| plane.restart());
+        let restarting = tokio::task::spawn_blocking(|| plane.restart(meanwhile));
         self.plane = Some(restarting.await.unwrap());
     }
 

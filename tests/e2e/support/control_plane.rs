@@ -4,7 +4,7 @@ use super::{audit, dist};
 use std::fs;
 use std::io::{BufRead, BufReader, read_to_string};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 /// Statics are never dropped, so a shell removes the folder once the closing of stdin has ended the
@@ -32,12 +32,14 @@ impl ControlPlane {
     }
 
     /// Kills etcd and the API server, and starts them again with the same data and ports.
-    pub fn restart(self) -> Self {
+    /// `meanwhile` is given their folder.
+    pub fn restart(self, meanwhile: impl FnOnce(&Path)) -> Self {
         let folder = self.folder.clone();
         let marker = folder.join("keep");
         fs::write(&marker, "").unwrap();
         drop(self);
         fs::remove_file(&marker).unwrap();
+        meanwhile(&folder);
         Self::start_in(folder)
     }
 

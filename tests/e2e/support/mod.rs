@@ -19,6 +19,7 @@ mod object;
 pub mod pki;
 pub mod probe;
 pub mod proxy;
+pub mod relay;
 mod roles;
 mod wait;
 

@@ -16,6 +16,10 @@ use std::sync::{Arc, Mutex};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
+/// The parts of the request that lists ConfigMaps, and of the one that watches them.
+pub const LIST: &[&str] = &["GET ", "/configmaps?", "limit="];
+pub const WATCH: &[&str] = &["GET ", "/configmaps?", "watch=true"];
+
 type Error = Box<dyn std::error::Error + Send + Sync>;
 type Reply = Response<UnsyncBoxBody<Bytes, Error>>;
 
@@ -54,7 +58,7 @@ struct Shared {
 }
 
 struct SeenRequest {
-    /// Its method and URI.
+    /// Its method and URI, and `(gzip)` if it asks for that.
     line: String,
     /// Whether the rest of its reply is dropped.
     is_muted: Arc<AtomicBool>,
@@ -103,6 +107,10 @@ impl Proxy {
             fault,
             times,
         });
+    }
+
+    pub fn clear_faults(&self) {
+        self.shared.rules.lock().unwrap().clear();
     }
 
     pub async fn wait_until_all_have_hit(&self) {
@@ -168,7 +176,10 @@ impl Shared {
     /// An error closes the connection.
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Reply, Error> {
         let (mut head, body) = request.into_parts();
-        let line = format!("{} {}", head.method, head.uri);
+        let mut line = format!("{} {}", head.method, head.uri);
+        if head.headers.contains_key(http::header::ACCEPT_ENCODING) {
+            line += " (gzip)";
+        }
         let is_muted = Arc::<AtomicBool>::default();
         self.requests.lock().unwrap().push(SeenRequest {
             line: line.clone(),

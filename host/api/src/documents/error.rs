@@ -3,6 +3,17 @@
 use crate::{API_VERSION, KIND, yaml};
 use std::path::PathBuf;
 
+/// The API server stores no larger object. Each call of the plugin is given a copy.
+pub(super) const LARGEST_CONFIG: usize = 1 << 20;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error(
+    "the configuration is larger than the limit of {} MiB: have the plugin read the bulk from a \
+     ConfigMap",
+    LARGEST_CONFIG >> 20
+)]
+pub struct ConfigTooLarge;
+
 /// A problem, and the file that has it.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {problem}", path.display())]
@@ -20,6 +31,8 @@ pub enum Problem {
     NotText,
     #[error(transparent)]
     Syntax(#[from] yaml::Error),
+    #[error(transparent)]
+    Config(#[from] ConfigTooLarge),
     #[error("it must hold one mapping")]
     NotOneMapping,
     #[error("it holds {0} Plugins: give a file with only the one that is meant")]
@@ -51,6 +64,10 @@ pub enum InvalidPlugin {
     UnknownKind { api_version: String, kind: String },
     #[error("{field}: {text:?} must be up to 63 lower-case letters, digits and `-`")]
     NotDnsLabel { field: &'static str, text: String },
+    #[error("spec.config: {0}")]
+    Config(#[from] ConfigTooLarge),
+    #[error("spec.namespaceSelector: {0}")]
+    NamespaceSelector(String),
     #[error("spec.module: {0}")]
     Module(&'static str),
     #[error("spec.rollout.{0}")]

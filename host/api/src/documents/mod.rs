@@ -3,12 +3,13 @@
 mod error;
 mod validate;
 
-pub use error::{Error, InvalidPlugin, Problem};
+pub use error::{ConfigTooLarge, Error, InvalidPlugin, Problem};
 pub use validate::plugin;
 
 use crate::{API_VERSION, GROUP, KIND, Plugin, yaml};
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
+use validate::check_config_size;
 
 const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
@@ -64,7 +65,7 @@ fn read<T>(
         path: path.to_owned(),
         problem,
     };
-    let bytes = std::fs::read(path).map_err(|error| in_file(Problem::Io(error)))?;
+    let bytes = oarlock_text::read_file(path).map_err(|error| in_file(Problem::Io(error)))?;
     let documents = parse(&bytes).map_err(in_file)?;
     interpret(documents).map_err(in_file)
 }
@@ -96,7 +97,9 @@ fn config(documents: Vec<Value>) -> Result<Map<String, Value>, Problem> {
     let is_plugin =
         |document: &Value| document["apiVersion"] == API_VERSION && document["kind"] == KIND;
     if !documents.iter().any(is_plugin) {
-        return mapping(documents);
+        let config = mapping(documents)?;
+        check_config_size(&config)?;
+        return Ok(config);
     }
     let mut plugins = plugins(documents)?;
     if plugins.len() != 1 {

@@ -1,12 +1,12 @@
 //! Turns one document into a [`Plugin`], with the checks that the API server would make.
 
-use super::error::InvalidPlugin;
+use super::error::{ConfigTooLarge, InvalidPlugin, LARGEST_CONFIG};
 use crate::{API_VERSION, KIND, Plugin, PluginSpec};
 use oarlock_contract::errors::without_value;
 use oarlock_contract::names::is_dns_label;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
 /// What `kubectl get` adds to metadata, and the host has no use for.
@@ -70,6 +70,8 @@ pub fn plugin(mut document: Value) -> Result<Plugin, InvalidPlugin> {
     for namespace in &spec.namespaces {
         check_dns_label("spec.namespaces", namespace)?;
     }
+    spec.controls().selector()?;
+    check_config_size(&spec.config)?;
     spec.module.source().map_err(InvalidPlugin::Module)?;
     spec.rollout.check().map_err(InvalidPlugin::Rollout)?;
     for namespace in spec.rollout.steps.iter().flat_map(|step| &step.namespaces) {
@@ -89,6 +91,14 @@ fn deserialize(document: Value) -> Result<Document, InvalidPlugin> {
         // The path of the document itself is a lone dot.
         InvalidPlugin::Field(message.trim_start_matches(".: ").to_owned())
     })
+}
+
+pub(super) fn check_config_size(config: &Map<String, Value>) -> Result<(), ConfigTooLarge> {
+    let size = serde_json::to_vec(config).map_or(0, |json| json.len());
+    if size > LARGEST_CONFIG {
+        return Err(ConfigTooLarge);
+    }
+    Ok(())
 }
 
 fn check_dns_label(field: &'static str, text: &str) -> Result<(), InvalidPlugin> {

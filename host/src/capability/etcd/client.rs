@@ -20,13 +20,7 @@ pub async fn call(
     let pool: Pool<Route, Client> = session.services.shared();
     let mut client = match pool.get(&route) {
         Some(client) => client,
-        None => {
-            connect(
-                route.dialer("h2", session.plugin.client.lease_guard())?,
-                url,
-            )
-            .await?
-        }
+        None => connect(route.dialer("h2", &session.plugin)?, url).await?,
     };
     let exchange = async {
         send(&mut client, request)

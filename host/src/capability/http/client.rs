@@ -24,19 +24,24 @@ pub async fn send(
     let client = match pool.get(&route) {
         Some(client) => client,
         None => {
-            let dialer = route.dialer("http/1.1", session.plugin.client.lease_guard())?;
+            let dialer = route.dialer("http/1.1", &session.plugin)?;
             hyper_util::client::legacy::Client::builder(TokioExecutor::new())
                 .pool_max_idle_per_host(4)
                 .build(dialer)
         }
     };
-    let result =
-        net::with_deadline(settings.timeout_ms, url, exchange(&client, url, outgoing)).await;
+    let result = net::with_deadline(
+        settings.timeout_ms,
+        url,
+        exchange(session, &client, url, outgoing),
+    )
+    .await;
     pool.give_back(route, client, result.is_ok());
     result
 }
 
 async fn exchange(
+    session: &Session,
     client: &Client,
     url: &Url,
     outgoing: http::Request<Full<Bytes>>,
@@ -46,6 +51,10 @@ async fn exchange(
         .await
         .map_err(|error| net::unreachable(url, error))?;
     let (head, body) = response.into_parts();
+    let body = body.map_frame(|frame| {
+        session.memory.hold(frame.data_ref().map_or(0, Bytes::len));
+        frame
+    });
     match Limited::new(body, net::LARGEST_REPLY).collect().await {
         Ok(body) => Ok((head, body.to_bytes())),
         Err(error) if error.is::<LengthLimitError>() => Err(Error::too_large(format!(

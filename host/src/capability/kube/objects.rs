@@ -7,8 +7,10 @@ use crate::capability::invocation::{ReadMode, Session};
 use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen};
 use bytes::Bytes;
 use oarlock_contract::grants::Verb;
+use oarlock_contract::kube::{Collection, Subresource};
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::Policy;
+use serde_json::Value;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -33,8 +35,13 @@ impl<'a> Objects<'a> {
         read_mode: ReadMode,
     ) -> Result<Self, Error> {
         let client = &session.plugin.client;
+        let Collection {
+            api_version,
+            plural,
+            ..
+        } = &address.collection;
         let resource = client
-            .resolve(&address.collection.api_version, &address.collection.plural)
+            .resolve(api_version, plural, session.reads_per_second)
             .await?;
         Ok(Self {
             session,
@@ -75,6 +82,19 @@ impl<'a> Objects<'a> {
     /// Reads an object itself, never its subresource, and settles any doubt about an earlier write
     /// to it. The bytes are the server's, with nothing hidden.
     pub async fn fetch(&self, key: &Key) -> Result<Option<(Object, Bytes)>, cluster::Error> {
+        self.pace_read().await;
+        self.fetch_unpaced(key).await
+    }
+
+    pub async fn pace_read(&self) {
+        self.client.pace_read(self.session.reads_per_second).await;
+    }
+
+    /// For a host call that the dispatcher has paced.
+    pub async fn fetch_unpaced(
+        &self,
+        key: &Key,
+    ) -> Result<Option<(Object, Bytes)>, cluster::Error> {
         let began = Instant::now();
         let request = Request::get(self.resource.object_path(key, None)?);
         let found = match self.client.send(&self.resource, &request).await {
@@ -82,13 +102,23 @@ impl<'a> Objects<'a> {
             Err(cluster::Error::NotFound(_)) => None,
             Err(error) => return Err(error),
         };
-        let seen = found
-            .as_ref()
-            .map_or(Seen::Gone, |(object, _)| object.into());
+        let seen = match &found {
+            Some((object, _)) => self.seen(object.clone()),
+            None => Seen::Gone { uid: None },
+        };
         self.client
             .writes()
             .observe(&self.resource, key, seen, began);
         Ok(found)
+    }
+
+    /// The whole of an object is kept only where there is a cache to lay it over.
+    fn seen(&self, object: Object) -> Seen {
+        if self.session.views.watch(&self.resource) {
+            Seen::Object(object.into())
+        } else {
+            Seen::version_of(&object)
+        }
     }
 
     /// Runs `attempt` on the object's current state. The attempt must pin its write to that state,
@@ -144,29 +174,52 @@ impl<'a> Objects<'a> {
         let writes = self.client.writes();
         let write = writes.begin(&self.resource, key);
         tracing::debug!(%request, "write sent");
-        let object = match self.send(key, request).await {
-            Ok(json) => self.parse(&json, Verb::Get)?,
+        let json = match self.send(key, request).await {
+            Ok(json) => json,
             Err(error) => {
                 match &error {
-                    cluster::Error::NotFound(_) => write.end(Seen::Gone),
+                    cluster::Error::NotFound(_) => write.end(Seen::Gone { uid: None }),
                     error if error.is_unanswered() => write.end(Seen::Unknown),
-                    _ => write.refused(),
+                    _ => write.end_unchanged(),
                 }
                 return Err(error.into());
             }
         };
-        // The replies that end an object's life carry an old resource version, or none.
-        let is_gone = object.is_final || (request.is_delete() && !object.is_terminating);
-        let seen = if is_gone {
-            Seen::Gone
-        } else {
-            Seen::from(&object)
-        };
+        let object = self.parse(&json, Verb::Get)?;
+        let seen = self.outcome_of(request, &object, &json)?;
         if key.name.is_empty() {
+            write.end_unchanged();
             writes.begin(&self.resource, &object.key).end(seen);
+        } else {
+            write.end(seen);
         }
-        write.end(seen);
         Ok(object)
+    }
+
+    /// What the reply to a write says of its object.
+    fn outcome_of(
+        &self,
+        request: &Request,
+        reply: &Object,
+        json: &[u8],
+    ) -> Result<Seen, cluster::Error> {
+        // The replies that end an object's life carry an old resource version, or are a Status.
+        if request.is_delete() && reply.uid.is_empty() {
+            let status: Value = serde_json::from_slice(json)?;
+            let uid = status["details"]["uid"].as_str().map(Box::from);
+            return Ok(Seen::Gone { uid });
+        }
+        if reply.is_final || (request.is_delete() && !reply.is_terminating) {
+            // A Namespace has finalizers in its spec too, and may live on.
+            let uid = (!self.resource.is_namespace()).then(|| reply.uid.clone());
+            return Ok(Seen::Gone { uid });
+        }
+        Ok(match self.address.subresource {
+            Some(Subresource::Scale) => Seen::version_of(reply),
+            // The reply may reveal values, and what is laid over a cache must not.
+            _ if self.resource.is_secret() => self.seen(Object::parse(json, &self.resource)?),
+            _ => self.seen(reply.clone()),
+        })
     }
 
     pub fn not_found(&self, key: &Key) -> Error {

@@ -5,11 +5,11 @@ use super::request::Address;
 use crate::capability::error::Error;
 use crate::capability::handles::Held;
 use crate::capability::invocation::{ReadMode, Session, only_the_cache};
-use crate::cluster::{self, Lookup, Object, Query, Request, Writes};
+use crate::cluster::{self, Listing, Lookup, Object, Query, Request, Seen, Writes};
 use crate::record::Reply;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::grants::Verb;
-use oarlock_contract::kube::{GetOptions, ListOptions};
+use oarlock_contract::kube::{GetOptions, IndexMatch, ListOptions};
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::{Origin, Policy, Scope};
 use serde_json::Value;
@@ -17,6 +17,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 const LARGEST_LIST: usize = 64 << 20;
+/// With more writes than this whose outcome is open, one list from the server is cheaper.
+const MOST_FETCHES_FOR_A_LIST: usize = 8;
 
 pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Result<Reply, Error> {
     let Objects {
@@ -55,7 +57,7 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
         }
     }
     if is_cache_only {
-        return Err(only_the_cache());
+        return Err(cache_cannot_answer(objects, key.namespace.as_deref()));
     }
 
     let (mut object, json) = objects
@@ -64,6 +66,7 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
         .ok_or_else(|| objects.not_found(key))?;
     permit.check(&[&object.meta])?;
     if address.subresource.is_some() {
+        objects.pace_read().await;
         let json = objects.send(key, &Request::get(path)).await?;
         object = objects.parse(&json, Verb::Get)?;
     } else if wants_secret_values(&object) {
@@ -88,8 +91,7 @@ pub async fn list(objects: &Objects<'_>, options: &ListOptions) -> Result<Reply,
         labels: labels.map_err(|error| Error::invalid(format!("labelSelector: {error}")))?,
         fields: options.field_selector.clone().unwrap_or_default(),
         metadata_only: options.metadata_only,
-        namespace: None,
-        resource: resource.clone(),
+        ..Query::all(resource.clone())
     };
     let namespaces = match permit.scope() {
         Scope::Only(namespaces) if resource.namespaced => {
@@ -122,32 +124,13 @@ pub async fn list(objects: &Objects<'_>, options: &ListOptions) -> Result<Reply,
     };
     for namespace in namespaces {
         query.namespace = namespace;
-        if may_use_cache
-            && let Some(cached) =
-                objects
-                    .session
-                    .views
-                    .list(&query, index, writes_to_reflect(objects))
-        {
+        if may_use_cache && let Some(cached) = list_cached(objects, &query, index).await? {
             cached.iter().try_for_each(|object| keep(object))?;
-            continue;
+        } else if is_cache_only {
+            return Err(cache_cannot_answer(objects, query.namespace.as_deref()));
+        } else {
+            list_live(objects, &query, index, &mut keep).await?;
         }
-        if is_cache_only {
-            return Err(only_the_cache());
-        }
-        let began = Instant::now();
-        let visit = |json: &[u8]| {
-            let object = objects.parse(json, Verb::List)?;
-            objects
-                .client
-                .writes()
-                .observe(resource, &object.key, (&object).into(), began);
-            if index.is_none_or(|index| object.holds(index)) {
-                keep(&object)?;
-            }
-            Ok(())
-        };
-        objects.client.list(&query, visit).await?;
     }
     found.sort_by(|(first, _), (second, _)| first.cmp(second));
     Ok(Reply::List(
@@ -155,7 +138,74 @@ pub async fn list(objects: &Objects<'_>, options: &ListOptions) -> Result<Reply,
     ))
 }
 
-/// The writes that the cache must have seen in order to answer.
+/// Gives none if the API server has to be asked.
+async fn list_cached(
+    objects: &Objects<'_>,
+    query: &Query,
+    index: Option<&IndexMatch>,
+) -> Result<Option<Vec<Arc<Object>>>, Error> {
+    let ask_cache = || {
+        objects
+            .session
+            .views
+            .list(query, index, writes_to_reflect(objects))
+    };
+    let mut listing = ask_cache();
+    // A create that left the name to the server, and got no reply, has no name to ask for.
+    if let Listing::Lacks(keys) = &listing
+        && keys.len() <= MOST_FETCHES_FOR_A_LIST
+        && keys.iter().all(|key| !key.name.is_empty())
+    {
+        for key in keys {
+            objects.fetch(key).await?;
+        }
+        listing = ask_cache();
+    }
+    match listing {
+        Listing::Found(found) => Ok(Some(found)),
+        Listing::Lacks(_) | Listing::Unknown => Ok(None),
+    }
+}
+
+async fn list_live(
+    objects: &Objects<'_>,
+    query: &Query,
+    index: Option<&IndexMatch>,
+    keep: &mut impl FnMut(&Object) -> Result<(), cluster::Error>,
+) -> Result<(), Error> {
+    let Objects {
+        session,
+        client,
+        resource,
+        ..
+    } = objects;
+    let began = Instant::now();
+    let visit = |json: &[u8]| {
+        let object = objects.parse(json, Verb::List)?;
+        client
+            .writes()
+            .observe(resource, &object.key, Seen::version_of(&object), began);
+        if index.is_none_or(|index| object.holds(index)) {
+            session.memory.hold(object.json.len());
+            keep(&object)?;
+        }
+        Ok(())
+    };
+    let version = client.list(query, session.reads_per_second, visit).await?;
+    // A cache that has come this far has whatever a create with no name has made.
+    let nameless = Key::new(query.namespace.as_deref(), "");
+    let seen = version.parse().map_or(Seen::Unknown, Seen::Version);
+    client.writes().observe(resource, &nameless, seen, began);
+    Ok(())
+}
+
+/// The error of a read that may not go to the API server.
+fn cache_cannot_answer(objects: &Objects<'_>, namespace: Option<&str>) -> Error {
+    let outage = objects.session.views.outage(&objects.resource, namespace);
+    outage.map_or_else(only_the_cache, Error::from)
+}
+
+/// The writes to lay over the cache.
 fn writes_to_reflect<'a>(objects: &Objects<'a>) -> Option<&'a Writes> {
     match objects.read_mode {
         ReadMode::CacheOnly => None,
@@ -180,7 +230,7 @@ pub async fn read_secret(
     let access = address.access(Verb::Get).on(secret);
     let objects = Objects::open(session, policy, &address, ReadMode::Current).await?;
     let (object, json) = objects
-        .fetch(secret)
+        .fetch_unpaced(secret)
         .await?
         .ok_or_else(|| objects.not_found(secret))?;
     policy.permit(access)?.check(&[&object.meta])?;

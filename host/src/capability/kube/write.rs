@@ -207,8 +207,8 @@ impl Write<'_> {
             .flatten()
             .map(|name| name.as_str());
         let mut annotations = secret
-            .hidden_annotations
-            .iter()
+            .hidden_annotations()
+            .into_iter()
             .flat_map(|hidden| hidden.names());
         keys.any(|name| shows_key(after, name) && !shows_key(&secret.meta, name))
             || annotations

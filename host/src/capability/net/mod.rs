@@ -10,16 +10,19 @@ use super::error::Source;
 use super::invocation::Session;
 use crate::capability::error::Error;
 use crate::cluster::LeaseGuard;
+use crate::plugin::PluginState;
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::TokioIo;
 use oarlock_contract::secrets::Tls;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
 use url::{Host, Url};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -70,11 +73,28 @@ impl Route {
         })
     }
 
+    /// The system's resolver takes a thread, and keeps it for as long as a name server hangs.
+    async fn addresses(&self, name_lookups: Arc<Semaphore>) -> io::Result<Vec<SocketAddr>> {
+        let name = match (self.redirect, &self.host) {
+            (Some(address), _) => return Ok(vec![address]),
+            (None, Host::Ipv4(address)) => return Ok(vec![(*address, self.port).into()]),
+            (None, Host::Ipv6(address)) => return Ok(vec![(*address, self.port).into()]),
+            (None, Host::Domain(name)) => (name.clone(), self.port),
+        };
+        let permit = name_lookups.acquire_owned().await;
+        let lookup = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            name.to_socket_addrs().map(Vec::from_iter)
+        });
+        lookup.await?
+    }
+
     /// `protocol` is what TLS negotiates: `h2` or `http/1.1`.
-    pub fn dialer(&self, protocol: &str, lease_guard: &LeaseGuard) -> Result<Dialer, Error> {
+    pub fn dialer(&self, protocol: &str, plugin: &PluginState) -> Result<Dialer, Error> {
         Ok(Dialer {
             route: self.clone(),
-            lease_guard: lease_guard.clone(),
+            lease_guard: plugin.client.lease_guard().clone(),
+            name_lookups: plugin.name_lookups.clone(),
             tls: self
                 .tls
                 .as_ref()
@@ -89,6 +109,7 @@ impl Route {
 pub struct Dialer {
     route: Route,
     lease_guard: LeaseGuard,
+    name_lookups: Arc<Semaphore>,
     tls: Option<tls::Client>,
 }
 
@@ -114,13 +135,12 @@ impl tower_service::Service<http::Uri> for Dialer {
         let Self {
             route,
             lease_guard,
+            name_lookups,
             tls,
         } = self.clone();
         Box::pin(async move {
-            let stream = match route.redirect {
-                Some(address) => TcpStream::connect(address).await?,
-                None => TcpStream::connect(format!("{}:{}", route.host, route.port)).await?,
-            };
+            let addresses = route.addresses(name_lookups).await?;
+            let stream = TcpStream::connect(&addresses[..]).await?;
             stream.set_nodelay(true)?;
             let stream: Box<dyn Duplex> = match tls {
                 Some(tls) => Box::new(tls.connector.connect(tls.server_name, stream).await?),

@@ -7,7 +7,7 @@ use oarlock_contract::pki::Algorithm;
 use tokio::sync::Semaphore;
 
 /// An RSA key can take seconds, which no CPU limit sees and no timeout stops. So one is made at a
-/// time.
+/// time, and plugins take turns.
 static RSA_GENERATOR: Semaphore = Semaphore::const_new(1);
 const MOST_RSA_KEYS: u32 = 16;
 
@@ -26,7 +26,8 @@ pub async fn key(session: &mut Session, algorithm: Algorithm) -> Result<String, 
             )));
         }
         *count += 1;
-        generator = RSA_GENERATOR.acquire().await.ok();
+        let own_turn = session.plugin.key_generation.clone().acquire_owned().await;
+        generator = Some((own_turn, RSA_GENERATOR.acquire().await));
     }
     let generating = tokio::task::spawn_blocking(move || {
         // The work goes on even if the invocation ends, and so must its hold on the generator.

@@ -5,9 +5,10 @@ mod text;
 
 use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
 use super::output::{self, Output};
-use super::{log, progress};
+use super::progress;
 use crate::cluster::preview::Preview;
 use crate::controller::Active;
+use crate::log;
 use crate::rollout::fetch::Folder;
 use crate::rollout::{Environment, single_pass};
 use crate::supervisor::files::Files;
@@ -50,7 +51,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(log::Format::Text, LogLevel::Warn);
+    log::start(LogLevel::Warn);
     let files = Files::open(&args.path)?;
     let (cluster, preview) = args.cluster.connect().await?.previewing();
     let sandbox = args.sandbox.start()?;

@@ -3,11 +3,12 @@
 mod outcome;
 mod text;
 
+use super::load;
 use super::options::SandboxOptions;
 use super::output::{self, Output};
-use super::{load, log};
 use crate::capability::Dispatcher;
 use crate::controller::allowance;
+use crate::log;
 use crate::record::{self, Ending, Moment, Player, Recording};
 use crate::rollout::fetch;
 use anyhow::{Context, Result, ensure};
@@ -41,7 +42,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    log::start(log::Format::Text, LogLevel::Warn);
+    log::start(LogLevel::Warn);
     let recording = read_recording(&args.recording)
         .with_context(|| format!("cannot read {}", args.recording.display()))?;
     let program = load_program(&args, &recording).await?;
@@ -63,7 +64,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn read_recording(path: &Path) -> Result<Recording> {
-    let bytes = std::fs::read(path)?;
+    // The most that a host keeps, were every byte escaped.
+    const LARGEST_RECORDING: usize = 256 << 20;
+    let bytes = oarlock_text::read_at_most(std::fs::File::open(path)?, LARGEST_RECORDING)?;
     Ok(Recording::read(&bytes)?)
 }
 

@@ -140,6 +140,13 @@ impl Model {
                 text += &event("BOOKMARK", &json!({"metadata": {"resourceVersion": stamp}}));
             }
         }
+        if self.is_calm {
+            let latest = (self.history.len() - 1).to_string();
+            text += &event(
+                "BOOKMARK",
+                &json!({"metadata": {"resourceVersion": latest}}),
+            );
+        }
         (200, text)
     }
 

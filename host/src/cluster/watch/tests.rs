@@ -2,8 +2,11 @@
 
 use super::model::{COLOURS, Model, Service};
 use super::*;
-use crate::cluster::{Change, Resource, Subscription};
+use crate::cluster::{Object, Resource, Subscription, Update};
+use follower::Backoff;
+use oarlock_contract::kube::IndexMatch;
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 const INDEX: &str = "/spec/*";
 
@@ -29,7 +32,11 @@ fn check(store: &Store, heard: &State, model: &Model, seed: u64) {
     );
     assert_eq!(heard, expected, "the listener, with seed {seed}");
     for colour in COLOURS {
-        let Some(found) = store.lookup(INDEX, colour) else {
+        let wanted = IndexMatch {
+            path: INDEX.into(),
+            value: colour.into(),
+        };
+        let Some(found) = store.lookup(&wanted, None) else {
             continue;
         };
         let mut holders = expected.clone();
@@ -40,7 +47,7 @@ fn check(store: &Store, heard: &State, model: &Model, seed: u64) {
 
 /// Each change must begin where the one before it ended, and must change something.
 fn mirror(heard: Arc<Mutex<State>>, seed: u64) -> Subscription {
-    Arc::new(move |change: &Change| {
+    Arc::new(move |Update { change, .. }: &Update| {
         let name = change.states().next().unwrap().key.name.clone();
         let [old, new] =
             [&change.old, &change.new].map(|state| state.as_deref().map(Object::value));
@@ -63,17 +70,21 @@ async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connecti
             discovery: Discovery::new(server.clone()).into(),
             server,
             query: Query::all(Resource::namespaced("v1", "pods", "Pod").into()),
+            starts: Arc::default(),
             store: Arc::default(),
+            usage: Arc::default(),
             report: watch::channel(Health::Starting).0,
         };
+        follower.usage.add_user(&Account::new(u64::MAX));
         let store = &follower.store;
         let listener = mirror(heard.clone(), seed);
         let mut version = None;
         store.subscribe(&listener);
         let indexed_from = model.lock().random.u8(..30);
+        let mut indexes = Vec::new();
         for round in 0..30 {
             if round == indexed_from {
-                store.add_index(INDEX);
+                indexes.push(store.index(INDEX));
             }
             follower.attempt(&mut version).await;
             check(store, &heard.lock(), &model.lock(), seed);
@@ -92,4 +103,23 @@ async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connecti
         );
         assert_eq!(*follower.report.borrow(), Health::Following, "seed {seed}");
     }
+}
+
+#[test]
+fn pauses_grow_with_quick_failures_match_slow_ones_and_vary() {
+    let seconds = Duration::from_secs;
+    let mut backoff = Backoff::default();
+    let quick = [(); 20].map(|()| backoff.after(Duration::ZERO, Duration::ZERO));
+    assert!(quick[0] <= Duration::from_millis(200));
+    assert!(
+        quick[10..]
+            .iter()
+            .all(|pause| (seconds(5)..=seconds(10)).contains(pause))
+    );
+    assert!(quick[10..].iter().any(|pause| *pause != quick[10]));
+
+    let slow = backoff.after(Duration::ZERO, seconds(30));
+    assert!((seconds(15)..=seconds(30)).contains(&slow));
+    let after_a_good_connection = backoff.after(seconds(600), seconds(601));
+    assert!(after_a_good_connection <= Duration::from_millis(200));
 }

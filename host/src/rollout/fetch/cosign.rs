@@ -1,11 +1,10 @@
 //! Checks cosign's signatures against public keys. No transparency log is consulted.
 
 use super::error::{Error, SignatureError};
-use super::oci::Repository;
+use super::oci::{Descriptor, Repository};
 use aws_lc_rs::signature::{self, UnparsedPublicKey, VerificationAlgorithm};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use oci_client::manifest::{ImageIndexEntry, OciDescriptor};
 use serde_json::Value;
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
 
@@ -170,7 +169,7 @@ impl Search<'_> {
     }
 
     /// A signature that cannot be read does not hide the others.
-    async fn read(&mut self, layer: &OciDescriptor) -> Option<Bytes> {
+    async fn read(&mut self, layer: &Descriptor) -> Option<Bytes> {
         self.found += 1;
         match self.repository.blob(layer, LARGEST_SIGNATURE).await {
             Ok(blob) => Some(blob),
@@ -225,7 +224,7 @@ fn pre_authentication_encoding(statement: &[u8]) -> Vec<u8> {
     message
 }
 
-fn claims_to_be_signature(referrer: &ImageIndexEntry) -> bool {
+fn claims_to_be_signature(referrer: &Descriptor) -> bool {
     let predicate = referrer
         .annotations
         .as_ref()

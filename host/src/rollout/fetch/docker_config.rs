@@ -1,11 +1,16 @@
 //! Logins for registries, in the form of `~/.docker/config.json`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use oci_client::secrets::RegistryAuth;
 use serde_json::Value;
 
+/// It has no `Debug`, so that it cannot reach a log.
+pub struct Login {
+    pub user: String,
+    pub password: String,
+}
+
 /// The login for a registry. A malformed file has none: a parser's error could quote a password.
-pub fn login(docker_config: &[u8], registry: &str) -> Option<RegistryAuth> {
+pub fn login(docker_config: &[u8], registry: &str) -> Option<Login> {
     let config: Value = serde_json::from_slice(docker_config).ok()?;
     let entries = config["auths"].as_object()?;
     let (_, entry) = entries
@@ -21,17 +26,23 @@ fn is_registry(server: &str, registry: &str) -> bool {
     host == registry || (registry == "docker.io" && host == "index.docker.io")
 }
 
-fn encoded_login(entry: &Value) -> Option<RegistryAuth> {
+fn encoded_login(entry: &Value) -> Option<Login> {
     let bytes = BASE64_STANDARD.decode(entry["auth"].as_str()?).ok()?;
     let text = String::from_utf8(bytes).ok()?;
     let (user, password) = text.split_once(':')?;
-    Some(RegistryAuth::Basic(user.into(), password.into()))
+    Some(Login {
+        user: user.into(),
+        password: password.into(),
+    })
 }
 
-fn plain_login(entry: &Value) -> Option<RegistryAuth> {
+fn plain_login(entry: &Value) -> Option<Login> {
     let user = entry["username"].as_str()?;
     let password = entry["password"].as_str()?;
-    Some(RegistryAuth::Basic(user.into(), password.into()))
+    Some(Login {
+        user: user.into(),
+        password: password.into(),
+    })
 }
 
 #[cfg(test)]
@@ -44,9 +55,10 @@ mod tests {
             "https://a.test:5000/v1/": {"auth": "dTpwOnE="},
             "b.test": {"username": "u", "password": "p"}
         }}"#;
-        let basic = |password: &str| Some(RegistryAuth::Basic("u".into(), password.into()));
-        assert_eq!(login(config, "a.test:5000"), basic("p:q"));
-        assert_eq!(login(config, "b.test"), basic("p"));
-        assert_eq!(login(config, "a.test"), None);
+        let found =
+            |registry| login(config, registry).map(|login| login.user + " " + &login.password);
+        assert_eq!(found("a.test:5000").unwrap(), "u p:q");
+        assert_eq!(found("b.test").unwrap(), "u p");
+        assert_eq!(found("a.test"), None);
     }
 }

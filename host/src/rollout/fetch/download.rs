@@ -1,13 +1,12 @@
 //! Modules at HTTP URLs.
 
 use super::error::Error;
-use super::transfer::{CONNECT_TIMEOUT, READ_TIMEOUT, extra_roots, read_limited};
+use super::transfer::{self, READ_TIMEOUT, Unread, read_body, too_large};
 use bytes::Bytes;
-use futures::TryStreamExt;
 use oarlock_api::Download;
 use oarlock_sandbox::LARGEST_MODULE;
 use oarlock_text::root_cause;
-use reqwest::{Certificate, Client, Response, StatusCode};
+use reqwest::{Response, StatusCode};
 use url::Url;
 
 /// Redirects are followed, since the digest is checked anyway.
@@ -16,23 +15,16 @@ pub async fn read(source: &Download) -> Result<Bytes, Error> {
         Ok(url) if matches!(url.scheme(), "http" | "https") => url,
         _ => return Err(Error::Spec("url.href must be an http or https URL".into())),
     };
-    let roots = extra_roots(source.ca_bundle.as_deref())?;
-    let failed = |error| failure(&url, error);
-    let response = get(&url, &roots).await.map_err(failed)?;
-    read_limited(response.bytes_stream().map_err(failed), LARGEST_MODULE).await
-}
-
-async fn get(url: &Url, extra_roots: &[Vec<u8>]) -> reqwest::Result<Response> {
-    let mut roots = Vec::new();
-    for der in extra_roots {
-        roots.push(Certificate::from_der(der)?);
-    }
-    let client = Client::builder()
-        .tls_certs_merge(roots)
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(READ_TIMEOUT)
-        .build()?;
-    client.get(url.clone()).send().await?.error_for_status()
+    let client = transfer::client(source.ca_bundle.as_deref(), READ_TIMEOUT)?;
+    let response = client.get(url.clone()).send().await;
+    let response = response.and_then(Response::error_for_status);
+    let response = response.map_err(|error| failure(&url, error))?;
+    read_body(response, LARGEST_MODULE)
+        .await
+        .map_err(|error| match error {
+            Unread::Transport(error) => failure(&url, error),
+            Unread::TooLarge(limit) => too_large(limit),
+        })
 }
 
 fn failure(url: &Url, error: reqwest::Error) -> Error {

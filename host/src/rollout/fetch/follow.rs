@@ -4,7 +4,7 @@ use super::config_map::config_maps;
 use super::error::Error;
 use super::file::Folder;
 use super::oci::Repository;
-use crate::cluster::{Cluster, Query, Watch};
+use crate::cluster::{Cluster, Membership, Query, Watch};
 use crate::file_poller::FilePoller;
 use oarlock_api::{Module, Oci, Source};
 use oarlock_contract::reconcile::Key;
@@ -81,7 +81,7 @@ fn file_poller(folder: &Folder, path: &Path) -> FilePoller {
 
 /// A ConfigMap that is deleted is no change: its module keeps running.
 pub struct ConfigMapFollower {
-    watch: Arc<Watch>,
+    watch: Membership,
     key: Key,
     resource_version: Option<String>,
     next_poll: Instant,

@@ -8,6 +8,7 @@ mod error;
 mod file;
 mod follow;
 pub mod oci;
+mod registry;
 mod sources;
 mod transfer;
 

@@ -1,107 +1,101 @@
 //! Wasm artifacts in OCI registries.
 
 use super::config_map::read_pull_secret;
-use super::docker_config;
+use super::docker_config::{self, Login};
 use super::error::Error;
-use super::transfer::{CONNECT_TIMEOUT, READ_TIMEOUT, extra_roots, read_limited, require_digest};
+use super::registry::{Access, Client, RequestError};
+use super::transfer::{Unread, read_body, require_digest, too_large};
 use crate::cluster::Cluster;
 use bytes::Bytes;
-use futures::TryStreamExt;
-use http::HeaderValue;
+use http::Method;
+use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use oarlock_api::Oci;
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::digest;
-use oarlock_text::{clip, root_cause};
-use oci_client::client::{
-    Certificate, CertificateEncoding, ClientConfig, ClientProtocol, Config, ImageLayer,
-};
-use oci_client::errors::{DigestError, OciDistributionError, OciErrorCode};
-use oci_client::manifest::{
-    ImageIndexEntry, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor,
-    OciImageIndex, OciImageManifest,
-};
-use oci_client::secrets::RegistryAuth;
-use oci_client::token_cache::RegistryTokenType;
-use oci_client::{Client, Reference, RegistryOperation};
-use serde_json::Value;
-use std::time::Duration;
+use oci_spec::distribution::Reference;
+use reqwest::RequestBuilder;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
+const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+const INDEX_TYPE: &str = "application/vnd.oci.image.index.v1+json";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
 const TITLE_ANNOTATION: &str = "org.opencontainers.image.title";
-/// The read timeout runs from the start of a request, so it must cover a whole upload.
-const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
+/// So that a tag which leads to something else is told from one that is absent.
+const ANY_MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json, \
+    application/vnd.oci.image.index.v1+json, \
+    application/vnd.docker.distribution.manifest.v2+json, \
+    application/vnd.docker.distribution.manifest.list.v2+json";
 
 /// A reference in a registry, with a client and a login for it.
 pub struct Repository {
     client: Client,
     reference: Reference,
-    auth: RegistryAuth,
+}
+
+/// Names a layer or a manifest. Its `urls` are not read, since they would send the host to any
+/// server.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Descriptor {
+    pub media_type: String,
+    pub digest: String,
+    pub annotations: Option<BTreeMap<String, String>>,
 }
 
 /// A manifest that holds one module.
 pub struct Artifact {
     /// The manifest's, as `sha256:HEX`.
     pub digest: String,
-    pub layer: OciDescriptor,
+    pub layer: Descriptor,
 }
 
+#[derive(Default, Deserialize)]
 struct Manifest {
-    /// It is worked out here, since a signature is only as good as that.
-    digest: String,
-    /// Empty if it is no image manifest.
-    layers: Vec<OciDescriptor>,
+    layers: Vec<Descriptor>,
+}
+
+#[derive(Deserialize)]
+struct Index {
+    manifests: Option<Vec<Descriptor>>,
+}
+
+fn digest_of(content: &[u8]) -> String {
+    format!("sha256:{}", digest(content))
+}
+
+/// None, if it is no image manifest.
+fn layers_in(manifest: &[u8]) -> Vec<Descriptor> {
+    let manifest: Manifest = serde_json::from_slice(manifest).unwrap_or_default();
+    manifest.layers
 }
 
 impl Repository {
     /// `docker_config` is in the form of `~/.docker/config.json`.
-    fn new(
-        source: &Oci,
-        docker_config: Option<&[u8]>,
-        read_timeout: Duration,
-    ) -> Result<Self, Error> {
+    fn new(source: &Oci, docker_config: Option<&[u8]>, access: Access) -> Result<Self, Error> {
         let text = &source.reference;
         let parsed = text.trim_start_matches("oci://").parse::<Reference>();
         let reference = parsed.map_err(|error| {
             Error::Spec(format!("{text:?} is not REGISTRY/REPOSITORY:TAG: {error}"))
         })?;
-        let protocol = if source.plain_http {
-            ClientProtocol::Http
-        } else {
-            ClientProtocol::Https
-        };
-        let roots = extra_roots(source.ca_bundle.as_deref())?;
-        let roots = roots.into_iter().map(|data| Certificate {
-            encoding: CertificateEncoding::Der,
-            data,
-        });
-        let config = ClientConfig {
-            protocol,
-            extra_root_certificates: roots.collect(),
-            connect_timeout: Some(CONNECT_TIMEOUT),
-            read_timeout: Some(read_timeout),
-            use_monolithic_push: true,
-            ..ClientConfig::default()
-        };
-        let client = Client::try_from(config).map_err(|error| Error::Spec(root_cause(&error)))?;
-        let auth =
+        let mut client = Client::new(source, &reference, access)?;
+        client.login =
             docker_config.and_then(|config| docker_config::login(config, reference.registry()));
-        Ok(Self {
-            client,
-            reference,
-            auth: auth.unwrap_or(RegistryAuth::Anonymous),
-        })
+        Ok(Self { client, reference })
     }
 
     /// `docker_config` may hold a login for the registry.
     pub fn for_push(target: &Oci, docker_config: Option<&[u8]>) -> Result<Self, Error> {
-        Self::new(target, docker_config, UPLOAD_TIMEOUT)
+        Self::new(target, docker_config, Access::Push)
     }
 
     /// Logs in with the source's pull Secret, which is read in `namespace`.
     pub async fn for_pull(cluster: &Cluster, namespace: &str, source: &Oci) -> Result<Self, Error> {
         let repository = Self::with_pull_secret(cluster, namespace, source).await?;
-        repository.authorize(RegistryOperation::Pull).await?;
+        let login = repository.client.log_in().await;
+        login.map_err(|error| repository.failed(error))?;
         Ok(repository)
     }
 
@@ -111,12 +105,12 @@ impl Repository {
         source: &Oci,
     ) -> Result<Self, Error> {
         let Some(name) = &source.pull_secret else {
-            return Self::new(source, None, READ_TIMEOUT);
+            return Self::new(source, None, Access::Pull);
         };
         let key = Key::new(Some(namespace), name);
         let config = read_pull_secret(cluster, &key).await?;
-        let repository = Self::new(source, Some(&config), READ_TIMEOUT)?;
-        if repository.auth == RegistryAuth::Anonymous {
+        let repository = Self::new(source, Some(&config), Access::Pull)?;
+        if repository.client.login.is_none() {
             return Err(Error::Unavailable(format!(
                 "the Secret {key} has no login for {}",
                 repository.reference.registry()
@@ -127,55 +121,62 @@ impl Repository {
 
     /// Overrides the login from the Docker configuration.
     pub fn log_in(&mut self, user: String, password: String) {
-        self.auth = RegistryAuth::Basic(user, password);
-    }
-
-    /// Left to itself, the client hides a token service's failure and goes on with no login.
-    async fn authorize(&self, operation: RegistryOperation) -> Result<(), Error> {
-        let token = self
-            .client
-            .auth(&self.reference, &self.auth, operation)
-            .await
-            .map_err(|error| self.failed(&error))?;
-        // Some registries ask for no login at `/v2/`, and need one further on.
-        if token.is_none()
-            && let RegistryAuth::Basic(user, password) = &self.auth
-        {
-            let login = RegistryTokenType::Basic(user.clone(), password.clone());
-            self.client
-                .tokens
-                .insert(&self.reference, operation, login)
-                .await;
-        }
-        Ok(())
+        self.client.login = Some(Login { user, password });
     }
 
     /// The reference to a manifest in this repository, by digest.
     pub fn pinned(&self, digest: &str) -> String {
-        self.by_digest(digest).whole()
+        self.reference.clone_with_digest(digest.into()).whole()
+    }
+
+    /// The digest or else the tag that the reference gives.
+    fn version(&self) -> &str {
+        let Self { reference, .. } = self;
+        reference.digest().or(reference.tag()).unwrap_or("latest")
+    }
+
+    fn manifest_request(&self, method: Method, version: &str) -> RequestBuilder {
+        self.client
+            .request(method, self.client.url("manifests", version))
+    }
+
+    async fn manifest(&self, version: &str, accepted: &str) -> Result<Bytes, RequestError> {
+        let request = self.manifest_request(Method::GET, version);
+        self.client.document(request.header(ACCEPT, accepted)).await
     }
 
     /// The digest of the manifest that the reference leads to now. Registries do not count this as
     /// a pull.
     pub async fn resolve(&self) -> Result<String, Error> {
-        self.client
-            .fetch_manifest_digest(&self.reference, &self.auth)
-            .await
-            .map_err(|error| self.failed(&error))
+        if let Some(digest) = self.reference.digest() {
+            return Ok(digest.to_owned());
+        }
+        let request = self.manifest_request(Method::HEAD, self.version());
+        let stated = match self.client.send(request.header(ACCEPT, ANY_MANIFEST)).await {
+            Ok(reply) => reply.headers().get("docker-content-digest").cloned(),
+            // Only the reply to a GET says why.
+            Err(RequestError::Refused { .. }) => None,
+            Err(error) => return Err(self.failed(error)),
+        };
+        if let Some(digest) = stated.as_ref().and_then(|header| header.to_str().ok()) {
+            return Ok(digest.to_owned());
+        }
+        let manifest = self.manifest(self.version(), ANY_MANIFEST).await;
+        Ok(digest_of(&manifest.map_err(|error| self.failed(error))?))
     }
 
     /// The artifact with this manifest digest or, with none, the one that the reference leads to.
     pub async fn artifact(&self, wanted: Option<&str>) -> Result<Artifact, Error> {
-        let reference = match wanted {
-            Some(digest) => self.by_digest(digest),
-            None => self.reference.clone(),
-        };
-        let manifest = self.manifest(&reference).await;
-        let Manifest { digest, layers } = manifest.map_err(|error| self.failed(&error))?;
-        if let Some(wanted) = wanted {
+        let manifest = self
+            .manifest(wanted.unwrap_or(self.version()), MANIFEST_TYPE)
+            .await;
+        let manifest = manifest.map_err(|error| self.failed(error))?;
+        // It is worked out here, since a signature is only as good as that.
+        let digest = digest_of(&manifest);
+        if let Some(wanted) = wanted.or(self.reference.digest()) {
             require_digest(&digest, wanted)?;
         }
-        match <[OciDescriptor; 1]>::try_from(layers) {
+        match <[Descriptor; 1]>::try_from(layers_in(&manifest)) {
             Ok([layer]) if layer.media_type == LAYER_TYPE => Ok(Artifact { digest, layer }),
             _ => Err(Error::Spec(format!(
                 "{} is no Wasm artifact: it must have one layer, of type {LAYER_TYPE}",
@@ -184,31 +185,18 @@ impl Repository {
         }
     }
 
-    async fn manifest(&self, reference: &Reference) -> Result<Manifest, OciDistributionError> {
-        let (json, _) = self
-            .client
-            .pull_manifest_raw(reference, &self.auth, &[OCI_IMAGE_MEDIA_TYPE])
-            .await?;
-        let layers = match serde_json::from_slice::<OciImageManifest>(&json) {
-            Ok(manifest) => manifest.layers,
-            Err(_) => Vec::new(),
-        };
-        Ok(Manifest {
-            digest: format!("sha256:{}", digest(&json)),
-            layers,
-        })
-    }
-
     /// The content of a layer, checked against its digest.
-    pub async fn blob(&self, layer: &OciDescriptor, limit: usize) -> Result<Bytes, Error> {
-        // Without its `urls`, which would send the host to any server.
-        let response = self
+    pub async fn blob(&self, layer: &Descriptor, limit: usize) -> Result<Bytes, Error> {
+        let url = self.client.url("blobs", &layer.digest);
+        let reply = self
             .client
-            .pull_blob_stream(&self.reference, layer.digest.as_str())
-            .await
-            .map_err(|error| self.failed(&error))?;
-        let stream = response.stream.map_err(|error| self.stream_failed(&error));
-        let bytes = read_limited(stream, limit).await?;
+            .send(self.client.request(Method::GET, url))
+            .await;
+        let reply = reply.map_err(|error| self.failed(error))?;
+        let bytes = read_body(reply, limit).await.map_err(|error| match error {
+            Unread::TooLarge(limit) => too_large(limit),
+            Unread::Transport(error) => self.failed(error.into()),
+        })?;
         require_digest(&digest(&bytes), &layer.digest)?;
         Ok(bytes)
     }
@@ -218,169 +206,116 @@ impl Repository {
         &self,
         digest: &str,
         suffix: &str,
-    ) -> Result<Vec<OciDescriptor>, Error> {
-        self.layers(&self.tag_for(digest, suffix)).await
+    ) -> Result<Vec<Descriptor>, Error> {
+        self.layers(&tag_for(digest, suffix)).await
     }
 
     /// The layers of an artifact that [`Self::referrers`] gave.
-    pub async fn layers_of(&self, referrer: &ImageIndexEntry) -> Result<Vec<OciDescriptor>, Error> {
-        self.layers(&self.by_digest(&referrer.digest)).await
+    pub async fn layers_of(&self, referrer: &Descriptor) -> Result<Vec<Descriptor>, Error> {
+        self.layers(&referrer.digest).await
     }
 
     /// None, if there is no such manifest. An index often still lists one that was deleted.
-    async fn layers(&self, reference: &Reference) -> Result<Vec<OciDescriptor>, Error> {
-        match self.manifest(reference).await {
-            Ok(manifest) => Ok(manifest.layers),
-            Err(error) if is_missing(&error) => Ok(vec![]),
-            Err(error) => Err(self.failed(&error)),
+    async fn layers(&self, version: &str) -> Result<Vec<Descriptor>, Error> {
+        match self.manifest(version, MANIFEST_TYPE).await {
+            Ok(manifest) => Ok(layers_in(&manifest)),
+            Err(error) if error.is_missing() => Ok(vec![]),
+            Err(error) => Err(self.failed(error)),
         }
     }
 
     /// The first page of the artifacts that refer to a manifest.
-    pub async fn referrers(&self, digest: &str) -> Result<Vec<ImageIndexEntry>, Error> {
-        let subject = self.by_digest(digest);
-        let mut index = match self.client.pull_referrers(&subject, None).await {
-            Ok(index) => index,
-            // The client reads the tag only after a 404, but registries without the API answer in
-            // other ways too.
-            Err(error) => {
-                let tagged = self.index(&self.tag_for(digest, "")).await;
-                tagged.ok_or_else(|| self.failed(&error))?
-            }
-        };
-        index
-            .manifests
-            .retain(|entry| entry.media_type == OCI_IMAGE_MEDIA_TYPE);
-        Ok(index.manifests)
-    }
-
-    async fn index(&self, reference: &Reference) -> Option<OciImageIndex> {
-        let (json, _) = self
+    pub async fn referrers(&self, digest: &str) -> Result<Vec<Descriptor>, Error> {
+        let request = self
             .client
-            .pull_manifest_raw(reference, &self.auth, &[OCI_IMAGE_INDEX_MEDIA_TYPE])
-            .await
-            .ok()?;
-        serde_json::from_slice(&json).ok()
-    }
-
-    fn by_digest(&self, digest: &str) -> Reference {
-        self.reference.clone_with_digest(digest.into())
-    }
-
-    fn tag_for(&self, digest: &str, suffix: &str) -> Reference {
-        let tag = digest.replace(':', "-") + suffix;
-        Reference::with_tag(
-            self.reference.registry().into(),
-            self.reference.repository().into(),
-            tag,
-        )
+            .request(Method::GET, self.client.url("referrers", digest));
+        let by_api = self
+            .client
+            .document(request.header(ACCEPT, INDEX_TYPE))
+            .await;
+        let by_api = match by_api.and_then(|index| manifests_in(&index)) {
+            Ok(manifests) => return Ok(manifests),
+            // Registries without the API answer in many ways, and keep an index under a tag.
+            Err(error) => error,
+        };
+        let by_tag = self.manifest(&tag_for(digest, ""), INDEX_TYPE).await;
+        match by_tag.and_then(|index| manifests_in(&index)) {
+            Ok(manifests) => Ok(manifests),
+            Err(_) if !by_api.is_missing() => Err(self.failed(by_api)),
+            Err(RequestError::Malformed(_)) => Ok(Vec::new()),
+            Err(error) if error.is_missing() => Ok(Vec::new()),
+            Err(error) => Err(self.failed(error)),
+        }
     }
 
     /// Publishes a module with its artifact configuration, and returns a reference by digest.
     pub async fn push(&self, wasm: Bytes, title: &str, config: &Value) -> Result<String, Error> {
-        let annotations = [(TITLE_ANNOTATION.to_owned(), title.to_owned())];
-        let layer = ImageLayer::new(wasm.clone(), LAYER_TYPE.into(), Some(annotations.into()));
-        let config = Config::new(config.to_string(), CONFIG_TYPE.into(), None);
-        let manifest = OciImageManifest {
-            media_type: Some(OCI_IMAGE_MEDIA_TYPE.into()),
-            ..OciImageManifest::build(&[layer], &config, None)
-        };
-        let json = serde_json::json!(manifest).to_string();
+        let config = Bytes::from(config.to_string());
+        let descriptor = |media_type, content: &Bytes| json!({"mediaType": media_type, "digest": digest_of(content), "size": content.len()});
+        let mut layer = descriptor(LAYER_TYPE, &wasm);
+        layer["annotations"] = json!({TITLE_ANNOTATION: title});
+        let manifest = json!({
+            "schemaVersion": 2,
+            "mediaType": MANIFEST_TYPE,
+            "config": descriptor(CONFIG_TYPE, &config),
+            "layers": [layer],
+        });
+        let manifest = manifest.to_string();
         // Not asked of the registry: the tag may move meanwhile, and this is what gets signed.
-        let pinned = self.pinned(&format!("sha256:{}", digest(json.as_bytes())));
+        let pinned = self.pinned(&digest_of(manifest.as_bytes()));
 
-        self.authorize(RegistryOperation::Push).await?;
-        let blobs = [(wasm, &manifest.layers[0]), (config.data, &manifest.config)];
-        for (data, descriptor) in blobs {
+        let upload = async {
+            self.client.log_in().await?;
+            self.upload_blob(wasm).await?;
+            self.upload_blob(config).await?;
+            let request = self.manifest_request(Method::PUT, self.version());
             self.client
-                .push_blob(&self.reference, data, &descriptor.digest)
+                .send(request.header(CONTENT_TYPE, MANIFEST_TYPE).body(manifest))
                 .await
-                .map_err(|error| self.failed(&error))?;
-        }
-        let content_type = HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE);
-        self.client
-            .push_manifest_raw(&self.reference, json, content_type)
-            .await
-            .map_err(|error| self.failed(&error))?;
+        };
+        upload.await.map_err(|error| self.failed(error))?;
         Ok(pinned)
     }
 
-    /// The client reports a wrong digest as an error of the stream.
-    fn stream_failed(&self, error: &std::io::Error) -> Error {
-        match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-            Some(DigestError::VerificationError { expected, actual }) => Error::Digest {
-                actual: actual.clone(),
-                expected: expected.clone(),
-            },
-            _ => Error::Unavailable(self.describe(error)),
-        }
+    async fn upload_blob(&self, content: Bytes) -> Result<(), RequestError> {
+        let client = &self.client;
+        let request = client.request(Method::POST, client.url("blobs/uploads", ""));
+        // Some registries insist on the length.
+        let session = client.send(request.header(CONTENT_LENGTH, 0)).await?;
+        let location = session.headers().get(LOCATION);
+        let url = location.and_then(|location| session.url().join(location.to_str().ok()?).ok());
+        let mut url = url.ok_or(RequestError::Malformed("it named no place for the upload"))?;
+        url.query_pairs_mut()
+            .append_pair("digest", &digest_of(&content));
+        let request = client
+            .request(Method::PUT, url)
+            .header(CONTENT_TYPE, "application/octet-stream");
+        client.send(request.body(content)).await?;
+        Ok(())
     }
 
-    fn failed(&self, error: &OciDistributionError) -> Error {
-        let message = self.describe(error);
-        if is_rate_limit(error) {
+    fn failed(&self, error: RequestError) -> Error {
+        let message = format!(
+            "the request to the registry for {} failed: {error}",
+            self.reference
+        );
+        if error.is_rate_limit() {
             Error::RateLimited(message)
         } else {
             Error::Unavailable(message)
         }
     }
-
-    fn describe(&self, error: &dyn std::error::Error) -> String {
-        format!(
-            "the request to the registry for {} failed: {}",
-            self.reference,
-            clip(&root_cause(error), 512)
-        )
-    }
 }
 
-fn is_rate_limit(error: &OciDistributionError) -> bool {
-    match error {
-        OciDistributionError::RegistryError { envelope, .. } => envelope
-            .errors
-            .iter()
-            .any(|error| error.code == OciErrorCode::Toomanyrequests),
-        error => matches!(error, OciDistributionError::ServerError { code: 429, .. }),
-    }
+fn tag_for(digest: &str, suffix: &str) -> String {
+    digest.replace(':', "-") + suffix
 }
 
-fn is_missing(error: &OciDistributionError) -> bool {
-    match error {
-        OciDistributionError::RegistryError { envelope, .. } => {
-            envelope.errors.iter().any(|error| {
-                matches!(
-                    error.code,
-                    OciErrorCode::ManifestUnknown | OciErrorCode::NotFound
-                )
-            })
-        }
-        error => matches!(
-            error,
-            OciDistributionError::ImageManifestNotFoundError(_)
-                | OciDistributionError::ServerError { code: 404, .. }
-        ),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_rate_limit_is_known_by_its_status_or_its_code() {
-        let status = |code| OciDistributionError::ServerError {
-            code,
-            url: String::new(),
-            message: String::new(),
-        };
-        let code = |code: &str| OciDistributionError::RegistryError {
-            envelope: serde_json::from_value(serde_json::json!({"errors": [{"code": code}]}))
-                .unwrap(),
-            url: String::new(),
-        };
-        assert!(is_rate_limit(&status(429)));
-        assert!(is_rate_limit(&code("TOOMANYREQUESTS")));
-        assert!(!is_rate_limit(&status(503)));
-        assert!(!is_rate_limit(&code("DENIED")));
-    }
+/// The image manifests that an index lists.
+fn manifests_in(index: &[u8]) -> Result<Vec<Descriptor>, RequestError> {
+    let index: Index = serde_json::from_slice(index)
+        .map_err(|_| RequestError::Malformed("its list of referrers is no OCI index"))?;
+    let mut manifests = index.manifests.unwrap_or_default();
+    manifests.retain(|entry| entry.media_type == MANIFEST_TYPE);
+    Ok(manifests)
 }

@@ -3,39 +3,55 @@
 use super::error::Error;
 use crate::capability::certificates;
 use bytes::Bytes;
-use futures::{Stream, TryStreamExt};
+use oarlock_text::root_cause;
+use reqwest::{Certificate, Client, Response};
 use std::time::Duration;
 
-pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The certificates of a `caBundle`, in DER.
-pub fn extra_roots(bundle: Option<&str>) -> Result<Vec<Vec<u8>>, Error> {
-    let Some(bundle) = bundle else {
-        return Ok(Vec::new());
-    };
-    let roots = certificates(bundle.as_bytes())
-        .map_err(|error| Error::Spec(format!("caBundle: {error}")))?;
-    Ok(roots.iter().map(|der| der.to_vec()).collect())
+/// Why a reply was not read to its end.
+pub enum Unread {
+    Transport(reqwest::Error),
+    /// With the limit.
+    TooLarge(usize),
 }
 
-/// Reads a stream, and stops as soon as it is over the limit.
-pub async fn read_limited(
-    stream: impl Stream<Item = Result<Bytes, Error>>,
-    limit: usize,
-) -> Result<Bytes, Error> {
-    let mut stream = std::pin::pin!(stream);
+/// It trusts the system's roots, and those of a `caBundle`.
+pub fn client(ca_bundle: Option<&str>, read_timeout: Duration) -> Result<Client, Error> {
+    let roots = ca_bundle.map(|bundle| certificates(bundle.as_bytes()));
+    let roots = roots
+        .transpose()
+        .map_err(|error| Error::Spec(format!("caBundle: {error}")))?;
+    let build = || {
+        let roots = roots.iter().flatten().map(|der| Certificate::from_der(der));
+        Client::builder()
+            .tls_certs_merge(roots.collect::<Result<Vec<_>, _>>()?)
+            .user_agent(concat!("oarlock/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(read_timeout)
+            .build()
+    };
+    build().map_err(|error| Error::Spec(root_cause(&error)))
+}
+
+/// Stops as soon as the reply is known to be over the limit.
+pub async fn read_body(mut response: Response, limit: usize) -> Result<Bytes, Unread> {
+    if response.content_length() > Some(limit as u64) {
+        return Err(Unread::TooLarge(limit));
+    }
     let mut bytes = Vec::new();
-    while let Some(chunk) = stream.try_next().await? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > limit {
-            let mebibytes = limit >> 20;
-            return Err(Error::Spec(format!(
-                "it leads to more than {mebibytes} MiB"
-            )));
+    while let Some(chunk) = response.chunk().await.map_err(Unread::Transport)? {
+        if bytes.len() + chunk.len() > limit {
+            return Err(Unread::TooLarge(limit));
         }
+        bytes.extend_from_slice(&chunk);
     }
     Ok(bytes.into())
+}
+
+pub fn too_large(limit: usize) -> Error {
+    Error::Spec(format!("it leads to more than {} MiB", limit >> 20))
 }
 
 /// Either digest may begin with `sha256:`.

@@ -2,7 +2,10 @@
 
 use super::{Calls, Probe};
 use crate::support::kind::SERVICE_ACCOUNTS;
-use crate::support::{Api, Cluster, Host, Kind, Line, Log, Value, json, line, name_of, text};
+use crate::support::proxy::Proxy;
+use crate::support::{
+    Api, Cluster, Folder, Host, Kind, Line, Log, Value, json, line, name_of, text,
+};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// The object whose reconcile runs the scripts of [`Rig::run`].
@@ -36,6 +39,30 @@ impl Rig {
         let probe = configure(Probe::new("probe", &namespace));
         let host = Host::start(&cluster, &[&probe]).await;
         Self::new(cluster, namespace, probe, host)
+    }
+
+    /// With a kubeconfig and flags of the test's own.
+    pub async fn start_on(
+        cluster: Cluster,
+        kubeconfig: &Value,
+        flags: &[&str],
+        configure: impl FnOnce(Probe) -> Probe,
+    ) -> Self {
+        let namespace = cluster.namespace().await;
+        let probe = configure(Probe::new("probe", &namespace));
+        let folder = Folder::with(&[&probe]);
+        let kubeconfig = folder.write("kubeconfig", kubeconfig.to_string());
+        let host = Host::spawn_with(&kubeconfig, folder, flags);
+        host.log.wait_for(&line("revision is running")).await;
+        Self::new(cluster, namespace, probe, host)
+    }
+
+    /// Behind a proxy.
+    pub async fn proxied(flags: &[&str], configure: impl FnOnce(Probe) -> Probe) -> (Self, Proxy) {
+        let cluster = Cluster::shared().await;
+        let proxy = Proxy::to(&cluster).await;
+        let rig = Self::start_on(cluster, &proxy.kubeconfig, flags, configure).await;
+        (rig, proxy)
     }
 
     /// Around a host that the test has started itself.

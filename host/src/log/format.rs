@@ -1,22 +1,13 @@
-//! The log: one line per event on stderr, with the fields of its spans merged in.
+//! The form of a line.
 //!
 //! Control characters are escaped in every field, since plugins and objects supply much of the
-//! text.
-//!
-//! tracing-subscriber's own formatters cannot write this log: they nest a span's fields, and leave
-//! some control characters as they are.
+//! text. tracing-subscriber's own formatters cannot write this log: they nest a span's fields, and
+//! leave some control characters as they are.
 
-use oarlock_api::LogLevel;
 use oarlock_text::escape_controls;
 use serde_json::Value;
 use std::fmt;
-use std::io::Write as _;
 use tracing::field::{Field, Visit};
-use tracing::subscriber::Interest;
-use tracing::{Event, Level, Metadata, Subscriber, span};
-use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
-use tracing_subscriber::registry::LookupSpan;
-use tracing_subscriber::util::SubscriberInitExt;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -24,35 +15,22 @@ pub enum Format {
     Json,
 }
 
-/// A span's field that sets the level within that span.
-const LEVEL_FIELD: &str = "log_level";
-
-/// Installs the log for the whole process.
-pub fn start(format: Format, level: LogLevel) {
-    tracing_subscriber::registry()
-        .with(LogLayer {
-            format,
-            level: level.into(),
-        })
-        .init();
-}
-
-struct LogLayer {
-    format: Format,
-    level: Level,
-}
-
 /// Fields in the order in which they were last set.
 #[derive(Clone, Default)]
-struct Fields(Vec<(&'static str, Value)>);
+pub struct Fields(pub Vec<(&'static str, Value)>);
 
 impl Fields {
-    fn set(&mut self, name: &'static str, value: impl Into<Value>) {
+    pub fn set(&mut self, name: &'static str, value: impl Into<Value>) {
         self.remove(name);
         self.0.push((name, value.into()));
     }
 
-    fn remove(&mut self, name: &str) -> Option<Value> {
+    pub fn text(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.0.iter().find(|(other, _)| *other == name)?;
+        value.as_str()
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<Value> {
         let index = self.0.iter().position(|(other, _)| *other == name)?;
         let (_, value) = self.0.remove(index);
         Some(value)
@@ -81,62 +59,7 @@ impl Visit for Fields {
     }
 }
 
-/// Other crates stay silent: some of them log the bodies of requests.
-fn is_ours(metadata: &Metadata) -> bool {
-    metadata.target().starts_with("oarlock")
-}
-
-impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
-    fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
-        if is_ours(metadata) {
-            Interest::sometimes()
-        } else {
-            Interest::never()
-        }
-    }
-
-    fn enabled(&self, metadata: &Metadata, cx: Context<S>) -> bool {
-        let span = cx.lookup_current();
-        let span_level = span.and_then(|span| span.extensions().get::<Level>().copied());
-        is_ours(metadata) && *metadata.level() <= span_level.unwrap_or(self.level)
-    }
-
-    fn on_new_span(&self, attributes: &span::Attributes, id: &span::Id, cx: Context<S>) {
-        let Some(span) = cx.span(id) else {
-            return;
-        };
-        let mut fields = Fields::default();
-        attributes.record(&mut fields);
-        if let Some(Value::String(level)) = fields.remove(LEVEL_FIELD)
-            && let Ok(level) = level.parse::<Level>()
-        {
-            span.extensions_mut().insert(level);
-        }
-        span.extensions_mut().insert(fields);
-    }
-
-    fn on_event(&self, event: &Event, cx: Context<S>) {
-        let mut fields = Fields::default();
-        if let Some(scope) = cx.event_scope(event) {
-            for span in scope.from_root() {
-                if let Some(Fields(inherited)) = span.extensions().get() {
-                    for (name, value) in inherited {
-                        fields.set(name, value.clone());
-                    }
-                }
-            }
-        }
-        event.record(&mut fields);
-
-        let time = format!("{:.3}", jiff::Timestamp::now());
-        let level = event.metadata().level().as_str();
-        let line = line(self.format, &time, level, fields);
-        // There is nowhere to report a failure to log.
-        let _ = std::io::stderr().write_all(line.as_bytes());
-    }
-}
-
-fn line(format: Format, time: &str, level: &str, mut fields: Fields) -> String {
+pub fn line(format: Format, time: &str, level: &str, mut fields: Fields) -> String {
     let message = fields.remove("message").unwrap_or_default();
     let message = message.as_str().unwrap_or_default();
     let line = match format {

@@ -1,32 +1,32 @@
-//! Holds a plugin to its writes per second.
+//! Holds requests to a rate.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-/// One second's worth of writes may go at once.
+/// One second's worth may go at once.
 const BURST: Duration = Duration::from_secs(1);
 
-/// Shared by all invocations of a plugin. Those that wait go in order of arrival.
+/// Those that wait go in order of arrival.
 #[derive(Default)]
 pub struct RateLimiter {
-    /// The moment by which the writes so far would have gone at an even rate.
+    /// The moment by which the requests so far would have gone at an even rate.
     caught_up_at: Mutex<Option<Instant>>,
 }
 
 impl RateLimiter {
-    /// Returns when one more write may go. A write that is dropped while it waits costs nothing.
+    /// Returns when one more request may go. One that is dropped while it waits costs nothing.
     pub async fn wait(&self, per_second: NonZeroU32) {
         let mut caught_up_at = self.caught_up_at.lock().await;
         let now = Instant::now();
         let interval = Duration::from_secs(1) / per_second.get();
-        let with_this_write = caught_up_at.map_or(now, |time| time.max(now)) + interval;
-        let wait = (with_this_write - now).saturating_sub(BURST);
+        let with_this_one = caught_up_at.map_or(now, |time| time.max(now)) + interval;
+        let wait = (with_this_one - now).saturating_sub(BURST);
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
         }
-        *caught_up_at = Some(with_this_write);
+        *caught_up_at = Some(with_this_one);
     }
 }
 

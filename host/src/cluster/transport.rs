@@ -1,0 +1,213 @@
+//! A pool of HTTP/2 connections to the API server, beneath kube's layers for credentials.
+//!
+//! kube speaks only HTTP/1.1, where each watch is a connection. hyper's own pool has one HTTP/2
+//! connection, on which a request waits for ever once watches have all the streams that the server
+//! allows. Here another connection is opened then. A server with no HTTP/2 gets hyper's pool.
+
+use super::dialer::{Dialer, Dialers, Dialing, dial};
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use http::{Request, Response, Uri};
+use http_body_util::BodyExt;
+use http_body_util::combinators::BoxBody;
+use hyper::client::conn::http2;
+use hyper_util::client::legacy::{self, connect::Connection};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::{Body, ConfigExt};
+use parking_lot::Mutex;
+use std::error::Error as _;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::task::AbortOnDropHandle;
+use tower::{BoxError, ServiceBuilder};
+
+const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
+/// However many the server allows, so that a connection that breaks takes only these along.
+const MOST_STREAMS: usize = 250;
+const SETTINGS_CHECK_PERIOD: Duration = Duration::from_millis(1);
+
+type Reply = Response<BoxBody<Bytes, hyper::Error>>;
+
+/// The server has not acted on the request, so even a write is safe to send again.
+#[derive(Debug, thiserror::Error)]
+#[error("the connection closed before the request was taken")]
+pub struct NotTaken;
+
+/// A client whose connections run on the current runtime. One that is silent for `ping_period` is
+/// pinged, and closed after as long again.
+pub fn client(config: &kube::Config, ping_period: Duration) -> Result<kube::Client, kube::Error> {
+    let dialers = Dialers::new(config)?;
+    let transport = Arc::new(Transport {
+        runtime: Handle::current(),
+        dialer: dialers.any,
+        ping_period,
+        channels: Mutex::default(),
+        dialing: tokio::sync::Mutex::default(),
+        lacks_http2: AtomicBool::new(config.cluster_url.scheme_str() != Some("https")),
+        http1: legacy::Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .build(dialers.http1),
+    });
+    let send =
+        move |request| -> BoxFuture<'static, _> { Box::pin(transport.clone().send(request)) };
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .service_fn(send);
+    Ok(kube::Client::new(service, &config.default_namespace))
+}
+
+struct Transport {
+    runtime: Handle,
+    dialer: Dialer,
+    ping_period: Duration,
+    channels: Mutex<Vec<Channel>>,
+    /// Requests that find no room together open one connection, and not one each.
+    dialing: tokio::sync::Mutex<()>,
+    lacks_http2: AtomicBool,
+    http1: legacy::Client<Dialer, Body>,
+}
+
+/// One HTTP/2 connection.
+struct Channel {
+    sender: http2::SendRequest<Body>,
+    /// It is closed once the connection is to get no more requests.
+    free_streams: Arc<Semaphore>,
+    capacity: usize,
+}
+
+/// The room for one request on a channel.
+struct Stream {
+    sender: http2::SendRequest<Body>,
+    permit: OwnedSemaphorePermit,
+}
+
+/// A request that gets no reply, be it that its caller gave up, ends the use of its connection.
+/// That may be dead, and a retry of the Lease cannot wait for a ping to tell.
+struct RetireUnlessAnswered(Option<Arc<Semaphore>>);
+
+impl Drop for RetireUnlessAnswered {
+    fn drop(&mut self) {
+        if let Some(free_streams) = &self.0 {
+            free_streams.close();
+        }
+    }
+}
+
+impl Transport {
+    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Reply, BoxError> {
+        match self.stream(request.uri()).await? {
+            Some(stream) => stream.send(request).await,
+            None => Ok(self.http1.request(request).await?.map(BodyExt::boxed)),
+        }
+    }
+
+    /// Gives none if the server has no HTTP/2.
+    async fn stream(&self, uri: &Uri) -> Result<Option<Stream>, BoxError> {
+        if let Some(stream) = self.free_stream() {
+            return Ok(Some(stream));
+        }
+        let _dialing = self.dialing.lock().await;
+        if self.lacks_http2.load(Relaxed) {
+            return Ok(None);
+        }
+        if let Some(stream) = self.free_stream() {
+            return Ok(Some(stream));
+        }
+        let opening = Channel::open(dial(&self.dialer, uri), self.ping_period);
+        let opening = AbortOnDropHandle::new(self.runtime.spawn(opening));
+        let opened = tokio::time::timeout(DIAL_TIMEOUT, opening).await;
+        let late = |_| format!("no connection was made within {DIAL_TIMEOUT:?}");
+        let Some(channel) = opened.map_err(late)??? else {
+            self.lacks_http2.store(true, Relaxed);
+            return Ok(None);
+        };
+        let stream = channel.stream().ok_or(NotTaken)?;
+        self.channels.lock().push(channel);
+        Ok(Some(stream))
+    }
+
+    /// Also drops the connections that are of no more use, and all idle ones but the first.
+    fn free_stream(&self) -> Option<Stream> {
+        let mut channels = self.channels.lock();
+        let mut has_spare = false;
+        channels.retain(|channel| {
+            let is_usable = !channel.sender.is_closed() && !channel.free_streams.is_closed();
+            let is_idle = channel.free_streams.available_permits() == channel.capacity;
+            is_usable && !(is_idle && std::mem::replace(&mut has_spare, true))
+        });
+        channels.iter().find_map(Channel::stream)
+    }
+}
+
+impl Channel {
+    async fn open(dialing: Dialing, ping_period: Duration) -> Result<Option<Self>, BoxError> {
+        let socket = dialing.await?;
+        if !socket.connected().is_negotiated_h2() {
+            return Ok(None);
+        }
+        let (sender, connection) = http2::Builder::new(TokioExecutor::new())
+            .timer(TokioTimer::new())
+            .keep_alive_interval(ping_period)
+            .keep_alive_timeout(ping_period)
+            .keep_alive_while_idle(true)
+            .initial_max_send_streams(0)
+            .handshake(socket)
+            .await?;
+        // hyper has no way to wait for the server's settings.
+        while connection.current_max_send_streams() == 0 {
+            tokio::time::sleep(SETTINGS_CHECK_PERIOD).await;
+        }
+        let capacity = connection.current_max_send_streams().min(MOST_STREAMS);
+        tokio::spawn(connection);
+        Ok(Some(Self {
+            sender,
+            free_streams: Arc::new(Semaphore::new(capacity)),
+            capacity,
+        }))
+    }
+
+    fn stream(&self) -> Option<Stream> {
+        Some(Stream {
+            permit: self.free_streams.clone().try_acquire_owned().ok()?,
+            sender: self.sender.clone(),
+        })
+    }
+}
+
+impl Stream {
+    async fn send(mut self, request: Request<Body>) -> Result<Reply, BoxError> {
+        let mut retirement = RetireUnlessAnswered(Some(self.permit.semaphore().clone()));
+        let response = match self.sender.send_request(request).await {
+            Ok(response) => response,
+            Err(error) if was_not_taken(&error) => return Err(NotTaken.into()),
+            Err(error) => return Err(error.into()),
+        };
+        retirement.0 = None;
+        let permit = self.permit;
+        let keep_permit = move |error| {
+            let _held_as_long_as_the_body = &permit;
+            error
+        };
+        Ok(response.map(|body| body.map_err(keep_permit).boxed()))
+    }
+}
+
+/// API servers say GOAWAY when they stop, and at random to spread their clients.
+fn was_not_taken(error: &hyper::Error) -> bool {
+    let Some(cause) = error
+        .source()
+        .and_then(|cause| cause.downcast_ref::<h2::Error>())
+    else {
+        return error.is_canceled();
+    };
+    match cause.reason() {
+        Some(h2::Reason::REFUSED_STREAM) => true,
+        Some(h2::Reason::NO_ERROR) => cause.is_go_away() && cause.is_remote(),
+        _ => false,
+    }
+}

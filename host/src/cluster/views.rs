@@ -1,0 +1,204 @@
+//! Answers a plugin's reads from its own watches, with its own writes laid over them.
+
+use super::error::Error;
+use super::list::Query;
+use super::object::Object;
+use super::resource::Resource;
+use super::store::{Progress, Store};
+use super::view::View;
+use super::writes::{Own, Writes};
+use oarlock_contract::kube::IndexMatch;
+use oarlock_contract::reconcile::Key;
+use std::sync::Arc;
+
+/// What a cache says about one key.
+pub enum Lookup {
+    Found(Arc<Object>),
+    /// It would be in the cache if it existed.
+    Absent,
+    /// Only the API server can tell.
+    Unknown,
+}
+
+impl Lookup {
+    pub fn found(self) -> Option<Arc<Object>> {
+        match self {
+            Self::Found(object) => Some(object),
+            Self::Absent | Self::Unknown => None,
+        }
+    }
+}
+
+/// What a cache says to a list.
+pub enum Listing {
+    Found(Vec<Arc<Object>>),
+    /// It could answer if it were known what the plugin's writes have made of these.
+    Lacks(Vec<Arc<Key>>),
+    Unknown,
+}
+
+impl View {
+    /// The cache of a namespace, unless it is unfilled or known to be dead. Its progress is read
+    /// before its objects, which are thus at least that new.
+    fn live_store(&self, namespace: Option<&str>) -> Option<(Arc<Store>, Progress)> {
+        let watch = &self.member_for(namespace)?.watch;
+        let progress = watch.store.progress()?;
+        watch
+            .failure()
+            .is_none()
+            .then(|| (watch.store.clone(), progress))
+    }
+
+    /// What the watch has for a key, or will have once it has seen `writes`.
+    pub fn get(&self, key: &Key, writes: Option<&Writes>) -> Lookup {
+        let Some((store, progress)) = self.live_store(key.namespace.as_deref()) else {
+            return Lookup::Unknown;
+        };
+        let cached = store.get(key);
+        let resource = &self.query.resource;
+        match writes.and_then(|writes| writes.over(resource, progress, key, cached.as_deref())) {
+            Some(own) => self.would_have(own),
+            None => cached.map_or(Lookup::Absent, Lookup::Found),
+        }
+    }
+
+    fn would_have(&self, own: Own) -> Lookup {
+        let object = match own {
+            Own::Present(object) => object,
+            Own::Gone => return Lookup::Absent,
+            Own::Unknown => return Lookup::Unknown,
+        };
+        match self.query.selects(&object) {
+            Some(true) if self.query.metadata_only => Lookup::Found(object.only_metadata().into()),
+            Some(true) => Lookup::Found(object),
+            Some(false) => Lookup::Absent,
+            None => Lookup::Unknown,
+        }
+    }
+
+    fn list(
+        &self,
+        query: &Query,
+        index: Option<&IndexMatch>,
+        writes: Option<&Writes>,
+    ) -> Option<Listing> {
+        let namespace = query.namespace.as_deref();
+        let (store, progress) = self.live_store(namespace)?;
+        let mut objects = match index {
+            Some(index) => store.matching(index, namespace),
+            None => store.objects(namespace),
+        };
+        let resource = &self.query.resource;
+        let overlay =
+            writes.map(|writes| writes.over_list(resource, progress, namespace, &objects));
+        let overlay = overlay.unwrap_or_default();
+        objects.retain(|object| !overlay.contains_key(&object.key));
+
+        let mut lacking = Vec::new();
+        for (key, own) in overlay {
+            match self.would_have(own) {
+                Lookup::Found(object) if index.is_none_or(|index| object.holds(index)) => {
+                    objects.push(object);
+                }
+                Lookup::Found(_) | Lookup::Absent => {}
+                Lookup::Unknown => lacking.push(key),
+            }
+        }
+        if !lacking.is_empty() {
+            return Some(Listing::Lacks(lacking));
+        }
+        objects.retain(|object| object.meta.matches(&query.labels));
+        Some(Listing::Found(objects))
+    }
+
+    /// Whether it watches this kind, with as much of each object as is asked for.
+    fn has(&self, wanted: &Resource, metadata_only: bool) -> bool {
+        let watched = &self.query.resource;
+        watched.plural == wanted.plural
+            && watched.api_version == wanted.api_version
+            && (metadata_only || !self.query.metadata_only)
+    }
+
+    /// Whether an object of this name would be in the cache, if it existed.
+    fn would_hold(&self, name: &str) -> bool {
+        let Query { labels, fields, .. } = &self.query;
+        labels.selects_all()
+            && (fields.is_empty() || fields.strip_prefix("metadata.name=") == Some(name))
+    }
+}
+
+/// All watches of a revision, the primary first.
+pub struct Views(pub Vec<View>);
+
+impl Views {
+    pub fn primary(&self) -> &View {
+        &self.0[0]
+    }
+
+    fn of_kind(&self, resource: &Resource, metadata_only: bool) -> impl Iterator<Item = &View> {
+        self.0
+            .iter()
+            .filter(move |view| view.has(resource, metadata_only))
+    }
+
+    pub fn watch(&self, resource: &Resource) -> bool {
+        self.of_kind(resource, true).next().is_some()
+    }
+
+    /// The answer of the first watch that has one.
+    pub fn get(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        metadata_only: bool,
+        writes: Option<&Writes>,
+    ) -> Lookup {
+        for view in self.of_kind(resource, metadata_only) {
+            match view.get(key, writes) {
+                Lookup::Found(object) => return Lookup::Found(object),
+                Lookup::Absent if view.would_hold(&key.name) => return Lookup::Absent,
+                // An object that a filtered watch lacks may still exist.
+                Lookup::Absent | Lookup::Unknown => {}
+            }
+        }
+        Lookup::Unknown
+    }
+
+    /// The answer of the first watch that covers the query.
+    pub fn list(
+        &self,
+        query: &Query,
+        index: Option<&IndexMatch>,
+        writes: Option<&Writes>,
+    ) -> Listing {
+        self.of_kind(&query.resource, query.metadata_only)
+            .filter(|view| {
+                query.labels.implies(&view.query.labels) && query.fields == view.query.fields
+            })
+            .find_map(|view| view.list(query, index, writes))
+            .unwrap_or(Listing::Unknown)
+    }
+
+    /// Why a watch of this kind and namespace cannot answer reads, if there is one that cannot.
+    pub fn outage(&self, resource: &Resource, namespace: Option<&str>) -> Option<Error> {
+        let is_out = |view: &View| {
+            view.member_for(namespace).is_some() && view.live_store(namespace).is_none()
+        };
+        let has_outage = self.of_kind(resource, true).any(is_out);
+        has_outage.then(|| Error::WatchDown(resource.plural.clone()))
+    }
+
+    /// Forgets the writes that every cache has caught up with.
+    pub fn prune(&self, writes: &Writes) {
+        writes.prune(|resource, key| {
+            let views = self
+                .0
+                .iter()
+                .filter(|view| view.query.resource.is_same_kind(resource));
+            let stores = views.filter_map(|view| view.live_store(key.namespace.as_deref()));
+            stores
+                .map(|(store, progress)| (progress, store.get(key)))
+                .collect()
+        });
+    }
+}

@@ -1,0 +1,140 @@
+//! What a plugin's writes have made of one object, and which of its versions are theirs.
+
+use super::{Own, Seen};
+use crate::cluster::object::Object;
+use crate::cluster::store::Progress;
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+/// A watch that still hears from the server this long after a write is taken to have seen it.
+const LONGEST_LAG: Duration = Duration::from_secs(300);
+const MOST_OWN_VERSIONS: usize = 32;
+/// Each holds two states of the object, and a write may hang.
+const MOST_HELD_EVENTS: usize = 8;
+
+pub type Reaction = Box<dyn FnOnce() + Send>;
+
+/// An object as the server gave it.
+pub struct Reply {
+    pub api_version: String,
+    pub object: Arc<Object>,
+}
+
+/// The latest that the server has said of the object.
+pub enum Latest {
+    /// No write has ended.
+    Unwritten,
+    /// The reply is kept only while there is room, and a cache lags.
+    Present {
+        version: u64,
+        reply: Weak<Reply>,
+    },
+    Gone {
+        uid: Option<Box<str>>,
+    },
+    Unknown,
+}
+
+pub struct Mark {
+    pub in_flight: usize,
+    pub latest: Latest,
+    /// Of the latest write that may have changed something.
+    pub ended_at: Instant,
+    /// The versions that writes returned, whose events may be yet to come. The newest is first.
+    own_versions: VecDeque<u64>,
+    /// The events that came while a write was in flight, and so may be its echo.
+    held_events: VecDeque<(Option<u64>, Reaction)>,
+}
+
+impl Latest {
+    /// The version that a cache has to reach, for an outcome that can add an object to a list.
+    pub fn rank(&self) -> Option<u64> {
+        match self {
+            Self::Present { version, .. } => Some(*version),
+            Self::Unknown => Some(u64::MAX),
+            Self::Unwritten | Self::Gone { .. } => None,
+        }
+    }
+}
+
+impl Mark {
+    pub fn new() -> Self {
+        Self {
+            in_flight: 0,
+            latest: Latest::Unwritten,
+            ended_at: Instant::now(),
+            own_versions: VecDeque::new(),
+            held_events: VecDeque::new(),
+        }
+    }
+
+    /// Whether a cache that has this for the key has yet to see the writes.
+    pub fn is_ahead_of(&self, progress: Progress, cached: Option<&Object>) -> bool {
+        // Versions would not tell, if the server's etcd was restored.
+        let is_listed = progress.listed_at > Some(self.ended_at);
+        if is_listed || progress.heard_at >= self.ended_at + LONGEST_LAG {
+            return false;
+        }
+        match self.latest {
+            Latest::Unwritten => false,
+            Latest::Present { version, .. } => progress.version < Some(version),
+            Latest::Gone { .. } => cached.is_some(),
+            Latest::Unknown => true,
+        }
+    }
+
+    /// What takes the place of a cache's entry that it is ahead of.
+    pub fn own(&self, api_version: &str, cached: Option<&Object>) -> Own {
+        match &self.latest {
+            Latest::Present { reply, .. } => match reply.upgrade() {
+                Some(reply) if reply.api_version == api_version => {
+                    Own::Present(reply.object.clone())
+                }
+                _ => Own::Unknown,
+            },
+            // Another object of that name may be older than the deletion, or newer.
+            Latest::Gone { uid } if uid.as_ref() == cached.map(|cached| &cached.uid) => Own::Gone,
+            Latest::Gone { .. } | Latest::Unwritten | Latest::Unknown => Own::Unknown,
+        }
+    }
+
+    /// What is known once a write ends that began at this time. `None` leaves it as it is.
+    pub fn after_write(&self, seen: Seen, began: Instant) -> Option<Seen> {
+        let has_overlapped = began < self.ended_at;
+        // The replies to writes that overlap can arrive in any order.
+        match (&self.latest, seen.version()) {
+            _ if !has_overlapped => Some(seen),
+            (Latest::Unwritten, _) => Some(seen),
+            (Latest::Present { version, .. }, Some(other)) => (other > *version).then_some(seen),
+            _ => Some(Seen::Unknown),
+        }
+    }
+
+    pub fn note_own(&mut self, version: u64) {
+        if !self.is_own(Some(version)) {
+            self.own_versions.truncate(MOST_OWN_VERSIONS - 1);
+            self.own_versions.push_front(version);
+        }
+    }
+
+    pub fn is_own(&self, version: Option<u64>) -> bool {
+        version.is_some_and(|version| self.own_versions.contains(&version))
+    }
+
+    /// Gives back the oldest event if there are too many. That one is the least likely echo.
+    pub fn hold(&mut self, version: Option<u64>, react: Reaction) -> Option<Reaction> {
+        self.held_events.push_back((version, react));
+        if self.held_events.len() <= MOST_HELD_EVENTS {
+            return None;
+        }
+        self.held_events.pop_front().map(|(_, react)| react)
+    }
+
+    /// The held events that have turned out to be no echo.
+    pub fn release_events(&mut self) -> Vec<Reaction> {
+        let held = std::mem::take(&mut self.held_events).into_iter();
+        let foreign = held.filter(|(version, _)| !self.is_own(*version));
+        foreign.map(|(_, react)| react).collect()
+    }
+}

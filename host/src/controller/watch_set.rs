@@ -1,0 +1,160 @@
+//! The watches of one revision, in the namespaces that its plugin serves now.
+
+use super::active::NotReady;
+use super::revision::{Revision, selector, watch_access};
+use crate::cluster::{Account, Blindness, Query, View, Views};
+use crate::plugin::PluginState;
+use oarlock_api::Limits;
+use oarlock_contract::describe::{Trigger, Watch};
+use oarlock_contract::kube::group_of;
+use oarlock_policy::{Policy, Rules, Scope};
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+/// The primary watch's place in a description.
+pub const PRIMARY: usize = 0;
+
+pub struct WatchSet {
+    /// One for each of the description's watches, in order.
+    pub views: Arc<Views>,
+    /// Beside each view that an object can leave with the plugin's finalizer on it: the objects of
+    /// that kind that are being deleted, whatever their labels and fields.
+    pub finalizing: Vec<Option<View>>,
+    most_watches: usize,
+    /// The grants that the views are in step with.
+    grants: Mutex<Arc<Rules>>,
+}
+
+impl WatchSet {
+    /// Plans every watch before it starts any, so that a faulty description starts none.
+    pub async fn open(
+        revision: &Revision,
+        plugin: &PluginState,
+        policy: &Policy,
+        limits: &Limits,
+    ) -> Result<Self, NotReady> {
+        let client = &plugin.client;
+        let account = Account::new(limits.cache.0);
+        let mut views = Vec::new();
+        let mut finalizing = Vec::new();
+        for (place, watch) in revision.description.all_watches().enumerate() {
+            let resolving =
+                client.resolve(&watch.api_version, &watch.plural, limits.reads_per_second);
+            let query = Query {
+                labels: selector(watch).map_err(NotReady::Invalid)?,
+                fields: watch.field_selector.clone().unwrap_or_default(),
+                metadata_only: watch.metadata_only,
+                ..Query::all(resolving.await?)
+            };
+            query.resource.collection_path(watch.namespace.as_deref())?;
+            let triggers = place == PRIMARY || watch.trigger.is_some();
+            let beside = finalizing_query(watch, &query, policy).filter(|_| triggers);
+            finalizing.push(beside.map(|query| client.view(&account, query, Vec::new())));
+            views.push(client.view(&account, query, watch.indexes.clone()));
+        }
+        let primary = &views[PRIMARY].query.resource;
+        if !primary.namespaced && !primary.is_namespace() && policy.uses_namespace_placeholder() {
+            return Err(NotReady::Invalid(format!(
+                "a rule has {{namespace}}, but {} are cluster-scoped",
+                primary.plural
+            )));
+        }
+
+        let set = Self {
+            views: Arc::new(Views(views)),
+            finalizing,
+            most_watches: limits.watches.get() as usize,
+            grants: Mutex::new(policy.grants.clone()),
+        };
+        set.apply(revision, policy)?;
+        for (_, view) in set.all() {
+            view.synced().await?;
+        }
+        Ok(set)
+    }
+
+    /// Each with the place of its watch in the description.
+    fn all(&self) -> impl Iterator<Item = (usize, &View)> {
+        let finalizing = self.finalizing.iter().enumerate();
+        let finalizing = finalizing.filter_map(|(place, view)| Some((place, view.as_ref()?)));
+        self.views.0.iter().enumerate().chain(finalizing)
+    }
+
+    /// Follows the namespaces that the policy serves, if they have changed. If that takes too many
+    /// watches, they all stay as they are.
+    pub fn rescope(&self, revision: &Revision, policy: &Policy) -> Result<(), NotReady> {
+        let before = self.grants.lock().clone();
+        if Arc::ptr_eq(&before, &policy.grants) {
+            return Ok(());
+        }
+        self.apply(revision, policy)?;
+        *self.grants.lock() = policy.grants.clone();
+
+        // Namespaces themselves are watched all together, so none of these changes its watch.
+        for (_, view) in self
+            .all()
+            .filter(|(_, view)| view.query.resource.is_namespace())
+        {
+            for namespace in view.objects() {
+                let name = &namespace.key.name;
+                if policy.grants.serves(name) && !before.serves(name) {
+                    view.announce(&namespace.key);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&self, revision: &Revision, policy: &Policy) -> Result<(), NotReady> {
+        let watches = revision.description.all_watches().zip(&self.views.0);
+        let scopes = Vec::from_iter(watches.map(|(watch, view)| scope_of(watch, view, policy)));
+        let needed: usize = self
+            .all()
+            .map(|(place, view)| view.watches_for(&scopes[place]))
+            .sum();
+        if needed > self.most_watches {
+            return Err(NotReady::Invalid(format!(
+                "the plugin needs {needed} watches, one for each kind in each namespace, and \
+                 limits.watches is {}: raise that, or serve fewer namespaces or all",
+                self.most_watches
+            )));
+        }
+        for (place, view) in self.all() {
+            view.set_scope(&scopes[place]);
+        }
+        Ok(())
+    }
+
+    pub fn blindness(&self) -> Blindness {
+        let mut blindness = Blindness::default();
+        for (_, view) in self.all() {
+            view.find_blindness(&mut blindness);
+        }
+        blindness
+    }
+}
+
+fn scope_of(watch: &Watch, view: &View, policy: &Policy) -> Scope {
+    match policy.permit(watch_access(watch)) {
+        Ok(permit) if view.query.resource.namespaced => permit.scope(),
+        Ok(_) => Scope::All,
+        // A watch that is optional stays empty.
+        Err(_) => Scope::Only([].into()),
+    }
+}
+
+/// Gives none if no object that the plugin may see and finalize can be outside the watch.
+fn finalizing_query(watch: &Watch, query: &Query, policy: &Policy) -> Option<Query> {
+    let permit = policy.permit(watch_access(watch)).ok()?;
+    let is_fixed = |term: &str| term.is_empty() || term.starts_with("metadata.name");
+    let can_leave = !permit.requires(&query.labels) || !query.fields.split(',').all(is_fixed);
+    if !can_leave || !policy.may_finalize(group_of(&watch.api_version), &watch.plural) {
+        return None;
+    }
+    Some(Query {
+        // `map` is given the object.
+        metadata_only: watch.metadata_only || watch.trigger != Some(Trigger::Map {}),
+        finalizing_only: true,
+        ..Query::all(query.resource.clone())
+    })
+}
