@@ -3,7 +3,7 @@
 use crate::{metrics, wait};
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use k8s_openapi::api::core::v1::{Namespace, Pod};
+use k8s_openapi::api::core::v1::{Namespace, Pod, ServiceAccount};
 use kube::api::{ListParams, PostParams};
 use kube::{Api, Client, ResourceExt};
 use serde::{Serialize, de::DeserializeOwned};
@@ -74,14 +74,46 @@ impl Cluster {
         })
     }
 
+    /// Makes a namespace that holds this many, and gives its name.
+    pub async fn with_service_accounts(&self, count: usize) -> Result<String> {
+        let namespace = serde_json::from_value(json!({"metadata": {"generateName": "extra-"}}))?;
+        let namespaces = Api::<Namespace>::all(self.client.clone());
+        let name = namespaces
+            .create(&PostParams::default(), &namespace)
+            .await?
+            .name_any();
+        let api = Api::<ServiceAccount>::namespaced(self.client.clone(), &name);
+        let account = |index| json!({"metadata": {"name": format!("account-{index}")}});
+        create(&api, (0..count).map(account)).await?;
+        Ok(name)
+    }
+
+    async fn metrics(&self) -> Result<String> {
+        let request = http::Request::get("/metrics").body(vec![])?;
+        Ok(self.client.request_text(request).await?)
+    }
+
+    /// How many lists of a resource the server has answered.
+    pub async fn lists_of(&self, resource: &str) -> Result<u64> {
+        let labels = [
+            &format!(r#"resource="{resource}""#),
+            r#"verb="LIST""#,
+            r#"scope="namespace""#,
+        ];
+        Ok(metrics::total(
+            &self.metrics().await?,
+            "apiserver_request_total",
+            &labels,
+        ))
+    }
+
     /// The watches of Namespaces and ConfigMaps that are open.
     pub async fn watches(&self) -> Result<u64> {
         wait::steady("the count of watches to settle", 0, async || {
-            let request = http::Request::get("/metrics").body(vec![])?;
-            let text = self.client.request_text(request).await?;
+            let text = self.metrics().await?;
             let watches_of = |resource| {
                 let label = format!(r#"resource="{resource}""#);
-                metrics::total(&text, "apiserver_longrunning_requests", &label)
+                metrics::total(&text, "apiserver_longrunning_requests", &[&label])
             };
             Ok(watches_of("namespaces") + watches_of("configmaps"))
         })

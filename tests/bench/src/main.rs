@@ -6,6 +6,7 @@ mod cluster;
 mod contender;
 mod metrics;
 mod plugins;
+mod probes;
 mod process;
 mod publication;
 mod report;
@@ -50,6 +51,8 @@ struct Size {
     namespaces: usize,
     modules: usize,
     pods: [usize; 2],
+    ignored_updates: usize,
+    listing_objects: [usize; 2],
     /// Low enough that the API server keeps up, or else its queue is what is measured.
     changes_per_second: u32,
     /// Higher, since no gap is shorter than the time between two changes.
@@ -66,6 +69,8 @@ const FULL: Size = Size {
     namespaces: 3_000,
     modules: 100,
     pods: [10_000, 100_000],
+    ignored_updates: 2_000,
+    listing_objects: [600, 6_000],
     changes_per_second: 50,
     changes_per_second_in_a_swap: 200,
     stream: Duration::from_secs(10),
@@ -77,6 +82,8 @@ const TOY: Size = Size {
     namespaces: 20,
     modules: 2,
     pods: [5, 50],
+    ignored_updates: 20,
+    listing_objects: [5, 50],
     changes_per_second: 20,
     changes_per_second_in_a_swap: 20,
     stream: Duration::from_millis(300),

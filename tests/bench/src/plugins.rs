@@ -4,13 +4,14 @@ use crate::contender::{Logic, Programs};
 use crate::process::Process;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
 const PUBLISHER: &str = "plugins/configmap-publisher.wasm";
 const AUDITOR: &str = "test-guests/pod-auditor.wasm";
+const PROBE: &str = "test-guests/probe.wasm";
 const CUSTOM_SECTION: u8 = 0;
-const READ: [&str; 3] = ["get", "list", "watch"];
+pub const READ: [&str; 3] = ["get", "list", "watch"];
 
 pub struct Plugins<'a> {
     programs: &'a Programs,
@@ -56,6 +57,15 @@ impl<'a> Plugins<'a> {
         )
     }
 
+    /// Adds this many Plugins that share the scriptable test guest.
+    pub fn with_probes(mut self, spec: &Value, count: usize) -> Result<Self> {
+        let module = self.programs.dist.join(PROBE);
+        for _ in 0..count {
+            self = self.add_document(&module, spec.clone())?;
+        }
+        Ok(self)
+    }
+
     /// Moves to the cache that all runs share, and makes sure that it holds every module.
     pub async fn compiled(mut self) -> Result<Self> {
         self.cache = self.programs.scratch.join("cache");
@@ -85,11 +95,17 @@ impl<'a> Plugins<'a> {
         command
     }
 
-    fn add(mut self, module: &str, mut spec: Value) -> Result<Self> {
+    fn add(self, module: &str, spec: Value) -> Result<Self> {
         let index = self.count;
         self.place(module, index, &index.to_string())?;
-        spec["module"] = json!({"file": format!("{index}.wasm")});
-        spec["limits"] = json!({"concurrency": 4, "writesPerSecond": u32::MAX});
+        self.add_document(Path::new(&format!("{index}.wasm")), spec)
+    }
+
+    fn add_document(mut self, module: &Path, mut spec: Value) -> Result<Self> {
+        let index = self.count;
+        spec["module"] = json!({"file": module});
+        spec["limits"] =
+            json!({"concurrency": 4, "readsPerSecond": u32::MAX, "writesPerSecond": u32::MAX});
         let metadata = json!({"name": format!("plugin-{index}")});
         let plugin = json!({
             "apiVersion": "oarlock.dev/v1alpha1",
@@ -123,7 +139,7 @@ impl<'a> Plugins<'a> {
     }
 }
 
-fn rule(resource: &str, verbs: &[&str]) -> Value {
+pub fn rule(resource: &str, verbs: &[&str]) -> Value {
     json!({"apiGroups": [""], "resources": [resource], "verbs": verbs})
 }
 

@@ -126,7 +126,7 @@ impl Process {
         let successes = metrics::total(
             &reply,
             "controller_runtime_reconcile_total",
-            r#"result="success""#,
+            &[r#"result="success""#],
         );
         Ok(successes as usize)
     }
@@ -157,6 +157,24 @@ impl Process {
             anonymous: read("smaps_rollup", "Anonymous:")?,
             peak: read("status", "VmHWM:")?,
         })
+    }
+
+    /// Its open TCP connections over IPv4.
+    pub fn connections(&self) -> Result<usize> {
+        const ESTABLISHED: &str = "01";
+        let mut descriptors = Vec::new();
+        for entry in std::fs::read_dir(format!("/proc/{}/fd", self.pid))? {
+            descriptors.extend(std::fs::read_link(entry?.path()).ok());
+        }
+        let is_ours = |line: &&str| {
+            let columns = Vec::from_iter(line.split_whitespace());
+            let [_, _, _, state, _, _, _, _, _, inode, ..] = columns[..] else {
+                return false;
+            };
+            state == ESTABLISHED && descriptors.contains(&format!("socket:[{inode}]").into())
+        };
+        let sockets = std::fs::read_to_string(format!("/proc/{}/net/tcp", self.pid))?;
+        Ok(sockets.lines().filter(is_ours).count())
     }
 
     /// Asks it to stop, as a rollout does, and waits until it has.

@@ -5,6 +5,7 @@ use crate::Bench;
 use crate::contender::Contender::{ControllerRuntime, Oarlock};
 use crate::contender::Logic;
 use crate::plugins::Plugins;
+use crate::probes;
 use crate::process::Process;
 use crate::publication::{Change, Publication};
 use crate::report::{Figure, Report, quantile};
@@ -19,6 +20,14 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     );
     let mut p99 = Figure::new("The same: p99", "ms");
     let mut beside = Figure::new("The same: p99 beside a plugin that spins", "ms");
+    let hung = bench.size.modules;
+    let mut beside_hung = Figure::new(
+        format!("The same: p99 beside {hung} plugins that hang"),
+        "ms",
+    );
+    // It accepts no connection.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0")?;
+    let hanging = probes::asking(&format!("http://{}/", silent.local_addr()?));
     let mut dry_run = Figure::new("The same: p50 where `owned` needs a dry run", "ms");
     let plain = published(bench).await?;
     let labelled = published(bench).await?;
@@ -38,6 +47,14 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
             host.revisions(2).await?;
             let disturbed = latencies(bench, &plain, host, Change::Data).await?;
             beside.add(Oarlock, quantile(&disturbed, 0.99));
+
+            let plugins = Plugins::new(&bench.programs)?
+                .with(Logic::Publish(&plain.name), 1)?
+                .with_probes(&hanging, hung)?;
+            let host = plugins.compiled().await?.start()?;
+            host.revisions(1 + hung).await?;
+            let disturbed = latencies(bench, &plain, host, Change::Data).await?;
+            beside_hung.add(Oarlock, quantile(&disturbed, 0.99));
 
             let host = bench
                 .programs
@@ -62,7 +79,14 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         beside.over(&p99),
         2.0,
     );
-    report.figures.extend([p50, p99, beside, dry_run]);
+    report.target(
+        format!("p99 latency beside {hung} plugins that hang, against alone"),
+        beside_hung.over(&p99),
+        2.0,
+    );
+    report
+        .figures
+        .extend([p50, p99, beside, beside_hung, dry_run]);
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! One file per workload. Each checks the end state of every run.
 
 mod fleet;
+mod growth;
 mod latency;
 mod pods;
 mod publish;
@@ -14,7 +15,7 @@ use crate::report::Report;
 use anyhow::Result;
 use std::time::Duration;
 
-/// In the order in which they run. The Pods come last, since they weigh on the API server.
+/// In the order in which they run. Those that weigh on the API server or add namespaces come last.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Workload {
     Publish,
@@ -22,6 +23,7 @@ pub enum Workload {
     Swap,
     Fleet,
     Start,
+    Growth,
     Pods,
 }
 
@@ -33,6 +35,7 @@ impl Workload {
             Self::Swap => swap::run(bench, report).await,
             Self::Fleet => fleet::run(bench, report).await,
             Self::Start => start::run(bench, report).await,
+            Self::Growth => growth::run(bench, report).await,
             Self::Pods => pods::run(bench, report).await,
         }
     }
