@@ -18,6 +18,8 @@ fn probe(namespaces: &[&str], mut description: Value, rules: Value, steps: Value
         "config": {"description": description, "onReconcile": steps},
         "grants": rules,
         "logLevel": "error",
+        // A trial has a cost of its own.
+        "rollout": {"probation": "0s"},
     })
 }
 
