@@ -10,7 +10,7 @@ use crate::wasi_context::{self, Wasi};
 use oarlock_text::{clip, plain};
 use std::any::Any;
 use std::time::Duration;
-use wasmtime::{FrameInfo, ResourceLimiter, Trap, WasmBacktrace};
+use wasmtime::{FrameInfo, ResourceLimiterAsync, Trap, WasmBacktrace};
 
 /// The most that one host call or one result may carry out of a guest.
 pub const LARGEST_ARGUMENT: usize = 8 << 20;
@@ -200,7 +200,7 @@ impl Instance {
     }
 
     /// Growth past a memory's or table's own maximum just fails, and costs nothing.
-    fn grow(
+    async fn grow(
         &mut self,
         current: usize,
         desired: usize,
@@ -215,7 +215,7 @@ impl Instance {
         if self.memory > self.allowance.memory {
             return Err(Fault::Memory(self.allowance.memory).into());
         }
-        self.meter.set_in_guest(self.memory)?;
+        self.meter.grow_guest_to(self.memory).await?;
         Ok(true)
     }
 }
@@ -227,14 +227,15 @@ fn function_name(frame: &FrameInfo) -> String {
     format!("{:#}", rustc_demangle::demangle(clip(name, 1024)))
 }
 
-impl ResourceLimiter for Instance {
-    fn memory_growing(
+#[async_trait::async_trait]
+impl ResourceLimiterAsync for Instance {
+    async fn memory_growing(
         &mut self,
         current: usize,
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(current, desired, maximum, 1)
+        self.grow(current, desired, maximum, 1).await
     }
 
     /// The guest would take the system's refusal for its own lack of memory, and trap.
@@ -245,13 +246,14 @@ impl ResourceLimiter for Instance {
         }
     }
 
-    fn table_growing(
+    async fn table_growing(
         &mut self,
         current: usize,
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
         self.grow(current, desired, maximum, size_of::<usize>())
+            .await
     }
 
     fn instances(&self) -> usize {

@@ -31,7 +31,7 @@ pub use export::Export;
 pub use group::SchedulingGroup;
 pub use host::{Host, Level};
 pub use instance::{Allowance, Instance};
-pub use memory::MemoryMeter;
+pub use memory::{Loan, MemoryMeter};
 pub use program::Program;
 pub use sandbox::{Options, Sandbox};
 pub use world::World;

@@ -1,10 +1,14 @@
 //! The memory that all invocations share, charged to each as it is used.
 //!
-//! Nothing waits for memory while it holds some, since a holder may hang. When the budget is full,
+//! Nothing waits for a holder of memory to finish, since that may hang. When the budget is full,
 //! the plugin whose invocations have held the most for the longest has one of them stopped. That
 //! plugin is then *crowded*: its invocations start only once what its last one needed fits into
 //! three quarters of the budget. So plugins that hang on much memory end up waiting for each other,
-//! and the last quarter is left to those that do not.
+//! and the last quarter is left to those that do not. That wait has an end, since the rest may be
+//! held by plugins that were never stopped.
+//!
+//! An invocation that is stopped frees its memory only when it next runs. While a quarter of the
+//! budget is on its way out like that, guests wait for it before they grow, unless they are small.
 
 use crate::error::Fault;
 use parking_lot::Mutex;
@@ -17,6 +21,9 @@ use tokio_util::sync::CancellationToken;
 
 /// A plugin is crowded until it has neither been stopped nor had to wait for this long.
 const CROWDED_FOR: Duration = Duration::from_secs(60);
+/// A guest is small while it has no more than this part of the budget.
+const SMALL_PART: u64 = 256;
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub struct MemoryBudget {
     total: u64,
@@ -31,6 +38,8 @@ struct State {
     used: u64,
     next_id: u64,
     accounts: HashMap<u64, Account>,
+    /// The bytes of each invocation that was stopped and has yet to end.
+    leaving: HashMap<u64, u64>,
 }
 
 /// Of one invocation.
@@ -63,6 +72,12 @@ pub struct Share {
 /// Charges memory to one invocation. The default charges nothing.
 #[derive(Clone, Default)]
 pub struct MemoryMeter(Option<(Arc<MemoryBudget>, u64)>);
+
+/// Bytes that the host holds for a part of one host call.
+pub struct Loan {
+    meter: MemoryMeter,
+    bytes: u64,
+}
 
 impl Account {
     fn charge(&self) -> u64 {
@@ -143,6 +158,16 @@ impl MemoryBudget {
             return self.admit_at_once(demand);
         };
         let reserved = wanted.min(self.largest_allowance());
+        let waiting = self.admit_when_there_is_room(demand, reserved);
+        let admitted = tokio::time::timeout(LONGEST_WAIT, waiting).await;
+        admitted.unwrap_or_else(|_| self.admit_at_once(demand))
+    }
+
+    async fn admit_when_there_is_room(
+        self: &Arc<Self>,
+        demand: &Arc<Demand>,
+        reserved: u64,
+    ) -> Share {
         let _head_of_line = self.line.lock().await;
         loop {
             let freed = self.freed.notified();
@@ -181,6 +206,17 @@ impl MemoryBudget {
         }
     }
 
+    async fn wait_for_leavers(&self) {
+        loop {
+            let freed = self.freed.notified();
+            let leaving: u64 = self.state.lock().leaving.values().sum();
+            if leaving <= self.total / 4 {
+                return;
+            }
+            freed.await;
+        }
+    }
+
     /// Changes an account, and stops invocations until all fits. Fails if this one is among them.
     fn update(&self, id: u64, change: impl FnOnce(&mut Account)) -> Result<(), Fault> {
         let mut state = self.state.lock();
@@ -198,6 +234,7 @@ impl MemoryBudget {
                 bytes: stopped.charge(),
                 crowded_at: Some(Instant::now()),
             };
+            state.leaving.insert(costliest, stopped.charge());
             stopped.stop.cancel();
         }
         if state.accounts.contains_key(&id) {
@@ -227,9 +264,12 @@ impl Drop for Share {
         let Some((budget, id)) = &self.meter.0 else {
             return;
         };
-        if let Some(account) = budget.state.lock().close(*id) {
+        let mut state = budget.state.lock();
+        state.leaving.remove(id);
+        if let Some(account) = state.close(*id) {
             account.demand.0.lock().bytes = account.in_guest + account.in_host;
         }
+        drop(state);
         budget.freed.notify_waiters();
     }
 }
@@ -241,12 +281,31 @@ impl MemoryMeter {
         let _is_stopped_anyway = self.update(|account| account.in_host += bytes as u64);
     }
 
+    /// The same, until the result is dropped.
+    pub fn lend(&self) -> Loan {
+        Loan {
+            meter: self.clone(),
+            bytes: 0,
+        }
+    }
+
     /// Says how much the host holds for the invocation now.
     pub fn set_held(&self, bytes: usize) -> Result<(), Fault> {
         self.update(|account| account.in_host = bytes as u64)
     }
 
-    pub(crate) fn set_in_guest(&self, bytes: u64) -> Result<(), Fault> {
+    /// Returns once the guest may use that much.
+    pub(crate) async fn grow_guest_to(&self, bytes: u64) -> Result<(), Fault> {
+        self.set_in_guest(bytes)?;
+        if let Some((budget, _)) = &self.0
+            && bytes > budget.total / SMALL_PART
+        {
+            budget.wait_for_leavers().await;
+        }
+        Ok(())
+    }
+
+    fn set_in_guest(&self, bytes: u64) -> Result<(), Fault> {
         self.update(|account| account.in_guest = bytes)
     }
 
@@ -255,6 +314,21 @@ impl MemoryMeter {
             Some((budget, id)) => budget.update(*id, change),
             None => Ok(()),
         }
+    }
+}
+
+impl Loan {
+    pub fn add(&mut self, bytes: usize) {
+        self.bytes += bytes as u64;
+        self.meter.hold(bytes);
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        let repay =
+            |account: &mut Account| account.in_host = account.in_host.saturating_sub(self.bytes);
+        let _is_stopped = self.meter.update(repay);
     }
 }
 
@@ -302,18 +376,38 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn memory_that_is_taken_from_others_is_used_only_once_they_have_ended() {
+        let budget = Arc::new(MemoryBudget::new(1000));
+        let hung = using(&budget, &Arc::default(), 900);
+        sleep(Duration::from_secs(1)).await;
+        let [large, small] = [(); 2].map(|()| budget.admit_at_once(&Arc::default()));
+        let mut growing = std::pin::pin!(large.meter.grow_guest_to(500));
+        assert!(growing.as_mut().now_or_never().is_none());
+        assert_eq!(small.meter.grow_guest_to(3).now_or_never(), Some(Ok(())));
+        drop(hung);
+        assert_eq!(growing.now_or_never(), Some(Ok(())));
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn what_the_host_holds_counts_and_crowding_passes() {
         let budget = Arc::new(MemoryBudget::new(1000));
         let demand = Arc::default();
         let share = using(&budget, &demand, 100).unwrap();
         share.meter.hold(800);
         share.meter.set_held(50).unwrap();
+        let mut loan = share.meter.lend();
+        loan.add(30);
+        assert_eq!(budget.used(), 180);
+        drop(loan);
         assert_eq!(budget.used(), 150);
         share.meter.hold(900);
         assert!(is_revoked(&share));
 
         let _other = using(&budget, &Arc::default(), 400);
         assert!(using(&budget, &demand, 1).is_none());
+        let began = Instant::now();
+        drop(budget.admit(&demand).await);
+        assert_eq!(began.elapsed(), LONGEST_WAIT);
         sleep(CROWDED_FOR).await;
         assert!(using(&budget, &demand, 1).is_some());
     }

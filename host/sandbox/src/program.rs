@@ -147,7 +147,7 @@ impl Program {
 
     fn store(&self, instance: Instance) -> Store<Instance> {
         let mut store = Store::new(&self.machine.engine, instance);
-        store.limiter(|instance| instance);
+        store.limiter_async(|instance| instance);
         store.set_hostcall_fuel(LARGEST_ARGUMENT);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {

@@ -171,7 +171,7 @@ impl Error {
                 | Cluster::Timeout(_)
                 | Cluster::BadReply { .. }
                 | Cluster::ListExpired
-                | Cluster::CacheFull
+                | Cluster::CacheFull(_)
                 | Cluster::WatchDown(_)
                 | Cluster::LeaseLost(_)
                 | Cluster::Stopping => reason::UNAVAILABLE,

@@ -44,6 +44,9 @@ pub struct Args {
     /// How long calls in flight may take to finish after SIGTERM.
     #[arg(long, value_name = "DURATION", default_value = "25s")]
     drain_timeout: Span,
+    /// The memory for the objects in all watches. Beyond it, the plugins with the most lose theirs.
+    #[arg(long, value_name = "SIZE", default_value = "2Gi")]
+    watch_memory: ByteSize,
     #[command(flatten)]
     replicas: Replicas,
     #[command(flatten)]
@@ -175,6 +178,7 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let files = args.path.as_deref().map(Files::open).transpose()?;
 
     let cluster = args.cluster.connect().await?;
+    cluster.watches.budget.set_limit(args.watch_memory.0);
     let namespace = args.host.namespace(&cluster);
     let lease = replicas
         .leader_elect

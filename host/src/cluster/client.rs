@@ -4,7 +4,7 @@ use super::discovery::Discovery;
 use super::error::Error;
 use super::events::{ObjectReference, Recorder};
 use super::lease_guard::LeaseGuard;
-use super::list::{Pages, Query};
+use super::list::{Page, Pages, Query};
 use super::preview::Preview;
 use super::request::Request;
 use super::resource::{self, Resource};
@@ -15,6 +15,7 @@ use super::writes::Writes;
 use crate::rate_limiter::RateLimiter;
 use bytes::Bytes;
 use oarlock_contract::kube::Event;
+use oarlock_sandbox::MemoryMeter;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
@@ -61,20 +62,27 @@ impl Client {
     }
 
     /// Asks the server, hands each object's JSON to `visit`, and gives the list's resource version.
-    /// Each page counts as a read.
+    /// Each page counts as a read, and `meter` is charged for it.
     pub async fn list(
         &self,
         query: &Query,
         reads_per_second: NonZeroU32,
+        meter: &MemoryMeter,
         mut visit: impl FnMut(&[u8]) -> Result<(), Error>,
     ) -> Result<String, Error> {
         let mut pages = Pages::new(&self.server, query);
+        pages.meter = meter.clone();
         loop {
             self.pace_read(reads_per_second).await;
-            if let Some(version) = pages.next(&mut visit).await? {
+            if let Page::Last(version) = pages.next(&mut visit).await? {
                 return Ok(version);
             }
         }
+    }
+
+    /// For the watches of one revision, which may hold this many bytes.
+    pub fn watch_account(&self, most_bytes: u64) -> Arc<Account> {
+        self.watches.budget.open_account(most_bytes)
     }
 
     /// A view of the shared watches of a query. It joins them once it has a scope.

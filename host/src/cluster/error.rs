@@ -49,10 +49,9 @@ pub enum Error {
     #[error("the list expired before its last page")]
     ListExpired,
     #[error(
-        "the plugin's watches hold more than limits.cache: raise that, or narrow them with \
-         spec.namespaces"
+        "the plugin's watches hold more than {0}: raise that, or narrow them with spec.namespaces"
     )]
-    CacheFull,
+    CacheFull(&'static str),
     #[error("the watch of {0} is down, so its cache cannot be read")]
     WatchDown(String),
     #[error(transparent)]
@@ -149,6 +148,19 @@ impl Error {
             401 | 408 | 429 | 500.. => Self::Unavailable(status),
             _ => Self::Invalid(status),
         }
+    }
+
+    /// Whether a write that failed so may have been carried out.
+    pub fn may_have_written(&self) -> bool {
+        let was_turned_away = matches!(
+            self,
+            Self::LeaseLost(_)
+                | Self::Unavailable(Status {
+                    code: 401 | 429,
+                    ..
+                })
+        );
+        self.is_unanswered() && !was_turned_away
     }
 
     /// Whether no usable answer came. Nothing was wrong with the request, and a write may have

@@ -18,6 +18,9 @@ use std::time::{Duration, Instant};
 /// How often the Lease is read while something is waited for, at least.
 const LONGEST_LOOK_PERIOD: Duration = Duration::from_secs(2);
 
+/// For the requests that are on their way when calls are cut off.
+const TIME_TO_LAND: Duration = Duration::from_secs(5);
+
 /// Tells whether a Lease is held, by watching it over time.
 pub struct LeaseObserver {
     server: Server,
@@ -142,8 +145,7 @@ impl Election {
     /// Lets a standby take over all but these plugins, whose calls may go on here until `until`.
     /// Tells whether that is so now.
     pub async fn hand_over(&mut self, plugins: BTreeSet<String>, until: Instant) -> bool {
-        // As with the Lease itself, a third of its duration is left for requests on their way.
-        let kept_for = until.saturating_duration_since(Instant::now()) + self.duration / 3;
+        let kept_for = until.saturating_duration_since(Instant::now()) + TIME_TO_LAND;
         let seconds = kept_for.as_secs() + 1;
         let is_released = self.release(Some(Note { plugins, seconds })).await == Ok(true);
         if is_released {

@@ -8,6 +8,7 @@ use super::resource::Resource;
 use super::server::Server;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
+use oarlock_sandbox::MemoryMeter;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt;
@@ -119,7 +120,7 @@ impl fmt::Display for Query {
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
+struct Reply<'a> {
     metadata: ListMeta,
     #[serde(borrow)]
     items: Option<Vec<&'a RawValue>>,
@@ -132,12 +133,24 @@ pub(super) struct ListMeta {
     r#continue: String,
 }
 
+/// What came of asking for a page.
+#[derive(PartialEq)]
+pub(super) enum Page {
+    /// Nothing, and the next request is for fewer objects.
+    TooLarge,
+    More,
+    /// With the list's resource version.
+    Last(String),
+}
+
 /// A list that is read a page at a time.
 pub(super) struct Pages<'a> {
     server: &'a Server,
     query: &'a Query,
     size: u32,
     token: String,
+    /// It is charged for each page.
+    pub meter: MemoryMeter,
 }
 
 impl<'a> Pages<'a> {
@@ -147,16 +160,17 @@ impl<'a> Pages<'a> {
             query,
             size: PAGE_SIZE,
             token: String::new(),
+            meter: MemoryMeter::default(),
         }
     }
 
-    /// Hands each object's JSON to `visit`. After the last page, it gives the list's resource
-    /// version.
+    /// Hands each object's JSON to `visit`.
     pub async fn next(
         &mut self,
         visit: &mut impl FnMut(&[u8]) -> Result<(), Error>,
-    ) -> Result<Option<String>, Error> {
-        let request = self.query.request(METADATA_LIST)?;
+    ) -> Result<Page, Error> {
+        let mut request = self.query.request(METADATA_LIST)?;
+        request.meter = self.meter.clone();
         let request = request
             .query("limit", self.size)
             .query("continue", &self.token);
@@ -166,20 +180,21 @@ impl<'a> Pages<'a> {
             Err(Error::Expired(_)) => return Err(Error::ListExpired),
             Err(error) if self.may_do_better_smaller(&error) => {
                 self.size = self.size.div_ceil(8);
-                return Ok(None);
+                return Ok(Page::TooLarge);
             }
             Err(error) => return Err(error),
         };
-        let page: Page = serde_json::from_slice(&reply)?;
+        let page: Reply = serde_json::from_slice(&reply)?;
         for item in page.items.into_iter().flatten() {
             visit(item.get().as_bytes())?;
             tokio::task::coop::consume_budget().await;
         }
         self.token = page.metadata.r#continue;
-        Ok(self
-            .token
-            .is_empty()
-            .then_some(page.metadata.resource_version))
+        Ok(if self.token.is_empty() {
+            Page::Last(page.metadata.resource_version)
+        } else {
+            Page::More
+        })
     }
 
     fn may_do_better_smaller(&self, error: &Error) -> bool {
@@ -201,7 +216,7 @@ pub async fn list(
 ) -> Result<String, Error> {
     let mut pages = Pages::new(server, query);
     loop {
-        if let Some(version) = pages.next(&mut visit).await? {
+        if let Page::Last(version) = pages.next(&mut visit).await? {
             return Ok(version);
         }
     }
@@ -209,7 +224,13 @@ pub async fn list(
 
 /// The resource version that the server has reached. A list by name tells that for one key's cost.
 pub(super) async fn current_version(server: &Server, query: &Query) -> Result<String, Error> {
-    let path = query.resource.collection_path(query.namespace.as_deref())?;
+    // Across namespaces, the server would have to look at every object. Any one of them will do.
+    let is_across = query.resource.namespaced && !query.is_by_name();
+    let namespace = query
+        .namespace
+        .as_deref()
+        .or(is_across.then_some("default"));
+    let path = query.resource.collection_path(namespace)?;
     let by_name = if query.is_by_name() {
         &query.fields
     } else {
@@ -217,6 +238,6 @@ pub(super) async fn current_version(server: &Server, query: &Query) -> Result<St
     };
     let request = Request::get(path).query("fieldSelector", by_name);
     let reply = server.send(&request).await?;
-    let page: Page = serde_json::from_slice(&reply)?;
+    let page: Reply = serde_json::from_slice(&reply)?;
     Ok(page.metadata.resource_version)
 }

@@ -40,11 +40,11 @@ pub use object::{Object, Part};
 pub use request::Request;
 pub use resource::{Resource, namespaces, plugins};
 pub use server::{Server, Timeouts};
-pub use store::Subscription;
+pub use store::{Subscription, Timing};
 pub use update::{Change, Update};
 pub use view::{Blindness, View, WatchError};
 pub use views::{Listing, Lookup, Views};
-pub use watch::{Account, Membership, Watch, Watches};
+pub use watch::{Membership, Watch, Watches};
 pub use writes::{Seen, Writes};
 
 use discovery::Discovery;

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE};
 use kube::client::Body;
+use oarlock_sandbox::MemoryMeter;
 
 #[derive(Clone)]
 pub struct Request {
@@ -12,6 +13,8 @@ pub struct Request {
     query: Vec<(&'static str, String)>,
     accept: &'static str,
     is_compressed: bool,
+    /// It is charged for the reply.
+    pub(super) meter: MemoryMeter,
     body: Option<(&'static str, Bytes)>,
 }
 
@@ -23,6 +26,7 @@ impl Request {
             query: vec![],
             accept: "application/json",
             is_compressed: false,
+            meter: MemoryMeter::default(),
             body: None,
         }
     }

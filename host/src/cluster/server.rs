@@ -16,6 +16,7 @@ use http::{Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
 use oarlock_contract::reconcile::Key;
+use oarlock_sandbox::Loan;
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
@@ -93,7 +94,7 @@ impl Server {
     }
 
     pub(super) async fn transmit(&self, request: &Request) -> Result<Bytes, Error> {
-        self.within_timeout(async { read(self.start(request).await?).await })
+        self.within_timeout(async { read(self.start(request).await?, request.meter.lend()).await })
             .await
     }
 
@@ -154,7 +155,8 @@ impl Server {
                 .await;
                 continue;
             }
-            let status = serde_json::from_slice(&read(response).await?).unwrap_or_default();
+            let status = serde_json::from_slice(&read(response, request.meter.lend()).await?)
+                .unwrap_or_default();
             return Err(Error::from_refusal(
                 code.as_u16(),
                 &status,
@@ -173,21 +175,39 @@ impl Server {
     }
 }
 
-async fn read(response: Response<Body>) -> Result<Bytes, Error> {
+/// A reply, which is charged for as long as it is kept.
+struct Charged {
+    bytes: Bytes,
+    _loan: Loan,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+async fn read(response: Response<Body>, mut loan: Loan) -> Result<Bytes, Error> {
     let encoding = response.headers().get(CONTENT_ENCODING);
     let is_compressed = encoding.is_some_and(|encoding| encoding == "gzip");
-    let bytes = match Limited::new(response.into_body(), LARGEST_REPLY)
-        .collect()
-        .await
-    {
+    let body = response.into_body().map_frame(|frame| {
+        loan.add(frame.data_ref().map_or(0, Bytes::len));
+        frame
+    });
+    let mut bytes = match Limited::new(body, LARGEST_REPLY).collect().await {
         Ok(collected) => collected.to_bytes(),
         Err(error) if error.is::<LengthLimitError>() => return Err(Error::reply_too_large()),
         Err(error) => return Err(unreachable_server(&*error)),
     };
-    if !is_compressed {
-        return Ok(bytes);
+    if is_compressed {
+        bytes = decompress(&bytes)?;
+        loan.add(bytes.len());
     }
-    match oarlock_text::read_at_most(GzDecoder::new(&*bytes), LARGEST_REPLY) {
+    Ok(Bytes::from_owner(Charged { bytes, _loan: loan }))
+}
+
+fn decompress(gzip: &[u8]) -> Result<Bytes, Error> {
+    match oarlock_text::read_at_most(GzDecoder::new(gzip), LARGEST_REPLY) {
         Ok(plain) => Ok(plain.into()),
         Err(error) if error.kind() == std::io::ErrorKind::FileTooLarge => {
             Err(Error::reply_too_large())

@@ -1,7 +1,7 @@
 //! The cache of one watch, its indexes, and those who listen to it.
 //!
 //! Only the watch writes, and it parses what the indexes need before it takes the lock. Listeners
-//! hear of each change after the lock is released, in order.
+//! hear of each change in order, as a rule after the lock is released.
 
 use super::index::{Edit, Index, is_in};
 use super::object::Object;
@@ -20,10 +20,18 @@ pub(super) type Listener = dyn Fn(&Update) + Send + Sync;
 /// A listener is called until this is dropped.
 pub type Subscription = Arc<Listener>;
 
+/// When a listener hears of a change.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    /// Before anyone can read the new state. It runs under the store's lock, and must not read it.
+    WithChange,
+    AfterChange,
+}
+
 #[derive(Default)]
 pub struct Store {
     state: RwLock<State>,
-    listeners: RwLock<Vec<Weak<Listener>>>,
+    listeners: RwLock<Vec<(Timing, Weak<Listener>)>>,
 }
 
 #[derive(Default)]
@@ -144,9 +152,21 @@ impl Store {
 
     /// A listener holds up its watch, so it must not block.
     pub fn subscribe(&self, listener: &Subscription) {
+        self.subscribe_at(Timing::AfterChange, listener);
+    }
+
+    pub(super) fn subscribe_at(&self, timing: Timing, listener: &Subscription) {
         let mut listeners = self.listeners.write();
-        listeners.retain(|listener| listener.strong_count() > 0);
-        listeners.push(Arc::downgrade(listener));
+        listeners.retain(|(_, listener)| listener.strong_count() > 0);
+        listeners.push((timing, Arc::downgrade(listener)));
+    }
+
+    fn listeners_at(&self, wanted: Timing) -> Vec<Subscription> {
+        let listeners = self.listeners.read();
+        let at_that_time = listeners.iter().filter(|(timing, _)| *timing == wanted);
+        at_that_time
+            .filter_map(|(_, listener)| listener.upgrade())
+            .collect()
     }
 
     /// Takes in a watch event.
@@ -203,8 +223,10 @@ impl Store {
             drop(state);
             edits.extend(edits_of(new_indexes, &mut updates));
         };
+        let early_listeners = self.listeners_at(Timing::WithChange);
         for update in &updates {
             state.apply(&update.change);
+            early_listeners.iter().for_each(|listener| listener(update));
         }
         for (index, edits) in edits {
             index.apply(edits);
@@ -212,7 +234,7 @@ impl Store {
         state.advance(version, listed_at);
         drop(state);
 
-        let listeners = Vec::from_iter(self.listeners.read().iter().filter_map(Weak::upgrade));
+        let listeners = self.listeners_at(Timing::AfterChange);
         for update in updates {
             for listener in &listeners {
                 listener(&update);

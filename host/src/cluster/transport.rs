@@ -17,7 +17,7 @@ use kube::client::{Body, ConfigExt};
 use parking_lot::Mutex;
 use std::error::Error as _;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -27,6 +27,7 @@ use tower::{BoxError, ServiceBuilder};
 const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
 /// However many the server allows, so that a connection that breaks takes only these along.
 const MOST_STREAMS: usize = 250;
+const STREAM_WINDOW: u32 = 1 << 20;
 const SETTINGS_CHECK_PERIOD: Duration = Duration::from_millis(1);
 
 type Reply = Response<BoxBody<Bytes, hyper::Error>>;
@@ -78,39 +79,50 @@ struct Channel {
     /// It is closed once the connection is to get no more requests.
     free_streams: Arc<Semaphore>,
     capacity: usize,
+    replies: Arc<AtomicU64>,
 }
 
 /// The room for one request on a channel.
 struct Stream {
     sender: http2::SendRequest<Body>,
     permit: OwnedSemaphorePermit,
+    replies: Arc<AtomicU64>,
 }
 
-/// A request that gets no reply, be it that its caller gave up, ends the use of its connection.
-/// That may be dead, and a retry of the Lease cannot wait for a ping to tell.
-struct RetireUnlessAnswered(Option<Arc<Semaphore>>);
+/// Ends the use of a connection if a request is given up, and nothing has had a reply on it since
+/// that was sent. It may be dead, and a retry of the Lease cannot wait for a ping to tell.
+struct RetireIfSilent {
+    free_streams: Arc<Semaphore>,
+    replies: Arc<AtomicU64>,
+    replies_before: u64,
+}
 
-impl Drop for RetireUnlessAnswered {
+impl Drop for RetireIfSilent {
     fn drop(&mut self) {
-        if let Some(free_streams) = &self.0 {
-            free_streams.close();
+        if self.replies.load(Relaxed) == self.replies_before {
+            self.free_streams.close();
         }
     }
 }
 
 impl Transport {
     async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Reply, BoxError> {
-        match self.stream(request.uri()).await? {
+        let mut stream = self.free_stream();
+        if stream.is_none() && !self.lacks_http2.load(Relaxed) {
+            // Others wait for it, so it must not depend on its caller's turn at a core.
+            let opening = self
+                .runtime
+                .spawn(self.clone().new_stream(request.uri().clone()));
+            stream = AbortOnDropHandle::new(opening).await??;
+        }
+        match stream {
             Some(stream) => stream.send(request).await,
             None => Ok(self.http1.request(request).await?.map(BodyExt::boxed)),
         }
     }
 
     /// Gives none if the server has no HTTP/2.
-    async fn stream(&self, uri: &Uri) -> Result<Option<Stream>, BoxError> {
-        if let Some(stream) = self.free_stream() {
-            return Ok(Some(stream));
-        }
+    async fn new_stream(self: Arc<Self>, uri: Uri) -> Result<Option<Stream>, BoxError> {
         let _dialing = self.dialing.lock().await;
         if self.lacks_http2.load(Relaxed) {
             return Ok(None);
@@ -118,11 +130,10 @@ impl Transport {
         if let Some(stream) = self.free_stream() {
             return Ok(Some(stream));
         }
-        let opening = Channel::open(dial(&self.dialer, uri), self.ping_period);
-        let opening = AbortOnDropHandle::new(self.runtime.spawn(opening));
+        let opening = Channel::open(dial(&self.dialer, &uri), self.ping_period);
         let opened = tokio::time::timeout(DIAL_TIMEOUT, opening).await;
         let late = |_| format!("no connection was made within {DIAL_TIMEOUT:?}");
-        let Some(channel) = opened.map_err(late)??? else {
+        let Some(channel) = opened.map_err(late)?? else {
             self.lacks_http2.store(true, Relaxed);
             return Ok(None);
         };
@@ -155,6 +166,9 @@ impl Channel {
             .keep_alive_interval(ping_period)
             .keep_alive_timeout(ping_period)
             .keep_alive_while_idle(true)
+            .initial_stream_window_size(STREAM_WINDOW)
+            // Replies that nobody reads just now leave room for all others.
+            .initial_connection_window_size(STREAM_WINDOW * MOST_STREAMS as u32)
             .initial_max_send_streams(0)
             .handshake(socket)
             .await?;
@@ -168,6 +182,7 @@ impl Channel {
             sender,
             free_streams: Arc::new(Semaphore::new(capacity)),
             capacity,
+            replies: Arc::default(),
         }))
     }
 
@@ -175,19 +190,27 @@ impl Channel {
         Some(Stream {
             permit: self.free_streams.clone().try_acquire_owned().ok()?,
             sender: self.sender.clone(),
+            replies: self.replies.clone(),
         })
     }
 }
 
 impl Stream {
     async fn send(mut self, request: Request<Body>) -> Result<Reply, BoxError> {
-        let mut retirement = RetireUnlessAnswered(Some(self.permit.semaphore().clone()));
+        let retirement = RetireIfSilent {
+            free_streams: self.permit.semaphore().clone(),
+            replies_before: self.replies.load(Relaxed),
+            replies: self.replies,
+        };
         let response = match self.sender.send_request(request).await {
             Ok(response) => response,
-            Err(error) if was_not_taken(&error) => return Err(NotTaken.into()),
+            Err(error) if was_not_taken(&error) => {
+                retirement.free_streams.close();
+                return Err(NotTaken.into());
+            }
             Err(error) => return Err(error.into()),
         };
-        retirement.0 = None;
+        retirement.replies.fetch_add(1, Relaxed);
         let permit = self.permit;
         let keep_permit = move |error| {
             let _held_as_long_as_the_body = &permit;

@@ -4,7 +4,7 @@ use super::error::Error;
 use super::index::Index;
 use super::list::Query;
 use super::object::Object;
-use super::store::{Listener, Subscription};
+use super::store::{Listener, Subscription, Timing};
 use super::update::{Change, Update};
 use super::watch::{Account, Membership, Watch, Watches};
 use oarlock_contract::kube::IndexMatch;
@@ -26,7 +26,7 @@ pub struct View {
     /// By namespace.
     members: RwLock<BTreeMap<String, Arc<Member>>>,
     /// Kept for the namespaces that are added later. Its lock is taken before that of `members`.
-    listeners: Mutex<Vec<Weak<Listener>>>,
+    listeners: Mutex<Vec<(Timing, Weak<Listener>)>>,
 }
 
 /// One of the shared watches, with the indexes that the view needs of it.
@@ -109,11 +109,11 @@ impl View {
         }
         drop(members);
 
-        let listeners = Vec::from_iter(listeners.iter().filter_map(Weak::upgrade));
+        let listeners = alive(&listeners);
         for member in joined {
             let store = &member.watch.store;
-            for listener in &listeners {
-                store.subscribe(listener);
+            for (timing, listener) in &listeners {
+                store.subscribe_at(*timing, listener);
                 store
                     .objects(None)
                     .into_iter()
@@ -141,18 +141,18 @@ impl View {
             return;
         };
         let update = arrival(object);
-        let listeners = Vec::from_iter(self.listeners.lock().iter().filter_map(Weak::upgrade));
-        for listener in listeners {
+        let listeners = alive(&self.listeners.lock());
+        for (_, listener) in listeners {
             listener(&update);
         }
     }
 
-    pub fn subscribe(&self, listener: &Subscription) {
+    pub fn subscribe(&self, timing: Timing, listener: &Subscription) {
         let mut listeners = self.listeners.lock();
-        listeners.retain(|listener| listener.strong_count() > 0);
-        listeners.push(Arc::downgrade(listener));
+        listeners.retain(|(_, listener)| listener.strong_count() > 0);
+        listeners.push((timing, Arc::downgrade(listener)));
         for member in self.members() {
-            member.watch.store.subscribe(listener);
+            member.watch.store.subscribe_at(timing, listener);
         }
     }
 
@@ -231,6 +231,12 @@ impl View {
         let member = members.get(ALL).or_else(|| members.get(namespace?));
         member.cloned()
     }
+}
+
+fn alive(listeners: &[(Timing, Weak<Listener>)]) -> Vec<(Timing, Subscription)> {
+    let upgrade =
+        |(timing, listener): &(Timing, Weak<Listener>)| Some((*timing, listener.upgrade()?));
+    listeners.iter().filter_map(upgrade).collect()
 }
 
 fn arrival(object: Arc<Object>) -> Update {

@@ -96,11 +96,14 @@ impl View {
 
         let mut lacking = Vec::new();
         for (key, own) in overlay {
+            let is_known = !matches!(own, Own::Unknown);
             match self.would_have(own) {
                 Lookup::Found(object) if index.is_none_or(|index| object.holds(index)) => {
                     objects.push(object);
                 }
                 Lookup::Found(_) | Lookup::Absent => {}
+                // Only the server can apply this field selector.
+                Lookup::Unknown if is_known => return Some(Listing::Unknown),
                 Lookup::Unknown => lacking.push(key),
             }
         }
@@ -195,9 +198,11 @@ impl Views {
                 .0
                 .iter()
                 .filter(|view| view.query.resource.is_same_kind(resource));
-            let stores = views.filter_map(|view| view.live_store(key.namespace.as_deref()));
-            stores
-                .map(|(store, progress)| (progress, store.get(key)))
+            // One that is down may go on from where it was.
+            let members = views.filter_map(|view| view.member_for(key.namespace.as_deref()));
+            let entry = |store: &Store| Some((store.progress()?, store.get(key)));
+            members
+                .filter_map(|member| entry(&member.watch.store))
                 .collect()
         });
     }

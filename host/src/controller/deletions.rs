@@ -2,9 +2,12 @@
 //!
 //! The queue holds only names, so it cannot tell that an object was deleted if another has taken its
 //! name since. These are noted while the plugin is suspended, too.
+//!
+//! A deletion is noted under the store's lock. So a reconcile that finds its key's oldest deletion
+//! unchanged after it has read the object knows of every deletion that came before that object.
 
 use super::watched::Watched;
-use crate::cluster::{Resource, Subscription, Update};
+use crate::cluster::{Resource, Subscription, Timing, Update};
 use ahash::AHashMap;
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
@@ -19,6 +22,14 @@ const MOST_DELETIONS: usize = 50_000;
 pub struct Deletion {
     pub resource: Arc<Resource>,
     pub uid: Box<str>,
+    /// An object that leaves the watch, returns and is then deleted is noted twice.
+    repeats: u32,
+}
+
+/// The oldest deletion of a key as its reconcile began, if it had any.
+pub struct Noted<'a> {
+    pub deletion: Option<Deletion>,
+    pub all: &'a Deletions,
 }
 
 #[derive(Default)]
@@ -40,7 +51,10 @@ impl Deletions {
         let deletions = self.clone();
         let kept = watched.clone();
         let subscription: Subscription = Arc::new(move |update| deletions.on_update(&kept, update));
-        watched.views().primary().subscribe(&subscription);
+        watched
+            .views()
+            .primary()
+            .subscribe(Timing::WithChange, &subscription);
         Some(subscription)
     }
 
@@ -54,6 +68,7 @@ impl Deletions {
         let deletion = Deletion {
             resource: watched.views().primary().query.resource.clone(),
             uid: old.uid.clone(),
+            repeats: 0,
         };
         if !self.add(old.key.clone(), deletion) {
             watched.plugin.meters.forgotten_deletions.inc();
@@ -68,9 +83,12 @@ impl Deletions {
         }
         let of_key = state.by_key.entry(key).or_default();
         // Two revisions hear of it during a trial.
-        if !of_key.contains(&deletion) {
-            of_key.push_back(deletion);
-            state.count += 1;
+        match of_key.iter_mut().find(|known| known.uid == deletion.uid) {
+            Some(known) => known.repeats += 1,
+            None => {
+                of_key.push_back(deletion);
+                state.count += 1;
+            }
         }
         true
     }
@@ -79,13 +97,15 @@ impl Deletions {
         self.0.lock().by_key.get(key)?.front().cloned()
     }
 
-    pub fn remove_oldest(&self, key: &Key) {
+    /// Does nothing if it has been noted again meanwhile.
+    pub fn remove(&self, key: &Key, deletion: &Deletion) {
         let state = &mut *self.0.lock();
         let Some(of_key) = state.by_key.get_mut(key) else {
             return;
         };
-        of_key.pop_front();
-        state.count -= 1;
+        if of_key.pop_front_if(|oldest| oldest == deletion).is_some() {
+            state.count -= 1;
+        }
         if of_key.is_empty() {
             state.by_key.remove(key);
         }
@@ -93,5 +113,30 @@ impl Deletions {
 
     pub fn keys(&self) -> Vec<Arc<Key>> {
         self.0.lock().by_key.keys().cloned().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deletion_that_is_noted_again_during_its_reconcile_stays_and_there_is_a_bound() {
+        let deletions = Deletions::default();
+        let key = Arc::new(Key::new(None, "a"));
+        let of = |uid: &str| Deletion {
+            resource: Resource::namespaced("v1", "pods", "Pod").into(),
+            uid: uid.into(),
+            repeats: 0,
+        };
+        deletions.add(key.clone(), of("first"));
+        let left_the_watch = deletions.oldest(&key).unwrap();
+        deletions.add(key.clone(), of("first"));
+        deletions.remove(&key, &left_the_watch);
+        deletions.remove(&key, &deletions.oldest(&key).unwrap());
+        assert!(deletions.keys().is_empty());
+
+        let add = |number: usize| deletions.add(Key::new(None, &number.to_string()).into(), of(""));
+        assert!((0..MOST_DELETIONS).all(add) && !add(MOST_DELETIONS));
     }
 }

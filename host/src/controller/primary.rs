@@ -1,11 +1,12 @@
 //! Reads the object that a reconcile is about.
 
-use super::deletions::Deletion;
+use super::deletions::{Deletion, Noted};
 use super::revision::watch_access;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
 use crate::cluster::{Error, Lookup, Object, Query, Seen};
 use oarlock_contract::reconcile::Key;
+use oarlock_sandbox::MemoryMeter;
 use serde_json::Value;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -28,12 +29,43 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     /// The primary object, never older than the plugin's own writes to it. A deletion that the
     /// plugin has yet to hear of comes before it.
-    pub async fn read(&self, deletion: Option<&Deletion>) -> Result<Primary, Error> {
+    pub async fn read(&self, noted: &Noted<'_>) -> Result<Primary, Error> {
+        let deletion = noted.deletion.as_ref();
+        let primary = self.read_after(deletion).await?;
+        let is_early =
+            matches!(&primary, Primary::Present(object) if self.precedes_a_deletion(object));
+        let has_news = noted.all.oldest(self.key).as_ref() != deletion;
+        // In both cases, the watch queues the key again.
+        Ok(if has_news || is_early {
+            Primary::Ignored
+        } else {
+            primary
+        })
+    }
+
+    /// Whether the watch has yet to tell that an earlier object of this name was deleted.
+    fn precedes_a_deletion(&self, object: &Object) -> bool {
+        let cached = || self.watched.views().primary().cached(self.key);
+        self.watched.revision.description.deletions
+            && cached().is_some_and(|cached| cached.uid != object.uid)
+    }
+
+    /// For a pass that hears of no deletions.
+    pub async fn read_once(&self) -> Result<Primary, Error> {
+        self.read_after(None).await
+    }
+
+    async fn read_after(&self, deletion: Option<&Deletion>) -> Result<Primary, Error> {
         let Self { watched, key, .. } = self;
         let description = &watched.revision.description;
         let view = watched.views().primary();
         let resource = &view.query.resource;
         if !view.covers(key) || resource.object_path(key, None).is_err() {
+            watched
+                .plugin
+                .meters
+                .forgotten_deletions
+                .inc_by(deletion.is_some().into());
             return Ok(Primary::Ignored);
         }
         let access = watch_access(&description.primary).on(key);
@@ -129,7 +161,9 @@ impl Reader<'_> {
             found = is_wanted(&object, json).then(|| Arc::new(object));
             Ok(())
         };
-        client.list(&query, self.reads_per_second, keep).await?;
+        client
+            .list(&query, self.reads_per_second, &MemoryMeter::default(), keep)
+            .await?;
         Ok(found)
     }
 }

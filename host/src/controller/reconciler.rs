@@ -1,6 +1,6 @@
 //! One reconcile: reads the object, invokes the plugin, and reports how that went.
 
-use super::deletions::Deletion;
+use super::deletions::Noted;
 use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::{Assignment, Ending, Judge, Purpose, Report};
 use super::primary::{Primary, Reader};
@@ -68,7 +68,7 @@ impl Reconciler {
     pub(super) async fn reconcile(
         &self,
         key: &Arc<Key>,
-        deletion: Option<&Deletion>,
+        noted: &Noted<'_>,
         assignment: &Assignment,
         group: &SchedulingGroup,
         judge: &dyn Judge,
@@ -77,7 +77,7 @@ impl Reconciler {
             object,
             result,
             signals,
-        } = self.attempt(key, deletion, assignment, group).await;
+        } = self.attempt(key, noted, assignment, group).await;
         let has_failed = matches!(result, Some(Err(_)));
         let ending = match &result {
             None => Ending::Skipped,
@@ -123,30 +123,25 @@ impl Reconciler {
         }
     }
 
-    async fn read(
-        &self,
-        key: &Key,
-        deletion: Option<&Deletion>,
-    ) -> Result<Primary, cluster::Error> {
-        let reader = Reader {
+    fn reader<'a>(&'a self, key: &'a Key) -> Reader<'a> {
+        Reader {
             watched: &self.invoker.watched,
             key,
             reads_per_second: self.invoker.limits.reads_per_second,
-        };
-        reader.read(deletion).await
+        }
     }
 
     async fn attempt(
         &self,
         key: &Key,
-        deletion: Option<&Deletion>,
+        noted: &Noted<'_>,
         assignment: &Assignment,
         group: &SchedulingGroup,
     ) -> Attempt {
         let began = Instant::now();
         let signals = Arc::<Mutex<Signals>>::default();
         let mut object = None;
-        let result = match self.read(key, deletion).await {
+        let result = match self.reader(key).read(noted).await {
             Ok(Primary::Ignored) => return Attempt::default(),
             Ok(Primary::Present(present)) => {
                 // An object's deletion explains what is deleted for it.
@@ -174,7 +169,7 @@ impl Reconciler {
 
     /// One reconcile that is neither judged nor repeated.
     pub async fn reconcile_once(&self, key: &Key) -> Result<(), Error> {
-        let object = match self.read(key, None).await? {
+        let object = match self.reader(key).read_once().await? {
             Primary::Ignored => return Ok(()),
             Primary::Present(object) => Some(object),
             Primary::Deleted => None,

@@ -1,6 +1,7 @@
 //! One plugin's loop. It outlives revisions, and so do its queue and its backoff.
 
 use super::active::Active;
+use super::deletions::Noted;
 use super::inbox::{Inbox, Mapping};
 use super::invoker::Platform;
 use super::judge::{Assignment, Ending, Judge, Purpose, Report};
@@ -75,7 +76,6 @@ impl Runner {
     pub fn switch(&mut self, lineup: Vec<Arc<Active>>) {
         self.lineup.send_replace(lineup.as_slice().into());
         if !lineup.is_empty() {
-            // Before the triggers, so that a deletion is noted by the time its key is queued.
             let follow = |active: &Arc<Active>| self.inbox.deletions.follow(&active.watched);
             self.deletion_subscriptions = lineup.iter().filter_map(follow).collect();
         }
@@ -283,11 +283,13 @@ async fn reconcile(
 ) {
     let active = &assignment.active;
     let _slot = active.slots.acquire().await;
-    let deletion = inbox.deletions.oldest(&key);
-    let reconciling =
-        active
-            .reconciler
-            .reconcile(&key, deletion.as_ref(), &assignment, &group, &*inbox.judge);
+    let noted = Noted {
+        deletion: inbox.deletions.oldest(&key),
+        all: &inbox.deletions,
+    };
+    let reconciling = active
+        .reconciler
+        .reconcile(&key, &noted, &assignment, &group, &*inbox.judge);
     // A bug in the host must not leave the key marked as running for ever.
     let reconciling = AssertUnwindSafe(reconciling);
     let after_panic = Finished {
@@ -298,8 +300,10 @@ async fn reconcile(
     };
     let finished = reconciling.catch_unwind().await.unwrap_or(after_panic);
 
-    if deletion.is_some() && (finished.had_object || !finished.is_unfinished) {
-        inbox.deletions.remove_oldest(&key);
+    if let Some(deletion) = &noted.deletion
+        && (finished.had_object || !finished.is_unfinished)
+    {
+        inbox.deletions.remove(&key, deletion);
         let has_successor = !finished.had_object && active.watched.object(&key).is_some();
         if has_successor || inbox.deletions.oldest(&key).is_some() {
             inbox.add(vec![key.clone()], Priority::Change);

@@ -5,7 +5,7 @@ use super::inbox::{Inbox, Mapping};
 use super::judge::Touch;
 use super::queue::Priority;
 use super::watch_set::PRIMARY;
-use crate::cluster::{Change, Part, Resource, Subscription, Update};
+use crate::cluster::{Change, Part, Resource, Subscription, Timing, Update};
 use oarlock_contract::describe::{Trigger, Watch};
 use oarlock_contract::reconcile::Key;
 use std::sync::Arc;
@@ -32,11 +32,11 @@ pub fn subscribe(active: &Arc<Active>, inbox: &Arc<Inbox>) -> Vec<Subscription> 
         if let Some(view) = &active.watched.watches.finalizing[index] {
             let listener = listener.clone();
             let subscription: Subscription = Arc::new(move |update| listener.on_finalizing(update));
-            view.subscribe(&subscription);
+            view.subscribe(Timing::AfterChange, &subscription);
             subscriptions.push(subscription);
         }
         let subscription: Subscription = Arc::new(move |update| listener.on_update(update));
-        active.watched.views().0[index].subscribe(&subscription);
+        active.watched.views().0[index].subscribe(Timing::AfterChange, &subscription);
         subscriptions.push(subscription);
     }
     subscriptions
@@ -70,6 +70,8 @@ impl Listener {
         match (&change.old, &change.new) {
             (None, None) => {}
             (Some(_), Some(_)) if is_ignored => {}
+            // Whoever made the new one, the old one was deleted.
+            (Some(old), Some(new)) if old.uid != new.uid => self.enqueue(change),
             (_, Some(new)) if self.watch.ignore_own_writes && !is_awaited => {
                 let listener = self.clone();
                 let deferred = change.clone();

@@ -2,7 +2,7 @@
 
 use super::active::NotReady;
 use super::revision::{Revision, selector, watch_access};
-use crate::cluster::{Account, Blindness, Query, View, Views};
+use crate::cluster::{Blindness, Query, View, Views};
 use crate::plugin::PluginState;
 use oarlock_api::Limits;
 use oarlock_contract::describe::{Trigger, Watch};
@@ -34,7 +34,7 @@ impl WatchSet {
         limits: &Limits,
     ) -> Result<Self, NotReady> {
         let client = &plugin.client;
-        let account = Account::new(limits.cache.0);
+        let account = client.watch_account(limits.cache.0);
         let mut views = Vec::new();
         let mut finalizing = Vec::new();
         for (place, watch) in revision.description.all_watches().enumerate() {

@@ -104,7 +104,7 @@ impl Meters {
             ),
             forgotten_deletions: factory.counter(
                 "oarlock_forgotten_deletions_total",
-                "Deletions that were not noted, because too many wait for the plugin already.",
+                "Deletions that the plugin was not told of: too many waited, or their namespace left it.",
             ),
             swaps: factory.counter("oarlock_swaps_total", "Changes of the running revision."),
             rollbacks: factory.counter(

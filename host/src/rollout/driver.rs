@@ -89,6 +89,8 @@ struct Driver {
     fetched_program: Option<Arc<Program>>,
     /// What the machine has been told, by revision.
     broken_watches: HashMap<String, Problem>,
+    /// How many of those and of unserved namespaces there were at the last look.
+    blind_spots: usize,
     /// With the time until which it will do.
     census: Option<(Census, Instant)>,
     /// The candidate that the trial's metrics are about.
@@ -141,6 +143,7 @@ impl Driver {
             programs: HashMap::new(),
             fetched_program: None,
             broken_watches: HashMap::new(),
+            blind_spots: 0,
             census: None,
             measured: None,
         }
@@ -173,9 +176,9 @@ impl Driver {
         grant(&self.plugin, controls, has_status)
     }
 
-    /// The grants follow at once, and the watches at the next review.
     fn follow_selection(&mut self) {
         self.plugin.apply_selection();
+        self.check_watches();
         self.review_timer.is_quiet = false;
     }
 
@@ -354,6 +357,11 @@ impl Driver {
                 Some(problem) => self.broken_watches.insert(revision, problem),
                 None => self.broken_watches.remove(&revision),
             };
+        }
+        // A cache that was freed cannot tell what was deleted meanwhile.
+        let blind_spots = self.broken_watches.len() + all_unserved.len();
+        if blind_spots < std::mem::replace(&mut self.blind_spots, blind_spots) {
+            self.runner.pass();
         }
         self.reporter.set_unserved(all_unserved);
     }

@@ -50,20 +50,28 @@ pub async fn campaign(
     };
 
     let is_leader = leadership.borrow().is_leader;
-    let mut has_to_hold = false;
-    if let (Stage::Draining(plugins, until), true) = (stage, is_leader) {
-        let names = Vec::from_iter(plugins.iter().cloned()).join(", ");
-        has_to_hold = !election.hand_over(plugins, until).await;
-        if !has_to_hold {
-            tracing::info!(
-                plugins = names,
-                "handed over all but the plugins whose calls still run"
-            );
+    let stopped = reach(&mut stages, |stage| *stage == Stage::Stopped);
+    match stage {
+        Stage::Draining(plugins, until) if is_leader => {
+            let names = Vec::from_iter(plugins.iter().cloned()).join(", ");
+            if election.hand_over(plugins, until).await {
+                tracing::info!(
+                    plugins = names,
+                    "handed over all but the plugins whose calls still run"
+                );
+                stopped.await;
+                // A call that was cut off may have a write on its way, so the note is left to expire.
+                if until <= Instant::now() {
+                    return Ok(());
+                }
+            } else {
+                tokio::select! {
+                    () = election.hold(|_| {}) => return Err(LostLease),
+                    _ = stopped => {}
+                }
+            }
         }
-    }
-    tokio::select! {
-        () = election.hold(|_| {}), if has_to_hold => return Err(LostLease),
-        _ = reach(&mut stages, |stage| *stage == Stage::Stopped) => {}
+        _ => drop(stopped.await),
     }
     election.resign().await;
     Ok(())

@@ -66,7 +66,7 @@ async fn plugins_that_hang_on_much_memory_are_stopped_for_one_that_works() {
     let stopped = line("reconcile failed").containing("error", "--guest-memory is used up");
     fixture.host.log.wait_for_many(15, &stopped).await;
     for _ in 0..10 {
-        fixture.assert_unharmed(768).await;
+        fixture.assert_unharmed(512).await;
     }
 }
 

@@ -82,6 +82,24 @@ async fn a_write_whose_reply_is_lost_costs_one_get_and_no_list() {
 }
 
 #[tokio::test]
+async fn many_writes_that_failed_at_the_server_cost_no_list() {
+    let (rig, proxy) = Rig::proxied(&[], |probe| writer(probe, json!({}))).await;
+    let calls = rig.calls(CONFIG_MAPS);
+    proxy.inject(20, &["POST ", "/configmaps"], Fault::Status(500));
+    let creates: [Value; 20] =
+        std::array::from_fn(|index| calls.create(&format!("a{index}"), json!({})));
+    rig.run(creates).await;
+    assert_eq!(
+        rig.values([calls.list(), calls.list()]).await,
+        [json!([]), json!([])]
+    );
+    assert_eq!(
+        [proxy.count(LIST), proxy.count(&["GET ", "/configmaps/"])],
+        [1, 20]
+    );
+}
+
+#[tokio::test]
 async fn an_object_that_takes_a_deleted_one_s_name_is_not_hidden() {
     let rig = Rig::start(|probe| writer(probe, json!({}))).await;
     let calls = rig.calls(CONFIG_MAPS);

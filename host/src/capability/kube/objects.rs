@@ -179,7 +179,7 @@ impl<'a> Objects<'a> {
             Err(error) => {
                 match &error {
                     cluster::Error::NotFound(_) => write.end(Seen::Gone { uid: None }),
-                    error if error.is_unanswered() => write.end(Seen::Unknown),
+                    error if error.may_have_written() => write.end(Seen::Unknown),
                     _ => write.end_unchanged(),
                 }
                 return Err(error.into());

@@ -17,8 +17,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 const LARGEST_LIST: usize = 64 << 20;
-/// With more writes than this whose outcome is open, one list from the server is cheaper.
-const MOST_FETCHES_FOR_A_LIST: usize = 8;
+/// Each settles one write whose outcome is open. With more of those, this list goes to the server,
+/// and the next ones settle the rest.
+const MOST_FETCHES_FOR_A_LIST: usize = 32;
 
 pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Result<Reply, Error> {
     let Objects {
@@ -151,12 +152,10 @@ async fn list_cached(
             .list(query, index, writes_to_reflect(objects))
     };
     let mut listing = ask_cache();
-    // A create that left the name to the server, and got no reply, has no name to ask for.
-    if let Listing::Lacks(keys) = &listing
-        && keys.len() <= MOST_FETCHES_FOR_A_LIST
-        && keys.iter().all(|key| !key.name.is_empty())
-    {
-        for key in keys {
+    if let Listing::Lacks(keys) = &listing {
+        // A create that left the name to the server, and got no reply, has no name to ask for.
+        let named = keys.iter().filter(|key| !key.name.is_empty());
+        for key in named.take(MOST_FETCHES_FOR_A_LIST) {
             objects.fetch(key).await?;
         }
         listing = ask_cache();
@@ -191,11 +190,10 @@ async fn list_live(
         }
         Ok(())
     };
-    let version = client.list(query, session.reads_per_second, visit).await?;
-    // A cache that has come this far has whatever a create with no name has made.
-    let nameless = Key::new(query.namespace.as_deref(), "");
-    let seen = version.parse().map_or(Seen::Unknown, Seen::Version);
-    client.writes().observe(resource, &nameless, seen, began);
+    let version = client
+        .list(query, session.reads_per_second, &session.memory, visit)
+        .await?;
+    client.writes().observe_list(query, &version, began);
     Ok(())
 }
 

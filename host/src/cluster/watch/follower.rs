@@ -17,7 +17,7 @@ use super::Health;
 use super::account::Usage;
 use crate::cluster::discovery::Discovery;
 use crate::cluster::error::Error;
-use crate::cluster::list::{ListMeta, Query, current_version, list};
+use crate::cluster::list::{ListMeta, Page, Pages, Query, current_version};
 use crate::cluster::object::Object;
 use crate::cluster::server::{LARGEST_REPLY, Server, unreachable_server};
 use crate::cluster::store::{Objects, Store};
@@ -135,6 +135,7 @@ impl Follower {
                 let opened_at = Instant::now();
                 let result = self.follow(body, version).await;
                 followed = opened_at.elapsed();
+                self.note_reconnecting();
                 result
             }
             Err(error) => Err(error.into()),
@@ -150,20 +151,31 @@ impl Follower {
         match error {
             Error::Expired(_) => return tracing::debug!(watch = %self.query, "watch expired"),
             Error::UnknownKind(_) => self.discovery.forget(&self.query.resource.api_version),
-            Error::CacheFull => self.store.discard(),
+            Error::CacheFull(_) => self.store.discard(),
             _ => {}
         }
         // A list that failed has been charged.
         let _cannot_grow = self.usage.set(self.store.bytes());
         let before = self.report.borrow().clone();
-        if before == Health::Following {
+        if matches!(before, Health::Reconnecting(_)) {
             tracing::warn!(watch = %self.query, %error, "watch failed");
         }
         let since = match before {
-            Health::Down { since, .. } => since,
+            Health::Down { since, .. } | Health::Reconnecting(since) => since,
             Health::Starting | Health::Following => Instant::now(),
         };
         self.report.send_replace(Health::Down { error, since });
+    }
+
+    /// The server has just been heard from, though no connection is open.
+    fn note_reconnecting(&self) {
+        if matches!(
+            *self.report.borrow(),
+            Health::Following | Health::Reconnecting(_)
+        ) {
+            self.report
+                .send_replace(Health::Reconnecting(Instant::now()));
+        }
     }
 
     fn note_proof(&self) {
@@ -188,7 +200,7 @@ impl Follower {
             .watch_request()?
             .query("resourceVersion", &version);
         let body = self.server.stream(&request).await?;
-        if *self.report.borrow() == Health::Starting {
+        if !matches!(*self.report.borrow(), Health::Down { .. }) {
             self.report.send_replace(Health::Following);
         }
         Ok(body)
@@ -215,7 +227,7 @@ impl Follower {
         let began = Instant::now();
         let mut objects = Objects::new();
         let mut bytes = 0;
-        let keep = |json: &[u8]| {
+        let mut keep = |json: &[u8]| {
             let object = Object::parse(json, &self.query.resource)?;
             if !self.query.keeps(&object) {
                 return Ok(());
@@ -231,7 +243,16 @@ impl Follower {
             );
             Ok(())
         };
-        let version = list(&self.server, &self.query, keep).await?;
+        let mut pages = Pages::new(&self.server, &self.query);
+        let version = loop {
+            let page = pages.next(&mut keep).await?;
+            if page != Page::TooLarge {
+                self.note_reconnecting();
+            }
+            if let Page::Last(version) = page {
+                break version;
+            }
+        };
 
         // Indexing a long list, and telling every listener of it, would hold up other watches.
         let store = self.store.clone();

@@ -15,7 +15,7 @@ use super::list::Query;
 use super::server::Server;
 use super::store::Store;
 use crate::rate_limiter::RateLimiter;
-use account::Usage;
+use account::{Budget, Usage};
 use follower::Follower;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -33,6 +33,7 @@ pub struct Watches {
     runtime: tokio::runtime::Handle,
     starts: Arc<RateLimiter>,
     host_account: Arc<Account>,
+    pub budget: Arc<Budget>,
     running: Mutex<HashMap<Query, Weak<Watch>>>,
 }
 
@@ -55,6 +56,8 @@ enum Health {
     /// The first attempt has not ended.
     Starting,
     Following,
+    /// It has no connection, and last heard from the server then.
+    Reconnecting(Instant),
     Down {
         error: Error,
         since: Instant,
@@ -68,7 +71,8 @@ impl Watches {
             discovery,
             runtime: tokio::runtime::Handle::current(),
             starts: Arc::default(),
-            host_account: Account::new(u64::MAX),
+            host_account: Account::of_host(),
+            budget: Arc::default(),
             running: Mutex::default(),
         }
     }
@@ -118,7 +122,7 @@ impl Watches {
             starts: self.starts.clone(),
             query: query.clone(),
             store: Arc::default(),
-            usage: Arc::default(),
+            usage: Arc::new(Usage::within(self.budget.clone())),
             report: watch::Sender::new(Health::Starting),
         };
         follower.usage.add_user(account);
@@ -137,7 +141,7 @@ impl Health {
         matches!(
             self,
             Self::Down {
-                error: Error::CacheFull,
+                error: Error::CacheFull(_),
                 ..
             }
         )
@@ -158,11 +162,13 @@ impl Watch {
 
     /// Why its cache no longer follows the server, unless that may be a moment's trouble.
     pub fn failure(&self) -> Option<Error> {
-        let Health::Down { error, since } = &*self.health.borrow() else {
-            return None;
-        };
-        let is_passing = error.is_unanswered() && since.elapsed() < GRACE;
-        (!is_passing).then(|| error.clone())
+        match &*self.health.borrow() {
+            Health::Reconnecting(since) if since.elapsed() >= GRACE => Some(Error::Timeout(GRACE)),
+            Health::Down { error, since } if !error.is_unanswered() || since.elapsed() >= GRACE => {
+                Some(error.clone())
+            }
+            _ => None,
+        }
     }
 
     /// Waits until the cache is filled and followed, or says why it is not. A filled cache is good
@@ -174,7 +180,7 @@ impl Watch {
             .await;
         let error = match started.as_deref() {
             Ok(Health::Down { error, .. }) => error.clone(),
-            Ok(Health::Following | Health::Starting) => return Ok(()),
+            Ok(_) => return Ok(()),
             Err(_) => Error::Stopping,
         };
         if error.is_unanswered() && self.store.progress().is_some() {

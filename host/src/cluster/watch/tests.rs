@@ -72,10 +72,10 @@ async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connecti
             query: Query::all(Resource::namespaced("v1", "pods", "Pod").into()),
             starts: Arc::default(),
             store: Arc::default(),
-            usage: Arc::default(),
+            usage: Usage::within(Arc::default()).into(),
             report: watch::channel(Health::Starting).0,
         };
-        follower.usage.add_user(&Account::new(u64::MAX));
+        follower.usage.add_user(&Account::of_host());
         let store = &follower.store;
         let listener = mirror(heard.clone(), seed);
         let mut version = None;
@@ -101,7 +101,8 @@ async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connecti
             model.lock().history.last(),
             "seed {seed}"
         );
-        assert_eq!(*follower.report.borrow(), Health::Following, "seed {seed}");
+        let health = follower.report.borrow();
+        assert!(matches!(*health, Health::Reconnecting(_)), "seed {seed}");
     }
 }
 

@@ -16,6 +16,7 @@ mod mark;
 mod tests;
 
 use super::index::is_in;
+use super::list::Query;
 use super::object::Object;
 use super::resource::Resource;
 use super::store::Progress;
@@ -29,6 +30,8 @@ use std::time::{Duration, Instant};
 
 /// A mark is kept this long, for the sake of watches that join later and events that come late.
 const SHORTEST_KEEP: Duration = Duration::from_secs(60);
+/// A watch that has not brought a write by then is dead, and will list again.
+const LONGEST_KEEP: Duration = Duration::from_secs(600);
 /// Beyond this, the oldest replies are dropped, and reads of their keys go to the API server.
 const MOST_REPLY_BYTES: usize = 16 << 20;
 
@@ -247,6 +250,20 @@ impl Writes {
         }
     }
 
+    /// A cache that has reached a live list's version has whatever the writes before it have done,
+    /// though their replies were lost.
+    pub fn observe_list(&self, query: &Query, version: &str, read_began: Instant) {
+        let seen = version.parse().map_or(Seen::Unknown, Seen::Version);
+        let mut unknown = Vec::new();
+        if let Some(kind) = self.0.lock().kind(&query.resource) {
+            let ranked_last = kind.ranked.range((u64::MAX, Arc::default())..);
+            unknown.extend(ranked_last.map(|(_, key)| key.clone()));
+        }
+        for key in unknown {
+            self.observe(&query.resource, &key, seen.clone(), read_began);
+        }
+    }
+
     /// Runs `react` unless this version of the object is what one of the plugin's writes returned.
     pub fn unless_own(
         &self,
@@ -288,7 +305,8 @@ impl Writes {
                 let lags = |(progress, cached): &(Progress, Option<Arc<Object>>)| {
                     mark.is_ahead_of(*progress, cached.as_deref())
                 };
-                if caches(resource, key).iter().any(lags) {
+                if mark.ended_at.elapsed() < LONGEST_KEEP && caches(resource, key).iter().any(lags)
+                {
                     return true;
                 }
                 if let Latest::Present { reply, .. } = &mut mark.latest {

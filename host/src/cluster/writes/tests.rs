@@ -120,6 +120,17 @@ fn only_a_later_read_settles_an_unknown_outcome() {
 }
 
 #[test]
+fn a_live_list_settles_an_unknown_outcome_once_the_cache_has_come_as_far() {
+    let setup = Setup::new();
+    drop(setup.begin());
+    let everywhere = Query::all(setup.pods.clone().into());
+    setup.writes.observe_list(&everywhere, "8", Instant::now());
+    assert_eq!(setup.read(), "Unknown");
+    setup.store.advance("8");
+    assert_eq!(setup.read(), "cache");
+}
+
+#[test]
 fn after_a_restore_neither_a_lost_write_nor_its_version_counts() {
     let setup = Setup::new();
     setup.begin().end(version(90));
