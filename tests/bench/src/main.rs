@@ -137,12 +137,15 @@ async fn main() -> Result<()> {
     };
 
     let mut report = Report::default();
-    for workload in or_all(args.workloads) {
+    let mut workloads = or_all(args.workloads);
+    workloads.sort();
+    std::fs::create_dir_all(&args.output)?;
+    for workload in workloads {
         eprintln!("Measuring: {workload:?}");
         workload.run(&bench, &mut report).await?;
+        // After each, so that a long run that fails leaves what it has measured.
+        std::fs::write(args.output.join("performance.md"), report.to_string())?;
     }
-    std::fs::create_dir_all(&args.output)?;
-    std::fs::write(args.output.join("performance.md"), report.to_string())?;
     let chart = chart::draw(&report.figures);
     std::fs::write(args.output.join("performance.svg"), chart)?;
     print!("{report}");

@@ -16,7 +16,7 @@ use anyhow::Result;
 use std::time::Duration;
 
 /// In the order in which they run. Those that weigh on the API server or add namespaces come last.
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Workload {
     Publish,
     Latency,
