@@ -5,24 +5,40 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-/// One second's worth may go at once.
-const BURST: Duration = Duration::from_secs(1);
-
 /// Those that wait go in order of arrival.
-#[derive(Default)]
 pub struct RateLimiter {
+    /// This long a time's worth may go at once.
+    burst: Duration,
     /// The moment by which the requests so far would have gone at an even rate.
     caught_up_at: Mutex<Option<Instant>>,
 }
 
+impl Default for RateLimiter {
+    fn default() -> Self {
+        Self::with_burst(Duration::from_secs(1))
+    }
+}
+
 impl RateLimiter {
+    /// One that lets only a few go at once.
+    pub fn even() -> Self {
+        Self::with_burst(Duration::from_millis(20))
+    }
+
+    fn with_burst(burst: Duration) -> Self {
+        Self {
+            burst,
+            caught_up_at: Mutex::default(),
+        }
+    }
+
     /// Returns when one more request may go. One that is dropped while it waits costs nothing.
     pub async fn wait(&self, per_second: NonZeroU32) {
         let mut caught_up_at = self.caught_up_at.lock().await;
         let now = Instant::now();
         let interval = Duration::from_secs(1) / per_second.get();
         let with_this_one = caught_up_at.map_or(now, |time| time.max(now)) + interval;
-        let wait = (with_this_one - now).saturating_sub(BURST);
+        let wait = (with_this_one - now).saturating_sub(self.burst);
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
         }

@@ -11,7 +11,8 @@
 //!
 //! An invocation counts as having used what that plugin's recent ones did, which fades with each
 //! quick one. So a plugin that spins delays the others by one slice, or by one tick if that is
-//! longer, and not again.
+//! longer, and not again. An invocation that waits for long moves to the slow lane too, since those
+//! of many plugins that hang on one server all wake up together.
 
 use super::group::SchedulingGroup;
 use super::ticker::{TICK, Ticker};
@@ -21,7 +22,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::Semaphore;
 use tokio::task::JoinError;
@@ -30,6 +31,7 @@ use tracing::Instrument;
 use wasmtime::Engine;
 
 const SLICE: Duration = Duration::from_millis(4);
+const LONG_WAIT: Duration = Duration::from_secs(1);
 const HEAVY: Duration = Duration::from_millis(200);
 /// A guest that has run this long yields at the next tick.
 const LONG_RUN: Duration = TICK.checked_div(2).unwrap();
@@ -112,17 +114,20 @@ impl Scheduler {
         group: &SchedulingGroup,
     ) -> Result<T, JoinError> {
         let mut invocation = Box::pin(invocation);
+        let began = Instant::now();
         if recent_cpu(group) <= SLICE {
             let early = poll_fn(|cx| match self.poll_timed(invocation.as_mut(), &used, cx) {
                 Poll::Pending if used.get() > SLICE => Poll::Ready(None),
                 poll => poll.map(Some),
             });
-            if let Some(output) = early.await {
-                note_end(group, &used);
+            if let Ok(Some(output)) = tokio::time::timeout(LONG_WAIT, early).await {
+                note_end(group, &used, began);
                 return Ok(output);
             }
         }
-        let rest = self.clone().run_slowly(invocation, used, group.clone());
+        let rest = self
+            .clone()
+            .run_slowly(invocation, used, began, group.clone());
         AbortOnDropHandle::new(self.slow.spawn(rest.in_current_span())).await
     }
 
@@ -130,6 +135,7 @@ impl Scheduler {
         self,
         mut invocation: Pin<Box<F>>,
         used: CpuTime,
+        began: Instant,
         group: SchedulingGroup,
     ) -> F::Output {
         loop {
@@ -144,7 +150,7 @@ impl Scheduler {
             let poll_once =
                 poll_fn(|cx| Poll::Ready(self.poll_timed(invocation.as_mut(), &used, cx)));
             if let Poll::Ready(output) = poll_once.await {
-                note_end(&group, &used);
+                note_end(&group, &used, began);
                 return output;
             }
             drop(heavy_core);
@@ -176,9 +182,12 @@ fn recent_cpu(group: &SchedulingGroup) -> Duration {
     Duration::from_nanos(group.recent_cpu.load(Relaxed))
 }
 
-fn note_end(group: &SchedulingGroup, used: &CpuTime) {
+fn note_end(group: &SchedulingGroup, used: &CpuTime, began: Instant) {
     let faded = recent_cpu(group) / 4;
-    let recent = used.get().max(faded);
+    let mut recent = used.get().max(faded);
+    if began.elapsed() > LONG_WAIT {
+        recent = recent.max(SLICE * 2);
+    }
     group.recent_cpu.store(recent.as_nanos() as u64, Relaxed);
 }
 
@@ -225,6 +234,28 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_long_wait_ends_in_the_slow_lane_where_the_next_invocation_starts() {
+        let engine = Engine::default();
+        let scheduler = Scheduler::start(&engine).unwrap();
+        let group = SchedulingGroup::default();
+        let is_slow = || std::thread::current().name() == Some("guest-slow");
+        let waiting = std::future::poll_fn(move |_| {
+            if is_slow() {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
+        });
+        let moved = scheduler.run(waiting, CpuTime::default(), &group);
+        tokio::time::timeout(LONG_WAIT * 60, moved)
+            .await
+            .unwrap()
+            .unwrap();
+        let next = scheduler.run(async move { is_slow() }, CpuTime::default(), &group);
+        assert!(next.await.unwrap());
+    }
+
+    #[tokio::test]
     async fn however_many_plugins_spin_one_that_needs_a_few_slices_does_not_queue_behind_them() {
         const SPINNERS: u64 = 400;
         const ROUNDS: u64 = 50;
@@ -250,6 +281,7 @@ mod tests {
             let slowly = scheduler.clone().run_slowly(
                 Box::pin(spin),
                 CpuTime::default(),
+                Instant::now(),
                 with_history(HEAVY * 2),
             );
             spinners.spawn_on(slowly, &scheduler.slow);

@@ -19,6 +19,8 @@ use oarlock_sandbox::MemoryMeter;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+const FAILURE_EVENTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(100).unwrap();
+
 /// It acts in the plugin's name, sends nothing without the Lease, and in `oarlock diff` turns every
 /// write into a dry run.
 pub struct Client {
@@ -29,6 +31,8 @@ pub struct Client {
     pub(super) events: Recorder,
     pub(super) writes: Writes,
     pub(super) read_limiter: RateLimiter,
+    /// Shared by all plugins.
+    pub(super) failure_limiter: Arc<RateLimiter>,
 }
 
 impl Client {
@@ -96,6 +100,11 @@ impl Client {
             metadata_only: true,
             ..Query::all(resource::namespaces().into())
         })
+    }
+
+    /// Waits until the host may report one more failure as an Event.
+    pub async fn pace_failure_event(&self) {
+        self.failure_limiter.wait(FAILURE_EVENTS_PER_SECOND).await;
     }
 
     /// If the object has this Event already, adds to its count and says so. That sends nothing now.

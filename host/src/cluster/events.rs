@@ -30,7 +30,7 @@ const COUNTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(20).unwrap();
 const MOST_SERIES: usize = 1 << 17;
 
 /// The object that an Event is about.
-#[derive(Clone, Hash, serde::Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectReference {
     pub api_version: String,

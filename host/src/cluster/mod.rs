@@ -47,6 +47,7 @@ pub use views::{Listing, Lookup, Views};
 pub use watch::{Membership, Watch, Watches};
 pub use writes::{Seen, Writes};
 
+use crate::rate_limiter::RateLimiter;
 use discovery::Discovery;
 use events::Recorder;
 use oarlock_contract::reconcile::Key;
@@ -65,6 +66,7 @@ pub struct Cluster {
     pub discovery: Arc<Discovery>,
     pub watches: Arc<Watches>,
     pub events: Recorder,
+    failure_limiter: Arc<RateLimiter>,
     /// The pod's, or the kubeconfig context's.
     pub namespace: String,
 }
@@ -85,6 +87,7 @@ impl Cluster {
         Ok(Self {
             events: Recorder::new(server.clone()),
             watches: Arc::new(Watches::new(unguarded.clone(), discovery.clone())),
+            failure_limiter: Arc::new(RateLimiter::even()),
             discovery,
             namespace: config.default_namespace,
             server,
@@ -102,7 +105,8 @@ impl Cluster {
             watches: self.watches.clone(),
             events: self.events.another(),
             writes: Writes::default(),
-            read_limiter: Default::default(),
+            read_limiter: RateLimiter::default(),
+            failure_limiter: self.failure_limiter.clone(),
         }
     }
 

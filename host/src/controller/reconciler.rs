@@ -11,6 +11,7 @@ use crate::plugin::ReconcileResult;
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::{Key, Outcome};
 use oarlock_sandbox::SchedulingGroup;
+use oarlock_text::clip;
 use parking_lot::Mutex;
 use serde_json::json;
 use std::sync::Arc;
@@ -104,7 +105,7 @@ impl Reconciler {
         if let (Some(Err(error)), Some(object)) = (&result, &object)
             && !is_control
         {
-            self.record_failure(object, error).await;
+            self.record_failure(object, error);
         }
 
         let next = match result {
@@ -242,25 +243,19 @@ impl Reconciler {
         meters.reconciles_with(ReconcileResult::Error).inc();
     }
 
-    /// A new Event counts as one of the plugin's writes, since the plugin chooses the text.
-    async fn record_failure(&self, object: &Object, error: &Error) {
-        let plugin = &self.invoker.watched.plugin;
+    fn record_failure(&self, object: &Object, error: &Error) {
         let event = Event {
             warning: true,
             reason: "ReconcileFailed".into(),
-            message: error.to_string(),
+            message: clip(&error.to_string(), 1024).to_owned(),
         };
         let regarding = self.reference(&object.key, Some(object));
-        if plugin.client.repeat_event(&regarding, &event) {
-            return;
-        }
-        plugin
-            .write_limiter
-            .wait(self.invoker.limits.writes_per_second)
-            .await;
-        if let Err(error) = plugin.client.record_event(&regarding, &event).await {
-            tracing::debug!(%error, "cannot record the failure as an Event");
-        }
+        let Invoker {
+            watched, limits, ..
+        } = &self.invoker;
+        watched
+            .plugin
+            .report_failure(regarding, event, limits.writes_per_second);
     }
 
     fn reference(&self, key: &Key, object: Option<&Object>) -> ObjectReference {

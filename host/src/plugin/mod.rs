@@ -1,5 +1,6 @@
 //! What one plugin keeps across its revisions.
 
+mod failure_events;
 mod meters;
 mod metrics;
 mod namespaces;
@@ -9,6 +10,7 @@ pub use metrics::{MetricKind, Sample};
 
 use crate::cluster::Client;
 use crate::rate_limiter::RateLimiter;
+use failure_events::FailureEvents;
 use metrics::Metrics;
 use namespaces::Namespaces;
 use oarlock_api::LogLevel;
@@ -31,6 +33,7 @@ pub struct PluginState {
     pub selection_changed: Arc<Notify>,
     pub log_level: RwLock<Option<LogLevel>>,
     pub write_limiter: RateLimiter,
+    failure_events: FailureEvents,
     /// These two bound work that cannot be stopped, and so may outlast its invocation.
     pub name_lookups: Arc<Semaphore>,
     pub key_generation: Arc<Semaphore>,
@@ -53,6 +56,7 @@ impl PluginState {
             key_generation: Semaphore::new(1).into(),
             log_level: RwLock::default(),
             write_limiter: RateLimiter::default(),
+            failure_events: FailureEvents::default(),
             meters: Arc::new(Meters::new(name)),
             metrics: Metrics::default(),
         }
