@@ -13,6 +13,7 @@ use oarlock_policy::Scope;
 use parking_lot::{Mutex, RwLock};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 /// In the place of a namespace.
 const ALL: &str = "";
@@ -191,6 +192,15 @@ impl View {
                 found.namespaces.entry(place.clone()).or_insert(error);
             }
         }
+    }
+
+    /// When any of its caches last took something in.
+    pub fn heard_at(&self) -> Option<Instant> {
+        let members = self.members.read();
+        let progress = members
+            .values()
+            .filter_map(|member| member.watch.store.progress());
+        progress.map(|progress| progress.heard_at).max()
     }
 
     /// All that the caches have, however old.

@@ -13,6 +13,7 @@ use oarlock_contract::reconcile::Key;
 use oarlock_policy::{Access, Policy, Subject};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// No object has a longer name, but an owner reference may.
 const LONGEST_NAME: usize = 512;
@@ -45,6 +46,11 @@ impl Watched {
         let is_visible = self.visibility(&self.revision.description.primary);
         let all = self.views().primary().objects();
         all.filter(|object| is_visible(object)).collect()
+    }
+
+    /// When the primary objects may last have changed.
+    pub fn heard_at(&self) -> Option<Instant> {
+        self.views().primary().heard_at()
     }
 
     /// A primary object, as the cache has it.

@@ -91,10 +91,16 @@ struct Driver {
     broken_watches: HashMap<String, Problem>,
     /// How many of those and of unserved namespaces there were at the last look.
     blind_spots: usize,
-    /// With the time until which it will do.
-    census: Option<(Census, Instant)>,
+    census: Option<TakenCensus>,
     /// The candidate that the trial's metrics are about.
     measured: Option<String>,
+}
+
+struct TakenCensus {
+    census: Census,
+    /// It will do until then, and for as long after as no object changes.
+    rests_until: Instant,
+    heard_at: Option<std::time::Instant>,
 }
 
 struct ReviewTimer {
@@ -152,6 +158,7 @@ impl Driver {
     /// The controls apply at once, whatever becomes of the rest.
     fn edit(&mut self, desired: &Desired) {
         self.review_timer.is_quiet = false;
+        self.census = None;
         self.reporter.begin(desired);
         self.finder.folder = desired.folder.clone();
         let has_status = desired.uid.is_some();
@@ -178,6 +185,7 @@ impl Driver {
 
     fn follow_selection(&mut self) {
         self.plugin.apply_selection();
+        self.census = None;
         self.check_watches();
         self.review_timer.is_quiet = false;
     }
@@ -226,6 +234,8 @@ impl Driver {
 
     fn execute(&mut self, command: Command) {
         self.review_timer.is_quiet = false;
+        // Each change in who has which object comes with a command.
+        self.census = None;
         let finder = self.finder.clone();
         match command {
             Command::Follow(Some(origin)) => self.jobs.follow(finder, origin),
@@ -262,7 +272,6 @@ impl Driver {
         let renderers = &self.finder.environment.renderers;
         renderers.set(&self.plugin.name, renderer);
         self.serving = revisions;
-        self.census = None;
         self.reporter
             .set_running(self.arbiter.read(Machine::running));
     }
@@ -322,16 +331,28 @@ impl Driver {
     fn tick(&mut self) {
         self.check_watches();
         self.reset_metrics_of_past_trial();
-        let now = Instant::now();
-        let census = match self.census {
-            Some((census, good_until)) if now < good_until => census,
-            _ => {
-                let census = self.arbiter.take_census();
-                self.census = Some((census, now + now.elapsed() * CENSUS_REST));
-                census
-            }
-        };
+        let census = self.census();
         self.arbiter.feed(Input::Tick(census));
+    }
+
+    fn census(&mut self) -> Census {
+        let now = Instant::now();
+        let controllers = self.controllers().into_iter();
+        let heard_at = controllers
+            .filter_map(|(_, active)| active.watched.heard_at())
+            .max();
+        if let Some(taken) = &self.census
+            && (now < taken.rests_until || taken.heard_at == heard_at)
+        {
+            return taken.census;
+        }
+        let census = self.arbiter.take_census();
+        self.census = Some(TakenCensus {
+            census,
+            rests_until: now + now.elapsed() * CENSUS_REST,
+            heard_at,
+        });
+        census
     }
 
     fn check_watches(&mut self) {
@@ -372,6 +393,7 @@ impl Driver {
         if self.measured.is_some() && self.measured != candidate {
             self.plugin.meters.trial_objects.reset();
             self.plugin.meters.trial_reconciles.reset();
+            self.census = None;
         }
         self.measured = candidate;
     }
