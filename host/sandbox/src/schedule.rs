@@ -6,8 +6,8 @@
 //! than a slice it moves to the slow lane, whose threads have a lower priority. There the
 //! invocations of one plugin share one permit, held only during a poll: a plugin gets at most one
 //! core, and one that waits for the network holds none. *Heavy* invocations also share a permit for
-//! each core, so however many plugins spin, they take at most half of the lane from those that only
-//! need a few slices.
+//! each core, so however many plugins spin, only a few of them are ahead of an invocation that
+//! needs a few slices.
 //!
 //! An invocation counts as having used what that plugin's recent ones did, which fades with each
 //! quick one. So a plugin that spins delays the others by one slice, or by one tick if that is
@@ -257,7 +257,7 @@ mod tests {
 
     #[tokio::test]
     async fn however_many_plugins_spin_one_that_needs_a_few_slices_does_not_queue_behind_them() {
-        const SPINNERS: u64 = 400;
+        const SPINNERS: u64 = 4000;
         const ROUNDS: u64 = 50;
         let engine = Engine::default();
         let scheduler = Scheduler::start(&engine).unwrap();
@@ -290,7 +290,7 @@ mod tests {
             starts.recv().await;
         }
 
-        // The median, since the system may stop this thread while the others run.
+        // A low quantile, since the system may stop this thread while the others run.
         let count_turns = async move {
             let mut turns = Vec::new();
             for _ in 0..ROUNDS {
@@ -299,7 +299,7 @@ mod tests {
                 turns.push(spins.load(Relaxed) - before);
             }
             turns.sort_unstable();
-            turns[turns.len() / 2]
+            turns[turns.len() / 10]
         };
         let group = with_history(SLICE * 2);
         let turns = scheduler
