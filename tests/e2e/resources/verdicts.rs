@@ -373,6 +373,10 @@ async fn a_trap_in_map_is_rolled_back() {
         .probe("1")
         .watch(CONFIG_MAPS, json!({"trigger": {"by": "map"}}));
     fixture.first_version(&host, &probe).await;
+    // The module's copy is a ConfigMap in this namespace, and must not be the one that is mapped.
+    fixture
+        .status(|status| condition(status, "ModuleKept")["status"] == "True")
+        .await;
     fixture
         .apply(&upgrade(probe, json!([])).config(json!({"onMap": [{"panic": "off by one"}]})))
         .await;
