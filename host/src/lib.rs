@@ -7,6 +7,7 @@
 mod file_poller;
 mod log;
 mod rate_limiter;
+mod traces;
 
 mod cluster;
 

@@ -400,6 +400,9 @@ spec:
                   pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
                   type: string
                 type: array
+              record:
+                description: Keeps a recording of each distinct failure, for `oarlock recordings`.
+                type: boolean
               rollout:
                 description: How a new revision is staged and judged.
                 properties:
@@ -656,6 +659,45 @@ spec:
               holder:
                 description: The Lease, as NAMESPACE/NAME, of the installation that runs this Plugin.
                 type: string
+              host:
+                description: The host that wrote this status.
+                properties:
+                  lease:
+                    description: The Lease, as NAMESPACE/NAME, that it renews while it is alive.
+                    type: string
+                  name:
+                    description: In a pod, it is the pod's name.
+                    type: string
+                  recordings:
+                    description: The folder in which it keeps recordings.
+                    type: string
+                required:
+                - name
+                - lease
+                - recordings
+                type: object
+              inFlight:
+                description: Up to five reconciles that have run for more than two seconds, the oldest first.
+                items:
+                  properties:
+                    call:
+                      description: The host call that it waits in, if any.
+                      type: string
+                    object:
+                      description: NAMESPACE/NAME.
+                      type: string
+                    revision:
+                      description: The revision that reconciles it.
+                      type: string
+                    since:
+                      description: When the reconcile began.
+                      type: string
+                  required:
+                  - object
+                  - revision
+                  - since
+                  type: object
+                type: array
               lastGood:
                 description: The latest revision that passed its trial.
                 properties:
@@ -845,6 +887,13 @@ spec:
                     object:
                       description: NAMESPACE/NAME.
                       type: string
+                    rivals:
+                      description: >-
+                        Other field managers that keep writing to what the plugin patches for this
+                        object.
+                      items:
+                        type: string
+                      type: array
                   required:
                   - object
                   type: object

@@ -64,6 +64,9 @@ pub struct PluginSpec {
     /// Overrides the host's log level for this plugin's calls.
     #[serde(default)]
     pub log_level: Option<LogLevel>,
+    /// Keeps a recording of each distinct failure, for `oarlock recordings`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub record: bool,
 }
 
 /// The fields of a spec that apply to whichever revision runs. They can be read from a spec that
@@ -76,6 +79,7 @@ pub struct Controls {
     pub grants: Grants,
     pub suspend: bool,
     pub log_level: Option<LogLevel>,
+    pub record: bool,
 }
 
 impl Controls {
@@ -111,6 +115,7 @@ impl PluginSpec {
             grants: self.grants.clone(),
             suspend: self.suspend,
             log_level: self.log_level,
+            record: self.record,
         }
     }
 }

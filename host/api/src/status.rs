@@ -45,6 +45,9 @@ pub struct PluginStatus {
     )]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub throttled: Vec<Throttled>,
+    /// Up to five reconciles that have run for more than two seconds, the oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub in_flight: Vec<InFlight>,
     /// Up to 20 namespaces that do not exist or cannot be watched, while the others are served.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unserved: Vec<Unserved>,
@@ -57,6 +60,32 @@ pub struct PluginStatus {
     /// The Lease, as NAMESPACE/NAME, of the installation that runs this Plugin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
+    /// The host that wrote this status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<Host>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Host {
+    /// In a pod, it is the pod's name.
+    pub name: String,
+    /// The Lease, as NAMESPACE/NAME, that it renews while it is alive.
+    pub lease: String,
+    /// The folder in which it keeps recordings.
+    pub recordings: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct InFlight {
+    /// NAMESPACE/NAME.
+    pub object: String,
+    /// The revision that reconciles it.
+    pub revision: String,
+    /// When the reconcile began.
+    pub since: String,
+    /// The host call that it waits in, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -191,6 +220,9 @@ pub struct ObjectFailure {
 pub struct Throttled {
     /// NAMESPACE/NAME.
     pub object: String,
+    /// Other field managers that keep writing to what the plugin patches for this object.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rivals: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,6 +3,7 @@
 use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use crate::cluster::preview::Preview;
+use crate::plugin::Summary;
 use crate::record::{Entry, Reply};
 use oarlock_contract::grants::Grants;
 use oarlock_policy::InvalidRule;
@@ -16,7 +17,7 @@ use wasmtime::component::Linker;
 /// in this order: `effect`, `validate`, `authorize`, then `perform` or `dry_run`, with `mask` for
 /// the recording.
 ///
-/// Nothing has a default, so a capability that forgets a safety step does not compile.
+/// No safety step has a default, so a capability that forgets one does not compile.
 pub trait Capability: 'static {
     /// The interface's name, which is a label in metrics.
     const INTERFACE: &'static str;
@@ -72,6 +73,14 @@ pub trait Capability: 'static {
 
     /// The call as a recording may keep it: without any secret among its arguments.
     fn mask(call: &Self::Call) -> Entry;
+
+    /// The call as status and traces name it. It is asked before the call is validated.
+    fn summary(_: &Self::Call) -> Summary {
+        Summary {
+            operation: Self::INTERFACE.into(),
+            target: String::new(),
+        }
+    }
 }
 
 /// The part of a capability that wasmtime sees.
@@ -86,4 +95,10 @@ pub fn no_dry_run() -> Error {
         task: "preview this write",
         source: None,
     }
+}
+
+/// For a [`Summary`]: only the origin of a URL, since the rest may hold a token.
+pub fn server_in(url: &str) -> String {
+    let url = oarlock_policy::url::parse(url);
+    url.map_or_else(|_| String::new(), |url| oarlock_policy::url::origin(&url))
 }

@@ -5,6 +5,8 @@ use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use crate::record::{Player, Reply, Tape};
 use oarlock_contract::Failure;
+use opentelemetry::Context;
+use opentelemetry::context::FutureExt;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
 
@@ -68,7 +70,17 @@ impl Dispatcher {
                 .inc();
         }
 
-        let result = run::<C>(call, invocation).await;
+        // The log and the clock never wait, and would bury the other calls of a trace.
+        let reconcile = invocation
+            .session_if_any()
+            .filter(|_| C::effect(&call) != Effect::Ambient)
+            .and_then(|session| session.reconcile.clone());
+        let trace = match &reconcile {
+            Some(reconcile) => reconcile.begin_call(C::summary(&call)),
+            None => Context::new(),
+        };
+
+        let result = run::<C>(call, invocation).with_context(trace.clone()).await;
 
         if let Err(error) = &result
             && let Some(session) = invocation.session_if_any()
@@ -76,6 +88,10 @@ impl Dispatcher {
             session.note_failure(error);
         }
         let answer = result.map_err(Failure::from);
+        if let Some(reconcile) = reconcile {
+            let failure = answer.as_ref().err();
+            reconcile.end_call(&trace, failure.map(|failure| failure.reason.as_str()));
+        }
         if let Some(tape) = tape {
             tape.lock().end(&answer);
         }

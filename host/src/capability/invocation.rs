@@ -4,8 +4,8 @@ use super::deletions::DeleteGate;
 use super::error::{Blame, Error};
 use super::handles::Handles;
 use super::services::Services;
-use crate::cluster::{ObjectReference, Views};
-use crate::plugin::PluginState;
+use crate::cluster::{Client, ObjectReference, Views};
+use crate::plugin::{PluginState, Reconcile, Rivalry};
 use oarlock_policy::{Policy, Rules, Subject};
 use oarlock_sandbox::MemoryMeter;
 use oarlock_text::{clip, plain};
@@ -57,6 +57,10 @@ pub enum ReadMode {
 /// What an invocation of a controller works with.
 pub struct Session {
     pub plugin: Arc<PluginState>,
+    /// The plugin's, in the revision's name.
+    pub client: Arc<Client>,
+    /// Unset in `map`, and in `oarlock diff`.
+    pub reconcile: Option<Arc<Reconcile>>,
     pub services: Arc<Services>,
     pub needs: Arc<Rules>,
     pub views: Arc<Views>,
@@ -167,6 +171,11 @@ impl Invocation {
 }
 
 impl Session {
+    /// Set while the host looks for the rivals of the object that is reconciled.
+    pub(super) fn rivalry(&self) -> Option<Arc<Rivalry>> {
+        self.plugin.rivalries.of(&self.reconcile.as_ref()?.key)
+    }
+
     /// Notes what a failed host call tells about the invocation.
     pub(super) fn note_failure(&self, error: &Error) {
         let mut signals = self.signals.lock();

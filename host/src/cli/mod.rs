@@ -7,6 +7,7 @@ mod dev;
 mod diff;
 mod finalizers;
 mod inspect;
+mod live;
 mod load;
 mod new;
 mod options;
@@ -14,11 +15,13 @@ mod output;
 mod progress;
 mod push;
 mod rbac;
+mod recordings;
 mod render;
 mod replay;
 mod rollout;
 mod run;
 mod signal;
+mod status;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
@@ -37,8 +40,10 @@ enum Command {
     Build(build::Args),
     Dev(dev::Args),
     Run(Box<run::Args>),
+    Status(status::Args),
     Rollout(rollout::Args),
     Diff(Box<diff::Args>),
+    Recordings(recordings::Args),
     Replay(replay::Args),
     Inspect(inspect::Args),
     Render(render::Args),
@@ -60,6 +65,8 @@ enum Command {
     ControlPlane(control_plane::Args),
     #[command(hide = true, name = compiler::SUBCOMMAND)]
     CompileChild,
+    #[command(hide = true, name = recordings::PACK_SUBCOMMAND)]
+    PackRecordings(recordings::PackArgs),
 }
 
 /// Runs the `oarlock` command with the arguments of this process.
@@ -91,6 +98,9 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Dev(args) => block_on(dev::run(args)),
         Command::Completions { shell } => print_completions(shell),
         Command::Run(args) => block_on(run::run(*args)),
+        Command::Status(args) => block_on(status::run(args)),
+        Command::Recordings(args) => block_on(recordings::run(args)),
+        Command::PackRecordings(args) => recordings::pack(&args),
         Command::Rollout(args) => block_on(rollout::run(args)),
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),

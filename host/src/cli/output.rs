@@ -1,6 +1,7 @@
 //! Prints results on stdout.
 
 use anyhow::Result;
+use clap::ColorChoice;
 use oarlock_text::escape_controls;
 use std::io::{ErrorKind, Write};
 
@@ -9,6 +10,16 @@ use std::io::{ErrorKind, Write};
 pub enum Output {
     Text,
     Json,
+}
+
+pub fn is_coloured(choice: ColorChoice) -> bool {
+    match choice {
+        ColorChoice::Always => true,
+        ColorChoice::Never => false,
+        ColorChoice::Auto => {
+            anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+        }
+    }
 }
 
 /// A reader that stops early, such as `head`, is no error.
@@ -26,6 +37,22 @@ pub fn print_lines(lines: &[String]) -> Result<()> {
         .map(|line| escape_controls(line) + "\n")
         .collect();
     print(text)
+}
+
+/// The lines of a table, with its columns aligned.
+pub fn table<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Vec<String> {
+    let rows = Vec::from_iter(std::iter::once(heading.map(String::from)).chain(rows));
+    let width_of = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width_of(column).unwrap_or_default());
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths);
+        let line = String::from_iter(cells.map(|(cell, width)| format!("{cell:width$}   ")));
+        line.trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
 }
 
 pub fn print_json(value: &serde_json::Value) -> Result<()> {

@@ -2,23 +2,25 @@
 
 use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
 use super::signal::stop_signal;
-use crate::log;
+use crate::cluster::{Heartbeat, host_name};
 use crate::record::{self, Archive};
 use crate::supervisor::endpoints::{self, Endpoint};
 use crate::supervisor::files::Files;
-use crate::supervisor::{Supervisor, resources, start_lease_thread};
+use crate::supervisor::{Installation, Supervisor, resources, start_lease_thread};
+use crate::{log, traces};
 use anyhow::{Context, Result, ensure};
 use clap::FromArgMatches;
-use oarlock_api::{ByteSize, LogLevel, Span};
+use oarlock_api::{ByteSize, Host, LogLevel, Span};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
 use rustix::process::{Resource, getrlimit, setrlimit};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
 
 /// Runs Plugins, and swaps each one when its spec or its module changes.
 #[derive(clap::Args)]
@@ -103,14 +105,15 @@ struct Observability {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recording")]
 struct Recording {
-    /// Keeps failed reconciles in this folder, for `oarlock replay`.
+    /// Keeps each distinct failure of every plugin in this folder, for `oarlock replay`. Without it,
+    /// a Plugin with spec.record has its own kept in the cache folder.
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
-    /// Also keeps those that succeed.
+    /// Keeps every reconcile, also those that succeed or fail as an earlier one did.
     #[arg(long, requires = "record")]
     record_all: bool,
     /// Also keeps those that may hold the values of Secrets.
-    #[arg(long, requires = "record")]
+    #[arg(long)]
     record_secrets: bool,
     /// Beyond this, the oldest recordings are deleted.
     #[arg(long, value_name = "SIZE", default_value = "256Mi")]
@@ -118,19 +121,22 @@ struct Recording {
 }
 
 impl Recording {
-    fn open(&self) -> Result<Option<Arc<Archive>>> {
-        let Some(folder) = &self.record else {
-            return Ok(None);
-        };
+    fn folder(&self, cache_dir: &Path) -> std::io::Result<PathBuf> {
+        let in_cache = cache_dir.join("recordings");
+        std::path::absolute(self.record.as_ref().unwrap_or(&in_cache))
+    }
+
+    fn open(&self, folder: &Path) -> Result<Arc<Archive>> {
         let options = record::Options {
-            folder: folder.clone(),
+            folder: folder.to_owned(),
             size: self.record_size.0,
-            keeps_successes: self.record_all,
+            records_every_plugin: self.record.is_some(),
+            keeps_all: self.record_all,
             keeps_secrets: self.record_secrets,
         };
         let archive = Archive::open(options)
             .with_context(|| format!("cannot record in {}", folder.display()))?;
-        Ok(Some(Arc::new(archive)))
+        Ok(Arc::new(archive))
     }
 }
 
@@ -174,6 +180,7 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
         "--selector needs --leader-elect: installations hand Plugins over through their Leases"
     );
     log::start_queued(observability.log_format, observability.log_level)?;
+    let _traces = traces::start()?;
     raise_open_file_limit();
     let files = args.path.as_deref().map(Files::open).transpose()?;
 
@@ -188,21 +195,41 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
         .clone()
         .map(|lease| cluster.election(lease, lease_duration, &lease_thread))
         .transpose()?;
-    let archive = args.recording.open()?;
-    let sandbox = match archive {
+    let recordings = args.recording.folder(&args.sandbox.cache_dir())?;
+    let archive = args.recording.open(&recordings)?;
+    let sandbox = match args.recording.record {
         Some(_) => args.sandbox.start_for_recording()?,
         None => args.sandbox.start()?,
     };
     let cluster = cluster.called_from(sandbox.runtime())?;
     let settings = Settings {
-        archive,
+        archive: Some(archive),
         require_signatures: args.require_signatures,
         holds: args.holds,
     };
     let environment = args.host.environment(cluster, sandbox, settings);
     let cluster = environment.cluster.clone();
-    let selector = replicas.selector.clone().unwrap_or_default();
-    let supervisor = Supervisor::new(environment, selector, lease);
+    let heartbeat = Heartbeat {
+        server: cluster.unguarded.clone(),
+        lease: Key::new(
+            Some(&namespace),
+            &format!("{}-heartbeat", replicas.leader_election_id),
+        ),
+    };
+    let installation = Installation {
+        selector: replicas.selector.clone().unwrap_or_default(),
+        host: Host {
+            name: host_name(),
+            lease: lease.as_ref().unwrap_or(&heartbeat.lease).to_string(),
+            recordings: recordings.to_string_lossy().into(),
+        },
+        lease,
+    };
+    let supervisor = Supervisor::new(environment, installation);
+    // Plugins from files have no status, so nobody would look for the host.
+    let needs_heartbeat = election.is_none() && files.is_none();
+    let beating =
+        needs_heartbeat.then(|| AbortOnDropHandle::new(tokio::spawn(heartbeat.clone().run())));
 
     if let Some(listener) = listen("metrics", &observability.metrics_bind_address).await? {
         tokio::spawn(endpoints::serve(
@@ -230,6 +257,10 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     supervisor
         .run(plugins, election, &lease_thread, stop, args.drain_timeout.0)
         .await?;
+    if let Some(beating) = beating {
+        drop(beating);
+        heartbeat.stop().await;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,5 +1,6 @@
 //! One plugin's way to the cluster. Nothing else of the cluster is in its reach.
 
+use super::caller::Caller;
 use super::discovery::Discovery;
 use super::error::Error;
 use super::events::{ObjectReference, Recorder};
@@ -14,6 +15,7 @@ use super::watch::{Account, Membership, Watches};
 use super::writes::Writes;
 use crate::rate_limiter::RateLimiter;
 use bytes::Bytes;
+use http::HeaderValue;
 use oarlock_contract::kube::Event;
 use oarlock_sandbox::MemoryMeter;
 use std::num::NonZeroU32;
@@ -23,19 +25,34 @@ const FAILURE_EVENTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(100).unwrap();
 
 /// It acts in the plugin's name, sends nothing without the Lease, and in `oarlock diff` turns every
 /// write into a dry run.
+#[derive(Clone)]
 pub struct Client {
     pub(super) plugin: String,
     pub(super) server: Server,
     pub(super) discovery: Arc<Discovery>,
     pub(super) watches: Arc<Watches>,
     pub(super) events: Recorder,
-    pub(super) writes: Writes,
-    pub(super) read_limiter: RateLimiter,
+    pub(super) writes: Arc<Writes>,
+    pub(super) read_limiter: Arc<RateLimiter>,
     /// Shared by all plugins.
     pub(super) failure_limiter: Arc<RateLimiter>,
 }
 
 impl Client {
+    /// One whose requests also name a revision. It shares all else with this one.
+    pub fn for_revision(&self, revision: &str) -> Self {
+        let caller = Arc::new(Caller::revision(&self.plugin, revision));
+        Self {
+            server: self.server.for_caller(&caller),
+            events: self.events.for_caller(&caller),
+            ..self.clone()
+        }
+    }
+
+    pub fn user_agent(&self) -> &HeaderValue {
+        &self.server.caller.user_agent
+    }
+
     /// Waits until one more request that reads may go, to whichever server.
     pub async fn pace_read(&self, per_second: NonZeroU32) {
         self.read_limiter.wait(per_second).await;

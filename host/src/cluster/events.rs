@@ -3,6 +3,7 @@
 //! kube's `Recorder` is not used because it merges Events that differ only in their text, and keeps
 //! the first text.
 
+use super::caller::Caller;
 use super::error::Error;
 use super::request::Request;
 use super::resource::Resource;
@@ -21,6 +22,8 @@ use std::num::NonZeroU32;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+/// The API server refuses an Event with a longer message.
+pub const LONGEST_NOTE: usize = 1024;
 /// A repeat within this time is counted, and stored when the time is up.
 const QUIET: Duration = Duration::from_secs(10);
 /// For the counts that are stored later. Thousands of series then take minutes, which is well
@@ -43,6 +46,7 @@ pub struct ObjectReference {
 
 struct Series {
     key: Key,
+    caller: Arc<Caller>,
     count: u32,
     seen_at: Timestamp,
     sent_at: Instant,
@@ -60,7 +64,10 @@ enum Occurrence {
 
 /// The Events of one plugin, or those of the host itself.
 #[derive(Clone)]
-pub struct Recorder(Arc<Shared>);
+pub struct Recorder {
+    shared: Arc<Shared>,
+    caller: Arc<Caller>,
+}
 
 struct Shared {
     runtime: tokio::runtime::Handle,
@@ -79,11 +86,20 @@ impl Recorder {
 
     /// One with series and a pace of its own.
     pub(super) fn another(&self) -> Self {
-        Self::on(self.0.runtime.clone(), self.0.server.clone())
+        Self::on(self.shared.runtime.clone(), self.shared.server.clone())
+    }
+
+    /// One with the same series.
+    pub(super) fn for_caller(&self, caller: &Arc<Caller>) -> Self {
+        Self {
+            shared: self.shared.clone(),
+            caller: caller.clone(),
+        }
     }
 
     fn on(runtime: tokio::runtime::Handle, server: Server) -> Self {
-        Self(Arc::new(Shared {
+        let caller = server.caller.clone();
+        let shared = Arc::new(Shared {
             runtime,
             server,
             resource: Resource::namespaced("events.k8s.io/v1", "events", "Event"),
@@ -91,7 +107,8 @@ impl Recorder {
             hasher: RandomState::new(),
             series: Mutex::default(),
             count_limiter: Arc::default(),
-        }))
+        });
+        Self { shared, caller }
     }
 
     pub async fn record(
@@ -100,23 +117,25 @@ impl Recorder {
         regarding: &ObjectReference,
         event: &Event,
     ) -> Result<(), Error> {
-        self.0.record(plugin, regarding, event).await
+        self.shared
+            .record(&self.caller, plugin, regarding, event)
+            .await
     }
 
     /// If the Event is a repeat, has its count stored later. Tells whether it is.
     pub(super) fn repeat(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> bool {
-        let id = self.0.id_of(plugin, regarding, event);
-        match self.0.count_repeat(id, Timestamp::now()) {
+        let id = self.shared.id_of(plugin, regarding, event);
+        match self.shared.count_repeat(id, Timestamp::now()) {
             Occurrence::First => return false,
             Occurrence::Counted => {}
-            Occurrence::Due => self.0.store_count_after(Duration::ZERO, id),
+            Occurrence::Due => self.shared.store_count_after(Duration::ZERO, id),
         }
         true
     }
 }
 
 fn note_of(event: &Event) -> &str {
-    clip(&event.message, 1024)
+    clip(&event.message, LONGEST_NOTE)
 }
 
 impl Shared {
@@ -133,6 +152,7 @@ impl Shared {
 
     async fn record(
         self: &Arc<Self>,
+        caller: &Arc<Caller>,
         plugin: &str,
         regarding: &ObjectReference,
         event: &Event,
@@ -170,6 +190,7 @@ impl Shared {
         });
         let request = Request::new(Method::POST, self.resource.parent_path(&key)?);
         self.server
+            .for_caller(caller)
             .send(&request.body("application/json", body.to_string()))
             .await?;
         let mut series = self.series.lock();
@@ -180,6 +201,7 @@ impl Shared {
             id,
             Series {
                 key,
+                caller: caller.clone(),
                 count: 1,
                 seen_at: now,
                 sent_at: Instant::now(),
@@ -226,7 +248,7 @@ impl Shared {
 
     /// Ends the series if its Event has expired.
     async fn store_count(&self, id: u64) -> Result<(), Error> {
-        let (key, patch) = {
+        let (key, server, patch) = {
             let mut all = self.series.lock();
             let Some(series) = all.get_mut(&id) else {
                 return Ok(());
@@ -236,12 +258,12 @@ impl Shared {
             let time = format!("{:.6}", series.seen_at);
             (
                 series.key.clone(),
+                self.server.for_caller(&series.caller),
                 json!({"series": {"count": series.count, "lastObservedTime": time}}).to_string(),
             )
         };
         let request = Request::new(Method::PATCH, self.resource.object_path(&key, None)?);
-        let result = self
-            .server
+        let result = server
             .send(&request.body("application/merge-patch+json", patch))
             .await;
         if matches!(result, Err(Error::NotFound(_))) {

@@ -29,7 +29,7 @@ pub struct LeaseObserver {
     notes: Notes,
 }
 
-fn leases() -> Resource {
+pub fn leases() -> Resource {
     Resource::namespaced("coordination.k8s.io/v1", "leases", "Lease")
 }
 

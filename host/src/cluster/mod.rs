@@ -1,5 +1,6 @@
 //! The API server: discovery, requests, shared watches and their cache.
 
+mod caller;
 mod client;
 mod connection;
 mod dialer;
@@ -9,6 +10,7 @@ mod events;
 mod field_selector;
 mod fields;
 mod handover;
+mod heartbeat;
 mod hidden;
 mod host_name;
 mod index;
@@ -31,14 +33,16 @@ mod writes;
 
 pub use client::Client;
 pub use error::Error;
-pub use events::ObjectReference;
+pub use events::{LONGEST_NOTE, ObjectReference};
+pub use heartbeat::Heartbeat;
+pub use host_name::host_name;
 pub use kubeconfig::ConnectError;
-pub use lease::{Election, LeaseObserver};
+pub use lease::{Election, LeaseObserver, leases};
 pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
 pub use object::{Object, Part};
 pub use request::Request;
-pub use resource::{Resource, namespaces, plugins};
+pub use resource::{LONGEST_NAME, Resource, namespaces, plugins};
 pub use server::{Server, Timeouts};
 pub use store::{Subscription, Timing};
 pub use update::{Change, Update};
@@ -104,8 +108,8 @@ impl Cluster {
             discovery: self.discovery.clone(),
             watches: self.watches.clone(),
             events: self.events.another(),
-            writes: Writes::default(),
-            read_limiter: RateLimiter::default(),
+            writes: Arc::default(),
+            read_limiter: Arc::default(),
             failure_limiter: self.failure_limiter.clone(),
         }
     }

@@ -67,6 +67,10 @@ impl Request {
         self.method == Method::DELETE
     }
 
+    pub fn is_patch(&self) -> bool {
+        self.method == Method::PATCH
+    }
+
     pub(super) fn parameter(&self, name: &str) -> Option<&str> {
         self.query
             .iter()

@@ -5,6 +5,9 @@ use oarlock_api as api;
 use oarlock_contract::kube::{Subresource, group_of};
 use oarlock_contract::reconcile::Key;
 
+/// No object has a longer name, but an owner reference may.
+pub const LONGEST_NAME: usize = 512;
+
 /// One version of one kind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Resource {
@@ -114,7 +117,7 @@ pub fn namespaces() -> Resource {
 
 /// Kubernetes allows any name that is one path segment. Its other characters are escaped.
 pub(super) fn segment(name: &str) -> Result<String, Error> {
-    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) || name.len() > 512 {
+    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) || name.len() > LONGEST_NAME {
         let name = oarlock_text::clip(name, 100);
         return Err(Error::invalid(format!(
             "{name:?} is not the name of a Kubernetes object"

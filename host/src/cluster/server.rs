@@ -1,6 +1,7 @@
 //! Raw requests to the API server. Bodies never pass through kube's typed calls, which log them on
 //! errors.
 
+use super::caller::Caller;
 use super::connection::Connection;
 use super::error::Error;
 use super::kubeconfig::describe_client_error;
@@ -9,9 +10,10 @@ use super::preview::Preview;
 use super::request::Request;
 use super::resource::Resource;
 use super::transport::NotTaken;
+use crate::traces;
 use bytes::Bytes;
 use flate2::read::GzDecoder;
-use http::header::{CONTENT_ENCODING, RETRY_AFTER};
+use http::header::{CONTENT_ENCODING, RETRY_AFTER, USER_AGENT};
 use http::{Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
@@ -47,6 +49,7 @@ impl Default for Timeouts {
 #[derive(Clone)]
 pub struct Server {
     connection: Arc<Connection>,
+    pub(super) caller: Arc<Caller>,
     pub(super) lease_guard: LeaseGuard,
     pub(super) timeouts: Timeouts,
     pub(super) preview: Option<Arc<Preview>>,
@@ -60,6 +63,7 @@ impl Server {
     ) -> Result<Self, kube::Error> {
         Ok(Self {
             connection: Connection::open(config, timeouts.request / 2)?.into(),
+            caller: Caller::host().into(),
             lease_guard,
             timeouts,
             preview: None,
@@ -73,12 +77,25 @@ impl Server {
         })
     }
 
+    pub(super) fn for_caller(&self, caller: &Arc<Caller>) -> Self {
+        Self {
+            caller: caller.clone(),
+            ..self.clone()
+        }
+    }
+
+    /// For a command that needs one of kube's typed calls.
+    pub fn kube_client(&self) -> kube::Client {
+        kube::Client::clone(&self.connection.client())
+    }
+
     #[cfg(test)]
     pub(super) fn over(client: kube::Client) -> Self {
         let config = kube::Config::new(http::Uri::default());
         let connection = Connection::over(client, config, Duration::ZERO).into();
         Self {
             connection,
+            caller: Caller::host().into(),
             lease_guard: LeaseGuard::default(),
             timeouts: Timeouts::default(),
             preview: None,
@@ -118,9 +135,12 @@ impl Server {
         let mut tries = 0;
         loop {
             tries += 1;
-            let built = request
+            let mut built = request
                 .build(!self.connection.config.disable_compression)
                 .map_err(|error| Error::invalid(error.to_string()))?;
+            let headers = built.headers_mut();
+            headers.insert(USER_AGENT, self.caller.user_agent.clone());
+            traces::propagate(headers);
             self.lease_guard.check()?;
             let client = self.connection.client();
             let response = match client.send(built).await {
@@ -132,6 +152,7 @@ impl Server {
                 }
                 Err(error) => return Err(unreachable_server(&error)),
             };
+            self.report_warnings(request, &response);
             let code = response.status();
             if code.is_success() {
                 return Ok(response);
@@ -162,6 +183,16 @@ impl Server {
                 &status,
                 request.may_quote_a_secret(),
             ));
+        }
+    }
+
+    fn report_warnings(&self, request: &Request, response: &Response<Body>) {
+        let is_about_a_secret = request.may_quote_a_secret();
+        for warning in (self.caller).new_warnings(response.headers(), is_about_a_secret) {
+            match &self.preview {
+                Some(preview) => preview.warn(request, warning),
+                None => tracing::warn!(warning, %request, "the API server warns"),
+            }
         }
     }
 

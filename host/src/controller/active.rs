@@ -80,6 +80,7 @@ impl Active {
         let policy = plugin.policy(&revision.needs, None);
         let watches = WatchSet::open(&revision, plugin, &policy, &limits).await?;
         let watched = Arc::new(Watched {
+            client: plugin.client.for_revision(&revision.guest.id).into(),
             revision,
             watches,
             plugin: plugin.clone(),

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 const LONGEST_ERROR: usize = 4096;
 
@@ -22,7 +23,7 @@ const LONGEST_ERROR: usize = 4096;
 pub struct Platform {
     pub services: Arc<Services>,
     pub sandbox: Arc<Sandbox>,
-    /// Where reconciles are recorded, if they are.
+    /// Where reconciles are recorded. Only `oarlock run` has one.
     pub archive: Option<Arc<Archive>>,
 }
 
@@ -64,7 +65,10 @@ pub struct Invoker {
 impl Invoker {
     pub fn session(&self, signals: Arc<Mutex<Signals>>) -> Session {
         let Watched {
-            plugin, revision, ..
+            plugin,
+            revision,
+            client,
+            ..
         } = &*self.watched;
         // A preview's writes never reach a watch, so the cache must answer none of its reads.
         let views = if plugin.client.preview().is_some() {
@@ -74,6 +78,8 @@ impl Invoker {
         };
         Session {
             plugin: plugin.clone(),
+            client: client.clone(),
+            reconcile: None,
             services: self.platform.services.clone(),
             needs: revision.needs.clone(),
             views,
@@ -109,7 +115,7 @@ impl Invoker {
         parse(&reply.map_err(|message| InvokeError::returned(&message, false))?)
     }
 
-    /// It is recorded if the host is asked to.
+    /// It is recorded if the host or the Plugin asks for that.
     pub async fn reconcile<T: DeserializeOwned>(
         &self,
         key: &Key,
@@ -122,10 +128,9 @@ impl Invoker {
             .program
             .reconcile
             .ok_or_else(|| InvokeError::returned("it is no controller", false))?;
-        let recording = self
-            .platform
-            .archive
-            .as_ref()
+        let is_asked_for = self.watched.plugin.records.load(Relaxed);
+        let recording = (self.platform.archive.as_ref())
+            .filter(|archive| is_asked_for || archive.records_every_plugin())
             .map(|archive| PendingRecording::begin(archive, self, &request));
         let tape = recording.as_ref().map(|recording| recording.tape.clone());
         let dispatcher = Box::new(Dispatcher::Live { invocation, tape });
@@ -145,7 +150,7 @@ impl Invoker {
         if let Some(recording) = recording
             && !matches!(result, Err(Fault::Host(_)))
         {
-            recording.finish(self, key, Ending::of(&result));
+            Box::pin(recording.finish(self, key, Ending::of(&result))).await;
         }
         tracing::debug!("reconcile finished");
         parse(&result?)
@@ -173,7 +178,7 @@ impl<'a> PendingRecording<'a> {
         }
     }
 
-    fn finish(self, invoker: &Invoker, key: &Key, ending: Ending) {
+    async fn finish(self, invoker: &Invoker, key: &Key, ending: Ending) {
         if !self.archive.wants(&ending) {
             return;
         }
@@ -196,12 +201,14 @@ impl<'a> PendingRecording<'a> {
         };
         let tape = std::mem::take(&mut *self.tape.lock());
         let may_reveal = self.could_reveal || CAPABILITIES.may_reveal(&watched.policy(None));
-        self.archive.keep(
-            recording,
-            tape,
-            guest.program.module.get().cloned(),
-            may_reveal,
-        );
+        let Some(admitted) = self.archive.admit(recording, tape, may_reveal) else {
+            return;
+        };
+        let module = match guest.program.module.get() {
+            Some(module) => Some(module.clone()),
+            None => invoker.platform.sandbox.stored_module(&guest.digest).await,
+        };
+        self.archive.keep(admitted, module);
     }
 }
 

@@ -103,7 +103,7 @@ impl Reader<'_> {
     }
 
     async fn in_watch(&self) -> Result<Option<Arc<Object>>, Error> {
-        let client = &self.watched.plugin.client;
+        let client = &self.watched.client;
         let view = self.watched.views().primary();
         let lookup = match client.preview() {
             // A preview's writes never reach a watch.
@@ -123,7 +123,7 @@ impl Reader<'_> {
             return Ok(None);
         }
         let watch = &watched.revision.description.primary;
-        let manager = watched.plugin.client.field_manager(None);
+        let manager = watched.client.field_manager(None);
         let is_ours = |object: &Object, json: &[u8]| {
             let stored: Value = serde_json::from_slice(json).unwrap_or_default();
             let awaited = watched.awaited_finalizers(watch, object);
@@ -148,7 +148,7 @@ impl Reader<'_> {
         query: Query,
         is_wanted: impl Fn(&Object, &[u8]) -> bool,
     ) -> Result<Option<Arc<Object>>, Error> {
-        let client = &self.watched.plugin.client;
+        let client = &self.watched.client;
         let query = query.of(self.key);
         let began = Instant::now();
         let mut found = None;

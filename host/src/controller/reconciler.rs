@@ -5,13 +5,15 @@ use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::{Assignment, Ending, Judge, Purpose, Report};
 use super::primary::{Primary, Reader};
 use super::queue::Next;
-use crate::capability::{DeleteGate, Invocation, Signals, Target};
+use crate::capability::{DeleteGate, Invocation, Session, Signals, Target};
 use crate::cluster::{self, Object, ObjectReference};
-use crate::plugin::ReconcileResult;
+use crate::plugin::{Reconcile, ReconcileResult};
+use crate::traces;
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::{Key, Outcome};
 use oarlock_sandbox::SchedulingGroup;
 use oarlock_text::clip;
+use opentelemetry::context::FutureExt;
 use parking_lot::Mutex;
 use serde_json::json;
 use std::sync::Arc;
@@ -78,7 +80,7 @@ impl Reconciler {
             object,
             result,
             signals,
-        } = self.attempt(key, noted, assignment, group).await;
+        } = self.traced_attempt(key, noted, assignment, group).await;
         let has_failed = matches!(result, Some(Err(_)));
         let ending = match &result {
             None => Ending::Skipped,
@@ -132,15 +134,39 @@ impl Reconciler {
         }
     }
 
+    /// It is listed as in flight meanwhile.
+    async fn traced_attempt(
+        &self,
+        key: &Arc<Key>,
+        noted: &Noted<'_>,
+        assignment: &Assignment,
+        group: &SchedulingGroup,
+    ) -> Attempt {
+        let watched = &self.invoker.watched;
+        let plugin = &watched.plugin;
+        let listed = (plugin.in_flight).begin(&plugin.name, watched.revision_id(), key);
+        let trace = &listed.reconcile.trace;
+        let attempting = self.attempt(&listed.reconcile, noted, assignment, group);
+        let attempt = attempting.with_context(trace.clone()).await;
+        let error = (attempt.result.as_ref()).and_then(|result| result.as_ref().err());
+        traces::end(trace, error);
+        attempt
+    }
+
     async fn attempt(
         &self,
-        key: &Key,
+        reconcile: &Arc<Reconcile>,
         noted: &Noted<'_>,
         assignment: &Assignment,
         group: &SchedulingGroup,
     ) -> Attempt {
         let began = Instant::now();
+        let key = &*reconcile.key;
         let signals = Arc::<Mutex<Signals>>::default();
+        let session = || Session {
+            reconcile: Some(reconcile.clone()),
+            ..self.invoker.session(signals.clone())
+        };
         let mut object = None;
         let result = match self.reader(key).read(noted).await {
             Ok(Primary::Ignored) => return Attempt::default(),
@@ -149,13 +175,13 @@ impl Reconciler {
                 let gate = assignment.delete_gate.clone();
                 let gate = gate.filter(|_| !present.is_terminating);
                 object = Some(present);
-                self.invoke(key, object.as_deref(), gate, group, signals.clone())
+                self.invoke(key, object.as_deref(), gate, group, session())
                     .await
             }
             Ok(Primary::Deleted) => {
                 // It may never have existed, if a new trigger makes up names.
                 let gate = assignment.delete_gate.clone();
-                self.invoke(key, None, gate, group, signals.clone()).await
+                self.invoke(key, None, gate, group, session()).await
             }
             Err(error) => Err(error.into()),
         };
@@ -180,7 +206,7 @@ impl Reconciler {
             object.as_deref(),
             None,
             &SchedulingGroup::default(),
-            Arc::default(),
+            self.invoker.session(Arc::default()),
         )
         .await?;
         Ok(())
@@ -192,7 +218,7 @@ impl Reconciler {
         object: Option<&Object>,
         delete_gate: Option<Arc<dyn DeleteGate>>,
         group: &SchedulingGroup,
-        signals: Arc<Mutex<Signals>>,
+        session: Session,
     ) -> Result<Next, Error> {
         let watched = &self.invoker.watched;
         let target = Target {
@@ -207,7 +233,7 @@ impl Reconciler {
             json!(key.name),
             json_or_null(object, &watched.policy(Some(target.subject.clone())))
         );
-        let invocation = Invocation::Reconcile(self.invoker.session(signals), target);
+        let invocation = Invocation::Reconcile(session, target);
         match self
             .invoker
             .reconcile(key, request, invocation, group)
@@ -224,6 +250,7 @@ impl Reconciler {
     fn measure(&self, result: &Result<Next, Error>, took: Duration) {
         let meters = &self.invoker.watched.plugin.meters;
         meters.duration.observe(took.as_secs_f64());
+        meters.work_duration.observe(took.as_secs_f64());
         let error = match result {
             Ok(Next::After(_)) => {
                 return meters.reconciles_with(ReconcileResult::RequeueAfter).inc();
@@ -247,15 +274,18 @@ impl Reconciler {
         let event = Event {
             warning: true,
             reason: "ReconcileFailed".into(),
-            message: clip(&error.to_string(), 1024).to_owned(),
+            message: clip(&error.to_string(), cluster::LONGEST_NOTE).to_owned(),
         };
         let regarding = self.reference(&object.key, Some(object));
         let Invoker {
             watched, limits, ..
         } = &self.invoker;
-        watched
-            .plugin
-            .report_failure(regarding, event, limits.writes_per_second);
+        watched.plugin.report_failure(
+            watched.client.clone(),
+            regarding,
+            event,
+            limits.writes_per_second,
+        );
     }
 
     fn reference(&self, key: &Key, object: Option<&Object>) -> ObjectReference {

@@ -4,7 +4,7 @@
 use super::active::NotReady;
 use super::revision::{Revision, watch_access};
 use super::watch_set::{PRIMARY, WatchSet};
-use crate::cluster::{Change, Object, Resource, Views};
+use crate::cluster::{Change, Client, LONGEST_NAME, Object, Resource, Views};
 use crate::plugin::PluginState;
 use oarlock_contract::describe::{Trigger, Watch};
 use oarlock_contract::grants::Verb;
@@ -14,9 +14,6 @@ use oarlock_policy::{Access, Policy, Subject};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
-
-/// No object has a longer name, but an owner reference may.
-const LONGEST_NAME: usize = 512;
 
 /// How a revision's watches are doing.
 pub struct Health {
@@ -30,6 +27,8 @@ pub struct Watched {
     pub(super) revision: Arc<Revision>,
     pub(super) watches: WatchSet,
     pub(super) plugin: Arc<PluginState>,
+    /// The plugin's, in this revision's name.
+    pub(super) client: Arc<Client>,
 }
 
 impl Watched {

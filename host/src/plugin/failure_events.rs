@@ -4,7 +4,7 @@
 //! fails, they would otherwise all reach the API server at once, and delay every other request.
 
 use super::PluginState;
-use crate::cluster::ObjectReference;
+use crate::cluster::{Client, ObjectReference};
 use oarlock_contract::kube::Event;
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
@@ -23,23 +23,32 @@ struct State {
     /// The oldest is first. It stays here while it is sent.
     objects: VecDeque<ObjectReference>,
     /// The latest of each object.
-    events: HashMap<ObjectReference, Event>,
+    events: HashMap<ObjectReference, Waiting>,
+}
+
+#[derive(Clone)]
+struct Waiting {
+    event: Event,
+    /// That of the revision which failed.
+    client: Arc<Client>,
 }
 
 impl PluginState {
     /// A new Event counts as one of the plugin's writes, since the plugin chooses the text.
     pub fn report_failure(
         self: &Arc<Self>,
+        client: Arc<Client>,
         regarding: ObjectReference,
         event: Event,
         writes_per_second: NonZeroU32,
     ) {
-        if self.client.repeat_event(&regarding, &event) {
+        if client.repeat_event(&regarding, &event) {
             return;
         }
+        let waiting = Waiting { event, client };
         let mut state = self.failure_events.0.lock();
         if state.objects.len() >= MOST_WAITING
-            || state.events.insert(regarding.clone(), event).is_some()
+            || state.events.insert(regarding.clone(), waiting).is_some()
         {
             return;
         }
@@ -57,8 +66,8 @@ async fn send_all(plugin: Weak<PluginState>, writes_per_second: NonZeroU32) -> O
         let plugin = plugin.upgrade()?;
         plugin.client.pace_failure_event().await;
         plugin.write_limiter.wait(writes_per_second).await;
-        let (regarding, event) = plugin.failure_events.next()?;
-        if let Err(error) = plugin.client.record_event(&regarding, &event).await {
+        let (regarding, Waiting { event, client }) = plugin.failure_events.next()?;
+        if let Err(error) = client.record_event(&regarding, &event).await {
             tracing::debug!(%error, "cannot record the failure as an Event");
         }
         if !plugin.failure_events.finish(&event) {
@@ -68,7 +77,7 @@ async fn send_all(plugin: Weak<PluginState>, writes_per_second: NonZeroU32) -> O
 }
 
 impl FailureEvents {
-    fn next(&self) -> Option<(ObjectReference, Event)> {
+    fn next(&self) -> Option<(ObjectReference, Waiting)> {
         let state = self.0.lock();
         let regarding = state.objects.front()?;
         Some((regarding.clone(), state.events.get(regarding)?.clone()))
@@ -78,7 +87,8 @@ impl FailureEvents {
     fn finish(&self, sent: &Event) -> bool {
         let state = &mut *self.0.lock();
         if let Some(regarding) = state.objects.pop_front() {
-            if state.events.get(&regarding) == Some(sent) {
+            let latest = state.events.get(&regarding);
+            if latest.is_some_and(|latest| latest.event == *sent) {
                 state.events.remove(&regarding);
             } else {
                 state.objects.push_back(regarding);

@@ -2,15 +2,27 @@
 //!
 //! Where controller-runtime has a metric of the same meaning, its name is used.
 
+use super::state_meters::StateMeters;
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{
-    Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
+    Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
+    Registry,
 };
+use std::time::Duration;
 
-const BUCKETS_IN_SECONDS: [f64; 14] = [
-    0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0,
+/// controller-runtime's, since histograms can be summed only if their buckets are the same.
+const RECONCILE_BUCKETS: [f64; 40] = [
+    0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9,
+    1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 15.0, 20.0,
+    25.0, 30.0, 40.0, 50.0, 60.0,
 ];
+
+/// controller-runtime's too. They are multiplied out as it does, so they have its rounding errors.
+fn queue_buckets() -> Vec<f64> {
+    let bounds = std::iter::successors(Some(1e-8), |bound| Some(bound * 10.0));
+    bounds.take(12).collect()
+}
 
 /// The metrics are in a registry of the plugin's own, so its series go when it does.
 pub struct Meters {
@@ -24,6 +36,10 @@ pub struct Meters {
     pub adds: IntCounter,
     pub retries: IntCounter,
     pub wait: Histogram,
+    pub work_duration: Histogram,
+    longest_running: Gauge,
+    unfinished_work: Gauge,
+    pub state: StateMeters,
     pub host_calls: IntCounterVec,
     pub denials: IntCounter,
     pub traps: IntCounter,
@@ -72,6 +88,7 @@ impl Meters {
             duration: factory.histogram(
                 "controller_runtime_reconcile_time_seconds",
                 "How long a reconcile takes.",
+                RECONCILE_BUCKETS.into(),
             ),
             workers: factory.gauge("controller_runtime_active_workers", "Calls in flight."),
             concurrency: factory.gauge(
@@ -87,7 +104,22 @@ impl Meters {
             wait: factory.histogram(
                 "workqueue_queue_duration_seconds",
                 "How long an object waits for its turn.",
+                queue_buckets(),
             ),
+            work_duration: factory.histogram(
+                "workqueue_work_duration_seconds",
+                "How long an object's turn takes.",
+                queue_buckets(),
+            ),
+            longest_running: factory.float_gauge(
+                "workqueue_longest_running_processor_seconds",
+                "The age of the oldest reconcile in flight.",
+            ),
+            unfinished_work: factory.float_gauge(
+                "workqueue_unfinished_work_seconds",
+                "The ages of all reconciles in flight, summed.",
+            ),
+            state: StateMeters::new(&factory),
             host_calls: factory.counter_by(
                 &["interface"],
                 "oarlock_host_calls_total",
@@ -135,7 +167,15 @@ impl Meters {
         self.reconciles.with_label_values(&[label])
     }
 
-    pub fn collect(&self) -> Vec<MetricFamily> {
+    /// Of the reconciles in flight.
+    pub(super) fn set_ages(&self, ages: &[Duration]) {
+        let oldest = ages.iter().max().copied().unwrap_or_default();
+        self.longest_running.set(oldest.as_secs_f64());
+        let sum: Duration = ages.iter().sum();
+        self.unfinished_work.set(sum.as_secs_f64());
+    }
+
+    pub(super) fn collect(&self) -> Vec<MetricFamily> {
         self.registry.gather()
     }
 }
@@ -151,7 +191,7 @@ pub fn options(plugin: &str, name: &str, help: &str) -> Opts {
 }
 
 /// Makes and registers the metrics of one plugin.
-struct Factory<'a> {
+pub(super) struct Factory<'a> {
     plugin: &'a str,
     registry: Registry,
 }
@@ -167,19 +207,24 @@ impl Factory<'_> {
         self.register(IntCounterVec::new(options, labels))
     }
 
-    fn gauge(&self, name: &str, help: &str) -> IntGauge {
+    fn float_gauge(&self, name: &str, help: &str) -> Gauge {
+        let options = options(self.plugin, name, help);
+        self.register(Gauge::with_opts(options))
+    }
+
+    pub fn gauge(&self, name: &str, help: &str) -> IntGauge {
         let options = options(self.plugin, name, help);
         self.register(IntGauge::with_opts(options))
     }
 
-    fn gauge_by(&self, labels: &[&str], name: &str, help: &str) -> IntGaugeVec {
+    pub fn gauge_by(&self, labels: &[&str], name: &str, help: &str) -> IntGaugeVec {
         let options = options(self.plugin, name, help);
         self.register(IntGaugeVec::new(options, labels))
     }
 
-    fn histogram(&self, name: &str, help: &str) -> Histogram {
+    fn histogram(&self, name: &str, help: &str, buckets: Vec<f64>) -> Histogram {
         let options = HistogramOpts::from(options(self.plugin, name, help));
-        let options = options.buckets(BUCKETS_IN_SECONDS.into());
+        let options = options.buckets(buckets);
         self.register(Histogram::with_opts(options))
     }
 

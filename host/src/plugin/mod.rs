@@ -1,23 +1,32 @@
 //! What one plugin keeps across its revisions.
 
 mod failure_events;
+mod in_flight;
 mod meters;
 mod metrics;
 mod namespaces;
+mod rivals;
+mod state_meters;
 
+pub use in_flight::{Reconcile, Summary};
 pub use meters::{Meters, ReconcileResult};
 pub use metrics::{MetricKind, Sample};
+pub use rivals::Rivalry;
 
 use crate::cluster::Client;
 use crate::rate_limiter::RateLimiter;
 use failure_events::FailureEvents;
+use in_flight::Reconciles;
 use metrics::Metrics;
 use namespaces::Namespaces;
 use oarlock_api::LogLevel;
 use oarlock_contract::selector::Selector;
 use oarlock_policy::{Policy, Rules, Subject};
 use parking_lot::RwLock;
+use prometheus::proto::MetricFamily;
+use rivals::Rivalries;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use tokio::sync::{Notify, Semaphore};
 
 /// The pool of threads for such work is shared, and has 512.
@@ -32,6 +41,10 @@ pub struct PluginState {
     /// Notified when a namespace has entered or left its selection.
     pub selection_changed: Arc<Notify>,
     pub log_level: RwLock<Option<LogLevel>>,
+    /// `spec.record`.
+    pub records: AtomicBool,
+    pub in_flight: Reconciles,
+    pub rivalries: Rivalries,
     pub write_limiter: RateLimiter,
     failure_events: FailureEvents,
     /// These two bound work that cannot be stopped, and so may outlast its invocation.
@@ -55,6 +68,9 @@ impl PluginState {
             name_lookups: Semaphore::new(MOST_NAME_LOOKUPS).into(),
             key_generation: Semaphore::new(1).into(),
             log_level: RwLock::default(),
+            records: AtomicBool::new(false),
+            in_flight: Reconciles::default(),
+            rivalries: Rivalries::default(),
             write_limiter: RateLimiter::default(),
             failure_events: FailureEvents::default(),
             meters: Arc::new(Meters::new(name)),
@@ -89,6 +105,14 @@ impl PluginState {
         }
         *self.grants.write() = Arc::new(rules.serving(namespaces.served()));
         true
+    }
+
+    /// What the host measures about the plugin, and what that reports.
+    pub fn collect_metrics(&self) -> Vec<MetricFamily> {
+        self.meters.set_ages(&self.in_flight.ages());
+        let mut families = self.meters.collect();
+        families.extend(self.metrics.collect(&self.name));
+        families
     }
 
     pub fn namespaces(&self) -> Arc<Namespaces> {

@@ -1,42 +1,47 @@
-//! The folder of recordings. Beyond its size, the oldest files go.
+//! Decides which recordings are kept, and hands them to a thread that writes them.
 
+use super::fingerprint::fingerprint;
+use super::folder::RecordingFolder;
 use super::tape::{LARGEST, Tape};
 use super::{Ending, Recording};
 use bytes::Bytes;
-use oarlock_text::clip;
-use std::collections::{BTreeMap, VecDeque};
-use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::io;
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::time::SystemTime;
+use std::time::{Duration, Instant};
 
-const EXTENSION: &str = ".recording.json";
-const MODULE_EXTENSION: &str = ".recorded.wasm";
 /// When the disk lags by more recordings than this, further ones are dropped.
 const BACKLOG: usize = 16;
+/// A failure that recurs within this time does not even reach the thread. After it, the thread
+/// looks whether its recording is still there.
+const REPEAT_WINDOW: Duration = Duration::from_secs(10);
 
 /// Where recordings go, and which are kept.
+#[derive(Clone)]
 pub struct Options {
     pub folder: PathBuf,
     /// The most bytes that recordings and their modules may take.
     pub size: u64,
-    pub keeps_successes: bool,
+    /// Otherwise only those whose Plugin asks for it.
+    pub records_every_plugin: bool,
+    /// Successes and repeated failures too.
+    pub keeps_all: bool,
     pub keeps_secrets: bool,
 }
 
-/// Decides which recordings are kept, and hands them to a thread that writes them.
 pub struct Archive {
-    keeps_successes: bool,
-    keeps_secrets: bool,
-    writer: SyncSender<Pending>,
+    options: Options,
+    /// When each failure was last admitted, by fingerprint.
+    recent: Mutex<HashMap<String, Instant>>,
+    writer: SyncSender<(Admitted, Option<Bytes>)>,
 }
 
-/// A recording on its way to the disk.
-struct Pending {
+/// A recording that may be kept.
+pub struct Admitted {
     recording: Recording,
-    module: Option<Bytes>,
+    fingerprint: String,
 }
 
 /// Why a recording is not kept.
@@ -58,188 +63,134 @@ enum Skipped {
     BacklogFull,
 }
 
-/// Where the module of a recording is.
-pub fn module_beside(recording: &Path, digest: &str) -> PathBuf {
-    let digest = digest.replace(|c: char| !c.is_ascii_hexdigit(), "");
-    recording.with_file_name(format!("{digest}{MODULE_EXTENSION}"))
-}
-
 impl Archive {
-    /// Makes the folder if need be, and fails if it cannot be written.
+    /// If every plugin is recorded, a folder that cannot be written is an error now. Otherwise it
+    /// is not touched before the first recording.
     pub fn open(options: Options) -> io::Result<Self> {
-        let folder = RecordingFolder::open(options.folder, options.size)?;
+        let mut recorder = Recorder {
+            options: options.clone(),
+            folder: None,
+        };
+        if options.records_every_plugin {
+            recorder.folder()?;
+        }
         let (writer, backlog) = sync_channel(BACKLOG);
         std::thread::Builder::new()
             .name("recorder".into())
-            .spawn(move || folder.store_all(backlog))?;
+            .spawn(move || recorder.store_all(backlog))?;
         Ok(Self {
-            keeps_successes: options.keeps_successes,
-            keeps_secrets: options.keeps_secrets,
+            options,
+            recent: Mutex::default(),
             writer,
         })
     }
 
+    pub fn records_every_plugin(&self) -> bool {
+        self.options.records_every_plugin
+    }
+
     /// Whether a reconcile that ended in this way is to be recorded.
     pub fn wants(&self, ending: &Ending) -> bool {
-        self.keeps_successes || ending.is_failure()
+        self.options.keeps_all || ending.is_failure()
     }
 
-    /// Queues the recording with the host calls on the tape, or logs why it is not kept.
-    pub fn keep(&self, recording: Recording, tape: Tape, module: Option<Bytes>, may_reveal: bool) {
-        if let Err(error) = self.try_keep(recording, tape, module, may_reveal) {
-            tracing::warn!(%error, "reconcile not recorded");
-        }
-    }
-
-    fn try_keep(
+    /// Completes the recording with the host calls on the tape. It gives none for a repeated
+    /// failure, or else logs why it gives none.
+    pub fn admit(
         &self,
         mut recording: Recording,
         tape: Tape,
-        module: Option<Bytes>,
         may_reveal: bool,
-    ) -> Result<(), Skipped> {
-        if (may_reveal || tape.has_revealed) && !self.keeps_secrets {
+    ) -> Option<Admitted> {
+        if let Err(error) = self.check(&tape, may_reveal) {
+            tracing::warn!(%error, "reconcile not recorded");
+            return None;
+        }
+        let fingerprint = fingerprint(&recording);
+        if !self.options.keeps_all && self.is_recent(&fingerprint) {
+            return None;
+        }
+        recording.calls = tape.calls;
+        Some(Admitted {
+            recording,
+            fingerprint,
+        })
+    }
+
+    pub fn keep(&self, admitted: Admitted, module: Option<Bytes>) {
+        if self.writer.try_send((admitted, module)).is_err() {
+            tracing::warn!(error = %Skipped::BacklogFull, "reconcile not recorded");
+        }
+    }
+
+    fn check(&self, tape: &Tape, may_reveal: bool) -> Result<(), Skipped> {
+        if (may_reveal || tape.has_revealed) && !self.options.keeps_secrets {
             return Err(Skipped::MayReveal);
         }
         if tape.bytes > LARGEST {
             return Err(Skipped::TooLarge);
         }
-        if tape.may_hold_a_generated_secret() && !self.keeps_secrets {
+        if tape.may_hold_a_generated_secret() && !self.options.keeps_secrets {
             return Err(Skipped::GeneratedSecret);
         }
-        recording.calls = tape.calls;
-        self.writer
-            .try_send(Pending { recording, module })
-            .map_err(|_| Skipped::BacklogFull)
+        Ok(())
+    }
+
+    /// If it is not, it is from now on.
+    fn is_recent(&self, fingerprint: &str) -> bool {
+        let is_in_window = |admitted_at: &Instant| admitted_at.elapsed() < REPEAT_WINDOW;
+        let mut recent = self.recent.lock();
+        if recent.get(fingerprint).is_some_and(is_in_window) {
+            return true;
+        }
+        if recent.len() == recent.capacity() {
+            recent.retain(|_, admitted_at| is_in_window(admitted_at));
+        }
+        recent.insert(fingerprint.to_owned(), Instant::now());
+        false
     }
 }
 
-struct RecordingFolder {
-    folder: PathBuf,
-    capacity: u64,
-    /// The oldest first. A module counts as new as its latest recording, so it outlasts them all.
-    files: VecDeque<StoredFile>,
+/// The thread that writes.
+struct Recorder {
+    options: Options,
+    folder: Option<RecordingFolder>,
 }
 
-struct StoredFile {
-    path: PathBuf,
-    size: u64,
-}
-
-impl RecordingFolder {
-    fn open(folder: PathBuf, capacity: u64) -> io::Result<Self> {
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&folder)?;
-        // A folder that cannot be written is an error now, and not at the first failed reconcile.
-        tempfile::tempfile_in(&folder)?;
-
-        let mut by_age = BTreeMap::new();
-        for entry in fs::read_dir(&folder)? {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.ends_with(EXTENSION) || name.ends_with(MODULE_EXTENSION) {
-                let metadata = entry.metadata()?;
-                let file = StoredFile {
-                    path: entry.path(),
-                    size: metadata.len(),
-                };
-                by_age.insert((metadata.modified()?, name), file);
-            }
-        }
-        Ok(Self {
-            folder,
-            capacity,
-            files: by_age.into_values().collect(),
-        })
+impl Recorder {
+    fn folder(&mut self) -> io::Result<&mut RecordingFolder> {
+        let folder = match self.folder.take() {
+            Some(folder) => folder,
+            None => RecordingFolder::open(self.options.folder.clone(), self.options.size)?,
+        };
+        Ok(self.folder.insert(folder))
     }
 
     /// Returns when the [`Archive`] is dropped.
-    fn store_all(mut self, backlog: Receiver<Pending>) {
-        for Pending { recording, module } in backlog {
-            let plugin = &recording.plugin;
-            let object = &recording.object;
-            match self.store(&recording, module.as_deref()) {
-                Ok(path) => {
+    fn store_all(mut self, backlog: Receiver<(Admitted, Option<Bytes>)>) {
+        for (admitted, module) in backlog {
+            let Recording { plugin, object, .. } = &admitted.recording;
+            match self.store(&admitted, module.as_deref()) {
+                Ok(Some(path)) => {
                     tracing::info!(plugin, object, path = %path.display(), "reconcile recorded");
                 }
+                Ok(None) => {}
                 Err(error) => tracing::warn!(plugin, object, %error, "reconcile not recorded"),
             }
         }
     }
 
-    fn store(&mut self, recording: &Recording, module: Option<&[u8]>) -> io::Result<PathBuf> {
-        let json = serde_json::to_vec(recording)?;
-        let path = self.folder.join(file_name(recording));
-        let module_path = module_beside(&path, &recording.module);
-        let module_size = module.map_or(0, <[u8]>::len) as u64;
-        let Some(room) = self.capacity.checked_sub(json.len() as u64 + module_size) else {
-            return Err(io::Error::other(
-                "with its module, it is larger than --record-size",
-            ));
-        };
-        let Some(module) = module else {
-            self.shrink_to(room);
-            self.add_recording(&path, &json)?;
-            return Ok(path);
-        };
-
-        // The module leaves the list while room is made, and comes back as the newest file.
-        self.files.retain(|file| file.path != module_path);
-        self.shrink_to(room);
-        let written = self
-            .touch_or_write(&module_path, module)
-            .and_then(|()| self.add_recording(&path, &json));
-        self.files.push_back(StoredFile {
-            path: module_path,
-            size: module_size,
-        });
-        written?;
-        Ok(path)
-    }
-
-    /// Deletes the oldest files until the rest take no more than `size`.
-    fn shrink_to(&mut self, size: u64) {
-        let mut used: u64 = self.files.iter().map(|file| file.size).sum();
-        while used > size
-            && let Some(oldest) = self.files.pop_front()
-        {
-            // A user may have taken it already.
-            let _ = fs::remove_file(oldest.path);
-            used -= oldest.size;
+    /// Gives no path if the folder has that failure already.
+    fn store(&mut self, admitted: &Admitted, module: Option<&[u8]>) -> io::Result<Option<PathBuf>> {
+        let Admitted {
+            recording,
+            fingerprint,
+        } = admitted;
+        let keeps_repeats = self.options.keeps_all;
+        let folder = self.folder()?;
+        if !keeps_repeats && folder.has(fingerprint) {
+            return Ok(None);
         }
+        folder.store(recording, fingerprint, module).map(Some)
     }
-
-    fn add_recording(&mut self, path: &Path, json: &[u8]) -> io::Result<()> {
-        self.write(path, json)?;
-        self.files.push_back(StoredFile {
-            path: path.to_owned(),
-            size: json.len() as u64,
-        });
-        Ok(())
-    }
-
-    fn touch_or_write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        match fs::File::open(path) {
-            Ok(file) => file.set_modified(SystemTime::now()),
-            Err(_) => self.write(path, bytes),
-        }
-    }
-
-    /// Whole or not at all, and for this user alone.
-    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(bytes)?;
-        file.persist(path)?;
-        Ok(())
-    }
-}
-
-/// Names sort by time, and are safe on any file system.
-fn file_name(recording: &Recording) -> String {
-    let time = recording.time.strftime("%Y%m%dT%H%M%S%.9fZ");
-    let subject = format!("{}-{}", recording.plugin, recording.object);
-    let subject = subject.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    format!("{time}-{}{EXTENSION}", clip(&subject, 160))
 }

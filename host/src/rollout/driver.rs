@@ -16,6 +16,7 @@ use oarlock_api::{Controls, PluginStatus};
 use oarlock_sandbox::{LoadError, Program};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -180,6 +181,7 @@ impl Driver {
     fn apply_controls(&mut self, controls: &Controls, has_status: bool) -> Result<bool, Error> {
         self.is_suspended = controls.suspend;
         *self.plugin.log_level.write() = controls.log_level;
+        self.plugin.records.store(controls.record, Relaxed);
         grant(&self.plugin, controls, has_status)
     }
 
@@ -410,6 +412,7 @@ impl Driver {
         drop(failures);
 
         self.reporter.set_throttled(self.runner.throttled());
+        self.reporter.set_in_flight();
         if let Some(denial) = self.arbiter.denial.lock().take() {
             self.reporter.report_denial(denial);
         }

@@ -24,6 +24,8 @@ const QUICK_LOAD: Duration = Duration::from_secs(1);
 /// At most one denial becomes an Event in this time.
 const DENIAL_PERIOD: Duration = Duration::from_secs(10);
 const SHOWN_NAMESPACES: usize = 20;
+/// Status leaves out quicker reconciles, which would have it written all the time.
+const SLOW_RECONCILE: Duration = Duration::from_secs(2);
 
 pub struct Reporter {
     cluster: Arc<Cluster>,
@@ -38,6 +40,7 @@ pub struct Reporter {
     /// The revision that the log says is running.
     logged: Option<String>,
     has_run: bool,
+    has_published: bool,
     is_suspended: bool,
     /// With the time since which there has been one for this reason.
     problem: Option<(Problem, Instant)>,
@@ -92,6 +95,7 @@ impl Reporter {
             output,
             logged: None,
             has_run: false,
+            has_published: false,
             is_suspended: false,
             problem: None,
             loading_since: None,
@@ -185,8 +189,11 @@ impl Reporter {
 
     /// Lists a few of the objects that are throttled, and warns when throttling begins.
     pub fn set_throttled(&mut self, mut objects: Vec<Key>) {
+        (self.plugin.meters.state.throttled_objects).set(objects.len() as i64);
         objects.sort_unstable();
         objects.truncate(SHOWN_OBJECTS);
+        let rivalries = &self.plugin.rivalries;
+        rivalries.follow(&objects);
         let shown: Vec<_> = objects.iter().map(Key::to_string).collect();
         if self.status.throttled.is_empty() && !shown.is_empty() {
             let objects = shown.join(", ");
@@ -194,10 +201,19 @@ impl Reporter {
             let message = format!("the plugin keeps writing or failing for {objects}");
             self.event(EventType::Warning, "Throttled", message);
         }
-        self.status.throttled = shown
-            .into_iter()
-            .map(|object| Throttled { object })
-            .collect();
+        let with_rivals = |key: &Key| Throttled {
+            object: key.to_string(),
+            rivals: rivalries
+                .of(key)
+                .map(|found| found.rivals())
+                .unwrap_or_default(),
+        };
+        self.status.throttled = objects.iter().map(with_rivals).collect();
+    }
+
+    pub fn set_in_flight(&mut self) {
+        self.status.in_flight = self.plugin.in_flight.older_than(SLOW_RECONCILE);
+        self.status.in_flight.truncate(SHOWN_OBJECTS);
     }
 
     /// Lists some of the namespaces that are not served, each with its cause, and warns of new ones.
@@ -240,8 +256,13 @@ impl Reporter {
         if let Some(digest) = conditions::digest_to_keep(&self.status) {
             conditions::set_kept(&mut self.status, &digest, self.copies.get(&digest));
         }
-        let has_changed = *self.output.borrow() != self.status;
-        if has_changed {
+        self.plugin
+            .meters
+            .state
+            .set(&self.status, self.is_suspended);
+        // The claim names this host, which the stored status may not do yet.
+        let is_first = !std::mem::replace(&mut self.has_published, true);
+        if is_first || *self.output.borrow() != self.status {
             self.output.send_replace(self.status.clone());
         }
         phase == Phase::Loading

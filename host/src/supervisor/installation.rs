@@ -1,19 +1,19 @@
 //! An installation: the hosts that share one Lease, and run the Plugins that their selector picks.
 
+use oarlock_api::Host;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
 use std::collections::BTreeMap;
 
 pub struct Installation {
-    selector: Selector,
-    lease: Option<Key>,
+    pub selector: Selector,
+    /// Unset without an election.
+    pub lease: Option<Key>,
+    /// This one, as status names it.
+    pub host: Host,
 }
 
 impl Installation {
-    pub fn new(selector: Selector, lease: Option<Key>) -> Self {
-        Self { selector, lease }
-    }
-
     /// Its name in a Plugin's `status.holder`. A host with no Lease has none.
     pub fn name(&self) -> Option<String> {
         self.lease.as_ref().map(Key::to_string)

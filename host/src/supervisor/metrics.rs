@@ -12,6 +12,8 @@ use prometheus::{
     Registry, TextEncoder, register_gauge_vec_with_registry, register_gauge_with_registry,
     register_int_counter_vec_with_registry, register_int_counter_with_registry,
 };
+use std::borrow::Cow;
+use std::env::consts;
 use std::sync::Arc;
 use tokio::sync::watch;
 
@@ -32,7 +34,9 @@ impl Exporter {
         self.register_watches(&registry)?;
         self.register_shares(&registry)?;
         registry.register(Box::new(PluginCollector(self.running.clone())))?;
-        TextEncoder::new().encode_to_string(&registry.gather())
+        register_process(&registry)?;
+        let text = TextEncoder::new().encode_to_string(&registry.gather())?;
+        Ok(text.split_inclusive('\n').map(with_go_s_bound).collect())
     }
 
     fn register_leadership(&self, registry: &Registry) -> prometheus::Result<()> {
@@ -114,6 +118,36 @@ impl Exporter {
     }
 }
 
+fn register_process(registry: &Registry) -> prometheus::Result<()> {
+    #[cfg(target_os = "linux")]
+    registry.register(Box::new(
+        prometheus::process_collector::ProcessCollector::for_self(),
+    ))?;
+    let build = register_gauge_vec_with_registry!(
+        "oarlock_build_info",
+        "1, with the host's version and platform.",
+        &["version", "os", "arch"],
+        registry
+    )?;
+    let labels = [env!("CARGO_PKG_VERSION"), consts::OS, consts::ARCH];
+    build.with_label_values(&labels).set(1.0);
+    Ok(())
+}
+
+/// Go writes a bucket's bound below 0.0001 as `1e-08`. Before version 3, Prometheus compares bounds
+/// as text, so another spelling would be another bucket.
+fn with_go_s_bound(line: &str) -> Cow<'_, str> {
+    let respell = || {
+        let (start, rest) = line.split_once(",le=\"")?;
+        let (bound, end) = rest.split_once('"')?;
+        let bound = bound.parse::<f64>().ok().filter(|bound| *bound < 1e-4)?;
+        let bound = format!("{bound:e}").replace("e-", "e-0");
+        Some(format!("{start},le=\"{bound}\"{end}"))
+    };
+    let respelt = line.starts_with("workqueue_").then(respell).flatten();
+    respelt.map_or(line.into(), Cow::from)
+}
+
 struct PluginCollector(RunningPlugins);
 
 impl Collector for PluginCollector {
@@ -124,11 +158,9 @@ impl Collector for PluginCollector {
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
-        let mut families = Vec::new();
-        for plugin in self.0.list() {
-            families.extend(plugin.meters.collect());
-            families.extend(plugin.metrics.collect(&plugin.name));
-        }
-        families
+        let plugins = self.0.list().into_iter();
+        plugins
+            .flat_map(|plugin| plugin.collect_metrics())
+            .collect()
     }
 }

@@ -19,12 +19,10 @@ mod tasks;
 
 use crate::cluster::Election;
 use crate::rollout::Environment;
-use installation::Installation;
+pub use installation::Installation;
 use leadership::{Leadership, LostLease, Stage};
 use liveness::{Liveness, Stalled};
 use metrics::Exporter;
-use oarlock_contract::reconcile::Key;
-use oarlock_contract::selector::Selector;
 use running::RunningPlugins;
 use source::Plugins;
 use std::sync::Arc;
@@ -73,15 +71,15 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// With no `lease`, this host leads from the start.
-    pub fn new(environment: Environment, selector: Selector, lease: Option<Key>) -> Arc<Self> {
+    /// If the installation has no Lease, this host leads from the start.
+    pub fn new(environment: Environment, installation: Installation) -> Arc<Self> {
         let leadership = watch::Sender::new(Leadership {
-            is_leader: lease.is_none(),
+            is_leader: installation.lease.is_none(),
             ..Leadership::default()
         });
         let running = RunningPlugins::default();
         let exporter = Exporter {
-            lease: lease.clone(),
+            lease: installation.lease.clone(),
             leadership: leadership.subscribe(),
             sandbox: environment.platform.sandbox.clone(),
             watches: environment.cluster.watches.clone(),
@@ -89,7 +87,7 @@ impl Supervisor {
         };
         let task_context = plugin_task::Context {
             environment,
-            installation: Arc::new(Installation::new(selector, lease)),
+            installation: Arc::new(installation),
             leadership: leadership.subscribe(),
             shutdown: CancellationToken::new(),
             running,

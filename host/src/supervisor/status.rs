@@ -107,6 +107,7 @@ impl StatusStore {
         if !self.installation.selects(&resources::labels(&object)) {
             return Err(Error::NotSelected);
         }
+        status.host = Some(self.installation.host.clone());
         if status.holder == self.installation.name() {
             return Ok(status);
         }
@@ -139,7 +140,9 @@ impl StatusStore {
             return Ok(());
         }
         status.holder = None;
+        status.host = None;
         status.running = None;
+        status.in_flight.clear();
         let message = "no installation has claimed this Plugin: check its labels";
         for condition in ["Ready", "Serving", "Settled", "Reconciling", "Stalled"] {
             status.set_condition(condition, false, "NotSelected", message);

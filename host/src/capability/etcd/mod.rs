@@ -4,10 +4,11 @@ mod bindings;
 mod client;
 pub(super) mod rules;
 
-use super::definition::Capability;
+use super::definition::{Capability, server_in};
 use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use crate::cluster::preview::Preview;
+use crate::plugin::Summary;
 use crate::record::{Entry, Exposure, Reply};
 use oarlock_contract::etcd::{self, Connection, Member};
 use oarlock_contract::grants::Grants;
@@ -144,6 +145,18 @@ impl Capability for Etcd {
     /// Keys and certificates appear only as handles.
     fn mask(call: &Call) -> Entry {
         Entry::call(call, Exposure::None)
+    }
+
+    fn summary(
+        Call::Etcd {
+            connection,
+            request,
+        }: &Call,
+    ) -> Summary {
+        Summary {
+            operation: format!("etcd {}", request.operation()),
+            target: server_in(&connection.endpoint),
+        }
     }
 }
 

@@ -6,10 +6,11 @@ mod client;
 mod headers;
 pub(super) mod rules;
 
-use super::definition::Capability;
+use super::definition::{Capability, server_in};
 use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use crate::cluster::preview::Preview;
+use crate::plugin::Summary;
 use crate::record::{Entry, Exposure, Reply, encoding};
 use bytes::Bytes;
 use headers::{Headers, Values, echoes};
@@ -18,6 +19,7 @@ use oarlock_contract::grants::Grants;
 use oarlock_contract::http::{self as contract, Response};
 use oarlock_policy::InvalidRule;
 use oarlock_policy::Origin;
+use oarlock_text::clip;
 use rules::HttpAccess;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -122,6 +124,8 @@ impl Capability for Http {
             .body(Full::from(body))
             .map_err(|error| Error::invalid(format!("the request: {error}")))?;
         *outgoing.headers_mut() = permit.headers.map;
+        let user_agent = outgoing.headers_mut().entry(http::header::USER_AGENT);
+        user_agent.or_insert_with(|| session.client.user_agent().clone());
 
         let (response, body) = client::send(session, &url, &head, outgoing).await?;
 
@@ -174,6 +178,14 @@ impl Capability for Http {
     /// Hidden values appear only as handles.
     fn mask(call: &Call) -> Entry {
         Entry::call(call, Exposure::None)
+    }
+
+    fn summary(Call::Http { request, .. }: &Call) -> Summary {
+        let method = clip(&request.method, 16);
+        Summary {
+            operation: "http".into(),
+            target: format!("{method} {}", server_in(&request.url)),
+        }
     }
 }
 

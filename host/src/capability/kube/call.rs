@@ -1,5 +1,6 @@
 //! A host call of `kube`, as the plugin made it and as a recording keeps it.
 
+use crate::plugin::Summary;
 use crate::record::{Entry, Exposure};
 use oarlock_contract::kube::{
     Collection, DeleteOptions, Event, FinalizerChange, GetOptions, ListOptions, WriteOptions,
@@ -56,6 +57,34 @@ pub enum Operation {
 }
 
 impl Operation {
+    fn verb(&self) -> &'static str {
+        match self {
+            Self::Get { .. } => "get",
+            Self::List { .. } => "list",
+            Self::Create { .. } => "create",
+            Self::Apply { .. } => "apply",
+            Self::Patch { .. } => "patch",
+            Self::Delete { .. } => "delete",
+            Self::Finalize { .. } => "finalize",
+        }
+    }
+
+    /// As `NAMESPACE/NAME`, with either left out where there is none.
+    fn place_in(&self, collection: &Collection) -> String {
+        let name = match self {
+            Self::List { .. } | Self::Create { .. } => "",
+            Self::Get { name, .. }
+            | Self::Apply { name, .. }
+            | Self::Patch { name, .. }
+            | Self::Delete { name, .. }
+            | Self::Finalize { name, .. } => name,
+        };
+        match &collection.namespace {
+            Some(namespace) => format!("{namespace}/{name}"),
+            None => name.to_owned(),
+        }
+    }
+
     pub fn body_mut(&mut self) -> Option<&mut String> {
         match self {
             Self::Create { body, .. } | Self::Apply { body, .. } | Self::Patch { body, .. } => {
@@ -69,6 +98,22 @@ impl Operation {
 }
 
 impl Call {
+    pub fn summary(&self) -> Summary {
+        match self {
+            Self::Kube {
+                collection,
+                request,
+            } => Summary {
+                operation: format!("kube {}", request.verb()),
+                target: format!("{} {}", collection.plural, request.place_in(collection)),
+            },
+            Self::Event(_) => Summary {
+                operation: "kube event".into(),
+                target: String::new(),
+            },
+        }
+    }
+
     /// Without the values that it writes to a Secret.
     pub fn masked(&self) -> Entry {
         let mut call = self.clone();
@@ -130,33 +175,29 @@ impl Display for Call {
             } => (collection, request),
             Self::Event(event) => return write!(f, "kube event {}", json!(event)),
         };
-        let (verb, name, body, options) = match operation {
-            Operation::Get { name, options } => ("get", name.as_str(), "", json!(options)),
-            Operation::List { options } => ("list", "", "", json!(options)),
-            Operation::Create { body, options } => ("create", "", body.as_str(), json!(options)),
-            Operation::Apply {
-                name,
-                body,
-                options,
-            } => ("apply", name.as_str(), body.as_str(), json!(options)),
-            Operation::Patch {
-                name,
-                body,
-                options,
-            } => ("patch", name.as_str(), body.as_str(), json!(options)),
-            Operation::Delete { name, options } => ("delete", name.as_str(), "", json!(options)),
-            Operation::Finalize { name, change } => ("finalize", name.as_str(), "", json!(change)),
+        let (body, options) = match operation {
+            Operation::Get { options, .. } => ("", json!(options)),
+            Operation::List { options } => ("", json!(options)),
+            Operation::Create { body, options }
+            | Operation::Apply { body, options, .. }
+            | Operation::Patch { body, options, .. } => (body.as_str(), json!(options)),
+            Operation::Delete { options, .. } => ("", json!(options)),
+            Operation::Finalize { change, .. } => ("", json!(change)),
         };
-        let place = match &collection.namespace {
-            Some(namespace) => format!("{namespace}/{name}"),
-            None => name.to_owned(),
-        };
+        let place = operation.place_in(collection);
         let options = if options == json!({}) {
             String::new()
         } else {
             options.to_string()
         };
-        let mut words = vec!["kube", verb, &collection.plural, &place, &options, body];
+        let mut words = vec![
+            "kube",
+            operation.verb(),
+            &collection.plural,
+            &place,
+            &options,
+            body,
+        ];
         words.retain(|word| !word.is_empty());
         f.write_str(&words.join(" "))
     }

@@ -16,6 +16,7 @@ use super::definition::Capability;
 use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use crate::cluster::preview::Preview;
+use crate::plugin::Summary;
 use crate::record::{Entry, Reply};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 use oarlock_contract::kube::Event;
@@ -108,7 +109,6 @@ impl Capability for Kube {
             Request::Objects(address, action) => (address, action),
             Request::Event(event) => {
                 session
-                    .plugin
                     .client
                     .record_event(&invocation.target()?.reference, &event)
                     .await?;
@@ -146,5 +146,9 @@ impl Capability for Kube {
 
     fn mask(call: &Call) -> Entry {
         call.masked()
+    }
+
+    fn summary(call: &Call) -> Summary {
+        call.summary()
     }
 }

@@ -34,7 +34,7 @@ impl<'a> Objects<'a> {
         address: &'a Address,
         read_mode: ReadMode,
     ) -> Result<Self, Error> {
-        let client = &session.plugin.client;
+        let client = &session.client;
         let Collection {
             api_version,
             plural,
@@ -171,6 +171,11 @@ impl<'a> Objects<'a> {
 
     /// Sends a write, and notes it so that later reads reflect it.
     pub async fn mutate(&self, key: &Key, request: &Request) -> Result<Object, Error> {
+        let rivalry = self.session.rivalry().filter(|_| request.is_patch());
+        let before = match rivalry {
+            Some(_) => Box::pin(self.fetch(key)).await.ok().flatten(),
+            None => None,
+        };
         let writes = self.client.writes();
         let write = writes.begin(&self.resource, key);
         tracing::debug!(%request, "write sent");
@@ -185,6 +190,10 @@ impl<'a> Objects<'a> {
                 return Err(error.into());
             }
         };
+        if let (Some(rivalry), Some((_, before))) = (rivalry, before) {
+            let path = self.resource.object_path(key, self.address.subresource)?;
+            rivalry.note_patch(&path, &self.client.field_manager(None), &before, &json);
+        }
         let object = self.parse(&json, Verb::Get)?;
         let seen = self.outcome_of(request, &object, &json)?;
         if key.name.is_empty() {

@@ -9,6 +9,7 @@ use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use super::services::RenderFailure;
 use crate::cluster::preview::Preview;
+use crate::plugin::Summary;
 use crate::record::{Entry, Exposure, Reply};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::render::{RenderOptions, Rendered};
@@ -136,6 +137,13 @@ impl Capability for Render {
     /// input.
     fn mask(call: &Call) -> Entry {
         Entry::call(call, Exposure::StoresOwnValue)
+    }
+
+    fn summary(Call::Render { renderer, .. }: &Call) -> Summary {
+        Summary {
+            operation: "render".into(),
+            target: renderer.clone(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a dry run found. Serialized, it is the output of `oarlock diff -o json`.
 
-use crate::cluster::preview::{Address, Alteration, Preview, Unsent};
+use crate::cluster::preview::{Address, Alteration, Preview, Unsent, Warning};
 use oarlock_policy::secret;
 use serde::Serialize;
 use serde_json::Value;
@@ -14,6 +14,7 @@ pub struct Report {
     reconciled: usize,
     pub differences: Vec<Difference>,
     pub unsent: Vec<Unsent>,
+    pub warnings: Vec<Warning>,
     pub failures: Vec<Failure>,
 }
 
@@ -61,6 +62,7 @@ impl Report {
             reconciled,
             differences,
             unsent,
+            warnings: preview.warnings(),
             failures,
         }
     }

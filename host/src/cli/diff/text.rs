@@ -1,6 +1,8 @@
 //! Shows a report as a unified diff of YAML.
 
 use super::report::Report;
+use crate::cli::output;
+use crate::cluster::preview::Warning;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use clap::ColorChoice;
@@ -9,13 +11,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 pub fn format(report: &Report, color: ColorChoice) -> Result<String> {
-    let is_coloured = match color {
-        ColorChoice::Always => true,
-        ColorChoice::Never => false,
-        ColorChoice::Auto => {
-            anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
-        }
-    };
+    let is_coloured = output::is_coloured(color);
     let mut text = String::new();
     for line in lines(report)? {
         let style = if is_coloured {
@@ -63,6 +59,9 @@ fn lines(report: &Report) -> Result<Vec<String>> {
             unsent.interface,
             unsent.description
         ));
+    }
+    for Warning { request, message } in &report.warnings {
+        lines.push(format!("# warning on {request}: {message}"));
     }
     for failure in &report.failures {
         lines.push(format!(

@@ -38,18 +38,8 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 fn table(history: &[GoodRevision]) -> Vec<String> {
-    let heading = ["NUMBER", "REVISION", "VERSION", "GOOD SINCE", "SOURCE"].map(String::from);
-    let mut rows = vec![heading];
-    rows.extend(history.iter().map(row));
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let line = |row: &[String; 5]| {
-        let cells = row.iter().enumerate().map(|(column, cell)| {
-            let width = width(column).unwrap_or_default();
-            format!("{cell:width$}   ")
-        });
-        cells.collect::<String>().trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
+    let heading = ["NUMBER", "REVISION", "VERSION", "GOOD SINCE", "SOURCE"];
+    output::table(heading, history.iter().map(row))
 }
 
 fn row(entry: &GoodRevision) -> [String; 5] {

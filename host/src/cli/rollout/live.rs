@@ -1,12 +1,14 @@
 //! A Plugin in the cluster, as the subcommands read and edit it.
 
+pub use crate::cli::live::Snapshot;
+use crate::cli::live::parse_name;
 use crate::cli::options::ClusterOptions;
 use crate::cluster::{self, Cluster, Request, plugins};
 use anyhow::{Context, Result, bail};
 use http::Method;
-use oarlock_api::{GoodRevision, PluginStatus};
+use oarlock_api::GoodRevision;
 use oarlock_contract::reconcile::Key;
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// The host writes status up to once a second, which can come between a read and an edit.
 const EDIT_TRIES: usize = 5;
@@ -24,22 +26,11 @@ pub struct LivePlugin {
     key: Key,
 }
 
-pub struct Snapshot {
-    pub object: Value,
-    pub status: PluginStatus,
-}
-
 impl Target {
     pub async fn connect(&self) -> Result<LivePlugin> {
-        let name = match self.name.split_once('/') {
-            None => &self.name,
-            Some(("plugin" | "plugins" | "plugin.oarlock.dev" | "plugins.oarlock.dev", name)) => {
-                name
-            }
-            Some(_) => bail!("{:?} is no Plugin: write NAME or plugin/NAME", self.name),
-        };
+        let name = parse_name(&self.name).map_err(anyhow::Error::msg)?;
         Ok(LivePlugin {
-            key: Key::new(None, name),
+            key: Key::new(None, &name),
             cluster: self.cluster.connect().await?,
         })
     }
@@ -51,14 +42,7 @@ impl LivePlugin {
     }
 
     pub async fn read(&self) -> Result<Snapshot> {
-        let reading = self.cluster.server.get(&plugins(), &self.key).await;
-        let object = reading.with_context(|| format!("cannot read the Plugin {}", self.key))?;
-        let status = match &object["status"] {
-            Value::Null => PluginStatus::default(),
-            status => serde_path_to_error::deserialize(status)
-                .with_context(|| format!("the status of the Plugin {} is malformed", self.key))?,
-        };
-        Ok(Snapshot { object, status })
+        Snapshot::read(&self.cluster, self.name()).await
     }
 
     /// Applies what `change` does to the Plugin, unless that has changed since it was read.
@@ -95,11 +79,6 @@ impl LivePlugin {
 }
 
 impl Snapshot {
-    /// Whether the status is about the spec as it is now.
-    pub fn is_current(&self) -> bool {
-        self.object["metadata"]["generation"] == self.status.observed_generation
-    }
-
     /// Gives an annotation a value that it has not had.
     pub fn renew_annotation(&mut self, name: &str, prefix: &str) {
         let value = format!("{prefix}{}", jiff::Timestamp::now());

@@ -35,6 +35,14 @@ pub struct Unsent {
     pub is_verified: bool,
 }
 
+/// What the API server said of a request, beside its answer.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Warning {
+    /// The first one that got it.
+    pub request: String,
+    pub message: String,
+}
+
 /// What the writes so far would have left of one object.
 enum Earlier {
     Untouched,
@@ -59,6 +67,7 @@ pub struct Preview(Mutex<State>);
 struct State {
     objects: BTreeMap<Address, Alteration>,
     unsent: Vec<Unsent>,
+    warnings: Vec<Warning>,
     writes: usize,
     /// The current reconcile has been told something that no server said.
     is_misled: bool,
@@ -99,6 +108,15 @@ impl Preview {
     pub fn findings(&self) -> (BTreeMap<Address, Alteration>, Vec<Unsent>) {
         let state = self.0.lock();
         (state.objects.clone(), state.unsent.clone())
+    }
+
+    pub(super) fn warn(&self, request: &Request, message: String) {
+        let request = request.to_string();
+        self.0.lock().warnings.push(Warning { request, message });
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.0.lock().warnings.clone()
     }
 
     pub(super) async fn send(&self, server: &Server, request: &Request) -> Result<Bytes, Error> {
