@@ -18,6 +18,7 @@ mod kubeconfigs;
 mod limits;
 mod node;
 mod observability;
+mod on_call;
 mod plugin_files;
 mod pod_secret;
 mod queue;

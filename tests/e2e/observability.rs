@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// All of the host's, and the two that a test's plugin reports.
-const FAMILIES: [&str; 28] = [
+const FAMILIES: [&str; 44] = [
     "controller_runtime_active_workers",
     "controller_runtime_max_concurrent_reconciles",
     "controller_runtime_reconcile_errors_total",
@@ -15,7 +15,10 @@ const FAMILIES: [&str; 28] = [
     "controller_runtime_reconcile_total",
     "controller_runtime_terminal_reconcile_errors_total",
     "leader_election_master_status",
+    "oarlock_build_info",
+    "oarlock_condition",
     "oarlock_denials_total",
+    "oarlock_failing_objects",
     "oarlock_forgotten_deletions_total",
     "oarlock_guest_memory_bytes",
     "oarlock_host_calls_total",
@@ -23,8 +26,11 @@ const FAMILIES: [&str; 28] = [
     "oarlock_log_lines_lost_total",
     "oarlock_plugin_pace",
     "oarlock_plugin_strokes_total",
+    "oarlock_revision_info",
     "oarlock_rollbacks_total",
+    "oarlock_suspended",
     "oarlock_swaps_total",
+    "oarlock_throttled_objects",
     "oarlock_throttles_total",
     "oarlock_traps_total",
     "oarlock_trial_objects",
@@ -32,10 +38,20 @@ const FAMILIES: [&str; 28] = [
     "oarlock_watch_bytes",
     "oarlock_watch_objects",
     "oarlock_watch_silence_seconds",
+    "process_cpu_seconds_total",
+    "process_max_fds",
+    "process_open_fds",
+    "process_resident_memory_bytes",
+    "process_start_time_seconds",
+    "process_threads",
+    "process_virtual_memory_bytes",
     "workqueue_adds_total",
     "workqueue_depth",
+    "workqueue_longest_running_processor_seconds",
     "workqueue_queue_duration_seconds",
     "workqueue_retries_total",
+    "workqueue_unfinished_work_seconds",
+    "workqueue_work_duration_seconds",
 ];
 
 fn command(kubeconfig: &Path) -> Command {
@@ -208,7 +224,7 @@ fn assert_promtool_accepts(metrics: &str) {
 }
 
 #[track_caller]
-fn value_of(metrics: &str, prefix: &str) -> f64 {
+pub fn value_of(metrics: &str, prefix: &str) -> f64 {
     let Some(series) = metrics.lines().find(|line| line.starts_with(prefix)) else {
         panic!("{prefix} is not in:\n{metrics}")
     };

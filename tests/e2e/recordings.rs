@@ -257,12 +257,17 @@ async fn no_handle_or_secret_value_is_recorded_unless_the_flag_allows_it() {
         .allow(merge(SECRETS.rule(&["get"]), json!({"reveal": true})));
     host.swap(&revealing.clone().describe(json!({"version": "2"})))
         .await;
-    let steps = [secrets.get("login"), give_up()];
+    let steps = [
+        secrets.get("login"),
+        json!({"failPermanently": "saw too much"}),
+    ];
     assert_contains(
         text(&fixture.refusal(&host, "revealed", &steps).await),
         &["`reveal`", "--record-secrets"],
     );
     drop(host);
+    let accounts = fixture.cluster.api(SERVICE_ACCOUNTS, &fixture.namespace);
+    accounts.delete("revealed").await;
     let host = fixture.host(&revealing, &["--record-secrets"]).await;
     assert_contains(
         &std::fs::read_to_string(fixture.record(&host, "allowed", &steps).await).unwrap(),
@@ -283,7 +288,8 @@ async fn the_folder_stays_within_its_size_and_loses_only_its_oldest_recordings()
         .await;
     let mut recordings = Vec::new();
     for index in 0..8 {
-        let padded = [give_up(), json!({"echo": "x".repeat(64 << 10)})];
+        let failure = json!({"failPermanently": format!("failure {index}")});
+        let padded = [failure, json!({"echo": "x".repeat(64 << 10)})];
         recordings.push(
             fixture
                 .record(&host, &format!("object-{index}"), &padded)

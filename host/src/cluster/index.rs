@@ -13,6 +13,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 use tokio::sync::SetOnce;
 
+/// What a string costs beside its text, and what each of its keys costs, about.
+const STRING_OVERHEAD: usize = 160;
+const KEY_OVERHEAD: usize = 16;
+
 /// Its store keeps it current for as long as someone else holds it.
 pub struct Index {
     pub(super) path: String,
@@ -26,7 +30,10 @@ enum State {
 }
 
 #[derive(Default)]
-struct Entries(HashMap<String, BTreeSet<Arc<Key>>>);
+struct Entries {
+    keys: HashMap<String, BTreeSet<Arc<Key>>>,
+    bytes: usize,
+}
 
 /// What one change does to one index.
 pub(super) struct Edit {
@@ -38,16 +45,25 @@ pub(super) struct Edit {
 impl Entries {
     fn apply(&mut self, edit: Edit) {
         for text in edit.removed {
-            let Some(keys) = self.0.get_mut(&text) else {
+            let Some(keys) = self.keys.get_mut(&text) else {
                 continue;
             };
-            keys.remove(&edit.key);
+            if keys.remove(&edit.key) {
+                self.bytes -= KEY_OVERHEAD;
+            }
             if keys.is_empty() {
-                self.0.remove(&text);
+                self.keys.remove(&text);
+                self.bytes -= text.len() + STRING_OVERHEAD;
             }
         }
         for text in edit.added {
-            self.0.entry(text).or_default().insert(edit.key.clone());
+            let keys = self.keys.entry(text).or_insert_with_key(|text| {
+                self.bytes += text.len() + STRING_OVERHEAD;
+                BTreeSet::new()
+            });
+            if keys.insert(edit.key.clone()) {
+                self.bytes += KEY_OVERHEAD;
+            }
         }
     }
 }
@@ -93,6 +109,14 @@ impl Index {
         self.built.wait().await;
     }
 
+    /// About how much memory it takes, once it is built.
+    pub(super) fn bytes(&self) -> usize {
+        match &*self.state.lock() {
+            State::Building(_) => 0,
+            State::Built(entries) => entries.bytes,
+        }
+    }
+
     fn strings_of(&self, object: &Value) -> Vec<String> {
         let strings = strings_at(object, &self.path);
         strings.into_iter().map(str::to_owned).collect()
@@ -130,7 +154,7 @@ impl Index {
         let State::Built(entries) = &*self.state.lock() else {
             return None;
         };
-        let Some(keys) = entries.0.get(text) else {
+        let Some(keys) = entries.keys.get(text) else {
             return Some(Vec::new());
         };
         let from = keys.range::<Key, _>(Key::new(namespace, "")..);

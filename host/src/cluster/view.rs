@@ -33,7 +33,7 @@ pub struct View {
 /// One of the shared watches, with the indexes that the view needs of it.
 pub(super) struct Member {
     pub watch: Membership,
-    indexes: Vec<Arc<Index>>,
+    indexes: Mutex<Vec<Arc<Index>>>,
 }
 
 /// A watch that is down.
@@ -131,7 +131,7 @@ impl View {
         let watch = self.watches.join_on(&self.account, query);
         let indexes = self.index_paths.iter().map(|path| watch.store.index(path));
         Member {
-            indexes: indexes.collect(),
+            indexes: Mutex::new(indexes.collect()),
             watch,
         }
     }
@@ -165,6 +165,7 @@ impl View {
             if let Err(cause) = watch.synced().await {
                 errors.push(WatchError::new(watch, cause));
             }
+            let indexes = indexes.lock().clone();
             for index in indexes {
                 index.wait_until_built().await;
             }
@@ -174,6 +175,28 @@ impl View {
             Some(error) if is_broken => Err(error),
             _ => Ok(()),
         }
+    }
+
+    /// About how much memory its indexes take.
+    pub fn index_bytes(&self) -> usize {
+        let members = self.members().into_iter();
+        let indexes = members.flat_map(|member| member.indexes.lock().clone());
+        indexes.map(|index| index.bytes()).sum()
+    }
+
+    /// Frees those that nobody else uses. Lookups then look at each object.
+    pub fn drop_indexes(&self) {
+        for member in self.members() {
+            member.indexes.lock().clear();
+        }
+    }
+
+    /// Fails unless its account has room for this much beside the caches.
+    pub fn check_room(&self, bytes: usize) -> Result<(), WatchError> {
+        self.account.check_room(bytes).map_err(|cause| WatchError {
+            query: self.query.to_string(),
+            cause,
+        })
     }
 
     pub fn find_blindness(&self, found: &mut Blindness) {

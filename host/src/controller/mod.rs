@@ -3,6 +3,7 @@
 
 mod active;
 mod deletions;
+mod finalizer_owner;
 mod inbox;
 mod invoker;
 mod judge;

@@ -1,6 +1,7 @@
 //! Reads the object that a reconcile is about.
 
 use super::deletions::{Deletion, Noted};
+use super::finalizer_owner::is_another_controller_s;
 use super::revision::watch_access;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
@@ -129,7 +130,7 @@ impl Reader<'_> {
             let awaited = watched.awaited_finalizers(watch, object);
             awaited
                 .iter()
-                .any(|finalizer| !is_another_plugin_s(&stored, finalizer, &manager))
+                .any(|finalizer| !is_another_controller_s(&stored, finalizer, &manager))
         };
         self.find(self.unfiltered(watch.metadata_only), is_ours)
             .await
@@ -166,20 +167,4 @@ impl Reader<'_> {
             .await?;
         Ok(found)
     }
-}
-
-/// Plugins that divide a kind by selectors share a finalizer, and none must clean up for another.
-fn is_another_plugin_s(object: &Value, finalizer: &str, own_manager: &str) -> bool {
-    let field = format!("v:{}", Value::from(finalizer));
-    let entries = object["metadata"]["managedFields"].as_array();
-    let managers = entries.into_iter().flatten().filter_map(|entry| {
-        entry["fieldsV1"]["f:metadata"]["f:finalizers"].get(&field)?;
-        entry["manager"].as_str()
-    });
-    let plugin_of = |manager: &str| {
-        let name = manager.strip_prefix("oarlock/")?.split('/').next();
-        name.map(str::to_owned)
-    };
-    let plugins = Vec::from_iter(managers.map(plugin_of).filter(Option::is_some));
-    !plugins.is_empty() && !plugins.contains(&plugin_of(own_manager))
 }

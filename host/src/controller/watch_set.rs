@@ -2,14 +2,14 @@
 
 use super::active::NotReady;
 use super::revision::{Revision, selector, watch_access};
-use crate::cluster::{Blindness, Query, View, Views};
+use crate::cluster::{Blindness, Query, View, Views, WatchError};
 use crate::plugin::PluginState;
 use oarlock_api::Limits;
 use oarlock_contract::describe::{Trigger, Watch};
 use oarlock_contract::kube::group_of;
 use oarlock_policy::{Policy, Rules, Scope};
 use parking_lot::Mutex;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The primary watch's place in a description.
 pub const PRIMARY: usize = 0;
@@ -21,6 +21,8 @@ pub struct WatchSet {
     /// that kind that are being deleted, whatever their labels and fields.
     pub finalizing: Vec<Option<View>>,
     most_watches: usize,
+    /// Why the indexes were dropped. The revision then has to be prepared anew.
+    indexes_dropped: OnceLock<WatchError>,
     /// The grants that the views are in step with.
     grants: Mutex<Arc<Rules>>,
 }
@@ -64,13 +66,33 @@ impl WatchSet {
             views: Arc::new(Views(views)),
             finalizing,
             most_watches: limits.watches.get() as usize,
+            indexes_dropped: OnceLock::new(),
             grants: Mutex::new(policy.grants.clone()),
         };
         set.apply(revision, policy)?;
         for (_, view) in set.all() {
             view.synced().await?;
         }
+        set.check_indexes()?;
         Ok(set)
+    }
+
+    /// Indexes are charged only to the plugins that ask for them, or one plugin's could take a
+    /// shared cache beyond the limit of another.
+    fn check_indexes(&self) -> Result<(), WatchError> {
+        if let Some(error) = self.indexes_dropped.get() {
+            return Err(error.clone());
+        }
+        let views = &self.views.0;
+        let sizes = Vec::from_iter(views.iter().map(View::index_bytes));
+        let largest = views.iter().zip(&sizes).max_by_key(|(_, size)| **size);
+        let Some((view, 1..)) = largest else {
+            return Ok(());
+        };
+        view.check_room(sizes.iter().sum()).inspect_err(|error| {
+            self.indexes_dropped.get_or_init(|| error.clone());
+            views.iter().for_each(View::drop_indexes);
+        })
     }
 
     /// Each with the place of its watch in the description.
@@ -126,7 +148,10 @@ impl WatchSet {
     }
 
     pub fn blindness(&self) -> Blindness {
-        let mut blindness = Blindness::default();
+        let mut blindness = Blindness {
+            broken: self.check_indexes().err(),
+            ..Blindness::default()
+        };
         for (_, view) in self.all() {
             view.find_blindness(&mut blindness);
         }

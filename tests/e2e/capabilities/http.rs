@@ -59,6 +59,8 @@ async fn a_request_carries_its_body_headers_and_hidden_credentials_over_one_conn
     let [post, get] = &server.requests()[..] else {
         panic!("there were not two requests")
     };
+    let user_agent = get.headers()["user-agent"].to_str().unwrap();
+    assert_contains(user_agent, &["oarlock/", " plugin/probe revision/"]);
     assert_eq!(
         format!("{} {} {:?}", post.method(), post.uri(), post.body()),
         r#"POST /pot?tea=1 b"brew""#

@@ -3,6 +3,7 @@
 
 mod etcd;
 mod install;
+mod recordings;
 mod release;
 mod rollout;
 

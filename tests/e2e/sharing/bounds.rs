@@ -56,6 +56,31 @@ async fn a_cache_past_its_limit_is_freed_and_reported_and_returns_with_a_higher_
 }
 
 #[tokio::test]
+async fn indexes_count_towards_the_limit_of_the_plugin_that_asked_for_them() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    let [indexer, neighbour] =
+        [("indexer", json!(["/data/bulk"])), ("neighbour", json!([]))].map(|(name, indexes)| {
+            Probe::new(name, &namespace)
+                .watch(CONFIG_MAPS, json!({"indexes": indexes}))
+                .spec(json!({"limits": {"cache": "1Mi"}}))
+        });
+    let host = Host::start(&cluster, &[&indexer, &neighbour]).await;
+    let bulk = data("bulk", &"x".repeat(600_000));
+    cluster
+        .api(CONFIG_MAPS, &namespace)
+        .create("one", bulk)
+        .await;
+
+    let refused = line("cannot run the revision");
+    let refusal = host.log.wait_for(&refused.clone().plugin("indexer")).await;
+    assert_contains(text(&refusal["error"]), &["configmaps", "limits.cache"]);
+    host.swap(&indexer.spec(json!({"limits": {"cache": "2Mi"}})))
+        .await;
+    assert_eq!(host.log.count(&refused.plugin("neighbour")), 0);
+}
+
+#[tokio::test]
 async fn changes_that_wait_for_map_give_way_to_a_full_pass() {
     let rig = Rig::start(|probe| writer(probe, json!({"trigger": {"by": "map"}}))).await;
     let maps = rig.api(CONFIG_MAPS);

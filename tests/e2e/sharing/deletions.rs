@@ -127,6 +127,26 @@ async fn plugins_that_divide_a_kind_do_not_clean_up_for_each_other() {
 }
 
 #[tokio::test]
+async fn a_plugin_does_not_clean_up_for_a_controller_outside_oarlock() {
+    let shard = json!({"primary": {"labelSelector": "shard=ours"}});
+    let rig = Rig::start(|probe| finalizing(probe, SERVICE_ACCOUNTS).describe(shard)).await;
+    rig.primaries
+        .create("theirs", labelled("shard", "theirs"))
+        .await;
+    let claim = json!({"metadata": {"finalizers": [FINALIZER]}}).to_string();
+    let mut patch = rig.cluster.kubectl();
+    patch.args(["patch", "serviceaccount/theirs", "-n", &rig.namespace]);
+    stdout_of(patch.args(["--field-manager=operator", "--type=merge", "-p", &claim]));
+    rig.primaries.delete("theirs").await;
+
+    // It follows the other through the queue.
+    rig.primaries.create("authored", held()).await;
+    rig.primaries.delete("authored").await;
+    rig.host.log.wait_for(&saw_deletion(&rig, "authored")).await;
+    assert_eq!(seen_uids(&rig, "theirs"), [Value::Null; 0]);
+}
+
+#[tokio::test]
 async fn each_deletion_during_a_suspension_is_told_before_the_object_that_took_the_name() {
     let rig = Rig::start(|probe| probe.describe(json!({"deletions": true}))).await;
     let first = rig.primaries.create("reused", json!({})).await;

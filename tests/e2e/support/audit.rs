@@ -61,7 +61,7 @@ impl AuditLog {
             .collect()
     }
 
-    fn events(&self) -> Vec<Value> {
+    pub fn events(&self) -> Vec<Value> {
         let log = fs::read(&self.file).unwrap();
         String::from_utf8_lossy(&log)
             .split_inclusive('\n')

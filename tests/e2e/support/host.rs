@@ -130,12 +130,14 @@ impl Host {
         .await
     }
 
+    pub fn audit_log(&self) -> &AuditLog {
+        let audit_log = self.audit_log.as_ref();
+        audit_log.expect("only a host with roles is audited")
+    }
+
     /// What the API server has answered with 403, by its own record, each as `VERB URI`.
     pub fn forbidden_requests(&self) -> Vec<String> {
-        let audit_log = self.audit_log.as_ref();
-        audit_log
-            .expect("only a host with roles is audited")
-            .forbidden_requests()
+        self.audit_log().forbidden_requests()
     }
 
     /// This also finds a refusal that a plugin or the host got over, or whose text was withheld.

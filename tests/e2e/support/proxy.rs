@@ -58,7 +58,7 @@ struct Shared {
 }
 
 struct SeenRequest {
-    /// Its method and URI, and `(gzip)` if it asks for that.
+    /// Its method and URI, `(gzip)` if it asks for that, and `(traceparent VALUE)` if it has one.
     line: String,
     /// Whether the rest of its reply is dropped.
     is_muted: Arc<AtomicBool>,
@@ -179,6 +179,9 @@ impl Shared {
         let mut line = format!("{} {}", head.method, head.uri);
         if head.headers.contains_key(http::header::ACCEPT_ENCODING) {
             line += " (gzip)";
+        }
+        if let Some(parent) = head.headers.get("traceparent") {
+            line += &format!(" (traceparent {})", parent.to_str()?);
         }
         let is_muted = Arc::<AtomicBool>::default();
         self.requests.lock().unwrap().push(SeenRequest {

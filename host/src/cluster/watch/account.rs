@@ -36,6 +36,15 @@ impl Account {
     pub(super) fn of_host() -> Arc<Self> {
         Arc::default()
     }
+
+    /// For memory that is this user's alone, and so is no part of a shared cache.
+    pub(in crate::cluster) fn check_room(&self, bytes: usize) -> Result<(), Error> {
+        let wanted = self.bytes.load(Relaxed) + bytes as u64;
+        match self.most_bytes {
+            Some(most) if wanted > most => Err(Error::CacheFull(OWN_LIMIT)),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Budget {
