@@ -17,6 +17,7 @@ mod kube_calls;
 mod kubeconfigs;
 mod limits;
 mod node;
+mod object_gauges;
 mod observability;
 mod plugin_files;
 mod pod_secret;

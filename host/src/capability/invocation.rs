@@ -5,7 +5,7 @@ use super::error::{Blame, Error};
 use super::handles::Handles;
 use super::services::Services;
 use crate::cluster::{ObjectReference, Views};
-use crate::plugin::PluginState;
+use crate::plugin::{ObjectGauges, PluginState};
 use oarlock_policy::{Policy, Rules, Subject};
 use oarlock_sandbox::MemoryMeter;
 use oarlock_text::{clip, plain};
@@ -90,6 +90,8 @@ pub struct Signals {
     pub has_written: bool,
     /// The last host call that was denied.
     pub denial: Option<String>,
+    /// What it has reported about its object.
+    pub object_gauges: ObjectGauges,
     denials: u32,
 }
 

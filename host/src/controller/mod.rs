@@ -14,6 +14,7 @@ mod queue_property;
 mod reconciler;
 mod revision;
 mod runner;
+mod scope;
 mod throttle;
 mod trigger;
 mod watch_set;

@@ -7,7 +7,7 @@ use super::primary::{Primary, Reader};
 use super::queue::Next;
 use crate::capability::{DeleteGate, Invocation, Signals, Target};
 use crate::cluster::{self, Object, ObjectReference};
-use crate::plugin::ReconcileResult;
+use crate::plugin::{ObjectGauges, Owner, ReconcileResult};
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::{Key, Outcome};
 use oarlock_sandbox::SchedulingGroup;
@@ -160,7 +160,11 @@ impl Reconciler {
             Err(error) => Err(error.into()),
         };
         self.measure(&result, began.elapsed());
-        let signals = std::mem::take(&mut *signals.lock());
+        let mut signals = std::mem::take(&mut *signals.lock());
+        if let Some(object) = &object {
+            let gauges = std::mem::take(&mut signals.object_gauges);
+            self.publish_gauges(object, gauges, result.is_err());
+        }
         Attempt {
             object,
             result: Some(result),
@@ -241,6 +245,15 @@ impl Reconciler {
             meters.retries.inc();
         }
         meters.reconciles_with(ReconcileResult::Error).inc();
+    }
+
+    fn publish_gauges(&self, object: &Object, gauges: ObjectGauges, has_failed: bool) {
+        let owner = || Owner {
+            key: object.key.clone(),
+            uid: object.uid.clone(),
+        };
+        let metrics = &self.invoker.watched.plugin.metrics;
+        metrics.publish(owner, gauges, has_failed);
     }
 
     fn record_failure(&self, object: &Object, error: &Error) {

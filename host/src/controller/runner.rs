@@ -7,11 +7,12 @@ use super::invoker::Platform;
 use super::judge::{Assignment, Ending, Judge, Purpose, Report};
 use super::queue::{Next, Priority, Queue};
 use super::reconciler::Finished;
+use super::scope::Revisions;
 use super::trigger;
 use super::watched::Watched;
 use crate::cluster::Subscription;
 use crate::log::INVOCATION_SPAN;
-use crate::plugin::{Meters, PluginState, ReconcileResult};
+use crate::plugin::{Meters, PluginState, ReconcileResult, Scope};
 use futures::FutureExt;
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::SchedulingGroup;
@@ -39,6 +40,8 @@ pub struct Runner {
     subscriptions: Vec<Subscription>,
     /// Those of the latest revisions that ran, so that a suspension loses no deletion.
     deletion_subscriptions: Vec<Subscription>,
+    /// The gauges of the plugin's objects go with it.
+    _scope: Arc<dyn Scope>,
     task: AbortOnDropHandle<()>,
 }
 
@@ -51,6 +54,8 @@ impl Runner {
         }
         let inbox = Arc::new(Inbox::new(Queue::new(plugin.meters.clone()), judge));
         let (lineup, lineups) = watch::channel(Lineup::default());
+        let scope: Arc<dyn Scope> = Arc::new(Revisions(lineups.clone()));
+        plugin.metrics.follow(&scope);
         let work = Loop {
             meters: plugin.meters.clone(),
             inbox: inbox.clone(),
@@ -67,6 +72,7 @@ impl Runner {
             lineup,
             subscriptions: Vec::new(),
             deletion_subscriptions: Vec::new(),
+            _scope: scope,
             task,
         }
     }

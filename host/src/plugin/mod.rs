@@ -6,7 +6,7 @@ mod metrics;
 mod namespaces;
 
 pub use meters::{Meters, ReconcileResult};
-pub use metrics::{MetricKind, Sample};
+pub use metrics::{MetricKind, ObjectGauges, Owner, Sample, Scope};
 
 use crate::cluster::Client;
 use crate::rate_limiter::RateLimiter;

@@ -15,5 +15,10 @@ def gauge(name: str, value: float, /, **labels: str) -> None:
     call("telemetry.set_gauge", as_text(name, "a metric's name"), _pairs(labels), float(value))
 
 
+def object_gauge(name: str, value: float, /, **labels: str) -> None:
+    """A gauge of the object being reconciled, which goes with it. Each reconcile's replace those of the one before."""
+    gauge(name, value, **labels, __scope__="object")
+
+
 def _pairs(labels: dict[str, str]) -> list[tuple[str, str]]:
     return [(printable(name), printable(str(value))) for name, value in labels.items()]

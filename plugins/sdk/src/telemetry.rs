@@ -17,6 +17,16 @@ pub fn gauge(name: &str, labels: &[(&str, &str)], value: f64) {
     crate::host::set_gauge(name, &owned(labels), value);
 }
 
+/// Sets a gauge of the object that is being reconciled. The host labels it with the object, and
+/// drops it when the object goes.
+///
+/// Set all of an object's gauges in every reconcile: they replace those of the one before.
+pub fn object_gauge(name: &str, labels: &[(&str, &str)], value: f64) {
+    let mut labels = owned(labels);
+    labels.push(("__scope__".into(), "object".into()));
+    crate::host::set_gauge(name, &labels, value);
+}
+
 fn owned(labels: &[(&str, &str)]) -> Vec<(String, String)> {
     labels
         .iter()

@@ -12,6 +12,10 @@ export const telemetry = {
   },
   gauge: (name: string, labels: Labels, value: number): void =>
     call("telemetry", (host) => host.setGauge(name, Object.entries(labels), value)),
+  /** A gauge of the object being reconciled, which goes with it. Each reconcile's replace those of the one before. */
+  objectGauge(name: string, labels: Labels, value: number): void {
+    telemetry.gauge(name, { ...labels, __scope__: "object" }, value);
+  },
 };
 
 /** Gives each line of `console` its level in the host's log. */

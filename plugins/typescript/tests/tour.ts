@@ -83,6 +83,7 @@ function tour(cx: Context): o.Action {
   cx.warning("Tired", "it was long");
   o.telemetry.count("tours", { by: "foot" }, 2);
   o.telemetry.gauge("distance", {}, 1.5);
+  o.telemetry.objectGauge("stops", {}, 3);
   o.telemetry.log("debug", "almost there");
 
   const report = {

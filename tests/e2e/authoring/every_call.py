@@ -145,6 +145,7 @@ def reconcile(job, cx):
             use_http(cx, ca)
             oarlock.telemetry.count("python_calls", 2, kind="all")
             oarlock.telemetry.gauge("python_level", 1.5, kind="all")
+            oarlock.telemetry.object_gauge("python_depth", 3, kind="all")
             raise oarlock.PermanentError("every call worked")
         case "raise":
             log.warning("drew %s %s %s %s", random.random(), tokens.token_hex(), uuid.uuid4(), datetime.now(UTC))

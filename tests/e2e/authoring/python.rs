@@ -191,8 +191,10 @@ async fn every_call_works_and_an_exception_is_retried_logged_and_replayed(projec
         "{events:?}"
     );
     let counter = r#"oarlock_plugin_python_calls_total{controller="every-call",kind="all"} 2"#;
+    let object = format!(r#"object_name="everything",object_namespace="{namespace}""#);
     host.metrics_with(&[
         counter,
+        &format!(r#"oarlock_plugin_python_depth{{controller="every-call",kind="all",{object}}} 3"#),
         r#"oarlock_plugin_python_level{controller="every-call",kind="all"} 1.5"#,
     ])
     .await;

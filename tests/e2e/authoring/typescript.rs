@@ -260,6 +260,12 @@ async fn check_capabilities(cluster: &Cluster, namespace: &str, host: &Host) {
     let counter = r#"oarlock_plugin_tours_total{by="foot",controller="tour"} 2"#;
     host.metrics_with(&[counter, r#"oarlock_plugin_distance{controller="tour"} 1.5"#])
         .await;
+    let of_object = r#"oarlock_plugin_stops{controller="tour",object_name="#;
+    eventually(async || {
+        let (_, body) = host.get("metrics", "/metrics").await;
+        ensure(body.contains(of_object), body)
+    })
+    .await;
 }
 
 async fn check_triggers(cluster: &Cluster, namespace: &str, host: &Host) {

@@ -58,7 +58,8 @@ async fn floods_of_calls_handles_keys_and_metrics_end_at_their_limits() {
             .iter()
             .all(|line| text(&line["metric"]).starts_with("name_"))
     );
-    assert_eq!(fixture.host.log.count(&line("metric dropped")), 1);
+    // Once for each cause.
+    assert_eq!(fixture.host.log.count(&line("metric dropped")), 2);
     fixture.assert_unharmed(192).await;
 }
 

@@ -62,16 +62,7 @@ impl wit::Host for Instance {
         labels: Labels,
         value: f64,
     ) -> wasmtime::Result<()> {
-        report(
-            self,
-            Sample {
-                name,
-                labels,
-                kind: MetricKind::Gauge,
-                value,
-            },
-        )
-        .await
+        report(self, Sample::gauge(name, labels, value)).await
     }
 }
 

@@ -70,11 +70,7 @@ impl Capability for Telemetry {
                     log(level, &message);
                 }
             }
-            Call::Metric(sample) => {
-                if let Some(session) = invocation.session_if_any() {
-                    session.plugin.metrics.record(sample);
-                }
-            }
+            Call::Metric(sample) => record(&sample, invocation),
         }
         Ok(Reply::Nothing)
     }
@@ -92,6 +88,17 @@ impl Capability for Telemetry {
             // A replay has no use for it, and JSON cannot hold every value of a gauge.
             Call::Metric(_) => Entry::Omitted,
         }
+    }
+}
+
+fn record(sample: &Sample, invocation: &Invocation) {
+    match invocation {
+        Invocation::Reconcile(session, _) => {
+            let pending = &mut session.signals.lock().object_gauges;
+            session.plugin.metrics.record(sample, Some(pending));
+        }
+        Invocation::Map(session) => session.plugin.metrics.record(sample, None),
+        Invocation::Describe | Invocation::Render { .. } => {}
     }
 }
 

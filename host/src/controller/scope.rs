@@ -1,0 +1,19 @@
+//! Tells a plugin's metrics which objects it still has.
+
+use super::active::Active;
+use crate::plugin::{Owner, Scope};
+use std::sync::Arc;
+use tokio::sync::watch;
+
+/// The revisions that have objects now. A plugin that is suspended has none.
+pub struct Revisions(pub watch::Receiver<Arc<[Arc<Active>]>>);
+
+impl Scope for Revisions {
+    fn holds(&self, owner: &Owner) -> bool {
+        let lineup = self.0.borrow().clone();
+        lineup.iter().any(|active| {
+            let object = active.watched.object(&owner.key);
+            object.is_some_and(|object| object.uid == owner.uid)
+        })
+    }
+}
