@@ -46,7 +46,8 @@ impl Fixture {
             edit_rule(rule);
         }
         rules.retain(|rule| !rule.is_null());
-        let host = Host::start_with_roles(&cluster, &[&plugin]).await;
+        let flags = ["--metrics-bind-address=127.0.0.1:0".into()];
+        let host = Host::start_with_roles_and_flags(&cluster, &[&plugin], &flags).await;
         Self {
             clusters: cluster.api(ETCD_CLUSTERS, &namespace),
             cluster,
@@ -442,4 +443,41 @@ async fn unknown_fields_are_kept_and_named_at_any_depth() {
             &["spec.TLS cannot change"],
         );
     }
+}
+
+#[tokio::test]
+async fn hundreds_of_clusters_each_have_their_gauges_until_they_are_deleted() {
+    const CLUSTERS: usize = 300;
+    let fixture = Fixture::open().await;
+    // Paused, so that they make no pods.
+    let paused = json!({"spec": {"size": 5, "paused": true}});
+    for number in 0..CLUSTERS {
+        let name = format!("db-{number}");
+        fixture.clusters.create(&name, paused.clone()).await;
+    }
+    let scrape_with = async |clusters: usize| {
+        eventually(async || {
+            let (_, body) = fixture.host.get("metrics", "/metrics").await;
+            let lines = body.lines();
+            let own = lines.filter(|line| line.starts_with("oarlock_plugin_etcd_cluster_"));
+            let count = own.count();
+            ensure(count == 9 * clusters, format!("there are {count} series"))?;
+            Ok(body)
+        })
+        .await
+    };
+    let namespace = &fixture.namespace;
+    let labels =
+        format!(r#"controller="etcd-cluster",object_name="db-7",object_namespace="{namespace}""#);
+    assert_contains(
+        &scrape_with(CLUSTERS).await,
+        &[
+            &format!("oarlock_plugin_etcd_cluster_members_wanted{{{labels}}} 5"),
+            &format!("oarlock_plugin_etcd_cluster_available{{{labels}}} 0"),
+            r#"oarlock_metrics_dropped_total{controller="etcd-cluster"} 0"#,
+        ],
+    );
+
+    fixture.clusters.delete("db-7").await;
+    assert!(!scrape_with(CLUSTERS - 1).await.contains(&labels));
 }

@@ -9,11 +9,12 @@
 //!    `availability`.
 //! 3. Kubernetes objects and etcd: `pod`, `validate`, `objects`, `retention`, `inventory`,
 //!    `unsupported`, `storage`, `services`, `tls`, `observe`.
-//! 4. The parts of the controller: `perform`, `report`, `needs`.
+//! 4. The parts of the controller: `perform`, `health`, `report`, `needs`.
 
 mod availability;
 mod blocker;
 mod config;
+mod health;
 mod inventory;
 mod leftovers;
 mod needs;

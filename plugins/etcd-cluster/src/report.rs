@@ -3,6 +3,7 @@
 use crate::availability::{self, ALARM, Availability, NOT_SERVING, QUORUM_LOST, RESTORE_FAILED};
 use crate::blocker::{Blocker, Remedy};
 use crate::config::Config;
+use crate::health;
 use crate::resource::{CLIENT_PORT, EtcdCluster};
 use crate::state::{Memory, Observed, Pod};
 use crate::status::{Condition, Members, Status};
@@ -25,9 +26,10 @@ pub struct Report<'a> {
 }
 
 impl Report<'_> {
-    /// Writes the status, if it has changed.
+    /// Sets the gauges, and writes the status if it has changed.
     pub fn write(&self, cx: &Context<Config>) -> Result<()> {
         let status = self.status(cx.now());
+        health::report(&status, self.goal.size, &self.observed.alarms);
         if status == self.cluster.status {
             return Ok(());
         }

@@ -138,6 +138,16 @@ impl Release {
         .await
     }
 
+    /// The leader's `/metrics`.
+    pub async fn metrics(&self) -> String {
+        let leader = self.leader().await;
+        let path = format!(
+            "/api/v1/namespaces/{}/pods/{leader}:8080/proxy/metrics",
+            self.name
+        );
+        stdout_of(self.kubectl().args(["get", "--raw", &path]))
+    }
+
     /// Waits until a Plugin's present spec runs, and gives its revision.
     pub async fn running(&self, plugin: &str) -> Value {
         let runs = |plugin: &Value| {

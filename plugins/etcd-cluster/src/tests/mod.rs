@@ -2,6 +2,7 @@
 
 mod certificates;
 mod fields;
+mod health;
 mod leftovers;
 mod lifecycle;
 mod pods;
