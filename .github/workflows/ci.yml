@@ -37,6 +37,6 @@ jobs:
             ~/.cache/oarlock
             ~/.cache/go-build
             /usr/local/cargo/registry
-          key: ${{ hashFiles('**/Cargo.lock', '**/go.sum', 'scripts/tools', '.ci/cargo.toml') }}
+          key: ${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('**/Cargo.lock', '**/go.sum', 'scripts/tools', '.ci/cargo.toml') }}
       - name: make lint, test, test-install, docs, test-node and bench
         run: .ci/run

@@ -1,7 +1,7 @@
 //! The image and the chart, as an administrator uses them.
 
 use super::release::{PUBLISHER, Release};
-use crate::support::kind::CONFIG_MAPS;
+use crate::support::kind::{CONFIG_MAPS, PODS};
 use crate::support::*;
 use std::process::Command;
 
@@ -114,13 +114,8 @@ async fn a_switch_runs_a_plugin_from_the_image_and_it_outlasts_its_leader() {
     );
 
     let leader = release.leader().await;
-    let metrics = format!(
-        "/api/v1/namespaces/{}/pods/{leader}:8080/proxy/metrics",
-        release.name
-    );
-    let metrics = stdout_of(release.kubectl().args(["get", "--raw", &metrics]));
     assert_contains(
-        &metrics,
+        &release.metrics().await,
         &[r#"controller_runtime_reconcile_total{controller="configmap-publisher""#],
     );
     let log = stdout_of(release.kubectl().args(["logs", &leader]));
@@ -164,4 +159,55 @@ async fn a_pod_with_a_faulty_kubeconfig_does_not_turn_to_its_own_cluster() {
         ensure(is_refused, status)
     })
     .await;
+}
+
+/// What OpenShift's admission writes into a pod.
+fn assigned_user() -> Value {
+    json!({"runAsUser": 1_000_660_000, "fsGroup": 1_000_660_000})
+}
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn the_chart_runs_and_keeps_its_cache_as_a_user_that_the_image_does_not_know() {
+    let values = json!({
+        "replicas": 1,
+        "podSecurityContext": assigned_user(),
+        "serviceAccount": {"name": "rower"},
+        "plugins": {"ignition": {"enabled": true}},
+    });
+    let release = Release::install("any-user", values).await;
+    release.running("ignition").await;
+    let log = stdout_of(release.kubectl().args(["logs", &release.leader().await]));
+    assert_contains(&log, &["compiling"]);
+    assert!(!log.contains("compile cache"), "{log}");
+}
+
+#[tokio::test]
+#[ignore = "needs make test-node"]
+async fn the_image_alone_has_a_cache_for_such_a_user_too() {
+    let cluster = Cluster::node().await;
+    let namespace = cluster.namespace().await;
+    let accounts = cluster.api(kind::SERVICE_ACCOUNTS, &namespace);
+    accounts.wait_for("default", |_| true).await;
+    let container = json!({
+        "name": "oarlock",
+        "image": "localhost/oarlock:test",
+        "args": ["inspect", "plugins/ignition.wasm"],
+        "securityContext": {"capabilities": {"drop": ["ALL"]}},
+    });
+    let spec = json!({
+        "restartPolicy": "Never",
+        "securityContext": assigned_user(),
+        "containers": [container],
+    });
+    let pods = cluster.api(PODS, &namespace);
+    pods.create("inspect", json!({"spec": spec})).await;
+    let has_succeeded = |pod: &Value| pod["status"]["phase"] == "Succeeded";
+    pods.wait_for("inspect", has_succeeded).await;
+    let log = stdout_of(
+        cluster
+            .kubectl()
+            .args(["logs", "inspect", "-n", &namespace]),
+    );
+    assert!(!log.contains("compile cache"), "{log}");
 }
