@@ -1,4 +1,8 @@
 # docs/installing.md describes every value.
+# As a subchart it also takes `enabled`, for the parent's condition.
+
+nameOverride: ""
+fullnameOverride: ""
 
 image:
   # No image is published. This name works once you have built it and loaded it onto the nodes.
@@ -8,7 +12,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Each also takes config, grants, limits, namespaces, namespaceSelector, rollout, suspend, labels, publicKeys, signature and roles.
+# Each also takes any field of a Plugin's spec, and labels, annotations, publicKeys, signature and roles.
 plugins:
   configmap-publisher: {enabled: false}
   etcd-cluster: {enabled: false}
@@ -42,6 +46,37 @@ metrics:
   serviceMonitor: false
   labels: {}
 
+# A PrometheusRule with monitoring/alerts.yaml.
+alerts:
+  enabled: false
+  # The labels of this installation's series. By default, the job and namespace that the ServiceMonitor gives them.
+  selector: {}
+  labels: {}
+  without: []
+
+# A ConfigMap with monitoring/dashboard.json, for Grafana's sidecar.
+dashboard:
+  enabled: false
+  namespace: ""
+  labels: {} # {grafana_dashboard: "1"}
+  annotations: {}
+
+serviceAccount:
+  create: true
+  name: "" # the installation's name
+  annotations: {}
+
+# Each key replaces one of the defaults, which pass restricted Pod Security and name no user.
+podSecurityContext: {}
+securityContext: {}
+
+networkPolicy:
+  enabled: false
+  # The peers that may read /metrics. Nothing else gets in.
+  metricsFrom: []
+  # With any rule, only these and DNS get out. One must allow the API server.
+  egress: []
+
 flowSchema: true
 podDisruptionBudget: true
 # Longer than the host's --drain-timeout, which is 25s.
@@ -55,5 +90,6 @@ affinity: {}
 
 extraArgs: []
 extraEnv: []
+extraEnvFrom: []
 extraVolumes: []
 extraVolumeMounts: []

@@ -1,12 +1,36 @@
 {{/* Values reach the manifests through toJson, which keeps any text from being read as YAML. */}}
 
-{{/* The installation's name, which its service account and Lease have too. */}}
+{{/* In a subchart, this is its alias, so that one parent can hold several installations. */}}
+{{- define "oarlock.appName" -}}
+{{ .Values.nameOverride | default (.Chart.Name | kebabcase | replace "_" "-") }}
+{{- end }}
+
+{{/* The installation's name, which its Lease has too. */}}
 {{- define "oarlock.name" -}}
-{{ ternary .Release.Name (printf "%s-oarlock" .Release.Name) (contains "oarlock" .Release.Name) }}
+{{- $app := include "oarlock.appName" . -}}
+{{- $isImplied := and (eq $app "oarlock") (contains $app .Release.Name) -}}
+{{- $name := .Values.fullnameOverride | default (ternary .Release.Name (printf "%s-%s" .Release.Name $app) $isImplied) -}}
+{{- if gt (len $name) 63 -}}
+  {{- fail (printf "the installation's name %s has over 63 characters: set fullnameOverride to a shorter one" $name) -}}
+{{- end -}}
+{{ $name }}
+{{- end }}
+
+{{- define "oarlock.serviceAccountName" -}}
+{{- $account := .Values.serviceAccount | default dict -}}
+{{- if not (or $account.name (dig "create" true $account)) -}}
+  {{- fail "serviceAccount.create is false: set serviceAccount.name to the account that gets the host's roles" -}}
+{{- end -}}
+{{ $account.name | default (include "oarlock.name" .) }}
+{{- end }}
+
+{{/* Not empty if Helm itself installs what is rendered. Then lookup works, and hooks are not taken for objects. */}}
+{{- define "oarlock.hasCluster" -}}
+{{ if lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "cluster-admin" }}true{{ end }}
 {{- end }}
 
 {{- define "oarlock.selectorLabels" -}}
-{{ dict "app.kubernetes.io/name" "oarlock" "app.kubernetes.io/instance" .Release.Name | toJson }}
+{{ dict "app.kubernetes.io/name" (include "oarlock.appName" .) "app.kubernetes.io/instance" .Release.Name | toJson }}
 {{- end }}
 
 {{- define "oarlock.labels" -}}
@@ -15,7 +39,7 @@
 {{- end }}
 
 {{- define "oarlock.subjects" -}}
-{{ list (dict "kind" "ServiceAccount" "name" (include "oarlock.name" .) "namespace" .Release.Namespace) | toJson }}
+{{ list (dict "kind" "ServiceAccount" "name" (include "oarlock.serviceAccountName" .) "namespace" .Release.Namespace) | toJson }}
 {{- end }}
 
 {{- define "oarlock.image" -}}
@@ -27,6 +51,34 @@
 {{- $guests := mul (regexFind "[0-9]+" .Values.guestMemory) (ternary 1024 1 (hasSuffix "Gi" .Values.guestMemory)) -}}
 {{- $default := dict "limits" (dict "memory" (printf "%dMi" (add $guests 5120))) -}}
 {{ merge (deepCopy (.Values.resources | default dict)) $default | toJson }}
+{{- end }}
+
+{{/* Of a list of defaults and values: each value replaces its default as a whole, and null removes it. */}}
+{{- define "oarlock.overlay" -}}
+{{- $result := first . -}}
+{{- range $key, $value := last . | default dict -}}
+  {{- $_ := set $result $key $value -}}
+  {{- if kindIs "invalid" $value }}{{ $_ := unset $result $key }}{{ end -}}
+{{- end -}}
+{{ toJson $result }}
+{{- end }}
+
+{{/* It names no user or group, since OpenShift assigns those and refuses others. Elsewhere the image's apply. */}}
+{{- define "oarlock.podSecurityContext" -}}
+{{- $defaults := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") -}}
+{{- if .Values.cacheVolume -}}
+  {{- /* Only on the first mount: a group makes files writable by it, and the host refuses such a cache. */ -}}
+  {{- $_ := set $defaults "fsGroupChangePolicy" "OnRootMismatch" -}}
+  {{- if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") -}}
+    {{- $_ := set $defaults "fsGroup" 65532 -}}
+  {{- end -}}
+{{- end -}}
+{{ include "oarlock.overlay" (list $defaults .Values.podSecurityContext) }}
+{{- end }}
+
+{{- define "oarlock.securityContext" -}}
+{{- $defaults := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) -}}
+{{ include "oarlock.overlay" (list $defaults .Values.securityContext) }}
 {{- end }}
 
 {{/* The labels that the selector's KEY=VALUE terms ask for. */}}

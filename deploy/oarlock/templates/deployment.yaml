@@ -1,3 +1,6 @@
+{{- if not (ternary .Values.enabled true (hasKey .Values "enabled")) -}}
+  {{- fail (printf "enabled is false, but nothing heeds it: give the parent chart's dependency `condition: %s.enabled`" .Chart.Name) -}}
+{{- end -}}
 {{- $name := include "oarlock.name" . -}}
 {{- $image := merge (deepCopy .Values.image) (dict "tag" .Chart.AppVersion) -}}
 apiVersion: apps/v1
@@ -17,18 +20,11 @@ spec:
       annotations: {{ toJson . }}
       {{- end }}
     spec:
-      serviceAccountName: {{ toJson $name }}
+      serviceAccountName: {{ include "oarlock.serviceAccountName" . | toJson }}
+      # An account of the user's own may have this off.
+      automountServiceAccountToken: true
       enableServiceLinks: false
-      securityContext:
-        {{- if .Values.cacheVolume }}
-        # Only on the first mount: it makes files writable by the group, and the host refuses such a cache.
-        fsGroup: 65532
-        fsGroupChangePolicy: OnRootMismatch
-        {{- end }}
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ include "oarlock.podSecurityContext" . }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -69,6 +65,9 @@ spec:
           {{- with .Values.extraEnv }}
           env: {{ toJson . }}
           {{- end }}
+          {{- with .Values.extraEnvFrom }}
+          envFrom: {{ toJson . }}
+          {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}
@@ -84,10 +83,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources: {{ include "oarlock.resources" . }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          securityContext: {{ include "oarlock.securityContext" . }}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: cache, mountPath: /cache}
@@ -95,7 +91,7 @@ spec:
             - {{ toJson . }}
             {{- end }}
       volumes:
-        # The host keeps the cache under 1.5Gi.
+        # The host keeps modules and their code under 1.5Gi, and recordings under 256Mi.
         - {{ merge (dict "name" "cache") (.Values.cacheVolume | default (dict "emptyDir" (dict "sizeLimit" "2Gi"))) | toJson }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}

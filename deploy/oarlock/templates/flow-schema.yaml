@@ -14,7 +14,7 @@ spec:
   rules:
     - subjects:
         - kind: ServiceAccount
-          serviceAccount: {name: {{ toJson $name }}, namespace: {{ toJson .Release.Namespace }}}
+          serviceAccount: {name: {{ include "oarlock.serviceAccountName" . | toJson }}, namespace: {{ toJson .Release.Namespace }}}
       resourceRules:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]

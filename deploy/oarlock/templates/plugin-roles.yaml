@@ -1,4 +1,7 @@
-{{- /* What `oarlock rbac` wrote, renamed so that it never collides with roles that a user prints and applies. */}}
+{{- /*
+What `oarlock rbac` wrote, renamed so that it never collides with roles that a user prints and applies.
+Each has a binding of its own: aggregated-role.yaml says why.
+*/}}
 {{- $installation := include "oarlock.name" . }}
 {{- $labels := include "oarlock.labels" . | fromJson }}
 {{- range $plugin, $values := .Values.plugins }}
@@ -9,13 +12,18 @@
     {{- $rulesByNamespace := dict }}
     {{- range $role := $.Files.Get $file | include "oarlock.documents" | fromJsonArray }}
       {{- if eq $role.kind "ClusterRole" }}
+        {{- $metadata := dict "name" (printf "%s-global" $name) "labels" $labels }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata:
-  name: {{ toJson $name }}
-  labels: {{ merge (dict "oarlock.dev/aggregate-to" $installation) $labels | toJson }}
+metadata: {{ toJson $metadata }}
 rules: {{ toJson $role.rules }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{ toJson $metadata }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ toJson $metadata.name }}}
+subjects: {{ include "oarlock.subjects" $ }}
       {{- else if eq $role.kind "Role" }}
         {{- $stated := $role.metadata.namespace }}
         {{- range $namespace := ternary $values.namespaces (list $stated) (eq $stated "each-namespace") }}

@@ -1,13 +1,13 @@
 {{- range $name, $plugin := include "oarlock.plugins" . | fromJson }}
   {{- $values := get $.Values.plugins $name | default dict }}
-  {{- if and $.Values.requireSignatures (not (and $values.publicKeys $values.signature)) }}
-    {{- fail (printf "requireSignatures would refuse %s: set plugins.%s.publicKeys and .signature" $name $name) }}
-  {{- end }}
   {{- /* An override replaces the whole field: merged grants would allow more than was written. */}}
-  {{- range $key, $value := pick $values "config" "grants" "limits" "namespaces" "namespaceSelector" "rollout" "suspend" }}
-    {{- $_ := set $plugin.spec $key $value }}
+  {{- range $key, $value := omit $values "enabled" "roles" "labels" "annotations" "publicKeys" "signature" }}
+    {{- $_ := set $plugin.spec $key (deepCopy $value) }}
   {{- end }}
-  {{- $_ := merge $plugin.spec.module (pick $values "publicKeys" "signature") }}
+  {{- $module := merge $plugin.spec.module (pick $values "publicKeys" "signature") }}
+  {{- if and $.Values.requireSignatures (not (and $module.publicKeys (or $module.signature $module.oci))) }}
+    {{- fail (printf "requireSignatures would refuse %s: set plugins.%s.publicKeys%s" $name $name (ternary " and .signature" "" (empty $module.oci))) }}
+  {{- end }}
   {{- $labels := merge (include "oarlock.labels" $ | fromJson) ($values.labels | default dict) (include "oarlock.selectedLabels" $ | fromJson) }}
 ---
 apiVersion: {{ $plugin.apiVersion }}
@@ -15,5 +15,8 @@ kind: Plugin
 metadata:
   name: {{ toJson $name }}
   labels: {{ toJson $labels }}
+  {{- with $values.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 spec: {{ toJson $plugin.spec }}
 {{- end }}

@@ -1,9 +1,18 @@
 {{- $name := include "oarlock.name" . }}
 {{- $labels := include "oarlock.labels" . | fromJson }}
 {{- $local := dict "name" $name "namespace" .Release.Namespace "labels" $labels }}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- if dig "create" true $account }}
 apiVersion: v1
 kind: ServiceAccount
-metadata: {{ toJson $local }}
+metadata:
+  name: {{ include "oarlock.serviceAccountName" . | toJson }}
+  namespace: {{ toJson .Release.Namespace }}
+  labels: {{ toJson $labels }}
+  {{- with $account.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -37,22 +46,10 @@ rules:
   # A Plugin's last holder may be an installation in any namespace.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 ---
-# Kubernetes fills in the rules.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ $name }}-plugins
-  labels: {{ toJson $labels }}
-aggregationRule:
-  clusterRoleSelectors:
-    - matchLabels: {oarlock.dev/aggregate-to: {{ toJson $name }}}
-{{- range list "host" "plugins" }}
----
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $name }}-{{ . }}
+  name: {{ $name }}-host
   labels: {{ toJson $labels }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-{{ . }}}
-subjects: {{ include "oarlock.subjects" $ }}
-{{- end }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-host}
+subjects: {{ include "oarlock.subjects" . }}

@@ -2,6 +2,12 @@
 
 use super::*;
 
+const CLUSTER_BINDINGS: Kind = Kind::new(
+    "rbac.authorization.k8s.io/v1",
+    "ClusterRoleBinding",
+    "clusterrolebindings",
+);
+
 #[tokio::test]
 async fn the_pod_passes_restricted_pod_security() {
     let cluster = Cluster::shared().await;
@@ -68,12 +74,10 @@ async fn every_switch_installs_what_was_built_and_text_stays_text() {
             &documents(&built[&format!("{name}.rbac.yaml")]),
             "ClusterRole",
         ) {
-            let installed = roles.get(&format!("oarlock-shipped-{name}")).await.unwrap();
-            assert_eq!(installed["rules"], role["rules"]);
-            assert_eq!(
-                installed["metadata"]["labels"]["oarlock.dev/aggregate-to"],
-                "oarlock"
-            );
+            let name = format!("oarlock-shipped-{name}-global");
+            assert_eq!(roles.get(&name).await.unwrap()["rules"], role["rules"]);
+            let binding = cluster.global(CLUSTER_BINDINGS).get(&name).await.unwrap();
+            assert_eq!(binding["roleRef"]["name"], name);
         }
     }
 
@@ -152,7 +156,7 @@ async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_tw
     assert_eq!(
         (
             plugins.get("pod-secret").await,
-            roles.get("oarlock-shipped-pod-secret").await
+            roles.get("oarlock-shipped-pod-secret-global").await
         ),
         (None, None)
     );
@@ -184,11 +188,9 @@ async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_tw
         (&labels["shard"], &labels["tier"]),
         (&json!("edge"), &Value::Null)
     );
-    let role = roles.get("edge-oarlock-shipped-pod-secret").await.unwrap();
-    assert_eq!(
-        role["metadata"]["labels"]["oarlock.dev/aggregate-to"],
-        "edge-oarlock"
-    );
+    let bindings = cluster.global(CLUSTER_BINDINGS);
+    let binding = bindings.get("edge-oarlock-shipped-pod-secret-global").await;
+    assert_eq!(binding.unwrap()["subjects"][0]["name"], "edge-oarlock");
     assert!(
         cluster
             .api(SERVICE_ACCOUNTS, "edge")

@@ -1,8 +1,12 @@
-//! The Helm chart, against an API server without nodes. No pod runs here, and nothing fills the
-//! aggregated role.
+//! The Helm chart, against an API server without nodes. No pod runs here.
 
+mod alerts;
 mod installing;
+mod monitoring;
 mod rendering;
+mod subchart;
+mod uninstalling;
+mod values;
 
 use crate::support::kind::{CRDS, DEPLOYMENTS, NAMESPACES, SERVICE_ACCOUNTS};
 use crate::support::*;
@@ -12,6 +16,10 @@ use std::path::Path;
 use std::process::Command;
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/oarlock");
+const ALERTS: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../deploy/oarlock/monitoring/alerts.yaml"
+);
 const PLUGINS: Kind = Kind::new("oarlock.dev/v1alpha1", "Plugin", "plugins");
 const CLUSTER_ROLES: Kind = Kind::new(
     "rbac.authorization.k8s.io/v1",
@@ -58,16 +66,25 @@ fn render(values: Value) -> Result<Vec<Value>, String> {
 }
 
 fn install(cluster: &Cluster, release: &str, values: Value) {
+    install_chart(cluster, release, CHART, values).unwrap();
+}
+
+fn install_chart(
+    cluster: &Cluster,
+    release: &str,
+    chart: &str,
+    values: Value,
+) -> Result<String, String> {
     let arguments = [
         "upgrade",
         "--install",
         release,
-        CHART,
+        chart,
         "--namespace",
         release,
         "--create-namespace",
     ];
-    helm(&arguments, &values, Some(cluster.kubeconfig())).unwrap();
+    helm(&arguments, &values, Some(cluster.kubeconfig()))
 }
 
 fn uninstall(cluster: &Cluster, release: &str) {

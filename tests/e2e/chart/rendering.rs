@@ -41,7 +41,7 @@ fn no_role_has_a_wildcard() {
     assert!(
         roles
             .iter()
-            .any(|role| name_of(role) == "oarlock-shipped-pod-secret")
+            .any(|role| name_of(role) == "oarlock-shipped-pod-secret-global")
     );
     for role in roles {
         assert!(!role["rules"].to_string().contains('*'), "{role}");
@@ -168,6 +168,31 @@ fn faulty_values_are_refused_by_name() {
             ),
             "plugins.pod-secret.publicKeys",
         ),
+        (json!({"fullnameOverride": "My Host"}), "fullnameOverride"),
+        (
+            json!({"nameOverride": "a".repeat(60)}),
+            "set fullnameOverride",
+        ),
+        (
+            json!({"serviceAccount": {"create": false}}),
+            "set serviceAccount.name",
+        ),
+        (
+            json!({"networkPolicy": {"enabled": true}, "metrics": {"serviceMonitor": true}}),
+            "networkPolicy.metricsFrom",
+        ),
+        (
+            json!({"alerts": {"enabled": true}}),
+            "metrics.serviceMonitor",
+        ),
+        (
+            json!({"alerts": {"enabled": true, "selector": {"app.kubernetes.io/name": "a"}}}),
+            "no Prometheus label",
+        ),
+        (
+            json!({"alerts": {"enabled": true, "selector": {"job": "a"}, "without": ["Down"]}}),
+            "none of OarlockDown,",
+        ),
     ] {
         assert_contains(&render(values).unwrap_err(), &[named]);
     }
@@ -203,6 +228,6 @@ fn an_override_replaces_its_field_and_reaches_a_renderer_that_a_controller_bring
     assert_eq!(plugins[2]["spec"]["grants"], grants);
     assert_eq!(
         names(&json!(of_kind(&objects, "ClusterRole"))),
-        ["oarlock-host", "oarlock-plugins"]
+        ["oarlock-plugins", "oarlock-host"]
     );
 }
