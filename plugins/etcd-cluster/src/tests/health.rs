@@ -31,7 +31,7 @@ fn a_new_cluster_is_being_created_and_a_faulty_one_is_stalled_too() {
 
 #[test]
 fn the_gauges_follow_a_cluster_into_an_outage() {
-    let fixture = Fixture::running(json!({}), "3.6.17", Some(json!({})));
+    let fixture = Fixture::running(json!({}), "3.6.17", None);
     fixture.set_ready("db-a", "True");
     fixture.set_ready("db-b", "True");
     assert_eq!(fixture.flags_after_reconcile(), ["available"]);
