@@ -10,7 +10,7 @@ mod state_meters;
 
 pub use in_flight::{Reconcile, Summary};
 pub use meters::{Meters, ReconcileResult};
-pub use metrics::{MetricKind, Sample};
+pub use metrics::{MetricKind, ObjectGauges, Owner, Sample, Scope};
 pub use rivals::Rivalry;
 
 use crate::cluster::Client;
