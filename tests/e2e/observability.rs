@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// All of the host's, and the two that a test's plugin reports.
-const FAMILIES: [&str; 44] = [
+const FAMILIES: [&str; 45] = [
     "controller_runtime_active_workers",
     "controller_runtime_max_concurrent_reconciles",
     "controller_runtime_reconcile_errors_total",
@@ -24,6 +24,7 @@ const FAMILIES: [&str; 44] = [
     "oarlock_host_calls_total",
     "oarlock_log_lines_dropped_total",
     "oarlock_log_lines_lost_total",
+    "oarlock_metrics_dropped_total",
     "oarlock_plugin_pace",
     "oarlock_plugin_strokes_total",
     "oarlock_revision_info",
