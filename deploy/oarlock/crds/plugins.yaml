@@ -403,6 +403,9 @@ spec:
               record:
                 description: Keeps a recording of each distinct failure, for `oarlock recordings`.
                 type: boolean
+              recordSecrets:
+                description: Also keeps the recordings that may hold the values of Secrets.
+                type: boolean
               rollout:
                 description: How a new revision is staged and judged.
                 properties:
@@ -829,6 +832,9 @@ spec:
                 - version
                 - module
                 type: object
+              notRecorded:
+                description: Why the latest failure was not recorded, although recording is on.
+                type: string
               observedGeneration:
                 description: The generation of the spec that this status is about.
                 type: integer

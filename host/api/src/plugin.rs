@@ -67,6 +67,9 @@ pub struct PluginSpec {
     /// Keeps a recording of each distinct failure, for `oarlock recordings`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub record: bool,
+    /// Also keeps the recordings that may hold the values of Secrets.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub record_secrets: bool,
 }
 
 /// The fields of a spec that apply to whichever revision runs. They can be read from a spec that
@@ -80,6 +83,7 @@ pub struct Controls {
     pub suspend: bool,
     pub log_level: Option<LogLevel>,
     pub record: bool,
+    pub record_secrets: bool,
 }
 
 impl Controls {
@@ -116,6 +120,7 @@ impl PluginSpec {
             suspend: self.suspend,
             log_level: self.log_level,
             record: self.record,
+            record_secrets: self.record_secrets,
         }
     }
 }

@@ -48,6 +48,9 @@ pub struct PluginStatus {
     /// Up to five reconciles that have run for more than two seconds, the oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub in_flight: Vec<InFlight>,
+    /// Why the latest failure was not recorded, although recording is on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_recorded: Option<String>,
     /// Up to 20 namespaces that do not exist or cannot be watched, while the others are served.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unserved: Vec<Unserved>,

@@ -7,7 +7,7 @@ use super::live::{self, Snapshot};
 use super::options::ClusterOptions;
 use super::{output, progress};
 use crate::record::bundle;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{AttachParams, ListParams};
 use kube::{Api, ResourceExt};
@@ -69,24 +69,33 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let pods = Api::<Pod>::namespaced(cluster.server.kube_client(), namespace);
 
     let mut found = 0;
+    let mut failures = Vec::new();
     for pod in replicas(&pods, host, namespace).await? {
         let fetching = fetch(&pods, &pod, host, name, &args.to);
-        let fetched = progress::during(format!("Fetching from {pod}"), fetching).await;
-        let paths = fetched.with_context(|| format!("cannot fetch from the pod {pod}"))?;
-        found += paths.len();
-        output::print_lines(&Vec::from_iter(
-            paths.iter().map(|path| path.display().to_string()),
-        ))?;
+        match progress::during(format!("Fetching from {pod}"), fetching).await {
+            Ok(paths) => {
+                found += paths.len();
+                let lines = paths.iter().map(|path| path.display().to_string());
+                output::print_lines(&Vec::from_iter(lines))?;
+            }
+            Err(error) => failures.push(error.context(format!("cannot fetch from the pod {pod}"))),
+        }
     }
-    if found == 0 && plugin.object["spec"]["record"] == true {
-        bail!(
-            "{name} has no recordings: it has not failed since spec.record was set, or else the \
-             host's log says why a reconcile was not recorded"
-        );
-    } else if found == 0 {
-        bail!("{name} has no recordings: set spec.record to true, and wait for its next failure");
+    if let Some(first) = failures.into_iter().next() {
+        return Err(first);
     }
+    ensure!(found > 0, "{name} has no recordings: {}", why_none(&plugin));
     Ok(ExitCode::SUCCESS)
+}
+
+fn why_none(plugin: &Snapshot) -> String {
+    match &plugin.status.not_recorded {
+        Some(cause) => plain(cause),
+        None if plugin.object["spec"]["record"] == true => {
+            "it has not failed since spec.record was set".into()
+        }
+        None => "set spec.record to true, and wait for its next failure".into(),
+    }
 }
 
 /// The host's pod, and the others with its labels, which may have led before.
@@ -95,8 +104,8 @@ async fn replicas(pods: &Api<Pod>, host: &Host, namespace: &str) -> Result<Vec<S
     let pod = match pods.get_opt(&name).await {
         Ok(Some(pod)) => pod,
         Ok(None) => bail!(
-            "the host {name} is no pod in the namespace {namespace}: pass --namespace or, if it \
-             runs outside the cluster, look in {} on its machine",
+            "the host {name} is no pod in the namespace {namespace}. If it is being replaced, try \
+             again. Otherwise pass --namespace or, outside the cluster, look in {} on its machine",
             plain(&host.recordings)
         ),
         Err(error) => bail!("cannot read the host's pod: {}", describe(&error)),

@@ -180,7 +180,8 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
         "--selector needs --leader-elect: installations hand Plugins over through their Leases"
     );
     log::start_queued(observability.log_format, observability.log_level)?;
-    let _traces = traces::start()?;
+    // The variables may have been injected for other programs, and must not stop the controllers.
+    let _traces = traces::start().inspect_err(|error| tracing::error!(%error, "traces are off"));
     raise_open_file_limit();
     let files = args.path.as_deref().map(Files::open).transpose()?;
 

@@ -129,11 +129,15 @@ impl View {
             ..self.query.clone()
         };
         let watch = self.watches.join_on(&self.account, query);
-        let indexes = self.index_paths.iter().map(|path| watch.store.index(path));
         Member {
-            indexes: Mutex::new(indexes.collect()),
+            indexes: Mutex::new(self.indexes_of(&watch)),
             watch,
         }
+    }
+
+    fn indexes_of(&self, watch: &Watch) -> Vec<Arc<Index>> {
+        let paths = self.index_paths.iter();
+        paths.map(|path| watch.store.index(path)).collect()
     }
 
     /// Tells the listeners of a cached object as if it were new, for when they may see it only now.
@@ -188,6 +192,12 @@ impl View {
     pub fn drop_indexes(&self) {
         for member in self.members() {
             member.indexes.lock().clear();
+        }
+    }
+
+    pub fn restore_indexes(&self) {
+        for member in self.members() {
+            *member.indexes.lock() = self.indexes_of(&member.watch);
         }
     }
 

@@ -1,11 +1,19 @@
 //! Whose finalizer an object outside a plugin's selectors carries.
 //!
 //! Controllers that divide a kind by selectors share a finalizer, and none must clean up for
-//! another. `managedFields` tells who added it. The plugin gets the object only if it did so itself,
-//! or if the finalizer was part of the object as a person wrote it. In doubt it does not: an object
-//! that stays is less harm than a clean-up by the wrong controller.
+//! another. `managedFields` tells who added it, and who else has handled the object. In doubt the
+//! plugin does not get the object: one that stays is less harm than a clean-up by the wrong
+//! controller.
 
 use serde_json::Value;
+
+/// kubectl's managers for changes to an object that exists. They are people, and did not create it.
+const EDITORS: [&str; 4] = [
+    "kubectl-annotate",
+    "kubectl-edit",
+    "kubectl-label",
+    "kubectl-patch",
+];
 
 struct Entry<'a> {
     manager: &'a str,
@@ -13,27 +21,29 @@ struct Entry<'a> {
     has_finalizer: bool,
 }
 
-pub fn is_another_controller_s(object: &Value, finalizer: &str, own_manager: &str) -> bool {
+pub fn is_for_plugin(object: &Value, finalizer: &str, own_manager: &str) -> bool {
     let entries = entries(object, finalizer);
     let adders = Vec::from_iter(entries.iter().filter(|entry| entry.has_finalizer));
-    let is_own = |entry: &&Entry| plugin_of(entry.manager) == plugin_of(own_manager);
-    let is_controller = |entry: &&Entry| !is_sole_author(entry.manager, &entries, object);
-    !adders.iter().any(is_own) && adders.iter().any(is_controller)
-}
-
-/// A controller adds its finalizer to what someone else wrote, or reports status, or makes the
-/// object for an owner.
-fn is_sole_author(manager: &str, entries: &[Entry], object: &Value) -> bool {
-    let fits = |entry: &Entry| {
-        let is_its_own = entry.manager == manager;
-        if entry.is_of_status {
-            !is_its_own
-        } else {
-            is_its_own || plugin_of(entry.manager).is_some()
-        }
+    let is_own = |entry: &Entry| plugin_of(entry.manager) == plugin_of(own_manager);
+    let is_controller = |manager: &str| {
+        let reports_status = |entry: &Entry| entry.is_of_status && entry.manager == manager;
+        plugin_of(manager).is_some() || entries.iter().any(reports_status)
     };
+    if adders.iter().any(|adder| is_own(adder)) {
+        return true;
+    }
+    if adders.iter().any(|adder| is_controller(adder.manager)) {
+        return false;
+    }
+    if entries.iter().any(is_own) {
+        return true;
+    }
+
+    // What is left is an object that a person wrote with the finalizer, and no controller touched.
+    let is_added_by = |manager: &str| adders.iter().any(|adder| adder.manager == manager);
+    let is_person = |entry: &Entry| is_added_by(entry.manager) || EDITORS.contains(&entry.manager);
     let has_owner = object["metadata"]["ownerReferences"].is_array();
-    plugin_of(manager).is_none() && !has_owner && entries.iter().all(fits)
+    !adders.is_empty() && !has_owner && entries.iter().all(is_person)
 }
 
 fn plugin_of(manager: &str) -> Option<&str> {
@@ -72,25 +82,28 @@ mod tests {
     }
 
     #[test]
-    fn only_its_own_finalizer_or_the_author_s_is_for_the_plugin() {
-        let is_another_s = |object: &Value| is_another_controller_s(object, "f", "oarlock/own");
+    fn an_object_is_for_the_plugin_only_if_nothing_points_to_another_controller() {
+        let is_ours = |object: &Value| is_for_plugin(object, "f", "oarlock/own");
         for ours in [
             "kubectl oarlock/own+",
             "operator+ oarlock/own/part+",
-            "kubectl+ oarlock/own kubelet:status",
-            "kubectl",
+            "helm+ oarlock/own kubelet:status",
+            "helm+ kubectl-label",
         ] {
-            assert!(!is_another_s(&object(ours)), "{ours}");
+            assert!(is_ours(&object(ours)), "{ours}");
         }
         for theirs in [
-            "kubectl oarlock/other+",
+            "kubectl oarlock/own oarlock/other+",
             "kubectl operator+",
-            "operator+ operator:status",
+            "oarlock/own operator+ operator:status",
+            "helm+ oarlock/other",
+            "helm+ operator:status",
+            "kubectl-edit",
         ] {
-            assert!(is_another_s(&object(theirs)), "{theirs}");
+            assert!(!is_ours(&object(theirs)), "{theirs}");
         }
         let mut owned = object("operator+");
         owned["metadata"]["ownerReferences"] = json!([{}]);
-        assert!(is_another_s(&owned));
+        assert!(!is_ours(&owned));
     }
 }

@@ -14,7 +14,6 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 const LONGEST_ERROR: usize = 4096;
 
@@ -128,7 +127,7 @@ impl Invoker {
             .program
             .reconcile
             .ok_or_else(|| InvokeError::returned("it is no controller", false))?;
-        let is_asked_for = self.watched.plugin.records.load(Relaxed);
+        let is_asked_for = self.watched.plugin.recording.read().is_on;
         let recording = (self.platform.archive.as_ref())
             .filter(|archive| is_asked_for || archive.records_every_plugin())
             .map(|archive| PendingRecording::begin(archive, self, &request));
@@ -201,8 +200,14 @@ impl<'a> PendingRecording<'a> {
         };
         let tape = std::mem::take(&mut *self.tape.lock());
         let may_reveal = self.could_reveal || CAPABILITIES.may_reveal(&watched.policy(None));
-        let Some(admitted) = self.archive.admit(recording, tape, may_reveal) else {
-            return;
+        let state = &watched.plugin.recording;
+        let keeps_secrets = state.read().keeps_secrets;
+        let admission = (self.archive).admit(recording, tape, may_reveal, keeps_secrets);
+        state.write().refusal = admission.as_ref().err().map(ToString::to_string);
+        let admitted = match admission {
+            Ok(Some(admitted)) => admitted,
+            Ok(None) => return,
+            Err(error) => return tracing::warn!(%error, "reconcile not recorded"),
         };
         let module = match guest.program.module.get() {
             Some(module) => Some(module.clone()),

@@ -1,7 +1,7 @@
 //! Reads the object that a reconcile is about.
 
 use super::deletions::{Deletion, Noted};
-use super::finalizer_owner::is_another_controller_s;
+use super::finalizer_owner::is_for_plugin;
 use super::revision::watch_access;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
@@ -128,9 +128,11 @@ impl Reader<'_> {
         let is_ours = |object: &Object, json: &[u8]| {
             let stored: Value = serde_json::from_slice(json).unwrap_or_default();
             let awaited = watched.awaited_finalizers(watch, object);
-            awaited
-                .iter()
-                .any(|finalizer| !is_another_controller_s(&stored, finalizer, &manager))
+            let is_ours = (awaited.iter()).any(|name| is_for_plugin(&stored, name, &manager));
+            if !is_ours {
+                tracing::info!("its finalizer seems to be another controller's, so it is left");
+            }
+            is_ours
         };
         self.find(self.unfiltered(watch.metadata_only), is_ours)
             .await

@@ -9,10 +9,13 @@ use oarlock_contract::describe::{Trigger, Watch};
 use oarlock_contract::kube::group_of;
 use oarlock_policy::{Policy, Rules, Scope};
 use parking_lot::Mutex;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// The primary watch's place in a description.
 pub const PRIMARY: usize = 0;
+/// Indexes that were too large are built again after this, as a cache that was too large is.
+const INDEX_RETRY_PERIOD: Duration = Duration::from_secs(300);
 
 pub struct WatchSet {
     /// One for each of the description's watches, in order.
@@ -21,8 +24,8 @@ pub struct WatchSet {
     /// that kind that are being deleted, whatever their labels and fields.
     pub finalizing: Vec<Option<View>>,
     most_watches: usize,
-    /// Why the indexes were dropped. The revision then has to be prepared anew.
-    indexes_dropped: OnceLock<WatchError>,
+    /// Why and when, while the indexes are dropped.
+    indexes_dropped: Mutex<Option<(WatchError, Instant)>>,
     /// The grants that the views are in step with.
     grants: Mutex<Arc<Rules>>,
 }
@@ -66,7 +69,7 @@ impl WatchSet {
             views: Arc::new(Views(views)),
             finalizing,
             most_watches: limits.watches.get() as usize,
-            indexes_dropped: OnceLock::new(),
+            indexes_dropped: Mutex::default(),
             grants: Mutex::new(policy.grants.clone()),
         };
         set.apply(revision, policy)?;
@@ -80,17 +83,24 @@ impl WatchSet {
     /// Indexes are charged only to the plugins that ask for them, or one plugin's could take a
     /// shared cache beyond the limit of another.
     fn check_indexes(&self) -> Result<(), WatchError> {
-        if let Some(error) = self.indexes_dropped.get() {
-            return Err(error.clone());
-        }
         let views = &self.views.0;
+        let mut dropped = self.indexes_dropped.lock();
+        if let Some((error, dropped_at)) = &*dropped {
+            if dropped_at.elapsed() < INDEX_RETRY_PERIOD {
+                // A namespace that has joined since has its own.
+                views.iter().for_each(View::drop_indexes);
+                return Err(error.clone());
+            }
+            *dropped = None;
+            views.iter().for_each(View::restore_indexes);
+        }
         let sizes = Vec::from_iter(views.iter().map(View::index_bytes));
         let largest = views.iter().zip(&sizes).max_by_key(|(_, size)| **size);
         let Some((view, 1..)) = largest else {
             return Ok(());
         };
         view.check_room(sizes.iter().sum()).inspect_err(|error| {
-            self.indexes_dropped.get_or_init(|| error.clone());
+            *dropped = Some((error.clone(), Instant::now()));
             views.iter().for_each(View::drop_indexes);
         })
     }

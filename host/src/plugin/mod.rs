@@ -26,11 +26,19 @@ use parking_lot::RwLock;
 use prometheus::proto::MetricFamily;
 use rivals::Rivalries;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use tokio::sync::{Notify, Semaphore};
 
 /// The pool of threads for such work is shared, and has 512.
 const MOST_NAME_LOOKUPS: usize = 2;
+
+/// What the Plugin asks to be recorded, and how that goes.
+#[derive(Default)]
+pub struct RecordingState {
+    pub is_on: bool,
+    pub keeps_secrets: bool,
+    /// Why the latest recording was not kept.
+    pub refusal: Option<String>,
+}
 
 pub struct PluginState {
     pub name: String,
@@ -41,8 +49,7 @@ pub struct PluginState {
     /// Notified when a namespace has entered or left its selection.
     pub selection_changed: Arc<Notify>,
     pub log_level: RwLock<Option<LogLevel>>,
-    /// `spec.record`.
-    pub records: AtomicBool,
+    pub recording: RwLock<RecordingState>,
     pub in_flight: Reconciles,
     pub rivalries: Rivalries,
     pub write_limiter: RateLimiter,
@@ -68,7 +75,7 @@ impl PluginState {
             name_lookups: Semaphore::new(MOST_NAME_LOOKUPS).into(),
             key_generation: Semaphore::new(1).into(),
             log_level: RwLock::default(),
-            records: AtomicBool::new(false),
+            recording: RwLock::default(),
             in_flight: Reconciles::default(),
             rivalries: Rivalries::default(),
             write_limiter: RateLimiter::default(),

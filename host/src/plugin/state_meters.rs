@@ -3,6 +3,8 @@
 use super::meters::Factory;
 use oarlock_api::PluginStatus;
 use parking_lot::Mutex;
+use prometheus::core::Collector;
+use prometheus::proto::MetricFamily;
 use prometheus::{IntGauge, IntGaugeVec};
 
 pub struct StateMeters {
@@ -39,6 +41,14 @@ impl StateMeters {
                 "Objects that are slowed, since the plugin keeps writing or failing for them.",
             ),
         }
+    }
+
+    /// The only series of a Plugin that should run here, and has no status of this host's yet.
+    pub fn collect_as_down(&self) -> Vec<MetricFamily> {
+        for condition in ["Ready", "Serving"] {
+            self.conditions.with_label_values(&[condition]).set(0);
+        }
+        self.conditions.collect()
     }
 
     pub fn set(&self, status: &PluginStatus, is_suspended: bool) {

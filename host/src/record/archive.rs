@@ -46,17 +46,17 @@ pub struct Admitted {
 
 /// Why a recording is not kept.
 #[derive(Debug, thiserror::Error)]
-enum Skipped {
+pub enum Skipped {
     #[error(
         "the plugin can use `reveal` or `revealAnnotations`, so it may hold Secret values: \
-             pass --record-secrets to keep it anyway"
+             to keep it anyway, set spec.recordSecrets or pass --record-secrets"
     )]
     MayReveal,
     #[error("its calls and replies have more than {} MiB", LARGEST >> 20)]
     TooLarge,
     #[error(
         "its random bytes may give away a value that it stored: \
-             pass --record-secrets to keep it anyway"
+             to keep it anyway, set spec.recordSecrets or pass --record-secrets"
     )]
     GeneratedSecret,
     #[error("the disk does not keep up")]
@@ -95,45 +95,39 @@ impl Archive {
     }
 
     /// Completes the recording with the host calls on the tape. It gives none for a repeated
-    /// failure, or else logs why it gives none.
+    /// failure. `keeps_secrets` is the Plugin's own setting.
     pub fn admit(
         &self,
         mut recording: Recording,
         tape: Tape,
         may_reveal: bool,
-    ) -> Option<Admitted> {
-        if let Err(error) = self.check(&tape, may_reveal) {
-            tracing::warn!(%error, "reconcile not recorded");
-            return None;
+        keeps_secrets: bool,
+    ) -> Result<Option<Admitted>, Skipped> {
+        let keeps_secrets = keeps_secrets || self.options.keeps_secrets;
+        if (may_reveal || tape.has_revealed) && !keeps_secrets {
+            return Err(Skipped::MayReveal);
+        }
+        if tape.bytes > LARGEST {
+            return Err(Skipped::TooLarge);
+        }
+        if tape.may_hold_a_generated_secret() && !keeps_secrets {
+            return Err(Skipped::GeneratedSecret);
         }
         let fingerprint = fingerprint(&recording);
         if !self.options.keeps_all && self.is_recent(&fingerprint) {
-            return None;
+            return Ok(None);
         }
         recording.calls = tape.calls;
-        Some(Admitted {
+        Ok(Some(Admitted {
             recording,
             fingerprint,
-        })
+        }))
     }
 
     pub fn keep(&self, admitted: Admitted, module: Option<Bytes>) {
         if self.writer.try_send((admitted, module)).is_err() {
             tracing::warn!(error = %Skipped::BacklogFull, "reconcile not recorded");
         }
-    }
-
-    fn check(&self, tape: &Tape, may_reveal: bool) -> Result<(), Skipped> {
-        if (may_reveal || tape.has_revealed) && !self.options.keeps_secrets {
-            return Err(Skipped::MayReveal);
-        }
-        if tape.bytes > LARGEST {
-            return Err(Skipped::TooLarge);
-        }
-        if tape.may_hold_a_generated_secret() && !self.options.keeps_secrets {
-            return Err(Skipped::GeneratedSecret);
-        }
-        Ok(())
     }
 
     /// If it is not, it is from now on.

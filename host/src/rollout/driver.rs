@@ -10,13 +10,12 @@ use super::machine::{Census, Command, Described, Edit, Input, Machine, Problem, 
 use super::prepare::{Finder, Prepared, Runnable};
 use super::report::Reporter;
 use crate::controller::{Active, Health, Judge, Runner};
-use crate::plugin::PluginState;
+use crate::plugin::{PluginState, RecordingState};
 use jiff::Timestamp;
 use oarlock_api::{Controls, PluginStatus};
 use oarlock_sandbox::{LoadError, Program};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -181,7 +180,11 @@ impl Driver {
     fn apply_controls(&mut self, controls: &Controls, has_status: bool) -> Result<bool, Error> {
         self.is_suspended = controls.suspend;
         *self.plugin.log_level.write() = controls.log_level;
-        self.plugin.records.store(controls.record, Relaxed);
+        *self.plugin.recording.write() = RecordingState {
+            is_on: controls.record,
+            keeps_secrets: controls.record_secrets,
+            refusal: None,
+        };
         grant(&self.plugin, controls, has_status)
     }
 

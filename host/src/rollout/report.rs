@@ -185,6 +185,7 @@ impl Reporter {
     pub fn set_failures(&mut self, failures: &Failures) {
         self.status.failing_objects = failures.count();
         self.status.failures = failures.latest();
+        self.status.not_recorded = self.plugin.recording.read().refusal.clone();
     }
 
     /// Lists a few of the objects that are throttled, and warns when throttling begins.

@@ -1,9 +1,10 @@
 //! The metrics of the host and of its plugins, in Prometheus' text format.
 
 use super::leadership::Leadership;
-use super::running::RunningPlugins;
+use super::running::{RunningPlugins, UnclaimedPlugins};
 use crate::cluster::Watches;
 use crate::log;
+use crate::plugin::Meters;
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::Sandbox;
 use prometheus::core::{Collector, Desc};
@@ -24,6 +25,7 @@ pub struct Exporter {
     pub sandbox: Arc<Sandbox>,
     pub watches: Arc<Watches>,
     pub running: RunningPlugins,
+    pub unclaimed: UnclaimedPlugins,
 }
 
 impl Exporter {
@@ -33,7 +35,10 @@ impl Exporter {
         self.register_leadership(&registry)?;
         self.register_watches(&registry)?;
         self.register_shares(&registry)?;
-        registry.register(Box::new(PluginCollector(self.running.clone())))?;
+        registry.register(Box::new(PluginCollector {
+            running: self.running.clone(),
+            unclaimed: self.unclaimed.clone(),
+        }))?;
         register_process(&registry)?;
         let text = TextEncoder::new().encode_to_string(&registry.gather())?;
         Ok(text.split_inclusive('\n').map(with_go_s_bound).collect())
@@ -148,7 +153,10 @@ fn with_go_s_bound(line: &str) -> Cow<'_, str> {
     respelt.map_or(line.into(), Cow::from)
 }
 
-struct PluginCollector(RunningPlugins);
+struct PluginCollector {
+    running: RunningPlugins,
+    unclaimed: UnclaimedPlugins,
+}
 
 impl Collector for PluginCollector {
     /// None is declared: plugins choose their own metrics, and a registry would refuse two that
@@ -158,9 +166,16 @@ impl Collector for PluginCollector {
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
-        let plugins = self.0.list().into_iter();
-        plugins
-            .flat_map(|plugin| plugin.collect_metrics())
-            .collect()
+        let mut unclaimed = self.unclaimed.list();
+        let mut families = Vec::new();
+        for plugin in self.running.list() {
+            // It may have been claimed just now.
+            unclaimed.remove(&plugin.name);
+            families.extend(plugin.collect_metrics());
+        }
+        for name in unclaimed {
+            families.extend(Meters::new(&name).state.collect_as_down());
+        }
+        families
     }
 }

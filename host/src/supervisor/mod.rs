@@ -23,7 +23,7 @@ pub use installation::Installation;
 use leadership::{Leadership, LostLease, Stage};
 use liveness::{Liveness, Stalled};
 use metrics::Exporter;
-use running::RunningPlugins;
+use running::{RunningPlugins, UnclaimedPlugins};
 use source::Plugins;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -78,12 +78,14 @@ impl Supervisor {
             ..Leadership::default()
         });
         let running = RunningPlugins::default();
+        let unclaimed = UnclaimedPlugins::default();
         let exporter = Exporter {
             lease: installation.lease.clone(),
             leadership: leadership.subscribe(),
             sandbox: environment.platform.sandbox.clone(),
             watches: environment.cluster.watches.clone(),
             running: running.clone(),
+            unclaimed: unclaimed.clone(),
         };
         let task_context = plugin_task::Context {
             environment,
@@ -91,6 +93,7 @@ impl Supervisor {
             leadership: leadership.subscribe(),
             shutdown: CancellationToken::new(),
             running,
+            unclaimed,
         };
         Arc::new(Self {
             task_context,

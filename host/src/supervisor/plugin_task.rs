@@ -3,7 +3,7 @@
 use super::finalizers;
 use super::installation::Installation;
 use super::leadership::Leadership;
-use super::running::RunningPlugins;
+use super::running::{RunningPlugins, UnclaimedPlugins};
 use super::status::StatusStore;
 use crate::cluster::Cluster;
 use crate::rollout::{self, Desired, Environment};
@@ -23,6 +23,7 @@ pub struct Context {
     /// Tells a host that is stopping from a Plugin that was removed.
     pub shutdown: CancellationToken,
     pub running: RunningPlugins,
+    pub unclaimed: UnclaimedPlugins,
 }
 
 struct PluginTask {
@@ -103,6 +104,7 @@ impl PluginTask {
             }
             return std::future::pending().await;
         }
+        let _listed = self.context.unclaimed.insert(&self.name);
         match &self.store {
             Some(store) => store.claim().await,
             None => PluginStatus::default(),

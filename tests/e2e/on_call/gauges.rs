@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::observability::value_of;
+use crate::support::proxy::{Fault, Proxy};
 
 #[tokio::test]
 async fn gauges_tell_a_plugin_that_is_down_its_revision_its_failures_and_its_oldest_reconcile() {
@@ -88,4 +89,21 @@ async fn buckets_are_controller_runtime_s_and_are_spelt_as_go_spells_them() {
              1000 +Inf"
         );
     }
+}
+
+#[tokio::test]
+async fn a_plugin_that_the_leader_cannot_claim_counts_as_down() {
+    let fixture = Installation::new().await;
+    let proxy = Proxy::to(&fixture.cluster).await;
+    proxy.inject(usize::MAX, &["PATCH ", "/status"], Fault::Status(403));
+    let host = fixture.host_behind(&proxy);
+    fixture.apply(&fixture.probe("1")).await;
+    let name = &fixture.name;
+    let serving = |is| format!(r#"oarlock_condition{{controller="{name}",type="Serving"}} {is}"#);
+    host.log.wait_for(&line("cannot claim the Plugin")).await;
+    host.metrics_with(&[&serving(0)]).await;
+
+    proxy.clear_faults();
+    let body = host.metrics_with(&[&serving(1)]).await;
+    assert!(!body.contains(&serving(0)), "{body}");
 }

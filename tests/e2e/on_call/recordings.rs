@@ -2,6 +2,13 @@
 
 use super::*;
 
+fn host_with_cache(fixture: &Installation, cache: &Path) -> Host {
+    let mut run = Command::new(dist("oarlock"));
+    run.args(["run", "--cache-dir"]).arg(cache);
+    run.arg("--plugin-dir").arg(fixture.modules.path());
+    fixture.host_from(&mut run, fixture.cluster.kubeconfig())
+}
+
 fn failing(message: &str) -> Value {
     scripted(json!([{"fail": message}]))
 }
@@ -11,10 +18,7 @@ async fn spec_record_keeps_one_recording_of_each_failure_with_no_restart_and_no_
     let fixture = Installation::new().await;
     let name = &fixture.name;
     let cache = fixture.modules.path().join("cache");
-    let mut run = Command::new(dist("oarlock"));
-    run.args(["run", "--cache-dir"]).arg(&cache);
-    run.arg("--plugin-dir").arg(fixture.modules.path());
-    let host = fixture.host_from(&mut run, fixture.cluster.kubeconfig());
+    let host = host_with_cache(&fixture, &cache);
     let before = fixture.establish(&fixture.probe("1")).await;
     let failed = |object| line("reconcile failed").object(name, object);
     let recorded = line("reconcile recorded");
@@ -57,4 +61,35 @@ async fn spec_record_keeps_one_recording_of_each_failure_with_no_restart_and_no_
         &error,
         &["is no pod", cache.join("recordings").to_str().unwrap()],
     );
+}
+
+#[tokio::test]
+async fn status_says_why_a_failure_is_not_recorded_and_the_plugin_can_allow_it() {
+    let fixture = Installation::new().await;
+    let cache = fixture.modules.path().join("cache");
+    let host = host_with_cache(&fixture, &cache);
+    let revealing = merge(kind::SECRETS.rule(&["get"]), json!({"reveal": true}));
+    let probe = fixture
+        .probe("1")
+        .allow(revealing)
+        .spec(json!({"record": true}));
+    fixture.establish(&probe).await;
+    fixture.primaries.create("one", failing("it leaks")).await;
+    fixture
+        .status(|status| status["notRecorded"].is_string() && status["failingObjects"] == 1)
+        .await;
+    let shown = stdout_of(&mut command(
+        &["status", &fixture.name],
+        fixture.cluster.kubeconfig(),
+    ));
+    assert_contains(&shown, &["was not recorded", "set spec.recordSecrets"]);
+    assert!(!cache.join("recordings").exists());
+
+    fixture
+        .apply(&probe.spec(json!({"recordSecrets": true})))
+        .await;
+    host.log.wait_for(&line("reconcile recorded")).await;
+    fixture
+        .status(|status| status["notRecorded"].is_null())
+        .await;
 }

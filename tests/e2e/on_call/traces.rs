@@ -147,19 +147,21 @@ async fn with_no_endpoint_nothing_is_traced_and_a_dead_collector_is_only_logged(
     }
 }
 
-#[test]
-fn settings_that_cannot_work_are_named() {
-    let run = |variables: &[(&str, &str)]| error_of(oarlock("run").envs(variables.iter().copied()));
-    assert_contains(
-        &run(&[(ENDPOINT, "localhost:4318")]),
-        &[ENDPOINT, "http://"],
-    );
-    let grpc = [
-        (ENDPOINT, "http://localhost:4317"),
-        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"),
-    ];
-    assert_contains(
-        &run(&grpc),
-        &["OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf", "4318"],
-    );
+#[tokio::test]
+async fn settings_that_cannot_work_are_named_and_stop_no_plugin() {
+    const PROTOCOL: &str = "OTEL_EXPORTER_OTLP_PROTOCOL";
+    let cluster = Cluster::shared().await;
+    let probe = Probe::new("probe", &cluster.namespace().await);
+    for (endpoint, protocol, named) in [
+        ("localhost:4318", "", [ENDPOINT, "http://"]),
+        ("http://localhost:4317", "grpc", [PROTOCOL, "4318"]),
+    ] {
+        let folder = Folder::with(&[&probe]);
+        let mut command = Host::command(cluster.kubeconfig(), &folder);
+        command.env(ENDPOINT, endpoint).env(PROTOCOL, protocol);
+        let host = Host::spawn_command(&mut command, folder);
+        host.log.wait_for(&line("revision is running")).await;
+        let complaint = host.log.wait_for(&line("traces are off")).await;
+        assert_contains(text(&complaint["error"]), &named);
+    }
 }

@@ -9,7 +9,7 @@ pub fn fix_for(reason: &str, plugin: &str) -> Option<String> {
         }
         "MissingCRD" => "have the cluster serve this kind. The host retries",
         "MissingRBAC" => "apply the roles that `oarlock rbac` prints. The host retries",
-        "WatchFailed" => "mend the API that is named. The host retries",
+        "WatchFailed" => "mend the API, or raise the limit, that the cause names. The host retries",
         "FetchFailed" => "mend spec.module, its pull Secret or its server. The host retries",
         "VerificationFailed" => "mend the digest, the signature or the keys in spec.module",
         "InvalidSpec" => "correct the Plugin: `kubectl edit plugin/PLUGIN`",

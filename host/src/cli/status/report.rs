@@ -45,6 +45,7 @@ pub struct Plugin {
     pub unserved: Vec<Unserved>,
     /// `spec.record`.
     pub record: bool,
+    pub not_recorded: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -129,6 +130,7 @@ impl Plugin {
             throttled: status.throttled,
             in_flight: status.in_flight.into_iter().map(with_age).collect(),
             unserved: status.unserved,
+            not_recorded: status.not_recorded,
             record: snapshot.object["spec"]["record"] == true,
         }
     }

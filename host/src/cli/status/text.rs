@@ -167,7 +167,9 @@ impl Page {
         }
         let name = &plugin.name;
         let fetch = format!("`oarlock recordings {name}`");
-        let fix = if plugin.record {
+        let fix = if let Some(cause) = &plugin.not_recorded {
+            format!("    The latest was not recorded: {cause}")
+        } else if plugin.record {
             format!("    To replay them: {fetch}")
         } else {
             format!("    To replay them: set spec.record to true, then {fetch}")

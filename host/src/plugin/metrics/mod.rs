@@ -64,12 +64,15 @@ impl Metrics {
     }
 
     /// What a reconcile has set replaces all gauges of its object, so a scrape never sees half of
-    /// them. One that failed before it set any changes nothing.
+    /// them. One that failed before it set any leaves them for a while.
     pub fn publish(&self, owner: impl FnOnce() -> Owner, gauges: ObjectGauges, has_failed: bool) {
         let count = gauges.len();
         let mut state = self.0.lock();
-        if count == 0 && (has_failed || state.objects.len() == 0) {
+        if count == 0 && state.objects.len() == 0 {
             return;
+        }
+        if count == 0 && has_failed {
+            return state.objects.doubt(owner().key);
         }
         if let Err(error) = state.objects.replace(owner(), gauges) {
             state.note_dropped(count, &error);
@@ -111,6 +114,7 @@ impl Metrics {
         for owner in &gone {
             state.objects.remove(owner);
         }
+        state.objects.remove_stale();
         state.objects_after_sweep = state.objects.len();
     }
 }

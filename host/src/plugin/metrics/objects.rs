@@ -5,6 +5,8 @@ use super::sample::{OBJECT_NAME, OBJECT_NAMESPACE, SeriesId};
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
 
 pub const MOST_PER_OBJECT: usize = 32;
 /// Of a scrape's text, which bounds both memory and the work of a scrape.
@@ -12,6 +14,9 @@ pub const MOST_BYTES: usize = 8 << 20;
 /// What a line has besides the plugin's own text and the object's name.
 const LINE_OVERHEAD: usize = 96;
 const LABEL_OVERHEAD: usize = r#"="","#.len();
+
+/// While an object's reconciles fail and set no gauges, its old ones are believed for this long.
+pub const LONGEST_DOUBT: Duration = Duration::from_secs(300);
 
 /// An object. One that is made again under its name is another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,6 +70,8 @@ impl ObjectGauges {
 pub struct Objects {
     /// By key alone, so that two objects of one name can never give the same series.
     entries: HashMap<Arc<Key>, (Owner, ObjectGauges)>,
+    /// Since when each has been in doubt, if it is.
+    doubts: HashMap<Arc<Key>, Instant>,
     bytes: usize,
 }
 
@@ -91,7 +98,22 @@ impl Objects {
         }
     }
 
+    /// A reconcile of the object has failed before it set any gauge.
+    pub fn doubt(&mut self, key: Arc<Key>) {
+        if self.entries.contains_key(&key) {
+            self.doubts.entry(key).or_insert_with(Instant::now);
+        }
+    }
+
+    pub fn remove_stale(&mut self) {
+        let stale = (self.doubts).extract_if(|_, since| since.elapsed() > LONGEST_DOUBT);
+        for (key, _) in Vec::from_iter(stale) {
+            self.take(&key);
+        }
+    }
+
     fn take(&mut self, key: &Key) {
+        self.doubts.remove(key);
         if let Some((owner, gauges)) = self.entries.remove(key) {
             self.bytes -= gauges.bytes(&owner);
         }

@@ -1,5 +1,5 @@
 use super::MetricKind::{Counter, Gauge, ObjectGauge};
-use super::objects::{MOST_BYTES, MOST_PER_OBJECT};
+use super::objects::{LONGEST_DOUBT, MOST_BYTES, MOST_PER_OBJECT};
 use super::*;
 use oarlock_contract::reconcile::Key;
 use prometheus::TextEncoder;
@@ -165,4 +165,21 @@ fn beyond_the_bound_new_objects_are_counted_as_dropped_and_the_others_keep_their
     fixture.scrape();
     fixture.reconcile(&cluster(count), &names, false);
     assert_eq!(fixture.dropped(), names.len());
+}
+
+#[tokio::test(start_paused = true)]
+async fn gauges_that_failing_reconciles_do_not_renew_go_after_a_while() {
+    let fixture = Fixture::new();
+    let [failing, mended] = ["failing", "mended"].map(|name| owner(name, "1"));
+    for object in [&failing, &mended] {
+        fixture.reconcile(object, &["up"], false);
+        fixture.reconcile(object, &[], true);
+    }
+    tokio::time::sleep(LONGEST_DOUBT).await;
+    fixture.reconcile(&failing, &[], true);
+    fixture.reconcile(&mended, &["up"], false);
+    assert_eq!(fixture.scrape().len(), 2);
+
+    tokio::time::sleep(LONGEST_DOUBT).await;
+    assert_eq!(fixture.scrape(), [series("up", "mended")]);
 }
