@@ -1,6 +1,7 @@
 import json
 import sys
 import unittest
+from dataclasses import dataclass, replace
 
 import oarlock
 from oarlock import Api, Controller, ControllerPlugin, HostError, Kind, Reason, Trigger, Watch, _exports, secrets
@@ -39,6 +40,19 @@ class PluginTest(unittest.TestCase):
                 outcome = outcome_of(reconcile)
                 self.assertEqual((outcome["result"], outcome["permanent"]), ("error", False))
                 self.assertIn(message, outcome["message"])
+
+    def test_a_wrong_setting_is_named_as_a_field(self):
+        @dataclass
+        class Config:
+            name: str
+            suffix: str = "!"
+
+        plugin = replace(controller(print), config=Config)
+        for config, cause in [
+            ('{"nmae": "a"}', "^unknown field `nmae`, expected `name`, `suffix`$"),
+            ('{"suffix": "?"}', "^missing field `name`$"),
+        ]:
+            self.assertRaisesRegex(oarlock.PermanentError, cause, _exports.describe_controller, plugin, config)
 
     def test_a_map_trigger_needs_a_map_function(self):
         mapped = Watch(MAPS, trigger=Trigger("map"))

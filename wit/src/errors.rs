@@ -3,6 +3,61 @@
 /// How serde begins to quote a value: the words before it, and its quotation mark.
 const QUOTATIONS: [(&str, char); 3] = [("string", '"'), ("integer", '`'), ("floating point", '`')];
 
+/// serde's words for a value, and a person's.
+const COMPLAINTS: [(&str, &str); 4] = [
+    ("unknown variant", "unknown value"),
+    ("invalid type: sequence", "invalid type: list"),
+    ("invalid type: unit value", "invalid type: null"),
+    (
+        "invalid type: floating point",
+        "invalid type: decimal number",
+    ),
+];
+
+/// A serde error for whoever wrote the YAML: [`without_value`], with no Rust type, and with no
+/// position in JSON that they never saw.
+pub fn in_plain_words(error: impl std::fmt::Display) -> String {
+    let message = without_value(error);
+    // The path of the document itself is a lone dot.
+    let message = message.strip_prefix(".: ").unwrap_or(&message);
+    let mut message = without_position(message).to_owned();
+    for (serde_words, plain_words) in COMPLAINTS {
+        message = message.replace(serde_words, plain_words);
+    }
+    if let Some((place, _)) = message.split_once("data did not match any variant of untagged") {
+        return format!("{place}it has none of the forms that are allowed");
+    }
+    match message.rsplit_once(", expected ") {
+        Some((complaint, expected)) => format!("{complaint}, expected {}", plain_type(expected)),
+        None => message,
+    }
+}
+
+/// JSON that was serialized on its way is all on one line.
+fn without_position(message: &str) -> &str {
+    match message.rsplit_once(" at line 1 column ") {
+        Some((cause, column)) if column.parse::<usize>().is_ok() => cause,
+        _ => message,
+    }
+}
+
+fn plain_type(expected: &str) -> &str {
+    match expected {
+        "a sequence" => "a list",
+        "u8" => "a whole number from 0 to 255",
+        "u16" => "a whole number from 0 to 65535",
+        "u32" => "a whole number from 0 to 4294967295",
+        "u64" | "usize" => "a whole number, 0 or more",
+        "i8" | "i16" | "i32" | "i64" | "isize" => "a whole number",
+        "f32" | "f64" => "a number",
+        "string or map" | "variant identifier" => "a string",
+        _ if expected.starts_with("a nonzero u") => "a whole number, 1 or more",
+        _ if expected.starts_with("struct ") => "a map",
+        _ if expected.starts_with("internally tagged enum ") => "a map",
+        _ => expected,
+    }
+}
+
 /// A serde error without the string or number that it quotes, which may be a credential in the
 /// wrong place.
 pub fn without_value(error: impl std::fmt::Display) -> String {
@@ -28,6 +83,35 @@ pub fn without_value(error: impl std::fmt::Display) -> String {
 mod tests {
     use super::*;
     use serde_json::{from_value, json};
+
+    #[test]
+    fn an_error_in_plain_words_has_no_rust_type_and_no_position() {
+        #[derive(Debug, serde::Deserialize)]
+        #[expect(dead_code)]
+        struct Settings {
+            count: Option<std::num::NonZeroU32>,
+            names: Option<Vec<String>>,
+            verb: Option<crate::grants::Verb>,
+        }
+        for (json, expected) in [
+            ("5", "invalid type: integer, expected a map"),
+            (r#"{"count": 0}"#, "expected a whole number, 1 or more"),
+            (r#"{"names": "a"}"#, "invalid type: string, expected a list"),
+            (
+                r#"{"names": [[]]}"#,
+                "invalid type: list, expected a string",
+            ),
+            (r#"{"verb": "put"}"#, "unknown value `put`"),
+        ] {
+            let message = in_plain_words(serde_json::from_str::<Settings>(json).unwrap_err());
+            assert!(
+                message.contains(expected) && !message.contains("line"),
+                "{message}"
+            );
+        }
+        let own = "the template is faulty at line 3 column 4";
+        assert_eq!(in_plain_words(own), own);
+    }
 
     #[test]
     fn only_the_quoted_value_is_left_out() {

@@ -102,7 +102,7 @@ def export(function: Callable[..., T], *arguments: str, explain: Callable[[BaseE
     try:
         return function(plugin, *arguments)
     except BaseException as error:
-        if not isinstance(error, RenderError):
+        if not isinstance(error, RenderError | _host.PermanentError):
             _host.log.exception("the plugin raised an exception")
         message = explain(error)
     raise Err(message)

@@ -1,7 +1,8 @@
 """Turns a plugin's functions into those of the WIT."""
 
 import json
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import MISSING, fields, is_dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -16,8 +17,27 @@ def summary(error: BaseException) -> str:
     return printable(str(error) if is_ours else f"{type(error).__name__}: {error}")
 
 
+def _configure(make: Callable[..., Any], config: str) -> Any:
+    """Names a wrong field of a dataclass as its user wrote it, and not as an argument of `__init__`."""
+    values = json.loads(config) or {}
+    try:
+        return make(**values)
+    except TypeError:
+        if not is_dataclass(make):
+            raise
+        known = {field.name: field for field in fields(make) if field.init}
+        for name in values:
+            if name not in known:
+                expected = ", ".join(f"`{other}`" for other in known) or "none"
+                raise PermanentError(f"unknown field `{name}`, expected {expected}") from None
+        for name, field in known.items():
+            if name not in values and field.default is MISSING and field.default_factory is MISSING:
+                raise PermanentError(f"missing field `{name}`") from None
+        raise
+
+
 def describe_controller(plugin: ControllerPlugin[Any], config: str) -> str:
-    controller = plugin.describe(plugin.config(**json.loads(config) or {}))
+    controller = plugin.describe(_configure(plugin.config, config))
     watches = [controller.primary, *controller.watches]
     if plugin.map is None and any(watch.trigger and watch.trigger.by == "map" for watch in watches):
         raise ValueError("a watch has the trigger `map`: give ControllerPlugin a `map` function")
@@ -68,7 +88,7 @@ def map_change(plugin: ControllerPlugin[Any], request: str) -> str:
 
 
 def describe_renderer(plugin: RendererPlugin[Any], config: str) -> str:
-    output_format = plugin.describe(plugin.config(**json.loads(config) or {}))
+    output_format = plugin.describe(_configure(plugin.config, config))
     return options(name=plugin.name, version=plugin.version, format=output_format)
 
 

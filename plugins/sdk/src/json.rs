@@ -1,7 +1,7 @@
 //! Parses JSON, with errors that name the field at fault and quote no value.
 
 use crate::{Error, Result};
-use oarlock_contract::errors::without_value;
+use oarlock_contract::errors::in_plain_words;
 use serde::de::DeserializeOwned;
 
 pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
@@ -10,11 +10,6 @@ pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
     }
     // Tracking the path is slow, so only a failed parse is repeated with it.
     let mut deserializer = serde_json::Deserializer::from_str(json);
-    serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
-        let message = without_value(error);
-        match message.rsplit_once(" at line ") {
-            Some((cause, _position)) => Error::new(cause),
-            None => Error::new(message),
-        }
-    })
+    let parsed = serde_path_to_error::deserialize(&mut deserializer);
+    parsed.map_err(|error| Error::new(in_plain_words(error)))
 }

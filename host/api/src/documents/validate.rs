@@ -2,7 +2,7 @@
 
 use super::error::{ConfigTooLarge, InvalidPlugin, LARGEST_CONFIG};
 use crate::{API_VERSION, KIND, Plugin, PluginSpec};
-use oarlock_contract::errors::without_value;
+use oarlock_contract::errors::in_plain_words;
 use oarlock_contract::names::is_dns_label;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -86,11 +86,8 @@ pub fn plugin(mut document: Value) -> Result<Plugin, InvalidPlugin> {
 }
 
 fn deserialize(document: Value) -> Result<Document, InvalidPlugin> {
-    serde_path_to_error::deserialize(document).map_err(|error| {
-        let message = without_value(error);
-        // The path of the document itself is a lone dot.
-        InvalidPlugin::Field(message.trim_start_matches(".: ").to_owned())
-    })
+    let parsed = serde_path_to_error::deserialize(document);
+    parsed.map_err(|error| InvalidPlugin::Field(in_plain_words(error)))
 }
 
 pub(super) fn check_config_size(config: &Map<String, Value>) -> Result<(), ConfigTooLarge> {

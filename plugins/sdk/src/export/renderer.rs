@@ -4,7 +4,7 @@
 use super::{log_panics, reply};
 use crate::json::decode;
 use crate::render::RenderError;
-use oarlock_contract::errors::without_value;
+use oarlock_contract::errors::in_plain_words;
 use oarlock_contract::render::RendererDescription;
 use serde::de::DeserializeOwned;
 use serde_path_to_error::{Path, Segment};
@@ -87,7 +87,7 @@ pub fn render<C: DeserializeOwned, I: DeserializeOwned>(
 fn parse_input<I: DeserializeOwned>(input: &str) -> Result<I, RenderError> {
     let mut deserializer = serde_json::Deserializer::from_str(input);
     serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
-        RenderError::invalid(json_pointer(error.path()), without_value(error.inner()))
+        RenderError::invalid(json_pointer(error.path()), in_plain_words(error.inner()))
     })
 }
 
