@@ -5,6 +5,7 @@ use super::request::Request;
 use super::resource::{Resource, root_path, segment};
 use super::server::Server;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
+use oarlock_contract::kube::group_of;
 use parking_lot::{Mutex, RwLock};
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -35,9 +36,48 @@ impl Discovery {
     }
 
     pub async fn resolve(&self, api_version: &str, plural: &str) -> Result<Arc<Resource>, Error> {
+        if let Some(resource) = self.served(api_version, plural).await? {
+            return Ok(resource);
+        }
+        let advice = Box::pin(self.advice(api_version, plural)).await;
+        Err(Error::unknown_kind(format!(
+            "the API server does not serve {plural} in {api_version}: {advice}"
+        )))
+    }
+
+    /// What to do about a kind that is not served.
+    async fn advice(&self, api_version: &str, plural: &str) -> String {
+        if let Some(meant) = self.known_by_kind(api_version, plural) {
+            return format!("write its plural, {}", meant.plural);
+        }
+        let group = group_of(api_version);
+        if let Ok(Some(other)) = self.served_in_group(group, plural, Some(api_version)).await {
+            return format!("it has them in {}", other.api_version);
+        }
+        // The group of a CRD must have a dot.
+        if group.contains('.') {
+            "install its CRD".into()
+        } else {
+            "`kubectl api-resources` lists what it has".into()
+        }
+    }
+
+    fn known_by_kind(&self, api_version: &str, name: &str) -> Option<Arc<Resource>> {
+        let known = self.known.read();
+        let is_meant = |kind: &&Arc<Resource>| {
+            kind.kind.eq_ignore_ascii_case(name) || kind.plural.eq_ignore_ascii_case(name)
+        };
+        known.get(api_version)?.iter().find(is_meant).cloned()
+    }
+
+    async fn served(
+        &self,
+        api_version: &str,
+        plural: &str,
+    ) -> Result<Option<Arc<Resource>>, Error> {
         let find = || self.known(api_version, plural);
         if let Some(resource) = find() {
-            return Ok(resource);
+            return Ok(Some(resource));
         }
         let lock = self.lock_for(api_version);
         // Whoever waits asks again if the first got no answer, but not in turn: each may take a
@@ -49,11 +89,7 @@ impl Discovery {
         if find().is_none() {
             self.refresh(api_version).await?;
         }
-        find().ok_or_else(|| {
-            Error::unknown_kind(format!(
-                "the API server does not serve {plural} in {api_version}: install its CRD"
-            ))
-        })
+        Ok(find())
     }
 
     /// Rules name no version, and any will do for metadata.
@@ -62,23 +98,39 @@ impl Discovery {
         group: &str,
         plural: &str,
     ) -> Result<Arc<Resource>, Error> {
-        if group.is_empty() {
-            return self.resolve("v1", plural).await;
-        }
-        let reply = self
-            .server
-            .send(&Request::get(format!("/apis/{}", segment(group)?)))
-            .await?;
-        let served: APIGroup = serde_json::from_slice(&reply)?;
-        for version in served.versions {
-            match self.resolve(&version.group_version, plural).await {
-                Err(Error::UnknownKind(_)) => {}
-                resource => return resource,
+        let resource = self.served_in_group(group, plural, None).await?;
+        resource.ok_or_else(|| {
+            Error::unknown_kind(format!(
+                "the API server does not serve {plural} in {group:?}"
+            ))
+        })
+    }
+
+    /// The kind in the first version that has it, but for one that is known to lack it.
+    async fn served_in_group(
+        &self,
+        group: &str,
+        plural: &str,
+        lacking: Option<&str>,
+    ) -> Result<Option<Arc<Resource>>, Error> {
+        for api_version in self.versions(group).await? {
+            if lacking != Some(&api_version)
+                && let Some(resource) = self.served(&api_version, plural).await?
+            {
+                return Ok(Some(resource));
             }
         }
-        Err(Error::unknown_kind(format!(
-            "the API server does not serve {plural} in {group}"
-        )))
+        Ok(None)
+    }
+
+    async fn versions(&self, group: &str) -> Result<Vec<String>, Error> {
+        if group.is_empty() {
+            return Ok(vec!["v1".into()]);
+        }
+        let request = Request::get(format!("/apis/{}", segment(group)?));
+        let served: APIGroup = serde_json::from_slice(&self.server.send(&request).await?)?;
+        let versions = served.versions.into_iter();
+        Ok(versions.map(|version| version.group_version).collect())
     }
 
     /// For when a kind turned out to be gone: its CRD may return with another scope.

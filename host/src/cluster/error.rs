@@ -1,10 +1,15 @@
 //! Why a request to the API server did not succeed.
 
 use super::lease_guard::LeaseLost;
+use super::request::Request;
 use super::server::LARGEST_REPLY;
+use http::StatusCode;
 use oarlock_text::clip;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::time::Duration;
+
+/// How the API server says that the server of an aggregated API does not answer.
+const AGGREGATOR_WORDS: [&str; 2] = ["service unavailable", "error trying to reach service"];
 
 /// What the API server said, or what it would say if the host did not know the answer already.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -110,6 +115,32 @@ impl Error {
         })
     }
 
+    /// Reads a refusal, which may come from the aggregator or a proxy, and then is no `Status`.
+    pub(super) fn from_reply(request: &Request, code: StatusCode, body: &[u8]) -> Self {
+        let status: Value = serde_json::from_slice(body).unwrap_or_default();
+        let whole = String::from_utf8_lossy(body);
+        let message = status["message"].as_str();
+        let words = message.unwrap_or(&whole).trim();
+        let is_aggregator = AGGREGATOR_WORDS
+            .iter()
+            .any(|known| words.starts_with(known));
+
+        let own_words = match api_of(&request.path) {
+            Some((group, version)) if code == StatusCode::SERVICE_UNAVAILABLE && is_aggregator => {
+                format!(
+                    "the API {group}/{version} is unavailable (503): see `kubectl describe \
+                     apiservice {version}.{group}`"
+                )
+            }
+            _ if code == StatusCode::UNAUTHORIZED && words == "Unauthorized" => {
+                format!("the API server refuses the credentials ({code})")
+            }
+            _ if message.is_none() => format!("the API server answered {code} to {request}"),
+            _ => return Self::from_refusal(code.as_u16(), &status, request.may_quote_a_secret()),
+        };
+        Self::from_refusal(code.as_u16(), &json!({"message": own_words}), false)
+    }
+
     /// Reads the `Status` object with which the server refused a request.
     pub(super) fn from_refusal(code: u16, body: &Value, withhold_text: bool) -> Self {
         let message = match body["message"].as_str() {
@@ -178,6 +209,12 @@ impl Error {
                 | Self::Stopping
         )
     }
+}
+
+/// The group and the version in a path.
+fn api_of(path: &str) -> Option<(&str, &str)> {
+    let mut segments = path.strip_prefix("/apis/")?.split('/');
+    Some((segments.next()?, segments.next()?))
 }
 
 impl From<serde_json::Error> for Error {

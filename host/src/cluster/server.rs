@@ -155,13 +155,8 @@ impl Server {
                 .await;
                 continue;
             }
-            let status = serde_json::from_slice(&read(response, request.meter.lend()).await?)
-                .unwrap_or_default();
-            return Err(Error::from_refusal(
-                code.as_u16(),
-                &status,
-                request.may_quote_a_secret(),
-            ));
+            let body = read(response, request.meter.lend()).await?;
+            return Err(Error::from_reply(request, code, &body));
         }
     }
 
