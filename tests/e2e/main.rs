@@ -16,6 +16,7 @@ mod klusterlet;
 mod kube_calls;
 mod kubeconfigs;
 mod limits;
+mod mistakes;
 mod node;
 mod observability;
 mod plugin_files;

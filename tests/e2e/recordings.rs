@@ -307,6 +307,23 @@ async fn the_folder_stays_within_its_size_and_loses_only_its_oldest_recordings()
 }
 
 #[tokio::test]
+async fn a_traceback_keeps_its_lines_and_an_error_is_not_escaped() {
+    let fixture = Fixture::open().await;
+    let host = fixture.host(&fixture.probe(), &[]).await;
+    let text = "Traceback:\n\tFile \"a.py\"\nKeyError";
+    let lines = "Traceback:\n           File \"a.py\"\n       KeyError\n";
+    // A panic's text is logged, as a Python plugin's traceback is.
+    let trapped = fixture
+        .record(&host, "trapped", &[json!({"panic": text})])
+        .await;
+    assert_contains(&replay(&trapped, &[]).printed, &[lines]);
+    let failed = fixture
+        .record(&host, "failed", &[json!({"fail": "no \"a\""})])
+        .await;
+    assert_contains(&replay(&failed, &[]).printed, &["it failed: no \"a\"\n"]);
+}
+
+#[tokio::test]
 async fn a_recording_that_cannot_be_replayed_is_refused_with_the_fix() {
     let fixture = Fixture::open().await;
     let host = fixture.host(&fixture.probe(), &[]).await;

@@ -33,5 +33,5 @@ pub use host::{Host, Level};
 pub use instance::{Allowance, Instance};
 pub use memory::{Loan, MemoryMeter};
 pub use program::Program;
-pub use sandbox::{Options, Sandbox};
+pub use sandbox::{Options, Sandbox, check_component};
 pub use world::World;

@@ -47,13 +47,7 @@ impl Sandbox {
 
     /// Compiles, type-checks and pre-links a component. `digest` must be that of `wasm`.
     pub async fn load(&self, wasm: Bytes, digest: &str) -> Result<Arc<Program>, LoadError> {
-        match *wasm {
-            [] => return Err(LoadError::Empty),
-            _ if wasm.len() > LARGEST_MODULE => return Err(LoadError::TooLarge),
-            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::NotComponent),
-            [0, b'a', b's', b'm', ..] => {}
-            _ => return Err(LoadError::NotWasm),
-        }
+        check_component(&wasm)?;
         let kept = self.keeps_modules.then(|| wasm.clone());
         let program = self
             .share_program(
@@ -130,5 +124,16 @@ impl Sandbox {
     /// What all invocations use now.
     pub fn memory_in_use(&self) -> u64 {
         self.machine.budget.used()
+    }
+}
+
+/// Refuses what its size or its first bytes show to be no component.
+pub fn check_component(wasm: &[u8]) -> Result<(), LoadError> {
+    match wasm {
+        [] => Err(LoadError::Empty),
+        _ if wasm.len() > LARGEST_MODULE => Err(LoadError::TooLarge),
+        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => Err(LoadError::NotComponent),
+        [0, b'a', b's', b'm', ..] => Ok(()),
+        _ => Err(LoadError::NotWasm),
     }
 }

@@ -3,18 +3,16 @@
 use super::options::SandboxOptions;
 use super::output::{self, Output};
 use super::signal::stop_signal;
-use super::{load, progress};
-use crate::capability::CAPABILITIES;
-use crate::controller::{Guest, Revision};
+use super::{load, module, plugins, progress};
+use crate::controller::Guest;
 use crate::dev::project::Project;
 use crate::dev::toolchain;
 use crate::log;
-use crate::rollout::{Renderer, fetch};
+use crate::rollout::fetch;
 use anyhow::{Context, Result, bail};
-use oarlock_api::{LogLevel, Plugin, PluginSpec, documents};
+use oarlock_api::{LogLevel, Plugin, documents};
 use oarlock_contract::grants::Grants;
-use oarlock_policy::Policy;
-use oarlock_sandbox::{self as sandbox, World};
+use oarlock_sandbox as sandbox;
 use oarlock_text::escape_controls;
 use serde_json::json;
 use std::path::PathBuf;
@@ -55,11 +53,15 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     let wasm = fetch::read_module(&project.module()).await?;
     let size = wasm.len();
     let digest = sandbox::digest(&wasm);
-    let program = load::program(args.sandbox.start()?, wasm, &digest).await?;
+    let program = load::program(&args.sandbox.start()?, wasm, &digest).await?;
 
     let spec = own_plugin(project)?.spec;
     let guest = Guest::new(program, &digest, &spec.config);
-    let missing = missing_grants(guest, spec)
+    let check = async {
+        let described = module::describe(guest, spec.limits).await?;
+        plugins::missing_grants(described.needs(), &spec)
+    };
+    let missing = check
         .await
         .context("the module is built, but cannot run with plugin.yaml")?;
     if missing != Grants::default() {
@@ -95,21 +97,4 @@ fn own_plugin(project: &Project) -> Result<Plugin> {
         "no Plugin in plugin.yaml has `module: {{file: {}.wasm}}`",
         project.name
     )
-}
-
-/// What the module needs and the spec does not grant.
-async fn missing_grants(guest: Guest, spec: PluginSpec) -> Result<Grants> {
-    if guest.program.world == World::Renderer {
-        Renderer::describe(guest, spec.limits).await?;
-        return Ok(Grants::default());
-    }
-    let revision = Revision::describe(guest, &spec.limits).await?;
-    let policy = Policy {
-        needs: CAPABILITIES
-            .rules(revision.description.needs, Vec::new())?
-            .into(),
-        grants: CAPABILITIES.rules(spec.grants, spec.namespaces)?.into(),
-        subject: None,
-    };
-    Ok(CAPABILITIES.missing_grants(&policy))
 }

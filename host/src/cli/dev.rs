@@ -3,7 +3,7 @@
 use super::build::build;
 use super::options::SandboxOptions;
 use super::signal::stop_signal;
-use super::{load, output, progress, render, run};
+use super::{error, load, module, output, progress, render, run};
 use crate::cluster::{Cluster, Timeouts};
 use crate::dev::control_plane::ControlPlane;
 use crate::dev::project::{Kind, Project};
@@ -11,8 +11,7 @@ use crate::dev::sources::Sources;
 use crate::dev::{crds, envtest};
 use crate::log;
 use anyhow::{Context, Result, bail};
-use oarlock_api::LogLevel;
-use oarlock_text::escape_controls;
+use oarlock_api::{LogLevel, documents};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -161,7 +160,7 @@ async fn develop_renderer(
     log::start(LogLevel::Debug);
     build(project).await?;
     if let Err(error) = render_sample(project, sandbox).await {
-        report(&error);
+        error::print(&error);
     }
     let refresh = async || {
         build(project).await?;
@@ -173,12 +172,13 @@ async fn develop_renderer(
 async fn render_sample(project: &Project, sandbox: &SandboxOptions) -> Result<()> {
     let input = project.folder.join("input.json");
     let config = project.folder.join("config.yaml");
-    let config = if config.exists() {
-        Some(config.as_path())
+    let mut module = module::in_file(&project.module()).await?;
+    module.config = Some(if config.exists() {
+        documents::read_config(&config)?
     } else {
-        None
-    };
-    let rendered = render::render(&project.module(), &input, config, sandbox).await?;
+        Default::default()
+    });
+    let rendered = render::render(&module, &input, sandbox).await?;
     output::print(rendered)
 }
 
@@ -191,14 +191,8 @@ async fn on_every_save(
         eprintln!("Watching for changes. Ctrl-C stops.");
         sources.changed().await;
         if let Err(error) = refresh().await {
-            report(&error);
+            error::print(&error);
             eprintln!("{after_failure}");
         }
-    }
-}
-
-fn report(error: &anyhow::Error) {
-    for line in format!("error: {error:#}").lines() {
-        eprintln!("{}", escape_controls(line));
     }
 }

@@ -1,22 +1,32 @@
 //! `oarlock finalizers`: lists and removes the finalizers that a plugin left.
 
-use super::options::ClusterOptions;
+use super::module::{Argument, Finder, RegistryOptions};
+use super::options::{ClusterOptions, SandboxOptions};
 use super::output::{self, Output};
-use crate::supervisor::files::Files;
+use super::plugins;
 use crate::supervisor::finalizers;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use oarlock_text::escape_controls;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Lists the objects that carry a Plugin's finalizers, and removes those on request.
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("plugins").required(true))]
 #[command(after_help = "Examples:\n  oarlock finalizers -f my.yaml\n  \
-    oarlock finalizers -f my.yaml --remove")]
+    oarlock finalizers plugin/my --remove")]
 pub struct Args {
+    /// A Plugin in the cluster, as plugin/NAME. Or a module, as a file or REGISTRY/REPOSITORY:TAG,
+    /// whose finalizers are then looked for in all namespaces.
+    #[arg(value_name = "MODULE", group = "plugins")]
+    target: Option<Argument>,
     /// A file of Plugin documents, or a folder of such files.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
-    path: PathBuf,
+    #[arg(group = "plugins")]
+    path: Option<PathBuf>,
+    /// The module's configuration.
+    #[arg(long, value_name = "FILE", conflicts_with = "path")]
+    config: Option<Argument>,
     /// Removes the finalizers, and with that skips the plugin's clean-up. Stop the plugin first, or
     /// it adds them again.
     #[arg(long)]
@@ -26,12 +36,23 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     cluster: ClusterOptions,
+    #[command(flatten)]
+    registry: RegistryOptions,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let files = Files::open(&args.path)?;
-    let cluster = args.cluster.connect().await?;
-    for (_, plugin) in files.plugins() {
+    let finder = Finder::new(&args.registry, &args.cluster, None);
+    let documents = plugins::in_documents(args.path.as_slice())?;
+    let mut all = Vec::from_iter(documents.into_iter().map(|(_, plugin)| plugin));
+    if let Some(target) = &args.target {
+        all.push(plugins::named_by(target, args.config.as_ref(), &finder, &args.sandbox).await?);
+    }
+    ensure!(!all.is_empty(), plugins::none_in(args.path.as_slice()));
+
+    let cluster = finder.into_cluster().await?;
+    for plugin in &all {
         let held = finalizers::find(&cluster, &plugin.spec)
             .await
             .with_context(|| format!("Plugin {}", plugin.name))?;

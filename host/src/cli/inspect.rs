@@ -1,37 +1,37 @@
 //! `oarlock inspect`: prints what a module says about itself.
 
+use super::module::{Argument, Described, FinderOptions};
 use super::options::SandboxOptions;
-use super::{load, output};
+use super::{output, plugins};
 use crate::capability::CAPABILITIES;
-use crate::controller::{DescribeError, Guest, Revision};
 use crate::log;
-use crate::rollout::Renderer;
-use anyhow::{Context, Result};
-use oarlock_api::{self as api, Limits, LogLevel};
+use anyhow::Result;
+use oarlock_api::{self as api, LogLevel, Plugin};
 use oarlock_contract::describe::{Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
-use oarlock_sandbox::World;
+use oarlock_contract::render::RendererDescription;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Shows what a module watches and needs, or prints a Plugin document for it.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  oarlock inspect my.wasm --config config.yaml -o plugin > my.yaml"
+    after_help = "Examples:\n  oarlock inspect my.wasm --config config.yaml -o plugin > my.yaml\n  \
+    oarlock inspect registry.example/team/my:1.0\n  oarlock inspect plugin/etcd-cluster"
 )]
 pub struct Args {
-    /// The component.
-    module: PathBuf,
-    /// The plugin's configuration or its Plugin document, as YAML or JSON. Watches and needs may
-    /// depend on it.
+    /// A file, REGISTRY/REPOSITORY:TAG, or plugin/NAME for what a Plugin in the cluster runs.
+    module: Argument,
+    /// The plugin's configuration or its Plugin document, as YAML or JSON, or plugin/NAME. Watches
+    /// and needs may depend on it.
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    config: Option<Argument>,
     /// What to print.
     #[arg(short, long, value_enum, default_value = "text")]
     output: Output,
+    #[command(flatten)]
+    finder: FinderOptions,
     #[command(flatten)]
     sandbox: SandboxOptions,
 }
@@ -42,76 +42,47 @@ enum Output {
     Text,
     /// The module's description.
     Json,
-    /// A Plugin, to be saved beside the module, that grants exactly what it needs.
+    /// A Plugin that grants exactly what it needs. Save it beside a module's file.
     Plugin,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(LogLevel::Warn);
-    let guest = load::guest(&args.module, args.config.as_deref(), &args.sandbox).await?;
-    let config = serde_json::from_str(&guest.config)?;
-    let facts = match describe(guest).await {
-        Ok(facts) => facts,
-        Err(error @ DescribeError::Config(_)) if args.config.is_none() => {
-            return Err(error).context("pass --config FILE");
+    let finder = args.finder.finder();
+    let module = finder.module(&args.module, args.config.as_ref()).await?;
+    let program = module.compile(&args.sandbox.start()?).await?;
+    let described = module.describe(program).await?;
+    match (args.output, &described) {
+        (Output::Text, Described::Controller(description)) => {
+            let mut lines = controller_summary(description);
+            if let Some(plugin) = &module.plugin {
+                lines.extend(grants_summary(description, plugin)?);
+            }
+            output::print_lines(&lines)?
         }
-        Err(error) => return Err(error.into()),
-    };
-    match args.output {
-        Output::Text => output::print_lines(&facts.summary)?,
-        Output::Json => output::print_json(&facts.description)?,
-        Output::Plugin => {
-            output::print(document(&facts.name, &args.module, &config, facts.needs)?)?
+        (Output::Text, Described::Renderer(renderer)) => {
+            output::print_lines(&renderer_summary(&renderer.description))?
         }
+        (Output::Json, Described::Controller(description)) => {
+            output::print_json(&json!(description))?
+        }
+        (Output::Json, Described::Renderer(renderer)) => {
+            output::print_json(&json!(renderer.description))?
+        }
+        (Output::Plugin, _) => output::print(document(&module.plugin_for(&described)?)?)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// What a module of either world says about itself.
-struct Facts {
-    name: String,
-    description: Value,
-    summary: Vec<String>,
-    needs: Grants,
-}
-
-async fn describe(guest: Guest) -> Result<Facts, DescribeError> {
-    match guest.program.world {
-        World::Controller => describe_controller(guest).await,
-        World::Renderer => describe_renderer(guest).await,
-    }
-}
-
-async fn describe_controller(guest: Guest) -> Result<Facts, DescribeError> {
-    let description = Revision::describe(guest, &Limits::default())
-        .await?
-        .description;
-    Ok(Facts {
-        description: json!(description),
-        summary: controller_summary(&description),
-        name: description.name,
-        needs: description.needs,
-    })
-}
-
-async fn describe_renderer(guest: Guest) -> Result<Facts, DescribeError> {
-    let description = Renderer::describe(guest, Limits::default())
-        .await?
-        .description;
-    let summary = vec![
+fn renderer_summary(description: &RendererDescription) -> Vec<String> {
+    vec![
         format!("{} {}", description.name, description.version),
         String::new(),
         format!("Renders {}", description.format),
         String::new(),
         "Warning: A renderer sees the keys in its input, and decides what a machine runs at boot."
             .into(),
-    ];
-    Ok(Facts {
-        description: json!(description),
-        name: description.name,
-        summary,
-        needs: Grants::default(),
-    })
+    ]
 }
 
 fn controller_summary(description: &Description) -> Vec<String> {
@@ -129,15 +100,31 @@ fn controller_summary(description: &Description) -> Vec<String> {
 
     lines.push(String::new());
     lines.push("Needs:".into());
-    let needs = serde_saphyr::to_string(&description.needs).unwrap_or_default();
-    for line in needs.lines() {
-        lines.push(format!("  {line}"));
-    }
+    lines.extend(indented(&description.needs));
     for warning in CAPABILITIES.warnings(&description.needs) {
         lines.push(String::new());
         lines.push(format!("Warning: {warning}"));
     }
     lines
+}
+
+/// How the grants of a Plugin in the cluster meet the needs.
+fn grants_summary(description: &Description, plugin: &Plugin) -> Result<Vec<String>> {
+    let name = &plugin.name;
+    let missing = plugins::missing_grants(description.needs.clone(), &plugin.spec)?;
+    let mut lines = vec![String::new()];
+    if missing == Grants::default() {
+        lines.push(format!("The Plugin {name} grants all that is required."));
+    } else {
+        lines.push(format!("The Plugin {name} does not grant:"));
+        lines.extend(indented(&missing));
+    }
+    Ok(lines)
+}
+
+fn indented(rules: &Grants) -> Vec<String> {
+    let yaml = serde_saphyr::to_string(rules).unwrap_or_default();
+    yaml.lines().map(|line| format!("  {line}")).collect()
 }
 
 fn watch_summary(watch: &Watch) -> String {
@@ -176,47 +163,36 @@ struct Document<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Spec<'a> {
-    module: Value,
+    module: &'a api::Module,
     config: &'a Map<String, Value>,
-    grants: Grants,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    namespaces: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace_selector: Option<&'a str>,
+    grants: &'a Grants,
 }
 
-/// A Plugin that grants exactly these needs, with the warnings about them as comments.
-fn document(
-    name: &str,
-    module: &Path,
-    config: &Map<String, Value>,
-    needs: Grants,
-) -> Result<String> {
+/// The warnings about its grants are comments.
+fn document(plugin: &Plugin) -> Result<String> {
+    let spec = &plugin.spec;
     let mut text = String::from("---\n");
-    for warning in CAPABILITIES.warnings(&needs) {
+    for warning in CAPABILITIES.warnings(&spec.grants) {
         text += &format!("# {warning}\n");
     }
-    let name = name
-        .to_lowercase()
-        .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let file = module.file_name().map(|name| name.to_string_lossy());
     let document = Document {
         api_version: api::API_VERSION,
         kind: api::KIND,
-        metadata: json!({"name": name.trim_matches('-')}),
+        metadata: json!({"name": plugin.name}),
         spec: Spec {
-            module: json!({"file": file}),
-            config,
-            grants: as_grants(&needs)?,
+            module: &spec.module,
+            config: &spec.config,
+            namespaces: &spec.namespaces,
+            namespace_selector: spec.namespace_selector.as_deref(),
+            grants: &spec.grants,
         },
     };
     text += &serde_saphyr::to_string(&document)?;
     Ok(text)
-}
-
-/// Only a need can be optional. This goes through JSON so that it holds for every capability.
-fn as_grants(needs: &Grants) -> serde_json::Result<Grants> {
-    let mut lists: BTreeMap<String, Vec<Map<String, Value>>> =
-        serde_json::from_value(json!(needs))?;
-    for rule in lists.values_mut().flatten() {
-        rule.remove("optional");
-    }
-    serde_json::from_value(json!(lists))
 }

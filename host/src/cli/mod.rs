@@ -5,12 +5,15 @@ mod componentize;
 mod control_plane;
 mod dev;
 mod diff;
+mod error;
 mod finalizers;
 mod inspect;
 mod load;
+mod module;
 mod new;
 mod options;
 mod output;
+mod plugins;
 mod progress;
 mod push;
 mod rbac;
@@ -76,7 +79,7 @@ pub fn main() -> ExitCode {
         Ok(code) => code,
         Err(_) if !is_stderr_read => error_code,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            error::print(&error);
             error_code
         }
     }
@@ -94,7 +97,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Rollout(args) => block_on(rollout::run(args)),
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),
-        Command::Rbac(args) => rbac::run(&args),
+        Command::Rbac(args) => block_on(rbac::run(args)),
         Command::Crd => print_crd(),
         Command::Push(args) => block_on(push::run(args)),
         Command::Finalizers(args) => block_on(finalizers::run(args)),

@@ -18,11 +18,14 @@ pub struct HostOptions {
     /// The host's own namespace, for its Lease, pull Secrets and modules in ConfigMaps. [default:
     /// the pod's or the context's]
     #[arg(short, long)]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
     /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`. The
     /// first match wins.
     #[arg(long, value_name = "PATTERN=ADDRESS")]
     resolve: Vec<Redirect>,
+    /// Set by the commands that a person runs for themselves.
+    #[arg(skip)]
+    pub uses_docker_logins: bool,
 }
 
 /// The parts of an environment that only `oarlock run` has flags for.
@@ -51,6 +54,7 @@ impl HostOptions {
         let sources = Sources {
             namespace: self.namespace(&cluster),
             require_signatures: settings.require_signatures,
+            uses_docker_logins: self.uses_docker_logins,
         };
         let renderers = Arc::new(Registry::default());
         let services = Arc::new(Services::new(renderers.clone(), self.resolve.clone()));

@@ -1,14 +1,13 @@
 //! `oarlock push`: publishes a module to an OCI registry.
 
-use super::{load, output, progress};
-use crate::rollout::fetch::oci::Repository;
-use crate::rollout::fetch::read_module;
-use anyhow::{Context, Result, bail};
-use oarlock_api::Oci;
+use super::module::{Argument, Finder, FinderOptions, Module, argument};
+use super::{output, progress};
+use crate::rollout::fetch::Access;
+use crate::rollout::fetch::login::Logins;
+use anyhow::{Context, Result, bail, ensure};
 use oarlock_sandbox::digest;
-use oarlock_text::{LARGEST_FILE, read_at_most, read_file};
+use oarlock_text::{LARGEST_FILE, read_at_most};
 use serde_json::{Value, json};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use wit_component::DecodedWasm;
 
@@ -17,62 +16,70 @@ use wit_component::DecodedWasm;
 #[command(after_help = "Example:\n  \
     cosign sign --key cosign.key \"$(oarlock push my.wasm registry.example/team/my:1.0)\"")]
 pub struct Args {
-    /// The component.
-    module: PathBuf,
+    /// A file or, to copy a module, REGISTRY/REPOSITORY:TAG or plugin/NAME.
+    module: Argument,
     /// REGISTRY/REPOSITORY:TAG.
     reference: String,
-    /// Logs in with this name and the password on stdin. [default: the login in Docker's
-    /// config.json]
+    /// Logs in with this name and the password on stdin. [default: Docker's login]
     #[arg(short, long, requires = "password_stdin")]
     username: Option<String>,
     /// Reads the password from stdin.
     #[arg(long, requires = "username")]
     password_stdin: bool,
-    /// PEM certificates to trust, besides the system's.
-    #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-    /// Talks to the registry without TLS.
+    /// Talks without TLS to the registry that the module is copied from.
     #[arg(long)]
-    plain_http: bool,
+    from_plain_http: bool,
+    #[command(flatten)]
+    finder: FinderOptions,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let wasm = read_module(&args.module).await?;
-    let config = artifact_config(&wasm)
-        .with_context(|| format!("{} is not a WebAssembly component", args.module.display()))?;
-    let ca_bundle = args.ca_file.as_deref().map(load::text).transpose()?;
+    argument::reference(&args.reference)?;
+    let module = read_module(&args).await?;
+    module.check()?;
+    let config = artifact_config(&module.wasm)
+        .with_context(|| format!("{} is truncated or invalid", args.module))?;
 
-    let target = Oci {
-        reference: args.reference,
-        ca_bundle,
-        plain_http: args.plain_http,
-        ..Oci::default()
-    };
-    let mut repository = Repository::for_push(&target, docker_config().as_deref())?;
-    if let Some(user) = args.username {
-        let input =
-            read_at_most(std::io::stdin(), LARGEST_FILE).context("cannot read the password")?;
-        let input = String::from_utf8(input).context("the password is not text")?;
-        let password = input.trim_end_matches(['\r', '\n']);
-        repository.log_in(user, password.into());
-    }
-    let title = args
-        .module
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy();
-    let reference = progress::during("Pushing", repository.push(wasm, &title, &config)).await?;
+    let logins = args.username.map(read_password).transpose()?;
+    let registry = &args.finder.registry;
+    let mut repository = registry.open(&args.reference, Access::Push, logins).await?;
+    let title = title(&module);
+    let pushing = repository.push(module.wasm, &title, &config);
+    let reference = progress::during("Pushing", pushing).await?;
     output::print(reference + "\n")?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Docker's config.json, which holds its logins.
-fn docker_config() -> Option<Vec<u8>> {
-    let folder = match std::env::var_os("DOCKER_CONFIG") {
-        Some(folder) => PathBuf::from(folder),
-        None => std::env::home_dir()?.join(".docker"),
-    };
-    read_file(&folder.join("config.json")).ok()
+/// The login for one registry must not go in the clear because the other has no TLS.
+async fn read_module(args: &Args) -> Result<Module> {
+    let options = &args.finder;
+    let mut registry = options.registry.clone();
+    registry.plain_http = args.from_plain_http;
+    registry.plain_http_flag = "--from-plain-http";
+    let finder = Finder::new(&registry, &options.cluster, options.namespace.as_deref());
+    finder.module(&args.module, None).await
+}
+
+fn read_password(user: String) -> Result<Logins> {
+    let input = read_at_most(std::io::stdin(), LARGEST_FILE).context("cannot read the password")?;
+    let input = String::from_utf8(input).ok();
+    let input = input.context("the password is not text")?;
+    let password = input.trim_end_matches(['\r', '\n']);
+    ensure!(!password.is_empty(), "stdin has no password: pipe it in");
+    Ok(Logins::password(user, password.into()))
+}
+
+/// The name under which tools such as oras save the module.
+fn title(module: &Module) -> String {
+    match &module.argument {
+        Argument::File(path) => path.file_name().unwrap_or_default().display().to_string(),
+        Argument::Plugin(name) => format!("{name}.wasm"),
+        Argument::Registry(reference) => {
+            let last = reference.rsplit('/').next().unwrap_or_default();
+            let name = last.split([':', '@']).next().unwrap_or_default();
+            format!("{name}.wasm")
+        }
+    }
 }
 
 /// Readers demand `created`. It is fixed, so that pushing the same module again gives the same

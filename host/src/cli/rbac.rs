@@ -1,10 +1,13 @@
 //! `oarlock rbac`: prints the roles that follow from the grants of some Plugins.
 
+use super::module::{Argument, Finder, RegistryOptions};
+use super::options::{ClusterOptions, SandboxOptions};
 use super::output::{self, yaml};
-use crate::supervisor::files::Files;
-use anyhow::Result;
+use super::plugins;
+use crate::cluster::{self, Cluster};
+use anyhow::{Context, Result, ensure};
 use oarlock_api::{Plugin, documents};
-use oarlock_contract::names::is_dns_subdomain;
+use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
 use oarlock_policy::rbac::{self, Permissions};
 use oarlock_text::escape_controls;
 use serde_json::{Value, json};
@@ -17,17 +20,24 @@ const AGGREGATE_TO: &str = "oarlock.dev/aggregate-to";
 
 /// Prints the roles that the host needs in order to serve the grants of some Plugins.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  oarlock rbac -f my.yaml -f my.crds.yaml | kubectl apply -f -")]
+#[command(group = clap::ArgGroup::new("plugins").required(true).multiple(true))]
+#[command(
+    after_help = "Examples:\n  oarlock rbac -f my.yaml -f my.crds.yaml | kubectl apply -f -\n  \
+    oarlock rbac plugin/my"
+)]
 pub struct Args {
+    /// Plugins in the cluster, as plugin/NAME. Or modules, as files or REGISTRY/REPOSITORY:TAG,
+    /// whose needs then count as grants.
+    #[arg(value_name = "MODULE", group = "plugins")]
+    targets: Vec<Argument>,
     /// A file of Plugin documents, or a folder of such files. CRDs there tell the scope of their
     /// kinds. Repeatable.
-    #[arg(
-        short = 'f',
-        long = "filename",
-        value_name = "FILE_OR_DIR",
-        required = true
-    )]
+    #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
+    #[arg(group = "plugins")]
     paths: Vec<PathBuf>,
+    /// The modules' configuration.
+    #[arg(long, value_name = "FILE", requires = "targets")]
+    config: Option<Argument>,
     /// Adds delete wherever patch is granted. Some clusters demand it of a plugin that changes an
     /// existing object's owners.
     #[arg(long)]
@@ -40,11 +50,17 @@ pub struct Args {
     #[arg(long)]
     bind: bool,
     /// The host's service account [default: the installation's name]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = parse_account)]
     service_account: Option<String>,
     /// The namespace of that service account.
-    #[arg(short, long, default_value = "oarlock-system")]
+    #[arg(short, long, default_value = "oarlock-system", value_parser = parse_namespace)]
     namespace: String,
+    #[command(flatten)]
+    registry: RegistryOptions,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
 }
 
 /// The name becomes a label's value, and a part of object names.
@@ -55,20 +71,48 @@ fn parse_installation(name: &str) -> Result<String, &'static str> {
     Ok(name.to_owned())
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
-    let mut inputs = Vec::new();
+fn parse_account(name: &str) -> Result<String, &'static str> {
+    if !is_dns_subdomain(name) {
+        return Err("it must be the bare name: lower-case letters, digits, `-` and `.`");
+    }
+    Ok(name.to_owned())
+}
+
+fn parse_namespace(name: &str) -> Result<String, &'static str> {
+    if !is_dns_label(name) {
+        return Err("it must be up to 63 lower-case letters, digits and `-`");
+    }
+    Ok(name.to_owned())
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let documents = plugins::in_documents(&args.paths)?;
+    let mut all = Vec::from_iter(documents.into_iter().map(|(_, plugin)| plugin));
     let mut scopes = Scopes::default();
     for path in &args.paths {
-        inputs.push(Files::open(path)?);
         for file in documents::files_in(path)? {
             for document in documents::read_all(&file)? {
                 scopes.add_crds(&document);
             }
         }
     }
+    let finder = Finder::new(&args.registry, &args.cluster, None);
+    for target in &args.targets {
+        let config = args.config.as_ref();
+        let plugin = plugins::named_by(target, config, &finder, &args.sandbox).await?;
+        if matches!(target, Argument::Plugin(_)) {
+            scopes.discover(finder.cluster().await?, &plugin).await?;
+        }
+        all.push(plugin);
+    }
+    ensure!(!all.is_empty(), plugins::none_in(&args.paths));
+
     let mut text = String::new();
-    for (_, plugin) in inputs.iter().flat_map(Files::plugins) {
-        text += &roles_of(args, plugin, &scopes)?;
+    for plugin in &all {
+        text += &roles_of(&args, plugin, &scopes)?;
+    }
+    if text.is_empty() {
+        eprintln!("No role is needed, since spec.grants.kube has no rule.");
     }
     output::print(text)?;
     Ok(ExitCode::SUCCESS)
@@ -125,6 +169,24 @@ impl Scopes {
             let resource = (group.to_owned(), plural.to_owned());
             self.0.insert(resource, scope == "Namespaced");
         }
+    }
+
+    /// Asks the cluster for the scope of each kind that a Plugin's grants name.
+    async fn discover(&mut self, cluster: &Cluster, plugin: &Plugin) -> Result<()> {
+        for (group, resource) in plugin.spec.grants.kube.iter().flat_map(rbac::kinds) {
+            let (plural, _) = resource.split_once('/').unwrap_or((resource, ""));
+            let is_pattern = group.contains('*') || plural.contains('*');
+            if is_pattern || self.is_namespaced(group, plural).is_some() {
+                continue;
+            }
+            let found = match cluster.discovery.resolve_any_version(group, plural).await {
+                Err(cluster::Error::UnknownKind(_)) => continue,
+                found => found.with_context(|| format!("cannot find the scope of {plural}"))?,
+            };
+            let kind = (group.clone(), plural.to_owned());
+            self.0.insert(kind, found.namespaced);
+        }
+        Ok(())
     }
 
     /// None if the kind is neither built in nor among the CRDs.

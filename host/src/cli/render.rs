@@ -1,13 +1,14 @@
 //! `oarlock render`: runs a renderer on one input.
 
+use super::module::{Argument, Described, FinderOptions, Module};
 use super::options::SandboxOptions;
-use super::{load, output};
+use super::output;
 use crate::log;
-use crate::rollout::Renderer;
-use anyhow::{Result, bail, ensure};
-use oarlock_api::{Limits, LogLevel, documents};
+use anyhow::{Result, anyhow, bail, ensure};
+use oarlock_api::{LogLevel, documents};
+use oarlock_contract::errors::in_plain_words;
+use oarlock_contract::render::RenderError;
 use oarlock_sandbox::World;
-use oarlock_text::escape_controls;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -20,49 +21,51 @@ use std::process::ExitCode;
     --input plugins/etcdadm-input/samples/init.json"
 )]
 pub struct Args {
-    /// The renderer.
-    module: PathBuf,
+    /// The renderer: a file, REGISTRY/REPOSITORY:TAG, or plugin/NAME.
+    module: Argument,
     /// The input, as JSON or YAML.
     #[arg(long, value_name = "FILE")]
     input: PathBuf,
-    /// The renderer's configuration or its Plugin document, as JSON or YAML.
+    /// The renderer's configuration or its Plugin document, as JSON or YAML, or plugin/NAME.
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    config: Option<Argument>,
+    #[command(flatten)]
+    finder: FinderOptions,
     #[command(flatten)]
     sandbox: SandboxOptions,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(LogLevel::Debug);
-    let config = args.config.as_deref();
-    let rendered = render(&args.module, &args.input, config, &args.sandbox).await?;
-    output::print(rendered)?;
+    let finder = args.finder.finder();
+    let module = finder.module(&args.module, args.config.as_ref()).await?;
+    output::print(render(&module, &args.input, &args.sandbox).await?)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// What the renderer makes of the input file.
-pub async fn render(
-    module: &Path,
-    input: &Path,
-    config: Option<&Path>,
-    sandbox: &SandboxOptions,
-) -> Result<Vec<u8>> {
-    let input = Value::Object(documents::read_mapping(input)?);
-    let guest = load::guest(module, config, sandbox).await?;
-    ensure!(
-        guest.program.world == World::Renderer,
-        "{} is a controller, not a renderer",
-        module.display()
-    );
-    let renderer = Renderer::describe(guest, Limits::default()).await?;
+pub async fn render(module: &Module, path: &Path, sandbox: &SandboxOptions) -> Result<Vec<u8>> {
+    let input = Value::Object(documents::read_mapping(path)?);
+    let program = module.compile(&sandbox.start()?).await?;
+    let is_controller = || anyhow!("{} is a controller, not a renderer", module.argument);
+    // A controller would first complain of its configuration.
+    ensure!(program.world == World::Renderer, is_controller());
+    let Described::Renderer(renderer) = module.describe(program).await? else {
+        return Err(is_controller());
+    };
     let keeps_log = true;
     match renderer.render(input.to_string(), keeps_log).await? {
         Ok(output) => Ok(output),
-        Err(error) => bail!(
-            "{} at {:?}: {}",
-            error.code,
-            error.path,
-            escape_controls(&error.message)
-        ),
+        Err(refusal) => bail!("cannot render {}: {}", path.display(), explain(&refusal)),
+    }
+}
+
+fn explain(refusal: &RenderError) -> String {
+    let RenderError { code, path, .. } = refusal;
+    let message = in_plain_words(&refusal.message);
+    if path.is_empty() {
+        format!("{code}: {message}")
+    } else {
+        format!("{code} at {path:?}: {message}")
     }
 }

@@ -148,6 +148,8 @@ impl Args {
         let mut args = Self::from_arg_matches(&matches)?;
         args.path = Some(path);
         args.holds = false;
+        args.host.uses_docker_logins = true;
+        args.observability.log_format = log::Format::Terminal;
         args.sandbox = sandbox;
         args.cluster.kubeconfig = Some(kubeconfig);
         args.cluster.context = context;

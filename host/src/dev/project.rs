@@ -1,10 +1,11 @@
 //! A folder that `oarlock new` made.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use oarlock_api::documents;
+use oarlock_contract::errors::in_plain_words;
 use oarlock_contract::names::is_dns_label;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
@@ -73,12 +74,13 @@ impl Project {
                 )
             })?;
         let path = folder.join(SETTINGS);
-        Self::read(folder).with_context(|| format!("cannot use {}", path.display()))
+        let settings = documents::read_mapping(&path)?;
+        Self::from_settings(folder, settings).with_context(|| path.display().to_string())
     }
 
-    fn read(folder: &Path) -> Result<Self> {
-        let settings = documents::read_mapping(&folder.join(SETTINGS))?;
-        let mut project: Self = serde_path_to_error::deserialize(Value::Object(settings))?;
+    fn from_settings(folder: &Path, settings: Map<String, Value>) -> Result<Self> {
+        let parsed = serde_path_to_error::deserialize(Value::Object(settings));
+        let mut project: Self = parsed.map_err(|error| anyhow!(in_plain_words(error)))?;
         check_name(&project.name)?;
         project.folder = folder.to_owned();
         Ok(project)

@@ -4,6 +4,7 @@
 //! text. tracing-subscriber's own formatters cannot write this log: they nest a span's fields, and
 //! leave some control characters as they are.
 
+use super::terminal::{marked_lines, unfold};
 use oarlock_text::escape_controls;
 use serde_json::Value;
 use std::fmt;
@@ -13,6 +14,9 @@ use tracing::field::{Field, Visit};
 pub enum Format {
     Text,
     Json,
+    /// Text, for a command that a person watches. An event may take several lines.
+    #[value(skip)]
+    Terminal,
 }
 
 /// Fields in the order in which they were last set.
@@ -65,6 +69,7 @@ pub fn line(format: Format, time: &str, level: &str, mut fields: Fields) -> Stri
     let line = match format {
         Format::Json => json_line(time, level, message, &fields),
         Format::Text => text_line(time, level, message, &fields),
+        Format::Terminal => return terminal_lines(time, level, message, fields),
     };
     escape_controls(&line) + "\n"
 }
@@ -87,13 +92,35 @@ fn text_line(time: &str, level: &str, message: &str, fields: &Fields) -> String 
     } else {
         line += message;
     }
+    line + &text_fields(fields)
+}
+
+/// Nothing of the message or the error is quoted. All but the first line are indented, so that none
+/// passes for another event.
+fn terminal_lines(time: &str, level: &str, message: &str, mut fields: Fields) -> String {
+    let error = fields.text("error").map(unfold);
+    if error.is_some() {
+        fields.remove("error");
+    }
+    let mut message = marked_lines(message).into_iter();
+    let first = message.next().unwrap_or_default();
+    let fields = escape_controls(&text_fields(&fields));
+    let mut text = format!("{time} {level:5} {first}{fields}\n");
+    for line in message.chain(error.into_iter().flatten()) {
+        text += &format!("    {line}\n");
+    }
+    text
+}
+
+fn text_fields(fields: &Fields) -> String {
+    let mut all = String::new();
     for (name, value) in &fields.0 {
-        line += &match value {
+        all += &match value {
             Value::String(text) if is_word(text) => format!(" {name}={text}"),
             _ => format!(" {name}={value}"),
         };
     }
-    line
+    all
 }
 
 fn is_word(text: &str) -> bool {
@@ -106,6 +133,24 @@ fn is_word(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_terminal_gets_tracebacks_as_lines_and_missing_grants_as_yaml() {
+        let error = r#"add to spec.grants: {"render":[{"renderers":["a"]}]}"#;
+        let fields = Fields(vec![
+            ("message", "Traceback:\n\tFile \"a.py\"\u{1b}\n".into()),
+            ("error", error.into()),
+            ("plugin", "p".into()),
+        ]);
+        let expected = r#"T ERROR Traceback: plugin=p
+    |     File "a.py"\u001b
+    add to spec.grants:
+    render:
+    - renderers:
+      - a
+"#;
+        assert_eq!(line(Format::Terminal, "T", "ERROR", fields), expected);
+    }
 
     #[test]
     fn hostile_text_stays_one_inert_field() {

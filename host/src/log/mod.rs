@@ -2,9 +2,11 @@
 
 mod format;
 mod queue;
+mod terminal;
 mod volume;
 
 pub use format::Format;
+pub use terminal::unfold;
 
 use format::{Fields, line};
 use oarlock_api::LogLevel;
@@ -32,7 +34,7 @@ static VOLUMES: LazyLock<Mutex<Volumes>> = LazyLock::new(Mutex::default);
 
 /// Installs the log of a command that ends by itself. It waits for stderr.
 pub fn start(level: LogLevel) {
-    install(Format::Text, level, |line| {
+    install(Format::Terminal, level, |line| {
         // There is nowhere to report a failure to log.
         let _ = std::io::stderr().write_all(line.as_bytes());
     });

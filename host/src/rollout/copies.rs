@@ -7,7 +7,7 @@
 use super::desired::Desired;
 use super::environment::Environment;
 use super::fetch::config_maps;
-use crate::cluster::{self, Cluster, Object, Query, Request};
+use crate::cluster::{self, Cluster, Object, Query, Request, Server};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use flate2::Compression;
@@ -44,7 +44,9 @@ pub enum Error {
 
 #[derive(Clone)]
 pub struct Copies {
-    cluster: Arc<Cluster>,
+    /// A standby reads copies too, and it holds no Lease.
+    reader: Server,
+    writer: Server,
     namespace: String,
     plugin: String,
     uid: String,
@@ -53,12 +55,27 @@ pub struct Copies {
 impl Copies {
     /// A Plugin from a file has none, since it has no status that could name them.
     pub fn of(environment: &Environment, name: &str, desired: &Desired) -> Option<Self> {
-        Some(Self {
-            cluster: environment.cluster.clone(),
-            namespace: environment.sources.namespace.clone(),
-            plugin: name.to_owned(),
-            uid: desired.uid.clone()?,
-        })
+        let namespace = &environment.sources.namespace;
+        let uid = desired.uid.as_ref()?;
+        Some(Self::new(&environment.cluster, namespace, name, uid))
+    }
+
+    pub fn new(cluster: &Cluster, namespace: &str, plugin: &str, uid: &str) -> Self {
+        Self {
+            reader: cluster.unguarded.clone(),
+            writer: cluster.server.clone(),
+            namespace: namespace.to_owned(),
+            plugin: plugin.to_owned(),
+            uid: uid.to_owned(),
+        }
+    }
+
+    /// Where a Plugin's copies are, if it has any and the caller may list all ConfigMaps.
+    pub async fn find_namespace(cluster: &Cluster, plugin: &str, uid: &str) -> Option<String> {
+        let prefix = format!("{}{}-", plugin_prefix(plugin), clip(uid, 8));
+        let keys = labelled(&cluster.unguarded, None, plugin).await.ok()?;
+        let own = keys.iter().find(|key| key.name.starts_with(&prefix))?;
+        own.namespace.clone()
     }
 
     /// Gives nothing unless the copy is whole.
@@ -66,8 +83,7 @@ impl Copies {
         let mut compressed = Vec::new();
         for index in 0..MOST_PARTS {
             let key = self.key(wanted, index);
-            // A standby reads copies too, and it holds no Lease.
-            let part = match self.cluster.unguarded.get(&config_maps(), &key).await {
+            let part = match self.reader.get(&config_maps(), &key).await {
                 Err(cluster::Error::NotFound(_)) => return Ok(None),
                 result => result?,
             };
@@ -104,7 +120,7 @@ impl Copies {
             let request = Request::new(Method::POST, config_maps().parent_path(&key)?)
                 .query("fieldManager", "oarlock")
                 .body("application/json", body.to_string());
-            self.cluster.server.send(&request).await?;
+            self.writer.send(&request).await?;
         }
         Ok(())
     }
@@ -117,26 +133,12 @@ impl Copies {
     }
 
     async fn remove(&self, is_unwanted: impl Fn(&str) -> bool) -> Result<(), Error> {
-        let resource = Arc::new(config_maps());
-        let selector = format!("{OWNER_LABEL}={}", self.plugin).parse();
-        let query = Query {
-            namespace: Some(self.namespace.clone()),
-            labels: selector.map_err(|_| cluster::Error::invalid("the name is no label value"))?,
-            metadata_only: true,
-            ..Query::all(resource.clone())
-        };
-        let mut keys = Vec::new();
-        let collect = |json: &[u8]| {
-            keys.push(Object::parse(json, &resource)?.key);
-            Ok(())
-        };
-        cluster::list(&self.cluster.server, &query, collect).await?;
-
-        let own_prefix = self.plugin_prefix();
+        let mut keys = labelled(&self.writer, Some(&self.namespace), &self.plugin).await?;
+        let own_prefix = plugin_prefix(&self.plugin);
         keys.retain(|key| key.name.starts_with(&own_prefix) && is_unwanted(&key.name));
         for key in keys {
-            let request = Request::new(Method::DELETE, resource.object_path(&key, None)?);
-            match self.cluster.server.send(&request).await {
+            let request = Request::new(Method::DELETE, config_maps().object_path(&key, None)?);
+            match self.writer.send(&request).await {
                 Ok(_) | Err(cluster::Error::NotFound(_)) => {}
                 Err(error) => return Err(error.into()),
             }
@@ -144,13 +146,9 @@ impl Copies {
         Ok(())
     }
 
-    fn plugin_prefix(&self) -> String {
-        format!("oarlock-module-{}-", self.plugin)
-    }
-
     fn prefix(&self, digest: &str) -> String {
         let uid = clip(&self.uid, 8);
-        format!("{}{uid}-{}-", self.plugin_prefix(), clip(digest, 12))
+        format!("{}{uid}-{}-", plugin_prefix(&self.plugin), clip(digest, 12))
     }
 
     fn key(&self, digest: &str, index: usize) -> Key {
@@ -178,6 +176,33 @@ impl Copies {
             "binaryData": {DATA_KEY: BASE64_STANDARD.encode(part)},
         })
     }
+}
+
+fn plugin_prefix(plugin: &str) -> String {
+    format!("oarlock-module-{plugin}-")
+}
+
+/// The ConfigMaps that have a Plugin's label, in one namespace or in all.
+async fn labelled(
+    server: &Server,
+    namespace: Option<&str>,
+    plugin: &str,
+) -> Result<Vec<Arc<Key>>, cluster::Error> {
+    let resource = Arc::new(config_maps());
+    let selector = format!("{OWNER_LABEL}={plugin}").parse();
+    let query = Query {
+        namespace: namespace.map(str::to_owned),
+        labels: selector.map_err(|_| cluster::Error::invalid("the name is no label value"))?,
+        metadata_only: true,
+        ..Query::all(resource.clone())
+    };
+    let mut keys = Vec::new();
+    let collect = |json: &[u8]| {
+        keys.push(Object::parse(json, &resource)?.key);
+        Ok(())
+    };
+    cluster::list(server, &query, collect).await?;
+    Ok(keys)
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {

@@ -5,6 +5,7 @@ use super::machine::{Problem, Remedy};
 use crate::cluster;
 use crate::controller::{DescribeError, NotReady};
 use oarlock_api::documents::InvalidPlugin;
+use oarlock_contract::errors::in_plain_words;
 use oarlock_policy::InvalidRule;
 use oarlock_sandbox::{Fault, LoadError};
 use oarlock_text::clip;
@@ -26,10 +27,17 @@ pub enum Error {
     Copy(cluster::Error),
     #[error(transparent)]
     Load(#[from] LoadError),
-    #[error(transparent)]
-    Describe(#[from] DescribeError),
+    /// It is no source, which would be printed in its own words too.
+    #[error("{}", in_plain_words(.0))]
+    Describe(DescribeError),
     #[error(transparent)]
     NotReady(#[from] NotReady),
+}
+
+impl From<DescribeError> for Error {
+    fn from(error: DescribeError) -> Self {
+        Self::Describe(error)
+    }
 }
 
 impl Error {
@@ -84,11 +92,10 @@ impl Error {
             | Self::Controls(_)
             | Self::Fetch(fetch::Error::Spec(_))
             | Self::NotReady(NotReady::Invalid(_)) => "InvalidSpec",
-            Self::Fetch(fetch::Error::Unavailable(_) | fetch::Error::RateLimited(_)) => {
-                "FetchFailed"
+            Self::Fetch(fetch::Error::Digest { .. } | fetch::Error::Signature(_)) => {
+                "VerificationFailed"
             }
-            Self::Copy(_) => "FetchFailed",
-            Self::Fetch(_) => "VerificationFailed",
+            Self::Fetch(_) | Self::Copy(_) => "FetchFailed",
             Self::Describe(DescribeError::Config(_)) => "InvalidConfig",
             Self::Load(_) | Self::Describe(_) => "InvalidModule",
             Self::NotReady(NotReady::MissingGrants(_)) => "MissingGrants",

@@ -23,9 +23,11 @@ pub mod single_pass;
 mod source;
 mod standby;
 
+pub use copies::Copies;
 pub use desired::Desired;
 pub use driver::run;
 pub use environment::Environment;
+pub use error::Error;
 pub use keeper::remove_copies;
 pub use renderer::{Registry, Renderer};
 pub use report::record_event;

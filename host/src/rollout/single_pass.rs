@@ -6,20 +6,35 @@ use super::error::Error;
 use super::fetch::Folder;
 use super::machine::pin;
 use super::prepare::{Kind, describe};
-use super::source::fetch_and_compile;
+use super::source::{compile_once, fetch_and_compile};
 use crate::controller::Active;
+use bytes::Bytes;
 use oarlock_api::Plugin;
+
+/// Where the Plugin's module comes from.
+pub enum Supply {
+    /// The source that its spec names.
+    Source(Folder),
+    /// The caller has it, or another in its place.
+    Bytes(Bytes),
+}
 
 /// Gives a controller that is ready to reconcile. A renderer is only registered for controllers to
 /// use.
 pub async fn load(
     environment: &Environment,
     plugin: &Plugin,
-    folder: &Folder,
+    supply: Supply,
 ) -> Result<Option<Active>, Error> {
     let Plugin { name, spec, .. } = plugin;
-    let wanted = spec_of(plugin, folder, 0);
-    let compiled = fetch_and_compile(environment, &wanted.origin).await?;
+    let (folder, compiled) = match supply {
+        Supply::Source(folder) => {
+            let compiled = fetch_and_compile(environment, &spec.module, &folder).await?;
+            (folder, compiled)
+        }
+        Supply::Bytes(wasm) => (Folder::Within(None), compile_once(environment, wasm).await?),
+    };
+    let wanted = spec_of(plugin, &folder, 0);
     let pinned = pin(&wanted, &compiled.module, None);
     match describe(compiled.program, &pinned).await? {
         Kind::Renderer(renderer) => {

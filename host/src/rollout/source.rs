@@ -3,7 +3,7 @@
 use super::backoff::{self, Backoff};
 use super::environment::Environment;
 use super::error::Error;
-use super::fetch::Follower;
+use super::fetch::{Folder, Follower};
 use super::machine::Origin;
 use bytes::Bytes;
 use oarlock_api::Module;
@@ -29,10 +29,10 @@ pub struct Following {
 
 impl Following {
     pub async fn start(environment: &Environment, origin: Origin) -> Self {
-        let namespace = &environment.sources.namespace;
+        let sources = &environment.sources;
         let cluster = &environment.cluster;
         Self {
-            follower: Follower::start(cluster, namespace, &origin.module, &origin.folder).await,
+            follower: Follower::start(cluster, sources, &origin.module, &origin.folder).await,
             environment: environment.clone(),
             origin,
             backoff: Backoff::new(),
@@ -72,21 +72,25 @@ impl Following {
 /// For a command that needs the module only once.
 pub async fn fetch_and_compile(
     environment: &Environment,
-    origin: &Origin,
+    module: &Module,
+    folder: &Folder,
 ) -> Result<Compiled, Error> {
     let Environment {
-        cluster,
-        platform,
-        sources,
-        ..
+        cluster, sources, ..
     } = environment;
-    let fetched = sources
-        .fetch(cluster, &origin.module, &origin.folder)
-        .await?;
-    Ok(Compiled {
-        program: platform.sandbox.load(fetched.wasm, &fetched.digest).await?,
-        module: fetched.pinned,
-    })
+    let fetched = sources.fetch(cluster, module, folder).await?;
+    compile_once(environment, fetched.wasm).await
+}
+
+/// The same, for a module that the command has already. It is known only by its digest.
+pub async fn compile_once(environment: &Environment, wasm: Bytes) -> Result<Compiled, Error> {
+    let digest = oarlock_sandbox::digest(&wasm);
+    let program = environment.platform.sandbox.load(wasm, &digest).await?;
+    let module = Module {
+        sha256: Some(digest),
+        ..Module::default()
+    };
+    Ok(Compiled { program, module })
 }
 
 /// Also keeps the module on disk, since its source may not have it for long.

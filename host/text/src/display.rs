@@ -7,7 +7,29 @@ pub fn clip(text: &str, limit: usize) -> &str {
 
 /// The innermost error of a chain, which is the one that says what to mend.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+    match error.source() {
+        Some(source) => root_cause(source),
+        None => without_errno(&error.to_string()),
+    }
+}
+
+/// Leaves out the `(os error 2)` that Rust puts after the system's own words.
+pub fn without_errno(message: &str) -> String {
+    let mut parts = message.split(" (os error ");
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let after_number = part.trim_start_matches(|c: char| c.is_ascii_digit());
+        text += after_number.strip_prefix(')').unwrap_or(part);
+    }
+    text
+}
+
+/// The lines of a text such as a traceback, each with its controls escaped. There is at least one.
+pub fn lines(text: &str) -> Vec<String> {
+    let lines = text.trim_end().split('\n');
+    lines
+        .map(|line| escape_controls(&line.trim_end().replace('\t', "    ")))
+        .collect()
 }
 
 /// Whether a terminal or a line-based reader would act on it.

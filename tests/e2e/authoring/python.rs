@@ -260,4 +260,5 @@ async fn every_call_works_and_an_exception_is_retried_logged_and_replayed(projec
     drop(host);
     let story = stdout_of(oarlock("replay").arg(text(&recorded["path"])));
     assert_contains(&story, &[first, "KeyError", "is identical"]);
+    assert_contains(&story, &["(most recent call last):\n", "\n       KeyError"]);
 }

@@ -4,6 +4,7 @@
 //! causes a reconcile.
 
 use super::*;
+use crate::resources::installation::Installation;
 
 /// It logs its input. With no fault, that is also its output.
 fn faulty(name: &str, fault: &str) -> Value {
@@ -19,6 +20,35 @@ fn asking_for(renderer: &str) -> Value {
         builtin(),
         json!({"metadata": {"annotations": {"oarlock.dev/renderer": renderer}}}),
     )
+}
+
+#[tokio::test]
+async fn diff_of_a_module_calls_the_renderer_that_the_cluster_runs() {
+    let fixture = Fixture::open(V1BETA1).await;
+    fixture.member("a", builtin()).await;
+    let installation = Installation::new().await;
+    let name = &installation.name;
+    let config = json!({"renderers": {"cloud-config": name}});
+    let modules = &installation.modules;
+    let mut diff = oarlock("diff");
+    diff.arg(dist("plugins/etcdadm-bootstrap.wasm"));
+    diff.arg("--config")
+        .arg(modules.write("config.json", config.to_string()));
+    diff.args(["--object", &format!("{}/a", fixture.namespace)]);
+    diff.arg("--kubeconfig").arg(fixture.cluster.kubeconfig());
+    let mut planned = || String::from_utf8(diff.output().unwrap().stdout).unwrap();
+    assert_contains(&planned(), &["is not running"]);
+
+    let renderer = std::fs::read(dist("plugins/cloud-config.wasm")).unwrap();
+    modules.write("renderer.wasm", renderer);
+    let _host = installation.host();
+    installation
+        .apply(&plugin(name, "renderer.wasm", json!({})))
+        .await;
+    let is_kept = |status: &Value| condition(status, "ModuleKept")["status"] == "True";
+    installation.status(is_kept).await;
+    let secret = format!("# create secrets {}/a", fixture.namespace);
+    assert_contains(&planned(), &[&secret]);
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! A namespace in which a probe shows which of its builds is running.
 
-use crate::support::kind::{CONFIG_MAPS, SERVICE_ACCOUNTS};
+use crate::support::kind::{CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS};
 use crate::support::probe::{Calls, Probe};
 use crate::support::*;
 use std::process::Command;
@@ -40,6 +40,13 @@ impl Fixture {
         let mut plugin = Value::clone(&probe);
         plugin["spec"]["module"] = module;
         plugin
+    }
+
+    /// A Secret with this `.dockerconfigjson`. It has no type, so that the content may be faulty.
+    pub async fn pull_secret(&self, name: &str, content: &str) {
+        let secret = json!({"stringData": {".dockerconfigjson": content}});
+        let secrets = self.cluster.api(SECRETS, &self.namespace);
+        secrets.create(name, secret).await;
     }
 
     /// A host with an empty cache, which follows the cluster's Plugin resources.

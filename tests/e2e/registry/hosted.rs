@@ -99,6 +99,73 @@ async fn a_token_service_takes_the_login_or_says_why_not() {
     }
 }
 
+/// Distribution's OAuth2, which trades a refresh token. Its refusal quotes the request.
+fn oauth2_service(request: &Request) -> Option<Response> {
+    if request.uri().path() != "/token" {
+        return token_service(request);
+    }
+    let form = String::from_utf8_lossy(request.body());
+    let has = |pair: &str| form.split('&').any(|other| other == pair);
+    let is_well_formed = request.method() == "POST"
+        && request.headers()["content-type"] == "application/x-www-form-urlencoded"
+        && [
+            "grant_type=refresh_token",
+            "service=mock",
+            "client_id=oarlock",
+        ]
+        .into_iter()
+        .all(has);
+    Some(if has("refresh_token=moved") {
+        with_header(respond(307, ""), "location", "/elsewhere")
+    } else if is_well_formed
+        && has("refresh_token=fresh%2B1")
+        && has("scope=repository%3Aprobe%3Apull")
+    {
+        respond(200, r#"{"access_token": "to-pull"}"#)
+    } else {
+        let refusal = json!({"error": "invalid_grant", "error_description": form});
+        respond(400, refusal.to_string())
+    })
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_identity_token_is_traded_and_a_registry_token_is_sent_as_it_is() {
+    let fixture = Fixture::new(Cluster::shared().await).await;
+    let mock = Mock::start(oauth2_service).await;
+    let config = |entry: Value| json!({"auths": {mock.server.address.to_string(): entry}});
+    let to_push = config(json!({"registrytoken": "to-push"}));
+    mock.folder.write("config.json", to_push.to_string());
+    mock.push(&module('1'), "probe");
+
+    let host = fixture.host_of(&[], &[]);
+    for (name, entry) in [
+        (
+            "identity",
+            json!({"auth": login(""), "identitytoken": "fresh+1"}),
+        ),
+        ("registry", json!({"registrytoken": "to-pull"})),
+        ("expired", json!({"identitytoken": "stale+1"})),
+        ("redirected", json!({"identitytoken": "moved"})),
+    ] {
+        fixture.pull_secret(name, &config(entry).to_string()).await;
+        let source = merge(mock.source("probe"), json!({"oci": {"pullSecret": name}}));
+        host.folder.put(&fixture.plugin(name, source));
+    }
+    fixture.expect_build("identity", '1').await;
+    fixture.expect_build("registry", '1').await;
+    expect_refusal(
+        &host.log,
+        "expired",
+        "FetchFailed",
+        "token service answered 400",
+    )
+    .await;
+    expect_refusal(&host.log, "redirected", "FetchFailed", "307").await;
+    assert!(!host.log.mentions("stale"));
+    let requests = mock.server.requests();
+    assert!(requests.iter().all(|request| request.uri() != "/elsewhere"));
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_registry_that_asks_for_no_login_at_its_root_still_gets_it() {
     let is_allowed = |request: &Request| {

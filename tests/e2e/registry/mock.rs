@@ -89,7 +89,7 @@ impl Mock {
             .count()
     }
 
-    fn reference(&self, repository: &str) -> String {
+    pub fn reference(&self, repository: &str) -> String {
         format!("{}/{repository}:1", self.server.address)
     }
 }

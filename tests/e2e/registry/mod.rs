@@ -1,9 +1,12 @@
 //! Modules from a real registry and from URLs, with real `cosign` and `oras`.
 
+mod commands;
 mod cosign;
+mod downloads;
 mod fixture;
 mod hosted;
 mod lifecycle;
+mod logins;
 mod mock;
 mod server;
 mod signatures;

@@ -1,6 +1,7 @@
 //! Plugins as resources in the API server: their schema, status and controls, and how revisions are
 //! judged.
 
+mod commands;
 mod controls;
 mod history;
 mod holds;

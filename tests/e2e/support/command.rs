@@ -4,7 +4,7 @@ use super::{Folder, Value, json, merge};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-const COMPILE_CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/compile-cache");
+pub const COMPILE_CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/compile-cache");
 
 /// A file that `make build` or `make test` made, such as `plugins/pod-secret.wasm`.
 pub fn dist(name: &str) -> PathBuf {

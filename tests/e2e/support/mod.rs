@@ -25,7 +25,7 @@ mod wait;
 
 pub use api::Api;
 pub use cluster::Cluster;
-pub use command::{dist, oarlock, printed_plugin, stdout_of};
+pub use command::{COMPILE_CACHE, dist, oarlock, printed_plugin, stdout_of};
 pub use folder::Folder;
 pub use host::Host;
 pub use kind::Kind;

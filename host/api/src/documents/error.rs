@@ -25,7 +25,7 @@ pub struct Error {
 /// What is wrong with a file.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    #[error(transparent)]
+    #[error("{}", oarlock_text::root_cause(.0))]
     Io(#[from] std::io::Error),
     #[error("it is not text: save it as UTF-8")]
     NotText,
@@ -33,7 +33,7 @@ pub enum Problem {
     Syntax(#[from] yaml::Error),
     #[error(transparent)]
     Config(#[from] ConfigTooLarge),
-    #[error("it must hold one mapping")]
+    #[error("it must hold one mapping, such as `key: value`, and no list or second document")]
     NotOneMapping,
     #[error("it holds {0} Plugins: give a file with only the one that is meant")]
     NotOnePlugin(usize),

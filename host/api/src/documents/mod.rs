@@ -31,10 +31,14 @@ pub fn files_in(root: &Path) -> std::io::Result<Vec<PathBuf>> {
 
 fn is_document_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
-    let name = name.to_string_lossy().to_lowercase();
-    let is_hidden = name.starts_with('.');
-    let has_extension = EXTENSIONS.iter().any(|extension| name.ends_with(extension));
-    !is_hidden && has_extension && path.is_file()
+    let is_hidden = name.to_string_lossy().starts_with('.');
+    !is_hidden && is_document(path) && path.is_file()
+}
+
+/// Whether it is named as a YAML or JSON file is.
+pub fn is_document(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    EXTENSIONS.iter().any(|extension| name.ends_with(extension))
 }
 
 /// The Plugins in a file. Objects of other kinds are skipped.

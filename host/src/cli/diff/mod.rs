@@ -1,25 +1,25 @@
 //! `oarlock diff`: reconciles each object once as a dry run, and prints what would change.
 
 mod report;
+mod subjects;
 mod text;
 
+use super::module::{Finder, RegistryOptions};
 use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
 use super::output::{self, Output};
 use super::progress;
 use crate::cluster::preview::Preview;
 use crate::controller::Active;
 use crate::log;
-use crate::rollout::fetch::Folder;
 use crate::rollout::{Environment, single_pass};
-use crate::supervisor::files::Files;
 use anyhow::{Context, Result, ensure};
 use oarlock_api::LogLevel;
 use oarlock_contract::reconcile::Key;
 use report::{Failure, Report};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use subjects::{Selection, Subject};
 
 /// Shows what one reconcile of each object would create, change and delete. It changes nothing.
 ///
@@ -27,12 +27,11 @@ use std::sync::Arc;
 /// 2 on an error.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  oarlock diff -f plugin.yaml\n  \
-    oarlock diff -f plugin.yaml --object team-a/web -o json")]
+    oarlock diff -f plugin.yaml --object team-a/web -o json\n  \
+    oarlock diff plugin/my --module registry.example/team/my:2.0")]
 pub struct Args {
-    /// A file of Plugin documents, or a folder of such files. It must hold the renderers that they
-    /// call.
-    #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
-    path: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
     /// Reconciles only this object.
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     object: Option<String>,
@@ -45,22 +44,29 @@ pub struct Args {
     #[command(flatten)]
     host: HostOptions,
     #[command(flatten)]
+    registry: RegistryOptions,
+    #[command(flatten)]
     cluster: ClusterOptions,
     #[command(flatten)]
     sandbox: SandboxOptions,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(mut args: Args) -> Result<ExitCode> {
     log::start(LogLevel::Warn);
-    let files = Files::open(&args.path)?;
-    let (cluster, preview) = args.cluster.connect().await?.previewing();
+    args.host.uses_docker_logins = true;
     let sandbox = args.sandbox.start()?;
+    let finder = Finder::new(
+        &args.registry,
+        &args.cluster,
+        args.host.namespace.as_deref(),
+    );
+    let subjects = args.selection.subjects(&finder, &sandbox).await?;
+    let (cluster, preview) = finder.into_cluster().await?.previewing();
     let environment = args.host.environment(cluster, sandbox, Settings::default());
-    let controllers = load_controllers(&environment, &files).await?;
+    let controllers = load_controllers(&environment, subjects).await?;
     ensure!(
         !controllers.is_empty(),
-        "{} holds no Plugin of a controller",
-        args.path.display()
+        "there is only a renderer, and no controller: `oarlock render` runs it"
     );
 
     let mut reconciled = 0;
@@ -78,8 +84,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let Some(object) = &args.object {
         ensure!(
             reconciled > 0,
-            "no plugin reconciles {object:?}: \
-             give it as NAMESPACE/NAME, or as NAME if it has no namespace"
+            "{object:?} is none of the objects that the plugins reconcile: \
+             give one as NAMESPACE/NAME, or as NAME if it has no namespace"
         );
     }
 
@@ -97,12 +103,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Loads every Plugin. Renderers are not returned, since only controllers call them.
-async fn load_controllers(environment: &Environment, files: &Files) -> Result<Vec<Controller>> {
+async fn load_controllers(
+    environment: &Environment,
+    subjects: Vec<Subject>,
+) -> Result<Vec<Controller>> {
     let mut controllers = Vec::new();
-    for (path, plugin) in files.plugins() {
+    for Subject { plugin, supply } in subjects {
         let name = plugin.name.clone();
-        let folder = Folder::Beside(path.with_file_name(""));
-        let loading = single_pass::load(environment, plugin, &folder);
+        let loading = single_pass::load(environment, &plugin, supply);
         let loaded = progress::during(format!("Loading {name}"), loading)
             .await
             .with_context(|| format!("Plugin {name}"))?;

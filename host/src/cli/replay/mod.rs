@@ -4,6 +4,7 @@ mod outcome;
 mod text;
 
 use super::load;
+use super::module::{Argument, FinderOptions};
 use super::options::SandboxOptions;
 use super::output::{self, Output};
 use crate::capability::Dispatcher;
@@ -31,12 +32,15 @@ use std::sync::Arc;
 pub struct Args {
     /// A file that `oarlock run --record` wrote.
     recording: PathBuf,
-    /// Another build. [default: the recorded one, which lies beside the recording]
-    #[arg(long, value_name = "FILE")]
-    module: Option<PathBuf>,
+    /// Another build: a file, REGISTRY/REPOSITORY:TAG, or plugin/NAME. [default: the recorded one,
+    /// which lies beside the recording]
+    #[arg(long, value_name = "MODULE")]
+    module: Option<Argument>,
     /// Text cuts long calls and replies short; JSON has them whole.
     #[arg(short, long, value_enum, default_value = "text")]
     output: Output,
+    #[command(flatten)]
+    finder: FinderOptions,
     #[command(flatten)]
     sandbox: SandboxOptions,
 }
@@ -66,27 +70,35 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 fn read_recording(path: &Path) -> Result<Recording> {
     // The most that a host keeps, were every byte escaped.
     const LARGEST_RECORDING: usize = 256 << 20;
+    const WANTED: &str = "give a file whose name ends in .recording.json";
+    ensure!(!path.is_dir(), "it is a folder: {WANTED}");
     let bytes = oarlock_text::read_at_most(std::fs::File::open(path)?, LARGEST_RECORDING)?;
+    ensure!(!bytes.is_empty(), "it is empty");
+    let is_json = bytes.trim_ascii_start().starts_with(b"{");
+    ensure!(is_json, "it is no recording: {WANTED}");
     Ok(Recording::read(&bytes)?)
 }
 
 /// The module that the flag names, or else the recorded one.
 async fn load_program(args: &Args, recording: &Recording) -> Result<Arc<Program>> {
-    let wasm = match &args.module {
-        Some(path) => fetch::read_module(path).await?,
-        None => {
-            let path = record::module_beside(&args.recording, &recording.module);
-            fetch::read_module(&path).await.context(
-                "the recorded module is not beside the recording: copy it there, or pass --module",
-            )?
-        }
-    };
+    let sandbox = args.sandbox.start()?;
+    if let Some(argument) = &args.module {
+        let module = args.finder.finder().module(argument, None).await?;
+        return module.compile(&sandbox).await;
+    }
+    let path = record::module_beside(&args.recording, &recording.module);
+    ensure!(
+        path.exists(),
+        "the recorded module {} is missing: copy it there, or pass --module",
+        path.display()
+    );
+    let wasm = fetch::read_module(&path).await?;
     let digest = sandbox::digest(&wasm);
     ensure!(
-        args.module.is_some() || digest == recording.module,
+        digest == recording.module,
         "the module beside the recording is damaged: pass --module"
     );
-    Ok(load::program(args.sandbox.start()?, wasm, &digest).await?)
+    Ok(load::program(&sandbox, wasm, &digest).await?)
 }
 
 /// Invokes `reconcile`, and answers its host calls from the recording.

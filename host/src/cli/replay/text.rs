@@ -3,6 +3,7 @@
 use super::outcome::{Outcome, Verdict};
 use crate::capability::CAPABILITIES;
 use crate::record::{Ending, Moment, Recording};
+use oarlock_contract::reconcile;
 use oarlock_text::clip;
 
 const SHOWN_BYTES: usize = 300;
@@ -21,6 +22,15 @@ pub fn lines(recording: &Recording, outcome: &Outcome) -> Vec<String> {
     }
     lines.push(String::new());
     lines.push(conclusion(recording, outcome));
+    lines.iter().flat_map(|line| unfold(line)).collect()
+}
+
+/// A traceback keeps its lines. They are indented, so that none passes for a step.
+fn unfold(step: &str) -> Vec<String> {
+    let mut lines = oarlock_text::lines(step);
+    for line in lines.iter_mut().skip(1) {
+        line.insert_str(0, "       ");
+    }
     lines
 }
 
@@ -70,7 +80,13 @@ fn conclusion(recording: &Recording, outcome: &Outcome) -> String {
 
 fn describe_ending(ending: &Ending) -> String {
     match ending {
-        Ending::Returned(reply) => format!("it returned {reply}"),
+        Ending::Returned(reply) => match serde_json::from_str(reply) {
+            Ok(reconcile::Outcome::Error { message, permanent }) => {
+                let manner = if permanent { " permanently" } else { "" };
+                format!("it failed{manner}: {message}")
+            }
+            _ => format!("it returned {reply}"),
+        },
         Ending::Fault { message, .. } => message.clone(),
     }
 }

@@ -1,5 +1,6 @@
 //! A Plugin in the cluster, as the subcommands read and edit it.
 
+use crate::cli::module::unreadable;
 use crate::cli::options::ClusterOptions;
 use crate::cluster::{self, Cluster, Request, plugins};
 use anyhow::{Context, Result, bail};
@@ -52,7 +53,7 @@ impl LivePlugin {
 
     pub async fn read(&self) -> Result<Snapshot> {
         let reading = self.cluster.server.get(&plugins(), &self.key).await;
-        let object = reading.with_context(|| format!("cannot read the Plugin {}", self.key))?;
+        let object = reading.map_err(|error| unreadable(self.name(), error))?;
         let status = match &object["status"] {
             Value::Null => PluginStatus::default(),
             status => serde_path_to_error::deserialize(status)

@@ -173,11 +173,11 @@ impl Search<'_> {
         self.found += 1;
         match self.repository.blob(layer, LARGEST_SIGNATURE).await {
             Ok(blob) => Some(blob),
-            Err(error @ (Error::Unavailable(_) | Error::RateLimited(_))) => {
+            Err(Error::Spec(_) | Error::Digest { .. }) => None,
+            Err(error) => {
                 self.outage = Some(error);
                 None
             }
-            Err(_) => None,
         }
     }
 

@@ -1,12 +1,12 @@
 //! Modules at HTTP URLs.
 
 use super::error::Error;
-use super::transfer::{self, READ_TIMEOUT, Unread, read_body, too_large};
+use super::transfer::{self, GAVE_WAY, READ_TIMEOUT, Unread, read_body, too_large};
+use super::transport_error::TransportError;
 use bytes::Bytes;
 use oarlock_api::Download;
 use oarlock_sandbox::LARGEST_MODULE;
-use oarlock_text::root_cause;
-use reqwest::{Response, StatusCode};
+use reqwest::StatusCode;
 use url::Url;
 
 /// Redirects are followed, since the digest is checked anyway.
@@ -16,26 +16,33 @@ pub async fn read(source: &Download) -> Result<Bytes, Error> {
         _ => return Err(Error::Spec("url.href must be an http or https URL".into())),
     };
     let client = transfer::client(source.ca_bundle.as_deref(), READ_TIMEOUT)?;
-    let response = client.get(url.clone()).send().await;
-    let response = response.and_then(Response::error_for_status);
-    let response = response.map_err(|error| failure(&url, error))?;
+    // The rest of the URL may hold a token.
+    let place = oarlock_policy::url::origin(&url) + url.path();
+    let failure = |cause: &str| format!("cannot download {place}: {cause}");
+    let unanswered = |error: reqwest::Error| Error::Unavailable(failure(&explain(error.into())));
+
+    let response = client.get(url).send().await.map_err(unanswered)?;
+    let status = response.status();
+    if !status.is_success() {
+        let message = failure(&format!("the server answered {status}"));
+        return Err(match status {
+            StatusCode::TOO_MANY_REQUESTS => Error::RateLimited(message),
+            _ => Error::Unavailable(message),
+        });
+    }
     read_body(response, LARGEST_MODULE)
         .await
         .map_err(|error| match error {
-            Unread::Transport(error) => failure(&url, error),
+            Unread::Transport(error) => unanswered(error),
             Unread::TooLarge(limit) => too_large(limit),
+            Unread::GaveWay => Error::Unavailable(failure(GAVE_WAY)),
         })
 }
 
-fn failure(url: &Url, error: reqwest::Error) -> Error {
-    // The rest of the URL may hold a token.
-    let place = oarlock_policy::url::origin(url) + url.path();
-    let is_rate_limit = error.status() == Some(StatusCode::TOO_MANY_REQUESTS);
-    let cause = root_cause(&error.without_url());
-    let message = format!("cannot download {place}: {cause}");
-    if is_rate_limit {
-        Error::RateLimited(message)
-    } else {
-        Error::Unavailable(message)
+fn explain(error: TransportError) -> String {
+    match error {
+        TransportError::NotTls => format!("{error}: begin spec.module.url.href with http://"),
+        TransportError::UnknownAuthority => format!("{error}: set spec.module.url.caBundle"),
+        _ => error.to_string(),
     }
 }

@@ -8,6 +8,12 @@ pub enum Error {
     /// The source cannot be read, or lacks the module.
     #[error("{0}")]
     Unavailable(String),
+    /// A registry wants a login, or another one.
+    #[error("{0}")]
+    Unauthorized(String),
+    /// A registry lacks the artifact, or hides it from this login.
+    #[error("{0}")]
+    NotFound(String),
     #[error("{0}")]
     RateLimited(String),
     #[error("the module's sha256 is {actual}, but it should be {expected}")]

@@ -3,6 +3,7 @@
 use super::error::Error;
 use bytes::Bytes;
 use oarlock_sandbox::LARGEST_MODULE;
+use oarlock_text::root_cause;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -30,7 +31,13 @@ impl Folder {
 
 /// Neither `..` nor a symlink may lead out of `root`.
 fn locate_within(root: &Path, path: &Path) -> Result<PathBuf, Error> {
-    let root = canonicalize(root)?;
+    let root = root.canonicalize().map_err(|cause| {
+        let cause = root_cause(&cause);
+        Error::Unavailable(format!(
+            "cannot read --plugin-dir {}: {cause}",
+            root.display()
+        ))
+    })?;
     let only_descends = path
         .components()
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -71,6 +78,7 @@ fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    let cause = root_cause(cause);
     Error::Unavailable(format!("cannot read {}: {cause}", path.display()))
 }
 

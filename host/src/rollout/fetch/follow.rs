@@ -3,7 +3,7 @@
 use super::config_map::config_maps;
 use super::error::Error;
 use super::file::Folder;
-use super::oci::Repository;
+use super::sources::Sources;
 use crate::cluster::{Cluster, Membership, Query, Watch};
 use crate::file_poller::FilePoller;
 use oarlock_api::{Module, Oci, Source};
@@ -29,22 +29,21 @@ pub enum Follower {
 }
 
 impl Follower {
-    /// Call it before fetching, so that no change falls in between. `namespace` is that of
-    /// ConfigMaps and pull Secrets.
+    /// Call it before fetching, so that no change falls in between.
     pub async fn start(
         cluster: &Cluster,
-        namespace: &str,
+        sources: &Sources,
         module: &Module,
         folder: &Folder,
     ) -> Self {
         match module.source() {
             Ok(Source::File(path)) => Self::File(file_poller(folder, path)),
             Ok(Source::ConfigMap(source)) => {
-                let key = Key::new(Some(namespace), &source.name);
+                let key = Key::new(Some(&sources.namespace), &source.name);
                 Self::ConfigMap(ConfigMapFollower::start(cluster, key).await)
             }
             Ok(Source::Oci(source)) => match source.poll_interval {
-                Some(interval) => Self::Tag(TagFollower::new(namespace, source, interval.0)),
+                Some(interval) => Self::Tag(TagFollower::new(sources, source, interval.0)),
                 None => Self::Fixed,
             },
             Ok(Source::Url(_)) | Err(_) => Self::Fixed,
@@ -123,7 +122,7 @@ fn cached_version(watch: &Watch, key: &Key) -> Option<String> {
 
 /// Asks a registry where a tag leads.
 pub struct TagFollower {
-    namespace: String,
+    sources: Sources,
     source: Oci,
     period: Duration,
     /// The digest that the tag last led to.
@@ -134,10 +133,10 @@ pub struct TagFollower {
 }
 
 impl TagFollower {
-    fn new(namespace: &str, source: &Oci, interval: Duration) -> Self {
+    fn new(sources: &Sources, source: &Oci, interval: Duration) -> Self {
         let period = interval.max(SHORTEST_TAG_PERIOD);
         Self {
-            namespace: namespace.to_owned(),
+            sources: sources.clone(),
             source: source.clone(),
             period,
             manifest: None,
@@ -150,7 +149,7 @@ impl TagFollower {
         loop {
             tokio::time::sleep_until(self.next_poll).await;
             let request = self.request.get_or_insert_with(|| {
-                let request = resolve(cluster.clone(), self.namespace.clone(), self.source.clone());
+                let request = resolve(cluster.clone(), self.sources.clone(), self.source.clone());
                 AbortOnDropHandle::new(tokio::spawn(request.in_current_span()))
             });
             let answer = request.await;
@@ -168,7 +167,16 @@ impl TagFollower {
     }
 }
 
-async fn resolve(cluster: Arc<Cluster>, namespace: String, source: Oci) -> Result<String, Error> {
-    let repository = Repository::for_pull(&cluster, &namespace, &source).await?;
-    repository.resolve().await
+async fn resolve(cluster: Arc<Cluster>, sources: Sources, source: Oci) -> Result<String, Error> {
+    let mut repository = sources.repository(&cluster, &source).await?;
+    loop {
+        let attempt = async {
+            repository.log_in().await?;
+            repository.resolve().await
+        };
+        match attempt.await {
+            Ok(manifest) => return Ok(manifest),
+            Err(error) => repository.try_next_login(error)?,
+        }
+    }
 }

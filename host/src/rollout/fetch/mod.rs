@@ -1,16 +1,18 @@
 //! Gets a module's bytes and verifies them, before anything compiles them.
 
+mod budget;
 mod config_map;
 mod cosign;
-mod docker_config;
 mod download;
 mod error;
 mod file;
 mod follow;
+pub mod login;
 pub mod oci;
 mod registry;
 mod sources;
 mod transfer;
+mod transport_error;
 
 pub use config_map::config_maps;
 pub use error::Error;
@@ -18,4 +20,5 @@ pub use error::Error;
 pub use error::SignatureError;
 pub use file::{Folder, read_module};
 pub use follow::Follower;
-pub use sources::Sources;
+pub use registry::Access;
+pub use sources::{Sources, pull};

@@ -1,18 +1,16 @@
 //! Wasm artifacts in OCI registries.
 
-use super::config_map::read_pull_secret;
-use super::docker_config::{self, Login};
 use super::error::Error;
+use super::login::Logins;
 use super::registry::{Access, Client, RequestError};
 use super::transfer::{Unread, read_body, require_digest, too_large};
-use crate::cluster::Cluster;
+use super::transport_error::TransportError;
 use bytes::Bytes;
 use http::Method;
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use oarlock_api::Oci;
-use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::digest;
-use oci_spec::distribution::Reference;
+use oci_spec::distribution::{ParseError, Reference};
 use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -29,10 +27,41 @@ const ANY_MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, \
     application/vnd.docker.distribution.manifest.list.v2+json";
 
-/// A reference in a registry, with a client and a login for it.
+/// A reference in a registry, with a client and the logins for it.
 pub struct Repository {
     client: Client,
     reference: Reference,
+    access: Access,
+    settings: Settings,
+    logins: Logins,
+    /// The index of the login in use.
+    attempt: usize,
+    /// The most telling refusal of an earlier login.
+    refusal: Option<Error>,
+}
+
+/// Where the user says how to reach a registry, so that an error can name what to change.
+#[derive(Clone, Copy)]
+pub enum Settings {
+    Spec,
+    /// With the flag that turns TLS off.
+    Flags(&'static str),
+}
+
+impl Settings {
+    fn plain_http(self) -> &'static str {
+        match self {
+            Self::Spec => "spec.module.oci.plainHttp",
+            Self::Flags(flag) => flag,
+        }
+    }
+
+    fn ca_bundle(self) -> &'static str {
+        match self {
+            Self::Spec => "spec.module.oci.caBundle",
+            Self::Flags(_) => "--ca-file",
+        }
+    }
 }
 
 /// Names a layer or a manifest. Its `urls` are not read, since they would send the host to any
@@ -72,56 +101,76 @@ fn layers_in(manifest: &[u8]) -> Vec<Descriptor> {
     manifest.layers
 }
 
-impl Repository {
-    /// `docker_config` is in the form of `~/.docker/config.json`.
-    fn new(source: &Oci, docker_config: Option<&[u8]>, access: Access) -> Result<Self, Error> {
-        let text = &source.reference;
-        let parsed = text.trim_start_matches("oci://").parse::<Reference>();
-        let reference = parsed.map_err(|error| {
-            Error::Spec(format!("{text:?} is not REGISTRY/REPOSITORY:TAG: {error}"))
-        })?;
-        let mut client = Client::new(source, &reference, access)?;
-        client.login =
-            docker_config.and_then(|config| docker_config::login(config, reference.registry()));
-        Ok(Self { client, reference })
-    }
-
-    /// `docker_config` may hold a login for the registry.
-    pub fn for_push(target: &Oci, docker_config: Option<&[u8]>) -> Result<Self, Error> {
-        Self::new(target, docker_config, Access::Push)
-    }
-
-    /// Logs in with the source's pull Secret, which is read in `namespace`.
-    pub async fn for_pull(cluster: &Cluster, namespace: &str, source: &Oci) -> Result<Self, Error> {
-        let repository = Self::with_pull_secret(cluster, namespace, source).await?;
-        let login = repository.client.log_in().await;
-        login.map_err(|error| repository.failed(error))?;
-        Ok(repository)
-    }
-
-    async fn with_pull_secret(
-        cluster: &Cluster,
-        namespace: &str,
-        source: &Oci,
-    ) -> Result<Self, Error> {
-        let Some(name) = &source.pull_secret else {
-            return Self::new(source, None, Access::Pull);
-        };
-        let key = Key::new(Some(namespace), name);
-        let config = read_pull_secret(cluster, &key).await?;
-        let repository = Self::new(source, Some(&config), Access::Pull)?;
-        if repository.client.login.is_none() {
-            return Err(Error::Unavailable(format!(
-                "the Secret {key} has no login for {}",
-                repository.reference.registry()
-            )));
+/// Reads `REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@DIGEST`, with or without `oci://`.
+pub fn parse_reference(text: &str) -> Result<Reference, String> {
+    let bare = text.trim_start_matches("oci://");
+    bare.parse().map_err(|error| {
+        let (_, address) = bare.split_once("://").unwrap_or(("", bare));
+        let (authority, _) = address.split_once('/').unwrap_or_default();
+        if authority.contains('@') {
+            return "a reference cannot hold a login: write REGISTRY/REPOSITORY:TAG".into();
         }
-        Ok(repository)
+        let cause = match error {
+            _ if address != bare => "leave out the scheme".to_owned(),
+            _ if bare.to_lowercase().parse::<Reference>().is_ok() => {
+                "the repository must be in lower case".to_owned()
+            }
+            ParseError::ReferenceInvalidFormat if bare.contains('@') => {
+                "a digest is `sha256:` and 64 hex digits".to_owned()
+            }
+            ParseError::ReferenceInvalidFormat => {
+                "its parts may have only letters, digits, `.`, `_` and `-`".to_owned()
+            }
+            other => other.to_string(),
+        };
+        format!("{text:?} is not REGISTRY/REPOSITORY:TAG: {cause}")
+    })
+}
+
+impl Repository {
+    /// It starts with the first of the logins, and sends nothing yet.
+    pub fn new(
+        source: &Oci,
+        access: Access,
+        settings: Settings,
+        logins: Logins,
+    ) -> Result<Self, Error> {
+        let reference = parse_reference(&source.reference).map_err(Error::Spec)?;
+        let mut client = Client::new(source, &reference, access)?;
+        let first = logins.candidates.first();
+        client.set_credential(first.map(|login| login.credential.clone()));
+        Ok(Self {
+            client,
+            reference,
+            access,
+            settings,
+            logins,
+            attempt: 0,
+            refusal: None,
+        })
     }
 
-    /// Overrides the login from the Docker configuration.
-    pub fn log_in(&mut self, user: String, password: String) {
-        self.client.login = Some(Login { user, password });
+    /// Takes the error of a failed pull or push. If another login may do better, it moves on to
+    /// that, as the kubelet does. Otherwise it gives the error to report.
+    pub fn try_next_login(&mut self, error: Error) -> Result<(), Error> {
+        let refusal = match (self.refusal.take(), error) {
+            (Some(earlier), Error::Unauthorized(_)) => earlier,
+            (_, error @ (Error::Unauthorized(_) | Error::NotFound(_))) => error,
+            (_, error) => return Err(error),
+        };
+        self.attempt += 1;
+        let Some(login) = self.logins.candidates.get(self.attempt) else {
+            return Err(refusal);
+        };
+        self.client.set_credential(Some(login.credential.clone()));
+        self.refusal = Some(refusal);
+        Ok(())
+    }
+
+    /// Gets a token for the login in use, if the registry wants one.
+    pub async fn log_in(&self) -> Result<(), Error> {
+        let login = self.client.log_in().await;
+        login.map_err(|error| self.failed(error))
     }
 
     /// The reference to a manifest in this repository, by digest.
@@ -195,7 +244,7 @@ impl Repository {
         let reply = reply.map_err(|error| self.failed(error))?;
         let bytes = read_body(reply, limit).await.map_err(|error| match error {
             Unread::TooLarge(limit) => too_large(limit),
-            Unread::Transport(error) => self.failed(error.into()),
+            other => self.failed(other.into()),
         })?;
         require_digest(&digest(&bytes), &layer.digest)?;
         Ok(bytes)
@@ -249,7 +298,12 @@ impl Repository {
     }
 
     /// Publishes a module with its artifact configuration, and returns a reference by digest.
-    pub async fn push(&self, wasm: Bytes, title: &str, config: &Value) -> Result<String, Error> {
+    pub async fn push(
+        &mut self,
+        wasm: Bytes,
+        title: &str,
+        config: &Value,
+    ) -> Result<String, Error> {
         let config = Bytes::from(config.to_string());
         let descriptor = |media_type, content: &Bytes| json!({"mediaType": media_type, "digest": digest_of(content), "size": content.len()});
         let mut layer = descriptor(LAYER_TYPE, &wasm);
@@ -264,17 +318,23 @@ impl Repository {
         // Not asked of the registry: the tag may move meanwhile, and this is what gets signed.
         let pinned = self.pinned(&digest_of(manifest.as_bytes()));
 
-        let upload = async {
-            self.client.log_in().await?;
-            self.upload_blob(wasm).await?;
-            self.upload_blob(config).await?;
-            let request = self.manifest_request(Method::PUT, self.version());
-            self.client
-                .send(request.header(CONTENT_TYPE, MANIFEST_TYPE).body(manifest))
-                .await
-        };
-        upload.await.map_err(|error| self.failed(error))?;
+        while let Err(error) = self.upload([&wasm, &config], &manifest).await {
+            self.try_next_login(self.failed(error))?;
+        }
         Ok(pinned)
+    }
+
+    async fn upload(&self, blobs: [&Bytes; 2], manifest: &str) -> Result<(), RequestError> {
+        self.client.log_in().await?;
+        for blob in blobs {
+            self.upload_blob(blob.clone()).await?;
+        }
+        let request = self
+            .manifest_request(Method::PUT, self.version())
+            .header(CONTENT_TYPE, MANIFEST_TYPE)
+            .body(manifest.to_owned());
+        self.client.send(request).await?;
+        Ok(())
     }
 
     async fn upload_blob(&self, content: Bytes) -> Result<(), RequestError> {
@@ -284,7 +344,9 @@ impl Repository {
         let session = client.send(request.header(CONTENT_LENGTH, 0)).await?;
         let location = session.headers().get(LOCATION);
         let url = location.and_then(|location| session.url().join(location.to_str().ok()?).ok());
-        let mut url = url.ok_or(RequestError::Malformed("it named no place for the upload"))?;
+        let mut url = url.ok_or(RequestError::Malformed(
+            "the registry named no place for the upload",
+        ))?;
         url.query_pairs_mut()
             .append_pair("digest", &digest_of(&content));
         let request = client
@@ -295,14 +357,52 @@ impl Repository {
     }
 
     fn failed(&self, error: RequestError) -> Error {
+        let action = match self.access {
+            Access::Pull => "pull",
+            Access::Push => "push to",
+        };
         let message = format!(
-            "the request to the registry for {} failed: {error}",
-            self.reference
+            "cannot {action} {}: {}",
+            self.reference,
+            self.explain(&error)
         );
         if error.is_rate_limit() {
             Error::RateLimited(message)
+        } else if error.is_unauthorized() {
+            Error::Unauthorized(message)
+        } else if error.is_missing() {
+            Error::NotFound(message)
         } else {
             Error::Unavailable(message)
+        }
+    }
+
+    /// The cause, and what to do about it if that is known.
+    fn explain(&self, error: &RequestError) -> String {
+        let plain_http = self.settings.plain_http();
+        match error {
+            RequestError::Transport(TransportError::NotTls) => {
+                format!("{error}: if that is meant, use {plain_http}")
+            }
+            RequestError::Transport(TransportError::UnknownAuthority) => {
+                format!("{error}: give that in {}", self.settings.ca_bundle())
+            }
+            _ if error.wants_tls() => format!("the server speaks TLS: remove {plain_http}"),
+            _ if error.is_unauthorized() && !error.is_rate_limit() => {
+                format!("{error}; {}", self.about_logins())
+            }
+            _ => error.to_string(),
+        }
+    }
+
+    /// A refusal is reported only once every login has been tried.
+    fn about_logins(&self) -> String {
+        match &self.logins.candidates[..] {
+            [] => self.logins.if_none.clone(),
+            [only] => format!("check {}", only.name),
+            [first, others @ ..] => {
+                format!("check {}, and {} more that match", first.name, others.len())
+            }
         }
     }
 }
@@ -314,7 +414,7 @@ fn tag_for(digest: &str, suffix: &str) -> String {
 /// The image manifests that an index lists.
 fn manifests_in(index: &[u8]) -> Result<Vec<Descriptor>, RequestError> {
     let index: Index = serde_json::from_slice(index)
-        .map_err(|_| RequestError::Malformed("its list of referrers is no OCI index"))?;
+        .map_err(|_| RequestError::Malformed("the registry's list of referrers is no OCI index"))?;
     let mut manifests = index.manifests.unwrap_or_default();
     manifests.retain(|entry| entry.media_type == MANIFEST_TYPE);
     Ok(manifests)

@@ -2,20 +2,23 @@
 //!
 //! oci-client is not used because it reads manifests, tokens and errors whole, whatever their size.
 
-use super::docker_config::Login;
 use super::error::Error;
+use super::login::Credential;
 use super::transfer::{self, Unread, read_body};
+use super::transport_error::TransportError;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use http::{HeaderValue, Method, StatusCode};
+use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{Method, StatusCode};
+use http_body_util::Full;
 use oarlock_api::Oci;
-use oarlock_text::{clip, plain, root_cause};
+use oarlock_text::{clip, plain};
 use oci_spec::distribution::Reference;
 use parking_lot::Mutex;
 use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use std::time::Duration;
-use url::Url;
+use url::{Url, form_urlencoded};
 
 /// For a manifest, an index, a token or an error. Registries must accept manifests of this size.
 const LARGEST_DOCUMENT: usize = 4 << 20;
@@ -24,16 +27,20 @@ const DOCUMENT_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum RequestError {
-    #[error("{0}")]
-    Transport(String),
-    #[error("it answered {status}{text}")]
+    #[error(transparent)]
+    Transport(TransportError),
+    #[error("the registry answered {status}{text}")]
     Refused {
         status: StatusCode,
         /// Such as `MANIFEST_UNKNOWN`.
         codes: Vec<String>,
         text: String,
     },
-    #[error("its reply is larger than the limit of {} MiB", .0 >> 20)]
+    #[error("the registry's token service answered {status}{text}")]
+    NoToken { status: StatusCode, text: String },
+    #[error("{}", transfer::GAVE_WAY)]
+    GaveWay,
+    #[error("the registry's reply is larger than the limit of {} MiB", .0 >> 20)]
     TooLarge(usize),
     #[error("{0}")]
     Malformed(&'static str),
@@ -53,29 +60,73 @@ impl RequestError {
         self.is(StatusCode::TOO_MANY_REQUESTS, "TOOMANYREQUESTS")
     }
 
-    fn from_refusal(status: StatusCode, body: &[u8]) -> Self {
+    pub fn is_unauthorized(&self) -> bool {
+        matches!(self, Self::NoToken { .. })
+            || self.is(StatusCode::UNAUTHORIZED, "UNAUTHORIZED")
+            || self.is(StatusCode::FORBIDDEN, "DENIED")
+    }
+
+    /// Whether plain HTTP went to a port for TLS, by the words of Go's server and of nginx.
+    pub fn wants_tls(&self) -> bool {
+        matches!(self, Self::Refused { status: StatusCode::BAD_REQUEST, text, .. }
+            if text.contains("to an HTTPS server") || text.contains("to HTTPS port"))
+    }
+
+    fn from_refusal(status: StatusCode, body: &[u8], hidden: &[String]) -> Self {
         let reply: Value = serde_json::from_slice(body).unwrap_or_default();
         let errors = reply["errors"].as_array().into_iter().flatten();
         let codes = errors.filter_map(|error| error["code"].as_str());
         let whole = String::from_utf8_lossy(body);
-        let words = reply["errors"][0]["message"].as_str().unwrap_or(&whole);
-        let words = plain(clip(words.trim(), 400));
+        let words = message_in(&reply, &whole).trim();
+        let quotes_login = hidden.iter().any(|secret| words.contains(secret));
+        let adds_nothing = status
+            .to_string()
+            .to_lowercase()
+            .contains(&words.to_lowercase());
         Self::Refused {
             status,
             codes: codes.map(str::to_owned).collect(),
-            text: if words.is_empty() {
-                words
+            text: if quotes_login || adds_nothing {
+                String::new()
             } else {
-                format!(": {words}")
+                format!(": {}", plain(clip(words, 400)))
             },
+        }
+    }
+
+    /// OAuth2 refuses a login with 400, and a service that lacks OAuth2 answers 404 or 405.
+    fn of_token_service(self) -> Self {
+        let is_rate_limit = self.is_rate_limit();
+        match self {
+            Self::Refused { status, text, .. } if status.is_client_error() && !is_rate_limit => {
+                Self::NoToken { status, text }
+            }
+            other => other,
         }
     }
 }
 
-/// The URL is left out, since that of a redirect or an upload may hold a token.
+/// What a person wants of a refusal: a registry's message, that of OAuth2, or a page's title.
+fn message_in<'a>(reply: &'a Value, whole: &'a str) -> &'a str {
+    let fields = [
+        &reply["errors"][0]["message"],
+        &reply["error_description"],
+        &reply["details"],
+        &reply["error"],
+    ];
+    if let Some(message) = fields.into_iter().find_map(Value::as_str) {
+        return message;
+    }
+    if !whole.trim_start().starts_with('<') {
+        return whole;
+    }
+    let (_, title) = whole.split_once("<title>").unwrap_or_default();
+    title.split('<').next().unwrap_or_default()
+}
+
 impl From<reqwest::Error> for RequestError {
     fn from(error: reqwest::Error) -> Self {
-        Self::Transport(root_cause(&error.without_url()))
+        Self::Transport(error.into())
     }
 }
 
@@ -84,6 +135,7 @@ impl From<Unread> for RequestError {
         match error {
             Unread::Transport(error) => error.into(),
             Unread::TooLarge(limit) => Self::TooLarge(limit),
+            Unread::GaveWay => Self::GaveWay,
         }
     }
 }
@@ -100,8 +152,16 @@ pub struct Client {
     root: Url,
     repository: String,
     access: Access,
-    pub login: Option<Login>,
-    token: Mutex<Option<HeaderValue>>,
+    credential: Option<Credential>,
+    /// What the token service gave for the credential.
+    token: Mutex<Option<String>>,
+}
+
+/// Where a registry sends its clients for a token.
+struct TokenService {
+    realm: Url,
+    /// The scope, and the service's name.
+    parameters: Vec<(&'static str, String)>,
 }
 
 impl Client {
@@ -121,9 +181,15 @@ impl Client {
             root,
             repository: reference.repository().to_owned(),
             access,
-            login: None,
+            credential: None,
             token: Mutex::default(),
         })
+    }
+
+    /// All later requests use this one.
+    pub fn set_credential(&mut self, credential: Option<Credential>) {
+        self.credential = credential;
+        self.token = Mutex::default();
     }
 
     /// `name` may come from the registry, and stays one segment.
@@ -159,7 +225,7 @@ impl Client {
         {
             response = self.send_with_login(request).await?;
         }
-        successful(response).await
+        self.successful(response).await
     }
 
     pub async fn document(&self, request: RequestBuilder) -> Result<Bytes, RequestError> {
@@ -174,43 +240,80 @@ impl Client {
         let is_for_registry = request.url().origin() == self.root.origin();
         let mut request = RequestBuilder::from_parts(self.http.clone(), request);
         if is_for_registry {
-            let token = self.token.lock().clone();
-            request = match token {
-                Some(token) => request.header(AUTHORIZATION, token),
+            request = match self.bearer_token() {
+                Some(token) => request.bearer_auth(token),
                 None => self.with_password(request),
             };
         }
         request.send().await
     }
 
+    fn bearer_token(&self) -> Option<String> {
+        match &self.credential {
+            Some(Credential::RegistryToken(token)) => Some(token.clone()),
+            _ => self.token.lock().clone(),
+        }
+    }
+
     fn with_password(&self, request: RequestBuilder) -> RequestBuilder {
-        match &self.login {
-            Some(login) => request.basic_auth(&login.user, Some(&login.password)),
-            None => request,
+        match &self.credential {
+            Some(Credential::Password { user, password }) => {
+                request.basic_auth(user, Some(password))
+            }
+            _ => request,
         }
     }
 
     /// Tells whether the reply named a token service, so that there is a new token now.
     async fn answer_challenge(&self, response: &Response) -> Result<bool, RequestError> {
-        let Some(url) = self.token_url(response) else {
+        let service = self.token_service(response);
+        let Some(request) = service.and_then(|service| self.token_request(service)) else {
             return Ok(false);
         };
-        let request = self
-            .with_password(self.http.get(url))
-            .timeout(DOCUMENT_TIMEOUT);
-        let reply = successful(request.send().await?).await?;
+        let reply = request.timeout(DOCUMENT_TIMEOUT).send().await?;
+        let reply = self.successful(reply).await;
+        let reply = reply.map_err(RequestError::of_token_service)?;
         let reply = read_body(reply, LARGEST_DOCUMENT).await?;
         let reply: Value = serde_json::from_slice(&reply).unwrap_or_default();
-        let token = reply["token"].as_str().or(reply["access_token"].as_str());
-        let header = token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok());
-        let mut header =
-            header.ok_or(RequestError::Malformed("its token service gave no token"))?;
-        header.set_sensitive(true);
-        *self.token.lock() = Some(header);
+        let mut tokens = ["token", "access_token"]
+            .into_iter()
+            .filter_map(|name| reply[name].as_str());
+        let token = tokens.find(|token| !token.is_empty());
+        let token = token.ok_or(RequestError::Malformed(
+            "the registry's token service gave no token",
+        ))?;
+        *self.token.lock() = Some(token.to_owned());
         Ok(true)
     }
 
-    fn token_url(&self, response: &Response) -> Option<Url> {
+    /// Gives none for a registry token, which cannot be renewed.
+    fn token_request(&self, service: TokenService) -> Option<RequestBuilder> {
+        let TokenService {
+            mut realm,
+            parameters,
+        } = service;
+        match &self.credential {
+            Some(Credential::RegistryToken(_)) => None,
+            Some(Credential::IdentityToken(token)) => {
+                let form = form_urlencoded::Serializer::new(String::new())
+                    .append_pair("grant_type", "refresh_token")
+                    .append_pair("refresh_token", token)
+                    .append_pair("client_id", "oarlock")
+                    .extend_pairs(parameters)
+                    .finish();
+                // A redirect would take a body that can be repeated to any server.
+                let body = reqwest::Body::wrap(Full::new(Bytes::from(form)));
+                let request = self.http.post(realm).body(body);
+                Some(request.header(CONTENT_TYPE, "application/x-www-form-urlencoded"))
+            }
+            Some(Credential::Password { .. }) | None => {
+                realm.query_pairs_mut().extend_pairs(parameters);
+                Some(self.with_password(self.http.get(realm)))
+            }
+        }
+    }
+
+    fn token_service(&self, response: &Response) -> Option<TokenService> {
         if response.url().origin() != self.root.origin() {
             return None;
         }
@@ -228,27 +331,38 @@ impl Client {
             Access::Pull => "pull",
             Access::Push => "pull,push",
         };
-        let mut url = Url::parse(&parameter("realm")?).ok()?;
-        url.query_pairs_mut()
-            .append_pair(
-                "scope",
-                &format!("repository:{}:{actions}", self.repository),
-            )
-            .extend_pairs(parameter("service").map(|service| ("service", service)));
-        Some(url)
+        let mut parameters = vec![("scope", format!("repository:{}:{actions}", self.repository))];
+        parameters.extend(parameter("service").map(|service| ("service", service)));
+        Some(TokenService {
+            realm: Url::parse(&parameter("realm")?).ok()?,
+            parameters,
+        })
     }
-}
 
-async fn successful(response: Response) -> Result<Response, RequestError> {
-    let status = response.status();
-    if status.is_success() {
-        return Ok(response);
+    async fn successful(&self, response: Response) -> Result<Response, RequestError> {
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let body = read_body(response, LARGEST_DOCUMENT).await;
+        let body = body.unwrap_or_default();
+        Err(RequestError::from_refusal(status, &body, &self.secrets()))
     }
-    let body = read_body(response, LARGEST_DOCUMENT).await;
-    Err(RequestError::from_refusal(
-        status,
-        &body.unwrap_or_default(),
-    ))
+
+    /// What a server has been sent, and may quote in a refusal.
+    fn secrets(&self) -> Vec<String> {
+        let mut secrets = Vec::from_iter(self.bearer_token());
+        if let Some(credential) = &self.credential {
+            let secret = credential.secret();
+            secrets.push(secret.to_owned());
+            secrets.push(form_urlencoded::byte_serialize(secret.as_bytes()).collect());
+        }
+        if let Some(Credential::Password { user, password }) = &self.credential {
+            secrets.push(BASE64_STANDARD.encode(format!("{user}:{password}")));
+        }
+        secrets.retain(|secret| !secret.is_empty());
+        secrets
+    }
 }
 
 #[cfg(test)]
@@ -263,8 +377,31 @@ mod tests {
             (503, "", false),
             (403, r#"{"errors": [{"code": "DENIED"}]}"#, false),
         ] {
-            let error = RequestError::from_refusal(status.try_into().unwrap(), body.as_bytes());
+            let error =
+                RequestError::from_refusal(status.try_into().unwrap(), body.as_bytes(), &[]);
             assert_eq!(error.is_rate_limit(), expected, "{error}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_gives_its_message_unless_that_is_empty_talk_or_quotes_the_login() {
+        for (body, expected) in [
+            (r#"{"errors": [{"message": "no\nway"}]}"#, ": no way"),
+            (
+                r#"{"error": "a", "error_description": "expired"}"#,
+                ": expired",
+            ),
+            ("<html><title>Blocked</title><body>…", ": Blocked"),
+            ("<html><title>403 Forbidden</title>", ""),
+            ("forbidden\n", ""),
+            ("hunter2 is wrong", ""),
+        ] {
+            let hidden = ["hunter2".to_owned()];
+            let error = RequestError::from_refusal(StatusCode::FORBIDDEN, body.as_bytes(), &hidden);
+            assert_eq!(
+                error.to_string(),
+                format!("the registry answered 403 Forbidden{expected}")
+            );
         }
     }
 }

@@ -3,12 +3,15 @@
 use super::cosign::Keys;
 use super::error::{Error, SignatureError};
 use super::file::{Folder, read_module};
-use super::oci::Repository;
+use super::login::{self, Logins};
+use super::oci::{Repository, Settings, parse_reference};
+use super::registry::Access;
 use super::transfer::require_digest;
 use super::{config_map, download};
 use crate::cluster::Cluster;
 use bytes::Bytes;
 use oarlock_api::{Module, Oci, Source};
+use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::{LARGEST_MODULE, digest};
 use std::time::Duration;
 
@@ -20,6 +23,9 @@ pub struct Sources {
     /// Where ConfigMaps and pull Secrets are read.
     pub namespace: String,
     pub require_signatures: bool,
+    /// Whether an `oci` source with no pull Secret gets the user's logins. A host's never does:
+    /// whoever may write a Plugin could pull with them, and have helpers run.
+    pub uses_docker_logins: bool,
 }
 
 /// A module that has been verified.
@@ -71,39 +77,76 @@ impl Sources {
             Source::File(path) => read_module(&folder.locate(path)?).await?,
             Source::ConfigMap(key) => config_map::read(cluster, &self.namespace, key).await?,
             Source::Url(url) => download::read(url).await?,
-            Source::Oci(oci) => return self.pull(cluster, module, oci, &keys).await,
+            Source::Oci(oci) => {
+                let repository = self.repository(cluster, oci).await?;
+                return pull_signed(repository, module, &keys).await;
+            }
         };
         let fetched = pin_by_digest(wasm, module)?;
         keys.verify_blob(&fetched.wasm, module.signature.as_deref())?;
         Ok(fetched)
     }
 
-    /// In a registry it is the manifest that is signed, and that names the module by digest.
-    async fn pull(
+    /// The source's repository, with the logins for it.
+    pub(super) async fn repository(
         &self,
         cluster: &Cluster,
-        module: &Module,
         source: &Oci,
-        keys: &Keys,
-    ) -> Result<Fetched, Error> {
-        let repository = Repository::for_pull(cluster, &self.namespace, source).await?;
-        let signed_manifest = keys.verify_artifact(&repository).await?;
-        let artifact = repository.artifact(signed_manifest.as_deref()).await?;
-        if let Some(expected) = &module.sha256 {
-            // The manifest already tells, which saves the download.
-            require_digest(&artifact.layer.digest, expected)?;
-        }
-        let wasm = repository.blob(&artifact.layer, LARGEST_MODULE).await?;
-
-        let mut fetched = pin_by_digest(wasm, module)?;
-        fetched.pinned.oci = Some(Oci {
-            reference: repository.pinned(&artifact.digest),
-            poll_interval: None,
-            ..source.clone()
-        });
-        fetched.manifest = Some(artifact.digest);
-        Ok(fetched)
+    ) -> Result<Repository, Error> {
+        let reference = parse_reference(&source.reference).map_err(Error::Spec)?;
+        let logins = match &source.pull_secret {
+            Some(name) => {
+                let key = Key::new(Some(&self.namespace), name);
+                login::in_pull_secret(cluster, &key, &reference).await?
+            }
+            None if self.uses_docker_logins => login::of_docker(&reference).await,
+            None => Logins::none("name a Secret with a login in spec.module.oci.pullSecret"),
+        };
+        Repository::new(source, Access::Pull, Settings::Spec, logins)
     }
+}
+
+/// The module in a repository that no spec names, so that there is nothing to verify it against.
+pub async fn pull(repository: Repository) -> Result<Bytes, Error> {
+    let fetched = pull_signed(repository, &Module::default(), &Keys::parse(&[])?).await?;
+    Ok(fetched.wasm)
+}
+
+async fn pull_signed(
+    mut repository: Repository,
+    module: &Module,
+    keys: &Keys,
+) -> Result<Fetched, Error> {
+    loop {
+        match pull_with_one_login(&repository, module, keys).await {
+            Ok(fetched) => return Ok(fetched),
+            Err(error) => repository.try_next_login(error)?,
+        }
+    }
+}
+
+/// In a registry it is the manifest that is signed, and that names the module by digest.
+async fn pull_with_one_login(
+    repository: &Repository,
+    module: &Module,
+    keys: &Keys,
+) -> Result<Fetched, Error> {
+    repository.log_in().await?;
+    let signed_manifest = keys.verify_artifact(repository).await?;
+    let artifact = repository.artifact(signed_manifest.as_deref()).await?;
+    if let Some(expected) = &module.sha256 {
+        // The manifest already tells, which saves the download.
+        require_digest(&artifact.layer.digest, expected)?;
+    }
+    let wasm = repository.blob(&artifact.layer, LARGEST_MODULE).await?;
+
+    let mut fetched = pin_by_digest(wasm, module)?;
+    if let Some(source) = &mut fetched.pinned.oci {
+        source.reference = repository.pinned(&artifact.digest);
+        source.poll_interval = None;
+    }
+    fetched.manifest = Some(artifact.digest);
+    Ok(fetched)
 }
 
 /// Fails if the spec gives another digest.

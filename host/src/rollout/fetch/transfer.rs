@@ -1,20 +1,34 @@
 //! What downloads and registry pulls share: timeouts, trusted roots, and checks of size and digest.
 
+use super::budget::{Budget, GaveWay};
 use super::error::Error;
 use crate::capability::certificates;
 use bytes::Bytes;
+use oarlock_sandbox::LARGEST_MODULE;
 use oarlock_text::root_cause;
 use reqwest::{Certificate, Client, Response};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub const READ_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// It is the process's, as the memory is.
+static BUDGET: LazyLock<Budget> = LazyLock::new(|| Budget::new(2 * LARGEST_MODULE));
+pub const GAVE_WAY: &str = "it gave way to other downloads, since the memory for them is full";
 
 /// Why a reply was not read to its end.
 pub enum Unread {
     Transport(reqwest::Error),
     /// With the limit.
     TooLarge(usize),
+    GaveWay,
+}
+
+impl From<GaveWay> for Unread {
+    fn from(_: GaveWay) -> Self {
+        Self::GaveWay
+    }
 }
 
 /// It trusts the system's roots, and those of a `caBundle`.
@@ -40,14 +54,19 @@ pub async fn read_body(mut response: Response, limit: usize) -> Result<Bytes, Un
     if response.content_length() > Some(limit as u64) {
         return Err(Unread::TooLarge(limit));
     }
+    let share = BUDGET.join();
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(Unread::Transport)? {
+    loop {
+        let chunk = share.unless_evicted(response.chunk()).await?;
+        let Some(chunk) = chunk.map_err(Unread::Transport)? else {
+            return Ok(bytes.into());
+        };
         if bytes.len() + chunk.len() > limit {
             return Err(Unread::TooLarge(limit));
         }
+        share.charge(chunk.len()).await?;
         bytes.extend_from_slice(&chunk);
     }
-    Ok(bytes.into())
 }
 
 pub fn too_large(limit: usize) -> Error {

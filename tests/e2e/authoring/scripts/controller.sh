@@ -43,6 +43,11 @@ eventually copy_says note 'HELLO!'
 sed s/to_uppercase/to_lowercase/ ../good.rs >src/lib.rs
 eventually copy_says note 'hello!'
 
+cp plugin.yaml ../granted.yaml
+sed 's/create, patch/create/' ../granted.yaml >plugin.yaml
+eventually grep -qx ' *- patch' "$log"
+cp ../granted.yaml plugin.yaml
+
 # With the archive gone, a restart has only the cache. It serves the same data.
 stop_all
 rm "$archive"

@@ -1,0 +1,155 @@
+//! A Plugin in the cluster, and the module that it runs.
+
+use crate::cluster::{self, Cluster, Query, plugins};
+use crate::rollout::Copies;
+use crate::rollout::fetch::{Folder, Sources};
+use anyhow::{Context, Result, anyhow, bail};
+use bytes::Bytes;
+use oarlock_api::{Pinned, Plugin, PluginStatus, documents};
+use oarlock_contract::reconcile::Key;
+use serde_json::Value;
+
+pub struct Live {
+    /// As it was applied.
+    pub plugin: Plugin,
+    status: PluginStatus,
+    uid: String,
+    /// Whether the status is about the spec as it is now.
+    is_observed: bool,
+}
+
+impl Live {
+    pub async fn read(cluster: &Cluster, name: &str) -> Result<Self> {
+        let object = cluster.server.get(&plugins(), &Key::new(None, name)).await;
+        let object = object.map_err(|error| unreadable(name, error))?;
+        Self::parse(object).with_context(|| format!("cannot use the Plugin {name}"))
+    }
+
+    /// Those that are valid. A cluster without the CRD has none.
+    pub async fn list(cluster: &Cluster) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        let collect = |json: &[u8]| {
+            all.extend(Self::parse(serde_json::from_slice(json)?).ok());
+            Ok(())
+        };
+        match cluster::list(&cluster.server, &Query::all(plugins().into()), collect).await {
+            Ok(_) | Err(cluster::Error::UnknownKind(_)) => Ok(all),
+            Err(error) => Err(error).context("cannot list the Plugins"),
+        }
+    }
+
+    fn parse(object: Value) -> Result<Self> {
+        let status = match &object["status"] {
+            Value::Null => PluginStatus::default(),
+            status => {
+                serde_path_to_error::deserialize(status).context("its status is malformed")?
+            }
+        };
+        let metadata = &object["metadata"];
+        Ok(Self {
+            uid: metadata["uid"].as_str().unwrap_or_default().to_owned(),
+            is_observed: metadata["generation"] == status.observed_generation,
+            status,
+            plugin: documents::plugin(object)?,
+        })
+    }
+
+    /// The revision that runs, which is the one on trial if two do. None, if no host has loaded one.
+    fn revision(&self) -> Option<&Pinned> {
+        let status = &self.status;
+        let candidate = status.trial.as_ref().map(|trial| &trial.candidate);
+        let known = [candidate, status.last_good.as_ref()].into_iter().flatten();
+        let running = status.running.as_ref().map(|running| &running.revision);
+        known.min_by_key(|pinned| Some(&pinned.revision) != running)
+    }
+
+    /// The Plugin, with the module, configuration and limits of the revision that runs.
+    pub fn running(&self) -> Plugin {
+        let mut plugin = self.plugin.clone();
+        if let Some(revision) = self.revision() {
+            let spec = &mut plugin.spec;
+            spec.module = revision.module.clone();
+            spec.config = revision.config.clone();
+            spec.limits = revision.limits.unwrap_or(spec.limits);
+        }
+        plugin
+    }
+
+    /// The name of the revision that runs, if the spec may ask for another.
+    pub fn lagging_revision(&self) -> Option<&str> {
+        let ready = self.status.condition("Ready");
+        let is_ready = self.is_observed && ready.is_some_and(|ready| ready.is_true());
+        let revision = self.revision().filter(|_| !is_ready)?;
+        let is_first_trial = self.is_observed && self.status.last_good.is_none();
+        (!is_first_trial).then_some(&revision.revision)
+    }
+
+    /// The module of [`Self::running`]. The cluster's copy comes first, since the source may be in
+    /// the reach of the host alone.
+    pub async fn module(&self, cluster: &Cluster, namespace: Option<&str>) -> Result<Bytes> {
+        let namespace = self.host_namespace(cluster, namespace).await;
+        let no_copy = match self.copy(cluster, &namespace).await {
+            Ok(wasm) => return Ok(wasm),
+            Err(cause) => cause,
+        };
+        let module = self.running().spec.module;
+        if let Some(file) = &module.file {
+            bail!(
+                "its module is the file {} on its host, and {no_copy:#}",
+                file.display()
+            );
+        }
+        let sources = Sources {
+            namespace,
+            require_signatures: false,
+            uses_docker_logins: true,
+        };
+        let fetched = sources
+            .fetch(cluster, &module, &Folder::Within(None))
+            .await?;
+        Ok(fetched.wasm)
+    }
+
+    async fn copy(&self, cluster: &Cluster, namespace: &str) -> Result<Bytes> {
+        let name = &self.plugin.name;
+        let revision = self.revision().with_context(|| {
+            format!("no host has loaded that yet: see `oarlock rollout status {name}`")
+        })?;
+        let copies = Copies::new(cluster, namespace, name, &self.uid);
+        let copy = copies.read(revision.digest()).await;
+        let copy = copy.context("the cluster's copy of that cannot be read")?;
+        copy.with_context(|| match self.status.condition("ModuleKept") {
+            Some(kept) if !kept.is_true() => kept.message.clone(),
+            _ => format!("the namespace {namespace} has no copy: give the host's with --namespace"),
+        })
+    }
+
+    /// The flag's, else that of the host's Lease, else that of the copies, else the context's.
+    async fn host_namespace(&self, cluster: &Cluster, flag: Option<&str>) -> String {
+        let lease = self.status.holder.as_deref();
+        let of_lease = lease.and_then(|lease| Some(lease.split_once('/')?.0));
+        if let Some(namespace) = flag.or(of_lease) {
+            return namespace.to_owned();
+        }
+        // Anyone can make what looks like a copy, so this is trusted only with a digest to check.
+        let of_copies = match self.revision() {
+            Some(_) => Copies::find_namespace(cluster, &self.plugin.name, &self.uid).await,
+            None => None,
+        };
+        of_copies.unwrap_or_else(|| cluster.namespace.clone())
+    }
+}
+
+/// Why a Plugin cannot be read from the cluster.
+pub fn unreadable(name: &str, error: cluster::Error) -> anyhow::Error {
+    match error {
+        cluster::Error::NotFound(_) => {
+            anyhow!("the cluster has no Plugin {name}: `kubectl get plugins` lists them")
+        }
+        cluster::Error::UnknownKind(_) => anyhow!(
+            "the cluster has no Plugins, since Oarlock's CRD is not installed: check the \
+             kubeconfig's context"
+        ),
+        _ => anyhow::Error::new(error).context(format!("cannot read the Plugin {name}")),
+    }
+}
