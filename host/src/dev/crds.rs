@@ -8,6 +8,7 @@ use oarlock_contract::names::is_dns_subdomain;
 use serde_json::Value;
 use std::path::PathBuf;
 
+const API_VERSION: &str = "apiextensions.k8s.io/v1";
 const COLLECTION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /// Applies each of them, and returns their names.
@@ -19,6 +20,11 @@ pub async fn apply(project: &Project, cluster: &Cluster) -> Result<Vec<String>> 
             ensure!(
                 crd["kind"] == "CustomResourceDefinition" && is_dns_subdomain(name),
                 "{}: each document must be a CustomResourceDefinition with a valid name",
+                file.display()
+            );
+            ensure!(
+                crd["apiVersion"] == API_VERSION,
+                "{}: the CRD {name} must have `apiVersion: {API_VERSION}`",
                 file.display()
             );
             let request = apply_request(name, &crd);

@@ -58,6 +58,12 @@ copy_says note 'hello!'
 cp -R . ../guest
 rm -r ../guest/.oarlock/cluster
 sed -i.bak 's/plugins.oarlock.dev/plugins.example.com/; s/group: oarlock.dev/group: example.com/' ../guest/crds.yaml
+sed 's|apiextensions.k8s.io/v1|&beta1|' crds.yaml >../old.yaml
+mkdir ../guest/crds
+cp ../old.yaml ../guest/crds
+exits_with 1 oarlock dev ../guest --kubeconfig "$KUBECONFIG"
+said 'old.yaml: the CRD plugins.oarlock.dev must have'
+rm -r ../guest/crds
 keep_running oarlock dev ../guest --kubeconfig "$KUBECONFIG"
 kubectl get crd plugins.example.com
 [[ ! -e ../guest/.oarlock/cluster ]]
