@@ -1,6 +1,6 @@
 //! How every command names a module.
 
-use crate::rollout::fetch::oci::parse_reference;
+use crate::rollout::fetch::parse_reference;
 use anyhow::{Result, anyhow, ensure};
 use oarlock_contract::names::is_dns_label;
 use oci_spec::distribution::Reference;

@@ -2,7 +2,9 @@
 
 use super::error::Error;
 use super::login::Logins;
-use super::registry::{Access, Client, RequestError};
+use super::reference::parse_reference;
+use super::registry::{Access, Client};
+use super::request_error::RequestError;
 use super::transfer::{Unread, read_body, require_digest, too_large};
 use super::transport_error::TransportError;
 use bytes::Bytes;
@@ -10,7 +12,7 @@ use http::Method;
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use oarlock_api::Oci;
 use oarlock_sandbox::digest;
-use oci_spec::distribution::{ParseError, Reference};
+use oci_spec::distribution::Reference;
 use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -99,32 +101,6 @@ fn digest_of(content: &[u8]) -> String {
 fn layers_in(manifest: &[u8]) -> Vec<Descriptor> {
     let manifest: Manifest = serde_json::from_slice(manifest).unwrap_or_default();
     manifest.layers
-}
-
-/// Reads `REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@DIGEST`, with or without `oci://`.
-pub fn parse_reference(text: &str) -> Result<Reference, String> {
-    let bare = text.trim_start_matches("oci://");
-    bare.parse().map_err(|error| {
-        let (_, address) = bare.split_once("://").unwrap_or(("", bare));
-        let (authority, _) = address.split_once('/').unwrap_or_default();
-        if authority.contains('@') {
-            return "a reference cannot hold a login: write REGISTRY/REPOSITORY:TAG".into();
-        }
-        let cause = match error {
-            _ if address != bare => "leave out the scheme".to_owned(),
-            _ if bare.to_lowercase().parse::<Reference>().is_ok() => {
-                "the repository must be in lower case".to_owned()
-            }
-            ParseError::ReferenceInvalidFormat if bare.contains('@') => {
-                "a digest is `sha256:` and 64 hex digits".to_owned()
-            }
-            ParseError::ReferenceInvalidFormat => {
-                "its parts may have only letters, digits, `.`, `_` and `-`".to_owned()
-            }
-            other => other.to_string(),
-        };
-        format!("{text:?} is not REGISTRY/REPOSITORY:TAG: {cause}")
-    })
 }
 
 impl Repository {
