@@ -349,7 +349,9 @@ spec:
                         pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                         type: string
                       pullSecret:
-                        description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                        description: >-
+                          A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
+                          the host's namespace.
                         type: string
                       ref:
                         description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -607,7 +609,9 @@ spec:
                               pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                               type: string
                             pullSecret:
-                              description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                              description: >-
+                                A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
+                                the host's namespace.
                               type: string
                             ref:
                               description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -786,7 +790,9 @@ spec:
                             pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                             type: string
                           pullSecret:
-                            description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                            description: >-
+                              A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
+                              the host's namespace.
                             type: string
                           ref:
                             description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -992,7 +998,9 @@ spec:
                                 pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                                 type: string
                               pullSecret:
-                                description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                                description: >-
+                                  A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
+                                  the host's namespace.
                                 type: string
                               ref:
                                 description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."

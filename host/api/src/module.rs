@@ -42,7 +42,7 @@ pub struct Oci {
     /// `REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`.
     #[serde(rename = "ref")]
     pub reference: String,
-    /// A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+    /// A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in the host's namespace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pull_secret: Option<String>,
     /// PEM certificates to trust, besides the system's.

@@ -243,6 +243,12 @@ impl Condition {
 }
 
 impl PluginStatus {
+    /// The Lease that the Plugin's host renews, as NAMESPACE/NAME.
+    pub fn lease(&self) -> Option<&str> {
+        let of_host = self.host.as_ref().map(|host| host.lease.as_str());
+        self.holder.as_deref().or(of_host)
+    }
+
     pub fn condition(&self, r#type: &str) -> Option<&Condition> {
         self.conditions
             .iter()

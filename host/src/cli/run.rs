@@ -154,6 +154,8 @@ impl Args {
         let mut args = Self::from_arg_matches(&matches)?;
         args.path = Some(path);
         args.holds = false;
+        args.host.uses_docker_logins = true;
+        args.observability.log_format = log::Format::Terminal;
         args.sandbox = sandbox;
         args.cluster.kubeconfig = Some(kubeconfig);
         args.cluster.context = context;
@@ -285,6 +287,10 @@ async fn listen(purpose: &str, address: &str) -> Result<Option<TcpListener>> {
     if address == "0" {
         return Ok(None);
     }
+    ensure!(
+        address.contains(':'),
+        "the address for {purpose} is {address:?}: write :PORT or HOST:PORT, such as :8080"
+    );
     let listener = bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}"))?;

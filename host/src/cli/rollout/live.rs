@@ -1,7 +1,6 @@
 //! A Plugin in the cluster, as the subcommands read and edit it.
 
-pub use crate::cli::live::Snapshot;
-use crate::cli::live::parse_name;
+use crate::cli::live::{Snapshot, parse_name};
 use crate::cli::options::ClusterOptions;
 use crate::cluster::{self, Cluster, Request, plugins};
 use anyhow::{Context, Result, bail};

@@ -1,6 +1,7 @@
 //! `oarlock rollout promote`.
 
-use super::live::{Snapshot, Target};
+use super::live::Target;
+use crate::cli::live::Snapshot;
 use crate::cli::output;
 use anyhow::{Result, bail, ensure};
 use oarlock_api::{PROMOTE_ANNOTATION, PROMOTE_FULLY};

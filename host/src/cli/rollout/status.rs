@@ -1,6 +1,7 @@
 //! `oarlock rollout status`.
 
-use super::live::{LivePlugin, Snapshot, Target};
+use super::live::{LivePlugin, Target};
+use crate::cli::live::Snapshot;
 use crate::cli::output;
 use crate::cluster;
 use anyhow::{Result, bail};

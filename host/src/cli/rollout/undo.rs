@@ -1,6 +1,7 @@
 //! `oarlock rollout undo`.
 
-use super::live::{Snapshot, Target};
+use super::live::Target;
+use crate::cli::live::Snapshot;
 use crate::cli::output;
 use anyhow::{Context, Result, ensure};
 use oarlock_api::{Limits, Pinned, RECONCILE_ANNOTATION};

@@ -7,7 +7,9 @@ pub fn fix_for(reason: &str, plugin: &str) -> Option<String> {
             "apply the roles that `oarlock rbac` prints for these rules, then add the rules to \
              spec.grants"
         }
-        "MissingCRD" => "have the cluster serve this kind. The host retries",
+        "MissingCRD" => {
+            "have the cluster serve this version of the kind, or use a module made for one that it serves"
+        }
         "MissingRBAC" => "apply the roles that `oarlock rbac` prints. The host retries",
         "WatchFailed" => "mend the API, or raise the limit, that the cause names. The host retries",
         "FetchFailed" => "mend spec.module, its pull Secret or its server. The host retries",

@@ -4,7 +4,6 @@ use crate::cli::live::Snapshot;
 use crate::cluster::{Cluster, Error, leases};
 use futures::future::join_all;
 use jiff::Timestamp;
-use oarlock_api::PluginStatus;
 use oarlock_contract::reconcile::Key;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -33,21 +32,16 @@ struct LeaseSpec {
     lease_duration_seconds: u64,
 }
 
-pub fn lease_of(status: &PluginStatus) -> Option<&String> {
-    let of_host = status.host.as_ref().map(|host| &host.lease);
-    status.holder.as_ref().or(of_host)
-}
-
 pub async fn look_for(cluster: &Cluster, plugins: &[Snapshot]) -> Vec<Host> {
-    let leases = BTreeSet::from_iter(plugins.iter().filter_map(|plugin| lease_of(&plugin.status)));
-    let look = async |lease: &String| {
+    let leases = BTreeSet::from_iter(plugins.iter().filter_map(|plugin| plugin.status.lease()));
+    let look = async |lease: &str| {
         let (alive, message) = match judge(cluster, lease).await {
             Ok((is_alive, message)) => (Some(is_alive), message),
             Err(Error::NotFound(_)) => (None, "there is no such Lease".into()),
             Err(error) => (None, error.to_string()),
         };
         Host {
-            lease: lease.clone(),
+            lease: lease.to_owned(),
             alive,
             message,
         }

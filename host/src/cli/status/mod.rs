@@ -8,10 +8,10 @@ mod hosts;
 mod report;
 mod text;
 
-use super::live::{self, Snapshot};
+use super::live::{self, NO_CRD, Snapshot};
 use super::options::ClusterOptions;
 use super::output::{self, Output};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use report::Report;
 use std::process::ExitCode;
 
@@ -36,7 +36,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let cluster = args.cluster.connect().await?;
     let plugins = match &args.plugin {
         Some(name) => vec![Snapshot::read(&cluster, name).await?],
-        None => Snapshot::list(&cluster).await?,
+        None => Snapshot::list(&cluster).await?.context(NO_CRD)?,
     };
     let hosts = hosts::look_for(&cluster, &plugins).await;
     let report = Report::new(&plugins, hosts, jiff::Timestamp::now());

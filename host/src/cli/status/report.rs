@@ -1,7 +1,7 @@
 //! How Plugins and hosts stand. Serialized, it is the output of `oarlock status -o json`.
 
 use super::advice::fix_for;
-use super::hosts::{Host, lease_of};
+use super::hosts::Host;
 use crate::cli::live::Snapshot;
 use jiff::Timestamp;
 use oarlock_api::{
@@ -92,11 +92,14 @@ impl Plugin {
     fn new(snapshot: &Snapshot, hosts: &[Host], now: Timestamp) -> Self {
         let name = snapshot.name();
         let status = snapshot.status.clone();
-        let lease = lease_of(&status).cloned();
+        let lease = status.lease().map(str::to_owned);
         let host = hosts
             .iter()
             .find(|host| Some(&host.lease) == lease.as_ref());
-        let (health, reason, stale) = if status.conditions.is_empty() {
+        let (health, reason, stale) = if snapshot.malformed_at.is_some() {
+            let stale = "its status is malformed: `oarlock status` with its name says where";
+            (Health::Unhealthy, "MalformedStatus", Some(stale))
+        } else if status.conditions.is_empty() {
             let stale = "no host has seen it: check that one runs, and that its --selector matches";
             (Health::Unhealthy, "NoHost", Some(stale))
         } else if host.is_some_and(|host| host.alive == Some(false)) {

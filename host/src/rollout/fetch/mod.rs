@@ -1,16 +1,20 @@
 //! Gets a module's bytes and verifies them, before anything compiles them.
 
+mod budget;
 mod config_map;
 mod cosign;
-mod docker_config;
 mod download;
 mod error;
 mod file;
 mod follow;
+pub mod login;
 pub mod oci;
+mod reference;
 mod registry;
+mod request_error;
 mod sources;
 mod transfer;
+mod transport_error;
 
 pub use config_map::config_maps;
 pub use error::Error;
@@ -18,4 +22,6 @@ pub use error::Error;
 pub use error::SignatureError;
 pub use file::{Folder, read_module};
 pub use follow::Follower;
-pub use sources::Sources;
+pub use reference::parse_reference;
+pub use registry::Access;
+pub use sources::{Sources, pull};

@@ -2,91 +2,27 @@
 //!
 //! oci-client is not used because it reads manifests, tokens and errors whole, whatever their size.
 
-use super::docker_config::Login;
 use super::error::Error;
-use super::transfer::{self, Unread, read_body};
+use super::login::Credential;
+use super::request_error::RequestError;
+use super::transfer::{self, read_body};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use http::{HeaderValue, Method, StatusCode};
+use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{Method, StatusCode};
+use http_body_util::Full;
 use oarlock_api::Oci;
-use oarlock_text::{clip, plain, root_cause};
 use oci_spec::distribution::Reference;
 use parking_lot::Mutex;
 use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use std::time::Duration;
-use url::Url;
+use url::{Url, form_urlencoded};
 
 /// For a manifest, an index, a token or an error. Registries must accept manifests of this size.
 const LARGEST_DOCUMENT: usize = 4 << 20;
 /// So that a reply which trickles holds nothing up for long.
 const DOCUMENT_TIMEOUT: Duration = Duration::from_secs(60);
-
-#[derive(Debug, thiserror::Error)]
-pub enum RequestError {
-    #[error("{0}")]
-    Transport(String),
-    #[error("it answered {status}{text}")]
-    Refused {
-        status: StatusCode,
-        /// Such as `MANIFEST_UNKNOWN`.
-        codes: Vec<String>,
-        text: String,
-    },
-    #[error("its reply is larger than the limit of {} MiB", .0 >> 20)]
-    TooLarge(usize),
-    #[error("{0}")]
-    Malformed(&'static str),
-}
-
-impl RequestError {
-    fn is(&self, wanted_status: StatusCode, wanted_code: &str) -> bool {
-        matches!(self, Self::Refused { status, codes, .. }
-            if *status == wanted_status || codes.iter().any(|code| code == wanted_code))
-    }
-
-    pub fn is_missing(&self) -> bool {
-        self.is(StatusCode::NOT_FOUND, "MANIFEST_UNKNOWN")
-    }
-
-    pub fn is_rate_limit(&self) -> bool {
-        self.is(StatusCode::TOO_MANY_REQUESTS, "TOOMANYREQUESTS")
-    }
-
-    fn from_refusal(status: StatusCode, body: &[u8]) -> Self {
-        let reply: Value = serde_json::from_slice(body).unwrap_or_default();
-        let errors = reply["errors"].as_array().into_iter().flatten();
-        let codes = errors.filter_map(|error| error["code"].as_str());
-        let whole = String::from_utf8_lossy(body);
-        let words = reply["errors"][0]["message"].as_str().unwrap_or(&whole);
-        let words = plain(clip(words.trim(), 400));
-        Self::Refused {
-            status,
-            codes: codes.map(str::to_owned).collect(),
-            text: if words.is_empty() {
-                words
-            } else {
-                format!(": {words}")
-            },
-        }
-    }
-}
-
-/// The URL is left out, since that of a redirect or an upload may hold a token.
-impl From<reqwest::Error> for RequestError {
-    fn from(error: reqwest::Error) -> Self {
-        Self::Transport(root_cause(&error.without_url()))
-    }
-}
-
-impl From<Unread> for RequestError {
-    fn from(error: Unread) -> Self {
-        match error {
-            Unread::Transport(error) => error.into(),
-            Unread::TooLarge(limit) => Self::TooLarge(limit),
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub enum Access {
@@ -100,8 +36,16 @@ pub struct Client {
     root: Url,
     repository: String,
     access: Access,
-    pub login: Option<Login>,
-    token: Mutex<Option<HeaderValue>>,
+    credential: Option<Credential>,
+    /// What the token service gave for the credential.
+    token: Mutex<Option<String>>,
+}
+
+/// Where a registry sends its clients for a token.
+struct TokenService {
+    realm: Url,
+    /// The scope, and the service's name.
+    parameters: Vec<(&'static str, String)>,
 }
 
 impl Client {
@@ -121,9 +65,15 @@ impl Client {
             root,
             repository: reference.repository().to_owned(),
             access,
-            login: None,
+            credential: None,
             token: Mutex::default(),
         })
+    }
+
+    /// All later requests use this one.
+    pub fn set_credential(&mut self, credential: Option<Credential>) {
+        self.credential = credential;
+        self.token = Mutex::default();
     }
 
     /// `name` may come from the registry, and stays one segment.
@@ -159,7 +109,7 @@ impl Client {
         {
             response = self.send_with_login(request).await?;
         }
-        successful(response).await
+        self.successful(response).await
     }
 
     pub async fn document(&self, request: RequestBuilder) -> Result<Bytes, RequestError> {
@@ -174,43 +124,80 @@ impl Client {
         let is_for_registry = request.url().origin() == self.root.origin();
         let mut request = RequestBuilder::from_parts(self.http.clone(), request);
         if is_for_registry {
-            let token = self.token.lock().clone();
-            request = match token {
-                Some(token) => request.header(AUTHORIZATION, token),
+            request = match self.bearer_token() {
+                Some(token) => request.bearer_auth(token),
                 None => self.with_password(request),
             };
         }
         request.send().await
     }
 
+    fn bearer_token(&self) -> Option<String> {
+        match &self.credential {
+            Some(Credential::RegistryToken(token)) => Some(token.clone()),
+            _ => self.token.lock().clone(),
+        }
+    }
+
     fn with_password(&self, request: RequestBuilder) -> RequestBuilder {
-        match &self.login {
-            Some(login) => request.basic_auth(&login.user, Some(&login.password)),
-            None => request,
+        match &self.credential {
+            Some(Credential::Password { user, password }) => {
+                request.basic_auth(user, Some(password))
+            }
+            _ => request,
         }
     }
 
     /// Tells whether the reply named a token service, so that there is a new token now.
     async fn answer_challenge(&self, response: &Response) -> Result<bool, RequestError> {
-        let Some(url) = self.token_url(response) else {
+        let service = self.token_service(response);
+        let Some(request) = service.and_then(|service| self.token_request(service)) else {
             return Ok(false);
         };
-        let request = self
-            .with_password(self.http.get(url))
-            .timeout(DOCUMENT_TIMEOUT);
-        let reply = successful(request.send().await?).await?;
+        let reply = request.timeout(DOCUMENT_TIMEOUT).send().await?;
+        let reply = self.successful(reply).await;
+        let reply = reply.map_err(RequestError::of_token_service)?;
         let reply = read_body(reply, LARGEST_DOCUMENT).await?;
         let reply: Value = serde_json::from_slice(&reply).unwrap_or_default();
-        let token = reply["token"].as_str().or(reply["access_token"].as_str());
-        let header = token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok());
-        let mut header =
-            header.ok_or(RequestError::Malformed("its token service gave no token"))?;
-        header.set_sensitive(true);
-        *self.token.lock() = Some(header);
+        let mut tokens = ["token", "access_token"]
+            .into_iter()
+            .filter_map(|name| reply[name].as_str());
+        let token = tokens.find(|token| !token.is_empty());
+        let token = token.ok_or(RequestError::Malformed(
+            "the registry's token service gave no token",
+        ))?;
+        *self.token.lock() = Some(token.to_owned());
         Ok(true)
     }
 
-    fn token_url(&self, response: &Response) -> Option<Url> {
+    /// Gives none for a registry token, which cannot be renewed.
+    fn token_request(&self, service: TokenService) -> Option<RequestBuilder> {
+        let TokenService {
+            mut realm,
+            parameters,
+        } = service;
+        match &self.credential {
+            Some(Credential::RegistryToken(_)) => None,
+            Some(Credential::IdentityToken(token)) => {
+                let form = form_urlencoded::Serializer::new(String::new())
+                    .append_pair("grant_type", "refresh_token")
+                    .append_pair("refresh_token", token)
+                    .append_pair("client_id", "oarlock")
+                    .extend_pairs(parameters)
+                    .finish();
+                // A redirect would take a body that can be repeated to any server.
+                let body = reqwest::Body::wrap(Full::new(Bytes::from(form)));
+                let request = self.http.post(realm).body(body);
+                Some(request.header(CONTENT_TYPE, "application/x-www-form-urlencoded"))
+            }
+            Some(Credential::Password { .. }) | None => {
+                realm.query_pairs_mut().extend_pairs(parameters);
+                Some(self.with_password(self.http.get(realm)))
+            }
+        }
+    }
+
+    fn token_service(&self, response: &Response) -> Option<TokenService> {
         if response.url().origin() != self.root.origin() {
             return None;
         }
@@ -228,43 +215,36 @@ impl Client {
             Access::Pull => "pull",
             Access::Push => "pull,push",
         };
-        let mut url = Url::parse(&parameter("realm")?).ok()?;
-        url.query_pairs_mut()
-            .append_pair(
-                "scope",
-                &format!("repository:{}:{actions}", self.repository),
-            )
-            .extend_pairs(parameter("service").map(|service| ("service", service)));
-        Some(url)
+        let mut parameters = vec![("scope", format!("repository:{}:{actions}", self.repository))];
+        parameters.extend(parameter("service").map(|service| ("service", service)));
+        Some(TokenService {
+            realm: Url::parse(&parameter("realm")?).ok()?,
+            parameters,
+        })
     }
-}
 
-async fn successful(response: Response) -> Result<Response, RequestError> {
-    let status = response.status();
-    if status.is_success() {
-        return Ok(response);
-    }
-    let body = read_body(response, LARGEST_DOCUMENT).await;
-    Err(RequestError::from_refusal(
-        status,
-        &body.unwrap_or_default(),
-    ))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_rate_limit_is_known_by_its_status_or_its_code() {
-        for (status, body, expected) in [
-            (429, "<html>", true),
-            (403, r#"{"errors": [{"code": "TOOMANYREQUESTS"}]}"#, true),
-            (503, "", false),
-            (403, r#"{"errors": [{"code": "DENIED"}]}"#, false),
-        ] {
-            let error = RequestError::from_refusal(status.try_into().unwrap(), body.as_bytes());
-            assert_eq!(error.is_rate_limit(), expected, "{error}");
+    async fn successful(&self, response: Response) -> Result<Response, RequestError> {
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
         }
+        let body = read_body(response, LARGEST_DOCUMENT).await;
+        let body = body.unwrap_or_default();
+        Err(RequestError::from_refusal(status, &body, &self.secrets()))
+    }
+
+    /// What a server has been sent, and may quote in a refusal.
+    fn secrets(&self) -> Vec<String> {
+        let mut secrets = Vec::from_iter(self.bearer_token());
+        if let Some(credential) = &self.credential {
+            let secret = credential.secret();
+            secrets.push(secret.to_owned());
+            secrets.push(form_urlencoded::byte_serialize(secret.as_bytes()).collect());
+        }
+        if let Some(Credential::Password { user, password }) = &self.credential {
+            secrets.push(BASE64_STANDARD.encode(format!("{user}:{password}")));
+        }
+        secrets.retain(|secret| !secret.is_empty());
+        secrets
     }
 }
