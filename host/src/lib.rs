@@ -6,6 +6,7 @@
 
 mod file_poller;
 mod log;
+mod net;
 mod rate_limiter;
 
 mod cluster;

@@ -8,7 +8,7 @@ mod rollout;
 mod status;
 mod structural;
 mod units;
-mod yaml;
+pub mod yaml;
 
 pub use module::*;
 pub use plugin::*;

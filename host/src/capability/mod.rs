@@ -30,7 +30,6 @@ mod wasi;
 pub use deletions::DeleteGate;
 pub use dispatcher::{Dispatcher, observe_writes};
 pub use invocation::{Invocation, Session, Signals, Target};
-pub use pki::material::certificates;
 pub use services::{RenderFailure, Renderers, Services};
 
 use registry::{Registry, register};

@@ -186,14 +186,13 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let lease_thread = start_lease_thread()?;
     let election = lease
         .clone()
-        .map(|lease| cluster.election(lease, lease_duration, &lease_thread))
-        .transpose()?;
+        .map(|lease| cluster.election(lease, lease_duration, &lease_thread));
     let archive = args.recording.open()?;
     let sandbox = match archive {
         Some(_) => args.sandbox.start_for_recording()?,
         None => args.sandbox.start()?,
     };
-    let cluster = cluster.called_from(sandbox.runtime())?;
+    let cluster = cluster.called_from(sandbox.runtime());
     let settings = Settings {
         archive,
         require_signatures: args.require_signatures,

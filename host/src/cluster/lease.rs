@@ -250,16 +250,14 @@ mod tests {
 
     #[tokio::test]
     async fn nothing_is_sent_past_the_deadline() {
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let lease_guard = LeaseGuard::default();
         let server = Server::new(
-            kube::Config::new(url.parse().unwrap()),
+            crate::cluster::config::Config::anonymous(&url),
             lease_guard.clone(),
             Default::default(),
-        )
-        .unwrap();
+        );
         let request = Request::get("/version".into());
         for (time_left, is_sent) in [(Duration::ZERO, false), (Duration::from_secs(3600), true)] {
             lease_guard.open_until(Instant::now() + time_left);

@@ -1,8 +1,9 @@
 //! The API server: discovery, requests, shared watches and their cache.
 
 mod client;
+mod config;
 mod connection;
-mod dialer;
+mod credentials;
 mod discovery;
 mod error;
 mod events;
@@ -32,7 +33,6 @@ mod writes;
 pub use client::Client;
 pub use error::Error;
 pub use events::ObjectReference;
-pub use kubeconfig::ConnectError;
 pub use lease::{Election, LeaseObserver};
 pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
@@ -50,6 +50,7 @@ pub use writes::{Seen, Writes};
 use crate::rate_limiter::RateLimiter;
 use discovery::Discovery;
 use events::Recorder;
+use kubeconfig::ConnectError;
 use oarlock_contract::reconcile::Key;
 use std::path::Path;
 use std::sync::Arc;
@@ -81,8 +82,8 @@ impl Cluster {
     ) -> Result<Self, ConnectError> {
         let config = kubeconfig::configure(file, context).await?;
         let lease_guard = LeaseGuard::default();
-        let server = Server::new(config.clone(), lease_guard.clone(), timeouts)?;
-        let unguarded = Server::new(config.clone(), LeaseGuard::default(), timeouts)?;
+        let server = Server::new(config.clone(), lease_guard.clone(), timeouts);
+        let unguarded = Server::new(config.clone(), LeaseGuard::default(), timeouts);
         let discovery = Arc::new(Discovery::new(server.clone()));
         Ok(Self {
             events: Recorder::new(server.clone()),
@@ -112,9 +113,9 @@ impl Cluster {
 
     /// Moves the connection for plugins' calls to the threads that make them, which spares each two
     /// wake-ups.
-    pub fn called_from(mut self, runtime: &tokio::runtime::Handle) -> Result<Self, ConnectError> {
-        self.server = self.server.on(runtime)?;
-        Ok(self)
+    pub fn called_from(mut self, runtime: &tokio::runtime::Handle) -> Self {
+        self.server = self.server.on(runtime);
+        self
     }
 
     /// From now on, no write of a plugin is carried out.
@@ -132,13 +133,8 @@ impl Cluster {
         lease: Key,
         duration: Duration,
         runtime: &tokio::runtime::Handle,
-    ) -> Result<Election, ConnectError> {
-        let server = self.unguarded.on(runtime)?;
-        Ok(Election::new(
-            server,
-            self.lease_guard.clone(),
-            lease,
-            duration,
-        ))
+    ) -> Election {
+        let server = self.unguarded.on(runtime);
+        Election::new(server, self.lease_guard.clone(), lease, duration)
     }
 }

@@ -1,14 +1,14 @@
 //! Raw requests to the API server. Bodies never pass through kube's typed calls, which log them on
 //! errors.
 
+use super::config::Config;
 use super::connection::Connection;
 use super::error::Error;
-use super::kubeconfig::describe_client_error;
 use super::lease_guard::LeaseGuard;
 use super::preview::Preview;
 use super::request::Request;
 use super::resource::Resource;
-use super::transport::NotTaken;
+use super::transport::{NotTaken, Renewed};
 use bytes::Bytes;
 use flate2::read::GzDecoder;
 use http::header::{CONTENT_ENCODING, RETRY_AFTER};
@@ -53,29 +53,25 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(
-        config: kube::Config,
-        lease_guard: LeaseGuard,
-        timeouts: Timeouts,
-    ) -> Result<Self, kube::Error> {
-        Ok(Self {
-            connection: Connection::open(config, timeouts.request / 2)?.into(),
+    pub fn new(config: Config, lease_guard: LeaseGuard, timeouts: Timeouts) -> Self {
+        Self {
+            connection: Connection::open(config, timeouts.request / 2).into(),
             lease_guard,
             timeouts,
             preview: None,
-        })
+        }
     }
 
-    pub(super) fn on(&self, runtime: &tokio::runtime::Handle) -> Result<Self, kube::Error> {
-        Ok(Self {
-            connection: self.connection.another(runtime)?.into(),
+    pub(super) fn on(&self, runtime: &tokio::runtime::Handle) -> Self {
+        Self {
+            connection: self.connection.another(runtime).into(),
             ..self.clone()
-        })
+        }
     }
 
     #[cfg(test)]
     pub(super) fn over(client: kube::Client) -> Self {
-        let config = kube::Config::new(http::Uri::default());
+        let config = Config::anonymous("http://localhost");
         let connection = Connection::over(client, config, Duration::ZERO).into();
         Self {
             connection,
@@ -140,7 +136,7 @@ impl Server {
             // safe to repeat.
             if code == StatusCode::UNAUTHORIZED
                 && tries < MOST_TRIES
-                && self.connection.renew(&client).await
+                && response.extensions().get::<Renewed>().is_some()
             {
                 continue;
             }
@@ -217,5 +213,5 @@ fn decompress(gzip: &[u8]) -> Result<Bytes, Error> {
 }
 
 pub fn unreachable_server(error: &(dyn std::error::Error + 'static)) -> Error {
-    Error::Unreachable(describe_client_error(error))
+    Error::Unreachable(oarlock_text::root_cause(error))
 }

@@ -1,5 +1,7 @@
 //! Fetches etcd, kube-apiserver and kubectl for those who have not installed them.
 
+use crate::net;
+use crate::net::tls::Trust;
 use anyhow::{Context, Result, ensure};
 use flate2::read::GzDecoder;
 use sha2::{Digest, Sha512};
@@ -95,7 +97,7 @@ fn unpack(archive: &Path, destination: &Path) -> std::io::Result<()> {
 
 /// Saves the download, and returns its SHA-512 in hex.
 async fn download(url: &str, to: &Path) -> Result<String> {
-    let client = reqwest::Client::builder()
+    let client = net::http_client(Trust::System)
         .connect_timeout(NETWORK_TIMEOUT)
         .read_timeout(NETWORK_TIMEOUT)
         .build()?;

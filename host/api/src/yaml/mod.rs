@@ -5,9 +5,11 @@
 //! parser gives only the syntax, and the values are worked out here.
 
 mod error;
+mod first;
 mod scalar;
 
 pub use error::Error;
+pub use first::FirstDocument;
 
 use error::{MAX_COPIED_BYTES, MAX_DEPTH, Problem};
 use scalar::Scalar;
@@ -26,12 +28,7 @@ const MAX_KEY_LENGTH: usize = 64 << 10;
 pub fn parse(text: &str) -> Result<Vec<Value>, Error> {
     let text = escape_for_parser(text.trim_start_matches('\u{feff}'));
     let text = text.as_ref();
-    let mut loader = Loader {
-        events: parser(text),
-        offset: 0,
-        anchors: HashMap::new(),
-        copied_bytes: 0,
-    };
+    let mut loader = Loader::new(text);
     let mut rest = text;
     let mut documents = Vec::new();
     loop {
@@ -80,9 +77,21 @@ struct Loader<'a> {
     offset: usize,
     anchors: HashMap<usize, Value>,
     copied_bytes: usize,
+    /// Whether a key may come again, and then replaces its value.
+    allows_duplicates: bool,
 }
 
 impl<'a> Loader<'a> {
+    fn new(text: &'a str) -> Self {
+        Self {
+            events: parser(text),
+            offset: 0,
+            anchors: HashMap::new(),
+            copied_bytes: 0,
+            allows_duplicates: false,
+        }
+    }
+
     fn restart(&mut self, text: &'a str) {
         self.events = parser(text);
         self.offset = 0;
@@ -173,7 +182,7 @@ impl<'a> Loader<'a> {
             let value = self.value(event, value_place, depth)?;
             if is_merge {
                 merge(&mut fields, value).map_err(|problem| problem.at(place))?;
-            } else if written_keys.insert(key.clone()) {
+            } else if self.allows_duplicates || written_keys.insert(key.clone()) {
                 fields.insert(key, value);
             } else {
                 return Err(Problem::DuplicateKey(key).at(place));

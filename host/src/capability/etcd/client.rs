@@ -2,7 +2,7 @@
 
 use crate::capability::error::{Blame, Error, Refusal};
 use crate::capability::invocation::Session;
-use crate::capability::net::{self, Dialer, Pool, Route};
+use crate::capability::net::{self, Dialer, Pool, Protocol, Route};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use etcd_client::{Client, Compare, CompareOp, GetOptions, MemberAddOptions, Txn, TxnOp};
 use oarlock_contract::etcd::{Connection, Entry, Member, Reply, Request, Status};
@@ -16,11 +16,11 @@ pub async fn call(
     connection: &Connection,
     request: &Request,
 ) -> Result<Reply, Error> {
-    let route = Route::new(session, url, &connection.tls)?;
+    let route = Route::new(session, Protocol::Grpc, url, &connection.tls)?;
     let pool: Pool<Route, Client> = session.services.shared();
     let mut client = match pool.get(&route) {
         Some(client) => client,
-        None => connect(route.dialer("h2", &session.plugin)?, url).await?,
+        None => connect(route.dialer(&session.plugin)?, url).await?,
     };
     let exchange = async {
         send(&mut client, request)

@@ -2,8 +2,9 @@
 
 use crate::capability::error::Error;
 use crate::capability::invocation::Session;
-use crate::capability::net::{self, Dialer, Pool, Route};
+use crate::capability::net::{self, Dialer, Pool, Protocol, Route};
 use bytes::Bytes;
+use http::header::PROXY_AUTHORIZATION;
 use http::response::Parts;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper_util::rt::TokioExecutor;
@@ -17,14 +18,17 @@ pub async fn send(
     session: &Session,
     url: &Url,
     settings: &Request,
-    outgoing: http::Request<Full<Bytes>>,
+    mut outgoing: http::Request<Full<Bytes>>,
 ) -> Result<(Parts, Bytes), Error> {
-    let route = Route::new(session, url, &settings.tls)?;
+    let route = Route::new(session, Protocol::Http, url, &settings.tls)?;
+    if let Some(login) = route.proxy_login() {
+        outgoing.headers_mut().insert(PROXY_AUTHORIZATION, login);
+    }
     let pool: Pool<Route, Client> = session.services.shared();
     let client = match pool.get(&route) {
         Some(client) => client,
         None => {
-            let dialer = route.dialer("http/1.1", &session.plugin)?;
+            let dialer = route.dialer(&session.plugin)?;
             hyper_util::client::legacy::Client::builder(TokioExecutor::new())
                 .pool_max_idle_per_host(4)
                 .build(dialer)

@@ -10,8 +10,11 @@ use super::error::Source;
 use super::invocation::Session;
 use crate::capability::error::Error;
 use crate::cluster::LeaseGuard;
+use crate::net::proxy::{self, Proxy};
+use crate::net::tls::{HTTP1, HTTP2};
+use crate::net::{self, Address, Socket};
 use crate::plugin::PluginState;
-use hyper_util::client::legacy::connect::{Connected, Connection};
+use http::HeaderValue;
 use hyper_util::rt::TokioIo;
 use oarlock_contract::secrets::Tls;
 use std::io;
@@ -20,7 +23,6 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use url::{Host, Url};
@@ -30,32 +32,34 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(300);
 /// The most that is read of one reply.
 pub const LARGEST_REPLY: usize = 8 << 20;
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Protocol {
+    Http,
+    Grpc,
+}
+
 /// All that decides whether two host calls may share a connection. Two plugins never do.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Route {
     plugin: String,
-    host: Host,
-    port: u16,
+    protocol: Protocol,
+    server: Address,
     redirect: Option<SocketAddr>,
+    proxy: Option<&'static Proxy>,
     tls: Option<tls::Settings>,
 }
 
 impl Route {
-    pub fn new(session: &Session, url: &Url, tls: &Tls) -> Result<Self, Error> {
+    pub fn new(session: &Session, protocol: Protocol, url: &Url, tls: &Tls) -> Result<Self, Error> {
         if !session.may_connect {
             return Err(Error::Internal {
                 task: "reach a server from this host call",
                 source: None,
             });
         }
-        let (Some(host), Some(port)) = (
-            url.host().map(|host| host.to_owned()),
-            url.port_or_known_default(),
-        ) else {
-            return Err(Error::invalid("the URL has no host"));
-        };
+        let server = Address::of(url).ok_or_else(|| Error::invalid("the URL has no host"))?;
         let tls = match url.scheme() {
-            "https" => Some(tls::Settings::new(&session.handles, tls, &host)?),
+            "https" => Some(tls::Settings::new(&session.handles, tls, &server.host)?),
             _ if *tls == Tls::default() => None,
             _ => return Err(Error::invalid("TLS settings need an https URL")),
         };
@@ -64,66 +68,116 @@ impl Route {
             .redirects
             .iter()
             .find_map(|redirect| redirect.apply(url));
+        let proxy = match (redirect, protocol, &tls) {
+            // `--resolve` says what is dialled.
+            (Some(_), _, _) => None,
+            (None, Protocol::Http, None) => proxy_of(&server, proxy::for_http),
+            // gRPC goes by HTTPS_PROXY even without TLS.
+            (None, _, _) => proxy_of(&server, proxy::for_https),
+        };
         Ok(Self {
             plugin: session.plugin.name.clone(),
-            host,
-            port,
+            protocol,
+            server,
             redirect,
+            proxy,
             tls,
         })
     }
 
-    /// The system's resolver takes a thread, and keeps it for as long as a name server hangs.
-    async fn addresses(&self, name_lookups: Arc<Semaphore>) -> io::Result<Vec<SocketAddr>> {
-        let name = match (self.redirect, &self.host) {
-            (Some(address), _) => return Ok(vec![address]),
-            (None, Host::Ipv4(address)) => return Ok(vec![(*address, self.port).into()]),
-            (None, Host::Ipv6(address)) => return Ok(vec![(*address, self.port).into()]),
-            (None, Host::Domain(name)) => (name.clone(), self.port),
+    /// The proxy, if it is handed each request and not asked for a tunnel.
+    fn forwarding_proxy(&self) -> Option<&Proxy> {
+        let is_plain_http = self.protocol == Protocol::Http && self.tls.is_none();
+        self.proxy
+            .filter(|proxy| is_plain_http && proxy.can_forward())
+    }
+
+    /// The `Proxy-Authorization` that each request needs.
+    pub fn proxy_login(&self) -> Option<HeaderValue> {
+        self.forwarding_proxy()?.authorization()
+    }
+
+    pub fn dialer(&self, plugin: &PluginState) -> Result<Dialer, Error> {
+        let negotiated = match self.protocol {
+            Protocol::Http => HTTP1,
+            Protocol::Grpc => HTTP2,
         };
-        let permit = name_lookups.acquire_owned().await;
+        let tls = self.tls.as_ref().map(|tls| tls.client(negotiated));
+        let route = net::Route {
+            server: self.server.clone(),
+            tls: tls.transpose()?,
+            proxy: self.proxy.cloned(),
+            // The proxy's login is the host's, so a plugin has no say in whom that is sent to.
+            proxy_tls: None,
+            is_forwarded: self.forwarding_proxy().is_some(),
+        };
+        Ok(Dialer {
+            route,
+            redirect: self.redirect,
+            lease_guard: plugin.client.lease_guard().clone(),
+            name_lookups: plugin.name_lookups.clone(),
+        })
+    }
+}
+
+/// A Service's short name is also exempt where `NO_PROXY` has only the cluster's usual domain.
+fn proxy_of(
+    server: &Address,
+    choose: fn(&Address) -> Option<&'static Proxy>,
+) -> Option<&'static Proxy> {
+    if let Host::Domain(name) = &server.host
+        && name.ends_with(".svc")
+    {
+        choose(&Address {
+            host: Host::Domain(format!("{name}.cluster.local")),
+            port: server.port,
+        })?;
+    }
+    choose(server)
+}
+
+/// Opens connections along one route, whatever URL the client library asks for.
+#[derive(Clone)]
+pub struct Dialer {
+    route: net::Route,
+    redirect: Option<SocketAddr>,
+    lease_guard: LeaseGuard,
+    name_lookups: Arc<Semaphore>,
+}
+
+impl Dialer {
+    async fn dial(self) -> io::Result<TokioIo<Socket>> {
+        let socket = self.route.open(self.connect().await).await?;
+        // Connecting takes time, and the request goes out right after it.
+        self.lease_guard.check().map_err(io::Error::other)?;
+        Ok(TokioIo::new(socket))
+    }
+
+    async fn connect(&self) -> io::Result<TcpStream> {
+        let addresses = self.addresses().await?;
+        TcpStream::connect(&addresses[..]).await
+    }
+
+    /// The system's resolver takes a thread, and keeps it for as long as a name server hangs.
+    async fn addresses(&self) -> io::Result<Vec<SocketAddr>> {
+        let Address { host, port } = self.route.first_hop().clone();
+        let name = match (self.redirect, host) {
+            (Some(address), _) => return Ok(vec![address]),
+            (None, Host::Ipv4(address)) => return Ok(vec![(address, port).into()]),
+            (None, Host::Ipv6(address)) => return Ok(vec![(address, port).into()]),
+            (None, Host::Domain(name)) => (name, port),
+        };
+        let permit = self.name_lookups.clone().acquire_owned().await;
         let lookup = tokio::task::spawn_blocking(move || {
             let _permit = permit;
             name.to_socket_addrs().map(Vec::from_iter)
         });
         lookup.await?
     }
-
-    /// `protocol` is what TLS negotiates: `h2` or `http/1.1`.
-    pub fn dialer(&self, protocol: &str, plugin: &PluginState) -> Result<Dialer, Error> {
-        Ok(Dialer {
-            route: self.clone(),
-            lease_guard: plugin.client.lease_guard().clone(),
-            name_lookups: plugin.name_lookups.clone(),
-            tls: self
-                .tls
-                .as_ref()
-                .map(|tls| tls.client(protocol))
-                .transpose()?,
-        })
-    }
-}
-
-/// Opens connections along one route, whatever URL the client library asks for.
-#[derive(Clone)]
-pub struct Dialer {
-    route: Route,
-    lease_guard: LeaseGuard,
-    name_lookups: Arc<Semaphore>,
-    tls: Option<tls::Client>,
-}
-
-pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
-
-impl Connection for Box<dyn Duplex> {
-    fn connected(&self) -> Connected {
-        Connected::new()
-    }
 }
 
 impl tower_service::Service<http::Uri> for Dialer {
-    type Response = TokioIo<Box<dyn Duplex>>;
+    type Response = TokioIo<Socket>;
     type Error = io::Error;
     type Future = Pin<Box<dyn Future<Output = io::Result<Self::Response>> + Send>>;
 
@@ -132,24 +186,7 @@ impl tower_service::Service<http::Uri> for Dialer {
     }
 
     fn call(&mut self, _: http::Uri) -> Self::Future {
-        let Self {
-            route,
-            lease_guard,
-            name_lookups,
-            tls,
-        } = self.clone();
-        Box::pin(async move {
-            let addresses = route.addresses(name_lookups).await?;
-            let stream = TcpStream::connect(&addresses[..]).await?;
-            stream.set_nodelay(true)?;
-            let stream: Box<dyn Duplex> = match tls {
-                Some(tls) => Box::new(tls.connector.connect(tls.server_name, stream).await?),
-                None => Box::new(stream),
-            };
-            // Connecting takes time, and the request goes out right after it.
-            lease_guard.check().map_err(io::Error::other)?;
-            Ok(TokioIo::new(stream))
-        })
+        Box::pin(self.clone().dial())
     }
 }
 

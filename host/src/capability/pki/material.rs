@@ -1,13 +1,13 @@
 //! Keys and certificates in PEM. Parsers' own errors can quote their input, so none is passed on.
 
 use crate::capability::error::Error;
+use crate::net::tls;
 use aws_lc_rs::encoding::{AsDer, EcPrivateKeyRfc5915Der, Pkcs8V1Der};
 use aws_lc_rs::rsa::{self, KeySize};
 use aws_lc_rs::signature::{
     ECDSA_P256_SHA256_ASN1_SIGNING, ECDSA_P384_SHA384_ASN1_SIGNING, EcdsaKeyPair,
 };
 use oarlock_contract::pki::{Algorithm, Certificate};
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use sha2::{Digest, Sha256};
 use std::net::IpAddr;
@@ -53,18 +53,14 @@ pub fn to_pem(label: &str, der: &[u8]) -> String {
 }
 
 pub fn private_key(text: &[u8]) -> Result<PrivateKeyDer<'static>, Error> {
-    PrivateKeyDer::from_pem_slice(text).map_err(|_| {
+    tls::pem::private_key(text).map_err(|_| {
         Error::invalid("the value holds no unencrypted PEM key in PKCS#1, SEC1 or PKCS#8")
     })
 }
 
-/// At least one. Blocks with other labels or with headers are skipped, as Go does.
+/// At least one. Other blocks, and those that are broken as PEM, are skipped, as Go does.
 pub fn certificates(text: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
-    let blocks = pem::parse_many(text).map_err(|_| Error::invalid("the value is not valid PEM"))?;
-    let plain = blocks
-        .into_iter()
-        .filter(|block| block.tag() == "CERTIFICATE" && block.headers().iter().next().is_none());
-    let found: Vec<CertificateDer> = plain.map(|block| block.into_contents().into()).collect();
+    let found = tls::pem::certificates(text);
     if found.is_empty() {
         Err(Error::invalid("the value holds no PEM certificate"))
     } else {

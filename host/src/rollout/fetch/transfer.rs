@@ -1,10 +1,11 @@
 //! What downloads and registry pulls share: timeouts, trusted roots, and checks of size and digest.
 
 use super::error::Error;
-use crate::capability::certificates;
+use crate::net;
+use crate::net::tls::{Roots, Trust};
 use bytes::Bytes;
 use oarlock_text::root_cause;
-use reqwest::{Certificate, Client, Response};
+use reqwest::{Client, Response};
 use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -17,22 +18,17 @@ pub enum Unread {
     TooLarge(usize),
 }
 
-/// It trusts the system's roots, and those of a `caBundle`.
+/// It trusts the system's roots, and those of a `caBundle`. Its proxies are the environment's.
 pub fn client(ca_bundle: Option<&str>, read_timeout: Duration) -> Result<Client, Error> {
-    let roots = ca_bundle.map(|bundle| certificates(bundle.as_bytes()));
+    let roots = ca_bundle.map(|bundle| Roots::from_pem(bundle.as_bytes()));
     let roots = roots
         .transpose()
         .map_err(|error| Error::Spec(format!("caBundle: {error}")))?;
-    let build = || {
-        let roots = roots.iter().flatten().map(|der| Certificate::from_der(der));
-        Client::builder()
-            .tls_certs_merge(roots.collect::<Result<Vec<_>, _>>()?)
-            .user_agent(concat!("oarlock/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(read_timeout)
-            .build()
-    };
-    build().map_err(|error| Error::Spec(root_cause(&error)))
+    net::http_client(roots.map_or(Trust::System, Trust::SystemAnd))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(read_timeout)
+        .build()
+        .map_err(|error| Error::Spec(root_cause(&error)))
 }
 
 /// Stops as soon as the reply is known to be over the limit.

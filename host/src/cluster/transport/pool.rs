@@ -1,20 +1,24 @@
-//! A pool of HTTP/2 connections to the API server, beneath kube's layers for credentials.
+//! A pool of HTTP/2 connections to the API server, which all have the same TLS settings.
 //!
 //! kube speaks only HTTP/1.1, where each watch is a connection. hyper's own pool has one HTTP/2
 //! connection, on which a request waits for ever once watches have all the streams that the server
 //! allows. Here another connection is opened then. A server with no HTTP/2 gets hyper's pool.
 
-use super::dialer::{Dialer, Dialers, Dialing, dial};
+use super::dialer::{Dialer, in_time};
+use crate::cluster::config::Endpoint;
+use crate::net::proxy::Proxy;
+use crate::net::tls::{HTTP1, HTTP2};
 use bytes::Bytes;
-use futures::future::BoxFuture;
-use http::{Request, Response, Uri};
+use http::header::{PROXY_AUTHORIZATION, UPGRADE};
+use http::{HeaderValue, Request, Response};
 use http_body_util::BodyExt;
 use http_body_util::combinators::BoxBody;
 use hyper::client::conn::http2;
-use hyper_util::client::legacy::{self, connect::Connection};
+use hyper_util::client::legacy;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use kube::client::{Body, ConfigExt};
+use kube::client::Body;
 use parking_lot::Mutex;
+use rustls::ClientConfig;
 use std::error::Error as _;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -22,47 +26,21 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::task::AbortOnDropHandle;
-use tower::{BoxError, ServiceBuilder};
+use tower::BoxError;
 
-const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
 /// However many the server allows, so that a connection that breaks takes only these along.
 const MOST_STREAMS: usize = 250;
 const STREAM_WINDOW: u32 = 1 << 20;
 const SETTINGS_CHECK_PERIOD: Duration = Duration::from_millis(1);
 
-type Reply = Response<BoxBody<Bytes, hyper::Error>>;
+pub type Reply = Response<BoxBody<Bytes, hyper::Error>>;
 
 /// The server has not acted on the request, so even a write is safe to send again.
 #[derive(Debug, thiserror::Error)]
 #[error("the connection closed before the request was taken")]
 pub struct NotTaken;
 
-/// A client whose connections run on the current runtime. One that is silent for `ping_period` is
-/// pinged, and closed after as long again.
-pub fn client(config: &kube::Config, ping_period: Duration) -> Result<kube::Client, kube::Error> {
-    let dialers = Dialers::new(config)?;
-    let transport = Arc::new(Transport {
-        runtime: Handle::current(),
-        dialer: dialers.any,
-        ping_period,
-        channels: Mutex::default(),
-        dialing: tokio::sync::Mutex::default(),
-        lacks_http2: AtomicBool::new(config.cluster_url.scheme_str() != Some("https")),
-        http1: legacy::Client::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .build(dialers.http1),
-    });
-    let send =
-        move |request| -> BoxFuture<'static, _> { Box::pin(transport.clone().send(request)) };
-    let service = ServiceBuilder::new()
-        .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer()?)
-        .layer(config.extra_headers_layer()?)
-        .service_fn(send);
-    Ok(kube::Client::new(service, &config.default_namespace))
-}
-
-struct Transport {
+pub struct Pool {
     runtime: Handle,
     dialer: Dialer,
     ping_period: Duration,
@@ -71,6 +49,10 @@ struct Transport {
     dialing: tokio::sync::Mutex<()>,
     lacks_http2: AtomicBool,
     http1: legacy::Client<Dialer, Body>,
+    /// For a proxy that is handed plain HTTP requests.
+    proxy_login: Option<HeaderValue>,
+    /// HTTP/2 has no `Upgrade`, and only a tunnel takes one through a proxy.
+    upgrading: legacy::Client<Dialer, Body>,
 }
 
 /// One HTTP/2 connection.
@@ -105,24 +87,58 @@ impl Drop for RetireIfSilent {
     }
 }
 
-impl Transport {
-    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Reply, BoxError> {
-        let mut stream = self.free_stream();
-        if stream.is_none() && !self.lacks_http2.load(Relaxed) {
-            // Others wait for it, so it must not depend on its caller's turn at a core.
-            let opening = self
-                .runtime
-                .spawn(self.clone().new_stream(request.uri().clone()));
-            stream = AbortOnDropHandle::new(opening).await??;
-        }
-        match stream {
-            Some(stream) => stream.send(request).await,
-            None => Ok(self.http1.request(request).await?.map(BodyExt::boxed)),
+impl Pool {
+    /// Its HTTP/2 connections run on `runtime`. One that is silent for `ping_period` is pinged, and
+    /// closed after as long again.
+    pub fn new(
+        endpoint: &Endpoint,
+        tls: &ClientConfig,
+        runtime: Handle,
+        ping_period: Duration,
+    ) -> Self {
+        let forwarding_proxy = endpoint
+            .proxy
+            .as_ref()
+            .filter(|proxy| proxy.can_forward() && !endpoint.has_tls());
+        let http1 = |is_forwarded| {
+            legacy::Client::builder(TokioExecutor::new())
+                .pool_timer(TokioTimer::new())
+                .build(Dialer::new(endpoint, tls, &[HTTP1], is_forwarded))
+        };
+        Self {
+            runtime,
+            dialer: Dialer::new(endpoint, tls, &[HTTP2, HTTP1], false),
+            ping_period,
+            channels: Mutex::default(),
+            dialing: tokio::sync::Mutex::default(),
+            lacks_http2: AtomicBool::new(!endpoint.has_tls()),
+            http1: http1(forwarding_proxy.is_some()),
+            proxy_login: forwarding_proxy.and_then(Proxy::authorization),
+            upgrading: http1(false),
         }
     }
 
+    pub async fn send(self: Arc<Self>, mut request: Request<Body>) -> Result<Reply, BoxError> {
+        if request.headers().contains_key(UPGRADE) {
+            return Ok(self.upgrading.request(request).await?.map(BodyExt::boxed));
+        }
+        let mut stream = self.free_stream();
+        if stream.is_none() && !self.lacks_http2.load(Relaxed) {
+            // Others wait for it, so it must not depend on its caller's turn at a core.
+            let opening = self.runtime.spawn(self.clone().new_stream());
+            stream = AbortOnDropHandle::new(opening).await??;
+        }
+        if let Some(stream) = stream {
+            return stream.send(request).await;
+        }
+        if let Some(login) = self.proxy_login.clone() {
+            request.headers_mut().insert(PROXY_AUTHORIZATION, login);
+        }
+        Ok(self.http1.request(request).await?.map(BodyExt::boxed))
+    }
+
     /// Gives none if the server has no HTTP/2.
-    async fn new_stream(self: Arc<Self>, uri: Uri) -> Result<Option<Stream>, BoxError> {
+    async fn new_stream(self: Arc<Self>) -> Result<Option<Stream>, BoxError> {
         let _dialing = self.dialing.lock().await;
         if self.lacks_http2.load(Relaxed) {
             return Ok(None);
@@ -130,10 +146,8 @@ impl Transport {
         if let Some(stream) = self.free_stream() {
             return Ok(Some(stream));
         }
-        let opening = Channel::open(dial(&self.dialer, &uri), self.ping_period);
-        let opened = tokio::time::timeout(DIAL_TIMEOUT, opening).await;
-        let late = |_| format!("no connection was made within {DIAL_TIMEOUT:?}");
-        let Some(channel) = opened.map_err(late)?? else {
+        let opening = Channel::open(&self.dialer, self.ping_period);
+        let Some(channel) = in_time(opening).await? else {
             self.lacks_http2.store(true, Relaxed);
             return Ok(None);
         };
@@ -156,9 +170,9 @@ impl Transport {
 }
 
 impl Channel {
-    async fn open(dialing: Dialing, ping_period: Duration) -> Result<Option<Self>, BoxError> {
-        let socket = dialing.await?;
-        if !socket.connected().is_negotiated_h2() {
+    async fn open(dialer: &Dialer, ping_period: Duration) -> Result<Option<Self>, BoxError> {
+        let socket = dialer.dial().await?;
+        if !socket.inner().is_http2 {
             return Ok(None);
         }
         let (sender, connection) = http2::Builder::new(TokioExecutor::new())
