@@ -21,6 +21,7 @@ pub const HEALTH_KEY: &str = "health";
 pub struct Etcd<'a> {
     cluster: &'a EtcdCluster,
     tls: Tls,
+    has_full_names: bool,
 }
 
 impl<'a> Etcd<'a> {
@@ -28,17 +29,20 @@ impl<'a> Etcd<'a> {
         Ok(Self {
             cluster,
             tls: tls::client(cluster)?,
+            has_full_names: tls::has_full_names(cluster)?,
         })
     }
 
     pub fn member(&self, name: &str) -> etcd::Client {
-        let endpoint = format!(
-            "{}://{}:{CLIENT_PORT}",
-            self.cluster.scheme(Role::Server),
-            self.cluster.host(name)
-        );
-        etcd::Client::new(endpoint)
-            .tls(self.tls.clone())
+        let host = self.cluster.host(name);
+        let scheme = self.cluster.scheme(Role::Server);
+        let domain = &self.cluster.spec.pod.cluster_domain;
+        let tls = Tls {
+            server_name: self.has_full_names.then(|| format!("{host}{domain}")),
+            ..self.tls.clone()
+        };
+        etcd::Client::new(format!("{scheme}://{host}:{CLIENT_PORT}"))
+            .tls(tls)
             .timeout(TIMEOUT)
     }
 

@@ -7,6 +7,7 @@ use crate::spec::Role;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, Usage};
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
 use oarlock_sdk::secrets::{self, Identity, Tls};
 
 const DAY: u64 = 24 * 3600;
@@ -28,6 +29,32 @@ pub fn client(cluster: &EtcdCluster) -> Result<Tls> {
         identity: Some(identity),
         ..Tls::default()
     })
+}
+
+/// Whether the members' given certificate is for their names with `ClusterDomain`. That is what
+/// they advertise, so it need not be for the short names too, at which the controller dials them.
+pub fn has_full_names(cluster: &EtcdCluster) -> Result<bool> {
+    let domain = &cluster.spec.pod.cluster_domain;
+    if domain.is_empty() || cluster.spec.tls.generated {
+        return Ok(false);
+    }
+    let Some(secret) = cluster.secret(Role::Server) else {
+        return Ok(false);
+    };
+    let [key, ..] = Role::Server.keys();
+    let file = match secrets::read(cluster.namespace(), &secret, &key) {
+        Ok(file) => file,
+        // The grants of a running cluster need not cover this Secret.
+        Err(error) if error.is(reason::NOT_FOUND) || error.is(reason::DENIED) => return Ok(false),
+        Err(error) => return Err(error),
+    };
+    let wildcard = format!("{}{domain}", cluster.host("*"));
+    let certificates = file.certificates().unwrap_or_default();
+    let mut names = certificates
+        .iter()
+        .take(1)
+        .flat_map(|leaf| &leaf.alternative_names);
+    Ok(names.any(|name| name.eq_ignore_ascii_case(&wildcard)))
 }
 
 /// Whether a cluster with generated certificates finds a CA.

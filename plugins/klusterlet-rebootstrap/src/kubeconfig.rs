@@ -2,11 +2,17 @@
 //! text.
 
 use crate::config::Config;
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::Engine;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+
+/// Go does not mind the unused bits of the last character.
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
 
 /// The cluster and the user of the current context.
 pub struct Target {
@@ -39,21 +45,33 @@ pub enum Fault {
     BadAuthority,
 }
 
-// Every field is an `Option`, since kubectl writes `null` for what is empty.
+// Every field and every item is an `Option`, since kubectl writes `null` for what is empty.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Kubeconfig {
     current_context: Option<String>,
-    contexts: Option<Vec<Entry>>,
-    clusters: Option<Vec<Entry>>,
-    users: Option<Vec<Entry>>,
+    contexts: Entries<NamedContext>,
+    clusters: Entries<NamedCluster>,
+    users: Entries<NamedUser>,
+}
+
+type Entries<E> = Option<Vec<Option<E>>>;
+
+#[derive(Deserialize)]
+struct NamedContext {
+    name: Option<String>,
+    context: Option<Context>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct NamedCluster {
     name: Option<String>,
-    context: Option<Context>,
     cluster: Option<Cluster>,
+}
+
+#[derive(Deserialize)]
+struct NamedUser {
+    name: Option<String>,
     user: Option<User>,
 }
 
@@ -71,14 +89,14 @@ struct Cluster {
     certificate_authority_data: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct User {
-    client_certificate: Option<IgnoredAny>,
+    client_certificate: Option<String>,
 }
 
 impl Target {
-    /// Reads a kubeconfig in YAML or JSON.
+    /// Reads a kubeconfig as client-go does, which is what the agent reads it with.
     pub fn parse(bytes: &[u8]) -> Result<Self, Fault> {
         let Kubeconfig {
             current_context,
@@ -86,34 +104,31 @@ impl Target {
             clusters,
             users,
         } = decode(bytes)?;
-        check_names("contexts", &contexts)?;
-        check_names("clusters", &clusters)?;
-        check_names("users", &users)?;
+        let mut contexts = by_name("contexts", contexts, |entry| (entry.name, entry.context))?;
+        let mut clusters = by_name("clusters", clusters, |entry| (entry.name, entry.cluster))?;
+        let mut users = by_name("users", users, |entry| (entry.name, entry.user))?;
 
-        let context = find(contexts, current_context)
-            .ok_or(Fault::NoContext)?
-            .context
-            .unwrap_or_default();
-        let entry = find(clusters, context.cluster).ok_or(Fault::NoCluster)?;
-        let user = find(users, context.user).and_then(|entry| entry.user);
+        let context = current_context.and_then(|name| contexts.remove(&name));
+        let context = context.ok_or(Fault::NoContext)?;
+        let name = context.cluster.unwrap_or_default();
+        let user = context.user.and_then(|name| users.remove(&name));
         let Cluster {
             server,
             proxy_url,
             certificate_authority_data,
-        } = entry.cluster.unwrap_or_default();
+        } = clusters.remove(&name).ok_or(Fault::NoCluster)?;
         let authority = certificate_authority_data
             .unwrap_or_default()
             .replace(['\r', '\n'], "");
         Ok(Self {
-            name: entry.name.unwrap_or_default(),
+            name,
             server: server
                 .filter(|server| !server.is_empty())
                 .ok_or(Fault::NoServer)?,
             proxy_url: proxy_url.unwrap_or_default(),
-            authority: BASE64_STANDARD
-                .decode(authority)
-                .map_err(|_| Fault::BadAuthority)?,
-            has_own_login: user.is_some_and(|user| user.client_certificate.is_none()),
+            authority: BASE64.decode(authority).map_err(|_| Fault::BadAuthority)?,
+            has_own_login: user
+                .is_some_and(|user| user.client_certificate.unwrap_or_default().is_empty()),
         })
     }
 
@@ -149,12 +164,16 @@ impl Target {
     }
 }
 
-fn decode(bytes: &[u8]) -> Result<Kubeconfig, Fault> {
-    if bytes.trim_ascii().is_empty() {
-        return Err(Fault::Empty);
-    }
-    // JSON is YAML too. The parser's own message would quote the file.
-    serde_saphyr::from_slice(bytes).map_err(|error| match error.location() {
+/// Only the first document counts, and of two equal keys the last.
+fn decode(mut bytes: &[u8]) -> Result<Kubeconfig, Fault> {
+    let options = serde_saphyr::options! {
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+    };
+    // JSON is YAML too, and the reader tells UTF-16 by its byte order mark.
+    let mut documents = serde_saphyr::read_with_options(&mut bytes, options);
+    let first = documents.next().ok_or(Fault::Empty)?;
+    // The parser's own message would quote the file.
+    first.map_err(|error| match error.location() {
         Some(place) => Fault::Malformed {
             line: place.line(),
             column: place.column(),
@@ -163,20 +182,17 @@ fn decode(bytes: &[u8]) -> Result<Kubeconfig, Fault> {
     })
 }
 
-fn check_names(list: &'static str, entries: &Option<Vec<Entry>>) -> Result<(), Fault> {
-    let mut names = BTreeSet::new();
-    for entry in entries.as_deref().unwrap_or_default() {
-        let is_new = names.insert(&entry.name);
-        if !is_new {
+fn by_name<E, T: Default>(
+    list: &'static str,
+    entries: Entries<E>,
+    split: fn(E) -> (Option<String>, Option<T>),
+) -> Result<BTreeMap<String, T>, Fault> {
+    let mut named = BTreeMap::new();
+    for (name, value) in entries.into_iter().flatten().flatten().map(split) {
+        let earlier = named.insert(name.unwrap_or_default(), value.unwrap_or_default());
+        if earlier.is_some() {
             return Err(Fault::DuplicateName { list });
         }
     }
-    Ok(())
-}
-
-fn find(entries: Option<Vec<Entry>>, name: Option<String>) -> Option<Entry> {
-    let name = name.filter(|name| !name.is_empty())?;
-    entries?
-        .into_iter()
-        .find(|entry| entry.name.as_ref() == Some(&name))
+    Ok(named)
 }

@@ -1,8 +1,11 @@
 //! Generated and given certificates.
 
 use super::{Fixture, key};
+use crate::observe::Etcd;
 use crate::resource::EtcdCluster;
+use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::testing::{Failure, certificate};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -111,5 +114,43 @@ fn the_servers_certificate_keeps_the_names_of_the_default_service() {
             let name = format!("{service}.team.svc{domain}");
             assert!(names.contains(&name), "{name} is not in {names:?}");
         }
+    }
+}
+
+#[test]
+fn a_member_is_verified_under_the_name_that_its_given_certificate_has() {
+    let given = json!({"operatorSecret": "client", "member": {"serverSecret": "server"}});
+    let spec = json!({"TLS": {"static": given}, "pod": {"ClusterDomain": ".corp"}});
+    for (wildcard, expected) in [
+        ("*.db.team.svc.corp", "db-a.db.team.svc.corp"),
+        ("*.db.team.svc", "its host"),
+    ] {
+        let fixture = Fixture::new(spec.clone(), json!({}));
+        let facts = oarlock_sdk::pki::Certificate {
+            alternative_names: vec![wildcard.into()],
+            ..Default::default()
+        };
+        for (name, stem) in [("server", "server"), ("client", "etcd-client")] {
+            let mut secret = Secret::default();
+            secret.metadata.name = name.into();
+            secret.metadata.namespace = Some("team".into());
+            for ending in [".crt", ".key", "-ca.crt"] {
+                secret.set_value(format!("{stem}{ending}"), certificate(&facts));
+            }
+            fixture.host.insert::<Secret>(secret);
+        }
+        fixture.host.on_etcd(|connection, _| {
+            let name = connection.tls.server_name.as_deref().unwrap_or("its host");
+            let endpoint = &connection.endpoint;
+            Err(Failure::invalid(format!("{endpoint} as {name}")))
+        });
+        let cluster = super::cluster(spec.clone());
+        let error = Etcd::of(&cluster)
+            .unwrap()
+            .member("db-a")
+            .status()
+            .unwrap_err();
+        let expected = format!("https://db-a.db.team.svc:2379 as {expected}");
+        assert!(error.to_string().ends_with(&expected), "{error}");
     }
 }

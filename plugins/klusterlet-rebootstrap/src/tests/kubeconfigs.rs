@@ -34,25 +34,48 @@ fn yaml_and_json_lead_to_the_current_contexts_cluster() {
 		"certificate-authority-data": "Y2EtZGF0YQ=="
 	}}]
 }"#;
-    for text in [
-        YAML,
-        &YAML.replace('\n', "\r\n"),
-        &format!("\u{feff}---\n{YAML}"),
-        json,
-        &format!("\u{feff}{json}"),
-    ] {
+    let utf16 = |to_bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+        let text = format!("\u{feff}{}", YAML.replace('\n', "\r\n"));
+        text.encode_utf16().flat_map(to_bytes).collect()
+    };
+    let texts = [
+        YAML.to_owned(),
+        YAML.replace('\n', "\r\n"),
+        format!("\u{feff}---\n{YAML}"),
+        format!("{YAML}---\ncurrent-context: other\n"),
+        format!("current-context: other\n{YAML}"),
+        format!("{YAML}- null\n- {{name: old, user: null, cluster: slipped}}\n"),
+        YAML.replace("ZGF0YQ==", "ZGF0YR=="),
+        YAML.replace(
+            "    server: https://hub:6443",
+            "    <<: {server: 'https://hub:6443'}",
+        ),
+        json.to_owned(),
+        format!("\u{feff}{json}"),
+    ];
+    let encoded = [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)];
+    for bytes in texts.map(String::into_bytes).into_iter().chain(encoded) {
         let Target {
             name,
             server,
             proxy_url,
             authority,
             ..
-        } = Target::parse(text.as_bytes()).unwrap();
+        } = Target::parse(&bytes).unwrap();
         assert_eq!(
             [name, server, proxy_url],
             ["123", "https://hub:6443", "http://proxy"]
         );
         assert_eq!(authority, b"ca-data");
+    }
+}
+
+#[test]
+fn a_certificate_file_with_an_empty_name_is_none() {
+    for (file, has_own_login) in [("tls.crt", false), ("''", true), ("null", true)] {
+        let text = YAML.replace("{token:", &format!("{{client-certificate: {file}, token:"));
+        let target = Target::parse(text.as_bytes()).unwrap();
+        assert_eq!(target.has_own_login, has_own_login, "{file}");
     }
 }
 
@@ -95,10 +118,6 @@ fn errors_name_the_fault_and_quote_nothing() {
         ),
         (
             YAML.replace("{token: s3cr3t-t0ken}", TOKEN),
-            "not a kubeconfig",
-        ),
-        (
-            format!("{{\"{TOKEN}\": 1, \"{TOKEN}\": 2}}"),
             "not a kubeconfig",
         ),
     ] {
