@@ -6,6 +6,7 @@ mod etcd;
 mod fixture;
 mod http;
 mod pki;
+mod proxies;
 mod secrets;
 pub mod steps;
 

@@ -58,6 +58,7 @@ fn assert_refused(command: &mut Command, cause: &str) {
 fn an_error_names_the_cause_and_quotes_no_credential() {
     let one_line_pem =
         BASE64_STANDARD.encode(format!("-----BEGIN PRIVATE KEY----- {CREDENTIAL}\n"));
+    let certificate = BASE64_STANDARD.encode(pki::Ca::new("any").certificate());
     let mut proxied = kubeconfig(json!({}));
     proxied["clusters"][0]["cluster"]["proxy-url"] =
         json!(format!("ftp://me:{CREDENTIAL}@127.0.0.1:1"));
@@ -77,11 +78,13 @@ fn an_error_names_the_cause_and_quotes_no_credential() {
             "line 3",
         ),
         (
-            with_user(json!({"client-certificate-data": "", "client-key": CREDENTIAL})),
+            with_user(json!({"client-certificate-data": certificate, "client-key": CREDENTIAL})),
             "client-key names",
         ),
         (
-            with_user(json!({"client-certificate-data": "", "client-key-data": one_line_pem})),
+            with_user(
+                json!({"client-certificate-data": certificate, "client-key-data": one_line_pem}),
+            ),
             "not valid PEM",
         ),
         (with_user(json!({"tokenFile": CREDENTIAL})), "token file"),
@@ -94,6 +97,19 @@ fn an_error_names_the_cause_and_quotes_no_credential() {
             "other than an ExecCredential",
         ),
         (proxied.to_string(), "proxy's URL"),
+        (
+            with_user(json!({"token": format!("{CREDENTIAL}\nx")})),
+            "line break",
+        ),
+        (
+            with_user(json!({"as-groups": CREDENTIAL})),
+            "as-groups must be a list",
+        ),
+        (format!("\"{CREDENTIAL}\""), "kind Config"),
+        (
+            with_user(exec("yes $TOKEN")),
+            "other than an ExecCredential",
+        ),
     ] {
         assert_refused(
             run(&home)

@@ -12,6 +12,8 @@ impl FirstDocument {
     /// Gives none unless it is UTF-8, or UTF-16 with a byte order mark.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        // Files that were joined may each have had a mark.
+        let text = text.replace("\n\u{feff}", "\n");
         let text = escape_for_parser(text.trim_start_matches('\u{feff}'));
         (!is_malformed).then(|| Self(text.into_owned()))
     }

@@ -214,3 +214,22 @@ pub fn unreachable(url: &Url, source: impl Into<Source>) -> Error {
         source: source.into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::LazyLock;
+
+    #[test]
+    fn a_service_s_short_name_is_exempt_where_its_full_name_is() {
+        static PROXY: LazyLock<Proxy> = LazyLock::new(|| Proxy::parse("http://proxy").unwrap());
+        let choose = |server: &Address| {
+            let is_exempt = server.host.to_string().ends_with(".a.svc.cluster.local");
+            (!is_exempt).then_some(&*PROXY)
+        };
+        for (url, is_proxied) in [("http://db.a.svc", false), ("http://db.b.svc", true)] {
+            let server = Address::of(&url.parse().unwrap()).unwrap();
+            assert_eq!(proxy_of(&server, choose).is_some(), is_proxied, "{url}");
+        }
+    }
+}

@@ -9,29 +9,40 @@ use serde_path_to_error::Segment;
 use std::collections::BTreeMap;
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", expecting = "a mapping")]
+#[serde(default, rename_all = "kebab-case")]
 pub struct File {
     #[serde(rename = "apiVersion")]
     api_version: String,
     kind: String,
     pub current_context: String,
-    pub contexts: Vec<Entry>,
-    pub clusters: Vec<Entry>,
-    pub users: Vec<Entry>,
+    pub contexts: Vec<NamedContext>,
+    pub clusters: Vec<NamedCluster>,
+    pub users: Vec<NamedUser>,
 }
 
-/// An item of one of the three lists.
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "a mapping")]
-pub struct Entry {
+#[serde(default)]
+pub struct NamedContext {
     pub name: String,
     pub context: Context,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct NamedCluster {
+    pub name: String,
     pub cluster: Cluster,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct NamedUser {
+    pub name: String,
     pub user: User,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "a mapping")]
+#[serde(default)]
 pub struct Context {
     pub cluster: String,
     pub user: String,
@@ -39,7 +50,7 @@ pub struct Context {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", expecting = "a mapping")]
+#[serde(default, rename_all = "kebab-case")]
 pub struct Cluster {
     pub server: String,
     pub tls_server_name: String,
@@ -52,14 +63,14 @@ pub struct Cluster {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "a mapping")]
+#[serde(default)]
 pub struct Extension {
     pub name: String,
     pub extension: Value,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", expecting = "a mapping")]
+#[serde(default, rename_all = "kebab-case")]
 pub struct User {
     pub client_certificate: String,
     pub client_certificate_data: String,
@@ -80,14 +91,14 @@ pub struct User {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "a mapping")]
+#[serde(default)]
 pub struct AuthProvider {
     pub name: String,
     pub config: BTreeMap<String, String>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", expecting = "a mapping")]
+#[serde(default, rename_all = "camelCase")]
 pub struct Exec {
     pub api_version: String,
     pub command: String,
@@ -99,7 +110,7 @@ pub struct Exec {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "a mapping")]
+#[serde(default)]
 pub struct Variable {
     pub name: String,
     pub value: String,

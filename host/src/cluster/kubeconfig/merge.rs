@@ -2,12 +2,12 @@
 //! as a whole.
 
 use super::error::{ConnectError, Problem};
-use super::file::{Cluster, Context, Entry, File, User};
+use super::file::{Cluster, Context, File, User};
 use crate::cluster::credentials::Pem;
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use oarlock_text::{clip, read_file};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
@@ -38,14 +38,14 @@ impl Merged {
     /// A file that is absent is skipped, unless all are.
     pub fn read(files: &[PathBuf]) -> Result<Self, ConnectError> {
         let mut merged = Self::default();
-        let mut read = BTreeSet::new();
+        let mut read = Vec::new();
         let mut absence = None;
         for file in files {
-            if read.contains(file) {
+            if read.contains(&file) {
                 continue;
             }
             match merged.add(file) {
-                Ok(()) => drop(read.insert(file)),
+                Ok(()) => read.push(file),
                 Err(Problem::Unreadable(error)) if error.kind() == ErrorKind::NotFound => {
                     absence = Some(error);
                 }
@@ -65,9 +65,15 @@ impl Merged {
         if self.current_context.is_empty() {
             self.current_context = file.current_context;
         }
-        let contexts = by_name("contexts", file.contexts, &folder, |entry| entry.context)?;
-        let clusters = by_name("clusters", file.clusters, &folder, |entry| entry.cluster)?;
-        let users = by_name("users", file.users, &folder, |entry| entry.user)?;
+        let contexts = by_name("contexts", file.contexts, &folder, |entry| {
+            (entry.name, entry.context)
+        })?;
+        let clusters = by_name("clusters", file.clusters, &folder, |entry| {
+            (entry.name, entry.cluster)
+        })?;
+        let users = by_name("users", file.users, &folder, |entry| {
+            (entry.name, entry.user)
+        })?;
         add_missing(&mut self.contexts, contexts);
         add_missing(&mut self.clusters, clusters);
         add_missing(&mut self.users, users);
@@ -93,20 +99,19 @@ impl Merged {
     }
 }
 
-fn by_name<T>(
+fn by_name<E, T>(
     list: &'static str,
-    entries: Vec<Entry>,
+    entries: Vec<E>,
     folder: &Path,
-    take: fn(Entry) -> T,
+    split: fn(E) -> (String, T),
 ) -> Result<Named<T>, Problem> {
     let mut named = Named::new();
-    for entry in entries {
-        let name = entry.name.clone();
+    for (name, value) in entries.into_iter().map(split) {
         if named.contains_key(&name) {
             return Err(Problem::DuplicateName { list, name });
         }
         let located = Located {
-            value: take(entry),
+            value,
             folder: folder.to_owned(),
         };
         named.insert(name, located);
@@ -148,7 +153,9 @@ impl<T> Located<T> {
         let mut resolved = PathBuf::new();
         for component in self.folder.join(path).components() {
             match component {
-                Component::ParentDir => drop(resolved.pop()),
+                Component::ParentDir => {
+                    resolved.pop();
+                }
                 other => resolved.push(other),
             }
         }

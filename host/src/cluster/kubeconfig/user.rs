@@ -161,9 +161,9 @@ pub fn impersonation(user: &User) -> Result<HeaderMap, Problem> {
     let mut headers = HeaderMap::new();
     for (name, value) in fields {
         let name = HeaderName::try_from(format!("impersonate-{name}"));
-        let (Ok(name), Ok(value)) = (name, HeaderValue::try_from(value)) else {
-            return Err(Problem::Impersonation);
-        };
+        let name = name.map_err(|_| Problem::Impersonation)?;
+        let value =
+            HeaderValue::from_bytes(value.as_bytes()).map_err(|_| Problem::Impersonation)?;
         headers
             .try_append(name, value)
             .map_err(|_| Problem::Impersonation)?;

@@ -105,13 +105,15 @@ impl Pool {
                 .pool_timer(TokioTimer::new())
                 .build(Dialer::new(endpoint, tls, &[HTTP1], is_forwarded))
         };
+        // client-go's way around a middlebox that breaks HTTP/2.
+        let is_http2_off = std::env::var_os("DISABLE_HTTP2").is_some_and(|value| !value.is_empty());
         Self {
             runtime,
             dialer: Dialer::new(endpoint, tls, &[HTTP2, HTTP1], false),
             ping_period,
             channels: Mutex::default(),
             dialing: tokio::sync::Mutex::default(),
-            lacks_http2: AtomicBool::new(!endpoint.has_tls()),
+            lacks_http2: AtomicBool::new(is_http2_off || !endpoint.has_tls()),
             http1: http1(forwarding_proxy.is_some()),
             proxy_login: forwarding_proxy.and_then(Proxy::authorization),
             upgrading: http1(false),

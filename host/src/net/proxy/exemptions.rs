@@ -40,7 +40,7 @@ impl Entry {
         if text == "*" {
             return on_any_port(Hosts::All);
         }
-        if let Ok(network) = text.parse() {
+        if let Some(network) = parse_network(text) {
             return on_any_port(Hosts::Network(network));
         }
         // The colons of a bare IPv6 address set off no port.
@@ -82,6 +82,17 @@ impl Hosts {
             None => normalize(host).map(Self::Domain),
         }
     }
+}
+
+/// Kubernetes also reads an IPv4 network with leading zeros, as decimal.
+fn parse_network(text: &str) -> Option<IpNet> {
+    let (address, prefix_length) = text.split_once('/')?;
+    let octets: Result<Vec<u8>, _> = address.split('.').map(str::parse).collect();
+    let address = match octets.as_deref() {
+        Ok(&[a, b, c, d]) => IpAddr::from([a, b, c, d]),
+        _ => address.parse().ok()?,
+    };
+    IpNet::new(address, prefix_length.parse().ok()?).ok()
 }
 
 /// In lower case and Punycode, as the names of servers are.
