@@ -86,3 +86,87 @@ impl ServerCertVerifier for Verifier {
 fn parse<'a>(der: &'a CertificateDer) -> Result<Certificate<'a>, Refusal> {
     Certificate::parse(der).ok_or(Refusal::Malformed)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::net::tls::{Roots, parse_name};
+    use rcgen::{
+        BasicConstraints, CertificateParams, CertifiedIssuer, DnType, GeneralSubtree, IsCa,
+        KeyPair, NameConstraints,
+    };
+
+    const SERVER: &str = "api.test";
+
+    fn authority(name: &str) -> CertificateParams {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, name);
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.name_constraints = Some(NameConstraints {
+            permitted_subtrees: vec![GeneralSubtree::DnsName("test".into())],
+            excluded_subtrees: vec![],
+        });
+        params
+    }
+
+    fn key() -> KeyPair {
+        KeyPair::generate().unwrap()
+    }
+
+    fn leaf_of(issuer: &CertifiedIssuer<KeyPair>) -> CertificateDer<'static> {
+        let params = CertificateParams::new([SERVER.to_owned()]).unwrap();
+        params.signed_by(&key(), issuer).unwrap().into()
+    }
+
+    fn verify(root: &str, chain: &[CertificateDer]) -> Result<(), Error> {
+        let verifier = Verifier {
+            trust: Trust::Only(Roots::from_pem(root.as_bytes()).unwrap()),
+            algorithms: rustls::crypto::aws_lc_rs::default_provider()
+                .signature_verification_algorithms,
+        };
+        let name = parse_name(SERVER).unwrap();
+        let verdict =
+            verifier.verify_server_cert(&chain[0], &chain[1..], &name, &[], UnixTime::now());
+        verdict.map(drop)
+    }
+
+    #[test]
+    fn no_signed_byte_of_a_chain_can_be_changed() {
+        let root = CertifiedIssuer::self_signed(authority("root"), key()).unwrap();
+        let middle = CertifiedIssuer::signed_by(authority("middle"), key(), &root).unwrap();
+        let chain = [leaf_of(&middle), middle.der().clone()];
+        let root = root.pem();
+        verify(&root, &chain).unwrap();
+
+        for (index, der) in chain.iter().enumerate() {
+            let fields = parse(der).unwrap().fields;
+            // The certificate's own tag and length come first.
+            let signed = 4..4 + fields.tbs_certificate.as_ref().len();
+            let signature = der.len() - fields.signature_value.data.len()..der.len();
+            for position in signed.chain(signature) {
+                for bits in [0x01, 0x80, 0xff] {
+                    let mut bytes = der.to_vec();
+                    bytes[position] ^= bits;
+                    let mut changed = chain.clone();
+                    changed[index] = bytes.into();
+                    let verdict = verify(&root, &changed);
+                    assert!(verdict.is_err(), "byte {position} of certificate {index}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_search_ends_though_the_certificates_form_countless_chains() {
+        let root = CertifiedIssuer::self_signed(authority("root"), key()).unwrap();
+        let ring = CertifiedIssuer::self_signed(authority("ring"), key()).unwrap();
+        let mut chain = vec![leaf_of(&ring)];
+        for serial in 1..=20_u64 {
+            let mut params = authority("ring");
+            params.serial_number = Some(serial.into());
+            chain.push(params.self_signed(ring.key()).unwrap().into());
+        }
+        let error = verify(&root.pem(), &chain).unwrap_err().to_string();
+        assert!(error.contains("too many certificates"), "{error}");
+    }
+}
