@@ -3,6 +3,7 @@
 
 mod active;
 mod deletions;
+mod finalizer_owner;
 mod inbox;
 mod invoker;
 mod judge;
@@ -14,6 +15,7 @@ mod queue_property;
 mod reconciler;
 mod revision;
 mod runner;
+mod scope;
 mod throttle;
 mod trigger;
 mod watch_set;

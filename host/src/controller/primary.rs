@@ -1,6 +1,7 @@
 //! Reads the object that a reconcile is about.
 
 use super::deletions::{Deletion, Noted};
+use super::finalizer_owner::is_another_controller_s;
 use super::revision::watch_access;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
@@ -103,7 +104,7 @@ impl Reader<'_> {
     }
 
     async fn in_watch(&self) -> Result<Option<Arc<Object>>, Error> {
-        let client = &self.watched.plugin.client;
+        let client = &self.watched.client;
         let view = self.watched.views().primary();
         let lookup = match client.preview() {
             // A preview's writes never reach a watch.
@@ -123,13 +124,13 @@ impl Reader<'_> {
             return Ok(None);
         }
         let watch = &watched.revision.description.primary;
-        let manager = watched.plugin.client.field_manager(None);
+        let manager = watched.client.field_manager(None);
         let is_ours = |object: &Object, json: &[u8]| {
             let stored: Value = serde_json::from_slice(json).unwrap_or_default();
             let awaited = watched.awaited_finalizers(watch, object);
             awaited
                 .iter()
-                .any(|finalizer| !is_another_plugin_s(&stored, finalizer, &manager))
+                .any(|finalizer| !is_another_controller_s(&stored, finalizer, &manager))
         };
         self.find(self.unfiltered(watch.metadata_only), is_ours)
             .await
@@ -148,7 +149,7 @@ impl Reader<'_> {
         query: Query,
         is_wanted: impl Fn(&Object, &[u8]) -> bool,
     ) -> Result<Option<Arc<Object>>, Error> {
-        let client = &self.watched.plugin.client;
+        let client = &self.watched.client;
         let query = query.of(self.key);
         let began = Instant::now();
         let mut found = None;
@@ -166,20 +167,4 @@ impl Reader<'_> {
             .await?;
         Ok(found)
     }
-}
-
-/// Plugins that divide a kind by selectors share a finalizer, and none must clean up for another.
-fn is_another_plugin_s(object: &Value, finalizer: &str, own_manager: &str) -> bool {
-    let field = format!("v:{}", Value::from(finalizer));
-    let entries = object["metadata"]["managedFields"].as_array();
-    let managers = entries.into_iter().flatten().filter_map(|entry| {
-        entry["fieldsV1"]["f:metadata"]["f:finalizers"].get(&field)?;
-        entry["manager"].as_str()
-    });
-    let plugin_of = |manager: &str| {
-        let name = manager.strip_prefix("oarlock/")?.split('/').next();
-        name.map(str::to_owned)
-    };
-    let plugins = Vec::from_iter(managers.map(plugin_of).filter(Option::is_some));
-    !plugins.is_empty() && !plugins.contains(&plugin_of(own_manager))
 }
