@@ -196,15 +196,14 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let lease_thread = start_lease_thread()?;
     let election = lease
         .clone()
-        .map(|lease| cluster.election(lease, lease_duration, &lease_thread))
-        .transpose()?;
+        .map(|lease| cluster.election(lease, lease_duration, &lease_thread));
     let recordings = args.recording.folder(&args.sandbox.cache_dir())?;
     let archive = args.recording.open(&recordings)?;
     let sandbox = match args.recording.record {
         Some(_) => args.sandbox.start_for_recording()?,
         None => args.sandbox.start()?,
     };
-    let cluster = cluster.called_from(sandbox.runtime())?;
+    let cluster = cluster.called_from(sandbox.runtime());
     let settings = Settings {
         archive: Some(archive),
         require_signatures: args.require_signatures,
