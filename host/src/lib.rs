@@ -8,6 +8,7 @@ mod file_poller;
 mod log;
 mod net;
 mod rate_limiter;
+
 mod traces;
 
 mod cluster;

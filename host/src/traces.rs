@@ -3,11 +3,12 @@
 //! A span travels in a [`Context`]. A request to the API server carries on the one in which its
 //! future is polled.
 
+use crate::net::{self, tls::Trust};
 use http::HeaderMap;
 use oarlock_text::{clip, plain};
 use opentelemetry::trace::{SpanKind, Status, TraceContextExt, Tracer, TracerProvider};
 use opentelemetry::{Context, KeyValue};
-use opentelemetry_otlp::{ExporterBuildError, Protocol, WithExportConfig};
+use opentelemetry_otlp::{ExporterBuildError, Protocol, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider, SpanData, SpanExporter};
@@ -23,6 +24,7 @@ const PROTOCOL_VARIABLES: [&str; 2] = [
     "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL",
     "OTEL_EXPORTER_OTLP_PROTOCOL",
 ];
+const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
 const LONGEST_ERROR: usize = 512;
 
@@ -42,6 +44,8 @@ pub enum Error {
     },
     #[error("cannot set up traces: {0}")]
     Exporter(ExporterBuildError),
+    #[error("cannot start the client that sends traces")]
+    Client,
 }
 
 /// Sends the spans that are left when it is dropped.
@@ -76,6 +80,7 @@ pub fn start() -> Result<Option<Export>, Error> {
 
     let otlp = opentelemetry_otlp::SpanExporter::builder()
         .with_http()
+        .with_http_client(http_client()?)
         .with_protocol(Protocol::HttpBinary)
         .build()
         .map_err(Error::Exporter)?;
@@ -89,6 +94,17 @@ pub fn start() -> Result<Option<Export>, Error> {
         .build();
     TRACER.get_or_init(|| provider.tracer("oarlock"));
     Ok(Some(Export(provider)))
+}
+
+/// A blocking client cannot be made on a thread of tokio's.
+fn http_client() -> Result<reqwest::blocking::Client, Error> {
+    let settings = net::http_client(Trust::System);
+    let build = || {
+        let builder = reqwest::blocking::ClientBuilder::from(settings);
+        builder.timeout(EXPORT_TIMEOUT).build().ok()
+    };
+    let built = std::thread::spawn(build).join();
+    built.ok().flatten().ok_or(Error::Client)
 }
 
 fn first_set(variables: &[&'static str]) -> Option<(&'static str, String)> {

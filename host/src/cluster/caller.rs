@@ -1,12 +1,12 @@
 //! On whose behalf a request is made, and what the API server has warned it of.
 
+use crate::net::USER_AGENT;
 use http::header::WARNING;
 use http::{HeaderMap, HeaderValue};
 use oarlock_text::{clip, plain};
 use parking_lot::Mutex;
 use std::collections::HashSet;
 
-const PRODUCT: &str = concat!("oarlock/", env!("CARGO_PKG_VERSION"));
 /// Beyond this many different ones, a caller's warnings are dropped.
 const MOST_WARNINGS: usize = 256;
 const LONGEST_WARNING: usize = 512;
@@ -23,14 +23,14 @@ pub struct Caller {
 impl Caller {
     pub fn host() -> Self {
         Self {
-            user_agent: HeaderValue::from_static(PRODUCT),
+            user_agent: HeaderValue::from_static(USER_AGENT),
             warnings: Mutex::default(),
         }
     }
 
     pub fn revision(plugin: &str, revision: &str) -> Self {
         let host = Self::host();
-        let agent = format!("{PRODUCT} plugin/{plugin} revision/{revision}");
+        let agent = format!("{USER_AGENT} plugin/{plugin} revision/{revision}");
         Self {
             user_agent: agent.try_into().unwrap_or(host.user_agent),
             ..host

@@ -5,7 +5,7 @@ use super::caller::Caller;
 use super::config::Config;
 use super::connection::Connection;
 use super::error::Error;
-use super::lease_guard::LeaseGuard;
+use super::lease_guard::{LeaseGuard, LeaseLost};
 use super::preview::Preview;
 use super::request::Request;
 use super::resource::Resource;
@@ -138,6 +138,7 @@ impl Server {
             headers.insert(USER_AGENT, self.caller.user_agent.clone());
             traces::propagate(headers);
             self.lease_guard.check()?;
+            built.extensions_mut().insert(self.lease_guard.clone());
             let client = self.connection.client();
             let response = match client.send(built).await {
                 Ok(response) => response,
@@ -145,6 +146,9 @@ impl Server {
                     if cause.is::<NotTaken>() && tries < MOST_TRIES =>
                 {
                     continue;
+                }
+                Err(kube::Error::Service(cause)) if cause.is::<LeaseLost>() => {
+                    return Err(LeaseLost.into());
                 }
                 Err(error) => return Err(unreachable_server(&error)),
             };

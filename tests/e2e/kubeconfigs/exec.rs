@@ -13,6 +13,14 @@ echo "{\"info\": $KUBERNETES_EXEC_INFO, \"given\": \"$# $1 $EXTRA\"}" >>"$HOME/r
 sed "s/#/$(grep -c info "$HOME/runs")/" "$HOME/answer"
 "##;
 
+/// Its tokens last just over a minute. Each run but the first waits for the file `go`.
+const SLOW_SCRIPT: &str = r##"#!/bin/sh
+echo '"info"' >>"$HOME/runs"
+run=$(grep -c info "$HOME/runs")
+while [ "$run" != 1 ] && [ -e "$HOME/runs" ] && [ ! -e "$HOME/go" ]; do sleep 0.1; done
+sed "s/#/$run/; s/SOON/$(date -u -d '66 seconds' +%FT%TZ)/" "$HOME/answer"
+"##;
+
 /// A user with the plugin. These fields are laid over its settings.
 fn user(judge: &Judge, fields: Value) -> Value {
     let script = judge.write("bin/plugin", SCRIPT);
@@ -200,4 +208,28 @@ async fn a_host_runs_its_plugin_again_when_the_certificate_has_expired() {
     let before = runs(&judge).len();
     call_the_server(&rig).await;
     assert_eq!(runs(&judge).len(), before);
+}
+
+#[tokio::test]
+async fn a_token_is_renewed_before_it_expires_and_no_request_waits_for_that() {
+    let judge = Judge::new().await;
+    let user = user(&judge, json!({}));
+    std::fs::write(judge.home.path().join("bin/plugin"), SLOW_SCRIPT).unwrap();
+    answer(
+        &judge,
+        V1,
+        json!({"token": "token-#", "expirationTimestamp": "SOON"}),
+    );
+    let rig = judge.start_host(&judge.with_user(user)).await;
+
+    eventually(async || {
+        call_the_server(&rig).await;
+        ensure(runs(&judge).len() == 2, "the plugin has not run again")
+    })
+    .await;
+    call_the_server(&rig).await;
+    assert_eq!(judge.front.take_logins(), ["Bearer token-1"]);
+
+    judge.write("go", "");
+    judge.front.wait_for_login("Bearer token-2").await;
 }

@@ -1,9 +1,11 @@
 //! Sends one HTTP request, over a pooled connection. No redirect is followed.
 
+use super::headers::echoes;
 use crate::capability::error::Error;
 use crate::capability::invocation::Session;
 use crate::capability::net::{self, Dialer, Pool, Protocol, Route};
 use bytes::Bytes;
+use http::HeaderValue;
 use http::header::PROXY_AUTHORIZATION;
 use http::response::Parts;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -21,8 +23,11 @@ pub async fn send(
     mut outgoing: http::Request<Full<Bytes>>,
 ) -> Result<(Parts, Bytes), Error> {
     let route = Route::new(session, Protocol::Http, url, &settings.tls)?;
-    if let Some(login) = route.proxy_login() {
-        outgoing.headers_mut().insert(PROXY_AUTHORIZATION, login);
+    let proxy_login = route.proxy_login();
+    if let Some(login) = &proxy_login {
+        outgoing
+            .headers_mut()
+            .insert(PROXY_AUTHORIZATION, login.clone());
     }
     let pool: Pool<Route, Client> = session.services.shared();
     let client = match pool.get(&route) {
@@ -41,7 +46,28 @@ pub async fn send(
     )
     .await;
     pool.give_back(route, client, result.is_ok());
-    result
+    match (result?, proxy_login) {
+        ((head, body), Some(login)) if quotes(&head, &body, &login) => Err(net::unreachable(
+            url,
+            format!("the proxy answered {}, and quoted its login", head.status),
+        )),
+        (reply, _) => Ok(reply),
+    }
+}
+
+/// A proxy's page for an error may repeat the request.
+fn quotes(head: &Parts, body: &[u8], login: &HeaderValue) -> bool {
+    let encoded = login
+        .to_str()
+        .unwrap_or_default()
+        .trim_start_matches("Basic ");
+    let hidden = [Bytes::from(encoded.trim_end_matches('=').to_owned())];
+    let mut parts = head
+        .headers
+        .values()
+        .map(HeaderValue::as_bytes)
+        .chain([body]);
+    parts.any(|part| echoes(part, &hidden))
 }
 
 async fn exchange(

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use std::io::{self, ErrorKind, IsTerminal};
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, Command};
 
@@ -19,6 +19,9 @@ use tokio::process::{Child, ChildStderr, Command};
 const TIMEOUT: Duration = Duration::from_secs(300);
 /// A process that the plugin leaves behind may keep its standard error open.
 const COMPLAINT_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long before its expiry a credential is renewed. A plugin that then gives the same one from
+/// its own cache is not asked again until it has expired.
+const LEAD_TIME: Duration = Duration::from_secs(60);
 const LARGEST_OUTPUT: u64 = 1 << 20;
 const LONGEST_COMPLAINT: usize = 1024;
 
@@ -77,17 +80,28 @@ struct Status {
 
 impl ExecPlugin {
     pub(super) async fn issue(&mut self, occasion: Occasion) -> Result<Issued, Error> {
-        if let Some(Answer(issued)) = &self.last
-            && occasion != Occasion::Refused
-            && issued.expires_at.is_none_or(|end| Timestamp::now() < end)
-        {
-            return Ok(issued.clone());
-        }
-        let running = tokio::time::timeout(TIMEOUT, self.run()).await;
-        let output = running.unwrap_or(Err(ExecFault::Timeout(TIMEOUT)));
-        let issued = self.interpret(&output.map_err(Error::Exec)?)?;
+        let is_valid = |issued: &Issued| {
+            occasion != Occasion::Refused
+                && issued.expires_at.is_none_or(|end| Timestamp::now() < end)
+        };
+        let last = self.last.as_ref().map(|Answer(issued)| issued.clone());
+        let issued = match last.filter(is_valid) {
+            Some(valid) if valid.renew_at.is_none_or(|due| Instant::now() < due) => valid,
+            // If this early try fails, the next is at the expiry.
+            Some(valid) => self.ask().await.unwrap_or(Issued {
+                renew_at: None,
+                ..valid
+            }),
+            None => self.ask().await?,
+        };
         self.last = Some(Answer(issued.clone()));
         Ok(issued)
+    }
+
+    async fn ask(&self) -> Result<Issued, Error> {
+        let running = tokio::time::timeout(TIMEOUT, self.run()).await;
+        let output = running.unwrap_or(Err(ExecFault::Timeout(TIMEOUT)));
+        self.interpret(&output.map_err(Error::Exec)?)
     }
 
     /// Returns its standard output.
@@ -189,7 +203,10 @@ impl ExecPlugin {
         }
         // Plugins in Go write a time that they never set as the year 1.
         let expiry = status.expiration_timestamp;
+        let time_left = |end: Timestamp| Duration::try_from(end.duration_since(Timestamp::now()));
+        let until_renewal = expiry.and_then(|end| time_left(end).ok()?.checked_sub(LEAD_TIME));
         Ok(Issued {
+            renew_at: until_renewal.and_then(|wait| Instant::now().checked_add(wait)),
             authorization: token.as_deref().map(Login::bearer).transpose()?,
             client,
             expires_at: expiry.filter(|end| *end >= Timestamp::UNIX_EPOCH),

@@ -4,6 +4,7 @@ use super::{Error, ExecPlugin, KeyPair, Occasion, Oidc};
 use http::HeaderValue;
 use jiff::Timestamp;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 #[derive(Default)]
 pub enum Login {
@@ -26,6 +27,8 @@ pub(super) struct Issued {
     pub authorization: Option<HeaderValue>,
     pub client: Option<KeyPair<Vec<u8>>>,
     pub expires_at: Option<Timestamp>,
+    /// When to ask for the next, while this is still valid.
+    pub renew_at: Option<Instant>,
 }
 
 impl Login {

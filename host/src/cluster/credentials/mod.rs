@@ -18,7 +18,7 @@ use jiff::Timestamp;
 use parking_lot::RwLock;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 
 /// How long a failure or a refusal stands, so that many requests do not each run an exec plugin.
 const RETRY_PERIOD: Duration = Duration::from_secs(1);
@@ -29,14 +29,13 @@ pub struct Snapshot {
     pub security: Arc<Security>,
     /// By the wall clock, which also runs while a laptop sleeps.
     expires_at: Option<Timestamp>,
-    /// When the files are due to be read again.
-    reread_at: Option<Instant>,
+    /// When the sources are due to be read again, while these credentials stay in use.
+    refresh_at: Option<Instant>,
 }
 
 impl Snapshot {
-    fn is_current(&self) -> bool {
-        self.expires_at.is_none_or(|end| Timestamp::now() < end)
-            && self.reread_at.is_none_or(|due| Instant::now() < due)
+    fn has_expired(&self) -> bool {
+        self.expires_at.is_some_and(|end| end <= Timestamp::now())
     }
 
     fn is_same_login(&self, other: &Self) -> bool {
@@ -55,6 +54,17 @@ struct Renewal {
     failure: Option<(Instant, Error)>,
     /// When the latest attempt to replace refused credentials ended.
     replaced_at: Option<Instant>,
+}
+
+impl Renewal {
+    fn recent_failure(&self) -> Option<&Error> {
+        let (then, error) = self.failure.as_ref()?;
+        is_recent(*then).then_some(error)
+    }
+}
+
+fn is_recent(then: Instant) -> bool {
+    then.elapsed() < RETRY_PERIOD
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,10 +103,23 @@ impl Credentials {
 
     pub async fn current(self: &Arc<Self>) -> Result<Arc<Snapshot>, Error> {
         let known = self.latest();
-        if known.is_current() {
-            return Ok(known);
+        if known.has_expired() {
+            return Box::pin(self.renew(&known, Occasion::Due)).await;
         }
-        Box::pin(self.renew(&known, Occasion::Due)).await
+        if known.refresh_at.is_some_and(|due| due <= Instant::now()) {
+            self.refresh();
+        }
+        Ok(known)
+    }
+
+    /// Nobody waits for it, so a stalled mount or a slow exec plugin does not cost the Lease.
+    fn refresh(self: &Arc<Self>) {
+        let Ok(renewal) = self.renewal.clone().try_lock_owned() else {
+            return;
+        };
+        if renewal.recent_failure().is_none() {
+            let _tried_again_later = start_thread(self.clone().read(renewal, Occasion::Due));
+        }
     }
 
     /// Returns whether there are now other credentials than those that the server refused.
@@ -114,9 +137,8 @@ impl Credentials {
         known: &Arc<Snapshot>,
         occasion: Occasion,
     ) -> Result<Arc<Snapshot>, Error> {
-        let mut renewal = self.renewal.clone().lock_owned().await;
+        let renewal = self.renewal.clone().lock_owned().await;
         let latest = self.latest();
-        let is_recent = |then: Instant| then.elapsed() < RETRY_PERIOD;
         let is_done = match occasion {
             Occasion::Due => !Arc::ptr_eq(known, &latest),
             Occasion::Refused => {
@@ -126,36 +148,44 @@ impl Credentials {
         if is_done {
             return Ok(latest);
         }
-        if let Some((then, error)) = &renewal.failure
-            && is_recent(*then)
-        {
+        if let Some(error) = renewal.recent_failure() {
             return Err(error.clone());
         }
         if occasion == Occasion::Refused {
             tracing::info!(parent: None, "the API server refused the credentials, so they are read again");
         }
-        let credentials = self.clone();
-        off_thread(async move {
-            let outcome = renewal.sources.read(occasion).await.map(Arc::new);
-            let now = Instant::now();
-            match &outcome {
-                Ok(snapshot) => *credentials.current.write() = snapshot.clone(),
-                Err(error) => renewal.failure = Some((now, error.clone())),
-            }
-            if occasion == Occasion::Refused && outcome.is_ok() {
-                renewal.replaced_at = Some(now);
-            }
-            outcome
-        })
-        .await
+        off_thread(self.clone().read(renewal, occasion)).await
     }
+
+    async fn read(
+        self: Arc<Self>,
+        mut renewal: OwnedMutexGuard<Renewal>,
+        occasion: Occasion,
+    ) -> Result<Arc<Snapshot>, Error> {
+        let outcome = renewal.sources.read(occasion).await.map(Arc::new);
+        let now = Instant::now();
+        match &outcome {
+            Ok(snapshot) => *self.current.write() = snapshot.clone(),
+            Err(error) => renewal.failure = Some((now, error.clone())),
+        }
+        if occasion == Occasion::Refused && outcome.is_ok() {
+            renewal.replaced_at = Some(now);
+        }
+        outcome
+    }
+}
+
+async fn off_thread<T: Send + 'static>(
+    work: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<T, Error> {
+    start_thread(work)?.await.map_err(|_| Error::Thread)?
 }
 
 /// Does the work on a thread of its own. So it may block, the Lease does not wait for a busy
 /// runtime's turn, and a person's login goes on after the request that began it has timed out.
-async fn off_thread<T: Send + 'static>(
-    work: impl Future<Output = Result<T, Error>> + Send + 'static,
-) -> Result<T, Error> {
+fn start_thread<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> Result<oneshot::Receiver<T>, Error> {
     let (sender, outcome) = oneshot::channel();
     let run = move || {
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -169,5 +199,5 @@ async fn off_thread<T: Send + 'static>(
         .name("credentials".into())
         .spawn(run)
         .map_err(|_| Error::Thread)?;
-    outcome.await.map_err(|_| Error::Thread)?
+    Ok(outcome)
 }

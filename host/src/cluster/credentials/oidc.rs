@@ -11,6 +11,8 @@ use jiff::Timestamp;
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use url::form_urlencoded;
 
@@ -23,8 +25,10 @@ const ID_TOKEN: &str = "id-token";
 const REFRESH_TOKEN: &str = "refresh-token";
 
 pub struct Oidc {
-    /// The auth-provider's `config`. New tokens are kept here, and not written to the file.
+    /// The auth-provider's `config`.
     pub settings: BTreeMap<String, String>,
+    /// The kubeconfig that has it.
+    pub file: PathBuf,
     /// The issuer's CA.
     pub authority: Option<Pem>,
 }
@@ -43,8 +47,8 @@ impl Oidc {
         let token = self.setting(ID_TOKEN).map_err(Error::Oidc)?;
         Ok(Issued {
             authorization: Some(Login::bearer(token)?),
-            client: None,
             expires_at: Some(expiry_of(token).map_err(Error::Oidc)?),
+            ..Issued::default()
         })
     }
 
@@ -60,7 +64,12 @@ impl Oidc {
         if let Some(next) = answer["refresh_token"].as_str()
             && !next.is_empty()
         {
-            self.settings.insert(REFRESH_TOKEN.into(), next.into());
+            let spent = self.settings.insert(REFRESH_TOKEN.into(), next.into());
+            if let Some(spent) = spent.filter(|spent| spent != next)
+                && let Err(error) = replace_token(&self.file, &spent, next)
+            {
+                tracing::warn!(parent: None, %error, "cannot save the new refresh token in the kubeconfig");
+            }
         }
         let id_token = answer["id_token"].as_str();
         let id_token = id_token.ok_or(OidcFault::BadAnswer("id_token"))?;
@@ -103,6 +112,27 @@ impl Oidc {
     }
 }
 
+/// Or else kubectl could not log in again. All else in the file stays as it was written.
+fn replace_token(file: &Path, spent: &str, next: &str) -> io::Result<()> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~+/=".contains(c);
+    let file = file.canonicalize()?;
+    if !file.is_file() {
+        return Err(io::Error::other("it is a pipe"));
+    }
+    let text = String::from_utf8(oarlock_text::read_file(&file)?).unwrap_or_default();
+    if text.matches(spent).count() != 1 || !next.chars().all(is_plain) {
+        return Err(io::Error::other(
+            "it cannot simply take the old one's place",
+        ));
+    }
+    let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
+    new.write_all(text.replace(spent, next).as_bytes())?;
+    new.as_file()
+        .set_permissions(file.metadata()?.permissions())?;
+    new.persist(&file)?;
+    Ok(())
+}
+
 /// An answer that is not JSON comes as null.
 async fn ask(request: RequestBuilder) -> Result<Value, OidcFault> {
     let mut response = request.send().await.map_err(unreachable)?;
@@ -132,4 +162,24 @@ fn expiry_of(token: &str) -> Result<Timestamp, OidcFault> {
         Timestamp::from_second(end as i64).ok()
     };
     read().ok_or(OidcFault::NotJwt)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spent_refresh_token_is_replaced_behind_a_link_and_nothing_else_changes() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
+        std::fs::write(&file, "# mine\r\nrefresh-token: old-1\r\n").unwrap();
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+
+        assert!(replace_token(&link, "old-1", "x\nexec: {}").is_err());
+        assert!(replace_token(&link, "absent", "new-2").is_err());
+        replace_token(&link, "old-1", "new-2").unwrap();
+        let text = std::fs::read_to_string(&file).unwrap();
+        assert_eq!(text, "# mine\r\nrefresh-token: new-2\r\n");
+        assert!(link.is_symlink());
+    }
 }

@@ -69,21 +69,24 @@ impl Sources {
     pub(super) async fn read(&mut self, occasion: Occasion) -> Result<Snapshot, Error> {
         // Faults in these show before anyone is asked to log in.
         let authority = self.authority.as_ref().map(Pem::read).transpose();
+        let has_authority = authority.is_ok();
         let authority = self.or_previous(authority, |previous| previous.authority.clone())?;
         let issued = self.login.issue(occasion).await?;
         let security = self.secure(authority, issued.client);
+        self.is_broken &= !(has_authority && security.is_ok());
         let security = self.or_previous(security, Arc::clone)?;
         self.security = Some(security.clone());
+        let reread_at = self.has_files().then(|| Instant::now() + REREAD_PERIOD);
         Ok(Snapshot {
             authorization: issued.authorization,
             security,
             expires_at: issued.expires_at,
-            reread_at: self.has_files().then(|| Instant::now() + REREAD_PERIOD),
+            refresh_at: reread_at.into_iter().chain(issued.renew_at).min(),
         })
     }
 
     fn secure(
-        &mut self,
+        &self,
         authority: Option<Vec<u8>>,
         issued: Option<KeyPair<Vec<u8>>>,
     ) -> Result<Arc<Security>, Error> {
@@ -106,7 +109,6 @@ impl Sources {
             None => Trust::System,
         };
         let identity = client.as_ref().map(KeyPair::identity).transpose()?;
-        self.is_broken = false;
         Ok(Arc::new(Security {
             generation: self.security.as_ref().map_or(0, |old| old.generation + 1),
             tls: tls::config(trust, identity),

@@ -26,7 +26,9 @@ async fn configure_with(
         Url::parse(&format!("https://{host}:{port}"))
     };
     let endpoint = url.ok().as_ref().and_then(Endpoint::new);
-    let endpoint = endpoint.ok_or(ConnectError::ServiceAddress)?;
+    let mut endpoint = endpoint.ok_or(ConnectError::ServiceAddress)?;
+    // A pod's proxy is for the way out, and does not reach the cluster's own Services.
+    endpoint.proxy = None;
 
     let mut sources = Sources::default();
     sources.login = Login::TokenFile {

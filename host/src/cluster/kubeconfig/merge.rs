@@ -27,11 +27,11 @@ pub struct Merged {
 
 type Named<T> = BTreeMap<String, Located<T>>;
 
-/// An entry, with the folder that its relative paths start from.
+/// An entry, with the file that has it. Its relative paths start from there.
 #[derive(Default)]
 pub struct Located<T> {
     pub value: T,
-    folder: PathBuf,
+    pub file: PathBuf,
 }
 
 impl Merged {
@@ -60,20 +60,17 @@ impl Merged {
 
     fn add(&mut self, path: &Path) -> Result<(), Problem> {
         let file = File::parse(&read_file(path).map_err(Problem::Unreadable)?)?;
-        let mut folder = std::path::absolute(path).map_err(Problem::Unreadable)?;
-        folder.pop();
+        let path = std::path::absolute(path).map_err(Problem::Unreadable)?;
         if self.current_context.is_empty() {
             self.current_context = file.current_context;
         }
-        let contexts = by_name("contexts", file.contexts, &folder, |entry| {
+        let contexts = by_name("contexts", file.contexts, &path, |entry| {
             (entry.name, entry.context)
         })?;
-        let clusters = by_name("clusters", file.clusters, &folder, |entry| {
+        let clusters = by_name("clusters", file.clusters, &path, |entry| {
             (entry.name, entry.cluster)
         })?;
-        let users = by_name("users", file.users, &folder, |entry| {
-            (entry.name, entry.user)
-        })?;
+        let users = by_name("users", file.users, &path, |entry| (entry.name, entry.user))?;
         add_missing(&mut self.contexts, contexts);
         add_missing(&mut self.clusters, clusters);
         add_missing(&mut self.users, users);
@@ -102,7 +99,7 @@ impl Merged {
 fn by_name<E, T>(
     list: &'static str,
     entries: Vec<E>,
-    folder: &Path,
+    file: &Path,
     split: fn(E) -> (String, T),
 ) -> Result<Named<T>, Problem> {
     let mut named = Named::new();
@@ -112,7 +109,7 @@ fn by_name<E, T>(
         }
         let located = Located {
             value,
-            folder: folder.to_owned(),
+            file: file.to_owned(),
         };
         named.insert(name, located);
     }
@@ -151,7 +148,7 @@ impl<T> Located<T> {
             return path.into();
         }
         let mut resolved = PathBuf::new();
-        for component in self.folder.join(path).components() {
+        for component in self.file.with_file_name("").join(path).components() {
             match component {
                 Component::ParentDir => {
                     resolved.pop();

@@ -98,6 +98,7 @@ fn oidc(provider: &AuthProvider, entry: &Located<User>) -> Result<Oidc, Problem>
     });
     Ok(Oidc {
         settings: provider.config.clone(),
+        file: entry.file.clone(),
         authority: inline.or(file),
     })
 }

@@ -8,6 +8,7 @@ pub use pool::NotTaken;
 
 use super::config::Config;
 use super::credentials::{Security, Snapshot};
+use super::lease_guard::LeaseGuard;
 use crate::net;
 use futures::future::BoxFuture;
 use http::header::{AUTHORIZATION, USER_AGENT};
@@ -52,9 +53,19 @@ impl Transport {
         let credentials = &self.config.credentials;
         let used = credentials.current().await?;
         self.complete(&mut request, &used)?;
+        // Getting the credentials may have taken longer than the Lease lasts.
+        if let Some(lease_guard) = request.extensions().get::<LeaseGuard>() {
+            lease_guard.check()?;
+        }
         let mut reply = self.pool(&used.security).send(request).await?;
-        if reply.status() == StatusCode::UNAUTHORIZED && credentials.replace(&used).await? {
-            reply.extensions_mut().insert(Renewed);
+        if reply.status() == StatusCode::UNAUTHORIZED {
+            match credentials.replace(&used).await {
+                Ok(true) => {
+                    reply.extensions_mut().insert(Renewed);
+                }
+                Ok(false) => {}
+                Err(error) => tracing::warn!(%error, "cannot get new credentials"),
+            }
         }
         Ok(reply)
     }

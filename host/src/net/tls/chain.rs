@@ -1,14 +1,17 @@
 //! Looks for a chain from a server's certificate to a root.
 
+use super::Trust;
 use super::certificate::{Algorithms, Certificate};
+use super::constraints::Constraints;
 use super::names::{self, Name};
-use super::refusal::Refusal;
-use super::{Trust, constraints};
+use super::refusal::{Fault, Refusal};
 use jiff::Timestamp;
 use std::cell::Cell;
 
 /// A server can send certificates that form very many chains.
 const MOST_SIGNATURE_CHECKS: usize = 100;
+/// Or thousands of names, and as many constraints on them.
+const MOST_NAME_COMPARISONS: usize = 250_000;
 
 pub struct Search<'a> {
     pub server: Name,
@@ -18,6 +21,7 @@ pub struct Search<'a> {
     pub algorithms: &'static Algorithms,
     pub now: Timestamp,
     pub signature_checks: Cell<usize>,
+    pub name_comparisons: Cell<usize>,
 }
 
 /// The start of a chain: a certificate, and those that lead from it down to the server's.
@@ -96,10 +100,19 @@ impl Search<'_> {
         // With the server's own name, a wildcard cannot reach into what is excluded.
         let mut names = vec![self.server.clone()];
         names.extend(chain.certificates().flat_map(Name::all_in));
-        issuer
+        let constraints = issuer
             .check(self.now)
             .and_then(|()| issuer.check_authority(is_root, authorities_below))
-            .and_then(|()| constraints::check(issuer, &names))
-            .map_err(|fault| issuer.refuse(fault))
+            .and_then(|()| Constraints::of(issuer))
+            .map_err(|fault| issuer.refuse(fault))?;
+        let comparisons = names.len() * constraints.len();
+        self.name_comparisons.update(|count| count + comparisons);
+        if self.name_comparisons.get() > MOST_NAME_COMPARISONS {
+            return Err(Refusal::TooManyCertificates);
+        }
+        if !names.iter().all(|name| constraints.allow(name)) {
+            return Err(issuer.refuse(Fault::NameNotAllowed));
+        }
+        Ok(())
     }
 }

@@ -17,7 +17,7 @@ const URI: u32 = 6;
 const IP: u32 = 7;
 
 #[derive(Default)]
-struct Constraints {
+pub struct Constraints {
     permitted: Vec<Subtree>,
     excluded: Vec<Subtree>,
 }
@@ -28,23 +28,22 @@ enum Subtree {
     Network(IpNet),
 }
 
-/// `names` are those of all certificates below the authority.
-pub fn check(authority: &Certificate, names: &[Name]) -> Result<(), Fault> {
-    let oid = OID_X509_EXT_NAME_CONSTRAINTS;
-    let mut extensions = authority.fields.iter_extensions();
-    let Some(extension) = extensions.find(|extension| extension.oid == oid) else {
-        return Ok(());
-    };
-    let constraints = Constraints::parse(extension.value, extension.critical)
-        .ok_or_else(|| Fault::Extension(oid.to_id_string()))?;
-    if names.iter().all(|name| constraints.allow(name)) {
-        Ok(())
-    } else {
-        Err(Fault::NameNotAllowed)
-    }
-}
-
 impl Constraints {
+    /// They hold for the names of all certificates below the authority.
+    pub fn of(authority: &Certificate) -> Result<Self, Fault> {
+        let oid = OID_X509_EXT_NAME_CONSTRAINTS;
+        let mut extensions = authority.fields.iter_extensions();
+        let Some(extension) = extensions.find(|extension| extension.oid == oid) else {
+            return Ok(Self::default());
+        };
+        Self::parse(extension.value, extension.critical)
+            .ok_or_else(|| Fault::Extension(oid.to_id_string()))
+    }
+
+    pub fn len(&self) -> usize {
+        self.permitted.len() + self.excluded.len()
+    }
+
     fn parse(der: &[u8], is_critical: bool) -> Option<Self> {
         let mut constraints = Self::default();
         for list in members(der)? {
@@ -69,7 +68,7 @@ impl Constraints {
     }
 
     /// A kind of name that no permitted subtree is about is not limited by them.
-    fn allow(&self, name: &Name) -> bool {
+    pub fn allow(&self, name: &Name) -> bool {
         let verdicts = |subtrees: &[Subtree]| -> Vec<bool> {
             let of_its_kind = subtrees.iter().filter_map(|subtree| subtree.contains(name));
             of_its_kind.collect()

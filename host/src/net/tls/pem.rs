@@ -31,8 +31,14 @@ fn has_headers(block: &Pem) -> bool {
 fn blocks(text: &[u8]) -> impl Iterator<Item = Pem> {
     let text = String::from_utf8_lossy(text);
     let mut candidates: Vec<String> = Vec::new();
+    let mut follows_a_header = false;
     for line in text.lines() {
         let line = line.trim_start_matches('\u{feff}').trim();
+        // The parser takes all that comes before a blank line for headers.
+        if line.is_empty() && !follows_a_header {
+            continue;
+        }
+        follows_a_header = line.contains(':');
         if line.starts_with("-----BEGIN ") {
             candidates.push(String::new());
         }

@@ -14,7 +14,7 @@ pub enum Refusal {
     WrongName { wanted: String, presented: String },
     #[error("the certificate \"{subject}\" {fault}")]
     Faulty { subject: String, fault: Fault },
-    #[error("the server sent too many certificates")]
+    #[error("the server sent too many certificates or names")]
     TooManyCertificates,
 }
 

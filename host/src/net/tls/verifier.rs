@@ -45,6 +45,7 @@ impl ServerCertVerifier for Verifier {
             algorithms: self.algorithms.all,
             now: now.ok_or(Error::FailedToGetCurrentTime)?,
             signature_checks: Default::default(),
+            name_comparisons: Default::default(),
         };
         search.verify(&leaf)?;
         Ok(ServerCertVerified::assertion())
@@ -154,6 +155,27 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn countless_names_are_not_compared_with_countless_constraints() {
+        let names = || (0..600).map(|number| format!("{number}.test"));
+        let mut params = authority("root");
+        let subtrees = &mut params.name_constraints.as_mut().unwrap().permitted_subtrees;
+        subtrees.extend(names().map(GeneralSubtree::DnsName));
+        let root = CertifiedIssuer::self_signed(params, key()).unwrap();
+        verify(&root.pem(), &[leaf_of(&root)]).unwrap();
+
+        let params = CertificateParams::new(Vec::from_iter(names().chain([SERVER.into()])));
+        let leaf = params.unwrap().signed_by(&key(), &root).unwrap();
+        let error = verify(&root.pem(), &[leaf.into()]).unwrap_err().to_string();
+        assert!(error.contains("too many"), "{error}");
+    }
+
+    #[test]
+    fn a_root_may_be_saved_with_a_blank_line_after_each() {
+        let root = CertifiedIssuer::self_signed(authority("root"), key()).unwrap();
+        verify(&root.pem().replace('\n', "\n\n"), &[leaf_of(&root)]).unwrap();
     }
 
     #[test]
