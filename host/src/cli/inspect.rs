@@ -167,11 +167,18 @@ struct Document<'a> {
 struct Spec<'a> {
     module: &'a api::Module,
     config: &'a Map<String, Value>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    namespaces: &'a [String],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    namespace_selector: Option<&'a str>,
+    /// Those that differ from their defaults.
+    #[serde(flatten)]
+    others: Map<String, Value>,
     grants: &'a Grants,
+}
+
+fn other_fields(spec: &api::PluginSpec) -> Result<Map<String, Value>> {
+    let plainest = json!({"module": spec.module, "config": spec.config, "grants": spec.grants});
+    let defaults = json!(serde_json::from_value::<api::PluginSpec>(plainest)?);
+    let mut fields: Map<String, Value> = serde_json::from_value(json!(spec))?;
+    fields.retain(|name, value| defaults[name] != *value);
+    Ok(fields)
 }
 
 /// The warnings about its grants are comments.
@@ -181,15 +188,18 @@ fn document(plugin: &Plugin) -> Result<String> {
     for warning in CAPABILITIES.warnings(&spec.grants) {
         text += &format!("# {warning}\n");
     }
+    let mut metadata = json!({"name": plugin.name});
+    if !plugin.labels.is_empty() {
+        metadata["labels"] = json!(plugin.labels);
+    }
     let document = Document {
         api_version: api::API_VERSION,
         kind: api::KIND,
-        metadata: json!({"name": plugin.name}),
+        metadata,
         spec: Spec {
             module: &spec.module,
             config: &spec.config,
-            namespaces: &spec.namespaces,
-            namespace_selector: spec.namespace_selector.as_deref(),
+            others: other_fields(spec)?,
             grants: &spec.grants,
         },
     };

@@ -376,3 +376,22 @@ async fn a_manifest_a_token_or_an_error_that_is_too_large_is_not_read() {
         expect_refusal(&host.log, name, "FetchFailed", cause).await;
     }
 }
+
+fn token_service_without_tls(request: &Request) -> Option<Response> {
+    let host = request.headers()["host"].to_str().unwrap();
+    let challenge = format!(r#"Bearer realm="http://{host}/token""#);
+    Some(with_header(
+        respond(401, ""),
+        "www-authenticate",
+        &challenge,
+    ))
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_login_for_a_registry_with_tls_goes_to_no_token_service_without() {
+    let mock = Mock::start(token_service_without_tls).await;
+    mock.folder
+        .write("config.json", docker_config(&mock, PASSWORD));
+    let error = stderr_of_failure(&mut mock.push_command(&module('1'), "probe"));
+    assert_contains(&error, &["has no TLS, so the login is not sent"]);
+}

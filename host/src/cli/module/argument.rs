@@ -1,8 +1,8 @@
 //! How every command names a module.
 
 use crate::cli::live::plugin_name;
-use crate::rollout::fetch::parse_reference;
-use anyhow::{Result, anyhow, ensure};
+use crate::rollout::fetch::{credential_in, parse_reference};
+use anyhow::{Result, anyhow, bail, ensure};
 use oci_spec::distribution::Reference;
 use std::ffi::OsString;
 use std::fmt;
@@ -49,6 +49,9 @@ impl fmt::Display for Argument {
 
 /// Docker Hub is never implied.
 pub fn reference(text: &str) -> Result<Reference> {
+    if let Some(problem) = credential_in(text) {
+        bail!(problem);
+    }
     ensure!(
         names_registry(text.trim_start_matches(SCHEME)),
         "{text:?} names no registry: write REGISTRY/REPOSITORY:TAG, with docker.io for Docker Hub"
@@ -112,6 +115,11 @@ mod tests {
             ("a.test/my@sha256:abc", "64 hex digits"),
             ("a.test/my:1+2", "only letters"),
             ("oci://me:hunter2@a.test/my:1", "cannot hold a login"),
+            ("oci://me:a/hunter2@a.test/my:1", "cannot hold a login"),
+            (
+                "https://a.test/my.wasm?token=hunter2",
+                "cannot hold a query",
+            ),
         ] {
             let error = reference(text).unwrap_err().to_string();
             assert!(

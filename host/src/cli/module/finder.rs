@@ -138,7 +138,10 @@ async fn read_file(path: &Path) -> Result<Bytes> {
         Ok(wasm) => return Ok(wasm),
         Err(error) => error,
     };
-    let has_other_meaning = !path.exists() && !text.ends_with(".wasm");
+    let has_other_meaning = !path.exists() && (!text.ends_with(".wasm") || text.contains("://"));
+    if has_other_meaning && let Some(problem) = fetch::credential_in(&text) {
+        bail!(problem);
+    }
     if has_other_meaning && is_dns_label(&text) {
         bail!("there is no file {text}: for the Plugin in the cluster, write plugin/{text}");
     }

@@ -89,9 +89,8 @@ impl Live {
             require_signatures: false,
             uses_docker_logins: true,
         };
-        let fetched = sources
-            .fetch(cluster, &module, &Folder::Within(None))
-            .await?;
+        let fetched = sources.fetch(cluster, &module, &Folder::Within(None)).await;
+        let fetched = fetched.with_context(|| format!("{no_copy:#}, so its source was tried"))?;
         Ok(fetched.wasm)
     }
 

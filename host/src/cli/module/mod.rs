@@ -15,7 +15,7 @@ use crate::controller::{DescribeError, Guest, Revision};
 use crate::rollout::{self, Renderer};
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
-use oarlock_api::{self as api, Limits, Plugin, PluginSpec, documents};
+use oarlock_api::{self as api, Limits, Plugin, documents};
 use oarlock_contract::describe::Description;
 use oarlock_contract::grants::Grants;
 use oarlock_sandbox::{self as sandbox, LoadError, Program, Sandbox, World};
@@ -85,24 +85,21 @@ impl Module {
         }
     }
 
-    /// A Plugin for the module that grants exactly what it needs, where any live one serves.
+    /// A Plugin for the module that grants exactly what it needs, and is otherwise as any live one.
     pub fn plugin_for(&self, described: &Described) -> Result<Plugin> {
-        let mut spec: PluginSpec = serde_json::from_value(json!({"module": self.source}))?;
-        let mut name = object_name(described.name());
-        if let Some(live) = &self.plugin {
-            name.clone_from(&live.name);
-            spec.namespaces.clone_from(&live.spec.namespaces);
-            spec.namespace_selector
-                .clone_from(&live.spec.namespace_selector);
-        }
-        spec.config = self.config.clone().unwrap_or_default();
-        spec.grants = as_grants(&described.needs())?;
-        Ok(Plugin {
-            name,
-            labels: BTreeMap::new(),
-            annotations: BTreeMap::new(),
-            spec,
-        })
+        let mut plugin = match &self.plugin {
+            Some(live) => live.clone(),
+            None => Plugin {
+                name: object_name(described.name()),
+                labels: BTreeMap::new(),
+                annotations: BTreeMap::new(),
+                spec: serde_json::from_value(json!({"module": self.source}))?,
+            },
+        };
+        plugin.spec.module = self.source.clone();
+        plugin.spec.config = self.config.clone().unwrap_or_default();
+        plugin.spec.grants = as_grants(&described.needs())?;
+        Ok(plugin)
     }
 }
 

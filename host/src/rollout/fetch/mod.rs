@@ -22,6 +22,6 @@ pub use error::Error;
 pub use error::SignatureError;
 pub use file::{Folder, read_module};
 pub use follow::Follower;
-pub use reference::parse_reference;
+pub use reference::{credential_in, parse_reference};
 pub use registry::Access;
 pub use sources::{Sources, pull};

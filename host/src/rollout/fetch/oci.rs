@@ -344,13 +344,17 @@ impl Repository {
         );
         if error.is_rate_limit() {
             Error::RateLimited(message)
-        } else if error.is_unauthorized() {
+        } else if self.may_be_about_login(&error) {
             Error::Unauthorized(message)
         } else if error.is_missing() {
             Error::NotFound(message)
         } else {
             Error::Unavailable(message)
         }
+    }
+
+    fn may_be_about_login(&self, error: &RequestError) -> bool {
+        error.is_unauthorized() || (error.is_bad_request() && !self.logins.candidates.is_empty())
     }
 
     /// The cause, and what to do about it if that is known.
@@ -364,7 +368,7 @@ impl Repository {
                 format!("{error}: give that in {}", self.settings.ca_bundle())
             }
             _ if error.wants_tls() => format!("the server speaks TLS: remove {plain_http}"),
-            _ if error.is_unauthorized() && !error.is_rate_limit() => {
+            _ if self.may_be_about_login(error) && !error.is_rate_limit() => {
                 format!("{error}; {}", self.about_logins())
             }
             _ => error.to_string(),

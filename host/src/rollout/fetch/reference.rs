@@ -2,14 +2,26 @@
 
 use oci_spec::distribution::{ParseError, Reference};
 
+/// Says so without quoting it, if a text that was meant as a reference may hold a password or a
+/// token. The `@` of a digest comes after the last `/`.
+pub fn credential_in(text: &str) -> Option<&'static str> {
+    let (_, after_login) = text.split_once('@').unwrap_or_default();
+    if after_login.contains('/') {
+        Some("a reference cannot hold a login: write REGISTRY/REPOSITORY:TAG")
+    } else if text.contains('?') {
+        Some("a reference cannot hold a query: write REGISTRY/REPOSITORY:TAG")
+    } else {
+        None
+    }
+}
+
 /// Reads `REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@DIGEST`, with or without `oci://`.
 pub fn parse_reference(text: &str) -> Result<Reference, String> {
     let bare = text.trim_start_matches("oci://");
     bare.parse().map_err(|error| {
         let (_, address) = bare.split_once("://").unwrap_or(("", bare));
-        let (authority, _) = address.split_once('/').unwrap_or_default();
-        if authority.contains('@') {
-            return "a reference cannot hold a login: write REGISTRY/REPOSITORY:TAG".into();
+        if let Some(problem) = credential_in(text) {
+            return problem.into();
         }
         let cause = match error {
             _ if address != bare => "leave out the scheme".to_owned(),

@@ -151,6 +151,15 @@ impl Client {
     /// Tells whether the reply named a token service, so that there is a new token now.
     async fn answer_challenge(&self, response: &Response) -> Result<bool, RequestError> {
         let service = self.token_service(response);
+        let loses_tls = |service: &TokenService| {
+            self.root.scheme() == "https" && service.realm.scheme() != "https"
+        };
+        if self.credential.is_some() && service.as_ref().is_some_and(loses_tls) {
+            return Err(RequestError::Malformed(
+                "the registry's token service has no TLS, so the login is not sent: correct the \
+                 registry's external URL",
+            ));
+        }
         let Some(request) = service.and_then(|service| self.token_request(service)) else {
             return Ok(false);
         };

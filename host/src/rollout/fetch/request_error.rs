@@ -47,6 +47,17 @@ impl RequestError {
             || self.is(StatusCode::FORBIDDEN, "DENIED")
     }
 
+    /// Some registries answer so to a login in a form that they do not know.
+    pub fn is_bad_request(&self) -> bool {
+        matches!(
+            self,
+            Self::Refused {
+                status: StatusCode::BAD_REQUEST,
+                ..
+            }
+        ) && !self.wants_tls()
+    }
+
     /// Whether plain HTTP went to a port for TLS, by the words of Go's server and of nginx.
     pub fn wants_tls(&self) -> bool {
         matches!(self, Self::Refused { status: StatusCode::BAD_REQUEST, text, .. }

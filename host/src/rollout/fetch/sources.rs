@@ -10,11 +10,14 @@ use super::registry::Access;
 use super::transfer::require_digest;
 use super::{config_map, download};
 use crate::cluster::Cluster;
+use crate::net::Address;
 use bytes::Bytes;
 use oarlock_api::{Module, Oci, Source};
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::{LARGEST_MODULE, digest};
+use oci_spec::distribution::Reference;
 use std::time::Duration;
+use url::Url;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -100,11 +103,21 @@ impl Sources {
                 let key = Key::new(Some(&self.namespace), name);
                 login::in_pull_secret(cluster, &key, &reference).await?
             }
+            // A document alone must not have the user's password cross a network in the clear.
+            None if source.plain_http && !is_local(&reference) => {
+                Logins::none("with plainHttp, only a login in spec.module.oci.pullSecret is sent")
+            }
             None if self.uses_docker_logins => login::of_docker(&reference).await,
             None => Logins::none("name a Secret with a login in spec.module.oci.pullSecret"),
         };
         Repository::new(source, Access::Pull, Settings::Spec, logins)
     }
+}
+
+fn is_local(reference: &Reference) -> bool {
+    let url = Url::parse(&format!("http://{}", reference.resolve_registry()));
+    let address = url.ok().as_ref().and_then(Address::of);
+    address.is_some_and(|address| address.is_loopback())
 }
 
 /// The module in a repository that no spec names, so that there is nothing to verify it against.
@@ -166,4 +179,25 @@ fn pin_by_digest(wasm: Bytes, module: &Module) -> Result<Fetched, Error> {
         pinned,
         manifest: None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_registry_on_loopback_is_local() {
+        for (text, expected) in [
+            ("localhost:5000/a:1", true),
+            ("127.0.0.1:5000/a:1", true),
+            ("localhost.test/a:1", false),
+            ("192.0.2.1/a:1", false),
+        ] {
+            assert_eq!(
+                is_local(&parse_reference(text).unwrap()),
+                expected,
+                "{text}"
+            );
+        }
+    }
 }

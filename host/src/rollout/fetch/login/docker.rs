@@ -26,6 +26,7 @@ pub async fn of_docker(reference: &Reference) -> Logins {
         Err(cause) => return Logins::none(format!("cannot use {place}: {cause}")),
     };
 
+    let mut helper_failure = None;
     if let Some(name) = helper_for(&config, reference) {
         let server = if is_docker_hub(registry) {
             DOCKER_HUB_SERVER
@@ -41,6 +42,7 @@ pub async fn of_docker(reference: &Reference) -> Logins {
             Err(cause) => {
                 let program = helper::program(name);
                 logins.if_none = format!("{program}, which {place} names, {cause}");
+                helper_failure = Some(logins.if_none.clone());
             }
         }
     }
@@ -48,6 +50,11 @@ pub async fn of_docker(reference: &Reference) -> Logins {
         match auths::logins(entries, reference, &place) {
             Ok(found) => logins.candidates.extend(found),
             Err(fault) => logins.if_none = format!("cannot use {place}: {fault}"),
+        }
+    }
+    if let Some(failure) = helper_failure {
+        for login in &mut logins.candidates {
+            login.name += &format!(" (used since {failure})");
         }
     }
     // Only a login for a project comes before the helper's.
