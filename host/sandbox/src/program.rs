@@ -13,9 +13,9 @@ use std::sync::{Arc, OnceLock};
 use wasmtime::component::{Component, ComponentNamedList, InstancePre, Lift, Lower};
 use wasmtime::{Store, UpdateDeadline};
 
-const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.0";
-const MAPPER: &str = "oarlock:plugin/mapper@0.1.0";
-const FORMATTER: &str = "oarlock:plugin/formatter@0.1.0";
+const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.1";
+const MAPPER: &str = "oarlock:plugin/mapper@0.1.1";
+const FORMATTER: &str = "oarlock:plugin/formatter@0.1.1";
 
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
 

@@ -19,7 +19,7 @@ const LONGEST_FAILURE: usize = 8 << 10;
 mod generated {
     wasmtime::component::bindgen!({
         path: "wit",
-        interfaces: "import oarlock:plugin/types@0.1.0;",
+        interfaces: "import oarlock:plugin/types@0.1.1;",
         imports: { default: async | trappable },
     });
 }

@@ -7,7 +7,7 @@ use oarlock::plugin::etcd as wit;
 use oarlock_sandbox::Instance;
 use wasmtime::component::{HasSelf, Linker};
 
-bindings!("import oarlock:plugin/etcd@0.1.0;");
+bindings!("import oarlock:plugin/etcd@0.1.1;");
 
 impl Bindings for Etcd {
     fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {

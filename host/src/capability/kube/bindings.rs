@@ -11,7 +11,7 @@ use oarlock_sandbox::Instance;
 use oarlock_text::{clip, json, plain};
 use wasmtime::component::{HasSelf, Linker};
 
-bindings!("import oarlock:plugin/kube@0.1.0;");
+bindings!("import oarlock:plugin/kube@0.1.1;");
 
 impl Bindings for Kube {
     fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {

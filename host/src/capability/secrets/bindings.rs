@@ -8,7 +8,7 @@ use oarlock_contract::secrets::Handle;
 use oarlock_sandbox::Instance;
 use wasmtime::component::{HasSelf, Linker};
 
-bindings!("import oarlock:plugin/secrets@0.1.0;");
+bindings!("import oarlock:plugin/secrets@0.1.1;");
 
 impl Bindings for Secrets {
     fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {

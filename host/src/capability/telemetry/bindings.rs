@@ -12,7 +12,7 @@ use wasmtime::component::{HasSelf, Linker};
 // Not `wire::bindings!`, which needs an interface whose functions can fail.
 wasmtime::component::bindgen!({
     path: "wit",
-    interfaces: "import oarlock:plugin/telemetry@0.1.0;",
+    interfaces: "import oarlock:plugin/telemetry@0.1.1;",
     imports: { default: async | trappable },
 });
 

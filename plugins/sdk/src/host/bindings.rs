@@ -19,7 +19,7 @@ pub mod controller {
 pub mod mapper {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package oarlock:sdk; world mapping { export oarlock:plugin/mapper@0.1.0; }",
+        inline: "package oarlock:sdk; world mapping { export oarlock:plugin/mapper@0.1.1; }",
         world: "oarlock:sdk/mapping",
         generate_all,
         pub_export_macro: true,
@@ -31,7 +31,7 @@ pub mod renderer {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package oarlock:sdk-renderer;
-                 world rendering { export oarlock:plugin/formatter@0.1.0; }",
+                 world rendering { export oarlock:plugin/formatter@0.1.1; }",
         world: "oarlock:sdk-renderer/rendering",
         generate_all,
         pub_export_macro: true,

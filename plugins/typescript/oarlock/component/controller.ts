@@ -1,11 +1,11 @@
 /// <reference path="./imports.d.ts" />
-import * as etcd from "oarlock:plugin/etcd@0.1.0";
-import * as http from "oarlock:plugin/http@0.1.0";
-import * as kube from "oarlock:plugin/kube@0.1.0";
-import * as pki from "oarlock:plugin/pki@0.1.0";
-import * as render from "oarlock:plugin/render@0.1.0";
-import * as secrets from "oarlock:plugin/secrets@0.1.0";
-import * as telemetry from "oarlock:plugin/telemetry@0.1.0";
+import * as etcd from "oarlock:plugin/etcd@0.1.1";
+import * as http from "oarlock:plugin/http@0.1.1";
+import * as kube from "oarlock:plugin/kube@0.1.1";
+import * as pki from "oarlock:plugin/pki@0.1.1";
+import * as render from "oarlock:plugin/render@0.1.1";
+import * as secrets from "oarlock:plugin/secrets@0.1.1";
+import * as telemetry from "oarlock:plugin/telemetry@0.1.1";
 import type { Controller } from "../controller.ts";
 import { describe, map, type Package, reconcile, reply } from "../exports.ts";
 import { parse } from "../json.ts";

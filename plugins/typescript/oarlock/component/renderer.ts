@@ -1,5 +1,5 @@
 /// <reference path="./imports.d.ts" />
-import * as telemetry from "oarlock:plugin/telemetry@0.1.0";
+import * as telemetry from "oarlock:plugin/telemetry@0.1.1";
 import { type Package, render, reply } from "../exports.ts";
 import { parse } from "../json.ts";
 import type { Renderer } from "../renderer.ts";
