@@ -8,7 +8,6 @@
 mod handles;
 pub(crate) mod imports;
 pub(crate) mod kube;
-mod objects;
 pub(crate) mod pki;
 pub(crate) mod secrets;
 mod servers;

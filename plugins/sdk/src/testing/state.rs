@@ -1,6 +1,6 @@
 //! All that the fake host remembers. Each thread has its own, so tests can run side by side.
 
-use super::objects::Objects;
+use super::kube::store::Objects;
 use crate::telemetry::Level;
 use jiff::Timestamp;
 use oarlock_contract::kube::Event;

@@ -1,5 +1,7 @@
 //! The fake host's API server.
 
+pub mod store;
+
 use super::handles::fill_secret;
 use super::state::{PlannedFailure, State, with_state};
 use crate::{Key, Kind};
