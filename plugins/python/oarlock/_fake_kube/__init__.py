@@ -1,98 +1,212 @@
-"""The Kubernetes part of the fake host."""
+"""The Kubernetes part of the fake host. The Rust and TypeScript SDKs have the same files, and pass the same cases."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from copy import deepcopy
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
 
 from .._host import HostError, Json, Reason
-from ..kube import Api
+from ..kube import Api, Kind
+from . import bodies, removals, selectors, subresources, writes
+from .bodies import Revealed
+from .failures import invalid, unknowable
+from .store import Store, Target, view
+from .values import at
+from .writes import Write
 
 
-def _merge(target: object, patch: object) -> Any:
-    if not isinstance(patch, dict):
-        return patch
-    old = target if isinstance(target, dict) else {}
-    merged = old | {key: _merge(old.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in merged.items() if value is not None}
+class FakeCluster:
+    """A test's own access to the objects of a cluster. It passes no check, and sees every value."""
+
+    def __init__(self, clock: Callable[[], datetime]) -> None:
+        self._store = Store()
+        self._clock = clock
+
+    def put(self, kind: Kind, body: Json) -> Json:
+        """Stores an object with its status, as another client. One with no UID keeps that of the one before it."""
+        target = self._stored(kind, at(body, "/metadata/namespace"), body["metadata"]["name"])
+        metadata = {"uid": at(self._store.find(target), "/metadata/uid")} | body["metadata"]
+        stored = self._store.put(target, body | {"metadata": metadata}, self._clock())
+        if writes.is_released(target, stored):
+            self._store.remove(target)
+        return stored
+
+    def get(self, kind: Kind, namespace: str | None, name: str) -> Json | None:
+        return self._store.find(self._stored(kind, namespace, name))
+
+    def remove(self, kind: Kind, namespace: str | None, name: str) -> None:
+        """Removes an object at once, whatever its finalizers."""
+        self._store.remove(self._stored(kind, namespace, name))
+
+    def _stored(self, kind: Kind, namespace: str | None, name: str) -> Target:
+        return Target(self._store.facts(kind.api_version, kind.plural), namespace, name)
 
 
-def _refuse(options: str, *names: str) -> None:
-    for name in names:
-        if json.loads(options).get(name) not in (None, "merge", []):
-            raise NotImplementedError(f"FakeHost does not support {name}: answer this call through `answers`")
-
-
-class FakeKube:
+class FakeKube(FakeCluster):
     """The base of `FakeHost`. It also has the handles, which a write may fill in, and the clock."""
 
     def __init__(self) -> None:
+        super().__init__(lambda: self.now)
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         # A handle is an index into these.
         self._handles: list[bytes] = []
-        self._objects: dict[tuple[Api, str], Json] = {}
-        self._created = 0
+        self._remotes: dict[tuple[bytes, str | None], FakeCluster] = {}
+        self._revealed = Revealed()
+        self._reviewer: Callable[[Json], Json] | None = None
+        self._planned_failures: list[tuple[str, str, HostError]] = []
+        self._writes: list[str] = []
+
+    def remote(self, kubeconfig: bytes, context: str | None = None) -> FakeCluster:
+        """The cluster that calls with this kubeconfig reach. It starts empty."""
+        return self._remotes.setdefault((kubeconfig, context), FakeCluster(self._clock))
+
+    def reveal_only(self, keys: Collection[str] = (), annotations: Collection[str] = ()) -> None:
+        """Hides the other keys and annotations of Secrets, as the host does where no rule reveals them."""
+        self._revealed = Revealed(keys, annotations)
+
+    def on_review(self, reviewer: Callable[[Json], Json]) -> None:
+        """Answers each access review and token review with a status."""
+        self._reviewer = reviewer
+
+    def fail_next(self, verb: str, plural: str, error: HostError) -> None:
+        """Makes the next call with this verb fail. It is the name of a function of `kube`, such as `apply`."""
+        self._planned_failures.append((verb, plural, error))
+
+    def take_writes(self) -> list[str]:
+        """The writes that succeeded since the last look, such as `apply configmaps team-a/settings`."""
+        taken, self._writes = self._writes, []
+        return taken
 
     def _kube_answers(self) -> dict[str, Callable[..., object]]:
         return {
-            "kube.get": lambda api, name, _: json.dumps(self._stored(api, name)),
+            "kube.get": self._get,
             "kube.list": self._list,
-            "kube.create": self._create,
-            "kube.apply": self._apply,
-            "kube.patch": self._patch,
-            "kube.delete": self._delete,
-            "kube.finalize": self._finalize,
+            "kube.create": lambda api, body, options: self._write("create", api, "", body, options),
+            "kube.apply": partial(self._write, "apply"),
+            "kube.patch": partial(self._write, "patch"),
+            "kube.update": partial(self._write, "update"),
+            "kube.delete": partial(self._remove, "delete", removals.delete),
+            "kube.evict": partial(self._remove, "evict", removals.evict),
+            "kube.finalize": partial(self._remove, "finalize", removals.finalize),
+            "kube.request_token": self._request_token,
+            "kube.discover": self._discover,
         }
 
-    def _stored(self, api: Api, name: str) -> Json:
-        if (api, name) not in self._objects:
-            raise HostError(Reason.NOT_FOUND, f"{api.kind.plural} {name} does not exist")
-        return self._objects[api, name]
+    def _handle_value(self, handle: int) -> bytes:
+        if not 0 <= handle < len(self._handles):
+            raise invalid("no such handle")
+        return self._handles[handle]
 
-    def _list(self, api: Api, options: str) -> list[str]:
-        _refuse(options, "labelSelector", "fieldSelector", "index")
-        keys = [key for key in self._objects if key[0].kind == api.kind and api.namespace in (None, key[0].namespace)]
-        return [json.dumps(self._objects[key]) for key in sorted(keys, key=lambda key: (key[0].namespace, key[1]))]
+    def _store_for(self, options: Json) -> Store:
+        if cluster := options.get("cluster"):
+            return self.remote(self._handle_value(cluster["kubeconfig"]), cluster.get("context"))._store
+        return self._store
 
-    def _create(self, api: Api, body: str, options: str) -> str:
-        name = json.loads(body)["metadata"].get("name")
-        if not name:
-            raise NotImplementedError("FakeHost does not support generateName: answer this call through `answers`")
-        if (api, name) in self._objects:
-            raise HostError(Reason.ALREADY_EXISTS, f"{api.kind.plural} {name} exists")
-        return self._apply(api, name, body, options)
+    def _open(self, verb: str, api: Api, name: str, options: Json) -> tuple[Store, Target]:
+        """Fails as the test planned, or else finds what the call is about."""
+        for planned in self._planned_failures:
+            if planned[:2] == (verb, api.kind.plural):
+                self._planned_failures.remove(planned)
+                raise planned[2]
+        store = self._store_for(options)
+        kind = store.resolve(api.kind.api_version, api.kind.plural)
+        if kind.namespaced is False and api.namespace is not None:
+            raise invalid(f"{kind.resource} are cluster-scoped: give no namespace")
+        if kind.namespaced and api.namespace is None and verb != "list":
+            raise invalid(f"{kind.resource} are namespaced: give a namespace")
+        if verb not in ("list", "create") and (name in ("", ".", "..") or "/" in name or "%" in name):
+            raise invalid(f"{name!r} is not the name of a Kubernetes object")
+        return store, Target(kind, api.namespace, name)
 
-    def _apply(self, api: Api, name: str, body: str, options: str) -> str:
-        _refuse(options, "fill")
-        if (api, name) not in self._objects:
-            self._created += 1
-            metadata = {"name": name, "namespace": api.namespace, "uid": f"uid-{self._created}"}
-            self._objects[api, name] = {"apiVersion": api.kind.api_version, "kind": "Fake", "metadata": metadata}
-        return self._patch(api, name, body, options)
+    def _shown(self, target: Target, found: Json) -> Json:
+        return self._revealed.hide(deepcopy(found)) if target.kind.resource == "secrets" else found
 
-    def _patch(self, api: Api, name: str, patch: str, options: str) -> str:
-        _refuse(options, "patchType", "fill")
-        patched = self._objects[api, name] = _merge(self._stored(api, name), json.loads(patch))
-        self._release(api, name)
-        return json.dumps(patched)
+    def _get(self, api: Api, name: str, text: str) -> str:
+        options = json.loads(text)
+        store, target = self._open("get", api, name, options)
+        found = store.get(target)
+        subresources.check_served(target, options.get("subresource"))
+        if options.get("subresource") == "scale":
+            return json.dumps(subresources.scale_of(target, found))
+        return _reply(self._shown(target, found), options)
 
-    def _delete(self, api: Api, name: str, options: str) -> None:
-        _refuse(options, "resourceVersion")
-        metadata = self._stored(api, name)["metadata"]
-        if json.loads(options).get("uid") not in (None, metadata["uid"]):
-            raise HostError(Reason.CONFLICT, f"{api.kind.plural} {name} has another uid")
-        metadata["deletionTimestamp"] = "2000-01-01T00:00:00Z"
-        self._release(api, name)
+    def _list(self, api: Api, text: str) -> list[str]:
+        options = json.loads(text)
+        store, target = self._open("list", api, "", options)
+        tests = selectors.label_tests(options.get("labelSelector", ""))
+        tests += selectors.field_tests(target.kind, options.get("fieldSelector", ""))
+        if index := options.get("index"):
+            tests.append(lambda found: selectors.holds(found, index["path"], index["value"]))
+        everything = store.all(target.kind.resource)
+        within = [found for found in everything if api.namespace in (None, at(found, "/metadata/namespace"))]
+        shown = [self._shown(target, view(target.kind, found)) for found in within]
+        return [_reply(found, options) for found in shown if all(test(found) for test in tests)]
 
-    def _finalize(self, api: Api, name: str, change: str) -> None:
-        wanted = json.loads(change)
-        if wanted["present"] or (api, name) in self._objects:
-            metadata = self._stored(api, name)["metadata"]
-            others = [other for other in metadata.get("finalizers", []) if other != wanted["finalizer"]]
-            metadata["finalizers"] = [*others, wanted["finalizer"]] if wanted["present"] else others
-            self._release(api, name)
+    def _write(self, verb: str, api: Api, name: str, body: str, text: str) -> str:
+        options = json.loads(text)
+        write = Write(
+            mode=options.get("patchType", "merge") if verb == "patch" else verb,
+            body=json.loads(body),
+            subresource=options.get("subresource"),
+            manager=f"the plugin/{options['managerSuffix']}" if options.get("managerSuffix") else "the plugin",
+            force=options.get("force", False),
+            dry_run=options.get("dryRun", False),
+        )
+        if verb == "create" and write.subresource:
+            raise invalid("a subresource cannot be created")
+        store, target = self._open(verb, api, name, options)
+        if verb == "create":
+            target = replace(target, name=at(write.body, "/metadata/name") or "")
+        bodies.conform(target, write)
+        bodies.fill(target, write.body, options.get("fill", []), self._handle_value)
+        if target.kind.source == "built-in" and target.kind.resource.partition(".")[0].endswith("reviews"):
+            return json.dumps(self._review(write.body))
+        if target.kind.resource == "secrets" and write.mode != "json":
+            if verb == "update":
+                bodies.keep_hidden(write.body, store.get(target), self._shown(target, store.get(target)))
+            for listing in bodies.HIDING_PLACES:
+                write.body.pop(listing, None)
+        written = writes.perform(store, target, write, self.now)
+        self._note(verb, api, replace(target, name=written["metadata"]["name"]), options)
+        return json.dumps(self._shown(target, written))
 
-    def _release(self, api: Api, name: str) -> None:
-        metadata = self._objects[api, name]["metadata"]
-        if "deletionTimestamp" in metadata and not metadata.get("finalizers"):
-            del self._objects[api, name]
+    def _review(self, review: Json) -> Json:
+        if self._reviewer is None:
+            raise unknowable("the answer to a review, unless the test gives one with `on_review`")
+        status = self._reviewer(deepcopy(review))
+        review.get("spec", {}).pop("token", None)
+        return review | {"status": status}
+
+    def _remove(self, verb: str, perform: Callable[..., None], api: Api, name: str, text: str) -> None:
+        options = json.loads(text)
+        store, target = self._open(verb, api, name, options)
+        perform(store, target, options, self.now)
+        self._note(verb, api, target, options)
+
+    def _note(self, verb: str, api: Api, target: Target, options: Json) -> None:
+        if not options.get("dryRun"):
+            self._writes.append(f"{'remote ' if options.get('cluster') else ''}{verb} {api.kind.plural} {target}")
+
+    def _request_token(self, api: Api, name: str, text: str) -> str:
+        request = json.loads(text)
+        store, target = self._open("request-token", api, name, request)
+        seconds = request.get("expirationSeconds", 3600)
+        if target.kind.resource != "serviceaccounts":
+            raise invalid("only serviceaccounts have tokens")
+        store.get(target)
+        if seconds < 600:
+            raise HostError(Reason.INVALID, "a token must last at least 600 seconds")
+        self._handles.append(f"token of {target}".encode())
+        return json.dumps({"handle": len(self._handles) - 1, "expiresAt": int(self.now.timestamp()) + seconds})
+
+    def _discover(self, text: str) -> str:
+        query = json.loads(text)
+        return json.dumps({"kinds": self._store_for(query).discover(query), "unavailable": []})
+
+
+def _reply(found: Json, options: Json) -> str:
+    if options.get("metadataOnly"):
+        found = {key: found[key] for key in ("apiVersion", "kind", "metadata", "hiddenAnnotations") if key in found}
+    return json.dumps(found)

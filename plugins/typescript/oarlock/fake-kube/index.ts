@@ -1,92 +1,223 @@
-import { HostError } from "../errors.ts";
-import type { Collection, Host } from "../host.ts";
+// The Kubernetes part of the fake host. The Rust and Python SDKs have the same files, and pass the same cases.
+
+import type { HostError } from "../errors.ts";
+import { bytes, type Collection, type Host } from "../host.ts";
 import { json, parse } from "../json.ts";
 import type { Kind, KubeObject } from "../objects.ts";
+import { conform, fill, hide, keepHidden, type Revealed } from "./bodies.ts";
+import { invalid, unknowable } from "./failures.ts";
+import { evict, finalize, remove } from "./removals.ts";
+import { fieldTests, holds, labelTests } from "./selectors.ts";
+import { placeOf, Store, type Target, view } from "./store.ts";
+import { checkServed, scaleOf } from "./subresources.ts";
+import { at, base64, type Json, only } from "./values.ts";
+import { isReleased, perform, type Write } from "./writes.ts";
 
-/** The Kubernetes part of `FakeHost`. It also has the handles, which a write may fill in, and the clock. */
-export class FakeKube {
-  readonly events: { warning: boolean; reason: string; message: string }[] = [];
-  now = new Date("2030-01-01T00:00:00Z");
-  /** A handle is an index into these. */
-  protected readonly handles: Uint8Array[] = [];
-  readonly #objects = new Map<string, KubeObject>();
-  #created = 0;
+type WriteVerb = "create" | "apply" | "patch" | "update";
 
-  /** Stores an object, and gives it a uid if it has none. One that is being deleted goes with its last finalizer. */
+/** A test's own access to the objects of a cluster. It passes no check, and sees every value. */
+export class FakeCluster {
+  readonly #store: Store;
+  readonly #clock: () => Date;
+
+  constructor(store: Store, clock: () => Date) {
+    this.#store = store;
+    this.#clock = clock;
+  }
+
+  /** Stores an object with its status, as another client. One with no UID keeps that of the one before it. */
   put<T extends KubeObject>(kind: Kind<T>, object: T): T {
-    const { namespace, name, deletionTimestamp, finalizers } = object.metadata;
-    const uid = object.metadata.uid ?? this.get(kind, namespace, name)?.metadata.uid ?? `uid-${++this.#created}`;
-    const stored = { ...object, metadata: { ...object.metadata, uid } };
-    if (deletionTimestamp && !finalizers?.length) this.#objects.delete(id({ ...kind, namespace }, name));
-    else this.#objects.set(id({ ...kind, namespace }, name), stored);
+    const target = this.#stored(kind, object.metadata.namespace, object.metadata.name);
+    const uid = object.metadata.uid ?? this.#store.find(target)?.metadata.uid;
+    const stored = this.#store.put(target, { ...object, metadata: { ...object.metadata, uid } }, this.#clock());
+    if (isReleased(target, stored)) this.#store.remove(target);
     return stored;
   }
 
   get<T extends KubeObject>(kind: Kind<T>, namespace: string | undefined, name: string): T | undefined {
-    return this.#objects.get(id({ ...kind, namespace }, name)) as T | undefined;
+    return this.#store.find(this.#stored(kind, namespace, name));
+  }
+
+  /** Removes an object at once, whatever its finalizers. */
+  remove(kind: Kind, namespace: string | undefined, name: string): void {
+    this.#store.remove(this.#stored(kind, namespace, name));
+  }
+
+  #stored({ apiVersion, plural }: Kind, namespace: string | undefined, name: string): Target {
+    return { kind: this.#store.facts(apiVersion, plural), namespace, name };
+  }
+}
+
+/** The base of `FakeHost`. It also has the handles, which a write may fill in, and the clock. */
+export class FakeKube extends FakeCluster {
+  readonly events: { warning: boolean; reason: string; message: string }[] = [];
+  now = new Date("2030-01-01T00:00:00Z");
+  /** A handle is an index into these. */
+  protected readonly handles: Uint8Array[] = [];
+  readonly #local: Store;
+  readonly #remotes = new Map<string, Store>();
+  readonly #plannedFailures: { verb: string; plural: string; error: HostError }[] = [];
+  readonly #writes: string[] = [];
+  #revealed: Revealed = {};
+  #reviewer: ((review: Json) => object) | undefined;
+
+  constructor() {
+    const local = new Store();
+    super(local, () => this.now);
+    this.#local = local;
+  }
+
+  /** The cluster that calls with this kubeconfig reach. It starts empty. */
+  remote(kubeconfig: string | Uint8Array, context?: string): FakeCluster {
+    return new FakeCluster(this.#remote(bytes(kubeconfig), context), () => this.now);
+  }
+
+  /** Hides the other keys and annotations of Secrets, as the host does where no rule reveals them. */
+  revealOnly(keys: string[] = [], annotations: string[] = []): void {
+    this.#revealed = { hiddenKeys: keys, hiddenAnnotations: annotations };
+  }
+
+  /** Answers each access review and token review with a status. */
+  onReview(reviewer: (review: Json) => object): void {
+    this.#reviewer = reviewer;
+  }
+
+  /** Makes the next call with this verb fail. It is the name of a function of `kube`, such as `apply`. */
+  failNext(verb: string, plural: string, error: HostError): void {
+    this.#plannedFailures.push({ verb, plural, error });
+  }
+
+  /** The writes that succeeded since the last look, such as `apply configmaps team-a/settings`. */
+  takeWrites(): string[] {
+    return this.#writes.splice(0);
   }
 
   protected kube(): Host["kube"] {
-    const existing = (at: Collection, name: string) => {
-      const object = this.get(at, at.namespace, name);
-      if (!object) throw new HostError("NotFound", `${at.plural} ${name} does not exist`);
-      return object;
+    const removal = (verb: string, perform: typeof remove) => (where: Collection, name: string, text: string) => {
+      const options = parse(text);
+      const [store, target] = this.#open(verb, where, name, options);
+      perform(store, target, options, this.now);
+      this.#note(verb, where, target, options);
     };
-    const write = (at: Collection, name: string, patch: string, options = "{}") => {
-      refuseUnsupported(options);
-      const base = this.get(at, at.namespace, name) ?? { metadata: { name, namespace: at.namespace } };
-      return json(this.put(at, merge(base, parse(patch)) as KubeObject));
-    };
+    const write = (verb: WriteVerb) => (where: Collection, name: string, body: string, options: string) =>
+      json(this.#write(verb, where, name, parse(body), parse(options)));
     return {
-      get: (at, name) => json(existing(at, name)),
-      list: (at, options) => {
-        refuseUnsupported(options);
-        const prefix = `${at.apiVersion}/${at.plural}/${at.namespace === undefined ? "" : `${at.namespace}/`}`;
-        const ids = [...this.#objects.keys()].filter((id) => id.startsWith(prefix));
-        return ids.sort().map((id) => json(this.#objects.get(id)));
-      },
-      create: (at, object, options) => {
-        const { name } = parse(object).metadata;
-        if (this.get(at, at.namespace, name)) throw new HostError("AlreadyExists", `${at.plural} ${name} exists`);
-        return write(at, name, object, options);
-      },
-      apply: write,
-      patch: (at, name, patch, options) => write(at, existing(at, name).metadata.name, patch, options),
-      delete: (at, name, options) => {
-        const stored = existing(at, name).metadata;
-        const { uid = stored.uid } = parse(options);
-        if (uid !== stored.uid) throw new HostError("Conflict", `${at.plural} ${name} has another uid`);
-        write(at, name, json({ metadata: { deletionTimestamp: "2000-01-01T00:00:00Z" } }), options);
-      },
-      finalize: (at, name, change) => {
-        const { finalizer, present } = parse(change);
-        if (!present && !this.get(at, at.namespace, name)) return;
-        const others = (existing(at, name).metadata.finalizers ?? []).filter((other) => other !== finalizer);
-        write(at, name, json({ metadata: { finalizers: present ? [...others, finalizer] : others } }));
-      },
+      get: (where, name, options) => json(this.#get(where, name, parse(options))),
+      list: (where, options) => this.#list(where, parse(options)).map((found) => json(found)),
+      create: (where, body, options) => write("create")(where, "", body, options),
+      apply: write("apply"),
+      patch: write("patch"),
+      update: write("update"),
+      delete: removal("delete", remove),
+      evict: removal("evict", evict),
+      finalize: removal("finalize", finalize),
+      requestToken: (where, name, request) => json(this.#requestToken(where, name, parse(request))),
+      discover: (query) => json({ kinds: this.#storeFor(parse(query)).discover(parse(query)), unavailable: [] }),
       recordEvent: (event) => this.events.push(parse(event)),
     };
   }
-}
 
-function id({ apiVersion, plural, namespace = "" }: Collection, name: string): string {
-  return `${apiVersion}/${plural}/${namespace}/${name}`;
-}
+  #handleValue(handle: number): Uint8Array {
+    const value = this.handles[handle];
+    if (!value) throw invalid("no such handle");
+    return value;
+  }
 
-function refuseUnsupported(options: string): void {
-  const { labelSelector, fieldSelector, index, fill, resourceVersion, patchType = "merge" } = parse(options);
-  if (labelSelector || fieldSelector || index || fill?.length || resourceVersion || patchType !== "merge") {
-    throw new Error(`the fake host does not support ${options}`);
+  #remote(kubeconfig: Uint8Array, context = ""): Store {
+    const key = `${base64(kubeconfig)} ${context}`;
+    const store = this.#remotes.get(key) ?? new Store();
+    this.#remotes.set(key, store);
+    return store;
+  }
+
+  #storeFor({ cluster }: Json): Store {
+    return cluster ? this.#remote(this.#handleValue(cluster.kubeconfig), cluster.context) : this.#local;
+  }
+
+  /** Fails as the test planned, or else finds what the call is about. */
+  #open(verb: string, { apiVersion, plural, namespace }: Collection, name: string, options: Json): [Store, Target] {
+    const position = this.#plannedFailures.findIndex((planned) => planned.verb === verb && planned.plural === plural);
+    if (position >= 0) throw this.#plannedFailures.splice(position, 1)[0]?.error;
+    const store = this.#storeFor(options);
+    const kind = store.resolve(apiVersion, plural);
+    if (kind.namespaced === false && namespace !== undefined) {
+      throw invalid(`${kind.resource} are cluster-scoped: give no namespace`);
+    }
+    if (kind.namespaced && namespace === undefined && verb !== "list") {
+      throw invalid(`${kind.resource} are namespaced: give a namespace`);
+    }
+    if (verb !== "list" && verb !== "create" && /^\.{0,2}$|[/%]/.test(name)) {
+      throw invalid(`"${name}" is not the name of a Kubernetes object`);
+    }
+    return [store, { kind, namespace, name }];
+  }
+
+  #shown(target: Target, found: Json): Json {
+    return target.kind.resource === "secrets" ? hide(this.#revealed, found) : found;
+  }
+
+  #get(where: Collection, name: string, options: Json): Json {
+    const [store, target] = this.#open("get", where, name, options);
+    const found = store.get(target);
+    checkServed(target, options.subresource);
+    return options.subresource === "scale" ? scaleOf(target, found) : reply(this.#shown(target, found), options);
+  }
+
+  #list(where: Collection, options: Json): Json[] {
+    const [store, target] = this.#open("list", where, "", options);
+    const { labelSelector = "", fieldSelector = "", index } = options;
+    const tests = [...labelTests(labelSelector), ...fieldTests(target.kind, fieldSelector)];
+    if (index) tests.push((found) => holds(found, index.path, index.value));
+    return store
+      .all(target.kind.resource)
+      .filter((found) => [undefined, found.metadata.namespace].includes(where.namespace))
+      .map((found) => this.#shown(target, view(target.kind, found)))
+      .filter((found) => tests.every((test) => test(found)))
+      .map((found) => reply(found, options));
+  }
+
+  #write(verb: WriteVerb, where: Collection, name: string, body: Json, options: Json): Json {
+    const { patchType = "merge", subresource, managerSuffix, force, dryRun } = options;
+    const manager = managerSuffix ? `the plugin/${managerSuffix}` : "the plugin";
+    const write: Write = { mode: verb === "patch" ? patchType : verb, body, subresource, manager, force, dryRun };
+    if (verb === "create" && subresource) throw invalid("a subresource cannot be created");
+    const [store, target] = this.#open(verb, where, name, options);
+    if (verb === "create") target.name = at(body, "/metadata/name") ?? "";
+    conform(target, write);
+    fill(target, body, options.fill ?? [], (handle) => this.#handleValue(handle));
+    if (target.kind.source === "built-in" && where.plural.endsWith("reviews")) return this.#review(body);
+    if (target.kind.resource === "secrets") {
+      if (verb === "update") keepHidden(body, store.get(target), this.#shown(target, store.get(target)));
+      delete body.hiddenKeys;
+      delete body.hiddenAnnotations;
+    }
+    const written = perform(store, target, write, this.now);
+    this.#note(verb, where, { ...target, name: written.metadata.name }, options);
+    return this.#shown(target, written);
+  }
+
+  #review(review: Json): Json {
+    if (!this.#reviewer) throw unknowable("the answer to a review, unless the test gives one with `onReview`");
+    const status = this.#reviewer(structuredClone(review));
+    delete review.spec?.token;
+    return { ...review, status };
+  }
+
+  #note(verb: string, { plural }: Collection, target: Target, { dryRun, cluster }: Json): void {
+    if (!dryRun) this.#writes.push(`${cluster ? "remote " : ""}${verb} ${plural} ${placeOf(target)}`);
+  }
+
+  #requestToken(where: Collection, name: string, request: Json): Json {
+    const [store, target] = this.#open("request-token", where, name, request);
+    const seconds = request.expirationSeconds ?? 3600;
+    if (target.kind.resource !== "serviceaccounts") throw invalid("only serviceaccounts have tokens");
+    store.get(target);
+    if (seconds < 600) throw invalid("a token must last at least 600 seconds");
+    const handle = this.handles.push(bytes(`token of ${placeOf(target)}`)) - 1;
+    return { handle, expiresAt: Math.floor(this.now.getTime() / 1000) + seconds };
   }
 }
 
-function merge(base: unknown, patch: unknown): unknown {
-  const isMap = (value: unknown): value is object => typeof value === "object" && !!value && !Array.isArray(value);
-  if (!isMap(patch)) return patch;
-  const merged = new Map(isMap(base) ? Object.entries(base) : []);
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) merged.delete(key);
-    else merged.set(key, merge(merged.get(key), value));
-  }
-  return Object.fromEntries(merged);
+function reply(found: Json, { metadataOnly }: Json): Json {
+  return only(found, (key) => !metadataOnly || ["apiVersion", "kind", "metadata", "hiddenAnnotations"].includes(key));
 }

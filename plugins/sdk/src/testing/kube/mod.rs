@@ -1,238 +1,272 @@
-//! The fake host's API server.
+//! The Kubernetes part of the fake host. The Python and TypeScript SDKs have the same files, and
+//! pass the same cases.
 
-pub mod store;
+mod bodies;
+#[cfg(test)]
+mod cases;
+mod cluster;
+mod failures;
+mod kinds;
+mod objects;
+mod ownership;
+mod patches;
+mod removals;
+mod selectors;
+mod store;
+mod subresources;
+mod values;
+mod writes;
 
-use super::handles::fill_secret;
-use super::state::{PlannedFailure, State, with_state};
-use crate::{Key, Kind};
+pub use cluster::FakeCluster;
+
+use super::handles::{new_handle, value_of};
+use super::state::{PlannedFailure, with_state};
+use crate::Key;
+use failures::{invalid, unknowable};
+use kinds::Source;
+use oarlock_contract::Failure;
+use oarlock_contract::discovery::{Discovered, DiscoveryQuery};
 use oarlock_contract::kube::*;
-use oarlock_contract::selector::Selector;
-use oarlock_contract::{Failure, reason};
+use oarlock_contract::remote::RemoteCluster;
 use serde_json::{Value, json};
-/// The object that a host call names, which may not exist.
-struct Target<'a> {
-    state: &'a mut State,
-    kind: Kind,
-    key: Key,
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use store::{Store, Target, view};
+use values::{only, text};
+use writes::{Mode, Write};
+
+type Reviewer = dyn Fn(&Value) -> Value;
+
+#[derive(Default)]
+pub struct KubeState {
+    stores: BTreeMap<FakeCluster, Store>,
+    /// Unset while the plugin sees all of a Secret.
+    pub revealed: Option<bodies::Revealed>,
+    pub reviewer: Option<Rc<Reviewer>>,
 }
 
-impl Target<'_> {
-    fn current(&self) -> Result<Value, Failure> {
-        match self.state.objects.get(&self.kind, &self.key) {
-            Some(object) => Ok(object.clone()),
-            None => {
-                let message = format!("{} {} not found", self.kind.plural, self.key);
-                Err(Failure::new(reason::NOT_FOUND, message))
+/// What a host call is about.
+struct Call<'a> {
+    verb: &'a str,
+    plural: &'a str,
+    cluster: FakeCluster,
+    target: Target,
+}
+
+impl<'a> Call<'a> {
+    /// Fails as the test planned, or else finds what the call is about.
+    fn open(
+        verb: &'a str,
+        collection: &'a Collection,
+        name: &str,
+        remote: Option<&RemoteCluster>,
+    ) -> Result<Self, Failure> {
+        let Collection { api_version, plural, namespace } = collection;
+        with_state(|state| {
+            let is_for_this = |planned: &PlannedFailure| planned.verb == verb && planned.plural == *plural;
+            match state.planned_failures.iter().position(is_for_this) {
+                Some(position) => Err(state.planned_failures.remove(position).failure),
+                None => Ok(()),
             }
+        })?;
+        let cluster = cluster_for(remote)?;
+        let kind = cluster.with_store(|store, _| store.resolve(api_version, plural))?;
+        if kind.namespaced == Some(false) && namespace.is_some() {
+            return Err(invalid(format!("{plural} are cluster-scoped: give no namespace")));
+        }
+        if kind.namespaced == Some(true) && namespace.is_none() && verb != "list" {
+            return Err(invalid(format!("{plural} are namespaced: give a namespace")));
+        }
+        let is_no_name = ["", ".", ".."].contains(&name) || name.contains(['/', '%']);
+        if is_no_name && verb != "list" && verb != "create" {
+            return Err(invalid(format!("{name:?} is not the name of a Kubernetes object")));
+        }
+        let key = Key::new(namespace.as_deref(), name);
+        let target = Target { kind, key };
+        Ok(Self { verb, plural, cluster, target })
+    }
+
+    fn stored(&self) -> Result<Value, Failure> {
+        self.cluster.with_store(|store, _| store.get(&self.target))
+    }
+
+    fn shown(&self, found: Value) -> Value {
+        match with_state(|state| state.kube.revealed.clone()) {
+            Some(revealed) if self.target.kind.is_secret() => bodies::hide(&revealed, found),
+            _ => found,
         }
     }
 
-    fn check_preconditions(&self, uid: Option<&str>, version: Option<&str>) -> Result<(), Failure> {
-        let Ok(current) = self.current() else {
-            return Ok(());
-        };
-        let differs = |field, wanted: Option<&str>| {
-            wanted.is_some_and(|wanted| current["metadata"][field] != wanted)
-        };
-        if differs("uid", uid) || differs("resourceVersion", version) {
-            return Err(Failure::new(
-                reason::CONFLICT,
-                format!("{} has changed", self.key),
-            ));
-        }
-        Ok(())
-    }
-
-    fn save(&mut self, mut object: Value) -> Result<String, Failure> {
-        let metadata = &mut object["metadata"];
-        self.check_preconditions(
-            metadata["uid"].as_str(),
-            metadata["resourceVersion"].as_str(),
-        )?;
-        metadata["name"] = self.key.name.as_str().into();
-        if let Some(namespace) = &self.key.namespace {
-            metadata["namespace"] = namespace.as_str().into();
-        }
-        let is_terminating = !metadata["deletionTimestamp"].is_null();
-        let has_finalizers = !metadata["finalizers"][0].is_null();
-        let object = self.state.objects.store(&self.kind, object);
-        if is_terminating && !has_finalizers {
-            self.state.objects.remove(&self.kind, &self.key);
-        }
-        Ok(object.to_string())
+    fn note(&self, dry_run: bool) {
+        let place = self.cluster.kubeconfig.as_ref().map_or("", |_| "remote ");
+        let write = format!("{place}{} {} {}", self.verb, self.plural, self.target.key);
+        with_state(|state| state.writes.extend((!dry_run).then_some(write)));
     }
 }
 
-/// Fails as the test planned, or else performs the request and records it if it is a write.
-fn serve<T>(
-    verb: &str,
-    collection: &Collection,
-    name: &str,
-    perform: impl FnOnce(&mut Target) -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    with_state(|state| {
-        let is_for_this =
-            |planned: &PlannedFailure| planned.verb == verb && planned.plural == collection.plural;
-        if let Some(position) = state.planned_failures.iter().position(is_for_this) {
-            return Err(state.planned_failures.remove(position).failure);
-        }
-        let kind = Kind::new(&collection.api_version, &collection.plural);
-        let mut target = Target {
-            state,
-            kind,
-            key: Key::new(collection.namespace.as_deref(), name),
-        };
-        let reply = perform(&mut target)?;
-        if !matches!(verb, "get" | "list") {
-            let write = format!("{verb} {} {}", collection.plural, target.key);
-            target.state.writes.push(write);
-        }
-        Ok(reply)
+fn cluster_for(remote: Option<&RemoteCluster>) -> Result<FakeCluster, Failure> {
+    let Some(remote) = remote else {
+        return Ok(FakeCluster::default());
+    };
+    Ok(FakeCluster {
+        kubeconfig: Some(value_of(remote.kubeconfig)?),
+        context: remote.context.clone(),
     })
 }
 
-fn invalid(error: impl ToString) -> Failure {
-    Failure::invalid(error.to_string())
+fn reply(found: &Value, metadata_only: bool) -> String {
+    let metadata = ["apiVersion", "kind", "metadata", HIDDEN_ANNOTATIONS];
+    only(found, |key, _| !metadata_only || metadata.contains(&key)).to_string()
 }
 
-fn parse(json: &str, options: &WriteOptions) -> Result<Value, Failure> {
-    let mut body = serde_json::from_str(json).map_err(invalid)?;
-    fill_secret(&mut body, &options.fill)?;
-    Ok(body)
+pub fn get(collection: &Collection, name: &str, options: &GetOptions) -> Result<String, Failure> {
+    let call = Call::open("get", collection, name, options.cluster.as_ref())?;
+    let found = call.stored()?;
+    subresources::check_served(&call.target, options.subresource)?;
+    if options.subresource == Some(Subresource::Scale) {
+        return Ok(subresources::scale_of(&call.target, &found).to_string());
+    }
+    Ok(reply(&call.shown(found), options.metadata_only))
 }
 
-pub fn get(collection: &Collection, name: &str, _: &GetOptions) -> Result<String, Failure> {
-    serve("get", collection, name, |target| {
-        Ok(target.current()?.to_string())
-    })
+/// A Secret with all its values, for the `secrets` interface.
+pub fn secret(namespace: &str, name: &str, remote: Option<&RemoteCluster>) -> Result<Value, Failure> {
+    let collection = crate::Kind::new("v1", "secrets").collection(Some(namespace));
+    Call::open("get", &collection, name, remote)?.stored()
 }
 
 pub fn list(collection: &Collection, options: &ListOptions) -> Result<Vec<String>, Failure> {
+    let call = Call::open("list", collection, "", options.cluster.as_ref())?;
+    let kind = &call.target.kind;
     let labels = options.label_selector.as_deref().unwrap_or_default();
-    let labels: Selector = labels.parse().map_err(invalid)?;
-    let mut objects = serve("list", collection, "", |target| {
-        Ok(target.state.objects.all(&target.kind))
-    })?;
-    objects.retain(|object| labels.matches(|key| object["metadata"]["labels"][key].as_str()));
-    if let Some(namespace) = &collection.namespace {
-        objects.retain(|object| object["metadata"]["namespace"] == *namespace);
+    let fields = options.field_selector.as_deref().unwrap_or_default();
+    let mut tests = vec![selectors::label_test(labels)?];
+    tests.extend(selectors::field_tests(kind, fields)?);
+    if let Some(IndexMatch { path, value }) = options.index.clone() {
+        tests.push(Box::new(move |found| strings_at(found, &path).contains(&value.as_str())));
     }
-    if let Some(fields) = &options.field_selector {
-        objects.retain(|object| fields.split(',').all(|term| matches_field(object, term)));
-    }
-    if let Some(index) = &options.index {
-        objects.retain(|object| strings_at(object, &index.path).contains(&index.value.as_str()));
-    }
-    Ok(objects.iter().map(Value::to_string).collect())
+    let namespace = collection.namespace.as_deref();
+    let is_within = |found: &&Value| namespace.is_none_or(|namespace| found["metadata"]["namespace"] == namespace);
+    let within: Vec<Value> = call.cluster.with_store(|store, _| {
+        let stored = store.all(&kind.resource).filter(is_within);
+        stored.map(|found| view(kind, found)).collect()
+    });
+    let shown = within.into_iter().map(|found| call.shown(found));
+    let selected = shown.filter(|found| tests.iter().all(|test| test(found)));
+    Ok(selected.map(|found| reply(&found, options.metadata_only)).collect())
 }
 
-/// Whether an object matches `PATH=VALUE`, `PATH==VALUE` or `PATH!=VALUE`.
-fn matches_field(object: &Value, term: &str) -> bool {
-    let (path, wanted) = term.split_once('=').unwrap_or((term, ""));
-    let mut field = object;
-    for name in path.trim_end_matches('!').split('.') {
-        field = &field[name];
+pub fn create(collection: &Collection, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+    if options.subresource.is_some() {
+        return Err(invalid("a subresource cannot be created"));
     }
-    let is_equal = field.as_str().unwrap_or_default() == wanted.trim_start_matches('=');
-    if path.ends_with('!') {
-        !is_equal
-    } else {
-        is_equal
-    }
+    let call = Call::open("create", collection, "", options.cluster.as_ref())?;
+    write(call, Mode::Create, object, options)
 }
 
-pub fn create(
-    collection: &Collection,
-    object: &str,
-    options: &WriteOptions,
-) -> Result<String, Failure> {
-    let object = parse(object, options)?;
-    let name = object["metadata"]["name"]
-        .as_str()
-        .ok_or_else(|| invalid("the object has no name"))?
-        .to_owned();
-    serve("create", collection, &name, |target| {
-        match target.current() {
-            Ok(_) => Err(Failure::new(
-                reason::ALREADY_EXISTS,
-                format!("{} already exists", target.key),
-            )),
-            Err(_) => target.save(object),
+pub fn apply(collection: &Collection, name: &str, fields: &str, options: &WriteOptions) -> Result<String, Failure> {
+    let call = Call::open("apply", collection, name, options.cluster.as_ref())?;
+    write(call, Mode::Apply, fields, options)
+}
+
+pub fn patch(collection: &Collection, name: &str, patch: &str, options: &WriteOptions) -> Result<String, Failure> {
+    let call = Call::open("patch", collection, name, options.cluster.as_ref())?;
+    let patch_type = options.patch_type.unwrap_or(PatchType::Merge);
+    write(call, Mode::Patch(patch_type), patch, options)
+}
+
+pub fn update(collection: &Collection, name: &str, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+    let call = Call::open("update", collection, name, options.cluster.as_ref())?;
+    write(call, Mode::Update, object, options)
+}
+
+fn write(mut call: Call, mode: Mode, body: &str, options: &WriteOptions) -> Result<String, Failure> {
+    let mut write = Write {
+        mode,
+        body: serde_json::from_str(body).map_err(invalid)?,
+        subresource: options.subresource,
+        manager: match &options.manager_suffix {
+            Some(suffix) => format!("the plugin/{suffix}"),
+            None => "the plugin".into(),
+        },
+        force: options.force,
+        dry_run: options.dry_run,
+    };
+    if mode == Mode::Create {
+        call.target.key.name = text(&write.body["metadata"]["name"]).into();
+    }
+    bodies::conform(&call.target, &mut write)?;
+    bodies::fill(&call.target, &mut write.body, &options.fill)?;
+    if call.target.kind.source == Source::BuiltIn && call.plural.ends_with("reviews") {
+        return Ok(review(write.body).to_string());
+    }
+    if call.target.kind.is_secret() && write.body.is_object() {
+        if mode == Mode::Update {
+            let stored = call.stored()?;
+            bodies::keep_hidden(&mut write.body, &stored, &call.shown(stored.clone()));
         }
-    })
+        write.body = only(&write.body, |key, _| key != HIDDEN_KEYS && key != HIDDEN_ANNOTATIONS);
+    }
+    let written = call.cluster.with_store(|store, now| writes::perform(store, &call.target, &write, now))?;
+    call.target.key.name = text(&written["metadata"]["name"]).into();
+    call.note(options.dry_run);
+    Ok(call.shown(written).to_string())
 }
 
-pub fn apply(
-    collection: &Collection,
-    name: &str,
-    fields: &str,
-    options: &WriteOptions,
-) -> Result<String, Failure> {
-    let fields = parse(fields, options)?;
-    serve("apply", collection, name, |target| {
-        let mut object = target.current().unwrap_or_default();
-        json_patch::merge(&mut object, &json!({"data": null}));
-        json_patch::merge(&mut object, &fields);
-        target.save(object)
-    })
-}
-
-pub fn patch(
-    collection: &Collection,
-    name: &str,
-    patch: &str,
-    options: &WriteOptions,
-) -> Result<String, Failure> {
-    let patch = parse(patch, options)?;
-    serve("patch", collection, name, |target| {
-        let mut object = target.current()?;
-        if options.patch_type == Some(PatchType::Json) {
-            let operations: json_patch::Patch = serde_json::from_value(patch).map_err(invalid)?;
-            json_patch::patch(&mut object, &operations).map_err(invalid)?;
-        } else {
-            json_patch::merge(&mut object, &patch);
-        }
-        target.save(object)
-    })
+fn review(mut review: Value) -> Value {
+    let Some(reviewer) = with_state(|state| state.kube.reviewer.clone()) else {
+        unknowable!("the answer to a review, unless the test gives one with `on_review`");
+    };
+    review["status"] = reviewer(&review);
+    review["spec"] = only(&review["spec"], |key, _| key != "token");
+    review
 }
 
 pub fn delete(collection: &Collection, name: &str, options: &DeleteOptions) -> Result<(), Failure> {
-    serve("delete", collection, name, |target| {
-        target.check_preconditions(options.uid.as_deref(), options.resource_version.as_deref())?;
-        let mut object = target.current()?;
-        object["metadata"]["deletionTimestamp"] = target.state.now.to_string().into();
-        target.save(object)?;
-        Ok(())
-    })
+    let call = Call::open("delete", collection, name, options.cluster.as_ref())?;
+    call.cluster.with_store(|store, now| removals::delete(store, &call.target, options, now))?;
+    call.note(options.dry_run);
+    Ok(())
 }
 
-pub fn finalize(
-    collection: &Collection,
-    name: &str,
-    change: &FinalizerChange,
-) -> Result<(), Failure> {
-    serve("finalize", collection, name, |target| {
-        let same_object = target
-            .check_preconditions(change.uid.as_deref(), None)
-            .and_then(|()| target.current());
-        let mut object = match same_object {
-            Ok(object) => object,
-            // The finalizer went with the object.
-            Err(_) if !change.present => return Ok(()),
-            Err(failure) => return Err(failure),
-        };
-        let mut finalizers = object["metadata"]["finalizers"]
-            .as_array()
-            .cloned()
-            .unwrap_or_default();
-        finalizers.retain(|finalizer| *finalizer != change.finalizer);
-        if change.present {
-            finalizers.push(change.finalizer.as_str().into());
-        }
-        object["metadata"]["finalizers"] = finalizers.into();
-        target.save(object)?;
-        Ok(())
-    })
+pub fn evict(collection: &Collection, name: &str, options: &DeleteOptions) -> Result<(), Failure> {
+    let call = Call::open("evict", collection, name, options.cluster.as_ref())?;
+    call.cluster.with_store(|store, now| removals::evict(store, &call.target, options, now))?;
+    call.note(options.dry_run);
+    Ok(())
+}
+
+pub fn finalize(collection: &Collection, name: &str, change: &FinalizerChange) -> Result<(), Failure> {
+    let call = Call::open("finalize", collection, name, change.cluster.as_ref())?;
+    call.cluster.with_store(|store, now| removals::finalize(store, &call.target, change, now))?;
+    call.note(change.dry_run);
+    Ok(())
+}
+
+pub fn request_token(collection: &Collection, name: &str, request: &TokenRequest) -> Result<String, Failure> {
+    let call = Call::open("request-token", collection, name, request.cluster.as_ref())?;
+    if call.target.kind.resource != "serviceaccounts" {
+        return Err(invalid("only serviceaccounts have tokens"));
+    }
+    call.stored()?;
+    let seconds = request.expiration_seconds.unwrap_or(3600);
+    if seconds < 600 {
+        return Err(invalid("a token must last at least 600 seconds"));
+    }
+    let token = Token {
+        handle: new_handle(format!("token of {}", call.target.key)),
+        expires_at: with_state(|state| state.now.as_second()) + i64::from(seconds),
+    };
+    Ok(json!(token).to_string())
+}
+
+pub fn discover(query: &DiscoveryQuery) -> Result<String, Failure> {
+    let cluster = cluster_for(query.cluster.as_ref())?;
+    let discovered = Discovered {
+        kinds: cluster.with_store(|store, _| store.discover(query))?,
+        unavailable: Vec::new(),
+    };
+    Ok(json!(discovered).to_string())
 }
 
 pub fn record_event(event: &Event) -> Result<(), Failure> {
