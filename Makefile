@@ -136,7 +136,7 @@ lint-others:
 	@scripts/tools biome tsc
 	cd plugins/typescript && biome ci --error-on-warnings && tsc
 	$(call plugin_clippy,--workspace --all-targets)
-	$(call plugin_clippy,--workspace --target wasm32-unknown-unknown)
+	$(call plugin_clippy,--workspace --target wasm32-wasip1)
 	K8S_OPENAPI_ENABLED_VERSION=1.34 $(call plugin_clippy,--package oarlock-sdk --all-targets --features k8s-openapi-0_29)
 	$(call fuzz_cargo,clippy) --features targets --all-targets -- -D warnings
 

@@ -27,7 +27,7 @@ jobs:
       - name: Let git read the checkout
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - name: Install Rust's components
-        run: rustup component add clippy rustfmt && rustup target add wasm32-unknown-unknown
+        run: rustup component add clippy rustfmt && rustup target add wasm32-wasip1
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

@@ -141,6 +141,25 @@ async fn a_wasi_guest_writes_to_the_log_and_sees_no_environment_or_files() {
     assert_within(&seen["seconds"], start..=now());
     assert!(seen["sleptNanoseconds"].as_u64().unwrap() >= 1_000_000);
     assert_ne!(seen["random"], json!(vec![0; 16]));
+
+    cluster
+        .api(SERVICE_ACCOUNTS, &namespace)
+        .create("two", json!({}))
+        .await;
+    let seen_by_crates = async |name| {
+        let printed = Line::default()
+            .object(&namespace, name)
+            .containing("message", "chrono");
+        let line = host.log.wait_for(&printed).await;
+        serde_json::from_str::<Value>(text(&line["message"])).unwrap()
+    };
+    let first = seen_by_crates("one").await;
+    let second = seen_by_crates("two").await;
+    assert_within(&first["chrono"], start..=now());
+    assert_within(&first["systemTime"], start..=now());
+    assert!(first["sleptMicroseconds"].as_u64().unwrap() >= 1000);
+    assert_ne!(first["uuid"], second["uuid"]);
+    assert_ne!(first["rand"], second["rand"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use anyhow::Result;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// Makes a component of a module that was built for wasm32-unknown-unknown.
+/// Makes a component of a module that was built for wasm32-wasip1.
 #[derive(clap::Args)]
 pub struct Args {
     /// What cargo built.

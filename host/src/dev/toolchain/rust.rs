@@ -5,9 +5,12 @@ use crate::dev::project::Project;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+};
 use wit_component::ComponentEncoder;
 
-const TARGET: &str = "wasm32-unknown-unknown";
+const TARGET: &str = "wasm32-wasip1";
 const RUST: &str = concat!(
     "Rust ",
     env!("CARGO_PKG_RUST_VERSION"),
@@ -49,7 +52,7 @@ fn module_in_message(line: &str) -> Option<PathBuf> {
     Some(module.into())
 }
 
-/// Wraps a core module in a component.
+/// Wraps a core module in a component, with the adapter that takes its WASI calls to WASI 0.2.
 pub fn componentize(module: &Path, output: &Path) -> Result<()> {
     let bytes =
         std::fs::read(module).with_context(|| format!("cannot read {}", module.display()))?;
@@ -62,5 +65,9 @@ fn encode(module: &[u8]) -> Result<Vec<u8>> {
     ComponentEncoder::default()
         .validate(true)
         .module(module)?
+        .adapter(
+            WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME,
+            WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+        )?
         .encode()
 }

@@ -13,7 +13,7 @@ fn reply<T: serde::Serialize>(run: impl FnOnce() -> crate::Result<T>) -> Result<
     serde_json::to_string(&value).map_err(|error| error.to_string())
 }
 
-/// This target has no stderr, so a panic's text would be lost.
+/// On stderr, a panic's text would be only a warning, and missing from recordings.
 fn log_panics() {
     #[cfg(target_arch = "wasm32")]
     std::panic::set_hook(Box::new(|panic| crate::error!("{panic}")));

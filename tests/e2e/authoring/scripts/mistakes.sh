@@ -23,4 +23,4 @@ mkdir bare
 printf '#!/bin/sh\necho /absent\n' | tee bare/cargo >bare/rustc
 chmod +x bare/*
 exits_with 1 env PATH="$PWD/bare" "$oarlock" build in-rust
-said 'rustup target add wasm32-unknown-unknown'
+said 'rustup target add wasm32-wasip1'

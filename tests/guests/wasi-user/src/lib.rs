@@ -1,7 +1,8 @@
-//! Prints what WASI lets it see, once for each ServiceAccount.
+//! Prints what WASI and ordinary crates let it see, once for each ServiceAccount.
 
 use oarlock_sdk::prelude::*;
 use serde_json::{Value, json};
+use std::time::{Duration, Instant, SystemTime};
 use wasip2::{cli, clocks, filesystem, random};
 
 fn describe(_: &Value) -> Controller {
@@ -19,6 +20,7 @@ fn reconcile(_: Value, _: &Context<Value>) -> Result<Action> {
         "seconds": clocks::wall_clock::now().seconds,
         "random": random::random::get_random_bytes(16),
     });
+    println!("{}", through_ordinary_crates());
     let stdout = cli::stdout::get_stdout();
     for piece in ["one line ", "in two writes\n", &format!("{seen}\n")] {
         stdout
@@ -29,6 +31,18 @@ fn reconcile(_: Value, _: &Context<Value>) -> Result<Action> {
         .blocking_write_and_flush(b"stderr without a newline")
         .expect("stderr is open");
     Ok(Action::await_change())
+}
+
+fn through_ordinary_crates() -> Value {
+    let start = Instant::now();
+    std::thread::sleep(Duration::from_millis(1));
+    json!({
+        "chrono": chrono::Local::now().timestamp(),
+        "systemTime": SystemTime::UNIX_EPOCH.elapsed().map(|time| time.as_secs()).ok(),
+        "sleptMicroseconds": start.elapsed().as_micros(),
+        "uuid": uuid::Uuid::new_v4().to_string(),
+        "rand": rand::random::<u64>(),
+    })
 }
 
 oarlock_sdk::controller!(describe, reconcile);
