@@ -42,5 +42,9 @@ pub enum RenderFailure {
     /// Said by the host, with no text of the renderer's.
     Broke(&'static str),
     /// Said by the renderer, which has seen the keys.
-    Refused(RenderError),
+    Refused {
+        error: RenderError,
+        /// The renderer's, as JSON.
+        config: String,
+    },
 }

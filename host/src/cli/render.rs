@@ -9,7 +9,6 @@ use oarlock_api::{LogLevel, documents};
 use oarlock_contract::errors::in_plain_words;
 use oarlock_contract::render::RenderError;
 use oarlock_sandbox::World;
-use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -45,7 +44,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 /// What the renderer makes of the input file.
 pub async fn render(module: &Module, path: &Path, sandbox: &SandboxOptions) -> Result<Vec<u8>> {
-    let input = Value::Object(documents::read_mapping(path)?);
+    let input = documents::read_one(path)?;
     let program = module.compile(&sandbox.start()?).await?;
     let is_controller = || anyhow!("{} is a controller, not a renderer", module.argument);
     // A controller would first complain of its configuration.

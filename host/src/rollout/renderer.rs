@@ -110,7 +110,10 @@ impl Renderers for Registry {
         let keeps_log = false;
         match renderer.render(input, keeps_log).await {
             Ok(Ok(output)) => Ok((renderer.description.format.clone(), output)),
-            Ok(Err(refusal)) => Err(RenderFailure::Refused(refusal)),
+            Ok(Err(error)) => Err(RenderFailure::Refused {
+                error,
+                config: renderer.guest.config.clone(),
+            }),
             Err(fault) => Err(RenderFailure::Broke(summarize(&fault))),
         }
     }

@@ -35,6 +35,8 @@ pub enum Problem {
     Config(#[from] ConfigTooLarge),
     #[error("it must hold one mapping, such as `key: value`, and no list or second document")]
     NotOneMapping,
+    #[error("it must hold one document, and has several")]
+    NotOneDocument,
     #[error("it holds {0} Plugins: give a file with only the one that is meant")]
     NotOnePlugin(usize),
     #[error("document {number} has no `kind`: a Plugin has `kind: {KIND}`")]

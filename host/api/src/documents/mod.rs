@@ -56,6 +56,15 @@ pub fn read_mapping(path: &Path) -> Result<Map<String, Value>, Error> {
     read(path, mapping)
 }
 
+/// A file that holds one value of any type. One that holds none gives an empty mapping.
+pub fn read_one(path: &Path) -> Result<Value, Error> {
+    read(path, |mut documents| match documents.len() {
+        0 => Ok(Map::new().into()),
+        1 => Ok(documents.remove(0)),
+        _ => Err(Problem::NotOneDocument),
+    })
+}
+
 /// A plugin's configuration, alone in the file or within its Plugin document.
 pub fn read_config(path: &Path) -> Result<Map<String, Value>, Error> {
     read(path, config)

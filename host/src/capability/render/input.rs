@@ -8,6 +8,7 @@ use oarlock_text::clip;
 use serde_json::Value;
 
 const MOST_FILLED_BYTES: usize = 8 << 20;
+const LONGEST_MISSING_NAME: usize = 64;
 
 /// The input as the renderer gets it.
 pub fn filled(input: &Value, fills: &[Fill], handles: &Handles) -> Result<String, Error> {
@@ -42,9 +43,23 @@ pub fn filled(input: &Value, fills: &[Fill], handles: &Handles) -> Result<String
     Ok(filled.to_string())
 }
 
-/// The longest start of a path that exists in the controller's own input, so that it carries no
-/// text of the renderer's.
-pub fn known_part<'a>(path: &'a str, input: &Value) -> &'a str {
+/// As much of an error's path as can carry no hidden value. What the input lacks is shown only if
+/// the renderer's configuration spells it, as a template does with a variable.
+pub fn shown_part<'a>(path: &'a str, input: &Value, config: &str) -> &'a str {
+    let known = known_part(path, input);
+    let Some(missing) = path[known.len()..].strip_prefix('/') else {
+        return known;
+    };
+    let name = missing.replace('/', ".");
+    let is_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    let is_spelt = (1..=LONGEST_MISSING_NAME).contains(&name.len())
+        && name.chars().all(is_name)
+        && config.contains(&name);
+    if is_spelt { path } else { known }
+}
+
+/// The longest start of a path that exists in the controller's own input.
+fn known_part<'a>(path: &'a str, input: &Value) -> &'a str {
     let ends = path
         .match_indices('/')
         .map(|(at, _)| at)
@@ -60,14 +75,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_error_path_is_cut_to_what_the_input_has() {
+    fn an_error_path_is_cut_to_what_the_input_or_the_configuration_has() {
         let input = serde_json::json!({"files": [{"content": ""}]});
+        let config = r#"{"template": "{{ files[0].mdoe }} {{ user.nmae }}"}"#;
         for (path, known) in [
             ("/files/0/content", "/files/0/content"),
             ("/files/0/MIIEvQ/x", "/files/0"),
             ("MIIEvQ", ""),
+            ("/files/0/mdoe", "/files/0/mdoe"),
+            ("/user/nmae", "/user/nmae"),
+            ("/files/0/m/d/o/e", "/files/0"),
+            ("/{{ user", ""),
         ] {
-            assert_eq!(known_part(path, &input), known);
+            assert_eq!(shown_part(path, &input, config), known);
         }
     }
 }

@@ -111,11 +111,11 @@ impl Capability for Render {
                 let data = session.handles.keep(output, Origin::Rendered)?;
                 return Ok(Reply::json(&Rendered { format, data }));
             }
-            Ok(Err(RenderFailure::Refused(error))) => {
+            Ok(Err(RenderFailure::Refused { error, config })) => {
                 format!(
                     "gave {} at {:?}",
                     error.code,
-                    input::known_part(&error.path, &input)
+                    input::shown_part(&error.path, &input, &config)
                 )
             }
             Ok(Err(RenderFailure::Broke(cause))) => cause.to_owned(),

@@ -1,19 +1,21 @@
-//! Renders an etcd machine's user data from a Jinja template in its configuration.
+//! Renders any JSON with a Jinja template from its configuration.
 
 mod filters;
+mod input;
 mod refusal;
 #[cfg(test)]
 mod tests;
+mod undefined;
 
-use etcdadm_input::Input;
 use etcdadm_render::{Result, command};
+use input::Input;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
 use oarlock_sdk::render::RenderError;
 use refusal::{refuse, to_render_error};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 oarlock_sdk::renderer!(describe, render);
 
@@ -35,28 +37,47 @@ fn describe(config: &Config) -> oarlock_sdk::Result<String> {
     if config.template.trim().is_empty() {
         return Err(oarlock_sdk::Error::new("template is empty"));
     }
-    // Unknown names show only in a run. Other errors may be the sample's fault, since a template
-    // can need more.
     for sample in SAMPLES {
-        use ErrorKind::{SyntaxError, UnknownFilter, UnknownFunction, UnknownTest};
-        if let Err(error) = run(&serde_json::from_str(sample)?, config)
-            && matches!(
-                error.kind(),
-                SyntaxError | UnknownFilter | UnknownFunction | UnknownTest
-            )
-        {
-            return Err(error.into());
-        }
+        rehearse(serde_json::from_str(sample)?, config)?;
     }
     Ok(config.format.clone().unwrap_or_else(|| "template".into()))
 }
 
-fn render(input: Input, config: &Config) -> Result<Vec<u8>> {
-    let output = run(&input, config).map_err(to_render_error)?;
+/// Unknown filters and functions show only in a run. The template may be for another input than
+/// the sample, so this one goes on past undefined values, and other errors count for nothing.
+fn rehearse(sample: Value, config: &Config) -> oarlock_sdk::Result<()> {
+    use ErrorKind::{SyntaxError, UnknownFilter, UnknownFunction, UnknownTest};
+
+    let input = Input::new(sample).map_err(|error| oarlock_sdk::Error::new(error.message()))?;
+    let mut jinja = environment(&input)?;
+    let faithful = run(&jinja, &input, config);
+    jinja.set_undefined_behavior(UndefinedBehavior::Chainable);
+    for name in filters::QUOTING {
+        jinja.add_filter(name, |value: minijinja::Value| value.to_string());
+    }
+    let lenient = run(&jinja, &input, config);
+
+    for error in [faithful, lenient].into_iter().filter_map(|run| run.err()) {
+        if let SyntaxError | UnknownFilter | UnknownFunction | UnknownTest = error.kind() {
+            return Err(error.into());
+        }
+    }
+    Ok(())
+}
+
+fn render(document: Value, config: &Config) -> Result<Vec<u8>> {
+    let input = Input::new(document)?;
+    let jinja = environment(&input)?;
+    let output = run(&jinja, &input, config).map_err(to_render_error)?;
     Ok(output.into_bytes())
 }
 
-fn run(input: &Input, config: &Config) -> std::result::Result<String, Error> {
+fn run(jinja: &Environment, input: &Input, config: &Config) -> std::result::Result<String, Error> {
+    let variables = input.variables(&config.values);
+    jinja.render_named_str("template", &config.template, Serde(variables))
+}
+
+fn environment(input: &Input) -> std::result::Result<Environment<'static>, Error> {
     let mut jinja = Environment::new();
     let syntax = SyntaxConfig::builder()
         .trim_blocks(true)
@@ -65,14 +86,24 @@ fn run(input: &Input, config: &Config) -> std::result::Result<String, Error> {
         .build()?;
     jinja.set_syntax(syntax);
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    filters::add_to(&mut jinja);
-    let etcdadm = command::etcdadm(input);
+
+    // etcdadm's input leaves out the fields that are unset, which templates write as null.
+    let allows_gaps = input.etcdadm.is_some();
+    filters::add_to(&mut jinja, allows_gaps);
+    if !allows_gaps {
+        undefined::guard_builtins(&mut jinja);
+    }
+
+    let etcdadm = match &input.etcdadm {
+        Some(machine) => command::etcdadm(machine),
+        None => Err(RenderError::invalid(
+            "/version",
+            "etcdadm() needs the input of etcdadm-bootstrap",
+        )),
+    };
     jinja.add_function("etcdadm", move || etcdadm.clone().map_err(refuse));
     jinja.add_function("invalid", |path: &str, message: &str| {
         Err::<(), _>(refuse(RenderError::invalid(path, message)))
     });
-
-    let mut variables = json!(input);
-    variables["values"] = json!(config.values);
-    jinja.render_named_str("template", &config.template, Serde(variables))
+    Ok(jinja)
 }

@@ -2,6 +2,8 @@
 
 use super::*;
 use etcdadm_render::testing::*;
+use oarlock_sdk::render::ErrorCode;
+use serde_json::json;
 
 fn config(template: &str) -> Config {
     Config {
@@ -15,8 +17,12 @@ fn example() -> Config {
     serde_json::from_value(parse_yaml(include_bytes!("../config.yaml"))).unwrap()
 }
 
-fn text(input: &Input, config: &Config) -> String {
-    String::from_utf8(render(input.clone(), config).unwrap()).unwrap()
+fn render(input: impl serde::Serialize, config: &Config) -> Result<Vec<u8>> {
+    super::render(json!(input), config)
+}
+
+fn text(input: &impl serde::Serialize, config: &Config) -> String {
+    String::from_utf8(render(input, config).unwrap()).unwrap()
 }
 
 #[test]
@@ -48,6 +54,7 @@ fn describe_finds_mistakes_in_the_template() {
             "{% if role == 'join' %}{{ etcdadmin() }}{% endif %}",
             "etcdadmin",
         ),
+        ("{{ machine.name | shell }} {{ disk | tomll }}", "tomll"),
         (" ", "empty"),
     ] {
         let error = describe(&config(template)).unwrap_err().to_string();
@@ -68,9 +75,114 @@ fn an_undefined_value_can_be_tested_but_not_written() {
         ),
         "direct"
     );
-    for filter in ["", "| yaml", "| toml", "| shell", "| base64"] {
+    for filter in [
+        "",
+        "| yaml",
+        "| toml",
+        "| shell",
+        "| base64",
+        "| registry_host",
+    ] {
         let error = render(init(), &config(&format!("{{{{ hostnmae {filter} }}}}"))).unwrap_err();
-        assert!(error.message().contains("undefined"), "{error:?}");
+        assert!(error.message().contains("`hostnmae`"), "{error:?}");
+        assert_eq!(error.path(), "/hostnmae");
+    }
+}
+
+#[test]
+fn an_undefined_variable_is_named_and_no_value_is() {
+    let input = json!({"token": "sesame", "machine": {"disks": [{"size": 1}]}});
+    for (template, path) in [
+        ("{{ machine.nmae }}", "/machine/nmae"),
+        ("{{ mashine.name }}", "/mashine"),
+        ("{{ machine.disks[0].sise + 1 }}", "/machine/disks/0/sise"),
+        ("{{ input['a/b'] }}", "/a~1b"),
+        ("{{ values.port }}", "/values/port"),
+        ("{% for disk in disks %}{% endfor %}", "/disks"),
+        (
+            "{% for it in machine.disks %}{{ it.sise }}{% endfor %}",
+            "/it/sise",
+        ),
+        (
+            "{% macro m(a) %}{{ a }}{% endmacro %}{{ m(tokne) }}",
+            "/tokne",
+        ),
+        ("{{ {'a': [tokne]} | yaml }}", "/tokne"),
+        ("{{ {'a': tokne} | toml }}", "/tokne"),
+        ("{{ tokne | tojson }}", "/tokne"),
+        ("{{ tokne | upper }}", "/tokne"),
+        ("{{ 'a' ~ tokne }}", "/tokne"),
+        ("{{ [token, tokne] | join(',') }}", "/tokne"),
+        ("{{ [tokne] }}", "/tokne"),
+        ("{{ machine[token] }}", ""),
+    ] {
+        let error = render(&input, &config(template)).unwrap_err();
+        assert_eq!(error.code(), ErrorCode::InvalidInput, "{template}");
+        assert_eq!(error.path(), path, "{template}");
+        assert!(error.message().contains("is undefined"), "{error:?}");
+        assert!(!error.message().contains("sesame"), "{error:?}");
+    }
+}
+
+#[test]
+fn any_json_is_an_input() {
+    for (input, template, expected) in [
+        (
+            json!({"version": 2, "role": "web"}),
+            "{{ role }}{{ version }}",
+            "web2",
+        ),
+        (
+            json!({"a-b": {"c": null}}),
+            "{{ input['a-b'] | yaml }}",
+            r#"{"c":null}"#,
+        ),
+        (
+            json!({"input": 1, "values": 2}),
+            "{{ input }}{{ values }}",
+            "12",
+        ),
+        (
+            json!([1, "b"]),
+            "{{ input | join('+') }}{{ input | tojson }}",
+            r#"1+b[1, "b"]"#,
+        ),
+        (json!("it's"), "{{ input | shell }}", r"'it'\''s'"),
+        (
+            json!(null),
+            "{{ input | yaml }}{{ port | default(1) }}{{ 2 if port }}",
+            "null1",
+        ),
+        (json!({"a": [1]}), "{{ [a, 2 if b] | join }}", "[1]"),
+    ] {
+        assert_eq!(text(&input, &config(template)), expected);
+    }
+
+    let mut with_values = config("{{ values.port }} {{ input.values.port }}");
+    with_values.values.insert("port".into(), json!(1));
+    assert_eq!(text(&json!({"values": {"port": 2}}), &with_values), "1 2");
+    assert_eq!(
+        refused_at(render(json!({}), &config("{{ etcdadm() }}"))),
+        "/version"
+    );
+}
+
+#[test]
+fn etcdadms_input_is_checked_and_gets_its_defaults() {
+    let least = json!({
+        "version": "etcdadm.oarlock.dev/v1",
+        "role": "init",
+        "ca": {"certificate": "C", "key": "K"},
+    });
+    let template = config("{{ [hostname, commands.pre, proxy] | yaml }} {{ ntp | tojson }}");
+    assert_eq!(text(&least, &template), r#"["",[],null] null"#);
+    for (path, value) in [
+        ("/version", json!("etcdadm.oarlock.dev/v2")),
+        ("/ca/key", json!(1)),
+    ] {
+        let mut input = least.clone();
+        *input.pointer_mut(path).unwrap() = value;
+        assert_eq!(refused_at(render(input, &template)), path);
     }
 }
 
