@@ -5,6 +5,7 @@
 
 use crate::is_default;
 use crate::pki::Usage;
+use crate::remote::ClusterRule;
 
 string_enum! {
     /// What may be done to a Kubernetes object.
@@ -73,6 +74,9 @@ sent_by_plugin! {
         /// Kubernetes objects, Secret values and Events.
         #[serde(default, skip_serializing_if = "is_default")]
         pub kube: Vec<KubeRule>,
+        /// Kubernetes objects in other clusters.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub clusters: Vec<ClusterRule>,
         /// Keys and certificates.
         #[serde(default, skip_serializing_if = "is_default")]
         pub pki: Vec<PkiRule>,

@@ -1,6 +1,7 @@
 //! Options of the `kube` interface.
 
 use crate::is_default;
+use crate::remote::RemoteCluster;
 use crate::secrets::Fill;
 use serde_json::Value;
 
@@ -63,6 +64,9 @@ sent_by_plugin! {
     /// Options of `get`.
     #[derive(Default)]
     pub struct GetOptions {
+        /// Goes to another cluster.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub cluster: Option<RemoteCluster>,
         /// Asks the API server even if a watch covers the read.
         #[serde(default, skip_serializing_if = "is_default")]
         pub live: bool,
@@ -77,6 +81,9 @@ sent_by_plugin! {
     /// Options of `list`.
     #[derive(Default)]
     pub struct ListOptions {
+        /// Goes to another cluster.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub cluster: Option<RemoteCluster>,
         /// Asks the API server even if a watch covers the read.
         #[serde(default, skip_serializing_if = "is_default")]
         pub live: bool,
@@ -105,6 +112,9 @@ sent_by_plugin! {
     /// Options of `create`, `apply` and `patch`.
     #[derive(Default)]
     pub struct WriteOptions {
+        /// Goes to another cluster.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub cluster: Option<RemoteCluster>,
         /// Writes to a subresource.
         #[serde(default, skip_serializing_if = "is_default")]
         pub subresource: Option<Subresource>,
@@ -125,6 +135,9 @@ sent_by_plugin! {
     /// Options of `delete`.
     #[derive(Default)]
     pub struct DeleteOptions {
+        /// Goes to another cluster.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub cluster: Option<RemoteCluster>,
         /// Deletes only the object with this UID.
         #[serde(default, skip_serializing_if = "is_default")]
         pub uid: Option<String>,
@@ -141,6 +154,9 @@ sent_by_plugin! {
 
     /// The argument of `finalize`. Removing a finalizer from an object that is gone succeeds.
     pub struct FinalizerChange {
+        /// Goes to another cluster.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub cluster: Option<RemoteCluster>,
         /// The finalizer's name.
         pub finalizer: String,
         /// Whether the object should have it afterwards.

@@ -78,6 +78,7 @@ pub mod kube;
 pub mod names;
 pub mod pki;
 pub mod reconcile;
+pub mod remote;
 pub mod render;
 #[cfg(all(test, feature = "schema"))]
 mod schemas;

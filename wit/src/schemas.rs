@@ -25,6 +25,7 @@ fn published_schemas_match_the_types() {
         ("list-options", schema_for!(kube::ListOptions)),
         ("map-request", schema_for!(reconcile::MapRequest)),
         ("outcome", schema_for!(reconcile::Outcome)),
+        ("read-options", schema_for!(crate::remote::ReadOptions)),
         ("render-error", schema_for!(render::RenderError)),
         ("render-options", schema_for!(render::RenderOptions)),
         ("rendered", schema_for!(render::Rendered)),

@@ -7,6 +7,7 @@ use oarlock_contract::kube::{
     Collection, DeleteOptions, FinalizerChange, GetOptions, IndexMatch, ListOptions, PatchType,
     Subresource, WriteOptions,
 };
+use oarlock_contract::remote::RemoteCluster;
 use oarlock_contract::secrets::{Fill, Handle};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -44,6 +45,12 @@ impl<T> Api<T> {
             write: WriteOptions::default(),
             object: PhantomData,
         }
+    }
+
+    pub(crate) fn in_cluster(mut self, cluster: RemoteCluster) -> Self {
+        self.read.cluster = Some(cluster.clone());
+        self.write.cluster = Some(cluster);
+        self
     }
 
     /// Reads ask the API server, not the cache.
@@ -116,7 +123,11 @@ impl<T> Api<T> {
 
     /// Deletes with preconditions, a propagation policy or a grace period.
     pub fn delete_with(&self, name: &str, options: &DeleteOptions) -> Result<()> {
-        Ok(host::kube::delete(&self.collection, name, options)?)
+        let options = DeleteOptions {
+            cluster: self.write.cluster.clone(),
+            ..options.clone()
+        };
+        Ok(host::kube::delete(&self.collection, name, &options)?)
     }
 }
 
@@ -134,6 +145,7 @@ impl<T: DeserializeOwned> Api<T> {
     /// One object. Add [`found`](ResultExt::found) if it may be missing.
     pub fn get(&self, name: &str) -> Result<T> {
         let options = GetOptions {
+            cluster: self.read.cluster.clone(),
             live: self.read.live,
             metadata_only: self.read.metadata_only,
             subresource: self.write.subresource,
@@ -195,6 +207,7 @@ impl<T: Resource> Api<T> {
     /// Adds a finalizer to this very object, unless it has it.
     pub fn add_finalizer(&self, object: &T, finalizer: &str) -> Result<()> {
         let change = FinalizerChange {
+            cluster: self.write.cluster.clone(),
             finalizer: finalizer.into(),
             present: true,
             uid: object.id().uid.map(Into::into),
@@ -206,6 +219,7 @@ impl<T: Resource> Api<T> {
     /// Removes a finalizer from this very object. It succeeds if either is gone already.
     pub fn remove_finalizer(&self, object: &T, finalizer: &str) -> Result<()> {
         let change = FinalizerChange {
+            cluster: self.write.cluster.clone(),
             finalizer: finalizer.into(),
             present: false,
             uid: object.id().uid.map(Into::into),

@@ -46,6 +46,7 @@ mod json;
 mod meta;
 pub mod objects;
 pub mod pki;
+pub mod remote;
 pub mod render;
 mod resource;
 mod rule;

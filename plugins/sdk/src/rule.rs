@@ -3,6 +3,7 @@
 use crate::{Kind, Resource, Verb};
 use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, RenderRule, Reveal};
 use oarlock_contract::kube::{Subresource, group_of};
+use oarlock_contract::remote::ClusterRule;
 
 /// Something that a controller asks to be allowed. See
 /// [`Controller::needs`](crate::Controller::needs). Only the SDK implements it.
@@ -114,6 +115,13 @@ impl Rule {
     }
 }
 
+/// For the `kube` rules of a [`ClusterRule`].
+impl From<Rule> for KubeRule {
+    fn from(rule: Rule) -> Self {
+        rule.0
+    }
+}
+
 impl Need for Rule {
     fn add_to(self, needs: &mut Grants) {
         self.0.add_to(needs);
@@ -134,6 +142,7 @@ macro_rules! impl_need {
 }
 impl_need!(
     KubeRule => kube,
+    ClusterRule => clusters,
     PkiRule => pki,
     EtcdRule => etcd,
     HttpRule => http,

@@ -135,6 +135,17 @@ pub mod secrets {
             .map_err(failure)
     }
 
+    pub fn read_with(
+        namespace: &str,
+        name: &str,
+        key: &str,
+        options: &oarlock_contract::remote::ReadOptions,
+    ) -> Result<Handle, Failure> {
+        wit::secrets::read_with(namespace, name, key, &json(options))
+            .map(Handle)
+            .map_err(failure)
+    }
+
     pub fn from_bytes(bytes: &[u8]) -> Result<Handle, Failure> {
         wit::secrets::from_bytes(bytes).map(Handle).map_err(failure)
     }

@@ -6,12 +6,26 @@ use crate::objects::Secret;
 use crate::{Key, Kind};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::kube::GetOptions;
+use oarlock_contract::remote::ReadOptions;
 use oarlock_contract::secrets::{FieldOptions, Handle};
 use oarlock_contract::{Failure, reason};
 
 pub fn read(namespace: &str, name: &str, key: &str) -> Result<Handle, Failure> {
+    read_with(namespace, name, key, &ReadOptions::default())
+}
+
+pub fn read_with(
+    namespace: &str,
+    name: &str,
+    key: &str,
+    options: &ReadOptions,
+) -> Result<Handle, Failure> {
+    let options = GetOptions {
+        cluster: options.cluster.clone(),
+        ..GetOptions::default()
+    };
     let collection = Kind::of::<Secret>().collection(Some(namespace));
-    let secret = kube::get(&collection, name, &GetOptions::default())?;
+    let secret = kube::get(&collection, name, &options)?;
     let pointer = format!("/data/{key}");
     let Ok(encoded) = json_field(new_handle(secret), &pointer, &FieldOptions::default()) else {
         let secret = Key::new(Some(namespace), name);
