@@ -86,6 +86,11 @@ fn spec_schema() -> Value {
         for list in lists.values_mut() {
             if let Value::Object(rule_fields) = &mut list["items"]["properties"] {
                 rule_fields.remove("optional");
+                let nested = rule_fields.get_mut("kube");
+                let nested = nested.and_then(|list| list.pointer_mut("/items/properties"));
+                if let Some(Value::Object(nested_fields)) = nested {
+                    nested_fields.remove("optional");
+                }
             }
         }
     }

@@ -37,6 +37,14 @@ impl Caller {
         }
     }
 
+    /// The same caller at another server, which thus cannot use up the warnings of this one.
+    pub(super) fn unwarned(&self) -> Self {
+        Self {
+            user_agent: self.user_agent.clone(),
+            warnings: Mutex::default(),
+        }
+    }
+
     /// The warnings in a reply that this caller has not had before.
     pub(super) fn new_warnings(&self, headers: &HeaderMap, is_about_a_secret: bool) -> Vec<String> {
         let mut new = Vec::new();

@@ -20,6 +20,7 @@ use oarlock_contract::kube::Event;
 use oarlock_sandbox::MemoryMeter;
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::Duration;
 
 const FAILURE_EVENTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(100).unwrap();
 
@@ -47,6 +48,31 @@ impl Client {
             events: self.events.for_caller(&caller),
             ..self.clone()
         }
+    }
+
+    /// One for another cluster. It shares the plugin's name, its pace, the Lease and the preview,
+    /// and nothing that was learned from a server.
+    pub fn elsewhere(&self, transport: kube::Client, name: Arc<str>, timeout: Duration) -> Self {
+        let server = self.server.elsewhere(transport, name, timeout);
+        Self {
+            discovery: Arc::new(Discovery::new(server.clone())),
+            writes: Arc::default(),
+            server,
+            ..self.clone()
+        }
+    }
+
+    /// One that knows of no earlier write. Where there is no cache, nothing would forget them.
+    pub fn without_writes(&self) -> Self {
+        Self {
+            writes: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// What people call its cluster, unless that is the host's own.
+    pub fn remote(&self) -> Option<&str> {
+        self.server.remote.as_deref()
     }
 
     pub fn user_agent(&self) -> &HeaderValue {

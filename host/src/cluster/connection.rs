@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub struct Connection {
-    pub config: Config,
+    /// Unset for another cluster, whose transport is made elsewhere.
+    config: Option<Config>,
     ping_period: Duration,
     client: Arc<kube::Client>,
 }
@@ -19,9 +20,17 @@ impl Connection {
 
     pub fn over(client: kube::Client, config: Config, ping_period: Duration) -> Self {
         Self {
-            config,
+            config: Some(config),
             ping_period,
             client: client.into(),
+        }
+    }
+
+    pub fn to_another_cluster(client: Arc<kube::Client>) -> Self {
+        Self {
+            config: None,
+            ping_period: Duration::ZERO,
+            client,
         }
     }
 
@@ -29,7 +38,15 @@ impl Connection {
     /// `runtime`.
     pub fn another(&self, runtime: &tokio::runtime::Handle) -> Self {
         let _entered = runtime.enter();
-        Self::open(self.config.clone(), self.ping_period)
+        match &self.config {
+            Some(config) => Self::open(config.clone(), self.ping_period),
+            None => Self::to_another_cluster(self.client()),
+        }
+    }
+
+    pub fn may_compress(&self) -> bool {
+        let config = self.config.as_ref();
+        config.is_some_and(|config| !config.disable_compression)
     }
 
     pub fn client(&self) -> Arc<kube::Client> {

@@ -37,6 +37,7 @@ pub use error::Error;
 pub use events::{LONGEST_NOTE, ObjectReference};
 pub use heartbeat::Heartbeat;
 pub use host_name::host_name;
+pub use kubeconfig::{InlineError, InlineKubeconfig};
 pub use lease::{Election, LeaseObserver, leases};
 pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};

@@ -53,6 +53,8 @@ pub struct Server {
     pub(super) lease_guard: LeaseGuard,
     pub(super) timeouts: Timeouts,
     pub(super) preview: Option<Arc<Preview>>,
+    /// What people call it, unless it is the host's own cluster.
+    pub(super) remote: Option<Arc<str>>,
 }
 
 impl Server {
@@ -63,6 +65,7 @@ impl Server {
             lease_guard,
             timeouts,
             preview: None,
+            remote: None,
         }
     }
 
@@ -70,6 +73,21 @@ impl Server {
         Self {
             connection: self.connection.another(runtime).into(),
             ..self.clone()
+        }
+    }
+
+    /// Another cluster's server, under the same Lease and in the same preview.
+    pub(super) fn elsewhere(&self, client: kube::Client, name: Arc<str>, timeout: Duration) -> Self {
+        Self {
+            connection: Connection::to_another_cluster(client.into()).into(),
+            caller: self.caller.unwarned().into(),
+            lease_guard: self.lease_guard.clone(),
+            timeouts: Timeouts {
+                request: timeout,
+                ..self.timeouts
+            },
+            preview: self.preview.clone(),
+            remote: Some(name),
         }
     }
 
@@ -95,6 +113,7 @@ impl Server {
             lease_guard: LeaseGuard::default(),
             timeouts: Timeouts::default(),
             preview: None,
+            remote: None,
         }
     }
 
@@ -132,7 +151,7 @@ impl Server {
         loop {
             tries += 1;
             let mut built = request
-                .build(!self.connection.config.disable_compression)
+                .build(self.connection.may_compress())
                 .map_err(|error| Error::invalid(error.to_string()))?;
             let headers = built.headers_mut();
             headers.insert(USER_AGENT, self.caller.user_agent.clone());
@@ -149,6 +168,12 @@ impl Server {
                 }
                 Err(kube::Error::Service(cause)) if cause.is::<LeaseLost>() => {
                     return Err(LeaseLost.into());
+                }
+                Err(kube::Error::Service(cause)) => {
+                    return Err(match cause.downcast::<Error>() {
+                        Ok(error) => *error,
+                        Err(cause) => unreachable_server(&*cause),
+                    });
                 }
                 Err(error) => return Err(unreachable_server(&error)),
             };
@@ -183,10 +208,11 @@ impl Server {
 
     fn report_warnings(&self, request: &Request, response: &Response<Body>) {
         let is_about_a_secret = request.may_quote_a_secret();
+        let cluster = self.remote.as_deref();
         for warning in (self.caller).new_warnings(response.headers(), is_about_a_secret) {
             match &self.preview {
-                Some(preview) => preview.warn(request, warning),
-                None => tracing::warn!(warning, %request, "the API server warns"),
+                Some(preview) => preview.warn(request, cluster, warning),
+                None => tracing::warn!(warning, %request, cluster, "the API server warns"),
             }
         }
     }

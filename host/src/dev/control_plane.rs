@@ -147,6 +147,7 @@ fn apiserver_flags(etcd_url: &str, port: u16) -> Vec<String> {
         "--endpoint-reconciler-type=none".into(),
         "--cert-dir=certs".into(),
         format!("--token-auth-file={TOKENS_FILE}"),
+        "--enable-bootstrap-token-auth".into(),
         "--authorization-mode=RBAC".into(),
         format!("--service-account-key-file={KEY_FILE}"),
         format!("--service-account-signing-key-file={KEY_FILE}"),

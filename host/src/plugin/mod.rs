@@ -22,7 +22,7 @@ use namespaces::Namespaces;
 use oarlock_api::LogLevel;
 use oarlock_contract::selector::Selector;
 use oarlock_policy::{Policy, Rules, Subject};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use prometheus::proto::MetricFamily;
 use rivals::Rivalries;
 use std::sync::Arc;
@@ -57,6 +57,8 @@ pub struct PluginState {
     /// These two bound work that cannot be stopped, and so may outlast its invocation.
     pub name_lookups: Arc<Semaphore>,
     pub key_generation: Arc<Semaphore>,
+    /// State that a capability keeps for this plugin, by type.
+    pub locals: Mutex<http::Extensions>,
     /// What the host measures about the plugin.
     pub meters: Arc<Meters>,
     /// What the plugin reports about itself.
@@ -80,6 +82,7 @@ impl PluginState {
             rivalries: Rivalries::default(),
             write_limiter: RateLimiter::default(),
             failure_events: FailureEvents::default(),
+            locals: Mutex::default(),
             meters: Arc::new(Meters::new(name)),
             metrics: Metrics::default(),
         }

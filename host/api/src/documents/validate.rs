@@ -113,14 +113,15 @@ fn check_no_grant_is_optional(document: &Value) -> Result<(), InvalidPlugin> {
     let Value::Object(grants) = &document["spec"]["grants"] else {
         return Ok(());
     };
-    for (list, rules) in grants {
+    let outer = grants.iter().map(|(list, rules)| (list.clone(), rules));
+    let clusters = grants.get("clusters").and_then(Value::as_array);
+    let clusters = clusters.into_iter().flatten().enumerate();
+    let nested = clusters.map(|(index, rule)| (format!("clusters[{index}].kube"), &rule["kube"]));
+    for (list, rules) in outer.chain(nested) {
         if let Value::Array(rules) = rules
             && let Some(index) = rules.iter().position(|rule| rule.get("optional").is_some())
         {
-            return Err(InvalidPlugin::OptionalGrant {
-                list: list.clone(),
-                index,
-            });
+            return Err(InvalidPlugin::OptionalGrant { list, index });
         }
     }
     Ok(())

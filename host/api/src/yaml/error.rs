@@ -40,6 +40,11 @@ pub enum Problem {
 }
 
 impl Error {
+    /// Counted from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
     /// The same error, with its place counted from the start of text that the parser did not see.
     pub(super) fn after(mut self, skipped: &str) -> Self {
         if self.line == 1 {

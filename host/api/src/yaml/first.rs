@@ -1,7 +1,7 @@
 //! YAML as client-go reads a kubeconfig: only the first document counts, and of two equal keys the
 //! last.
 
-use super::{Error, Loader, escape_for_parser};
+use super::{Error, Loader, MAX_COPIED_BYTES, escape_for_parser};
 use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Marker};
 
@@ -18,9 +18,12 @@ impl FirstDocument {
         (!is_malformed).then(|| Self(text.into_owned()))
     }
 
-    /// Null, if there is no document.
-    pub fn value(&self) -> Result<Value, Error> {
-        Ok(self.loader().document()?.unwrap_or_default())
+    /// Null, if there is no document. Anchors and aliases may copy this much, and never more than
+    /// in any other file.
+    pub fn value(&self, most_copied_bytes: usize) -> Result<Value, Error> {
+        let mut loader = self.loader();
+        loader.copied_bytes = MAX_COPIED_BYTES.saturating_sub(most_copied_bytes);
+        Ok(loader.document()?.unwrap_or_default())
     }
 
     /// The line of the value that these keys and indexes lead to, or of an alias on the way.

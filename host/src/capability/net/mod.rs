@@ -1,5 +1,5 @@
-//! Connections to etcd and HTTP servers: where they go, how they are secured, and how long they are
-//! kept.
+//! Connections to etcd, HTTP servers and other clusters: where they go, how they are secured, and
+//! how long they are kept.
 
 mod pool;
 mod tls;
@@ -9,7 +9,7 @@ pub use pool::Pool;
 use super::error::Source;
 use super::invocation::Session;
 use crate::capability::error::Error;
-use crate::cluster::LeaseGuard;
+use crate::cluster::{InlineKubeconfig, LeaseGuard};
 use crate::net::proxy::{self, Proxy};
 use crate::net::tls::{HTTP1, HTTP2};
 use crate::net::{self, Address, Socket};
@@ -63,6 +63,25 @@ impl Route {
             _ if *tls == Tls::default() => None,
             _ => return Err(Error::invalid("TLS settings need an https URL")),
         };
+        Ok(Self::with_tls(session, protocol, url, server, tls))
+    }
+
+    /// To another cluster's API server. It needs no `may_connect`: the client that is built on it
+    /// checks the Lease, and in `oarlock diff` sends only dry runs.
+    pub fn to_cluster(session: &Session, kubeconfig: &InlineKubeconfig) -> Result<Self, Error> {
+        let url = &kubeconfig.server;
+        let server = Address::of(url).ok_or_else(|| Error::invalid("the URL has no host"))?;
+        let tls = Some(tls::Settings::of_kubeconfig(kubeconfig, &server.host)?);
+        Ok(Self::with_tls(session, Protocol::Http, url, server, tls))
+    }
+
+    fn with_tls(
+        session: &Session,
+        protocol: Protocol,
+        url: &Url,
+        server: Address,
+        tls: Option<tls::Settings>,
+    ) -> Self {
         let redirect = session
             .services
             .redirects
@@ -75,14 +94,14 @@ impl Route {
             // gRPC goes by HTTPS_PROXY even without TLS.
             (None, _, _) => proxy_of(&server, proxy::for_https),
         };
-        Ok(Self {
+        Self {
             plugin: session.plugin.name.clone(),
             protocol,
             server,
             redirect,
             proxy,
             tls,
-        })
+        }
     }
 
     /// The proxy, if it is handed each request and not asked for a tunnel.
@@ -190,15 +209,20 @@ impl tower_service::Service<http::Uri> for Dialer {
     }
 }
 
+/// The timeout that a plugin gets for the one that it asks for.
+pub fn timeout(timeout_ms: Option<u64>) -> Duration {
+    timeout_ms
+        .map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+        .min(LONGEST_TIMEOUT)
+}
+
 /// Bounds an exchange by the plugin's timeout.
 pub async fn with_deadline<T>(
     timeout_ms: Option<u64>,
     url: &Url,
     exchange: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
-    let timeout = timeout_ms
-        .map_or(DEFAULT_TIMEOUT, Duration::from_millis)
-        .min(LONGEST_TIMEOUT);
+    let timeout = timeout(timeout_ms);
     let late = |_| Error::Timeout {
         server: oarlock_policy::url::origin(url),
         timeout,

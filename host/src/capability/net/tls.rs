@@ -2,6 +2,7 @@
 
 use crate::capability::error::Error;
 use crate::capability::handles::Handles;
+use crate::cluster::InlineKubeconfig;
 use crate::net::tls::{self, Identity, Roots, Trust};
 use bytes::Bytes;
 use oarlock_contract::secrets::{Handle, Tls};
@@ -21,11 +22,7 @@ pub struct Settings {
 impl Settings {
     pub fn new(handles: &Handles, tls: &Tls, host: &Host) -> Result<Self, Error> {
         let bytes = |handle: Handle| handles.get(handle).map(|held| held.bytes.clone());
-        let server_name = match &tls.server_name {
-            Some(name) => tls::parse_name(name),
-            None => tls::name_of(host),
-        };
-        let server_name = server_name.map_err(|error| Error::invalid(error.to_string()))?;
+        let server_name = server_name(tls.server_name.as_deref(), host)?;
         let roots = tls.roots.map(bytes).transpose()?;
         let identity = match tls.identity {
             Some(identity) => Some((bytes(identity.certificate)?, bytes(identity.key)?)),
@@ -36,6 +33,15 @@ impl Settings {
             roots,
             identity,
             is_unverified: tls.unverified,
+        })
+    }
+
+    pub fn of_kubeconfig(kubeconfig: &InlineKubeconfig, host: &Host) -> Result<Self, Error> {
+        Ok(Self {
+            server_name: server_name(kubeconfig.tls_server_name.as_deref(), host)?,
+            roots: kubeconfig.authority.clone(),
+            identity: kubeconfig.identity.clone(),
+            is_unverified: kubeconfig.is_unverified,
         })
     }
 
@@ -62,4 +68,12 @@ impl Settings {
             &[protocol],
         ))
     }
+}
+
+fn server_name(chosen: Option<&str>, host: &Host) -> Result<ServerName<'static>, Error> {
+    let name = match chosen {
+        Some(name) => tls::parse_name(name),
+        None => tls::name_of(host),
+    };
+    name.map_err(|error| Error::invalid(error.to_string()))
 }

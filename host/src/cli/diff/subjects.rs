@@ -153,10 +153,11 @@ fn stays_in_cluster(grants: &Grants) -> bool {
         kube: _,
         pki: _,
         render: _,
+        clusters,
         etcd,
         http,
     } = grants;
-    etcd.is_empty() && http.is_empty()
+    clusters.is_empty() && etcd.is_empty() && http.is_empty()
 }
 
 /// The cluster's renderers that a controller may call. It may well call none of them, so one that

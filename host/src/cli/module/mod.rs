@@ -142,6 +142,10 @@ fn as_grants(needs: &Grants) -> serde_json::Result<Grants> {
         serde_json::from_value(json!(needs))?;
     for rule in lists.values_mut().flatten() {
         rule.remove("optional");
+        let nested = rule.get_mut("kube").and_then(Value::as_array_mut);
+        for rule in nested.into_iter().flatten().filter_map(Value::as_object_mut) {
+            rule.remove("optional");
+        }
     }
     serde_json::from_value(json!(lists))
 }

@@ -118,8 +118,13 @@ pub struct Variable {
 
 impl File {
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        Self::parse_within(bytes, usize::MAX)
+    }
+
+    /// With a limit on what its anchors and aliases copy.
+    pub fn parse_within(bytes: &[u8], most_copied_bytes: usize) -> Result<Self, Problem> {
         let document = FirstDocument::decode(bytes).ok_or(Problem::NotText)?;
-        let mut value = document.value().map_err(Problem::Syntax)?;
+        let mut value = document.value(most_copied_bytes).map_err(Problem::Syntax)?;
         if value.is_null() {
             return Ok(Self::default());
         }

@@ -61,16 +61,27 @@ impl Merged {
     fn add(&mut self, path: &Path) -> Result<(), Problem> {
         let file = File::parse(&read_file(path).map_err(Problem::Unreadable)?)?;
         let path = std::path::absolute(path).map_err(Problem::Unreadable)?;
+        self.take_in(file, &path)
+    }
+
+    /// One that was read from no file.
+    pub fn of(file: File) -> Result<Self, Problem> {
+        let mut merged = Self::default();
+        merged.take_in(file, Path::new(""))?;
+        Ok(merged)
+    }
+
+    fn take_in(&mut self, file: File, path: &Path) -> Result<(), Problem> {
         if self.current_context.is_empty() {
             self.current_context = file.current_context;
         }
-        let contexts = by_name("contexts", file.contexts, &path, |entry| {
+        let contexts = by_name("contexts", file.contexts, path, |entry| {
             (entry.name, entry.context)
         })?;
-        let clusters = by_name("clusters", file.clusters, &path, |entry| {
+        let clusters = by_name("clusters", file.clusters, path, |entry| {
             (entry.name, entry.cluster)
         })?;
-        let users = by_name("users", file.users, &path, |entry| (entry.name, entry.user))?;
+        let users = by_name("users", file.users, path, |entry| (entry.name, entry.user))?;
         add_missing(&mut self.contexts, contexts);
         add_missing(&mut self.clusters, clusters);
         add_missing(&mut self.users, users);

@@ -5,10 +5,12 @@ mod cluster;
 mod error;
 mod file;
 mod in_cluster;
+mod inline;
 mod merge;
 mod user;
 
 pub use error::ConnectError;
+pub use inline::{InlineError, InlineKubeconfig};
 
 use super::config::Config;
 use super::credentials::{self, Credentials, Sources};

@@ -4,10 +4,13 @@ use crate::cluster::error::Error;
 use oarlock_contract::kube::group_of;
 use serde_json::Value;
 use std::fmt;
+use std::sync::Arc;
 
 /// An object or, with no name, a collection.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address {
+    /// Unset for the host's own.
+    pub cluster: Option<Arc<str>>,
     pub namespace: Option<String>,
     pub api_version: String,
     pub plural: String,
@@ -36,6 +39,7 @@ impl Address {
         let name = name.map(|(name, _)| name.into_owned()).unwrap_or_default();
         Some((
             Self {
+                cluster: None,
                 namespace,
                 api_version,
                 plural: rest.first()?.to_string(),
@@ -45,8 +49,10 @@ impl Address {
         ))
     }
 
-    pub(super) fn of_namespace(name: &str) -> Self {
+    /// A Namespace in the same cluster.
+    pub(super) fn of_namespace(&self, name: &str) -> Self {
         Self {
+            cluster: self.cluster.clone(),
             namespace: None,
             api_version: "v1".into(),
             plural: "namespaces".into(),
@@ -68,6 +74,7 @@ impl Address {
 
     pub(super) fn holds(&self, object: &Self) -> bool {
         (&self.api_version, &self.plural) == (&object.api_version, &object.plural)
+            && self.cluster == object.cluster
             && (self.namespace.is_none() || self.namespace == object.namespace)
     }
 
@@ -88,7 +95,11 @@ impl fmt::Display for Address {
             self.plural,
             self.group(),
             self.name
-        )
+        )?;
+        match &self.cluster {
+            Some(cluster) => write!(f, " in {cluster}"),
+            None => Ok(()),
+        }
     }
 }
 

@@ -110,8 +110,11 @@ impl Preview {
         (state.objects.clone(), state.unsent.clone())
     }
 
-    pub(super) fn warn(&self, request: &Request, message: String) {
-        let request = request.to_string();
+    pub(super) fn warn(&self, request: &Request, cluster: Option<&str>, message: String) {
+        let request = match cluster {
+            Some(cluster) => format!("{request} in {cluster}"),
+            None => request.to_string(),
+        };
         self.0.lock().warnings.push(Warning { request, message });
     }
 
@@ -121,7 +124,11 @@ impl Preview {
 
     pub(super) async fn send(&self, server: &Server, request: &Request) -> Result<Bytes, Error> {
         let is_read = request.method == Method::GET;
-        match Address::parse(&request.path) {
+        let mut parsed = Address::parse(&request.path);
+        if let Some((address, _)) = &mut parsed {
+            address.cluster = server.remote.clone();
+        }
+        match parsed {
             Some((address, subresource)) if is_read => {
                 self.read(server, request, &address, subresource).await
             }
@@ -220,7 +227,9 @@ impl Preview {
         subresource: Option<&str>,
     ) -> Result<Value, Error> {
         let body: Value = serde_json::from_slice(request.body_bytes()).unwrap_or_default();
-        if address.plural == "events" && ["", "events.k8s.io"].contains(&address.group()) {
+        let is_event =
+            address.plural == "events" && ["", "events.k8s.io"].contains(&address.group());
+        if is_event && address.cluster.is_none() {
             self.list_event(&body);
             return Ok(body);
         }
@@ -269,7 +278,7 @@ impl Preview {
         let namespace = address
             .namespace
             .as_deref()
-            .and_then(|name| state.objects.get(&Address::of_namespace(name)));
+            .and_then(|name| state.objects.get(&address.of_namespace(name)));
         let is_new = namespace.is_some_and(|namespace| namespace.before.is_none());
         state.is_misled |= is_new;
         is_new
