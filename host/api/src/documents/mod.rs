@@ -233,6 +233,12 @@ spec:
                 "grants: {render: [{renderers: [a], optional: true}]}",
                 "spec.grants.render[0].optional",
             ),
+            (
+                "grants:",
+                "grants: {clusters: [{servers: [], kube: [{apiGroups: [a], resources: [b], \
+                 verbs: [get], optional: true}]}]}",
+                "spec.grants.clusters[0].kube[0].optional",
+            ),
             ("grants:", "limits: {memory: 1MB}", "spec.limits.memory"),
             ("grants:", "module: {file: b.wasm}", "duplicate"),
             ("name: a", "name: A", "metadata.name"),

@@ -18,9 +18,13 @@ impl FirstDocument {
         (!is_malformed).then(|| Self(text.into_owned()))
     }
 
-    /// Null, if there is no document. Anchors and aliases may copy this much, and never more than
-    /// in any other file.
-    pub fn value(&self, most_copied_bytes: usize) -> Result<Value, Error> {
+    /// Null, if there is no document.
+    pub fn value(&self) -> Result<Value, Error> {
+        self.value_within(MAX_COPIED_BYTES)
+    }
+
+    /// The same, with a lower limit on what anchors and aliases copy.
+    pub fn value_within(&self, most_copied_bytes: usize) -> Result<Value, Error> {
         let mut loader = self.loader();
         loader.copied_bytes = MAX_COPIED_BYTES.saturating_sub(most_copied_bytes);
         Ok(loader.document()?.unwrap_or_default())
