@@ -13,6 +13,7 @@ pub mod pattern;
 mod policy;
 pub mod rbac;
 mod redirect;
+mod remote;
 mod rules;
 pub mod secret;
 #[cfg(test)]
@@ -28,5 +29,6 @@ pub use meta::Meta;
 pub use pattern::Subject;
 pub use policy::Policy;
 pub use redirect::Redirect;
+pub use remote::{ClusterAccess, Kubeconfig, cluster_warnings, missing_cluster_rules};
 pub use rules::{InvalidRule, Rules, check_each, non_empty};
 pub use warnings::kube_warnings;

@@ -14,11 +14,13 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// What the plugin may do while it reconciles any object, not just this one.
+    /// What the plugin may do while it reconciles any object, not just this one. What it may
+    /// reveal in any cluster counts too.
     pub fn for_any_object(&self) -> Self {
         Self {
+            needs: self.needs.revealing_anywhere(),
+            grants: self.grants.revealing_anywhere(),
             subject: None,
-            ..self.clone()
         }
     }
 
@@ -48,7 +50,10 @@ impl Policy {
         if is_needed && allows(&self.grants) {
             return Ok(());
         }
-        let (what, interface, rule) = explain();
+        let (what, mut interface, rule) = explain();
+        if interface == "kube" && self.needs.elsewhere.is_some() {
+            interface = "clusters[].kube";
+        }
         let (side, remedy) = match is_needed {
             true => ("grants", format!("this rule in spec.grants.{interface}")),
             false => (

@@ -1,6 +1,6 @@
 //! Needs or grants, checked and parsed.
 
-use crate::pattern;
+use crate::{pattern, remote};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 use oarlock_contract::selector::Selector;
 use std::collections::BTreeSet;
@@ -17,19 +17,26 @@ pub struct InvalidRule {
 pub struct Rules {
     pub spec: Grants,
     /// The selector of each `kube` rule.
-    selectors: Vec<Selector>,
+    pub(crate) selectors: Vec<Selector>,
+    /// Those of each entry of `clusters`.
+    pub(crate) remote_selectors: Vec<Vec<Selector>>,
+    /// Set if the `kube` rules are those of another cluster.
+    pub(crate) elsewhere: Option<remote::Elsewhere>,
     /// The namespaces that the Plugin is confined to. Unset for all, and for needs.
     pub(crate) served: Option<BTreeSet<String>>,
 }
 
 impl Rules {
-    /// Checks the `kube` rules. Those of another interface are checked by its capability.
+    /// Checks the `kube` and `clusters` rules. Each other capability checks its own.
     /// With no namespace in `served`, all are.
     pub fn new(spec: Grants, served: Vec<String>) -> Result<Self, InvalidRule> {
         let selectors = check_each("kube", &spec.kube, check_kube)?;
+        let remote_selectors = check_each("clusters", &spec.clusters, remote::check)?;
         Ok(Self {
             spec,
             selectors,
+            remote_selectors,
+            elsewhere: None,
             served: (!served.is_empty()).then(|| served.into_iter().collect()),
         })
     }
@@ -37,9 +44,8 @@ impl Rules {
     /// The same rules for other namespaces: for all, or for a set that may be empty.
     pub fn serving(&self, served: Option<BTreeSet<String>>) -> Self {
         Self {
-            spec: self.spec.clone(),
-            selectors: self.selectors.clone(),
             served,
+            ..self.clone()
         }
     }
 
@@ -74,7 +80,7 @@ pub fn check_each<R, T>(
     rules.iter().enumerate().map(checked).collect()
 }
 
-fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
+pub(crate) fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
     if rule.api_groups.is_empty() || rule.resources.is_empty() || rule.verbs.is_empty() {
         return Err(
             r#"apiGroups, resources and verbs must not be empty; the core group is """#.into(),

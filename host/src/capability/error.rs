@@ -40,6 +40,11 @@ pub enum Error {
     RenderFailed { renderer: String, cause: String },
     #[error("this revision may delete no more objects until it is promoted: see the Plugin")]
     Held,
+    #[error("the kubeconfig cannot be used: {0}")]
+    Kubeconfig(#[from] cluster::InlineError),
+    /// It happened in another cluster.
+    #[error("in {cluster}: {error}")]
+    Remote { cluster: String, error: Box<Self> },
     /// Something failed within the host.
     #[error("cannot {task}")]
     Internal {
@@ -91,8 +96,18 @@ impl Error {
         }
     }
 
+    pub fn in_cluster(self, cluster: &str) -> Self {
+        Self::Remote {
+            cluster: cluster.to_owned(),
+            error: self.into(),
+        }
+    }
+
     pub fn is_denial(&self) -> bool {
-        matches!(self, Self::Policy(oarlock_policy::Error::Denied(_)))
+        match self {
+            Self::Remote { error, .. } => error.is_denial(),
+            _ => matches!(self, Self::Policy(oarlock_policy::Error::Denied(_))),
+        }
     }
 
     /// Whether the object changed between a read and a write.
@@ -118,7 +133,8 @@ impl Error {
                 refusal: Refusal::Unavailable,
                 ..
             } => Blame::Dependency,
-            Self::Policy(oarlock_policy::Error::Changed) => Blame::Object,
+            Self::Remote { error, .. } => error.blame(),
+            Self::Policy(oarlock_policy::Error::Changed) | Self::Kubeconfig(_) => Blame::Object,
             Self::Policy(_)
             | Self::Invalid(_)
             | Self::TooLarge(_)
@@ -141,6 +157,8 @@ impl Error {
             Self::Policy(oarlock_policy::Error::Denied(_)) => reason::DENIED,
             Self::Policy(oarlock_policy::Error::Invalid(_)) | Self::Invalid(_) => reason::INVALID,
             Self::Policy(oarlock_policy::Error::Changed) => reason::CONFLICT,
+            Self::Remote { error, .. } => error.reason(),
+            Self::Kubeconfig(_) => reason::INVALID,
             Self::TooLarge(_) => reason::TOO_LARGE,
             Self::NotFound(_) => reason::NOT_FOUND,
             Self::RenderFailed { .. } => reason::RENDER_FAILED,

@@ -57,8 +57,7 @@ pub struct PluginState {
     /// These two bound work that cannot be stopped, and so may outlast its invocation.
     pub name_lookups: Arc<Semaphore>,
     pub key_generation: Arc<Semaphore>,
-    /// State that a capability keeps for this plugin, by type.
-    pub locals: Mutex<http::Extensions>,
+    by_type: Mutex<http::Extensions>,
     /// What the host measures about the plugin.
     pub meters: Arc<Meters>,
     /// What the plugin reports about itself.
@@ -82,7 +81,7 @@ impl PluginState {
             rivalries: Rivalries::default(),
             write_limiter: RateLimiter::default(),
             failure_events: FailureEvents::default(),
-            locals: Mutex::default(),
+            by_type: Mutex::default(),
             meters: Arc::new(Meters::new(name)),
             metrics: Metrics::default(),
         }
@@ -123,6 +122,12 @@ impl PluginState {
         let mut families = self.meters.collect();
         families.extend(self.metrics.collect(&self.name));
         families
+    }
+
+    /// State that a capability keeps for this plugin. There is one of each type, made on first use,
+    /// and its clones must share it.
+    pub fn shared<T: Clone + Default + Send + Sync + 'static>(&self) -> T {
+        self.by_type.lock().get_or_insert_default::<T>().clone()
     }
 
     pub fn namespaces(&self) -> Arc<Namespaces> {

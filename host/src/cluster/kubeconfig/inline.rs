@@ -87,6 +87,10 @@ impl From<Problem> for InlineError {
 }
 
 impl InlineKubeconfig {
+    pub fn impersonates(&self) -> bool {
+        self.headers.iter().any(|(name, _)| *name != AUTHORIZATION)
+    }
+
     /// With no `context`, the current one counts.
     pub fn parse(bytes: &[u8], context: Option<&str>) -> Result<Self, InlineError> {
         if bytes.len() > LARGEST {
