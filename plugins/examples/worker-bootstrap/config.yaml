@@ -1,0 +1,2 @@
+# The API servers of the workload clusters.
+servers: ["https://*.clusters.example:6443"]
