@@ -1,44 +1,38 @@
 //! What may be done with a hidden value: where it may be stored, and what it may sign.
 
-use super::{Access, Policy, Subject, pattern, url};
+use super::{Access, Origin, Policy, Sources, Subject};
 use crate::Error;
-use ::url::Url;
-use oarlock_contract::grants::{PkiRule, Verb};
+use oarlock_contract::grants::Verb;
 use oarlock_contract::reconcile::Key;
 
-/// Where a handle's value came from. A derived handle has the origin of its source.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Origin {
-    /// The plugin may see it.
-    Public,
-    Secret(Key),
-    Response(Url),
-    GeneratedKey,
-    Rendered,
-}
-
-impl Origin {
-    fn is_among(&self, patterns: &[String], subject: Option<&Subject>) -> bool {
-        match self {
-            Self::Secret(secret) => pattern::any(patterns, &secret.to_string(), subject),
-            Self::Response(url) => url::matches_any(patterns, url, subject),
-            Self::Public | Self::GeneratedKey | Self::Rendered => false,
-        }
-    }
-
-    /// A key that the plugin made, or could read, gives it no power that it lacks.
-    pub fn may_sign(&self, rule: &PkiRule, subject: Option<&Subject>) -> bool {
-        matches!(self, Self::Public | Self::GeneratedKey) || self.is_among(&rule.issuers, subject)
+impl Sources {
+    /// Whether a rule with these patterns lets the value sign.
+    pub fn may_sign(&self, patterns: &[String], subject: Option<&Subject>) -> bool {
+        let mut origins = self.origins().iter();
+        // A key that the plugin made, or could read, gives it no power that it lacks.
+        origins.all(|origin| *origin == Origin::GeneratedKey || origin.is_among(patterns, subject))
     }
 }
 
 impl Policy {
     /// A hidden value may not be stored where the plugin, while reconciling any object, could do
-    /// more with it.
-    pub fn permit_store(&self, origin: &Origin, secret: &Key, data_key: &str) -> Result<(), Error> {
-        if *origin == Origin::Public {
-            return Ok(());
-        }
+    /// more with it than one of its sources allows.
+    pub fn permit_store(
+        &self,
+        sources: &Sources,
+        secret: &Key,
+        data_key: &str,
+    ) -> Result<(), Error> {
+        let mut origins = sources.origins().iter();
+        origins.try_for_each(|origin| self.permit_store_from(origin, secret, data_key))
+    }
+
+    fn permit_store_from(
+        &self,
+        origin: &Origin,
+        secret: &Key,
+        data_key: &str,
+    ) -> Result<(), Error> {
         if secret.name.is_empty() {
             return Err(Error::invalid(
                 "a Secret that takes a hidden value needs a name",
@@ -67,7 +61,7 @@ impl Policy {
             };
         let gains_signing = |rules: &super::Rules| {
             rules.spec.pki.iter().any(|rule| {
-                destination.may_sign(rule, None)
+                destination.is_among(&rule.issuers, None)
                     && *origin != Origin::GeneratedKey
                     && !has_both(&rule.issuers)
             })
@@ -103,8 +97,10 @@ mod tests {
         });
         let policy = policy(rules.clone(), rules, &[]);
         let secret = |name| Key::new(Some("team"), name);
-        let may_store =
-            |origin: &Origin, name, key| policy.permit_store(origin, &secret(name), key).is_ok();
+        let may_store = |origin: &Origin, name, key| {
+            let sources = origin.clone().into();
+            policy.permit_store(&sources, &secret(name), key).is_ok()
+        };
         let ca = Origin::Secret(secret("ca-1"));
         let token = Origin::Secret(secret("token-1"));
         assert!(
@@ -118,7 +114,11 @@ mod tests {
         assert!(may_store(&token, "token-2", "k") && !may_store(&ca, "token-2", "k"));
         assert!(
             policy
-                .permit_store(&token, &Key::new(Some("other"), "token-1"), "k")
+                .permit_store(
+                    &token.clone().into(),
+                    &Key::new(Some("other"), "token-1"),
+                    "k"
+                )
                 .is_err()
         );
         assert!(may_store(&Origin::GeneratedKey, "ca-2", "k") && !may_store(&token, "ca-2", "k"));

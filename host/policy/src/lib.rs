@@ -15,12 +15,12 @@ pub mod rbac;
 mod redirect;
 mod rules;
 pub mod secret;
+mod sources;
 #[cfg(test)]
 mod tests;
 pub mod url;
 mod warnings;
 
-pub use custody::Origin;
 pub use error::Error;
 pub use fit::missing_kube_rules;
 pub use kube::{Access, Scope};
@@ -29,4 +29,5 @@ pub use pattern::Subject;
 pub use policy::Policy;
 pub use redirect::Redirect;
 pub use rules::{InvalidRule, Rules, check_each, non_empty};
+pub use sources::{Form, Origin, Sources};
 pub use warnings::kube_warnings;

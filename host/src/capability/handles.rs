@@ -3,7 +3,7 @@
 use super::error::Error;
 use bytes::Bytes;
 use oarlock_contract::secrets::Handle;
-use oarlock_policy::Origin;
+use oarlock_policy::{Form, Sources};
 
 const MOST_HANDLES: usize = 256;
 const MOST_BYTES: usize = 32 << 20;
@@ -12,7 +12,7 @@ const MOST_BYTES: usize = 32 << 20;
 #[derive(Clone)]
 pub struct Held {
     pub bytes: Bytes,
-    pub origin: Origin,
+    pub sources: Sources,
 }
 
 #[derive(Default)]
@@ -22,7 +22,11 @@ pub struct Handles {
 }
 
 impl Handles {
-    pub fn keep(&mut self, bytes: impl Into<Bytes>, origin: Origin) -> Result<Handle, Error> {
+    pub fn keep(
+        &mut self,
+        bytes: impl Into<Bytes>,
+        sources: impl Into<Sources>,
+    ) -> Result<Handle, Error> {
         let bytes = bytes.into();
         if self.held.len() >= MOST_HANDLES || self.bytes + bytes.len() > MOST_BYTES {
             let limit = format!(
@@ -32,7 +36,8 @@ impl Handles {
             return Err(Error::too_large(limit));
         }
         self.bytes += bytes.len();
-        self.held.push(Held { bytes, origin });
+        let sources = sources.into();
+        self.held.push(Held { bytes, sources });
         // Counted from 1, so that a handle that was never set names nothing.
         Ok(Handle(self.held.len() as u32))
     }
@@ -41,7 +46,32 @@ impl Handles {
         self.bytes
     }
 
+    /// A value that may be parsed or measured, since the plugin had no say in its hidden bytes.
     pub fn get(&self, handle: Handle) -> Result<&Held, Error> {
+        let held = self.get_any(handle)?;
+        match held.sources.form() {
+            Form::Original => Ok(held),
+            Form::Joined | Form::JoinedJson | Form::Binary => Err(Error::denied(
+                "a hidden value that was joined or computed, or read from where a `store-joined` \
+                 rule lets one be stored, cannot be parsed, measured, trimmed or escaped: do that \
+                 to its parts first",
+            )),
+        }
+    }
+
+    /// A value to store, send or render as it is.
+    pub fn get_to_pass_on(&self, handle: Handle) -> Result<&Held, Error> {
+        let held = self.get_any(handle)?;
+        match held.sources.form() {
+            Form::Original | Form::Joined | Form::JoinedJson => Ok(held),
+            Form::Binary => Err(Error::denied(
+                "a hidden digest, MAC or signature is not text: encode it in hex or base64 first",
+            )),
+        }
+    }
+
+    /// A value for a use whose outcome does not depend on its bytes.
+    pub fn get_any(&self, handle: Handle) -> Result<&Held, Error> {
         let held = (handle.0 as usize)
             .checked_sub(1)
             .and_then(|index| self.held.get(index));

@@ -399,7 +399,8 @@ fn http_rules_match_the_model() {
         },
         |policy, (parts, method, sent, is_unverified, wants_body)| {
             let url = &url::parse(&url_text(*parts)).unwrap();
-            let sent = &Vec::from_iter(sent.iter().map(|source| origin(source)));
+            let hidden = sent.iter().filter(|source| **source != "public");
+            let sent = &Vec::from_iter(hidden.map(|source| origin(source)));
             let access = HttpAccess {
                 url,
                 method,
@@ -468,7 +469,7 @@ fn pki_rules_match_the_model() {
             _ => {
                 let operation = from_value(json!(operation)).unwrap();
                 let request = from_value(request.clone()).unwrap();
-                pki::rules::permit_sign(policy, operation, &origin(signer), &request).is_ok()
+                pki::rules::permit_sign(policy, operation, &origin(signer).into(), &request).is_ok()
             }
         },
     );

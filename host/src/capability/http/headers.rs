@@ -39,7 +39,11 @@ pub struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub fn of(request: &Request, handles: &'a Handles) -> Result<Self, Error> {
-        let get = |handle: Option<Handle>| handle.map(|handle| handles.get(handle)).transpose();
+        let get = |handle: Option<Handle>| {
+            handle
+                .map(|handle| handles.get_to_pass_on(handle))
+                .transpose()
+        };
         Ok(Self {
             headers: request
                 .headers
@@ -55,7 +59,8 @@ impl<'a> Values<'a> {
             .iter()
             .chain([&self.password])
             .flatten()
-            .map(|held| held.origin.clone())
+            .flat_map(|held| held.sources.origins())
+            .cloned()
             .collect()
     }
 }
@@ -89,7 +94,7 @@ impl Headers {
             headers.add("authorization", format!("Basic {credentials}").as_bytes())?;
             headers
                 .hidden
-                .extend((held.origin != Origin::Public).then(|| credentials.into()));
+                .extend((!held.sources.is_public()).then(|| credentials.into()));
         }
         Ok(headers)
     }
@@ -97,7 +102,7 @@ impl Headers {
     /// Records that a value is sent, and gives it.
     fn note<'a>(&mut self, held: &'a Held) -> &'a [u8] {
         self.hidden.extend(
-            (held.origin != Origin::Public).then(|| held.bytes.slice_ref(held.bytes.trim_ascii())),
+            (!held.sources.is_public()).then(|| held.bytes.slice_ref(held.bytes.trim_ascii())),
         );
         &held.bytes
     }

@@ -2,13 +2,13 @@
 
 use ::url::Url;
 use oarlock_contract::grants::HttpRule;
-use oarlock_policy::{Error, InvalidRule, Origin, Policy, check_each, non_empty, pattern, url};
+use oarlock_policy::{Error, InvalidRule, Origin, Policy, check_each, non_empty, url};
 
 /// What an HTTP request wants to do.
 pub struct HttpAccess<'a> {
     pub url: &'a Url,
     pub method: &'a str,
-    /// Where the values in its headers come from.
+    /// Where the hidden values in it come from.
     pub sent: &'a [Origin],
     pub is_unverified: bool,
 }
@@ -29,7 +29,7 @@ fn check_rule(rule: &HttpRule) -> Result<(), String> {
     }
     rule.secrets
         .iter()
-        .try_for_each(|text| pattern::validate_secret(text))?;
+        .try_for_each(|text| Origin::validate_pattern(text))?;
     non_empty("urls", &rule.urls)?
         .iter()
         .try_for_each(|text| url::validate(text))
@@ -66,22 +66,16 @@ pub fn warnings(rules: &[HttpRule]) -> Vec<String> {
 pub fn permit(policy: &Policy, access: &HttpAccess) -> Result<bool, Error> {
     let mut secrets = Vec::new();
     for origin in access.sent {
-        match origin {
-            Origin::Public => {}
-            Origin::Secret(secret) => secrets.push(secret.to_string()),
-            _ => {
-                return Err(Error::denied(
-                    "of hidden values, only those of a Secret may be sent in a header",
-                ));
-            }
-        }
+        let never = || Error::denied("a generated key or rendered data cannot be sent");
+        secrets.push(origin.pattern().ok_or_else(never)?);
     }
     let allows = |rule: &HttpRule| {
         rule.methods.iter().any(|method| method == access.method)
             && url::matches_any(&rule.urls, access.url, policy.subject())
-            && secrets
+            && access
+                .sent
                 .iter()
-                .all(|secret| pattern::any(&rule.secrets, secret, policy.subject()))
+                .all(|origin| origin.is_among(&rule.secrets, policy.subject()))
             && (rule.unverified_tls || !access.is_unverified)
     };
     policy.require(

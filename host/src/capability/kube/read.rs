@@ -247,6 +247,6 @@ pub async fn read_secret(
     };
     Ok(Held {
         bytes: bytes.into(),
-        origin,
+        sources: origin.into(),
     })
 }

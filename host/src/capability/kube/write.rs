@@ -69,8 +69,8 @@ fn fill(objects: &Objects, key: &Key, body: &mut Body, fills: &[Fill]) -> Result
             .filter(|_| objects.resource.is_secret());
         let data_key = data_key
             .ok_or_else(|| Error::denied("a handle can be stored only at /data/KEY of a Secret"))?;
-        let held = objects.session.handles.get(fill.handle)?;
-        objects.policy.permit_store(&held.origin, key, data_key)?;
+        let held = objects.session.handles.get_to_pass_on(fill.handle)?;
+        objects.policy.permit_store(&held.sources, key, data_key)?;
         size += held.bytes.len();
         if size > LARGEST_SECRET {
             return Err(Error::too_large("a Secret holds at most 1 MiB"));

@@ -89,7 +89,7 @@ impl Capability for Pki {
                 rules::permit_sign(
                     &policy,
                     PkiOperation::SelfSign,
-                    &handles.get(*key)?.origin,
+                    &handles.get(*key)?.sources,
                     request,
                 )?;
             }
@@ -99,7 +99,7 @@ impl Capability for Pki {
                 rules::permit_sign(
                     &policy,
                     PkiOperation::Issue,
-                    &handles.get(issuer.key)?.origin,
+                    &handles.get(issuer.key)?.sources,
                     request,
                 )?;
             }

@@ -2,7 +2,7 @@
 
 use oarlock_contract::grants::{PkiOperation, PkiRule};
 use oarlock_contract::pki::CertificateRequest;
-use oarlock_policy::{Error, InvalidRule, Origin, Policy, check_each, non_empty, pattern, url};
+use oarlock_policy::{Error, InvalidRule, Origin, Policy, Sources, check_each, non_empty, pattern};
 use std::collections::BTreeSet;
 
 pub fn check(rules: &[PkiRule]) -> Result<(), InvalidRule> {
@@ -12,11 +12,7 @@ pub fn check(rules: &[PkiRule]) -> Result<(), InvalidRule> {
             pattern::validate(subject)?;
         }
         for issuer in &rule.issuers {
-            if issuer.contains("://") {
-                url::validate(issuer)?;
-            } else {
-                pattern::validate_secret(issuer)?;
-            }
+            Origin::validate_pattern(issuer)?;
         }
         Ok(())
     })?;
@@ -65,7 +61,7 @@ pub fn permit_generate(policy: &Policy) -> Result<(), Error> {
 pub fn permit_sign(
     policy: &Policy,
     operation: PkiOperation,
-    signer: &Origin,
+    signer: &Sources,
     request: &CertificateRequest,
 ) -> Result<(), Error> {
     let names = || {
@@ -76,7 +72,7 @@ pub fn permit_sign(
     };
     let allows = |rule: &PkiRule| {
         rule.operations.contains(&operation)
-            && signer.may_sign(rule, policy.subject())
+            && signer.may_sign(&rule.issuers, policy.subject())
             && names().all(|name| pattern::any_or_empty(&rule.subjects, name, policy.subject()))
             && (rule.usages.is_empty()
                 || request
@@ -90,14 +86,9 @@ pub fn permit_sign(
     policy.require(
         |rules| rules.spec.pki.iter().any(allows),
         || {
-            let issuers = match signer {
-                Origin::Secret(secret) => vec![secret.to_string()],
-                Origin::Response(url) => vec![url::origin(url) + url.path()],
-                _ => vec![],
-            };
             let rule = PkiRule {
                 operations: vec![operation],
-                issuers,
+                issuers: signer.patterns(),
                 subjects: BTreeSet::from_iter(names()).into_iter().cloned().collect(),
                 usages: request.usages.clone(),
                 max_validity_seconds: Some(request.validity_seconds),

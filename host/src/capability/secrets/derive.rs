@@ -24,7 +24,7 @@ pub fn field(source: &Held, pointer: &str, options: &FieldOptions) -> Result<Hel
     };
     Ok(Held {
         bytes: text.to_owned().into(),
-        origin: source.origin.clone(),
+        sources: source.sources.clone(),
     })
 }
 
@@ -40,7 +40,7 @@ pub fn base64_decoded(source: &Held) -> Result<Held, Error> {
         .map_err(|_| Error::invalid("the value is not base64"))?;
     Ok(Held {
         bytes: bytes.into(),
-        origin: source.origin.clone(),
+        sources: source.sources.clone(),
     })
 }
 

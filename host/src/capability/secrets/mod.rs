@@ -16,7 +16,7 @@ use oarlock_contract::grants::Grants;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::{FieldOptions, Handle};
 use oarlock_policy::InvalidRule;
-use oarlock_policy::{Origin, Policy};
+use oarlock_policy::{Policy, Sources};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fmt::{self, Display, Formatter};
@@ -97,7 +97,8 @@ impl Capability for Secrets {
                 kube::authorize_secret_read(&policy, &Key::new(Some(namespace), name))?;
             }
             Operation::Reveal(handle) => {
-                if invocation.session()?.handles.get(*handle)?.origin != Origin::Public {
+                let held = invocation.session()?.handles.get_any(*handle)?;
+                if !held.sources.is_public() {
                     return Err(Error::denied(
                         "this value stays in the host: the rule that it came through lacks \
                          `reveal`, \
@@ -141,7 +142,7 @@ impl Capability for Secrets {
             }
             Operation::FromBytes(bytes) => Held {
                 bytes: bytes.into(),
-                origin: Origin::Public,
+                sources: Sources::default(),
             },
             Operation::JsonField {
                 value,
@@ -152,7 +153,7 @@ impl Capability for Secrets {
         };
         session
             .handles
-            .keep(held.bytes, held.origin)
+            .keep(held.bytes, held.sources)
             .map(Reply::Handle)
     }
 

@@ -1,0 +1,126 @@
+//! Where a hidden value came from. What is made of several values keeps the restrictions of all.
+
+use super::{Subject, pattern, url};
+use ::url::Url;
+use oarlock_contract::reconcile::Key;
+
+/// One place that a value can come from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    /// The plugin may see it.
+    Public,
+    Secret(Key),
+    Response(Url),
+    GeneratedKey,
+    Rendered,
+}
+
+impl Origin {
+    /// Whether a rule with these patterns names it.
+    pub fn is_among(&self, patterns: &[String], subject: Option<&Subject>) -> bool {
+        match self {
+            Self::Secret(secret) => pattern::any(patterns, &secret.to_string(), subject),
+            Self::Response(url) => url::matches_any(patterns, url, subject),
+            Self::Public | Self::GeneratedKey | Self::Rendered => false,
+        }
+    }
+
+    /// A pattern that names it, if any can.
+    pub fn pattern(&self) -> Option<String> {
+        match self {
+            Self::Secret(secret) => Some(secret.to_string()),
+            // A query may hold a token, so it is not quoted.
+            Self::Response(url) => {
+                Some(url::origin(url) + url.path() + url.query().map_or("", |_| "?*"))
+            }
+            Self::Public | Self::GeneratedKey | Self::Rendered => None,
+        }
+    }
+
+    /// Checks a pattern that is meant to name origins.
+    pub fn validate_pattern(text: &str) -> Result<(), String> {
+        if text.contains("://") {
+            url::validate(text)
+        } else {
+            pattern::validate_secret(text)
+        }
+    }
+}
+
+/// How much say the plugin had in a hidden value.
+///
+/// A plugin that sets hidden bytes among bytes of its own could make a parser show them: as a field's
+/// name, in a certificate, or by whether it fails. So only an original value is ever parsed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Form {
+    /// As its source has it, or a part of that.
+    #[default]
+    Original,
+    /// Text that the plugin put together.
+    Joined,
+    /// Joined text that is JSON, whatever the hidden values in it are.
+    JoinedJson,
+    /// A digest, a MAC or a signature. It becomes text only by an encoding of fixed length.
+    Binary,
+}
+
+/// All that restricts a value. By default nothing does.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sources {
+    /// Without `Public`, and without repeats.
+    origins: Vec<Origin>,
+    form: Form,
+}
+
+impl Sources {
+    /// Those of a value that the plugin has made from others.
+    pub fn combine<'a>(parts: impl IntoIterator<Item = &'a Self>, form: Form) -> Self {
+        let mut origins = Vec::new();
+        for origin in parts.into_iter().flat_map(Self::origins) {
+            if !origins.contains(origin) {
+                origins.push(origin.clone());
+            }
+        }
+        if origins.is_empty() {
+            return Self::default();
+        }
+        Self { origins, form }
+    }
+
+    /// Whether the plugin may see the value.
+    pub fn is_public(&self) -> bool {
+        self.origins.is_empty()
+    }
+
+    /// Those that are hidden.
+    pub fn origins(&self) -> &[Origin] {
+        &self.origins
+    }
+
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    /// Whether a rule with these patterns names every origin.
+    pub fn are_among(&self, patterns: &[String], subject: Option<&Subject>) -> bool {
+        let mut origins = self.origins.iter();
+        origins.all(|origin| origin.is_among(patterns, subject))
+    }
+
+    /// Patterns for the origins that a rule can name.
+    pub fn patterns(&self) -> Vec<String> {
+        self.origins.iter().filter_map(Origin::pattern).collect()
+    }
+}
+
+impl From<Origin> for Sources {
+    fn from(origin: Origin) -> Self {
+        match origin {
+            Origin::Public => Self::default(),
+            hidden => Self {
+                origins: vec![hidden],
+                form: Form::Original,
+            },
+        }
+    }
+}
