@@ -66,6 +66,22 @@ string_enum! {
     }
 }
 
+string_enum! {
+    /// What may be done with hidden values, beyond passing them on.
+    pub enum SecretsOperation {
+        /// List the keys of an object in a value that is JSON or YAML.
+        Keys = "keys",
+        /// Hash a value.
+        Digest = "digest",
+        /// Compute an HMAC.
+        Hmac = "hmac",
+        /// Sign text with a private key.
+        Sign = "sign",
+        /// Store a joined value in a Secret.
+        StoreJoined = "store-joined",
+    }
+}
+
 sent_by_plugin! {
     /// Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it.
     #[derive(Default)]
@@ -73,6 +89,9 @@ sent_by_plugin! {
         /// Kubernetes objects, Secret values and Events.
         #[serde(default, skip_serializing_if = "is_default")]
         pub kube: Vec<KubeRule>,
+        /// Computing with hidden values.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub secrets: Vec<SecretsRule>,
         /// Keys and certificates.
         #[serde(default, skip_serializing_if = "is_default")]
         pub pki: Vec<PkiRule>,
@@ -132,6 +151,29 @@ sent_by_plugin! {
         Keys(Vec<String>),
     }
 
+    /// Allows operations on hidden values. Those on values that the plugin may see need no rule.
+    #[derive(Default)]
+    pub struct SecretsRule {
+        /// What may be done.
+        pub operations: Vec<SecretsOperation>,
+        /// Where the hidden values may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns.
+        /// A key that the same call generated may always sign.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub sources: Vec<String>,
+        /// Whether the plugin may see a digest, a MAC or a signature.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub reveal: bool,
+        /// For `store-joined`: patterns of the form `NAMESPACE/SECRET`. What is read from there counts as joined.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub destinations: Vec<String>,
+        /// For `store-joined`: the keys of those Secrets. If empty, all.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub destination_keys: Vec<String>,
+        /// In needs: the plugin also runs without this.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub optional: bool,
+    }
+
     /// Allows making keys and certificates.
     #[derive(Default)]
     pub struct PkiRule {
@@ -177,9 +219,12 @@ sent_by_plugin! {
         pub urls: Vec<String>,
         /// Such as `GET`.
         pub methods: Vec<String>,
-        /// The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`.
+        /// Where the hidden values in a header may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns.
         #[serde(default, skip_serializing_if = "is_default")]
         pub secrets: Vec<String>,
+        /// Whether those values may also be sent in the body.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub secrets_in_body: bool,
         /// Whether the plugin may see the body of a response.
         #[serde(default, skip_serializing_if = "is_default")]
         pub reveal: bool,

@@ -17,6 +17,9 @@ sent_by_plugin! {
         /// Credentials for Basic authentication.
         #[serde(default, skip_serializing_if = "is_default")]
         pub basic_auth: Option<BasicAuth>,
+        /// A value to send as the body, whose bytes must then be empty.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub body: Option<Handle>,
         /// For an `https` URL.
         #[serde(default, skip_serializing_if = "is_default")]
         pub tls: Tls,

@@ -1,6 +1,7 @@
 //! Requests and replies of the `pki` interface. Times are seconds since the Unix epoch.
 
 use crate::is_default;
+use std::collections::BTreeMap;
 
 string_enum! {
     /// A kind of private key. RSA keys are written in PKCS#1, ECDSA keys in SEC1.
@@ -77,5 +78,39 @@ sent_by_host! {
         pub sha256: String,
         /// The certificate itself.
         pub pem: String,
+    }
+
+    /// What a certificate signing request asks for.
+    #[derive(Default, PartialEq)]
+    pub struct SigningRequest {
+        /// The whole subject, such as `O=system:nodes, CN=system:node:a`.
+        pub subject: String,
+        /// The subject's common name, or empty. A request with several is refused.
+        pub common_name: String,
+        /// The subject's organizations.
+        pub organizations: Vec<String>,
+        /// The alternative names that are DNS names.
+        pub dns_names: Vec<String>,
+        /// The alternative names that are IP addresses.
+        pub ip_addresses: Vec<String>,
+        /// All other alternative names, such as `email:a@example.com` or `URI:spiffe://a/b`.
+        pub other_names: Vec<String>,
+        /// The extended key usages: `server`, `client`, or the OID of any other.
+        pub usages: Vec<String>,
+        /// Whether it asks to sign certificates.
+        pub is_ca: bool,
+        /// The OIDs of the extensions other than names, key usages and basic constraints.
+        pub other_extensions: Vec<String>,
+        /// Such as `rsa-2048`, `ecdsa-p256` or `ed25519`.
+        pub key_algorithm: String,
+    }
+
+    /// The public half of a key.
+    #[derive(Default, PartialEq)]
+    pub struct PublicKey {
+        /// As a `PUBLIC KEY` block.
+        pub pem: String,
+        /// As a JSON Web Key, with only the members that its thumbprint covers.
+        pub jwk: BTreeMap<String, String>,
     }
 }

@@ -81,6 +81,12 @@ impl Request {
         self
     }
 
+    /// Sends a handle's value as the body. A hidden one needs `secrets_in_body` in the rule.
+    pub fn secret_body(mut self, body: Handle) -> Self {
+        self.head.body = Some(body);
+        self
+    }
+
     /// Sends it. A response with any status is `Ok`.
     pub fn send(&self) -> Result<Response> {
         Ok(host::http_send(&self.head, &self.body)?)

@@ -77,12 +77,14 @@
 //! }
 //! ```
 
-use crate::secrets::Identity;
+use crate::secrets::{Handle, Identity};
 use crate::{Result, host};
 use oarlock_contract::pki::KeyRequest;
 
 pub use oarlock_contract::grants::{PkiOperation, PkiRule};
-pub use oarlock_contract::pki::{Algorithm, Certificate, CertificateRequest, Usage};
+pub use oarlock_contract::pki::{
+    Algorithm, Certificate, CertificateRequest, PublicKey, SigningRequest, Usage,
+};
 
 /// A new key with a self-signed CA certificate. It needs `generate` and `self-sign`.
 pub fn new_ca(algorithm: Algorithm, request: &CertificateRequest) -> Result<Identity> {
@@ -103,4 +105,17 @@ pub fn issue(
     let key = host::pki::generate_key(&KeyRequest { algorithm })?;
     let certificate = host::pki::issue(key, issuer, request)?;
     Ok(Identity { certificate, key })
+}
+
+/// A leaf certificate for the key that signed a certificate signing request, and then its issuer.
+/// It needs `issue`.
+///
+/// The certificate says what `request` does, and nothing else. To see what was asked for, call
+/// [`HandleExt::signing_request`](crate::secrets::HandleExt::signing_request).
+pub fn issue_for(
+    issuer: Identity,
+    signing_request: Handle,
+    request: &CertificateRequest,
+) -> Result<Handle> {
+    Ok(host::pki::issue_for(signing_request, issuer, request)?)
 }

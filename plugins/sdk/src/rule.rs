@@ -1,6 +1,7 @@
 //! What a controller asks to be allowed.
 
 use crate::{Kind, Resource, Verb};
+use oarlock_contract::grants::SecretsRule;
 use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, RenderRule, Reveal};
 use oarlock_contract::kube::{Subresource, group_of};
 
@@ -134,6 +135,7 @@ macro_rules! impl_need {
 }
 impl_need!(
     KubeRule => kube,
+    SecretsRule => secrets,
     PkiRule => pki,
     EtcdRule => etcd,
     HttpRule => http,

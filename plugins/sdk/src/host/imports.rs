@@ -126,8 +126,8 @@ fn parse<T: serde::de::DeserializeOwned>(
 }
 
 pub mod secrets {
-    use super::{Failure, failure, json, wit};
-    use oarlock_contract::secrets::{FieldOptions, Handle};
+    use super::{Failure, failure, json, parse, wit};
+    use oarlock_contract::secrets::*;
 
     pub fn read(namespace: &str, name: &str, key: &str) -> Result<Handle, Failure> {
         wit::secrets::read(namespace, name, key)
@@ -162,11 +162,53 @@ pub mod secrets {
     pub fn reveal(value: Handle) -> Result<Vec<u8>, Failure> {
         wit::secrets::reveal(value.0).map_err(failure)
     }
+
+    pub fn fingerprint(
+        namespace: &str,
+        name: &str,
+        options: &FingerprintOptions,
+    ) -> Result<Fingerprint, Failure> {
+        parse(wit::secrets::fingerprint(namespace, name, &json(options)))
+    }
+
+    pub fn keys(
+        value: Handle,
+        pointer: &str,
+        options: &FieldOptions,
+    ) -> Result<Vec<String>, Failure> {
+        wit::secrets::keys(value.0, pointer, &json(options)).map_err(failure)
+    }
+
+    pub fn join(request: &JoinRequest) -> Result<Handle, Failure> {
+        wit::secrets::join(&json(request))
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn digest(value: Handle, options: &HashOptions) -> Result<Handle, Failure> {
+        wit::secrets::digest(value.0, &json(options))
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn hmac(key: Handle, message: Handle, options: &HashOptions) -> Result<Handle, Failure> {
+        wit::secrets::hmac(key.0, message.0, &json(options))
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn sign(key: Handle, message: Handle, options: &SignOptions) -> Result<Handle, Failure> {
+        wit::secrets::sign(key.0, message.0, &json(options))
+            .map(Handle)
+            .map_err(failure)
+    }
 }
 
 pub mod pki {
     use super::{Failure, failure, json, parse, wit};
-    use oarlock_contract::pki::{Certificate, CertificateRequest, KeyRequest};
+    use oarlock_contract::pki::{
+        Certificate, CertificateRequest, KeyRequest, PublicKey, SigningRequest,
+    };
     use oarlock_contract::secrets::{Handle, Identity};
 
     pub fn generate_key(request: &KeyRequest) -> Result<Handle, Failure> {
@@ -193,6 +235,25 @@ pub mod pki {
 
     pub fn certificates(value: Handle) -> Result<Vec<Certificate>, Failure> {
         parse(wit::pki::certificates(value.0))
+    }
+
+    pub fn signing_request(value: Handle) -> Result<SigningRequest, Failure> {
+        parse(wit::pki::signing_request(value.0))
+    }
+
+    pub fn issue_for(
+        signing_request: Handle,
+        issuer: Identity,
+        request: &CertificateRequest,
+    ) -> Result<Handle, Failure> {
+        let Identity { certificate, key } = issuer;
+        wit::pki::issue_for(signing_request.0, certificate.0, key.0, &json(request))
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn public_key(key: Handle) -> Result<PublicKey, Failure> {
+        parse(wit::pki::public_key(key.0))
     }
 }
 

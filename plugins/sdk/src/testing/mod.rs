@@ -34,7 +34,7 @@ pub use oarlock_contract::grants::{Grants, KubeRule, Reveal};
 pub use oarlock_contract::http::Request as HttpRequest;
 pub use oarlock_contract::kube::Event;
 
-pub use pki::certificate;
+pub use pki::{certificate, certificate_signing_request};
 
 /// Answers the host calls of the thread that made it, until it is dropped.
 pub struct FakeHost(PhantomData<*const ()>);

@@ -1,15 +1,54 @@
-//! The fake host's `pki` interface. It does no cryptography: a key is a word, and a certificate is
-//! the JSON of its facts.
+//! The fake host's `pki` interface. It does no cryptography: a key is a word, and a certificate or a
+//! request for one is the JSON of its facts.
 
 use super::handles::{new_handle, value_of};
+use super::secrets::scramble;
 use crate::host;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use oarlock_contract::Failure;
-use oarlock_contract::pki::{Certificate, CertificateRequest, KeyRequest};
+use oarlock_contract::pki::{
+    Certificate, CertificateRequest, KeyRequest, PublicKey, SigningRequest,
+};
 use oarlock_contract::secrets::{Handle, Identity};
 
 /// What the fake host takes for a PEM certificate with these facts. Several may be joined.
 pub fn certificate(facts: &Certificate) -> String {
     serde_json::to_string(facts).expect("a certificate serializes")
+}
+
+/// What the fake host takes for a certificate signing request with these facts.
+pub fn certificate_signing_request(facts: &SigningRequest) -> String {
+    serde_json::to_string(facts).expect("a request serializes")
+}
+
+pub fn signing_request(handle: Handle) -> Result<SigningRequest, Failure> {
+    serde_json::from_slice(&value_of(handle)?)
+        .map_err(|_| Failure::invalid("the value holds no certificate signing request"))
+}
+
+pub fn issue_for(
+    handle: Handle,
+    issuer: Identity,
+    request: &CertificateRequest,
+) -> Result<Handle, Failure> {
+    signing_request(handle)?;
+    issue(handle, issuer, request)
+}
+
+/// Every key passes for one on P-256.
+pub fn public_key(key: Handle) -> Result<PublicKey, Failure> {
+    let key = value_of(key)?;
+    let coordinate = |name: &str| BASE64_URL_SAFE_NO_PAD.encode(scramble((name, &key), 32));
+    let members = [
+        ("kty", "EC".to_owned()),
+        ("crv", "P-256".to_owned()),
+        ("x", coordinate("x")),
+        ("y", coordinate("y")),
+    ];
+    Ok(PublicKey {
+        pem: format!("public key {}", coordinate("x")),
+        jwk: members.map(|(name, value)| (name.to_owned(), value)).into(),
+    })
 }
 
 pub fn generate_key(request: &KeyRequest) -> Result<Handle, Failure> {

@@ -2,7 +2,7 @@
 //!
 //! Each function runs after the state is released, since it may make host calls of its own.
 
-use super::handles::{fill_input, new_handle};
+use super::handles::{fill_input, new_handle, value_of};
 use super::state::with_state;
 use oarlock_contract::render::{RenderOptions, Rendered};
 use oarlock_contract::{Failure, etcd, http};
@@ -17,7 +17,8 @@ pub fn etcd_call(
 
 pub fn http_send(request: &http::Request, body: &[u8]) -> Result<http::Response, Failure> {
     let server = with_state(|state| state.http.clone()).ok_or_else(not_set_up)?;
-    let (status, body) = server(request, body)?;
+    let from_handle = request.body.map(value_of).transpose()?;
+    let (status, body) = server(request, from_handle.as_deref().unwrap_or(body))?;
     Ok(http::Response {
         status,
         headers: vec![],
