@@ -15,6 +15,7 @@ imagePullSecrets: []
 # Each also takes any field of a Plugin's spec, and labels, annotations, publicKeys, signature and roles.
 plugins:
   configmap-publisher: {enabled: false}
+  reloader: {enabled: false}
   etcd-cluster: {enabled: false}
   etcdadm-bootstrap: {enabled: false}
   k3k-etcd-member: {enabled: false}

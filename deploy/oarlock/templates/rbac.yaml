@@ -20,8 +20,8 @@ metadata: {{ toJson $local }}
 rules:
   # Modules in ConfigMaps, and the host's copies of modules.
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, delete]}
-  # Pull Secrets.
-  - {apiGroups: [""], resources: [secrets], verbs: [get]}
+  # Pull Secrets, and the key for fingerprints, which the host makes when it first needs it.
+  - {apiGroups: [""], resources: [secrets], verbs: [get, create]}
   # RBAC cannot limit a create by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [update], resourceNames: [{{ toJson $name }}]}

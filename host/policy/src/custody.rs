@@ -1,8 +1,8 @@
 //! What may be done with a hidden value: where it may be stored, and what it may sign.
 
-use super::{Access, Origin, Policy, Sources, Subject};
+use super::{Access, Form, Origin, Policy, Rules, Sources, Subject, pattern};
 use crate::Error;
-use oarlock_contract::grants::Verb;
+use oarlock_contract::grants::{SecretsOperation, SecretsRule, Verb};
 use oarlock_contract::reconcile::Key;
 
 impl Sources {
@@ -11,6 +11,43 @@ impl Sources {
         let mut origins = self.origins().iter();
         // A key that the plugin made, or could read, gives it no power that it lacks.
         origins.all(|origin| *origin == Origin::GeneratedKey || origin.is_among(patterns, subject))
+    }
+}
+
+/// The API server parses what a Secret has under these keys, and says whether it is JSON.
+const PARSED_KEYS: [&str; 2] = [".dockerconfigjson", ".dockercfg"];
+
+/// What a plugin could do with a value once it was stored, and could not do before.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Gain {
+    Reading,
+    Sending,
+    Signing,
+    Computing,
+}
+
+impl Gain {
+    /// What it amounts to, and how to narrow the rule.
+    pub(crate) fn explain(self) -> &'static str {
+        match self {
+            Self::Reading => {
+                "a rule would let the plugin read it. Narrow the kube rule with `reveal` to \
+                 `names`, or to a list of keys, that the plugin does not write"
+            }
+            Self::Sending => {
+                "a rule would let the plugin send it over HTTP. Narrow `secrets` of the http rule \
+                 to names that the plugin does not write, such as {namespace}/*-token"
+            }
+            Self::Signing => {
+                "a rule would let the plugin sign with it. Narrow `issuers` of the pki rule to \
+                 names that the plugin does not write, such as {namespace}/*-ca"
+            }
+            Self::Computing => {
+                "a rule would let the plugin list its keys, hash it or sign with it. Narrow \
+                 `sources` of the secrets rule to names that the plugin does not write, such as \
+                 {namespace}/*-credentials"
+            }
+        }
     }
 }
 
@@ -23,21 +60,63 @@ impl Policy {
         secret: &Key,
         data_key: &str,
     ) -> Result<(), Error> {
-        let mut origins = sources.origins().iter();
-        origins.try_for_each(|origin| self.permit_store_from(origin, secret, data_key))
-    }
-
-    fn permit_store_from(
-        &self,
-        origin: &Origin,
-        secret: &Key,
-        data_key: &str,
-    ) -> Result<(), Error> {
+        if sources.is_public() {
+            return Ok(());
+        }
         if secret.name.is_empty() {
             return Err(Error::invalid(
                 "a Secret that takes a hidden value needs a name",
             ));
         }
+        let mut origins = sources.origins().iter();
+        if let Some(gain) = origins.find_map(|origin| self.gain(origin, secret, data_key)) {
+            return Err(Error::denied(format!(
+                "a hidden value may not be stored under {data_key} of {secret}, since {}",
+                gain.explain()
+            )));
+        }
+        match sources.form() {
+            Form::Original => Ok(()),
+            Form::Joined | Form::Binary if PARSED_KEYS.contains(&data_key) => {
+                Err(Error::denied(format!(
+                    "a joined value under {data_key} must be JSON whatever its hidden parts are: \
+                     make it in one join, with each of them encoded and inside a string"
+                )))
+            }
+            Form::Joined | Form::JoinedJson | Form::Binary => {
+                self.permit_store_joined(secret, data_key)
+            }
+        }
+    }
+
+    /// The sources of a hidden value that is read from a Secret. Where the grants let a joined
+    /// value be stored, by any revision and for any object, it counts as one.
+    pub fn sources_of_stored(&self, secret: &Key, data_key: &str) -> Sources {
+        let sources = Sources::from(Origin::Secret(secret.clone()));
+        if takes_joined(&self.grants, secret, data_key, None) {
+            Sources::combine([&sources], Form::Joined)
+        } else {
+            sources
+        }
+    }
+
+    fn permit_store_joined(&self, secret: &Key, data_key: &str) -> Result<(), Error> {
+        self.require(
+            |rules| takes_joined(rules, secret, data_key, self.subject()),
+            || {
+                let rule = SecretsRule {
+                    operations: vec![SecretsOperation::StoreJoined],
+                    destinations: vec![secret.to_string()],
+                    destination_keys: vec![data_key.into()],
+                    ..SecretsRule::default()
+                };
+                let what = format!("storing a joined value under {data_key} of {secret}");
+                (what, "secrets", rule)
+            },
+        )
+    }
+
+    pub(crate) fn gain(&self, origin: &Origin, secret: &Key, data_key: &str) -> Option<Gain> {
         let anywhere = self.for_any_object();
         let destination = Origin::Secret(secret.clone());
         let subject = self.subject();
@@ -53,33 +132,39 @@ impl Policy {
             origin.is_among(patterns, subject) && destination.is_among(patterns, subject)
         };
         // Rule by rule, since two rules may lead to different servers or allow different subjects.
-        let gains_sending =
-            |rules: &super::Rules| {
-                rules.spec.http.iter().any(|rule| {
-                    destination.is_among(&rule.secrets, None) && !has_both(&rule.secrets)
-                })
+        let gains =
+            |patterns: &[String]| destination.is_among(patterns, None) && !has_both(patterns);
+        let is_generated = *origin == Origin::GeneratedKey;
+        let gains_computing = |rule: &SecretsRule| {
+            let is_new = |operation: &SecretsOperation| match operation {
+                SecretsOperation::Keys | SecretsOperation::Digest | SecretsOperation::Hmac => true,
+                SecretsOperation::Sign => !is_generated,
+                SecretsOperation::StoreJoined => false,
             };
-        let gains_signing = |rules: &super::Rules| {
-            rules.spec.pki.iter().any(|rule| {
-                destination.is_among(&rule.issuers, None)
-                    && *origin != Origin::GeneratedKey
-                    && !has_both(&rule.issuers)
-            })
+            rule.operations.iter().any(is_new) && gains(&rule.sources)
         };
-        let gain = if reveals(Verb::Get) || reveals(Verb::List) {
-            "read it"
-        } else if gains_sending(&self.grants) {
-            "send it over HTTP"
-        } else if gains_signing(&self.grants) {
-            "sign with it"
+        let grants = &self.grants.spec;
+        if reveals(Verb::Get) || reveals(Verb::List) {
+            Some(Gain::Reading)
+        } else if grants.http.iter().any(|rule| gains(&rule.secrets)) {
+            Some(Gain::Sending)
+        } else if !is_generated && grants.pki.iter().any(|rule| gains(&rule.issuers)) {
+            Some(Gain::Signing)
+        } else if grants.secrets.iter().any(gains_computing) {
+            Some(Gain::Computing)
         } else {
-            return Ok(());
-        };
-        Err(Error::denied(format!(
-            "a hidden value may not be stored under {data_key} of {secret}, since a rule would \
-             let the plugin {gain}"
-        )))
+            None
+        }
     }
+}
+
+fn takes_joined(rules: &Rules, secret: &Key, data_key: &str, subject: Option<&Subject>) -> bool {
+    rules.spec.secrets.iter().any(|rule| {
+        let keys = &rule.destination_keys;
+        rule.operations.contains(&SecretsOperation::StoreJoined)
+            && pattern::any(&rule.destinations, &secret.to_string(), subject)
+            && (keys.is_empty() || keys.iter().any(|key| key == data_key))
+    })
 }
 
 #[cfg(test)]
@@ -122,5 +207,38 @@ mod tests {
                 .is_err()
         );
         assert!(may_store(&Origin::GeneratedKey, "ca-2", "k") && !may_store(&token, "ca-2", "k"));
+    }
+
+    #[test]
+    fn a_joined_value_keeps_every_restriction_and_stays_joined_in_a_secret() {
+        let rules = json!({
+            "http": [{"urls": ["https://a.test"], "methods": ["GET"], "secrets": ["{namespace}/token-*"]}],
+            "secrets": [
+                {"operations": ["store-joined"], "destinations": ["{namespace}/{name}-url", "team/token-*"], "destinationKeys": ["url", ".dockercfg"]},
+                {"operations": ["keys"], "sources": ["team/listed"]},
+            ],
+        });
+        let policy = policy(rules.clone(), rules, &[]);
+        let secret = |name| Key::new(Some("team"), name);
+        let [token, ca] = ["token-1", "ca"].map(|name| Sources::from(Origin::Secret(secret(name))));
+        let one = Sources::combine([&token], Form::Joined);
+        let both = Sources::combine([&token, &ca], Form::Joined);
+        let json = Sources::combine([&token], Form::JoinedJson);
+        for (sources, name, key, is_allowed) in [
+            (&both, "db-url", "url", true),
+            (&both, "db-url", "other", false),
+            (&both, "web-url", "url", false),
+            (&one, "token-2", "url", true),
+            (&both, "token-2", "url", false),
+            (&one, "db-url", ".dockercfg", false),
+            (&json, "db-url", ".dockercfg", true),
+            (&ca, "listed", "k", false),
+        ] {
+            let result = policy.permit_store(sources, &secret(name), key);
+            assert_eq!(result.is_ok(), is_allowed, "{sources:?} in {name}/{key}");
+        }
+        let form = |name, key| policy.sources_of_stored(&secret(name), key).form();
+        assert_eq!(form("web-url", "url"), Form::Joined);
+        assert_eq!(form("web-url", "other"), Form::Original);
     }
 }

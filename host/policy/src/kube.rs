@@ -1,5 +1,6 @@
 //! Rules for Kubernetes objects.
 
+use super::secret::FINGERPRINT_KEY;
 use super::{Meta, Policy, Rules, pattern};
 use crate::Error;
 use oarlock_contract::grants::{KubeRule, Verb};
@@ -73,6 +74,10 @@ impl<'a> Access<'a> {
         self.name.is_none() && matches!(self.verb, Verb::List | Verb::Watch)
     }
 
+    fn is_to_the_hosts_key(&self) -> bool {
+        self.group.is_empty() && self.resource == "secrets" && self.name == Some(FINGERPRINT_KEY)
+    }
+
     /// A Namespace counts as lying in itself.
     fn home(&self) -> Option<&'a str> {
         let is_namespace =
@@ -111,6 +116,11 @@ impl<'a> Access<'a> {
 impl Policy {
     /// Checks all that can be known without the object.
     pub fn permit<'a>(&'a self, access: Access<'a>) -> Result<Permit<'a>, Error> {
+        if access.is_to_the_hosts_key() {
+            return Err(Error::denied(format!(
+                "a Secret named {FINGERPRINT_KEY} is the host's own, and no rule reaches it"
+            )));
+        }
         let permit = Permit {
             policy: self,
             access,
@@ -319,6 +329,7 @@ impl<'a> Permit<'a> {
             };
             let has_name = |name| pattern::any_or_empty(&rule.names, name, subject);
             covers(rule, access.group, access.resource, access.verb)
+                && !access.is_to_the_hosts_key()
                 && access
                     .home()
                     .map_or(access.is_many() || rule.namespaces.is_empty(), in_namespace)

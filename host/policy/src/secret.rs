@@ -4,6 +4,10 @@
 use oarlock_contract::kube::{HIDDEN_ANNOTATIONS, HIDDEN_KEYS};
 use serde_json::{Map, Value};
 
+/// The Secret with a host's key for fingerprints. No rule reaches one of this name in any
+/// namespace, so the keys of other installations are safe too.
+pub const FINGERPRINT_KEY: &str = "oarlock-fingerprint-key";
+
 /// The annotations that were taken out of a Secret. A cached Secret is shared, so each plugin gets
 /// back its own part.
 #[derive(Clone, PartialEq)]

@@ -4,10 +4,10 @@
 //! and parses no URL.
 
 use super::http::rules::HttpAccess;
-use super::{CAPABILITIES, etcd, http, pki, render};
+use super::{CAPABILITIES, etcd, http, pki, render, secrets};
 use fastrand::Rng;
 use oarlock_contract::reconcile::Key;
-use oarlock_policy::{Access, Meta, Origin, Policy, Subject, url};
+use oarlock_policy::{Access, Form, Meta, Origin, Policy, Sources, Subject, url};
 use serde_json::{Value, from_value, json};
 use std::sync::Arc;
 
@@ -364,6 +364,7 @@ fn http_rules_match_the_model() {
                 "urls": urls.map(url_text),
                 "methods": several(rng, &["GET", "PUT"]),
                 "secrets": none_or_several(rng, SECRET_PATTERNS),
+                "secretsInBody": rng.bool(),
                 "unverifiedTls": rng.bool(),
                 "reveal": rng.usize(..4) > 0,
             });
@@ -384,20 +385,22 @@ fn http_rules_match_the_model() {
                 url,
                 one(rng, &["GET", "PUT"]),
                 sent,
+                rng.usize(..8) == 0,
                 rng.usize(..4) == 0,
                 rng.usize(..4) == 0,
             )
         },
-        |(rule, urls), _, (url, method, sent, is_unverified, wants_body)| {
+        |(rule, urls), _, (url, method, sent, is_in_body, is_unverified, wants_body)| {
             urls.iter().any(|pattern| url_fits(*pattern, *url))
                 && has(&rule["methods"], method)
                 && sent
                     .iter()
                     .all(|source| *source == "public" || fits_one(&rule["secrets"], source))
+                && (!is_in_body || rule["secretsInBody"] == true)
                 && (!is_unverified || rule["unverifiedTls"] == true)
                 && (!wants_body || rule["reveal"] == true)
         },
-        |policy, (parts, method, sent, is_unverified, wants_body)| {
+        |policy, (parts, method, sent, is_in_body, is_unverified, wants_body)| {
             let url = &url::parse(&url_text(*parts)).unwrap();
             let hidden = sent.iter().filter(|source| **source != "public");
             let sent = &Vec::from_iter(hidden.map(|source| origin(source)));
@@ -405,6 +408,7 @@ fn http_rules_match_the_model() {
                 url,
                 method,
                 sent,
+                has_hidden_body: *is_in_body,
                 is_unverified: *is_unverified,
             };
             http::rules::permit(policy, &access).is_ok_and(|reveals| reveals || !wants_body)
@@ -473,6 +477,127 @@ fn pki_rules_match_the_model() {
             }
         },
     );
+}
+
+fn sources(names: &[&str], form: Form) -> Sources {
+    let each = Vec::from_iter(names.iter().map(|name| Sources::from(origin(name))));
+    Sources::combine(&each, form)
+}
+
+#[test]
+fn secrets_rules_match_the_model() {
+    const OPERATIONS: &[&str] = &["digest", "hmac", "sign"];
+    compare(
+        "secrets",
+        |rng| {
+            let rule = json!({
+                "operations": several(rng, OPERATIONS),
+                "sources": several(rng, SECRET_PATTERNS),
+                "reveal": rng.bool(),
+            });
+            (rule, ())
+        },
+        |rng| {
+            let key = one(
+                rng,
+                &[SECRETS, SECRETS, &["generated", "rendered"]].concat(),
+            );
+            let message =
+                none_or_several(rng, &[SECRETS, &["public", "public", "generated"]].concat());
+            (one(rng, OPERATIONS), key, message, rng.usize(..4) == 0)
+        },
+        |(rule, ()), _, (operation, key, message, wants_result)| {
+            let is_covered = |source: &&str| {
+                *source == "public" || (source.contains('/') && fits_one(&rule["sources"], source))
+            };
+            has(&rule["operations"], operation)
+                && (is_covered(key) || (*key == "generated" && *operation == "sign"))
+                && message.iter().all(is_covered)
+                && (!wants_result || rule["reveal"] == true)
+        },
+        |policy, (operation, key, message, wants_result)| {
+            let operation = from_value(json!(operation)).unwrap();
+            let key = sources(&[key], Form::Original);
+            let message = sources(message, Form::Joined);
+            secrets::rules::permit(policy, operation, &key, &message).is_ok_and(|result| {
+                let mut origins = key.origins().iter().chain(message.origins());
+                assert!(
+                    result.is_public() || origins.all(|origin| result.origins().contains(origin))
+                );
+                result.is_public() || !wants_result
+            })
+        },
+    );
+}
+
+/// Whatever is allowed for a value that was stored and read back was allowed for it before.
+#[test]
+fn storing_a_value_and_reading_it_back_gains_nothing() {
+    const OPERATIONS: &[&str] = &["keys", "digest", "hmac", "sign"];
+    let url = &url::parse("https://db.team.svc/").unwrap();
+    let powers = |policy: &Policy, sources: &Sources| {
+        let mut powers = vec![sources.form() == Form::Original];
+        for operation in OPERATIONS {
+            let operation = from_value(json!(operation)).unwrap();
+            let result = secrets::rules::permit(policy, operation, sources, &Sources::default());
+            powers.extend([
+                result.is_ok(),
+                result.is_ok_and(|result| result.is_public()),
+            ]);
+        }
+        let access = HttpAccess {
+            url,
+            method: "GET",
+            sent: sources.origins(),
+            has_hidden_body: false,
+            is_unverified: false,
+        };
+        powers.push(http::rules::permit(policy, &access).is_ok());
+        powers
+    };
+    let mut stored = [0; 2];
+    for seed in 0..POLICIES {
+        let rng = &mut Rng::with_seed(seed);
+        let computing = |rng: &mut Rng| json!({"operations": [one(rng, OPERATIONS)], "sources": [one(rng, SECRET_PATTERNS)], "reveal": rng.bool()});
+        let rules = json!({
+            "secrets": [
+                computing(rng),
+                computing(rng),
+                {"operations": ["store-joined"], "destinations": [one(rng, SECRET_PATTERNS)]},
+            ],
+            "http": [{"urls": [url.as_str()], "methods": ["GET"], "secrets": none_or_several(rng, SECRET_PATTERNS)}],
+        });
+        let policy = policy(rules.clone(), rules.clone(), &[]);
+        for _ in 0..CALLS {
+            let is_joined = rng.bool();
+            let form = if is_joined {
+                Form::Joined
+            } else {
+                Form::Original
+            };
+            let before = sources(
+                &several(
+                    rng,
+                    &[SECRETS, SECRETS, &["generated", "rendered"]].concat(),
+                ),
+                form,
+            );
+            let (namespace, name) = one(rng, SECRETS).split_once('/').unwrap();
+            let secret = Key::new(Some(namespace), name);
+            if policy.permit_store(&before, &secret, "k").is_ok() {
+                stored[usize::from(is_joined)] += 1;
+                let after = policy.sources_of_stored(&secret, "k");
+                let mut pairs = powers(&policy, &before)
+                    .into_iter()
+                    .zip(powers(&policy, &after));
+                assert!(
+                    pairs.all(|(had, has)| had || !has),
+                    "{before:?} in {secret} under {rules}"
+                );
+            }
+        }
+    }
+    assert!(stored.iter().all(|count| *count > POLICIES), "{stored:?}");
 }
 
 #[test]

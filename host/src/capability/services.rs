@@ -1,5 +1,6 @@
 //! What the capabilities of all plugins share.
 
+use super::secrets::FingerprintKey;
 use oarlock_contract::render::RenderError;
 use oarlock_policy::Redirect;
 use parking_lot::Mutex;
@@ -8,14 +9,20 @@ use std::sync::Arc;
 pub struct Services {
     pub(super) renderers: Arc<dyn Renderers>,
     pub(super) redirects: Vec<Redirect>,
+    pub(super) fingerprint_key: FingerprintKey,
     by_type: Mutex<http::Extensions>,
 }
 
 impl Services {
-    pub fn new(renderers: Arc<dyn Renderers>, redirects: Vec<Redirect>) -> Self {
+    pub fn new(
+        renderers: Arc<dyn Renderers>,
+        redirects: Vec<Redirect>,
+        fingerprint_key: FingerprintKey,
+    ) -> Self {
         Self {
             renderers,
             redirects,
+            fingerprint_key,
             by_type: Mutex::default(),
         }
     }

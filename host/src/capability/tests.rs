@@ -102,9 +102,9 @@ fn each_stored_call_has_the_effect_that_is_expected_of_it() {
     );
     assert_eq!(
         effects_of::<secrets::Secrets>(),
-        [&[Reads][..], &[Computes; 5]].concat()
+        [[Reads, Computes, Computes, Computes, Computes, Computes]; 2].concat()
     );
-    assert_eq!(effects_of::<pki::Pki>(), [Computes; 4]);
+    assert_eq!(effects_of::<pki::Pki>(), [Computes; 7]);
     assert_eq!(effects_of::<etcd::Etcd>(), [Reads]);
     assert_eq!(effects_of::<http::Http>(), [Writes]);
     assert_eq!(effects_of::<render::Render>(), [Computes]);

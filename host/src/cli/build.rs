@@ -59,9 +59,11 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     let guest = Guest::new(program, &digest, &spec.config);
     let check = async {
         let described = module::describe(guest, spec.limits).await?;
-        plugins::missing_grants(described.needs(), &spec)
+        let refused_writes = oarlock_policy::refused_writes(&described.needs());
+        let missing = plugins::missing_grants(described.needs(), &spec)?;
+        anyhow::Ok((missing, refused_writes))
     };
-    let missing = check
+    let (missing, refused_writes) = check
         .await
         .context("the module is built, but cannot run with plugin.yaml")?;
     if missing != Grants::default() {
@@ -69,6 +71,9 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
         for line in serde_saphyr::to_string(&missing)?.lines() {
             eprintln!("    {}", escape_controls(line));
         }
+    }
+    for refusal in &refused_writes {
+        eprintln!("warning: {refusal}");
     }
 
     let module = project.module().display().to_string();
@@ -79,6 +84,7 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
             "sha256": digest,
             "size": size,
             "missingGrants": missing,
+            "refusedWrites": refused_writes,
         }))?,
     }
     Ok(ExitCode::SUCCESS)

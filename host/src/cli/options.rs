@@ -1,6 +1,6 @@
 //! Flags that several subcommands share.
 
-use crate::capability::{CAPABILITIES, Services};
+use crate::capability::{CAPABILITIES, FingerprintKey, Services};
 use crate::cluster::{Cluster, Timeouts};
 use crate::controller::Platform;
 use crate::record::Archive;
@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct HostOptions {
-    /// The host's own namespace, for its Lease, pull Secrets and modules in ConfigMaps. [default:
-    /// the pod's or the context's]
+    /// The host's own namespace, for its Lease, its key for fingerprints, pull Secrets and modules in
+    /// ConfigMaps. [default: the pod's or the context's]
     #[arg(short, long)]
     pub namespace: Option<String>,
     /// Dials another address for etcd and HTTP hosts that match, as `HOST[:PORT]=IP[:PORT]`. The
@@ -57,7 +57,12 @@ impl HostOptions {
             uses_docker_logins: self.uses_docker_logins,
         };
         let renderers = Arc::new(Registry::default());
-        let services = Arc::new(Services::new(renderers.clone(), self.resolve.clone()));
+        let fingerprint_key = FingerprintKey::new(cluster.server.clone(), &sources.namespace);
+        let services = Arc::new(Services::new(
+            renderers.clone(),
+            self.resolve.clone(),
+            fingerprint_key,
+        ));
         let platform = Platform {
             services,
             sandbox: Arc::new(sandbox),

@@ -35,6 +35,7 @@ pub struct Values<'a> {
     /// One for each header.
     headers: Vec<Option<&'a Held>>,
     password: Option<&'a Held>,
+    pub body: Option<&'a Held>,
 }
 
 impl<'a> Values<'a> {
@@ -51,13 +52,14 @@ impl<'a> Values<'a> {
                 .map(|header| get(header.handle))
                 .collect::<Result<_, _>>()?,
             password: get(request.basic_auth.as_ref().map(|auth| auth.password))?,
+            body: get(request.body)?,
         })
     }
 
     pub fn origins(&self) -> Vec<Origin> {
         self.headers
             .iter()
-            .chain([&self.password])
+            .chain([&self.password, &self.body])
             .flatten()
             .flat_map(|held| held.sources.origins())
             .cloned()
@@ -95,6 +97,9 @@ impl Headers {
             headers
                 .hidden
                 .extend((!held.sources.is_public()).then(|| credentials.into()));
+        }
+        if let Some(body) = values.body {
+            headers.note(body);
         }
         Ok(headers)
     }

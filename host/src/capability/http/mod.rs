@@ -46,6 +46,8 @@ pub struct Request {
 pub struct Permit {
     /// They hold the very values that the policy checked.
     headers: Headers,
+    /// The value that takes the place of the plugin's own bytes.
+    body: Option<Bytes>,
     reveals_body: bool,
 }
 
@@ -84,6 +86,9 @@ impl Capability for Http {
 
     fn validate(Call::Http { request, body }: Call) -> Result<Request, Error> {
         let url = oarlock_policy::url::parse(&request.url)?;
+        if request.body.is_some() && !body.is_empty() {
+            return Err(Error::invalid("a body is either bytes or a handle"));
+        }
         Ok(Request {
             url,
             head: request,
@@ -100,6 +105,7 @@ impl Capability for Http {
             url,
             method: &head.method,
             sent: &values.origins(),
+            has_hidden_body: values.body.is_some_and(|body| !body.sources.is_public()),
             is_unverified: head.tls.unverified,
         };
         let reveals_body = rules::permit(&invocation.policy()?, &access)?;
@@ -107,6 +113,7 @@ impl Capability for Http {
         let headers = Headers::of(head, &values)?;
         Ok(Permit {
             headers,
+            body: values.body.map(|body| body.bytes.clone()),
             reveals_body,
         })
     }
@@ -121,7 +128,7 @@ impl Capability for Http {
         let mut outgoing = http::Request::builder()
             .method(head.method.as_str())
             .uri(&url[..url::Position::AfterQuery])
-            .body(Full::from(body))
+            .body(Full::new(permit.body.unwrap_or_else(|| body.into())))
             .map_err(|error| Error::invalid(format!("the request: {error}")))?;
         *outgoing.headers_mut() = permit.headers.map;
         let user_agent = outgoing.headers_mut().entry(http::header::USER_AGENT);

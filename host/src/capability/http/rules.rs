@@ -10,6 +10,7 @@ pub struct HttpAccess<'a> {
     pub method: &'a str,
     /// Where the hidden values in it come from.
     pub sent: &'a [Origin],
+    pub has_hidden_body: bool,
     pub is_unverified: bool,
 }
 
@@ -39,7 +40,9 @@ fn check_rule(rule: &HttpRule) -> Result<(), String> {
 pub fn missing(needs: &[HttpRule], grants: &[HttpRule]) -> Vec<HttpRule> {
     let is_granted = |need: &HttpRule| {
         let suffices = |grant: &&HttpRule| {
-            grant.reveal >= need.reveal && grant.unverified_tls >= need.unverified_tls
+            grant.reveal >= need.reveal
+                && grant.secrets_in_body >= need.secrets_in_body
+                && grant.unverified_tls >= need.unverified_tls
         };
         need.methods.iter().all(|method| {
             grants
@@ -56,10 +59,18 @@ pub fn missing(needs: &[HttpRule], grants: &[HttpRule]) -> Vec<HttpRule> {
 }
 
 pub fn warnings(rules: &[HttpRule]) -> Vec<String> {
-    if !rules.iter().any(|rule| rule.unverified_tls) {
-        return Vec::new();
+    let mut warnings = Vec::new();
+    if rules.iter().any(|rule| rule.unverified_tls) {
+        warnings
+            .push("With unverifiedTls, whoever is on the network path gets what is sent.".into());
     }
-    vec!["With unverifiedTls, whoever is on the network path gets what is sent.".into()]
+    if rules.iter().any(|rule| rule.secrets_in_body) {
+        warnings.push(
+            "With secretsInBody, a plugin can learn what it sends if the server gives it back."
+                .into(),
+        );
+    }
+    warnings
 }
 
 /// Returns whether the plugin may see the body of the response.
@@ -76,6 +87,7 @@ pub fn permit(policy: &Policy, access: &HttpAccess) -> Result<bool, Error> {
                 .sent
                 .iter()
                 .all(|origin| origin.is_among(&rule.secrets, policy.subject()))
+            && (rule.secrets_in_body || !access.has_hidden_body)
             && (rule.unverified_tls || !access.is_unverified)
     };
     policy.require(
@@ -89,6 +101,7 @@ pub fn permit(policy: &Policy, access: &HttpAccess) -> Result<bool, Error> {
                 urls: vec![target.clone()],
                 methods: vec![access.method.into()],
                 secrets: secrets.clone(),
+                secrets_in_body: access.has_hidden_body,
                 unverified_tls: access.is_unverified,
                 ..HttpRule::default()
             };

@@ -10,7 +10,7 @@ mod request;
 mod write;
 
 pub use call::{Call, Operation};
-pub use read::{authorize_secret_read, read_secret};
+pub use read::{authorize_secret_read, fetch_secret, read_secret};
 
 use super::definition::Capability;
 use super::error::Error;

@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{GetOptions, IndexMatch, ListOptions};
 use oarlock_contract::reconcile::Key;
-use oarlock_policy::{Origin, Policy, Scope};
+use oarlock_policy::{Policy, Scope, Sources};
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Instant;
@@ -217,13 +217,12 @@ pub fn authorize_secret_read(policy: &Policy, secret: &Key) -> Result<(), Error>
     Ok(())
 }
 
-/// One value of a Secret, from the API server.
-pub async fn read_secret(
+/// A Secret from the API server, and the same with nothing hidden.
+pub async fn fetch_secret(
     session: &Session,
     policy: &Policy,
     secret: &Key,
-    data_key: &str,
-) -> Result<Held, Error> {
+) -> Result<(Object, Value), Error> {
     let address = Address::of_secret(secret);
     let access = address.access(Verb::Get).on(secret);
     let objects = Objects::open(session, policy, &address, ReadMode::Current).await?;
@@ -232,21 +231,31 @@ pub async fn read_secret(
         .await?
         .ok_or_else(|| objects.not_found(secret))?;
     policy.permit(access)?.check(&[&object.meta])?;
+    Ok((object, serde_json::from_slice(&json).unwrap_or_default()))
+}
 
-    let stored: Value = serde_json::from_slice(&json).unwrap_or_default();
+/// One value of a Secret, from the API server.
+pub async fn read_secret(
+    session: &Session,
+    policy: &Policy,
+    secret: &Key,
+    data_key: &str,
+) -> Result<Held, Error> {
+    let (object, stored) = fetch_secret(session, policy, secret).await?;
     let decoded = stored["data"][data_key]
         .as_str()
         .and_then(|text| BASE64_STANDARD.decode(text).ok());
     let bytes = decoded
         .ok_or_else(|| Error::NotFound(format!("the Secret {secret} has no key {data_key}")))?;
-    let is_revealed = policy.reveals(access, Some(&object.meta), Some(data_key));
-    let origin = if is_revealed {
-        Origin::Public
+    let address = Address::of_secret(secret);
+    let access = address.access(Verb::Get).on(secret);
+    let sources = if policy.reveals(access, Some(&object.meta), Some(data_key)) {
+        Sources::default()
     } else {
-        Origin::Secret(secret.clone())
+        policy.sources_of_stored(secret, data_key)
     };
     Ok(Held {
         bytes: bytes.into(),
-        sources: origin.into(),
+        sources,
     })
 }

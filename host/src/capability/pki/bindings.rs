@@ -53,4 +53,33 @@ impl wit::Host for Instance {
         let operation = Operation::Certificates(Handle(value));
         answer::<Pki, _>(self, 0, Ok(Call::Pki(operation))).await
     }
+
+    async fn signing_request(&mut self, value: u32) -> Answer<String> {
+        let operation = Operation::SigningRequest(Handle(value));
+        answer::<Pki, _>(self, 0, Ok(Call::Pki(operation))).await
+    }
+
+    async fn issue_for(
+        &mut self,
+        signing_request: u32,
+        issuer: u32,
+        issuer_key: u32,
+        request: String,
+    ) -> Answer<u32> {
+        let issuer = Identity {
+            certificate: Handle(issuer),
+            key: Handle(issuer_key),
+        };
+        let operation = parse(&request).map(|request| Operation::IssueFor {
+            signing_request: Handle(signing_request),
+            issuer,
+            request,
+        });
+        answer::<Pki, _>(self, request.len(), operation.map(Call::Pki)).await
+    }
+
+    async fn public_key(&mut self, key: u32) -> Answer<String> {
+        let operation = Operation::PublicKey(Handle(key));
+        answer::<Pki, _>(self, 0, Ok(Call::Pki(operation))).await
+    }
 }

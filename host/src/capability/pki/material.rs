@@ -98,7 +98,7 @@ pub fn describe(text: &[u8]) -> Result<Vec<Certificate>, Error> {
     certificates(text)?.iter().map(facts).collect()
 }
 
-fn name_as_text(name: &GeneralName) -> Option<String> {
+pub fn name_as_text(name: &GeneralName) -> Option<String> {
     match *name {
         GeneralName::DNSName(name) => Some(name.into()),
         GeneralName::IPAddress(bytes) => {

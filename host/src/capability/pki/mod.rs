@@ -3,8 +3,10 @@
 mod bindings;
 mod generate;
 pub mod material;
+mod public_key;
 pub(super) mod rules;
 mod sign;
+mod signing_request;
 
 use super::definition::{Capability, no_dry_run};
 use super::error::Error;
@@ -42,6 +44,14 @@ pub enum Operation {
         request: CertificateRequest,
     },
     Certificates(Handle),
+    SigningRequest(Handle),
+    #[serde(rename_all = "camelCase")]
+    IssueFor {
+        signing_request: Handle,
+        issuer: Identity,
+        request: CertificateRequest,
+    },
+    PublicKey(Handle),
 }
 
 pub struct Pki;
@@ -82,8 +92,9 @@ impl Capability for Pki {
         let policy = invocation.policy()?;
         let handles = &invocation.session()?.handles;
         match operation {
-            // A certificate is public, wherever it is kept.
-            Operation::Certificates(_) => {}
+            // These are public, wherever they are kept.
+            Operation::Certificates(_) | Operation::SigningRequest(_) | Operation::PublicKey(_) => {
+            }
             Operation::GenerateKey(_) => rules::permit_generate(&policy)?,
             Operation::SelfSign { key, request } => {
                 rules::permit_sign(
@@ -94,6 +105,9 @@ impl Capability for Pki {
                 )?;
             }
             Operation::Issue {
+                issuer, request, ..
+            }
+            | Operation::IssueFor {
                 issuer, request, ..
             } => {
                 rules::permit_sign(
@@ -117,6 +131,27 @@ impl Capability for Pki {
         let (pem, origin) = match operation {
             Operation::Certificates(value) => {
                 return Ok(Reply::json(&material::describe(bytes_of(value)?)?));
+            }
+            Operation::SigningRequest(value) => {
+                return Ok(Reply::json(
+                    &signing_request::verify(bytes_of(value)?)?.facts,
+                ));
+            }
+            Operation::PublicKey(key) => {
+                return Ok(Reply::json(&public_key::describe(bytes_of(key)?)?));
+            }
+            Operation::IssueFor {
+                signing_request,
+                issuer,
+                request,
+            } => {
+                let leaf = sign::leaf_for(
+                    &signing_request::verify(bytes_of(signing_request)?)?.key,
+                    bytes_of(issuer.certificate)?,
+                    bytes_of(issuer.key)?,
+                    &request,
+                )?;
+                (leaf, Origin::Public)
             }
             Operation::GenerateKey(request) => (
                 generate::key(session, request.algorithm).await?,

@@ -1,5 +1,6 @@
 //! The rules that allow making keys and certificates.
 
+use super::sign;
 use oarlock_contract::grants::{PkiOperation, PkiRule};
 use oarlock_contract::pki::CertificateRequest;
 use oarlock_policy::{Error, InvalidRule, Origin, Policy, Sources, check_each, non_empty, pattern};
@@ -65,7 +66,7 @@ pub fn permit_sign(
     request: &CertificateRequest,
 ) -> Result<(), Error> {
     let names = || {
-        [&request.common_name]
+        sign::common_name(request)
             .into_iter()
             .chain(&request.organization)
             .chain(&request.alternative_names)

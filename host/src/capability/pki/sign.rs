@@ -6,7 +6,7 @@ use oarlock_contract::pki::{CertificateRequest, Usage};
 use rcgen::KeyUsagePurpose::{DigitalSignature, KeyCertSign, KeyEncipherment};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
-    Issuer, KeyPair, SerialNumber,
+    Issuer, KeyPair, PublicKeyData, SerialNumber,
 };
 use std::panic::AssertUnwindSafe;
 use x509_parser::prelude::{ASN1Time, X509Certificate, X509Version};
@@ -21,9 +21,19 @@ pub fn authority(key: &[u8], request: &CertificateRequest) -> Result<String, Err
     Ok(params.self_signed(&key_pair(key)?).map_err(refused)?.pem())
 }
 
-/// The leaf, then its issuer.
+/// A leaf for a private key, then its issuer.
 pub fn leaf(
     key: &[u8],
+    issuer: &[u8],
+    issuer_key: &[u8],
+    request: &CertificateRequest,
+) -> Result<String, Error> {
+    leaf_for(&key_pair(key)?, issuer, issuer_key, request)
+}
+
+/// A leaf for a public key, then its issuer.
+pub fn leaf_for(
+    key: &impl PublicKeyData,
     issuer: &[u8],
     issuer_key: &[u8],
     request: &CertificateRequest,
@@ -47,9 +57,8 @@ pub fn leaf(
     params.is_ca = IsCa::ExplicitNoCa;
     params.use_authority_key_identifier_extension = true;
     let signer = Issuer::from_ca_cert_der(&issuer_der, issuer_key).map_err(refused)?;
-    let key = key_pair(key)?;
     // rcgen asserts on some names that a certificate may legally have.
-    let signed = std::panic::catch_unwind(AssertUnwindSafe(|| params.signed_by(&key, &signer)));
+    let signed = std::panic::catch_unwind(AssertUnwindSafe(|| params.signed_by(key, &signer)));
     let certificate = signed
         .map_err(|_| Error::invalid("the issuer's subject has a form that is not supported"))?
         .map_err(refused)?;
@@ -80,6 +89,12 @@ fn check_issuer(issuer: &X509Certificate) -> Result<(), Error> {
     }
 }
 
+/// A certificate with alternative names needs none, and many requests for one have none.
+pub fn common_name(request: &CertificateRequest) -> Option<&String> {
+    let is_left_out = request.common_name.is_empty() && !request.alternative_names.is_empty();
+    (!is_left_out).then_some(&request.common_name)
+}
+
 fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
     let now = jiff::Timestamp::now().as_second();
     let from = request.not_before.unwrap_or(now - CLOCK_SKEW_SECONDS);
@@ -108,9 +123,9 @@ fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
             .distinguished_name
             .push(DnType::OrganizationName, organization);
     }
-    params
-        .distinguished_name
-        .push(DnType::CommonName, &request.common_name);
+    if let Some(name) = common_name(request) {
+        params.distinguished_name.push(DnType::CommonName, name);
+    }
     params.key_usages = vec![DigitalSignature, KeyEncipherment];
     params.extended_key_usages = (request.usages.iter())
         .map(|usage| match usage {
@@ -121,7 +136,7 @@ fn params(request: &CertificateRequest) -> Result<CertificateParams, Error> {
     Ok(params)
 }
 
-fn key_pair(text: &[u8]) -> Result<KeyPair, Error> {
+pub fn key_pair(text: &[u8]) -> Result<KeyPair, Error> {
     KeyPair::try_from(&material::private_key(text)?)
         .map_err(|_| Error::invalid("the key is malformed, or of an unsupported type"))
 }

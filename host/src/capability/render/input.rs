@@ -4,6 +4,7 @@ use crate::capability::error::Error;
 use crate::capability::handles::Handles;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::secrets::Fill;
+use oarlock_policy::{Form, Origin, Sources};
 use oarlock_text::clip;
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ pub fn filled(input: &Value, fills: &[Fill], handles: &Handles) -> Result<String
     let mut filled = input.clone();
     let mut size = 0;
     for fill in fills {
-        let bytes = &handles.get(fill.handle)?.bytes;
+        let bytes = &handles.get_to_pass_on(fill.handle)?.bytes;
         size += bytes.len();
         if size > MOST_FILLED_BYTES {
             return Err(Error::too_large(
@@ -40,6 +41,18 @@ pub fn filled(input: &Value, fills: &[Fill], handles: &Handles) -> Result<String
         *place = text.into();
     }
     Ok(filled.to_string())
+}
+
+/// Those of the output. No rule can name rendered data, so it is as restricted as any input. And
+/// what was joined stays so, or a renderer that repeats its input would let that be parsed.
+pub fn sources_of_output(fills: &[Fill], handles: &Handles) -> Result<Sources, Error> {
+    let mut form = Form::Original;
+    for fill in fills {
+        if handles.get_any(fill.handle)?.sources.form() != Form::Original {
+            form = Form::Joined;
+        }
+    }
+    Ok(Sources::combine([&Origin::Rendered.into()], form))
 }
 
 /// The longest start of a path that exists in the controller's own input, so that it carries no

@@ -14,7 +14,6 @@ use crate::record::{Entry, Exposure, Reply};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::render::{RenderOptions, Rendered};
 use oarlock_policy::InvalidRule;
-use oarlock_policy::Origin;
 use oarlock_text::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -105,10 +104,11 @@ impl Capability for Render {
         } = request;
         let session = invocation.session_mut()?;
         let filled = input::filled(&input, &options.fill, &session.handles)?;
+        let sources = input::sources_of_output(&options.fill, &session.handles)?;
         let rendering = session.services.renderers.render(&renderer, filled);
         let cause = match tokio::time::timeout(LONGEST_RENDER, rendering).await {
             Ok(Ok((format, output))) => {
-                let data = session.handles.keep(output, Origin::Rendered)?;
+                let data = session.handles.keep(output, sources)?;
                 return Ok(Reply::json(&Rendered { format, data }));
             }
             Ok(Err(RenderFailure::Refused(error))) => {

@@ -60,4 +60,60 @@ impl wit::Host for Instance {
         let operation = Operation::Reveal(Handle(value));
         answer::<Secrets, _>(self, 0, Ok(Call::Secrets(operation))).await
     }
+
+    async fn fingerprint(
+        &mut self,
+        namespace: String,
+        name: String,
+        options: String,
+    ) -> Answer<String> {
+        let bytes = namespace.len() + name.len() + options.len();
+        let operation = parse(&options).map(|options| Operation::Fingerprint {
+            namespace,
+            name,
+            options,
+        });
+        answer::<Secrets, _>(self, bytes, operation.map(Call::Secrets)).await
+    }
+
+    async fn keys(&mut self, value: u32, pointer: String, options: String) -> Answer<Vec<String>> {
+        let bytes = pointer.len() + options.len();
+        let operation = parse(&options).map(|options| Operation::Keys {
+            value: Handle(value),
+            pointer,
+            options,
+        });
+        answer::<Secrets, _>(self, bytes, operation.map(Call::Secrets)).await
+    }
+
+    async fn join(&mut self, request: String) -> Answer<u32> {
+        let operation = parse(&request).map(Operation::Join);
+        answer::<Secrets, _>(self, request.len(), operation.map(Call::Secrets)).await
+    }
+
+    async fn digest(&mut self, value: u32, options: String) -> Answer<u32> {
+        let operation = parse(&options).map(|options| Operation::Digest {
+            value: Handle(value),
+            options,
+        });
+        answer::<Secrets, _>(self, options.len(), operation.map(Call::Secrets)).await
+    }
+
+    async fn hmac(&mut self, key: u32, message: u32, options: String) -> Answer<u32> {
+        let operation = parse(&options).map(|options| Operation::Hmac {
+            key: Handle(key),
+            message: Handle(message),
+            options,
+        });
+        answer::<Secrets, _>(self, options.len(), operation.map(Call::Secrets)).await
+    }
+
+    async fn sign(&mut self, key: u32, message: u32, options: String) -> Answer<u32> {
+        let operation = parse(&options).map(|options| Operation::Sign {
+            key: Handle(key),
+            message: Handle(message),
+            options,
+        });
+        answer::<Secrets, _>(self, options.len(), operation.map(Call::Secrets)).await
+    }
 }

@@ -3,18 +3,27 @@
 //! No error here says anything about a value beyond its form.
 
 mod bindings;
+mod crypto;
 mod derive;
+mod fingerprint;
+mod join;
+pub(super) mod rules;
+mod scalar;
+
+pub use fingerprint::FingerprintKey;
 
 use super::definition::{Capability, no_dry_run};
 use super::error::Error;
 use super::handles::Held;
-use super::invocation::{Effect, Invocation};
+use super::invocation::{Effect, Invocation, Session};
 use super::kube;
 use crate::cluster::preview::Preview;
 use crate::record::{Entry, Exposure, Reply, encoding};
-use oarlock_contract::grants::Grants;
+use oarlock_contract::grants::{Grants, SecretsOperation};
 use oarlock_contract::reconcile::Key;
-use oarlock_contract::secrets::{FieldOptions, Handle};
+use oarlock_contract::secrets::{
+    FieldOptions, FingerprintOptions, Handle, HashOptions, JoinRequest, SignOptions,
+};
 use oarlock_policy::InvalidRule;
 use oarlock_policy::{Policy, Sources};
 use serde::{Deserialize, Serialize};
@@ -45,6 +54,38 @@ pub enum Operation {
     },
     Base64Decode(Handle),
     Reveal(Handle),
+    Fingerprint {
+        namespace: String,
+        name: String,
+        options: FingerprintOptions,
+    },
+    Keys {
+        value: Handle,
+        pointer: String,
+        options: FieldOptions,
+    },
+    Join(JoinRequest),
+    Digest {
+        value: Handle,
+        options: HashOptions,
+    },
+    Hmac {
+        key: Handle,
+        message: Handle,
+        options: HashOptions,
+    },
+    Sign {
+        key: Handle,
+        message: Handle,
+        options: SignOptions,
+    },
+}
+
+pub struct Permit {
+    /// A read consults it again, once the Secret's labels are known.
+    policy: Policy,
+    /// Those of a digest, a MAC or a signature.
+    result: Sources,
 }
 
 pub struct Secrets;
@@ -55,32 +96,40 @@ impl Capability for Secrets {
 
     type Call = Call;
     type Request = Operation;
-    /// A read consults it again, once the Secret's labels are known.
-    type Permit = Policy;
+    type Permit = Permit;
 
-    /// It is granted by the `kube` rules for Secrets.
-    fn check_rules(_: &Grants) -> Result<(), InvalidRule> {
-        Ok(())
+    /// Reading is granted by the `kube` rules for Secrets.
+    fn check_rules(rules: &Grants) -> Result<(), InvalidRule> {
+        rules::check(&rules.secrets)
     }
 
-    fn find_missing(_: &Grants, _: &Grants, _: &mut Grants) {}
-
-    fn warnings(_: &Grants) -> Vec<String> {
-        Vec::new()
+    fn find_missing(needs: &Grants, grants: &Grants, missing: &mut Grants) {
+        missing.secrets = rules::missing(&needs.secrets, &grants.secrets);
     }
 
-    fn reveals(_: &Grants) -> bool {
-        false
+    fn warnings(rules: &Grants) -> Vec<String> {
+        let mut warnings = rules::warnings(&rules.secrets);
+        warnings.extend(oarlock_policy::refused_writes(rules));
+        warnings
+    }
+
+    fn reveals(rules: &Grants) -> bool {
+        rules.secrets.iter().any(|rule| rule.reveal)
     }
 
     fn effect(Call::Secrets(operation): &Call) -> Effect {
         match operation {
-            Operation::Read { .. } => Effect::Reads,
+            Operation::Read { .. } | Operation::Fingerprint { .. } => Effect::Reads,
             Operation::FromBytes(_)
             | Operation::Length(_)
             | Operation::JsonField { .. }
             | Operation::Base64Decode(_)
-            | Operation::Reveal(_) => Effect::Computes,
+            | Operation::Reveal(_)
+            | Operation::Keys { .. }
+            | Operation::Join(_)
+            | Operation::Digest { .. }
+            | Operation::Hmac { .. }
+            | Operation::Sign { .. } => Effect::Computes,
         }
     }
 
@@ -88,40 +137,67 @@ impl Capability for Secrets {
         Ok(operation)
     }
 
-    fn authorize(operation: &Operation, invocation: &Invocation) -> Result<Policy, Error> {
+    fn authorize(operation: &Operation, invocation: &Invocation) -> Result<Permit, Error> {
         let policy = invocation.policy()?;
-        match operation {
+        let handles = &invocation.session()?.handles;
+        let sources = |handle: &Handle| handles.get_any(*handle).map(|held| &held.sources);
+        let none = Sources::default();
+        let result = match operation {
             Operation::Read {
+                namespace, name, ..
+            }
+            | Operation::Fingerprint {
                 namespace, name, ..
             } => {
                 kube::authorize_secret_read(&policy, &Key::new(Some(namespace), name))?;
+                none
             }
-            Operation::Reveal(handle) => {
-                let held = invocation.session()?.handles.get_any(*handle)?;
-                if !held.sources.is_public() {
-                    return Err(Error::denied(
-                        "this value stays in the host: the rule that it came through lacks \
-                         `reveal`, \
-                         or it is a key or rendered",
-                    ));
-                }
+            Operation::Reveal(handle) if !sources(handle)?.is_public() => {
+                return Err(Error::denied(
+                    "this value stays in the host: the rule that it came through lacks `reveal`, \
+                     or it is a key or rendered",
+                ));
             }
+            Operation::Keys { value, .. } => {
+                rules::permit(&policy, SecretsOperation::Keys, &none, sources(value)?)?
+            }
+            Operation::Digest { value, .. } => {
+                rules::permit(&policy, SecretsOperation::Digest, &none, sources(value)?)?
+            }
+            Operation::Hmac { key, message, .. } => rules::permit(
+                &policy,
+                SecretsOperation::Hmac,
+                sources(key)?,
+                sources(message)?,
+            )?,
+            Operation::Sign { key, message, .. } => rules::permit(
+                &policy,
+                SecretsOperation::Sign,
+                sources(key)?,
+                sources(message)?,
+            )?,
             // What these make is as hidden as what they start from.
-            Operation::FromBytes(_)
+            Operation::Reveal(_)
+            | Operation::FromBytes(_)
             | Operation::Length(_)
             | Operation::JsonField { .. }
-            | Operation::Base64Decode(_) => {}
-        }
-        Ok(policy)
+            | Operation::Base64Decode(_)
+            | Operation::Join(_) => none,
+        };
+        Ok(Permit { policy, result })
     }
 
     async fn perform(
         operation: Operation,
-        policy: Policy,
+        Permit { policy, result }: Permit,
         invocation: &mut Invocation,
     ) -> Result<Reply, Error> {
         let session = invocation.session_mut()?;
         let handles = &session.handles;
+        let computed = |bytes: Vec<u8>| Held {
+            bytes: bytes.into(),
+            sources: result,
+        };
         let held = match operation {
             Operation::Length(handle) => {
                 return Ok(Reply::Number(handles.get(handle)?.bytes.len() as u64));
@@ -129,15 +205,28 @@ impl Capability for Secrets {
             Operation::Reveal(handle) => {
                 return Ok(Reply::Bytes(handles.get(handle)?.bytes.to_vec()));
             }
+            Operation::Fingerprint {
+                namespace,
+                name,
+                options,
+            } => {
+                let secret = Key::new(Some(&namespace), &name);
+                return take_fingerprint(session, &policy, &secret, &options).await;
+            }
+            Operation::Keys {
+                value,
+                pointer,
+                options,
+            } => {
+                let keys = derive::keys(handles.get(value)?, &pointer, &options)?;
+                return Ok(Reply::List(keys.into_iter().map(Arc::from).collect()));
+            }
             Operation::Read {
                 namespace,
                 name,
                 key,
             } => {
-                let secret = Key {
-                    namespace: Some(namespace),
-                    name,
-                };
+                let secret = Key::new(Some(&namespace), &name);
                 kube::read_secret(session, &policy, &secret, &key).await?
             }
             Operation::FromBytes(bytes) => Held {
@@ -150,6 +239,29 @@ impl Capability for Secrets {
                 options,
             } => derive::field(handles.get(value)?, &pointer, &options)?,
             Operation::Base64Decode(handle) => derive::base64_decoded(handles.get(handle)?)?,
+            Operation::Join(request) => join::join(&request.parts, handles)?,
+            Operation::Digest { value, options } => {
+                let value = &handles.get_any(value)?.bytes;
+                computed(crypto::digest(options.algorithm, value))
+            }
+            Operation::Hmac {
+                key,
+                message,
+                options,
+            } => {
+                let key = &handles.get_any(key)?.bytes;
+                let message = &handles.get_any(message)?.bytes;
+                computed(crypto::hmac(options.algorithm, key, message))
+            }
+            Operation::Sign {
+                key,
+                message,
+                options,
+            } => {
+                let key = &handles.get(key)?.bytes;
+                let message = &handles.get_to_pass_on(message)?.bytes;
+                computed(crypto::sign(options.algorithm, key, message)?)
+            }
         };
         session
             .handles
@@ -159,7 +271,7 @@ impl Capability for Secrets {
 
     async fn dry_run(
         _: Operation,
-        _: Policy,
+        _: Permit,
         _: &mut Invocation,
         _: Arc<Preview>,
     ) -> Result<Reply, Error> {
@@ -173,14 +285,48 @@ impl Capability for Secrets {
                 &Call::Secrets(Operation::FromBytes(Vec::new())),
                 Exposure::StoresOwnValue,
             ),
+            // As with bytes, the plugin's own text may be a secret.
+            Operation::Join(request) => {
+                let mut masked = request.clone();
+                for part in &mut masked.parts {
+                    part.text.clear();
+                }
+                Entry::call(
+                    &Call::Secrets(Operation::Join(masked)),
+                    Exposure::StoresOwnValue,
+                )
+            }
             Operation::Reveal(_) => Entry::call(call, Exposure::RevealsValue),
             Operation::FromBytes(_)
             | Operation::Read { .. }
             | Operation::Length(_)
             | Operation::JsonField { .. }
-            | Operation::Base64Decode(_) => Entry::call(call, Exposure::None),
+            | Operation::Base64Decode(_)
+            | Operation::Fingerprint { .. }
+            | Operation::Keys { .. }
+            | Operation::Digest { .. }
+            | Operation::Hmac { .. }
+            | Operation::Sign { .. } => Entry::call(call, Exposure::None),
         }
     }
+}
+
+async fn take_fingerprint(
+    session: &Session,
+    policy: &Policy,
+    secret: &Key,
+    options: &FingerprintOptions,
+) -> Result<Reply, Error> {
+    let (_, stored) = kube::fetch_secret(session, policy, secret).await?;
+    let is_preview = session.client.preview().is_some();
+    let key = session.services.fingerprint_key.get(is_preview).await?;
+    let manager = session.client.field_manager(None);
+    Ok(Reply::json(&fingerprint::of(
+        key,
+        &stored,
+        &options.keys,
+        &manager,
+    )))
 }
 
 impl Display for Call {

@@ -151,6 +151,7 @@ fn is_controller(plugin: &Plugin) -> bool {
 fn stays_in_cluster(grants: &Grants) -> bool {
     let Grants {
         kube: _,
+        secrets: _,
         pki: _,
         render: _,
         etcd,

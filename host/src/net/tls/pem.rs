@@ -13,6 +13,14 @@ pub fn certificates(text: &[u8]) -> Vec<CertificateDer<'static>> {
         .collect()
 }
 
+/// Certificate signing requests, not yet parsed. Some tools put `NEW` before the label.
+pub fn signing_requests(text: &[u8]) -> Vec<Vec<u8>> {
+    blocks(text)
+        .filter(|block| block.tag().trim_start_matches("NEW ") == "CERTIFICATE REQUEST")
+        .map(Pem::into_contents)
+        .collect()
+}
+
 /// The first key. Its form is told from its bytes, since tools get the label wrong.
 pub fn private_key(text: &[u8]) -> Result<PrivateKeyDer<'static>, Error> {
     let is_key = |block: &Pem| block.tag().ends_with("PRIVATE KEY");

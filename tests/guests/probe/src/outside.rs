@@ -15,10 +15,19 @@ pub enum Call {
     JsonField(u32, String, Value),
     Base64Decode(u32),
     Reveal(u32),
+    Fingerprint(String, String, Value),
+    Keys(u32, String, Value),
+    Join(Value),
+    Digest(u32, Value),
+    Hmac(u32, u32, Value),
+    Sign(u32, u32, Value),
     GenerateKey(Value),
     SelfSign(u32, Value),
     Issue(u32, u32, u32, Value),
     Certificates(u32),
+    SigningRequest(u32),
+    IssueFor(u32, u32, u32, Value),
+    PublicKey(u32),
     Etcd(Value, Value),
     Http(Value, String),
 }
@@ -34,12 +43,33 @@ impl Call {
             }
             Self::Base64Decode(value) => secrets::base64_decode(value)?.into(),
             Self::Reveal(value) => String::from_utf8_lossy(&secrets::reveal(value)?).into(),
+            Self::Fingerprint(namespace, name, options) => parse(secrets::fingerprint(
+                &namespace,
+                &name,
+                &options.to_string(),
+            )?),
+            Self::Keys(value, pointer, options) => {
+                secrets::keys(value, &pointer, &options.to_string())?.into()
+            }
+            Self::Join(request) => secrets::join(&request.to_string())?.into(),
+            Self::Digest(value, options) => secrets::digest(value, &options.to_string())?.into(),
+            Self::Hmac(key, message, options) => {
+                secrets::hmac(key, message, &options.to_string())?.into()
+            }
+            Self::Sign(key, message, options) => {
+                secrets::sign(key, message, &options.to_string())?.into()
+            }
             Self::GenerateKey(request) => pki::generate_key(&request.to_string())?.into(),
             Self::SelfSign(key, request) => pki::self_sign(key, &request.to_string())?.into(),
             Self::Issue(key, ca, ca_key, request) => {
                 pki::issue(key, ca, ca_key, &request.to_string())?.into()
             }
             Self::Certificates(value) => parse(pki::certificates(value)?),
+            Self::SigningRequest(value) => parse(pki::signing_request(value)?),
+            Self::IssueFor(asked, ca, ca_key, request) => {
+                pki::issue_for(asked, ca, ca_key, &request.to_string())?.into()
+            }
+            Self::PublicKey(key) => parse(pki::public_key(key)?),
             Self::Etcd(connection, request) => {
                 parse(etcd::call(&connection.to_string(), &request.to_string())?)
             }
