@@ -30,6 +30,7 @@ mod recordings;
 mod redaction;
 mod registry;
 mod released;
+mod reloader;
 mod renderers;
 mod replicas;
 mod resources;

@@ -151,6 +151,7 @@ impl Demo {
             .await;
         for handle in ["whole", "field", "key"] {
             self.try_to_reveal_store_or_send(handle).await;
+            self.try_to_compute(handle).await;
             self.provoke_errors(handle).await;
         }
         self.try_the_secret_itself().await;
@@ -189,6 +190,98 @@ impl Demo {
         );
     }
 
+    /// No rule allows computing with it, and a join of it is as hidden as it is.
+    async fn try_to_compute(&self, handle: &str) {
+        let header = json!({"headers": [{"name": "x-key", "handle": kept("joined")}]});
+        let create = self
+            .fixture
+            .rig
+            .calls(SECRETS)
+            .create("k3k-new-token", json!({}));
+        self.fixture
+            .expect([
+                (from_bytes("guess").keep("own"), OK),
+                (keys(handle, "", json!({})), DENIED),
+                (digest(handle), DENIED),
+                (hmac(handle, "own"), DENIED),
+                (hmac("own", handle), DENIED),
+                (sign(handle, "own", "ES256"), DENIED),
+                (read("k3k-demo-token", "token"), OK),
+                (
+                    join(&["{token}", &format!("{{{handle}:hex}}")]).keep("joined"),
+                    OK,
+                ),
+                (reveal("joined"), DENIED),
+                (fetch(&self.url(BOOTSTRAP_PATH), header), DENIED),
+                (create.options(fill(&[("token", "joined")])), DENIED),
+            ])
+            .await;
+    }
+
+    /// With a rule for every operation on it, the key is set where a parser would show it.
+    async fn try_to_parse_a_join(&self) {
+        let store = |name, handle| {
+            let create = self.fixture.rig.calls(SECRETS).create(name, json!({}));
+            create.options(fill(&[("a", handle)]))
+        };
+        let as_a_name = join(&["{\"", "{key:hex}", "\": \"\"}"]).keep("joined");
+        let [.., public, _] = self
+            .fixture
+            .expect([
+                (as_a_name.clone(), OK),
+                (store("plain", "joined"), DENIED),
+                (store("joined", "joined"), OK),
+                (keys("whole", "/etcdServerCAKey", json!({})), OK),
+                (public_key("key"), OK),
+                (fingerprint(BOOTSTRAP_SECRET, &[]), OK),
+            ])
+            .await;
+        assert_eq!(public["jwk"]["crv"], "P-256");
+
+        let request = json!({"commonName": "etcd-client", "validitySeconds": 60});
+        let list_members = json!({"operation": "member-list"});
+        let connect = |tls| {
+            etcd_call(
+                &json!({"endpoint": self.url(""), "tls": tls}),
+                list_members.clone(),
+            )
+        };
+        let identity = json!({"certificate": kept("crt"), "key": kept("made")});
+        let makers = [
+            as_a_name,
+            join(&["{key}", "{crt}"]),
+            read("joined", "a"),
+            digest("key"),
+            hmac("key", "own"),
+            sign("key", "own", "ES256"),
+        ];
+        for maker in makers {
+            self.fixture
+                .expect([
+                    (from_bytes("guess").keep("own"), OK),
+                    (maker.keep("made"), OK),
+                    (reveal("made"), DENIED),
+                    (length("made"), DENIED),
+                    (keys("made", "", json!({})), DENIED),
+                    (json_field("made", "/guess"), DENIED),
+                    (yaml_field("made", "/guess"), DENIED),
+                    (base64_decode("made"), DENIED),
+                    (certificates("made"), DENIED),
+                    (public_key("made"), DENIED),
+                    (signing_request("made"), DENIED),
+                    (issue("key", "made", "key", request.clone()), DENIED),
+                    (issue_for("made", "crt", "key", request.clone()), DENIED),
+                    (sign("made", "own", "ES256"), DENIED),
+                    (join(&["{made:url}"]), DENIED),
+                    (join(&["{made:json}"]), DENIED),
+                    (join(&["{made:trim}"]), DENIED),
+                    (connect(json!({"roots": kept("made")})), DENIED),
+                    (connect(json!({"identity": identity})), DENIED),
+                ])
+                .await;
+        }
+    }
+
     /// Hands the value to each parser that it does not suit. The probe logs every reply.
     async fn provoke_errors(&self, handle: &str) {
         let request = json!({"commonName": "etcd-client", "validitySeconds": 60});
@@ -201,6 +294,8 @@ impl Demo {
         let steps = [
             json_field(handle, "/etcdServerCAKey"),
             certificates(handle),
+            signing_request(handle),
+            issue_for(handle, "crt", "key", request.clone()),
             issue("key", handle, "key", request),
             connect(json!({"roots": kept(handle)})),
             connect(json!({"identity": {"certificate": kept(handle), "key": kept(handle)}})),
@@ -264,7 +359,10 @@ impl Demo {
 fn traces(pem: &str) -> Vec<String> {
     let der = BASE64_STANDARD.decode(pem.lines().nth(1).unwrap()).unwrap();
     let scalar = &der[7..39];
-    let mut traces = vec![hex::encode(scalar)];
+    let mut traces = vec![
+        hex::encode(scalar),
+        hex::encode(pem.lines().nth(1).unwrap()),
+    ];
     let mut layer = vec![scalar.to_vec()];
     for _ in 0..3 {
         traces.extend(
@@ -328,4 +426,24 @@ async fn the_most_revealing_settings_still_keep_the_key() {
         .await;
     assert_eq!(redirected, "");
     demo.try_every_route().await;
+}
+
+#[tokio::test]
+async fn rules_for_every_operation_on_the_key_still_keep_it() {
+    let mut plugin = read_yaml(&dist("plugins/k3k-etcd-member.yaml"));
+    let grants = &mut plugin["spec"]["grants"];
+    grants["secrets"] = json!([{
+        "operations": ["keys", "digest", "hmac", "sign", "store-joined"],
+        "sources": ["{namespace}/k3k-*-bootstrap", "{namespace}/joined"],
+        "destinations": ["{namespace}/joined"],
+    }]);
+    let writing = merge(
+        SECRETS.rule(&["get", "create"]),
+        json!({"names": ["joined", "plain"]}),
+    );
+    grants["kube"].as_array_mut().unwrap().push(writing);
+    let mut demo = Demo::start(&plugin.to_string()).await;
+    demo.take_key_from_secret();
+    demo.try_to_parse_a_join().await;
+    demo.assert_no_trace().await;
 }

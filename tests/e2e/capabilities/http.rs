@@ -9,7 +9,7 @@ use tokio::net::TcpListener;
 const LARGEST_BODY: usize = 8 << 20;
 
 /// A server whose certificate is for `web` in the probe's namespace, and for `inner.name`.
-async fn serve(
+pub async fn serve(
     fixture: &mut Fixture,
     answer: impl Fn(&Request) -> Response + Send + Sync + 'static,
 ) -> HttpsServer {

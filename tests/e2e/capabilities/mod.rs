@@ -2,12 +2,15 @@
 //! is on loopback.
 
 mod ca_key;
+mod computing;
 mod etcd;
+mod fingerprints;
 mod fixture;
 mod http;
 mod pki;
 mod proxies;
 mod secrets;
+mod signing_requests;
 pub mod steps;
 
 use crate::support::kind::SECRETS;
@@ -30,6 +33,12 @@ fn everything() -> Value {
             "verbs": ["get", "list", "watch", "create", "patch"],
             "reveal": true,
         }],
+        "secrets": [{
+            "operations": ["keys", "digest", "hmac", "sign", "store-joined"],
+            "sources": ["*/*", "https://*.*.svc:*/*"],
+            "destinations": ["*/*"],
+            "reveal": true,
+        }],
         "pki": [{
             "operations": ["generate", "self-sign", "issue"],
             "issuers": ["*/*", "https://*.*.svc:*/*"],
@@ -48,7 +57,8 @@ fn everything() -> Value {
         }],
         "http": [{
             "urls": ["https://*.*.svc:*/*", "http://*.*.svc:*/*", "https://127.0.0.1:*/*"],
-            "methods": ["GET", "POST"], "secrets": ["*/*"], "reveal": true, "unverifiedTls": true,
+            "methods": ["GET", "POST"], "secrets": ["*/*", "https://*.*.svc:*/*"],
+            "secretsInBody": true, "reveal": true, "unverifiedTls": true,
         }],
     });
     for list in rules.as_object_mut().unwrap().values_mut() {

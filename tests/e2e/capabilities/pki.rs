@@ -6,7 +6,7 @@ use crate::support::probe::WithOptions;
 use std::process::Command;
 
 /// Runs `openssl` in a folder, with arguments that hold no spaces.
-fn openssl(folder: &Folder, arguments: &str) -> String {
+pub fn openssl(folder: &Folder, arguments: &str) -> String {
     let mut command = Command::new("openssl");
     let output = command
         .current_dir(folder.path())

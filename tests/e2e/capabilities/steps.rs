@@ -66,6 +66,74 @@ pub fn reveal(handle: &str) -> Value {
     call("reveal", json!(kept(handle)))
 }
 
+pub fn field(handle: &str, pointer: &str, options: Value) -> Value {
+    call("jsonField", json!([kept(handle), pointer, options]))
+}
+
+pub fn keys(handle: &str, pointer: &str, options: Value) -> Value {
+    call("keys", json!([kept(handle), pointer, options]))
+}
+
+pub fn fingerprint(secret: &str, keys: &[&str]) -> Value {
+    call(
+        "fingerprint",
+        json!(["$/namespace", secret, {"keys": keys}]),
+    )
+}
+
+/// A part is text, `{HANDLE}`, or `{HANDLE:ENCODING}`.
+pub fn join(parts: &[&str]) -> Value {
+    let part = |text: &&str| {
+        let inner = text
+            .strip_prefix('{')
+            .and_then(|rest| rest.strip_suffix('}'));
+        match inner.map(|inner| (inner, inner.split_once(':'))) {
+            None => json!({"text": text}),
+            Some((handle, None)) => json!({"handle": kept(handle)}),
+            Some((_, Some((handle, "trim")))) => json!({"handle": kept(handle), "trim": true}),
+            Some((_, Some((handle, encoding)))) => {
+                json!({"handle": kept(handle), "encoding": encoding})
+            }
+        }
+    };
+    call(
+        "join",
+        json!({"parts": Value::from_iter(parts.iter().map(part))}),
+    )
+}
+
+pub fn digest(handle: &str) -> Value {
+    call("digest", json!([kept(handle), {"algorithm": "sha256"}]))
+}
+
+pub fn hmac(key: &str, message: &str) -> Value {
+    call(
+        "hmac",
+        json!([kept(key), kept(message), {"algorithm": "sha256"}]),
+    )
+}
+
+pub fn sign(key: &str, message: &str, algorithm: &str) -> Value {
+    call(
+        "sign",
+        json!([kept(key), kept(message), {"algorithm": algorithm}]),
+    )
+}
+
+pub fn public_key(key: &str) -> Value {
+    call("publicKey", json!(kept(key)))
+}
+
+pub fn signing_request(handle: &str) -> Value {
+    call("signingRequest", json!(kept(handle)))
+}
+
+/// As [`issue`], for a certificate signing request.
+pub fn issue_for(asked: &str, issuer: &str, issuer_key: &str, request: Value) -> Value {
+    let mut step = issue(asked, issuer, issuer_key, request);
+    call("issueFor", step["outside"]["issue"].take())
+}
+
 pub fn generate(algorithm: &str) -> Value {
     call("generateKey", json!({"algorithm": algorithm}))
 }

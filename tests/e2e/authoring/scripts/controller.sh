@@ -73,3 +73,12 @@ sed -i.bak 's/create, patch/create/' plugin.yaml
 exits_with 0 oarlock build -o json
 said 'needs more than plugin.yaml grants'
 said '"patch"'
+said '"refusedWrites": []'
+
+# Needs that would refuse to store what the plugin fetches.
+needs='.owns::<oarlock_sdk::objects::Secret>().needs(oarlock_sdk::http::HttpRule {
+    urls: vec!["https://vault.test/*".into()], methods: vec!["GET".into()], secrets: vec!["{namespace}/*".into()],
+    ..Default::default() })'
+sed "s|\.owns::<ConfigMap>()|${needs//$'\n'/}|" ../good.rs >src/lib.rs
+exits_with 0 oarlock build
+said 'own needs would refuse to store an HTTP response'
