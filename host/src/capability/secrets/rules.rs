@@ -72,8 +72,9 @@ fn has_result(operation: SecretsOperation) -> bool {
 
 pub fn warnings(rules: &[SecretsRule]) -> Vec<String> {
     let has = |rule: &SecretsRule, operation| rule.operations.contains(&operation);
-    let hashes = |rule: &SecretsRule| {
-        has(rule, SecretsOperation::Digest) || has(rule, SecretsOperation::Hmac)
+    let shows_result = |rule: &SecretsRule| {
+        let computes = rule.operations.iter().copied().any(has_result);
+        rule.reveal && computes && !rule.sources.is_empty()
     };
     let signs =
         |rule: &SecretsRule| has(rule, SecretsOperation::Sign) || has(rule, SecretsOperation::Hmac);
@@ -83,8 +84,8 @@ pub fn warnings(rules: &[SecretsRule]) -> Vec<String> {
             "A plugin with `sign` or `hmac` can make any token or signed request that the key's owner can.",
         ),
         (
-            rules.iter().any(|rule| rule.reveal && hashes(rule)),
-            "A plugin that sees a digest or a MAC can test guesses at the value, and so find a weak one.",
+            rules.iter().any(shows_result),
+            "A plugin that sees a digest, a MAC or a signature can test guesses at a weak value.",
         ),
         (
             rules
