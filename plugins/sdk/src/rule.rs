@@ -1,6 +1,7 @@
 //! What a controller asks to be allowed.
 
 use crate::{Kind, Resource, Verb};
+use oarlock_contract::grants::SecretsRule;
 use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, RenderRule, Reveal};
 use oarlock_contract::kube::{Subresource, group_of};
 use oarlock_contract::remote::ClusterRule;
@@ -142,6 +143,7 @@ macro_rules! impl_need {
 }
 impl_need!(
     KubeRule => kube,
+    SecretsRule => secrets,
     ClusterRule => clusters,
     PkiRule => pki,
     EtcdRule => etcd,
