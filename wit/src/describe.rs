@@ -29,7 +29,7 @@ sent_by_plugin! {
     /// A set of objects that the host keeps in its cache.
     #[derive(Default)]
     pub struct Watch {
-        /// Such as `apps/v1`.
+        /// Such as `apps/v1`. `GROUP/*` and `GROUP/v1|v2` stand for the version, of any or of those, that the server prefers.
         pub api_version: String,
         /// Such as `deployments`.
         pub plural: String,

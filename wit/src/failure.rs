@@ -22,6 +22,8 @@ pub mod reason {
     pub const UNAVAILABLE: &str = "Unavailable";
     /// The server is not in a state that allows the call.
     pub const FAILED_PRECONDITION: &str = "FailedPrecondition";
+    /// A PodDisruptionBudget does not allow the eviction now.
+    pub const DISRUPTION_BUDGET: &str = "DisruptionBudget";
     /// A reply or a value is larger than the host accepts.
     pub const TOO_LARGE: &str = "TooLarge";
     /// A renderer is missing, broke down, or refused its input.

@@ -15,7 +15,7 @@ string_enum! {
         List = "list",
         /// Cache them and react to changes.
         Watch = "watch",
-        /// Make one, by create or by apply.
+        /// Make one, by create or by apply. Also evict a pod, request a token, or ask for a review.
         Create = "create",
         /// Change one, by patch or by apply.
         Patch = "patch",
@@ -23,6 +23,10 @@ string_enum! {
         Delete = "delete",
         /// Add and remove the rule's `finalizers`.
         Finalize = "finalize",
+        /// Replace one.
+        Update = "update",
+        /// Learn whether and how the kind is served. Every other verb includes this.
+        Discover = "discover",
     }
 }
 
@@ -111,6 +115,9 @@ sent_by_plugin! {
         /// The finalizers that `finalize` may add and remove.
         #[serde(default, skip_serializing_if = "is_default")]
         pub finalizers: Vec<String>,
+        /// For the approval and the status of certificatesigningrequests: the signers whose requests may be written, each as `DOMAIN/NAME` or `DOMAIN/*`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub signers: Vec<String>,
         /// The Secret values that the plugin may see: `true` for all, or a list of keys.
         #[serde(default, skip_serializing_if = "is_default")]
         pub reveal: Reveal,

@@ -1,7 +1,7 @@
 //! Options of the `kube` interface.
 
 use crate::is_default;
-use crate::secrets::Fill;
+use crate::secrets::{Fill, Handle};
 use serde_json::Value;
 
 /// The top-level field of a Secret that lists the keys whose values the host left out of `data`.
@@ -15,12 +15,16 @@ pub fn group_of(api_version: &str) -> &str {
 }
 
 string_enum! {
-    /// The subresources that a plugin can reach.
+    /// The subresources that a plugin can get, patch and update.
     pub enum Subresource {
         /// An object's status.
         Status = "status",
         /// An object's replica count, as an `autoscaling/v1` Scale.
         Scale = "scale",
+        /// The resources of a running pod's containers.
+        Resize = "resize",
+        /// The conditions that approve or deny a CertificateSigningRequest.
+        Approval = "approval",
     }
 }
 
@@ -102,7 +106,7 @@ sent_by_plugin! {
         pub value: String,
     }
 
-    /// Options of `create`, `apply` and `patch`.
+    /// Options of `create`, `apply`, `patch` and `update`.
     #[derive(Default)]
     pub struct WriteOptions {
         /// Writes to a subresource.
@@ -117,12 +121,15 @@ sent_by_plugin! {
         /// Makes the field manager `oarlock/PLUGIN/SUFFIX`.
         #[serde(default, skip_serializing_if = "is_default")]
         pub manager_suffix: Option<String>,
-        /// For Secrets: values that the host puts under `/data/KEY`.
+        /// For Secrets: values that the host puts under `/data/KEY`. For a TokenReview: the token, at `/spec/token`.
         #[serde(default, skip_serializing_if = "is_default")]
         pub fill: Vec<Fill>,
+        /// Makes every check, the server's too, and changes nothing.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub dry_run: bool,
     }
 
-    /// Options of `delete`.
+    /// Options of `delete` and `evict`.
     #[derive(Default)]
     pub struct DeleteOptions {
         /// Deletes only the object with this UID.
@@ -137,6 +144,9 @@ sent_by_plugin! {
         /// How long a pod has to stop.
         #[serde(default, skip_serializing_if = "is_default")]
         pub grace_period_seconds: Option<u32>,
+        /// Makes every check, the server's too, and changes nothing.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub dry_run: bool,
     }
 
     /// The argument of `finalize`. Removing a finalizer from an object that is gone succeeds.
@@ -146,6 +156,35 @@ sent_by_plugin! {
         /// Whether the object should have it afterwards.
         pub present: bool,
         /// Changes only the object with this UID.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub uid: Option<String>,
+        /// Makes every check, the server's too, and changes nothing.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub dry_run: bool,
+    }
+
+    /// The argument of `request-token`.
+    #[derive(Default)]
+    pub struct TokenRequest {
+        /// Who is to accept the token. The API server, if empty.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub audiences: Vec<String>,
+        /// At least 600. An hour, if unset. The server may shorten it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub expiration_seconds: Option<u32>,
+        /// The token is valid only while this object exists.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub bound_object_ref: Option<BoundObject>,
+    }
+
+    /// A Pod or a Secret in the service account's namespace, or a Node.
+    #[derive(Default)]
+    pub struct BoundObject {
+        /// `Pod`, `Secret` or `Node`.
+        pub kind: String,
+        /// Its name.
+        pub name: String,
+        /// Binds the token only to the object with this UID.
         #[serde(default, skip_serializing_if = "is_default")]
         pub uid: Option<String>,
     }
@@ -160,6 +199,17 @@ sent_by_plugin! {
         pub reason: String,
         /// The text, cut to 1024 bytes.
         pub message: String,
+    }
+}
+
+sent_by_host! {
+    /// The reply of `request-token`.
+    #[derive(Copy, PartialEq)]
+    pub struct Token {
+        /// The token, which no rule reveals.
+        pub handle: Handle,
+        /// When it expires, in seconds since 1970.
+        pub expires_at: i64,
     }
 }
 

@@ -69,6 +69,7 @@ macro_rules! string_enum {
 }
 
 pub mod describe;
+pub mod discovery;
 pub mod errors;
 pub mod etcd;
 pub mod failure;

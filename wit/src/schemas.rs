@@ -11,6 +11,11 @@ fn published_schemas_match_the_types() {
         ("certificate-request", schema_for!(pki::CertificateRequest)),
         ("delete-options", schema_for!(kube::DeleteOptions)),
         ("description", schema_for!(describe::Description)),
+        ("discovered", schema_for!(crate::discovery::Discovered)),
+        (
+            "discovery-query",
+            schema_for!(crate::discovery::DiscoveryQuery),
+        ),
         ("etcd-connection", schema_for!(etcd::Connection)),
         ("etcd-reply", schema_for!(etcd::Reply)),
         ("etcd-request", schema_for!(etcd::Request)),
@@ -33,6 +38,8 @@ fn published_schemas_match_the_types() {
             schema_for!(render::RendererDescription),
         ),
         ("request", schema_for!(reconcile::Request)),
+        ("token", schema_for!(kube::Token)),
+        ("token-request", schema_for!(kube::TokenRequest)),
         ("write-options", schema_for!(kube::WriteOptions)),
     ];
     for (name, schema) in schemas {

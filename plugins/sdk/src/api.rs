@@ -2,10 +2,10 @@
 
 use crate::json::decode;
 use crate::objects::Secret;
-use crate::{Kind, Resource, Result, ResultExt, host};
+use crate::{Error, Kind, Resource, Result, ResultExt, edit, host};
 use oarlock_contract::kube::{
-    Collection, DeleteOptions, FinalizerChange, GetOptions, IndexMatch, ListOptions, PatchType,
-    Subresource, WriteOptions,
+    Collection, DeleteOptions, FinalizerChange, GetOptions, HIDDEN_ANNOTATIONS, HIDDEN_KEYS,
+    IndexMatch, ListOptions, PatchType, Subresource, Token, TokenRequest, WriteOptions,
 };
 use oarlock_contract::secrets::{Fill, Handle};
 use serde::Serialize;
@@ -80,9 +80,33 @@ impl<T> Api<T> {
         self
     }
 
-    /// Gets, applies and patches go to the status subresource.
+    /// Gets, applies, patches and updates go to the status subresource.
     pub fn status(mut self) -> Self {
         self.write.subresource = Some(Subresource::Status);
+        self
+    }
+
+    /// For pods: they go to the resize subresource, which changes the resources of containers.
+    pub fn resize(mut self) -> Self {
+        self.write.subresource = Some(Subresource::Resize);
+        self
+    }
+
+    /// For CertificateSigningRequests: they go to the approval subresource.
+    pub fn approval(mut self) -> Self {
+        self.write.subresource = Some(Subresource::Approval);
+        self
+    }
+
+    /// Writes, deletes and evictions pass every check and get their reply, but change nothing.
+    pub fn dry_run(mut self) -> Self {
+        self.write.dry_run = true;
+        self
+    }
+
+    /// For a [`TokenReview`](crate::reviews::TokenReview): creates ask about this token.
+    pub fn token(mut self, token: Handle) -> Self {
+        self.write.fill.push(Fill::text("/spec/token", token));
         self
     }
 
@@ -116,13 +140,41 @@ impl<T> Api<T> {
 
     /// Deletes with preconditions, a propagation policy or a grace period.
     pub fn delete_with(&self, name: &str, options: &DeleteOptions) -> Result<()> {
-        Ok(host::kube::delete(&self.collection, name, options)?)
+        let options = self.delete_options(options);
+        Ok(host::kube::delete(&self.collection, name, &options)?)
+    }
+
+    /// Deletes a pod, or fails with [`DISRUPTION_BUDGET`](crate::reason::DISRUPTION_BUDGET) if one
+    /// forbids that now. It needs [`Rule::eviction`](crate::Rule::eviction).
+    pub fn evict(&self, name: &str) -> Result<()> {
+        self.evict_with(name, &DeleteOptions::default())
+    }
+
+    /// Evicts with preconditions or a grace period.
+    pub fn evict_with(&self, name: &str, options: &DeleteOptions) -> Result<()> {
+        let options = self.delete_options(options);
+        Ok(host::kube::evict(&self.collection, name, &options)?)
+    }
+
+    fn delete_options(&self, options: &DeleteOptions) -> DeleteOptions {
+        DeleteOptions {
+            dry_run: options.dry_run || self.write.dry_run,
+            ..options.clone()
+        }
+    }
+
+    /// A token of a service account. It needs [`Rule::token`](crate::Rule::token).
+    pub fn request_token(&self, name: &str, request: &TokenRequest) -> Result<Token> {
+        if self.write.dry_run {
+            return Err(Error::permanent("a request for a token has no dry run"));
+        }
+        decode(&host::kube::request_token(&self.collection, name, request)?)
     }
 }
 
 impl Api<Secret> {
-    /// Creates, applies and merge patches also set this key to a handle's value. The host refuses
-    /// to store a value where the plugin could do more with it than it may now.
+    /// Creates, applies, updates and merge patches also set this key to a handle's value. The host
+    /// refuses to store a value where the plugin could do more with it than it may now.
     pub fn fill(mut self, key: &str, handle: Handle) -> Self {
         let fill = Fill::text(format!("/data/{key}"), handle);
         self.write.fill.push(fill);
@@ -177,9 +229,50 @@ impl<T: DeserializeOwned> Api<T> {
         self.decode(&patched)
     }
 
+    /// Replaces an object with this JSON, so that every field which it lacks is erased. To change
+    /// an object, use [`Api::update`]. Both need [`Verb::Update`](crate::Verb::Update).
+    pub fn replace(&self, name: &str, object: &Value) -> Result<T> {
+        let body = object.to_string();
+        let replaced = host::kube::update(&self.collection, name, &body, &self.write)?;
+        self.decode(&replaced)
+    }
+
     fn decode(&self, json: &str) -> Result<T> {
         let plural = &self.collection.plural;
         decode(json).context(format_args!("cannot read one of the {plural}"))
+    }
+}
+
+impl<T: Serialize + DeserializeOwned> Api<T> {
+    /// Gets an object, lets `change` edit it, and writes it back unless it is as it was. The fields
+    /// that `T` does not declare are kept. It fails with a conflict if someone else wrote first.
+    ///
+    /// It needs [`Verb::Get`](crate::Verb::Get) on the object, and
+    /// [`Verb::Update`](crate::Verb::Update) on that or on the subresource.
+    pub fn update(&self, name: &str, change: impl FnOnce(&mut T)) -> Result<T> {
+        let options = GetOptions {
+            live: self.read.live,
+            ..GetOptions::default()
+        };
+        let stored = host::kube::get(&self.collection, name, &options)?;
+        let mut object = self.decode(&stored)?;
+        let before = serde_json::to_value(&object)?;
+        change(&mut object);
+        let after = serde_json::to_value(&object)?;
+        if after == before && self.write.fill.is_empty() {
+            return Ok(object);
+        }
+
+        let mut body = edit::carry_over::<T>(&decode(&stored)?, &before, &after)?;
+        // Without these lists, the host would keep a hidden value whose name was the last to go.
+        if self.collection == Kind::of::<Secret>().collection(self.collection.namespace.as_deref())
+            && let Value::Object(secret) = &mut body
+        {
+            for list in [HIDDEN_KEYS, HIDDEN_ANNOTATIONS] {
+                secret.entry(list).or_insert_with(|| json!([]));
+            }
+        }
+        self.replace(name, &body)
     }
 }
 
@@ -198,6 +291,7 @@ impl<T: Resource> Api<T> {
             finalizer: finalizer.into(),
             present: true,
             uid: object.id().uid.map(Into::into),
+            dry_run: self.write.dry_run,
         };
         host::kube::finalize(&self.collection, object.name(), &change)?;
         Ok(())
@@ -209,6 +303,7 @@ impl<T: Resource> Api<T> {
             finalizer: finalizer.into(),
             present: false,
             uid: object.id().uid.map(Into::into),
+            dry_run: self.write.dry_run,
         };
         host::kube::finalize(&self.collection, object.name(), &change)?;
         Ok(())

@@ -36,6 +36,8 @@ mod action;
 mod api;
 mod context;
 mod describe;
+pub mod discovery;
+mod edit;
 mod error;
 pub mod etcd;
 #[doc(hidden)]
@@ -48,6 +50,7 @@ pub mod objects;
 pub mod pki;
 pub mod render;
 mod resource;
+pub mod reviews;
 mod rule;
 pub mod secrets;
 pub mod telemetry;
@@ -64,7 +67,9 @@ pub use error::{Error, Result, ResultExt};
 pub use jiff::{SignedDuration, Timestamp};
 pub use meta::{ObjectMeta, OwnerReference};
 pub use oarlock_contract::grants::Verb;
-pub use oarlock_contract::kube::{DeleteOptions, Propagation, group_of};
+pub use oarlock_contract::kube::{
+    BoundObject, DeleteOptions, Propagation, Token, TokenRequest, group_of,
+};
 pub use oarlock_contract::reconcile::Key;
 pub use oarlock_contract::{names, reason};
 pub use resource::{Kind, ObjectId, Resource};

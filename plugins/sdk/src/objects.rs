@@ -40,11 +40,12 @@ pub struct Secret {
     /// The revealed values, in base64.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub data: BTreeMap<String, String>,
-    /// The keys whose values stay in the host.
-    #[serde(default, skip_serializing)]
+    /// The keys whose values stay in the host. In an update, removing one deletes it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden_keys: Vec<String>,
-    /// The annotations whose values stay in the host. They are not in `metadata`.
-    #[serde(default, skip_serializing)]
+    /// The annotations whose values stay in the host. They are not in `metadata`. In an update,
+    /// removing one deletes it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden_annotations: Vec<String>,
 }
 resource!(Secret, "v1", "Secret", "secrets");

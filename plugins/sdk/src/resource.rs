@@ -72,6 +72,15 @@ impl Kind {
         }
     }
 
+    /// The kind in the version that the API server prefers, of those that the plugin understands.
+    /// With no `versions`, any will do.
+    pub fn preferred(group: &str, versions: &[&str], plural: impl Into<String>) -> Self {
+        match versions {
+            [] => Self::new(format!("{group}/*"), plural),
+            _ => Self::new(format!("{group}/{}", versions.join("|")), plural),
+        }
+    }
+
     /// The kind of a Rust type.
     pub fn of<T: Resource>() -> Self {
         Self::new(T::API_VERSION, T::PLURAL)

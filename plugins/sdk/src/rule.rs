@@ -42,7 +42,33 @@ impl Rule {
         self.subresource(Subresource::Scale)
     }
 
-    fn subresource(mut self, subresource: Subresource) -> Self {
+    /// The resources of these pods' containers, and not the pods themselves.
+    pub fn resize(self) -> Self {
+        self.subresource(Subresource::Resize)
+    }
+
+    /// With [`Verb::Create`]: evicting these pods.
+    pub fn eviction(self) -> Self {
+        self.subresource("eviction")
+    }
+
+    /// With [`Verb::Create`]: requesting tokens of these service accounts.
+    pub fn token(self) -> Self {
+        self.subresource("token")
+    }
+
+    /// The approval of these CertificateSigningRequests. To write it, also name [`Self::signers`].
+    pub fn approval(self) -> Self {
+        self.subresource(Subresource::Approval)
+    }
+
+    /// Approves or signs only the requests to these signers, each as `DOMAIN/NAME` or `DOMAIN/*`.
+    pub fn signers(mut self, signers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.signers.extend(signers.into_iter().map(Into::into));
+        self
+    }
+
+    fn subresource(mut self, subresource: impl std::fmt::Display) -> Self {
         for resource in &mut self.0.resources {
             *resource = format!("{resource}/{subresource}");
         }

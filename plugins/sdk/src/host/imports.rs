@@ -44,6 +44,7 @@ fn failure(failure: wit::types::Failure) -> Failure {
 
 pub mod kube {
     use super::{Failure, failure, json, wit};
+    use oarlock_contract::discovery::DiscoveryQuery;
     use oarlock_contract::kube::*;
 
     fn to_wit(collection: &Collection) -> wit::kube::Collection {
@@ -111,6 +112,35 @@ pub mod kube {
         change: &FinalizerChange,
     ) -> Result<(), Failure> {
         wit::kube::finalize(&to_wit(collection), name, &json(change)).map_err(failure)
+    }
+
+    pub fn update(
+        collection: &Collection,
+        name: &str,
+        object: &str,
+        options: &WriteOptions,
+    ) -> Result<String, Failure> {
+        wit::kube::update(&to_wit(collection), name, object, &json(options)).map_err(failure)
+    }
+
+    pub fn evict(
+        collection: &Collection,
+        name: &str,
+        options: &DeleteOptions,
+    ) -> Result<(), Failure> {
+        wit::kube::evict(&to_wit(collection), name, &json(options)).map_err(failure)
+    }
+
+    pub fn request_token(
+        collection: &Collection,
+        name: &str,
+        request: &TokenRequest,
+    ) -> Result<String, Failure> {
+        wit::kube::request_token(&to_wit(collection), name, &json(request)).map_err(failure)
+    }
+
+    pub fn discover(query: &DiscoveryQuery) -> Result<String, Failure> {
+        wit::kube::discover(&json(query)).map_err(failure)
     }
 
     pub fn record_event(event: &Event) -> Result<(), Failure> {
