@@ -184,7 +184,7 @@ sent_by_plugin! {
         pub urls: Vec<String>,
         /// Such as `GET`.
         pub methods: Vec<String>,
-        /// The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`.
+        /// The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`. For requested tokens: `serviceaccount:NAMESPACE/NAME`.
         #[serde(default, skip_serializing_if = "is_default")]
         pub secrets: Vec<String>,
         /// Whether the plugin may see the body of a response.

@@ -57,7 +57,7 @@ sent_by_host! {
         /// The Plugin's `spec.config`.
         #[serde(borrow)]
         pub config: &'a RawValue,
-        /// The watched kind's API version.
+        /// The watch's API version, as the description has it.
         pub api_version: String,
         /// The watched kind's plural.
         pub plural: String,

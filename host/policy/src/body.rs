@@ -16,6 +16,7 @@ pub enum Mode {
     Create,
     Apply,
     Patch(PatchType),
+    Update,
 }
 
 /// What a call says that its body is.
@@ -32,7 +33,7 @@ pub struct Target<'a> {
 #[derive(Clone)]
 pub struct Body {
     pub mode: Mode,
-    value: Value,
+    pub(crate) value: Value,
 }
 
 impl Body {
@@ -65,7 +66,7 @@ impl Body {
     /// Refuses a body that differs from its call or reaches past it, and fills in what the call
     /// implies.
     pub fn conform(&mut self, target: &Target) -> Result<(), Error> {
-        let is_whole = matches!(self.mode, Mode::Create | Mode::Apply);
+        let is_whole = matches!(self.mode, Mode::Create | Mode::Apply | Mode::Update);
         let object = match &mut self.value {
             Value::Object(object) => object,
             operations => {
@@ -73,7 +74,8 @@ impl Body {
                     .try_for_each(|operation| check_operation(operation, target));
             }
         };
-        if target.is_secret {
+        // An update's lists say which values stay.
+        if target.is_secret && self.mode != Mode::Update {
             object.remove(HIDDEN_KEYS);
             object.remove(HIDDEN_ANNOTATIONS);
         }
@@ -111,6 +113,19 @@ impl Body {
         Ok(())
     }
 
+    /// Sets the token of a TokenReview.
+    pub fn set_token(&mut self, token: String) -> Result<(), Error> {
+        let spec = self.value.as_object_mut().and_then(|review| {
+            review
+                .entry("spec")
+                .or_insert_with(|| json!({}))
+                .as_object_mut()
+        });
+        let spec = spec.ok_or_else(|| Error::invalid("a review's spec must be a JSON object"))?;
+        spec.insert("token".into(), token.into());
+        Ok(())
+    }
+
     /// Whether the write might change this field of the metadata. An apply can also drop what it
     /// set before, which the grants allowed then.
     pub fn mentions(&self, field: &str) -> bool {
@@ -127,7 +142,10 @@ impl Body {
             .as_object()
             .into_iter()
             .flat_map(Map::keys);
-        names.any(|name| name.ends_with(field)) || items(&self.value).any(in_operation)
+        // An update drops what it leaves out.
+        self.mode == Mode::Update
+            || names.any(|name| name.ends_with(field))
+            || items(&self.value).any(in_operation)
     }
 
     /// The finalizers that an apply takes a share in. A later apply could drop one by leaving it
@@ -146,7 +164,7 @@ impl Body {
             None => Ok(Meta::default()),
         };
         Ok(match (self.mode, current) {
-            (Mode::Create, _) | (_, None) => Some(stated()?),
+            (Mode::Create | Mode::Update, _) | (_, None) => Some(stated()?),
             (Mode::Apply, Some(current)) => {
                 Some(stated()?).filter(|stated| stated.restates(current))
             }

@@ -1,6 +1,6 @@
 //! Rules for Kubernetes objects.
 
-use super::{Meta, Policy, Rules, pattern};
+use super::{Meta, Policy, Rules, pattern, special};
 use crate::Error;
 use oarlock_contract::grants::{KubeRule, Verb};
 use oarlock_contract::reconcile::Key;
@@ -21,6 +21,8 @@ pub struct Access<'a> {
     pub name: Option<&'a str>,
     /// For [`Verb::Finalize`].
     pub finalizer: Option<&'a str>,
+    /// Of a CertificateSigningRequest that is written, once that has been read.
+    pub signer: Option<&'a str>,
 }
 
 /// A set of namespaces.
@@ -58,6 +60,7 @@ impl<'a> Access<'a> {
             namespace: None,
             name: None,
             finalizer: None,
+            signer: None,
         }
     }
 
@@ -86,6 +89,8 @@ impl<'a> Access<'a> {
 
     fn explain(&self, suffix: &str) -> (String, &'static str, KubeRule) {
         let list = |text: Option<&str>| text.into_iter().map(str::to_owned).collect();
+        // A rule for an approval has to name a signer, also where the request was not read.
+        let some_signer = (self.resource == special::APPROVAL).then_some("example.com/signer");
         let rule = KubeRule {
             api_groups: vec![self.group.into()],
             resources: vec![self.resource.into()],
@@ -93,6 +98,7 @@ impl<'a> Access<'a> {
             namespaces: list(self.home()),
             names: list(self.name),
             finalizers: list(self.finalizer),
+            signers: list(self.signer.or(some_signer)),
             ..KubeRule::default()
         };
         let name = self.name.map(|name| format!(" {name}")).unwrap_or_default();
@@ -202,11 +208,11 @@ impl Policy {
 }
 
 impl<'a> Permit<'a> {
-    /// Whether the object's labels and owners make no difference.
+    /// Whether the object's labels, owners and signer make no difference.
     pub fn is_unconditional(&self) -> bool {
         self.policy.both(|rules| {
             self.candidates(rules)
-                .any(|(rule, selector)| selector.selects_all() && !self.needs_owner(rule))
+                .any(|(rule, selector)| selector.selects_all() && !self.needs_owner(rule) && rule.signers.is_empty())
         })
     }
 
@@ -328,6 +334,9 @@ impl<'a> Permit<'a> {
                 && access
                     .finalizer
                     .is_none_or(|name| rule.finalizers.iter().any(|granted| granted == name))
+                && access
+                    .signer
+                    .is_none_or(|signer| special::names_signer(rule, signer))
         })
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod body;
 mod custody;
+mod discovery;
 mod error;
 mod fit;
 mod kube;
@@ -16,8 +17,10 @@ mod redirect;
 mod rules;
 pub mod secret;
 mod sources;
+pub mod special;
 #[cfg(test)]
 mod tests;
+mod update;
 pub mod url;
 mod warnings;
 

@@ -1,6 +1,6 @@
 //! The RBAC that the host needs in order to serve a Plugin's grants.
 
-use super::pattern;
+use super::{pattern, special};
 use oarlock_contract::grants::{KubeRule, Verb};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +11,8 @@ pub type Permissions = BTreeMap<(String, String), BTreeSet<&'static str>>;
 pub struct Roles {
     pub cluster: Permissions,
     pub by_namespace: BTreeMap<String, Permissions>,
+    /// The names of signers, by the verb that the whole cluster's role needs on them.
+    pub signers: BTreeMap<&'static str, BTreeSet<String>>,
     /// Where RBAC has to allow more than the grants do.
     pub excess: BTreeSet<String>,
 }
@@ -24,7 +26,8 @@ pub fn derive(
     is_namespaced: impl Fn(&str, &str) -> Option<bool>,
 ) -> Roles {
     let mut roles = Roles::default();
-    for rule in rules {
+    // Every account may read the discovery documents.
+    for rule in rules.iter().filter(|rule| rule.verbs != [Verb::Discover]) {
         for (group, resource) in kinds(rule) {
             let plural = resource.split('/').next().unwrap_or(resource);
             let scope = is_namespaced(group, plural);
@@ -35,9 +38,10 @@ pub fn derive(
             }
             // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may
             // delete change the owners.
-            let adopts = changes_owners && rule.verbs.contains(&Verb::Patch) && resource == plural;
+            let adopts = changes_owners && special::changes_objects(rule) && resource == plural;
+            let is_only_created = special::is_only_created(group, resource);
 
-            let mut notes = excess_of(rule);
+            let mut notes = excess_of(rule, is_only_created);
             let is_confined = !served.is_empty() || !rule.namespaces.is_empty();
             if is_confined && places.is_none() && scope != Some(false) {
                 notes.push(
@@ -59,12 +63,19 @@ pub fn derive(
             for (resource, verb) in rule
                 .verbs
                 .iter()
-                .flat_map(|verb| verbs(*verb, resource, plural))
+                .flat_map(|verb| verbs(*verb, resource, plural, is_only_created))
             {
                 roles.allow(places.as_ref(), group, resource, verb);
             }
             if adopts {
                 roles.allow(places.as_ref(), group, plural, "delete");
+            }
+            if let Some(verb) = special::signer_verb(resource)
+                && special::changes_objects(rule)
+                && !rule.signers.is_empty()
+            {
+                let signers = roles.signers.entry(verb).or_default();
+                signers.extend(rule.signers.iter().cloned());
             }
         }
     }
@@ -105,7 +116,7 @@ impl Roles {
 }
 
 /// Where RBAC cannot say what a rule says, whatever its kind.
-fn excess_of(rule: &KubeRule) -> Vec<&'static str> {
+fn excess_of(rule: &KubeRule, is_only_created: bool) -> Vec<&'static str> {
     let has = |verb| rule.verbs.contains(&verb);
     let mut notes = Vec::new();
     if !rule.names.is_empty() || rule.selector.is_some() || rule.owned {
@@ -114,7 +125,7 @@ fn excess_of(rule: &KubeRule) -> Vec<&'static str> {
     if has(Verb::Finalize) && !has(Verb::Patch) {
         notes.push("patch, since RBAC has no verb for finalizers alone");
     }
-    if has(Verb::Create) && !has(Verb::Patch) {
+    if has(Verb::Create) && !has(Verb::Patch) && !is_only_created {
         notes.push("patch, since an apply that creates, or an Event that repeats, is sent as one");
     }
     notes
@@ -145,8 +156,13 @@ pub fn namespaces(rule: &KubeRule, served: &[String]) -> Option<BTreeSet<String>
 }
 
 /// The host reads an object to check a write to it, and an apply is a PATCH even when it creates.
-fn verbs<'a>(verb: Verb, resource: &'a str, plural: &'a str) -> Vec<(&'a str, &'static str)> {
+fn verbs<'a>(verb: Verb, resource: &'a str, plural: &'a str, is_only_created: bool) -> Vec<(&'a str, &'static str)> {
     match verb {
+        Verb::Create if is_only_created && resource == plural => vec![(resource, "create")],
+        Verb::Create if is_only_created => vec![(resource, "create"), (plural, "get")],
+        _ if is_only_created => Vec::new(),
+        Verb::Discover => Vec::new(),
+        Verb::Update => vec![(resource, "update"), (plural, "get")],
         Verb::Get => vec![(resource, "get"), (plural, "get")],
         Verb::List => vec![(resource, "list")],
         Verb::Watch => vec![(resource, "get"), (resource, "list"), (resource, "watch")],
@@ -171,6 +187,8 @@ pub fn built_in_scope(group: &str, plural: &str) -> Option<bool> {
         ("coordination.k8s.io", _) | ("networking.k8s.io", "ingresses" | "networkpolicies") => {
             Some(true)
         }
+        (special::CERTIFICATES, special::SIGNING_REQUESTS) | (special::AUTHENTICATION, _) => Some(false),
+        (special::AUTHORIZATION, _) => Some(plural == "localsubjectaccessreviews"),
         ("storage.k8s.io", _) => Some(plural == "csistoragecapacities"),
         ("rbac.authorization.k8s.io", _) => Some(matches!(plural, "roles" | "rolebindings")),
         _ => None,

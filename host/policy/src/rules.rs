@@ -1,6 +1,6 @@
 //! Needs or grants, checked and parsed.
 
-use crate::pattern;
+use crate::{pattern, special};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 use oarlock_contract::selector::Selector;
 use std::collections::BTreeSet;
@@ -92,13 +92,15 @@ fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
     if let Some(resource) = rule
         .resources
         .iter()
-        .find(|resource| !is_resource(resource))
+        .find(|resource| !special::is_resource(resource))
     {
         return Err(format!(
             "resources: {resource:?} must be `*` or a lower-case plural, alone or with /status \
-             or /scale"
+             or /scale, or one of pods/eviction, pods/resize, serviceaccounts/token and \
+             certificatesigningrequests/approval"
         ));
     }
+    special::check(rule)?;
     if rule.verbs.contains(&Verb::Finalize) == rule.finalizers.is_empty() {
         return Err("the verb `finalize` and a list of `finalizers` go together".into());
     }
@@ -111,14 +113,6 @@ fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
         .unwrap_or_default()
         .parse()
         .map_err(|error| format!("selector: {error}"))
-}
-
-fn is_resource(resource: &str) -> bool {
-    let plural = resource
-        .strip_suffix("/status")
-        .or_else(|| resource.strip_suffix("/scale"))
-        .unwrap_or(resource);
-    resource == "*" || oarlock_contract::names::is_dns_label(plural)
 }
 
 /// Refuses a list that a rule must not leave empty.

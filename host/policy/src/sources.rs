@@ -4,6 +4,9 @@ use super::{Subject, pattern, url};
 use ::url::Url;
 use oarlock_contract::reconcile::Key;
 
+/// How the patterns for tokens begin. No namespace has a colon, so they name no Secret.
+const SERVICE_ACCOUNT: &str = "serviceaccount:";
+
 /// One place that a value can come from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
@@ -11,6 +14,8 @@ pub enum Origin {
     Public,
     Secret(Key),
     Response(Url),
+    /// A token that the host requested for this service account.
+    Token(Key),
     GeneratedKey,
     Rendered,
 }
@@ -21,6 +26,12 @@ impl Origin {
         match self {
             Self::Secret(secret) => pattern::any(patterns, &secret.to_string(), subject),
             Self::Response(url) => url::matches_any(patterns, url, subject),
+            Self::Token(account) => {
+                let accounts = patterns.iter();
+                let accounts = accounts.filter_map(|text| text.strip_prefix(SERVICE_ACCOUNT));
+                let accounts = Vec::from_iter(accounts.map(str::to_owned));
+                pattern::any(&accounts, &account.to_string(), subject)
+            }
             Self::Public | Self::GeneratedKey | Self::Rendered => false,
         }
     }
@@ -29,6 +40,7 @@ impl Origin {
     pub fn pattern(&self) -> Option<String> {
         match self {
             Self::Secret(secret) => Some(secret.to_string()),
+            Self::Token(account) => Some(format!("{SERVICE_ACCOUNT}{account}")),
             // A query may hold a token, so it is not quoted.
             Self::Response(url) => {
                 Some(url::origin(url) + url.path() + url.query().map_or("", |_| "?*"))

@@ -1,6 +1,7 @@
 //! Rules that amount to more than they say.
 
 use super::kube::covers;
+use super::special::{self, AUTHENTICATION, AUTHORIZATION, CERTIFICATES};
 use oarlock_contract::grants::{Grants, Verb};
 
 const WORKLOADS: &str = "can run any code with the Secrets and service accounts of a namespace";
@@ -37,6 +38,46 @@ const POWERFUL: [(&str, &[&str], &str); 6] = [
     ),
 ];
 
+const MAPS_PERMISSIONS: &str = "reviews access can find out what any user or group may do";
+/// A group, a resource, and what it amounts to that a plugin writes it.
+const SPECIAL: [(&str, &str, &str); 8] = [
+    (
+        "",
+        special::EVICTION,
+        "evicts pods can delete any of them that no disruption budget protects",
+    ),
+    (
+        "",
+        special::RESIZE,
+        "resizes pods can starve or restart their containers, and take their nodes' capacity",
+    ),
+    (
+        "",
+        special::TOKEN,
+        "requests tokens can act as those service accounts, through any server or Secret that it \
+         may give a token to",
+    ),
+    (
+        CERTIFICATES,
+        special::APPROVAL,
+        "approves certificate requests lets anyone who can make one get any identity that those \
+         signers vouch for",
+    ),
+    (AUTHORIZATION, "subjectaccessreviews", MAPS_PERMISSIONS),
+    (AUTHORIZATION, "localsubjectaccessreviews", MAPS_PERMISSIONS),
+    (
+        AUTHORIZATION,
+        "selfsubjectaccessreviews",
+        "reviews its own access learns which of its grants the host's roles back, and through \
+         which binding",
+    ),
+    (
+        AUTHENTICATION,
+        "tokenreviews",
+        "reviews tokens can test any token, also a hidden one, and learn whose it is",
+    ),
+];
+
 /// What the `kube` rules amount to, where that is more than they say.
 pub fn kube_warnings(grants: &Grants) -> Vec<String> {
     let may = |verb, group, resource| {
@@ -45,14 +86,22 @@ pub fn kube_warnings(grants: &Grants) -> Vec<String> {
             .iter()
             .any(|rule| covers(rule, group, resource, verb))
     };
+    let may_write = |group, resource| {
+        let verbs = [Verb::Create, Verb::Patch, Verb::Update];
+        verbs.into_iter().any(|verb| may(verb, group, resource))
+    };
     let mut warnings = Vec::new();
     for (group, resources, effect) in POWERFUL {
-        let written = resources.iter().filter(|resource| {
-            may(Verb::Create, group, resource) || may(Verb::Patch, group, resource)
-        });
+        let written = resources.iter().filter(|resource| may_write(group, resource));
         warnings
             .extend(written.map(|resource| format!("A plugin that writes {resource} {effect}.")));
     }
+    for (group, resource, effect) in SPECIAL {
+        if may_write(group, resource) {
+            warnings.push(format!("A plugin that {effect}."));
+        }
+    }
+    warnings.dedup();
     if may(Verb::Create, "", "secrets")
         && grants.kube.iter().any(|rule| rule.reveal.includes("token"))
     {

@@ -163,6 +163,7 @@ impl Error {
                 Cluster::AlreadyExists(_) => reason::ALREADY_EXISTS,
                 Cluster::Conflict(_) => reason::CONFLICT,
                 Cluster::Forbidden(_) => reason::FORBIDDEN,
+                Cluster::DisruptionBudget(_) => reason::DISRUPTION_BUDGET,
                 Cluster::Expired(_) => "Expired",
                 Cluster::TooLarge(_) => reason::TOO_LARGE,
                 Cluster::Invalid(_) => reason::INVALID,

@@ -8,7 +8,8 @@ use crate::cluster::{self, Cluster};
 use anyhow::{Context, Result, ensure};
 use oarlock_api::{Plugin, documents};
 use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
-use oarlock_policy::rbac::{self, Permissions};
+use oarlock_policy::rbac::{self, Permissions, Roles};
+use oarlock_policy::special::CERTIFICATES;
 use oarlock_text::escape_controls;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -140,10 +141,10 @@ fn roles_of(args: &Args, plugin: &Plugin, scopes: &Scopes) -> Result<String> {
         }
     }
     if !roles.cluster.is_empty() {
-        text += &role(args, name, None, &roles.cluster)?;
+        text += &role(args, name, None, cluster_rules(&roles))?;
     }
     for (namespace, permissions) in &roles.by_namespace {
-        text += &role(args, name, Some(namespace), permissions)?;
+        text += &role(args, name, Some(namespace), rules(permissions))?;
     }
     Ok(text)
 }
@@ -201,7 +202,7 @@ fn role(
     args: &Args,
     plugin: &str,
     namespace: Option<&str>,
-    permissions: &Permissions,
+    rules: Vec<Value>,
 ) -> Result<String> {
     let api_version = format!("{RBAC}/v1");
     let name = format!("{}-plugin-{plugin}", args.installation);
@@ -213,7 +214,7 @@ fn role(
         "apiVersion": api_version,
         "kind": kind,
         "metadata": metadata,
-        "rules": rules(permissions),
+        "rules": rules,
     });
     if namespace.is_none() && !args.bind {
         role["metadata"]["labels"] = json!({AGGREGATE_TO: args.installation});
@@ -234,6 +235,19 @@ fn rules(permissions: &Permissions) -> Vec<Value> {
     let mut rules = Vec::new();
     for ((group, resource), verbs) in permissions {
         rules.push(json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}));
+    }
+    rules
+}
+
+fn cluster_rules(roles: &Roles) -> Vec<Value> {
+    let mut rules = rules(&roles.cluster);
+    for (verb, signers) in &roles.signers {
+        rules.push(json!({
+            "apiGroups": [CERTIFICATES],
+            "resources": ["signers"],
+            "resourceNames": signers,
+            "verbs": [verb],
+        }));
     }
     rules
 }

@@ -16,6 +16,7 @@ use super::writes::Writes;
 use crate::rate_limiter::RateLimiter;
 use bytes::Bytes;
 use http::HeaderValue;
+use oarlock_contract::discovery::is_version_choice;
 use oarlock_contract::kube::Event;
 use oarlock_sandbox::MemoryMeter;
 use std::num::NonZeroU32;
@@ -67,6 +68,9 @@ impl Client {
     ) -> Result<Arc<Resource>, Error> {
         if let Some(resource) = self.discovery.known(api_version, plural) {
             return Ok(resource);
+        }
+        if is_version_choice(api_version) {
+            return Box::pin(self.choose_version(api_version, plural, reads_per_second)).await;
         }
         self.pace_read(reads_per_second).await;
         self.discovery.resolve(api_version, plural).await

@@ -1,5 +1,6 @@
 //! Finds out which kinds the API server serves, and remembers that.
 
+use super::catalog::Documents;
 use super::error::Error;
 use super::request::Request;
 use super::resource::{Resource, root_path, segment};
@@ -17,6 +18,7 @@ pub struct Discovery {
     known: RwLock<HashMap<String, Vec<Arc<Resource>>>>,
     /// Plugins that start together wait for one answer.
     asking: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    pub(super) documents: Documents,
 }
 
 impl Discovery {
@@ -25,6 +27,7 @@ impl Discovery {
             server,
             known: RwLock::default(),
             asking: Mutex::default(),
+            documents: Documents::default(),
         }
     }
 
@@ -136,6 +139,7 @@ impl Discovery {
     /// For when a kind turned out to be gone: its CRD may return with another scope.
     pub fn forget(&self, api_version: &str) {
         self.known.write().remove(api_version);
+        self.documents.clear();
     }
 
     fn lock_for(&self, api_version: &str) -> Arc<tokio::sync::Mutex<()>> {

@@ -41,6 +41,9 @@ pub enum Error {
     TooLarge(Status),
     #[error(transparent)]
     Invalid(Status),
+    /// A PodDisruptionBudget forbids an eviction.
+    #[error(transparent)]
+    DisruptionBudget(Status),
     /// The server is overloaded or broken, or refuses the host's credentials.
     #[error(transparent)]
     Unavailable(Status),
@@ -125,6 +128,10 @@ impl Error {
             .iter()
             .any(|known| words.starts_with(known));
 
+        if let Some(message) = budget_refusal(request, &status) {
+            let code = code.as_u16();
+            return Self::DisruptionBudget(Status { code, message });
+        }
         let own_words = match api_of(&request.path) {
             Some((group, version)) if code == StatusCode::SERVICE_UNAVAILABLE && is_aggregator => {
                 format!(
@@ -209,6 +216,19 @@ impl Error {
                 | Self::Stopping
         )
     }
+}
+
+/// Why a disruption budget refuses an eviction. The status codes are those of an overloaded or a
+/// broken server.
+fn budget_refusal(request: &Request, status: &Value) -> Option<String> {
+    let message = status["message"].as_str().filter(|_| request.is_eviction())?;
+    let mut causes = status["details"]["causes"].as_array().into_iter().flatten();
+    let words = match causes.find(|cause| cause["reason"] == "DisruptionBudget") {
+        Some(cause) => cause["message"].as_str().unwrap_or(message),
+        None if message.contains("more than one PodDisruptionBudget") => message,
+        None => return None,
+    };
+    Some(clip(words, 2048).to_owned())
 }
 
 /// The group and the version in a path.

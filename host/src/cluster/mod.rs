@@ -1,6 +1,7 @@
 //! The API server: discovery, requests, shared watches and their cache.
 
 mod caller;
+mod catalog;
 mod client;
 mod config;
 mod connection;

@@ -67,8 +67,25 @@ impl Request {
         self.method == Method::DELETE
     }
 
-    pub fn is_patch(&self) -> bool {
-        self.method == Method::PATCH
+    /// Whether it is a patch or an update.
+    pub fn is_edit(&self) -> bool {
+        self.method == Method::PATCH || self.method == Method::PUT
+    }
+
+    pub fn is_eviction(&self) -> bool {
+        self.method == Method::POST && self.path.starts_with("/api/") && self.path.ends_with("/eviction")
+    }
+
+    /// The server ignores this if a DELETE has a body, which then has to say it too.
+    pub fn dry_run(self) -> Self {
+        if self.is_dry_run() {
+            return self;
+        }
+        self.query("dryRun", "All")
+    }
+
+    pub(super) fn is_dry_run(&self) -> bool {
+        self.parameter("dryRun").is_some()
     }
 
     pub(super) fn parameter(&self, name: &str) -> Option<&str> {
@@ -112,12 +129,12 @@ impl Request {
         }
     }
 
-    /// The server's error text about a write to a Secret can quote all of it.
+    /// The server's error text about a write to a Secret can quote all of it, as an admission
+    /// rule's can a token under review.
     pub(super) fn may_quote_a_secret(&self) -> bool {
         let mut segments = self.path.split('/').skip(1);
-        self.method != Method::GET
-            && segments.next() == Some("api")
-            && segments.nth(3) == Some("secrets")
+        let is_secret = segments.next() == Some("api") && segments.nth(3) == Some("secrets");
+        self.method != Method::GET && (is_secret || self.path.ends_with("/tokenreviews"))
     }
 }
 

@@ -165,19 +165,18 @@ impl Server {
             {
                 continue;
             }
-            if code == StatusCode::TOO_MANY_REQUESTS && tries < MOST_TRIES {
-                let asked = response
-                    .headers()
-                    .get(RETRY_AFTER)
-                    .and_then(|value| value.to_str().ok()?.parse().ok());
-                tokio::time::sleep(Duration::from_secs(
-                    asked.unwrap_or(1).min(LONGEST_RETRY_AFTER),
-                ))
-                .await;
-                continue;
-            }
+            let retry_after = response.headers().get(RETRY_AFTER);
+            let asked = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
             let body = read(response, request.meter.lend()).await?;
-            return Err(Error::from_reply(request, code, &body));
+            let error = Error::from_reply(request, code, &body);
+            // A disruption budget answers with the same code.
+            let is_throttled =
+                code == StatusCode::TOO_MANY_REQUESTS && matches!(error, Error::Unavailable(_));
+            if !is_throttled || tries >= MOST_TRIES {
+                return Err(error);
+            }
+            let pause = asked.unwrap_or(1).min(LONGEST_RETRY_AFTER);
+            tokio::time::sleep(Duration::from_secs(pause)).await;
         }
     }
 

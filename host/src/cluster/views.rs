@@ -7,6 +7,7 @@ use super::resource::Resource;
 use super::store::{Progress, Store};
 use super::view::View;
 use super::writes::{Own, Writes};
+use oarlock_contract::discovery::accepts_version;
 use oarlock_contract::kube::IndexMatch;
 use oarlock_contract::reconcile::Key;
 use std::sync::Arc;
@@ -146,6 +147,14 @@ impl Views {
 
     pub fn watch(&self, resource: &Resource) -> bool {
         self.of_kind(resource, true).next().is_some()
+    }
+
+    /// The version in which a kind is watched, if that is among a choice of versions.
+    pub fn chosen(&self, choice: &str, plural: &str) -> Option<Arc<Resource>> {
+        let mut watched = self.0.iter().map(|view| &view.query.resource);
+        let found = watched
+            .find(|one| one.plural == plural && accepts_version(choice, &one.api_version));
+        found.cloned()
     }
 
     /// The answer of the first watch that has one.

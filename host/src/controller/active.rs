@@ -11,6 +11,7 @@ use crate::capability::CAPABILITIES;
 use crate::cluster::{self, WatchError};
 use crate::plugin::PluginState;
 use oarlock_api::Limits;
+use oarlock_contract::discovery::is_version_choice;
 use oarlock_contract::grants::Grants;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
@@ -97,6 +98,13 @@ impl Active {
             concurrency,
             slots: Semaphore::new(concurrency),
         })
+    }
+
+    /// Whether another version, of those that the watches leave to the host, may mend a problem.
+    pub fn must_choose_again(&self, problem: &NotReady) -> bool {
+        let mut watches = self.watched.revision.description.all_watches();
+        matches!(problem.cluster_error(), Some(cluster::Error::UnknownKind(_)))
+            && watches.any(|watch| is_version_choice(&watch.api_version))
     }
 
     /// Whether the grants, as they are now, still cover the revision's needs.

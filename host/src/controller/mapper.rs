@@ -4,6 +4,7 @@ use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::Judge;
 use crate::cluster::{Change, Resource};
 use oarlock_contract::describe::Trigger;
+use oarlock_contract::discovery::accepts_version;
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::SchedulingGroup;
 use serde_json::json;
@@ -81,7 +82,7 @@ impl Mapper {
         let description = &self.invoker.watched.revision.description;
         let found = description.all_watches().enumerate().find(|(_, watch)| {
             matches!(watch.trigger, Some(Trigger::Map {}))
-                && watch.api_version == resource.api_version
+                && accepts_version(&watch.api_version, &resource.api_version)
                 && watch.plural == resource.plural
         });
         let Some((place, watch)) = found else {
@@ -100,11 +101,14 @@ impl Mapper {
     ) -> Result<Vec<Key>, InvokeError> {
         let watched = &self.invoker.watched;
         let resource = &watched.views().0[watch].query.resource;
+        // As the plugin wrote it, which may be a choice of versions.
+        let stated = watched.revision.description.all_watches().nth(watch);
+        let api_version = stated.map_or(&resource.api_version, |stated| &stated.api_version);
         let policy = watched.policy(None);
         let request = format!(
             r#"{{"config":{},"apiVersion":{},"plural":{},"old":{},"new":{}}}"#,
             watched.revision.guest.config,
-            json!(resource.api_version),
+            json!(api_version),
             json!(resource.plural),
             json_or_null(change.old.as_deref(), &policy),
             json_or_null(change.new.as_deref(), &policy)

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 pub const SECRET_TYPE: &str = "cluster.x-k8s.io/secret";
-const GROUP: &str = "cluster.x-k8s.io";
+pub const GROUP: &str = "cluster.x-k8s.io";
 const ETCD_LABEL: &str = "cluster.x-k8s.io/etcd-cluster";
 /// etcdadm-controller sets it on a member that has passed a health check.
 const ETCD_READY_LABEL: &str = "cluster.x-k8s.io/etcd-ready";

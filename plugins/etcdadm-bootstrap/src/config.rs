@@ -11,7 +11,8 @@ const LARGEST_SECRET: u64 = 1 << 20;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
-    cluster_api_version: ClusterApiVersion,
+    /// The one that the API server prefers, if unset.
+    cluster_api_version: Option<ClusterApiVersion>,
     renderers: Renderers,
     extra_renderers: Vec<String>,
     pub max_data_bytes: u64,
@@ -35,7 +36,7 @@ struct Renderers {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            cluster_api_version: ClusterApiVersion::V1beta1,
+            cluster_api_version: None,
             renderers: Renderers::default(),
             extra_renderers: vec![],
             max_data_bytes: LARGEST_SECRET,
@@ -87,19 +88,19 @@ impl Config {
     }
 
     pub fn clusters(&self) -> Kind {
-        Kind::new(self.cluster_api_version.api_version(), "clusters")
+        self.cluster_api_kind("clusters")
     }
 
     pub fn machines(&self) -> Kind {
-        Kind::new(self.cluster_api_version.api_version(), "machines")
+        self.cluster_api_kind("machines")
     }
-}
 
-impl ClusterApiVersion {
-    fn api_version(self) -> &'static str {
-        match self {
-            Self::V1beta1 => "cluster.x-k8s.io/v1beta1",
-            Self::V1beta2 => "cluster.x-k8s.io/v1beta2",
-        }
+    fn cluster_api_kind(&self, plural: &str) -> Kind {
+        let versions: &[&str] = match self.cluster_api_version {
+            Some(ClusterApiVersion::V1beta1) => &["v1beta1"],
+            Some(ClusterApiVersion::V1beta2) => &["v1beta2"],
+            None => &["v1beta1", "v1beta2"],
+        };
+        Kind::preferred(crate::capi::GROUP, versions, plural)
     }
 }

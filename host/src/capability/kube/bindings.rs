@@ -93,6 +93,44 @@ impl wit::Host for Instance {
         let call = parse(&event).map(plain_event).map(Call::Event);
         answer::<Kube, _>(self, event.len(), call).await
     }
+
+    async fn update(
+        &mut self,
+        of: wit::Collection,
+        name: String,
+        body: String,
+        options: String,
+    ) -> Answer<String> {
+        let bytes = name.len() + body.len() + options.len();
+        let operation = parse(&options).map(|options| Operation::Update {
+            name,
+            body,
+            options,
+        });
+        operate(self, of, bytes, operation).await
+    }
+
+    async fn evict(&mut self, of: wit::Collection, name: String, options: String) -> Answer<()> {
+        let bytes = name.len() + options.len();
+        let operation = parse(&options).map(|options| Operation::Evict { name, options });
+        operate(self, of, bytes, operation).await
+    }
+
+    async fn request_token(
+        &mut self,
+        of: wit::Collection,
+        name: String,
+        request: String,
+    ) -> Answer<String> {
+        let bytes = name.len() + request.len();
+        let operation = parse(&request).map(|options| Operation::RequestToken { name, options });
+        operate(self, of, bytes, operation).await
+    }
+
+    async fn discover(&mut self, query: String) -> Answer<String> {
+        let call = parse(&query).map(Call::Discover);
+        answer::<Kube, _>(self, query.len(), call).await
+    }
 }
 
 async fn operate<T: FromReply>(

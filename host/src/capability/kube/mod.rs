@@ -3,13 +3,19 @@
 
 mod bindings;
 mod call;
+mod discover;
 mod objects;
 mod read;
 mod remove;
 mod request;
+mod review;
+mod token;
+mod update;
 mod write;
 
-pub use call::{Call, Operation};
+pub use call::Call;
+#[cfg(test)]
+pub use call::Operation;
 pub use read::{authorize_secret_read, read_secret};
 
 use super::definition::Capability;
@@ -18,16 +24,19 @@ use super::invocation::{Effect, Invocation};
 use crate::cluster::preview::Preview;
 use crate::plugin::Summary;
 use crate::record::{Entry, Reply};
+use oarlock_contract::discovery::DiscoveryQuery;
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 use oarlock_contract::kube::Event;
 use oarlock_policy::{Access, InvalidRule, Meta, Policy};
 use objects::Objects;
+use remove::Way;
 use request::{Action, Address};
 use std::sync::Arc;
 
 pub enum Request {
     Objects(Address, Action),
     Event(Event),
+    Discover(DiscoveryQuery),
 }
 
 pub struct Kube;
@@ -60,13 +69,7 @@ impl Capability for Kube {
     }
 
     fn effect(call: &Call) -> Effect {
-        match call {
-            Call::Kube {
-                request: Operation::Get { .. } | Operation::List { .. },
-                ..
-            } => Effect::ReadsObjects,
-            Call::Kube { .. } | Call::Event(_) => Effect::Writes,
-        }
+        call.effect()
     }
 
     fn validate(call: Call) -> Result<Request, Error> {
@@ -79,6 +82,10 @@ impl Capability for Kube {
                 Ok(Request::Objects(address, action))
             }
             Call::Event(event) => Ok(Request::Event(event)),
+            Call::Discover(query) => {
+                discover::validate(&query)?;
+                Ok(Request::Discover(query))
+            }
         }
     }
 
@@ -86,6 +93,7 @@ impl Capability for Kube {
         let policy = invocation.policy()?;
         match request {
             Request::Objects(address, action) => request::authorize(&policy, address, action)?,
+            Request::Discover(query) => discover::authorize(&policy, query)?,
             Request::Event(_) => {
                 let namespace = invocation.target()?.reference.namespace.as_deref();
                 let access = Access {
@@ -107,6 +115,10 @@ impl Capability for Kube {
         let session = invocation.session()?;
         let (address, action) = match request {
             Request::Objects(address, action) => (address, action),
+            Request::Discover(query) => {
+                let client = &session.client;
+                return Box::pin(discover::discover(session, client, &policy, &query)).await;
+            }
             Request::Event(event) => {
                 session
                     .client
@@ -124,11 +136,23 @@ impl Capability for Kube {
             }
             Action::Delete(key, options) => {
                 let gate = invocation.target()?.delete_gate.as_deref();
-                remove::delete(&objects, &key, &options, gate).await?
+                remove::delete(&objects, &key, Way::Delete, &options, gate).await?
+            }
+            Action::Evict(key, options) => {
+                let gate = invocation.target()?.delete_gate.as_deref();
+                Box::pin(remove::delete(&objects, &key, Way::Evict, &options, gate)).await?
+            }
+            Action::RequestToken(key, wanted) => {
+                let issued = Box::pin(token::request(&objects, &key, &wanted)).await?;
+                return issued.keep(&mut invocation.session_mut()?.handles);
+            }
+            Action::Review(review, key, body, options) => {
+                let asking = review::review(&objects, review, &key, body, &options.fill);
+                return Box::pin(asking).await;
             }
             Action::Finalize(key, change) => remove::finalize(&objects, &key, &change).await?,
         };
-        session.signals.lock().has_written = true;
+        session.signals.lock().has_written |= !address.is_dry_run;
         Ok(reply)
     }
 

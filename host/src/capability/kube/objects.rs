@@ -6,10 +6,12 @@ use crate::capability::error::Error;
 use crate::capability::invocation::{ReadMode, Session};
 use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen};
 use bytes::Bytes;
+use oarlock_contract::discovery::is_version_choice;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{Collection, Subresource};
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::Policy;
+use oarlock_policy::special::SIGNING_REQUESTS;
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Instant;
@@ -40,9 +42,16 @@ impl<'a> Objects<'a> {
             plural,
             ..
         } = &address.collection;
-        let resource = client
-            .resolve(api_version, plural, session.reads_per_second)
-            .await?;
+        // A choice keeps to the version that is watched, so that the cache answers its reads.
+        let watched =
+            is_version_choice(api_version).then(|| session.views.chosen(api_version, plural));
+        let resource = match watched.flatten() {
+            Some(resource) => resource,
+            None => {
+                let resolving = client.resolve(api_version, plural, session.reads_per_second);
+                resolving.await?
+            }
+        };
         Ok(Self {
             session,
             client,
@@ -57,7 +66,7 @@ impl<'a> Objects<'a> {
     /// as for an object that is gone, so the two are told apart here.
     pub async fn send(&self, key: &Key, request: &Request) -> Result<Bytes, cluster::Error> {
         let result = self.client.send(&self.resource, request).await;
-        if let Some(subresource) = self.address.subresource
+        if let Some(subresource @ (Subresource::Status | Subresource::Scale)) = self.address.subresource
             && matches!(result, Err(cluster::Error::NotFound(_)))
             && matches!(self.fetch(key).await, Ok(Some(_)))
         {
@@ -132,8 +141,8 @@ impl<'a> Objects<'a> {
     where
         F: Future<Output = Result<T, Error>>,
     {
-        // Checks look only at metadata, and at the names of a Secret's keys.
-        let metadata_suffices = !self.resource.is_secret();
+        // Checks look only at metadata, at the names of a Secret's keys, and at a request's signer.
+        let metadata_suffices = !self.resource.is_secret() && self.resource.plural != SIGNING_REQUESTS;
         let lookup = self.session.views.get(
             &self.resource,
             key,
@@ -148,7 +157,18 @@ impl<'a> Objects<'a> {
                 result => return result,
             }
         }
+        self.with_stored(key, attempt).await
+    }
 
+    /// The same, without the cache.
+    pub async fn with_stored<T, F>(
+        &self,
+        key: &Key,
+        attempt: impl Fn(Option<Arc<Object>>) -> F,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
         let mut last_conflict = None;
         for _ in 0..TRIES {
             let current = self.fetch(key).await?.map(|(object, _)| Arc::new(object));
@@ -169,9 +189,14 @@ impl<'a> Objects<'a> {
         Err(last_conflict.map_or_else(|| changed(key), |(_, error)| error))
     }
 
-    /// Sends a write, and notes it so that later reads reflect it.
+    /// Sends a write, and notes it so that later reads reflect it. A dry run leaves no trace.
     pub async fn mutate(&self, key: &Key, request: &Request) -> Result<Object, Error> {
-        let rivalry = self.session.rivalry().filter(|_| request.is_patch());
+        if self.address.is_dry_run {
+            let dry_run = request.clone().dry_run();
+            let json = Box::pin(self.send(key, &dry_run)).await?;
+            return Ok(self.parse(&json, Verb::Get)?);
+        }
+        let rivalry = self.session.rivalry().filter(|_| request.is_edit());
         let before = match rivalry {
             Some(_) => Box::pin(self.fetch(key)).await.ok().flatten(),
             None => None,
@@ -212,6 +237,10 @@ impl<'a> Objects<'a> {
         reply: &Object,
         json: &[u8],
     ) -> Result<Seen, cluster::Error> {
+        // Its reply does not say whether the pod is gone, or still has its grace period.
+        if request.is_eviction() {
+            return Ok(Seen::Unknown);
+        }
         // The replies that end an object's life carry an old resource version, or are a Status.
         if request.is_delete() && reply.uid.is_empty() {
             let status: Value = serde_json::from_slice(json)?;

@@ -1,4 +1,4 @@
-//! Deletes and finalizers.
+//! Deletes, evictions and finalizers.
 
 use super::objects::{Objects, changed};
 use crate::capability::deletions::{self, DeleteGate};
@@ -9,17 +9,26 @@ use http::Method;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{DeleteOptions, FinalizerChange};
 use oarlock_contract::reconcile::Key;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::sync::Arc;
+
+/// How an object is deleted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    Delete,
+    /// A pod, if its disruption budget allows that.
+    Evict,
+}
 
 pub async fn delete(
     objects: &Objects<'_>,
     key: &Key,
+    way: Way,
     options: &DeleteOptions,
     gate: Option<&dyn DeleteGate>,
 ) -> Result<Reply, Error> {
-    let deleting = check_and_delete(objects, key, options);
-    let Some(gate) = gate else {
+    let deleting = check_and_delete(objects, key, way, options);
+    let Some(gate) = gate.filter(|_| !objects.address.is_dry_run) else {
         return deleting.await;
     };
     let plural = &objects.resource.plural;
@@ -34,19 +43,30 @@ pub async fn delete(
 async fn check_and_delete(
     objects: &Objects<'_>,
     key: &Key,
+    way: Way,
     options: &DeleteOptions,
 ) -> Result<Reply, Error> {
+    let verb = match way {
+        Way::Delete => Verb::Delete,
+        Way::Evict => Verb::Create,
+    };
     let permit = objects
         .policy
-        .permit(objects.address.access(Verb::Delete).on(key))?;
+        .permit(objects.address.access(verb).on(key))?;
     let path = &objects.resource.object_path(key, None)?;
     let request = |uid: Option<&str>, version: Option<&str>| {
         let body = json!({
             "preconditions": {"uid": uid, "resourceVersion": version},
             "propagationPolicy": options.propagation,
             "gracePeriodSeconds": options.grace_period_seconds,
+            "dryRun": objects.address.is_dry_run.then_some(["All"]),
         });
-        Request::new(Method::DELETE, path.clone()).body("application/json", body.to_string())
+        match way {
+            Way::Delete => {
+                Request::new(Method::DELETE, path.clone()).body("application/json", body.to_string())
+            }
+            Way::Evict => eviction(path, key, body),
+        }
     };
     let wanted_uid = options.uid.as_deref();
     let wanted_version = options.resource_version.as_deref();
@@ -69,8 +89,24 @@ async fn check_and_delete(
             .mutate(key, &request(Some(&current.uid), Some(&current.version)))
             .await
     };
-    objects.with_current(key, attempt).await?;
+    match way {
+        Way::Delete => objects.with_current(key, attempt).await?,
+        // The server charges the budget before it looks at the preconditions, so an attempt on an
+        // outdated cache would use up a disruption.
+        Way::Evict => Box::pin(objects.with_stored(key, attempt)).await?,
+    };
     Ok(Reply::Nothing)
+}
+
+fn eviction(pod_path: &str, pod: &Key, delete_options: Value) -> Request {
+    let body = json!({
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": pod.name, "namespace": pod.namespace},
+        "deleteOptions": delete_options,
+    });
+    Request::new(Method::POST, format!("{pod_path}/eviction"))
+        .body("application/json", body.to_string())
 }
 
 pub async fn finalize(
@@ -82,6 +118,7 @@ pub async fn finalize(
         finalizer,
         present,
         uid,
+        ..
     } = change;
     let permit = objects
         .policy

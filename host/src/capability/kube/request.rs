@@ -1,20 +1,23 @@
 //! A host call of `kube` once it is parsed, and the checks that need no look at the object.
 
-use super::call::Operation;
+use super::call::{Operation, review_of};
 use crate::capability::error::Error;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{
     Collection, DeleteOptions, FinalizerChange, GetOptions, ListOptions, PatchType, Subresource,
-    WriteOptions, group_of,
+    TokenRequest, WriteOptions, group_of,
 };
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::body::{Body, Mode};
+use oarlock_policy::special::{self, Review};
 use oarlock_policy::{Access, Policy};
 
 /// The objects that a host call is about.
 pub struct Address {
     pub collection: Collection,
     pub subresource: Option<Subresource>,
+    /// Whether the server is only to try what is written there.
+    pub is_dry_run: bool,
     /// As rules name it: the plural, with the subresource.
     rule_resource: String,
 }
@@ -22,10 +25,13 @@ pub struct Address {
 pub enum Action {
     Get(Key, GetOptions),
     List(ListOptions),
-    /// A create, an apply or a patch. The key has no name if the server is to choose one.
+    /// A create, an apply, a patch or an update. The key has no name if the server is to choose it.
     Write(Key, Body, WriteOptions),
     Delete(Key, DeleteOptions),
     Finalize(Key, FinalizerChange),
+    Evict(Key, DeleteOptions),
+    RequestToken(Key, TokenRequest),
+    Review(Review, Key, Body, WriteOptions),
 }
 
 impl Address {
@@ -37,6 +43,7 @@ impl Address {
         Self {
             collection,
             subresource,
+            is_dry_run: false,
             rule_resource,
         }
     }
@@ -51,6 +58,20 @@ impl Address {
             },
             None,
         )
+    }
+
+    /// For a subresource that one kind of the core group has, and that is only ever created.
+    fn of_action(collection: Collection, rule_resource: &str) -> Result<Self, Error> {
+        let (plural, action) = rule_resource.split_once('/').unwrap_or_default();
+        if collection.api_version != "v1" || collection.plural != plural {
+            return Err(Error::invalid(format!(
+                "only {plural} in v1 have the subresource {action}"
+            )));
+        }
+        Ok(Self {
+            rule_resource: rule_resource.into(),
+            ..Self::new(collection, None)
+        })
     }
 
     pub fn access(&self, verb: Verb) -> Access<'_> {
@@ -72,6 +93,7 @@ impl Address {
     pub fn verbs_of(&self, mode: Mode) -> &'static [Verb] {
         match (mode, self.subresource) {
             (Mode::Create, _) => &[Verb::Create],
+            (Mode::Update, _) => &[Verb::Update],
             (Mode::Apply, None) => &[Verb::Patch, Verb::Create],
             (Mode::Apply, Some(_)) | (Mode::Patch(_), _) => &[Verb::Patch],
         }
@@ -83,6 +105,7 @@ pub fn parse(collection: Collection, operation: Operation) -> Result<(Address, A
         namespace: collection.namespace.clone(),
         name,
     };
+    let is_dry_run = operation.is_dry_run();
     let action = match operation {
         Operation::Get { name, options } => Action::Get(key(name), options),
         Operation::List { options } => Action::List(options),
@@ -92,7 +115,10 @@ pub fn parse(collection: Collection, operation: Operation) -> Result<(Address, A
                 return Err(Error::invalid("a subresource cannot be created"));
             }
             let name = body.metadata("name").unwrap_or_default().to_owned();
-            Action::Write(key(name), body, options)
+            match review_of(&collection) {
+                Some(review) => Action::Review(review, key(name), body, options),
+                None => Action::Write(key(name), body, options),
+            }
         }
         Operation::Apply {
             name,
@@ -109,13 +135,25 @@ pub fn parse(collection: Collection, operation: Operation) -> Result<(Address, A
         }
         Operation::Delete { name, options } => Action::Delete(key(name), options),
         Operation::Finalize { name, change } => Action::Finalize(key(name), change),
+        Operation::Update {
+            name,
+            body,
+            options,
+        } => Action::Write(key(name), Body::parse(Mode::Update, &body)?, options),
+        Operation::Evict { name, options } => Action::Evict(key(name), options),
+        Operation::RequestToken { name, options } => Action::RequestToken(key(name), options),
     };
-    let subresource = match &action {
-        Action::Get(_, options) => options.subresource,
-        Action::Write(_, _, options) => options.subresource,
-        Action::List(_) | Action::Delete(..) | Action::Finalize(..) => None,
+    let mut address = match &action {
+        Action::Get(_, options) => Address::new(collection, options.subresource),
+        Action::Write(_, _, options) => Address::new(collection, options.subresource),
+        Action::Evict(..) => Address::of_action(collection, special::EVICTION)?,
+        Action::RequestToken(..) => Address::of_action(collection, special::TOKEN)?,
+        Action::List(_) | Action::Delete(..) | Action::Finalize(..) | Action::Review(..) => {
+            Address::new(collection, None)
+        }
     };
-    Ok((Address::new(collection, subresource), action))
+    address.is_dry_run = is_dry_run;
+    Ok((address, action))
 }
 
 /// Refuses what no rule allows, whatever the object's labels and owners.
@@ -125,6 +163,9 @@ pub fn authorize(policy: &Policy, address: &Address, action: &Action) -> Result<
         Action::List(_) => address.access(Verb::List),
         Action::Delete(key, _) => address.access(Verb::Delete).on(key),
         Action::Finalize(key, change) => address.finalizer_access(key, &change.finalizer),
+        Action::Evict(key, _) | Action::RequestToken(key, _) | Action::Review(_, key, ..) => {
+            address.access(Verb::Create).on(key)
+        }
         Action::Write(key, body, _) => {
             let verbs = address.verbs_of(body.mode);
             let access = |verb: &Verb| address.access(*verb).on(key);

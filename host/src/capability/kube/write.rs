@@ -1,4 +1,4 @@
-//! Create, apply and patch.
+//! Create, apply, patch and update.
 //!
 //! Where the rules do not depend on the object's labels or owners, and the body touches no
 //! finalizer, a write is one request. Otherwise it takes three steps: read the object, work out the
@@ -6,6 +6,7 @@
 //! the version that was checked.
 
 use super::objects::Objects;
+use super::update;
 use crate::capability::error::Error;
 use crate::cluster::{Object, Request};
 use crate::record::Reply;
@@ -16,7 +17,8 @@ use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, WriteOptions};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::Fill;
 use oarlock_policy::body::{Body, Mode, Target};
-use oarlock_policy::{Meta, Policy};
+use oarlock_policy::special::SIGNING_REQUESTS;
+use oarlock_policy::{Access, Meta, Policy};
 use std::sync::Arc;
 
 const LARGEST_SECRET: usize = 1 << 20;
@@ -116,9 +118,13 @@ impl Write<'_> {
             None if self.body.mode == Mode::Apply && !is_subresource => {}
             None => return Err(self.objects.not_found(self.key)),
         }
-        let pinned = self
+        let mut pinned = self
             .body
             .pinned(current.map(|current| (&*current.uid, &*current.version)))?;
+        let is_update = self.body.mode == Mode::Update;
+        if is_update && let Some(current) = current {
+            Box::pin(update::complete(self.objects, current, &mut pinned)).await?;
+        }
         let before = current.map(|current| &current.meta);
         let predicted = if is_subresource {
             before.cloned()
@@ -130,13 +136,18 @@ impl Write<'_> {
             None => self.metadata_after(&pinned).await?,
         };
         self.check(current, &after)?;
+        // Most kinds refuse an update that names no version, and the pin would get it past that.
+        if is_update && !self.body.has_version() {
+            let unpinned = self.request(&pinned.without_version())?.dry_run();
+            Box::pin(self.objects.send(self.key, &unpinned)).await?;
+        }
         self.send(&pinned).await
     }
 
     /// Asks the server, by a dry run.
     async fn metadata_after(&self, body: &Body) -> Result<Meta, Error> {
         let resource = &self.objects.resource;
-        let dry_run = self.request(body)?.query("dryRun", "All");
+        let dry_run = self.request(body)?.dry_run();
         let reply = self.objects.client.send(resource, &dry_run).await?;
         Ok(Object::parse(&reply, resource)?.meta)
     }
@@ -147,14 +158,17 @@ impl Write<'_> {
         } = self.objects;
         let before = current.map(|current| &current.meta);
         let states: Vec<&Meta> = before.into_iter().chain([after]).collect();
-        let verb = if current.is_some() {
-            Verb::Patch
-        } else {
-            Verb::Create
+        let verb = match (self.body.mode, current) {
+            (Mode::Update, _) => Verb::Update,
+            (_, Some(_)) => Verb::Patch,
+            (_, None) => Verb::Create,
         };
-        policy
-            .permit(address.access(verb).on(self.key))?
-            .check(&states)?;
+        let signer = self.signer_of(current);
+        let access = Access {
+            signer: signer.as_deref(),
+            ..address.access(verb).on(self.key)
+        };
+        policy.permit(access)?.check(&states)?;
 
         let had = before.map_or(&[][..], |before| &before.finalizers);
         let removed = had.iter().filter(|name| !after.finalizers.contains(name));
@@ -179,6 +193,17 @@ impl Write<'_> {
             ));
         }
         Ok(())
+    }
+
+    /// For a subresource of a CertificateSigningRequest. No write can change it.
+    fn signer_of(&self, current: Option<&Object>) -> Option<String> {
+        let Objects {
+            resource, address, ..
+        } = self.objects;
+        let has_signer = resource.plural == SIGNING_REQUESTS && address.subresource.is_some();
+        let request = current.filter(|_| has_signer)?.value();
+        let signer = request["spec"]["signerName"].as_str();
+        Some(signer.unwrap_or_default().to_owned())
     }
 
     /// Whether new labels might bring a Secret under a rule that reveals it.
@@ -227,7 +252,7 @@ impl Write<'_> {
             ..
         } = self.objects;
         let content_type = match body.mode {
-            Mode::Create => "application/json",
+            Mode::Create | Mode::Update => "application/json",
             Mode::Apply => "application/apply-patch+yaml",
             Mode::Patch(PatchType::Merge) => "application/merge-patch+json",
             Mode::Patch(PatchType::Json) => "application/json-patch+json",
@@ -235,7 +260,11 @@ impl Write<'_> {
         };
         let mut request = match body.mode {
             Mode::Create => Request::new(Method::POST, resource.parent_path(self.key)?),
-            _ => Request::new(
+            Mode::Update => Request::new(
+                Method::PUT,
+                resource.object_path(self.key, address.subresource)?,
+            ),
+            Mode::Apply | Mode::Patch(_) => Request::new(
                 Method::PATCH,
                 resource.object_path(self.key, address.subresource)?,
             ),

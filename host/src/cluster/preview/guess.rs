@@ -15,14 +15,16 @@ pub fn outcome(
     current: Option<Value>,
     body: Value,
 ) -> Result<Option<Value>, Error> {
-    let creates = request.method == Method::POST || (request.is_apply() && subresource.is_none());
+    let creates = (request.method == Method::POST || request.is_apply()) && subresource.is_none();
     let mut object = match current {
         None if creates => body,
         None => return Err(address.not_found()),
+        Some(object) if request.is_eviction() => return Ok(deleted(object)),
         Some(_) if request.method == Method::POST => {
             return Err(Error::already_exists(format!("{address} exists")));
         }
         Some(object) if request.method == Method::DELETE => return Ok(deleted(object)),
+        Some(object) if request.method == Method::PUT => through(subresource, body, object),
         Some(object) => through(subresource, patched(object.clone(), body)?, object),
     };
     if address.is_secret()
@@ -61,6 +63,7 @@ pub fn through(subresource: Option<&str>, written: Value, mut object: Value) -> 
             &mut object,
             &json!({"spec": {"replicas": replicas(&written)}}),
         ),
+        Some("resize") => take_resources(&written, &mut object),
         Some(_) => {
             if let Value::Object(fields) = &mut object {
                 fields.insert("status".into(), written["status"].clone());
@@ -68,6 +71,20 @@ pub fn through(subresource: Option<&str>, written: Value, mut object: Value) -> 
         }
     }
     object
+}
+
+/// Gives each container of a pod the resources of its namesake in what was written.
+fn take_resources(written: &Value, pod: &mut Value) {
+    for list in ["/spec/containers", "/spec/initContainers"] {
+        let resized = written.pointer(list).and_then(Value::as_array);
+        let containers = pod.pointer_mut(list).and_then(Value::as_array_mut);
+        for container in containers.into_iter().flatten() {
+            let mut namesakes = resized.into_iter().flatten();
+            if let Some(new) = namesakes.find(|new| new["name"] == container["name"]) {
+                json_patch::merge(container, &json!({"resources": new["resources"]}));
+            }
+        }
+    }
 }
 
 /// A Scale leaves out a count of 0.

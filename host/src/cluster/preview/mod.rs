@@ -12,6 +12,7 @@ use crate::cluster::error::Error;
 use bytes::Bytes;
 use http::Method;
 use oarlock_contract::selector::Selector;
+use oarlock_policy::special::Review;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -125,6 +126,11 @@ impl Preview {
             Some((address, subresource)) if is_read => {
                 self.read(server, request, &address, subresource).await
             }
+            // It stores nothing, and the answer is what the plugin would get.
+            Some((address, None)) if Review::of(address.group(), &address.plural).is_some() => {
+                server.transmit(request).await
+            }
+            Some((_, Some("token"))) => Err(Error::invalid(format!("{request} has no dry run"))),
             Some((address, subresource)) => {
                 let reply = self.write(server, request, address, subresource).await?;
                 Ok(reply.to_string().into())
@@ -221,7 +227,9 @@ impl Preview {
     ) -> Result<Value, Error> {
         let body: Value = serde_json::from_slice(request.body_bytes()).unwrap_or_default();
         if address.plural == "events" && ["", "events.k8s.io"].contains(&address.group()) {
-            self.list_event(&body);
+            if !request.is_dry_run() {
+                self.list_event(&body);
+            }
             return Ok(body);
         }
         if request.method == Method::POST {
@@ -247,9 +255,8 @@ impl Preview {
         if let Some(name) = reply["metadata"]["name"].as_str() {
             address.name = name.to_owned();
         }
-        // The host asks for dry runs of its own, to check a write against the grants.
-        let is_hosts_own = request.parameter("dryRun").is_some();
-        if !is_hosts_own && before != after {
+        // A plugin may ask for a dry run, and so does the host, to check a write against the grants.
+        if !request.is_dry_run() && before != after {
             let alteration = Alteration {
                 before: state
                     .objects
@@ -309,20 +316,21 @@ async fn try_out(
         .and_then(|_| request.path.rsplit_once('/'))
         .map_or(&*request.path, |(path, _)| path);
     let before = match request.method {
-        Method::POST => None,
+        Method::POST if !request.is_eviction() => None,
         _ => match ask(server, &Request::get(path.into())).await {
             Err(Error::NotFound(_)) => None,
             found => Some(found?),
         },
     };
-    let dry_run = if request.parameter("dryRun").is_some() {
-        request.clone()
-    } else {
-        request.clone().query("dryRun", "All")
-    };
-    if request.method == Method::DELETE {
+    let dry_run = request.clone().dry_run();
+    if request.is_delete() || request.is_eviction() {
         // The server ignores the query of a DELETE that has a body.
-        body["dryRun"] = json!(["All"]);
+        let options = if request.is_eviction() {
+            &mut body["deleteOptions"]
+        } else {
+            &mut body
+        };
+        options["dryRun"] = json!(["All"]);
         ask(server, &dry_run.body("application/json", body.to_string())).await?;
         return Ok((before.clone(), before.and_then(guess::deleted)));
     }

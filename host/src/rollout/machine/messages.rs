@@ -26,6 +26,10 @@ pub enum Input<'a> {
         revision: &'a str,
         problem: Option<Problem>,
     },
+    /// The server no longer serves a version that was chosen for a watch, and may have another.
+    VersionGone {
+        revision: &'a str,
+    },
     Observed(Observation<'a>),
     /// Time has passed.
     Tick(Census),

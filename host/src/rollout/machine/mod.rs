@@ -139,6 +139,11 @@ impl Machine {
                     load.set_problem(problem, now);
                 }
             }
+            Input::VersionGone { revision } => {
+                if let Some(load) = self.loads.get_mut(revision) {
+                    load.is_outdated = true;
+                }
+            }
             Input::Observed(observation) => {
                 // It is the input of every reconcile, and seldom changes what runs.
                 if !self.observed(observation) {

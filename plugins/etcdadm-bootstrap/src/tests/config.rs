@@ -12,7 +12,7 @@ fn the_settings_choose_the_version_watched_and_the_renderers_needed() {
     let defaults = describe(json!({})).unwrap();
     assert_eq!(
         Vec::from_iter(defaults.watches.iter().map(|watch| &watch.api_version)),
-        ["cluster.x-k8s.io/v1beta1"; 2]
+        ["cluster.x-k8s.io/v1beta1|v1beta2"; 2]
     );
     assert_eq!(
         defaults.needs.render[0].renderers,

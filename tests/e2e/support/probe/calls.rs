@@ -41,6 +41,18 @@ impl Calls {
         self.step("delete", name, Value::Null)
     }
 
+    pub fn update(&self, name: &str, object: Value) -> Value {
+        self.step("update", name, object)
+    }
+
+    pub fn evict(&self, name: &str) -> Value {
+        self.step("evict", name, Value::Null)
+    }
+
+    pub fn request_token(&self, name: &str) -> Value {
+        self.step("requestToken", name, Value::Null)
+    }
+
     pub fn add_finalizer(&self, name: &str, finalizer: &str) -> Value {
         self.finalize(name, finalizer, true)
     }

@@ -16,6 +16,10 @@ enum Function {
     Delete,
     Finalize,
     RecordEvent,
+    Update,
+    Evict,
+    RequestToken,
+    Discover,
 }
 
 /// A function with its arguments. It ignores those that it does not take.
@@ -57,6 +61,10 @@ impl Call {
             Function::Delete => kube::delete(collection, name, options).map(Value::from),
             Function::Finalize => kube::finalize(collection, name, body).map(Value::from),
             Function::RecordEvent => kube::record_event(body).map(Value::from),
+            Function::Update => kube::update(collection, name, body, options).map(parse),
+            Function::Evict => kube::evict(collection, name, options).map(Value::from),
+            Function::RequestToken => kube::request_token(collection, name, options).map(parse),
+            Function::Discover => kube::discover(options).map(parse),
         }
     }
 }
