@@ -19,6 +19,7 @@ plugins:
   etcdadm-bootstrap: {enabled: false}
   k3k-etcd-member: {enabled: false}
   klusterlet-rebootstrap: {enabled: false}
+  node-drainer: {enabled: false}
   pod-secret: {enabled: false}
   # Renderers. A controller brings those that it uses by default.
   bottlerocket: {enabled: false}

@@ -3,12 +3,19 @@
 use crate::capabilities::steps::{Keep, etcd_call, fill, generate, read, send};
 use crate::support::https::{HttpsServer, respond};
 use crate::support::kind::{
-    CONFIG_MAPS, DEPLOYMENTS, EVENTS, NAMESPACES, SECRETS, SERVICE_ACCOUNTS,
+    CONFIG_MAPS, DEPLOYMENTS, EVENTS, NAMESPACES, PODS, SECRETS, SERVICE_ACCOUNTS,
 };
 use crate::support::probe::{Calls, Probe, WithOptions, record_event};
 use crate::support::*;
 
-const KINDS: [Kind; 5] = [CONFIG_MAPS, DEPLOYMENTS, EVENTS, SECRETS, SERVICE_ACCOUNTS];
+const KINDS: [Kind; 6] = [
+    CONFIG_MAPS,
+    DEPLOYMENTS,
+    EVENTS,
+    PODS,
+    SECRETS,
+    SERVICE_ACCOUNTS,
+];
 const FINALIZER: &str = "example.com/hold";
 
 struct Fixture {
@@ -96,6 +103,66 @@ impl Fixture {
             .map(|line| line.replace(&format!("{}/", self.namespace), ""))
             .collect()
     }
+}
+
+#[tokio::test]
+async fn updates_and_evictions_are_shown_reviews_are_answered_and_no_token_is_requested() {
+    let fixture = Fixture::open().await;
+    for name in ["updated", "tried"] {
+        let maps = fixture.api(CONFIG_MAPS);
+        maps.create(name, data("key", "old")).await;
+    }
+    for name in ["evicted", "resized"] {
+        crate::kube_verbs::running_pod(&fixture.api(PODS), name, json!({})).await;
+    }
+    let maps = fixture.calls(CONFIG_MAPS);
+    let pods = fixture.calls(PODS);
+    let reviews = Kind::new("authorization.k8s.io/v1", "", "subjectaccessreviews");
+    let attributes = json!({"verb": "get", "resource": "pods"});
+    let question =
+        json!({"spec": {"groups": ["system:masters"], "resourceAttributes": attributes}});
+    let container = json!({"name": "main", "resources": {"requests": {"cpu": "7"}}});
+    let steps = [
+        Calls::new(reviews, None)
+            .create("", question)
+            .keep("review"),
+        json!({"expect": ["$/review/status/allowed", true]}),
+        maps.update("updated", data("first", "new")),
+        pods.evict("evicted"),
+        maps.delete("tried").options(json!({"dryRun": true})),
+        maps.update("updated", data("second", "new")),
+        pods.patch("resized", labelled("a", "b")),
+        pods.patch("resized", json!({"spec": {"containers": [container]}}))
+            .options(json!({"subresource": "resize", "patchType": "strategic"})),
+        fixture.calls(SERVICE_ACCOUNTS).request_token("web"),
+    ];
+    let resources = [
+        "configmaps",
+        "pods/eviction",
+        "pods/resize",
+        "serviceaccounts/token",
+    ];
+    let rule =
+        json!({"apiGroups": [""], "resources": resources, "verbs": ["create", "patch", "update"]});
+
+    let printed = fixture.diff(&fixture.probe(&steps).allow(rule), &[]).await;
+    let expected = [
+        "change configmaps updated",
+        "delete pods evicted",
+        "change pods resized",
+        "not sent: kube a token of the service account web",
+    ];
+    let headings = fixture.headings(&printed);
+    assert_eq!(
+        headings.len(),
+        expected.len(),
+        "{headings:?} {}",
+        printed.stderr
+    );
+    for (heading, expected) in headings.iter().zip(expected) {
+        assert_contains(heading, &[expected]);
+    }
+    assert_contains(&printed.stdout, &["-  key: old\n+  second: new\n", "cpu:"]);
 }
 
 #[tokio::test]

@@ -211,8 +211,9 @@ impl<'a> Permit<'a> {
     /// Whether the object's labels, owners and signer make no difference.
     pub fn is_unconditional(&self) -> bool {
         self.policy.both(|rules| {
-            self.candidates(rules)
-                .any(|(rule, selector)| selector.selects_all() && !self.needs_owner(rule) && rule.signers.is_empty())
+            self.candidates(rules).any(|(rule, selector)| {
+                selector.selects_all() && !self.needs_owner(rule) && rule.signers.is_empty()
+            })
         })
     }
 

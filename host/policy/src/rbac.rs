@@ -156,7 +156,12 @@ pub fn namespaces(rule: &KubeRule, served: &[String]) -> Option<BTreeSet<String>
 }
 
 /// The host reads an object to check a write to it, and an apply is a PATCH even when it creates.
-fn verbs<'a>(verb: Verb, resource: &'a str, plural: &'a str, is_only_created: bool) -> Vec<(&'a str, &'static str)> {
+fn verbs<'a>(
+    verb: Verb,
+    resource: &'a str,
+    plural: &'a str,
+    is_only_created: bool,
+) -> Vec<(&'a str, &'static str)> {
     match verb {
         Verb::Create if is_only_created && resource == plural => vec![(resource, "create")],
         Verb::Create if is_only_created => vec![(resource, "create"), (plural, "get")],
@@ -187,7 +192,9 @@ pub fn built_in_scope(group: &str, plural: &str) -> Option<bool> {
         ("coordination.k8s.io", _) | ("networking.k8s.io", "ingresses" | "networkpolicies") => {
             Some(true)
         }
-        (special::CERTIFICATES, special::SIGNING_REQUESTS) | (special::AUTHENTICATION, _) => Some(false),
+        (special::CERTIFICATES, special::SIGNING_REQUESTS) | (special::AUTHENTICATION, _) => {
+            Some(false)
+        }
         (special::AUTHORIZATION, _) => Some(plural == "localsubjectaccessreviews"),
         ("storage.k8s.io", _) => Some(plural == "csistoragecapacities"),
         ("rbac.authorization.k8s.io", _) => Some(matches!(plural, "roles" | "rolebindings")),

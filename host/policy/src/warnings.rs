@@ -92,7 +92,9 @@ pub fn kube_warnings(grants: &Grants) -> Vec<String> {
     };
     let mut warnings = Vec::new();
     for (group, resources, effect) in POWERFUL {
-        let written = resources.iter().filter(|resource| may_write(group, resource));
+        let written = resources
+            .iter()
+            .filter(|resource| may_write(group, resource));
         warnings
             .extend(written.map(|resource| format!("A plugin that writes {resource} {effect}.")));
     }

@@ -98,7 +98,13 @@ fn each_stored_call_has_the_effect_that_is_expected_of_it() {
     use Effect::{Ambient, Computes, Reads, ReadsObjects, Writes};
     assert_eq!(
         effects_of::<kube::Kube>(),
-        [&[ReadsObjects; 2][..], &[Writes; 9], &[Reads; 2], &[ReadsObjects]].concat()
+        [
+            &[ReadsObjects; 2][..],
+            &[Writes; 9],
+            &[Reads; 2],
+            &[ReadsObjects]
+        ]
+        .concat()
     );
     assert_eq!(
         effects_of::<secrets::Secrets>(),

@@ -198,12 +198,7 @@ impl Scopes {
 }
 
 /// A role, and its binding unless it is aggregated. Only ClusterRoles can be.
-fn role(
-    args: &Args,
-    plugin: &str,
-    namespace: Option<&str>,
-    rules: Vec<Value>,
-) -> Result<String> {
+fn role(args: &Args, plugin: &str, namespace: Option<&str>, rules: Vec<Value>) -> Result<String> {
     let api_version = format!("{RBAC}/v1");
     let name = format!("{}-plugin-{plugin}", args.installation);
     let (kind, metadata) = match namespace {

@@ -89,7 +89,10 @@ impl Client {
                 live,
                 ..DiscoveryQuery::default()
             };
-            served = self.discover(&query, &any_group, reads_per_second).await?.kinds;
+            served = self
+                .discover(&query, &any_group, reads_per_second)
+                .await?
+                .kinds;
             let is_accepted = |kind: &&ServedKind| accepts_version(choice, &kind.api_version);
             if let Some(kind) = served.iter().find(is_accepted) {
                 return Ok(Arc::new(Resource {

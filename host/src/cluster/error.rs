@@ -221,7 +221,9 @@ impl Error {
 /// Why a disruption budget refuses an eviction. The status codes are those of an overloaded or a
 /// broken server.
 fn budget_refusal(request: &Request, status: &Value) -> Option<String> {
-    let message = status["message"].as_str().filter(|_| request.is_eviction())?;
+    let message = status["message"]
+        .as_str()
+        .filter(|_| request.is_eviction())?;
     let mut causes = status["details"]["causes"].as_array().into_iter().flatten();
     let words = match causes.find(|cause| cause["reason"] == "DisruptionBudget") {
         Some(cause) => cause["message"].as_str().unwrap_or(message),

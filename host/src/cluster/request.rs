@@ -73,7 +73,9 @@ impl Request {
     }
 
     pub fn is_eviction(&self) -> bool {
-        self.method == Method::POST && self.path.starts_with("/api/") && self.path.ends_with("/eviction")
+        self.method == Method::POST
+            && self.path.starts_with("/api/")
+            && self.path.ends_with("/eviction")
     }
 
     /// The server ignores this if a DELETE has a body, which then has to say it too.

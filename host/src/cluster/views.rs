@@ -152,8 +152,8 @@ impl Views {
     /// The version in which a kind is watched, if that is among a choice of versions.
     pub fn chosen(&self, choice: &str, plural: &str) -> Option<Arc<Resource>> {
         let mut watched = self.0.iter().map(|view| &view.query.resource);
-        let found = watched
-            .find(|one| one.plural == plural && accepts_version(choice, &one.api_version));
+        let found =
+            watched.find(|one| one.plural == plural && accepts_version(choice, &one.api_version));
         found.cloned()
     }
 

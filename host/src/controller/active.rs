@@ -103,8 +103,10 @@ impl Active {
     /// Whether another version, of those that the watches leave to the host, may mend a problem.
     pub fn must_choose_again(&self, problem: &NotReady) -> bool {
         let mut watches = self.watched.revision.description.all_watches();
-        matches!(problem.cluster_error(), Some(cluster::Error::UnknownKind(_)))
-            && watches.any(|watch| is_version_choice(&watch.api_version))
+        matches!(
+            problem.cluster_error(),
+            Some(cluster::Error::UnknownKind(_))
+        ) && watches.any(|watch| is_version_choice(&watch.api_version))
     }
 
     /// Whether the grants, as they are now, still cover the revision's needs.

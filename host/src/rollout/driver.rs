@@ -371,7 +371,9 @@ impl Driver {
             if self.serving.contains(&revision) {
                 all_unserved.extend(unserved);
             }
-            let must_choose_again = problem.as_ref().is_some_and(|error| active.must_choose_again(error));
+            let must_choose_again = problem
+                .as_ref()
+                .is_some_and(|error| active.must_choose_again(error));
             let problem = problem.map(|error| Error::NotReady(error).problem());
             if problem.as_ref() == self.broken_watches.get(&revision) {
                 continue;
@@ -381,7 +383,9 @@ impl Driver {
                 problem: problem.clone(),
             });
             if must_choose_again {
-                self.arbiter.feed(Input::VersionGone { revision: &revision });
+                self.arbiter.feed(Input::VersionGone {
+                    revision: &revision,
+                });
             }
             match problem {
                 Some(problem) => self.broken_watches.insert(revision, problem),

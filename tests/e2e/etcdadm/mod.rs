@@ -8,6 +8,7 @@ mod crashes;
 mod existing_etcd;
 mod renderers;
 mod upstream;
+mod versions;
 
 use crate::support::kind::{CONFIG_MAPS, EVENTS, SECRETS};
 use crate::support::*;
@@ -63,8 +64,8 @@ impl Fixture {
     }
 
     fn controller(&self, mut config: Value) -> Value {
-        if self.api_version == V1BETA2 {
-            config["clusterApiVersion"] = json!("v1beta2");
+        if self.api_version == V1BETA1 {
+            config["clusterApiVersion"] = json!("v1beta1");
         }
         merge(
             shipped("etcdadm-bootstrap", config),

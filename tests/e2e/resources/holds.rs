@@ -1,8 +1,9 @@
 //! A new revision that deletes what the old one kept.
 
 use super::installation::{Installation, progress, scripted};
-use crate::support::kind::CONFIG_MAPS;
-use crate::support::probe::{Calls, Probe};
+use crate::kube_verbs::running_pod;
+use crate::support::kind::{BUDGETS, CONFIG_MAPS, PODS};
+use crate::support::probe::{Calls, Probe, WithOptions};
 use crate::support::*;
 
 const OBJECTS: usize = 30;
@@ -146,4 +147,31 @@ async fn deletes_for_primary_objects_that_never_existed_count() {
         .await;
     assert_eq!(status["trial"]["deleted"].as_array().unwrap().len(), 10);
     assert_eq!(lost(&fixture, &before).await, 0);
+}
+
+#[tokio::test]
+async fn an_eviction_counts_but_not_a_dry_run_or_one_that_a_budget_refuses() {
+    let fixture = Installation::new().await;
+    let _host = fixture.host();
+    populate(&fixture).await;
+    let stored = fixture.cluster.api(PODS, &fixture.name);
+    running_pod(&stored, "guarded", labelled("app", "guarded")).await;
+    running_pod(&stored, "free", json!({})).await;
+    let spec = json!({"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}});
+    let budgets = fixture.cluster.api(BUDGETS, &fixture.name);
+    budgets.create("guard", json!({"spec": spec})).await;
+
+    let pods = Calls::new(PODS, Some("$/namespace"));
+    let dry_run = children().delete("$/name").options(json!({"dryRun": true}));
+    let steps = json!([dry_run, pods.evict("guarded"), pods.evict("free")]);
+    let evictions = json!({"resources": ["pods/eviction"]});
+    let evicting = version(&fixture, "2", steps)
+        .allow(merge(PODS.rule(&["create"]), evictions))
+        .spec(json!({"rollout": {"holdAfterDeletes": 1}}));
+    fixture.apply(&evicting).await;
+    let status = fixture
+        .status(|status| condition(status, "Stalled")["reason"] == "Held")
+        .await;
+    let evicted = format!("pods {}/free", fixture.name);
+    assert_eq!(status["trial"]["deleted"], json!([evicted]));
 }

@@ -123,12 +123,16 @@ impl Operation {
 
     pub fn body_mut(&mut self) -> Option<&mut String> {
         match self {
-            Self::Create { body, .. } | Self::Apply { body, .. } | Self::Patch { body, .. } | Self::Update { body, .. } => {
-                Some(body)
-            }
-            Self::Get { .. } | Self::List { .. } | Self::Delete { .. } | Self::Finalize { .. } | Self::Evict { .. } | Self::RequestToken { .. } => {
-                None
-            }
+            Self::Create { body, .. }
+            | Self::Apply { body, .. }
+            | Self::Patch { body, .. }
+            | Self::Update { body, .. } => Some(body),
+            Self::Get { .. }
+            | Self::List { .. }
+            | Self::Delete { .. }
+            | Self::Finalize { .. }
+            | Self::Evict { .. }
+            | Self::RequestToken { .. } => None,
         }
     }
 }
@@ -261,7 +265,9 @@ impl Display for Call {
             | Operation::Apply { body, options, .. }
             | Operation::Update { body, options, .. }
             | Operation::Patch { body, options, .. } => (body.as_str(), json!(options)),
-            Operation::Delete { options, .. } | Operation::Evict { options, .. } => ("", json!(options)),
+            Operation::Delete { options, .. } | Operation::Evict { options, .. } => {
+                ("", json!(options))
+            }
             Operation::RequestToken { options, .. } => ("", json!(options)),
             Operation::Finalize { change, .. } => ("", json!(change)),
         };

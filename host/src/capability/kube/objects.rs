@@ -66,7 +66,8 @@ impl<'a> Objects<'a> {
     /// as for an object that is gone, so the two are told apart here.
     pub async fn send(&self, key: &Key, request: &Request) -> Result<Bytes, cluster::Error> {
         let result = self.client.send(&self.resource, request).await;
-        if let Some(subresource @ (Subresource::Status | Subresource::Scale)) = self.address.subresource
+        if let Some(subresource @ (Subresource::Status | Subresource::Scale)) =
+            self.address.subresource
             && matches!(result, Err(cluster::Error::NotFound(_)))
             && matches!(self.fetch(key).await, Ok(Some(_)))
         {
@@ -142,7 +143,8 @@ impl<'a> Objects<'a> {
         F: Future<Output = Result<T, Error>>,
     {
         // Checks look only at metadata, at the names of a Secret's keys, and at a request's signer.
-        let metadata_suffices = !self.resource.is_secret() && self.resource.plural != SIGNING_REQUESTS;
+        let metadata_suffices =
+            !self.resource.is_secret() && self.resource.plural != SIGNING_REQUESTS;
         let lookup = self.session.views.get(
             &self.resource,
             key,

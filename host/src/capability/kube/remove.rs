@@ -62,9 +62,8 @@ async fn check_and_delete(
             "dryRun": objects.address.is_dry_run.then_some(["All"]),
         });
         match way {
-            Way::Delete => {
-                Request::new(Method::DELETE, path.clone()).body("application/json", body.to_string())
-            }
+            Way::Delete => Request::new(Method::DELETE, path.clone())
+                .body("application/json", body.to_string()),
             Way::Evict => eviction(path, key, body),
         }
     };

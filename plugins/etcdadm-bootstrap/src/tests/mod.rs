@@ -35,7 +35,9 @@ fn after(seconds: u64) -> Result<Action> {
     Ok(Action::requeue(Duration::from_secs(seconds)))
 }
 
-fn settings(value: Value) -> Config {
+/// For the version that the tests' objects are in.
+fn settings(mut value: Value) -> Config {
+    value["clusterApiVersion"] = json!("v1beta1");
     serde_json::from_value(value).unwrap()
 }
 
@@ -53,7 +55,7 @@ impl World {
     fn new() -> Self {
         let world = Self {
             host: FakeHost::new(),
-            settings: Config::default(),
+            settings: settings(json!({})),
         };
         world
             .host
