@@ -22,6 +22,7 @@ plugins:
   klusterlet-rebootstrap: {enabled: false}
   node-drainer: {enabled: false}
   pod-secret: {enabled: false}
+  worker-bootstrap: {enabled: false}
   # Renderers. A controller brings those that it uses by default.
   bottlerocket: {enabled: false}
   cloud-config: {enabled: false}

@@ -2,11 +2,15 @@
 
 use crate::is_default;
 use crate::kube::group_of;
+use crate::remote::RemoteCluster;
 
 sent_by_plugin! {
     /// The argument of `discover`. Each field that is set narrows the reply.
     #[derive(Default)]
     pub struct DiscoveryQuery {
+        /// Goes to another cluster.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub cluster: Option<RemoteCluster>,
         /// Such as `apps`; `""` is the core group. Every group, if unset.
         #[serde(default, skip_serializing_if = "is_default")]
         pub group: Option<String>,

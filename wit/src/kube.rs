@@ -182,6 +182,9 @@ sent_by_plugin! {
     /// The argument of `request-token`.
     #[derive(Default)]
     pub struct TokenRequest {
+        /// Goes to another cluster.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub cluster: Option<RemoteCluster>,
         /// Who is to accept the token. The API server, if empty.
         #[serde(default, skip_serializing_if = "is_default")]
         pub audiences: Vec<String>,

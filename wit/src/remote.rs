@@ -36,8 +36,8 @@ sent_by_plugin! {
         /// Whether the plugin may also use a kubeconfig that it put together, and so choose the server.
         #[serde(default, skip_serializing_if = "is_default")]
         pub assembled: bool,
-        /// The Secrets whose hidden values may be sent there, in a Secret, a token review or an assembled kubeconfig:
-        /// patterns of the form `NAMESPACE/SECRET`.
+        /// Where the hidden values may come from that are sent there, in a Secret, a token review or an assembled kubeconfig.
+        /// The patterns are as in an `http` rule.
         #[serde(default, skip_serializing_if = "is_default")]
         pub secrets: Vec<String>,
         /// Whether keys that the plugin generated may be sent there in the same ways.

@@ -22,6 +22,7 @@ const PARSED_KEYS: [&str; 2] = [".dockerconfigjson", ".dockercfg"];
 pub(crate) enum Gain {
     Reading,
     Sending,
+    Exporting,
     Signing,
     Computing,
 }
@@ -37,6 +38,11 @@ impl Gain {
             Self::Sending => {
                 "a rule would let the plugin send it over HTTP. Narrow `secrets` of the http rule \
                  to names that the plugin does not write, such as {namespace}/*-token"
+            }
+            Self::Exporting => {
+                "a rule would let the plugin send it to another cluster. Narrow `kubeconfigs` and \
+                 `secrets` of the clusters rule to names that the plugin does not write, or add \
+                 the value's source to those `secrets`"
             }
             Self::Signing => {
                 "a rule would let the plugin sign with it. Narrow `issuers` of the pki rule to \
@@ -92,7 +98,7 @@ impl Policy {
     /// The sources of a hidden value that is read from a Secret. Where the grants let a joined
     /// value be stored, by any revision and for any object, it counts as one.
     pub fn sources_of_stored(&self, secret: &Key, data_key: &str) -> Sources {
-        let sources = Sources::from(Origin::Secret(secret.clone()));
+        let sources = Sources::from(self.origin_of_secret(secret));
         if takes_joined(&self.grants, secret, data_key, None) {
             Sources::combine([&sources], Form::Joined)
         } else {
@@ -118,7 +124,7 @@ impl Policy {
 
     pub(crate) fn gain(&self, origin: &Origin, secret: &Key, data_key: &str) -> Option<Gain> {
         let anywhere = self.for_any_object();
-        let destination = Origin::Secret(secret.clone());
+        let destination = self.origin_of_secret(secret);
         let subject = self.subject();
         let reveals = |verb| {
             anywhere.reveals(
@@ -148,6 +154,8 @@ impl Policy {
             Some(Gain::Reading)
         } else if grants.http.iter().any(|rule| gains(&rule.secrets)) {
             Some(Gain::Sending)
+        } else if self.gains_a_cluster(origin, &destination) {
+            Some(Gain::Exporting)
         } else if !is_generated && grants.pki.iter().any(|rule| gains(&rule.issuers)) {
             Some(Gain::Signing)
         } else if grants.secrets.iter().any(gains_computing) {

@@ -1,5 +1,6 @@
 //! Where a hidden value came from. What is made of several values keeps the restrictions of all.
 
+use super::remote::SOME_SERVER;
 use super::{Subject, pattern, url};
 use ::url::Url;
 use oarlock_contract::reconcile::Key;
@@ -16,6 +17,11 @@ pub enum Origin {
     Response(Url),
     /// A token that the host requested for this service account.
     Token(Key),
+    /// A Secret or a service account in another cluster. Rules name it by its URL.
+    Remote {
+        server: Url,
+        object: Url,
+    },
     GeneratedKey,
     Rendered,
 }
@@ -25,7 +31,9 @@ impl Origin {
     pub fn is_among(&self, patterns: &[String], subject: Option<&Subject>) -> bool {
         match self {
             Self::Secret(secret) => pattern::any(patterns, &secret.to_string(), subject),
-            Self::Response(url) => url::matches_any(patterns, url, subject),
+            Self::Response(url) | Self::Remote { object: url, .. } => {
+                url::matches_any(patterns, url, subject)
+            }
             Self::Token(account) => {
                 let accounts = patterns.iter();
                 let accounts = accounts.filter_map(|text| text.strip_prefix(SERVICE_ACCOUNT));
@@ -41,6 +49,11 @@ impl Origin {
         match self {
             Self::Secret(secret) => Some(secret.to_string()),
             Self::Token(account) => Some(format!("{SERVICE_ACCOUNT}{account}")),
+            Self::Remote { server, object } => {
+                let prefix = server.path().trim_end_matches('/');
+                let path = object.path().strip_prefix(prefix)?;
+                Some(format!("{SOME_SERVER}{path}"))
+            }
             // A query may hold a token, so it is not quoted.
             Self::Response(url) => {
                 Some(url::origin(url) + url.path() + url.query().map_or("", |_| "?*"))

@@ -2,8 +2,10 @@
 
 use super::error::Error;
 use bytes::Bytes;
+use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::Handle;
 use oarlock_policy::{Form, Sources};
+use std::collections::HashMap;
 
 const MOST_HANDLES: usize = 256;
 const MOST_BYTES: usize = 32 << 20;
@@ -19,6 +21,8 @@ pub struct Held {
 pub struct Handles {
     held: Vec<Held>,
     bytes: usize,
+    /// Of those that are one whole value of a Secret in the host's cluster: that and its key.
+    places: HashMap<Handle, (Key, String)>,
 }
 
 impl Handles {
@@ -40,6 +44,18 @@ impl Handles {
         self.held.push(Held { bytes, sources });
         // Counted from 1, so that a handle that was never set names nothing.
         Ok(Handle(self.held.len() as u32))
+    }
+
+    /// For a value as a Secret in the host's cluster has it.
+    pub fn keep_stored(&mut self, held: Held, secret: Key, key: String) -> Result<Handle, Error> {
+        let handle = self.keep(held.bytes, held.sources)?;
+        self.places.insert(handle, (secret, key));
+        Ok(handle)
+    }
+
+    /// The Secret and the key that hold this very value. What is made from it has none.
+    pub fn place_of(&self, handle: Handle) -> Option<&(Key, String)> {
+        self.places.get(&handle)
     }
 
     pub fn bytes(&self) -> usize {

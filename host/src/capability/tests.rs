@@ -108,7 +108,14 @@ fn each_stored_call_has_the_effect_that_is_expected_of_it() {
     );
     assert_eq!(
         effects_of::<secrets::Secrets>(),
-        [[Reads, Computes, Computes, Computes, Computes, Computes]; 2].concat()
+        [
+            &[Reads][..],
+            &[Computes; 5],
+            &[Reads],
+            &[Computes; 5],
+            &[Reads]
+        ]
+        .concat()
     );
     assert_eq!(effects_of::<pki::Pki>(), [Computes; 7]);
     assert_eq!(effects_of::<etcd::Etcd>(), [Reads]);

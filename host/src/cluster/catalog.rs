@@ -4,6 +4,7 @@
 //! kind is not served is never said from a kept one.
 
 use super::client::Client;
+use super::discovery::MOST_REMOTE_BYTES;
 use super::error::Error;
 use super::request::Request;
 use super::resource::{Resource, root_path, segment};
@@ -20,9 +21,13 @@ use serde::de::DeserializeOwned;
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 const LONGEST_KEEP: Duration = Duration::from_secs(10);
+/// What one search may read of another cluster. Each request counts too, whatever its answer.
+const LARGEST_REMOTE_SEARCH: usize = 8 << 20;
+const REQUEST_COST: usize = 4 << 10;
 
 /// Tells which groups are worth a request.
 pub type GroupFilter<'a> = &'a (dyn Fn(&str) -> bool + Sync);
@@ -34,6 +39,14 @@ pub struct Documents(Mutex<HashMap<String, (Instant, Bytes)>>);
 impl Documents {
     pub(super) fn clear(&self) {
         self.0.lock().clear();
+    }
+
+    fn bytes(&self) -> usize {
+        let documents = self.0.lock();
+        let sizes = documents
+            .iter()
+            .map(|(path, (_, kept))| path.len() + kept.len());
+        sizes.sum()
     }
 
     fn get(&self, path: &str, not_before: Option<Instant>) -> Option<Bytes> {
@@ -62,6 +75,7 @@ impl Client {
             client: self,
             reads_per_second,
             not_before: None,
+            cost: AtomicUsize::new(0),
         };
         if !query.live {
             let found = search.run(query, wants_group).await?;
@@ -140,6 +154,8 @@ struct Search<'a> {
     reads_per_second: NonZeroU32,
     /// Older documents are asked for again.
     not_before: Option<Instant>,
+    /// Of the documents so far.
+    cost: AtomicUsize,
 }
 
 impl Search<'_> {
@@ -204,8 +220,10 @@ impl Search<'_> {
     async fn read<T: DeserializeOwned>(&self, path: String) -> Result<Option<T>, Error> {
         let documents = &self.client.discovery.documents;
         if let Some(document) = documents.get(&path, self.not_before) {
+            self.charge(document.len())?;
             return Ok(Some(serde_json::from_slice(&document)?));
         }
+        self.charge(REQUEST_COST)?;
         self.client.pace_read(self.reads_per_second).await;
         let asked_at = Instant::now();
         let document = match self.client.server.send(&Request::get(path.clone())).await {
@@ -216,9 +234,25 @@ impl Search<'_> {
             }
             Err(error) => return Err(error),
         };
+        self.charge(document.len())?;
         let parsed = serde_json::from_slice(&document)?;
+        if self.client.remote().is_some() && documents.bytes() > MOST_REMOTE_BYTES {
+            documents.clear();
+        }
         documents.keep(path, asked_at, document);
         Ok(Some(parsed))
+    }
+
+    /// Ends a search that another cluster's server would keep going.
+    fn charge(&self, bytes: usize) -> Result<(), Error> {
+        let cost = self.cost.fetch_add(bytes, Relaxed) + bytes;
+        if self.client.remote().is_some() && cost > LARGEST_REMOTE_SEARCH {
+            return Err(Error::too_large(format!(
+                "its discovery is larger than {} MiB: ask about one group",
+                LARGEST_REMOTE_SEARCH >> 20
+            )));
+        }
+        Ok(())
     }
 }
 

@@ -9,13 +9,21 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
 use oarlock_contract::kube::group_of;
 use parking_lot::{Mutex, RwLock};
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
+
+/// What is kept of another cluster's answers, beside the latest. That server is not trusted.
+pub(super) const MOST_REMOTE_BYTES: usize = 256 << 10;
+/// Of one group, when looking for any that has a kind.
+const MOST_VERSIONS: usize = 32;
 
 /// Asks only about the group versions in use, so that a broken aggregated API holds up nothing
 /// else.
 pub struct Discovery {
     server: Server,
     known: RwLock<HashMap<String, Vec<Arc<Resource>>>>,
+    /// The size of the replies that `known` was made from, or more.
+    known_bytes: AtomicUsize,
     /// Plugins that start together wait for one answer.
     asking: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
     pub(super) documents: Documents,
@@ -26,6 +34,7 @@ impl Discovery {
         Self {
             server,
             known: RwLock::default(),
+            known_bytes: AtomicUsize::new(0),
             asking: Mutex::default(),
             documents: Documents::default(),
         }
@@ -132,7 +141,7 @@ impl Discovery {
         }
         let request = Request::get(format!("/apis/{}", segment(group)?));
         let served: APIGroup = serde_json::from_slice(&self.server.send(&request).await?)?;
-        let versions = served.versions.into_iter();
+        let versions = served.versions.into_iter().take(MOST_VERSIONS);
         Ok(versions.map(|version| version.group_version).collect())
     }
 
@@ -175,9 +184,13 @@ impl Discovery {
                 namespaced: resource.namespaced,
             })
         });
-        self.known
-            .write()
-            .insert(api_version.into(), resources.collect());
+        let mut known = self.known.write();
+        let earlier_bytes = self.known_bytes.fetch_add(reply.len(), Relaxed);
+        if self.server.remote.is_some() && earlier_bytes > MOST_REMOTE_BYTES {
+            known.clear();
+            self.known_bytes.store(reply.len(), Relaxed);
+        }
+        known.insert(api_version.into(), resources.collect());
         Ok(())
     }
 }

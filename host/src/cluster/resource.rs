@@ -131,6 +131,7 @@ pub(super) fn segment(name: &str) -> Result<String, Error> {
 pub(super) fn root_path(api_version: &str) -> Result<String, Error> {
     let is_label = oarlock_contract::names::is_dns_label;
     match api_version.split_once('/') {
+        _ if api_version.len() > LONGEST_NAME => Err(Error::invalid("the apiVersion is too long")),
         None if is_label(api_version) => Ok(format!("/api/{api_version}")),
         Some((group, version)) if is_label(version) && group.split('.').all(is_label) => {
             Ok(format!("/apis/{api_version}"))

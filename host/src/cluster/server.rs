@@ -77,7 +77,12 @@ impl Server {
     }
 
     /// Another cluster's server, under the same Lease and in the same preview.
-    pub(super) fn elsewhere(&self, client: kube::Client, name: Arc<str>, timeout: Duration) -> Self {
+    pub(super) fn elsewhere(
+        &self,
+        client: kube::Client,
+        name: Arc<str>,
+        timeout: Duration,
+    ) -> Self {
         Self {
             connection: Connection::to_another_cluster(client.into()).into(),
             caller: self.caller.unwarned().into(),

@@ -165,6 +165,7 @@ impl<T> Api<T> {
 
     fn delete_options(&self, options: &DeleteOptions) -> DeleteOptions {
         DeleteOptions {
+            cluster: self.write.cluster.clone(),
             dry_run: options.dry_run || self.write.dry_run,
             ..options.clone()
         }
@@ -175,7 +176,15 @@ impl<T> Api<T> {
         if self.write.dry_run {
             return Err(Error::permanent("a request for a token has no dry run"));
         }
-        decode(&host::kube::request_token(&self.collection, name, request)?)
+        let request = TokenRequest {
+            cluster: self.write.cluster.clone(),
+            ..request.clone()
+        };
+        decode(&host::kube::request_token(
+            &self.collection,
+            name,
+            &request,
+        )?)
     }
 }
 
@@ -259,6 +268,7 @@ impl<T: Serialize + DeserializeOwned> Api<T> {
     /// [`Verb::Update`](crate::Verb::Update) on that or on the subresource.
     pub fn update(&self, name: &str, change: impl FnOnce(&mut T)) -> Result<T> {
         let options = GetOptions {
+            cluster: self.read.cluster.clone(),
             live: self.read.live,
             ..GetOptions::default()
         };

@@ -22,6 +22,7 @@
 //! }
 //! ```
 
+use crate::discovery::{self, Discovered, DiscoveryQuery};
 use crate::secrets::Handle;
 use crate::{Api, Kind, Resource, Result, host};
 use oarlock_contract::remote::{ReadOptions, RemoteCluster};
@@ -69,6 +70,14 @@ impl Cluster {
     /// Objects of a kind that is known only at run time.
     pub fn api_of<T>(&self, kind: &Kind, namespace: Option<&str>) -> Api<T> {
         Api::new(kind, namespace).in_cluster(self.0.clone())
+    }
+
+    /// Every version of every kind there that matches.
+    pub fn discover(&self, query: &DiscoveryQuery) -> Result<Discovered> {
+        discovery::find(&DiscoveryQuery {
+            cluster: Some(self.0.clone()),
+            ..query.clone()
+        })
     }
 
     /// One key of a Secret there. It needs `get` on that Secret.

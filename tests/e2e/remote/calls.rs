@@ -35,7 +35,9 @@ impl Edge {
 }
 
 fn entries() -> Value {
-    let verbs = ["get", "list", "create", "patch", "update", "delete", "finalize"];
+    let verbs = [
+        "get", "list", "create", "patch", "update", "delete", "finalize",
+    ];
     let config_maps = merge(CONFIG_MAPS.rule(&verbs), json!({"finalizers": [FINALIZER]}));
     let actions = ["pods/eviction", "serviceaccounts/token"];
     json!([{
@@ -129,7 +131,10 @@ async fn each_call_goes_there_under_the_rules_for_there(rig: &Rig, edge: &Edge) 
     assert_eq!(names(&list["ok"]), ["both", "old"]);
     let kinds = served["ok"]["kinds"].as_array().unwrap();
     let plurals = Vec::from_iter(kinds.iter().map(|kind| text(&kind["plural"])));
-    assert_eq!(plurals, ["configmaps", "pods", "secrets", "serviceaccounts"]);
+    assert_eq!(
+        plurals,
+        ["configmaps", "pods", "secrets", "serviceaccounts"]
+    );
     assert_contains(text(&denial["message"]), &["clusters[].kube", "pods"]);
 
     let stored = json!(api(CONFIG_MAPS).list().await);
@@ -184,7 +189,10 @@ async fn hidden_values_keep_their_custody(rig: &Rig, edge: &Edge) {
             (there(secrets.get("shared")), OK),
             (read_there("open", "key").keep("open"), OK),
             (reveal("open"), OK),
-            (there(calls(SERVICE_ACCOUNTS).request_token("robot")).keep("robot"), OK),
+            (
+                there(calls(SERVICE_ACCOUNTS).request_token("robot")).keep("robot"),
+                OK,
+            ),
             (reviewing("robot/handle"), OK),
             (reviewing("private"), DENIED),
             (reveal("theirs"), DENIED),
@@ -267,7 +275,11 @@ async fn diff_and_replay_change_nothing_there(edge: &Edge) {
     let config = folder.path().join("probe.json");
     assert_contains(
         &stdout_of(inspect.arg("--config").arg(config)),
-        &["reaches other clusters", "assembles kubeconfigs", "evicts pods"],
+        &[
+            "reaches other clusters",
+            "assembles kubeconfigs",
+            "evicts pods",
+        ],
     );
 
     let recordings = Folder::with(&[]);
@@ -293,12 +305,17 @@ async fn deletes_there_count_towards_a_hold(edge: &Edge) {
     let version = |version| reaching(fixture.probe(version), entries());
     fixture.establish(&version("1")).await;
 
-    let steps = [read_kubeconfig(), there(calls(CONFIG_MAPS).delete("$/name"))];
+    let steps = [
+        read_kubeconfig(),
+        there(calls(CONFIG_MAPS).delete("$/name")),
+    ];
     let deleting = version("2")
         .config(json!({"onReconcile": steps}))
         .spec(json!({"rollout": {"holdAfterDeletes": 1}}));
     fixture.apply(&deleting).await;
-    let status = fixture.status(|status| progress(status) == ["Stalled"]).await;
+    let status = fixture
+        .status(|status| progress(status) == ["Stalled"])
+        .await;
     let deleted = text(&status["trial"]["deleted"][0]["object"]);
     assert_contains(deleted, &["configmaps", "in the cluster of"]);
     assert_eq!(maps_there.list().await.len(), 2);

@@ -119,7 +119,12 @@ async fn neither_a_kubeconfig_nor_its_server_is_trusted() {
         ("kubeconfigs", "file", "Invalid", "`tokenFile`"),
         ("kubeconfigs", "proxy", "Invalid", "`proxy-url`"),
         ("kubeconfigs", "empty", "Invalid", "no current-context"),
-        ("kubeconfigs", "ungranted", DENIED, "the server that it names"),
+        (
+            "kubeconfigs",
+            "ungranted",
+            DENIED,
+            "the server that it names",
+        ),
         ("kubeconfigs", "lax", DENIED, r#""unverifiedTls":true"#),
         ("other", "good", DENIED, "/other"),
     ] {
@@ -180,12 +185,21 @@ async fn neither_a_kubeconfig_nor_its_server_is_trusted() {
         let paths = requests.iter().map(|request| request.uri().path());
         paths.filter(|path| *path == "/api/v1").count()
     };
-    let twice = [read("kubeconfigs", "good"), get("good", "a"), get("good", "b")];
+    let twice = [
+        read("kubeconfigs", "good"),
+        get("good", "a"),
+        get("good", "b"),
+    ];
     let other = rig.cluster.namespace().await;
     let secrets = rig.cluster.api(SECRETS, &other);
     store(&secrets, "kubeconfigs", "good", with_user(json!({}))).await;
-    let neighbour = reaching(Probe::new("neighbour", &other), json!([entry("*/*", false)]));
-    rig.host.swap(&neighbour.config(json!({"onReconcile": twice}))).await;
+    let neighbour = reaching(
+        Probe::new("neighbour", &other),
+        json!([entry("*/*", false)]),
+    );
+    rig.host
+        .swap(&neighbour.config(json!({"onReconcile": twice})))
+        .await;
     let before = [server.connections(), discoveries()];
     let primaries = rig.cluster.api(kind::SERVICE_ACCOUNTS, &other);
     primaries.create("web", json!({})).await;

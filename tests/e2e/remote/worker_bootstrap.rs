@@ -76,7 +76,8 @@ impl<'a> Fixture<'a> {
 
     async fn tokens(&self) -> Vec<Value> {
         let mut tokens = self.all_tokens().list().await;
-        let owner = |token: &Value| token["metadata"]["labels"]["oarlock.dev/worker-config"].clone();
+        let owner =
+            |token: &Value| token["metadata"]["labels"]["oarlock.dev/worker-config"].clone();
         tokens.retain(|token| owner(token) == self.config_uid);
         tokens
     }
@@ -175,7 +176,9 @@ async fn the_token_lives_until_the_node_has_joined(fixture: &Fixture<'_>, printe
     fixture.api(CONFIGS).wait_for("a", is_paused).await;
     assert!(fixture.tokens().await.is_empty());
 
-    clusters.patch("edge", json!({"spec": {"paused": false}})).await;
+    clusters
+        .patch("edge", json!({"spec": {"paused": false}}))
+        .await;
     let status = fixture.becomes("WaitingForNode").await;
     assert_eq!(status["dataSecretName"], "a");
     assert_eq!(status["initialization"]["dataSecretCreated"], true);

@@ -321,9 +321,9 @@ pub fn cluster_warnings(grants: &Grants) -> Vec<String> {
     }
     let nested = grants.clusters.iter().flat_map(|rule| rule.kube.clone());
     let there = crate::kube_warnings(&with_kube(nested.collect()));
-    let there = there
-        .into_iter()
-        .map(|warning| format!("In other clusters, where the kubeconfig's user stands for the host: {warning}"));
+    let there = there.into_iter().map(|warning| {
+        format!("In other clusters, where the kubeconfig's user stands for the host: {warning}")
+    });
     let own = warnings.into_iter().map(str::to_owned);
     own.chain(there).collect()
 }

@@ -129,9 +129,7 @@ fn storing_a_value_opens_no_way_to_a_cluster_or_back() {
 
 #[test]
 fn an_entry_that_cannot_work_is_refused() {
-    let kube = |verb, owned| {
-        json!({"kube": [{"apiGroups": [""], "resources": ["pods"], "verbs": [verb], "owned": owned}]})
-    };
+    let kube = |verb, owned| json!({"kube": [{"apiGroups": [""], "resources": ["pods"], "verbs": [verb], "owned": owned}]});
     for (fields, expected) in [
         (json!({"servers": ["http://a.test"]}), "https://"),
         (json!({"servers": []}), "servers"),

@@ -6,6 +6,7 @@ mod call;
 mod discover;
 mod objects;
 mod read;
+mod remote;
 mod remove;
 mod request;
 mod review;
@@ -17,6 +18,7 @@ pub use call::Call;
 #[cfg(test)]
 pub use call::Operation;
 pub use read::{authorize_secret_read, fetch_secret, read_secret};
+pub use remote::Permit;
 
 use super::definition::Capability;
 use super::error::Error;
@@ -49,7 +51,7 @@ impl Capability for Kube {
     type Request = Request;
     /// A rule may depend on an object's labels and owners, so each operation consults it again once
     /// it knows them.
-    type Permit = Policy;
+    type Permit = Permit;
 
     /// `Rules::new` checks them, as it parses their selectors.
     fn check_rules(_: &Grants) -> Result<(), InvalidRule> {
@@ -58,14 +60,18 @@ impl Capability for Kube {
 
     fn find_missing(needs: &Grants, grants: &Grants, missing: &mut Grants) {
         missing.kube = oarlock_policy::missing_kube_rules(needs, grants);
+        missing.clusters = oarlock_policy::missing_cluster_rules(needs, grants);
     }
 
     fn warnings(rules: &Grants) -> Vec<String> {
-        oarlock_policy::kube_warnings(rules)
+        let mut warnings = oarlock_policy::kube_warnings(rules);
+        warnings.extend(oarlock_policy::cluster_warnings(rules));
+        warnings
     }
 
     fn reveals(rules: &Grants) -> bool {
-        rules.kube.iter().any(KubeRule::reveals_anything)
+        let elsewhere = rules.clusters.iter().flat_map(|entry| &entry.kube);
+        elsewhere.chain(&rules.kube).any(KubeRule::reveals_anything)
     }
 
     fn effect(call: &Call) -> Effect {
@@ -89,71 +95,24 @@ impl Capability for Kube {
         }
     }
 
-    fn authorize(request: &Request, invocation: &Invocation) -> Result<Policy, Error> {
-        let policy = invocation.policy()?;
-        match request {
-            Request::Objects(address, action) => request::authorize(&policy, address, action)?,
-            Request::Discover(query) => discover::authorize(&policy, query)?,
-            Request::Event(_) => {
-                let namespace = invocation.target()?.reference.namespace.as_deref();
-                let access = Access {
-                    namespace,
-                    ..Access::new("events.k8s.io", "events", Verb::Create)
-                };
-                // An Event has no labels and no owner.
-                policy.permit(access)?.check(&[&Meta::default()])?;
-            }
-        }
-        Ok(policy)
+    fn authorize(request: &Request, invocation: &Invocation) -> Result<Permit, Error> {
+        let (cluster, sent) = match request {
+            Request::Objects(_, action) => (action.cluster(), action.fills()),
+            Request::Discover(query) => (query.cluster.as_ref(), &[][..]),
+            Request::Event(_) => (None, &[][..]),
+        };
+        let permit = Permit::new(invocation.policy()?, invocation.session()?, cluster, sent)?;
+        authorize(request, &permit.policy, invocation).map_err(|error| permit.locate(error))?;
+        Ok(permit)
     }
 
     async fn perform(
         request: Request,
-        policy: Policy,
+        permit: Permit,
         invocation: &mut Invocation,
     ) -> Result<Reply, Error> {
-        let session = invocation.session()?;
-        let (address, action) = match request {
-            Request::Objects(address, action) => (address, action),
-            Request::Discover(query) => {
-                let client = &session.client;
-                return Box::pin(discover::discover(session, client, &policy, &query)).await;
-            }
-            Request::Event(event) => {
-                session
-                    .client
-                    .record_event(&invocation.target()?.reference, &event)
-                    .await?;
-                return Ok(Reply::Nothing);
-            }
-        };
-        let objects = Objects::open(session, &policy, &address, invocation.read_mode()).await?;
-        let reply = match action {
-            Action::Get(key, options) => return read::get(&objects, &key, &options).await,
-            Action::List(options) => return read::list(&objects, &options).await,
-            Action::Write(key, body, options) => {
-                write::write(&objects, &key, body, &options).await?
-            }
-            Action::Delete(key, options) => {
-                let gate = invocation.target()?.delete_gate.as_deref();
-                remove::delete(&objects, &key, Way::Delete, &options, gate).await?
-            }
-            Action::Evict(key, options) => {
-                let gate = invocation.target()?.delete_gate.as_deref();
-                Box::pin(remove::delete(&objects, &key, Way::Evict, &options, gate)).await?
-            }
-            Action::RequestToken(key, wanted) => {
-                let issued = Box::pin(token::request(&objects, &key, &wanted)).await?;
-                return issued.keep(&mut invocation.session_mut()?.handles);
-            }
-            Action::Review(review, key, body, options) => {
-                let asking = review::review(&objects, review, &key, body, &options.fill);
-                return Box::pin(asking).await;
-            }
-            Action::Finalize(key, change) => remove::finalize(&objects, &key, &change).await?,
-        };
-        session.signals.lock().has_written |= !address.is_dry_run;
-        Ok(reply)
+        let result = perform(request, &permit, invocation).await;
+        result.map_err(|error| permit.locate(error))
     }
 
     /// The preview lies beneath the plugin's client, where it turns each write into a dry run of
@@ -161,11 +120,11 @@ impl Capability for Kube {
     /// write.
     async fn dry_run(
         request: Request,
-        policy: Policy,
+        permit: Permit,
         invocation: &mut Invocation,
         _: Arc<Preview>,
     ) -> Result<Reply, Error> {
-        Self::perform(request, policy, invocation).await
+        Self::perform(request, permit, invocation).await
     }
 
     fn mask(call: &Call) -> Entry {
@@ -175,4 +134,70 @@ impl Capability for Kube {
     fn summary(call: &Call) -> Summary {
         call.summary()
     }
+}
+
+/// `policy` has the rules for the cluster that the request goes to.
+fn authorize(request: &Request, policy: &Policy, invocation: &Invocation) -> Result<(), Error> {
+    match request {
+        Request::Objects(address, action) => request::authorize(policy, address, action)?,
+        Request::Discover(query) => discover::authorize(policy, query)?,
+        Request::Event(_) => {
+            let namespace = invocation.target()?.reference.namespace.as_deref();
+            let access = Access {
+                namespace,
+                ..Access::new("events.k8s.io", "events", Verb::Create)
+            };
+            // An Event has no labels and no owner.
+            policy.permit(access)?.check(&[&Meta::default()])?;
+        }
+    }
+    Ok(())
+}
+
+async fn perform(
+    request: Request,
+    permit: &Permit,
+    invocation: &mut Invocation,
+) -> Result<Reply, Error> {
+    let session = invocation.session()?;
+    let policy = &permit.policy;
+    let client = &permit.client(session)?;
+    let (address, action) = match request {
+        Request::Objects(address, action) => (address, action),
+        Request::Discover(query) => {
+            return Box::pin(discover::discover(session, client, policy, &query)).await;
+        }
+        Request::Event(event) => {
+            session
+                .client
+                .record_event(&invocation.target()?.reference, &event)
+                .await?;
+            return Ok(Reply::Nothing);
+        }
+    };
+    let objects = Objects::open(session, client, policy, &address, invocation.read_mode()).await?;
+    let reply = match action {
+        Action::Get(key, options) => return read::get(&objects, &key, &options).await,
+        Action::List(options) => return read::list(&objects, &options).await,
+        Action::Write(key, body, options) => write::write(&objects, &key, body, &options).await?,
+        Action::Delete(key, options) => {
+            let gate = invocation.target()?.delete_gate.as_deref();
+            remove::delete(&objects, &key, Way::Delete, &options, gate).await?
+        }
+        Action::Evict(key, options) => {
+            let gate = invocation.target()?.delete_gate.as_deref();
+            Box::pin(remove::delete(&objects, &key, Way::Evict, &options, gate)).await?
+        }
+        Action::RequestToken(key, wanted) => {
+            let issued = Box::pin(token::request(&objects, &key, &wanted)).await?;
+            return issued.keep(&mut invocation.session_mut()?.handles);
+        }
+        Action::Review(review, key, body, options) => {
+            let asking = review::review(&objects, review, &key, body, &options.fill);
+            return Box::pin(asking).await;
+        }
+        Action::Finalize(key, change) => remove::finalize(&objects, &key, &change).await?,
+    };
+    session.signals.lock().has_written |= !address.is_dry_run;
+    Ok(reply)
 }

@@ -4,7 +4,7 @@
 use super::request::Address;
 use crate::capability::error::Error;
 use crate::capability::invocation::{ReadMode, Session};
-use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen};
+use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen, Views};
 use bytes::Bytes;
 use oarlock_contract::discovery::is_version_choice;
 use oarlock_contract::grants::Verb;
@@ -23,6 +23,8 @@ const TRIES: usize = 5;
 pub struct Objects<'a> {
     pub session: &'a Session,
     pub client: &'a Client,
+    /// The plugin's watches in that cluster.
+    pub views: &'a Views,
     pub policy: &'a Policy,
     pub address: &'a Address,
     pub resource: Arc<Resource>,
@@ -32,19 +34,23 @@ pub struct Objects<'a> {
 impl<'a> Objects<'a> {
     pub async fn open(
         session: &'a Session,
+        client: &'a Client,
         policy: &'a Policy,
         address: &'a Address,
         read_mode: ReadMode,
     ) -> Result<Self, Error> {
-        let client = &session.client;
+        static NO_WATCHES: Views = Views(Vec::new());
+        let views = match client.remote() {
+            Some(_) => &NO_WATCHES,
+            None => &*session.views,
+        };
         let Collection {
             api_version,
             plural,
             ..
         } = &address.collection;
         // A choice keeps to the version that is watched, so that the cache answers its reads.
-        let watched =
-            is_version_choice(api_version).then(|| session.views.chosen(api_version, plural));
+        let watched = is_version_choice(api_version).then(|| views.chosen(api_version, plural));
         let resource = match watched.flatten() {
             Some(resource) => resource,
             None => {
@@ -55,6 +61,7 @@ impl<'a> Objects<'a> {
         Ok(Self {
             session,
             client,
+            views,
             policy,
             address,
             resource,
@@ -124,7 +131,7 @@ impl<'a> Objects<'a> {
 
     /// The whole of an object is kept only where there is a cache to lay it over.
     fn seen(&self, object: Object) -> Seen {
-        if self.session.views.watch(&self.resource) {
+        if self.views.watch(&self.resource) {
             Seen::Object(object.into())
         } else {
             Seen::version_of(&object)
@@ -145,7 +152,7 @@ impl<'a> Objects<'a> {
         // Checks look only at metadata, at the names of a Secret's keys, and at a request's signer.
         let metadata_suffices =
             !self.resource.is_secret() && self.resource.plural != SIGNING_REQUESTS;
-        let lookup = self.session.views.get(
+        let lookup = self.views.get(
             &self.resource,
             key,
             metadata_suffices,
@@ -198,7 +205,8 @@ impl<'a> Objects<'a> {
             let json = Box::pin(self.send(key, &dry_run)).await?;
             return Ok(self.parse(&json, Verb::Get)?);
         }
-        let rivalry = self.session.rivalry().filter(|_| request.is_edit());
+        let is_local_edit = request.is_edit() && self.client.remote().is_none();
+        let rivalry = self.session.rivalry().filter(|_| is_local_edit);
         let before = match rivalry {
             Some(_) => Box::pin(self.fetch(key)).await.ok().flatten(),
             None => None,

@@ -1,6 +1,7 @@
 //! Get and list.
 
 use super::objects::Objects;
+use super::remote::Permit;
 use super::request::Address;
 use crate::capability::error::Error;
 use crate::capability::handles::Held;
@@ -40,8 +41,7 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
     };
 
     if !options.live && address.subresource.is_none() {
-        let views = &objects.session.views;
-        match views.get(
+        match objects.views.get(
             resource,
             key,
             options.metadata_only,
@@ -145,12 +145,7 @@ async fn list_cached(
     query: &Query,
     index: Option<&IndexMatch>,
 ) -> Result<Option<Vec<Arc<Object>>>, Error> {
-    let ask_cache = || {
-        objects
-            .session
-            .views
-            .list(query, index, writes_to_reflect(objects))
-    };
+    let ask_cache = || objects.views.list(query, index, writes_to_reflect(objects));
     let mut listing = ask_cache();
     if let Listing::Lacks(keys) = &listing {
         // A create that left the name to the server, and got no reply, has no name to ask for.
@@ -199,7 +194,7 @@ async fn list_live(
 
 /// The error of a read that may not go to the API server.
 fn cache_cannot_answer(objects: &Objects<'_>, namespace: Option<&str>) -> Error {
-    let outage = objects.session.views.outage(&objects.resource, namespace);
+    let outage = objects.views.outage(&objects.resource, namespace);
     outage.map_or_else(only_the_cache, Error::from)
 }
 
@@ -220,12 +215,14 @@ pub fn authorize_secret_read(policy: &Policy, secret: &Key) -> Result<(), Error>
 /// A Secret from the API server, and the same with nothing hidden.
 pub async fn fetch_secret(
     session: &Session,
-    policy: &Policy,
+    permit: &Permit,
     secret: &Key,
 ) -> Result<(Object, Value), Error> {
     let address = Address::of_secret(secret);
     let access = address.access(Verb::Get).on(secret);
-    let objects = Objects::open(session, policy, &address, ReadMode::Current).await?;
+    let policy = &permit.policy;
+    let client = permit.client(session)?;
+    let objects = Objects::open(session, &client, policy, &address, ReadMode::Current).await?;
     let (object, json) = objects
         .fetch_unpaced(secret)
         .await?
@@ -237,11 +234,12 @@ pub async fn fetch_secret(
 /// One value of a Secret, from the API server.
 pub async fn read_secret(
     session: &Session,
-    policy: &Policy,
+    permit: &Permit,
     secret: &Key,
     data_key: &str,
 ) -> Result<Held, Error> {
-    let (object, stored) = fetch_secret(session, policy, secret).await?;
+    let (object, stored) = fetch_secret(session, permit, secret).await?;
+    let policy = &permit.policy;
     let decoded = stored["data"][data_key]
         .as_str()
         .and_then(|text| BASE64_STANDARD.decode(text).ok());

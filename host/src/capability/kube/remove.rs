@@ -32,10 +32,13 @@ pub async fn delete(
         return deleting.await;
     };
     let plural = &objects.resource.plural;
-    let object = match objects.resource.group() {
+    let mut object = match objects.resource.group() {
         "" => format!("{plural} {key}"),
         group => format!("{plural}.{group} {key}"),
     };
+    if let Some(cluster) = objects.client.remote() {
+        object += &format!(" in {cluster}");
+    }
     // Boxed, so that a trial adds nothing to the size of every host call's future.
     Box::pin(deletions::gated(gate, &object, deleting)).await
 }

@@ -8,6 +8,8 @@ use oarlock_contract::kube::{
     TokenRequest, WriteOptions, group_of,
 };
 use oarlock_contract::reconcile::Key;
+use oarlock_contract::remote::RemoteCluster;
+use oarlock_contract::secrets::Fill;
 use oarlock_policy::body::{Body, Mode};
 use oarlock_policy::special::{self, Review};
 use oarlock_policy::{Access, Policy};
@@ -32,6 +34,33 @@ pub enum Action {
     Evict(Key, DeleteOptions),
     RequestToken(Key, TokenRequest),
     Review(Review, Key, Body, WriteOptions),
+}
+
+impl Action {
+    /// Unset for the host's own.
+    pub fn cluster(&self) -> Option<&RemoteCluster> {
+        match self {
+            Self::Get(_, options) => options.cluster.as_ref(),
+            Self::List(options) => options.cluster.as_ref(),
+            Self::Write(.., options) | Self::Review(.., options) => options.cluster.as_ref(),
+            Self::Delete(_, options) | Self::Evict(_, options) => options.cluster.as_ref(),
+            Self::Finalize(_, change) => change.cluster.as_ref(),
+            Self::RequestToken(_, request) => request.cluster.as_ref(),
+        }
+    }
+
+    /// The values of handles that it would send.
+    pub fn fills(&self) -> &[Fill] {
+        match self {
+            Self::Write(.., options) | Self::Review(.., options) => &options.fill,
+            Self::Get(..)
+            | Self::List(_)
+            | Self::Delete(..)
+            | Self::Evict(..)
+            | Self::Finalize(..)
+            | Self::RequestToken(..) => &[],
+        }
+    }
 }
 
 impl Address {

@@ -60,17 +60,23 @@ pub async fn request(
         permit.check(&[&current.meta])?;
         uid = Some(current.uid);
     }
+    let origin = objects.policy.remote_origin("serviceaccounts", account);
+    let origin = origin.unwrap_or_else(|| Origin::Token(account.clone()));
     let issued = |token: String, expires_at| Issued {
         token: Held {
             bytes: token.into(),
-            sources: Origin::Token(account.clone()).into(),
+            sources: origin.into(),
         },
         expires_at,
     };
 
     // The server has no dry run of this: it would issue a token that works.
     if let Some(preview) = objects.client.preview() {
-        preview.withhold("kube", format!("a token of the service account {account}"));
+        let mut what = format!("a token of the service account {account}");
+        if let Some(cluster) = objects.client.remote() {
+            what += &format!(" in {cluster}");
+        }
+        preview.withhold("kube", what);
         let life = wanted.expiration_seconds.unwrap_or(USUAL_LIFE_SECONDS);
         let expires_at = Timestamp::now().as_second() + i64::from(life);
         return Ok(issued("unrequested".into(), expires_at));

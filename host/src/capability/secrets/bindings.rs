@@ -27,6 +27,23 @@ impl wit::Host for Instance {
         answer::<Secrets, _>(self, bytes, Ok(Call::Secrets(operation))).await
     }
 
+    async fn read_with(
+        &mut self,
+        namespace: String,
+        name: String,
+        key: String,
+        options: String,
+    ) -> Answer<u32> {
+        let bytes = namespace.len() + name.len() + key.len() + options.len();
+        let operation = parse(&options).map(|options| Operation::ReadWith {
+            namespace,
+            name,
+            key,
+            options,
+        });
+        answer::<Secrets, _>(self, bytes, operation.map(Call::Secrets)).await
+    }
+
     async fn from_bytes(&mut self, bytes: Vec<u8>) -> Answer<u32> {
         answer::<Secrets, _>(
             self,

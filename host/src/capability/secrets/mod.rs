@@ -21,11 +21,12 @@ use crate::cluster::preview::Preview;
 use crate::record::{Entry, Exposure, Reply, encoding};
 use oarlock_contract::grants::{Grants, SecretsOperation};
 use oarlock_contract::reconcile::Key;
+use oarlock_contract::remote::ReadOptions;
 use oarlock_contract::secrets::{
     FieldOptions, FingerprintOptions, Handle, HashOptions, JoinRequest, SignOptions,
 };
 use oarlock_policy::InvalidRule;
-use oarlock_policy::{Policy, Sources};
+use oarlock_policy::Sources;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fmt::{self, Display, Formatter};
@@ -79,11 +80,17 @@ pub enum Operation {
         message: Handle,
         options: SignOptions,
     },
+    ReadWith {
+        namespace: String,
+        name: String,
+        key: String,
+        options: ReadOptions,
+    },
 }
 
 pub struct Permit {
     /// A read consults it again, once the Secret's labels are known.
-    policy: Policy,
+    cluster: kube::Permit,
     /// Those of a digest, a MAC or a signature.
     result: Sources,
 }
@@ -119,7 +126,9 @@ impl Capability for Secrets {
 
     fn effect(Call::Secrets(operation): &Call) -> Effect {
         match operation {
-            Operation::Read { .. } | Operation::Fingerprint { .. } => Effect::Reads,
+            Operation::Read { .. } | Operation::ReadWith { .. } | Operation::Fingerprint { .. } => {
+                Effect::Reads
+            }
             Operation::FromBytes(_)
             | Operation::Length(_)
             | Operation::JsonField { .. }
@@ -138,18 +147,29 @@ impl Capability for Secrets {
     }
 
     fn authorize(operation: &Operation, invocation: &Invocation) -> Result<Permit, Error> {
-        let policy = invocation.policy()?;
-        let handles = &invocation.session()?.handles;
+        let session = invocation.session()?;
+        let remote = match operation {
+            Operation::ReadWith { options, .. } => options.cluster.as_ref(),
+            _ => None,
+        };
+        let cluster = kube::Permit::new(invocation.policy()?, session, remote, &[])?;
+        let policy = &cluster.policy;
+        let handles = &session.handles;
         let sources = |handle: &Handle| handles.get_any(*handle).map(|held| &held.sources);
         let none = Sources::default();
         let result = match operation {
             Operation::Read {
                 namespace, name, ..
             }
+            | Operation::ReadWith {
+                namespace, name, ..
+            }
             | Operation::Fingerprint {
                 namespace, name, ..
             } => {
-                kube::authorize_secret_read(&policy, &Key::new(Some(namespace), name))?;
+                let secret = Key::new(Some(namespace), name);
+                kube::authorize_secret_read(policy, &secret)
+                    .map_err(|error| cluster.locate(error))?;
                 none
             }
             Operation::Reveal(handle) if !sources(handle)?.is_public() => {
@@ -159,19 +179,19 @@ impl Capability for Secrets {
                 ));
             }
             Operation::Keys { value, .. } => {
-                rules::permit(&policy, SecretsOperation::Keys, &none, sources(value)?)?
+                rules::permit(policy, SecretsOperation::Keys, &none, sources(value)?)?
             }
             Operation::Digest { value, .. } => {
-                rules::permit(&policy, SecretsOperation::Digest, &none, sources(value)?)?
+                rules::permit(policy, SecretsOperation::Digest, &none, sources(value)?)?
             }
             Operation::Hmac { key, message, .. } => rules::permit(
-                &policy,
+                policy,
                 SecretsOperation::Hmac,
                 sources(key)?,
                 sources(message)?,
             )?,
             Operation::Sign { key, message, .. } => rules::permit(
-                &policy,
+                policy,
                 SecretsOperation::Sign,
                 sources(key)?,
                 sources(message)?,
@@ -184,12 +204,12 @@ impl Capability for Secrets {
             | Operation::Base64Decode(_)
             | Operation::Join(_) => none,
         };
-        Ok(Permit { policy, result })
+        Ok(Permit { cluster, result })
     }
 
     async fn perform(
         operation: Operation,
-        Permit { policy, result }: Permit,
+        Permit { cluster, result }: Permit,
         invocation: &mut Invocation,
     ) -> Result<Reply, Error> {
         let session = invocation.session_mut()?;
@@ -211,7 +231,7 @@ impl Capability for Secrets {
                 options,
             } => {
                 let secret = Key::new(Some(&namespace), &name);
-                return take_fingerprint(session, &policy, &secret, &options).await;
+                return take_fingerprint(session, &cluster, &secret, &options).await;
             }
             Operation::Keys {
                 value,
@@ -225,9 +245,21 @@ impl Capability for Secrets {
                 namespace,
                 name,
                 key,
+            }
+            | Operation::ReadWith {
+                namespace,
+                name,
+                key,
+                ..
             } => {
                 let secret = Key::new(Some(&namespace), &name);
-                kube::read_secret(session, &policy, &secret, &key).await?
+                let read = kube::read_secret(session, &cluster, &secret, &key).await;
+                let held = read.map_err(|error| cluster.locate(error))?;
+                if !cluster.is_remote() {
+                    let handle = session.handles.keep_stored(held, secret, key)?;
+                    return Ok(Reply::Handle(handle));
+                }
+                held
             }
             Operation::FromBytes(bytes) => Held {
                 bytes: bytes.into(),
@@ -299,6 +331,7 @@ impl Capability for Secrets {
             Operation::Reveal(_) => Entry::call(call, Exposure::RevealsValue),
             Operation::FromBytes(_)
             | Operation::Read { .. }
+            | Operation::ReadWith { .. }
             | Operation::Length(_)
             | Operation::JsonField { .. }
             | Operation::Base64Decode(_)
@@ -313,11 +346,11 @@ impl Capability for Secrets {
 
 async fn take_fingerprint(
     session: &Session,
-    policy: &Policy,
+    cluster: &kube::Permit,
     secret: &Key,
     options: &FingerprintOptions,
 ) -> Result<Reply, Error> {
-    let (_, stored) = kube::fetch_secret(session, policy, secret).await?;
+    let (_, stored) = kube::fetch_secret(session, cluster, secret).await?;
     let is_preview = session.client.preview().is_some();
     let key = session.services.fingerprint_key.get(is_preview).await?;
     let manager = session.client.field_manager(None);

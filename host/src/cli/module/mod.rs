@@ -143,7 +143,11 @@ fn as_grants(needs: &Grants) -> serde_json::Result<Grants> {
     for rule in lists.values_mut().flatten() {
         rule.remove("optional");
         let nested = rule.get_mut("kube").and_then(Value::as_array_mut);
-        for rule in nested.into_iter().flatten().filter_map(Value::as_object_mut) {
+        for rule in nested
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object_mut)
+        {
             rule.remove("optional");
         }
     }

@@ -124,7 +124,9 @@ impl File {
     /// With a limit on what its anchors and aliases copy.
     pub fn parse_within(bytes: &[u8], most_copied_bytes: usize) -> Result<Self, Problem> {
         let document = FirstDocument::decode(bytes).ok_or(Problem::NotText)?;
-        let mut value = document.value_within(most_copied_bytes).map_err(Problem::Syntax)?;
+        let mut value = document
+            .value_within(most_copied_bytes)
+            .map_err(Problem::Syntax)?;
         if value.is_null() {
             return Ok(Self::default());
         }

@@ -32,9 +32,13 @@ pub struct InlineKubeconfig {
 pub enum InlineError {
     #[error("it is larger than {} KiB", LARGEST >> 10)]
     TooLarge,
-    #[error("it has `{0}`, which runs a command or asks another server: give a token or a certificate")]
+    #[error(
+        "it has `{0}`, which runs a command or asks another server: give a token or a certificate"
+    )]
     Command(&'static str),
-    #[error("it names a file in `{0}`: put the content in, as `kubectl config view --flatten` does")]
+    #[error(
+        "it names a file in `{0}`: put the content in, as `kubectl config view --flatten` does"
+    )]
     File(&'static str),
     #[error("it has `proxy-url`, which could lead past the granted server: remove that")]
     Proxy,
@@ -212,7 +216,10 @@ mod tests {
             (with_user("tokenFile: s3cr3t"), "`tokenFile`"),
             (with_user("client-key: s3cr3t"), "`client-key`"),
             (with_user("client-certificate: s3cr3t"), "names a file"),
-            (with_cluster("certificate-authority: s3cr3t"), "names a file"),
+            (
+                with_cluster("certificate-authority: s3cr3t"),
+                "names a file",
+            ),
             (with_cluster("proxy-url: 'http://s3cr3t'"), "`proxy-url`"),
             (with_cluster("server: 'http://s3cr3t'"), "https://HOST"),
             (with_cluster("server: 'https://a:s3cr3t@b'"), "https://HOST"),
@@ -221,8 +228,14 @@ mod tests {
             (with_user("as-user-extra: {s3cr3t: 1}"), "wrong type"),
             (with_user("token: *s3cr3t"), "line 4"),
             (with_user("token: \"s3cr3t\\ns3cr3t\""), "line break"),
-            (with_user("").replace("user: s3cr3t", "user: s3cr3t2"), "the user"),
-            (with_user("").replace("users: [", "users: [{name: s3cr3t}, "), "same name"),
+            (
+                with_user("").replace("user: s3cr3t", "user: s3cr3t2"),
+                "the user",
+            ),
+            (
+                with_user("").replace("users: [", "users: [{name: s3cr3t}, "),
+                "same name",
+            ),
             (String::new(), "no current-context"),
             ("s3cr3t".into(), "something else"),
             (copies, "aliases copy"),

@@ -7,7 +7,11 @@ use std::collections::BTreeMap;
 
 /// How one worker machine joins its cluster.
 #[derive(Clone, Debug, CustomResource, JsonSchema, Serialize, Deserialize)]
-#[crd(group = "bootstrap.cluster.x-k8s.io", version = "v1alpha1", kind = "WorkerConfig")]
+#[crd(
+    group = "bootstrap.cluster.x-k8s.io",
+    version = "v1alpha1",
+    kind = "WorkerConfig"
+)]
 #[crd(namespaced, status = WorkerConfigStatus, category = "cluster-api")]
 #[crd(label("cluster.x-k8s.io/v1beta2", "v1alpha1"))]
 pub struct WorkerConfigSpec {
@@ -38,7 +42,11 @@ pub struct Initialization {
 
 /// Cluster API makes a WorkerConfig from it for each machine of a MachineDeployment.
 #[derive(Clone, Debug, CustomResource, JsonSchema, Serialize, Deserialize)]
-#[crd(group = "bootstrap.cluster.x-k8s.io", version = "v1alpha1", kind = "WorkerConfigTemplate")]
+#[crd(
+    group = "bootstrap.cluster.x-k8s.io",
+    version = "v1alpha1",
+    kind = "WorkerConfigTemplate"
+)]
 #[crd(namespaced, category = "cluster-api")]
 #[crd(label("cluster.x-k8s.io/v1beta2", "v1alpha1"))]
 pub struct WorkerConfigTemplateSpec {

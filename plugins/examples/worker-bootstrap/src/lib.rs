@@ -5,12 +5,12 @@ mod api;
 mod token;
 
 use api::{Cluster, Initialization, Machine, WorkerConfig, WorkerConfigTemplate};
+use oarlock_sdk::Condition;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::remote::{self, ClusterRule};
 use oarlock_sdk::render::{RenderRule, render};
 use oarlock_sdk::secrets::{self, Fill};
-use oarlock_sdk::Condition;
 use serde_json::json;
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -46,7 +46,9 @@ fn describe(config: &Config) -> Controller {
     let clusters = Watch::of::<Cluster>()
         .by_index("/metadata/labels/cluster.x-k8s.io~1cluster-name")
         .on_change_of(["/spec", "/status/initialization"]);
-    let data = Watch::of::<Secret>().labels(TOKEN_LABEL).ignore_own_writes();
+    let data = Watch::of::<Secret>()
+        .labels(TOKEN_LABEL)
+        .ignore_own_writes();
     let kubeconfigs = Rule::of::<Secret>([Verb::Get]).names(["*-kubeconfig"]);
     Controller::new(Watch::of::<WorkerConfig>().ignore_own_writes())
         .watches(machines)
@@ -136,7 +138,9 @@ fn provide_data(
 
     let data_secrets = cx.api::<Secret>(namespace);
     let existing = data_secrets.get(config.name()).found()?;
-    let id_in_data = existing.as_ref().and_then(|data| data.metadata.label(TOKEN_LABEL));
+    let id_in_data = existing
+        .as_ref()
+        .and_then(|data| data.metadata.label(TOKEN_LABEL));
     if let Some(id) = id_in_data
         && tokens.refresh(id)?
     {
@@ -158,14 +162,19 @@ fn provide_data(
     let rendered = render(&config.spec.renderer, &input, hidden)?;
 
     let mut metadata = cx.owned_metadata(config.name());
-    metadata.labels.insert(CLUSTER_LABEL.into(), cluster_name.clone());
+    metadata
+        .labels
+        .insert(CLUSTER_LABEL.into(), cluster_name.clone());
     metadata.labels.insert(TOKEN_LABEL.into(), id);
     let data = Secret {
         metadata,
         secret_type: Some("cluster.x-k8s.io/secret".into()),
         ..Default::default()
     };
-    data_secrets.fill("value", rendered.data).force().apply(&data)?;
+    data_secrets
+        .fill("value", rendered.data)
+        .force()
+        .apply(&data)?;
     Ok(())
 }
 
@@ -178,7 +187,9 @@ fn report(config: &WorkerConfig, progress: &Progress, cx: &Context<Config>) -> R
     };
     let ready = match progress {
         Progress::Paused => None,
-        Progress::Waiting(reason, message) => Some(Condition::new("Ready", false, reason, *message)),
+        Progress::Waiting(reason, message) => {
+            Some(Condition::new("Ready", false, reason, *message))
+        }
         Progress::Joining => Some(Condition::new("Ready", true, "WaitingForNode", "")),
         Progress::Joined => Some(Condition::new("Ready", true, "NodeJoined", "")),
     };

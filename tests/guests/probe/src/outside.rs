@@ -10,6 +10,7 @@ use serde_json::Value;
 #[serde(rename_all = "camelCase")]
 pub enum Call {
     Read(String, String, String),
+    ReadWith(String, String, String, Value),
     FromBytes(String),
     Length(u32),
     JsonField(u32, String, Value),
@@ -36,6 +37,9 @@ impl Call {
     pub fn send(self) -> Reply {
         Ok(match self {
             Self::Read(namespace, name, key) => secrets::read(&namespace, &name, &key)?.into(),
+            Self::ReadWith(namespace, name, key, options) => {
+                secrets::read_with(&namespace, &name, &key, &options.to_string())?.into()
+            }
             Self::FromBytes(text) => secrets::from_bytes(text.as_bytes())?.into(),
             Self::Length(value) => secrets::length(value)?.into(),
             Self::JsonField(value, pointer, options) => {

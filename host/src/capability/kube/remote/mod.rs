@@ -8,9 +8,10 @@ use crate::capability::net::{self, Pool, Route};
 use crate::cluster::{Client, InlineKubeconfig};
 use http::HeaderValue;
 use oarlock_contract::remote::RemoteCluster;
-use oarlock_contract::secrets::Handle;
-use oarlock_policy::{ClusterAccess, Form, Kubeconfig, Policy};
+use oarlock_contract::secrets::{Fill, Handle};
+use oarlock_policy::{ClusterAccess, Form, Kubeconfig, Policy, Sources};
 use oarlock_text::{clip, plain};
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -39,7 +40,7 @@ impl Permit {
         policy: Policy,
         session: &Session,
         cluster: Option<&RemoteCluster>,
-        sent: &[Handle],
+        sent: &[Fill],
     ) -> Result<Self, Error> {
         let Some(cluster) = cluster else {
             let remote = None;
@@ -48,20 +49,17 @@ impl Permit {
         let handles = &session.handles;
         let held = handles.get_to_pass_on(cluster.kubeconfig)?;
         let place = handles.place_of(cluster.kubeconfig);
-        let mut origins = Vec::new();
-        for handle in sent {
-            for origin in handles.get_any(*handle)?.sources.origins() {
-                if !origins.contains(origin) {
-                    origins.push(origin.clone());
-                }
-            }
+        let mut filled = Vec::new();
+        for handle in BTreeSet::from_iter(sent.iter().map(|fill| fill.handle.0)) {
+            filled.push(&handles.get_any(Handle(handle))?.sources);
         }
+        let filled = Sources::combine(filled, Form::Original);
         let mut access = ClusterAccess {
             kubeconfig: match place {
                 Some((secret, _)) => Kubeconfig::Stored(secret),
                 None => Kubeconfig::Assembled(&held.sources),
             },
-            sent: &origins,
+            sent: filled.origins(),
             server: None,
             is_unverified: false,
         };
@@ -94,6 +92,10 @@ impl Permit {
         };
         let remote = Some(remote.into());
         Ok(Self { policy, remote })
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.remote.is_some()
     }
 
     /// The plugin's client for that cluster.

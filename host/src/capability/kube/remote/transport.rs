@@ -16,6 +16,8 @@ use oarlock_text::{json, root_cause};
 use std::sync::Arc;
 
 const MOST_IDLE_CONNECTIONS: usize = 4;
+/// What is learned from one is kept.
+const LARGEST_DISCOVERY_REPLY: usize = 1 << 20;
 const LARGEST_HEAD: usize = 64 << 10;
 
 struct Transport {
@@ -42,6 +44,11 @@ impl Transport {
         self: Arc<Self>,
         mut request: Request<Body>,
     ) -> Result<Response<Full<Bytes>>, Error> {
+        let largest = if is_discovery(request.uri().path()) {
+            LARGEST_DISCOVERY_REPLY
+        } else {
+            LARGEST_REPLY
+        };
         let server = self.kubeconfig.server.as_str().trim_end_matches('/');
         let uri = format!("{server}{}", request.uri()).parse();
         *request.uri_mut() = uri.map_err(|_| Error::invalid("the request's URL is malformed"))?;
@@ -55,7 +62,7 @@ impl Transport {
             let cause = "it answered with a redirect, which is not followed";
             return Err(Error::Unreachable(cause.into()));
         }
-        let mut body = read(body).await?;
+        let mut body = read(body, largest).await?;
         if !head.status.is_success() {
             body = self.without_login(&body).into();
         } else if !body.trim_ascii_start().starts_with(b"{") {
@@ -91,11 +98,17 @@ impl Transport {
     }
 }
 
-async fn read(body: Incoming) -> Result<Bytes, Error> {
-    let body = match Limited::new(body, LARGEST_REPLY).collect().await {
+/// Whether a path ends before the name of a kind.
+fn is_discovery(path: &str) -> bool {
+    let segments = path.matches('/').count();
+    segments <= if path.starts_with("/apis") { 3 } else { 2 }
+}
+
+async fn read(body: Incoming, largest: usize) -> Result<Bytes, Error> {
+    let body = match Limited::new(body, largest).collect().await {
         Ok(collected) => collected.to_bytes(),
         Err(error) if error.is::<LengthLimitError>() => {
-            let limit = LARGEST_REPLY >> 20;
+            let limit = largest >> 20;
             let message = format!("the API server's reply is larger than {limit} MiB");
             return Err(Error::too_large(message));
         }
