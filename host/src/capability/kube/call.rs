@@ -102,6 +102,20 @@ impl Operation {
         }
     }
 
+    fn is_remote(&self) -> bool {
+        match self {
+            Self::Get { options, .. } => options.cluster.is_some(),
+            Self::List { options } => options.cluster.is_some(),
+            Self::Create { options, .. }
+            | Self::Apply { options, .. }
+            | Self::Patch { options, .. }
+            | Self::Update { options, .. } => options.cluster.is_some(),
+            Self::Delete { options, .. } | Self::Evict { options, .. } => options.cluster.is_some(),
+            Self::Finalize { change, .. } => change.cluster.is_some(),
+            Self::RequestToken { options, .. } => options.cluster.is_some(),
+        }
+    }
+
     /// As `NAMESPACE/NAME`, with either left out where there is none.
     fn place_in(&self, collection: &Collection) -> String {
         let name = match self {
@@ -164,10 +178,16 @@ impl Call {
             Self::Kube {
                 collection,
                 request,
-            } => Summary {
-                operation: format!("kube {}", request.verb()),
-                target: format!("{} {}", collection.plural, request.place_in(collection)),
-            },
+            } => {
+                let mut target = format!("{} {}", collection.plural, request.place_in(collection));
+                if request.is_remote() {
+                    target += " in another cluster";
+                }
+                Summary {
+                    operation: format!("kube {}", request.verb()),
+                    target,
+                }
+            }
             Self::Event(_) => Summary {
                 operation: "kube event".into(),
                 target: String::new(),
