@@ -15,11 +15,14 @@ imagePullSecrets: []
 # Each also takes any field of a Plugin's spec, and labels, annotations, publicKeys, signature and roles.
 plugins:
   configmap-publisher: {enabled: false}
+  reloader: {enabled: false}
   etcd-cluster: {enabled: false}
   etcdadm-bootstrap: {enabled: false}
   k3k-etcd-member: {enabled: false}
   klusterlet-rebootstrap: {enabled: false}
+  node-drainer: {enabled: false}
   pod-secret: {enabled: false}
+  worker-bootstrap: {enabled: false}
   # Renderers. A controller brings those that it uses by default.
   bottlerocket: {enabled: false}
   cloud-config: {enabled: false}

@@ -5,6 +5,7 @@
 
 use crate::is_default;
 use crate::pki::Usage;
+use crate::remote::ClusterRule;
 
 string_enum! {
     /// What may be done to a Kubernetes object.
@@ -15,7 +16,7 @@ string_enum! {
         List = "list",
         /// Cache them and react to changes.
         Watch = "watch",
-        /// Make one, by create or by apply.
+        /// Make one, by create or by apply. Also evict a pod, request a token, or ask for a review.
         Create = "create",
         /// Change one, by patch or by apply.
         Patch = "patch",
@@ -23,6 +24,10 @@ string_enum! {
         Delete = "delete",
         /// Add and remove the rule's `finalizers`.
         Finalize = "finalize",
+        /// Replace one.
+        Update = "update",
+        /// Learn whether and how the kind is served. Every other verb includes this.
+        Discover = "discover",
     }
 }
 
@@ -66,6 +71,22 @@ string_enum! {
     }
 }
 
+string_enum! {
+    /// What may be done with hidden values, beyond passing them on.
+    pub enum SecretsOperation {
+        /// List the keys of an object in a value that is JSON or YAML.
+        Keys = "keys",
+        /// Hash a value.
+        Digest = "digest",
+        /// Compute an HMAC.
+        Hmac = "hmac",
+        /// Sign text with a private key.
+        Sign = "sign",
+        /// Store a joined value in a Secret.
+        StoreJoined = "store-joined",
+    }
+}
+
 sent_by_plugin! {
     /// Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it.
     #[derive(Default)]
@@ -73,6 +94,12 @@ sent_by_plugin! {
         /// Kubernetes objects, Secret values and Events.
         #[serde(default, skip_serializing_if = "is_default")]
         pub kube: Vec<KubeRule>,
+        /// Computing with hidden values.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub secrets: Vec<SecretsRule>,
+        /// Kubernetes objects in other clusters.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub clusters: Vec<ClusterRule>,
         /// Keys and certificates.
         #[serde(default, skip_serializing_if = "is_default")]
         pub pki: Vec<PkiRule>,
@@ -111,6 +138,9 @@ sent_by_plugin! {
         /// The finalizers that `finalize` may add and remove.
         #[serde(default, skip_serializing_if = "is_default")]
         pub finalizers: Vec<String>,
+        /// For the approval and the status of certificatesigningrequests: the signers whose requests may be written, each as `DOMAIN/NAME` or `DOMAIN/*`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub signers: Vec<String>,
         /// The Secret values that the plugin may see: `true` for all, or a list of keys.
         #[serde(default, skip_serializing_if = "is_default")]
         pub reveal: Reveal,
@@ -130,6 +160,29 @@ sent_by_plugin! {
         All(bool),
         /// These keys.
         Keys(Vec<String>),
+    }
+
+    /// Allows operations on hidden values. Those on values that the plugin may see need no rule.
+    #[derive(Default)]
+    pub struct SecretsRule {
+        /// What may be done.
+        pub operations: Vec<SecretsOperation>,
+        /// Where the hidden values may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns.
+        /// A key that the same call generated may always sign.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub sources: Vec<String>,
+        /// Whether the plugin may see a digest, a MAC or a signature.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub reveal: bool,
+        /// For `store-joined`: patterns of the form `NAMESPACE/SECRET`. What is read from there counts as joined.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub destinations: Vec<String>,
+        /// For `store-joined`: the keys of those Secrets. If empty, all.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub destination_keys: Vec<String>,
+        /// In needs: the plugin also runs without this.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub optional: bool,
     }
 
     /// Allows making keys and certificates.
@@ -177,9 +230,12 @@ sent_by_plugin! {
         pub urls: Vec<String>,
         /// Such as `GET`.
         pub methods: Vec<String>,
-        /// The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`.
+        /// Where the hidden values in a header may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns. For requested tokens: `serviceaccount:NAMESPACE/NAME`.
         #[serde(default, skip_serializing_if = "is_default")]
         pub secrets: Vec<String>,
+        /// Whether those values may also be sent in the body.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub secrets_in_body: bool,
         /// Whether the plugin may see the body of a response.
         #[serde(default, skip_serializing_if = "is_default")]
         pub reveal: bool,

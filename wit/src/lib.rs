@@ -69,6 +69,7 @@ macro_rules! string_enum {
 }
 
 pub mod describe;
+pub mod discovery;
 pub mod errors;
 pub mod etcd;
 pub mod failure;
@@ -78,6 +79,7 @@ pub mod kube;
 pub mod names;
 pub mod pki;
 pub mod reconcile;
+pub mod remote;
 pub mod render;
 #[cfg(all(test, feature = "schema"))]
 mod schemas;

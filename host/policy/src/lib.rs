@@ -5,6 +5,7 @@
 
 pub mod body;
 mod custody;
+mod discovery;
 mod error;
 mod fit;
 mod kube;
@@ -13,14 +14,18 @@ pub mod pattern;
 mod policy;
 pub mod rbac;
 mod redirect;
+mod refused_writes;
+mod remote;
 mod rules;
 pub mod secret;
+mod sources;
+pub mod special;
 #[cfg(test)]
 mod tests;
+mod update;
 pub mod url;
 mod warnings;
 
-pub use custody::Origin;
 pub use error::Error;
 pub use fit::missing_kube_rules;
 pub use kube::{Access, Scope};
@@ -28,5 +33,8 @@ pub use meta::Meta;
 pub use pattern::Subject;
 pub use policy::Policy;
 pub use redirect::Redirect;
+pub use refused_writes::refused_writes;
+pub use remote::{ClusterAccess, Kubeconfig, cluster_warnings, missing_cluster_rules};
 pub use rules::{InvalidRule, Rules, check_each, non_empty};
+pub use sources::{Form, Origin, Sources};
 pub use warnings::kube_warnings;

@@ -98,13 +98,26 @@ fn each_stored_call_has_the_effect_that_is_expected_of_it() {
     use Effect::{Ambient, Computes, Reads, ReadsObjects, Writes};
     assert_eq!(
         effects_of::<kube::Kube>(),
-        [&[ReadsObjects; 2][..], &[Writes; 6]].concat()
+        [
+            &[ReadsObjects; 2][..],
+            &[Writes; 9],
+            &[Reads; 2],
+            &[ReadsObjects]
+        ]
+        .concat()
     );
     assert_eq!(
         effects_of::<secrets::Secrets>(),
-        [&[Reads][..], &[Computes; 5]].concat()
+        [
+            &[Reads][..],
+            &[Computes; 5],
+            &[Reads],
+            &[Computes; 5],
+            &[Reads]
+        ]
+        .concat()
     );
-    assert_eq!(effects_of::<pki::Pki>(), [Computes; 4]);
+    assert_eq!(effects_of::<pki::Pki>(), [Computes; 7]);
     assert_eq!(effects_of::<etcd::Etcd>(), [Reads]);
     assert_eq!(effects_of::<http::Http>(), [Writes]);
     assert_eq!(effects_of::<render::Render>(), [Computes]);

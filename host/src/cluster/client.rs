@@ -16,10 +16,12 @@ use super::writes::Writes;
 use crate::rate_limiter::RateLimiter;
 use bytes::Bytes;
 use http::HeaderValue;
+use oarlock_contract::discovery::is_version_choice;
 use oarlock_contract::kube::Event;
 use oarlock_sandbox::MemoryMeter;
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::Duration;
 
 const FAILURE_EVENTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(100).unwrap();
 
@@ -49,6 +51,31 @@ impl Client {
         }
     }
 
+    /// One for another cluster. It shares the plugin's name, its pace, the Lease and the preview,
+    /// and nothing that was learned from a server.
+    pub fn elsewhere(&self, transport: kube::Client, name: Arc<str>, timeout: Duration) -> Self {
+        let server = self.server.elsewhere(transport, name, timeout);
+        Self {
+            discovery: Arc::new(Discovery::new(server.clone())),
+            writes: Arc::default(),
+            server,
+            ..self.clone()
+        }
+    }
+
+    /// One that knows of no earlier write. Where there is no cache, nothing would forget them.
+    pub fn without_writes(&self) -> Self {
+        Self {
+            writes: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// What people call its cluster, unless that is the host's own.
+    pub fn remote(&self) -> Option<&str> {
+        self.server.remote.as_deref()
+    }
+
     pub fn user_agent(&self) -> &HeaderValue {
         &self.server.caller.user_agent
     }
@@ -67,6 +94,9 @@ impl Client {
     ) -> Result<Arc<Resource>, Error> {
         if let Some(resource) = self.discovery.known(api_version, plural) {
             return Ok(resource);
+        }
+        if is_version_choice(api_version) {
+            return Box::pin(self.choose_version(api_version, plural, reads_per_second)).await;
         }
         self.pace_read(reads_per_second).await;
         self.discovery.resolve(api_version, plural).await

@@ -1,8 +1,10 @@
 //! What a controller asks to be allowed.
 
 use crate::{Kind, Resource, Verb};
+use oarlock_contract::grants::SecretsRule;
 use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, RenderRule, Reveal};
 use oarlock_contract::kube::{Subresource, group_of};
+use oarlock_contract::remote::ClusterRule;
 
 /// Something that a controller asks to be allowed. See
 /// [`Controller::needs`](crate::Controller::needs). Only the SDK implements it.
@@ -42,7 +44,33 @@ impl Rule {
         self.subresource(Subresource::Scale)
     }
 
-    fn subresource(mut self, subresource: Subresource) -> Self {
+    /// The resources of these pods' containers, and not the pods themselves.
+    pub fn resize(self) -> Self {
+        self.subresource(Subresource::Resize)
+    }
+
+    /// With [`Verb::Create`]: evicting these pods.
+    pub fn eviction(self) -> Self {
+        self.subresource("eviction")
+    }
+
+    /// With [`Verb::Create`]: requesting tokens of these service accounts.
+    pub fn token(self) -> Self {
+        self.subresource("token")
+    }
+
+    /// The approval of these CertificateSigningRequests. To write it, also name [`Self::signers`].
+    pub fn approval(self) -> Self {
+        self.subresource(Subresource::Approval)
+    }
+
+    /// Approves or signs only the requests to these signers, each as `DOMAIN/NAME` or `DOMAIN/*`.
+    pub fn signers(mut self, signers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.signers.extend(signers.into_iter().map(Into::into));
+        self
+    }
+
+    fn subresource(mut self, subresource: impl std::fmt::Display) -> Self {
         for resource in &mut self.0.resources {
             *resource = format!("{resource}/{subresource}");
         }
@@ -114,6 +142,13 @@ impl Rule {
     }
 }
 
+/// For the `kube` rules of a [`ClusterRule`].
+impl From<Rule> for KubeRule {
+    fn from(rule: Rule) -> Self {
+        rule.0
+    }
+}
+
 impl Need for Rule {
     fn add_to(self, needs: &mut Grants) {
         self.0.add_to(needs);
@@ -134,6 +169,8 @@ macro_rules! impl_need {
 }
 impl_need!(
     KubeRule => kube,
+    SecretsRule => secrets,
+    ClusterRule => clusters,
     PkiRule => pki,
     EtcdRule => etcd,
     HttpRule => http,

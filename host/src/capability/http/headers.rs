@@ -35,11 +35,16 @@ pub struct Values<'a> {
     /// One for each header.
     headers: Vec<Option<&'a Held>>,
     password: Option<&'a Held>,
+    pub body: Option<&'a Held>,
 }
 
 impl<'a> Values<'a> {
     pub fn of(request: &Request, handles: &'a Handles) -> Result<Self, Error> {
-        let get = |handle: Option<Handle>| handle.map(|handle| handles.get(handle)).transpose();
+        let get = |handle: Option<Handle>| {
+            handle
+                .map(|handle| handles.get_to_pass_on(handle))
+                .transpose()
+        };
         Ok(Self {
             headers: request
                 .headers
@@ -47,15 +52,17 @@ impl<'a> Values<'a> {
                 .map(|header| get(header.handle))
                 .collect::<Result<_, _>>()?,
             password: get(request.basic_auth.as_ref().map(|auth| auth.password))?,
+            body: get(request.body)?,
         })
     }
 
     pub fn origins(&self) -> Vec<Origin> {
         self.headers
             .iter()
-            .chain([&self.password])
+            .chain([&self.password, &self.body])
             .flatten()
-            .map(|held| held.origin.clone())
+            .flat_map(|held| held.sources.origins())
+            .cloned()
             .collect()
     }
 }
@@ -89,7 +96,10 @@ impl Headers {
             headers.add("authorization", format!("Basic {credentials}").as_bytes())?;
             headers
                 .hidden
-                .extend((held.origin != Origin::Public).then(|| credentials.into()));
+                .extend((!held.sources.is_public()).then(|| credentials.into()));
+        }
+        if let Some(body) = values.body {
+            headers.note(body);
         }
         Ok(headers)
     }
@@ -97,7 +107,7 @@ impl Headers {
     /// Records that a value is sent, and gives it.
     fn note<'a>(&mut self, held: &'a Held) -> &'a [u8] {
         self.hidden.extend(
-            (held.origin != Origin::Public).then(|| held.bytes.slice_ref(held.bytes.trim_ascii())),
+            (!held.sources.is_public()).then(|| held.bytes.slice_ref(held.bytes.trim_ascii())),
         );
         &held.bytes
     }

@@ -2,14 +2,15 @@
 
 use ::url::Url;
 use oarlock_contract::grants::HttpRule;
-use oarlock_policy::{Error, InvalidRule, Origin, Policy, check_each, non_empty, pattern, url};
+use oarlock_policy::{Error, InvalidRule, Origin, Policy, check_each, non_empty, url};
 
 /// What an HTTP request wants to do.
 pub struct HttpAccess<'a> {
     pub url: &'a Url,
     pub method: &'a str,
-    /// Where the values in its headers come from.
+    /// Where the hidden values in it come from.
     pub sent: &'a [Origin],
+    pub has_hidden_body: bool,
     pub is_unverified: bool,
 }
 
@@ -29,7 +30,7 @@ fn check_rule(rule: &HttpRule) -> Result<(), String> {
     }
     rule.secrets
         .iter()
-        .try_for_each(|text| pattern::validate_secret(text))?;
+        .try_for_each(|text| Origin::validate_pattern(text))?;
     non_empty("urls", &rule.urls)?
         .iter()
         .try_for_each(|text| url::validate(text))
@@ -39,7 +40,9 @@ fn check_rule(rule: &HttpRule) -> Result<(), String> {
 pub fn missing(needs: &[HttpRule], grants: &[HttpRule]) -> Vec<HttpRule> {
     let is_granted = |need: &HttpRule| {
         let suffices = |grant: &&HttpRule| {
-            grant.reveal >= need.reveal && grant.unverified_tls >= need.unverified_tls
+            grant.reveal >= need.reveal
+                && grant.secrets_in_body >= need.secrets_in_body
+                && grant.unverified_tls >= need.unverified_tls
         };
         need.methods.iter().all(|method| {
             grants
@@ -56,32 +59,35 @@ pub fn missing(needs: &[HttpRule], grants: &[HttpRule]) -> Vec<HttpRule> {
 }
 
 pub fn warnings(rules: &[HttpRule]) -> Vec<String> {
-    if !rules.iter().any(|rule| rule.unverified_tls) {
-        return Vec::new();
+    let mut warnings = Vec::new();
+    if rules.iter().any(|rule| rule.unverified_tls) {
+        warnings
+            .push("With unverifiedTls, whoever is on the network path gets what is sent.".into());
     }
-    vec!["With unverifiedTls, whoever is on the network path gets what is sent.".into()]
+    if rules.iter().any(|rule| rule.secrets_in_body) {
+        warnings.push(
+            "With secretsInBody, a plugin can learn what it sends if the server gives it back."
+                .into(),
+        );
+    }
+    warnings
 }
 
 /// Returns whether the plugin may see the body of the response.
 pub fn permit(policy: &Policy, access: &HttpAccess) -> Result<bool, Error> {
     let mut secrets = Vec::new();
     for origin in access.sent {
-        match origin {
-            Origin::Public => {}
-            Origin::Secret(secret) => secrets.push(secret.to_string()),
-            _ => {
-                return Err(Error::denied(
-                    "of hidden values, only those of a Secret may be sent in a header",
-                ));
-            }
-        }
+        let never = || Error::denied("a generated key or rendered data cannot be sent");
+        secrets.push(origin.pattern().ok_or_else(never)?);
     }
     let allows = |rule: &HttpRule| {
         rule.methods.iter().any(|method| method == access.method)
             && url::matches_any(&rule.urls, access.url, policy.subject())
-            && secrets
+            && access
+                .sent
                 .iter()
-                .all(|secret| pattern::any(&rule.secrets, secret, policy.subject()))
+                .all(|origin| origin.is_among(&rule.secrets, policy.subject()))
+            && (rule.secrets_in_body || !access.has_hidden_body)
             && (rule.unverified_tls || !access.is_unverified)
     };
     policy.require(
@@ -95,6 +101,7 @@ pub fn permit(policy: &Policy, access: &HttpAccess) -> Result<bool, Error> {
                 urls: vec![target.clone()],
                 methods: vec![access.method.into()],
                 secrets: secrets.clone(),
+                secrets_in_body: access.has_hidden_body,
                 unverified_tls: access.is_unverified,
                 ..HttpRule::default()
             };

@@ -4,12 +4,14 @@
 use super::request::Address;
 use crate::capability::error::Error;
 use crate::capability::invocation::{ReadMode, Session};
-use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen};
+use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen, Views};
 use bytes::Bytes;
+use oarlock_contract::discovery::is_version_choice;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{Collection, Subresource};
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::Policy;
+use oarlock_policy::special::SIGNING_REQUESTS;
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Instant;
@@ -21,6 +23,8 @@ const TRIES: usize = 5;
 pub struct Objects<'a> {
     pub session: &'a Session,
     pub client: &'a Client,
+    /// The plugin's watches in that cluster.
+    pub views: &'a Views,
     pub policy: &'a Policy,
     pub address: &'a Address,
     pub resource: Arc<Resource>,
@@ -30,22 +34,34 @@ pub struct Objects<'a> {
 impl<'a> Objects<'a> {
     pub async fn open(
         session: &'a Session,
+        client: &'a Client,
         policy: &'a Policy,
         address: &'a Address,
         read_mode: ReadMode,
     ) -> Result<Self, Error> {
-        let client = &session.client;
+        static NO_WATCHES: Views = Views(Vec::new());
+        let views = match client.remote() {
+            Some(_) => &NO_WATCHES,
+            None => &*session.views,
+        };
         let Collection {
             api_version,
             plural,
             ..
         } = &address.collection;
-        let resource = client
-            .resolve(api_version, plural, session.reads_per_second)
-            .await?;
+        // A choice keeps to the version that is watched, so that the cache answers its reads.
+        let watched = is_version_choice(api_version).then(|| views.chosen(api_version, plural));
+        let resource = match watched.flatten() {
+            Some(resource) => resource,
+            None => {
+                let resolving = client.resolve(api_version, plural, session.reads_per_second);
+                resolving.await?
+            }
+        };
         Ok(Self {
             session,
             client,
+            views,
             policy,
             address,
             resource,
@@ -57,7 +73,8 @@ impl<'a> Objects<'a> {
     /// as for an object that is gone, so the two are told apart here.
     pub async fn send(&self, key: &Key, request: &Request) -> Result<Bytes, cluster::Error> {
         let result = self.client.send(&self.resource, request).await;
-        if let Some(subresource) = self.address.subresource
+        if let Some(subresource @ (Subresource::Status | Subresource::Scale)) =
+            self.address.subresource
             && matches!(result, Err(cluster::Error::NotFound(_)))
             && matches!(self.fetch(key).await, Ok(Some(_)))
         {
@@ -114,7 +131,7 @@ impl<'a> Objects<'a> {
 
     /// The whole of an object is kept only where there is a cache to lay it over.
     fn seen(&self, object: Object) -> Seen {
-        if self.session.views.watch(&self.resource) {
+        if self.views.watch(&self.resource) {
             Seen::Object(object.into())
         } else {
             Seen::version_of(&object)
@@ -132,9 +149,10 @@ impl<'a> Objects<'a> {
     where
         F: Future<Output = Result<T, Error>>,
     {
-        // Checks look only at metadata, and at the names of a Secret's keys.
-        let metadata_suffices = !self.resource.is_secret();
-        let lookup = self.session.views.get(
+        // Checks look only at metadata, at the names of a Secret's keys, and at a request's signer.
+        let metadata_suffices =
+            !self.resource.is_secret() && self.resource.plural != SIGNING_REQUESTS;
+        let lookup = self.views.get(
             &self.resource,
             key,
             metadata_suffices,
@@ -148,7 +166,18 @@ impl<'a> Objects<'a> {
                 result => return result,
             }
         }
+        self.with_stored(key, attempt).await
+    }
 
+    /// The same, without the cache.
+    pub async fn with_stored<T, F>(
+        &self,
+        key: &Key,
+        attempt: impl Fn(Option<Arc<Object>>) -> F,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
         let mut last_conflict = None;
         for _ in 0..TRIES {
             let current = self.fetch(key).await?.map(|(object, _)| Arc::new(object));
@@ -169,9 +198,15 @@ impl<'a> Objects<'a> {
         Err(last_conflict.map_or_else(|| changed(key), |(_, error)| error))
     }
 
-    /// Sends a write, and notes it so that later reads reflect it.
+    /// Sends a write, and notes it so that later reads reflect it. A dry run leaves no trace.
     pub async fn mutate(&self, key: &Key, request: &Request) -> Result<Object, Error> {
-        let rivalry = self.session.rivalry().filter(|_| request.is_patch());
+        if self.address.is_dry_run {
+            let dry_run = request.clone().dry_run();
+            let json = Box::pin(self.send(key, &dry_run)).await?;
+            return Ok(self.parse(&json, Verb::Get)?);
+        }
+        let is_local_edit = request.is_edit() && self.client.remote().is_none();
+        let rivalry = self.session.rivalry().filter(|_| is_local_edit);
         let before = match rivalry {
             Some(_) => Box::pin(self.fetch(key)).await.ok().flatten(),
             None => None,
@@ -212,6 +247,10 @@ impl<'a> Objects<'a> {
         reply: &Object,
         json: &[u8],
     ) -> Result<Seen, cluster::Error> {
+        // Its reply does not say whether the pod is gone, or still has its grace period.
+        if request.is_eviction() {
+            return Ok(Seen::Unknown);
+        }
         // The replies that end an object's life carry an old resource version, or are a Status.
         if request.is_delete() && reply.uid.is_empty() {
             let status: Value = serde_json::from_slice(json)?;

@@ -1,6 +1,7 @@
 //! Get and list.
 
 use super::objects::Objects;
+use super::remote::Permit;
 use super::request::Address;
 use crate::capability::error::Error;
 use crate::capability::handles::Held;
@@ -11,7 +12,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{GetOptions, IndexMatch, ListOptions};
 use oarlock_contract::reconcile::Key;
-use oarlock_policy::{Origin, Policy, Scope};
+use oarlock_policy::{Policy, Scope, Sources};
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Instant;
@@ -40,8 +41,7 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
     };
 
     if !options.live && address.subresource.is_none() {
-        let views = &objects.session.views;
-        match views.get(
+        match objects.views.get(
             resource,
             key,
             options.metadata_only,
@@ -145,12 +145,7 @@ async fn list_cached(
     query: &Query,
     index: Option<&IndexMatch>,
 ) -> Result<Option<Vec<Arc<Object>>>, Error> {
-    let ask_cache = || {
-        objects
-            .session
-            .views
-            .list(query, index, writes_to_reflect(objects))
-    };
+    let ask_cache = || objects.views.list(query, index, writes_to_reflect(objects));
     let mut listing = ask_cache();
     if let Listing::Lacks(keys) = &listing {
         // A create that left the name to the server, and got no reply, has no name to ask for.
@@ -199,7 +194,7 @@ async fn list_live(
 
 /// The error of a read that may not go to the API server.
 fn cache_cannot_answer(objects: &Objects<'_>, namespace: Option<&str>) -> Error {
-    let outage = objects.session.views.outage(&objects.resource, namespace);
+    let outage = objects.views.outage(&objects.resource, namespace);
     outage.map_or_else(only_the_cache, Error::from)
 }
 
@@ -217,36 +212,48 @@ pub fn authorize_secret_read(policy: &Policy, secret: &Key) -> Result<(), Error>
     Ok(())
 }
 
-/// One value of a Secret, from the API server.
-pub async fn read_secret(
+/// A Secret from the API server, and the same with nothing hidden.
+pub async fn fetch_secret(
     session: &Session,
-    policy: &Policy,
+    permit: &Permit,
     secret: &Key,
-    data_key: &str,
-) -> Result<Held, Error> {
+) -> Result<(Object, Value), Error> {
     let address = Address::of_secret(secret);
     let access = address.access(Verb::Get).on(secret);
-    let objects = Objects::open(session, policy, &address, ReadMode::Current).await?;
+    let policy = &permit.policy;
+    let client = permit.client(session)?;
+    let objects = Objects::open(session, &client, policy, &address, ReadMode::Current).await?;
     let (object, json) = objects
         .fetch_unpaced(secret)
         .await?
         .ok_or_else(|| objects.not_found(secret))?;
     policy.permit(access)?.check(&[&object.meta])?;
+    Ok((object, serde_json::from_slice(&json).unwrap_or_default()))
+}
 
-    let stored: Value = serde_json::from_slice(&json).unwrap_or_default();
+/// One value of a Secret, from the API server.
+pub async fn read_secret(
+    session: &Session,
+    permit: &Permit,
+    secret: &Key,
+    data_key: &str,
+) -> Result<Held, Error> {
+    let (object, stored) = fetch_secret(session, permit, secret).await?;
+    let policy = &permit.policy;
     let decoded = stored["data"][data_key]
         .as_str()
         .and_then(|text| BASE64_STANDARD.decode(text).ok());
     let bytes = decoded
         .ok_or_else(|| Error::NotFound(format!("the Secret {secret} has no key {data_key}")))?;
-    let is_revealed = policy.reveals(access, Some(&object.meta), Some(data_key));
-    let origin = if is_revealed {
-        Origin::Public
+    let address = Address::of_secret(secret);
+    let access = address.access(Verb::Get).on(secret);
+    let sources = if policy.reveals(access, Some(&object.meta), Some(data_key)) {
+        Sources::default()
     } else {
-        Origin::Secret(secret.clone())
+        policy.sources_of_stored(secret, data_key)
     };
     Ok(Held {
         bytes: bytes.into(),
-        origin,
+        sources,
     })
 }

@@ -27,6 +27,23 @@ impl wit::Host for Instance {
         answer::<Secrets, _>(self, bytes, Ok(Call::Secrets(operation))).await
     }
 
+    async fn read_with(
+        &mut self,
+        namespace: String,
+        name: String,
+        key: String,
+        options: String,
+    ) -> Answer<u32> {
+        let bytes = namespace.len() + name.len() + key.len() + options.len();
+        let operation = parse(&options).map(|options| Operation::ReadWith {
+            namespace,
+            name,
+            key,
+            options,
+        });
+        answer::<Secrets, _>(self, bytes, operation.map(Call::Secrets)).await
+    }
+
     async fn from_bytes(&mut self, bytes: Vec<u8>) -> Answer<u32> {
         answer::<Secrets, _>(
             self,
@@ -59,5 +76,61 @@ impl wit::Host for Instance {
     async fn reveal(&mut self, value: u32) -> Answer<Vec<u8>> {
         let operation = Operation::Reveal(Handle(value));
         answer::<Secrets, _>(self, 0, Ok(Call::Secrets(operation))).await
+    }
+
+    async fn fingerprint(
+        &mut self,
+        namespace: String,
+        name: String,
+        options: String,
+    ) -> Answer<String> {
+        let bytes = namespace.len() + name.len() + options.len();
+        let operation = parse(&options).map(|options| Operation::Fingerprint {
+            namespace,
+            name,
+            options,
+        });
+        answer::<Secrets, _>(self, bytes, operation.map(Call::Secrets)).await
+    }
+
+    async fn keys(&mut self, value: u32, pointer: String, options: String) -> Answer<Vec<String>> {
+        let bytes = pointer.len() + options.len();
+        let operation = parse(&options).map(|options| Operation::Keys {
+            value: Handle(value),
+            pointer,
+            options,
+        });
+        answer::<Secrets, _>(self, bytes, operation.map(Call::Secrets)).await
+    }
+
+    async fn join(&mut self, request: String) -> Answer<u32> {
+        let operation = parse(&request).map(Operation::Join);
+        answer::<Secrets, _>(self, request.len(), operation.map(Call::Secrets)).await
+    }
+
+    async fn digest(&mut self, value: u32, options: String) -> Answer<u32> {
+        let operation = parse(&options).map(|options| Operation::Digest {
+            value: Handle(value),
+            options,
+        });
+        answer::<Secrets, _>(self, options.len(), operation.map(Call::Secrets)).await
+    }
+
+    async fn hmac(&mut self, key: u32, message: u32, options: String) -> Answer<u32> {
+        let operation = parse(&options).map(|options| Operation::Hmac {
+            key: Handle(key),
+            message: Handle(message),
+            options,
+        });
+        answer::<Secrets, _>(self, options.len(), operation.map(Call::Secrets)).await
+    }
+
+    async fn sign(&mut self, key: u32, message: u32, options: String) -> Answer<u32> {
+        let operation = parse(&options).map(|options| Operation::Sign {
+            key: Handle(key),
+            message: Handle(message),
+            options,
+        });
+        answer::<Secrets, _>(self, options.len(), operation.map(Call::Secrets)).await
     }
 }

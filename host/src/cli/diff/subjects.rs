@@ -151,12 +151,14 @@ fn is_controller(plugin: &Plugin) -> bool {
 fn stays_in_cluster(grants: &Grants) -> bool {
     let Grants {
         kube: _,
+        secrets: _,
         pki: _,
         render: _,
+        clusters,
         etcd,
         http,
     } = grants;
-    etcd.is_empty() && http.is_empty()
+    clusters.is_empty() && etcd.is_empty() && http.is_empty()
 }
 
 /// The cluster's renderers that a controller may call. It may well call none of them, so one that

@@ -44,6 +44,7 @@ fn failure(failure: wit::types::Failure) -> Failure {
 
 pub mod kube {
     use super::{Failure, failure, json, wit};
+    use oarlock_contract::discovery::DiscoveryQuery;
     use oarlock_contract::kube::*;
 
     fn to_wit(collection: &Collection) -> wit::kube::Collection {
@@ -113,6 +114,35 @@ pub mod kube {
         wit::kube::finalize(&to_wit(collection), name, &json(change)).map_err(failure)
     }
 
+    pub fn update(
+        collection: &Collection,
+        name: &str,
+        object: &str,
+        options: &WriteOptions,
+    ) -> Result<String, Failure> {
+        wit::kube::update(&to_wit(collection), name, object, &json(options)).map_err(failure)
+    }
+
+    pub fn evict(
+        collection: &Collection,
+        name: &str,
+        options: &DeleteOptions,
+    ) -> Result<(), Failure> {
+        wit::kube::evict(&to_wit(collection), name, &json(options)).map_err(failure)
+    }
+
+    pub fn request_token(
+        collection: &Collection,
+        name: &str,
+        request: &TokenRequest,
+    ) -> Result<String, Failure> {
+        wit::kube::request_token(&to_wit(collection), name, &json(request)).map_err(failure)
+    }
+
+    pub fn discover(query: &DiscoveryQuery) -> Result<String, Failure> {
+        wit::kube::discover(&json(query)).map_err(failure)
+    }
+
     pub fn record_event(event: &Event) -> Result<(), Failure> {
         wit::kube::record_event(&json(event)).map_err(failure)
     }
@@ -126,11 +156,22 @@ fn parse<T: serde::de::DeserializeOwned>(
 }
 
 pub mod secrets {
-    use super::{Failure, failure, json, wit};
-    use oarlock_contract::secrets::{FieldOptions, Handle};
+    use super::{Failure, failure, json, parse, wit};
+    use oarlock_contract::secrets::*;
 
     pub fn read(namespace: &str, name: &str, key: &str) -> Result<Handle, Failure> {
         wit::secrets::read(namespace, name, key)
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn read_with(
+        namespace: &str,
+        name: &str,
+        key: &str,
+        options: &oarlock_contract::remote::ReadOptions,
+    ) -> Result<Handle, Failure> {
+        wit::secrets::read_with(namespace, name, key, &json(options))
             .map(Handle)
             .map_err(failure)
     }
@@ -162,11 +203,53 @@ pub mod secrets {
     pub fn reveal(value: Handle) -> Result<Vec<u8>, Failure> {
         wit::secrets::reveal(value.0).map_err(failure)
     }
+
+    pub fn fingerprint(
+        namespace: &str,
+        name: &str,
+        options: &FingerprintOptions,
+    ) -> Result<Fingerprint, Failure> {
+        parse(wit::secrets::fingerprint(namespace, name, &json(options)))
+    }
+
+    pub fn keys(
+        value: Handle,
+        pointer: &str,
+        options: &FieldOptions,
+    ) -> Result<Vec<String>, Failure> {
+        wit::secrets::keys(value.0, pointer, &json(options)).map_err(failure)
+    }
+
+    pub fn join(request: &JoinRequest) -> Result<Handle, Failure> {
+        wit::secrets::join(&json(request))
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn digest(value: Handle, options: &HashOptions) -> Result<Handle, Failure> {
+        wit::secrets::digest(value.0, &json(options))
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn hmac(key: Handle, message: Handle, options: &HashOptions) -> Result<Handle, Failure> {
+        wit::secrets::hmac(key.0, message.0, &json(options))
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn sign(key: Handle, message: Handle, options: &SignOptions) -> Result<Handle, Failure> {
+        wit::secrets::sign(key.0, message.0, &json(options))
+            .map(Handle)
+            .map_err(failure)
+    }
 }
 
 pub mod pki {
     use super::{Failure, failure, json, parse, wit};
-    use oarlock_contract::pki::{Certificate, CertificateRequest, KeyRequest};
+    use oarlock_contract::pki::{
+        Certificate, CertificateRequest, KeyRequest, PublicKey, SigningRequest,
+    };
     use oarlock_contract::secrets::{Handle, Identity};
 
     pub fn generate_key(request: &KeyRequest) -> Result<Handle, Failure> {
@@ -193,6 +276,25 @@ pub mod pki {
 
     pub fn certificates(value: Handle) -> Result<Vec<Certificate>, Failure> {
         parse(wit::pki::certificates(value.0))
+    }
+
+    pub fn signing_request(value: Handle) -> Result<SigningRequest, Failure> {
+        parse(wit::pki::signing_request(value.0))
+    }
+
+    pub fn issue_for(
+        signing_request: Handle,
+        issuer: Identity,
+        request: &CertificateRequest,
+    ) -> Result<Handle, Failure> {
+        let Identity { certificate, key } = issuer;
+        wit::pki::issue_for(signing_request.0, certificate.0, key.0, &json(request))
+            .map(Handle)
+            .map_err(failure)
+    }
+
+    pub fn public_key(key: Handle) -> Result<PublicKey, Failure> {
+        parse(wit::pki::public_key(key.0))
     }
 }
 
