@@ -14,6 +14,7 @@ mod grants;
 mod k3k;
 mod klusterlet;
 mod kube_calls;
+mod kube_cases;
 mod kube_verbs;
 mod kubeconfigs;
 mod limits;

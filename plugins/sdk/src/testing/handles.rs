@@ -4,7 +4,7 @@ use super::state::with_state;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::Failure;
 use oarlock_contract::secrets::{Fill, Handle};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub fn new_handle(bytes: impl Into<Vec<u8>>) -> Handle {
     with_state(|state| {
@@ -17,24 +17,6 @@ pub fn new_handle(bytes: impl Into<Vec<u8>>) -> Handle {
 pub fn value_of(handle: Handle) -> Result<Vec<u8>, Failure> {
     let value = with_state(|state| state.handle_values.get(handle.0 as usize).cloned());
     value.ok_or_else(|| Failure::invalid("no such handle"))
-}
-
-/// Puts each value into a Secret's data.
-pub fn fill_secret(secret: &mut Value, fills: &[Fill]) -> Result<(), Failure> {
-    let not_an_object =
-        || Failure::invalid("a value can be filled only into an object whose data is one too");
-    for fill in fills {
-        let fields = secret.as_object_mut().ok_or_else(not_an_object)?;
-        let data = fields.entry("data").or_insert(json!({}));
-        let data = data.as_object_mut().ok_or_else(not_an_object)?;
-        let key = fill
-            .pointer
-            .strip_prefix("/data/")
-            .expect("`Api::fill` made the pointer");
-        let encoded = BASE64_STANDARD.encode(value_of(fill.handle)?);
-        data.insert(key.into(), encoded.into());
-    }
-    Ok(())
 }
 
 /// Puts each value into a renderer's input, at a place that must exist.

@@ -1,9 +1,8 @@
 //! A fake host, for native unit tests.
 //!
-//! It stores objects and answers reads and writes as an API server would in simple cases. It checks
-//! no grants and no schemas, and it treats an apply as a merge patch that also replaces `data`. It
-//! hides no value and does no cryptography. The test supplies etcd, HTTP servers and renderers as
-//! functions.
+//! It stores objects and answers reads and writes as an API server would, and panics where it
+//! cannot know the answer. It checks no grants and no schemas, adds no defaults, and does no
+//! cryptography. The test supplies etcd, HTTP servers and renderers as functions.
 
 mod handles;
 pub(crate) mod imports;
@@ -33,6 +32,7 @@ pub use oarlock_contract::grants::{Grants, KubeRule, Reveal};
 pub use oarlock_contract::http::Request as HttpRequest;
 pub use oarlock_contract::kube::Event;
 
+pub use kube::FakeCluster;
 pub use pki::{certificate, certificate_signing_request};
 
 /// Answers the host calls of the thread that made it, until it is dropped.
@@ -56,29 +56,46 @@ impl FakeHost {
 
     /// Stores an object, as another client would, and returns it with its UID and resource version.
     pub fn insert<T: Resource>(&self, object: impl Serialize) -> Value {
-        let mut object = serde_json::to_value(object).expect("the object serializes");
-        object["kind"] = T::KIND.into();
-        self.insert_of(&Kind::of::<T>(), object)
+        FakeCluster::default().insert::<T>(object)
     }
 
     /// Like [`FakeHost::insert`], for a kind that is known only at run time.
     pub fn insert_of(&self, kind: &Kind, object: Value) -> Value {
-        with_state(|state| state.objects.store(kind, object))
+        FakeCluster::default().insert_of(kind, object)
     }
 
     /// Removes an object at once, whatever its finalizers.
     pub fn remove(&self, kind: &Kind, key: &Key) {
-        with_state(|state| state.objects.remove(kind, key));
+        FakeCluster::default().remove(kind, key);
     }
 
     /// A stored object.
     pub fn object(&self, kind: &Kind, key: &Key) -> Option<Value> {
-        with_state(|state| state.objects.get(kind, key).cloned())
+        FakeCluster::default().object(kind, key)
     }
 
     /// Every stored object of a kind.
     pub fn objects(&self, kind: &Kind) -> Vec<Value> {
-        with_state(|state| state.objects.all(kind))
+        FakeCluster::default().objects(kind)
+    }
+
+    /// The cluster that calls with this kubeconfig reach. It starts empty.
+    pub fn remote(&self, kubeconfig: impl Into<Vec<u8>>, context: Option<&str>) -> FakeCluster {
+        FakeCluster {
+            kubeconfig: Some(kubeconfig.into()),
+            context: context.map(Into::into),
+        }
+    }
+
+    /// Hides the other keys and annotations of Secrets, as the host does where no rule reveals them.
+    pub fn reveal_only(&self, keys: &[&str], annotations: &[&str]) {
+        let owned = |names: &[&str]| names.iter().copied().map(String::from).collect();
+        with_state(|state| state.kube.revealed = Some([owned(keys), owned(annotations)]));
+    }
+
+    /// Answers each access review and token review with a status.
+    pub fn on_review(&self, reviewer: impl Fn(&Value) -> Value + 'static) {
+        with_state(|state| state.kube.reviewer = Some(Rc::new(reviewer)));
     }
 
     /// Calls `reconcile` on a stored object.
@@ -112,8 +129,8 @@ impl FakeHost {
         map(&change, &Context::new(config, Key::default(), None))
     }
 
-    /// Makes the next call with this verb (`get`, `list`, `create`, `apply`, `patch`, `delete`,
-    /// `finalize`) fail.
+    /// Makes the next call with this verb (`get`, `list`, `create`, `apply`, `patch`, `update`,
+    /// `delete`, `finalize`, `evict`, `request-token`) fail.
     pub fn fail_next(&self, verb: &str, plural: &str, failure: Failure) {
         let planned = PlannedFailure {
             verb: verb.into(),
@@ -145,6 +162,7 @@ impl FakeHost {
     }
 
     /// The writes that succeeded since the last look, such as `apply configmaps team-a/settings`.
+    /// One to another cluster begins with `remote`.
     pub fn take_writes(&self) -> Vec<String> {
         with_state(|state| std::mem::take(&mut state.writes))
     }

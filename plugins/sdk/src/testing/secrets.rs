@@ -3,10 +3,9 @@
 
 use super::handles::{new_handle, value_of};
 use super::kube;
+use crate::Key;
 use crate::objects::Secret;
-use crate::{Key, Kind};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use oarlock_contract::kube::GetOptions;
 use oarlock_contract::remote::ReadOptions;
 use oarlock_contract::secrets::*;
 use oarlock_contract::{Failure, reason};
@@ -23,12 +22,7 @@ pub fn read_with(
     key: &str,
     options: &ReadOptions,
 ) -> Result<Handle, Failure> {
-    let options = GetOptions {
-        cluster: options.cluster.clone(),
-        ..GetOptions::default()
-    };
-    let collection = Kind::of::<Secret>().collection(Some(namespace));
-    let secret = kube::get(&collection, name, &options)?;
+    let secret = kube::secret(namespace, name, options.cluster.as_ref())?.to_string();
     let pointer = format!("/data/{key}");
     let Ok(encoded) = json_field(new_handle(secret), &pointer, &FieldOptions::default()) else {
         let secret = Key::new(Some(namespace), name);
@@ -90,10 +84,9 @@ pub fn fingerprint(
     name: &str,
     options: &FingerprintOptions,
 ) -> Result<Fingerprint, Failure> {
-    let collection = Kind::of::<Secret>().collection(Some(namespace));
-    let json = kube::get(&collection, name, &GetOptions::default())?;
+    let secret = kube::secret(namespace, name, None)?;
     let Secret { mut data, .. } =
-        serde_json::from_str(&json).map_err(|_| Failure::invalid("the Secret is malformed"))?;
+        serde_json::from_value(secret).map_err(|_| Failure::invalid("the Secret is malformed"))?;
     data.retain(|key, _| options.keys.is_empty() || options.keys.contains(key));
     let digest = hex(&scramble((namespace, name, data), 16));
     Ok(Fingerprint(format!("00000000-{digest}")))

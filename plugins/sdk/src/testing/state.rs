@@ -1,6 +1,6 @@
 //! All that the fake host remembers. Each thread has its own, so tests can run side by side.
 
-use super::kube::store::Objects;
+use super::kube::KubeState;
 use crate::telemetry::Level;
 use jiff::Timestamp;
 use oarlock_contract::kube::Event;
@@ -20,7 +20,7 @@ thread_local! {
 
 #[derive(Default)]
 pub struct State {
-    pub objects: Objects,
+    pub kube: KubeState,
     /// A handle is an index into these.
     pub handle_values: Vec<Vec<u8>>,
     pub etcd: Option<Rc<EtcdServer>>,

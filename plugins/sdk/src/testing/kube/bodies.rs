@@ -40,7 +40,10 @@ pub fn conform(target: &Target, write: &mut Write) -> Result<(), Failure> {
     }
     let (api_version, kind) = match write.is_scale() {
         true => ("autoscaling/v1", Some("Scale")),
-        false => (target.kind.api_version.as_str(), target.kind.name.as_deref()),
+        false => (
+            target.kind.api_version.as_str(),
+            target.kind.name.as_deref(),
+        ),
     };
     let body = &mut write.body;
     if !body.is_object() || !body.get("metadata").is_none_or(Value::is_object) {
@@ -52,18 +55,26 @@ pub fn conform(target: &Target, write: &mut Write) -> Result<(), Failure> {
     }
     let metadata = &mut body["metadata"];
     imply(metadata, "name", &target.key.name)?;
-    imply(metadata, "namespace", target.key.namespace.as_deref().unwrap_or_default())?;
+    imply(
+        metadata,
+        "namespace",
+        target.key.namespace.as_deref().unwrap_or_default(),
+    )?;
     if metadata.get("managedFields").is_some() {
         return Err(denied("a write may not have managedFields"));
     }
-    *metadata = only(metadata, |key, _| write.subresource.is_none() || IDENTITY.contains(&key));
+    *metadata = only(metadata, |key, _| {
+        write.subresource.is_none() || IDENTITY.contains(&key)
+    });
     Ok(())
 }
 
 fn imply(fields: &mut Value, name: &str, wanted: &str) -> Result<(), Failure> {
     let stated = text(&fields[name]);
     if !stated.is_empty() && stated != wanted {
-        return Err(invalid(format!("the body's {name} is {stated:?}, but the call's is {wanted:?}")));
+        return Err(invalid(format!(
+            "the body's {name} is {stated:?}, but the call's is {wanted:?}"
+        )));
     }
     if !wanted.is_empty() {
         fields[name] = wanted.into();
@@ -81,16 +92,27 @@ fn check_operation(target: &Target, write: &Write, operation: &Value) -> Result<
     };
     for pointer in changed {
         let is_out_of_reach = |field: &str| {
-            field.starts_with("managedFields") || (write.subresource.is_some() && !IDENTITY.contains(&field))
+            field.starts_with("managedFields")
+                || (write.subresource.is_some() && !IDENTITY.contains(&field))
         };
-        if ["", "/metadata"].contains(&pointer) || pointer.strip_prefix("/metadata/").is_some_and(is_out_of_reach) {
-            return Err(denied(format!("this JSON Patch may not change {pointer:?}")));
+        if ["", "/metadata"].contains(&pointer)
+            || pointer
+                .strip_prefix("/metadata/")
+                .is_some_and(is_out_of_reach)
+        {
+            return Err(denied(format!(
+                "this JSON Patch may not change {pointer:?}"
+            )));
         }
     }
-    let is_testable = TESTABLE_IN_SECRETS.iter().any(|place| path.starts_with(place));
+    let is_testable = TESTABLE_IN_SECRETS
+        .iter()
+        .any(|place| path.starts_with(place));
     let discloses = name == "copy" || name == "move" || (name == "test" && !is_testable);
     if target.kind.is_secret() && discloses {
-        return Err(denied(format!("JSON Patch `{name}` could disclose a Secret's values")));
+        return Err(denied(format!(
+            "JSON Patch `{name}` could disclose a Secret's values"
+        )));
     }
     Ok(())
 }
@@ -104,9 +126,17 @@ pub fn fill(target: &Target, body: &mut Value, fills: &[Fill]) -> Result<(), Fai
             }
             _ if is_review && fill.pointer == "/spec/token" => {
                 let token = value_of(fill.handle)?;
-                ("spec", "token", String::from_utf8_lossy(&token).trim().to_owned())
+                (
+                    "spec",
+                    "token",
+                    String::from_utf8_lossy(&token).trim().to_owned(),
+                )
             }
-            _ => return Err(denied("a handle can be stored only at /data/KEY of a Secret")),
+            _ => {
+                return Err(denied(
+                    "a handle can be stored only at /data/KEY of a Secret",
+                ));
+            }
         };
         if !body.is_object() || !body.get(field).is_none_or(Value::is_object) {
             return Err(invalid(format!(

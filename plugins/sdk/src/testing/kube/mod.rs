@@ -61,9 +61,14 @@ impl<'a> Call<'a> {
         name: &str,
         remote: Option<&RemoteCluster>,
     ) -> Result<Self, Failure> {
-        let Collection { api_version, plural, namespace } = collection;
+        let Collection {
+            api_version,
+            plural,
+            namespace,
+        } = collection;
         with_state(|state| {
-            let is_for_this = |planned: &PlannedFailure| planned.verb == verb && planned.plural == *plural;
+            let is_for_this =
+                |planned: &PlannedFailure| planned.verb == verb && planned.plural == *plural;
             match state.planned_failures.iter().position(is_for_this) {
                 Some(position) => Err(state.planned_failures.remove(position).failure),
                 None => Ok(()),
@@ -72,18 +77,29 @@ impl<'a> Call<'a> {
         let cluster = cluster_for(remote)?;
         let kind = cluster.with_store(|store, _| store.resolve(api_version, plural))?;
         if kind.namespaced == Some(false) && namespace.is_some() {
-            return Err(invalid(format!("{plural} are cluster-scoped: give no namespace")));
+            return Err(invalid(format!(
+                "{plural} are cluster-scoped: give no namespace"
+            )));
         }
         if kind.namespaced == Some(true) && namespace.is_none() && verb != "list" {
-            return Err(invalid(format!("{plural} are namespaced: give a namespace")));
+            return Err(invalid(format!(
+                "{plural} are namespaced: give a namespace"
+            )));
         }
         let is_no_name = ["", ".", ".."].contains(&name) || name.contains(['/', '%']);
         if is_no_name && verb != "list" && verb != "create" {
-            return Err(invalid(format!("{name:?} is not the name of a Kubernetes object")));
+            return Err(invalid(format!(
+                "{name:?} is not the name of a Kubernetes object"
+            )));
         }
         let key = Key::new(namespace.as_deref(), name);
         let target = Target { kind, key };
-        Ok(Self { verb, plural, cluster, target })
+        Ok(Self {
+            verb,
+            plural,
+            cluster,
+            target,
+        })
     }
 
     fn stored(&self) -> Result<Value, Failure> {
@@ -130,7 +146,11 @@ pub fn get(collection: &Collection, name: &str, options: &GetOptions) -> Result<
 }
 
 /// A Secret with all its values, for the `secrets` interface.
-pub fn secret(namespace: &str, name: &str, remote: Option<&RemoteCluster>) -> Result<Value, Failure> {
+pub fn secret(
+    namespace: &str,
+    name: &str,
+    remote: Option<&RemoteCluster>,
+) -> Result<Value, Failure> {
     let collection = crate::Kind::new("v1", "secrets").collection(Some(namespace));
     Call::open("get", &collection, name, remote)?.stored()
 }
@@ -143,20 +163,30 @@ pub fn list(collection: &Collection, options: &ListOptions) -> Result<Vec<String
     let mut tests = vec![selectors::label_test(labels)?];
     tests.extend(selectors::field_tests(kind, fields)?);
     if let Some(IndexMatch { path, value }) = options.index.clone() {
-        tests.push(Box::new(move |found| strings_at(found, &path).contains(&value.as_str())));
+        tests.push(Box::new(move |found| {
+            strings_at(found, &path).contains(&value.as_str())
+        }));
     }
     let namespace = collection.namespace.as_deref();
-    let is_within = |found: &&Value| namespace.is_none_or(|namespace| found["metadata"]["namespace"] == namespace);
+    let is_within = |found: &&Value| {
+        namespace.is_none_or(|namespace| found["metadata"]["namespace"] == namespace)
+    };
     let within: Vec<Value> = call.cluster.with_store(|store, _| {
         let stored = store.all(&kind.resource).filter(is_within);
         stored.map(|found| view(kind, found)).collect()
     });
     let shown = within.into_iter().map(|found| call.shown(found));
     let selected = shown.filter(|found| tests.iter().all(|test| test(found)));
-    Ok(selected.map(|found| reply(&found, options.metadata_only)).collect())
+    Ok(selected
+        .map(|found| reply(&found, options.metadata_only))
+        .collect())
 }
 
-pub fn create(collection: &Collection, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+pub fn create(
+    collection: &Collection,
+    object: &str,
+    options: &WriteOptions,
+) -> Result<String, Failure> {
     if options.subresource.is_some() {
         return Err(invalid("a subresource cannot be created"));
     }
@@ -164,23 +194,43 @@ pub fn create(collection: &Collection, object: &str, options: &WriteOptions) -> 
     write(call, Mode::Create, object, options)
 }
 
-pub fn apply(collection: &Collection, name: &str, fields: &str, options: &WriteOptions) -> Result<String, Failure> {
+pub fn apply(
+    collection: &Collection,
+    name: &str,
+    fields: &str,
+    options: &WriteOptions,
+) -> Result<String, Failure> {
     let call = Call::open("apply", collection, name, options.cluster.as_ref())?;
     write(call, Mode::Apply, fields, options)
 }
 
-pub fn patch(collection: &Collection, name: &str, patch: &str, options: &WriteOptions) -> Result<String, Failure> {
+pub fn patch(
+    collection: &Collection,
+    name: &str,
+    patch: &str,
+    options: &WriteOptions,
+) -> Result<String, Failure> {
     let call = Call::open("patch", collection, name, options.cluster.as_ref())?;
     let patch_type = options.patch_type.unwrap_or(PatchType::Merge);
     write(call, Mode::Patch(patch_type), patch, options)
 }
 
-pub fn update(collection: &Collection, name: &str, object: &str, options: &WriteOptions) -> Result<String, Failure> {
+pub fn update(
+    collection: &Collection,
+    name: &str,
+    object: &str,
+    options: &WriteOptions,
+) -> Result<String, Failure> {
     let call = Call::open("update", collection, name, options.cluster.as_ref())?;
     write(call, Mode::Update, object, options)
 }
 
-fn write(mut call: Call, mode: Mode, body: &str, options: &WriteOptions) -> Result<String, Failure> {
+fn write(
+    mut call: Call,
+    mode: Mode,
+    body: &str,
+    options: &WriteOptions,
+) -> Result<String, Failure> {
     let mut write = Write {
         mode,
         body: serde_json::from_str(body).map_err(invalid)?,
@@ -205,9 +255,13 @@ fn write(mut call: Call, mode: Mode, body: &str, options: &WriteOptions) -> Resu
             let stored = call.stored()?;
             bodies::keep_hidden(&mut write.body, &stored, &call.shown(stored.clone()));
         }
-        write.body = only(&write.body, |key, _| key != HIDDEN_KEYS && key != HIDDEN_ANNOTATIONS);
+        write.body = only(&write.body, |key, _| {
+            key != HIDDEN_KEYS && key != HIDDEN_ANNOTATIONS
+        });
     }
-    let written = call.cluster.with_store(|store, now| writes::perform(store, &call.target, &write, now))?;
+    let written = call
+        .cluster
+        .with_store(|store, now| writes::perform(store, &call.target, &write, now))?;
     call.target.key.name = text(&written["metadata"]["name"]).into();
     call.note(options.dry_run);
     Ok(call.shown(written).to_string())
@@ -224,26 +278,37 @@ fn review(mut review: Value) -> Value {
 
 pub fn delete(collection: &Collection, name: &str, options: &DeleteOptions) -> Result<(), Failure> {
     let call = Call::open("delete", collection, name, options.cluster.as_ref())?;
-    call.cluster.with_store(|store, now| removals::delete(store, &call.target, options, now))?;
+    call.cluster
+        .with_store(|store, now| removals::delete(store, &call.target, options, now))?;
     call.note(options.dry_run);
     Ok(())
 }
 
 pub fn evict(collection: &Collection, name: &str, options: &DeleteOptions) -> Result<(), Failure> {
     let call = Call::open("evict", collection, name, options.cluster.as_ref())?;
-    call.cluster.with_store(|store, now| removals::evict(store, &call.target, options, now))?;
+    call.cluster
+        .with_store(|store, now| removals::evict(store, &call.target, options, now))?;
     call.note(options.dry_run);
     Ok(())
 }
 
-pub fn finalize(collection: &Collection, name: &str, change: &FinalizerChange) -> Result<(), Failure> {
+pub fn finalize(
+    collection: &Collection,
+    name: &str,
+    change: &FinalizerChange,
+) -> Result<(), Failure> {
     let call = Call::open("finalize", collection, name, change.cluster.as_ref())?;
-    call.cluster.with_store(|store, now| removals::finalize(store, &call.target, change, now))?;
+    call.cluster
+        .with_store(|store, now| removals::finalize(store, &call.target, change, now))?;
     call.note(change.dry_run);
     Ok(())
 }
 
-pub fn request_token(collection: &Collection, name: &str, request: &TokenRequest) -> Result<String, Failure> {
+pub fn request_token(
+    collection: &Collection,
+    name: &str,
+    request: &TokenRequest,
+) -> Result<String, Failure> {
     let call = Call::open("request-token", collection, name, request.cluster.as_ref())?;
     if call.target.kind.resource != "serviceaccounts" {
         return Err(invalid("only serviceaccounts have tokens"));

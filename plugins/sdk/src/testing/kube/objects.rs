@@ -78,7 +78,10 @@ pub fn validate(kind: &KindFacts, old: &Value, new: &Value) -> Result<(), Failur
     let (_, group) = plural_and_group(&kind.resource);
     let has_free_name = !name.is_empty() && GROUPS_WITH_FREE_NAMES.contains(&group);
     if old.is_null() && !is_dns_subdomain(name) && !has_free_name {
-        return Err(invalid(format!("{name:?} is not a name for {}", kind.resource)));
+        return Err(invalid(format!(
+            "{name:?} is not a name for {}",
+            kind.resource
+        )));
     }
     check_map("/metadata/labels", is_label_key, is_label_value)?;
     check_map("/metadata/annotations", is_annotation_key, |_| true)?;
@@ -112,7 +115,9 @@ pub fn validate(kind: &KindFacts, old: &Value, new: &Value) -> Result<(), Failur
     let is_added = |finalizer| !items(&old["metadata"]["finalizers"]).contains(finalizer);
     let is_terminating = !metadata["deletionTimestamp"].is_null();
     if is_terminating && items(&metadata["finalizers"]).iter().any(is_added) {
-        return Err(invalid("an object that is being deleted can get no new finalizer"));
+        return Err(invalid(
+            "an object that is being deleted can get no new finalizer",
+        ));
     }
     Ok(())
 }
@@ -123,7 +128,9 @@ fn validate_owners(owners: &[Value]) -> Result<(), Failure> {
         fields.iter().all(|field| !text(&owner[field]).is_empty())
     };
     if !owners.iter().all(is_whole) {
-        return Err(invalid("an owner reference needs an apiVersion, a kind, a name and a uid"));
+        return Err(invalid(
+            "an owner reference needs an apiVersion, a kind, a name and a uid",
+        ));
     }
     let controllers = owners.iter().filter(|owner| owner["controller"] == true);
     if controllers.count() > 1 {

@@ -63,7 +63,9 @@ pub fn apply(
     let kept: Paths = owners.values().flatten().cloned().collect();
     let pruned = prune(kind, &merged, "", &(&dropped - &kept), &kept);
     let left = fields_of(kind, &pruned, "");
-    disown(owners, |path| after.contains_key(path) && !left.contains_key(path));
+    disown(owners, |path| {
+        after.contains_key(path) && !left.contains_key(path)
+    });
     Ok(pruned)
 }
 
@@ -72,7 +74,9 @@ pub fn update(kind: &KindFacts, old: &Value, owners: &mut Owners, manager: &str,
     let after = fields_of(kind, new, "");
     let mut changed = changed_in(&fields_of(kind, old, ""), &after);
     // Others may still own items of an unknown list.
-    disown(owners, |path| changed.contains(path) && !is_unknown_list(kind, path, &after));
+    disown(owners, |path| {
+        changed.contains(path) && !is_unknown_list(kind, path, &after)
+    });
     changed.retain(|path| after.contains_key(path));
     if !changed.is_empty() {
         owners.entry(manager.into()).or_default().extend(changed);
@@ -164,7 +168,9 @@ fn merge(kind: &KindFacts, old: &Value, applied: &Value, path: &str) -> Result<V
     };
     let steps = BTreeSet::from_iter(applied_parts.iter().map(|(step, _)| step));
     if steps.len() < items(applied).len() {
-        return Err(invalid(format!("the list {path} has two items with one key")));
+        return Err(invalid(format!(
+            "the list {path} has two items with one key"
+        )));
     }
     let old_parts = old_parts.unwrap_or_default();
     let mut merged = Parts::new();

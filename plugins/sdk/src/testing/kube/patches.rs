@@ -78,7 +78,9 @@ pub fn json_patch(kind: &KindFacts, target: &Value, operations: &Value) -> Resul
         if kind.has_defaults && !missing.starts_with("/metadata/") {
             unknowable!("whether the server puts a default at {missing}");
         }
-        return Err(invalid(format!("the JSON Patch finds nothing at {missing}")));
+        return Err(invalid(format!(
+            "the JSON Patch finds nothing at {missing}"
+        )));
     }
     Ok(patched)
 }

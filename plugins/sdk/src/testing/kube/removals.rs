@@ -16,10 +16,17 @@ const FOREGROUND: &str = "foregroundDeletion";
 const ORPHAN: &str = "orphan";
 const ORPHANING_BY_DEFAULT: [&str; 2] = ["jobs.batch", "replicationcontrollers"];
 
-pub fn delete(store: &mut Store, target: &Target, options: &DeleteOptions, now: Timestamp) -> Result<(), Failure> {
+pub fn delete(
+    store: &mut Store,
+    target: &Target,
+    options: &DeleteOptions,
+    now: Timestamp,
+) -> Result<(), Failure> {
     let old = store.get(target)?;
     let differs = |field: &str, wanted: &Option<String>| {
-        wanted.as_ref().is_some_and(|wanted| old["metadata"][field] != *wanted)
+        wanted
+            .as_ref()
+            .is_some_and(|wanted| old["metadata"][field] != *wanted)
     };
     if differs("uid", &options.uid) || differs("resourceVersion", &options.resource_version) {
         return Err(target.failure(reason::CONFLICT, "has changed since it was read"));
@@ -31,7 +38,10 @@ pub fn delete(store: &mut Store, target: &Target, options: &DeleteOptions, now: 
     let mut new = old.clone();
     let metadata = &mut new["metadata"];
     let orphans = ORPHANING_BY_DEFAULT.contains(&target.kind.resource.as_str());
-    if let Some(propagation) = options.propagation.or(orphans.then_some(Propagation::Orphan)) {
+    if let Some(propagation) = options
+        .propagation
+        .or(orphans.then_some(Propagation::Orphan))
+    {
         let mut finalizers = texts(&metadata["finalizers"]);
         finalizers.retain(|name| name != FOREGROUND && name != ORPHAN);
         match propagation {
@@ -75,20 +85,27 @@ fn grace_period(target: &Target, doomed: &Value, options: &DeleteOptions) -> i64
     asked.or(earlier).or(usual).unwrap_or(30)
 }
 
-pub fn evict(store: &mut Store, target: &Target, options: &DeleteOptions, now: Timestamp) -> Result<(), Failure> {
+pub fn evict(
+    store: &mut Store,
+    target: &Target,
+    options: &DeleteOptions,
+    now: Timestamp,
+) -> Result<(), Failure> {
     if target.kind.resource != "pods" {
         return Err(invalid("only pods can be evicted"));
     }
     if let Some(budget) = budget_to_charge(store, &store.get(target)?) {
         let name = text(&budget["metadata"]["name"]);
-        let is_stale = count(&budget, "observedGeneration") < budget["metadata"]["generation"].as_i64().unwrap_or(0);
+        let is_stale = count(&budget, "observedGeneration")
+            < budget["metadata"]["generation"].as_i64().unwrap_or(0);
         let allowed = count(&budget, "disruptionsAllowed");
         if is_stale || allowed <= 0 {
             let message = format!("the budget {name} needs the pod {}", target.key);
             return Err(Failure::new(reason::DISRUPTION_BUDGET, message));
         }
         let disrupted = json!({&target.key.name: timestamp(now)});
-        let body = json!({"status": {"disruptionsAllowed": allowed - 1, "disruptedPods": disrupted}});
+        let body =
+            json!({"status": {"disruptionsAllowed": allowed - 1, "disruptedPods": disrupted}});
         let charge = Write {
             subresource: Some(Subresource::Status),
             ..Write::merge_patch(body, "the server", options.dry_run)
@@ -120,16 +137,28 @@ fn budget_to_charge(store: &Store, pod: &Value) -> Option<Value> {
     if budgets.next().is_some() {
         unknowable!("how the eviction of a pod with two budgets fails");
     }
-    let says_ready = |condition: &Value| condition["type"] == "Ready" && condition["status"] == "True";
+    let says_ready =
+        |condition: &Value| condition["type"] == "Ready" && condition["status"] == "True";
     let is_ready = items(&pod["status"]["conditions"]).iter().any(says_ready);
     let desired = count(budget, "desiredHealthy");
     let is_healthy = desired > 0 && count(budget, "currentHealthy") >= desired;
-    let lets_unready_go = is_healthy || budget["spec"]["unhealthyPodEvictionPolicy"] == "AlwaysAllow";
+    let lets_unready_go =
+        is_healthy || budget["spec"]["unhealthyPodEvictionPolicy"] == "AlwaysAllow";
     (is_ready || !lets_unready_go).then(|| budget.clone())
 }
 
-pub fn finalize(store: &mut Store, target: &Target, change: &FinalizerChange, now: Timestamp) -> Result<(), Failure> {
-    let is_meant = |found: &Value| change.uid.as_ref().is_none_or(|uid| found["metadata"]["uid"] == *uid);
+pub fn finalize(
+    store: &mut Store,
+    target: &Target,
+    change: &FinalizerChange,
+    now: Timestamp,
+) -> Result<(), Failure> {
+    let is_meant = |found: &Value| {
+        change
+            .uid
+            .as_ref()
+            .is_none_or(|uid| found["metadata"]["uid"] == *uid)
+    };
     let found = match store.find(target).filter(is_meant) {
         Some(found) => found,
         None if change.present => return Err(target.failure(reason::NOT_FOUND, "not found")),

@@ -22,7 +22,8 @@ pub fn selects(selector: &Value, candidate: &Value) -> bool {
     let labels = &candidate["metadata"]["labels"];
     let meets = |expression: &Value| {
         let label = labels[text(&expression["key"])].as_str();
-        let is_listed = label.is_some_and(|label| texts(&expression["values"]).contains(&label.into()));
+        let is_listed =
+            label.is_some_and(|label| texts(&expression["values"]).contains(&label.into()));
         match text(&expression["operator"]) {
             "In" => is_listed,
             "NotIn" => !is_listed,

@@ -31,7 +31,10 @@ pub struct Target {
 
 impl Target {
     pub fn failure(&self, reason: &str, what: &str) -> Failure {
-        Failure::new(reason, format!("{} {} {what}", self.kind.resource, self.key))
+        Failure::new(
+            reason,
+            format!("{} {} {what}", self.kind.resource, self.key),
+        )
     }
 }
 
@@ -51,7 +54,9 @@ impl Store {
 
     pub fn facts(&self, api_version: &str, plural: &str) -> KindFacts {
         let resource = resource_name(api_version, plural);
-        let crd = self.all(CRDS).find(|crd| crd["metadata"]["name"] == resource);
+        let crd = self
+            .all(CRDS)
+            .find(|crd| crd["metadata"]["name"] == resource);
         let mut kind = KindFacts::of(api_version, &resource, crd);
         if kind.name.is_none() {
             let mut names = self.all(&resource).map(|stored| text(&stored["kind"]));
@@ -84,7 +89,9 @@ impl Store {
         if query.group.is_none() && (query.kind.is_some() || query.plural.is_some()) {
             return Err(invalid("a query for a kind or a plural needs its group"));
         }
-        let fits = |wanted: &Option<String>, value: &str| wanted.as_ref().is_none_or(|wanted| wanted == value);
+        let fits = |wanted: &Option<String>, value: &str| {
+            wanted.as_ref().is_none_or(|wanted| wanted == value)
+        };
         let mut resources = BTreeSet::from_iter(entries(&BUILT_IN).map(|(name, _)| name.as_str()));
         resources.extend(self.all(CRDS).map(|crd| text(&crd["metadata"]["name"])));
         resources.extend(self.by_resource.keys().map(String::as_str));
@@ -115,7 +122,9 @@ impl Store {
     }
 
     fn stored(&self, target: &Target) -> Option<&(Value, Owners)> {
-        self.by_resource.get(&target.kind.resource)?.get(&target.key)
+        self.by_resource
+            .get(&target.kind.resource)?
+            .get(&target.key)
     }
 
     pub fn find(&self, target: &Target) -> Option<Value> {

@@ -15,9 +15,12 @@ pub fn check_served(target: &Target, subresource: Option<Subresource>) -> Result
     let kind = &target.kind;
     match subresource {
         Some(Subresource::Scale) if kind.source == Source::None => {
-            unknowable!("how {} scale, unless the test stores their CRD", kind.resource)
+            unknowable!(
+                "how {} scale, unless the test stores their CRD",
+                kind.resource
+            )
         }
-        Some(subresource) if !kind.has(&subresource.to_string()) => {
+        Some(subresource) if !kind.has(subresource.as_str()) => {
             let what = format!("has no {subresource} subresource");
             Err(target.failure(reason::UNKNOWN_KIND, &what))
         }
@@ -68,13 +71,16 @@ fn may_write_status(target: &Target, old: &Value, new: &Value) -> bool {
     let kind = &target.kind;
     if kind.source == Source::None && !is_empty(&new["status"]) && new["status"] != old["status"] {
         let resource = &kind.resource;
-        unknowable!("whether {resource} have a status subresource, unless the test stores their CRD");
+        unknowable!(
+            "whether {resource} have a status subresource, unless the test stores their CRD"
+        );
     }
     !kind.has("status") || (kind.resource == "nodes" && old.is_null())
 }
 
 fn resize(spec: &mut Value, wanted: &Value) -> Result<(), Failure> {
-    let names_in = |list: &Value| Vec::from_iter(items(list).iter().map(|each| each["name"].clone()));
+    let names_in =
+        |list: &Value| Vec::from_iter(items(list).iter().map(|each| each["name"].clone()));
     for list in ["containers", "initContainers"] {
         if names_in(&spec[list]) != names_in(&wanted[list]) {
             return Err(invalid("a resize cannot add, remove or reorder containers"));

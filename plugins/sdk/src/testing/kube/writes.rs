@@ -56,7 +56,12 @@ impl Write {
     }
 }
 
-pub fn perform(store: &mut Store, target: &Target, write: &Write, now: Timestamp) -> Result<Value, Failure> {
+pub fn perform(
+    store: &mut Store,
+    target: &Target,
+    write: &Write,
+    now: Timestamp,
+) -> Result<Value, Failure> {
     let may_create = write.mode == Mode::Apply && write.subresource.is_none();
     if write.mode == Mode::Create || (may_create && store.find(target).is_none()) {
         return create(store, target.clone(), write, now);
@@ -77,7 +82,12 @@ pub fn perform(store: &mut Store, target: &Target, write: &Write, now: Timestamp
     Ok(scale_of(target, &change(store, target, &old, &scaling)?))
 }
 
-fn create(store: &mut Store, mut target: Target, write: &Write, now: Timestamp) -> Result<Value, Failure> {
+fn create(
+    store: &mut Store,
+    mut target: Target,
+    write: &Write,
+    now: Timestamp,
+) -> Result<Value, Failure> {
     let stated = |field: &str| text(&write.body["metadata"][field]);
     if write.mode == Mode::Apply && !stated("uid").is_empty() {
         return Err(target.failure(reason::CONFLICT, "does not exist, so it has no UID"));
@@ -113,7 +123,12 @@ fn create(store: &mut Store, mut target: Target, write: &Write, now: Timestamp) 
     Ok(store.save(&target, new, owners))
 }
 
-fn change(store: &mut Store, target: &Target, old: &Value, write: &Write) -> Result<Value, Failure> {
+fn change(
+    store: &mut Store,
+    target: &Target,
+    old: &Value,
+    write: &Write,
+) -> Result<Value, Failure> {
     let (mut new, owners) = propose(store, target, old, write)?;
     if new["kind"].is_null() {
         new["kind"] = old["kind"].clone();
@@ -139,7 +154,12 @@ fn change(store: &mut Store, target: &Target, old: &Value, write: &Write) -> Res
 }
 
 /// The object that the write asks for, and who would own its fields.
-fn propose(store: &Store, target: &Target, old: &Value, write: &Write) -> Result<(Value, Owners), Failure> {
+fn propose(
+    store: &Store,
+    target: &Target,
+    old: &Value,
+    write: &Write,
+) -> Result<(Value, Owners), Failure> {
     let kind = &target.kind;
     let applies = write.mode == Mode::Apply;
     let manager = manager_of(&write.manager, applies, write.subresource);
@@ -155,7 +175,9 @@ fn propose(store: &Store, target: &Target, old: &Value, write: &Write) -> Result
     }
     let new = tidy(kind, &confine(target, write.subresource, old, &asked)?);
     // The server notes who scales only once someone owns the count.
-    let is_count_owned = owners.values().any(|paths| paths.contains("/spec/replicas"));
+    let is_count_owned = owners
+        .values()
+        .any(|paths| paths.contains("/spec/replicas"));
     if !applies && (is_count_owned || !write.is_scale()) {
         ownership::update(kind, old, &mut owners, &manager, &new);
     }
@@ -171,7 +193,12 @@ fn patched(target: &Target, old: &Value, write: &Write) -> Result<Value, Failure
     }
 }
 
-fn check_preconditions(target: &Target, old: &Value, stated: &Value, write: &Write) -> Result<(), Failure> {
+fn check_preconditions(
+    target: &Target,
+    old: &Value,
+    stated: &Value,
+    write: &Write,
+) -> Result<(), Failure> {
     let differs = |field: &str| !text(&stated[field]).is_empty() && stated[field] != old[field];
     let is_update = write.mode == Mode::Update;
     if differs("resourceVersion") || (differs("uid") && (is_update || write.is_scale())) {
@@ -181,9 +208,12 @@ fn check_preconditions(target: &Target, old: &Value, stated: &Value, write: &Wri
     if differs("uid") && target.kind.source == Source::BuiltIn {
         return Err(invalid("/metadata/uid cannot be changed"));
     }
-    if is_update && target.kind.update_needs_version && text(&stated["resourceVersion"]).is_empty() {
+    if is_update && target.kind.update_needs_version && text(&stated["resourceVersion"]).is_empty()
+    {
         let resource = &target.kind.resource;
-        return Err(invalid(format!("an update of {resource} needs a resourceVersion")));
+        return Err(invalid(format!(
+            "an update of {resource} needs a resourceVersion"
+        )));
     }
     Ok(())
 }

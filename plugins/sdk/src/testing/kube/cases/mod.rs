@@ -25,7 +25,8 @@ fn the_fake_host_answers_as_the_real_one() {
             host.insert_of(&crds, crd);
         }
         host.reveal_only(&["shown"], &["shown"]);
-        let mut scope = json!({"kubeconfig": new_handle("a kubeconfig"), "value": new_handle("a value")});
+        let mut scope =
+            json!({"kubeconfig": new_handle("a kubeconfig"), "value": new_handle("a value")});
         let mut answers = Answers::default();
         for Step { line, call, answer } in steps_of(&case) {
             let call = substitute(&call, &scope);
@@ -54,7 +55,9 @@ fn substitute(value: &Value, scope: &Value) -> Value {
         Value::String(text) if text.starts_with("$/") => at(scope, &text[1..]).clone(),
         Value::Array(items) => items.iter().map(|item| substitute(item, scope)).collect(),
         Value::Object(fields) => {
-            let fields = fields.iter().map(|(key, inner)| (key, substitute(inner, scope)));
+            let fields = fields
+                .iter()
+                .map(|(key, inner)| (key, substitute(inner, scope)));
             fields.collect()
         }
         other => other.clone(),
@@ -76,7 +79,8 @@ fn send(call: &Value) -> Result<Value, Failure> {
     let nothing = |()| "null".to_owned();
     let reply = match text(&call["function"]) {
         "get" => kube::get(collection, name, &argument(call, "options")),
-        "list" => kube::list(collection, &argument(call, "options")).map(|items| format!("[{}]", items.join(","))),
+        "list" => kube::list(collection, &argument(call, "options"))
+            .map(|items| format!("[{}]", items.join(","))),
         "create" => kube::create(collection, body, &argument(call, "options")),
         "apply" => kube::apply(collection, name, body, &argument(call, "options")),
         "patch" => kube::patch(collection, name, body, &argument(call, "options")),

@@ -109,7 +109,8 @@ fn project(reply: &Value, pointers: Option<&Vec<Value>>) -> Value {
         (Value::Array(items), _) => items.iter().map(|item| project(item, pointers)).collect(),
         (Value::Object(_), Some(pointers)) => {
             let pointers = pointers.iter().filter_map(Value::as_str);
-            let found = pointers.filter_map(|pointer| Some((pointer, reply.pointer(pointer)?.clone())));
+            let found =
+                pointers.filter_map(|pointer| Some((pointer, reply.pointer(pointer)?.clone())));
             found.collect()
         }
         _ => reply.clone(),
