@@ -68,8 +68,7 @@ const SPECIAL: [(&str, &str, &str); 8] = [
     (
         AUTHORIZATION,
         "selfsubjectaccessreviews",
-        "reviews its own access learns which of its grants the host's roles back, and through \
-         which binding",
+        "reviews its own access learns how far the host's roles go, within its grants",
     ),
     (
         AUTHENTICATION,

@@ -47,6 +47,7 @@ async fn it_passes_the_checks_of_a_patch_and_never_creates() {
     let docks = rig.calls(DOCKS);
     let managed = merge(ours(&[THEIRS]), with_metadata(json!({"managedFields": []})));
     let replaced = merge(ours(&[THEIRS, OURS]), data("new", "2"));
+    rig.run([maps.wait_for("ours")]).await;
     let [_, _, _, read_back, ..] = rig
         .expect([
             (maps.get("ours").keep("before"), OK),
@@ -173,6 +174,7 @@ async fn of_a_secret_keeps_what_is_hidden_and_shows_none_of_it() {
     }
 
     let secrets = rig.calls(SECRETS);
+    rig.run([secrets.wait_for("refused")]).await;
     let only_a = json!({"hiddenKeys": ["a"], "hiddenAnnotations": []});
     let refused = |body| secrets.update("refused", body);
     let only_listed = json!({"index": {"path": "/metadata/name", "value": "listed"}});
