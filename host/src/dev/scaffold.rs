@@ -106,7 +106,7 @@ fn relocate(manifest: &str) -> String {
     let mut relocated = String::new();
     for line in manifest.lines() {
         if line.starts_with("members = ") {
-            relocated += r#"members = ["contract", "sdk"]"#;
+            relocated += r#"members = ["contract", "sdk", "sdk-derive"]"#;
         } else {
             relocated += &line.replace(r#""../../wit""#, r#""../contract""#);
         }

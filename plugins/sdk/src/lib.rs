@@ -34,12 +34,16 @@
 
 mod action;
 mod api;
+mod condition;
 mod context;
+#[cfg(feature = "crd")]
+pub mod crd;
 mod describe;
 mod error;
 pub mod etcd;
 #[doc(hidden)]
 pub mod export;
+mod finalizer;
 mod host;
 pub mod http;
 mod json;
@@ -58,9 +62,11 @@ mod watch;
 
 pub use action::Action;
 pub use api::{Api, Patch};
+pub use condition::{Condition, ConditionStatus, Conditions};
 pub use context::{Change, Context};
 pub use describe::Controller;
 pub use error::{Error, Result, ResultExt};
+pub use finalizer::Finalizable;
 pub use jiff::{SignedDuration, Timestamp};
 pub use meta::{ObjectMeta, OwnerReference};
 pub use oarlock_contract::grants::Verb;

@@ -118,6 +118,16 @@ macro_rules! resource {
                 }
             }
         }
+
+        impl $crate::Finalizable for $type {
+            fn finalizer_names(&self) -> &[::std::string::String] {
+                &self.metadata.finalizers
+            }
+
+            fn has_deletion_timestamp(&self) -> bool {
+                self.metadata.deletion_timestamp.is_some()
+            }
+        }
     };
 }
 

@@ -35,6 +35,30 @@ fn parse(text: &str) -> Option<Timestamp> {
     Timestamp::new(seconds, nanoseconds).ok()
 }
 
+/// Also reads a time that ends in an offset such as `+02:00`, which a custom resource may hold.
+pub fn parse_with_offset(text: &str) -> Option<Timestamp> {
+    if text.ends_with('Z') {
+        return parse(text);
+    }
+    let (local, offset) = text.split_at_checked(text.len().checked_sub("+00:00".len())?)?;
+    let (sign, offset) = offset.split_at_checked(1)?;
+    let (hours, minutes) = offset.split_once(':')?;
+    let minutes = hours.parse::<i64>().ok()? * 60 + minutes.parse::<i64>().ok()?;
+    let local = parse(&format!("{local}Z"))?;
+    let seconds = match sign {
+        "+" => local.as_second() - minutes * 60,
+        "-" => local.as_second() + minutes * 60,
+        _ => return None,
+    };
+    Timestamp::new(seconds, local.subsec_nanosecond()).ok()
+}
+
+/// A time as Kubernetes writes it. One before 1970 counts as 1970.
+pub fn in_seconds(time: Timestamp) -> String {
+    let since_epoch = Duration::from_secs(time.as_second().try_into().unwrap_or_default());
+    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since_epoch).to_string()
+}
+
 pub fn serialize<S: Serializer>(
     time: &Option<Timestamp>,
     serializer: S,

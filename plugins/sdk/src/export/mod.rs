@@ -1,6 +1,8 @@
 //! What the export macros expand to. It is no part of the public interface.
 
 pub mod controller;
+#[cfg(feature = "crd")]
+pub mod crds;
 pub mod renderer;
 
 #[cfg(target_arch = "wasm32")]

@@ -3,6 +3,8 @@
 #![allow(missing_docs, unsafe_code)]
 
 pub use controller::exports::oarlock::plugin::reconciler::Guest as Reconciler;
+#[cfg(feature = "crd")]
+pub use definitions::exports::oarlock::plugin::definitions::Guest as Definitions;
 pub use mapper::exports::oarlock::plugin::mapper::Guest as Mapper;
 pub use renderer::exports::oarlock::plugin::formatter::Guest as Formatter;
 
@@ -24,6 +26,19 @@ pub mod mapper {
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_mapper",
+    });
+}
+
+#[cfg(feature = "crd")]
+pub mod definitions {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package oarlock:sdk-crds;
+                 world defining { export oarlock:plugin/definitions@0.1.1; }",
+        world: "oarlock:sdk-crds/defining",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_definitions",
     });
 }
 
