@@ -25,6 +25,8 @@ mod rollout;
 
 mod supervisor;
 
+mod crds;
+
 mod dev;
 
 mod cli;

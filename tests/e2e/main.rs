@@ -16,6 +16,7 @@ mod klusterlet;
 mod kube_calls;
 mod kubeconfigs;
 mod limits;
+mod manifests;
 mod mistakes;
 mod node;
 mod object_gauges;

@@ -3,6 +3,7 @@
 use super::Span;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
 /// Where a module comes from: exactly one of `file`, `oci`, `configMap` and `url`.
@@ -63,6 +64,20 @@ pub struct ConfigMapKey {
     pub name: String,
     /// A key of its `binaryData`.
     pub key: String,
+    /// If set, the module is gzipped and cut into this many ConfigMaps: NAME-0, NAME-1 and so on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parts: Option<NonZeroU8>,
+}
+
+impl ConfigMapKey {
+    /// The ConfigMaps that hold the module, in order.
+    pub fn names(&self) -> Vec<String> {
+        let Some(parts) = self.parts else {
+            return vec![self.name.clone()];
+        };
+        let name_of = |index| format!("{}-{index}", self.name);
+        (0..parts.get()).map(name_of).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -15,6 +15,7 @@ use wasmtime::{Store, UpdateDeadline};
 
 const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.1";
 const MAPPER: &str = "oarlock:plugin/mapper@0.1.1";
+const DEFINITIONS: &str = "oarlock:plugin/definitions@0.1.1";
 const FORMATTER: &str = "oarlock:plugin/formatter@0.1.1";
 
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
@@ -30,6 +31,7 @@ pub struct Program {
     pub reconcile: Option<Export<(String,), String>>,
     pub map: Option<Export<(String,), Fallible<String>>>,
     pub render: Option<Render>,
+    pub crds: Option<Export<(), Fallible<String>>>,
 }
 
 impl Program {
@@ -59,6 +61,7 @@ impl Program {
             reconcile: None,
             map: None,
             render: None,
+            crds: None,
             module: OnceLock::new(),
             pre,
             world,
@@ -82,6 +85,14 @@ impl Program {
                     export::sanitize_rendered,
                 )?)
             }
+        }
+        if exports(DEFINITIONS) {
+            program.crds = Some(Export::find(
+                pre,
+                DEFINITIONS,
+                "crds",
+                export::sanitize_crds,
+            )?);
         }
         if exports(MAPPER) {
             program.map = Some(Export::find(pre, MAPPER, "map", export::sanitize_keys)?);

@@ -5,6 +5,7 @@ use super::output::{self, Output};
 use super::signal::stop_signal;
 use super::{load, module, plugins, progress};
 use crate::controller::Guest;
+use crate::crds;
 use crate::dev::project::Project;
 use crate::dev::toolchain;
 use crate::log;
@@ -53,7 +54,10 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     let wasm = fetch::read_module(&project.module()).await?;
     let size = wasm.len();
     let digest = sandbox::digest(&wasm);
-    let program = load::program(&args.sandbox.start()?, wasm, &digest).await?;
+    let sandbox = args.sandbox.start()?;
+    let program = load::program(&sandbox, wasm.clone(), &digest).await?;
+    let carried = crds::of_module(&wasm, &sandbox).await;
+    carried.context("the module is built, but cannot be installed")?;
 
     let spec = own_plugin(project)?.spec;
     let guest = Guest::new(program, &digest, &spec.config);

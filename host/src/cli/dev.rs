@@ -8,17 +8,18 @@ use crate::cluster::{Cluster, Timeouts};
 use crate::dev::control_plane::ControlPlane;
 use crate::dev::project::{Kind, Project};
 use crate::dev::sources::Sources;
-use crate::dev::{crds, envtest};
+use crate::dev::{crds, envtest, toolchain};
 use crate::log;
 use anyhow::{Context, Result, bail};
 use oarlock_api::{LogLevel, documents};
+use oarlock_sandbox::Sandbox;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Runs a project, and rebuilds and swaps it on every save.
 ///
-/// A controller runs on a local control plane, with the CRDs in crds.yaml and crds/. A renderer
+/// A controller runs on a local control plane, with its CRDs and those in crds/external/. A renderer
 /// renders input.json.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  oarlock dev\n  \
@@ -71,14 +72,20 @@ async fn develop_controller(
     stop: impl Future<Output = ()>,
 ) -> Result<ExitCode> {
     let mut stop = std::pin::pin!(stop);
+    let sandbox = args.sandbox.start()?;
     let (kubeconfig, cluster) = tokio::select! {
-        ready = prepare(project, &args, plane) => ready?,
+        ready = prepare(project, &args, plane, &sandbox) => ready?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
     let host = run::Args::for_dev(project.document(), kubeconfig, args.context, args.sandbox)?;
     let refresh = async || {
-        crds::apply(project, &cluster).await?;
-        build(project).await
+        // The CRDs come first, or the server would prune the new fields that the module writes.
+        let install = async |module: &Path| {
+            crds::install(project, module, &cluster, &sandbox).await?;
+            Ok(())
+        };
+        let step = format!("Building {}", project.name);
+        progress::during(step, toolchain::build_then(project, install)).await
     };
     tokio::select! {
         biased;
@@ -107,6 +114,7 @@ async fn prepare(
     project: &Project,
     args: &Args,
     plane: &mut Option<ControlPlane>,
+    sandbox: &Sandbox,
 ) -> Result<(PathBuf, Cluster)> {
     build(project).await?;
     let kubeconfig = match &args.kubeconfig {
@@ -118,7 +126,7 @@ async fn prepare(
     };
     let context = args.context.as_deref();
     let cluster = Cluster::connect(Some(&kubeconfig), context, Timeouts::default()).await?;
-    for name in crds::apply(project, &cluster).await? {
+    for name in crds::install(project, &project.module(), &cluster, sandbox).await? {
         eprintln!("Applied the CRD {name}");
     }
     Ok((kubeconfig, cluster))

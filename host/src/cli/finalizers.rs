@@ -47,7 +47,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let documents = plugins::in_documents(args.path.as_slice())?;
     let mut all = Vec::from_iter(documents.into_iter().map(|(_, plugin)| plugin));
     if let Some(target) = &args.target {
-        all.push(plugins::named_by(target, args.config.as_ref(), &finder, &args.sandbox).await?);
+        let config = args.config.as_ref();
+        let (plugin, _) = plugins::named_by(target, config, &finder, &args.sandbox).await?;
+        all.push(plugin);
     }
     ensure!(!all.is_empty(), plugins::none_in(args.path.as_slice()));
 

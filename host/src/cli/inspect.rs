@@ -2,17 +2,23 @@
 
 use super::module::{Argument, Described, FinderOptions};
 use super::options::SandboxOptions;
-use super::{output, plugins};
+use super::{output, plugins, progress};
 use crate::capability::CAPABILITIES;
+use crate::crds::Crd;
 use crate::log;
 use anyhow::Result;
 use oarlock_api::{self as api, LogLevel, Plugin};
 use oarlock_contract::describe::{Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::render::RendererDescription;
+use oarlock_policy::rbac;
+use oarlock_text::escape_controls;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::process::ExitCode;
+
+pub const RENDERER_WARNING: &str =
+    "A renderer sees the keys in its input, and decides what a machine runs at boot.";
 
 /// Shows what a module watches and needs, or prints a Plugin document for it.
 #[derive(clap::Args)]
@@ -44,24 +50,38 @@ enum Output {
     Json,
     /// A Plugin that grants exactly what it needs. Save it beside a module's file.
     Plugin,
+    /// The CustomResourceDefinitions that it carries.
+    Crds,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(LogLevel::Warn);
     let finder = args.finder.finder();
     let module = finder.module(&args.module, args.config.as_ref()).await?;
-    let program = module.compile(&args.sandbox.start()?).await?;
+    let sandbox = args.sandbox.start()?;
+    let crds = match args.output {
+        Output::Text | Output::Crds => progress::during("Reading", module.crds(&sandbox)).await?,
+        Output::Json | Output::Plugin => Vec::new(),
+    };
+    // They do not depend on a configuration, so none is asked for.
+    if let Output::Crds = args.output {
+        return print_crds(&crds);
+    }
+    let program = module.compile(&sandbox).await?;
     let described = module.describe(program).await?;
     match (args.output, &described) {
         (Output::Text, Described::Controller(description)) => {
             let mut lines = controller_summary(description);
+            lines.extend(crds_summary(&crds, &description.needs));
             if let Some(plugin) = &module.plugin {
                 lines.extend(grants_summary(description, plugin)?);
             }
             output::print_lines(&lines)?
         }
         (Output::Text, Described::Renderer(renderer)) => {
-            output::print_lines(&renderer_summary(&renderer.description))?
+            let mut lines = renderer_summary(&renderer.description);
+            lines.extend(crds_summary(&crds, &Grants::default()));
+            output::print_lines(&lines)?
         }
         (Output::Json, Described::Controller(description)) => {
             output::print_json(&json!(description))?
@@ -69,7 +89,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         (Output::Json, Described::Renderer(renderer)) => {
             output::print_json(&json!(renderer.description))?
         }
-        (Output::Plugin, _) => output::print(document(&module.plugin_for(&described)?)?)?,
+        (Output::Plugin | Output::Crds, _) => {
+            output::print(document(&module.plugin_for(&described)?)?)?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -80,8 +102,7 @@ fn renderer_summary(description: &RendererDescription) -> Vec<String> {
         String::new(),
         format!("Renders {}", description.format),
         String::new(),
-        "Warning: A renderer sees the keys in its input, and decides what a machine runs at boot."
-            .into(),
+        format!("Warning: {RENDERER_WARNING}"),
     ]
 }
 
@@ -108,6 +129,50 @@ fn controller_summary(description: &Description) -> Vec<String> {
     lines
 }
 
+fn print_crds(crds: &[Crd]) -> Result<ExitCode> {
+    if crds.is_empty() {
+        eprintln!("The module carries no CRD.");
+    }
+    for warning in crds.iter().flat_map(Crd::warnings) {
+        eprintln!("warning: {warning}");
+    }
+    output::print(output::yaml_stream(crds)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn crds_summary(crds: &[Crd], needs: &Grants) -> Vec<String> {
+    if crds.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec![String::new(), "CRDs:".into()];
+    lines.extend(crds.iter().map(|crd| format!("  {}", crd.summary())));
+    for warning in crd_warnings(crds, needs) {
+        lines.push(String::new());
+        lines.push(format!("Warning: {warning}"));
+    }
+    lines
+}
+
+/// A kind that the plugin does not use may be another project's, whose schema it would replace.
+pub fn crd_warnings(crds: &[Crd], needs: &Grants) -> Vec<String> {
+    let kinds = Vec::from_iter(needs.kube.iter().flat_map(rbac::kinds));
+    let mut warnings = Vec::new();
+    for crd in crds {
+        warnings.extend(crd.warnings());
+        let is_used = kinds.iter().any(|(group, resource)| {
+            let plural = resource.split('/').next().unwrap_or_default();
+            *group == crd.group() && (plural == crd.plural() || plural == "*")
+        });
+        if !is_used {
+            warnings.push(format!(
+                "The plugin does not use the CRD {}: check that it is not another project's.",
+                crd.name()
+            ));
+        }
+    }
+    warnings
+}
+
 /// How the grants of a Plugin in the cluster meet the needs.
 fn grants_summary(description: &Description, plugin: &Plugin) -> Result<Vec<String>> {
     let name = &plugin.name;
@@ -122,7 +187,7 @@ fn grants_summary(description: &Description, plugin: &Plugin) -> Result<Vec<Stri
     Ok(lines)
 }
 
-fn indented(rules: &Grants) -> Vec<String> {
+pub fn indented(rules: &Grants) -> Vec<String> {
     let yaml = serde_saphyr::to_string(rules).unwrap_or_default();
     yaml.lines().map(|line| format!("  {line}")).collect()
 }
@@ -155,10 +220,10 @@ fn watch_summary(watch: &Watch) -> String {
 /// A Plugin document. Structs keep its fields in the order in which people write them.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Document<'a> {
+pub struct Document<'a> {
     api_version: &'a str,
     kind: &'a str,
-    metadata: Value,
+    pub metadata: Value,
     spec: Spec<'a>,
 }
 
@@ -181,28 +246,33 @@ fn other_fields(spec: &api::PluginSpec) -> Result<Map<String, Value>> {
     Ok(fields)
 }
 
+impl<'a> Document<'a> {
+    pub fn of(plugin: &'a Plugin) -> Result<Self> {
+        let spec = &plugin.spec;
+        let mut metadata = json!({"name": plugin.name});
+        if !plugin.labels.is_empty() {
+            metadata["labels"] = json!(plugin.labels);
+        }
+        Ok(Self {
+            api_version: api::API_VERSION,
+            kind: api::KIND,
+            metadata,
+            spec: Spec {
+                module: &spec.module,
+                config: &spec.config,
+                others: other_fields(spec)?,
+                grants: &spec.grants,
+            },
+        })
+    }
+}
+
 /// The warnings about its grants are comments.
 fn document(plugin: &Plugin) -> Result<String> {
-    let spec = &plugin.spec;
     let mut text = String::from("---\n");
-    for warning in CAPABILITIES.warnings(&spec.grants) {
-        text += &format!("# {warning}\n");
+    for warning in CAPABILITIES.warnings(&plugin.spec.grants) {
+        text += &format!("# {}\n", escape_controls(&warning));
     }
-    let mut metadata = json!({"name": plugin.name});
-    if !plugin.labels.is_empty() {
-        metadata["labels"] = json!(plugin.labels);
-    }
-    let document = Document {
-        api_version: api::API_VERSION,
-        kind: api::KIND,
-        metadata,
-        spec: Spec {
-            module: &spec.module,
-            config: &spec.config,
-            others: other_fields(spec)?,
-            grants: &spec.grants,
-        },
-    };
-    text += &serde_saphyr::to_string(&document)?;
+    text += &serde_saphyr::to_string(&Document::of(plugin)?)?;
     Ok(text)
 }

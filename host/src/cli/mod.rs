@@ -10,6 +10,7 @@ mod finalizers;
 mod inspect;
 mod live;
 mod load;
+mod manifests;
 mod module;
 mod new;
 mod options;
@@ -50,6 +51,7 @@ enum Command {
     Replay(replay::Args),
     Inspect(inspect::Args),
     Render(render::Args),
+    Manifests(Box<manifests::Args>),
     Rbac(rbac::Args),
     /// Prints the CustomResourceDefinition of Plugins.
     #[command(after_help = "Example:\n  oarlock crd | kubectl apply -f -")]
@@ -107,6 +109,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Rollout(args) => block_on(rollout::run(args)),
         Command::Inspect(args) => block_on(inspect::run(args)),
         Command::Render(args) => block_on(render::run(args)),
+        Command::Manifests(args) => block_on(manifests::run(*args)),
         Command::Rbac(args) => block_on(rbac::run(args)),
         Command::Crd => print_crd(),
         Command::Push(args) => block_on(push::run(args)),

@@ -63,3 +63,7 @@ pub fn print_json(value: &serde_json::Value) -> Result<()> {
 pub fn yaml(document: &impl serde::Serialize) -> Result<String> {
     Ok(format!("---\n{}", serde_saphyr::to_string(document)?))
 }
+
+pub fn yaml_stream(documents: &[impl serde::Serialize]) -> Result<String> {
+    documents.iter().map(yaml).collect()
+}

@@ -1,7 +1,7 @@
 //! The Plugins that a command is about: in documents, in the cluster, or made for a module.
 
 use super::live::plugin_name;
-use super::module::{Argument, Finder};
+use super::module::{Argument, Finder, Module};
 use super::options::SandboxOptions;
 use crate::capability::CAPABILITIES;
 use crate::rollout;
@@ -65,24 +65,25 @@ pub fn check_is_no_document(argument: &Argument) -> Result<()> {
     Ok(())
 }
 
-/// A Plugin as it was applied or, for a module, one that grants what that needs.
+/// A Plugin as it was applied or, with its module, one that grants what a module needs.
 pub async fn named_by(
     argument: &Argument,
     config: Option<&Argument>,
     finder: &Finder<'_>,
     sandbox: &SandboxOptions,
-) -> Result<Plugin> {
+) -> Result<(Plugin, Option<Module>)> {
     check_is_no_document(argument)?;
     if let Argument::Plugin(name) = argument {
         ensure!(
             config.is_none(),
             "--config is for a module: {argument} has its grants already"
         );
-        return Ok(finder.live(name).await?.plugin);
+        return Ok((finder.live(name).await?.plugin, None));
     }
     let module = finder.module(argument, config).await?;
     let program = module.compile(&sandbox.start()?).await?;
-    module.plugin_for(&module.describe(program).await?)
+    let plugin = module.plugin_for(&module.describe(program).await?)?;
+    Ok((plugin, Some(module)))
 }
 
 /// The needs that a spec does not grant.

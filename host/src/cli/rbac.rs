@@ -1,10 +1,11 @@
 //! `oarlock rbac`: prints the roles that follow from the grants of some Plugins.
 
-use super::module::{Argument, Finder, RegistryOptions};
+use super::module::{self, Argument, Finder, RegistryOptions};
 use super::options::{ClusterOptions, SandboxOptions};
 use super::output::{self, yaml};
-use super::plugins;
+use super::{error, plugins};
 use crate::cluster::{self, Cluster};
+use crate::crds::{self, Crd};
 use anyhow::{Context, Result, ensure};
 use oarlock_api::{Plugin, documents};
 use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
@@ -12,7 +13,7 @@ use oarlock_policy::rbac::{self, Permissions};
 use oarlock_text::escape_controls;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -22,7 +23,7 @@ const AGGREGATE_TO: &str = "oarlock.dev/aggregate-to";
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("plugins").required(true).multiple(true))]
 #[command(
-    after_help = "Examples:\n  oarlock rbac -f my.yaml -f my.crds.yaml | kubectl apply -f -\n  \
+    after_help = "Examples:\n  oarlock rbac -f my.yaml | kubectl apply -f -\n  \
     oarlock rbac plugin/my"
 )]
 pub struct Args {
@@ -30,14 +31,27 @@ pub struct Args {
     /// whose needs then count as grants.
     #[arg(value_name = "MODULE", group = "plugins")]
     targets: Vec<Argument>,
-    /// A file of Plugin documents, or a folder of such files. CRDs there tell the scope of their
-    /// kinds. Repeatable.
+    /// A file of Plugin documents, or a folder of such files. CRDs there, and in the Plugins'
+    /// module files, tell the scope of their kinds. Repeatable.
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
     #[arg(group = "plugins")]
     paths: Vec<PathBuf>,
     /// The modules' configuration.
     #[arg(long, value_name = "FILE", requires = "targets")]
     config: Option<Argument>,
+    #[command(flatten)]
+    roles: RoleOptions,
+    #[command(flatten)]
+    registry: RegistryOptions,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+}
+
+/// How roles reach the host.
+#[derive(clap::Args)]
+pub struct RoleOptions {
     /// Adds delete wherever patch is granted. Some clusters demand it of a plugin that changes an
     /// existing object's owners.
     #[arg(long)]
@@ -50,17 +64,11 @@ pub struct Args {
     #[arg(long)]
     bind: bool,
     /// The host's service account [default: the installation's name]
-    #[arg(long, value_name = "NAME", value_parser = parse_account)]
+    #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
     service_account: Option<String>,
-    /// The namespace of that service account.
-    #[arg(short, long, default_value = "oarlock-system", value_parser = parse_namespace)]
-    namespace: String,
-    #[command(flatten)]
-    registry: RegistryOptions,
-    #[command(flatten)]
-    cluster: ClusterOptions,
-    #[command(flatten)]
-    sandbox: SandboxOptions,
+    /// The namespace of the host and its service account.
+    #[arg(short, long, default_value = "oarlock-system", value_parser = parse_dns_label)]
+    pub namespace: String,
 }
 
 /// The name becomes a label's value, and a part of object names.
@@ -71,14 +79,14 @@ fn parse_installation(name: &str) -> Result<String, &'static str> {
     Ok(name.to_owned())
 }
 
-fn parse_account(name: &str) -> Result<String, &'static str> {
+pub fn parse_object_name(name: &str) -> Result<String, &'static str> {
     if !is_dns_subdomain(name) {
         return Err("it must be the bare name: lower-case letters, digits, `-` and `.`");
     }
     Ok(name.to_owned())
 }
 
-fn parse_namespace(name: &str) -> Result<String, &'static str> {
+pub fn parse_dns_label(name: &str) -> Result<String, &'static str> {
     if !is_dns_label(name) {
         return Err("it must be up to 63 lower-case letters, digits and `-`");
     }
@@ -87,7 +95,6 @@ fn parse_namespace(name: &str) -> Result<String, &'static str> {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let documents = plugins::in_documents(&args.paths)?;
-    let mut all = Vec::from_iter(documents.into_iter().map(|(_, plugin)| plugin));
     let mut scopes = Scopes::default();
     for path in &args.paths {
         for file in documents::files_in(path)? {
@@ -96,10 +103,24 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             }
         }
     }
+    let mut all = Vec::new();
+    for (file, plugin) in documents {
+        if let Some(module) = &plugin.spec.module.file {
+            let path = file.with_file_name("").join(module);
+            let learning = scopes.ask_module(&path, &plugin, &args.sandbox).await;
+            if let Err(cause) = learning {
+                error::warn(&cause.context("the scopes of a module's kinds are unknown"));
+            }
+        }
+        all.push(plugin);
+    }
     let finder = Finder::new(&args.registry, &args.cluster, None);
     for target in &args.targets {
         let config = args.config.as_ref();
-        let plugin = plugins::named_by(target, config, &finder, &args.sandbox).await?;
+        let (plugin, module) = plugins::named_by(target, config, &finder, &args.sandbox).await?;
+        if let Some(module) = module {
+            scopes.add_carried(&module.crds(&args.sandbox.start()?).await?);
+        }
         if matches!(target, Argument::Plugin(_)) {
             scopes.discover(finder.cluster().await?, &plugin).await?;
         }
@@ -109,7 +130,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let mut text = String::new();
     for plugin in &all {
-        text += &roles_of(&args, plugin, &scopes)?;
+        text += &roles_of(&args.roles, plugin, &scopes)?;
     }
     if text.is_empty() {
         eprintln!("No role is needed, since spec.grants.kube has no rule.");
@@ -119,7 +140,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// The roles and bindings for one Plugin, as YAML.
-fn roles_of(args: &Args, plugin: &Plugin, scopes: &Scopes) -> Result<String> {
+pub fn roles_of(args: &RoleOptions, plugin: &Plugin, scopes: &Scopes) -> Result<String> {
     let Plugin { name, spec, .. } = plugin;
     let scope = |group: &str, plural: &str| scopes.is_namespaced(group, plural);
     let mut roles = rbac::derive(
@@ -150,7 +171,7 @@ fn roles_of(args: &Args, plugin: &Plugin, scopes: &Scopes) -> Result<String> {
 
 /// Whether a custom kind is namespaced, by group and plural.
 #[derive(Default)]
-struct Scopes(BTreeMap<(String, String), bool>);
+pub struct Scopes(BTreeMap<(String, String), bool>);
 
 impl Scopes {
     /// Notes the scope of a CRD, or of each CRD in a list.
@@ -171,8 +192,39 @@ impl Scopes {
         }
     }
 
+    /// A CRD that was given in a file counts first.
+    pub fn add_carried(&mut self, crds: &[Crd]) {
+        for crd in crds {
+            if self.is_namespaced(crd.group(), crd.plural()).is_none() {
+                self.add_crds(crd.object());
+            }
+        }
+    }
+
+    /// Reads the CRDs of a Plugin's module, if its file is here and a scope is still unknown.
+    async fn ask_module(
+        &mut self,
+        path: &Path,
+        plugin: &Plugin,
+        sandbox: &SandboxOptions,
+    ) -> Result<()> {
+        let is_unknown = |(group, resource): (&String, &String)| {
+            let plural = resource.split('/').next().unwrap_or_default();
+            self.is_namespaced(group, plural).is_none()
+        };
+        let mut kinds = plugin.spec.grants.kube.iter().flat_map(rbac::kinds);
+        if !path.is_file() || !kinds.any(is_unknown) {
+            return Ok(());
+        }
+        let module = module::in_file(path).await?;
+        if crds::may_be_in(&module.wasm) {
+            self.add_carried(&module.crds(&sandbox.start()?).await?);
+        }
+        Ok(())
+    }
+
     /// Asks the cluster for the scope of each kind that a Plugin's grants name.
-    async fn discover(&mut self, cluster: &Cluster, plugin: &Plugin) -> Result<()> {
+    pub async fn discover(&mut self, cluster: &Cluster, plugin: &Plugin) -> Result<()> {
         for (group, resource) in plugin.spec.grants.kube.iter().flat_map(rbac::kinds) {
             let (plural, _) = resource.split_once('/').unwrap_or((resource, ""));
             let is_pattern = group.contains('*') || plural.contains('*');
@@ -198,7 +250,7 @@ impl Scopes {
 
 /// A role, and its binding unless it is aggregated. Only ClusterRoles can be.
 fn role(
-    args: &Args,
+    args: &RoleOptions,
     plugin: &str,
     namespace: Option<&str>,
     permissions: &Permissions,

@@ -1,48 +1,94 @@
-//! Applies the CustomResourceDefinitions in a project's `crds.yaml` and `crds/`.
+//! A project's CustomResourceDefinitions: puts those in files into its module, and installs all.
 
 use super::project::Project;
 use crate::cluster::{Cluster, Request};
-use anyhow::{Context, Result, ensure};
+use crate::crds::{self, API_VERSION, Crd, KIND};
+use crate::rollout::fetch::read_module;
+use anyhow::{Context, Result, bail, ensure};
 use oarlock_api::documents;
 use oarlock_contract::names::is_dns_subdomain;
+use oarlock_sandbox::Sandbox;
+use oarlock_text::plain;
 use serde_json::Value;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use tokio::time::{Instant, sleep};
 
-const API_VERSION: &str = "apiextensions.k8s.io/v1";
 const COLLECTION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const OWN: [&str; 2] = ["crds.yaml", "crds"];
+/// Other projects' CRDs, which the plugin needs and its module must not bring.
+const EXTERNAL: &str = "crds/external";
+const ESTABLISH_TIMEOUT: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Applies each of them, and returns their names.
-pub async fn apply(project: &Project, cluster: &Cluster) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for file in files(project)? {
-        for crd in documents::read_all(&file)? {
-            let name = crd["metadata"]["name"].as_str().unwrap_or_default();
-            ensure!(
-                crd["kind"] == "CustomResourceDefinition" && is_dns_subdomain(name),
-                "{}: each document must be a CustomResourceDefinition with a valid name",
-                file.display()
-            );
-            ensure!(
-                crd["apiVersion"] == API_VERSION,
-                "{}: the CRD {name} must have `apiVersion: {API_VERSION}`",
-                file.display()
-            );
-            let request = apply_request(name, &crd);
-            cluster
-                .server
-                .send(&request)
-                .await
-                .with_context(|| format!("cannot apply the CRD {name}"))?;
-            names.push(name.to_owned());
-        }
-    }
-    Ok(names)
+/// The files whose CRDs the project's module carries.
+pub fn own_files(project: &Project) -> Result<Vec<PathBuf>> {
+    files(project, &OWN)
 }
 
-fn files(project: &Project) -> Result<Vec<PathBuf>> {
+/// Puts the CRDs of some files into a component that was just built.
+pub fn embed(component: &Path, files: &[PathBuf]) -> Result<()> {
+    let mut carried = Vec::new();
+    for file in files {
+        for object in read(file)? {
+            match Crd::new(object) {
+                Ok(crd) => carried.push(crd),
+                Err(crds::Error::Invalid { name, problem }) if problem.is_about_trust() => {
+                    eprintln!(
+                        "warning: the module does not carry the CRD {name}: {problem}. \
+                         To end this warning, move it to {EXTERNAL}/"
+                    );
+                }
+                Err(error) => return Err(error).context(file.display().to_string()),
+            }
+        }
+    }
+    if carried.is_empty() {
+        return Ok(());
+    }
+    let failed = || format!("cannot add the CRDs to {}", component.display());
+    let mut wasm = fs::read(component).with_context(failed)?;
+    crds::section::append(&mut wasm, carried)?;
+    fs::write(component, wasm).with_context(failed)
+}
+
+/// Applies the CRDs of the project's module and of all its files, and waits until they are served.
+/// Returns their names.
+pub async fn install(
+    project: &Project,
+    module: &Path,
+    cluster: &Cluster,
+    sandbox: &Sandbox,
+) -> Result<Vec<String>> {
+    let mut by_name = BTreeMap::new();
+    for file in [files(project, &[EXTERNAL])?, own_files(project)?].concat() {
+        for object in read(&file)? {
+            by_name.insert(name_of(&object).to_owned(), object);
+        }
+    }
+    let wasm = read_module(module).await?;
+    let carried = crds::of_module(&wasm, sandbox).await;
+    for crd in carried.with_context(|| format!("{}.wasm", project.name))? {
+        by_name.insert(crd.name().to_owned(), crd.object().clone());
+    }
+
+    for (name, object) in &by_name {
+        let applied = cluster.server.send(&apply_request(name, object)).await;
+        applied.with_context(|| format!("cannot apply the CRD {name}"))?;
+    }
+    for name in by_name.keys() {
+        let served = wait_until_established(cluster, name).await;
+        served.with_context(|| format!("the CRD {name} is not served"))?;
+    }
+    Ok(by_name.into_keys().collect())
+}
+
+fn files(project: &Project, places: &[&str]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for name in ["crds.yaml", "crds"] {
-        let path = project.folder.join(name);
+    for place in places {
+        let path = project.folder.join(place);
         if path.exists() {
             let found = documents::files_in(&path)
                 .with_context(|| format!("cannot read {}", path.display()))?;
@@ -52,9 +98,62 @@ fn files(project: &Project) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// The CRDs in a file, also those in a list that `kubectl get` printed.
+fn read(file: &Path) -> Result<Vec<Value>> {
+    let mut objects = Vec::new();
+    for mut document in documents::read_all(file)? {
+        let is_list = document["kind"] == "List";
+        match document.get_mut("items") {
+            Some(Value::Array(items)) if is_list => objects.append(items),
+            _ => objects.push(document),
+        }
+    }
+    for object in &objects {
+        let name = name_of(object);
+        ensure!(
+            object["kind"] == KIND && is_dns_subdomain(name),
+            "{}: each document must be a {KIND} with a valid name",
+            file.display()
+        );
+        ensure!(
+            object["apiVersion"] == API_VERSION,
+            "{}: the CRD {name} must have `apiVersion: {API_VERSION}`",
+            file.display()
+        );
+    }
+    Ok(objects)
+}
+
+fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
 fn apply_request(name: &str, crd: &Value) -> Request {
     Request::new(http::Method::PATCH, format!("{COLLECTION}/{name}"))
         .query("fieldManager", "oarlock-dev")
         .query("force", true)
         .body("application/apply-patch+yaml", crd.to_string())
+}
+
+async fn wait_until_established(cluster: &Cluster, name: &str) -> Result<()> {
+    let request = Request::get(format!("{COLLECTION}/{name}"));
+    let deadline = Instant::now() + ESTABLISH_TIMEOUT;
+    loop {
+        let crd: Value = serde_json::from_slice(&cluster.server.send(&request).await?)?;
+        let condition = |kind: &str, status: &str| {
+            let mut all = crd["status"]["conditions"].as_array()?.iter();
+            all.find(|condition| condition["type"] == kind && condition["status"] == status)
+        };
+        if condition("Established", "True").is_some() {
+            return Ok(());
+        }
+        if let Some(conflict) = condition("NamesAccepted", "False") {
+            bail!(plain(conflict["message"].as_str().unwrap_or_default()));
+        }
+        ensure!(
+            Instant::now() < deadline,
+            "the API server did not establish it within {ESTABLISH_TIMEOUT:?}"
+        );
+        sleep(POLL_INTERVAL).await;
+    }
 }

@@ -117,7 +117,13 @@ pub fn check_name(name: &str) -> Result<()> {
          use up to 63 lower-case letters, digits and `-`, starting with a letter"
     );
     ensure!(
-        !["oarlock", "oarlock-sdk", "oarlock-sdk-derive", "oarlock-contract"].contains(&name),
+        ![
+            "oarlock",
+            "oarlock-sdk",
+            "oarlock-sdk-derive",
+            "oarlock-contract"
+        ]
+        .contains(&name),
         "{name:?} is the name of a library that the plugin uses: choose another"
     );
     Ok(())

@@ -24,6 +24,8 @@ use std::sync::Arc;
 /// A ConfigMap holds up to 1 MiB.
 const PART_SIZE: usize = 1_000_000;
 const MOST_PARTS: usize = 8;
+/// When compressed.
+pub const LARGEST_COPY: usize = PART_SIZE * MOST_PARTS;
 const OWNER_LABEL: &str = "oarlock.dev/module-of";
 const PARTS_ANNOTATION: &str = "oarlock.dev/parts";
 const DATA_KEY: &str = "module.wasm.gz";
@@ -31,9 +33,8 @@ const DATA_KEY: &str = "module.wasm.gz";
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "it is {size} bytes when compressed, and at most {} are kept; put the host's cache on a \
-         volume, or keep its source up",
-        PART_SIZE * MOST_PARTS
+        "it is {size} bytes when compressed, and at most {LARGEST_COPY} are kept; put the host's \
+         cache on a volume, or keep its source up"
     )]
     TooLarge { size: usize },
     #[error(transparent)]
@@ -209,7 +210,7 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
     Ok(tokio::task::spawn_blocking(work).await?)
 }
 
-fn pack(wasm: &[u8]) -> io::Result<Vec<u8>> {
+pub fn pack(wasm: &[u8]) -> io::Result<Vec<u8>> {
     let mut compressed = Vec::new();
     GzEncoder::new(wasm, Compression::default()).read_to_end(&mut compressed)?;
     Ok(compressed)

@@ -6,7 +6,7 @@
 mod arbiter;
 mod backoff;
 mod conditions;
-mod copies;
+pub mod copies;
 mod desired;
 mod driver;
 mod environment;

@@ -1,6 +1,7 @@
 //! Whether clients can use the cluster, and if not, why.
 
 use crate::state::{Memory, Observed, quorum};
+use oarlock_sdk::ConditionStatus::{self, False, True, Unknown};
 use oarlock_sdk::SignedDuration;
 
 /// No member serves during an election either, and nobody should restore a snapshot over that.
@@ -12,7 +13,7 @@ pub const ALARM: &str = "Alarm";
 
 /// The condition `Available`.
 pub struct Availability {
-    pub status: &'static str,
+    pub status: ConditionStatus,
     pub reason: &'static str,
     pub message: String,
 }
@@ -27,11 +28,11 @@ impl Availability {
         };
         let problems = observed.problems();
         if let Some(message) = alarms(observed) {
-            return new("False", ALARM, message);
+            return new(False, ALARM, message);
         }
         // The client Service opens only once the cluster is on record.
         if observed.membership.is_some() && memory.is_recorded {
-            return new("True", "Cluster available", risks(observed));
+            return new(True, "Cluster available", risks(observed));
         }
         if observed.membership.is_some() || !memory.has_held_data {
             let fails_to_restore = observed.pods.iter().any(|pod| pod.fails_to_restore);
@@ -40,7 +41,7 @@ impl Availability {
             } else {
                 "Creating"
             };
-            return new("False", reason, problems);
+            return new(False, reason, problems);
         }
         // The kubelet's probes need quorum too, but no certificate and no route from the host.
         let ready = observed
@@ -49,19 +50,19 @@ impl Availability {
             .filter(|pod| pod.is_alive() && pod.is_ready);
         if ready.count() >= quorum(size) {
             new(
-                "Unknown",
+                Unknown,
                 "Unreachable",
                 format!("the pods are ready, but no member serves the controller. {problems}"),
             )
         } else if outage < LONGEST_ELECTION {
             new(
-                "False",
+                False,
                 NOT_SERVING,
                 format!("no member serves, which may be an election. {problems}"),
             )
         } else {
             new(
-                "False",
+                False,
                 QUORUM_LOST,
                 format!(
                     "no member serves. {}. {problems}",

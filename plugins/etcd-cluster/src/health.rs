@@ -1,6 +1,7 @@
 //! A cluster's health as gauges, which the host labels with the cluster and drops with it.
 
 use crate::status::Status;
+use oarlock_sdk::ConditionStatus::{self, True, Unknown};
 use oarlock_sdk::telemetry::object_gauge;
 use std::collections::BTreeSet;
 
@@ -8,15 +9,15 @@ use std::collections::BTreeSet;
 const KNOWN_ALARMS: [&str; 2] = ["CORRUPT", "NOSPACE"];
 
 pub fn report(status: &Status, wanted_members: usize, alarms: &BTreeSet<String>) {
-    let is = |kind: &str, value: &str| {
-        let condition = status.condition(kind);
-        condition.is_some_and(|condition| condition.status == value)
+    let is = |kind: &str, value: ConditionStatus| {
+        let condition = status.conditions.get(kind);
+        condition.is_some_and(|condition| condition.status() == value)
     };
     let flags = [
-        ("etcd_cluster_available", is("Available", "True")),
-        ("etcd_cluster_unreachable", is("Available", "Unknown")),
+        ("etcd_cluster_available", is("Available", True)),
+        ("etcd_cluster_unreachable", is("Available", Unknown)),
         ("etcd_cluster_creating", status.phase != "Running"),
-        ("etcd_cluster_stalled", is("Stalled", "True")),
+        ("etcd_cluster_stalled", is("Stalled", True)),
         ("etcd_cluster_paused", status.control_paused),
     ];
     for (name, is_set) in flags {

@@ -6,13 +6,15 @@ use crate::config::Config;
 use crate::health;
 use crate::resource::{CLIENT_PORT, EtcdCluster};
 use crate::state::{Memory, Observed, Pod};
-use crate::status::{Condition, Members, Status};
+use crate::status::{Members, Status};
 use crate::step::Goal;
 use crate::storage;
-use oarlock_sdk::Timestamp;
 use oarlock_sdk::prelude::*;
-use oarlock_sdk::reason;
+use oarlock_sdk::{Condition, ConditionStatus, Timestamp, reason};
 use serde_json::json;
+
+/// The original operator's conditions have it.
+const LAST_UPDATE_TIME: &str = "lastUpdateTime";
 
 /// All that goes into a status.
 pub struct Report<'a> {
@@ -61,16 +63,16 @@ impl Report<'_> {
     }
 
     fn warn_of_new_conditions(&self, status: &Status, cx: &Context<Config>) {
-        for condition in &status.conditions {
-            let kind = &condition.r#type;
-            let is_urgent = match kind.as_str() {
+        for condition in status.conditions.iter() {
+            let kind = condition.kind();
+            let is_urgent = match kind {
                 "Blocked" | ALARM => true,
-                "Available" => condition.reason == QUORUM_LOST,
+                "Available" => condition.reason() == QUORUM_LOST,
                 _ => false,
             };
-            let old = self.cluster.status.condition(kind);
-            if is_urgent && old.is_none_or(|old| old.reason != condition.reason) {
-                cx.warning(&condition.reason, &condition.message);
+            let old = self.cluster.status.conditions.get(kind);
+            if is_urgent && old.is_none_or(|old| old.reason() != condition.reason()) {
+                cx.warning(condition.reason(), condition.message());
             }
         }
     }
@@ -117,7 +119,7 @@ impl Report<'_> {
             members: self.members(),
             current_version,
             target_version,
-            conditions: self.conditions(blocker, now),
+            conditions: self.conditions(blocker, now).into(),
             storage: storage::describe(self.observed)
                 .unwrap_or(&old.storage)
                 .into(),
@@ -191,10 +193,10 @@ impl Report<'_> {
     }
 
     fn available(&self, now: Timestamp) -> Condition {
-        let old = self.cluster.status.condition("Available");
-        let outage = old.filter(|old| old.reason == NOT_SERVING || old.reason == QUORUM_LOST);
+        let old = self.cluster.status.conditions.get("Available");
+        let outage = old.filter(|old| matches!(old.reason(), NOT_SERVING | QUORUM_LOST));
         let began = outage
-            .and_then(|outage| outage.last_transition_time.parse().ok())
+            .and_then(Condition::last_transition_time)
             .unwrap_or(now);
         let size = self.memory.members.len().max(self.cluster.status.size);
         let Availability {
@@ -202,10 +204,10 @@ impl Report<'_> {
             reason,
             message,
         } = Availability::of(self.observed, self.memory, size, now.duration_since(began));
-        let mut condition = self.condition("Available", status, reason, message, now);
+        let condition = self.condition("Available", status, reason, message, now);
         // An outage is timed from its own start, even if the condition was false before.
         if reason == NOT_SERVING {
-            condition.last_transition_time = format!("{began:.0}");
+            return condition.since(began);
         }
         condition
     }
@@ -213,7 +215,7 @@ impl Report<'_> {
     fn conditions(&self, blocker: Option<Blocker>, now: Timestamp) -> Vec<Condition> {
         let mut conditions = vec![self.available(now)];
         let mut add = |kind, reason: &str, message| {
-            conditions.push(self.condition(kind, "True", reason, message, now))
+            conditions.push(self.condition(kind, ConditionStatus::True, reason, message, now))
         };
         if let Some(first) = self.observed.alarms.first()
             && let Some(message) = availability::alarms(self.observed)
@@ -258,20 +260,20 @@ impl Report<'_> {
         let blocker_with = |remedy: Remedy| {
             let mut blockers = self.blockers.iter();
             let blocker = blockers.find(|blocker| blocker.remedy() == remedy)?;
-            Some((blocker.reason, &blocker.message))
+            Some((blocker.reason, blocker.message.as_str()))
         };
         let condition_that = |matches: &dyn Fn(&Condition) -> bool| {
             let condition = conditions.iter().find(|condition| matches(condition))?;
-            Some((condition.reason.as_str(), &condition.message))
+            Some((condition.reason(), condition.message()))
         };
         let is_lost = availability::is_lost_for_good(self.observed, self.memory);
-        let needs_a_person = |condition: &Condition| match condition.reason.as_str() {
+        let needs_a_person = |condition: &Condition| match condition.reason() {
             ALARM | RESTORE_FAILED => true,
             QUORUM_LOST => is_lost,
             _ => false,
         };
-        let is_under_way = |condition: &Condition| match condition.r#type.as_str() {
-            "Available" => condition.status != "True",
+        let is_under_way = |condition: &Condition| match condition.kind() {
+            "Available" => !condition.is_true(),
             kind => matches!(kind, "Scaling" | "Upgrading" | "Recovering"),
         };
 
@@ -282,32 +284,25 @@ impl Report<'_> {
             None if self.cluster.spec.paused => return None,
             None => ("Reconciling", reconciling?),
         };
-        Some(self.condition(kind, "True", reason, message.clone(), now))
+        Some(self.condition(kind, ConditionStatus::True, reason, message.into(), now))
     }
 
     fn condition(
         &self,
         kind: &str,
-        status: &str,
+        status: ConditionStatus,
         reason: &str,
         message: String,
         now: Timestamp,
     ) -> Condition {
-        let now = format!("{now:.0}");
-        let same_status = self
-            .cluster
-            .status
-            .condition(kind)
-            .filter(|old| old.status == status);
-        let unchanged = same_status.filter(|old| old.reason == reason && old.message == message);
-        Condition {
-            r#type: kind.into(),
-            status: status.into(),
-            reason: reason.into(),
-            last_update_time: unchanged
-                .map_or_else(|| now.clone(), |old| old.last_update_time.clone()),
-            last_transition_time: same_status.map_or(now, |old| old.last_transition_time.clone()),
-            message,
+        let old = &self.cluster.status.conditions;
+        let condition = Condition::new(kind, status, reason, message).following(old, now);
+        let unchanged = old.get(kind).filter(|old| {
+            old.status() == status && old.reason() == reason && old.message() == condition.message()
+        });
+        match unchanged.and_then(|old| old.field(LAST_UPDATE_TIME)) {
+            Some(time) => condition.with(LAST_UPDATE_TIME, time.clone()),
+            None => condition.with(LAST_UPDATE_TIME, format!("{now:.0}")),
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::record::History;
 use crate::state::Memory;
 use crate::version;
+use oarlock_sdk::Conditions;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -19,7 +20,7 @@ pub struct Status {
     pub members: Members,
     pub current_version: String,
     pub target_version: String,
-    pub conditions: Vec<Condition>,
+    pub conditions: Conditions,
     pub storage: String,
     pub seed: String,
     #[serde(rename = "clusterID")]
@@ -32,17 +33,6 @@ pub struct Status {
 pub struct Members {
     pub ready: Vec<String>,
     pub unready: Vec<String>,
-}
-
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Condition {
-    pub r#type: String,
-    pub status: String,
-    pub reason: String,
-    pub message: String,
-    pub last_update_time: String,
-    pub last_transition_time: String,
 }
 
 impl Status {
@@ -68,11 +58,5 @@ impl Status {
             members: self.member_details.clone(),
             current_version: version::parse(&self.current_version),
         }
-    }
-
-    pub fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions
-            .iter()
-            .find(|condition| condition.r#type == kind)
     }
 }

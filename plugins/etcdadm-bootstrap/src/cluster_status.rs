@@ -1,6 +1,7 @@
 //! What a Cluster's status says about etcd, wherever a version of Cluster API keeps it.
 
-use crate::status::Condition;
+use oarlock_sdk::ConditionStatus::{False, True};
+use oarlock_sdk::{Condition, Conditions};
 use serde::Deserialize;
 
 const ETCD_INITIALIZED: &str = "ManagedEtcdInitialized";
@@ -10,9 +11,9 @@ const CONTROL_PLANE_INITIALIZED: &str = "ControlPlaneInitialized";
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterStatus {
-    conditions: Vec<Condition>,
+    conditions: Conditions,
     /// Read as v1beta1, the conditions of v1beta2 are here.
-    v1beta2: Conditions,
+    v1beta2: OtherVersion,
     /// Read as v1beta2, those of v1beta1 are here.
     deprecated: Deprecated,
     managed_external_etcd_initialized: bool,
@@ -22,13 +23,13 @@ pub struct ClusterStatus {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 struct Deprecated {
-    v1beta1: Conditions,
+    v1beta1: OtherVersion,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-struct Conditions {
-    conditions: Vec<Condition>,
+struct OtherVersion {
+    conditions: Conditions,
 }
 
 impl ClusterStatus {
@@ -45,18 +46,19 @@ impl ClusterStatus {
             &self.v1beta2.conditions,
             &self.deprecated.v1beta1.conditions,
         ];
-        lists.into_iter().flatten().find_map(evidence_in)
+        let mut conditions = lists.into_iter().flat_map(|list| list.iter());
+        conditions.find_map(evidence_in)
     }
 }
 
 fn evidence_in(condition: &Condition) -> Option<&'static str> {
-    match (condition.kind.as_str(), condition.status.as_str()) {
-        (ETCD_INITIALIZED, "False") => None,
+    match (condition.kind(), condition.status()) {
+        (ETCD_INITIALIZED, False) => None,
         // Unknown is no proof that there is none.
         (ETCD_INITIALIZED, _) => Some(ETCD_INITIALIZED),
-        (ETCD_READY, "True") => Some(ETCD_READY),
+        (ETCD_READY, True) => Some(ETCD_READY),
         // No control plane starts without its etcd.
-        (CONTROL_PLANE_INITIALIZED, "True") => Some(CONTROL_PLANE_INITIALIZED),
+        (CONTROL_PLANE_INITIALIZED, True) => Some(CONTROL_PLANE_INITIALIZED),
         _ => None,
     }
 }

@@ -3,9 +3,8 @@
 use crate::config::Config;
 use crate::problem::Problem;
 use crate::spec::EtcdadmConfig;
-use crate::status::Condition;
-use oarlock_sdk::Timestamp;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::{Condition, Conditions, Timestamp};
 use serde_json::json;
 
 const OWN_CONDITIONS: [&str; 2] = ["Ready", "DataSecretAvailable"];
@@ -43,27 +42,21 @@ pub fn write_status(
     Ok(())
 }
 
-fn conditions(old: &[Condition], problem: Option<&Problem>, now: Timestamp) -> Vec<Condition> {
-    let status = if problem.is_some() { "False" } else { "True" };
+/// Ours come first, as Cluster API wants `Ready`.
+fn conditions(old: &Conditions, problem: Option<&Problem>, now: Timestamp) -> Conditions {
     let mut conditions = Vec::new();
     for kind in OWN_CONDITIONS {
-        let unchanged = old
-            .iter()
-            .find(|old| old.kind == kind && old.status == status);
-        let since = unchanged.and_then(|old| old.last_transition_time.clone());
-        conditions.push(Condition {
-            kind: kind.into(),
-            status: status.into(),
-            last_transition_time: Some(since.unwrap_or_else(|| format!("{now:.0}"))),
-            severity: problem.map(|problem| problem.severity().into()),
-            reason: problem.map(Problem::reason),
-            message: problem.map(Problem::message),
-        });
+        let condition = match problem {
+            None => Condition::bare(kind, true),
+            Some(problem) => Condition::new(kind, false, &problem.reason(), problem.message())
+                .with("severity", problem.severity()),
+        };
+        conditions.push(condition.following(old, now));
     }
-    for condition in old {
-        if !OWN_CONDITIONS.contains(&condition.kind.as_str()) {
+    for condition in old.iter() {
+        if !OWN_CONDITIONS.contains(&condition.kind()) {
             conditions.push(condition.clone());
         }
     }
-    conditions
+    conditions.into()
 }

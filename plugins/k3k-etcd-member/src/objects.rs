@@ -1,6 +1,6 @@
 //! The parts of Kubernetes objects that this controller reads.
 
-use oarlock_sdk::{ObjectMeta, SignedDuration, Timestamp, resource};
+use oarlock_sdk::{Conditions, ObjectMeta, SignedDuration, Timestamp, resource};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -50,17 +50,11 @@ resource!(Pod, "v1", "Pod", "pods");
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct PodStatus {
-    conditions: Vec<Condition>,
+    conditions: Conditions,
     #[serde(rename = "podIP")]
     ip: String,
     #[serde(rename = "podIPs")]
     ips: Vec<PodIp>,
-}
-
-#[derive(Deserialize)]
-struct Condition {
-    r#type: String,
-    status: String,
 }
 
 #[derive(Deserialize)]
@@ -88,9 +82,7 @@ impl Pod {
 
     /// Live and Ready.
     pub fn is_serving(&self) -> bool {
-        let is_ready =
-            |condition: &Condition| condition.r#type == "Ready" && condition.status == "True";
-        !self.metadata.is_terminating() && self.status.conditions.iter().any(is_ready)
+        !self.metadata.is_terminating() && self.status.conditions.is_true("Ready")
     }
 
     pub fn has_ip(&self, ip: IpAddr) -> bool {

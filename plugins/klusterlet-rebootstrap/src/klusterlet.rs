@@ -3,7 +3,7 @@
 use crate::agent::Deployments;
 use crate::config::Scaling;
 use oarlock_sdk::prelude::*;
-use oarlock_sdk::{Timestamp, resource};
+use oarlock_sdk::{Condition, Conditions, Timestamp, resource};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -39,8 +39,7 @@ pub struct Progress {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Status {
-    /// Untyped, so that those of other controllers are written back whole.
-    pub conditions: Vec<Value>,
+    pub conditions: Conditions,
 }
 
 impl Klusterlet {
@@ -88,35 +87,18 @@ impl Klusterlet {
 
     /// Set while the condition is true.
     pub fn progress(&self) -> Option<Progress> {
-        let mut conditions = self.status.conditions.iter();
-        let condition = conditions
-            .find(|condition| condition["type"] == CONDITION && condition["status"] == "True")?;
-        Some(Progress {
-            since: Timestamp::deserialize(&condition["lastTransitionTime"]).unwrap_or_default(),
-            is_ours: condition["message"]
-                .as_str()
-                .is_some_and(|message| message.starts_with(STARTED)),
+        let condition = self.status.conditions.get(CONDITION)?;
+        condition.is_true().then(|| Progress {
+            since: condition.last_transition_time().unwrap_or_default(),
+            is_ours: condition.message().starts_with(STARTED),
         })
     }
 
     /// A status patch that flips the condition. It conflicts if the Klusterlet has changed since it
     /// was read.
-    pub fn transition(&self, status: &str, reason: &str, message: &str, now: Timestamp) -> Patch {
-        let ours = json!({
-            "type": CONDITION,
-            "status": status,
-            "reason": reason,
-            "message": message,
-            "lastTransitionTime": format!("{now:.0}"),
-        });
+    pub fn transition(&self, status: bool, reason: &str, message: &str, now: Timestamp) -> Patch {
         let mut conditions = self.status.conditions.clone();
-        match conditions
-            .iter_mut()
-            .find(|condition| condition["type"] == CONDITION)
-        {
-            Some(condition) => *condition = ours,
-            None => conditions.push(ours),
-        }
+        conditions.set(Condition::new(CONDITION, status, reason, message), now);
         Patch::Merge(json!({
             "metadata": {
                 "uid": self.metadata.uid,

@@ -43,15 +43,15 @@ pub fn perform(step: Step, klusterlet: &Klusterlet, cx: &Context<Config>) -> Res
             return Ok(Action::await_change());
         }
         Step::Start { cause } => {
-            transition("True", "RebootstrapStarted", &format!("{STARTED}: {cause}"))
+            transition(true, "RebootstrapStarted", &format!("{STARTED}: {cause}"))
         }
         Step::Cancel { cause } => transition(
-            "False",
+            false,
             "RebootstrapCancelled",
             &format!("Re-bootstrap cancelled: {cause}"),
         ),
         Step::Complete => transition(
-            "False",
+            false,
             "RebootstrapCompleted",
             "Re-bootstrap completed: the agent may register",
         ),

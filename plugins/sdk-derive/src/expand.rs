@@ -83,7 +83,9 @@ mod tests {
     #[test]
     fn plurals_follow_english() {
         let singulars = ["boat", "class", "box", "patch", "policy", "gateway"];
-        let plurals = ["boats", "classes", "boxes", "patches", "policies", "gateways"];
+        let plurals = [
+            "boats", "classes", "boxes", "patches", "policies", "gateways",
+        ];
         assert_eq!(singulars.map(pluralize), plurals);
     }
 
@@ -102,7 +104,11 @@ mod tests {
             ("v1", "V1", "lower-case"),
             (r#""Boat""#, r#""boat""#, "starts with a capital"),
             ("namespaced", "namespace", "the options are"),
-            ("namespaced", r#"version = "v2""#, "`version` is given twice"),
+            (
+                "namespaced",
+                r#"version = "v2""#,
+                "`version` is given twice",
+            ),
             ("integer", "int", "one of string, integer"),
             (".spec.oars", "spec.oars", "starts with a dot"),
             (r#"name = "Oars","#, "", "add `name ="),

@@ -52,7 +52,12 @@ impl<T: Finalizable + DeserializeOwned> Api<T> {
         apply: impl FnOnce(&T) -> Result<Action>,
         cleanup: impl FnOnce(&T) -> Result<Action>,
     ) -> Result<Action> {
-        let is_held = |object: &T| object.finalizer_names().iter().any(|name| name == finalizer);
+        let is_held = |object: &T| {
+            object
+                .finalizer_names()
+                .iter()
+                .any(|name| name == finalizer)
+        };
         let latest;
         let object = if is_held(object) || object.has_deletion_timestamp() {
             object

@@ -67,5 +67,6 @@ pages! {
     getting_started_works_as_written: "getting-started.md",
     writing_a_plugin_works_as_written: "writing-a-plugin.md",
     renderers_works_as_written: "renderers.md",
+    crds_works_as_written: "crds.md",
     debugging_works_as_written: "debugging.md",
 }

@@ -8,7 +8,7 @@ mod hosted;
 mod lifecycle;
 mod logins;
 mod mock;
-mod server;
+pub mod server;
 mod signatures;
 mod sources;
 

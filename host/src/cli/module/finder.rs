@@ -78,12 +78,15 @@ impl<'a> Finder<'a> {
         let mut module = match argument {
             Argument::File(path) => in_file(path).await?,
             Argument::Registry(reference) => {
-                let wasm = progress::during("Pulling", self.registry.pull(reference)).await?;
+                let pulled = progress::during("Pulling", self.registry.pull(reference)).await?;
                 let source = api::Module {
                     oci: Some(self.registry.source(reference)?),
                     ..api::Module::default()
                 };
-                Module::new(argument, wasm, source)
+                Module {
+                    manifest: pulled.manifest,
+                    ..Module::new(argument, pulled.wasm, source)
+                }
             }
             Argument::Plugin(name) => self.module_of(&self.live(name).await?).await?,
         };

@@ -12,6 +12,7 @@ pub use registry::RegistryOptions;
 
 use super::load;
 use crate::controller::{DescribeError, Guest, Revision};
+use crate::crds::{self, Crd};
 use crate::rollout::{self, Renderer};
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
@@ -28,6 +29,8 @@ pub struct Module {
     pub wasm: Bytes,
     /// How a Plugin names it.
     pub source: api::Module,
+    /// The digest of its manifest, if it was pulled by a reference on the command line.
+    pub manifest: Option<String>,
     /// Unset if neither a flag nor a Plugin gives one.
     pub config: Option<Map<String, Value>>,
     /// The Plugin in the cluster that runs it.
@@ -46,6 +49,7 @@ impl Module {
             argument: argument.clone(),
             wasm,
             source,
+            manifest: None,
             config: None,
             plugin: None,
         }
@@ -83,6 +87,12 @@ impl Module {
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    pub async fn crds(&self, sandbox: &Sandbox) -> Result<Vec<Crd>> {
+        self.check()?;
+        let crds = crds::of_module(&self.wasm, sandbox).await;
+        crds.with_context(|| self.argument.to_string())
     }
 
     /// A Plugin for the module that grants exactly what it needs, and is otherwise as any live one.

@@ -4,9 +4,8 @@ use super::argument;
 use crate::cli::load;
 use crate::rollout::fetch::login::{self, Logins};
 use crate::rollout::fetch::oci::{Repository, Settings};
-use crate::rollout::fetch::{self, Access};
+use crate::rollout::fetch::{self, Access, Fetched};
 use anyhow::{Result, anyhow, ensure};
-use bytes::Bytes;
 use oarlock_api::Oci;
 use std::path::PathBuf;
 
@@ -72,7 +71,7 @@ impl RegistryOptions {
         Repository::new(&source, access, settings, logins).map_err(without_spec)
     }
 
-    pub async fn pull(&self, reference: &str) -> Result<Bytes> {
+    pub async fn pull(&self, reference: &str) -> Result<Fetched> {
         let repository = self.open(reference, Access::Pull, None).await?;
         fetch::pull(repository).await.map_err(without_spec)
     }

@@ -6,7 +6,7 @@ pub mod rust;
 mod typescript;
 
 use super::project::{Language, Project};
-use super::scaffold;
+use super::{crds, scaffold};
 use anyhow::{Context, Result};
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
@@ -16,6 +16,15 @@ const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The module arrives by rename, since a host may be following it. A failure leaves the old one.
 pub async fn build(project: &Project) -> Result<()> {
+    build_then(project, async |_| Ok(())).await
+}
+
+/// `prepare` gets the new module's file before any host does.
+pub async fn build_then(
+    project: &Project,
+    prepare: impl AsyncFnOnce(&Path) -> Result<()>,
+) -> Result<()> {
+    let crd_files = crds::own_files(project)?;
     let folder = project.generated("build");
     let _lock = lock(&folder)
         .await
@@ -27,6 +36,8 @@ pub async fn build(project: &Project) -> Result<()> {
         Language::Python => python::build(project, &output).await?,
         Language::Typescript => typescript::build(project, &output).await?,
     }
+    crds::embed(&output, &crd_files)?;
+    prepare(&output).await?;
     let module = project.module();
     fs::rename(&output, &module).with_context(|| format!("cannot write {}", module.display()))
 }

@@ -21,7 +21,7 @@ const SHORTEST_TAG_PERIOD: Duration = Duration::from_secs(1);
 
 /// Follows the source of one module.
 pub enum Follower {
-    /// A URL, or a reference that is not polled.
+    /// A URL, a reference that is not polled, or parts that are pinned.
     Fixed,
     File(FilePoller),
     ConfigMap(ConfigMapFollower),
@@ -38,8 +38,13 @@ impl Follower {
     ) -> Self {
         match module.source() {
             Ok(Source::File(path)) => Self::File(file_poller(folder, path)),
+            // Pinned parts change just before the spec does, and must not fail the old one meanwhile.
+            Ok(Source::ConfigMap(source)) if source.parts.is_some() && module.sha256.is_some() => {
+                Self::Fixed
+            }
             Ok(Source::ConfigMap(source)) => {
-                let key = Key::new(Some(&sources.namespace), &source.name);
+                let last = source.names().pop().unwrap_or_default();
+                let key = Key::new(Some(&sources.namespace), &last);
                 Self::ConfigMap(ConfigMapFollower::start(cluster, key).await)
             }
             Ok(Source::Oci(source)) => match source.poll_interval {

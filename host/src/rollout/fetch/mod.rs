@@ -24,4 +24,4 @@ pub use file::{Folder, read_module};
 pub use follow::Follower;
 pub use reference::{credential_in, parse_reference};
 pub use registry::Access;
-pub use sources::{Sources, pull};
+pub use sources::{Fetched, Sources, pull};

@@ -121,9 +121,8 @@ fn is_local(reference: &Reference) -> bool {
 }
 
 /// The module in a repository that no spec names, so that there is nothing to verify it against.
-pub async fn pull(repository: Repository) -> Result<Bytes, Error> {
-    let fetched = pull_signed(repository, &Module::default(), &Keys::parse(&[])?).await?;
-    Ok(fetched.wasm)
+pub async fn pull(repository: Repository) -> Result<Fetched, Error> {
+    pull_signed(repository, &Module::default(), &Keys::parse(&[])?).await
 }
 
 async fn pull_signed(

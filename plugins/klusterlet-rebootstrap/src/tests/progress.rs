@@ -227,7 +227,7 @@ fn a_stale_true_condition_deletes_nothing() {
     spoke.deployment(WORK, 0);
     let outcome = spoke.run(|mut cached, cx| {
         cached.status.conditions =
-            vec![json!({"type": "RebootstrapProgressing", "status": "True"})];
+            vec![oarlock_sdk::Condition::bare("RebootstrapProgressing", true)].into();
         reconcile(cached, cx)
     });
     assert_eq!(outcome, after(300));

@@ -53,7 +53,9 @@ pub(super) fn add(node: &mut Node, junctor: &str, parts: Vec<Value>, path: &str)
 
 /// Whether it is structural as it is, as one that an author wrote for Kubernetes.
 fn is_only_a_constraint(part: &Value) -> bool {
-    let nested = JUNCTORS.iter().filter_map(|junctor| part[junctor].as_array());
+    let nested = JUNCTORS
+        .iter()
+        .filter_map(|junctor| part[junctor].as_array());
     part.is_object() && part["type"].is_null() && nested.flatten().all(is_only_a_constraint)
 }
 
@@ -64,16 +66,20 @@ fn merge(mut variants: Vec<Node>, junctor: &str, path: &str) -> Result<Node> {
         let only = variants.pop();
         return only.ok_or_else(|| refusal(path, "its enum has no variant"));
     }
-    if variants.iter().any(|variant| variant.contains_key(VALIDATIONS)) {
+    if variants
+        .iter()
+        .any(|variant| variant.contains_key(VALIDATIONS))
+    {
         let problem = "a Validation cannot hold for only some variants: put it on the enum";
         return Err(refusal(path, problem));
     }
 
-    let is_nullable = variants.iter().any(|variant| variant.contains_key("nullable"));
+    let is_nullable = variants
+        .iter()
+        .any(|variant| variant.contains_key("nullable"));
     let types = BTreeSet::from_iter(variants.iter().map(type_of));
-    let is_int_or_string = |name: &Option<&str>| {
-        matches!(name, Some("integer" | "string" | INT_OR_STRING))
-    };
+    let is_int_or_string =
+        |name: &Option<&str>| matches!(name, Some("integer" | "string" | INT_OR_STRING));
     let mut merged = match Vec::from_iter(types).as_slice() {
         [None, ..] => keywords(PRESERVE_UNKNOWN_FIELDS, true.into()),
         [Some("object")] => merge_objects(&variants, junctor, path)?,

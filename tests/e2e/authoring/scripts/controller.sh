@@ -32,6 +32,7 @@ said 'not the pinned'
 keep_running oarlock dev --downloads ../pins
 eval "$(grep '^  export ' "$log")"
 kubectl get crd plugins.oarlock.dev
+grep -q 'the module does not carry the CRD plugins.oarlock.dev' "$log"
 copy_says() { [[ $(kubectl get configmap "$1-shouted" -o 'jsonpath={.data.text}') == "$2" ]]; }
 
 cp src/lib.rs ../good.rs
@@ -63,9 +64,12 @@ mkdir ../guest/crds
 cp ../old.yaml ../guest/crds
 exits_with 1 oarlock dev ../guest --kubeconfig "$KUBECONFIG"
 said 'old.yaml: the CRD plugins.oarlock.dev must have'
-rm -r ../guest/crds
+rm ../guest/crds/old.yaml
+mkdir ../guest/crds/external
+cp ../dist/plugins/pod-secret.crds.yaml ../guest/crds/external
 keep_running oarlock dev ../guest --kubeconfig "$KUBECONFIG"
-kubectl get crd plugins.example.com
+kubectl get crd plugins.example.com couchdbusers.datasync.oarlock.dev
+[[ $(oarlock inspect ../guest/fetched.wasm -o crds | grep '^  name:') == '  name: plugins.example.com' ]]
 [[ ! -e ../guest/.oarlock/cluster ]]
 stop_all
 
