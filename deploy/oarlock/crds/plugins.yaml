@@ -327,6 +327,11 @@ spec:
                       name:
                         description: The ConfigMap's name.
                         type: string
+                      parts:
+                        description: "If set, the module is gzipped and cut into this many ConfigMaps: NAME-0, NAME-1 and so on."
+                        maximum: 255
+                        minimum: 1
+                        type: integer
                     required:
                     - name
                     - key
@@ -587,6 +592,11 @@ spec:
                             name:
                               description: The ConfigMap's name.
                               type: string
+                            parts:
+                              description: "If set, the module is gzipped and cut into this many ConfigMaps: NAME-0, NAME-1 and so on."
+                              maximum: 255
+                              minimum: 1
+                              type: integer
                           required:
                           - name
                           - key
@@ -768,6 +778,11 @@ spec:
                           name:
                             description: The ConfigMap's name.
                             type: string
+                          parts:
+                            description: "If set, the module is gzipped and cut into this many ConfigMaps: NAME-0, NAME-1 and so on."
+                            maximum: 255
+                            minimum: 1
+                            type: integer
                         required:
                         - name
                         - key
@@ -976,6 +991,11 @@ spec:
                               name:
                                 description: The ConfigMap's name.
                                 type: string
+                              parts:
+                                description: "If set, the module is gzipped and cut into this many ConfigMaps: NAME-0, NAME-1 and so on."
+                                maximum: 255
+                                minimum: 1
+                                type: integer
                             required:
                             - name
                             - key

@@ -60,7 +60,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let module = finder.module(&args.module, args.config.as_ref()).await?;
     let sandbox = args.sandbox.start()?;
     let crds = match args.output {
-        Output::Text | Output::Crds => progress::during("Reading", module.crds(&sandbox)).await?,
+        Output::Text | Output::Crds => {
+            progress::during("Reading the CRDs", module.crds(&sandbox)).await?
+        }
         Output::Json | Output::Plugin => Vec::new(),
     };
     // They do not depend on a configuration, so none is asked for.

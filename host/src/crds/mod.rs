@@ -8,7 +8,7 @@ mod error;
 pub mod section;
 
 pub use crd::{API_VERSION, Crd, KIND};
-pub use error::{Error, Problem};
+pub use error::Error;
 
 use crate::capability::{Dispatcher, Invocation};
 use crate::controller::allowance;

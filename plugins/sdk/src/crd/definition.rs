@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 type SchemaOf = fn(&str) -> Result<Value>;
 
 /// A CRD with one version.
+#[doc(hidden)]
 #[must_use]
 pub struct Definition {
     crd: Value,
@@ -18,6 +19,7 @@ pub struct Definition {
     validations: Vec<Value>,
 }
 
+#[doc(hidden)]
 impl Definition {
     pub fn new<T: Resource, Spec: JsonSchema>() -> Self {
         let (group, version) = T::API_VERSION.split_once('/').unwrap_or_default();
