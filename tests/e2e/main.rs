@@ -17,6 +17,7 @@ mod kube_calls;
 mod kube_verbs;
 mod kubeconfigs;
 mod limits;
+mod manifests;
 mod mistakes;
 mod node;
 mod node_drainer;

@@ -34,7 +34,10 @@
 
 mod action;
 mod api;
+mod condition;
 mod context;
+#[cfg(feature = "crd")]
+pub mod crd;
 mod describe;
 pub mod discovery;
 mod edit;
@@ -42,6 +45,7 @@ mod error;
 pub mod etcd;
 #[doc(hidden)]
 pub mod export;
+mod finalizer;
 mod host;
 pub mod http;
 mod json;
@@ -62,9 +66,11 @@ mod watch;
 
 pub use action::Action;
 pub use api::{Api, Patch};
+pub use condition::{Condition, ConditionStatus, Conditions};
 pub use context::{Change, Context};
 pub use describe::Controller;
 pub use error::{Error, Result, ResultExt};
+pub use finalizer::Finalizable;
 pub use jiff::{SignedDuration, Timestamp};
 pub use meta::{ObjectMeta, OwnerReference};
 pub use oarlock_contract::grants::Verb;
