@@ -18,6 +18,7 @@ mod kube_cases;
 mod kube_verbs;
 mod kubeconfigs;
 mod limits;
+mod manifests;
 mod mistakes;
 mod node;
 mod node_drainer;
