@@ -8,3 +8,4 @@ appVersion: "0.1.0"
 dependencies:
   - {name: etcd-cluster, version: 0.0.0, condition: plugins.etcd-cluster.enabled}
   - {name: pod-secret, version: 0.0.0, condition: plugins.pod-secret.enabled}
+  - {name: worker-bootstrap, version: 0.0.0, condition: plugins.worker-bootstrap.enabled}

@@ -6,7 +6,6 @@
 use super::*;
 use crate::support::crash::assert_every_crash_ends_alike;
 use std::path::Path;
-use std::process::Command;
 
 const CONFIGS: Kind = Kind::new(
     "bootstrap.cluster.x-k8s.io/v1alpha1",
@@ -124,7 +123,7 @@ fn renderer() -> Value {
 }
 
 async fn install_crds(management: &Cluster) {
-    let carried = stdout_of(Command::new(dist("oarlock")).arg("CRDS").arg(dist(MODULE)));
+    let carried = stdout_of(oarlock("inspect").arg(dist(MODULE)).args(["-o", "crds"]));
     let carried: Vec<Value> = serde_saphyr::from_multiple(&carried).unwrap();
     assert_eq!(carried.len(), 2);
     for crd in carried {
