@@ -118,10 +118,13 @@ spec:
                           description: Whether the plugin may see the body of a response.
                           type: boolean
                         secrets:
-                          description: "The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`."
+                          description: "Where the hidden values in a header may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns."
                           items:
                             type: string
                           type: array
+                        secretsInBody:
+                          description: Whether those values may also be sent in the body.
+                          type: boolean
                         unverifiedTls:
                           description: Whether the plugin may skip the check of the server's certificate.
                           type: boolean
@@ -259,6 +262,49 @@ spec:
                           type: array
                       required:
                       - renderers
+                      type: object
+                    type: array
+                  secrets:
+                    description: Computing with hidden values.
+                    items:
+                      description: >-
+                        Allows operations on hidden values. Those on values that the plugin may see
+                        need no rule.
+                      properties:
+                        destinationKeys:
+                          description: "For `store-joined`: the keys of those Secrets. If empty, all."
+                          items:
+                            type: string
+                          type: array
+                        destinations:
+                          description: "For `store-joined`: patterns of the form `NAMESPACE/SECRET`. What is read from there counts as joined."
+                          items:
+                            type: string
+                          type: array
+                        operations:
+                          description: What may be done.
+                          items:
+                            description: What may be done with hidden values, beyond passing them on.
+                            enum:
+                            - keys
+                            - digest
+                            - hmac
+                            - sign
+                            - store-joined
+                            type: string
+                          type: array
+                        reveal:
+                          description: Whether the plugin may see a digest, a MAC or a signature.
+                          type: boolean
+                        sources:
+                          description: |-
+                            Where the hidden values may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns.
+                            A key that the same call generated may always sign.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - operations
                       type: object
                     type: array
                 type: object
