@@ -95,6 +95,11 @@ impl Error {
         matches!(self, Self::Policy(oarlock_policy::Error::Denied(_)))
     }
 
+    /// Whether the API server refused it, by its RBAC or its admission.
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::Cluster(cluster::Error::Forbidden(_)))
+    }
+
     /// Whether the object changed between a read and a write.
     pub fn is_conflict(&self) -> bool {
         matches!(

@@ -5,7 +5,7 @@ use super::error::{Blame, Error};
 use super::handles::Handles;
 use super::services::Services;
 use crate::cluster::{Client, ObjectReference, Views};
-use crate::plugin::{ObjectGauges, PluginState, Reconcile, Rivalry};
+use crate::plugin::{Mishap, ObjectGauges, PluginState, Reconcile, Rivalry};
 use oarlock_policy::{Policy, Rules, Subject};
 use oarlock_sandbox::MemoryMeter;
 use oarlock_text::{clip, plain};
@@ -180,6 +180,10 @@ impl Session {
 
     /// Notes what a failed host call tells about the invocation.
     pub(super) fn note_failure(&self, error: &Error) {
+        if error.is_denial() || error.is_forbidden() {
+            let mishap = || Mishap::Denied(error.to_string());
+            self.plugin.mishaps.report(mishap);
+        }
         let mut signals = self.signals.lock();
         signals.met_host_trouble |= error.blame() == Blame::Host;
         if error.is_denial() {

@@ -48,6 +48,14 @@ pub async fn build(project: &Project) -> Result<()> {
     progress::during(step, toolchain::build(project)).await
 }
 
+/// Also builds the other projects whose modules plugin.yaml names.
+pub async fn build_with_neighbours(project: &Project) -> Result<()> {
+    for neighbour in project.neighbours() {
+        build(&neighbour).await?;
+    }
+    build(project).await
+}
+
 async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     build(project).await?;
     let wasm = fetch::read_module(&project.module()).await?;
@@ -84,17 +92,22 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The document may also hold the renderers that the plugin calls.
 fn own_plugin(project: &Project) -> Result<Plugin> {
-    for plugin in documents::read_plugins(&project.document())? {
+    let mut plugins = documents::read_plugins(&project.document())?;
+    Ok(plugins.remove(own_index(project, &plugins)?))
+}
+
+/// Which Plugin of plugin.yaml is the project's. Others may be the renderers that it calls.
+pub fn own_index(project: &Project, plugins: &[Plugin]) -> Result<usize> {
+    let is_own = |plugin: &Plugin| {
         let file = plugin.spec.module.file.as_ref();
         let names_module = file.is_some_and(|file| project.folder.join(file) == project.module());
-        if plugin.name == project.name || names_module {
-            return Ok(plugin);
-        }
-    }
-    bail!(
-        "no Plugin in plugin.yaml has `module: {{file: {}.wasm}}`",
-        project.name
-    )
+        plugin.name == project.name || names_module
+    };
+    plugins.iter().position(is_own).with_context(|| {
+        format!(
+            "no Plugin in plugin.yaml has `module: {{file: {}.wasm}}`",
+            project.name
+        )
+    })
 }

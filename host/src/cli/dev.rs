@@ -1,6 +1,6 @@
 //! `oarlock dev`: runs a project, and builds it again on every save.
 
-use super::build::build;
+use super::build::{build, build_with_neighbours};
 use super::options::SandboxOptions;
 use super::signal::stop_signal;
 use super::{error, load, module, output, progress, render, run};
@@ -108,7 +108,7 @@ async fn prepare(
     args: &Args,
     plane: &mut Option<ControlPlane>,
 ) -> Result<(PathBuf, Cluster)> {
-    build(project).await?;
+    build_with_neighbours(project).await?;
     let kubeconfig = match &args.kubeconfig {
         Some(kubeconfig) => kubeconfig.clone(),
         None => {

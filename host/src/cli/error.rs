@@ -17,7 +17,7 @@ fn text(error: &anyhow::Error) -> String {
 }
 
 /// Each cause once, though many errors both quote their source and give it.
-fn causes(error: &anyhow::Error) -> String {
+pub fn causes(error: &anyhow::Error) -> String {
     let mut text = String::new();
     let mut outer = String::new();
     for cause in error.chain() {

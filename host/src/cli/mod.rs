@@ -25,6 +25,7 @@ mod rollout;
 mod run;
 mod signal;
 mod status;
+mod test;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
@@ -42,6 +43,7 @@ enum Command {
     New(new::Args),
     Build(build::Args),
     Dev(dev::Args),
+    Test(test::Args),
     Run(Box<run::Args>),
     Status(status::Args),
     Rollout(rollout::Args),
@@ -77,7 +79,7 @@ pub fn main() -> ExitCode {
     let command = Command::parse();
     let error_code = match command {
         // For these, 1 means that they found a difference.
-        Command::Diff(_) | Command::Replay(_) => ExitCode::from(2),
+        Command::Diff(_) | Command::Replay(_) | Command::Test(_) => ExitCode::from(2),
         _ => ExitCode::FAILURE,
     };
     let result = execute(command);
@@ -99,6 +101,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::New(args) => new::run(args),
         Command::Build(args) => block_on(build::run(args)),
         Command::Dev(args) => block_on(dev::run(args)),
+        Command::Test(args) => block_on(test::run(args)),
         Command::Completions { shell } => print_completions(shell),
         Command::Run(args) => block_on(run::run(*args)),
         Command::Status(args) => block_on(status::run(args)),

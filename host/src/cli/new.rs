@@ -6,7 +6,7 @@ use crate::dev::scaffold;
 use anyhow::Result;
 use std::process::ExitCode;
 
-/// Writes a small working project, with a test and its Plugin document.
+/// Writes a small working project, with tests and its Plugin document.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  oarlock new shouter\n  oarlock new my-os --renderer --lang python"
@@ -14,7 +14,7 @@ use std::process::ExitCode;
 pub struct Args {
     /// Names the plugin and its new folder.
     name: String,
-    /// Makes a renderer instead of a controller.
+    /// Makes a renderer, with a controller that calls it in the folder controller/.
     #[arg(long)]
     renderer: bool,
     /// The language to write it in.

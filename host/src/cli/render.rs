@@ -59,7 +59,7 @@ pub async fn render(module: &Module, path: &Path, sandbox: &SandboxOptions) -> R
     }
 }
 
-fn explain(refusal: &RenderError) -> String {
+pub fn explain(refusal: &RenderError) -> String {
     let RenderError { code, path, .. } = refusal;
     let message = in_plain_words(&refusal.message);
     if path.is_empty() {

@@ -45,6 +45,26 @@ impl Discovery {
         )))
     }
 
+    /// By the name that an object has in `kind`.
+    pub async fn resolve_kind(
+        &self,
+        api_version: &str,
+        kind: &str,
+    ) -> Result<Arc<Resource>, Error> {
+        let find = || {
+            let found = self.known_by_kind(api_version, kind);
+            found.filter(|resource| resource.kind == kind)
+        };
+        if find().is_none() {
+            self.refresh(api_version).await?;
+        }
+        find().ok_or_else(|| {
+            Error::unknown_kind(format!(
+                "the API server has no kind {kind} in {api_version}: check both, or add its CRD"
+            ))
+        })
+    }
+
     /// What to do about a kind that is not served.
     async fn advice(&self, api_version: &str, plural: &str) -> String {
         if let Some(meant) = self.known_by_kind(api_version, plural) {

@@ -10,6 +10,7 @@ use oarlock_contract::kube::IndexMatch;
 use oarlock_contract::reconcile::Key;
 use parking_lot::RwLock;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -32,6 +33,7 @@ pub enum Timing {
 pub struct Store {
     state: RwLock<State>,
     listeners: RwLock<Vec<(Timing, Weak<Listener>)>>,
+    is_committing: AtomicBool,
 }
 
 #[derive(Default)]
@@ -138,6 +140,11 @@ impl Store {
         self.state.read().progress
     }
 
+    /// Whether it may hold a change that its listeners have yet to hear of.
+    pub fn is_committing(&self) -> bool {
+        self.is_committing.load(SeqCst)
+    }
+
     /// Joins the index of a path, or begins to build it.
     pub fn index(&self, path: &str) -> Arc<Index> {
         let mut state = self.state.write();
@@ -210,6 +217,7 @@ impl Store {
     }
 
     fn commit(&self, mut updates: Vec<Update>, version: &str, listed_at: Option<Instant>) {
+        self.is_committing.store(true, SeqCst);
         let mut edits: Vec<(Arc<Index>, Vec<Edit>)> = Vec::new();
         // An index may be added while the edits of the others are worked out.
         let mut state = loop {
@@ -240,6 +248,7 @@ impl Store {
                 listener(&update);
             }
         }
+        self.is_committing.store(false, SeqCst);
     }
 }
 

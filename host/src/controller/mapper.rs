@@ -3,6 +3,7 @@
 use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::Judge;
 use crate::cluster::{Change, Resource};
+use crate::plugin::Mishap;
 use oarlock_contract::describe::Trigger;
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::SchedulingGroup;
@@ -40,6 +41,8 @@ impl Mapper {
             }
             Err(error) => {
                 tracing::warn!(%error, "map failed, so every object is reconciled");
+                let mishap = || Mishap::Failed(format!("map failed: {error}"));
+                watched.plugin.mishaps.report(mishap);
                 if error.is_trap() {
                     watched.plugin.meters.traps.inc();
                 }

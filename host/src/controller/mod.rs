@@ -2,6 +2,7 @@
 //! `reconcile`.
 
 mod active;
+mod activity;
 mod deletions;
 mod finalizer_owner;
 mod inbox;
@@ -22,6 +23,7 @@ mod watch_set;
 mod watched;
 
 pub use active::{Active, NotReady};
+pub use activity::Activity;
 pub use invoker::Platform;
 pub use judge::{Assignment, Ending, Judge, Purpose, Report, Touch};
 pub use revision::{DescribeError, Guest, Revision, allowance, revision_name};

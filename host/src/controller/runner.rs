@@ -1,6 +1,7 @@
 //! One plugin's loop. It outlives revisions, and so do its queue and its backoff.
 
 use super::active::Active;
+use super::activity::Activity;
 use super::deletions::Noted;
 use super::inbox::{Inbox, Mapping};
 use super::invoker::Platform;
@@ -20,7 +21,7 @@ use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -37,6 +38,7 @@ type Lineup = Arc<[Arc<Active>]>;
 pub struct Runner {
     inbox: Arc<Inbox>,
     lineup: watch::Sender<Lineup>,
+    askers: mpsc::UnboundedSender<oneshot::Sender<Activity>>,
     subscriptions: Vec<Subscription>,
     /// Those of the latest revisions that ran, so that a suspension loses no deletion.
     deletion_subscriptions: Vec<Subscription>,
@@ -66,10 +68,13 @@ impl Runner {
             pruned_at: Instant::now(),
             sweep_at: SWEEP_SLACK,
         };
-        let task = AbortOnDropHandle::new(platform.sandbox.runtime().spawn(work.run(lineups)));
+        let (askers, asked) = mpsc::unbounded_channel();
+        let task =
+            AbortOnDropHandle::new(platform.sandbox.runtime().spawn(work.run(lineups, asked)));
         Self {
             inbox,
             lineup,
+            askers,
             subscriptions: Vec::new(),
             deletion_subscriptions: Vec::new(),
             _scope: scope,
@@ -104,6 +109,14 @@ impl Runner {
         self.inbox.ask_for_pass();
     }
 
+    /// The loop answers once it has taken up all that it was told before. Gives none if it has
+    /// crashed.
+    pub async fn activity(&self) -> Option<Activity> {
+        let (asker, answer) = oneshot::channel();
+        self.askers.send(asker).ok()?;
+        answer.await.ok()
+    }
+
     /// Only a bug in the host ends the loop before it is drained.
     pub fn has_crashed(&self) -> bool {
         self.task.is_finished()
@@ -132,7 +145,12 @@ struct Loop {
 }
 
 impl Loop {
-    async fn run(mut self, mut lineups: watch::Receiver<Lineup>) {
+    async fn run(
+        mut self,
+        mut lineups: watch::Receiver<Lineup>,
+        mut askers: mpsc::UnboundedReceiver<oneshot::Sender<Activity>>,
+    ) {
+        let mut asker: Option<oneshot::Sender<Activity>> = None;
         loop {
             let now = Instant::now();
             // In this order, or a new revision's pass could be made with the old one's watches.
@@ -140,15 +158,27 @@ impl Loop {
             let lineup = lineups.borrow_and_update().clone();
             let wake_at = self.advance(&lineup, wants_pass, now);
             self.meters.workers.set(self.tasks.len() as i64);
+            if let Some(asker) = asker.take() {
+                let _or_has_left = asker.send(self.activity(&lineup));
+            }
             let timer = tokio::time::sleep_until(wake_at.unwrap_or(now).into());
             tokio::select! {
                 changed = lineups.changed() => if changed.is_err() { break },
                 Some(_) = self.tasks.join_next() => {}
                 () = self.inbox.changed() => {}
+                Some(next) = askers.recv() => asker = Some(next),
                 () = timer, if wake_at.is_some() => {}
             }
         }
         while self.tasks.join_next().await.is_some() {}
+    }
+
+    fn activity(&self, lineup: &Lineup) -> Activity {
+        let next_due = self.inbox.queue.lock().next_due();
+        Activity {
+            is_busy: !self.tasks.is_empty() || self.meters.depth.get() > 0,
+            next_due: next_due.into_iter().chain(self.next_resync(lineup)).min(),
+        }
     }
 
     /// Does all that is due, and says when more will be.

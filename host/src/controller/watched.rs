@@ -36,6 +36,10 @@ impl Watched {
         &self.revision.guest.id
     }
 
+    pub fn plugin(&self) -> &PluginState {
+        &self.plugin
+    }
+
     pub(super) fn views(&self) -> &Arc<Views> {
         &self.watches.views
     }

@@ -30,6 +30,7 @@ struct Identity {
 /// Both servers are killed when this is dropped.
 pub struct ControlPlane {
     pub kubeconfig: PathBuf,
+    pub etcd_url: String,
     /// In the order in which they start.
     servers: [Server; 2],
     _ports: Vec<Port>,
@@ -61,6 +62,7 @@ impl ControlPlane {
 
         let mut plane = Self {
             kubeconfig: write_kubeconfig(&folder, api_port, &identity.token)?,
+            etcd_url: client_url,
             servers: [etcd, apiserver],
             _ports: ports,
         };

@@ -13,19 +13,34 @@ use std::time::Duration;
 /// The official archives, as lines `envtest OS-ARCH sha512:HEX URL`.
 pub const PINS: &str = include_str!("../../assets/downloads.txt");
 const PROGRAMS: [&str; 3] = ["etcd", "kube-apiserver", "kubectl"];
+const SERVERS: [&str; 2] = ["etcd", "kube-apiserver"];
 const FOLDER_IN_ARCHIVE: &str = "controller-tools/envtest";
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A folder that holds all three programs, unless they are on PATH.
 pub async fn provide(pins: &str, cache: &Path) -> Result<Option<PathBuf>> {
-    let mut missing = Vec::from(PROGRAMS);
+    provide_some(&PROGRAMS, ", or pass --kubeconfig", pins, cache).await
+}
+
+/// The same, for a command that has no use for kubectl.
+pub async fn provide_servers(pins: &str, cache: &Path) -> Result<Option<PathBuf>> {
+    provide_some(&SERVERS, "", pins, cache).await
+}
+
+async fn provide_some(
+    programs: &[&str],
+    other_remedy: &str,
+    pins: &str,
+    cache: &Path,
+) -> Result<Option<PathBuf>> {
+    let mut missing = programs.to_vec();
     missing.retain(|program| which::which(program).is_err());
     if missing.is_empty() {
         return Ok(None);
     }
     let folder = cached(pins, cache).await.with_context(|| {
         format!(
-            "put {} on PATH, or pass --kubeconfig; the download of them failed",
+            "put {} on PATH{other_remedy}; the download of them failed",
             missing.join(", ")
         )
     })?;

@@ -6,5 +6,6 @@ pub mod envtest;
 mod port;
 pub mod project;
 pub mod scaffold;
+pub mod scenario;
 pub mod sources;
 pub mod toolchain;

@@ -96,6 +96,19 @@ impl Project {
         self.folder.join("plugin.yaml")
     }
 
+    /// The other projects whose modules its Plugin document names, such as a renderer that it
+    /// calls. Whoever runs the document reports its faults.
+    pub fn neighbours(&self) -> Vec<Self> {
+        let owner_of = |file: &Path| {
+            let project = Self::find(self.folder.join(file).parent()?).ok()?;
+            let is_its_module = project.module().file_name() == file.file_name();
+            (is_its_module && project.folder != self.folder).then_some(project)
+        };
+        let plugins = documents::read_plugins(&self.document()).unwrap_or_default();
+        let files = plugins.iter().flat_map(|plugin| &plugin.spec.module.file);
+        files.filter_map(|file| owner_of(file.as_ref())).collect()
+    }
+
     /// A path in the folder that holds all that Oarlock generates.
     pub fn generated(&self, path: &str) -> PathBuf {
         self.folder.join(".oarlock").join(path)

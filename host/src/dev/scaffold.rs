@@ -4,6 +4,7 @@ use super::project::{Kind, Project, SETTINGS, check_name};
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, DirEntry, include_dir};
 use oarlock_api::{API_VERSION, KIND};
+use oarlock_text::clip;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,10 @@ use std::path::{Path, PathBuf};
 static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets");
 const CONTROLLER_GRANTS: &str = include_str!("../../assets/controller-grants.yaml");
 const PLACEHOLDER: &str = "my-plugin";
+/// No name can hold it, since it has capitals.
+const RENDERER_PLACEHOLDER: &str = "THE_RENDERER";
+const CALLER_SUFFIX: &str = "-controller";
+const LONGEST_NAME: usize = 63;
 const CONFIG: &str = "config.yaml";
 
 /// Makes the project's folder, which must not exist.
@@ -25,7 +30,7 @@ pub fn create(project: &Project) -> Result<()> {
         }
         made => made.with_context(|| format!("cannot make {}", project.folder.display()))?,
     }
-    let result = write_template(project);
+    let result = write_projects(project);
     if result.is_err() {
         // Half a project would be in the way of the next attempt.
         let _ = fs::remove_dir_all(&project.folder);
@@ -33,14 +38,28 @@ pub fn create(project: &Project) -> Result<()> {
     result
 }
 
-fn write_template(project: &Project) -> Result<()> {
-    let template = format!(
-        "{}/templates/{}",
-        project.language.name(),
-        project.kind.name()
-    );
-    for (path, text) in files(&template) {
+/// A renderer comes with a controller that calls it, which is a project of its own.
+fn write_projects(project: &Project) -> Result<()> {
+    write_template(project, project.kind.name(), &project.name)?;
+    if project.kind == Kind::Controller {
+        return Ok(());
+    }
+    let stem = clip(&project.name, LONGEST_NAME - CALLER_SUFFIX.len());
+    let caller = Project {
+        folder: project.folder.join("controller"),
+        name: format!("{stem}{CALLER_SUFFIX}"),
+        language: project.language,
+        kind: Kind::Controller,
+    };
+    write_template(&caller, "caller", &project.name)
+}
+
+fn write_template(project: &Project, template: &str, renderer: &str) -> Result<()> {
+    let of_every_language = files(&format!("projects/{template}"));
+    let of_this_one = files(&format!("{}/templates/{template}", project.language.name()));
+    for (path, text) in of_every_language.into_iter().chain(of_this_one) {
         let text = text.replace(PLACEHOLDER, &project.name);
+        let text = text.replace(RENDERER_PLACEHOLDER, renderer);
         if path == Path::new(CONFIG) {
             write(&project.document(), &document(project, &text))?;
             // Only `oarlock render` reads settings from a file of their own.

@@ -1,10 +1,12 @@
 //! The log: one line per event on stderr, with the fields of its spans merged in.
 
+mod capture;
 mod format;
 mod queue;
 mod terminal;
 mod volume;
 
+pub use capture::Captured;
 pub use format::Format;
 pub use terminal::unfold;
 
@@ -38,6 +40,11 @@ pub fn start(level: LogLevel) {
         // There is nowhere to report a failure to log.
         let _ = std::io::stderr().write_all(line.as_bytes());
     });
+}
+
+/// Installs a log that prints nothing, and is read with [`Captured::take`].
+pub fn start_captured(level: LogLevel) {
+    install(Format::Terminal, level, capture::push);
 }
 
 /// Installs the log of a host. Where stderr does not keep up, it drops lines.

@@ -34,6 +34,11 @@ struct Waiting {
 }
 
 impl PluginState {
+    /// Whether such an Event has yet to be stored.
+    pub fn has_unreported_failures(&self) -> bool {
+        !self.failure_events.0.lock().objects.is_empty()
+    }
+
     /// A new Event counts as one of the plugin's writes, since the plugin chooses the text.
     pub fn report_failure(
         self: &Arc<Self>,

@@ -4,6 +4,7 @@ mod failure_events;
 mod in_flight;
 mod meters;
 mod metrics;
+mod mishaps;
 mod namespaces;
 mod rivals;
 mod state_meters;
@@ -11,6 +12,7 @@ mod state_meters;
 pub use in_flight::{Reconcile, Summary};
 pub use meters::{Meters, ReconcileResult};
 pub use metrics::{MetricKind, ObjectGauges, Owner, Sample, Scope};
+pub use mishaps::Mishap;
 pub use rivals::Rivalry;
 
 use crate::cluster::Client;
@@ -18,6 +20,7 @@ use crate::rate_limiter::RateLimiter;
 use failure_events::FailureEvents;
 use in_flight::Reconciles;
 use metrics::Metrics;
+use mishaps::Mishaps;
 use namespaces::Namespaces;
 use oarlock_api::LogLevel;
 use oarlock_contract::selector::Selector;
@@ -54,6 +57,7 @@ pub struct PluginState {
     pub rivalries: Rivalries,
     pub write_limiter: RateLimiter,
     failure_events: FailureEvents,
+    pub mishaps: Mishaps,
     /// These two bound work that cannot be stopped, and so may outlast its invocation.
     pub name_lookups: Arc<Semaphore>,
     pub key_generation: Arc<Semaphore>,
@@ -80,6 +84,7 @@ impl PluginState {
             rivalries: Rivalries::default(),
             write_limiter: RateLimiter::default(),
             failure_events: FailureEvents::default(),
+            mishaps: Mishaps::default(),
             meters: Arc::new(Meters::new(name)),
             metrics: Metrics::default(),
         }

@@ -1,6 +1,7 @@
 //! Watches, shared by query and stopped when their last user is gone.
 
 mod account;
+mod currency;
 mod follower;
 #[cfg(test)]
 mod model;

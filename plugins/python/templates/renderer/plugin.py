@@ -1,54 +1,42 @@
-"""Renders a shell script that writes the CA and runs etcdadm."""
+"""Turns an input of its own into a shell script that names a machine and stores its token."""
 
-import shlex
 from dataclasses import dataclass
 
 from oarlock import Json, RendererPlugin, RenderError
 
-VERSION = "etcdadm.oarlock.dev/v1"
-
 
 @dataclass
 class Config:
-    directory: str = "/etc/etcd/pki"
+    folder: str = "/etc/machine"
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.directory, str) and self.directory.startswith("/")):
-            raise ValueError("directory must be an absolute path")
+        if not (isinstance(self.folder, str) and self.folder.startswith("/")):
+            raise ValueError("folder must be an absolute path")
 
 
 def describe(config: Config) -> str:
     return "shell"
 
 
-def text(document: Json, pointer: str) -> str:
-    value: object = document
-    for step in pointer.split("/")[1:]:
-        value = value.get(step) if isinstance(value, dict) else None
+def quote(value: object, path: str) -> str:
+    """One shell word, whatever the text holds. `path` is its place in the input."""
     if not isinstance(value, str) or not value or "\0" in value:
-        raise RenderError(pointer, "expected some text, with no NUL")
-    return value
-
-
-def etcdadm(document: Json, config: Config) -> list[str]:
-    match text(document, "/role"):
-        case "init":
-            return ["etcdadm", "init", "--certs-dir", config.directory]
-        case "join":
-            return ["etcdadm", "join", "--certs-dir", config.directory, "--", text(document, "/etcd/joinAddress")]
-        case _:
-            raise RenderError("/role", "expected init or join")
+        raise RenderError(path, "expected some text, with no NUL")
+    return "'" + value.replace("'", r"'\''") + "'"
 
 
 def render(document: Json, config: Config) -> str:
-    if text(document, "/version") != VERSION:
-        raise RenderError("/version", f"expected {VERSION}", "Unsupported")
-    lines = ["#!/bin/sh", "set -eu", "umask 077", shlex.join(["mkdir", "-p", config.directory])]
-    for pointer, name in [("/ca/certificate", "ca.crt"), ("/ca/key", "ca.key")]:
-        path = f"{config.directory}/{name}"
-        lines.append(f"printf %s {shlex.quote(text(document, pointer))} > {shlex.quote(path)}")
-    lines.append(shlex.join(etcdadm(document, config)))
-    return "\n".join(lines) + "\n"
+    """The document is what the controller in controller/ sends. Any JSON will do, if both agree on it."""
+    hostname = quote(document.get("hostname"), "/hostname")
+    token = quote(document.get("token"), "/token")
+    folder = quote(config.folder, "")
+    return f"""#!/bin/sh
+set -eu
+umask 077
+hostname -- {hostname}
+mkdir -p -- {folder}
+printf %s {token} > {folder}/token
+"""
 
 
 plugin = RendererPlugin(

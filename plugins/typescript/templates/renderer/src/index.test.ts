@@ -2,11 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import plugin from "./index.ts";
 
-test("a join address is required, and stays one shell word", () => {
-  const input = { version: "etcdadm.oarlock.dev/v1", role: "join", ca: { certificate: "C", key: "K" } } as const;
+test("a token is required, and stays one shell word", () => {
+  const script = String(plugin.render({ hostname: "a", token: "it's $HOME" }, {}));
 
-  const script = String(plugin.render({ ...input, etcd: { joinAddress: "it's $HOME" } }, {}));
-
-  assert.ok(script.endsWith(" -- 'it'\\''s $HOME'\n"), script);
-  assert.throws(() => plugin.render(input, {}), { code: "InvalidInput", path: "/etcd/joinAddress" });
+  assert.ok(script.includes("printf %s 'it'\\''s $HOME' >"), script);
+  assert.throws(() => plugin.render({ hostname: "a" }, {}), { code: "InvalidInput", path: "/token" });
 });

@@ -1,4 +1,4 @@
-//! Turns the etcdadm input into a shell script that names the machine and stores the CA.
+//! Turns an input of its own into a shell script that names a machine and stores its token.
 
 use oarlock_sdk::render::RenderError;
 use serde::Deserialize;
@@ -6,51 +6,47 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Config {
-    /// Where the CA goes.
+    /// Where the token goes.
     folder: String,
 }
 
-/// Only the fields that are used. input.json has the rest.
+/// What the controller in controller/ sends. Any JSON will do, if both agree on it.
 #[derive(Deserialize)]
 struct Input {
     hostname: String,
-    ca: Ca,
-}
-
-#[derive(Deserialize)]
-struct Ca {
-    certificate: String,
-    key: String,
+    token: String,
 }
 
 /// Checks the settings, and names the format.
-fn describe(_: &Config) -> oarlock_sdk::Result<String> {
+fn describe(config: &Config) -> oarlock_sdk::Result<String> {
+    if !config.folder.starts_with('/') {
+        return Err(oarlock_sdk::Error::new("folder must be an absolute path"));
+    }
     Ok("shell".into())
 }
 
 fn render(input: Input, config: &Config) -> Result<Vec<u8>, RenderError> {
-    if input.hostname.is_empty() {
-        return Err(RenderError::invalid("/hostname", "it is empty"));
-    }
-    let folder = quote(&config.folder);
-    let lines = [
-        "#!/bin/sh".into(),
-        "set -eu".into(),
-        "umask 077".into(),
-        format!("hostname -- {}", quote(&input.hostname)),
-        format!("mkdir -p -- {folder}"),
-        format!(
-            "printf %s {} > {folder}/ca.crt",
-            quote(&input.ca.certificate)
-        ),
-        format!("printf %s {} > {folder}/ca.key", quote(&input.ca.key)),
-    ];
-    Ok((lines.join("\n") + "\n").into_bytes())
+    let hostname = quote(&input.hostname, "/hostname")?;
+    let token = quote(&input.token, "/token")?;
+    let folder = quote(&config.folder, "")?;
+    let script = format!(
+        "#!/bin/sh
+set -eu
+umask 077
+hostname -- {hostname}
+mkdir -p -- {folder}
+printf %s {token} > {folder}/token
+"
+    );
+    Ok(script.into_bytes())
 }
 
-/// One shell word, whatever the text holds.
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+/// One shell word, whatever the text holds. `path` is its place in the input.
+fn quote(text: &str, path: &str) -> Result<String, RenderError> {
+    if text.is_empty() || text.contains('\0') {
+        return Err(RenderError::invalid(path, "expected some text, with no NUL"));
+    }
+    Ok(format!("'{}'", text.replace('\'', r"'\''")))
 }
 
 oarlock_sdk::renderer!(describe, render);
@@ -61,18 +57,7 @@ mod tests {
 
     #[test]
     fn a_value_stays_one_word() {
-        let mut input: Input = serde_json::from_str(include_str!("../input.json")).unwrap();
-        input.hostname = "it's $HOME".into();
-        let script = String::from_utf8(
-            render(
-                input,
-                &Config {
-                    folder: "/pki".into(),
-                },
-            )
-            .unwrap(),
-        )
-        .unwrap();
-        assert!(script.contains(r"hostname -- 'it'\''s $HOME'"), "{script}");
+        assert_eq!(quote("it's $HOME", "/a").unwrap(), r"'it'\''s $HOME'");
+        assert_eq!(quote("a\0b", "/a").unwrap_err().path(), "/a");
     }
 }

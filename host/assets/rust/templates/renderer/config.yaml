@@ -1,1 +1,0 @@
-folder: /etc/etcd/pki

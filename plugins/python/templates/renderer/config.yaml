@@ -1,1 +1,0 @@
-directory: /etc/etcd/pki

@@ -1,1 +1,0 @@
-pkiDir: /etc/etcd/pki
