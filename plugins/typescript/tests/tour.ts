@@ -74,8 +74,8 @@ function tour(cx: Context): o.Action {
   const field = o.secrets.jsonField(read("open", "json"), "/WORD", { ignoreCase: true });
   const response = o.http.send({ method: "POST", url: cx.config.web, tls: { roots: ca.certificate } }, "ping");
 
-  const input = { version: "etcdadm.oarlock.dev/v1", role: "init", ca: { certificate: "", key: "K" } };
-  const rendered = o.render("script", input, [{ pointer: "/ca/certificate", handle: o.secrets.from("filled") }]);
+  const input = { hostname: "tour", token: "" };
+  const rendered = o.render("script", input, [{ pointer: "/token", handle: o.secrets.from("filled") }]);
   const fill = [{ pointer: "/data/script", handle: rendered.data }];
   cx.api(o.Secret).create({ metadata: { name: "rendered" } }, { fill });
 

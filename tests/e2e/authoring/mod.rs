@@ -1,5 +1,6 @@
 //! From `oarlock new` to a running plugin.
 
+mod callers;
 mod commands;
 mod python;
 mod shell;

@@ -1,5 +1,6 @@
 //! docs/python.md, and the controller and the renderer that it builds.
 
+use super::callers;
 use super::tutorials::run_extended;
 use crate::support::etcd::Etcd;
 use crate::support::https::{HttpsServer, respond};
@@ -17,7 +18,10 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     let extension = "from every_call import beside; plugin = beside(plugin)";
     let folder = run_extended(
         "python.md",
-        &format!("cp '{EVERY_CALL}' .\necho '{extension}' >>plugin.py"),
+        &format!(
+            "{}cp '{EVERY_CALL}' .\necho '{extension}' >>plugin.py",
+            callers::ADD_TO_PYTHON
+        ),
     );
     let controller = folder.path().join("shout");
     let renderer = folder.path().join("shout/script");
@@ -32,6 +36,7 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
             &["Ran 1 test", "\nOK"],
         );
     }
+    callers::check(&controller.join("shout.wasm"), &renderer);
     the_renderer_quotes_its_values_and_points_at_bad_input(&renderer);
     the_controller_keeps_a_shouted_copy(&controller).await;
     every_call_works_and_an_exception_is_retried_logged_and_replayed(&controller).await;
@@ -80,30 +85,24 @@ fn the_renderer_quotes_its_values_and_points_at_bad_input(project: &Path) {
     };
 
     let awkward = "a'b \"$(echo c)\" %s\\n\n`d`";
-    let change = json!({"ca": {"key": awkward}, "etcd": {"joinAddress": awkward}});
-    let script = stdout_of(&mut render(change, json!({"directory": directory})));
-    let script = format!("etcdadm() {{ printf '<%s>' \"$@\"; }}\n{script}");
+    let change = json!({"hostname": awkward, "token": awkward});
+    let script = stdout_of(&mut render(change, json!({"folder": directory})));
+    let script = format!("hostname() {{ printf '<%s>' \"$@\"; }}\n{script}");
     let words = stdout_of(Command::new("sh").args(["-c", &script]));
+    assert_eq!(words, format!("<--><{awkward}>"));
     assert_eq!(
-        words,
-        format!(
-            "<join><--certs-dir><{}><--><{awkward}>",
-            directory.display()
-        )
-    );
-    assert_eq!(
-        fs::read_to_string(directory.join("ca.key")).unwrap(),
+        fs::read_to_string(directory.join("token")).unwrap(),
         awkward
     );
 
     let refusal =
         |mut command: Command| String::from_utf8(command.output().unwrap().stderr).unwrap();
     assert_contains(
-        &refusal(render(json!({"ca": {"key": 1}}), json!({}))),
-        &["/ca/key", "expected some text"],
+        &refusal(render(json!({"token": 1}), json!({}))),
+        &["/token", "expected some text"],
     );
     assert_contains(
-        &refusal(render(json!({}), json!({"directory": "here"}))),
+        &refusal(render(json!({}), json!({"folder": "here"}))),
         &["must be an absolute path"],
     );
 }

@@ -1,5 +1,6 @@
 //! docs/typescript.md, the controller that it builds, and a new renderer.
 
+use super::callers;
 use super::tutorials::run_extended;
 use crate::support::etcd::Etcd;
 use crate::support::https::{HttpsServer, respond};
@@ -8,7 +9,7 @@ use crate::support::pki::Ca;
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 const ADD_TOUR: &str = r#"
@@ -23,7 +24,10 @@ END
 
 #[tokio::test]
 async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
-    let folder = run_extended("typescript.md", ADD_TOUR);
+    let folder = run_extended(
+        "typescript.md",
+        &format!("{}{ADD_TOUR}", callers::ADD_TO_TYPESCRIPT),
+    );
     let controller = folder.path().join("shouter");
     let renderer = folder.path().join("script");
     assert_passes(&controller, 6);
@@ -45,6 +49,7 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     stdout_of(oarlock("build").arg(&renderer));
     assert_passes(&renderer, 1);
     check_offline_rendering(&renderer);
+    callers::check(&controller.join("shouter.wasm"), &renderer);
     check_tour(&controller, &renderer).await;
 }
 
@@ -169,34 +174,8 @@ async fn check_tour(tour: &Path, script: &Path) {
 }
 
 fn check_offline_rendering(project: &Path) {
-    let render = |input: PathBuf| {
-        let mut command = oarlock("render");
-        command
-            .arg(project.join("script.wasm"))
-            .arg("--input")
-            .arg(input)
-            .arg("--config")
-            .arg(project.join("config.yaml"));
-        command
-    };
-    let script = stdout_of(&mut render(project.join("input.json")));
-    assert_contains(
-        &script,
-        &["etcdadm init --certs-dir '/etc/etcd/pki' --version '3.5.21'"],
-    );
-    stdout_of(Command::new("sh").args(["-n", "-c", &script]));
-
-    let folder = Folder::with(&[]);
-    let input = folder.write(
-        "input.json",
-        r#"{"version": "etcdadm.oarlock.dev/v1", "role": "init"}"#,
-    );
-    let refusal = render(input).output().unwrap();
-    assert!(!refusal.status.success());
-    assert_contains(
-        &String::from_utf8_lossy(&refusal.stderr),
-        &["InvalidInput", "/ca/certificate"],
-    );
+    let printed = stdout_of(oarlock("test").arg("--no-build").arg(project));
+    assert_contains(&printed, &["\n4 passed"]);
 }
 
 async fn check_capabilities(cluster: &Cluster, namespace: &str, host: &Host) {
