@@ -74,6 +74,7 @@ pub mod etcd;
 pub mod failure;
 pub mod grants;
 pub mod http;
+mod implied;
 pub mod kube;
 pub mod names;
 pub mod pki;

@@ -1,4 +1,4 @@
-//! The arguments and results of a controller's `reconcile` and `map` exports.
+//! The arguments and results of a controller's `reconcile`, `map` and `filter` exports.
 
 use crate::is_default;
 use serde_json::value::RawValue;
@@ -43,6 +43,12 @@ sent_by_host! {
         /// The Plugin's `spec.config`.
         #[serde(borrow)]
         pub config: &'a RawValue,
+        /// The controller whose object it is, unless that has no name.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub controller: Option<String>,
+        /// The timer to run. There is then no object, and the name is empty.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub timer: Option<String>,
         /// The primary object's namespace, if it has one.
         pub namespace: Option<String>,
         /// The primary object's name.
@@ -52,11 +58,17 @@ sent_by_host! {
         pub object: Option<&'a RawValue>,
     }
 
-    /// The argument of `map`.
+    /// The argument of `map` and of `filter`.
     pub struct MapRequest<'a> {
         /// The Plugin's `spec.config`.
         #[serde(borrow)]
         pub config: &'a RawValue,
+        /// The controller whose watch it is, unless that has no name.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub controller: Option<String>,
+        /// Which of its watches: 0 is the primary one, and the others count from 1.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub watch: usize,
         /// The watched kind's API version.
         pub api_version: String,
         /// The watched kind's plural.

@@ -1,4 +1,4 @@
-//! What `reconcile` and `map` are given besides the object.
+//! What `reconcile`, `map` and `filter` are given besides the object.
 
 use crate::json::decode;
 use crate::{Api, Key, Kind, ObjectMeta, OwnerReference, Resource, Result, host};
@@ -28,7 +28,7 @@ impl<C> Context<C> {
         &self.config
     }
 
-    /// The key of the object being reconciled. It is empty in `map`.
+    /// The key of the object being reconciled. It is empty in `map`, a filter and a timer.
     pub fn key(&self) -> &Key {
         &self.key
     }
@@ -51,7 +51,7 @@ impl<C> Context<C> {
     /// A reference that makes the reconciled object another one's controller.
     ///
     /// # Panics
-    /// In `map` and `deleted`, which have no such object.
+    /// In `map`, `deleted`, a filter and a timer, which have no such object.
     pub fn controller_reference(&self) -> OwnerReference {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -89,7 +89,7 @@ impl<C> Context<C> {
         }
     }
 
-    /// Records a Normal Event on the reconciled object. Events need
+    /// Records a Normal Event on the reconciled object or, in a timer, on the Plugin. Events need
     /// [`Controller::records_events`](crate::Controller::records_events). One that cannot be stored
     /// goes to the log.
     pub fn event(&self, reason: &str, message: impl Into<String>) {

@@ -1,15 +1,13 @@
 //! Builds the reply of a controller's `describe`.
 
 use crate::{Kind, Need, Resource, Rule, Verb, Watch};
-use oarlock_contract::describe::{Description, Trigger};
+use oarlock_contract::describe::{Access, Description};
 use std::time::Duration;
-
-const READ: [Verb; 3] = [Verb::Get, Verb::List, Verb::Watch];
 
 /// What a controller watches and needs. Each watch adds the need to read what it watches.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Controller(Description);
+pub struct Controller(pub(crate) Description);
 
 impl Controller {
     /// Reconciles every object of a type.
@@ -19,12 +17,12 @@ impl Controller {
 
     /// Reconciles the objects of a watch.
     pub fn new(primary: Watch) -> Self {
-        let read = primary.rule(READ);
+        let needs = primary.spec.needs();
         let description = Description {
             primary: primary.spec,
             ..Description::default()
         };
-        Self(description).needs(read)
+        needs.fold(Self(description), Self::needs)
     }
 
     /// Creates and changes objects of a type that the reconciled object controls, and reacts when
@@ -37,21 +35,17 @@ impl Controller {
     }
 
     /// Like [`Controller::owns`], for the objects of a watch.
-    pub fn owns_with(self, watch: Watch) -> Self {
-        let write = watch.rule([Verb::Create, Verb::Patch]).owned();
-        self.watches(watch.by_controller()).needs(write)
+    pub fn owns_with(self, mut watch: Watch) -> Self {
+        watch.spec.access = Some(Access::Own);
+        self.watches(watch.by_controller())
     }
 
     /// Caches more objects, and reacts to them as the watch says.
     pub fn watches(mut self, watch: Watch) -> Self {
-        if let Some(Trigger::Index { path }) = &watch.spec.trigger
-            && !self.0.primary.indexes.contains(path)
-        {
-            self.0.primary.indexes.push(path.clone());
-        }
-        let read = watch.rule(READ);
+        // Added now, so that needs stay in the order in which they are written.
+        let needs = watch.spec.needs();
         self.0.watches.push(watch.spec);
-        self.needs(read)
+        needs.fold(self, Self::needs)
     }
 
     /// Asks for more than the watches imply.
@@ -73,7 +67,8 @@ impl Controller {
     }
 
     /// The description that the host reads.
-    pub fn into_description(self) -> Description {
+    pub fn into_description(mut self) -> Description {
+        self.0.expand();
         self.0
     }
 }

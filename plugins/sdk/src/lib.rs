@@ -2,7 +2,7 @@
 //!
 //! A controller is two functions: `describe` says what to watch and what it needs, and `reconcile`
 //! brings one object to its desired state. [`controller!`] exports them. Every invocation runs in a
-//! fresh instance, so statics do not last.
+//! fresh instance, so statics do not last. A [`Module`] holds several controllers, and timers.
 //!
 //! ```
 //! use oarlock_sdk::prelude::*;
@@ -40,10 +40,12 @@ mod error;
 pub mod etcd;
 #[doc(hidden)]
 pub mod export;
+mod filter;
 mod host;
 pub mod http;
 mod json;
 mod meta;
+mod module;
 pub mod objects;
 pub mod pki;
 pub mod render;
@@ -61,8 +63,10 @@ pub use api::{Api, Patch};
 pub use context::{Change, Context};
 pub use describe::Controller;
 pub use error::{Error, Result, ResultExt};
+pub use filter::WatchEvent;
 pub use jiff::{SignedDuration, Timestamp};
 pub use meta::{ObjectMeta, OwnerReference};
+pub use module::{Module, Reconciler};
 pub use oarlock_contract::grants::Verb;
 pub use oarlock_contract::kube::{DeleteOptions, Propagation, group_of};
 pub use oarlock_contract::reconcile::Key;
@@ -78,4 +82,5 @@ pub mod prelude {
         Action, Api, Context, Controller, Error, Key, Kind, ObjectMeta, OwnerReference, Patch,
         Resource, Result, ResultExt, Rule, Verb, Watch,
     };
+    pub use crate::{Module, WatchEvent};
 }

@@ -14,7 +14,7 @@ pub trait Need {
 /// A need for Kubernetes objects. Patterns may hold `*`, `{name}` and `{namespace}`.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Rule(KubeRule);
+pub struct Rule(pub(crate) KubeRule);
 
 impl Rule {
     /// These verbs on every object of a type.
@@ -130,7 +130,13 @@ macro_rules! impl_need {
                 }
             }
         }
-    )*};
+    )*
+        impl Need for Grants {
+            fn add_to(self, needs: &mut Grants) {
+                $(self.$field.into_iter().for_each(|rule| rule.add_to(needs));)*
+            }
+        }
+    };
 }
 impl_need!(
     KubeRule => kube,

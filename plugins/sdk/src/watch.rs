@@ -1,15 +1,13 @@
 //! Which objects the host caches for a controller, and what their changes trigger.
 
 use crate::{Kind, Resource, Rule, Verb};
-use oarlock_contract::describe::{self, Trigger};
+use oarlock_contract::describe::{self, Access, Trigger};
 
 /// A set of objects for the host to cache. Without a `by_*` method, their changes trigger nothing.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Watch {
     pub(crate) spec: describe::Watch,
-    name: Option<String>,
-    name_patterns: Vec<String>,
 }
 
 impl Watch {
@@ -24,10 +22,9 @@ impl Watch {
             spec: describe::Watch {
                 api_version: kind.api_version.clone(),
                 plural: kind.plural.clone(),
+                access: Some(Access::Read),
                 ..Default::default()
             },
-            name: None,
-            name_patterns: vec![],
         }
     }
 
@@ -40,14 +37,13 @@ impl Watch {
     /// Only objects with this name. The API server does the filtering.
     pub fn named(mut self, name: impl Into<String>) -> Self {
         let name = name.into();
-        self.name = Some(name.clone());
+        self.spec.names.insert(0, name.clone());
         self.fields(format!("metadata.name={name}"))
     }
 
     /// Only names that match one of these patterns. The host caches the rest too, but hides them.
     pub fn names(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.name_patterns
-            .extend(patterns.into_iter().map(Into::into));
+        self.spec.names.extend(patterns.into_iter().map(Into::into));
         self
     }
 
@@ -130,18 +126,6 @@ impl Watch {
 
     /// A rule for these verbs on just the watched objects.
     pub fn rule(&self, verbs: impl IntoIterator<Item = Verb>) -> Rule {
-        let kind = Kind::new(&self.spec.api_version, &self.spec.plural);
-        let mut rule = Rule::of_kind(&kind, verbs);
-        if let Some(name) = &self.name {
-            rule = rule.names([name]);
-        }
-        rule = rule.names(&self.name_patterns);
-        if let Some(namespace) = &self.spec.namespace {
-            rule = rule.namespaces([namespace]);
-        }
-        if let Some(selector) = &self.spec.label_selector {
-            rule = rule.selector(selector);
-        }
-        rule
+        Rule(self.spec.rule(verbs))
     }
 }

@@ -3,10 +3,12 @@
 
 use super::{log_panics, reply};
 use crate::json::decode;
-use crate::{Action, Change, Context, Controller, Error, Key, Kind, Result, ResultExt};
+use crate::{Action, Change, Context, Controller, Error, Key, Kind, Module};
+use crate::{Result, ResultExt, WatchEvent};
 use oarlock_contract::describe::Description;
 use oarlock_contract::reconcile::{MapRequest, Outcome, Request};
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 /// Exports a controller from a `cdylib` crate. Its name and version are the crate's.
 ///
@@ -16,12 +18,16 @@ use serde::de::DeserializeOwned;
 /// | `reconcile` | `fn(Object, &Context<Config>) -> Result<Action>` |
 /// | `deleted = f` | `fn(&Context<Config>) -> Result<Action>` |
 /// | `map = f` | `fn(&Change, &Context<Config>) -> Result<Vec<Key>>` |
+/// | `filter = f` | `fn(&WatchEvent<Object>, &Context<Config>) -> Result<bool>` |
 ///
-/// The last two are optional. `deleted` runs after a primary object is deleted, and `map` serves
-/// [`Watch::by_map`](crate::Watch::by_map).
+/// The last three are optional, and come in this order. `deleted` runs after a primary object is
+/// deleted, `map` serves [`Watch::by_map`](crate::Watch::by_map), and `filter` says which changes
+/// of primary objects are reconciled. For several controllers or a timer, use
+/// [`module!`](crate::module!).
 #[macro_export]
 macro_rules! controller {
-    ($describe:path, $reconcile:path $(, deleted = $deleted:path)? $(, map = $map:path)? $(,)?) => {
+    ($describe:path, $reconcile:path $(, deleted = $deleted:path)? $(, map = $map:path)?
+        $(, filter = $filter:path)? $(,)?) => {
         #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
         #[allow(unsafe_code)]
         const _: () = {
@@ -30,10 +36,12 @@ macro_rules! controller {
             fn on_describe(config: &str) -> ::core::result::Result<String, String> {
                 // A repetition has to mention `$deleted`, though only its presence matters.
                 let deletions = false $(|| { let _ = $deleted; true })?;
+                let has_filter = false $(|| { let _ = $filter; true })?;
                 $crate::export::controller::describe(
                     env!("CARGO_PKG_NAME"),
                     env!("CARGO_PKG_VERSION"),
                     deletions,
+                    has_filter,
                     $describe,
                     config,
                 )
@@ -75,43 +83,68 @@ macro_rules! controller {
                     Plugin with_types_in $crate::export::bindings::mapper
                 );
             )?
+
+            $(
+                fn on_filter(request: &str) -> ::core::result::Result<bool, String> {
+                    $crate::export::controller::filter($filter, request)
+                }
+
+                #[cfg(target_arch = "wasm32")]
+                impl $crate::export::bindings::Predicate for Plugin {
+                    fn filter(request: String) -> ::core::result::Result<bool, String> {
+                        on_filter(&request)
+                    }
+                }
+                #[cfg(target_arch = "wasm32")]
+                $crate::export::bindings::predicate::export_predicate!(
+                    Plugin with_types_in $crate::export::bindings::predicate
+                );
+            )?
         };
 
         // Keeps the functions in use in a native build, which exports nothing.
         #[cfg(not(target_arch = "wasm32"))]
         const _: () = {
-            let _ = ($describe, $reconcile $(, $deleted)? $(, $map)?);
+            let _ = ($describe, $reconcile $(, $deleted)? $(, $map)? $(, $filter)?);
         };
     };
 }
 
 /// What `describe` may return.
-pub trait Described {
-    fn into_result(self) -> Result<Controller>;
+pub trait Described<T> {
+    fn into_result(self) -> Result<T>;
 }
 
-impl Described for Controller {
+impl<C> Described<Self> for Module<C> {
+    fn into_result(self) -> Result<Self> {
+        Ok(self)
+    }
+}
+
+impl Described<Self> for Controller {
     fn into_result(self) -> Result<Controller> {
         Ok(self)
     }
 }
 
-impl Described for Result<Controller> {
+impl<T> Described<T> for Result<T> {
     fn into_result(self) -> Self {
         self
     }
 }
 
-pub fn describe<C: DeserializeOwned, D: Described>(
+pub fn describe<C: DeserializeOwned, D: Described<Controller>>(
     name: &str,
     version: &str,
     deletions: bool,
+    has_filter: bool,
     describe: fn(&C) -> D,
     config: &str,
 ) -> Result<String, String> {
     reply(|| {
         let config = decode(config)?;
-        let controller = describe(&config).into_result()?;
+        let mut controller = describe(&config).into_result()?;
+        controller.0.primary.filter = has_filter;
         Ok(Description {
             name: name.into(),
             version: version.into(),
@@ -169,13 +202,31 @@ pub fn map<C: DeserializeOwned>(
 ) -> Result<String, String> {
     reply(|| {
         let request: MapRequest = serde_json::from_str(request)?;
-        let states = [request.old, request.new].into_iter().flatten();
-        let change = Change {
-            kind: Kind::new(request.api_version, request.plural),
-            states: states.map(|state| state.get().to_owned()).collect(),
-        };
         let config = decode(request.config.get())?;
         let cx = Context::new(config, Key::default(), None);
-        map(&change, &cx)
+        map(&change_of(&request), &cx)
     })
+}
+
+pub(super) fn change_of(request: &MapRequest) -> Change {
+    let states = [request.old, request.new].into_iter().flatten();
+    Change {
+        kind: Kind::new(&request.api_version, &request.plural),
+        states: states.map(|state| state.get().to_owned()).collect(),
+    }
+}
+
+pub fn filter<C: DeserializeOwned, T: DeserializeOwned>(
+    filter: fn(&WatchEvent<T>, &Context<C>) -> Result<bool>,
+    request: &str,
+) -> Result<bool, String> {
+    log_panics();
+    let run = || -> Result<bool> {
+        let request: MapRequest = serde_json::from_str(request)?;
+        let [old, new] = [request.old, request.new].map(|state| state.map(RawValue::get));
+        let config = decode(request.config.get())?;
+        let cx = Context::new(config, Key::default(), None);
+        filter(&WatchEvent::decode(old, new)?, &cx)
+    };
+    run().map_err(|error| error.to_string())
 }

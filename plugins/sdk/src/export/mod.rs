@@ -1,6 +1,7 @@
 //! What the export macros expand to. It is no part of the public interface.
 
 pub mod controller;
+pub mod module;
 pub mod renderer;
 
 #[cfg(target_arch = "wasm32")]

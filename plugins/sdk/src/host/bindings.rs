@@ -4,6 +4,7 @@
 
 pub use controller::exports::oarlock::plugin::reconciler::Guest as Reconciler;
 pub use mapper::exports::oarlock::plugin::mapper::Guest as Mapper;
+pub use predicate::exports::oarlock::plugin::predicate::Guest as Predicate;
 pub use renderer::exports::oarlock::plugin::formatter::Guest as Formatter;
 
 pub mod controller {
@@ -13,6 +14,18 @@ pub mod controller {
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_controller",
+    });
+}
+
+pub mod predicate {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package oarlock:sdk-predicate;
+                 world filtering { export oarlock:plugin/predicate@0.1.1; }",
+        world: "oarlock:sdk-predicate/filtering",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_predicate",
     });
 }
 

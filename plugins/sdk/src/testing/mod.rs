@@ -8,6 +8,7 @@
 mod handles;
 pub(crate) mod imports;
 pub(crate) mod kube;
+mod module;
 mod objects;
 pub(crate) mod pki;
 pub(crate) mod secrets;

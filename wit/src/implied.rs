@@ -1,0 +1,161 @@
+//! What a watch implies: needs, a trigger and an index. An SDK only has to state the watch.
+
+use crate::describe::{Access, Description, Trigger, Watch};
+use crate::grants::{KubeRule, Verb};
+use crate::kube::group_of;
+
+impl Watch {
+    /// A rule for these verbs on just the watched objects.
+    pub fn rule(&self, verbs: impl IntoIterator<Item = Verb>) -> KubeRule {
+        KubeRule {
+            api_groups: vec![group_of(&self.api_version).to_owned()],
+            resources: vec![self.plural.clone()],
+            verbs: verbs.into_iter().collect(),
+            namespaces: self.namespace.iter().cloned().collect(),
+            names: self.names.clone(),
+            selector: self.label_selector.clone(),
+            ..KubeRule::default()
+        }
+    }
+
+    /// The rules that its `access` implies.
+    pub fn needs(&self) -> impl Iterator<Item = KubeRule> + use<> {
+        self.need_to_read().into_iter().chain(self.need_to_write())
+    }
+
+    fn need_to_read(&self) -> Option<KubeRule> {
+        let verbs = [Verb::Get, Verb::List, Verb::Watch];
+        self.access.map(|_| self.rule(verbs))
+    }
+
+    fn need_to_write(&self) -> Option<KubeRule> {
+        (self.access == Some(Access::Own)).then(|| KubeRule {
+            owned: true,
+            ..self.rule([Verb::Create, Verb::Patch])
+        })
+    }
+}
+
+impl Description {
+    /// Spells out all that the watches imply, in place of their `access`. Doing it again changes
+    /// nothing.
+    pub fn expand(&mut self) {
+        let reads = self.all_watches().filter_map(Watch::need_to_read);
+        let writes = self.all_watches().filter_map(Watch::need_to_write);
+        let mut implied = Vec::new();
+        for rule in reads.chain(writes) {
+            if !implied.contains(&rule) && !self.needs.kube.contains(&rule) {
+                implied.push(rule);
+            }
+        }
+        self.needs.kube.splice(..0, implied);
+
+        // Needs hide the other names, unless a further controller's are wider.
+        if self.controllers.is_empty() && self.timers.is_empty() {
+            let watches = std::iter::once(&mut self.primary).chain(&mut self.watches);
+            for watch in watches.filter(|watch| watch.access.is_some()) {
+                watch.names.clear();
+            }
+        }
+        if self.has_primary() {
+            expand_controller(&mut self.primary, &mut self.watches);
+        } else {
+            self.watches.iter_mut().for_each(expand_access);
+        }
+        for controller in &mut self.controllers {
+            expand_controller(&mut controller.primary, &mut controller.watches);
+        }
+    }
+}
+
+fn expand_controller(primary: &mut Watch, others: &mut [Watch]) {
+    let mut paths = Vec::new();
+    for watch in std::iter::once(&mut *primary).chain(others) {
+        expand_access(watch);
+        if let Some(Trigger::Index { path }) = &watch.trigger {
+            paths.push(path.clone());
+        }
+    }
+    for path in paths {
+        if !primary.indexes.contains(&path) {
+            primary.indexes.push(path);
+        }
+    }
+}
+
+fn expand_access(watch: &mut Watch) {
+    if watch.access.take() == Some(Access::Own) {
+        let by_controller = Trigger::Owner { controller: true };
+        watch.trigger.get_or_insert(by_controller);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    fn expanded(mut fields: Value) -> Value {
+        fields["name"] = "a".into();
+        fields["version"] = "1".into();
+        let mut description: Description = serde_json::from_value(fields).unwrap();
+        description.expand();
+        let once = description.clone();
+        description.expand();
+        assert_eq!(description, once);
+        json!(description)
+    }
+
+    #[test]
+    fn access_becomes_needs_for_just_the_watched_objects() {
+        let stated = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["delete"]});
+        let description = expanded(json!({
+            "primary": {"apiVersion": "v1", "plural": "pods", "access": "read"},
+            "watches": [
+                {"apiVersion": "apps/v1", "plural": "deployments", "access": "own",
+                 "namespace": "shop", "labelSelector": "a=b", "names": ["*-web"]},
+                {"apiVersion": "v1", "plural": "pods", "access": "read",
+                 "trigger": {"by": "index", "path": "/spec/peer"}},
+            ],
+            "needs": {"kube": [stated]},
+        }));
+        let read = ["get", "list", "watch"];
+        let needs = json!([
+            {"apiGroups": [""], "resources": ["pods"], "verbs": read},
+            {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": read,
+             "namespaces": ["shop"], "selector": "a=b", "names": ["*-web"]},
+            {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["create", "patch"],
+             "namespaces": ["shop"], "selector": "a=b", "names": ["*-web"], "owned": true},
+            stated,
+        ]);
+        assert_eq!(description["needs"]["kube"], needs);
+        assert_eq!(description["primary"]["indexes"], json!(["/spec/peer"]));
+        let owned = json!({"apiVersion": "apps/v1", "plural": "deployments", "namespace": "shop",
+            "labelSelector": "a=b", "trigger": {"by": "owner", "controller": true}});
+        assert_eq!(description["watches"][0], owned);
+    }
+
+    #[test]
+    fn a_watch_without_access_implies_no_need() {
+        let description = expanded(json!({"primary": {"apiVersion": "v1", "plural": "pods"}}));
+        assert_eq!(description["needs"], json!({}));
+    }
+
+    #[test]
+    fn each_controller_keeps_its_own_names_and_indexes() {
+        let pods =
+            |names| json!({"apiVersion": "v1", "plural": "pods", "access": "read", "names": names});
+        let nodes = json!({"apiVersion": "v1", "plural": "nodes", "trigger": {"by": "index", "path": "/n"}});
+        let description = expanded(json!({"controllers": [
+            {"name": "a", "primary": pods(["a-*"])},
+            {"name": "b", "primary": pods(["b-*"]), "watches": [nodes]},
+        ]}));
+        let primary = |place: usize| &description["controllers"][place]["primary"];
+        assert_eq!(
+            *primary(0),
+            json!({"apiVersion": "v1", "plural": "pods", "names": ["a-*"]})
+        );
+        assert_eq!(primary(1)["indexes"], json!(["/n"]));
+        assert_eq!(description.get("primary"), None);
+    }
+}
