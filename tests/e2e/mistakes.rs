@@ -74,7 +74,7 @@ fn a_wrong_file_or_argument_is_named_once_and_in_plain_words() {
         ),
         (
             "inspect probe.wasm --config vague.yaml",
-            &["missing field `primary`"],
+            &["nothing to run", "`primary`"],
         ),
         (
             "render renderer.wasm --input input.yaml",

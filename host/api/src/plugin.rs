@@ -157,7 +157,7 @@ pub struct Limits {
     pub cpu_time: Span,
     /// Wall time, host calls included.
     pub timeout: Span,
-    /// How many objects are reconciled at once.
+    /// How many objects each controller reconciles at once.
     pub concurrency: NonZeroU32,
     /// Writes and Events beyond this rate wait.
     pub writes_per_second: NonZeroU32,

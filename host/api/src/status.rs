@@ -4,6 +4,7 @@ use super::{Limits, Module, RolloutPolicy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use std::fmt;
 
 /// What runs, and why not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,7 +35,7 @@ pub struct PluginStatus {
     /// The latest revision that failed its trial. It is not run again until it is retried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejected: Option<Rejected>,
-    /// How many objects failed their latest reconcile.
+    /// How many objects failed their latest reconcile, and timers their latest run.
     pub failing_objects: usize,
     /// The latest few of those.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -48,6 +49,9 @@ pub struct PluginStatus {
     /// Up to five reconciles that have run for more than two seconds, the oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub in_flight: Vec<InFlight>,
+    /// The timers whose next run comes a minute or more after their last, for another host to go on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timers: Vec<TimerStatus>,
     /// Why the latest failure was not recorded, although recording is on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_recorded: Option<String>,
@@ -78,10 +82,45 @@ pub struct Host {
     pub recordings: String,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Work {
+    /// NAMESPACE/NAME. It is empty for a timer.
+    pub object: String,
+    /// The controller whose object it is, if that has a name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<String>,
+    /// The timer, if it is about one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timer: Option<String>,
+}
+
+impl fmt::Display for Work {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.controller, &self.timer) {
+            (_, Some(timer)) => write!(f, "timer {timer}"),
+            (Some(controller), None) => write!(f, "{} (controller {controller})", self.object),
+            (None, None) => f.write_str(&self.object),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TimerStatus {
+    /// Its name.
+    pub name: String,
+    /// When its latest run ended, which was a success.
+    pub last_run: String,
+    /// The revision that made that run.
+    pub revision: String,
+    /// When it is due again.
+    pub next_run: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct InFlight {
-    /// NAMESPACE/NAME.
-    pub object: String,
+    #[serde(flatten)]
+    pub work: Work,
     /// The revision that reconciles it.
     pub revision: String,
     /// When the reconcile began.
@@ -185,7 +224,7 @@ pub struct TrialStatus {
 pub struct Deletion {
     /// What was deleted, as RESOURCE NAMESPACE/NAME.
     pub object: String,
-    /// The object that was being reconciled, as NAMESPACE/NAME.
+    /// The object that was being reconciled, as NAMESPACE/NAME with any controller, or the timer.
     pub primary: String,
 }
 
@@ -213,16 +252,16 @@ pub struct Rejected {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ObjectFailure {
-    /// NAMESPACE/NAME.
-    pub object: String,
+    #[serde(flatten)]
+    pub work: Work,
     /// Why its reconcile failed.
     pub error: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Throttled {
-    /// NAMESPACE/NAME.
-    pub object: String,
+    #[serde(flatten)]
+    pub work: Work,
     /// Other field managers that keep writing to what the plugin patches for this object.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rivals: Vec<String>,

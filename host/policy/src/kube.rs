@@ -319,6 +319,8 @@ impl<'a> Permit<'a> {
             };
             let has_name = |name| pattern::any_or_empty(&rule.names, name, subject);
             covers(rule, access.group, access.resource, access.verb)
+                && pattern::can_match(&rule.namespaces, subject)
+                && pattern::can_match(&rule.names, subject)
                 && access
                     .home()
                     .map_or(access.is_many() || rule.namespaces.is_empty(), in_namespace)

@@ -6,11 +6,27 @@ const NAME: &str = "{name}";
 pub const NAMESPACE: &str = "{namespace}";
 
 /// The object being reconciled: the source of `{name}` and `{namespace}`, and the owner in `owned`.
-#[derive(Clone, Debug)]
+/// A pattern with a placeholder that it cannot fill matches nothing. The default is a timer's, and
+/// fills none.
+#[derive(Clone, Debug, Default)]
 pub struct Subject {
     pub namespace: Option<String>,
     pub name: String,
     pub uid: Option<String>,
+}
+
+impl Subject {
+    fn fills(&self, pattern: &str) -> bool {
+        let lacks_name = self.name.is_empty() && pattern.contains(NAME);
+        let lacks_namespace = self.namespace.is_none() && pattern.contains(NAMESPACE);
+        !lacks_name && !lacks_namespace
+    }
+}
+
+/// Whether a list of patterns, in which none stands for all, can match any text.
+pub fn can_match(patterns: &[String], subject: Option<&Subject>) -> bool {
+    let is_filled = |pattern: &String| subject.is_none_or(|subject| subject.fills(pattern));
+    patterns.is_empty() || patterns.iter().any(is_filled)
 }
 
 /// Refuses braces that are no placeholder, which would otherwise match nothing without a word.
@@ -102,6 +118,9 @@ fn pieces(pattern: &str, subject: Option<&Subject>) -> Vec<String> {
             .map(str::to_owned)
             .collect();
     };
+    if !subject.fills(pattern) {
+        return Vec::new();
+    }
     let namespace = subject.namespace.as_deref().unwrap_or_default();
     pattern
         .split('*')
@@ -159,6 +178,28 @@ mod tests {
             );
         }
         assert!(matches("{name}-tls", "any-tls", None));
+    }
+
+    #[test]
+    fn a_placeholder_that_the_subject_cannot_fill_matches_nothing() {
+        let timer = Subject::default();
+        let cluster_scoped = Subject {
+            namespace: None,
+            ..subject("db")
+        };
+        for pattern in ["{name}*", "*{namespace}", "{namespace}{name}"] {
+            for text in ["", "db"] {
+                assert!(!matches(pattern, text, Some(&timer)), "{pattern} {text}");
+                assert!(
+                    !matches_host(pattern, text, Some(&timer)),
+                    "{pattern} {text}"
+                );
+            }
+            assert!(!can_match(&[pattern.into()], Some(&timer)));
+        }
+        assert!(!matches("*{namespace}", "db", Some(&cluster_scoped)));
+        assert!(matches("{name}*", "db", Some(&cluster_scoped)));
+        assert!(matches("d*", "db", Some(&timer)));
     }
 
     #[test]

@@ -76,6 +76,10 @@ pub(crate) fn sanitize_keys(reply: Fallible<String>) -> Result<Fallible<String>,
     if let Ok(json) = &reply {
         check_size(json)?;
     }
+    sanitize_error(reply)
+}
+
+pub(crate) fn sanitize_error<T>(reply: Fallible<T>) -> Result<Fallible<T>, TooLarge> {
     Ok(reply.map_err(|message| plain(clip(&message, 4096))))
 }
 

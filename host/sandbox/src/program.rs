@@ -15,6 +15,7 @@ use wasmtime::{Store, UpdateDeadline};
 
 const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.1";
 const MAPPER: &str = "oarlock:plugin/mapper@0.1.1";
+const PREDICATE: &str = "oarlock:plugin/predicate@0.1.1";
 const FORMATTER: &str = "oarlock:plugin/formatter@0.1.1";
 
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
@@ -29,6 +30,7 @@ pub struct Program {
     pub describe: Export<(String,), Fallible<String>>,
     pub reconcile: Option<Export<(String,), String>>,
     pub map: Option<Export<(String,), Fallible<String>>>,
+    pub filter: Option<Export<(String,), Fallible<bool>>>,
     pub render: Option<Render>,
 }
 
@@ -58,6 +60,7 @@ impl Program {
             describe: Export::find(&pre, interface, "describe", export::sanitize_description)?,
             reconcile: None,
             map: None,
+            filter: None,
             render: None,
             module: OnceLock::new(),
             pre,
@@ -82,6 +85,10 @@ impl Program {
                     export::sanitize_rendered,
                 )?)
             }
+        }
+        if exports(PREDICATE) {
+            let filter = Export::find(pre, PREDICATE, "filter", export::sanitize_error)?;
+            program.filter = Some(filter);
         }
         if exports(MAPPER) {
             program.map = Some(Export::find(pre, MAPPER, "map", export::sanitize_keys)?);

@@ -23,9 +23,9 @@ pub enum Invocation {
     Describe,
     /// It has the clock and random bytes. A renderer sees keys, so its log is kept only offline.
     Render { keeps_log: bool },
-    /// It may also read what the plugin's watches hold in the cache.
+    /// `map` or `filter`. It may also read what the plugin's watches hold in the cache.
     Map(Session),
-    /// It may do all that the policy allows.
+    /// A reconcile, or a run of a timer. It may do all that the policy allows.
     Reconcile(Session, Target),
 }
 
@@ -77,7 +77,7 @@ pub struct Session {
     pub may_connect: bool,
 }
 
-/// The object that a reconcile is about.
+/// The object that a reconcile is about. A timer has an empty subject, and refers to the Plugin.
 pub struct Target {
     pub subject: Arc<Subject>,
     pub reference: ObjectReference,
@@ -196,7 +196,7 @@ impl Session {
 }
 
 pub(super) fn only_the_cache() -> Error {
-    Error::denied("`map` may only read what the plugin's watches hold in the cache")
+    Error::denied("`map` and `filter` may only read what the plugin's watches hold in the cache")
 }
 
 fn no_capabilities() -> Error {

@@ -7,7 +7,7 @@ use crate::capability::CAPABILITIES;
 use crate::log;
 use anyhow::Result;
 use oarlock_api::{self as api, LogLevel, Plugin};
-use oarlock_contract::describe::{Description, Trigger, Watch};
+use oarlock_contract::describe::{Controller, Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::render::RendererDescription;
 use serde::Serialize;
@@ -89,13 +89,23 @@ fn controller_summary(description: &Description) -> Vec<String> {
     let mut lines = vec![
         format!("{} {}", description.name, description.version),
         String::new(),
-        format!("Reconciles {}", watch_summary(&description.primary)),
     ];
-    if let Some(period) = description.resync_ms {
-        lines.push(format!("Resyncs every {} s", period / 1000));
+    for controller in description.all_controllers() {
+        let summary = work_summary(&controller);
+        if controller.name.is_empty() {
+            lines.extend(summary);
+        } else {
+            lines.push(format!("Controller {}:", controller.name));
+            lines.extend(summary.iter().map(|line| format!("  {line}")));
+        }
     }
-    for watch in &description.watches {
-        lines.push(format!("Watches {}", watch_summary(watch)));
+    for timer in &description.timers {
+        let period = timer.period_ms as f64 / 1000.0;
+        lines.push(format!("Timer {}: runs every {period} s", timer.name));
+    }
+    if !description.has_primary() {
+        let cached = description.watches.iter().map(watch_summary);
+        lines.extend(cached.map(|watch| format!("Watches {watch}")));
     }
 
     lines.push(String::new());
@@ -127,6 +137,20 @@ fn indented(rules: &Grants) -> Vec<String> {
     yaml.lines().map(|line| format!("  {line}")).collect()
 }
 
+fn work_summary(controller: &Controller) -> Vec<String> {
+    let mut lines = vec![format!("Reconciles {}", watch_summary(&controller.primary))];
+    if let Some(most) = controller.concurrency {
+        lines.push(format!("Takes at most {most} at once"));
+    }
+    if let Some(period) = controller.resync_ms {
+        lines.push(format!("Resyncs every {} s", period / 1000));
+    }
+    for watch in &controller.watches {
+        lines.push(format!("Watches {}", watch_summary(watch)));
+    }
+    lines
+}
+
 fn watch_summary(watch: &Watch) -> String {
     let mut parts = vec![format!("{} ({})", watch.plural, watch.api_version)];
     if let Some(namespace) = &watch.namespace {
@@ -137,6 +161,12 @@ fn watch_summary(watch: &Watch) -> String {
     }
     if let Some(selector) = &watch.field_selector {
         parts.push(format!("with fields {selector}"));
+    }
+    if !watch.names.is_empty() {
+        parts.push(format!("named {}", watch.names.join(" or ")));
+    }
+    if watch.filter {
+        parts.push("through filter".into());
     }
     if watch.metadata_only {
         parts.push("metadata only".into());

@@ -17,6 +17,8 @@ const ABOUT_FIELDS: [&str; 2] = ["unknown field \"", "duplicate field \""];
 pub struct Caller {
     /// The audit log keeps it.
     pub user_agent: HeaderValue,
+    /// The part of the revision, such as `controller/pods`, if that has a name.
+    pub part: Option<String>,
     warnings: Mutex<HashSet<String>>,
 }
 
@@ -24,14 +26,19 @@ impl Caller {
     pub fn host() -> Self {
         Self {
             user_agent: HeaderValue::from_static(USER_AGENT),
+            part: None,
             warnings: Mutex::default(),
         }
     }
 
-    pub fn revision(plugin: &str, revision: &str) -> Self {
+    pub fn revision(plugin: &str, revision: &str, part: Option<String>) -> Self {
         let host = Self::host();
-        let agent = format!("{USER_AGENT} plugin/{plugin} revision/{revision}");
+        let mut agent = format!("{USER_AGENT} plugin/{plugin} revision/{revision}");
+        if let Some(part) = &part {
+            agent = format!("{agent} {part}");
+        }
         Self {
+            part,
             user_agent: agent.try_into().unwrap_or(host.user_agent),
             ..host
         }

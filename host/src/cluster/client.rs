@@ -39,10 +39,13 @@ pub struct Client {
 }
 
 impl Client {
-    /// One whose requests also name a revision. It shares all else with this one.
-    pub fn for_revision(&self, revision: &str) -> Self {
-        let caller = Arc::new(Caller::revision(&self.plugin, revision));
+    /// One whose requests also name a revision and a part of it, such as `controller/pods`. It
+    /// tells its own writes from those of other parts, and shares all else with this one.
+    pub fn for_revision(&self, revision: &str, part: Option<String>) -> Self {
+        let writes = self.writes.for_writer(part.as_deref().unwrap_or_default());
+        let caller = Arc::new(Caller::revision(&self.plugin, revision, part));
         Self {
+            writes: Arc::new(writes),
             server: self.server.for_caller(&caller),
             events: self.events.for_caller(&caller),
             ..self.clone()

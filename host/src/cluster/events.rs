@@ -124,7 +124,7 @@ impl Recorder {
 
     /// If the Event is a repeat, has its count stored later. Tells whether it is.
     pub(super) fn repeat(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> bool {
-        let id = self.shared.id_of(plugin, regarding, event);
+        let id = self.shared.id_of(&self.caller, plugin, regarding, event);
         match self.shared.count_repeat(id, Timestamp::now()) {
             Occurrence::First => return false,
             Occurrence::Counted => {}
@@ -139,9 +139,16 @@ fn note_of(event: &Event) -> &str {
 }
 
 impl Shared {
-    fn id_of(&self, plugin: &str, regarding: &ObjectReference, event: &Event) -> u64 {
+    fn id_of(
+        &self,
+        caller: &Caller,
+        plugin: &str,
+        regarding: &ObjectReference,
+        event: &Event,
+    ) -> u64 {
         let identity = (
             plugin,
+            &caller.part,
             regarding,
             event.warning,
             &event.reason,
@@ -157,7 +164,7 @@ impl Shared {
         regarding: &ObjectReference,
         event: &Event,
     ) -> Result<(), Error> {
-        let id = self.id_of(plugin, regarding, event);
+        let id = self.id_of(caller, plugin, regarding, event);
         let now = Timestamp::now();
         let namespace = Some(regarding.namespace.as_deref().unwrap_or("default"));
 
@@ -181,7 +188,7 @@ impl Shared {
             "metadata": {"name": key.name},
             "eventTime": format!("{now:.6}"),
             "type": if event.warning { "Warning" } else { "Normal" },
-            "action": "Reconcile",
+            "action": caller.part.as_deref().unwrap_or("Reconcile"),
             "reason": clip(&event.reason, 128),
             "note": note_of(event),
             "regarding": regarding,

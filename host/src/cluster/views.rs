@@ -130,14 +130,10 @@ impl View {
     }
 }
 
-/// All watches of a revision, the primary first.
+/// All watches of a revision, in the order of its description.
 pub struct Views(pub Vec<View>);
 
 impl Views {
-    pub fn primary(&self) -> &View {
-        &self.0[0]
-    }
-
     fn of_kind(&self, resource: &Resource, metadata_only: bool) -> impl Iterator<Item = &View> {
         self.0
             .iter()

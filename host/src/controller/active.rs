@@ -1,22 +1,20 @@
 //! Makes a revision ready to run: checks that it fits its grants, and brings its watches in step
 //! with the server.
 
+use super::hooks::Hooks;
 use super::invoker::{Invoker, Platform};
-use super::mapper::Mapper;
 use super::reconciler::Reconciler;
 use super::revision::Revision;
 use super::watch_set::WatchSet;
 use super::watched::Watched;
 use crate::capability::CAPABILITIES;
 use crate::cluster::{self, WatchError};
-use crate::plugin::PluginState;
+use crate::plugin::{PluginState, QueueId, QueueKey};
 use oarlock_api::Limits;
 use oarlock_contract::grants::Grants;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use tokio::sync::Semaphore;
-
-/// Whatever `limits.concurrency` says, so that one plugin cannot take all of the extra slots.
-const MOST_CONCURRENCY: usize = 64;
+use std::time::{Duration, Instant};
 
 /// Why a revision cannot run.
 #[derive(Debug, thiserror::Error)]
@@ -48,15 +46,21 @@ impl NotReady {
     }
 }
 
-/// A revision that is ready to run, with a part for each of its jobs.
+/// How a revision's watches are doing.
+pub struct Health {
+    /// Why it no longer hears of all changes to some kind.
+    pub problem: Option<NotReady>,
+    /// Why some namespaces are not served while others are, by name.
+    pub unserved: BTreeMap<String, String>,
+}
+
+/// A revision that is ready to run.
 pub struct Active {
-    pub watched: Arc<Watched>,
-    pub reconciler: Reconciler,
-    pub(super) mapper: Arc<Mapper>,
-    /// How many of its invocations may run at once.
-    pub(super) concurrency: usize,
-    /// Holds it to that while it shares the loop with a revision that may run more.
-    pub(super) slots: Semaphore,
+    pub(super) revision: Arc<Revision>,
+    pub(super) plugin: Arc<PluginState>,
+    pub(super) watches: Arc<WatchSet>,
+    /// One for each controller, then one for each timer.
+    pub reconcilers: Vec<Arc<Reconciler>>,
 }
 
 impl Active {
@@ -74,34 +78,125 @@ impl Active {
                     .into(),
             ));
         }
-        let concurrency = MOST_CONCURRENCY.min(limits.concurrency.get() as usize);
         plugin.namespaces().synced().await?;
         plugin.apply_selection();
         let policy = plugin.policy(&revision.needs, None);
-        let watches = WatchSet::open(&revision, plugin, &policy, &limits).await?;
-        let watched = Arc::new(Watched {
-            client: plugin.client.for_revision(&revision.guest.id).into(),
-            revision,
-            watches,
+        let watches = Arc::new(WatchSet::open(&revision, plugin, &policy, &limits).await?);
+
+        let invoker_for = |queue: QueueId| Invoker {
+            client: Arc::new((plugin.client).for_revision(&revision.guest.id, queue.token())),
+            queue,
+            revision: revision.clone(),
             plugin: plugin.clone(),
-        });
-        let invoker = Invoker {
-            watched: watched.clone(),
+            views: watches.views.clone(),
             platform: platform.clone(),
             limits,
         };
+        let mut reconcilers = Vec::new();
+        for declared in &revision.controllers {
+            let invoker = invoker_for(declared.queue.clone());
+            let watched = Watched {
+                revision: revision.clone(),
+                declared: declared.clone(),
+                watches: watches.clone(),
+                plugin: plugin.clone(),
+                client: invoker.client.clone(),
+            };
+            reconcilers.push(Reconciler::of_controller(invoker, watched).into());
+        }
+        for timer in &revision.description.timers {
+            let invoker = invoker_for(QueueId::Timer(timer.name.as_str().into()));
+            let period = Duration::from_millis(timer.period_ms);
+            reconcilers.push(Reconciler::of_timer(invoker, period).into());
+        }
         Ok(Self {
-            watched,
-            reconciler: Reconciler::new(invoker.clone()),
-            mapper: Arc::new(Mapper::new(invoker)),
-            concurrency,
-            slots: Semaphore::new(concurrency),
+            revision,
+            plugin: plugin.clone(),
+            watches,
+            reconcilers,
         })
+    }
+
+    pub fn revision_id(&self) -> &str {
+        &self.revision.guest.id
+    }
+
+    pub fn reconciler(&self, queue: &QueueId) -> Option<&Arc<Reconciler>> {
+        let mut reconcilers = self.reconcilers.iter();
+        reconcilers.find(|reconciler| reconciler.queue() == queue)
+    }
+
+    /// What takes the place here of another revision's controller or timer.
+    pub fn counterpart(&self, other: &Reconciler) -> Option<&Arc<Reconciler>> {
+        match other.watched() {
+            Some(watched) => self.controller_for(watched),
+            None => self.reconciler(other.queue()),
+        }
+    }
+
+    pub(super) fn hooks_for(&self, other: &Watched) -> Option<&Arc<Hooks>> {
+        self.controller_for(other)?.hooks()
+    }
+
+    /// The controller with the same name, or else one of the same kind that the other revision
+    /// lacks, as after a renaming.
+    fn controller_for(&self, other: &Watched) -> Option<&Arc<Reconciler>> {
+        let is_renamed = |own: &Arc<Watched>| {
+            let kind = own.primary_resource();
+            kind.is_same_kind(other.primary_resource()) && !other.revision.has_queue(own.queue())
+        };
+        let mut reconcilers = self.reconcilers.iter();
+        self.reconciler(other.queue())
+            .or_else(|| reconcilers.find(|own| own.watched().is_some_and(is_renamed)))
+    }
+
+    /// What each of its controllers watches.
+    pub fn watched(&self) -> impl Iterator<Item = &Arc<Watched>> {
+        (self.reconcilers.iter()).filter_map(|reconciler| reconciler.watched())
+    }
+
+    /// Whether it has that timer, or that object in that controller's watch.
+    pub fn has(&self, key: &QueueKey) -> bool {
+        self.reconciler(&key.queue).is_some_and(|reconciler| {
+            let watched = reconciler.watched();
+            watched.is_none_or(|watched| watched.object(&key.object).is_some())
+        })
+    }
+
+    /// Whether any controller has an object to reconcile.
+    pub fn has_objects(&self) -> bool {
+        (self.reconcilers.iter()).any(|reconciler| reconciler.has_objects())
+    }
+
+    /// When any primary object may last have changed.
+    pub fn heard_at(&self) -> Option<Instant> {
+        let times = self.watched().filter_map(|watched| watched.heard_at());
+        times.max()
+    }
+
+    /// Brings the watches in step with the namespaces that are served now, and looks at them.
+    pub fn review(&self) -> Health {
+        let policy = self.plugin.policy(&self.revision.needs, None);
+        let rescoped = self.watches.rescope(&self.revision, &policy);
+        let blindness = self.watches.blindness();
+        let namespaces = self.plugin.namespaces();
+        let broken = namespaces.failure().or(blindness.broken);
+
+        let failing = blindness.namespaces.into_iter();
+        let mut unserved =
+            BTreeMap::from_iter(failing.map(|(name, error)| (name, error.to_string())));
+        for name in namespaces.missing() {
+            unserved.insert(name.clone(), "the namespace does not exist".into());
+        }
+        Health {
+            problem: rescoped.err().or(broken.map(NotReady::Watch)),
+            unserved,
+        }
     }
 
     /// Whether the grants, as they are now, still cover the revision's needs.
     pub fn check_grants(&self) -> Result<(), NotReady> {
-        check_grants(&self.watched.revision, &self.watched.plugin)
+        check_grants(&self.revision, &self.plugin)
     }
 }
 

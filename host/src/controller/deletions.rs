@@ -1,4 +1,4 @@
-//! The deletions of primary objects that a plugin has yet to hear of.
+//! The deletions of primary objects that a controller has yet to hear of.
 //!
 //! The queue holds only names, so it cannot tell that an object was deleted if another has taken its
 //! name since. These are noted while the plugin is suspended, too.
@@ -6,6 +6,7 @@
 //! A deletion is noted under the store's lock. So a reconcile that finds its key's oldest deletion
 //! unchanged after it has read the object knows of every deletion that came before that object.
 
+use super::watch_set::PRIMARY;
 use super::watched::Watched;
 use crate::cluster::{Resource, Subscription, Timing, Update};
 use ahash::AHashMap;
@@ -45,15 +46,14 @@ struct State {
 impl Deletions {
     /// Notes a revision's deletions, if it asks about them. The result keeps its watches running.
     pub fn follow(self: &Arc<Self>, watched: &Arc<Watched>) -> Option<Subscription> {
-        if !watched.revision.description.deletions {
+        if !watched.controller().deletions {
             return None;
         }
         let deletions = self.clone();
         let kept = watched.clone();
         let subscription: Subscription = Arc::new(move |update| deletions.on_update(&kept, update));
         watched
-            .views()
-            .primary()
+            .view(PRIMARY)
             .subscribe(Timing::WithChange, &subscription);
         Some(subscription)
     }
@@ -62,11 +62,11 @@ impl Deletions {
         let Some(old) = change.old.as_ref().filter(|_| change.edit().is_none()) else {
             return;
         };
-        if !watched.visibility(&watched.revision.description.primary)(old) {
+        if !watched.visibility(watched.watch(PRIMARY))(old) {
             return;
         }
         let deletion = Deletion {
-            resource: watched.views().primary().query.resource.clone(),
+            resource: watched.view(PRIMARY).query.resource.clone(),
             uid: old.uid.clone(),
             repeats: 0,
         };
@@ -106,6 +106,20 @@ impl Deletions {
         if of_key.pop_front_if(|oldest| oldest == deletion).is_some() {
             state.count -= 1;
         }
+        if of_key.is_empty() {
+            state.by_key.remove(key);
+        }
+    }
+
+    /// The controller's filter does not want to hear of it.
+    pub fn dismiss(&self, key: &Key, uid: &str) {
+        let state = &mut *self.0.lock();
+        let Some(of_key) = state.by_key.get_mut(key) else {
+            return;
+        };
+        let before = of_key.len();
+        of_key.retain(|deletion| *deletion.uid != *uid);
+        state.count -= before - of_key.len();
         if of_key.is_empty() {
             state.by_key.remove(key);
         }

@@ -1,61 +1,98 @@
-//! The work that waits for one plugin. Watches add to it from their threads, and the plugin's loop
-//! takes from it.
+//! The work that waits for one controller or timer. Watches add to it from their threads, and the
+//! plugin's loop takes from it.
 
 use super::deletions::Deletions;
+use super::hooks::{Hook, Hooks};
 use super::judge::Judge;
-use super::mapper::Mapper;
 use super::queue::{Priority, Queue};
+use super::watch_set::PRIMARY;
 use crate::cluster::Change;
+use crate::plugin::{QueueId, QueueMeters};
+use oarlock_contract::describe::Trigger;
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Instant;
 use tokio::sync::Notify;
 
-/// With more than this in the changes that wait for `map`, a full pass takes their place.
-const MOST_MAPPING_BYTES: usize = 16 << 20;
+/// For the changes that wait for `filter`, and again for those that wait for `map`.
+const MOST_WAITING_BYTES: usize = 16 << 20;
 
-/// A change that waits for the `map` of the revision whose watch saw it.
-pub struct Mapping {
-    pub mapper: Arc<Mapper>,
-    /// The watch's place in the description.
+/// A change, for the controller whose watch saw it.
+pub struct Notice {
+    pub hooks: Arc<Hooks>,
+    /// The watch's place among the controller's.
     pub watch: usize,
     pub change: Change,
 }
 
-impl Mapping {
+impl Notice {
     fn size(&self) -> usize {
         self.change.states().map(|object| object.size()).sum()
     }
 }
 
 #[derive(Default)]
-struct Mappings {
-    waiting: VecDeque<Mapping>,
+struct Backlog {
+    waiting: VecDeque<Notice>,
     bytes: usize,
 }
 
+impl Backlog {
+    /// Gives it back if there is no room.
+    fn push(&mut self, notice: Notice) -> Option<Notice> {
+        let bytes = self.bytes + notice.size();
+        if bytes > MOST_WAITING_BYTES {
+            return Some(notice);
+        }
+        self.bytes = bytes;
+        self.waiting.push_back(notice);
+        None
+    }
+
+    fn pop(&mut self) -> Option<Notice> {
+        let notice = self.waiting.pop_front()?;
+        self.bytes -= notice.size();
+        Some(notice)
+    }
+}
+
 pub struct Inbox {
+    pub id: QueueId,
     pub judge: Arc<dyn Judge>,
+    pub meters: Arc<QueueMeters>,
     pub queue: Mutex<Queue>,
     pub deletions: Arc<Deletions>,
-    mappings: Mutex<Mappings>,
+    /// The invocations in flight.
+    pub running: AtomicUsize,
+    for_filter: Mutex<Backlog>,
+    for_map: Mutex<Backlog>,
     /// The loop queues every object, since that takes too long for the threads of the watches.
-    wants_pass: AtomicBool,
-    wake: Notify,
+    has_lost_changes: AtomicBool,
+    wake: Arc<Notify>,
 }
 
 impl Inbox {
-    pub fn new(queue: Queue, judge: Arc<dyn Judge>) -> Self {
+    /// `wake` is notified when there may be new work.
+    pub fn new(
+        id: QueueId,
+        meters: Arc<QueueMeters>,
+        judge: Arc<dyn Judge>,
+        wake: Arc<Notify>,
+    ) -> Self {
         Self {
+            id,
             judge,
-            queue: Mutex::new(queue),
+            queue: Mutex::new(Queue::new(meters.clone())),
+            meters,
             deletions: Arc::default(),
-            mappings: Mutex::default(),
-            wants_pass: AtomicBool::new(false),
-            wake: Notify::new(),
+            running: AtomicUsize::new(0),
+            for_filter: Mutex::default(),
+            for_map: Mutex::default(),
+            has_lost_changes: AtomicBool::new(false),
+            wake,
         }
     }
 
@@ -65,42 +102,68 @@ impl Inbox {
         self.wake.notify_one();
     }
 
-    pub fn add_mapping(&self, mapping: Mapping) {
-        let mut mappings = self.mappings.lock();
-        mappings.bytes += mapping.size();
-        if mappings.bytes <= MOST_MAPPING_BYTES {
-            mappings.waiting.push_back(mapping);
-            self.wake.notify_one();
-        } else {
-            *mappings = Mappings::default();
-            self.ask_for_pass();
+    /// Has the filter asked about a change. If too many wait for that, it counts at once.
+    pub fn filter(&self, notice: Notice) {
+        let refused = self.for_filter.lock().push(notice);
+        match refused {
+            Some(notice) => self.trigger(notice),
+            None => self.wake.notify_one(),
         }
     }
 
-    pub fn take_mapping(&self) -> Option<Mapping> {
-        let mut mappings = self.mappings.lock();
-        let mapping = mappings.waiting.pop_front()?;
-        mappings.bytes -= mapping.size();
-        Some(mapping)
+    /// Queues the primary objects that a change concerns.
+    pub fn trigger(&self, notice: Notice) {
+        let watched = &notice.hooks.watched;
+        let watch = watched.watch(notice.watch);
+        let mut keys: Vec<Arc<Key>> = Vec::new();
+        if notice.watch == PRIMARY {
+            keys.extend(notice.change.states().map(|object| object.key.clone()));
+        }
+        for object in notice.change.states() {
+            keys.extend(watched.triggered_by(watch, object));
+        }
+        self.add(keys, Priority::Change);
+        if watch.trigger == Some(Trigger::Map {}) {
+            self.map(notice);
+        }
     }
 
-    pub fn clear_mappings(&self) {
-        *self.mappings.lock() = Mappings::default();
-    }
-
-    /// Has every object reconciled again, at low priority.
-    pub fn ask_for_pass(&self) {
-        self.wants_pass.store(true, SeqCst);
+    fn map(&self, notice: Notice) {
+        let mut backlog = self.for_map.lock();
+        if backlog.push(notice).is_some() {
+            *backlog = Backlog::default();
+            self.note_lost_changes();
+        }
         self.wake.notify_one();
     }
 
-    /// Whether a pass has been asked for since this was last called.
-    pub fn take_pass_request(&self) -> bool {
-        self.wants_pass.swap(false, SeqCst)
+    pub fn take(&self, hook: Hook) -> Option<Notice> {
+        match hook {
+            Hook::Filter => self.for_filter.lock().pop(),
+            Hook::Map => self.for_map.lock().pop(),
+        }
     }
 
-    /// Resolves when there may be new work.
-    pub async fn changed(&self) {
-        self.wake.notified().await;
+    /// Counts the changes that wait for a revision, since that may never run again.
+    pub fn stop_asking(&self) {
+        let for_filter = std::mem::take(&mut *self.for_filter.lock());
+        for notice in for_filter.waiting {
+            self.trigger(notice);
+        }
+        let for_map = std::mem::take(&mut *self.for_map.lock());
+        if !for_map.waiting.is_empty() {
+            self.note_lost_changes();
+        }
+    }
+
+    /// Has every object reconciled again, at low priority and whatever the filter would say.
+    pub fn note_lost_changes(&self) {
+        self.has_lost_changes.store(true, SeqCst);
+        self.wake.notify_one();
+    }
+
+    /// Whether changes have been lost since this was last called.
+    pub fn take_lost_changes(&self) -> bool {
+        self.has_lost_changes.swap(false, SeqCst)
     }
 }

@@ -1,19 +1,21 @@
 //! Runs the exports of a controller in the sandbox.
 
-use super::revision::allowance;
-use super::watched::Watched;
+use super::revision::{Revision, allowance};
 use crate::capability::{CAPABILITIES, Dispatcher, Invocation, Services, Session, Signals};
-use crate::cluster::{Object, Views};
+use crate::cluster::{Client, Object, Views};
+use crate::plugin::{PluginState, QueueId};
 use crate::record::{Archive, Ending, Recording, Tape};
 use oarlock_api::Limits;
 use oarlock_contract::reconcile::Key;
-use oarlock_policy::Policy;
-use oarlock_sandbox::{Fault, Sandbox, SchedulingGroup};
+use oarlock_policy::{Policy, Subject};
+use oarlock_sandbox::{Export, Fault, Sandbox, SchedulingGroup};
 use oarlock_text::clip;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use serde_json::value::RawValue;
 use std::sync::Arc;
+use wasmtime::component::Lift;
 
 const LONGEST_ERROR: usize = 4096;
 
@@ -54,26 +56,33 @@ impl InvokeError {
     }
 }
 
+/// For one controller or timer of a revision.
 #[derive(Clone)]
 pub struct Invoker {
-    pub watched: Arc<Watched>,
+    pub queue: QueueId,
+    pub revision: Arc<Revision>,
+    pub plugin: Arc<PluginState>,
+    /// The plugin's, in the name of that controller or timer.
+    pub client: Arc<Client>,
+    /// All of the revision's.
+    pub views: Arc<Views>,
     pub platform: Platform,
     pub limits: Limits,
 }
 
 impl Invoker {
     pub fn session(&self, signals: Arc<Mutex<Signals>>) -> Session {
-        let Watched {
+        let Self {
             plugin,
             revision,
             client,
             ..
-        } = &*self.watched;
+        } = self;
         // A preview's writes never reach a watch, so the cache must answer none of its reads.
         let views = if plugin.client.preview().is_some() {
             Arc::new(Views(Vec::new()))
         } else {
-            self.watched.views().clone()
+            self.views.clone()
         };
         Session {
             plugin: plugin.clone(),
@@ -97,21 +106,53 @@ impl Invoker {
         request: String,
         group: &SchedulingGroup,
     ) -> Result<Vec<Key>, InvokeError> {
-        let program = &self.watched.revision.guest.program;
-        let export = program
-            .map
-            .ok_or_else(|| InvokeError::returned("it does not export `map`", false))?;
-        let dispatcher = Dispatcher::live(Invocation::Map(self.session(Arc::default())));
+        let export = self.revision.guest.program.map;
+        parse(&self.ask(export, request, group).await?)
+    }
+
+    pub async fn filter(
+        &self,
+        request: String,
+        group: &SchedulingGroup,
+    ) -> Result<bool, InvokeError> {
+        let export = self.revision.guest.program.filter;
+        self.ask(export, request, group).await
+    }
+
+    /// Runs an optional export that may only read the cache.
+    async fn ask<R: Lift + Send + Sync + 'static>(
+        &self,
+        export: Option<Export<(String,), Result<R, String>>>,
+        request: String,
+        group: &SchedulingGroup,
+    ) -> Result<R, InvokeError> {
+        let export = export.ok_or_else(|| InvokeError::returned("it is not exported", false))?;
+        let session = Session {
+            // Even in a preview, since it cannot ask the server.
+            views: self.views.clone(),
+            ..self.session(Arc::default())
+        };
+        let dispatcher = Dispatcher::live(Invocation::Map(session));
+        let program = &self.revision.guest.program;
+        let allowance = allowance(&self.limits);
         let reply = program
-            .invoke(
-                export,
-                (request,),
-                dispatcher,
-                allowance(&self.limits),
-                group,
-            )
+            .invoke(export, (request,), dispatcher, allowance, group)
             .await?;
-        parse(&reply.map_err(|message| InvokeError::returned(&message, false))?)
+        reply.map_err(|message| InvokeError::returned(&message, false))
+    }
+
+    /// The fields that every request begins with: the configuration, and whom it is for.
+    pub fn request_head(&self) -> String {
+        let config = &self.revision.guest.config;
+        match (self.queue.controller(), self.queue.timer()) {
+            (Some(name), _) => format!(r#""config":{config},"controller":{}"#, json!(name)),
+            (_, Some(name)) => format!(r#""config":{config},"timer":{}"#, json!(name)),
+            (None, None) => format!(r#""config":{config}"#),
+        }
+    }
+
+    pub fn policy(&self, subject: Option<Arc<Subject>>) -> Policy {
+        self.plugin.policy(&self.revision.needs, subject)
     }
 
     /// It is recorded if the host or the Plugin asks for that.
@@ -122,12 +163,12 @@ impl Invoker {
         invocation: Invocation,
         group: &SchedulingGroup,
     ) -> Result<T, InvokeError> {
-        let guest = &self.watched.revision.guest;
+        let guest = &self.revision.guest;
         let export = guest
             .program
             .reconcile
             .ok_or_else(|| InvokeError::returned("it is no controller", false))?;
-        let is_asked_for = self.watched.plugin.recording.read().is_on;
+        let is_asked_for = self.plugin.recording.read().is_on;
         let recording = (self.platform.archive.as_ref())
             .filter(|archive| is_asked_for || archive.records_every_plugin())
             .map(|archive| PendingRecording::begin(archive, self, &request));
@@ -173,7 +214,7 @@ impl<'a> PendingRecording<'a> {
             time: jiff::Timestamp::now(),
             request: request.to_owned(),
             tape: Arc::default(),
-            could_reveal: CAPABILITIES.may_reveal(&invoker.watched.policy(None)),
+            could_reveal: CAPABILITIES.may_reveal(&invoker.policy(None)),
         }
     }
 
@@ -184,23 +225,24 @@ impl<'a> PendingRecording<'a> {
         let Ok(request) = RawValue::from_string(self.request) else {
             return;
         };
-        let watched = &invoker.watched;
-        let guest = &watched.revision.guest;
+        let guest = &invoker.revision.guest;
         let recording = Recording {
             format_version: Recording::VERSION,
             time: self.time,
-            plugin: watched.plugin.name.clone(),
+            plugin: invoker.plugin.name.clone(),
             revision: guest.id.clone(),
             module: guest.digest.clone(),
             object: key.to_string(),
+            controller: invoker.queue.controller().map(str::to_owned),
+            timer: invoker.queue.timer().map(str::to_owned),
             limits: invoker.limits,
             request,
             calls: Vec::new(),
             ending,
         };
         let tape = std::mem::take(&mut *self.tape.lock());
-        let may_reveal = self.could_reveal || CAPABILITIES.may_reveal(&watched.policy(None));
-        let state = &watched.plugin.recording;
+        let may_reveal = self.could_reveal || CAPABILITIES.may_reveal(&invoker.policy(None));
+        let state = &invoker.plugin.recording;
         let keeps_secrets = state.read().keeps_secrets;
         let admission = (self.archive).admit(recording, tape, may_reveal, keeps_secrets);
         state.write().refusal = admission.as_ref().err().map(ToString::to_string);

@@ -1,10 +1,10 @@
 //! What a plugin's loop asks and tells the one who judges its revisions.
 
 use super::active::Active;
-use super::watched::Watched;
+use super::reconciler::Reconciler;
 use crate::capability::DeleteGate;
 use crate::cluster::Object;
-use oarlock_contract::reconcile::Key;
+use crate::plugin::QueueKey;
 use std::sync::Arc;
 
 /// How a reconcile ended.
@@ -23,7 +23,7 @@ pub enum Ending {
 
 pub struct Report<'a> {
     pub revision: &'a str,
-    pub key: &'a Arc<Key>,
+    pub key: &'a QueueKey,
     pub ending: Ending,
     pub purpose: Purpose,
     /// It is false for a reconcile of an object that was deleted.
@@ -31,9 +31,43 @@ pub struct Report<'a> {
     pub has_written: bool,
 }
 
+impl<'a> Report<'a> {
+    /// The plugin was not called.
+    pub fn skipped(revision: &'a str, key: &'a QueueKey, purpose: Purpose) -> Self {
+        Self {
+            revision,
+            key,
+            ending: Ending::Skipped,
+            purpose,
+            object_exists: false,
+            has_written: false,
+        }
+    }
+}
+
+/// A primary object or a timer, with all that decides which revision has it.
+pub struct WorkItem {
+    pub key: QueueKey,
+    /// Unset for a timer, and once the object is gone.
+    pub object: Option<Arc<Object>>,
+    pub is_namespace: bool,
+}
+
+impl WorkItem {
+    pub fn without_object(key: QueueKey) -> Self {
+        Self {
+            key,
+            object: None,
+            is_namespace: false,
+        }
+    }
+}
+
 /// Who reconciles an object this time.
 pub struct Assignment {
     pub active: Arc<Active>,
+    /// Unset if that revision has no controller or timer for it.
+    pub reconciler: Option<Arc<Reconciler>>,
     pub purpose: Purpose,
     pub delete_gate: Option<Arc<dyn DeleteGate>>,
 }
@@ -61,7 +95,7 @@ pub enum Touch {
 
 pub trait Judge: Send + Sync {
     /// Gives nothing while the object's revision is being loaded.
-    fn assign(self: Arc<Self>, key: &Key) -> Option<Assignment>;
+    fn assign(self: Arc<Self>, key: &QueueKey) -> Option<Assignment>;
 
     /// Tells whether the other revision is to reconcile the object next, as an experiment.
     fn finished(&self, report: Report) -> bool;
@@ -69,17 +103,17 @@ pub trait Judge: Send + Sync {
     /// The last host call of a reconcile that was denied.
     fn denied(&self, denial: String);
 
-    /// These are all of a revision's objects, and they are about to be queued.
-    fn pass_begins(&self, watched: &Watched, objects: &[Arc<Object>]);
+    /// These are all of a revision's objects and timers, and they are about to be queued.
+    fn pass_begins(&self, revision: &str, items: &[WorkItem]);
 
     /// Only then does it want to hear of touches.
     fn is_trial_open(&self) -> bool;
 
-    fn touched(&self, watched: &Watched, object: &Object, touch: Touch);
+    fn touched(&self, item: &WorkItem, touch: Touch);
 
     /// The revision to compare this one with, if this one is on trial.
     fn control_for(&self, revision: &str) -> Option<Arc<Active>>;
 
-    /// Its `map` kept failing on a change that the control kept handling.
-    fn lost_in_map(&self, revision: &str, cause: String);
+    /// Its `map` or `filter` kept failing on a change that the control kept handling.
+    fn lost_in_hook(&self, revision: &str, cause: String);
 }

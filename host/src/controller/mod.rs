@@ -1,13 +1,14 @@
-//! One controller plugin at work: from a change in a watch, through the queue, to an invocation of
-//! `reconcile`.
+//! One plugin's controllers and timers at work: from a change in a watch, through a queue, to an
+//! invocation of `reconcile`.
 
 mod active;
+mod claims;
 mod deletions;
 mod finalizer_owner;
+mod hooks;
 mod inbox;
 mod invoker;
 mod judge;
-mod mapper;
 mod primary;
 mod queue;
 #[cfg(test)]
@@ -15,15 +16,19 @@ mod queue_property;
 mod reconciler;
 mod revision;
 mod runner;
+mod scheduler;
 mod scope;
+mod tasks;
 mod throttle;
 mod trigger;
+mod validate;
 mod watch_set;
 mod watched;
 
-pub use active::{Active, NotReady};
+pub use active::{Active, Health, NotReady};
 pub use invoker::Platform;
-pub use judge::{Assignment, Ending, Judge, Purpose, Report, Touch};
+pub use judge::{Assignment, Ending, Judge, Purpose, Report, Touch, WorkItem};
+pub use reconciler::Reconciler;
 pub use revision::{DescribeError, Guest, Revision, allowance, revision_name};
 pub use runner::Runner;
-pub use watched::{Health, Watched};
+pub use watched::Watched;

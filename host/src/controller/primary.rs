@@ -4,7 +4,7 @@ use super::deletions::{Deletion, Noted};
 use super::finalizer_owner::is_for_plugin;
 use super::revision::watch_access;
 use super::watch_set::PRIMARY;
-use super::watched::Watched;
+use super::watched::{Watched, has_name};
 use crate::cluster::{Error, Lookup, Object, Query, Seen};
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::MemoryMeter;
@@ -15,8 +15,8 @@ use std::time::Instant;
 
 pub enum Primary {
     Present(Arc<Object>),
-    /// Another object may have its name by now.
-    Deleted,
+    /// The plugin is called with no object. One that was deleted may have a successor by now.
+    Absent,
     /// Outside the watch or the grants, or deleted when the plugin does not ask about that.
     Ignored,
 }
@@ -46,8 +46,8 @@ impl Reader<'_> {
 
     /// Whether the watch has yet to tell that an earlier object of this name was deleted.
     fn precedes_a_deletion(&self, object: &Object) -> bool {
-        let cached = || self.watched.views().primary().cached(self.key);
-        self.watched.revision.description.deletions
+        let cached = || self.watched.view(PRIMARY).cached(self.key);
+        self.watched.controller().deletions
             && cached().is_some_and(|cached| cached.uid != object.uid)
     }
 
@@ -58,8 +58,8 @@ impl Reader<'_> {
 
     async fn read_after(&self, deletion: Option<&Deletion>) -> Result<Primary, Error> {
         let Self { watched, key, .. } = self;
-        let description = &watched.revision.description;
-        let view = watched.views().primary();
+        let controller = watched.controller();
+        let view = watched.view(PRIMARY);
         let resource = &view.query.resource;
         if !view.covers(key) || resource.object_path(key, None).is_err() {
             watched
@@ -69,9 +69,12 @@ impl Reader<'_> {
                 .inc_by(deletion.is_some().into());
             return Ok(Primary::Ignored);
         }
-        let access = watch_access(&description.primary).on(key);
-        let hears_of_deletion =
-            || description.deletions && watched.policy(None).permit(access).is_ok();
+        let access = watch_access(&controller.primary).on(key);
+        let hears_of_deletion = || {
+            controller.deletions
+                && has_name(&controller.primary, key)
+                && watched.policy(None).permit(access).is_ok()
+        };
         let is_successor = |object: &Object| {
             let replaces = |deleted: &Deletion| {
                 deleted.resource.is_same_kind(resource) && deleted.uid != object.uid
@@ -85,8 +88,8 @@ impl Reader<'_> {
         };
         if let Some(object) = object {
             return Ok(if is_successor(&object) {
-                Primary::Deleted
-            } else if watched.visibility(&description.primary)(&object) {
+                Primary::Absent
+            } else if watched.visibility(&controller.primary)(&object) {
                 Primary::Present(object)
             } else {
                 Primary::Ignored
@@ -99,13 +102,13 @@ impl Reader<'_> {
         // It may only have left a filtered watch, or not have reached the cache yet.
         Ok(match self.find(self.unfiltered(true), |_, _| true).await? {
             Some(object) if !is_successor(&object) => Primary::Ignored,
-            _ => Primary::Deleted,
+            _ => Primary::Absent,
         })
     }
 
     async fn in_watch(&self) -> Result<Option<Arc<Object>>, Error> {
         let client = &self.watched.client;
-        let view = self.watched.views().primary();
+        let view = self.watched.view(PRIMARY);
         let lookup = match client.preview() {
             // A preview's writes never reach a watch.
             Some(_) => Lookup::Unknown,
@@ -123,7 +126,7 @@ impl Reader<'_> {
         if watched.held_up(PRIMARY, self.key).is_none() {
             return Ok(None);
         }
-        let watch = &watched.revision.description.primary;
+        let watch = watched.watch(PRIMARY);
         let manager = watched.client.field_manager(None);
         let is_ours = |object: &Object, json: &[u8]| {
             let stored: Value = serde_json::from_slice(json).unwrap_or_default();
@@ -141,7 +144,7 @@ impl Reader<'_> {
     fn unfiltered(&self, metadata_only: bool) -> Query {
         Query {
             metadata_only,
-            ..Query::all(self.watched.views().primary().query.resource.clone())
+            ..Query::all(self.watched.view(PRIMARY).query.resource.clone())
         }
     }
 

@@ -8,14 +8,14 @@
 //! starting it cancels that. A key that is neither wanted, running nor timed has no entry.
 
 use super::throttle::Throttle;
-use crate::plugin::Meters;
+use crate::plugin::QueueMeters;
 use ahash::AHashMap;
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+pub const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 const LONGEST_DELAY: Duration = Duration::from_secs(365 * 24 * 3600);
 /// While both wait, one resync or timer is served after this many changes.
@@ -54,11 +54,13 @@ struct Entry {
     due: Option<Instant>,
     failures: u32,
     is_in_experiment: bool,
+    /// Nothing but passes over every object has wanted it, so a filter has yet to be asked.
+    is_offered: bool,
 }
 
 pub struct Queue {
     pub throttle: Throttle,
-    meters: Arc<Meters>,
+    meters: Arc<QueueMeters>,
     entries: AHashMap<Arc<Key>, Entry>,
     /// Since it last shrank. The map's capacity does not tell, since removals lower it by chance.
     most_entries: usize,
@@ -72,7 +74,7 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(meters: Arc<Meters>) -> Self {
+    pub fn new(meters: Arc<QueueMeters>) -> Self {
         Self {
             throttle: Throttle::default(),
             meters,
@@ -130,8 +132,30 @@ impl Queue {
         }
     }
 
-    pub fn add(&mut self, key: Arc<Key>, mut priority: Priority, now: Instant) {
-        let entry = self.entries.entry(key.clone()).or_default();
+    /// Adds the keys of a pass. See [`Self::is_offered`].
+    pub fn offer_all(&mut self, keys: Vec<Arc<Key>>, now: Instant) {
+        let more = keys.len().saturating_sub(self.entries.len());
+        self.entries.reserve(more);
+        for key in keys {
+            self.want(key, Priority::Resync, true, now);
+        }
+    }
+
+    /// Whether the key is here only because it was offered.
+    pub fn is_offered(&self, key: &Key) -> bool {
+        self.entries.get(key).is_some_and(|entry| entry.is_offered)
+    }
+
+    pub fn add(&mut self, key: Arc<Key>, priority: Priority, now: Instant) {
+        self.want(key, priority, false, now);
+    }
+
+    fn want(&mut self, key: Arc<Key>, mut priority: Priority, is_offer: bool, now: Instant) {
+        let entry = self.entries.entry(key.clone()).or_insert(Entry {
+            is_offered: true,
+            ..Entry::default()
+        });
+        entry.is_offered &= is_offer;
         if entry.is_in_experiment {
             priority = Priority::Experiment;
         }
@@ -156,7 +180,8 @@ impl Queue {
             // One that the throttle held is still wanted, but in no lane.
             match self.entries.get(&key).and_then(|entry| entry.wanted) {
                 Some(priority) => self.lanes[priority as usize].push_back(key),
-                None => self.add(key, Priority::Timer, now),
+                // One that was put back is still an offer.
+                None => self.want(key, Priority::Timer, true, now),
             }
         }
         let mut order = [
@@ -215,6 +240,16 @@ impl Queue {
 
     /// Ends the reconcile of a key that [`Self::start`] gave.
     pub fn finish(&mut self, key: Arc<Key>, next: Next, now: Instant) {
+        if next != Next::AwaitChange
+            && let Some(entry) = self.entries.get_mut(&key)
+        {
+            entry.is_offered = false;
+        }
+        self.put_back(key, next, now);
+    }
+
+    /// Like [`Self::finish`], for a key that could not be reconciled yet.
+    pub fn put_back(&mut self, key: Arc<Key>, next: Next, now: Instant) {
         let Some(entry) = self.entries.get_mut(&key) else {
             return;
         };
@@ -265,6 +300,14 @@ impl Queue {
     }
 }
 
+/// Its meters may outlive it.
+impl Drop for Queue {
+    fn drop(&mut self) {
+        let wanted = self.entries.values().filter(|entry| entry.wanted.is_some());
+        self.meters.depth.sub(wanted.count() as i64);
+    }
+}
+
 /// The delay after a failure that follows this many others.
 fn backoff(earlier_failures: u32) -> Duration {
     let doubled = FIRST_BACKOFF * (1 << earlier_failures.min(16));
@@ -276,7 +319,7 @@ mod tests {
     use super::*;
 
     fn queue() -> Queue {
-        Queue::new(Meters::new("test").into())
+        Queue::new(QueueMeters::new("test", &Default::default()).into())
     }
 
     fn key(name: impl ToString) -> Arc<Key> {
@@ -400,6 +443,22 @@ mod tests {
                     .iter()
                     .all(|lane| lane.capacity() <= 2 * KEPT_ROOM)
         );
+    }
+
+    #[test]
+    fn a_key_is_an_offer_only_while_nothing_else_wants_it() {
+        let mut queue = queue();
+        let now = Instant::now();
+        let keys = ["changed", "retried", "put back", "idle"].map(key);
+        queue.offer_all(keys.to_vec(), now);
+        while queue.start(now).is_some() {}
+        queue.add(key("changed"), Priority::Change, now);
+        queue.finish(key("retried"), Next::Retry, now);
+        queue.put_back(key("put back"), Next::Retry, now);
+        queue.start(now + FIRST_BACKOFF);
+        queue.offer_all(keys.to_vec(), now);
+        let offered = keys.map(|key| queue.is_offered(&key));
+        assert_eq!(offered, [false, false, true, true]);
     }
 
     #[test]

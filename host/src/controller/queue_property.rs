@@ -1,7 +1,7 @@
 //! The queue under random use, beside a plain record of what it owes.
 
 use super::queue::{Next, Priority, Queue};
-use crate::plugin::Meters;
+use crate::plugin::QueueMeters;
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -111,7 +111,7 @@ fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
     for seed in 0..300 {
         println!("seed {seed}");
         let mut random = fastrand::Rng::with_seed(seed);
-        let meters = Arc::new(Meters::new("test"));
+        let meters = Arc::new(QueueMeters::new("test", &Default::default()));
         let [running, added] = Default::default();
         let mut model = Model {
             queue: Queue::new(meters.clone()),

@@ -1,13 +1,17 @@
-//! One reconcile: reads the object, invokes the plugin, and reports how that went.
+//! One reconcile, or run of a timer: reads any object, invokes the plugin, and reports how that went.
 
 use super::deletions::Noted;
+use super::hooks::Hooks;
 use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::{Assignment, Ending, Judge, Purpose, Report};
 use super::primary::{Primary, Reader};
 use super::queue::Next;
+use super::watched::Watched;
 use crate::capability::{DeleteGate, Invocation, Session, Signals, Target};
 use crate::cluster::{self, Object, ObjectReference};
-use crate::plugin::{ObjectGauges, Owner, Reconcile, ReconcileResult};
+use crate::plugin::{
+    ObjectGauges, Owner, QueueId, QueueKey, QueueMeters, Reconcile, ReconcileResult,
+};
 use crate::traces;
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::{Key, Outcome};
@@ -18,6 +22,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tokio::sync::Semaphore;
 
 /// Why a reconcile failed.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +56,25 @@ pub(super) struct Finished {
     pub is_unfinished: bool,
 }
 
+impl Finished {
+    pub const AFTER_PANIC: Self = Self {
+        next: Next::Retry,
+        is_costly: true,
+        had_object: false,
+        is_unfinished: true,
+    };
+
+    /// The plugin was not called.
+    pub fn idle(next: Next) -> Self {
+        Self {
+            next,
+            is_costly: false,
+            had_object: false,
+            is_unfinished: false,
+        }
+    }
+}
+
 #[derive(Default)]
 struct Attempt {
     object: Option<Arc<Object>>,
@@ -59,28 +83,114 @@ struct Attempt {
     signals: Signals,
 }
 
+/// A key's turn in its queue.
+pub(super) struct Occasion<'a> {
+    /// Its queue is another than the reconciler's if that is the control of a renamed controller.
+    pub key: &'a QueueKey,
+    /// Only a pass wants it, so the filter decides.
+    pub is_offered: bool,
+    pub noted: Noted<'a>,
+    pub assignment: &'a Assignment,
+    pub group: &'a SchedulingGroup,
+    pub judge: &'a dyn Judge,
+}
+
+enum Job {
+    Objects(Arc<Hooks>),
+    /// With its period.
+    Timer(Duration),
+}
+
+/// One controller or timer of a revision that is ready to run.
 pub struct Reconciler {
-    invoker: Invoker,
+    pub(super) invoker: Invoker,
+    job: Job,
+    meters: Arc<QueueMeters>,
+    /// How many of its invocations may run at once.
+    pub(super) concurrency: usize,
+    /// Holds it to that while it shares its queue with a revision that may run more.
+    pub(super) slots: Semaphore,
 }
 
 impl Reconciler {
-    pub(super) fn new(invoker: Invoker) -> Self {
-        Self { invoker }
+    pub(super) fn of_controller(invoker: Invoker, watched: Watched) -> Self {
+        let limit = invoker.limits.concurrency;
+        let own = watched.controller().concurrency.unwrap_or(limit);
+        let hooks = Hooks::new(invoker.clone(), watched);
+        Self::new(
+            invoker,
+            Job::Objects(hooks.into()),
+            own.min(limit).get() as usize,
+        )
     }
 
-    pub(super) async fn reconcile(
-        &self,
-        key: &Arc<Key>,
-        noted: &Noted<'_>,
-        assignment: &Assignment,
-        group: &SchedulingGroup,
-        judge: &dyn Judge,
-    ) -> Finished {
+    pub(super) fn of_timer(invoker: Invoker, period: Duration) -> Self {
+        Self::new(invoker, Job::Timer(period), 1)
+    }
+
+    fn new(invoker: Invoker, job: Job, concurrency: usize) -> Self {
+        Self {
+            meters: invoker.plugin.meters.of_queue(&invoker.queue),
+            invoker,
+            job,
+            concurrency,
+            slots: Semaphore::new(concurrency.min(Semaphore::MAX_PERMITS)),
+        }
+    }
+
+    pub fn queue(&self) -> &QueueId {
+        &self.invoker.queue
+    }
+
+    pub(super) fn hooks(&self) -> Option<&Arc<Hooks>> {
+        match &self.job {
+            Job::Objects(hooks) => Some(hooks),
+            Job::Timer(_) => None,
+        }
+    }
+
+    /// Unset for a timer.
+    pub fn watched(&self) -> Option<&Arc<Watched>> {
+        self.hooks().map(|hooks| &hooks.watched)
+    }
+
+    /// Whether it has an object to reconcile.
+    pub fn has_objects(&self) -> bool {
+        let hooks = self.hooks().filter(|hooks| hooks.admits_any());
+        hooks.is_some_and(|hooks| !hooks.watched.objects().is_empty())
+    }
+
+    fn revision_id(&self) -> &str {
+        &self.invoker.revision.guest.id
+    }
+
+    pub(super) async fn reconcile(&self, occasion: &Occasion<'_>) -> Finished {
+        let Occasion {
+            key,
+            assignment,
+            group,
+            judge,
+            ..
+        } = *occasion;
+        let is_wanted = match &self.job {
+            Job::Objects(hooks) if occasion.is_offered => {
+                // Boxed, so that a filter adds nothing to the size of every reconcile's future.
+                Box::pin(hooks.admits(&key.object, group, Some(judge))).await
+            }
+            Job::Objects(_) => true,
+            Job::Timer(period) => match self.time_until_due(*period, occasion) {
+                Some(wait) => return Finished::idle(Next::After(wait)),
+                None => true,
+            },
+        };
         let Attempt {
             object,
             result,
             signals,
-        } = self.traced_attempt(key, noted, assignment, group).await;
+        } = match is_wanted {
+            true => self.traced_attempt(occasion).await,
+            false => Attempt::default(),
+        };
         let has_failed = matches!(result, Some(Err(_)));
         let ending = match &result {
             None => Ending::Skipped,
@@ -92,22 +202,24 @@ impl Reconciler {
             tracing::warn!(%error, permanent, "reconcile failed");
         }
         if let Some(denial) = signals.denial {
-            judge.denied(denial);
+            judge.denied(self.in_own_name(denial));
         }
+        let is_timer = self.watched().is_none();
+        let is_unread = matches!(result, Some(Err(Error::Read(_))));
         let is_experiment = judge.finished(Report {
-            revision: self.invoker.watched.revision_id(),
+            revision: self.revision_id(),
             key,
             ending,
             purpose: assignment.purpose,
-            object_exists: object.is_some() || matches!(result, Some(Err(Error::Read(_)))),
+            object_exists: is_timer || object.is_some() || is_unread,
             has_written: signals.has_written,
         });
         let is_control = assignment.purpose == Purpose::Control;
         // A control's failure repeats one that the object has an Event for.
-        if let (Some(Err(error)), Some(object)) = (&result, &object)
+        if let Some(Err(error)) = &result
             && !is_control
         {
-            self.record_failure(object, error);
+            self.record_failure(&key.object, object.as_deref(), error);
         }
 
         let next = match result {
@@ -119,73 +231,94 @@ impl Reconciler {
             Some(Err(_)) | None => Next::AwaitChange,
         };
         Finished {
-            next,
+            next: match (&self.job, next) {
+                (Job::Timer(period), Next::AwaitChange) => Next::After(*period),
+                _ => next,
+            },
             is_costly: has_failed || signals.has_written,
             had_object: object.is_some(),
             is_unfinished: has_failed && next != Next::AwaitChange,
         }
     }
 
-    fn reader<'a>(&'a self, key: &'a Key) -> Reader<'a> {
+    /// A timer runs early only for a trial: once, to show that the candidate can, and to compare.
+    fn time_until_due(&self, period: Duration, occasion: &Occasion) -> Option<Duration> {
+        let timers = &self.invoker.plugin.timers;
+        let timer = self.queue().timer()?;
+        let revision = self.revision_id();
+        let purpose = occasion.assignment.purpose;
+        let is_on_trial = purpose == Purpose::Usual && occasion.judge.is_trial_open();
+        let is_untried = is_on_trial && !timers.has_succeeded_in(timer, revision);
+        if is_untried || purpose == Purpose::Control {
+            return None;
+        }
+        let wait = timers.wait(timer, revision, period)?;
+        // That success may have been on another host.
+        if is_on_trial {
+            occasion.judge.finished(Report {
+                ending: Ending::Success,
+                object_exists: true,
+                ..Report::skipped(revision, occasion.key, purpose)
+            });
+        }
+        Some(wait)
+    }
+
+    fn reader<'a>(&self, watched: &'a Watched, key: &'a Key) -> Reader<'a> {
         Reader {
-            watched: &self.invoker.watched,
+            watched,
             key,
             reads_per_second: self.invoker.limits.reads_per_second,
         }
     }
 
     /// It is listed as in flight meanwhile.
-    async fn traced_attempt(
-        &self,
-        key: &Arc<Key>,
-        noted: &Noted<'_>,
-        assignment: &Assignment,
-        group: &SchedulingGroup,
-    ) -> Attempt {
-        let watched = &self.invoker.watched;
-        let plugin = &watched.plugin;
-        let listed = (plugin.in_flight).begin(&plugin.name, watched.revision_id(), key);
+    async fn traced_attempt(&self, occasion: &Occasion<'_>) -> Attempt {
+        let plugin = &self.invoker.plugin;
+        let key = self.queue().key(occasion.key.object.clone());
+        let listed = (plugin.in_flight).begin(&plugin.name, self.revision_id(), &key);
         let trace = &listed.reconcile.trace;
-        let attempting = self.attempt(&listed.reconcile, noted, assignment, group);
+        let attempting = self.attempt(&listed.reconcile, occasion);
         let attempt = attempting.with_context(trace.clone()).await;
         let error = (attempt.result.as_ref()).and_then(|result| result.as_ref().err());
         traces::end(trace, error);
         attempt
     }
 
-    async fn attempt(
-        &self,
-        reconcile: &Arc<Reconcile>,
-        noted: &Noted<'_>,
-        assignment: &Assignment,
-        group: &SchedulingGroup,
-    ) -> Attempt {
+    async fn attempt(&self, reconcile: &Arc<Reconcile>, occasion: &Occasion<'_>) -> Attempt {
         let began = Instant::now();
-        let key = &*reconcile.key;
-        let signals = Arc::<Mutex<Signals>>::default();
-        let session = || Session {
-            reconcile: Some(reconcile.clone()),
-            ..self.invoker.session(signals.clone())
+        let key = &*reconcile.key.object;
+        let read = match self.watched() {
+            Some(watched) => self.reader(watched, key).read(&occasion.noted).await,
+            None => Ok(Primary::Absent),
         };
-        let mut object = None;
-        let result = match self.reader(key).read(noted).await {
+        let read = match read {
             Ok(Primary::Ignored) => return Attempt::default(),
-            Ok(Primary::Present(present)) => {
-                // An object's deletion explains what is deleted for it.
-                let gate = assignment.delete_gate.clone();
-                let gate = gate.filter(|_| !present.is_terminating);
-                object = Some(present);
-                self.invoke(key, object.as_deref(), gate, group, session())
+            Ok(Primary::Present(object)) => Ok(Some(object)),
+            Ok(Primary::Absent) => Ok(None),
+            Err(error) => Err(Error::from(error)),
+        };
+        let object = read.as_ref().ok().cloned().flatten();
+
+        // An object's deletion explains what is deleted for it. One that is absent explains
+        // nothing: it may never have existed, if a new trigger makes up names.
+        let is_terminating = object.as_ref().is_some_and(|object| object.is_terminating);
+        let gate = occasion.assignment.delete_gate.clone();
+        let gate = gate.filter(|_| !is_terminating);
+        let signals = Arc::<Mutex<Signals>>::default();
+        let result = match read {
+            Ok(_) => {
+                let session = Session {
+                    reconcile: Some(reconcile.clone()),
+                    ..self.invoker.session(signals.clone())
+                };
+                self.invoke(key, object.as_deref(), gate, occasion.group, session)
                     .await
             }
-            Ok(Primary::Deleted) => {
-                // It may never have existed, if a new trigger makes up names.
-                let gate = assignment.delete_gate.clone();
-                self.invoke(key, None, gate, group, session()).await
-            }
-            Err(error) => Err(error.into()),
+            Err(error) => Err(error),
         };
         self.measure(&result, began.elapsed());
+        self.schedule_timer(&result);
         let mut signals = std::mem::take(&mut *signals.lock());
         if let Some(object) = &object {
             let gauges = std::mem::take(&mut signals.object_gauges);
@@ -198,21 +331,30 @@ impl Reconciler {
         }
     }
 
-    /// One reconcile that is neither judged nor repeated.
+    /// What a pass would reconcile, before any filter. A timer has one empty key.
+    pub fn keys(&self) -> Vec<Arc<Key>> {
+        match self.watched() {
+            Some(watched) => watched.everything(),
+            None => vec![Arc::default()],
+        }
+    }
+
+    /// One reconcile of a pass that is neither judged nor repeated.
     pub async fn reconcile_once(&self, key: &Key) -> Result<(), Error> {
-        let object = match self.reader(key).read_once().await? {
+        let group = SchedulingGroup::default();
+        let primary = match self.hooks() {
+            Some(hooks) if !hooks.admits(key, &group, None).await => Primary::Ignored,
+            Some(hooks) => self.reader(&hooks.watched, key).read_once().await?,
+            None => Primary::Absent,
+        };
+        let object = match primary {
             Primary::Ignored => return Ok(()),
             Primary::Present(object) => Some(object),
-            Primary::Deleted => None,
+            Primary::Absent => None,
         };
-        self.invoke(
-            key,
-            object.as_deref(),
-            None,
-            &SchedulingGroup::default(),
-            self.invoker.session(Arc::default()),
-        )
-        .await?;
+        let session = self.invoker.session(Arc::default());
+        self.invoke(key, object.as_deref(), None, &group, session)
+            .await?;
         Ok(())
     }
 
@@ -224,18 +366,18 @@ impl Reconciler {
         group: &SchedulingGroup,
         session: Session,
     ) -> Result<Next, Error> {
-        let watched = &self.invoker.watched;
+        let subject = self.watched().map(|watched| watched.subject(key, object));
         let target = Target {
-            subject: watched.subject(key, object),
+            subject: subject.unwrap_or_default(),
             reference: self.reference(key, object),
             delete_gate,
         };
         let request = format!(
-            r#"{{"config":{},"namespace":{},"name":{},"object":{}}}"#,
-            watched.revision.guest.config,
+            r#"{{{},"namespace":{},"name":{},"object":{}}}"#,
+            self.invoker.request_head(),
             json!(key.namespace),
             json!(key.name),
-            json_or_null(object, &watched.policy(Some(target.subject.clone())))
+            json_or_null(object, &self.invoker.policy(Some(target.subject.clone())))
         );
         let invocation = Invocation::Reconcile(session, target);
         match self
@@ -251,8 +393,20 @@ impl Reconciler {
         }
     }
 
+    fn schedule_timer(&self, result: &Result<Next, Error>) {
+        let (Job::Timer(period), Some(timer)) = (&self.job, self.queue().timer()) else {
+            return;
+        };
+        let timers = &self.invoker.plugin.timers;
+        match result {
+            Ok(Next::After(delay)) => timers.succeeded(timer, self.revision_id(), *delay),
+            Ok(_) => timers.succeeded(timer, self.revision_id(), *period),
+            Err(_) => timers.failed(timer),
+        }
+    }
+
     fn measure(&self, result: &Result<Next, Error>, took: Duration) {
-        let meters = &self.invoker.watched.plugin.meters;
+        let meters = &self.meters;
         meters.duration.observe(took.as_secs_f64());
         meters.work_duration.observe(took.as_secs_f64());
         let error = match result {
@@ -264,7 +418,7 @@ impl Reconciler {
         };
         meters.errors.inc();
         if matches!(error, Error::Invoke(cause) if cause.is_trap()) {
-            meters.traps.inc();
+            self.invoker.plugin.meters.traps.inc();
         }
         if error.is_permanent() {
             meters.permanent_errors.inc();
@@ -276,33 +430,55 @@ impl Reconciler {
 
     fn publish_gauges(&self, object: &Object, gauges: ObjectGauges, has_failed: bool) {
         let owner = || Owner {
-            key: object.key.clone(),
+            key: self.queue().key(object.key.clone()),
             uid: object.uid.clone(),
         };
-        let metrics = &self.invoker.watched.plugin.metrics;
+        let metrics = &self.invoker.plugin.metrics;
         metrics.publish(owner, gauges, has_failed);
     }
 
-    fn record_failure(&self, object: &Object, error: &Error) {
+    fn record_failure(&self, key: &Key, object: Option<&Object>, error: &Error) {
+        let regarding = self.reference(key, object);
+        // The object is gone, or the timer's Plugin comes from a file.
+        if regarding.uid.is_none() {
+            return;
+        }
+        let message = self.in_own_name(error.to_string());
         let event = Event {
             warning: true,
             reason: "ReconcileFailed".into(),
-            message: clip(&error.to_string(), cluster::LONGEST_NOTE).to_owned(),
+            message: clip(&message, cluster::LONGEST_NOTE).to_owned(),
         };
-        let regarding = self.reference(&object.key, Some(object));
-        let Invoker {
-            watched, limits, ..
-        } = &self.invoker;
-        watched.plugin.report_failure(
-            watched.client.clone(),
+        let invoker = &self.invoker;
+        invoker.plugin.report_failure(
+            invoker.client.clone(),
+            invoker.queue.clone(),
             regarding,
             event,
-            limits.writes_per_second,
+            invoker.limits.writes_per_second,
         );
     }
 
+    fn in_own_name(&self, message: String) -> String {
+        match self.queue().name() {
+            Some(_) => format!("{}: {message}", self.queue()),
+            None => message,
+        }
+    }
+
+    /// What Events are about: the object or, for a timer, the Plugin.
     fn reference(&self, key: &Key, object: Option<&Object>) -> ObjectReference {
-        let resource = self.invoker.watched.primary_resource();
+        let Some(watched) = self.watched() else {
+            let plugin = &self.invoker.plugin;
+            return ObjectReference {
+                api_version: oarlock_api::API_VERSION.into(),
+                kind: oarlock_api::KIND.into(),
+                namespace: None,
+                name: plugin.name.clone(),
+                uid: plugin.uid.read().clone(),
+            };
+        };
+        let resource = watched.primary_resource();
         ObjectReference {
             api_version: resource.api_version.clone(),
             kind: resource.kind.clone(),

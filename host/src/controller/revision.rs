@@ -1,12 +1,14 @@
 //! A module with its configuration, and what it says about itself.
 
+use super::validate::validate;
 use crate::capability::{CAPABILITIES, Dispatcher, Invocation};
+use crate::plugin::QueueId;
 use oarlock_api::Limits;
-use oarlock_contract::describe::{Description, Trigger, Watch};
+use oarlock_contract::describe::{Controller, Description, Watch};
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::group_of;
 use oarlock_contract::selector::Selector;
-use oarlock_policy::{Access, Policy, Rules};
+use oarlock_policy::{Access, Rules};
 use oarlock_sandbox::{self as sandbox, Allowance, Fault, Program, SchedulingGroup};
 use oarlock_text::clip;
 use serde::de::DeserializeOwned;
@@ -14,9 +16,6 @@ use serde_json::{Map, Value};
 use std::sync::Arc;
 
 const LARGEST_DESCRIPTION: usize = 128 << 10;
-const MOST_WATCHES: usize = 32;
-const MOST_PATHS: usize = 16;
-const SHORTEST_RESYNC_MS: u64 = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DescribeError {
@@ -37,11 +36,20 @@ pub struct Guest {
     pub config: String,
 }
 
-/// A controller that has described itself.
+/// A module of controllers and timers that has described itself.
 pub struct Revision {
     pub guest: Guest,
     pub description: Description,
     pub needs: Arc<Rules>,
+    pub(super) controllers: Vec<Arc<Declared>>,
+}
+
+/// One controller of a description.
+pub(super) struct Declared {
+    pub queue: QueueId,
+    pub controller: Controller,
+    /// The place of its primary watch among all of the description's. Its others follow.
+    pub first_watch: usize,
 }
 
 pub fn allowance(limits: &Limits) -> Allowance {
@@ -98,18 +106,40 @@ impl Guest {
 
 impl Revision {
     pub async fn describe(guest: Guest, limits: &Limits) -> Result<Self, DescribeError> {
-        let description: Description = guest.describe(limits).await?;
+        let mut description: Description = guest.describe(limits).await?;
+        description.expand();
         let needs = CAPABILITIES
             .rules(description.needs.clone(), vec![])
             .map_err(|error| format!("needs.{error}"));
         let needs = Arc::new(needs.map_err(DescribeError::Description)?);
-        validate(&description, &needs, guest.program.map.is_some())
-            .map_err(DescribeError::Description)?;
+        validate(&description, &needs, &guest.program).map_err(DescribeError::Description)?;
         Ok(Self {
             guest,
+            controllers: declare(&description),
             description,
             needs,
         })
+    }
+
+    pub(super) fn has_queue(&self, queue: &QueueId) -> bool {
+        let mut timers = self.description.timers.iter();
+        timers.any(|timer| Some(&*timer.name) == queue.timer())
+            || self.controllers.iter().any(|other| other.queue == *queue)
+    }
+
+    /// Whether the watch at this place in the description is a controller's primary one.
+    pub(super) fn is_primary(&self, place: usize) -> bool {
+        let mut controllers = self.controllers.iter();
+        controllers.any(|declared| declared.first_watch == place)
+    }
+
+    /// Whether a finalizer of the plugin is this controller's, alone or with others.
+    pub(super) fn looks_after(&self, declared: &Declared, finalizer: &str) -> bool {
+        let lists = |declared: &Declared| {
+            let mut listed = declared.controller.finalizers.iter();
+            listed.any(|listed| listed == finalizer)
+        };
+        lists(declared) || !self.controllers.iter().any(|other| lists(other))
     }
 }
 
@@ -129,46 +159,21 @@ pub(super) fn selector(watch: &Watch) -> Result<Selector, String> {
         .map_err(|error| format!("labelSelector: {error}"))
 }
 
-fn validate(description: &Description, needs: &Arc<Rules>, has_map: bool) -> Result<(), String> {
-    if description.watches.len() > MOST_WATCHES {
-        return Err(format!("it has more than {MOST_WATCHES} watches"));
-    }
-    if description
-        .resync_ms
-        .is_some_and(|period| period < SHORTEST_RESYNC_MS)
-    {
-        return Err(format!("resyncMs must be at least {SHORTEST_RESYNC_MS}"));
-    }
-    if description.name.len().max(description.version.len()) > 128 {
-        return Err("name and version must have at most 128 bytes".into());
-    }
-    let own = Policy {
-        needs: needs.clone(),
-        grants: needs.clone(),
-        subject: None,
+/// Pairs each controller with its place among the watches.
+fn declare(description: &Description) -> Vec<Arc<Declared>> {
+    let mut first_watch = match description.has_primary() {
+        true => 0,
+        false => description.watches.len(),
     };
-    let check = |watch: &Watch| {
-        selector(watch)?;
-        own.permit(watch_access(watch))
-            .map_err(|denial| denial.to_string())?;
-        let paths = || watch.on_change_of.iter().chain(&watch.indexes);
-        if paths().count() > MOST_PATHS || !paths().all(|path| path.starts_with('/')) {
-            return Err(format!(
-                "onChangeOf and indexes must be up to {MOST_PATHS} JSON pointers, such as \
-                 /spec/nodeName"
-            ));
-        }
-        match &watch.trigger {
-            Some(Trigger::Map {}) if !has_map => {
-                Err("its trigger is `map`, but the component does not export that".into())
-            }
-            Some(Trigger::Index { path }) if !description.primary.indexes.contains(path) => Err(
-                format!("its trigger uses the index {path}, which the primary watch lacks"),
-            ),
-            _ => Ok(()),
-        }
-    };
-    description.all_watches().try_for_each(|watch| {
-        check(watch).map_err(|problem| format!("the watch of {}: {problem}", watch.plural))
-    })
+    let mut all = Vec::new();
+    for controller in description.all_controllers() {
+        let watches = controller.all_watches().count();
+        all.push(Arc::new(Declared {
+            queue: QueueId::Controller(controller.name.as_str().into()),
+            controller,
+            first_watch,
+        }));
+        first_watch += watches;
+    }
+    all
 }

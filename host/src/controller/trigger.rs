@@ -1,51 +1,47 @@
-//! Listens to a revision's watches, and queues the primary objects that each change concerns.
+//! Listens to a controller's watches, and queues the primary objects that each change concerns.
 
-use super::active::Active;
-use super::inbox::{Inbox, Mapping};
+use super::hooks::Hooks;
+use super::inbox::{Inbox, Notice};
 use super::judge::Touch;
-use super::queue::Priority;
 use super::watch_set::PRIMARY;
+use super::watched::Watched;
 use crate::cluster::{Change, Part, Resource, Subscription, Timing, Update};
-use oarlock_contract::describe::{Trigger, Watch};
-use oarlock_contract::reconcile::Key;
+use oarlock_contract::describe::Watch;
 use std::sync::Arc;
 
-/// Listens to every watch of a revision that triggers, until the result is dropped.
-pub fn subscribe(active: &Arc<Active>, inbox: &Arc<Inbox>) -> Vec<Subscription> {
+/// Listens to every watch of a controller that triggers, until the result is dropped.
+pub fn subscribe(hooks: &Arc<Hooks>, inbox: &Arc<Inbox>) -> Vec<Subscription> {
+    let watched = &hooks.watched;
     let mut subscriptions = Vec::new();
-    for (index, watch) in active
-        .watched
-        .revision
-        .description
-        .all_watches()
-        .enumerate()
-    {
+    for (index, watch) in watched.controller().all_watches().enumerate() {
         if index != PRIMARY && watch.trigger.is_none() {
             continue;
         }
         let listener = Arc::new(Listener {
-            active: active.clone(),
+            hooks: hooks.clone(),
+            watched: watched.clone(),
             inbox: inbox.clone(),
             index,
             watch: watch.clone(),
         });
-        if let Some(view) = &active.watched.watches.finalizing[index] {
+        if let Some(view) = watched.finalizing_view(index) {
             let listener = listener.clone();
             let subscription: Subscription = Arc::new(move |update| listener.on_finalizing(update));
             view.subscribe(Timing::AfterChange, &subscription);
             subscriptions.push(subscription);
         }
         let subscription: Subscription = Arc::new(move |update| listener.on_update(update));
-        active.watched.views().0[index].subscribe(Timing::AfterChange, &subscription);
+        (watched.view(index)).subscribe(Timing::AfterChange, &subscription);
         subscriptions.push(subscription);
     }
     subscriptions
 }
 
 struct Listener {
-    active: Arc<Active>,
+    hooks: Arc<Hooks>,
+    watched: Arc<Watched>,
     inbox: Arc<Inbox>,
-    /// The watch's place in the description.
+    /// The watch's place among the controller's.
     index: usize,
     watch: Watch,
 }
@@ -54,7 +50,7 @@ impl Listener {
     /// Drops what the plugin may not see or does not care about. It runs on the watch's task, so it
     /// must not block.
     fn on_update(self: &Arc<Self>, update: &Update) {
-        let watched = &self.active.watched;
+        let watched = &self.watched;
         let is_judged = self.index == PRIMARY && self.inbox.judge.is_trial_open();
         let is_awaited = self.begins_awaited_deletion(&update.change);
         let is_ignored = !is_awaited && self.ignores(update);
@@ -69,16 +65,17 @@ impl Listener {
         }
         match (&change.old, &change.new) {
             (None, None) => {}
+            _ if is_awaited => self.enqueue(change),
             (Some(_), Some(_)) if is_ignored => {}
             // Whoever made the new one, the old one was deleted.
-            (Some(old), Some(new)) if old.uid != new.uid => self.enqueue(change),
-            (_, Some(new)) if self.watch.ignore_own_writes && !is_awaited => {
+            (Some(old), Some(new)) if old.uid != new.uid => self.filter(change),
+            (_, Some(new)) if self.watch.ignore_own_writes => {
                 let listener = self.clone();
                 let deferred = change.clone();
-                let writes = watched.plugin.client.writes();
-                writes.unless_own(self.resource(), new, move || listener.enqueue(deferred));
+                let writes = watched.client.writes();
+                writes.unless_own(self.resource(), new, move || listener.filter(deferred));
             }
-            _ => self.enqueue(change),
+            _ => self.filter(change),
         }
     }
 
@@ -98,19 +95,14 @@ impl Listener {
             return false;
         };
         let was_terminating = change.edit().is_some_and(|(old, _)| old.is_terminating);
-        !was_terminating
-            && !self
-                .active
-                .watched
-                .awaited_finalizers(&self.watch, new)
-                .is_empty()
+        !was_terminating && !self.watched.awaited_finalizers(&self.watch, new).is_empty()
     }
 
     /// Hears of the objects that are being deleted, in the watch or outside it.
     fn on_finalizing(&self, Update { change, .. }: &Update) {
-        let watched = &self.active.watched;
+        let watched = &self.watched;
         if let Some(new) = &change.new
-            && watched.views().0[self.index].cached(&new.key).is_none()
+            && watched.view(self.index).cached(&new.key).is_none()
             && watched.held_up(self.index, &new.key).is_some()
         {
             self.enqueue(watched.visible_part(&self.watch, change));
@@ -122,9 +114,8 @@ impl Listener {
         let Some(new) = &change.new else {
             // If the plugin has deleted it, that has been counted.
             for old in change.states() {
-                self.inbox
-                    .judge
-                    .touched(&self.active.watched, old, Touch::Deletion);
+                let item = self.watched.work_item(&old.key, Some(old.clone()));
+                self.inbox.judge.touched(&item, Touch::Deletion);
             }
             return;
         };
@@ -137,32 +128,52 @@ impl Listener {
             _ => (new.clone(), Touch::Edit),
         };
         let judge = self.inbox.judge.clone();
-        let watched = self.active.watched.clone();
-        let report = move || judge.touched(&watched, &object, touch);
-        let writes = self.active.watched.plugin.client.writes();
+        let item = self.watched.work_item(&new.key, Some(object));
+        let report = move || judge.touched(&item, touch);
+        let writes = self.watched.plugin.client.writes();
         writes.unless_own(self.resource(), new, report);
     }
 
+    /// Past any filter.
     fn enqueue(&self, change: Change) {
-        let watched = &self.active.watched;
-        let mut keys: Vec<Arc<Key>> = Vec::new();
-        if self.index == PRIMARY {
-            keys.extend(change.states().map(|object| object.key.clone()));
+        self.inbox.trigger(self.notice(change));
+    }
+
+    fn filter(&self, change: Change) {
+        if !self.watch.filter {
+            return self.enqueue(change);
         }
-        for object in change.states() {
-            keys.extend(watched.triggered_by(&self.watch, object));
-        }
-        self.inbox.add(keys, Priority::Change);
-        if let Some(Trigger::Map {}) = self.watch.trigger {
-            self.inbox.add_mapping(Mapping {
-                mapper: self.active.mapper.clone(),
-                watch: self.index,
-                change,
+        // A filter hears of one object at a time.
+        if change.edit().is_none() && change.old.is_some() && change.new.is_some() {
+            self.filter(Change {
+                old: change.old,
+                new: None,
             });
+            return self.filter(Change {
+                old: None,
+                new: change.new,
+            });
+        }
+        // The plugin would not be called for it anyway.
+        let is_unheard = self.index == PRIMARY
+            && self.watch.trigger.is_none()
+            && change.new.is_none()
+            && !self.watched.controller().deletions;
+        if is_unheard {
+            return self.enqueue(change);
+        }
+        self.inbox.filter(self.notice(change));
+    }
+
+    fn notice(&self, change: Change) -> Notice {
+        Notice {
+            hooks: self.hooks.clone(),
+            watch: self.index,
+            change,
         }
     }
 
     fn resource(&self) -> &Resource {
-        &self.active.watched.views().0[self.index].query.resource
+        &self.watched.view(self.index).query.resource
     }
 }

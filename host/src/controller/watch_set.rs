@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// The primary watch's place in a description.
+/// The primary watch's place among those of its controller.
 pub const PRIMARY: usize = 0;
 /// Indexes that were too large are built again after this, as a cache that was too large is.
 const INDEX_RETRY_PERIOD: Duration = Duration::from_secs(300);
@@ -52,18 +52,12 @@ impl WatchSet {
                 ..Query::all(resolving.await?)
             };
             query.resource.collection_path(watch.namespace.as_deref())?;
-            let triggers = place == PRIMARY || watch.trigger.is_some();
+            let triggers = revision.is_primary(place) || watch.trigger.is_some();
             let beside = finalizing_query(watch, &query, policy).filter(|_| triggers);
             finalizing.push(beside.map(|query| client.view(&account, query, Vec::new())));
             views.push(client.view(&account, query, watch.indexes.clone()));
         }
-        let primary = &views[PRIMARY].query.resource;
-        if !primary.namespaced && !primary.is_namespace() && policy.uses_namespace_placeholder() {
-            return Err(NotReady::Invalid(format!(
-                "a rule has {{namespace}}, but {} are cluster-scoped",
-                primary.plural
-            )));
-        }
+        check_namespace_placeholder(revision, &views, policy)?;
 
         let set = Self {
             views: Arc::new(Views(views)),
@@ -167,6 +161,29 @@ impl WatchSet {
         }
         blindness
     }
+}
+
+/// A rule with `{namespace}` allows nothing to a timer or for a cluster-scoped object. If that is
+/// all there is, the rule is a mistake.
+fn check_namespace_placeholder(
+    revision: &Revision,
+    views: &[View],
+    policy: &Policy,
+) -> Result<(), NotReady> {
+    let controllers = revision.controllers.iter();
+    let mut primaries = controllers.map(|declared| &views[declared.first_watch].query.resource);
+    let first = primaries.clone().next();
+    let is_filled = primaries.any(|primary| primary.namespaced || primary.is_namespace());
+    if is_filled || !policy.uses_namespace_placeholder() {
+        return Ok(());
+    }
+    Err(NotReady::Invalid(match first {
+        Some(primary) => format!(
+            "a rule has {{namespace}}, but {} are cluster-scoped",
+            primary.plural
+        ),
+        None => "a rule has {namespace}, but a timer has none: name the namespace".into(),
+    }))
 }
 
 fn scope_of(watch: &Watch, view: &View, policy: &Policy) -> Scope {

@@ -1,33 +1,26 @@
-//! The objects in a revision's watches, as far as its rules let it see them, and the primary
+//! The objects in a controller's watches, as far as the rules let it see them, and the primary
 //! objects that they lead to.
 
-use super::active::NotReady;
-use super::revision::{Revision, watch_access};
+use super::judge::WorkItem;
+use super::revision::{Declared, Revision, watch_access};
 use super::watch_set::{PRIMARY, WatchSet};
-use crate::cluster::{Change, Client, LONGEST_NAME, Object, Resource, Views};
-use crate::plugin::PluginState;
-use oarlock_contract::describe::{Trigger, Watch};
+use crate::cluster::{Change, Client, LONGEST_NAME, Object, Resource, View};
+use crate::plugin::{PluginState, QueueId};
+use oarlock_contract::describe::{Controller, Trigger, Watch};
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{IndexMatch, group_of};
 use oarlock_contract::reconcile::Key;
-use oarlock_policy::{Access, Policy, Subject};
-use std::collections::BTreeMap;
+use oarlock_policy::{Access, Policy, Subject, pattern};
 use std::sync::Arc;
 use std::time::Instant;
 
-/// How a revision's watches are doing.
-pub struct Health {
-    /// Why it no longer hears of all changes to some kind.
-    pub problem: Option<NotReady>,
-    /// Why some namespaces are not served while others are, by name.
-    pub unserved: BTreeMap<String, String>,
-}
-
 pub struct Watched {
     pub(super) revision: Arc<Revision>,
-    pub(super) watches: WatchSet,
+    pub(super) declared: Arc<Declared>,
+    /// Those of all the revision's controllers.
+    pub(super) watches: Arc<WatchSet>,
     pub(super) plugin: Arc<PluginState>,
-    /// The plugin's, in this revision's name.
+    /// The plugin's, in this controller's name.
     pub(super) client: Arc<Client>,
 }
 
@@ -36,41 +29,86 @@ impl Watched {
         &self.revision.guest.id
     }
 
-    pub(super) fn views(&self) -> &Arc<Views> {
-        &self.watches.views
+    pub fn queue(&self) -> &QueueId {
+        &self.declared.queue
+    }
+
+    pub(super) fn controller(&self) -> &Controller {
+        &self.declared.controller
+    }
+
+    /// A place is one among the controller's own watches.
+    pub(super) fn view(&self, place: usize) -> &View {
+        &self.watches.views.0[self.declared.first_watch + place]
+    }
+
+    pub(super) fn finalizing_view(&self, place: usize) -> Option<&View> {
+        self.watches.finalizing[self.declared.first_watch + place].as_ref()
+    }
+
+    pub(super) fn watch(&self, place: usize) -> &Watch {
+        match place {
+            PRIMARY => &self.controller().primary,
+            other => &self.controller().watches[other - 1],
+        }
+    }
+
+    pub fn work_item(&self, key: &Arc<Key>, object: Option<Arc<Object>>) -> WorkItem {
+        WorkItem {
+            key: self.queue().key(key.clone()),
+            object,
+            is_namespace: self.primary_resource().is_namespace(),
+        }
     }
 
     /// The primary objects.
     pub fn objects(&self) -> Vec<Arc<Object>> {
-        let is_visible = self.visibility(&self.revision.description.primary);
-        let all = self.views().primary().objects();
+        let is_visible = self.visibility(self.watch(PRIMARY));
+        let all = self.view(PRIMARY).objects();
         all.filter(|object| is_visible(object)).collect()
     }
 
     /// When the primary objects may last have changed.
     pub fn heard_at(&self) -> Option<Instant> {
-        self.views().primary().heard_at()
+        self.view(PRIMARY).heard_at()
     }
 
     /// A primary object, as the cache has it.
     pub fn object(&self, key: &Key) -> Option<Arc<Object>> {
-        let is_visible = self.visibility(&self.revision.description.primary);
-        let cached = self.views().primary().cached(key);
+        let is_visible = self.visibility(self.watch(PRIMARY));
+        let cached = self.view(PRIMARY).cached(key);
         cached
             .filter(|object| is_visible(object))
             .or_else(|| self.held_up(PRIMARY, key))
     }
 
-    /// An object whose deletion waits for the plugin, though it may be outside the watch at this
+    /// An object whose deletion waits for the controller, though it may be outside the watch at this
     /// place.
     pub(super) fn held_up(&self, place: usize, key: &Key) -> Option<Arc<Object>> {
-        let object = self.watches.finalizing[place].as_ref()?.cached(key)?;
-        let watch = self.revision.description.all_watches().nth(place)?;
-        let is_awaited = !self.awaited_finalizers(watch, &object).is_empty();
+        let object = self.finalizing_view(place)?.cached(key)?;
+        let watch = self.watch(place);
+        let is_left_to_it =
+            |finalizer: &&str| place != PRIMARY || !self.another_has(key, finalizer);
+        let awaited = self.awaited_finalizers(watch, &object);
+        let is_awaited = awaited.iter().any(is_left_to_it);
         (is_awaited && self.visibility(watch)(&object)).then_some(object)
     }
 
-    /// The plugin's finalizers on an object that is being deleted.
+    /// Whether it is a primary object of another controller of the module, which will look after
+    /// the finalizer. So those that divide a kind by selectors never clean up for each other.
+    fn another_has(&self, key: &Key, finalizer: &str) -> bool {
+        self.revision.controllers.iter().any(|other| {
+            let view = &self.watches.views.0[other.first_watch];
+            let is_visible =
+                |object: Arc<Object>| self.visibility(&other.controller.primary)(&object);
+            other.queue != *self.queue()
+                && view.query.resource.is_same_kind(self.primary_resource())
+                && self.revision.looks_after(other, finalizer)
+                && view.cached(key).is_some_and(is_visible)
+        })
+    }
+
+    /// The controller's finalizers on an object that is being deleted.
     pub(super) fn awaited_finalizers<'a>(&self, watch: &Watch, object: &'a Object) -> Vec<&'a str> {
         if !object.is_terminating {
             return Vec::new();
@@ -82,7 +120,7 @@ impl Watched {
                 finalizer: Some(finalizer),
                 ..access.on(&object.key)
             };
-            policy.permit(access).is_ok()
+            self.revision.looks_after(&self.declared, finalizer) && policy.permit(access).is_ok()
         };
         object
             .meta
@@ -102,25 +140,6 @@ impl Watched {
         }
     }
 
-    /// Brings the watches in step with the namespaces that are served now, and looks at them.
-    pub fn review(&self) -> Health {
-        let rescoped = self.watches.rescope(&self.revision, &self.policy(None));
-        let blindness = self.watches.blindness();
-        let namespaces = self.plugin.namespaces();
-        let broken = namespaces.failure().or(blindness.broken);
-
-        let failing = blindness.namespaces.into_iter();
-        let mut unserved =
-            BTreeMap::from_iter(failing.map(|(name, error)| (name, error.to_string())));
-        for name in namespaces.missing() {
-            unserved.insert(name.clone(), "the namespace does not exist".into());
-        }
-        Health {
-            problem: rescoped.err().or(broken.map(NotReady::Watch)),
-            unserved,
-        }
-    }
-
     /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those
     /// that others still point to. One of these may have been deleted while no host was watching.
     pub fn everything(&self) -> Vec<Arc<Key>> {
@@ -128,23 +147,28 @@ impl Watched {
     }
 
     pub(super) fn everything_with(&self, objects: &[Arc<Object>]) -> Vec<Arc<Key>> {
-        let description = &self.revision.description;
+        let controller = self.controller();
         let mut keys = Vec::from_iter(objects.iter().map(|object| object.key.clone()));
-        let finalizing = self.watches.finalizing[PRIMARY]
-            .iter()
+        let finalizing = self
+            .finalizing_view(PRIMARY)
+            .into_iter()
             .flat_map(|view| view.objects());
         let held_up = finalizing.filter(|object| self.held_up(PRIMARY, &object.key).is_some());
         keys.extend(held_up.map(|object| object.key.clone()));
-        if !description.deletions {
+        if !controller.deletions {
             return keys;
         }
-        for (watch, view) in description.all_watches().zip(&self.views().0) {
+        for (place, watch) in controller.all_watches().enumerate() {
             if matches!(
                 watch.trigger,
                 Some(Trigger::Owner { .. } | Trigger::Label { .. })
             ) {
                 let is_visible = self.visibility(watch);
-                for object in view.objects().filter(|object| is_visible(object)) {
+                for object in self
+                    .view(place)
+                    .objects()
+                    .filter(|object| is_visible(object))
+                {
                     keys.extend(self.triggered_by(watch, &object));
                 }
             }
@@ -156,7 +180,9 @@ impl Watched {
     pub(super) fn visibility(&self, watch: &Watch) -> impl Fn(&Object) -> bool {
         let policy = self.policy(None);
         let access = watch_access(watch);
-        move |object| policy.allows(access.on(&object.key), &object.meta)
+        move |object| {
+            has_name(watch, &object.key) && policy.allows(access.on(&object.key), &object.meta)
+        }
     }
 
     /// A change without the states that the plugin may not see.
@@ -203,7 +229,7 @@ impl Watched {
             path: path.to_owned(),
             value: name.to_owned(),
         };
-        let mut found = self.views().primary().matching(&wanted, namespace);
+        let mut found = self.view(PRIMARY).matching(&wanted, namespace);
         if self.primary_resource().is_secret() {
             found.retain(|secret| {
                 let policy = self.policy(Some(self.subject(&secret.key, Some(secret))));
@@ -214,7 +240,7 @@ impl Watched {
     }
 
     pub(super) fn primary_resource(&self) -> &Resource {
-        &self.views().primary().query.resource
+        &self.view(PRIMARY).query.resource
     }
 
     /// What the placeholders in rules stand for while this object is reconciled.
@@ -229,4 +255,9 @@ impl Watched {
     pub(super) fn policy(&self, subject: Option<Arc<Subject>>) -> Policy {
         self.plugin.policy(&self.revision.needs, subject)
     }
+}
+
+/// Whether the watch's `names` allow it.
+pub(super) fn has_name(watch: &Watch, key: &Key) -> bool {
+    pattern::any_or_empty(&watch.names, &key.name, None)
 }

@@ -3,7 +3,7 @@
 //! They are sent in the background, one at a time. When a server that many plugins depend on
 //! fails, they would otherwise all reach the API server at once, and delay every other request.
 
-use super::PluginState;
+use super::{PluginState, QueueId};
 use crate::cluster::{Client, ObjectReference};
 use oarlock_contract::kube::Event;
 use parking_lot::Mutex;
@@ -15,15 +15,18 @@ use tracing::Instrument;
 /// Of less than 2 KiB each. A failure that finds no room is reported when it recurs.
 const MOST_WAITING: usize = 8192;
 
+/// Two controllers can fail on one object.
+type Subject = (QueueId, ObjectReference);
+
 #[derive(Default)]
 pub struct FailureEvents(Mutex<State>);
 
 #[derive(Default)]
 struct State {
     /// The oldest is first. It stays here while it is sent.
-    objects: VecDeque<ObjectReference>,
+    objects: VecDeque<Subject>,
     /// The latest of each object.
-    events: HashMap<ObjectReference, Waiting>,
+    events: HashMap<Subject, Waiting>,
 }
 
 #[derive(Clone)]
@@ -38,6 +41,7 @@ impl PluginState {
     pub fn report_failure(
         self: &Arc<Self>,
         client: Arc<Client>,
+        queue: QueueId,
         regarding: ObjectReference,
         event: Event,
         writes_per_second: NonZeroU32,
@@ -45,6 +49,7 @@ impl PluginState {
         if client.repeat_event(&regarding, &event) {
             return;
         }
+        let regarding = (queue, regarding);
         let waiting = Waiting { event, client };
         let mut state = self.failure_events.0.lock();
         if state.objects.len() >= MOST_WAITING
@@ -66,7 +71,7 @@ async fn send_all(plugin: Weak<PluginState>, writes_per_second: NonZeroU32) -> O
         let plugin = plugin.upgrade()?;
         plugin.client.pace_failure_event().await;
         plugin.write_limiter.wait(writes_per_second).await;
-        let (regarding, Waiting { event, client }) = plugin.failure_events.next()?;
+        let ((_, regarding), Waiting { event, client }) = plugin.failure_events.next()?;
         if let Err(error) = client.record_event(&regarding, &event).await {
             tracing::debug!(%error, "cannot record the failure as an Event");
         }
@@ -77,7 +82,7 @@ async fn send_all(plugin: Weak<PluginState>, writes_per_second: NonZeroU32) -> O
 }
 
 impl FailureEvents {
-    fn next(&self) -> Option<(ObjectReference, Waiting)> {
+    fn next(&self) -> Option<(Subject, Waiting)> {
         let state = self.0.lock();
         let regarding = state.objects.front()?;
         Some((regarding.clone(), state.events.get(regarding)?.clone()))

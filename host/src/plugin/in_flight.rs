@@ -1,9 +1,9 @@
 //! The reconciles that are under way, and the host call that each waits in.
 
+use super::queue_key::{QueueId, QueueKey};
 use crate::traces;
 use jiff::Timestamp;
 use oarlock_api::InFlight;
-use oarlock_contract::reconcile::Key;
 use oarlock_text::{clip, plain};
 use opentelemetry::trace::SpanKind;
 use opentelemetry::{Context, KeyValue};
@@ -26,7 +26,7 @@ pub struct Summary {
 pub struct Reconciles(Mutex<Vec<Arc<Reconcile>>>);
 
 pub struct Reconcile {
-    pub key: Arc<Key>,
+    pub key: QueueKey,
     /// It holds the reconcile's span.
     pub trace: Context,
     revision: String,
@@ -49,13 +49,15 @@ impl Drop for Listed<'_> {
 }
 
 impl Reconciles {
-    pub fn begin(&self, plugin: &str, revision: &str, key: &Arc<Key>) -> Listed<'_> {
+    pub fn begin(&self, plugin: &str, revision: &str, key: &QueueKey) -> Listed<'_> {
         let trace = traces::begin(&Context::new(), SpanKind::Internal, || {
-            let attributes = vec![
+            let mut attributes = vec![
                 KeyValue::new("oarlock.plugin", plugin.to_owned()),
                 KeyValue::new("oarlock.revision", revision.to_owned()),
-                KeyValue::new("oarlock.object", key.to_string()),
+                KeyValue::new("oarlock.object", key.object.to_string()),
             ];
+            let queue = key.queue.name();
+            attributes.extend(queue.map(|name| KeyValue::new("oarlock.queue", name.to_owned())));
             (format!("reconcile {plugin}"), attributes)
         });
         let reconcile = Arc::new(Reconcile {
@@ -74,9 +76,10 @@ impl Reconciles {
     }
 
     /// The oldest first.
-    pub fn ages(&self) -> Vec<Duration> {
+    pub fn ages(&self, queue: &QueueId) -> Vec<Duration> {
         let all = self.0.lock();
-        all.iter().map(|each| each.began.elapsed()).collect()
+        let of_queue = all.iter().filter(|each| each.key.queue == *queue);
+        of_queue.map(|each| each.began.elapsed()).collect()
     }
 
     /// The oldest first.
@@ -111,7 +114,7 @@ impl Reconcile {
             plain(words.trim_end())
         };
         InFlight {
-            object: self.key.to_string(),
+            work: self.key.work(),
             revision: self.revision.clone(),
             since: format!("{:.0}", self.since),
             call: self.call.lock().as_ref().map(in_words),

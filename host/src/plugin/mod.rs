@@ -5,13 +5,19 @@ mod in_flight;
 mod meters;
 mod metrics;
 mod namespaces;
+mod queue_key;
+mod queue_meters;
 mod rivals;
 mod state_meters;
+mod timers;
 
 pub use in_flight::{Reconcile, Summary};
-pub use meters::{Meters, ReconcileResult};
+pub use meters::Meters;
 pub use metrics::{MetricKind, ObjectGauges, Owner, Sample, Scope};
+pub use queue_key::{QueueId, QueueKey};
+pub use queue_meters::{QueueMeters, ReconcileResult};
 pub use rivals::Rivalry;
+pub use timers::LONGEST_PERIOD;
 
 use crate::cluster::Client;
 use crate::rate_limiter::RateLimiter;
@@ -26,6 +32,7 @@ use parking_lot::RwLock;
 use prometheus::proto::MetricFamily;
 use rivals::Rivalries;
 use std::sync::Arc;
+use timers::Timers;
 use tokio::sync::{Notify, Semaphore};
 
 /// The pool of threads for such work is shared, and has 512.
@@ -42,6 +49,8 @@ pub struct RecordingState {
 
 pub struct PluginState {
     pub name: String,
+    /// That of its Plugin, unless that comes from a file.
+    pub uid: RwLock<Option<String>>,
     pub client: Client,
     /// Read anew for each host call, so that a change reaches invocations in flight.
     pub grants: RwLock<Arc<Rules>>,
@@ -52,6 +61,7 @@ pub struct PluginState {
     pub recording: RwLock<RecordingState>,
     pub in_flight: Reconciles,
     pub rivalries: Rivalries,
+    pub timers: Timers,
     pub write_limiter: RateLimiter,
     failure_events: FailureEvents,
     /// These two bound work that cannot be stopped, and so may outlast its invocation.
@@ -68,6 +78,7 @@ impl PluginState {
     pub fn new(name: &str, client: Client) -> Self {
         Self {
             name: name.to_owned(),
+            uid: RwLock::default(),
             client,
             grants: RwLock::default(),
             namespaces: RwLock::default(),
@@ -78,6 +89,7 @@ impl PluginState {
             recording: RwLock::default(),
             in_flight: Reconciles::default(),
             rivalries: Rivalries::default(),
+            timers: Timers::default(),
             write_limiter: RateLimiter::default(),
             failure_events: FailureEvents::default(),
             meters: Arc::new(Meters::new(name)),
@@ -116,8 +128,11 @@ impl PluginState {
 
     /// What the host measures about the plugin, and what that reports.
     pub fn collect_metrics(&self) -> Vec<MetricFamily> {
-        self.meters.set_ages(&self.in_flight.ages());
         let mut families = self.meters.collect();
+        for (queue, meters) in self.meters.queues() {
+            meters.set_ages(&self.in_flight.ages(&queue));
+            families.extend(meters.collect());
+        }
         families.extend(self.metrics.collect(&self.name));
         families
     }

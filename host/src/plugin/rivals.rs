@@ -4,7 +4,7 @@
 //! a primary object is throttled, the host therefore reads each object before it is patched. A
 //! manager whose entry is new or newer than in the reply to the plugin's last patch is a *rival*.
 
-use oarlock_contract::reconcile::Key;
+use super::queue_key::QueueKey;
 use oarlock_text::{clip, plain};
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -17,7 +17,7 @@ const MOST_RIVALS: usize = 5;
 
 /// By primary object. Only the few that status shows are looked into.
 #[derive(Default)]
-pub struct Rivalries(Mutex<HashMap<Key, Arc<Rivalry>>>);
+pub struct Rivalries(Mutex<HashMap<QueueKey, Arc<Rivalry>>>);
 
 #[derive(Default)]
 pub struct Rivalry(Mutex<State>);
@@ -56,7 +56,7 @@ fn managed_fields(json: &[u8]) -> Vec<ManagedFields> {
 
 impl Rivalries {
     /// From now on, only these are looked into.
-    pub fn follow(&self, primaries: &[Key]) {
+    pub fn follow(&self, primaries: &[QueueKey]) {
         let mut all = self.0.lock();
         all.retain(|key, _| primaries.contains(key));
         for key in primaries {
@@ -64,7 +64,7 @@ impl Rivalries {
         }
     }
 
-    pub fn of(&self, primary: &Key) -> Option<Arc<Rivalry>> {
+    pub fn of(&self, primary: &QueueKey) -> Option<Arc<Rivalry>> {
         self.0.lock().get(primary).cloned()
     }
 }

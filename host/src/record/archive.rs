@@ -163,13 +163,21 @@ impl Recorder {
     /// Returns when the [`Archive`] is dropped.
     fn store_all(mut self, backlog: Receiver<(Admitted, Option<Bytes>)>) {
         for (admitted, module) in backlog {
-            let Recording { plugin, object, .. } = &admitted.recording;
+            let Recording {
+                plugin,
+                object,
+                controller,
+                timer,
+                ..
+            } = &admitted.recording;
             match self.store(&admitted, module.as_deref()) {
                 Ok(Some(path)) => {
-                    tracing::info!(plugin, object, path = %path.display(), "reconcile recorded");
+                    tracing::info!(plugin, controller, timer, object, path = %path.display(), "reconcile recorded");
                 }
                 Ok(None) => {}
-                Err(error) => tracing::warn!(plugin, object, %error, "reconcile not recorded"),
+                Err(error) => {
+                    tracing::warn!(plugin, controller, timer, object, %error, "reconcile not recorded")
+                }
             }
         }
     }

@@ -7,14 +7,17 @@ use oarlock_text::clip;
 /// number has fewer.
 const DIGITS_OF_A_VARIABLE: usize = 6;
 
-/// It is the same for two reconciles of one revision that end with the same text, but for the
+/// It is the same for two reconciles by one controller of one revision that end with the same text, but for the
 /// names of their objects and for words that differ each time.
 pub fn fingerprint(recording: &Recording) -> String {
     let (Ending::Returned(text) | Ending::Fault { message: text, .. }) = &recording.ending;
     let Recording {
         plugin, revision, ..
     } = recording;
-    let gist = gist(text, &recording.object);
+    let mut gist = gist(text, &recording.object);
+    if let Some(queue) = recording.queue() {
+        gist = format!("{queue} {gist}");
+    }
     let digest = oarlock_sandbox::digest(format!("{plugin} {revision} {gist}").as_bytes());
     clip(&digest, 12).to_owned()
 }
@@ -23,7 +26,9 @@ fn gist(text: &str, object: &str) -> String {
     let is_in_word = |c: char| c.is_alphanumeric() || "-.:".contains(c);
     let names_the_object = |word: &str| {
         let word = word.trim_end_matches(['.', ':']);
-        let mut rests = object.split('/').filter_map(|name| word.strip_prefix(name));
+        let mut rests = object
+            .split_terminator('/')
+            .filter_map(|name| word.strip_prefix(name));
         rests.any(|rest| rest.is_empty() || rest.starts_with(['-', '.']))
     };
     let is_variable = |word: &str| {

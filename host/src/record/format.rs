@@ -1,7 +1,7 @@
 //! A recording as it is stored. Every later host must read what an earlier one wrote.
 
 use super::reply::Reply;
-use oarlock_api::Limits;
+use oarlock_api::{Limits, Work};
 use oarlock_contract::Failure;
 use oarlock_contract::errors::without_value;
 use oarlock_contract::reconcile::Outcome;
@@ -29,6 +29,10 @@ pub struct Recording {
     /// The SHA-256 of the module.
     pub module: String,
     pub object: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timer: Option<String>,
     pub limits: Limits,
     /// The argument of `reconcile`.
     pub request: Box<RawValue>,
@@ -69,6 +73,19 @@ pub enum FaultKind {
 
 impl Recording {
     pub const VERSION: u32 = 1;
+
+    pub fn work(&self) -> Work {
+        Work {
+            object: self.object.clone(),
+            controller: self.controller.clone(),
+            timer: self.timer.clone(),
+        }
+    }
+
+    /// The name of its controller or timer, if that has one.
+    pub fn queue(&self) -> Option<&str> {
+        self.controller.as_deref().or(self.timer.as_deref())
+    }
 
     pub fn read(json: &[u8]) -> Result<Self, ReadError> {
         #[derive(Deserialize)]

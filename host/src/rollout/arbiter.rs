@@ -5,8 +5,10 @@ use super::machine::{Census, Command, Input, Item, Machine, Observation, Role};
 use super::prepare::Runnable;
 use crate::capability::DeleteGate;
 use crate::cluster::Object;
-use crate::controller::{Active, Assignment, Ending, Judge, Purpose, Report, Touch, Watched};
-use crate::plugin::Meters;
+use crate::controller::{
+    Active, Assignment, Ending, Judge, Purpose, Reconciler, Report, Touch, WorkItem,
+};
+use crate::plugin::{Meters, QueueKey};
 use jiff::Timestamp;
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
@@ -85,36 +87,37 @@ impl Arbiter {
     /// Counts each revision's objects, and sets the gauges to that.
     pub fn take_census(&self) -> Census {
         let [candidate, fallback] = self.contenders();
-        let count = |active: Option<Arc<Active>>, role: Role| {
-            let watched = &active?.watched;
-            let objects = watched.objects();
+        let count = |active: Option<&Arc<Active>>, role: Role| {
+            let active = active?;
+            let mut items = Vec::new();
+            for watched in active.watched() {
+                let objects = watched.objects().into_iter();
+                let work =
+                    |object: Arc<Object>| watched.work_item(&object.key, Some(object.clone()));
+                items.extend(objects.map(work));
+            }
             let machine = self.machine.lock();
-            let is_own = |object: &&Arc<Object>| machine.owner(item(watched, object)) == Some(role);
-            let own = objects.iter().filter(is_own).count();
-            let labels = [watched.revision_id(), role.name()];
+            let is_own = |work: &&WorkItem| machine.owner(item(work)) == Some(role);
+            let own = items.iter().filter(is_own).count();
+            let labels = [active.revision_id(), role.name()];
             let gauge = self.meters.trial_objects.with_label_values(&labels);
             gauge.set(own as i64);
-            Some((own, objects.len()))
+            Some(own)
         };
-        let (candidate, _) = count(candidate, Role::Candidate).unwrap_or_default();
-        let (fallback, seen) = count(fallback, Role::Fallback).unwrap_or_default();
-        Census {
-            candidate,
-            fallback,
-            fallback_sees_any: seen > 0,
-        }
-    }
-
-    /// The object as the first revision that has it in its watch sees it.
-    fn look_up(&self, key: &Key) -> (Option<Arc<Watched>>, Option<Arc<Object>>) {
-        let mut last_watched = None;
-        for active in self.contenders().into_iter().flatten() {
-            let watched = last_watched.insert(active.watched.clone());
-            if let Some(object) = watched.object(key) {
-                return (last_watched, Some(object));
+        let mut expected = Vec::new();
+        if let (Some(candidate), Some(fallback)) = (&candidate, &fallback) {
+            for own in &candidate.reconcilers {
+                if (fallback.counterpart(own)).is_some_and(|earlier| earlier.has_objects()) {
+                    expected.push(own.queue().clone());
+                }
             }
         }
-        (last_watched, None)
+        Census {
+            candidate: count(candidate.as_ref(), Role::Candidate).unwrap_or_default(),
+            fallback: count(fallback.as_ref(), Role::Fallback).unwrap_or_default(),
+            fallback_sees_any: fallback.is_some_and(|active| active.has_objects()),
+            expected,
+        }
     }
 
     fn measure(&self, report: &Report) {
@@ -141,33 +144,47 @@ impl Arbiter {
     }
 }
 
-fn item<'a>(watched: &Watched, object: &'a Object) -> Item<'a> {
+fn item(work: &WorkItem) -> Item<'_> {
+    let Key { namespace, name } = &*work.key.object;
     Item {
-        key: &object.key,
-        namespace: watched.namespace_of(&object.key),
-        meta: Some(&object.meta),
+        key: &work.key,
+        namespace: work
+            .is_namespace
+            .then_some(name.as_str())
+            .or(namespace.as_deref()),
+        meta: work.object.as_ref().map(|object| &object.meta),
     }
 }
 
+/// The object as the first revision that has it in its watch sees it.
+fn look_up(contenders: &[Option<Arc<Active>>; 2], key: &QueueKey) -> WorkItem {
+    let mut work = WorkItem::without_object(key.clone());
+    let reconcilers =
+        (contenders.iter().flatten()).filter_map(|active| active.reconciler(&key.queue));
+    for watched in reconcilers.filter_map(|reconciler| reconciler.watched()) {
+        work = watched.work_item(&key.object, watched.object(&key.object));
+        if work.object.is_some() {
+            break;
+        }
+    }
+    work
+}
+
 impl Judge for Arbiter {
-    fn assign(self: Arc<Self>, key: &Key) -> Option<Assignment> {
+    fn assign(self: Arc<Self>, key: &QueueKey) -> Option<Assignment> {
         let was_trial_open = self.is_trial_open();
-        let (watched, object) = if was_trial_open {
-            self.look_up(key)
-        } else {
-            (None, None)
+        let contenders = match was_trial_open {
+            true => self.contenders(),
+            false => [None, None],
         };
-        let item = Item {
-            key,
-            namespace: watched.and_then(|watched| watched.namespace_of(key)),
-            meta: object.as_ref().map(|object| &object.meta),
-        };
+        let work = look_up(&contenders, key);
+        let [candidate, _] = contenders;
         let machine = self.machine.lock();
         // A trial has begun since the object was not looked up. Its pass brings the object again.
         if machine.contenders().is_some() && !was_trial_open {
             return None;
         }
-        let route = machine.route(item)?;
+        let route = machine.route(item(&work))?;
         let delete_gate = route.is_gated.then(|| -> Arc<dyn DeleteGate> {
             Arc::new(Gate {
                 arbiter: self.clone(),
@@ -175,15 +192,41 @@ impl Judge for Arbiter {
                 primary: key.clone(),
             })
         });
+        let active = self.active(route.revision)?;
+
+        // A held candidate keeps objects by its own name for a controller, which may be a new one.
+        let is_left_to_fallback = |own: &&Arc<Reconciler>| {
+            let successor = candidate
+                .as_ref()
+                .and_then(|candidate| candidate.counterpart(own));
+            successor.is_none_or(|successor| {
+                let key = successor.queue().key(key.object.clone());
+                let renamed = Item {
+                    key: &key,
+                    ..item(&work)
+                };
+                machine.owner(renamed) == Some(Role::Fallback)
+            })
+        };
+        let reconciler = match route.purpose {
+            Purpose::Usual => active.reconciler(&key.queue),
+            Purpose::Remainder => active.reconciler(&key.queue).filter(is_left_to_fallback),
+            Purpose::Control => (candidate.as_ref())
+                .and_then(|candidate| candidate.reconciler(&key.queue))
+                .and_then(|failed| active.counterpart(failed)),
+        };
         Some(Assignment {
-            active: self.active(route.revision)?,
+            reconciler: reconciler.cloned(),
+            active,
             purpose: route.purpose,
             delete_gate,
         })
     }
 
     fn finished(&self, report: Report) -> bool {
-        if report.purpose != Purpose::Control && self.failures.lock().update(&report) {
+        let has_news = report.purpose != Purpose::Control && self.failures.lock().update(&report);
+        // Status says when a timer is due again.
+        if has_news || report.key.queue.timer().is_some() {
             self.updated.notify_one();
         }
         if !self.is_trial_open() {
@@ -200,33 +243,27 @@ impl Judge for Arbiter {
         self.updated.notify_one();
     }
 
-    fn pass_begins(&self, watched: &Watched, objects: &[Arc<Object>]) {
-        if self.is_trial_open() {
-            let items = Vec::from_iter(objects.iter().map(|object| item(watched, object)));
-            self.feed(Input::Observed(Observation::Listed {
-                revision: watched.revision_id(),
-                items: &items,
-            }));
-        }
+    fn pass_begins(&self, revision: &str, items: &[WorkItem]) {
+        let items = &Vec::from_iter(items.iter().map(item));
+        self.feed(Input::Observed(Observation::Listed { revision, items }));
     }
 
     fn is_trial_open(&self) -> bool {
         self.is_trial_open.load(SeqCst)
     }
 
-    fn touched(&self, watched: &Watched, object: &Object, touch: Touch) {
-        let observation = Observation::Touched(item(watched, object), touch);
+    fn touched(&self, work: &WorkItem, touch: Touch) {
+        let observation = Observation::Touched(item(work), touch);
         self.feed(Input::Observed(observation));
     }
 
     fn control_for(&self, revision: &str) -> Option<Arc<Active>> {
         let [candidate, fallback] = self.contenders();
-        fallback
-            .filter(|_| candidate.is_some_and(|active| active.watched.revision_id() == revision))
+        fallback.filter(|_| candidate.is_some_and(|active| active.revision_id() == revision))
     }
 
-    fn lost_in_map(&self, revision: &str, cause: String) {
-        self.feed(Input::Observed(Observation::LostInMap { revision, cause }));
+    fn lost_in_hook(&self, revision: &str, cause: String) {
+        self.feed(Input::Observed(Observation::LostInHook { revision, cause }));
     }
 }
 
@@ -234,7 +271,7 @@ impl Judge for Arbiter {
 struct Gate {
     arbiter: Arc<Arbiter>,
     revision: String,
-    primary: Key,
+    primary: QueueKey,
 }
 
 impl Gate {

@@ -92,7 +92,8 @@ fn progress_of(phase: &Phase) -> (Progress, &'static str, String) {
                 Wait::Held(_) => "Held",
                 Wait::Promotion => "AwaitingPromotion",
                 Wait::Evidence(Gap::Success(_)) => "NoSuccess",
-                Wait::Evidence(Gap::Objects) => "NoObjects",
+                Wait::Evidence(Gap::SuccessIn { .. }) => "PartlyFailing",
+                Wait::Evidence(Gap::Objects | Gap::ObjectsIn(_)) => "NoObjects",
                 Wait::Evidence(_) | Wait::Until(_) => "OnProbation",
             };
             let message = format!("the trial waits for {message}");

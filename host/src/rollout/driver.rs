@@ -10,7 +10,7 @@ use super::machine::{Census, Command, Described, Edit, Input, Machine, Problem, 
 use super::prepare::{Finder, Prepared, Runnable};
 use super::report::Reporter;
 use crate::controller::{Active, Health, Judge, Runner};
-use crate::plugin::{PluginState, RecordingState};
+use crate::plugin::{PluginState, QueueId, RecordingState};
 use jiff::Timestamp;
 use oarlock_api::{Controls, PluginStatus};
 use oarlock_sandbox::{LoadError, Program};
@@ -128,6 +128,7 @@ impl Driver {
         commands: mpsc::UnboundedSender<Command>,
     ) -> Self {
         let machine = Machine::resume(&status.borrow(), Timestamp::now());
+        (plugin.timers).resume(&status.borrow().timers, Timestamp::now());
         let arbiter = Arc::new(Arbiter::new(machine, commands, plugin.meters.clone()));
         Self {
             runner: Runner::start(&environment.platform, &plugin, arbiter.clone()),
@@ -160,6 +161,7 @@ impl Driver {
         self.review_timer.is_quiet = false;
         self.census = None;
         self.reporter.begin(desired);
+        self.plugin.uid.write().clone_from(&desired.uid);
         self.finder.folder = desired.folder.clone();
         let has_status = desired.uid.is_some();
         let applied =
@@ -320,7 +322,7 @@ impl Driver {
         self.broken_watches.remove(revision);
         self.census = None;
         self.reporter.expect_restart(revision);
-        let has_objects = |active: &Arc<Active>| !active.watched.objects().is_empty();
+        let has_objects = |active: &Arc<Active>| active.has_objects();
         let described = Described {
             version: prepared.version,
             is_renderer: prepared.runnable.is_renderer(),
@@ -344,16 +346,16 @@ impl Driver {
         let now = Instant::now();
         let controllers = self.controllers().into_iter();
         let heard_at = controllers
-            .filter_map(|(_, active)| active.watched.heard_at())
+            .filter_map(|(_, active)| active.heard_at())
             .max();
         if let Some(taken) = &self.census
             && (now < taken.rests_until || taken.heard_at == heard_at)
         {
-            return taken.census;
+            return taken.census.clone();
         }
         let census = self.arbiter.take_census();
         self.census = Some(TakenCensus {
-            census,
+            census: census.clone(),
             rests_until: now + now.elapsed() * CENSUS_REST,
             heard_at,
         });
@@ -367,7 +369,7 @@ impl Driver {
             if self.jobs.is_running(&Job::Prepare(revision.clone())) {
                 continue;
             }
-            let Health { problem, unserved } = active.watched.review();
+            let Health { problem, unserved } = active.review();
             if self.serving.contains(&revision) {
                 all_unserved.extend(unserved);
             }
@@ -406,14 +408,18 @@ impl Driver {
     fn publish(&mut self) {
         let actives = self.serving_controllers();
         let mut failures = self.arbiter.failures.lock();
-        failures.retain(|key| {
-            actives
-                .iter()
-                .any(|active| active.watched.object(key).is_some())
-        });
+        failures.retain(|key| actives.iter().any(|active| active.has(key)));
         self.reporter.set_failures(&failures);
         drop(failures);
 
+        // A trial may yet bring back a timer that its candidate lacks.
+        if !actives.is_empty() && !self.arbiter.is_trial_open() {
+            self.plugin.timers.retain(|timer| {
+                let queue = QueueId::Timer(timer.into());
+                (actives.iter()).any(|active| active.reconciler(&queue).is_some())
+            });
+        }
+        self.reporter.set_timers();
         self.reporter.set_throttled(self.runner.throttled());
         self.reporter.set_in_flight();
         if let Some(denial) = self.arbiter.denial.lock().take() {

@@ -1,11 +1,10 @@
 //! The objects that failed their latest reconcile, for status.
 
 use crate::controller::{Ending, Report};
+use crate::plugin::QueueKey;
 use oarlock_api::ObjectFailure;
-use oarlock_contract::reconcile::Key;
 use oarlock_text::clip;
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Instant;
 
 /// How many objects a list in status names.
@@ -14,7 +13,7 @@ const LONGEST_CAUSE: usize = 512;
 
 /// Each has the time at which it began to fail as it does.
 #[derive(Default)]
-pub struct Failures(HashMap<Arc<Key>, (Instant, String)>);
+pub struct Failures(HashMap<QueueKey, (Instant, String)>);
 
 impl Failures {
     /// Tells whether that changed what is known of the object.
@@ -32,7 +31,7 @@ impl Failures {
         differs
     }
 
-    pub fn retain(&mut self, is_in_scope: impl Fn(&Key) -> bool) {
+    pub fn retain(&mut self, is_in_scope: impl Fn(&QueueKey) -> bool) {
         self.0.retain(|key, _| is_in_scope(key));
     }
 
@@ -48,7 +47,7 @@ impl Failures {
         let shown = by_recency
             .into_iter()
             .map(|(key, (_, error))| ObjectFailure {
-                object: key.to_string(),
+                work: key.work(),
                 error: error.clone(),
             });
         shown.collect()

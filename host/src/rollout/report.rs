@@ -7,11 +7,10 @@ use super::failures::{Failures, SHOWN_OBJECTS};
 use super::keeper;
 use super::machine::{News, PATIENCE, Phase, Problem, Remedy};
 use crate::cluster::{Cluster, ObjectReference};
-use crate::plugin::PluginState;
+use crate::plugin::{PluginState, QueueKey};
 use jiff::Timestamp;
 use oarlock_api::{self as api, PluginStatus, Running, Throttled, Unserved};
 use oarlock_contract::kube::Event;
-use oarlock_contract::reconcile::Key;
 use oarlock_text::clip;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -189,27 +188,31 @@ impl Reporter {
     }
 
     /// Lists a few of the objects that are throttled, and warns when throttling begins.
-    pub fn set_throttled(&mut self, mut objects: Vec<Key>) {
+    pub fn set_throttled(&mut self, mut objects: Vec<QueueKey>) {
         (self.plugin.meters.state.throttled_objects).set(objects.len() as i64);
         objects.sort_unstable();
         objects.truncate(SHOWN_OBJECTS);
         let rivalries = &self.plugin.rivalries;
         rivalries.follow(&objects);
-        let shown: Vec<_> = objects.iter().map(Key::to_string).collect();
+        let shown: Vec<_> = objects.iter().map(QueueKey::to_string).collect();
         if self.status.throttled.is_empty() && !shown.is_empty() {
             let objects = shown.join(", ");
             tracing::warn!(objects, "reconciles are throttled");
             let message = format!("the plugin keeps writing or failing for {objects}");
             self.event(EventType::Warning, "Throttled", message);
         }
-        let with_rivals = |key: &Key| Throttled {
-            object: key.to_string(),
+        let with_rivals = |key: &QueueKey| Throttled {
+            work: key.work(),
             rivals: rivalries
                 .of(key)
                 .map(|found| found.rivals())
                 .unwrap_or_default(),
         };
         self.status.throttled = objects.iter().map(with_rivals).collect();
+    }
+
+    pub fn set_timers(&mut self) {
+        self.status.timers = self.plugin.timers.to_status();
     }
 
     pub fn set_in_flight(&mut self) {

@@ -9,7 +9,7 @@ use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
 use super::output::{self, Output};
 use super::progress;
 use crate::cluster::preview::Preview;
-use crate::controller::Active;
+use crate::controller::{Active, Reconciler};
 use crate::log;
 use crate::rollout::{Environment, single_pass};
 use anyhow::{Context, Result, ensure};
@@ -21,7 +21,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use subjects::{Selection, Subject};
 
-/// Shows what one reconcile of each object would create, change and delete. It changes nothing.
+/// Shows what one reconcile of each object, and one run of each timer, would create, change and
+/// delete. It changes nothing.
 ///
 /// As `kubectl diff` does, it exits with 0 if there is no difference, with 1 if there is, and with
 /// 2 on an error.
@@ -35,6 +36,9 @@ pub struct Args {
     /// Reconciles only this object.
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     object: Option<String>,
+    /// Runs only the controller or the timer with this name.
+    #[arg(long, value_name = "NAME")]
+    controller: Option<String>,
     /// What to print.
     #[arg(short, long, value_enum, default_value = "text")]
     output: Output,
@@ -69,10 +73,17 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
         "there is only a renderer, and no controller: `oarlock render` runs it"
     );
 
+    if let Some(name) = &args.controller {
+        ensure!(
+            controllers.iter().any(|each| each.has_queue(name)),
+            "no plugin has a controller or a timer called {name:?}: `oarlock inspect` lists them"
+        );
+    }
+
     let mut reconciled = 0;
     let mut failures = Vec::new();
     for controller in &controllers {
-        let keys = controller.keys(args.object.as_deref());
+        let keys = controller.keys(args.object.as_deref(), args.controller.as_deref());
         reconciled += keys.len();
         let step = format!(
             "Reconciling {} objects with {}",
@@ -128,23 +139,35 @@ struct Controller {
 }
 
 impl Controller {
-    /// The keys of its primary objects: all, or only the one that is named.
-    fn keys(&self, only: Option<&str>) -> BTreeSet<Arc<Key>> {
-        let mut keys = BTreeSet::from_iter(self.active.watched.everything());
-        if let Some(only) = only {
-            keys.retain(|key| key.to_string() == only);
+    /// The objects of each controller and then the timers, as far as the flags leave them in.
+    fn keys(&self, object: Option<&str>, queue: Option<&str>) -> Vec<(&Reconciler, Arc<Key>)> {
+        let mut all = Vec::new();
+        for reconciler in &self.active.reconcilers {
+            if queue.is_some_and(|only| reconciler.queue().name() != Some(only)) {
+                continue;
+            }
+            let mut keys = BTreeSet::from_iter(reconciler.keys());
+            if let Some(only) = object {
+                keys.retain(|key| !only.is_empty() && key.to_string() == only);
+            }
+            all.extend(keys.into_iter().map(|key| (&**reconciler, key)));
         }
-        keys
+        all
     }
 
-    async fn reconcile(&self, keys: &BTreeSet<Arc<Key>>, preview: &Preview) -> Vec<Failure> {
+    fn has_queue(&self, name: &str) -> bool {
+        let mut reconcilers = self.active.reconcilers.iter();
+        reconcilers.any(|reconciler| reconciler.queue().name() == Some(name))
+    }
+
+    async fn reconcile(&self, keys: &[(&Reconciler, Arc<Key>)], preview: &Preview) -> Vec<Failure> {
         let mut failures = Vec::new();
-        for key in keys {
+        for (reconciler, key) in keys {
             preview.begin_reconcile();
-            if let Err(error) = self.active.reconciler.reconcile_once(key).await {
+            if let Err(error) = reconciler.reconcile_once(key).await {
                 failures.push(Failure {
                     plugin: self.name.clone(),
-                    object: key.to_string(),
+                    work: reconciler.queue().key(key.clone()).work(),
                     error: error.to_string(),
                     verified: !preview.may_cause_failures(),
                 });

@@ -1,6 +1,7 @@
 //! What a dry run found. Serialized, it is the output of `oarlock diff -o json`.
 
 use crate::cluster::preview::{Address, Alteration, Preview, Unsent, Warning};
+use oarlock_api::Work;
 use oarlock_policy::secret;
 use serde::Serialize;
 use serde_json::Value;
@@ -42,7 +43,8 @@ pub enum Action {
 #[derive(Serialize)]
 pub struct Failure {
     pub plugin: String,
-    pub object: String,
+    #[serde(flatten)]
+    pub work: Work,
     pub error: String,
     /// False if the dry run itself may be the cause.
     pub verified: bool,

@@ -68,7 +68,7 @@ fn lines(report: &Report) -> Result<Vec<String>> {
             "# failed{}: {} on {}: {}",
             mark(failure.verified),
             failure.plugin,
-            failure.object,
+            failure.work,
             failure.error
         ));
     }

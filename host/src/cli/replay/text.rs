@@ -11,7 +11,10 @@ const SHOWN_BYTES: usize = 300;
 pub fn lines(recording: &Recording, outcome: &Outcome) -> Vec<String> {
     let heading = format!(
         "{} (revision {}) reconciled {} at {:.3}",
-        recording.plugin, recording.revision, recording.object, recording.time
+        recording.plugin,
+        recording.revision,
+        recording.work(),
+        recording.time
     );
     let mut lines = vec![heading, String::new()];
     for step in &outcome.steps {

@@ -49,7 +49,7 @@ fn promotable(name: &str, snapshot: &Snapshot) -> Result<String> {
         bail!("{name} is not ready: {}", escape_controls(&ready.message));
     }
     let reason = status.condition("Settled").map(|settled| &*settled.reason);
-    if trial.step.is_none() && !matches!(reason, Some("Held" | "NoObjects")) {
+    if trial.step.is_none() && !matches!(reason, Some("Held" | "NoObjects" | "PartlyFailing")) {
         bail!(
             "the revision on trial has every object already, and waits for {}",
             escape_controls(&trial.waiting_for)

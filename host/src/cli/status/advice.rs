@@ -27,6 +27,10 @@ pub fn fix_for(reason: &str, plugin: &str) -> Option<String> {
              undo PLUGIN`"
         }
         "NoSuccess" => "mend the failures, or go back: `oarlock rollout undo PLUGIN`",
+        "PartlyFailing" => {
+            "mend the failures, go back with `oarlock rollout undo PLUGIN`, or accept them with \
+             `oarlock rollout promote PLUGIN`"
+        }
         "NoObjects" => "mend its watch or, if this is meant, `oarlock rollout promote PLUGIN`",
         "NamespacesUnserved" => "create the namespace, apply its roles, or take it from the spec",
         "TooLarge" | "CannotKeep" => "keep the module's source reachable, since a restart needs it",

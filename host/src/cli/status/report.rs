@@ -5,7 +5,7 @@ use super::hosts::Host;
 use crate::cli::live::Snapshot;
 use jiff::Timestamp;
 use oarlock_api::{
-    self as api, ObjectFailure, PluginStatus, Rejected, Running, Throttled, Unserved,
+    self as api, ObjectFailure, PluginStatus, Rejected, Running, Throttled, TimerStatus, Unserved,
 };
 use serde::Serialize;
 
@@ -42,6 +42,7 @@ pub struct Plugin {
     pub failures: Vec<ObjectFailure>,
     pub throttled: Vec<Throttled>,
     pub in_flight: Vec<InFlight>,
+    pub timers: Vec<TimerStatus>,
     pub unserved: Vec<Unserved>,
     /// `spec.record`.
     pub record: bool,
@@ -132,6 +133,7 @@ impl Plugin {
             failures: status.failures,
             throttled: status.throttled,
             in_flight: status.in_flight.into_iter().map(with_age).collect(),
+            timers: status.timers,
             unserved: status.unserved,
             not_recorded: status.not_recorded,
             record: snapshot.object["spec"]["record"] == true,

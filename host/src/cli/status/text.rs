@@ -112,6 +112,13 @@ impl Page {
             let line = format!("  Not served: {}: {}", unserved.namespace, unserved.error);
             self.line(BAD, line);
         }
+        for timer in plugin.timers.iter().filter(|_| shows_all) {
+            let line = format!(
+                "  Timer {}: ran at {}, and is due at {}",
+                timer.name, timer.last_run, timer.next_run
+            );
+            self.line(PLAIN, line);
+        }
         self.failures(plugin);
         self.throttled(plugin);
         self.in_flight(plugin);
@@ -163,7 +170,7 @@ impl Page {
             format!("  Failing objects: {}", plugin.failing_objects),
         );
         for failure in &plugin.failures {
-            self.line(PLAIN, format!("    {}: {}", failure.object, failure.error));
+            self.line(PLAIN, format!("    {}: {}", failure.work, failure.error));
         }
         let name = &plugin.name;
         let fetch = format!("`oarlock recordings {name}`");
@@ -190,7 +197,7 @@ impl Page {
                 [] => "no rival manager was seen".to_owned(),
                 rivals => format!("it fights with {}", rivals.join(", ")),
             };
-            self.line(PLAIN, format!("    {}: {rivals}", throttled.object));
+            self.line(PLAIN, format!("    {}: {rivals}", throttled.work));
         }
         let fix = "    Fix: stop the rival, or look for a value that differs in each reconcile";
         self.line(FIX, fix);
@@ -206,7 +213,7 @@ impl Page {
                 Some(call) => format!("waits in {call}"),
                 None => "is in no host call".to_owned(),
             };
-            let object = &reconcile.reported.object;
+            let object = &reconcile.reported.work;
             let age = age(reconcile.age_seconds);
             self.line(PLAIN, format!("    {object}: began {age} ago, and {place}"));
         }

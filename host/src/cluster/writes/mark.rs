@@ -14,6 +14,8 @@ const MOST_OWN_VERSIONS: usize = 32;
 const MOST_HELD_EVENTS: usize = 8;
 
 pub type Reaction = Box<dyn FnOnce() + Send>;
+/// One controller or timer. Unset, it is the whole plugin.
+pub type Writer = Option<Arc<str>>;
 
 /// An object as the server gave it.
 pub struct Reply {
@@ -42,9 +44,9 @@ pub struct Mark {
     /// Of the latest write that may have changed something.
     pub ended_at: Instant,
     /// The versions that writes returned, whose events may be yet to come. The newest is first.
-    own_versions: VecDeque<u64>,
+    own_versions: VecDeque<(u64, Writer)>,
     /// The events that came while a write was in flight, and so may be its echo.
-    held_events: VecDeque<(Option<u64>, Reaction)>,
+    held_events: VecDeque<(Option<u64>, Writer, Reaction)>,
 }
 
 impl Latest {
@@ -111,30 +113,36 @@ impl Mark {
         }
     }
 
-    pub fn note_own(&mut self, version: u64) {
-        if !self.is_own(Some(version)) {
+    pub fn note_own(&mut self, version: u64, writer: &Writer) {
+        if !self.is_own(Some(version), writer) {
             self.own_versions.truncate(MOST_OWN_VERSIONS - 1);
-            self.own_versions.push_front(version);
+            self.own_versions.push_front((version, writer.clone()));
         }
     }
 
-    pub fn is_own(&self, version: Option<u64>) -> bool {
-        version.is_some_and(|version| self.own_versions.contains(&version))
+    pub fn is_own(&self, version: Option<u64>, asker: &Writer) -> bool {
+        let mut written = self.own_versions.iter();
+        written.any(|(own, writer)| Some(*own) == version && (asker.is_none() || asker == writer))
     }
 
     /// Gives back the oldest event if there are too many. That one is the least likely echo.
-    pub fn hold(&mut self, version: Option<u64>, react: Reaction) -> Option<Reaction> {
-        self.held_events.push_back((version, react));
+    pub fn hold(
+        &mut self,
+        version: Option<u64>,
+        asker: Writer,
+        react: Reaction,
+    ) -> Option<Reaction> {
+        self.held_events.push_back((version, asker, react));
         if self.held_events.len() <= MOST_HELD_EVENTS {
             return None;
         }
-        self.held_events.pop_front().map(|(_, react)| react)
+        self.held_events.pop_front().map(|(_, _, react)| react)
     }
 
     /// The held events that have turned out to be no echo.
     pub fn release_events(&mut self) -> Vec<Reaction> {
         let held = std::mem::take(&mut self.held_events).into_iter();
-        let foreign = held.filter(|(version, _)| !self.is_own(*version));
-        foreign.map(|(_, react)| react).collect()
+        let foreign = held.filter(|(version, asker, _)| !self.is_own(*version, asker));
+        foreign.map(|(_, _, react)| react).collect()
     }
 }

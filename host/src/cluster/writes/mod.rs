@@ -21,7 +21,7 @@ use super::object::Object;
 use super::resource::Resource;
 use super::store::Progress;
 use ahash::AHashMap;
-use mark::{Latest, Mark, Reply};
+use mark::{Latest, Mark, Reply, Writer};
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -155,7 +155,10 @@ impl State {
 }
 
 #[derive(Default)]
-pub struct Writes(Mutex<State>);
+pub struct Writes {
+    state: Arc<Mutex<State>>,
+    writer: Writer,
+}
 
 /// A write in flight. If it is dropped without an end, its outcome is unknown.
 pub struct Write<'a> {
@@ -168,9 +171,17 @@ pub struct Write<'a> {
 }
 
 impl Writes {
+    /// The same writes, for one controller or timer. Only those that it makes count as its own.
+    pub fn for_writer(&self, writer: &str) -> Self {
+        Self {
+            state: self.state.clone(),
+            writer: Some(writer.into()),
+        }
+    }
+
     /// Call it before the write is sent.
     pub fn begin<'a>(&'a self, resource: &'a Resource, key: &'a Key) -> Write<'a> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.add_mark(resource, key);
         if let Some(mark) = state.mark(resource, key) {
             mark.in_flight += 1;
@@ -185,7 +196,7 @@ impl Writes {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.lock().kinds.is_empty()
+        self.state.lock().kinds.is_empty()
     }
 
     /// What takes the place of a cache's entry, if anything does.
@@ -196,7 +207,7 @@ impl Writes {
         key: &Key,
         cached: Option<&Object>,
     ) -> Option<Own> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let mark = state.mark(resource, key)?;
         mark.is_ahead_of(progress, cached)
             .then(|| mark.own(&resource.api_version, cached))
@@ -211,7 +222,7 @@ impl Writes {
         listed: &[Arc<Object>],
     ) -> BTreeMap<Arc<Key>, Own> {
         let mut overlay = BTreeMap::new();
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let Some(kind) = state.kind(resource) else {
             return overlay;
         };
@@ -235,7 +246,7 @@ impl Writes {
 
     /// A live read that began after a write ended tells what has become of its object.
     pub fn observe(&self, resource: &Resource, key: &Key, seen: Seen, read_began: Instant) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let Some(mark) = state.mark(resource, key) else {
             return;
         };
@@ -255,7 +266,7 @@ impl Writes {
     pub fn observe_list(&self, query: &Query, version: &str, read_began: Instant) {
         let seen = version.parse().map_or(Seen::Unknown, Seen::Version);
         let mut unknown = Vec::new();
-        if let Some(kind) = self.0.lock().kind(&query.resource) {
+        if let Some(kind) = self.state.lock().kind(&query.resource) {
             let ranked_last = kind.ranked.range((u64::MAX, Arc::default())..);
             unknown.extend(ranked_last.map(|(_, key)| key.clone()));
         }
@@ -264,7 +275,7 @@ impl Writes {
         }
     }
 
-    /// Runs `react` unless this version of the object is what one of the plugin's writes returned.
+    /// Runs `react` unless this version of the object is what one of its own writes returned.
     pub fn unless_own(
         &self,
         resource: &Resource,
@@ -272,11 +283,11 @@ impl Writes {
         react: impl FnOnce() + Send + 'static,
     ) {
         let version = object.version.parse().ok();
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         match state.mark(resource, &object.key) {
-            Some(mark) if mark.is_own(version) => {}
+            Some(mark) if mark.is_own(version, &self.writer) => {}
             Some(mark) if mark.in_flight > 0 => {
-                let overflow = mark.hold(version, Box::new(react));
+                let overflow = mark.hold(version, self.writer.clone(), Box::new(react));
                 drop(state);
                 if let Some(react) = overflow {
                     react();
@@ -294,7 +305,7 @@ impl Writes {
         &self,
         caches: impl Fn(&Resource, &Key) -> Vec<(Progress, Option<Arc<Object>>)>,
     ) {
-        let state = &mut *self.0.lock();
+        let state = &mut *self.state.lock();
         for Kind {
             resource,
             marks,
@@ -337,7 +348,7 @@ impl Write<'_> {
 
 impl Drop for Write<'_> {
     fn drop(&mut self) {
-        let mut state = self.writes.0.lock();
+        let mut state = self.writes.state.lock();
         let Some(mark) = state.mark(self.resource, self.key) else {
             return;
         };
@@ -345,7 +356,7 @@ impl Drop for Write<'_> {
         let mut news = None;
         if let Some(seen) = self.outcome.take() {
             if let Some(version) = seen.version() {
-                mark.note_own(version);
+                mark.note_own(version, &self.writes.writer);
             }
             news = mark.after_write(seen, self.began);
             mark.ended_at = Instant::now();

@@ -1,10 +1,9 @@
 //! The gauges that belong to primary objects.
 
 use super::error::Error;
-use super::sample::{OBJECT_NAME, OBJECT_NAMESPACE, SeriesId};
-use oarlock_contract::reconcile::Key;
+use super::sample::{OBJECT_CONTROLLER, OBJECT_NAME, OBJECT_NAMESPACE, SeriesId};
+use crate::plugin::QueueKey;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -21,17 +20,20 @@ pub const LONGEST_DOUBT: Duration = Duration::from_secs(300);
 /// An object. One that is made again under its name is another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Owner {
-    pub key: Arc<Key>,
+    pub key: QueueKey,
     pub uid: Box<str>,
 }
 
 impl Owner {
     pub(super) fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
-        let namespace = self.key.namespace.as_deref();
+        let namespace = self.key.object.namespace.as_deref();
         let namespace = namespace.map(|namespace| (OBJECT_NAMESPACE, namespace));
-        [(OBJECT_NAME, self.key.name.as_str())]
+        let controller = self.key.queue.controller();
+        let controller = controller.map(|name| (OBJECT_CONTROLLER, name));
+        [(OBJECT_NAME, self.key.object.name.as_str())]
             .into_iter()
             .chain(namespace)
+            .chain(controller)
     }
 }
 
@@ -69,9 +71,9 @@ impl ObjectGauges {
 #[derive(Default)]
 pub struct Objects {
     /// By key alone, so that two objects of one name can never give the same series.
-    entries: HashMap<Arc<Key>, (Owner, ObjectGauges)>,
+    entries: HashMap<QueueKey, (Owner, ObjectGauges)>,
     /// Since when each has been in doubt, if it is.
-    doubts: HashMap<Arc<Key>, Instant>,
+    doubts: HashMap<QueueKey, Instant>,
     bytes: usize,
 }
 
@@ -99,7 +101,7 @@ impl Objects {
     }
 
     /// A reconcile of the object has failed before it set any gauge.
-    pub fn doubt(&mut self, key: Arc<Key>) {
+    pub fn doubt(&mut self, key: QueueKey) {
         if self.entries.contains_key(&key) {
             self.doubts.entry(key).or_insert_with(Instant::now);
         }
@@ -112,7 +114,7 @@ impl Objects {
         }
     }
 
-    fn take(&mut self, key: &Key) {
+    fn take(&mut self, key: &QueueKey) {
         self.doubts.remove(key);
         if let Some((owner, gauges)) = self.entries.remove(key) {
             self.bytes -= gauges.bytes(&owner);

@@ -11,6 +11,7 @@ const SCOPE: (&str, &str) = ("__scope__", "object");
 /// The host adds these to an object's gauges. Prometheus has `namespace` for the host's own.
 pub const OBJECT_NAMESPACE: &str = "object_namespace";
 pub const OBJECT_NAME: &str = "object_name";
+pub const OBJECT_CONTROLLER: &str = "object_controller";
 
 /// One report of a plugin.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,7 +78,9 @@ impl Sample {
     fn is_added_by_host(&self, label: &str) -> bool {
         match label {
             "controller" => true,
-            OBJECT_NAMESPACE | OBJECT_NAME => self.kind == MetricKind::ObjectGauge,
+            OBJECT_NAMESPACE | OBJECT_NAME | OBJECT_CONTROLLER => {
+                self.kind == MetricKind::ObjectGauge
+            }
             _ => false,
         }
     }

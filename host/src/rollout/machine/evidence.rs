@@ -10,10 +10,9 @@
 //! control's failure. The numbers below follow from that.
 
 use crate::controller::{Ending, Report, Touch};
+use crate::plugin::{QueueId, QueueKey};
 use ahash::{AHashMap, AHashSet};
-use oarlock_contract::reconcile::Key;
 use oarlock_text::clip;
-use std::sync::Arc;
 
 /// Losses on one object that reject, while nothing in the trial has looked like chance.
 const LOSSES_IN_CALM: u32 = 5;
@@ -31,16 +30,17 @@ const LONGEST_CAUSE: usize = 768;
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     /// What the candidate has yet to reach. Unset until its objects have been listed.
-    unvisited: Option<AHashSet<Arc<Key>>>,
+    unvisited: Option<AHashSet<QueueKey>>,
     /// The objects whose latest reconcile succeeded.
-    succeeded: AHashSet<Arc<Key>>,
-    has_ever_succeeded: bool,
-    cases: AHashMap<Arc<Key>, Case>,
-    touched: AHashMap<Arc<Key>, Touch>,
+    succeeded: AHashSet<QueueKey>,
+    /// The controllers and timers that have succeeded at all.
+    ever_succeeded: AHashSet<QueueId>,
+    cases: AHashMap<QueueKey, Case>,
+    touched: AHashMap<QueueKey, Touch>,
     /// The control has failed, or the candidate has recovered.
     has_seen_chance: bool,
-    losses: Run,
-    takeovers: Run,
+    /// By controller or timer, so that what one does hides nothing about another.
+    runs: AHashMap<QueueId, Runs>,
     /// The time is up and every object was reached. Cases that open after this hold nothing up, or
     /// a busy plugin with a flaky dependency would stay on trial for ever.
     is_closing: bool,
@@ -56,6 +56,8 @@ struct Case {
     control_failures_in_a_row: u32,
     /// The control cannot handle the object either.
     is_shared: bool,
+    /// The control has no such controller, or does not watch the object.
+    is_beyond_control: bool,
     holds_up: bool,
     /// The epochs of the two runs when the round began.
     losses_epoch: u64,
@@ -72,6 +74,12 @@ enum NextRun {
     },
     /// The candidate refuses what someone has made of the object, so there is no experiment.
     Refused,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Runs {
+    losses: Run,
+    takeovers: Run,
 }
 
 /// Counts events that follow each other in time. Many that overlap count as one, since a single
@@ -114,6 +122,15 @@ pub enum Gap {
     Success(String),
     /// It has had no object.
     Objects,
+    /// Others succeed, but this controller or timer only fails.
+    SuccessIn {
+        queue: QueueId,
+        failure: String,
+        /// Whether the control has such a controller or timer, and sees that object.
+        is_compared: bool,
+    },
+    /// This controller has had no object, though the fallback's sees some.
+    ObjectsIn(QueueId),
 }
 
 impl Evidence {
@@ -127,7 +144,7 @@ impl Evidence {
     }
 
     /// `share` is all that the candidate has. What it had before and lacks now is forgotten.
-    pub fn listed(&mut self, mut share: AHashSet<Arc<Key>>) {
+    pub fn listed(&mut self, mut share: AHashSet<QueueKey>) {
         self.succeeded.retain(|key| share.contains(key));
         if self.unvisited.is_none() {
             self.cases.retain(|key, _| share.contains(key));
@@ -138,36 +155,36 @@ impl Evidence {
         }
     }
 
-    pub fn has_visited(&self, key: &Key) -> bool {
+    pub fn has_visited(&self, key: &QueueKey) -> bool {
         self.succeeded.contains(key) || self.cases.contains_key(key)
     }
 
-    pub fn touch(&mut self, key: Arc<Key>, touch: Touch) {
+    pub fn touch(&mut self, key: QueueKey, touch: Touch) {
         let known = self.touched.entry(key).or_insert(touch);
         *known = touch.max(*known);
     }
 
-    pub fn was_touched(&self, key: &Key) -> bool {
+    pub fn was_touched(&self, key: &QueueKey) -> bool {
         self.touched.contains_key(key)
     }
 
     /// The objects that the candidate has refused since someone edited them.
-    pub fn refused_edits(&self) -> impl Iterator<Item = &Key> {
+    pub fn refused_edits(&self) -> impl Iterator<Item = &QueueKey> {
         let refused = (self.cases.iter()).filter(|(_, case)| case.next_run == NextRun::Refused);
-        refused.map(|(key, _)| &**key)
+        refused.map(|(key, _)| key)
     }
 
-    pub fn is_undecided(&self, key: &Key) -> bool {
+    pub fn is_undecided(&self, key: &QueueKey) -> bool {
         self.cases.get(key).is_some_and(Case::is_undecided)
     }
 
-    pub fn is_control_next(&self, key: &Key) -> bool {
+    pub fn is_control_next(&self, key: &QueueKey) -> bool {
         let next_run = self.cases.get(key).map(|case| case.next_run);
         matches!(next_run, Some(NextRun::Control { .. }))
     }
 
     /// Whether the next reconcile of the object belongs to a round that has begun.
-    pub fn is_mid_round(&self, key: &Key) -> bool {
+    pub fn is_mid_round(&self, key: &QueueKey) -> bool {
         let awaited = NextRun::Candidate {
             control_succeeded: true,
         };
@@ -176,14 +193,14 @@ impl Evidence {
     }
 
     /// The object is not the candidate's, or no longer.
-    pub fn forget(&mut self, key: &Key) {
+    pub fn forget(&mut self, key: &QueueKey) {
         self.succeeded.remove(key);
         self.cases.remove(key);
         self.touched.remove(key);
         self.visit(key);
     }
 
-    fn visit(&mut self, key: &Key) {
+    fn visit(&mut self, key: &QueueKey) {
         if let Some(unvisited) = &mut self.unvisited {
             unvisited.remove(key);
         }
@@ -211,7 +228,7 @@ impl Evidence {
     fn candidate_succeeded(&mut self, report: &Report) {
         match self.cases.remove(report.key) {
             Some(case) => self.has_seen_chance |= case.next_run != NextRun::Refused,
-            None if report.has_written => self.takeovers.reset(),
+            None if report.has_written => self.runs_of(report.key).takeovers.reset(),
             None => {}
         }
         // Others may write an object's status all the time, so that explains only one reconcile.
@@ -220,7 +237,7 @@ impl Evidence {
         }
         // A call about an absent object proves nothing, since a wrong trigger makes up names.
         if report.object_exists {
-            self.has_ever_succeeded = true;
+            self.ever_succeeded.insert(report.key.queue.clone());
             self.succeeded.insert(report.key.clone());
         } else {
             self.forget(report.key);
@@ -232,7 +249,7 @@ impl Evidence {
         let left_work_undone = matches!(report.ending, Ending::Fault(_)) && !report.has_written;
         let is_first_failure = !self.cases.contains_key(key);
         let takeovers_epoch =
-            (is_first_failure && left_work_undone).then_some(self.takeovers.epoch);
+            (is_first_failure && left_work_undone).then_some(self.runs_of(key).takeovers.epoch);
 
         let case = self.case_for(key, cause);
         let is_loss =
@@ -246,22 +263,26 @@ impl Evidence {
         let round_began_in = case.losses_epoch;
 
         if is_loss {
-            self.losses.extend(round_began_in);
+            self.runs_of(key).losses.extend(round_began_in);
             let enough = if self.has_seen_chance {
                 LOSSES_DESPITE_CHANCE
             } else {
                 LOSSES_IN_CALM
             };
-            if losses >= enough || self.losses.length >= LOSSES_IN_A_RUN {
+            if losses >= enough || self.runs_of(key).losses.length >= LOSSES_IN_A_RUN {
                 self.reject(format!("on {key}, {cause}"));
             }
         }
-        let losses_epoch = self.losses.epoch;
+        let losses_epoch = self.runs_of(key).losses.epoch;
         self.case_for(key, cause).losses_epoch = losses_epoch;
     }
 
+    fn runs_of(&mut self, key: &QueueKey) -> &mut Runs {
+        self.runs.entry(key.queue.clone()).or_default()
+    }
+
     /// Opens the case if there is none.
-    fn case_for(&mut self, key: &Arc<Key>, cause: &str) -> &mut Case {
+    fn case_for(&mut self, key: &QueueKey, cause: &str) -> &mut Case {
         self.succeeded.remove(key);
         let case = self.cases.entry(key.clone()).or_insert(Case {
             cause: String::new(),
@@ -269,6 +290,7 @@ impl Evidence {
             losses: 0,
             control_failures_in_a_row: 0,
             is_shared: false,
+            is_beyond_control: false,
             holds_up: !self.is_closing,
             losses_epoch: 0,
             takeovers_epoch: None,
@@ -284,6 +306,8 @@ impl Evidence {
         let NextRun::Control { runs_left } = case.next_run else {
             return;
         };
+        let runs = self.runs.entry(report.key.queue.clone()).or_default();
+        case.is_beyond_control = report.ending == Ending::Skipped;
         let candidate_next = |control_succeeded| NextRun::Candidate { control_succeeded };
         match &report.ending {
             Ending::Interrupted(_) => {}
@@ -301,9 +325,9 @@ impl Evidence {
                 if let Some(began_in) = case.takeovers_epoch.take()
                     && report.has_written
                 {
-                    self.takeovers.extend(began_in);
+                    runs.takeovers.extend(began_in);
                 }
-                if self.takeovers.length >= TAKEOVERS_IN_A_RUN {
+                if runs.takeovers.length >= TAKEOVERS_IN_A_RUN {
                     let reason = format!("on {}, {}", report.key, case.cause);
                     self.reject(reason);
                 }
@@ -316,8 +340,8 @@ impl Evidence {
                 }
                 case.is_shared = case.losses == 0;
                 self.has_seen_chance = true;
-                self.losses.reset();
-                self.takeovers.reset();
+                runs.losses.reset();
+                runs.takeovers.reset();
             }
         }
     }
@@ -355,7 +379,24 @@ impl Evidence {
         if let Some(failure) = self.example(|_| true) {
             return Some(Gap::Success(failure));
         }
-        (!self.has_ever_succeeded).then_some(Gap::Objects)
+        self.ever_succeeded.is_empty().then_some(Gap::Objects)
+    }
+
+    pub fn has_ever_succeeded_in(&self, queue: &QueueId) -> bool {
+        self.ever_succeeded.contains(queue)
+    }
+
+    /// The first controller or timer that has failures, and no success.
+    pub fn failing_queue(&self) -> Option<Gap> {
+        let mut failing = AHashSet::from_iter(self.cases.keys().map(|key| &key.queue));
+        failing.retain(|queue| self.succeeded.iter().all(|key| key.queue != **queue));
+        let cases = (self.cases.iter()).filter(|(key, _)| failing.contains(&key.queue));
+        let (key, case) = cases.min_by_key(|(key, _)| *key)?;
+        Some(Gap::SuccessIn {
+            queue: key.queue.clone(),
+            failure: format!("on {key}, {}", case.cause),
+            is_compared: !case.is_beyond_control,
+        })
     }
 
     /// The first by name, so that status stays the same while the cases do.

@@ -3,10 +3,9 @@
 use super::evidence::{Evidence, Gap};
 use super::trial::Role;
 use crate::controller::{Ending, Purpose, Report, Touch};
+use crate::plugin::QueueKey;
 use fastrand::Rng;
-use oarlock_contract::reconcile::Key;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 const PROBATION_MS: u64 = 30_000;
 const LONGEST_MS: u64 = 600_000;
@@ -37,8 +36,8 @@ fn judge(objects: usize, gap_ms: u64, behave: impl FnMut(Run) -> Ending) -> Verd
     judge_from(Evidence::default(), objects, gap_ms, behave)
 }
 
-fn key(object: usize) -> Arc<Key> {
-    Arc::new(Key::new(None, &object.to_string()))
+fn key(object: usize) -> QueueKey {
+    QueueKey::parse(&object.to_string())
 }
 
 fn judge_from(

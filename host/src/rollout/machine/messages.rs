@@ -2,6 +2,7 @@
 
 use super::policy::{Item, Policy};
 use crate::controller::{Report, Touch};
+use crate::plugin::QueueId;
 use crate::rollout::fetch::Folder;
 use oarlock_api::{Limits, Module, Pinned};
 use serde_json::{Map, Value};
@@ -76,14 +77,14 @@ pub struct Described {
 
 /// What the plugin's loop has seen.
 pub enum Observation<'a> {
-    /// A revision's objects, which are about to be queued.
+    /// A revision's objects and timers, which are about to be queued.
     Listed {
         revision: &'a str,
         items: &'a [Item<'a>],
     },
     Touched(Item<'a>, Touch),
     Finished(&'a Report<'a>),
-    LostInMap {
+    LostInHook {
         revision: &'a str,
         cause: String,
     },
@@ -101,12 +102,14 @@ pub enum Observation<'a> {
 }
 
 /// How the objects are divided during a trial.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Census {
     pub candidate: usize,
     pub fallback: usize,
     /// Whether the fallback's watch holds any object, whoever has it.
     pub fallback_sees_any: bool,
+    /// The candidate's controllers whose counterparts in the fallback see any object.
+    pub expected: Vec<QueueId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,10 +3,10 @@
 use super::policy::Policy;
 use super::*;
 use crate::controller::{Ending, Purpose, Report, Touch};
+use crate::plugin::QueueKey;
 use crate::rollout::fetch::Folder;
 use fastrand::Rng;
 use oarlock_api::{ByteSize, Limits, RolloutPolicy};
-use oarlock_contract::reconcile::Key;
 use serde_json::json;
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -25,7 +25,7 @@ struct World {
     random: Rng,
     machine: Machine,
     now: Timestamp,
-    keys: Vec<Arc<Key>>,
+    keys: Vec<QueueKey>,
     spec: Spec,
     is_suspended: bool,
     is_source_down: bool,
@@ -64,10 +64,10 @@ fn problem(remedy: Remedy) -> Problem {
     }
 }
 
-fn item(key: &Key) -> Item<'_> {
+fn item(key: &QueueKey) -> Item<'_> {
     Item {
         key,
-        namespace: key.namespace.as_deref(),
+        namespace: key.object.namespace.as_deref(),
         meta: None,
     }
 }
@@ -75,12 +75,13 @@ fn item(key: &Key) -> Item<'_> {
 impl World {
     fn new(seed: u64) -> Self {
         let now = Timestamp::UNIX_EPOCH;
-        let key = |index: usize| Key::new(Some(["shop", "bank"][index % 2]), &index.to_string());
+        let key =
+            |index: usize| QueueKey::parse(&format!("{}/{index}", ["shop", "bank"][index % 2]));
         let mut world = Self {
             random: Rng::with_seed(seed),
             machine: Machine::resume(&PluginStatus::default(), now),
             now,
-            keys: (0..OBJECTS).map(key).map(Arc::new).collect(),
+            keys: (0..OBJECTS).map(key).collect(),
             spec: Spec {
                 generation: 0,
                 origin: Origin {
@@ -180,7 +181,7 @@ impl World {
 
     fn pass(&mut self) {
         let keys = self.keys.clone();
-        let items = Vec::from_iter(keys.iter().map(|key| item(key)));
+        let items = Vec::from_iter(keys.iter().map(item));
         for revision in &self.serving.clone() {
             let items = &items;
             self.feed(Input::Observed(Observation::Listed { revision, items }));
@@ -315,7 +316,7 @@ impl World {
         })));
     }
 
-    fn delete_child(&mut self, revision: &str, key: &Key) -> Ending {
+    fn delete_child(&mut self, revision: &str, key: &QueueKey) -> Ending {
         let primary = key.to_string();
         let object = format!("child of {key}");
         if !self.machine.admits_delete(revision, &object) {

@@ -166,6 +166,14 @@ fn explain(wait: &Wait, control: Control) -> String {
             "a success: it fails on every object, as {failure}; the last good revision fails too, \
              or the object was edited during the trial"
         ),
+        Gap::SuccessIn { queue, failure, .. } => format!(
+            "a success of {queue}, which only fails, as {failure}; to go on all the same, use \
+             {promote}"
+        ),
+        Gap::ObjectsIn(queue) => format!(
+            "an object for {queue}: it sees none of the last good revision's; if that is meant, \
+             use {promote}"
+        ),
         Gap::Objects => format!(
             "an object: it sees none of the last good revision's; if that is meant, use {promote}"
         ),

@@ -1,11 +1,11 @@
 //! `spec.rollout` as the machine uses it, and which objects a step covers.
 
+use crate::plugin::QueueKey;
 use oarlock_api::{RolloutPolicy, Step};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
 use oarlock_policy::Meta;
 use sha2::{Digest, Sha256};
-use std::sync::Arc;
 use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,18 +29,18 @@ pub struct Share {
     pub duration: Option<Duration>,
 }
 
-/// A primary object, as far as steps look at it.
+/// A primary object or a timer, as far as steps look at it.
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
-    pub key: &'a Key,
+    pub key: &'a QueueKey,
     pub namespace: Option<&'a str>,
     /// Unset once the object is gone.
     pub meta: Option<&'a Meta>,
 }
 
 impl Item<'_> {
-    pub fn owned_key(&self) -> Arc<Key> {
-        Arc::new(self.key.clone())
+    pub fn owned_key(&self) -> QueueKey {
+        self.key.clone()
     }
 }
 
@@ -75,7 +75,11 @@ impl Share {
             && self.percent == other.percent
     }
 
+    /// No step holds a timer, which may act on any object.
     pub fn holds(&self, item: Item) -> bool {
+        if item.key.queue.timer().is_some() {
+            return false;
+        }
         let has_labels = self.selector.as_ref().is_some_and(|selector| {
             selector.selects_all() || item.meta.is_some_and(|meta| meta.matches(selector))
         });
@@ -83,7 +87,7 @@ impl Share {
             || (self.namespaces.iter()).any(|name| Some(name.as_str()) == item.namespace);
         let is_in_percent = || {
             self.percent
-                .is_none_or(|share| percentile(item.key) < share)
+                .is_none_or(|share| percentile(&item.key.object) < share)
         };
         has_labels && is_in_namespace && is_in_percent()
     }
@@ -104,7 +108,7 @@ mod tests {
         let step: Step = serde_json::from_value(step).unwrap();
         let meta = labels.map(|labels| serde_json::from_value(json!({"labels": labels})).unwrap());
         Share::from(&step).holds(Item {
-            key,
+            key: &QueueKey::parse(&key.to_string()),
             namespace: key.namespace.as_deref(),
             meta: meta.as_ref(),
         })

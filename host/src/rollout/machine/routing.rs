@@ -5,7 +5,7 @@ use super::policy::{Item, Share};
 use super::trial::{Control, Role, Trial};
 use super::{Machine, Mode, State};
 use crate::controller::Purpose;
-use oarlock_contract::reconcile::Key;
+use crate::plugin::QueueKey;
 
 /// What the plugin's loop was last told.
 #[derive(Clone, Debug, Default)]
@@ -110,13 +110,13 @@ impl Machine {
     }
 
     /// Whether the object's next reconcile is part of an experiment.
-    pub fn is_mid_experiment(&self, key: &Key) -> bool {
+    pub fn is_mid_experiment(&self, key: &QueueKey) -> bool {
         let is_mid_round = |trial: &Trial| trial.evidence.is_mid_round(key);
         self.trial().is_some_and(is_mid_round) && self.control() == Control::Ready
     }
 
     /// Whether someone other than the plugin has changed the object during the trial.
-    pub fn was_touched(&self, key: &Key) -> bool {
+    pub fn was_touched(&self, key: &QueueKey) -> bool {
         (self.trial()).is_some_and(|trial| trial.evidence.was_touched(key))
     }
 

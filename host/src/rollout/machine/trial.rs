@@ -4,11 +4,10 @@ use super::evidence::{Evidence, Gap};
 use super::messages::{Census, Observation};
 use super::policy::{Item, Policy, Share};
 use crate::controller::{Purpose, Touch};
+use crate::plugin::QueueKey;
 use jiff::Timestamp;
 use oarlock_api::{Deletion, Pinned, TrialStatus};
-use oarlock_contract::reconcile::Key;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 const MOST_STORED_REFUSALS: usize = 100;
@@ -34,7 +33,8 @@ pub struct Trial {
     /// Primary objects for which a delete was refused, and that the candidate so cannot handle.
     surrendered: BTreeSet<String>,
     may_delete: bool,
-    may_have_no_objects: bool,
+    /// A person has said that it need not succeed in every controller, nor see any object.
+    may_have_gaps: bool,
 }
 
 /// Whether the fallback is there to take objects and to be compared with.
@@ -93,7 +93,7 @@ impl Trial {
             deleted: Vec::new(),
             surrendered: BTreeSet::new(),
             may_delete: false,
-            may_have_no_objects: false,
+            may_have_gaps: false,
         }
     }
 
@@ -108,17 +108,13 @@ impl Trial {
         trial.deleted = stored.deleted.clone();
         trial.may_delete = stored.may_delete;
         for object in &stored.refused_edits {
-            let key = match object.split_once('/') {
-                Some((namespace, name)) => Key::new(Some(namespace), name),
-                None => Key::new(None, object),
-            };
-            trial.evidence.touch(Arc::new(key), Touch::Edit);
+            trial.evidence.touch(QueueKey::parse(object), Touch::Edit);
         }
         trial
     }
 
     pub fn to_status(&self, waiting_for: String) -> TrialStatus {
-        let refused: BTreeSet<&Key> = self.evidence.refused_edits().collect();
+        let refused: BTreeSet<&QueueKey> = self.evidence.refused_edits().collect();
         let stored = refused.into_iter().take(MOST_STORED_REFUSALS);
         TrialStatus {
             candidate: self.candidate.clone(),
@@ -131,7 +127,7 @@ impl Trial {
             deleted: self.deleted.clone(),
             may_delete: self.may_delete,
             expects_objects: self.expects_objects,
-            refused_edits: stored.map(Key::to_string).collect(),
+            refused_edits: stored.map(QueueKey::to_string).collect(),
         }
     }
 
@@ -185,7 +181,7 @@ impl Trial {
         }
     }
 
-    fn keeps_while_held(&self, key: &Key) -> bool {
+    fn keeps_while_held(&self, key: &QueueKey) -> bool {
         let primary = key.to_string();
         let has_deleted_for_it = (self.deleted.iter()).any(|deletion| deletion.primary == primary);
         let is_wanted = has_deleted_for_it || self.evidence.is_undecided(key);
@@ -212,8 +208,8 @@ impl Trial {
             Observation::Finished(report) if report.purpose == Purpose::Remainder => {
                 self.evidence.forget(report.key);
             }
-            Observation::LostInMap { revision, cause } if revision == candidate => {
-                self.evidence.reject(format!("in map, {cause}"));
+            Observation::LostInHook { revision, cause } if revision == candidate => {
+                self.evidence.reject(cause);
             }
             Observation::Deleted {
                 revision,
@@ -256,7 +252,7 @@ impl Trial {
         }
     }
 
-    /// A person's word to go on. It never stands in for a success.
+    /// A person's word to go on. It never stands in for the first success.
     pub fn promote(&mut self, is_full: bool, now: Timestamp) {
         let was_held = self.is_held();
         if was_held {
@@ -268,7 +264,7 @@ impl Trial {
             // It has not had its objects, so the time starts again.
             step if was_held => self.begin_stage(step, now),
             Some(index) => self.begin_stage(Some(index + 1), now),
-            None => self.may_have_no_objects = true,
+            None => self.may_have_gaps = true,
         }
     }
 
@@ -311,12 +307,29 @@ impl Trial {
         match self.evidence.gap(control != Control::Absent) {
             Some(Gap::Objects) if !self.needs_objects(control) => {}
             Some(gap) => return Some(Wait::Evidence(gap)),
-            None => {}
+            None => {
+                if let Some(gap) = self.gap_in_one_queue(control) {
+                    return Some(Wait::Evidence(gap));
+                }
+            }
         }
         match self.deadline() {
             None => Some(Wait::Promotion),
             Some(time) => (time > now).then_some(Wait::Until(time)),
         }
+    }
+
+    /// The successes of one controller or timer say nothing about another.
+    fn gap_in_one_queue(&self, control: Control) -> Option<Gap> {
+        if self.may_have_gaps {
+            return None;
+        }
+        // A step's share may well hold none of a controller's objects.
+        let is_comparable = self.step.is_none() && control == Control::Ready;
+        let mut expected = self.census.expected.iter().filter(|_| is_comparable);
+        let blind = expected.find(|queue| !self.evidence.has_ever_succeeded_in(queue));
+        let failing = self.evidence.failing_queue();
+        failing.or_else(|| blind.cloned().map(Gap::ObjectsIn))
     }
 
     /// A plugin with no objects has nothing to fail at. But a candidate that sees none of the
@@ -327,7 +340,7 @@ impl Trial {
             Control::Pending => true,
             Control::Absent => self.expects_objects,
         };
-        self.step.is_none() && may_be_blind && !self.may_have_no_objects
+        self.step.is_none() && may_be_blind && !self.may_have_gaps
     }
 
     /// Whether only a person can end this wait.
@@ -337,7 +350,12 @@ impl Trial {
             Wait::Held(_) => true,
             // Where the control fails too, a dependency may be down.
             Wait::Evidence(Gap::Success(_)) => is_overdue && control == Control::Absent,
-            Wait::Evidence(Gap::Objects) => is_overdue && control != Control::Pending,
+            Wait::Evidence(Gap::SuccessIn { is_compared, .. }) => {
+                is_overdue && (control == Control::Absent || !is_compared)
+            }
+            Wait::Evidence(Gap::Objects | Gap::ObjectsIn(_)) => {
+                is_overdue && control != Control::Pending
+            }
             Wait::Evidence(_) | Wait::Promotion | Wait::Until(_) => false,
         }
     }

@@ -3,9 +3,9 @@
 use super::messages::Observation;
 use super::policy::{Item, Policy};
 use super::trial::{Control, Role, Trial};
+use crate::plugin::QueueKey;
 use jiff::Timestamp;
 use oarlock_api::{Pinned, RolloutPolicy};
-use oarlock_contract::reconcile::Key;
 use serde_json::{Value, json};
 
 const BEGINNING: Timestamp = Timestamp::UNIX_EPOCH;
@@ -71,7 +71,7 @@ fn a_raised_limit_gives_back_the_objects_whose_deletes_were_refused() {
 
     assert!(trial.is_held());
     let second = Item {
-        key: &Key::new(None, "second"),
+        key: &QueueKey::parse("second"),
         namespace: None,
         meta: None,
     };

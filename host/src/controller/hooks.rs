@@ -1,0 +1,247 @@
+//! Asks a controller's optional exports about a change: `filter` whether it counts, and `map` which
+//! primary objects it concerns.
+
+use super::invoker::{InvokeError, Invoker, json_or_null};
+use super::judge::Judge;
+use super::watch_set::PRIMARY;
+use super::watched::Watched;
+use crate::cluster::{Change, Resource};
+use oarlock_contract::describe::{Trigger, Watch};
+use oarlock_contract::reconcile::Key;
+use oarlock_sandbox::SchedulingGroup;
+use serde_json::json;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const MOST_MAPPED_KEYS: usize = 10_000;
+/// Both read only the cache, so there is little chance in them, and a few rounds are enough.
+const EXPERIMENT_ROUNDS: usize = 4;
+
+pub struct Hooks {
+    invoker: Invoker,
+    pub watched: Arc<Watched>,
+    /// The filter has let a primary object pass that was new to it.
+    has_admitted: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hook {
+    Filter,
+    Map,
+}
+
+/// A change in one of the controller's watches.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    /// The watch's place among those.
+    pub watch: usize,
+    pub change: &'a Change,
+    pub group: &'a SchedulingGroup,
+}
+
+/// What either export replies.
+#[derive(Default)]
+struct Answer {
+    passes: bool,
+    keys: Vec<Key>,
+}
+
+impl Hook {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Map => "map",
+        }
+    }
+
+    fn is_used_by(self, watch: &Watch) -> bool {
+        match self {
+            Self::Filter => watch.filter,
+            Self::Map => watch.trigger == Some(Trigger::Map {}),
+        }
+    }
+}
+
+impl Hooks {
+    pub fn new(invoker: Invoker, watched: Watched) -> Self {
+        Self {
+            invoker,
+            watched: Arc::new(watched),
+            has_admitted: AtomicBool::new(false),
+        }
+    }
+
+    /// Gives `None` if `map` failed.
+    pub async fn map(
+        &self,
+        question: Question<'_>,
+        judge: Option<&dyn Judge>,
+    ) -> Option<Vec<Arc<Key>>> {
+        match self.ask(Hook::Map, question, judge).await {
+            Ok(Answer { keys, .. }) => {
+                // Keys that name no cached object are dropped, so that a plugin cannot fill the
+                // queue with them.
+                let is_known = |key: &Key| self.watched.object(key).is_some();
+                Some(keys.into_iter().filter(is_known).map(Arc::new).collect())
+            }
+            Err(error) => {
+                tracing::warn!(%error, "map failed, so every object is reconciled");
+                None
+            }
+        }
+    }
+
+    /// Whether the change counts. It does if `filter` fails.
+    pub async fn filter(&self, question: Question<'_>, judge: Option<&dyn Judge>) -> bool {
+        let passes = match self.ask(Hook::Filter, question, judge).await {
+            Ok(answer) => answer.passes,
+            Err(error) => {
+                tracing::warn!(%error, "filter failed, so the change counts");
+                true
+            }
+        };
+        if passes && question.watch == PRIMARY && question.change.old.is_none() {
+            self.has_admitted.store(true, Relaxed);
+        }
+        passes
+    }
+
+    /// Whether a pass over every object includes this one. To the filter, it is new.
+    pub async fn admits(
+        &self,
+        key: &Key,
+        group: &SchedulingGroup,
+        judge: Option<&dyn Judge>,
+    ) -> bool {
+        let watched = &self.watched;
+        let primary = watched.watch(PRIMARY);
+        if !primary.filter {
+            return true;
+        }
+        let Some(object) = watched.object(key) else {
+            return true;
+        };
+        if !watched.awaited_finalizers(primary, &object).is_empty() {
+            return true;
+        }
+        let change = Change {
+            old: None,
+            new: Some(object),
+        };
+        let question = Question {
+            watch: PRIMARY,
+            change: &change,
+            group,
+        };
+        self.filter(question, judge).await
+    }
+
+    /// Whether a pass over every object may reconcile any, as far as is known.
+    pub fn admits_any(&self) -> bool {
+        !self.watched.watch(PRIMARY).filter || self.has_admitted.load(Relaxed)
+    }
+
+    async fn ask(
+        &self,
+        hook: Hook,
+        question: Question<'_>,
+        judge: Option<&dyn Judge>,
+    ) -> Result<Answer, InvokeError> {
+        let result = match judge {
+            Some(judge) => self.invoke_or_compare(hook, question, judge).await,
+            None => self.invoke(hook, question).await,
+        };
+        if result.as_ref().is_err_and(InvokeError::is_trap) {
+            self.watched.plugin.meters.traps.inc();
+        }
+        result
+    }
+
+    /// If a revision on trial fails, it and the control take turns at the same change.
+    async fn invoke_or_compare(
+        &self,
+        hook: Hook,
+        question: Question<'_>,
+        judge: &dyn Judge,
+    ) -> Result<Answer, InvokeError> {
+        let watched = &self.watched;
+        let resource = &watched.view(question.watch).query.resource;
+        let mut losses = 0;
+        loop {
+            let error = match self.invoke(hook, question).await {
+                Err(error) if !error.is_host_trouble() => error,
+                result => return result,
+            };
+            if losses == EXPERIMENT_ROUNDS {
+                let cause = match watched.queue().controller() {
+                    Some(name) => format!("in {} of the controller {name}, {error}", hook.name()),
+                    None => format!("in {}, {error}", hook.name()),
+                };
+                judge.lost_in_hook(watched.revision_id(), cause);
+                return Err(error);
+            }
+            let Some(control) = judge.control_for(watched.revision_id()) else {
+                return Err(error);
+            };
+            if let Some(hooks) = control.hooks_for(watched)
+                && !hooks.handles(hook, resource, question).await
+            {
+                return Err(error);
+            }
+            losses += 1;
+        }
+    }
+
+    /// A controller that does not ask about this kind has no trouble with its changes.
+    async fn handles(&self, hook: Hook, resource: &Resource, question: Question<'_>) -> bool {
+        let watched = &self.watched;
+        let mut watches = watched.controller().all_watches().enumerate();
+        let found = watches.find(|(place, watch)| {
+            let own = &watched.view(*place).query.resource;
+            hook.is_used_by(watch)
+                && own.api_version == resource.api_version
+                && own.plural == resource.plural
+        });
+        let Some((place, watch)) = found else {
+            return true;
+        };
+        let visible = watched.visible_part(watch, question.change);
+        let is_hidden = visible.old.is_none() && visible.new.is_none();
+        let question = Question {
+            watch: place,
+            change: &visible,
+            group: question.group,
+        };
+        is_hidden || self.invoke(hook, question).await.is_ok()
+    }
+
+    async fn invoke(&self, hook: Hook, question: Question<'_>) -> Result<Answer, InvokeError> {
+        let Question {
+            watch,
+            change,
+            group,
+        } = question;
+        let resource = &self.watched.view(watch).query.resource;
+        let policy = self.watched.policy(None);
+        let request = format!(
+            r#"{{{},"watch":{watch},"apiVersion":{},"plural":{},"old":{},"new":{}}}"#,
+            self.invoker.request_head(),
+            json!(resource.api_version),
+            json!(resource.plural),
+            json_or_null(change.old.as_deref(), &policy),
+            json_or_null(change.new.as_deref(), &policy)
+        );
+        let mut answer = Answer::default();
+        match hook {
+            Hook::Filter => answer.passes = self.invoker.filter(request, group).await?,
+            Hook::Map => answer.keys = self.invoker.map(request, group).await?,
+        }
+        if answer.keys.len() > MOST_MAPPED_KEYS {
+            return Err(InvokeError::returned(
+                &format!("it gave more than {MOST_MAPPED_KEYS} keys"),
+                false,
+            ));
+        }
+        Ok(answer)
+    }
+}
