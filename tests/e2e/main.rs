@@ -34,6 +34,7 @@ mod renderers;
 mod replicas;
 mod resources;
 mod sandbox;
+mod several;
 mod sharing;
 mod soak;
 mod support;

@@ -157,7 +157,7 @@ impl Reconciler {
     /// Whether it has an object to reconcile.
     pub fn has_objects(&self) -> bool {
         let hooks = self.hooks().filter(|hooks| hooks.admits_any());
-        hooks.is_some_and(|hooks| !hooks.watched.objects().is_empty())
+        hooks.is_some_and(|hooks| hooks.watched.has_objects())
     }
 
     fn revision_id(&self) -> &str {

@@ -68,6 +68,12 @@ impl Watched {
         all.filter(|object| is_visible(object)).collect()
     }
 
+    pub(super) fn has_objects(&self) -> bool {
+        let is_visible = self.visibility(self.watch(PRIMARY));
+        let mut all = self.view(PRIMARY).objects();
+        all.any(|object| is_visible(&object))
+    }
+
     /// When the primary objects may last have changed.
     pub fn heard_at(&self) -> Option<Instant> {
         self.view(PRIMARY).heard_at()

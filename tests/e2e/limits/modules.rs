@@ -55,6 +55,26 @@ async fn a_module_or_description_past_a_limit_is_refused() {
             "larger than 128 KiB",
         ),
         ("watchful", watches(33), "more than 32 watches"),
+        (
+            "hasty",
+            json!({"timers": [{"name": "a", "periodMs": 999}]}),
+            "from a second to a year",
+        ),
+        (
+            "twins",
+            json!({"timers": vec![json!({"name": "a", "periodMs": 1000}); 2]}),
+            "a name of its own",
+        ),
+        (
+            "misnamed",
+            json!({"timers": [{"name": "A b", "periodMs": 1000}]}),
+            "lower-case letters",
+        ),
+        (
+            "crowded",
+            json!({"timers": vec![json!({"name": "a", "periodMs": 1000}); 33]}),
+            "more than 32 timers",
+        ),
         ("restless", json!({"resyncMs": 999}), "at least 1000"),
     ];
     for (name, description, _) in &descriptions {

@@ -79,7 +79,7 @@ fn a_reply_stands_in_until_the_cache_reaches_it() {
     setup.store.advance("7");
     assert_eq!(setup.read(), "cache");
     setup.prune();
-    assert_eq!(setup.writes.0.lock().reply_bytes, 0);
+    assert_eq!(setup.writes.state.lock().reply_bytes, 0);
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn replies_are_bounded_by_bytes() {
             .begin(&setup.pods, &other)
             .end(Seen::Object(large));
     }
-    assert!(setup.writes.0.lock().reply_bytes <= MOST_REPLY_BYTES);
+    assert!(setup.writes.state.lock().reply_bytes <= MOST_REPLY_BYTES);
     assert_eq!(setup.read(), "Unknown");
 }
 

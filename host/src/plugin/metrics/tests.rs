@@ -1,7 +1,7 @@
 use super::MetricKind::{Counter, Gauge, ObjectGauge};
 use super::objects::{LONGEST_DOUBT, MOST_BYTES, MOST_PER_OBJECT};
 use super::*;
-use oarlock_contract::reconcile::Key;
+use crate::plugin::QueueKey;
 use prometheus::TextEncoder;
 
 fn sample(name: &str, kind: MetricKind) -> Sample {
@@ -15,7 +15,7 @@ fn sample(name: &str, kind: MetricKind) -> Sample {
 
 fn owner(name: &str, uid: &str) -> Owner {
     Owner {
-        key: Arc::new(Key::new(Some("team"), name)),
+        key: QueueKey::parse(&format!("team/{name}")),
         uid: uid.into(),
     }
 }

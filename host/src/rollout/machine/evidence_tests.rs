@@ -228,3 +228,31 @@ fn a_success_for_an_absent_object_proves_nothing() {
     });
     assert_eq!(evidence.gap(true), Some(Gap::Objects));
 }
+
+#[test]
+fn the_writes_of_another_controller_do_not_hide_a_run_of_takeovers() {
+    let mut evidence = Evidence::default();
+    let healthy = QueueKey::parse("a (controller healthy)");
+    for object in 0..7 {
+        assert_eq!(evidence.take_verdict(), None);
+        let broken = QueueKey::parse(&format!("{object} (controller broken)"));
+        let success = |key| Report {
+            ending: Ending::Success,
+            object_exists: true,
+            has_written: true,
+            ..Report::skipped("any", key, Purpose::Usual)
+        };
+        evidence.candidate_finished(&success(&healthy));
+        evidence.candidate_finished(&Report {
+            ending: trap_if(true),
+            has_written: false,
+            ..success(&broken)
+        });
+        evidence.control_finished(&success(&broken));
+    }
+    let verdict = evidence.take_verdict();
+    assert_eq!(
+        verdict.as_deref(),
+        Some("on 6 (controller broken), it trapped")
+    );
+}

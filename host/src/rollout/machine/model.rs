@@ -9,7 +9,6 @@ use fastrand::Rng;
 use oarlock_api::{ByteSize, Limits, RolloutPolicy};
 use serde_json::json;
 use std::collections::{BTreeSet, VecDeque};
-use std::sync::Arc;
 use std::time::Duration;
 
 const OBJECTS: usize = 8;

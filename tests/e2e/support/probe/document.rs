@@ -57,6 +57,34 @@ impl Probe {
         self.config(json!({"description": fields}))
     }
 
+    /// Takes away the controller that has no name.
+    pub fn without_primary(mut self) -> Self {
+        let description = &mut self.0["spec"]["config"]["description"];
+        description.as_object_mut().unwrap().remove("primary");
+        self
+    }
+
+    /// Adds a controller of service accounts, with these further fields and steps.
+    pub fn controller(self, name: &str, fields: Value, steps: Value) -> Self {
+        let controller = json!({"name": name, "primary": watch(SERVICE_ACCOUNTS, json!({}))});
+        self.with_steps("controllers", merge(controller, fields), steps)
+    }
+
+    pub fn timer(self, name: &str, period_ms: u64, steps: Value) -> Self {
+        self.with_steps(
+            "timers",
+            json!({"name": name, "periodMs": period_ms}),
+            steps,
+        )
+    }
+
+    fn with_steps(mut self, list: &str, item: Value, steps: Value) -> Self {
+        let config = &mut self.0["spec"]["config"];
+        config["stepsOf"][item["name"].as_str().unwrap()] = steps;
+        push(&mut config["description"][list], item);
+        self
+    }
+
     /// Adds a watch, and allows reading its kind.
     pub fn watch(mut self, kind: Kind, settings: Value) -> Self {
         push(

@@ -8,10 +8,12 @@ mod kube;
 mod outside;
 mod reply;
 mod script;
+mod several;
 mod step;
 
 use oarlock_sdk::export::bindings::controller::exports::oarlock::plugin::reconciler;
 use oarlock_sdk::export::bindings::mapper::exports::oarlock::plugin::mapper;
+use oarlock_sdk::export::bindings::predicate::exports::oarlock::plugin::predicate;
 use oarlock_sdk::export::{self, bindings};
 use oarlock_sdk::{Action, Change, Context, Key, Result};
 use script::Script;
@@ -33,6 +35,11 @@ struct Config {
     on_describe: Vec<Value>,
     #[serde(default)]
     on_map: Vec<Value>,
+    #[serde(default)]
+    on_filter: Vec<Value>,
+    /// In the place of `on_reconcile`, by the name of a controller or timer.
+    #[serde(default, rename = "stepsOf")]
+    _steps_of: Value,
 }
 
 fn describe(config: &str) -> Result<String> {
@@ -84,6 +91,7 @@ impl reconciler::Guest for Probe {
     }
 
     fn reconcile(request: String) -> String {
+        let request = several::with_own_steps(request);
         let outcome = export::controller::reconcile(reconcile, Some(deleted), &request);
         bulk::RESULT.take().unwrap_or(outcome)
     }
@@ -95,8 +103,15 @@ impl mapper::Guest for Probe {
     }
 }
 
+impl predicate::Guest for Probe {
+    fn filter(request: String) -> Result<bool, String> {
+        export::controller::filter(several::filter, &request)
+    }
+}
+
 #[allow(unsafe_code, reason = "the export macros")]
 const _: () = {
     bindings::controller::export_controller!(Probe with_types_in bindings::controller);
     bindings::mapper::export_mapper!(Probe with_types_in bindings::mapper);
+    bindings::predicate::export_predicate!(Probe with_types_in bindings::predicate);
 };
