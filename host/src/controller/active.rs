@@ -5,7 +5,7 @@ use super::hooks::Hooks;
 use super::invoker::{Invoker, Platform};
 use super::reconciler::Reconciler;
 use super::revision::Revision;
-use super::watch_set::WatchSet;
+use super::watch_set::{PRIMARY, WatchSet};
 use super::watched::Watched;
 use crate::capability::CAPABILITIES;
 use crate::cluster::{self, WatchError};
@@ -139,15 +139,17 @@ impl Active {
     }
 
     /// The controller with the same name, or else one of the same kind that the other revision
-    /// lacks, as after a renaming.
+    /// lacks, as after a renaming. Of several such, one with the same primary watch is preferred.
     fn controller_for(&self, other: &Watched) -> Option<&Arc<Reconciler>> {
-        let is_renamed = |own: &Arc<Watched>| {
-            let kind = own.primary_resource();
-            kind.is_same_kind(other.primary_resource()) && !other.revision.has_queue(own.queue())
-        };
-        let mut reconcilers = self.reconcilers.iter();
-        self.reconciler(other.queue())
-            .or_else(|| reconcilers.find(|own| own.watched().is_some_and(is_renamed)))
+        self.reconciler(other.queue()).or_else(|| {
+            let renamed = self.watched().filter(|own| {
+                let kind = own.primary_resource();
+                kind.is_same_kind(other.primary_resource())
+                    && !other.revision.has_queue(own.queue())
+            });
+            let nearest = renamed.min_by_key(|own| own.watch(PRIMARY) != other.watch(PRIMARY))?;
+            self.reconciler(nearest.queue())
+        })
     }
 
     /// What each of its controllers watches.

@@ -94,7 +94,7 @@ impl Watched {
         let object = self.finalizing_view(place)?.cached(key)?;
         let watch = self.watch(place);
         let is_left_to_it =
-            |finalizer: &&str| place != PRIMARY || !self.another_has(key, finalizer);
+            |finalizer: &&str| place != PRIMARY || !self.another_has(&object, finalizer);
         let awaited = self.awaited_finalizers(watch, &object);
         let is_awaited = awaited.iter().any(is_left_to_it);
         (is_awaited && self.visibility(watch)(&object)).then_some(object)
@@ -102,15 +102,21 @@ impl Watched {
 
     /// Whether it is a primary object of another controller of the module, which will look after
     /// the finalizer. So those that divide a kind by selectors never clean up for each other.
-    fn another_has(&self, key: &Key, finalizer: &str) -> bool {
+    fn another_has(&self, object: &Object, finalizer: &str) -> bool {
         self.revision.controllers.iter().any(|other| {
             let view = &self.watches.views.0[other.first_watch];
-            let is_visible =
-                |object: Arc<Object>| self.visibility(&other.controller.primary)(&object);
+            let query = &view.query;
+            // Its cache may lag, so that is asked only about fields, which metadata does not have.
+            let is_selected = || {
+                object.meta.matches(&query.labels)
+                    && view.covers(&object.key)
+                    && (query.fields.is_empty() || view.cached(&object.key).is_some())
+            };
             other.queue != *self.queue()
-                && view.query.resource.is_same_kind(self.primary_resource())
+                && query.resource.is_same_kind(self.primary_resource())
                 && self.revision.looks_after(other, finalizer)
-                && view.cached(key).is_some_and(is_visible)
+                && is_selected()
+                && self.visibility(&other.controller.primary)(object)
         })
     }
 

@@ -84,6 +84,7 @@ async fn controllers_of_one_kind_hear_of_each_other_s_writes_and_keep_to_their_o
             .controller("right", cleaning("side=right"), json!([]))
     })
     .await;
+    rig.settle().await;
     let log = &rig.host.log;
     let by = |controller, name| (saw().with("controller", controller)).object(&rig.namespace, name);
 

@@ -190,3 +190,25 @@ fn an_echo_is_dropped_even_if_it_outruns_the_reply() {
     (20..30).for_each(event);
     assert_eq!(Vec::from_iter(reactions.try_iter()), [20, 21]);
 }
+
+#[test]
+fn a_write_is_the_plugin_s_own_and_its_writer_s_but_no_other_writer_s() {
+    let pods = Resource::namespaced("v1", "pods", "Pod");
+    let object = crate::cluster::object::fixture("a", 7, serde_json::Value::Null);
+    let plugin = Writes::default();
+    let [writer, other] = ["writer", "other"].map(|name| plugin.for_writer(name));
+    let (sender, heard) = std::sync::mpsc::channel();
+    let announce = || {
+        for (name, writes) in [("plugin", &plugin), ("writer", &writer), ("other", &other)] {
+            let sender = sender.clone();
+            writes.unless_own(&pods, &object, move || sender.send(name).unwrap());
+        }
+    };
+
+    // The event may come before the reply, or after it.
+    let write = writer.begin(&pods, &object.key);
+    announce();
+    write.end(Seen::Version(7));
+    announce();
+    assert_eq!(Vec::from_iter(heard.try_iter()), ["other", "other"]);
+}
