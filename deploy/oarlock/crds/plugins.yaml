@@ -270,7 +270,7 @@ spec:
                     pattern: ^[0-9]+([KMG]i|[kMG])?$
                     x-kubernetes-int-or-string: true
                   concurrency:
-                    description: How many objects are reconciled at once.
+                    description: How many objects each controller reconciles at once.
                     minimum: 1
                     type: integer
                   cpuTime:
@@ -501,18 +501,24 @@ spec:
                   type: object
                 type: array
               failingObjects:
-                description: How many objects failed their latest reconcile.
+                description: How many objects failed their latest reconcile, and timers their latest run.
                 minimum: 0
                 type: integer
               failures:
                 description: The latest few of those.
                 items:
                   properties:
+                    controller:
+                      description: The controller whose object it is, if that has a name.
+                      type: string
                     error:
                       description: Why its reconcile failed.
                       type: string
                     object:
-                      description: NAMESPACE/NAME.
+                      description: NAMESPACE/NAME. It is empty for a timer.
+                      type: string
+                    timer:
+                      description: The timer, if it is about one.
                       type: string
                   required:
                   - object
@@ -539,7 +545,7 @@ spec:
                           pattern: ^[0-9]+([KMG]i|[kMG])?$
                           x-kubernetes-int-or-string: true
                         concurrency:
-                          description: How many objects are reconciled at once.
+                          description: How many objects each controller reconciles at once.
                           minimum: 1
                           type: integer
                         cpuTime:
@@ -690,14 +696,20 @@ spec:
                     call:
                       description: The host call that it waits in, if any.
                       type: string
+                    controller:
+                      description: The controller whose object it is, if that has a name.
+                      type: string
                     object:
-                      description: NAMESPACE/NAME.
+                      description: NAMESPACE/NAME. It is empty for a timer.
                       type: string
                     revision:
                       description: The revision that reconciles it.
                       type: string
                     since:
                       description: When the reconcile began.
+                      type: string
+                    timer:
+                      description: The timer, if it is about one.
                       type: string
                   required:
                   - object
@@ -720,7 +732,7 @@ spec:
                         pattern: ^[0-9]+([KMG]i|[kMG])?$
                         x-kubernetes-int-or-string: true
                       concurrency:
-                        description: How many objects are reconciled at once.
+                        description: How many objects each controller reconciles at once.
                         minimum: 1
                         type: integer
                       cpuTime:
@@ -896,8 +908,11 @@ spec:
                   keeps writing or failing for them.
                 items:
                   properties:
+                    controller:
+                      description: The controller whose object it is, if that has a name.
+                      type: string
                     object:
-                      description: NAMESPACE/NAME.
+                      description: NAMESPACE/NAME. It is empty for a timer.
                       type: string
                     rivals:
                       description: >-
@@ -906,8 +921,36 @@ spec:
                       items:
                         type: string
                       type: array
+                    timer:
+                      description: The timer, if it is about one.
+                      type: string
                   required:
                   - object
+                  type: object
+                type: array
+              timers:
+                description: >-
+                  The timers whose next run comes a minute or more after their last, for another
+                  host to go on.
+                items:
+                  properties:
+                    lastRun:
+                      description: When its latest run ended, which was a success.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    nextRun:
+                      description: When it is due again.
+                      type: string
+                    revision:
+                      description: The revision that made that run.
+                      type: string
+                  required:
+                  - name
+                  - lastRun
+                  - revision
+                  - nextRun
                   type: object
                 type: array
               trial:
@@ -928,7 +971,7 @@ spec:
                             pattern: ^[0-9]+([KMG]i|[kMG])?$
                             x-kubernetes-int-or-string: true
                           concurrency:
-                            description: How many objects are reconciled at once.
+                            description: How many objects each controller reconciles at once.
                             minimum: 1
                             type: integer
                           cpuTime:
@@ -1058,7 +1101,9 @@ spec:
                           description: What was deleted, as RESOURCE NAMESPACE/NAME.
                           type: string
                         primary:
-                          description: The object that was being reconciled, as NAMESPACE/NAME.
+                          description: >-
+                            The object that was being reconciled, as NAMESPACE/NAME with any controller, or
+                            the timer.
                           type: string
                       required:
                       - object

@@ -31,4 +31,3 @@ pub use judge::{Assignment, Ending, Judge, Purpose, Report, Touch, WorkItem};
 pub use reconciler::Reconciler;
 pub use revision::{DescribeError, Guest, Revision, allowance, revision_name};
 pub use runner::Runner;
-pub use watched::Watched;
