@@ -41,6 +41,7 @@ mod replicas;
 mod resources;
 mod sandbox;
 mod scenarios;
+mod several;
 mod sharing;
 mod soak;
 mod support;

@@ -316,7 +316,7 @@ spec:
                     pattern: ^[0-9]+([KMG]i|[kMG])?$
                     x-kubernetes-int-or-string: true
                   concurrency:
-                    description: How many objects are reconciled at once.
+                    description: How many objects each controller reconciles at once.
                     minimum: 1
                     type: integer
                   cpuTime:
@@ -552,18 +552,24 @@ spec:
                   type: object
                 type: array
               failingObjects:
-                description: How many objects failed their latest reconcile.
+                description: How many objects failed their latest reconcile, and timers their latest run.
                 minimum: 0
                 type: integer
               failures:
                 description: The latest few of those.
                 items:
                   properties:
+                    controller:
+                      description: The controller whose object it is, if that has a name.
+                      type: string
                     error:
                       description: Why its reconcile failed.
                       type: string
                     object:
-                      description: NAMESPACE/NAME.
+                      description: NAMESPACE/NAME. It is empty for a timer.
+                      type: string
+                    timer:
+                      description: The timer, if it is about one.
                       type: string
                   required:
                   - object
@@ -590,7 +596,7 @@ spec:
                           pattern: ^[0-9]+([KMG]i|[kMG])?$
                           x-kubernetes-int-or-string: true
                         concurrency:
-                          description: How many objects are reconciled at once.
+                          description: How many objects each controller reconciles at once.
                           minimum: 1
                           type: integer
                         cpuTime:
@@ -746,14 +752,20 @@ spec:
                     call:
                       description: The host call that it waits in, if any.
                       type: string
+                    controller:
+                      description: The controller whose object it is, if that has a name.
+                      type: string
                     object:
-                      description: NAMESPACE/NAME.
+                      description: NAMESPACE/NAME. It is empty for a timer.
                       type: string
                     revision:
                       description: The revision that reconciles it.
                       type: string
                     since:
                       description: When the reconcile began.
+                      type: string
+                    timer:
+                      description: The timer, if it is about one.
                       type: string
                   required:
                   - object
@@ -776,7 +788,7 @@ spec:
                         pattern: ^[0-9]+([KMG]i|[kMG])?$
                         x-kubernetes-int-or-string: true
                       concurrency:
-                        description: How many objects are reconciled at once.
+                        description: How many objects each controller reconciles at once.
                         minimum: 1
                         type: integer
                       cpuTime:
@@ -957,8 +969,11 @@ spec:
                   keeps writing or failing for them.
                 items:
                   properties:
+                    controller:
+                      description: The controller whose object it is, if that has a name.
+                      type: string
                     object:
-                      description: NAMESPACE/NAME.
+                      description: NAMESPACE/NAME. It is empty for a timer.
                       type: string
                     rivals:
                       description: >-
@@ -967,8 +982,36 @@ spec:
                       items:
                         type: string
                       type: array
+                    timer:
+                      description: The timer, if it is about one.
+                      type: string
                   required:
                   - object
+                  type: object
+                type: array
+              timers:
+                description: >-
+                  The timers whose next run comes a minute or more after their last, for another
+                  host to go on.
+                items:
+                  properties:
+                    lastRun:
+                      description: When its latest run ended, which was a success.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    nextRun:
+                      description: When it is due again.
+                      type: string
+                    revision:
+                      description: The revision that made that run.
+                      type: string
+                  required:
+                  - name
+                  - lastRun
+                  - revision
+                  - nextRun
                   type: object
                 type: array
               trial:
@@ -989,7 +1032,7 @@ spec:
                             pattern: ^[0-9]+([KMG]i|[kMG])?$
                             x-kubernetes-int-or-string: true
                           concurrency:
-                            description: How many objects are reconciled at once.
+                            description: How many objects each controller reconciles at once.
                             minimum: 1
                             type: integer
                           cpuTime:
@@ -1124,7 +1167,9 @@ spec:
                           description: What was deleted, as RESOURCE NAMESPACE/NAME.
                           type: string
                         primary:
-                          description: The object that was being reconciled, as NAMESPACE/NAME.
+                          description: >-
+                            The object that was being reconciled, as NAMESPACE/NAME with any controller, or
+                            the timer.
                           type: string
                       required:
                       - object

@@ -16,6 +16,7 @@ use wasmtime::{Store, UpdateDeadline};
 const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.1";
 const MAPPER: &str = "oarlock:plugin/mapper@0.1.1";
 const DEFINITIONS: &str = "oarlock:plugin/definitions@0.1.1";
+const PREDICATE: &str = "oarlock:plugin/predicate@0.1.1";
 const FORMATTER: &str = "oarlock:plugin/formatter@0.1.1";
 
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
@@ -30,6 +31,7 @@ pub struct Program {
     pub describe: Export<(String,), Fallible<String>>,
     pub reconcile: Option<Export<(String,), String>>,
     pub map: Option<Export<(String,), Fallible<String>>>,
+    pub filter: Option<Export<(String,), Fallible<bool>>>,
     pub render: Option<Render>,
     pub crds: Option<Export<(), Fallible<String>>>,
 }
@@ -60,6 +62,7 @@ impl Program {
             describe: Export::find(&pre, interface, "describe", export::sanitize_description)?,
             reconcile: None,
             map: None,
+            filter: None,
             render: None,
             crds: None,
             module: OnceLock::new(),
@@ -93,6 +96,10 @@ impl Program {
                 "crds",
                 export::sanitize_crds,
             )?);
+        }
+        if exports(PREDICATE) {
+            let filter = Export::find(pre, PREDICATE, "filter", export::sanitize_error)?;
+            program.filter = Some(filter);
         }
         if exports(MAPPER) {
             program.map = Some(Export::find(pre, MAPPER, "map", export::sanitize_keys)?);

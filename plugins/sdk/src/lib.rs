@@ -2,7 +2,7 @@
 //!
 //! A controller is two functions: `describe` says what to watch and what it needs, and `reconcile`
 //! brings one object to its desired state. [`controller!`] exports them. Every invocation runs in a
-//! fresh instance, so statics do not last.
+//! fresh instance, so statics do not last. A [`Module`] holds several controllers, and timers.
 //!
 //! ```
 //! use oarlock_sdk::prelude::*;
@@ -46,10 +46,12 @@ pub mod etcd;
 #[doc(hidden)]
 pub mod export;
 mod finalizer;
+mod filter;
 mod host;
 pub mod http;
 mod json;
 mod meta;
+mod module;
 pub mod objects;
 pub mod pki;
 pub mod remote;
@@ -71,8 +73,10 @@ pub use context::{Change, Context};
 pub use describe::Controller;
 pub use error::{Error, Result, ResultExt};
 pub use finalizer::Finalizable;
+pub use filter::WatchEvent;
 pub use jiff::{SignedDuration, Timestamp};
 pub use meta::{ObjectMeta, OwnerReference};
+pub use module::{Module, Reconciler};
 pub use oarlock_contract::grants::Verb;
 pub use oarlock_contract::kube::{
     BoundObject, DeleteOptions, Propagation, Token, TokenRequest, group_of,
@@ -90,4 +94,5 @@ pub mod prelude {
         Action, Api, Context, Controller, Error, Key, Kind, ObjectMeta, OwnerReference, Patch,
         Resource, Result, ResultExt, Rule, Verb, Watch,
     };
+    pub use crate::{Module, WatchEvent};
 }

@@ -79,7 +79,7 @@ fn a_reply_stands_in_until_the_cache_reaches_it() {
     setup.store.advance("7");
     assert_eq!(setup.read(), "cache");
     setup.prune();
-    assert_eq!(setup.writes.0.lock().reply_bytes, 0);
+    assert_eq!(setup.writes.state.lock().reply_bytes, 0);
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn replies_are_bounded_by_bytes() {
             .begin(&setup.pods, &other)
             .end(Seen::Object(large));
     }
-    assert!(setup.writes.0.lock().reply_bytes <= MOST_REPLY_BYTES);
+    assert!(setup.writes.state.lock().reply_bytes <= MOST_REPLY_BYTES);
     assert_eq!(setup.read(), "Unknown");
 }
 
@@ -189,4 +189,26 @@ fn an_echo_is_dropped_even_if_it_outruns_the_reply() {
     let _hanging = setup.begin();
     (20..30).for_each(event);
     assert_eq!(Vec::from_iter(reactions.try_iter()), [20, 21]);
+}
+
+#[test]
+fn a_write_is_the_plugin_s_own_and_its_writer_s_but_no_other_writer_s() {
+    let pods = Resource::namespaced("v1", "pods", "Pod");
+    let object = crate::cluster::object::fixture("a", 7, serde_json::Value::Null);
+    let plugin = Writes::default();
+    let [writer, other] = ["writer", "other"].map(|name| plugin.for_writer(name));
+    let (sender, heard) = std::sync::mpsc::channel();
+    let announce = || {
+        for (name, writes) in [("plugin", &plugin), ("writer", &writer), ("other", &other)] {
+            let sender = sender.clone();
+            writes.unless_own(&pods, &object, move || sender.send(name).unwrap());
+        }
+    };
+
+    // The event may come before the reply, or after it.
+    let write = writer.begin(&pods, &object.key);
+    announce();
+    write.end(Seen::Version(7));
+    announce();
+    assert_eq!(Vec::from_iter(heard.try_iter()), ["other", "other"]);
 }

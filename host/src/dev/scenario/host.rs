@@ -6,15 +6,14 @@ use super::roles::Account;
 use super::test_cluster::TestCluster;
 use super::witness::Witness;
 use crate::capability::Services;
-use crate::cluster::Object;
 use crate::controller::{Active, Activity, Assignment, Judge, Platform, Purpose, Report, Runner};
-use crate::controller::{Touch, Watched};
+use crate::controller::{Touch, WorkItem};
+use crate::plugin::QueueKey;
 use crate::rollout::fetch::Sources;
 use crate::rollout::single_pass::{self, Supply};
 use crate::rollout::{Environment, Registry};
 use anyhow::{Context, Result, bail};
 use oarlock_api::{LogLevel, Plugin};
-use oarlock_contract::reconcile::Key;
 use oarlock_policy::Redirect;
 use oarlock_sandbox::Sandbox;
 use parking_lot::Mutex;
@@ -99,7 +98,7 @@ impl Host {
     }
 
     fn start(&self, plugin: &Plugin, active: Arc<Active>) -> Running {
-        let state = active.watched.plugin();
+        let state = active.plugin();
         *state.log_level.write() = plugin.spec.log_level.or(Some(LogLevel::Info));
         let witness = self.witness.clone();
         state
@@ -137,7 +136,7 @@ impl Host {
         for Running { active, runner } in self.controllers.values() {
             let activity = runner.activity().await;
             all = all.and(activity.context("the plugin's loop has crashed")?);
-            all.is_busy |= active.watched.plugin().has_unreported_failures();
+            all.is_busy |= active.plugin().has_unreported_failures();
         }
         Ok(all)
     }
@@ -149,8 +148,8 @@ impl Host {
         }
         // What a rollout does in the background, when a namespace joins or leaves a selection.
         for Running { active, .. } in self.controllers.values() {
-            active.watched.plugin().apply_selection();
-            if let Some(problem) = active.watched.review().problem {
+            active.plugin().apply_selection();
+            if let Some(problem) = active.review().problem {
                 bail!(problem);
             }
         }
@@ -161,7 +160,7 @@ impl Host {
     pub async fn stop(self) {
         for Running { active, runner } in self.controllers.into_values() {
             runner.drain().await;
-            while active.watched.plugin().has_unreported_failures() {
+            while active.plugin().has_unreported_failures() {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
         }
@@ -180,9 +179,10 @@ struct Sole {
 }
 
 impl Judge for Sole {
-    fn assign(self: Arc<Self>, _: &Key) -> Option<Assignment> {
+    fn assign(self: Arc<Self>, key: &QueueKey) -> Option<Assignment> {
         Some(Assignment {
             active: self.active.clone(),
+            reconciler: self.active.reconciler(&key.queue).cloned(),
             purpose: Purpose::Usual,
             delete_gate: None,
         })
@@ -198,17 +198,17 @@ impl Judge for Sole {
     /// The witness hears of each denial, and not only of the last.
     fn denied(&self, _: String) {}
 
-    fn pass_begins(&self, _: &Watched, _: &[Arc<Object>]) {}
+    fn pass_begins(&self, _: &str, _: &[WorkItem]) {}
 
     fn is_trial_open(&self) -> bool {
         false
     }
 
-    fn touched(&self, _: &Watched, _: &Object, _: Touch) {}
+    fn touched(&self, _: &WorkItem, _: Touch) {}
 
     fn control_for(&self, _: &str) -> Option<Arc<Active>> {
         None
     }
 
-    fn lost_in_map(&self, _: &str, _: String) {}
+    fn lost_in_hook(&self, _: &str, _: String) {}
 }

@@ -3,10 +3,9 @@
 use super::evidence::{Evidence, Gap};
 use super::trial::Role;
 use crate::controller::{Ending, Purpose, Report, Touch};
+use crate::plugin::QueueKey;
 use fastrand::Rng;
-use oarlock_contract::reconcile::Key;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 const PROBATION_MS: u64 = 30_000;
 const LONGEST_MS: u64 = 600_000;
@@ -37,8 +36,8 @@ fn judge(objects: usize, gap_ms: u64, behave: impl FnMut(Run) -> Ending) -> Verd
     judge_from(Evidence::default(), objects, gap_ms, behave)
 }
 
-fn key(object: usize) -> Arc<Key> {
-    Arc::new(Key::new(None, &object.to_string()))
+fn key(object: usize) -> QueueKey {
+    QueueKey::parse(&object.to_string())
 }
 
 fn judge_from(
@@ -228,4 +227,32 @@ fn a_success_for_an_absent_object_proves_nothing() {
         has_written: true,
     });
     assert_eq!(evidence.gap(true), Some(Gap::Objects));
+}
+
+#[test]
+fn the_writes_of_another_controller_do_not_hide_a_run_of_takeovers() {
+    let mut evidence = Evidence::default();
+    let healthy = QueueKey::parse("a (controller healthy)");
+    for object in 0..7 {
+        assert_eq!(evidence.take_verdict(), None);
+        let broken = QueueKey::parse(&format!("{object} (controller broken)"));
+        let success = |key| Report {
+            ending: Ending::Success,
+            object_exists: true,
+            has_written: true,
+            ..Report::skipped("any", key, Purpose::Usual)
+        };
+        evidence.candidate_finished(&success(&healthy));
+        evidence.candidate_finished(&Report {
+            ending: trap_if(true),
+            has_written: false,
+            ..success(&broken)
+        });
+        evidence.control_finished(&success(&broken));
+    }
+    let verdict = evidence.take_verdict();
+    assert_eq!(
+        verdict.as_deref(),
+        Some("on 6 (controller broken), it trapped")
+    );
 }

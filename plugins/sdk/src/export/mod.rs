@@ -3,6 +3,7 @@
 pub mod controller;
 #[cfg(feature = "crd")]
 pub mod crds;
+pub mod module;
 pub mod renderer;
 
 #[cfg(target_arch = "wasm32")]

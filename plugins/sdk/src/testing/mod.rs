@@ -7,6 +7,7 @@
 mod handles;
 pub(crate) mod imports;
 pub(crate) mod kube;
+mod module;
 pub(crate) mod pki;
 pub(crate) mod secrets;
 mod servers;
