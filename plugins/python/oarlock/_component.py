@@ -12,6 +12,7 @@ from wit_world import imports
 
 from . import _exports, _host
 from ._exports import summary
+from ._imports import import_project
 from .kube import Api
 from .plugin import ControllerPlugin, RendererPlugin, RenderError
 
@@ -91,9 +92,11 @@ for function in random.__all__:
 # The host filters by the Plugin's `logLevel`.
 logging.basicConfig(level=logging.DEBUG, format="%(message)s", handlers=[HostLog()])
 
-plugin: Any = getattr(import_module("plugin"), "plugin", None)
+plugin: Any = getattr(import_project("plugin"), "plugin", None)
 if not isinstance(plugin, ControllerPlugin if "kube" in interfaces else RendererPlugin):
-    raise TypeError("plugin.py must set `plugin` to a ControllerPlugin or a RendererPlugin, as oarlock.yaml says")
+    raise _host.BuildError(
+        "plugin.py: error: it must set `plugin` to a ControllerPlugin or a RendererPlugin, as oarlock.yaml says"
+    )
 generator.seed()
 _host.backend = call_host
 

@@ -43,6 +43,10 @@ class PermanentError(Exception):
     """Fails a reconcile with no retry until the next event or change of grants."""
 
 
+class BuildError(TypeError):
+    """Something that cannot work in a plugin. The text has the place and the way out, so a build shows no traceback."""
+
+
 Backend = Callable[..., Any]
 backend: Backend | None = None
 

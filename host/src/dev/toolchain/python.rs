@@ -18,8 +18,9 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
         Kind::Controller => "mapping-controller",
         Kind::Renderer => "renderer",
     };
-    let mut command = project.command(venv.join("bin/componentize-py"));
+    let mut command = project.command(venv.join("bin/python"));
     command
+        .args(["-I", ".oarlock/python/oarlock/_build.py"])
         .env("VIRTUAL_ENV", &venv)
         .arg("--quiet")
         .args(["--wit-path", ".oarlock/wit"])
@@ -29,7 +30,9 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
         .args(["--python-path", "."])
         .arg("--output")
         .arg(output);
-    run(&mut command).await
+    run(&mut command)
+        .await
+        .context("componentize-py cannot build the plugin")
 }
 
 /// A virtual environment cannot be moved, so its place is part of what must match.

@@ -1,11 +1,12 @@
-//! Builds a TypeScript project: tsc checks the types, esbuild makes one script, and jco puts that
-//! in a component with a JavaScript engine.
+//! Builds a TypeScript project: a script looks for what cannot work in a plugin, tsc checks the
+//! types, esbuild makes one script, and jco puts that in a component with a JavaScript engine.
 
 use super::process::{require, run};
 use crate::dev::project::{Kind, Project};
 use anyhow::{Context, Result};
 use std::path::Path;
 
+const CHECK: &str = ".oarlock/typescript/build/check.mjs";
 const ENTRY: &str = ".oarlock/build/entry.ts";
 const BUNDLE: &str = ".oarlock/build/plugin.js";
 
@@ -18,7 +19,8 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
         Kind::Renderer => ("renderer", "formatter"),
     };
     let entry = format!(
-        "import about from \"../../package.json\";\n\
+        "import \"../typescript/component/guard.ts\";\n\
+         import about from \"../../package.json\";\n\
          import plugin from \"../../src/index.ts\";\n\
          import {{ bind }} from \"../typescript/component/{}.ts\";\n\
          export const {{ {exports} }} = bind(plugin, about);\n",
@@ -26,6 +28,11 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
     );
     std::fs::write(project.folder.join(ENTRY), entry)
         .with_context(|| format!("cannot write {ENTRY}"))?;
+
+    // It comes first, since tsc would call an async function a mismatch of types.
+    run(project.command("node").arg(CHECK))
+        .await
+        .context("the code cannot run as a plugin")?;
 
     let tool = |name: &str| project.command(project.folder.join("node_modules/.bin").join(name));
     run(&mut tool("tsc"))
@@ -36,6 +43,9 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
     esbuild
         .args([ENTRY, "--bundle", "--format=esm", "--target=es2022"])
         .args(["--external:oarlock:*", "--log-level=warning"])
+        // Async functions then use the global `Promise`, where guard.ts can refuse them.
+        .arg("--supported:async-await=false")
+        .arg("--supported:async-generator=false")
         .arg(format!("--outfile={BUNDLE}"));
     run(&mut esbuild).await?;
 

@@ -1,0 +1,23 @@
+// What cannot work in a plugin, and the way out. It is JavaScript so that Node.js can run it in the build's check.
+
+export const NETWORK = ["fetch", "XMLHttpRequest", "WebSocket", "EventSource"];
+export const TIMERS = ["setTimeout", "setInterval", "setImmediate", "queueMicrotask"];
+export const GLOBALS = [...NETWORK, ...TIMERS, "Promise"];
+
+export const NO_NODE = "A plugin has no Node.js API. Use a package that also works in a browser.";
+
+/** @param {string} name One of `GLOBALS`, `async` or `await`. */
+export function explain(name) {
+  const what = name === "async" ? "an async function" : `\`${name}\``;
+  if (NETWORK.includes(name)) {
+    return { what, advice: 'Use `http.send` from "oarlock", and name the URL in `needs.http`.' };
+  }
+  if (TIMERS.includes(name)) {
+    const advice = "Nothing runs after a plugin's function returns. To run again later, return `requeue(ms)`.";
+    return { what, advice };
+  }
+  const advice =
+    "A plugin's functions are synchronous, and a host call returns its result. " +
+    "Remove `async`, `await` and `then`, and use a library's synchronous functions.";
+  return { what, advice };
+}
