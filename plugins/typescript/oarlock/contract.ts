@@ -1,0 +1,715 @@
+// Generated from wit/schemas by scripts/sdk-types. Do not edit.
+
+declare const opaque: unique symbol;
+
+/** A kind of private key. RSA keys are written in PKCS#1, ECDSA keys in SEC1. */
+export type Algorithm =
+  /** RSA with 2048 bits. */
+  | "rsa-2048"
+  /** RSA with 3072 bits. */
+  | "rsa-3072"
+  /** RSA with 4096 bits. */
+  | "rsa-4096"
+  /** ECDSA on P-256. */
+  | "ecdsa-p256"
+  /** ECDSA on P-384. */
+  | "ecdsa-p384";
+
+/** Names bytes that stay in the host. It is valid until the export that obtained it returns. */
+export type Handle = number & { readonly [opaque]: true };
+
+/** The public facts of a certificate. */
+export type Certificate = {
+  /** Such as `CN=etcd-client`. */
+  subject: string;
+  /** The subject of its signer. */
+  issuer: string;
+  /** DNS names and IP addresses. */
+  alternativeNames: string[];
+  /** The start of validity. */
+  notBefore: number;
+  /** The last second of validity. */
+  notAfter: number;
+  /** Whether it may sign others. */
+  isCa: boolean;
+  /** The SHA-256 of its DER form, in hex. */
+  sha256: string;
+  /** The certificate itself. */
+  pem: string;
+};
+
+/** An extended key usage. */
+export type Usage =
+  /** A TLS server. */
+  | "server"
+  /** A TLS client. */
+  | "client";
+
+/** What happens to the dependents of a deleted object. */
+export type Propagation =
+  /** They are deleted afterwards. */
+  | "Background"
+  /** They are deleted first. */
+  | "Foreground"
+  /** They stay. */
+  | "Orphan";
+
+/** Why a renderer gave no output. */
+export type ErrorCode =
+  /** The input has a wrong or missing value. */
+  | "InvalidInput"
+  /** The input asks for something that the format cannot express. */
+  | "Unsupported"
+  /** The renderer or its configuration is at fault. */
+  | "Internal";
+
+/** A key with its value. */
+export type EtcdEntry = {
+  /** The key. */
+  key: string;
+  /** The value, in base64. */
+  value: string;
+  /** The revision at which it last changed. */
+  modRevision: number;
+};
+
+/** A member of a cluster. */
+export type EtcdMember = {
+  /** Its ID. */
+  id: string;
+  /** Empty until it has started. */
+  name: string;
+  /** Where its peers reach it. */
+  peerUrls: string[];
+  /** Where clients reach it. Empty until it has started. */
+  clientUrls: string[];
+  /** Whether it has no vote. */
+  isLearner: boolean;
+};
+
+/** What may be asked of etcd. */
+export type EtcdOperation =
+  /** List members. */
+  | "member-list"
+  /** Add a learner. */
+  | "member-add"
+  /** Make a learner a voter. */
+  | "member-promote"
+  /** Remove a member. */
+  | "member-remove"
+  /** Read an endpoint's status. */
+  | "status"
+  /** Hand leadership to another member. */
+  | "move-leader"
+  /** Read one key. */
+  | "get"
+  /** Read the keys under a prefix. */
+  | "range"
+  /** Write one key. */
+  | "put"
+  /** Delete one key. */
+  | "delete"
+  /** Write one key if it is unchanged. */
+  | "compare-and-swap";
+
+/** What one member says about itself. */
+export type EtcdStatus = {
+  /** Its cluster's ID. */
+  clusterId: string;
+  /** Its ID. */
+  memberId: string;
+  /** Such as `3.6.4`. */
+  version: string;
+  /** The revision of its store. */
+  revision: number;
+  /** The last log entry that it has committed. */
+  raftIndex: number;
+  /** The size of its database in bytes. */
+  dbSize: number;
+  /** Whether it has no vote. */
+  isLearner: boolean;
+  /** Alarms and other faults. */
+  errors: string[];
+  /** The leader's ID, if it knows one. */
+  leaderId: string | null;
+};
+
+/** One operation. */
+export type EtcdRequest =
+  /** A linearizable read of the members, so it needs a quorum. Fills `members`. */
+  | {
+      operation: "member-list";
+    }
+  /** Adds a learner. Fills `member` and `members`. */
+  | {
+      operation: "member-add";
+      /** Where its peers reach it. */
+      peerUrls: string[];
+    }
+  /** Makes a learner a voter. */
+  | {
+      operation: "member-promote";
+      /** The learner. */
+      id: string;
+    }
+  /** Removes a member. */
+  | {
+      operation: "member-remove";
+      /** The member. */
+      id: string;
+    }
+  /** Fills `status`. */
+  | {
+      operation: "status";
+    }
+  /** Hands leadership over. The endpoint must be the leader. */
+  | {
+      operation: "move-leader";
+      /** The new leader. */
+      id: string;
+    }
+  /** A linearizable read of one key. Fills `entries`. */
+  | {
+      operation: "get";
+      /** The key. */
+      key: string;
+    }
+  /** A linearizable read of the keys under a prefix. Fills `entries` and `more`. */
+  | {
+      operation: "range";
+      /** What the keys start with. */
+      prefix: string;
+      /** The most entries to return. All, if 0. */
+      limit?: number | undefined;
+    }
+  /** Writes one key. */
+  | {
+      operation: "put";
+      /** The key. */
+      key: string;
+      /** The value, in base64. */
+      value: string;
+    }
+  /** Deletes one key. Fills `changed`. */
+  | {
+      operation: "delete";
+      /** The key. */
+      key: string;
+    }
+  /** Writes one key if it is unchanged. Fills `changed`. */
+  | {
+      operation: "compare-and-swap";
+      /** The key. */
+      key: string;
+      /** The revision at which it last changed, or 0 if it must not exist. */
+      modRevision: number;
+      /** The value, in base64. */
+      value: string;
+    };
+
+/** The argument of `record-event`, about the reconciled object. Repeats of one Event are counted, not stored again. */
+export type Event = {
+  /** A short, fixed cause. */
+  reason: string;
+  /** The text, cut to 1024 bytes. */
+  message: string;
+  /** Whether its type is `Warning`, not `Normal`. */
+  warning?: boolean | undefined;
+};
+
+/** Options of `json-field`. */
+export type FieldOptions = {
+  /** Matches field names without regard to ASCII case. */
+  ignoreCase?: boolean | undefined;
+  /** Reads the value as one YAML document. */
+  yaml?: boolean | undefined;
+};
+
+/** The argument of `finalize`. Removing a finalizer from an object that is gone succeeds. */
+export type FinalizerChange = {
+  /** The finalizer's name. */
+  finalizer: string;
+  /** Whether the object should have it afterwards. */
+  present: boolean;
+  /** Changes only the object with this UID. */
+  uid?: string | undefined;
+};
+
+/** The subresources that a plugin can reach. */
+export type Subresource =
+  /** An object's status. */
+  | "status"
+  /** An object's replica count, as an `autoscaling/v1` Scale. */
+  | "scale";
+
+/** Allows HTTP requests. */
+export type HttpRule = {
+  /** Patterns of the form `SCHEME://HOST:PORT/PATH`. */
+  urls: string[];
+  /** Such as `GET`. */
+  methods: string[];
+  /** In needs: the plugin also runs without this. */
+  optional?: boolean | undefined;
+  /** Whether the plugin may see the body of a response. */
+  reveal?: boolean | undefined;
+  /** The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`. */
+  secrets?: string[] | undefined;
+  /** Whether the plugin may skip the check of the server's certificate. */
+  unverifiedTls?: boolean | undefined;
+};
+
+/** A string at a path. */
+export type IndexMatch = {
+  /** A JSON pointer, in which `*` stands for each item of an array. */
+  path: string;
+  /** The string to find there. */
+  value: string;
+};
+
+/** Names an object of a known kind. */
+export type Key = {
+  /** The object's name. */
+  name: string;
+  /** Unset for a cluster-scoped object. */
+  namespace?: string | undefined;
+};
+
+/** The values of a Secret that a plugin may see. */
+export type Reveal = boolean | string[];
+
+/** What may be done to a Kubernetes object. */
+export type Verb =
+  /** Read one object, or take a handle to a Secret's key. */
+  | "get"
+  /** Read many. */
+  | "list"
+  /** Cache them and react to changes. */
+  | "watch"
+  /** Make one, by create or by apply. */
+  | "create"
+  /** Change one, by patch or by apply. */
+  | "patch"
+  /** Delete one. */
+  | "delete"
+  /** Add and remove the rule's `finalizers`. */
+  | "finalize";
+
+/** The argument of `map`. */
+export type MapRequest = {
+  /** The Plugin's `spec.config`. */
+  config: unknown;
+  /** The watched kind's API version. */
+  apiVersion: string;
+  /** The watched kind's plural. */
+  plural: string;
+  /** The object after the change, or null if it left the watch. */
+  new: unknown;
+  /** The object before the change, or null if it is new to the watch. */
+  old: unknown;
+};
+
+/** Allows calls to renderers. */
+export type RenderRule = {
+  /** Patterns for the names of renderer Plugins. */
+  renderers: string[];
+  /** In needs: the plugin also runs without this. */
+  optional?: boolean | undefined;
+};
+
+/** How a reconcile ended. */
+export type Outcome =
+  /** Nothing is left to do until something changes. */
+  | {
+      result: "done";
+    }
+  /** Reconcile again later, or sooner if something changes. */
+  | {
+      result: "requeue";
+      /** The delay. */
+      afterMs: number;
+    }
+  /** It failed. */
+  | {
+      result: "error";
+      /** The cause, for a person. */
+      message: string;
+      /** If true, there is no retry until the next event or change of grants. */
+      permanent?: boolean | undefined;
+    };
+
+/** How the body of a patch is read. */
+export type PatchType =
+  /** RFC 7386. */
+  | "merge"
+  /** RFC 6902. */
+  | "json"
+  /** Kubernetes' strategic merge, for built-in kinds. */
+  | "strategic";
+
+/** What may be done with keys. */
+export type PkiOperation =
+  /** Generate a private key. */
+  | "generate"
+  /** Make a CA certificate. */
+  | "self-sign"
+  /** Sign a leaf certificate. */
+  | "issue";
+
+/** The reply of a renderer's `describe`. */
+export type RendererDescription = {
+  /** The renderer's name, which `oarlock inspect` suggests as the Plugin's name. */
+  name: string;
+  /** Its version, for people. */
+  version: string;
+  /** The format of its output, such as `cloud-config`. */
+  format: string;
+};
+
+/** The argument of `reconcile`. */
+export type Request = {
+  /** The Plugin's `spec.config`. */
+  config: unknown;
+  /** The primary object's name. */
+  name: string;
+  /** The primary object's namespace, if it has one. */
+  namespace: string | null;
+  /** The object, or null after its deletion. */
+  object: unknown;
+};
+
+/** How a watched object leads to primary objects. Both its old and its new state count. */
+export type Trigger =
+  /** Its owners of the primary kind. */
+  | {
+      by: "owner";
+      /** Whether only the controlling owner counts. */
+      controller?: boolean | undefined;
+    }
+  /** The primary object, in the same namespace, whose name is the value of a label. */
+  | {
+      by: "label";
+      /** The label's key. */
+      key: string;
+    }
+  /** The primary objects whose indexed field holds its name. If both kinds are namespaced, in its namespace. */
+  | {
+      by: "index";
+      /** One of the primary watch's `indexes`. */
+      path: string;
+    }
+  /** Whatever the plugin's `map` export returns. */
+  | {
+      by: "map";
+    };
+
+/** The argument of `generate-key`. */
+export type KeyRequest = {
+  /** The kind of key. */
+  algorithm: Algorithm;
+};
+
+/** Credentials for Basic authentication. */
+export type BasicAuth = {
+  /** The user's name. */
+  user: string;
+  /** The password. */
+  password: Handle;
+};
+
+/** Asks the host to put a handle's value into a JSON document. */
+export type Fill = {
+  /** A JSON pointer to the place. */
+  pointer: string;
+  /** The value. */
+  handle: Handle;
+  /** In a render input: writes the value as base64, not as text. Secret data is always base64. */
+  base64?: boolean | undefined;
+};
+
+/** A header of a request. */
+export type HttpHeader = {
+  /** Its name. */
+  name: string;
+  /** A value to append. */
+  handle?: Handle | undefined;
+  /** Its value, or the text before that of `handle`. */
+  value?: string | undefined;
+};
+
+/** A response with any status. */
+export type HttpResponse = {
+  /** Such as 200. */
+  status: number;
+  /** Lower-case names, with values. */
+  headers: [string, string][];
+  /** The body. */
+  body: Handle;
+};
+
+/** A certificate with its key. */
+export type Identity = {
+  /** PEM certificates, the leaf first. */
+  certificate: Handle;
+  /** A PEM key: RSA or EC, in PKCS#1, SEC1 or PKCS#8. */
+  key: Handle;
+};
+
+/** The reply of `render`. */
+export type Rendered = {
+  /** The format that the renderer names. */
+  format: string;
+  /** The output. */
+  data: Handle;
+};
+
+/** What a new certificate says. Its serial number is random. A CA gets path length 0. */
+export type CertificateRequest = {
+  /** The subject's common name. Some programs refuse more than 64 characters. */
+  commonName: string;
+  /** How long from now it stays valid. */
+  validitySeconds: number;
+  /** DNS names and IP addresses. */
+  alternativeNames?: string[] | undefined;
+  /** The start of validity. Five minutes ago, if unset. */
+  notBefore?: number | undefined;
+  /** The subject's organization. */
+  organization?: string | undefined;
+  /** What a leaf is for; it needs at least one. A CA has none. */
+  usages?: Usage[] | undefined;
+};
+
+/** Options of `delete`. */
+export type DeleteOptions = {
+  /** How long a pod has to stop. */
+  gracePeriodSeconds?: number | undefined;
+  /** What happens to dependents. The kind's default, if unset. */
+  propagation?: Propagation | undefined;
+  /** Deletes only this version of the object. */
+  resourceVersion?: string | undefined;
+  /** Deletes only the object with this UID. */
+  uid?: string | undefined;
+};
+
+/** The error of a renderer's `render`. */
+export type RenderError = {
+  /** The kind of fault. */
+  code: ErrorCode;
+  /** The cause, for a person. It may quote the input, so it is shown only offline. */
+  message?: string | undefined;
+  /** A JSON pointer to the part of the input that is at fault. */
+  path?: string | undefined;
+};
+
+/** Allows operations on etcd endpoints. */
+export type EtcdRule = {
+  /** Patterns of the form `SCHEME://HOST:PORT`. */
+  endpoints: string[];
+  /** What may be asked. */
+  operations: EtcdOperation[];
+  /** What every key must start with. If empty, any key. */
+  keyPrefixes?: string[] | undefined;
+  /** In needs: the plugin also runs without this. */
+  optional?: boolean | undefined;
+};
+
+/** The reply to any operation. Each operation says which fields it fills. */
+export type EtcdReply = {
+  /** Whether a key was deleted or swapped. */
+  changed: boolean;
+  /** The keys that were read, in order. */
+  entries: EtcdEntry[];
+  /** The member that was added. */
+  member: EtcdMember | null;
+  /** All members. */
+  members: EtcdMember[];
+  /** Whether the limit left keys out. */
+  more: boolean;
+  /** The endpoint's status. */
+  status: EtcdStatus | null;
+};
+
+/** Options of `get`. */
+export type GetOptions = {
+  /** Asks the API server even if a watch covers the read. */
+  live?: boolean | undefined;
+  /** Only `metadata` is wanted, so a metadata-only watch can answer. */
+  metadataOnly?: boolean | undefined;
+  /** Reads a subresource, always live. */
+  subresource?: Subresource | undefined;
+};
+
+/** Options of `list`. */
+export type ListOptions = {
+  /** A field selector, as kubectl writes it. */
+  fieldSelector?: string | undefined;
+  /** Keeps objects that hold a value at a path. It is fast if a watch indexes that path. */
+  index?: IndexMatch | undefined;
+  /** A label selector, as kubectl writes it. */
+  labelSelector?: string | undefined;
+  /** Asks the API server even if a watch covers the read. */
+  live?: boolean | undefined;
+  /** Only `metadata` is wanted, so a metadata-only watch can answer. */
+  metadataOnly?: boolean | undefined;
+};
+
+/** Allows verbs on Kubernetes objects. */
+export type KubeRule = {
+  /** API groups: `""` is the core group, `*` is any. */
+  apiGroups: string[];
+  /** Plurals, such as `pods` or `pods/status`. `*` is any resource, but no subresource. */
+  resources: string[];
+  /** What may be done. */
+  verbs: Verb[];
+  /** The finalizers that `finalize` may add and remove. */
+  finalizers?: string[] | undefined;
+  /** Patterns for names. If empty, any name. */
+  names?: string[] | undefined;
+  /** Patterns for namespaces. If empty, every namespace that the Plugin serves. */
+  namespaces?: string[] | undefined;
+  /** In needs: the plugin also runs without this. */
+  optional?: boolean | undefined;
+  /** Limits writes to objects that the reconciled object owns, both before and after. */
+  owned?: boolean | undefined;
+  /** The Secret values that the plugin may see: `true` for all, or a list of keys. */
+  reveal?: Reveal | undefined;
+  /** The annotations of a Secret whose values the plugin may see. `reveal: true` includes them all. */
+  revealAnnotations?: string[] | undefined;
+  /** A label selector that an object must match, both before and after a write. */
+  selector?: string | undefined;
+};
+
+/** Allows making keys and certificates. */
+export type PkiRule = {
+  /** What may be done. */
+  operations: PkiOperation[];
+  /**
+   * Where a signing key may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns. A key that the
+   * same call generated may always sign.
+   */
+  issuers?: string[] | undefined;
+  /** The longest validity, counted from now. If unset, any. */
+  maxValiditySeconds?: number | undefined;
+  /** In needs: the plugin also runs without this. */
+  optional?: boolean | undefined;
+  /** Patterns for the common name, each organization and each alternative name. If empty, any. */
+  subjects?: string[] | undefined;
+  /** The extended key usages that a leaf may have. If empty, any. */
+  usages?: Usage[] | undefined;
+};
+
+/** A set of objects that the host keeps in its cache. */
+export type Watch = {
+  /** Such as `apps/v1`. */
+  apiVersion: string;
+  /** Such as `deployments`. */
+  plural: string;
+  /** A field selector, as kubectl writes it. */
+  fieldSelector?: string | undefined;
+  /** Whether a version of an object that one of the plugin's own writes returned triggers nothing. */
+  ignoreOwnWrites?: boolean | undefined;
+  /** JSON pointers to strings that lists and `index` triggers look up. A `*` stands for each item of an array. */
+  indexes?: string[] | undefined;
+  /** A label selector, as kubectl writes it. */
+  labelSelector?: string | undefined;
+  /** Whether only `metadata` is fetched and kept. */
+  metadataOnly?: boolean | undefined;
+  /** One namespace. If unset, every namespace that the Plugin serves. */
+  namespace?: string | undefined;
+  /**
+   * JSON pointers. If any are given, an update triggers only when the value at one of them changed. A `*` stands
+   * for each item of an array.
+   */
+  onChangeOf?: string[] | undefined;
+  /** Which primary objects a change concerns. If unset, the watch only fills the cache. */
+  trigger?: Trigger | undefined;
+};
+
+/** Options of `render`. */
+export type RenderOptions = {
+  /** Values that the host puts into the input. Each place must exist. */
+  fill?: Fill[] | undefined;
+};
+
+/** Options of `create`, `apply` and `patch`. */
+export type WriteOptions = {
+  /** For Secrets: values that the host puts under `/data/KEY`. */
+  fill?: Fill[] | undefined;
+  /** For `apply`: takes over fields that another manager owns. */
+  force?: boolean | undefined;
+  /** Makes the field manager `oarlock/PLUGIN/SUFFIX`. */
+  managerSuffix?: string | undefined;
+  /** For `patch`. A merge patch, if unset. */
+  patchType?: PatchType | undefined;
+  /** Writes to a subresource. */
+  subresource?: Subresource | undefined;
+};
+
+/** How a TLS connection is made. */
+export type Tls = {
+  /** A client certificate. */
+  identity?: Identity | undefined;
+  /** PEM certificates to trust. The system's, if unset. */
+  roots?: Handle | undefined;
+  /** The name that the server's certificate must have. The host of the URL, if unset. */
+  serverName?: string | undefined;
+  /** For HTTP: accepts any certificate. It needs a grant of its own. */
+  unverified?: boolean | undefined;
+};
+
+/** Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it. */
+export type Needs = {
+  /** etcd clusters. */
+  etcd?: EtcdRule[] | undefined;
+  /** HTTP servers. */
+  http?: HttpRule[] | undefined;
+  /** Kubernetes objects, Secret values and Events. */
+  kube?: KubeRule[] | undefined;
+  /** Keys and certificates. */
+  pki?: PkiRule[] | undefined;
+  /** Renderer plugins. */
+  render?: RenderRule[] | undefined;
+};
+
+/** Where a request goes. */
+export type EtcdConnection = {
+  /** One client URL. */
+  endpoint: string;
+  /** The deadline, connecting included. 10 s, if unset. */
+  timeoutMs?: number | undefined;
+  /** For an `https` endpoint. */
+  tls?: Tls | undefined;
+};
+
+/** One request. */
+export type HttpRequest = {
+  /** Such as `GET`. */
+  method: string;
+  /** An `http` or `https` URL with no user name or password. */
+  url: string;
+  /** Credentials for Basic authentication. */
+  basicAuth?: BasicAuth | undefined;
+  /** Headers to send. */
+  headers?: HttpHeader[] | undefined;
+  /** The deadline, connecting included. 10 s, if unset. */
+  timeoutMs?: number | undefined;
+  /** For an `https` URL. */
+  tls?: Tls | undefined;
+};
+
+/** The reply of a controller's `describe`. */
+export type Description = {
+  /** The controller's name, which `oarlock inspect` suggests as the Plugin's name. */
+  name: string;
+  /** Its version, for people. */
+  version: string;
+  /** The kind that it reconciles. */
+  primary: Watch;
+  /** The most that the controller will ask for, its watches included. */
+  needs: Needs;
+  /** Whether `reconcile` is also called, with no object, after a primary object is deleted. */
+  deletions?: boolean | undefined;
+  /** How often every object is reconciled even if nothing changed. At least 1000; never, if unset. */
+  resyncMs?: number | undefined;
+  /** Other kinds to cache and to react to. */
+  watches?: Watch[] | undefined;
+};
