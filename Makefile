@@ -130,6 +130,7 @@ lint-others:
 	rustfmt --edition 2024 --check scripts/tests/*.rs
 	grep -rlE '^#(!.*sh$$| shellcheck shell=)' .ci scripts tests | xargs shellcheck --external-sources
 	$(call cargo_deny,licenses sources)
+	scripts/sdk-types --check
 	scripts/lint-python
 	scripts/lint-go
 	helm lint --strict deploy/oarlock

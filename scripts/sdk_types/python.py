@@ -17,7 +17,7 @@ from ._handle import Handle
 from ._host import Wire
 '''
 # Like all options, these are given as keywords or as a dictionary.
-DICTIONARIES = {"CertificateRequest", "IndexMatch"}
+DICTIONARIES = {"CertificateRequest", "DiscoveryQuery", "IndexMatch"}
 # The SDK has a class that takes a `Kind` among the required fields, and inherits the others.
 NAMED_BY_KIND = {"KubeRule", "Watch"}
 
@@ -76,7 +76,6 @@ def _sent(name: str, description: str, members: list[Field]) -> list[str]:
     required = [field for field in members if field.is_required]
     optional = [field for field in members if not field.is_required]
     if name in NAMED_BY_KIND:
-        name = f"{name}Fields"
         required = []
     body = []
     for field in required:
@@ -93,7 +92,8 @@ def _sent(name: str, description: str, members: list[Field]) -> list[str]:
 def _received(name: str, description: str, members: list[Field]) -> list[str]:
     body = []
     for field in members:
-        body += _member(field, _type(field.schema, "list") + (" | None" if field.is_nullable else ""))
+        may_be_none = field.is_nullable or field.may_be_left_out
+        body += _member(field, _type(field.schema, "list") + (" | None" if may_be_none else ""))
     return ["@dataclass(frozen=True)", *_class(name, description, body)]
 
 

@@ -31,6 +31,11 @@ class Field:
     is_nullable: bool
     description: str
 
+    @property
+    def may_be_left_out(self) -> bool:
+        """By the host, which sends each field that has a default."""
+        return not self.is_required and "default" not in self.schema
+
 
 def read_definitions(folder: Path) -> dict[str, Schema]:
     """Each comes after those that it refers to. A file's own type has the file's name."""

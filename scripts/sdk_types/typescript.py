@@ -43,7 +43,9 @@ def _members(schema: Schema, indent: int) -> list[str]:
 def _member(field: Field, is_from_plugin: bool) -> str:
     if is_from_plugin and not field.is_required:
         return f"{field.name}?: {_type(field.schema)} | undefined"
-    return f"{field.name}: {_type(field.schema)}{' | null' if field.is_nullable else ''}"
+    if field.is_nullable:
+        return f"{field.name}: {_type(field.schema)} | null"
+    return f"{field.name}{'?' if field.may_be_left_out else ''}: {_type(field.schema)}"
 
 
 def _type(schema: Schema) -> str:

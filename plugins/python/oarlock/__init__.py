@@ -1,14 +1,16 @@
 """Write Oarlock controllers and renderers in Python."""
 
-from . import etcd, http, pki, render, secrets, telemetry
+from . import conditions, crd, discovery, etcd, http, names, objects, pki, render, reviews, secrets, telemetry
 from ._host import HostError, Json, PermanentError, Reason
-from .describe import Controller, EtcdRule, HttpRule, KubeRule, PkiRule, RenderRule, Trigger, Watch
-from .kube import Api, Kind
-from .plugin import Change, Context, ControllerPlugin, Key, RendererPlugin, RenderError
-from .secrets import Fill, Handle, Identity, Tls
+from .describe import ClusterRule, Controller, EtcdRule, HttpRule, KubeRule, PkiRule, RenderRule, SecretsRule, Trigger, Watch
+from .kube import CONFIG_MAPS, NAMESPACES, SECRETS, Api, BoundObject, Cluster, Kind
+from .plugin import Change, Context, ControllerPlugin, Key, Module, ModulePlugin, Reconciler, RendererPlugin, RenderError, Timer
+from .secrets import Fill, Handle, Identity, Part, Tls
 
 __all__ = [
-    "Api", "Change", "Context", "Controller", "ControllerPlugin", "EtcdRule", "Fill", "Handle", "HostError", "HttpRule",
-    "Identity", "Json", "Key", "Kind", "KubeRule", "PermanentError", "PkiRule", "Reason", "RenderError", "RenderRule",
-    "RendererPlugin", "Tls", "Trigger", "Watch", "etcd", "http", "pki", "render", "secrets", "telemetry",
+    "CONFIG_MAPS", "NAMESPACES", "SECRETS", "Api", "BoundObject", "Change", "Cluster", "ClusterRule", "Context",
+    "Controller", "ControllerPlugin", "EtcdRule", "Fill", "Handle", "HostError", "HttpRule", "Identity", "Json", "Key",
+    "Kind", "KubeRule", "Module", "ModulePlugin", "Part", "PermanentError", "PkiRule", "Reason", "Reconciler",
+    "RenderError", "RenderRule", "RendererPlugin", "SecretsRule", "Timer", "Tls", "Trigger", "Watch", "conditions",
+    "crd", "discovery", "etcd", "http", "names", "objects", "pki", "render", "reviews", "secrets", "telemetry",
 ]  # fmt: skip

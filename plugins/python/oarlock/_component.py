@@ -14,7 +14,7 @@ from . import _exports, _host
 from ._exports import summary
 from ._imports import import_project
 from .kube import Api
-from .plugin import ControllerPlugin, RendererPlugin, RenderError
+from .plugin import ControllerPlugin, ModulePlugin, RendererPlugin, RenderError
 
 T = TypeVar("T")
 
@@ -85,6 +85,15 @@ class LazyRandom(random.Random):
             self.seeded = True
 
 
+def look_for_async_functions(module: ModulePlugin[Any]) -> None:
+    """Only `describe` names a module's functions. If it needs settings, an async one is refused when it gets them."""
+    try:
+        module.describe(module.config())
+    except Exception as error:
+        if isinstance(error, _host.BuildError):
+            raise
+
+
 generator = LazyRandom()
 for function in random.__all__:
     if hasattr(generator, function):
@@ -93,10 +102,13 @@ for function in random.__all__:
 logging.basicConfig(level=logging.DEBUG, format="%(message)s", handlers=[HostLog()])
 
 plugin: Any = getattr(import_project("plugin"), "plugin", None)
-if not isinstance(plugin, ControllerPlugin if "kube" in interfaces else RendererPlugin):
+if not isinstance(plugin, ControllerPlugin | ModulePlugin if "kube" in interfaces else RendererPlugin):
     raise _host.BuildError(
-        "plugin.py: error: it must set `plugin` to a ControllerPlugin or a RendererPlugin, as oarlock.yaml says"
+        "plugin.py: error: it must set `plugin` to a ControllerPlugin or a ModulePlugin, "
+        "or to a RendererPlugin if oarlock.yaml says so"
     )
+if isinstance(plugin, ModulePlugin):
+    look_for_async_functions(plugin)
 generator.seed()
 _host.backend = call_host
 
@@ -105,7 +117,7 @@ def export(function: Callable[..., T], *arguments: str, explain: Callable[[BaseE
     try:
         return function(plugin, *arguments)
     except BaseException as error:
-        if not isinstance(error, RenderError | _host.PermanentError):
+        if not isinstance(error, RenderError | _host.PermanentError | _host.BuildError):
             _host.log.exception("the plugin raised an exception")
         message = explain(error)
     raise Err(message)
@@ -130,6 +142,16 @@ class Reconciler:
 class Mapper:
     def map(self, request: str) -> str:
         return export(_exports.map_change, request)
+
+
+class Predicate:
+    def filter(self, request: str) -> bool:
+        return export(_exports.filter_change, request)
+
+
+class Definitions:
+    def crds(self) -> str:
+        return export(_exports.crds)
 
 
 class Formatter:

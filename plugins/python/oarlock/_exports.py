@@ -1,19 +1,26 @@
 """Turns a plugin's functions into those of the WIT."""
 
+import inspect
 import json
-from collections.abc import Callable
-from dataclasses import MISSING, fields, is_dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, fields, is_dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
-from ._host import HostError, Json, PermanentError, dumps, log, millis, named, options, printable
-from .describe import Controller, KubeRule, Trigger
+from . import _description
+from ._contract import MapRequest, RendererDescription, Request
+from ._host import BuildError, HostError, PermanentError, dumps, log, millis, options, parse, printable
+from .crd import definitions
+from .describe import Controller
 from .kube import Kind
-from .plugin import Change, Context, ControllerPlugin, RendererPlugin
+from .plugin import Change, Context, ControllerPlugin, Module, ModulePlugin, Reconciler, RendererPlugin
+
+AnyController = ControllerPlugin[Any] | ModulePlugin[Any]
+T = TypeVar("T")
 
 
 def summary(error: BaseException) -> str:
-    is_ours = isinstance(error, HostError | PermanentError)
+    is_ours = isinstance(error, HostError | PermanentError | BuildError)
     return printable(str(error) if is_ours else f"{type(error).__name__}: {error}")
 
 
@@ -36,44 +43,57 @@ def _configure(make: Callable[..., Any], config: str) -> Any:
         raise
 
 
-def describe_controller(plugin: ControllerPlugin[Any], config: str) -> str:
-    controller = plugin.describe(_configure(plugin.config, config))
-    watches = [controller.primary, *controller.watches]
-    if plugin.map is None and any(watch.trigger and watch.trigger.by == "map" for watch in watches):
-        raise ValueError("a watch has the trigger `map`: give ControllerPlugin a `map` function")
-    about = {"name": plugin.name, "version": plugin.version, "deletions": plugin.deleted is not None}
-    return dumps(about | _description(controller))
+def describe_controller(plugin: AnyController, config: str) -> str:
+    settings = _configure(plugin.config, config)
+    described = plugin.describe(settings)
+    if isinstance(plugin, ControllerPlugin) and isinstance(described, Controller):
+        return dumps(_description.of_controller(plugin, described))
+    if isinstance(plugin, ModulePlugin) and isinstance(described, Module):
+        return dumps(_description.of_module(plugin.name, plugin.version, described))
+    raise TypeError("`describe` must return a Controller for a ControllerPlugin, and a Module for a ModulePlugin")
 
 
-def _description(controller: Controller) -> Json:
-    owned = [replace(watch, trigger=Trigger("owner", controller=True)) for watch in controller.owns]
-    primary, watches = controller.primary, [*owned, *controller.watches]
-    paths = [watch.trigger.path for watch in [primary, *watches] if watch.trigger and watch.trigger.path]
-    primary = replace(primary, indexes=tuple(dict.fromkeys([*primary.indexes, *paths])))
-    rules = [
-        *(watch.rule(["get", "list", "watch"]) for watch in [primary, *watches]),
-        *(watch.rule(["create", "patch"], owned=True) for watch in owned),
-        *([KubeRule(Kind("events.k8s.io/v1", "events"), ["create"])] if controller.records_events else []),
-        *controller.needs,
-    ]
-    needs: Json = {}
-    for rule in rules:
-        needs.setdefault(rule.interface, []).append(rule)
-    return named({"primary": primary, "watches": watches, "needs": needs, "resync_ms": millis(controller.resync)})
+def _named(among: Mapping[str, T], what: str, name: str | None) -> T:
+    if name is None or name not in among:
+        raise PermanentError(f"the module has no {what} {name!r}: it has {', '.join(among) or 'none'}")
+    return among[name]
 
 
-def run(plugin: ControllerPlugin[Any], request: Json) -> timedelta | None:
-    found = request.get("object")
-    cx = Context(plugin.config(**request["config"] or {}), request["name"], request.get("namespace"), found)
-    after = plugin.reconcile(found, cx) if found is not None else plugin.deleted(cx) if plugin.deleted else None
+def _functions(plugin: AnyController, config: object, name: str | None) -> ControllerPlugin[Any] | Reconciler[Any]:
+    if isinstance(plugin, ControllerPlugin):
+        return plugin
+    return _named(plugin.describe(config).controllers, "controller", name)
+
+
+def _call_for(plugin: AnyController, request: Request) -> object:
+    cx = Context(plugin.config(**request.config or {}), request.name, request.namespace, request.object)
+    if request.timer:
+        timers = plugin.describe(cx.config).timers if isinstance(plugin, ModulePlugin) else {}
+        return _named(timers, "timer", request.timer).run(cx)
+    functions = _functions(plugin, cx.config, request.controller)
+    if request.object is not None:
+        return functions.reconcile(request.object, cx)
+    return functions.deleted(cx) if functions.deleted else None
+
+
+def _finished(result: T) -> T:
+    """A wrapper such as a lambda can hide an async function until it is called."""
+    if inspect.iscoroutine(result):
+        result.close()
+        raise TypeError(f"`async def {result.__name__}` cannot run in a plugin: remove `async` and `await`")
+    return result
+
+
+def run(plugin: AnyController, request: str) -> timedelta | None:
+    after = _finished(_call_for(plugin, parse(Request, request)))
     if not isinstance(after, timedelta | None):
         raise TypeError(f"a reconcile must return None or a timedelta, not {type(after).__name__}")
     return after
 
 
-def reconcile(plugin: ControllerPlugin[Any], request: str) -> str:
+def reconcile(plugin: AnyController, request: str) -> str:
     try:
-        after = run(plugin, json.loads(request))
+        after = run(plugin, request)
     except BaseException as error:
         if not isinstance(error, HostError | PermanentError):
             log.exception("reconcile raised an exception")
@@ -81,17 +101,36 @@ def reconcile(plugin: ControllerPlugin[Any], request: str) -> str:
     return options(result="done" if after is None else "requeue", after_ms=millis(after))
 
 
-def map_change(plugin: ControllerPlugin[Any], request: str) -> str:
-    asked = json.loads(request)
-    change = Change(Kind(asked["apiVersion"], asked["plural"]), asked.get("old"), asked.get("new"))
-    return dumps(list(plugin.map(change, plugin.config(**asked["config"] or {}))) if plugin.map else [])
+def _change(plugin: AnyController, request: str) -> tuple[ControllerPlugin[Any] | Reconciler[Any], Change, object]:
+    asked = parse(MapRequest, request)
+    config = plugin.config(**asked.config or {})
+    change = Change(Kind(asked.api_version, asked.plural), asked.old, asked.new)
+    return _functions(plugin, config, asked.controller), change, config
+
+
+def map_change(plugin: AnyController, request: str) -> str:
+    functions, change, config = _change(plugin, request)
+    return dumps(list(_finished(functions.map(change, config))) if functions.map else [])
+
+
+def filter_change(plugin: AnyController, request: str) -> bool:
+    functions, change, config = _change(plugin, request)
+    is_wanted = _finished(functions.filter(change, config)) if functions.filter else True
+    # A forgotten `return` would otherwise drop every change.
+    if not isinstance(is_wanted, bool):
+        raise TypeError(f"a filter must return True or False, not {type(is_wanted).__name__}")
+    return is_wanted
+
+
+def crds(plugin: AnyController) -> str:
+    return dumps(definitions(plugin.crds))
 
 
 def describe_renderer(plugin: RendererPlugin[Any], config: str) -> str:
     output_format = plugin.describe(_configure(plugin.config, config))
-    return options(name=plugin.name, version=plugin.version, format=output_format)
+    return dumps(RendererDescription(plugin.name, plugin.version, _finished(output_format)))
 
 
 def render(plugin: RendererPlugin[Any], config: str, document: str) -> bytes:
-    output = plugin.render(json.loads(document), plugin.config(**json.loads(config) or {}))
+    output = _finished(plugin.render(json.loads(document), plugin.config(**json.loads(config) or {})))
     return output.encode() if isinstance(output, str) else bytes(memoryview(output))

@@ -4,10 +4,11 @@ import json
 import logging
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import fields
-from datetime import timedelta
+from dataclasses import fields, is_dataclass
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -26,6 +27,7 @@ class Reason(StrEnum):
     UNKNOWN_KIND = "UnknownKind"
     UNAVAILABLE = "Unavailable"
     FAILED_PRECONDITION = "FailedPrecondition"
+    DISRUPTION_BUDGET = "DisruptionBudget"
     TOO_LARGE = "TooLarge"
     RENDER_FAILED = "RenderFailed"
 
@@ -49,6 +51,7 @@ class BuildError(TypeError):
 
 Backend = Callable[..., Any]
 backend: Backend | None = None
+clock: Callable[[], datetime] = lambda: datetime.now(UTC)  # noqa: E731 - FakeHost replaces it.
 
 
 def call(function: str, *arguments: object) -> Any:
@@ -97,8 +100,12 @@ class Wire:
 
     def _given(self) -> Json:
         """Leaves out defaults, since a host refuses a field that is newer than itself."""
-        defaults = {field.name: field.default for field in fields(self)}  # type: ignore[arg-type]
-        return {name: getattr(self, name) for name, default in defaults.items() if getattr(self, name) != default}
+        given = {}
+        for field in fields(self):  # type: ignore[arg-type]
+            value = getattr(self, field.name)
+            if (tuple(value) if isinstance(value, list) else value) != field.default:
+                given[field.name] = value
+        return given
 
     def _to_json(self) -> object:
         return named(self._given())
@@ -118,6 +125,23 @@ def options(**values: object) -> str:
     return dumps(named(values))
 
 
-def parse(cls: type[T], reply: Json) -> T:
-    """Fills a dataclass, and ignores the fields that a later host adds."""
-    return cls(**{field.name: reply.get(camel(field.name)) for field in fields(cls)})  # type: ignore[arg-type]
+def parse(cls: type[T], reply: str) -> T:
+    """Reads a reply as one of the contract's types, and ignores the fields that a later host adds."""
+    return cast(T, convert(cls, json.loads(reply)))
+
+
+def convert(cls: Any, value: Any) -> Any:
+    if value is None:
+        return None
+    if isinstance(cls, UnionType):
+        return convert(get_args(cls)[0], value)
+    if get_origin(cls) is list:
+        return [convert(get_args(cls)[0], item) for item in value]
+    if get_origin(cls) is tuple:
+        return tuple(value)
+    if not (isinstance(cls, type) and is_dataclass(cls)):
+        return value
+    if not isinstance(value, dict):
+        # A handle is a bare number.
+        return cls(value)
+    return cls(**{field.name: convert(field.type, value.get(camel(field.name))) for field in fields(cls)})

@@ -3,116 +3,61 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
-from typing import ClassVar, Literal
+from typing import Literal
 
-from ._host import Json, Wire, named
+from . import _contract
+from ._contract import ClusterRule, EtcdOperation, EtcdRule, HttpRule, PkiRule, RenderRule, SecretsRule, Subresource, Trigger, Verb
+from ._host import Json, named
 from .kube import Kind
-from .pki import Usage
 
-Verb = Literal["get", "list", "watch", "create", "patch", "delete", "finalize"]
-EtcdOperation = Literal[
-    "member-list", "member-add", "member-promote", "member-remove", "status", "move-leader",
-    "get", "range", "put", "delete", "compare-and-swap",
+__all__ = [
+    "ClusterRule", "Controller", "EtcdOperation", "EtcdRule", "HttpRule", "KubeRule", "PkiRule", "RenderRule", "Rule",
+    "SecretsRule", "Trigger", "Verb", "Watch",
 ]  # fmt: skip
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rule(Wire):
-    interface: ClassVar[str]
-    optional: bool = False
-
-
 @dataclass(frozen=True)
-class KubeRule(Rule):
-    interface = "kube"
+class KubeRule(_contract.KubeRule):
+    """Allows verbs on the objects of a kind, or on one of their subresources."""
+
     kind: Kind
     verbs: Sequence[Verb]
     _: KW_ONLY
-    subresource: Literal["status", "scale"] | None = None
-    namespaces: Sequence[str] = ()
-    names: Sequence[str] = ()
-    selector: str | None = None
-    owned: bool = False
-    finalizers: Sequence[str] = ()
-    reveal: bool | Sequence[str] = False
-    reveal_annotations: Sequence[str] = ()
+    subresource: Subresource | Literal["eviction", "token"] | None = None
 
     def _to_json(self) -> Json:
         resource = f"{self.kind.plural}/{self.subresource}" if self.subresource else self.kind.plural
-        target = {"api_groups": [self.kind.api_version.rpartition("/")[0]], "resources": [resource]}
+        target = {"api_groups": [self.kind.group], "resources": [resource]}
         return named(self._given() | target | {"kind": None, "subresource": None})
 
 
-@dataclass(frozen=True, kw_only=True)
-class PkiRule(Rule):
-    interface = "pki"
-    operations: Sequence[Literal["generate", "self-sign", "issue"]]
-    issuers: Sequence[str] = ()
-    subjects: Sequence[str] = ()
-    usages: Sequence[Usage] = ()
-    max_validity_seconds: int | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class EtcdRule(Rule):
-    interface = "etcd"
-    endpoints: Sequence[str]
-    operations: Sequence[EtcdOperation]
-    key_prefixes: Sequence[str] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class HttpRule(Rule):
-    interface = "http"
-    urls: Sequence[str]
-    methods: Sequence[str]
-    secrets: Sequence[str] = ()
-    reveal: bool = False
-    unverified_tls: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class RenderRule(Rule):
-    interface = "render"
-    renderers: Sequence[str]
+Rule = KubeRule | ClusterRule | SecretsRule | PkiRule | EtcdRule | HttpRule | RenderRule
 
 
 @dataclass(frozen=True)
-class Trigger(Wire):
-    """How a watched object leads to primary objects: by `owner`, `label` with `key`, `index` with `path`, or `map`."""
-
-    by: Literal["owner", "label", "index", "map"]
-    _: KW_ONLY
-    controller: bool | None = None
-    key: str | None = None
-    path: str | None = None
-
-
-@dataclass(frozen=True)
-class Watch(Wire):
+class Watch(_contract.Watch):
     """Objects that the host caches. Unless it is the primary watch or has a trigger, it only fills the cache."""
 
     kind: Kind
     _: KW_ONLY
-    namespace: str | None = None
-    label_selector: str | None = None
-    field_selector: str | None = None
-    names: Sequence[str] = ()
-    """Patterns. The host caches other names too, but hides them."""
-    metadata_only: bool = False
-    on_change_of: Sequence[str] = ()
-    indexes: Sequence[str] = ()
-    ignore_own_writes: bool = False
-    trigger: Trigger | None = None
+    name: str | None = None
+    """Only objects with this name. Unlike with `names`, the API server does the filtering."""
 
     def _to_json(self) -> Json:
-        return named(self._given() | vars(self.kind) | {"kind": None, "names": None})
+        given = self._given() | {"kind": None, "name": None, "access": self.access or "read"}
+        if self.name:
+            selectors = filter(None, [self.field_selector, f"metadata.name={self.name}"])
+            given |= {"names": self._names(), "field_selector": ",".join(selectors)}
+        return named({"api_version": self.kind.api_version, "plural": self.kind.plural} | given)
+
+    def _names(self) -> Sequence[str]:
+        return [self.name, *self.names] if self.name else self.names
 
     def rule(self, verbs: Sequence[Verb], *, owned: bool = False) -> KubeRule:
         """A rule for just these objects."""
         namespaces = [self.namespace] if self.namespace else ()
         return KubeRule(
-            self.kind, verbs, namespaces=namespaces, names=self.names, selector=self.label_selector, owned=owned
+            self.kind, verbs, namespaces=namespaces, names=self._names(), selector=self.label_selector, owned=owned
         )
 
 

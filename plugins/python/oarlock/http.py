@@ -1,48 +1,45 @@
 """Single HTTP requests. The host follows no redirects."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import timedelta
 
-from ._host import Json, as_bytes, call, millis, options
-from .secrets import Handle, Tls
+from ._contract import BasicAuth, HttpHeader, HttpRequest, Tls
+from ._contract import HttpResponse as Response
+from ._handle import Handle
+from ._host import as_bytes, call, dumps, millis, parse
 
-HeaderValue = str | tuple[str, Handle]
-"""Text, or text followed by a hidden value, as in `("Bearer ", token)`."""
+__all__ = ["HeaderValue", "Response", "send"]
 
-
-@dataclass(frozen=True)
-class Response:
-    """A response with any status. Header names are in lower case."""
-
-    status: int
-    headers: list[tuple[str, str]]
-    body: Handle
+HeaderValue = str | Handle | tuple[str, Handle]
+"""Text, a hidden value, or one after the other, as in `("Bearer ", token)`."""
 
 
-def _header(name: str, value: HeaderValue) -> Json:
-    text, handle = (value, None) if isinstance(value, str) else value
-    return {"name": name, "value": text, "handle": handle}
+def _header(name: str, value: HeaderValue) -> HttpHeader:
+    if isinstance(value, str):
+        return HttpHeader(name, value=value)
+    text, handle = ("", value) if isinstance(value, Handle) else value
+    return HttpHeader(name, value=text, handle=handle)
 
 
 def send(
     method: str,
     url: str,
     *,
-    body: bytes = b"",
+    body: bytes | Handle = b"",
     headers: Mapping[str, HeaderValue] | None = None,
     basic_auth: tuple[str, Handle] | None = None,
     tls: Tls | None = None,
     timeout: timedelta | None = None,
 ) -> Response:
-    request = options(
-        method=method,
-        url=url,
+    """Any status is a response. A hidden body needs `secrets_in_body` in the rule."""
+    request = HttpRequest(
+        method,
+        url,
         headers=[_header(name, value) for name, value in (headers or {}).items()],
-        basic_auth=basic_auth and {"user": basic_auth[0], "password": basic_auth[1]},
+        basic_auth=BasicAuth(*basic_auth) if basic_auth else None,
+        body=body if isinstance(body, Handle) else None,
         tls=tls,
         timeout_ms=millis(timeout),
     )
-    reply = json.loads(call("http.send", request, as_bytes(body, "the body")))
-    return Response(reply["status"], [(name, value) for name, value in reply["headers"]], Handle(reply["body"]))
+    content = b"" if isinstance(body, Handle) else as_bytes(body, "the body")
+    return parse(Response, call("http.send", dumps(request), content))

@@ -1,21 +1,25 @@
 """What a plugin is made of, and what its functions get."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from datetime import timedelta
-from typing import Generic, Literal, TypeVar
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, Generic, TypeVar
 
-from ._host import HostError, Json, PermanentError, Wire, call, log, options, printable
-from .describe import Controller
+from . import _host
+from ._contract import ErrorCode, Key
+from ._host import BuildError, HostError, Json, PermanentError, call, log, options, printable
+from .describe import Controller, Rule, Watch
 from .kube import Kind
+from .objects import owner_reference
+
+__all__ = [
+    "Change", "Context", "ControllerPlugin", "Key", "Module", "ModulePlugin", "Reconciler", "RenderError",
+    "RendererPlugin", "Timer",
+]  # fmt: skip
 
 C = TypeVar("C")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Key(Wire):
-    name: str
-    namespace: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,23 +34,33 @@ class Change:
     def states(self) -> list[Json]:
         return [state for state in (self.old, self.new) if state is not None]
 
+    @property
+    def latest(self) -> Json:
+        return self.states[-1]
+
+    def changes(self, part: Callable[[Json], object]) -> bool:
+        """Whether a part of the object has changed. It has, if the object entered or left the watch."""
+        return self.old is None or self.new is None or part(self.old) != part(self.new)
+
 
 @dataclass(frozen=True)
 class Context(Generic[C]):
-    """What one reconcile is about."""
+    """What one reconcile is about. In a timer, the name is empty."""
 
     config: C
     name: str
     namespace: str | None
     _object: Json | None
 
+    def controller_reference(self) -> Json:
+        """A reference that makes the reconciled object another one's controller."""
+        if self._object is None:
+            raise PermanentError("there is no object to be an owner, in a timer or after a deletion")
+        return owner_reference(self._object) | {"controller": True}
+
     def owned_metadata(self, name: str) -> Json:
         """Metadata for an object that the reconciled object controls."""
-        if self._object is None:
-            raise PermanentError("a deleted object cannot be an owner")
-        owner = {key: self._object[key] for key in ("apiVersion", "kind")}
-        owner |= {"name": self.name, "uid": self._object["metadata"]["uid"], "controller": True}
-        return {"name": name, "ownerReferences": [owner]}
+        return {"name": name, "ownerReferences": [self.controller_reference()]}
 
     def event(self, reason: str, message: str, *, warning: bool = False) -> None:
         """Records an Event, which needs `records_events`. One that cannot be stored goes to the log."""
@@ -55,33 +69,100 @@ class Context(Generic[C]):
         except HostError as error:
             log.warning("cannot record the Event %s (%s): %s", reason, message, error)
 
+    def now(self) -> datetime:
+        """The time in UTC. Unlike `datetime.now`, it follows the clock of a `FakeHost`."""
+        return _host.clock()
+
+
+class _Functions:
+    """A dataclass whose fields are a plugin's functions."""
+
+    def __post_init__(self) -> None:
+        for role, function in vars(self).items():
+            while isinstance(function, partial):
+                function = function.func
+            if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+                code = inspect.unwrap(function).__code__
+                raise BuildError(
+                    f"{code.co_filename}:{code.co_firstlineno}: error: `async def {code.co_name}` cannot be a "
+                    f"plugin's `{role}`\n"
+                    "  A plugin has no event loop, and a host call returns its result. Remove `async` and `await`."
+                )
+
 
 @dataclass(frozen=True, kw_only=True)
-class ControllerPlugin(Generic[C]):
+class ControllerPlugin(_Functions, Generic[C]):
     """`config` gets the fields of `spec.config` as keywords. `reconcile` and `deleted` may return when to run again."""
 
     name: str
     version: str
     config: Callable[..., C]
     describe: Callable[[C], Controller]
-    reconcile: Callable[[Json, Context[C]], timedelta | None]
+    reconcile: Callable[[Any, Context[C]], timedelta | None]
     deleted: Callable[[Context[C]], timedelta | None] | None = None
     map: Callable[[Change, C], Iterable[Key]] | None = None
+    filter: Callable[[Change, C], bool] | None = None
+    """A change of a primary object is reconciled only if this returns True, or fails. It may only read the cache."""
+    crds: Sequence[Kind] = ()
+    """Kinds from `crd.custom_resource`, whose CRDs the module carries."""
+
+
+@dataclass(frozen=True)
+class Reconciler(_Functions, Generic[C]):
+    """One controller of a `Module`, with functions as in `ControllerPlugin`."""
+
+    controller: Controller
+    reconcile: Callable[[Any, Context[C]], timedelta | None]
+    _: KW_ONLY
+    deleted: Callable[[Context[C]], timedelta | None] | None = None
+    map: Callable[[Change, C], Iterable[Key]] | None = None
+    filter: Callable[[Change, C], bool] | None = None
+    concurrency: int | None = None
+    """The most objects that it reconciles at once, if that is less than the Plugin's `limits.concurrency`."""
+
+
+@dataclass(frozen=True)
+class Timer(_Functions, Generic[C]):
+    """Runs with no object: at first at once, then a period after each run, or after the time that `run` returns."""
+
+    period: timedelta
+    run: Callable[[Context[C]], timedelta | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Module(Generic[C]):
+    """Controllers and timers, by names that are DNS labels. Each has a queue, and they share their needs and caches."""
+
+    controllers: Mapping[str, Reconciler[C]] = field(default_factory=dict)
+    timers: Mapping[str, Timer[C]] = field(default_factory=dict)
+    watches: Sequence[Watch] = ()
+    """Objects for any of them to read. Their changes trigger nothing."""
+    needs: Sequence[Rule] = ()
+    records_events: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModulePlugin(_Functions, Generic[C]):
+    """Has several controllers, or timers. `describe` also runs before each call, so it may depend only on `config`."""
+
+    name: str
+    version: str
+    config: Callable[..., C]
+    describe: Callable[[C], Module[C]]
+    crds: Sequence[Kind] = ()
 
 
 class RenderError(Exception):
     """Refuses an input. `path` is a JSON pointer to the fault. The message is shown only offline."""
 
-    def __init__(
-        self, path: str, message: str, code: Literal["InvalidInput", "Unsupported", "Internal"] = "InvalidInput"
-    ) -> None:
+    def __init__(self, path: str, message: str, code: ErrorCode = "InvalidInput") -> None:
         super().__init__(message)
         self.path = path
         self.code = code
 
 
 @dataclass(frozen=True, kw_only=True)
-class RendererPlugin(Generic[C]):
+class RendererPlugin(_Functions, Generic[C]):
     """`config` gets the fields of `spec.config` as keywords. `describe` names the output's format."""
 
     name: str

@@ -1,22 +1,14 @@
 """Calls from a controller to a renderer."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ._host import Json, as_text, call, dumps, options
-from .secrets import Fill, Handle
+from ._contract import Fill, Rendered
+from ._host import Json, as_text, call, dumps, options, parse
 
-
-@dataclass(frozen=True)
-class Rendered:
-    format: str
-    data: Handle
+__all__ = ["Rendered", "render"]
 
 
 def render(renderer: str, document: Json, fill: Sequence[Fill] = ()) -> Rendered:
     """Each place to fill must exist in the document."""
-    reply = json.loads(
-        call("render.render", as_text(renderer, "a renderer's name"), dumps(document), options(fill=fill))
-    )
-    return Rendered(reply["format"], Handle(reply["data"]))
+    name = as_text(renderer, "a renderer's name")
+    return parse(Rendered, call("render.render", name, dumps(document), options(fill=fill)))

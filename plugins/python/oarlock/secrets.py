@@ -1,65 +1,63 @@
-"""Values that a plugin can pass on without seeing them."""
+"""Values that a plugin can use without seeing them."""
 
-from dataclasses import dataclass
+import json
+from typing import Unpack
 
-from ._host import Wire, as_bytes, as_text, call, options
+from ._contract import Encoding, Fill, FingerprintOptions, HashAlgorithm, Identity, JoinRequest, Part, SignatureAlgorithm, Tls
+from ._handle import Handle, from_bytes
+from ._host import as_text, call, dumps, options
+from .kube import SECRETS, Api, Cluster
 
-
-@dataclass(frozen=True)
-class Handle(Wire):
-    """Names bytes that stay in the host. It is valid until the plugin's function returns."""
-
-    id: int
-
-    def _to_json(self) -> int:
-        return self.id
-
-    def length(self) -> int:
-        return int(call("secrets.length", self.id))
-
-    def json_field(self, pointer: str, *, ignore_case: bool = False, yaml: bool = False) -> "Handle":
-        """The string at a JSON pointer, in a value that is JSON or, with `yaml`, YAML."""
-        pointer = as_text(pointer, "the pointer")
-        return Handle(call("secrets.json_field", self.id, pointer, options(ignore_case=ignore_case, yaml=yaml)))
-
-    def base64_decode(self) -> "Handle":
-        return Handle(call("secrets.base64_decode", self.id))
-
-    def reveal(self) -> bytes:
-        """The bytes, if the rule that they came through says `reveal`."""
-        return bytes(call("secrets.reveal", self.id))
+__all__ = [
+    "Encoding", "Fill", "Fingerprint", "Handle", "HashAlgorithm", "Identity", "Part", "SignatureAlgorithm", "Tls",
+    "fingerprint", "from_bytes", "join", "keys", "read", "read_identity",
+]  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Fill(Wire):
-    """Has the host put a value at a JSON pointer: `/data/KEY` of a Secret, or a place in a renderer's input."""
+class Fingerprint(str):
+    """Text that changes when a Secret's data does, and is safe to publish."""
 
-    pointer: str
-    handle: Handle
-    base64: bool = False
-
-
-@dataclass(frozen=True)
-class Identity(Wire):
-    certificate: Handle
-    key: Handle
+    def has_changed_since(self, earlier: str) -> bool | None:
+        """None if that cannot be told: the host's key was another, or `earlier` is no fingerprint."""
+        key, _, digest = self.partition("-")
+        earlier_key, dash, earlier_digest = earlier.partition("-")
+        return digest != earlier_digest if dash and key == earlier_key else None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tls(Wire):
-    """Without `roots`, the system's are trusted."""
-
-    roots: Handle | None = None
-    identity: Identity | None = None
-    server_name: str | None = None
-    unverified: bool = False
+def _secret(namespace: str, name: str) -> tuple[str, str]:
+    return as_text(namespace, "the namespace"), as_text(name, "a Secret's name")
 
 
-def read(namespace: str, name: str, key: str) -> Handle:
+def read(namespace: str, name: str, key: str, *, cluster: Cluster | None = None) -> Handle:
     """One key of a Secret. It needs `get` on that Secret."""
-    place = as_text(namespace, "the namespace"), as_text(name, "a Secret's name"), as_text(key, "the key")
-    return Handle(call("secrets.read", *place))
+    place = *_secret(namespace, name), as_text(key, "the key")
+    if cluster is None:
+        return Handle(call("secrets.read", *place))
+    return Handle(call("secrets.read_with", *place, options(cluster=cluster)))
 
 
-def from_bytes(value: bytes) -> Handle:
-    return Handle(call("secrets.from_bytes", as_bytes(value, "the value")))
+def read_identity(namespace: str, name: str, certificate: str = "tls.crt", key: str = "tls.key") -> Identity:
+    """A certificate and its key, from two keys of one Secret."""
+    return Identity(read(namespace, name, certificate), read(namespace, name, key))
+
+
+def keys(namespace: str, name: str) -> list[str]:
+    """The keys of a Secret, sorted. It needs `get` on that Secret."""
+    secret = Api(SECRETS, namespace).get(name)
+    return sorted([*secret.get("hiddenKeys", []), *secret.get("data", {})])
+
+
+def fingerprint(namespace: str, name: str, **how: Unpack[FingerprintOptions]) -> Fingerprint:
+    """Of a Secret's data, or of only its `keys`. It needs `get` on that Secret."""
+    return Fingerprint(json.loads(call("secrets.fingerprint", *_secret(namespace, name), options(**how))))
+
+
+def join(*parts: str | Handle | Part) -> Handle:
+    """Text that is made of other text and values. If any is hidden, the result can be passed on but not parsed."""
+    return Handle(call("secrets.join", dumps(JoinRequest([_part(part) for part in parts]))))
+
+
+def _part(part: str | Handle | Part) -> Part:
+    if isinstance(part, Handle):
+        return Part(handle=part)
+    return part if isinstance(part, Part) else Part(text=as_text(part, "a part that is no Handle"))

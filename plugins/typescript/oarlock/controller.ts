@@ -1,19 +1,8 @@
-import { Api } from "./api.ts";
-import { call, messageOf, printable } from "./host.ts";
-import { json } from "./json.ts";
-import { type Kind, type KubeObject, kind, type Metadata } from "./objects.ts";
-import { telemetry } from "./telemetry.ts";
+import type { Action } from "./action.ts";
+import type { Context } from "./context.ts";
+import type { CustomResource } from "./crd.ts";
+import { type Kind, type KubeObject, kind } from "./objects.ts";
 import type { Key, KubeLimits, KubeRule, Needs, Subresource, Verb, Watch } from "./types.ts";
-
-export type Action = { result: "done" } | { result: "requeue"; afterMs: number };
-/** Nothing is left to do until something changes. */
-export const done = (): Action => ({ result: "done" });
-
-/** Reconcile again later, or sooner if something changes. */
-export function requeue(afterMs: number): Action {
-  if (!Number.isFinite(afterMs)) throw new RangeError(`cannot requeue after ${afterMs} ms`);
-  return { result: "requeue", afterMs: Math.max(0, Math.ceil(afterMs)) };
-}
 
 /** Each watch adds the need to read what it watches. */
 export type Description<T extends KubeObject> = {
@@ -26,17 +15,24 @@ export type Description<T extends KubeObject> = {
 };
 
 /** An object that entered or left the watch has only one state. */
-export type Change = Kind & { old: KubeObject | null; new: KubeObject | null };
+export type Change<T extends KubeObject = KubeObject> = Kind & { old: T | null; new: T | null };
 
 /** The functions are synchronous: a host call returns when it is done. */
-export type Controller<Config, T extends KubeObject> = {
-  /** Throw to refuse a configuration. */
-  describe(config: Config): Description<T>;
+export type Functions<Config, T extends KubeObject> = {
   reconcile(object: T, cx: Context<Config>): Action;
   /** Runs after a primary object is deleted. */
   deleted?(cx: Context<Config>): Action;
   /** Names the primary objects that a change concerns, for `trigger: { by: "map" }`. It may only read the cache. */
   map?(change: Change, cx: Context<Config>): Key[];
+  /** A change of a primary object is reconciled only if this returns true, or throws. It may only read the cache. */
+  filter?(change: Change<T>, cx: Context<Config>): boolean;
+};
+
+export type Controller<Config, T extends KubeObject> = Functions<Config, T> & {
+  /** Throw to refuse a configuration. */
+  describe(config: Config): Description<T>;
+  /** Kinds whose CRDs the module carries. */
+  crds?: CustomResource[];
 };
 
 /** Make the result the default export of `src/index.ts`. */
@@ -44,63 +40,62 @@ export function controller<Config, T extends KubeObject>(definition: Controller<
   return definition;
 }
 
+/** One of a module's controllers. */
+export type Reconciler<Config, T extends KubeObject = KubeObject> = Description<T> &
+  Functions<Config, T> & {
+    /** The most objects that it reconciles at once, if that is less than the Plugin's `limits.concurrency`. */
+    concurrency?: number;
+  };
+
+/** Gives the functions the type of the primary objects. */
+export function reconciler<Config, T extends KubeObject>(definition: Reconciler<Config, T>): Reconciler<Config, T> {
+  return definition;
+}
+
+/** Runs with no object: at first at once, then a period after each run, or when `requeue` says. */
+export type Timer<Config> = { periodMs: number; run(cx: Context<Config>): Action };
+
+/** Controllers and timers, by names that are DNS labels. Each has a queue, and they share their needs and caches. */
+export type Module<Config> = {
+  controllers?: Record<string, Reconciler<Config>>;
+  timers?: Record<string, Timer<Config>>;
+  /** Objects for any of them to read. Their changes trigger nothing. */
+  watches?: Watch[];
+  needs?: Needs;
+};
+
+export type ModulePlugin<Config> = {
+  /** Throw to refuse a configuration. It also runs before each call, so it may depend on nothing else. */
+  describe(config: Config): Module<Config>;
+  crds?: CustomResource[];
+};
+
+/** Like `controller`, for several controllers or for timers. */
+export function modulePlugin<Config>(definition: ModulePlugin<Config>): ModulePlugin<Config> {
+  return definition;
+}
+
+/** Whether a part of an object has changed. It has, if the object entered or left the watch. */
+export function changes<T extends KubeObject>(change: Change<T>, part: (object: T) => unknown): boolean {
+  // The API server writes the fields of an object in a fixed order.
+  return !change.old || !change.new || JSON.stringify(part(change.old)) !== JSON.stringify(part(change.new));
+}
+
 export function rule(
   { apiVersion, plural }: Kind,
   verbs: Verb[],
-  { subresource, ...limits }: KubeLimits & { subresource?: Subresource } = {},
+  { subresource, ...limits }: KubeLimits & { subresource?: Subresource | "eviction" | "token" } = {},
 ): KubeRule {
   const group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
   return { apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural], verbs, ...limits };
 }
 
+/** A rule for just the objects of a watch. */
+export function ruleFor(watch: Watch, verbs: Verb[], limits?: Parameters<typeof rule>[2]): KubeRule {
+  const namespaces = watch.namespace === undefined ? undefined : [watch.namespace];
+  const names = watch.name === undefined ? watch.names : [watch.name, ...(watch.names ?? [])];
+  return rule(watch, verbs, { namespaces, names, selector: watch.labelSelector, ...limits });
+}
+
 /** What `cx.event` and `cx.warning` need. */
 export const recordsEvents = rule(kind("events.k8s.io/v1", "events"), ["create"]);
-
-export class Context<Config> {
-  /** The Plugin's `spec.config`. */
-  readonly config: Config;
-  /** Of the object being reconciled. The name is empty in `map`. */
-  readonly key: Key;
-  readonly #object: KubeObject | undefined;
-
-  constructor(config: Config, key: Key, object?: KubeObject) {
-    this.config = config;
-    this.key = key;
-    this.#object = object;
-  }
-
-  /** Objects in one namespace: that of the reconciled object, unless you name another. */
-  api<T extends KubeObject>(kind: Kind<T>, namespace = this.key.namespace): Api<T> {
-    return new Api(kind, namespace);
-  }
-
-  /** Objects of a cluster-scoped kind, or lists across namespaces. */
-  clusterApi<T extends KubeObject>(kind: Kind<T>): Api<T> {
-    return new Api(kind);
-  }
-
-  /** Metadata for an object that the reconciled object controls. */
-  ownedMetadata(name: string): Metadata {
-    if (!this.#object) throw new Error("there is no reconciled object to be an owner");
-    const { apiVersion = "", kind = "", metadata } = this.#object;
-    const owner = { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "", controller: true };
-    return { name, ownerReferences: [owner] };
-  }
-
-  /** An Event that cannot be stored goes to the log. */
-  event(reason: string, message: string): void {
-    record(false, reason, message);
-  }
-
-  warning(reason: string, message: string): void {
-    record(true, reason, message);
-  }
-}
-
-function record(warning: boolean, reason: string, message: string): void {
-  try {
-    call("kube", (kube) => kube.recordEvent(json({ warning, reason, message: printable(message) })));
-  } catch (error) {
-    telemetry.log("warn", `cannot record the Event ${reason} (${message}): ${messageOf(error)}`);
-  }
-}

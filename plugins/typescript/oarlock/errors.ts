@@ -1,7 +1,9 @@
+import type { ErrorCode } from "./contract.ts";
+
 /** Later hosts may give other words. */
 export type Reason =
   | ("Denied" | "NotFound" | "AlreadyExists" | "Conflict" | "Invalid" | "Forbidden" | "UnknownKind")
-  | ("Unavailable" | "FailedPrecondition" | "TooLarge" | "RenderFailed")
+  | ("Unavailable" | "FailedPrecondition" | "DisruptionBudget" | "TooLarge" | "RenderFailed")
   | (string & {});
 
 /** A host call that was refused or that failed. */
@@ -23,10 +25,10 @@ export class PermanentError extends Error {
 /** A renderer's refusal. `path` is a JSON pointer into the input. */
 export class RenderError extends Error {
   override readonly name = "RenderError";
-  readonly code: "InvalidInput" | "Unsupported" | "Internal";
+  readonly code: ErrorCode;
   readonly path: string;
 
-  constructor(path: string, message: string, code: RenderError["code"] = "InvalidInput") {
+  constructor(path: string, message: string, code: ErrorCode = "InvalidInput") {
     super(message);
     this.code = code;
     this.path = path;

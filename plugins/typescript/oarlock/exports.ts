@@ -1,70 +1,74 @@
 // Turns a plugin's functions into those of the WIT. A thrown string is the error of a WIT result.
 
-import { Context, type Controller, done, rule } from "./controller.ts";
+import { type Action, done } from "./action.ts";
+import { Context } from "./context.ts";
+import type * as contract from "./contract.ts";
+import type { Change, Controller, Functions, ModulePlugin } from "./controller.ts";
+import { ofController, ofModule } from "./description.ts";
 import { HostError, PermanentError, RenderError } from "./errors.ts";
 import { bytes, messageOf, printable } from "./host.ts";
 import { json, parse } from "./json.ts";
 import type { KubeObject } from "./objects.ts";
 import type { Renderer } from "./renderer.ts";
 import { logStack } from "./telemetry.ts";
-import type { Verb, Watch } from "./types.ts";
+import { explain } from "./unsupported.mjs";
 
 export type Package = { name: string; version: string };
+export type Plugin<C> = Controller<C, KubeObject> | ModulePlugin<C>;
 
-export function describe<C, T extends KubeObject>(plugin: Controller<C, T>, { name, version }: Package, config: C) {
-  const { primary, owns = [], watches = [], needs = {}, resyncMs } = plugin.describe(config);
-  const others = [
-    ...owns.map((watch): Watch => ({ ...watch, trigger: { by: "owner", controller: true } })),
-    ...watches,
-  ];
-  const all = [primary, ...others];
-  if (!plugin.map && all.some(({ trigger }) => trigger?.by === "map")) {
-    throw new Error("a watch triggers by map, but the controller has no map function");
-  }
-  const paths = all.flatMap(({ trigger }) => (trigger?.by === "index" ? [trigger.path] : []));
-  const kube = [
-    ...all.map((watch) => ruleFor(watch, ["get", "list", "watch"])),
-    ...owns.map((watch) => ({ ...ruleFor(watch, ["create", "patch"]), owned: true })),
-    ...(needs.kube ?? []),
-  ];
-  return {
-    name,
-    version,
-    primary: { ...primary, names: undefined, indexes: [...new Set([...(primary.indexes ?? []), ...paths])] },
-    watches: others.map((watch) => ({ ...watch, names: undefined })),
-    deletions: plugin.deleted !== undefined,
-    resyncMs,
-    needs: { ...needs, kube },
-  };
+export function describe<C>(plugin: Plugin<C>, { name, version }: Package, config: C): contract.Description {
+  if ("reconcile" in plugin) return { name, version, ...ofController(finished(plugin.describe(config)), plugin) };
+  return { name, version, ...ofModule(finished(plugin.describe(config))) };
 }
 
-function ruleFor(watch: Watch, verbs: Verb[]) {
-  const namespaces = watch.namespace === undefined ? [] : [watch.namespace];
-  return rule(watch, verbs, { namespaces, names: watch.names, selector: watch.labelSelector });
-}
-
-export function reconcile<C, T extends KubeObject>(plugin: Controller<C, T>, request: string): string {
+export function reconcile<C>(plugin: Plugin<C>, request: string): string {
   try {
-    const { config, namespace, name, object } = parse(request);
-    const cx = new Context<C>(config, { namespace: namespace ?? undefined, name }, object ?? undefined);
-    return json(object ? plugin.reconcile(object, cx) : (plugin.deleted?.(cx) ?? done()));
+    const action = finished(run(plugin, parse(request)));
+    if (!action?.result) throw new TypeError("a reconcile must return done() or requeue(ms)");
+    return json(action);
   } catch (error) {
     const permanent = error instanceof PermanentError;
     if (!permanent && !(error instanceof HostError)) logStack(error);
-    return json({ result: "error", message: messageOf(error), permanent });
+    return json({ result: "error", message: messageOf(error), permanent } satisfies contract.Outcome);
   }
 }
 
-export function map<C, T extends KubeObject>(plugin: Controller<C, T>, request: string) {
-  const { config, ...change } = parse(request);
-  const keys = plugin.map?.(change, new Context<C>(config, { name: "" })) ?? [];
+function run<C>(plugin: Plugin<C>, request: contract.Request): Action {
+  const object = (request.object ?? undefined) as KubeObject | undefined;
+  const cx = new Context(request.config as C, { namespace: request.namespace ?? undefined, name: request.name }, object);
+  if (request.timer) {
+    const timers = "reconcile" in plugin ? {} : plugin.describe(cx.config).timers;
+    return named(timers, "timer", request.timer).run(cx);
+  }
+  const functions = functionsOf(plugin, cx.config, request.controller);
+  return object ? functions.reconcile(object, cx) : (functions.deleted?.(cx) ?? done());
+}
+
+function readChange<C>(plugin: Plugin<C>, text: string) {
+  const request: contract.MapRequest = parse(text);
+  const change = { apiVersion: request.apiVersion, plural: request.plural, old: request.old, new: request.new } as Change;
+  const cx = new Context(request.config as C, { name: "" });
+  return { functions: functionsOf(plugin, cx.config, request.controller), change, cx };
+}
+
+export function map<C>(plugin: Plugin<C>, request: string): contract.Key[] {
+  const { functions, change, cx } = readChange(plugin, request);
+  const keys = finished(functions.map?.(change, cx)) ?? [];
   // An object's metadata passes for a key, but the host refuses its other fields.
   return keys.map(({ namespace, name }) => ({ namespace, name }));
 }
 
+export function filter<C>(plugin: Plugin<C>, request: string): boolean {
+  const { functions, change, cx } = readChange(plugin, request);
+  const isWanted = functions.filter ? finished(functions.filter(change, cx)) : true;
+  // A forgotten `return` would otherwise drop every change.
+  if (typeof isWanted !== "boolean") throw new TypeError(`a filter must return true or false, not ${typeof isWanted}`);
+  return isWanted;
+}
+
 export function render<C, I>(plugin: Renderer<C, I>, config: string, input: string): Uint8Array {
   try {
-    return bytes(plugin.render(parse(input), parse(config)));
+    return bytes(finished(plugin.render(parse(input), parse(config))));
   } catch (error) {
     if (error instanceof RenderError)
       throw json({ code: error.code, path: printable(error.path), message: messageOf(error) });
@@ -73,10 +77,30 @@ export function render<C, I>(plugin: Renderer<C, I>, config: string, input: stri
   }
 }
 
-export function reply(run: () => unknown): string {
+export function attempt<T>(run: () => T): T {
   try {
-    return json(run());
+    return run();
   } catch (error) {
     throw messageOf(error);
   }
+}
+
+export function reply(run: () => unknown): string {
+  return attempt(() => json(run()));
+}
+
+/** In a component, guard.ts refuses most promises as they are made. In a unit test, only this does. */
+function finished<T>(result: T): T {
+  if (typeof (result as PromiseLike<unknown> | undefined)?.then !== "function") return result;
+  throw new Error(`a plugin's function cannot return a promise. ${explain("async").advice}`);
+}
+
+function named<T>(among: Record<string, T> = {}, what: string, name: string | null): T {
+  const found = name && Object.hasOwn(among, name) ? among[name] : undefined;
+  if (found) return found;
+  throw new PermanentError(`the module has no ${what} ${name}: it has ${Object.keys(among).join(", ") || "none"}`);
+}
+
+function functionsOf<C>(plugin: Plugin<C>, config: C, name: string | null): Functions<C, KubeObject> {
+  return "reconcile" in plugin ? plugin : named(plugin.describe(config).controllers, "controller", name);
 }

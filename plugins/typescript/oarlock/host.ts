@@ -12,23 +12,37 @@ export interface Host {
     create(collection: Collection, object: string, options: string): string;
     apply(collection: Collection, name: string, object: string, options: string): string;
     patch(collection: Collection, name: string, patch: string, options: string): string;
+    update(collection: Collection, name: string, object: string, options: string): string;
     delete(collection: Collection, name: string, options: string): void;
     finalize(collection: Collection, name: string, change: string): void;
     recordEvent(event: string): void;
+    evict(collection: Collection, name: string, options: string): void;
+    requestToken(collection: Collection, name: string, request: string): string;
+    discover(query: string): string;
   };
   secrets: {
     read(namespace: string, name: string, key: string): Handle;
+    readWith(namespace: string, name: string, key: string, options: string): Handle;
     fromBytes(bytes: Uint8Array): Handle;
     length(value: Handle): bigint;
     jsonField(value: Handle, pointer: string, options: string): Handle;
     base64Decode(value: Handle): Handle;
     reveal(value: Handle): Uint8Array;
+    fingerprint(namespace: string, name: string, options: string): string;
+    keys(value: Handle, pointer: string, options: string): string[];
+    join(request: string): Handle;
+    digest(value: Handle, options: string): Handle;
+    hmac(key: Handle, message: Handle, options: string): Handle;
+    sign(key: Handle, message: Handle, options: string): Handle;
   };
   pki: {
     generateKey(request: string): Handle;
     selfSign(key: Handle, request: string): Handle;
     issue(key: Handle, issuer: Handle, issuerKey: Handle, request: string): Handle;
     certificates(value: Handle): string;
+    signingRequest(value: Handle): string;
+    issueFor(signingRequest: Handle, issuer: Handle, issuerKey: Handle, request: string): Handle;
+    publicKey(key: Handle): string;
   };
   etcd: { call(connection: string, request: string): string };
   http: { send(request: string, body: Uint8Array): string };
@@ -41,9 +55,15 @@ export interface Host {
 }
 
 let current: Partial<Host> = {};
+let clock = () => new Date();
 
-export function connect(host: Partial<Host>): void {
+export function connect(host: Partial<Host>, hostClock = () => new Date()): void {
   current = host;
+  clock = hostClock;
+}
+
+export function now(): Date {
+  return clock();
 }
 
 export function call<Name extends keyof Host, T>(name: Name, use: (functions: Host[Name]) => T): T {
@@ -59,6 +79,14 @@ export function call<Name extends keyof Host, T>(name: Name, use: (functions: Ho
 
 export function bytes(value: string | Uint8Array): Uint8Array {
   return typeof value === "string" ? new TextEncoder().encode(value) : value;
+}
+
+export function toBase64(value: string | Uint8Array): string {
+  return btoa(Array.from(bytes(value), (byte) => String.fromCharCode(byte)).join(""));
+}
+
+export function fromBase64(text: string): Uint8Array {
+  return Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
 }
 
 export function messageOf(error: unknown): string {

@@ -1,8 +1,17 @@
+export * from "./action.ts";
 export { Api } from "./api.ts";
-export { Etcd, http, pki, render, secrets } from "./capabilities.ts";
+export * from "./capabilities.ts";
+export { type Condition, conditions } from "./conditions.ts";
+export * from "./context.ts";
 export * from "./controller.ts";
+export { type CustomResource, type CustomResourceOptions, customResource, type ObjectOf } from "./crd.ts";
 export * from "./errors.ts";
+export * from "./etcd.ts";
+export * from "./names.ts";
 export * from "./objects.ts";
 export * from "./renderer.ts";
+export * from "./reviews.ts";
+export * from "./schema.ts";
+export { secrets } from "./secrets.ts";
 export { telemetry } from "./telemetry.ts";
 export type * from "./types.ts";

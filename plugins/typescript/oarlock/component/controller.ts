@@ -6,13 +6,12 @@ import * as pki from "oarlock:plugin/pki@0.1.1";
 import * as render from "oarlock:plugin/render@0.1.1";
 import * as secrets from "oarlock:plugin/secrets@0.1.1";
 import * as telemetry from "oarlock:plugin/telemetry@0.1.1";
-import type { Controller } from "../controller.ts";
-import { describe, map, type Package, reconcile, reply } from "../exports.ts";
+import { definitions } from "../crd.ts";
+import { attempt, describe, filter, map, type Package, type Plugin, reconcile, reply } from "../exports.ts";
 import { parse } from "../json.ts";
-import type { KubeObject } from "../objects.ts";
 import { entry } from "./entry.ts";
 
-export function bind<C, T extends KubeObject>(plugin: Controller<C, T>, about: Package) {
+export function bind<C>(plugin: Plugin<C>, about: Package) {
   const host = { kube, secrets, pki, etcd, http, render, telemetry };
   return {
     reconciler: {
@@ -20,5 +19,7 @@ export function bind<C, T extends KubeObject>(plugin: Controller<C, T>, about: P
       reconcile: entry(host, (request: string) => reconcile(plugin, request)),
     },
     mapper: { map: entry(host, (request: string) => reply(() => map(plugin, request))) },
+    predicate: { filter: entry(host, (request: string) => attempt(() => filter(plugin, request))) },
+    definitions: { crds: entry(host, () => reply(() => definitions(plugin.crds ?? []))) },
   };
 }
