@@ -44,11 +44,10 @@ def _configure(make: Callable[..., Any], config: str) -> Any:
 
 
 def describe_controller(plugin: AnyController, config: str) -> str:
-    settings = _configure(plugin.config, config)
-    described = plugin.describe(settings)
+    described = _finished(plugin.describe(_configure(plugin.config, config)))
     if isinstance(plugin, ControllerPlugin) and isinstance(described, Controller):
         return dumps(_description.of_controller(plugin, described))
-    if isinstance(plugin, ModulePlugin) and isinstance(described, Module):
+    if isinstance(described, Module):
         return dumps(_description.of_module(plugin.name, plugin.version, described))
     raise TypeError("`describe` must return a Controller for a ControllerPlugin, and a Module for a ModulePlugin")
 
@@ -59,17 +58,21 @@ def _named(among: Mapping[str, T], what: str, name: str | None) -> T:
     return among[name]
 
 
+def _module(plugin: AnyController, config: object) -> Module[Any]:
+    described = plugin.describe(config)
+    return described if isinstance(described, Module) else Module()
+
+
 def _functions(plugin: AnyController, config: object, name: str | None) -> ControllerPlugin[Any] | Reconciler[Any]:
-    if isinstance(plugin, ControllerPlugin):
+    if name is None and isinstance(plugin, ControllerPlugin):
         return plugin
-    return _named(plugin.describe(config).controllers, "controller", name)
+    return _named(_module(plugin, config).controllers, "controller", name)
 
 
 def _call_for(plugin: AnyController, request: Request) -> object:
     cx = Context(plugin.config(**request.config or {}), request.name, request.namespace, request.object)
     if request.timer:
-        timers = plugin.describe(cx.config).timers if isinstance(plugin, ModulePlugin) else {}
-        return _named(timers, "timer", request.timer).run(cx)
+        return _named(_module(plugin, cx.config).timers, "timer", request.timer).run(cx)
     functions = _functions(plugin, cx.config, request.controller)
     if request.object is not None:
         return functions.reconcile(request.object, cx)

@@ -3,7 +3,7 @@
 import { type Action, done } from "./action.ts";
 import { Context } from "./context.ts";
 import type * as contract from "./contract.ts";
-import type { Change, Controller, Functions, ModulePlugin } from "./controller.ts";
+import type { Change, Controller, Functions, Module, ModulePlugin } from "./controller.ts";
 import { ofController, ofModule } from "./description.ts";
 import { HostError, PermanentError, RenderError } from "./errors.ts";
 import { bytes, messageOf, printable } from "./host.ts";
@@ -17,8 +17,10 @@ export type Package = { name: string; version: string };
 export type Plugin<C> = Controller<C, KubeObject> | ModulePlugin<C>;
 
 export function describe<C>(plugin: Plugin<C>, { name, version }: Package, config: C): contract.Description {
-  if ("reconcile" in plugin) return { name, version, ...ofController(finished(plugin.describe(config)), plugin) };
-  return { name, version, ...ofModule(finished(plugin.describe(config))) };
+  const described = finished(plugin.describe(config));
+  if (!("primary" in described)) return { name, version, ...ofModule(described) };
+  if (!("reconcile" in plugin)) throw new TypeError("a module has no `primary`: put that in one of its `controllers`");
+  return { name, version, ...ofController(described, plugin) };
 }
 
 export function reconcile<C>(plugin: Plugin<C>, request: string): string {
@@ -36,10 +38,7 @@ export function reconcile<C>(plugin: Plugin<C>, request: string): string {
 function run<C>(plugin: Plugin<C>, request: contract.Request): Action {
   const object = (request.object ?? undefined) as KubeObject | undefined;
   const cx = new Context(request.config as C, { namespace: request.namespace ?? undefined, name: request.name }, object);
-  if (request.timer) {
-    const timers = "reconcile" in plugin ? {} : plugin.describe(cx.config).timers;
-    return named(timers, "timer", request.timer).run(cx);
-  }
+  if (request.timer) return named(moduleOf(plugin, cx.config).timers, "timer", request.timer).run(cx);
   const functions = functionsOf(plugin, cx.config, request.controller);
   return object ? functions.reconcile(object, cx) : (functions.deleted?.(cx) ?? done());
 }
@@ -102,5 +101,10 @@ function named<T>(among: Record<string, T> = {}, what: string, name: string | nu
 }
 
 function functionsOf<C>(plugin: Plugin<C>, config: C, name: string | null): Functions<C, KubeObject> {
-  return "reconcile" in plugin ? plugin : named(plugin.describe(config).controllers, "controller", name);
+  return !name && "reconcile" in plugin ? plugin : named(moduleOf(plugin, config).controllers, "controller", name);
+}
+
+function moduleOf<C>(plugin: Plugin<C>, config: C): Module<C> {
+  const described = plugin.describe(config);
+  return "primary" in described ? {} : described;
 }

@@ -1,6 +1,8 @@
 // A guest for tests/e2e/authoring/typescript.rs. The name of a ServiceAccount chooses what it does.
 
 import * as o from "oarlock";
+import { sly } from "../../libraries/modern.js";
+import { fleet, reasonOf } from "./fleet.ts";
 
 type Config = { etcd: string; web: string; numbers: (number | bigint)[] };
 type Context = o.Context<Config>;
@@ -8,11 +10,15 @@ const ServiceAccount = o.kind<o.KubeObject>("v1", "serviceaccounts");
 const Service = o.kind<o.KubeObject>("v1", "services");
 const FINALIZER = "oarlock.dev/tour";
 
-/** Lets one component be both, since each takes long to compile. The configuration chooses. */
+/** Lets one component be all three, since each takes long to compile. The configuration chooses. */
 export function beside<C extends object>(other: o.Controller<C, o.ConfigMap>): o.Controller<C | Config, o.ConfigMap> {
-  const chosen = (config: C | Config): o.Controller<C | Config, o.ConfigMap> => ("etcd" in config ? guide : other);
+  const chosen = (config: C | Config): o.Controller<C | Config, o.ConfigMap> => {
+    if ("abroad" in config) return fleet as never;
+    return "etcd" in config ? guide : other;
+  };
   return {
     ...guide,
+    crds: fleet.crds,
     describe: (config) => chosen(config).describe(config),
     reconcile: (object, cx) => chosen(cx.config).reconcile(object, cx),
   };
@@ -47,6 +53,7 @@ const guide = o.controller<Config, o.KubeObject>({
   reconcile({ metadata: { name } }, cx) {
     if (name === "exact") console.log("numbers", JSON.stringify(cx.config.numbers));
     if (name === "tour") return tour(cx);
+    if (name.startsWith("sly-")) sly(name.slice("sly-".length));
     if (name === "hopeless") throw new o.PermanentError("no use \ud83d");
     if (name === "broken") {
       console.warn("drew", [Math.random(), Date.now(), crypto.randomUUID()]);
@@ -136,14 +143,4 @@ function etcd(client: o.Etcd): unknown[] {
     promotion,
     client.members().map(({ name }) => name),
   ];
-}
-
-function reasonOf(act: () => unknown): string {
-  try {
-    act();
-    return "none";
-  } catch (error) {
-    if (error instanceof o.HostError) return error.reason;
-    throw error;
-  }
 }

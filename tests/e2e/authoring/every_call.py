@@ -10,6 +10,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
+import fleet
+import yaml
+
 import oarlock
 from oarlock import Api, Fill, Identity, Kind, KubeRule, Reason, Tls, Trigger, Watch, etcd, http, pki, secrets
 
@@ -125,6 +128,14 @@ def use_etcd(cx, ca):
     assert client.members() == [member]
 
 
+def use_packages():
+    # The build imports this ahead of time.
+    import colorsys
+
+    assert colorsys.rgb_to_hsv(1, 0, 0) == (0, 1, 1)
+    assert yaml.safe_load("a: [1]") == {"a": [1]} and not yaml.__with_libyaml__
+
+
 def use_http(cx, ca):
     word = secrets.read(cx.namespace, "given", "word")
     headers = {"x-plain": "text", "x-token": ("Bearer ", word)}
@@ -138,6 +149,7 @@ def reconcile(job, cx):
     match job["data"]["do"]:
         case "everything":
             ca = Identity(secrets.read(cx.namespace, "given", "ca"), secrets.read(cx.namespace, "given", "key"))
+            use_packages()
             use_kube(cx)
             use_secrets(cx)
             use_pki_and_render(cx)
@@ -172,14 +184,20 @@ guide = oarlock.ControllerPlugin(
 
 
 def beside(other):
-    """Lets one component be both, since each takes long to compile. The configuration chooses."""
+    """Lets one component be all three, since each takes long to compile. The configuration chooses."""
+
+    def configure(**fields):
+        if "abroad" in fields:
+            return fleet.Config(**fields)
+        return (guide if "url" in fields else other).config(**fields)
 
     def chosen(config):
-        return guide if isinstance(config, Config) else other
+        return {Config: guide, fleet.Config: fleet}.get(type(config), other)
 
     return replace(
         guide,
-        config=lambda **fields: (guide if "url" in fields else other).config(**fields),
+        config=configure,
         describe=lambda config: chosen(config).describe(config),
         reconcile=lambda found, cx: chosen(cx.config).reconcile(found, cx),
+        crds=[fleet.BOATS],
     )

@@ -1,6 +1,7 @@
 //! From `oarlock new` to a running plugin.
 
 mod commands;
+mod fleet;
 mod python;
 mod shell;
 mod tutorials;

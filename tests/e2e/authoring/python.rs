@@ -1,5 +1,6 @@
 //! docs/python.md, and the controller and the renderer that it builds.
 
+use super::fleet;
 use super::tutorials::run_extended;
 use crate::support::etcd::Etcd;
 use crate::support::https::{HttpsServer, respond};
@@ -10,19 +11,25 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-const EVERY_CALL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/authoring/every_call.py");
+const GUESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/authoring");
+const BOATS: Kind = Kind::new("python.example.com/v1", "Boat", "boats");
 
 #[tokio::test]
 async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     let extension = "from every_call import beside; plugin = beside(plugin)";
-    let folder = run_extended(
-        "python.md",
-        &format!("cp '{EVERY_CALL}' .\necho '{extension}' >>plugin.py"),
+    // Both packages have native code, and only PyYAML can do without it.
+    let commands = format!(
+        "cp '{GUESTS}'/*.py .
+        printf '%s\\n' PyYAML==6.0.3 ujson==5.11.0 >>requirements.txt
+        echo '{}' >crds.yaml
+        echo '{extension}' >>plugin.py",
+        fleet::crd_in_a_file()
     );
+    let folder = run_extended("python.md", &commands);
     let controller = folder.path().join("shout");
     let renderer = folder.path().join("shout/script");
     for project in [&controller, &renderer] {
-        let tested = Command::new("python3")
+        let tested = Command::new(project.join(".oarlock/venv/bin/python"))
             .args(["-m", "unittest"])
             .current_dir(project)
             .output()
@@ -35,6 +42,19 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     the_renderer_quotes_its_values_and_points_at_bad_input(&renderer);
     the_controller_keeps_a_shouted_copy(&controller).await;
     every_call_works_and_an_exception_is_retried_logged_and_replayed(&controller).await;
+    fleet::check(&controller.join("shout.wasm"), BOATS).await;
+    a_package_that_needs_native_code_is_named(&controller);
+}
+
+fn a_package_that_needs_native_code_is_named(project: &Path) {
+    fs::write(project.join("plugin.py"), "import yaml\nimport ujson\n").unwrap();
+    let output = oarlock("build").arg(project).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && !said.contains("Traceback"), "{said}");
+    assert_contains(
+        &said,
+        &["plugin.py:2: error: the package ujson needs native code", "pure Python"],
+    );
 }
 
 async fn the_controller_keeps_a_shouted_copy(project: &Path) {

@@ -1,5 +1,6 @@
 //! docs/typescript.md, the controller that it builds, and a new renderer.
 
+use super::fleet;
 use super::tutorials::run_extended;
 use crate::support::etcd::Etcd;
 use crate::support::https::{HttpsServer, respond};
@@ -11,8 +12,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+const BOATS: Kind = Kind::new("typescript.example.com/v1", "Boat", "boats");
 const ADD_TOUR: &str = r#"
-cp ../plugins/typescript/tests/* src
+cp ../plugins/typescript/tests/*.ts src
+cp -R ../plugins/typescript/tests/libraries ..
 mv src/index.ts src/shouter.ts
 cat >src/index.ts <<'END'
 import shouter from "./shouter.ts";
@@ -23,12 +26,15 @@ END
 
 #[tokio::test]
 async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
-    let folder = run_extended("typescript.md", ADD_TOUR);
+    let commands = format!("{ADD_TOUR}echo '{}' >crds.yaml", fleet::crd_in_a_file());
+    let folder = run_extended("typescript.md", &commands);
     let controller = folder.path().join("shouter");
     let renderer = folder.path().join("script");
     assert_passes(&controller, 6);
     check_shouting(&controller).await;
+    fleet::check(&controller.join("shouter.wasm"), BOATS).await;
     check_type_error(&controller);
+    check_what_cannot_work(&controller);
 
     let new = ["new", "script", "--renderer", "--lang", "typescript"];
     stdout_of(
@@ -96,6 +102,24 @@ fn check_type_error(project: &Path) {
         &String::from_utf8_lossy(&output.stderr),
         &["src/wrong.ts", "TS2322"],
     );
+}
+
+/// Each line of the source that must be refused ends in a comment with the words of its error.
+fn check_what_cannot_work(project: &Path) {
+    let source = include_str!("../../../plugins/typescript/tests/libraries/misuse.ts");
+    fs::write(project.join("src/index.ts"), source.replace("\"./", "\"../../libraries/")).unwrap();
+    let output = oarlock("build").arg(project).output().unwrap();
+    assert!(!output.status.success());
+    let said = String::from_utf8_lossy(&output.stderr);
+    for (text, number) in source.lines().zip(1..) {
+        let place = format!("src/index.ts:{number}:");
+        let errors: Vec<&str> = said.lines().filter(|line| line.starts_with(&place)).collect();
+        match text.split_once("// refused: ") {
+            Some((_, words)) => assert_contains(&errors.concat(), &[words]),
+            None => assert!(errors.is_empty(), "{said}"),
+        }
+    }
+    assert_contains(&said, &["`http.send`", "`requeue(ms)`", "Remove `async`"]);
 }
 
 async fn check_tour(tour: &Path, script: &Path) {
@@ -297,6 +321,22 @@ async fn check_failures(cluster: &Cluster, namespace: &str, host: &Host) {
             .containing("error", error);
         assert_eq!(host.log.wait_for(&failed).await["permanent"], permanent);
     }
+
+    // The build cannot tell that a library comes to these.
+    for (name, error) in [
+        ("sly-fetch", "`fetch` cannot work in a plugin"),
+        ("sly-timer", "`setTimeout` cannot work in a plugin"),
+        ("sly-async", "`Promise` cannot work in a plugin"),
+        ("sly-then", "`Promise` cannot work in a plugin"),
+    ] {
+        accounts.create(name, json!({})).await;
+        let failed = line("reconcile failed").object(namespace, name);
+        host.log.wait_for(&failed.containing("error", error)).await;
+        accounts.delete(name).await;
+    }
+    accounts.create("sly-caught", json!({})).await;
+    let logged = Line::default().containing("message", "`setTimeout` cannot work");
+    host.log.wait_for(&logged.object(namespace, "sly-caught")).await;
 
     // Each try starts from the same snapshot of the engine.
     let drew = Line::default()

@@ -1,0 +1,6 @@
+// Stands for a CommonJS package.
+
+exports.defer = (act) => {
+  setTimeout(act);
+};
+exports.identity = (value) => value;
