@@ -20,7 +20,7 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     // Both packages have native code, and only PyYAML can do without it.
     let commands = format!(
         "cp '{GUESTS}'/*.py .
-        printf '%s\\n' PyYAML==6.0.3 ujson==5.11.0 >>requirements.txt
+        printf '%s\\n' PyYAML==6.0.5 ujson==6.1.0 >>requirements.txt
         echo '{}' >crds.yaml
         echo '{extension}' >>plugin.py",
         fleet::crd_in_a_file()
