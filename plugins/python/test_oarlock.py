@@ -64,16 +64,16 @@ class PluginTest(unittest.TestCase):
             outcome = outcome_of(lambda *_: maps.get("absent"))
         self.assertEqual((outcome["result"], outcome["permanent"]), ("error", False))
 
-    def test_a_description_has_no_defaults_and_a_watch_gives_its_names_to_its_rules(self):
-        description = described(Controller(Watch(MAPS), owns=[Watch(MAPS, names=["{name}-copy"])]))
-        kind = {"apiVersion": "v1", "plural": "configmaps"}
-        self.assertEqual(description["primary"], kind)
-        self.assertEqual(description["watches"], [kind | {"trigger": {"by": "owner", "controller": True}}])
-        rule = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list", "watch"]}
-        named = rule | {"names": ["{name}-copy"]}
-        self.assertEqual(
-            description["needs"]["kube"], [rule, named, named | {"verbs": ["create", "patch"], "owned": True}]
-        )
+    def test_a_description_has_no_defaults_and_leaves_the_needs_of_watches_to_the_host(self):
+        owned = Watch(MAPS, names=["{name}-copy"], indexes=[])
+        one = Watch(MAPS, name="one", field_selector="a=b")
+        description = described(Controller(Watch(MAPS), owns=[owned], watches=[one]))
+        read = {"apiVersion": "v1", "plural": "configmaps", "access": "read"}
+        watches = [
+            read | {"access": "own", "names": ["{name}-copy"]},
+            read | {"names": ["one"], "fieldSelector": "a=b,metadata.name=one"},
+        ]
+        self.assertEqual(description, {"name": "x", "version": "1", "primary": read, "watches": watches, "needs": {}})
 
     def test_a_value_that_would_trap_raises_before_it_reaches_the_host(self):
         for error, function, *arguments in [
@@ -140,6 +140,6 @@ class FakeHostTest(unittest.TestCase):
 
     def test_what_it_cannot_do_fails_until_it_is_given_an_answer(self):
         self.assertRaises(NotImplementedError, maps.list, label_selector="a=b")
-        self.assertRaises(NotImplementedError, secrets.read, "a", "login", "password")
+        self.assertRaisesRegex(NotImplementedError, "on_http", oarlock.http.send, "GET", "/")
         self.host.answers["secrets.read"] = lambda *_: 7
         self.assertEqual(secrets.read("a", "login", "password").id, 7)

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Api, ConfigMap, controller, type Description, done, PermanentError, secrets, telemetry } from "oarlock";
+import { Api, ConfigMap, controller, type Description, done, PermanentError, telemetry } from "oarlock";
 import { FakeHost } from "oarlock/testing";
 
 test("the fake host keeps objects, and refuses what it cannot imitate", () => {
@@ -16,7 +16,6 @@ test("the fake host keeps objects, and refuses what it cannot imitate", () => {
   maps.delete("note");
   assert.equal(maps.find("note"), undefined);
   assert.throws(() => maps.list({ labelSelector: "a=b" }), /does not support/);
-  assert.throws(() => secrets.from("x"), /secrets is out of reach/);
 });
 
 test("a finalizer holds a deletion", () => {

@@ -133,7 +133,7 @@ fn the_wrapper_passes_its_unit_tests() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("plugins/python");
     stdout_of(
         Command::new("python3")
-            .args(["-B", "-m", "unittest", "test_oarlock"])
+            .args(["-B", "-m", "unittest", "test_oarlock", "test_sdk", "test_build"])
             .current_dir(folder),
     );
 }
