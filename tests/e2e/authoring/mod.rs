@@ -2,6 +2,7 @@
 
 mod callers;
 mod commands;
+mod fleet;
 mod python;
 mod shell;
 mod tutorials;
