@@ -338,28 +338,3 @@ pub fn record_event(event: &Event) -> Result<(), Failure> {
     with_state(|state| state.events.push(event.clone()));
     Ok(())
 }
-
-pub fn update(
-    collection: &Collection,
-    name: &str,
-    object: &str,
-    options: &WriteOptions,
-) -> Result<String, Failure> {
-    let object = parse(object, options)?;
-    serve("update", collection, name, |target| {
-        target.current()?;
-        target.save(object)
-    })
-}
-
-pub fn evict(collection: &Collection, name: &str, options: &DeleteOptions) -> Result<(), Failure> {
-    delete(collection, name, options)
-}
-
-pub fn request_token(_: &Collection, _: &str, _: &TokenRequest) -> Result<String, Failure> {
-    Err(invalid("the fake host issues no tokens"))
-}
-
-pub fn discover(_: &oarlock_contract::discovery::DiscoveryQuery) -> Result<String, Failure> {
-    Err(invalid("the fake host has no discovery"))
-}
