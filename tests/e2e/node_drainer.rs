@@ -35,6 +35,9 @@ async fn it_drains_a_node_no_faster_than_the_budget_allows() {
     let pods = cluster.api(PODS, &namespace);
     running_pod(&pods, "agent", pod_on("old", "DaemonSet")).await;
     running_pod(&pods, "bare", json!({"spec": {"nodeName": "old"}})).await;
+    running_pod(&pods, "done", json!({"spec": {"nodeName": "old"}})).await;
+    let finished = json!({"status": {"phase": "Succeeded"}});
+    pods.patch("done/status", finished).await;
     for (name, node) in [("web-0", "old"), ("web-1", "old"), ("web-2", "new")] {
         running_pod(&pods, name, pod_on(node, "ReplicaSet")).await;
     }
@@ -80,7 +83,7 @@ async fn it_drains_a_node_no_faster_than_the_budget_allows() {
     event("Drained").await;
     assert_eq!(
         names(&json!(pods.list().await)),
-        ["agent", "web-2", "web-3"]
+        ["agent", "done", "web-2", "web-3"]
     );
     assert!(nodes.get("new").await.unwrap()["spec"]["unschedulable"].is_null());
     host.assert_no_failures();

@@ -124,8 +124,6 @@ impl Policy {
 
     pub(crate) fn gain(&self, origin: &Origin, secret: &Key, data_key: &str) -> Option<Gain> {
         let anywhere = self.for_any_object();
-        let destination = self.origin_of_secret(secret);
-        let subject = self.subject();
         let reveals = |verb| {
             anywhere.reveals(
                 Access::new("", "secrets", verb).on(secret),
@@ -133,6 +131,18 @@ impl Policy {
                 Some(data_key),
             )
         };
+        if reveals(Verb::Get) || reveals(Verb::List) {
+            return Some(Gain::Reading);
+        }
+        let destination = self.origin_of_secret(secret);
+        // Another cluster's kubeconfig may lead to the host's own.
+        let at_home = Origin::Secret(secret.clone());
+        let gain = self.gain_of_use(origin, &destination);
+        gain.or_else(|| self.gain_of_use(origin, &at_home))
+    }
+
+    fn gain_of_use(&self, origin: &Origin, destination: &Origin) -> Option<Gain> {
+        let subject = self.subject();
         // Under another object, the same rule may lead to other servers or subjects.
         let has_both = |patterns: &[String]| {
             origin.is_among(patterns, subject) && destination.is_among(patterns, subject)
@@ -150,11 +160,9 @@ impl Policy {
             rule.operations.iter().any(is_new) && gains(&rule.sources)
         };
         let grants = &self.grants.spec;
-        if reveals(Verb::Get) || reveals(Verb::List) {
-            Some(Gain::Reading)
-        } else if grants.http.iter().any(|rule| gains(&rule.secrets)) {
+        if grants.http.iter().any(|rule| gains(&rule.secrets)) {
             Some(Gain::Sending)
-        } else if self.gains_a_cluster(origin, &destination) {
+        } else if self.gains_a_cluster(origin, destination) {
             Some(Gain::Exporting)
         } else if !is_generated && grants.pki.iter().any(|rule| gains(&rule.issuers)) {
             Some(Gain::Signing)

@@ -25,10 +25,14 @@ impl Policy {
 }
 
 fn names_kind(rules: &Rules, group: &str, plural: Option<&str>) -> bool {
+    rules
+        .kube()
+        .any(|(rule, _)| rule_names_kind(rule, group, plural))
+}
+
+pub(crate) fn rule_names_kind(rule: &KubeRule, group: &str, plural: Option<&str>) -> bool {
     let is_group = |named: &String| named == group || named == "*";
     let is_plural =
         |named: &String| plural.is_none() || named == "*" || named.split('/').next() == plural;
-    rules.kube().any(|(rule, _)| {
-        rule.api_groups.iter().any(is_group) && rule.resources.iter().any(is_plural)
-    })
+    rule.api_groups.iter().any(is_group) && rule.resources.iter().any(is_plural)
 }

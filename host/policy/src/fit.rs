@@ -1,5 +1,6 @@
 //! Whether each thing that a plugin needs of Kubernetes is granted, however narrowly.
 
+use crate::discovery::rule_names_kind;
 use crate::kube::{READING_VERBS, covers};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 
@@ -28,6 +29,10 @@ fn missing_kube(need: &KubeRule, grants: &Grants) -> Option<KubeRule> {
             return false;
         }
         match verb {
+            Verb::Discover => {
+                let plural = resource.split('/').next();
+                (grants.kube.iter()).any(|rule| rule_names_kind(rule, group, plural))
+            }
             Verb::Finalize => need
                 .finalizers
                 .iter()
@@ -71,4 +76,24 @@ fn reveals_annotation(grants: &Grants, name: &str) -> bool {
         .kube
         .iter()
         .any(|rule| reads_secrets(rule) && rule.reveals_annotation(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn any_verb_on_a_kind_grants_its_discovery() {
+        let rules = |resource: &str, verb: &str| -> Grants {
+            let rule = json!({"apiGroups": [""], "resources": [resource], "verbs": [verb]});
+            serde_json::from_value(json!({"kube": [rule]})).unwrap()
+        };
+        let needs = rules("pods", "discover");
+        assert_eq!(missing_kube_rules(&needs, &rules("pods", "get")), []);
+        assert_eq!(
+            missing_kube_rules(&needs, &rules("nodes", "get")),
+            needs.kube
+        );
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::{pattern, special};
 use oarlock_contract::grants::{KubeRule, Verb};
+use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Verbs by API group and resource.
@@ -82,7 +83,30 @@ pub fn derive(
     roles
 }
 
+/// The `rules` of a role.
+pub fn rules(permissions: &Permissions) -> Vec<Value> {
+    let mut rules = Vec::new();
+    for ((group, resource), verbs) in permissions {
+        rules.push(json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}));
+    }
+    rules
+}
+
 impl Roles {
+    /// The `rules` of the ClusterRole.
+    pub fn cluster_rules(&self) -> Vec<Value> {
+        let mut rules = rules(&self.cluster);
+        for (verb, signers) in &self.signers {
+            rules.push(json!({
+                "apiGroups": [special::CERTIFICATES],
+                "resources": ["signers"],
+                "resourceNames": signers,
+                "verbs": [verb],
+            }));
+        }
+        rules
+    }
+
     /// For a Plugin with a `namespaceSelector`.
     pub fn allow_selecting_namespaces(&mut self) {
         for verb in ["list", "watch"] {

@@ -6,7 +6,7 @@
 
 use crate::custody::Gain;
 use crate::kube::covers;
-use crate::{Access, Origin, Policy, Rules, Subject, pattern, url};
+use crate::{Access, Origin, Policy, Rules, Subject, pattern, special, url};
 use oarlock_contract::grants::{Grants, KubeRule, PkiOperation, Verb};
 use oarlock_contract::reconcile::Key;
 use std::sync::Arc;
@@ -32,7 +32,7 @@ pub fn refused_writes(needs: &Grants) -> Vec<String> {
         grants: rules,
         subject: Some(subject.into()),
     };
-    let destinations = secrets_under(needs, &[Verb::Create, Verb::Patch]);
+    let destinations = objects_under(needs, "secrets", &[Verb::Create, Verb::Patch, Verb::Update]);
     let refusal = |origins: &[Origin]| refusal_of_all(&policy, origins, &destinations);
 
     let responses = responses(needs);
@@ -42,6 +42,7 @@ pub fn refused_writes(needs: &Grants) -> Vec<String> {
         ("an HTTP response", responses),
         ("a generated key", generated),
         ("rendered data", rendered),
+        ("a requested token", tokens(needs)),
     ];
     // A plugin that has other values to store most likely only uses those that it reads.
     if kinds.iter().all(|(_, origins)| origins.is_empty()) {
@@ -84,35 +85,40 @@ fn generated_keys(needs: &Grants) -> Vec<Origin> {
     Vec::from_iter(generates.then_some(Origin::GeneratedKey))
 }
 
+fn tokens(needs: &Grants) -> Vec<Origin> {
+    let accounts = objects_under(needs, special::TOKEN, &[Verb::Create]);
+    accounts.into_iter().map(Origin::Token).collect()
+}
+
 fn hidden_secrets(policy: &Policy) -> Vec<Origin> {
     let is_hidden = |secret: &Key| {
         let read = Access::new("", "secrets", Verb::Get).on(secret);
         !policy.reveals(read, None, None)
     };
-    let readable = secrets_under(&policy.needs.spec, &[Verb::Get]);
+    let readable = objects_under(&policy.needs.spec, "secrets", &[Verb::Get]);
     let hidden = readable.into_iter().filter(is_hidden);
     hidden.map(Origin::Secret).collect()
 }
 
-/// A sample for each pattern of the rules with one of these verbs on Secrets, or none if there
+/// A sample for each pattern of the rules with one of these verbs on a core resource, or none if there
 /// are too many.
-fn secrets_under(needs: &Grants, verbs: &[Verb]) -> Vec<Key> {
-    let applies = |rule: &&KubeRule| verbs.iter().any(|verb| covers(rule, "", "secrets", *verb));
+fn objects_under(needs: &Grants, resource: &str, verbs: &[Verb]) -> Vec<Key> {
+    let applies = |rule: &&KubeRule| verbs.iter().any(|verb| covers(rule, "", resource, *verb));
     let samples = |patterns: &[String], otherwise: &str| match patterns {
         [] => vec![sample(otherwise)],
         _ => patterns.iter().map(|text| sample(text)).collect(),
     };
-    let mut secrets = Vec::new();
+    let mut objects = Vec::new();
     for rule in needs.kube.iter().filter(applies) {
         for namespace in samples(&rule.namespaces, pattern::NAMESPACE) {
             let names = samples(&rule.names, "*");
-            secrets.extend(names.iter().map(|name| Key::new(Some(&namespace), name)));
-            if secrets.len() > MOST_SAMPLES {
+            objects.extend(names.iter().map(|name| Key::new(Some(&namespace), name)));
+            if objects.len() > MOST_SAMPLES {
                 return Vec::new();
             }
         }
     }
-    secrets
+    objects
 }
 
 /// A `*` stays, since as text it is matched only by a wildcard.
@@ -143,7 +149,16 @@ mod tests {
             |issuers: &str| json!([{"operations": ["generate", "issue"], "issuers": [issuers]}]);
         let named = secrets(&["create"], json!({"names": ["{name}-copy"]}));
         let read = secrets(&["get"], json!({"namespaces": ["shared"]}));
+        let token = json!({"apiGroups": [""], "resources": ["serviceaccounts/token"], "verbs": ["create"], "names": ["app"]});
         let cases = [
+            (
+                json!({"kube": [secrets(&["get", "update"], json!({}))], "http": http(&["{namespace}/*"])}),
+                Some(("response", "`secrets`")),
+            ),
+            (
+                json!({"kube": [any, token, revealing(json!(true), json!([]))]}),
+                Some(("token", "`reveal`")),
+            ),
             (
                 json!({"kube": [any], "http": http(&["{namespace}/*"])}),
                 Some(("response", "`secrets`")),

@@ -54,10 +54,7 @@ impl Origin {
                 let path = object.path().strip_prefix(prefix)?;
                 Some(format!("{SOME_SERVER}{path}"))
             }
-            // A query may hold a token, so it is not quoted.
-            Self::Response(url) => {
-                Some(url::origin(url) + url.path() + url.query().map_or("", |_| "?*"))
-            }
+            Self::Response(url) => Some(url::pattern_for(url)),
             Self::Public | Self::GeneratedKey | Self::Rendered => None,
         }
     }
@@ -126,10 +123,13 @@ impl Sources {
         self.form
     }
 
-    /// Whether a rule with these patterns names every origin.
-    pub fn are_among(&self, patterns: &[String], subject: Option<&Subject>) -> bool {
-        let mut origins = self.origins.iter();
-        origins.all(|origin| origin.is_among(patterns, subject))
+    /// About how many bytes they take. Only a URL can be long.
+    pub fn size(&self) -> usize {
+        let size = |origin: &Origin| match origin {
+            Origin::Response(url) | Origin::Remote { object: url, .. } => url.as_str().len(),
+            _ => 0,
+        };
+        self.origins.iter().map(size).sum()
     }
 
     /// Patterns for the origins that a rule can name.

@@ -9,7 +9,7 @@ pub const RESIZE: &str = "pods/resize";
 pub const CERTIFICATES: &str = "certificates.k8s.io";
 pub const SIGNING_REQUESTS: &str = "certificatesigningrequests";
 pub const APPROVAL: &str = "certificatesigningrequests/approval";
-const SIGNING: &str = "certificatesigningrequests/status";
+pub(crate) const SIGNING: &str = "certificatesigningrequests/status";
 
 pub const AUTHENTICATION: &str = "authentication.k8s.io";
 pub const AUTHORIZATION: &str = "authorization.k8s.io";

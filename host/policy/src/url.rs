@@ -34,6 +34,11 @@ pub fn origin(url: &Url) -> String {
     )
 }
 
+/// A pattern that matches it. A query may hold a token, so it is not quoted.
+pub fn pattern_for(url: &Url) -> String {
+    origin(url) + url.path() + url.query().map_or("", |_| "?*")
+}
+
 /// A pattern for a host and perhaps a port.
 #[derive(Clone, Copy)]
 pub struct Authority<'a> {

@@ -2,7 +2,7 @@
 
 use super::kube::covers;
 use super::special::{self, AUTHENTICATION, AUTHORIZATION, CERTIFICATES};
-use oarlock_contract::grants::{Grants, Verb};
+use oarlock_contract::grants::{Grants, KubeRule, Verb};
 
 const WORKLOADS: &str = "can run any code with the Secrets and service accounts of a namespace";
 const POWERFUL: [(&str, &[&str], &str); 6] = [
@@ -40,7 +40,7 @@ const POWERFUL: [(&str, &[&str], &str); 6] = [
 
 const MAPS_PERMISSIONS: &str = "reviews access can find out what any user or group may do";
 /// A group, a resource, and what it amounts to that a plugin writes it.
-const SPECIAL: [(&str, &str, &str); 8] = [
+const SPECIAL: [(&str, &str, &str); 10] = [
     (
         "",
         special::EVICTION,
@@ -69,6 +69,16 @@ const SPECIAL: [(&str, &str, &str); 8] = [
         AUTHORIZATION,
         "selfsubjectaccessreviews",
         "reviews its own access learns how far the host's roles go, within its grants",
+    ),
+    (
+        AUTHORIZATION,
+        "selfsubjectrulesreviews",
+        "reviews its own rules learns all of the host's roles, also those for other plugins",
+    ),
+    (
+        AUTHENTICATION,
+        "selfsubjectreviews",
+        "reviews its own identity learns the host's user and groups",
     ),
     (
         AUTHENTICATION,
@@ -103,6 +113,17 @@ pub fn kube_warnings(grants: &Grants) -> Vec<String> {
         }
     }
     warnings.dedup();
+    let lacks_signers = |rule: &KubeRule| {
+        let names_status = rule.resources.iter().any(|named| named == special::SIGNING);
+        names_status && special::changes_objects(rule) && rule.signers.is_empty()
+    };
+    if grants.kube.iter().any(lacks_signers) {
+        warnings.push(format!(
+            "The API server refuses to let a plugin sign through {}, unless the rule lists \
+             `signers`.",
+            special::SIGNING
+        ));
+    }
     if may(Verb::Create, "", "secrets")
         && grants.kube.iter().any(|rule| rule.reveal.includes("token"))
     {

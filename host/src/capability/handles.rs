@@ -4,10 +4,12 @@ use super::error::Error;
 use bytes::Bytes;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::Handle;
-use oarlock_policy::{Form, Sources};
+use oarlock_policy::{Form, Origin, Sources};
 use std::collections::HashMap;
 
 const MOST_HANDLES: usize = 256;
+/// Each is checked against the rules whenever the value is used.
+const MOST_ORIGINS: usize = 32;
 const MOST_BYTES: usize = 32 << 20;
 
 /// It has no `Debug`, so that it cannot reach a log.
@@ -32,15 +34,20 @@ impl Handles {
         sources: impl Into<Sources>,
     ) -> Result<Handle, Error> {
         let bytes = bytes.into();
-        if self.held.len() >= MOST_HANDLES || self.bytes + bytes.len() > MOST_BYTES {
+        let sources: Sources = sources.into();
+        if sources.origins().len() > MOST_ORIGINS {
+            let limit = format!("a hidden value may come from {MOST_ORIGINS} Secrets and URLs");
+            return Err(Error::too_large(limit));
+        }
+        let size = bytes.len() + sources.size();
+        if self.held.len() >= MOST_HANDLES || self.bytes + size > MOST_BYTES {
             let limit = format!(
                 "one call may hold {MOST_HANDLES} handles, with {} MiB in all",
                 MOST_BYTES >> 20
             );
             return Err(Error::too_large(limit));
         }
-        self.bytes += bytes.len();
-        let sources = sources.into();
+        self.bytes += size;
         self.held.push(Held { bytes, sources });
         // Counted from 1, so that a handle that was never set names nothing.
         Ok(Handle(self.held.len() as u32))
@@ -73,6 +80,28 @@ impl Handles {
                  to its parts first",
             )),
         }
+    }
+
+    /// A value whose certificates, requests or public key may be shown. A renderer may have set a
+    /// hidden value among the plugin's text, and so inside a certificate.
+    pub fn get_to_describe(&self, handle: Handle) -> Result<&Held, Error> {
+        let held = self.get(handle)?;
+        if held.sources.origins().contains(&Origin::Rendered) {
+            return Err(Error::denied(
+                "rendered data cannot be read as PEM: read the values that went into it",
+            ));
+        }
+        Ok(held)
+    }
+
+    /// Every hidden value that may be a part of this one.
+    pub fn possible_parts<'a>(&'a self, whole: &'a Held) -> impl Iterator<Item = &'a Held> {
+        let is_joined = whole.sources.form() != Form::Original;
+        let origins = whole.sources.origins();
+        self.held.iter().filter(move |part| {
+            let mut own = part.sources.origins().iter();
+            is_joined && !part.sources.is_public() && own.all(|origin| origins.contains(origin))
+        })
     }
 
     /// A value to store, send or render as it is.

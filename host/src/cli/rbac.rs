@@ -9,8 +9,7 @@ use crate::crds::{self, Crd};
 use anyhow::{Context, Result, ensure};
 use oarlock_api::{Plugin, documents};
 use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
-use oarlock_policy::rbac::{self, Permissions, Roles};
-use oarlock_policy::special::CERTIFICATES;
+use oarlock_policy::rbac::{self, Roles};
 use oarlock_text::escape_controls;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -162,10 +161,10 @@ pub fn roles_of(args: &RoleOptions, plugin: &Plugin, scopes: &Scopes) -> Result<
         }
     }
     if !roles.cluster.is_empty() {
-        text += &role(args, name, None, cluster_rules(&roles))?;
+        text += &role(args, name, None, roles.cluster_rules())?;
     }
     for (namespace, permissions) in &roles.by_namespace {
-        text += &role(args, name, Some(namespace), rules(permissions))?;
+        text += &role(args, name, Some(namespace), rbac::rules(permissions))?;
     }
     Ok(text)
 }
@@ -281,25 +280,4 @@ fn role(
         "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": args.namespace}],
     });
     Ok(yaml(&role)? + &yaml(&binding)?)
-}
-
-fn rules(permissions: &Permissions) -> Vec<Value> {
-    let mut rules = Vec::new();
-    for ((group, resource), verbs) in permissions {
-        rules.push(json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}));
-    }
-    rules
-}
-
-fn cluster_rules(roles: &Roles) -> Vec<Value> {
-    let mut rules = rules(&roles.cluster);
-    for (verb, signers) in &roles.signers {
-        rules.push(json!({
-            "apiGroups": [CERTIFICATES],
-            "resources": ["signers"],
-            "resourceNames": signers,
-            "verbs": [verb],
-        }));
-    }
-    rules
 }

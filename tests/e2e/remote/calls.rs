@@ -41,7 +41,7 @@ fn entries() -> Value {
     let config_maps = merge(CONFIG_MAPS.rule(&verbs), json!({"finalizers": [FINALIZER]}));
     let actions = ["pods/eviction", "serviceaccounts/token"];
     json!([{
-        "servers": ["https://127.0.0.1:*"],
+        "servers": ["https://127.0.0.1:*", "https://127.0.0.1:*/k8s"],
         "kubeconfigs": ["{namespace}/*-kubeconfig"],
         "assembled": true,
         "secrets": ["{namespace}/shared"],
@@ -166,14 +166,15 @@ async fn hidden_values_keep_their_custody(rig: &Rig, edge: &Edge) {
         there(review.options(json!({"fill": fill})))
     };
     // The script is in the log, so it has neither the server nor a token.
-    let around = |token: &str| {
+    let with_path = |token: &str, path: &str| {
         let start = "current-context: a\ncontexts: [{name: a, context: {cluster: a, user: a}}]\n\
                      clusters: [{name: a, cluster: {server: '";
         let ca = "', certificate-authority-data: ";
         let user = "}}]\nusers: [{name: a, user: {token: ";
         let token = format!("{{{token}}}");
-        join(&[start, "{server}", ca, "{ca}", user, &token, "}}]"]).keep("assembled")
+        join(&[start, "{server}", path, ca, "{ca}", user, &token, "}}]"]).keep("assembled")
     };
+    let around = |token: &str| with_path(token, "");
     let cluster = &edge.kubeconfig["clusters"][0]["cluster"];
     let address = json!({"server": edge.server(), "ca": cluster["certificate-authority-data"]});
     let address = json!({"stringData": address});
@@ -211,6 +212,8 @@ async fn hidden_values_keep_their_custody(rig: &Rig, edge: &Edge) {
             (read("shared", "ca"), OK),
             (yaml_field("edge", "/users/0/user/token").keep("admin"), OK),
             (around("admin"), OK),
+            (as_assembled.clone(), DENIED),
+            (with_path("robot/handle", "/k8s"), OK),
             (as_assembled.clone(), DENIED),
             (around("robot/handle"), OK),
             (as_assembled, "Forbidden"),

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use oarlock_contract::http::Request;
 use oarlock_contract::secrets::Handle;
-use oarlock_policy::Origin;
+use oarlock_policy::{Form, Sources};
 
 /// These decide where a request goes and where it ends, which is the host's business.
 const RESERVED_HEADERS: [&str; 7] = [
@@ -32,6 +32,7 @@ pub fn echoes(header: &[u8], hidden: &[Bytes]) -> bool {
 
 /// What a request's handles hold. The policy checks the very values that are then sent.
 pub struct Values<'a> {
+    handles: &'a Handles,
     /// One for each header.
     headers: Vec<Option<&'a Held>>,
     password: Option<&'a Held>,
@@ -40,12 +41,18 @@ pub struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub fn of(request: &Request, handles: &'a Handles) -> Result<Self, Error> {
+        if request.headers.len() > MOST_HEADERS {
+            return Err(Error::invalid(format!(
+                "a request has at most {MOST_HEADERS} headers"
+            )));
+        }
         let get = |handle: Option<Handle>| {
             handle
                 .map(|handle| handles.get_to_pass_on(handle))
                 .transpose()
         };
         Ok(Self {
+            handles,
             headers: request
                 .headers
                 .iter()
@@ -56,14 +63,13 @@ impl<'a> Values<'a> {
         })
     }
 
-    pub fn origins(&self) -> Vec<Origin> {
-        self.headers
-            .iter()
-            .chain([&self.password, &self.body])
-            .flatten()
-            .flat_map(|held| held.sources.origins())
-            .cloned()
-            .collect()
+    pub fn sources(&self) -> Sources {
+        Sources::combine(self.all().map(|held| &held.sources), Form::Original)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &'a Held> {
+        let places = self.headers.iter().chain([&self.password, &self.body]);
+        places.flatten().copied()
     }
 }
 
@@ -77,11 +83,6 @@ pub struct Headers {
 
 impl Headers {
     pub fn of(request: &Request, values: &Values) -> Result<Self, Error> {
-        if request.headers.len() > MOST_HEADERS {
-            return Err(Error::invalid(format!(
-                "a request has at most {MOST_HEADERS} headers"
-            )));
-        }
         let mut headers = Self::default();
         for (header, held) in request.headers.iter().zip(&values.headers) {
             // A token in a Secret often ends with the newline of the file that it was made from.
@@ -101,14 +102,21 @@ impl Headers {
         if let Some(body) = values.body {
             headers.note(body);
         }
+        // A server may repeat one field of a joined value.
+        let wholes = values.all();
+        for part in wholes.flat_map(|whole| values.handles.possible_parts(whole)) {
+            headers.note(part);
+        }
         Ok(headers)
     }
 
     /// Records that a value is sent, and gives it.
     fn note<'a>(&mut self, held: &'a Held) -> &'a [u8] {
-        self.hidden.extend(
-            (!held.sources.is_public()).then(|| held.bytes.slice_ref(held.bytes.trim_ascii())),
-        );
+        let trimmed = held.bytes.slice_ref(held.bytes.trim_ascii());
+        let is_noted = |noted: &Bytes| noted.as_ptr_range() == trimmed.as_ptr_range();
+        if !held.sources.is_public() && !self.hidden.iter().any(is_noted) {
+            self.hidden.push(trimmed);
+        }
         &held.bytes
     }
 
@@ -135,6 +143,7 @@ impl Headers {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use oarlock_policy::Origin;
     use serde_json::json;
 
     #[test]
@@ -154,6 +163,19 @@ mod tests {
         let headers = of(&[large]).unwrap();
         assert_eq!(headers.hidden, ["pw", "bWU6cHcK"]);
         assert!(matches!(of(&[large, large]), Err(Error::TooLarge(_))));
+    }
+
+    #[test]
+    fn the_parts_of_a_joined_value_are_noted_too() {
+        let mut handles = Handles::default();
+        let sources = Sources::from(Origin::Rendered);
+        handles.keep("pw", sources.clone()).unwrap();
+        handles.keep("unrelated", Origin::GeneratedKey).unwrap();
+        let joined = handles.keep("state=pw", Sources::combine([&sources], Form::Joined));
+        let request = json!({"method": "POST", "url": "", "body": joined.unwrap()});
+        let request = serde_json::from_value(request).unwrap();
+        let headers = Headers::of(&request, &Values::of(&request, &handles).unwrap()).unwrap();
+        assert_eq!(headers.hidden, ["state=pw", "pw"]);
     }
 
     #[test]

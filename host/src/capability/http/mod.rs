@@ -101,10 +101,11 @@ impl Capability for Http {
         invocation: &Invocation,
     ) -> Result<Permit, Error> {
         let values = Values::of(head, &invocation.session()?.handles)?;
+        let sources = values.sources();
         let access = HttpAccess {
             url,
             method: &head.method,
-            sent: &values.origins(),
+            sent: sources.origins(),
             has_hidden_body: values.body.is_some_and(|body| !body.sources.is_public()),
             is_unverified: head.tls.unverified,
         };

@@ -93,10 +93,7 @@ pub fn permit(policy: &Policy, access: &HttpAccess) -> Result<bool, Error> {
     policy.require(
         |rules| rules.spec.http.iter().any(allows),
         || {
-            // A query may hold a token, so it is not quoted.
-            let target = url::origin(access.url)
-                + access.url.path()
-                + access.url.query().map_or("", |_| "?*");
+            let target = url::pattern_for(access.url);
             let rule = HttpRule {
                 urls: vec![target.clone()],
                 methods: vec![access.method.into()],

@@ -22,7 +22,7 @@ pub use remote::Permit;
 
 use super::definition::Capability;
 use super::error::Error;
-use super::invocation::{Effect, Invocation};
+use super::invocation::{Effect, Invocation, ReadMode};
 use crate::cluster::preview::Preview;
 use crate::plugin::Summary;
 use crate::record::{Entry, Reply};
@@ -164,6 +164,11 @@ async fn perform(
     let client = &permit.client(session)?;
     let (address, action) = match request {
         Request::Objects(address, action) => (address, action),
+        Request::Discover(_) if invocation.read_mode() == ReadMode::CacheOnly => {
+            return Err(Error::denied(
+                "`map` and `filter` read only the cache: discover kinds in `reconcile`",
+            ));
+        }
         Request::Discover(query) => {
             return Box::pin(discover::discover(session, client, policy, &query)).await;
         }

@@ -22,6 +22,7 @@ use oarlock_policy::{Access, Meta, Policy};
 use std::sync::Arc;
 
 const LARGEST_SECRET: usize = 1 << 20;
+const MOST_FILLS: usize = 1024;
 
 pub async fn write(
     objects: &Objects<'_>,
@@ -63,6 +64,10 @@ pub async fn write(
 
 /// Puts the values of handles into a Secret's data.
 fn fill(objects: &Objects, key: &Key, body: &mut Body, fills: &[Fill]) -> Result<(), Error> {
+    if fills.len() > MOST_FILLS {
+        let limit = format!("one write may fill in {MOST_FILLS} values");
+        return Err(Error::too_large(limit));
+    }
     let mut size = 0;
     for fill in fills {
         let data_key = fill

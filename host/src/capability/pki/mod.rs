@@ -128,17 +128,21 @@ impl Capability for Pki {
     ) -> Result<Reply, Error> {
         let session = invocation.session_mut()?;
         let bytes_of = |handle| session.handles.get(handle).map(|held| &held.bytes);
+        let shown = |handle| {
+            session
+                .handles
+                .get_to_describe(handle)
+                .map(|held| &held.bytes)
+        };
         let (pem, origin) = match operation {
             Operation::Certificates(value) => {
-                return Ok(Reply::json(&material::describe(bytes_of(value)?)?));
+                return Ok(Reply::json(&material::describe(shown(value)?)?));
             }
             Operation::SigningRequest(value) => {
-                return Ok(Reply::json(
-                    &signing_request::verify(bytes_of(value)?)?.facts,
-                ));
+                return Ok(Reply::json(&signing_request::verify(shown(value)?)?.facts));
             }
             Operation::PublicKey(key) => {
-                return Ok(Reply::json(&public_key::describe(bytes_of(key)?)?));
+                return Ok(Reply::json(&public_key::describe(shown(key)?)?));
             }
             Operation::IssueFor {
                 signing_request,

@@ -12,6 +12,9 @@ use x509_parser::prelude::{
     ParsedExtension, X509CertificationRequest, X509Extension,
 };
 
+/// The bits of `digitalSignature` and `keyEncipherment`.
+const USUAL_KEY_USAGES: u16 = 0b101;
+
 /// A request that its own key has signed.
 pub struct Verified {
     pub key: SubjectPublicKeyInfo,
@@ -80,7 +83,12 @@ fn note_extension(facts: &mut SigningRequest, extension: &X509Extension) -> Resu
         }
         ParsedExtension::ExtendedKeyUsage(usages) => facts.usages.extend(usage_names(usages)),
         ParsedExtension::BasicConstraints(constraints) => facts.is_ca |= constraints.ca,
-        ParsedExtension::KeyUsage(usage) => facts.is_ca |= usage.key_cert_sign(),
+        ParsedExtension::KeyUsage(usage) => {
+            facts.is_ca |= usage.key_cert_sign();
+            if usage.flags & !USUAL_KEY_USAGES != 0 {
+                facts.other_extensions.push(extension.oid.to_id_string());
+            }
+        }
         ParsedExtension::ParseError { .. } => return Err(malformed()),
         _ => facts.other_extensions.push(extension.oid.to_id_string()),
     }

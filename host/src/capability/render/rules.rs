@@ -25,7 +25,9 @@ pub fn warnings(rules: &[RenderRule]) -> Vec<String> {
     if rules.is_empty() {
         return Vec::new();
     }
-    vec!["A plugin that calls renderers decides, with them, what a machine runs at boot.".into()]
+    vec![
+"A plugin that calls renderers decides, with them, what a machine runs at boot, and so can \
+         learn the hidden values that it fills in.".into()]
 }
 
 pub fn permit(policy: &Policy, renderer: &str) -> Result<(), Error> {

@@ -2,7 +2,8 @@
 //!
 //! Only a Secret as the API server has it gets one, never a handle, and the MAC covers its name. So
 //! the one way to have a guess fingerprinted is to write it into that very Secret. Data that the
-//! plugin wrote itself is therefore bound to the Secret's version, which tells it nothing new.
+//! plugin may have written is therefore bound to the Secret's version, which tells it nothing new.
+//! A plugin that may patch the Secret can hide its write, but such a one can test guesses anyway.
 
 use crate::capability::error::{Error, Refusal};
 use crate::cluster::{self, Request, Resource, Server};
@@ -124,7 +125,7 @@ pub fn of(key: &hmac::Key, secret: &Value, data_keys: &[String], manager: &str) 
         .filter(|(name, _)| named.is_empty() || named.contains(name))
         .collect();
     let metadata = &secret["metadata"];
-    let is_own = |name: &&String| has_written(metadata, manager, name);
+    let is_own = |name: &&String| may_have_written(metadata, manager, name);
     let has_own_data = counted.keys().any(is_own);
     let version = has_own_data.then(|| [&metadata["uid"], &metadata["resourceVersion"]]);
     let message = (&metadata["namespace"], &metadata["name"], version, counted);
@@ -135,17 +136,22 @@ pub fn of(key: &hmac::Key, secret: &Value, data_keys: &[String], manager: &str) 
     Fingerprint(format!("{key_name}-{digest}"))
 }
 
-/// A plugin can neither edit `managedFields` nor write as another manager.
-fn has_written(metadata: &Value, manager: &str, data_key: &str) -> bool {
+/// A plugin can neither edit `managedFields` nor write as another manager. But the API server drops
+/// them from an object that would be too large with them.
+fn may_have_written(metadata: &Value, manager: &str, data_key: &str) -> bool {
     let field = format!("f:{data_key}");
-    let mut entries = metadata["managedFields"].as_array().into_iter().flatten();
-    entries.any(|entry| {
+    let owns = |entry: &&Value| {
+        let mut maps = ["f:data", "f:stringData"].into_iter();
+        maps.any(|map| entry["fieldsV1"][map].get(&field).is_some())
+    };
+    let is_the_plugin = |entry: &&Value| {
         let name = entry["manager"].as_str().unwrap_or_default();
         let suffix = name.strip_prefix(manager);
-        let owns = |map: &str| entry["fieldsV1"][map].get(&field).is_some();
         suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('/'))
-            && (owns("f:data") || owns("f:stringData"))
-    })
+    };
+    let entries = metadata["managedFields"].as_array().into_iter().flatten();
+    let owners = Vec::from_iter(entries.filter(owns));
+    owners.is_empty() || owners.iter().any(is_the_plugin)
 }
 
 #[cfg(test)]
@@ -157,12 +163,23 @@ mod tests {
     fn a_fingerprint_is_the_same_in_every_release() {
         let key = hmac::Key::new(hmac::HMAC_SHA256, &[7; KEY_BYTES]);
         let secret = json!({
-            "metadata": {"namespace": "team", "name": "db", "uid": "1", "resourceVersion": "2"},
+            "metadata": {"namespace": "team", "name": "db", "uid": "1", "resourceVersion": "2",
+                "managedFields": [{"manager": "kubectl", "fieldsV1": {"f:data": {"f:user": {}, "f:password": {}}}}]},
             "data": {"user": "YW5u", "password": "c2VjcmV0"},
         });
         assert_eq!(
             of(&key, &secret, &[], "oarlock/a").0,
             "a9eb69f8-cccd65c9ab74180232ce5763f67df3d5"
         );
+    }
+
+    #[test]
+    fn data_that_no_manager_owns_is_bound_to_the_version() {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, &[7; KEY_BYTES]);
+        let at = |version| {
+            let secret = json!({"metadata": {"resourceVersion": version}, "data": {"pin": "MQ=="}});
+            of(&key, &secret, &[], "oarlock/a").0
+        };
+        assert_ne!(at("1"), at("2"));
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use http::Method;
 use oarlock_api::Plugin;
 use oarlock_policy::rbac::{self, Permissions, Roles};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -29,12 +29,15 @@ impl Account {
         verbs.extend(["create", "patch"]);
 
         let name = format!("{}-{}", self.user, plugin.name);
-        let namespaced = roles.by_namespace.iter();
-        let namespaced = namespaced.map(|(namespace, allowed)| (Some(&**namespace), allowed));
-        for (namespace, permissions) in namespaced.chain([(None, &roles.cluster)]) {
-            self.bind(objects, &name, namespace, permissions).await?;
+        for (namespace, permissions) in &roles.by_namespace {
+            let namespace = Some(namespace.as_str());
+            self.bind(objects, &name, namespace, rbac::rules(permissions))
+                .await?;
             self.wait_for(objects, namespace, permissions).await?;
         }
+        self.bind(objects, &name, None, roles.cluster_rules())
+            .await?;
+        self.wait_for(objects, None, &roles.cluster).await?;
         Ok(())
     }
 
@@ -62,21 +65,18 @@ impl Account {
         objects: &Objects<'_>,
         name: &str,
         namespace: Option<&str>,
-        permissions: &Permissions,
+        rules: Vec<Value>,
     ) -> Result<()> {
         let kind = namespace.map_or("ClusterRole", |_| "Role");
         let metadata = match namespace {
             Some(namespace) => json!({"name": name, "namespace": namespace}),
             None => json!({"name": name}),
         };
-        let rules = permissions.iter().map(|((group, resource), verbs)| {
-            json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})
-        });
         let role = json!({
             "apiVersion": format!("{RBAC}/v1"),
             "kind": kind,
             "metadata": metadata,
-            "rules": Vec::from_iter(rules),
+            "rules": rules,
         });
         let binding = json!({
             "apiVersion": format!("{RBAC}/v1"),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 const TO_DRAIN: &str = "oarlock.dev/drain=true";
+const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 const RETRY_PERIOD: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
@@ -50,7 +51,7 @@ fn reconcile(node: Node, cx: &Context<Config>) -> Result<Action> {
     let nodes = cx.cluster_api::<Node>();
     nodes.update(node.name(), |node| node.spec.unschedulable = true)?;
 
-    let on_node = format!("spec.nodeName={}", node.name());
+    let on_node = format!("spec.nodeName={},{UNFINISHED}", node.name());
     let mut pods = cx.cluster_api::<Pod>().fields(on_node).list()?;
     pods.retain(|pod| !belongs_to_its_node(pod));
     if pods.is_empty() {

@@ -48,7 +48,8 @@ impl Permit {
         };
         let handles = &session.handles;
         let held = handles.get_to_pass_on(cluster.kubeconfig)?;
-        let place = handles.place_of(cluster.kubeconfig);
+        let is_joined = held.sources.form() != Form::Original;
+        let place = handles.place_of(cluster.kubeconfig).filter(|_| !is_joined);
         let mut filled = Vec::new();
         for handle in BTreeSet::from_iter(sent.iter().map(|fill| fill.handle.0)) {
             filled.push(&handles.get_any(Handle(handle))?.sources);
@@ -75,10 +76,11 @@ impl Permit {
         }
         let kubeconfig = InlineKubeconfig::parse(&held.bytes, context)
             .map_err(|error| Error::from(error).in_cluster(&label))?;
-        // An API server's refusal repeats who was impersonated.
-        if held.sources.form() != Form::Original && kubeconfig.impersonates() {
+        // An API server's refusal repeats the path, and who was impersonated.
+        if is_joined && (kubeconfig.impersonates() || kubeconfig.server.path() != "/") {
             return Err(Error::denied(
-                "a kubeconfig that was joined from hidden values cannot impersonate: remove `as`",
+                "a kubeconfig that was joined from hidden values can neither impersonate nor have \
+                 a path in its server",
             ));
         }
         access.is_unverified = kubeconfig.is_unverified;
