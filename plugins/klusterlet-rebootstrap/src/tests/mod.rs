@@ -105,6 +105,15 @@ impl Spoke {
         let metadata = json!({"name": name, "namespace": NAMESPACE});
         self.host
             .insert::<Deployment>(json!({"metadata": metadata, "spec": {"replicas": replicas}}));
+        self.observe(name);
+    }
+
+    /// Does the Deployment controller's part, since each change of a spec is a new generation.
+    fn observe(&self, name: &str) {
+        self.edit::<Deployment>(name, |deployment| {
+            let generation = deployment["metadata"]["generation"].clone();
+            deployment["status"]["observedGeneration"] = generation;
+        });
     }
 
     fn pod(&self, deployment: &str, phase: &str) {
@@ -149,8 +158,16 @@ impl Spoke {
     }
 
     fn run(&self, reconcile: fn(Klusterlet, &Context<Config>) -> Result<Action>) -> Result<Action> {
-        self.host
-            .reconcile(reconcile, self.config.clone(), &Key::new(None, "k"))
+        let deployments = || self.host.objects(&Kind::of::<Deployment>());
+        let before = deployments();
+        let key = Key::new(None, "k");
+        let outcome = self.host.reconcile(reconcile, self.config.clone(), &key);
+        for deployment in deployments() {
+            if !before.contains(&deployment) {
+                self.observe(deployment["metadata"]["name"].as_str().unwrap());
+            }
+        }
+        outcome
     }
 
     /// Reconciles until there is nothing to do at once.

@@ -117,7 +117,7 @@ fn the_secret_stays_while_there_is_any_sign_of_life() {
         (
             |spoke| {
                 spoke.edit::<Deployment>(REGISTRATION, |deployment| {
-                    deployment["status"] = json!({"replicas": 1})
+                    deployment["status"]["replicas"] = json!(1)
                 })
             },
             "still reports replicas",
