@@ -7,6 +7,16 @@ from typing import Any, Literal, Required, TypedDict
 from ._handle import Handle
 from ._host import Wire
 
+Access = Literal[
+    # It gets, lists and watches them.
+    "read",
+    # It also creates and patches those that the reconciled object owns. Unless the watch has a trigger, a change leads
+    # to the controlling owner.
+    "own",
+]
+"""What a plugin does with the objects of a watch."""
+
+
 Algorithm = Literal[
     # RSA with 2048 bits.
     "rsa-2048",
@@ -20,6 +30,19 @@ Algorithm = Literal[
     "ecdsa-p384",
 ]
 """A kind of private key. RSA keys are written in PKCS#1, ECDSA keys in SEC1."""
+
+
+@dataclass(frozen=True)
+class BoundObject(Wire):
+    """A Pod or a Secret in the service account's namespace, or a Node."""
+
+    kind: str
+    """`Pod`, `Secret` or `Node`."""
+    name: str
+    """Its name."""
+    _: KW_ONLY
+    uid: str | None = None
+    """Binds the token only to the object with this UID."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +85,53 @@ Propagation = Literal[
     "Orphan",
 ]
 """What happens to the dependents of a deleted object."""
+
+
+@dataclass(frozen=True)
+class Timer(Wire):
+    """Has `reconcile` called with no object, again and again, and never twice at once."""
+
+    name: str
+    """A DNS label that no other timer or controller of the module has."""
+    period_ms: int
+    """The time from the end of one run to the start of the next: from a second to a year."""
+
+
+@dataclass(frozen=True)
+class ServedKind:
+    """One version of one kind."""
+
+    api_version: str
+    """Such as `apps/v1`."""
+    kind: str
+    """Such as `Deployment`."""
+    plural: str
+    """Such as `deployments`."""
+    singular: str
+    """Such as `deployment`."""
+    namespaced: bool
+    """Whether its objects are in namespaces."""
+    preferred: bool
+    """Whether the server prefers this version to all others that have the kind."""
+    verbs: list[str]
+    """What the server can do with it, such as `list`. They say nothing of grants."""
+    subresources: list[str]
+    """Such as `status`."""
+
+
+Encoding = Literal[
+    # Standard base64, padded.
+    "base64",
+    # URL-safe base64 with no padding, as in a JWT.
+    "base64url",
+    # Hex in lower case.
+    "hex",
+    # Escaped for the inside of a JSON string. It adds no quotes.
+    "json",
+    # Percent-encoded for any part of a URL or a form: all but letters, digits and `-._~`.
+    "url",
+]
+"""How a part of a join is written."""
 
 
 ErrorCode = Literal[
@@ -214,25 +284,26 @@ class Event(Wire):
 
 
 class FieldOptions(TypedDict, total=False):
-    """Options of `json-field`."""
+    """Options of `json-field` and `keys`."""
 
+    any_type: bool
+    """Also takes what is not a string: a number or a boolean as it is written, and anything else as JSON."""
     ignore_case: bool
     """Matches field names without regard to ASCII case."""
     yaml: bool
     """Reads the value as one YAML document."""
 
 
-@dataclass(frozen=True)
-class FinalizerChange(Wire):
-    """The argument of `finalize`. Removing a finalizer from an object that is gone succeeds."""
+Fingerprint = str
+"""`KEY-DIGEST`, fit for an annotation or a label. `KEY` names the host's key. Two fingerprints with different keys
+say nothing about a change."""
 
-    finalizer: str
-    """The finalizer's name."""
-    present: bool
-    """Whether the object should have it afterwards."""
-    _: KW_ONLY
-    uid: str | None = None
-    """Changes only the object with this UID."""
+
+class FingerprintOptions(TypedDict, total=False):
+    """Options of `fingerprint`."""
+
+    keys: Sequence[str]
+    """The keys that count, whether or not the Secret has them. If empty, all of its data."""
 
 
 Subresource = Literal[
@@ -240,8 +311,25 @@ Subresource = Literal[
     "status",
     # An object's replica count, as an `autoscaling/v1` Scale.
     "scale",
+    # The resources of a running pod's containers.
+    "resize",
+    # The conditions that approve or deny a CertificateSigningRequest.
+    "approval",
 ]
-"""The subresources that a plugin can reach."""
+"""The subresources that a plugin can get, patch and update."""
+
+
+HashAlgorithm = Literal[
+    # SHA-1, for protocols that still ask for it.
+    "sha1",
+    # SHA-256.
+    "sha256",
+    # SHA-384.
+    "sha384",
+    # SHA-512.
+    "sha512",
+]
+"""A hash function."""
 
 
 @dataclass(frozen=True)
@@ -258,7 +346,10 @@ class HttpRule(Wire):
     reveal: bool = False
     """Whether the plugin may see the body of a response."""
     secrets: Sequence[str] = ()
-    """The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`."""
+    """Where the hidden values in a header may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns.
+    For requested tokens: `serviceaccount:NAMESPACE/NAME`."""
+    secrets_in_body: bool = False
+    """Whether those values may also be sent in the body."""
     unverified_tls: bool = False
     """Whether the plugin may skip the check of the server's certificate."""
 
@@ -294,7 +385,7 @@ Verb = Literal[
     "list",
     # Cache them and react to changes.
     "watch",
-    # Make one, by create or by apply.
+    # Make one, by create or by apply. Also evict a pod, request a token, or ask for a review.
     "create",
     # Change one, by patch or by apply.
     "patch",
@@ -302,24 +393,32 @@ Verb = Literal[
     "delete",
     # Add and remove the rule's `finalizers`.
     "finalize",
+    # Replace one.
+    "update",
+    # Learn whether and how the kind is served. Every other verb includes this.
+    "discover",
 ]
 """What may be done to a Kubernetes object."""
 
 
 @dataclass(frozen=True)
 class MapRequest:
-    """The argument of `map`."""
+    """The argument of `map` and of `filter`."""
 
     config: Any
     """The Plugin's `spec.config`."""
     api_version: str
-    """The watched kind's API version."""
+    """The watch's API version, as the description has it."""
     plural: str
     """The watched kind's plural."""
-    new: Any
+    controller: str | None
+    """The controller whose watch it is, unless that has no name."""
+    new: Any | None
     """The object after the change, or null if it left the watch."""
-    old: Any
+    old: Any | None
     """The object before the change, or null if it is new to the watch."""
+    watch: int | None
+    """Which of its watches: 0 is the primary one, and the others count from 1."""
 
 
 @dataclass(frozen=True)
@@ -377,6 +476,16 @@ PkiOperation = Literal[
 
 
 @dataclass(frozen=True)
+class PublicKey:
+    """The public half of a key."""
+
+    pem: str
+    """As a `PUBLIC KEY` block."""
+    jwk: dict[str, str]
+    """As a JSON Web Key, with only the members that its thumbprint covers."""
+
+
+@dataclass(frozen=True)
 class RendererDescription(Wire):
     """The reply of a renderer's `describe`."""
 
@@ -396,10 +505,72 @@ class Request:
     """The Plugin's `spec.config`."""
     name: str
     """The primary object's name."""
+    controller: str | None
+    """The controller whose object it is, unless that has no name."""
     namespace: str | None
     """The primary object's namespace, if it has one."""
-    object: Any
+    object: Any | None
     """The object, or null after its deletion."""
+    timer: str | None
+    """The timer to run. There is then no object, and the name is empty."""
+
+
+SecretsOperation = Literal[
+    # List the keys of an object in a value that is JSON or YAML.
+    "keys",
+    # Hash a value.
+    "digest",
+    # Compute an HMAC.
+    "hmac",
+    # Sign text with a private key.
+    "sign",
+    # Store a joined value in a Secret.
+    "store-joined",
+]
+"""What may be done with hidden values, beyond passing them on."""
+
+
+SignatureAlgorithm = Literal[
+    # RSA PKCS#1 v1.5 with SHA-256.
+    "RS256",
+    # RSA PKCS#1 v1.5 with SHA-384.
+    "RS384",
+    # RSA PKCS#1 v1.5 with SHA-512.
+    "RS512",
+    # RSA PSS with SHA-256.
+    "PS256",
+    # ECDSA on P-256 with SHA-256.
+    "ES256",
+    # ECDSA on P-384 with SHA-384.
+    "ES384",
+]
+"""A kind of signature, by its name in JWS."""
+
+
+@dataclass(frozen=True)
+class SigningRequest:
+    """What a certificate signing request asks for."""
+
+    subject: str
+    """The whole subject, such as `O=system:nodes, CN=system:node:a`."""
+    common_name: str
+    """The subject's common name, or empty. A request with several is refused."""
+    organizations: list[str]
+    """The subject's organizations."""
+    dns_names: list[str]
+    """The alternative names that are DNS names."""
+    ip_addresses: list[str]
+    """The alternative names that are IP addresses."""
+    other_names: list[str]
+    """All other alternative names, such as `email:a@example.com` or `URI:spiffe://a/b`."""
+    usages: list[str]
+    """The extended key usages: `server`, `client`, or the OID of any other."""
+    is_ca: bool
+    """Whether it asks to sign certificates."""
+    other_extensions: list[str]
+    """The OIDs of the extensions other than names, key usages and basic constraints."""
+    key_algorithm: str
+    """Such as `rsa-2048`, `ecdsa-p256` or `ed25519`."""
 
 
 @dataclass(frozen=True)
@@ -422,7 +593,7 @@ class Trigger(Wire):
     key: str | None = None
     """With `label`: The label's key."""
     path: str | None = None
-    """With `index`: One of the primary watch's `indexes`."""
+    """With `index`: A JSON pointer into the primary objects. The host adds it to the primary watch's `indexes`."""
 
 
 @dataclass(frozen=True)
@@ -492,6 +663,19 @@ class Identity(Wire):
 
 
 @dataclass(frozen=True)
+class RemoteCluster(Wire):
+    """A cluster other than the host's own. It has no watches, so every read asks its API server."""
+
+    kubeconfig: Handle
+    """A kubeconfig that holds its credentials itself. It may name no command, file or proxy."""
+    _: KW_ONLY
+    context: str | None = None
+    """The context to use. The kubeconfig's `current-context`, if unset."""
+    timeout_ms: int | None = None
+    """The deadline of each request: 10 s if unset, and 300 s at most."""
+
+
+@dataclass(frozen=True)
 class Rendered:
     """The reply of `render`."""
 
@@ -499,6 +683,16 @@ class Rendered:
     """The format that the renderer names."""
     data: Handle
     """The output."""
+
+
+@dataclass(frozen=True)
+class Token:
+    """The reply of `request-token`."""
+
+    handle: Handle
+    """The token, which no rule reveals."""
+    expires_at: int
+    """When it expires, in seconds since 1970."""
 
 
 class CertificateRequest(TypedDict, total=False):
@@ -518,17 +712,29 @@ class CertificateRequest(TypedDict, total=False):
     """What a leaf is for; it needs at least one. A CA has none."""
 
 
-class DeleteOptions(TypedDict, total=False):
-    """Options of `delete`."""
+@dataclass(frozen=True)
+class Discovered:
+    """The reply of `discover`."""
 
-    grace_period_seconds: int | None
-    """How long a pod has to stop."""
-    propagation: Propagation | None
-    """What happens to dependents. The kind's default, if unset."""
-    resource_version: str | None
-    """Deletes only this version of the object."""
-    uid: str | None
-    """Deletes only the object with this UID."""
+    kinds: list[ServedKind]
+    """One for each version of each kind. The versions of a group are in the server's order of preference."""
+    unavailable: list[str]
+    """For a query with no group: the API versions that did not answer, whose kinds are thus missing."""
+
+
+@dataclass(frozen=True)
+class Part(Wire):
+    """Either text or a value, as a part of a join."""
+
+    _: KW_ONLY
+    encoding: Encoding | None = None
+    """If unset, it goes in as it is, and must be UTF-8."""
+    handle: Handle | None = None
+    """A value."""
+    text: str = ""
+    """The plugin's own text."""
+    trim: bool = False
+    """First drops the white space around it, such as the newline of a file."""
 
 
 @dataclass(frozen=True)
@@ -577,34 +783,15 @@ class EtcdReply:
     """The endpoint's status."""
 
 
-class GetOptions(TypedDict, total=False):
-    """Options of `get`."""
+class HashOptions(TypedDict, total=False):
+    """Options of `digest` and `hmac`."""
 
-    live: bool
-    """Asks the API server even if a watch covers the read."""
-    metadata_only: bool
-    """Only `metadata` is wanted, so a metadata-only watch can answer."""
-    subresource: Subresource | None
-    """Reads a subresource, always live."""
-
-
-class ListOptions(TypedDict, total=False):
-    """Options of `list`."""
-
-    field_selector: str | None
-    """A field selector, as kubectl writes it."""
-    index: IndexMatch | None
-    """Keeps objects that hold a value at a path. It is fast if a watch indexes that path."""
-    label_selector: str | None
-    """A label selector, as kubectl writes it."""
-    live: bool
-    """Asks the API server even if a watch covers the read."""
-    metadata_only: bool
-    """Only `metadata` is wanted, so a metadata-only watch can answer."""
+    algorithm: Required[HashAlgorithm]
+    """The hash function."""
 
 
 @dataclass(frozen=True)
-class KubeRuleFields(Wire):
+class KubeRule(Wire):
     """Allows verbs on Kubernetes objects."""
 
     _: KW_ONLY
@@ -624,6 +811,9 @@ class KubeRuleFields(Wire):
     """The annotations of a Secret whose values the plugin may see. `reveal: true` includes them all."""
     selector: str | None = None
     """A label selector that an object must match, both before and after a write."""
+    signers: Sequence[str] = ()
+    """For the approval and the status of certificatesigningrequests: the signers whose requests may be written, each
+    as `DOMAIN/NAME` or `DOMAIN/*`."""
 
 
 @dataclass(frozen=True)
@@ -647,12 +837,44 @@ class PkiRule(Wire):
 
 
 @dataclass(frozen=True)
-class WatchFields(Wire):
+class SecretsRule(Wire):
+    """Allows operations on hidden values. Those on values that the plugin may see need no rule."""
+
+    operations: Sequence[SecretsOperation]
+    """What may be done."""
+    _: KW_ONLY
+    destination_keys: Sequence[str] = ()
+    """For `store-joined`: the keys of those Secrets. If empty, all."""
+    destinations: Sequence[str] = ()
+    """For `store-joined`: patterns of the form `NAMESPACE/SECRET`. What is read from there counts as joined."""
+    optional: bool = False
+    """In needs: the plugin also runs without this."""
+    reveal: bool = False
+    """Whether the plugin may see a digest, a MAC or a signature."""
+    sources: Sequence[str] = ()
+    """Where the hidden values may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns. A key that
+    the same call generated may always sign."""
+
+
+class SignOptions(TypedDict, total=False):
+    """Options of `sign`."""
+
+    algorithm: Required[SignatureAlgorithm]
+    """It must suit the key."""
+
+
+@dataclass(frozen=True)
+class Watch(Wire):
     """A set of objects that the host keeps in its cache."""
 
     _: KW_ONLY
+    access: Access | None = None
+    """The host adds the needs that this implies, for just the watched objects. If unset, `needs` must allow the
+    watch."""
     field_selector: str | None = None
     """A field selector, as kubectl writes it."""
+    filter: bool = False
+    """Whether the plugin's `filter` export is asked about each change that would trigger."""
     ignore_own_writes: bool = False
     """Whether a version of an object that one of the plugin's own writes returned triggers nothing."""
     indexes: Sequence[str] = ()
@@ -661,6 +883,8 @@ class WatchFields(Wire):
     """A label selector, as kubectl writes it."""
     metadata_only: bool = False
     """Whether only `metadata` is fetched and kept."""
+    names: Sequence[str] = ()
+    """Patterns for names. The host caches the other objects too, but they trigger nothing and are not reconciled."""
     namespace: str | None = None
     """One namespace. If unset, every namespace that the Plugin serves."""
     on_change_of: Sequence[str] = ()
@@ -675,21 +899,6 @@ class RenderOptions(TypedDict, total=False):
 
     fill: Sequence[Fill]
     """Values that the host puts into the input. Each place must exist."""
-
-
-class WriteOptions(TypedDict, total=False):
-    """Options of `create`, `apply` and `patch`."""
-
-    fill: Sequence[Fill]
-    """For Secrets: values that the host puts under `/data/KEY`."""
-    force: bool
-    """For `apply`: takes over fields that another manager owns."""
-    manager_suffix: str | None
-    """Makes the field manager `oarlock/PLUGIN/SUFFIX`."""
-    patch_type: PatchType | None
-    """For `patch`. A merge patch, if unset."""
-    subresource: Subresource | None
-    """Writes to a subresource."""
 
 
 @dataclass(frozen=True)
@@ -707,21 +916,179 @@ class Tls(Wire):
     """For HTTP: accepts any certificate. It needs a grant of its own."""
 
 
+class DeleteOptions(TypedDict, total=False):
+    """Options of `delete` and `evict`."""
+
+    cluster: RemoteCluster | None
+    """Goes to another cluster."""
+    dry_run: bool
+    """Makes every check, the server's too, and changes nothing."""
+    grace_period_seconds: int | None
+    """How long a pod has to stop."""
+    propagation: Propagation | None
+    """What happens to dependents. The kind's default, if unset."""
+    resource_version: str | None
+    """Deletes only this version of the object."""
+    uid: str | None
+    """Deletes only the object with this UID."""
+
+
+class DiscoveryQuery(TypedDict, total=False):
+    """The argument of `discover`. Each field that is set narrows the reply."""
+
+    cluster: RemoteCluster | None
+    """Goes to another cluster."""
+    group: str | None
+    """Such as `apps`; `""` is the core group. Every group, if unset."""
+    kind: str | None
+    """Such as `Deployment`."""
+    live: bool
+    """Asks the API server. Otherwise an answer that names a kind may be 10 s old."""
+    plural: str | None
+    """Such as `deployments`."""
+    version: str | None
+    """Such as `v1`. Every version, if unset."""
+
+
 @dataclass(frozen=True)
-class Needs(Wire):
-    """Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it."""
+class FinalizerChange(Wire):
+    """The argument of `finalize`. Removing a finalizer from an object that is gone succeeds."""
+
+    finalizer: str
+    """The finalizer's name."""
+    present: bool
+    """Whether the object should have it afterwards."""
+    _: KW_ONLY
+    cluster: RemoteCluster | None = None
+    """Goes to another cluster."""
+    dry_run: bool = False
+    """Makes every check, the server's too, and changes nothing."""
+    uid: str | None = None
+    """Changes only the object with this UID."""
+
+
+class GetOptions(TypedDict, total=False):
+    """Options of `get`."""
+
+    cluster: RemoteCluster | None
+    """Goes to another cluster."""
+    live: bool
+    """Asks the API server even if a watch covers the read."""
+    metadata_only: bool
+    """Only `metadata` is wanted, so a metadata-only watch can answer."""
+    subresource: Subresource | None
+    """Reads a subresource, always live."""
+
+
+class ListOptions(TypedDict, total=False):
+    """Options of `list`."""
+
+    cluster: RemoteCluster | None
+    """Goes to another cluster."""
+    field_selector: str | None
+    """A field selector, as kubectl writes it."""
+    index: IndexMatch | None
+    """Keeps objects that hold a value at a path. It is fast if a watch indexes that path."""
+    label_selector: str | None
+    """A label selector, as kubectl writes it."""
+    live: bool
+    """Asks the API server even if a watch covers the read."""
+    metadata_only: bool
+    """Only `metadata` is wanted, so a metadata-only watch can answer."""
+
+
+class ReadOptions(TypedDict, total=False):
+    """Options of `secrets.read-with`."""
+
+    cluster: RemoteCluster | None
+    """Reads the Secret in another cluster."""
+
+
+@dataclass(frozen=True)
+class TokenRequest(Wire):
+    """The argument of `request-token`."""
 
     _: KW_ONLY
-    etcd: Sequence[EtcdRule] = ()
-    """etcd clusters."""
-    http: Sequence[HttpRule] = ()
-    """HTTP servers."""
-    kube: Sequence[KubeRule] = ()
-    """Kubernetes objects, Secret values and Events."""
-    pki: Sequence[PkiRule] = ()
-    """Keys and certificates."""
-    render: Sequence[RenderRule] = ()
-    """Renderer plugins."""
+    audiences: Sequence[str] = ()
+    """Who is to accept the token. The API server, if empty."""
+    bound_object_ref: BoundObject | None = None
+    """The token is valid only while this object exists."""
+    cluster: RemoteCluster | None = None
+    """Goes to another cluster."""
+    expiration_seconds: int | None = None
+    """At least 600. An hour, if unset. The server may shorten it."""
+
+
+class WriteOptions(TypedDict, total=False):
+    """Options of `create`, `apply`, `patch` and `update`."""
+
+    cluster: RemoteCluster | None
+    """Goes to another cluster."""
+    dry_run: bool
+    """Makes every check, the server's too, and changes nothing."""
+    fill: Sequence[Fill]
+    """For Secrets: values that the host puts under `/data/KEY`. For a TokenReview: the token, at `/spec/token`."""
+    force: bool
+    """For `apply`: takes over fields that another manager owns."""
+    manager_suffix: str | None
+    """Makes the field manager `oarlock/PLUGIN/SUFFIX`."""
+    patch_type: PatchType | None
+    """For `patch`. A merge patch, if unset."""
+    subresource: Subresource | None
+    """Writes to a subresource."""
+
+
+@dataclass(frozen=True)
+class JoinRequest(Wire):
+    """The argument of `join`."""
+
+    parts: Sequence[Part]
+    """They follow each other with nothing between them."""
+
+
+@dataclass(frozen=True)
+class ClusterRule(Wire):
+    """Allows `kube` calls to other clusters."""
+
+    servers: Sequence[str]
+    """Patterns for the kubeconfig's server, of the form `https://HOST:PORT/PATH`."""
+    kube: Sequence[KubeRule]
+    """What may be done there. The Plugin's namespaces do not confine these, and they have no `watch` or `owned`."""
+    _: KW_ONLY
+    assembled: bool = False
+    """Whether the plugin may also use a kubeconfig that it put together, and so choose the server."""
+    generated_keys: bool = False
+    """Whether keys that the plugin generated may be sent there in the same ways."""
+    kubeconfigs: Sequence[str] = ()
+    """The Secrets that may hold the kubeconfig: patterns of the form `NAMESPACE/SECRET`."""
+    optional: bool = False
+    """In needs: the plugin also runs without this."""
+    secrets: Sequence[str] = ()
+    """Where the hidden values may come from that are sent there, in a Secret, a token review or an assembled
+    kubeconfig. The patterns are as in an `http` rule."""
+    unverified_tls: bool = False
+    """Whether the kubeconfig may skip the check of the server's certificate."""
+
+
+@dataclass(frozen=True)
+class Controller(Wire):
+    """Reconciles the objects of one watch, from a queue of its own. It may read the caches of the whole module."""
+
+    name: str
+    """A DNS label that no other controller or timer of the module has."""
+    primary: Watch
+    """The kind that it reconciles."""
+    _: KW_ONLY
+    concurrency: int | None = None
+    """The most objects that it reconciles at once, if that is less than the Plugin's `limits.concurrency`."""
+    deletions: bool = False
+    """Whether `reconcile` is also called, with no object, after a primary object is deleted."""
+    finalizers: Sequence[str] = ()
+    """The finalizers that it looks after. One that no controller lists is every controller's."""
+    resync_ms: int | None = None
+    """How often every object is reconciled even if nothing changed. At least 1000; never, if unset."""
+    watches: Sequence[Watch] = ()
+    """Other kinds to cache and to react to."""
 
 
 @dataclass(frozen=True)
@@ -748,6 +1115,8 @@ class HttpRequest(Wire):
     _: KW_ONLY
     basic_auth: BasicAuth | None = None
     """Credentials for Basic authentication."""
+    body: Handle | None = None
+    """A value to send as the body, whose bytes must then be empty."""
     headers: Sequence[HttpHeader] = ()
     """Headers to send."""
     timeout_ms: int | None = None
@@ -757,21 +1126,47 @@ class HttpRequest(Wire):
 
 
 @dataclass(frozen=True)
+class Needs(Wire):
+    """Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it."""
+
+    _: KW_ONLY
+    clusters: Sequence[ClusterRule] = ()
+    """Kubernetes objects in other clusters."""
+    etcd: Sequence[EtcdRule] = ()
+    """etcd clusters."""
+    http: Sequence[HttpRule] = ()
+    """HTTP servers."""
+    kube: Sequence[KubeRule] = ()
+    """Kubernetes objects, Secret values and Events."""
+    pki: Sequence[PkiRule] = ()
+    """Keys and certificates."""
+    render: Sequence[RenderRule] = ()
+    """Renderer plugins."""
+    secrets: Sequence[SecretsRule] = ()
+    """Computing with hidden values."""
+
+
+@dataclass(frozen=True)
 class Description(Wire):
-    """The reply of a controller's `describe`."""
+    """The reply of a controller's `describe`. `primary`, `deletions`, `resyncMs` and `watches` make up a controller
+    that has no name."""
 
     name: str
     """The controller's name, which `oarlock inspect` suggests as the Plugin's name."""
     version: str
     """Its version, for people."""
-    primary: Watch
-    """The kind that it reconciles."""
-    needs: Needs
-    """The most that the controller will ask for, its watches included."""
     _: KW_ONLY
+    controllers: Sequence[Controller] = ()
+    """Controllers that have names."""
     deletions: bool = False
     """Whether `reconcile` is also called, with no object, after a primary object is deleted."""
+    needs: Needs | None = None
+    """The most that any of them will ask for, beside what the `access` of each watch implies."""
+    primary: Watch | None = None
+    """The kind that it reconciles. A module that has `controllers` or `timers` may leave it out."""
     resync_ms: int | None = None
     """How often every object is reconciled even if nothing changed. At least 1000; never, if unset."""
+    timers: Sequence[Timer] = ()
+    """Work that has no object."""
     watches: Sequence[Watch] = ()
-    """Other kinds to cache and to react to."""
+    """Other kinds to cache and to react to. With no `primary`, they only fill the cache."""

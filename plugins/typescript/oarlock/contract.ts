@@ -2,6 +2,16 @@
 
 declare const opaque: unique symbol;
 
+/** What a plugin does with the objects of a watch. */
+export type Access =
+  /** It gets, lists and watches them. */
+  | "read"
+  /**
+   * It also creates and patches those that the reconciled object owns. Unless the watch has a trigger, a change
+   * leads to the controlling owner.
+   */
+  | "own";
+
 /** A kind of private key. RSA keys are written in PKCS#1, ECDSA keys in SEC1. */
 export type Algorithm =
   /** RSA with 2048 bits. */
@@ -17,6 +27,16 @@ export type Algorithm =
 
 /** Names bytes that stay in the host. It is valid until the export that obtained it returns. */
 export type Handle = number & { readonly [opaque]: true };
+
+/** A Pod or a Secret in the service account's namespace, or a Node. */
+export type BoundObject = {
+  /** `Pod`, `Secret` or `Node`. */
+  kind: string;
+  /** Its name. */
+  name: string;
+  /** Binds the token only to the object with this UID. */
+  uid?: string | undefined;
+};
 
 /** The public facts of a certificate. */
 export type Certificate = {
@@ -53,6 +73,47 @@ export type Propagation =
   | "Foreground"
   /** They stay. */
   | "Orphan";
+
+/** Has `reconcile` called with no object, again and again, and never twice at once. */
+export type Timer = {
+  /** A DNS label that no other timer or controller of the module has. */
+  name: string;
+  /** The time from the end of one run to the start of the next: from a second to a year. */
+  periodMs: number;
+};
+
+/** One version of one kind. */
+export type ServedKind = {
+  /** Such as `apps/v1`. */
+  apiVersion: string;
+  /** Such as `Deployment`. */
+  kind: string;
+  /** Such as `deployments`. */
+  plural: string;
+  /** Such as `deployment`. */
+  singular: string;
+  /** Whether its objects are in namespaces. */
+  namespaced: boolean;
+  /** Whether the server prefers this version to all others that have the kind. */
+  preferred: boolean;
+  /** What the server can do with it, such as `list`. They say nothing of grants. */
+  verbs: string[];
+  /** Such as `status`. */
+  subresources: string[];
+};
+
+/** How a part of a join is written. */
+export type Encoding =
+  /** Standard base64, padded. */
+  | "base64"
+  /** URL-safe base64 with no padding, as in a JWT. */
+  | "base64url"
+  /** Hex in lower case. */
+  | "hex"
+  /** Escaped for the inside of a JSON string. It adds no quotes. */
+  | "json"
+  /** Percent-encoded for any part of a URL or a form: all but letters, digits and `-._~`. */
+  | "url";
 
 /** Why a renderer gave no output. */
 export type ErrorCode =
@@ -217,30 +278,49 @@ export type Event = {
   warning?: boolean | undefined;
 };
 
-/** Options of `json-field`. */
+/** Options of `json-field` and `keys`. */
 export type FieldOptions = {
+  /** Also takes what is not a string: a number or a boolean as it is written, and anything else as JSON. */
+  anyType?: boolean | undefined;
   /** Matches field names without regard to ASCII case. */
   ignoreCase?: boolean | undefined;
   /** Reads the value as one YAML document. */
   yaml?: boolean | undefined;
 };
 
-/** The argument of `finalize`. Removing a finalizer from an object that is gone succeeds. */
-export type FinalizerChange = {
-  /** The finalizer's name. */
-  finalizer: string;
-  /** Whether the object should have it afterwards. */
-  present: boolean;
-  /** Changes only the object with this UID. */
-  uid?: string | undefined;
+/**
+ * `KEY-DIGEST`, fit for an annotation or a label. `KEY` names the host's key. Two fingerprints with different keys
+ * say nothing about a change.
+ */
+export type Fingerprint = string;
+
+/** Options of `fingerprint`. */
+export type FingerprintOptions = {
+  /** The keys that count, whether or not the Secret has them. If empty, all of its data. */
+  keys?: string[] | undefined;
 };
 
-/** The subresources that a plugin can reach. */
+/** The subresources that a plugin can get, patch and update. */
 export type Subresource =
   /** An object's status. */
   | "status"
   /** An object's replica count, as an `autoscaling/v1` Scale. */
-  | "scale";
+  | "scale"
+  /** The resources of a running pod's containers. */
+  | "resize"
+  /** The conditions that approve or deny a CertificateSigningRequest. */
+  | "approval";
+
+/** A hash function. */
+export type HashAlgorithm =
+  /** SHA-1, for protocols that still ask for it. */
+  | "sha1"
+  /** SHA-256. */
+  | "sha256"
+  /** SHA-384. */
+  | "sha384"
+  /** SHA-512. */
+  | "sha512";
 
 /** Allows HTTP requests. */
 export type HttpRule = {
@@ -252,8 +332,13 @@ export type HttpRule = {
   optional?: boolean | undefined;
   /** Whether the plugin may see the body of a response. */
   reveal?: boolean | undefined;
-  /** The Secrets whose hidden values may be sent in a header: patterns of the form `NAMESPACE/SECRET`. */
+  /**
+   * Where the hidden values in a header may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns.
+   * For requested tokens: `serviceaccount:NAMESPACE/NAME`.
+   */
   secrets?: string[] | undefined;
+  /** Whether those values may also be sent in the body. */
+  secretsInBody?: boolean | undefined;
   /** Whether the plugin may skip the check of the server's certificate. */
   unverifiedTls?: boolean | undefined;
 };
@@ -285,27 +370,35 @@ export type Verb =
   | "list"
   /** Cache them and react to changes. */
   | "watch"
-  /** Make one, by create or by apply. */
+  /** Make one, by create or by apply. Also evict a pod, request a token, or ask for a review. */
   | "create"
   /** Change one, by patch or by apply. */
   | "patch"
   /** Delete one. */
   | "delete"
   /** Add and remove the rule's `finalizers`. */
-  | "finalize";
+  | "finalize"
+  /** Replace one. */
+  | "update"
+  /** Learn whether and how the kind is served. Every other verb includes this. */
+  | "discover";
 
-/** The argument of `map`. */
+/** The argument of `map` and of `filter`. */
 export type MapRequest = {
   /** The Plugin's `spec.config`. */
   config: unknown;
-  /** The watched kind's API version. */
+  /** The watch's API version, as the description has it. */
   apiVersion: string;
   /** The watched kind's plural. */
   plural: string;
+  /** The controller whose watch it is, unless that has no name. */
+  controller: string | null;
   /** The object after the change, or null if it left the watch. */
-  new: unknown;
+  new?: unknown;
   /** The object before the change, or null if it is new to the watch. */
-  old: unknown;
+  old?: unknown;
+  /** Which of its watches: 0 is the primary one, and the others count from 1. */
+  watch?: number;
 };
 
 /** Allows calls to renderers. */
@@ -355,6 +448,14 @@ export type PkiOperation =
   /** Sign a leaf certificate. */
   | "issue";
 
+/** The public half of a key. */
+export type PublicKey = {
+  /** As a `PUBLIC KEY` block. */
+  pem: string;
+  /** As a JSON Web Key, with only the members that its thumbprint covers. */
+  jwk: Record<string, string>;
+};
+
 /** The reply of a renderer's `describe`. */
 export type RendererDescription = {
   /** The renderer's name, which `oarlock inspect` suggests as the Plugin's name. */
@@ -371,10 +472,66 @@ export type Request = {
   config: unknown;
   /** The primary object's name. */
   name: string;
+  /** The controller whose object it is, unless that has no name. */
+  controller: string | null;
   /** The primary object's namespace, if it has one. */
   namespace: string | null;
   /** The object, or null after its deletion. */
-  object: unknown;
+  object?: unknown;
+  /** The timer to run. There is then no object, and the name is empty. */
+  timer: string | null;
+};
+
+/** What may be done with hidden values, beyond passing them on. */
+export type SecretsOperation =
+  /** List the keys of an object in a value that is JSON or YAML. */
+  | "keys"
+  /** Hash a value. */
+  | "digest"
+  /** Compute an HMAC. */
+  | "hmac"
+  /** Sign text with a private key. */
+  | "sign"
+  /** Store a joined value in a Secret. */
+  | "store-joined";
+
+/** A kind of signature, by its name in JWS. */
+export type SignatureAlgorithm =
+  /** RSA PKCS#1 v1.5 with SHA-256. */
+  | "RS256"
+  /** RSA PKCS#1 v1.5 with SHA-384. */
+  | "RS384"
+  /** RSA PKCS#1 v1.5 with SHA-512. */
+  | "RS512"
+  /** RSA PSS with SHA-256. */
+  | "PS256"
+  /** ECDSA on P-256 with SHA-256. */
+  | "ES256"
+  /** ECDSA on P-384 with SHA-384. */
+  | "ES384";
+
+/** What a certificate signing request asks for. */
+export type SigningRequest = {
+  /** The whole subject, such as `O=system:nodes, CN=system:node:a`. */
+  subject: string;
+  /** The subject's common name, or empty. A request with several is refused. */
+  commonName: string;
+  /** The subject's organizations. */
+  organizations: string[];
+  /** The alternative names that are DNS names. */
+  dnsNames: string[];
+  /** The alternative names that are IP addresses. */
+  ipAddresses: string[];
+  /** All other alternative names, such as `email:a@example.com` or `URI:spiffe://a/b`. */
+  otherNames: string[];
+  /** The extended key usages: `server`, `client`, or the OID of any other. */
+  usages: string[];
+  /** Whether it asks to sign certificates. */
+  isCa: boolean;
+  /** The OIDs of the extensions other than names, key usages and basic constraints. */
+  otherExtensions: string[];
+  /** Such as `rsa-2048`, `ecdsa-p256` or `ed25519`. */
+  keyAlgorithm: string;
 };
 
 /** How a watched object leads to primary objects. Both its old and its new state count. */
@@ -394,7 +551,7 @@ export type Trigger =
   /** The primary objects whose indexed field holds its name. If both kinds are namespaced, in its namespace. */
   | {
       by: "index";
-      /** One of the primary watch's `indexes`. */
+      /** A JSON pointer into the primary objects. The host adds it to the primary watch's `indexes`. */
       path: string;
     }
   /** Whatever the plugin's `map` export returns. */
@@ -454,12 +611,30 @@ export type Identity = {
   key: Handle;
 };
 
+/** A cluster other than the host's own. It has no watches, so every read asks its API server. */
+export type RemoteCluster = {
+  /** A kubeconfig that holds its credentials itself. It may name no command, file or proxy. */
+  kubeconfig: Handle;
+  /** The context to use. The kubeconfig's `current-context`, if unset. */
+  context?: string | undefined;
+  /** The deadline of each request: 10 s if unset, and 300 s at most. */
+  timeoutMs?: number | undefined;
+};
+
 /** The reply of `render`. */
 export type Rendered = {
   /** The format that the renderer names. */
   format: string;
   /** The output. */
   data: Handle;
+};
+
+/** The reply of `request-token`. */
+export type Token = {
+  /** The token, which no rule reveals. */
+  handle: Handle;
+  /** When it expires, in seconds since 1970. */
+  expiresAt: number;
 };
 
 /** What a new certificate says. Its serial number is random. A CA gets path length 0. */
@@ -478,16 +653,24 @@ export type CertificateRequest = {
   usages?: Usage[] | undefined;
 };
 
-/** Options of `delete`. */
-export type DeleteOptions = {
-  /** How long a pod has to stop. */
-  gracePeriodSeconds?: number | undefined;
-  /** What happens to dependents. The kind's default, if unset. */
-  propagation?: Propagation | undefined;
-  /** Deletes only this version of the object. */
-  resourceVersion?: string | undefined;
-  /** Deletes only the object with this UID. */
-  uid?: string | undefined;
+/** The reply of `discover`. */
+export type Discovered = {
+  /** One for each version of each kind. The versions of a group are in the server's order of preference. */
+  kinds: ServedKind[];
+  /** For a query with no group: the API versions that did not answer, whose kinds are thus missing. */
+  unavailable: string[];
+};
+
+/** Either text or a value, as a part of a join. */
+export type Part = {
+  /** If unset, it goes in as it is, and must be UTF-8. */
+  encoding?: Encoding | undefined;
+  /** A value. */
+  handle?: Handle | undefined;
+  /** The plugin's own text. */
+  text?: string | undefined;
+  /** First drops the white space around it, such as the newline of a file. */
+  trim?: boolean | undefined;
 };
 
 /** The error of a renderer's `render`. */
@@ -528,28 +711,10 @@ export type EtcdReply = {
   status: EtcdStatus | null;
 };
 
-/** Options of `get`. */
-export type GetOptions = {
-  /** Asks the API server even if a watch covers the read. */
-  live?: boolean | undefined;
-  /** Only `metadata` is wanted, so a metadata-only watch can answer. */
-  metadataOnly?: boolean | undefined;
-  /** Reads a subresource, always live. */
-  subresource?: Subresource | undefined;
-};
-
-/** Options of `list`. */
-export type ListOptions = {
-  /** A field selector, as kubectl writes it. */
-  fieldSelector?: string | undefined;
-  /** Keeps objects that hold a value at a path. It is fast if a watch indexes that path. */
-  index?: IndexMatch | undefined;
-  /** A label selector, as kubectl writes it. */
-  labelSelector?: string | undefined;
-  /** Asks the API server even if a watch covers the read. */
-  live?: boolean | undefined;
-  /** Only `metadata` is wanted, so a metadata-only watch can answer. */
-  metadataOnly?: boolean | undefined;
+/** Options of `digest` and `hmac`. */
+export type HashOptions = {
+  /** The hash function. */
+  algorithm: HashAlgorithm;
 };
 
 /** Allows verbs on Kubernetes objects. */
@@ -576,6 +741,11 @@ export type KubeRule = {
   revealAnnotations?: string[] | undefined;
   /** A label selector that an object must match, both before and after a write. */
   selector?: string | undefined;
+  /**
+   * For the approval and the status of certificatesigningrequests: the signers whose requests may be written, each
+   * as `DOMAIN/NAME` or `DOMAIN/*`.
+   */
+  signers?: string[] | undefined;
 };
 
 /** Allows making keys and certificates. */
@@ -597,14 +767,49 @@ export type PkiRule = {
   usages?: Usage[] | undefined;
 };
 
+/** Allows operations on hidden values. Those on values that the plugin may see need no rule. */
+export type SecretsRule = {
+  /** What may be done. */
+  operations: SecretsOperation[];
+  /** For `store-joined`: the keys of those Secrets. If empty, all. */
+  destinationKeys?: string[] | undefined;
+  /** For `store-joined`: patterns of the form `NAMESPACE/SECRET`. What is read from there counts as joined. */
+  destinations?: string[] | undefined;
+  /** In needs: the plugin also runs without this. */
+  optional?: boolean | undefined;
+  /** Whether the plugin may see a digest, a MAC or a signature. */
+  reveal?: boolean | undefined;
+  /**
+   * Where the hidden values may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns. A key that the
+   * same call generated may always sign.
+   */
+  sources?: string[] | undefined;
+};
+
+/** Options of `sign`. */
+export type SignOptions = {
+  /** It must suit the key. */
+  algorithm: SignatureAlgorithm;
+};
+
 /** A set of objects that the host keeps in its cache. */
 export type Watch = {
-  /** Such as `apps/v1`. */
+  /**
+   * Such as `apps/v1`. `GROUP/*` and `GROUP/v1|v2` stand for the version, of any or of those, that the server
+   * prefers.
+   */
   apiVersion: string;
   /** Such as `deployments`. */
   plural: string;
+  /**
+   * The host adds the needs that this implies, for just the watched objects. If unset, `needs` must allow the
+   * watch.
+   */
+  access?: Access | undefined;
   /** A field selector, as kubectl writes it. */
   fieldSelector?: string | undefined;
+  /** Whether the plugin's `filter` export is asked about each change that would trigger. */
+  filter?: boolean | undefined;
   /** Whether a version of an object that one of the plugin's own writes returned triggers nothing. */
   ignoreOwnWrites?: boolean | undefined;
   /** JSON pointers to strings that lists and `index` triggers look up. A `*` stands for each item of an array. */
@@ -613,6 +818,8 @@ export type Watch = {
   labelSelector?: string | undefined;
   /** Whether only `metadata` is fetched and kept. */
   metadataOnly?: boolean | undefined;
+  /** Patterns for names. The host caches the other objects too, but they trigger nothing and are not reconciled. */
+  names?: string[] | undefined;
   /** One namespace. If unset, every namespace that the Plugin serves. */
   namespace?: string | undefined;
   /**
@@ -630,20 +837,6 @@ export type RenderOptions = {
   fill?: Fill[] | undefined;
 };
 
-/** Options of `create`, `apply` and `patch`. */
-export type WriteOptions = {
-  /** For Secrets: values that the host puts under `/data/KEY`. */
-  fill?: Fill[] | undefined;
-  /** For `apply`: takes over fields that another manager owns. */
-  force?: boolean | undefined;
-  /** Makes the field manager `oarlock/PLUGIN/SUFFIX`. */
-  managerSuffix?: string | undefined;
-  /** For `patch`. A merge patch, if unset. */
-  patchType?: PatchType | undefined;
-  /** Writes to a subresource. */
-  subresource?: Subresource | undefined;
-};
-
 /** How a TLS connection is made. */
 export type Tls = {
   /** A client certificate. */
@@ -656,18 +849,161 @@ export type Tls = {
   unverified?: boolean | undefined;
 };
 
-/** Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it. */
-export type Needs = {
-  /** etcd clusters. */
-  etcd?: EtcdRule[] | undefined;
-  /** HTTP servers. */
-  http?: HttpRule[] | undefined;
-  /** Kubernetes objects, Secret values and Events. */
-  kube?: KubeRule[] | undefined;
-  /** Keys and certificates. */
-  pki?: PkiRule[] | undefined;
-  /** Renderer plugins. */
-  render?: RenderRule[] | undefined;
+/** Options of `delete` and `evict`. */
+export type DeleteOptions = {
+  /** Goes to another cluster. */
+  cluster?: RemoteCluster | undefined;
+  /** Makes every check, the server's too, and changes nothing. */
+  dryRun?: boolean | undefined;
+  /** How long a pod has to stop. */
+  gracePeriodSeconds?: number | undefined;
+  /** What happens to dependents. The kind's default, if unset. */
+  propagation?: Propagation | undefined;
+  /** Deletes only this version of the object. */
+  resourceVersion?: string | undefined;
+  /** Deletes only the object with this UID. */
+  uid?: string | undefined;
+};
+
+/** The argument of `discover`. Each field that is set narrows the reply. */
+export type DiscoveryQuery = {
+  /** Goes to another cluster. */
+  cluster?: RemoteCluster | undefined;
+  /** Such as `apps`; `""` is the core group. Every group, if unset. */
+  group?: string | undefined;
+  /** Such as `Deployment`. */
+  kind?: string | undefined;
+  /** Asks the API server. Otherwise an answer that names a kind may be 10 s old. */
+  live?: boolean | undefined;
+  /** Such as `deployments`. */
+  plural?: string | undefined;
+  /** Such as `v1`. Every version, if unset. */
+  version?: string | undefined;
+};
+
+/** The argument of `finalize`. Removing a finalizer from an object that is gone succeeds. */
+export type FinalizerChange = {
+  /** The finalizer's name. */
+  finalizer: string;
+  /** Whether the object should have it afterwards. */
+  present: boolean;
+  /** Goes to another cluster. */
+  cluster?: RemoteCluster | undefined;
+  /** Makes every check, the server's too, and changes nothing. */
+  dryRun?: boolean | undefined;
+  /** Changes only the object with this UID. */
+  uid?: string | undefined;
+};
+
+/** Options of `get`. */
+export type GetOptions = {
+  /** Goes to another cluster. */
+  cluster?: RemoteCluster | undefined;
+  /** Asks the API server even if a watch covers the read. */
+  live?: boolean | undefined;
+  /** Only `metadata` is wanted, so a metadata-only watch can answer. */
+  metadataOnly?: boolean | undefined;
+  /** Reads a subresource, always live. */
+  subresource?: Subresource | undefined;
+};
+
+/** Options of `list`. */
+export type ListOptions = {
+  /** Goes to another cluster. */
+  cluster?: RemoteCluster | undefined;
+  /** A field selector, as kubectl writes it. */
+  fieldSelector?: string | undefined;
+  /** Keeps objects that hold a value at a path. It is fast if a watch indexes that path. */
+  index?: IndexMatch | undefined;
+  /** A label selector, as kubectl writes it. */
+  labelSelector?: string | undefined;
+  /** Asks the API server even if a watch covers the read. */
+  live?: boolean | undefined;
+  /** Only `metadata` is wanted, so a metadata-only watch can answer. */
+  metadataOnly?: boolean | undefined;
+};
+
+/** Options of `secrets.read-with`. */
+export type ReadOptions = {
+  /** Reads the Secret in another cluster. */
+  cluster?: RemoteCluster | undefined;
+};
+
+/** The argument of `request-token`. */
+export type TokenRequest = {
+  /** Who is to accept the token. The API server, if empty. */
+  audiences?: string[] | undefined;
+  /** The token is valid only while this object exists. */
+  boundObjectRef?: BoundObject | undefined;
+  /** Goes to another cluster. */
+  cluster?: RemoteCluster | undefined;
+  /** At least 600. An hour, if unset. The server may shorten it. */
+  expirationSeconds?: number | undefined;
+};
+
+/** Options of `create`, `apply`, `patch` and `update`. */
+export type WriteOptions = {
+  /** Goes to another cluster. */
+  cluster?: RemoteCluster | undefined;
+  /** Makes every check, the server's too, and changes nothing. */
+  dryRun?: boolean | undefined;
+  /** For Secrets: values that the host puts under `/data/KEY`. For a TokenReview: the token, at `/spec/token`. */
+  fill?: Fill[] | undefined;
+  /** For `apply`: takes over fields that another manager owns. */
+  force?: boolean | undefined;
+  /** Makes the field manager `oarlock/PLUGIN/SUFFIX`. */
+  managerSuffix?: string | undefined;
+  /** For `patch`. A merge patch, if unset. */
+  patchType?: PatchType | undefined;
+  /** Writes to a subresource. */
+  subresource?: Subresource | undefined;
+};
+
+/** The argument of `join`. */
+export type JoinRequest = {
+  /** They follow each other with nothing between them. */
+  parts: Part[];
+};
+
+/** Allows `kube` calls to other clusters. */
+export type ClusterRule = {
+  /** Patterns for the kubeconfig's server, of the form `https://HOST:PORT/PATH`. */
+  servers: string[];
+  /** What may be done there. The Plugin's namespaces do not confine these, and they have no `watch` or `owned`. */
+  kube: KubeRule[];
+  /** Whether the plugin may also use a kubeconfig that it put together, and so choose the server. */
+  assembled?: boolean | undefined;
+  /** Whether keys that the plugin generated may be sent there in the same ways. */
+  generatedKeys?: boolean | undefined;
+  /** The Secrets that may hold the kubeconfig: patterns of the form `NAMESPACE/SECRET`. */
+  kubeconfigs?: string[] | undefined;
+  /** In needs: the plugin also runs without this. */
+  optional?: boolean | undefined;
+  /**
+   * Where the hidden values may come from that are sent there, in a Secret, a token review or an assembled
+   * kubeconfig. The patterns are as in an `http` rule.
+   */
+  secrets?: string[] | undefined;
+  /** Whether the kubeconfig may skip the check of the server's certificate. */
+  unverifiedTls?: boolean | undefined;
+};
+
+/** Reconciles the objects of one watch, from a queue of its own. It may read the caches of the whole module. */
+export type Controller = {
+  /** A DNS label that no other controller or timer of the module has. */
+  name: string;
+  /** The kind that it reconciles. */
+  primary: Watch;
+  /** The most objects that it reconciles at once, if that is less than the Plugin's `limits.concurrency`. */
+  concurrency?: number | undefined;
+  /** Whether `reconcile` is also called, with no object, after a primary object is deleted. */
+  deletions?: boolean | undefined;
+  /** The finalizers that it looks after. One that no controller lists is every controller's. */
+  finalizers?: string[] | undefined;
+  /** How often every object is reconciled even if nothing changed. At least 1000; never, if unset. */
+  resyncMs?: number | undefined;
+  /** Other kinds to cache and to react to. */
+  watches?: Watch[] | undefined;
 };
 
 /** Where a request goes. */
@@ -688,6 +1024,8 @@ export type HttpRequest = {
   url: string;
   /** Credentials for Basic authentication. */
   basicAuth?: BasicAuth | undefined;
+  /** A value to send as the body, whose bytes must then be empty. */
+  body?: Handle | undefined;
   /** Headers to send. */
   headers?: HttpHeader[] | undefined;
   /** The deadline, connecting included. 10 s, if unset. */
@@ -696,20 +1034,45 @@ export type HttpRequest = {
   tls?: Tls | undefined;
 };
 
-/** The reply of a controller's `describe`. */
+/** Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it. */
+export type Needs = {
+  /** Kubernetes objects in other clusters. */
+  clusters?: ClusterRule[] | undefined;
+  /** etcd clusters. */
+  etcd?: EtcdRule[] | undefined;
+  /** HTTP servers. */
+  http?: HttpRule[] | undefined;
+  /** Kubernetes objects, Secret values and Events. */
+  kube?: KubeRule[] | undefined;
+  /** Keys and certificates. */
+  pki?: PkiRule[] | undefined;
+  /** Renderer plugins. */
+  render?: RenderRule[] | undefined;
+  /** Computing with hidden values. */
+  secrets?: SecretsRule[] | undefined;
+};
+
+/**
+ * The reply of a controller's `describe`. `primary`, `deletions`, `resyncMs` and `watches` make up a controller
+ * that has no name.
+ */
 export type Description = {
   /** The controller's name, which `oarlock inspect` suggests as the Plugin's name. */
   name: string;
   /** Its version, for people. */
   version: string;
-  /** The kind that it reconciles. */
-  primary: Watch;
-  /** The most that the controller will ask for, its watches included. */
-  needs: Needs;
+  /** Controllers that have names. */
+  controllers?: Controller[] | undefined;
   /** Whether `reconcile` is also called, with no object, after a primary object is deleted. */
   deletions?: boolean | undefined;
+  /** The most that any of them will ask for, beside what the `access` of each watch implies. */
+  needs?: Needs | undefined;
+  /** The kind that it reconciles. A module that has `controllers` or `timers` may leave it out. */
+  primary?: Watch | undefined;
   /** How often every object is reconciled even if nothing changed. At least 1000; never, if unset. */
   resyncMs?: number | undefined;
-  /** Other kinds to cache and to react to. */
+  /** Work that has no object. */
+  timers?: Timer[] | undefined;
+  /** Other kinds to cache and to react to. With no `primary`, they only fill the cache. */
   watches?: Watch[] | undefined;
 };
