@@ -36,7 +36,9 @@ def last_words_of_importing(source):
             Path(folder, name).write_text(text)
         script = "from oarlock._imports import import_project; import_project('plugin')"
         path = f"{Path(__file__).parent}:{folder}/project:{folder}/packages"
-        run = subprocess.run([sys.executable, "-B", "-c", script], env={"PYTHONPATH": path}, capture_output=True, text=True)
+        run = subprocess.run(
+            [sys.executable, "-B", "-c", script], env={"PYTHONPATH": path}, capture_output=True, text=True
+        )
     return run.stderr.rpartition("BuildError: ")[2]
 
 
@@ -101,7 +103,9 @@ class CrdTest(unittest.TestCase):
             (list[Plain], r"spec.part\[\]: `Plain` is not a type of JSON: use a TypedDict"),
         ]:
             spec = TypedDict("Spec", {"part": field})  # noqa: UP013 - The type is a variable.
-            self.assertRaisesRegex(TypeError, rf"test_build.py:\d+: error: Boat can have no CRD: {expected}", boats, spec)
+            self.assertRaisesRegex(
+                TypeError, rf"test_build.py:\d+: error: Boat can have no CRD: {expected}", boats, spec
+            )
 
     def test_versions_share_a_crd_and_one_is_stored(self):
         [both] = crd.definitions([boats(Leaf), boats(Leaf, "v2", storage=False, deprecated="use v1")])

@@ -29,7 +29,8 @@ def steps_of(case: Path) -> list[tuple[int, Json, Json]]:
         if isinstance(line, dict) and "use" in line:
             defaults = {"namespace": case.stem} | line["use"]
         elif isinstance(line, dict) and "function" in line:
-            steps.append((number, defaults | line, (lines + [{}])[number]))
+            answer = lines[number] if number < len(lines) else {}
+            steps.append((number, defaults | line, answer))
     return steps
 
 
@@ -43,7 +44,11 @@ def substitute(value: Any, scope: Json) -> Any:
 
 def send(host: FakeHost, call: Json) -> Any:
     function = call["function"]
-    given = {"name": call.get("name"), "body": json.dumps(call.get("body")), "options": json.dumps(call.get("options", {}))}
+    given = {
+        "name": call.get("name"),
+        "body": json.dumps(call.get("body")),
+        "options": json.dumps(call.get("options", {})),
+    }
     if function == "discover":
         return json.loads(str(host.answers["kube.discover"](given["options"])))
     api = Api(Kind(call["apiVersion"], call["plural"]), call["namespace"])

@@ -124,10 +124,10 @@ class FakeHostTest(unittest.TestCase):
         maps.delete("one", uid=maps.get("one")["metadata"]["uid"])
         self.assertIsNone(maps.find("one"))
 
-    def test_a_write_that_it_cannot_do_stores_nothing(self):
-        fill = [oarlock.Fill("/data/a", oarlock.Handle(1))]
-        self.assertRaises(NotImplementedError, maps.create, {"metadata": {"name": "two"}}, fill=fill)
-        self.assertRaises(NotImplementedError, maps.create, {"metadata": {"generateName": "two-"}})
+    def test_a_refused_write_stores_nothing(self):
+        fill = [oarlock.Fill("/data/a", secrets.from_bytes(b"hidden"))]
+        self.assertRaisesRegex(HostError, "Denied", maps.create, {"metadata": {"name": "two"}}, fill=fill)
+        self.assertRaisesRegex(HostError, "Invalid", maps.create, {"metadata": {"name": "Two"}})
         self.assertEqual(len(maps.list()), 1)
 
     def test_a_setting_may_have_any_name_and_an_event_any_text(self):
@@ -139,7 +139,7 @@ class FakeHostTest(unittest.TestCase):
         self.assertEqual(self.host.events, [{"reason": "Gone", "message": "two", "warning": False}])
 
     def test_what_it_cannot_do_fails_until_it_is_given_an_answer(self):
-        self.assertRaises(NotImplementedError, maps.list, label_selector="a=b")
+        self.assertRaisesRegex(NotImplementedError, "on_review", oarlock.reviews.access, {"user": "a"})
         self.assertRaisesRegex(NotImplementedError, "on_http", oarlock.http.send, "GET", "/")
         self.host.answers["secrets.read"] = lambda *_: 7
         self.assertEqual(secrets.read("a", "login", "password").id, 7)

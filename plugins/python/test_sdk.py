@@ -5,8 +5,26 @@ from datetime import timedelta
 
 import oarlock
 from oarlock import (
-    CONFIG_MAPS, SECRETS, Api, Change, Controller, Fill, HostError, Key, KubeRule, Module, Part, Reconciler, Timer,
-    Trigger, Watch, conditions, names, pki, secrets, testing,
+    CONFIG_MAPS,
+    SECRETS,
+    Api,
+    Change,
+    Controller,
+    Fill,
+    HostError,
+    Key,
+    KubeRule,
+    Module,
+    Part,
+    Reconciler,
+    Timer,
+    Trigger,
+    Watch,
+    conditions,
+    names,
+    pki,
+    secrets,
+    testing,
 )  # fmt: skip
 
 HOLD = "example.com/hold"
@@ -32,7 +50,11 @@ class ModuleTest(WithHost):
             filter=lambda change, _: change.changes(lambda found: found["data"]),
             map=lambda change, config: [Key(config["target"])],
         )
-        second = Reconciler(Controller(Watch(CONFIG_MAPS), records_events=True), self.fail, deleted=lambda cx: cx.event("Second", cx.name))
+        second = Reconciler(
+            Controller(Watch(CONFIG_MAPS), records_events=True),
+            self.fail,
+            deleted=lambda cx: cx.event("Second", cx.name),
+        )
         timer = Timer(timedelta(minutes=1), lambda cx: timedelta(seconds=cx.config["pause"]))
         plugin = module(controllers={"first": first, "second": second}, timers={"tick": timer})
 
@@ -43,10 +65,14 @@ class ModuleTest(WithHost):
         maps.create({"metadata": {"name": "here"}})
         self.host.run_controller(plugin, "first", maps, "here")
         self.host.run_controller(plugin, "second", maps, "gone")
-        self.assertEqual([(one["reason"], one["message"]) for one in self.host.events], [("First", "here"), ("Second", "gone")])
+        self.assertEqual(
+            [(one["reason"], one["message"]) for one in self.host.events], [("First", "here"), ("Second", "gone")]
+        )
         self.assertRaisesRegex(ValueError, "2 controllers", self.host.reconcile, plugin, maps, "here")
         self.assertEqual(self.host.run_timer(plugin, "tick", pause=3), timedelta(seconds=3))
-        self.assertRaisesRegex(oarlock.PermanentError, "no timer 'tock': it has tick", self.host.run_timer, plugin, "tock")
+        self.assertRaisesRegex(
+            oarlock.PermanentError, "no timer 'tock': it has tick", self.host.run_timer, plugin, "tock"
+        )
         olds = [None, {"data": 1}, {"data": 2}]
         self.assertEqual([self.host.run_filter(plugin, "first", old, {"data": 2}) for old in olds], [True, True, False])
         self.assertEqual(self.host.run_map(plugin, "first", Change(SECRETS, None, {}), target="t"), [Key("t")])
@@ -67,7 +93,9 @@ class HelperTest(WithHost):
         seen = []
 
         def step(cleanup):
-            return maps.with_finalizer(maps.get("one"), HOLD, lambda found: seen.append(found["metadata"]["finalizers"]), cleanup)
+            return maps.with_finalizer(
+                maps.get("one"), HOLD, lambda found: seen.append(found["metadata"]["finalizers"]), cleanup
+            )
 
         maps.create({"metadata": {"name": "one"}})
         step(self.fail)
@@ -80,17 +108,30 @@ class HelperTest(WithHost):
     def test_a_conditions_time_moves_only_with_its_status_and_others_are_kept(self):
         foreign = {"type": "Other", "status": "Maybe", "future": [1]}
         found = {"metadata": {"generation": 1}, "status": {"conditions": [foreign]}}
-        for holds, reason, is_change, hour in [(False, "A", True, 1), (False, "A", False, 1), (False, "B", True, 1), (None, "B", True, 4)]:
+        for holds, reason, is_change, hour in [
+            (False, "A", True, 1),
+            (False, "A", False, 1),
+            (False, "B", True, 1),
+            (None, "B", True, 4),
+        ]:
             self.host.now += timedelta(hours=1)
             self.assertEqual(conditions.set(found, "Ready", holds, reason, "€" * 20_000), is_change)
             self.assertEqual(conditions.get(found, "Ready")["lastTransitionTime"], f"2030-01-01T0{hour}:00:00Z")
         ready = conditions.get(found, "Ready")
-        self.assertEqual((ready["status"], ready["observedGeneration"], len(ready["message"])), ("Unknown", 1, 32_768 // 3))
+        self.assertEqual(
+            (ready["status"], ready["observedGeneration"], len(ready["message"])), ("Unknown", 1, 32_768 // 3)
+        )
         self.assertEqual([conditions.remove(found, "Ready") for _ in range(2)], [True, False])
         self.assertEqual(found["status"], {"conditions": [foreign]})
 
     def test_each_kind_of_name_has_its_own_letters_and_length(self):
-        checks = [names.is_dns_label, names.is_dns_subdomain, names.is_label_key, names.is_label_value, names.is_data_key]
+        checks = [
+            names.is_dns_label,
+            names.is_dns_subdomain,
+            names.is_label_key,
+            names.is_label_value,
+            names.is_data_key,
+        ]
         cases = {"a-1": "yyyyy", "a.b": "nyyyy", "A_b": "nnyyy", "a.io/B": "nnynn", "-a": "nnnny", "": "nnnyn"}
         for text, expected in (cases | {"..a": "nnnnn", "a\n": "nnnnn", "/a": "nnnnn", "a" * 64: "nynny"}).items():
             self.assertEqual("".join("ny"[check(text)] for check in checks), expected, text)
@@ -115,7 +156,10 @@ class ValueTest(WithHost):
         self.assertRaisesRegex(HostError, "NotFound", document.json_field, "/Db/port")
         self.assertRaisesRegex(HostError, "NotFound", secrets.read, "a", "given", "other")
         self.assertRaisesRegex(HostError, "Invalid", secrets.join, word.digest("sha256"))
-        self.assertEqual(secrets.from_bytes(b"p@ss").hmac("sha1", "message").encode("hex").reveal(), b"d569db14f29bfabf5de9c9e5fd72e3be774e6402")
+        self.assertEqual(
+            secrets.from_bytes(b"p@ss").hmac("sha1", "message").encode("hex").reveal(),
+            b"d569db14f29bfabf5de9c9e5fd72e3be774e6402",
+        )
 
     def test_a_fingerprint_follows_the_keys_that_count(self):
         self.store(a="1", b="1")

@@ -9,7 +9,9 @@ SCALARS = {"string": "string", "boolean": "boolean", "integer": "number", "numbe
 
 def module(definitions: dict[str, Schema]) -> str:
     blocks = [[f"// {NOTICE}"], ["declare const opaque: unique symbol;"]]
-    blocks += [_comment(schema.get("description", ""), 0) + _definition(name, schema) for name, schema in definitions.items()]
+    blocks += [
+        _comment(schema.get("description", ""), 0) + _definition(name, schema) for name, schema in definitions.items()
+    ]
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 

@@ -2,9 +2,31 @@
 
 from . import conditions, crd, discovery, etcd, http, names, objects, pki, render, reviews, secrets, telemetry
 from ._host import HostError, Json, PermanentError, Reason
-from .describe import ClusterRule, Controller, EtcdRule, HttpRule, KubeRule, PkiRule, RenderRule, SecretsRule, Trigger, Watch
+from .describe import (
+    ClusterRule,
+    Controller,
+    EtcdRule,
+    HttpRule,
+    KubeRule,
+    PkiRule,
+    RenderRule,
+    SecretsRule,
+    Trigger,
+    Watch,
+)
 from .kube import CONFIG_MAPS, NAMESPACES, SECRETS, Api, BoundObject, Cluster, Kind
-from .plugin import Change, Context, ControllerPlugin, Key, Module, ModulePlugin, Reconciler, RendererPlugin, RenderError, Timer
+from .plugin import (
+    Change,
+    Context,
+    ControllerPlugin,
+    Key,
+    Module,
+    ModulePlugin,
+    Reconciler,
+    RendererPlugin,
+    RenderError,
+    Timer,
+)
 from .secrets import Fill, Handle, Identity, Part, Tls
 
 __all__ = [

@@ -63,7 +63,9 @@ def _controller(
         if watch.filter and not functions.filter:
             raise ValueError(f"a watch has `filter`: give {whom} a `filter` function")
     deletions = functions.deleted is not None
-    return _contract.Controller(name, primary, watches=watches, deletions=deletions, resync_ms=millis(controller.resync))
+    return _contract.Controller(
+        name, primary, watches=watches, deletions=deletions, resync_ms=millis(controller.resync)
+    )
 
 
 def _needs(askers: Sequence[Controller | Module[Any]]) -> Needs:

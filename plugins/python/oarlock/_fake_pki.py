@@ -62,7 +62,12 @@ class FakePki:
     def public_key(self, key: int) -> str:
         """Every key passes for one on P-256."""
         point = hashlib.sha512(self._handles[key]).digest()
-        jwk = {"crv": "P-256", "kty": "EC", "x": encoded(point[:32], "base64url"), "y": encoded(point[32:], "base64url")}
+        jwk = {
+            "crv": "P-256",
+            "kty": "EC",
+            "x": encoded(point[:32], "base64url"),
+            "y": encoded(point[32:], "base64url"),
+        }
         return json.dumps({"pem": f"public key {jwk['x']}", "jwk": jwk})
 
     def _facts(self, handle: int, telling_field: str, maker: str) -> list[Json]:

@@ -1,4 +1,4 @@
-"""The fake host's `secrets` interface. It hides no value. Digests and MACs are real, and a signature is only a digest."""
+"""The fake host's `secrets` interface, which hides no value. Digests and MACs are real. A signature is a digest."""
 
 import hashlib
 import hmac

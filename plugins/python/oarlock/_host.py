@@ -139,9 +139,10 @@ def convert(cls: Any, value: Any) -> Any:
         return [convert(get_args(cls)[0], item) for item in value]
     if get_origin(cls) is tuple:
         return tuple(value)
-    if not (isinstance(cls, type) and is_dataclass(cls)):
+    if not is_dataclass(cls):
         return value
+    make = cast(Callable[..., Any], cls)
     if not isinstance(value, dict):
         # A handle is a bare number.
-        return cls(value)
-    return cls(**{field.name: convert(field.type, value.get(camel(field.name))) for field in fields(cls)})
+        return make(value)
+    return make(**{field.name: convert(field.type, value.get(camel(field.name))) for field in fields(cls)})

@@ -56,7 +56,7 @@ def custom_resource(
     served: bool = True,
     deprecated: bool | str = False,
 ) -> Kind:
-    """One version of a kind. List it in the plugin's `crds`, with any other versions, for the module to carry its CRD."""
+    """One version of a kind. The module carries its CRD if the plugin's `crds` list it, with any other versions."""
     try:
         if not re.fullmatch(r"[^/]+\.[^/]+/[^/]+", api_version):
             raise ValueError("its API version needs a group with a dot, as in example.com/v1")

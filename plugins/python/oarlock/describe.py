@@ -6,7 +6,18 @@ from datetime import timedelta
 from typing import Literal
 
 from . import _contract
-from ._contract import ClusterRule, EtcdOperation, EtcdRule, HttpRule, PkiRule, RenderRule, SecretsRule, Subresource, Trigger, Verb
+from ._contract import (
+    ClusterRule,
+    EtcdOperation,
+    EtcdRule,
+    HttpRule,
+    PkiRule,
+    RenderRule,
+    SecretsRule,
+    Subresource,
+    Trigger,
+    Verb,
+)
 from ._host import Json, named
 from .kube import Kind
 

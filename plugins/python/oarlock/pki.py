@@ -2,7 +2,16 @@
 
 from typing import Unpack
 
-from ._contract import Algorithm, Certificate, CertificateRequest, Identity, KeyRequest, PublicKey, SigningRequest, Usage
+from ._contract import (
+    Algorithm,
+    Certificate,
+    CertificateRequest,
+    Identity,
+    KeyRequest,
+    PublicKey,
+    SigningRequest,
+    Usage,
+)
 from ._handle import Handle, as_handle
 from ._host import call, dumps, options, parse
 

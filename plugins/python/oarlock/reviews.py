@@ -1,4 +1,4 @@
-"""Asks the API server who someone is and what they may do. Each review needs `create` on its kind, and gives its status."""
+"""Asks the API server who someone is and what they may do. A review needs `create` on its kind, and gives a status."""
 
 from collections.abc import Sequence
 

@@ -3,7 +3,17 @@
 import json
 from typing import Unpack
 
-from ._contract import Encoding, Fill, FingerprintOptions, HashAlgorithm, Identity, JoinRequest, Part, SignatureAlgorithm, Tls
+from ._contract import (
+    Encoding,
+    Fill,
+    FingerprintOptions,
+    HashAlgorithm,
+    Identity,
+    JoinRequest,
+    Part,
+    SignatureAlgorithm,
+    Tls,
+)
 from ._handle import Handle, from_bytes
 from ._host import as_text, call, dumps, options
 from .kube import SECRETS, Api, Cluster

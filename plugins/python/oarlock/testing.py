@@ -78,9 +78,7 @@ class FakeHost(FakeKube):
         about |= {"apiVersion": watch.get("apiVersion", ""), "plural": watch.get("plural", "")}
         return _exports.filter_change(plugin, self._request(plugin, config, about))
 
-    def run_map(
-        self, plugin: AnyController, controller: str | None, change: Change, /, **config: object
-    ) -> list[Key]:
+    def run_map(self, plugin: AnyController, controller: str | None, change: Change, /, **config: object) -> list[Key]:
         """The primary objects that a change concerns."""
         about = {"controller": controller, "old": change.old, "new": change.new}
         about |= {"apiVersion": change.kind.api_version, "plural": change.kind.plural}
@@ -92,7 +90,7 @@ class FakeHost(FakeKube):
         return dict(json.loads(_exports.describe_controller(plugin, json.dumps(config))))
 
     def on_http(self, server: Callable[[Json, bytes], tuple[int, bytes]]) -> None:
-        """Answers a request and its body with a status and a body. Each header's `value` has its handle's at the end."""
+        """Answers a request and its body with a status and a body. A header's `value` ends in that of its handle."""
 
         def send(text: str, body: bytes) -> str:
             request = json.loads(text)

@@ -4,7 +4,15 @@ import { HostError } from "./errors.ts";
 import { type Collection, call } from "./host.ts";
 import { json, parse } from "./json.ts";
 import type { Kind, KubeObject } from "./objects.ts";
-import type { DeleteOptions, GetOptions, ListOptions, RemoteCluster, Token, TokenRequest, WriteOptions } from "./types.ts";
+import type {
+  DeleteOptions,
+  GetOptions,
+  ListOptions,
+  RemoteCluster,
+  Token,
+  TokenRequest,
+  WriteOptions,
+} from "./types.ts";
 
 type CreateOptions = Omit<WriteOptions, "force" | "patchType">;
 type DryRun = Pick<WriteOptions, "dryRun">;
@@ -51,7 +59,9 @@ export class Api<T extends KubeObject> {
    * A Secret keeps the values that it names in `hiddenKeys` and `hiddenAnnotations`.
    */
   update(object: T, options: CreateOptions = {}): T {
-    return parse(call("kube", (kube) => kube.update(this.#at, object.metadata.name, json(object), this.#json(options))));
+    return parse(
+      call("kube", (kube) => kube.update(this.#at, object.metadata.name, json(object), this.#json(options))),
+    );
   }
 
   /** A merge patch, unless `patchType` says otherwise. */

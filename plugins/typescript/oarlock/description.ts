@@ -33,7 +33,8 @@ function watchesOf<C, T extends KubeObject>(whom: string, described: Description
   const watches = [...owned, ...others].map(stated);
   // The host cannot tell, since every module has both exports.
   for (const { trigger, filter } of [primary, ...watches]) {
-    if (trigger?.by === "map" && !functions.map) throw new Error(`a watch triggers by map, but ${whom} has no map function`);
+    if (trigger?.by === "map" && !functions.map)
+      throw new Error(`a watch triggers by map, but ${whom} has no map function`);
     if (filter && !functions.filter) throw new Error(`a watch has \`filter\`, but ${whom} has no filter function`);
   }
   return { primary, watches, deletions: functions.deleted !== undefined, resyncMs };

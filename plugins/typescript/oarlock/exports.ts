@@ -37,7 +37,11 @@ export function reconcile<C>(plugin: Plugin<C>, request: string): string {
 
 function run<C>(plugin: Plugin<C>, request: contract.Request): Action {
   const object = (request.object ?? undefined) as KubeObject | undefined;
-  const cx = new Context(request.config as C, { namespace: request.namespace ?? undefined, name: request.name }, object);
+  const cx = new Context(
+    request.config as C,
+    { namespace: request.namespace ?? undefined, name: request.name },
+    object,
+  );
   if (request.timer) return named(moduleOf(plugin, cx.config).timers, "timer", request.timer).run(cx);
   const functions = functionsOf(plugin, cx.config, request.controller);
   return object ? functions.reconcile(object, cx) : (functions.deleted?.(cx) ?? done());
@@ -45,7 +49,12 @@ function run<C>(plugin: Plugin<C>, request: contract.Request): Action {
 
 function readChange<C>(plugin: Plugin<C>, text: string) {
   const request: contract.MapRequest = parse(text);
-  const change = { apiVersion: request.apiVersion, plural: request.plural, old: request.old, new: request.new } as Change;
+  const change = {
+    apiVersion: request.apiVersion,
+    plural: request.plural,
+    old: request.old,
+    new: request.new,
+  } as Change;
   const cx = new Context(request.config as C, { name: "" });
   return { functions: functionsOf(plugin, cx.config, request.controller), change, cx };
 }

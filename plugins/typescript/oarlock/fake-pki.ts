@@ -45,7 +45,8 @@ export function fakePki(handles: Handles, clock: () => Date): Host["pki"] {
   const issue = (issuer: Handle, request: CertificateRequest) => {
     if (!request.usages?.length) throw new HostError("Invalid", "a leaf certificate needs at least one usage");
     const [signer] = certificates(issuer);
-    if (!signer.isCa || signer.notAfter < seconds()) throw new HostError("Invalid", "the issuer is not a CA, or has expired");
+    if (!signer.isCa || signer.notAfter < seconds())
+      throw new HostError("Invalid", "the issuer is not a CA, or has expired");
     return handles.add(sign(request, signer.subject) + certificate(signer));
   };
   return {

@@ -12,8 +12,7 @@ export type ResourceAttributes = {
   name?: string;
 };
 export type Attributes =
-  | { resourceAttributes: ResourceAttributes }
-  | { nonResourceAttributes: { verb: string; path: string } };
+  { resourceAttributes: ResourceAttributes } | { nonResourceAttributes: { verb: string; path: string } };
 export type Subject = { user?: string; uid?: string; groups?: string[]; extra?: Record<string, string[]> };
 export type AccessStatus = { allowed: boolean; denied?: boolean; reason?: string; evaluationError?: string };
 export type TokenStatus = {

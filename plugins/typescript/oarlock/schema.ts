@@ -40,7 +40,8 @@ export const schema = {
   string: (
     keywords?: Keywords<string> & { minLength?: number; maxLength?: number; pattern?: string; format?: string },
   ): Schema<string> => make({ type: "string" }, keywords),
-  integer: (keywords?: Keywords<number> & Bounds): Schema<number> => make({ type: "integer", format: "int64" }, keywords),
+  integer: (keywords?: Keywords<number> & Bounds): Schema<number> =>
+    make({ type: "integer", format: "int64" }, keywords),
   number: (keywords?: Keywords<number> & Bounds): Schema<number> => make({ type: "number" }, keywords),
   boolean: (keywords?: Keywords<boolean>): Schema<boolean> => make({ type: "boolean" }, keywords),
   /** Such as a port, which is a number or a name. */

@@ -46,12 +46,21 @@ export class FakeHost extends FakeKube {
   }
 
   /** Stores the object and reconciles it once. */
-  reconcile<C, T extends KubeObject>(plugin: Controller<C, T>, config: NoInfer<C>, object: NoInfer<T>): contract.Outcome {
+  reconcile<C, T extends KubeObject>(
+    plugin: Controller<C, T>,
+    config: NoInfer<C>,
+    object: NoInfer<T>,
+  ): contract.Outcome {
     return this.#reconcile(plugin, config, undefined, object);
   }
 
   /** Like `reconcile`, for a module's controller. */
-  runController<C, T extends KubeObject>(plugin: ModulePlugin<C>, config: NoInfer<C>, controller: string, object: T): contract.Outcome {
+  runController<C, T extends KubeObject>(
+    plugin: ModulePlugin<C>,
+    config: NoInfer<C>,
+    controller: string,
+    object: T,
+  ): contract.Outcome {
     return this.#reconcile(plugin, config, controller, object);
   }
 
@@ -65,13 +74,23 @@ export class FakeHost extends FakeKube {
   }
 
   /** Whether a change of a primary object would be reconciled. */
-  runFilter<C, T extends KubeObject>(plugin: Plugin<C>, config: NoInfer<C>, change: Pick<Change<T>, "old" | "new">, controller?: string): boolean {
+  runFilter<C, T extends KubeObject>(
+    plugin: Plugin<C>,
+    config: NoInfer<C>,
+    change: Pick<Change<T>, "old" | "new">,
+    controller?: string,
+  ): boolean {
     const { apiVersion, plural } = this.#primary(plugin, config, controller);
     return filter(plugin, json({ config, controller, apiVersion, plural, ...change }));
   }
 
   /** The primary objects that a change concerns. */
-  runMap<C, T extends KubeObject>(plugin: Plugin<C>, config: NoInfer<C>, change: Change<T>, controller?: string): Key[] {
+  runMap<C, T extends KubeObject>(
+    plugin: Plugin<C>,
+    config: NoInfer<C>,
+    change: Change<T>,
+    controller?: string,
+  ): Key[] {
     return parse(json(map(plugin, this.#request(plugin, config, { controller, ...change }))));
   }
 
@@ -93,7 +112,9 @@ export class FakeHost extends FakeKube {
   /** Answers etcd calls, with the fields of the reply that the operation fills. */
   onEtcd(server: (connection: EtcdConnection, request: contract.EtcdRequest) => Partial<contract.EtcdReply>): void {
     const blank = { members: [], entries: [], more: false, changed: false };
-    this.#interfaces.etcd = { call: (connection, request) => json({ ...blank, ...server(parse(connection), parse(request)) }) };
+    this.#interfaces.etcd = {
+      call: (connection, request) => json({ ...blank, ...server(parse(connection), parse(request)) }),
+    };
   }
 
   /** Answers a renderer's name and the filled input with the output. */
@@ -115,7 +136,9 @@ export class FakeHost extends FakeKube {
     const { primary, controllers = [] } = this.describe(plugin, config);
     const found = controller ? controllers.find(({ name }) => name === controller)?.primary : primary;
     if (found) return found;
-    throw new Error(`name one of the module's controllers: ${controllers.map(({ name }) => name).join(", ") || "it has none"}`);
+    throw new Error(
+      `name one of the module's controllers: ${controllers.map(({ name }) => name).join(", ") || "it has none"}`,
+    );
   }
 
   #reconcile<C>(plugin: Plugin<C>, config: C, controller: string | undefined, object: KubeObject): contract.Outcome {

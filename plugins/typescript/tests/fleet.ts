@@ -45,7 +45,10 @@ const boats = o.reconciler<Config, Boat>({
   primary: Boat,
   concurrency: 1,
   needs: {
-    kube: [o.rule(Boat, ["finalize"], { finalizers: [FINALIZER] }), o.rule(Boat, ["update"], { subresource: "status" })],
+    kube: [
+      o.rule(Boat, ["finalize"], { finalizers: [FINALIZER] }),
+      o.rule(Boat, ["update"], { subresource: "status" }),
+    ],
   },
   filter(change) {
     const isWanted = o.changes(change, (boat) => boat.spec);
@@ -160,7 +163,11 @@ function update(cx: Context): unknown[] {
 
 function discover(): unknown[] {
   const served = o.discovery.preferred({ group: "apps", kind: "Deployment" });
-  return [served?.apiVersion, served?.namespaced, o.discovery.find({ group: "apps" }).kinds.map(({ plural }) => plural)];
+  return [
+    served?.apiVersion,
+    served?.namespaced,
+    o.discovery.find({ group: "apps" }).kinds.map(({ plural }) => plural),
+  ];
 }
 
 function subresources(cx: Context): unknown[] {
@@ -168,7 +175,11 @@ function subresources(cx: Context): unknown[] {
   deployments.scale("web", 3);
   const pods = cx.api(Pod);
   const container = { name: pods.get("web").spec.containers[0]?.name, resources: { requests: { cpu: "200m" } } };
-  const resized = pods.patch("web", { spec: { containers: [container] } }, { subresource: "resize", patchType: "strategic" });
+  const resized = pods.patch(
+    "web",
+    { spec: { containers: [container] } },
+    { subresource: "resize", patchType: "strategic" },
+  );
   pods.evict("web", { dryRun: true });
   const isSpared = !!pods.find("web");
   pods.evict("web");
@@ -181,7 +192,10 @@ function review(cx: Context, namespace: string): unknown[] {
   const reading = { resourceAttributes: { verb: "get", resource: "pods", namespace } };
   return [
     Math.round((token.expiresAt - cx.now().getTime() / 1000) / 600),
-    o.reviews.token(token.handle, { audiences: ["harbour"] }).user?.username?.split(":").at(-1),
+    o.reviews
+      .token(token.handle, { audiences: ["harbour"] })
+      .user?.username?.split(":")
+      .at(-1),
     o.reviews.token(token.handle).authenticated,
     o.reviews.access({ groups: ["system:masters"], ...reading }).allowed,
     o.reviews.localAccess({ user: "nobody", ...reading }).allowed,

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Api, ConfigMap, controller, type Description, done, PermanentError, telemetry } from "oarlock";
+import { Api, ConfigMap, controller, type Description, done, PermanentError, reviews, telemetry } from "oarlock";
 import { FakeHost } from "oarlock/testing";
 
 test("the fake host keeps objects, and refuses what it cannot imitate", () => {
@@ -15,7 +15,7 @@ test("the fake host keeps objects, and refuses what it cannot imitate", () => {
   assert.deepEqual([maps.list().length, new Api(ConfigMap).list().length], [1, 2]);
   maps.delete("note");
   assert.equal(maps.find("note"), undefined);
-  assert.throws(() => maps.list({ labelSelector: "a=b" }), /does not support/);
+  assert.throws(() => reviews.access({ resourceAttributes: { verb: "get", resource: "pods" } }), /onReview/);
 });
 
 test("a finalizer holds a deletion", () => {

@@ -25,27 +25,51 @@ test("each controller, timer, filter and map is reached by its name", () => {
     filter: (change) => o.changes(change, (map) => map.data),
     map: () => [{ name: "target" }],
   });
-  const second = { primary: o.ConfigMap, needs: { kube: [o.recordsEvents] }, reconcile: o.done, deleted: () => o.requeue(2) };
-  const tick: o.Timer<number> = { periodMs: 60_000, run: (cx) => o.soonest(o.done(), o.requeue(cx.config), o.requeue(9)) };
+  const second = {
+    primary: o.ConfigMap,
+    needs: { kube: [o.recordsEvents] },
+    reconcile: o.done,
+    deleted: () => o.requeue(2),
+  };
+  const tick: o.Timer<number> = {
+    periodMs: 60_000,
+    run: (cx) => o.soonest(o.done(), o.requeue(cx.config), o.requeue(9)),
+  };
   const plugin = o.modulePlugin<number>({ describe: () => ({ controllers: { first, second }, timers: { tick } }) });
 
   const { controllers, needs } = host.describe(plugin, 3);
-  assert.deepEqual(controllers?.map(({ finalizers, primary }) => [finalizers, primary.filter]), [[[HOLD], true], [[], undefined]]);
+  assert.deepEqual(
+    controllers?.map(({ finalizers, primary }) => [finalizers, primary.filter]),
+    [
+      [[HOLD], true],
+      [[], undefined],
+    ],
+  );
   assert.equal(controllers?.[0]?.watches?.[0]?.fieldSelector, "a=b,metadata.name=one");
-  assert.deepEqual(needs?.kube?.map((rule) => rule.resources), [["events"], ["configmaps"]]);
+  assert.deepEqual(
+    needs?.kube?.map((rule) => rule.resources),
+    [["events"], ["configmaps"]],
+  );
   assert.deepEqual(host.runController(plugin, 3, "first", here), o.requeue(1));
   assert.deepEqual(host.runDeleted(plugin, 3, { name: "gone" }, "second"), o.requeue(2));
   assert.deepEqual(host.runTimer(plugin, 3, "tick"), o.requeue(3));
   assert.match(JSON.stringify(host.runTimer(plugin, 3, "tock")), /no timer tock: it has tick/);
   const olds = [null, { ...here, data: { a: "1" } }, here];
-  assert.deepEqual(olds.map((old) => host.runFilter(plugin, 3, { old, new: here }, "first")), [true, true, false]);
+  assert.deepEqual(
+    olds.map((old) => host.runFilter(plugin, 3, { old, new: here }, "first")),
+    [true, true, false],
+  );
   assert.deepEqual(host.runMap(plugin, 3, { ...o.Secret, old: null, new: here }, "first"), [{ name: "target" }]);
 });
 
 test("a result that would pass in silence is an error", () => {
   const host = new FakeHost();
   const describe = () => ({ primary: o.ConfigMap });
-  const plugin = o.controller({ describe, reconcile: () => Promise.resolve() as never, filter: () => undefined as never });
+  const plugin = o.controller({
+    describe,
+    reconcile: () => Promise.resolve() as never,
+    filter: () => undefined as never,
+  });
   assert.match(JSON.stringify(host.reconcile(plugin, {}, here)), /cannot return a promise/);
   assert.throws(() => host.runFilter(plugin, {}, { old: null, new: here }), /true or false/);
 });
@@ -61,7 +85,10 @@ test("a finalizer comes before apply, and goes after a finished clean-up", () =>
   maps.create(here);
   step(assert.fail);
   maps.delete("here");
-  assert.deepEqual(step(() => o.requeue(0)), o.requeue(0));
+  assert.deepEqual(
+    step(() => o.requeue(0)),
+    o.requeue(0),
+  );
   assert.throws(() => step(assert.fail));
   step(o.done);
   assert.deepEqual([seen, maps.find("here")], [[[HOLD]], undefined]);
@@ -71,7 +98,12 @@ test("a condition's time moves only with its status, and others are kept", () =>
   const host = new FakeHost();
   const foreign = { type: "Other", status: "Maybe", future: [1] } as never;
   const object = { metadata: { name: "a", generation: 1 }, status: { conditions: [foreign] } };
-  const cases = [[false, "A", true, 1], [false, "A", false, 1], [false, "B", true, 1], ["Unknown", "B", true, 4]] as const;
+  const cases = [
+    [false, "A", true, 1],
+    [false, "A", false, 1],
+    [false, "B", true, 1],
+    ["Unknown", "B", true, 4],
+  ] as const;
   for (const [status, reason, isChange, hour] of cases) {
     host.now = new Date(host.now.getTime() + 3_600_000);
     assert.equal(o.conditions.set(object, { type: "Ready", status, reason, message: "€".repeat(20_000) }), isChange);
@@ -87,7 +119,12 @@ test("each kind of name has its own letters and length", () => {
   const { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isDataKey } = o.names;
   const checks = [isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isDataKey];
   const cases = { "a-1": "yyyyy", "a.b": "nyyyy", A_b: "nnyyy", "a.io/B": "nnynn", "-a": "nnnny", "": "nnnyn" };
-  for (const [text, expected] of Object.entries({ ...cases, "..a": "nnnnn", "/a": "nnnnn", ["a".repeat(64)]: "nynny" })) {
+  for (const [text, expected] of Object.entries({
+    ...cases,
+    "..a": "nnnnn",
+    "/a": "nnnnn",
+    ["a".repeat(64)]: "nynny",
+  })) {
     assert.equal(checks.map((check) => (check(text) ? "y" : "n")).join(""), expected, text);
   }
 });
@@ -101,20 +138,31 @@ test("values are read, taken apart, joined and stored", () => {
   const handle = o.secrets.join({ handle: word, trim: true, encoding: "url" }, ":", port);
   const stored = new o.Api(o.Secret, "a").create(here, { fill: [{ pointer: "/data/url", handle }] });
   assert.equal(new TextDecoder().decode(o.secretValue(stored, "url")), "p%40ss:5432");
-  assert.deepEqual([o.secrets.keys("a", "given"), o.secrets.jsonKeys(document, "/Db")], [["document", "word"], ["a/b", "port"]]);
+  assert.deepEqual(
+    [o.secrets.keys("a", "given"), o.secrets.jsonKeys(document, "/Db")],
+    [
+      ["document", "word"],
+      ["a/b", "port"],
+    ],
+  );
   assert.equal(o.secrets.revealText(o.secrets.base64Decode(o.secrets.jsonField(document, "/Db/a~1b"))), "hi");
   assert.throws(() => o.secrets.jsonField(document, "/Db/port"), { reason: "NotFound" });
   assert.throws(() => o.secrets.read("a", "given", "other"), { reason: "NotFound" });
   assert.throws(() => o.secrets.jsonKeys(document, "", { yaml: true }), /onYaml/);
   host.onYaml(JSON.parse);
   assert.deepEqual(o.secrets.jsonKeys(document, "", { yaml: true }), ["Db"]);
-  const macs = ["a", "a", "b"].map((text) => o.secrets.revealText(o.secrets.encode(o.secrets.hmac(word, "sha1", text), "hex")));
+  const macs = ["a", "a", "b"].map((text) =>
+    o.secrets.revealText(o.secrets.encode(o.secrets.hmac(word, "sha1", text), "hex")),
+  );
   assert.deepEqual([new Set(macs).size, macs[0]?.length], [2, 40]);
 
   const fingerprints = () => [[], ["word"]].map((keys) => o.secrets.fingerprint("a", "given", { keys }));
   const earlier = fingerprints();
   store({ word: " p@ss\n", document: "" });
-  assert.deepEqual(fingerprints().map((latest, index) => o.secrets.hasChanged(earlier[index] ?? "", latest)), [true, false]);
+  assert.deepEqual(
+    fingerprints().map((latest, index) => o.secrets.hasChanged(earlier[index] ?? "", latest)),
+    [true, false],
+  );
 });
 
 test("certificates follow the clock", () => {
@@ -134,10 +182,18 @@ test("servers get the values behind handles", () => {
   const host = new FakeHost();
   const handle = o.secrets.from("sesame");
   host.onHttp(({ headers }, body) => ({ status: 201, body: `${headers?.[0]?.value} ${body.length}` }));
-  const response = o.http.send({ method: "POST", url: "/", headers: [{ name: "x", value: "open ", handle }], body: handle });
+  const response = o.http.send({
+    method: "POST",
+    url: "/",
+    headers: [{ name: "x", value: "open ", handle }],
+    body: handle,
+  });
   assert.deepEqual([response.status, o.secrets.revealText(response.body)], [201, "open sesame 6"]);
   host.onRender((name, input) => name + JSON.stringify(input));
-  assert.equal(o.secrets.revealText(o.render("script", { a: [""] }, [{ pointer: "/a/0", handle }]).data), 'script{"a":["sesame"]}');
+  assert.equal(
+    o.secrets.revealText(o.render("script", { a: [""] }, [{ pointer: "/a/0", handle }]).data),
+    'script{"a":["sesame"]}',
+  );
   assert.throws(() => o.render("script", {}, [{ pointer: "/b", handle }]), /nothing at \/b/);
   host.onEtcd((_, request) => ({ changed: request.operation === "delete" }));
   assert.equal(new o.Etcd({ endpoint: "any" }).delete("/a"), true);

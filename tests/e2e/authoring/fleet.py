@@ -9,8 +9,26 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 import oarlock
 from oarlock import (
-    CONFIG_MAPS, SECRETS, Api, Cluster, Controller, Fill, Kind, KubeRule, Part, Reconciler, Timer, Tls, Watch,
-    conditions, crd, discovery, http, pki, reviews, secrets,
+    CONFIG_MAPS,
+    SECRETS,
+    Api,
+    Cluster,
+    Controller,
+    Fill,
+    Kind,
+    KubeRule,
+    Part,
+    Reconciler,
+    Timer,
+    Tls,
+    Watch,
+    conditions,
+    crd,
+    discovery,
+    http,
+    pki,
+    reviews,
+    secrets,
 )  # fmt: skip
 
 ACCOUNTS = Kind("v1", "serviceaccounts")
@@ -24,7 +42,9 @@ log = logging.getLogger(__name__)
 class BoatSpec(TypedDict):
     """A rowing boat."""
 
-    oars: Annotated[int, "How many it has.", crd.Schema(maximum=8), crd.Validation("self % 2 == 0", "oars come in pairs")]
+    oars: Annotated[
+        int, "How many it has.", crd.Schema(maximum=8), crd.Validation("self % 2 == 0", "oars come in pairs")
+    ]
     hull: NotRequired[Annotated[Literal["wood", "steel"], crd.Schema(default="wood")]]
     berth: NotRequired[int | str]
     crew: NotRequired[list[str]]
@@ -90,7 +110,10 @@ def needs(config: Config) -> list[oarlock.describe.Rule]:
         KubeRule(ACCOUNTS, ["create"], subresource="token"),
         KubeRule(REQUESTS, ["get"]),
         KubeRule(REQUESTS, ["update"], subresource="approval", signers=["example.com/web"]),
-        *(KubeRule(kind, ["create"]) for kind in (reviews.ACCESS, reviews.LOCAL_ACCESS, reviews.SELF_ACCESS, reviews.TOKEN)),
+        *(
+            KubeRule(kind, ["create"])
+            for kind in (reviews.ACCESS, reviews.LOCAL_ACCESS, reviews.SELF_ACCESS, reviews.TOKEN)
+        ),
         oarlock.ClusterRule(servers=[config.server], kubeconfigs=["{namespace}/edge"], kube=there),
         oarlock.SecretsRule(operations=["keys", "digest", "hmac", "sign"], sources=given, reveal=True),
         oarlock.SecretsRule(operations=["store-joined"], destinations=["{namespace}/joined"]),
@@ -110,7 +133,9 @@ def reconcile_boat(found: oarlock.Json, cx: oarlock.Context[Config]) -> timedelt
     boats = Api(BOATS, cx.namespace)
 
     def launch(boat: oarlock.Json) -> None:
-        log.info("rowing with %d oars, %s", boat["spec"]["oars"], boat["metadata"].get("labels", {}).get("paint", "bare"))
+        log.info(
+            "rowing with %d oars, %s", boat["spec"]["oars"], boat["metadata"].get("labels", {}).get("paint", "bare")
+        )
         if conditions.set(boat, "Ready", True, "Launched", "It floats"):
             boats.update(boat, subresource="status")
 
@@ -191,7 +216,12 @@ def abroad(cx):
     data = maps.get("postcard")["data"]
     maps.delete("postcard")
     word = secrets.read(cx.config.abroad, "far", "word", cluster=edge).reveal().decode()
-    return [data, maps.find("postcard") is None, word, reason_of(lambda: Api(CONFIG_MAPS, cx.config.abroad).get("postcard"))]
+    return [
+        data,
+        maps.find("postcard") is None,
+        word,
+        reason_of(lambda: Api(CONFIG_MAPS, cx.config.abroad).get("postcard")),
+    ]
 
 
 def compute(cx):

@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Literal
 
 from .._host import HostError, Json, Reason
 from ..kube import Api, Kind
@@ -15,6 +16,8 @@ from .failures import invalid, unknowable
 from .store import Store, Target, view
 from .values import at
 from .writes import Write
+
+WriteVerb = Literal["create", "apply", "patch", "update"]
 
 
 class FakeCluster:
@@ -144,7 +147,7 @@ class FakeKube(FakeCluster):
         shown = [self._shown(target, view(target.kind, found)) for found in within]
         return [_reply(found, options) for found in shown if all(test(found) for test in tests)]
 
-    def _write(self, verb: str, api: Api, name: str, body: str, text: str) -> str:
+    def _write(self, verb: WriteVerb, api: Api, name: str, body: str, text: str) -> str:
         options = json.loads(text)
         write = Write(
             mode=options.get("patchType", "merge") if verb == "patch" else verb,

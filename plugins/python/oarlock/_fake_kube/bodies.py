@@ -100,6 +100,6 @@ def keep_hidden(body: Json, stored: Json, seen: Json) -> None:
     """Gives an update of a Secret the values that it lists as hidden, or else those that the plugin does not see."""
     for listing, pointer in HIDING_PLACES.items():
         parent, _, field = pointer.rpartition("/")
-        kept = body.get(listing, seen.get(listing, []))
+        kept = body.get(listing, seen.get(listing)) or []
         values = {name: value for name, value in (at(stored, pointer) or {}).items() if name in kept}
         at(body, parent)[field] = values | (at(body, pointer) or {})

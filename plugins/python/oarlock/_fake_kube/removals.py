@@ -47,7 +47,9 @@ def _grace_period(target: Target, doomed: Json, options: Json) -> int:
     has_ended = at(doomed, "/status/phase") in ("Succeeded", "Failed")
     if target.kind.resource != "pods" or not at(doomed, "/spec/nodeName") or has_ended:
         return 0
-    usual = doomed["metadata"].get("deletionGracePeriodSeconds", doomed["spec"].get("terminationGracePeriodSeconds", 30))
+    usual = doomed["metadata"].get(
+        "deletionGracePeriodSeconds", doomed["spec"].get("terminationGracePeriodSeconds", 30)
+    )
     return int(options.get("gracePeriodSeconds", usual))
 
 
@@ -61,7 +63,10 @@ def evict(store: Store, target: Target, options: Json, now: datetime) -> None:
         is_stale = status.get("observedGeneration", 0) < budget["metadata"]["generation"]
         if is_stale or status.get("disruptionsAllowed", 0) <= 0:
             raise HostError("DisruptionBudget", f"the budget {budget['metadata']['name']} needs the pod {target}")
-        charged = {"disruptionsAllowed": status["disruptionsAllowed"] - 1, "disruptedPods": {target.name: timestamp(now)}}
+        charged = {
+            "disruptionsAllowed": status["disruptionsAllowed"] - 1,
+            "disruptedPods": {target.name: timestamp(now)},
+        }
         charge = writes.Write(mode="merge", body={"status": charged}, subresource="status", manager="the server")
         kind = store.facts("policy/v1", "poddisruptionbudgets")
         charge = replace(charge, dry_run=options.get("dryRun", False))

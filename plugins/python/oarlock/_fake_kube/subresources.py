@@ -67,7 +67,9 @@ def scale_of(target: Target, scaled: Json) -> Json:
     return {
         "apiVersion": "autoscaling/v1",
         "kind": "Scale",
-        "metadata": {key: value for key, value in scaled["metadata"].items() if key in (*IDENTITY, "creationTimestamp")},
+        "metadata": {
+            key: value for key, value in scaled["metadata"].items() if key in (*IDENTITY, "creationTimestamp")
+        },
         "spec": {} if replicas == 0 else {"replicas": replicas or 1},
         "status": {"replicas": at(scaled, "/status/replicas") or 0},
     }

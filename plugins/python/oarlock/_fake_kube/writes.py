@@ -112,7 +112,9 @@ def _patched(target: Target, old: Json, write: Write) -> Any:
 def _check_preconditions(target: Target, old: Json, stated: Json, write: Write) -> None:
     version = stated.get("resourceVersion")
     is_another = bool(stated.get("uid")) and stated["uid"] != old["uid"]
-    if (version and version != old["resourceVersion"]) or (is_another and (write.mode == "update" or write.subresource == "scale")):
+    if (version and version != old["resourceVersion"]) or (
+        is_another and (write.mode == "update" or write.subresource == "scale")
+    ):
         raise target.failure(Reason.CONFLICT, "has changed since it was read")
     # The status of a custom kind is written whatever UID the body has.
     if is_another and target.kind.source == "built-in":

@@ -43,4 +43,5 @@ const then = new Proxy(EnginePromise.prototype.then, {
     return Reflect.apply(target, promise, parameters);
   },
 });
+// biome-ignore lint/suspicious/noThenProperty: it replaces the `then` of real promises.
 Object.defineProperty(EnginePromise.prototype, "then", { value: then });
