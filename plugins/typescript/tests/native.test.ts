@@ -8,7 +8,8 @@ import { FakeHost } from "oarlock/testing";
 test("the fake host keeps objects, and refuses what it cannot imitate", () => {
   new FakeHost().put(ConfigMap, { metadata: { namespace: "elsewhere", name: "other" } });
   const maps = new Api(ConfigMap, "here");
-  const note = maps.create({ metadata: { name: "note" }, data: { a: "1", b: "2" } });
+  const note = { metadata: { name: "note" }, data: { a: "1", b: "2" } };
+  maps.create(note);
   assert.throws(() => maps.create(note), { reason: "AlreadyExists" });
   assert.deepEqual(maps.patch("note", { data: { a: null, c: "3" } }, { fill: [] }).data, { b: "2", c: "3" });
   assert.throws(() => maps.delete("note", { uid: "another" }), { reason: "Conflict" });

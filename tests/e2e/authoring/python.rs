@@ -143,6 +143,7 @@ fn the_wrapper_passes_its_unit_tests() {
                 "test_oarlock",
                 "test_sdk",
                 "test_build",
+                "test_kube_cases",
             ])
             .current_dir(folder),
     );

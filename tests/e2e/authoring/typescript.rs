@@ -35,7 +35,8 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     let folder = run_extended("typescript.md", &commands);
     let controller = folder.path().join("shouter");
     let renderer = folder.path().join("script");
-    assert_passes(&controller, 6);
+    assert_passes(&controller, 15);
+    check_shared_cases(&controller);
     check_shouting(&controller).await;
     fleet::check(&controller.join("shouter.wasm"), BOATS).await;
     check_type_error(&controller);
@@ -65,6 +66,24 @@ fn assert_passes(project: &Path, tests: usize) {
         &stdout_of(Command::new("npm").arg("test").current_dir(project)),
         &[&format!("pass {tests}")],
     );
+}
+
+/// Plays tests/kube-cases on the fake host. The project lends its esbuild.
+fn check_shared_cases(project: &Path) {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let player = tests.with_file_name("plugins/typescript/cases/kube-cases.test.ts");
+    let bundle = project.join(".oarlock/kube-cases.test.js");
+    let mut esbuild = Command::new(project.join("node_modules/.bin/esbuild"));
+    esbuild.args(["--bundle", "--platform=node", "--format=esm"]);
+    fs::write(&bundle, stdout_of(esbuild.arg(player))).unwrap();
+
+    let mut node = Command::new("node");
+    node.arg("--test").arg(bundle);
+    node.env("KUBE_CASES", tests.join("kube-cases"));
+    let output = node.output().unwrap();
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{said}");
+    assert_contains(&said, &["apply.jsonl"]);
 }
 
 async fn check_shouting(project: &Path) {
