@@ -1,5 +1,6 @@
 """Modules, the helpers, and the fake host's values."""
 
+import json
 import unittest
 from datetime import timedelta
 
@@ -25,7 +26,7 @@ from oarlock import (
     pki,
     secrets,
     testing,
-)  # fmt: skip
+)
 
 HOLD = "example.com/hold"
 maps = Api(CONFIG_MAPS, "a")
@@ -135,6 +136,30 @@ class HelperTest(WithHost):
         cases = {"a-1": "yyyyy", "a.b": "nyyyy", "A_b": "nnyyy", "a.io/B": "nnynn", "-a": "nnnny", "": "nnnyn"}
         for text, expected in (cases | {"..a": "nnnnn", "a\n": "nnnnn", "/a": "nnnnn", "a" * 64: "nynny"}).items():
             self.assertEqual("".join("ny"[check(text)] for check in checks), expected, text)
+
+
+class ClusterTest(WithHost):
+    def test_a_test_stores_the_preferred_version_of_a_kind(self):
+        deployments = oarlock.Kind.preferred("apps", "deployments")
+        stored = self.host.put(deployments, {"metadata": {"namespace": "a", "name": "web"}})
+        self.assertEqual(stored["apiVersion"], "apps/v1")
+
+    def test_another_cluster_has_objects_of_its_own(self):
+        edge = oarlock.Cluster(secrets.from_bytes(b"edge"), context="far")
+        sent = Api(CONFIG_MAPS, "a", cluster=edge).create({"metadata": {"name": "postcard"}})
+        self.assertEqual(self.host.remote(b"edge", "far").objects(CONFIG_MAPS), [sent])
+        self.assertEqual(self.host.objects(CONFIG_MAPS), [])
+
+    def test_a_timeout_is_sent_in_milliseconds(self):
+        queries = []
+
+        def discover(query):
+            queries.append(json.loads(query))
+            return '{"kinds": [], "unavailable": []}'
+
+        self.host.answers["kube.discover"] = discover
+        oarlock.discovery.find(cluster=oarlock.Cluster(oarlock.Handle(0), timeout=timedelta(seconds=2)))
+        self.assertEqual(queries, [{"cluster": {"kubeconfig": 0, "timeoutMs": 2000}}])
 
 
 class ValueTest(WithHost):

@@ -19,8 +19,7 @@ from ._contract import (
     TokenRequest,
     WriteOptions,
 )
-from ._handle import Handle
-from ._host import HostError, Json, Reason, Wire, as_text, call, dumps, millis, options, parse
+from ._host import HostError, Json, Reason, as_text, call, dumps, millis, named, options, parse
 from .objects import has_finalizer, is_terminating
 
 __all__ = [
@@ -61,16 +60,17 @@ SECRETS = Kind("v1", "secrets")
 
 
 @dataclass(frozen=True)
-class Cluster(Wire):
+class Cluster(RemoteCluster):
     """Another cluster, which has no watches. Nothing is checked or sent until it is used."""
 
-    kubeconfig: Handle
     _: KW_ONLY
-    context: str | None = None
     timeout: timedelta | None = None
 
-    def _to_json(self) -> RemoteCluster:
-        return RemoteCluster(self.kubeconfig, context=self.context, timeout_ms=millis(self.timeout))
+    def _to_json(self) -> Json:
+        given = self._given()
+        if self.timeout is not None:
+            given["timeout_ms"] = millis(given.pop("timeout"))
+        return named(given)
 
 
 @dataclass(frozen=True)

@@ -198,3 +198,13 @@ test("servers get the values behind handles", () => {
   host.onEtcd((_, request) => ({ changed: request.operation === "delete" }));
   assert.equal(new o.Etcd({ endpoint: "any" }).delete("/a"), true);
 });
+
+test("a test stores a kind's preferred version, and sees another cluster", () => {
+  const host = new FakeHost();
+  const Deployment = o.preferredKind("apps", "deployments");
+  assert.equal(host.put(Deployment, here).apiVersion, "apps/v1");
+  const edge = { kubeconfig: o.secrets.from("edge") };
+  const sent = maps.in(edge).create(here);
+  assert.deepEqual(host.remote("edge").objects(o.ConfigMap), [sent]);
+  assert.deepEqual(host.objects(o.ConfigMap), []);
+});

@@ -29,7 +29,7 @@ from oarlock import (
     pki,
     reviews,
     secrets,
-)  # fmt: skip
+)
 
 ACCOUNTS = Kind("v1", "serviceaccounts")
 PODS = Kind("v1", "pods")

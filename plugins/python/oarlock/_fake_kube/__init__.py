@@ -13,6 +13,7 @@ from ..kube import Api, Kind
 from . import bodies, removals, selectors, subresources, writes
 from .bodies import Revealed
 from .failures import invalid, unknowable
+from .kinds import KindFacts
 from .store import Store, Target, view
 from .values import at
 from .writes import Write
@@ -39,12 +40,24 @@ class FakeCluster:
     def get(self, kind: Kind, namespace: str | None, name: str) -> Json | None:
         return self._store.find(self._stored(kind, namespace, name))
 
+    def objects(self, kind: Kind) -> list[Json]:
+        """Every stored object of a kind, by namespace and name."""
+        facts = self._facts(kind)
+        return [view(facts, stored) for stored in self._store.all(facts.resource)]
+
     def remove(self, kind: Kind, namespace: str | None, name: str) -> None:
         """Removes an object at once, whatever its finalizers."""
         self._store.remove(self._stored(kind, namespace, name))
 
     def _stored(self, kind: Kind, namespace: str | None, name: str) -> Target:
-        return Target(self._store.facts(kind.api_version, kind.plural), namespace, name)
+        return Target(self._facts(kind), namespace, name)
+
+    def _facts(self, kind: Kind) -> KindFacts:
+        """A test may also store a version that the server does not serve."""
+        try:
+            return self._store.resolve(kind.api_version, kind.plural)
+        except HostError:
+            return self._store.facts(kind.api_version, kind.plural)
 
 
 class FakeKube(FakeCluster):

@@ -1,11 +1,12 @@
 // The Kubernetes part of the fake host. The Rust and Python SDKs have the same files, and pass the same cases.
 
-import type { HostError } from "../errors.ts";
+import { HostError } from "../errors.ts";
 import { bytes, type Collection, type Host } from "../host.ts";
 import { json, parse } from "../json.ts";
 import type { Kind, KubeObject } from "../objects.ts";
 import { conform, fill, hide, keepHidden, type Revealed } from "./bodies.ts";
 import { invalid, unknowable } from "./failures.ts";
+import type { KindFacts } from "./kinds.ts";
 import { evict, finalize, remove } from "./removals.ts";
 import { fieldTests, holds, labelTests } from "./selectors.ts";
 import { placeOf, Store, type Target, view } from "./store.ts";
@@ -38,13 +39,29 @@ export class FakeCluster {
     return this.#store.find(this.#stored(kind, namespace, name));
   }
 
+  /** Every stored object of a kind, by namespace and name. */
+  objects<T extends KubeObject>(kind: Kind<T>): T[] {
+    const facts = this.#facts(kind);
+    return this.#store.all(facts.resource).map((stored) => view(facts, stored));
+  }
+
   /** Removes an object at once, whatever its finalizers. */
   remove(kind: Kind, namespace: string | undefined, name: string): void {
     this.#store.remove(this.#stored(kind, namespace, name));
   }
 
-  #stored({ apiVersion, plural }: Kind, namespace: string | undefined, name: string): Target {
-    return { kind: this.#store.facts(apiVersion, plural), namespace, name };
+  #stored(kind: Kind, namespace: string | undefined, name: string): Target {
+    return { kind: this.#facts(kind), namespace, name };
+  }
+
+  /** A test may also store a version that the server does not serve. */
+  #facts({ apiVersion, plural }: Kind): KindFacts {
+    try {
+      return this.#store.resolve(apiVersion, plural);
+    } catch (error) {
+      if (!(error instanceof HostError)) throw error;
+      return this.#store.facts(apiVersion, plural);
+    }
   }
 }
 
