@@ -12,7 +12,7 @@ use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
 use oarlock_policy::rbac::{self, Roles};
 use oarlock_text::escape_controls;
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -118,11 +118,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     for target in &args.targets {
         let config = args.config.as_ref();
         let (plugin, module) = plugins::named_by(target, config, &finder, &args.sandbox).await?;
-        if let Some(module) = module {
-            scopes.add_carried(&module.crds(&args.sandbox.start()?).await?);
-        }
         if matches!(target, Argument::Plugin(_)) {
             scopes.discover(finder.cluster().await?, &plugin).await?;
+        }
+        if let Some(module) = module {
+            scopes.add_carried(&module.crds(&args.sandbox.start()?).await?);
         }
         all.push(plugin);
     }
@@ -153,6 +153,14 @@ pub fn roles_of(args: &RoleOptions, plugin: &Plugin, scopes: &Scopes) -> Result<
         roles.allow_selecting_namespaces();
     }
 
+    if !spec.known_namespaces().is_empty() {
+        for (_, plural) in (roles.cluster.keys()).filter(|kind| scopes.claimed.contains(kind)) {
+            let note =
+                format!("{plural}: the whole cluster, since the module's CRD has that scope");
+            roles.excess.insert(note);
+        }
+    }
+
     let mut text = String::new();
     if !roles.excess.is_empty() {
         text += &format!("# For {name}, RBAC has to allow more than the grants do:\n");
@@ -171,7 +179,11 @@ pub fn roles_of(args: &RoleOptions, plugin: &Plugin, scopes: &Scopes) -> Result<
 
 /// Whether a custom kind is namespaced, by group and plural.
 #[derive(Default)]
-pub struct Scopes(BTreeMap<(String, String), bool>);
+pub struct Scopes {
+    known: BTreeMap<(String, String), bool>,
+    /// Those for which there is only a module's word.
+    claimed: BTreeSet<(String, String)>,
+}
 
 impl Scopes {
     /// Notes the scope of a CRD, or of each CRD in a list.
@@ -188,7 +200,7 @@ impl Scopes {
             && let Some(scope) = spec["scope"].as_str()
         {
             let resource = (group.to_owned(), plural.to_owned());
-            self.0.insert(resource, scope == "Namespaced");
+            self.known.insert(resource, scope == "Namespaced");
         }
     }
 
@@ -197,6 +209,8 @@ impl Scopes {
         for crd in crds {
             if self.is_namespaced(crd.group(), crd.plural()).is_none() {
                 self.add_crds(crd.object());
+                self.claimed
+                    .insert((crd.group().into(), crd.plural().into()));
             }
         }
     }
@@ -236,7 +250,7 @@ impl Scopes {
                 found => found.with_context(|| format!("cannot find the scope of {plural}"))?,
             };
             let kind = (group.clone(), plural.to_owned());
-            self.0.insert(kind, found.namespaced);
+            self.known.insert(kind, found.namespaced);
         }
         Ok(())
     }
@@ -244,7 +258,7 @@ impl Scopes {
     /// None if the kind is neither built in nor among the CRDs.
     fn is_namespaced(&self, group: &str, plural: &str) -> Option<bool> {
         let resource = (group.to_owned(), plural.to_owned());
-        rbac::built_in_scope(group, plural).or_else(|| self.0.get(&resource).copied())
+        rbac::built_in_scope(group, plural).or_else(|| self.known.get(&resource).copied())
     }
 }
 

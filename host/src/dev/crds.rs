@@ -100,14 +100,7 @@ fn files(project: &Project, places: &[&str]) -> Result<Vec<PathBuf>> {
 
 /// The CRDs in a file, also those in a list that `kubectl get` printed.
 fn read(file: &Path) -> Result<Vec<Value>> {
-    let mut objects = Vec::new();
-    for mut document in documents::read_all(file)? {
-        let is_list = document["kind"] == "List";
-        match document.get_mut("items") {
-            Some(Value::Array(items)) if is_list => objects.append(items),
-            _ => objects.push(document),
-        }
-    }
+    let objects = documents::read_objects(file)?;
     for object in &objects {
         let name = name_of(object);
         ensure!(

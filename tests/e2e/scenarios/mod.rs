@@ -107,6 +107,7 @@ fn what_could_test_nothing_is_an_error() {
         ("steps: [{expect: }]", "steps[0].expect: invalid type: null"),
         ("steps: [{expect: {objects: []}}]", "`expect` is empty"),
         ("steps: [{expect: {errors: ['']}}]", "would fit any error"),
+        ("steps: [{expect: {events: [{}]}}]", "would fit any Event"),
         ("steps: [{wait: 1s, config: {}}]", "only one of"),
         ("given: [{kind: Pod}]", "given[0]: an object needs"),
         ("given: [lost.yaml]", "lost.yaml"),

@@ -51,6 +51,19 @@ pub fn read_all(path: &Path) -> Result<Vec<Value>, Error> {
     read(path, Ok)
 }
 
+/// Every document in a file, with the items of a list that `kubectl get` printed in its place.
+pub fn read_objects(path: &Path) -> Result<Vec<Value>, Error> {
+    let mut objects = Vec::new();
+    for mut document in read_all(path)? {
+        let is_list = document["kind"] == "List";
+        match document.get_mut("items") {
+            Some(Value::Array(items)) if is_list => objects.append(items),
+            _ => objects.push(document),
+        }
+    }
+    Ok(objects)
+}
+
 /// A file that holds one mapping, such as a plugin's configuration.
 pub fn read_mapping(path: &Path) -> Result<Map<String, Value>, Error> {
     read(path, mapping)

@@ -82,10 +82,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut plugin = plugin(&args, &module, &described)?;
     let config_maps = delivery::deliver(&module, &mut plugin, &args)?;
     let mut scopes = Scopes::default();
-    scopes.add_carried(&crds);
     if matches!(args.module, Argument::Plugin(_)) {
         scopes.discover(finder.cluster().await?, &plugin).await?;
     }
+    scopes.add_carried(&crds);
     if args.skip_crds {
         crds.clear();
     }

@@ -77,7 +77,7 @@ async fn fresh_cluster<'a>(
     let project = subject.project;
     let starting = TestCluster::start(project, tools);
     let cluster = slot.insert(progress::during("Starting the control plane", starting).await?);
-    let names = crds::apply(project, &cluster.admin).await?;
+    let names = crds::install(project, &project.module(), &cluster.admin, &subject.sandbox).await?;
     cluster.take_snapshot(&names).await?;
     Ok(cluster)
 }

@@ -78,6 +78,12 @@ impl Scenario for RendererScenario {
             outcomes.into_iter().filter(|is_given| *is_given).count() == 1,
             "`expect` needs output, document or format; or else error; or else configError"
         );
+        let fits_any = expect.error.as_ref().is_some_and(WantedError::fits_any)
+            || expect.config_error.as_deref() == Some("");
+        ensure!(
+            !fits_any,
+            "an empty `error` or `configError` would fit any: give a part of the one that is meant"
+        );
         ensure!(
             self.input.is_some() || expect.config_error.is_some(),
             "it needs an `input` or an `inputFile`"
@@ -152,6 +158,10 @@ impl Expectation {
 }
 
 impl WantedError {
+    fn fits_any(&self) -> bool {
+        self.code.is_none() && self.path.is_none() && self.message.iter().all(String::is_empty)
+    }
+
     fn fits(&self, refusal: &RenderError) -> bool {
         let mut parts = self.message.iter();
         self.code.is_none_or(|code| code == refusal.code)

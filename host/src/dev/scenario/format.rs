@@ -133,6 +133,13 @@ impl Step {
     }
 }
 
+impl WantedEvent {
+    fn fits_any(&self) -> bool {
+        let texts = [&self.reason, &self.message, &self.object];
+        self.r#type.is_none() && texts.into_iter().flatten().all(|text| text.is_empty())
+    }
+}
+
 impl Expectation {
     fn check(&self) -> Result<()> {
         let counts = [
@@ -153,6 +160,10 @@ impl Expectation {
         ensure!(
             texts.all(|text| !text.trim().is_empty()),
             "an empty text would fit any error or denial: give a part of the one that is meant"
+        );
+        ensure!(
+            !self.events.iter().any(WantedEvent::fits_any),
+            "an empty entry of `events` would fit any Event: give its reason"
         );
         Ok(())
     }

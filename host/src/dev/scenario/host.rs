@@ -5,7 +5,7 @@ use super::objects::Objects;
 use super::roles::Account;
 use super::test_cluster::TestCluster;
 use super::witness::Witness;
-use crate::capability::Services;
+use crate::capability::{FingerprintKey, Services};
 use crate::controller::{Active, Activity, Assignment, Judge, Platform, Purpose, Report, Runner};
 use crate::controller::{Touch, WorkItem};
 use crate::plugin::QueueKey;
@@ -50,6 +50,8 @@ impl Host {
             user: format!("oarlock-test-{number}"),
             changes_owners: setup.changes_owners,
         };
+        // Out of the way of what a scenario expects in its own namespace.
+        let fingerprint_key = FingerprintKey::new(cluster.admin.server.clone(), "kube-system");
         let cluster = cluster.connect_as(&account.user).await?;
         let renderers = Arc::new(Registry::default());
         let environment = Environment {
@@ -60,7 +62,11 @@ impl Host {
             },
             cluster: Arc::new(cluster),
             platform: Platform {
-                services: Arc::new(Services::new(renderers.clone(), setup.redirects.clone())),
+                services: Arc::new(Services::new(
+                    renderers.clone(),
+                    setup.redirects.clone(),
+                    fingerprint_key,
+                )),
                 sandbox: setup.sandbox.clone(),
                 archive: None,
             },

@@ -113,14 +113,7 @@ fn manifests_of(entry: Value, folder: &Path) -> Result<Vec<Manifest>> {
     let Value::String(path) = entry else {
         return Ok(vec![entry.try_into()?]);
     };
-    let mut objects = Vec::new();
-    for mut document in documents::read_all(&folder.join(&path))? {
-        let is_list = document["kind"] == "List";
-        match document.get_mut("items") {
-            Some(Value::Array(items)) if is_list => objects.append(items),
-            _ => objects.push(document),
-        }
-    }
+    let objects = documents::read_objects(&folder.join(&path))?;
     ensure!(!objects.is_empty(), "{path} holds no object");
     let manifests: Result<_> = objects.into_iter().map(Manifest::try_from).collect();
     manifests.context(path)

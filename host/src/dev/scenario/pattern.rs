@@ -146,11 +146,11 @@ fn each(operand: Value) -> Result<Vec<Value>, String> {
     Ok(parts)
 }
 
-/// Gives none for a value that has no parts.
+/// Gives none for a value that has no such parts. A number is no part of a text, since YAML may have
+/// read it from other digits, as it does 511 from 0777.
 fn has_part(whole: &Value, part: &Value) -> Option<bool> {
     match (whole, part) {
         (Value::String(text), Value::String(part)) => Some(text.contains(part)),
-        (Value::String(text), part) => Some(text.contains(&part.to_string())),
         (Value::Array(items), _) => Some(items.contains(part)),
         _ => None,
     }
@@ -236,6 +236,11 @@ impl Difference<'_> {
                 let mut unified = diff.unified_diff();
                 format!("{path} differs:\n{}", unified.header("expected", "found"))
             }
+            (Pattern::Contains(part) | Pattern::Lacks(part), Value::String(_))
+                if !part.is_string() =>
+            {
+                format!("{path} is a text, and {part} is not: put it in quotes")
+            }
             (expected, Value::String(found)) if is_long(found) => {
                 format!("{path}: expected {}, found:\n{found}", expected.words())
             }
@@ -275,7 +280,10 @@ mod tests {
             (json!({"a": {"b": 1}}), json!({"a": {"b": 1, "c": 2}})),
             (json!({"a": {"b": null}, "c": []}), json!({})),
             (json!({"a": {"$exists": true}}), json!({"a": false})),
-            (json!({"$contains": ["a", 1], "$lacks": "z"}), json!("1 a")),
+            (
+                json!({"$contains": ["a", "1"], "$lacks": "z"}),
+                json!("1 a"),
+            ),
             (json!({"$contains": "b"}), json!(["a", "b"])),
             (json!({"$exactly": {"$ref": 1}}), json!({"$ref": 1})),
             // The first must leave the first item to the second.
@@ -327,6 +335,11 @@ mod tests {
                 json!({"$lacks": 1}),
                 json!(null),
                 "x: expected it to lack 1, found nothing",
+            ),
+            (
+                json!({"$lacks": 511}),
+                json!("chmod 0777"),
+                "x is a text, and 511 is not: put it in quotes",
             ),
             (
                 json!({"$lacks": 1}),

@@ -7,6 +7,7 @@ use super::format::Expectation;
 use crate::controller::Ending;
 use crate::plugin::Mishap;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 /// An object that fails this often while nothing else happens is not waited for.
 const MOST_RETRIES: u32 = 3;
@@ -21,15 +22,34 @@ pub struct Witness {
     /// The objects whose latest reconcile failed.
     failing: BTreeMap<String, Failing>,
     /// These three are since the latest expectation.
-    errors: BTreeSet<String>,
-    faults: BTreeSet<String>,
-    denials: BTreeSet<String>,
-    /// What earlier steps expected. A retry may repeat it just before the next step mends it.
+    errors: BTreeSet<Trouble>,
+    faults: BTreeSet<Trouble>,
+    denials: BTreeSet<Trouble>,
+    /// What the last step expected. A retry may repeat it just before the next step mends it.
     excused: Vec<String>,
 }
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Trouble {
+    /// Our own words, which no expectation is compared with.
+    context: String,
+    cause: String,
+}
+
+impl Trouble {
+    fn has_any(&self, parts: &[String]) -> bool {
+        parts.iter().any(|part| self.cause.contains(part))
+    }
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.context, self.cause)
+    }
+}
+
 struct Failing {
-    message: String,
+    trouble: Trouble,
     retries: u32,
 }
 
@@ -52,17 +72,20 @@ impl Witness {
             Ending::Error(cause) | Ending::Interrupted(cause) => (&mut self.errors, cause),
             Ending::Fault(cause) => (&mut self.faults, cause),
         };
-        let message = format!("{subject} failed: {cause}");
-        kept.insert(message.clone());
+        let context = format!("{subject} failed: ");
+        let trouble = Trouble { context, cause };
+        kept.insert(trouble.clone());
         let retries = before.map_or(0, |before| before.retries + 1);
-        self.failing.insert(subject, Failing { message, retries });
+        self.failing.insert(subject, Failing { trouble, retries });
     }
 
     pub fn note(&mut self, mishap: Mishap) {
-        match mishap {
-            Mishap::Denied(denial) => self.denials.insert(format!("a call was denied: {denial}")),
-            Mishap::Failed(message) => self.faults.insert(message),
+        let (kept, context, cause) = match mishap {
+            Mishap::Denied(cause) => (&mut self.denials, "a call was denied: ", cause),
+            Mishap::Failed(cause) => (&mut self.faults, "", cause),
         };
+        let context = context.to_owned();
+        kept.insert(Trouble { context, cause });
     }
 
     /// Failures so far may have come from a step that was half done.
@@ -74,33 +97,36 @@ impl Witness {
 
     pub fn judge(&self, expected: &Expectation) -> Verdict {
         // A denial's text is also in the error that it causes.
-        let texts = Vec::from_iter(expected.errors.iter().chain(&expected.denials));
-        let is_expected = |message: &str| texts.iter().any(|text| message.contains(*text));
-        let is_excused = |message: &str| self.excused.iter().any(|text| message.contains(text));
+        let texts = [&*expected.errors, &expected.denials].concat();
 
         let mut verdict = Verdict::default();
-        for message in self.denials.iter().chain(&self.faults) {
-            if !is_expected(message) && !is_excused(message) {
-                verdict.problems.push(message.clone());
+        for trouble in self.denials.iter().chain(&self.faults) {
+            if !trouble.has_any(&texts) && !trouble.has_any(&self.excused) {
+                verdict.problems.push(trouble.to_string());
                 verdict.is_final = true;
             }
         }
-        for Failing { message, retries } in self.failing.values() {
-            if !is_expected(message) && !verdict.problems.contains(message) {
-                verdict.problems.push(message.clone());
+        for Failing { trouble, retries } in self.failing.values() {
+            let message = trouble.to_string();
+            if !trouble.has_any(&texts) && !verdict.problems.contains(&message) {
+                verdict.problems.push(message);
                 verdict.is_final |= *retries >= MOST_RETRIES;
             }
         }
 
-        let standing = self.failing.values().map(|failing| &failing.message);
+        let standing = self.failing.values().map(|failing| &failing.trouble);
         let errors = Vec::from_iter(standing.chain(&self.errors).chain(&self.faults));
         for text in &expected.errors {
-            if !errors.iter().any(|message| message.contains(text)) {
+            if !errors.iter().any(|error| error.cause.contains(text)) {
                 verdict.problems.push(format!("no error contains {text:?}"));
             }
         }
         for text in &expected.denials {
-            if !self.denials.iter().any(|message| message.contains(text)) {
+            if !self
+                .denials
+                .iter()
+                .any(|denial| denial.cause.contains(text))
+            {
                 verdict
                     .problems
                     .push(format!("no denial contains {text:?}"));
@@ -111,18 +137,52 @@ impl Witness {
 
     /// A step has passed with these, and the next is judged by what happens from now on.
     pub fn accept(&mut self, expected: &Expectation) {
-        let texts = expected.errors.iter().chain(&expected.denials);
-        self.excused.extend(texts.cloned());
-        let is_excused = |message: &String| self.excused.iter().any(|text| message.contains(text));
-        self.errors.clear();
+        let texts = [&*expected.errors, &expected.denials].concat();
+        let earlier = std::mem::replace(&mut self.excused, texts);
         // A timer may have brought another since the verdict.
-        self.faults.retain(|message| !is_excused(message));
-        self.denials.retain(|message| !is_excused(message));
+        let is_new =
+            |trouble: &Trouble| !trouble.has_any(&earlier) && !trouble.has_any(&self.excused);
+        self.errors.clear();
+        self.faults.retain(is_new);
+        self.denials.retain(is_new);
     }
 
     /// For a plugin that starts again, and so reconciles every object anew.
     pub fn forget_failing(&mut self, subject_prefix: &str) {
         self.failing
             .retain(|subject, _| !subject.starts_with(subject_prefix));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn expecting(error: &str) -> Expectation {
+        Expectation {
+            errors: vec![error.into()],
+            ..Expectation::default()
+        }
+    }
+
+    #[test]
+    fn an_expected_text_must_be_in_the_cause_and_excuses_one_more_step() {
+        let mut witness = Witness::default();
+        let trap_and_recover = |witness: &mut Witness| {
+            witness.reconciled("token".into(), Ending::Fault("panicked".into()), false);
+            witness.reconciled("token".into(), Ending::Success, false);
+        };
+        let passes = |witness: &Witness, expected| witness.judge(&expected).problems.is_empty();
+        trap_and_recover(&mut witness);
+        assert!(!passes(&witness, expecting("token")));
+        assert!(passes(&witness, expecting("panicked")));
+        witness.accept(&expecting("panicked"));
+
+        trap_and_recover(&mut witness);
+        assert!(passes(&witness, Expectation::default()));
+        witness.accept(&Expectation::default());
+
+        trap_and_recover(&mut witness);
+        assert!(!passes(&witness, Expectation::default()));
     }
 }

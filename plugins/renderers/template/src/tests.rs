@@ -114,6 +114,8 @@ fn an_undefined_variable_is_named_and_no_value_is() {
         ("{{ 'a' ~ tokne }}", "/tokne"),
         ("{{ [token, tokne] | join(',') }}", "/tokne"),
         ("{{ [tokne] }}", "/tokne"),
+        ("{{ (machine.disks + [tokne]) | yaml }}", "/tokne"),
+        ("{{ machine.disks | join(',', attribute='sise') }}", ""),
         ("{{ machine[token] }}", ""),
     ] {
         let error = render(&input, &config(template)).unwrap_err();

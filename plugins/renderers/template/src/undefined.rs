@@ -1,7 +1,9 @@
 //! Keeps a misspelt name from becoming `null`, or nothing, on a machine.
 
+use crate::refusal::refuse;
 use minijinja::value::{Kwargs, StringInput, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
+use oarlock_sdk::render::RenderError;
 
 /// Fails for an undefined value, with an error that names it.
 pub fn refuse_undefined(state: &State, value: &Value) -> Result<(), Error> {
@@ -18,7 +20,7 @@ pub fn refuse_any_undefined(state: &State, value: &Value) -> Result<(), Error> {
     match value.kind() {
         // Only the engine's own conversions can tell where the value came from.
         ValueKind::Undefined => StringInput::new(state, value).map(drop),
-        ValueKind::Seq => value
+        ValueKind::Seq | ValueKind::Iterable => value
             .try_iter()?
             .try_for_each(|item| refuse_any_undefined(state, &item)),
         ValueKind::Map => value
@@ -56,5 +58,23 @@ fn join(
     options: Kwargs,
 ) -> Result<Value, Error> {
     refuse_any_undefined(state, value)?;
+    if let Some(path) = attribute.or(options.peek("attribute")?) {
+        for item in value.try_iter()? {
+            if !has_path(item, path) {
+                let detail = "the attribute to join is undefined for an item";
+                return Err(refuse(RenderError::invalid("", detail)));
+            }
+        }
+    }
     filters::join(state, value, joiner, attribute, options)
+}
+
+/// A path such as `disks.0.size`.
+fn has_path(value: Value, path: &str) -> bool {
+    let step = |value: Value, name: &str| match name.parse() {
+        Ok(index) => value.get_item_by_index(index),
+        Err(_) => value.get_attr(name),
+    };
+    let found = path.split('.').try_fold(value, step);
+    found.is_ok_and(|found| !found.is_undefined())
 }
