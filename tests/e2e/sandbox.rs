@@ -124,7 +124,11 @@ async fn a_wasi_guest_writes_to_the_log_and_sees_no_environment_or_files() {
         .with("source", "plugin")
         .plugin("wasi")
         .object(&namespace, "one");
-    for message in ["one line in two writes", "stderr without a newline"] {
+    for message in [
+        "one line in two writes",
+        "stderr without a newline",
+        "printed without a newline",
+    ] {
         host.log
             .wait_for(&printed.clone().with("message", message))
             .await;

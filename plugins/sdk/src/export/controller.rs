@@ -1,7 +1,7 @@
 //! The exports of a controller: each parses its request, runs the plugin's function, and
 //! serializes the result.
 
-use super::{log_panics, reply};
+use super::{Call, reply};
 use crate::json::decode;
 use crate::{Action, Change, Context, Controller, Error, Key, Kind, Module};
 use crate::{Result, ResultExt, WatchEvent};
@@ -161,7 +161,7 @@ pub fn reconcile<C: DeserializeOwned, T: DeserializeOwned>(
     deleted: Option<Deleted<C>>,
     request: &str,
 ) -> String {
-    log_panics();
+    let _call = Call::begin();
     let outcome = match run_reconcile(reconcile, deleted, request) {
         Ok(action) => Outcome::from(action),
         Err(error) => Outcome::from(error),
@@ -220,7 +220,7 @@ pub fn filter<C: DeserializeOwned, T: DeserializeOwned>(
     filter: fn(&WatchEvent<T>, &Context<C>) -> Result<bool>,
     request: &str,
 ) -> Result<bool, String> {
-    log_panics();
+    let _call = Call::begin();
     let run = || -> Result<bool> {
         let request: MapRequest = serde_json::from_str(request)?;
         let [old, new] = [request.old, request.new].map(|state| state.map(RawValue::get));

@@ -9,15 +9,30 @@ pub mod renderer;
 #[cfg(target_arch = "wasm32")]
 pub use crate::host::bindings;
 
+use std::io::Write;
+
 /// Runs an export whose result is JSON or an error's text.
 fn reply<T: serde::Serialize>(run: impl FnOnce() -> crate::Result<T>) -> Result<String, String> {
-    log_panics();
+    let _call = Call::begin();
     let value = run().map_err(|error| error.to_string())?;
     serde_json::to_string(&value).map_err(|error| error.to_string())
 }
 
-/// On stderr, a panic's text would be only a warning, and missing from recordings.
-fn log_panics() {
-    #[cfg(target_arch = "wasm32")]
-    std::panic::set_hook(Box::new(|panic| crate::error!("{panic}")));
+/// Lasts as long as one call of an export.
+struct Call;
+
+impl Call {
+    fn begin() -> Self {
+        // On stderr, a panic's text would be only a warning, and missing from recordings.
+        #[cfg(target_arch = "wasm32")]
+        std::panic::set_hook(Box::new(|panic| crate::error!("{panic}")));
+        Self
+    }
+}
+
+impl Drop for Call {
+    /// The instance is dropped with no exit, which would lose a `print!` that has no newline.
+    fn drop(&mut self) {
+        let _or_is_closed = std::io::stdout().flush();
+    }
 }

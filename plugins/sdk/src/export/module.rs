@@ -2,7 +2,7 @@
 //! configuration, and finds the function that its request names.
 
 use super::controller::{Described, change_of};
-use super::{log_panics, reply};
+use super::{Call, reply};
 use crate::json::decode;
 use crate::{Action, Context, Error, Key, Module, Result};
 use oarlock_contract::describe::{Description, Trigger};
@@ -92,7 +92,7 @@ pub fn reconcile<C: DeserializeOwned, D: Described<Module<C>>>(
     describe: fn(&C) -> D,
     request: &str,
 ) -> String {
-    log_panics();
+    let _call = Call::begin();
     let outcome = run_reconcile(describe, request).map_or_else(Outcome::from, Outcome::from);
     serde_json::to_string(&outcome).expect("an outcome serializes")
 }
@@ -135,7 +135,7 @@ pub fn filter<C: DeserializeOwned, D: Described<Module<C>>>(
     describe: fn(&C) -> D,
     request: &str,
 ) -> Result<bool, String> {
-    log_panics();
+    let _call = Call::begin();
     let run = || -> Result<bool> {
         let request: MapRequest = serde_json::from_str(request)?;
         let config = decode(request.config.get())?;

@@ -1,7 +1,7 @@
 //! The exports of a renderer: each parses its arguments, runs the plugin's function, and
 //! serializes the result.
 
-use super::{log_panics, reply};
+use super::{Call, reply};
 use crate::json::decode;
 use crate::render::RenderError;
 use oarlock_contract::errors::in_plain_words;
@@ -76,7 +76,7 @@ pub fn render<C: DeserializeOwned, I: DeserializeOwned>(
     config: &str,
     input: &str,
 ) -> Result<Vec<u8>, String> {
-    log_panics();
+    let _call = Call::begin();
     let serialize =
         |error: RenderError| serde_json::to_string(&error.0).expect("an error serializes");
     let input = parse_input(input).map_err(serialize)?;

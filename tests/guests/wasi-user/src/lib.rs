@@ -30,6 +30,7 @@ fn reconcile(_: Value, _: &Context<Value>) -> Result<Action> {
     cli::stderr::get_stderr()
         .blocking_write_and_flush(b"stderr without a newline")
         .expect("stderr is open");
+    print!("printed without a newline");
     Ok(Action::await_change())
 }
 
