@@ -50,13 +50,6 @@ impl Description {
         }
         self.needs.kube.splice(..0, implied);
 
-        // Needs hide the other names, unless a further controller's are wider.
-        if self.controllers.is_empty() && self.timers.is_empty() {
-            let watches = std::iter::once(&mut self.primary).chain(&mut self.watches);
-            for watch in watches.filter(|watch| watch.access.is_some()) {
-                watch.names.clear();
-            }
-        }
         if self.has_primary() {
             expand_controller(&mut self.primary, &mut self.watches);
         } else {
@@ -131,7 +124,7 @@ mod tests {
         assert_eq!(description["needs"]["kube"], needs);
         assert_eq!(description["primary"]["indexes"], json!(["/spec/peer"]));
         let owned = json!({"apiVersion": "apps/v1", "plural": "deployments", "namespace": "shop",
-            "labelSelector": "a=b", "trigger": {"by": "owner", "controller": true}});
+            "labelSelector": "a=b", "names": ["*-web"], "trigger": {"by": "owner", "controller": true}});
         assert_eq!(description["watches"][0], owned);
     }
 

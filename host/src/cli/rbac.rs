@@ -9,7 +9,7 @@ use crate::crds::{self, Crd};
 use anyhow::{Context, Result, ensure};
 use oarlock_api::{Plugin, documents};
 use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
-use oarlock_policy::rbac::{self, Roles};
+use oarlock_policy::rbac;
 use oarlock_text::escape_controls;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -154,7 +154,7 @@ pub fn roles_of(args: &RoleOptions, plugin: &Plugin, scopes: &Scopes) -> Result<
     }
 
     if !spec.known_namespaces().is_empty() {
-        for (_, plural) in (roles.cluster.keys()).filter(|kind| scopes.claimed.contains(kind)) {
+        for (_, plural) in (roles.cluster.keys()).filter(|kind| scopes.claimed.contains(*kind)) {
             let note =
                 format!("{plural}: the whole cluster, since the module's CRD has that scope");
             roles.excess.insert(note);

@@ -48,6 +48,7 @@ impl Caller {
     pub(super) fn unwarned(&self) -> Self {
         Self {
             user_agent: self.user_agent.clone(),
+            part: self.part.clone(),
             warnings: Mutex::default(),
         }
     }

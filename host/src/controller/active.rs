@@ -5,6 +5,7 @@ use super::hooks::Hooks;
 use super::invoker::{Invoker, Platform};
 use super::reconciler::Reconciler;
 use super::revision::Revision;
+use super::survey;
 use super::watch_set::{PRIMARY, WatchSet};
 use super::watched::Watched;
 use crate::capability::CAPABILITIES;
@@ -173,6 +174,12 @@ impl Active {
     /// Whether any controller has an object to reconcile.
     pub fn has_objects(&self) -> bool {
         (self.reconcilers.iter()).any(|reconciler| reconciler.has_objects())
+    }
+
+    /// Keeps [`Self::has_objects`] true to the filters, for a revision that may get no changes.
+    pub fn survey_filters(&self) {
+        let all = self.reconcilers.iter().filter_map(|each| each.hooks());
+        all.for_each(survey::start_if_due);
     }
 
     /// When any primary object may last have changed.

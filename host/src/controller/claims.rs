@@ -1,5 +1,5 @@
 //! Keeps two revisions off one object where they have it in different queues, as they do when a
-//! controller has been renamed. Within one queue, the queue sees to that.
+//! controller has been renamed or split. Within one queue, the queue sees to that.
 
 use super::reconciler::Reconciler;
 use oarlock_contract::reconcile::Key;
@@ -45,11 +45,19 @@ impl Claims {
     }
 }
 
-/// Whether they have one name, or neither revision has the other's.
+/// Whether the two may do the same work on an object of one name.
 fn may_be_one(first: &Reconciler, second: &Reconciler) -> bool {
     let lacks =
         |one: &Reconciler, other: &Reconciler| !one.invoker.revision.has_queue(other.queue());
-    first.queue() == second.queue() || (lacks(first, second) && lacks(second, first))
+    let may_have_taken_over = match (first.watched(), second.watched()) {
+        (Some(one), Some(other)) => one
+            .primary_resource()
+            .is_same_kind(other.primary_resource()),
+        (None, None) => lacks(first, second) && lacks(second, first),
+        _ => false,
+    };
+    let is_other_revision = first.revision_id() != second.revision_id();
+    first.queue() == second.queue() || (is_other_revision && may_have_taken_over)
 }
 
 impl Drop for Claim {

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// Of less than 1 KiB each.
+/// Of less than 1 KiB each. A module's controllers have equal parts of it.
 const MOST_DELETIONS: usize = 50_000;
 
 /// An object has gone from the primary watch. It may only have left that watch's selectors.
@@ -70,15 +70,15 @@ impl Deletions {
             uid: old.uid.clone(),
             repeats: 0,
         };
-        if !self.add(old.key.clone(), deletion) {
+        if !self.add(old.key.clone(), deletion, watched.part_of(MOST_DELETIONS)) {
             watched.plugin.meters.forgotten_deletions.inc();
         }
     }
 
     /// Tells whether there was room.
-    fn add(&self, key: Arc<Key>, deletion: Deletion) -> bool {
+    fn add(&self, key: Arc<Key>, deletion: Deletion, most: usize) -> bool {
         let state = &mut *self.0.lock();
-        if state.count >= MOST_DELETIONS {
+        if state.count >= most {
             return false;
         }
         let of_key = state.by_key.entry(key).or_default();
@@ -143,14 +143,20 @@ mod tests {
             uid: uid.into(),
             repeats: 0,
         };
-        deletions.add(key.clone(), of("first"));
+        deletions.add(key.clone(), of("first"), MOST_DELETIONS);
         let left_the_watch = deletions.oldest(&key).unwrap();
-        deletions.add(key.clone(), of("first"));
+        deletions.add(key.clone(), of("first"), MOST_DELETIONS);
         deletions.remove(&key, &left_the_watch);
         deletions.remove(&key, &deletions.oldest(&key).unwrap());
         assert!(deletions.keys().is_empty());
 
-        let add = |number: usize| deletions.add(Key::new(None, &number.to_string()).into(), of(""));
+        let add = |number: usize| {
+            deletions.add(
+                Key::new(None, &number.to_string()).into(),
+                of(""),
+                MOST_DELETIONS,
+            )
+        };
         assert!((0..MOST_DELETIONS).all(add) && !add(MOST_DELETIONS));
     }
 }

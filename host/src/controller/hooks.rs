@@ -3,6 +3,7 @@
 
 use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::Judge;
+use super::survey::Survey;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
 use crate::cluster::{Change, Resource};
@@ -10,19 +11,18 @@ use crate::plugin::Mishap;
 use oarlock_contract::describe::{Trigger, Watch};
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::SchedulingGroup;
+use parking_lot::Mutex;
 use serde_json::json;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const MOST_MAPPED_KEYS: usize = 10_000;
 /// Both read only the cache, so there is little chance in them, and a few rounds are enough.
 const EXPERIMENT_ROUNDS: usize = 4;
 
 pub struct Hooks {
-    invoker: Invoker,
+    pub invoker: Invoker,
     pub watched: Arc<Watched>,
-    /// The filter has let a primary object pass that was new to it.
-    has_admitted: AtomicBool,
+    pub survey: Mutex<Survey>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,7 +68,7 @@ impl Hooks {
         Self {
             invoker,
             watched: Arc::new(watched),
-            has_admitted: AtomicBool::new(false),
+            survey: Mutex::default(),
         }
     }
 
@@ -102,7 +102,7 @@ impl Hooks {
             }
         };
         if passes && question.watch == PRIMARY && question.change.old.is_none() {
-            self.has_admitted.store(true, Relaxed);
+            self.survey.lock().admits_any = true;
         }
         passes
     }
@@ -139,7 +139,7 @@ impl Hooks {
 
     /// Whether a pass over every object may reconcile any, as far as is known.
     pub fn admits_any(&self) -> bool {
-        !self.watched.watch(PRIMARY).filter || self.has_admitted.load(Relaxed)
+        !self.watched.watch(PRIMARY).filter || self.survey.lock().admits_any
     }
 
     async fn ask(
@@ -189,9 +189,11 @@ impl Hooks {
             let Some(control) = judge.control_for(watched.revision_id()) else {
                 return Err(error);
             };
-            if let Some(hooks) = control.hooks_for(watched)
-                && !hooks.handles(hook, resource, question).await
-            {
+            // A new controller has nothing to be compared with.
+            let Some(hooks) = control.hooks_for(watched) else {
+                return Err(error);
+            };
+            if !hooks.handles(hook, resource, question).await {
                 return Err(error);
             }
             losses += 1;

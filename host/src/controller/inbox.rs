@@ -17,7 +17,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Instant;
 use tokio::sync::Notify;
 
-/// For the changes that wait for `filter`, and again for those that wait for `map`.
+/// For the changes that wait for `filter`, and again for those that wait for `map`. A
+/// module's controllers have equal parts of it.
 const MOST_WAITING_BYTES: usize = 16 << 20;
 
 /// A change, for the controller whose watch saw it.
@@ -44,7 +45,7 @@ impl Backlog {
     /// Gives it back if there is no room.
     fn push(&mut self, notice: Notice) -> Option<Notice> {
         let bytes = self.bytes + notice.size();
-        if bytes > MOST_WAITING_BYTES {
+        if bytes > notice.hooks.watched.part_of(MOST_WAITING_BYTES) {
             return Some(notice);
         }
         self.bytes = bytes;
@@ -67,6 +68,8 @@ pub struct Inbox {
     pub deletions: Arc<Deletions>,
     /// The invocations in flight.
     pub running: AtomicUsize,
+    /// Two revisions fill it, so the filter of one cannot speak for an object.
+    pub is_divided: AtomicBool,
     for_filter: Mutex<Backlog>,
     for_map: Mutex<Backlog>,
     /// The loop queues every object, since that takes too long for the threads of the watches.
@@ -89,6 +92,7 @@ impl Inbox {
             meters,
             deletions: Arc::default(),
             running: AtomicUsize::new(0),
+            is_divided: AtomicBool::new(false),
             for_filter: Mutex::default(),
             for_map: Mutex::default(),
             has_lost_changes: AtomicBool::new(false),

@@ -19,6 +19,7 @@ mod revision;
 mod runner;
 mod scheduler;
 mod scope;
+mod survey;
 mod tasks;
 mod throttle;
 mod trigger;

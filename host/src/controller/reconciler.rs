@@ -160,7 +160,7 @@ impl Reconciler {
         hooks.is_some_and(|hooks| hooks.watched.has_objects())
     }
 
-    fn revision_id(&self) -> &str {
+    pub(super) fn revision_id(&self) -> &str {
         &self.invoker.revision.guest.id
     }
 

@@ -13,6 +13,7 @@ use crate::cluster::Subscription;
 use crate::plugin::{Meters, PluginState, QueueId, QueueKey, Scope};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
@@ -83,6 +84,7 @@ impl Runner {
             self.deletion_subscriptions = deletion_subscriptions;
         }
         for inbox in self.inboxes.values() {
+            inbox.is_divided.store(revisions.len() > 1, SeqCst);
             inbox.stop_asking();
         }
         self.pass();

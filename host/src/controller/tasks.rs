@@ -144,6 +144,9 @@ pub async fn ask(task: Task, hook: Hook, notice: Notice) {
     } else if let (PRIMARY, Some(old), None) =
         (notice.watch, &notice.change.old, &notice.change.new)
     {
+        if inbox.is_divided.load(SeqCst) {
+            return inbox.trigger(notice);
+        }
         inbox.deletions.dismiss(&key, &old.uid);
         // No reconcile will tell the judge that it is gone.
         if watched.object(&key).is_none() {

@@ -5,7 +5,7 @@ use super::inbox::{Inbox, Notice};
 use super::judge::Touch;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
-use crate::cluster::{Change, Part, Resource, Subscription, Timing, Update};
+use crate::cluster::{Change, Object, Part, Resource, Subscription, Timing, Update};
 use oarlock_contract::describe::Watch;
 use std::sync::Arc;
 
@@ -98,6 +98,15 @@ impl Listener {
         !was_terminating && !self.watched.awaited_finalizers(&self.watch, new).is_empty()
     }
 
+    /// Whether the object waits for one of the controller's finalizers, in the watch or outside it.
+    fn is_being_finalized(&self, change: &Change) -> bool {
+        let watched = &self.watched;
+        let is_awaited =
+            |new: &Arc<Object>| !watched.awaited_finalizers(&self.watch, new).is_empty();
+        let is_held_up = |state: &Arc<Object>| watched.held_up(self.index, &state.key).is_some();
+        change.new.iter().any(is_awaited) || change.states().any(is_held_up)
+    }
+
     /// Hears of the objects that are being deleted, in the watch or outside it.
     fn on_finalizing(&self, Update { change, .. }: &Update) {
         let watched = &self.watched;
@@ -140,7 +149,7 @@ impl Listener {
     }
 
     fn filter(&self, change: Change) {
-        if !self.watch.filter {
+        if !self.watch.filter || self.is_being_finalized(&change) {
             return self.enqueue(change);
         }
         // A filter hears of one object at a time.

@@ -37,6 +37,11 @@ impl Watched {
         &self.declared.controller
     }
 
+    /// This controller's part of a bound on the whole plugin.
+    pub(super) fn part_of(&self, bound: usize) -> usize {
+        bound / self.revision.controllers.len()
+    }
+
     /// A place is one among the controller's own watches.
     pub(super) fn view(&self, place: usize) -> &View {
         &self.watches.views.0[self.declared.first_watch + place]

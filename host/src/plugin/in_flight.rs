@@ -78,7 +78,9 @@ impl Reconciles {
     /// The oldest first.
     pub fn ages(&self, queue: &QueueId) -> Vec<Duration> {
         let all = self.0.lock();
-        let of_queue = all.iter().filter(|each| each.key.queue == *queue);
+        let of_queue = all
+            .iter()
+            .filter(|each| each.key.queue.name() == queue.name());
         of_queue.map(|each| each.began.elapsed()).collect()
     }
 

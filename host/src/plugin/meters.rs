@@ -73,7 +73,11 @@ impl Meters {
     /// They go on counting for as long as anyone holds them.
     pub fn of_queue(&self, queue: &QueueId) -> Arc<QueueMeters> {
         let mut queues = self.queues.lock();
-        if let Some(meters) = queues.get(queue).and_then(Weak::upgrade) {
+        // A controller may become a timer of the same name, and so with the same labels.
+        let mut namesakes = queues
+            .iter()
+            .filter(|(other, _)| other.name() == queue.name());
+        if let Some(meters) = namesakes.find_map(|(_, meters)| meters.upgrade()) {
             return meters;
         }
         queues.retain(|_, meters| meters.strong_count() > 0);

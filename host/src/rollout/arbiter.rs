@@ -104,14 +104,20 @@ impl Arbiter {
             gauge.set(own as i64);
             Some(own)
         };
-        let mut expected = Vec::new();
-        if let (Some(candidate), Some(fallback)) = (&candidate, &fallback) {
-            for own in &candidate.reconcilers {
-                if (fallback.counterpart(own)).is_some_and(|earlier| earlier.has_objects()) {
-                    expected.push(own.queue().clone());
-                }
-            }
+        if let Some(fallback) = &fallback {
+            fallback.survey_filters();
         }
+        let is_expected = |own: &&Arc<Reconciler>| match &fallback {
+            Some(fallback) => {
+                (fallback.counterpart(own)).is_some_and(|earlier| earlier.has_objects())
+            }
+            None => own.watched().is_some(),
+        };
+        let reconcilers = candidate.iter().flat_map(|active| &active.reconcilers);
+        let expected = reconcilers
+            .filter(is_expected)
+            .map(|own| own.queue().clone())
+            .collect();
         Census {
             candidate: count(candidate.as_ref(), Role::Candidate).unwrap_or_default(),
             fallback: count(fallback.as_ref(), Role::Fallback).unwrap_or_default(),

@@ -40,7 +40,19 @@ impl<T> WatchEvent<T> {
 }
 
 impl<T: DeserializeOwned> WatchEvent<T> {
-    pub(crate) fn decode(old: Option<&str>, new: Option<&str>) -> Result<Self> {
+    /// An object that cannot be read passes, so that its reconcile reports that.
+    pub(crate) fn ask(
+        old: Option<&str>,
+        new: Option<&str>,
+        filter: impl FnOnce(&Self) -> Result<bool>,
+    ) -> Result<bool> {
+        match Self::decode(old, new) {
+            Ok(event) => filter(&event),
+            Err(_) => Ok(true),
+        }
+    }
+
+    fn decode(old: Option<&str>, new: Option<&str>) -> Result<Self> {
         let old = old.map(decode).transpose()?;
         let new = new.map(decode).transpose()?;
         match (old, new) {

@@ -115,7 +115,7 @@ impl<T: DeserializeOwned + 'static, C: 'static> Reconciler<T, C> {
     /// read the cache.
     pub fn filter(mut self, filter: fn(&WatchEvent<T>, &Context<C>) -> Result<bool>) -> Self {
         self.functions.filter = Some(Box::new(move |old, new, cx| {
-            filter(&WatchEvent::decode(old, new)?, cx)
+            WatchEvent::ask(old, new, |event| filter(event, cx))
         }));
         self
     }

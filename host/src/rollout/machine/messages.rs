@@ -112,7 +112,8 @@ pub struct Census {
     pub fallback: usize,
     /// Whether the fallback's watch holds any object, whoever has it.
     pub fallback_sees_any: bool,
-    /// The candidate's controllers whose counterparts in the fallback see any object.
+    /// The candidate's controllers whose counterparts in the fallback see any object. While no
+    /// fallback can run, all of them.
     pub expected: Vec<QueueId>,
 }
 

@@ -4,7 +4,7 @@ use super::evidence::{Evidence, Gap};
 use super::messages::{Census, Observation};
 use super::policy::{Item, Policy, Share};
 use crate::controller::{Purpose, Touch};
-use crate::plugin::QueueKey;
+use crate::plugin::{QueueId, QueueKey};
 use jiff::Timestamp;
 use oarlock_api::{Deletion, Pinned, TrialStatus};
 use std::collections::BTreeSet;
@@ -325,11 +325,22 @@ impl Trial {
             return None;
         }
         // A step's share may well hold none of a controller's objects.
-        let is_comparable = self.step.is_none() && control == Control::Ready;
-        let mut expected = self.census.expected.iter().filter(|_| is_comparable);
-        let blind = expected.find(|queue| !self.evidence.has_ever_succeeded_in(queue));
-        let failing = self.evidence.failing_queue();
-        failing.or_else(|| blind.cloned().map(Gap::ObjectsIn))
+        let expected = match self.step {
+            None => &self.census.expected[..],
+            Some(_) => &[],
+        };
+        let is_blind = |queue: &&QueueId| !self.evidence.has_ever_succeeded_in(queue);
+        let first_blind = expected.iter().find(is_blind);
+        let blindness = match control {
+            Control::Ready | Control::Pending => first_blind.cloned().map(Gap::ObjectsIn),
+            // All that is known is that some controller had objects.
+            Control::Absent => {
+                let are_all_blind =
+                    first_blind.is_some() && expected.iter().all(|queue| is_blind(&queue));
+                (self.expects_objects && are_all_blind).then_some(Gap::Objects)
+            }
+        };
+        self.evidence.failing_queue().or(blindness)
     }
 
     /// A plugin with no objects has nothing to fail at. But a candidate that sees none of the

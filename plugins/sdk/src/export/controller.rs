@@ -226,7 +226,7 @@ pub fn filter<C: DeserializeOwned, T: DeserializeOwned>(
         let [old, new] = [request.old, request.new].map(|state| state.map(RawValue::get));
         let config = decode(request.config.get())?;
         let cx = Context::new(config, Key::default(), None);
-        filter(&WatchEvent::decode(old, new)?, &cx)
+        WatchEvent::ask(old, new, |event| filter(event, &cx))
     };
     run().map_err(|error| error.to_string())
 }
