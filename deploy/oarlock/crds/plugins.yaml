@@ -66,6 +66,119 @@ spec:
               grants:
                 description: What the plugin may do. Everything else is denied.
                 properties:
+                  clusters:
+                    description: Kubernetes objects in other clusters.
+                    items:
+                      description: Allows `kube` calls to other clusters.
+                      properties:
+                        assembled:
+                          description: >-
+                            Whether the plugin may also use a kubeconfig that it put together, and so
+                            choose the server.
+                          type: boolean
+                        generatedKeys:
+                          description: Whether keys that the plugin generated may be sent there in the same ways.
+                          type: boolean
+                        kube:
+                          description: >-
+                            What may be done there. The Plugin's namespaces do not confine these, and they
+                            have no `watch` or `owned`.
+                          items:
+                            description: Allows verbs on Kubernetes objects.
+                            properties:
+                              apiGroups:
+                                description: "API groups: `\"\"` is the core group, `*` is any."
+                                items:
+                                  type: string
+                                type: array
+                              finalizers:
+                                description: The finalizers that `finalize` may add and remove.
+                                items:
+                                  type: string
+                                type: array
+                              names:
+                                description: Patterns for names. If empty, any name.
+                                items:
+                                  type: string
+                                type: array
+                              namespaces:
+                                description: Patterns for namespaces. If empty, every namespace that the Plugin serves.
+                                items:
+                                  type: string
+                                type: array
+                              owned:
+                                description: Limits writes to objects that the reconciled object owns, both before and after.
+                                type: boolean
+                              resources:
+                                description: >-
+                                  Plurals, such as `pods` or `pods/status`. `*` is any resource, but no
+                                  subresource.
+                                items:
+                                  type: string
+                                type: array
+                              reveal:
+                                description: "The Secret values that the plugin may see: `true` for all, or a list of keys."
+                                x-kubernetes-preserve-unknown-fields: true
+                              revealAnnotations:
+                                description: "The annotations of a Secret whose values the plugin may see. `reveal: true` includes them all."
+                                items:
+                                  type: string
+                                type: array
+                              selector:
+                                description: A label selector that an object must match, both before and after a write.
+                                type: string
+                              signers:
+                                description: "For the approval and the status of certificatesigningrequests: the signers whose requests may be written, each as `DOMAIN/NAME` or `DOMAIN/*`."
+                                items:
+                                  type: string
+                                type: array
+                              verbs:
+                                description: What may be done.
+                                items:
+                                  description: What may be done to a Kubernetes object.
+                                  enum:
+                                  - get
+                                  - list
+                                  - watch
+                                  - create
+                                  - patch
+                                  - delete
+                                  - finalize
+                                  - update
+                                  - discover
+                                  type: string
+                                type: array
+                            required:
+                            - apiGroups
+                            - resources
+                            - verbs
+                            type: object
+                          type: array
+                        kubeconfigs:
+                          description: "The Secrets that may hold the kubeconfig: patterns of the form `NAMESPACE/SECRET`."
+                          items:
+                            type: string
+                          type: array
+                        secrets:
+                          description: |-
+                            Where the hidden values may come from that are sent there, in a Secret, a token review or an assembled kubeconfig.
+                            The patterns are as in an `http` rule.
+                          items:
+                            type: string
+                          type: array
+                        servers:
+                          description: Patterns for the kubeconfig's server, of the form `https://HOST:PORT/PATH`.
+                          items:
+                            type: string
+                          type: array
+                        unverifiedTls:
+                          description: Whether the kubeconfig may skip the check of the server's certificate.
+                          type: boolean
+                      required:
+                      - servers
+                      - kube
+                      type: object
+                    type: array
                   etcd:
                     description: etcd clusters.
                     items:
@@ -118,7 +231,7 @@ spec:
                           description: Whether the plugin may see the body of a response.
                           type: boolean
                         secrets:
-                          description: "Where the hidden values in a header may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns."
+                          description: "Where the hidden values in a header may come from: patterns of the form `NAMESPACE/SECRET`, or URL patterns. For requested tokens: `serviceaccount:NAMESPACE/NAME`."
                           items:
                             type: string
                           type: array
@@ -184,6 +297,11 @@ spec:
                         selector:
                           description: A label selector that an object must match, both before and after a write.
                           type: string
+                        signers:
+                          description: "For the approval and the status of certificatesigningrequests: the signers whose requests may be written, each as `DOMAIN/NAME` or `DOMAIN/*`."
+                          items:
+                            type: string
+                          type: array
                         verbs:
                           description: What may be done.
                           items:
@@ -196,6 +314,8 @@ spec:
                             - patch
                             - delete
                             - finalize
+                            - update
+                            - discover
                             type: string
                           type: array
                       required:

@@ -19,7 +19,7 @@ spec:
   config: {}
   grants: {}
 ---
-# A plugin that calls renderers decides, with them, what a machine runs at boot.
+# A plugin that calls renderers decides, with them, what a machine runs at boot, and so can learn the hidden values that it fills in.
 apiVersion: oarlock.dev/v1alpha1
 kind: Plugin
 metadata:
