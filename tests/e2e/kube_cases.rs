@@ -7,6 +7,7 @@ mod transcript;
 use crate::support::kind::{CONFIG_MAPS, NAMESPACES, SECRETS};
 use crate::support::probe::{Probe, Rig};
 use crate::support::*;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use transcript::{Answers, Step, cases_in, crds_in, is_answer, namespace_of, steps_of};
@@ -55,13 +56,27 @@ async fn start(folder: &Path) -> Rig {
     let secrets = cluster.api(SECRETS, HOME);
     secrets.create("kubeconfig", secret).await;
 
-    let probe = probe();
+    let probe = probe(&subresources_in(folder));
     let host = Host::start(&cluster, &[&probe]).await;
     Rig::new(cluster, HOME.into(), probe, host)
 }
 
+/// Each status and scale that a case uses, as a rule names it.
+fn subresources_in(folder: &Path) -> BTreeSet<String> {
+    let steps = cases_in(folder)
+        .into_iter()
+        .flat_map(|case| steps_of(&case));
+    let name = |step: Step| {
+        let subresource = step.call["options"]["subresource"].as_str()?;
+        let is_common = ["status", "scale"].contains(&subresource);
+        is_common.then(|| format!("{}/{subresource}", text(&step.call["plural"])))
+    };
+    steps.filter_map(name).collect()
+}
+
 /// It may do anything, since the fake hosts check no grants, but it sees only part of a Secret.
-fn probe() -> Probe {
+fn probe(subresources: &BTreeSet<String>) -> Probe {
+    let subresources = Vec::from_iter(subresources.iter().map(String::as_str));
     let rule = |resources: &[&str], verbs: &[&str]| json!({"apiGroups": ["*"], "resources": resources, "verbs": verbs});
     let finalizers = json!({"finalizers": ["example.com/a", "example.com/b", "example.com/c"]});
     let finalize = merge(rule(&["*"], &["finalize"]), finalizers);
@@ -82,7 +97,7 @@ fn probe() -> Probe {
         .watch(CONFIG_MAPS, json!({"metadataOnly": true}))
         .allow(rule(&["*"], &VERBS))
         .allow(finalize)
-        .allow(rule(&["*/status", "*/scale"], &writes))
+        .allow(rule(&subresources, &writes))
         .allow(merge(rule(&["pods/resize"], &writes), core.clone()))
         .allow(merge(rule(&actions, &["create"]), core))
         .allow(merge(approval, signers))
