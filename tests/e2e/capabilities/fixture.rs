@@ -23,9 +23,12 @@ impl Fixture {
 
     /// Two probes: one held to these rules by its grants, and one by its needs.
     pub async fn on_both_sides(rules: Value) -> [Self; 2] {
+        // All that is read from where a grant lets joined values be stored counts as joined.
+        let mut grants = everything();
+        grants["secrets"][0]["destinations"] = json!(["*/joined"]);
         [
             Self::granted(rules.clone()).await,
-            Self::start(rules, everything()).await,
+            Self::start(rules, grants).await,
         ]
     }
 

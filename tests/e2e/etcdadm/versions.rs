@@ -55,7 +55,7 @@ async fn it_is_the_one_that_the_server_prefers_unless_the_settings_name_one() {
     // An upgrade of Cluster API takes the watched version away from a host that runs.
     serve(&cluster, &[V1BETA2]).await;
     assert_eq!(version_read(&cluster, V1BETA2).await, V1BETA2);
-    host.assert_nothing_was_forbidden();
+    host.assert_only_failure_events_were_forbidden();
     drop(host);
 
     serve(&cluster, &[V1BETA1, V1BETA2]).await;

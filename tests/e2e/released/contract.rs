@@ -77,11 +77,16 @@ impl Contract {
     fn add_world(&mut self, resolve: &Resolve, world: &World) {
         for item in world.imports.values() {
             let interface = interface_of(resolve, item);
-            let since = since(item.stability(resolve)).max(since(&interface.stability));
+            let marks = [
+                item.stability(resolve),
+                &interface.stability,
+                &world.stability,
+            ];
+            let since = marks.into_iter().map(since).max();
             self.add(
                 format!("import {} of {}", path_of(resolve, interface), world.name),
                 String::new(),
-                Some(since),
+                since,
             );
         }
         // With their functions, since a component must have every one of them.

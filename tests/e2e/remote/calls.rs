@@ -286,7 +286,11 @@ async fn diff_and_replay_change_nothing_there(edge: &Edge) {
     );
 
     let recordings = Folder::with(&[]);
-    let flags = ["--record", recordings.path().to_str().unwrap()];
+    let flags = [
+        "--record-all",
+        "--record",
+        recordings.path().to_str().unwrap(),
+    ];
     let host = Host::spawn_with(here.kubeconfig(), folder, flags);
     let recorded = host.log.wait_for(&line("reconcile recorded")).await;
     drop(host);

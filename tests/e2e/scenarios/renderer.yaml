@@ -34,7 +34,7 @@ expect: {output: ""}
 name: an output in place of an error
 config: {template: a}
 input: {}
-expect: {error: {}}
+expect: {error: {code: InvalidInput}}
 # says: an error is expected
 ---
 name: another error

@@ -70,5 +70,5 @@ async fn inspect_diff_roles_and_recordings_cover_every_controller_and_timer() {
         let replayed = stdout_of(oarlock("replay").arg(text(&recorded["path"])));
         assert_contains(&replayed, &[&format!("{field} {name}")]);
     }
-    host.assert_nothing_was_forbidden();
+    host.assert_only_failure_events_were_forbidden();
 }

@@ -157,6 +157,13 @@ impl Host {
         );
     }
 
+    /// For a test in which reconciles fail. The Events for that are in the chart's role for the host.
+    pub fn assert_only_failure_events_were_forbidden(&self) {
+        let mut forbidden = self.forbidden_requests();
+        forbidden.retain(|request| !request.starts_with("create /apis/events.k8s.io/"));
+        assert_eq!(forbidden, [""; 0]);
+    }
+
     /// No host call was denied, no reconcile failed, and the API server forbade nothing.
     pub fn assert_no_failures(&self) {
         self.assert_nothing_was_forbidden();

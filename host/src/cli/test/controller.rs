@@ -68,8 +68,13 @@ async fn fresh_cluster<'a>(
     tools: Option<&Path>,
     slot: &'a mut Option<TestCluster>,
 ) -> Result<&'a TestCluster> {
-    if let Some(mut used) = slot.take() {
-        if used.reset().await {
+    // It stays in the slot meanwhile, so that an interrupt stops it.
+    let is_reset = match slot {
+        Some(used) => used.reset().await,
+        None => false,
+    };
+    if let Some(used) = slot.take() {
+        if is_reset {
             return Ok(slot.insert(used));
         }
         used.stop().await;

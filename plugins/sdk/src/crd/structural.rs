@@ -230,10 +230,13 @@ fn settle(node: &mut Node) {
         node.entry("x-kubernetes-list-type").or_insert("set".into());
     }
 
-    let is_nullable = node.contains_key("nullable");
-    if let Some(Value::Array(values)) = node.get_mut("enum") {
+    // The API server finds null in no `enum`, even if it is listed. It does skip `allOf` for null.
+    if node.contains_key("nullable")
+        && let Some(Value::Array(mut values)) = node.remove("enum")
+    {
         values.retain(|value| !value.is_null());
-        values.extend(is_nullable.then_some(Value::Null));
+        let all = node.entry("allOf").or_insert(Value::Null);
+        push(all, json!({"enum": values}));
     }
 }
 
