@@ -107,6 +107,14 @@ class CrdTest(unittest.TestCase):
                 TypeError, rf"test_build.py:\d+: error: Boat can have no CRD: {expected}", boats, spec
             )
 
+    def test_a_nullable_enum_keeps_its_values_where_the_api_server_lets_null_pass(self):
+        class Spec(TypedDict):
+            hull: Literal["wood"] | None
+
+        [version] = boats(Spec).definition["spec"]["versions"]
+        fields = version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]
+        self.assertEqual(fields["hull"], {"type": "string", "nullable": True, "allOf": [{"enum": ["wood"]}]})
+
     def test_versions_share_a_crd_and_one_is_stored(self):
         [both] = crd.definitions([boats(Leaf), boats(Leaf, "v2", storage=False, deprecated="use v1")])
         versions = [(one["name"], one["storage"], one.get("deprecationWarning")) for one in both["spec"]["versions"]]

@@ -97,17 +97,25 @@ def _annotate(schema: Json, notes: Sequence[object]) -> Json:
 
 
 def _union(choices: Sequence[Any], path: str, outer: tuple[type, ...]) -> Json:
-    nullable = {"nullable": True} if NoneType in choices else {}
     others = [choice for choice in choices if choice is not NoneType]
+    if NoneType in choices:
+        return _nullable(_union(others, path, outer))
     if len(others) == 1:
-        return schema_of(others[0], path, outer) | nullable
+        return schema_of(others[0], path, outer)
     if all(get_origin(choice) is Literal for choice in others):
-        return _choice([value for choice in others for value in get_args(choice)], path) | nullable
+        return _choice([value for choice in others for value in get_args(choice)], path)
     if others in ([int, str], [str, int]):
-        return {"x-kubernetes-int-or-string": True} | nullable
+        return {"x-kubernetes-int-or-string": True}
     if others in ([int, float], [float, int]):
-        return SIMPLE[float] | nullable
+        return dict(SIMPLE[float])
     raise ValueError(f"{path}: a field has one type, or `int | str`: give each choice a `NotRequired` field of its own")
+
+
+def _nullable(schema: Json) -> Json:
+    # The API server finds null in no `enum`, even if it is listed. It does skip `allOf` for null.
+    if "enum" in schema:
+        schema["allOf"] = [*schema.get("allOf", []), {"enum": schema.pop("enum")}]
+    return schema | {"nullable": True}
 
 
 def _choice(values: Sequence[object], path: str) -> Json:

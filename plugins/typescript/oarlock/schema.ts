@@ -36,6 +36,12 @@ function make<T>(json: object, { validations, ...keywords }: Keywords<unknown> =
   return { json: { ...json, ...keywords, "x-kubernetes-validations": validations } };
 }
 
+/** The API server finds null in no `enum`, even if it is listed. It does skip `allOf` for null. */
+function withNull({ enum: words, ...others }: Schema["json"]): Schema["json"] {
+  const choice = words ? { allOf: [{ enum: words }] } : {};
+  return { ...others, ...choice, nullable: true };
+}
+
 export const schema = {
   string: (
     keywords?: Keywords<string> & { minLength?: number; maxLength?: number; pattern?: string; format?: string },
@@ -68,7 +74,7 @@ export const schema = {
   },
   optional: <T>(field: Schema<T>): Optional<T> => ({ ...field, isOptional: true }),
   nullable: <S extends Schema>(value: S): Omit<S, typeof shape> & Schema<Infer<S> | null> =>
-    ({ ...value, json: { ...value.json, nullable: true } }) as never,
+    ({ ...value, json: withNull(value.json) }) as never,
 
   /** For `status.conditions`. Controllers that apply different conditions do not conflict. */
   conditions(): Optional<Condition[]> {

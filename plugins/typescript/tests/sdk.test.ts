@@ -208,3 +208,8 @@ test("a test stores a kind's preferred version, and sees another cluster", () =>
   assert.deepEqual(host.remote("edge").objects(o.ConfigMap), [sent]);
   assert.deepEqual(host.objects(o.ConfigMap), []);
 });
+
+test("a nullable enum keeps its words where the API server lets null pass", () => {
+  const { json } = o.schema.nullable(o.schema.enum(["wood"]));
+  assert.deepEqual([json.enum, json.allOf, json.nullable], [undefined, [{ enum: ["wood"] }], true]);
+});

@@ -35,7 +35,7 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     let folder = run_extended("typescript.md", &commands);
     let controller = folder.path().join("shouter");
     let renderer = folder.path().join("script");
-    assert_passes(&controller, 15);
+    assert_passes(&controller, 16);
     check_shared_cases(&controller);
     check_shouting(&controller).await;
     fleet::check(&controller.join("shouter.wasm"), BOATS).await;
