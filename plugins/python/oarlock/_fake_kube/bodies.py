@@ -102,4 +102,7 @@ def keep_hidden(body: Json, stored: Json, seen: Json) -> None:
         parent, _, field = pointer.rpartition("/")
         kept = body.get(listing, seen.get(listing)) or []
         values = {name: value for name, value in (at(stored, pointer) or {}).items() if name in kept}
+        for name in kept:
+            if name not in values:
+                raise invalid(f"{listing} names {name!r}, which the Secret lacks")
         at(body, parent)[field] = values | (at(body, pointer) or {})

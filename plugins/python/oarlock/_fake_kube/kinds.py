@@ -12,6 +12,8 @@ BUILT_IN: Json = json.loads(Path(__file__).with_name("kinds.json").read_text())
 CRDS = "customresourcedefinitions.apiextensions.k8s.io"
 UNNAMED = "Fake"
 VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"]
+# The server lists those of a custom kind in another order.
+CUSTOM_VERBS = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"]
 
 # In the built-in kinds, by the name of their field.
 LIST_KEYS = {"conditions": "type", "containers": "name", "initContainers": "name", "env": "name", "volumes": "name"}
@@ -97,7 +99,8 @@ class KindFacts:
             name=spec["names"]["kind"],
             namespaced=spec["scope"] == "Namespaced",
             versions=sorted(served, key=preference),
-            subresources=sorted(version.get("subresources", {})),
+            subresources=[name for name in ("status", "scale") if name in version.get("subresources", {})],
+            verbs=CUSTOM_VERBS,
             selectable={each["jsonPath"].lstrip("."): "" for each in version.get("selectableFields", [])},
             is_converted=spec.get("conversion", {}).get("strategy") == "Webhook",
             has_defaults='"default":' in json.dumps(schema),

@@ -15,6 +15,8 @@ def check_served(target: Target, subresource: str | None) -> None:
         return
     if subresource == "scale" and target.kind.source == "none":
         raise unknowable(f"how {target.kind.resource} scale, unless the test stores their CRD")
+    if subresource in ("resize", "approval"):
+        raise target.failure(Reason.DENIED, f"has no {subresource} subresource that a rule could allow")
     raise target.failure(Reason.UNKNOWN_KIND, f"has no {subresource} subresource")
 
 

@@ -96,6 +96,9 @@ export function keepHidden(body: Json, stored: Json, seen: Json): void {
   for (const [listing, pointer] of HIDING_PLACES) {
     const kept = body[listing] ?? seen[listing] ?? [];
     const values = only(at(stored, pointer) ?? {}, (name) => kept.includes(name));
+    for (const name of kept) {
+      if (!Object.hasOwn(values, name)) throw invalid(`${listing} names "${name}", which the Secret lacks`);
+    }
     at(body, above(pointer))[stepsOf(pointer).at(-1) ?? ""] = { ...values, ...at(body, pointer) };
   }
 }

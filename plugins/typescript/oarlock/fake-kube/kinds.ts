@@ -7,6 +7,8 @@ export const BUILT_IN: Record<string, Json> = table;
 export const CRDS = "customresourcedefinitions.apiextensions.k8s.io";
 export const UNNAMED = "Fake";
 const VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+/** The server lists those of a custom kind in another order. */
+const CUSTOM_VERBS = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
 
 // In the built-in kinds, by the name of their field.
 const LIST_KEYS = { conditions: "type", containers: "name", initContainers: "name", env: "name", volumes: "name" };
@@ -104,7 +106,8 @@ export function factsOf(apiVersion: string, resource: string, crd: Json): KindFa
     name: crd.spec.names.kind,
     namespaced: crd.spec.scope === "Namespaced",
     versions: served.map((version: Json) => version.name).sort(byPreference),
-    subresources: Object.keys(version.subresources ?? {}).sort(),
+    subresources: ["status", "scale"].filter((name) => version.subresources?.[name]),
+    verbs: CUSTOM_VERBS,
     selectable: Object.fromEntries(selectable),
     isConverted: crd.spec.conversion?.strategy === "Webhook",
     hasDefaults: JSON.stringify(schema).includes('"default":'),

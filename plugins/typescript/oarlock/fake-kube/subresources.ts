@@ -13,6 +13,9 @@ export function checkServed(target: Target, subresource: string | undefined): vo
   if (subresource === "scale" && target.kind.source === "none") {
     throw unknowable(`how ${target.kind.resource} scale, unless the test stores their CRD`);
   }
+  if (subresource === "resize" || subresource === "approval") {
+    throw failure(target, "Denied", `has no ${subresource} subresource that a rule could allow`);
+  }
   throw failure(target, "UnknownKind", `has no ${subresource} subresource`);
 }
 

@@ -163,16 +163,19 @@ pub fn hide(revealed: &Revealed, mut secret: Value) -> Value {
 
 /// Gives an update of a Secret the values that it lists as hidden, or else those that the plugin
 /// does not see.
-pub fn keep_hidden(body: &mut Value, stored: &Value, seen: &Value) {
+pub fn keep_hidden(body: &mut Value, stored: &Value, seen: &Value) -> Result<(), Failure> {
     let [data, annotations] = HIDING_PLACES.map(|(listing, pointer)| {
-        let kept = texts(body.get(listing).unwrap_or(&seen[listing]));
         let mut values = json!({});
-        let hidden = entries(at(stored, pointer)).filter(|(name, _)| kept.contains(name));
-        for (name, value) in hidden.chain(entries(at(body, pointer))) {
+        for name in texts(body.get(listing).unwrap_or(&seen[listing])) {
+            let missing = || invalid(format!("{listing} names {name:?}, which the Secret lacks"));
+            values[&name] = at(stored, pointer).get(&name).ok_or_else(missing)?.clone();
+        }
+        for (name, value) in entries(at(body, pointer)) {
             values[name] = value.clone();
         }
-        values
+        Ok::<_, Failure>(values)
     });
-    body["data"] = data;
-    body["metadata"]["annotations"] = annotations;
+    body["data"] = data?;
+    body["metadata"]["annotations"] = annotations?;
+    Ok(())
 }

@@ -13,6 +13,8 @@ pub static BUILT_IN: LazyLock<Value> =
 pub const CRDS: &str = "customresourcedefinitions.apiextensions.k8s.io";
 pub const UNNAMED: &str = "Fake";
 const VERBS: &str = "create delete deletecollection get list patch update watch";
+/// The server lists those of a custom kind in another order.
+const CUSTOM_VERBS: &str = "delete deletecollection get list patch create update watch";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
@@ -136,14 +138,16 @@ impl KindFacts {
         let selectable = items(&version["selectableFields"])
             .iter()
             .map(|each| (text(&each["jsonPath"]).trim_start_matches('.'), ""));
-        let subresources = entries(&version["subresources"]).map(|(name, _)| name.clone());
+        let mut subresources = vec!["status".to_owned(), "scale".to_owned()];
+        subresources.retain(|name| version["subresources"].get(name).is_some());
         let schema = at(version, "/schema/openAPIV3Schema");
         Self {
             source: Source::Crd,
             name: Some(text(&spec["names"]["kind"]).into()),
             namespaced: Some(spec["scope"] == "Namespaced"),
             versions: Some(names.collect()),
-            subresources: subresources.collect(),
+            subresources,
+            verbs: CUSTOM_VERBS.split(' ').map(Into::into).collect(),
             selectable: selectable.collect(),
             is_converted: spec["conversion"]["strategy"] == "Webhook",
             has_defaults: schema.to_string().contains(r#""default":"#),

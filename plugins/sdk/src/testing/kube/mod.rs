@@ -253,7 +253,7 @@ fn write(
     if call.target.kind.is_secret() && write.body.is_object() {
         if mode == Mode::Update {
             let stored = call.stored()?;
-            bodies::keep_hidden(&mut write.body, &stored, &call.shown(stored.clone()));
+            bodies::keep_hidden(&mut write.body, &stored, &call.shown(stored.clone()))?;
         }
         write.body = only(&write.body, |key, _| {
             key != HIDDEN_KEYS && key != HIDDEN_ANNOTATIONS

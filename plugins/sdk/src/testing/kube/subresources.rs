@@ -20,6 +20,12 @@ pub fn check_served(target: &Target, subresource: Option<Subresource>) -> Result
                 kind.resource
             )
         }
+        Some(special @ (Subresource::Resize | Subresource::Approval))
+            if !kind.has(special.as_str()) =>
+        {
+            let what = format!("has no {special} subresource that a rule could allow");
+            Err(target.failure(reason::DENIED, &what))
+        }
         Some(subresource) if !kind.has(subresource.as_str()) => {
             let what = format!("has no {subresource} subresource");
             Err(target.failure(reason::UNKNOWN_KIND, &what))

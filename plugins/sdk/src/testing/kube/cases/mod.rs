@@ -10,6 +10,7 @@ use oarlock_contract::Failure;
 use oarlock_contract::kube::Collection;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use std::any::Any;
 use std::panic::catch_unwind;
 use std::path::Path;
 use transcript::{Answers, Step, cases_in, crds_in, steps_of};
@@ -36,7 +37,7 @@ fn the_fake_host_answers_as_the_real_one() {
                     answers.to(&call, &reply)
                 }
                 Ok(Err(failure)) => json!({"reason": failure.reason}),
-                Err(panic) => json!(panic.downcast_ref::<String>()),
+                Err(panic) => json!(message_of(panic.as_ref())),
             };
             let is_right = match call.get("refused") {
                 Some(_) => text(&given).contains("`oarlock test`"),
@@ -48,6 +49,12 @@ fn the_fake_host_answers_as_the_real_one() {
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+/// A message with nothing to fill in stays a `&str`.
+fn message_of(panic: &(dyn Any + Send)) -> Option<&str> {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or(panic.downcast_ref::<&str>().copied())
 }
 
 fn substitute(value: &Value, scope: &Value) -> Value {
