@@ -150,7 +150,7 @@ async fn updates_and_evictions_are_shown_reviews_are_answered_and_no_token_is_re
         "change configmaps updated",
         "delete pods evicted",
         "change pods resized",
-        "not sent: kube a token of the service account web",
+        "not sent (unverified): kube a token of the service account web",
     ];
     let headings = fixture.headings(&printed);
     assert_eq!(

@@ -228,9 +228,10 @@ async fn a_pipe_is_read_up_to_a_limit() {
     stdout_of(std::process::Command::new("mkfifo").arg(&pipe));
     let form = Form::text("").env("KUBECONFIG", &pipe);
     let through_pipe = async |content: String| {
-        let (_may_be_cut_off, verdict) =
-            tokio::join!(tokio::fs::write(&pipe, content), judge.host(&form));
-        verdict
+        // Nothing waits for the writer, which blocks for ever if the host fails before it reads.
+        let pipe = pipe.clone();
+        std::thread::spawn(move || std::fs::write(pipe, content));
+        judge.host(&form).await
     };
     assert_eq!(through_pipe(yaml(&judge)).await.unwrap(), [LOGIN]);
     let error = through_pipe("#".repeat(17 << 20)).await.unwrap_err();

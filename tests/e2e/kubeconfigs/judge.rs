@@ -63,7 +63,7 @@ impl Judge {
         let names = format!("{LOOPBACK},IP:0.0.0.0,DNS:api.invalid,DNS:localhost");
         front.present(&openssl.issue("server", "ca", &[&names]));
         let rule = merge(
-            CONFIG_MAPS.rule(&["patch"]),
+            CONFIG_MAPS.rule(&["finalize"]),
             json!({"finalizers": ["example.com/unused"]}),
         );
         let probe = Probe::new("probe", "kube-public").grant(rule);

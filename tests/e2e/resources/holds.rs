@@ -173,5 +173,9 @@ async fn an_eviction_counts_but_not_a_dry_run_or_one_that_a_budget_refuses() {
         .status(|status| condition(status, "Stalled")["reason"] == "Held")
         .await;
     let evicted = format!("pods {}/free", fixture.name);
-    assert_eq!(status["trial"]["deleted"], json!([evicted]));
+    let deleted = status["trial"]["deleted"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(deleted.iter().map(|each| text(&each["object"]))),
+        [evicted]
+    );
 }

@@ -13,9 +13,9 @@ const REQUIREMENTS: &str = "requirements.txt";
 pub async fn build(project: &Project, output: &Path) -> Result<()> {
     let venv = project.generated("venv");
     install(project, &venv).await?;
-    // The wrapper always exports `map`, and itself refuses a `map` trigger that has no function.
+    // The wrapper has every export, and itself refuses a watch whose `map` or `filter` is missing.
     let world = match project.kind {
-        Kind::Controller => "mapping-controller",
+        Kind::Controller => "full-controller",
         Kind::Renderer => "renderer",
     };
     let mut command = project.command(venv.join("bin/python"));

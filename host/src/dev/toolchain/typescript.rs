@@ -13,9 +13,12 @@ const BUNDLE: &str = ".oarlock/build/plugin.js";
 pub async fn build(project: &Project, output: &Path) -> Result<()> {
     require("node", "Node.js 20 or later")?;
     install(project).await?;
-    // Only the description says whether `map` is used, so every controller exports it.
+    // Only running the plugin tells which optional exports it uses, so every controller has all.
     let (world, exports) = match project.kind {
-        Kind::Controller => ("mapping-controller", "reconciler, mapper"),
+        Kind::Controller => (
+            "full-controller",
+            "reconciler, mapper, predicate, definitions",
+        ),
         Kind::Renderer => ("renderer", "formatter"),
     };
     let entry = format!(
