@@ -12,7 +12,10 @@ const HIDDEN: &str = "aGlkZGVuIHZhbHVl";
 
 pub fn check(text: &str) {
     let patches = [PatchType::Merge, PatchType::Json, PatchType::Strategic].map(Mode::Patch);
-    for mode in [Mode::Create, Mode::Apply, Mode::Update].into_iter().chain(patches) {
+    for mode in [Mode::Create, Mode::Apply, Mode::Update]
+        .into_iter()
+        .chain(patches)
+    {
         let Ok(body) = Body::parse(mode, text) else {
             continue;
         };

@@ -6,6 +6,16 @@ use crate::{
 };
 use serde_json::{Value, json};
 
+/// Deleting a CRD deletes all its objects, so these annotations tell tools not to prune it.
+pub const AGAINST_PRUNING: [(&str, &str); 3] = [
+    (
+        "argocd.argoproj.io/sync-options",
+        "Prune=false,Delete=false",
+    ),
+    ("helm.sh/resource-policy", "keep"),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+];
+
 /// The CustomResourceDefinition of Plugins.
 pub fn definition() -> Value {
     json!({
@@ -13,12 +23,7 @@ pub fn definition() -> Value {
         "kind": "CustomResourceDefinition",
         "metadata": {
             "name": format!("{PLURAL}.{GROUP}"),
-            // Deleting the CRD would delete every Plugin, so no tool may prune it.
-            "annotations": {
-                "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
-                "helm.sh/resource-policy": "keep",
-                "kustomize.toolkit.fluxcd.io/prune": "disabled",
-            },
+            "annotations": Value::from_iter(AGAINST_PRUNING),
         },
         "spec": {
             "group": GROUP,

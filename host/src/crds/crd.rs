@@ -4,9 +4,10 @@
 //! pass: kubectl takes any object with `items` for a list, and applies what is in there.
 
 use super::error::{Error, Problem};
+use oarlock_api::crd::AGAINST_PRUNING;
 use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
 use oarlock_text::clip;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub const API_VERSION: &str = "apiextensions.k8s.io/v1";
 pub const KIND: &str = "CustomResourceDefinition";
@@ -53,12 +54,24 @@ impl Crd {
         }
         let crd = Self(object);
         match crd.check() {
-            Ok(()) => Ok(crd),
+            Ok(()) => Ok(crd.marked_against_pruning()),
             Err(problem) => Err(Error::Invalid {
                 name: clip(crd.name(), 253).to_owned(),
                 problem,
             }),
         }
+    }
+
+    /// An annotation that its author has set stays as it is.
+    fn marked_against_pruning(mut self) -> Self {
+        let annotations = &mut self.0["metadata"]["annotations"];
+        let mut marked =
+            Map::from_iter(AGAINST_PRUNING.map(|(name, value)| (name.into(), value.into())));
+        if let Value::Object(own) = annotations {
+            marked.append(own);
+        }
+        *annotations = marked.into();
+        self
     }
 
     pub fn object(&self) -> &Value {

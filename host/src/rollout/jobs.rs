@@ -22,7 +22,7 @@ pub enum Job {
 }
 
 pub enum Outcome {
-    Fetched(Result<Compiled, Error>),
+    Fetched(Result<Box<Compiled>, Error>),
     /// With the revision.
     Prepared(String, Result<Prepared, Error>),
     /// With the module's digest.
@@ -47,7 +47,7 @@ impl Jobs {
         self.start(Job::Follow, |reports| async move {
             let mut following = Following::start(&finder.environment, origin).await;
             loop {
-                reports.send(Outcome::Fetched(following.next().await));
+                reports.send(Outcome::Fetched(following.next().await.map(Box::new)));
             }
         });
     }

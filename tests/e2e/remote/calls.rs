@@ -250,7 +250,11 @@ async fn diff_and_replay_change_nothing_there(edge: &Edge) {
         there(maps.create("same", data("in", "edge"))),
         there(maps.delete("old")),
     ];
-    let probe = reaching(Probe::new("probe", &namespace), entries())
+    // A plugin that may reveal a Secret is not recorded.
+    let mut entries = entries();
+    let rules = entries[0]["kube"].as_array_mut().unwrap();
+    rules.retain(|rule| rule["reveal"].is_null());
+    let probe = reaching(Probe::new("probe", &namespace), entries)
         .allow(CONFIG_MAPS.rule(&["create"]))
         .config(json!({"onReconcile": steps}));
     let folder = Folder::with(&[&probe]);

@@ -112,7 +112,8 @@ pub fn permit(
     let is_signing = operation == SecretsOperation::Sign;
     let mut named = value.origins().to_vec();
     for origin in key.origins() {
-        if !(is_signing && *origin == Origin::GeneratedKey) && !named.contains(origin) {
+        let needs_no_source = is_signing && *origin == Origin::GeneratedKey;
+        if !needs_no_source && !named.contains(origin) {
             named.push(origin.clone());
         }
     }

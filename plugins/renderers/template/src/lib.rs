@@ -85,6 +85,8 @@ fn environment(input: &Input) -> std::result::Result<Environment<'static>, Error
         .keep_trailing_newline(true)
         .build()?;
     jinja.set_syntax(syntax);
+    // Only so does the engine name what is undefined.
+    jinja.set_debug(true);
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
 
     // etcdadm's input leaves out the fields that are unset, which templates write as null.
