@@ -137,8 +137,10 @@ impl Policy {
         let destination = self.origin_of_secret(secret);
         // Another cluster's kubeconfig may lead to the host's own.
         let at_home = Origin::Secret(secret.clone());
-        let gain = self.gain_of_use(origin, &destination);
-        gain.or_else(|| self.gain_of_use(origin, &at_home))
+        let is_exported = self.gains_a_cluster(origin, &destination);
+        (self.gain_of_use(origin, &destination))
+            .or_else(|| self.gain_of_use(origin, &at_home))
+            .or(is_exported.then_some(Gain::Exporting))
     }
 
     fn gain_of_use(&self, origin: &Origin, destination: &Origin) -> Option<Gain> {
@@ -162,8 +164,6 @@ impl Policy {
         let grants = &self.grants.spec;
         if grants.http.iter().any(|rule| gains(&rule.secrets)) {
             Some(Gain::Sending)
-        } else if self.gains_a_cluster(origin, destination) {
-            Some(Gain::Exporting)
         } else if !is_generated && grants.pki.iter().any(|rule| gains(&rule.issuers)) {
             Some(Gain::Signing)
         } else if grants.secrets.iter().any(gains_computing) {

@@ -247,7 +247,7 @@ spec:
             ),
             (
                 "grants:",
-                "grants: {kube: [{apiGroups: [a], resources: [b], verbs: [update]}]}",
+                "grants: {kube: [{apiGroups: [a], resources: [b], verbs: [upsert]}]}",
                 "kube[0].verbs[0]",
             ),
             (

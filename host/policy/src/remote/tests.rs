@@ -106,7 +106,8 @@ fn storing_a_value_opens_no_way_to_a_cluster_or_back() {
     let reveals = json!([{
         "apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "names": ["open"], "reveal": true,
     }]);
-    let policy = allowing(json!({"clusters": [
+    let http = json!([{"urls": ["https://a.test"], "methods": ["GET"], "secrets": ["*/token"]}]);
+    let policy = allowing(json!({"http": http, "clusters": [
         entry(json!({"secrets": ["{namespace}/shared-*"]})),
         entry(json!({"servers": ["https://alias.test"], "kubeconfigs": ["ops/admin"], "kube": reveals})),
     ]}));
@@ -121,6 +122,7 @@ fn storing_a_value_opens_no_way_to_a_cluster_or_back() {
         (&policy, "team/shared-1", "team/open", false),
         (&there, "team/shared-1", "kube-system/shared-1", true),
         (&there, "team/shared-1", "kube-system/open", false),
+        (&there, "team/shared-1", "kube-system/token", false),
     ] {
         let stored = policy.permit_store(&secret(from).into(), &key(to), "value");
         assert_eq!(stored.is_ok(), expected, "{from} to {to}: {stored:?}");
