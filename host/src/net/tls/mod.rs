@@ -114,7 +114,8 @@ pub fn is_plain_http(error: &(dyn std::error::Error + 'static)) -> bool {
     )
 }
 
-fn find_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a rustls::Error> {
+/// The failure of TLS behind an error, if there is one.
+pub fn find_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a rustls::Error> {
     if let Some(cause) = error.downcast_ref() {
         return Some(cause);
     }

@@ -1,9 +1,8 @@
 //! Why a server gave no reply, in words that say what to mend.
 
+use crate::net::tls;
 use oarlock_text::root_cause;
 use rustls::CertificateError;
-use std::error::Error;
-use std::io;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TransportError {
@@ -20,24 +19,13 @@ pub enum TransportError {
 /// The URL is left out, since it may hold a token.
 impl From<reqwest::Error> for TransportError {
     fn from(error: reqwest::Error) -> Self {
-        match tls_error(&error) {
-            Some(rustls::Error::InvalidMessage(_)) => Self::NotTls,
+        match tls::find_cause(&error) {
+            _ if tls::is_plain_http(&error) => Self::NotTls,
             Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
                 Self::UnknownAuthority
             }
             _ if error.is_timeout() => Self::Timeout,
             _ => Self::Other(root_cause(&error.without_url())),
         }
-    }
-}
-
-fn tls_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
-    if let Some(found) = error.downcast_ref() {
-        return Some(found);
-    }
-    // The `source` of an I/O error skips the error that it wraps.
-    match error.downcast_ref::<io::Error>() {
-        Some(wrapper) => tls_error(wrapper.get_ref()?),
-        None => tls_error(error.source()?),
     }
 }
