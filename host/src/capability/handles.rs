@@ -128,3 +128,26 @@ impl Handles {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rendered_data_is_measured_but_not_described_and_sources_are_bounded() {
+        let mut handles = Handles::default();
+        let rendered = handles.keep("text", Origin::Rendered).unwrap();
+        assert!(handles.get(rendered).is_ok() && handles.get_to_describe(rendered).is_err());
+
+        let secret =
+            |number: usize| Sources::from(Origin::Secret(Key::new(None, &number.to_string())));
+        let all = Vec::from_iter((0..=MOST_ORIGINS).map(secret));
+        assert!(
+            handles
+                .keep("", Sources::combine(&all[1..], Form::Joined))
+                .is_ok()
+        );
+        let refusal = handles.keep("", Sources::combine(&all, Form::Joined));
+        assert!(matches!(refusal, Err(Error::TooLarge(_))));
+    }
+}

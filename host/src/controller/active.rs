@@ -182,10 +182,12 @@ impl Active {
         all.for_each(survey::start_if_due);
     }
 
-    /// When any primary object may last have changed.
+    /// When any primary object, or what a filter makes of those, may last have changed.
     pub fn heard_at(&self) -> Option<Instant> {
-        let times = self.watched().filter_map(|watched| watched.heard_at());
-        times.max()
+        let all = self.reconcilers.iter().filter_map(|each| each.hooks());
+        let times =
+            |hooks: &Arc<Hooks>| [hooks.watched.heard_at(), hooks.survey.lock().finished_at()];
+        all.flat_map(times).flatten().max()
     }
 
     /// Brings the watches in step with the namespaces that are served now, and looks at them.

@@ -9,8 +9,7 @@ use oarlock_sandbox::SchedulingGroup;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-const SHORTEST_REST: Duration = Duration::from_secs(5);
-/// A survey of many objects is followed by a rest of this many times its length.
+/// A survey is followed by a rest of this many times its length.
 const REST_FACTOR: u32 = 10;
 
 /// What is known of one filter.
@@ -18,28 +17,52 @@ const REST_FACTOR: u32 = 10;
 pub struct Survey {
     pub admits_any: bool,
     is_running: bool,
-    rests_until: Option<Instant>,
+    latest: Option<Finished>,
 }
 
+#[derive(Clone, Copy)]
+struct Finished {
+    at: Instant,
+    rest: Duration,
+    /// The watch's latest news when the survey began.
+    heard_at: Option<Instant>,
+}
+
+impl Survey {
+    pub fn finished_at(&self) -> Option<Instant> {
+        self.latest.map(|latest| latest.at)
+    }
+}
+
+/// One is due if the objects have changed since the last.
 pub fn start_if_due(hooks: &Arc<Hooks>) {
-    let began = Instant::now();
+    if !hooks.watched.watch(PRIMARY).filter {
+        return;
+    }
+    let heard_at = hooks.watched.heard_at();
+    let is_stale =
+        |latest: Finished| latest.heard_at != heard_at && latest.at.elapsed() >= latest.rest;
     let mut survey = hooks.survey.lock();
-    let is_resting = survey.rests_until.is_some_and(|time| time > began);
-    if !hooks.watched.watch(PRIMARY).filter || survey.is_running || is_resting {
+    if survey.is_running || !survey.latest.is_none_or(is_stale) {
         return;
     }
     survey.is_running = true;
     // No candidate may be accepted for want of an answer.
-    survey.admits_any |= survey.rests_until.is_none();
+    survey.admits_any |= survey.latest.is_none();
 
     let weak = Arc::downgrade(hooks);
     hooks.invoker.platform.sandbox.runtime().spawn(async move {
+        let began = Instant::now();
         let admits_any = finds_any(&weak).await?;
-        let rest = SHORTEST_REST.max(REST_FACTOR * began.elapsed());
+        let latest = Finished {
+            at: Instant::now(),
+            rest: REST_FACTOR * began.elapsed(),
+            heard_at,
+        };
         *weak.upgrade()?.survey.lock() = Survey {
             admits_any,
             is_running: false,
-            rests_until: Some(Instant::now() + rest),
+            latest: Some(latest),
         };
         Some(())
     });

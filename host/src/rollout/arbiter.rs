@@ -84,6 +84,12 @@ impl Arbiter {
         [Some(candidate), fallback].map(|revision| self.active(revision?))
     }
 
+    pub fn survey_fallback(&self) {
+        if let [_, Some(fallback)] = self.contenders() {
+            fallback.survey_filters();
+        }
+    }
+
     /// Counts each revision's objects, and sets the gauges to that.
     pub fn take_census(&self) -> Census {
         let [candidate, fallback] = self.contenders();
@@ -104,9 +110,6 @@ impl Arbiter {
             gauge.set(own as i64);
             Some(own)
         };
-        if let Some(fallback) = &fallback {
-            fallback.survey_filters();
-        }
         let is_expected = |own: &&Arc<Reconciler>| match &fallback {
             Some(fallback) => {
                 (fallback.counterpart(own)).is_some_and(|earlier| earlier.has_objects())

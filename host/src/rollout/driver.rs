@@ -343,6 +343,7 @@ impl Driver {
     }
 
     fn census(&mut self) -> Census {
+        self.arbiter.survey_fallback();
         let now = Instant::now();
         let controllers = self.controllers().into_iter();
         let heard_at = controllers

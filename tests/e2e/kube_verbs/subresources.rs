@@ -1,14 +1,9 @@
 //! Evicting and resizing pods, and approving certificate requests.
 
 use super::*;
+use crate::support::kind::REQUESTS;
 use crate::support::openssl::OpenSsl;
 use base64::prelude::{BASE64_STANDARD, Engine};
-
-const REQUESTS: Kind = Kind::new(
-    "certificates.k8s.io/v1",
-    "CertificateSigningRequest",
-    "certificatesigningrequests",
-);
 
 #[tokio::test]
 async fn an_eviction_obeys_rules_and_budgets_and_a_refused_one_is_not_sent_again() {

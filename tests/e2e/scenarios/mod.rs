@@ -1,6 +1,11 @@
 //! `oarlock test`, with the probe as a project's module. `authoring` runs the templates' scenarios.
 
+use crate::capabilities::steps::fingerprint;
+use crate::support::kind::REQUESTS;
+use crate::support::openssl::OpenSsl;
+use crate::support::probe::{Calls, Probe, WithOptions};
 use crate::support::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rustix::process::{Pid, Signal, kill_process, test_kill_process_group};
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -74,6 +79,49 @@ fn a_controllers_scenarios_pass_and_fail_as_they_should() {
     assert_verdicts(CONTROLLER, &printed);
     assert_eq!(code, 1);
     assert!(!printed.contains("sesame"), "{printed}");
+}
+
+#[test]
+fn the_host_of_a_scenario_may_approve_requests_and_take_fingerprints() {
+    let openssl = OpenSsl::new();
+    openssl.issue("client", "client", &[]);
+    let pem = fs::read(openssl.path("request")).unwrap();
+    let named = |api_version: &str, kind: &str| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}});
+    let request = named(REQUESTS.api_version, REQUESTS.name);
+    let spec = json!({
+        "request": BASE64_STANDARD.encode(pem),
+        "signerName": "a.test/one",
+        "usages": ["client auth"],
+    });
+    let approved = json!({"status": {"conditions": [{"type": "Approved", "status": "True"}]}});
+    let approve = Calls::new(REQUESTS, None).patch("a", approved.clone());
+    let steps = [
+        fingerprint("a", &[]),
+        json!({"expect": ["$/replies/0/reason", null]}),
+        approve.options(json!({"subresource": "approval"})),
+    ];
+    let approval =
+        json!({"resources": ["certificatesigningrequests/approval"], "signers": ["a.test/one"]});
+    let probe = Probe::new("tested", "default")
+        .allow(merge(REQUESTS.rule(&["patch"]), approval))
+        .allow(kind::SECRETS.rule(&["get"]))
+        .config(json!({"onReconcile": steps}));
+    let scenario = json!({
+        "config": probe["spec"]["config"],
+        "given": [
+            merge(request.clone(), json!({"spec": spec})),
+            named("v1", "Secret"),
+            named("v1", "ServiceAccount"),
+        ],
+        "steps": [{"expect": {"objects": [merge(request, approved)]}}],
+    });
+    let project = project(
+        "controller",
+        "test-guests/probe.wasm",
+        &scenario.to_string(),
+    );
+    let (code, printed) = run(&mut command(&project));
+    assert_eq!(code, 0, "{printed}");
 }
 
 #[test]

@@ -64,6 +64,8 @@ async fn a_filter_decides_on_each_kind_of_change_but_loses_none_by_failing() {
     assert_eq!(outcome("c").await.1, 0);
     api.delete("c").await;
     assert_eq!(outcome("c").await, (json!([]), 1));
+    api.patch("c", labelled("other", "change")).await;
+    assert_eq!(outcome("c").await, (json!([]), 1));
 
     // To a pass every object is new, and the deletion that was filtered out does not come back.
     api.create("d", valued("ignored")).await;
@@ -118,4 +120,27 @@ async fn a_candidate_whose_filter_fails_is_rejected_and_one_that_lets_nothing_pa
     // Its successor has nothing to show either.
     let status = fixture.establish(&filtering("4")).await;
     assert_eq!(status["lastGood"]["version"], "4");
+}
+
+#[tokio::test]
+async fn the_last_good_revisions_filter_is_asked_whether_a_candidate_should_see_anything() {
+    let fixture = Installation::new().await;
+    let _host = fixture.host();
+    fixture.primaries.create("a", valued("1")).await;
+    let filtering = |number| (fixture.probe(number)).describe(json!({"primary": {"filter": true}}));
+    fixture.establish(&filtering("1")).await;
+
+    // New grants make the host prepare the last good revision afresh.
+    let blind = filtering("2")
+        .describe(json!({"primary": {"labelSelector": "typo"}}))
+        .grant(CONFIG_MAPS.rule(&["get"]));
+    fixture.apply(&blind).await;
+    fixture
+        .status(|status| condition(status, "Settled")["reason"] == "NoObjects")
+        .await;
+
+    fixture.primaries.patch("a", valued("ignored")).await;
+    fixture
+        .status(|status| status["lastGood"]["version"] == "2")
+        .await;
 }

@@ -21,6 +21,11 @@ pub const DEPLOYMENTS: Kind = Kind::new("apps/v1", "Deployment", "deployments");
 pub const EVENTS: Kind = Kind::new("events.k8s.io/v1", "Event", "events");
 pub const NAMESPACES: Kind = Kind::new("v1", "Namespace", "namespaces");
 pub const PODS: Kind = Kind::new("v1", "Pod", "pods");
+pub const REQUESTS: Kind = Kind::new(
+    "certificates.k8s.io/v1",
+    "CertificateSigningRequest",
+    "certificatesigningrequests",
+);
 pub const SECRETS: Kind = Kind::new("v1", "Secret", "secrets");
 pub const SERVICE_ACCOUNTS: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
 

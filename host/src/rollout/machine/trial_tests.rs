@@ -1,9 +1,11 @@
-//! What an edit of `spec.rollout` does to a trial that is under way.
+//! What a trial waits for, and what an edit of `spec.rollout` does to it.
 
+use super::evidence::Gap;
 use super::messages::Observation;
 use super::policy::{Item, Policy};
-use super::trial::{Control, Role, Trial};
-use crate::plugin::QueueKey;
+use super::trial::{Control, Role, Trial, Wait};
+use crate::controller::{Ending, Purpose, Report};
+use crate::plugin::{QueueId, QueueKey};
 use jiff::Timestamp;
 use oarlock_api::{Pinned, RolloutPolicy};
 use serde_json::{Value, json};
@@ -76,4 +78,32 @@ fn a_raised_limit_gives_back_the_objects_whose_deletes_were_refused() {
         meta: None,
     };
     assert_eq!(trial.owner(second, Control::Ready), Role::Candidate);
+}
+
+#[test]
+fn a_timers_success_does_not_hide_a_blind_controller_whatever_the_fallback_does() {
+    let controller = QueueId::Controller("blind".into());
+    let mut trial = trial(json!({"probation": "0s"}));
+    trial.begin_stage(None, BEGINNING);
+    trial.expects_objects = true;
+    trial.census.expected = vec![controller.clone()];
+    let timer = QueueId::Timer("tick".into()).key(Default::default());
+    let success = Report {
+        ending: Ending::Success,
+        object_exists: true,
+        ..Report::skipped("new", &timer, Purpose::Usual)
+    };
+    let listed = Observation::Listed {
+        revision: "new",
+        items: &[],
+    };
+    trial.observe(listed, Control::Ready);
+    trial.observe(Observation::Finished(&success), Control::Ready);
+    for (control, gap) in [
+        (Control::Ready, Gap::ObjectsIn(controller.clone())),
+        (Control::Pending, Gap::ObjectsIn(controller.clone())),
+        (Control::Absent, Gap::Objects),
+    ] {
+        assert_eq!(trial.wait(control, LATER), Some(Wait::Evidence(gap)));
+    }
 }
