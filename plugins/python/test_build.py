@@ -58,6 +58,19 @@ class ImportTest(unittest.TestCase):
             with self.subTest(source):
                 self.assertRegex(last_words_of_importing(source), expected)
 
+    def test_the_network_and_an_event_loop_are_refused_with_the_way_out(self):
+        for source, expected in [
+            ("import json\nimport urllib.request", "^plugin.py:2: error: `urllib.request` cannot.*\n.*oarlock.http"),
+            ("from urllib import request", "^plugin.py:1: error: `urllib.request` cannot"),
+            ("def run():\n from requests.auth import A", "^plugin.py:2: error: `requests` cannot"),
+            ("import asyncio", "^plugin.py:1: error: `asyncio` cannot.*\n.*Remove `async`"),
+            ("class A:\n async def helper(self): pass", "^plugin.py:2: error: `async def helper` cannot"),
+            ("import socket\nsocket.create_connection(('127.0.0.1', 1))", "OSError: a plugin has no sockets"),
+            ("from urllib.parse import quote\nfrom http import HTTPStatus", "^$"),
+        ]:
+            with self.subTest(source):
+                self.assertRegex(last_words_of_importing(source), expected)
+
 
 class AsyncTest(unittest.TestCase):
     def test_an_async_function_is_refused_with_its_line(self):
@@ -106,6 +119,9 @@ class CrdTest(unittest.TestCase):
             self.assertRaisesRegex(
                 TypeError, rf"test_build.py:\d+: error: Boat can have no CRD: {expected}", boats, spec
             )
+
+    def test_a_misspelt_keyword_is_refused(self):
+        self.assertRaisesRegex(TypeError, "no keyword `maxlength`.*max_length", crd.Schema, maxlength=63)
 
     def test_a_nullable_enum_keeps_its_values_where_the_api_server_lets_null_pass(self):
         class Spec(TypedDict):

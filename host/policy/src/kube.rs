@@ -243,7 +243,14 @@ impl<'a> Permit<'a> {
                 self.candidates(rules)
                     .any(|(rule, _)| self.needs_owner(rule))
             };
-            let suffix = if asks_owner(&self.policy.needs) || asks_owner(&self.policy.grants) {
+            let asks_owner = asks_owner(&self.policy.needs) || asks_owner(&self.policy.grants);
+            let has_owner = self
+                .policy
+                .subject()
+                .is_some_and(|subject| subject.uid.is_some());
+            let suffix = if asks_owner && !has_owner {
+                ", since `owned` allows no write where no object is being reconciled, as in a timer"
+            } else if asks_owner {
                 ", which is or would be outside a rule's `selector` or `owned`: first see whether \
                  an object with another owner has that name"
             } else {

@@ -67,9 +67,13 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     let carried = crds::of_module(&wasm, &sandbox).await;
     carried.context("the module is built, but cannot be installed")?;
 
-    let spec = own_plugin(project)?.spec;
-    let guest = Guest::new(program, &digest, &spec.config);
     let check = async {
+        if !project.document().exists() {
+            eprintln!("There is no plugin.yaml, so no grants are checked.");
+            return Ok(Default::default());
+        }
+        let spec = own_plugin(project)?.spec;
+        let guest = Guest::new(program, &digest, &spec.config);
         let described = module::describe(guest, spec.limits).await?;
         let refused_writes = oarlock_policy::refused_writes(&described.needs());
         let missing = plugins::missing_grants(described.needs(), &spec)?;

@@ -141,6 +141,9 @@ async fn fetch(
         .max_stdout_buf_size(1 << 20);
     let mut process = match pods.exec(pod, command, &streams).await {
         Ok(process) => process,
+        Err(kube::Error::Api(status)) if status.code == http::StatusCode::FORBIDDEN => {
+            bail!("that is forbidden: it needs get and create on pods/exec")
+        }
         Err(error) => bail!(describe(&error)),
     };
     let (Some(stdout), Some(stderr), Some(ending)) =
@@ -176,12 +179,8 @@ async fn fetch(
 }
 
 fn describe(error: &kube::Error) -> String {
-    use kube::client::UpgradeConnectionError::ProtocolSwitch;
     match error {
         kube::Error::Api(status) => plain(&status.message),
-        kube::Error::UpgradeConnection(ProtocolSwitch(http::StatusCode::FORBIDDEN)) => {
-            "that is forbidden: it needs get and create on pods/exec".into()
-        }
         other => oarlock_text::root_cause(other),
     }
 }

@@ -1,4 +1,4 @@
-"""Imports a project in the build, and says why if it needs native code."""
+"""Imports a project in the build, and says why if it needs what a plugin lacks."""
 
 import ast
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 from traceback import walk_tb
 from types import ModuleType
 
+from . import _unsupported
 from ._host import BuildError
 
 NATIVE_SUFFIXES = (".so", ".pyd", ".dylib")
@@ -16,6 +17,7 @@ NATIVE_SUFFIXES = (".so", ".pyd", ".dylib")
 
 def import_project(name: str) -> ModuleType:
     """Nothing is refused beforehand, since a package such as PyYAML does without its native code when it must."""
+    _unsupported.forbid_sockets()
     try:
         module = import_module(name)
     except Exception as error:
@@ -46,7 +48,9 @@ def _import_ahead(project: Path) -> None:
             module = sys.modules.get(name)
             file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
             if module and file.suffix == ".py" and file.is_relative_to(project):
-                for statement, is_guarded in _imports_in_functions(ast.parse(file.read_bytes())):
+                source = ast.parse(file.read_bytes())
+                _unsupported.check(source, str(file.relative_to(project)))
+                for statement, is_guarded in _imports_in_functions(source):
                     place = f"{file.relative_to(project)}:{statement.lineno}"
                     _try_import(statement, module.__package__, None if is_guarded else place)
 

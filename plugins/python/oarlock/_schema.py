@@ -29,12 +29,23 @@ SIMPLE: dict[object, Json] = {
     Any: ANYTHING,
     object: ANYTHING,
 }
+KEYWORDS = {
+    "additional_properties", "all_of", "any_of", "default", "description", "enum", "example", "exclusive_maximum",
+    "exclusive_minimum", "external_docs", "format", "items", "max_items", "max_length", "max_properties", "maximum",
+    "min_items", "min_length", "min_properties", "minimum", "multiple_of", "not", "nullable", "one_of", "pattern",
+    "properties", "required", "title", "type", "x_kubernetes_embedded_resource", "x_kubernetes_int_or_string",
+    "x_kubernetes_list_map_keys", "x_kubernetes_list_type", "x_kubernetes_map_type",
+    "x_kubernetes_preserve_unknown_fields", "x_kubernetes_validations",
+}  # fmt: skip
 
 
 class Schema:
     """More of a schema, in `Annotated`. Its keywords are in snake_case: `max_length`, `x_kubernetes_list_type`."""
 
     def __init__(self, **keywords: object) -> None:
+        if unknown := keywords.keys() - KEYWORDS:
+            known = ", ".join(sorted(KEYWORDS))
+            raise TypeError(f"a CRD's schema has no keyword `{min(unknown)}`: use one of {known}")
         self._keywords = keywords
 
     def add_to(self, schema: Json) -> None:

@@ -4,11 +4,20 @@ export const NETWORK = ["fetch", "XMLHttpRequest", "WebSocket", "EventSource"];
 export const TIMERS = ["setTimeout", "setInterval", "setImmediate", "queueMicrotask"];
 export const GLOBALS = [...NETWORK, ...TIMERS, "Promise"];
 
+/** Globals that the engine lacks, though a project may have types for them. */
+export const ABSENT = new Map([
+  ["Buffer", "A plugin has no Node.js API. Use `btoa`, `atob`, `TextEncoder` and `TextDecoder`."],
+  ["process", "A plugin has no Node.js API and no environment. Take settings from `cx.config`."],
+  ["Intl", "A plugin has no locales and no time zones."],
+]);
+
 export const NO_NODE = "A plugin has no Node.js API. Use a package that also works in a browser.";
 
-/** @param {string} name One of `GLOBALS`, `async` or `await`. */
+/** @param {string} name One of `GLOBALS` or `ABSENT`, `async` or `await`. */
 export function explain(name) {
   const what = name === "async" ? "an async function" : `\`${name}\``;
+  const forAbsent = ABSENT.get(name);
+  if (forAbsent) return { what, advice: forAbsent };
   if (NETWORK.includes(name)) {
     return { what, advice: 'Use `http.send` from "oarlock", and name the URL in `needs.http`.' };
   }

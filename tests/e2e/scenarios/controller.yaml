@@ -204,6 +204,16 @@ steps:
 # says: given:
 # says: dtaa
 ---
+name: and so is one that is expected to be absent
+given: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}]
+steps:
+- expect:
+    objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c, finalizers: null, labels: {a: null}}, data: null}]
+- expect:
+    objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c, finalisers: null}}]
+# says: step 2
+# says: ConfigMap c can have no field metadata.finalisers
+---
 name: a scenario can bring a CRD
 given:
 - apiVersion: apiextensions.k8s.io/v1

@@ -172,6 +172,23 @@ pub fn parse(collection: Collection, operation: Operation) -> Result<(Address, A
         Operation::Evict { name, options } => Action::Evict(key(name), options),
         Operation::RequestToken { name, options } => Action::RequestToken(key(name), options),
     };
+    // Before the rules, whose refusal would ask for one that covers the whole cluster.
+    if let Action::Write(
+        Key {
+            namespace: None, ..
+        },
+        body,
+        _,
+    ) = &action
+        && body
+            .metadata("namespace")
+            .is_some_and(|stated| !stated.is_empty())
+    {
+        return Err(Error::invalid(
+            "the body has a namespace, but the call has none: give it to `api` too, unless the \
+             kind is cluster-scoped",
+        ));
+    }
     let mut address = match &action {
         Action::Get(_, options) => Address::new(collection, options.subresource),
         Action::Write(_, _, options) => Address::new(collection, options.subresource),

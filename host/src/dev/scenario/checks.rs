@@ -4,7 +4,7 @@ use super::format::{Expectation, WantedEvent};
 use super::manifest::{Reference, Wanted};
 use super::objects::{Objects, name_of};
 use super::pattern::Difference;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -76,6 +76,14 @@ impl<'a> Checks<'a> {
             return Ok(vec![format!("there is no {reference}")]);
         };
         let named = reference.named(name_of(object));
+        if differences.is_empty() {
+            // A misspelt field is always absent.
+            for patch in wanted.pattern.absences() {
+                if let Some(path) = objects.unknown_field(&named, &patch).await? {
+                    bail!("{named} can have no field {path}");
+                }
+            }
+        }
         let problem = |difference: &Difference| {
             let words = if reference.is_secret() && !self.shows_secrets {
                 words_about_secret(difference)

@@ -108,6 +108,29 @@ impl Objects<'_> {
         Ok(found)
     }
 
+    /// The path of a field in this patch that the kind does not have. Nothing is written.
+    pub async fn unknown_field(
+        &self,
+        existing: &Reference,
+        patch: &Value,
+    ) -> Result<Option<String>> {
+        let Place { resource, key } = self.place(existing).await?;
+        let request = Request::new(Method::PATCH, resource.object_path(&key, None)?)
+            .query("fieldValidation", "Strict")
+            .body(MERGE, patch.to_string())
+            .dry_run();
+        // Any other refusal is about the made-up value.
+        let refusal = self
+            .send(&request)
+            .await
+            .err()
+            .map(|error| error.to_string());
+        let path = refusal
+            .as_ref()
+            .and_then(|text| text.split("unknown field \"").nth(1)?.split('"').next());
+        Ok(path.map(str::to_owned))
+    }
+
     /// In all namespaces.
     pub async fn events(&self) -> Result<Vec<Value>> {
         let events = Resource::namespaced("events.k8s.io/v1", "events", "Event");

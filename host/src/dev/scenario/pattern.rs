@@ -2,7 +2,7 @@
 
 use oarlock_text::clip;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 const LONGEST_VALUE: usize = 300;
 /// The fields by which Kubernetes tells the items of a list apart.
@@ -86,6 +86,31 @@ impl Pattern {
             }
         }
         Ok(Self::All(all))
+    }
+
+    /// For each field that is expected to be absent, a value that has just that field.
+    pub fn absences(&self) -> Vec<Value> {
+        match self {
+            Self::Absent | Self::NoItems => vec![json!([])],
+            Self::All(all) => all.iter().flat_map(Self::absences).collect(),
+            Self::Items(items) => {
+                let of_items = items.iter().flat_map(Self::absences);
+                of_items.map(|item| json!([item])).collect()
+            }
+            Self::Fields(fields) => {
+                let mut all = Vec::new();
+                for (name, field) in fields {
+                    all.extend(
+                        field
+                            .absences()
+                            .into_iter()
+                            .map(|value| json!({name: value})),
+                    );
+                }
+                all
+            }
+            Self::Present | Self::Exactly(_) | Self::Contains(_) | Self::Lacks(_) => Vec::new(),
+        }
     }
 
     pub fn differences<'a>(&'a self, found: &'a Value, path: &str) -> Vec<Difference<'a>> {

@@ -39,7 +39,7 @@ function mentioned(bundle, node) {
   if (node.type === "AwaitExpression" || node.await) return isInFunction(bundle, node) ? undefined : "await";
   const isOnlyTested = parent?.operator === "typeof" || parent?.operator === "instanceof";
   const name = isOnlyTested ? undefined : bundle.globalName(node);
-  return unsupported.GLOBALS.includes(name) ? name : undefined;
+  return unsupported.GLOBALS.includes(name) || unsupported.ABSENT.has(name) ? name : undefined;
 }
 
 function isInFunction(bundle, node) {

@@ -26,6 +26,7 @@ export default {
     fetch("/"); // refused: `fetch` cannot work
     globalThis.setInterval(() => {}); // refused: `setInterval` cannot work
     [() => {}].forEach(queueMicrotask); // refused: `queueMicrotask` cannot work
+    new Intl.NumberFormat(); // refused: `Intl` cannot work
     return Promise.all([]); // refused: `Promise` cannot work
   },
   async reconcile() {}, // refused: an async function cannot work
