@@ -38,6 +38,8 @@ async fn it_drains_a_node_no_faster_than_the_budget_allows() {
     running_pod(&pods, "done", json!({"spec": {"nodeName": "old"}})).await;
     let finished = json!({"status": {"phase": "Succeeded"}});
     pods.patch("done/status", finished).await;
+    let scratch = json!({"spec": {"volumes": [{"name": "scratch", "emptyDir": {}}]}});
+    running_pod(&pods, "cache", merge(pod_on("old", "StatefulSet"), scratch)).await;
     for (name, node) in [("web-0", "old"), ("web-1", "old"), ("web-2", "new")] {
         running_pod(&pods, name, pod_on(node, "ReplicaSet")).await;
     }
@@ -68,6 +70,7 @@ async fn it_drains_a_node_no_faster_than_the_budget_allows() {
     let waiting = event("WaitingForBudget").await;
     assert_contains(text(&waiting["note"]), &["web-1", "disruption budget web"]);
     assert_contains(text(&event("UnmanagedPod").await["note"]), &["bare"]);
+    assert_contains(text(&event("LocalData").await["note"]), &["cache"]);
     assert_eq!(names(&evicted().await), ["web-0"]);
     // The plugin's type for a Node declares no other field of the spec.
     let cordoned = merge(node["spec"].clone(), json!({"unschedulable": true}));
@@ -80,6 +83,14 @@ async fn it_drains_a_node_no_faster_than_the_budget_allows() {
     for name in ["web-0", "web-1", "bare"] {
         pods.delete(&format!("{name}?gracePeriodSeconds=0")).await;
     }
+    let consenting = json!({"deleteEmptyDirData": true});
+    host.swap(&printed_plugin(
+        &dist("plugins/node-drainer.wasm"),
+        consenting,
+    ))
+    .await;
+    pods.wait_for("cache", is_evicted).await;
+    pods.delete("cache?gracePeriodSeconds=0").await;
     event("Drained").await;
     assert_eq!(
         names(&json!(pods.list().await)),

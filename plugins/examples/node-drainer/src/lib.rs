@@ -3,6 +3,7 @@
 
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{DeleteOptions, reason, resource};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -11,8 +12,12 @@ const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 const RETRY_PERIOD: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Config {}
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Config {
+    /// Also evicts pods with an `emptyDir` volume, whose data is then lost.
+    #[serde(default)]
+    delete_empty_dir_data: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Node {
@@ -31,8 +36,21 @@ struct NodeSpec {
 #[derive(Deserialize)]
 struct Pod {
     metadata: ObjectMeta,
+    spec: PodSpec,
 }
 resource!(Pod, "v1", "Pod", "pods");
+
+#[derive(Deserialize)]
+struct PodSpec {
+    #[serde(default)]
+    volumes: Vec<Volume>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Volume {
+    empty_dir: Option<IgnoredAny>,
+}
 
 fn describe(_: &Config) -> Controller {
     let nodes = Watch::of::<Node>()
@@ -68,6 +86,12 @@ fn reconcile(node: Node, cx: &Context<Config>) -> Result<Action> {
             cx.warning("UnmanagedPod", message);
             continue;
         }
+        if has_local_data(pod) && !cx.config().delete_empty_dir_data {
+            let message =
+                format!("{name} would lose an emptyDir: delete it, or set deleteEmptyDirData");
+            cx.warning("LocalData", message);
+            continue;
+        }
         match evict(pod, cx).found() {
             Ok(_) => {}
             Err(error) if error.is(reason::DISRUPTION_BUDGET) => {
@@ -83,6 +107,11 @@ fn reconcile(node: Node, cx: &Context<Config>) -> Result<Action> {
 fn belongs_to_its_node(pod: &Pod) -> bool {
     let controller = pod.metadata.controller();
     controller.is_some_and(|owner| owner.kind == "DaemonSet" || owner.is("", "Node"))
+}
+
+fn has_local_data(pod: &Pod) -> bool {
+    let mut volumes = pod.spec.volumes.iter();
+    volumes.any(|volume| volume.empty_dir.is_some())
 }
 
 fn evict(pod: &Pod, cx: &Context<Config>) -> Result<()> {
