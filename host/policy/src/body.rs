@@ -100,12 +100,7 @@ impl Body {
 
     /// Sets one key of a Secret's data.
     pub fn set_data(&mut self, key: &str, base64: String) -> Result<(), Error> {
-        let data = self.value.as_object_mut().and_then(|object| {
-            object
-                .entry("data")
-                .or_insert_with(|| json!({}))
-                .as_object_mut()
-        });
+        let data = self.object_at("data");
         let data = data.ok_or_else(|| {
             Error::invalid("a value can be filled only into an object whose data is one too")
         })?;
@@ -115,15 +110,18 @@ impl Body {
 
     /// Sets the token of a TokenReview.
     pub fn set_token(&mut self, token: String) -> Result<(), Error> {
-        let spec = self.value.as_object_mut().and_then(|review| {
-            review
-                .entry("spec")
-                .or_insert_with(|| json!({}))
-                .as_object_mut()
-        });
+        let spec = self.object_at("spec");
         let spec = spec.ok_or_else(|| Error::invalid("a review's spec must be a JSON object"))?;
         spec.insert("token".into(), token.into());
         Ok(())
+    }
+
+    /// A field at the top, which is added if it is absent.
+    fn object_at(&mut self, field: &str) -> Option<&mut Map<String, Value>> {
+        let top = self.value.as_object_mut()?;
+        top.entry(field)
+            .or_insert_with(|| json!({}))
+            .as_object_mut()
     }
 
     /// Whether the write might change this field of the metadata. An apply can also drop what it

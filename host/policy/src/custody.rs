@@ -74,8 +74,7 @@ impl Policy {
                 "a Secret that takes a hidden value needs a name",
             ));
         }
-        let mut origins = sources.origins().iter();
-        if let Some(gain) = origins.find_map(|origin| self.gain(origin, secret, data_key)) {
+        if let Some(gain) = self.gain(sources.origins(), secret, data_key) {
             return Err(Error::denied(format!(
                 "a hidden value may not be stored under {data_key} of {secret}, since {}",
                 gain.explain()
@@ -122,7 +121,8 @@ impl Policy {
         )
     }
 
-    pub(crate) fn gain(&self, origin: &Origin, secret: &Key, data_key: &str) -> Option<Gain> {
+    /// For a hidden value, which has at least one origin.
+    pub(crate) fn gain(&self, origins: &[Origin], secret: &Key, data_key: &str) -> Option<Gain> {
         let anywhere = self.for_any_object();
         let reveals = |verb| {
             anywhere.reveals(
@@ -136,11 +136,16 @@ impl Policy {
         }
         let destination = self.origin_of_secret(secret);
         // Another cluster's kubeconfig may lead to the host's own.
-        let at_home = Origin::Secret(secret.clone());
-        let is_exported = self.gains_a_cluster(origin, &destination);
-        (self.gain_of_use(origin, &destination))
-            .or_else(|| self.gain_of_use(origin, &at_home))
-            .or(is_exported.then_some(Gain::Exporting))
+        let at_home = Some(Origin::Secret(secret.clone())).filter(|home| *home != destination);
+        origins.iter().find_map(|origin| {
+            let exporting = || {
+                self.gains_a_cluster(origin, &destination)
+                    .then_some(Gain::Exporting)
+            };
+            (self.gain_of_use(origin, &destination))
+                .or_else(|| self.gain_of_use(origin, at_home.as_ref()?))
+                .or_else(exporting)
+        })
     }
 
     fn gain_of_use(&self, origin: &Origin, destination: &Origin) -> Option<Gain> {

@@ -64,7 +64,7 @@ fn refusal_of_all(policy: &Policy, origins: &[Origin], destinations: &[Key]) -> 
     let mut first = None;
     for origin in origins {
         for destination in destinations {
-            let gain = policy.gain(origin, destination, SAMPLE_DATA_KEY)?;
+            let gain = policy.gain(std::slice::from_ref(origin), destination, SAMPLE_DATA_KEY)?;
             first.get_or_insert(gain);
         }
     }

@@ -35,10 +35,10 @@ impl Origin {
                 url::matches_any(patterns, url, subject)
             }
             Self::Token(account) => {
-                let accounts = patterns.iter();
-                let accounts = accounts.filter_map(|text| text.strip_prefix(SERVICE_ACCOUNT));
-                let accounts = Vec::from_iter(accounts.map(str::to_owned));
-                pattern::any(&accounts, &account.to_string(), subject)
+                let account = account.to_string();
+                let mut accounts =
+                    (patterns.iter()).filter_map(|text| text.strip_prefix(SERVICE_ACCOUNT));
+                accounts.any(|text| pattern::matches(text, &account, subject))
             }
             Self::Public | Self::GeneratedKey | Self::Rendered => false,
         }

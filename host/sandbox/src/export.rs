@@ -83,11 +83,6 @@ pub(crate) fn sanitize_error<T>(reply: Fallible<T>) -> Result<Fallible<T>, TooLa
     Ok(reply.map_err(|message| plain(clip(&message, 4096))))
 }
 
-/// Their descriptions keep their line breaks, and they have more values than other JSON may.
-pub(crate) fn sanitize_crds(reply: Fallible<String>) -> Result<Fallible<String>, TooLarge> {
-    Ok(reply.map_err(|message| plain(clip(&message, 4096))))
-}
-
 /// A renderer's error is JSON, and its output is left as it is.
 pub(crate) fn sanitize_rendered(reply: Fallible<Vec<u8>>) -> Result<Fallible<Vec<u8>>, TooLarge> {
     if let Err(json) = &reply {

@@ -90,11 +90,12 @@ impl Program {
             }
         }
         if exports(DEFINITIONS) {
+            // Their descriptions keep their line breaks, and they have more values than other JSON may.
             program.crds = Some(Export::find(
                 pre,
                 DEFINITIONS,
                 "crds",
-                export::sanitize_crds,
+                export::sanitize_error,
             )?);
         }
         if exports(PREDICATE) {

@@ -2,7 +2,7 @@
 
 use super::objects::Objects;
 use crate::capability::error::Error;
-use crate::capability::handles::{Handles, Held};
+use crate::capability::handles::Handles;
 use crate::cluster::{self, Request};
 use crate::record::Reply;
 use http::Method;
@@ -19,7 +19,8 @@ const USUAL_LIFE_SECONDS: u32 = 3600;
 
 /// It has no `Debug`, so that it cannot reach a log.
 pub struct Issued {
-    token: Held,
+    token: String,
+    origin: Origin,
     expires_at: i64,
 }
 
@@ -38,7 +39,7 @@ struct Status {
 impl Issued {
     pub fn keep(self, handles: &mut Handles) -> Result<Reply, Error> {
         Ok(Reply::json(&Token {
-            handle: handles.keep(self.token.bytes, self.token.sources)?,
+            handle: handles.keep(self.token, self.origin)?,
             expires_at: self.expires_at,
         }))
     }
@@ -63,10 +64,8 @@ pub async fn request(
     let origin = objects.policy.remote_origin("serviceaccounts", account);
     let origin = origin.unwrap_or_else(|| Origin::Token(account.clone()));
     let issued = |token: String, expires_at| Issued {
-        token: Held {
-            bytes: token.into(),
-            sources: origin.into(),
-        },
+        token,
+        origin,
         expires_at,
     };
 

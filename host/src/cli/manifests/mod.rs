@@ -72,7 +72,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     let sandbox = args.sandbox.start()?;
     let program = module.compile(&sandbox).await?;
-    let described = module.describe(program).await?;
+    // It is kept, so that reading the CRDs does not load it again.
+    let described = module.describe(program.clone()).await?;
     let mut crds = match module.crds(&sandbox).await {
         // This is how to install a module whose CRDs are refused.
         Err(_) if args.skip_crds => Vec::new(),

@@ -2,6 +2,7 @@
 
 use super::manifest::{Manifest, Reference};
 use crate::cluster::{self, Cluster, Request, Resource};
+use crate::crds;
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
@@ -15,7 +16,6 @@ use tokio::time::Instant;
 const MANAGER: &str = "oarlock-test";
 const APPLY: &str = "application/apply-patch+yaml";
 const MERGE: &str = "application/merge-patch+json";
-const CRD: &str = "CustomResourceDefinition";
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const SERVER_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -48,7 +48,7 @@ impl Objects<'_> {
                 }
             }
             self.write(&place, APPLY, body).await?;
-            if reference.kind == CRD {
+            if reference.kind == crds::KIND {
                 self.wait_until_served(&place.key.name).await?;
             }
             anyhow::Ok(())
@@ -150,7 +150,7 @@ impl Objects<'_> {
     /// The API server takes a moment over a new CRD.
     pub async fn wait_until_served(&self, name: &str) -> Result<()> {
         let discovery = &self.cluster.discovery;
-        let crds = discovery.resolve_kind("apiextensions.k8s.io/v1", CRD);
+        let crds = discovery.resolve_kind(crds::API_VERSION, crds::KIND);
         let crds = crds.await?;
         let crd = self
             .cluster
