@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
+from ._fake_kube.values import steps_of
 from ._host import HostError, Json, Reason
 
 SIGNATURE_LENGTHS = {"ES256": 64, "ES384": 96}
@@ -48,7 +49,7 @@ def encoded(value: bytes, encoding: str | None) -> str:
 def steps(pointer: str) -> list[str]:
     if pointer and not pointer.startswith("/"):
         raise HostError(Reason.NOT_FOUND, "a JSON pointer starts with /")
-    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+    return steps_of(pointer)
 
 
 def _children(value: object) -> Json | None:

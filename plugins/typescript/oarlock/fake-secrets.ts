@@ -2,6 +2,7 @@
 // only some bytes that depend on all its inputs.
 
 import { HostError } from "./errors.ts";
+import { stepsOf } from "./fake-kube/values.ts";
 import { bytes, fromBase64, type Host, toBase64 } from "./host.ts";
 import { json, parse } from "./json.ts";
 import type { Secret } from "./objects.ts";
@@ -125,8 +126,7 @@ export function orInvalid<T>(what: string, read: () => T): T {
 
 export function steps(pointer: string): string[] {
   if (pointer && !pointer.startsWith("/")) throw new HostError("NotFound", "a JSON pointer starts with /");
-  const [, ...tokens] = pointer.split("/");
-  return tokens.map((token) => token.replaceAll("~1", "/").replaceAll("~0", "~"));
+  return stepsOf(pointer);
 }
 
 function children(value: unknown): Map<string, unknown> {

@@ -5,9 +5,9 @@ import binascii
 from collections.abc import Callable
 
 from .._host import Json
+from ..names import is_data_key, is_dns_subdomain, is_label_key, is_label_value
 from .failures import invalid
 from .kinds import KindFacts
-from .names import is_data_key, is_dns_subdomain, is_label_key, is_label_value
 from .ownership import MANAGED_METADATA
 from .values import at, same, without_nulls
 

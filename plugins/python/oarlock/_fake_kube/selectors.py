@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 
 from .._host import Json
+from ..names import is_label_key, is_label_value
 from .failures import invalid, unknowable
 from .kinds import KindFacts
-from .names import is_label_key, is_label_value
 from .values import at
 
 Test = Callable[[Json], bool]

@@ -1,12 +1,12 @@
 //! The exports of a controller: each parses its request, runs the plugin's function, and
 //! serializes the result.
 
-use super::{Call, reply};
+use super::{attempt, outcome, reply};
 use crate::json::decode;
 use crate::{Action, Change, Context, Controller, Error, Key, Kind, Module};
 use crate::{Result, ResultExt, WatchEvent};
 use oarlock_contract::describe::Description;
-use oarlock_contract::reconcile::{MapRequest, Outcome, Request};
+use oarlock_contract::reconcile::{MapRequest, Request};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
@@ -161,12 +161,7 @@ pub fn reconcile<C: DeserializeOwned, T: DeserializeOwned>(
     deleted: Option<Deleted<C>>,
     request: &str,
 ) -> String {
-    let _call = Call::begin();
-    let outcome = match run_reconcile(reconcile, deleted, request) {
-        Ok(action) => Outcome::from(action),
-        Err(error) => Outcome::from(error),
-    };
-    serde_json::to_string(&outcome).expect("an outcome serializes")
+    outcome(|| run_reconcile(reconcile, deleted, request))
 }
 
 fn run_reconcile<C: DeserializeOwned, T: DeserializeOwned>(
@@ -220,13 +215,11 @@ pub fn filter<C: DeserializeOwned, T: DeserializeOwned>(
     filter: fn(&WatchEvent<T>, &Context<C>) -> Result<bool>,
     request: &str,
 ) -> Result<bool, String> {
-    let _call = Call::begin();
-    let run = || -> Result<bool> {
+    attempt(|| {
         let request: MapRequest = serde_json::from_str(request)?;
         let [old, new] = [request.old, request.new].map(|state| state.map(RawValue::get));
         let config = decode(request.config.get())?;
         let cx = Context::new(config, Key::default(), None);
         WatchEvent::ask(old, new, |event| filter(event, &cx))
-    };
-    run().map_err(|error| error.to_string())
+    })
 }

@@ -9,6 +9,8 @@ pub mod renderer;
 #[cfg(target_arch = "wasm32")]
 pub use crate::host::bindings;
 
+use crate::Action;
+use oarlock_contract::reconcile::Outcome;
 use std::io::Write;
 
 /// Runs an export whose result is JSON or an error's text.
@@ -16,6 +18,19 @@ fn reply<T: serde::Serialize>(run: impl FnOnce() -> crate::Result<T>) -> Result<
     let _call = Call::begin();
     let value = run().map_err(|error| error.to_string())?;
     serde_json::to_string(&value).map_err(|error| error.to_string())
+}
+
+/// Runs an export whose result is a value or an error's text.
+fn attempt<T>(run: impl FnOnce() -> crate::Result<T>) -> Result<T, String> {
+    let _call = Call::begin();
+    run().map_err(|error| error.to_string())
+}
+
+/// Runs a reconcile, whose result is always JSON.
+fn outcome(run: impl FnOnce() -> crate::Result<Action>) -> String {
+    let _call = Call::begin();
+    let outcome = run().map_or_else(Outcome::from, Outcome::from);
+    serde_json::to_string(&outcome).expect("an outcome serializes")
 }
 
 /// Lasts as long as one call of an export.

@@ -2,11 +2,11 @@
 //! configuration, and finds the function that its request names.
 
 use super::controller::{Described, change_of};
-use super::{Call, reply};
+use super::{attempt, outcome, reply};
 use crate::json::decode;
 use crate::{Action, Context, Error, Key, Module, Result};
 use oarlock_contract::describe::{Description, Trigger};
-use oarlock_contract::reconcile::{MapRequest, Outcome, Request};
+use oarlock_contract::reconcile::{MapRequest, Request};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
@@ -92,9 +92,7 @@ pub fn reconcile<C: DeserializeOwned, D: Described<Module<C>>>(
     describe: fn(&C) -> D,
     request: &str,
 ) -> String {
-    let _call = Call::begin();
-    let outcome = run_reconcile(describe, request).map_or_else(Outcome::from, Outcome::from);
-    serde_json::to_string(&outcome).expect("an outcome serializes")
+    outcome(|| run_reconcile(describe, request))
 }
 
 fn run_reconcile<C: DeserializeOwned, D: Described<Module<C>>>(
@@ -135,8 +133,7 @@ pub fn filter<C: DeserializeOwned, D: Described<Module<C>>>(
     describe: fn(&C) -> D,
     request: &str,
 ) -> Result<bool, String> {
-    let _call = Call::begin();
-    let run = || -> Result<bool> {
+    attempt(|| {
         let request: MapRequest = serde_json::from_str(request)?;
         let config = decode(request.config.get())?;
         let module = describe(&config).into_result()?;
@@ -144,6 +141,5 @@ pub fn filter<C: DeserializeOwned, D: Described<Module<C>>>(
         let cx = Context::new(config, Key::default(), None);
         let [old, new] = [request.old, request.new].map(|state| state.map(RawValue::get));
         functions.filter(old, new, &cx)
-    };
-    run().map_err(|error| error.to_string())
+    })
 }

@@ -1,10 +1,11 @@
 // What the host does to a body on its way to the server, and to a Secret on its way back.
 
 import { HostError } from "../errors.ts";
+import { toBase64 } from "../host.ts";
 import { invalid } from "./failures.ts";
 import type { Target } from "./store.ts";
 import { IDENTITY } from "./subresources.ts";
-import { above, at, base64, field, isEmpty, isMap, type Json, only, stepsOf } from "./values.ts";
+import { above, at, field, isEmpty, isMap, type Json, only, stepsOf } from "./values.ts";
 import type { Write } from "./writes.ts";
 
 const ARGUMENTS = { add: "value", replace: "value", test: "value", move: "from", copy: "from", remove: "path" };
@@ -70,7 +71,7 @@ export function fill(target: Target, body: Json, fills: Json[], bytesOf: (handle
     const isData = target.kind.resource === "secrets" && pointer.startsWith("/data/");
     const isToken = target.kind.name === "TokenReview" && pointer === "/spec/token";
     if (!isData && !isToken) throw new HostError("Denied", "a handle can be stored only at /data/KEY of a Secret");
-    const text = isData ? base64(bytesOf(handle)) : new TextDecoder().decode(bytesOf(handle)).trim();
+    const text = isData ? toBase64(bytesOf(handle)) : new TextDecoder().decode(bytesOf(handle)).trim();
     const [, name, ...key] = pointer.split("/");
     if (!isMap(body) || !isMap(body[name] ?? {})) {
       throw invalid(`a value can be filled only into an object whose ${name} is one too`);

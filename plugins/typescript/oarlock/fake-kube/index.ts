@@ -1,7 +1,7 @@
 // The Kubernetes part of the fake host. The Rust and Python SDKs have the same files, and pass the same cases.
 
 import { HostError } from "../errors.ts";
-import { bytes, type Collection, type Host } from "../host.ts";
+import { bytes, type Collection, type Host, toBase64 } from "../host.ts";
 import { json, parse } from "../json.ts";
 import type { Kind, KubeObject } from "../objects.ts";
 import { conform, fill, hide, keepHidden, type Revealed } from "./bodies.ts";
@@ -11,7 +11,7 @@ import { evict, finalize, remove } from "./removals.ts";
 import { fieldTests, holds, labelTests } from "./selectors.ts";
 import { placeOf, Store, type Target, view } from "./store.ts";
 import { checkServed, scaleOf } from "./subresources.ts";
-import { at, base64, type Json, only } from "./values.ts";
+import { at, type Json, only } from "./values.ts";
 import { isReleased, perform, type Write } from "./writes.ts";
 
 type WriteVerb = "create" | "apply" | "patch" | "update";
@@ -141,7 +141,7 @@ export class FakeKube extends FakeCluster {
   }
 
   #remote(kubeconfig: Uint8Array, context = ""): Store {
-    const key = `${base64(kubeconfig)} ${context}`;
+    const key = `${toBase64(kubeconfig)} ${context}`;
     const store = this.#remotes.get(key) ?? new Store();
     this.#remotes.set(key, store);
     return store;

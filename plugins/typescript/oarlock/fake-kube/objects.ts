@@ -1,10 +1,11 @@
 // What the server does to an object before it stores it, whatever its schema.
 
+import { toBase64 } from "../host.ts";
+import { names } from "../names.ts";
 import { invalid } from "./failures.ts";
 import type { KindFacts } from "./kinds.ts";
-import { isDataKey, isDnsSubdomain, isLabelKey, isLabelValue } from "./names.ts";
 import { MANAGED_METADATA } from "./ownership.ts";
-import { at, base64, below, isEmpty, type Json, only, same, withoutNulls } from "./values.ts";
+import { at, below, isEmpty, type Json, only, same, withoutNulls } from "./values.ts";
 
 const GROUPS_WITH_FREE_NAMES = ["rbac.authorization.k8s.io", "certificates.k8s.io", "networking.k8s.io"];
 
@@ -21,7 +22,7 @@ export function tidy(kind: KindFacts, given: Json): Json {
   if (kind.resource === "secrets") {
     object.type ||= "Opaque";
     for (const [key, text] of Object.entries(object.stringData ?? {})) {
-      object.data = { ...object.data, [key]: typeof text === "string" ? base64(new TextEncoder().encode(text)) : text };
+      object.data = { ...object.data, [key]: typeof text === "string" ? toBase64(text) : text };
     }
     delete object.stringData;
   }
@@ -55,10 +56,11 @@ export function validate(kind: KindFacts, old: Json, object: Json): void {
 
   const { name, ownerReferences = [], finalizers = [], deletionTimestamp } = object.metadata;
   const hasFreeName = name !== "" && GROUPS_WITH_FREE_NAMES.some((group) => kind.resource.endsWith(group));
-  if (!old && !isDnsSubdomain(name) && !hasFreeName) throw invalid(`"${name}" is not a name for ${kind.resource}`);
-  checkMap("/metadata/labels", isLabelKey, isLabelValue);
-  checkMap("/metadata/annotations", (key) => isLabelKey(key.toLowerCase()));
-  if (holdsData(kind)) checkMap("/data", isDataKey, kind.resource === "secrets" ? isBase64 : undefined);
+  if (!old && !names.isDnsSubdomain(name) && !hasFreeName)
+    throw invalid(`"${name}" is not a name for ${kind.resource}`);
+  checkMap("/metadata/labels", names.isLabelKey, names.isLabelValue);
+  checkMap("/metadata/annotations", (key) => names.isLabelKey(key.toLowerCase()));
+  if (holdsData(kind)) checkMap("/data", names.isDataKey, kind.resource === "secrets" ? isBase64 : undefined);
   if (changed("/metadata/ownerReferences")) validateOwners(ownerReferences);
   if (!old) return;
 

@@ -1,8 +1,8 @@
 // Which objects a list keeps.
 
+import { names } from "../names.ts";
 import { invalid, unknowable } from "./failures.ts";
 import type { KindFacts } from "./kinds.ts";
-import { isLabelKey, isLabelValue } from "./names.ts";
 import { at, field, type Json } from "./values.ts";
 
 export type Test = (candidate: Json) => boolean;
@@ -17,7 +17,7 @@ function labelTest(requirement: string): Test {
   const key = (match?.[1] ?? requirement.replace(/^!/, "")).trim();
   const isNegated = match ? match[2] === "notin" || match[2] === "!=" : requirement.startsWith("!");
   const values = match?.[3]?.split(",").map((value) => value.trim()) ?? [];
-  if (!isLabelKey(key) || !values.every(isLabelValue)) {
+  if (!names.isLabelKey(key) || !values.every(names.isLabelValue)) {
     throw invalid(`labelSelector: "${requirement}" is not a label requirement`);
   }
   return (candidate) => {

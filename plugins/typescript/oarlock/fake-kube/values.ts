@@ -54,7 +54,3 @@ export function withoutNulls(value: Json): Json {
   const present = Object.entries(value).filter(([, inner]) => inner !== null && inner !== undefined);
   return Object.fromEntries(present.map(([key, inner]) => [key, withoutNulls(inner)]));
 }
-
-export function base64(bytes: Uint8Array): string {
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
-}
