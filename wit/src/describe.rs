@@ -1,7 +1,8 @@
-//! What a module says about its controllers and timers.
+//! What a module says about its controllers, timers and webhooks.
 
 use crate::grants::Grants;
 use crate::is_default;
+use crate::webhook::{AdmissionHook, Conversion};
 use std::num::NonZeroU32;
 
 string_enum! {
@@ -22,7 +23,7 @@ sent_by_plugin! {
         pub name: String,
         /// Its version, for people.
         pub version: String,
-        /// The kind that it reconciles. A module that has `controllers` or `timers` may leave it out.
+        /// The kind that it reconciles. A module that has `controllers`, `timers` or webhooks may leave it out.
         #[serde(default, skip_serializing_if = "is_default")]
         pub primary: Watch,
         /// Whether `reconcile` is also called, with no object, after a primary object is deleted.
@@ -40,6 +41,12 @@ sent_by_plugin! {
         /// Work that has no object.
         #[serde(default, skip_serializing_if = "is_default")]
         pub timers: Vec<Timer>,
+        /// Hooks that the API server asks before it carries out a write. The host adds the needs that they imply.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub admission: Vec<AdmissionHook>,
+        /// The custom resources that it converts between their versions. The host adds the needs that they imply.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub conversions: Vec<Conversion>,
         /// The most that any of them will ask for, beside what the `access` of each watch implies.
         #[serde(default)]
         pub needs: Grants,
@@ -149,6 +156,11 @@ impl Description {
     /// Whether it has a controller with no name.
     pub fn has_primary(&self) -> bool {
         self.primary != Watch::default()
+    }
+
+    /// Whether it has an admission hook or a conversion.
+    pub fn has_webhooks(&self) -> bool {
+        !self.admission.is_empty() || !self.conversions.is_empty()
     }
 
     /// The controller that has no name, if there is one, then the others.

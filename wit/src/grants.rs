@@ -6,6 +6,7 @@
 use crate::is_default;
 use crate::pki::Usage;
 use crate::remote::ClusterRule;
+use crate::webhook::{AdmissionRule, ConversionRule};
 
 string_enum! {
     /// What may be done to a Kubernetes object.
@@ -112,6 +113,12 @@ sent_by_plugin! {
         /// Renderer plugins.
         #[serde(default, skip_serializing_if = "is_default")]
         pub render: Vec<RenderRule>,
+        /// Admission hooks.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub admission: Vec<AdmissionRule>,
+        /// Conversion between the versions of custom resources.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub conversion: Vec<ConversionRule>,
     }
 
     /// Allows verbs on Kubernetes objects.

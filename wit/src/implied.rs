@@ -1,8 +1,10 @@
-//! What a watch implies: needs, a trigger and an index. An SDK only has to state the watch.
+//! What a watch or a webhook implies: needs, a trigger and an index. An SDK only has to state the
+//! watch or the webhook.
 
 use crate::describe::{Access, Description, Trigger, Watch};
 use crate::grants::{KubeRule, Verb};
 use crate::kube::group_of;
+use crate::webhook::{AdmissionHook, Conversion};
 
 impl Watch {
     /// A rule for these verbs on just the watched objects.
@@ -37,8 +39,8 @@ impl Watch {
 }
 
 impl Description {
-    /// Spells out all that the watches imply, in place of their `access`. Doing it again changes
-    /// nothing.
+    /// Spells out all that the webhooks imply, and the watches in place of their `access`. Doing it
+    /// again changes nothing.
     pub fn expand(&mut self) {
         let reads = self.all_watches().filter_map(Watch::need_to_read);
         let writes = self.all_watches().filter_map(Watch::need_to_write);
@@ -49,6 +51,10 @@ impl Description {
             }
         }
         self.needs.kube.splice(..0, implied);
+        let of_hooks = self.admission.iter().flat_map(AdmissionHook::needs);
+        add_new(&mut self.needs.admission, of_hooks);
+        let of_conversions = self.conversions.iter().map(Conversion::need);
+        add_new(&mut self.needs.conversion, of_conversions);
 
         if self.has_primary() {
             expand_controller(&mut self.primary, &mut self.watches);
@@ -57,6 +63,14 @@ impl Description {
         }
         for controller in &mut self.controllers {
             expand_controller(&mut controller.primary, &mut controller.watches);
+        }
+    }
+}
+
+fn add_new<R: PartialEq>(rules: &mut Vec<R>, implied: impl Iterator<Item = R>) {
+    for rule in implied {
+        if !rules.contains(&rule) {
+            rules.push(rule);
         }
     }
 }

@@ -86,6 +86,7 @@ pub mod render;
 mod schemas;
 pub mod secrets;
 pub mod selector;
+pub mod webhook;
 
 pub use failure::{Failure, reason};
 

@@ -1,14 +1,17 @@
 //! Keeps the published schemas equal to the types.
 
-use crate::{describe, etcd, http, kube, pki, reconcile, render, secrets};
+use crate::{describe, etcd, http, kube, pki, reconcile, render, secrets, webhook};
 use schemars::schema_for;
 use std::path::Path;
 
 #[test]
 fn published_schemas_match_the_types() {
     let schemas = [
+        ("admission-reply", schema_for!(webhook::AdmissionReply)),
+        ("admission-request", schema_for!(webhook::AdmissionRequest)),
         ("certificate", schema_for!(pki::Certificate)),
         ("certificate-request", schema_for!(pki::CertificateRequest)),
+        ("conversion-request", schema_for!(webhook::ConversionRequest)),
         ("delete-options", schema_for!(kube::DeleteOptions)),
         ("description", schema_for!(describe::Description)),
         ("discovered", schema_for!(crate::discovery::Discovered)),

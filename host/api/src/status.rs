@@ -58,6 +58,12 @@ pub struct PluginStatus {
     /// Up to 20 namespaces that do not exist or cannot be watched, while the others are served.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unserved: Vec<Unserved>,
+    /// What is registered with the API server for this Plugin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub webhooks: Option<WebhookStatus>,
+    /// The spec's revision while it waits to run, if it converts: its watches may depend on that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upcoming: Option<Pinned>,
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_reconcile: Option<String>,
@@ -80,6 +86,26 @@ pub struct Host {
     pub lease: String,
     /// The folder in which it keeps recordings.
     pub recordings: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct WebhookStatus {
+    /// The names of the hooks that may change objects.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mutating: Vec<String>,
+    /// The names of the hooks that may only refuse them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub validating: Vec<String>,
+    /// The CustomResourceDefinitions whose objects it converts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub converting: Vec<String>,
+    /// The namespaces whose writes the hooks are never asked about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exempt_namespaces: Vec<String>,
+    /// The hosts that answer. In a cluster, these are the names of pods.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replicas: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

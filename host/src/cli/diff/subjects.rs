@@ -154,6 +154,8 @@ fn stays_in_cluster(grants: &Grants) -> bool {
         secrets: _,
         pki: _,
         render: _,
+        admission: _,
+        conversion: _,
         clusters,
         etcd,
         http,
