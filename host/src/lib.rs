@@ -21,6 +21,8 @@ mod capability;
 
 mod controller;
 
+mod webhook;
+
 mod rollout;
 
 mod supervisor;

@@ -11,7 +11,10 @@ fn published_schemas_match_the_types() {
         ("admission-request", schema_for!(webhook::AdmissionRequest)),
         ("certificate", schema_for!(pki::Certificate)),
         ("certificate-request", schema_for!(pki::CertificateRequest)),
-        ("conversion-request", schema_for!(webhook::ConversionRequest)),
+        (
+            "conversion-request",
+            schema_for!(webhook::ConversionRequest),
+        ),
         ("delete-options", schema_for!(kube::DeleteOptions)),
         ("description", schema_for!(describe::Description)),
         ("discovered", schema_for!(crate::discovery::Discovered)),

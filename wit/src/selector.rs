@@ -35,6 +35,11 @@ impl Selector {
         self.0.is_empty()
     }
 
+    /// As the `matchExpressions` of a Kubernetes label selector.
+    pub fn expressions(&self) -> Vec<serde_json::Value> {
+        self.0.iter().map(Requirement::expression).collect()
+    }
+
     /// True only if every object that matches this selector also matches `other`.
     pub fn implies(&self, other: &Self) -> bool {
         other
@@ -50,6 +55,16 @@ impl Requirement {
         let is_listed =
             label.is_some_and(|value| self.values.is_empty() || self.values.contains(value));
         if self.negated { !is_listed } else { is_listed }
+    }
+
+    fn expression(&self) -> serde_json::Value {
+        let operator = match (self.values.is_empty(), self.negated) {
+            (true, false) => "Exists",
+            (true, true) => "DoesNotExist",
+            (false, false) => "In",
+            (false, true) => "NotIn",
+        };
+        serde_json::json!({"key": self.key, "operator": operator, "values": self.values})
     }
 
     fn implies(&self, other: &Self) -> bool {

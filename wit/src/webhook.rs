@@ -189,6 +189,14 @@ impl AdmissionHook {
     }
 }
 
+impl HookResource {
+    /// The version alone, which may be `*`.
+    pub fn version(&self) -> &str {
+        let (_, version) = (self.api_version.split_once('/')).unwrap_or(("", &self.api_version));
+        version
+    }
+}
+
 impl Conversion {
     /// The name of the CustomResourceDefinition.
     pub fn crd(&self) -> String {

@@ -1,6 +1,6 @@
 //! Rules for Kubernetes objects.
 
-use super::secret::FINGERPRINT_KEY;
+use super::secret::{FINGERPRINT_KEY, WEBHOOK_CA_PREFIX};
 use super::{Meta, Policy, Rules, pattern, special};
 use crate::Error;
 use oarlock_contract::grants::{KubeRule, Verb};
@@ -78,7 +78,9 @@ impl<'a> Access<'a> {
     }
 
     fn is_to_the_hosts_key(&self) -> bool {
-        self.group.is_empty() && self.resource == "secrets" && self.name == Some(FINGERPRINT_KEY)
+        let is_the_hosts =
+            |name: &str| name == FINGERPRINT_KEY || name.starts_with(WEBHOOK_CA_PREFIX);
+        self.group.is_empty() && self.resource == "secrets" && self.name.is_some_and(is_the_hosts)
     }
 
     /// A Namespace counts as lying in itself.
@@ -124,7 +126,8 @@ impl Policy {
     pub fn permit<'a>(&'a self, access: Access<'a>) -> Result<Permit<'a>, Error> {
         if access.is_to_the_hosts_key() {
             return Err(Error::denied(format!(
-                "a Secret named {FINGERPRINT_KEY} is the host's own, and no rule reaches it"
+                "a Secret named {} is the host's own, and no rule reaches it",
+                access.name.unwrap_or_default()
             )));
         }
         let permit = Permit {

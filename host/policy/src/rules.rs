@@ -1,6 +1,6 @@
 //! Needs or grants, checked and parsed.
 
-use crate::{pattern, remote, special};
+use crate::{pattern, remote, special, webhook};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 use oarlock_contract::selector::Selector;
 use std::collections::BTreeSet;
@@ -27,11 +27,12 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// Checks the `kube` and `clusters` rules. Each other capability checks its own.
+    /// Checks the rules for objects and webhooks. Each other capability checks its own.
     /// With no namespace in `served`, all are.
     pub fn new(spec: Grants, served: Vec<String>) -> Result<Self, InvalidRule> {
         let selectors = check_each("kube", &spec.kube, check_kube)?;
         let remote_selectors = check_each("clusters", &spec.clusters, remote::check)?;
+        webhook::check_rules(&spec)?;
         Ok(Self {
             spec,
             selectors,
@@ -86,15 +87,7 @@ pub(crate) fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
             r#"apiGroups, resources and verbs must not be empty; the core group is """#.into(),
         );
     }
-    if let Some(group) = rule
-        .api_groups
-        .iter()
-        .find(|group| group.contains('/') || *group == "v1")
-    {
-        return Err(format!(
-            r#"apiGroups: {group:?} has a version: leave it out; the core group is """#
-        ));
-    }
+    check_groups(&rule.api_groups)?;
     if let Some(resource) = rule
         .resources
         .iter()
@@ -119,6 +112,16 @@ pub(crate) fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
         .unwrap_or_default()
         .parse()
         .map_err(|error| format!("selector: {error}"))
+}
+
+pub(crate) fn check_groups(groups: &[String]) -> Result<(), String> {
+    let has_version = |group: &&String| group.contains('/') || *group == "v1";
+    match groups.iter().find(has_version) {
+        Some(group) => Err(format!(
+            r#"apiGroups: {group:?} has a version: leave it out; the core group is """#
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Refuses a list that a rule must not leave empty.

@@ -8,6 +8,10 @@ use serde_json::{Map, Value};
 /// namespace, so the keys of other installations are safe too.
 pub const FINGERPRINT_KEY: &str = "oarlock-fingerprint-key";
 
+/// Followed by an installation's name, the Secret with its CA for webhooks. No rule reaches these
+/// either.
+pub const WEBHOOK_CA_PREFIX: &str = "oarlock-webhook-ca-";
+
 /// The annotations that were taken out of a Secret. A cached Secret is shared, so each plugin gets
 /// back its own part.
 #[derive(Clone, PartialEq)]

@@ -55,6 +55,8 @@ pub enum Fault {
     CpuTime(Duration),
     #[error("the plugin exceeded its time limit of {0:?} (limits.timeout)")]
     Timeout(Duration),
+    #[error("the plugin did not answer in the time that the API server waits (timeoutSeconds)")]
+    Late,
     #[error("the plugin exceeded its limit of {0} host calls (limits.hostCalls)")]
     HostCalls(u32),
     #[error("the plugin's host calls exceeded the limit of {} MiB in all", MOST_HOST_CALL_BYTES >> 20)]

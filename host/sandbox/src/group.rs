@@ -1,14 +1,23 @@
 //! What the invocations of one plugin share, so that their cost falls on that plugin.
 
 use crate::memory::Demand;
-use crate::slots::{ORDINARY_PER_CONTROLLER, ORDINARY_PER_RENDERER};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use tokio::sync::Semaphore;
 
+/// What a group's invocations are for. A reconcile may wait for either of the other two, so each
+/// has slots of its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Duty {
+    Controlling,
+    Rendering,
+    Answering,
+}
+
 /// Its clones are one group. The default is a controller's.
 #[derive(Clone)]
 pub struct SchedulingGroup {
+    pub(crate) duty: Duty,
     /// The plugin gets at most one core in the slow lane.
     pub(crate) core: Arc<Semaphore>,
     /// The processor time that its invocations have lately needed, in nanoseconds.
@@ -19,14 +28,19 @@ pub struct SchedulingGroup {
 
 impl SchedulingGroup {
     pub fn for_renderer() -> Self {
-        Self::with_slots(ORDINARY_PER_RENDERER)
+        Self::of(Duty::Rendering)
     }
 
-    fn with_slots(ordinary: u32) -> Self {
+    pub fn for_webhook() -> Self {
+        Self::of(Duty::Answering)
+    }
+
+    pub(crate) fn of(duty: Duty) -> Self {
         Self {
+            duty,
             core: Arc::new(Semaphore::new(1)),
             recent_cpu: Arc::default(),
-            ordinary_slots: Arc::new(Semaphore::new(ordinary as usize)),
+            ordinary_slots: Arc::new(Semaphore::new(duty.ordinary_slots() as usize)),
             demand: Arc::default(),
         }
     }
@@ -34,6 +48,6 @@ impl SchedulingGroup {
 
 impl Default for SchedulingGroup {
     fn default() -> Self {
-        Self::with_slots(ORDINARY_PER_CONTROLLER)
+        Self::of(Duty::Controlling)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::error::{Fault, LoadError};
 use crate::export::{self, Export, Fallible};
-use crate::group::SchedulingGroup;
+use crate::group::{Duty, SchedulingGroup};
 use crate::host::Host;
 use crate::instance::{Allowance, Instance, LARGEST_ARGUMENT};
 use crate::machine::Machine;
@@ -17,6 +17,8 @@ const RECONCILER: &str = "oarlock:plugin/reconciler@0.1.1";
 const MAPPER: &str = "oarlock:plugin/mapper@0.1.1";
 const DEFINITIONS: &str = "oarlock:plugin/definitions@0.1.1";
 const PREDICATE: &str = "oarlock:plugin/predicate@0.1.1";
+const ADMISSION: &str = "oarlock:plugin/admission@0.1.1";
+const CONVERTER: &str = "oarlock:plugin/converter@0.1.1";
 const FORMATTER: &str = "oarlock:plugin/formatter@0.1.1";
 
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
@@ -32,6 +34,8 @@ pub struct Program {
     pub reconcile: Option<Export<(String,), String>>,
     pub map: Option<Export<(String,), Fallible<String>>>,
     pub filter: Option<Export<(String,), Fallible<bool>>>,
+    pub admit: Option<Export<(String,), Fallible<String>>>,
+    pub convert: Option<Export<(String,), Fallible<String>>>,
     pub render: Option<Render>,
     pub crds: Option<Export<(), Fallible<String>>>,
 }
@@ -63,6 +67,8 @@ impl Program {
             reconcile: None,
             map: None,
             filter: None,
+            admit: None,
+            convert: None,
             render: None,
             crds: None,
             module: OnceLock::new(),
@@ -105,6 +111,19 @@ impl Program {
         if exports(MAPPER) {
             program.map = Some(Export::find(pre, MAPPER, "map", export::sanitize_keys)?);
         }
+        if exports(ADMISSION) {
+            program.admit = Some(Export::find(
+                pre,
+                ADMISSION,
+                "admit",
+                export::sanitize_keys,
+            )?);
+        }
+        if exports(CONVERTER) {
+            // No tree is made of its objects.
+            let convert = Export::find(pre, CONVERTER, "convert", export::sanitize_error)?;
+            program.convert = Some(convert);
+        }
         Ok(program)
     }
 
@@ -124,11 +143,11 @@ impl Program {
         let budget = &self.machine.budget;
         // A plugin that asks for more is refused once it has described itself.
         allowance.memory = allowance.memory.min(budget.largest_allowance());
-        let slot = self.machine.slots.take(self.world, group).await;
-        let share = match self.world {
-            World::Controller => budget.admit(&group.demand).await,
-            // Its caller holds memory meanwhile.
-            World::Renderer => budget.admit_at_once(&group.demand),
+        let slot = self.machine.slots.take(group).await;
+        let share = match group.duty {
+            Duty::Controlling => budget.admit(&group.demand).await,
+            // Whoever waits for it may hold memory meanwhile.
+            Duty::Rendering | Duty::Answering => budget.admit_at_once(&group.demand),
         };
         let mut store = self.store(Instance::new(host, allowance, share.meter.clone()));
         let used = store.data().cpu.clone();

@@ -4,26 +4,41 @@
 //! slots, of which there are enough for 192 plugins whose every invocation hangs. Its further ones
 //! take *extra* slots, so a plugin with a high concurrency costs the others none of theirs.
 
-use crate::group::SchedulingGroup;
-use crate::world::World;
+use crate::group::{Duty, SchedulingGroup};
 use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// How many plugins of each world can have all of their ordinary slots at once.
+/// How many plugins can have all of their ordinary slots for one duty at once.
 const PLUGINS: u32 = 192;
-pub const ORDINARY_PER_CONTROLLER: u32 = 4;
-/// A renderer waits for no network, so it gains little from more.
-pub const ORDINARY_PER_RENDERER: u32 = 1;
-const EXTRA_FOR_CONTROLLERS: u32 = 256;
-const EXTRA_FOR_RENDERERS: u32 = 32;
-pub const SLOTS: u32 = PLUGINS * (ORDINARY_PER_CONTROLLER + ORDINARY_PER_RENDERER)
-    + EXTRA_FOR_CONTROLLERS
-    + EXTRA_FOR_RENDERERS;
+pub const SLOTS: u32 =
+    Duty::Controlling.all_slots() + Duty::Rendering.all_slots() + Duty::Answering.all_slots();
 
-/// A renderer runs while its caller holds a slot, so renderers have slots of their own.
+/// Renderers and webhooks wait for no network, so they gain little from many slots.
+impl Duty {
+    /// For each plugin.
+    pub(crate) const fn ordinary_slots(self) -> u32 {
+        match self {
+            Self::Controlling => 4,
+            Self::Rendering | Self::Answering => 1,
+        }
+    }
+
+    const fn extra_slots(self) -> u32 {
+        match self {
+            Self::Controlling => 256,
+            Self::Rendering | Self::Answering => 32,
+        }
+    }
+
+    const fn all_slots(self) -> u32 {
+        PLUGINS * self.ordinary_slots() + self.extra_slots()
+    }
+}
+
 pub struct Slots {
     controllers: Pool,
     renderers: Pool,
+    webhooks: Pool,
 }
 
 struct Pool {
@@ -38,10 +53,10 @@ pub struct Slot {
 }
 
 impl Pool {
-    fn new(ordinary_per_plugin: u32, extra: u32) -> Self {
+    fn new(duty: Duty) -> Self {
         Self {
-            ordinary: Semaphore::new((PLUGINS * ordinary_per_plugin) as usize).into(),
-            extra: Semaphore::new(extra as usize).into(),
+            ordinary: Semaphore::new((PLUGINS * duty.ordinary_slots()) as usize).into(),
+            extra: Semaphore::new(duty.extra_slots() as usize).into(),
         }
     }
 }
@@ -49,15 +64,17 @@ impl Pool {
 impl Slots {
     pub fn new() -> Self {
         Self {
-            controllers: Pool::new(ORDINARY_PER_CONTROLLER, EXTRA_FOR_CONTROLLERS),
-            renderers: Pool::new(ORDINARY_PER_RENDERER, EXTRA_FOR_RENDERERS),
+            controllers: Pool::new(Duty::Controlling),
+            renderers: Pool::new(Duty::Rendering),
+            webhooks: Pool::new(Duty::Answering),
         }
     }
 
-    pub async fn take(&self, world: World, group: &SchedulingGroup) -> Slot {
-        let pool = match world {
-            World::Controller => &self.controllers,
-            World::Renderer => &self.renderers,
+    pub async fn take(&self, group: &SchedulingGroup) -> Slot {
+        let pool = match group.duty {
+            Duty::Controlling => &self.controllers,
+            Duty::Rendering => &self.renderers,
+            Duty::Answering => &self.webhooks,
         };
         let ordinary = async {
             let of_plugin = acquire(&group.ordinary_slots).await;
@@ -84,26 +101,27 @@ mod tests {
     use super::*;
     use futures::FutureExt;
 
-    fn take_all(slots: &Slots, world: World) -> Vec<Slot> {
-        let group = match world {
-            World::Controller => SchedulingGroup::default(),
-            World::Renderer => SchedulingGroup::for_renderer(),
-        };
-        std::iter::from_fn(|| slots.take(world, &group).now_or_never()).collect()
+    fn take_all(slots: &Slots, duty: Duty) -> Vec<Slot> {
+        let group = SchedulingGroup::of(duty);
+        std::iter::from_fn(|| slots.take(&group).now_or_never()).collect()
     }
 
     #[test]
     fn plugins_that_take_all_they_can_leave_the_next_its_ordinary_slots() {
         let slots = Slots::new();
         let mut held = Vec::new();
-        for (world, ordinary) in [(World::Controller, 4), (World::Renderer, 1)] {
-            held.extend(take_all(&slots, world));
+        for (duty, ordinary) in [
+            (Duty::Controlling, 4),
+            (Duty::Rendering, 1),
+            (Duty::Answering, 1),
+        ] {
+            held.extend(take_all(&slots, duty));
             for _ in 1..PLUGINS {
-                let taken = take_all(&slots, world);
+                let taken = take_all(&slots, duty);
                 assert_eq!(taken.len(), ordinary);
                 held.extend(taken);
             }
-            assert!(take_all(&slots, world).is_empty());
+            assert!(take_all(&slots, duty).is_empty());
         }
         assert_eq!(held.len(), SLOTS as usize);
     }

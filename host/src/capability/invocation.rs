@@ -25,6 +25,10 @@ pub enum Invocation {
     Render { keeps_log: bool },
     /// `map` or `filter`. It may also read what the plugin's watches hold in the cache.
     Map(Session),
+    /// An admission hook, which may do the same. It needs no Lease, since it reaches no server.
+    Admit(Session),
+    /// It has what `describe` has, so that an object converts alike wherever and whenever it is read.
+    Convert,
     /// A reconcile, or a run of a timer. It may do all that the policy allows.
     Reconcile(Session, Target),
 }
@@ -103,10 +107,10 @@ impl Invocation {
     pub(super) fn allow(&self, effect: Effect) -> Result<(), Error> {
         match (self, effect) {
             (_, Effect::Ambient)
-            | (Self::Map(_), Effect::ReadsObjects)
+            | (Self::Map(_) | Self::Admit(_), Effect::ReadsObjects)
             | (Self::Reconcile(..), _) => Ok(()),
-            (Self::Map(_), _) => Err(only_the_cache()),
-            (Self::Describe | Self::Render { .. }, _) => Err(no_capabilities()),
+            (Self::Map(_) | Self::Admit(_), _) => Err(only_the_cache()),
+            (Self::Describe | Self::Convert | Self::Render { .. }, _) => Err(no_capabilities()),
         }
     }
 
@@ -116,15 +120,17 @@ impl Invocation {
 
     pub(super) fn session_if_any(&self) -> Option<&Session> {
         match self {
-            Self::Map(session) | Self::Reconcile(session, _) => Some(session),
-            Self::Describe | Self::Render { .. } => None,
+            Self::Map(session) | Self::Admit(session) | Self::Reconcile(session, _) => {
+                Some(session)
+            }
+            Self::Describe | Self::Convert | Self::Render { .. } => None,
         }
     }
 
     pub(super) fn session_mut(&mut self) -> Result<&mut Session, Error> {
         match self {
-            Self::Map(session) | Self::Reconcile(session, _) => Ok(session),
-            Self::Describe | Self::Render { .. } => Err(no_capabilities()),
+            Self::Map(session) | Self::Admit(session) | Self::Reconcile(session, _) => Ok(session),
+            Self::Describe | Self::Convert | Self::Render { .. } => Err(no_capabilities()),
         }
     }
 
@@ -134,8 +140,10 @@ impl Invocation {
             Self::Reconcile(session, target) => Ok(session
                 .plugin
                 .policy(&session.needs, Some(target.subject.clone()))),
-            Self::Map(session) => Ok(session.plugin.policy(&session.needs, None)),
-            Self::Describe | Self::Render { .. } => Err(no_capabilities()),
+            Self::Map(session) | Self::Admit(session) => {
+                Ok(session.plugin.policy(&session.needs, None))
+            }
+            Self::Describe | Self::Convert | Self::Render { .. } => Err(no_capabilities()),
         }
     }
 
@@ -143,22 +151,30 @@ impl Invocation {
     pub(super) fn target(&self) -> Result<&Target, Error> {
         match self {
             Self::Reconcile(_, target) => Ok(target),
-            Self::Map(_) => Err(only_the_cache()),
-            Self::Describe | Self::Render { .. } => Err(no_capabilities()),
+            Self::Map(_) | Self::Admit(_) => Err(only_the_cache()),
+            Self::Describe | Self::Convert | Self::Render { .. } => Err(no_capabilities()),
         }
     }
 
     pub(super) fn read_mode(&self) -> ReadMode {
         match self {
             Self::Reconcile(..) => ReadMode::Current,
-            Self::Map(_) | Self::Describe | Self::Render { .. } => ReadMode::CacheOnly,
+            Self::Map(_)
+            | Self::Admit(_)
+            | Self::Describe
+            | Self::Convert
+            | Self::Render { .. } => ReadMode::CacheOnly,
         }
     }
 
     pub(super) fn keeps_log(&self) -> bool {
         match self {
             Self::Render { keeps_log } => *keeps_log,
-            Self::Describe | Self::Map(_) | Self::Reconcile(..) => true,
+            Self::Describe
+            | Self::Map(_)
+            | Self::Admit(_)
+            | Self::Convert
+            | Self::Reconcile(..) => true,
         }
     }
 
@@ -166,8 +182,8 @@ impl Invocation {
     /// they cannot be denied.
     pub(super) fn is_repeatable(&self) -> bool {
         match self {
-            Self::Describe => true,
-            Self::Render { .. } | Self::Map(_) | Self::Reconcile(..) => false,
+            Self::Describe | Self::Convert => true,
+            Self::Render { .. } | Self::Map(_) | Self::Admit(_) | Self::Reconcile(..) => false,
         }
     }
 }
@@ -200,7 +216,10 @@ impl Session {
 }
 
 pub(super) fn only_the_cache() -> Error {
-    Error::denied("`map` and `filter` may only read what the plugin's watches hold in the cache")
+    Error::denied(
+        "`map`, `filter` and admission hooks may only read what the plugin's watches hold in the \
+         cache",
+    )
 }
 
 fn no_capabilities() -> Error {

@@ -30,6 +30,7 @@ mod wasi;
 pub use deletions::DeleteGate;
 pub use dispatcher::{Dispatcher, observe_writes};
 pub use invocation::{Invocation, Session, Signals, Target};
+pub use pki::sign;
 pub use secrets::FingerprintKey;
 pub use services::{RenderFailure, Renderers, Services};
 

@@ -2,7 +2,7 @@
 
 use super::definition::Bindings;
 use oarlock_contract::grants::Grants;
-use oarlock_policy::{InvalidRule, Policy, Rules};
+use oarlock_policy::{InvalidRule, Policy, Rules, webhook};
 use oarlock_sandbox::{Instance, World};
 use serde::Deserialize;
 use serde_json::Value;
@@ -64,6 +64,7 @@ impl Registry {
         for capability in self.0 {
             (capability.find_missing)(&policy.needs.spec, &policy.grants.spec, &mut missing);
         }
+        webhook::find_missing(&policy.needs.spec, &policy.grants.spec, &mut missing);
         missing
     }
 

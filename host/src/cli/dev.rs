@@ -3,6 +3,7 @@
 use super::build::{build, build_with_neighbours};
 use super::options::SandboxOptions;
 use super::signal::stop_signal;
+use super::webhooks::WebhookAddress;
 use super::{error, load, module, output, progress, render, run};
 use crate::cluster::{Cluster, Timeouts};
 use crate::dev::control_plane::ControlPlane;
@@ -38,6 +39,8 @@ pub struct Args {
     /// [default: the official archive]
     #[arg(long, value_name = "FILE")]
     downloads: Option<PathBuf>,
+    #[command(flatten)]
+    webhooks: WebhookAddress,
     #[command(flatten)]
     sandbox: SandboxOptions,
 }
@@ -77,7 +80,18 @@ async fn develop_controller(
         ready = prepare(project, &args, plane, &sandbox) => ready?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
-    let host = run::Args::for_dev(project.document(), kubeconfig, args.context, args.sandbox)?;
+    // Another API server may not reach this machine, and a hook would then block its writes.
+    let webhooks = match args.kubeconfig {
+        Some(_) => args.webhooks,
+        None => args.webhooks.or_loopback(),
+    };
+    let host = run::Args::for_dev(
+        project.document(),
+        kubeconfig,
+        args.context,
+        webhooks,
+        args.sandbox,
+    )?;
     let refresh = async || {
         // The CRDs come first, or the server would prune the new fields that the module writes.
         let install = async |module: &Path| {

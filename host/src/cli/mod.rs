@@ -8,6 +8,7 @@ mod diff;
 mod error;
 mod finalizers;
 mod inspect;
+mod listen;
 mod live;
 mod load;
 mod manifests;
@@ -27,6 +28,7 @@ mod run;
 mod signal;
 mod status;
 mod test;
+mod webhooks;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};

@@ -73,6 +73,7 @@ impl HostOptions {
             platform,
             renderers,
             sources,
+            webhooks: None,
             holds: settings.holds,
         }
     }

@@ -1,15 +1,20 @@
 //! `oarlock run`: puts the host together from its flags, and runs it.
 
+use super::listen::listen;
 use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
 use super::signal::stop_signal;
+use super::webhooks::{WebhookAddress, WebhookOptions};
 use crate::cluster::{Heartbeat, host_name};
 use crate::record::{self, Archive};
 use crate::supervisor::endpoints::{self, Endpoint};
 use crate::supervisor::files::Files;
-use crate::supervisor::{Installation, Supervisor, resources, start_lease_thread};
+use crate::supervisor::{self, Installation, Supervisor, resources, start_lease_thread};
+use crate::webhook::Webhooks;
 use crate::{log, traces};
 use anyhow::{Context, Result, ensure};
 use clap::FromArgMatches;
+use futures::FutureExt;
+use futures::future::OptionFuture;
 use oarlock_api::{ByteSize, Host, LogLevel, Span};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::selector::Selector;
@@ -51,6 +56,8 @@ pub struct Args {
     watch_memory: ByteSize,
     #[command(flatten)]
     replicas: Replicas,
+    #[command(flatten)]
+    webhooks: WebhookOptions,
     #[command(flatten)]
     observability: Observability,
     #[command(flatten)]
@@ -147,6 +154,7 @@ impl Args {
         path: PathBuf,
         kubeconfig: PathBuf,
         context: Option<String>,
+        webhooks: WebhookAddress,
         sandbox: SandboxOptions,
     ) -> Result<Self> {
         let command = <Self as clap::Args>::augment_args(clap::Command::new("run"));
@@ -154,6 +162,8 @@ impl Args {
         let mut args = Self::from_arg_matches(&matches)?;
         args.path = Some(path);
         args.holds = false;
+        args.webhooks.address = webhooks;
+        args.webhooks.is_temporary = true;
         args.host.uses_docker_logins = true;
         args.observability.log_format = log::Format::Terminal;
         args.sandbox = sandbox;
@@ -180,6 +190,11 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     ensure!(
         replicas.selector.is_none() || replicas.leader_elect || args.path.is_some(),
         "--selector needs --leader-elect: installations hand Plugins over through their Leases"
+    );
+    ensure!(
+        !(args.webhooks.are_on() && replicas.leader_elect && args.path.is_some()),
+        "replicas agree on webhooks through each Plugin's status, and one from a file has none: \
+         leave out -f, or --leader-elect"
     );
     log::start_queued(observability.log_format, observability.log_level)?;
     // The variables may have been injected for other programs, and must not stop the controllers.
@@ -209,7 +224,14 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
         require_signatures: args.require_signatures,
         holds: args.holds,
     };
-    let environment = args.host.environment(cluster, sandbox, settings);
+    let mut environment = args.host.environment(cluster, sandbox, settings);
+    let name = &replicas.leader_election_id;
+    let serving = (args
+        .webhooks
+        .start(&environment, name, replicas.leader_elect))
+    .await?;
+    let webhooks = serving.as_ref().map(|serving| serving.webhooks.clone());
+    environment.webhooks = webhooks.clone();
     let cluster = environment.cluster.clone();
     let heartbeat = Heartbeat {
         server: cluster.unguarded.clone(),
@@ -253,12 +275,24 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let (sender, plugins) = watch::channel(None);
     if let Some(files) = files {
         files.follow(sender);
+        tokio::spawn(OptionFuture::from(
+            webhooks.clone().map(Webhooks::remove_orphans),
+        ));
     } else {
         tokio::spawn(async move { resources::follow(&cluster, args.plugin_dir, sender).await });
     }
-    supervisor
-        .run(plugins, election, &lease_thread, stop, args.drain_timeout.0)
-        .await?;
+    let stop = stop.map(|()| {
+        if let Some(webhooks) = &webhooks {
+            webhooks.begin_leaving();
+        }
+    });
+    let running = supervisor.run(plugins, election, &lease_thread, stop, args.drain_timeout.0);
+    let result = running.await;
+    // Webhooks need no Lease, so a host that has lost it still leaves in good order.
+    if let (Some(serving), Ok(()) | Err(supervisor::Error::LostLease(_))) = (serving, &result) {
+        serving.stop(args.webhooks.webhook_drain_delay.0).await;
+    }
+    result?;
     if let Some(beating) = beating {
         drop(beating);
         heartbeat.stop().await;
@@ -278,33 +312,5 @@ fn raise_open_file_limit() {
     limit.current = Some(raised);
     if let Err(error) = setrlimit(Resource::Nofile, limit) {
         tracing::warn!(%error, "cannot raise the limit on open files");
-    }
-}
-
-/// As in controller-runtime, the address `0` turns the endpoint off.
-async fn listen(purpose: &str, address: &str) -> Result<Option<TcpListener>> {
-    if address == "0" {
-        return Ok(None);
-    }
-    ensure!(
-        address.contains(':'),
-        "the address for {purpose} is {address:?}: write :PORT or HOST:PORT, such as :8080"
-    );
-    let listener = bind(address)
-        .await
-        .with_context(|| format!("cannot listen on {address}"))?;
-    let address = listener.local_addr()?;
-    tracing::info!(%address, "serving {purpose}");
-    Ok(Some(listener))
-}
-
-/// As in Go, `:PORT` is every address, of both families where there are two.
-async fn bind(address: &str) -> std::io::Result<TcpListener> {
-    if !address.starts_with(':') {
-        return TcpListener::bind(address).await;
-    }
-    match TcpListener::bind(format!("[::]{address}")).await {
-        Err(_) => TcpListener::bind(format!("0.0.0.0{address}")).await,
-        bound => bound,
     }
 }

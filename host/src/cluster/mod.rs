@@ -36,6 +36,7 @@ mod writes;
 pub use client::Client;
 pub use error::Error;
 pub use events::{LONGEST_NOTE, ObjectReference};
+pub use fields::Fields;
 pub use heartbeat::Heartbeat;
 pub use host_name::host_name;
 pub use kubeconfig::{InlineError, InlineKubeconfig};
@@ -44,7 +45,7 @@ pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
 pub use object::{Object, Part};
 pub use request::Request;
-pub use resource::{LONGEST_NAME, Resource, namespaces, plugins};
+pub use resource::{LONGEST_NAME, Resource, namespaces, plugins, secrets};
 pub use server::{Server, Timeouts};
 pub use store::{Subscription, Timing};
 pub use update::{Change, Update};
@@ -90,7 +91,7 @@ impl Cluster {
         let lease_guard = LeaseGuard::default();
         let server = Server::new(config.clone(), lease_guard.clone(), timeouts);
         let unguarded = Server::new(config.clone(), LeaseGuard::default(), timeouts);
-        let discovery = Arc::new(Discovery::new(server.clone()));
+        let discovery = Arc::new(Discovery::new(server.without_guard()));
         Ok(Self {
             events: Recorder::new(server.clone()),
             watches: Arc::new(Watches::new(unguarded.clone(), discovery.clone())),
@@ -101,6 +102,11 @@ impl Cluster {
             unguarded,
             lease_guard,
         })
+    }
+
+    /// Whether this host holds the Lease, or needs none.
+    pub fn is_leading(&self) -> bool {
+        self.lease_guard.check().is_ok()
     }
 
     /// A plugin's own client.

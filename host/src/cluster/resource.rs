@@ -27,6 +27,13 @@ impl Resource {
         }
     }
 
+    pub fn cluster_scoped(api_version: &str, plural: &str, kind: &str) -> Self {
+        Self {
+            namespaced: false,
+            ..Self::namespaced(api_version, plural, kind)
+        }
+    }
+
     pub fn group(&self) -> &str {
         group_of(&self.api_version)
     }
@@ -102,17 +109,15 @@ impl Resource {
 
 /// The Plugin resource.
 pub fn plugins() -> Resource {
-    Resource {
-        namespaced: false,
-        ..Resource::namespaced(api::API_VERSION, api::PLURAL, api::KIND)
-    }
+    Resource::cluster_scoped(api::API_VERSION, api::PLURAL, api::KIND)
 }
 
 pub fn namespaces() -> Resource {
-    Resource {
-        namespaced: false,
-        ..Resource::namespaced("v1", "namespaces", "Namespace")
-    }
+    Resource::cluster_scoped("v1", "namespaces", "Namespace")
+}
+
+pub fn secrets() -> Resource {
+    Resource::namespaced("v1", "secrets", "Secret")
 }
 
 /// Kubernetes allows any name that is one path segment. Its other characters are escaped.

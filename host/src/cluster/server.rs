@@ -76,6 +76,14 @@ impl Server {
         }
     }
 
+    /// For reads that a standby needs too.
+    pub(super) fn without_guard(&self) -> Self {
+        Self {
+            lease_guard: LeaseGuard::default(),
+            ..self.clone()
+        }
+    }
+
     /// Another cluster's server, under the same Lease and in the same preview.
     pub(super) fn elsewhere(
         &self,

@@ -58,7 +58,7 @@ pub struct Health {
 
 /// A revision that is ready to run.
 pub struct Active {
-    pub(super) revision: Arc<Revision>,
+    pub revision: Arc<Revision>,
     pub(super) plugin: Arc<PluginState>,
     pub(super) watches: Arc<WatchSet>,
     /// One for each controller, then one for each timer.
@@ -226,7 +226,7 @@ impl Active {
     }
 }
 
-fn check_grants(revision: &Revision, plugin: &PluginState) -> Result<(), NotReady> {
+pub fn check_grants(revision: &Revision, plugin: &PluginState) -> Result<(), NotReady> {
     let policy = plugin.policy(&revision.needs, None);
     let missing = CAPABILITIES.missing_grants(&policy);
     if missing != Grants::default() {

@@ -1,10 +1,11 @@
 //! Runs the exports of a controller in the sandbox.
 
+use super::recording::{PendingRecording, Recorded};
 use super::revision::{Revision, allowance};
-use crate::capability::{CAPABILITIES, Dispatcher, Invocation, Services, Session, Signals};
+use crate::capability::{Dispatcher, Invocation, Services, Session, Signals};
 use crate::cluster::{Client, Object, Views};
 use crate::plugin::{PluginState, QueueId};
-use crate::record::{Archive, Ending, Recording, Tape};
+use crate::record::{Archive, Ending};
 use oarlock_api::Limits;
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::{Policy, Subject};
@@ -13,7 +14,6 @@ use oarlock_text::clip;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use serde_json::value::RawValue;
 use std::sync::Arc;
 use wasmtime::component::Lift;
 
@@ -56,7 +56,7 @@ impl InvokeError {
     }
 }
 
-/// For one controller or timer of a revision.
+/// For one controller or timer of a revision, or for its webhooks.
 #[derive(Clone)]
 pub struct Invoker {
     pub queue: QueueId,
@@ -168,10 +168,7 @@ impl Invoker {
             .program
             .reconcile
             .ok_or_else(|| InvokeError::returned("it is no controller", false))?;
-        let is_asked_for = self.plugin.recording.read().is_on;
-        let recording = (self.platform.archive.as_ref())
-            .filter(|archive| is_asked_for || archive.records_every_plugin())
-            .map(|archive| PendingRecording::begin(archive, self, &request));
+        let recording = PendingRecording::begin(self, &request);
         let tape = recording.as_ref().map(|recording| recording.tape.clone());
         let dispatcher = Box::new(Dispatcher::Live { invocation, tape });
 
@@ -190,72 +187,10 @@ impl Invoker {
         if let Some(recording) = recording
             && !matches!(result, Err(Fault::Host(_)))
         {
-            Box::pin(recording.finish(self, key, Ending::of(&result))).await;
+            Box::pin(recording.finish(Recorded::Reconcile, key, Ending::of(&result))).await;
         }
         tracing::debug!("reconcile finished");
         parse(&result?)
-    }
-}
-
-/// The recording of a reconcile that is under way.
-struct PendingRecording<'a> {
-    archive: &'a Archive,
-    time: jiff::Timestamp,
-    request: String,
-    tape: Arc<Mutex<Tape>>,
-    /// Asked before and after, since grants can change during an invocation.
-    could_reveal: bool,
-}
-
-impl<'a> PendingRecording<'a> {
-    fn begin(archive: &'a Archive, invoker: &Invoker, request: &str) -> Self {
-        Self {
-            archive,
-            time: jiff::Timestamp::now(),
-            request: request.to_owned(),
-            tape: Arc::default(),
-            could_reveal: CAPABILITIES.may_reveal(&invoker.policy(None)),
-        }
-    }
-
-    async fn finish(self, invoker: &Invoker, key: &Key, ending: Ending) {
-        if !self.archive.wants(&ending) {
-            return;
-        }
-        let Ok(request) = RawValue::from_string(self.request) else {
-            return;
-        };
-        let guest = &invoker.revision.guest;
-        let recording = Recording {
-            format_version: Recording::VERSION,
-            time: self.time,
-            plugin: invoker.plugin.name.clone(),
-            revision: guest.id.clone(),
-            module: guest.digest.clone(),
-            object: key.to_string(),
-            controller: invoker.queue.controller().map(str::to_owned),
-            timer: invoker.queue.timer().map(str::to_owned),
-            limits: invoker.limits,
-            request,
-            calls: Vec::new(),
-            ending,
-        };
-        let tape = std::mem::take(&mut *self.tape.lock());
-        let may_reveal = self.could_reveal || CAPABILITIES.may_reveal(&invoker.policy(None));
-        let state = &invoker.plugin.recording;
-        let keeps_secrets = state.read().keeps_secrets;
-        let admission = (self.archive).admit(recording, tape, may_reveal, keeps_secrets);
-        state.write().refusal = admission.as_ref().err().map(ToString::to_string);
-        let admitted = match admission {
-            Ok(Some(admitted)) => admitted,
-            Ok(None) => return,
-            Err(error) => return tracing::warn!(%error, "reconcile not recorded"),
-        };
-        let module = match guest.program.module.get() {
-            Some(module) => Some(module.clone()),
-            None => invoker.platform.sandbox.stored_module(&guest.digest).await,
-        };
-        self.archive.keep(admitted, module);
     }
 }
 

@@ -15,6 +15,7 @@ mod queue;
 #[cfg(test)]
 mod queue_property;
 mod reconciler;
+mod recording;
 mod revision;
 mod runner;
 mod scheduler;
@@ -27,10 +28,12 @@ mod validate;
 mod watch_set;
 mod watched;
 
-pub use active::{Active, Health, NotReady};
+pub use active::{Active, Health, NotReady, check_grants};
 pub use activity::Activity;
-pub use invoker::Platform;
+pub use invoker::{InvokeError, Invoker, Platform};
 pub use judge::{Assignment, Ending, Judge, Purpose, Report, Touch, WorkItem};
 pub use reconciler::Reconciler;
+pub use recording::{PendingRecording, Recorded};
 pub use revision::{DescribeError, Guest, Revision, allowance, revision_name};
 pub use runner::Runner;
+pub use watch_set::WatchSet;

@@ -158,8 +158,7 @@ pub async fn ask(task: Task, hook: Hook, notice: Notice) {
 }
 
 fn span(plugin: &PluginState, revision: &str, queue: &QueueId, key: &Key) -> tracing::Span {
-    let log_level = plugin.log_level.read();
-    let log_level = log_level.map(|level| tracing::Level::from(level).as_str());
+    let log_level = plugin.log_level_name();
     let plugin = &plugin.name;
     let controller = queue.controller();
     let timer = queue.timer();

@@ -4,7 +4,7 @@ use super::revision::{selector, watch_access};
 use crate::plugin::LONGEST_PERIOD;
 use oarlock_contract::describe::{Controller, Description, Timer, Trigger, Watch};
 use oarlock_contract::names::is_dns_label;
-use oarlock_policy::{Policy, Rules, pattern};
+use oarlock_policy::{Policy, Rules, pattern, webhook};
 use oarlock_sandbox::Program;
 use oarlock_text::clip;
 use std::collections::HashSet;
@@ -13,6 +13,8 @@ use std::time::Duration;
 
 const MOST_CONTROLLERS: usize = 32;
 const MOST_TIMERS: usize = 32;
+/// Of admission hooks, and of conversions.
+const MOST_WEBHOOKS: usize = 64;
 /// Of one controller, beside its primary watch.
 const MOST_WATCHES: usize = 32;
 const MOST_WATCHES_IN_ALL: usize = 256;
@@ -28,8 +30,12 @@ pub fn validate(
         return Err("name and version must have at most 128 bytes".into());
     }
     let controllers = description.all_controllers();
-    if controllers.is_empty() && description.timers.is_empty() {
-        return Err("it has nothing to run: give it `primary`, `controllers` or `timers`".into());
+    if controllers.is_empty() && description.timers.is_empty() && !description.has_webhooks() {
+        return Err(
+            "it has nothing to run: give it `primary`, `controllers`, `timers`, `admission` or \
+             `conversions`"
+                .into(),
+        );
     }
     if controllers.len() > MOST_CONTROLLERS {
         return Err(format!("it has more than {MOST_CONTROLLERS} controllers"));
@@ -39,6 +45,8 @@ pub fn validate(
     }
     check_names(description)?;
     description.timers.iter().try_for_each(check_timer)?;
+    check_admission(description, program)?;
+    check_conversions(description, program)?;
 
     let watches = Watches {
         program,
@@ -70,19 +78,65 @@ pub fn validate(
 fn check_names(description: &Description) -> Result<(), String> {
     let of_controllers = description.controllers.iter().map(|each| &each.name);
     let of_timers = description.timers.iter().map(|each| &each.name);
+    let names = of_controllers.chain(of_timers);
+    check_labels(names, "a controller or a timer", "controller or timer")?;
+    let of_hooks = description.admission.iter().map(|each| &each.name);
+    check_labels(of_hooks, "an admission hook", "admission hook")
+}
+
+fn check_labels<'a>(
+    names: impl Iterator<Item = &'a String>,
+    a_bearer: &str,
+    bearer: &str,
+) -> Result<(), String> {
     let mut taken = HashSet::new();
-    for name in of_controllers.chain(of_timers) {
+    for name in names {
         if !is_dns_label(name) {
             return Err(format!(
-                "{:?} cannot name a controller or a timer: use up to 63 lower-case letters, \
+                "{:?} cannot name {a_bearer}: use up to 63 lower-case letters, \
                  digits and hyphens, with no hyphen at either end",
                 clip(name, 128)
             ));
         }
         if !taken.insert(name) {
             return Err(format!(
-                "{name} names more than one controller or timer: give each a name of its own"
+                "{name} names more than one {bearer}: give each a name of its own"
             ));
+        }
+    }
+    Ok(())
+}
+
+fn check_admission(description: &Description, program: &Program) -> Result<(), String> {
+    let hooks = &description.admission;
+    if hooks.len() > MOST_WEBHOOKS {
+        return Err(format!("it has more than {MOST_WEBHOOKS} admission hooks"));
+    }
+    if !hooks.is_empty() && program.admit.is_none() {
+        return Err("it has admission hooks, but the component does not export `admit`".into());
+    }
+    for hook in hooks {
+        let checked = webhook::check_hook(hook);
+        checked.map_err(|problem| format!("the admission hook {}: {problem}", hook.name))?;
+    }
+    Ok(())
+}
+
+fn check_conversions(description: &Description, program: &Program) -> Result<(), String> {
+    let conversions = &description.conversions;
+    if conversions.len() > MOST_WEBHOOKS {
+        return Err(format!("it has more than {MOST_WEBHOOKS} conversions"));
+    }
+    if !conversions.is_empty() && program.convert.is_none() {
+        return Err("it has conversions, but the component does not export `convert`".into());
+    }
+    let mut taken = HashSet::new();
+    for conversion in conversions {
+        let crd = conversion.crd();
+        let checked = webhook::check_conversion(conversion);
+        checked.map_err(|problem| format!("the conversion of {crd}: {problem}"))?;
+        if let Some(crd) = taken.replace(crd) {
+            return Err(format!("it has more than one conversion of {crd}"));
         }
     }
     Ok(())

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{
-    Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
-    Registry,
+    Gauge, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge,
+    IntGaugeVec, Opts, Registry,
 };
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
@@ -109,7 +109,7 @@ pub fn options(plugin: &str, name: &str, help: &str) -> Opts {
 }
 
 /// Makes and registers the metrics of one plugin, or of one of its queues.
-pub(super) struct Factory<'a> {
+pub struct Factory<'a> {
     plugin: &'a str,
     queue: Option<&'a str>,
     pub registry: Registry,
@@ -161,6 +161,12 @@ impl<'a> Factory<'a> {
         let options = HistogramOpts::from(self.options(name, help));
         let options = options.buckets(buckets);
         self.register(Histogram::with_opts(options))
+    }
+
+    /// It has Prometheus' default buckets.
+    pub fn histogram_by(&self, labels: &[&str], name: &str, help: &str) -> HistogramVec {
+        let options = HistogramOpts::from(self.options(name, help));
+        self.register(HistogramVec::new(options, labels))
     }
 
     fn register<M: Collector + Clone + 'static>(&self, metric: prometheus::Result<M>) -> M {

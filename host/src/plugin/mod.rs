@@ -13,7 +13,7 @@ mod state_meters;
 mod timers;
 
 pub use in_flight::{Reconcile, Summary};
-pub use meters::Meters;
+pub use meters::{Factory, Meters};
 pub use metrics::{MetricKind, ObjectGauges, Owner, Sample, Scope};
 pub use mishaps::Mishap;
 pub use queue_key::{QueueId, QueueKey};
@@ -75,7 +75,7 @@ pub struct PluginState {
     /// What the host measures about the plugin.
     pub meters: Arc<Meters>,
     /// What the plugin reports about itself.
-    pub metrics: Metrics,
+    pub metrics: Arc<Metrics>,
 }
 
 impl PluginState {
@@ -100,8 +100,14 @@ impl PluginState {
             by_type: Mutex::default(),
             mishaps: Mishaps::default(),
             meters: Arc::new(Meters::new(name)),
-            metrics: Metrics::default(),
+            metrics: Arc::default(),
         }
+    }
+
+    /// The log level of its invocations, as a span takes it.
+    pub fn log_level_name(&self) -> Option<&'static str> {
+        let level = *self.log_level.read();
+        level.map(|level| tracing::Level::from(level).as_str())
     }
 
     /// Tells whether any of this is new. `finds_missing` has it notice listed namespaces that do not

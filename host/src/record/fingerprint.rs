@@ -1,6 +1,6 @@
 //! Tells a new failure from the repeat of an earlier one.
 
-use super::{Ending, Recording};
+use super::Recording;
 use oarlock_text::clip;
 
 /// A word with this many digits is taken for a time, an address or an id. A status code or a line
@@ -10,13 +10,12 @@ const DIGITS_OF_A_VARIABLE: usize = 6;
 /// It is the same for two reconciles by one controller of one revision that end with the same text, but for the
 /// names of their objects and for words that differ each time.
 pub fn fingerprint(recording: &Recording) -> String {
-    let (Ending::Returned(text) | Ending::Fault { message: text, .. }) = &recording.ending;
     let Recording {
         plugin, revision, ..
     } = recording;
-    let mut gist = gist(text, &recording.object);
-    if let Some(queue) = recording.queue() {
-        gist = format!("{queue} {gist}");
+    let mut gist = gist(recording.ending.text(), &recording.object);
+    if let Some(part) = recording.part() {
+        gist = format!("{part} {gist}");
     }
     let digest = oarlock_sandbox::digest(format!("{plugin} {revision} {gist}").as_bytes());
     clip(&digest, 12).to_owned()

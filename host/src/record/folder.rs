@@ -142,8 +142,8 @@ impl RecordingFolder {
 /// Names sort by time, and are safe on any file system.
 fn file_name(recording: &Recording, fingerprint: &str) -> String {
     let time = recording.time.strftime("%Y%m%dT%H%M%S%.9fZ");
-    let queue = recording.queue().unwrap_or_default();
-    let parts = [recording.plugin.as_str(), queue, &recording.object];
+    let part = recording.part().unwrap_or_default();
+    let parts = [recording.plugin.as_str(), part, &recording.object];
     let subject = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("-");
     let subject = subject.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     format!("{time}-{}-{fingerprint}{EXTENSION}", clip(&subject, 160))

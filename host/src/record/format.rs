@@ -33,8 +33,14 @@ pub struct Recording {
     pub controller: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timer: Option<String>,
+    /// The admission hook that was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub admission: Option<String>,
+    /// The CRD whose objects were to be converted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversion: Option<String>,
     pub limits: Limits,
-    /// The argument of `reconcile`.
+    /// The export's argument.
     pub request: Box<RawValue>,
     pub calls: Vec<Exchange>,
     pub ending: Ending,
@@ -56,6 +62,12 @@ pub struct Exchange {
 pub enum Ending {
     /// What `reconcile` returned.
     Returned(String),
+    /// The reply of `admit` or `convert`.
+    Answered(String),
+    /// Their error.
+    Failed(String),
+    /// A reply of theirs that the host refused.
+    Unusable { reply: String, problem: String },
     /// A trap or a broken limit.
     Fault { kind: FaultKind, message: String },
 }
@@ -82,9 +94,15 @@ impl Recording {
         }
     }
 
-    /// The name of its controller or timer, if that has one.
-    pub fn queue(&self) -> Option<&str> {
-        self.controller.as_deref().or(self.timer.as_deref())
+    /// The name of its controller, timer or webhook, if that has one.
+    pub fn part(&self) -> Option<&str> {
+        let names = [
+            &self.controller,
+            &self.timer,
+            &self.admission,
+            &self.conversion,
+        ];
+        names.into_iter().find_map(Option::as_deref)
     }
 
     pub fn read(json: &[u8]) -> Result<Self, ReadError> {
@@ -153,7 +171,7 @@ impl From<&Fault> for FaultKind {
             Fault::Trap(_) | Fault::Host(_) => Self::Trap,
             Fault::Memory(_) => Self::Memory,
             Fault::CpuTime(_) => Self::CpuTime,
-            Fault::Timeout(_) => Self::Timeout,
+            Fault::Timeout(_) | Fault::Late => Self::Timeout,
             Fault::HostCalls(_) => Self::HostCalls,
             Fault::Bytes => Self::HostCallBytes,
         }
@@ -164,30 +182,56 @@ impl Ending {
     pub fn of(result: &Result<String, Fault>) -> Self {
         match result {
             Ok(reply) => Self::Returned(reply.clone()),
-            Err(fault) => Self::Fault {
-                kind: fault.into(),
-                message: fault.to_string(),
-            },
+            Err(fault) => Self::of_fault(fault),
+        }
+    }
+
+    pub fn of_webhook(result: &Result<Result<String, String>, Fault>) -> Self {
+        match result {
+            Ok(Ok(reply)) => Self::Answered(reply.clone()),
+            Ok(Err(message)) => Self::Failed(message.clone()),
+            Err(fault) => Self::of_fault(fault),
+        }
+    }
+
+    fn of_fault(fault: &Fault) -> Self {
+        Self::Fault {
+            kind: fault.into(),
+            message: fault.to_string(),
+        }
+    }
+
+    /// The text that tells one failure from another.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Returned(text) | Self::Answered(text) | Self::Failed(text) => text,
+            Self::Unusable { problem, .. } => problem,
+            Self::Fault { message, .. } => message,
         }
     }
 
     /// A fault's message does not count, since another host may word it otherwise.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Returned(one), Self::Returned(other)) => one == other,
+            (Self::Returned(one), Self::Returned(other))
+            | (Self::Failed(one), Self::Failed(other))
+            | (Self::Answered(one), Self::Answered(other) | Self::Unusable { reply: other, .. }) => {
+                one == other
+            }
             (Self::Fault { kind, .. }, Self::Fault { kind: other, .. }) => kind == other,
             _ => false,
         }
     }
 
     pub fn is_failure(&self) -> bool {
-        let Self::Returned(reply) = self else {
-            return true;
-        };
-        !matches!(
-            serde_json::from_str(reply),
-            Ok(Outcome::Done {} | Outcome::Requeue { .. })
-        )
+        match self {
+            Self::Returned(reply) => !matches!(
+                serde_json::from_str(reply),
+                Ok(Outcome::Done {} | Outcome::Requeue { .. })
+            ),
+            Self::Answered(_) => false,
+            Self::Failed(_) | Self::Unusable { .. } | Self::Fault { .. } => true,
+        }
     }
 }
 

@@ -76,7 +76,7 @@ impl Arbiter {
     }
 
     /// The candidate and the fallback, as far as they can run.
-    fn contenders(&self) -> [Option<Arc<Active>>; 2] {
+    pub fn contenders(&self) -> [Option<Arc<Active>>; 2] {
         let machine = self.machine.lock();
         let Some((candidate, fallback)) = machine.contenders() else {
             return [None, None];
@@ -126,6 +126,7 @@ impl Arbiter {
             fallback: count(fallback.as_ref(), Role::Fallback).unwrap_or_default(),
             fallback_sees_any: fallback.is_some_and(|active| active.has_objects()),
             expected,
+            ..Census::default()
         }
     }
 
@@ -153,7 +154,7 @@ impl Arbiter {
     }
 }
 
-fn item(work: &WorkItem) -> Item<'_> {
+pub fn item(work: &WorkItem) -> Item<'_> {
     let Key { namespace, name } = &*work.key.object;
     Item {
         key: &work.key,

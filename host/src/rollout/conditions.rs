@@ -25,7 +25,7 @@ pub fn set(status: &mut PluginStatus, phase: &Phase) {
     let running = running.map(|running| format!("revision {} is running", running.revision));
 
     match phase {
-        Phase::Loading | Phase::Troubled(_) => {
+        Phase::Loading | Phase::Registering(_) | Phase::Troubled(_) => {
             status.set_condition("Ready", false, reason, &message);
         }
         // It is as the spec asks, and must not fail the wait for a release that it is part of.
@@ -79,6 +79,7 @@ fn progress_of(phase: &Phase) -> (Progress, &'static str, String) {
             let message = "the revision is being loaded";
             (Progress::Reconciling, "Loading", message.into())
         }
+        Phase::Registering(message) => (Progress::Reconciling, "Registering", message.clone()),
         Phase::Troubled(problem) => {
             let progress = under_way(problem.remedy == Remedy::Person);
             (progress, problem.reason, problem.message.clone())
@@ -92,8 +93,9 @@ fn progress_of(phase: &Phase) -> (Progress, &'static str, String) {
                 Wait::Held(_) => "Held",
                 Wait::Promotion => "AwaitingPromotion",
                 Wait::Evidence(Gap::Success(_)) => "NoSuccess",
-                Wait::Evidence(Gap::SuccessIn { .. }) => "PartlyFailing",
+                Wait::Evidence(Gap::SuccessIn { .. } | Gap::Answer(_)) => "PartlyFailing",
                 Wait::Evidence(Gap::Objects | Gap::ObjectsIn(_)) => "NoObjects",
+                Wait::Evidence(Gap::Requests) => "NoRequests",
                 Wait::Evidence(_) | Wait::Until(_) => "OnProbation",
             };
             let message = format!("the trial waits for {message}");

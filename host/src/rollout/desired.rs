@@ -4,7 +4,7 @@ use super::error::Error;
 use super::fetch::Folder;
 use super::machine::{Origin, Spec};
 use crate::capability::CAPABILITIES;
-use crate::plugin::PluginState;
+use crate::plugin::{PluginState, RecordingState};
 use oarlock_api::{Controls, PROMOTE_ANNOTATION, Plugin, RECONCILE_ANNOTATION};
 use std::collections::BTreeMap;
 
@@ -20,6 +20,16 @@ pub struct Desired {
     /// Unset for a Plugin from a file.
     pub uid: Option<String>,
     pub generation: i64,
+}
+
+/// Sets what is logged and recorded of a plugin's invocations.
+pub(super) fn observe(plugin: &PluginState, controls: &Controls) {
+    *plugin.log_level.write() = controls.log_level;
+    *plugin.recording.write() = RecordingState {
+        is_on: controls.record,
+        keeps_secrets: controls.record_secrets,
+        refusal: None,
+    };
 }
 
 /// Gives a plugin its grants and namespaces, and tells whether they are new. Only a Plugin with a

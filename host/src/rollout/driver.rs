@@ -2,15 +2,16 @@
 
 use super::arbiter::Arbiter;
 use super::copies::Copies;
-use super::desired::{Desired, grant, spec_of};
+use super::desired::{Desired, grant, observe, spec_of};
 use super::environment::Environment;
 use super::error::Error;
 use super::jobs::{Job, Jobs, Outcome};
 use super::machine::{Census, Command, Described, Edit, Input, Machine, Problem, Spec};
 use super::prepare::{Finder, Prepared, Runnable};
 use super::report::Reporter;
+use super::webhooks::WebhookWatch;
 use crate::controller::{Active, Health, Judge, Runner};
-use crate::plugin::{PluginState, QueueId, RecordingState};
+use crate::plugin::{PluginState, QueueId};
 use jiff::Timestamp;
 use oarlock_api::{Controls, PluginStatus};
 use oarlock_sandbox::{LoadError, Program};
@@ -56,6 +57,7 @@ pub async fn run(
             }
             outcome = driver.jobs.next() => driver.take(outcome),
             () = selection_changed.notified() => driver.follow_selection(),
+            () = WebhookWatch::changed(&mut driver.webhooks) => driver.review_timer.is_quiet = false,
             // What failed for want of a renderer should not wait out its backoff.
             Ok(()) = renderers.changed(), if uses_renderers => driver.runner.pass(),
             () = driver.review_timer.next_review(&driver.arbiter) => {
@@ -81,6 +83,8 @@ struct Driver {
     jobs: Jobs,
     reporter: Reporter,
     review_timer: ReviewTimer,
+    /// Unset if this host serves none.
+    webhooks: Option<WebhookWatch>,
     /// The revisions that have objects.
     serving: Vec<String>,
     is_suspended: bool,
@@ -133,6 +137,7 @@ impl Driver {
         Self {
             runner: Runner::start(&environment.platform, &plugin, arbiter.clone()),
             reporter: Reporter::new(environment.cluster.clone(), plugin.clone(), status),
+            webhooks: WebhookWatch::of(&environment, &plugin.name),
             finder: Finder {
                 copies: Copies::of(&environment, &plugin.name, desired),
                 folder: desired.folder.clone(),
@@ -181,12 +186,7 @@ impl Driver {
     /// Tells whether the grants have changed.
     fn apply_controls(&mut self, controls: &Controls, has_status: bool) -> Result<bool, Error> {
         self.is_suspended = controls.suspend;
-        *self.plugin.log_level.write() = controls.log_level;
-        *self.plugin.recording.write() = RecordingState {
-            is_on: controls.record,
-            keeps_secrets: controls.record_secrets,
-            refusal: None,
-        };
+        observe(&self.plugin, controls);
         grant(&self.plugin, controls, has_status)
     }
 
@@ -301,6 +301,9 @@ impl Driver {
                     }),
                 }
             }
+            Outcome::Converts(revision) => self.arbiter.feed(Input::Converts {
+                revision: &revision,
+            }),
             Outcome::Kept(digest, result) => self.reporter.set_copy(digest, result),
         }
     }
@@ -338,7 +341,10 @@ impl Driver {
     fn tick(&mut self) {
         self.check_watches();
         self.reset_metrics_of_past_trial();
-        let census = self.census();
+        let mut census = self.census();
+        if let Some(webhooks) = &self.webhooks {
+            census.webhooks = webhooks.weigh(&self.arbiter);
+        }
         self.arbiter.feed(Input::Tick(census));
     }
 
@@ -433,6 +439,10 @@ impl Driver {
         self.reporter.set_in_flight();
         if let Some(denial) = self.arbiter.denial.lock().take() {
             self.reporter.report_denial(denial);
+        }
+        if let Some(webhooks) = &self.webhooks {
+            self.reporter
+                .set_webhooks(webhooks.status(), webhooks.phase(actives.first()));
         }
         let is_loading = self.reporter.publish(&self.arbiter);
         if !is_loading {

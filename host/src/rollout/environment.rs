@@ -5,6 +5,7 @@ use super::renderer::Registry;
 use crate::cluster::Cluster;
 use crate::controller::Platform;
 use crate::plugin::PluginState;
+use crate::webhook::{Endpoint, Webhooks};
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -14,6 +15,8 @@ pub struct Environment {
     pub platform: Platform,
     pub renderers: Arc<Registry>,
     pub sources: Sources,
+    /// Unset if this host serves none.
+    pub webhooks: Option<Arc<Webhooks>>,
     /// Whether a revision is held for its deletes. Someone who is writing the plugin wants no holds.
     pub holds: bool,
 }
@@ -21,6 +24,15 @@ pub struct Environment {
 impl Environment {
     /// The state of a plugin that starts on this host, with a client of its own.
     pub fn new_plugin(&self, name: &str) -> Arc<PluginState> {
-        Arc::new(PluginState::new(name, self.cluster.client(name)))
+        let mut plugin = PluginState::new(name, self.cluster.client(name));
+        // Its hooks and its controllers report into the same series.
+        if let Some(endpoint) = self.endpoint(name) {
+            plugin.metrics = endpoint.plugin.metrics.clone();
+        }
+        Arc::new(plugin)
+    }
+
+    pub fn endpoint(&self, plugin: &str) -> Option<Arc<Endpoint>> {
+        self.webhooks.as_ref()?.endpoint(plugin)
     }
 }

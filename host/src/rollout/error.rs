@@ -4,6 +4,7 @@ use super::fetch;
 use super::machine::{Problem, Remedy};
 use crate::cluster;
 use crate::controller::{DescribeError, NotReady};
+use crate::webhook::Obstacle;
 use oarlock_api::documents::InvalidPlugin;
 use oarlock_contract::errors::in_plain_words;
 use oarlock_policy::InvalidRule;
@@ -32,6 +33,8 @@ pub enum Error {
     Describe(DescribeError),
     #[error(transparent)]
     NotReady(#[from] NotReady),
+    #[error(transparent)]
+    Webhooks(#[from] Obstacle),
 }
 
 impl From<DescribeError> for Error {
@@ -45,6 +48,7 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::NotReady(cause) => cause.is_transient(),
+            Self::Webhooks(obstacle) => *obstacle != Obstacle::Off,
             _ if self.is_host_trouble() => true,
             Self::Copy(_) => true,
             // The host itself may have stalled.
@@ -64,8 +68,12 @@ impl Error {
     }
 
     fn remedy(&self) -> Remedy {
-        let is_outage = matches!(self, Self::NotReady(cause)
-            if cause.cluster_error().is_some_and(cluster::Error::is_unanswered));
+        let cluster_error = match self {
+            Self::NotReady(cause) => cause.cluster_error(),
+            Self::Webhooks(obstacle) => obstacle.cluster_error(),
+            _ => None,
+        };
+        let is_outage = cluster_error.is_some_and(cluster::Error::is_unanswered);
         if is_outage || matches!(self, Self::Copy(_)) || self.is_host_trouble() {
             Remedy::Time
         } else if self.is_transient() {
@@ -99,6 +107,12 @@ impl Error {
             Self::Describe(DescribeError::Config(_)) => "InvalidConfig",
             Self::Load(_) | Self::Describe(_) => "InvalidModule",
             Self::NotReady(NotReady::MissingGrants(_)) => "MissingGrants",
+            Self::Webhooks(Obstacle::Off) => "WebhooksOff",
+            Self::Webhooks(Obstacle::MissingCrd(_)) => "MissingCRD",
+            Self::Webhooks(obstacle) => match obstacle.cluster_error() {
+                Some(cluster::Error::Forbidden(_)) => "MissingRBAC",
+                _ => "Registering",
+            },
             Self::NotReady(cause) => match cause.cluster_error() {
                 Some(cluster::Error::UnknownKind(_)) => "MissingCRD",
                 Some(cluster::Error::Forbidden(_)) => "MissingRBAC",

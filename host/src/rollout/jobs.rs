@@ -25,6 +25,8 @@ pub enum Outcome {
     Fetched(Result<Box<Compiled>, Error>),
     /// With the revision.
     Prepared(String, Result<Prepared, Error>),
+    /// This revision, which is being prepared, has conversions.
+    Converts(String),
     /// With the module's digest.
     Kept(String, Result<(), keeper::Error>),
 }
@@ -53,13 +55,12 @@ impl Jobs {
     }
 
     pub fn prepare(&mut self, finder: Finder, plugin: Arc<PluginState>, pinned: Pinned) {
-        let revision = pinned.revision.clone();
-        self.start(Job::Prepare(revision.clone()), |reports| {
+        self.start(Job::Prepare(pinned.revision.clone()), |reports| {
             let preparation = Preparation {
                 finder,
                 plugin,
                 pinned,
-                report: move |result| reports.send(Outcome::Prepared(revision.clone(), result)),
+                report: move |outcome| reports.send(outcome),
             };
             preparation.run()
         });

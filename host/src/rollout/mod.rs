@@ -19,9 +19,11 @@ mod machine;
 mod prepare;
 mod renderer;
 mod report;
+mod responders;
 pub mod single_pass;
 mod source;
 mod standby;
+mod webhooks;
 
 pub use copies::Copies;
 pub use desired::Desired;
@@ -31,4 +33,5 @@ pub use error::Error;
 pub use keeper::remove_copies;
 pub use renderer::{Registry, Renderer};
 pub use report::record_event;
+pub use responders::keep_responders;
 pub use standby::stand_by;

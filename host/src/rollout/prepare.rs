@@ -6,10 +6,12 @@ use super::copies::{self, Copies};
 use super::environment::Environment;
 use super::error::Error;
 use super::fetch::{self, Folder};
+use super::jobs::Outcome;
 use super::renderer::Renderer;
 use super::source::compile;
-use crate::controller::{Active, Guest, Revision};
+use crate::controller::{Active, Guest, Revision, check_grants};
 use crate::plugin::PluginState;
+use crate::webhook::Obstacle;
 use oarlock_api::Pinned;
 use oarlock_sandbox::{Program, World};
 use std::sync::Arc;
@@ -104,23 +106,43 @@ pub struct Preparation<Report> {
     pub finder: Finder,
     pub plugin: Arc<PluginState>,
     pub pinned: Pinned,
-    /// It is told of each failure, and at last of the success.
+    /// It is told of conversions, of each failure, and at last of the success.
     pub report: Report,
 }
 
-impl<Report: Fn(Result<Prepared, Error>)> Preparation<Report> {
+impl<Report: Fn(Outcome)> Preparation<Report> {
     pub async fn run(self) {
         let mut backoff = Backoff::new();
         let mut program = None;
         loop {
             let error = match self.attempt(&mut program).await {
-                Ok(prepared) => return (self.report)(Ok(prepared)),
+                Ok(prepared) => return self.tell(Ok(prepared)),
                 Err(error) => error,
             };
             let retry_at = backoff.retry_at(&error);
-            (self.report)(Err(error));
+            self.tell(Err(error));
             backoff::sleep_until(retry_at).await;
         }
+    }
+
+    fn tell(&self, result: Result<Prepared, Error>) {
+        (self.report)(Outcome::Prepared(self.pinned.revision.clone(), result));
+    }
+
+    /// Without its conversions, its watches would fail, or hold objects that were only relabelled.
+    async fn await_conversions(&self, revision: &Revision) -> Result<(), Error> {
+        let description = &revision.description;
+        if !description.has_webhooks() {
+            return Ok(());
+        }
+        check_grants(revision, &self.plugin)?;
+        let endpoint = self.finder.environment.endpoint(&self.plugin.name);
+        let endpoint = endpoint.ok_or(Obstacle::Off)?;
+        if !description.conversions.is_empty() {
+            (self.report)(Outcome::Converts(self.pinned.revision.clone()));
+            endpoint.registered(&self.pinned.revision).await?;
+        }
+        Ok(())
     }
 
     /// `found` saves later attempts the search.
@@ -138,6 +160,7 @@ impl<Report: Fn(Result<Prepared, Error>)> Preparation<Report> {
                 let version = revision.description.version.clone();
                 let platform = &self.finder.environment.platform;
                 let limits = self.pinned.limits.unwrap_or_default();
+                self.await_conversions(&revision).await?;
                 let active = Active::prepare(platform, &self.plugin, revision, limits).await?;
                 (Runnable::Controller(active.into()), version)
             }
@@ -159,7 +182,7 @@ impl<Report: Fn(Result<Prepared, Error>)> Preparation<Report> {
             Ok(result) => result?,
             Err(_) => {
                 let message = "this host lacks the module, and its source has not given it yet";
-                (self.report)(Err(fetch::Error::Unavailable(message.into()).into()));
+                self.tell(Err(fetch::Error::Unavailable(message.into()).into()));
                 fetching.await?
             }
         };

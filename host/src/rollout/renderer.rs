@@ -124,7 +124,7 @@ fn summarize(fault: &Fault) -> &'static str {
     match fault {
         Fault::Trap(_) => "trapped: `oarlock render` shows why",
         Fault::Memory(_) => "exceeded its memory limit",
-        Fault::CpuTime(_) | Fault::Timeout(_) => "exceeded its time limit",
+        Fault::CpuTime(_) | Fault::Timeout(_) | Fault::Late => "exceeded its time limit",
         Fault::HostCalls(_) | Fault::Bytes => "exceeded its limit of host calls",
         Fault::Host(_) => "could not be run: the host lacks memory",
     }

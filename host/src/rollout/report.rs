@@ -9,7 +9,7 @@ use super::machine::{News, PATIENCE, Phase, Problem, Remedy};
 use crate::cluster::{Cluster, ObjectReference};
 use crate::plugin::{PluginState, QueueKey};
 use jiff::Timestamp;
-use oarlock_api::{self as api, PluginStatus, Running, Throttled, Unserved};
+use oarlock_api::{self as api, PluginStatus, Running, Throttled, Unserved, WebhookStatus};
 use oarlock_contract::kube::Event;
 use oarlock_text::clip;
 use std::collections::{BTreeMap, HashMap};
@@ -48,6 +48,8 @@ pub struct Reporter {
     copies: HashMap<String, Result<(), keeper::Error>>,
     denial_reported_at: Option<Instant>,
     unserved_count: usize,
+    /// Set while the webhooks are not as they should be.
+    webhook_phase: Option<Phase>,
 }
 
 #[derive(PartialEq)]
@@ -100,6 +102,7 @@ impl Reporter {
             loading_since: None,
             denial_reported_at: None,
             unserved_count: 0,
+            webhook_phase: None,
         }
     }
 
@@ -211,6 +214,11 @@ impl Reporter {
         self.status.throttled = objects.iter().map(with_rivals).collect();
     }
 
+    pub fn set_webhooks(&mut self, status: Option<WebhookStatus>, phase: Option<Phase>) {
+        self.status.webhooks = status;
+        self.webhook_phase = phase;
+    }
+
     pub fn set_timers(&mut self) {
         self.status.timers = self.plugin.timers.to_status();
     }
@@ -244,9 +252,14 @@ impl Reporter {
             machine.phase(now)
         });
         self.note_suspension(phase == Phase::Suspended);
+        if let (Phase::OnTrial { .. } | Phase::Settled, Some(other)) = (&phase, &self.webhook_phase)
+        {
+            phase = other.clone();
+        }
         if phase == Phase::Loading {
             let since = self.loading_since.get_or_insert_with(Instant::now);
-            if since.elapsed() < QUICK_LOAD {
+            // The replicas learn of an upcoming revision from the status.
+            if since.elapsed() < QUICK_LOAD && self.status.upcoming.is_none() {
                 return true;
             }
         } else {

@@ -7,9 +7,12 @@ use super::fetch::Folder;
 use super::machine::pin;
 use super::prepare::{Kind, describe};
 use super::source::{compile_once, fetch_and_compile};
-use crate::controller::Active;
+use crate::controller::{Active, Revision, check_grants};
+use crate::plugin::PluginState;
+use crate::webhook::Responder;
 use bytes::Bytes;
-use oarlock_api::Plugin;
+use oarlock_api::{Limits, Plugin};
+use std::sync::Arc;
 
 /// Where the Plugin's module comes from.
 pub enum Supply {
@@ -19,13 +22,41 @@ pub enum Supply {
     Bytes(Bytes),
 }
 
-/// Gives a controller that is ready to reconcile. A renderer is only registered for controllers to
-/// use.
+/// A revision that fits its grants, and has yet to start its watches.
+pub struct Granted {
+    pub state: Arc<PluginState>,
+    pub revision: Arc<Revision>,
+    limits: Limits,
+}
+
+impl Granted {
+    pub async fn start(self, environment: &Environment) -> Result<Active, Error> {
+        Ok(Active::prepare(
+            &environment.platform,
+            &self.state,
+            self.revision,
+            self.limits,
+        )
+        .await?)
+    }
+
+    /// Its webhooks. Their cache has yet to be filled.
+    pub fn responder(&self, environment: &Environment) -> Responder {
+        Responder::new(
+            &environment.platform,
+            &self.state,
+            self.revision.clone(),
+            self.limits,
+        )
+    }
+}
+
+/// A renderer is only registered for controllers to use.
 pub async fn load(
     environment: &Environment,
     plugin: &Plugin,
     supply: Supply,
-) -> Result<Option<Active>, Error> {
+) -> Result<Option<Granted>, Error> {
     let Plugin { name, spec, .. } = plugin;
     let (folder, compiled) = match supply {
         Supply::Source(folder) => {
@@ -44,9 +75,12 @@ pub async fn load(
         Kind::Controller(revision) => {
             let state = environment.new_plugin(name);
             grant(&state, &spec.controls(), false)?;
-            let platform = &environment.platform;
-            let active = Active::prepare(platform, &state, revision, spec.limits).await?;
-            Ok(Some(active))
+            check_grants(&revision, &state)?;
+            Ok(Some(Granted {
+                state,
+                revision,
+                limits: spec.limits,
+            }))
         }
     }
 }

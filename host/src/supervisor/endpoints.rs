@@ -64,11 +64,9 @@ async fn liveness(State(supervisor): State<Arc<Supervisor>>) -> (StatusCode, &'s
 }
 
 async fn readiness(State(supervisor): State<Arc<Supervisor>>) -> (StatusCode, &'static str) {
-    if supervisor.is_ready() {
-        (StatusCode::OK, "ok\n")
-    } else {
-        let reason = "the Plugins have not been read yet\n";
-        (StatusCode::SERVICE_UNAVAILABLE, reason)
+    match supervisor.readiness() {
+        Ok(()) => (StatusCode::OK, "ok\n"),
+        Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason),
     }
 }
 

@@ -5,6 +5,7 @@ use super::running::{RunningPlugins, UnclaimedPlugins};
 use crate::cluster::Watches;
 use crate::log;
 use crate::plugin::Meters;
+use crate::webhook::Webhooks;
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::Sandbox;
 use prometheus::core::{Collector, Desc};
@@ -24,6 +25,7 @@ pub struct Exporter {
     pub leadership: watch::Receiver<Leadership>,
     pub sandbox: Arc<Sandbox>,
     pub watches: Arc<Watches>,
+    pub webhooks: Option<Arc<Webhooks>>,
     pub running: RunningPlugins,
     pub unclaimed: UnclaimedPlugins,
 }
@@ -35,7 +37,9 @@ impl Exporter {
         self.register_leadership(&registry)?;
         self.register_watches(&registry)?;
         self.register_shares(&registry)?;
+        self.register_certificate(&registry)?;
         registry.register(Box::new(PluginCollector {
+            webhooks: self.webhooks.clone(),
             running: self.running.clone(),
             unclaimed: self.unclaimed.clone(),
         }))?;
@@ -56,6 +60,23 @@ impl Exporter {
         )?;
         let value = f64::from(self.leadership.borrow().is_leader);
         leader.with_label_values(&[&lease.name]).set(value);
+        Ok(())
+    }
+
+    fn register_certificate(&self, registry: &Registry) -> prometheus::Result<()> {
+        let Some(expiry) = self
+            .webhooks
+            .as_ref()
+            .and_then(|all| all.certificate_expiry())
+        else {
+            return Ok(());
+        };
+        let gauge = register_gauge_with_registry!(
+            "oarlock_webhook_certificate_expiry_timestamp_seconds",
+            "When the certificate of the webhook server expires.",
+            registry
+        )?;
+        gauge.set(expiry.as_second() as f64);
         Ok(())
     }
 
@@ -154,6 +175,7 @@ fn with_go_s_bound(line: &str) -> Cow<'_, str> {
 }
 
 struct PluginCollector {
+    webhooks: Option<Arc<Webhooks>>,
     running: RunningPlugins,
     unclaimed: UnclaimedPlugins,
 }
@@ -168,7 +190,16 @@ impl Collector for PluginCollector {
     fn collect(&self) -> Vec<MetricFamily> {
         let mut unclaimed = self.unclaimed.list();
         let mut families = Vec::new();
-        for plugin in self.running.list() {
+        let running = self.running.list();
+        for endpoint in self.webhooks.iter().flat_map(|all| all.endpoints()) {
+            families.extend(endpoint.collect_metrics());
+            let plugin = &endpoint.plugin;
+            // One that runs here reports these itself.
+            if running.iter().all(|other| other.name != plugin.name) {
+                families.extend(plugin.metrics.collect(&plugin.name));
+            }
+        }
+        for plugin in running {
             // It may have been claimed just now.
             unclaimed.remove(&plugin.name);
             families.extend(plugin.collect_metrics());

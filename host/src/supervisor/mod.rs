@@ -16,6 +16,7 @@ mod running;
 mod source;
 mod status;
 mod tasks;
+mod webhooks;
 
 use crate::cluster::Election;
 use crate::rollout::Environment;
@@ -84,6 +85,7 @@ impl Supervisor {
             leadership: leadership.subscribe(),
             sandbox: environment.platform.sandbox.clone(),
             watches: environment.cluster.watches.clone(),
+            webhooks: environment.webhooks.clone(),
             running: running.clone(),
             unclaimed: unclaimed.clone(),
         };
@@ -148,9 +150,17 @@ impl Supervisor {
         }
     }
 
-    /// No plugin's state is part of readiness, or one bad Plugin would block a rollout of the host.
-    fn is_ready(&self) -> bool {
-        self.is_ready.load(Relaxed)
+    /// No controller's state is part of readiness, or one bad Plugin would block a rollout of the
+    /// host.
+    fn readiness(&self) -> Result<(), &'static str> {
+        let webhooks = self.task_context.environment.webhooks.as_ref();
+        if !self.is_ready.load(Relaxed) {
+            Err("the Plugins have not been read yet\n")
+        } else if webhooks.is_some_and(|webhooks| !webhooks.is_ready()) {
+            Err("this host should get no webhook requests: its log says why\n")
+        } else {
+            Ok(())
+        }
     }
 
     fn metrics(&self) -> prometheus::Result<String> {
@@ -170,6 +180,9 @@ impl Supervisor {
             if let Some(plugins) = &*source.borrow_and_update() {
                 self.is_ready.store(true, Relaxed);
                 tasks.update(plugins);
+                if let Some(webhooks) = &self.task_context.environment.webhooks {
+                    webhooks.note_plugins_read();
+                }
             }
             tokio::select! {
                 () = &mut stop => break,

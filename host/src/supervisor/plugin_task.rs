@@ -5,9 +5,11 @@ use super::installation::Installation;
 use super::leadership::Leadership;
 use super::running::{RunningPlugins, UnclaimedPlugins};
 use super::status::StatusStore;
+use super::webhooks::PluginWebhooks;
 use crate::cluster::Cluster;
 use crate::rollout::{self, Desired, Environment};
 use futures::FutureExt;
+use futures::future::OptionFuture;
 use oarlock_api::PluginStatus;
 use oarlock_contract::kube::Event;
 use std::sync::Arc;
@@ -31,13 +33,19 @@ struct PluginTask {
     name: String,
     /// A Plugin from a file has no status.
     store: Option<StatusStore>,
+    webhooks: Option<PluginWebhooks>,
 }
 
 /// Returns once `specs` is closed and the plugin's invocations have ended.
-pub async fn run(context: Context, name: String, mut specs: watch::Receiver<Desired>) {
+pub async fn run(
+    context: Context,
+    name: String,
+    specs: watch::Receiver<Desired>,
+    webhooks: Option<PluginWebhooks>,
+) {
     let environment = context.environment.clone();
     environment.renderers.expect(&name);
-    let cluster = environment.cluster.clone();
+    let cluster = &environment.cluster;
     let shutdown = context.shutdown.clone();
     let uid = specs.borrow().uid.clone();
     let store = uid.map(|uid| {
@@ -48,27 +56,36 @@ pub async fn run(context: Context, name: String, mut specs: watch::Receiver<Desi
         context,
         name,
         store,
+        webhooks,
     };
+    let answering =
+        OptionFuture::from(task.webhooks.as_ref().map(|each| each.serve(specs.clone())));
+    tokio::join!(answering, task.run_while_ours(specs));
 
-    while let Some(status) = task.stand_by(&mut specs).await {
-        task.serve(&mut specs, status).await;
-        let is_closed = specs.has_changed().is_err();
-        if is_closed {
-            if !shutdown.is_cancelled() {
-                let desired = specs.borrow().clone();
-                rollout::remove_copies(&environment, &task.name, &desired).await;
-                warn_of_finalizers(cluster, &task.name, desired).await;
-            }
-            break;
-        }
-    }
-    // At shutdown, a controller that is still draining may yet use this renderer.
+    // At shutdown, a controller that is still draining may yet use this renderer or these webhooks.
     if !shutdown.is_cancelled() {
         environment.renderers.set(&task.name, None);
+        task.webhooks.iter().for_each(PluginWebhooks::remove);
     }
 }
 
 impl PluginTask {
+    async fn run_while_ours(&self, mut specs: watch::Receiver<Desired>) {
+        let environment = &self.context.environment;
+        while let Some(status) = self.stand_by(&mut specs).await {
+            self.serve(&mut specs, status).await;
+            let is_closed = specs.has_changed().is_err();
+            if is_closed {
+                if !self.context.shutdown.is_cancelled() {
+                    let desired = specs.borrow().clone();
+                    rollout::remove_copies(environment, &self.name, &desired).await;
+                    warn_of_finalizers(environment.cluster.clone(), &self.name, desired).await;
+                }
+                break;
+            }
+        }
+    }
+
     /// Waits until this host leads, selects the Plugin, and has claimed it. Gives the status to go
     /// on from, or nothing once `specs` is closed.
     async fn stand_by(&self, specs: &mut watch::Receiver<Desired>) -> Option<PluginStatus> {
@@ -118,15 +135,24 @@ impl PluginTask {
         self.context.running.insert(plugin.clone());
 
         let (spec_sender, selected_specs) = watch::channel(specs.borrow().clone());
+        self.webhooks
+            .iter()
+            .for_each(|webhooks| webhooks.resume(&status));
         let (status_sender, statuses) = watch::channel(status);
+        let registering = self.webhooks.as_ref().map(|webhooks| {
+            webhooks.register(selected_specs.clone(), specs.clone(), statuses.clone())
+        });
         let forward = self.forward_while_selected(specs, spec_sender);
         let rollout = rollout::run(environment, plugin, selected_specs, status_sender);
         let forward = forward.then(|()| std::future::pending::<()>());
-        tokio::select! {
-            () = rollout => {}
-            () = forward => {}
-            () = self.store_statuses(statuses) => {}
-        }
+        let running = async {
+            tokio::select! {
+                () = rollout => {}
+                () = forward => {}
+                () = self.store_statuses(statuses) => {}
+            }
+        };
+        tokio::join!(running, OptionFuture::from(registering));
         self.context.running.remove(&self.name);
     }
 

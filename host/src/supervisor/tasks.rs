@@ -4,6 +4,7 @@
 //! starts again only afterwards, so that no object is reconciled twice at once.
 
 use super::plugin_task::{self, Context};
+use super::webhooks::PluginWebhooks;
 use crate::rollout::Desired;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tokio::sync::watch;
@@ -70,7 +71,8 @@ impl PluginTasks {
     fn spawn(&mut self, name: &str, desired: &Desired) {
         let (sender, specs) = watch::channel(desired.clone());
         let span = tracing::error_span!("rollout", plugin = name);
-        let task = plugin_task::run(self.context.clone(), name.to_owned(), specs);
+        let webhooks = PluginWebhooks::add(&self.context, name, desired);
+        let task = plugin_task::run(self.context.clone(), name.to_owned(), specs, webhooks);
         let handle = Handle {
             id: self.tasks.spawn(task.instrument(span)).id(),
             specs: Some(sender),

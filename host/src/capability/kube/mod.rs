@@ -166,7 +166,7 @@ async fn perform(
         Request::Objects(address, action) => (address, action),
         Request::Discover(_) if invocation.read_mode() == ReadMode::CacheOnly => {
             return Err(Error::denied(
-                "`map` and `filter` read only the cache: discover kinds in `reconcile`",
+                "this export reads only the cache: discover kinds in `reconcile`",
             ));
         }
         Request::Discover(query) => {

@@ -5,7 +5,7 @@ mod generate;
 pub mod material;
 mod public_key;
 pub(super) mod rules;
-mod sign;
+pub mod sign;
 mod signing_request;
 
 use super::definition::{Capability, no_dry_run};

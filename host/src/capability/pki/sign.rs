@@ -1,5 +1,7 @@
 //! Makes certificates.
 
+pub use super::material::to_pem;
+
 use super::material;
 use crate::capability::error::Error;
 use oarlock_contract::pki::{CertificateRequest, Usage};
@@ -67,7 +69,7 @@ pub fn leaf_for(
             "an issuer whose subject repeats an attribute, such as OU, is not supported",
         ));
     }
-    Ok(certificate.pem() + &material::to_pem("CERTIFICATE", &issuer_der))
+    Ok(certificate.pem() + &to_pem("CERTIFICATE", &issuer_der))
 }
 
 /// No client would accept what any other issuer signs.

@@ -6,7 +6,7 @@
 //! A plugin that may patch the Secret can hide its write, but such a one can test guesses anyway.
 
 use crate::capability::error::{Error, Refusal};
-use crate::cluster::{self, Request, Resource, Server};
+use crate::cluster::{self, Request, Server, secrets};
 use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
@@ -103,10 +103,6 @@ impl FingerprintKey {
             Err(error) => Err(error.into()),
         }
     }
-}
-
-fn secrets() -> Resource {
-    Resource::namespaced("v1", "secrets", "Secret")
 }
 
 fn random_key() -> Result<Vec<u8>, KeyError> {

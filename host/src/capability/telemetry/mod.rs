@@ -97,8 +97,10 @@ fn record(sample: &Sample, invocation: &Invocation) {
             let pending = &mut session.signals.lock().object_gauges;
             session.plugin.metrics.record(sample, Some(pending));
         }
-        Invocation::Map(session) => session.plugin.metrics.record(sample, None),
-        Invocation::Describe | Invocation::Render { .. } => {}
+        Invocation::Map(session) | Invocation::Admit(session) => {
+            session.plugin.metrics.record(sample, None)
+        }
+        Invocation::Describe | Invocation::Convert | Invocation::Render { .. } => {}
     }
 }
 

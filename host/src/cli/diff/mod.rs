@@ -121,7 +121,12 @@ async fn load_controllers(
     let mut controllers = Vec::new();
     for Subject { plugin, supply } in subjects {
         let name = plugin.name.clone();
-        let loading = single_pass::load(environment, &plugin, supply);
+        let loading = async {
+            match single_pass::load(environment, &plugin, supply).await? {
+                Some(granted) => granted.start(environment).await.map(Some),
+                None => Ok(None),
+            }
+        };
         let loaded = progress::during(format!("Loading {name}"), loading)
             .await
             .with_context(|| format!("Plugin {name}"))?;

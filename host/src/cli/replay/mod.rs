@@ -14,14 +14,14 @@ use crate::record::{self, Ending, Moment, Player, Recording};
 use crate::rollout::fetch;
 use anyhow::{Context, Result, ensure};
 use oarlock_api::LogLevel;
-use oarlock_sandbox::{self as sandbox, Program, SchedulingGroup};
+use oarlock_sandbox::{self as sandbox, Fault, Program, SchedulingGroup};
 use outcome::{Outcome, Verdict};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-/// Runs a recorded reconcile again, with no cluster.
+/// Runs a recorded reconcile or webhook request again, with no cluster.
 ///
 /// Exits with 0 if it goes as recorded, with 1 if it goes otherwise, and with 2 if it cannot run.
 #[derive(clap::Args)]
@@ -101,33 +101,48 @@ async fn load_program(args: &Args, recording: &Recording) -> Result<Arc<Program>
     Ok(load::program(&sandbox, wasm, &digest).await?)
 }
 
-/// Invokes `reconcile`, and answers its host calls from the recording.
-async fn replay(program: &Program, recording: &Recording) -> Result<Outcome> {
-    let export = program
-        .reconcile
-        .context("the module is a renderer, not a controller")?;
-    let (sender, mut receiver) = tokio::sync::mpsc::unbounded_channel();
-    let player = Player::new(&recording.calls, recording.time, sender);
+/// Invokes the export that was recorded.
+async fn invoke(program: &Program, recording: &Recording, player: Player) -> Result<Ending> {
     let dispatcher = Box::new(Dispatcher::Replay(player));
     let arguments = (recording.request.get().to_owned(),);
     let allowance = allowance(&recording.limits);
     let group = SchedulingGroup::default();
-    let invocation = program.invoke(export, arguments, dispatcher, allowance, &group);
-    let mut invocation = std::pin::pin!(invocation);
+    let webhook = match (&recording.admission, &recording.conversion) {
+        (Some(_), _) => program.admit.context("the module has no admission hook")?,
+        (_, Some(_)) => program.convert.context("the module converts nothing")?,
+        (None, None) => {
+            let export = program.reconcile;
+            let export = export.context("the module is a renderer, not a controller")?;
+            let result = program.invoke(export, arguments, dispatcher, allowance, &group);
+            return Ok(Ending::of(&unless_host_trouble(result.await)?));
+        }
+    };
+    let result = program.invoke(webhook, arguments, dispatcher, allowance, &group);
+    Ok(Ending::of_webhook(&unless_host_trouble(result.await)?))
+}
+
+fn unless_host_trouble<T>(result: Result<T, Fault>) -> Result<Result<T, Fault>> {
+    match result {
+        Err(trouble @ Fault::Host(_)) => Err(trouble.into()),
+        result => Ok(result),
+    }
+}
+
+/// Answers the invocation's host calls from the recording.
+async fn replay(program: &Program, recording: &Recording) -> Result<Outcome> {
+    let (sender, mut receiver) = tokio::sync::mpsc::unbounded_channel();
+    let player = Player::new(&recording.calls, recording.time, sender);
+    let mut invocation = std::pin::pin!(invoke(program, recording, player));
 
     let mut steps = Vec::new();
     loop {
         tokio::select! {
             Some(step) = receiver.recv() => steps.push(step),
-            result = &mut invocation => {
+            ending = &mut invocation => {
                 while let Ok(step) = receiver.try_recv() {
                     steps.push(step);
                 }
-                if let Err(trouble @ oarlock_sandbox::Fault::Host(_)) = result {
-                    return Err(trouble.into());
-                }
-                let ending = Some(Ending::of(&result));
-                return Ok(Outcome { steps, ending });
+                return Ok(Outcome { steps, ending: Some(ending?) });
             }
         }
         // The player never answers these, so the invocation would not end.

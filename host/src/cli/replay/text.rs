@@ -9,12 +9,15 @@ use oarlock_text::clip;
 const SHOWN_BYTES: usize = 300;
 
 pub fn lines(recording: &Recording, outcome: &Outcome) -> Vec<String> {
+    let work = recording.work();
+    let deed = match (&recording.admission, &recording.conversion) {
+        (Some(hook), _) => format!("ran the hook {hook} on {work}"),
+        (_, Some(crd)) => format!("converted {work} of {crd}"),
+        (None, None) => format!("reconciled {work}"),
+    };
     let heading = format!(
-        "{} (revision {}) reconciled {} at {:.3}",
-        recording.plugin,
-        recording.revision,
-        recording.work(),
-        recording.time
+        "{} (revision {}) {deed} at {:.3}",
+        recording.plugin, recording.revision, recording.time
     );
     let mut lines = vec![heading, String::new()];
     for step in &outcome.steps {
@@ -90,6 +93,9 @@ fn describe_ending(ending: &Ending) -> String {
             }
             _ => format!("it returned {reply}"),
         },
+        Ending::Answered(reply) => format!("it answered {}", shorten(reply.clone())),
+        Ending::Failed(message) => format!("it failed: {message}"),
+        Ending::Unusable { problem, .. } => format!("its answer was refused: {problem}"),
         Ending::Fault { message, .. } => message.clone(),
     }
 }

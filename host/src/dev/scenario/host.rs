@@ -71,6 +71,7 @@ impl Host {
                 archive: None,
             },
             renderers,
+            webhooks: None,
             holds: false,
         };
         Ok(Self {
@@ -88,8 +89,11 @@ impl Host {
         for (plugin, supply) in plugins {
             self.account.allow(admin, &plugin).await?;
             let active = single_pass::load(&self.environment, &plugin, supply).await;
-            let active = active.with_context(|| format!("Plugin {}", plugin.name))?;
-            loaded.extend(active.map(|active| (plugin, Arc::new(active))));
+            if let Some(granted) = active.with_context(|| format!("Plugin {}", plugin.name))? {
+                let active = granted.start(&self.environment).await;
+                let active = active.with_context(|| format!("Plugin {}", plugin.name))?;
+                loaded.push((plugin, Arc::new(active)));
+            }
         }
         for (plugin, active) in loaded {
             if let Some(old) = self.controllers.remove(&plugin.name) {

@@ -1,14 +1,14 @@
-//! A client certificate with its key.
+//! A certificate with its key.
 
 use super::{Error, pem};
 use rustls::crypto::aws_lc_rs::sign::any_supported_type;
 use rustls::sign::CertifiedKey;
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
 
-pub struct Identity(pub(super) CertifiedKey);
+pub struct Identity(pub CertifiedKey);
 
 impl Identity {
-    /// Only the server judges the certificates, so here they may be of any version or age.
+    /// Only the other side judges the certificates, so here they may be of any version or age.
     pub fn from_pem(chain: &[u8], key: &[u8]) -> Result<Self, Error> {
         let chain = pem::certificates(chain);
         let leaf = chain.first().ok_or(Error::NoCertificate)?;

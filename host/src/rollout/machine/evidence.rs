@@ -131,6 +131,12 @@ pub enum Gap {
     },
     /// This controller has had no object, though the fallback's sees some.
     ObjectsIn(QueueId),
+    /// Its webhooks are not served everywhere yet, or are being compared, as this says.
+    Replicas(String),
+    /// One of its webhooks only fails, as this says.
+    Answer(String),
+    /// It has only webhooks, and has had no request.
+    Requests,
 }
 
 impl Evidence {

@@ -31,6 +31,10 @@ pub enum Input<'a> {
     VersionGone {
         revision: &'a str,
     },
+    /// A revision that is being prepared has conversions.
+    Converts {
+        revision: &'a str,
+    },
     Observed(Observation<'a>),
     /// Time has passed.
     Tick(Census),
@@ -115,6 +119,18 @@ pub struct Census {
     /// The candidate's controllers whose counterparts in the fallback see any object. While no
     /// fallback can run, all of them.
     pub expected: Vec<QueueId>,
+    pub webhooks: WebhookEvidence,
+}
+
+/// What requests have shown about a candidate, on all replicas together.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WebhookEvidence {
+    /// What has to happen before the rest can be relied on. It completes "waiting for".
+    pub pending: Option<String>,
+    /// Of a webhook that only fails.
+    pub failure: Option<String>,
+    /// It has nothing but webhooks, and has answered no request.
+    pub is_untried: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -14,6 +14,7 @@ mod messages;
 mod model;
 mod naming;
 mod phase;
+mod plan;
 mod policy;
 mod routing;
 mod trial;
@@ -24,6 +25,7 @@ pub use evidence::Gap;
 pub use messages::*;
 pub use naming::pin;
 pub use phase::Phase;
+pub use plan::Plan;
 pub use policy::Item;
 pub use trial::{Role, Wait};
 
@@ -142,6 +144,11 @@ impl Machine {
             Input::VersionGone { revision } => {
                 if let Some(load) = self.loads.get_mut(revision) {
                     load.is_outdated = true;
+                }
+            }
+            Input::Converts { revision } => {
+                if let Some(load) = self.loads.get_mut(revision) {
+                    load.converts = true;
                 }
             }
             Input::Observed(observation) => {

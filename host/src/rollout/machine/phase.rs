@@ -1,16 +1,19 @@
 //! How a rollout stands, for its status.
 
 use super::messages::{Problem, Remedy};
+use super::plan::trial_id;
 use super::trial::{Control, Wait};
 use super::{Gap, Machine, Mode, Source};
 use jiff::Timestamp;
-use oarlock_api::{PROMOTE_ANNOTATION, PluginStatus, RECONCILE_ANNOTATION, Running};
+use oarlock_api::{PROMOTE_ANNOTATION, Pinned, PluginStatus, RECONCILE_ANNOTATION, Running};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Phase {
     Suspended,
     /// The spec's revision is on its way.
     Loading,
+    /// It runs, and its webhooks have yet to be registered, as this says.
+    Registering(String),
     /// It does not run, or not as it should.
     Troubled(Problem),
     OnTrial {
@@ -104,12 +107,29 @@ impl Machine {
             trial.to_status(waiting_for)
         });
         status.last_good = self.state.last_good().cloned();
+        status.upcoming = self.upcoming().cloned();
         status.history.clone_from(&self.history.0);
         status.rejected.clone_from(&self.rejected);
         status
             .observed_reconcile
             .clone_from(&self.observed_reconcile);
         status.observed_promote.clone_from(&self.observed_promote);
+    }
+
+    /// The spec's revision, if it has to convert before it can run.
+    fn upcoming(&self) -> Option<&Pinned> {
+        let target = self.target()?;
+        let mut chosen = [self.state.lead(), self.state.last_good()]
+            .into_iter()
+            .flatten();
+        let is_chosen = chosen.any(|chosen| chosen.revision == target.revision);
+        (!is_chosen && self.loads.get(&target.revision)?.converts).then_some(target)
+    }
+
+    /// Tells the trial from an earlier one of the same candidate.
+    pub fn trial_id(&self) -> Option<String> {
+        let candidate = &self.trial()?.candidate.revision;
+        Some(trial_id(candidate, self.observed_reconcile.as_deref()))
     }
 
     fn trial_message(&self, now: Timestamp) -> String {
@@ -173,6 +193,15 @@ fn explain(wait: &Wait, control: Control) -> String {
         Gap::ObjectsIn(queue) => format!(
             "an object for {queue}: it sees none of the last good revision's; if that is meant, \
              use {promote}"
+        ),
+        Gap::Replicas(pending) => pending.clone(),
+        Gap::Answer(failure) => format!(
+            "a success of a webhook that only fails, as {failure}; to go on all the same, use \
+             {promote}"
+        ),
+        Gap::Requests => format!(
+            "a request that its webhooks answer, such as a write with --dry-run=server; to go on \
+             without one, use {promote}"
         ),
         Gap::Objects => format!(
             "an object: it sees none of the last good revision's; if that is meant, use {promote}"

@@ -313,10 +313,27 @@ impl Trial {
                 }
             }
         }
+        if let Some(gap) = self.gap_in_webhooks(control) {
+            return Some(Wait::Evidence(gap));
+        }
         match self.deadline() {
             None => Some(Wait::Promotion),
             Some(time) => (time > now).then_some(Wait::Until(time)),
         }
+    }
+
+    fn gap_in_webhooks(&self, control: Control) -> Option<Gap> {
+        let webhooks = &self.census.webhooks;
+        if let Some(pending) = &webhooks.pending {
+            return Some(Gap::Replicas(pending.clone()));
+        }
+        if self.may_have_gaps {
+            return None;
+        }
+        // Once it is good, nothing answers in its place. A first revision has nothing to lose.
+        let risks_outage = webhooks.is_untried && self.step.is_none() && control != Control::Absent;
+        let failure = webhooks.failure.clone().map(Gap::Answer);
+        failure.or(risks_outage.then_some(Gap::Requests))
     }
 
     /// The successes of one controller or timer say nothing about another.
@@ -367,6 +384,7 @@ impl Trial {
             Wait::Evidence(Gap::Objects | Gap::ObjectsIn(_)) => {
                 is_overdue && control != Control::Pending
             }
+            Wait::Evidence(Gap::Answer(_) | Gap::Requests) => is_overdue,
             Wait::Evidence(_) | Wait::Promotion | Wait::Until(_) => false,
         }
     }

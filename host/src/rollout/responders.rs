@@ -1,0 +1,234 @@
+//! Loads the revisions that a Plugin's status names for its webhooks. Every replica does that for
+//! itself, apart from the rollout, which only the leader runs.
+
+use super::arbiter::item;
+use super::backoff::{self, Backoff};
+use super::copies::Copies;
+use super::desired::{Desired, grant, observe};
+use super::environment::Environment;
+use super::error::Error;
+use super::machine::Plan;
+use super::prepare::{Finder, Kind, describe};
+use super::source::compile;
+use crate::plugin::PluginState;
+use crate::webhook::{Endpoint, Lineup, Responder, Share, Terms};
+use oarlock_api::{Pinned, PluginStatus};
+use oarlock_policy::webhook::allows_any;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{mpsc, watch};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+/// How often a revision's watches are brought in step with the namespaces, or tried again.
+const CACHE_PERIOD: Duration = Duration::from_secs(1);
+
+/// With the revision. A renderer has no responder.
+type Loaded = (String, Result<Option<Arc<Responder>>, String>);
+
+struct Loader {
+    environment: Environment,
+    endpoint: Arc<Endpoint>,
+    /// Unset until valid grants have been seen.
+    terms: Option<Terms>,
+    is_suspended: bool,
+    plan: Plan,
+    /// By revision.
+    loads: HashMap<String, Load>,
+    results: mpsc::UnboundedSender<Loaded>,
+}
+
+struct Load {
+    /// Unset until the first attempt has ended.
+    result: Option<Result<Option<Arc<Responder>>, String>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+/// Keeps the endpoint's lineup in step with the spec and the status, until `specs` is closed. The
+/// endpoint then goes on with the last one.
+pub async fn keep_responders(
+    environment: Environment,
+    endpoint: Arc<Endpoint>,
+    mut specs: watch::Receiver<Desired>,
+    mut statuses: watch::Receiver<PluginStatus>,
+) {
+    let (results, mut loaded) = mpsc::unbounded_channel();
+    let selection_changed = endpoint.plugin.selection_changed.clone();
+    let mut loader = Loader {
+        environment,
+        endpoint,
+        terms: None,
+        is_suspended: false,
+        plan: Plan::default(),
+        loads: HashMap::new(),
+        results,
+    };
+    let mut desired = specs.borrow_and_update().clone();
+    loader.apply_controls(&desired);
+    let mut has_news = true;
+    loop {
+        let plan = loader.plan_of(&statuses.borrow_and_update());
+        if has_news || plan != loader.plan {
+            loader.follow(plan, &desired);
+        }
+        has_news = tokio::select! {
+            changed = specs.changed() => {
+                if changed.is_err() {
+                    return;
+                }
+                desired = specs.borrow_and_update().clone();
+                loader.apply_controls(&desired);
+                true
+            }
+            Some((revision, result)) = loaded.recv() => {
+                if let Some(load) = loader.loads.get_mut(&revision) {
+                    load.result = Some(result);
+                }
+                true
+            }
+            Ok(()) = statuses.changed() => false,
+            () = selection_changed.notified() => {
+                loader.endpoint.plugin.apply_selection();
+                false
+            }
+        };
+    }
+}
+
+impl Loader {
+    /// Grants that are not valid leave the earlier ones in force. The rollout reports them.
+    fn apply_controls(&mut self, desired: &Desired) {
+        let Some(controls) = &desired.controls else {
+            return;
+        };
+        let plugin = &self.endpoint.plugin;
+        self.is_suspended = controls.suspend;
+        observe(plugin, controls);
+        if grant(plugin, controls, false).is_ok() {
+            self.terms = Some(Terms::of(controls));
+        }
+        // An edit is a reason to try again at once.
+        self.loads
+            .retain(|_, load| !matches!(load.result, Some(Err(_))));
+    }
+
+    fn plan_of(&self, status: &PluginStatus) -> Plan {
+        match allows_any(&self.endpoint.plugin.grants.read().spec) {
+            true => Plan::of(status),
+            false => Plan::default(),
+        }
+    }
+
+    fn follow(&mut self, plan: Plan, desired: &Desired) {
+        let is_planned = |name: &String| plan.revisions().any(|pinned| pinned.revision == *name);
+        self.loads.retain(|name, _| is_planned(name));
+        for pinned in plan.revisions() {
+            if !self.loads.contains_key(&pinned.revision) {
+                let load = self.start(pinned.clone(), desired);
+                self.loads.insert(pinned.revision.clone(), load);
+            }
+        }
+        self.plan = plan;
+        self.endpoint.set_lineup(self.lineup());
+    }
+
+    fn start(&self, pinned: Pinned, desired: &Desired) -> Load {
+        let plugin = self.endpoint.plugin.clone();
+        let finder = Finder {
+            environment: self.environment.clone(),
+            folder: desired.folder.clone(),
+            copies: Copies::of(&self.environment, &plugin.name, desired),
+        };
+        let loading = keep_loaded(finder, plugin, pinned, self.results.clone());
+        Load {
+            result: None,
+            _task: AbortOnDropHandle::new(tokio::spawn(loading.in_current_span())),
+        }
+    }
+
+    fn lineup(&self) -> Lineup {
+        let plan = &self.plan;
+        let responder = |pinned: &Option<Pinned>| {
+            let load = self.loads.get(&pinned.as_ref()?.revision)?;
+            load.result.clone()?.ok()?
+        };
+        let results = || self.loads.values().map(|load| load.result.as_ref());
+        let is_loading = results().any(|result| result.is_none());
+        let candidate = responder(&plan.candidate);
+        let mut good = responder(&plan.good);
+        // With no fallback in the plan, what answered before does so until the candidate can.
+        if is_loading && good.is_none() && candidate.is_none() {
+            let before = self.endpoint.lineup();
+            good = before.candidate().or(before.good.as_ref()).cloned();
+        }
+        let begin =
+            |candidate| (self.endpoint).trial(plan.trial_id.clone(), &candidate, good.as_ref());
+        let share = (plan.steps.clone())
+            .map(|steps| -> Share { Arc::new(move |work| steps.hold(item(work))) });
+        Lineup {
+            terms: self.terms.clone(),
+            is_suspended: self.is_suspended,
+            has_plan: !self.loads.is_empty(),
+            is_loading,
+            problem: results().find_map(|result| result?.clone().err()),
+            trial: candidate.map(begin),
+            share,
+            upcoming: responder(&plan.upcoming),
+            good,
+        }
+    }
+}
+
+/// Loads a revision, and then keeps its cache. Never returns.
+async fn keep_loaded(
+    finder: Finder,
+    plugin: Arc<PluginState>,
+    pinned: Pinned,
+    results: mpsc::UnboundedSender<Loaded>,
+) {
+    let revision = &pinned.revision;
+    // The receiver is dropped only together with this task.
+    let report = |result| results.send((revision.clone(), result)).unwrap_or_default();
+    let mut backoff = Backoff::new();
+    let responder = loop {
+        match load(&finder, &plugin, &pinned).await {
+            Ok(responder) => break responder,
+            Err(error) => {
+                tracing::warn!(revision, %error, "cannot load the revision's webhooks");
+                report(Err(error.problem().message));
+                backoff::sleep_until(backoff.retry_at(&error)).await;
+            }
+        }
+    };
+    report(Ok(responder.clone()));
+    let Some(responder) = responder else { return };
+    let mut has_failed = false;
+    loop {
+        let result = responder.fill_cache().await;
+        if let (Err(error), false) = (&result, has_failed) {
+            tracing::warn!(revision, %error, "the revision's hooks cannot read their cache");
+        }
+        has_failed = result.is_err();
+        tokio::time::sleep(CACHE_PERIOD).await;
+    }
+}
+
+async fn load(
+    finder: &Finder,
+    plugin: &Arc<PluginState>,
+    pinned: &Pinned,
+) -> Result<Option<Arc<Responder>>, Error> {
+    let environment = &finder.environment;
+    let program = match finder.at_hand(pinned).await? {
+        Some(program) => program,
+        None => compile(environment, finder.fetch(pinned).await?, pinned.digest()).await?,
+    };
+    let Kind::Controller(revision) = describe(program, pinned).await? else {
+        return Ok(None);
+    };
+    let limits = pinned.limits.unwrap_or_default();
+    Ok(Some(
+        Responder::new(&environment.platform, plugin, revision, limits).into(),
+    ))
+}

@@ -1,0 +1,153 @@
+//! The conversion setting of one CustomResourceDefinition.
+
+use super::Webhooks;
+use super::address::{Action, Route};
+use super::followed::Followed;
+use super::registration::Obstacle;
+use crate::cluster::{Error, Request, Resource};
+use http::Method;
+use oarlock_contract::reconcile::Key;
+use oarlock_policy::webhook::may_convert;
+use serde_json::{Value, json};
+use std::time::Duration;
+
+/// For the API servers to take up a new strategy. Until then they would only relabel objects, and a
+/// watch would keep what it got.
+const SETTLING_TIME: Duration = Duration::from_secs(1);
+
+pub struct Crd {
+    followed: Followed,
+    /// A version of the CRD, and the setting that it was found to have.
+    checked: Option<(Box<str>, Value)>,
+}
+
+/// What becomes of a CRD that its Plugin no longer converts.
+pub enum Release {
+    Done,
+    /// With a warning.
+    Remains(String),
+}
+
+impl Crd {
+    pub fn follow(webhooks: &Webhooks, name: &str) -> Self {
+        let resource = Resource::cluster_scoped(
+            "apiextensions.k8s.io/v1",
+            "customresourcedefinitions",
+            "CustomResourceDefinition",
+        );
+        let key = Key::new(None, name);
+        Self {
+            followed: Followed::new(&webhooks.cluster, resource, key, &webhooks.news),
+            checked: None,
+        }
+    }
+
+    /// Has the API server ask this Plugin. Tells whether that took a write.
+    pub async fn claim(
+        &mut self,
+        webhooks: &Webhooks,
+        plugin: &str,
+        bundle: &str,
+    ) -> Result<bool, Obstacle> {
+        let name = &self.followed.key.name;
+        let route = Route {
+            action: Action::Convert,
+            plugin,
+            name,
+        };
+        let wanted = json!({"strategy": "Webhook", "webhook": {
+            "conversionReviewVersions": ["v1"],
+            "clientConfig": webhooks.settings.address.client_config(route, bundle),
+        }});
+        let object = self.followed.get().await?;
+        let object = object.ok_or_else(|| Obstacle::MissingCrd(name.clone()))?;
+        let check = Some((object.version.clone(), wanted.clone()));
+        if self.checked == check {
+            return Ok(false);
+        }
+        let crd = object.value();
+        let stored = &crd["spec"]["conversion"];
+        let differs = *stored != wanted;
+        if differs {
+            if let Some(rival) = converter_in(stored).filter(|other| *other != plugin)
+                && let Some(endpoint) = webhooks.endpoint(rival)
+                && may_convert(&endpoint.plugin.grants.read().spec, name)
+            {
+                return Err(Obstacle::Rival {
+                    crd: name.clone(),
+                    plugin: rival.to_owned(),
+                });
+            }
+            self.set(webhooks, &crd, wanted).await?;
+            tracing::info!(crd = name, "conversion is registered");
+            if stored["strategy"] != "Webhook" {
+                tokio::time::sleep(SETTLING_TIME).await;
+            }
+        }
+        self.checked = check;
+        Ok(differs)
+    }
+
+    /// Without a webhook, the API server gives an object another version by relabelling it, and
+    /// drops the fields that this lacks. So the setting is removed only where nothing can be lost.
+    pub async fn release(&self, webhooks: &Webhooks, plugin: &str) -> Result<Release, Error> {
+        let name = &self.followed.key.name;
+        let request = Request::get(self.followed.path()?);
+        let crd: Value = match webhooks.cluster.server.send(&request).await {
+            Err(Error::NotFound(_)) => return Ok(Release::Done),
+            reply => serde_json::from_slice(&reply?)?,
+        };
+        if converter_in(&crd["spec"]["conversion"]) != Some(plugin) {
+            return Ok(Release::Done);
+        }
+        let versions = crd["spec"]["versions"].as_array().map_or(0, Vec::len);
+        if versions > 1 && may_have_objects(webhooks, &crd).await {
+            return Ok(Release::Remains(format!(
+                "nothing converts the objects of {name} any more, so they can be used only in the \
+                 version in which they are stored. Give the Plugin back, or another converter. To \
+                 accept that fields are lost instead: kubectl patch crd {name} --type=merge -p \
+                 '{{\"spec\":{{\"conversion\":{{\"strategy\":\"None\",\"webhook\":null}}}}}}'"
+            )));
+        }
+        self.set(webhooks, &crd, json!({"strategy": "None"}))
+            .await?;
+        Ok(Release::Done)
+    }
+
+    /// It fails if the CRD's spec is no longer as in `crd`.
+    async fn set(&self, webhooks: &Webhooks, crd: &Value, conversion: Value) -> Result<(), Error> {
+        let patch = json!([
+            {"op": "test", "path": "/metadata/generation", "value": crd["metadata"]["generation"]},
+            {"op": "add", "path": "/spec/conversion", "value": conversion},
+        ]);
+        let request = Request::new(Method::PATCH, self.followed.path()?)
+            .query("fieldManager", "oarlock")
+            .body("application/json-patch+json", patch.to_string());
+        webhooks.cluster.server.send(&request).await.map(drop)
+    }
+}
+
+/// The Plugin that a conversion setting leads to.
+fn converter_in(conversion: &Value) -> Option<&str> {
+    let route = Route::in_client_config(&conversion["webhook"]["clientConfig"])?;
+    Some(route.plugin)
+}
+
+/// It is true also if the host may not look.
+async fn may_have_objects(webhooks: &Webhooks, crd: &Value) -> bool {
+    let spec = &crd["spec"];
+    let mut versions = spec["versions"].as_array().into_iter().flatten();
+    let served = versions.find(|version| version["served"] == true);
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let Some(version) = served.map(|version| text(&version["name"])) else {
+        return true;
+    };
+    let api_version = format!("{}/{version}", text(&spec["group"]));
+    let resource = Resource::namespaced(&api_version, &text(&spec["names"]["plural"]), "");
+    let listing = async {
+        let request = Request::get(resource.collection_path(None)?).query("limit", 1);
+        let list: Value = serde_json::from_slice(&webhooks.cluster.server.send(&request).await?)?;
+        Ok::<_, Error>(list["items"] != json!([]))
+    };
+    listing.await.unwrap_or(true)
+}

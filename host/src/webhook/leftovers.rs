@@ -1,0 +1,74 @@
+//! Keeps hooks that no registrar looks after any more from blocking writes.
+
+use super::Webhooks;
+use super::address::Address;
+use super::configuration::{self, PLUGIN_LABEL};
+use super::registrar::delete;
+use crate::cluster::{self, Error, Object, Query, Request};
+use http::Method;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+/// Nothing can be made to go with either its Plugin or the chart, so the hooks of a Plugin that
+/// outlives the chart are switched off by a condition instead: that the host's account still has
+/// a permission which only the chart gives, and which the host has just used.
+pub async fn while_installed(webhooks: &Webhooks) -> Result<Option<String>, Error> {
+    let settings = &webhooks.settings;
+    let (Address::Service { .. }, Some(lease)) = (&settings.address, &settings.roster) else {
+        return Ok(None);
+    };
+    let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
+    let request = Request::new(Method::POST, path.into()).body("application/json", "{}");
+    let review: Value = serde_json::from_slice(&webhooks.cluster.server.send(&request).await?)?;
+    let user = review["status"]["userInfo"]["username"]
+        .as_str()
+        .unwrap_or_default();
+    let account = user.strip_prefix("system:serviceaccount:");
+    Ok(account.and_then(|account| account.split_once(':')).map(|(namespace, name)| {
+        format!(
+            "[authorizer.serviceAccount({}, {}).group('coordination.k8s.io').resource('leases')\
+             .namespace({}).name({}).check('patch')].all(check, check.allowed() || check.errored())",
+            json!(namespace),
+            json!(name),
+            json!(lease.namespace),
+            json!(lease.name),
+        )
+    }))
+}
+
+impl Webhooks {
+    /// Deletes the configurations that lead here, and whose Plugin's file was removed while no host
+    /// ran. Those have no owner to go with.
+    pub async fn remove_orphans(self: Arc<Self>) {
+        self.plugins_read().await;
+        // A host that may not look still allows what such a hook is asked about.
+        if let Err(error) = self.try_to_remove_orphans().await {
+            tracing::debug!(%error, "cannot look for hooks that were left behind");
+        }
+    }
+
+    async fn try_to_remove_orphans(&self) -> Result<(), Error> {
+        for mutating in [false, true] {
+            let query = Query {
+                labels: PLUGIN_LABEL.parse().unwrap_or_default(),
+                ..Query::all(configuration::resource(mutating).into())
+            };
+            let mut orphans = Vec::new();
+            let find = |json: &[u8]| {
+                let object = Object::parse(json, &query.resource)?;
+                let plugin = object.meta.label(PLUGIN_LABEL).unwrap_or_default();
+                let leads_here =
+                    (self.settings.address).is_in(&object.value()["webhooks"][0]["clientConfig"]);
+                if leads_here && object.meta.owners.is_empty() && self.endpoint(plugin).is_none() {
+                    orphans.push(query.resource.object_path(&object.key, None)?);
+                }
+                Ok(())
+            };
+            cluster::list(&self.cluster.server, &query, find).await?;
+            for path in orphans {
+                delete(&self.cluster.server, path).await?;
+            }
+        }
+        Ok(())
+    }
+}
