@@ -1,4 +1,4 @@
-//! What `reconcile`, `map` and `filter` are given besides the object.
+//! What `reconcile`, `map`, `filter` and hooks are given besides the object.
 
 use crate::json::decode;
 use crate::{Api, Key, Kind, ObjectMeta, OwnerReference, Resource, Result, host};
@@ -28,7 +28,7 @@ impl<C> Context<C> {
         &self.config
     }
 
-    /// The key of the object being reconciled. It is empty in `map`, a filter and a timer.
+    /// The key of the object being reconciled. It is empty in `map`, a filter, a timer and a hook.
     pub fn key(&self) -> &Key {
         &self.key
     }
@@ -51,7 +51,7 @@ impl<C> Context<C> {
     /// A reference that makes the reconciled object another one's controller.
     ///
     /// # Panics
-    /// In `map`, `deleted`, a filter and a timer, which have no such object.
+    /// In `map`, `deleted`, a filter, a timer and a hook, which have no such object.
     pub fn controller_reference(&self) -> OwnerReference {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]

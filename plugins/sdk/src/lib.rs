@@ -2,7 +2,8 @@
 //!
 //! A controller is two functions: `describe` says what to watch and what it needs, and `reconcile`
 //! brings one object to its desired state. [`controller!`] exports them. Every invocation runs in a
-//! fresh instance, so statics do not last. A [`Module`] holds several controllers, and timers.
+//! fresh instance, so statics do not last. A [`Module`] holds several controllers, timers,
+//! admission hooks and conversions.
 //!
 //! ```
 //! use oarlock_sdk::prelude::*;
@@ -33,9 +34,11 @@
 #![warn(missing_docs)]
 
 mod action;
+mod admission;
 mod api;
 mod condition;
 mod context;
+mod conversion;
 #[cfg(feature = "crd")]
 pub mod crd;
 mod describe;
@@ -67,6 +70,7 @@ mod time;
 mod watch;
 
 pub use action::Action;
+pub use admission::{Admission, Hook, Verdict};
 pub use api::{Api, Patch};
 pub use condition::{Condition, ConditionStatus, Conditions};
 pub use context::{Change, Context};
@@ -82,6 +86,7 @@ pub use oarlock_contract::kube::{
     BoundObject, DeleteOptions, Propagation, Token, TokenRequest, group_of,
 };
 pub use oarlock_contract::reconcile::Key;
+pub use oarlock_contract::webhook::{AdmissionOperation as Operation, User};
 pub use oarlock_contract::{names, reason};
 pub use resource::{Kind, ObjectId, Resource};
 pub use rule::{Need, Rule};
@@ -94,5 +99,5 @@ pub mod prelude {
         Action, Api, Context, Controller, Error, Key, Kind, ObjectMeta, OwnerReference, Patch,
         Resource, Result, ResultExt, Rule, Verb, Watch,
     };
-    pub use crate::{Module, WatchEvent};
+    pub use crate::{Admission, Hook, Module, Operation, Verdict, WatchEvent};
 }

@@ -1,8 +1,13 @@
-//! Several controllers and timers in one module.
+//! Several controllers, timers and webhooks in one module.
 
+use crate::admission::{self, Admit, Reply};
+use crate::conversion::Converters;
 use crate::export::controller::decode_primary;
 use crate::{Action, Change, Context, Controller, Error, Key, Need, Result, Watch, WatchEvent};
+use crate::{Admission, Hook, Resource, Verdict};
 use oarlock_contract::describe::{self, Description};
+use oarlock_contract::webhook::{AdmissionHook, AdmissionRequest};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
@@ -13,8 +18,9 @@ type Map<C> = fn(&Change, &Context<C>) -> Result<Vec<Key>>;
 type Reconcile<C> = Box<dyn Fn(&str, &Context<C>) -> Result<Action>>;
 type Filter<C> = Box<dyn Fn(Option<&str>, Option<&str>, &Context<C>) -> Result<bool>>;
 
-/// Controllers and timers that run under one Plugin, whose configuration is a `C`. Each has a queue
-/// of its own. They share their needs and caches. [`module!`](crate::module!) exports it.
+/// Controllers, timers, admission hooks and conversions that run under one Plugin, whose
+/// configuration is a `C`. Each controller and timer has a queue of its own. They all share their
+/// needs and caches. [`module!`](crate::module!) exports it.
 ///
 /// ```
 /// use oarlock_sdk::objects::{ConfigMap, Namespace};
@@ -59,6 +65,8 @@ pub struct Module<C> {
     common: Controller,
     controllers: Vec<(String, Functions<C>)>,
     timers: Vec<(String, WithoutObject<C>)>,
+    hooks: Vec<(String, Admit<C>)>,
+    converters: Converters<C>,
 }
 
 /// A controller of objects of type `T`, with its functions. [`Controller::reconcile`] makes one.
@@ -135,12 +143,14 @@ impl<C> Default for Module<C> {
 }
 
 impl<C> Module<C> {
-    /// One with no controller and no timer yet.
+    /// An empty one.
     pub fn new() -> Self {
         Self {
             common: Controller(Description::default()),
             controllers: Vec::new(),
             timers: Vec::new(),
+            hooks: Vec::new(),
+            converters: Converters::new(),
         }
     }
 
@@ -185,7 +195,7 @@ impl<C> Module<C> {
         self
     }
 
-    /// Caches objects for any controller or timer to read. Their changes trigger nothing.
+    /// Caches objects for any controller, timer or hook to read. Their changes trigger nothing.
     pub fn watches(mut self, watch: Watch) -> Self {
         self.common = self.common.watches(watch);
         self
@@ -204,7 +214,8 @@ impl<C> Module<C> {
     }
 
     /// The description that the host reads.
-    pub fn into_description(self) -> Description {
+    pub fn into_description(mut self) -> Description {
+        self.common.0.conversions = self.converters.described();
         self.common.into_description()
     }
 
@@ -218,6 +229,101 @@ impl<C> Module<C> {
 
     pub(crate) fn run_timer(&self, timer: &str, cx: &Context<C>) -> Result<Action> {
         find(&self.timers, "timer", timer)?(cx)
+    }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn described_hooks(&self) -> &[AdmissionHook] {
+        &self.common.0.admission
+    }
+
+    pub(crate) fn admit(&self, request: &AdmissionRequest, cx: &Context<C>) -> Result<Reply> {
+        find(&self.hooks, "hook", &request.hook)?(request, cx)
+    }
+
+    pub(crate) fn converters(&self) -> &Converters<C> {
+        &self.converters
+    }
+}
+
+impl<C: 'static> Module<C> {
+    /// Adds a hook that may refuse writes. Its name is a DNS label, and appears in each refusal.
+    ///
+    /// The function gets the object as it would be stored or, for a delete, as it is. It may read
+    /// the cache, and write nothing. An object that does not fit `T` fails the hook.
+    ///
+    /// ```
+    /// use oarlock_sdk::objects::ConfigMap;
+    /// use oarlock_sdk::prelude::*;
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct Config {}
+    ///
+    /// fn describe(_: &Config) -> Module<Config> {
+    ///     let sealed = Hook::of::<ConfigMap>().on([Operation::Update]).labels("sealed");
+    ///     Module::new().validating("keep-sealed", sealed, keep)
+    /// }
+    ///
+    /// fn keep(new: &ConfigMap, write: &Admission<ConfigMap>, _: &Context<Config>) -> Result<Verdict> {
+    ///     if write.old()?.is_some_and(|old| old.data != new.data) {
+    ///         return Ok(Verdict::deny("its data is sealed"));
+    ///     }
+    ///     Ok(Verdict::allow())
+    /// }
+    ///
+    /// oarlock_sdk::module!(describe);
+    /// # fn main() {}
+    /// ```
+    pub fn validating<T: DeserializeOwned + 'static>(
+        self,
+        name: impl Into<String>,
+        hook: Hook,
+        validate: fn(&T, &Admission<T>, &Context<C>) -> Result<Verdict>,
+    ) -> Self {
+        self.hook(name.into(), hook, admission::validating(validate))
+    }
+
+    /// Like [`Module::validating`], for a hook that may also change the object. Only what the
+    /// function changes is written: fields that `T` lacks are kept, and serde's defaults are not
+    /// added.
+    ///
+    /// It is asked before the API server checks the schema, so a required field may be missing.
+    pub fn mutating<T: Serialize + DeserializeOwned + 'static>(
+        self,
+        name: impl Into<String>,
+        mut hook: Hook,
+        mutate: fn(&mut T, &Admission<T>, &Context<C>) -> Result<Verdict>,
+    ) -> Self {
+        hook.0.mutating = true;
+        self.hook(name.into(), hook, admission::mutating(mutate))
+    }
+
+    fn hook(mut self, name: String, hook: Hook, admit: Admit<C>) -> Self {
+        self.common.0.admission.push(AdmissionHook {
+            name: name.clone(),
+            ..hook.0
+        });
+        self.hooks.push((name, admit));
+        self
+    }
+
+    /// Converts a custom resource between two of its versions, with a function for each direction.
+    /// For more versions, call it again: pair each with one hub, or each with the next. An object
+    /// takes the fewest steps.
+    ///
+    /// Only what a function returns is kept, so carry over `metadata` and the status. What the
+    /// other version has no field for can wait in an annotation. A function may only log.
+    pub fn conversion<A, B>(
+        mut self,
+        forth: fn(A, &C) -> Result<B>,
+        back: fn(B, &C) -> Result<A>,
+    ) -> Self
+    where
+        A: Resource + Serialize + DeserializeOwned + 'static,
+        B: Resource + Serialize + DeserializeOwned + 'static,
+    {
+        self.converters.add(forth);
+        self.converters.add(back);
+        self
     }
 }
 

@@ -5,6 +5,7 @@ use oarlock_contract::grants::SecretsRule;
 use oarlock_contract::grants::{EtcdRule, Grants, HttpRule, KubeRule, PkiRule, RenderRule, Reveal};
 use oarlock_contract::kube::{Subresource, group_of};
 use oarlock_contract::remote::ClusterRule;
+use oarlock_contract::webhook::{AdmissionRule, ConversionRule};
 
 /// Something that a controller asks to be allowed. See
 /// [`Controller::needs`](crate::Controller::needs). Only the SDK implements it.
@@ -180,5 +181,7 @@ impl_need!(
     PkiRule => pki,
     EtcdRule => etcd,
     HttpRule => http,
-    RenderRule => render
+    RenderRule => render,
+    AdmissionRule => admission,
+    ConversionRule => conversion
 );

@@ -22,7 +22,7 @@ use serde_json::value::RawValue;
 ///
 /// The last three are optional, and come in this order. `deleted` runs after a primary object is
 /// deleted, `map` serves [`Watch::by_map`](crate::Watch::by_map), and `filter` says which changes
-/// of primary objects are reconciled. For several controllers or a timer, use
+/// of primary objects are reconciled. For several controllers, a timer or a webhook, use
 /// [`module!`](crate::module!).
 #[macro_export]
 macro_rules! controller {

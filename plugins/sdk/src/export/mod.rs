@@ -5,6 +5,7 @@ pub mod controller;
 pub mod crds;
 pub mod module;
 pub mod renderer;
+pub mod webhook;
 
 #[cfg(target_arch = "wasm32")]
 pub use crate::host::bindings;

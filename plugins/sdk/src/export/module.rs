@@ -45,9 +45,22 @@ macro_rules! module {
                 }
             }
 
+            impl $crate::export::bindings::Admission for Plugin {
+                fn admit(request: String) -> ::core::result::Result<String, String> {
+                    $crate::export::webhook::admit($describe, &request)
+                }
+            }
+
+            impl $crate::export::bindings::Converter for Plugin {
+                fn convert(request: String) -> ::core::result::Result<String, String> {
+                    $crate::export::webhook::convert($describe, &request)
+                }
+            }
+
             $crate::export::bindings::controller::export_controller!(Plugin with_types_in $crate::export::bindings::controller);
             $crate::export::bindings::mapper::export_mapper!(Plugin with_types_in $crate::export::bindings::mapper);
             $crate::export::bindings::predicate::export_predicate!(Plugin with_types_in $crate::export::bindings::predicate);
+            $crate::export::bindings::webhooks::export_webhooks!(Plugin with_types_in $crate::export::bindings::webhooks);
         };
 
         // Checks the signature in a native build, which exports nothing.
@@ -65,6 +78,7 @@ pub fn describe<C: DeserializeOwned, D: Described<Module<C>>>(
     reply(|| {
         let module = describe(&decode(config)?).into_result()?;
         check_maps(&module)?;
+        module.converters().check()?;
         Ok(Description {
             name: name.into(),
             version: version.into(),

@@ -8,6 +8,8 @@ pub use definitions::exports::oarlock::plugin::definitions::Guest as Definitions
 pub use mapper::exports::oarlock::plugin::mapper::Guest as Mapper;
 pub use predicate::exports::oarlock::plugin::predicate::Guest as Predicate;
 pub use renderer::exports::oarlock::plugin::formatter::Guest as Formatter;
+pub use webhooks::exports::oarlock::plugin::admission::Guest as Admission;
+pub use webhooks::exports::oarlock::plugin::converter::Guest as Converter;
 
 pub mod controller {
     wit_bindgen::generate!({
@@ -39,6 +41,21 @@ pub mod mapper {
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_mapper",
+    });
+}
+
+pub mod webhooks {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package oarlock:sdk-webhooks;
+                 world hooking {
+                     export oarlock:plugin/admission@0.1.1;
+                     export oarlock:plugin/converter@0.1.1;
+                 }",
+        world: "oarlock:sdk-webhooks/hooking",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_webhooks",
     });
 }
 

@@ -12,6 +12,7 @@ pub(crate) mod pki;
 pub(crate) mod secrets;
 mod servers;
 mod state;
+mod webhook;
 
 use crate::telemetry::Level;
 use crate::{Action, Change, Context, Key, Kind, Resource, Result};
@@ -35,6 +36,7 @@ pub use oarlock_contract::kube::Event;
 
 pub use kube::FakeCluster;
 pub use pki::{certificate, certificate_signing_request};
+pub use webhook::{Admitted, Write};
 
 /// Answers the host calls of the thread that made it, until it is dropped.
 pub struct FakeHost(PhantomData<*const ()>);
