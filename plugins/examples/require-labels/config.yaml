@@ -1,0 +1,4 @@
+resources: [configmaps]
+required: [team]
+defaults:
+  tier: standard
