@@ -21,11 +21,20 @@ struct Step<C> {
 /// The functions of all kinds that a module converts.
 pub(crate) struct Converters<C>(Vec<Step<C>>);
 
+/// What can be read of an object in any version.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Outline {
+    /// Empty between two steps.
+    #[serde(default)]
     api_version: String,
     spec: Option<IgnoredAny>,
+}
+
+impl Outline {
+    fn of(object: &RawValue) -> Result<Self> {
+        Ok(serde_json::from_str(object.get())?)
+    }
 }
 
 impl<C> Converters<C> {
@@ -43,7 +52,7 @@ impl<C> Converters<C> {
             Ok(object) => Ok(to_raw_value(&convert(object, config)?)?),
             // When a server-side apply changes its version, the API server takes the applied
             // fields out of the object, and converts the rest only to see which fields it has.
-            Err(_) if decode::<Outline>(json.get())?.spec.is_none() => Ok(json.to_owned()),
+            Err(_) if Outline::of(json)?.spec.is_none() => Ok(json.to_owned()),
             Err(error) => Err(error).context("cannot read the object"),
         };
         self.0.push(Step {
@@ -100,7 +109,7 @@ impl<C> Converters<C> {
         wanted: &str,
         config: &C,
     ) -> Result<Box<RawValue>> {
-        let outline: Outline = decode(object.get())?;
+        let outline = Outline::of(object)?;
         let mut converted: Option<Box<RawValue>> = None;
         for step in self.route(plural, &outline.api_version, wanted)? {
             let result = (step.convert)(converted.as_deref().unwrap_or(object), config);

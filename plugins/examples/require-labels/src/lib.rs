@@ -14,7 +14,7 @@ const BUILT_IN: [(&str, &str); 2] = [
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Config {
-    /// As kubectl writes them: `configmaps`, `deployments.apps`.
+    /// Plurals with their groups, as kubectl writes them: `configmaps`, `deployments.apps`.
     resources: Vec<String>,
     /// The labels that an object must have.
     #[serde(default)]
