@@ -68,5 +68,6 @@ pages! {
     writing_a_plugin_works_as_written: "writing-a-plugin.md",
     renderers_works_as_written: "renderers.md",
     crds_works_as_written: "crds.md",
+    writing_an_operator_works_as_written: "writing-an-operator.md",
     debugging_works_as_written: "debugging.md",
 }

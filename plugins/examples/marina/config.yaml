@@ -1,0 +1,3 @@
+berths:
+- {name: jetty, metres: 6}
+- {name: quay, metres: 15}
