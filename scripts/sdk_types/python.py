@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from .schemas import NOTICE, WIDTH, Field, Schema, fields, is_sent_by_plugin, is_words, target, wrap
+from .schemas import NOTICE, WIDTH, Field, Schema, fields, is_sent_by_plugin, is_words, items, target, wrap
 
 HEADER = f'''\
 """{NOTICE}"""
@@ -124,7 +124,7 @@ def _type(schema: Schema, sequence: str) -> str:
     if "prefixItems" in schema:
         return f"tuple[{', '.join(_type(item, sequence) for item in schema['prefixItems'])}]"
     if schema.get("type") == "array":
-        return f"{sequence}[{_type(schema['items'], sequence)}]"
+        return f"{sequence}[{_type(items(schema), sequence)}]"
     if schema.get("type") == "object":
         values = schema.get("additionalProperties")
         return f"dict[str, {_type(values, sequence) if isinstance(values, dict) else 'Any'}]"

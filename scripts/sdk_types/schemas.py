@@ -81,11 +81,19 @@ def fields(schema: Schema) -> list[Field]:
     properties = schema.get("properties", {})
     required = schema.get("required", [])
     names = [*required, *(name for name in properties if name not in required)]
-    return [_field(name, properties[name], name in required) for name in names]
+    return [_field(name, _spelled_out(properties[name]), name in required) for name in names]
 
 
-def _field(name: str, schema: Schema | bool, is_required: bool) -> Field:
-    schema = {} if isinstance(schema, bool) else schema
+def items(array: Schema) -> Schema:
+    return _spelled_out(array["items"])
+
+
+def _spelled_out(schema: Schema | bool) -> Schema:
+    """`true` is short for a schema that allows any value."""
+    return {} if isinstance(schema, bool) else schema
+
+
+def _field(name: str, schema: Schema, is_required: bool) -> Field:
     bare = _without_null(schema)
     return Field(name, bare, is_required, bare != schema, schema.get("description", ""))
 

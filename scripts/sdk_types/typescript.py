@@ -2,7 +2,7 @@
 
 import json
 
-from .schemas import NOTICE, WIDTH, Field, Schema, fields, is_sent_by_plugin, is_words, target, wrap
+from .schemas import NOTICE, WIDTH, Field, Schema, fields, is_sent_by_plugin, is_words, items, target, wrap
 
 SCALARS = {"string": "string", "boolean": "boolean", "integer": "number", "number": "number", None: "unknown"}
 
@@ -60,7 +60,7 @@ def _type(schema: Schema) -> str:
     if "prefixItems" in schema:
         return f"[{', '.join(map(_type, schema['prefixItems']))}]"
     if schema.get("type") == "array":
-        return f"{_type(schema['items'])}[]"
+        return f"{_type(items(schema))}[]"
     if schema.get("type") == "object":
         values = schema.get("additionalProperties")
         return f"Record<string, {_type(values) if isinstance(values, dict) else 'unknown'}>"

@@ -17,6 +17,68 @@ Access = Literal[
 """What a plugin does with the objects of a watch."""
 
 
+AdmissionOperation = Literal[
+    # It makes one.
+    "create",
+    # It changes one, also by patch or by apply.
+    "update",
+    # It deletes one.
+    "delete",
+    # It opens a stream, as to `pods/exec`.
+    "connect",
+]
+"""What a request to the API server does to an object."""
+
+
+@dataclass(frozen=True)
+class HookResource(Wire):
+    """A kind that an admission hook is asked about."""
+
+    api_version: str
+    """Such as `apps/v1`: writes in other versions are converted to it. `GROUP/*` takes each version as it comes."""
+    plural: str
+    """Such as `deployments`, or with a subresource, `deployments/scale`."""
+
+
+@dataclass(frozen=True)
+class AdmissionReply(Wire):
+    """The reply of `admit`. An empty one allows the write as it is."""
+
+    _: KW_ONLY
+    baseline: Any | None = None
+    """The object as the hook would have written it before any change. Only what differs between this and `object` is
+    changed, so fields that the hook's types lack are kept."""
+    denial: str | None = None
+    """If set, the write is refused, and its author reads this."""
+    object: Any | None = None
+    """From a mutating hook: the whole object as it should be. The host makes the patch."""
+    warnings: Sequence[str] = ()
+    """Lines that the write's author sees either way."""
+
+
+@dataclass(frozen=True)
+class User:
+    """Who made a request to the API server."""
+
+    extra: dict[str, list[str]]
+    """What else the authenticator says."""
+    groups: list[str]
+    """The user's groups."""
+    uid: str
+    """Empty if the authenticator gives none."""
+    username: str
+    """Such as `system:serviceaccount:team-a:deployer`."""
+
+
+FailurePolicy = Literal[
+    # It refuses the request.
+    "Fail",
+    # It goes on as if there were no hook.
+    "Ignore",
+]
+"""What the API server does with a request for which a hook gives no answer."""
+
+
 Algorithm = Literal[
     # RSA with 2048 bits.
     "rsa-2048",
@@ -74,6 +136,41 @@ Usage = Literal[
     "client",
 ]
 """An extended key usage."""
+
+
+@dataclass(frozen=True)
+class Conversion(Wire):
+    """Converts the objects of one CustomResourceDefinition between its versions."""
+
+    group: str
+    """Such as `example.com`."""
+    plural: str
+    """Such as `boats`."""
+    versions: Sequence[str]
+    """The versions between which it converts, in every direction, such as `v1` and `v2`."""
+
+
+@dataclass(frozen=True)
+class ConversionRequest:
+    """The argument of `convert`. The reply is a list of the converted objects, in the same order."""
+
+    config: Any
+    """The Plugin's `spec.config`."""
+    desired_api_version: str
+    """The version to convert to, such as `example.com/v2`."""
+    plural: str
+    """The kind's plural."""
+    objects: list[Any]
+    """Each is in another version than that. In a reply, the host sets `apiVersion` and `kind`, and takes only labels
+    and annotations from `metadata`."""
+
+
+@dataclass(frozen=True)
+class ConversionRule(Wire):
+    """Allows converting custom resources between their versions, in all namespaces."""
+
+    crds: Sequence[str]
+    """The names of CustomResourceDefinitions, such as `boats.example.com`."""
 
 
 Propagation = Literal[
@@ -594,6 +691,70 @@ class Trigger(Wire):
     """With `label`: The label's key."""
     path: str | None = None
     """With `index`: A JSON pointer into the primary objects. The host adds it to the primary watch's `indexes`."""
+
+
+@dataclass(frozen=True)
+class AdmissionHook(Wire):
+    """Is asked before the API server carries out a write, and may refuse it."""
+
+    name: str
+    """A DNS label that no other admission hook of the module has."""
+    resources: Sequence[HookResource]
+    """The kinds that it is asked about."""
+    operations: Sequence[AdmissionOperation]
+    """The operations that it is asked about."""
+    _: KW_ONLY
+    label_selector: str | None = None
+    """A label selector, as kubectl writes it, that the old or the new object must match."""
+    mutating: bool = False
+    """Whether it may change the object. Hooks that do not are asked after all that do."""
+
+
+@dataclass(frozen=True)
+class AdmissionRequest:
+    """The argument of `admit`."""
+
+    config: Any
+    """The Plugin's `spec.config`."""
+    hook: str
+    """The name of the hook that is asked."""
+    operation: AdmissionOperation
+    """What the write does."""
+    api_version: str
+    """The version of the resource, such as `apps/v1`."""
+    plural: str
+    """Its plural, with the subresource if there is one."""
+    name: str
+    """The object's name. It is empty while the server has yet to generate it."""
+    user: User
+    """Who writes."""
+    dry_run: bool
+    """Whether nothing will be stored."""
+    namespace: str | None
+    """The object's namespace, if it has one."""
+    object: Any | None
+    """The object as it would be, or null for a delete. A Secret's values are hidden."""
+    old_object: Any | None
+    """The object as it is stored, or null for a create."""
+
+
+@dataclass(frozen=True)
+class AdmissionRule(Wire):
+    """Allows admission hooks, in the namespaces that the Plugin serves."""
+
+    api_groups: Sequence[str]
+    """API groups: `""` is the core group, `*` is any."""
+    resources: Sequence[str]
+    """Plurals, such as `pods` or `pods/exec`. `*` is any resource, but no subresource."""
+    operations: Sequence[AdmissionOperation]
+    """The operations that a hook may be asked about."""
+    _: KW_ONLY
+    failure_policy: FailurePolicy | None = None
+    """What becomes of a write when the hook fails or no host answers. The default is Fail."""
+    mutating: bool = False
+    """Whether a hook may change objects, and not only refuse them."""
+    timeout_seconds: int | None = None
+    """How long the API server waits for an answer, from 1 to 30. The default is 10."""
 
 
 @dataclass(frozen=True)
@@ -1130,8 +1291,12 @@ class Needs(Wire):
     """Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it."""
 
     _: KW_ONLY
+    admission: Sequence[AdmissionRule] = ()
+    """Admission hooks."""
     clusters: Sequence[ClusterRule] = ()
     """Kubernetes objects in other clusters."""
+    conversion: Sequence[ConversionRule] = ()
+    """Conversion between the versions of custom resources."""
     etcd: Sequence[EtcdRule] = ()
     """etcd clusters."""
     http: Sequence[HttpRule] = ()
@@ -1156,14 +1321,18 @@ class Description(Wire):
     version: str
     """Its version, for people."""
     _: KW_ONLY
+    admission: Sequence[AdmissionHook] = ()
+    """Hooks that the API server asks before it carries out a write. The host adds the needs that they imply."""
     controllers: Sequence[Controller] = ()
     """Controllers that have names."""
+    conversions: Sequence[Conversion] = ()
+    """The custom resources that it converts between their versions. The host adds the needs that they imply."""
     deletions: bool = False
     """Whether `reconcile` is also called, with no object, after a primary object is deleted."""
     needs: Needs | None = None
     """The most that any of them will ask for, beside what the `access` of each watch implies."""
     primary: Watch | None = None
-    """The kind that it reconciles. A module that has `controllers` or `timers` may leave it out."""
+    """The kind that it reconciles. A module that has `controllers`, `timers` or webhooks may leave it out."""
     resync_ms: int | None = None
     """How often every object is reconciled even if nothing changed. At least 1000; never, if unset."""
     timers: Sequence[Timer] = ()

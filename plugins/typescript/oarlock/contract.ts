@@ -12,6 +12,59 @@ export type Access =
    */
   | "own";
 
+/** What a request to the API server does to an object. */
+export type AdmissionOperation =
+  /** It makes one. */
+  | "create"
+  /** It changes one, also by patch or by apply. */
+  | "update"
+  /** It deletes one. */
+  | "delete"
+  /** It opens a stream, as to `pods/exec`. */
+  | "connect";
+
+/** A kind that an admission hook is asked about. */
+export type HookResource = {
+  /** Such as `apps/v1`: writes in other versions are converted to it. `GROUP/*` takes each version as it comes. */
+  apiVersion: string;
+  /** Such as `deployments`, or with a subresource, `deployments/scale`. */
+  plural: string;
+};
+
+/** The reply of `admit`. An empty one allows the write as it is. */
+export type AdmissionReply = {
+  /**
+   * The object as the hook would have written it before any change. Only what differs between this and `object` is
+   * changed, so fields that the hook's types lack are kept.
+   */
+  baseline?: unknown | undefined;
+  /** If set, the write is refused, and its author reads this. */
+  denial?: string | undefined;
+  /** From a mutating hook: the whole object as it should be. The host makes the patch. */
+  object?: unknown | undefined;
+  /** Lines that the write's author sees either way. */
+  warnings?: string[] | undefined;
+};
+
+/** Who made a request to the API server. */
+export type User = {
+  /** What else the authenticator says. */
+  extra: Record<string, string[]>;
+  /** The user's groups. */
+  groups: string[];
+  /** Empty if the authenticator gives none. */
+  uid: string;
+  /** Such as `system:serviceaccount:team-a:deployer`. */
+  username: string;
+};
+
+/** What the API server does with a request for which a hook gives no answer. */
+export type FailurePolicy =
+  /** It refuses the request. */
+  | "Fail"
+  /** It goes on as if there were no hook. */
+  | "Ignore";
+
 /** A kind of private key. RSA keys are written in PKCS#1, ECDSA keys in SEC1. */
 export type Algorithm =
   /** RSA with 2048 bits. */
@@ -64,6 +117,37 @@ export type Usage =
   | "server"
   /** A TLS client. */
   | "client";
+
+/** Converts the objects of one CustomResourceDefinition between its versions. */
+export type Conversion = {
+  /** Such as `example.com`. */
+  group: string;
+  /** Such as `boats`. */
+  plural: string;
+  /** The versions between which it converts, in every direction, such as `v1` and `v2`. */
+  versions: string[];
+};
+
+/** The argument of `convert`. The reply is a list of the converted objects, in the same order. */
+export type ConversionRequest = {
+  /** The Plugin's `spec.config`. */
+  config: unknown;
+  /** The version to convert to, such as `example.com/v2`. */
+  desiredApiVersion: string;
+  /** The kind's plural. */
+  plural: string;
+  /**
+   * Each is in another version than that. In a reply, the host sets `apiVersion` and `kind`, and takes only labels
+   * and annotations from `metadata`.
+   */
+  objects: unknown[];
+};
+
+/** Allows converting custom resources between their versions, in all namespaces. */
+export type ConversionRule = {
+  /** The names of CustomResourceDefinitions, such as `boats.example.com`. */
+  crds: string[];
+};
 
 /** What happens to the dependents of a deleted object. */
 export type Propagation =
@@ -559,6 +643,62 @@ export type Trigger =
       by: "map";
     };
 
+/** Is asked before the API server carries out a write, and may refuse it. */
+export type AdmissionHook = {
+  /** A DNS label that no other admission hook of the module has. */
+  name: string;
+  /** The kinds that it is asked about. */
+  resources: HookResource[];
+  /** The operations that it is asked about. */
+  operations: AdmissionOperation[];
+  /** A label selector, as kubectl writes it, that the old or the new object must match. */
+  labelSelector?: string | undefined;
+  /** Whether it may change the object. Hooks that do not are asked after all that do. */
+  mutating?: boolean | undefined;
+};
+
+/** The argument of `admit`. */
+export type AdmissionRequest = {
+  /** The Plugin's `spec.config`. */
+  config: unknown;
+  /** The name of the hook that is asked. */
+  hook: string;
+  /** What the write does. */
+  operation: AdmissionOperation;
+  /** The version of the resource, such as `apps/v1`. */
+  apiVersion: string;
+  /** Its plural, with the subresource if there is one. */
+  plural: string;
+  /** The object's name. It is empty while the server has yet to generate it. */
+  name: string;
+  /** Who writes. */
+  user: User;
+  /** Whether nothing will be stored. */
+  dryRun: boolean;
+  /** The object's namespace, if it has one. */
+  namespace: string | null;
+  /** The object as it would be, or null for a delete. A Secret's values are hidden. */
+  object?: unknown;
+  /** The object as it is stored, or null for a create. */
+  oldObject?: unknown;
+};
+
+/** Allows admission hooks, in the namespaces that the Plugin serves. */
+export type AdmissionRule = {
+  /** API groups: `""` is the core group, `*` is any. */
+  apiGroups: string[];
+  /** Plurals, such as `pods` or `pods/exec`. `*` is any resource, but no subresource. */
+  resources: string[];
+  /** The operations that a hook may be asked about. */
+  operations: AdmissionOperation[];
+  /** What becomes of a write when the hook fails or no host answers. The default is Fail. */
+  failurePolicy?: FailurePolicy | undefined;
+  /** Whether a hook may change objects, and not only refuse them. */
+  mutating?: boolean | undefined;
+  /** How long the API server waits for an answer, from 1 to 30. The default is 10. */
+  timeoutSeconds?: number | undefined;
+};
+
 /** The argument of `generate-key`. */
 export type KeyRequest = {
   /** The kind of key. */
@@ -1036,8 +1176,12 @@ export type HttpRequest = {
 
 /** Rules per interface. A call is allowed when one rule of the needs and one of the grants allow it. */
 export type Needs = {
+  /** Admission hooks. */
+  admission?: AdmissionRule[] | undefined;
   /** Kubernetes objects in other clusters. */
   clusters?: ClusterRule[] | undefined;
+  /** Conversion between the versions of custom resources. */
+  conversion?: ConversionRule[] | undefined;
   /** etcd clusters. */
   etcd?: EtcdRule[] | undefined;
   /** HTTP servers. */
@@ -1061,13 +1205,17 @@ export type Description = {
   name: string;
   /** Its version, for people. */
   version: string;
+  /** Hooks that the API server asks before it carries out a write. The host adds the needs that they imply. */
+  admission?: AdmissionHook[] | undefined;
   /** Controllers that have names. */
   controllers?: Controller[] | undefined;
+  /** The custom resources that it converts between their versions. The host adds the needs that they imply. */
+  conversions?: Conversion[] | undefined;
   /** Whether `reconcile` is also called, with no object, after a primary object is deleted. */
   deletions?: boolean | undefined;
   /** The most that any of them will ask for, beside what the `access` of each watch implies. */
   needs?: Needs | undefined;
-  /** The kind that it reconciles. A module that has `controllers` or `timers` may leave it out. */
+  /** The kind that it reconciles. A module that has `controllers`, `timers` or webhooks may leave it out. */
   primary?: Watch | undefined;
   /** How often every object is reconciled even if nothing changed. At least 1000; never, if unset. */
   resyncMs?: number | undefined;
