@@ -1,4 +1,4 @@
-"""Write Oarlock controllers and renderers in Python."""
+"""Write Oarlock controllers, webhooks and renderers in Python."""
 
 from . import conditions, crd, discovery, etcd, http, names, objects, pki, render, reviews, secrets, telemetry
 from ._host import HostError, Json, PermanentError, Reason
@@ -28,11 +28,13 @@ from .plugin import (
     Timer,
 )
 from .secrets import Fill, Handle, Identity, Part, Tls
+from .webhooks import Admission, Conversion, Denial, Mutator, Spoke, User, Validator
 
 __all__ = [
-    "CONFIG_MAPS", "NAMESPACES", "SECRETS", "Api", "BoundObject", "Change", "Cluster", "ClusterRule", "Context",
-    "Controller", "ControllerPlugin", "EtcdRule", "Fill", "Handle", "HostError", "HttpRule", "Identity", "Json", "Key",
-    "Kind", "KubeRule", "Module", "ModulePlugin", "Part", "PermanentError", "PkiRule", "Reason", "Reconciler",
-    "RenderError", "RenderRule", "RendererPlugin", "SecretsRule", "Timer", "Tls", "Trigger", "Watch", "conditions",
-    "crd", "discovery", "etcd", "http", "names", "objects", "pki", "render", "reviews", "secrets", "telemetry",
+    "CONFIG_MAPS", "NAMESPACES", "SECRETS", "Admission", "Api", "BoundObject", "Change", "Cluster", "ClusterRule",
+    "Context", "Controller", "ControllerPlugin", "Conversion", "Denial", "EtcdRule", "Fill", "Handle", "HostError",
+    "HttpRule", "Identity", "Json", "Key", "Kind", "KubeRule", "Module", "ModulePlugin", "Mutator", "Part",
+    "PermanentError", "PkiRule", "Reason", "Reconciler", "RenderError", "RenderRule", "RendererPlugin", "SecretsRule",
+    "Spoke", "Timer", "Tls", "Trigger", "User", "Validator", "Watch", "conditions", "crd", "discovery", "etcd", "http",
+    "names", "objects", "pki", "render", "reviews", "secrets", "telemetry",
 ]  # fmt: skip

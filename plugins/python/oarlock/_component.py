@@ -154,6 +154,16 @@ class Definitions:
         return export(_exports.crds)
 
 
+class Admission:
+    def admit(self, request: str) -> str:
+        return export(_exports.admit, request)
+
+
+class Converter:
+    def convert(self, request: str) -> str:
+        return export(_exports.convert, request)
+
+
 class Formatter:
     def describe(self, config: str) -> str:
         return export(_exports.describe_renderer, config)

@@ -1,6 +1,6 @@
 """Makes the description that the host reads. The host works out what each watch implies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, get_args
 
@@ -10,6 +10,7 @@ from ._host import Json, millis
 from .describe import Controller, KubeRule, Rule
 from .kube import Kind
 from .plugin import ControllerPlugin, Module, Reconciler
+from .webhooks import Conversion, Hook, Mutator
 
 RECORDS_EVENTS = KubeRule(Kind("events.k8s.io/v1", "events"), ["create"])
 # Each field of `Needs` lists one class of rules.
@@ -25,6 +26,8 @@ def of_controller(plugin: ControllerPlugin[Any], controller: Controller) -> Desc
         deletions=own.deletions,
         resync_ms=own.resync_ms,
         watches=own.watches,
+        admission=_hooks(plugin.hooks),
+        conversions=[_conversion(conversion) for conversion in plugin.conversions],
         needs=_needs([controller]),
     )
 
@@ -36,6 +39,8 @@ def of_module(name: str, version: str, module: Module[Any]) -> Description:
         controllers=[_named_controller(*entry) for entry in module.controllers.items()],
         timers=[_contract.Timer(name, millis(timer.period) or 0) for name, timer in module.timers.items()],
         watches=module.watches,
+        admission=_hooks(module.hooks),
+        conversions=[_conversion(conversion) for conversion in module.conversions],
         needs=_needs([*(reconciler.controller for reconciler in module.controllers.values()), module]),
     )
 
@@ -66,6 +71,28 @@ def _controller(
     return _contract.Controller(
         name, primary, watches=watches, deletions=deletions, resync_ms=millis(controller.resync)
     )
+
+
+def _hooks(hooks: Mapping[str, Hook[Any]]) -> list[_contract.AdmissionHook]:
+    return [
+        _contract.AdmissionHook(
+            name,
+            [_contract.HookResource(kind.api_version, kind.plural) for kind in hook.kinds],
+            hook.operations,
+            label_selector=hook.label_selector,
+            mutating=isinstance(hook, Mutator),
+        )
+        for name, hook in hooks.items()
+    ]
+
+
+def _conversion(conversion: Conversion) -> _contract.Conversion:
+    hub = conversion.hub
+    kinds = [hub, *(spoke.kind for spoke in conversion.spokes)]
+    for kind in kinds:
+        if (kind.group, kind.plural) != (hub.group, hub.plural):
+            raise ValueError(f"{kind.plural} of {kind.api_version} is no version of {hub.plural} of {hub.group}")
+    return _contract.Conversion(hub.group, hub.plural, [kind.api_version.rpartition("/")[2] for kind in kinds])
 
 
 def _needs(askers: Sequence[Controller | Module[Any]]) -> Needs:

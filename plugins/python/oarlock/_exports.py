@@ -1,14 +1,14 @@
 """Turns a plugin's functions into those of the WIT."""
 
-import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from . import _description
-from ._contract import MapRequest, RendererDescription, Request
+from . import _description, _webhooks
+from ._contract import AdmissionRequest, ConversionRequest, MapRequest, RendererDescription, Request
+from ._functions import finished
 from ._host import BuildError, HostError, PermanentError, dumps, log, millis, options, parse, printable
 from .crd import definitions
 from .describe import Controller
@@ -44,7 +44,7 @@ def _configure(make: Callable[..., Any], config: str) -> Any:
 
 
 def describe_controller(plugin: AnyController, config: str) -> str:
-    described = _finished(plugin.describe(_configure(plugin.config, config)))
+    described = finished(plugin.describe(_configure(plugin.config, config)))
     if isinstance(plugin, ControllerPlugin) and isinstance(described, Controller):
         return dumps(_description.of_controller(plugin, described))
     if isinstance(described, Module):
@@ -60,7 +60,11 @@ def _named(among: Mapping[str, T], what: str, name: str | None) -> T:
 
 def _module(plugin: AnyController, config: object) -> Module[Any]:
     described = plugin.describe(config)
-    return described if isinstance(described, Module) else Module()
+    if isinstance(described, Module):
+        return described
+    if isinstance(plugin, ControllerPlugin):
+        return Module(hooks=plugin.hooks, conversions=plugin.conversions)
+    return Module()
 
 
 def _functions(plugin: AnyController, config: object, name: str | None) -> ControllerPlugin[Any] | Reconciler[Any]:
@@ -79,16 +83,8 @@ def _call_for(plugin: AnyController, request: Request) -> object:
     return functions.deleted(cx) if functions.deleted else None
 
 
-def _finished(result: T) -> T:
-    """A wrapper such as a lambda can hide an async function until it is called."""
-    if inspect.iscoroutine(result):
-        result.close()
-        raise TypeError(f"`async def {result.__name__}` cannot run in a plugin: remove `async` and `await`")
-    return result
-
-
 def run(plugin: AnyController, request: str) -> timedelta | None:
-    after = _finished(_call_for(plugin, parse(Request, request)))
+    after = finished(_call_for(plugin, parse(Request, request)))
     if not isinstance(after, timedelta | None):
         raise TypeError(f"a reconcile must return None or a timedelta, not {type(after).__name__}")
     return after
@@ -113,16 +109,32 @@ def _change(plugin: AnyController, request: str) -> tuple[ControllerPlugin[Any] 
 
 def map_change(plugin: AnyController, request: str) -> str:
     functions, change, config = _change(plugin, request)
-    return dumps(list(_finished(functions.map(change, config))) if functions.map else [])
+    return dumps(list(finished(functions.map(change, config))) if functions.map else [])
 
 
 def filter_change(plugin: AnyController, request: str) -> bool:
     functions, change, config = _change(plugin, request)
-    is_wanted = _finished(functions.filter(change, config)) if functions.filter else True
+    is_wanted = finished(functions.filter(change, config)) if functions.filter else True
     # A forgotten `return` would otherwise drop every change.
     if not isinstance(is_wanted, bool):
         raise TypeError(f"a filter must return True or False, not {type(is_wanted).__name__}")
     return is_wanted
+
+
+def admit(plugin: AnyController, request: str) -> str:
+    asked = parse(AdmissionRequest, request)
+    config = plugin.config(**asked.config or {})
+    hook = _named(_module(plugin, config).hooks, "hook", asked.hook)
+    return dumps(_webhooks.admit(hook, asked, config))
+
+
+def convert(plugin: AnyController, request: str) -> str:
+    asked = parse(ConversionRequest, request)
+    config = plugin.config(**asked.config or {})
+    by_crd = {_webhooks.crd_name(one.hub): one for one in _module(plugin, config).conversions}
+    desired = Kind(asked.desired_api_version, asked.plural)
+    conversion = _named(by_crd, "conversion of", _webhooks.crd_name(desired))
+    return dumps([_webhooks.convert(conversion, found, desired.api_version) for found in asked.objects])
 
 
 def crds(plugin: AnyController) -> str:
@@ -131,9 +143,9 @@ def crds(plugin: AnyController) -> str:
 
 def describe_renderer(plugin: RendererPlugin[Any], config: str) -> str:
     output_format = plugin.describe(_configure(plugin.config, config))
-    return dumps(RendererDescription(plugin.name, plugin.version, _finished(output_format)))
+    return dumps(RendererDescription(plugin.name, plugin.version, finished(output_format)))
 
 
 def render(plugin: RendererPlugin[Any], config: str, document: str) -> bytes:
-    output = _finished(plugin.render(json.loads(document), plugin.config(**json.loads(config) or {})))
+    output = finished(plugin.render(json.loads(document), plugin.config(**json.loads(config) or {})))
     return output.encode() if isinstance(output, str) else bytes(memoryview(output))

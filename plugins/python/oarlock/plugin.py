@@ -1,18 +1,18 @@
 """What a plugin is made of, and what its functions get."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any, Generic, TypeVar
 
 from . import _host
 from ._contract import ErrorCode, Key
-from ._host import BuildError, HostError, Json, PermanentError, call, log, options, printable
+from ._functions import Functions
+from ._host import HostError, Json, PermanentError, call, log, options, printable
 from .describe import Controller, Rule, Watch
 from .kube import Kind
 from .objects import owner_reference
+from .webhooks import Conversion, Hook
 
 __all__ = [
     "Change", "Context", "ControllerPlugin", "Key", "Module", "ModulePlugin", "Reconciler", "RenderError",
@@ -74,24 +74,8 @@ class Context(Generic[C]):
         return _host.clock()
 
 
-class _Functions:
-    """A dataclass whose fields are a plugin's functions."""
-
-    def __post_init__(self) -> None:
-        for role, function in vars(self).items():
-            while isinstance(function, partial):
-                function = function.func
-            if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
-                code = inspect.unwrap(function).__code__
-                raise BuildError(
-                    f"{code.co_filename}:{code.co_firstlineno}: error: `async def {code.co_name}` cannot be a "
-                    f"plugin's `{role}`\n"
-                    "  A plugin has no event loop, and a host call returns its result. Remove `async` and `await`."
-                )
-
-
 @dataclass(frozen=True, kw_only=True)
-class ControllerPlugin(_Functions, Generic[C]):
+class ControllerPlugin(Functions, Generic[C]):
     """`config` gets the fields of `spec.config` as keywords. `reconcile` and `deleted` may return when to run again."""
 
     name: str
@@ -105,10 +89,13 @@ class ControllerPlugin(_Functions, Generic[C]):
     """A change of a primary object is reconciled only if this returns True, or fails. It may only read the cache."""
     crds: Sequence[Kind] = ()
     """Kinds from `crd.custom_resource`, whose CRDs the module carries."""
+    hooks: Mapping[str, Hook[C]] = field(default_factory=dict)
+    """Admission hooks, by names that are DNS labels."""
+    conversions: Sequence[Conversion] = ()
 
 
 @dataclass(frozen=True)
-class Reconciler(_Functions, Generic[C]):
+class Reconciler(Functions, Generic[C]):
     """One controller of a `Module`, with functions as in `ControllerPlugin`."""
 
     controller: Controller
@@ -122,7 +109,7 @@ class Reconciler(_Functions, Generic[C]):
 
 
 @dataclass(frozen=True)
-class Timer(_Functions, Generic[C]):
+class Timer(Functions, Generic[C]):
     """Runs with no object: at first at once, then a period after each run, or after the time that `run` returns."""
 
     period: timedelta
@@ -131,10 +118,12 @@ class Timer(_Functions, Generic[C]):
 
 @dataclass(frozen=True, kw_only=True)
 class Module(Generic[C]):
-    """Controllers and timers, by names that are DNS labels. Each has a queue, and they share their needs and caches."""
+    """Controllers, timers and admission hooks, by names that are DNS labels. They share their needs and caches."""
 
     controllers: Mapping[str, Reconciler[C]] = field(default_factory=dict)
     timers: Mapping[str, Timer[C]] = field(default_factory=dict)
+    hooks: Mapping[str, Hook[C]] = field(default_factory=dict)
+    conversions: Sequence[Conversion] = ()
     watches: Sequence[Watch] = ()
     """Objects for any of them to read. Their changes trigger nothing."""
     needs: Sequence[Rule] = ()
@@ -142,8 +131,8 @@ class Module(Generic[C]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModulePlugin(_Functions, Generic[C]):
-    """Has several controllers, or timers. `describe` also runs before each call, so it may depend only on `config`."""
+class ModulePlugin(Functions, Generic[C]):
+    """Has any number of controllers. `describe` also runs before each call, so it may depend only on `config`."""
 
     name: str
     version: str
@@ -162,7 +151,7 @@ class RenderError(Exception):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RendererPlugin(_Functions, Generic[C]):
+class RendererPlugin(Functions, Generic[C]):
     """`config` gets the fields of `spec.config` as keywords. `describe` names the output's format."""
 
     name: str

@@ -1,20 +1,24 @@
 """A host for unit tests, in memory. It checks no grants and no schemas."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, Self
 
-from . import _exports, _host
+from . import _exports, _fake_webhooks, _host
 from ._exports import AnyController
 from ._fake_kube import FakeKube
 from ._fake_pki import FakePki, certificate, signing_request
 from ._fake_secrets import FakeSecrets, Handles, encoded, follow, steps
+from ._fake_webhooks import Verdict, Write
 from ._host import HostError, Json, Reason
 from .kube import SECRETS, Api, Kind
 from .plugin import Change, Key
 
-__all__ = ["FakeHost", "certificate", "signing_request"]
+__all__ = ["FakeHost", "Verdict", "Write", "certificate", "signing_request"]
+
+CALLS_OF_HOOKS = ("kube.get", "kube.list", "telemetry.add_to_counter", "telemetry.set_gauge")
 
 
 def _functions(interface: str, fake: object) -> dict[str, Callable[..., object]]:
@@ -34,6 +38,7 @@ class FakeHost(FakeKube):
         self.metrics: dict[str, float] = {}
         """The latest value of each gauge and the sum of each counter, by name."""
         self._values = Handles(self._handles)
+        self._allowed: Collection[str] | None = None
         self.answers: dict[str, Callable[..., object]] = {
             **self._kube_answers(),
             **_functions("secrets", FakeSecrets(self._values, self._whole_secret)),
@@ -85,6 +90,26 @@ class FakeHost(FakeKube):
         keys = _exports.map_change(plugin, self._request(plugin, config, about))
         return [Key(**key) for key in json.loads(keys)]
 
+    def run_hook(self, plugin: AnyController, hook: str, write: Write, /, **config: object) -> Verdict:
+        """Asks an admission hook about a write, if the API server would. Nothing is stored."""
+        declared = {other["name"]: other for other in self.describe(plugin, **config).get("admission", [])}
+        if hook not in declared:
+            raise ValueError(f"the module has no hook {hook!r}: it has {', '.join(declared) or 'none'}")
+        about = _fake_webhooks.request(declared[hook], write)
+        if about is None:
+            return Verdict(write.new)
+        with self._allowing_only(CALLS_OF_HOOKS):
+            reply = json.loads(_exports.admit(plugin, json.dumps({"config": config} | about)))
+        return Verdict(reply.get("object", about["object"]), reply.get("denial"), reply.get("warnings", []))
+
+    def run_conversion(self, plugin: AnyController, found: Json, to: Kind, /, **config: object) -> Json:
+        """Converts an object from the version in its `apiVersion`."""
+        about = {"desiredApiVersion": to.api_version, "plural": to.plural, "objects": [found]}
+        request = self._request(plugin, config, about)
+        with self._allowing_only(()):
+            [converted] = json.loads(_exports.convert(plugin, request))
+        return dict(converted)
+
     def describe(self, plugin: AnyController, /, **config: object) -> Json:
         """What the plugin tells the host."""
         return dict(json.loads(_exports.describe_controller(plugin, json.dumps(config))))
@@ -124,7 +149,17 @@ class FakeHost(FakeKube):
         self.describe(plugin, **config)
         return json.dumps({"config": config} | about)
 
+    @contextmanager
+    def _allowing_only(self, functions: Collection[str]) -> Iterator[None]:
+        self._allowed = functions
+        try:
+            yield
+        finally:
+            self._allowed = None
+
     def _call(self, function: str, *arguments: object) -> object:
+        if self._allowed is not None and function not in self._allowed:
+            raise HostError(Reason.DENIED, f"this webhook cannot call {function}")
         if function not in self.answers:
             raise NotImplementedError(f"FakeHost cannot answer {function}: call its `on_{function.partition('.')[0]}`")
         return self.answers[function](*arguments)
