@@ -2,7 +2,9 @@ import type { Action } from "./action.ts";
 import type { Context } from "./context.ts";
 import type { CustomResource } from "./crd.ts";
 import { type Kind, type KubeObject, kind } from "./objects.ts";
+import { groupOf } from "./resources.ts";
 import type { Key, KubeLimits, KubeRule, Needs, Subresource, Verb, Watch } from "./types.ts";
+import type { Webhooks } from "./webhooks.ts";
 
 /** Each watch adds the need to read what it watches. */
 export type Description<T extends KubeObject> = {
@@ -28,12 +30,13 @@ export type Functions<Config, T extends KubeObject> = {
   filter?(change: Change<T>, cx: Context<Config>): boolean;
 };
 
-export type Controller<Config, T extends KubeObject> = Functions<Config, T> & {
-  /** Throw to refuse a configuration. */
-  describe(config: Config): Description<T>;
-  /** Kinds whose CRDs the module carries. */
-  crds?: CustomResource[];
-};
+export type Controller<Config, T extends KubeObject> = Functions<Config, T> &
+  Webhooks<Config> & {
+    /** Throw to refuse a configuration. */
+    describe(config: Config): Description<T>;
+    /** Kinds whose CRDs the module carries. */
+    crds?: CustomResource[];
+  };
 
 /** Make the result the default export of `src/index.ts`. */
 export function controller<Config, T extends KubeObject>(definition: Controller<Config, T>): Controller<Config, T> {
@@ -55,8 +58,8 @@ export function reconciler<Config, T extends KubeObject>(definition: Reconciler<
 /** Runs with no object: at first at once, then a period after each run, or when `requeue` says. */
 export type Timer<Config> = { periodMs: number; run(cx: Context<Config>): Action };
 
-/** Controllers and timers, by names that are DNS labels. Each has a queue, and they share their needs and caches. */
-export type Module<Config> = {
+/** Controllers, timers and admission hooks, by names that are DNS labels. They share their needs and caches. */
+export type Module<Config> = Webhooks<Config> & {
   controllers?: Record<string, Reconciler<Config>>;
   timers?: Record<string, Timer<Config>>;
   /** Objects for any of them to read. Their changes trigger nothing. */
@@ -70,7 +73,7 @@ export type ModulePlugin<Config> = {
   crds?: CustomResource[];
 };
 
-/** Like `controller`, for several controllers or for timers. */
+/** Like `controller`, for any number of controllers, or for timers. */
 export function modulePlugin<Config>(definition: ModulePlugin<Config>): ModulePlugin<Config> {
   return definition;
 }
@@ -82,12 +85,12 @@ export function changes<T extends KubeObject>(change: Change<T>, part: (object: 
 }
 
 export function rule(
-  { apiVersion, plural }: Kind,
+  target: Kind,
   verbs: Verb[],
   { subresource, ...limits }: KubeLimits & { subresource?: Subresource | "eviction" | "token" } = {},
 ): KubeRule {
-  const group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
-  return { apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural], verbs, ...limits };
+  const resource = subresource ? `${target.plural}/${subresource}` : target.plural;
+  return { apiGroups: [groupOf(target)], resources: [resource], verbs, ...limits };
 }
 
 /** A rule for just the objects of a watch. */

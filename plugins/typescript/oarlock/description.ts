@@ -4,7 +4,9 @@ import type * as contract from "./contract.ts";
 import type { Description, Functions, Module } from "./controller.ts";
 import { json } from "./json.ts";
 import type { KubeObject } from "./objects.ts";
+import { groupOf, resourceOf } from "./resources.ts";
 import type { Needs, Watch } from "./types.ts";
+import type { Conversion, Hook, Webhooks } from "./webhooks.ts";
 
 type Stated = Omit<contract.Description, "name" | "version">;
 
@@ -24,6 +26,25 @@ export function ofModule<C>({ controllers = {}, timers = {}, watches = [], needs
     watches: watches.map(stated),
     needs: merged([...Object.values(controllers).map((reconciler) => reconciler.needs), needs]),
   };
+}
+
+/** What is absent stays so, since a host refuses a field that is newer than itself. */
+export function ofWebhooks<C>({ hooks, conversions }: Webhooks<C>): Stated {
+  return { admission: hooks && Object.entries(hooks).map(ofHook), conversions: conversions?.map(ofConversion) };
+}
+
+function ofHook<C>([name, hook]: [string, Hook<C>]): contract.AdmissionHook {
+  const { kinds, operations = ["create", "update"], labelSelector, mutating } = hook;
+  const resources = kinds.map(({ apiVersion, plural }) => ({ apiVersion, plural }));
+  return { name, resources, operations, labelSelector, mutating };
+}
+
+function ofConversion({ hub, spokes }: Conversion): contract.Conversion {
+  const kinds = [hub, ...spokes.map(({ kind }) => kind)];
+  const stranger = kinds.find((kind) => resourceOf(kind) !== resourceOf(hub));
+  if (stranger) throw new Error(`${resourceOf(stranger)} is no version of ${resourceOf(hub)}`);
+  const versions = kinds.map(({ apiVersion }) => apiVersion.slice(apiVersion.indexOf("/") + 1));
+  return { group: groupOf(hub), plural: hub.plural, versions };
 }
 
 function watchesOf<C, T extends KubeObject>(whom: string, described: Description<T>, functions: Functions<C, T>) {

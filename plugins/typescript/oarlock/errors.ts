@@ -22,6 +22,11 @@ export class PermanentError extends Error {
   override readonly name = "PermanentError";
 }
 
+/** Refuses a write, whose author reads the message. Anything else that a hook throws is a failure of the hook. */
+export class Denial extends Error {
+  override readonly name = "Denial";
+}
+
 /** A renderer's refusal. `path` is a JSON pointer into the input. */
 export class RenderError extends Error {
   override readonly name = "RenderError";

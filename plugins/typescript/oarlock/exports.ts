@@ -1,26 +1,29 @@
 // Turns a plugin's functions into those of the WIT. A thrown string is the error of a WIT result.
 
 import { type Action, done } from "./action.ts";
+import { converted, verdictOf } from "./answers.ts";
 import { Context } from "./context.ts";
 import type * as contract from "./contract.ts";
 import type { Change, Controller, Functions, Module, ModulePlugin } from "./controller.ts";
-import { ofController, ofModule } from "./description.ts";
+import { ofController, ofModule, ofWebhooks } from "./description.ts";
 import { HostError, PermanentError, RenderError } from "./errors.ts";
+import { finished } from "./finished.ts";
 import { bytes, messageOf, printable } from "./host.ts";
 import { json, parse } from "./json.ts";
 import type { KubeObject } from "./objects.ts";
 import type { Renderer } from "./renderer.ts";
+import { resourceOf } from "./resources.ts";
 import { logStack } from "./telemetry.ts";
-import { explain } from "./unsupported.mjs";
+import type { Webhooks } from "./webhooks.ts";
 
 export type Package = { name: string; version: string };
 export type Plugin<C> = Controller<C, KubeObject> | ModulePlugin<C>;
 
 export function describe<C>(plugin: Plugin<C>, { name, version }: Package, config: C): contract.Description {
   const described = finished(plugin.describe(config));
-  if (!("primary" in described)) return { name, version, ...ofModule(described) };
+  if (!("primary" in described)) return { name, version, ...ofModule(described), ...ofWebhooks(described) };
   if (!("reconcile" in plugin)) throw new TypeError("a module has no `primary`: put that in one of its `controllers`");
-  return { name, version, ...ofController(described, plugin) };
+  return { name, version, ...ofController(described, plugin), ...ofWebhooks(plugin) };
 }
 
 export function reconcile<C>(plugin: Plugin<C>, request: string): string {
@@ -30,7 +33,7 @@ export function reconcile<C>(plugin: Plugin<C>, request: string): string {
     return json(action);
   } catch (error) {
     const permanent = error instanceof PermanentError;
-    if (!permanent && !(error instanceof HostError)) logStack(error);
+    logIfUnforeseen(error);
     return json({ result: "error", message: messageOf(error), permanent } satisfies contract.Outcome);
   }
 }
@@ -74,6 +77,20 @@ export function filter<C>(plugin: Plugin<C>, request: string): boolean {
   return isWanted;
 }
 
+export function admit<C>(plugin: Plugin<C>, text: string): contract.AdmissionReply {
+  const request: contract.AdmissionRequest = parse(text);
+  const { hooks } = webhooksOf(plugin, request.config as C);
+  return logged(() => verdictOf(named(hooks, "hook", request.hook), request));
+}
+
+export function convert<C>(plugin: Plugin<C>, text: string): KubeObject[] {
+  const { config, desiredApiVersion: apiVersion, plural, objects }: contract.ConversionRequest = parse(text);
+  const { conversions = [] } = webhooksOf(plugin, config as C);
+  const byCrd = Object.fromEntries(conversions.map((one) => [resourceOf(one.hub), one]));
+  const conversion = named(byCrd, "conversion of", resourceOf({ apiVersion, plural }));
+  return logged(() => objects.map((object) => converted(conversion, object as KubeObject, apiVersion)));
+}
+
 export function render<C, I>(plugin: Renderer<C, I>, config: string, input: string): Uint8Array {
   try {
     return bytes(finished(plugin.render(parse(input), parse(config))));
@@ -97,10 +114,17 @@ export function reply(run: () => unknown): string {
   return attempt(() => json(run()));
 }
 
-/** In a component, guard.ts refuses most promises as they are made. In a unit test, only this does. */
-function finished<T>(result: T): T {
-  if (typeof (result as PromiseLike<unknown> | undefined)?.then !== "function") return result;
-  throw new Error(`a plugin's function cannot return a promise. ${explain("async").advice}`);
+function logIfUnforeseen(error: unknown): void {
+  if (!(error instanceof PermanentError || error instanceof HostError)) logStack(error);
+}
+
+function logged<T>(run: () => T): T {
+  try {
+    return run();
+  } catch (error) {
+    logIfUnforeseen(error);
+    throw error;
+  }
 }
 
 function named<T>(among: Record<string, T> = {}, what: string, name: string | null): T {
@@ -116,4 +140,9 @@ function functionsOf<C>(plugin: Plugin<C>, config: C, name: string | null): Func
 function moduleOf<C>(plugin: Plugin<C>, config: C): Module<C> {
   const described = plugin.describe(config);
   return "primary" in described ? {} : described;
+}
+
+function webhooksOf<C>(plugin: Plugin<C>, config: C): Webhooks<C> {
+  const described = plugin.describe(config);
+  return "primary" in described ? (plugin as Controller<C, KubeObject>) : described;
 }

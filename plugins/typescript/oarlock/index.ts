@@ -15,3 +15,4 @@ export * from "./schema.ts";
 export { secrets } from "./secrets.ts";
 export { telemetry } from "./telemetry.ts";
 export type * from "./types.ts";
+export * from "./webhooks.ts";

@@ -1,17 +1,22 @@
 import type * as contract from "./contract.ts";
 import type { Change, Controller, ModulePlugin } from "./controller.ts";
 import { HostError } from "./errors.ts";
-import { describe, filter, map, type Plugin, reconcile } from "./exports.ts";
+import { admit, convert, describe, filter, map, type Plugin, reconcile } from "./exports.ts";
 import { FakeKube } from "./fake-kube/index.ts";
 import { fakePki } from "./fake-pki.ts";
 import { encoded, fakeSecrets, follow, Handles, orInvalid, steps } from "./fake-secrets.ts";
+import { requestFor, type Verdict, type Write } from "./fake-webhooks.ts";
 import { connect, type Host } from "./host.ts";
 import { json, parse } from "./json.ts";
-import { type KubeObject, Secret } from "./objects.ts";
+import { type Kind, type KubeObject, Secret } from "./objects.ts";
 import type { EtcdConnection, Fill, HttpRequest, Key, RemoteCluster } from "./types.ts";
 
 export type { Outcome } from "./contract.ts";
 export { certificate, signingRequest } from "./fake-pki.ts";
+export type { Verdict, Write } from "./fake-webhooks.ts";
+
+const CALLS_OF_CONVERSIONS = ["telemetry.log"];
+const CALLS_OF_HOOKS = ["telemetry.log", "telemetry.addToCounter", "telemetry.setGauge", "kube.get", "kube.list"];
 
 /** A host for unit tests, in memory. It checks no grants. An interface passed to the constructor replaces its own. */
 export class FakeHost extends FakeKube {
@@ -37,7 +42,7 @@ export class FakeHost extends FakeKube {
     });
     const pki = fakePki(this.#values, () => this.now);
     this.#interfaces = { kube: this.kube(), secrets, pki, telemetry, ...interfaces };
-    connect(this.#interfaces, () => new Date(this.now));
+    this.#connect(this.#interfaces);
   }
 
   /** What the plugin tells the host. */
@@ -94,6 +99,35 @@ export class FakeHost extends FakeKube {
     return parse(json(map(plugin, this.#request(plugin, config, { controller, ...change }))));
   }
 
+  /** Asks an admission hook about a write, if the API server would. Nothing is stored. A hook that fails throws. */
+  runHook<C, T extends KubeObject>(plugin: Plugin<C>, config: NoInfer<C>, hook: string, write: Write<T>): Verdict<T> {
+    const { admission = [] } = this.describe(plugin, config);
+    const declared = admission.find(({ name }) => name === hook);
+    if (!declared) {
+      throw new Error(
+        `the module has no hook ${hook}: it has ${admission.map(({ name }) => name).join(", ") || "none"}`,
+      );
+    }
+    const request = requestFor(declared, write);
+    if (!request) return { object: write.new, denial: undefined, warnings: [] };
+    const reply = this.#allowingOnly(CALLS_OF_HOOKS, () => admit(plugin, json({ config, ...request })));
+    const { object = request.object, denial, warnings } = parse(json(reply));
+    return { object, denial, warnings };
+  }
+
+  /** Converts an object from the version in its `apiVersion`. */
+  runConversion<C, From extends KubeObject, To extends KubeObject>(
+    plugin: Plugin<C>,
+    config: NoInfer<C>,
+    object: From & { apiVersion: string },
+    to: Kind<To>,
+  ): To {
+    const about = { desiredApiVersion: to.apiVersion, plural: to.plural, objects: [object] };
+    const request = this.#request(plugin, config, about);
+    const [converted] = this.#allowingOnly(CALLS_OF_CONVERSIONS, () => convert(plugin, request));
+    return parse(json(converted));
+  }
+
   /** Answers HTTP requests. Each header's `value` has its handle's at the end. */
   onHttp(server: (request: HttpRequest, body: Uint8Array) => { status: number; body?: string | Uint8Array }): void {
     const send = (text: string, given: Uint8Array) => {
@@ -130,6 +164,27 @@ export class FakeHost extends FakeKube {
   /** Reads the YAML behind handles, as `parse` of the package `yaml` does. */
   onYaml(parser: (text: string) => unknown): void {
     this.#parseYaml = (text) => orInvalid("YAML", () => parser(text));
+  }
+
+  #connect(interfaces: Partial<Host>): void {
+    connect(interfaces, () => new Date(this.now));
+  }
+
+  #allowingOnly<T>(calls: string[], run: () => T): T {
+    const limit = (name: string, functions: object) =>
+      new Proxy(functions, {
+        get(_, key: string) {
+          if (calls.includes(`${name}.${key}`)) return Reflect.get(functions, key).bind(functions);
+          throw new HostError("Denied", `this webhook cannot call ${name}.${key}`);
+        },
+      });
+    const limited = Object.entries(this.#interfaces).map(([name, functions]) => [name, limit(name, functions)]);
+    this.#connect(Object.fromEntries(limited));
+    try {
+      return run();
+    } finally {
+      this.#connect(this.#interfaces);
+    }
   }
 
   #primary<C>(plugin: Plugin<C>, config: C, controller: string | undefined): contract.Watch {

@@ -3,6 +3,7 @@
 import type * as contract from "./contract.ts";
 
 export type {
+  AdmissionOperation,
   Algorithm,
   BoundObject,
   Certificate,
@@ -48,6 +49,7 @@ export type {
   TokenRequest,
   Trigger,
   Usage,
+  User,
   Verb,
   WriteOptions,
 } from "./contract.ts";

@@ -17,7 +17,7 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
     let (world, exports) = match project.kind {
         Kind::Controller => (
             "full-controller",
-            "reconciler, mapper, predicate, definitions",
+            "reconciler, mapper, predicate, definitions, admission, converter",
         ),
         Kind::Renderer => ("renderer", "formatter"),
     };

@@ -7,7 +7,18 @@ import * as render from "oarlock:plugin/render@0.1.1";
 import * as secrets from "oarlock:plugin/secrets@0.1.1";
 import * as telemetry from "oarlock:plugin/telemetry@0.1.1";
 import { definitions } from "../crd.ts";
-import { attempt, describe, filter, map, type Package, type Plugin, reconcile, reply } from "../exports.ts";
+import {
+  admit,
+  attempt,
+  convert,
+  describe,
+  filter,
+  map,
+  type Package,
+  type Plugin,
+  reconcile,
+  reply,
+} from "../exports.ts";
 import { parse } from "../json.ts";
 import { entry } from "./entry.ts";
 
@@ -21,5 +32,7 @@ export function bind<C>(plugin: Plugin<C>, about: Package) {
     mapper: { map: entry(host, (request: string) => reply(() => map(plugin, request))) },
     predicate: { filter: entry(host, (request: string) => attempt(() => filter(plugin, request))) },
     definitions: { crds: entry(host, () => reply(() => definitions(plugin.crds ?? []))) },
+    admission: { admit: entry(host, (request: string) => reply(() => admit(plugin, request))) },
+    converter: { convert: entry(host, (request: string) => reply(() => convert(plugin, request))) },
   };
 }
