@@ -3,6 +3,7 @@
 import * as o from "oarlock";
 import { sly } from "../../libraries/modern.js";
 import { fleet, reasonOf } from "./fleet.ts";
+import { harbour } from "./harbour.ts";
 
 type Config = { etcd: string; web: string; numbers: (number | bigint)[] };
 type Context = o.Context<Config>;
@@ -10,15 +11,16 @@ const ServiceAccount = o.kind<o.KubeObject>("v1", "serviceaccounts");
 const Service = o.kind<o.KubeObject>("v1", "services");
 const FINALIZER = "oarlock.dev/tour";
 
-/** Lets one component be all three, since each takes long to compile. The configuration chooses. */
+/** Lets one component be all four, since each takes long to compile. The configuration chooses. */
 export function beside<C extends object>(other: o.Controller<C, o.ConfigMap>): o.Controller<C | Config, o.ConfigMap> {
   const chosen = (config: C | Config): o.Controller<C | Config, o.ConfigMap> => {
     if ("abroad" in config) return fleet as never;
+    if ("longest" in config) return harbour as never;
     return "etcd" in config ? guide : other;
   };
   return {
     ...guide,
-    crds: fleet.crds,
+    crds: [fleet, harbour].flatMap(({ crds = [] }) => crds),
     describe: (config) => chosen(config).describe(config),
     reconcile: (object, cx) => chosen(cx.config).reconcile(object, cx),
   };

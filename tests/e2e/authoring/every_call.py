@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import fleet
+import harbour
 import yaml
 
 import oarlock
@@ -184,20 +185,22 @@ guide = oarlock.ControllerPlugin(
 
 
 def beside(other):
-    """Lets one component be all three, since each takes long to compile. The configuration chooses."""
+    """Lets one component be all four, since each takes long to compile. The configuration chooses."""
 
     def configure(**fields):
         if "abroad" in fields:
             return fleet.Config(**fields)
+        if "longest" in fields:
+            return harbour.Config(**fields)
         return (guide if "url" in fields else other).config(**fields)
 
     def chosen(config):
-        return {Config: guide, fleet.Config: fleet}.get(type(config), other)
+        return {Config: guide, fleet.Config: fleet, harbour.Config: harbour}.get(type(config), other)
 
     return replace(
         guide,
         config=configure,
         describe=lambda config: chosen(config).describe(config),
         reconcile=lambda found, cx: chosen(cx.config).reconcile(found, cx),
-        crds=[fleet.BOATS],
+        crds=[fleet.BOATS, harbour.OLD_CANOES, harbour.CANOES],
     )

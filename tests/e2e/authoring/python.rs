@@ -2,6 +2,7 @@
 
 use super::callers;
 use super::fleet;
+use super::harbour::Harbour;
 use super::tutorials::run_extended;
 use crate::support::etcd::Etcd;
 use crate::support::https::{HttpsServer, respond};
@@ -46,7 +47,13 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     the_controller_keeps_a_shouted_copy(&controller).await;
     every_call_works_and_an_exception_is_retried_logged_and_replayed(&controller).await;
     fleet::check(&controller.join("shout.wasm"), BOATS).await;
+    the_webhooks_default_refuse_warn_and_convert(&controller).await;
     a_package_that_needs_native_code_is_named(&controller);
+}
+
+async fn the_webhooks_default_refuse_warn_and_convert(project: &Path) {
+    let harbour = Harbour::open(&project.join("shout.wasm")).await;
+    harbour.check().await;
 }
 
 fn a_package_that_needs_native_code_is_named(project: &Path) {
@@ -142,6 +149,7 @@ fn the_wrapper_passes_its_unit_tests() {
                 "unittest",
                 "test_oarlock",
                 "test_sdk",
+                "test_webhooks",
                 "test_build",
                 "test_kube_cases",
             ])

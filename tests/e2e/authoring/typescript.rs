@@ -2,6 +2,7 @@
 
 use super::callers;
 use super::fleet;
+use super::harbour::{Harbour, SERIAL};
 use super::tutorials::run_extended;
 use crate::support::etcd::Etcd;
 use crate::support::https::{HttpsServer, respond};
@@ -35,10 +36,11 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     let folder = run_extended("typescript.md", &commands);
     let controller = folder.path().join("shouter");
     let renderer = folder.path().join("script");
-    assert_passes(&controller, 16);
+    assert_passes(&controller, 26);
     check_shared_cases(&controller);
     check_shouting(&controller).await;
     fleet::check(&controller.join("shouter.wasm"), BOATS).await;
+    check_webhooks(&controller).await;
     check_type_error(&controller);
     check_what_cannot_work(&controller);
 
@@ -113,6 +115,19 @@ async fn check_shouting(project: &Path) {
         again["metadata"]["uid"] != copy["metadata"]["uid"]
     })
     .await;
+}
+
+async fn check_webhooks(project: &Path) {
+    let harbour = Harbour::open(&project.join("shouter.wasm")).await;
+    harbour.check().await;
+
+    // Only the component's engine is sure to read integers exactly, so no unit test can show this.
+    for step in ["mutation", "conversion"] {
+        let spec = json!({"spec": {"size": 1, "serial": SERIAL}});
+        let answer = harbour.try_out(merge(labelled("copy", step), spec));
+        assert_eq!(answer.object, Value::Null);
+        assert_contains(&answer.said, &[&format!("{SERIAL} was rounded")]);
+    }
 }
 
 fn check_type_error(project: &Path) {
