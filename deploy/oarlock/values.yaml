@@ -22,6 +22,7 @@ plugins:
   klusterlet-rebootstrap: {enabled: false}
   node-drainer: {enabled: false}
   pod-secret: {enabled: false}
+  require-labels: {enabled: false}
   worker-bootstrap: {enabled: false}
   # Renderers. A controller brings those that it uses by default.
   bottlerocket: {enabled: false}
@@ -43,6 +44,12 @@ resources:
 
 # The source of a volume for the cache, such as {persistentVolumeClaim: {claimName: oarlock}}.
 cacheVolume: {}
+
+# A Service through which the API server reaches plugins' admission hooks and conversions.
+webhooks:
+  enabled: true
+  # A Secret with tls.crt, tls.key and optionally ca.crt. Without one, the host keeps a CA of its own.
+  secret: ""
 
 metrics:
   service: true
@@ -75,14 +82,16 @@ securityContext: {}
 
 networkPolicy:
   enabled: false
-  # The peers that may read /metrics. Nothing else gets in.
+  # The peers that may read /metrics. With none, nobody may.
   metricsFrom: []
+  # The peers that may call webhooks, which must cover the API server. With none, anyone may.
+  webhooksFrom: []
   # With any rule, only these and DNS get out. One must allow the API server.
   egress: []
 
 flowSchema: true
 podDisruptionBudget: true
-# Longer than the host's --drain-timeout, which is 25s.
+# Longer than the host's --webhook-drain-delay and --drain-timeout together, which are 5s and 25s.
 terminationGracePeriodSeconds: 35
 podAnnotations: {}
 podLabels: {}

@@ -149,6 +149,28 @@ groups:
             Alerts on them cannot fire. The host's log has the cause, in the line "metric dropped". If the plugin has too
             many objects, divide its namespaces between two Plugins.
 
+  - name: oarlock-webhooks
+    rules:
+      - alert: OarlockWebhookFailing
+        expr: sum by (namespace, job, controller, webhook) (increase(oarlock_webhook_failures_total{job="oarlock"}[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The webhook {{ $labels.webhook }} keeps failing
+          description: >-
+            Requests to the API server fail with it, or pass unchecked. The hosts' logs have the cause. Go back with
+            `oarlock rollout undo {{ $labels.controller }}`, or switch admission hooks off with the Plugin's spec.suspend.
+
+      - alert: OarlockWebhookCertificateExpiring
+        expr: min by (namespace, job) (oarlock_webhook_certificate_expiry_timestamp_seconds{job="oarlock"} > 0) - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate of Oarlock's webhooks expires within a week
+          description: >-
+            Then every webhook fails. If you gave the host a Secret, renew that. Otherwise the leader's log says why it
+            cannot replace its CA.
+
   - name: oarlock-etcd-clusters
     rules:
       - alert: OarlockEtcdUnavailable

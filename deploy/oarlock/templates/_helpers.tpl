@@ -24,6 +24,21 @@
 {{ $account.name | default (include "oarlock.name" .) }}
 {{- end }}
 
+{{/* The Service and the given Secret as a JSON object, which is empty if webhooks are off. */}}
+{{- define "oarlock.webhooks" -}}
+{{- $values := .Values.webhooks | default dict -}}
+{{- $webhooks := dict -}}
+{{- if dig "enabled" true $values -}}
+  {{- $prefix := include "oarlock.name" . -}}
+  {{- /* A Service's name has at most 63 characters. */ -}}
+  {{- if gt (len $prefix) 54 -}}
+    {{- $prefix = printf "%s-%s" (trunc 45 $prefix) (sha256sum $prefix | trunc 8) -}}
+  {{- end -}}
+  {{- $webhooks = dict "service" (printf "%s-webhooks" $prefix) "secret" $values.secret -}}
+{{- end -}}
+{{ toJson $webhooks }}
+{{- end }}
+
 {{/* Not empty if Helm itself installs what is rendered. Then lookup works, and hooks are not taken for objects. */}}
 {{- define "oarlock.hasCluster" -}}
 {{ if lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "cluster-admin" }}true{{ end }}

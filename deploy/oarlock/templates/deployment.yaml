@@ -3,6 +3,7 @@
 {{- end -}}
 {{- $name := include "oarlock.name" . -}}
 {{- $image := merge (deepCopy .Values.image) (dict "tag" .Chart.AppVersion) -}}
+{{- $webhooks := include "oarlock.webhooks" . | fromJson -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -11,6 +12,10 @@ metadata:
   labels: {{ include "oarlock.labels" . }}
 spec:
   replicas: {{ toJson .Values.replicas }}
+  # Writes may depend on the webhooks, so an old pod goes only once a new one is ready.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels: {{ include "oarlock.selectorLabels" . }}
   template:
@@ -53,6 +58,13 @@ spec:
             - --guest-memory={{ .Values.guestMemory }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
+            {{- with $webhooks.service }}
+            - --webhook-bind-address=:9443
+            - --webhook-service={{ . }}
+            {{- end }}
+            {{- with $webhooks.secret }}
+            - --webhook-secret={{ . }}
+            {{- end }}
             {{- with .Values.selector }}
             - {{ printf "--selector=%s" . | toJson }}
             {{- end }}
@@ -71,6 +83,9 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}
+            {{- if $webhooks }}
+            - {name: webhooks, containerPort: 9443}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: probes}
             periodSeconds: 1
@@ -78,9 +93,11 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
             timeoutSeconds: 5
+          # The Service sends webhook requests to every pod that counts as ready.
           readinessProbe:
             httpGet: {path: /readyz, port: probes}
-            periodSeconds: 5
+            periodSeconds: 2
+            failureThreshold: 2
             timeoutSeconds: 5
           resources: {{ include "oarlock.resources" . }}
           securityContext: {{ include "oarlock.securityContext" . }}

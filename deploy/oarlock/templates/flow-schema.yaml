@@ -1,6 +1,6 @@
 {{- if and .Values.flowSchema (.Capabilities.APIVersions.Has "flowcontrol.apiserver.k8s.io/v1") }}
 {{- $name := include "oarlock.name" . }}
-# Without this, the Lease waits at the API server in one queue with every request of every plugin.
+# Without this, the Leases wait at the API server in one queue with every request of every plugin.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
@@ -18,6 +18,6 @@ spec:
       resourceRules:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]
-          verbs: [get, create, update]
+          verbs: [get, create, update, patch]
           namespaces: [{{ toJson .Release.Namespace }}]
 {{- end }}

@@ -13,11 +13,21 @@ spec:
   podSelector:
     matchLabels: {{ include "oarlock.selectorLabels" . }}
   policyTypes: [Ingress, Egress]
-  {{- /* A rule with no peers would admit everyone. The kubelet's probes need no rule. */}}
-  {{- with $policy.metricsFrom }}
+  {{- $hasWebhooks := include "oarlock.webhooks" . | fromJson }}
+  {{- /* A rule with no peers admits everyone. The kubelet's probes need no rule. */}}
+  {{- if or $policy.metricsFrom $hasWebhooks }}
   ingress:
+    {{- with $policy.metricsFrom }}
     - from: {{ toJson . }}
       ports: [{port: 8080, protocol: TCP}]
+    {{- end }}
+    {{- if $hasWebhooks }}
+    # The API server is often no pod, and its addresses differ from cluster to cluster.
+    - ports: [{port: 9443, protocol: TCP}]
+      {{- with $policy.webhooksFrom }}
+      from: {{ toJson . }}
+      {{- end }}
+    {{- end }}
   {{- end }}
   egress:
     {{- range $policy.egress }}

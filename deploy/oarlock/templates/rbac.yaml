@@ -25,6 +25,14 @@ rules:
   # RBAC cannot limit a create by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [update], resourceNames: [{{ toJson $name }}]}
+  {{- with include "oarlock.webhooks" . | fromJson }}
+  # Replicas report here what they serve. The API server skips the admission hooks once this patch is no longer allowed.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, patch], resourceNames: [{{ $name }}-webhooks]}
+  {{- if not .secret }}
+  # The webhooks' CA, which the host replaces before it expires.
+  - {apiGroups: [""], resources: [secrets], verbs: [update], resourceNames: [oarlock-webhook-ca-{{ $name }}]}
+  {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -7,6 +7,7 @@ mod rendering;
 mod subchart;
 mod uninstalling;
 mod values;
+mod webhooks;
 
 use crate::support::kind::{CRDS, DEPLOYMENTS, NAMESPACES, SERVICE_ACCOUNTS};
 use crate::support::*;
@@ -105,6 +106,10 @@ fn of_kind<'a>(objects: &'a [Value], kind: &str) -> Vec<&'a Value> {
         .iter()
         .filter(|object| object["kind"] == kind)
         .collect()
+}
+
+fn pod_of(objects: &[Value]) -> &Value {
+    &of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
 }
 
 /// The content of a folder's YAML files, by name.

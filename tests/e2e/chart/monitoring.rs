@@ -1,9 +1,11 @@
-//! The dashboard and the alerts, in a real Prometheus that scrapes a running host.
+//! The dashboard and the alerts, in a real Prometheus that scrapes running hosts.
 
 use super::alerts::rules_in;
 use super::*;
+use crate::support::kind::CONFIG_MAPS;
 use crate::support::probe::Probe;
 use crate::support::prometheus::Prometheus;
+use std::time::Duration;
 
 const ETCD_CLUSTERS: Kind = Kind::new(
     "etcd.database.coreos.com/v1beta2",
@@ -81,11 +83,45 @@ async fn start_host(cluster: &Cluster) -> Host {
     Host::spawn_with(cluster.kubeconfig(), folder, flags)
 }
 
+/// A host with a hook on the ConfigMaps of one namespace. The leader cannot be that too, since its
+/// Plugins are files.
+async fn start_webhook_host(cluster: &Cluster, namespace: &str) -> Host {
+    let hook = json!({
+        "name": "check",
+        "resources": [{"apiVersion": "v1", "plural": "configmaps"}],
+        "operations": ["create", "update"],
+    });
+    let doorman = printed_plugin(&dist("test-guests/doorman.wasm"), json!({"hooks": [hook]}));
+    let confined = json!({"metadata": {"name": namespace}, "spec": {"namespaces": [namespace]}});
+    let own_namespace = cluster.namespace().await;
+    let flags = [
+        "--webhook-bind-address=127.0.0.1:0",
+        "--metrics-bind-address=127.0.0.1:0",
+        "--namespace",
+        &own_namespace,
+    ];
+    let folder = Folder::with(&[&merge(doorman, confined)]);
+    Host::spawn_with(cluster.kubeconfig(), folder, flags)
+}
+
+/// A latency is a number only while requests come.
+async fn keep_writing(maps: Api) {
+    let mut pace = tokio::time::interval(Duration::from_millis(200));
+    for round in 0_u64.. {
+        pace.tick().await;
+        maps.apply("busy", data("round", &round.to_string())).await;
+    }
+}
+
 /// The job `oarlock` has the labels that a ServiceMonitor gives. The job `operator` stands for a
-/// controller-runtime operator: it is the same host without the metrics that only Oarlock has.
-async fn start_prometheus(host: &Host) -> Prometheus {
-    let serving = host.log.wait_for(&line("serving metrics")).await;
-    let targets = json!([{"targets": [serving["address"]], "labels": {"namespace": "oarlock"}}]);
+/// controller-runtime operator: it is the same hosts without the metrics that only Oarlock has.
+async fn start_prometheus(hosts: &[Host]) -> Prometheus {
+    let mut addresses = Vec::new();
+    for host in hosts {
+        let serving = host.log.wait_for(&line("serving metrics")).await;
+        addresses.push(serving["address"].clone());
+    }
+    let targets = json!([{"targets": addresses, "labels": {"namespace": "oarlock"}}]);
     let drop_ours = json!({"source_labels": ["__name__"], "regex": "oarlock_.*", "action": "drop"});
     let jobs = json!([
         {"job_name": "oarlock", "static_configs": targets},
@@ -143,9 +179,16 @@ async fn check_alerts(prometheus: &Prometheus) {
 #[tokio::test]
 async fn every_query_finds_a_running_hosts_data_and_none_of_another_operators() {
     let cluster = Cluster::shared().await;
-    let host = start_host(&cluster).await;
-    let prometheus = start_prometheus(&host).await;
-    check_dashboard(&prometheus).await;
+    let guarded = cluster.namespace().await;
+    let hosts = [
+        start_host(&cluster).await,
+        start_webhook_host(&cluster, &guarded).await,
+    ];
+    let prometheus = start_prometheus(&hosts).await;
+    tokio::select! {
+        () = check_dashboard(&prometheus) => {}
+        () = keep_writing(cluster.api(CONFIG_MAPS, &guarded)) => unreachable!("it has no end"),
+    }
     check_alerts(&prometheus).await;
 }
 

@@ -72,11 +72,14 @@ fn permissions(objects: &[Value]) -> BTreeSet<(Option<&str>, &str, &str)> {
 #[test]
 fn the_roles_follow_the_namespaces() {
     let cluster_scoped = [
+        "customresourcedefinitions",
         "klusterlets",
         "klusterlets/status",
+        "mutatingwebhookconfigurations",
         "namespaces",
         "nodes",
         "storageclasses",
+        "validatingwebhookconfigurations",
     ];
     // Events about cluster-scoped objects go to `default`, which must merge with the served
     // namespace of that name.
@@ -169,6 +172,7 @@ fn faulty_values_are_refused_by_name() {
             "plugins.pod-secret.publicKeys",
         ),
         (json!({"fullnameOverride": "My Host"}), "fullnameOverride"),
+        (json!({"webhooks": {"secret": "shop/tls"}}), "secret"),
         (
             json!({"nameOverride": "a".repeat(60)}),
             "set fullnameOverride",

@@ -9,10 +9,6 @@ fn claim() -> Value {
     json!({"cacheVolume": {"persistentVolumeClaim": {"claimName": "cache"}}})
 }
 
-fn pod_of(objects: &[Value]) -> &Value {
-    &of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
-}
-
 /// OpenShift cannot run here. These are the demands of its manifest for the constraint
 /// `restricted-v2`, which assigns the user, the volumes' group and the SELinux level.
 #[track_caller]
@@ -83,6 +79,7 @@ fn a_release_that_lacks_the_optional_sections_gets_their_defaults() {
         "podSecurityContext",
         "securityContext",
         "serviceAccount",
+        "webhooks",
     ];
     let without = Value::from_iter(sections.map(|section| (section, Value::Null)));
     assert_eq!(render(without), Ok(render(json!({})).unwrap()));
@@ -118,7 +115,7 @@ fn the_pod_every_binding_and_the_flow_name_the_same_account() {
 
 /// No network plugin that enforces policies runs here, so this reads what the API server stored.
 #[tokio::test]
-async fn the_network_policy_admits_only_the_named_scrapers_and_limits_egress_on_request() {
+async fn the_network_policy_admits_only_scrapers_and_webhook_calls_and_limits_egress_on_request() {
     let cluster = Cluster::shared().await;
     let policies = cluster.api(NETWORK_POLICIES, &cluster.namespace().await);
     let stored = async |settings: Value| {
@@ -129,16 +126,23 @@ async fn the_network_policy_admits_only_the_named_scrapers_and_limits_egress_on_
         assert_eq!(&spec["podSelector"], selector);
         policies.apply("oarlock", json!({"spec": spec})).await["spec"].take()
     };
-    let closed = stored(json!({})).await;
-    assert_eq!(closed["policyTypes"], json!(["Ingress", "Egress"]));
-    assert_eq!(closed["ingress"], Value::Null);
-    assert_eq!(closed["egress"], json!([{}]));
+    let plain = stored(json!({})).await;
+    let webhooks = json!([{"port": 9443, "protocol": "TCP"}]);
+    assert_eq!(plain["policyTypes"], json!(["Ingress", "Egress"]));
+    assert_eq!(plain["ingress"], json!([{"ports": webhooks}]));
+    assert_eq!(plain["egress"], json!([{}]));
 
     let scrapers = json!([{"namespaceSelector": {"matchLabels": {"team": "monitoring"}}}]);
     let api_server = json!({"ports": [{"port": 6443, "protocol": "TCP"}]});
-    let narrow = stored(json!({"metricsFrom": scrapers, "egress": [api_server]})).await;
+    let callers = json!([{"ipBlock": {"cidr": "192.0.2.0/28"}}]);
+    let settings =
+        json!({"metricsFrom": scrapers, "webhooksFrom": callers, "egress": [api_server]});
+    let narrow = stored(settings).await;
     let metrics = json!([{"port": 8080, "protocol": "TCP"}]);
-    let ingress = json!([{"from": scrapers, "ports": metrics}]);
+    let ingress = json!([
+        {"from": scrapers, "ports": metrics},
+        {"from": callers, "ports": webhooks},
+    ]);
     assert_eq!(narrow["ingress"], ingress);
     let [given, dns] = &narrow["egress"].as_array().unwrap()[..] else {
         panic!("{narrow}")
