@@ -67,6 +67,25 @@ fn without_the_chart_a_cluster_role_is_bound_and_aggregates_to_nothing() {
 }
 
 #[test]
+fn a_confined_plugin_with_only_hooks_gets_a_cluster_role_for_its_own_configuration() {
+    let rule = json!({"apiGroups": [""], "resources": ["pods"], "operations": ["create"]});
+    let spec = json!({"namespaces": ["team"], "grants": {"admission": [rule]}});
+    let folder = Folder::with(&[&plugin("a", "a.wasm", spec)]);
+    let mut command = Command::new(dist("oarlock"));
+    let output = stdout_of(command.args(["rbac", "-f"]).arg(folder.path()));
+    assert_contains(
+        &output,
+        &["#   validatingwebhookconfigurations: any content"],
+    );
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&output).unwrap();
+    assert_eq!(kinds_of(&objects), ["ClusterRole"]);
+    let [rule] = &objects[0]["rules"].as_array().unwrap()[..] else {
+        panic!("{output}")
+    };
+    assert_eq!(rule["resourceNames"], json!(["a.plugins.oarlock.dev"]));
+}
+
+#[test]
 fn an_installation_that_cannot_be_a_label_is_refused() {
     let output = rbac(&[NAMESPACES], &["--installation", "Blue Team"]);
     assert!(!output.status.success());

@@ -25,6 +25,11 @@ pub const PROMOTE_FULLY: &str = "full";
 /// The pattern of a Plugin's name and of a namespace's.
 pub const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
 
+/// The name of a Plugin's ValidatingWebhookConfiguration, and of its mutating one.
+pub fn webhook_configuration(plugin: &str) -> String {
+    format!("{plugin}.plugins.{GROUP}")
+}
+
 /// A Plugin, with the parts of its metadata that the host uses.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plugin {

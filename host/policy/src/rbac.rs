@@ -1,9 +1,12 @@
 //! The RBAC that the host needs in order to serve a Plugin's grants.
 
 use super::{pattern, special};
-use oarlock_contract::grants::{KubeRule, Verb};
+use oarlock_contract::grants::{Grants, KubeRule, Verb};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
+
+pub(crate) const EXTENSIONS: &str = "apiextensions.k8s.io";
+const REGISTRATION: &str = "admissionregistration.k8s.io";
 
 /// Verbs by API group and resource.
 pub type Permissions = BTreeMap<(String, String), BTreeSet<&'static str>>;
@@ -14,8 +17,20 @@ pub struct Roles {
     pub by_namespace: BTreeMap<String, Permissions>,
     /// The names of signers, by the verb that the whole cluster's role needs on them.
     pub signers: BTreeMap<&'static str, BTreeSet<String>>,
+    /// What the whole cluster's role needs in order to register webhooks.
+    pub webhooks: Vec<NamedRule>,
     /// Where RBAC has to allow more than the grants do.
     pub excess: BTreeSet<String>,
+}
+
+/// Verbs on some objects of a cluster-scoped kind.
+#[derive(Debug, PartialEq)]
+pub struct NamedRule {
+    group: &'static str,
+    resource: &'static str,
+    /// Never empty, which RBAC would take for all.
+    names: BTreeSet<String>,
+    verbs: &'static [&'static str],
 }
 
 /// `is_namespaced` tells the scope of a group's plural. For one that it does not know, the roles
@@ -104,7 +119,59 @@ impl Roles {
                 "verbs": [verb],
             }));
         }
+        for rule in &self.webhooks {
+            rules.push(json!({
+                "apiGroups": [rule.group],
+                "resources": [rule.resource],
+                "resourceNames": rule.names,
+                "verbs": rule.verbs,
+            }));
+        }
         rules
+    }
+
+    /// For a Plugin's `admission` and `conversion` grants. The API server brings the objects to the
+    /// hooks, so the host needs nothing on those.
+    pub fn allow_webhooks(&mut self, plugin: &str, grants: &Grants) {
+        // A mutating rule also covers validating hooks.
+        if !grants.admission.is_empty() {
+            let effect = "see and refuse any write in the cluster";
+            self.allow_configuration(plugin, "validatingwebhookconfigurations", effect);
+        }
+        if grants.admission.iter().any(|rule| rule.mutating) {
+            let effect = "see and change any write in the cluster";
+            self.allow_configuration(plugin, "mutatingwebhookconfigurations", effect);
+        }
+
+        let crds = grants.conversion.iter().flat_map(|rule| rule.crds.clone());
+        let names = BTreeSet::from_iter(crds);
+        if names.is_empty() {
+            return;
+        }
+        let resource = "customresourcedefinitions";
+        self.webhooks.push(NamedRule {
+            group: EXTENSIONS,
+            resource,
+            names,
+            verbs: &["get", "list", "patch", "watch"],
+        });
+        self.excess.insert(format!(
+            "{resource}: every field of those named, since RBAC cannot limit a patch to the \
+             conversion"
+        ));
+    }
+
+    /// The host creates it by an apply, which RBAC can limit by name.
+    fn allow_configuration(&mut self, plugin: &str, resource: &'static str, effect: &str) {
+        self.webhooks.push(NamedRule {
+            group: REGISTRATION,
+            resource,
+            names: BTreeSet::from([oarlock_api::webhook_configuration(plugin)]),
+            verbs: &["create", "delete", "get", "list", "patch", "watch"],
+        });
+        self.excess.insert(format!(
+            "{resource}: any content in the Plugin's own, by which the host could {effect}"
+        ));
     }
 
     /// For a Plugin with a `namespaceSelector`.
@@ -220,6 +287,7 @@ pub fn built_in_scope(group: &str, plural: &str) -> Option<bool> {
             Some(false)
         }
         (special::AUTHORIZATION, _) => Some(plural == "localsubjectaccessreviews"),
+        (EXTENSIONS | "apiregistration.k8s.io", _) => Some(false),
         ("storage.k8s.io", _) => Some(plural == "csistoragecapacities"),
         ("rbac.authorization.k8s.io", _) => Some(matches!(plural, "roles" | "rolebindings")),
         _ => None,
@@ -287,5 +355,72 @@ mod tests {
                 .iter()
                 .any(|note| note.starts_with("secrets: delete"))
         );
+    }
+
+    fn for_webhooks(grants: Value) -> Roles {
+        let mut roles = Roles::default();
+        roles.allow_webhooks("gate", &serde_json::from_value(grants).unwrap());
+        roles
+    }
+
+    fn admission(mutating: bool) -> Value {
+        let rule = json!({
+            "apiGroups": [""],
+            "resources": ["pods"],
+            "operations": ["create"],
+            "mutating": mutating,
+        });
+        json!({"admission": [rule]})
+    }
+
+    #[test]
+    fn admission_needs_only_the_plugins_own_configurations() {
+        let own = |resource: &str| {
+            json!({
+                "apiGroups": ["admissionregistration.k8s.io"],
+                "resources": [resource],
+                "resourceNames": ["gate.plugins.oarlock.dev"],
+                "verbs": ["create", "delete", "get", "list", "patch", "watch"],
+            })
+        };
+        let validating = for_webhooks(admission(false));
+        assert_eq!(
+            validating.cluster_rules(),
+            [own("validatingwebhookconfigurations")]
+        );
+        assert_eq!(validating.excess.len(), 1);
+
+        let mutating = for_webhooks(admission(true));
+        let both = [
+            own("validatingwebhookconfigurations"),
+            own("mutatingwebhookconfigurations"),
+        ];
+        assert_eq!(mutating.cluster_rules(), both);
+        let note = mutating.excess.first().unwrap();
+        assert!(note.contains("change any write"), "{note}");
+    }
+
+    #[test]
+    fn conversion_needs_only_the_crds_that_it_names() {
+        let rules = json!([
+            {"crds": ["lakes.example.com", "boats.example.com"]},
+            {"crds": ["boats.example.com"]},
+        ]);
+        let roles = for_webhooks(json!({"conversion": rules}));
+        let rule = json!({
+            "apiGroups": ["apiextensions.k8s.io"],
+            "resources": ["customresourcedefinitions"],
+            "resourceNames": ["boats.example.com", "lakes.example.com"],
+            "verbs": ["get", "list", "patch", "watch"],
+        });
+        assert_eq!(roles.cluster_rules(), [rule]);
+        let note = roles.excess.first().unwrap();
+        assert!(note.contains("every field"), "{note}");
+    }
+
+    #[test]
+    fn a_conversion_rule_that_names_no_crd_allows_none() {
+        let roles = for_webhooks(json!({"conversion": [{"crds": []}]}));
+        assert_eq!(roles, Roles::default());
     }
 }

@@ -133,7 +133,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         text += &roles_of(&args.roles, plugin, &scopes)?;
     }
     if text.is_empty() {
-        eprintln!("No role is needed, since spec.grants.kube has no rule.");
+        eprintln!(
+            "No role is needed, since spec.grants has no kube, admission or conversion rule."
+        );
     }
     output::print(text)?;
     Ok(ExitCode::SUCCESS)
@@ -149,6 +151,7 @@ pub fn roles_of(args: &RoleOptions, plugin: &Plugin, scopes: &Scopes) -> Result<
         args.changes_owners,
         scope,
     );
+    roles.allow_webhooks(name, &spec.grants);
     if spec.namespace_selector.is_some() {
         roles.allow_selecting_namespaces();
     }
@@ -168,8 +171,9 @@ pub fn roles_of(args: &RoleOptions, plugin: &Plugin, scopes: &Scopes) -> Result<
             text += &format!("#   {}\n", escape_controls(note));
         }
     }
-    if !roles.cluster.is_empty() {
-        text += &role(args, name, None, roles.cluster_rules())?;
+    let cluster_rules = roles.cluster_rules();
+    if !cluster_rules.is_empty() {
+        text += &role(args, name, None, cluster_rules)?;
     }
     for (namespace, permissions) in &roles.by_namespace {
         text += &role(args, name, Some(namespace), rbac::rules(permissions))?;

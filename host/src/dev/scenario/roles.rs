@@ -54,6 +54,7 @@ impl Account {
         let scope = |group: &str, plural: &str| scopes.get(&format!("{plural}.{group}")).copied();
         let served = spec.known_namespaces();
         let mut roles = rbac::derive(&spec.grants.kube, served, self.changes_owners, scope);
+        roles.allow_webhooks(&plugin.name, &spec.grants);
         if spec.namespace_selector.is_some() {
             roles.allow_selecting_namespaces();
         }
