@@ -41,13 +41,20 @@ pub struct Permit<'a> {
 }
 
 pub(crate) fn covers(rule: &KubeRule, group: &str, resource: &str, verb: Verb) -> bool {
-    rule.verbs.contains(&verb)
-        && rule
-            .api_groups
-            .iter()
-            .any(|granted| granted == group || granted == "*")
-        && rule
-            .resources
+    rule.verbs.contains(&verb) && names_kind(&rule.api_groups, &rule.resources, group, resource)
+}
+
+/// Whether a rule's groups and resources take in this one. `*` is no subresource.
+pub(crate) fn names_kind(
+    groups: &[String],
+    resources: &[String],
+    group: &str,
+    resource: &str,
+) -> bool {
+    groups
+        .iter()
+        .any(|granted| granted == group || granted == "*")
+        && resources
             .iter()
             .any(|granted| granted == resource || (granted == "*" && !resource.contains('/')))
 }

@@ -3,6 +3,7 @@
 //! This crate has the rules for Kubernetes objects and for hidden values, and the patterns from
 //! which each capability builds its own.
 
+mod admission_warnings;
 pub mod body;
 mod custody;
 mod discovery;
@@ -26,6 +27,7 @@ mod update;
 pub mod url;
 mod warnings;
 
+pub use admission_warnings::admission_warnings;
 pub use error::Error;
 pub use fit::missing_kube_rules;
 pub use kube::{Access, Scope};

@@ -4,7 +4,8 @@ use super::kube::covers;
 use super::special::{self, AUTHENTICATION, AUTHORIZATION, CERTIFICATES};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 
-const WORKLOADS: &str = "can run any code with the Secrets and service accounts of a namespace";
+pub(crate) const WORKLOADS: &str =
+    "can run any code with the Secrets and service accounts of a namespace";
 const POWERFUL: [(&str, &[&str], &str); 6] = [
     ("", &["pods", "replicationcontrollers"], WORKLOADS),
     (

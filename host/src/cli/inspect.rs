@@ -11,7 +11,7 @@ use oarlock_api::{self as api, LogLevel, Plugin};
 use oarlock_contract::describe::{Controller, Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::render::RendererDescription;
-use oarlock_policy::rbac;
+use oarlock_contract::webhook::{AdmissionHook, Conversion, HookResource};
 use oarlock_text::escape_controls;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -126,6 +126,8 @@ fn controller_summary(description: &Description) -> Vec<String> {
         let period = timer.period_ms as f64 / 1000.0;
         lines.push(format!("Timer {}: runs every {period} s", timer.name));
     }
+    lines.extend(description.admission.iter().map(hook_summary));
+    lines.extend(description.conversions.iter().map(conversion_summary));
     if !description.has_primary() {
         let cached = description.watches.iter().map(watch_summary);
         lines.extend(cached.map(|watch| format!("Watches {watch}")));
@@ -167,22 +169,40 @@ fn crds_summary(crds: &[Crd], needs: &Grants) -> Vec<String> {
 
 /// A kind that the plugin does not use may be another project's, whose schema it would replace.
 pub fn crd_warnings(crds: &[Crd], needs: &Grants) -> Vec<String> {
-    let kinds = Vec::from_iter(needs.kube.iter().flat_map(rbac::kinds));
     let mut warnings = Vec::new();
     for crd in crds {
+        let name = crd.name();
         warnings.extend(crd.warnings());
-        let is_used = kinds.iter().any(|(group, resource)| {
-            let plural = resource.split('/').next().unwrap_or_default();
-            *group == crd.group() && (plural == crd.plural() || plural == "*")
-        });
-        if !is_used {
+        let mut converted = needs.conversion.iter().flat_map(|rule| &rule.crds);
+        if converted.any(|converted| converted == name) {
+            continue;
+        }
+        if !is_used(crd, needs) {
             warnings.push(format!(
-                "The plugin does not use the CRD {}: check that it is not another project's.",
-                crd.name()
+                "The plugin does not use the CRD {name}: check that it is not another project's."
+            ));
+        }
+        if crd.serves_different_schemas() {
+            warnings.push(format!(
+                "The versions of the CRD {name} have different schemas, but the plugin does not \
+                 convert it: a field that one of them lacks is dropped."
             ));
         }
     }
     warnings
+}
+
+/// Whether a `kube` or `admission` rule names its kind.
+fn is_used(crd: &Crd, needs: &Grants) -> bool {
+    let names_kind = |groups: &[String], resources: &[String]| {
+        let mut plurals = resources.iter().filter_map(|each| each.split('/').next());
+        groups.iter().any(|group| group == crd.group())
+            && plurals.any(|plural| plural == crd.plural() || plural == "*")
+    };
+    let mut kube = needs.kube.iter();
+    let mut admission = needs.admission.iter();
+    kube.any(|rule| names_kind(&rule.api_groups, &rule.resources))
+        || admission.any(|rule| names_kind(&rule.api_groups, &rule.resources))
 }
 
 /// How the grants of a Plugin in the cluster meet the needs.
@@ -216,6 +236,28 @@ fn work_summary(controller: &Controller) -> Vec<String> {
         lines.push(format!("Watches {}", watch_summary(watch)));
     }
     lines
+}
+
+fn hook_summary(hook: &AdmissionHook) -> String {
+    let does = if hook.mutating {
+        "mutates"
+    } else {
+        "validates"
+    };
+    let kind = |resource: &HookResource| format!("{} ({})", resource.plural, resource.api_version);
+    let kinds = Vec::from_iter(hook.resources.iter().map(kind)).join(", ");
+    let operations = hook.operations.iter().map(|operation| operation.as_str());
+    let operations = Vec::from_iter(operations).join(" or ");
+    let mut line = format!("Hook {}: {does} {kinds}, on {operations}", hook.name);
+    if let Some(selector) = &hook.label_selector {
+        line += &format!(", with labels {selector}");
+    }
+    line
+}
+
+fn conversion_summary(conversion: &Conversion) -> String {
+    let versions = conversion.versions.join(" and ");
+    format!("Converts {} between {versions}", conversion.crd())
 }
 
 fn watch_summary(watch: &Watch) -> String {
@@ -307,4 +349,76 @@ fn document(plugin: &Plugin) -> Result<String> {
     }
     text += &serde_saphyr::to_string(&Document::of(plugin)?)?;
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each of its versions has one field.
+    fn boats(fields: [&str; 2]) -> Crd {
+        let version = |name: &str, field: &str| {
+            let schema = json!({"type": "object", "properties": {field: {"type": "integer"}}});
+            json!({
+                "name": name,
+                "served": true,
+                "storage": name == "v1",
+                "schema": {"openAPIV3Schema": schema},
+            })
+        };
+        let object = json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": "boats.example.com"},
+            "spec": {
+                "group": "example.com",
+                "names": {"kind": "Boat", "plural": "boats"},
+                "scope": "Namespaced",
+                "versions": [version("v1", fields[0]), version("v2", fields[1])],
+            },
+        });
+        Crd::new(object).unwrap()
+    }
+
+    fn only_hooks() -> Description {
+        let hook = json!({
+            "name": "fill",
+            "mutating": true,
+            "resources": [{"apiVersion": "example.com/v2", "plural": "boats"}],
+            "operations": ["create", "update"],
+            "labelSelector": "moored",
+        });
+        let conversion =
+            json!({"group": "example.com", "plural": "boats", "versions": ["v1", "v2"]});
+        let fields =
+            json!({"name": "a", "version": "1", "admission": [hook], "conversions": [conversion]});
+        let mut description: Description = serde_json::from_value(fields).unwrap();
+        description.expand();
+        description
+    }
+
+    #[test]
+    fn a_module_with_only_hooks_shows_them_and_what_they_amount_to() {
+        let lines = controller_summary(&only_hooks());
+        let expected = [
+            "Hook fill: mutates boats (example.com/v2), on create or update, with labels moored",
+            "Converts boats.example.com between v1 and v2",
+            "",
+        ];
+        assert_eq!(lines[2..5], expected);
+        assert!(lines.concat().contains("Warning: A mutating hook"));
+    }
+
+    #[test]
+    fn versions_that_differ_need_a_conversion() {
+        let mut needs = only_hooks().needs;
+        let differing = [boats(["size", "length"])];
+        assert_eq!(crd_warnings(&differing, &needs), [""; 0]);
+
+        needs.conversion.clear();
+        assert_eq!(crd_warnings(&[boats(["size"; 2])], &needs), [""; 0]);
+        let warnings = crd_warnings(&differing, &needs);
+        assert_eq!(warnings.len(), 1, "{warnings:?}");
+        assert!(warnings[0].contains("does not convert"), "{warnings:?}");
+    }
 }

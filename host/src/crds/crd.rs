@@ -121,6 +121,14 @@ impl Crd {
         warnings
     }
 
+    /// Whether objects may lose fields between its versions, unless something converts them.
+    pub fn serves_different_schemas(&self) -> bool {
+        let served = self.versions().filter(|each| each["served"] == true);
+        let mut schemas = Vec::from_iter(served.map(|each| &each["schema"]));
+        schemas.dedup();
+        schemas.len() > 1
+    }
+
     /// Every name by which kubectl finds the kind.
     fn aliases(&self) -> impl Iterator<Item = &str> {
         let names = &self.0["spec"]["names"];

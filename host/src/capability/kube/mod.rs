@@ -66,6 +66,7 @@ impl Capability for Kube {
     fn warnings(rules: &Grants) -> Vec<String> {
         let mut warnings = oarlock_policy::kube_warnings(rules);
         warnings.extend(oarlock_policy::cluster_warnings(rules));
+        warnings.extend(oarlock_policy::admission_warnings(rules));
         warnings
     }
 

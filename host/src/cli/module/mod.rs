@@ -19,10 +19,14 @@ use bytes::Bytes;
 use oarlock_api::{self as api, Limits, Plugin, documents};
 use oarlock_contract::describe::Description;
 use oarlock_contract::grants::Grants;
+use oarlock_contract::webhook::FailurePolicy;
 use oarlock_sandbox::{self as sandbox, LoadError, Program, Sandbox, World};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// The default of an admission rule's `timeoutSeconds`.
+const HOOK_TIMEOUT_SECONDS: u32 = 10;
 
 pub struct Module {
     pub argument: Argument,
@@ -109,6 +113,11 @@ impl Module {
         plugin.spec.module = self.source.clone();
         plugin.spec.config = self.config.clone().unwrap_or_default();
         plugin.spec.grants = as_grants(&described.needs())?;
+        // These are the administrator's to choose, so the document shows them.
+        for rule in &mut plugin.spec.grants.admission {
+            rule.failure_policy.get_or_insert(FailurePolicy::Fail);
+            rule.timeout_seconds.get_or_insert(HOOK_TIMEOUT_SECONDS);
+        }
         Ok(plugin)
     }
 }
