@@ -12,6 +12,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::{AttachParams, ListParams};
 use kube::{Api, ResourceExt};
 use oarlock_api::Host;
+use oarlock_contract::names::is_dns_subdomain;
 use oarlock_text::{clip, plain};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -68,9 +69,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let namespace = args.namespace.as_deref().unwrap_or(of_lease);
     let pods = Api::<Pod>::namespaced(cluster.server.kube_client(), namespace);
 
+    let mut names = replicas(&pods, host, namespace).await?;
+    if let Some(webhooks) = &plugin.status.webhooks {
+        add_existing(&mut names, &pods, &webhooks.replicas).await?;
+    }
+
     let mut found = 0;
     let mut failures = Vec::new();
-    for pod in replicas(&pods, host, namespace).await? {
+    for pod in names {
         let fetching = fetch(&pods, &pod, host, name, &args.to);
         match progress::during(format!("Fetching from {pod}"), fetching).await {
             Ok(paths) => {
@@ -126,6 +132,22 @@ async fn replicas(pods: &Api<Pod>, host: &Host, namespace: &str) -> Result<Vec<S
     let mut names = vec![name.clone()];
     names.extend(others.map(|other| other.name_any()));
     Ok(names)
+}
+
+/// A failed webhook request is recorded by the replica that had it. That may be gone by now.
+async fn add_existing(names: &mut Vec<String>, pods: &Api<Pod>, more: &[String]) -> Result<()> {
+    for name in more {
+        // Outside a cluster, a replica's name need not be one that a pod could have.
+        if names.contains(name) || !is_dns_subdomain(name) {
+            continue;
+        }
+        match pods.get_opt(name).await {
+            Ok(Some(_)) => names.push(name.clone()),
+            Ok(None) => {}
+            Err(error) => bail!("cannot read the pod {name}: {}", describe(&error)),
+        }
+    }
+    Ok(())
 }
 
 async fn fetch(

@@ -32,6 +32,10 @@ pub fn fix_for(reason: &str, plugin: &str) -> Option<String> {
              `oarlock rollout promote PLUGIN`"
         }
         "NoObjects" => "mend its watch or, if this is meant, `oarlock rollout promote PLUGIN`",
+        "NoRequests" => "make a write that its hooks cover, or `oarlock rollout promote PLUGIN`",
+        "WebhooksOff" => {
+            "set the chart's webhooks.enabled or, outside a cluster, give the host --webhook-url"
+        }
         "NamespacesUnserved" => "create the namespace, apply its roles, or take it from the spec",
         "TooLarge" | "CannotKeep" => "keep the module's source reachable, since a restart needs it",
         _ => return None,

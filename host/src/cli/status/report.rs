@@ -6,6 +6,7 @@ use crate::cli::live::Snapshot;
 use jiff::Timestamp;
 use oarlock_api::{
     self as api, ObjectFailure, PluginStatus, Rejected, Running, Throttled, TimerStatus, Unserved,
+    WebhookStatus,
 };
 use serde::Serialize;
 
@@ -19,7 +20,7 @@ pub struct Report {
 #[serde(rename_all = "lowercase")]
 pub enum Health {
     Healthy,
-    /// It loads, is on trial, or is suspended.
+    /// It loads, registers its webhooks, is on trial, or is suspended.
     Waiting,
     Unhealthy,
 }
@@ -44,6 +45,7 @@ pub struct Plugin {
     pub in_flight: Vec<InFlight>,
     pub timers: Vec<TimerStatus>,
     pub unserved: Vec<Unserved>,
+    pub webhooks: Option<WebhookStatus>,
     /// `spec.record`.
     pub record: bool,
     pub not_recorded: Option<String>,
@@ -135,6 +137,7 @@ impl Plugin {
             in_flight: status.in_flight.into_iter().map(with_age).collect(),
             timers: status.timers,
             unserved: status.unserved,
+            webhooks: status.webhooks,
             not_recorded: status.not_recorded,
             record: snapshot.object["spec"]["record"] == true,
         }
@@ -150,7 +153,7 @@ fn verdict(status: &PluginStatus) -> (Health, &str) {
     let reason = |r#type| status.condition(r#type).map_or("", |found| &found.reason);
     if is_true("Stalled") {
         (Health::Unhealthy, reason("Stalled"))
-    } else if matches!(reason("Ready"), "Loading" | "Suspended") {
+    } else if matches!(reason("Ready"), "Loading" | "Registering" | "Suspended") {
         (Health::Waiting, reason("Ready"))
     } else if !is_true("Ready") {
         (Health::Unhealthy, reason("Ready"))

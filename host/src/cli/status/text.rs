@@ -3,6 +3,7 @@
 use super::report::{Condition, Health, Plugin, Report, Trial};
 use crate::cli::output;
 use anstyle::{AnsiColor, Style};
+use oarlock_api::WebhookStatus;
 use oarlock_text::escape_controls;
 
 const GOOD: Style = AnsiColor::Green.on_default();
@@ -119,6 +120,9 @@ impl Page {
             );
             self.line(PLAIN, line);
         }
+        if let Some(webhooks) = &plugin.webhooks {
+            self.webhooks(webhooks);
+        }
         self.failures(plugin);
         self.throttled(plugin);
         self.in_flight(plugin);
@@ -159,6 +163,21 @@ impl Page {
             line += &format!("; the last good revision is {last_good}");
         }
         self.line(NOTABLE, line);
+    }
+
+    fn webhooks(&mut self, webhooks: &WebhookStatus) {
+        let lists = [
+            ("Mutating hooks", &webhooks.mutating),
+            ("Validating hooks", &webhooks.validating),
+            ("Exempt namespaces", &webhooks.exempt_namespaces),
+            ("Converts", &webhooks.converting),
+            ("Webhooks are served by", &webhooks.replicas),
+        ];
+        for (title, names) in lists {
+            if !names.is_empty() {
+                self.line(PLAIN, format!("  {title}: {}", names.join(", ")));
+            }
+        }
     }
 
     fn failures(&mut self, plugin: &Plugin) {
