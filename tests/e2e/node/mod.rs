@@ -6,12 +6,17 @@ mod install;
 mod recordings;
 mod release;
 mod rollout;
+mod webhooks;
 
 use crate::support::Kind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const VOLUMES: Kind = Kind::new("v1", "PersistentVolume", "persistentvolumes");
 
+fn node_folder() -> PathBuf {
+    std::env::var_os("OARLOCK_NODE").unwrap().into()
+}
+
 fn volume_folder() -> PathBuf {
-    Path::new(&std::env::var_os("OARLOCK_NODE").unwrap()).join("volumes")
+    node_folder().join("volumes")
 }

@@ -20,20 +20,7 @@ async fn one_command_fetches_a_failure_that_replays_but_only_for_those_who_may_e
     plugin["spec"]["module"] = release
         .store_module("probe", "test-guests/probe.wasm")
         .await;
-    let document = release.folder.write("plugin.json", plugin.to_string());
-    let mut rbac = Command::new(dist("oarlock"));
-    rbac.args(["rbac", "--installation", name, "--namespace", name, "-f"])
-        .arg(&document);
-    let roles = release.folder.write("roles.yaml", stdout_of(&mut rbac));
-    stdout_of(
-        release
-            .cluster
-            .kubectl()
-            .args(["apply", "-f"])
-            .arg(roles)
-            .arg("-f")
-            .arg(&document),
-    );
+    release.apply_with_roles(&plugin);
     release.running(name).await;
 
     let fetch = |kubeconfig: &Path| {

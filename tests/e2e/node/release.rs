@@ -80,6 +80,10 @@ impl Release {
             .unwrap()
     }
 
+    pub fn uninstall(&self) {
+        stdout_of(self.helm().args(["uninstall", &self.name]));
+    }
+
     fn upgrade_command(&self, values: Value) -> Command {
         // Several releases share one small node.
         let base = json!({
@@ -140,9 +144,12 @@ impl Release {
 
     /// The leader's `/metrics`.
     pub async fn metrics(&self) -> String {
-        let leader = self.leader().await;
+        self.metrics_of(&self.leader().await)
+    }
+
+    pub fn metrics_of(&self, pod: &str) -> String {
         let path = format!(
-            "/api/v1/namespaces/{}/pods/{leader}:8080/proxy/metrics",
+            "/api/v1/namespaces/{}/pods/{pod}:8080/proxy/metrics",
             self.name
         );
         stdout_of(self.kubectl().args(["get", "--raw", &path]))
@@ -155,6 +162,19 @@ impl Release {
                 && reason(&plugin["status"]) == "Running"
         };
         self.plugins.wait_for(plugin, runs).await["status"]["running"].take()
+    }
+
+    /// Applies a Plugin of the user's own, with the roles that `oarlock rbac` prints for it.
+    pub fn apply_with_roles(&self, plugin: &Value) {
+        let name = &self.name;
+        let document = self.folder.write("plugin.json", plugin.to_string());
+        let mut rbac = Command::new(dist("oarlock"));
+        rbac.args(["rbac", "--installation", name, "--namespace", name]);
+        rbac.arg("-f").arg(&document);
+        let roles = self.folder.write("roles.yaml", stdout_of(&mut rbac));
+        let mut apply = self.cluster.kubectl();
+        apply.args(["apply", "-f"]).arg(roles);
+        stdout_of(apply.arg("-f").arg(document));
     }
 
     /// Stores a module in a ConfigMap, and gives the `spec.module` that names it.

@@ -5,6 +5,7 @@ use super::control_plane::ControlPlane;
 use super::kind::{CRDS, NAMESPACES};
 use super::{Api, Kind, Value, condition, dist, json, name_of, stdout_of};
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -15,6 +16,8 @@ pub struct Cluster {
     plane: Option<ControlPlane>,
     kubeconfig: PathBuf,
     client: kube::Client,
+    /// The tests that use the node share a lock, unless one of them needs it alone.
+    node_lock: Option<File>,
 }
 
 impl Cluster {
@@ -33,7 +36,20 @@ impl Cluster {
     /// The one with real pods, inside which `make test-node` runs the tests.
     pub async fn node() -> Self {
         let folder = std::env::var_os("OARLOCK_NODE").expect("run this test with `make test-node`");
-        Self::connect(Path::new(&folder).join("kubeconfig"), None).await
+        let kubeconfig = Path::new(&folder).join("kubeconfig");
+        let lock = File::open(&kubeconfig).unwrap();
+        lock.lock_shared().unwrap();
+        Self {
+            node_lock: Some(lock),
+            ..Self::connect(kubeconfig, None).await
+        }
+    }
+
+    /// Waits until no other test uses the node, and keeps them out until this value is dropped.
+    pub fn take_whole_node(&self) {
+        let lock = self.node_lock.as_ref().expect("this cluster has no node");
+        lock.unlock().unwrap();
+        lock.lock().unwrap();
     }
 
     /// A client belongs to the runtime that made it, so each test has its own.
@@ -42,6 +58,7 @@ impl Cluster {
             plane,
             client: configure(&path).await.try_into().unwrap(),
             kubeconfig: path,
+            node_lock: None,
         }
     }
 
