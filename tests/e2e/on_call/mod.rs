@@ -29,7 +29,7 @@ fn error_of(command: &mut Command) -> String {
 }
 
 /// A server that takes connections and never answers, and a probe that may call it.
-fn silent_server(probe: Probe) -> (std::net::TcpListener, Probe) {
+pub fn silent_server(probe: Probe) -> (std::net::TcpListener, Probe) {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let rules =
         json!({"http": [{"urls": [format!("{}/*", url_of(&listener))], "methods": ["GET"]}]});
@@ -39,7 +39,7 @@ fn silent_server(probe: Probe) -> (std::net::TcpListener, Probe) {
     (listener, probe)
 }
 
-fn url_of(listener: &std::net::TcpListener) -> String {
+pub fn url_of(listener: &std::net::TcpListener) -> String {
     format!("http://{}", listener.local_addr().unwrap())
 }
 

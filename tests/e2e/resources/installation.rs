@@ -23,7 +23,10 @@ pub struct Installation {
 
 impl Installation {
     pub async fn new() -> Self {
-        let cluster = Cluster::shared().await;
+        Self::on(Cluster::shared().await).await
+    }
+
+    pub async fn on(cluster: Cluster) -> Self {
         cluster.install_plugin_crd().await;
         let name = cluster.namespace().await;
         let modules = Folder::with(&[]);

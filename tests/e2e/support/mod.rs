@@ -27,7 +27,7 @@ pub mod relay;
 mod roles;
 mod wait;
 
-pub use api::Api;
+pub use api::{Api, Attempt};
 pub use cluster::Cluster;
 pub use command::{COMPILE_CACHE, dist, oarlock, printed_plugin, stdout_of};
 pub use daemon::Daemon;
@@ -36,5 +36,6 @@ pub use host::Host;
 pub use kind::Kind;
 pub use log::{Line, Log, line};
 pub use object::*;
+pub use roles::ServiceAccount;
 pub use serde_json::{Value, json};
 pub use wait::{ensure, eventually, patiently};

@@ -116,6 +116,7 @@ async fn wait_until_in_force(cluster: &Cluster, user: &str, role: &Value) {
         "group": rule["apiGroups"][0],
         "resource": resource,
         "subresource": subresource,
+        "name": rule["resourceNames"][0],
         "verb": rule["verbs"][0],
     });
     let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
