@@ -49,3 +49,4 @@ mod swap;
 mod throttling;
 mod triggers;
 mod watches;
+mod webhooks;

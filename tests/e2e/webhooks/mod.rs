@@ -1,0 +1,16 @@
+//! Admission and conversion webhooks, as a real API server calls them.
+
+mod admission;
+mod certificates;
+mod conversion;
+mod grants;
+mod isolation;
+mod observability;
+mod registration;
+mod replicas;
+mod require_labels;
+mod reviews;
+mod rig;
+mod scope;
+mod secrets;
+mod trials;
