@@ -1,4 +1,4 @@
-// The benchmark's controllers, as a controller-runtime program.
+// The benchmark's controllers and hooks, as a controller-runtime program.
 package main
 
 import (
@@ -20,6 +20,8 @@ import (
 var (
 	publish        = flag.String("publish", "", "keep a ConfigMap of this name in every namespace")
 	audit          = flag.String("audit", "", "mark the Pods of this namespace that run an unpinned image")
+	webhookPort    = flag.Int("webhook-port", 0, "default and require the labels of ConfigMaps, on this port")
+	certificates   = flag.String("certificates", "", "the folder that has the hooks' tls.crt and tls.key")
 	metricsAddress = flag.String("metrics-bind-address", "0", "where /metrics is served")
 	leaderElect    = flag.Bool("leader-elect", false, "reconcile only while holding the Lease")
 )
@@ -49,6 +51,7 @@ func run() error {
 		},
 		Controller:                    config.Controller{MaxConcurrentReconciles: 4},
 		Metrics:                       metrics.Options{BindAddress: *metricsAddress},
+		WebhookServer:                 webhookServer(*webhookPort, *certificates),
 		LeaderElection:                *leaderElect,
 		LeaderElectionID:              *publish,
 		LeaderElectionNamespace:       "default",
@@ -57,9 +60,12 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if *publish != "" {
+	switch {
+	case *publish != "":
 		err = addPublisher(manager, *publish)
-	} else {
+	case *webhookPort != 0:
+		err = addLabeller(manager)
+	default:
 		err = addAuditor(manager)
 	}
 	if err != nil {
