@@ -88,7 +88,14 @@ impl Cluster {
         Ok(name)
     }
 
-    async fn metrics(&self) -> Result<String> {
+    /// Changes how much the API server logs.
+    pub async fn set_verbosity(&self, level: u8) -> Result<()> {
+        let request = http::Request::put("/debug/flags/v").body(level.to_string().into_bytes())?;
+        self.client.request_text(request).await?;
+        Ok(())
+    }
+
+    pub async fn metrics(&self) -> Result<String> {
         let request = http::Request::get("/metrics").body(vec![])?;
         Ok(self.client.request_text(request).await?)
     }
@@ -121,7 +128,7 @@ impl Cluster {
     }
 }
 
-async fn create<K>(api: &Api<K>, objects: impl Iterator<Item = Value>) -> Result<()>
+pub async fn create<K>(api: &Api<K>, objects: impl Iterator<Item = Value>) -> Result<()>
 where
     K: Clone + Serialize + DeserializeOwned + std::fmt::Debug,
 {

@@ -41,7 +41,7 @@ pub struct Programs {
     #[arg(long)]
     pub scratch: PathBuf,
     #[arg(long)]
-    controller_runtime: PathBuf,
+    pub controller_runtime: PathBuf,
     #[arg(long)]
     kube_rs: PathBuf,
 }

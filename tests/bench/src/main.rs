@@ -4,6 +4,8 @@
 mod chart;
 mod cluster;
 mod contender;
+mod hook_calls;
+mod hook_server;
 mod metrics;
 mod plugins;
 mod probes;
@@ -12,6 +14,7 @@ mod publication;
 mod report;
 mod wait;
 mod workloads;
+mod writes;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -40,6 +43,9 @@ struct Args {
     /// Where performance.md and performance.svg go.
     #[arg(long)]
     output: PathBuf,
+    /// The file that the API server logs to.
+    #[arg(long)]
+    apiserver_log: PathBuf,
     #[command(flatten)]
     programs: Programs,
 }
@@ -53,6 +59,8 @@ struct Size {
     pods: [usize; 2],
     ignored_updates: usize,
     listing_objects: [usize; 2],
+    /// In one round of calls to hooks.
+    batches_of_writes: usize,
     /// Low enough that the API server keeps up, or else its queue is what is measured.
     changes_per_second: u32,
     /// Higher, since no gap is shorter than the time between two changes.
@@ -71,6 +79,7 @@ const FULL: Size = Size {
     pods: [10_000, 100_000],
     ignored_updates: 2_000,
     listing_objects: [600, 6_000],
+    batches_of_writes: 400,
     changes_per_second: 50,
     changes_per_second_in_a_swap: 200,
     stream: Duration::from_secs(10),
@@ -84,6 +93,7 @@ const TOY: Size = Size {
     pods: [5, 50],
     ignored_updates: 20,
     listing_objects: [5, 50],
+    batches_of_writes: 4,
     changes_per_second: 20,
     changes_per_second_in_a_swap: 20,
     stream: Duration::from_millis(300),
@@ -93,6 +103,7 @@ const TOY: Size = Size {
 /// What every workload works with.
 struct Bench {
     cluster: Cluster,
+    apiserver_log: PathBuf,
     programs: Programs,
     size: Size,
     contenders: Vec<Contender>,
@@ -131,6 +142,7 @@ async fn main() -> Result<()> {
     let cluster = Cluster::with_namespaces(size.namespaces).await?;
     let bench = Bench {
         cluster,
+        apiserver_log: args.apiserver_log,
         programs: args.programs,
         size,
         contenders: or_all(args.only),

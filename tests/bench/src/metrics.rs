@@ -1,12 +1,16 @@
 //! Reads Prometheus' text format.
 
 /// The sum of a metric's series that have all these labels, each given as `name="value"`.
-pub fn total(metrics: &str, name: &str, wanted: &[&str]) -> u64 {
-    let sum: f64 = metrics
+pub fn sum(metrics: &str, name: &str, wanted: &[&str]) -> f64 {
+    metrics
         .lines()
         .filter_map(|line| value_in(line, name, wanted))
-        .sum();
-    sum as u64
+        .sum()
+}
+
+/// The same, for a count.
+pub fn total(metrics: &str, name: &str, wanted: &[&str]) -> u64 {
+    sum(metrics, name, wanted) as u64
 }
 
 fn value_in(line: &str, name: &str, wanted: &[&str]) -> Option<f64> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
 const PUBLISHER: &str = "plugins/configmap-publisher.wasm";
+const LABELLER: &str = "plugins/require-labels.wasm";
 const AUDITOR: &str = "test-guests/pod-auditor.wasm";
 const PROBE: &str = "test-guests/probe.wasm";
 const CUSTOM_SECTION: u8 = 0;
@@ -50,6 +51,10 @@ impl<'a> Plugins<'a> {
         )
     }
 
+    pub fn with_labeller(self, namespace: &str) -> Result<Self> {
+        self.add(LABELLER, labeller(namespace))
+    }
+
     pub fn with_spinner(self) -> Result<Self> {
         self.add(
             "test-guests/spinner.wasm",
@@ -78,6 +83,10 @@ impl<'a> Plugins<'a> {
 
     pub fn start(&self) -> Result<Process> {
         Process::start(&mut self.command())
+    }
+
+    pub fn start_with_webhooks(&self) -> Result<Process> {
+        Process::start(self.command().arg("--webhook-bind-address=127.0.0.1:0"))
     }
 
     /// Gives the first Plugin, a publisher, a module that no host has seen.
@@ -146,6 +155,27 @@ pub fn rule(resource: &str, verbs: &[&str]) -> Value {
 fn auditor(namespace: &str) -> Value {
     let grants = json!({"kube": [rule("pods", &["get", "list", "watch", "patch"])]});
     json!({"namespaces": [namespace], "grants": grants})
+}
+
+fn labeller(namespace: &str) -> Value {
+    let rule = json!({
+        "apiGroups": [""],
+        "resources": ["configmaps"],
+        "operations": ["create", "update"],
+        "mutating": true,
+    });
+    let config = json!({
+        "resources": ["configmaps"],
+        "required": ["team"],
+        "defaults": {"tier": "standard"},
+    });
+    json!({
+        "namespaces": [namespace],
+        "config": config,
+        "grants": {"admission": [rule]},
+        // A trial has a cost of its own.
+        "rollout": {"probation": "0s"},
+    })
 }
 
 /// Which ConfigMaps of its name a publisher may write.

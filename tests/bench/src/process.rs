@@ -189,7 +189,7 @@ impl Process {
 
 /// Below the range from which the kernel gives ports to clients, one of which might take it
 /// meanwhile.
-fn free_address() -> Result<SocketAddr> {
+pub fn free_address() -> Result<SocketAddr> {
     static NEXT_PORT: AtomicU16 = AtomicU16::new(10_000);
     const LAST_PORT: u16 = 11_999;
     loop {

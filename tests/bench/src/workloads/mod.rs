@@ -7,6 +7,7 @@ mod pods;
 mod publish;
 mod start;
 mod swap;
+mod webhook;
 
 use crate::Bench;
 use crate::contender::{Contender, Logic};
@@ -24,6 +25,7 @@ pub enum Workload {
     Fleet,
     Start,
     Growth,
+    Webhook,
     Pods,
 }
 
@@ -36,6 +38,7 @@ impl Workload {
             Self::Fleet => fleet::run(bench, report).await,
             Self::Start => start::run(bench, report).await,
             Self::Growth => growth::run(bench, report).await,
+            Self::Webhook => webhook::run(bench, report).await,
             Self::Pods => pods::run(bench, report).await,
         }
     }
