@@ -23,7 +23,7 @@ base:
     oarlock_failing_objects{controller="a"}: 0
     oarlock_throttled_objects{controller="a"}: 0
     oarlock_metrics_dropped_total{controller="a"}: 7
-    oarlock_webhook_failures_total{controller="a",webhook="/admit/a/check"}: 7
+    oarlock_webhook_failures_total{controller="a",webhook="/validate/a/check"}: 7
     oarlock_webhook_certificate_expiry_timestamp_seconds{}: 31536000
     workqueue_depth{controller="a",name="a"}: 100
     workqueue_longest_running_processor_seconds{controller="a",name="a"}: 30
@@ -169,12 +169,12 @@ cases:
   - name: a webhook keeps failing on the standby
     series:
       standby:
-        oarlock_webhook_failures_total{controller="a",webhook="/admit/a/check"}: 0+9x60
-    fires: [{alert: OarlockWebhookFailing, from: 6, labels: {controller: a, webhook: /admit/a/check}}]
+        oarlock_webhook_failures_total{controller="a",webhook="/validate/a/check"}: 0+9x60
+    fires: [{alert: OarlockWebhookFailing, from: 6, labels: {controller: a, webhook: /validate/a/check}}]
   - name: a webhook fails once
     series:
       leader:
-        oarlock_webhook_failures_total{controller="a",webhook="/admit/a/check"}: 0+0x9 1+0x50
+        oarlock_webhook_failures_total{controller="a",webhook="/validate/a/check"}: 0+0x9 1+0x50
   - name: one replica's certificate has a week left after ten minutes
     series:
       standby:
