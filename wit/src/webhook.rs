@@ -170,7 +170,7 @@ sent_by_host! {
         pub desired_api_version: String,
         /// The kind's plural.
         pub plural: String,
-        /// Each is in another version than that. In a reply, the host sets `apiVersion` and `kind`, and takes only labels and annotations from `metadata`.
+        /// Each is in another version than that. In a reply, the host sets `apiVersion` and `kind`, and takes only labels and annotations from `metadata`, which must keep its name or be left out.
         #[serde(borrow)]
         pub objects: Vec<&'a RawValue>,
     }

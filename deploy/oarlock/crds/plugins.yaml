@@ -66,6 +66,53 @@ spec:
               grants:
                 description: What the plugin may do. Everything else is denied.
                 properties:
+                  admission:
+                    description: Admission hooks.
+                    items:
+                      description: Allows admission hooks, in the namespaces that the Plugin serves.
+                      properties:
+                        apiGroups:
+                          description: "API groups: `\"\"` is the core group, `*` is any."
+                          items:
+                            type: string
+                          type: array
+                        failurePolicy:
+                          description: >-
+                            What becomes of a write when the hook fails or no host answers. The default is
+                            Fail.
+                          enum:
+                          - Fail
+                          - Ignore
+                          type: string
+                        mutating:
+                          description: Whether a hook may change objects, and not only refuse them.
+                          type: boolean
+                        operations:
+                          description: The operations that a hook may be asked about.
+                          items:
+                            description: What a request to the API server does to an object.
+                            enum:
+                            - create
+                            - update
+                            - delete
+                            - connect
+                            type: string
+                          type: array
+                        resources:
+                          description: Plurals, such as `pods` or `pods/exec`. `*` is any resource, but no subresource.
+                          items:
+                            type: string
+                          type: array
+                        timeoutSeconds:
+                          description: How long the API server waits for an answer, from 1 to 30. The default is 10.
+                          minimum: 0
+                          type: integer
+                      required:
+                      - apiGroups
+                      - resources
+                      - operations
+                      type: object
+                    type: array
                   clusters:
                     description: Kubernetes objects in other clusters.
                     items:
@@ -177,6 +224,20 @@ spec:
                       required:
                       - servers
                       - kube
+                      type: object
+                    type: array
+                  conversion:
+                    description: Conversion between the versions of custom resources.
+                    items:
+                      description: Allows converting custom resources between their versions, in all namespaces.
+                      properties:
+                        crds:
+                          description: The names of CustomResourceDefinitions, such as `boats.example.com`.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - crds
                       type: object
                     type: array
                   etcd:
@@ -671,6 +732,146 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              converter:
+                description: |-
+                  A revision that does not run, but converts what those that do cannot. It is about to run, or
+                  has been taken back.
+                properties:
+                  config:
+                    description: The configuration.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  limits:
+                    description: The limits. If they are absent, they are the spec's.
+                    properties:
+                      cache:
+                        description: The memory for the objects in its watches. The default is 1Gi.
+                        pattern: ^[0-9]+([KMG]i|[kMG])?$
+                        x-kubernetes-int-or-string: true
+                      concurrency:
+                        description: How many objects each controller reconciles at once.
+                        minimum: 1
+                        type: integer
+                      cpuTime:
+                        description: Processor time.
+                        minLength: 2
+                        pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                        type: string
+                      hostCalls:
+                        description: The number of host calls.
+                        minimum: 1
+                        type: integer
+                      memory:
+                        description: Linear memories and tables, summed.
+                        pattern: ^[0-9]+([KMG]i|[kMG])?$
+                        x-kubernetes-int-or-string: true
+                      readsPerSecond:
+                        description: Reads beyond this rate wait, unless the cache answers them. The default is 200.
+                        minimum: 1
+                        type: integer
+                      timeout:
+                        description: Wall time, host calls included.
+                        minLength: 2
+                        pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                        type: string
+                      watches:
+                        description: |-
+                          How many watches it may have. Each kind takes one for each namespace that is served by name.
+                          The default is 5000.
+                        minimum: 1
+                        type: integer
+                      writesPerSecond:
+                        description: Writes and Events beyond this rate wait.
+                        minimum: 1
+                        type: integer
+                    type: object
+                  module:
+                    description: The module, by digest.
+                    properties:
+                      configMap:
+                        description: A key of a ConfigMap in the host's namespace.
+                        properties:
+                          key:
+                            description: A key of its `binaryData`.
+                            type: string
+                          name:
+                            description: The ConfigMap's name.
+                            type: string
+                          parts:
+                            description: "If set, the module is gzipped and cut into this many ConfigMaps: NAME-0, NAME-1 and so on."
+                            maximum: 255
+                            minimum: 1
+                            type: integer
+                        required:
+                        - name
+                        - key
+                        type: object
+                      file:
+                        description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
+                        type: string
+                      oci:
+                        description: A Wasm artifact in a registry.
+                        properties:
+                          caBundle:
+                            description: PEM certificates to trust, besides the system's.
+                            type: string
+                          plainHttp:
+                            description: Talks to the registry without TLS.
+                            type: boolean
+                          pollInterval:
+                            description: How often to look whether the tag has moved. Never, if unset.
+                            minLength: 2
+                            pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                            type: string
+                          pullSecret:
+                            description: >-
+                              A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
+                              the host's namespace.
+                            type: string
+                          ref:
+                            description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
+                            type: string
+                        required:
+                        - ref
+                        type: object
+                      publicKeys:
+                        description: Cosign public keys, in PEM. One of them must have signed the module.
+                        items:
+                          type: string
+                        type: array
+                      sha256:
+                        description: The SHA-256 that the module must have, in hex.
+                        pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                        type: string
+                      signature:
+                        description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
+                        type: string
+                      url:
+                        description: A download. It needs `sha256`.
+                        properties:
+                          caBundle:
+                            description: PEM certificates to trust, besides the system's.
+                            type: string
+                          href:
+                            description: An http or https URL.
+                            type: string
+                        required:
+                        - href
+                        type: object
+                    type: object
+                  revision:
+                    description: >-
+                      Short digests of the module, the configuration, and the limits unless those are
+                      the defaults.
+                    type: string
+                  version:
+                    description: The version that the module names.
+                    type: string
+                required:
+                - revision
+                - version
+                - module
+                type: object
               failingObjects:
                 description: How many objects failed their latest reconcile, and timers their latest run.
                 minimum: 0
@@ -1393,6 +1594,40 @@ spec:
                   - error
                   type: object
                 type: array
+              webhooks:
+                description: What is registered with the API server for this Plugin.
+                properties:
+                  converting:
+                    description: The CustomResourceDefinitions whose objects it converts.
+                    items:
+                      type: string
+                    type: array
+                  exemptNamespaces:
+                    description: The namespaces whose writes the hooks are never asked about.
+                    items:
+                      type: string
+                    type: array
+                  mutating:
+                    description: The names of the hooks that may change objects.
+                    items:
+                      type: string
+                    type: array
+                  replicas:
+                    description: The hosts that answer. In a cluster, these are the names of pods.
+                    items:
+                      type: string
+                    type: array
+                  revisions:
+                    description: The revisions whose webhooks are all registered.
+                    items:
+                      type: string
+                    type: array
+                  validating:
+                    description: The names of the hooks that may only refuse them.
+                    items:
+                      type: string
+                    type: array
+                type: object
             type: object
         required:
         - spec

@@ -61,9 +61,10 @@ pub struct PluginStatus {
     /// What is registered with the API server for this Plugin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub webhooks: Option<WebhookStatus>,
-    /// The spec's revision while it waits to run, if it converts: its watches may depend on that.
+    /// A revision that does not run, but converts what those that do cannot. It is about to run, or
+    /// has been taken back.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub upcoming: Option<Pinned>,
+    pub converter: Option<Pinned>,
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_reconcile: Option<String>,
@@ -103,6 +104,9 @@ pub struct WebhookStatus {
     /// The namespaces whose writes the hooks are never asked about.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exempt_namespaces: Vec<String>,
+    /// The revisions whose webhooks are all registered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<String>,
     /// The hosts that answer. In a cluster, these are the names of pods.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replicas: Vec<String>,

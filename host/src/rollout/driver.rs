@@ -301,9 +301,7 @@ impl Driver {
                     }),
                 }
             }
-            Outcome::Converts(revision) => self.arbiter.feed(Input::Converts {
-                revision: &revision,
-            }),
+            Outcome::Converts(revision) => self.arbiter.feed(Input::Converts(revision)),
             Outcome::Kept(digest, result) => self.reporter.set_copy(digest, result),
         }
     }

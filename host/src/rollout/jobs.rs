@@ -26,7 +26,7 @@ pub enum Outcome {
     /// With the revision.
     Prepared(String, Result<Prepared, Error>),
     /// This revision, which is being prepared, has conversions.
-    Converts(String),
+    Converts(Box<Pinned>),
     /// With the module's digest.
     Kept(String, Result<(), keeper::Error>),
 }

@@ -139,8 +139,11 @@ impl<Report: Fn(Outcome)> Preparation<Report> {
         let endpoint = self.finder.environment.endpoint(&self.plugin.name);
         let endpoint = endpoint.ok_or(Obstacle::Off)?;
         if !description.conversions.is_empty() {
-            (self.report)(Outcome::Converts(self.pinned.revision.clone()));
-            endpoint.registered(&self.pinned.revision).await?;
+            (self.report)(Outcome::Converts(Box::new(Pinned {
+                version: description.version.clone(),
+                ..self.pinned.clone()
+            })));
+            endpoint.converts_with(&self.pinned.revision).await?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::copies::Copies;
 use super::desired::{Desired, grant, observe};
 use super::environment::Environment;
 use super::error::Error;
-use super::machine::Plan;
+use super::machine::{Plan, Steps};
 use super::prepare::{Finder, Kind, describe};
 use super::source::compile;
 use crate::plugin::PluginState;
@@ -156,27 +156,42 @@ impl Loader {
         let results = || self.loads.values().map(|load| load.result.as_ref());
         let is_loading = results().any(|result| result.is_none());
         let candidate = responder(&plan.candidate);
-        let mut good = responder(&plan.good);
-        // With no fallback in the plan, what answered before does so until the candidate can.
-        if is_loading && good.is_none() && candidate.is_none() {
-            let before = self.endpoint.lineup();
-            good = before.candidate().or(before.good.as_ref()).cloned();
-        }
-        let begin =
-            |candidate| (self.endpoint).trial(plan.trial_id.clone(), &candidate, good.as_ref());
-        let share = (plan.steps.clone())
-            .map(|steps| -> Share { Arc::new(move |work| steps.hold(item(work))) });
+        let good = responder(&plan.good);
+        let trial_id = || plan.trial_id.clone();
+        let begin = |candidate| self.endpoint.trial(trial_id(), &candidate, good.as_ref());
+        let trial = candidate.map(begin);
+        let stand_in = self.stand_in(trial.is_some());
+        let steps = match stand_in {
+            Some(_) => Some(Steps::default()),
+            None => plan.steps.clone(),
+        };
+        let share = steps.map(|steps| -> Share { Arc::new(move |work| steps.hold(item(work))) });
         Lineup {
             terms: self.terms.clone(),
             is_suspended: self.is_suspended,
             has_plan: !self.loads.is_empty(),
             is_loading,
             problem: results().find_map(|result| result?.clone().err()),
-            trial: candidate.map(begin),
+            trial,
             share,
-            upcoming: responder(&plan.upcoming),
-            good,
+            converter: responder(&plan.converter),
+            good: good.or(stand_in),
         }
+    }
+
+    /// With no fallback in the plan, what answered before does so until the candidate can, or writes
+    /// would get past a hook that it has renamed.
+    fn stand_in(&self, has_candidate: bool) -> Option<Arc<Responder>> {
+        let plan = &self.plan;
+        let candidate = plan.candidate.as_ref().filter(|_| plan.good.is_none())?;
+        if has_candidate && plan.is_candidate_registered {
+            return None;
+        }
+        let before = self.endpoint.lineup();
+        let mut earlier = before.candidate().into_iter().chain(&before.good);
+        earlier
+            .find(|responder| responder.revision_id() != candidate.revision)
+            .cloned()
     }
 }
 

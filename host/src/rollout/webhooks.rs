@@ -44,8 +44,7 @@ impl WebhookWatch {
     pub fn phase(&self, lead: Option<&Arc<Active>>) -> Option<Phase> {
         let registration = self.registrations.borrow();
         let lead = lead.filter(|lead| lead.revision.description.has_webhooks());
-        let is_missing =
-            lead.is_some_and(|lead| !registration.revisions.contains(lead.revision_id()));
+        let is_missing = lead.is_some_and(|lead| !registration.covers(lead.revision_id()));
         match registration.obstacle.clone() {
             Some(waiting @ Obstacle::Waiting(_)) => {
                 is_missing.then(|| Phase::Registering(waiting.to_string()))

@@ -6,6 +6,7 @@ use super::evidence::Case;
 use super::responder::{Call, Responder};
 use crate::cluster::{Fields, Object};
 use crate::controller::{InvokeError, Recorded};
+use oarlock_contract::reconcile::Key;
 use oarlock_contract::webhook::Conversion;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -41,11 +42,25 @@ impl Batch {
                 converted.len()
             ));
         }
-        for object in &converted {
-            Converted::parse(object).map_err(invalid_reply)?;
+        for (object, original) in converted.iter().zip(&self.objects) {
+            // An empty one would erase the labels, and another object's would mix the two up.
+            let metadata = Converted::parse(object).map_err(invalid_reply)?.metadata;
+            if metadata.is_some_and(|metadata| !names(&metadata, &original.key)) {
+                return Err(format!(
+                    "the metadata that it returned for {} has another name or none: copy the \
+                     original's, and keep the objects in order",
+                    original.key
+                ));
+            }
         }
         Ok(converted)
     }
+}
+
+fn names(metadata: &Fields, key: &Key) -> bool {
+    let text = |field| serde_json::from_str::<String>(metadata.get(field)?).ok();
+    let has_namespace = text("namespace").is_none_or(|given| Some(given) == key.namespace);
+    text("name").unwrap_or_default() == key.name && has_namespace
 }
 
 /// An object that a plugin has returned.

@@ -15,6 +15,9 @@ use std::time::Duration;
 /// watch would keep what it got.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
 
+/// How the annotations begin that kubebuilder's manifests have cert-manager act on.
+const INJECTION: &str = "cert-manager.io/inject-";
+
 pub struct Crd {
     followed: Followed,
     /// A version of the CRD, and the setting that it was found to have.
@@ -69,6 +72,14 @@ impl Crd {
         let stored = &crd["spec"]["conversion"];
         let differs = *stored != wanted;
         if differs {
+            let annotations = crd["metadata"]["annotations"].as_object().into_iter();
+            let mut annotations = annotations.flat_map(|all| all.keys());
+            if let Some(annotation) = annotations.find(|key| key.starts_with(INJECTION)) {
+                return Err(Obstacle::Injected {
+                    crd: name.clone(),
+                    annotation: annotation.clone(),
+                });
+            }
             if let Some(rival) = converter_in(stored).filter(|other| *other != plugin)
                 && let Some(endpoint) = webhooks.endpoint(rival)
                 && may_convert(&endpoint.plugin.grants.read().spec, name)

@@ -105,11 +105,11 @@ impl Endpoint {
         trial
     }
 
-    /// Waits a while until a revision's webhooks are in place, or says why they are not.
-    pub async fn registered(&self, revision: &str) -> Result<(), Obstacle> {
+    /// Waits a while until a revision's conversions are in place, or says why they are not.
+    pub async fn converts_with(&self, revision: &str) -> Result<(), Obstacle> {
         let is_decided = |registration: &Registration| {
             let is_stuck = !matches!(registration.obstacle, None | Some(Obstacle::Waiting(_)));
-            is_stuck || registration.has_confirmed(revision)
+            is_stuck || registration.converters.contains(revision)
         };
         let mut registrations = self.registration.subscribe();
         let decided = registrations.wait_for(is_decided);
@@ -118,7 +118,7 @@ impl Endpoint {
             .is_ok();
         let registration = self.registration.borrow();
         match &registration.obstacle {
-            _ if registration.has_confirmed(revision) => Ok(()),
+            _ if registration.converters.contains(revision) => Ok(()),
             Some(obstacle) => Err(obstacle.clone()),
             None => Err(Obstacle::Waiting("this host to load them".into())),
         }
@@ -134,7 +134,7 @@ impl Endpoint {
         Service {
             revisions: revisions.collect(),
             can_answer: lead.is_some(),
-            is_warm: lead.is_some_and(|lead| lead.is_warm()),
+            is_warm: !lineup.is_suspended && lead.is_some_and(|lead| lead.is_warm()),
             findings: lineup.trial.as_ref().map(|trial| trial.findings()),
         }
     }
@@ -176,7 +176,9 @@ impl Endpoint {
         let ask = |responder, patience| self.ask(&question, responder, patience, occasion.path);
 
         match (trial, control) {
-            (Some(trial), Some(control)) if occasion.is_candidates && !trial.is_suspect() => {
+            (Some(trial), Some(control))
+                if occasion.is_candidates && trial.may_answer(&*question, control) =>
+            {
                 let error = match ask(&trial.candidate, time_left / 2).await {
                     Ok(answer) => {
                         trial.succeeded(&*question);
@@ -204,8 +206,8 @@ impl Endpoint {
                 }
                 result
             }
-            (None, None) => match &lineup.upcoming {
-                Some(upcoming) if !Q::NEEDS_NO_ANSWER => ask(upcoming, time_left).await,
+            (None, None) => match &lineup.converter {
+                Some(converter) if !Q::NEEDS_NO_ANSWER => ask(converter, time_left).await,
                 _ => Ok(None),
             },
         }

@@ -86,16 +86,20 @@ impl Trial {
         Findings {
             trial: self.id.clone(),
             has_succeeded: !state.succeeded.is_empty(),
-            is_experimenting: state.is_experimenting,
+            is_experimenting: state.is_experimenting || !self.candidate.is_warm(),
             failure: failure.map(|(_, cause)| cause.clone()),
             verdict: state.verdict.clone(),
         }
     }
 
-    /// Whether the candidate should have no request that another revision can answer.
-    pub(super) fn is_suspect(&self) -> bool {
+    /// Whether the candidate is fit for a request of its share. One whose cache has yet to fill
+    /// gets only what the control has no hook for.
+    pub(super) fn may_answer(&self, case: &dyn Case, control: &Responder) -> bool {
         let state = self.state.lock();
-        state.is_experimenting || state.verdict.is_some()
+        match self.candidate.is_warm() {
+            true => !state.is_experimenting && state.verdict.is_none(),
+            false => !case.is_for(control),
+        }
     }
 
     pub(super) fn succeeded(&self, case: &dyn Case) {
@@ -126,7 +130,7 @@ impl Trial {
         error: &InvokeError,
         control: &Arc<Responder>,
     ) {
-        if error.is_host_trouble() {
+        if error.is_host_trouble() || !self.candidate.is_warm() {
             return;
         }
         let mut state = self.state.lock();
@@ -162,10 +166,13 @@ impl Trial {
     ) {
         state.is_experimenting = true;
         self.news.announce();
-        let trial = self.clone();
+        let trial = Arc::downgrade(self);
+        let warmed_up = self.candidate.warmed_up();
         let control = control.clone();
         let sandbox = &self.candidate.invoker.platform.sandbox;
         sandbox.runtime().spawn(async move {
+            warmed_up.await;
+            let Some(trial) = trial.upgrade() else { return };
             let mut verdict = None;
             for case in cases {
                 verdict = trial.experiment(&*case, &control).await;
@@ -189,7 +196,7 @@ impl Trial {
                     self.succeeded(case);
                     return None;
                 }
-                Err(error) if error.is_host_trouble() => return None,
+                Err(error) if error.is_host_trouble() || !self.candidate.is_warm() => return None,
                 Err(error) => verdict = Some(cause(case, &error)),
             }
             // A control that lacks the hook has no trouble with the request.

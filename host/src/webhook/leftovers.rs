@@ -2,8 +2,8 @@
 
 use super::Webhooks;
 use super::address::Address;
+use super::applied::delete;
 use super::configuration::{self, PLUGIN_LABEL};
-use super::registrar::delete;
 use crate::cluster::{self, Error, Object, Query, Request};
 use http::Method;
 use serde_json::{Value, json};

@@ -31,8 +31,8 @@ pub struct Lineup {
     pub trial: Option<Arc<Trial>>,
     /// Unset if the candidate has every object.
     pub share: Option<Share>,
-    /// It has yet to run, and converts only what the others cannot.
-    pub upcoming: Option<Arc<Responder>>,
+    /// It does not run, and converts only what the others cannot.
+    pub converter: Option<Arc<Responder>>,
 }
 
 /// The namespaces that a Plugin's spec gives it.
@@ -54,7 +54,11 @@ impl Lineup {
 
     pub fn responders(&self) -> impl Iterator<Item = &Arc<Responder>> {
         let running = self.good.iter().chain(self.candidate());
-        running.chain(&self.upcoming)
+        running.chain(&self.converter)
+    }
+
+    pub fn only_converts(&self, responder: &Arc<Responder>) -> bool {
+        (self.converter.iter()).any(|converter| Arc::ptr_eq(converter, responder))
     }
 
     pub fn is_candidates(&self, item: impl FnOnce() -> WorkItem) -> bool {

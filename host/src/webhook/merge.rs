@@ -41,8 +41,8 @@ fn merge_fields(
     merged
 }
 
-/// An item may have moved. It is known by being unchanged, else by its name, else by its place
-/// among the rest, if as many of those are left on both sides.
+/// An item may have moved. It is known by being unchanged, else by its name, or if it has
+/// none, by its place among the rest, if as many of those are left on both sides.
 fn merge_items(original: &[Value], baseline: &[Value], changed: &[Value]) -> Vec<Value> {
     let mut pairing = Pairing {
         baseline,
@@ -54,7 +54,7 @@ fn merge_items(original: &[Value], baseline: &[Value], changed: &[Value]) -> Vec
     pairing.pair(|old, new| new["name"].is_string() && old["name"] == new["name"]);
     let new_items = pairing.origins.iter().filter(|origin| origin.is_none());
     if new_items.count() == pairing.unpaired.len() {
-        pairing.pair(|_, _| true);
+        pairing.pair(|old, new| old["name"].is_null() && new["name"].is_null());
     }
     let merged = |(item, origin): (&Value, Option<usize>)| match origin {
         Some(place) => merge(&original[place], &baseline[place], item),
@@ -112,6 +112,13 @@ mod tests {
             {"name": "a", "unknown": 1},
         ]);
         assert_eq!(merge(&original, &baseline, &changed), expected);
+    }
+
+    #[test]
+    fn an_item_takes_nothing_from_the_one_that_it_replaces() {
+        let original = json!([{"name": "a", "unknown": 1}]);
+        let changed = json!([{"name": "b"}]);
+        assert_eq!(merge(&original, &json!([{"name": "a"}]), &changed), changed);
     }
 
     #[test]

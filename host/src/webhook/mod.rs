@@ -7,6 +7,7 @@
 
 mod address;
 mod admission;
+mod applied;
 mod authority;
 mod certificates;
 mod configuration;

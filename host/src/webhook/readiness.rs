@@ -68,9 +68,18 @@ impl Webhooks {
         for endpoint in self.endpoints() {
             let name = &endpoint.plugin.name;
             let lineup = endpoint.lineup();
-            let own = rank(&endpoint.service());
+            let own = endpoint.service();
+            let is_better = |other: &Service| {
+                let has_more = other
+                    .revisions
+                    .iter()
+                    .any(|each| !own.revisions.contains(each));
+                rank(other) > rank(&own) || (has_more && lineup.problem.is_some())
+            };
+            // With grants that are not valid, the others go on under earlier ones.
+            let should_serve = lineup.has_plan || lineup.terms.is_none();
             let mut services = peers.iter().filter_map(|peer| peer.plugins.get(name));
-            let is_worse = lineup.has_plan && services.any(|service| rank(service) > own);
+            let is_worse = should_serve && services.any(is_better);
             if lineup.is_loading || is_worse {
                 return Some(format!("the webhooks of {name}"));
             }

@@ -2,19 +2,16 @@
 //! lineup. Only the leader has one.
 
 use super::Webhooks;
-use super::configuration::{self, Blueprint};
+use super::applied::Applied;
+use super::configuration::Blueprint;
 use super::crd::{Crd, Release};
 use super::endpoint::Endpoint;
-use super::followed::Followed;
 use super::leftovers::while_installed;
 use super::lineup::Lineup;
 use super::registration::{Obstacle, Registration};
 use super::responder::Responder;
-use crate::cluster::{self, Error, Object, Request};
-use http::Method;
-use oarlock_api::webhook_configuration;
+use crate::cluster::Error;
 use oarlock_contract::grants::Grants;
-use oarlock_contract::reconcile::Key;
 use oarlock_policy::webhook::{allows_any, may_convert};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,12 +37,6 @@ pub struct Registrar {
     /// Unset until it has been found out.
     while_installed: Option<Option<String>>,
     has_written: bool,
-}
-
-struct Applied {
-    followed: Followed,
-    /// What was last applied, and the version that the cache had then or that this gave.
-    latest: Option<(Value, [Option<Box<str>>; 2])>,
 }
 
 impl Registrar {
@@ -122,38 +113,58 @@ impl Registrar {
             self.state = Registration::default();
             return Ok(());
         }
-        if let Some(problem) = &lineup.problem {
-            return Err(Obstacle::Load(problem.clone()));
+        if lineup.has_plan && !lineup.is_loading {
+            self.align_loaded(&lineup, grants, has_no_hooks).await?;
         }
-        if !lineup.is_complete() {
-            return Ok(());
-        }
+        Ok(())
+    }
 
+    /// Each part is tried whatever becomes of the others.
+    async fn align_loaded(
+        &mut self,
+        lineup: &Lineup,
+        grants: &Grants,
+        has_no_hooks: bool,
+    ) -> Result<(), Obstacle> {
+        let unloaded = lineup.problem.clone().map(Obstacle::Load);
+        // What is registered may be that of the revision that is missing.
+        if let (Some(obstacle), None) = (&unloaded, &lineup.good) {
+            return Err(obstacle.clone());
+        }
         let bundle = self.bundle()?;
-        let (servable, laggard) = self.servable(&lineup);
-        if !servable.is_empty() {
-            // The host's own writes may need a conversion, and never a hook.
-            let converting = self
-                .align_conversions(&lineup, &servable, grants, &bundle)
-                .await;
-            if !has_no_hooks {
-                self.align_hooks(&lineup, &servable, grants, &bundle)
-                    .await?;
-            }
-            converting?;
-            self.state.revisions = servable
+        let (servable, laggard) = self.servable(lineup);
+        let revisions = servable.iter().map(|each| each.revision_id().to_owned());
+        let running = Vec::from_iter(
+            servable
                 .iter()
-                .map(|each| each.revision_id().into())
-                .collect();
+                .copied()
+                .filter(|each| !lineup.only_converts(each)),
+        );
+
+        let converting = self
+            .align_conversions(lineup, &servable, grants, &bundle)
+            .await;
+        if converting.is_ok() {
+            self.state.converters = revisions.collect();
+        }
+        let mut admitting = Ok(());
+        if !has_no_hooks && !running.is_empty() {
+            admitting = self.align_hooks(lineup, &running, grants, &bundle).await;
+        }
+        // A CRD that is missing or someone else's has no CA of ours that could be out of date.
+        let has_stale_crd = matches!(converting, Err(Obstacle::Cluster(_)));
+        if admitting.is_ok() && !has_stale_crd && !servable.is_empty() {
             self.state.bundle = Some(bundle);
-            self.note_replicas();
         }
-        match laggard {
-            Some(host) => Err(Obstacle::Waiting(format!(
+        converting?;
+        admitting?;
+        self.note_serving(&running);
+        let waiting = laggard.map(|host| {
+            Obstacle::Waiting(format!(
                 "the replica {host} to load the revision; if that lasts, see its log"
-            ))),
-            None => Ok(()),
-        }
+            ))
+        });
+        unloaded.or(waiting).map_or(Ok(()), Err)
     }
 
     fn bundle(&self) -> Result<String, Obstacle> {
@@ -181,7 +192,7 @@ impl Registrar {
         let peers = self.webhooks.roster.ready_peers();
         let mut servable = Vec::from_iter(&lineup.good);
         let mut laggard = None;
-        for responder in lineup.candidate().into_iter().chain(&lineup.upcoming) {
+        for responder in lineup.candidate().into_iter().chain(&lineup.converter) {
             let revision = responder.revision_id().to_owned();
             let lacking = peers.iter().find(|peer| {
                 let service = peer.plugins.get(&self.endpoint.plugin.name);
@@ -189,7 +200,10 @@ impl Registrar {
                 !has_it || peer.authority.is_none()
             });
             match lacking {
-                Some(peer) if !self.state.revisions.contains(&revision) => {
+                Some(peer)
+                    if !self.state.covers(&revision)
+                        && !self.state.converters.contains(&revision) =>
+                {
                     laggard = Some(peer.host.clone())
                 }
                 _ => servable.push(responder),
@@ -198,7 +212,9 @@ impl Registrar {
         (servable, laggard)
     }
 
-    fn note_replicas(&mut self) {
+    fn note_serving(&mut self, running: &[&Arc<Responder>]) {
+        let revisions = running.iter().map(|each| each.revision_id().to_owned());
+        self.state.status.revisions = revisions.collect();
         let roster = &self.webhooks.roster;
         let mut hosts = BTreeSet::from([roster.own_name()]);
         hosts.extend(roster.ready_peers().iter().map(|peer| peer.host.clone()));
@@ -220,8 +236,10 @@ impl Registrar {
                 .map(|each| each.crd());
             Vec::from_iter(crds.filter(|crd| may_convert(grants, crd)))
         };
-        self.release_all_but(&lineup.responders().flat_map(granted_in).collect())
-            .await?;
+        if lineup.is_complete() {
+            self.release_all_but(&lineup.responders().flat_map(granted_in).collect())
+                .await?;
+        }
         let wanted = BTreeSet::from_iter(servable.iter().copied().flat_map(granted_in));
         let mut result = Ok(());
         for name in wanted {
@@ -271,7 +289,7 @@ impl Registrar {
     async fn align_hooks(
         &mut self,
         lineup: &Lineup,
-        servable: &[&Arc<Responder>],
+        running: &[&Arc<Responder>],
         grants: &Grants,
         bundle: &str,
     ) -> Result<(), Error> {
@@ -293,32 +311,24 @@ impl Registrar {
             bundle,
             while_installed: self.while_installed.as_ref().and_then(Option::as_deref),
         };
-        let is_upcoming = |responder: &Arc<Responder>| {
-            (lineup.upcoming.iter()).any(|upcoming| Arc::ptr_eq(upcoming, responder))
-        };
-        let running = servable.iter().filter(|responder| !is_upcoming(responder));
-        if running.clone().next().is_none() {
-            return Ok(());
-        }
-        let hooks = Vec::from_iter(running.flat_map(|responder| responder.hooks()));
+        let hooks = Vec::from_iter(running.iter().flat_map(|responder| responder.hooks()));
         // Defaults come first, since a validating hook may count on them.
         let wanted =
             [true, false].map(|mutating| (mutating, blueprint.configuration(mutating, &hooks)));
+        let mut result = Ok(());
         for (mutating, configuration) in wanted {
-            match configuration {
-                Some((configuration, names)) => {
-                    self.apply(mutating, configuration).await?;
-                    *self.names(mutating) = names;
-                }
-                None => self.remove(mutating, grants).await?,
-            }
+            let written = match configuration {
+                Some((configuration, names)) => self.apply(mutating, configuration, names).await,
+                None => self.remove(mutating, grants).await,
+            };
+            result = result.and(written);
         }
         let exempt = terms
             .exempt(own_namespace)
             .into_iter()
             .filter(|_| !hooks.is_empty());
         self.state.status.exempt_namespaces = exempt.map(str::to_owned).collect();
-        Ok(())
+        result
     }
 
     fn names(&mut self, mutating: bool) -> &mut Vec<String> {
@@ -329,51 +339,18 @@ impl Registrar {
     }
 
     fn applied(&mut self, mutating: bool) -> &mut Applied {
-        self.configurations.entry(mutating).or_insert_with(|| {
-            let Webhooks { cluster, news, .. } = &*self.webhooks;
-            let key = Key::new(None, &webhook_configuration(&self.endpoint.plugin.name));
-            Applied {
-                followed: Followed::new(cluster, configuration::resource(mutating), key, news),
-                latest: None,
-            }
-        })
+        let follow = || Applied::follow(&self.webhooks, &self.endpoint.plugin.name, mutating);
+        self.configurations.entry(mutating).or_insert_with(follow)
     }
 
-    /// The server adds defaults, so drift is told by the version and not by the content.
-    async fn apply(&mut self, mutating: bool, configuration: Value) -> Result<(), Error> {
-        let server = self.webhooks.cluster.server.clone();
-        let applied = self.applied(mutating);
-        let cached = applied
-            .followed
-            .get()
-            .await?
-            .map(|object| object.version.clone());
-        if let Some((known, versions)) = &mut applied.latest
-            && *known == configuration
-            && versions.contains(&cached)
-        {
-            // Once the cache has caught up, the earlier state would be drift.
-            if versions[1] == cached {
-                versions[0] = cached;
-            }
-            return Ok(());
-        }
-        let request = Request::new(Method::PATCH, applied.followed.path()?)
-            .query("fieldManager", "oarlock")
-            .query("force", true)
-            .body("application/apply-patch+yaml", configuration.to_string());
-        let reply = server.send(&request).await?;
-        let stored = Object::parse(&reply, &configuration::resource(mutating))?;
-        if cached.as_ref() != Some(&stored.version) {
-            tracing::info!(
-                kind = configuration["kind"].as_str(),
-                "hooks are registered"
-            );
-        }
-        // An object that is absent is never waited for, since it may have come and gone unseen.
-        let written = Some(stored.version);
-        applied.latest = Some((configuration, [cached.or(written.clone()), written]));
-        self.has_written = true;
+    async fn apply(
+        &mut self,
+        mutating: bool,
+        configuration: Value,
+        names: Vec<String>,
+    ) -> Result<(), Error> {
+        self.has_written |= self.applied(mutating).apply(configuration).await?;
+        *self.names(mutating) = names;
         Ok(())
     }
 
@@ -395,26 +372,8 @@ impl Registrar {
             self.configurations.remove(&mutating);
             return Ok(());
         }
-        let server = self.webhooks.cluster.server.clone();
-        let applied = self.applied(mutating);
-        let was_applied = applied.latest.take().is_some();
-        if is_named || was_applied || applied.followed.get().await?.is_some() {
-            delete(&server, applied.followed.path()?).await?;
-            self.has_written = true;
-        }
+        self.has_written |= self.applied(mutating).remove(is_named).await?;
         self.names(mutating).clear();
         Ok(())
     }
-}
-
-pub(super) async fn delete(server: &cluster::Server, path: String) -> Result<(), Error> {
-    match server
-        .send(&Request::new(Method::DELETE, path.clone()))
-        .await
-    {
-        Ok(_) => tracing::info!(path, "hooks are unregistered"),
-        Err(Error::NotFound(_)) => {}
-        Err(error) => return Err(error),
-    }
-    Ok(())
 }

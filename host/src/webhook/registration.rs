@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 #[derive(Clone, Default, PartialEq)]
 pub struct Registration {
     pub status: WebhookStatus,
-    /// The revisions whose webhooks are all in place.
-    pub revisions: BTreeSet<String>,
+    /// The revisions whose conversions this host itself has seen in place.
+    pub(super) converters: BTreeSet<String>,
     /// The CAs that they have, once this host has seen to that.
     pub(super) bundle: Option<String>,
     /// Why it is not as it should be.
@@ -39,6 +39,10 @@ pub enum Obstacle {
     MissingCrd(String),
     #[error("the Plugin {plugin} converts {crd} already: remove that grant from one of the two")]
     Rival { crd: String, plugin: String },
+    #[error(
+        "cert-manager would overwrite the CA in the CRD {crd}: remove its annotation {annotation}"
+    )]
+    Injected { crd: String, annotation: String },
 }
 
 impl Obstacle {
@@ -56,20 +60,15 @@ impl Obstacle {
 impl Registration {
     /// Goes on from what an earlier leader has registered.
     pub fn resume(status: &PluginStatus) -> Self {
-        let good = status
-            .last_good
-            .iter()
-            .filter(|_| status.webhooks.is_some());
         Self {
             status: status.webhooks.clone().unwrap_or_default(),
-            revisions: good.map(|good| good.revision.clone()).collect(),
             ..Self::default()
         }
     }
 
-    /// Whether this host itself has seen a revision's webhooks in place.
-    pub(super) fn has_confirmed(&self, revision: &str) -> bool {
-        self.bundle.is_some() && self.revisions.contains(revision)
+    /// Whether all of a revision's webhooks are in place.
+    pub fn covers(&self, revision: &str) -> bool {
+        self.status.revisions.iter().any(|other| other == revision)
     }
 
     pub fn is_empty(&self) -> bool {

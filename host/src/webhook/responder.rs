@@ -33,10 +33,25 @@ pub struct Responder {
 #[derive(Clone)]
 enum Cache {
     Filling,
-    Filled(Arc<WatchSet>),
+    Filled {
+        watches: Arc<WatchSet>,
+        is_blind: bool,
+    },
     Failed,
     /// It has no watches, or no admission hooks.
     Unneeded,
+}
+
+impl Cache {
+    fn is_warm(&self) -> bool {
+        matches!(
+            self,
+            Self::Filled {
+                is_blind: false,
+                ..
+            } | Self::Unneeded
+        )
+    }
 }
 
 /// One invocation of `admit` or `convert`.
@@ -95,7 +110,15 @@ impl Responder {
 
     /// Whether its hooks can read all that they may.
     pub(super) fn is_warm(&self) -> bool {
-        matches!(*self.cache.borrow(), Cache::Filled(_) | Cache::Unneeded)
+        self.cache.borrow().is_warm()
+    }
+
+    /// Resolves once they can, or the responder is gone.
+    pub(super) fn warmed_up(&self) -> impl Future<Output = ()> + use<> {
+        let mut cache = self.cache.subscribe();
+        async move {
+            let _or_is_gone = cache.wait_for(Cache::is_warm).await.is_ok();
+        }
     }
 
     /// Starts its watches, or brings them in step with the namespaces that are served now.
@@ -112,17 +135,22 @@ impl Responder {
             plugin.apply_selection();
             WatchSet::open(revision, plugin, &self.invoker.policy(None), limits).await
         };
-        let opened = match cache {
+        let watches = match cache {
             Cache::Unneeded => return Ok(()),
-            Cache::Filled(watches) => return watches.rescope(revision, &self.invoker.policy(None)),
-            Cache::Filling | Cache::Failed => opening.await,
+            Cache::Filled { watches, .. } => watches,
+            Cache::Filling | Cache::Failed => match opening.await {
+                Ok(watches) => Arc::new(watches),
+                Err(error) => {
+                    self.cache.send_replace(Cache::Failed);
+                    return Err(error);
+                }
+            },
         };
-        let (cache, result) = match opened {
-            Ok(watches) => (Cache::Filled(watches.into()), Ok(())),
-            Err(error) => (Cache::Failed, Err(error)),
-        };
-        self.cache.send_replace(cache);
-        result
+        let rescoped = watches.rescope(revision, &self.invoker.policy(None));
+        let broken = watches.blindness().broken;
+        let is_blind = broken.is_some();
+        self.cache.send_replace(Cache::Filled { watches, is_blind });
+        broken.map_or(rescoped, |error| Err(error.into()))
     }
 
     /// A hook runs even with no cache, since it may not read it.
@@ -133,7 +161,7 @@ impl Responder {
             let _or_is_late = tokio::time::timeout(patience, filled).await.is_ok();
         }
         let mut session = self.invoker.session(Arc::default());
-        if let Cache::Filled(watches) = &*self.cache.borrow() {
+        if let Cache::Filled { watches, .. } = &*self.cache.borrow() {
             session.views = watches.views.clone();
         }
         session

@@ -162,7 +162,7 @@ class ConversionRequest:
     """The kind's plural."""
     objects: list[Any]
     """Each is in another version than that. In a reply, the host sets `apiVersion` and `kind`, and takes only labels
-    and annotations from `metadata`."""
+    and annotations from `metadata`, which must keep its name or be left out."""
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ export type ConversionRequest = {
   plural: string;
   /**
    * Each is in another version than that. In a reply, the host sets `apiVersion` and `kind`, and takes only labels
-   * and annotations from `metadata`.
+   * and annotations from `metadata`, which must keep its name or be left out.
    */
   objects: unknown[];
 };

@@ -28,7 +28,7 @@ async fn requests_are_counted_and_those_that_fail_are_recorded_and_replay() {
         );
     }
 
-    let admit = format!("/admit/{plugin}/check");
+    let admit = format!("/validate/{plugin}/check");
     let of_hook = [("controller", plugin), ("webhook", admit.as_str())];
     for code in ["200", "500"] {
         let labels = [of_hook[0], of_hook[1], ("code", code)];

@@ -19,7 +19,10 @@ async fn drift_is_repaired_and_suspending_takes_away_admission_but_not_conversio
     let base = format!("https://{}", webhook_address(&host).await);
     let name = fixture.configuration_name();
 
-    for (kind, hook) in [(VALIDATING, "check"), (MUTATING, "change")] {
+    for (kind, action, hook) in [
+        (VALIDATING, "validate", "check"),
+        (MUTATING, "mutate", "change"),
+    ] {
         let original = fixture.configuration(kind).await.unwrap();
         let metadata = &original["metadata"];
         assert_eq!(
@@ -32,7 +35,7 @@ async fn drift_is_repaired_and_suspending_takes_away_admission_but_not_conversio
         assert_eq!(entry["sideEffects"], "None");
         assert_eq!(
             entry["clientConfig"]["url"],
-            format!("{base}/admit/{}/{hook}", fixture.name)
+            format!("{base}/{action}/{}/{hook}", fixture.name)
         );
 
         let configurations = fixture.cluster.global(kind);

@@ -42,7 +42,7 @@ async fn an_oversized_or_malformed_review_is_refused_and_a_large_one_is_answered
         .await;
     let bundle = fixture.bundle().await;
     let connect = async || Connection::open(&host, &bundle).await.unwrap();
-    let admit = format!("/admit/{}/check", fixture.name);
+    let admit = format!("/validate/{}/check", fixture.name);
     let convert = format!("/convert/{}/{BOATS_CRD}", fixture.name);
 
     for (path, limit) in [(&admit, ADMISSION_LIMIT), (&convert, CONVERSION_LIMIT)] {
@@ -97,8 +97,8 @@ async fn an_oversized_or_malformed_review_is_refused_and_a_large_one_is_answered
     assert_eq!(response["status"]["message"], "refused by 1");
     let unwelcome = admission_review(&fixture.namespace, told("deny"));
     for gone in [
-        format!("/admit/{}/gone", fixture.name),
-        "/admit/gone/check".into(),
+        format!("/validate/{}/gone", fixture.name),
+        "/validate/gone/check".into(),
     ] {
         assert_eq!(
             connect().await.review(&gone, &unwelcome).await["allowed"],

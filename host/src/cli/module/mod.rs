@@ -25,9 +25,6 @@ use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// The default of an admission rule's `timeoutSeconds`.
-const HOOK_TIMEOUT_SECONDS: u32 = 10;
-
 pub struct Module {
     pub argument: Argument,
     pub wasm: Bytes,
@@ -116,7 +113,8 @@ impl Module {
         // These are the administrator's to choose, so the document shows them.
         for rule in &mut plugin.spec.grants.admission {
             rule.failure_policy.get_or_insert(FailurePolicy::Fail);
-            rule.timeout_seconds.get_or_insert(HOOK_TIMEOUT_SECONDS);
+            rule.timeout_seconds
+                .get_or_insert(oarlock_policy::webhook::DEFAULT_TIMEOUT_SECONDS);
         }
         Ok(plugin)
     }

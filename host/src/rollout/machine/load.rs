@@ -12,8 +12,6 @@ pub struct Load {
     pub is_pending: bool,
     /// It has to be prepared again.
     pub is_outdated: bool,
-    /// It has conversions, which have to be served before it can be ready.
-    pub converts: bool,
     pub problem: Option<Problem>,
     /// Its problem needs a person, or has been retried for so long that it seems to.
     pub is_given_up: bool,

@@ -32,9 +32,7 @@ pub enum Input<'a> {
         revision: &'a str,
     },
     /// A revision that is being prepared has conversions.
-    Converts {
-        revision: &'a str,
-    },
+    Converts(Box<Pinned>),
     Observed(Observation<'a>),
     /// Time has passed.
     Tick(Census),

@@ -25,7 +25,7 @@ pub use evidence::Gap;
 pub use messages::*;
 pub use naming::pin;
 pub use phase::Phase;
-pub use plan::Plan;
+pub use plan::{Plan, Steps};
 pub use policy::Item;
 pub use trial::{Role, Wait};
 
@@ -83,6 +83,9 @@ pub struct Machine {
     wanted: Option<Pinned>,
     /// By the name of the revision.
     loads: BTreeMap<String, Load>,
+    /// The newest revision with conversions, until one is accepted. Objects may be stored in a
+    /// version that only it knows, so it goes on converting even after a rollback.
+    converter: Option<Pinned>,
     history: History,
     rejected: Option<Rejected>,
     observed_reconcile: Option<String>,
@@ -118,6 +121,7 @@ impl Machine {
             source: Source::Unasked,
             wanted: None,
             loads: BTreeMap::new(),
+            converter: status.converter.clone(),
             history: History(status.history.clone()),
             rejected: status.rejected.clone(),
             observed_reconcile: status.observed_reconcile.clone(),
@@ -146,9 +150,10 @@ impl Machine {
                     load.is_outdated = true;
                 }
             }
-            Input::Converts { revision } => {
-                if let Some(load) = self.loads.get_mut(revision) {
-                    load.converts = true;
+            Input::Converts(revision) => {
+                let is_good = |good: &Pinned| good.revision == revision.revision;
+                if !self.state.last_good().is_some_and(is_good) {
+                    self.converter = Some(*revision);
                 }
             }
             Input::Observed(observation) => {
@@ -259,6 +264,7 @@ impl Machine {
     fn accept(&mut self, revision: Pinned, now: Timestamp) {
         self.rejected
             .take_if(|rejected| rejected.revision == revision.revision);
+        self.converter = None;
         self.history.record(&revision, Some(now));
         self.commands.push(Command::Announce(News::Good {
             revision: revision.revision.clone(),
@@ -418,6 +424,7 @@ impl Machine {
         }
         let mut revisions = Vec::from_iter(self.state.last_good());
         revisions.extend(self.state.lead());
+        revisions.extend(self.idle_converter());
         revisions.dedup_by_key(|revision| revision.digest().to_owned());
         let digests = Vec::from_iter(revisions.iter().map(|kept| kept.digest().to_owned()));
         if digests != self.kept {

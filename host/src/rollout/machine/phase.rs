@@ -107,7 +107,7 @@ impl Machine {
             trial.to_status(waiting_for)
         });
         status.last_good = self.state.last_good().cloned();
-        status.upcoming = self.upcoming().cloned();
+        status.converter = self.idle_converter().cloned();
         status.history.clone_from(&self.history.0);
         status.rejected.clone_from(&self.rejected);
         status
@@ -116,14 +116,10 @@ impl Machine {
         status.observed_promote.clone_from(&self.observed_promote);
     }
 
-    /// The spec's revision, if it has to convert before it can run.
-    fn upcoming(&self) -> Option<&Pinned> {
-        let target = self.target()?;
-        let mut chosen = [self.state.lead(), self.state.last_good()]
-            .into_iter()
-            .flatten();
-        let is_chosen = chosen.any(|chosen| chosen.revision == target.revision);
-        (!is_chosen && self.loads.get(&target.revision)?.converts).then_some(target)
+    /// Unless it is the candidate, which converts anyway.
+    pub(super) fn idle_converter(&self) -> Option<&Pinned> {
+        let lead = self.state.lead().map(|lead| &lead.revision);
+        (self.converter.as_ref()).filter(|converter| Some(&converter.revision) != lead)
     }
 
     /// Tells the trial from an earlier one of the same candidate.

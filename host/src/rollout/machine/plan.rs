@@ -12,20 +12,21 @@ pub struct Plan {
     pub candidate: Option<Pinned>,
     /// Tells a candidate's trial from an earlier one.
     pub trial_id: String,
+    pub is_candidate_registered: bool,
     /// Unset if the candidate has every object.
     pub steps: Option<Steps>,
-    pub upcoming: Option<Pinned>,
+    pub converter: Option<Pinned>,
 }
 
 /// Those that a trial has reached.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Steps(Vec<Share>);
 
 impl Plan {
     pub fn of(status: &PluginStatus) -> Self {
         let mut plan = Self {
             good: status.last_good.clone(),
-            upcoming: status.upcoming.clone(),
+            converter: status.converter.clone(),
             ..Self::default()
         };
         let Some(stored) = &status.trial else {
@@ -35,12 +36,17 @@ impl Plan {
         let revision = &trial.candidate.revision;
         let is_rejected = (status.rejected.iter()).any(|rejected| rejected.revision == *revision);
         plan.steps = match trial.step {
-            _ if is_rejected || trial.is_held() => Some(Steps(Vec::new())),
+            _ if is_rejected || trial.is_held() => Some(Steps::default()),
             Some(index) => Some(Steps(
                 trial.policy.steps.iter().take(index + 1).cloned().collect(),
             )),
             None => None,
         };
+        let mut registered = status
+            .webhooks
+            .iter()
+            .flat_map(|webhooks| &webhooks.revisions);
+        plan.is_candidate_registered = registered.any(|other| other == revision);
         plan.good.take_if(|_| !trial.policy.rollback);
         plan.trial_id = trial_id(revision, status.observed_reconcile.as_deref());
         plan.candidate = Some(trial.candidate);
@@ -48,7 +54,7 @@ impl Plan {
     }
 
     pub fn revisions(&self) -> impl Iterator<Item = &Pinned> {
-        [&self.good, &self.candidate, &self.upcoming]
+        [&self.good, &self.candidate, &self.converter]
             .into_iter()
             .flatten()
     }

@@ -10,8 +10,8 @@ use crate::webhook::evidence::Case;
 use crate::webhook::lineup::Lineup;
 use oarlock_policy::webhook::may_convert;
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -22,6 +22,10 @@ const BATCH_BYTES: usize = 128 << 10;
 const BATCH_OBJECTS: usize = 100;
 /// No object is smaller, so a review with more than its size allows is refused before it is parsed.
 const SMALLEST_OBJECT: usize = 32;
+
+/// Objects may grow to five times their size, but by no more than this in all.
+const MOST_GROWTH: usize = 64 << 20;
+const GROWTH_OF_ANY: usize = 1 << 20;
 
 #[derive(Deserialize)]
 struct Request<'a> {
@@ -55,6 +59,8 @@ struct Job<'a> {
     desired_api_version: &'a str,
     originals: &'a [&'a RawValue],
     converted: Vec<String>,
+    /// How many more bytes the plugin may return.
+    room: usize,
 }
 
 pub async fn review(exchange: &Exchange<'_>, body: &[u8]) -> Result<String, Refusal> {
@@ -72,26 +78,33 @@ pub async fn review(exchange: &Exchange<'_>, body: &[u8]) -> Result<String, Refu
                 desired_api_version: &request.desired_api_version,
                 originals: &originals,
                 converted: vec![String::new(); originals.len()],
+                room: body.len() + body.len().min(MOST_GROWTH / 4) * 4 + GROWTH_OF_ANY,
             };
             job.run().await
         }
         None => Err(Refusal::Failed("it does not exist: create it again".into())),
     };
-    let outcome = match result {
-        Ok(objects) => format!(
-            r#""result":{{"status":"Success"}},"convertedObjects":[{}]"#,
-            objects.join(",")
-        ),
+    let (result, objects) = match result {
+        Ok(objects) => (json!({"status": "Success"}), objects),
         Err(Refusal::Failed(cause)) => {
-            let result = json!({"status": "Failure", "message": exchange.failure(cause)});
-            format!(r#""result":{result}"#)
+            let message = exchange.failure(cause);
+            (json!({"status": "Failure", "message": message}), Vec::new())
         }
         Err(refusal) => return Err(refusal),
     };
-    Ok(format!(
-        r#"{{"apiVersion":"{API_VERSION}","kind":"{KIND}","response":{{"uid":{},{outcome}}}}}"#,
-        json!(request.uid)
-    ))
+    Ok(reply(&request.uid, &result, objects))
+}
+
+/// Each object is freed as it is copied.
+fn reply(uid: &str, result: &Value, objects: Vec<String>) -> String {
+    let mut reply = format!(
+        r#"{{"apiVersion":"{API_VERSION}","kind":"{KIND}","response":{{"uid":{},"result":{result},"convertedObjects":["#,
+        json!(uid)
+    );
+    for (index, object) in objects.into_iter().enumerate() {
+        reply.extend([if index == 0 { "" } else { "," }, &object]);
+    }
+    reply + "]}}"
 }
 
 fn not_an_object() -> Refusal {
@@ -153,6 +166,11 @@ impl Job<'_> {
             .into_iter()
             .zip(answer.map_err(Refusal::Failed)?)
         {
+            let overgrown = || Refusal::Failed("the converted objects are too large".into());
+            self.room = self
+                .room
+                .checked_sub(object.get().len())
+                .ok_or_else(overgrown)?;
             let original: Fields = serde_json::from_str(self.originals[place].get())?;
             let converted = Converted::parse(&object)?;
             self.converted[place] = converted.complete(&original, self.desired_api_version)?;
