@@ -1,6 +1,7 @@
 //! Admission hooks and conversions: how a module declares them, how they are granted, and the
 //! arguments and results of the `admit` and `convert` exports.
 
+use crate::discovery::version_of;
 use crate::is_default;
 use crate::kube::group_of;
 use serde_json::Value;
@@ -192,8 +193,7 @@ impl AdmissionHook {
 impl HookResource {
     /// The version alone, which may be `*`.
     pub fn version(&self) -> &str {
-        let (_, version) = (self.api_version.split_once('/')).unwrap_or(("", &self.api_version));
-        version
+        version_of(&self.api_version)
     }
 }
 

@@ -49,7 +49,12 @@ fn promotable(name: &str, snapshot: &Snapshot) -> Result<String> {
         bail!("{name} is not ready: {}", escape_controls(&ready.message));
     }
     let reason = status.condition("Settled").map(|settled| &*settled.reason);
-    if trial.step.is_none() && !matches!(reason, Some("Held" | "NoObjects" | "PartlyFailing")) {
+    if trial.step.is_none()
+        && !matches!(
+            reason,
+            Some("Held" | "NoObjects" | "NoRequests" | "PartlyFailing")
+        )
+    {
         bail!(
             "the revision on trial has every object already, and waits for {}",
             escape_controls(&trial.waiting_for)
