@@ -43,6 +43,8 @@ pub use kubeconfig::{InlineError, InlineKubeconfig};
 pub use lease::{Election, LeaseObserver, leases};
 pub use lease_guard::{LeaseGuard, LeaseLost};
 pub use list::{Query, list};
+#[cfg(test)]
+pub use object::fixture;
 pub use object::{Object, Part};
 pub use request::Request;
 pub use resource::{LONGEST_NAME, Resource, namespaces, plugins, secrets};

@@ -59,6 +59,11 @@ pub enum Skipped {
              to keep it anyway, set spec.recordSecrets or pass --record-secrets"
     )]
     GeneratedSecret,
+    #[error(
+        "its reply may add values to a Secret: \
+             to keep it anyway, set spec.recordSecrets or pass --record-secrets"
+    )]
+    SecretInReply,
     #[error("the disk does not keep up")]
     BacklogFull,
 }
@@ -112,6 +117,9 @@ impl Archive {
         }
         if tape.may_hold_a_generated_secret() && !keeps_secrets {
             return Err(Skipped::GeneratedSecret);
+        }
+        if tape.has_replied_about_a_secret && !keeps_secrets {
+            return Err(Skipped::SecretInReply);
         }
         let fingerprint = fingerprint(&recording);
         if !self.options.keeps_all && self.is_recent(&fingerprint) {

@@ -14,6 +14,8 @@ pub struct Tape {
     pub(super) calls: Vec<Exchange>,
     pub(super) bytes: usize,
     pub(super) has_revealed: bool,
+    /// The export's own reply may add values to a Secret.
+    pub has_replied_about_a_secret: bool,
     has_drawn_random_bytes: bool,
     has_stored_own_value: bool,
     /// Of the host call that is under way, if that is recorded.

@@ -74,6 +74,10 @@ impl Write {
         self.group().is_empty() && self.plural.split('/').next() == Some("namespaces")
     }
 
+    fn is_to_secret(&self) -> bool {
+        self.group().is_empty() && self.plural == "secrets"
+    }
+
     /// The namespace that it concerns. A Namespace counts as lying in itself.
     pub fn home(&self) -> Option<&str> {
         let own_name = self.is_to_namespace().then_some(self.key.name.as_str());
@@ -155,7 +159,7 @@ impl Admission {
             after = merge(&before, &parse(baseline.get())?, &after);
         }
         let mut mutation = Mutation::new(before, after);
-        if self.write.group().is_empty() && self.write.plural == "secrets" {
+        if self.write.is_to_secret() {
             let grants = responder.invoker.plugin.grants.read().clone();
             mutation = mutation.and_then(|mutation| mutation.guarding_secret(&grants));
         }
@@ -172,6 +176,7 @@ impl Admission {
             export: Recorded::Admission(&self.hook),
             key: &self.write.key,
             request: self.request(&responder.invoker.revision.guest.config),
+            may_change_a_secret: self.mutating && self.write.is_to_secret(),
             patience,
         };
         let read = |reply: &str| self.verdict(reply, responder);

@@ -150,6 +150,7 @@ impl Question for Batch {
             export: Recorded::Conversion(&self.crd),
             key: &self.objects[0].key,
             request: self.request(&responder.invoker.revision.guest.config),
+            may_change_a_secret: false,
             patience,
         };
         responder.invoke(call, |reply| self.read(reply)).await
@@ -176,6 +177,24 @@ mod tests {
         let metadata = json!({"name": "a", "annotations": {"new": ""}, "managedFields": [{}]});
         let expected = json!({"apiVersion": "a.b/v2", "kind": "Boat", "metadata": metadata});
         assert_eq!(serde_json::from_str::<Value>(&json).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_reply_must_have_each_object_in_its_place() {
+        let object = |name| crate::cluster::fixture(name, 1, json!({}));
+        let batch = Batch {
+            crd: "boats.a.b".into(),
+            api_version: "a.b/v1".into(),
+            desired_api_version: "a.b/v2".into(),
+            objects: vec![object("a"), object("b")],
+        };
+        let is_read = |reply: Value| batch.read(&reply.to_string()).is_ok();
+        let named = |name| json!({"metadata": {"name": name}});
+        assert!(is_read(json!([named("a"), {}])));
+        assert!(!is_read(json!([named("b"), named("a")])));
+        assert!(!is_read(json!([named("a"), {"metadata": {}}])));
+        assert!(!is_read(json!([named("a")])));
+        assert!(!is_read(json!([named("a"), 7])));
     }
 
     #[test]

@@ -63,6 +63,9 @@ impl Webhooks {
         if !*self.readiness.has_plugins.borrow() {
             return Some("the Plugins".into());
         }
+        if !self.roster.has_looked() {
+            return Some("the other replicas' reports".into());
+        }
         let peers = self.roster.ready_peers();
         let rank = |service: &Service| (service.can_answer, service.is_warm);
         for endpoint in self.endpoints() {
@@ -86,9 +89,6 @@ impl Webhooks {
         }
         if !self.are_in_use() {
             return None;
-        }
-        if !self.roster.has_looked() {
-            return Some("the other replicas' reports".into());
         }
         (!self.certificates.is_as_good_as(&peers)).then(|| "a trusted certificate".into())
     }

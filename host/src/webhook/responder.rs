@@ -59,6 +59,7 @@ pub(super) struct Call<'a> {
     pub export: Recorded<'a>,
     pub key: &'a Key,
     pub request: String,
+    pub may_change_a_secret: bool,
     /// For all of it, with any wait.
     pub patience: Duration,
 }
@@ -198,7 +199,12 @@ impl Responder {
         call: Call<'_>,
         read: impl FnOnce(&str) -> Result<T, String>,
     ) -> Result<T, InvokeError> {
-        let Call { export, key, .. } = call;
+        let Call {
+            export,
+            key,
+            may_change_a_secret,
+            ..
+        } = call;
         let recording = PendingRecording::begin(&self.invoker, &call.request);
         let result = self.run(call, recording.as_ref()).await;
         let answer = match &result {
@@ -210,6 +216,8 @@ impl Responder {
         if let Some(recording) = recording
             && !matches!(result, Err(Fault::Host(_)))
         {
+            let has_replied = matches!(result, Ok(Ok(_)));
+            recording.tape.lock().has_replied_about_a_secret = has_replied && may_change_a_secret;
             let ending = match (Ending::of_webhook(&result), &answer) {
                 (Ending::Answered(reply), Err(error)) => Ending::Unusable {
                     reply,

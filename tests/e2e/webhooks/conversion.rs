@@ -1,7 +1,7 @@
 //! Converting custom resources between their versions.
 
 use super::rig::*;
-use crate::resources::installation::message;
+use crate::resources::installation::{message, reason};
 use crate::support::kind::{CONFIG_MAPS, CRDS};
 use crate::support::*;
 use futures::future::join_all;
@@ -143,4 +143,50 @@ async fn deleting_the_plugin_resets_a_crd_only_where_no_field_can_be_lost() {
     assert_eq!(host.log.count(&remains), 1);
     let boats = crds.get(BOATS_CRD).await.unwrap();
     assert_eq!(boats["spec"]["conversion"]["strategy"], "Webhook");
+}
+
+#[tokio::test]
+async fn a_candidate_that_is_rolled_back_goes_on_converting_also_after_a_restart() {
+    let fixture = Fixture::private().await;
+    let crds = fixture.cluster.global(CRDS);
+    let injected = json!({"metadata": {"annotations": {"cert-manager.io/inject-ca-from": "a/b"}}});
+    let crd = merge(two_versions(BOATS), injected);
+    fixture.cluster.install_crd(&crd).await;
+    let mut host = fixture.serve(&["--webhook-drain-delay=0s"]);
+    let good = fixture.establish(&fixture.checker("1")).await;
+    wait_until_asked(&fixture.maps, json!({})).await;
+    fixture.api(BOATS).create("one", sized(3)).await;
+
+    let candidate = fixture.checker("2").converts(BOATS).on_probation();
+    fixture.apply(&candidate).await;
+    let names_annotation = |status: &Value| message(status).contains("inject-ca-from");
+    fixture.status(names_annotation).await;
+    let removal = json!({"metadata": {"annotations": null}});
+    crds.patch(BOATS_CRD, removal).await;
+    let v2 = fixture.api(BOATS_V2);
+    wait_until_converted(&v2, "one", 3).await;
+    // The API server converts the fields of each manager to that one's version.
+    fixture.api(BOATS).apply("both", sized(1)).await;
+    v2.apply("both", json!({"spec": {"length": 2}})).await;
+    let applied = fixture.api(BOATS).get("both").await.unwrap();
+    assert_eq!(applied["spec"], json!({"size": 2}));
+
+    eventually(async || {
+        fixture.maps.dry_run("knock", told("fail-2")).await;
+        let plugin = fixture.plugins.get(&fixture.name).await.unwrap();
+        ensure(reason(&plugin["status"]) == "RolledBack", "it is on trial")
+    })
+    .await;
+    let status = fixture.becomes("RolledBack").await;
+    assert_eq!(status["running"], good["running"]);
+    assert_eq!(
+        status["converter"]["revision"],
+        status["rejected"]["revision"]
+    );
+
+    host.terminate();
+    assert!(host.exit_status().await.success());
+    let _host = fixture.serve(&[]);
+    fixture.api(BOATS).create("later", sized(5)).await;
+    wait_until_converted(&v2, "later", 5).await;
 }

@@ -128,3 +128,39 @@ async fn registration_waits_for_ready_replicas_and_readiness_for_the_hooks() {
     let response = connection.unwrap().review(&path, &review).await;
     assert_eq!(response["status"]["message"], "refused by 1");
 }
+
+#[tokio::test]
+async fn a_new_replica_waits_while_the_others_serve_under_grants_that_it_never_saw() {
+    let fixture = Fixture::shared().await;
+    let pair = fixture.pair().await;
+    let checker = fixture.checker("1");
+    fixture.establish(&checker).await;
+    fixture.wait_for_replicas(&["leader", "standby"]).await;
+    let mut mistyped = Value::clone(&checker);
+    mistyped["spec"]["grants"]["admission"][0]["resources"] = json!(["ConfigMaps"]);
+    fixture.apply(&mistyped).await;
+    fixture.becomes("InvalidSpec").await;
+    assert_eq!(
+        denial(&fixture.maps.dry_run("knock", told("deny")).await),
+        "refused by 1"
+    );
+
+    let url = pair.balancer.flag();
+    let new = fixture.replica("new", fixture.cluster.kubeconfig(), &[&url]);
+    let leases = fixture.cluster.api(LEASES, &fixture.name);
+    let has_reported_twice = |lease: &Value| {
+        let mut reports = lease["metadata"]["annotations"]
+            .as_object()
+            .unwrap()
+            .values();
+        reports.any(|report| {
+            let report: Value = serde_json::from_str(text(report)).unwrap();
+            report["host"] == "new" && report["beat"].as_u64() >= Some(2)
+        })
+    };
+    let roster = format!("{}-webhooks", fixture.name);
+    leases.wait_for(&roster, has_reported_twice).await;
+    assert_ne!(new.get("probes", "/readyz").await.0, 200);
+    fixture.apply(&checker).await;
+    wait_for_ready(&new, true).await;
+}

@@ -71,7 +71,9 @@ async fn values_are_hidden_from_a_hook_and_from_its_recordings_whatever_the_gran
 async fn a_patch_may_add_to_a_secret_but_not_replace_drop_or_move_its_values() {
     let fixture = Fixture::shared().await;
     let secrets = fixture.api(SECRETS);
-    let host = fixture.serve(&["--log-level=debug"]);
+    let recordings = Folder::with(&[]);
+    let record = format!("--record={}", recordings.path().display());
+    let host = fixture.serve(&["--log-level=debug", &record]);
     let write_through = async |case: &str, patch: Value| {
         let doorman = fixture
             .another(case)
@@ -125,5 +127,7 @@ async fn a_patch_may_add_to_a_secret_but_not_replace_drop_or_move_its_values() {
         assert_no_canary(attempt.refusal());
     }
     assert_eq!(names(&json!(secrets.list().await)), ["add"]);
+    let skipped = host.log.wait_for(&line("reconcile not recorded")).await;
+    assert_contains(text(&skipped["error"]), &["may add values to a Secret"]);
     assert_nothing_leaked(&fixture, &host).await;
 }

@@ -177,3 +177,29 @@ async fn during_a_trial_a_hook_that_only_one_revision_has_is_answered_by_that_on
     // The last good revision would not have been asked, so it allows.
     assert_eq!(answerer(&secrets, "knock", told("fail-2")).await, "none");
 }
+
+#[tokio::test]
+async fn no_write_gets_past_a_hook_that_is_renamed_with_no_fallback() {
+    let fixture = Fixture::shared().await;
+    let _pair = fixture.pair().await;
+    let named = |name: &str| {
+        let hook = validating(name, CONFIG_MAPS, &["create"]);
+        let rollout = json!({"rollout": {"rollback": false}});
+        fixture.doorman(name).hook(hook).spec(rollout)
+    };
+    fixture.establish(&named("old")).await;
+    wait_until_asked(&fixture.maps, json!({})).await;
+
+    let second = named("new");
+    let knocking = async {
+        loop {
+            let attempt = fixture.maps.dry_run("knock", told("deny")).await;
+            assert_contains(denial(&attempt), &["refused by"]);
+        }
+    };
+    tokio::select! {
+        _ = fixture.establish(&second) => {}
+        () = knocking => {}
+    }
+    wait_for_answerer(&fixture.maps, json!({}), "new").await;
+}
