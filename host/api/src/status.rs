@@ -61,10 +61,12 @@ pub struct PluginStatus {
     /// What is registered with the API server for this Plugin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub webhooks: Option<WebhookStatus>,
-    /// A revision that does not run, but converts what those that do cannot. It is about to run, or
-    /// has been taken back.
+    /// The spec's revision while it waits to run, if it converts: its watches may depend on that.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub converter: Option<Pinned>,
+    pub upcoming: Option<Pinned>,
+    /// A revision that has converted objects and is not good. Some may be stored in a version that only it knows, so it goes on converting what no other can.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub converter: Option<Converter>,
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_reconcile: Option<String>,
@@ -210,6 +212,30 @@ impl Pinned {
         self.digest() == other.digest()
             && self.config == other.config
             && self.limits == other.limits
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Converter {
+    #[serde(flatten)]
+    pub pinned: Pinned,
+    /// The versions between which it converts, each as CRD/VERSION.
+    pub converts: Vec<String>,
+}
+
+impl Converter {
+    pub fn crds(&self) -> impl Iterator<Item = &str> {
+        self.converts
+            .iter()
+            .filter_map(|each| each.split('/').next())
+    }
+
+    /// Whether it converts all that the other does.
+    pub fn covers(&self, other: &Self) -> bool {
+        other
+            .converts
+            .iter()
+            .all(|each| self.converts.contains(each))
     }
 }
 

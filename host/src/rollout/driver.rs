@@ -301,7 +301,8 @@ impl Driver {
                     }),
                 }
             }
-            Outcome::Converts(revision) => self.arbiter.feed(Input::Converts(revision)),
+            Outcome::Upcoming(revision) => self.arbiter.feed(Input::Upcoming(revision)),
+            Outcome::Converting(converter) => self.arbiter.feed(Input::Converting(converter)),
             Outcome::Kept(digest, result) => self.reporter.set_copy(digest, result),
         }
     }

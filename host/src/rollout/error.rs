@@ -110,6 +110,7 @@ impl Error {
             Self::Webhooks(Obstacle::Off) => "WebhooksOff",
             Self::Webhooks(Obstacle::MissingCrd(_)) => "MissingCRD",
             Self::Webhooks(obstacle) => match obstacle.cluster_error() {
+                Some(cluster::Error::UnknownKind(_)) => "MissingCRD",
                 Some(cluster::Error::Forbidden(_)) => "MissingRBAC",
                 _ => "Registering",
             },

@@ -10,7 +10,7 @@ use crate::plugin::PluginState;
 use futures::channel::mpsc::{UnboundedSender, unbounded};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
-use oarlock_api::Pinned;
+use oarlock_api::{Converter, Pinned};
 use std::sync::Arc;
 use tokio_stream::StreamMap;
 
@@ -26,7 +26,9 @@ pub enum Outcome {
     /// With the revision.
     Prepared(String, Result<Prepared, Error>),
     /// This revision, which is being prepared, has conversions.
-    Converts(Box<Pinned>),
+    Upcoming(Box<Pinned>),
+    /// They have been registered.
+    Converting(Box<Converter>),
     /// With the module's digest.
     Kept(String, Result<(), keeper::Error>),
 }

@@ -12,7 +12,7 @@ use super::source::compile;
 use crate::controller::{Active, Guest, Revision, check_grants};
 use crate::plugin::PluginState;
 use crate::webhook::Obstacle;
-use oarlock_api::Pinned;
+use oarlock_api::{Converter, Pinned};
 use oarlock_sandbox::{Program, World};
 use std::sync::Arc;
 use std::time::Duration;
@@ -138,13 +138,21 @@ impl<Report: Fn(Outcome)> Preparation<Report> {
         check_grants(revision, &self.plugin)?;
         let endpoint = self.finder.environment.endpoint(&self.plugin.name);
         let endpoint = endpoint.ok_or(Obstacle::Off)?;
-        if !description.conversions.is_empty() {
-            (self.report)(Outcome::Converts(Box::new(Pinned {
-                version: description.version.clone(),
-                ..self.pinned.clone()
-            })));
-            endpoint.converts_with(&self.pinned.revision).await?;
+        if description.conversions.is_empty() {
+            return Ok(());
         }
+        let pinned = Pinned {
+            version: description.version.clone(),
+            ..self.pinned.clone()
+        };
+        (self.report)(Outcome::Upcoming(pinned.clone().into()));
+        endpoint.converts_with(&pinned.revision).await?;
+        let mut converts = Vec::new();
+        for conversion in &description.conversions {
+            let versions = conversion.versions.iter();
+            converts.extend(versions.map(|version| format!("{}/{version}", conversion.crd())));
+        }
+        (self.report)(Outcome::Converting(Converter { pinned, converts }.into()));
         Ok(())
     }
 

@@ -258,8 +258,8 @@ impl Reporter {
         }
         if phase == Phase::Loading {
             let since = self.loading_since.get_or_insert_with(Instant::now);
-            // The replicas learn of a converter from the status.
-            if since.elapsed() < QUICK_LOAD && self.status.converter.is_none() {
+            // The replicas learn of an upcoming revision from the status.
+            if since.elapsed() < QUICK_LOAD && self.status.upcoming.is_none() {
                 return true;
             }
         } else {

@@ -13,7 +13,6 @@ use super::source::compile;
 use crate::plugin::PluginState;
 use crate::webhook::{Endpoint, Lineup, Responder, Share, Terms};
 use oarlock_api::{Pinned, PluginStatus};
-use oarlock_policy::webhook::allows_any;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -114,10 +113,7 @@ impl Loader {
     }
 
     fn plan_of(&self, status: &PluginStatus) -> Plan {
-        match allows_any(&self.endpoint.plugin.grants.read().spec) {
-            true => Plan::of(status),
-            false => Plan::default(),
-        }
+        Plan::of(status, &self.endpoint.plugin.grants.read().spec)
     }
 
     fn follow(&mut self, plan: Plan, desired: &Desired) {
@@ -174,6 +170,7 @@ impl Loader {
             problem: results().find_map(|result| result?.clone().err()),
             trial,
             share,
+            upcoming: responder(&plan.upcoming),
             converter: responder(&plan.converter),
             good: good.or(stand_in),
         }

@@ -4,7 +4,7 @@
 use super::plugin_task::Context;
 use crate::cluster::{Query, Subscription, Update, plugins};
 use crate::rollout::{self, Desired};
-use crate::webhook::{Endpoint, Registrar, Registration, Webhooks};
+use crate::webhook::{Endpoint, Leftover, Registrar, Registration, Webhooks};
 use oarlock_api::PluginStatus;
 use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::Key;
@@ -140,15 +140,24 @@ impl PluginWebhooks {
         std::future::pending().await
     }
 
-    fn warner(&self) -> impl Fn(String) + Send + Sync + use<> {
+    fn warner(&self) -> impl Fn(Leftover) + Send + Sync + use<> {
         let cluster = self.context.environment.cluster.clone();
         let name = self.endpoint.plugin.name.clone();
         let uid = self.uid.clone();
-        move |message| {
-            tracing::warn!(error = message, "conversion remains");
+        move |leftover| {
+            let (reason, message) = match leftover {
+                Leftover::Conversion(message) => {
+                    tracing::warn!(error = message, "conversion remains");
+                    ("ConversionRemains", message)
+                }
+                Leftover::Hooks(message) => {
+                    tracing::warn!(error = message, "hooks remain");
+                    ("HooksRemain", message)
+                }
+            };
             let event = Event {
                 warning: true,
-                reason: "ConversionRemains".into(),
+                reason: reason.into(),
                 message,
             };
             let recording =

@@ -130,7 +130,7 @@ impl Endpoint {
         let revisions = lineup
             .responders()
             .map(|each| each.revision_id().to_owned());
-        let lead = lineup.good.as_ref().or(lineup.candidate());
+        let lead = lineup.running().next();
         Service {
             revisions: revisions.collect(),
             can_answer: lead.is_some(),
@@ -206,8 +206,8 @@ impl Endpoint {
                 }
                 result
             }
-            (None, None) => match &lineup.converter {
-                Some(converter) if !Q::NEEDS_NO_ANSWER => ask(converter, time_left).await,
+            (None, None) => match lineup.reserves().find(|each| question.is_for(each)) {
+                Some(reserve) if !Q::NEEDS_NO_ANSWER => ask(reserve, time_left).await,
                 _ => Ok(None),
             },
         }

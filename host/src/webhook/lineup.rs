@@ -31,7 +31,9 @@ pub struct Lineup {
     pub trial: Option<Arc<Trial>>,
     /// Unset if the candidate has every object.
     pub share: Option<Share>,
-    /// It does not run, and converts only what the others cannot.
+    /// These two convert only what the others cannot. The first is about to run, and the second
+    /// may have been taken back.
+    pub upcoming: Option<Arc<Responder>>,
     pub converter: Option<Arc<Responder>>,
 }
 
@@ -52,13 +54,18 @@ impl Lineup {
         self.trial.as_ref().map(|trial| &trial.candidate)
     }
 
-    pub fn responders(&self) -> impl Iterator<Item = &Arc<Responder>> {
-        let running = self.good.iter().chain(self.candidate());
-        running.chain(&self.converter)
+    /// Those whose admission hooks count.
+    pub fn running(&self) -> impl Iterator<Item = &Arc<Responder>> {
+        self.good.iter().chain(self.candidate())
     }
 
-    pub fn only_converts(&self, responder: &Arc<Responder>) -> bool {
-        (self.converter.iter()).any(|converter| Arc::ptr_eq(converter, responder))
+    pub fn reserves(&self) -> impl Iterator<Item = &Arc<Responder>> {
+        self.upcoming.iter().chain(&self.converter)
+    }
+
+    /// One may come twice.
+    pub fn responders(&self) -> impl Iterator<Item = &Arc<Responder>> {
+        self.running().chain(self.reserves())
     }
 
     pub fn is_candidates(&self, item: impl FnOnce() -> WorkItem) -> bool {

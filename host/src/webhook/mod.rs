@@ -7,16 +7,12 @@
 
 mod address;
 mod admission;
-mod applied;
 mod authority;
 mod certificates;
-mod configuration;
 mod conversion;
-mod crd;
 mod endpoint;
 mod evidence;
 mod followed;
-mod leftovers;
 mod lineup;
 mod merge;
 mod meters;
@@ -35,7 +31,7 @@ pub use endpoint::Endpoint;
 pub use evidence::{Findings, Trial};
 pub use lineup::{Lineup, Share, Terms};
 pub use registrar::Registrar;
-pub use registration::{Obstacle, Registration};
+pub use registration::{Leftover, Obstacle, Registration};
 pub use responder::Responder;
 
 use crate::cluster::Cluster;

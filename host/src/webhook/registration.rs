@@ -45,6 +45,12 @@ pub enum Obstacle {
     Injected { crd: String, annotation: String },
 }
 
+/// What a Plugin leaves behind that a person should know of, each with a warning.
+pub enum Leftover {
+    Conversion(String),
+    Hooks(String),
+}
+
 impl Obstacle {
     /// What went wrong at the API server, if that is the cause.
     pub fn cluster_error(&self) -> Option<&cluster::Error> {

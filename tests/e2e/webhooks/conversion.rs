@@ -161,6 +161,16 @@ async fn a_candidate_that_is_rolled_back_goes_on_converting_also_after_a_restart
     fixture.apply(&candidate).await;
     let names_annotation = |status: &Value| message(status).contains("inject-ca-from");
     fixture.status(names_annotation).await;
+    // A revision that never converted leaves nothing behind when it is taken back.
+    fixture
+        .establish(
+            &fixture
+                .checker("1")
+                .grant("conversion", json!({"crds": [BOATS_CRD]})),
+        )
+        .await;
+    assert_eq!(fixture.becomes("Running").await["converter"], Value::Null);
+    fixture.apply(&candidate).await;
     let removal = json!({"metadata": {"annotations": null}});
     crds.patch(BOATS_CRD, removal).await;
     let v2 = fixture.api(BOATS_V2);
@@ -183,6 +193,11 @@ async fn a_candidate_that_is_rolled_back_goes_on_converting_also_after_a_restart
         status["converter"]["revision"],
         status["rejected"]["revision"]
     );
+
+    let successor = fixture
+        .checker("3")
+        .grant("conversion", json!({"crds": [BOATS_CRD]}));
+    fixture.establish(&successor).await;
 
     host.terminate();
     assert!(host.exit_status().await.success());

@@ -245,3 +245,14 @@ async fn the_printed_roles_are_enough_and_status_tells_of_a_plugin_that_has_none
     let status = fixture.add_until(&roleless, is_forbidden).await;
     assert_contains(message(&status), &[VALIDATING.plural]);
 }
+
+#[tokio::test]
+async fn a_hook_on_a_kind_that_does_not_exist_is_reported() {
+    let fixture = Fixture::shared().await;
+    let _host = fixture.serve(&[]);
+    let misplaced = Kind::new("v1", "Deployment", "deployments");
+    let hook = validating("check", misplaced, &["create"]);
+    fixture.apply(&fixture.doorman("1").hook(hook)).await;
+    let status = fixture.becomes("MissingCRD").await;
+    assert_contains(message(&status), &["deployments in v1"]);
+}

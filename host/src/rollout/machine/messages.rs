@@ -4,7 +4,7 @@ use super::policy::{Item, Policy};
 use crate::controller::{Report, Touch};
 use crate::plugin::QueueId;
 use crate::rollout::fetch::Folder;
-use oarlock_api::{Limits, Module, Pinned};
+use oarlock_api::{Converter, Limits, Module, Pinned};
 use serde_json::{Map, Value};
 use std::time::Duration;
 
@@ -32,7 +32,9 @@ pub enum Input<'a> {
         revision: &'a str,
     },
     /// A revision that is being prepared has conversions.
-    Converts(Box<Pinned>),
+    Upcoming(Box<Pinned>),
+    /// They have been registered.
+    Converting(Box<Converter>),
     Observed(Observation<'a>),
     /// Time has passed.
     Tick(Census),

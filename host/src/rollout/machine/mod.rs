@@ -32,7 +32,7 @@ pub use trial::{Role, Wait};
 use history::History;
 use jiff::Timestamp;
 use load::Load;
-use oarlock_api::{Module, Pinned, PluginStatus, Rejected};
+use oarlock_api::{Converter, Module, Pinned, PluginStatus, Rejected};
 use oarlock_text::clip;
 use routing::Lineup;
 use std::collections::BTreeMap;
@@ -83,9 +83,10 @@ pub struct Machine {
     wanted: Option<Pinned>,
     /// By the name of the revision.
     loads: BTreeMap<String, Load>,
-    /// The newest revision with conversions, until one is accepted. Objects may be stored in a
-    /// version that only it knows, so it goes on converting even after a rollback.
-    converter: Option<Pinned>,
+    /// The target, once it is known to have conversions. They are served before it can be prepared.
+    upcoming: Option<Pinned>,
+    /// Objects may be stored in a version that only it knows, so it outlasts a rollback.
+    converter: Option<Converter>,
     history: History,
     rejected: Option<Rejected>,
     observed_reconcile: Option<String>,
@@ -121,6 +122,7 @@ impl Machine {
             source: Source::Unasked,
             wanted: None,
             loads: BTreeMap::new(),
+            upcoming: status.upcoming.clone(),
             converter: status.converter.clone(),
             history: History(status.history.clone()),
             rejected: status.rejected.clone(),
@@ -150,12 +152,8 @@ impl Machine {
                     load.is_outdated = true;
                 }
             }
-            Input::Converts(revision) => {
-                let is_good = |good: &Pinned| good.revision == revision.revision;
-                if !self.state.last_good().is_some_and(is_good) {
-                    self.converter = Some(*revision);
-                }
-            }
+            Input::Upcoming(revision) => self.upcoming = Some(*revision),
+            Input::Converting(converter) => self.note_converter(*converter),
             Input::Observed(observation) => {
                 // It is the input of every reconcile, and seldom changes what runs.
                 if !self.observed(observation) {
@@ -165,6 +163,7 @@ impl Machine {
             Input::Tick(census) => self.tick(census, now),
         }
         self.choose(now);
+        self.align_upcoming();
         self.align_loads();
         self.align_lineup();
         self.align_kept();
@@ -196,6 +195,31 @@ impl Machine {
         if let Some(load) = self.loads.get_mut(revision) {
             *load = Load::ready(described);
             self.lineup.outdate(revision);
+        }
+    }
+
+    fn note_converter(&mut self, converter: Converter) {
+        let is_good = |good: &Pinned| good.revision == converter.pinned.revision;
+        let covers_earlier = self
+            .converter
+            .iter()
+            .all(|earlier| converter.covers(earlier));
+        if covers_earlier && !self.state.last_good().is_some_and(is_good) {
+            self.converter = Some(converter);
+        }
+    }
+
+    /// It is forgotten once it has been chosen, or the spec asks for another.
+    fn align_upcoming(&mut self) {
+        let Some(upcoming) = &self.upcoming else {
+            return;
+        };
+        let is_it = |other: &Pinned| other.revision == upcoming.revision;
+        let mut chosen = [self.state.lead(), self.state.last_good()]
+            .into_iter()
+            .flatten();
+        if chosen.any(is_it) || !self.target().is_none_or(is_it) {
+            self.upcoming = None;
         }
     }
 
@@ -264,7 +288,8 @@ impl Machine {
     fn accept(&mut self, revision: Pinned, now: Timestamp) {
         self.rejected
             .take_if(|rejected| rejected.revision == revision.revision);
-        self.converter = None;
+        self.converter
+            .take_if(|converter| converter.pinned.revision == revision.revision);
         self.history.record(&revision, Some(now));
         self.commands.push(Command::Announce(News::Good {
             revision: revision.revision.clone(),
@@ -424,7 +449,7 @@ impl Machine {
         }
         let mut revisions = Vec::from_iter(self.state.last_good());
         revisions.extend(self.state.lead());
-        revisions.extend(self.idle_converter());
+        revisions.extend(self.converter.iter().map(|converter| &converter.pinned));
         revisions.dedup_by_key(|revision| revision.digest().to_owned());
         let digests = Vec::from_iter(revisions.iter().map(|kept| kept.digest().to_owned()));
         if digests != self.kept {

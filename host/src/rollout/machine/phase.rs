@@ -5,7 +5,7 @@ use super::plan::trial_id;
 use super::trial::{Control, Wait};
 use super::{Gap, Machine, Mode, Source};
 use jiff::Timestamp;
-use oarlock_api::{PROMOTE_ANNOTATION, Pinned, PluginStatus, RECONCILE_ANNOTATION, Running};
+use oarlock_api::{PROMOTE_ANNOTATION, PluginStatus, RECONCILE_ANNOTATION, Running};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Phase {
@@ -107,19 +107,14 @@ impl Machine {
             trial.to_status(waiting_for)
         });
         status.last_good = self.state.last_good().cloned();
-        status.converter = self.idle_converter().cloned();
+        status.upcoming.clone_from(&self.upcoming);
+        status.converter.clone_from(&self.converter);
         status.history.clone_from(&self.history.0);
         status.rejected.clone_from(&self.rejected);
         status
             .observed_reconcile
             .clone_from(&self.observed_reconcile);
         status.observed_promote.clone_from(&self.observed_promote);
-    }
-
-    /// Unless it is the candidate, which converts anyway.
-    pub(super) fn idle_converter(&self) -> Option<&Pinned> {
-        let lead = self.state.lead().map(|lead| &lead.revision);
-        (self.converter.as_ref()).filter(|converter| Some(&converter.revision) != lead)
     }
 
     /// Tells the trial from an earlier one of the same candidate.

@@ -3,7 +3,9 @@
 use super::policy::{Item, Share};
 use super::trial::Trial;
 use jiff::Timestamp;
-use oarlock_api::{Pinned, PluginStatus};
+use oarlock_api::{Converter, Pinned, PluginStatus};
+use oarlock_contract::grants::Grants;
+use oarlock_policy::webhook::{allows_any, may_convert};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Plan {
@@ -15,6 +17,8 @@ pub struct Plan {
     pub is_candidate_registered: bool,
     /// Unset if the candidate has every object.
     pub steps: Option<Steps>,
+    /// These two only convert, and only what the others cannot.
+    pub upcoming: Option<Pinned>,
     pub converter: Option<Pinned>,
 }
 
@@ -23,10 +27,17 @@ pub struct Plan {
 pub struct Steps(Vec<Share>);
 
 impl Plan {
-    pub fn of(status: &PluginStatus) -> Self {
+    pub fn of(status: &PluginStatus, grants: &Grants) -> Self {
+        if !allows_any(grants) {
+            return Self::default();
+        }
+        let is_granted =
+            |converter: &&Converter| converter.crds().any(|crd| may_convert(grants, crd));
+        let converter = status.converter.as_ref().filter(is_granted);
         let mut plan = Self {
             good: status.last_good.clone(),
-            converter: status.converter.clone(),
+            upcoming: status.upcoming.clone(),
+            converter: converter.map(|converter| converter.pinned.clone()),
             ..Self::default()
         };
         let Some(stored) = &status.trial else {
@@ -54,7 +65,7 @@ impl Plan {
     }
 
     pub fn revisions(&self) -> impl Iterator<Item = &Pinned> {
-        [&self.good, &self.candidate, &self.converter]
+        [&self.good, &self.candidate, &self.upcoming, &self.converter]
             .into_iter()
             .flatten()
     }

@@ -148,8 +148,10 @@ async fn decide(
     if is_out_of_bounds(exchange, endpoint, &lineup, &admission) {
         return allow_as_gone(exchange);
     }
-    let mut running = lineup.good.iter().chain(lineup.candidate());
-    if !running.any(|responder| admission.concerns(responder)) {
+    if !lineup
+        .running()
+        .any(|responder| admission.concerns(responder))
+    {
         return match lineup.is_complete() {
             true => allow_as_gone(exchange),
             false => Err(lack_of(&lineup)),

@@ -1,10 +1,10 @@
 //! The conversion setting of one CustomResourceDefinition.
 
-use super::Webhooks;
-use super::address::{Action, Route};
-use super::followed::Followed;
-use super::registration::Obstacle;
 use crate::cluster::{Error, Request, Resource};
+use crate::webhook::Webhooks;
+use crate::webhook::address::{Action, Route};
+use crate::webhook::followed::Followed;
+use crate::webhook::registration::Obstacle;
 use http::Method;
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::webhook::may_convert;

@@ -1,8 +1,8 @@
 //! A Plugin's webhook configurations, as they should be.
 
-use super::address::{Action, Address, Route};
-use super::lineup::Terms;
 use crate::cluster::Resource;
+use crate::webhook::address::{Action, Address, Route};
+use crate::webhook::lineup::Terms;
 use oarlock_api as api;
 use oarlock_contract::grants::Grants;
 use oarlock_contract::kube::group_of;

@@ -1,9 +1,9 @@
 //! One of a Plugin's two webhook configurations in the API server.
 
-use super::Webhooks;
 use super::configuration::resource;
-use super::followed::Followed;
 use crate::cluster::{Error, Object, Request, Server};
+use crate::webhook::Webhooks;
+use crate::webhook::followed::Followed;
 use http::Method;
 use oarlock_api::webhook_configuration;
 use oarlock_contract::reconcile::Key;

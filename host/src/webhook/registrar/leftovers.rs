@@ -1,10 +1,10 @@
 //! Keeps hooks that no registrar looks after any more from blocking writes.
 
-use super::Webhooks;
-use super::address::Address;
 use super::applied::delete;
 use super::configuration::{self, PLUGIN_LABEL};
 use crate::cluster::{self, Error, Object, Query, Request};
+use crate::webhook::Webhooks;
+use crate::webhook::address::Address;
 use http::Method;
 use serde_json::{Value, json};
 use std::sync::Arc;
