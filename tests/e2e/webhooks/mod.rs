@@ -3,6 +3,7 @@
 mod admission;
 mod certificates;
 mod conversion;
+mod diff;
 mod grants;
 mod isolation;
 mod observability;

@@ -1,8 +1,13 @@
-//! `oarlock diff`: reconciles each object once as a dry run, and prints what would change.
+//! `oarlock diff`: reconciles each object once as a dry run, tries webhooks on the objects that
+//! exist, and prints what would change.
 
+mod admission;
+mod conversion;
+mod existing;
 mod report;
 mod subjects;
 mod text;
+mod versions;
 
 use super::module::{Finder, RegistryOptions};
 use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
@@ -11,9 +16,14 @@ use super::progress;
 use crate::cluster::preview::Preview;
 use crate::controller::{Active, Reconciler};
 use crate::log;
-use crate::rollout::{Environment, single_pass};
+use crate::rollout::Environment;
+use crate::rollout::single_pass::{self, Granted};
+use crate::webhook::Terms;
+use admission::Admitter;
 use anyhow::{Context, Result, ensure};
-use oarlock_api::LogLevel;
+use conversion::Converter;
+use existing::Reader;
+use oarlock_api::{LogLevel, Plugin};
 use oarlock_contract::reconcile::Key;
 use report::{Failure, Report};
 use std::collections::BTreeSet;
@@ -22,7 +32,8 @@ use std::sync::Arc;
 use subjects::{Selection, Subject};
 
 /// Shows what one reconcile of each object, and one run of each timer, would create, change and
-/// delete. It changes nothing.
+/// delete. It also shows the existing objects that admission hooks would refuse or change, and those
+/// that a conversion would damage. It changes nothing.
 ///
 /// As `kubectl diff` does, it exits with 0 if there is no difference, with 1 if there is, and with
 /// 2 on an error.
@@ -33,10 +44,10 @@ use subjects::{Selection, Subject};
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Reconciles only this object.
+    /// Looks only at this object.
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     object: Option<String>,
-    /// Runs only the controller or the timer with this name.
+    /// Runs only the controller or the timer with this name, and no webhook.
     #[arg(long, value_name = "NAME")]
     controller: Option<String>,
     /// What to print.
@@ -67,74 +78,128 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     let subjects = args.selection.subjects(&finder, &sandbox).await?;
     let (cluster, preview) = finder.into_cluster().await?.previewing();
     let environment = args.host.environment(cluster, sandbox, Settings::default());
-    let controllers = load_controllers(&environment, subjects).await?;
+    let loaded = load(&environment, subjects).await?;
     ensure!(
-        !controllers.is_empty(),
+        !loaded.is_empty(),
         "there is only a renderer, and no controller: `oarlock render` runs it"
     );
 
+    let mut report = Report::default();
+    let reader = args.controller.is_none().then(|| Reader {
+        cluster: &environment.cluster,
+        only: args.object.as_deref(),
+    });
+    let mut controllers = Vec::new();
+    let mut admitters = Vec::new();
+    for (plugin, granted) in loaded {
+        let starting = start(&environment, &plugin, granted, reader.as_ref(), &mut report);
+        let started = progress::during(format!("Starting {}", plugin.name), starting).await;
+        if let Some((controller, admitter)) =
+            started.with_context(|| format!("Plugin {}", plugin.name))?
+        {
+            controllers.push(controller);
+            admitters.extend(admitter);
+        }
+    }
+    // A Plugin that was left out may have what the flags ask for.
+    let is_whole = report.failures.is_empty();
     if let Some(name) = &args.controller {
         ensure!(
-            controllers.iter().any(|each| each.has_queue(name)),
+            !is_whole || controllers.iter().any(|each| each.has_queue(name)),
             "no plugin has a controller or a timer called {name:?}: `oarlock inspect` lists them"
         );
     }
 
-    let mut reconciled = 0;
-    let mut failures = Vec::new();
+    if let Some(reader) = &reader {
+        // The context's namespace is seldom the host's, and a guess would hide its objects.
+        let own_namespace = args.host.namespace.as_deref();
+        let asking = admission::review(&admitters, reader, own_namespace, &mut report);
+        progress::during("Asking the admission hooks", asking).await?;
+    }
+
     for controller in &controllers {
         let keys = controller.keys(args.object.as_deref(), args.controller.as_deref());
-        reconciled += keys.len();
+        report.reconciled += keys.len();
         let step = format!(
             "Reconciling {} objects with {}",
             keys.len(),
             controller.name
         );
-        failures.extend(progress::during(step, controller.reconcile(&keys, &preview)).await);
+        let failures = progress::during(step, controller.reconcile(&keys, &preview)).await;
+        report.failures.extend(failures);
     }
     if let Some(object) = &args.object {
         ensure!(
-            reconciled > 0,
-            "{object:?} is none of the objects that the plugins reconcile: \
+            !is_whole || report.reconciled > 0 || !report.tried.is_empty(),
+            "{object:?} is none of the objects that the plugins reconcile or are asked about: \
              give one as NAMESPACE/NAME, or as NAME if it has no namespace"
         );
     }
 
-    let report = Report::new(reconciled, failures, &preview);
+    report.add_findings(&preview);
     match args.output {
         Output::Json => output::print_json(&serde_json::to_value(&report)?)?,
         Output::Text => output::print(text::format(&report, args.color)?)?,
     }
-    eprintln!(
-        "{reconciled} reconciled, {} would change, {} failed",
-        report.differences.len(),
-        report.failures.len()
-    );
+    eprintln!("{}", report.summary());
     Ok(report.exit_code())
 }
 
 /// Loads every Plugin. Renderers are not returned, since only controllers call them.
-async fn load_controllers(
-    environment: &Environment,
-    subjects: Vec<Subject>,
-) -> Result<Vec<Controller>> {
-    let mut controllers = Vec::new();
+async fn load(environment: &Environment, subjects: Vec<Subject>) -> Result<Vec<(Plugin, Granted)>> {
+    let mut loaded = Vec::new();
     for Subject { plugin, supply } in subjects {
-        let name = plugin.name.clone();
-        let loading = async {
-            match single_pass::load(environment, &plugin, supply).await? {
-                Some(granted) => granted.start(environment).await.map(Some),
-                None => Ok(None),
-            }
-        };
-        let loaded = progress::during(format!("Loading {name}"), loading)
+        let name = &plugin.name;
+        let loading = single_pass::load(environment, &plugin, supply);
+        let granted = progress::during(format!("Loading {name}"), loading)
             .await
             .with_context(|| format!("Plugin {name}"))?;
-        if let Some(active) = loaded {
-            controllers.push(Controller { name, active });
-        }
+        loaded.extend(granted.map(|granted| (plugin, granted)));
     }
-    Ok(controllers)
+    Ok(loaded)
+}
+
+/// Tries a Plugin's conversions, and starts its watches. Gives nothing if those would hold objects
+/// that nothing has converted.
+async fn start(
+    environment: &Environment,
+    plugin: &Plugin,
+    granted: Granted,
+    // Unset if no webhook is to be tried.
+    reader: Option<&Reader<'_>>,
+    report: &mut Report,
+) -> Result<Option<(Controller, Option<Admitter>)>> {
+    let responder = granted.responder(environment);
+    let mut can_watch = true;
+    for conversion in &responder.description().conversions {
+        let converter = Converter {
+            plugin: &plugin.name,
+            conversion,
+            responder: &responder,
+        };
+        can_watch &= converter
+            .review(&environment.cluster, reader, report)
+            .await?;
+    }
+    if !can_watch {
+        return Ok(None);
+    }
+
+    let state = granted.state.clone();
+    let controller = Controller {
+        name: plugin.name.clone(),
+        active: granted.start(environment).await?,
+    };
+    if responder.description().admission.is_empty() {
+        return Ok(Some((controller, None)));
+    }
+    responder.fill_cache().await?;
+    let admitter = Admitter {
+        state,
+        terms: Terms::of(&plugin.spec.controls()),
+        responder,
+    };
+    Ok(Some((controller, Some(admitter))))
 }
 
 struct Controller {
@@ -173,6 +238,7 @@ impl Controller {
                 failures.push(Failure {
                     plugin: self.name.clone(),
                     work: reconciler.queue().key(key.clone()).work(),
+                    webhook: None,
                     error: error.to_string(),
                     verified: !preview.may_cause_failures(),
                 });

@@ -1,6 +1,6 @@
 //! Shows a report as a unified diff of YAML.
 
-use super::report::Report;
+use super::report::{Refusal, Report, Untried};
 use crate::cli::output;
 use crate::cluster::preview::Warning;
 use anstyle::{AnsiColor, Style};
@@ -38,19 +38,38 @@ fn lines(report: &Report) -> Result<Vec<String>> {
     let mark = |is_verified| if is_verified { "" } else { " (unverified)" };
     let mut lines = Vec::new();
     for difference in &report.differences {
+        let hooks = difference.hooks.iter().map(|hook| format!(" ({hook})"));
         lines.push(format!(
-            "# {} {}{}",
+            "# {} {}{}{}",
             difference.action.name(),
             difference.object,
+            String::from_iter(hooks),
             mark(difference.verified)
         ));
-        let before = yaml(difference.before.as_ref())?;
-        let after = yaml(difference.after.as_ref())?;
-        let diff = TextDiff::from_lines(&before, &after)
-            .unified_diff()
-            .header("live", "planned")
-            .to_string();
-        lines.extend(diff.lines().map(str::to_owned));
+        lines.extend(diff(difference.before.as_ref(), difference.after.as_ref())?);
+    }
+    for Refusal {
+        object,
+        hook,
+        message,
+    } in &report.refusals
+    {
+        lines.push(format!("# refuse {object} ({hook}): {message}"));
+    }
+    for loss in &report.losses {
+        lines.push(format!(
+            "# lose fields of {} (converted by {} to {} and back)",
+            loss.object, loss.plugin, loss.through
+        ));
+        lines.extend(diff(Some(&loss.before), Some(&loss.after))?);
+    }
+    for Untried {
+        plugin,
+        webhook,
+        reason,
+    } in &report.untried
+    {
+        lines.push(format!("# not tried: {webhook} of {plugin}: {reason}"));
     }
     for unsent in &report.unsent {
         lines.push(format!(
@@ -64,15 +83,30 @@ fn lines(report: &Report) -> Result<Vec<String>> {
         lines.push(format!("# warning on {request}: {message}"));
     }
     for failure in &report.failures {
+        let webhook = failure
+            .webhook
+            .as_ref()
+            .map(|webhook| format!(" ({webhook})"));
         lines.push(format!(
-            "# failed{}: {} on {}: {}",
+            "# failed{}: {} on {}{}: {}",
             mark(failure.verified),
             failure.plugin,
             failure.work,
+            webhook.unwrap_or_default(),
             failure.error
         ));
     }
     Ok(lines)
+}
+
+fn diff(before: Option<&Value>, after: Option<&Value>) -> Result<Vec<String>> {
+    let before = yaml(before)?;
+    let after = yaml(after)?;
+    let diff = TextDiff::from_lines(&before, &after)
+        .unified_diff()
+        .header("live", "planned")
+        .to_string();
+    Ok(diff.lines().map(str::to_owned).collect())
 }
 
 /// An object that does not exist has no lines.
