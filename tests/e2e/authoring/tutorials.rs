@@ -62,12 +62,18 @@ macro_rules! pages {
     )*};
 }
 
+/// The page shows webhooks under `oarlock dev`. The script goes on with its project.
+#[test]
+fn writing_an_operator_works_as_written() {
+    let page = script("writing-an-operator.md");
+    run_script(&(page + include_str!("scripts/operator.sh")));
+}
+
 // python.rs and typescript.rs run their own pages.
 pages! {
     getting_started_works_as_written: "getting-started.md",
     writing_a_plugin_works_as_written: "writing-a-plugin.md",
     renderers_works_as_written: "renderers.md",
     crds_works_as_written: "crds.md",
-    writing_an_operator_works_as_written: "writing-an-operator.md",
     debugging_works_as_written: "debugging.md",
 }
