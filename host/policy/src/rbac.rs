@@ -24,13 +24,13 @@ pub struct Roles {
 }
 
 /// Verbs on some objects of a cluster-scoped kind.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct NamedRule {
-    group: &'static str,
-    resource: &'static str,
+    pub group: &'static str,
+    pub resource: &'static str,
     /// Never empty, which RBAC would take for all.
-    names: BTreeSet<String>,
-    verbs: &'static [&'static str],
+    pub names: BTreeSet<String>,
+    pub verbs: &'static [&'static str],
 }
 
 /// `is_namespaced` tells the scope of a group's plural. For one that it does not know, the roles

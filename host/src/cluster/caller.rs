@@ -56,10 +56,7 @@ impl Caller {
     /// The warnings in a reply that this caller has not had before.
     pub(super) fn new_warnings(&self, headers: &HeaderMap, is_about_a_secret: bool) -> Vec<String> {
         let mut new = Vec::new();
-        for header in headers.get_all(WARNING) {
-            let Some(text) = text_of(&String::from_utf8_lossy(header.as_bytes())) else {
-                continue;
-            };
+        for text in warnings_in(headers) {
             let is_about_a_field = ABOUT_FIELDS.iter().any(|start| text.starts_with(start));
             let text = if is_about_a_secret && !is_about_a_field {
                 "its text may quote the Secret, so it is withheld".to_owned()
@@ -76,6 +73,11 @@ impl Caller {
         }
         new
     }
+}
+
+pub(super) fn warnings_in(headers: &HeaderMap) -> impl Iterator<Item = String> {
+    let all = headers.get_all(WARNING).into_iter();
+    all.filter_map(|header| text_of(&String::from_utf8_lossy(header.as_bytes())))
 }
 
 /// The API server's warnings have the form `299 - "TEXT"`. Other codes come from proxies.

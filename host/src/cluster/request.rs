@@ -1,10 +1,13 @@
 //! A request to the API server.
 
+use super::remarks::Remarks;
 use bytes::Bytes;
 use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE};
 use kube::client::Body;
 use oarlock_sandbox::MemoryMeter;
+use parking_lot::Mutex;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Request {
@@ -16,6 +19,7 @@ pub struct Request {
     /// It is charged for the reply.
     pub(super) meter: MemoryMeter,
     body: Option<(&'static str, Bytes)>,
+    pub(super) remarks: Option<Arc<Mutex<Remarks>>>,
 }
 
 impl Request {
@@ -28,6 +32,7 @@ impl Request {
             is_compressed: false,
             meter: MemoryMeter::default(),
             body: None,
+            remarks: None,
         }
     }
 
@@ -59,6 +64,14 @@ impl Request {
     pub fn body(self, content_type: &'static str, body: impl Into<Bytes>) -> Self {
         Self {
             body: Some((content_type, body.into())),
+            ..self
+        }
+    }
+
+    /// Has the server's warnings and its refusal kept there.
+    pub fn noting(self, remarks: &Arc<Mutex<Remarks>>) -> Self {
+        Self {
+            remarks: Some(remarks.clone()),
             ..self
         }
     }

@@ -206,6 +206,9 @@ impl Server {
             let retry_after = response.headers().get(RETRY_AFTER);
             let asked = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
             let body = read(response, request.meter.lend()).await?;
+            if let Some(remarks) = &request.remarks {
+                remarks.lock().note_refusal(&body);
+            }
             let error = Error::from_reply(request, code, &body);
             // A disruption budget answers with the same code.
             let is_throttled =
@@ -219,6 +222,9 @@ impl Server {
     }
 
     fn report_warnings(&self, request: &Request, response: &Response<Body>) {
+        if let Some(remarks) = &request.remarks {
+            remarks.lock().note_warnings(response.headers());
+        }
         let is_about_a_secret = request.may_quote_a_secret();
         let cluster = self.remote.as_deref();
         for warning in (self.caller).new_warnings(response.headers(), is_about_a_secret) {

@@ -10,10 +10,12 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process_group};
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 const PLUGIN: &str = include_str!("plugin.yaml");
 const CONTROLLER: &str = include_str!("controller.yaml");
+const HOOKS: &str = include_str!("hooks.yaml");
 const RENDERER: &str = include_str!("renderer.yaml");
 const WIDGETS: Kind = Kind::new("example.com/v1", "Widget", "widgets");
 
@@ -125,6 +127,37 @@ fn the_host_of_a_scenario_may_approve_requests_and_take_fingerprints() {
 }
 
 #[test]
+fn refusals_and_warnings_pass_and_fail_as_they_should() {
+    let project = project("controller", "test-guests/doorman.wasm", HOOKS);
+    let (code, printed) = run(&mut command(&project));
+    assert_verdicts(HOOKS, &printed);
+    assert_eq!(code, 1);
+    assert!(!printed.contains("sesame"), "{printed}");
+}
+
+/// Runs a file of an example's scenarios, with its Plugin as it is shipped.
+fn assert_example_passes(name: &str, file: &str) {
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("plugins/examples");
+    let scenarios = fs::read_to_string(examples.join(name).join("scenarios").join(file)).unwrap();
+    let project = project("controller", &format!("plugins/{name}.wasm"), &scenarios);
+    let shipped = read_yaml(&dist(&format!("plugins/{name}.yaml")));
+    let module = json!({"spec": {"module": {"file": "tested.wasm"}}});
+    project.write("plugin.yaml", merge(shipped, module).to_string());
+    let (code, printed) = run(command(&project).arg("--timeout=2m"));
+    assert_eq!(code, 0, "{printed}");
+}
+
+#[test]
+fn the_scenarios_of_require_labels_pass() {
+    assert_example_passes("require-labels", "labels.yaml");
+}
+
+#[test]
+fn the_scenarios_of_marina_pass() {
+    assert_example_passes("marina", "boats.yaml");
+}
+
+#[test]
 fn a_renderers_scenarios_pass_and_fail_as_they_should() {
     let project = project("renderer", "plugins/template.wasm", RENDERER);
     let (code, printed) = run(&mut command(&project));
@@ -156,6 +189,7 @@ fn what_could_test_nothing_is_an_error() {
         ("steps: [{expect: {objects: []}}]", "`expect` is empty"),
         ("steps: [{expect: {errors: ['']}}]", "would fit any error"),
         ("steps: [{expect: {events: [{}]}}]", "would fit any Event"),
+        ("steps: [{expect: {refusals: [a]}}]", "step's own writes"),
         ("steps: [{wait: 1s, config: {}}]", "only one of"),
         ("given: [{kind: Pod}]", "given[0]: an object needs"),
         ("given: [lost.yaml]", "lost.yaml"),

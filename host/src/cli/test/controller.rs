@@ -48,7 +48,7 @@ pub async fn run_all(
             ..Outcome::of(result)
         };
         report.add(&case.title, &outcome)?;
-        play.host.stop().await;
+        play.host.stop(&play.objects).await?;
     }
     Ok(())
 }

@@ -3,9 +3,12 @@
 use super::Args;
 use super::subject::{Config, Subject, patched};
 use crate::cli::error;
+use crate::crds;
+use crate::dev::scenario::answers::Answers;
 use crate::dev::scenario::checks::Checks;
 use crate::dev::scenario::format::{ControllerScenario, Expectation, Step};
 use crate::dev::scenario::host::Host;
+use crate::dev::scenario::manifest::{Manifest, Reference};
 use crate::dev::scenario::objects::Objects;
 use crate::plugin::Mishap;
 use anyhow::{Result, anyhow};
@@ -30,20 +33,13 @@ pub struct Play<'a> {
 impl Play<'_> {
     /// Gives the problems of the first step that has any.
     pub async fn run(&mut self, scenario: &ControllerScenario) -> Result<Vec<String>> {
-        self.place = "given".into();
-        self.objects
-            .ensure_namespace(self.objects.namespace)
-            .await?;
-        for manifest in &scenario.given.loaded {
-            self.objects.apply(manifest).await?;
-        }
+        self.give(&scenario.given.loaded).await?;
         // Taken now, or the plugin could change a given object unnoticed as it starts.
         let opening = scenario.steps.first().filter(|step| !step.has_action());
         let mut opening_checks = self.checks_of(opening).await?;
 
         self.place = "starting the plugin".into();
-        let mut plugins = self.subject.other_plugins();
-        plugins.push(self.subject.plugin(&self.config).await?);
+        let plugins = self.subject.plugins(&self.config).await?;
         self.host.run(plugins, &self.objects).await?;
         if opening.is_none() {
             self.settle(self.limit_of(&scenario.steps[0])).await?;
@@ -58,7 +54,11 @@ impl Play<'_> {
                 Some(checks) => Some(checks),
                 None => self.checks_of(Some(step)).await?,
             };
-            self.act(step).await?;
+            let problems = self.write(step).await?;
+            if !problems.is_empty() {
+                return Ok(problems);
+            }
+            self.act(step).await;
             let limit = self.limit_of(step);
             let Some(checks) = checks else {
                 self.settle(limit).await?;
@@ -70,6 +70,29 @@ impl Play<'_> {
             }
         }
         Ok(Vec::new())
+    }
+
+    /// No admission hook sees these objects, but they may need converting.
+    async fn give(&mut self, given: &[Manifest]) -> Result<()> {
+        let is_crd = |manifest: &&Manifest| manifest.reference.kind == crds::KIND;
+        let (definitions, others): (Vec<_>, Vec<_>) = given.iter().partition(is_crd);
+        self.place = "given".into();
+        self.objects
+            .ensure_namespace(self.objects.namespace)
+            .await?;
+        for manifest in definitions {
+            self.objects.apply(manifest).await?;
+        }
+
+        self.place = "starting the plugin".into();
+        let plugins = self.subject.plugins(&self.config).await?;
+        self.host.convert(plugins, &self.objects).await?;
+
+        self.place = "given".into();
+        for manifest in others {
+            self.objects.apply(manifest).await?;
+        }
+        Ok(())
     }
 
     fn limit_of(&self, step: &Step) -> Span {
@@ -84,16 +107,30 @@ impl Play<'_> {
         Ok(Some(checks))
     }
 
-    async fn act(&mut self, step: &Step) -> Result<()> {
+    /// Gives the refusals and warnings that were expected, and did not come.
+    async fn write(&self, step: &Step) -> Result<Vec<String>> {
+        let nothing = Expectation::default();
+        let expected = step.expect.as_ref().unwrap_or(&nothing);
+        let mut answers = Answers::new(expected, self.args.show_secrets);
+        let objects = &self.objects;
+        let mut note =
+            |written: &Reference, result| answers.note(written, result, objects.take_remarks());
+        // What is there is of no step.
+        objects.take_remarks();
         for manifest in &step.apply.loaded {
-            self.objects.apply(manifest).await?;
+            note(&manifest.reference, objects.apply(manifest).await)?;
         }
         for manifest in &step.patch.loaded {
-            self.objects.patch(manifest).await?;
+            note(&manifest.reference, objects.patch(manifest).await)?;
         }
         for reference in &step.delete {
-            self.objects.delete(reference).await?;
+            note(reference, objects.delete(reference).await)?;
         }
+        Ok(answers.problems())
+    }
+
+    /// The actions that are no writes.
+    async fn act(&mut self, step: &Step) {
         if let Some(patch) = &step.config {
             // A step may expect that the plugin refuses it.
             if let Err(cause) = self.configure(patched(self.config.clone(), patch)).await {
@@ -104,7 +141,6 @@ impl Play<'_> {
         if let Some(Span(time)) = step.wait {
             sleep(time).await;
         }
-        Ok(())
     }
 
     async fn configure(&mut self, config: Config) -> Result<()> {

@@ -87,10 +87,12 @@ impl<'a> Subject<'a> {
         Ok((plugin, Supply::Bytes(self.module.wasm.clone())))
     }
 
-    pub fn other_plugins(&self) -> Vec<(Plugin, Supply)> {
+    /// All of them. Its own is the last, and has this configuration.
+    pub async fn plugins(&self, config: &Config) -> Result<Vec<(Plugin, Supply)>> {
         let source = || Supply::Source(Folder::Beside(self.project.folder.clone()));
-        let others = self.others.iter();
-        others.map(|plugin| (plugin.clone(), source())).collect()
+        let others = self.others.iter().map(|plugin| (plugin.clone(), source()));
+        let own = self.plugin(config).await?;
+        Ok(others.chain([own]).collect())
     }
 }
 

@@ -53,6 +53,10 @@ pub struct Expectation {
     pub errors: Vec<String>,
     /// Parts of the texts of denials.
     pub denials: Vec<String>,
+    /// Parts of the messages with which the API server refuses the step's writes.
+    pub refusals: Vec<String>,
+    /// Parts of its warnings about those.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -129,6 +133,12 @@ impl Step {
             self.has_action() || self.expect.is_some(),
             "it neither does nor expects anything"
         );
+        let writes = self.has_action() && self.config.is_none() && self.wait.is_none();
+        ensure!(
+            writes || !self.expect.iter().any(Expectation::is_about_writes),
+            "`refusals` and `warnings` are about the step's own writes: give it an apply, a patch \
+             or a delete"
+        );
         self.expect.iter().try_for_each(Expectation::check)
     }
 }
@@ -141,6 +151,10 @@ impl WantedEvent {
 }
 
 impl Expectation {
+    fn is_about_writes(&self) -> bool {
+        !self.refusals.is_empty() || !self.warnings.is_empty()
+    }
+
     fn check(&self) -> Result<()> {
         let counts = [
             self.objects.len(),
@@ -150,16 +164,20 @@ impl Expectation {
             self.no_events.len(),
             self.errors.len(),
             self.denials.len(),
+            self.refusals.len(),
+            self.warnings.len(),
         ];
         ensure!(
             counts.iter().any(|count| *count > 0),
-            "`expect` is empty: give it objects, absent, unchanged, events, noEvents, errors or \
-             denials"
+            "`expect` is empty: give it objects, absent, unchanged, events, noEvents, errors, \
+             denials, refusals or warnings"
         );
-        let mut texts = self.errors.iter().chain(&self.denials);
+        let lists = [&self.errors, &self.denials, &self.refusals, &self.warnings];
+        let mut texts = lists.into_iter().flatten();
         ensure!(
             texts.all(|text| !text.trim().is_empty()),
-            "an empty text would fit any error or denial: give a part of the one that is meant"
+            "an empty text would fit any error, denial, refusal or warning: give a part of the one \
+             that is meant"
         );
         ensure!(
             !self.events.iter().any(WantedEvent::fits_any),

@@ -4,14 +4,16 @@
 use super::objects::Objects;
 use super::roles::Account;
 use super::test_cluster::TestCluster;
+use super::webhooks::{Offer, Server};
 use super::witness::Witness;
 use crate::capability::{FingerprintKey, Services};
 use crate::controller::{Active, Activity, Assignment, Judge, Platform, Purpose, Report, Runner};
 use crate::controller::{Touch, WorkItem};
-use crate::plugin::QueueKey;
+use crate::plugin::{PluginState, QueueKey};
 use crate::rollout::fetch::Sources;
-use crate::rollout::single_pass::{self, Supply};
+use crate::rollout::single_pass::{self, Granted, Supply};
 use crate::rollout::{Environment, Registry};
+use crate::webhook::Responder;
 use anyhow::{Context, Result, bail};
 use oarlock_api::{LogLevel, Plugin};
 use oarlock_policy::Redirect;
@@ -35,12 +37,32 @@ pub struct Host {
     account: Account,
     /// By the names of their Plugins.
     controllers: BTreeMap<String, Running>,
+    /// Unset until a Plugin has a webhook.
+    webhooks: Option<Server>,
     pub witness: Arc<Mutex<Witness>>,
+}
+
+/// What a revision has beside its controllers.
+struct Loaded {
+    plugin: Plugin,
+    state: Arc<PluginState>,
+    responder: Arc<Responder>,
 }
 
 struct Running {
     active: Arc<Active>,
+    responder: Arc<Responder>,
     runner: Runner,
+}
+
+impl Loaded {
+    fn offer(&self) -> Offer<'_> {
+        Offer {
+            plugin: &self.plugin,
+            state: &self.state,
+            responder: &self.responder,
+        }
+    }
 }
 
 impl Host {
@@ -49,6 +71,7 @@ impl Host {
         let account = Account {
             user: format!("oarlock-test-{number}"),
             changes_owners: setup.changes_owners,
+            webhook_rules: Vec::new(),
         };
         // Out of the way of what a scenario expects in its own namespace.
         let fingerprint_key = FingerprintKey::new(cluster.admin.server.clone(), "kube-system");
@@ -78,51 +101,125 @@ impl Host {
             environment,
             account,
             controllers: BTreeMap::new(),
+            webhooks: None,
             witness: Arc::default(),
         })
     }
 
-    /// Starts these Plugins, each in place of any that has its name. If one cannot be loaded, the
-    /// controllers stay as they are.
-    pub async fn run(&mut self, plugins: Vec<(Plugin, Supply)>, admin: &Objects<'_>) -> Result<()> {
-        let mut loaded = Vec::new();
+    /// Has these Plugins convert, and do nothing else yet. Objects can then be given in any version.
+    pub async fn convert(
+        &mut self,
+        plugins: Vec<(Plugin, Supply)>,
+        admin: &Objects<'_>,
+    ) -> Result<()> {
         for (plugin, supply) in plugins {
-            self.account.allow(admin, &plugin).await?;
-            let active = single_pass::load(&self.environment, &plugin, supply).await;
-            if let Some(granted) = active.with_context(|| format!("Plugin {}", plugin.name))? {
-                let active = granted.start(&self.environment).await;
-                let active = active.with_context(|| format!("Plugin {}", plugin.name))?;
-                loaded.push((plugin, Arc::new(active)));
+            if !plugin.spec.grants.conversion.is_empty() {
+                let context = format!("Plugin {}", plugin.name);
+                self.load(plugin, supply, admin).await.context(context)?;
             }
-        }
-        for (plugin, active) in loaded {
-            if let Some(old) = self.controllers.remove(&plugin.name) {
-                old.runner.drain().await;
-                let prefix = subject_prefix(&plugin.name);
-                self.witness.lock().forget_failing(&prefix);
-            }
-            let running = self.start(&plugin, active);
-            self.controllers.insert(plugin.name, running);
         }
         Ok(())
     }
 
-    fn start(&self, plugin: &Plugin, active: Arc<Active>) -> Running {
-        let state = active.plugin();
+    /// Starts these Plugins, each in place of any that has its name. If one cannot be loaded, the
+    /// controllers and the admission hooks stay as they are.
+    pub async fn run(&mut self, plugins: Vec<(Plugin, Supply)>, admin: &Objects<'_>) -> Result<()> {
+        let mut prepared = Vec::new();
+        for (plugin, supply) in plugins {
+            let context = format!("Plugin {}", plugin.name);
+            prepared.extend(self.prepare(plugin, supply, admin).await.context(context)?);
+        }
+        // No controller's first write may get past a hook.
+        for (loaded, _) in &prepared {
+            let name = &loaded.plugin.name;
+            if let Some(old) = self.controllers.remove(name) {
+                old.runner.drain().await;
+                self.witness.lock().forget_failing(&subject_prefix(name));
+            }
+            let registered = self.register(loaded, admin).await;
+            registered.with_context(|| format!("Plugin {name}"))?;
+        }
+        for (loaded, active) in prepared {
+            let running = self.start(&loaded, active.into());
+            self.controllers.insert(loaded.plugin.name, running);
+        }
+        Ok(())
+    }
+
+    /// Also registers its conversions, which its watches may need. A renderer gives nothing.
+    async fn load(
+        &mut self,
+        plugin: Plugin,
+        supply: Supply,
+        admin: &Objects<'_>,
+    ) -> Result<Option<(Loaded, Granted)>> {
+        self.account.allow(admin, &plugin).await?;
+        let Some(granted) = single_pass::load(&self.environment, &plugin, supply).await? else {
+            return Ok(None);
+        };
+        let state = granted.state.clone();
         *state.log_level.write() = plugin.spec.log_level.or(Some(LogLevel::Info));
         let witness = self.witness.clone();
         state
             .mishaps
             .listen(move |mishap| witness.lock().note(mishap));
 
+        let loaded = Loaded {
+            plugin,
+            state,
+            responder: granted.responder(&self.environment).into(),
+        };
+        if !loaded.responder.description().conversions.is_empty() {
+            self.server().await?.convert_with(&loaded.offer()).await?;
+        }
+        Ok(Some((loaded, granted)))
+    }
+
+    /// Loads a Plugin, and fills its caches.
+    async fn prepare(
+        &mut self,
+        plugin: Plugin,
+        supply: Supply,
+        admin: &Objects<'_>,
+    ) -> Result<Option<(Loaded, Active)>> {
+        let Some((loaded, granted)) = self.load(plugin, supply, admin).await? else {
+            return Ok(None);
+        };
+        let active = granted.start(&self.environment).await?;
+        loaded.responder.fill_cache().await?;
+        Ok(Some((loaded, active)))
+    }
+
+    async fn register(&mut self, loaded: &Loaded, admin: &Objects<'_>) -> Result<()> {
+        let had_webhooks = (self.webhooks.iter()).any(|server| server.serves(&loaded.plugin.name));
+        if had_webhooks || loaded.responder.description().has_webhooks() {
+            let server = self.server().await?;
+            server.answer_with(&loaded.offer(), admin).await?;
+        }
+        Ok(())
+    }
+
+    async fn server(&mut self) -> Result<&mut Server> {
+        let server = match self.webhooks.take() {
+            Some(server) => server,
+            None => Server::start(&self.environment).await?,
+        };
+        Ok(self.webhooks.insert(server))
+    }
+
+    fn start(&self, loaded: &Loaded, active: Arc<Active>) -> Running {
         let judge = Arc::new(Sole {
             active: active.clone(),
-            prefix: subject_prefix(&plugin.name),
+            prefix: subject_prefix(&loaded.plugin.name),
             witness: self.witness.clone(),
         });
-        let mut runner = Runner::start(&self.environment.platform, state, judge);
+        let mut runner = Runner::start(&self.environment.platform, &loaded.state, judge);
         runner.switch(vec![active.clone()]);
-        Running { active, runner }
+        Running {
+            active,
+            responder: loaded.responder.clone(),
+            runner,
+        }
     }
 
     /// Waits until the plugins have seen all that the cluster holds, and have nothing left to do
@@ -143,7 +240,7 @@ impl Host {
 
     async fn activity(&self) -> Result<Activity> {
         let mut all = Activity::default();
-        for Running { active, runner } in self.controllers.values() {
+        for Running { active, runner, .. } in self.controllers.values() {
             let activity = runner.activity().await;
             all = all.and(activity.context("the plugin's loop has crashed")?);
             all.is_busy |= active.plugin().has_unreported_failures();
@@ -157,22 +254,30 @@ impl Host {
             return Ok(false);
         }
         // What a rollout does in the background, when a namespace joins or leaves a selection.
-        for Running { active, .. } in self.controllers.values() {
+        for Running {
+            active, responder, ..
+        } in self.controllers.values()
+        {
             active.plugin().apply_selection();
             if let Some(problem) = active.review().problem {
                 bail!(problem);
             }
+            responder.fill_cache().await?;
         }
         Ok(watches.are_current().await?)
     }
 
-    /// Returns once the plugins write no more.
-    pub async fn stop(self) {
-        for Running { active, runner } in self.controllers.into_values() {
+    /// Returns once the plugins write no more, and the API server asks none of their hooks.
+    pub async fn stop(self, admin: &Objects<'_>) -> Result<()> {
+        for Running { active, runner, .. } in self.controllers.into_values() {
             runner.drain().await;
             while active.plugin().has_unreported_failures() {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
+        }
+        match self.webhooks {
+            Some(server) => server.stop(admin).await,
+            None => Ok(()),
         }
     }
 }

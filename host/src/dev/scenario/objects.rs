@@ -1,13 +1,14 @@
 //! Reads and writes a scenario's objects, as the cluster's administrator.
 
 use super::manifest::{Manifest, Reference};
-use crate::cluster::{self, Cluster, Request, Resource};
+use crate::cluster::{self, Cluster, Remarks, Request, Resource};
 use crate::crds;
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
 use oarlock_contract::kube::Subresource;
 use oarlock_contract::reconcile::Key;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,12 +18,14 @@ const MANAGER: &str = "oarlock-test";
 const APPLY: &str = "application/apply-patch+yaml";
 const MERGE: &str = "application/merge-patch+json";
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
-const SERVER_PATIENCE: Duration = Duration::from_secs(60);
+pub const SERVER_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Objects<'a> {
     pub cluster: &'a Cluster,
     /// Of the objects that name none.
     pub namespace: &'a str,
+    /// What the API server has said to applies, patches and deletes.
+    pub remarks: Arc<Mutex<Remarks>>,
 }
 
 /// Where an object is, or with an empty name, where those of its kind are.
@@ -78,13 +81,18 @@ impl Objects<'_> {
             let Place { resource, key } = self.place(&named).await?;
             let request = Request::new(Method::DELETE, resource.object_path(&key, None)?);
             let request = request.body("application/json", options.to_string());
-            match self.send(&request).await {
+            match self.send(&request.noting(&self.remarks)).await {
                 // The plugin may have deleted it with an earlier one.
                 Ok(_) | Err(cluster::Error::NotFound(_)) => {}
                 Err(error) => bail!("cannot delete the {named}: {error}"),
             }
         }
         Ok(())
+    }
+
+    /// Those since the last call.
+    pub fn take_remarks(&self) -> Remarks {
+        std::mem::take(&mut self.remarks.lock())
     }
 
     /// The objects that a reference means. A Secret also has its values as text, in `stringData`.
@@ -215,7 +223,8 @@ impl Objects<'_> {
                 .query("fieldManager", MANAGER)
                 .query("fieldValidation", "Strict")
                 .query("force", if content_type == APPLY { "true" } else { "" })
-                .body(content_type, body.to_string());
+                .body(content_type, body.to_string())
+                .noting(&self.remarks);
             anyhow::Ok(request)
         };
         self.send(&request(None, &body)?).await?;

@@ -5,7 +5,7 @@ use crate::cluster::Request;
 use anyhow::Result;
 use http::Method;
 use oarlock_api::Plugin;
-use oarlock_policy::rbac::{self, Permissions, Roles};
+use oarlock_policy::rbac::{self, NamedRule, Permissions, Roles};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -17,16 +17,22 @@ pub struct Account {
     pub user: String,
     /// As for `oarlock rbac`.
     pub changes_owners: bool,
+    /// All that it has had, since it must still unregister a webhook whose grant is gone.
+    pub webhook_rules: Vec<NamedRule>,
 }
 
 impl Account {
     /// Returns once the API server goes by the Plugin's roles.
-    pub async fn allow(&self, objects: &Objects<'_>, plugin: &Plugin) -> Result<()> {
+    pub async fn allow(&mut self, objects: &Objects<'_>, plugin: &Plugin) -> Result<()> {
         let mut roles = self.roles_of(objects, plugin).await;
         // The host's own role has this, for the Warning on an object whose reconcile fails.
         let events = ("events.k8s.io".to_owned(), "events".to_owned());
         let verbs = roles.cluster.entry(events).or_default();
         verbs.extend(["create", "patch"]);
+        let mut new_rules = std::mem::take(&mut roles.webhooks);
+        new_rules.retain(|rule| !self.webhook_rules.contains(rule));
+        self.webhook_rules.extend(new_rules.clone());
+        roles.webhooks.clone_from(&self.webhook_rules);
 
         let name = format!("{}-{}", self.user, plugin.name);
         for (namespace, permissions) in &roles.by_namespace {
@@ -38,6 +44,9 @@ impl Account {
         self.bind(objects, &name, None, roles.cluster_rules())
             .await?;
         self.wait_for(objects, None, &roles.cluster).await?;
+        for rule in &new_rules {
+            self.wait_for_named(objects, rule).await?;
+        }
         Ok(())
     }
 
@@ -107,14 +116,28 @@ impl Account {
                     "subresource": subresource,
                     "verb": verb,
                 });
-                let review = json!({"spec": {"user": self.user, "resourceAttributes": attributes}});
-                let request = Request::new(Method::POST, REVIEWS.into());
-                let request = request.body("application/json", review.to_string());
-                let is_allowed =
-                    async || Ok(objects.send(&request).await?["status"]["allowed"] == true);
-                wait_until(is_allowed, "heed the plugin's roles").await?;
+                self.wait_until_allowed(objects, attributes).await?;
             }
         }
         Ok(())
+    }
+
+    /// A rule arrives whole, so one of its verbs on one of its objects tells.
+    async fn wait_for_named(&self, objects: &Objects<'_>, rule: &NamedRule) -> Result<()> {
+        let attributes = json!({
+            "group": rule.group,
+            "resource": rule.resource,
+            "name": rule.names.first(),
+            "verb": rule.verbs.first(),
+        });
+        self.wait_until_allowed(objects, attributes).await
+    }
+
+    async fn wait_until_allowed(&self, objects: &Objects<'_>, attributes: Value) -> Result<()> {
+        let review = json!({"spec": {"user": self.user, "resourceAttributes": attributes}});
+        let request = Request::new(Method::POST, REVIEWS.into());
+        let request = request.body("application/json", review.to_string());
+        let is_allowed = async || Ok(objects.send(&request).await?["status"]["allowed"] == true);
+        wait_until(is_allowed, "heed the plugin's roles").await
     }
 }

@@ -61,6 +61,7 @@ impl TestCluster {
         Objects {
             cluster: &self.admin,
             namespace,
+            remarks: Default::default(),
         }
     }
 
