@@ -22,6 +22,7 @@ mod lease_guard;
 mod list;
 mod object;
 pub mod preview;
+mod remarks;
 mod request;
 mod resource;
 mod server;
@@ -46,6 +47,7 @@ pub use list::{Query, list};
 #[cfg(test)]
 pub use object::fixture;
 pub use object::{Object, Part};
+pub use remarks::Remarks;
 pub use request::Request;
 pub use resource::{LONGEST_NAME, Resource, namespaces, plugins, secrets};
 pub use server::{Server, Timeouts};
