@@ -6,6 +6,7 @@ use super::merge::merge;
 use super::responder::{Call, Responder};
 use crate::cluster::Object;
 use crate::controller::{InvokeError, Recorded};
+use oarlock_contract::discovery::accepts_version;
 use oarlock_contract::errors::without_value;
 use oarlock_contract::kube::group_of;
 use oarlock_contract::reconcile::Key;
@@ -89,11 +90,7 @@ impl Write {
     }
 
     fn is_to(&self, resource: &HookResource) -> bool {
-        let has_version = match resource.version() {
-            "*" => group_of(&resource.api_version) == self.group(),
-            _ => resource.api_version == self.api_version,
-        };
-        has_version && resource.plural == self.plural
+        resource.plural == self.plural && accepts_version(&resource.api_version, &self.api_version)
     }
 }
 

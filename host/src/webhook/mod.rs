@@ -29,7 +29,7 @@ pub use admission::{Admission, Verdict, Write};
 pub use authority::Source as CertificateSource;
 pub use conversion::{Batch, Converted};
 pub use endpoint::{Endpoint, Question};
-pub use evidence::{Findings, Trial};
+pub use evidence::Findings;
 pub use lineup::{Lineup, Share, Terms};
 pub use registrar::Registrar;
 pub use registration::{Leftover, Obstacle, Registration};

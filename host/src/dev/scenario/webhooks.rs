@@ -65,7 +65,7 @@ impl Server {
         let served = self.served_for(offer);
         let lineup = Lineup {
             good: served.endpoint.lineup().good.clone(),
-            converter: Some(offer.responder.clone()),
+            upcoming: Some(offer.responder.clone()),
             ..offer.empty_lineup()
         };
         Ok(served.register(lineup).await?)
