@@ -30,7 +30,7 @@
 {{- $webhooks := dict -}}
 {{- if dig "enabled" true $values -}}
   {{- $prefix := include "oarlock.name" . -}}
-  {{- /* A Service's name has at most 63 characters. */ -}}
+  {{- /* A Service's name has at most 63 characters. `oarlock manifests` shortens it alike. */ -}}
   {{- if gt (len $prefix) 54 -}}
     {{- $prefix = printf "%s-%s" (trunc 45 $prefix) (sha256sum $prefix | trunc 8) -}}
   {{- end -}}

@@ -150,6 +150,14 @@ fn print_crds(crds: &[Crd]) -> Result<ExitCode> {
     for warning in crds.iter().flat_map(Crd::warnings) {
         eprintln!("warning: {warning}");
     }
+    // Only its description, which may need a configuration, tells what the module converts.
+    for crd in crds.iter().filter(|crd| crd.serves_different_schemas()) {
+        eprintln!(
+            "warning: The versions of the CRD {} differ, and it is printed with no conversion, so \
+             a write may lose fields. If the module converts it, use `oarlock manifests`.",
+            crd.name()
+        );
+    }
     output::print(output::yaml_stream(crds)?)?;
     Ok(ExitCode::SUCCESS)
 }

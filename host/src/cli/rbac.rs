@@ -58,7 +58,7 @@ pub struct RoleOptions {
     changes_owners: bool,
     /// The full name of the Helm release, whose ClusterRole aggregates the ones printed.
     #[arg(long, value_name = "NAME", default_value = "oarlock", value_parser = parse_installation)]
-    installation: String,
+    pub installation: String,
     /// Binds ClusterRoles to the service account instead, for a host that is installed without the
     /// chart.
     #[arg(long)]

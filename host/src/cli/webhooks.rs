@@ -52,7 +52,7 @@ pub struct WebhookOptions {
     pub is_temporary: bool,
 }
 
-fn parse_url(text: &str) -> Result<Url, &'static str> {
+pub fn parse_url(text: &str) -> Result<Url, &'static str> {
     let is_plain = |url: &Url| {
         let has_extras = url.query().is_some() || url.fragment().is_some();
         let has_login = !url.username().is_empty() || url.password().is_some();

@@ -74,6 +74,11 @@ impl Crd {
         self
     }
 
+    /// For the host's setting. The module's own word on that is refused.
+    pub fn set_conversion(&mut self, setting: Value) {
+        self.0["spec"]["conversion"] = setting;
+    }
+
     pub fn object(&self) -> &Value {
         &self.0
     }

@@ -9,7 +9,7 @@ use oarlock_api::documents;
 use oarlock_contract::names::is_dns_subdomain;
 use oarlock_sandbox::Sandbox;
 use oarlock_text::plain;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -74,7 +74,8 @@ pub async fn install(
         by_name.insert(crd.name().to_owned(), crd.object().clone());
     }
 
-    for (name, object) in &by_name {
+    for (name, object) in &mut by_name {
+        leave_out_default_conversion(object);
         let applied = cluster.server.send(&apply_request(name, object)).await;
         applied.with_context(|| format!("cannot apply the CRD {name}"))?;
     }
@@ -119,6 +120,15 @@ fn read(file: &Path) -> Result<Vec<Value>> {
 
 fn name_of(object: &Value) -> &str {
     object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+/// Applied again, it would contradict the webhook that the host has set since.
+fn leave_out_default_conversion(crd: &mut Value) {
+    if crd["spec"]["conversion"] == json!({"strategy": "None"})
+        && let Some(spec) = crd["spec"].as_object_mut()
+    {
+        spec.remove("conversion");
+    }
 }
 
 fn apply_request(name: &str, crd: &Value) -> Request {

@@ -47,7 +47,31 @@ impl Address {
 
     /// As the API server stores it.
     pub fn client_config(&self, route: Route, bundle: &str) -> Value {
-        let mut config = match self {
+        let mut config = self.location(route);
+        config["caBundle"] = BASE64_STANDARD.encode(bundle).into();
+        config
+    }
+
+    /// A CRD's `spec.conversion`, as the API server stores it.
+    pub fn conversion(&self, plugin: &str, crd: &str, bundle: Option<&str>) -> Value {
+        let route = Route {
+            action: Action::Convert,
+            plugin,
+            name: crd,
+        };
+        let config = match bundle {
+            Some(bundle) => self.client_config(route, bundle),
+            None => self.location(route),
+        };
+        json!({"strategy": "Webhook", "webhook": {
+            "conversionReviewVersions": ["v1"],
+            "clientConfig": config,
+        }})
+    }
+
+    /// A `clientConfig` with no CA.
+    fn location(&self, route: Route) -> Value {
+        match self {
             Self::Url(url) => {
                 let base = url.as_str().trim_end_matches('/');
                 json!({"url": format!("{base}{route}")})
@@ -58,15 +82,13 @@ impl Address {
                 "port": SERVICE_PORT,
                 "path": route.to_string(),
             }}),
-        };
-        config["caBundle"] = BASE64_STANDARD.encode(bundle).into();
-        config
+        }
     }
 
     /// Whether a stored `clientConfig` leads here.
     pub fn is_in(&self, config: &Value) -> bool {
         Route::in_client_config(config).is_some_and(|route| {
-            let own = self.client_config(route, "");
+            let own = self.location(route);
             own["url"] == config["url"] && own["service"] == config["service"]
         })
     }

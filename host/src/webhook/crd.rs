@@ -1,7 +1,7 @@
 //! The conversion setting of one CustomResourceDefinition.
 
 use super::Webhooks;
-use super::address::{Action, Route};
+use super::address::Route;
 use super::followed::Followed;
 use super::registration::Obstacle;
 use crate::cluster::{Error, Request, Resource};
@@ -53,15 +53,8 @@ impl Crd {
         bundle: &str,
     ) -> Result<bool, Obstacle> {
         let name = &self.followed.key.name;
-        let route = Route {
-            action: Action::Convert,
-            plugin,
-            name,
-        };
-        let wanted = json!({"strategy": "Webhook", "webhook": {
-            "conversionReviewVersions": ["v1"],
-            "clientConfig": webhooks.settings.address.client_config(route, bundle),
-        }});
+        let address = &webhooks.settings.address;
+        let wanted = address.conversion(plugin, name, Some(bundle));
         let object = self.followed.get().await?;
         let object = object.ok_or_else(|| Obstacle::MissingCrd(name.clone()))?;
         let check = Some((object.version.clone(), wanted.clone()));

@@ -94,6 +94,30 @@ fn the_longest_installation_names_get_services_of_their_own() {
 }
 
 #[test]
+fn a_converted_crd_is_printed_with_the_charts_service_however_long_the_name() {
+    for length in [7, 54, 55, 63] {
+        let name = "o".repeat(length);
+        let objects = render(json!({"fullnameOverride": name})).unwrap();
+        let service = webhook_service(&objects).unwrap();
+        let namespace = text(&service["metadata"]["namespace"]);
+
+        let mut command = oarlock("manifests");
+        command.arg(dist("plugins/marina.wasm"));
+        command.arg("-f").arg(dist("plugins/marina.yaml"));
+        command.args(["--installation", &name, "--namespace", namespace]);
+        let printed = documents(&stdout_of(&mut command));
+        let conversion = &of_kind(&printed, CRDS.name)[0]["spec"]["conversion"];
+        let expected = json!({"service": {
+            "namespace": namespace,
+            "name": name_of(service),
+            "port": service["spec"]["ports"][0]["port"],
+            "path": "/convert/marina/boats.marina.example.com",
+        }});
+        assert_eq!(conversion["webhook"]["clientConfig"], expected);
+    }
+}
+
+#[test]
 fn a_shipped_plugin_may_write_its_own_configurations_also_when_it_is_confined() {
     let verbs = json!(["create", "delete", "get", "list", "patch", "watch"]);
     let named = json!({

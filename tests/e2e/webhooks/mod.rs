@@ -4,6 +4,7 @@ mod admission;
 mod certificates;
 mod conversion;
 mod grants;
+mod installing;
 mod isolation;
 mod observability;
 mod registration;

@@ -1,5 +1,6 @@
 //! `oarlock manifests`: prints all that a module needs in a cluster.
 
+mod conversion;
 mod delivery;
 mod warnings;
 
@@ -9,6 +10,7 @@ use super::rbac::{self, RoleOptions, Scopes};
 use super::{inspect, output, plugins};
 use crate::log;
 use anyhow::{Result, bail, ensure};
+use conversion::ConversionOptions;
 use oarlock_api::{LogLevel, Plugin};
 use oarlock_contract::names::is_dns_label;
 use oarlock_text::escape_controls;
@@ -51,6 +53,8 @@ pub struct Args {
     #[command(flatten)]
     roles: RoleOptions,
     #[command(flatten)]
+    conversion: ConversionOptions,
+    #[command(flatten)]
     registry: RegistryOptions,
     #[command(flatten)]
     cluster: ClusterOptions,
@@ -90,6 +94,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if args.skip_crds {
         crds.clear();
     }
+    let address = args.conversion.address(&args.roles);
+    let mut remarks = conversion::set(&mut crds, &described, &plugin.name, &address);
+    remarks.extend(warnings::lines(&plugin, &described, &crds)?);
 
     // In the order in which they are needed, so that the host finds all in place.
     let mut text = output::yaml_stream(&crds)?;
@@ -101,7 +108,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     text += &output::yaml(&document)?;
 
-    for line in warnings::lines(&plugin, &described, &crds)? {
+    for line in remarks {
         eprintln!("{}", escape_controls(&line));
     }
     output::print(text)?;

@@ -128,6 +128,15 @@ impl Described {
         }
     }
 
+    pub fn converts(&self, crd: &str) -> bool {
+        match self {
+            Self::Controller(description) => {
+                description.conversions.iter().any(|each| each.crd() == crd)
+            }
+            Self::Renderer(_) => false,
+        }
+    }
+
     pub fn needs(&self) -> Grants {
         match self {
             Self::Controller(description) => description.needs.clone(),
