@@ -7,6 +7,5 @@ appVersion: "0.1.0"
 # Each holds only a plugin's CRDs, so that they come with its switch and stay out of the ordinary rendering.
 dependencies:
   - {name: etcd-cluster, version: 0.0.0, condition: plugins.etcd-cluster.enabled}
-  - {name: marina, version: 0.0.0, condition: plugins.marina.enabled}
   - {name: pod-secret, version: 0.0.0, condition: plugins.pod-secret.enabled}
   - {name: worker-bootstrap, version: 0.0.0, condition: plugins.worker-bootstrap.enabled}

@@ -20,7 +20,6 @@ plugins:
   etcdadm-bootstrap: {enabled: false}
   k3k-etcd-member: {enabled: false}
   klusterlet-rebootstrap: {enabled: false}
-  marina: {enabled: false}
   node-drainer: {enabled: false}
   pod-secret: {enabled: false}
   require-labels: {enabled: false}

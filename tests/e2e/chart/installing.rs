@@ -64,7 +64,7 @@ async fn every_switch_installs_what_was_built_and_text_stays_text() {
         aggregate["aggregationRule"]["clusterRoleSelectors"],
         json!([{"matchLabels": wanted}])
     );
-    let built = manifests(&dist("plugins"));
+    let built = built_for_chart();
     for name in shipped() {
         let spec = plugins.get(&name).await.unwrap()["spec"].take();
         let document = documents(&built[&format!("{name}.yaml")]).pop().unwrap();

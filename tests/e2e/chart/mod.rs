@@ -124,8 +124,21 @@ fn manifests(folder: &Path) -> BTreeMap<String, String> {
         .collect()
 }
 
+/// The built manifests that belong in the chart, which are those of plugins that convert nothing.
+fn built_for_chart() -> BTreeMap<String, String> {
+    let all = manifests(&dist("plugins"));
+    let converts = |file: &str| {
+        let (name, _) = file.split_once('.').unwrap();
+        let plugin = documents(&all[&format!("{name}.yaml")]).pop().unwrap();
+        !plugin["spec"]["grants"]["conversion"].is_null()
+    };
+    let mut files = all.clone();
+    files.retain(|file, _| !converts(file));
+    files
+}
+
 fn shipped() -> Vec<String> {
-    let files = manifests(&dist("plugins"));
+    let files = built_for_chart();
     files
         .keys()
         .filter_map(|file| file.strip_suffix(".rbac.yaml"))

@@ -11,7 +11,7 @@ fn the_charts_manifests_are_those_of_the_build() {
         in_chart.extend(manifests(&subchart.unwrap().path().join("crds")));
     }
     assert!(
-        in_chart == manifests(&dist("plugins")),
+        in_chart == built_for_chart(),
         "shipped/ or charts/ {advice}"
     );
     let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
@@ -133,7 +133,7 @@ fn crds_are_rendered_only_on_request_and_then_marked_against_pruning() {
     );
     let objects = with_crds(switch_on(&shipped()));
     let crds = of_kind(&objects, CRDS.name);
-    let built = manifests(&dist("plugins"))
+    let built = built_for_chart()
         .into_iter()
         .filter(|(file, _)| file.ends_with(".crds.yaml"));
     assert_eq!(
