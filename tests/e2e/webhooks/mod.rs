@@ -5,6 +5,7 @@ mod certificates;
 mod conversion;
 mod diff;
 mod grants;
+mod installing;
 mod isolation;
 mod observability;
 mod registration;

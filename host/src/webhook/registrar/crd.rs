@@ -2,7 +2,7 @@
 
 use crate::cluster::{Error, Request, Resource};
 use crate::webhook::Webhooks;
-use crate::webhook::address::{Action, Route};
+use crate::webhook::address::Route;
 use crate::webhook::followed::Followed;
 use crate::webhook::registration::Obstacle;
 use http::Method;
@@ -53,15 +53,8 @@ impl Crd {
         bundle: &str,
     ) -> Result<bool, Obstacle> {
         let name = &self.followed.key.name;
-        let route = Route {
-            action: Action::Convert,
-            plugin,
-            name,
-        };
-        let wanted = json!({"strategy": "Webhook", "webhook": {
-            "conversionReviewVersions": ["v1"],
-            "clientConfig": webhooks.settings.address.client_config(route, bundle),
-        }});
+        let address = &webhooks.settings.address;
+        let wanted = address.conversion(plugin, name, Some(bundle));
         let object = self.followed.get().await?;
         let object = object.ok_or_else(|| Obstacle::MissingCrd(name.clone()))?;
         let check = Some((object.version.clone(), wanted.clone()));
