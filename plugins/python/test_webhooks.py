@@ -160,6 +160,16 @@ class ConversionTest(WithHost):
         for found in boats.values():
             self.assertEqual({to: self.convert([FIRST, THIRD], found, to) for to in boats}, boats)
 
+    def test_the_metadata_must_be_the_originals(self):
+        for metadata in ({}, {"name": "yawl"}, {"name": "skiff", "namespace": "bay"}):
+            careless = replace(FIRST, to_hub=lambda found, metadata=metadata: found | {"metadata": metadata})
+            self.assertRaisesRegex(ValueError, "another name or none", self.convert, [careless], boat(V1), V2)
+
+    def test_a_part_of_an_object_needs_no_name_and_no_spec(self):
+        part = {"apiVersion": V1.api_version, "metadata": {}}
+        converted = self.convert([replace(FIRST, to_hub=lambda found: found)], part, V2)
+        self.assertEqual(converted, {"apiVersion": V2.api_version, "metadata": {}})
+
     def test_a_mistake_fails_the_conversion(self):
         old = boat(V1, size=1)
         self.assertRaisesRegex(oarlock.PermanentError, "no spoke for example.com/v3", self.convert, [FIRST], old, V3)

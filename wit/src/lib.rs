@@ -77,6 +77,7 @@ pub mod grants;
 pub mod http;
 mod implied;
 pub mod kube;
+pub mod merge;
 pub mod names;
 pub mod pki;
 pub mod reconcile;

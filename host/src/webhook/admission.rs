@@ -2,12 +2,12 @@
 
 use super::endpoint::Question;
 use super::evidence::Case;
-use super::merge::merge;
 use super::responder::{Call, Responder};
 use crate::cluster::Object;
 use crate::controller::{InvokeError, Recorded};
 use oarlock_contract::errors::without_value;
 use oarlock_contract::kube::group_of;
+use oarlock_contract::merge::merge;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::webhook::{AdmissionOperation, HookResource, User};
 use oarlock_policy::Mutation;

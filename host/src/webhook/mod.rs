@@ -18,7 +18,6 @@ mod evidence;
 mod followed;
 mod leftovers;
 mod lineup;
-mod merge;
 mod meters;
 mod readiness;
 mod registrar;

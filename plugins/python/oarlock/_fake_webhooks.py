@@ -1,4 +1,4 @@
-"""What the API server and the host would ask an admission hook."""
+"""What the API server and the host would ask an admission hook, and demand of a conversion."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -71,3 +71,10 @@ def _shown(kind: Kind, state: Json | None) -> Json | None:
     if state is None or (kind.group, kind.plural) != (SECRETS.group, SECRETS.plural):
         return state
     return Revealed(keys=(), annotations=()).hide(deepcopy(state))
+
+
+def check_name(original: Json, converted: Json) -> None:
+    name, given_name = (at(found, "/metadata/name") or "" for found in (converted, original))
+    namespace = at(converted, "/metadata/namespace")
+    if name != given_name or namespace not in (None, at(original, "/metadata/namespace")):
+        raise ValueError("the metadata that it returned has another name or none: copy the original's")

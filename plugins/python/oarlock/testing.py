@@ -108,6 +108,7 @@ class FakeHost(FakeKube):
         request = self._request(plugin, config, about)
         with self._allowing_only(()):
             [converted] = json.loads(_exports.convert(plugin, request))
+        _fake_webhooks.check_name(found, converted)
         return dict(converted)
 
     def describe(self, plugin: AnyController, /, **config: object) -> Json:

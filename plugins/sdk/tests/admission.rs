@@ -149,8 +149,12 @@ fn only_a_type_that_may_lack_fields_sends_a_baseline() {
 fn the_items_of_a_changed_list_keep_their_own_fields() {
     let mut expected = pod("shorten");
     expected["spec"]["containers"] = json!([{"name": "b", "image": "second"}]);
-    let shortened = reply("tidy", "create", pod("shorten"));
-    assert_eq!(shortened, Ok(json!({"object": expected})));
+    let shortened = create(&FakeHost::new(), pod("shorten")).unwrap();
+    assert_eq!(shortened.object, expected);
+
+    let sent = reply("tidy", "create", pod("shorten")).unwrap();
+    let containers = json!([{"name": "a"}, {"name": "b"}]);
+    assert_eq!(sent["baseline"]["spec"]["containers"], containers);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-// What the API server and the host would ask an admission hook.
+// What the API server and the host would ask an admission hook, and demand of a conversion.
 
 import type * as contract from "./contract.ts";
 import { hide } from "./fake-kube/bodies.ts";
@@ -53,4 +53,11 @@ export function requestFor(hook: contract.AdmissionHook, write: Write<KubeObject
     user: { username: "tester", uid: "", groups: [], extra: {}, ...write.user },
     dryRun: write.dryRun ?? false,
   };
+}
+
+export function checkName({ metadata: given }: KubeObject, { metadata: returned }: KubeObject): void {
+  const hasName = (returned?.name ?? "") === (given.name ?? "");
+  const hasNamespace = (returned?.namespace ?? given.namespace) === given.namespace;
+  if (hasName && hasNamespace) return;
+  throw new Error("the metadata that it returned has another name or none: copy the original's");
 }

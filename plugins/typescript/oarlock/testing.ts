@@ -5,7 +5,7 @@ import { admit, convert, describe, filter, map, type Plugin, reconcile } from ".
 import { FakeKube } from "./fake-kube/index.ts";
 import { fakePki } from "./fake-pki.ts";
 import { encoded, fakeSecrets, follow, Handles, orInvalid, steps } from "./fake-secrets.ts";
-import { requestFor, type Verdict, type Write } from "./fake-webhooks.ts";
+import { checkName, requestFor, type Verdict, type Write } from "./fake-webhooks.ts";
 import { connect, type Host } from "./host.ts";
 import { json, parse } from "./json.ts";
 import { type Kind, type KubeObject, Secret } from "./objects.ts";
@@ -125,7 +125,9 @@ export class FakeHost extends FakeKube {
     const about = { desiredApiVersion: to.apiVersion, plural: to.plural, objects: [object] };
     const request = this.#request(plugin, config, about);
     const [converted] = this.#allowingOnly(CALLS_OF_CONVERSIONS, () => convert(plugin, request));
-    return parse(json(converted));
+    const returned: To = parse(json(converted));
+    checkName(object, returned);
+    return returned;
   }
 
   /** Answers HTTP requests. Each header's `value` has its handle's at the end. */

@@ -138,6 +138,20 @@ test("each version becomes each other by way of the hub", () => {
   }
 });
 
+test("the metadata must be the original's", () => {
+  for (const metadata of [{}, { name: "yawl" }, { name: "skiff", namespace: "bay" }]) {
+    const toHub = (old: Boat) => ({ ...old, metadata }) as Boat;
+    const plugin = moduleOf({ conversions: [o.conversion(V2, { ...first, toHub })] });
+    assert.throws(() => new FakeHost().runConversion(plugin, 3, boat(V1, {}), V2), /another name or none/);
+  }
+});
+
+test("a part of an object needs no name, and gains no field", () => {
+  const plugin = moduleOf({ conversions: [o.conversion(V2, first)] });
+  const part = (kind: o.Kind) => ({ ...boat(kind, {}), metadata: {} as o.Metadata });
+  assert.deepEqual(new FakeHost().runConversion(plugin, 3, part(V1), V2), part(V2));
+});
+
 test("a mistake fails the conversion", () => {
   const convert = (spoke: typeof first, to: o.Kind) => () =>
     new FakeHost().runConversion(moduleOf({ conversions: [o.conversion(V2, spoke)] }), 3, boat(V1, { size: 1 }), to);

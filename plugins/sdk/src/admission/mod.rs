@@ -60,15 +60,14 @@ pub(crate) fn mutating<T: Serialize + DeserializeOwned + 'static, C: 'static>(
 ) -> Admit<C> {
     Box::new(move |request, cx| {
         let admission = Admission::new(request);
-        let sent = admission.subject()?;
-        let mut object = read(sent)?;
+        let mut object = read(admission.subject()?)?;
         let before = to_raw_value(&object)?;
         let verdict = mutate(&mut object, &admission, cx)?;
         if verdict.denial.is_some() || request.operation == Operation::Delete {
             return Ok(Reply::new(verdict, Edit::default()));
         }
 
-        let edit = Edit::between::<T>(sent, before, to_raw_value(&object)?)?;
+        let edit = Edit::between::<T>(before, to_raw_value(&object)?);
         Ok(Reply::new(verdict, edit))
     })
 }

@@ -2,10 +2,10 @@
 
 use super::FakeHost;
 use super::state::with_state;
-use crate::edit::carry_over;
 use crate::export::controller::Described;
 use crate::json::decode;
 use crate::{Context, Error, Key, Kind, Module, Operation, Resource, Result, User, group_of};
+use oarlock_contract::merge::merge;
 use oarlock_contract::selector::Selector;
 use oarlock_contract::webhook::{AdmissionHook, AdmissionReply, AdmissionRequest, HookResource};
 use serde::Serialize;
@@ -148,12 +148,11 @@ impl Write {
         decode(&serde_json::to_string(&reply)?)
     }
 
-    fn change(&mut self, changed: Value, baseline: Option<Value>) -> Result<()> {
+    fn change(&mut self, changed: Value, baseline: Option<Value>) {
         self.object = Some(match (&self.object, baseline) {
-            (Some(sent), Some(baseline)) => carry_over::<Value>(sent, &baseline, &changed)?,
+            (Some(sent), Some(baseline)) => merge(sent, &baseline, &changed),
             _ => changed,
         });
-        Ok(())
     }
 }
 
@@ -181,7 +180,7 @@ impl FakeHost {
             denial = reply.denial;
             warnings.extend(reply.warnings);
             if let Some(changed) = reply.object {
-                write.change(changed, reply.baseline)?;
+                write.change(changed, reply.baseline);
             }
         }
         Ok(Admitted {
@@ -204,8 +203,25 @@ impl FakeHost {
 
         let mut object = json!(object);
         object["apiVersion"] = A::API_VERSION.into();
-        let object = to_raw_value(&object)?;
-        let converted = converters.convert(A::PLURAL, &object, B::API_VERSION, &config)?;
+        let sent = to_raw_value(&object)?;
+        let converted = converters.convert(A::PLURAL, &sent, B::API_VERSION, &config)?;
+        check_name(&object, &decode(converted.get())?)?;
         decode(converted.get())
     }
+}
+
+/// As the host does: metadata that is returned at all must be the original's.
+fn check_name(original: &Value, converted: &Value) -> Result<()> {
+    let Some(returned) = converted.get("metadata") else {
+        return Ok(());
+    };
+    let given = &original["metadata"];
+    let [name, given_name] = [returned, given].map(|of| of["name"].as_str().unwrap_or_default());
+    let namespace = &returned["namespace"];
+    if name == given_name && (namespace.is_null() || *namespace == given["namespace"]) {
+        return Ok(());
+    }
+    Err(Error::new(
+        "the metadata that it returned has another name or none: copy the original's",
+    ))
 }
