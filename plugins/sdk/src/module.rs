@@ -286,7 +286,9 @@ impl<C: 'static> Module<C> {
     /// function changes is written: fields that `T` lacks are kept, and serde's defaults are not
     /// added.
     ///
-    /// It is asked before the API server checks the schema, so a required field may be missing.
+    /// It is asked before the API server checks the schema, so any field may be missing or of the
+    /// wrong type. An object that does not fit `T` fails the hook, and hides the schema's message
+    /// from its author. For a custom resource, take a `serde_json::Value` and allow what is odd.
     pub fn mutating<T: Serialize + DeserializeOwned + 'static>(
         self,
         name: impl Into<String>,
@@ -312,6 +314,9 @@ impl<C: 'static> Module<C> {
     ///
     /// Only what a function returns is kept, so carry over `metadata` and the status. What the
     /// other version has no field for can wait in an annotation. A function may only log.
+    ///
+    /// A server-side apply has objects converted with some of their fields taken out. So make every
+    /// field optional, and leave out of the result what the object lacks.
     pub fn conversion<A, B>(
         mut self,
         forth: fn(A, &C) -> Result<B>,

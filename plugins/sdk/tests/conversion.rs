@@ -98,6 +98,112 @@ fn an_object_that_does_not_fit_fails_unless_an_apply_took_its_spec_out() {
     assert_eq!(convert("v3", pruned.clone()), Ok(pruned));
 }
 
+#[derive(Serialize, Deserialize)]
+struct Old<S> {
+    metadata: ObjectMeta,
+    spec: S,
+    status: Option<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct New<S> {
+    metadata: ObjectMeta,
+    spec: S,
+    status: Option<String>,
+}
+
+/// Converts between two versions whose statuses differ, and whose spec is an `S`.
+macro_rules! upgraded {
+    ($spec:ident, $object:expr) => {{
+        fn describe(_: &Config) -> Module<Config> {
+            let up = |old: Old<$spec>, _: &Config| {
+                Ok(New {
+                    metadata: old.metadata,
+                    spec: old.spec,
+                    status: old.status.map(|code| code.to_string()),
+                })
+            };
+            Module::new().conversion(up, |_, _| Err(Error::new("unused")))
+        }
+        let mut object = $object;
+        object["apiVersion"] = "example.com/v1".into();
+        let request = json!({
+            "config": {}, "desiredApiVersion": "example.com/v2", "plural": "oars", "objects": [object],
+        });
+        let reply = export::webhook::convert(describe, &request.to_string());
+        reply.map(|reply| serde_json::from_str::<Value>(&reply).unwrap()[0].take())
+    }};
+}
+
+#[derive(Serialize, Deserialize)]
+struct Strict {
+    size: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Lenient {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    sizes: Vec<u8>,
+}
+oarlock_sdk::resource!(Old<Strict>, "example.com/v1", "Oar", "oars");
+oarlock_sdk::resource!(New<Strict>, "example.com/v2", "Oar", "oars");
+oarlock_sdk::resource!(Old<Lenient>, "example.com/v1", "Oar", "oars");
+oarlock_sdk::resource!(New<Lenient>, "example.com/v2", "Oar", "oars");
+
+#[test]
+fn what_an_apply_leaves_of_an_object_is_converted_if_the_spec_may_be_empty() {
+    let expected = json!({"metadata": {}, "spec": {}, "status": "7"});
+    let parts = [
+        json!({"metadata": {}, "status": 7}),
+        json!({"metadata": {}, "spec": null, "status": 7}),
+        json!({"metadata": {"labels": null}, "spec": {"sizes": null}, "status": 7}),
+    ];
+    for part in parts {
+        assert_eq!(upgraded!(Lenient, part).unwrap(), expected);
+    }
+}
+
+#[test]
+fn nothing_that_may_differ_between_the_versions_passes_unconverted() {
+    let bare = upgraded!(Strict, json!({"metadata": {"name": "a"}, "spec": null}));
+    assert_eq!(bare.unwrap()["metadata"]["name"], "a");
+
+    let objects = [
+        json!({"metadata": {}, "data": {"a": "b"}}),
+        json!({"metadata": {}, "spec": {}}),
+        json!({"metadata": {}, "status": 7}),
+        json!({"metadata": {}, "status": "7"}),
+    ];
+    for object in objects {
+        let failure = upgraded!(Strict, object).unwrap_err();
+        assert!(failure.contains("cannot read the object"), "{failure}");
+    }
+}
+
+#[test]
+fn the_fake_host_refuses_metadata_that_is_not_the_originals() {
+    /// Returns the metadata that the spec holds.
+    fn describe(_: &Config) -> Module<Config> {
+        let up = |old: V1, _: &Config| {
+            let metadata = serde_json::from_str(&old.spec[0])?;
+            let spec = old.spec;
+            Ok(V2 { metadata, spec })
+        };
+        Module::new().conversion(up, step)
+    }
+    let is_accepted = |returned: Value| {
+        let metadata = ObjectMeta::named("skiff");
+        let spec = vec![returned.to_string()];
+        let old = V1 { metadata, spec };
+        let converted: Result<V2> = FakeHost::new().convert(describe, Config {}, &old);
+        converted.is_ok()
+    };
+    assert!(is_accepted(json!({"name": "skiff"})));
+    assert!(!is_accepted(json!({})));
+    assert!(!is_accepted(json!({"name": "yawl"})));
+    assert!(!is_accepted(json!({"name": "skiff", "namespace": "bay"})));
+}
+
 #[test]
 fn describe_refuses_versions_that_do_not_lead_to_each_other() {
     let refusal = |describe: fn(&Config) -> Module<Config>| {

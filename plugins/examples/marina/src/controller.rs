@@ -29,7 +29,7 @@ pub fn berth_for<'a>(boat: &Boat, boats: &[Boat], config: &'a Config) -> Option<
     let is_at = |boat: &Boat, berth: &Berth| boat.berth() == Some(&berth.name);
     let is_free = |berth: &&Berth| !boats.iter().any(|other| is_at(other, berth));
     let berths = config.berths.iter();
-    let fitting = berths.filter(|berth| berth.metres >= boat.spec.metres);
+    let fitting = berths.filter(|berth| berth.metres >= boat.metres());
     let own = fitting.clone().find(|berth| is_at(boat, berth));
     own.or_else(|| fitting.filter(is_free).min_by_key(|berth| berth.metres))
 }

@@ -30,7 +30,8 @@ fn describe(_: &Config) -> Module<Config> {
         .map(controller::waiting)
         // Two reconciles at once could pick the same berth.
         .concurrency(1);
-    let arrivals = Hook::of::<Boat>().on([Operation::Create]);
+    let any_version = Kind::preferred("marina.example.com", &[], "boats");
+    let arrivals = Hook::of_kinds([any_version]).on([Operation::Create]);
     Module::new()
         .controller("harbour-master", harbour_master)
         .mutating("sign-on", arrivals, hooks::sign_on)

@@ -1,5 +1,5 @@
 use super::*;
-use oarlock_sdk::testing::{FakeHost, Write};
+use oarlock_sdk::testing::{Failure, FakeHost, Write};
 use serde_json::{Value, json};
 
 fn config() -> Config {
@@ -40,6 +40,45 @@ fn a_given_crew_stays() {
     let write = Write::create(&Kind::of::<Boat>(), &skiff).by("ann", &[]);
     let admitted = FakeHost::new().admit(describe, config(), write).unwrap();
     assert_eq!(admitted.object, skiff);
+}
+
+/// What `sign-on` makes of a new boat. The schema is checked before `measure` is asked.
+fn signed_on(kind: &Kind, boat: &Value) -> Value {
+    let request = json!({
+        "config": {"berths": []}, "hook": "sign-on", "operation": "create", "name": "skiff",
+        "apiVersion": kind.api_version, "plural": kind.plural, "object": boat,
+        "user": {"username": "ann"}, "dryRun": false,
+    });
+    let reply = oarlock_sdk::export::webhook::admit(describe, &request.to_string());
+    let reply: Value = serde_json::from_str(&reply.unwrap()).unwrap();
+    assert_eq!(reply.get("denial"), None);
+    reply.get("object").unwrap_or(boat).clone()
+}
+
+#[test]
+fn a_typo_is_left_for_the_schema() {
+    let (old, new) = (Kind::of::<v1::Boat>(), Kind::of::<Boat>());
+    for typo in [json!(-1), json!("12")] {
+        let boat = signed_on(&new, &json!({"spec": {"metres": typo}}));
+        assert_eq!(boat["spec"], json!({"metres": typo, "crew": ["ann"]}));
+        let boat = signed_on(&old, &json!({"spec": {"length": typo}}));
+        assert_eq!(boat["spec"], json!({"length": typo, "skipper": "ann"}));
+    }
+    let odd_crew = json!({"spec": {"crew": "bo"}});
+    for odd in [json!({}), json!({"spec": 7}), odd_crew] {
+        assert_eq!(signed_on(&new, &odd), odd);
+    }
+}
+
+#[test]
+fn a_boat_is_allowed_when_the_others_cannot_be_listed() {
+    let host = FakeHost::new();
+    arrive(&host, "yawl", 12);
+    host.fail_next("list", "boats", Failure::new("Unavailable", "no cache"));
+    let write = Write::create(&Kind::of::<Boat>(), boat("ketch", 12));
+    let admitted = host.admit(describe, config(), write).unwrap();
+    assert_eq!(admitted.denial, None);
+    assert_eq!(admitted.warnings, [""; 0]);
 }
 
 #[test]
@@ -109,11 +148,39 @@ fn a_boat_comes_back_from_v1_as_it_was() {
         moored["spec"]["crew"] = crew.clone();
         let stored: Boat = serde_json::from_value(moored.clone()).unwrap();
         let old: v1::Boat = host.convert(describe, config(), &stored).unwrap();
-        assert_eq!(old.spec.length, 12);
+        assert_eq!(old.spec.length, Some(12));
         assert_eq!(old.spec.skipper.as_deref(), crew[0].as_str());
         let back: Boat = host.convert(describe, config(), &old).unwrap();
         assert_eq!(json!(back), json!(stored));
     }
+}
+
+/// A field that a conversion made up would outlive the apply that drops it.
+#[test]
+fn a_part_of_a_boat_gains_no_field() {
+    let convert = |from: &str, to: &str, spec: &Value| {
+        let part =
+            json!({"apiVersion": from, "metadata": {}, "spec": spec, "status": {"berth": "quay"}});
+        let request = json!({
+            "config": {"berths": []}, "desiredApiVersion": to, "plural": "boats", "objects": [part],
+        });
+        let reply = oarlock_sdk::export::webhook::convert(describe, &request.to_string());
+        let reply: Value = serde_json::from_str(&reply.unwrap()).unwrap();
+        assert_eq!(reply[0]["status"]["berth"], "quay");
+        reply[0]["spec"].clone()
+    };
+    let (v1, v2) = (v1::Boat::API_VERSION, Boat::API_VERSION);
+    let parts = [
+        (json!({"length": 12}), json!({"metres": 12})),
+        (json!({"skipper": "ann"}), json!({"crew": ["ann"]})),
+        (json!({}), json!({})),
+    ];
+    for (old, new) in parts {
+        assert_eq!(convert(v1, v2, &old), new);
+        assert_eq!(convert(v2, v1, &new), old);
+    }
+    assert_eq!(convert(v1, v2, &Value::Null), json!({}));
+    assert_eq!(convert(v2, v1, &json!({"crew": null})), json!({}));
 }
 
 #[test]

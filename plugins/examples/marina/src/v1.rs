@@ -14,9 +14,9 @@ const HANDS: &str = "marina.example.com/hands";
 #[crd(namespaced, status = v2::BoatStatus, storage = false)]
 pub struct BoatSpec {
     /// In metres.
-    #[serde(default = "v2::dinghy")]
-    #[schemars(range(min = 1))]
-    pub length: u16,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "u16", range(min = 1), extend("default" = v2::DINGHY))]
+    pub length: Option<u16>,
     /// Who is in charge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipper: Option<String>,

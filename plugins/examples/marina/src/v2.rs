@@ -1,4 +1,4 @@
-//! The Boat as it is stored, and as the hooks and the controller see it.
+//! The Boat as it is stored, and as the controller sees it.
 
 use oarlock_sdk::Conditions;
 use oarlock_sdk::crd::{CustomResource, JsonSchema, schemars};
@@ -11,17 +11,15 @@ use serde::{Deserialize, Serialize};
 #[crd(printcolumn(name = "Berth", type = "string", json_path = ".status.berth"))]
 pub struct BoatSpec {
     /// Its length.
-    #[serde(default = "dinghy")]
-    #[schemars(range(min = 1))]
-    pub metres: u16,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "u16", range(min = 1), extend("default" = DINGHY))]
+    pub metres: Option<u16>,
     /// Who sails it, the skipper first.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub crew: Vec<String>,
 }
 
-pub fn dinghy() -> u16 {
-    4
-}
+pub const DINGHY: u16 = 4;
 
 #[derive(Clone, Debug, Default, JsonSchema, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,6 +30,10 @@ pub struct BoatStatus {
 }
 
 impl Boat {
+    pub fn metres(&self) -> u16 {
+        self.spec.metres.unwrap_or(DINGHY)
+    }
+
     pub fn berth(&self) -> Option<&str> {
         self.status.as_ref()?.berth.as_deref()
     }

@@ -108,7 +108,6 @@ spec:
             description: A boat that wants a berth.
             properties:
               crew:
-                default: []
                 description: Who sails it, the skipper first.
                 items:
                   type: string

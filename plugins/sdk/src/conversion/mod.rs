@@ -1,9 +1,12 @@
 //! Converts an object between two versions, by the fewest of a module's functions.
 
+mod partial;
+
 use crate::json::decode;
 use crate::{Error, Resource, Result, ResultExt, group_of};
 use oarlock_contract::webhook::Conversion;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use partial::Partial;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use std::collections::VecDeque;
@@ -28,7 +31,6 @@ struct Outline {
     /// Empty between two steps.
     #[serde(default)]
     api_version: String,
-    spec: Option<IgnoredAny>,
 }
 
 impl Outline {
@@ -45,15 +47,22 @@ impl<C> Converters<C> {
     pub(crate) fn add<A, B>(&mut self, convert: fn(A, &C) -> Result<B>)
     where
         A: Resource + DeserializeOwned + 'static,
-        B: Resource + Serialize + 'static,
+        B: Resource + Serialize + DeserializeOwned + 'static,
         C: 'static,
     {
-        let convert = move |json: &RawValue, config: &C| match decode(json.get()) {
-            Ok(object) => Ok(to_raw_value(&convert(object, config)?)?),
-            // When a server-side apply changes its version, the API server takes the applied
-            // fields out of the object, and converts the rest only to see which fields it has.
-            Err(_) if Outline::of(json)?.spec.is_none() => Ok(json.to_owned()),
-            Err(error) => Err(error).context("cannot read the object"),
+        let convert = move |json: &RawValue, config: &C| {
+            let object = match decode(json.get()) {
+                Ok(object) => object,
+                Err(error) => {
+                    let partial = Partial::of(json)?;
+                    match partial.read() {
+                        Some(object) => object,
+                        None if partial.may_pass::<A, B>() => return Ok(json.to_owned()),
+                        None => return Err(error).context("cannot read the object"),
+                    }
+                }
+            };
+            Ok(to_raw_value(&convert(object, config)?)?)
         };
         self.0.push(Step {
             plural: A::PLURAL,
