@@ -14,7 +14,6 @@ mod endpoint;
 mod evidence;
 mod followed;
 mod lineup;
-mod merge;
 mod meters;
 mod readiness;
 mod registrar;
