@@ -187,7 +187,7 @@ impl Responder {
         );
         let result = self.record(call, read).instrument(span.clone()).await;
         if let Err(error) = &result {
-            tracing::warn!(parent: span, %error, "webhook failed");
+            span.in_scope(|| tracing::warn!(%error, "webhook failed"));
             let mishap = || Mishap::Failed(format!("the webhook {webhook} failed: {error}"));
             plugin.mishaps.report(mishap);
         }

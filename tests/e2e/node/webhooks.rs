@@ -5,6 +5,7 @@ use super::release::Release;
 use crate::resources::installation::{progress, reason};
 use crate::support::kind::{CONFIG_MAPS, CRDS, PODS, SECRETS};
 use crate::support::*;
+use crate::webhooks::rig::{BOATS, BOATS_CRD, BOATS_V2, MUTATING, VALIDATING, told, two_versions};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustix::process::{Pid, Signal, kill_process};
 use std::sync::Arc;
@@ -14,22 +15,7 @@ use tokio::task::JoinHandle;
 
 const PLUGIN: &str = "doorman";
 const CONFIGURATION: &str = "doorman.plugins.oarlock.dev";
-const REGISTRATION: &str = "admissionregistration.k8s.io/v1";
-const CONFIGURATIONS: [Kind; 2] = [
-    Kind::new(
-        REGISTRATION,
-        "MutatingWebhookConfiguration",
-        "mutatingwebhookconfigurations",
-    ),
-    Kind::new(
-        REGISTRATION,
-        "ValidatingWebhookConfiguration",
-        "validatingwebhookconfigurations",
-    ),
-];
-const CRD: &str = "boats.example.com";
-const STORED_BOATS: Kind = Kind::new("example.com/v1", "Boat", "boats");
-const BOATS: Kind = Kind::new("example.com/v2", "Boat", "boats");
+const CONFIGURATIONS: [Kind; 2] = [MUTATING, VALIDATING];
 /// The API server keeps its connections, so only writes that overlap spread over the replicas.
 const WRITERS: usize = 4;
 const PACE: Duration = Duration::from_millis(250);
@@ -50,28 +36,11 @@ async fn no_write_fails_through_changes_and_neither_an_outage_nor_an_uninstall_b
     fixture.uninstall().await;
 }
 
-/// The stored version has `spec.size` and the other `spec.length`, so only a conversion keeps it.
-fn crd() -> Value {
-    let version = |name: &str, field: &str| {
-        let spec = json!({"type": "object", "properties": {field: {"type": "integer"}}});
-        let schema = json!({"type": "object", "properties": {"spec": spec}});
-        json!({
-            "name": name,
-            "served": true,
-            "storage": name == "v1",
-            "schema": {"openAPIV3Schema": schema},
-        })
-    };
-    let versions = [version("v1", "size"), version("v2", "length")];
-    let spec = json!({"spec": {"versions": versions}});
-    merge(STORED_BOATS.crd("Namespaced"), spec)
-}
-
 /// The hooks cover pods in all namespaces, so the host's own start only if theirs is exempt. The
 /// controller watches the version that is not stored.
 fn config() -> Value {
     let named = |kind: Kind| json!({"apiVersion": kind.api_version, "plural": kind.plural});
-    let resources = [CONFIG_MAPS, PODS, BOATS].map(named);
+    let resources = [CONFIG_MAPS, PODS, BOATS_V2].map(named);
     let hook = |name: &str, mutating: bool| {
         json!({
             "name": name,
@@ -83,8 +52,8 @@ fn config() -> Value {
     json!({
         "tag": "one",
         "hooks": [hook("label", true), hook("check", false)],
-        "conversions": [{"group": BOATS.group(), "plural": BOATS.plural, "versions": ["v1", "v2"]}],
-        "controller": named(BOATS),
+        "conversions": [{"group": BOATS_V2.group(), "plural": BOATS_V2.plural, "versions": ["v1", "v2"]}],
+        "controller": named(BOATS_V2),
     })
 }
 
@@ -100,9 +69,9 @@ impl Fixture {
         let cluster = &release.cluster;
         cluster.take_whole_node();
         release.upgrade(json!({}));
-        cluster.install_crd(&crd()).await;
+        cluster.install_crd(&two_versions(BOATS)).await;
         let namespace = cluster.namespace().await;
-        let boats = cluster.api(STORED_BOATS, &namespace);
+        let boats = cluster.api(BOATS, &namespace);
         boats.create("old", json!({"spec": {"size": 7}})).await;
 
         let mut plugin = printed_plugin(&dist("test-guests/doorman.wasm"), config());
@@ -159,18 +128,25 @@ impl Fixture {
         let plugins = &self.release.plugins;
         let good = self.settled().await;
         // Its probation outlasts any wait, so only a verdict can end the trial.
-        let spec = json!({
-            "config": {"tag": "three", "fault": "trap"},
-            "rollout": {"probation": "1h"},
-        });
+        let spec = json!({"config": {"tag": "three"}, "rollout": {"probation": "1h"}});
         plugins.patch(PLUGIN, json!({"spec": spec})).await;
-        let status = self.status(|status| reason(status) == "RolledBack").await;
+        self.writes_get_the_tag("three").await;
+        // Only the candidate traps on it. A replica that has yet to load that one shows nothing.
+        let maps = self.release.cluster.api(CONFIG_MAPS, &self.namespace);
+        let status = eventually(async || {
+            let fatal = maps.dry_run("fatal", told("fail-three")).await;
+            assert_eq!(fatal.object()["metadata"]["labels"]["doorman"], "two");
+            let status = plugins.get(PLUGIN).await.unwrap()["status"].take();
+            ensure(reason(&status) == "RolledBack", "it is on trial")?;
+            Ok(status)
+        })
+        .await;
         assert_eq!(status["running"]["revision"], good);
         let pods = self.pod_names().await;
         let fallbacks = |pod: &String| self.count(pod, "oarlock_webhook_fallbacks_total");
         assert!(pods.iter().map(fallbacks).sum::<f64>() > 0.0);
 
-        let spec = json!({"config": {"tag": "two", "fault": null}});
+        let spec = json!({"config": {"tag": "two"}});
         plugins.patch(PLUGIN, json!({"spec": spec})).await;
         assert_eq!(self.settled().await, good);
     }
@@ -197,7 +173,7 @@ impl Fixture {
             pem(&crd["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"]) == new
         };
         let crds = release.cluster.global(CRDS);
-        crds.wait_for(CRD, trusts_only_new).await;
+        crds.wait_for(BOATS_CRD, trusts_only_new).await;
     }
 
     async fn restart_pods(&self) {
@@ -234,7 +210,7 @@ impl Fixture {
         release.upgrade(json!({}));
         release.hosts(2).await;
         self.writes_get_the_tag("two").await;
-        let boats = release.cluster.api(STORED_BOATS, &self.namespace);
+        let boats = release.cluster.api(BOATS, &self.namespace);
         boats.create("new", json!({"spec": {"size": 9}})).await;
         self.controller_reconciles("new", 9).await;
     }
@@ -251,7 +227,7 @@ impl Fixture {
         }
 
         // With no host, the garbage collector removes them. A kind that it cannot list delays it.
-        release.cluster.global(CRDS).delete(CRD).await;
+        release.cluster.global(CRDS).delete(BOATS_CRD).await;
         release.plugins.delete(PLUGIN).await;
         for api in &configurations {
             api.wait_until_gone(CONFIGURATION).await;
@@ -309,9 +285,9 @@ impl Fixture {
         let cluster = &self.release.cluster;
         let is_reconciled =
             |boat: &Value| boat["metadata"]["annotations"]["doorman/reconciled"].is_string();
-        let stored = cluster.api(STORED_BOATS, &self.namespace);
+        let stored = cluster.api(BOATS, &self.namespace);
         stored.wait_for(name, is_reconciled).await;
-        let converted = cluster.api(BOATS, &self.namespace).get(name).await;
+        let converted = cluster.api(BOATS_V2, &self.namespace).get(name).await;
         assert_eq!(converted.unwrap()["spec"], json!({"length": size}));
     }
 }
@@ -350,7 +326,7 @@ impl Stream {
     fn start(fixture: &Fixture) -> Self {
         let cluster = &fixture.release.cluster;
         let maps = cluster.api(CONFIG_MAPS, &fixture.namespace);
-        let boats = cluster.api(BOATS, &fixture.namespace);
+        let boats = cluster.api(BOATS_V2, &fixture.namespace);
         let rounds = Arc::new(AtomicU64::new(0));
         let task = tokio::spawn(keep_writing(maps, boats, rounds.clone()));
         Self { task, rounds }

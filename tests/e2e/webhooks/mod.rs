@@ -12,7 +12,7 @@ mod registration;
 mod replicas;
 mod require_labels;
 mod reviews;
-mod rig;
+pub mod rig;
 mod scope;
 mod secrets;
 mod trials;

@@ -28,6 +28,13 @@ async fn requests_are_counted_and_those_that_fail_are_recorded_and_replay() {
         );
     }
 
+    let failure = line("webhook failed")
+        .plugin(plugin)
+        .with("webhook", "check");
+    host.log
+        .wait_for(&failure.object(&fixture.namespace, "trap"))
+        .await;
+
     let admit = format!("/validate/{plugin}/check");
     let of_hook = [("controller", plugin), ("webhook", admit.as_str())];
     for code in ["200", "500"] {
