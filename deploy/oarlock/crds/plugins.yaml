@@ -732,152 +732,156 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
-              converter:
+              converters:
                 description: >-
-                  A revision that has converted objects and is not good. Some may be stored in a
-                  version that only it knows, so it goes on converting what no other can.
-                properties:
-                  config:
-                    description: The configuration.
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
-                  converts:
-                    description: The versions between which it converts, each as CRD/VERSION.
-                    items:
-                      type: string
-                    type: array
-                  limits:
-                    description: The limits. If they are absent, they are the spec's.
-                    properties:
-                      cache:
-                        description: The memory for the objects in its watches. The default is 1Gi.
-                        pattern: ^[0-9]+([KMG]i|[kMG])?$
-                        x-kubernetes-int-or-string: true
-                      concurrency:
-                        description: How many objects each controller reconciles at once.
-                        minimum: 1
-                        type: integer
-                      cpuTime:
-                        description: Processor time.
-                        minLength: 2
-                        pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                  The revisions that have converted objects and are not good, the newest first.
+                  Some may be stored in a version that only one of these knows, so it goes on
+                  converting what no other can.
+                items:
+                  description: All that is needed to load a revision again.
+                  properties:
+                    config:
+                      description: The configuration.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    converts:
+                      description: The versions between which it converts, each as CRD/VERSION.
+                      items:
                         type: string
-                      hostCalls:
-                        description: The number of host calls.
-                        minimum: 1
-                        type: integer
-                      memory:
-                        description: Linear memories and tables, summed.
-                        pattern: ^[0-9]+([KMG]i|[kMG])?$
-                        x-kubernetes-int-or-string: true
-                      readsPerSecond:
-                        description: Reads beyond this rate wait, unless the cache answers them. The default is 200.
-                        minimum: 1
-                        type: integer
-                      timeout:
-                        description: Wall time, host calls included.
-                        minLength: 2
-                        pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
-                        type: string
-                      watches:
-                        description: |-
-                          How many watches it may have. Each kind takes one for each namespace that is served by name.
-                          The default is 5000.
-                        minimum: 1
-                        type: integer
-                      writesPerSecond:
-                        description: Writes and Events beyond this rate wait.
-                        minimum: 1
-                        type: integer
-                    type: object
-                  module:
-                    description: The module, by digest.
-                    properties:
-                      configMap:
-                        description: A key of a ConfigMap in the host's namespace.
-                        properties:
-                          key:
-                            description: A key of its `binaryData`.
-                            type: string
-                          name:
-                            description: The ConfigMap's name.
-                            type: string
-                          parts:
-                            description: "If set, the module is gzipped and cut into this many ConfigMaps: NAME-0, NAME-1 and so on."
-                            maximum: 255
-                            minimum: 1
-                            type: integer
-                        required:
-                        - name
-                        - key
-                        type: object
-                      file:
-                        description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
-                        type: string
-                      oci:
-                        description: A Wasm artifact in a registry.
-                        properties:
-                          caBundle:
-                            description: PEM certificates to trust, besides the system's.
-                            type: string
-                          plainHttp:
-                            description: Talks to the registry without TLS.
-                            type: boolean
-                          pollInterval:
-                            description: How often to look whether the tag has moved. Never, if unset.
-                            minLength: 2
-                            pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
-                            type: string
-                          pullSecret:
-                            description: >-
-                              A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                              the host's namespace.
-                            type: string
-                          ref:
-                            description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
-                            type: string
-                        required:
-                        - ref
-                        type: object
-                      publicKeys:
-                        description: Cosign public keys, in PEM. One of them must have signed the module.
-                        items:
+                      type: array
+                    limits:
+                      description: The limits. If they are absent, they are the spec's.
+                      properties:
+                        cache:
+                          description: The memory for the objects in its watches. The default is 1Gi.
+                          pattern: ^[0-9]+([KMG]i|[kMG])?$
+                          x-kubernetes-int-or-string: true
+                        concurrency:
+                          description: How many objects each controller reconciles at once.
+                          minimum: 1
+                          type: integer
+                        cpuTime:
+                          description: Processor time.
+                          minLength: 2
+                          pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
                           type: string
-                        type: array
-                      sha256:
-                        description: The SHA-256 that the module must have, in hex.
-                        pattern: ^(sha256:)?[0-9a-fA-F]{64}$
-                        type: string
-                      signature:
-                        description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
-                        type: string
-                      url:
-                        description: A download. It needs `sha256`.
-                        properties:
-                          caBundle:
-                            description: PEM certificates to trust, besides the system's.
+                        hostCalls:
+                          description: The number of host calls.
+                          minimum: 1
+                          type: integer
+                        memory:
+                          description: Linear memories and tables, summed.
+                          pattern: ^[0-9]+([KMG]i|[kMG])?$
+                          x-kubernetes-int-or-string: true
+                        readsPerSecond:
+                          description: Reads beyond this rate wait, unless the cache answers them. The default is 200.
+                          minimum: 1
+                          type: integer
+                        timeout:
+                          description: Wall time, host calls included.
+                          minLength: 2
+                          pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                          type: string
+                        watches:
+                          description: |-
+                            How many watches it may have. Each kind takes one for each namespace that is served by name.
+                            The default is 5000.
+                          minimum: 1
+                          type: integer
+                        writesPerSecond:
+                          description: Writes and Events beyond this rate wait.
+                          minimum: 1
+                          type: integer
+                      type: object
+                    module:
+                      description: The module, by digest.
+                      properties:
+                        configMap:
+                          description: A key of a ConfigMap in the host's namespace.
+                          properties:
+                            key:
+                              description: A key of its `binaryData`.
+                              type: string
+                            name:
+                              description: The ConfigMap's name.
+                              type: string
+                            parts:
+                              description: "If set, the module is gzipped and cut into this many ConfigMaps: NAME-0, NAME-1 and so on."
+                              maximum: 255
+                              minimum: 1
+                              type: integer
+                          required:
+                          - name
+                          - key
+                          type: object
+                        file:
+                          description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
+                          type: string
+                        oci:
+                          description: A Wasm artifact in a registry.
+                          properties:
+                            caBundle:
+                              description: PEM certificates to trust, besides the system's.
+                              type: string
+                            plainHttp:
+                              description: Talks to the registry without TLS.
+                              type: boolean
+                            pollInterval:
+                              description: How often to look whether the tag has moved. Never, if unset.
+                              minLength: 2
+                              pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+(\.[0-9]+)?s)?([0-9]+ms)?$
+                              type: string
+                            pullSecret:
+                              description: >-
+                                A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
+                                the host's namespace.
+                              type: string
+                            ref:
+                              description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
+                              type: string
+                          required:
+                          - ref
+                          type: object
+                        publicKeys:
+                          description: Cosign public keys, in PEM. One of them must have signed the module.
+                          items:
                             type: string
-                          href:
-                            description: An http or https URL.
-                            type: string
-                        required:
-                        - href
-                        type: object
-                    type: object
-                  revision:
-                    description: >-
-                      Short digests of the module, the configuration, and the limits unless those are
-                      the defaults.
-                    type: string
-                  version:
-                    description: The version that the module names.
-                    type: string
-                required:
-                - revision
-                - version
-                - module
-                - converts
-                type: object
+                          type: array
+                        sha256:
+                          description: The SHA-256 that the module must have, in hex.
+                          pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                          type: string
+                        signature:
+                          description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
+                          type: string
+                        url:
+                          description: A download. It needs `sha256`.
+                          properties:
+                            caBundle:
+                              description: PEM certificates to trust, besides the system's.
+                              type: string
+                            href:
+                              description: An http or https URL.
+                              type: string
+                          required:
+                          - href
+                          type: object
+                      type: object
+                    revision:
+                      description: >-
+                        Short digests of the module, the configuration, and the limits unless those are
+                        the defaults.
+                      type: string
+                    version:
+                      description: The version that the module names.
+                      type: string
+                  required:
+                  - revision
+                  - version
+                  - module
+                  - converts
+                  type: object
+                type: array
               failingObjects:
                 description: How many objects failed their latest reconcile, and timers their latest run.
                 minimum: 0

@@ -64,9 +64,9 @@ pub struct PluginStatus {
     /// The spec's revision while it waits to run, if it converts: its watches may depend on that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upcoming: Option<Pinned>,
-    /// A revision that has converted objects and is not good. Some may be stored in a version that only it knows, so it goes on converting what no other can.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub converter: Option<Converter>,
+    /// The revisions that have converted objects and are not good, the newest first. Some may be stored in a version that only one of these knows, so it goes on converting what no other can.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub converters: Vec<Converter>,
     /// The value of the annotation oarlock.dev/reconcile that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_reconcile: Option<String>,

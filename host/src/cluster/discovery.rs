@@ -7,6 +7,7 @@ use super::resource::{Resource, root_path, segment};
 use super::server::Server;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
 use oarlock_contract::kube::group_of;
+use oarlock_contract::webhook::HookResource;
 use parking_lot::{Mutex, RwLock};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -122,6 +123,16 @@ impl Discovery {
             self.refresh(api_version).await?;
         }
         Ok(find())
+    }
+
+    /// The kind that a hook names, or whose subresource it names.
+    pub async fn resolve_hooked(&self, kind: &HookResource) -> Result<Arc<Resource>, Error> {
+        let group = group_of(&kind.api_version);
+        let plural = kind.plural.split('/').next().unwrap_or_default();
+        match kind.version() {
+            "*" => self.resolve_any_version(group, plural).await,
+            _ => self.resolve(&kind.api_version, plural).await,
+        }
     }
 
     /// Rules name no version, and any will do for metadata.

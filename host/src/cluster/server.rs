@@ -14,11 +14,13 @@ use crate::traces;
 use bytes::Bytes;
 use flate2::read::GzDecoder;
 use http::header::{CONTENT_ENCODING, RETRY_AFTER, USER_AGENT};
-use http::{Response, StatusCode};
+use http::{Method, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
 use oarlock_contract::reconcile::Key;
+use oarlock_contract::webhook::User;
 use oarlock_sandbox::Loan;
+use serde::Deserialize;
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
@@ -151,6 +153,14 @@ impl Server {
                 .await?,
         )
         .map_err(Error::from)
+    }
+
+    /// Whom the API server takes the requests to be from.
+    pub async fn user(&self) -> Result<User, Error> {
+        let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
+        let request = Request::new(Method::POST, path.into()).body("application/json", "{}");
+        let review: Value = serde_json::from_slice(&self.send(&request).await?)?;
+        Ok(User::deserialize(&review["status"]["userInfo"])?)
     }
 
     /// Sends a request and leaves the reply to be read as it comes.

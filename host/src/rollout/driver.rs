@@ -181,6 +181,11 @@ impl Driver {
             has_grants,
             unfit,
         }));
+        if have_grants_changed {
+            let conversion = self.plugin.grants.read().spec.conversion.clone();
+            let crds = Vec::from_iter(conversion.into_iter().flat_map(|rule| rule.crds));
+            self.arbiter.feed(Input::MayConvert(&crds));
+        }
     }
 
     /// Tells whether the grants have changed.

@@ -145,14 +145,12 @@ impl Loader {
 
     fn lineup(&self) -> Lineup {
         let plan = &self.plan;
-        let responder = |pinned: &Option<Pinned>| {
-            let load = self.loads.get(&pinned.as_ref()?.revision)?;
-            load.result.clone()?.ok()?
-        };
-        let results = || self.loads.values().map(|load| load.result.as_ref());
-        let is_loading = results().any(|result| result.is_none());
-        let candidate = responder(&plan.candidate);
-        let good = responder(&plan.good);
+        let result = |pinned: &Pinned| self.loads.get(&pinned.revision)?.result.clone();
+        let responder = |pinned: &Pinned| result(pinned)?.ok()?;
+        let problem = |pinned: &Pinned| result(pinned)?.err();
+        let is_loading = self.loads.values().any(|load| load.result.is_none());
+        let candidate = plan.candidate.as_ref().and_then(responder);
+        let good = plan.good.as_ref().and_then(responder);
         let trial_id = || plan.trial_id.clone();
         let begin = |candidate| self.endpoint.trial(trial_id(), &candidate, good.as_ref());
         let trial = candidate.map(begin);
@@ -167,11 +165,12 @@ impl Loader {
             is_suspended: self.is_suspended,
             has_plan: !self.loads.is_empty(),
             is_loading,
-            problem: results().find_map(|result| result?.clone().err()),
+            problem: plan.principals().find_map(problem),
+            converter_problem: plan.converters.iter().find_map(problem),
             trial,
             share,
-            upcoming: responder(&plan.upcoming),
-            converter: responder(&plan.converter),
+            upcoming: plan.upcoming.as_ref().and_then(responder),
+            converters: plan.converters.iter().filter_map(responder).collect(),
             good: good.or(stand_in),
         }
     }

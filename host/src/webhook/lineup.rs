@@ -24,17 +24,19 @@ pub struct Lineup {
     pub has_plan: bool,
     /// Some revision has not been tried yet.
     pub is_loading: bool,
-    /// Why one could not be loaded.
+    /// Why one could not be loaded that runs, or is about to.
     pub problem: Option<String>,
+    /// Why one of the converters could not. That holds up no other revision.
+    pub converter_problem: Option<String>,
     /// The last good revision.
     pub good: Option<Arc<Responder>>,
     pub trial: Option<Arc<Trial>>,
     /// Unset if the candidate has every object.
     pub share: Option<Share>,
-    /// These two convert only what the others cannot. The first is about to run, and the second
-    /// may have been taken back.
+    /// It is about to run, and so far converts what the others cannot.
     pub upcoming: Option<Arc<Responder>>,
-    pub converter: Option<Arc<Responder>>,
+    /// They may have been taken back, and go on converting what the others cannot.
+    pub converters: Vec<Arc<Responder>>,
 }
 
 /// The namespaces that a Plugin's spec gives it.
@@ -50,6 +52,15 @@ impl Lineup {
         self.has_plan && !self.is_loading && self.problem.is_none()
     }
 
+    /// The same for a conversion.
+    pub fn has_all_conversions(&self) -> bool {
+        self.is_complete() && self.converter_problem.is_none()
+    }
+
+    pub fn any_problem(&self) -> Option<&String> {
+        self.problem.as_ref().or(self.converter_problem.as_ref())
+    }
+
     pub fn candidate(&self) -> Option<&Arc<Responder>> {
         self.trial.as_ref().map(|trial| &trial.candidate)
     }
@@ -60,7 +71,7 @@ impl Lineup {
     }
 
     pub fn reserves(&self) -> impl Iterator<Item = &Arc<Responder>> {
-        self.upcoming.iter().chain(&self.converter)
+        self.upcoming.iter().chain(&self.converters)
     }
 
     /// One may come twice.

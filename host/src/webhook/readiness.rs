@@ -77,7 +77,7 @@ impl Webhooks {
                     .revisions
                     .iter()
                     .any(|each| !own.revisions.contains(each));
-                rank(other) > rank(&own) || (has_more && lineup.problem.is_some())
+                rank(other) > rank(&own) || (has_more && lineup.any_problem().is_some())
             };
             // With grants that are not valid, the others go on under earlier ones.
             let should_serve = lineup.has_plan || lineup.terms.is_none();

@@ -169,7 +169,7 @@ async fn a_candidate_that_is_rolled_back_goes_on_converting_also_after_a_restart
                 .grant("conversion", json!({"crds": [BOATS_CRD]})),
         )
         .await;
-    assert_eq!(fixture.becomes("Running").await["converter"], Value::Null);
+    assert_eq!(fixture.becomes("Running").await["converters"], Value::Null);
     fixture.apply(&candidate).await;
     let removal = json!({"metadata": {"annotations": null}});
     crds.patch(BOATS_CRD, removal).await;
@@ -190,7 +190,7 @@ async fn a_candidate_that_is_rolled_back_goes_on_converting_also_after_a_restart
     let status = fixture.becomes("RolledBack").await;
     assert_eq!(status["running"], good["running"]);
     assert_eq!(
-        status["converter"]["revision"],
+        status["converters"][0]["revision"],
         status["rejected"]["revision"]
     );
 

@@ -3,18 +3,16 @@
 use super::existing::{Existing, Reader};
 use super::report::{Difference, Failure, Hook, Refusal, Report, Webhook};
 use crate::cluster::preview::Warning;
-use crate::cluster::{Cluster, Error, Request, Resource};
+use crate::cluster::{Cluster, Error, Resource};
 use crate::plugin::PluginState;
 use crate::webhook::{Admission, Responder, Terms, Verdict, Write};
 use anyhow::{Context, Result};
-use http::{Method, StatusCode};
+use http::StatusCode;
 use oarlock_contract::discovery::accepts_version;
-use oarlock_contract::kube::group_of;
 use oarlock_contract::webhook::{
     AdmissionHook, AdmissionOperation, FailurePolicy, HookResource, User,
 };
 use oarlock_policy::webhook::DEFAULT_TIMEOUT_SECONDS;
-use serde::Deserialize;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -66,7 +64,7 @@ pub async fn review(
         return Ok(());
     }
     let author = Author {
-        user: current_user(reader.cluster).await.unwrap_or_default(),
+        user: reader.cluster.unguarded.user().await.unwrap_or_default(),
         own_namespace,
     };
     for (resource, chain) in chains(admitters, reader.cluster, report).await? {
@@ -83,13 +81,6 @@ pub async fn review(
         }
     }
     Ok(())
-}
-
-async fn current_user(cluster: &Cluster) -> Result<User, Error> {
-    let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
-    let request = Request::new(Method::POST, path.into()).body("application/json", "{}");
-    let review: Value = serde_json::from_slice(&cluster.unguarded.send(&request).await?)?;
-    Ok(User::deserialize(&review["status"]["userInfo"])?)
 }
 
 /// Mutating hooks come first, by the names of their configurations and then as they are declared.
@@ -141,7 +132,7 @@ async fn chains<'a>(
         if chains.keys().any(|resource| is_meant(kind, resource)) {
             continue;
         }
-        let resource = match resolve(kind, cluster).await {
+        let resource = match cluster.discovery.resolve_hooked(kind).await {
             Err(error @ Error::UnknownKind(_)) => {
                 link.skip(&error.to_string(), report);
                 continue;
@@ -154,15 +145,6 @@ async fn chains<'a>(
         chains.insert(resource, chain);
     }
     Ok(chains)
-}
-
-async fn resolve(kind: &HookResource, cluster: &Cluster) -> Result<Arc<Resource>, Error> {
-    let discovery = &cluster.discovery;
-    let group = group_of(&kind.api_version);
-    match kind.version() {
-        "*" => discovery.resolve_any_version(group, &kind.plural).await,
-        _ => discovery.resolve(&kind.api_version, &kind.plural).await,
-    }
 }
 
 fn is_meant(kind: &HookResource, resource: &Resource) -> bool {

@@ -143,6 +143,7 @@ fn survives(before: &Value, after: &Value) -> bool {
             let mut pairs = before.iter().zip(after);
             before.len() == after.len() && pairs.all(|(before, after)| survives(before, after))
         }
+        (Value::Object(before), Value::Null) => before.is_empty(),
         (Value::Array(before), Value::Null) => before.is_empty(),
         (Value::Number(before), Value::Number(after)) if before.is_f64() || after.is_f64() => {
             before.as_f64() == after.as_f64()
@@ -158,7 +159,7 @@ mod tests {
 
     #[test]
     fn only_what_is_gone_or_altered_is_lost() {
-        let before = json!({"size": 1, "crew": [{"name": "ann"}], "flags": []});
+        let before = json!({"size": 1, "crew": [{"name": "ann"}], "flags": [], "rig": {}});
         let kept = json!({"size": 1.0, "crew": [{"name": "ann", "rank": null}], "new": 2});
         assert!(survives(&before, &kept));
         for lossy in [

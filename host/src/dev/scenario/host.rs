@@ -51,7 +51,7 @@ struct Loaded {
 
 struct Running {
     active: Arc<Active>,
-    responder: Arc<Responder>,
+    loaded: Loaded,
     runner: Runner,
 }
 
@@ -132,18 +132,26 @@ impl Host {
         // No controller's first write may get past a hook.
         for (loaded, _) in &prepared {
             let name = &loaded.plugin.name;
-            if let Some(old) = self.controllers.remove(name) {
-                old.runner.drain().await;
-                self.witness.lock().forget_failing(&subject_prefix(name));
-            }
+            let replaced = self.retire(name).await;
             let registered = self.register(loaded, admin).await;
+            if let (Err(_), Some((loaded, active))) = (&registered, replaced) {
+                self.register(&loaded, admin).await?;
+                self.start(loaded, active);
+            }
             registered.with_context(|| format!("Plugin {name}"))?;
         }
         for (loaded, active) in prepared {
-            let running = self.start(&loaded, active.into());
-            self.controllers.insert(loaded.plugin.name, running);
+            self.start(loaded, active.into());
         }
         Ok(())
+    }
+
+    /// Stops a Plugin's controllers, and gives what would start them again.
+    async fn retire(&mut self, name: &str) -> Option<(Loaded, Arc<Active>)> {
+        let running = self.controllers.remove(name)?;
+        running.runner.drain().await;
+        self.witness.lock().forget_failing(&subject_prefix(name));
+        Some((running.loaded, running.active))
     }
 
     /// Also registers its conversions, which its watches may need. A renderer gives nothing.
@@ -207,7 +215,7 @@ impl Host {
         Ok(self.webhooks.insert(server))
     }
 
-    fn start(&self, loaded: &Loaded, active: Arc<Active>) -> Running {
+    fn start(&mut self, loaded: Loaded, active: Arc<Active>) {
         let judge = Arc::new(Sole {
             active: active.clone(),
             prefix: subject_prefix(&loaded.plugin.name),
@@ -215,11 +223,13 @@ impl Host {
         });
         let mut runner = Runner::start(&self.environment.platform, &loaded.state, judge);
         runner.switch(vec![active.clone()]);
-        Running {
+        let name = loaded.plugin.name.clone();
+        let running = Running {
             active,
-            responder: loaded.responder.clone(),
+            loaded,
             runner,
-        }
+        };
+        self.controllers.insert(name, running);
     }
 
     /// Waits until the plugins have seen all that the cluster holds, and have nothing left to do
@@ -254,15 +264,12 @@ impl Host {
             return Ok(false);
         }
         // What a rollout does in the background, when a namespace joins or leaves a selection.
-        for Running {
-            active, responder, ..
-        } in self.controllers.values()
-        {
+        for Running { active, loaded, .. } in self.controllers.values() {
             active.plugin().apply_selection();
             if let Some(problem) = active.review().problem {
                 bail!(problem);
             }
-            responder.fill_cache().await?;
+            loaded.responder.fill_cache().await?;
         }
         Ok(watches.are_current().await?)
     }

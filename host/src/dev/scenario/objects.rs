@@ -146,7 +146,13 @@ impl Objects<'_> {
     }
 
     pub async fn ensure_namespace(&self, name: &str) -> Result<()> {
-        let path = cluster::namespaces().collection_path(None)?;
+        let namespaces = cluster::namespaces();
+        let key = Key::new(None, name);
+        // Hooks are asked about a create before the API server finds that the object exists.
+        if self.cluster.server.get(&namespaces, &key).await.is_ok() {
+            return Ok(());
+        }
+        let path = namespaces.collection_path(None)?;
         let body = json!({"metadata": {"name": name}}).to_string();
         let request = Request::new(Method::POST, path).body("application/json", body);
         match self.send(&request).await {

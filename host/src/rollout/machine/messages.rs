@@ -35,6 +35,8 @@ pub enum Input<'a> {
     Upcoming(Box<Pinned>),
     /// They have been registered.
     Converting(Box<Converter>),
+    /// The grants have changed, and now list these CRDs for conversion.
+    MayConvert(&'a [String]),
     Observed(Observation<'a>),
     /// Time has passed.
     Tick(Census),

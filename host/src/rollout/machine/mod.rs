@@ -3,6 +3,7 @@
 //! [`Machine::step`] is the only way in which that changes. It is pure: it reads no clock and waits
 //! for nothing. Whatever is slow leaves as a [`Command`], and its result comes back as an [`Input`].
 
+mod converters;
 mod edit;
 mod evidence;
 #[cfg(test)]
@@ -29,10 +30,11 @@ pub use plan::{Plan, Steps};
 pub use policy::Item;
 pub use trial::{Role, Wait};
 
+use converters::Converters;
 use history::History;
 use jiff::Timestamp;
 use load::Load;
-use oarlock_api::{Converter, Module, Pinned, PluginStatus, Rejected};
+use oarlock_api::{Module, Pinned, PluginStatus, Rejected};
 use oarlock_text::clip;
 use routing::Lineup;
 use std::collections::BTreeMap;
@@ -85,8 +87,7 @@ pub struct Machine {
     loads: BTreeMap<String, Load>,
     /// The target, once it is known to have conversions. They are served before it can be prepared.
     upcoming: Option<Pinned>,
-    /// Objects may be stored in a version that only it knows, so it outlasts a rollback.
-    converter: Option<Converter>,
+    converters: Converters,
     history: History,
     rejected: Option<Rejected>,
     observed_reconcile: Option<String>,
@@ -123,7 +124,7 @@ impl Machine {
             wanted: None,
             loads: BTreeMap::new(),
             upcoming: status.upcoming.clone(),
-            converter: status.converter.clone(),
+            converters: Converters::resume(status.converters.clone()),
             history: History(status.history.clone()),
             rejected: status.rejected.clone(),
             observed_reconcile: status.observed_reconcile.clone(),
@@ -152,8 +153,15 @@ impl Machine {
                     load.is_outdated = true;
                 }
             }
-            Input::Upcoming(revision) => self.upcoming = Some(*revision),
-            Input::Converting(converter) => self.note_converter(*converter),
+            Input::Upcoming(revision) => {
+                if (self.target()).is_some_and(|target| target.revision == revision.revision) {
+                    self.upcoming = Some(*revision);
+                }
+            }
+            Input::Converting(converter) => {
+                self.converters.note(*converter, self.state.good_name());
+            }
+            Input::MayConvert(crds) => self.converters.keep_granted(crds),
             Input::Observed(observation) => {
                 // It is the input of every reconcile, and seldom changes what runs.
                 if !self.observed(observation) {
@@ -165,6 +173,8 @@ impl Machine {
         self.choose(now);
         self.align_upcoming();
         self.align_loads();
+        let is_loaded = |revision: &str| self.loads.contains_key(revision);
+        self.converters.align(self.state.good_name(), is_loaded);
         self.align_lineup();
         self.align_kept();
         std::mem::take(&mut self.commands)
@@ -195,17 +205,6 @@ impl Machine {
         if let Some(load) = self.loads.get_mut(revision) {
             *load = Load::ready(described);
             self.lineup.outdate(revision);
-        }
-    }
-
-    fn note_converter(&mut self, converter: Converter) {
-        let is_good = |good: &Pinned| good.revision == converter.pinned.revision;
-        let covers_earlier = self
-            .converter
-            .iter()
-            .all(|earlier| converter.covers(earlier));
-        if covers_earlier && !self.state.last_good().is_some_and(is_good) {
-            self.converter = Some(converter);
         }
     }
 
@@ -288,8 +287,6 @@ impl Machine {
     fn accept(&mut self, revision: Pinned, now: Timestamp) {
         self.rejected
             .take_if(|rejected| rejected.revision == revision.revision);
-        self.converter
-            .take_if(|converter| converter.pinned.revision == revision.revision);
         self.history.record(&revision, Some(now));
         self.commands.push(Command::Announce(News::Good {
             revision: revision.revision.clone(),
@@ -449,7 +446,8 @@ impl Machine {
         }
         let mut revisions = Vec::from_iter(self.state.last_good());
         revisions.extend(self.state.lead());
-        revisions.extend(self.converter.iter().map(|converter| &converter.pinned));
+        let reserves = self.converters.reserves.iter();
+        revisions.extend(reserves.map(|reserve| &reserve.pinned));
         revisions.dedup_by_key(|revision| revision.digest().to_owned());
         let digests = Vec::from_iter(revisions.iter().map(|kept| kept.digest().to_owned()));
         if digests != self.kept {
@@ -468,6 +466,10 @@ impl State {
             Self::Proven(good) => Some(good),
             Self::Trial(trial) => Some(&trial.candidate),
         }
+    }
+
+    fn good_name(&self) -> Option<&str> {
+        self.last_good().map(|good| &*good.revision)
     }
 
     fn last_good(&self) -> Option<&Pinned> {

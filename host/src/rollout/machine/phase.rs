@@ -108,7 +108,7 @@ impl Machine {
         });
         status.last_good = self.state.last_good().cloned();
         status.upcoming.clone_from(&self.upcoming);
-        status.converter.clone_from(&self.converter);
+        status.converters.clone_from(&self.converters.reserves);
         status.history.clone_from(&self.history.0);
         status.rejected.clone_from(&self.rejected);
         status

@@ -17,9 +17,9 @@ pub struct Plan {
     pub is_candidate_registered: bool,
     /// Unset if the candidate has every object.
     pub steps: Option<Steps>,
-    /// These two only convert, and only what the others cannot.
+    /// These only convert, and only what the others cannot.
     pub upcoming: Option<Pinned>,
-    pub converter: Option<Pinned>,
+    pub converters: Vec<Pinned>,
 }
 
 /// Those that a trial has reached.
@@ -33,11 +33,11 @@ impl Plan {
         }
         let is_granted =
             |converter: &&Converter| converter.crds().any(|crd| may_convert(grants, crd));
-        let converter = status.converter.as_ref().filter(is_granted);
+        let converters = status.converters.iter().filter(is_granted);
         let mut plan = Self {
             good: status.last_good.clone(),
             upcoming: status.upcoming.clone(),
-            converter: converter.map(|converter| converter.pinned.clone()),
+            converters: converters.map(|each| each.pinned.clone()).collect(),
             ..Self::default()
         };
         let Some(stored) = &status.trial else {
@@ -64,10 +64,15 @@ impl Plan {
         plan
     }
 
-    pub fn revisions(&self) -> impl Iterator<Item = &Pinned> {
-        [&self.good, &self.candidate, &self.upcoming, &self.converter]
+    /// Those that run, or are about to.
+    pub fn principals(&self) -> impl Iterator<Item = &Pinned> {
+        [&self.good, &self.candidate, &self.upcoming]
             .into_iter()
             .flatten()
+    }
+
+    pub fn revisions(&self) -> impl Iterator<Item = &Pinned> {
+        self.principals().chain(&self.converters)
     }
 }
 

@@ -55,7 +55,7 @@ impl Registrar {
         failures.retain(|name, obstacle| {
             needed.contains(name) || !matches!(obstacle, Obstacle::MissingCrd(_))
         });
-        if lineup.is_complete() {
+        if lineup.has_all_conversions() {
             let wanted = round.crds_of(lineup.responders());
             self.release_all_but(&wanted).await?;
         }

@@ -9,7 +9,6 @@ use crate::webhook::registration::Leftover;
 use crate::webhook::responder::Responder;
 use oarlock_api::webhook_configuration;
 use oarlock_contract::grants::Grants;
-use oarlock_contract::kube::group_of;
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -71,15 +70,7 @@ impl Registrar {
             if self.served_kinds.contains(kind) {
                 continue;
             }
-            let plural = kind.plural.split('/').next().unwrap_or_default();
-            match kind.version() {
-                "*" => {
-                    discovery
-                        .resolve_any_version(group_of(&kind.api_version), plural)
-                        .await?
-                }
-                _ => discovery.resolve(&kind.api_version, plural).await?,
-            };
+            discovery.resolve_hooked(kind).await?;
             self.served_kinds.push(kind.clone());
         }
         Ok(())

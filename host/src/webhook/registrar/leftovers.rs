@@ -2,11 +2,10 @@
 
 use super::applied::delete;
 use super::configuration::{self, PLUGIN_LABEL};
-use crate::cluster::{self, Error, Object, Query, Request};
+use crate::cluster::{self, Error, Object, Query};
 use crate::webhook::Webhooks;
 use crate::webhook::address::Address;
-use http::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::sync::Arc;
 
 /// Nothing can be made to go with either its Plugin or the chart, so the hooks of a Plugin that
@@ -17,13 +16,8 @@ pub async fn while_installed(webhooks: &Webhooks) -> Result<Option<String>, Erro
     let (Address::Service { .. }, Some(lease)) = (&settings.address, &settings.roster) else {
         return Ok(None);
     };
-    let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
-    let request = Request::new(Method::POST, path.into()).body("application/json", "{}");
-    let review: Value = serde_json::from_slice(&webhooks.cluster.server.send(&request).await?)?;
-    let user = review["status"]["userInfo"]["username"]
-        .as_str()
-        .unwrap_or_default();
-    let account = user.strip_prefix("system:serviceaccount:");
+    let user = webhooks.cluster.server.user().await?;
+    let account = user.username.strip_prefix("system:serviceaccount:");
     Ok(account.and_then(|account| account.split_once(':')).map(|(namespace, name)| {
         format!(
             "[authorizer.serviceAccount({}, {}).group('coordination.k8s.io').resource('leases')\

@@ -200,7 +200,7 @@ impl Registrar {
     /// a new replica's trouble would let writes past a hook.
     fn laggard(&self, lineup: &Lineup, responder: &Arc<Responder>) -> Option<String> {
         let revision = responder.revision_id().to_owned();
-        let mut established = lineup.good.iter().chain(&lineup.converter);
+        let mut established = lineup.good.iter().chain(&lineup.converters);
         if established.any(|other| Arc::ptr_eq(other, responder))
             || self.state.covers(&revision)
             || self.state.converters.contains(&revision)

@@ -205,7 +205,7 @@ impl Job<'_> {
         };
         match self.endpoint.answer(batch.clone(), occasion).await {
             Ok(Some(converted)) => Ok(converted),
-            Ok(None) if !lineup.is_complete() => Err(lack_of(&lineup)),
+            Ok(None) if !lineup.has_all_conversions() => Err(lack_of(&lineup)),
             Ok(None) => Err(format!(
                 "no revision converts {} from {} to {}",
                 batch.crd, batch.api_version, batch.desired_api_version

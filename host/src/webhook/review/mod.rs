@@ -89,7 +89,7 @@ impl Exchange<'_> {
 
 /// Why a lineup that is not complete cannot answer.
 fn lack_of(lineup: &Lineup) -> String {
-    match &lineup.problem {
+    match lineup.any_problem() {
         Some(problem) => format!("this host cannot load it: {problem}"),
         None if lineup.has_plan || lineup.is_loading => "this host is still loading it".into(),
         None => "no revision runs: see its status".into(),
