@@ -80,3 +80,32 @@ steps:
   expect:
     absent:
     - {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration}
+---
+name: a hook on namespaces is not asked about one that exists
+config:
+  fault: trap
+  hooks: [{name: check, resources: [{apiVersion: v1, plural: namespaces}], operations: [create]}]
+given:
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: team}}
+steps:
+- apply:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: b, namespace: team}}
+  expect:
+    objects:
+    - {apiVersion: v1, kind: ConfigMap, metadata: {name: b, namespace: team}}
+---
+name: a configuration whose hooks cannot be registered leaves the controller running
+config:
+  tag: one
+  controller: {apiVersion: v1, plural: configmaps}
+steps:
+- config:
+    tag: two
+    hooks: [{name: check, resources: [{apiVersion: v1, plural: confimgaps}], operations: [create]}]
+  expect:
+    errors: [confimgaps]
+- apply:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+  expect:
+    objects:
+    - {apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {doorman/reconciled: one}}}

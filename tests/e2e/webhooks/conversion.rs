@@ -205,3 +205,37 @@ async fn a_candidate_that_is_rolled_back_goes_on_converting_also_after_a_restart
     fixture.api(BOATS).create("later", sized(5)).await;
     wait_until_converted(&v2, "later", 5).await;
 }
+
+#[tokio::test]
+async fn a_converter_whose_module_is_gone_holds_up_no_trial_and_goes_with_its_grant() {
+    let fixture = Fixture::private().await;
+    fixture.cluster.install_crd(&two_versions(BOATS)).await;
+    let mut host = fixture.serve(&["--webhook-drain-delay=0s"]);
+    let granted = |tag| {
+        let conversion = json!({"crds": [BOATS_CRD]});
+        fixture.checker(tag).grant("conversion", conversion)
+    };
+    fixture.establish(&granted("1")).await;
+    host.terminate();
+    assert!(host.exit_status().await.success());
+
+    let converters = json!([{
+        "revision": "gone",
+        "version": "1",
+        "module": {"file": "gone.wasm", "sha256": "0".repeat(64)},
+        "converts": [format!("{BOATS_CRD}/v1"), format!("{BOATS_CRD}/v2")],
+    }]);
+    let status_of = format!("{}/status", fixture.name);
+    let patch = json!({"status": {"converters": converters}});
+    fixture.plugins.patch(&status_of, patch).await;
+    let _host = fixture.serve(&[]);
+    // The candidate is rehearsed on this request.
+    wait_until_asked(&fixture.maps, json!({})).await;
+    let status = fixture.establish(&granted("2")).await;
+    assert_eq!(status["converters"][0]["revision"], "gone");
+
+    fixture.apply(&fixture.checker("2")).await;
+    fixture
+        .status(|status| status["converters"].is_null())
+        .await;
+}
