@@ -171,6 +171,7 @@ impl Loader {
             share,
             upcoming: plan.upcoming.as_ref().and_then(responder),
             converters: plan.converters.iter().filter_map(responder).collect(),
+            is_stand_in: stand_in.is_some(),
             good: good.or(stand_in),
         }
     }

@@ -169,7 +169,9 @@ impl Endpoint {
     ) -> Result<Option<Q::Answer>, InvokeError> {
         let lineup = occasion.lineup;
         let good = lineup.good.as_ref();
-        let control = good.filter(|good| Q::NEEDS_NO_ANSWER || question.is_for(good));
+        // Another replica may have let go of its stand-in, and count on the candidate's hooks.
+        let may_lack_it = Q::NEEDS_NO_ANSWER && !lineup.is_stand_in;
+        let control = good.filter(|good| may_lack_it || question.is_for(good));
         let trial = lineup.trial.as_ref();
         let trial = trial.filter(|trial| question.is_for(&trial.candidate));
         let time_left = time_until(occasion.deadline);

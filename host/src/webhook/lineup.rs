@@ -30,6 +30,8 @@ pub struct Lineup {
     pub converter_problem: Option<String>,
     /// The last good revision.
     pub good: Option<Arc<Responder>>,
+    /// `good` only bridges the time until the candidate's hooks are registered.
+    pub is_stand_in: bool,
     pub trial: Option<Arc<Trial>>,
     /// Unset if the candidate has every object.
     pub share: Option<Share>,

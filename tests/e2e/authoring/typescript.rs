@@ -36,7 +36,7 @@ async fn the_page_works_as_written_and_so_does_every_wrapper_function() {
     let folder = run_extended("typescript.md", &commands);
     let controller = folder.path().join("shouter");
     let renderer = folder.path().join("script");
-    assert_passes(&controller, 26);
+    assert_passes(&controller, 28);
     check_shared_cases(&controller);
     check_shouting(&controller).await;
     fleet::check(&controller.join("shouter.wasm"), BOATS).await;

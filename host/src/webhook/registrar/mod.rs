@@ -23,7 +23,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const LOOK_PERIOD: Duration = Duration::from_secs(5);
-/// After a write, so that a fight with another writer stays slow.
+/// After a write, so that the API server takes it up, and a fight with another writer stays slow.
 const PAUSE: Duration = Duration::from_millis(250);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
@@ -90,12 +90,14 @@ impl Registrar {
                 .obstacle
                 .as_ref()
                 .and_then(Obstacle::cluster_error);
+            let has_written = std::mem::take(&mut self.has_written);
             if failure.is_some() {
                 tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
                 continue;
             }
-            if std::mem::take(&mut self.has_written) {
+            if has_written {
                 tokio::time::sleep(PAUSE).await;
+                continue;
             }
             let _or_is_due = tokio::time::timeout(LOOK_PERIOD, news.changed()).await;
         }
@@ -172,7 +174,10 @@ impl Registrar {
         }
         let known_kinds = self.check_kinds(&running).await;
         running.retain(|each| self.state.converters.contains(each.revision_id()));
-        self.note_serving(&running);
+        // An earlier revision's hooks may end once these count as serving.
+        if !self.has_written {
+            self.note_serving(&running);
+        }
         failed_claims.into_values().next().map_or(Ok(()), Err)?;
         Ok(known_kinds?)
     }
