@@ -3,7 +3,7 @@
 use crate::kube::names_kind;
 use crate::rbac::{EXTENSIONS, built_in_scope};
 use crate::special::{CERTIFICATES, SIGNING_REQUESTS};
-use crate::warnings::WORKLOADS;
+use crate::warnings::{APPS, JOBS, ROLES_AND_BINDINGS, WORKLOADS};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::webhook::{AdmissionRule, FailurePolicy};
 use std::collections::BTreeSet;
@@ -23,20 +23,11 @@ const POWERFUL: [(&str, &[&str], &str); 14] = [
         &["pods", "pods/ephemeralcontainers", "replicationcontrollers"],
         WORKLOADS,
     ),
-    (
-        "apps",
-        &["deployments", "statefulsets", "daemonsets", "replicasets"],
-        WORKLOADS,
-    ),
-    ("batch", &["jobs", "cronjobs"], WORKLOADS),
+    ("apps", APPS, WORKLOADS),
+    ("batch", JOBS, WORKLOADS),
     (
         "rbac.authorization.k8s.io",
-        &[
-            "roles",
-            "rolebindings",
-            "clusterroles",
-            "clusterrolebindings",
-        ],
+        ROLES_AND_BINDINGS,
         "can give anyone the permissions of whoever writes one, who is often an administrator",
     ),
     (

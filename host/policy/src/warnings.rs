@@ -6,22 +6,21 @@ use oarlock_contract::grants::{Grants, KubeRule, Verb};
 
 pub(crate) const WORKLOADS: &str =
     "can run any code with the Secrets and service accounts of a namespace";
+pub(crate) const APPS: &[&str] = &["deployments", "statefulsets", "daemonsets", "replicasets"];
+pub(crate) const JOBS: &[&str] = &["jobs", "cronjobs"];
+pub(crate) const ROLES_AND_BINDINGS: &[&str] = &[
+    "roles",
+    "rolebindings",
+    "clusterroles",
+    "clusterrolebindings",
+];
 const POWERFUL: [(&str, &[&str], &str); 6] = [
     ("", &["pods", "replicationcontrollers"], WORKLOADS),
-    (
-        "apps",
-        &["deployments", "statefulsets", "daemonsets", "replicasets"],
-        WORKLOADS,
-    ),
-    ("batch", &["jobs", "cronjobs"], WORKLOADS),
+    ("apps", APPS, WORKLOADS),
+    ("batch", JOBS, WORKLOADS),
     (
         "rbac.authorization.k8s.io",
-        &[
-            "roles",
-            "rolebindings",
-            "clusterroles",
-            "clusterrolebindings",
-        ],
+        ROLES_AND_BINDINGS,
         "can give anyone the host's own permissions",
     ),
     (
