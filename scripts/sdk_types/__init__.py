@@ -1,1 +1,1 @@
-"""Turns wit/schemas into types for the Python and TypeScript SDKs. Run it with scripts/sdk-types."""
+"""Turns wit/schemas into types for the Go, Python and TypeScript SDKs. Run it with scripts/sdk-types."""

@@ -2,11 +2,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import python, typescript
+from . import go, python, typescript
 from .schemas import read_definitions
 
 ROOT = Path(__file__).resolve().parents[2]
 OUTPUTS = {
+    "plugins/go/contract/contract.go": go.module,
     "plugins/python/oarlock/_contract.py": python.module,
     "plugins/typescript/oarlock/contract.ts": typescript.module,
 }
