@@ -74,6 +74,12 @@ sent_by_plugin! {
         /// The finalizers that it looks after. One that no controller lists is every controller's.
         #[serde(default, skip_serializing_if = "is_default")]
         pub finalizers: Vec<String>,
+        /// Whether a key from `map` is reconciled, with no object, even if it names none. A pass over every object then asks `map` too, and a primary watch with that trigger gives only the keys of `map`. It implies `deletions`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub any_key: bool,
+        /// Whether its filters are guards. Where a change would count without their word, the objects are put to them as new instead.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub strict_filter: bool,
     }
 
     /// Has `reconcile` called with no object, again and again, and never twice at once.

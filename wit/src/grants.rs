@@ -142,7 +142,7 @@ sent_by_plugin! {
         /// Limits writes to objects that the reconciled object owns, both before and after.
         #[serde(default, skip_serializing_if = "is_default")]
         pub owned: bool,
-        /// The finalizers that `finalize` may add and remove.
+        /// The finalizers that `finalize` may add and remove. `*` is any.
         #[serde(default, skip_serializing_if = "is_default")]
         pub finalizers: Vec<String>,
         /// For the approval and the status of certificatesigningrequests: the signers whose requests may be written, each as `DOMAIN/NAME` or `DOMAIN/*`.

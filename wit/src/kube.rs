@@ -208,7 +208,7 @@ sent_by_plugin! {
         pub uid: Option<String>,
     }
 
-    /// The argument of `record-event`, about the reconciled object. Repeats of one Event are counted, not stored again.
+    /// The argument of `record-event`. Repeats of one Event are counted, not stored again.
     #[derive(Default)]
     pub struct Event {
         /// Whether its type is `Warning`, not `Normal`.
@@ -218,6 +218,29 @@ sent_by_plugin! {
         pub reason: String,
         /// The text, cut to 1024 bytes.
         pub message: String,
+        /// The object that it is about. The reconciled one, if unset.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub regarding: Option<Regarding>,
+        /// What was done or tried, in up to 128 bytes. If unset, it names the controller or timer.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub action: Option<String>,
+    }
+
+    /// The object that an Event is about. The Event goes to its namespace, or else to `default`.
+    #[derive(Default)]
+    pub struct Regarding {
+        /// Such as `apps/v1`.
+        pub api_version: String,
+        /// Such as `Deployment`.
+        pub kind: String,
+        /// Unset for a cluster-scoped object.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub namespace: Option<String>,
+        /// The object's name.
+        pub name: String,
+        /// Without it, `kubectl describe` does not show the Event.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub uid: Option<String>,
     }
 }
 

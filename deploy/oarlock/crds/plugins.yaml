@@ -139,7 +139,7 @@ spec:
                                   type: string
                                 type: array
                               finalizers:
-                                description: The finalizers that `finalize` may add and remove.
+                                description: The finalizers that `finalize` may add and remove. `*` is any.
                                 items:
                                   type: string
                                 type: array
@@ -323,7 +323,7 @@ spec:
                             type: string
                           type: array
                         finalizers:
-                          description: The finalizers that `finalize` may add and remove.
+                          description: The finalizers that `finalize` may add and remove. `*` is any.
                           items:
                             type: string
                           type: array

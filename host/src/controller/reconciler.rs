@@ -448,6 +448,7 @@ impl Reconciler {
             warning: true,
             reason: "ReconcileFailed".into(),
             message: clip(&message, cluster::LONGEST_NOTE).to_owned(),
+            ..Event::default()
         };
         let invoker = &self.invoker;
         invoker.plugin.report_failure(

@@ -331,6 +331,7 @@ impl Reporter {
             warning: event_type == EventType::Warning,
             reason: reason.into(),
             message,
+            ..Event::default()
         };
         let cluster = self.cluster.clone();
         let recording = record_event(cluster, self.plugin.name.clone(), self.uid.clone(), event);

@@ -201,6 +201,7 @@ async fn warn_of_finalizers(cluster: Arc<Cluster>, name: &str, desired: Desired)
         warning: true,
         reason: "FinalizersRemain".into(),
         message,
+        ..Event::default()
     };
     rollout::record_event(cluster, name.into(), desired.uid, event).await;
 }

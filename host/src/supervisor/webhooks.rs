@@ -159,6 +159,7 @@ impl PluginWebhooks {
                 warning: true,
                 reason: reason.into(),
                 message,
+                ..Event::default()
             };
             let recording =
                 rollout::record_event(cluster.clone(), name.clone(), uid.clone(), event);

@@ -367,17 +367,20 @@ class EtcdRequest(Wire):
 
 
 @dataclass(frozen=True)
-class Event(Wire):
-    """The argument of `record-event`, about the reconciled object. Repeats of one Event are counted, not stored
-    again."""
+class Regarding(Wire):
+    """The object that an Event is about. The Event goes to its namespace, or else to `default`."""
 
-    reason: str
-    """A short, fixed cause."""
-    message: str
-    """The text, cut to 1024 bytes."""
+    api_version: str
+    """Such as `apps/v1`."""
+    kind: str
+    """Such as `Deployment`."""
+    name: str
+    """The object's name."""
     _: KW_ONLY
-    warning: bool = False
-    """Whether its type is `Warning`, not `Normal`."""
+    namespace: str | None = None
+    """Unset for a cluster-scoped object."""
+    uid: str | None = None
+    """Without it, `kubectl describe` does not show the Event."""
 
 
 class FieldOptions(TypedDict, total=False):
@@ -944,6 +947,23 @@ class EtcdReply:
     """The endpoint's status."""
 
 
+@dataclass(frozen=True)
+class Event(Wire):
+    """The argument of `record-event`. Repeats of one Event are counted, not stored again."""
+
+    reason: str
+    """A short, fixed cause."""
+    message: str
+    """The text, cut to 1024 bytes."""
+    _: KW_ONLY
+    action: str | None = None
+    """What was done or tried, in up to 128 bytes. If unset, it names the controller or timer."""
+    regarding: Regarding | None = None
+    """The object that it is about. The reconciled one, if unset."""
+    warning: bool = False
+    """Whether its type is `Warning`, not `Normal`."""
+
+
 class HashOptions(TypedDict, total=False):
     """Options of `digest` and `hmac`."""
 
@@ -957,7 +977,7 @@ class KubeRule(Wire):
 
     _: KW_ONLY
     finalizers: Sequence[str] = ()
-    """The finalizers that `finalize` may add and remove."""
+    """The finalizers that `finalize` may add and remove. `*` is any."""
     names: Sequence[str] = ()
     """Patterns for names. If empty, any name."""
     namespaces: Sequence[str] = ()
@@ -1240,6 +1260,9 @@ class Controller(Wire):
     primary: Watch
     """The kind that it reconciles."""
     _: KW_ONLY
+    any_key: bool = False
+    """Whether a key from `map` is reconciled, with no object, even if it names none. A pass over every object then
+    asks `map` too, and a primary watch with that trigger gives only the keys of `map`. It implies `deletions`."""
     concurrency: int | None = None
     """The most objects that it reconciles at once, if that is less than the Plugin's `limits.concurrency`."""
     deletions: bool = False
@@ -1248,6 +1271,9 @@ class Controller(Wire):
     """The finalizers that it looks after. One that no controller lists is every controller's."""
     resync_ms: int | None = None
     """How often every object is reconciled even if nothing changed. At least 1000; never, if unset."""
+    strict_filter: bool = False
+    """Whether its filters are guards. Where a change would count without their word, the objects are put to them as
+    new instead."""
     watches: Sequence[Watch] = ()
     """Other kinds to cache and to react to."""
 

@@ -97,6 +97,7 @@ impl<C> Context<C> {
             warning: false,
             reason: reason.into(),
             message: message.into(),
+            ..Event::default()
         });
     }
 
@@ -106,6 +107,7 @@ impl<C> Context<C> {
             warning: true,
             reason: reason.into(),
             message: message.into(),
+            ..Event::default()
         });
     }
 

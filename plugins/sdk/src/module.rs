@@ -170,6 +170,7 @@ impl<C> Module<C> {
             watches: own.watches,
             concurrency: reconciler.concurrency,
             finalizers,
+            ..describe::Controller::default()
         });
         self.controllers.push((name, functions));
         self.needs(own.needs)

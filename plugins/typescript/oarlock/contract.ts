@@ -352,14 +352,18 @@ export type EtcdRequest =
       value: string;
     };
 
-/** The argument of `record-event`, about the reconciled object. Repeats of one Event are counted, not stored again. */
-export type Event = {
-  /** A short, fixed cause. */
-  reason: string;
-  /** The text, cut to 1024 bytes. */
-  message: string;
-  /** Whether its type is `Warning`, not `Normal`. */
-  warning?: boolean | undefined;
+/** The object that an Event is about. The Event goes to its namespace, or else to `default`. */
+export type Regarding = {
+  /** Such as `apps/v1`. */
+  apiVersion: string;
+  /** Such as `Deployment`. */
+  kind: string;
+  /** The object's name. */
+  name: string;
+  /** Unset for a cluster-scoped object. */
+  namespace?: string | undefined;
+  /** Without it, `kubectl describe` does not show the Event. */
+  uid?: string | undefined;
 };
 
 /** Options of `json-field` and `keys`. */
@@ -851,6 +855,20 @@ export type EtcdReply = {
   status: EtcdStatus | null;
 };
 
+/** The argument of `record-event`. Repeats of one Event are counted, not stored again. */
+export type Event = {
+  /** A short, fixed cause. */
+  reason: string;
+  /** The text, cut to 1024 bytes. */
+  message: string;
+  /** What was done or tried, in up to 128 bytes. If unset, it names the controller or timer. */
+  action?: string | undefined;
+  /** The object that it is about. The reconciled one, if unset. */
+  regarding?: Regarding | undefined;
+  /** Whether its type is `Warning`, not `Normal`. */
+  warning?: boolean | undefined;
+};
+
 /** Options of `digest` and `hmac`. */
 export type HashOptions = {
   /** The hash function. */
@@ -865,7 +883,7 @@ export type KubeRule = {
   resources: string[];
   /** What may be done. */
   verbs: Verb[];
-  /** The finalizers that `finalize` may add and remove. */
+  /** The finalizers that `finalize` may add and remove. `*` is any. */
   finalizers?: string[] | undefined;
   /** Patterns for names. If empty, any name. */
   names?: string[] | undefined;
@@ -1134,6 +1152,11 @@ export type Controller = {
   name: string;
   /** The kind that it reconciles. */
   primary: Watch;
+  /**
+   * Whether a key from `map` is reconciled, with no object, even if it names none. A pass over every object then
+   * asks `map` too, and a primary watch with that trigger gives only the keys of `map`. It implies `deletions`.
+   */
+  anyKey?: boolean | undefined;
   /** The most objects that it reconciles at once, if that is less than the Plugin's `limits.concurrency`. */
   concurrency?: number | undefined;
   /** Whether `reconcile` is also called, with no object, after a primary object is deleted. */
@@ -1142,6 +1165,11 @@ export type Controller = {
   finalizers?: string[] | undefined;
   /** How often every object is reconciled even if nothing changed. At least 1000; never, if unset. */
   resyncMs?: number | undefined;
+  /**
+   * Whether its filters are guards. Where a change would count without their word, the objects are put to them as
+   * new instead.
+   */
+  strictFilter?: boolean | undefined;
   /** Other kinds to cache and to react to. */
   watches?: Watch[] | undefined;
 };
