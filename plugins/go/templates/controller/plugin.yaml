@@ -1,0 +1,20 @@
+apiVersion: oarlock.dev/v1alpha1
+kind: Plugin
+metadata:
+  name: "my-plugin"
+spec:
+  module:
+    file: my-plugin.wasm
+  config:
+    suffix: "!"
+  grants:
+    kube:
+    - apiGroups: [""]
+      resources: [configmaps]
+      verbs: [get, list, watch]
+    # In RBAC, `patch` also changes finalizers.
+    - apiGroups: [""]
+      resources: [configmaps]
+      verbs: [create, patch, finalize]
+      finalizers: ["*"]
+      owned: true
