@@ -26,6 +26,8 @@ sent_by_plugin! {
             /// The delay.
             after_ms: u64,
         },
+        /// Reconcile again with the backoff of a failure, though nothing failed.
+        Retry {},
         /// It failed.
         Error {
             /// The cause, for a person.

@@ -2,6 +2,7 @@
 
 use crate::compiler;
 use crate::digest::digest;
+use crate::engine::Compiler;
 use crate::error::{LoadError, host_trouble};
 use bytes::Bytes;
 use oarlock_text::{clip, plain};
@@ -16,12 +17,13 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 /// Beyond this, the entries that were used longest ago are removed.
-const LARGEST: u64 = 1 << 30;
+const LARGEST: u64 = 4 << 30;
 
 pub struct Cache {
     /// Unset if the folder cannot be used or trusted.
     folder: Option<PathBuf>,
     engine_hash: u64,
+    compiler: Compiler,
 }
 
 enum Code<'a> {
@@ -30,7 +32,7 @@ enum Code<'a> {
 }
 
 impl Cache {
-    pub fn open(root: &Path, engine: &Engine) -> Self {
+    pub fn open(root: &Path, engine: &Engine, compiler: Compiler) -> Self {
         let folder = root.join("compiled");
         let folder = match make_private(&folder) {
             Ok(()) => Some(folder),
@@ -45,6 +47,7 @@ impl Cache {
         Self {
             folder,
             engine_hash: hasher.finish(),
+            compiler,
         }
     }
 
@@ -75,7 +78,7 @@ impl Cache {
         }
         tracing::info!(digest, "compiling");
         let path = self.path(digest);
-        let code = compiler::compile(wasm).await?;
+        let code = compiler::compile(wasm, self.compiler).await?;
         let engine = engine.clone();
         let loaded = blocking(move || store_and_load(&engine, path.as_deref(), &code)).await?;
         loaded.map_err(|error| match host_trouble(&error) {

@@ -1,6 +1,7 @@
 //! Compiles in a child process, so that a hostile module can exhaust only that, and its memory goes
 //! back to the system.
 
+use crate::engine::Compiler;
 use crate::error::LoadError;
 use crate::{engine, schedule};
 use bytes::Bytes;
@@ -16,13 +17,15 @@ use tokio::sync::Semaphore;
 
 /// The hidden subcommand that runs [`serve`].
 pub const SUBCOMMAND: &str = "compile-child";
-const MEMORY: u64 = 2 << 30;
-const CPU_SECONDS: u64 = 180;
+/// Its flag for [`Compiler::Baseline`].
+pub const BASELINE_FLAG: &str = "baseline";
+const MEMORY: u64 = 6 << 30;
+const CPU_SECONDS: u64 = 900;
 /// Only a starved compiler gets this far, so it is tried again.
-const TIME: Duration = Duration::from_secs(600);
+const TIME: Duration = Duration::from_secs(1800);
 const QUICK: Duration = Duration::from_secs(10);
 /// The host holds the code in memory, and a small module can ask for a lot of it.
-const LARGEST_CODE: usize = 256 << 20;
+const LARGEST_CODE: usize = 768 << 20;
 const THREADS: usize = 4;
 const REFUSED: u8 = 3;
 const TOO_MUCH_CODE: u8 = 4;
@@ -62,11 +65,11 @@ impl Lanes {
     }
 }
 
-pub(super) async fn compile(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
-    LANES.run(QUICK, || run_child(wasm.clone())).await
+pub(super) async fn compile(wasm: Bytes, compiler: Compiler) -> Result<Vec<u8>, LoadError> {
+    LANES.run(QUICK, || run_child(wasm.clone(), compiler)).await
 }
 
-async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
+async fn run_child(wasm: Bytes, compiler: Compiler) -> Result<Vec<u8>, LoadError> {
     // On Linux this is the running binary even after an upgrade has replaced its file.
     let program = if cfg!(target_os = "linux") {
         "/proc/self/exe".into()
@@ -78,6 +81,7 @@ async fn run_child(wasm: Bytes) -> Result<Vec<u8>, LoadError> {
         .min(THREADS);
     let mut child = Command::new(program)
         .arg(SUBCOMMAND)
+        .args((compiler == Compiler::Baseline).then(|| format!("--{BASELINE_FLAG}")))
         .env("RAYON_NUM_THREADS", threads.to_string())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -131,13 +135,13 @@ fn was_killed(status: ExitStatus) -> bool {
 }
 
 /// The child's side: a component on stdin, machine code on stdout.
-pub fn serve() -> ExitCode {
+pub fn serve(compiler: Compiler) -> ExitCode {
     limit(Resource::Data, MEMORY, MEMORY);
     // The soft limit sends SIGXCPU, and the hard one SIGKILL, which would pass for the system's.
     limit(Resource::Cpu, CPU_SECONDS, 2 * CPU_SECONDS);
     limit(Resource::Core, 0, 0);
     schedule::lower_priority();
-    compile_stdin().unwrap_or_else(|error| {
+    compile_stdin(compiler).unwrap_or_else(|error| {
         eprintln!("{error:#}");
         ExitCode::from(REFUSED)
     })
@@ -154,10 +158,10 @@ fn limit(resource: Resource, soft: u64, hard: u64) {
     );
 }
 
-fn compile_stdin() -> wasmtime::Result<ExitCode> {
+fn compile_stdin(compiler: Compiler) -> wasmtime::Result<ExitCode> {
     let mut wasm = Vec::new();
     std::io::stdin().read_to_end(&mut wasm)?;
-    let code = wasmtime::Engine::new(&engine::config())?.precompile_component(&wasm)?;
+    let code = wasmtime::Engine::new(&engine::config(compiler))?.precompile_component(&wasm)?;
     if code.len() > LARGEST_CODE {
         return Ok(ExitCode::from(TOO_MUCH_CODE));
     }

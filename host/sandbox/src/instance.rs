@@ -46,6 +46,8 @@ pub struct Instance {
     pub(crate) cpu: CpuTime,
     pub(crate) wasi: Option<Wasi>,
     memory: u64,
+    /// The allowance, with what the module starts with.
+    most_memory: u64,
     meter: MemoryMeter,
     host_calls: u32,
     bytes: usize,
@@ -57,7 +59,12 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub(crate) fn new(mut host: Box<dyn Host>, allowance: Allowance, meter: MemoryMeter) -> Self {
+    pub(crate) fn new(
+        mut host: Box<dyn Host>,
+        allowance: Allowance,
+        most_memory: u64,
+        meter: MemoryMeter,
+    ) -> Self {
         host.begin(meter.clone());
         Self {
             host,
@@ -65,6 +72,7 @@ impl Instance {
             cpu: CpuTime::default(),
             wasi: None,
             memory: 0,
+            most_memory,
             meter,
             host_calls: 0,
             bytes: 0,
@@ -212,7 +220,7 @@ impl Instance {
         }
         let bytes = desired.saturating_sub(current).saturating_mul(unit);
         self.memory = self.memory.saturating_add(bytes as u64);
-        if self.memory > self.allowance.memory {
+        if self.memory > self.most_memory {
             return Err(Fault::Memory(self.allowance.memory).into());
         }
         self.meter.grow_guest_to(self.memory).await?;
@@ -304,8 +312,12 @@ mod tests {
             timeout: Duration::ZERO,
             host_calls: 0,
         };
-        let mut instance =
-            Instance::new(Box::new(Levels(sender)), allowance, MemoryMeter::default());
+        let mut instance = Instance::new(
+            Box::new(Levels(sender)),
+            allowance,
+            0,
+            MemoryMeter::default(),
+        );
         for level in [Level::Trace; 300]
             .into_iter()
             .chain([Level::Debug, Level::Error])

@@ -20,12 +20,14 @@ mod program;
 mod sandbox;
 mod schedule;
 mod slots;
+pub mod snapshot;
 mod ticker;
 mod wasi;
 mod wasi_context;
 mod world;
 
 pub use digest::digest;
+pub use engine::Compiler;
 pub use error::{Fault, LARGEST_MODULE, LoadError, StartError};
 pub use export::Export;
 pub use group::SchedulingGroup;

@@ -1,5 +1,6 @@
 //! What all programs share: the engine, the imports, the threads, the slots and the memory.
 
+use crate::engine::Compiler;
 use crate::instance::Instance;
 use crate::memory::MemoryBudget;
 use crate::schedule::Scheduler;
@@ -23,8 +24,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn start(memory_budget: u64, link: Link) -> wasmtime::Result<Self> {
-        let engine = engine::pooled()?;
+    pub fn start(memory_budget: u64, link: Link, compiler: Compiler) -> wasmtime::Result<Self> {
+        let engine = engine::pooled(compiler)?;
         let mut renderer_imports = Linker::new(&engine);
         wasi::add_to_linker(&mut renderer_imports)?;
         let mut controller_imports = renderer_imports.clone();

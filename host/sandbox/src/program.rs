@@ -20,6 +20,7 @@ const PREDICATE: &str = "oarlock:plugin/predicate@0.1.1";
 const ADMISSION: &str = "oarlock:plugin/admission@0.1.1";
 const CONVERTER: &str = "oarlock:plugin/converter@0.1.1";
 const FORMATTER: &str = "oarlock:plugin/formatter@0.1.1";
+const WASM_PAGE: u64 = 64 << 10;
 
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
 
@@ -27,6 +28,8 @@ type Render = Export<(String, String), Fallible<Vec<u8>>>;
 pub struct Program {
     machine: Arc<Machine>,
     pre: InstancePre<Instance>,
+    /// What an instance starts with, which its allowance need not cover.
+    initial_memory: u64,
     pub world: World,
     /// Set only if the sandbox keeps modules.
     pub module: OnceLock<Bytes>,
@@ -72,6 +75,7 @@ impl Program {
             render: None,
             crds: None,
             module: OnceLock::new(),
+            initial_memory: initial_memory(component),
             pre,
             world,
             machine,
@@ -143,13 +147,15 @@ impl Program {
         let budget = &self.machine.budget;
         // A plugin that asks for more is refused once it has described itself.
         allowance.memory = allowance.memory.min(budget.largest_allowance());
+        let most_memory = (allowance.memory + self.initial_memory).min(budget.largest_allowance());
         let slot = self.machine.slots.take(group).await;
         let share = match group.duty {
             Duty::Controlling => budget.admit(&group.demand).await,
             // Whoever waits for it may hold memory meanwhile.
             Duty::Rendering | Duty::Answering => budget.admit_at_once(&group.demand),
         };
-        let mut store = self.store(Instance::new(host, allowance, share.meter.clone()));
+        let instance = Instance::new(host, allowance, most_memory, share.meter.clone());
+        let mut store = self.store(instance);
         let used = store.data().cpu.clone();
         let pre = self.pre.clone();
         let invocation = async move {
@@ -201,4 +207,14 @@ impl Program {
         });
         store
     }
+}
+
+/// A snapshot starts with a large memory. No more counts than the compiled module's size, so that a
+/// small module gains nothing by asking for one.
+fn initial_memory(component: &Component) -> u64 {
+    let resources = component.resources_required();
+    let pages = resources.and_then(|resources| resources.max_initial_memory_size);
+    let image = component.image_range();
+    let image_size = image.end.addr() - image.start.addr();
+    (pages.unwrap_or_default().saturating_mul(WASM_PAGE)).min(image_size as u64)
 }

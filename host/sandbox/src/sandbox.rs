@@ -1,6 +1,7 @@
 //! Loads modules, each once however many Plugins use it.
 
 use crate::cache::Cache;
+use crate::engine::Compiler;
 use crate::error::{LARGEST_MODULE, LoadError, StartError};
 use crate::machine::{Link, Machine};
 use crate::module_store::ModuleStore;
@@ -19,6 +20,7 @@ pub struct Options {
     /// Whether programs keep their module's bytes.
     pub keeps_modules: bool,
     pub link: Link,
+    pub compiler: Compiler,
 }
 
 type Slot = Arc<tokio::sync::Mutex<Weak<Program>>>;
@@ -34,10 +36,10 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(options: Options) -> Result<Self, StartError> {
-        let machine = Machine::start(options.memory_budget, options.link);
+        let machine = Machine::start(options.memory_budget, options.link, options.compiler);
         let machine = machine.map_err(|error| StartError(format!("{error:#}")))?;
         Ok(Self {
-            cache: Cache::open(&options.cache_dir, &machine.engine),
+            cache: Cache::open(&options.cache_dir, &machine.engine, options.compiler),
             modules: ModuleStore::open(&options.cache_dir),
             machine: Arc::new(machine),
             keeps_modules: options.keeps_modules,

@@ -62,7 +62,7 @@ async fn build_and_check(project: &Project, args: &Args) -> Result<ExitCode> {
     let wasm = fetch::read_module(&project.module()).await?;
     let size = wasm.len();
     let digest = sandbox::digest(&wasm);
-    let sandbox = args.sandbox.start()?;
+    let sandbox = args.sandbox.for_project(project).start()?;
     let program = load::program(&sandbox, wasm.clone(), &digest).await?;
     let carried = crds::of_module(&wasm, &sandbox).await;
     carried.context("the module is built, but cannot be installed")?;

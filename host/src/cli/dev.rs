@@ -45,8 +45,9 @@ pub struct Args {
     sandbox: SandboxOptions,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(mut args: Args) -> Result<ExitCode> {
     let project = Project::find(&args.folder)?;
+    args.sandbox = args.sandbox.for_project(&project);
     let _lock = lock(&project)?;
     let stop = stop_signal()?;
     let sources = Sources::new(&project.folder);

@@ -7,6 +7,7 @@ mod dev;
 mod diff;
 mod error;
 mod finalizers;
+mod init;
 mod inspect;
 mod listen;
 mod live;
@@ -44,6 +45,7 @@ use std::process::ExitCode;
 )]
 enum Command {
     New(new::Args),
+    Init(init::Args),
     Build(build::Args),
     Dev(dev::Args),
     Test(test::Args),
@@ -73,7 +75,10 @@ enum Command {
     #[command(hide = true)]
     ControlPlane(control_plane::Args),
     #[command(hide = true, name = compiler::SUBCOMMAND)]
-    CompileChild,
+    CompileChild {
+        #[arg(long = compiler::BASELINE_FLAG)]
+        is_baseline: bool,
+    },
     #[command(hide = true, name = recordings::PACK_SUBCOMMAND)]
     PackRecordings(recordings::PackArgs),
 }
@@ -103,6 +108,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Diff(args) => block_on(diff::run(*args)),
         Command::Replay(args) => block_on(replay::run(args)),
         Command::New(args) => new::run(args),
+        Command::Init(args) => block_on(init::run(args)),
         Command::Build(args) => block_on(build::run(args)),
         Command::Dev(args) => block_on(dev::run(args)),
         Command::Test(args) => block_on(test::run(args)),
@@ -121,7 +127,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Finalizers(args) => block_on(finalizers::run(args)),
         Command::Componentize(args) => componentize::run(&args),
         Command::ControlPlane(args) => block_on(control_plane::run(args)),
-        Command::CompileChild => Ok(compiler::serve()),
+        Command::CompileChild { is_baseline } => Ok(compiler::serve(options::compiler(is_baseline))),
     }
 }
 

@@ -33,6 +33,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         name: args.name,
         language: args.lang,
         kind,
+        go: Default::default(),
     };
     scaffold::create(&project)?;
     output::print(format!(

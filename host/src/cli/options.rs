@@ -3,13 +3,14 @@
 use crate::capability::{CAPABILITIES, FingerprintKey, Services};
 use crate::cluster::{Cluster, Timeouts};
 use crate::controller::Platform;
+use crate::dev::project::{Language, Project};
 use crate::record::Archive;
 use crate::rollout::fetch::Sources;
 use crate::rollout::{Environment, Registry};
 use anyhow::Result;
 use oarlock_api::{ByteSize, Span};
 use oarlock_policy::Redirect;
-use oarlock_sandbox::{self as sandbox, Sandbox};
+use oarlock_sandbox::{self as sandbox, Compiler, Sandbox};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -119,7 +120,7 @@ impl ClusterOptions {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Sandbox")]
 pub struct SandboxOptions {
     /// Where compiled modules are kept. [default: ~/.cache/oarlock]
@@ -128,9 +129,28 @@ pub struct SandboxOptions {
     /// The memory that all calls in flight may use together.
     #[arg(long, value_name = "SIZE", default_value = "2Gi")]
     guest_memory: ByteSize,
+    /// Compiles modules many times as fast, to slower code. For Go projects, `build`, `dev` and
+    /// `test` always do.
+    #[arg(long, env = "OARLOCK_QUICK_COMPILE")]
+    quick_compile: bool,
+}
+
+pub fn compiler(is_quick: bool) -> Compiler {
+    match is_quick {
+        true => Compiler::Baseline,
+        false => Compiler::Optimizing,
+    }
 }
 
 impl SandboxOptions {
+    /// The optimising compiler takes a minute or more over a module in Go.
+    pub fn for_project(&self, project: &Project) -> Self {
+        Self {
+            quick_compile: self.quick_compile || project.language == Language::Go,
+            ..self.clone()
+        }
+    }
+
     /// The flag's folder, else the user's cache. A user with no home gets a temporary folder.
     pub fn cache_dir(&self) -> PathBuf {
         if let Some(folder) = &self.cache_dir {
@@ -158,6 +178,7 @@ impl SandboxOptions {
             cache_dir: self.cache_dir(),
             memory_budget: self.guest_memory.0,
             keeps_modules: false,
+            compiler: compiler(self.quick_compile),
             link: |linker, world| CAPABILITIES.link(linker, world),
         }
     }

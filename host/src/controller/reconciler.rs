@@ -387,6 +387,7 @@ impl Reconciler {
         {
             Outcome::Done {} => Ok(Next::AwaitChange),
             Outcome::Requeue { after_ms } => Ok(Next::After(Duration::from_millis(after_ms))),
+            Outcome::Retry {} => Ok(Next::Retry),
             Outcome::Error { message, permanent } => {
                 Err(InvokeError::returned(&message, permanent).into())
             }
@@ -410,7 +411,7 @@ impl Reconciler {
         meters.duration.observe(took.as_secs_f64());
         meters.work_duration.observe(took.as_secs_f64());
         let error = match result {
-            Ok(Next::After(_)) => {
+            Ok(Next::After(_) | Next::Retry) => {
                 return meters.reconciles_with(ReconcileResult::RequeueAfter).inc();
             }
             Ok(_) => return meters.reconciles_with(ReconcileResult::Success).inc(),

@@ -1,6 +1,6 @@
 //! A project's CustomResourceDefinitions: puts those in files into its module, and installs all.
 
-use super::project::Project;
+use super::project::{Language, Project};
 use crate::cluster::{Cluster, Request};
 use crate::crds::{self, API_VERSION, Crd, KIND};
 use crate::rollout::fetch::read_module;
@@ -18,6 +18,7 @@ use tokio::time::{Instant, sleep};
 
 const COLLECTION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const OWN: [&str; 2] = ["crds.yaml", "crds"];
+const OF_KUBEBUILDER: &str = "config/crd/bases";
 /// Other projects' CRDs, which the plugin needs and its module must not bring.
 const EXTERNAL: &str = "crds/external";
 const ESTABLISH_TIMEOUT: Duration = Duration::from_secs(60);
@@ -25,7 +26,18 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The files whose CRDs the project's module carries.
 pub fn own_files(project: &Project) -> Result<Vec<PathBuf>> {
-    files(project, &OWN)
+    let mut files = Vec::new();
+    for place in OWN {
+        files.extend(project.files(None, place)?);
+    }
+    if project.language == Language::Go {
+        files.extend(project.files(project.go.crds.as_deref(), OF_KUBEBUILDER)?);
+    }
+    Ok(files)
+}
+
+pub fn external_files(project: &Project) -> Result<Vec<PathBuf>> {
+    project.files(None, EXTERNAL)
 }
 
 /// Puts the CRDs of some files into a component that was just built.
@@ -63,7 +75,7 @@ pub async fn install(
     sandbox: &Sandbox,
 ) -> Result<Vec<String>> {
     let mut by_name = BTreeMap::new();
-    for file in [files(project, &[EXTERNAL])?, own_files(project)?].concat() {
+    for file in [external_files(project)?, own_files(project)?].concat() {
         for object in read(&file)? {
             by_name.insert(name_of(&object).to_owned(), object);
         }
@@ -84,19 +96,6 @@ pub async fn install(
         served.with_context(|| format!("the CRD {name} is not served"))?;
     }
     Ok(by_name.into_keys().collect())
-}
-
-fn files(project: &Project, places: &[&str]) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for place in places {
-        let path = project.folder.join(place);
-        if path.exists() {
-            let found = documents::files_in(&path)
-                .with_context(|| format!("cannot read {}", path.display()))?;
-            files.extend(found);
-        }
-    }
-    Ok(files)
 }
 
 /// The CRDs in a file, also those in a list that `kubectl get` printed.

@@ -19,6 +19,7 @@ pub enum Language {
     Rust,
     Python,
     Typescript,
+    Go,
 }
 
 impl Language {
@@ -27,6 +28,7 @@ impl Language {
             Self::Rust => "rust",
             Self::Python => "python",
             Self::Typescript => "typescript",
+            Self::Go => "go",
         }
     }
 }
@@ -56,6 +58,33 @@ pub struct Project {
     pub name: String,
     pub language: Language,
     pub kind: Kind,
+    #[serde(default, skip_serializing_if = "GoSettings::is_default")]
+    pub go: GoSettings,
+}
+
+/// Where a Go project has its parts, if not where kubebuilder puts them. Paths are relative to the
+/// project, and name files or folders.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct GoSettings {
+    /// The main package of the plugin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub main: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roles: Option<Vec<PathBuf>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crds: Option<Vec<PathBuf>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub webhooks: Option<Vec<PathBuf>>,
+    /// The functions that use files, sockets or programs, and may stay all the same.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
+}
+
+impl GoSettings {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Project {
@@ -107,6 +136,18 @@ impl Project {
         let plugins = documents::read_plugins(&self.document()).unwrap_or_default();
         let files = plugins.iter().flat_map(|plugin| &plugin.spec.module.file);
         files.filter_map(|file| owner_of(file.as_ref())).collect()
+    }
+
+    /// The documents at the places that a setting lists, or else at its default one if that exists.
+    pub fn files(&self, listed: Option<&[PathBuf]>, default: &str) -> Result<Vec<PathBuf>> {
+        let fallback = Vec::from_iter(self.folder.join(default).exists().then(|| default.into()));
+        let mut files = Vec::new();
+        for place in listed.unwrap_or(&fallback) {
+            let path = self.folder.join(place);
+            let found = documents::files_in(&path);
+            files.extend(found.with_context(|| format!("cannot read {}", path.display()))?);
+        }
+        Ok(files)
     }
 
     /// A path in the folder that holds all that Oarlock generates.

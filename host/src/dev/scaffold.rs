@@ -50,6 +50,7 @@ fn write_projects(project: &Project) -> Result<()> {
         name: format!("{stem}{CALLER_SUFFIX}"),
         language: project.language,
         kind: Kind::Controller,
+        go: Default::default(),
     };
     write_template(&caller, "caller", &project.name)
 }
@@ -134,8 +135,8 @@ fn relocate(manifest: &str) -> String {
     relocated
 }
 
-/// The text files under a folder of assets. `cargo package` would drop a Cargo.toml, so those end
-/// in `.in`.
+/// The text files under a folder of assets. Those that would make a package or a module of their
+/// folder here end in `.in`.
 fn files(folder: &str) -> Vec<(PathBuf, String)> {
     let Some(root) = ASSETS.get_dir(folder) else {
         return Vec::new();
@@ -148,7 +149,7 @@ fn files(folder: &str) -> Vec<(PathBuf, String)> {
             DirEntry::Dir(_) if super::sources::is_generated_folder(path) => {}
             DirEntry::Dir(inner) => pending.extend(inner.entries()),
             DirEntry::File(file) => {
-                let path = if path.ends_with("Cargo.toml.in") {
+                let path = if path.extension().is_some_and(|extension| extension == "in") {
                     path.with_extension("")
                 } else {
                     path.to_owned()

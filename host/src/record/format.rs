@@ -227,7 +227,7 @@ impl Ending {
         match self {
             Self::Returned(reply) => !matches!(
                 serde_json::from_str(reply),
-                Ok(Outcome::Done {} | Outcome::Requeue { .. })
+                Ok(Outcome::Done {} | Outcome::Requeue { .. } | Outcome::Retry {})
             ),
             Self::Answered(_) => false,
             Self::Failed(_) | Self::Unusable { .. } | Self::Fault { .. } => true,

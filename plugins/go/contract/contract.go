@@ -259,6 +259,11 @@ type Controller struct {
 	// The kind that it reconciles.
 	Primary Watch `json:"primary"`
 
+	// Whether a key from `map` is reconciled, with no object, even if it names none. A pass over
+	// every object then asks `map` too, and a primary watch with that trigger gives only the keys
+	// of `map`. It implies `deletions`.
+	AnyKey bool `json:"anyKey,omitempty"`
+
 	// The most objects that it reconciles at once, if that is less than the Plugin's
 	// `limits.concurrency`.
 	Concurrency *uint32 `json:"concurrency,omitempty"`
@@ -271,6 +276,10 @@ type Controller struct {
 
 	// How often every object is reconciled even if nothing changed. At least 1000; never, if unset.
 	ResyncMs *uint64 `json:"resyncMs,omitempty"`
+
+	// Whether its filters are guards. Where a change would count without their word, the objects
+	// are put to them as new instead.
+	StrictFilter bool `json:"strictFilter,omitempty"`
 
 	// Other kinds to cache and to react to.
 	Watches []Watch `json:"watches,omitempty"`
@@ -722,14 +731,19 @@ type EtcdStatus struct {
 	LeaderID string `json:"leaderId,omitempty"`
 }
 
-// Event: The argument of `record-event`, about the reconciled object. Repeats of one Event are
-// counted, not stored again.
+// Event: The argument of `record-event`. Repeats of one Event are counted, not stored again.
 type Event struct {
 	// A short, fixed cause.
 	Reason string `json:"reason"`
 
 	// The text, cut to 1024 bytes.
 	Message string `json:"message"`
+
+	// What was done or tried, in up to 128 bytes. If unset, it names the controller or timer.
+	Action string `json:"action,omitempty"`
+
+	// The object that it is about. The reconciled one, if unset.
+	Regarding *Regarding `json:"regarding,omitempty"`
 
 	// Whether its type is `Warning`, not `Normal`.
 	Warning bool `json:"warning,omitempty"`
@@ -976,7 +990,7 @@ type KubeRule struct {
 	// What may be done.
 	Verbs []Verb `json:"verbs"`
 
-	// The finalizers that `finalize` may add and remove.
+	// The finalizers that `finalize` may add and remove. `*` is any.
 	Finalizers []string `json:"finalizers,omitempty"`
 
 	// Patterns for names. If empty, any name.
@@ -1127,6 +1141,9 @@ const (
 	// Reconcile again later, or sooner if something changes.
 	OutcomeRequeue OutcomeResult = "requeue"
 
+	// Reconcile again with the backoff of a failure, though nothing failed.
+	OutcomeRetry OutcomeResult = "retry"
+
 	// It failed.
 	OutcomeError OutcomeResult = "error"
 )
@@ -1226,6 +1243,25 @@ type PublicKey struct {
 type ReadOptions struct {
 	// Reads the Secret in another cluster.
 	Cluster *RemoteCluster `json:"cluster,omitempty"`
+}
+
+// Regarding: The object that an Event is about. The Event goes to its namespace, or else to
+// `default`.
+type Regarding struct {
+	// Such as `apps/v1`.
+	APIVersion string `json:"apiVersion"`
+
+	// Such as `Deployment`.
+	Kind string `json:"kind"`
+
+	// The object's name.
+	Name string `json:"name"`
+
+	// Unset for a cluster-scoped object.
+	Namespace string `json:"namespace,omitempty"`
+
+	// Without it, `kubectl describe` does not show the Event.
+	UID string `json:"uid,omitempty"`
 }
 
 // RemoteCluster: A cluster other than the host's own. It has no watches, so every read asks its API

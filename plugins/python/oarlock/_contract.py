@@ -541,6 +541,8 @@ class Outcome(Wire):
         "done",
         # Reconcile again later, or sooner if something changes.
         "requeue",
+        # Reconcile again with the backoff of a failure, though nothing failed.
+        "retry",
         # It failed.
         "error",
     ]

@@ -509,6 +509,10 @@ export type Outcome =
       /** The delay. */
       afterMs: number;
     }
+  /** Reconcile again with the backoff of a failure, though nothing failed. */
+  | {
+      result: "retry";
+    }
   /** It failed. */
   | {
       result: "error";

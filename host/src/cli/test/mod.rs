@@ -148,6 +148,7 @@ impl Args {
         if !self.no_build {
             build_with_neighbours(project).await?;
         }
-        Subject::load(project, self.sandbox.start()?).await
+        let sandbox = self.sandbox.for_project(&project).start()?;
+        Subject::load(project, sandbox).await
     }
 }

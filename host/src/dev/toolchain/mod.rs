@@ -1,5 +1,6 @@
 //! Builds a project's component: one recipe for each language.
 
+pub mod go;
 mod process;
 mod python;
 pub mod rust;
@@ -35,6 +36,7 @@ pub async fn build_then(
         Language::Rust => rust::build(project, &output).await?,
         Language::Python => python::build(project, &output).await?,
         Language::Typescript => typescript::build(project, &output).await?,
+        Language::Go => go::build(project, &output).await?,
     }
     crds::embed(&output, &crd_files)?;
     prepare(&output).await?;

@@ -1,0 +1,131 @@
+//! A Go workspace of the project and the SDK, so that the project's go.mod stays as it is.
+
+use crate::dev::project::{Kind, Project};
+use crate::dev::toolchain::process::{output_of, require, run};
+use anyhow::{Context, Result, ensure};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use tokio::process::Command;
+
+const GO: &str = "Go 1.24 or later, from https://go.dev/dl";
+/// The first that can export functions from WebAssembly.
+const OLDEST_GO: u32 = 24;
+const CONTROLLER_RUNTIME: &str = "sigs.k8s.io/controller-runtime";
+/// The minor versions that the SDK works with.
+const SUPPORTED: RangeInclusive<u32> = 19..=25;
+/// Those that added a method which the SDK has to supply.
+const CHANGES: [u32; 2] = [21, 23];
+
+pub struct Workspace<'a> {
+    project: &'a Project,
+    file: PathBuf,
+    /// The import paths of the project's own modules.
+    pub modules: Vec<String>,
+    /// The build tags that fit the SDK to the project's controller-runtime.
+    pub tags: Vec<String>,
+}
+
+impl<'a> Workspace<'a> {
+    pub async fn make(project: &'a Project) -> Result<Self> {
+        require("go", GO)?;
+        let version = output_of(project.command("go").args(["env", "GOVERSION"])).await?;
+        ensure!(
+            minor_after("go1.", &version).is_none_or(|minor| minor >= OLDEST_GO),
+            "{} cannot build plugins: install {GO}",
+            version.trim()
+        );
+        ensure!(
+            project.folder.join("go.mod").is_file(),
+            "there is no go.mod beside oarlock.yaml: put that at the root of the Go module"
+        );
+
+        // There are several if the project has a workspace of its own.
+        let mut list = project.command("go");
+        list.args(["list", "-m", "-f", "{{.Path}} {{.Dir}}"]);
+        let listed = output_of(&mut list).await.context("cannot read go.mod")?;
+        let sdk = project.generated("go");
+        let modules = listed.lines().filter_map(|line| line.split_once(' '));
+        let (paths, folders): (Vec<_>, Vec<_>) = modules
+            .filter(|(_, folder)| sdk != Path::new(folder))
+            .unzip();
+
+        let mut workspace = Self {
+            project,
+            file: project.generated("go.work"),
+            modules: paths.into_iter().map(str::to_owned).collect(),
+            tags: Vec::new(),
+        };
+        // Go says so if it is still there.
+        let _ = std::fs::remove_file(&workspace.file);
+        let mut init = workspace.go();
+        init.args(["work", "init"]).args(folders).arg(sdk);
+        run(&mut init).await.context("cannot make a Go workspace")?;
+        if project.kind == Kind::Controller {
+            workspace.tags = tags_for(&workspace.controller_runtime().await?)?;
+        }
+        Ok(workspace)
+    }
+
+    pub fn go(&self) -> Command {
+        let mut go = self.project.command("go");
+        go.env("GOWORK", &self.file)
+            .env("GOOS", "wasip1")
+            .env("GOARCH", "wasm")
+            .env("CGO_ENABLED", "0");
+        go
+    }
+
+    async fn controller_runtime(&self) -> Result<String> {
+        let version = "{{or (and .Replace .Replace.Version) .Version}}";
+        let mut list = self.go();
+        list.args([
+            "list",
+            "-mod=readonly",
+            "-m",
+            "-f",
+            version,
+            CONTROLLER_RUNTIME,
+        ]);
+        let listed = output_of(&mut list).await;
+        listed.with_context(|| format!("cannot tell which {CONTROLLER_RUNTIME} go.mod requires"))
+    }
+}
+
+fn tags_for(version: &str) -> Result<Vec<String>> {
+    let (oldest, newest) = SUPPORTED.into_inner();
+    let minor = minor_after("v0.", version).filter(|minor| SUPPORTED.contains(minor));
+    let minor = minor.with_context(|| {
+        format!(
+            "the project uses controller-runtime {}, and this oarlock works with v0.{oldest} to \
+             v0.{newest}: require one of those in go.mod",
+            version.trim()
+        )
+    })?;
+    let later = CHANGES.iter().filter(|change| minor < **change);
+    Ok(later
+        .map(|change| format!("controller_runtime_before_{change}"))
+        .collect())
+}
+
+fn minor_after(prefix: &str, version: &str) -> Option<u32> {
+    let rest = version.strip_prefix(prefix)?;
+    let digits = rest.split(|next: char| !next.is_ascii_digit()).next()?;
+    digits.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_known_controller_runtime_is_built() {
+        let before = |minor| format!("controller_runtime_before_{minor}");
+        assert_eq!(tags_for("v0.19.0\n").unwrap(), [before(21), before(23)]);
+        assert_eq!(tags_for("v0.22.1-0.20250101-abc").unwrap(), [before(23)]);
+        assert!(tags_for("v0.25.3").unwrap().is_empty());
+        for version in ["v0.18.7", "v0.26.0", "v0.2.0", "v1.20.0", ""] {
+            let refusal = tags_for(version).unwrap_err().to_string();
+            assert!(refusal.contains("v0.19 to v0.25"), "{refusal}");
+        }
+    }
+}
