@@ -10,6 +10,7 @@ mod documents;
 mod etcd_cluster;
 mod etcdadm;
 mod faults;
+mod go_operator;
 mod grants;
 mod k3k;
 mod klusterlet;

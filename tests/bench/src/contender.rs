@@ -42,6 +42,9 @@ pub struct Programs {
     pub scratch: PathBuf,
     #[arg(long)]
     pub controller_runtime: PathBuf,
+    /// The source of the operator in Go.
+    #[arg(long)]
+    pub nursery: PathBuf,
     #[arg(long)]
     kube_rs: PathBuf,
 }

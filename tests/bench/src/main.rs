@@ -7,6 +7,7 @@ mod contender;
 mod hook_calls;
 mod hook_server;
 mod metrics;
+mod nursery;
 mod plugins;
 mod probes;
 mod process;
@@ -59,6 +60,8 @@ struct Size {
     pods: [usize; 2],
     ignored_updates: usize,
     listing_objects: [usize; 2],
+    go_operators: usize,
+    beds: usize,
     /// In one round of calls to hooks.
     batches_of_writes: usize,
     /// Low enough that the API server keeps up, or else its queue is what is measured.
@@ -79,6 +82,8 @@ const FULL: Size = Size {
     pods: [10_000, 100_000],
     ignored_updates: 2_000,
     listing_objects: [600, 6_000],
+    go_operators: 10,
+    beds: 100,
     batches_of_writes: 400,
     changes_per_second: 50,
     changes_per_second_in_a_swap: 200,
@@ -93,6 +98,8 @@ const TOY: Size = Size {
     pods: [5, 50],
     ignored_updates: 20,
     listing_objects: [5, 50],
+    go_operators: 1,
+    beds: 2,
     batches_of_writes: 4,
     changes_per_second: 20,
     changes_per_second_in_a_swap: 20,
@@ -149,7 +156,10 @@ async fn main() -> Result<()> {
     };
 
     let mut report = Report::default();
+    let is_all_at_toy_size = args.toy && args.workloads.is_empty();
     let mut workloads = or_all(args.workloads);
+    // It has minutes of compiling at any size.
+    workloads.retain(|workload| !is_all_at_toy_size || *workload != Workload::Go);
     workloads.sort();
     std::fs::create_dir_all(&args.output)?;
     for workload in workloads {

@@ -71,6 +71,14 @@ impl<'a> Plugins<'a> {
         Ok(self)
     }
 
+    /// Adds this many Plugins, each with a copy of this module that is compiled apart.
+    pub fn with_copies(mut self, module: &str, spec: &Value, count: usize) -> Result<Self> {
+        for _ in 0..count {
+            self = self.add(module, spec.clone())?;
+        }
+        Ok(self)
+    }
+
     /// Moves to the cache that all runs share, and makes sure that it holds every module.
     pub async fn compiled(mut self) -> Result<Self> {
         self.cache = self.programs.scratch.join("cache");

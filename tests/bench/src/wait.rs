@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
-const DEADLINE: Duration = Duration::from_secs(600);
+const DEADLINE: Duration = Duration::from_secs(1200);
 
 /// Fails if the work takes so long that something must be wrong.
 pub async fn with_deadline<T>(what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -1,6 +1,7 @@
 //! One file per workload. Each checks the end state of every run.
 
 mod fleet;
+mod go;
 mod growth;
 mod latency;
 mod pods;
@@ -26,6 +27,7 @@ pub enum Workload {
     Start,
     Growth,
     Webhook,
+    Go,
     Pods,
 }
 
@@ -39,6 +41,7 @@ impl Workload {
             Self::Start => start::run(bench, report).await,
             Self::Growth => growth::run(bench, report).await,
             Self::Webhook => webhook::run(bench, report).await,
+            Self::Go => go::run(bench, report).await,
             Self::Pods => pods::run(bench, report).await,
         }
     }

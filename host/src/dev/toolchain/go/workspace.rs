@@ -72,6 +72,8 @@ impl<'a> Workspace<'a> {
             .env("GOOS", "wasip1")
             .env("GOARCH", "wasm")
             .env("CGO_ENABLED", "0");
+        // Go's own tools then take a quarter less time, for some more memory.
+        go.env("GOGC", std::env::var_os("GOGC").unwrap_or("400".into()));
         go
     }
 

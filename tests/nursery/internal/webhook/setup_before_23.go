@@ -1,0 +1,18 @@
+//go:build controller_runtime_before_23
+
+package webhook
+
+import (
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	v1 "example.com/nursery/api/v1"
+)
+
+// SetupWithManager registers every webhook.
+func SetupWithManager(mgr ctrl.Manager) error {
+	hooks := plants{mgr.GetClient()}
+	if err := ctrl.NewWebhookManagedBy(mgr).For(&v1.Plant{}).WithDefaulter(hooks).WithValidator(hooks).Complete(); err != nil {
+		return err
+	}
+	return ctrl.NewWebhookManagedBy(mgr).For(&v1.Bed{}).Complete()
+}

@@ -1,0 +1,3 @@
+name: nursery
+language: go
+kind: controller
