@@ -8,7 +8,7 @@
 
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
-use crate::cluster::{Resource, Subscription, Timing, Update};
+use crate::cluster::{Object, Resource, Subscription, Timing, Update};
 use ahash::AHashMap;
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
@@ -17,6 +17,8 @@ use std::sync::Arc;
 
 /// Of less than 1 KiB each. A module's controllers have equal parts of it.
 const MOST_DELETIONS: usize = 50_000;
+/// Of the last states that are kept. It is divided likewise.
+const MOST_KEPT_BYTES: usize = 16 << 20;
 
 /// An object has gone from the primary watch. It may only have left that watch's selectors.
 #[derive(Clone, PartialEq)]
@@ -41,6 +43,30 @@ struct State {
     /// The oldest of each name is first.
     by_key: AHashMap<Arc<Key>, VecDeque<Deletion>>,
     count: usize,
+    last_states: LastStates,
+}
+
+/// Deleted objects, for a controller that hears of a deletion only through its filter or `map`.
+#[derive(Default)]
+struct LastStates {
+    by_uid: AHashMap<Box<str>, Arc<Object>>,
+    bytes: usize,
+}
+
+impl LastStates {
+    fn keep(&mut self, object: &Arc<Object>, most_bytes: usize) {
+        self.forget(&object.uid);
+        if self.bytes + object.size() <= most_bytes {
+            self.bytes += object.size();
+            self.by_uid.insert(object.uid.clone(), object.clone());
+        }
+    }
+
+    fn forget(&mut self, uid: &str) {
+        if let Some(object) = self.by_uid.remove(uid) {
+            self.bytes -= object.size();
+        }
+    }
 }
 
 impl Deletions {
@@ -73,6 +99,43 @@ impl Deletions {
         if !self.add(old.key.clone(), deletion, watched.part_of(MOST_DELETIONS)) {
             watched.plugin.meters.forgotten_deletions.inc();
         }
+        if watched.is_guarded(PRIMARY) || watched.has_only_mapped_keys() {
+            self.keep_last_state(old, watched.part_of(MOST_KEPT_BYTES));
+        }
+    }
+
+    fn keep_last_state(&self, object: &Arc<Object>, most_bytes: usize) {
+        let state = &mut *self.0.lock();
+        let mut of_key = state.by_key.get(&object.key).into_iter().flatten();
+        if of_key.any(|deletion| deletion.uid == object.uid) {
+            state.last_states.keep(object, most_bytes);
+        }
+    }
+
+    /// The deleted object, if it was kept and this controller may be asked about it.
+    pub fn last_state(&self, deletion: &Deletion, watched: &Watched) -> Option<Arc<Object>> {
+        let object = self.0.lock().last_states.by_uid.get(&deletion.uid)?.clone();
+        let is_visible = watched.visibility(watched.watch(PRIMARY));
+        let is_of_watch = *deletion.resource == *watched.primary_resource();
+        (is_of_watch && is_visible(&object)).then_some(object)
+    }
+
+    /// All the objects that [`Self::last_state`] gives. The other deletions are forgotten.
+    pub fn last_states(&self, watched: &Watched) -> Vec<Arc<Object>> {
+        let by_key = self.0.lock().by_key.clone();
+        let mut objects = Vec::new();
+        for (key, deletions) in by_key {
+            for deletion in deletions {
+                match self.last_state(&deletion, watched) {
+                    Some(object) => objects.push(object),
+                    None => {
+                        self.dismiss(&key, &deletion.uid);
+                        watched.plugin.meters.forgotten_deletions.inc();
+                    }
+                }
+            }
+        }
+        objects
     }
 
     /// Tells whether there was room.
@@ -105,13 +168,14 @@ impl Deletions {
         };
         if of_key.pop_front_if(|oldest| oldest == deletion).is_some() {
             state.count -= 1;
+            state.last_states.forget(&deletion.uid);
         }
         if of_key.is_empty() {
             state.by_key.remove(key);
         }
     }
 
-    /// The controller's filter does not want to hear of it.
+    /// The controller's filter or `map` does not want to hear of it.
     pub fn dismiss(&self, key: &Key, uid: &str) {
         let state = &mut *self.0.lock();
         let Some(of_key) = state.by_key.get_mut(key) else {
@@ -120,6 +184,7 @@ impl Deletions {
         let before = of_key.len();
         of_key.retain(|deletion| *deletion.uid != *uid);
         state.count -= before - of_key.len();
+        state.last_states.forget(uid);
         if of_key.is_empty() {
             state.by_key.remove(key);
         }

@@ -1,8 +1,10 @@
 //! Asks a controller's optional exports about a change: `filter` whether it counts, and `map` which
 //! primary objects it concerns.
 
+use super::deletions::Noted;
 use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::Judge;
+use super::mapped::Mapped;
 use super::survey::Survey;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
@@ -73,38 +75,58 @@ impl Hooks {
     }
 
     /// Gives `None` if `map` failed.
-    pub async fn map(
+    pub async fn map(&self, question: Question<'_>, judge: Option<&dyn Judge>) -> Option<Mapped> {
+        let result = self.keys_from_map(question, judge).await;
+        let warn = |error: &_| tracing::warn!(%error, "map failed, so every object is reconciled");
+        result.inspect_err(warn).ok()
+    }
+
+    /// For one step of a walk. A failure starts no other pass, which would only repeat it.
+    pub async fn map_in_pass(&self, question: Question<'_>, judge: Option<&dyn Judge>) -> Mapped {
+        let has_filter = self.watched.watch(question.watch).filter;
+        if has_filter && !self.filter(question, judge).await.unwrap_or(false) {
+            return Mapped::default();
+        }
+        let result = self.keys_from_map(question, judge).await;
+        let warn = |error: &_| tracing::warn!(%error, "map failed, so the pass leaves it out");
+        result.inspect_err(warn).unwrap_or_default()
+    }
+
+    async fn keys_from_map(
         &self,
         question: Question<'_>,
         judge: Option<&dyn Judge>,
-    ) -> Option<Vec<Arc<Key>>> {
-        match self.ask(Hook::Map, question, judge).await {
-            Ok(Answer { keys, .. }) => {
-                // Keys that name no cached object are dropped, so that a plugin cannot fill the
-                // queue with them.
-                let is_known = |key: &Key| self.watched.object(key).is_some();
-                Some(keys.into_iter().filter(is_known).map(Arc::new).collect())
-            }
-            Err(error) => {
-                tracing::warn!(%error, "map failed, so every object is reconciled");
-                None
-            }
+    ) -> Result<Mapped, InvokeError> {
+        let answer = self.ask(Hook::Map, question, judge).await?;
+        let mapped = Mapped::sort(answer.keys, &self.watched);
+        if self.watched.has_only_mapped_keys() && mapped.keys().next().is_some() {
+            self.survey.lock().admits_any = true;
         }
+        Ok(mapped)
     }
 
-    /// Whether the change counts. It does if `filter` fails.
-    pub async fn filter(&self, question: Question<'_>, judge: Option<&dyn Judge>) -> bool {
+    /// Whether the change counts. It does if `filter` fails, unless that is a guard.
+    pub async fn filter(
+        &self,
+        question: Question<'_>,
+        judge: Option<&dyn Judge>,
+    ) -> Result<bool, InvokeError> {
         let passes = match self.ask(Hook::Filter, question, judge).await {
             Ok(answer) => answer.passes,
+            Err(error) if self.watched.is_guarded(question.watch) => {
+                tracing::warn!(%error, "filter failed, so the change does not count");
+                return Err(error);
+            }
             Err(error) => {
                 tracing::warn!(%error, "filter failed, so the change counts");
                 true
             }
         };
-        if passes && question.watch == PRIMARY && question.change.old.is_none() {
+        let is_new = question.change.old.is_none();
+        if passes && is_new && self.watched.gives_own_keys(question.watch) {
             self.survey.lock().admits_any = true;
         }
-        passes
+        Ok(passes)
     }
 
     /// Whether a pass over every object includes this one. To the filter, it is new.
@@ -113,33 +135,72 @@ impl Hooks {
         key: &Key,
         group: &SchedulingGroup,
         judge: Option<&dyn Judge>,
-    ) -> bool {
+    ) -> Result<bool, InvokeError> {
         let watched = &self.watched;
         let primary = watched.watch(PRIMARY);
-        if !primary.filter {
-            return true;
+        if !primary.filter || watched.has_only_mapped_keys() {
+            return Ok(true);
         }
         let Some(object) = watched.object(key) else {
-            return true;
+            return Ok(true);
         };
-        if !watched.awaited_finalizers(primary, &object).is_empty() {
-            return true;
+        let is_awaited = !watched.awaited_finalizers(primary, &object).is_empty();
+        if is_awaited && !watched.is_guarded(PRIMARY) {
+            return Ok(true);
         }
         let change = Change {
             old: None,
             new: Some(object),
         };
+        self.filter_primary(&change, group, judge).await
+    }
+
+    /// Like [`Self::admits`], but a guard is asked about a deletion if that comes first.
+    pub async fn admits_offer(
+        &self,
+        key: &Key,
+        noted: &Noted<'_>,
+        group: &SchedulingGroup,
+        judge: Option<&dyn Judge>,
+    ) -> Result<bool, InvokeError> {
+        let watched = &self.watched;
+        let is_guarded = watched.is_guarded(PRIMARY) && watched.gives_own_keys(PRIMARY);
+        let Some(deletion) = noted.deletion.as_ref().filter(|_| is_guarded) else {
+            return self.admits(key, group, judge).await;
+        };
+        let Some(object) = noted.all.last_state(deletion, watched) else {
+            watched.plugin.meters.forgotten_deletions.inc();
+            return Ok(false);
+        };
+        let change = Change {
+            old: Some(object),
+            new: None,
+        };
+        self.filter_primary(&change, group, judge).await
+    }
+
+    async fn filter_primary(
+        &self,
+        change: &Change,
+        group: &SchedulingGroup,
+        judge: Option<&dyn Judge>,
+    ) -> Result<bool, InvokeError> {
         let question = Question {
             watch: PRIMARY,
-            change: &change,
+            change,
             group,
         };
         self.filter(question, judge).await
     }
 
+    /// Whether only the plugin can tell if a pass reconciles anything.
+    pub fn is_selective(&self) -> bool {
+        self.watched.watch(PRIMARY).filter || self.watched.has_only_mapped_keys()
+    }
+
     /// Whether a pass over every object may reconcile any, as far as is known.
     pub fn admits_any(&self) -> bool {
-        !self.watched.watch(PRIMARY).filter || self.survey.lock().admits_any
+        !self.is_selective() || self.survey.lock().admits_any
     }
 
     async fn ask(

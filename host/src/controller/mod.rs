@@ -10,6 +10,7 @@ mod hooks;
 mod inbox;
 mod invoker;
 mod judge;
+mod mapped;
 mod primary;
 mod queue;
 #[cfg(test)]
@@ -25,6 +26,7 @@ mod tasks;
 mod throttle;
 mod trigger;
 mod validate;
+mod walk;
 mod watch_set;
 mod watched;
 
@@ -32,7 +34,7 @@ pub use active::{Active, Health, NotReady, check_grants};
 pub use activity::Activity;
 pub use invoker::{InvokeError, Invoker, Platform};
 pub use judge::{Assignment, Ending, Judge, Purpose, Report, Touch, WorkItem};
-pub use reconciler::Reconciler;
+pub use reconciler::{PassKey, Reconciler};
 pub use recording::{PendingRecording, Recorded};
 pub use revision::{DescribeError, Guest, Revision, allowance, revision_name};
 pub use runner::Runner;

@@ -2,9 +2,9 @@
 
 use super::deletions::{Deletion, Noted};
 use super::finalizer_owner::is_for_plugin;
-use super::revision::watch_access;
+use super::walk;
 use super::watch_set::PRIMARY;
-use super::watched::{Watched, has_name};
+use super::watched::Watched;
 use crate::cluster::{Error, Lookup, Object, Query, Seen};
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::MemoryMeter;
@@ -61,7 +61,11 @@ impl Reader<'_> {
         let controller = watched.controller();
         let view = watched.view(PRIMARY);
         let resource = &view.query.resource;
-        if !view.covers(key) || resource.object_path(key, None).is_err() {
+        let could_exist = watched.could_exist(key);
+        if controller.any_key && !could_exist && !walk::is_end_marker(key) {
+            return Ok(Primary::Absent);
+        }
+        if !view.covers(key) || !could_exist {
             watched
                 .plugin
                 .meters
@@ -69,12 +73,7 @@ impl Reader<'_> {
                 .inc_by(deletion.is_some().into());
             return Ok(Primary::Ignored);
         }
-        let access = watch_access(&controller.primary).on(key);
-        let hears_of_deletion = || {
-            controller.deletions
-                && has_name(&controller.primary, key)
-                && watched.policy(None).permit(access).is_ok()
-        };
+        let hears_of_deletion = || controller.deletions && watched.may_see_name(key);
         let is_successor = |object: &Object| {
             let replaces = |deleted: &Deletion| {
                 deleted.resource.is_same_kind(resource) && deleted.uid != object.uid
@@ -99,9 +98,18 @@ impl Reader<'_> {
         if !hears_of_deletion() {
             return Ok(Primary::Ignored);
         }
+        // Such keys can be many. An object that has yet to reach the cache is queued when it does.
+        let is_unfiltered = view.query.labels.selects_all() && view.query.fields.is_empty();
+        if controller.any_key && is_unfiltered {
+            return Ok(Primary::Absent);
+        }
+        // A key that only `map` gives need not mean the object that happens to have its name.
+        let is_unrelated = |object: &Object| {
+            watched.has_only_mapped_keys() && watched.visibility(&controller.primary)(object)
+        };
         // It may only have left a filtered watch, or not have reached the cache yet.
         Ok(match self.find(self.unfiltered(true), |_, _| true).await? {
-            Some(object) if !is_successor(&object) => Primary::Ignored,
+            Some(object) if !is_successor(&object) && !is_unrelated(&object) => Primary::Ignored,
             _ => Primary::Absent,
         })
     }

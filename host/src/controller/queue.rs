@@ -56,6 +56,10 @@ struct Entry {
     is_in_experiment: bool,
     /// Nothing but passes over every object has wanted it, so a filter has yet to be asked.
     is_offered: bool,
+    /// The same for the time since it started, while it runs.
+    is_offered_again: bool,
+    /// It came from `map`, and named no object.
+    is_made_up: bool,
 }
 
 pub struct Queue {
@@ -64,6 +68,7 @@ pub struct Queue {
     entries: AHashMap<Arc<Key>, Entry>,
     /// Since it last shrank. The map's capacity does not tell, since removals lower it by chance.
     most_entries: usize,
+    made_up_keys: usize,
     /// By priority. A key that was promoted or served stays behind in its old lane, and is skipped
     /// there.
     lanes: [VecDeque<Arc<Key>>; 4],
@@ -80,6 +85,7 @@ impl Queue {
             meters,
             entries: AHashMap::new(),
             most_entries: 0,
+            made_up_keys: 0,
             lanes: Default::default(),
             timers: BTreeSet::new(),
             changes_in_a_row: 0,
@@ -117,11 +123,53 @@ impl Queue {
             if let Some(due) = entry.due {
                 self.timers.remove(&(due, key.clone()));
             }
-            self.entries.remove(key);
+            self.remove_entry(key);
         }
         for lane in &mut self.lanes {
             lane.retain(|key| self.entries.contains_key(key));
         }
+    }
+
+    fn remove_entry(&mut self, key: &Key) {
+        if self
+            .entries
+            .remove(key)
+            .is_some_and(|entry| entry.is_made_up)
+        {
+            self.made_up_keys -= 1;
+        }
+    }
+
+    /// Adds a key that names no object, unless the most of those are here. Tells whether it did.
+    pub fn add_made_up(
+        &mut self,
+        key: Arc<Key>,
+        priority: Priority,
+        most: usize,
+        now: Instant,
+    ) -> bool {
+        let has_room = self.made_up_keys < most;
+        if !has_room && !self.entries.contains_key(&key) {
+            return false;
+        }
+        self.add(key.clone(), priority, now);
+        if let Some(entry) = self.entries.get_mut(&key)
+            && has_room
+            && !entry.is_made_up
+        {
+            entry.is_made_up = true;
+            self.made_up_keys += 1;
+        }
+        true
+    }
+
+    pub fn is_made_up(&self, key: &Key) -> bool {
+        self.entries.get(key).is_some_and(|entry| entry.is_made_up)
+    }
+
+    /// Whether it has this many keys that name no object, and a pass has left it work to do.
+    pub fn is_crowded(&self, made_up_keys: usize) -> bool {
+        self.made_up_keys >= made_up_keys && !self.lanes[Priority::Resync as usize].is_empty()
     }
 
     pub fn add_all(&mut self, keys: Vec<Arc<Key>>, priority: Priority, now: Instant) {
@@ -137,8 +185,12 @@ impl Queue {
         let more = keys.len().saturating_sub(self.entries.len());
         self.entries.reserve(more);
         for key in keys {
-            self.want(key, Priority::Resync, true, now);
+            self.offer(key, Priority::Resync, now);
         }
+    }
+
+    pub fn offer(&mut self, key: Arc<Key>, priority: Priority, now: Instant) {
+        self.want(key, priority, true, now);
     }
 
     /// Whether the key is here only because it was offered.
@@ -156,6 +208,7 @@ impl Queue {
             ..Entry::default()
         });
         entry.is_offered &= is_offer;
+        entry.is_offered_again &= is_offer;
         if entry.is_in_experiment {
             priority = Priority::Experiment;
         }
@@ -219,6 +272,7 @@ impl Queue {
                 continue;
             }
             entry.is_running = true;
+            entry.is_offered_again = true;
             entry.is_in_experiment = false;
             entry.wanted = None;
             self.meters.depth.dec();
@@ -240,10 +294,8 @@ impl Queue {
 
     /// Ends the reconcile of a key that [`Self::start`] gave.
     pub fn finish(&mut self, key: Arc<Key>, next: Next, now: Instant) {
-        if next != Next::AwaitChange
-            && let Some(entry) = self.entries.get_mut(&key)
-        {
-            entry.is_offered = false;
+        if let Some(entry) = self.entries.get_mut(&key) {
+            entry.is_offered = next == Next::AwaitChange && entry.is_offered_again;
         }
         self.put_back(key, next, now);
     }
@@ -276,7 +328,7 @@ impl Queue {
         if let Some(priority) = entry.wanted {
             self.lanes[priority as usize].push_back(key);
         } else if delay.is_none() {
-            self.entries.remove(&key);
+            self.remove_entry(&key);
         }
         self.give_back_room();
     }
@@ -459,6 +511,37 @@ mod tests {
         queue.offer_all(keys.to_vec(), now);
         let offered = keys.map(|key| queue.is_offered(&key));
         assert_eq!(offered, [false, false, true, true]);
+    }
+
+    #[test]
+    fn an_offer_that_comes_during_a_reconcile_stays_one() {
+        let mut queue = queue();
+        let now = Instant::now();
+        let keys = ["offered", "changed"].map(key);
+        queue.add_all(keys.to_vec(), Priority::Change, now);
+        while queue.start(now).is_some() {}
+        queue.add(key("changed"), Priority::Change, now);
+        queue.offer_all(keys.to_vec(), now);
+        for key in &keys {
+            queue.finish(key.clone(), Next::AwaitChange, now);
+        }
+        assert_eq!(keys.map(|key| queue.is_offered(&key)), [true, false]);
+    }
+
+    #[test]
+    fn keys_that_name_no_object_are_bounded_until_they_are_done() {
+        let mut queue = queue();
+        let now = Instant::now();
+        let add = |queue: &mut Queue, name| queue.add_made_up(key(name), Priority::Resync, 2, now);
+        let added = ["a", "b", "a", "c"].map(|name| add(&mut queue, name));
+        assert_eq!(added, [true, true, true, false]);
+        assert!(queue.is_crowded(2));
+
+        while queue.start(now).is_some() {}
+        queue.finish(key("a"), Next::Retry, now);
+        assert!(!add(&mut queue, "c") && !queue.is_crowded(2));
+        queue.finish(key("b"), Next::AwaitChange, now);
+        assert!(add(&mut queue, "c"));
     }
 
     #[test]

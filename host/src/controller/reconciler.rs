@@ -1,11 +1,13 @@
 //! One reconcile, or run of a timer: reads any object, invokes the plugin, and reports how that went.
 
 use super::deletions::Noted;
-use super::hooks::Hooks;
+use super::hooks::{Hooks, Question};
 use super::invoker::{InvokeError, Invoker, json_or_null};
 use super::judge::{Assignment, Ending, Judge, Purpose, Report};
 use super::primary::{Primary, Reader};
 use super::queue::Next;
+use super::walk::Walk;
+use super::watch_set::PRIMARY;
 use super::watched::Watched;
 use crate::capability::{DeleteGate, Invocation, Session, Signals, Target};
 use crate::cluster::{self, Object, ObjectReference};
@@ -20,6 +22,7 @@ use oarlock_text::clip;
 use opentelemetry::context::FutureExt;
 use parking_lot::Mutex;
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::Semaphore;
@@ -54,6 +57,15 @@ pub(super) struct Finished {
     pub had_object: bool,
     /// It failed and will be retried.
     pub is_unfinished: bool,
+    /// A guard has failed on it, so it is still only an offer.
+    pub is_undecided: bool,
+}
+
+/// One key of a pass that is neither judged nor repeated.
+pub struct PassKey {
+    pub key: Arc<Key>,
+    /// `map` has not given it, so the filter decides.
+    is_offered: bool,
 }
 
 impl Finished {
@@ -62,6 +74,7 @@ impl Finished {
         is_costly: true,
         had_object: false,
         is_unfinished: true,
+        is_undecided: false,
     };
 
     /// The plugin was not called.
@@ -71,6 +84,7 @@ impl Finished {
             is_costly: false,
             had_object: false,
             is_unfinished: false,
+            is_undecided: false,
         }
     }
 }
@@ -157,7 +171,9 @@ impl Reconciler {
     /// Whether it has an object to reconcile.
     pub fn has_objects(&self) -> bool {
         let hooks = self.hooks().filter(|hooks| hooks.admits_any());
-        hooks.is_some_and(|hooks| hooks.watched.has_objects())
+        hooks.is_some_and(|hooks| {
+            hooks.watched.has_only_mapped_keys() || hooks.watched.has_objects()
+        })
     }
 
     pub(super) fn revision_id(&self) -> &str {
@@ -172,22 +188,29 @@ impl Reconciler {
             judge,
             ..
         } = *occasion;
-        let is_wanted = match &self.job {
-            Job::Objects(hooks) if occasion.is_offered => {
+        let is_control = assignment.purpose == Purpose::Control;
+        // What has let the object through to a candidate says nothing for a control's guard.
+        let is_offered = |hooks: &Hooks| {
+            occasion.is_offered || (is_control && hooks.watched.is_guarded(PRIMARY))
+        };
+        let admission = match &self.job {
+            Job::Objects(hooks) if is_offered(hooks) => {
+                let asking = hooks.admits_offer(&key.object, &occasion.noted, group, Some(judge));
                 // Boxed, so that a filter adds nothing to the size of every reconcile's future.
-                Box::pin(hooks.admits(&key.object, group, Some(judge))).await
+                Box::pin(asking).await
             }
-            Job::Objects(_) => true,
+            Job::Objects(_) => Ok(true),
             Job::Timer(period) => match self.time_until_due(*period, occasion) {
                 Some(wait) => return Finished::idle(Next::After(wait)),
-                None => true,
+                None => Ok(true),
             },
         };
+        let is_undecided = admission.is_err();
         let Attempt {
             object,
             result,
             signals,
-        } = match is_wanted {
+        } = match admission.unwrap_or(false) {
             true => self.traced_attempt(occasion).await,
             false => Attempt::default(),
         };
@@ -206,15 +229,17 @@ impl Reconciler {
         }
         let is_timer = self.watched().is_none();
         let is_unread = matches!(result, Some(Err(Error::Read(_))));
+        // If `map` gives all keys, it may well be that none of them ever names an object.
+        let needs_no_object =
+            (self.watched()).is_some_and(|watched| watched.has_only_mapped_keys());
         let is_experiment = judge.finished(Report {
             revision: self.revision_id(),
             key,
             ending,
             purpose: assignment.purpose,
-            object_exists: is_timer || object.is_some() || is_unread,
+            object_exists: is_timer || needs_no_object || object.is_some() || is_unread,
             has_written: signals.has_written,
         });
-        let is_control = assignment.purpose == Purpose::Control;
         // A control's failure repeats one that the object has an Event for.
         if let Some(Err(error)) = &result
             && !is_control
@@ -226,6 +251,7 @@ impl Reconciler {
             _ if is_experiment => Next::Experiment { has_failed },
             // The object's own revision has yet to succeed, whatever the control asks for.
             _ if is_control => Next::Retry,
+            _ if is_undecided => Next::Retry,
             Some(Ok(next)) => next,
             Some(Err(error)) if !error.is_permanent() => Next::Retry,
             Some(Err(_)) | None => Next::AwaitChange,
@@ -237,7 +263,8 @@ impl Reconciler {
             },
             is_costly: has_failed || signals.has_written,
             had_object: object.is_some(),
-            is_unfinished: has_failed && next != Next::AwaitChange,
+            is_unfinished: is_undecided || (has_failed && next != Next::AwaitChange),
+            is_undecided,
         }
     }
 
@@ -312,7 +339,9 @@ impl Reconciler {
                     reconcile: Some(reconcile.clone()),
                     ..self.invoker.session(signals.clone())
                 };
-                self.invoke(key, object.as_deref(), gate, occasion.group, session)
+                let was_deleted = occasion.noted.deletion.is_some();
+                let target = self.target(key, object.as_deref(), was_deleted, gate);
+                self.invoke(key, object.as_deref(), target, occasion.group, session)
                     .await
             }
             Err(error) => Err(error),
@@ -331,19 +360,39 @@ impl Reconciler {
         }
     }
 
-    /// What a pass would reconcile, before any filter. A timer has one empty key.
-    pub fn keys(&self) -> Vec<Arc<Key>> {
-        match self.watched() {
-            Some(watched) => watched.everything(),
-            None => vec![Arc::default()],
+    /// What a pass would reconcile, in order, before the primary filter. A timer has one empty key.
+    pub async fn keys(&self) -> Vec<PassKey> {
+        let Some(hooks) = self.hooks() else {
+            return vec![PassKey {
+                key: Arc::default(),
+                is_offered: false,
+            }];
+        };
+        let offers = hooks.watched.everything().into_iter();
+        let mut keys = BTreeMap::from_iter(offers.map(|key| (key, true)));
+        let group = SchedulingGroup::default();
+        let mut walk = Walk::of(&hooks.watched, Vec::new());
+        while let Some((watch, change)) = walk.as_mut().and_then(|walk| walk.next(&hooks.watched)) {
+            let question = Question {
+                watch,
+                change: &change,
+                group: &group,
+            };
+            let mapped = hooks.map_in_pass(question, None).await;
+            keys.extend(mapped.keys().map(|key| (key.clone(), false)));
         }
+        let pass_key = |(key, is_offered)| PassKey { key, is_offered };
+        keys.into_iter().map(pass_key).collect()
     }
 
     /// One reconcile of a pass that is neither judged nor repeated.
-    pub async fn reconcile_once(&self, key: &Key) -> Result<(), Error> {
+    pub async fn reconcile_once(&self, pass_key: &PassKey) -> Result<(), Error> {
+        let PassKey { key, is_offered } = pass_key;
         let group = SchedulingGroup::default();
         let primary = match self.hooks() {
-            Some(hooks) if !hooks.admits(key, &group, None).await => Primary::Ignored,
+            Some(hooks) if *is_offered && !hooks.admits(key, &group, None).await? => {
+                Primary::Ignored
+            }
             Some(hooks) => self.reader(&hooks.watched, key).read_once().await?,
             None => Primary::Absent,
         };
@@ -353,25 +402,46 @@ impl Reconciler {
             Primary::Absent => None,
         };
         let session = self.invoker.session(Arc::default());
-        self.invoke(key, object.as_deref(), None, &group, session)
+        let target = self.target(key, object.as_deref(), false, None);
+        self.invoke(key, object.as_deref(), target, &group, session)
             .await?;
         Ok(())
+    }
+
+    /// With `anyKey`, a plugin can choose a key that names no object. So unless the host has seen
+    /// that object go, the key fills no placeholder and places no Event, and all is as in a timer.
+    fn target(
+        &self,
+        key: &Key,
+        object: Option<&Object>,
+        was_deleted: bool,
+        delete_gate: Option<Arc<dyn DeleteGate>>,
+    ) -> Target {
+        let is_real = |watched: &&Arc<Watched>| {
+            object.is_some() || was_deleted || !watched.controller().any_key
+        };
+        match self.watched().filter(is_real) {
+            Some(watched) => Target {
+                subject: watched.subject(key, object),
+                reference: self.reference(key, object),
+                delete_gate,
+            },
+            None => Target {
+                subject: Arc::default(),
+                reference: self.plugin_reference(),
+                delete_gate,
+            },
+        }
     }
 
     async fn invoke(
         &self,
         key: &Key,
         object: Option<&Object>,
-        delete_gate: Option<Arc<dyn DeleteGate>>,
+        target: Target,
         group: &SchedulingGroup,
         session: Session,
     ) -> Result<Next, Error> {
-        let subject = self.watched().map(|watched| watched.subject(key, object));
-        let target = Target {
-            subject: subject.unwrap_or_default(),
-            reference: self.reference(key, object),
-            delete_gate,
-        };
         let request = format!(
             r#"{{{},"namespace":{},"name":{},"object":{}}}"#,
             self.invoker.request_head(),
@@ -470,14 +540,7 @@ impl Reconciler {
     /// What Events are about: the object or, for a timer, the Plugin.
     fn reference(&self, key: &Key, object: Option<&Object>) -> ObjectReference {
         let Some(watched) = self.watched() else {
-            let plugin = &self.invoker.plugin;
-            return ObjectReference {
-                api_version: oarlock_api::API_VERSION.into(),
-                kind: oarlock_api::KIND.into(),
-                namespace: None,
-                name: plugin.name.clone(),
-                uid: plugin.uid.read().clone(),
-            };
+            return self.plugin_reference();
         };
         let resource = watched.primary_resource();
         ObjectReference {
@@ -486,6 +549,17 @@ impl Reconciler {
             namespace: key.namespace.clone(),
             name: key.name.clone(),
             uid: object.map(|object| object.uid.to_string()),
+        }
+    }
+
+    fn plugin_reference(&self) -> ObjectReference {
+        let plugin = &self.invoker.plugin;
+        ObjectReference {
+            api_version: oarlock_api::API_VERSION.into(),
+            kind: oarlock_api::KIND.into(),
+            namespace: None,
+            name: plugin.name.clone(),
+            uid: plugin.uid.read().clone(),
         }
     }
 }

@@ -133,6 +133,15 @@ impl Revision {
         controllers.any(|declared| declared.first_watch == place)
     }
 
+    /// Whether the watch at this place in the description has a filter that is a guard.
+    pub(super) fn has_strict_filter(&self, place: usize) -> bool {
+        let mut strict = (self.controllers.iter()).filter(|each| each.controller.strict_filter);
+        strict.any(|declared| {
+            let mut watches = declared.controller.all_watches().enumerate();
+            watches.any(|(own, watch)| declared.first_watch + own == place && watch.filter)
+        })
+    }
+
     /// Whether a finalizer of the plugin is this controller's, alone or with others.
     pub(super) fn looks_after(&self, declared: &Declared, finalizer: &str) -> bool {
         let lists = |declared: &Declared| {
@@ -166,7 +175,8 @@ fn declare(description: &Description) -> Vec<Arc<Declared>> {
         false => description.watches.len(),
     };
     let mut all = Vec::new();
-    for controller in description.all_controllers() {
+    for mut controller in description.all_controllers() {
+        controller.deletions |= controller.any_key;
         let watches = controller.all_watches().count();
         all.push(Arc::new(Declared {
             queue: QueueId::Controller(controller.name.as_str().into()),

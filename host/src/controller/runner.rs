@@ -9,6 +9,7 @@ use super::judge::Judge;
 use super::scheduler::{Lineup, Scheduler, Signal};
 use super::scope::Revisions;
 use super::trigger;
+use super::watch_set::PRIMARY;
 use crate::cluster::Subscription;
 use crate::plugin::{Meters, PluginState, QueueId, QueueKey, Scope};
 use std::collections::BTreeMap;
@@ -66,6 +67,12 @@ impl Runner {
         let reconcilers = || revisions.iter().flat_map(|active| &active.reconcilers);
         if !revisions.is_empty() {
             self.keep_inboxes(reconcilers().map(|reconciler| reconciler.queue()));
+            for inbox in self.inboxes.values() {
+                let mut all = revisions.iter().flat_map(|active| active.watched());
+                let is_guarded =
+                    all.any(|watched| *watched.queue() == inbox.id && watched.is_guarded(PRIMARY));
+                inbox.is_guarded.store(is_guarded, SeqCst);
+            }
         }
         self.lineup.send_replace(Arc::new(Lineup {
             revisions: revisions.clone(),
@@ -86,6 +93,9 @@ impl Runner {
         for inbox in self.inboxes.values() {
             inbox.is_divided.store(revisions.len() > 1, SeqCst);
             inbox.stop_asking();
+            if revisions.is_empty() {
+                inbox.stop_walking();
+            }
         }
         self.pass();
     }

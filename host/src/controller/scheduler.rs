@@ -6,18 +6,20 @@
 use super::active::Active;
 use super::activity::Activity;
 use super::claims::Claims;
-use super::hooks::Hook;
+use super::hooks::{Hook, Hooks};
 use super::inbox::Inbox;
 use super::judge::{Judge, Purpose, Report, WorkItem};
 use super::queue::{FIRST_BACKOFF, Next, Priority};
 use super::reconciler::Reconciler;
 use super::tasks::{self, Task};
+use super::walk;
+use super::watch_set::PRIMARY;
 use super::watched::Watched;
 use crate::plugin::QueueId;
 use oarlock_sandbox::SchedulingGroup;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
@@ -45,6 +47,11 @@ impl Lineup {
     pub fn watched(&self, queue: &QueueId) -> impl Iterator<Item = &Arc<Watched>> {
         let reconcilers = self.reconcilers(queue);
         reconcilers.filter_map(|reconciler| reconciler.watched())
+    }
+
+    fn hooks(&self, queue: &QueueId) -> impl Iterator<Item = &Arc<Hooks>> {
+        let reconcilers = self.reconcilers(queue);
+        reconcilers.filter_map(|reconciler| reconciler.hooks())
     }
 
     fn resync_period(&self, queue: &QueueId) -> Option<Duration> {
@@ -84,6 +91,14 @@ impl Progress {
     }
 }
 
+/// What a queue's turn may be used for.
+#[derive(Clone, Copy)]
+enum Work {
+    Hook(Hook),
+    Reconcile,
+    Walk,
+}
+
 pub struct Scheduler {
     judge: Arc<dyn Judge>,
     signal: Arc<Signal>,
@@ -92,6 +107,8 @@ pub struct Scheduler {
     /// The invocations in flight.
     tasks: JoinSet<()>,
     progress: HashMap<QueueId, Progress>,
+    /// The walks that a trial waits for, by queue.
+    awaited_walks: HashMap<QueueId, Vec<Weak<()>>>,
     pruned_at: Instant,
 }
 
@@ -104,6 +121,7 @@ impl Scheduler {
             claims: Arc::default(),
             tasks: JoinSet::new(),
             progress: HashMap::new(),
+            awaited_walks: HashMap::new(),
             pruned_at: Instant::now(),
         }
     }
@@ -172,6 +190,7 @@ impl Scheduler {
                 progress.sweep_at = 2 * self.sweep(lineup, inbox) + SWEEP_SLACK;
             }
             let next_due = self.start_all(lineup, inbox, &mut progress, now);
+            self.mark_end_of_walks(inbox);
             self.progress.insert(inbox.id.clone(), progress);
             wake_at = [wake_at, next_resync, next_due].into_iter().flatten().min();
         }
@@ -183,22 +202,34 @@ impl Scheduler {
         let has_inbox = |queue: &QueueId| lineup.inboxes.iter().any(|inbox| inbox.id == *queue);
         self.progress.retain(|queue, _| has_inbox(queue));
         let is_judged = self.judge.is_trial_open();
+        // The walks of this pass take the place of earlier ones.
+        self.awaited_walks.clear();
+        for inbox in &lineup.inboxes {
+            inbox.stop_walking();
+            inbox.queue.lock().remove_all(&[walk::end_marker()]);
+        }
         for active in &lineup.revisions {
             let mut items = Vec::new();
             for inbox in &lineup.inboxes {
                 let Some(reconciler) = active.reconciler(&inbox.id) else {
                     continue;
                 };
-                let Some(watched) = reconciler.watched() else {
+                let Some(hooks) = reconciler.hooks() else {
                     items.push(WorkItem::without_object(inbox.id.key(Arc::default())));
                     inbox.queue.lock().offer_all(vec![Arc::default()], now);
                     continue;
                 };
-                let objects = watched.objects();
+                let watched = &hooks.watched;
+                let objects = watched.objects_in_pass();
                 let keys = watched.everything_with(&objects);
                 inbox.queue.lock().offer_all(keys, now);
                 for object in objects.iter().filter(|_| is_judged) {
                     items.push(watched.work_item(&object.key, Some(object.clone())));
+                }
+                if let Some(walk) = inbox.begin_walk(hooks).filter(|_| is_judged) {
+                    let awaited = self.awaited_walks.entry(inbox.id.clone());
+                    awaited.or_default().push(walk);
+                    items.push(WorkItem::without_object(inbox.id.key(walk::end_marker())));
                 }
             }
             // Only this loop starts reconciles, so the judge hears of these before any of them.
@@ -207,7 +238,15 @@ impl Scheduler {
             }
         }
         for inbox in &lineup.inboxes {
-            inbox.add(inbox.deletions.keys(), Priority::Change);
+            queue_deletions(lineup, inbox);
+        }
+    }
+
+    fn mark_end_of_walks(&mut self, inbox: &Inbox) {
+        let are_over = |walks: &Vec<Weak<()>>| walks.iter().all(|walk| walk.strong_count() == 0);
+        if self.awaited_walks.get(&inbox.id).is_some_and(are_over) {
+            self.awaited_walks.remove(&inbox.id);
+            inbox.add(vec![walk::end_marker()], Priority::Resync);
         }
     }
 
@@ -236,6 +275,8 @@ impl Scheduler {
         gone.retain(|key| {
             all_watched().all(|watched| watched.object(key).is_none())
                 && inbox.deletions.oldest(key).is_none()
+                && !queue.is_made_up(key)
+                && !walk::is_end_marker(key)
         });
         queue.remove_all(&gone);
         let left = queue.len();
@@ -275,14 +316,20 @@ impl Scheduler {
         }
     }
 
-    /// Filters, mappings and reconciles take turns, so that none starves another. Returns whether
-    /// there was one to start.
+    /// Filters, mappings, reconciles and walks take turns, so that none starves another. Returns
+    /// whether there was one to start.
     fn start_next(&mut self, inbox: &Arc<Inbox>, turn: usize, now: Instant) -> bool {
-        let mut order = [Some(Hook::Filter), Some(Hook::Map), None];
-        order.rotate_left(turn % 3);
-        order.into_iter().any(|hook| match hook {
-            Some(hook) => self.start_hook(inbox, hook),
-            None => self.start_reconcile(inbox, now),
+        let mut order = [
+            Work::Hook(Hook::Filter),
+            Work::Hook(Hook::Map),
+            Work::Walk,
+            Work::Reconcile,
+        ];
+        order.rotate_left(turn % 4);
+        order.into_iter().any(|work| match work {
+            Work::Hook(hook) => self.start_hook(inbox, hook),
+            Work::Walk => self.start_step(inbox),
+            Work::Reconcile => self.start_reconcile(inbox, now),
         })
     }
 
@@ -320,6 +367,15 @@ impl Scheduler {
         self.tasks.spawn(tasks::ask(task, hook, notice));
         true
     }
+
+    fn start_step(&mut self, inbox: &Arc<Inbox>) -> bool {
+        let Some((notice, walk)) = inbox.take_step() else {
+            return false;
+        };
+        let task = Task::new(inbox, &self.group);
+        self.tasks.spawn(tasks::step(task, notice, walk));
+        true
+    }
 }
 
 /// Queues all objects of one controller if its resync is due, or changes were lost. Says when the
@@ -337,15 +393,25 @@ fn refill(
     }
     let has_lost_changes = inbox.take_lost_changes();
     if is_resync_due || has_lost_changes {
-        for watched in lineup.watched(&inbox.id) {
-            let keys = watched.everything();
-            if has_lost_changes {
+        let is_guarded = inbox.is_guarded.load(SeqCst);
+        for hooks in lineup.hooks(&inbox.id) {
+            inbox.begin_walk(hooks);
+            let keys = hooks.watched.everything();
+            if has_lost_changes && !is_guarded {
                 inbox.add(keys, Priority::Resync);
             } else {
                 inbox.queue.lock().offer_all(keys, now);
             }
         }
-        inbox.add(inbox.deletions.keys(), Priority::Change);
+        queue_deletions(lineup, inbox);
     }
     progress.next_resync(period)
+}
+
+/// Where `map` gives all keys, a walk brings the deletions instead.
+fn queue_deletions(lineup: &Lineup, inbox: &Inbox) {
+    let mut all_watched = lineup.watched(&inbox.id);
+    if all_watched.any(|watched| watched.gives_own_keys(PRIMARY)) {
+        inbox.add_or_offer(inbox.deletions.keys());
+    }
 }

@@ -1,10 +1,11 @@
-//! Finds out whether a controller's filter lets any of its objects pass.
+//! Finds out whether a controller's filter lets any of its objects pass or, if `map` gives all of
+//! its keys, whether that gives any.
 //!
 //! A trial asks this of the last good revision, to tell a candidate that is blind from one that has
 //! nothing to do. That revision hears of no changes meanwhile, so its filter is asked on purpose.
 
-use super::hooks::Hooks;
-use super::watch_set::PRIMARY;
+use super::hooks::{Hooks, Question};
+use super::walk::Walk;
 use oarlock_sandbox::SchedulingGroup;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -36,7 +37,7 @@ impl Survey {
 
 /// One is due if the objects have changed since the last.
 pub fn start_if_due(hooks: &Arc<Hooks>) {
-    if !hooks.watched.watch(PRIMARY).filter {
+    if !hooks.is_selective() {
         return;
     }
     let heard_at = hooks.watched.heard_at();
@@ -71,11 +72,33 @@ pub fn start_if_due(hooks: &Arc<Hooks>) {
 /// Gives nothing once the revision has been released.
 async fn finds_any(hooks: &Weak<Hooks>) -> Option<bool> {
     let group = SchedulingGroup::default();
+    if hooks.upgrade()?.watched.has_only_mapped_keys() {
+        return maps_to_any(hooks, &group).await;
+    }
     let keys = hooks.upgrade()?.watched.everything();
     for key in keys {
-        if hooks.upgrade()?.admits(&key, &group, None).await {
+        if let Ok(true) = hooks.upgrade()?.admits(&key, &group, None).await {
             return Some(true);
         }
     }
     Some(false)
+}
+
+async fn maps_to_any(hooks: &Weak<Hooks>, group: &SchedulingGroup) -> Option<bool> {
+    let mut walk = Walk::of(&hooks.upgrade()?.watched, Vec::new())?;
+    loop {
+        let hooks = hooks.upgrade()?;
+        let Some((watch, change)) = walk.next(&hooks.watched) else {
+            return Some(false);
+        };
+        let question = Question {
+            watch,
+            change: &change,
+            group,
+        };
+        let mapped = hooks.map_in_pass(question, None).await;
+        if mapped.keys().next().is_some() {
+            return Some(true);
+        }
+    }
 }

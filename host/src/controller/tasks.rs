@@ -3,8 +3,9 @@
 use super::claims::Claim;
 use super::deletions::Noted;
 use super::hooks::{Hook, Question};
-use super::inbox::{Inbox, Notice};
+use super::inbox::{Inbox, Notice, WalkGuard};
 use super::judge::{Assignment, Purpose, Report};
+use super::mapped::Mapped;
 use super::queue::{Next, Priority};
 use super::reconciler::{Finished, Occasion};
 use super::watch_set::PRIMARY;
@@ -32,6 +33,14 @@ impl Task {
         Self {
             inbox: inbox.clone(),
             group: group.clone(),
+        }
+    }
+
+    fn question<'a>(&'a self, notice: &'a Notice) -> Question<'a> {
+        Question {
+            watch: notice.watch,
+            change: &notice.change,
+            group: &self.group,
         }
     }
 }
@@ -91,7 +100,7 @@ pub async fn reconcile(
         inbox.deletions.remove(object, deletion);
         let has_successor = !finished.had_object && active.has(&key);
         if has_successor || inbox.deletions.oldest(object).is_some() {
-            inbox.add(vec![object.clone()], Priority::Change);
+            inbox.add_or_offer(vec![object.clone()]);
         }
     }
 
@@ -101,7 +110,11 @@ pub async fn reconcile(
     if finished.is_costly {
         queue.throttle.charge(Key::clone(object), now);
     }
-    queue.finish(object.clone(), finished.next, now);
+    if finished.is_undecided {
+        queue.put_back(object.clone(), finished.next, now);
+    } else {
+        queue.finish(object.clone(), finished.next, now);
+    }
 }
 
 /// The revision that has the key lacks its controller or timer.
@@ -122,39 +135,97 @@ fn skip(occasion: &Occasion) -> Finished {
 }
 
 pub async fn ask(task: Task, hook: Hook, notice: Notice) {
+    let span = span_of_notice(&notice);
+    match hook {
+        Hook::Filter => filter(&task, notice).instrument(span).await,
+        Hook::Map => map(&task, &notice).instrument(span).await,
+    }
+}
+
+/// One step of a walk.
+pub async fn step(task: Task, notice: Notice, _walk: WalkGuard) {
     let inbox = &task.inbox;
-    let hooks = notice.hooks.clone();
-    let watched = &hooks.watched;
-    let changed = notice.change.states().next();
-    let key = changed.map(|object| object.key.clone()).unwrap_or_default();
-    let span = span(&watched.plugin, watched.revision_id(), &inbox.id, &key);
-    let question = Question {
-        watch: notice.watch,
-        change: &notice.change,
-        group: &task.group,
+    let stepping = async {
+        let question = task.question(&notice);
+        let mapped = notice
+            .hooks
+            .map_in_pass(question, Some(&*inbox.judge))
+            .await;
+        add_mapped(inbox, &notice, mapped, Priority::Resync);
     };
-    let judge = Some(&*inbox.judge);
-    if hook == Hook::Map {
-        match hooks.map(question, judge).instrument(span).await {
-            Some(keys) => inbox.add(keys, Priority::Change),
-            None => inbox.note_lost_changes(),
-        }
-    } else if hooks.filter(question, judge).instrument(span).await {
-        inbox.trigger(notice);
-    } else if let (PRIMARY, Some(old), None) =
-        (notice.watch, &notice.change.old, &notice.change.new)
+    stepping.instrument(span_of_notice(&notice)).await;
+}
+
+async fn map(task: &Task, notice: &Notice) {
+    let inbox = &task.inbox;
+    let question = task.question(notice);
+    match notice.hooks.map(question, Some(&*inbox.judge)).await {
+        Some(mapped) => add_mapped(inbox, notice, mapped, Priority::Change),
+        None => inbox.note_lost_changes(),
+    }
+}
+
+fn add_mapped(inbox: &Inbox, notice: &Notice, mapped: Mapped, priority: Priority) {
+    let watched = &notice.hooks.watched;
+    // No reconcile would take the deletion of an object whose own key does not count.
+    if let (PRIMARY, Some(old)) = (notice.watch, &notice.change.old)
+        && notice.change.edit().is_none()
+        && watched.has_only_mapped_keys()
+        && !mapped.keys().any(|key| *key == old.key)
     {
-        if inbox.is_divided.load(SeqCst) {
-            return inbox.trigger(notice);
-        }
-        inbox.deletions.dismiss(&key, &old.uid);
-        // No reconcile will tell the judge that it is gone.
-        if watched.object(&key).is_none() {
-            let key = inbox.id.key(key);
-            let report = Report::skipped(watched.revision_id(), &key, Purpose::Usual);
-            inbox.judge.finished(report);
+        inbox.deletions.dismiss(&old.key, &old.uid);
+    }
+    inbox.add_mapped(mapped, priority, watched);
+}
+
+async fn filter(task: &Task, notice: Notice) {
+    let inbox = &task.inbox;
+    let question = task.question(&notice);
+    match notice.hooks.filter(question, Some(&*inbox.judge)).await {
+        Ok(true) => inbox.trigger(notice),
+        Ok(false) => dismiss(inbox, notice),
+        Err(_) => inbox.without_filter(notice),
+    }
+}
+
+/// For a change that the filter has refused. Only a deletion leaves anything to do.
+fn dismiss(inbox: &Inbox, notice: Notice) {
+    let watched = &notice.hooks.watched;
+    let (PRIMARY, Some(old), None) = (notice.watch, &notice.change.old, &notice.change.new) else {
+        return;
+    };
+    let is_guarded = watched.is_guarded(PRIMARY);
+    let gives_own_keys = watched.gives_own_keys(PRIMARY);
+    if inbox.is_divided.load(SeqCst) && (gives_own_keys || !is_guarded) {
+        return inbox.without_filter(notice);
+    }
+    let is_gone = watched.object(&old.key).is_none();
+    if is_gone && is_guarded {
+        // An offer that still waits would reach the plugin with no object.
+        let mut queue = inbox.queue.lock();
+        if queue.is_offered(&old.key) {
+            queue.remove_all(std::slice::from_ref(&old.key));
         }
     }
+    inbox.deletions.dismiss(&old.key, &old.uid);
+    // No reconcile will tell the judge that it is gone.
+    if is_gone {
+        let key = inbox.id.key(old.key.clone());
+        let report = Report::skipped(watched.revision_id(), &key, Purpose::Usual);
+        inbox.judge.finished(report);
+    }
+}
+
+fn span_of_notice(notice: &Notice) -> tracing::Span {
+    let watched = &notice.hooks.watched;
+    let changed = notice.change.states().next();
+    let key = changed.map(|object| object.key.clone()).unwrap_or_default();
+    span(
+        &watched.plugin,
+        watched.revision_id(),
+        watched.queue(),
+        &key,
+    )
 }
 
 fn span(plugin: &PluginState, revision: &str, queue: &QueueId, key: &Key) -> tracing::Span {

@@ -6,7 +6,7 @@ use super::judge::Touch;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
 use crate::cluster::{Change, Object, Part, Resource, Subscription, Timing, Update};
-use oarlock_contract::describe::Watch;
+use oarlock_contract::describe::{Trigger, Watch};
 use std::sync::Arc;
 
 /// Listens to every watch of a controller that triggers, until the result is dropped.
@@ -65,7 +65,7 @@ impl Listener {
         }
         match (&change.old, &change.new) {
             (None, None) => {}
-            _ if is_awaited => self.enqueue(change),
+            _ if is_awaited => self.begin_finalizing(change),
             (Some(_), Some(_)) if is_ignored => {}
             // Whoever made the new one, the old one was deleted.
             (Some(old), Some(new)) if old.uid != new.uid => self.filter(change),
@@ -89,7 +89,7 @@ impl Listener {
         !paths.is_empty() && !paths.iter().any(differs)
     }
 
-    /// No filter may hide this, or the object would never go.
+    /// Only a guard may hide this, since the object then never goes.
     fn begins_awaited_deletion(&self, change: &Change) -> bool {
         let Some(new) = &change.new else {
             return false;
@@ -114,8 +114,27 @@ impl Listener {
             && watched.view(self.index).cached(&new.key).is_none()
             && watched.held_up(self.index, &new.key).is_some()
         {
-            self.enqueue(watched.visible_part(&self.watch, change));
+            let change = watched.visible_part(&self.watch, change);
+            if watched.is_guarded(self.index) && !watched.gives_own_keys(self.index) {
+                return self.filter(change);
+            }
+            self.inbox.without_filter(self.notice(change));
         }
+    }
+
+    /// A guard gets the change, and then the object as new. So it has to refuse both to keep the
+    /// object from going.
+    fn begin_finalizing(&self, change: Change) {
+        let watched = &self.watched;
+        if !watched.is_guarded(self.index) {
+            return self.enqueue(change);
+        }
+        if let Some(new) = &change.new
+            && watched.gives_own_keys(self.index)
+        {
+            self.inbox.offer(vec![new.key.clone()]);
+        }
+        self.filter(change);
     }
 
     /// A revision's own write, such as a status that says it failed, must not excuse that failure.
@@ -149,7 +168,13 @@ impl Listener {
     }
 
     fn filter(&self, change: Change) {
-        if !self.watch.filter || self.is_being_finalized(&change) {
+        if !self.watch.filter {
+            return self.enqueue(change);
+        }
+        if self.has_no_owner(&change) {
+            return;
+        }
+        if !self.watched.is_guarded(self.index) && self.is_being_finalized(&change) {
             return self.enqueue(change);
         }
         // A filter hears of one object at a time.
@@ -172,6 +197,14 @@ impl Listener {
             return self.enqueue(change);
         }
         self.inbox.filter(self.notice(change));
+    }
+
+    /// Whether only owners could make the change count, and it has none of the primary kind.
+    fn has_no_owner(&self, change: &Change) -> bool {
+        let is_by_owner = matches!(self.watch.trigger, Some(Trigger::Owner { .. }));
+        let leads_nowhere =
+            |state: &Arc<Object>| self.watched.triggered_by(&self.watch, state).is_empty();
+        self.index != PRIMARY && is_by_owner && change.states().all(leads_nowhere)
     }
 
     fn notice(&self, change: Change) -> Notice {

@@ -53,7 +53,8 @@ impl WatchSet {
             };
             query.resource.collection_path(watch.namespace.as_deref())?;
             let triggers = revision.is_primary(place) || watch.trigger.is_some();
-            let beside = finalizing_query(watch, &query, policy).filter(|_| triggers);
+            let is_guarded = revision.has_strict_filter(place);
+            let beside = finalizing_query(watch, is_guarded, &query, policy).filter(|_| triggers);
             finalizing.push(beside.map(|query| client.view(&account, query, Vec::new())));
             views.push(client.view(&account, query, watch.indexes.clone()));
         }
@@ -196,16 +197,21 @@ fn scope_of(watch: &Watch, view: &View, policy: &Policy) -> Scope {
 }
 
 /// Gives none if no object that the plugin may see and finalize can be outside the watch.
-fn finalizing_query(watch: &Watch, query: &Query, policy: &Policy) -> Option<Query> {
+fn finalizing_query(
+    watch: &Watch,
+    is_guarded: bool,
+    query: &Query,
+    policy: &Policy,
+) -> Option<Query> {
     let permit = policy.permit(watch_access(watch)).ok()?;
     let is_fixed = |term: &str| term.is_empty() || term.starts_with("metadata.name");
     let can_leave = !permit.requires(&query.labels) || !query.fields.split(',').all(is_fixed);
     if !can_leave || !policy.may_finalize(group_of(&watch.api_version), &watch.plural) {
         return None;
     }
+    let is_given_to_plugin = is_guarded || watch.trigger == Some(Trigger::Map {});
     Some(Query {
-        // `map` is given the object.
-        metadata_only: watch.metadata_only || watch.trigger != Some(Trigger::Map {}),
+        metadata_only: watch.metadata_only || !is_given_to_plugin,
         finalizing_only: true,
         ..Query::all(query.resource.clone())
     })

@@ -37,6 +37,22 @@ impl Watched {
         &self.declared.controller
     }
 
+    /// Whether a primary object's own key counts for nothing, since `map` gives all keys.
+    pub(super) fn has_only_mapped_keys(&self) -> bool {
+        let controller = self.controller();
+        controller.any_key && controller.primary.trigger == Some(Trigger::Map {})
+    }
+
+    /// Whether a change in the watch at this place leads to the changed object's own key.
+    pub(super) fn gives_own_keys(&self, place: usize) -> bool {
+        place == PRIMARY && !self.has_only_mapped_keys()
+    }
+
+    /// Whether nothing may pass the watch at this place without the word of its filter.
+    pub(super) fn is_guarded(&self, place: usize) -> bool {
+        self.controller().strict_filter && self.watch(place).filter
+    }
+
     /// This controller's part of a bound on the whole plugin.
     pub(super) fn part_of(&self, bound: usize) -> usize {
         bound / self.revision.controllers.len()
@@ -91,6 +107,31 @@ impl Watched {
         cached
             .filter(|object| is_visible(object))
             .or_else(|| self.held_up(PRIMARY, key))
+    }
+
+    /// Whether a primary object could have this key.
+    pub(super) fn could_exist(&self, key: &Key) -> bool {
+        self.primary_resource().object_path(key, None).is_ok()
+    }
+
+    /// Whether a primary object of this name is out of the plugin's sight, or would be.
+    pub(super) fn hides(&self, key: &Key) -> bool {
+        if !self.could_exist(key) {
+            return false;
+        }
+        let watch = self.watch(PRIMARY);
+        let view = self.view(PRIMARY);
+        match view.cached(key) {
+            Some(object) => !self.visibility(watch)(&object),
+            None => !view.covers(key) || !self.may_see_name(key),
+        }
+    }
+
+    /// Whether it may see a primary object of this name, given the right labels.
+    pub(super) fn may_see_name(&self, key: &Key) -> bool {
+        let watch = self.watch(PRIMARY);
+        let access = watch_access(watch).on(key);
+        has_name(watch, key) && self.policy(None).permit(access).is_ok()
     }
 
     /// An object whose deletion waits for the controller, though it may be outside the watch at this
@@ -160,7 +201,15 @@ impl Watched {
     /// What a full pass covers: the primary objects and, if the plugin asks about deletions, those
     /// that others still point to. One of these may have been deleted while no host was watching.
     pub fn everything(&self) -> Vec<Arc<Key>> {
-        self.everything_with(&self.objects())
+        self.everything_with(&self.objects_in_pass())
+    }
+
+    /// The primary objects whose own keys a pass covers.
+    pub(super) fn objects_in_pass(&self) -> Vec<Arc<Object>> {
+        match self.has_only_mapped_keys() {
+            true => Vec::new(),
+            false => self.objects(),
+        }
     }
 
     pub(super) fn everything_with(&self, objects: &[Arc<Object>]) -> Vec<Arc<Key>> {
@@ -168,6 +217,7 @@ impl Watched {
         let mut keys = Vec::from_iter(objects.iter().map(|object| object.key.clone()));
         let finalizing = self
             .finalizing_view(PRIMARY)
+            .filter(|_| self.gives_own_keys(PRIMARY))
             .into_iter()
             .flat_map(|view| view.objects());
         let held_up = finalizing.filter(|object| self.held_up(PRIMARY, &object.key).is_some());
@@ -275,6 +325,6 @@ impl Watched {
 }
 
 /// Whether the watch's `names` allow it.
-pub(super) fn has_name(watch: &Watch, key: &Key) -> bool {
+fn has_name(watch: &Watch, key: &Key) -> bool {
     pattern::any_or_empty(&watch.names, &key.name, None)
 }

@@ -1,17 +1,12 @@
 //! The optional export that says which changes count.
 
-use super::saw;
+use super::{saw, valued};
 use crate::resources::installation::{Installation, reason};
 use crate::support::kind::{CONFIG_MAPS, SERVICE_ACCOUNTS};
 use crate::support::probe::{Calls, Rig, reports};
 use crate::support::*;
 
 const FINALIZER: &str = "example.com/clean";
-
-/// The probe's filter goes by this annotation.
-fn valued(value: &str) -> Value {
-    json!({"metadata": {"annotations": {"value": value}}})
-}
 
 #[tokio::test]
 async fn a_filter_decides_on_each_kind_of_change_but_loses_none_by_failing() {

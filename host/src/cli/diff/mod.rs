@@ -14,7 +14,7 @@ use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
 use super::output::{self, Output};
 use super::progress;
 use crate::cluster::preview::Preview;
-use crate::controller::{Active, Reconciler};
+use crate::controller::{Active, PassKey, Reconciler};
 use crate::log;
 use crate::rollout::Environment;
 use crate::rollout::single_pass::{self, Granted};
@@ -24,11 +24,8 @@ use anyhow::{Context, Result, ensure};
 use conversion::Converter;
 use existing::Reader;
 use oarlock_api::{LogLevel, Plugin};
-use oarlock_contract::reconcile::Key;
 use report::{Failure, Report};
-use std::collections::BTreeSet;
 use std::process::ExitCode;
-use std::sync::Arc;
 use subjects::{Selection, Subject};
 
 /// Shows what one reconcile of each object, and one run of each timer, would create, change and
@@ -118,7 +115,8 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     }
 
     for controller in &controllers {
-        let keys = controller.keys(args.object.as_deref(), args.controller.as_deref());
+        let listing = controller.keys(args.object.as_deref(), args.controller.as_deref());
+        let keys = progress::during("Listing the objects", listing).await;
         report.reconciled += keys.len();
         let step = format!(
             "Reconciling {} objects with {}",
@@ -210,15 +208,15 @@ struct Controller {
 
 impl Controller {
     /// The objects of each controller and then the timers, as far as the flags leave them in.
-    fn keys(&self, object: Option<&str>, queue: Option<&str>) -> Vec<(&Reconciler, Arc<Key>)> {
+    async fn keys(&self, object: Option<&str>, queue: Option<&str>) -> Vec<(&Reconciler, PassKey)> {
         let mut all = Vec::new();
         for reconciler in &self.active.reconcilers {
             if queue.is_some_and(|only| reconciler.queue().name() != Some(only)) {
                 continue;
             }
-            let mut keys = BTreeSet::from_iter(reconciler.keys());
+            let mut keys = reconciler.keys().await;
             if let Some(only) = object {
-                keys.retain(|key| !only.is_empty() && key.to_string() == only);
+                keys.retain(|each| !only.is_empty() && each.key.to_string() == only);
             }
             all.extend(keys.into_iter().map(|key| (&**reconciler, key)));
         }
@@ -230,14 +228,14 @@ impl Controller {
         reconcilers.any(|reconciler| reconciler.queue().name() == Some(name))
     }
 
-    async fn reconcile(&self, keys: &[(&Reconciler, Arc<Key>)], preview: &Preview) -> Vec<Failure> {
+    async fn reconcile(&self, keys: &[(&Reconciler, PassKey)], preview: &Preview) -> Vec<Failure> {
         let mut failures = Vec::new();
-        for (reconciler, key) in keys {
+        for (reconciler, each) in keys {
             preview.begin_reconcile();
-            if let Err(error) = reconciler.reconcile_once(key).await {
+            if let Err(error) = reconciler.reconcile_once(each).await {
                 failures.push(Failure {
                     plugin: self.name.clone(),
-                    work: reconciler.queue().key(key.clone()).work(),
+                    work: reconciler.queue().key(each.key.clone()).work(),
                     webhook: None,
                     error: error.to_string(),
                     verified: !preview.may_cause_failures(),
