@@ -1,6 +1,7 @@
 //! Whether each thing that a plugin needs of Kubernetes is granted, however narrowly.
 
 use crate::discovery::rule_names_kind;
+use crate::finalizer;
 use crate::kube::{READING_VERBS, covers};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
 
@@ -36,7 +37,7 @@ fn missing_kube(need: &KubeRule, grants: &Grants) -> Option<KubeRule> {
             Verb::Finalize => need
                 .finalizers
                 .iter()
-                .all(|name| rules().any(|rule| rule.finalizers.contains(name))),
+                .all(|name| rules().any(|rule| finalizer::meets_need(rule, name))),
             Verb::Get | Verb::List if need.reveal.any() => rules().any(|rule| rule.reveal.any()),
             _ => rules().next().is_some(),
         }

@@ -1,7 +1,7 @@
 //! Rules for Kubernetes objects.
 
 use super::secret::{FINGERPRINT_KEY, WEBHOOK_CA_PREFIX};
-use super::{Meta, Policy, Rules, pattern, special};
+use super::{Meta, Policy, Rules, finalizer, pattern, special};
 use crate::Error;
 use oarlock_contract::grants::{KubeRule, Verb};
 use oarlock_contract::reconcile::Key;
@@ -159,13 +159,27 @@ impl Policy {
         })
     }
 
-    /// Whether the plugin may have a finalizer on any object of a kind.
-    pub fn may_finalize(&self, group: &str, plural: &str) -> bool {
-        self.both(|rules| {
-            rules
-                .kube()
-                .any(|(rule, _)| covers(rule, group, plural, Verb::Finalize))
-        })
+    /// Whether an object of a kind may have a finalizer that is known to be the plugin's.
+    pub fn may_own_finalizer(&self, group: &str, plural: &str) -> bool {
+        let has_rule = |rules: &Rules, suits: fn(&KubeRule) -> bool| {
+            let mut all = rules.kube();
+            all.any(|(rule, _)| covers(rule, group, plural, Verb::Finalize) && suits(rule))
+        };
+        let names_some = |rules: &Rules| has_rule(rules, finalizer::names_some);
+        self.both(|rules| has_rule(rules, |_| true))
+            && (names_some(&self.needs) || names_some(&self.grants))
+    }
+
+    /// Whether the finalizer of this access is the plugin's: it is allowed, and a rule spells it out.
+    pub fn owns_finalizer(&self, access: Access) -> bool {
+        let (Ok(permit), Some(name)) = (self.permit(access), access.finalizer) else {
+            return false;
+        };
+        let names_it = |rules: &Rules| {
+            let mut candidates = permit.candidates(rules);
+            candidates.any(|(rule, _)| finalizer::names(rule, name))
+        };
+        names_it(&self.needs) || names_it(&self.grants)
     }
 
     /// Whether the plugin may see the value of a key, through this access to a Secret.
@@ -364,7 +378,7 @@ impl<'a> Permit<'a> {
                     .map_or(access.is_many() || rule.names.is_empty(), has_name)
                 && access
                     .finalizer
-                    .is_none_or(|name| rule.finalizers.iter().any(|granted| granted == name))
+                    .is_none_or(|name| finalizer::allows(rule, name))
                 && access
                     .signer
                     .is_none_or(|signer| special::names_signer(rule, signer))

@@ -8,6 +8,7 @@ pub mod body;
 mod custody;
 mod discovery;
 mod error;
+pub mod finalizer;
 mod fit;
 mod kube;
 mod meta;

@@ -1,5 +1,6 @@
 //! Rules that amount to more than they say.
 
+use super::finalizer;
 use super::kube::covers;
 use super::special::{self, AUTHENTICATION, AUTHORIZATION, CERTIFICATES};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
@@ -113,6 +114,13 @@ pub fn kube_warnings(grants: &Grants) -> Vec<String> {
         }
     }
     warnings.dedup();
+    if grants.kube.iter().any(finalizer::allows_any) {
+        warnings.push(
+            "A plugin with the finalizer `*` can remove those of other controllers, and so skip \
+             their clean-up. A grant may list its own instead."
+                .into(),
+        );
+    }
     let lacks_signers = |rule: &KubeRule| {
         let names_status = rule.resources.iter().any(|named| named == special::SIGNING);
         names_status && special::changes_objects(rule) && rule.signers.is_empty()

@@ -55,7 +55,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let cluster = finder.into_cluster().await?;
     for plugin in &all {
-        let held = finalizers::find(&cluster, &plugin.spec)
+        let held = finalizers::find(&cluster, plugin)
             .await
             .with_context(|| format!("Plugin {}", plugin.name))?;
         for finalizer in &held {

@@ -46,6 +46,14 @@ pub fn is_for_plugin(object: &Value, finalizer: &str, own_manager: &str) -> bool
     !adders.is_empty() && !has_owner && entries.iter().all(is_person)
 }
 
+/// Whether this plugin has put the finalizer there, and nobody else claims it.
+pub fn is_added_only_by(object: &Value, finalizer: &str, plugin: &str) -> bool {
+    let mut adders = entries(object, finalizer);
+    adders.retain(|entry| entry.has_finalizer);
+    let is_own = |adder: &Entry| plugin_of(adder.manager) == Some(plugin);
+    !adders.is_empty() && adders.iter().all(is_own)
+}
+
 fn plugin_of(manager: &str) -> Option<&str> {
     manager.strip_prefix("oarlock/")?.split('/').next()
 }
@@ -79,6 +87,15 @@ mod tests {
             json!({"manager": name.trim_end_matches('+'), "subresource": subresource, "fieldsV1": fields})
         };
         json!({"metadata": {"managedFields": Value::from_iter(managers.split(' ').map(entry))}})
+    }
+
+    #[test]
+    fn a_finalizer_that_anyone_else_claims_is_not_the_plugins_alone() {
+        let is_ours = |managers| is_added_only_by(&object(managers), "f", "own");
+        assert!(is_ours("kubectl oarlock/own+ oarlock/own/part+"));
+        for theirs in ["oarlock/own", "oarlock/own+ operator+", "oarlock/owner+"] {
+            assert!(!is_ours(theirs), "{theirs}");
+        }
     }
 
     #[test]

@@ -206,7 +206,7 @@ fn finalizing_query(
     let permit = policy.permit(watch_access(watch)).ok()?;
     let is_fixed = |term: &str| term.is_empty() || term.starts_with("metadata.name");
     let can_leave = !permit.requires(&query.labels) || !query.fields.split(',').all(is_fixed);
-    if !can_leave || !policy.may_finalize(group_of(&watch.api_version), &watch.plural) {
+    if !can_leave || !policy.may_own_finalizer(group_of(&watch.api_version), &watch.plural) {
         return None;
     }
     let is_given_to_plugin = is_guarded || watch.trigger == Some(Trigger::Map {});

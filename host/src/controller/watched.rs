@@ -178,7 +178,7 @@ impl Watched {
                 finalizer: Some(finalizer),
                 ..access.on(&object.key)
             };
-            self.revision.looks_after(&self.declared, finalizer) && policy.permit(access).is_ok()
+            self.revision.looks_after(&self.declared, finalizer) && policy.owns_finalizer(access)
         };
         object
             .meta

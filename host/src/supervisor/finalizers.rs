@@ -1,11 +1,13 @@
 //! Objects that carry a Plugin's finalizers, and so cannot be deleted without it.
 
 use crate::cluster::{self, Cluster, Error, Object, Query, Request, Resource, Server};
+use crate::controller::is_added_only_by;
 use http::Method;
-use oarlock_api::PluginSpec;
+use oarlock_api::{Plugin, PluginSpec};
+use oarlock_contract::grants::KubeRule;
 use oarlock_contract::reconcile::Key;
-use oarlock_policy::rbac;
-use serde_json::json;
+use oarlock_policy::{finalizer, rbac};
+use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
@@ -21,9 +23,11 @@ pub struct Held {
     finalizer: String,
 }
 
-/// Finds the finalizers that a Plugin's grants name. Names and selectors are not applied, since an
-/// object may have left a selector after it got the finalizer.
-pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>, Error> {
+/// Finds the finalizers that a Plugin's grants name and, where those have `*`, the ones that it
+/// alone has added. Names and selectors are not applied, since an object may have left a selector
+/// after it got the finalizer.
+pub async fn find(cluster: &Cluster, plugin: &Plugin) -> Result<BTreeSet<Held>, Error> {
+    let spec = &plugin.spec;
     let mut held = BTreeSet::new();
     let Some(served) = served_namespaces(cluster, spec).await? else {
         return Ok(held);
@@ -47,7 +51,8 @@ pub async fn find(cluster: &Cluster, spec: &PluginSpec) -> Result<BTreeSet<Held>
             let search = Search {
                 resource,
                 namespaces: namespaces.as_ref(),
-                finalizers: &rule.finalizers,
+                rule,
+                plugin: &plugin.name,
             };
             held.extend(search.run(&cluster.server).await?);
         }
@@ -82,7 +87,8 @@ struct Search<'a> {
     resource: Arc<Resource>,
     /// Unset for all namespaces.
     namespaces: Option<&'a BTreeSet<String>>,
-    finalizers: &'a [String],
+    rule: &'a KubeRule,
+    plugin: &'a str,
 }
 
 impl Search<'_> {
@@ -91,7 +97,7 @@ impl Search<'_> {
         for query in self.queries() {
             cluster::list(server, &query, |json| {
                 let object = Object::parse(json, &self.resource)?;
-                held.extend(self.held_on(object));
+                held.extend(self.held_on(object, json));
                 Ok(())
             })
             .await?;
@@ -113,7 +119,7 @@ impl Search<'_> {
         }
     }
 
-    fn held_on(&self, object: Object) -> Vec<Held> {
+    fn held_on(&self, object: Object, json: &[u8]) -> Vec<Held> {
         let Object { key, meta, .. } = object;
         // Namespaces are listed across the cluster, but a rule reaches only those that it names.
         if self.resource.is_namespace()
@@ -122,15 +128,24 @@ impl Search<'_> {
         {
             return Vec::new();
         }
+        let is_own = |name: &String| {
+            finalizer::names(self.rule, name)
+                || (finalizer::allows_any(self.rule) && self.has_added(json, name))
+        };
         meta.finalizers
             .into_iter()
-            .filter(|finalizer| self.finalizers.contains(finalizer))
+            .filter(is_own)
             .map(|finalizer| Held {
                 resource: self.resource.clone(),
                 key: Key::clone(&key),
                 finalizer,
             })
             .collect()
+    }
+
+    fn has_added(&self, json: &[u8], finalizer: &str) -> bool {
+        let stored: Value = serde_json::from_slice(json).unwrap_or_default();
+        is_added_only_by(&stored, finalizer, self.plugin)
     }
 }
 

@@ -187,7 +187,7 @@ impl PluginTask {
 /// Tells of objects that a removed Plugin leaves behind with its finalizers.
 async fn warn_of_finalizers(cluster: Arc<Cluster>, name: &str, desired: Desired) {
     let Ok(plugin) = desired.plugin else { return };
-    let problem = match finalizers::find(&cluster, &plugin.spec).await {
+    let problem = match finalizers::find(&cluster, &plugin).await {
         Ok(held) => {
             let Some(first) = held.first() else { return };
             let count = held.len();

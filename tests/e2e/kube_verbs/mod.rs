@@ -1,6 +1,7 @@
 //! Updates, dry runs, discovery, subresources and reviews. Each host has only the roles that
 //! `oarlock rbac` prints.
 
+mod any_finalizer;
 mod discovery;
 mod dry_run;
 mod subresources;
