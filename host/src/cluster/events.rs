@@ -11,7 +11,7 @@ use super::server::Server;
 use crate::rate_limiter::RateLimiter;
 use http::Method;
 use jiff::Timestamp;
-use oarlock_contract::kube::Event;
+use oarlock_contract::kube::{Event, group_of};
 use oarlock_contract::reconcile::Key;
 use oarlock_text::clip;
 use parking_lot::Mutex;
@@ -42,6 +42,21 @@ pub struct ObjectReference {
     pub name: String,
     /// Without it, `kubectl describe` does not show the Event.
     pub uid: Option<String>,
+}
+
+impl ObjectReference {
+    /// Where its Events are stored.
+    pub fn event_namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+
+    /// Whatever the version and the UID.
+    pub fn is_same_object(&self, other: &Self) -> bool {
+        group_of(&self.api_version) == group_of(&other.api_version)
+            && self.kind == other.kind
+            && self.namespace == other.namespace
+            && self.name == other.name
+    }
 }
 
 struct Series {
@@ -152,6 +167,7 @@ impl Shared {
             regarding,
             event.warning,
             &event.reason,
+            &event.action,
             note_of(event),
         );
         self.hasher.hash_one(identity)
@@ -166,7 +182,7 @@ impl Shared {
     ) -> Result<(), Error> {
         let id = self.id_of(caller, plugin, regarding, event);
         let now = Timestamp::now();
-        let namespace = Some(regarding.namespace.as_deref().unwrap_or("default"));
+        let namespace = Some(regarding.event_namespace());
 
         match self.count_repeat(id, now) {
             Occurrence::First => {}
@@ -182,13 +198,14 @@ impl Shared {
             namespace,
             &format!("{plugin}.{:x}{:04x}", now.as_nanosecond(), id & 0xffff),
         );
+        let action = event.action.as_deref().or(caller.part.as_deref());
         let body = json!({
             "apiVersion": self.resource.api_version,
             "kind": self.resource.kind,
             "metadata": {"name": key.name},
             "eventTime": format!("{now:.6}"),
             "type": if event.warning { "Warning" } else { "Normal" },
-            "action": caller.part.as_deref().unwrap_or("Reconcile"),
+            "action": action.unwrap_or("Reconcile"),
             "reason": clip(&event.reason, 128),
             "note": note_of(event),
             "regarding": regarding,

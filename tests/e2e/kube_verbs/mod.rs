@@ -4,6 +4,7 @@
 mod any_finalizer;
 mod discovery;
 mod dry_run;
+mod events;
 mod subresources;
 mod tokens;
 mod update;

@@ -4,6 +4,7 @@
 mod bindings;
 mod call;
 mod discover;
+mod event;
 mod objects;
 mod read;
 mod remote;
@@ -27,9 +28,9 @@ use crate::cluster::preview::Preview;
 use crate::plugin::Summary;
 use crate::record::{Entry, Reply};
 use oarlock_contract::discovery::DiscoveryQuery;
-use oarlock_contract::grants::{Grants, KubeRule, Verb};
+use oarlock_contract::grants::{Grants, KubeRule};
 use oarlock_contract::kube::Event;
-use oarlock_policy::{Access, InvalidRule, Meta, Policy};
+use oarlock_policy::{InvalidRule, Policy};
 use objects::Objects;
 use remove::Way;
 use request::{Action, Address};
@@ -88,7 +89,10 @@ impl Capability for Kube {
                 let (address, action) = request::parse(collection, request)?;
                 Ok(Request::Objects(address, action))
             }
-            Call::Event(event) => Ok(Request::Event(event)),
+            Call::Event(event) => {
+                event::validate(&event)?;
+                Ok(Request::Event(event))
+            }
             Call::Discover(query) => {
                 discover::validate(&query)?;
                 Ok(Request::Discover(query))
@@ -142,15 +146,7 @@ fn authorize(request: &Request, policy: &Policy, invocation: &Invocation) -> Res
     match request {
         Request::Objects(address, action) => request::authorize(policy, address, action)?,
         Request::Discover(query) => discover::authorize(policy, query)?,
-        Request::Event(_) => {
-            let namespace = invocation.target()?.reference.namespace.as_deref();
-            let access = Access {
-                namespace,
-                ..Access::new("events.k8s.io", "events", Verb::Create)
-            };
-            // An Event has no labels and no owner.
-            policy.permit(access)?.check(&[&Meta::default()])?;
-        }
+        Request::Event(event) => event::authorize(policy, event, &invocation.target()?.reference)?,
     }
     Ok(())
 }
@@ -174,10 +170,8 @@ async fn perform(
             return Box::pin(discover::discover(session, client, policy, &query)).await;
         }
         Request::Event(event) => {
-            session
-                .client
-                .record_event(&invocation.target()?.reference, &event)
-                .await?;
+            let regarding = event::subject(&event, &invocation.target()?.reference);
+            session.client.record_event(&regarding, &event).await?;
             return Ok(Reply::Nothing);
         }
     };
