@@ -283,7 +283,8 @@ fn kinds_in(api_version: &str, resources: &[APIResource]) -> Vec<ServedKind> {
     kinds
 }
 
-fn is_match(query: &DiscoveryQuery, kind: &ServedKind) -> bool {
+/// It does not look at the group.
+pub fn is_match(query: &DiscoveryQuery, kind: &ServedKind) -> bool {
     let allows = |wanted: &Option<String>, actual: &str| {
         wanted.as_deref().is_none_or(|wanted| wanted == actual)
     };

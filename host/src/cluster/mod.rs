@@ -34,6 +34,7 @@ mod views;
 mod watch;
 mod writes;
 
+pub use catalog::is_match;
 pub use client::Client;
 pub use error::Error;
 pub use events::{LONGEST_NOTE, ObjectReference};

@@ -131,3 +131,33 @@ async fn a_plugin_learns_of_the_kinds_that_its_rules_name_even_beside_a_broken_a
     assert_eq!(among["ok"][0]["apiVersion"], KNOTS.api_version);
     rig.host.assert_nothing_was_forbidden();
 }
+
+#[tokio::test]
+async fn map_discovers_the_kinds_that_the_plugin_watches_and_no_other() {
+    let steps = [
+        discover(json!({"group": "", "kind": "ConfigMap"})),
+        discover(json!({"group": "", "plural": "serviceaccounts", "version": "v1"})),
+        discover(json!({"group": "apps", "kind": "Deployment"})),
+        discover(json!({"group": ""})),
+        discover(json!({"group": "", "kind": "ConfigMap", "live": true})),
+    ];
+    let rig = start(&[], |probe| {
+        probe
+            .watch(CONFIG_MAPS, json!({"trigger": {"by": "map"}}))
+            .allow(DEPLOYMENTS.rule(&["discover"]))
+            .config(json!({"onMap": steps}))
+    })
+    .await;
+    rig.api(CONFIG_MAPS).create("a", json!({})).await;
+    let of_map = Line::default().containing("message", r#""run":"map""#);
+    rig.host.log.wait_for_many(steps.len(), &of_map).await;
+    let replies = probe::reports(&rig.host.log, &of_map);
+    let found = &replies[0]["ok"]["kinds"][0];
+    assert_eq!(found["plural"], "configmaps");
+    assert_eq!(found["namespaced"], true);
+    assert_eq!(replies[1]["ok"]["kinds"][0]["kind"], "ServiceAccount");
+    for reply in &replies[2..] {
+        assert_eq!(reply["reason"], DENIED);
+        assert_contains(text(&reply["message"]), &["a kind that the plugin watches"]);
+    }
+}

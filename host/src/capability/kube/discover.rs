@@ -2,9 +2,9 @@
 
 use crate::capability::error::Error;
 use crate::capability::invocation::Session;
-use crate::cluster::Client;
+use crate::cluster::{Client, Resource, Views, is_match};
 use crate::record::Reply;
-use oarlock_contract::discovery::{DiscoveryQuery, ServedKind};
+use oarlock_contract::discovery::{Discovered, DiscoveryQuery, ServedKind};
 use oarlock_contract::kube::group_of;
 use oarlock_policy::Policy;
 
@@ -44,6 +44,50 @@ pub async fn discover(
         |kind: &ServedKind| policy.may_discover(group_of(&kind.api_version), Some(&kind.plural));
     found.kinds.retain(is_named_by_a_rule);
     Ok(Reply::json(&found))
+}
+
+/// For an export that reaches no server. What it does not watch may well be served, so that is
+/// denied and not left out.
+pub fn among_watches(
+    views: &Views,
+    policy: &Policy,
+    query: &DiscoveryQuery,
+) -> Result<Reply, Error> {
+    let is_answerable = names_a_kind(query) && query.cluster.is_none() && !query.live;
+    let mut kinds = Vec::new();
+    for view in views.0.iter().filter(|_| is_answerable) {
+        let resource = &view.query.resource;
+        let kind = as_served(resource);
+        let is_in_group = query.group.as_deref() == Some(resource.group());
+        if is_in_group && is_match(query, &kind) && !kinds.contains(&kind) {
+            policy.permit_discovery(resource.group(), Some(&resource.plural))?;
+            kinds.push(kind);
+        }
+    }
+    let Some(first) = kinds.first_mut() else {
+        return Err(Error::denied(
+            "this export reads only the cache, so it can discover only a kind that the plugin \
+             watches, by its group and its kind or plural: discover others in `reconcile`",
+        ));
+    };
+    first.preferred = true;
+    Ok(Reply::json(&Discovered {
+        kinds,
+        unavailable: Vec::new(),
+    }))
+}
+
+/// As much as a watch shows.
+fn as_served(resource: &Resource) -> ServedKind {
+    ServedKind {
+        api_version: resource.api_version.clone(),
+        kind: resource.kind.clone(),
+        plural: resource.plural.clone(),
+        singular: resource.kind.to_lowercase(),
+        namespaced: resource.namespaced,
+        verbs: ["get", "list", "watch"].map(str::to_owned).into(),
+        ..ServedKind::default()
+    }
 }
 
 fn names_a_kind(query: &DiscoveryQuery) -> bool {

@@ -161,10 +161,8 @@ async fn perform(
     let client = &permit.client(session)?;
     let (address, action) = match request {
         Request::Objects(address, action) => (address, action),
-        Request::Discover(_) if invocation.read_mode() == ReadMode::CacheOnly => {
-            return Err(Error::denied(
-                "this export reads only the cache: discover kinds in `reconcile`",
-            ));
+        Request::Discover(query) if invocation.read_mode() == ReadMode::CacheOnly => {
+            return discover::among_watches(&session.views, policy, &query);
         }
         Request::Discover(query) => {
             return Box::pin(discover::discover(session, client, policy, &query)).await;
