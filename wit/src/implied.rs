@@ -4,7 +4,7 @@
 use crate::describe::{Access, Description, Trigger, Watch};
 use crate::grants::{KubeRule, Verb};
 use crate::kube::group_of;
-use crate::webhook::{AdmissionHook, Conversion};
+use crate::webhook::{AdmissionHook, AdmissionRule, Conversion};
 
 impl Watch {
     /// A rule for these verbs on just the watched objects.
@@ -52,6 +52,8 @@ impl Description {
         }
         self.needs.kube.splice(..0, implied);
         let of_hooks = self.admission.iter().flat_map(AdmissionHook::needs);
+        let stated = self.needs.admission.clone();
+        let of_hooks = of_hooks.filter_map(|implied| beyond_stated_terms(implied, &stated));
         add_new(&mut self.needs.admission, of_hooks);
         let of_conversions = self.conversions.iter().map(Conversion::need);
         add_new(&mut self.needs.conversion, of_conversions);
@@ -65,6 +67,27 @@ impl Description {
             expand_controller(&mut controller.primary, &mut controller.watches);
         }
     }
+}
+
+/// What is left of a hook's need beside those that state a failure policy or a timeout for it.
+fn beyond_stated_terms(
+    mut implied: AdmissionRule,
+    stated: &[AdmissionRule],
+) -> Option<AdmissionRule> {
+    let includes = |all: &[String], some: &[String]| some.iter().all(|one| all.contains(one));
+    for rule in stated {
+        let has_terms = rule.failure_policy.is_some() || rule.timeout_seconds.is_some();
+        let is_for_hook = rule.mutating == implied.mutating
+            && includes(&rule.api_groups, &implied.api_groups)
+            && includes(&rule.resources, &implied.resources);
+        if has_terms && is_for_hook {
+            (implied.operations).retain(|operation| !rule.operations.contains(operation));
+            if implied.operations.is_empty() {
+                return None;
+            }
+        }
+    }
+    Some(implied)
 }
 
 fn add_new<R: PartialEq>(rules: &mut Vec<R>, implied: impl Iterator<Item = R>) {
@@ -140,6 +163,27 @@ mod tests {
         let owned = json!({"apiVersion": "apps/v1", "plural": "deployments", "namespace": "shop",
             "labelSelector": "a=b", "names": ["*-web"], "trigger": {"by": "owner", "controller": true}});
         assert_eq!(description["watches"][0], owned);
+    }
+
+    #[test]
+    fn a_hook_implies_only_what_no_need_with_terms_covers() {
+        let hook = |name: &str, mutating: bool| {
+            let resources = json!([{"apiVersion": "v1", "plural": "pods"}]);
+            json!({"name": name, "mutating": mutating, "resources": resources,
+                "operations": ["create", "update"]})
+        };
+        let stated = json!([
+            {"apiGroups": [""], "resources": ["nodes", "pods"], "operations": ["update", "create"],
+             "mutating": true, "failurePolicy": "Ignore"},
+            {"apiGroups": [""], "resources": ["pods"], "operations": ["create"], "timeoutSeconds": 3},
+        ]);
+        let description = expanded(json!({
+            "admission": [hook("a", true), hook("b", false)],
+            "needs": {"admission": stated},
+        }));
+        let rest = json!({"apiGroups": [""], "resources": ["pods"], "operations": ["update"]});
+        let expected = json!([stated[0], stated[1], rest]);
+        assert_eq!(description["needs"]["admission"], expected);
     }
 
     #[test]

@@ -83,6 +83,12 @@ pub fn derive(
             {
                 roles.allow(places.as_ref(), group, resource, verb);
             }
+            // The host records Events in the newer group, whichever of the two the rule names.
+            if group.is_empty() && resource == "events" && rule.verbs.contains(&Verb::Create) {
+                for verb in ["create", "patch"] {
+                    roles.allow(places.as_ref(), special::EVENTS, resource, verb);
+                }
+            }
             if adopts {
                 roles.allow(places.as_ref(), group, plural, "delete");
             }
@@ -254,6 +260,7 @@ fn verbs<'a>(
     is_only_created: bool,
 ) -> Vec<(&'a str, &'static str)> {
     match verb {
+        Verb::Update if resource.ends_with(special::FINALIZERS) => vec![(resource, "update")],
         Verb::Create if is_only_created && resource == plural => vec![(resource, "create")],
         Verb::Create if is_only_created => vec![(resource, "create"), (plural, "get")],
         _ if is_only_created => Vec::new(),

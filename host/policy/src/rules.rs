@@ -94,9 +94,9 @@ pub(crate) fn check_kube(rule: &KubeRule) -> Result<Selector, String> {
         .find(|resource| !special::is_resource(resource))
     {
         return Err(format!(
-            "resources: {resource:?} must be `*` or a lower-case plural, alone or with /status \
-             or /scale, or one of pods/eviction, pods/resize, serviceaccounts/token and \
-             certificatesigningrequests/approval"
+            "resources: {resource:?} must be `*` or a lower-case plural, alone or with /status, \
+             /scale or /finalizers, or one of pods/eviction, pods/resize, serviceaccounts/token \
+             and certificatesigningrequests/approval"
         ));
     }
     special::check(rule)?;

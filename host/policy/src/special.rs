@@ -11,6 +11,12 @@ pub const SIGNING_REQUESTS: &str = "certificatesigningrequests";
 pub const APPROVAL: &str = "certificatesigningrequests/approval";
 pub(crate) const SIGNING: &str = "certificatesigningrequests/status";
 
+/// No server has this subresource, so it allows no call. Some clusters ask for `update` on it before
+/// an owner reference may block the owner's deletion.
+pub(crate) const FINALIZERS: &str = "/finalizers";
+
+/// The same Events are also in the core group.
+pub const EVENTS: &str = "events.k8s.io";
 pub const AUTHENTICATION: &str = "authentication.k8s.io";
 pub const AUTHORIZATION: &str = "authorization.k8s.io";
 
@@ -71,6 +77,7 @@ pub(crate) fn is_resource(resource: &str) -> bool {
     let plural = resource
         .strip_suffix("/status")
         .or_else(|| resource.strip_suffix("/scale"))
+        .or_else(|| resource.strip_suffix(FINALIZERS))
         .unwrap_or(resource);
     ["*", EVICTION, TOKEN, RESIZE, APPROVAL].contains(&resource) || is_dns_label(plural)
 }

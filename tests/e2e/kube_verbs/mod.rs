@@ -5,6 +5,7 @@ mod any_finalizer;
 mod discovery;
 mod dry_run;
 mod events;
+mod role_needs;
 mod subresources;
 mod tokens;
 mod update;

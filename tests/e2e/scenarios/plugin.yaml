@@ -14,5 +14,7 @@ spec:
         kube:
         - {apiGroups: [""], resources: [serviceaccounts, configmaps], verbs: [get, list, watch, create, patch]}
         - {apiGroups: [example.com], resources: [widgets], verbs: [get, list, watch]}
-        - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+        - {apiGroups: [example.com], resources: [widgets/finalizers], verbs: [update]}
+        - {apiGroups: [example.com], resources: [widgets/status], verbs: [get]}
+        - {apiGroups: [""], resources: [events], verbs: [create]}
   grants: *rules

@@ -5,7 +5,7 @@ use crate::cluster::{LONGEST_NAME, ObjectReference};
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{Event, Regarding};
 use oarlock_contract::names::is_dns_label;
-use oarlock_policy::{Access, Meta, Policy};
+use oarlock_policy::{Access, Meta, Policy, special};
 
 /// Of an action, a kind and a UID.
 const LONGEST_WORD: usize = 128;
@@ -61,7 +61,11 @@ pub fn authorize(
         // An Event has no labels and no owner.
         policy.permit(access)?.check(&[&Meta::default()])
     };
-    Ok(permit_in("events.k8s.io")?)
+    // Both groups show the same Events.
+    if permit_in("").is_ok() {
+        return Ok(());
+    }
+    Ok(permit_in(special::EVENTS)?)
 }
 
 pub fn subject(event: &Event, reconciled: &ObjectReference) -> ObjectReference {

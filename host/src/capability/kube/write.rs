@@ -274,13 +274,24 @@ impl Write<'_> {
                 resource.object_path(self.key, address.subresource)?,
             ),
         };
-        request = request.query(
-            "fieldManager",
-            client.field_manager(self.options.manager_suffix.as_deref()),
-        );
+        let manager = client.field_manager(self.options.manager_suffix.as_deref());
+        check_manager(&manager)?;
+        request = request.query("fieldManager", manager);
         if body.mode == Mode::Apply && self.options.force {
             request = request.query("force", true);
         }
         Ok(request.body(content_type, body.to_bytes()))
     }
+}
+
+/// The server would refuse it too, but without a word of the option that it came from.
+fn check_manager(manager: &str) -> Result<(), Error> {
+    const LONGEST_MANAGER: usize = 128;
+    if manager.len() > LONGEST_MANAGER || manager.contains(char::is_control) {
+        return Err(Error::invalid(format!(
+            "managerSuffix must have no control characters, and leave oarlock/PLUGIN/SUFFIX \
+             within {LONGEST_MANAGER} bytes"
+        )));
+    }
+    Ok(())
 }
