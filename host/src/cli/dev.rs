@@ -7,6 +7,7 @@ use super::webhooks::WebhookAddress;
 use super::{error, load, module, output, progress, render, run};
 use crate::cluster::{Cluster, Timeouts};
 use crate::dev::control_plane::ControlPlane;
+use crate::dev::crds::FirstUse;
 use crate::dev::project::{Kind, Project};
 use crate::dev::sources::Sources;
 use crate::dev::{crds, envtest, toolchain};
@@ -95,7 +96,7 @@ async fn develop_controller(
     let refresh = async || {
         // The CRDs come first, or the server would prune the new fields that the module writes.
         let install = async |module: &Path| {
-            crds::install(project, module, &cluster, &sandbox).await?;
+            crds::install(project, module, &cluster, &sandbox, FirstUse::AtOnce).await?;
             Ok(())
         };
         let step = format!("Building {}", project.name);
@@ -140,7 +141,8 @@ async fn prepare(
     };
     let context = args.context.as_deref();
     let cluster = Cluster::connect(Some(&kubeconfig), context, Timeouts::default()).await?;
-    for name in crds::install(project, &project.module(), &cluster, sandbox).await? {
+    let module = project.module();
+    for name in crds::install(project, &module, &cluster, sandbox, FirstUse::AtOnce).await? {
         eprintln!("Applied the CRD {name}");
     }
     Ok((kubeconfig, cluster))

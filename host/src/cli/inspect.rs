@@ -1,17 +1,19 @@
 //! `oarlock inspect`: prints what a module says about itself.
 
-use super::module::{Argument, Described, FinderOptions};
+use super::manifests::conversion;
+use super::module::{Argument, Described, FinderOptions, Module};
 use super::options::SandboxOptions;
 use super::{output, plugins, progress};
 use crate::capability::CAPABILITIES;
 use crate::crds::Crd;
 use crate::log;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use oarlock_api::{self as api, LogLevel, Plugin};
 use oarlock_contract::describe::{Controller, Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::render::RendererDescription;
 use oarlock_contract::webhook::{AdmissionHook, Conversion, HookResource};
+use oarlock_sandbox::Sandbox;
 use oarlock_text::escape_controls;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -59,14 +61,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let finder = args.finder.finder();
     let module = finder.module(&args.module, args.config.as_ref()).await?;
     let sandbox = args.sandbox.start()?;
-    let crds = match args.output {
+    let mut crds = match args.output {
         Output::Text | Output::Crds => {
             progress::during("Reading the CRDs", module.crds(&sandbox)).await?
         }
         Output::Json | Output::Plugin => Vec::new(),
     };
-    // They do not depend on a configuration, so none is asked for.
     if let Output::Crds = args.output {
+        set_conversions(&mut crds, &module, &sandbox).await?;
         return print_crds(&crds);
     }
     let program = module.compile(&sandbox).await?;
@@ -143,20 +145,43 @@ fn controller_summary(description: &Description) -> Vec<String> {
     lines
 }
 
+/// Gives the CRDs that the module converts the setting that `oarlock manifests` prints by default.
+async fn set_conversions(crds: &mut [Crd], module: &Module, sandbox: &Sandbox) -> Result<()> {
+    if !crds.iter().any(Crd::has_several_versions) {
+        return Ok(());
+    }
+    let program = module.compile(sandbox).await?;
+    let described = match module.describe(program).await {
+        // No field can be lost, so a configuration is not asked for.
+        Err(_) if !crds.iter().any(Crd::serves_different_schemas) => return Ok(()),
+        result => result.context("cannot tell which of its CRDs the module converts")?,
+    };
+    let is_at_risk = |crd: &&Crd| crd.serves_different_schemas() && !described.converts(crd.name());
+    for crd in crds.iter().filter(is_at_risk) {
+        eprintln!("warning: {}", unconverted_warning(crd));
+    }
+    let plugin = module.plugin_for(&described)?.name;
+    let address = conversion::default_address();
+    for note in conversion::set(crds, &described, &plugin, &address) {
+        eprintln!("{note}. For another host or Plugin, use `oarlock manifests`");
+    }
+    Ok(())
+}
+
+fn unconverted_warning(crd: &Crd) -> String {
+    format!(
+        "The versions of the CRD {} have different schemas, but the plugin does not convert it: a \
+         field that one of them lacks is dropped.",
+        crd.name()
+    )
+}
+
 fn print_crds(crds: &[Crd]) -> Result<ExitCode> {
     if crds.is_empty() {
         eprintln!("The module carries no CRD.");
     }
     for warning in crds.iter().flat_map(Crd::warnings) {
         eprintln!("warning: {warning}");
-    }
-    // Only its description, which may need a configuration, tells what the module converts.
-    for crd in crds.iter().filter(|crd| crd.serves_different_schemas()) {
-        eprintln!(
-            "warning: The versions of the CRD {} differ, and it is printed with no conversion, so \
-             a write may lose fields. If the module converts it, use `oarlock manifests`.",
-            crd.name()
-        );
     }
     output::print(output::yaml_stream(crds)?)?;
     Ok(ExitCode::SUCCESS)
@@ -191,10 +216,7 @@ pub fn crd_warnings(crds: &[Crd], needs: &Grants) -> Vec<String> {
             ));
         }
         if crd.serves_different_schemas() {
-            warnings.push(format!(
-                "The versions of the CRD {name} have different schemas, but the plugin does not \
-                 convert it: a field that one of them lacks is dropped."
-            ));
+            warnings.push(unconverted_warning(crd));
         }
     }
     warnings

@@ -16,6 +16,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+pub const DEFAULT_INSTALLATION: &str = "oarlock";
+pub const DEFAULT_NAMESPACE: &str = "oarlock-system";
+
 const RBAC: &str = "rbac.authorization.k8s.io";
 const AGGREGATE_TO: &str = "oarlock.dev/aggregate-to";
 
@@ -57,7 +60,7 @@ pub struct RoleOptions {
     #[arg(long)]
     changes_owners: bool,
     /// The full name of the Helm release, whose ClusterRole aggregates the ones printed.
-    #[arg(long, value_name = "NAME", default_value = "oarlock", value_parser = parse_installation)]
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_INSTALLATION, value_parser = parse_installation)]
     pub installation: String,
     /// Binds ClusterRoles to the service account instead, for a host that is installed without the
     /// chart.
@@ -67,7 +70,7 @@ pub struct RoleOptions {
     #[arg(long, value_name = "NAME", value_parser = parse_object_name)]
     service_account: Option<String>,
     /// The namespace of the host and its service account.
-    #[arg(short, long, default_value = "oarlock-system", value_parser = parse_dns_label)]
+    #[arg(short, long, default_value = DEFAULT_NAMESPACE, value_parser = parse_dns_label)]
     pub namespace: String,
 }
 

@@ -79,6 +79,10 @@ impl Crd {
         self.0["spec"]["conversion"] = setting;
     }
 
+    pub fn has_several_versions(&self) -> bool {
+        self.versions().count() > 1
+    }
+
     pub fn object(&self) -> &Value {
         &self.0
     }

@@ -1,7 +1,8 @@
 //! A project's CustomResourceDefinitions: puts those in files into its module, and installs all.
 
+use super::conversion;
 use super::project::Project;
-use crate::cluster::{Cluster, Request};
+use crate::cluster::{self, Cluster, Request};
 use crate::crds::{self, API_VERSION, Crd, KIND};
 use crate::rollout::fetch::read_module;
 use anyhow::{Context, Result, bail, ensure};
@@ -54,6 +55,14 @@ pub fn embed(component: &Path, files: &[PathBuf]) -> Result<()> {
     fs::write(component, wasm).with_context(failed)
 }
 
+/// When objects may first be written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FirstUse {
+    /// So a CRD that the module converts must refuse other versions until the host has registered.
+    AtOnce,
+    AfterRegistration,
+}
+
 /// Applies the CRDs of the project's module and of all its files, and waits until they are served.
 /// Returns their names.
 pub async fn install(
@@ -61,6 +70,7 @@ pub async fn install(
     module: &Path,
     cluster: &Cluster,
     sandbox: &Sandbox,
+    first_use: FirstUse,
 ) -> Result<Vec<String>> {
     let mut by_name = BTreeMap::new();
     for file in [files(project, &[EXTERNAL])?, own_files(project)?].concat() {
@@ -74,8 +84,30 @@ pub async fn install(
         by_name.insert(crd.name().to_owned(), crd.object().clone());
     }
 
+    let mut unregistered = Vec::new();
     for (name, object) in &mut by_name {
         leave_out_default_conversion(object);
+        if !object["spec"].is_object() || !object["spec"]["conversion"].is_null() {
+            continue;
+        }
+        // An earlier apply may own parts of the host's setting, which leaving it out would remove.
+        let stored = stored_conversion(cluster, name).await?;
+        if conversion::is_registered(&stored) {
+            object["spec"]["conversion"] = stored;
+        } else if object["spec"]["versions"][1].is_object() {
+            unregistered.push((name, object));
+        }
+    }
+    if first_use == FirstUse::AtOnce && !unregistered.is_empty() {
+        let converted = conversion::converted_by(project, module, sandbox).await;
+        let converted = converted.context("cannot tell which CRDs the module converts")?;
+        unregistered.retain(|(name, _)| converted.contains(name));
+        for (_, object) in unregistered {
+            object["spec"]["conversion"] = conversion::failing();
+        }
+    }
+
+    for (name, object) in &by_name {
         let applied = cluster.server.send(&apply_request(name, object)).await;
         applied.with_context(|| format!("cannot apply the CRD {name}"))?;
     }
@@ -129,6 +161,17 @@ fn leave_out_default_conversion(crd: &mut Value) {
     {
         spec.remove("conversion");
     }
+}
+
+/// Null if the cluster lacks the CRD.
+async fn stored_conversion(cluster: &Cluster, name: &str) -> Result<Value> {
+    let request = Request::get(format!("{COLLECTION}/{name}"));
+    let reply = match cluster.server.send(&request).await {
+        Err(cluster::Error::NotFound(_)) => return Ok(Value::Null),
+        reply => reply.with_context(|| format!("cannot read the CRD {name}"))?,
+    };
+    let crd: Value = serde_json::from_slice(&reply)?;
+    Ok(crd["spec"]["conversion"].clone())
 }
 
 fn apply_request(name: &str, crd: &Value) -> Request {

@@ -1,6 +1,7 @@
 //! Tools for those who write plugins.
 
 pub mod control_plane;
+mod conversion;
 pub mod crds;
 pub mod envtest;
 mod port;

@@ -31,16 +31,22 @@ impl Harbour {
         let namespace = cluster.namespace().await;
         // The host's own namespace is never intercepted.
         let home = cluster.namespace().await;
-        let printed = stdout_of(oarlock("inspect").arg(module).args(["-o", "crds"]));
+        let config = json!({"longest": 9});
+        let scratch = Folder::with(&[]);
+        let mut inspect = oarlock("inspect");
+        inspect.arg(module).args(["-o", "crds", "--config"]);
+        let printed = stdout_of(inspect.arg(scratch.write("config", config.to_string())));
         let crds: Vec<Value> = serde_saphyr::from_multiple(&printed).unwrap();
         let of_canoes = |crd: &&Value| crd["spec"]["group"] == CANOES.group();
-        let crd = crds.iter().find(of_canoes).unwrap();
-        cluster.install_crd(crd).await;
+        let mut crd = crds.iter().find(of_canoes).unwrap().clone();
+        // It names the chart's Service, which this cluster lacks.
+        crd["spec"].as_object_mut().unwrap().remove("conversion");
+        cluster.install_crd(&crd).await;
         let maps = cluster.api(CONFIG_MAPS, &namespace);
         let defaults = json!({"data": {"paint": "red"}});
         maps.create("defaults", defaults).await;
 
-        let document = printed_plugin(module, json!({"longest": 9}));
+        let document = printed_plugin(module, config);
         let here = json!({"metadata": {"name": "harbour"}, "spec": {"namespaces": [namespace]}});
         let plugins = Folder::with(&[&merge(document, here)]);
         let flags = ["--webhook-bind-address=127.0.0.1:0", "--namespace", &home];

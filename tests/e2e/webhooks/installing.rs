@@ -71,13 +71,21 @@ async fn an_older_version_is_refused_until_the_host_converts_and_applying_again_
 }
 
 #[test]
-fn a_crd_that_is_printed_without_its_conversion_comes_with_a_warning() {
+fn inspect_prints_a_crd_with_the_conversion_that_manifests_has_by_default() {
+    let plugin = dist("plugins/marina.yaml");
+    let conversion_in = |command: &mut std::process::Command| {
+        let objects: Vec<Value> = serde_saphyr::from_multiple(&stdout_of(command)).unwrap();
+        let crd = objects.iter().find(|object| name_of(object) == CRD);
+        crd.unwrap()["spec"]["conversion"].clone()
+    };
     let mut inspect = oarlock("inspect");
-    inspect.arg(dist(MODULE)).args(["-o", "crds"]);
-    let warnings = String::from_utf8(inspect.output().unwrap().stderr).unwrap();
-    assert_contains(&warnings, &["warning:", CRD, "oarlock manifests"]);
+    inspect.arg(dist(MODULE)).args(["-o", "crds", "--config"]);
+    let printed = conversion_in(inspect.arg(&plugin));
+    let mut manifests = oarlock("manifests");
+    manifests.arg(dist(MODULE)).arg("-f").arg(&plugin);
+    assert_eq!(printed["strategy"], "Webhook");
+    assert_eq!(printed, conversion_in(&mut manifests));
 
-    let built = std::fs::read_to_string(dist("plugins/marina.crds.yaml")).unwrap();
-    let comment = built.lines().take_while(|line| line.starts_with('#'));
-    assert_contains(&String::from_iter(comment), &["oarlock manifests"]);
+    let built = read_yaml(&dist("plugins/marina.crds.yaml"));
+    assert_eq!(built["spec"]["conversion"], printed);
 }

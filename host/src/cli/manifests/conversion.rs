@@ -4,7 +4,7 @@
 //! until the host has registered. With it, such a write fails.
 
 use crate::cli::module::Described;
-use crate::cli::rbac::{RoleOptions, parse_dns_label};
+use crate::cli::rbac::{DEFAULT_INSTALLATION, DEFAULT_NAMESPACE, RoleOptions, parse_dns_label};
 use crate::cli::webhooks::parse_url;
 use crate::crds::Crd;
 use crate::webhook::Address;
@@ -36,6 +36,14 @@ impl ConversionOptions {
             namespace: roles.namespace.clone(),
             name: given.unwrap_or_else(|| service_in_chart(&roles.installation)),
         }
+    }
+}
+
+/// Where a host is that the chart has installed with its default names.
+pub fn default_address() -> Address {
+    Address::Service {
+        namespace: DEFAULT_NAMESPACE.into(),
+        name: service_in_chart(DEFAULT_INSTALLATION),
     }
 }
 

@@ -1,6 +1,6 @@
 //! `oarlock manifests`: prints all that a module needs in a cluster.
 
-mod conversion;
+pub mod conversion;
 mod delivery;
 mod warnings;
 

@@ -82,7 +82,16 @@ async fn fresh_cluster<'a>(
     let project = subject.project;
     let starting = TestCluster::start(project, tools);
     let cluster = slot.insert(progress::during("Starting the control plane", starting).await?);
-    let names = crds::install(project, &project.module(), &cluster.admin, &subject.sandbox).await?;
+    let module = project.module();
+    let first_use = crds::FirstUse::AfterRegistration;
+    let names = crds::install(
+        project,
+        &module,
+        &cluster.admin,
+        &subject.sandbox,
+        first_use,
+    )
+    .await?;
     cluster.take_snapshot(&names).await?;
     Ok(cluster)
 }

@@ -11,8 +11,8 @@ use oarlock_policy::webhook::may_convert;
 use serde_json::{Value, json};
 use std::time::Duration;
 
-/// For the API servers to take up a new strategy. Until then they would only relabel objects, and a
-/// watch would keep what it got.
+/// For the API servers to take up the first setting that works. Until then they would fail, or only
+/// relabel objects, and a watch would keep what it got.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
 
 /// How the annotations begin that kubebuilder's manifests have cert-manager act on.
@@ -84,7 +84,7 @@ impl Crd {
             }
             self.set(webhooks, &crd, wanted).await?;
             tracing::info!(crd = name, "conversion is registered");
-            if stored["strategy"] != "Webhook" {
+            if stored["webhook"]["clientConfig"]["caBundle"].is_null() {
                 tokio::time::sleep(SETTLING_TIME).await;
             }
         }

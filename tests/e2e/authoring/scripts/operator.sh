@@ -9,3 +9,10 @@ eventually refuses_a_liner
 # What the module's own types add on a round trip is no difference.
 exits_with 0 oarlock diff -f plugin.yaml
 said '1 reconciled, 1 given to webhooks'
+
+# Until a host has registered the conversion, which this one never does, no field can be lost.
+stop_all
+rm -r .oarlock/cluster
+keep_running oarlock dev --webhook-bind-address 0
+exits_with 1 kubectl create -f ../liner.json
+said 'oarlock-has-yet-to-register-this-conversion'
