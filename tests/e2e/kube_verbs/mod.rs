@@ -1,8 +1,11 @@
 //! Updates, dry runs, discovery, subresources and reviews. Each host has only the roles that
 //! `oarlock rbac` prints.
 
+mod any_finalizer;
 mod discovery;
 mod dry_run;
+mod events;
+mod role_needs;
 mod subresources;
 mod tokens;
 mod update;
