@@ -3,6 +3,7 @@
 mod callers;
 mod commands;
 mod fleet;
+mod go_projects;
 mod harbour;
 mod python;
 mod shell;
