@@ -28,8 +28,11 @@ fn edit(file: &Path, change: impl FnOnce(&str) -> String) {
 }
 
 fn assert_scenarios_pass(project: &Path, count: usize) {
-    let printed = stdout_of(oarlock("test").arg(project));
-    assert_contains(&printed, &[&format!("\n{count} passed")]);
+    // A scenario that fails says why on stdout.
+    let output = oarlock("test").arg(project).output().unwrap();
+    let printed = [output.stdout, output.stderr].concat();
+    let expected = format!("\n{count} passed, 0 failed");
+    assert_contains(&String::from_utf8_lossy(&printed), &[&expected]);
 }
 
 /// With the flags of `quick_go` in scripts/env.sh, so that it shares what that has compiled.

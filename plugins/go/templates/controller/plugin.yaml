@@ -7,6 +7,8 @@ spec:
     file: my-plugin.wasm
   config:
     suffix: "!"
+  limits:
+    cpuTime: 30s
   grants:
     kube:
     - apiGroups: [""]
@@ -18,3 +20,7 @@ spec:
       verbs: [create, patch, finalize]
       finalizers: ["*"]
       owned: true
+    # For an owner reference that blocks its owner's deletion.
+    - apiGroups: [""]
+      resources: [configmaps/finalizers]
+      verbs: [update]
