@@ -18,7 +18,7 @@ import "encoding/json"
 """
 WIDTH = 100
 INITIALISMS = {"Api", "Ca", "Db", "Dns", "Ecdsa", "Hmac", "Http", "Id", "Ip", "Json", "Jwk", "Pem", "Pki", "Rsa", "Sha"}
-INITIALISMS |= {"Crd", "Tls", "Uid", "Url", "Yaml"}
+INITIALISMS |= {"Cpu", "Crd", "Tls", "Uid", "Url", "Yaml"}
 RENAMED = {"Needs": "Grants"}
 ALIASES = {"Handle": "uint32", "Reveal": "any"}
 # Optional strings for which the empty one is a value: the core group, and an empty header or text.
