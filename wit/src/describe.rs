@@ -47,6 +47,9 @@ sent_by_plugin! {
         /// The custom resources that it converts between their versions. The host adds the needs that they imply.
         #[serde(default, skip_serializing_if = "is_default")]
         pub conversions: Vec<Conversion>,
+        /// The `limits.cpuTime` that a printed Plugin gets, if it is more than the default. A host goes only by the Plugin.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub suggested_cpu_time_ms: Option<u64>,
         /// The most that any of them will ask for, beside what the `access` of each watch implies.
         #[serde(default)]
         pub needs: Grants,

@@ -108,8 +108,8 @@ spec:
             - {{ toJson . }}
             {{- end }}
       volumes:
-        # The host keeps modules and their code under 1.5Gi, and recordings under 256Mi.
-        - {{ merge (dict "name" "cache") (.Values.cacheVolume | default (dict "emptyDir" (dict "sizeLimit" "2Gi"))) | toJson }}
+        # The host keeps modules and their code under 4Gi, and recordings under 256Mi.
+        - {{ merge (dict "name" "cache") (.Values.cacheVolume | default (dict "emptyDir" (dict "sizeLimit" "5Gi"))) | toJson }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
         {{- end }}

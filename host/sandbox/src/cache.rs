@@ -17,7 +17,7 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 /// Beyond this, the entries that were used longest ago are removed.
-const LARGEST: u64 = 4 << 30;
+const LARGEST: u64 = 3 << 30;
 
 pub struct Cache {
     /// Unset if the folder cannot be used or trusted.

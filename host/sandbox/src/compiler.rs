@@ -19,13 +19,13 @@ use tokio::sync::Semaphore;
 pub const SUBCOMMAND: &str = "compile-child";
 /// Its flag for [`Compiler::Baseline`].
 pub const BASELINE_FLAG: &str = "baseline";
-const MEMORY: u64 = 6 << 30;
-const CPU_SECONDS: u64 = 900;
+const MEMORY: u64 = 3 << 30;
+const CPU_SECONDS: u64 = 600;
 /// Only a starved compiler gets this far, so it is tried again.
 const TIME: Duration = Duration::from_secs(1800);
 const QUICK: Duration = Duration::from_secs(10);
 /// The host holds the code in memory, and a small module can ask for a lot of it.
-const LARGEST_CODE: usize = 768 << 20;
+const LARGEST_CODE: usize = 384 << 20;
 const THREADS: usize = 4;
 const REFUSED: u8 = 3;
 const TOO_MUCH_CODE: u8 = 4;

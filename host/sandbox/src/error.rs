@@ -3,7 +3,7 @@
 use oarlock_text::{clip, plain};
 use std::time::Duration;
 
-pub const LARGEST_MODULE: usize = 256 << 20;
+pub const LARGEST_MODULE: usize = 192 << 20;
 /// What all host calls of one invocation may carry, in both directions.
 pub(crate) const MOST_HOST_CALL_BYTES: usize = 256 << 20;
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// Beyond this, the modules that were used longest ago are removed.
-const LARGEST: u64 = 2 << 30;
+const LARGEST: u64 = 1 << 30;
 
 pub struct ModuleStore {
     /// Unset if the folder cannot be used. The compile cache beside it warns of that.

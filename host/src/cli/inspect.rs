@@ -60,7 +60,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(LogLevel::Warn);
     let finder = args.finder.finder();
     let module = finder.module(&args.module, args.config.as_ref()).await?;
-    let sandbox = args.sandbox.start()?;
+    let sandbox = args.sandbox.start_to_describe(&module.wasm)?;
     let mut crds = match args.output {
         Output::Text | Output::Crds => {
             progress::during("Reading the CRDs", module.crds(&sandbox)).await?

@@ -127,7 +127,9 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Finalizers(args) => block_on(finalizers::run(args)),
         Command::Componentize(args) => componentize::run(&args),
         Command::ControlPlane(args) => block_on(control_plane::run(args)),
-        Command::CompileChild { is_baseline } => Ok(compiler::serve(options::compiler(is_baseline))),
+        Command::CompileChild { is_baseline } => {
+            Ok(compiler::serve(options::compiler(is_baseline)))
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use crate::capability::{CAPABILITIES, FingerprintKey, Services};
 use crate::cluster::{Cluster, Timeouts};
 use crate::controller::Platform;
 use crate::dev::project::{Language, Project};
+use crate::dev::toolchain::go;
 use crate::record::Archive;
 use crate::rollout::fetch::Sources;
 use crate::rollout::{Environment, Registry};
@@ -129,8 +130,8 @@ pub struct SandboxOptions {
     /// The memory that all calls in flight may use together.
     #[arg(long, value_name = "SIZE", default_value = "2Gi")]
     guest_memory: ByteSize,
-    /// Compiles modules many times as fast, to slower code. For Go projects, `build`, `dev` and
-    /// `test` always do.
+    /// Compiles modules many times as fast, to slower code. With Go, only `run`, `diff` and
+    /// `replay` do not.
     #[arg(long, env = "OARLOCK_QUICK_COMPILE")]
     quick_compile: bool,
 }
@@ -164,6 +165,13 @@ impl SandboxOptions {
 
     pub fn start(&self) -> Result<Sandbox> {
         Ok(Sandbox::new(self.options())?)
+    }
+
+    /// Starts a sandbox in which a module is only to describe itself.
+    pub fn start_to_describe(&self, wasm: &[u8]) -> Result<Sandbox> {
+        let mut options = self.options();
+        options.compiler = compiler(self.quick_compile || go::has_built(wasm));
+        Ok(Sandbox::new(options)?)
     }
 
     /// Starts a sandbox that keeps each module's bytes, which a recording needs.

@@ -81,7 +81,8 @@ pub async fn named_by(
         return Ok((finder.live(name).await?.plugin, None));
     }
     let module = finder.module(argument, config).await?;
-    let program = module.compile(&sandbox.start()?).await?;
+    let sandbox = sandbox.start_to_describe(&module.wasm)?;
+    let program = module.compile(&sandbox).await?;
     let plugin = module.plugin_for(&module.describe(program).await?)?;
     Ok((plugin, Some(module)))
 }

@@ -23,8 +23,8 @@ use std::sync::Arc;
 
 /// A ConfigMap holds up to 1 MiB.
 const PART_SIZE: usize = 1_000_000;
-/// A small module in Python takes half of these.
-const MOST_PARTS: usize = 16;
+/// A large operator in Go takes half of these.
+const MOST_PARTS: usize = 32;
 /// When compressed.
 pub const LARGEST_COPY: usize = PART_SIZE * MOST_PARTS;
 const OWNER_LABEL: &str = "oarlock.dev/module-of";

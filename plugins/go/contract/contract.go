@@ -374,6 +374,10 @@ type Description struct {
 	// How often every object is reconciled even if nothing changed. At least 1000; never, if unset.
 	ResyncMs *uint64 `json:"resyncMs,omitempty"`
 
+	// The `limits.cpuTime` that a printed Plugin gets, if it is more than the default. A host goes
+	// only by the Plugin.
+	SuggestedCPUTimeMs *uint64 `json:"suggestedCpuTimeMs,omitempty"`
+
 	// Work that has no object.
 	Timers []Timer `json:"timers,omitempty"`
 

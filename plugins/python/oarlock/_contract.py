@@ -1363,6 +1363,9 @@ class Description(Wire):
     """The kind that it reconciles. A module that has `controllers`, `timers` or webhooks may leave it out."""
     resync_ms: int | None = None
     """How often every object is reconciled even if nothing changed. At least 1000; never, if unset."""
+    suggested_cpu_time_ms: int | None = None
+    """The `limits.cpuTime` that a printed Plugin gets, if it is more than the default. A host goes only by the
+    Plugin."""
     timers: Sequence[Timer] = ()
     """Work that has no object."""
     watches: Sequence[Watch] = ()

@@ -1251,6 +1251,11 @@ export type Description = {
   primary?: Watch | undefined;
   /** How often every object is reconciled even if nothing changed. At least 1000; never, if unset. */
   resyncMs?: number | undefined;
+  /**
+   * The `limits.cpuTime` that a printed Plugin gets, if it is more than the default. A host goes only by the
+   * Plugin.
+   */
+  suggestedCpuTimeMs?: number | undefined;
   /** Work that has no object. */
   timers?: Timer[] | undefined;
   /** Other kinds to cache and to react to. With no `primary`, they only fill the cache. */

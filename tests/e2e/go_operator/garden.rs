@@ -8,6 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 pub const NAMESPACE: &str = "garden";
 pub const PLANTS: Kind = Kind::new("nursery.example.com/v1", "Plant", "plants");
@@ -59,7 +60,10 @@ impl Garden {
             recordings.to_str().unwrap(),
         ];
         let host = Host::spawn_with(self.cluster.kubeconfig(), Folder::with(&[document]), flags);
-        host.log.wait_for(&line("revision is running")).await;
+        let running = line("revision is running");
+        // Compiling it takes a minute of CPU time, on a machine that is busy with other tests.
+        let is_running = async || ensure(host.log.count(&running) > 0, "it does not run");
+        wait_as_long_as(Duration::from_secs(1200), is_running).await;
         self.wait_for_webhooks().await;
         host
     }

@@ -59,8 +59,6 @@ async fn one_source_reaches_the_same_objects_natively_and_as_a_plugin() {
     let expected = story::tell(&native).await;
     drop((process, native));
 
-    // With the optimising compiler, which a host would run at a higher priority.
-    stdout_of(nicely(dist("oarlock")).arg("inspect").arg(&module));
     let garden = Garden::new().await;
     let document = plugin::document(&module);
     let host = garden.run_as_plugin(&document, &folder).await;

@@ -8,6 +8,7 @@ use std::path::Path;
 /// It grants what the module needs, but no `reveal`.
 pub fn document(module: &Path) -> Value {
     let mut document = printed_plugin(module, json!({}));
+    assert_eq!(document["spec"]["limits"]["cpuTime"], "30s");
     let grants = &mut document["spec"]["grants"];
     assert_eq!(grants["admission"][1]["timeoutSeconds"], 20, "{grants:#}");
     let rules = grants["kube"].as_array_mut().unwrap();

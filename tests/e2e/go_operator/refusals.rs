@@ -56,7 +56,7 @@ fn files_sockets_frozen_keys_and_panics_are_refused_and_a_build_is_repeatable() 
         (
             "errors",
             r#"func init() { panic(added.New("too early")) }"#,
-            &["panic: too early", "cmd/oarlock/main.go:"],
+            &["panic: too early", "main.go:"],
         ),
         (
             "os",

@@ -24,23 +24,23 @@ fn instances(count: usize, module: &str) -> Vec<u8> {
 async fn a_module_or_description_past_a_limit_is_refused() {
     let fixture = Fixture::start(|probe| probe).await;
     let mut enormous = with_items("");
-    enormous.resize(64 * MIB + 1, 0);
+    enormous.resize(192 * MIB + 1, 0);
     // Each becomes an image of 15 MB.
     let sparse =
         r#"(core module (memory 240) (data (i32.const 0) "a") (data (i32.const 15000000) "z"))"#;
     let modules = [
-        ("enormous", enormous, "larger than 64 MiB"),
+        ("enormous", enormous, "larger than 192 MiB"),
         (
             "swelling",
-            with_items(&sparse.repeat(20)),
-            "more than 256 MiB",
+            with_items(&sparse.repeat(28)),
+            "more than 384 MiB",
         ),
         ("memories", instances(1, "(memory 1)"), "memories"),
         ("tables", instances(8, "(table 1 funcref)"), "tables"),
         ("instances", instances(127, ""), "instances"),
         (
             "long-table",
-            instances(1, "(table 100001 funcref)"),
+            instances(1, "(table 500001 funcref)"),
             "table",
         ),
     ];
@@ -94,13 +94,13 @@ async fn a_module_or_description_past_a_limit_is_refused() {
         .host
         .swap(&Probe::new("watchful", &fixture.namespace).describe(watches(32)))
         .await;
-    fixture.assert_unharmed(192).await;
+    fixture.assert_unharmed(320).await;
 }
 
-/// The host's child, once that has set its limit of 2 GiB.
+/// The host's child, once that has set its limit of 3 GiB.
 fn compiler_of(host: &Host) -> Option<Pid> {
     let parent = format!("PPid:\t{}\n", host.id());
-    let is_limit = |line: &str| line.starts_with("Max data size") && line.contains(" 2147483648 ");
+    let is_limit = |line: &str| line.starts_with("Max data size") && line.contains(" 3221225472 ");
     for process in std::fs::read_dir("/proc").unwrap().flatten() {
         // A process may end at any moment.
         let read = |name| std::fs::read_to_string(process.path().join(name)).unwrap_or_default();

@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 async fn trickle(mut stream: TcpStream) -> std::io::Result<()> {
     let _request = stream.read(&mut [0; 4096]).await?;
     stream.write_all(b"HTTP/1.0 200 OK\r\n\r\n").await?;
-    stream.write_all(&vec![0; (64 << 20) - 1000]).await?;
+    stream.write_all(&vec![0; (192 << 20) - 1000]).await?;
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
         stream.write_all(&[0]).await?;

@@ -101,12 +101,12 @@ async fn status_says_when_a_module_is_too_large_to_keep() {
     let fixture = Installation::new().await;
     let _host = fixture.host();
     fixture
-        .establish(&from_file(&fixture, &padded(16_000_000)))
+        .establish(&from_file(&fixture, &padded(32_000_000)))
         .await;
     let status = kept(&fixture, "TooLarge").await;
     assert_contains(
         text(&condition(&status, "ModuleKept")["message"]),
-        &["16000000", "volume"],
+        &["32000000", "volume"],
     );
     assert_eq!(copies(&fixture).await, [] as [Value; 0]);
 }

@@ -38,4 +38,4 @@ pub use log::{Line, Log, line};
 pub use object::*;
 pub use roles::ServiceAccount;
 pub use serde_json::{Value, json};
-pub use wait::{ensure, eventually, patiently};
+pub use wait::{ensure, eventually, patiently, wait_as_long_as};

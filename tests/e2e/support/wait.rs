@@ -16,6 +16,14 @@ pub async fn patiently<T>(check: impl AsyncFnMut() -> Result<T, String>) -> T {
     repeat(check, 10 * INTERVAL, 3 * DEADLINE).await
 }
 
+/// Like [`eventually`], for what takes longer still.
+pub async fn wait_as_long_as<T>(
+    deadline: Duration,
+    check: impl AsyncFnMut() -> Result<T, String>,
+) -> T {
+    repeat(check, 10 * INTERVAL, deadline).await
+}
+
 /// The result of a check that gives no value: `state` says what is so while it does not hold.
 pub fn ensure(holds: bool, state: impl Into<String>) -> Result<(), String> {
     if holds { Ok(()) } else { Err(state.into()) }

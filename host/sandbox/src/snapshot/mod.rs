@@ -124,6 +124,8 @@ fn explain(error: &wasmtime::Error, output: String) -> Error {
     match (error.downcast_ref(), error.downcast_ref()) {
         (Some(Interruption::Exit), _) => Error::Exited(output),
         (Some(Interruption::Random), _) => Error::DrawsRandomBytes(place),
+        // That is how a panic ends, once it has been printed.
+        (None, Some(Trap::UnreachableCodeReached)) if !output.is_empty() => Error::Exited(output),
         (None, Some(Trap::Interrupt)) => Error::Timeout(place),
         (None, _) => Error::Trap(format!("{}{place}\n{output}", error.root_cause())),
     }

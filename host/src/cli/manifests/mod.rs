@@ -74,7 +74,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         module.config = Some(written.spec.config.clone());
         module.plugin = Some(written.clone());
     }
-    let sandbox = args.sandbox.start()?;
+    let sandbox = args.sandbox.start_to_describe(&module.wasm)?;
     let program = module.compile(&sandbox).await?;
     // It is kept, so that reading the CRDs does not load it again.
     let described = module.describe(program.clone()).await?;

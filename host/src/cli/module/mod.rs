@@ -24,6 +24,7 @@ use oarlock_sandbox::{self as sandbox, LoadError, Program, Sandbox, World};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub struct Module {
     pub argument: Argument,
@@ -104,7 +105,10 @@ impl Module {
                 name: object_name(described.name()),
                 labels: BTreeMap::new(),
                 annotations: BTreeMap::new(),
-                spec: serde_json::from_value(json!({"module": self.source}))?,
+                spec: api::PluginSpec {
+                    limits: described.suggested_limits(),
+                    ..serde_json::from_value(json!({"module": self.source}))?
+                },
             },
         };
         plugin.spec.module = self.source.clone();
@@ -126,6 +130,17 @@ impl Described {
             Self::Controller(description) => &description.name,
             Self::Renderer(renderer) => &renderer.description.name,
         }
+    }
+
+    fn suggested_limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        if let Self::Controller(description) = self
+            && let Some(milliseconds) = description.suggested_cpu_time_ms
+        {
+            let suggested = Duration::from_millis(milliseconds);
+            limits.cpu_time.0 = suggested.clamp(limits.cpu_time.0, limits.timeout.0);
+        }
+        limits
     }
 
     pub fn converts(&self, crd: &str) -> bool {

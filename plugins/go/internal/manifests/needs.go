@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"oarlock.dev/sdk/contract"
 )
@@ -32,8 +33,8 @@ var (
 )
 
 // Needs gives the rules that let a plugin do what the project's roles allow. Each remark names a
-// part of a role that no rule can stand for.
-func (p *Project) Needs() (rules []contract.KubeRule, remarks []string) {
+// part of a role that no rule can stand for. The owners are the kinds that it reconciles.
+func (p *Project) Needs(owners []schema.GroupResource) (rules []contract.KubeRule, remarks []string) {
 	translation := translation{signers: p.signers()}
 	for _, role := range p.Roles {
 		var namespaces []string
@@ -43,6 +44,14 @@ func (p *Project) Needs() (rules []contract.KubeRule, remarks []string) {
 		for _, rule := range role.Rules {
 			translation.add(rule, namespaces)
 		}
+	}
+	// Most clusters let anyone set blockOwnerDeletion, so many roles lack what the others ask for.
+	for _, owner := range owners {
+		translation.keep(contract.KubeRule{
+			APIGroups: []string{owner.Group},
+			Resources: []string{owner.Resource + "/finalizers"},
+			Verbs:     []contract.Verb{contract.VerbUpdate},
+		})
 	}
 	// Kubernetes lets every account discover every kind.
 	translation.keep(contract.KubeRule{

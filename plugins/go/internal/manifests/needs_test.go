@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 func rule(group, resources, verbs string, names ...string) rbacv1.PolicyRule {
@@ -31,7 +32,7 @@ func TestNeedsAllowWhatTheRoleDoesAndNoMore(t *testing.T) {
 		rule(certificates, "certificatesigningrequests/approval", "update"),
 		rule(certificates, "signers", "approve", "example.com/web"),
 	}}}}
-	needs, remarks := project.Needs()
+	needs, remarks := project.Needs([]schema.GroupResource{{Group: "example.com", Resource: "boats"}})
 
 	var got []string
 	for _, need := range needs {
@@ -48,6 +49,7 @@ func TestNeedsAllowWhatTheRoleDoesAndNoMore(t *testing.T) {
 		"[pods/status] [get update patch] [] <nil> false",
 		"[deployments] [list delete] [] <nil> false",
 		"[certificatesigningrequests/approval] [update] [example.com/web] <nil> false",
+		"[boats/finalizers] [update] [] <nil> false",
 		"[*] [discover] [] <nil> true",
 	}
 	if !slices.Equal(got, expected) {

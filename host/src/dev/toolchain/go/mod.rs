@@ -20,6 +20,9 @@ use workspace::Workspace;
 pub const MAIN: &str = "cmd/oarlock/main.go";
 /// The SDK's export that finishes the set-up.
 const PREPARE: &str = "oarlock-prepare";
+const BUILD_ID: &[u8] = b"go:buildid";
+/// The types and imports that come before a component's modules.
+const LONGEST_PREAMBLE: usize = 64 << 10;
 
 pub async fn build(project: &Project, output: &Path) -> Result<()> {
     let main = project.go.main.as_deref().unwrap_or(Path::new(MAIN));
@@ -51,6 +54,12 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
     });
     let component = finishing.await??;
     std::fs::write(output, component).with_context(|| format!("cannot write {}", output.display()))
+}
+
+/// Whether a component's main module begins as Go's linker writes one.
+pub fn has_built(component: &[u8]) -> bool {
+    let start = &component[..component.len().min(LONGEST_PREAMBLE)];
+    start.windows(BUILD_ID.len()).any(|text| text == BUILD_ID)
 }
 
 async fn compile(workspace: &Workspace<'_>, main: &Path, module: &Path) -> Result<Vec<u8>> {
