@@ -38,7 +38,7 @@ log:
   format: json
 
 guestMemory: 2Gi
-# limits.memory is guestMemory plus 5Gi, unless you set it.
+# limits.memory is guestMemory plus 8Gi, unless you set it.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
 

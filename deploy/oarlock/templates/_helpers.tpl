@@ -61,7 +61,7 @@
 {{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag }}{{ end }}
 {{- end }}
 
-{{/* The default limit has room for the guests, two compilers at their cap of 2Gi, and 1Gi for the host's caches. */}}
+{{/* The default limit has room for the guests, two compilers at their cap of 3Gi, and 2Gi for the host's caches. */}}
 {{- define "oarlock.resources" -}}
 {{- $guests := mul (regexFind "[0-9]+" .Values.guestMemory) (ternary 1024 1 (hasSuffix "Gi" .Values.guestMemory)) -}}
 {{- $default := dict "limits" (dict "memory" (printf "%dMi" (add $guests 8192))) -}}

@@ -51,7 +51,7 @@ func build(input []byte, options Options, setup func(ctrl.Manager) error) (*plug
 	}
 	for _, starter := range goroutineStarters() {
 		if !slices.Contains(before, starter) {
-			warn(starter + " has started a goroutine in the set-up. It runs only while a call waits, and keeps nothing")
+			warn(starter + " has started a goroutine in the set-up. It runs only during calls, and keeps nothing from one to the next")
 		}
 	}
 
@@ -116,4 +116,3 @@ func goroutineStarters() []string {
 	slices.Sort(starters)
 	return slices.Compact(starters)
 }
-

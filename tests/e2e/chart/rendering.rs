@@ -205,8 +205,8 @@ fn faulty_values_are_refused_by_name() {
 #[test]
 fn the_memory_limit_follows_guest_memory_unless_it_is_set() {
     for (values, limit) in [
-        (json!({}), "7168Mi"),
-        (json!({"guestMemory": "512Mi"}), "5632Mi"),
+        (json!({}), "10240Mi"),
+        (json!({"guestMemory": "512Mi"}), "8704Mi"),
         (json!({"resources": {"limits": {"memory": "3Gi"}}}), "3Gi"),
     ] {
         let objects = render(values).unwrap();

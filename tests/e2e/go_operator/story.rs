@@ -115,6 +115,8 @@ impl Story<'_> {
         assert_eq!(self.event("Oiled", "spade").await["action"], "Oil");
         let nap = self.garden.chore("goroutine", "goroutine").await;
         assert_eq!(nap["slept"], "true");
+        let maps = self.garden.api(CONFIG_MAPS);
+        maps.wait_for("unawaited", |_| true).await;
         // Each reports only once it has been requeued for two seconds.
         tokio::join!(
             self.garden.chore("again", "again"),

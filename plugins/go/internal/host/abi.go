@@ -44,15 +44,30 @@ var returnArea [3]uint64
 
 var result = unsafe.Pointer(&returnArea)
 
+// How many goroutines are copying a result.
+var readers int
+
+func finishReading() {
+	readers--
+	if readers == 0 {
+		release()
+	}
+}
+
 // read copies a result of the form result<T, failure>. The value follows the tag at T's alignment.
 func read[T any](alignment int, lift func(value unsafe.Pointer) T) (T, error) {
 	var none T
 	if !isHosted {
 		return none, &Failure{Reason: "NoHost", Message: "this call works only in a plugin"}
 	}
-	defer release()
-	value := unsafe.Add(result, alignment)
-	if *(*uint8)(result) != 0 {
+	// Go may run another goroutine whenever it allocates, and that may call the host too. So the
+	// result goes to the stack first, and what it points to stays until the last reader is done.
+	returned := returnArea
+	readers++
+	defer finishReading()
+	own := returned
+	value := unsafe.Add(unsafe.Pointer(&own), alignment)
+	if uint8(own[0]) != 0 {
 		failure := (*[2]span)(value)
 		return none, &Failure{Reason: string(failure[0].view()), Message: string(failure[1].view())}
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"oarlock.dev/sdk/internal/host"
@@ -29,6 +30,18 @@ func Serve(export func()) {
 	reseed()
 	defer ReportPanic()
 	export()
+	finishGoroutines()
+}
+
+// Each turn runs many goroutines, until they wait.
+const turnsToFinish = 16
+
+// finishGoroutines lets those do their work that can without waiting, such as an Event broadcaster
+// that has just been handed an Event. The instance ends with the call.
+func finishGoroutines() {
+	for turn := 0; turn < turnsToFinish && runtime.NumGoroutine() > 1; turn++ {
+		runtime.Gosched()
+	}
 }
 
 // ReportPanic is for defer.

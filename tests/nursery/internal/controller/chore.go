@@ -72,6 +72,11 @@ func (r *ChoreReconciler) Reconcile(ctx context.Context, request ctrl.Request) (
 		done.Data = draw()
 	case "goroutine":
 		done.Data = report{"slept": <-afterNap()}
+		// Nobody waits for this one, as nobody does for an Event broadcaster.
+		go func() {
+			note := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: chore.Namespace, Name: "unawaited"}}
+			_ = r.Create(ctx, note)
+		}()
 	case "again", "later":
 		if time.Since(chore.CreationTimestamp.Time) < 2*time.Second {
 			return requeues[name], nil
