@@ -58,7 +58,7 @@ demo: build test-guests cluster-tools
 test: cluster-tools test-seeds
 	$(MAKE) build test-guests
 	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl helm promtool node npm
-	@scripts/tools prometheus kube-controller-manager
+	@scripts/tools prometheus kube-controller-manager go
 	scripts/tests/tools
 	scripts/demo
 	scripts/plugin-cargo test --workspace --locked
@@ -80,7 +80,7 @@ test-node: as-root
 	$(MAKE) build test-guests
 	$(call ignored_tests,node::,tests/node/run env)
 
-# Half an hour, on a quiet machine. CI runs it with --toy.
+# Three quarters of an hour, on a quiet machine. CI runs it with --toy.
 bench:
 	$(MAKE) build test-guests
 	$(call host_cargo,build) --bins
