@@ -54,7 +54,7 @@ func (b bodyWriter) inPlaceOf(each *statement) string {
 	var declarations []string
 	for _, target := range each.targets() {
 		variable := b.objectOf(target)
-		if variable != nil && isError(variable) && b.slice.locals[variable] && variable.Pos() == target.Pos() {
+		if variable != nil && isError(variable) && b.slice.declares(variable) && variable.Pos() == target.Pos() {
 			declarations = append(declarations, fmt.Sprintf("var %s error", variable.Name))
 		}
 	}
@@ -64,10 +64,15 @@ func (b bodyWriter) inPlaceOf(each *statement) string {
 func (b bodyWriter) statement(each *statement) string {
 	call := each.call()
 	if defined := b.flagOf(call); defined != nil && defined.target != nil {
-		return b.flagDefault(call, defined)
+		return b.flagDefault(each, defined)
 	}
 	if group := variableGroup(each); group != nil && b.slice.purpose != asHelper {
-		return b.declaration(group, b.slice.locals)
+		return b.declaration(group, func(variable *ast.Object) bool {
+			return b.slice.declares(variable) && b.declaringFlag(variable) == nil
+		})
+	}
+	if b.wasBackground[each.node] {
+		b.note(each.node, "what waited here for certificates, in the background, now runs at once: %s", hostMakesCertificates)
 	}
 	switch b.slice.endingOf(each) {
 	case fails:
@@ -80,8 +85,13 @@ func (b bodyWriter) statement(each *statement) string {
 		if b.gainsResult {
 			return "return nil"
 		}
+	case *ast.AssignStmt:
+		// Whatever still waits for the channel must find it closed.
+		if channel := b.objectOf(node.Lhs[0]); b.isReadyChannel[channel] {
+			return fmt.Sprintf("%s\nclose(%s) // %s", b.code(node), channel.Name, hostMakesCertificates)
+		}
 	case *ast.ExprStmt:
-		if call != nil && node.X == call && b.gainsError(b.functionOf(call.Fun)) {
+		if call != nil && node.X == call && b.hasErrorToCheck(node, b.functionOf(call.Fun)) {
 			return fmt.Sprintf("if err := %s; err != nil {\n%s\n}", b.code(call), b.fail("err"))
 		}
 	case *ast.IfStmt:
@@ -98,6 +108,11 @@ func (b bodyWriter) statement(each *statement) string {
 	return b.code(each.node, edits...)
 }
 
+// hasErrorToCheck is true also of a function whose error a go statement dropped.
+func (b bodyWriter) hasErrorToCheck(node ast.Stmt, function *ast.FuncDecl) bool {
+	return b.gainsError(function) || b.wasBackground[node] && returnsOnlyError(function.Type)
+}
+
 func withNewline(text string) string {
 	if text == "" {
 		return ""
@@ -112,11 +127,43 @@ func (b bodyWriter) fail(err string) string {
 	return "panic(" + err + ")"
 }
 
-func (b bodyWriter) flagDefault(call *ast.CallExpr, defined *flag) string {
-	b.noteFlag(call, defined)
-	target := "*" + b.code(defined.target)
-	target = strings.TrimPrefix(target, "*&")
-	return fmt.Sprintf("%s = %s // the default of %s", target, b.code(defined.value), b.flagName(defined))
+func (b bodyWriter) flagDefault(each *statement, defined *flag) string {
+	b.noteFlag(each.call(), defined)
+	value := fmt.Sprintf("%s // the default of %s", b.code(defined.value), b.flagName(defined))
+	root, _ := rootOf(defined.target)
+	variable := b.objectOf(root)
+	if variable == nil || b.declaringFlag(variable) != each {
+		target := strings.TrimPrefix("*"+b.code(defined.target), "*&")
+		return fmt.Sprintf("%s = %s", target, value)
+	}
+	valueType := variable.Decl.(*ast.ValueSpec).Type
+	if typedValue.MatchString(b.textOf(valueType) + " " + b.textOf(defined.value)) {
+		return fmt.Sprintf("%s := %s", variable.Name, value)
+	}
+	return fmt.Sprintf("var %s %s = %s", variable.Name, b.code(valueType), value)
+}
+
+// declaringFlag is the definition of a flag that can declare its variable too, being the first use
+// of that and in the same block.
+func (b bodyWriter) declaringFlag(variable *ast.Object) *statement {
+	spec, isValue := variable.Decl.(*ast.ValueSpec)
+	if !isValue || len(spec.Values) > 0 || b.slice.purpose == asHelper {
+		return nil
+	}
+	uses := slices.DeleteFunc(flatten(b.slice.statements...), func(each *statement) bool {
+		return !b.slice.kept[each] || !slices.Contains(b.mentions(each.head...), variable)
+	})
+	if len(uses) < 2 || !contains(uses[0].node, spec) || uses[0].parent != uses[1].parent {
+		return nil
+	}
+	defined := b.flagOf(uses[1].call())
+	if defined == nil || defined.target == nil || slices.Contains(b.mentions(defined.value), variable) {
+		return nil
+	}
+	if b.textOf(defined.target) != "&"+variable.Name {
+		return nil
+	}
+	return uses[1]
 }
 
 func variableGroup(each *statement) *ast.GenDecl {

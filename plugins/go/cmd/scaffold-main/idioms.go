@@ -19,6 +19,8 @@ var (
 	flagSetName   = regexp.MustCompile(`(?i)flag|^fs$`)
 	flagFunction  = regexp.MustCompile(`^([A-Z][A-Za-z0-9]*?)(Var)?(P)?$`)
 	schemeCall    = regexp.MustCompile(`^(Add.*ToScheme|Install)$`)
+	// A type, and a value that has this type without being told.
+	typedValue = regexp.MustCompile(`^(string ".*"|int -?\d+|bool (true|false)|time\.Duration (\d+ ?\* ?)?time\.\w+)$`)
 )
 
 // flagTypes has the type behind each flag function that returns a pointer.

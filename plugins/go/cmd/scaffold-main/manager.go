@@ -10,6 +10,8 @@ import (
 const (
 	runtimePath = "sigs.k8s.io/controller-runtime"
 	managerPath = runtimePath + "/pkg/manager"
+
+	noBackground = "nothing runs in the background of a plugin"
 )
 
 var (
@@ -36,20 +38,20 @@ func (s *source) managerCalls() []*ast.CallExpr {
 
 // managerUse knows which variables are the manager, or were made from it.
 type managerUse struct {
-	*source
+	*rotation
 	creation  *ast.CallExpr
 	isManager map[*ast.Object]bool
 	isDerived map[*ast.Object]bool
 }
 
-func newManagerUse(s *source, creation *ast.CallExpr, managers ...*ast.Object) *managerUse {
-	m := &managerUse{source: s, creation: creation, isManager: map[*ast.Object]bool{}, isDerived: map[*ast.Object]bool{}}
+func newManagerUse(r *rotation, creation *ast.CallExpr, managers ...*ast.Object) *managerUse {
+	m := &managerUse{rotation: r, creation: creation, isManager: map[*ast.Object]bool{}, isDerived: map[*ast.Object]bool{}}
 	for _, manager := range managers {
 		m.isManager[manager] = true
 	}
-	for _, function := range s.functions() {
+	for _, function := range m.functions() {
 		for _, parameter := range all[*ast.Field](function) {
-			importPath, name := s.imported(parameter.Type)
+			importPath, name := m.imported(parameter.Type)
 			if name == "Manager" && (importPath == runtimePath || importPath == managerPath) {
 				for _, each := range parameter.Names {
 					m.isManager[each.Obj] = true
@@ -113,13 +115,22 @@ func (m *managerUse) actsOn(each *statement) bool {
 // omission tells whether a statement has no place in a plugin. The reason is empty if the host does
 // that work, so that nothing is lost.
 func (m *managerUse) omission(each *statement) (isOmitted bool, reason string) {
-	if !m.touches(each.head...) {
+	call := each.call()
+	_, isGo := each.node.(*ast.GoStmt)
+	isTouching := m.touches(each.head...)
+	// What does not set up the manager may never return.
+	if m.wasBackground[each.node] && !m.touches(each.node) || isGo && isTouching {
+		return true, noBackground
+	}
+	if m.signals(each) && !isTouching {
+		return true, ""
+	}
+	if call != nil && m.methodOf(call) == "" && m.setsUpRotator(call) {
+		return true, hostMakesCertificates
+	}
+	if !isTouching {
 		return false, ""
 	}
-	if _, isGo := each.node.(*ast.GoStmt); isGo {
-		return true, "nothing runs in the background of a plugin"
-	}
-	call := each.call()
 	if call != nil && processMethod.MatchString(m.methodOf(call)) {
 		return true, ""
 	}
@@ -134,7 +145,7 @@ func (m *managerUse) omission(each *statement) (isOmitted bool, reason string) {
 	case m.methodOf(call) == "Add" && certWatcher.MatchString(m.textOf(call.Args[0])):
 		return true, ""
 	case m.methodOf(call) == "Add":
-		return true, "nothing runs in the background of a plugin"
+		return true, noBackground
 	case probeHelper.MatchString(m.textOf(call.Fun)):
 		return true, "by its name it serves probes, which the host does"
 	}

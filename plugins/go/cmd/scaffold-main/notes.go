@@ -103,7 +103,7 @@ func (w *writer) noteLeftOut(each *statement, isOnPath bool) {
 	case w.actsOn(each) || slices.ContainsFunc(all[*ast.CallExpr](each.head...), isSetup):
 		w.note(each.node, "left out %s, which uses the manager: add it to the set-up if the plugin needs it", w.brief(subject))
 	case isOnPath && isGo:
-		w.note(each.node, "left out %s: nothing runs in the background of a plugin", w.brief(subject))
+		w.note(each.node, "left out %s: %s", w.brief(subject), noBackground)
 	case isOnPath && call != nil && w.mayMatter(each, call):
 		w.note(each.node, "left out %s, on which the set-up does not seem to depend", w.brief(subject))
 	}

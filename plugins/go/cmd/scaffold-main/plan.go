@@ -15,7 +15,7 @@ type plan struct {
 
 	// starters run first, as init functions do.
 	starters []*slice
-	// registration leads up to the options. It and setup may have statements in common.
+	// registration leads up to the options. setup does not repeat it, but may use its variables.
 	registration *slice
 	setup        *slice
 	helpers      map[*ast.FuncDecl]*slice
@@ -27,6 +27,7 @@ type plan struct {
 }
 
 func newPlan(s *source) (*plan, error) {
+	rotation := findRotation(s)
 	maker, user, err := findEntries(s)
 	if err != nil {
 		return nil, err
@@ -36,7 +37,7 @@ func newPlan(s *source) (*plan, error) {
 		managers = append(managers, maker.manager)
 	}
 	p := &plan{
-		managerUse: newManagerUse(s, maker.call, managers...),
+		managerUse: newManagerUse(rotation, maker.call, managers...),
 		maker:      maker,
 		user:       user,
 		options:    readOptions(s, maker),
@@ -45,14 +46,42 @@ func newPlan(s *source) (*plan, error) {
 	}
 	p.addStarters()
 	p.registration = p.newSlice(asRegistration, maker.signature, maker.beforeCreation())
-	p.setup = p.newSlice(asSetup, user.signature, p.untilStart())
 	p.registration.need(p.options.prune([]ast.Node{p.options.argument})...)
 
-	p.growAll()
-	// Only now is it known which of the package's variables the registration has set already.
-	p.setup = p.newSlice(asSetup, user.signature, p.untilStart())
-	p.growAll()
+	// The set-up starts afresh whenever the registration has gained statements, so as not to repeat them.
+	for count := -1; count != len(p.registration.kept); {
+		count = len(p.registration.kept)
+		p.setup = p.newSlice(asSetup, user.signature, p.untilStart())
+		p.growAll()
+		p.hoist()
+	}
 	return p, nil
+}
+
+// hoist gives the registration those of the set-up's statements that cannot run after it: the rest
+// of a block that it has a part of, and what reads a variable that it goes on to change.
+func (p *plan) hoist() {
+	changedLater := map[*ast.Object]bool{}
+	isChangedLater := func(variable *ast.Object) bool { return changedLater[variable] && p.isShared(variable) }
+	for _, each := range slices.Backward(flatten(p.registration.statements...)) {
+		mentioned := p.mentions(each.head...)
+		isEntangled := p.registration.kept[each.parent] || slices.ContainsFunc(mentioned, isChangedLater)
+		// An init function has no connection, and must not return before it has registered.
+		canMove := !slices.Contains(mentioned, p.connection()) && p.setup.endingOf(each) != succeeds
+		if p.setup.kept[each] && isEntangled && canMove && variableGroup(each) == nil {
+			p.registration.keep(each)
+		}
+		if p.registration.kept[each] {
+			for _, variable := range p.changes(each, map[*ast.FuncDecl]bool{}) {
+				changedLater[variable] = true
+			}
+		}
+	}
+}
+
+// isShared is true of a variable that the set-up takes from the registration. Each has its own err.
+func (p *plan) isShared(variable *ast.Object) bool {
+	return p.registration.locals[variable] && p.setup.locals[variable] && variable.Name != "err"
 }
 
 func (p *plan) growAll() {
@@ -108,12 +137,12 @@ func (p *plan) needGlobal(object *ast.Object) {
 		p.needFunction(function)
 		return
 	}
-	declared := object.Decl.(ast.Node)
+	declared := definitionOf(object)
 	// A constant may take its value from its place in the group.
 	if object.Kind == ast.Con {
-		declared = p.groupOf(declared)
+		declared = []ast.Node{p.groupOf(object.Decl.(ast.Node))}
 	}
-	p.needGlobalsOf(p.options.prune([]ast.Node{declared})...)
+	p.needGlobalsOf(p.options.prune(declared)...)
 	for _, function := range p.functions() {
 		if function.Recv != nil && slices.Contains(p.mentions(function.Recv), object) {
 			p.needFunction(function)

@@ -118,8 +118,7 @@ func init() {
 
 // setup runs once, while the module is built: it has no cluster, flags, files or environment.
 func setup(mgr ctrl.Manager) error {
-	var crew int
-	crew = 4 // the default of --crew
+	crew := 4 // the default of --crew
 
 	var err error
 	ctx := context.Background()
@@ -150,7 +149,7 @@ func main() {}
 
 var shapes = []struct {
 	name, main, other string
-	has, lacks        []string
+	has, once, lacks  []string
 	// notes has a part of each, in order.
 	notes []string
 }{
@@ -303,7 +302,7 @@ func main() {
 	command.Flags().IntVarP(&crew, "crew", "c", 6, "")
 	_ = command.Execute()
 }`,
-		has:   []string{"crew = 6", "return controller.Setup(mgr, crew) }"},
+		has:   []string{"crew := 6", "return controller.Setup(mgr, crew) }"},
 		lacks: []string{"cobra"},
 		notes: []string{"--crew"},
 	},
@@ -341,6 +340,133 @@ func newManager() manager.Manager {
 		lacks: []string{"newManager"},
 		notes: []string{"left out v1.Index(mgr)"},
 	},
+	{
+		name: "what the options and the set-up both need exists once",
+		main: `
+func main() {
+	var file, flavour string
+	flag.StringVar(&file, "file", "boats.yaml", "")
+	flag.StringVar(&flavour, "flavour", "salt", "")
+	options, settings, err := limits.Load(file)
+	if err != nil { log.Fatal(err) }
+	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), options)
+	built, spare := controller.New(mgr, settings, flavour)
+	if err = built.Watch(); err != nil { log.Fatal(err) }
+}`,
+		has: []string{
+			"limits.Load(file) if err != nil { panic(err) }", "setup := func(mgr ctrl.Manager) error { flavour :=",
+			"_ = spare", "err != nil { return err }",
+		},
+		once:  []string{"limits.Load", "boats.yaml"},
+		lacks: []string{"_ = settings", "var file"},
+		notes: []string{"--file", "--flavour"},
+	},
+	{
+		name: "shared values keep their blocks and their order",
+		main: `
+func run(ctx context.Context) {
+	place := "docks"
+	first := place
+	var isNarrow bool
+	if chosen := limits.Place(ctx); chosen != "" {
+		place = chosen
+		isNarrow = true
+		if limits.Closed { return }
+	}
+	mgr, _ := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Cache: limits.Cache(place)})
+	controller.Setup(ctx, mgr, first, isNarrow)
+}`,
+		has:  []string{"first := place var isNarrow bool if chosen", "place = chosen isNarrow = true }"},
+		once: []string{"limits.Place", `"docks"`, "ctx :=", "var isNarrow"},
+	},
+	{
+		name: "flags that are declared together",
+		main: `
+var harbour, probes string
+func main() {
+	var metrics, url, mode, late string
+	var depth int64
+	var spare, size = limits.Spare(), 3
+	flag.StringVar(&harbour, "harbour", "north", "")
+	flag.StringVar(&probes, "probes", "", "")
+	flag.StringVar(&metrics, "metrics", ":8080", "")
+	flag.StringVar(&url, "url", "", "")
+	flag.Int64Var(&depth, "depth", 60, "")
+	flag.IntVar(&size, "size", size, "")
+	if limits.Modes { flag.StringVar(&mode, "mode", "sail", "") }
+	early := late
+	flag.StringVar(&late, "late", "yes", "")
+	mgr, _ := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Metrics: limits.Serve(metrics, probes, spare)})
+	controller.Setup(mgr, harbour, url, depth, size, mode, early, late)
+}`,
+		has: []string{
+			"var harbour string", "var mode, late string", "var size = 3", `url := "" // the default of --url`,
+			"var depth int64 = 60 // the default of --depth", `mode = "sail"`, `late = "yes"`, "func setup(",
+		},
+		lacks: []string{"metrics", "probes", "spare", "_ ="},
+		notes: []string{"--harbour", "--url", "--depth", "--size", "--mode", "--late"},
+	},
+	{
+		name: "a function that waits for certificates",
+		main: `
+func main() {
+	config := ctrl.GetConfigOrDie()
+	if err := limits.BootstrapCerts(config); err != nil { os.Exit(1) }
+	mgr, err := ctrl.NewManager(config, ctrl.Options{})
+	certsReady := make(chan struct{})
+	if limits.Rotates {
+		if err = limits.Manage(mgr, certsReady); err != nil { os.Exit(1) }
+	} else {
+		close(certsReady)
+	}
+	go boats(mgr, certsReady)
+	go docks(certsReady, mgr)
+	_ = mgr.AddReadyzCheck("certs", limits.Closed(certsReady))
+}
+func boats(mgr ctrl.Manager, ready chan struct{}) {
+	<-ready
+	if err := controller.Boats(mgr); err != nil { log.Fatal(err) }
+}
+func docks(ready <-chan struct{}, mgr ctrl.Manager) error {
+	limits.WaitFor(ready)
+	return controller.Docks(mgr)
+}`,
+		has:   []string{"if err := boats(mgr, certsReady); err != nil", "if err := docks(certsReady, mgr); err != nil"},
+		once:  []string{"close(certsReady)"},
+		lacks: []string{"<-ready", "limits"},
+		notes: []string{
+			"limits.BootstrapCerts(config): the host makes", "limits.Manage(mgr, certsReady): the host makes",
+			"now runs at once", "now runs at once",
+		},
+	},
+	{
+		name: "a literal that waits for certificates, and a wait for something else",
+		main: `
+func main() {
+	` + makeManager + `
+	finished := make(chan struct{})
+	tideReady := make(chan struct{})
+	rotate(mgr, finished)
+	limits.Tide(mgr, tideReady)
+	go func() {
+		<-finished
+		controller.Boats(mgr)
+	}()
+	go sail(mgr, tideReady)
+	go serve(finished)
+}
+func serve(finished chan struct{}) {
+	<-finished
+	limits.Serve()
+}
+func rotate(mgr ctrl.Manager, finished chan struct{}) { defer close(finished) }
+func sail(mgr ctrl.Manager, ready chan struct{}) { <-ready }`,
+		has:   []string{"limits.Tide(mgr, tideReady)", "controller.Boats(mgr)"},
+		lacks: []string{"finished", "sail", "serve", "close"},
+		notes: []string{
+			"left out rotate(mgr, finished)", "now runs at once", "left out go sail(mgr, tideReady)", "left out serve(finished)",
+		},
+	},
 }
 
 func TestOtherShapes(t *testing.T) {
@@ -359,6 +485,11 @@ func TestOtherShapes(t *testing.T) {
 			for _, part := range shape.has {
 				if !strings.Contains(oneLine, part) {
 					t.Errorf("it lacks %s", part)
+				}
+			}
+			for _, part := range shape.once {
+				if count := strings.Count(oneLine, part); count != 1 {
+					t.Errorf("it has %s %d times", part, count)
 				}
 			}
 			for _, part := range shape.lacks {

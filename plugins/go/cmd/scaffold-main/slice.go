@@ -73,6 +73,9 @@ func (s *slice) isBarred(each *statement) bool {
 }
 
 func (s *slice) isWanted(each *statement) bool {
+	if s.hasRunBefore(each) {
+		return false
+	}
 	if sources := each.errorSources(); sources != nil && !s.actsOn(each) {
 		return slices.ContainsFunc(sources, s.isKept)
 	}
@@ -91,12 +94,12 @@ func (s *slice) isWanted(each *statement) bool {
 	if s.purpose == asSetup && s.actsOn(each) {
 		return true
 	}
-	if s.setsImportedState(each) && !s.hasRunBefore(each) {
+	if s.setsImportedState(each) {
 		return true
 	}
 	return slices.ContainsFunc(s.changes(each, map[*ast.FuncDecl]bool{}), func(variable *ast.Object) bool {
 		if s.isGlobal(variable) {
-			return s.globals[variable] && !s.hasRunBefore(each)
+			return s.globals[variable]
 		}
 		// An error's variable serves many statements, and the manager's is the new function's parameter.
 		return s.locals[variable] && !isError(variable) && !s.isManager[variable]
@@ -107,8 +110,14 @@ func (s *slice) isKept(each *statement) bool {
 	return s.kept[each]
 }
 
+// hasRunBefore is false of a group of variables, which is divided between the two functions.
 func (s *slice) hasRunBefore(each *statement) bool {
-	return s.purpose == asSetup && s.registration.kept[each]
+	return s.purpose == asSetup && s.registration.kept[each] && variableGroup(each) == nil
+}
+
+// declares is true of a local variable that is needed, and that no outer function has.
+func (s *slice) declares(variable *ast.Object) bool {
+	return s.locals[variable] && !(s.purpose == asSetup && s.isShared(variable))
 }
 
 // isLogWanted keeps a line that is all that is done about an error. One that comes before a failure
@@ -155,7 +164,7 @@ func (s *slice) keep(each *statement) {
 	s.need(s.codeOf(each)...)
 	s.keep(each.parent)
 	if s.actsOn(each) {
-		for _, source := range each.errorSources() {
+		for _, source := range slices.DeleteFunc(each.errorSources(), s.hasRunBefore) {
 			s.keep(source)
 		}
 	}
@@ -193,7 +202,7 @@ func (s *slice) need(nodes ...ast.Node) {
 		s.hasGrown = true
 		switch declaration := object.Decl.(type) {
 		case *ast.ValueSpec:
-			s.need(s.options.prune([]ast.Node{declaration})...)
+			s.need(s.options.prune(definitionOf(object))...)
 		case *ast.Field:
 			s.need(declaration.Type)
 		}

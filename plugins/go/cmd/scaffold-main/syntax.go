@@ -80,6 +80,29 @@ func isZero(expression ast.Expr) bool {
 	return isLiteral && literal.Value == "0" || nameOf(expression) == "nil"
 }
 
+// isDivisible is false of `var a, b = f()`, whose variables can only be declared together.
+func isDivisible(spec *ast.ValueSpec) bool {
+	return len(spec.Values) == 0 || len(spec.Values) == len(spec.Names)
+}
+
+// definitionOf is an object's declaration, without the other variables of `var a, b string`.
+func definitionOf(object *ast.Object) []ast.Node {
+	spec, isValue := object.Decl.(*ast.ValueSpec)
+	if !isValue || !isDivisible(spec) {
+		return []ast.Node{object.Decl.(ast.Node)}
+	}
+	var parts []ast.Node
+	if spec.Type != nil {
+		parts = append(parts, spec.Type)
+	}
+	for place, value := range spec.Values {
+		if spec.Names[place].Obj == object {
+			parts = append(parts, value)
+		}
+	}
+	return parts
+}
+
 // isError goes by the name, as no types are known.
 func isError(variable *ast.Object) bool {
 	name := strings.TrimRight(variable.Name, "0123456789")
@@ -96,6 +119,9 @@ func endsInError(function *ast.FuncType) bool {
 
 // returnsAtMostError is true of a function that is called only for its effect.
 func returnsAtMostError(function *ast.FuncType) bool {
-	count := function.Results.NumFields()
-	return count == 0 || count == 1 && endsInError(function)
+	return function.Results.NumFields() == 0 || returnsOnlyError(function)
+}
+
+func returnsOnlyError(function *ast.FuncType) bool {
+	return function.Results.NumFields() == 1 && endsInError(function)
 }

@@ -43,6 +43,9 @@ func bodiesOf(file *ast.File) []*ast.BlockStmt {
 	for _, function := range all[*ast.FuncDecl](file) {
 		bodies = append(bodies, function.Body)
 	}
+	for _, literal := range all[*ast.FuncLit](file) {
+		bodies = append(bodies, literal.Body)
+	}
 	return bodies
 }
 

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/format"
 	"go/token"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -30,7 +31,7 @@ type writer struct {
 
 func write(p *plan) (text string, notes []string, err error) {
 	w := &writer{plan: p, imports: importList{}}
-	parts := slices.Concat(w.globalDeclarations(), []string{w.initFunction(), w.setupFunction()}, w.helperFunctions())
+	parts := slices.Concat(w.globalDeclarations(), w.entryFunctions(), w.helperFunctions())
 	if w.usesPointerTo {
 		parts = append(parts, fmt.Sprintf("func %s[T any](value T) *T { return &value }", w.freeName("pointerTo")))
 	}
@@ -64,11 +65,12 @@ func (w *writer) freeName(wanted string) string {
 }
 
 func (w *writer) globalDeclarations() []string {
+	isNeeded := func(object *ast.Object) bool { return w.globals[object] }
 	var declarations []string
 	for _, file := range w.files {
 		for _, each := range file.syntax.Decls {
 			if group, isGroup := each.(*ast.GenDecl); isGroup {
-				declarations = append(declarations, w.declaration(group, w.globals))
+				declarations = append(declarations, w.declaration(group, isNeeded))
 			}
 		}
 	}
@@ -76,9 +78,9 @@ func (w *writer) globalDeclarations() []string {
 }
 
 // declaration has those of a group that are needed.
-func (w *writer) declaration(group *ast.GenDecl, needed map[*ast.Object]bool) string {
+func (w *writer) declaration(group *ast.GenDecl, isNeeded func(*ast.Object) bool) string {
 	specs := slices.DeleteFunc(slices.Clone(group.Specs), func(spec ast.Spec) bool {
-		return !slices.ContainsFunc(namesOf(spec), func(name *ast.Ident) bool { return needed[name.Obj] })
+		return !slices.ContainsFunc(namesOf(spec), func(name *ast.Ident) bool { return isNeeded(name.Obj) })
 	})
 	if len(specs) == 0 {
 		return ""
@@ -91,14 +93,60 @@ func (w *writer) declaration(group *ast.GenDecl, needed map[*ast.Object]bool) st
 			w.note(comment, "left out %s, since its files are not beside the new main file", comment.Text)
 		}
 	}
-	texts := w.codeOfEach(asNodes(specs))
+	var texts []string
+	for _, spec := range specs {
+		texts = append(texts, w.neededPart(spec, isNeeded))
+	}
 	if len(specs) == 1 {
 		return fmt.Sprintf("%s %s", group.Tok, texts[0])
 	}
 	return fmt.Sprintf("%s (\n%s\n)", group.Tok, strings.Join(texts, "\n"))
 }
 
-func (w *writer) initFunction() string {
+// neededPart leaves out the variables of `a, b string` that are not needed.
+func (w *writer) neededPart(spec ast.Spec, isNeeded func(*ast.Object) bool) string {
+	variables, isValue := spec.(*ast.ValueSpec)
+	if !isValue || !isDivisible(variables) {
+		return w.code(spec)
+	}
+	var names, values []string
+	for place, name := range variables.Names {
+		if !isNeeded(name.Obj) {
+			continue
+		}
+		names = append(names, name.Name)
+		if len(variables.Values) > 0 {
+			values = append(values, w.code(variables.Values[place]))
+		}
+	}
+	text := strings.Join(names, ", ")
+	if variables.Type != nil {
+		text += " " + w.code(variables.Type)
+	}
+	if len(values) > 0 {
+		text += " = " + strings.Join(values, ", ")
+	}
+	return text
+}
+
+// entryFunctions are init and setup. If they share variables, setup is a closure in init.
+func (w *writer) entryFunctions() []string {
+	paragraphs := w.initParagraphs()
+	register := w.register()
+	name := w.freeName("setup")
+	comment := fmt.Sprintf("// %s runs once, while the module is built: it has no cluster, flags, files or environment.", name)
+	var setup string
+	if slices.ContainsFunc(slices.Collect(maps.Keys(w.setup.locals)), w.isShared) {
+		paragraphs = append(paragraphs, fmt.Sprintf("%s\n%s := func%s", comment, name, w.setupFunction()))
+	} else {
+		setup = fmt.Sprintf("%s\nfunc %s%s", comment, name, w.setupFunction())
+	}
+	// gofmt folds the empty ones.
+	body := strings.Join(append(paragraphs, register), "\n\n")
+	return []string{"func init() {\n" + strings.TrimSpace(body) + "\n}", setup}
+}
+
+func (w *writer) initParagraphs() []string {
 	var paragraphs []string
 	for _, starter := range w.starters {
 		text := bodyWriter{writer: w, slice: starter}.list(starter.statements)
@@ -108,9 +156,7 @@ func (w *writer) initFunction() string {
 		paragraphs = append(paragraphs, text)
 	}
 	body := bodyWriter{writer: w, slice: w.registration}
-	paragraphs = append(paragraphs, w.parameters(w.maker, w.registration), body.list(w.registration.statements), w.register())
-	// gofmt folds the empty ones.
-	return "func init() {\n" + strings.TrimSpace(strings.Join(paragraphs, "\n\n")) + "\n}"
+	return append(paragraphs, w.parameters(w.maker, w.registration), body.list(w.registration.statements))
 }
 
 func (w *writer) register() string {
@@ -137,7 +183,7 @@ func (w *writer) parameters(original *entry, kept *slice) string {
 	var lines []string
 	for _, parameter := range original.parameters() {
 		for _, name := range parameter.Names {
-			if !kept.locals[name.Obj] {
+			if !kept.declares(name.Obj) {
 				continue
 			}
 			if importPath, _ := w.imported(parameter.Type); importPath == "context" {
@@ -158,6 +204,7 @@ func (w *writer) parameters(original *entry, kept *slice) string {
 	return strings.Join(lines, "\n")
 }
 
+// setupFunction starts at the parameters.
 func (w *writer) setupFunction() string {
 	w.isInSetup = true
 	parameters := w.parameters(w.user, w.setup)
@@ -166,10 +213,8 @@ func (w *writer) setupFunction() string {
 
 	qualified := w.maker.call.Fun.(*ast.SelectorExpr)
 	importPath, _ := w.imported(qualified)
-	name := w.freeName("setup")
 	return fmt.Sprintf(
-		"// %s runs once, while the module is built: it has no cluster, flags, files or environment.\nfunc %[1]s(%s %s.Manager) error {\n%s\n}",
-		name,
+		"(%s %s.Manager) error {\n%s\n}",
 		w.user.manager.Name,
 		w.imports.add(nameOf(qualified.X), importPath),
 		withSuccess(withNewline(parameters)+body),
@@ -193,7 +238,7 @@ func (w *writer) helperFunctions() []string {
 			continue
 		}
 		gainsError := w.gainsError(function)
-		returnsError := gainsError || returnsAtMostError(function.Type) && endsInError(function.Type)
+		returnsError := gainsError || returnsOnlyError(function.Type)
 		body := bodyWriter{w, helper, returnsError, gainsError}.list(helper.statements)
 		opening := "{\n"
 		if gainsError {
