@@ -128,6 +128,9 @@ sent_by_plugin! {
         /// For `apply`: takes over fields that another manager owns.
         #[serde(default, skip_serializing_if = "is_default")]
         pub force: bool,
+        /// Has the server refuse a field that it would otherwise drop as unknown.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub strict: bool,
         /// Makes the field manager `oarlock/PLUGIN/SUFFIX`.
         #[serde(default, skip_serializing_if = "is_default")]
         pub manager_suffix: Option<String>,

@@ -71,6 +71,9 @@ sent_by_host! {
         /// Which of its watches: 0 is the primary one, and the others count from 1.
         #[serde(default, skip_serializing_if = "is_default")]
         pub watch: usize,
+        /// Whether a pass over every object asks, and no change: the object only seems to be new.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub in_pass: bool,
         /// The watch's API version, as the description has it.
         pub api_version: String,
         /// The watched kind's plural.

@@ -103,6 +103,9 @@ sent_by_plugin! {
         /// If set, the write is refused, and its author reads this.
         #[serde(default, skip_serializing_if = "is_default")]
         pub denial: Option<String>,
+        /// Whether a denial has the reason `Invalid`, in place of `Forbidden`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub invalid: bool,
         /// Lines that the write's author sees either way.
         #[serde(default, skip_serializing_if = "is_default")]
         pub warnings: Vec<String>,

@@ -21,6 +21,6 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     componentize(&args.module, &args.output)?;
-    crds::embed(&args.output, &args.crds)?;
+    crds::embed(&args.output, &args.crds, &Default::default())?;
     Ok(ExitCode::SUCCESS)
 }

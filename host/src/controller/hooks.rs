@@ -40,6 +40,8 @@ pub struct Question<'a> {
     pub watch: usize,
     pub change: &'a Change,
     pub group: &'a SchedulingGroup,
+    /// The change is made up, for a pass over every object.
+    pub is_in_pass: bool,
 }
 
 /// What either export replies.
@@ -189,6 +191,7 @@ impl Hooks {
             watch: PRIMARY,
             change,
             group,
+            is_in_pass: true,
         };
         self.filter(question, judge).await
     }
@@ -279,7 +282,7 @@ impl Hooks {
         let question = Question {
             watch: place,
             change: &visible,
-            group: question.group,
+            ..question
         };
         is_hidden || self.invoke(hook, question).await.is_ok()
     }
@@ -289,13 +292,15 @@ impl Hooks {
             watch,
             change,
             group,
+            is_in_pass,
         } = question;
         // As the plugin wrote it, which may be a choice of versions.
         let api_version = &self.watched.watch(watch).api_version;
         let resource = &self.watched.view(watch).query.resource;
         let policy = self.watched.policy(None);
+        let in_pass = if is_in_pass { r#","inPass":true"# } else { "" };
         let request = format!(
-            r#"{{{},"watch":{watch},"apiVersion":{},"plural":{},"old":{},"new":{}}}"#,
+            r#"{{{},"watch":{watch}{in_pass},"apiVersion":{},"plural":{},"old":{},"new":{}}}"#,
             self.invoker.request_head(),
             json!(api_version),
             json!(resource.plural),

@@ -377,6 +377,7 @@ impl Reconciler {
                 watch,
                 change: &change,
                 group: &group,
+                is_in_pass: true,
             };
             let mapped = hooks.map_in_pass(question, None).await;
             keys.extend(mapped.keys().map(|key| (key.clone(), false)));

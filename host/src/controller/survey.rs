@@ -95,6 +95,7 @@ async fn maps_to_any(hooks: &Weak<Hooks>, group: &SchedulingGroup) -> Option<boo
             watch,
             change: &change,
             group,
+            is_in_pass: true,
         };
         let mapped = hooks.map_in_pass(question, None).await;
         if mapped.keys().next().is_some() {

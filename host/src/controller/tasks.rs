@@ -41,6 +41,7 @@ impl Task {
             watch: notice.watch,
             change: &notice.change,
             group: &self.group,
+            is_in_pass: false,
         }
     }
 }
@@ -146,7 +147,10 @@ pub async fn ask(task: Task, hook: Hook, notice: Notice) {
 pub async fn step(task: Task, notice: Notice, _walk: WalkGuard) {
     let inbox = &task.inbox;
     let stepping = async {
-        let question = task.question(&notice);
+        let question = Question {
+            is_in_pass: true,
+            ..task.question(&notice)
+        };
         let mapped = notice
             .hooks
             .map_in_pass(question, Some(&*inbox.judge))

@@ -10,7 +10,7 @@ use oarlock_api::documents;
 use oarlock_contract::names::is_dns_subdomain;
 use oarlock_sandbox::Sandbox;
 use oarlock_text::plain;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -41,11 +41,14 @@ pub fn external_files(project: &Project) -> Result<Vec<PathBuf>> {
     project.files(None, EXTERNAL)
 }
 
-/// Puts the CRDs of some files into a component that was just built.
-pub fn embed(component: &Path, files: &[PathBuf]) -> Result<()> {
+/// Puts the CRDs of some files into a component that was just built, with more labels.
+pub fn embed(component: &Path, files: &[PathBuf], labels: &Map<String, Value>) -> Result<()> {
     let mut carried = Vec::new();
     for file in files {
-        for object in read(file)? {
+        for mut object in read(file)? {
+            if !labels.is_empty() {
+                json_patch::merge(&mut object, &json!({"metadata": {"labels": labels}}));
+            }
             match Crd::new(object) {
                 Ok(crd) => carried.push(crd),
                 Err(crds::Error::Invalid { name, problem }) if problem.is_about_trust() => {

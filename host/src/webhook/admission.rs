@@ -48,6 +48,8 @@ pub struct Admission {
 #[derive(Default)]
 pub struct Verdict {
     pub denial: Option<String>,
+    /// Whether the denial is for what the object holds, and not for who writes it.
+    pub is_invalid: bool,
     pub warnings: Vec<String>,
     /// Unset if it changes nothing.
     pub mutation: Option<Mutation>,
@@ -59,6 +61,7 @@ pub struct Verdict {
 #[serde(default, deny_unknown_fields)]
 struct Reply<'a> {
     denial: Option<String>,
+    invalid: bool,
     warnings: Vec<String>,
     #[serde(borrow)]
     object: Option<&'a RawValue>,
@@ -132,6 +135,7 @@ impl Admission {
         let as_line = |text: &String| escape_controls(clip(text, LONGEST_WARNING)).to_string();
         Ok(Verdict {
             denial: (reply.denial).map(|text| plain(clip(&text, LONGEST_DENIAL))),
+            is_invalid: reply.invalid,
             warnings: warnings.map(as_line).collect(),
             mutation,
         })

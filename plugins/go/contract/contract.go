@@ -66,6 +66,9 @@ type AdmissionReply struct {
 	// If set, the write is refused, and its author reads this.
 	Denial string `json:"denial,omitempty"`
 
+	// Whether a denial has the reason `Invalid`, in place of `Forbidden`.
+	Invalid bool `json:"invalid,omitempty"`
+
 	// From a mutating hook: the whole object as it should be. The host makes the patch.
 	Object json.RawMessage `json:"object,omitempty"`
 
@@ -1059,6 +1062,9 @@ type MapRequest struct {
 	// The controller whose watch it is, unless that has no name.
 	Controller string `json:"controller,omitempty"`
 
+	// Whether a pass over every object asks, and no change: the object only seems to be new.
+	InPass bool `json:"inPass,omitempty"`
+
 	// The object after the change, or null if it left the watch.
 	New json.RawMessage `json:"new,omitempty"`
 
@@ -1735,6 +1741,9 @@ type WriteOptions struct {
 
 	// For `patch`. A merge patch, if unset.
 	PatchType PatchType `json:"patchType,omitempty"`
+
+	// Has the server refuse a field that it would otherwise drop as unknown.
+	Strict bool `json:"strict,omitempty"`
 
 	// Writes to a subresource.
 	Subresource Subresource `json:"subresource,omitempty"`

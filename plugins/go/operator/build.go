@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	goruntime "runtime"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"oarlock.dev/sdk/contract"
+	"oarlock.dev/sdk/internal/apiserver"
 	"oarlock.dev/sdk/internal/controllers"
 	"oarlock.dev/sdk/internal/host"
 	"oarlock.dev/sdk/internal/instance"
@@ -46,8 +47,13 @@ func build(input []byte, options Options, setup func(ctrl.Manager) error) (*plug
 
 	whole, hasConverter := complete(m)
 	before := goroutineStarters()
+	apiserver.TakeRefusal()
 	if err := cmp.Or(setup(whole), errors.Join(m.refusals...)); err != nil {
 		return nil, err
+	}
+	if request := apiserver.TakeRefusal(); request != nil && !options.SetupCopesOffline {
+		return nil, fmt.Errorf("the set-up went on after this error, and may have left out a watch: %w. "+
+			"If what it did is right for your clusters, set Options.SetupCopesOffline", request)
 	}
 	for _, starter := range goroutineStarters() {
 		if !slices.Contains(before, starter) {
@@ -76,28 +82,13 @@ func build(input []byte, options Options, setup func(ctrl.Manager) error) (*plug
 		return nil, err
 	}
 
-	description.Needs = needs(&project, description.Controllers, admission.Needs, options.Needs)
+	if description.Needs, err = m.needs(&project, description.Controllers, admission.Needs); err != nil {
+		return nil, err
+	}
 
 	m.warmUp(&project)
 	built.description, err = json.Marshal(description)
 	return built, err
-}
-
-func needs(project *manifests.Project, described []contract.Controller, ofHooks []contract.AdmissionRule, stated contract.Grants) *contract.Grants {
-	var owners []schema.GroupResource
-	for _, controller := range described {
-		if primary := controller.Primary; primary.Trigger == nil {
-			group := schema.FromAPIVersionAndKind(primary.APIVersion, "").Group
-			owners = append(owners, schema.GroupResource{Group: group, Resource: primary.Plural})
-		}
-	}
-	ofRoles, remarks := project.Needs(owners)
-	for _, remark := range remarks {
-		warn(remark)
-	}
-	stated.Kube = append(ofRoles, stated.Kube...)
-	stated.Admission = append(ofHooks, stated.Admission...)
-	return &stated
 }
 
 func warn(message string) {

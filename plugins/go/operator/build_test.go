@@ -96,6 +96,10 @@ func TestWhatCannotWorkIsRefusedWithTheWayOut(t *testing.T) {
 		"there is no cluster: do this in a reconciler": func(mgr ctrl.Manager) error {
 			return mgr.GetAPIReader().List(ctx, &corev1.PodList{})
 		},
+		"set Options.SetupCopesOffline": func(mgr ctrl.Manager) error {
+			_ = mgr.GetClient().List(ctx, &corev1.PodList{})
+			return nil
+		},
 		"without starting the manager": func(mgr ctrl.Manager) error { return mgr.Start(ctx) },
 		"is in no webhook manifest": func(mgr ctrl.Manager) error {
 			mgr.GetWebhookServer().Register("/validate", http.NotFoundHandler())
@@ -172,6 +176,27 @@ func TestAPredicateThatComparesHiddenValuesLetsTheChangePass(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectJSON(t, keys, `[{"name":"a"}]`)
+}
+
+func TestAHandlerThatDropsARefusalFailsAndAPassIsTheInitialList(t *testing.T) {
+	var reader client.Reader
+	list := func(ctx context.Context, _ client.Object) []ctrl.Request {
+		_ = reader.List(ctx, &corev1.PodList{})
+		return nil
+	}
+	built, _ := describe(t, Options{}, func(mgr ctrl.Manager) error {
+		reader = mgr.GetClient()
+		onlyNew := predicate.Funcs{CreateFunc: func(created event.CreateEvent) bool { return !created.IsInInitialList }}
+		return forPods(mgr).WithEventFilter(onlyNew).Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(list)).Complete(idle)
+	})
+	request := contract.MapRequest{Config: []byte("{}"), Controller: "pod", Watch: ptr.To[uint](1), New: []byte("{}")}
+	if _, err := built.handle(request); err == nil || !strings.Contains(err.Error(), "could not read") {
+		t.Errorf("got %v", err)
+	}
+	request.InPass = true
+	if _, err := built.handle(request); err != nil {
+		t.Errorf("the predicate let it pass: %v", err)
+	}
 }
 
 func TestSettingsAreFilledInAndAMisspeltOneIsRefused(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"oarlock.dev/sdk/contract"
@@ -85,4 +86,25 @@ func (m *manager) cacheWhatRolesAllow(project *manifests.Project) error {
 		}
 	}
 	return nil
+}
+
+func (m *manager) needs(project *manifests.Project, described []contract.Controller, ofHooks []contract.AdmissionRule) (*contract.Grants, error) {
+	beside := manifests.Context{Namespace: m.options.RoleNamespace}
+	for _, controller := range described {
+		if primary := controller.Primary; primary.Trigger == nil {
+			group := schema.FromAPIVersionAndKind(primary.APIVersion, "").Group
+			beside.Owners = append(beside.Owners, schema.GroupResource{Group: group, Resource: primary.Plural})
+		}
+	}
+	for _, kind := range m.mapper.Known {
+		beside.Known = append(beside.Known, kind.Resource().GroupResource())
+	}
+	ofRoles, remarks, err := project.Needs(beside)
+	for _, remark := range remarks {
+		warn(remark)
+	}
+	needs := m.options.Needs
+	needs.Kube = append(ofRoles, needs.Kube...)
+	needs.Admission = append(ofHooks, needs.Admission...)
+	return &needs, err
 }

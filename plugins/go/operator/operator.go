@@ -50,6 +50,10 @@ type Options struct {
 	Config any
 	// Needs has what no role can say, such as the URLs that the operator calls.
 	Needs contract.Grants
+	// RoleNamespace is the operator's own namespace, for a Role that leaves it to kustomize.
+	RoleNamespace string
+	// SetupCopesOffline lets the set-up go on after a request to the cluster has failed, as all do there.
+	SetupCopesOffline bool
 	// SkipWebhooks has the paths of admission webhooks that the plugin is not to serve.
 	SkipWebhooks []string
 }

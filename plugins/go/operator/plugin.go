@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"oarlock.dev/sdk/contract"
+	"oarlock.dev/sdk/internal/apiserver"
 	"oarlock.dev/sdk/internal/controllers"
 	"oarlock.dev/sdk/internal/instance"
 )
@@ -72,13 +74,21 @@ func (p *plugin) handle(request contract.MapRequest) ([]contract.Key, error) {
 	if request.Watch != nil {
 		place = int(*request.Watch)
 	}
-	return p.controllers[request.Controller].Handle(place, request.Old, request.New)
+	apiserver.IsCacheOnly = true
+	apiserver.TakeRefusal()
+	keys, err := p.controllers[request.Controller].Handle(place, request)
+	// The host then makes up for the event.
+	if refusal := apiserver.TakeRefusal(); refusal != nil {
+		return nil, fmt.Errorf("a handler or a predicate could not read what it needs: %w", refusal)
+	}
+	return keys, err
 }
 
 func (p *plugin) admit(request contract.AdmissionRequest) (contract.AdmissionReply, error) {
 	if err := p.configure(request.Config); err != nil {
 		return contract.AdmissionReply{}, err
 	}
+	apiserver.IsCacheOnly = true
 	return p.manager.webhooks.Admit(request)
 }
 

@@ -50,6 +50,8 @@ class AdmissionReply(Wire):
     changed, so fields that the hook's types lack are kept."""
     denial: str | None = None
     """If set, the write is refused, and its author reads this."""
+    invalid: bool = False
+    """Whether a denial has the reason `Invalid`, in place of `Forbidden`."""
     object: Any | None = None
     """From a mutating hook: the whole object as it should be. The host makes the patch."""
     warnings: Sequence[str] = ()
@@ -513,6 +515,8 @@ class MapRequest:
     """The watched kind's plural."""
     controller: str | None
     """The controller whose watch it is, unless that has no name."""
+    in_pass: bool | None
+    """Whether a pass over every object asks, and no change: the object only seems to be new."""
     new: Any | None
     """The object after the change, or null if it left the watch."""
     old: Any | None
@@ -1217,6 +1221,8 @@ class WriteOptions(TypedDict, total=False):
     """Makes the field manager `oarlock/PLUGIN/SUFFIX`."""
     patch_type: PatchType | None
     """For `patch`. A merge patch, if unset."""
+    strict: bool
+    """Has the server refuse a field that it would otherwise drop as unknown."""
     subresource: Subresource | None
     """Writes to a subresource."""
 

@@ -40,6 +40,8 @@ export type AdmissionReply = {
   baseline?: unknown | undefined;
   /** If set, the write is refused, and its author reads this. */
   denial?: string | undefined;
+  /** Whether a denial has the reason `Invalid`, in place of `Forbidden`. */
+  invalid?: boolean | undefined;
   /** From a mutating hook: the whole object as it should be. The host makes the patch. */
   object?: unknown | undefined;
   /** Lines that the write's author sees either way. */
@@ -481,6 +483,8 @@ export type MapRequest = {
   plural: string;
   /** The controller whose watch it is, unless that has no name. */
   controller: string | null;
+  /** Whether a pass over every object asks, and no change: the object only seems to be new. */
+  inPass?: boolean;
   /** The object after the change, or null if it left the watch. */
   new?: unknown;
   /** The object before the change, or null if it is new to the watch. */
@@ -1117,6 +1121,8 @@ export type WriteOptions = {
   managerSuffix?: string | undefined;
   /** For `patch`. A merge patch, if unset. */
   patchType?: PatchType | undefined;
+  /** Has the server refuse a field that it would otherwise drop as unknown. */
+  strict?: boolean | undefined;
   /** Writes to a subresource. */
   subresource?: Subresource | undefined;
 };

@@ -73,6 +73,14 @@ pub async fn a_late_watch_fails_the_reconcile(garden: &Garden, host: &Host) {
     garden.api(CONFIG_MAPS).delete("late").await;
 }
 
+pub async fn protobuf_is_refused_by_name(garden: &Garden, host: &Host) {
+    garden.start_chore("protobuf", "protobuf").await;
+    let failed = line("reconcile failed").object(NAMESPACE, "protobuf");
+    let failure = host.log.wait_for(&failed).await;
+    assert_contains(text(&failure["error"]), &["cannot use protobuf", "as JSON"]);
+    garden.api(CONFIG_MAPS).delete("protobuf").await;
+}
+
 pub async fn a_panic_has_its_stack_and_is_replayed(garden: &Garden, host: &Host) {
     garden.start_chore("unknown", "unknown").await;
     let about = |message: &str| line(message).object(NAMESPACE, "unknown");

@@ -76,4 +76,25 @@ fn files_sockets_frozen_keys_and_panics_are_refused_and_a_build_is_repeatable() 
     fs::write(settings, allowing).unwrap();
     assert_ne!(build(), digest);
     assert!(!outside.exists());
+
+    // A workspace of the project's own keeps its replacements.
+    fs::create_dir(project.join("a fork")).unwrap();
+    for (file, text) in [
+        ("a fork/go.mod", "module example.com/library\n"),
+        (
+            "a fork/library.go",
+            "package library\nfunc Check() { panic(\"forked\") }\n",
+        ),
+        (
+            "go.work",
+            "go 1.24\nuse .\nreplace example.com/library => \"./a fork\"\n",
+        ),
+    ] {
+        fs::write(project.join(file), text).unwrap();
+    }
+    let go_mod = project.join("go.mod");
+    let requiring = fs::read_to_string(&go_mod).unwrap() + "require example.com/library v1.0.0\n";
+    fs::write(go_mod, requiring).unwrap();
+    add("example.com/library", "func init() { added.Check() }");
+    assert_contains(&of_build(&project), &["panic: forked"]);
 }

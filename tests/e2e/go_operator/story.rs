@@ -79,8 +79,10 @@ impl Story<'_> {
             .try_patch("rose", json!({"spec": {"bed": "north"}}))
             .await;
         assert_contains(moved.refusal(), &["a plant cannot change beds"]);
+        assert_eq!(moved.code, 422);
         let felled = plants.attempt(Method::DELETE, "/oak", None).await;
         assert_contains(felled.refusal(), &["an oak is protected"]);
+        assert_eq!(felled.code, 403);
         self.note("a wild plant, a weed and an oak").await;
     }
 
@@ -103,6 +105,7 @@ impl Story<'_> {
             ("apply-conflict", "Conflict"),
             ("create-forbidden", "Forbidden"),
             ("create-invalid", "Invalid"),
+            ("create-strict", "BadRequest"),
             ("create-twice", "AlreadyExists"),
             ("discover", "[ok true]"),
             ("get-evicted", "NotFound"),

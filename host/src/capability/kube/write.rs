@@ -280,6 +280,9 @@ impl Write<'_> {
         if body.mode == Mode::Apply && self.options.force {
             request = request.query("force", true);
         }
+        if self.options.strict {
+            request = request.query("fieldValidation", "Strict");
+        }
         Ok(request.body(content_type, body.to_bytes()))
     }
 }

@@ -38,7 +38,11 @@ pub async fn build_then(
         Language::Typescript => typescript::build(project, &output).await?,
         Language::Go => go::build(project, &output).await?,
     }
-    crds::embed(&output, &crd_files)?;
+    let labels = match project.language {
+        Language::Go => go::crd_labels(project)?,
+        Language::Rust | Language::Python | Language::Typescript => Default::default(),
+    };
+    crds::embed(&output, &crd_files, &labels)?;
     prepare(&output).await?;
     let module = project.module();
     fs::rename(&output, &module).with_context(|| format!("cannot write {}", module.display()))

@@ -212,7 +212,11 @@ fn work_item(write: &Write, uid: &str) -> WorkItem {
 fn reply(uid: &str, verdict: &Verdict) -> String {
     let mut response = json!({"uid": uid, "allowed": verdict.denial.is_none()});
     if let Some(message) = &verdict.denial {
-        response["status"] = json!({"code": 403, "reason": "Forbidden", "message": message});
+        let (code, reason) = match verdict.is_invalid {
+            true => (422, "Invalid"),
+            false => (403, "Forbidden"),
+        };
+        response["status"] = json!({"code": code, "reason": reason, "message": message});
     }
     if !verdict.warnings.is_empty() {
         response["warnings"] = json!(verdict.warnings);

@@ -13,19 +13,20 @@ import (
 func Get(collection host.Collection, name string, options contract.GetOptions) ([]byte, error) {
 	object, err := collection.Get(name, encode(options))
 	if err != nil {
-		return nil, err
+		return nil, noteIfRefused(err)
 	}
 	return object, RequireValues(collection, object, options.MetadataOnly)
 }
 
 // List reads many objects, of which a Secret may lack its values: see RequireValues.
 func List(collection host.Collection, options contract.ListOptions) ([][]byte, error) {
-	return collection.List(encode(options))
+	items, err := collection.List(encode(options))
+	return items, noteIfRefused(err)
 }
 
 func get(request *request) ([]byte, error) {
 	return Get(request.Collection, request.name, contract.GetOptions{
-		Live:         true,
+		Live:         !IsCacheOnly,
 		MetadataOnly: request.metadataOnly,
 		Subresource:  contract.Subresource(request.subresource),
 	})
@@ -33,7 +34,7 @@ func get(request *request) ([]byte, error) {
 
 func listLive(request *request, metadataOnly bool) ([][]byte, error) {
 	return List(request.Collection, contract.ListOptions{
-		Live:          true,
+		Live:          !IsCacheOnly,
 		MetadataOnly:  metadataOnly,
 		LabelSelector: request.query.Get("labelSelector"),
 		FieldSelector: request.query.Get("fieldSelector"),

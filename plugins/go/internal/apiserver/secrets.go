@@ -61,7 +61,7 @@ func RequireValues(collection host.Collection, object []byte, metadataOnly bool)
 	if read.hidden(metadataOnly) == "" {
 		return nil
 	}
-	return read.refusal("the Secret %s has values that are hidden from this plugin, in %s", metadataOnly)
+	return noteRefusal(read.refusal("the Secret %s has values that are hidden from this plugin, in %s", metadataOnly))
 }
 
 // withValues completes the reply to a write, which a client copies over the object that it sent.

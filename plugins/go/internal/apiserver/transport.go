@@ -4,7 +4,6 @@ package apiserver
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 
@@ -15,10 +14,6 @@ import (
 
 	"oarlock.dev/sdk/internal/instance"
 )
-
-// ErrNoCluster is what every request gets until the snapshot has been taken.
-var ErrNoCluster = errors.New("the set-up runs when the plugin is built, where there is no cluster: " +
-	"do this in a reconciler")
 
 // Config is for any client of client-go.
 func Config(mapper meta.RESTMapper) *rest.Config {
@@ -45,7 +40,7 @@ func (t transport) RoundTrip(sent *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if instance.IsBuilding() {
-		return nil, ErrNoCluster
+		return nil, NoCluster(sent.Method + " " + sent.URL.Path)
 	}
 	if err := sent.Context().Err(); err != nil {
 		return nil, err

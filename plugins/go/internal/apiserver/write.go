@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -27,6 +28,9 @@ func write(request *request) ([]byte, error) {
 		}
 		request.body = converted
 	}
+	if request.Namespace == "" {
+		request.body = withoutNamespace(request.body)
+	}
 	written, err := send(request)
 	if err != nil || !isOfSecrets(request.Collection) {
 		return written, err
@@ -34,11 +38,23 @@ func write(request *request) ([]byte, error) {
 	return withValues(request, written)
 }
 
+// withoutNamespace does what the API server does to the body for a cluster-scoped object.
+func withoutNamespace(body []byte) []byte {
+	var object, metadata map[string]json.RawMessage
+	if json.Unmarshal(body, &object) != nil || json.Unmarshal(object["metadata"], &metadata) != nil {
+		return body
+	}
+	delete(metadata, "namespace")
+	object["metadata"] = encode(metadata)
+	return encode(object)
+}
+
 func send(request *request) ([]byte, error) {
 	options := contract.WriteOptions{
 		Subresource:   contract.Subresource(request.subresource),
 		ManagerSuffix: request.query.Get("fieldManager"),
 		Force:         request.query.Get("force") == "true",
+		Strict:        request.query.Get("fieldValidation") == metav1.FieldValidationStrict,
 		DryRun:        request.isDryRun(),
 		PatchType:     patchTypes[types.PatchType(request.contentType)],
 	}

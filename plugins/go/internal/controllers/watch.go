@@ -118,19 +118,19 @@ func (c *Controller) followsEveryOwner(ofOwns handler.EventHandler, owned *watch
 
 // Handle puts a change to the predicates and the handler of a watch, and gives the keys that they
 // enqueue.
-func (c *Controller) Handle(place int, encodedOld, encodedNew []byte) ([]contract.Key, error) {
+func (c *Controller) Handle(place int, change contract.MapRequest) ([]contract.Key, error) {
 	watched := c.watches[place]
-	before, err := watched.View.DecodeEvent(encodedOld)
+	before, err := watched.View.DecodeEvent(change.Old)
 	if err != nil {
 		return nil, err
 	}
-	after, err := watched.View.DecodeEvent(encodedNew)
+	after, err := watched.View.DecodeEvent(change.New)
 	if err != nil {
 		return nil, err
 	}
 	switch {
 	case before == nil:
-		watched.Handler.OnAdd(after, false)
+		watched.Handler.OnAdd(after, change.InPass)
 	case after == nil:
 		watched.Handler.OnDelete(before)
 	case before.GetUID() != after.GetUID():

@@ -24,7 +24,7 @@ import (
 // Get reads from the host's cache or, if no watch has the kind, from the API server.
 func (c *Cache) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	if instance.IsBuilding() {
-		return apiserver.ErrNoCluster
+		return apiserver.NoCluster(fmt.Sprintf("read a %T", into))
 	}
 	view, err := c.viewOf(into)
 	if err != nil {
@@ -49,8 +49,9 @@ func (v *View) get(key client.ObjectKey) (client.Object, error) {
 	if key.Name == "" || v.Kind.Namespaced && key.Namespace == "" {
 		return nil, nil
 	}
-	// Only the host can tell whether an object matches a field selector.
-	if !v.fields.Empty() {
+	// Only the host can tell whether an object matches a field selector. And it would ask the server
+	// about an object that a selector may hide.
+	if !v.fields.Empty() || apiserver.IsCacheOnly && !v.labels.Empty() {
 		found, err := v.list(key.Namespace, labels.Everything(), func(object client.Object) bool {
 			return object.GetName() == key.Name
 		})
@@ -81,7 +82,7 @@ func (v *View) get(key client.ObjectKey) (client.Object, error) {
 // namespace and the labels select.
 func (c *Cache) List(_ context.Context, into client.ObjectList, listOptions ...client.ListOption) error {
 	if instance.IsBuilding() {
-		return apiserver.ErrNoCluster
+		return apiserver.NoCluster(fmt.Sprintf("read a %T", into))
 	}
 	options := (&client.ListOptions{}).ApplyOptions(listOptions)
 	if options.Continue != "" {
@@ -124,7 +125,7 @@ func (v *View) list(namespace string, byLabels labels.Selector, isWanted func(cl
 	}
 	collection := v.collection(namespace)
 	items, err := apiserver.List(collection, contract.ListOptions{
-		LabelSelector: v.labels.Add(requirements...).String(),
+		LabelSelector: v.labels.Add(slices.DeleteFunc(slices.Clone(requirements), isOnlyForACache)...).String(),
 		FieldSelector: v.fields.String(),
 		MetadataOnly:  v.IsMetadataOnly(),
 	})
@@ -143,11 +144,17 @@ func (v *View) list(namespace string, byLabels labels.Selector, isWanted func(cl
 		if err != nil {
 			return nil, err
 		}
-		if isWanted(object) {
+		if byLabels.Matches(labels.Set(object.GetLabels())) && isWanted(object) {
 			found = append(found, object)
 		}
 	}
 	return found, nil
+}
+
+// isOnlyForACache is whether the host would refuse it, as it does a value that no label can have.
+func isOnlyForACache(required labels.Requirement) bool {
+	_, err := labels.Parse(required.String())
+	return err != nil || required.Operator() == selection.GreaterThan || required.Operator() == selection.LessThan
 }
 
 func (c *Cache) byIndexes(view *View, selector fields.Selector) (func(client.Object) bool, error) {

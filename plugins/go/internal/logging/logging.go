@@ -2,8 +2,10 @@
 package logging
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -78,18 +80,39 @@ func (s sink) line(message string, values []any) string {
 	return line.String()
 }
 
-// show gives only the name of a Kubernetes object, which may be a Secret.
 func show(value any) string {
-	switch special := value.(type) {
-	case metav1.Object:
-		value = klog.KObj(special)
-	case fmt.Stringer, error:
-	case logr.Marshaler:
-		value = special.MarshalLog()
-	}
-	text := fmt.Sprintf("%+v", value)
+	text := textOf(value)
 	if text == "" || strings.ContainsAny(text, " =\"\n") {
 		return strconv.Quote(text)
 	}
 	return text
+}
+
+// textOf hides what controller-runtime's own logger does: all of a Kubernetes object but its name,
+// and what a type keeps out of its form for logs or for JSON.
+func textOf(value any) string {
+	if reflected := reflect.ValueOf(value); reflected.Kind() == reflect.Pointer && reflected.IsNil() {
+		return "null"
+	}
+	switch special := value.(type) {
+	case klog.ObjectRef:
+		return special.String()
+	case logr.Marshaler:
+		value = special.MarshalLog()
+	case slog.LogValuer:
+		return slog.AnyValue(special).Resolve().String()
+	}
+	switch special := value.(type) {
+	case string:
+		return special
+	case metav1.Object:
+		return klog.KObj(special).String()
+	case error, fmt.Stringer:
+		return fmt.Sprint(special)
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Sprintf("%T", value)
+	}
+	return string(encoded)
 }

@@ -32,21 +32,31 @@ var (
 	}
 )
 
+// Context is what a role does not say.
+type Context struct {
+	// Namespace is that of a Role which leaves it to kustomize.
+	Namespace string
+	// Owners are the kinds that the plugin reconciles.
+	Owners []schema.GroupResource
+	// Known are the kinds that a wildcard can stand for.
+	Known []schema.GroupResource
+}
+
 // Needs gives the rules that let a plugin do what the project's roles allow. Each remark names a
-// part of a role that no rule can stand for. The owners are the kinds that it reconciles.
-func (p *Project) Needs(owners []schema.GroupResource) (rules []contract.KubeRule, remarks []string) {
-	translation := translation{signers: p.signers()}
+// part of a role that no rule can stand for.
+func (p *Project) Needs(context Context) (rules []contract.KubeRule, remarks []string, err error) {
+	translation := translation{signers: p.signers(), known: context.Known}
 	for _, role := range p.Roles {
-		var namespaces []string
-		if role.Namespace != "" && role.Namespace != placeholderNamespace {
-			namespaces = []string{role.Namespace}
+		namespaces, err := namespacesOf(role, context.Namespace)
+		if err != nil {
+			return nil, nil, err
 		}
 		for _, rule := range role.Rules {
 			translation.add(rule, namespaces)
 		}
 	}
 	// Most clusters let anyone set blockOwnerDeletion, so many roles lack what the others ask for.
-	for _, owner := range owners {
+	for _, owner := range context.Owners {
 		translation.keep(contract.KubeRule{
 			APIGroups: []string{owner.Group},
 			Resources: []string{owner.Resource + "/finalizers"},
@@ -60,7 +70,20 @@ func (p *Project) Needs(owners []schema.GroupResource) (rules []contract.KubeRul
 		Verbs:     []contract.Verb{contract.VerbDiscover},
 		Optional:  true,
 	})
-	return translation.rules, translation.remarks
+	return translation.rules, translation.remarks, nil
+}
+
+func namespacesOf(role rbacv1.Role, ofOperator string) ([]string, error) {
+	switch {
+	case role.Kind != "Role":
+		return nil, nil
+	case role.Namespace != "" && role.Namespace != placeholderNamespace:
+		return []string{role.Namespace}, nil
+	case ofOperator != "":
+		return []string{ofOperator}, nil
+	default:
+		return nil, fmt.Errorf("the Role %s is for the operator's own namespace: name that in Options.RoleNamespace", role.Name)
+	}
 }
 
 // Allows is whether a role has this verb for every object of a kind. The verb "" is any.
@@ -102,6 +125,7 @@ func covers(listed []string, wanted string) bool {
 
 type translation struct {
 	signers []string
+	known   []schema.GroupResource
 	rules   []contract.KubeRule
 	remarks []string
 }
@@ -118,10 +142,30 @@ func (t *translation) add(rule rbacv1.PolicyRule, namespaces []string) {
 			Namespaces: namespaces,
 			Names:      rule.ResourceNames,
 		}
-		if strings.Contains(resource, "/") {
+		switch subresource, isOfEveryKind := strings.CutPrefix(resource, "*/"); {
+		case isOfEveryKind:
+			t.addOfEveryKind(need, subresource)
+		case strings.Contains(resource, "/"):
 			t.addSubresource(need)
-		} else {
+		default:
 			t.addResource(need)
+		}
+		if resource == "*" {
+			t.addOfEveryKind(need, "status")
+			t.addOfEveryKind(need, "scale")
+		}
+	}
+}
+
+// addOfEveryKind spells a wildcard out, since the host's includes no subresource.
+func (t *translation) addOfEveryKind(need contract.KubeRule, subresource string) {
+	for _, kind := range t.known {
+		// Writing a request's status is signing it, which takes signers.
+		if covers(need.APIGroups, kind.Group) && kind.Resource != "certificatesigningrequests" {
+			ofKind := need
+			ofKind.APIGroups = []string{kind.Group}
+			ofKind.Resources = []string{kind.Resource + "/" + subresource}
+			t.addSubresource(ofKind)
 		}
 	}
 }
@@ -182,7 +226,7 @@ func (t *translation) addSubresource(need contract.KubeRule) {
 	resource := need.Resources[0]
 	plural, subresource, _ := strings.Cut(resource, "/")
 	possible, isKnown := verbsOfSubresource[subresource]
-	if !isKnown || plural == "*" {
+	if !isKnown {
 		t.remark("a plugin cannot use %s, so a call that does will fail", resource)
 		return
 	}

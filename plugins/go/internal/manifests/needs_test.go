@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+var boats = []schema.GroupResource{{Group: "example.com", Resource: "boats"}}
+
 func rule(group, resources, verbs string, names ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{
 		APIGroups:     []string{group},
@@ -31,8 +33,12 @@ func TestNeedsAllowWhatTheRoleDoesAndNoMore(t *testing.T) {
 		rule("rbac.authorization.k8s.io", "roles", "escalate"),
 		rule(certificates, "certificatesigningrequests/approval", "update"),
 		rule(certificates, "signers", "approve", "example.com/web"),
+		rule("example.com", "*", "get"),
 	}}}}
-	needs, remarks := project.Needs([]schema.GroupResource{{Group: "example.com", Resource: "boats"}})
+	needs, remarks, err := project.Needs(Context{Owners: boats, Known: boats})
+	if err != nil {
+		t.Fatal(err)
+	}
 
 	var got []string
 	for _, need := range needs {
@@ -49,6 +55,7 @@ func TestNeedsAllowWhatTheRoleDoesAndNoMore(t *testing.T) {
 		"[pods/status] [get update patch] [] <nil> false",
 		"[deployments] [list delete] [] <nil> false",
 		"[certificatesigningrequests/approval] [update] [example.com/web] <nil> false",
+		"[* boats/status boats/scale] [get] [] <nil> false",
 		"[boats/finalizers] [update] [] <nil> false",
 		"[*] [discover] [] <nil> true",
 	}
@@ -57,5 +64,21 @@ func TestNeedsAllowWhatTheRoleDoesAndNoMore(t *testing.T) {
 	}
 	if len(remarks) != 2 || !strings.Contains(remarks[0], "pods/exec") || !strings.Contains(remarks[1], "escalate") {
 		t.Errorf("got the remarks %q", remarks)
+	}
+}
+
+func TestARoleNeverBecomesANeedForEveryNamespace(t *testing.T) {
+	role := rbacv1.Role{Rules: []rbacv1.PolicyRule{rule("", "secrets", "get")}}
+	role.Kind = "Role"
+	role.Namespace = "system"
+	project := Project{Roles: []rbacv1.Role{role}}
+	if _, _, err := project.Needs(Context{}); err == nil || !strings.Contains(err.Error(), "Options.RoleNamespace") {
+		t.Errorf("got %v", err)
+	}
+	needs, _, _ := project.Needs(Context{Namespace: "boats"})
+	for _, need := range needs[:2] {
+		if !slices.Equal(need.Namespaces, []string{"boats"}) {
+			t.Errorf("got %v", need)
+		}
 	}
 }

@@ -43,6 +43,7 @@ func (s *Server) Admit(request contract.AdmissionRequest) (contract.AdmissionRep
 	reply.Warnings = response.Warnings
 	if !response.Allowed {
 		status := ptr.Deref(response.Result, metav1.Status{})
+		reply.Invalid = status.Reason == metav1.StatusReasonInvalid
 		reply.Denial = cmp.Or(status.Message, string(status.Reason), "the webhook gave no reason")
 		return reply, nil
 	}

@@ -81,6 +81,7 @@ rules:
   resources:
   - beds
   verbs:
+  - get
   - list
   - watch
 - apiGroups:
@@ -114,3 +115,9 @@ rules:
   - get
   - patch
   - update
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - clusterroles
+  verbs:
+  - create

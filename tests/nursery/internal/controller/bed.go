@@ -21,7 +21,7 @@ type BedReconciler struct {
 	client.Client
 }
 
-// +kubebuilder:rbac:groups=nursery.example.com,resources=beds,verbs=list;watch
+// +kubebuilder:rbac:groups=nursery.example.com,resources=beds,verbs=get;list;watch
 // +kubebuilder:rbac:groups=nursery.example.com,resources=beds/status,verbs=patch
 // +kubebuilder:rbac:groups=nursery.example.com,resources=beds/finalizers,verbs=update
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=list;watch;create;patch

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +27,7 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=deployments/scale,verbs=get;update
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;create
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
 // calls notes how each call ends, in terms that must be the same natively and in a plugin.
@@ -82,6 +85,14 @@ func (c *calls) write() {
 	c.note("create-dry", c.Create(c.ctx, c.tool("ghost"), client.DryRunAll))
 	c.note("create-forbidden", c.Create(c.ctx, &corev1.Service{ObjectMeta: c.named("gate")}))
 
+	shed := &rbacv1.ClusterRole{ObjectMeta: c.named("shed")}
+	err := c.Create(c.ctx, shed)
+	c.note("create-cluster-scoped", err, shed.Namespace)
+	misspelt := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "dta": "a"}}
+	misspelt.SetNamespace(c.namespace)
+	misspelt.SetName("misspelt")
+	c.note("create-strict", c.Create(c.ctx, misspelt, client.FieldValidation("Strict")))
+
 	stale := spade.DeepCopy()
 	spade.Data = map[string]string{"edge": "sharp"}
 	c.note("update", c.Update(c.ctx, spade))
@@ -115,6 +126,8 @@ func (c *calls) read() {
 	c.note("get-absent-live", c.live.Get(c.ctx, c.key("ghost"), &corev1.ConfigMap{}))
 	c.note("get-nameless", c.Get(c.ctx, c.key(""), &corev1.ConfigMap{}))
 	c.note("list-unindexed", c.List(c.ctx, &corev1.ConfigMapList{}, client.MatchingFields{"edge": "blunt"}))
+
+	c.note("list-by-impossible-label", c.List(c.ctx, &corev1.ConfigMapList{}, client.MatchingLabels{"tool": strings.Repeat("a", 64)}))
 
 	here := client.InNamespace(c.namespace)
 	typed := &corev1.ConfigMapList{}

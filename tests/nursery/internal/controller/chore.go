@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -81,6 +83,11 @@ func (r *ChoreReconciler) Reconcile(ctx context.Context, request ctrl.Request) (
 		if time.Since(chore.CreationTimestamp.Time) < 2*time.Second {
 			return requeues[name], nil
 		}
+	case "protobuf":
+		config := rest.CopyConfig(r.manager.GetConfig())
+		config.ContentType = "application/vnd.kubernetes.protobuf"
+		_, err := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps(done.Namespace).Create(ctx, done, metav1.CreateOptions{})
+		return ctrl.Result{}, err
 	case "late-watch":
 		late := source.Kind[client.Object](r.manager.GetCache(), &corev1.Service{}, &handler.EnqueueRequestForObject{})
 		return ctrl.Result{}, r.controller.Watch(late)

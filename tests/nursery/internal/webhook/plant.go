@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -18,6 +19,7 @@ import (
 // +kubebuilder:webhook:path=/validate-nursery-example-com-v1-plant,mutating=false,failurePolicy=fail,sideEffects=None,groups=nursery.example.com,resources=plants,verbs=create;update;delete,versions=v1,name=vplant.nursery.example.com,admissionReviewVersions=v1,timeoutSeconds=20
 
 type plants struct {
+	// It bypasses the cache natively.
 	client.Reader
 }
 
@@ -40,7 +42,9 @@ func (p plants) ValidateCreate(ctx context.Context, object runtime.Object) (admi
 
 func (plants) ValidateUpdate(_ context.Context, before, after runtime.Object) (admission.Warnings, error) {
 	if before.(*v1.Plant).Spec.Bed != after.(*v1.Plant).Spec.Bed {
-		return nil, errors.New("a plant cannot change beds")
+		plant := after.(*v1.Plant)
+		cause := field.Invalid(field.NewPath("spec", "bed"), plant.Spec.Bed, "a plant cannot change beds")
+		return nil, apierrors.NewInvalid(v1.GroupVersion.WithKind("Plant").GroupKind(), plant.Name, field.ErrorList{cause})
 	}
 	return nil, nil
 }

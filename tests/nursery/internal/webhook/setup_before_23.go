@@ -10,7 +10,7 @@ import (
 
 // SetupWithManager registers every webhook.
 func SetupWithManager(mgr ctrl.Manager) error {
-	hooks := plants{mgr.GetClient()}
+	hooks := plants{mgr.GetAPIReader()}
 	if err := ctrl.NewWebhookManagedBy(mgr).For(&v1.Plant{}).WithDefaulter(hooks).WithValidator(hooks).Complete(); err != nil {
 		return err
 	}

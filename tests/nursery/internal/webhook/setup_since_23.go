@@ -10,7 +10,7 @@ import (
 
 // SetupWithManager registers every webhook.
 func SetupWithManager(mgr ctrl.Manager) error {
-	hooks := plants{mgr.GetClient()}
+	hooks := plants{mgr.GetAPIReader()}
 	if err := ctrl.NewWebhookManagedBy(mgr, &v1.Plant{}).WithCustomDefaulter(hooks).WithCustomValidator(hooks).Complete(); err != nil {
 		return err
 	}

@@ -4,8 +4,12 @@
 //! found: a library that opens a file or a socket gets an error when it runs.
 
 use super::functions::Functions;
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use std::collections::{BTreeSet, HashMap};
+
+const EXTRACT_INTO: &str = "k8s.io_apimachinery_pkg_util_managedfields.ExtractInto";
+/// Its name in `go.allow`.
+const EXTRACT: &str = "managedfields.ExtractInto";
 
 struct Lack {
     what: &'static str,
@@ -88,6 +92,7 @@ pub fn check(functions: &Functions, own_modules: &[String], allowed: &[String]) 
             }
         }
     }
+    refuse_extraction(functions, allowed)?;
     if !findings.is_empty() {
         bail!(
             "a plugin has no files, sockets or programs, and the project's code uses them:{}\n\
@@ -97,6 +102,45 @@ pub fn check(functions: &Functions, own_modules: &[String], allowed: &[String]) 
         );
     }
     Ok(())
+}
+
+/// With no `managedFields` it extracts nothing, and applying that would remove the manager's fields.
+fn refuse_extraction(functions: &Functions, allowed: &[String]) -> Result<()> {
+    let mut defined = functions.defined.iter();
+    let is_linked = defined.any(|function| function.name == EXTRACT_INTO);
+    ensure!(
+        !is_linked || allowed.iter().any(|name| name == EXTRACT),
+        "the code uses an Extract function of apply configurations, which needs the managedFields \
+         that a plugin never sees: build the whole configuration instead. If it never runs in the \
+         plugin, list {EXTRACT} under go.allow in oarlock.yaml"
+    );
+    Ok(())
+}
+
+/// The project's functions that read the clock while the module is built.
+pub fn early_clock_readers(functions: &Functions, own_modules: &[String]) -> Result<Vec<String>> {
+    let prefixes = Vec::from_iter(own_modules.iter().map(|path| as_in_names(path)));
+    let clock = functions
+        .defined
+        .iter()
+        .find(|each| each.name == "time.Now");
+    let mut readers = Vec::new();
+    for function in &functions.defined {
+        if let Some(name) = own_name(function.name, &prefixes)
+            && runs_in_setup(&name)
+            && let Some(clock) = clock
+            && function.callees()?.contains(&clock.index)
+        {
+            readers.push(name);
+        }
+    }
+    Ok(readers)
+}
+
+fn runs_in_setup(name: &str) -> bool {
+    // A package's `init` functions are numbered.
+    let name = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
+    name == "main.setup" || name.ends_with(".init") || name.ends_with("WithManager")
 }
 
 /// The names of the functions that cannot work, by their indexes.
@@ -157,6 +201,22 @@ mod tests {
             .err()
             .map(|error| error.to_string())
             .unwrap_or_default()
+    }
+
+    #[test]
+    fn extraction_is_refused_and_an_early_clock_is_found() {
+        let module = wat::parse_str(format!(
+            "(module (func ${EXTRACT_INTO}) (func $time.Now) (func $main.init.0 call $time.Now)
+                (func $main.init.0.func1 call $time.Now))"
+        ));
+        let module = module.unwrap();
+        let functions = Functions::of(&module).unwrap();
+        assert!(check(&functions, &[], &[]).is_err());
+        assert!(check(&functions, &[], &[EXTRACT.into()]).is_ok());
+        assert_eq!(
+            early_clock_readers(&functions, &[]).unwrap(),
+            ["main.init.0"]
+        );
     }
 
     #[test]

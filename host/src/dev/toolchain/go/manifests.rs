@@ -4,12 +4,13 @@ use crate::dev::crds;
 use crate::dev::project::Project;
 use anyhow::{Result, ensure};
 use oarlock_api::documents;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 
 const ROLES: &str = "config/rbac/role.yaml";
 const WEBHOOKS: &str = "config/webhook/manifests.yaml";
-const KUSTOMIZATION: &str = "config/webhook/kustomization.yaml";
+const OF_WEBHOOKS: &str = "config/webhook/kustomization.yaml";
+const OF_CRDS: &str = "config/crd/kustomization.yaml";
 
 /// The input of the plugin's set-up, as JSON.
 pub fn for_setup(project: &Project) -> Result<Vec<u8>> {
@@ -17,7 +18,7 @@ pub fn for_setup(project: &Project) -> Result<Vec<u8>> {
     let roles = project.files(settings.roles.as_deref(), ROLES)?;
     let webhooks = project.files(settings.webhooks.as_deref(), WEBHOOKS)?;
     if settings.webhooks.is_none() {
-        refuse_patches(&project.folder.join(KUSTOMIZATION))?;
+        refuse_patches(&project.folder.join(OF_WEBHOOKS))?;
     }
     let own = objects(&crds::own_files(project)?, &[crate::crds::KIND])?;
     let external = objects(&crds::external_files(project)?, &[crate::crds::KIND])?;
@@ -41,15 +42,54 @@ fn refuse_patches(kustomization: &Path) -> Result<()> {
     if !kustomization.exists() {
         return Ok(());
     }
-    let fields = documents::read_mapping(kustomization)?;
-    let is_patch =
-        |(name, value): (&String, &Value)| name.starts_with("patches") && !value[0].is_null();
+    let fields = Value::Object(documents::read_mapping(kustomization)?);
     ensure!(
-        !fields.iter().any(is_patch),
-        "{KUSTOMIZATION} patches the webhooks, and {WEBHOOKS} lacks that: run `kubectl kustomize \
+        patches(&fields).next().is_none(),
+        "{OF_WEBHOOKS} patches the webhooks, and {WEBHOOKS} lacks that: run `kubectl kustomize \
          config/webhook > FILE`, and list the file as go.webhooks in oarlock.yaml"
     );
     Ok(())
+}
+
+/// The labels that kustomize would put on the project's CRDs. Cluster API finds a provider's
+/// versions by them.
+pub fn crd_labels(project: &Project) -> Result<Map<String, Value>> {
+    let file = project.folder.join(OF_CRDS);
+    if project.go.crds.is_some() || !file.exists() {
+        return Ok(Map::new());
+    }
+    let kustomization = Value::Object(documents::read_mapping(&file)?);
+    if has_patch_of_schema(&kustomization) {
+        eprintln!(
+            "warning: {OF_CRDS} patches the CRDs, and the module carries them without that. If it \
+             matters, list the patched ones as go.crds in oarlock.yaml"
+        );
+    }
+    Ok(labels_of(&kustomization))
+}
+
+fn labels_of(kustomization: &Value) -> Map<String, Value> {
+    let entries = kustomization["labels"].as_array().into_iter().flatten();
+    let maps = entries
+        .map(|entry| &entry["pairs"])
+        .chain([&kustomization["commonLabels"]]);
+    maps.filter_map(Value::as_object)
+        .flatten()
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}
+
+/// The host does what kubebuilder's own two patches do.
+fn has_patch_of_schema(kustomization: &Value) -> bool {
+    let mut texts = patches(kustomization).map(Value::to_string);
+    texts.any(|patch| !patch.contains("webhook_in_") && !patch.contains("cainjection_in_"))
+}
+
+fn patches(kustomization: &Value) -> impl Iterator<Item = &Value> {
+    let lists = ["patches", "patchesStrategicMerge", "patchesJson6902"].into_iter();
+    lists
+        .filter_map(|name| kustomization[name].as_array())
+        .flatten()
 }
 
 /// Other kinds are skipped, so that a file may be a whole installation.
@@ -80,6 +120,23 @@ fn summary(crd: &Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn both_forms_of_labels_are_read() {
+        let kustomization = json!({
+            "commonLabels": {"a": "1"},
+            "labels": [{"pairs": {"b": "2"}}],
+            "patches": [{"path": "patches/webhook_in_boats.yaml"}],
+        });
+        assert_eq!(
+            json!(labels_of(&kustomization)),
+            json!({"a": "1", "b": "2"})
+        );
+        assert!(!has_patch_of_schema(&kustomization));
+        assert!(has_patch_of_schema(
+            &json!({"patches": [{"path": "enum.yaml"}]})
+        ));
+    }
 
     #[test]
     fn webhooks_that_kustomize_patches_are_refused() {

@@ -17,6 +17,8 @@ use oarlock_text::escape_controls;
 use std::path::Path;
 use workspace::Workspace;
 
+pub use manifests::crd_labels;
+
 pub const MAIN: &str = "cmd/oarlock/main.go";
 /// The SDK's export that finishes the set-up.
 const PREPARE: &str = "oarlock-prepare";
@@ -43,6 +45,9 @@ pub async fn build(project: &Project, output: &Path) -> Result<()> {
     let finishing = tokio::task::spawn_blocking(move || {
         let functions = Functions::of(&compiled)?;
         audit::check(&functions, &own_modules, &allowed)?;
+        for reader in audit::early_clock_readers(&functions, &own_modules)? {
+            eprintln!("warning: {reader} reads the time as the plugin is built, and gets 1970");
+        }
         let module = slim::without_protobuf(&compiled, &functions)?;
         let snapshot = snapshot::take(&module, PREPARE, input);
         let snapshot = snapshot.context("the plugin's set-up failed")?;

@@ -3,7 +3,7 @@
 use super::functions::Functions;
 use anyhow::{Result, bail};
 use std::collections::HashMap;
-use wasm_encoder::{CodeSection, ConstExpr, DataSection, Module, RawSection};
+use wasm_encoder::{CodeSection, ConstExpr, DataSection, Function, Module, RawSection};
 use wasmparser::{DataKind, DataSectionReader, Operator, Parser, Payload};
 
 /// Kubernetes' types have these for protobuf, and they are a third of a module.
@@ -15,8 +15,8 @@ const PROTOBUF_METHODS: [&str; 5] = [
     ".Unmarshal",
 ];
 const API_PACKAGES: &str = "k8s.io_api_";
-/// A function with no locals that traps.
-const UNREACHABLE: [u8; 3] = [0x00, 0x00, 0x0b];
+/// The SDK's function that panics with the cause.
+const REFUSAL: &str = "oarlock.dev_sdk_internal_apiserver.refuseProtobuf";
 /// wasmtime maps a memory's image only if most of it is in segments, and else copies it for each
 /// instance. So shorter runs of zeros stay.
 const SHORTEST_GAP: usize = 1 << 10;
@@ -24,6 +24,18 @@ const SHORTEST_GAP: usize = 1 << 10;
 /// Empties the protobuf methods that no other code calls. Only a client that speaks protobuf would
 /// reach them, through an interface, and the SDK refuses that in any case.
 pub fn without_protobuf(module: &[u8], functions: &Functions) -> Result<Vec<u8>> {
+    let mut defined = functions.defined.iter();
+    let Some(refusal) = defined.find(|function| function.name == REFUSAL) else {
+        return Ok(module.to_vec());
+    };
+    // Every function of Go takes where to resume, and has its arguments on a stack of its own.
+    let mut emptied = Function::new([]);
+    emptied
+        .instructions()
+        .local_get(0)
+        .call(refusal.index)
+        .end();
+
     let is_protobuf = |name: &str| {
         name.starts_with(API_PACKAGES) && PROTOBUF_METHODS.iter().any(|end| name.ends_with(end))
     };
@@ -43,10 +55,10 @@ pub fn without_protobuf(module: &[u8], functions: &Functions) -> Result<Vec<u8>>
 
     let mut code = CodeSection::new();
     for function in &functions.defined {
-        code.raw(match unused.contains_key(&function.index) {
-            true => &UNREACHABLE,
-            false => function.body.as_bytes(),
-        });
+        match unused.contains_key(&function.index) {
+            true => code.function(&emptied),
+            false => code.raw(function.body.as_bytes()),
+        };
     }
     rewrite(module, |payload, rewritten| {
         let is_code = matches!(payload, Payload::CodeSectionStart { .. });

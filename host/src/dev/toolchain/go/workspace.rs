@@ -1,8 +1,10 @@
 //! A Go workspace of the project and the SDK, so that the project's go.mod stays as it is.
 
 use crate::dev::project::{Kind, Project};
-use crate::dev::toolchain::process::{output_of, require, run};
+use crate::dev::toolchain::process::{output_of, require};
 use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::json;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
@@ -10,6 +12,7 @@ use tokio::process::Command;
 const GO: &str = "Go 1.24 or later, from https://go.dev/dl";
 /// The first that can export functions from WebAssembly.
 const OLDEST_GO: u32 = 24;
+const SDK: &str = "oarlock.dev/sdk";
 const CONTROLLER_RUNTIME: &str = "sigs.k8s.io/controller-runtime";
 /// The minor versions that the SDK works with.
 const SUPPORTED: RangeInclusive<u32> = 19..=25;
@@ -39,27 +42,20 @@ impl<'a> Workspace<'a> {
             "there is no go.mod beside oarlock.yaml: put that at the root of the Go module"
         );
 
-        // There are several if the project has a workspace of its own.
-        let mut list = project.command("go");
-        list.args(["list", "-m", "-f", "{{.Path}} {{.Dir}}"]);
-        let listed = output_of(&mut list).await.context("cannot read go.mod")?;
-        let sdk = project.generated("go");
-        let modules = listed.lines().filter_map(|line| line.split_once(' '));
-        let (paths, folders): (Vec<_>, Vec<_>) = modules
-            .filter(|(_, folder)| sdk != Path::new(folder))
-            .unzip();
-
+        let own = own_modules(project).await?;
         let mut workspace = Self {
             project,
             file: project.generated("go.work"),
-            modules: paths.into_iter().map(str::to_owned).collect(),
+            modules: own.iter().map(|module| module.path.clone()).collect(),
             tags: Vec::new(),
         };
-        // Go says so if it is still there.
-        let _ = std::fs::remove_file(&workspace.file);
-        let mut init = workspace.go();
-        init.args(["work", "init"]).args(folders).arg(sdk);
-        run(&mut init).await.context("cannot make a Go workspace")?;
+        let text = work_file(
+            &own,
+            &project.generated("go"),
+            &replacements(project).await?,
+        );
+        let written = std::fs::write(&workspace.file, text);
+        written.with_context(|| format!("cannot write {}", workspace.file.display()))?;
         if project.kind == Kind::Controller {
             workspace.tags = tags_for(&workspace.controller_runtime().await?)?;
         }
@@ -91,6 +87,87 @@ impl<'a> Workspace<'a> {
         let listed = output_of(&mut list).await;
         listed.with_context(|| format!("cannot tell which {CONTROLLER_RUNTIME} go.mod requires"))
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Module {
+    path: String,
+    dir: PathBuf,
+    #[serde(default)]
+    go_version: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+struct Work {
+    replace: Option<Vec<Replacement>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Replacement {
+    old: Version,
+    new: Version,
+}
+
+/// With no version, the path of a replacement is that of a folder.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+struct Version {
+    path: PathBuf,
+    version: String,
+}
+
+/// There are several if the project has a workspace of its own.
+async fn own_modules(project: &Project) -> Result<Vec<Module>> {
+    let listed = output_of(project.command("go").args(["list", "-m", "-json"])).await;
+    let listed = listed.context("cannot read go.mod")?;
+    let modules = serde_json::Deserializer::from_str(&listed).into_iter();
+    let mut modules = modules.collect::<Result<Vec<Module>, _>>()?;
+    modules.retain(|module| module.path != SDK);
+    Ok(modules)
+}
+
+/// Those of the project's own workspace. Go finds the ones in go.mod by itself.
+async fn replacements(project: &Project) -> Result<Vec<Replacement>> {
+    let named = output_of(project.command("go").args(["env", "GOWORK"])).await?;
+    let file = Path::new(named.trim_end());
+    if !file.is_file() {
+        return Ok(Vec::new());
+    }
+    let printed = output_of(project.command("go").args(["work", "edit", "-json"])).await?;
+    let work: Work = serde_json::from_str(&printed)?;
+    let mut replacements = work.replace.unwrap_or_default();
+    for Replacement { new, .. } in &mut replacements {
+        if new.version.is_empty() {
+            new.path = file.with_file_name("").join(&new.path);
+        }
+    }
+    Ok(replacements)
+}
+
+/// Its version of Go sets the defaults of GODEBUG, so it is the project's, as in a native build.
+fn work_file(own: &[Module], sdk: &Path, replacements: &[Replacement]) -> String {
+    let oldest = format!("1.{OLDEST_GO}.0");
+    let versions = own.iter().map(|module| &module.go_version);
+    let numbers =
+        |version: &&String| Vec::from_iter(version.split('.').map(|part| part.parse::<u32>().ok()));
+    let version = versions
+        .chain([&oldest])
+        .max_by_key(numbers)
+        .unwrap_or(&oldest);
+
+    let quoted = |path: &Path| json!(path.to_string_lossy());
+    let mut text = format!("go {version}\nuse {}\n", quoted(sdk));
+    for module in own {
+        text += &format!("use {}\n", quoted(&module.dir));
+    }
+    for Replacement { old, new } in replacements {
+        let [old, new] = [old, new].map(|side| format!("{} {}", quoted(&side.path), side.version));
+        text += &format!("replace {old} => {new}\n");
+    }
+    text
 }
 
 fn tags_for(version: &str) -> Result<Vec<String>> {
