@@ -18,6 +18,10 @@ use wasmtime::component::Component;
 
 /// Beyond this, the entries that were used longest ago are removed.
 const LARGEST: u64 = 3 << 30;
+/// Linux keeps a file in pieces as large as the writes or the read-ahead that brought it in, up to
+/// 2 MiB, and maps and reclaims each as a whole. A call touches little of a large module's code, so
+/// small pieces keep a third as much of it resident.
+const PIECE: usize = 64 << 10;
 
 pub struct Cache {
     /// Unset if the folder cannot be used or trusted.
@@ -147,7 +151,10 @@ fn verify(path: &Path) -> io::Result<&Path> {
     let mut file = File::open(path)?;
     require_private(&file.metadata()?)?;
     let mut hasher = Sha256::new();
-    let mut buffer = vec![0; 64 << 10];
+    // It turns read-ahead off, for the sake of small pieces. A large buffer makes up for that.
+    #[cfg(target_os = "linux")]
+    let _only_advice = rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::Random);
+    let mut buffer = vec![0; 1 << 20];
     while let length @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..length]);
     }
@@ -167,7 +174,9 @@ fn store<'a>(path: &'a Path, code: &[u8]) -> io::Result<&'a Path> {
         (path.with_extension("sha256"), digest(code).as_bytes()),
     ] {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(bytes)?;
+        for piece in bytes.chunks(PIECE) {
+            file.write_all(piece)?;
+        }
         file.persist(path)?;
     }
     verify(path)

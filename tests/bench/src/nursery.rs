@@ -7,7 +7,9 @@ use crate::wait;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use std::fs;
-use std::path::PathBuf;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -25,6 +27,20 @@ async fn output_of(command: &mut Command) -> Result<Vec<u8>> {
     let said = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed: {said}");
     Ok(output.stdout)
+}
+
+/// As the host writes its compiled code, since the size of the writes decides how much is mapped.
+fn copy_in_pieces(program: &Path, copy: &Path) -> Result<()> {
+    let mut options = fs::OpenOptions::new();
+    let mut file = options
+        .write(true)
+        .create_new(true)
+        .mode(0o755)
+        .open(copy)?;
+    for piece in fs::read(program)?.chunks(64 << 10) {
+        file.write_all(piece)?;
+    }
+    Ok(())
 }
 
 impl<'a> Nursery<'a> {
@@ -92,7 +108,7 @@ impl<'a> Nursery<'a> {
         for index in 0..count {
             let copy = file.with_extension(index.to_string());
             if !copy.exists() {
-                output_of(Command::new("cp").args([&file, &copy])).await?;
+                copy_in_pieces(&file, &copy)?;
             }
             processes.push(Process::start(&mut Command::new(copy))?);
         }
