@@ -148,7 +148,7 @@ impl Args {
         if !self.no_build {
             build_with_neighbours(project).await?;
         }
-        let sandbox = self.sandbox.for_project(&project).start()?;
+        let sandbox = self.sandbox.for_project(project).start()?;
         Subject::load(project, sandbox).await
     }
 }
