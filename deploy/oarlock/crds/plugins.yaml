@@ -510,7 +510,7 @@ spec:
                     minimum: 1
                     type: integer
                   memory:
-                    description: Linear memories and tables, summed, beyond what the module starts with.
+                    description: Linear memories and tables, summed. Of a snapshot, only the first 16 MiB count.
                     pattern: ^[0-9]+([KMG]i|[kMG])?$
                     x-kubernetes-int-or-string: true
                   readsPerSecond:
@@ -770,7 +770,7 @@ spec:
                           minimum: 1
                           type: integer
                         memory:
-                          description: Linear memories and tables, summed, beyond what the module starts with.
+                          description: Linear memories and tables, summed. Of a snapshot, only the first 16 MiB count.
                           pattern: ^[0-9]+([KMG]i|[kMG])?$
                           x-kubernetes-int-or-string: true
                         readsPerSecond:
@@ -940,7 +940,7 @@ spec:
                           minimum: 1
                           type: integer
                         memory:
-                          description: Linear memories and tables, summed, beyond what the module starts with.
+                          description: Linear memories and tables, summed. Of a snapshot, only the first 16 MiB count.
                           pattern: ^[0-9]+([KMG]i|[kMG])?$
                           x-kubernetes-int-or-string: true
                         readsPerSecond:
@@ -1132,7 +1132,7 @@ spec:
                         minimum: 1
                         type: integer
                       memory:
-                        description: Linear memories and tables, summed, beyond what the module starts with.
+                        description: Linear memories and tables, summed. Of a snapshot, only the first 16 MiB count.
                         pattern: ^[0-9]+([KMG]i|[kMG])?$
                         x-kubernetes-int-or-string: true
                       readsPerSecond:
@@ -1376,7 +1376,7 @@ spec:
                             minimum: 1
                             type: integer
                           memory:
-                            description: Linear memories and tables, summed, beyond what the module starts with.
+                            description: Linear memories and tables, summed. Of a snapshot, only the first 16 MiB count.
                             pattern: ^[0-9]+([KMG]i|[kMG])?$
                             x-kubernetes-int-or-string: true
                           readsPerSecond:
@@ -1632,7 +1632,7 @@ spec:
                         minimum: 1
                         type: integer
                       memory:
-                        description: Linear memories and tables, summed, beyond what the module starts with.
+                        description: Linear memories and tables, summed. Of a snapshot, only the first 16 MiB count.
                         pattern: ^[0-9]+([KMG]i|[kMG])?$
                         x-kubernetes-int-or-string: true
                       readsPerSecond:

@@ -156,7 +156,7 @@ impl From<LogLevel> for tracing::Level {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Limits {
-    /// Linear memories and tables, summed, beyond what the module starts with.
+    /// Linear memories and tables, summed. Of a snapshot, only the first 16 MiB count.
     pub memory: ByteSize,
     /// Processor time.
     pub cpu_time: Span,

@@ -46,7 +46,7 @@ pub struct Instance {
     pub(crate) cpu: CpuTime,
     pub(crate) wasi: Option<Wasi>,
     memory: u64,
-    /// The allowance, with what the module starts with.
+    /// The allowance, with what does not count against it.
     most_memory: u64,
     meter: MemoryMeter,
     host_calls: u32,

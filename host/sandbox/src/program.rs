@@ -21,6 +21,7 @@ const ADMISSION: &str = "oarlock:plugin/admission@0.1.1";
 const CONVERTER: &str = "oarlock:plugin/converter@0.1.1";
 const FORMATTER: &str = "oarlock:plugin/formatter@0.1.1";
 const WASM_PAGE: u64 = 64 << 10;
+const COUNTED_AT_START: u64 = 16 << 20;
 
 type Render = Export<(String, String), Fallible<Vec<u8>>>;
 
@@ -28,8 +29,8 @@ type Render = Export<(String, String), Fallible<Vec<u8>>>;
 pub struct Program {
     machine: Arc<Machine>,
     pre: InstancePre<Instance>,
-    /// What an instance starts with, which its allowance need not cover.
-    initial_memory: u64,
+    /// The part of what an instance starts with that its allowance need not cover.
+    uncounted_memory: u64,
     pub world: World,
     /// Set only if the sandbox keeps modules.
     pub module: OnceLock<Bytes>,
@@ -75,7 +76,7 @@ impl Program {
             render: None,
             crds: None,
             module: OnceLock::new(),
-            initial_memory: initial_memory(component),
+            uncounted_memory: uncounted_memory(component),
             pre,
             world,
             machine,
@@ -147,7 +148,8 @@ impl Program {
         let budget = &self.machine.budget;
         // A plugin that asks for more is refused once it has described itself.
         allowance.memory = allowance.memory.min(budget.largest_allowance());
-        let most_memory = (allowance.memory + self.initial_memory).min(budget.largest_allowance());
+        let most_memory =
+            (allowance.memory + self.uncounted_memory).min(budget.largest_allowance());
         let slot = self.machine.slots.take(group).await;
         let share = match group.duty {
             Duty::Controlling => budget.admit(&group.demand).await,
@@ -209,12 +211,14 @@ impl Program {
     }
 }
 
-/// A snapshot starts with a large memory. No more counts than the compiled module's size, so that a
-/// small module gains nothing by asking for one.
-fn initial_memory(component: &Component) -> u64 {
+/// A snapshot starts with a large memory, which instances share until they write to it. It is taken
+/// to be no larger than the compiled module, so that a small module gains nothing by asking for one.
+fn uncounted_memory(component: &Component) -> u64 {
     let resources = component.resources_required();
     let pages = resources.and_then(|resources| resources.max_initial_memory_size);
     let image = component.image_range();
     let image_size = image.end.addr() - image.start.addr();
-    (pages.unwrap_or_default().saturating_mul(WASM_PAGE)).min(image_size as u64)
+    let initial = pages.unwrap_or_default().saturating_mul(WASM_PAGE);
+    let shared = initial.min(image_size as u64);
+    shared.saturating_sub(COUNTED_AT_START)
 }

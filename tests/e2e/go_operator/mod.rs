@@ -71,6 +71,7 @@ async fn one_source_reaches_the_same_objects_natively_and_as_a_plugin() {
     plugin::a_late_watch_fails_the_reconcile(&garden, &host).await;
     plugin::protobuf_is_refused_by_name(&garden, &host).await;
     plugin::a_panic_has_its_stack_and_is_replayed(&garden, &host).await;
+    plugin::most_of_the_snapshot_is_outside_the_memory_limit(&garden, &host, &document).await;
     plugin::a_secret_is_read_only_with_reveal(&garden, &host, &document).await;
     plugin::diff_finds_only_what_has_drifted(&garden, &host, &document).await;
 }

@@ -36,6 +36,18 @@ pub async fn random_values_differ_in_every_call(garden: &Garden) {
     }
 }
 
+pub async fn most_of_the_snapshot_is_outside_the_memory_limit(
+    garden: &Garden,
+    host: &Host,
+    document: &Value,
+) {
+    // The snapshot alone is larger.
+    let limited = json!({"spec": {"limits": {"memory": "30Mi"}}});
+    host.swap(&merge(document.clone(), limited)).await;
+    garden.chore("limited", "random").await;
+    host.swap(document).await;
+}
+
 pub async fn a_secret_is_read_only_with_reveal(garden: &Garden, host: &Host, document: &Value) {
     let given = json!({"stringData": {"word": "sesame"}});
     garden.api(SECRETS).create("given", given).await;
