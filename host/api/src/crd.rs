@@ -1,8 +1,9 @@
-//! The CustomResourceDefinition, generated from the types.
+//! The CustomResourceDefinitions, generated from the types.
 
 use crate::{
-    DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus, STEP_NEEDS_SHARE,
-    STEPS_NEED_ROLLBACK, URL_NEEDS_DIGEST, structural,
+    DNS_LABEL, GROUP, KIND, LONGEST_TENANT_NAME, ONE_SOURCE, PLURAL, POLICY_KIND, POLICY_PLURAL,
+    PluginSpec, PluginStatus, STEP_NEEDS_SHARE, STEPS_NEED_ROLLBACK, TENANT_KIND, TENANT_PLURAL,
+    TenantPolicySpec, URL_NEEDS_DIGEST, structural,
 };
 use serde_json::{Value, json};
 
@@ -16,32 +17,64 @@ pub const AGAINST_PRUNING: [(&str, &str); 3] = [
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
 ];
 
-/// The CustomResourceDefinition of Plugins.
-pub fn definition() -> Value {
+const DNS_SUBDOMAIN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+/// The parts of a policy's patterns. Only the namespace can be filled in, and a tenant must have no
+/// say in the host that a module is fetched from.
+const HOST: &str = r"[-a-z0-9.*:\[\]]+";
+const TENANTS_HOST: &str = r"([-a-z0-9.*:\[\]]|\{namespace\})+";
+const PATH: &str = r"/([^{} ]|\{namespace\})*";
+
+/// Those of Plugins, TenantPlugins and TenantPolicies, in this order.
+pub fn definitions() -> [Value; 3] {
+    [
+        plugin_definition(KIND, PLURAL, "Cluster", plugin_schema()),
+        plugin_definition(TENANT_KIND, TENANT_PLURAL, "Namespaced", tenant_schema()),
+        policy_definition(),
+    ]
+}
+
+fn definition(kind: &str, plural: &str, scope: &str, schema: Value) -> Value {
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {
-            "name": format!("{PLURAL}.{GROUP}"),
+            "name": format!("{plural}.{GROUP}"),
             "annotations": Value::from_iter(AGAINST_PRUNING),
         },
         "spec": {
             "group": GROUP,
-            "scope": "Cluster",
-            "names": {"kind": KIND, "plural": PLURAL, "singular": "plugin"},
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural, "singular": kind.to_lowercase()},
             "versions": [{
                 "name": "v1alpha1",
                 "served": true,
                 "storage": true,
-                "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": root_schema()},
-                "additionalPrinterColumns": printer_columns(),
+                "schema": {"openAPIV3Schema": schema},
             }],
         },
     })
 }
 
-fn root_schema() -> Value {
+fn plugin_definition(kind: &str, plural: &str, scope: &str, schema: Value) -> Value {
+    let mut crd = definition(kind, plural, scope, schema);
+    let version = &mut crd["spec"]["versions"][0];
+    version["subresources"] = json!({"status": {}});
+    version["additionalPrinterColumns"] = printer_columns().into();
+    crd
+}
+
+fn policy_definition() -> Value {
+    let mut crd = definition(POLICY_KIND, POLICY_PLURAL, "Cluster", policy_schema());
+    crd["spec"]["versions"][0]["additionalPrinterColumns"] = json!([
+        column("Namespaces", "string", ".spec.namespaces"),
+        column("Selector", "string", ".spec.namespaceSelector"),
+        column("Plugins", "integer", ".spec.maxPlugins"),
+        column("Age", "date", ".metadata.creationTimestamp"),
+    ]);
+    crd
+}
+
+fn plugin_schema() -> Value {
     json!({
         "type": "object",
         "description": "A controller or a renderer that Oarlock runs.",
@@ -57,6 +90,44 @@ fn root_schema() -> Value {
     })
 }
 
+fn tenant_schema() -> Value {
+    let mut schema = plugin_schema();
+    schema["description"] =
+        "A plugin that is confined to its namespace, within what a TenantPolicy allows.".into();
+    let name = &mut schema["properties"]["metadata"]["properties"]["name"];
+    name["maxLength"] = LONGEST_TENANT_NAME.into();
+    let spec = &mut schema["properties"]["spec"];
+    spec["required"] = json!(["module", "serviceAccount"]);
+    spec["properties"]["serviceAccount"]["required"] = json!(["name"]);
+    schema
+}
+
+fn policy_schema() -> Value {
+    let mut spec = structural::schema_for::<TenantPolicySpec>();
+    spec["required"] = json!(["maxPlugins"]);
+    let selects = "has(self.namespaces) || has(self.namespaceSelector)";
+    let message = "give namespaces or namespaceSelector";
+    spec["x-kubernetes-validations"] = json!([{"rule": selects, "message": message}]);
+
+    let fields = &mut spec["properties"];
+    fields["namespaces"]["items"]["pattern"] = DNS_LABEL.into();
+    fields["namespaceSelector"]["pattern"] = "[a-zA-Z0-9]".into();
+    fields["maxPlugins"]["maximum"] = u32::MAX.into();
+    for list in ["http", "etcd", "clusters"] {
+        fields[list]["items"]["pattern"] = format!("^https?://{TENANTS_HOST}({PATH})?$").into();
+    }
+    let modules = &mut fields["modules"]["properties"];
+    modules["urls"]["items"]["pattern"] = format!("^https?://{HOST}{PATH}$").into();
+    let repository = r"([-a-z0-9._/*]|\{namespace\})+";
+    modules["registries"]["items"]["pattern"] = format!("^(http://)?{HOST}/{repository}$").into();
+    json!({
+        "type": "object",
+        "description": "Lets the TenantPlugins of some namespaces run, and sets their ceiling.",
+        "required": ["spec"],
+        "properties": {"spec": spec},
+    })
+}
+
 fn status_schema() -> Value {
     let mut status = structural::schema_for::<PluginStatus>();
     // Tools that wait by kstatus' rules take an object with no status to be done.
@@ -68,6 +139,12 @@ fn spec_schema() -> Value {
     let mut spec = structural::schema_for::<PluginSpec>();
     let fields = &mut spec["properties"];
     fields["namespaces"]["items"]["pattern"] = DNS_LABEL.into();
+
+    let account = &mut fields["serviceAccount"];
+    account["required"] = json!(["namespace", "name"]);
+    account["properties"]["namespace"]["pattern"] = DNS_LABEL.into();
+    account["properties"]["name"]["pattern"] = DNS_SUBDOMAIN.into();
+    account["properties"]["name"]["maxLength"] = 253.into();
 
     let has_one_source = "[has(self.file), has(self.oci), has(self.configMap), has(self.url)]\
                           .exists_one(given, given)";

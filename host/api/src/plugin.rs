@@ -1,6 +1,6 @@
 //! The Plugin resource and its spec. Doc comments on the spec become the CRD's descriptions.
 
-use super::{ByteSize, Module, RolloutPolicy, Span};
+use super::{ByteSize, Module, PluginId, RolloutPolicy, ServiceAccount, Span};
 use crate::documents::InvalidPlugin;
 use oarlock_contract::grants::Grants;
 use oarlock_contract::selector::Selector;
@@ -30,13 +30,25 @@ pub fn webhook_configuration(plugin: &str) -> String {
     format!("{plugin}.plugins.{GROUP}")
 }
 
-/// A Plugin, with the parts of its metadata that the host uses.
+/// A Plugin or a TenantPlugin, with the parts of its metadata that the host uses.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plugin {
     pub name: String,
+    /// Set for a TenantPlugin. It is then also that of `spec.serviceAccount`, and the only one in
+    /// `spec.namespaces`.
+    pub namespace: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
     pub spec: PluginSpec,
+}
+
+impl Plugin {
+    pub fn id(&self) -> PluginId<'_> {
+        PluginId {
+            name: &self.name,
+            namespace: self.namespace.as_deref(),
+        }
+    }
 }
 
 /// A WebAssembly module, its configuration, and what it may do.
@@ -54,6 +66,9 @@ pub struct PluginSpec {
     /// A label selector, as kubectl writes it. The namespaces that match it count as listed too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace_selector: Option<String>,
+    /// Every request of the plugin is made as this account. Without one, a Plugin's are the host's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service_account: Option<ServiceAccount>,
     /// What the plugin may do. Everything else is denied.
     #[serde(default)]
     pub grants: Grants,
@@ -84,6 +99,7 @@ pub struct PluginSpec {
 pub struct Controls {
     pub namespaces: Vec<String>,
     pub namespace_selector: Option<String>,
+    pub service_account: Option<ServiceAccount>,
     pub grants: Grants,
     pub suspend: bool,
     pub log_level: Option<LogLevel>,
@@ -121,6 +137,7 @@ impl PluginSpec {
         Controls {
             namespaces: self.namespaces.clone(),
             namespace_selector: self.namespace_selector.clone(),
+            service_account: self.service_account.clone(),
             grants: self.grants.clone(),
             suspend: self.suspend,
             log_level: self.log_level,

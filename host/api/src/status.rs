@@ -73,6 +73,9 @@ pub struct PluginStatus {
     /// The value of the annotation oarlock.dev/promote that was last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_promote: Option<String>,
+    /// For a TenantPlugin: the TenantPolicy that applies to its namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenant_policy: Option<String>,
     /// The Lease, as NAMESPACE/NAME, of the installation that runs this Plugin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,

@@ -25,7 +25,7 @@ const LONGEST_SPAN: Duration = Duration::from_secs(365 * 24 * 3600);
 pub struct ByteSize(pub u64);
 
 /// A duration, such as `1m30s`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "serde_json::Value", into = "String")]
 pub struct Span(pub Duration);
 

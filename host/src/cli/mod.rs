@@ -59,7 +59,7 @@ enum Command {
     Render(render::Args),
     Manifests(Box<manifests::Args>),
     Rbac(rbac::Args),
-    /// Prints the CustomResourceDefinition of Plugins.
+    /// Prints the CustomResourceDefinitions of Plugins, TenantPlugins and TenantPolicies.
     #[command(after_help = "Example:\n  oarlock crd | kubectl apply -f -")]
     Crd,
     Push(push::Args),
@@ -134,8 +134,9 @@ fn execute(command: Command) -> Result<ExitCode> {
 }
 
 fn print_crd() -> Result<ExitCode> {
-    let crd = oarlock_api::crd::definition();
-    output::print(output::yaml(&crd)?)?;
+    for crd in oarlock_api::crd::definitions() {
+        output::print(output::yaml(&crd)?)?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

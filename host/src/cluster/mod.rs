@@ -50,7 +50,10 @@ pub use object::fixture;
 pub use object::{Object, Part};
 pub use remarks::Remarks;
 pub use request::Request;
-pub use resource::{LONGEST_NAME, Resource, namespaces, plugins, secrets};
+pub use resource::{
+    LONGEST_NAME, Resource, namespaces, plugin_object, plugins, secrets, tenant_plugins,
+    tenant_policies,
+};
 pub use server::{Server, Timeouts};
 pub use store::{Subscription, Timing};
 pub use update::{Change, Update};

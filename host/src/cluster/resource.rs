@@ -112,6 +112,24 @@ pub fn plugins() -> Resource {
     Resource::cluster_scoped(api::API_VERSION, api::PLURAL, api::KIND)
 }
 
+pub fn tenant_plugins() -> Resource {
+    Resource::namespaced(api::API_VERSION, api::TENANT_PLURAL, api::TENANT_KIND)
+}
+
+pub fn tenant_policies() -> Resource {
+    Resource::cluster_scoped(api::API_VERSION, api::POLICY_PLURAL, api::POLICY_KIND)
+}
+
+/// Where a Plugin or a TenantPlugin is stored.
+pub fn plugin_object(id: api::PluginId) -> (Resource, Key) {
+    let resource = if id.is_tenant() {
+        tenant_plugins()
+    } else {
+        plugins()
+    };
+    (resource, Key::new(id.namespace, id.name))
+}
+
 pub fn namespaces() -> Resource {
     Resource::cluster_scoped("v1", "namespaces", "Namespace")
 }

@@ -126,11 +126,16 @@ impl Cluster {
         name_of(&namespace).to_owned()
     }
 
-    /// Installs the CRD that `oarlock crd` prints.
+    /// Installs the first of the CRDs that `oarlock crd` prints.
     pub async fn install_plugin_crd(&self) {
-        let crd = stdout_of(Command::new(dist("oarlock")).arg("crd"));
-        self.install_crd(&serde_saphyr::from_str(&crd).unwrap())
-            .await;
+        self.install_crd(&own_crds()[0]).await;
+    }
+
+    /// Installs them all.
+    pub async fn install_tenant_crds(&self) {
+        for crd in own_crds() {
+            self.install_crd(&crd).await;
+        }
     }
 
     /// Applies a CRD and waits until it is served.
@@ -141,6 +146,11 @@ impl Cluster {
             |crd: &Value| condition(&crd["status"], "Established")["status"] == "True";
         crds.wait_for(name_of(crd), is_established).await;
     }
+}
+
+fn own_crds() -> Vec<Value> {
+    let printed = stdout_of(Command::new(dist("oarlock")).arg("crd"));
+    serde_saphyr::from_multiple(&printed).unwrap()
 }
 
 async fn configure(path: &Path) -> kube::Config {

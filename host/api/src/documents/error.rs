@@ -1,6 +1,6 @@
 //! Why a file or a Plugin cannot be read. No message quotes a value that may be a credential.
 
-use crate::{API_VERSION, KIND, yaml};
+use crate::{API_VERSION, KIND, LONGEST_TENANT_NAME, yaml};
 use std::path::PathBuf;
 
 /// The API server stores no larger object. Each call of the plugin is given a copy.
@@ -66,6 +66,22 @@ pub enum InvalidPlugin {
     UnknownKind { api_version: String, kind: String },
     #[error("{field}: {text:?} must be up to 63 lower-case letters, digits and `-`")]
     NotDnsLabel { field: &'static str, text: String },
+    #[error("spec.serviceAccount.name: {0:?} must be the bare name of a ServiceAccount")]
+    AccountName(String),
+    #[error("spec.serviceAccount: give the account's namespace too")]
+    AccountNeedsNamespace,
+    #[error("metadata.namespace: a TenantPlugin must have one")]
+    TenantNeedsNamespace,
+    #[error("metadata.name: a TenantPlugin's has at most {LONGEST_TENANT_NAME} characters")]
+    TenantNameTooLong,
+    #[error("spec.serviceAccount: a TenantPlugin must name an account of its namespace")]
+    TenantNeedsAccount,
+    #[error("{field}: a TenantPlugin has only its own namespace, {namespace}, so leave this out")]
+    BeyondNamespace { field: String, namespace: String },
+    #[error(
+        "spec.grants.conversion: a conversion serves every namespace, so only a Plugin can have one"
+    )]
+    TenantConverts,
     #[error("spec.config: {0}")]
     Config(#[from] ConfigTooLarge),
     #[error("spec.namespaceSelector: {0}")]

@@ -1,12 +1,13 @@
 //! Reads Plugins from YAML or JSON files, as people and tools save them.
 
 mod error;
+mod tenant;
 mod validate;
 
 pub use error::{ConfigTooLarge, Error, InvalidPlugin, Problem};
-pub use validate::plugin;
+pub use validate::{check_account, plugin};
 
-use crate::{API_VERSION, GROUP, KIND, Plugin, yaml};
+use crate::{API_VERSION, GROUP, KIND, POLICY_KIND, Plugin, TENANT_KIND, yaml};
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
 use validate::check_config_size;
@@ -41,7 +42,7 @@ pub fn is_document(path: &Path) -> bool {
     EXTENSIONS.iter().any(|extension| name.ends_with(extension))
 }
 
-/// The Plugins in a file. Objects of other kinds are skipped.
+/// The Plugins and TenantPlugins in a file. Objects of other kinds are skipped.
 pub fn read_plugins(path: &Path) -> Result<Vec<Plugin>, Error> {
     read(path, plugins)
 }
@@ -120,8 +121,10 @@ fn mapping(mut documents: Vec<Value>) -> Result<Map<String, Value>, Problem> {
 }
 
 fn config(documents: Vec<Value>) -> Result<Map<String, Value>, Problem> {
-    let is_plugin =
-        |document: &Value| document["apiVersion"] == API_VERSION && document["kind"] == KIND;
+    let is_plugin = |document: &Value| {
+        let kind = document["kind"].as_str().unwrap_or_default();
+        document["apiVersion"] == API_VERSION && is_plugin_kind(kind)
+    };
     if !documents.iter().any(is_plugin) {
         let config = mapping(documents)?;
         check_config_size(&config)?;
@@ -134,6 +137,10 @@ fn config(documents: Vec<Value>) -> Result<Map<String, Value>, Problem> {
     Ok(plugins.remove(0).spec.config)
 }
 
+fn is_plugin_kind(kind: &str) -> bool {
+    kind == KIND || kind == TENANT_KIND
+}
+
 fn plugins(documents: Vec<Value>) -> Result<Vec<Plugin>, Problem> {
     let mut found = Vec::new();
     for (index, mut document) in documents.into_iter().enumerate() {
@@ -141,7 +148,8 @@ fn plugins(documents: Vec<Value>) -> Result<Vec<Plugin>, Problem> {
         let api_version = document["apiVersion"].as_str().unwrap_or_default();
         let kind = document["kind"].as_str().unwrap_or_default().to_owned();
         // Either is enough, so that a slip in the other is reported and not skipped.
-        let is_meant_as_plugin = api_version.starts_with(&format!("{GROUP}/")) || kind == KIND;
+        let is_in_group = api_version.starts_with(&format!("{GROUP}/"));
+        let is_meant_as_plugin = (is_in_group && kind != POLICY_KIND) || is_plugin_kind(&kind);
 
         if kind.ends_with("List")
             && let Some(Value::Array(items)) = document.get_mut("items")
@@ -149,6 +157,7 @@ fn plugins(documents: Vec<Value>) -> Result<Vec<Plugin>, Problem> {
             found.extend(plugins(std::mem::take(items))?);
         } else if is_meant_as_plugin {
             let place = match document["metadata"]["name"].as_str() {
+                Some(name) if kind == TENANT_KIND => format!("{kind} {name}"),
                 Some(name) => format!("Plugin {name}"),
                 None => format!("document {number}"),
             };

@@ -1,9 +1,11 @@
 //! Turns one document into a [`Plugin`], with the checks that the API server would make.
 
 use super::error::{ConfigTooLarge, InvalidPlugin, LARGEST_CONFIG};
-use crate::{API_VERSION, KIND, Plugin, PluginSpec};
+use crate::{
+    API_VERSION, KIND, LONGEST_TENANT_NAME, Plugin, PluginSpec, ServiceAccount, TENANT_KIND,
+};
 use oarlock_contract::errors::in_plain_words;
-use oarlock_contract::names::is_dns_label;
+use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
@@ -43,12 +45,12 @@ struct Metadata {
     labels: BTreeMap<String, String>,
     #[serde(default)]
     annotations: BTreeMap<String, String>,
-    /// Kustomize and Helm add it, and kubectl ignores it on a cluster-scoped object.
-    #[serde(default, rename = "namespace")]
-    _namespace: IgnoredAny,
+    /// Kustomize and Helm add it to a Plugin too, where kubectl ignores it.
+    #[serde(default)]
+    namespace: Value,
 }
 
-/// Reads one Plugin, from a file or from the API server.
+/// Reads one Plugin or TenantPlugin, from a file or from the API server.
 pub fn plugin(mut document: Value) -> Result<Plugin, InvalidPlugin> {
     drop_nulls_outside_config(&mut document);
     if let Some(Value::Object(metadata)) = document.get_mut("metadata") {
@@ -60,16 +62,19 @@ pub fn plugin(mut document: Value) -> Result<Plugin, InvalidPlugin> {
         api_version,
         kind,
         metadata,
-        spec,
+        mut spec,
         ..
     } = deserialize(document)?;
-    if api_version != API_VERSION || kind != KIND {
+    if api_version != API_VERSION || (kind != KIND && kind != TENANT_KIND) {
         return Err(InvalidPlugin::UnknownKind { api_version, kind });
     }
     check_dns_label("metadata.name", &metadata.name)?;
     for namespace in &spec.namespaces {
         check_dns_label("spec.namespaces", namespace)?;
     }
+    let namespace = (kind == TENANT_KIND).then(|| confine(&metadata, &mut spec));
+    let namespace = namespace.transpose()?;
+    spec.service_account.iter().try_for_each(check_account)?;
     spec.controls().selector()?;
     check_config_size(&spec.config)?;
     spec.module.source().map_err(InvalidPlugin::Module)?;
@@ -79,10 +84,44 @@ pub fn plugin(mut document: Value) -> Result<Plugin, InvalidPlugin> {
     }
     Ok(Plugin {
         name: metadata.name,
+        namespace,
         labels: metadata.labels,
         annotations: metadata.annotations,
         spec,
     })
+}
+
+/// Gives the TenantPlugin's namespace.
+fn confine(metadata: &Metadata, spec: &mut PluginSpec) -> Result<String, InvalidPlugin> {
+    if metadata.name.len() > LONGEST_TENANT_NAME {
+        return Err(InvalidPlugin::TenantNameTooLong);
+    }
+    let namespace = match &metadata.namespace {
+        Value::String(namespace) => namespace.clone(),
+        Value::Null => return Err(InvalidPlugin::TenantNeedsNamespace),
+        _ => {
+            let problem = "metadata.namespace: it must be text, so put it in quotes";
+            return Err(InvalidPlugin::Field(problem.into()));
+        }
+    };
+    check_dns_label("metadata.namespace", &namespace)?;
+    let mut controls = spec.controls();
+    controls.confine_to(&namespace)?;
+    spec.namespaces = controls.namespaces;
+    spec.service_account = controls.service_account;
+    Ok(namespace)
+}
+
+/// Its parts go into a header and into paths.
+pub fn check_account(account: &ServiceAccount) -> Result<(), InvalidPlugin> {
+    if account.namespace.is_empty() {
+        return Err(InvalidPlugin::AccountNeedsNamespace);
+    }
+    check_dns_label("spec.serviceAccount.namespace", &account.namespace)?;
+    if !is_dns_subdomain(&account.name) {
+        return Err(InvalidPlugin::AccountName(account.name.clone()));
+    }
+    Ok(())
 }
 
 fn deserialize(document: Value) -> Result<Document, InvalidPlugin> {

@@ -103,6 +103,7 @@ impl Module {
             Some(live) => live.clone(),
             None => Plugin {
                 name: object_name(described.name()),
+                namespace: None,
                 labels: BTreeMap::new(),
                 annotations: BTreeMap::new(),
                 spec: api::PluginSpec {
