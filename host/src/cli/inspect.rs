@@ -1,13 +1,15 @@
 //! `oarlock inspect`: prints what a module says about itself.
 
+use super::identity::{self, IdentityOptions};
 use super::manifests::conversion;
 use super::module::{Argument, Described, FinderOptions, Module};
 use super::options::SandboxOptions;
+use super::rbac::DEFAULT_NAMESPACE;
 use super::{output, plugins, progress};
 use crate::capability::CAPABILITIES;
 use crate::crds::Crd;
 use crate::log;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use oarlock_api::{self as api, LogLevel, Plugin};
 use oarlock_contract::describe::{Controller, Description, Trigger, Watch};
 use oarlock_contract::grants::Grants;
@@ -39,6 +41,8 @@ pub struct Args {
     #[arg(short, long, value_enum, default_value = "text")]
     output: Output,
     #[command(flatten)]
+    identity: IdentityOptions,
+    #[command(flatten)]
     finder: FinderOptions,
     #[command(flatten)]
     sandbox: SandboxOptions,
@@ -58,6 +62,10 @@ enum Output {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     log::start(LogLevel::Warn);
+    ensure!(
+        matches!(args.output, Output::Plugin) || !args.identity.is_given(),
+        "--account and --tenant are for a document: add -o plugin"
+    );
     let finder = args.finder.finder();
     let module = finder.module(&args.module, args.config.as_ref()).await?;
     let sandbox = args.sandbox.start_to_describe(&module.wasm)?;
@@ -94,7 +102,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             output::print_json(&json!(renderer.description))?
         }
         (Output::Plugin | Output::Crds, _) => {
-            output::print(document(&module.plugin_for(&described)?)?)?
+            let mut plugin = module.plugin_for(&described)?;
+            args.identity.apply(&mut plugin, DEFAULT_NAMESPACE)?;
+            output::print(document(&plugin)?)?
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -237,13 +247,13 @@ fn is_used(crd: &Crd, needs: &Grants) -> bool {
 
 /// How the grants of a Plugin in the cluster meet the needs.
 fn grants_summary(description: &Description, plugin: &Plugin) -> Result<Vec<String>> {
-    let name = &plugin.name;
+    let name = format!("{} {}", plugin.id().kind(), plugin.name);
     let missing = plugins::missing_grants(description.needs.clone(), &plugin.spec)?;
     let mut lines = vec![String::new()];
     if missing == Grants::default() {
-        lines.push(format!("The Plugin {name} grants all that is required."));
+        lines.push(format!("The {name} grants all that is required."));
     } else {
-        lines.push(format!("The Plugin {name} does not grant:"));
+        lines.push(format!("The {name} does not grant:"));
         lines.extend(indented(&missing));
     }
     Ok(lines)
@@ -321,7 +331,8 @@ fn watch_summary(watch: &Watch) -> String {
     parts.join(", ")
 }
 
-/// A Plugin document. Structs keep its fields in the order in which people write them.
+/// A Plugin or TenantPlugin document. Structs keep its fields in the order in which people write
+/// them.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Document<'a> {
@@ -342,11 +353,18 @@ struct Spec<'a> {
     grants: &'a Grants,
 }
 
-fn other_fields(spec: &api::PluginSpec) -> Result<Map<String, Value>> {
+fn other_fields(plugin: &Plugin) -> Result<Map<String, Value>> {
+    // A TenantPlugin names its namespace only once, so that it is easy to move.
+    let mut plugin = plugin.clone();
+    identity::leave_namespace(&mut plugin);
+    let spec = &plugin.spec;
     let plainest = json!({"module": spec.module, "config": spec.config, "grants": spec.grants});
     let defaults = json!(serde_json::from_value::<api::PluginSpec>(plainest)?);
     let mut fields: Map<String, Value> = serde_json::from_value(json!(spec))?;
     fields.retain(|name, value| defaults[name] != *value);
+    if let Some(Value::Object(account)) = fields.get_mut("serviceAccount") {
+        account.retain(|_, value| value != "");
+    }
     Ok(fields)
 }
 
@@ -354,17 +372,20 @@ impl<'a> Document<'a> {
     pub fn of(plugin: &'a Plugin) -> Result<Self> {
         let spec = &plugin.spec;
         let mut metadata = json!({"name": plugin.name});
+        if let Some(namespace) = &plugin.namespace {
+            metadata["namespace"] = json!(namespace);
+        }
         if !plugin.labels.is_empty() {
             metadata["labels"] = json!(plugin.labels);
         }
         Ok(Self {
             api_version: api::API_VERSION,
-            kind: api::KIND,
+            kind: plugin.id().kind(),
             metadata,
             spec: Spec {
                 module: &spec.module,
                 config: &spec.config,
-                others: other_fields(spec)?,
+                others: other_fields(plugin)?,
                 grants: &spec.grants,
             },
         })

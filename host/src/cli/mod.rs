@@ -7,6 +7,7 @@ mod dev;
 mod diff;
 mod error;
 mod finalizers;
+mod identity;
 mod init;
 mod inspect;
 mod listen;

@@ -46,6 +46,7 @@ pub fn deliver(module: &Module, plugin: &mut Plugin, args: &Args) -> Result<Vec<
         key: DATA_KEY.into(),
         parts: Some(u8::try_from(parts.len())?.try_into()?),
     };
+    let namespace = plugin.namespace.as_ref().unwrap_or(&args.roles.namespace);
     let mut config_maps = Vec::new();
     for (name, part) in location.names().into_iter().zip(parts) {
         config_maps.push(json!({
@@ -53,7 +54,7 @@ pub fn deliver(module: &Module, plugin: &mut Plugin, args: &Args) -> Result<Vec<
             "kind": "ConfigMap",
             "metadata": {
                 "name": name,
-                "namespace": args.roles.namespace,
+                "namespace": namespace,
                 "labels": {OWNER_LABEL: plugin.name},
             },
             "binaryData": {DATA_KEY: BASE64_STANDARD.encode(part)},

@@ -4,9 +4,10 @@ pub mod conversion;
 mod delivery;
 mod warnings;
 
+use super::identity::IdentityOptions;
 use super::module::{Argument, Described, Finder, Module, RegistryOptions};
 use super::options::{ClusterOptions, SandboxOptions};
-use super::rbac::{self, RoleOptions, Scopes};
+use super::rbac::{self, Printer, RoleOptions, Scopes};
 use super::{inspect, output, plugins};
 use crate::log;
 use anyhow::{Result, bail, ensure};
@@ -21,17 +22,19 @@ use std::process::ExitCode;
 /// Prints all that a module needs, for kubectl to apply: its CRDs, roles and a Plugin.
 ///
 /// A module in a registry is pinned by digest. One in a file is printed too, in ConfigMaps.
-/// Warnings go to standard error: read them before you apply the output.
+/// For a TenantPlugin, all is in its namespace, and the CRDs are left out. Warnings go to standard
+/// error: read them before you apply the output.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  oarlock manifests registry.example/team/my:1.0 > my.yaml\n  \
-    oarlock manifests my.wasm -f plugin.yaml | kubectl apply --server-side -f -"
+    oarlock manifests my.wasm -f plugin.yaml | kubectl apply --server-side -f -\n  \
+    oarlock manifests my.wasm --tenant team-a | kubectl apply -f -"
 )]
 pub struct Args {
     /// A file, REGISTRY/REPOSITORY:TAG, or plugin/NAME for what a Plugin in the cluster runs.
     module: Argument,
-    /// A Plugin document to keep as it is, but for the source of its module. [default: one that
-    /// grants what the module needs]
+    /// A Plugin or TenantPlugin document to keep as it is, but for the source of its module.
+    /// [default: one that grants what the module needs]
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     document: Option<PathBuf>,
     /// The plugin's configuration, as YAML or JSON, or plugin/NAME.
@@ -42,9 +45,11 @@ pub struct Args {
     name: Option<String>,
     /// Confines the plugin, and its roles, to these namespaces.
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    #[arg(value_parser = rbac::parse_dns_label)]
+    #[arg(value_parser = rbac::parse_dns_label, conflicts_with = "tenant")]
     namespaces: Vec<String>,
-    /// The Secret in the host's namespace that has its login for the registry.
+    #[command(flatten)]
+    identity: IdentityOptions,
+    /// The Secret with the login for the registry, in the tenant's namespace or else the host's.
     #[arg(long, value_name = "NAME", value_parser = rbac::parse_object_name)]
     pull_secret: Option<String>,
     /// Leaves the CRDs out.
@@ -94,13 +99,20 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if args.skip_crds {
         crds.clear();
     }
+    let mut remarks = Vec::new();
+    if plugin.id().is_tenant() {
+        remarks.extend(crds.drain(..).map(|crd| warnings::not_for_a_tenant(&crd)));
+    }
     let address = args.conversion.address(&args.roles);
-    let mut remarks = conversion::set(&mut crds, &described, &plugin.name, &address);
+    let converted = conversion::set(&mut crds, &described, &plugin.name, &address);
+    remarks.extend(converted);
     remarks.extend(warnings::lines(&plugin, &described, &crds)?);
+    let roles = Printer::new(&args.roles, &scopes).print(&plugin)?;
+    remarks.extend(roles.warnings.iter().map(|text| format!("warning: {text}")));
 
     // In the order in which they are needed, so that the host finds all in place.
     let mut text = output::yaml_stream(&crds)?;
-    text += &rbac::roles_of(&args.roles, &plugin, &scopes)?;
+    text += &roles.yaml;
     text += &output::yaml_stream(&config_maps)?;
     let mut document = inspect::Document::of(&plugin)?;
     if written.is_some() && !plugin.annotations.is_empty() {
@@ -149,5 +161,6 @@ fn plugin(args: &Args, module: &Module, described: &Described) -> Result<Plugin>
         plugin.spec.namespaces = args.namespaces.clone();
         plugin.spec.namespace_selector = None;
     }
+    args.identity.apply(&mut plugin, &args.roles.namespace)?;
     Ok(plugin)
 }

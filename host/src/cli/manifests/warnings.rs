@@ -11,12 +11,24 @@ use oarlock_contract::grants::Grants;
 /// A client-side apply copies the object into an annotation, and those have 256 KiB in all.
 const LARGEST_FOR_CLIENT_SIDE: usize = 230 << 10;
 
+pub fn not_for_a_tenant(crd: &Crd) -> String {
+    format!(
+        "warning: The CRD {} is left out, since only a cluster administrator can install it. \
+         `oarlock inspect MODULE -o crds` prints it.",
+        crd.name()
+    )
+}
+
 pub fn lines(plugin: &Plugin, described: &Described, crds: &[Crd]) -> Result<Vec<String>> {
     // The module chose these names, which may be those of something else in the cluster.
     let mut lines = vec![format!(
-        "note: this creates or replaces the Plugin {}",
+        "note: this creates or replaces the {} {}",
+        plugin.id().kind(),
         plugin.name
     )];
+    if let Some(account) = &plugin.spec.service_account {
+        lines.push(format!("note: it acts as the service account {account}"));
+    }
     for crd in crds {
         lines.push(format!(
             "note: this creates or replaces the CRD {}",

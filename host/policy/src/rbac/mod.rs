@@ -1,4 +1,10 @@
-//! The RBAC that the host needs in order to serve a Plugin's grants.
+//! The RBAC that a Plugin's grants need.
+
+mod account;
+mod tenant;
+
+pub use account::{DividedRoles, divide};
+pub use tenant::{TenantRoles, for_tenant};
 
 use super::{pattern, special};
 use oarlock_contract::grants::{Grants, KubeRule, Verb};
@@ -50,7 +56,7 @@ pub fn derive(
             let mut places = namespaces(rule, served).filter(|_| scope == Some(true));
             // Events about cluster-scoped objects are stored in the namespace `default`.
             if let (Some(places), "events") = (&mut places, plural) {
-                places.insert("default".to_owned());
+                places.insert(account::HOME_OF_EVENTS.to_owned());
             }
             // The admission plugin OwnerReferencesPermissionEnforcement lets only those who may
             // delete change the owners.
