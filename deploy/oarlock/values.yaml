@@ -13,6 +13,7 @@ image:
 imagePullSecrets: []
 
 # Each also takes any field of a Plugin's spec, and labels, annotations, publicKeys, signature and roles.
+# A controller acts as an account of its own, unless serviceAccount is false or names another.
 plugins:
   configmap-publisher: {enabled: false}
   reloader: {enabled: false}
@@ -29,6 +30,14 @@ plugins:
   cloud-config: {enabled: false}
   ignition: {enabled: false}
   template: {enabled: false}
+
+# TenantPlugins, which run only in the namespaces that a TenantPolicy selects.
+tenants:
+  enabled: true
+  # Lets the host write any webhook configuration, which tenants' admission hooks need.
+  webhooks: false
+  # The specs of TenantPolicies, by name.
+  policies: {}
 
 replicas: 2
 selector: ""

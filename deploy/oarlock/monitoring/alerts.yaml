@@ -2,6 +2,8 @@
 #
 # The chart replaces every matcher of the job with those of its installation. Other programs export the metrics whose
 # names lack `oarlock_` too, so each use of one is joined with oarlock_build_info.
+#
+# A TenantPlugin's `controller` label has a dot. Its faults are its tenant's to mend, so its series are left out.
 groups:
   - name: oarlock-hosts
     rules:
@@ -44,8 +46,8 @@ groups:
     rules:
       - alert: OarlockPluginDown
         expr: |
-          min by (namespace, job, controller) (oarlock_condition{job="oarlock", type="Serving"}) == 0
-          unless on (namespace, job, controller) oarlock_suspended{job="oarlock"} == 1
+          min by (namespace, job, controller) (oarlock_condition{job="oarlock", controller!~".*[.].*", type="Serving"}) == 0
+          unless on (namespace, job, controller) oarlock_suspended{job="oarlock", controller!~".*[.].*"} == 1
         for: 10m
         labels: {severity: critical}
         annotations:
@@ -56,8 +58,8 @@ groups:
 
       - alert: OarlockPluginNotReady
         expr: |
-          min by (namespace, job, controller) (oarlock_condition{job="oarlock", type="Ready"}) == 0
-          unless on (namespace, job, controller) oarlock_condition{job="oarlock", type="Serving"} == 0
+          min by (namespace, job, controller) (oarlock_condition{job="oarlock", controller!~".*[.].*", type="Ready"}) == 0
+          unless on (namespace, job, controller) oarlock_condition{job="oarlock", controller!~".*[.].*", type="Serving"} == 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -68,8 +70,8 @@ groups:
 
       - alert: OarlockRolloutStalled
         expr: |
-          max by (namespace, job, controller) (oarlock_condition{job="oarlock", type="Stalled"}) == 1
-          unless on (namespace, job, controller) oarlock_condition{job="oarlock", type="Ready"} == 0
+          max by (namespace, job, controller) (oarlock_condition{job="oarlock", controller!~".*[.].*", type="Stalled"}) == 1
+          unless on (namespace, job, controller) oarlock_condition{job="oarlock", controller!~".*[.].*", type="Ready"} == 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -79,19 +81,22 @@ groups:
             then end the trial with `oarlock rollout promote` or `oarlock rollout undo`.
 
       - alert: OarlockNamespacesUnserved
-        expr: max by (namespace, job, controller) (oarlock_condition{job="oarlock", type="Degraded"}) == 1
+        expr: |
+          max by (namespace, job, controller) (
+            oarlock_condition{job="oarlock", controller!~".*[.].*", type="Degraded"}
+          ) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: The plugin {{ $labels.controller }} does not serve some of its namespaces
           description: >-
-            `oarlock status {{ $labels.controller }}` names them, each with its cause. Give the host its roles there, or
+            `oarlock status {{ $labels.controller }}` names them, each with its cause. Give the plugin its roles there, or
             take the namespace out of the Plugin's spec.
 
       - alert: OarlockObjectsFailing
         expr: |
-          max by (namespace, job, controller) (oarlock_failing_objects{job="oarlock"}) > 0
-          unless on (namespace, job, controller) oarlock_suspended{job="oarlock"} == 1
+          max by (namespace, job, controller) (oarlock_failing_objects{job="oarlock", controller!~".*[.].*"}) > 0
+          unless on (namespace, job, controller) oarlock_suspended{job="oarlock", controller!~".*[.].*"} == 1
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -101,7 +106,7 @@ groups:
             errors. To replay one, set the Plugin's spec.record and run `oarlock recordings {{ $labels.controller }}`.
 
       - alert: OarlockObjectsThrottled
-        expr: max by (namespace, job, controller) (oarlock_throttled_objects{job="oarlock"}) > 0
+        expr: max by (namespace, job, controller) (oarlock_throttled_objects{job="oarlock", controller!~".*[.].*"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -113,7 +118,7 @@ groups:
       - alert: OarlockReconcilesSlow
         expr: |
           max by (namespace, job, controller) (
-            max_over_time(workqueue_longest_running_processor_seconds{job="oarlock"}[5m])
+            max_over_time(workqueue_longest_running_processor_seconds{job="oarlock", controller!~".*[.].*"}[5m])
             and on (job, instance) oarlock_build_info{job="oarlock"}
           ) > 30
         for: 15m
@@ -127,10 +132,10 @@ groups:
       - alert: OarlockQueueBacklog
         expr: |
           max by (namespace, job, controller) (
-            workqueue_depth{job="oarlock"}
+            workqueue_depth{job="oarlock", controller!~".*[.].*"}
             and on (job, instance) oarlock_build_info{job="oarlock"}
           ) > 100
-          unless on (namespace, job, controller) oarlock_condition{job="oarlock", type="Serving"} == 0
+          unless on (namespace, job, controller) oarlock_condition{job="oarlock", controller!~".*[.].*", type="Serving"} == 0
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -140,7 +145,10 @@ groups:
             If it writes at its limit, raise limits.writesPerSecond.
 
       - alert: OarlockMetricsDropped
-        expr: sum by (namespace, job, controller) (increase(oarlock_metrics_dropped_total{job="oarlock"}[15m])) > 0
+        expr: |
+          sum by (namespace, job, controller) (
+            increase(oarlock_metrics_dropped_total{job="oarlock", controller!~".*[.].*"}[15m])
+          ) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -152,7 +160,10 @@ groups:
   - name: oarlock-webhooks
     rules:
       - alert: OarlockWebhookFailing
-        expr: sum by (namespace, job, controller, webhook) (increase(oarlock_webhook_failures_total{job="oarlock"}[5m])) > 0
+        expr: |
+          sum by (namespace, job, controller, webhook) (
+            increase(oarlock_webhook_failures_total{job="oarlock", controller!~".*[.].*"}[5m])
+          ) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -175,11 +186,13 @@ groups:
     rules:
       - alert: OarlockEtcdUnavailable
         expr: |
-          max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_cluster_available{job="oarlock"}) == 0
+          max by (namespace, job, object_namespace, object_name) (
+            oarlock_plugin_etcd_cluster_available{job="oarlock", controller!~".*[.].*"}
+          ) == 0
           unless on (namespace, job, object_namespace, object_name) (
-            oarlock_plugin_etcd_cluster_creating{job="oarlock"}
-            + oarlock_plugin_etcd_cluster_unreachable{job="oarlock"} > 0
-            or oarlock_plugin_etcd_cluster_alarm{job="oarlock"} == 1
+            oarlock_plugin_etcd_cluster_creating{job="oarlock", controller!~".*[.].*"}
+            + oarlock_plugin_etcd_cluster_unreachable{job="oarlock", controller!~".*[.].*"} > 0
+            or oarlock_plugin_etcd_cluster_alarm{job="oarlock", controller!~".*[.].*"} == 1
           )
         for: 3m
         labels: {severity: critical}
@@ -190,7 +203,10 @@ groups:
             restore a snapshot into a new cluster.
 
       - alert: OarlockEtcdAlarm
-        expr: max by (namespace, job, object_namespace, object_name, alarm) (oarlock_plugin_etcd_cluster_alarm{job="oarlock"}) == 1
+        expr: |
+          max by (namespace, job, object_namespace, object_name, alarm) (
+            oarlock_plugin_etcd_cluster_alarm{job="oarlock", controller!~".*[.].*"}
+          ) == 1
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -200,7 +216,10 @@ groups:
             Alarm has the commands to run.
 
       - alert: OarlockEtcdUnreachable
-        expr: max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_cluster_unreachable{job="oarlock"}) == 1
+        expr: |
+          max by (namespace, job, object_namespace, object_name) (
+            oarlock_plugin_etcd_cluster_unreachable{job="oarlock", controller!~".*[.].*"}
+          ) == 1
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -212,9 +231,9 @@ groups:
       - alert: OarlockEtcdMembersMissing
         expr: |
           max by (namespace, job, object_namespace, object_name) (
-            oarlock_plugin_etcd_cluster_members_wanted{job="oarlock"}
-            - oarlock_plugin_etcd_cluster_members_ready{job="oarlock"}
-            unless oarlock_plugin_etcd_cluster_paused{job="oarlock"} == 1
+            oarlock_plugin_etcd_cluster_members_wanted{job="oarlock", controller!~".*[.].*"}
+            - oarlock_plugin_etcd_cluster_members_ready{job="oarlock", controller!~".*[.].*"}
+            unless oarlock_plugin_etcd_cluster_paused{job="oarlock", controller!~".*[.].*"} == 1
           ) > 0
         for: 15m
         labels: {severity: warning}
@@ -226,8 +245,11 @@ groups:
 
       - alert: OarlockEtcdStalled
         expr: |
-          max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_cluster_stalled{job="oarlock"}) == 1
-          unless on (namespace, job, object_namespace, object_name) oarlock_plugin_etcd_cluster_alarm{job="oarlock"} == 1
+          max by (namespace, job, object_namespace, object_name) (
+            oarlock_plugin_etcd_cluster_stalled{job="oarlock", controller!~".*[.].*"}
+          ) == 1
+          unless on (namespace, job, object_namespace, object_name)
+            oarlock_plugin_etcd_cluster_alarm{job="oarlock", controller!~".*[.].*"} == 1
         for: 15m
         labels: {severity: warning}
         annotations:

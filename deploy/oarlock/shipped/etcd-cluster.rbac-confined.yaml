@@ -1,4 +1,10 @@
-# The roles for a Plugin with `namespaces: [each-namespace]`.
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: etcd-cluster}` and `namespaces: [each-namespace]`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: etcd-cluster
+  namespace: oarlock-system
 # For etcd-cluster, RBAC has to allow more than the grants do:
 #   etcdclusters/status: every object, since the host itself checks names, selectors and ownership
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
@@ -17,9 +23,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  labels:
-    oarlock.dev/aggregate-to: oarlock
-  name: oarlock-plugin-etcd-cluster
+  name: oarlock:plugin:etcd-cluster:account
 rules:
 - apiGroups:
   - storage.k8s.io
@@ -29,9 +33,22 @@ rules:
   - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: oarlock:plugin:etcd-cluster:account
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: oarlock:plugin:etcd-cluster:account
+subjects:
+- kind: ServiceAccount
+  name: etcd-cluster
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-etcd-cluster
+  name: oarlock:plugin:etcd-cluster:account
   namespace: default
 rules:
 - apiGroups:
@@ -45,21 +62,21 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: oarlock-plugin-etcd-cluster
+  name: oarlock:plugin:etcd-cluster:account
   namespace: default
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: oarlock-plugin-etcd-cluster
+  name: oarlock:plugin:etcd-cluster:account
 subjects:
 - kind: ServiceAccount
-  name: oarlock
+  name: etcd-cluster
   namespace: oarlock-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-etcd-cluster
+  name: oarlock:plugin:etcd-cluster:account
   namespace: each-namespace
 rules:
 - apiGroups:
@@ -140,6 +157,92 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: oarlock:plugin:etcd-cluster:account
+  namespace: each-namespace
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:etcd-cluster:account
+subjects:
+- kind: ServiceAccount
+  name: etcd-cluster
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:etcd-cluster:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - etcd-cluster
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:etcd-cluster:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:etcd-cluster:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-etcd-cluster
+  namespace: each-namespace
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdclusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: oarlock-plugin-etcd-cluster
   namespace: each-namespace
 roleRef:
@@ -150,3 +253,18 @@ subjects:
 - kind: ServiceAccount
   name: oarlock
   namespace: oarlock-system
+# This takes back what the host had here, if the Plugin had no account.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: oarlock-plugin-etcd-cluster
+rules: []
+# This takes back what the host had here, if the Plugin had no account.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-etcd-cluster
+  namespace: default
+rules: []

@@ -1,4 +1,10 @@
-# The roles for a Plugin with `namespaces: [each-namespace]`.
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: etcdadm-bootstrap}` and `namespaces: [each-namespace]`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: etcdadm-bootstrap
+  namespace: oarlock-system
 # For etcdadm-bootstrap, RBAC has to allow more than the grants do:
 #   configmaps: every object, since the host itself checks names, selectors and ownership
 #   configmaps: patch, since an apply that creates, or an Event that repeats, is sent as one
@@ -11,7 +17,35 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-etcdadm-bootstrap
+  name: oarlock:plugin:etcdadm-bootstrap:account
+  namespace: default
+rules:
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:etcdadm-bootstrap:account
+  namespace: default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:etcdadm-bootstrap:account
+subjects:
+- kind: ServiceAccount
+  name: etcdadm-bootstrap
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:etcdadm-bootstrap:account
   namespace: each-namespace
 rules:
 - apiGroups:
@@ -60,6 +94,85 @@ rules:
   - machines
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:etcdadm-bootstrap:account
+  namespace: each-namespace
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:etcdadm-bootstrap:account
+subjects:
+- kind: ServiceAccount
+  name: etcdadm-bootstrap
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:etcdadm-bootstrap:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - etcdadm-bootstrap
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:etcdadm-bootstrap:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:etcdadm-bootstrap:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-etcdadm-bootstrap
+  namespace: each-namespace
+rules:
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - etcdadmconfigs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - clusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
   - list
   - watch
 ---

@@ -1,4 +1,10 @@
-# The roles for a Plugin with `namespaces: [each-namespace]`.
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: k3k-etcd-member}` and `namespaces: [each-namespace]`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: k3k-etcd-member
+  namespace: oarlock-system
 # For k3k-etcd-member, RBAC has to allow more than the grants do:
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   pods: every object, since the host itself checks names, selectors and ownership
@@ -12,7 +18,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-k3k-etcd-member
+  name: oarlock:plugin:k3k-etcd-member:account
   namespace: default
 rules:
 - apiGroups:
@@ -26,21 +32,21 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: oarlock-plugin-k3k-etcd-member
+  name: oarlock:plugin:k3k-etcd-member:account
   namespace: default
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: oarlock-plugin-k3k-etcd-member
+  name: oarlock:plugin:k3k-etcd-member:account
 subjects:
 - kind: ServiceAccount
-  name: oarlock
+  name: k3k-etcd-member
   namespace: oarlock-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-k3k-etcd-member
+  name: oarlock:plugin:k3k-etcd-member:account
   namespace: each-namespace
 rules:
 - apiGroups:
@@ -92,6 +98,78 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: oarlock:plugin:k3k-etcd-member:account
+  namespace: each-namespace
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:k3k-etcd-member:account
+subjects:
+- kind: ServiceAccount
+  name: k3k-etcd-member
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:k3k-etcd-member:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - k3k-etcd-member
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:k3k-etcd-member:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:k3k-etcd-member:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-k3k-etcd-member
+  namespace: each-namespace
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - k3k.io
+  resources:
+  - clusters
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: oarlock-plugin-k3k-etcd-member
   namespace: each-namespace
 roleRef:
@@ -102,3 +180,11 @@ subjects:
 - kind: ServiceAccount
   name: oarlock
   namespace: oarlock-system
+# This takes back what the host had here, if the Plugin had no account.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-k3k-etcd-member
+  namespace: default
+rules: []

@@ -1,4 +1,10 @@
-# The roles for a Plugin with `namespaces: [each-namespace]`.
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: node-drainer}` and `namespaces: [each-namespace]`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: node-drainer
+  namespace: oarlock-system
 # For node-drainer, RBAC has to allow more than the grants do:
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   nodes: every object, since the host itself checks names, selectors and ownership
@@ -6,9 +12,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  labels:
-    oarlock.dev/aggregate-to: oarlock
-  name: oarlock-plugin-node-drainer
+  name: oarlock:plugin:node-drainer:account
 rules:
 - apiGroups:
   - ""
@@ -21,9 +25,22 @@ rules:
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: oarlock:plugin:node-drainer:account
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: oarlock:plugin:node-drainer:account
+subjects:
+- kind: ServiceAccount
+  name: node-drainer
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-node-drainer
+  name: oarlock:plugin:node-drainer:account
   namespace: default
 rules:
 - apiGroups:
@@ -37,21 +54,21 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: oarlock-plugin-node-drainer
+  name: oarlock:plugin:node-drainer:account
   namespace: default
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: oarlock-plugin-node-drainer
+  name: oarlock:plugin:node-drainer:account
 subjects:
 - kind: ServiceAccount
-  name: oarlock
+  name: node-drainer
   namespace: oarlock-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-node-drainer
+  name: oarlock:plugin:node-drainer:account
   namespace: each-namespace
 rules:
 - apiGroups:
@@ -78,13 +95,74 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: oarlock-plugin-node-drainer
+  name: oarlock:plugin:node-drainer:account
   namespace: each-namespace
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: oarlock-plugin-node-drainer
+  name: oarlock:plugin:node-drainer:account
+subjects:
+- kind: ServiceAccount
+  name: node-drainer
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:node-drainer:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - node-drainer
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:node-drainer:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:node-drainer:impersonate
 subjects:
 - kind: ServiceAccount
   name: oarlock
   namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-node-drainer
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+# This takes back what the host had here, if the Plugin had no account.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-node-drainer
+  namespace: default
+rules: []
+# This takes back what the host had here, if the Plugin had no account.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-node-drainer
+  namespace: each-namespace
+rules: []

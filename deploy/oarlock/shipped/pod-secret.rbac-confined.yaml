@@ -1,17 +1,22 @@
-# The roles for a Plugin with `namespaces: [each-namespace]`.
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: pod-secret}` and `namespaces: [each-namespace]`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: pod-secret
+  namespace: oarlock-system
 # For pod-secret, RBAC has to allow more than the grants do:
 #   couchdbusers: delete, which some clusters demand of a patch that changes an object's owners
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   secrets: delete, which some clusters demand of a patch that changes an object's owners
 #   secrets: every object, since the host itself checks names, selectors and ownership
+#   secrets: the values, for the host too, since it watches them
 #   secrets: the values, which the host reads and hides from the plugin
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  labels:
-    oarlock.dev/aggregate-to: oarlock
-  name: oarlock-plugin-pod-secret
+  name: oarlock:plugin:pod-secret:account
 rules:
 - apiGroups:
   - ""
@@ -23,9 +28,22 @@ rules:
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: oarlock:plugin:pod-secret:account
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: oarlock:plugin:pod-secret:account
+subjects:
+- kind: ServiceAccount
+  name: pod-secret
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-pod-secret
+  name: oarlock:plugin:pod-secret:account
   namespace: default
 rules:
 - apiGroups:
@@ -39,21 +57,21 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: oarlock-plugin-pod-secret
+  name: oarlock:plugin:pod-secret:account
   namespace: default
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: oarlock-plugin-pod-secret
+  name: oarlock:plugin:pod-secret:account
 subjects:
 - kind: ServiceAccount
-  name: oarlock
+  name: pod-secret
   namespace: oarlock-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-pod-secret
+  name: oarlock:plugin:pod-secret:account
   namespace: each-namespace
 rules:
 - apiGroups:
@@ -121,6 +139,93 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: oarlock:plugin:pod-secret:account
+  namespace: each-namespace
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:pod-secret:account
+subjects:
+- kind: ServiceAccount
+  name: pod-secret
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:pod-secret:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - pod-secret
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:pod-secret:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:pod-secret:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-pod-secret
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-pod-secret
+  namespace: each-namespace
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - datasync.oarlock.dev
+  resources:
+  - couchdbusers
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: oarlock-plugin-pod-secret
   namespace: each-namespace
 roleRef:
@@ -131,3 +236,11 @@ subjects:
 - kind: ServiceAccount
   name: oarlock
   namespace: oarlock-system
+# This takes back what the host had here, if the Plugin had no account.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-pod-secret
+  namespace: default
+rules: []

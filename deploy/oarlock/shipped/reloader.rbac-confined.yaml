@@ -1,13 +1,20 @@
-# The roles for a Plugin with `namespaces: [each-namespace]`.
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: reloader}` and `namespaces: [each-namespace]`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: reloader
+  namespace: oarlock-system
 # For reloader, RBAC has to allow more than the grants do:
 #   deployments: every object, since the host itself checks names, selectors and ownership
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
+#   secrets: the values, for the host too, since it watches them
 #   secrets: the values, which the host reads and hides from the plugin
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-reloader
+  name: oarlock:plugin:reloader:account
   namespace: default
 rules:
 - apiGroups:
@@ -21,21 +28,21 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: oarlock-plugin-reloader
+  name: oarlock:plugin:reloader:account
   namespace: default
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: oarlock-plugin-reloader
+  name: oarlock:plugin:reloader:account
 subjects:
 - kind: ServiceAccount
-  name: oarlock
+  name: reloader
   namespace: oarlock-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-reloader
+  name: oarlock:plugin:reloader:account
   namespace: each-namespace
 rules:
 - apiGroups:
@@ -66,6 +73,71 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: oarlock:plugin:reloader:account
+  namespace: each-namespace
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:reloader:account
+subjects:
+- kind: ServiceAccount
+  name: reloader
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:reloader:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - reloader
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:reloader:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:reloader:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-reloader
+  namespace: each-namespace
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: oarlock-plugin-reloader
   namespace: each-namespace
 roleRef:
@@ -76,3 +148,11 @@ subjects:
 - kind: ServiceAccount
   name: oarlock
   namespace: oarlock-system
+# This takes back what the host had here, if the Plugin had no account.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-reloader
+  namespace: default
+rules: []

@@ -1,12 +1,47 @@
-# The roles for a Plugin with `namespaces: [each-namespace]`.
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: worker-bootstrap}` and `namespaces: [each-namespace]`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: worker-bootstrap
+  namespace: oarlock-system
 # For worker-bootstrap, RBAC has to allow more than the grants do:
 #   secrets: every object, since the host itself checks names, selectors and ownership
+#   secrets: the values, for the host too, since it watches them
 #   secrets: the values, which the host reads and hides from the plugin
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: oarlock-plugin-worker-bootstrap
+  name: oarlock:plugin:worker-bootstrap:account
+  namespace: default
+rules:
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:worker-bootstrap:account
+  namespace: default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:worker-bootstrap:account
+subjects:
+- kind: ServiceAccount
+  name: worker-bootstrap
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:worker-bootstrap:account
   namespace: each-namespace
 rules:
 - apiGroups:
@@ -47,6 +82,92 @@ rules:
   - machines
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:worker-bootstrap:account
+  namespace: each-namespace
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:worker-bootstrap:account
+subjects:
+- kind: ServiceAccount
+  name: worker-bootstrap
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:worker-bootstrap:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - worker-bootstrap
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:worker-bootstrap:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:worker-bootstrap:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock-plugin-worker-bootstrap
+  namespace: each-namespace
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - workerconfigs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - clusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
   - list
   - watch
 ---

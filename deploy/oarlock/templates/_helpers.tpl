@@ -39,6 +39,11 @@
 {{ toJson $webhooks }}
 {{- end }}
 
+{{/* Not empty if the host runs TenantPlugins. */}}
+{{- define "oarlock.hasTenants" -}}
+{{ if dig "enabled" true (.Values.tenants | default dict) }}true{{ end }}
+{{- end }}
+
 {{/* Not empty if Helm itself installs what is rendered. Then lookup works, and hooks are not taken for objects. */}}
 {{- define "oarlock.hasCluster" -}}
 {{ if lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "cluster-admin" }}true{{ end }}

@@ -20,7 +20,8 @@ spec:
     matchLabels: {{ include "oarlock.selectorLabels" . }}
   template:
     metadata:
-      labels: {{ merge (include "oarlock.labels" . | fromJson) (.Values.podLabels | default dict) | toJson }}
+      # By oarlock.dev/accounts, an upgrade tells that the running hosts can act as plugins' accounts.
+      labels: {{ merge (dict "oarlock.dev/accounts" "true") (include "oarlock.labels" . | fromJson) (.Values.podLabels | default dict) | toJson }}
       {{- with .Values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}
@@ -64,6 +65,9 @@ spec:
             {{- end }}
             {{- with $webhooks.secret }}
             - --webhook-secret={{ . }}
+            {{- end }}
+            {{- if include "oarlock.hasTenants" . }}
+            - --tenants
             {{- end }}
             {{- with .Values.selector }}
             - {{ printf "--selector=%s" . | toJson }}

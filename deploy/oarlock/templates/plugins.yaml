@@ -1,8 +1,12 @@
+{{- $accounts := include "oarlock.accounts" . | fromJson }}
 {{- range $name, $plugin := include "oarlock.plugins" . | fromJson }}
   {{- $values := get $.Values.plugins $name | default dict }}
   {{- /* An override replaces the whole field: merged grants would allow more than was written. */}}
-  {{- range $key, $value := omit $values "enabled" "roles" "labels" "annotations" "publicKeys" "signature" }}
+  {{- range $key, $value := omit $values "enabled" "roles" "serviceAccount" "labels" "annotations" "publicKeys" "signature" }}
     {{- $_ := set $plugin.spec $key (deepCopy $value) }}
+  {{- end }}
+  {{- with get $accounts.given $name }}
+    {{- $_ := set $plugin.spec "serviceAccount" . }}
   {{- end }}
   {{- $module := merge $plugin.spec.module (pick $values "publicKeys" "signature") }}
   {{- if and $.Values.requireSignatures (not (and $module.publicKeys (or $module.signature $module.oci))) }}

@@ -53,6 +53,17 @@ rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   # A Plugin's last holder may be an installation in any namespace.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+  {{- if include "oarlock.hasTenants" . }}
+  # Each tenant gives the host the rest, in its own namespace.
+  - {apiGroups: [oarlock.dev], resources: [tenantplugins, tenantpolicies], verbs: [get, list, watch]}
+  - {apiGroups: [oarlock.dev], resources: [tenantplugins/status], verbs: [patch]}
+  {{- if (.Values.tenants | default dict).webhooks }}
+  # The names of tenants' configurations are not known in advance.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [create, delete, get, list, patch, watch]
+  {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,3 +1,10 @@
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: k3k-etcd-member}` and `namespaces: []`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: k3k-etcd-member
+  namespace: oarlock-system
 # For k3k-etcd-member, RBAC has to allow more than the grants do:
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   pods: all namespaces, since a pattern or the kind's scope is not known in advance
@@ -15,9 +22,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  labels:
-    oarlock.dev/aggregate-to: oarlock
-  name: oarlock-plugin-k3k-etcd-member
+  name: oarlock:plugin:k3k-etcd-member:account
 rules:
 - apiGroups:
   - ""
@@ -62,5 +67,77 @@ rules:
   - clusters
   verbs:
   - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: oarlock:plugin:k3k-etcd-member:account
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: oarlock:plugin:k3k-etcd-member:account
+subjects:
+- kind: ServiceAccount
+  name: k3k-etcd-member
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:k3k-etcd-member:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - k3k-etcd-member
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:k3k-etcd-member:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:k3k-etcd-member:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-k3k-etcd-member
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - k3k.io
+  resources:
+  - clusters
+  verbs:
   - list
   - watch

@@ -1,3 +1,10 @@
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: etcd-cluster}` and `namespaces: []`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: etcd-cluster
+  namespace: oarlock-system
 # For etcd-cluster, RBAC has to allow more than the grants do:
 #   etcdclusters/status: all namespaces, since a pattern or the kind's scope is not known in advance
 #   etcdclusters/status: every object, since the host itself checks names, selectors and ownership
@@ -20,9 +27,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  labels:
-    oarlock.dev/aggregate-to: oarlock
-  name: oarlock-plugin-etcd-cluster
+  name: oarlock:plugin:etcd-cluster:account
 rules:
 - apiGroups:
   - ""
@@ -104,3 +109,89 @@ rules:
   - storageclasses
   verbs:
   - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: oarlock:plugin:etcd-cluster:account
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: oarlock:plugin:etcd-cluster:account
+subjects:
+- kind: ServiceAccount
+  name: etcd-cluster
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:etcd-cluster:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - etcd-cluster
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:etcd-cluster:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:etcd-cluster:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-etcd-cluster
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdclusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch

@@ -1,3 +1,10 @@
+# The roles for a Plugin with `serviceAccount: {namespace: oarlock-system, name: pod-secret}` and `namespaces: []`.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: pod-secret
+  namespace: oarlock-system
 # For pod-secret, RBAC has to allow more than the grants do:
 #   couchdbusers: all namespaces, since a pattern or the kind's scope is not known in advance
 #   couchdbusers: delete, which some clusters demand of a patch that changes an object's owners
@@ -8,15 +15,14 @@
 #   secrets: all namespaces, since a pattern or the kind's scope is not known in advance
 #   secrets: delete, which some clusters demand of a patch that changes an object's owners
 #   secrets: every object, since the host itself checks names, selectors and ownership
+#   secrets: the values, for the host too, since it watches them
 #   secrets: the values, which the host reads and hides from the plugin
 #   statefulsets: all namespaces, since a pattern or the kind's scope is not known in advance
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  labels:
-    oarlock.dev/aggregate-to: oarlock
-  name: oarlock-plugin-pod-secret
+  name: oarlock:plugin:pod-secret:account
 rules:
 - apiGroups:
   - ""
@@ -87,3 +93,82 @@ rules:
   verbs:
   - create
   - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: oarlock:plugin:pod-secret:account
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: oarlock:plugin:pod-secret:account
+subjects:
+- kind: ServiceAccount
+  name: pod-secret
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: oarlock:plugin:pod-secret:impersonate
+  namespace: oarlock-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - pod-secret
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: oarlock:plugin:pod-secret:impersonate
+  namespace: oarlock-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: oarlock:plugin:pod-secret:impersonate
+subjects:
+- kind: ServiceAccount
+  name: oarlock
+  namespace: oarlock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    oarlock.dev/aggregate-to: oarlock
+  name: oarlock-plugin-pod-secret
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - datasync.oarlock.dev
+  resources:
+  - couchdbusers
+  verbs:
+  - list
+  - watch

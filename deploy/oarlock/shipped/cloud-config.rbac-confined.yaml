@@ -1,1 +1,0 @@
-# The roles for a Plugin with `namespaces: [each-namespace]`.
