@@ -3,6 +3,7 @@
 use crate::support::kind::{CONFIG_MAPS, NAMESPACES, SECRETS};
 use crate::support::probe::{Probe, Rig};
 use crate::support::*;
+use std::collections::BTreeSet;
 use std::process::Command;
 
 const BOATS: Kind = Kind::new("example.com/v1", "Boat", "boats");
@@ -83,6 +84,74 @@ fn a_confined_plugin_with_only_hooks_gets_a_cluster_role_for_its_own_configurati
         panic!("{output}")
     };
     assert_eq!(rule["resourceNames"], json!(["a.plugins.oarlock.dev"]));
+}
+
+/// Each object as its kind, namespace and name, with its subject or its verbs.
+fn outline(object: &Value) -> String {
+    let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
+    let mut words = vec![text(&object["kind"]), namespace, name_of(object)];
+    words.extend(object["subjects"][0]["name"].as_str());
+    words.extend(BTreeSet::from_iter(
+        Access::in_role(object).iter().map(|access| access.verb),
+    ));
+    words.retain(|word| !word.is_empty());
+    words.join(" ")
+}
+
+fn printed_for(accounts: &[(&str, &str)], flags: &[&str]) -> Vec<String> {
+    let folder = Folder::with(&[]);
+    let rules = [
+        CONFIG_MAPS.rule(&["watch", "patch"]),
+        NAMESPACES.rule(&["get"]),
+    ];
+    for ((namespace, name), plugin_name) in accounts.iter().zip(["a", "b"]) {
+        let spec = json!({
+            "namespaces": ["team"],
+            "serviceAccount": {"namespace": namespace, "name": name},
+            "grants": {"kube": rules},
+        });
+        folder.put(&plugin(plugin_name, "a.wasm", spec));
+    }
+    let output = stdout_of(oarlock("rbac").arg("-f").arg(folder.path()).args(flags));
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&output).unwrap();
+    objects.iter().map(outline).collect()
+}
+
+#[test]
+fn an_account_gets_the_roles_and_the_hosts_are_narrowed_to_its_watches() {
+    let expected = [
+        "ServiceAccount ops rower",
+        "ClusterRole oarlock:plugin:a:account get",
+        "ClusterRoleBinding oarlock:plugin:a:account rower",
+        "Role default oarlock:plugin:a:account create patch",
+        "RoleBinding default oarlock:plugin:a:account rower",
+        "Role team oarlock:plugin:a:account create get list patch watch",
+        "RoleBinding team oarlock:plugin:a:account rower",
+        "Role ops oarlock:plugin:a:impersonate get impersonate",
+        "RoleBinding ops oarlock:plugin:a:impersonate oarlock",
+        "Role team oarlock-plugin-a list watch",
+        "RoleBinding team oarlock-plugin-a oarlock",
+        "ClusterRole oarlock-plugin-a",
+    ];
+    assert_eq!(printed_for(&[("ops", "rower")], &[]), expected);
+}
+
+#[test]
+fn an_account_is_printed_once_and_never_one_that_is_anothers() {
+    let count = |accounts: &[(&str, &str)], flags: &[&str]| {
+        let objects = printed_for(accounts, flags).into_iter();
+        objects
+            .filter(|object| object.starts_with("ServiceAccount"))
+            .count()
+    };
+    assert_eq!(count(&[("ops", "rower"); 2], &[]), 1);
+    assert_eq!(count(&[("ops", "rower"), ("team", "rower")], &[]), 2);
+    assert_eq!(count(&[("ops", "rower")], &["--skip-account"]), 0);
+    assert_eq!(
+        count(&[("team", "default"), ("oarlock-system", "oarlock")], &[]),
+        0
+    );
+    assert_eq!(count(&[("oarlock-system", "oarlock-shipped-a")], &[]), 0);
 }
 
 #[test]

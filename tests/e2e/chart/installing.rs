@@ -70,10 +70,11 @@ async fn every_switch_installs_what_was_built_and_text_stays_text() {
         let document = documents(&built[&format!("{name}.yaml")]).pop().unwrap();
         // The API server adds defaults.
         assert_eq!(merge(spec.clone(), document["spec"].clone()), spec);
-        for role in of_kind(
-            &documents(&built[&format!("{name}.rbac.yaml")]),
-            "ClusterRole",
-        ) {
+        let printed = built.get(&format!("{name}.rbac-account.yaml"));
+        let printed = documents(printed.map_or("", String::as_str));
+        if let Some(role) = of_kind(&printed, "ClusterRole").first()
+            && name_of(role).ends_with(":account")
+        {
             let name = format!("oarlock-shipped-{name}-global");
             assert_eq!(roles.get(&name).await.unwrap()["rules"], role["rules"]);
             let binding = cluster.global(CLUSTER_BINDINGS).get(&name).await.unwrap();
@@ -189,7 +190,8 @@ async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_tw
         (&json!("edge"), &Value::Null)
     );
     let bindings = cluster.global(CLUSTER_BINDINGS);
-    let binding = bindings.get("edge-oarlock-shipped-pod-secret-global").await;
+    let binding = bindings.get("edge-oarlock-shipped-pod-secret-host-global");
+    let binding = binding.await;
     assert_eq!(binding.unwrap()["subjects"][0]["name"], "edge-oarlock");
     assert!(
         cluster
@@ -231,7 +233,7 @@ async fn users_data_outlives_switches_and_releases_and_a_plugin_moves_between_tw
             "can-i",
             "get",
             "secrets",
-            "--as=system:serviceaccount:oarlock:oarlock",
+            "--as=system:serviceaccount:oarlock:oarlock-shipped-pod-secret",
             "-n",
             namespace,
         ];

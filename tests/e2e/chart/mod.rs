@@ -1,10 +1,13 @@
 //! The Helm chart, against an API server without nodes. No pod runs here.
 
+mod accounts;
+mod aggregator;
 mod alerts;
 mod installing;
 mod monitoring;
 mod rendering;
 mod subchart;
+mod tenants;
 mod uninstalling;
 mod values;
 mod webhooks;
@@ -32,6 +35,11 @@ const USERS: Kind = Kind::new(
     "CouchDBUser",
     "couchdbusers",
 );
+const OWN_CRDS: [&str; 3] = [
+    "plugins.oarlock.dev",
+    "tenantplugins.oarlock.dev",
+    "tenantpolicies.oarlock.dev",
+];
 const USERS_CRD: &str = "couchdbusers.datasync.oarlock.dev";
 
 /// Runs Helm with no kubeconfig or settings but those given.
@@ -124,7 +132,8 @@ fn manifests(folder: &Path) -> BTreeMap<String, String> {
         .collect()
 }
 
-/// The built manifests that belong in the chart, which are those of plugins that convert nothing.
+/// The built manifests that belong in the chart, which are those of plugins that convert nothing,
+/// but for their roles without an account.
 fn built_for_chart() -> BTreeMap<String, String> {
     let all = manifests(&dist("plugins"));
     let converts = |file: &str| {
@@ -133,7 +142,7 @@ fn built_for_chart() -> BTreeMap<String, String> {
         !plugin["spec"]["grants"]["conversion"].is_null()
     };
     let mut files = all.clone();
-    files.retain(|file, _| !converts(file));
+    files.retain(|file, _| !converts(file) && !file.ends_with(".rbac.yaml"));
     files
 }
 
@@ -141,7 +150,8 @@ fn shipped() -> Vec<String> {
     let files = built_for_chart();
     files
         .keys()
-        .filter_map(|file| file.strip_suffix(".rbac.yaml"))
+        .filter_map(|file| file.strip_suffix(".yaml"))
+        .filter(|name| !name.contains('.'))
         .map(str::to_owned)
         .collect()
 }

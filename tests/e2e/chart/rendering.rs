@@ -89,8 +89,10 @@ fn the_roles_follow_the_namespaces() {
         let confined =
             render(json!({"plugins": {&plugin: {"enabled": true, "namespaces": served}}})).unwrap();
         let mut expected = BTreeSet::new();
-        for (_, resource, verb) in permissions(&everywhere) {
-            if cluster_scoped.contains(&resource) {
+        for (namespace, resource, verb) in permissions(&everywhere) {
+            if namespace.is_some() {
+                expected.insert((namespace, resource, verb));
+            } else if cluster_scoped.contains(&resource) {
                 expected.insert((None, resource, verb));
             } else {
                 expected.extend(served.map(|namespace| (Some(namespace), resource, verb)));
@@ -129,7 +131,7 @@ fn crds_are_rendered_only_on_request_and_then_marked_against_pruning() {
     };
     assert_eq!(
         names(&json!(of_kind(&with_crds(json!({})), CRDS.name))),
-        ["plugins.oarlock.dev"]
+        OWN_CRDS
     );
     let objects = with_crds(switch_on(&shipped()));
     let crds = of_kind(&objects, CRDS.name);
@@ -138,7 +140,7 @@ fn crds_are_rendered_only_on_request_and_then_marked_against_pruning() {
         .filter(|(file, _)| file.ends_with(".crds.yaml"));
     assert_eq!(
         crds.len(),
-        1 + built.flat_map(|(_, text)| documents(&text)).count()
+        OWN_CRDS.len() + built.flat_map(|(_, text)| documents(&text)).count()
     );
     let marks = json!({
         "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
@@ -170,6 +172,14 @@ fn faulty_values_are_refused_by_name() {
                 json!({"requireSignatures": true}),
             ),
             "plugins.pod-secret.publicKeys",
+        ),
+        (
+            json!({"plugins": {"pod-secret": {"serviceAccount": "mine"}}}),
+            "serviceAccount",
+        ),
+        (
+            json!({"tenants": {"enabled": false, "webhooks": true}}),
+            "tenants.enabled is false",
         ),
         (json!({"fullnameOverride": "My Host"}), "fullnameOverride"),
         (json!({"webhooks": {"secret": "shop/tls"}}), "secret"),
@@ -232,6 +242,11 @@ fn an_override_replaces_its_field_and_reaches_a_renderer_that_a_controller_bring
     assert_eq!(plugins[2]["spec"]["grants"], grants);
     assert_eq!(
         names(&json!(of_kind(&objects, "ClusterRole"))),
-        ["oarlock-plugins", "oarlock-host"]
+        [
+            "oarlock-plugins",
+            "oarlock-host",
+            "oarlock-tenants-edit",
+            "oarlock-tenants-view"
+        ]
     );
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const PLUGIN_CRD: &str = "plugins.oarlock.dev";
+const PLUGIN_CRD: &str = OWN_CRDS[0];
 
 /// A chart with nothing but this one, once for each entry, whose fields are added to the dependency.
 fn parent(entries: &[Value]) -> Folder {
@@ -51,12 +51,12 @@ fn the_parents_condition_and_the_plugins_switches_decide_what_comes() {
 
         let bare = with(json!({"enabled": true}));
         assert_eq!(names(&json!(of_kind(&bare, "Deployment"))), [name]);
-        assert_eq!(names(&json!(of_kind(&bare, CRDS.name))), [PLUGIN_CRD]);
+        assert_eq!(names(&json!(of_kind(&bare, CRDS.name))), OWN_CRDS);
 
         let on = with(merge(plugin, json!({"enabled": true})));
         assert_eq!(names(&json!(of_kind(&on, "Plugin"))), ["pod-secret"]);
         let crds = json!(of_kind(&on, CRDS.name));
-        assert_eq!(names(&crds), [PLUGIN_CRD, USERS_CRD]);
+        assert_eq!(names(&crds), [&OWN_CRDS[..], &[USERS_CRD]].concat());
     }
 }
 

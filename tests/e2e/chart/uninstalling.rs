@@ -3,47 +3,15 @@
 //! That controller writes by server-side apply, which makes the role anew if it has just been
 //! deleted.
 
+use super::aggregator::{CONTROLLER, Fixture, reader_of};
 use super::*;
 
 const AGGREGATE: &str = "oarlock-plugins";
 const AGGREGATE_TO: &str = "oarlock.dev/aggregate-to";
-const CONTROLLER: &str = "clusterrole-aggregation-controller";
 /// With the chart's own roles aggregated, about one round in three would lose the race.
 const ROUNDS: usize = 4;
 
-struct Fixture {
-    _controller: Daemon,
-    cluster: Cluster,
-    roles: Api,
-}
-
 impl Fixture {
-    async fn start() -> Self {
-        let cluster = Cluster::private().await;
-        let mut command = Command::new("kube-controller-manager");
-        command.args(["--leader-elect=false", "--secure-port=0"]);
-        command.arg(format!("--controllers={CONTROLLER}"));
-        command.arg("--kubeconfig").arg(cluster.kubeconfig());
-        let fixture = Self {
-            _controller: Daemon::spawn(&mut command),
-            roles: cluster.global(CLUSTER_ROLES),
-            cluster,
-        };
-        fixture.settle().await;
-        fixture
-    }
-
-    /// Waits until the controller has seen all earlier changes, by sending it one more.
-    async fn settle(&self) {
-        let resource = self.cluster.namespace().await;
-        let to_view = labelled("rbac.authorization.k8s.io/aggregate-to-view", "true");
-        let marker = merge(to_view, reader_of(&resource));
-        self.roles.apply("marker", marker).await;
-        let has_marker = |role: &Value| role["rules"].to_string().contains(&resource);
-        // It gets there by way of `view` and `edit`.
-        self.roles.wait_for("admin", has_marker).await;
-    }
-
     async fn assert_no_role_is_left(&self) {
         self.settle().await;
         let all = json!(self.roles.list().await);
@@ -80,10 +48,6 @@ impl Fixture {
     async fn wait_until_host_may_list(&self, resource: &str) {
         eventually(async || ensure(self.host_may_list(resource), "it is forbidden")).await;
     }
-}
-
-fn reader_of(resource: &str) -> Value {
-    json!({"rules": [{"apiGroups": [""], "resources": [resource], "verbs": ["list"]}]})
 }
 
 /// Argo CD and kubectl run no hook of Helm's either.

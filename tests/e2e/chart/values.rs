@@ -79,6 +79,7 @@ fn a_release_that_lacks_the_optional_sections_gets_their_defaults() {
         "podSecurityContext",
         "securityContext",
         "serviceAccount",
+        "tenants",
         "webhooks",
     ];
     let without = Value::from_iter(sections.map(|section| (section, Value::Null)));
@@ -90,7 +91,7 @@ fn the_pod_every_binding_and_the_flow_name_the_same_account() {
     let annotations = json!({"eks.amazonaws.com/role-arn": "arn:aws:iam::012345678901:role/a"});
     for creates in [true, false] {
         let account = json!({"create": creates, "name": "0123", "annotations": annotations});
-        let plugins = json!({"pod-secret": {"enabled": true, "namespaces": ["shop"]}});
+        let plugins = json!({"pod-secret": {"enabled": true, "namespaces": ["shop"], "serviceAccount": false}});
         let objects = render(json!({"serviceAccount": account, "plugins": plugins})).unwrap();
 
         let accounts = of_kind(&objects, "ServiceAccount");
@@ -174,6 +175,8 @@ fn every_field_of_a_plugin_can_be_set() {
     let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     let mut spec = example_of(&schema["properties"]["spec"]);
     spec.as_object_mut().unwrap().remove("example");
+    let account = spec["serviceAccount"].as_object_mut().unwrap();
+    account.remove("example");
     let annotations = json!({"oarlock.dev/reconcile": "1"});
     let others = json!({"enabled": true, "annotations": annotations});
     let values = json!({"plugins": {"configmap-publisher": merge(spec.clone(), others)}});

@@ -127,7 +127,7 @@ fn a_shipped_plugin_may_write_its_own_configurations_also_when_it_is_confined() 
     for namespaces in [json!([]), json!(["shop"])] {
         let plugin = json!({"enabled": true, "namespaces": namespaces});
         let objects = render(json!({"plugins": {"require-labels": plugin}})).unwrap();
-        let role = "oarlock-shipped-require-labels-global";
+        let role = "oarlock-shipped-require-labels-host-global";
         assert_eq!(named_in(&objects, "ClusterRole", role), named);
     }
 }

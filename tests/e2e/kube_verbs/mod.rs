@@ -4,6 +4,7 @@
 mod any_finalizer;
 mod discovery;
 mod dry_run;
+mod escalation;
 mod events;
 mod role_needs;
 mod subresources;
@@ -24,6 +25,12 @@ async fn start(flags: &[String], configure: impl FnOnce(Probe) -> Probe) -> Rig 
     let probe = configure(Probe::new("probe", &namespace));
     let host = Host::start_with_roles_and_flags(&cluster, &[&probe], flags).await;
     Rig::new(cluster, namespace, probe, host)
+}
+
+/// For what the API server checks against the caller beyond its verb, such as signers.
+fn with_account(probe: Probe) -> Probe {
+    let account = json!({"namespace": "default", "name": probe["spec"]["namespaces"][0]});
+    probe.spec(json!({"serviceAccount": account}))
 }
 
 /// A rule for a resource of the core group, with further fields.

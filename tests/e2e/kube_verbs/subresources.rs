@@ -79,7 +79,7 @@ async fn only_requests_to_the_named_signers_are_approved_and_signed() {
             merge(REQUESTS.rule(&["patch", "update"]), fields)
         };
         // RBAC allows more than the plugin needs, as another plugin's roles would.
-        probe
+        with_account(probe)
             .need(rule("approval", json!(["a.test/one", "b.test/*"])))
             .grant(rule("approval", json!(["a.test/*", "b.test/any"])))
             .allow(rule("status", json!(["a.test/one"])))

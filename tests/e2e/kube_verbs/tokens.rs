@@ -47,7 +47,7 @@ async fn a_token_goes_only_where_rules_name_it_and_is_in_no_reply_or_recording()
             "pki": [{"operations": ["generate"]}],
         });
         let open = json!({"names": ["open"], "reveal": true});
-        probe
+        with_account(probe)
             .describe(json!({"needs": rules}))
             .spec(json!({"grants": rules}))
             .allow(core_rule(

@@ -1,6 +1,7 @@
 //! The CRDs that modules carry, and `oarlock manifests`.
 
 mod derived;
+mod identity;
 mod installing;
 mod untrusted;
 

@@ -1,5 +1,6 @@
 //! The image and the chart, as an administrator uses them.
 
+use super::identity;
 use super::release::{PUBLISHER, Release};
 use crate::support::kind::{CONFIG_MAPS, PODS};
 use crate::support::*;
@@ -95,7 +96,7 @@ async fn one_apply_adds_a_plugin_and_another_swaps_it_with_no_restart() {
 
 #[tokio::test]
 #[ignore = "needs make test-node"]
-async fn a_switch_runs_a_plugin_from_the_image_and_it_outlasts_its_leader() {
+async fn a_switch_runs_a_plugin_as_its_account_beside_a_tenants_and_it_outlasts_its_leader() {
     let values = |enabled: bool| json!({"plugins": {"configmap-publisher": {"enabled": enabled}}});
     let _alone = PUBLISHER.lock().await;
     let release = Release::install("switch", values(false)).await;
@@ -112,6 +113,9 @@ async fn a_switch_runs_a_plugin_from_the_image_and_it_outlasts_its_leader() {
         identities_and_restarts(&release.hosts(2).await),
         identities_and_restarts(&before)
     );
+
+    identity::the_account_and_not_the_host_decides(&release, &served).await;
+    identity::a_namespaces_administrator_deploys_and_upgrades(&release).await;
 
     let leader = release.leader().await;
     assert_contains(

@@ -2,6 +2,7 @@
 //! starts.
 
 mod etcd;
+mod identity;
 mod install;
 mod recordings;
 mod release;

@@ -2,7 +2,7 @@
 
 use super::schema_diff::breaking_changes;
 use super::{entries, releases, repository};
-use crate::support::{Value, dist, json, merge, read_yaml};
+use crate::support::{Value, dist, json, merge, name_of, read_yaml};
 use std::path::{Path, PathBuf};
 
 /// The files in one folder of every release.
@@ -42,7 +42,11 @@ fn each_version_of_our_crds_only_gains_against_every_release() {
             .find(|path| path.file_name() == released.file_name())
             .expect("a released CRD is still shipped");
         let old = read_yaml(&released);
-        let new = read_yaml(current);
+        let shipped = std::fs::read_to_string(current).unwrap();
+        let mut shipped = serde_saphyr::from_multiple::<Value>(&shipped)
+            .unwrap()
+            .into_iter();
+        let new = shipped.find(|crd| name_of(crd) == name_of(&old)).unwrap();
         let new_versions = new["spec"]["versions"].as_array().unwrap();
         for version in old["spec"]["versions"].as_array().unwrap() {
             let successor = new_versions

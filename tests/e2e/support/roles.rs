@@ -5,7 +5,7 @@
 use super::audit::AuditLog;
 use super::kind::{CRDS, SERVICE_ACCOUNTS};
 use super::{
-    Cluster, Folder, Kind, Value, dist, ensure, eventually, json, name_of, read_yaml, stdout_of,
+    Access, Cluster, Folder, Kind, Value, account_user, dist, json, name_of, read_yaml, stdout_of,
     text,
 };
 use std::fs;
@@ -13,17 +13,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
-const KINDS: [Kind; 4] = [
+const KINDS: [Kind; 5] = [
+    SERVICE_ACCOUNTS,
     Kind::new(RBAC, "ClusterRole", "clusterroles"),
     Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings"),
     Kind::new(RBAC, "Role", "roles"),
     Kind::new(RBAC, "RoleBinding", "rolebindings"),
 ];
-const REVIEWS: Kind = Kind::new(
-    "authorization.k8s.io/v1",
-    "SubjectAccessReview",
-    "subjectaccessreviews",
-);
 
 pub struct ServiceAccount {
     pub kubeconfig: PathBuf,
@@ -35,7 +31,7 @@ impl ServiceAccount {
     pub async fn for_plugins(cluster: &Cluster, folder: &Folder) -> Self {
         // The installation, its service account and their namespace share one unique name.
         let name = cluster.namespace().await;
-        let user = format!("system:serviceaccount:{name}:{name}");
+        let user = account_user(&name, &name);
         let accounts = cluster.api(SERVICE_ACCOUNTS, &name);
         accounts.create(&name, json!({})).await;
 
@@ -43,8 +39,12 @@ impl ServiceAccount {
         for object in &objects {
             create(cluster, object).await;
         }
-        for role in objects.iter().filter(|object| object["rules"].is_array()) {
-            wait_until_in_force(cluster, &user, role).await;
+        for (role, next) in objects.iter().zip(objects.iter().skip(1)) {
+            if let Some(access) = Access::in_role(role).pop_first()
+                && let Some(holder) = holder(role, next)
+            {
+                cluster.wait_until_it_allows(&holder, access).await;
+            }
         }
 
         let token = stdout_of(
@@ -61,7 +61,7 @@ impl ServiceAccount {
     }
 }
 
-/// The roles and their bindings.
+/// The plugins' own accounts, the roles and their bindings.
 async fn printed_roles(cluster: &Cluster, folder: &Folder, installation: &str) -> Vec<Value> {
     let mut crds = cluster.global(CRDS).list().await;
     for crd in &mut crds {
@@ -106,26 +106,9 @@ async fn create(cluster: &Cluster, object: &Value) {
     api.create(name_of(object), object.clone()).await;
 }
 
-/// The API server authorizes from a cache.
-async fn wait_until_in_force(cluster: &Cluster, user: &str, role: &Value) {
-    let rule = &role["rules"][0];
-    let resource = text(&rule["resources"][0]);
-    let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-    let attributes = json!({
-        "namespace": role["metadata"]["namespace"],
-        "group": rule["apiGroups"][0],
-        "resource": resource,
-        "subresource": subresource,
-        "name": rule["resourceNames"][0],
-        "verb": rule["verbs"][0],
-    });
-    let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
-    eventually(async || {
-        let review = cluster.global(REVIEWS).create("", review.clone()).await;
-        ensure(
-            review["status"]["allowed"] == true,
-            format!("not allowed: {review}"),
-        )
-    })
-    .await;
+/// Whose role it is: the subject's of the binding that follows it, or else nobody's.
+fn holder(role: &Value, next: &Value) -> Option<String> {
+    let subject = &next["subjects"][0];
+    let is_bound = next["roleRef"]["name"] == name_of(role);
+    is_bound.then(|| account_user(text(&subject["namespace"]), text(&subject["name"])))
 }
