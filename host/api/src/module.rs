@@ -16,7 +16,7 @@ pub struct Module {
     /// A Wasm artifact in a registry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub oci: Option<Oci>,
-    /// A key of a ConfigMap in the host's namespace.
+    /// A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config_map: Option<ConfigMapKey>,
     /// A download. It needs `sha256`.
@@ -43,7 +43,7 @@ pub struct Oci {
     /// `REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`.
     #[serde(rename = "ref")]
     pub reference: String,
-    /// A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in the host's namespace.
+    /// A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in the host's namespace or, for a TenantPlugin, in its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pull_secret: Option<String>,
     /// PEM certificates to trust, besides the system's.

@@ -5,6 +5,7 @@
 
 mod admission_warnings;
 pub mod body;
+mod ceiling;
 mod custody;
 mod discovery;
 mod error;
@@ -31,6 +32,7 @@ mod warnings;
 pub mod webhook;
 
 pub use admission_warnings::admission_warnings;
+pub use ceiling::{Ceiling, Refusal, Service};
 pub use error::Error;
 pub use fit::missing_kube_rules;
 pub use kube::{Access, Scope};

@@ -77,7 +77,11 @@ pub fn find_missing(needs: &Grants, grants: &Grants, missing: &mut Grants) {
     }
 }
 
-fn is_granted(need: &AdmissionRule, operation: AdmissionOperation, grants: &Grants) -> bool {
+pub(crate) fn is_granted(
+    need: &AdmissionRule,
+    operation: AdmissionOperation,
+    grants: &Grants,
+) -> bool {
     need.api_groups.iter().all(|group| {
         need.resources.iter().all(|resource| {
             let interception = Interception {

@@ -20,12 +20,15 @@ pub const SUBCOMMAND: &str = "compile-child";
 /// Its flag for [`Compiler::Baseline`].
 pub const BASELINE_FLAG: &str = "baseline";
 const MEMORY: u64 = 3 << 30;
-const CPU_SECONDS: u64 = 600;
+/// Its flag for the processor time that it may take.
+pub const CPU_SECONDS_FLAG: &str = "cpu-seconds";
+pub const MOST_CPU_TIME: Duration = Duration::from_secs(600);
 /// Only a starved compiler gets this far, so it is tried again.
 const TIME: Duration = Duration::from_secs(1800);
 const QUICK: Duration = Duration::from_secs(10);
 /// The host holds the code in memory, and a small module can ask for a lot of it.
 const LARGEST_CODE: usize = 384 << 20;
+const HARD_CPU_MARGIN: u64 = 60;
 const THREADS: usize = 4;
 const REFUSED: u8 = 3;
 const TOO_MUCH_CODE: u8 = 4;
@@ -65,11 +68,23 @@ impl Lanes {
     }
 }
 
-pub(super) async fn compile(wasm: Bytes, compiler: Compiler) -> Result<Vec<u8>, LoadError> {
-    LANES.run(QUICK, || run_child(wasm.clone(), compiler)).await
+pub(super) async fn compile(
+    wasm: Bytes,
+    compiler: Compiler,
+    cpu_time: Duration,
+) -> Result<Vec<u8>, LoadError> {
+    // The system counts in whole seconds.
+    let cpu_seconds = cpu_time.min(MOST_CPU_TIME).as_secs().max(1);
+    LANES
+        .run(QUICK, || run_child(wasm.clone(), compiler, cpu_seconds))
+        .await
 }
 
-async fn run_child(wasm: Bytes, compiler: Compiler) -> Result<Vec<u8>, LoadError> {
+async fn run_child(
+    wasm: Bytes,
+    compiler: Compiler,
+    cpu_seconds: u64,
+) -> Result<Vec<u8>, LoadError> {
     // On Linux this is the running binary even after an upgrade has replaced its file.
     let program = if cfg!(target_os = "linux") {
         "/proc/self/exe".into()
@@ -81,6 +96,7 @@ async fn run_child(wasm: Bytes, compiler: Compiler) -> Result<Vec<u8>, LoadError
         .min(THREADS);
     let mut child = Command::new(program)
         .arg(SUBCOMMAND)
+        .arg(format!("--{CPU_SECONDS_FLAG}={cpu_seconds}"))
         .args((compiler == Compiler::Baseline).then(|| format!("--{BASELINE_FLAG}")))
         .env("RAYON_NUM_THREADS", threads.to_string())
         .stdin(Stdio::piped())
@@ -112,6 +128,9 @@ async fn run_child(wasm: Bytes, compiler: Compiler) -> Result<Vec<u8>, LoadError
             "its code and data come to more than {} MiB",
             LARGEST_CODE >> 20
         ))),
+        _ if output.status.signal() == Some(Signal::XCPU.as_raw()) => {
+            Err(LoadError::TooSlow { cpu_seconds })
+        }
         _ if was_killed(output.status) => {
             let cause = format!(
                 "it ended with {}, perhaps for lack of memory",
@@ -120,7 +139,7 @@ async fn run_child(wasm: Bytes, compiler: Compiler) -> Result<Vec<u8>, LoadError
             Err(std::io::Error::other(cause).into())
         }
         _ => Err(LoadError::TooCostly(format!(
-            "the compiler, with {} GiB of memory and {CPU_SECONDS} s of CPU time, ended with {}",
+            "the compiler, with {} GiB of memory and {cpu_seconds} s of CPU time, ended with {}",
             MEMORY >> 30,
             output.status
         ))),
@@ -135,10 +154,14 @@ fn was_killed(status: ExitStatus) -> bool {
 }
 
 /// The child's side: a component on stdin, machine code on stdout.
-pub fn serve(compiler: Compiler) -> ExitCode {
+pub fn serve(compiler: Compiler, cpu_seconds: u64) -> ExitCode {
     limit(Resource::Data, MEMORY, MEMORY);
     // The soft limit sends SIGXCPU, and the hard one SIGKILL, which would pass for the system's.
-    limit(Resource::Cpu, CPU_SECONDS, 2 * CPU_SECONDS);
+    limit(
+        Resource::Cpu,
+        cpu_seconds,
+        cpu_seconds.saturating_add(HARD_CPU_MARGIN),
+    );
     limit(Resource::Core, 0, 0);
     schedule::lower_priority();
     compile_stdin(compiler).unwrap_or_else(|error| {

@@ -25,6 +25,8 @@ pub enum LoadError {
     Invalid(String),
     #[error("the module is too costly to compile: {0}")]
     TooCostly(String),
+    #[error("the module is too costly to compile: it takes more than {cpu_seconds} s of CPU time")]
+    TooSlow { cpu_seconds: u64 },
     #[error("cannot run the compiler: {0}")]
     Compiler(#[from] std::io::Error),
     #[error("the host cannot load the compiled module: {0}")]

@@ -1,6 +1,7 @@
 //! Loads modules, each once however many Plugins use it.
 
 use crate::cache::Cache;
+use crate::compiler::MOST_CPU_TIME;
 use crate::engine::Compiler;
 use crate::error::{LARGEST_MODULE, LoadError, StartError};
 use crate::machine::{Link, Machine};
@@ -11,6 +12,7 @@ use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 use wasmtime::component::Component;
 
 pub struct Options {
@@ -49,12 +51,23 @@ impl Sandbox {
 
     /// Compiles, type-checks and pre-links a component. `digest` must be that of `wasm`.
     pub async fn load(&self, wasm: Bytes, digest: &str) -> Result<Arc<Program>, LoadError> {
+        self.load_within(wasm, digest, MOST_CPU_TIME).await
+    }
+
+    /// The same, with less processor time for the compiler.
+    pub async fn load_within(
+        &self,
+        wasm: Bytes,
+        digest: &str,
+        cpu_time: Duration,
+    ) -> Result<Arc<Program>, LoadError> {
         check_component(&wasm)?;
         let kept = self.keeps_modules.then(|| wasm.clone());
         let program = self
             .share_program(
                 digest,
-                self.cache.component(&self.machine.engine, wasm, digest),
+                self.cache
+                    .component(&self.machine.engine, wasm, digest, cpu_time),
             )
             .await?;
         if let Some(wasm) = kept {

@@ -31,7 +31,7 @@ pub use deletions::DeleteGate;
 pub use dispatcher::{Dispatcher, observe_writes};
 pub use invocation::{Invocation, Session, Signals, Target};
 pub use pki::sign;
-pub use secrets::FingerprintKey;
+pub use secrets::{FingerprintKey, KeyError};
 pub use services::{RenderFailure, Renderers, Services};
 
 use registry::{Registry, register};

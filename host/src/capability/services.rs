@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub struct Services {
     pub(super) renderers: Arc<dyn Renderers>,
     pub(super) redirects: Vec<Redirect>,
-    pub(super) fingerprint_key: FingerprintKey,
+    pub fingerprint_key: FingerprintKey,
     by_type: Mutex<http::Extensions>,
 }
 

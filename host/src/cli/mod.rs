@@ -78,6 +78,8 @@ enum Command {
     CompileChild {
         #[arg(long = compiler::BASELINE_FLAG)]
         is_baseline: bool,
+        #[arg(long = compiler::CPU_SECONDS_FLAG, default_value_t = compiler::MOST_CPU_TIME.as_secs())]
+        cpu_seconds: u64,
     },
     #[command(hide = true, name = recordings::PACK_SUBCOMMAND)]
     PackRecordings(recordings::PackArgs),
@@ -127,9 +129,10 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Finalizers(args) => block_on(finalizers::run(args)),
         Command::Componentize(args) => componentize::run(&args),
         Command::ControlPlane(args) => block_on(control_plane::run(args)),
-        Command::CompileChild { is_baseline } => {
-            Ok(compiler::serve(options::compiler(is_baseline)))
-        }
+        Command::CompileChild {
+            is_baseline,
+            cpu_seconds,
+        } => Ok(compiler::serve(options::compiler(is_baseline), cpu_seconds)),
     }
 }
 

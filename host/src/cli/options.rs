@@ -55,6 +55,7 @@ impl HostOptions {
     ) -> Environment {
         let sources = Sources {
             namespace: self.namespace(&cluster),
+            ceiling: None,
             require_signatures: settings.require_signatures,
             uses_docker_logins: self.uses_docker_logins,
         };
@@ -75,6 +76,8 @@ impl HostOptions {
             platform,
             renderers,
             sources,
+            receipts: None,
+            compile_turns: Arc::default(),
             webhooks: None,
             holds: settings.holds,
         }

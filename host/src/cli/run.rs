@@ -6,8 +6,10 @@ use super::signal::stop_signal;
 use super::webhooks::{WebhookAddress, WebhookOptions};
 use crate::cluster::{Heartbeat, host_name};
 use crate::record::{self, Archive};
+use crate::rollout::fetch::Folder;
 use crate::supervisor::endpoints::{self, Endpoint};
 use crate::supervisor::files::Files;
+use crate::supervisor::tenants::Tenants;
 use crate::supervisor::{self, Installation, Supervisor, resources, start_lease_thread};
 use crate::webhook::Webhooks;
 use crate::{log, traces};
@@ -41,6 +43,9 @@ pub struct Args {
     /// The only folder from which Plugin resources may name a file.
     #[arg(long, value_name = "DIR", conflicts_with = "path")]
     plugin_dir: Option<PathBuf>,
+    /// Also runs TenantPlugins, in the namespaces that a TenantPolicy selects.
+    #[arg(long, conflicts_with = "path")]
+    tenants: bool,
     /// Refuses Plugins that list no public keys.
     #[arg(long)]
     require_signatures: bool,
@@ -279,7 +284,10 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
             webhooks.clone().map(Webhooks::remove_orphans),
         ));
     } else {
-        tokio::spawn(async move { resources::follow(&cluster, args.plugin_dir, sender).await });
+        let folder = Folder::Within(args.plugin_dir);
+        let tenants =
+            (args.tenants).then(|| Tenants::watch(&cluster, folder.clone(), webhooks.clone()));
+        tokio::spawn(async move { resources::follow(&cluster, folder, tenants, sender).await });
     }
     let stop = stop.map(|()| {
         if let Some(webhooks) = &webhooks {

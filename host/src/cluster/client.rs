@@ -1,6 +1,7 @@
 //! One plugin's way to the cluster. Nothing else of the cluster is in its reach.
 
 use super::caller::Caller;
+use super::clearance::{Clearances, Question, Verdict};
 use super::discovery::Discovery;
 use super::error::Error;
 use super::events::{ObjectReference, Recorder};
@@ -25,12 +26,13 @@ use std::time::Duration;
 
 const FAILURE_EVENTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(100).unwrap();
 
-/// It acts in the plugin's name, sends nothing without the Lease, and in `oarlock diff` turns every
-/// write into a dry run.
+/// It acts in the plugin's name and as its account, sends nothing without the Lease, and in
+/// `oarlock diff` turns every write into a dry run.
 #[derive(Clone)]
 pub struct Client {
     pub(super) plugin: String,
     pub(super) server: Server,
+    pub(super) clearances: Arc<Clearances>,
     pub(super) discovery: Arc<Discovery>,
     pub(super) watches: Arc<Watches>,
     pub(super) events: Recorder,
@@ -41,6 +43,31 @@ pub struct Client {
 }
 
 impl Client {
+    /// From now on, the requests of all the plugin's clients are made as this user, or else as the
+    /// host. Tells whether that is a change.
+    pub fn act_as(&self, user: Option<String>) -> bool {
+        self.clearances.act_as(user.map(Into::into))
+    }
+
+    /// Waits until it is known whether the plugin's account can be used.
+    pub async fn check_account(&self) -> Result<(), Error> {
+        let verdict = || self.clearances.verdict(&Question::Account);
+        let is_decided = || verdict() != Verdict::Pending;
+        self.clearances.wait_until(is_decided).await;
+        match verdict() {
+            Verdict::Refused(error) | Verdict::Unknown(error) => Err(error),
+            Verdict::Allowed | Verdict::Pending => Ok(()),
+        }
+    }
+
+    /// Why the plugin's account can no longer be used.
+    pub fn account_refusal(&self) -> Option<Error> {
+        match self.clearances.verdict(&Question::Account) {
+            Verdict::Refused(error) => Some(error),
+            _ => None,
+        }
+    }
+
     /// One whose requests also name a revision and a part of it, such as `controller/pods`. It
     /// tells its own writes from those of other parts, and shares all else with this one.
     pub fn for_revision(&self, revision: &str, part: Option<String>) -> Self {
@@ -140,8 +167,15 @@ impl Client {
     }
 
     /// A view of the shared watches of a query. It joins them once it has a scope.
-    pub fn view(&self, account: &Arc<Account>, query: Query, index_paths: Vec<String>) -> View {
-        View::new(self.watches.clone(), account.clone(), query, index_paths)
+    pub fn view(
+        &self,
+        account: &Arc<Account>,
+        query: Query,
+        index_paths: Vec<String>,
+    ) -> Arc<View> {
+        let view = Arc::new(View::new(self, account.clone(), query, index_paths));
+        self.clearances.add(&view);
+        view
     }
 
     /// For the host's own use on the plugin's behalf.

@@ -83,6 +83,13 @@ impl Error {
         })
     }
 
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Self::Forbidden(Status {
+            code: 403,
+            message: message.into(),
+        })
+    }
+
     pub fn already_exists(message: impl Into<String>) -> Self {
         Self::AlreadyExists(Status {
             code: 409,

@@ -5,12 +5,14 @@
 
 use super::caller::Caller;
 use super::error::Error;
+use super::identity::Identity;
 use super::request::Request;
 use super::resource::Resource;
 use super::server::Server;
 use crate::rate_limiter::RateLimiter;
 use http::Method;
 use jiff::Timestamp;
+use oarlock_api::{API_VERSION, GROUP, PluginId};
 use oarlock_contract::kube::{Event, group_of};
 use oarlock_contract::reconcile::Key;
 use oarlock_text::clip;
@@ -45,6 +47,16 @@ pub struct ObjectReference {
 }
 
 impl ObjectReference {
+    pub fn to_plugin(plugin: PluginId, uid: Option<String>) -> Self {
+        Self {
+            api_version: API_VERSION.into(),
+            kind: plugin.kind().into(),
+            namespace: plugin.namespace.map(str::to_owned),
+            name: plugin.name.to_owned(),
+            uid,
+        }
+    }
+
     /// Where its Events are stored.
     pub fn event_namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or("default")
@@ -100,8 +112,9 @@ impl Recorder {
     }
 
     /// One with series and a pace of its own.
-    pub(super) fn another(&self) -> Self {
-        Self::on(self.shared.runtime.clone(), self.shared.server.clone())
+    pub(super) fn another(&self, identity: &Arc<Identity>) -> Self {
+        let server = self.shared.server.acting_as(identity);
+        Self::on(self.shared.runtime.clone(), server)
     }
 
     /// One with the same series.
@@ -147,6 +160,12 @@ impl Recorder {
         }
         true
     }
+}
+
+/// The part after the slash has at most 63 characters, so a tenant's namespace has no room there.
+fn reporting_controller(plugin: PluginId) -> String {
+    let prefix = if plugin.is_tenant() { "tenants." } else { "" };
+    format!("{prefix}{GROUP}/{}", plugin.name)
 }
 
 fn note_of(event: &Event) -> &str {
@@ -209,7 +228,7 @@ impl Shared {
             "reason": clip(&event.reason, 128),
             "note": note_of(event),
             "regarding": regarding,
-            "reportingController": format!("{}/{plugin}", oarlock_api::GROUP),
+            "reportingController": reporting_controller(PluginId::parse(plugin)),
             "reportingInstance": clip(&self.instance, 128),
         });
         let request = Request::new(Method::POST, self.resource.parent_path(&key)?);

@@ -2,6 +2,7 @@
 
 mod caller;
 mod catalog;
+mod clearance;
 mod client;
 mod config;
 mod connection;
@@ -15,6 +16,7 @@ mod handover;
 mod heartbeat;
 mod hidden;
 mod host_name;
+mod identity;
 mod index;
 mod kubeconfig;
 mod lease;
@@ -59,13 +61,16 @@ pub use store::{Subscription, Timing};
 pub use update::{Change, Update};
 pub use view::{Blindness, View, WatchError};
 pub use views::{Listing, Lookup, Views};
-pub use watch::{Membership, Watch, Watches};
+pub use watch::{CACHE_LIMIT, Membership, Watch, Watches};
 pub use writes::{Seen, Writes};
 
 use crate::rate_limiter::RateLimiter;
+use clearance::Clearances;
 use discovery::Discovery;
 use events::Recorder;
+use identity::Identity;
 use kubeconfig::ConnectError;
+use oarlock_api::PluginId;
 use oarlock_contract::reconcile::Key;
 use std::path::Path;
 use std::sync::Arc;
@@ -119,12 +124,16 @@ impl Cluster {
 
     /// A plugin's own client.
     pub fn client(&self, plugin: &str) -> Client {
+        let identity = Arc::new(Identity::within(PluginId::parse(plugin).namespace));
+        let runtime = self.watches.runtime.clone();
+        let clearances = Clearances::new(self.unguarded.clone(), identity.clone(), runtime);
         Client {
             plugin: plugin.to_owned(),
-            server: self.server.clone(),
+            server: self.server.acting_as(&identity),
+            clearances: Arc::new(clearances),
             discovery: self.discovery.clone(),
             watches: self.watches.clone(),
-            events: self.events.another(),
+            events: self.events.another(&identity),
             writes: Arc::default(),
             read_limiter: Arc::default(),
             failure_limiter: self.failure_limiter.clone(),

@@ -5,6 +5,7 @@ use super::caller::Caller;
 use super::config::Config;
 use super::connection::Connection;
 use super::error::Error;
+use super::identity::Identity;
 use super::lease_guard::{LeaseGuard, LeaseLost};
 use super::preview::Preview;
 use super::request::Request;
@@ -17,6 +18,7 @@ use http::header::{CONTENT_ENCODING, RETRY_AFTER, USER_AGENT};
 use http::{Method, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::client::Body;
+use oarlock_api::ServiceAccount;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::webhook::User;
 use oarlock_sandbox::Loan;
@@ -52,6 +54,8 @@ impl Default for Timeouts {
 pub struct Server {
     connection: Arc<Connection>,
     pub(super) caller: Arc<Caller>,
+    /// Unset for the host's own requests, and for another cluster.
+    identity: Option<Arc<Identity>>,
     pub(super) lease_guard: LeaseGuard,
     pub(super) timeouts: Timeouts,
     pub(super) preview: Option<Arc<Preview>>,
@@ -64,6 +68,7 @@ impl Server {
         Self {
             connection: Connection::open(config, timeouts.request / 2).into(),
             caller: Caller::host().into(),
+            identity: None,
             lease_guard,
             timeouts,
             preview: None,
@@ -79,7 +84,7 @@ impl Server {
     }
 
     /// For reads that a standby needs too.
-    pub(super) fn without_guard(&self) -> Self {
+    pub fn without_guard(&self) -> Self {
         Self {
             lease_guard: LeaseGuard::default(),
             ..self.clone()
@@ -96,6 +101,7 @@ impl Server {
         Self {
             connection: Connection::to_another_cluster(client.into()).into(),
             caller: self.caller.unwarned().into(),
+            identity: None,
             lease_guard: self.lease_guard.clone(),
             timeouts: Timeouts {
                 request: timeout,
@@ -103,6 +109,21 @@ impl Server {
             },
             preview: self.preview.clone(),
             remote: Some(name),
+        }
+    }
+
+    pub(super) fn acting_as(&self, identity: &Arc<Identity>) -> Self {
+        Self {
+            identity: Some(identity.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// One whose requests are made as a service account, if one is given.
+    pub fn as_account(&self, account: Option<&ServiceAccount>) -> Self {
+        match account {
+            Some(account) => self.acting_as(&Identity::of(&account.user().into()).into()),
+            None => self.clone(),
         }
     }
 
@@ -125,6 +146,7 @@ impl Server {
         Self {
             connection,
             caller: Caller::host().into(),
+            identity: None,
             lease_guard: LeaseGuard::default(),
             timeouts: Timeouts::default(),
             preview: None,
@@ -178,6 +200,9 @@ impl Server {
                 .map_err(|error| Error::invalid(error.to_string()))?;
             let headers = built.headers_mut();
             headers.insert(USER_AGENT, self.caller.user_agent.clone());
+            if let Some(identity) = &self.identity {
+                identity.sign(&request.path, headers)?;
+            }
             traces::propagate(headers);
             self.lease_guard.check()?;
             built.extensions_mut().insert(self.lease_guard.clone());

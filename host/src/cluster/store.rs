@@ -168,6 +168,17 @@ impl Store {
         listeners.push((timing, Arc::downgrade(listener)));
     }
 
+    /// Undoes one subscription.
+    pub(super) fn unsubscribe(&self, timing: Timing, listener: &Subscription) {
+        let mut listeners = self.listeners.write();
+        let is_it = |(other_timing, other): &(Timing, Weak<Listener>)| {
+            *other_timing == timing && std::ptr::addr_eq(other.as_ptr(), Arc::as_ptr(listener))
+        };
+        if let Some(place) = listeners.iter().position(is_it) {
+            listeners.remove(place);
+        }
+    }
+
     fn listeners_at(&self, wanted: Timing) -> Vec<Subscription> {
         let listeners = self.listeners.read();
         let at_that_time = listeners.iter().filter(|(timing, _)| *timing == wanted);

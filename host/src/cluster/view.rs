@@ -1,5 +1,7 @@
 //! One watch of a plugin's description: a shared watch for each namespace, or one for all.
 
+use super::clearance::{Clearances, Question, Verdict};
+use super::client::Client;
 use super::error::Error;
 use super::index::Index;
 use super::list::Query;
@@ -24,9 +26,13 @@ pub struct View {
     index_paths: Vec<String>,
     watches: Arc<Watches>,
     account: Arc<Account>,
-    /// By namespace.
+    clearances: Arc<Clearances>,
+    /// The namespaces of its scope, each with whether the plugin's account may watch there.
+    places: Mutex<BTreeMap<String, Verdict>>,
+    /// By namespace. It has none where the account may not.
     members: RwLock<BTreeMap<String, Arc<Member>>>,
-    /// Kept for the namespaces that are added later. Its lock is taken before that of `members`.
+    /// Kept for the namespaces that are added later. Its lock is taken before those of `places`
+    /// and then `members`.
     listeners: Mutex<Vec<(Timing, Weak<Listener>)>>,
 }
 
@@ -34,6 +40,19 @@ pub struct View {
 pub(super) struct Member {
     pub watch: Membership,
     indexes: Mutex<Vec<Arc<Index>>>,
+}
+
+impl Member {
+    /// The verdict is that of its namespace, if that is still in scope.
+    fn stays(&self, verdict: Option<&Verdict>) -> bool {
+        match verdict {
+            Some(Verdict::Allowed | Verdict::Pending) => true,
+            // A watch that is down shows nothing new, and only its cache will tell what was deleted
+            // during the outage.
+            Some(Verdict::Unknown(_)) => self.watch.failure().is_some(),
+            Some(Verdict::Refused(_)) | None => false,
+        }
+    }
 }
 
 /// A watch that is down.
@@ -65,7 +84,7 @@ pub struct Blindness {
 impl View {
     /// It watches nothing until it has a scope.
     pub(super) fn new(
-        watches: Arc<Watches>,
+        client: &Client,
         account: Arc<Account>,
         query: Query,
         index_paths: Vec<String>,
@@ -73,8 +92,10 @@ impl View {
         Self {
             query,
             index_paths,
-            watches,
+            watches: client.watches.clone(),
             account,
+            clearances: client.clearances.clone(),
+            places: Mutex::default(),
             members: RwLock::default(),
             listeners: Mutex::default(),
         }
@@ -94,45 +115,98 @@ impl View {
         self.places(scope).len()
     }
 
-    /// Joins and leaves shared watches. Listeners hear of the objects that this brings in.
+    /// Joins and leaves shared watches, as far as it is known yet where the account may watch.
     pub fn set_scope(&self, scope: &Scope) {
-        let places = self.places(scope);
-        let listeners = self.listeners.lock();
+        let unasked = |place: &str| (place.to_owned(), Verdict::Pending);
+        *self.places.lock() = self.places(scope).into_iter().map(unasked).collect();
+        self.follow_verdicts();
+    }
+
+    pub(super) fn questions(&self) -> Vec<Question> {
+        let places = self.places.lock();
+        places.keys().map(|place| self.question(place)).collect()
+    }
+
+    fn question(&self, place: &str) -> Question {
+        Question::about(&self.query, (place != ALL).then_some(place))
+    }
+
+    /// Listeners hear of the objects that this brings in, and no more of those that it hides.
+    pub(super) fn follow_verdicts(&self) {
+        let subscribed = self.listeners.lock();
+        let listeners = alive(&subscribed);
+        let mut places = self.places.lock();
+        for (place, verdict) in &mut *places {
+            *verdict = self.clearances.verdict(&self.question(place));
+        }
+
         let mut members = self.members.write();
-        members.retain(|place, _| places.contains(place.as_str()));
+        let has_to_go = |place: &String, member: &mut Arc<Member>| !member.stays(places.get(place));
+        let left = Vec::from_iter(members.extract_if(.., has_to_go));
         let mut joined = Vec::new();
-        for place in places {
-            if !members.contains_key(place) {
+        for (place, verdict) in &*places {
+            if *verdict == Verdict::Allowed && !members.contains_key(place) {
                 let member = Arc::new(self.join(place));
-                members.insert(place.to_owned(), member.clone());
+                members.insert(place.clone(), member.clone());
                 joined.push(member);
             }
         }
         drop(members);
+        drop(places);
 
-        let listeners = alive(&listeners);
-        for member in joined {
-            let store = &member.watch.store;
-            for (timing, listener) in &listeners {
+        for (timing, listener) in &listeners {
+            for (_, member) in &left {
+                member.watch.store.unsubscribe(*timing, listener);
+            }
+            for member in &joined {
+                let store = &member.watch.store;
                 store.subscribe_at(*timing, listener);
-                store
-                    .objects(None)
-                    .into_iter()
-                    .for_each(|object| listener(&arrival(object)));
+                for object in store.objects(None) {
+                    listener(&arrival(object));
+                }
             }
         }
     }
 
-    fn join(&self, place: &str) -> Member {
-        let query = Query {
+    fn query_in(&self, place: &str) -> Query {
+        Query {
             namespace: (place != ALL).then(|| place.to_owned()),
             ..self.query.clone()
-        };
-        let watch = self.watches.join_on(&self.account, query);
+        }
+    }
+
+    fn join(&self, place: &str) -> Member {
+        let watch = self.watches.join_on(&self.account, self.query_in(place));
         Member {
             indexes: Mutex::new(self.indexes_of(&watch)),
             watch,
         }
+    }
+
+    /// Where it has no watch because of the account, and why.
+    fn refusals(&self) -> Vec<(String, WatchError)> {
+        let places = self.places.lock();
+        let members = self.members.read();
+        let mut refusals = Vec::new();
+        for (place, verdict) in &*places {
+            if let Verdict::Refused(cause) | Verdict::Unknown(cause) = verdict
+                && !members.contains_key(place)
+            {
+                let error = WatchError {
+                    query: self.query_in(place).to_string(),
+                    cause: cause.clone(),
+                };
+                refusals.push((place.clone(), error));
+            }
+        }
+        refusals
+    }
+
+    /// Why it has no watch for a namespace, if the account is the cause.
+    pub(super) fn refusal_in(&self, namespace: Option<&str>) -> Option<Error> {
+        let mut refusals = self.refusals().into_iter();
+        let refusal = refusals.find(|(place, _)| place == ALL || Some(&**place) == namespace);
+        refusal.map(|(_, error)| error.cause)
     }
 
     fn indexes_of(&self, watch: &Watch) -> Vec<Arc<Index>> {
@@ -163,8 +237,12 @@ impl View {
 
     /// Waits until its caches are filled and indexed. It fails only if it does in every namespace.
     pub async fn synced(&self) -> Result<(), WatchError> {
+        let is_pending = |verdict: &Verdict| *verdict == Verdict::Pending;
+        let is_decided = || !self.places.lock().values().any(is_pending);
+        self.clearances.wait_until(is_decided).await;
         let members = self.members();
-        let mut errors = Vec::new();
+        let mut errors = Vec::from_iter(self.refusals().into_iter().map(|(_, error)| error));
+        let place_count = members.len() + errors.len();
         for Member { watch, indexes } in members.iter().map(Arc::as_ref) {
             if let Err(cause) = watch.synced().await {
                 errors.push(WatchError::new(watch, cause));
@@ -174,7 +252,7 @@ impl View {
                 index.wait_until_built().await;
             }
         }
-        let is_broken = errors.len() == members.len();
+        let is_broken = errors.len() == place_count;
         match errors.into_iter().next() {
             Some(error) if is_broken => Err(error),
             _ => Ok(()),
@@ -210,19 +288,20 @@ impl View {
     }
 
     pub fn find_blindness(&self, found: &mut Blindness) {
+        let mut failures = self.refusals();
         let members = self.members.read();
-        let mut failures = Vec::new();
+        let place_count = members.len() + failures.len();
         for (place, member) in &*members {
             if let Some(cause) = member.watch.failure() {
-                failures.push((place, WatchError::new(&member.watch, cause)));
+                failures.push((place.clone(), WatchError::new(&member.watch, cause)));
             }
         }
-        let is_broken = failures.len() == members.len();
+        let is_broken = failures.len() == place_count;
         for (place, error) in failures {
             if is_broken {
                 found.broken.get_or_insert(error);
             } else {
-                found.namespaces.entry(place.clone()).or_insert(error);
+                found.namespaces.entry(place).or_insert(error);
             }
         }
     }

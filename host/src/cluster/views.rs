@@ -132,12 +132,13 @@ impl View {
 }
 
 /// All watches of a revision, in the order of its description.
-pub struct Views(pub Vec<View>);
+pub struct Views(pub Vec<Arc<View>>);
 
 impl Views {
     fn of_kind(&self, resource: &Resource, metadata_only: bool) -> impl Iterator<Item = &View> {
         self.0
             .iter()
+            .map(Arc::as_ref)
             .filter(move |view| view.has(resource, metadata_only))
     }
 
@@ -193,7 +194,11 @@ impl Views {
             view.member_for(namespace).is_some() && view.live_store(namespace).is_none()
         };
         let has_outage = self.of_kind(resource, true).any(is_out);
-        has_outage.then(|| Error::WatchDown(resource.plural.clone()))
+        if has_outage {
+            return Some(Error::WatchDown(resource.plural.clone()));
+        }
+        let mut views = self.of_kind(resource, true);
+        views.find_map(|view| view.refusal_in(namespace))
     }
 
     /// Forgets the writes that every cache has caught up with.

@@ -27,6 +27,13 @@ pub enum NotReady {
     Discovery(#[from] cluster::Error),
     #[error(transparent)]
     Watch(#[from] WatchError),
+    #[error(transparent)]
+    Account(cluster::Error),
+    #[error(
+        "the plugin needs {needed} watches, one for each kind in each namespace, and \
+         limits.watches is {most}: raise that, or serve fewer namespaces or all"
+    )]
+    TooManyWatches { needed: usize, most: usize },
     #[error("{0}")]
     Invalid(String),
 }
@@ -35,9 +42,9 @@ impl NotReady {
     /// What went wrong at the API server, if that is the cause.
     pub fn cluster_error(&self) -> Option<&cluster::Error> {
         match self {
-            Self::Discovery(error) => Some(error),
+            Self::Discovery(error) | Self::Account(error) => Some(error),
             Self::Watch(error) => Some(&error.cause),
-            Self::MissingGrants(_) | Self::Invalid(_) => None,
+            Self::MissingGrants(_) | Self::TooManyWatches { .. } | Self::Invalid(_) => None,
         }
     }
 
@@ -204,8 +211,9 @@ impl Active {
         for name in namespaces.missing() {
             unserved.insert(name.clone(), "the namespace does not exist".into());
         }
+        let refused = self.plugin.client.account_refusal().map(NotReady::Account);
         Health {
-            problem: rescoped.err().or(broken.map(NotReady::Watch)),
+            problem: refused.or(rescoped.err()).or(broken.map(NotReady::Watch)),
             unserved,
         }
     }

@@ -556,13 +556,7 @@ impl Reconciler {
 
     fn plugin_reference(&self) -> ObjectReference {
         let plugin = &self.invoker.plugin;
-        ObjectReference {
-            api_version: oarlock_api::API_VERSION.into(),
-            kind: oarlock_api::KIND.into(),
-            namespace: None,
-            name: plugin.name.clone(),
-            uid: plugin.uid.read().clone(),
-        }
+        ObjectReference::to_plugin(plugin.id(), plugin.uid.read().clone())
     }
 }
 

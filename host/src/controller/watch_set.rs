@@ -22,7 +22,7 @@ pub struct WatchSet {
     pub views: Arc<Views>,
     /// Beside each view that an object can leave with the plugin's finalizer on it: the objects of
     /// that kind that are being deleted, whatever their labels and fields.
-    pub finalizing: Vec<Option<View>>,
+    pub finalizing: Vec<Option<Arc<View>>>,
     most_watches: usize,
     /// Why and when, while the indexes are dropped.
     indexes_dropped: Mutex<Option<(WatchError, Instant)>>,
@@ -39,6 +39,7 @@ impl WatchSet {
         limits: &Limits,
     ) -> Result<Self, NotReady> {
         let client = &plugin.client;
+        client.check_account().await.map_err(NotReady::Account)?;
         let account = client.watch_account(limits.cache.0);
         let mut views = Vec::new();
         let mut finalizing = Vec::new();
@@ -83,25 +84,25 @@ impl WatchSet {
         if let Some((error, dropped_at)) = &*dropped {
             if dropped_at.elapsed() < INDEX_RETRY_PERIOD {
                 // A namespace that has joined since has its own.
-                views.iter().for_each(View::drop_indexes);
+                views.iter().for_each(|view| view.drop_indexes());
                 return Err(error.clone());
             }
             *dropped = None;
-            views.iter().for_each(View::restore_indexes);
+            views.iter().for_each(|view| view.restore_indexes());
         }
-        let sizes = Vec::from_iter(views.iter().map(View::index_bytes));
+        let sizes = Vec::from_iter(views.iter().map(|view| view.index_bytes()));
         let largest = views.iter().zip(&sizes).max_by_key(|(_, size)| **size);
         let Some((view, 1..)) = largest else {
             return Ok(());
         };
         view.check_room(sizes.iter().sum()).inspect_err(|error| {
             *dropped = Some((error.clone(), Instant::now()));
-            views.iter().for_each(View::drop_indexes);
+            views.iter().for_each(|view| view.drop_indexes());
         })
     }
 
     /// Each with the place of its watch in the description.
-    fn all(&self) -> impl Iterator<Item = (usize, &View)> {
+    fn all(&self) -> impl Iterator<Item = (usize, &Arc<View>)> {
         let finalizing = self.finalizing.iter().enumerate();
         let finalizing = finalizing.filter_map(|(place, view)| Some((place, view.as_ref()?)));
         self.views.0.iter().enumerate().chain(finalizing)
@@ -140,11 +141,8 @@ impl WatchSet {
             .map(|(place, view)| view.watches_for(&scopes[place]))
             .sum();
         if needed > self.most_watches {
-            return Err(NotReady::Invalid(format!(
-                "the plugin needs {needed} watches, one for each kind in each namespace, and \
-                 limits.watches is {}: raise that, or serve fewer namespaces or all",
-                self.most_watches
-            )));
+            let most = self.most_watches;
+            return Err(NotReady::TooManyWatches { needed, most });
         }
         for (place, view) in self.all() {
             view.set_scope(&scopes[place]);
@@ -168,7 +166,7 @@ impl WatchSet {
 /// all there is, the rule is a mistake.
 fn check_namespace_placeholder(
     revision: &Revision,
-    views: &[View],
+    views: &[Arc<View>],
     policy: &Policy,
 ) -> Result<(), NotReady> {
     let controllers = revision.controllers.iter();

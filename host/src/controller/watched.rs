@@ -64,7 +64,7 @@ impl Watched {
     }
 
     pub(super) fn finalizing_view(&self, place: usize) -> Option<&View> {
-        self.watches.finalizing[self.declared.first_watch + place].as_ref()
+        self.watches.finalizing[self.declared.first_watch + place].as_deref()
     }
 
     pub(super) fn watch(&self, place: usize) -> &Watch {

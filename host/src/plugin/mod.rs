@@ -28,9 +28,9 @@ use in_flight::Reconciles;
 use metrics::Metrics;
 use mishaps::Mishaps;
 use namespaces::Namespaces;
-use oarlock_api::LogLevel;
+use oarlock_api::{LogLevel, PluginId};
 use oarlock_contract::selector::Selector;
-use oarlock_policy::{Policy, Rules, Subject};
+use oarlock_policy::{Ceiling, Policy, Rules, Subject};
 use parking_lot::{Mutex, RwLock};
 use prometheus::proto::MetricFamily;
 use rivals::Rivalries;
@@ -51,7 +51,10 @@ pub struct RecordingState {
 }
 
 pub struct PluginState {
+    /// The text of its [`PluginId`].
     pub name: String,
+    /// Set for a TenantPlugin, unless that comes from a file.
+    pub ceiling: Option<Arc<Ceiling>>,
     /// That of its Plugin, unless that comes from a file.
     pub uid: RwLock<Option<String>>,
     pub client: Client,
@@ -83,6 +86,7 @@ impl PluginState {
     pub fn new(name: &str, client: Client) -> Self {
         Self {
             name: name.to_owned(),
+            ceiling: None,
             uid: RwLock::default(),
             client,
             grants: RwLock::default(),
@@ -102,6 +106,10 @@ impl PluginState {
             meters: Arc::new(Meters::new(name)),
             metrics: Arc::default(),
         }
+    }
+
+    pub fn id(&self) -> PluginId<'_> {
+        PluginId::parse(&self.name)
     }
 
     /// The log level of its invocations, as a span takes it.

@@ -1,8 +1,9 @@
 //! Copies of a Plugin's modules in the cluster, which outlive the host's pods.
 //!
-//! A copy is gzipped and cut into ConfigMaps in the host's namespace. They belong to the Plugin, and
-//! their names hold its UID and the module's digest. Whoever can write them can at most destroy a
-//! copy, since it is used only if it has the digest that the Plugin's status gives.
+//! A copy is gzipped and cut into ConfigMaps in the host's namespace, or in a tenant's own. They
+//! belong to the Plugin, and their names hold its UID and the module's digest. Whoever can write
+//! them can at most destroy a copy, since it is used only if it has the digest that the Plugin's
+//! status gives, and a tenant's only if it has the host's [seal](super::receipts).
 
 use super::desired::Desired;
 use super::environment::Environment;
@@ -13,7 +14,7 @@ use bytes::Bytes;
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use http::Method;
-use oarlock_api as api;
+use oarlock_api::{API_VERSION, PluginId};
 use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::{LARGEST_MODULE, digest};
 use oarlock_text::clip;
@@ -29,6 +30,7 @@ const MOST_PARTS: usize = 32;
 pub const LARGEST_COPY: usize = PART_SIZE * MOST_PARTS;
 const OWNER_LABEL: &str = "oarlock.dev/module-of";
 const PARTS_ANNOTATION: &str = "oarlock.dev/parts";
+const SEAL_ANNOTATION: &str = "oarlock.dev/seal";
 const DATA_KEY: &str = "module.wasm.gz";
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +42,8 @@ pub enum Error {
     TooLarge { size: usize },
     #[error(transparent)]
     Cluster(#[from] cluster::Error),
+    #[error("the host lacks the key with which it seals copies: its log says why")]
+    NoKey,
     #[error("cannot compress it: {0}")]
     Compression(#[from] io::Error),
 }
@@ -82,6 +86,15 @@ impl Copies {
 
     /// Gives nothing unless the copy is whole.
     pub async fn read(&self, wanted: &str) -> Result<Option<Bytes>, Error> {
+        self.read_sealed(wanted, None).await
+    }
+
+    /// Gives nothing, too, if a seal is given and the copy lacks it.
+    pub async fn read_sealed(
+        &self,
+        wanted: &str,
+        seal: Option<&str>,
+    ) -> Result<Option<Bytes>, Error> {
         let mut compressed = Vec::new();
         for index in 0..MOST_PARTS {
             let key = self.key(wanted, index);
@@ -89,6 +102,10 @@ impl Copies {
                 Err(cluster::Error::NotFound(_)) => return Ok(None),
                 result => result?,
             };
+            let annotations = &part["metadata"]["annotations"];
+            if seal.is_some_and(|seal| annotations[SEAL_ANNOTATION] != seal) {
+                return Ok(None);
+            }
             let encoded = part["binaryData"][DATA_KEY].as_str().unwrap_or_default();
             if BASE64_STANDARD
                 .decode_vec(encoded, &mut compressed)
@@ -96,7 +113,7 @@ impl Copies {
             {
                 return Ok(None);
             }
-            let count = &part["metadata"]["annotations"][PARTS_ANNOTATION];
+            let count = &annotations[PARTS_ANNOTATION];
             if count.as_str().and_then(|count| count.parse().ok()) == Some(index + 1) {
                 break;
             }
@@ -106,7 +123,7 @@ impl Copies {
     }
 
     /// Replaces whatever there is of this module's copy.
-    pub async fn write(&self, digest: &str, wasm: Bytes) -> Result<(), Error> {
+    pub async fn write(&self, digest: &str, wasm: Bytes, seal: Option<&str>) -> Result<(), Error> {
         let compressed = blocking(move || pack(&wasm)).await??;
         let size = compressed.len();
         let parts = compressed.chunks(PART_SIZE);
@@ -118,7 +135,10 @@ impl Copies {
         self.remove(|name| name.starts_with(&prefix)).await?;
         for (index, part) in parts.enumerate() {
             let key = self.key(digest, index);
-            let body = self.config_map(&key, part, count);
+            let mut body = self.config_map(&key, part, count);
+            if let Some(seal) = seal {
+                body["metadata"]["annotations"][SEAL_ANNOTATION] = seal.into();
+            }
             let request = Request::new(Method::POST, config_maps().parent_path(&key)?)
                 .query("fieldManager", "oarlock")
                 .body("application/json", body.to_string());
@@ -159,10 +179,11 @@ impl Copies {
     }
 
     fn config_map(&self, key: &Key, part: &[u8], count: usize) -> Value {
+        let plugin = PluginId::parse(&self.plugin);
         let owner = json!({
-            "apiVersion": api::API_VERSION,
-            "kind": api::KIND,
-            "name": self.plugin,
+            "apiVersion": API_VERSION,
+            "kind": plugin.kind(),
+            "name": plugin.name,
             "uid": self.uid,
         });
         json!({
@@ -170,7 +191,7 @@ impl Copies {
             "kind": "ConfigMap",
             "metadata": {
                 "name": key.name,
-                "labels": {OWNER_LABEL: self.plugin},
+                "labels": {OWNER_LABEL: plugin.name},
                 "annotations": {PARTS_ANNOTATION: count.to_string()},
                 "ownerReferences": [owner],
             },
@@ -191,7 +212,7 @@ async fn labelled(
     plugin: &str,
 ) -> Result<Vec<Arc<Key>>, cluster::Error> {
     let resource = Arc::new(config_maps());
-    let selector = format!("{OWNER_LABEL}={plugin}").parse();
+    let selector = format!("{OWNER_LABEL}={}", PluginId::parse(plugin).name).parse();
     let query = Query {
         namespace: namespace.map(str::to_owned),
         labels: selector.map_err(|_| cluster::Error::invalid("the name is no label value"))?,

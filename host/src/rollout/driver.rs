@@ -1,13 +1,13 @@
 //! Feeds the machine with the spec, the time and the results of jobs, and carries out its commands.
 
 use super::arbiter::Arbiter;
-use super::copies::Copies;
 use super::desired::{Desired, grant, observe, spec_of};
 use super::environment::Environment;
 use super::error::Error;
+use super::finder::Finder;
 use super::jobs::{Job, Jobs, Outcome};
 use super::machine::{Census, Command, Described, Edit, Input, Machine, Problem, Spec};
-use super::prepare::{Finder, Prepared, Runnable};
+use super::prepare::{Prepared, Runnable};
 use super::report::Reporter;
 use super::webhooks::WebhookWatch;
 use crate::controller::{Active, Health, Judge, Runner};
@@ -29,14 +29,14 @@ const HEALTH_PERIOD: Duration = Duration::from_secs(5);
 const CENSUS_REST: u32 = 100;
 
 /// Runs one plugin until `specs` is closed, then waits for its invocations in flight. It goes on
-/// from what `status` holds.
+/// from what `status` holds. All specs must have the same ceiling.
 pub async fn run(
     environment: Environment,
     plugin: Arc<PluginState>,
     mut specs: watch::Receiver<Desired>,
     status: watch::Sender<PluginStatus>,
 ) {
-    let mut renderers = environment.renderers.changes();
+    let mut renderers = environment.renderers.changes_for(plugin.id());
     let (sender, mut commands) = mpsc::unbounded_channel();
     let desired = specs.borrow_and_update().clone();
     let mut driver = Driver::new(environment, plugin, &desired, status, sender);
@@ -59,7 +59,7 @@ pub async fn run(
             () = selection_changed.notified() => driver.follow_selection(),
             () = WebhookWatch::changed(&mut driver.webhooks) => driver.review_timer.is_quiet = false,
             // What failed for want of a renderer should not wait out its backoff.
-            Ok(()) = renderers.changed(), if uses_renderers => driver.runner.pass(),
+            () = renderers.next(), if uses_renderers => driver.runner.pass(),
             () = driver.review_timer.next_review(&driver.arbiter) => {
                 driver.tick();
                 // Status must not tell of what has yet to be done.
@@ -138,11 +138,7 @@ impl Driver {
             runner: Runner::start(&environment.platform, &plugin, arbiter.clone()),
             reporter: Reporter::new(environment.cluster.clone(), plugin.clone(), status),
             webhooks: WebhookWatch::of(&environment, &plugin.name),
-            finder: Finder {
-                copies: Copies::of(&environment, &plugin.name, desired),
-                folder: desired.folder.clone(),
-                environment,
-            },
+            finder: Finder::new(&environment, &plugin.name, desired),
             plugin,
             arbiter,
             jobs: Jobs::default(),
@@ -203,6 +199,9 @@ impl Driver {
     }
 
     fn spec_of(&self, desired: &Desired) -> Result<Spec, Error> {
+        if let Some(refusal) = &desired.refusal {
+            return Err(refusal.clone().into());
+        }
         let plugin = desired
             .plugin
             .as_ref()
@@ -302,7 +301,7 @@ impl Driver {
                     Ok(prepared) => self.admit(&revision, prepared),
                     Err(error) => self.arbiter.feed(Input::Health {
                         revision: &revision,
-                        problem: Some(error.problem()),
+                        problem: Some(error.problem_under(self.plugin.ceiling.as_deref())),
                     }),
                 }
             }
@@ -387,7 +386,8 @@ impl Driver {
             let must_choose_again = problem
                 .as_ref()
                 .is_some_and(|error| active.must_choose_again(error));
-            let problem = problem.map(|error| Error::NotReady(error).problem());
+            let ceiling = self.plugin.ceiling.as_deref();
+            let problem = problem.map(|error| Error::NotReady(error).problem_under(ceiling));
             if problem.as_ref() == self.broken_watches.get(&revision) {
                 continue;
             }

@@ -1,11 +1,16 @@
 //! The parts of the host that every rollout shares.
 
+use super::compile_turns::CompileTurns;
+use super::desired::Desired;
 use super::fetch::Sources;
+use super::receipts::{Receipt, Receipts};
 use super::renderer::Registry;
 use crate::cluster::Cluster;
 use crate::controller::Platform;
 use crate::plugin::PluginState;
 use crate::webhook::{Endpoint, Webhooks};
+use oarlock_api::{Limits, Module, Pinned, PluginId};
+use oarlock_policy::Ceiling;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -15,6 +20,9 @@ pub struct Environment {
     pub platform: Platform,
     pub renderers: Arc<Registry>,
     pub sources: Sources,
+    /// Set, like the ceiling of `sources`, once it is narrowed to a TenantPlugin.
+    pub receipts: Option<Arc<Receipts>>,
+    pub compile_turns: Arc<CompileTurns>,
     /// Unset if this host serves none.
     pub webhooks: Option<Arc<Webhooks>>,
     /// Whether a revision is held for its deletes. Someone who is writing the plugin wants no holds.
@@ -22,9 +30,61 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// The same, with ConfigMaps, pull Secrets and copies in the plugin's namespace if it has one.
+    pub fn at_home(&self, plugin: PluginId) -> Self {
+        let mut environment = self.clone();
+        if let Some(namespace) = plugin.namespace {
+            environment.sources.namespace = namespace.to_owned();
+        }
+        environment
+    }
+
+    /// The same under the plugin's ceiling too. Narrowing it again keeps the receipts.
+    pub fn for_plugin(&self, name: &str, desired: &Desired) -> Self {
+        let mut environment = self.at_home(PluginId::parse(name));
+        environment.sources.ceiling = desired.ceiling.clone();
+        if let (Some(_), Some(uid)) = (&desired.ceiling, &desired.uid) {
+            let none_yet = || Arc::new(Receipts::new(uid));
+            environment.receipts.get_or_insert_with(none_yet);
+        }
+        environment
+    }
+
+    pub fn ceiling(&self) -> Option<&Ceiling> {
+        self.sources.ceiling.as_deref()
+    }
+
+    /// A revision may have been pinned under a higher ceiling.
+    pub fn limits_of(&self, pinned: &Pinned) -> Limits {
+        let limits = pinned.limits.unwrap_or_default();
+        match self.ceiling() {
+            Some(ceiling) => ceiling.spec.limits.cap(limits),
+            None => limits,
+        }
+    }
+
+    /// Gives none unless the plugin is a tenant's.
+    pub(super) fn receipt_for(&self, module: &Module) -> Option<Receipt> {
+        Some(self.receipts.as_ref()?.needed_for(module, self.ceiling()?))
+    }
+
+    /// Call it only for a pinned module that has been verified.
+    pub(super) fn note_fetched(&self, module: &Module) {
+        if let Some((receipts, receipt)) = self.receipts.as_ref().zip(self.receipt_for(module)) {
+            receipts.note(receipt);
+        }
+    }
+
+    /// Whether the module may be looked up by its digest, among those of all plugins.
+    pub(super) fn may_look_up(&self, module: &Module) -> bool {
+        let needed = self.receipts.as_ref().zip(self.receipt_for(module));
+        needed.is_none_or(|(receipts, receipt)| receipts.has(&receipt))
+    }
+
     /// The state of a plugin that starts on this host, with a client of its own.
     pub fn new_plugin(&self, name: &str) -> Arc<PluginState> {
         let mut plugin = PluginState::new(name, self.cluster.client(name));
+        plugin.ceiling = self.sources.ceiling.clone();
         // Its hooks and its controllers report into the same series.
         if let Some(endpoint) = self.endpoint(name) {
             plugin.metrics = endpoint.plugin.metrics.clone();

@@ -7,7 +7,7 @@ use crate::controller::{DescribeError, NotReady};
 use crate::webhook::Obstacle;
 use oarlock_api::documents::InvalidPlugin;
 use oarlock_contract::errors::in_plain_words;
-use oarlock_policy::InvalidRule;
+use oarlock_policy::{Ceiling, InvalidRule, Refusal};
 use oarlock_sandbox::{Fault, LoadError};
 use oarlock_text::clip;
 
@@ -22,6 +22,8 @@ pub enum Error {
     Grants(#[from] InvalidRule),
     #[error(transparent)]
     Controls(#[from] InvalidPlugin),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
     #[error(transparent)]
     Fetch(#[from] fetch::Error),
     #[error("cannot read the module's copy: {0}")]
@@ -54,7 +56,9 @@ impl Error {
             // The host itself may have stalled.
             Self::Describe(cause) => matches!(cause, DescribeError::Fault(Fault::Timeout(_))),
             // A signature is often pushed a moment after its artifact.
-            Self::Fetch(cause) => !matches!(cause, fetch::Error::Spec(_)),
+            Self::Fetch(cause) => {
+                !matches!(cause, fetch::Error::Spec(_) | fetch::Error::Refused(_))
+            }
             _ => false,
         }
     }
@@ -91,6 +95,23 @@ impl Error {
         }
     }
 
+    /// The same, with how far a tenant can raise the limit that was met.
+    pub fn problem_under(&self, ceiling: Option<&Ceiling>) -> Problem {
+        let mut problem = self.problem();
+        let (Some(ceiling), Self::NotReady(cause)) = (ceiling, self) else {
+            return problem;
+        };
+        let highest = &ceiling.spec.limits;
+        let most = match (cause, cause.cluster_error()) {
+            (NotReady::TooManyWatches { .. }, _) => highest.watches.to_string(),
+            (_, Some(cluster::Error::CacheFull(cluster::CACHE_LIMIT))) => highest.cache.to_string(),
+            _ => return problem,
+        };
+        let policy = ceiling.policy.as_deref().unwrap_or_default();
+        problem.message += &format!("; the TenantPolicy {policy} allows at most {most}");
+        problem
+    }
+
     /// The reason of the `Ready` condition.
     fn reason(&self) -> &'static str {
         match self {
@@ -99,7 +120,13 @@ impl Error {
             | Self::Grants(_)
             | Self::Controls(_)
             | Self::Fetch(fetch::Error::Spec(_))
-            | Self::NotReady(NotReady::Invalid(_)) => "InvalidSpec",
+            | Self::NotReady(NotReady::Invalid(_) | NotReady::TooManyWatches { .. }) => {
+                "InvalidSpec"
+            }
+            Self::Refused(refusal) | Self::Fetch(fetch::Error::Refused(refusal)) => match refusal {
+                Refusal::NoPolicy(_) => "NoPolicy",
+                Refusal::Beyond { .. } => "Refused",
+            },
             Self::Fetch(fetch::Error::Digest { .. } | fetch::Error::Signature(_)) => {
                 "VerificationFailed"
             }

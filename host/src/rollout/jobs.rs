@@ -2,9 +2,10 @@
 //! result is ever stale.
 
 use super::error::Error;
+use super::finder::Finder;
 use super::keeper;
 use super::machine::Origin;
-use super::prepare::{Finder, Preparation, Prepared};
+use super::prepare::{Preparation, Prepared};
 use super::source::{Compiled, Following};
 use crate::plugin::PluginState;
 use futures::channel::mpsc::{UnboundedSender, unbounded};

@@ -5,7 +5,7 @@ use super::copies::{self, Copies};
 use super::desired::Desired;
 use super::environment::Environment;
 use super::fetch;
-use super::prepare::Finder;
+use super::finder::Finder;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use oarlock_api::Pinned;
 use std::time::Duration;
@@ -62,20 +62,15 @@ pub async fn keep(
 
 async fn ensure_copy(finder: &Finder, copies: &Copies, pinned: &Pinned) -> Result<(), Error> {
     let digest = pinned.digest();
-    if copies.read(digest).await?.is_some() {
+    let seal = finder.seal(pinned).await?;
+    if copies.read_sealed(digest, seal.as_deref()).await?.is_some() {
         return Ok(());
     }
-    let wasm = match finder
-        .environment
-        .platform
-        .sandbox
-        .stored_module(digest)
-        .await
-    {
+    let wasm = match finder.on_disk(pinned).await {
         Some(wasm) => wasm,
         None => finder.fetch(pinned).await?,
     };
-    Ok(copies.write(digest, wasm).await?)
+    Ok(copies.write(digest, wasm, seal.as_deref()).await?)
 }
 
 /// For a Plugin that was deleted. If this fails, the garbage collector removes them.

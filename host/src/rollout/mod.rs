@@ -5,6 +5,7 @@
 
 mod arbiter;
 mod backoff;
+mod compile_turns;
 mod conditions;
 pub mod copies;
 mod desired;
@@ -13,10 +14,12 @@ mod environment;
 mod error;
 mod failures;
 pub mod fetch;
+mod finder;
 mod jobs;
 mod keeper;
 mod machine;
 mod prepare;
+mod receipts;
 mod renderer;
 mod report;
 mod responders;

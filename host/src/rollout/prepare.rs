@@ -2,10 +2,10 @@
 //! grants, and fills its watches.
 
 use super::backoff::{self, Backoff};
-use super::copies::{self, Copies};
 use super::environment::Environment;
 use super::error::Error;
-use super::fetch::{self, Folder};
+use super::fetch;
+use super::finder::Finder;
 use super::jobs::Outcome;
 use super::renderer::Renderer;
 use super::source::compile;
@@ -46,59 +46,24 @@ pub struct Prepared {
     pub program: Arc<Program>,
 }
 
-/// Where a plugin's pinned modules may be found.
-#[derive(Clone)]
-pub struct Finder {
-    pub environment: Environment,
-    pub folder: Folder,
-    /// Unset for a Plugin from a file.
-    pub copies: Option<Copies>,
-}
-
-impl Finder {
-    /// Looks on this host and then in the cluster, and asks no source.
-    pub async fn at_hand(&self, pinned: &Pinned) -> Result<Option<Arc<Program>>, Error> {
-        let environment = &self.environment;
-        environment.sources.check_signature_policy(&pinned.module)?;
-        let sandbox = &environment.platform.sandbox;
-        let digest = pinned.digest();
-        if let Some(program) = sandbox.load_compiled(digest).await {
-            return Ok(Some(program));
-        }
-        let mut wasm = sandbox.stored_module(digest).await;
-        if let (None, Some(copies)) = (&wasm, &self.copies) {
-            match copies.read(digest).await {
-                Ok(copy) => wasm = copy,
-                Err(copies::Error::Cluster(error)) if error.is_unanswered() => {
-                    return Err(Error::Copy(error));
-                }
-                Err(error) => tracing::warn!(%error, "cannot read the module's copy"),
-            }
-        }
-        match wasm {
-            Some(wasm) => Ok(Some(compile(environment, wasm, digest).await?)),
-            None => Ok(None),
-        }
-    }
-
-    pub async fn fetch(&self, pinned: &Pinned) -> Result<bytes::Bytes, fetch::Error> {
-        let Environment {
-            cluster, sources, ..
-        } = &self.environment;
-        let fetched = sources.fetch(cluster, &pinned.module, &self.folder).await?;
-        Ok(fetched.wasm)
-    }
-}
-
-pub async fn describe(program: Arc<Program>, pinned: &Pinned) -> Result<Kind, Error> {
+pub async fn describe(
+    environment: &Environment,
+    program: Arc<Program>,
+    pinned: &Pinned,
+) -> Result<Kind, Error> {
     let guest = Guest {
         id: pinned.revision.clone(),
         ..Guest::new(program, pinned.digest(), &pinned.config)
     };
-    let limits = pinned.limits.unwrap_or_default();
+    let limits = environment.limits_of(pinned);
     Ok(match guest.program.world {
         World::Controller => Kind::Controller(Revision::describe(guest, &limits).await?.into()),
-        World::Renderer => Kind::Renderer(Renderer::describe(guest, limits).await?.into()),
+        World::Renderer => {
+            if let Some(ceiling) = environment.ceiling() {
+                ceiling.permit_own_renderers()?;
+            }
+            Kind::Renderer(Renderer::describe(guest, limits).await?.into())
+        }
     })
 }
 
@@ -162,15 +127,17 @@ impl<Report: Fn(Outcome)> Preparation<Report> {
             Some(program) => program.clone(),
             None => found.insert(self.find().await?).clone(),
         };
-        let (runnable, version) = match describe(program.clone(), &self.pinned).await? {
+        let environment = &self.finder.environment;
+        let (runnable, version) = match describe(environment, program.clone(), &self.pinned).await?
+        {
             Kind::Renderer(renderer) => {
                 let version = renderer.description.version.clone();
                 (Runnable::Renderer(renderer), version)
             }
             Kind::Controller(revision) => {
                 let version = revision.description.version.clone();
-                let platform = &self.finder.environment.platform;
-                let limits = self.pinned.limits.unwrap_or_default();
+                let platform = &environment.platform;
+                let limits = environment.limits_of(&self.pinned);
                 self.await_conversions(&revision).await?;
                 let active = Active::prepare(platform, &self.plugin, revision, limits).await?;
                 (Runnable::Controller(active.into()), version)

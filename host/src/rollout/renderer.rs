@@ -2,11 +2,11 @@
 
 use crate::capability::{Dispatcher, Invocation, RenderFailure, Renderers};
 use crate::controller::{DescribeError, Guest, allowance};
-use oarlock_api::Limits;
+use oarlock_api::{Limits, PluginId};
 use oarlock_contract::render::{RenderError, RendererDescription};
 use oarlock_sandbox::{Fault, SchedulingGroup};
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 use tokio::sync::watch;
 
@@ -88,9 +88,14 @@ impl Registry {
         self.expected.send_if_modified(|names| names.remove(name));
     }
 
-    /// Fires whenever a renderer comes, changes or goes.
-    pub fn changes(&self) -> watch::Receiver<HashMap<String, Arc<Renderer>>> {
-        self.running.subscribe()
+    pub fn changes_for(&self, caller: PluginId) -> Changes {
+        let mut changes = Changes {
+            running: self.running.subscribe(),
+            namespace: caller.namespace.map(str::to_owned),
+            known: Vec::new(),
+        };
+        changes.known = changes.in_reach();
+        changes
     }
 
     async fn find(&self, name: &str) -> Option<Arc<Renderer>> {
@@ -98,6 +103,40 @@ impl Registry {
         let loaded = expected.wait_for(|names| !names.contains(name));
         let _ = tokio::time::timeout(LONGEST_WAIT, loaded).await;
         self.running.borrow().get(name).cloned()
+    }
+}
+
+/// Tells a caller of the renderers in its reach, so that one tenant's do not wake everybody.
+pub struct Changes {
+    running: watch::Receiver<HashMap<String, Arc<Renderer>>>,
+    namespace: Option<String>,
+    known: Vec<Weak<Renderer>>,
+}
+
+impl Changes {
+    /// Waits until one comes, changes or goes. It is cancel safe.
+    pub async fn next(&mut self) {
+        while self.running.changed().await.is_ok() {
+            let now = self.in_reach();
+            let before = std::mem::replace(&mut self.known, now);
+            let addresses =
+                |all: &[Weak<Renderer>]| BTreeSet::from_iter(all.iter().map(Weak::as_ptr));
+            if addresses(&before) != addresses(&self.known) {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+
+    fn in_reach(&self) -> Vec<Weak<Renderer>> {
+        let mut found = Vec::new();
+        for (name, renderer) in &*self.running.borrow() {
+            let id = PluginId::parse(name);
+            if !id.is_tenant() || id.namespace == self.namespace.as_deref() {
+                found.push(Arc::downgrade(renderer));
+            }
+        }
+        found
     }
 }
 

@@ -9,7 +9,7 @@ use super::machine::{News, PATIENCE, Phase, Problem, Remedy};
 use crate::cluster::{Cluster, ObjectReference};
 use crate::plugin::{PluginState, QueueKey};
 use jiff::Timestamp;
-use oarlock_api::{self as api, PluginStatus, Running, Throttled, Unserved, WebhookStatus};
+use oarlock_api::{PluginId, PluginStatus, Running, Throttled, Unserved, WebhookStatus};
 use oarlock_contract::kube::Event;
 use oarlock_text::clip;
 use std::collections::{BTreeMap, HashMap};
@@ -63,14 +63,8 @@ pub async fn record_event(cluster: Arc<Cluster>, name: String, uid: Option<Strin
     if uid.is_none() {
         return;
     }
-    let plugin = ObjectReference {
-        api_version: api::API_VERSION.into(),
-        kind: api::KIND.into(),
-        namespace: None,
-        name,
-        uid,
-    };
-    if let Err(error) = cluster.events.record(&plugin.name, &plugin, &event).await {
+    let plugin = ObjectReference::to_plugin(PluginId::parse(&name), uid);
+    if let Err(error) = cluster.events.record(&name, &plugin, &event).await {
         tracing::warn!(%error, "cannot record an Event on the Plugin");
     }
 }
@@ -110,6 +104,8 @@ impl Reporter {
     pub fn begin(&mut self, desired: &Desired) {
         self.uid = desired.uid.clone();
         self.generation = desired.generation;
+        let ceiling = desired.ceiling.as_ref();
+        self.status.tenant_policy = ceiling.and_then(|ceiling| ceiling.policy.clone());
     }
 
     /// A revision has been prepared anew, so the log says again when it runs.

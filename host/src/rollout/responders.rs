@@ -3,12 +3,12 @@
 
 use super::arbiter::item;
 use super::backoff::{self, Backoff};
-use super::copies::Copies;
 use super::desired::{Desired, grant, observe};
 use super::environment::Environment;
 use super::error::Error;
+use super::finder::Finder;
 use super::machine::{Plan, Steps};
-use super::prepare::{Finder, Kind, describe};
+use super::prepare::{Kind, describe};
 use super::source::compile;
 use crate::plugin::PluginState;
 use crate::webhook::{Endpoint, Lineup, Responder, Share, Terms};
@@ -76,7 +76,11 @@ pub async fn keep_responders(
                 if changed.is_err() {
                     return;
                 }
-                desired = specs.borrow_and_update().clone();
+                let before = std::mem::replace(&mut desired, specs.borrow_and_update().clone());
+                if before.ceiling != desired.ceiling {
+                    // What is loaded was checked against the old one.
+                    loader.loads.clear();
+                }
                 loader.apply_controls(&desired);
                 true
             }
@@ -131,11 +135,7 @@ impl Loader {
 
     fn start(&self, pinned: Pinned, desired: &Desired) -> Load {
         let plugin = self.endpoint.plugin.clone();
-        let finder = Finder {
-            environment: self.environment.clone(),
-            folder: desired.folder.clone(),
-            copies: Copies::of(&self.environment, &plugin.name, desired),
-        };
+        let finder = Finder::new(&self.environment, &plugin.name, desired);
         let loading = keep_loaded(finder, plugin, pinned, self.results.clone());
         Load {
             result: None,
@@ -236,10 +236,10 @@ async fn load(
         Some(program) => program,
         None => compile(environment, finder.fetch(pinned).await?, pinned.digest()).await?,
     };
-    let Kind::Controller(revision) = describe(program, pinned).await? else {
+    let Kind::Controller(revision) = describe(environment, program, pinned).await? else {
         return Ok(None);
     };
-    let limits = pinned.limits.unwrap_or_default();
+    let limits = environment.limits_of(pinned);
     Ok(Some(
         Responder::new(&environment.platform, plugin, revision, limits).into(),
     ))

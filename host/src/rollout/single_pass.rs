@@ -57,7 +57,9 @@ pub async fn load(
     plugin: &Plugin,
     supply: Supply,
 ) -> Result<Option<Granted>, Error> {
-    let Plugin { name, spec, .. } = plugin;
+    let spec = &plugin.spec;
+    let name = &plugin.id().to_string();
+    let environment = &environment.at_home(plugin.id());
     let (folder, compiled) = match supply {
         Supply::Source(folder) => {
             let compiled = fetch_and_compile(environment, &spec.module, &folder).await?;
@@ -67,7 +69,7 @@ pub async fn load(
     };
     let wanted = spec_of(plugin, &folder, 0);
     let pinned = pin(&wanted, &compiled.module, None);
-    match describe(compiled.program, &pinned).await? {
+    match describe(environment, compiled.program, &pinned).await? {
         Kind::Renderer(renderer) => {
             environment.renderers.set(name, Some(renderer));
             Ok(None)

@@ -7,7 +7,8 @@ use super::fetch::{Folder, Follower};
 use super::machine::Origin;
 use bytes::Bytes;
 use oarlock_api::Module;
-use oarlock_sandbox::Program;
+use oarlock_policy::Ceiling;
+use oarlock_sandbox::{LoadError, Program};
 use std::sync::Arc;
 use tokio::time::Instant;
 
@@ -59,6 +60,7 @@ impl Following {
         } = &self.environment;
         let Origin { module, folder } = &self.origin;
         let fetched = sources.fetch(cluster, module, folder).await?;
+        self.environment.note_fetched(&fetched.pinned);
         if let Some(manifest) = fetched.manifest {
             self.follower.pulled(manifest);
         }
@@ -100,7 +102,33 @@ pub async fn compile(
     digest: &str,
 ) -> Result<Arc<Program>, Error> {
     let sandbox = &environment.platform.sandbox;
-    let program = sandbox.load(wasm.clone(), digest).await?;
+    let program = match environment.ceiling() {
+        Some(ceiling) => compile_for_tenant(environment, ceiling, wasm.clone(), digest).await?,
+        None => sandbox.load(wasm.clone(), digest).await?,
+    };
     sandbox.store_module(wasm, digest).await;
     Ok(program)
+}
+
+async fn compile_for_tenant(
+    environment: &Environment,
+    ceiling: &Ceiling,
+    wasm: Bytes,
+    digest: &str,
+) -> Result<Arc<Program>, Error> {
+    let sandbox = &environment.platform.sandbox;
+    let _turn = (environment
+        .compile_turns
+        .take(&environment.sources.namespace))
+    .await;
+    let allowed = ceiling.spec.modules.compile_time;
+    match sandbox.load_within(wasm, digest, allowed.0).await {
+        Err(LoadError::TooSlow { .. }) => {
+            let rule = format!("its modules.compileTime is {allowed}");
+            Err(ceiling
+                .refuse("the time that compiling this module takes", rule)
+                .into())
+        }
+        result => Ok(result?),
+    }
 }

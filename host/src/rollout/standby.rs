@@ -1,17 +1,16 @@
 //! Keeps a Plugin that another host runs ready for a takeover.
 
 use super::backoff::{self, Backoff};
-use super::copies::Copies;
 use super::desired::{Desired, spec_of};
 use super::environment::Environment;
 use super::error::Error;
+use super::finder::Finder;
 use super::machine::{Spec, pin};
-use super::prepare::{Finder, Kind, describe};
+use super::prepare::{Kind, describe};
 use super::renderer::Renderer;
 use super::source::Following;
-use crate::cluster::plugins;
-use oarlock_api::Pinned;
-use oarlock_contract::reconcile::Key;
+use crate::cluster::plugin_object;
+use oarlock_api::{Pinned, PluginId};
 use oarlock_sandbox::Program;
 use std::future::pending;
 use std::sync::Arc;
@@ -27,7 +26,9 @@ struct Standby<'a> {
 /// Never returns.
 pub async fn stand_by(environment: &Environment, name: &str, desired: &Desired) {
     let spec = match &desired.plugin {
-        Ok(plugin) if !plugin.spec.suspend => spec_of(plugin, &desired.folder, desired.generation),
+        Ok(plugin) if !plugin.spec.suspend && desired.refusal.is_none() => {
+            spec_of(plugin, &desired.folder, desired.generation)
+        }
         _ => {
             environment.renderers.set(name, None);
             return pending().await;
@@ -35,11 +36,7 @@ pub async fn stand_by(environment: &Environment, name: &str, desired: &Desired) 
     };
     let standby = Standby {
         name,
-        finder: Finder {
-            environment: environment.clone(),
-            folder: desired.folder.clone(),
-            copies: Copies::of(environment, name, desired),
-        },
+        finder: Finder::new(environment, name, desired),
         has_loaded_the_spec: AtomicBool::new(false),
     };
     // The result is held, and with it the last good program.
@@ -67,7 +64,7 @@ impl Standby<'_> {
     }
 
     async fn load(&self, program: Arc<Program>, pinned: &Pinned) -> Result<(), Error> {
-        let renderer = as_renderer(program, pinned).await?;
+        let renderer = as_renderer(&self.finder.environment, program, pinned).await?;
         self.has_loaded_the_spec.store(true, SeqCst);
         self.finder.environment.renderers.set(self.name, renderer);
         tracing::info!(revision = pinned.revision, "revision is ready on standby");
@@ -78,16 +75,16 @@ impl Standby<'_> {
     async fn load_last_good(&self) -> Option<Arc<Program>> {
         self.finder.copies.as_ref()?;
         let environment = &self.finder.environment;
-        let key = Key::new(None, self.name);
+        let (resource, key) = plugin_object(PluginId::parse(self.name));
         let mut plugin = environment
             .cluster
             .unguarded
-            .get(&plugins(), &key)
+            .get(&resource, &key)
             .await
             .ok()?;
         let pinned = serde_json::from_value(plugin.pointer_mut("/status/lastGood")?.take()).ok()?;
         let program = self.finder.at_hand(&pinned).await.ok()??;
-        if let Ok(renderer @ Some(_)) = as_renderer(program.clone(), &pinned).await
+        if let Ok(renderer @ Some(_)) = as_renderer(environment, program.clone(), &pinned).await
             && !self.has_loaded_the_spec.load(SeqCst)
         {
             environment.renderers.set(self.name, renderer);
@@ -98,12 +95,13 @@ impl Standby<'_> {
 
 /// Has a revision describe itself, for as long as that fails through the host's own trouble.
 async fn as_renderer(
+    environment: &Environment,
     program: Arc<Program>,
     pinned: &Pinned,
 ) -> Result<Option<Arc<Renderer>>, Error> {
     let mut backoff = Backoff::new();
     loop {
-        match describe(program.clone(), pinned).await {
+        match describe(environment, program.clone(), pinned).await {
             Ok(Kind::Renderer(renderer)) => return Ok(Some(renderer)),
             Ok(Kind::Controller(_)) => return Ok(None),
             Err(error) if error.is_transient() => {

@@ -42,7 +42,7 @@ impl Files {
         let mut plugins = Vec::new();
         for (path, plugin) in self.documents() {
             // One file may hold a Plugin twice.
-            if self.is_origin(path, plugin) && names.insert(&plugin.name) {
+            if self.is_origin(path, plugin) && names.insert(plugin.id().to_string()) {
                 plugins.push((path, plugin));
             }
         }
@@ -77,11 +77,13 @@ impl Files {
                 plugin: Ok(plugin.clone()),
                 controls: Some(plugin.spec.controls()),
                 labels: plugin.labels.clone(),
+                ceiling: None,
+                refusal: None,
                 folder: Folder::Beside(path.with_file_name("")),
                 uid: None,
                 generation: 0,
             };
-            by_name.insert(plugin.name.clone(), desired);
+            by_name.insert(plugin.id().to_string(), desired);
         }
         by_name
     }
@@ -94,7 +96,7 @@ impl Files {
     }
 
     fn is_origin(&self, path: &PathBuf, plugin: &Plugin) -> bool {
-        self.origins.get(&plugin.name) == Some(path)
+        self.origins.get(&plugin.id().to_string()) == Some(path)
     }
 
     /// Reads what it can, and gives the faults.
@@ -130,12 +132,13 @@ impl Files {
         documents.sort_by_key(|(path, plugin)| !self.is_origin(path, plugin));
 
         let mut errors = Vec::new();
-        let mut first_by_name: BTreeMap<&str, (&PathBuf, &Plugin)> = BTreeMap::new();
+        let mut first_by_name: BTreeMap<String, (&PathBuf, &Plugin)> = BTreeMap::new();
         for (path, plugin) in documents {
-            let (origin, original) = *first_by_name.entry(&plugin.name).or_insert((path, plugin));
+            let name = plugin.id().to_string();
+            let (origin, original) = *first_by_name.entry(name.clone()).or_insert((path, plugin));
             if original != plugin {
                 let problem = documents::Problem::Conflict {
-                    name: plugin.name.clone(),
+                    name,
                     other_file: origin.clone(),
                 };
                 errors.push(Error {
@@ -146,7 +149,7 @@ impl Files {
         }
         self.origins = first_by_name
             .into_iter()
-            .map(|(name, (path, _))| (name.to_owned(), path.clone()))
+            .map(|(name, (path, _))| (name, path.clone()))
             .collect();
         errors
     }

@@ -27,7 +27,17 @@ pub struct Held {
 /// alone has added. Names and selectors are not applied, since an object may have left a selector
 /// after it got the finalizer.
 pub async fn find(cluster: &Cluster, plugin: &Plugin) -> Result<BTreeSet<Held>, Error> {
+    find_through(cluster, &cluster.server, plugin).await
+}
+
+/// The same, with `server` listing the objects.
+pub(super) async fn find_through(
+    cluster: &Cluster,
+    server: &Server,
+    plugin: &Plugin,
+) -> Result<BTreeSet<Held>, Error> {
     let spec = &plugin.spec;
+    let id = plugin.id();
     let mut held = BTreeSet::new();
     let Some(served) = served_namespaces(cluster, spec).await? else {
         return Ok(held);
@@ -48,13 +58,16 @@ pub async fn find(cluster: &Cluster, plugin: &Plugin) -> Result<BTreeSet<Held>, 
                 Err(Error::UnknownKind(_)) => continue,
                 Err(error) => return Err(error),
             };
+            if id.is_tenant() && !resource.namespaced {
+                continue;
+            }
             let search = Search {
                 resource,
                 namespaces: namespaces.as_ref(),
                 rule,
-                plugin: &plugin.name,
+                plugin: &id.to_string(),
             };
-            held.extend(search.run(&cluster.server).await?);
+            held.extend(search.run(server).await?);
         }
     }
     Ok(held)

@@ -1,7 +1,7 @@
 //! Where Plugins come from, which of them this host runs, and how it is doing.
 //!
-//! A source, [`files`] or [`resources`], publishes the Plugins. The [`Supervisor`] keeps one task
-//! for each. The task stands by until the Plugin is this host's to run, and then runs its rollout.
+//! A source, [`files`] or [`resources`] with its [`tenants`], publishes the Plugins. The
+//! [`Supervisor`] keeps one task for each. The task stands by until the Plugin is this host's to run, and then runs its rollout.
 
 pub mod endpoints;
 pub mod files;
@@ -16,6 +16,7 @@ mod running;
 mod source;
 mod status;
 mod tasks;
+pub mod tenants;
 mod webhooks;
 
 use crate::cluster::Election;

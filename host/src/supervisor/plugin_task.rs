@@ -128,13 +128,15 @@ impl PluginTask {
         }
     }
 
-    /// Runs the plugin until it is removed or no longer selected.
+    /// Runs the plugin until it is removed or no longer selected, or has another ceiling. It then
+    /// starts afresh, so that nothing goes on which was checked only against the old one.
     async fn serve(&self, specs: &mut watch::Receiver<Desired>, status: PluginStatus) {
-        let environment = self.context.environment.clone();
+        let desired = specs.borrow().clone();
+        let environment = self.context.environment.for_plugin(&self.name, &desired);
         let plugin = environment.new_plugin(&self.name);
         self.context.running.insert(plugin.clone());
 
-        let (spec_sender, selected_specs) = watch::channel(specs.borrow().clone());
+        let (spec_sender, selected_specs) = watch::channel(desired);
         self.webhooks
             .iter()
             .for_each(|webhooks| webhooks.resume(&status));
@@ -164,7 +166,7 @@ impl PluginTask {
     ) {
         while specs.changed().await.is_ok() {
             let desired = specs.borrow().clone();
-            if !self.is_selected(&desired) {
+            if !self.is_selected(&desired) || desired.ceiling != output.borrow().ceiling {
                 return;
             }
             output.send_replace(desired);
@@ -187,7 +189,13 @@ impl PluginTask {
 /// Tells of objects that a removed Plugin leaves behind with its finalizers.
 async fn warn_of_finalizers(cluster: Arc<Cluster>, name: &str, desired: Desired) {
     let Ok(plugin) = desired.plugin else { return };
-    let problem = match finalizers::find(&cluster, &plugin).await {
+    if desired.refusal.is_some() {
+        return;
+    }
+    let server = cluster
+        .server
+        .as_account(plugin.spec.service_account.as_ref());
+    let problem = match finalizers::find_through(&cluster, &server, &plugin).await {
         Ok(held) => {
             let Some(first) = held.first() else { return };
             let count = held.len();

@@ -1,6 +1,7 @@
 //! Plugins from the API server.
 
 use super::source::Plugins;
+use super::tenants::Tenants;
 use crate::cluster::{Change, Cluster, Error, Object, Query, Subscription, Update, Watch, plugins};
 use crate::rollout::Desired;
 use crate::rollout::fetch::Folder;
@@ -8,7 +9,6 @@ use oarlock_api::{Controls, documents};
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
@@ -21,16 +21,22 @@ pub fn labels(document: &Value) -> BTreeMap<String, String> {
     serde_json::from_value(document["metadata"]["labels"].clone()).unwrap_or_default()
 }
 
-/// Keeps `output` equal to the cluster's Plugins, whatever their labels. Never returns.
+/// Keeps `output` equal to the cluster's Plugins, whatever their labels, and to those of
+/// `tenants`. Never returns.
 pub async fn follow(
     cluster: &Cluster,
-    plugin_dir: Option<PathBuf>,
+    folder: Folder,
+    tenants: Option<Tenants>,
     output: watch::Sender<Plugins>,
 ) {
     let watch = cluster.watches.join(Query::all(plugins().into()));
-    wait_until_synced(&watch).await;
+    wait_until_synced(&watch, "Plugins").await;
+    // A replica that has read the Plugins takes a hook that it does not know for one that is gone.
+    let mut by_name = match &tenants {
+        Some(tenants) => tenants.first_look().await,
+        None => BTreeMap::new(),
+    };
 
-    let folder = Folder::Within(plugin_dir);
     let listener: Subscription = Arc::new({
         let output = output.clone();
         let folder = folder.clone();
@@ -41,16 +47,18 @@ pub async fn follow(
     // Subscribed first, and listed under the channel's lock, so that no change falls in between.
     watch.store.subscribe(&listener);
     output.send_modify(|plugins| {
-        let mut by_name = BTreeMap::new();
         for object in watch.store.objects(None) {
             by_name.insert(object.key.name.clone(), desired(&object, &folder));
         }
         *plugins = Some(by_name);
     });
-    std::future::pending().await
+    match tenants {
+        Some(tenants) => tenants.follow(output).await,
+        None => std::future::pending().await,
+    }
 }
 
-async fn wait_until_synced(watch: &Watch) {
+pub(super) async fn wait_until_synced(watch: &Watch, kinds: &str) {
     let mut last_logged = None;
     while let Err(error) = watch.synced().await {
         if last_logged.as_ref() != Some(&error) {
@@ -58,7 +66,7 @@ async fn wait_until_synced(watch: &Watch) {
                 Error::UnknownKind(_) => "; install the CRD: oarlock crd | kubectl apply -f -",
                 _ => "",
             };
-            tracing::error!(error = format!("{error}{hint}"), "cannot watch Plugins");
+            tracing::error!(error = format!("{error}{hint}"), "cannot watch {kinds}");
             last_logged = Some(error);
         }
         tokio::time::sleep(SYNC_CHECK_PERIOD).await;
@@ -81,7 +89,7 @@ fn apply(change: &Change, folder: &Folder, plugins: &mut Plugins) -> bool {
     }
 }
 
-fn desired(object: &Object, folder: &Folder) -> Desired {
+pub(super) fn desired(object: &Object, folder: &Folder) -> Desired {
     let document = object.value();
     let generation = document["metadata"]["generation"].as_i64();
     let controls = Controls::deserialize(&document["spec"]).ok();
@@ -93,6 +101,8 @@ fn desired(object: &Object, folder: &Folder) -> Desired {
             .as_ref()
             .map_or(controls, |plugin| Some(plugin.spec.controls())),
         labels,
+        ceiling: None,
+        refusal: None,
         generation: generation.unwrap_or_default(),
         uid,
         folder: folder.clone(),

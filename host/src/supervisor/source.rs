@@ -3,5 +3,5 @@
 use crate::rollout::Desired;
 use std::collections::BTreeMap;
 
-/// Every Plugin of a source, by name. Unset until the source has been read.
+/// Every Plugin of a source, by the text of its [`oarlock_api::PluginId`]. Unset until the source has been read.
 pub type Plugins = Option<BTreeMap<String, Desired>>;

@@ -2,10 +2,10 @@
 
 use super::installation::Installation;
 use super::resources;
-use crate::cluster::{self, LeaseObserver, Request, Server};
+use crate::cluster::{self, LeaseObserver, Request, Resource, Server};
 use backon::{ConstantBuilder, Retryable};
 use http::Method;
-use oarlock_api::PluginStatus;
+use oarlock_api::{PluginId, PluginStatus};
 use oarlock_contract::kube::Subresource;
 use oarlock_contract::reconcile::Key;
 use serde_json::{Value, json};
@@ -22,6 +22,9 @@ const RETRY_DELAY: Duration = Duration::from_millis(700);
 pub struct StatusStore {
     server: Server,
     installation: Arc<Installation>,
+    /// The text of its id.
+    name: String,
+    resource: Resource,
     key: Key,
     uid: String,
 }
@@ -64,10 +67,13 @@ struct OtherHolder {
 
 impl StatusStore {
     pub fn new(server: Server, installation: Arc<Installation>, name: &str, uid: String) -> Self {
+        let (resource, key) = cluster::plugin_object(PluginId::parse(name));
         Self {
             server,
             installation,
-            key: Key::new(None, name),
+            name: name.to_owned(),
+            resource,
+            key,
             uid,
         }
     }
@@ -104,7 +110,8 @@ impl StatusStore {
         other_holder: &Mutex<Option<OtherHolder>>,
     ) -> Result<PluginStatus, Error> {
         let (object, mut status) = self.read().await?;
-        if !self.installation.selects(&resources::labels(&object)) {
+        // A tenant's own labels have no say.
+        if !self.is_tenant() && !self.installation.selects(&resources::labels(&object)) {
             return Err(Error::NotSelected);
         }
         status.host = Some(self.installation.host.clone());
@@ -116,7 +123,7 @@ impl StatusStore {
             known.take_if(|known| known.name != *holder);
             let other = known.get_or_insert_with(|| self.observe_holder(holder));
             let (_, is_free) = other.lease.look().await?;
-            if !is_free || other.lease.draining().contains(&self.key.name) {
+            if !is_free || other.lease.draining().contains(&self.name) {
                 return Err(Error::HeldByAnother);
             }
         }
@@ -162,16 +169,27 @@ impl StatusStore {
 
     /// The whole Plugin, and its status.
     async fn read(&self) -> Result<(Value, PluginStatus), Error> {
-        let object = self.server.get(&cluster::plugins(), &self.key).await?;
+        let object = self.server.get(&self.resource, &self.key).await?;
         if object["metadata"]["uid"] != self.uid {
             return Err(Error::Replaced);
         }
-        let status = match &object["status"] {
+        let mut status = match &object["status"] {
             Value::Null => PluginStatus::default(),
             status => serde_path_to_error::deserialize(status)
                 .map_err(|error| Error::Malformed(error.path().to_string()))?,
         };
+        if self.is_tenant() {
+            // It never converts, so only a status that someone forged could name a CRD.
+            status.converters.clear();
+            if let Some(webhooks) = &mut status.webhooks {
+                webhooks.converting.clear();
+            }
+        }
         Ok((object, status))
+    }
+
+    fn is_tenant(&self) -> bool {
+        self.resource.namespaced
     }
 
     /// Fails if the Plugin has changed since `object` was read.
@@ -187,7 +205,9 @@ impl StatusStore {
     async fn patch(&self, preconditions: Vec<Value>, status: &PluginStatus) -> Result<(), Error> {
         let mut operations = preconditions;
         operations.push(json!({"op": "add", "path": "/status", "value": status}));
-        let path = cluster::plugins().object_path(&self.key, Some(Subresource::Status))?;
+        let path = self
+            .resource
+            .object_path(&self.key, Some(Subresource::Status))?;
         let request = Request::new(Method::PATCH, path)
             .query("fieldManager", "oarlock")
             .body("application/json-patch+json", json!(operations).to_string());

@@ -71,8 +71,12 @@ impl PluginTasks {
     fn spawn(&mut self, name: &str, desired: &Desired) {
         let (sender, specs) = watch::channel(desired.clone());
         let span = tracing::error_span!("rollout", plugin = name);
-        let webhooks = PluginWebhooks::add(&self.context, name, desired);
-        let task = plugin_task::run(self.context.clone(), name.to_owned(), specs, webhooks);
+        let context = Context {
+            environment: self.context.environment.for_plugin(name, desired),
+            ..self.context.clone()
+        };
+        let webhooks = PluginWebhooks::add(&context, name, desired);
+        let task = plugin_task::run(context, name.to_owned(), specs, webhooks);
         let handle = Handle {
             id: self.tasks.spawn(task.instrument(span)).id(),
             specs: Some(sender),

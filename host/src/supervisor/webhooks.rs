@@ -2,12 +2,11 @@
 //! runs the Plugin.
 
 use super::plugin_task::Context;
-use crate::cluster::{Query, Subscription, Update, plugins};
+use crate::cluster::{Query, Subscription, Update, plugin_object};
 use crate::rollout::{self, Desired};
 use crate::webhook::{Endpoint, Leftover, Registrar, Registration, Webhooks};
 use oarlock_api::PluginStatus;
 use oarlock_contract::kube::Event;
-use oarlock_contract::reconcile::Key;
 use serde::Deserialize;
 use std::sync::Arc;
 use tokio::sync::{Notify, watch};
@@ -58,9 +57,9 @@ impl PluginWebhooks {
         let Some(uid) = self.uid.as_deref() else {
             return std::future::pending().await;
         };
-        let key = Key::new(None, &self.endpoint.plugin.name);
+        let (resource, key) = plugin_object(self.endpoint.plugin.id());
         let cluster = &self.context.environment.cluster;
-        let watch = cluster.watches.join(Query::all(plugins().into()));
+        let watch = cluster.watches.join(Query::all(resource.into()));
         let changed = Arc::new(Notify::new());
         let listener: Subscription = Arc::new({
             let changed = changed.clone();

@@ -15,6 +15,8 @@ use tokio::time::Instant;
 /// How often the roster is looked at while nothing happens, and at most.
 const LOOK_PERIOD: Duration = Duration::from_secs(1);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+/// A tenant can keep its hooks loading for ever, and must not keep a replica from all others.
+const PATIENCE_WITH_TENANTS: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Readiness {
@@ -22,6 +24,7 @@ pub struct Readiness {
     has_plugins: watch::Sender<bool>,
     /// It stays ready, since it answers as well as it did whatever happens later.
     has_been_ready: AtomicBool,
+    waiting_since: OnceLock<Instant>,
     leaving_since: OnceLock<Instant>,
 }
 
@@ -68,7 +71,16 @@ impl Webhooks {
         }
         let peers = self.roster.ready_peers();
         let rank = |service: &Service| (service.can_answer, service.is_warm);
+        let waited = self
+            .readiness
+            .waiting_since
+            .get_or_init(Instant::now)
+            .elapsed();
+        let awaits_tenants = !peers.is_empty() && waited < PATIENCE_WITH_TENANTS;
         for endpoint in self.endpoints() {
+            if endpoint.plugin.id().is_tenant() && !awaits_tenants {
+                continue;
+            }
             let name = &endpoint.plugin.name;
             let lineup = endpoint.lineup();
             let own = endpoint.service();

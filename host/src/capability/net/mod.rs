@@ -17,8 +17,9 @@ use crate::plugin::PluginState;
 use http::HeaderValue;
 use hyper_util::rt::TokioIo;
 use oarlock_contract::secrets::Tls;
+use oarlock_policy::Service;
 use std::io;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -57,6 +58,11 @@ impl Route {
                 source: None,
             });
         }
+        let service = match protocol {
+            Protocol::Http => Service::Http,
+            Protocol::Grpc => Service::Etcd,
+        };
+        check_ceiling(&session.plugin, service, url)?;
         let server = Address::of(url).ok_or_else(|| Error::invalid("the URL has no host"))?;
         let tls = match url.scheme() {
             "https" => Some(tls::Settings::new(&session.handles, tls, &server.host)?),
@@ -70,6 +76,7 @@ impl Route {
     /// checks the Lease, and in `oarlock diff` sends only dry runs.
     pub fn to_cluster(session: &Session, kubeconfig: &InlineKubeconfig) -> Result<Self, Error> {
         let url = &kubeconfig.server;
+        check_ceiling(&session.plugin, Service::Cluster, url)?;
         let server = Address::of(url).ok_or_else(|| Error::invalid("the URL has no host"))?;
         let tls = Some(tls::Settings::of_kubeconfig(kubeconfig, &server.host)?);
         Ok(Self::with_tls(session, Protocol::Http, url, server, tls))
@@ -131,12 +138,34 @@ impl Route {
             is_forwarded: self.forwarding_proxy().is_some(),
         };
         Ok(Dialer {
+            distrusts_names: plugin.ceiling.is_some() && self.proxy.is_none(),
             route,
             redirect: self.redirect,
             lease_guard: plugin.client.lease_guard().clone(),
             name_lookups: plugin.name_lookups.clone(),
         })
     }
+}
+
+fn check_ceiling(
+    plugin: &PluginState,
+    service: Service,
+    url: &Url,
+) -> Result<(), oarlock_policy::Error> {
+    match &plugin.ceiling {
+        Some(ceiling) => Ok(ceiling.permit_server(service, url)?),
+        None => Ok(()),
+    }
+}
+
+/// Whether an address is the host's own, or one where a node has its metadata and credentials.
+fn is_local(address: &SocketAddr) -> bool {
+    let ip = address.ip().to_canonical();
+    let is_link_local = match ip {
+        IpAddr::V4(ip) => ip.is_link_local(),
+        IpAddr::V6(ip) => ip.is_unicast_link_local(),
+    };
+    ip.is_loopback() || ip.is_unspecified() || is_link_local
 }
 
 /// A Service's short name is also exempt where `NO_PROXY` has only the cluster's usual domain.
@@ -159,6 +188,8 @@ fn proxy_of(
 #[derive(Clone)]
 pub struct Dialer {
     route: net::Route,
+    /// A tenant may control a name that its policy allows, as with an ExternalName Service.
+    distrusts_names: bool,
     redirect: Option<SocketAddr>,
     lease_guard: LeaseGuard,
     name_lookups: Arc<Semaphore>,
@@ -191,7 +222,14 @@ impl Dialer {
             let _permit = permit;
             name.to_socket_addrs().map(Vec::from_iter)
         });
-        lookup.await?
+        let addresses: Vec<SocketAddr> = lookup.await??;
+        if self.distrusts_names && addresses.iter().any(is_local) {
+            return Err(io::Error::other(
+                "the name leads to a loopback or link-local address, which a TenantPlugin reaches \
+                 only by a TenantPolicy that spells the address out",
+            ));
+        }
+        Ok(addresses)
     }
 }
 

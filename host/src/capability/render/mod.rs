@@ -89,7 +89,9 @@ impl Capability for Render {
     }
 
     fn authorize(request: &Request, invocation: &Invocation) -> Result<(), Error> {
-        Ok(rules::permit(&invocation.policy()?, &request.renderer)?)
+        rules::permit(&invocation.policy()?, &request.renderer)?;
+        let caller = &invocation.session()?.plugin;
+        Ok(rules::permit_across_tenants(caller, &request.renderer)?)
     }
 
     async fn perform(

@@ -1,5 +1,7 @@
 //! The rules that allow calling renderers.
 
+use crate::plugin::PluginState;
+use oarlock_api::PluginId;
 use oarlock_contract::grants::RenderRule;
 use oarlock_policy::{Error, InvalidRule, Policy, Rules, check_each, non_empty, pattern};
 
@@ -45,4 +47,19 @@ pub fn permit(policy: &Policy, renderer: &str) -> Result<(), Error> {
     policy.require(allows, || {
         (format!("the renderer {renderer}"), "render", rule())
     })
+}
+
+/// A renderer sees its caller's keys, so no pattern in a rule reaches another namespace's.
+pub fn permit_across_tenants(caller: &PluginState, renderer: &str) -> Result<(), Error> {
+    let renderer = PluginId::parse(renderer);
+    if renderer.is_tenant() && renderer.namespace != caller.id().namespace {
+        return Err(Error::denied(format!(
+            "the renderer {renderer} is named as a TenantPlugin is, and one of those serves only \
+             the TenantPlugins of its own namespace"
+        )));
+    }
+    match &caller.ceiling {
+        Some(ceiling) => Ok(ceiling.permit_renderer(renderer)?),
+        None => Ok(()),
+    }
 }

@@ -28,7 +28,7 @@ pub struct FingerprintKey {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum KeyError {
+pub enum KeyError {
     #[error(transparent)]
     Cluster(#[from] cluster::Error),
     #[error("it has no `{DATA_KEY}` of {KEY_BYTES} bytes or more: delete it")]
@@ -59,6 +59,13 @@ impl FingerprintKey {
         })
     }
 
+    /// A MAC by which the host later knows a claim for its own. No fingerprint's message begins so.
+    pub async fn seal(&self, claim: &str) -> Result<String, KeyError> {
+        let key = self.key.get_or_try_init(|| self.load(false)).await?;
+        let message = format!("seal {claim}");
+        Ok(hex::encode(hmac::sign(key, message.as_bytes())))
+    }
+
     async fn load(&self, is_preview: bool) -> Result<hmac::Key, KeyError> {
         let bytes = match self.read().await {
             Err(KeyError::Cluster(cluster::Error::NotFound(_))) if is_preview => {
@@ -76,7 +83,12 @@ impl FingerprintKey {
     }
 
     async fn read(&self) -> Result<Vec<u8>, KeyError> {
-        let stored = self.server.get(&secrets(), &self.secret).await?;
+        // A standby checks seals too.
+        let stored = self
+            .server
+            .without_guard()
+            .get(&secrets(), &self.secret)
+            .await?;
         let encoded = stored["data"][DATA_KEY].as_str().unwrap_or_default();
         match BASE64_STANDARD.decode(encoded) {
             Ok(bytes) if bytes.len() >= KEY_BYTES => Ok(bytes),

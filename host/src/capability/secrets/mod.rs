@@ -10,7 +10,7 @@ mod join;
 pub(super) mod rules;
 mod scalar;
 
-pub use fingerprint::FingerprintKey;
+pub use fingerprint::{FingerprintKey, KeyError};
 
 use super::definition::{Capability, no_dry_run};
 use super::error::Error;

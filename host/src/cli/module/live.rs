@@ -86,6 +86,7 @@ impl Live {
         }
         let sources = Sources {
             namespace,
+            ceiling: None,
             require_signatures: false,
             uses_docker_logins: true,
         };

@@ -8,6 +8,7 @@ pub use pool::NotTaken;
 
 use super::config::Config;
 use super::credentials::{Security, Snapshot};
+use super::identity::IMPERSONATE_USER;
 use super::lease_guard::LeaseGuard;
 use crate::net;
 use futures::future::BoxFuture;
@@ -79,8 +80,11 @@ impl Transport {
         if let Some(authorization) = &login.authorization {
             headers.insert(AUTHORIZATION, authorization.clone());
         }
-        for (name, value) in &self.config.impersonation {
-            headers.append(name, value.clone());
+        // A plugin's account must not get the groups of whom the kubeconfig impersonates.
+        if !headers.contains_key(IMPERSONATE_USER) {
+            for (name, value) in &self.config.impersonation {
+                headers.append(name, value.clone());
+            }
         }
         Ok(())
     }

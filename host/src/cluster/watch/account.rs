@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-const OWN_LIMIT: &str = "limits.cache";
+/// What `CacheFull` names when the limit is the plugin's own.
+pub const CACHE_LIMIT: &str = "limits.cache";
 const HOST_LIMIT: &str = "its share of the host's --watch-memory";
 
 /// The memory for all caches.
@@ -41,7 +42,7 @@ impl Account {
     pub(in crate::cluster) fn check_room(&self, bytes: usize) -> Result<(), Error> {
         let wanted = self.bytes.load(Relaxed) + bytes as u64;
         match self.most_bytes {
-            Some(most) if wanted > most => Err(Error::CacheFull(OWN_LIMIT)),
+            Some(most) if wanted > most => Err(Error::CacheFull(CACHE_LIMIT)),
             _ => Ok(()),
         }
     }
@@ -86,7 +87,7 @@ impl Budget {
     /// Fails with the limit that keeps every one of these users from the growth.
     fn allow(&self, users: &[Arc<Account>], growth: u64) -> Result<(), Error> {
         let share = self.share(growth);
-        let mut broken_limit = OWN_LIMIT;
+        let mut broken_limit = CACHE_LIMIT;
         for user in users {
             let wanted = user.bytes.load(Relaxed) + growth;
             match user.most_bytes {
@@ -183,11 +184,11 @@ mod tests {
         let budget = Arc::<Budget>::default();
         let small = budget.open_account(100);
         let [shared, own] = [60, 40].map(|bytes| cache_of(&budget, &small, bytes));
-        assert_eq!(shared.set(61), Err(Error::CacheFull(OWN_LIMIT)));
+        assert_eq!(shared.set(61), Err(Error::CacheFull(CACHE_LIMIT)));
 
         shared.add_user(&budget.open_account(1000));
         assert_eq!(shared.set(900), Ok(()));
-        assert_eq!(own.set(41), Err(Error::CacheFull(OWN_LIMIT)));
+        assert_eq!(own.set(41), Err(Error::CacheFull(CACHE_LIMIT)));
         assert_eq!(own.set(30), Ok(()));
         shared.remove_user(&small);
         assert_eq!(own.set(100), Ok(()));

@@ -8,7 +8,7 @@ mod model;
 #[cfg(test)]
 mod tests;
 
-pub use account::Account;
+pub use account::{Account, CACHE_LIMIT};
 
 use super::discovery::Discovery;
 use super::error::Error;
@@ -31,7 +31,7 @@ const GRACE: Duration = Duration::from_secs(10);
 pub struct Watches {
     server: Server,
     discovery: Arc<Discovery>,
-    runtime: tokio::runtime::Handle,
+    pub(super) runtime: tokio::runtime::Handle,
     starts: Arc<RateLimiter>,
     host_account: Arc<Account>,
     pub budget: Arc<Budget>,

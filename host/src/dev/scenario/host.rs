@@ -80,6 +80,7 @@ impl Host {
         let environment = Environment {
             sources: Sources {
                 namespace: cluster.namespace.clone(),
+                ceiling: None,
                 require_signatures: false,
                 uses_docker_logins: true,
             },
@@ -94,6 +95,8 @@ impl Host {
                 archive: None,
             },
             renderers,
+            receipts: None,
+            compile_turns: Arc::default(),
             webhooks: None,
             holds: false,
         };

@@ -2,6 +2,7 @@
 
 use super::objects::Owner;
 use super::sample::{MetricKind, SeriesId};
+use oarlock_api::PluginId;
 use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType};
 use std::collections::BTreeMap;
 
@@ -31,7 +32,8 @@ impl<'a> Families<'a> {
         metrics.push(metric(&labels, kind, value));
     }
 
-    /// A counter becomes `oarlock_plugin_NAME_total`, and a gauge `oarlock_plugin_NAME`.
+    /// A counter becomes `oarlock_plugin_NAME_total`, and a gauge `oarlock_plugin_NAME`. A tenant's
+    /// begin with `oarlock_tenant_`, so that they add nothing to a sum over a Plugin's.
     pub fn finish(self, dropped: usize) -> Vec<MetricFamily> {
         let labels = [("controller", self.plugin)];
         let dropped = metric(&labels, MetricKind::Counter, dropped as f64);
@@ -41,8 +43,10 @@ impl<'a> Families<'a> {
             MetricKind::Counter,
             vec![dropped],
         )];
+        let is_tenant = PluginId::parse(self.plugin).is_tenant();
+        let prefix = if is_tenant { "tenant" } else { "plugin" };
         for (name, (kind, metrics)) in self.by_name {
-            let name = format!("oarlock_plugin_{name}");
+            let name = format!("oarlock_{prefix}_{name}");
             families.push(family(&name, "Reported by a plugin.", kind, metrics));
         }
         families

@@ -48,7 +48,8 @@ async fn read_one(cluster: &Cluster, key: &Key, name: &str) -> Result<Vec<u8>, E
     let object = cluster.unguarded.get(&config_maps(), key).await;
     let object = object.map_err(|error| match error {
         cluster::Error::NotFound(_) => Error::Unavailable(format!(
-            "the ConfigMap {key} was not found: it must be in the host's namespace"
+            "the ConfigMap {key} was not found: a Plugin's must be in the host's namespace, and a \
+             TenantPlugin's in its own"
         )),
         _ => Error::Unavailable(format!("cannot read the ConfigMap {key}: {error}")),
     })?;

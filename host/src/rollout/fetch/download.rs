@@ -5,21 +5,51 @@ use super::transfer::{self, GAVE_WAY, READ_TIMEOUT, Unread, read_body, too_large
 use super::transport_error::TransportError;
 use bytes::Bytes;
 use oarlock_api::Download;
+use oarlock_policy::{Ceiling, Refusal};
 use oarlock_sandbox::LARGEST_MODULE;
 use reqwest::StatusCode;
+use reqwest::redirect::Policy;
+use std::sync::Arc;
 use url::Url;
 
-/// Redirects are followed, since the digest is checked anyway.
-pub async fn read(source: &Download) -> Result<Bytes, Error> {
-    let url = match Url::parse(&source.href) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => url,
-        _ => return Err(Error::Spec("url.href must be an http or https URL".into())),
+const MOST_REDIRECTS: usize = 10;
+
+pub fn parse_url(source: &Download) -> Result<Url, Error> {
+    match Url::parse(&source.href) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err(Error::Spec("url.href must be an http or https URL".into())),
+    }
+}
+
+/// Redirects are followed, since the digest is checked anyway. But a tenant may have a say in one,
+/// so it has to stay within the ceiling.
+fn redirects(ceiling: Option<Arc<Ceiling>>) -> Policy {
+    let limited = Policy::limited(MOST_REDIRECTS);
+    let Some(ceiling) = ceiling else {
+        return limited;
     };
-    let client = transfer::client(source.ca_bundle.as_deref(), READ_TIMEOUT)?;
+    Policy::custom(
+        move |attempt| match ceiling.permit_download(attempt.url()) {
+            Ok(()) => limited.redirect(attempt),
+            Err(refusal) => attempt.error(refusal),
+        },
+    )
+}
+
+pub async fn read(source: &Download, ceiling: Option<Arc<Ceiling>>) -> Result<Bytes, Error> {
+    let url = parse_url(source)?;
+    let builder = transfer::builder(source.ca_bundle.as_deref(), READ_TIMEOUT)?;
+    let client = transfer::build(builder.redirect(redirects(ceiling)))?;
     // The rest of the URL may hold a token.
     let place = oarlock_policy::url::origin(&url) + url.path();
     let failure = |cause: &str| format!("cannot download {place}: {cause}");
-    let unanswered = |error: reqwest::Error| Error::Unavailable(failure(&explain(error.into())));
+    let unanswered = |error: reqwest::Error| {
+        let cause = std::error::Error::source(&error);
+        match cause.and_then(|cause| cause.downcast_ref::<Refusal>()) {
+            Some(refusal) => Error::Refused(refusal.clone()),
+            None => Error::Unavailable(failure(&explain(error.into()))),
+        }
+    };
 
     let response = client.get(url).send().await.map_err(unanswered)?;
     let status = response.status();

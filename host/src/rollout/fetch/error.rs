@@ -5,6 +5,8 @@ pub enum Error {
     /// Only an edit of the Plugin mends it.
     #[error("spec.module: {0}")]
     Spec(String),
+    #[error(transparent)]
+    Refused(#[from] oarlock_policy::Refusal),
     /// The source cannot be read, or lacks the module.
     #[error("{0}")]
     Unavailable(String),

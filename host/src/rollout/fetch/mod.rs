@@ -1,5 +1,6 @@
 //! Gets a module's bytes and verifies them, before anything compiles them.
 
+mod allowed;
 mod budget;
 mod config_map;
 mod cosign;
@@ -16,6 +17,7 @@ mod sources;
 mod transfer;
 mod transport_error;
 
+pub use allowed::check_source;
 pub use config_map::config_maps;
 pub use error::Error;
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Reads a module from the source that its spec names, and checks its digest and its signature.
 
+use super::allowed::check_source;
 use super::cosign::Keys;
 use super::error::{Error, SignatureError};
 use super::file::{Folder, read_module};
@@ -14,8 +15,10 @@ use crate::net::Address;
 use bytes::Bytes;
 use oarlock_api::{Module, Oci, Source};
 use oarlock_contract::reconcile::Key;
+use oarlock_policy::Ceiling;
 use oarlock_sandbox::{LARGEST_MODULE, digest};
 use oci_spec::distribution::Reference;
+use std::sync::Arc;
 use std::time::Duration;
 use url::Url;
 
@@ -26,6 +29,8 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 pub struct Sources {
     /// Where ConfigMaps and pull Secrets are read.
     pub namespace: String,
+    /// Set for a TenantPlugin.
+    pub ceiling: Option<Arc<Ceiling>>,
     pub require_signatures: bool,
     /// Whether an `oci` source with no pull Secret gets the user's logins. A host's never does:
     /// whoever may write a Plugin could pull with them, and have helpers run.
@@ -51,6 +56,14 @@ impl Sources {
         Ok(())
     }
 
+    /// All that the host and a tenant's policy ask of a source, and that needs no module.
+    pub fn check_rules(&self, module: &Module) -> Result<(), Error> {
+        if let Some(ceiling) = &self.ceiling {
+            check_source(ceiling, module)?;
+        }
+        self.check_signature_policy(module)
+    }
+
     pub async fn fetch(
         &self,
         cluster: &Cluster,
@@ -72,7 +85,7 @@ impl Sources {
         module: &Module,
         folder: &Folder,
     ) -> Result<Fetched, Error> {
-        self.check_signature_policy(module)?;
+        self.check_rules(module)?;
         let keys = Keys::parse(&module.public_keys)?;
         let source = module
             .source()
@@ -80,7 +93,7 @@ impl Sources {
         let wasm = match source {
             Source::File(path) => read_module(&folder.locate(path)?).await?,
             Source::ConfigMap(key) => config_map::read(cluster, &self.namespace, key).await?,
-            Source::Url(url) => download::read(url).await?,
+            Source::Url(url) => download::read(url, self.ceiling.clone()).await?,
             Source::Oci(oci) => {
                 let repository = self.repository(cluster, oci).await?;
                 return pull_signed(repository, module, &keys).await;

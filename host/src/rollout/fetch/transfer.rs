@@ -7,7 +7,7 @@ use crate::net::tls::{Roots, Trust};
 use bytes::Bytes;
 use oarlock_sandbox::LARGEST_MODULE;
 use oarlock_text::root_cause;
-use reqwest::{Client, Response};
+use reqwest::{Client, ClientBuilder, Response};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -34,13 +34,22 @@ impl From<GaveWay> for Unread {
 
 /// It trusts the system's roots, and those of a `caBundle`. Its proxies are the environment's.
 pub fn client(ca_bundle: Option<&str>, read_timeout: Duration) -> Result<Client, Error> {
+    build(builder(ca_bundle, read_timeout)?)
+}
+
+pub fn builder(ca_bundle: Option<&str>, read_timeout: Duration) -> Result<ClientBuilder, Error> {
     let roots = ca_bundle.map(|bundle| Roots::from_pem(bundle.as_bytes()));
     let roots = roots
         .transpose()
         .map_err(|error| Error::Spec(format!("caBundle: {error}")))?;
-    net::http_client(roots.map_or(Trust::System, Trust::SystemAnd))
+    let builder = net::http_client(roots.map_or(Trust::System, Trust::SystemAnd));
+    Ok(builder
         .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(read_timeout)
+        .read_timeout(read_timeout))
+}
+
+pub fn build(builder: ClientBuilder) -> Result<Client, Error> {
+    builder
         .build()
         .map_err(|error| Error::Spec(root_cause(&error)))
 }

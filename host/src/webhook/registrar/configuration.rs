@@ -3,7 +3,7 @@
 use crate::cluster::Resource;
 use crate::webhook::address::{Action, Address, Route};
 use crate::webhook::lineup::Terms;
-use oarlock_api as api;
+use oarlock_api::{self as api, PluginId};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::kube::group_of;
 use oarlock_contract::selector::Selector;
@@ -60,6 +60,8 @@ struct Reach {
     expressions: Vec<Value>,
     /// Cluster-scoped objects match every selector, and must come only once.
     has_cluster_scope: bool,
+    /// A Namespace's labels decide its policy, so its tenant has no say in them.
+    has_namespaces: bool,
 }
 
 impl Blueprint<'_> {
@@ -93,13 +95,16 @@ impl Blueprint<'_> {
     }
 
     fn metadata(&self) -> Value {
+        let plugin = PluginId::parse(self.plugin);
+        // A cluster-scoped object cannot belong to a namespaced one.
+        let uid = self.uid.filter(|_| !plugin.is_tenant());
         let owner = |uid| json!({"apiVersion": api::API_VERSION, "kind": api::KIND, "name": self.plugin, "uid": uid});
         json!({
             "name": api::webhook_configuration(self.plugin),
-            "labels": {PLUGIN_LABEL: self.plugin, "app.kubernetes.io/managed-by": "oarlock"},
+            "labels": {PLUGIN_LABEL: plugin.name, "app.kubernetes.io/managed-by": "oarlock"},
             // AKS would add exemptions of its own, and add them again after each repair.
             "annotations": {"admissions.enforcer/disabled": "true"},
-            "ownerReferences": Vec::from_iter(self.uid.map(owner)),
+            "ownerReferences": Vec::from_iter(uid.map(owner)),
         })
     }
 
@@ -206,9 +211,11 @@ impl Blueprint<'_> {
             expressions.push(by_name("NotIn", &(&exempt | &listed)));
             all.push(expressions);
         }
+        let is_tenant = PluginId::parse(self.plugin).is_tenant();
         let reach = |(index, expressions)| Reach {
             expressions,
-            has_cluster_scope: index == 0,
+            has_cluster_scope: index == 0 && !is_tenant,
+            has_namespaces: !is_tenant,
         };
         all.into_iter().enumerate().map(reach).collect()
     }
@@ -219,7 +226,7 @@ impl Reach {
         let rule = |((group, resource), operations): (&(&str, &str), &BTreeSet<String>)| {
             // A selector applies to a Namespace's own labels.
             let is_namespace = group.is_empty() && resource.split('/').next() == Some("namespaces");
-            let is_unscoped = self.has_cluster_scope || is_namespace;
+            let is_unscoped = self.has_cluster_scope || (is_namespace && self.has_namespaces);
             json!({
                 "apiGroups": [group],
                 "apiVersions": [version],

@@ -37,10 +37,9 @@ impl Registrar {
             while_installed: self.while_installed.as_ref().and_then(Option::as_deref),
         };
         let hooks = Vec::from_iter(running.iter().flat_map(|responder| responder.hooks()));
-        let exempt = terms
-            .exempt(own_namespace)
-            .into_iter()
-            .filter(|_| !hooks.is_empty());
+        let home = self.endpoint.plugin.id().namespace;
+        let is_shown = |name: &&str| !hooks.is_empty() && home.is_none_or(|home| home == *name);
+        let exempt = terms.exempt(own_namespace).into_iter().filter(is_shown);
         self.state.status.exempt_namespaces = exempt.map(str::to_owned).collect();
 
         // Defaults come first, since a validating hook may count on them.

@@ -4,7 +4,7 @@ use super::applied::delete;
 use super::configuration::{self, PLUGIN_LABEL};
 use crate::cluster::{self, Error, Object, Query};
 use crate::webhook::Webhooks;
-use crate::webhook::address::Address;
+use crate::webhook::address::{Address, Route};
 use serde_json::json;
 use std::sync::Arc;
 
@@ -35,13 +35,19 @@ impl Webhooks {
     /// ran. Those have no owner to go with.
     pub async fn remove_orphans(self: Arc<Self>) {
         self.plugins_read().await;
+        let is_gone = |plugin: &str| self.endpoint(plugin).is_none();
+        self.remove_hooks_of(is_gone).await;
+    }
+
+    /// Deletes the configurations that lead here and have no owner, if their plugin is gone.
+    pub async fn remove_hooks_of(&self, is_gone: impl Fn(&str) -> bool) {
         // A host that may not look still allows what such a hook is asked about.
-        if let Err(error) = self.try_to_remove_orphans().await {
+        if let Err(error) = self.try_to_remove_orphans(is_gone).await {
             tracing::debug!(%error, "cannot look for hooks that were left behind");
         }
     }
 
-    async fn try_to_remove_orphans(&self) -> Result<(), Error> {
+    async fn try_to_remove_orphans(&self, is_gone: impl Fn(&str) -> bool) -> Result<(), Error> {
         for mutating in [false, true] {
             let query = Query {
                 labels: PLUGIN_LABEL.parse().unwrap_or_default(),
@@ -50,10 +56,12 @@ impl Webhooks {
             let mut orphans = Vec::new();
             let find = |json: &[u8]| {
                 let object = Object::parse(json, &query.resource)?;
-                let plugin = object.meta.label(PLUGIN_LABEL).unwrap_or_default();
-                let leads_here =
-                    (self.settings.address).is_in(&object.value()["webhooks"][0]["clientConfig"]);
-                if leads_here && object.meta.owners.is_empty() && self.endpoint(plugin).is_none() {
+                let document = object.value();
+                let config = &document["webhooks"][0]["clientConfig"];
+                let route = Route::in_client_config(config);
+                let is_orphan = route.is_some_and(|route| is_gone(route.plugin));
+                if is_orphan && object.meta.owners.is_empty() && self.settings.address.is_in(config)
+                {
                     orphans.push(query.resource.object_path(&object.key, None)?);
                 }
                 Ok(())

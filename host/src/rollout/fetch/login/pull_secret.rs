@@ -26,7 +26,8 @@ pub async fn in_pull_secret(
     let secret = cluster.unguarded.get(&secrets, key).await;
     let secret = secret.map_err(|error| match error {
         cluster::Error::NotFound(_) => {
-            format!("the pull Secret {key} was not found: it must be in the host's namespace")
+            format!("the pull Secret {key} was not found: a Plugin's must be in the host's namespace, and a \
+                 TenantPlugin's in its own")
         }
         _ => format!("cannot read {place}: {error}"),
     });
