@@ -14,12 +14,22 @@ pub(crate) enum Duty {
     Answering,
 }
 
+/// The right to one core in the slow lane. Its clones are the same one.
+#[derive(Clone)]
+pub struct Core(pub(crate) Arc<Semaphore>);
+
+impl Default for Core {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(1)))
+    }
+}
+
 /// Its clones are one group. The default is a controller's.
 #[derive(Clone)]
 pub struct SchedulingGroup {
     pub(crate) duty: Duty,
     /// The plugin gets at most one core in the slow lane.
-    pub(crate) core: Arc<Semaphore>,
+    pub(crate) core: Core,
     /// The processor time that its invocations have lately needed, in nanoseconds.
     pub(crate) recent_cpu: Arc<AtomicU64>,
     pub(crate) ordinary_slots: Arc<Semaphore>,
@@ -35,10 +45,18 @@ impl SchedulingGroup {
         Self::of(Duty::Answering)
     }
 
+    /// Gives up its own core for one that other groups have too, if one is given.
+    pub fn sharing(self, core: Option<Core>) -> Self {
+        Self {
+            core: core.unwrap_or(self.core),
+            ..self
+        }
+    }
+
     pub(crate) fn of(duty: Duty) -> Self {
         Self {
             duty,
-            core: Arc::new(Semaphore::new(1)),
+            core: Core::default(),
             recent_cpu: Arc::default(),
             ordinary_slots: Arc::new(Semaphore::new(duty.ordinary_slots() as usize)),
             demand: Arc::default(),

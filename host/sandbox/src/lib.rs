@@ -30,7 +30,7 @@ pub use digest::digest;
 pub use engine::Compiler;
 pub use error::{Fault, LARGEST_MODULE, LoadError, StartError};
 pub use export::Export;
-pub use group::SchedulingGroup;
+pub use group::{Core, SchedulingGroup};
 pub use host::{Host, Level};
 pub use instance::{Allowance, Instance};
 pub use memory::{Loan, MemoryMeter};

@@ -142,7 +142,7 @@ impl Scheduler {
             group
                 .recent_cpu
                 .fetch_max(used.0.used.load(Relaxed), Relaxed);
-            let own_core = group.core.acquire().await;
+            let own_core = group.core.0.acquire().await;
             let mut heavy_core = None;
             if recent_cpu(&group) > HEAVY {
                 heavy_core = Some(self.heavy_cores.acquire().await);

@@ -76,8 +76,8 @@ impl HostOptions {
             platform,
             renderers,
             sources,
-            receipts: None,
-            compile_turns: Arc::default(),
+            tenant: None,
+            shares: Arc::default(),
             webhooks: None,
             holds: settings.holds,
         }

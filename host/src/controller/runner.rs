@@ -43,7 +43,8 @@ impl Runner {
         plugin.metrics.follow(&scope);
         let signal = Arc::<Signal>::default();
         let (askers, asked) = mpsc::unbounded_channel();
-        let scheduling = Scheduler::new(judge.clone(), signal.clone()).run(lineups, asked);
+        let scheduling = Scheduler::new(judge.clone(), signal.clone(), plugin.scheduling_group())
+            .run(lineups, asked);
         let mut runner = Self {
             judge,
             meters: plugin.meters.clone(),

@@ -113,11 +113,11 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(judge: Arc<dyn Judge>, signal: Arc<Signal>) -> Self {
+    pub fn new(judge: Arc<dyn Judge>, signal: Arc<Signal>, group: SchedulingGroup) -> Self {
         Self {
             judge,
             signal,
-            group: SchedulingGroup::default(),
+            group,
             claims: Arc::default(),
             tasks: JoinSet::new(),
             progress: HashMap::new(),

@@ -71,7 +71,7 @@ pub fn start_if_due(hooks: &Arc<Hooks>) {
 
 /// Gives nothing once the revision has been released.
 async fn finds_any(hooks: &Weak<Hooks>) -> Option<bool> {
-    let group = SchedulingGroup::default();
+    let group = hooks.upgrade()?.watched.plugin.scheduling_group();
     if hooks.upgrade()?.watched.has_only_mapped_keys() {
         return maps_to_any(hooks, &group).await;
     }

@@ -31,6 +31,7 @@ use namespaces::Namespaces;
 use oarlock_api::{LogLevel, PluginId};
 use oarlock_contract::selector::Selector;
 use oarlock_policy::{Ceiling, Policy, Rules, Subject};
+use oarlock_sandbox::{Core, SchedulingGroup};
 use parking_lot::{Mutex, RwLock};
 use prometheus::proto::MetricFamily;
 use rivals::Rivalries;
@@ -55,6 +56,8 @@ pub struct PluginState {
     pub name: String,
     /// Set for a TenantPlugin, unless that comes from a file.
     pub ceiling: Option<Arc<Ceiling>>,
+    /// Set with it: the one that all of the tenant's plugins have.
+    pub shared_core: Option<Core>,
     /// That of its Plugin, unless that comes from a file.
     pub uid: RwLock<Option<String>>,
     pub client: Client,
@@ -87,6 +90,7 @@ impl PluginState {
         Self {
             name: name.to_owned(),
             ceiling: None,
+            shared_core: None,
             uid: RwLock::default(),
             client,
             grants: RwLock::default(),
@@ -110,6 +114,11 @@ impl PluginState {
 
     pub fn id(&self) -> PluginId<'_> {
         PluginId::parse(&self.name)
+    }
+
+    /// A new one, for controllers and timers.
+    pub fn scheduling_group(&self) -> SchedulingGroup {
+        SchedulingGroup::default().sharing(self.shared_core.clone())
     }
 
     /// The log level of its invocations, as a span takes it.

@@ -1,16 +1,17 @@
 //! The parts of the host that every rollout shares.
 
-use super::compile_turns::CompileTurns;
 use super::desired::Desired;
 use super::fetch::Sources;
 use super::receipts::{Receipt, Receipts};
 use super::renderer::Registry;
+use super::shares::{Share, Shares};
 use crate::cluster::Cluster;
 use crate::controller::Platform;
 use crate::plugin::PluginState;
 use crate::webhook::{Endpoint, Webhooks};
 use oarlock_api::{Limits, Module, Pinned, PluginId};
 use oarlock_policy::Ceiling;
+use oarlock_sandbox::Core;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -21,12 +22,18 @@ pub struct Environment {
     pub renderers: Arc<Registry>,
     pub sources: Sources,
     /// Set, like the ceiling of `sources`, once it is narrowed to a TenantPlugin.
-    pub receipts: Option<Arc<Receipts>>,
-    pub compile_turns: Arc<CompileTurns>,
+    pub tenant: Option<Arc<Tenant>>,
+    pub shares: Arc<Shares>,
     /// Unset if this host serves none.
     pub webhooks: Option<Arc<Webhooks>>,
     /// Whether a revision is held for its deletes. Someone who is writing the plugin wants no holds.
     pub holds: bool,
+}
+
+/// What one TenantPlugin keeps on this host, whatever becomes of its ceiling.
+pub struct Tenant {
+    receipts: Receipts,
+    pub share: Arc<Share>,
 }
 
 impl Environment {
@@ -44,14 +51,22 @@ impl Environment {
         let mut environment = self.at_home(PluginId::parse(name));
         environment.sources.ceiling = desired.ceiling.clone();
         if let (Some(_), Some(uid)) = (&desired.ceiling, &desired.uid) {
-            let none_yet = || Arc::new(Receipts::new(uid));
-            environment.receipts.get_or_insert_with(none_yet);
+            environment.tenant.get_or_insert_with(|| {
+                Arc::new(Tenant {
+                    receipts: Receipts::new(uid),
+                    share: self.shares.of(&environment.sources.namespace),
+                })
+            });
         }
         environment
     }
 
     pub fn ceiling(&self) -> Option<&Ceiling> {
         self.sources.ceiling.as_deref()
+    }
+
+    pub fn shared_core(&self) -> Option<Core> {
+        Some(self.tenant.as_ref()?.share.core.clone())
     }
 
     /// A revision may have been pinned under a higher ceiling.
@@ -65,26 +80,28 @@ impl Environment {
 
     /// Gives none unless the plugin is a tenant's.
     pub(super) fn receipt_for(&self, module: &Module) -> Option<Receipt> {
-        Some(self.receipts.as_ref()?.needed_for(module, self.ceiling()?))
+        let receipts = &self.tenant.as_ref()?.receipts;
+        Some(receipts.needed_for(module, self.ceiling()?))
     }
 
     /// Call it only for a pinned module that has been verified.
     pub(super) fn note_fetched(&self, module: &Module) {
-        if let Some((receipts, receipt)) = self.receipts.as_ref().zip(self.receipt_for(module)) {
-            receipts.note(receipt);
+        if let Some((tenant, receipt)) = self.tenant.as_ref().zip(self.receipt_for(module)) {
+            tenant.receipts.note(receipt);
         }
     }
 
     /// Whether the module may be looked up by its digest, among those of all plugins.
     pub(super) fn may_look_up(&self, module: &Module) -> bool {
-        let needed = self.receipts.as_ref().zip(self.receipt_for(module));
-        needed.is_none_or(|(receipts, receipt)| receipts.has(&receipt))
+        let needed = self.tenant.as_ref().zip(self.receipt_for(module));
+        needed.is_none_or(|(tenant, receipt)| tenant.receipts.has(&receipt))
     }
 
     /// The state of a plugin that starts on this host, with a client of its own.
     pub fn new_plugin(&self, name: &str) -> Arc<PluginState> {
         let mut plugin = PluginState::new(name, self.cluster.client(name));
         plugin.ceiling = self.sources.ceiling.clone();
+        plugin.shared_core = self.shared_core();
         // Its hooks and its controllers report into the same series.
         if let Some(endpoint) = self.endpoint(name) {
             plugin.metrics = endpoint.plugin.metrics.clone();

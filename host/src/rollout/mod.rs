@@ -5,7 +5,6 @@
 
 mod arbiter;
 mod backoff;
-mod compile_turns;
 mod conditions;
 pub mod copies;
 mod desired;
@@ -23,6 +22,7 @@ mod receipts;
 mod renderer;
 mod report;
 mod responders;
+mod shares;
 pub mod single_pass;
 mod source;
 mod standby;

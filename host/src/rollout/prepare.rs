@@ -62,7 +62,8 @@ pub async fn describe(
             if let Some(ceiling) = environment.ceiling() {
                 ceiling.permit_own_renderers()?;
             }
-            Kind::Renderer(Renderer::describe(guest, limits).await?.into())
+            let renderer = Renderer::describe(guest, limits).await?;
+            Kind::Renderer(renderer.sharing(environment.shared_core()).into())
         }
     })
 }

@@ -4,7 +4,7 @@ use crate::capability::{Dispatcher, Invocation, RenderFailure, Renderers};
 use crate::controller::{DescribeError, Guest, allowance};
 use oarlock_api::{Limits, PluginId};
 use oarlock_contract::render::{RenderError, RendererDescription};
-use oarlock_sandbox::{Fault, SchedulingGroup};
+use oarlock_sandbox::{Core, Fault, SchedulingGroup};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -30,6 +30,13 @@ impl Renderer {
             limits,
             group: SchedulingGroup::for_renderer(),
         })
+    }
+
+    pub fn sharing(self, core: Option<Core>) -> Self {
+        Self {
+            group: self.group.sharing(core),
+            ..self
+        }
     }
 
     /// The outer error is a fault, and the inner one the renderer's own refusal. The log and every

@@ -8,7 +8,7 @@ use super::machine::Origin;
 use bytes::Bytes;
 use oarlock_api::Module;
 use oarlock_policy::Ceiling;
-use oarlock_sandbox::{LoadError, Program};
+use oarlock_sandbox::{LoadError, Program, Sandbox};
 use std::sync::Arc;
 use tokio::time::Instant;
 
@@ -102,25 +102,23 @@ pub async fn compile(
     digest: &str,
 ) -> Result<Arc<Program>, Error> {
     let sandbox = &environment.platform.sandbox;
-    let program = match environment.ceiling() {
-        Some(ceiling) => compile_for_tenant(environment, ceiling, wasm.clone(), digest).await?,
+    let program = match environment.tenant.as_ref().zip(environment.ceiling()) {
+        Some((tenant, ceiling)) => {
+            let _turn = tenant.share.compiler.lock().await;
+            compile_within(ceiling, sandbox, wasm.clone(), digest).await?
+        }
         None => sandbox.load(wasm.clone(), digest).await?,
     };
     sandbox.store_module(wasm, digest).await;
     Ok(program)
 }
 
-async fn compile_for_tenant(
-    environment: &Environment,
+async fn compile_within(
     ceiling: &Ceiling,
+    sandbox: &Sandbox,
     wasm: Bytes,
     digest: &str,
 ) -> Result<Arc<Program>, Error> {
-    let sandbox = &environment.platform.sandbox;
-    let _turn = (environment
-        .compile_turns
-        .take(&environment.sources.namespace))
-    .await;
     let allowed = ceiling.spec.modules.compile_time;
     match sandbox.load_within(wasm, digest, allowed.0).await {
         Err(LoadError::TooSlow { .. }) => {

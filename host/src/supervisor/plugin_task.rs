@@ -12,6 +12,7 @@ use futures::FutureExt;
 use futures::future::OptionFuture;
 use oarlock_api::PluginStatus;
 use oarlock_contract::kube::Event;
+use oarlock_policy::Refusal;
 use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -115,7 +116,7 @@ impl PluginTask {
             // The supervisor is gone.
             return std::future::pending().await;
         }
-        if !self.is_selected(desired) {
+        if !self.is_selected(desired) && !self.has_to_wind_up(desired).await {
             if let Some(store) = &self.store {
                 store.release().await;
             }
@@ -125,6 +126,15 @@ impl PluginTask {
         match &self.store {
             Some(store) => store.claim().await,
             None => PluginStatus::default(),
+        }
+    }
+
+    /// A TenantPlugin that has lost its policy has no labels to be selected by. The installation
+    /// that ran it keeps it, to unregister its hooks and to say why it has stopped.
+    async fn has_to_wind_up(&self, desired: &Desired) -> bool {
+        match (&desired.refusal, &self.store) {
+            (Some(Refusal::NoPolicy(_)), Some(store)) => store.is_held_here().await,
+            _ => false,
         }
     }
 

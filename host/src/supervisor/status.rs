@@ -92,6 +92,12 @@ impl StatusStore {
         retrier.run(|| self.try_release()).await;
     }
 
+    pub async fn is_held_here(&self) -> bool {
+        let mut retrier = Retrier::new("cannot read the Plugin's status");
+        let (_, status) = retrier.run(|| self.read()).await;
+        status.holder.is_some() && status.holder == self.installation.name()
+    }
+
     /// Writes each new status, though not more often than once a period.
     pub async fn follow(&self, mut statuses: watch::Receiver<PluginStatus>) {
         let mut retrier = Retrier::new("cannot write the Plugin's status");

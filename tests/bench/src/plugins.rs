@@ -10,7 +10,7 @@ use tokio::process::Command;
 const PUBLISHER: &str = "plugins/configmap-publisher.wasm";
 const LABELLER: &str = "plugins/require-labels.wasm";
 const AUDITOR: &str = "test-guests/pod-auditor.wasm";
-const PROBE: &str = "test-guests/probe.wasm";
+pub const PROBE: &str = "test-guests/probe.wasm";
 const CUSTOM_SECTION: u8 = 0;
 pub const READ: [&str; 3] = ["get", "list", "watch"];
 
@@ -138,22 +138,26 @@ impl<'a> Plugins<'a> {
         Ok(self)
     }
 
-    /// An empty custom section named `mark` gives the module another digest, so that it is compiled
-    /// and mapped apart.
     fn place(&self, module: &str, index: usize, mark: &str) -> Result<()> {
         let source = self.programs.dist.join(module);
-        let mut wasm =
+        let wasm =
             std::fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
-        let mark = &mark.as_bytes()[mark.len().saturating_sub(32)..];
-        let name_length = mark.len() as u8;
-        let section_length = name_length + 1;
-        wasm.extend([CUSTOM_SECTION, section_length, name_length]);
-        wasm.extend(mark);
         let partial = self.folder.join("partial");
-        std::fs::write(&partial, wasm)?;
+        std::fs::write(&partial, marked(wasm, mark))?;
         std::fs::rename(partial, self.folder.join(format!("{index}.wasm")))?;
         Ok(())
     }
+}
+
+/// An empty custom section named `mark` gives the module another digest, so that it is compiled and
+/// mapped apart.
+pub fn marked(mut wasm: Vec<u8>, mark: &str) -> Vec<u8> {
+    let mark = &mark.as_bytes()[mark.len().saturating_sub(32)..];
+    let name_length = mark.len() as u8;
+    let section_length = name_length + 1;
+    wasm.extend([CUSTOM_SECTION, section_length, name_length]);
+    wasm.extend(mark);
+    wasm
 }
 
 pub fn rule(resource: &str, verbs: &[&str]) -> Value {

@@ -76,6 +76,36 @@ pub fn listing_then_writing(namespace: &str) -> Value {
     probe(&[namespace], description, rules, steps)
 }
 
+/// It copies the data of one ConfigMap to another.
+pub fn copying(namespace: &str, from: &str, to: &str) -> Value {
+    let mut primary = watch("configmaps");
+    primary["fieldSelector"] = format!("metadata.name={from}").into();
+    let mut apply = watch("configmaps");
+    apply["function"] = "apply".into();
+    apply["namespace"] = namespace.into();
+    apply["name"] = to.into();
+    apply["body"] = json!({"metadata": {"name": to}, "data": "$/object/data"});
+    let rules = json!({"kube": [rule("configmaps", &["get", "list", "watch", "create", "patch"])]});
+    probe(
+        &[namespace],
+        json!({"primary": primary}),
+        rules,
+        json!([{"kube": apply}]),
+    )
+}
+
+/// For each ServiceAccount, it takes these steps, which may write ConfigMaps.
+pub fn doing(namespace: &str, steps: Value) -> Value {
+    let rules =
+        json!({"kube": [rule("serviceaccounts", &READ), rule("configmaps", &["create", "patch"])]});
+    probe(
+        &[namespace],
+        json!({"primary": watch("serviceaccounts")}),
+        rules,
+        steps,
+    )
+}
+
 /// It only watches.
 pub fn watching(namespaces: &[&str], plurals: &[&str]) -> Value {
     let rules = Vec::from_iter(plurals.iter().map(|plural| rule(plural, &READ)));

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 #[tokio::test]
 async fn floods_of_calls_handles_keys_and_metrics_end_at_their_limits() {
     let fixture =
-        Fixture::start(|probe| allow(probe, json!({"pki": [{"operations": ["generate"]}]}))).await;
+        Fixture::start(|probe| probe.allow_outside(json!({"pki": [{"operations": ["generate"]}]})))
+            .await;
     let keep = |size| bulk("fromBytes", long("", "x", size, ""));
     for (step, rounds, limit) in [
         (keep(1), 256, "256 handles"),

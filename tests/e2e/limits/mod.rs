@@ -1,8 +1,8 @@
 //! Plugins that break every limit, each beside a healthy one, on a host whose memory is watched.
 
 mod floods;
-mod handmade;
-mod modules;
+pub mod handmade;
+pub mod modules;
 mod neighbours;
 mod runaway;
 mod sizes;
@@ -135,11 +135,4 @@ fn long(start: &str, piece: &str, count: usize, end: &str) -> Value {
 
 fn short(text: &str) -> Value {
     json!([[text, 1]])
-}
-
-/// Both needs and grants rules of interfaces other than `kube`.
-fn allow(probe: Probe, rules: Value) -> Probe {
-    probe
-        .describe(json!({"needs": rules}))
-        .spec(json!({"grants": rules}))
 }

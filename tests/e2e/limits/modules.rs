@@ -97,8 +97,26 @@ async fn a_module_or_description_past_a_limit_is_refused() {
     fixture.assert_unharmed(320).await;
 }
 
+/// A namespace's name as the mark keeps a module out of the shared compile cache.
+fn marked(mark: &str) -> String {
+    format!("(core module (memory 1) (data (i32.const 0) {mark:?}))")
+}
+
+pub fn quick_to_compile(mark: &str) -> Vec<u8> {
+    with_items(&marked(mark))
+}
+
+pub fn slow_to_compile(mark: &str) -> Vec<u8> {
+    let function = "(func (export \"f#\") (param i32) (result i32) \
+                    (loop (br_if 0 (local.get 0))) (local.get 0))";
+    let functions: String = (0..20_000)
+        .map(|index| function.replace('#', &index.to_string()))
+        .collect();
+    with_items(&format!("{} (core module {functions})", marked(mark)))
+}
+
 /// The host's child, once that has set its limit of 3 GiB.
-fn compiler_of(host: &Host) -> Option<Pid> {
+pub fn compiler_of(host: &Host) -> Option<Pid> {
     let parent = format!("PPid:\t{}\n", host.id());
     let is_limit = |line: &str| line.starts_with("Max data size") && line.contains(" 3221225472 ");
     for process in std::fs::read_dir("/proc").unwrap().flatten() {
@@ -114,21 +132,7 @@ fn compiler_of(host: &Host) -> Option<Pid> {
 #[tokio::test]
 async fn a_compilation_that_never_ends_holds_up_nobody_and_ends_with_its_plugin() {
     let fixture = Fixture::start(|probe| probe).await;
-    // The namespace's name keeps each module out of the shared compile cache.
-    let unique = format!(
-        "(core module (memory 1) (data (i32.const 0) {:?}))",
-        fixture.namespace
-    );
-    let function = "(func (export \"f#\") (param i32) (result i32) \
-                    (loop (br_if 0 (local.get 0))) (local.get 0))";
-    let functions: String = (0..20_000)
-        .map(|index| function.replace('#', &index.to_string()))
-        .collect();
-    fixture.add(
-        "slow",
-        &with_items(&format!("{unique} (core module {functions})")),
-        json!({}),
-    );
+    fixture.add("slow", &slow_to_compile(&fixture.namespace), json!({}));
     let compiler = eventually(async || {
         compiler_of(&fixture.host).ok_or_else(|| "no compiler runs".to_owned())
     })
@@ -136,7 +140,7 @@ async fn a_compilation_that_never_ends_holds_up_nobody_and_ends_with_its_plugin(
     // Stopped, it is as slow as can be and takes no processor from other tests.
     kill_process(compiler, Signal::STOP).unwrap();
 
-    fixture.add("quick", &with_items(&unique), json!({}));
+    fixture.add("quick", &quick_to_compile(&fixture.namespace), json!({}));
     fixture
         .host
         .log

@@ -88,7 +88,8 @@ async fn renderers_that_hang_leave_room_for_one_that_works() {
     let mut primaries = Vec::new();
     for caller in ["caller-0", "caller-1"] {
         let namespace = fixture.cluster.namespace().await;
-        let probe = allow(Probe::new(caller, &namespace), renderers.clone())
+        let probe = Probe::new(caller, &namespace)
+            .allow_outside(renderers.clone())
             .config(json!({"onReconcile": [render]}))
             .spec(json!({"limits": {"concurrency": 64}}));
         fixture.host.swap(&probe).await;

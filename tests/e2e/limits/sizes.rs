@@ -12,8 +12,12 @@ fn nested(start: &str, depth: usize, end: &str) -> Value {
 #[tokio::test]
 async fn huge_deep_or_ambiguous_arguments_and_results_are_refused() {
     let renderers = json!({"render": [{"renderers": ["any"]}]});
-    let fixture =
-        Fixture::start(|probe| allow(probe, renderers).allow(CONFIG_MAPS.rule(&["create"]))).await;
+    let fixture = Fixture::start(|probe| {
+        probe
+            .allow_outside(renderers)
+            .allow(CONFIG_MAPS.rule(&["create"]))
+    })
+    .await;
     let create = |body, options| bulk("create", json!([fixture.namespace, body, options]));
     let with_body = |body| create(body, short("{}"));
     // Parsed, each MB of this takes about 90.

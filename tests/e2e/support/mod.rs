@@ -3,6 +3,7 @@
 //! Tests share one API server, so each works in namespaces of its own and confines its Plugins to
 //! them.
 
+mod accounts;
 mod api;
 mod audit;
 mod cluster;
@@ -27,6 +28,7 @@ pub mod relay;
 mod roles;
 mod wait;
 
+pub use accounts::Account;
 pub use api::{Api, Attempt};
 pub use cluster::Cluster;
 pub use command::{COMPILE_CACHE, dist, oarlock, printed_plugin, stdout_of};

@@ -3,22 +3,21 @@
 //! They lack even the host's own permissions, whose rule for Events would hide a gap in a plugin's.
 
 use super::audit::AuditLog;
-use super::kind::{CRDS, SERVICE_ACCOUNTS};
+use super::kind::CRDS;
 use super::{
-    Cluster, Folder, Kind, Value, dist, ensure, eventually, json, name_of, read_yaml, stdout_of,
-    text,
+    Account, Cluster, Folder, Kind, Value, dist, ensure, eventually, json, name_of, stdout_of, text,
 };
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
-const KINDS: [Kind; 4] = [
-    Kind::new(RBAC, "ClusterRole", "clusterroles"),
-    Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings"),
-    Kind::new(RBAC, "Role", "roles"),
-    Kind::new(RBAC, "RoleBinding", "rolebindings"),
-];
+const CLUSTER_ROLES: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
+pub(super) const CLUSTER_ROLE_BINDINGS: Kind =
+    Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");
+pub(super) const ROLES: Kind = Kind::new(RBAC, "Role", "roles");
+pub(super) const ROLE_BINDINGS: Kind = Kind::new(RBAC, "RoleBinding", "rolebindings");
+const KINDS: [Kind; 4] = [CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS, ROLES, ROLE_BINDINGS];
 const REVIEWS: Kind = Kind::new(
     "authorization.k8s.io/v1",
     "SubjectAccessReview",
@@ -35,28 +34,19 @@ impl ServiceAccount {
     pub async fn for_plugins(cluster: &Cluster, folder: &Folder) -> Self {
         // The installation, its service account and their namespace share one unique name.
         let name = cluster.namespace().await;
-        let user = format!("system:serviceaccount:{name}:{name}");
-        let accounts = cluster.api(SERVICE_ACCOUNTS, &name);
-        accounts.create(&name, json!({})).await;
+        let account = Account::create(cluster, &name, &name).await;
 
         let objects = printed_roles(cluster, folder, &name).await;
         for object in &objects {
             create(cluster, object).await;
         }
         for role in objects.iter().filter(|object| object["rules"].is_array()) {
-            wait_until_in_force(cluster, &user, role).await;
+            wait_until_in_force(cluster, &account.user(), role).await;
         }
 
-        let token = stdout_of(
-            cluster
-                .kubectl()
-                .args(["create", "token", &name, "-n", &name]),
-        );
-        let mut kubeconfig = read_yaml(cluster.kubeconfig());
-        kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
         Self {
-            kubeconfig: folder.write("kubeconfig", kubeconfig.to_string()),
-            audit_log: cluster.audit_log(&user),
+            kubeconfig: folder.write("kubeconfig", account.kubeconfig().to_string()),
+            audit_log: account.audit_log(),
         }
     }
 }
@@ -107,7 +97,7 @@ async fn create(cluster: &Cluster, object: &Value) {
 }
 
 /// The API server authorizes from a cache.
-async fn wait_until_in_force(cluster: &Cluster, user: &str, role: &Value) {
+pub(super) async fn wait_until_in_force(cluster: &Cluster, user: &str, role: &Value) {
     let rule = &role["rules"][0];
     let resource = text(&rule["resources"][0]);
     let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));

@@ -131,7 +131,8 @@ impl Clearances {
         standings.values().map(|standing| standing.due_at).min()
     }
 
-    /// Also forgets those that no view has any more.
+    /// All are due whenever that about the account is, so that they are asked together. It also
+    /// forgets those that no view has any more.
     fn due_questions(&self) -> Vec<Question> {
         let mut wanted = HashSet::from([Question::Account]);
         for view in self.views() {
@@ -140,7 +141,14 @@ impl Clearances {
         let mut standings = self.standings.lock();
         standings.retain(|question, _| wanted.contains(question));
         let now = Instant::now();
-        wanted.retain(|question| (standings.get(question)).is_none_or(|known| known.due_at <= now));
+        let is_due = |question: &Question| {
+            standings
+                .get(question)
+                .is_none_or(|known| known.due_at <= now)
+        };
+        if !is_due(&Question::Account) {
+            wanted.retain(is_due);
+        }
         wanted.into_iter().collect()
     }
 

@@ -95,8 +95,8 @@ impl Host {
                 archive: None,
             },
             renderers,
-            receipts: None,
-            compile_turns: Arc::default(),
+            tenant: None,
+            shares: Arc::default(),
             webhooks: None,
             holds: false,
         };

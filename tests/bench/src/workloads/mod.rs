@@ -8,6 +8,7 @@ mod pods;
 mod publish;
 mod start;
 mod swap;
+mod tenants;
 mod webhook;
 
 use crate::Bench;
@@ -27,6 +28,7 @@ pub enum Workload {
     Start,
     Growth,
     Webhook,
+    Tenants,
     Go,
     Pods,
 }
@@ -41,6 +43,7 @@ impl Workload {
             Self::Start => start::run(bench, report).await,
             Self::Growth => growth::run(bench, report).await,
             Self::Webhook => webhook::run(bench, report).await,
+            Self::Tenants => tenants::run(bench, report).await,
             Self::Go => go::run(bench, report).await,
             Self::Pods => pods::run(bench, report).await,
         }

@@ -108,6 +108,28 @@ impl Probe {
         self
     }
 
+    /// Both needs and grants rules of interfaces other than `kube`.
+    pub fn allow_outside(self, rules: Value) -> Self {
+        self.describe(json!({"needs": rules}))
+            .spec(json!({"grants": rules}))
+    }
+
+    /// Needs and is granted every call on every object, so that no rule of ours is in its way.
+    pub fn allow_everything(self) -> Self {
+        let rule = |resources: &[&str], verbs: &[&str]| json!({"apiGroups": ["*"], "resources": resources, "verbs": verbs});
+        let verbs = [
+            "get", "list", "watch", "create", "patch", "update", "delete", "finalize",
+        ];
+        let more = json!({"finalizers": ["*"], "reveal": true});
+        let of_pods = ["pods/eviction", "serviceaccounts/token"];
+        self.allow(merge(rule(&["*"], &verbs), more))
+            .allow(merge(
+                rule(&of_pods, &["create"]),
+                json!({"apiGroups": [""]}),
+            ))
+            .allow(rule(&["pods/status"], &["get", "patch"]))
+    }
+
     /// Both needs and grants a rule.
     pub fn allow(self, rule: Value) -> Self {
         self.need(rule.clone()).grant(rule)

@@ -1,0 +1,141 @@
+//! A tenant runs only what it has fetched itself, from where its policy allows.
+
+use super::*;
+use crate::registry::server::{PASSWORD, Registry, USER};
+use crate::support::https::{HttpsServer, respond};
+use crate::support::kind::SECRETS;
+use crate::support::pki::Ca;
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+#[tokio::test]
+async fn a_module_behind_another_tenants_pull_secret_stays_out_of_reach_though_the_host_has_it() {
+    let ca = Ca::new("registry");
+    let registry = Registry::private(&ca).await;
+    let login = BASE64_STANDARD.encode(format!("{USER}:{PASSWORD}"));
+    let logins = json!({"auths": {registry.address.to_string(): {"auth": login}}}).to_string();
+    registry.folder.write("config.json", &logins);
+    registry.folder.write("ca.crt", ca.certificate());
+    let mut push = registry.push_command(&probe::module('2'), "private:1");
+    stdout_of(push.args(["--ca-file", "ca.crt"]));
+
+    let modules = json!({"registries": [registry.reference("*")], "configMaps": true});
+    let mut estate = Estate::start(json!({"modules": modules}), &[]).await;
+    let owner = estate.tenant().await;
+    let thief = estate.tenant().await;
+    let secret = json!({"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": logins}});
+    for namespace in [&owner.namespace, &estate.name] {
+        estate
+            .cluster
+            .api(SECRETS, namespace)
+            .create("login", secret.clone())
+            .await;
+    }
+    let source = json!({"oci": {"ref": registry.reference("private:1"), "pullSecret": "login", "caBundle": ca.certificate()}});
+    owner.establish(&owner.probe_from("app", source)).await;
+    let is_kept = |status: &Value| condition(status, "ModuleKept")["status"] == "True";
+    let status = owner.status("app", is_kept).await;
+
+    let pinned = status["lastGood"]["module"].clone();
+    let stolen = thief.probe_from("app", pinned.clone());
+    let message = thief.failure(&stolen, "FetchFailed").await;
+    assert_contains(
+        &message,
+        &[&format!("{}/login was not found", thief.namespace)],
+    );
+    let mut anonymous = thief.probe_from("anonymous", pinned);
+    anonymous["spec"]["module"]["oci"]
+        .as_object_mut()
+        .unwrap()
+        .remove("pullSecret");
+    assert_contains(
+        &thief.failure(&anonymous, "FetchFailed").await,
+        &["authoriz"],
+    );
+
+    // The thief forges all that a host would go on from: the status, and the copy with its seal.
+    estate.stop_host().await;
+    let forged = thief
+        .plugins
+        .patch("app/status", json!({"status": status}))
+        .await;
+    let original = owner.plugins.get("app").await.unwrap();
+    let mark = |plugin: &Value| {
+        format!(
+            "{}-{:.8}",
+            text(&plugin["metadata"]["namespace"]),
+            text(&plugin["metadata"]["uid"])
+        )
+    };
+    let copy = owner.maps.list().await.remove(0);
+    let name = name_of(&copy).replace(&mark(&original), &mark(&forged));
+    assert_ne!(name, name_of(&copy));
+    let metadata = json!({"annotations": copy["metadata"]["annotations"]});
+    thief
+        .maps
+        .create(
+            &name,
+            json!({"metadata": metadata, "binaryData": copy["binaryData"]}),
+        )
+        .await;
+    drop(registry);
+
+    estate.start_host(&[]);
+    let running =
+        |tenant: &Tenant| line("revision is running").plugin(&format!("app.{}", tenant.namespace));
+    estate.host.log.wait_for(&running(&owner)).await;
+    thief.stopped("app", "FetchFailed").await;
+    assert_eq!(estate.host.log.count(&running(&thief)), 0);
+}
+
+#[tokio::test]
+async fn no_redirect_leads_the_host_elsewhere_and_a_source_that_is_withdrawn_stops_its_module() {
+    let ca = Ca::new("files");
+    let leaf = ca.issue(&["127.0.0.1"]);
+    let elsewhere = HttpsServer::start(&leaf, |_| respond(200, probe::module('1'))).await;
+    let server = HttpsServer::start(&leaf, |request| {
+        let Some(location) = request.uri().query() else {
+            return respond(200, probe::module('1'));
+        };
+        let mut response = respond(302, "");
+        response
+            .headers_mut()
+            .insert("location", location.parse().unwrap());
+        response
+    })
+    .await;
+    let urls = [format!("https://{}/*", server.address)];
+    let estate = Estate::start(json!({"modules": {"urls": urls, "configMaps": true}}), &[]).await;
+    let tenant = estate.tenant().await;
+    let redirected = |name, to: &HttpsServer| {
+        let href = format!(
+            "https://{}/moved?https://{}/a.wasm",
+            server.address, to.address
+        );
+        let url = json!({"href": href, "caBundle": ca.certificate()});
+        tenant.probe_from(
+            name,
+            json!({"url": url, "sha256": sha256(probe::module('1'))}),
+        )
+    };
+
+    tenant.establish(&redirected("within", &server)).await;
+    let message = tenant
+        .failure(&redirected("beyond", &elsewhere), "Refused")
+        .await;
+    let what = format!("a download of https://{}/a.wasm", elsewhere.address);
+    estate.assert_refuses(&message, &what, "modules.urls has only");
+    assert_eq!(elsewhere.connections(), 0);
+
+    let source = tenant.store("module", &probe::module('1')).await;
+    tenant.establish(&tenant.probe_from("stored", source)).await;
+    estate
+        .set_policy(json!({"modules": {"configMaps": true}}))
+        .await;
+    tenant.stopped("within", "Refused").await;
+    let id = format!("stored.{}", tenant.namespace);
+    estate
+        .host
+        .log
+        .wait_for_many(2, &line("revision is running").plugin(&id))
+        .await;
+}
