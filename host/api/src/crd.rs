@@ -1,8 +1,9 @@
 //! The CustomResourceDefinition, generated from the types.
 
 use crate::{
-    DNS_LABEL, GROUP, KIND, ONE_SOURCE, PLURAL, PluginSpec, PluginStatus, STEP_NEEDS_SHARE,
-    STEPS_NEED_ROLLBACK, URL_NEEDS_DIGEST, structural,
+    DNS_LABEL, GROUP, KIND, LITERAL_ISSUER, LITERAL_OWNER, ONE_SOURCE, PLURAL, PluginSpec,
+    PluginStatus, ROOT_NEEDS_IDENTITIES, STEP_NEEDS_SHARE, STEPS_NEED_ROLLBACK, URL_NEEDS_DIGEST,
+    structural,
 };
 use serde_json::{Value, json};
 
@@ -75,6 +76,10 @@ fn spec_schema() -> Value {
         {"rule": has_one_source, "message": ONE_SOURCE},
         {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
     ]);
+    add_signer_rules(&mut fields["module"]);
+    if let Value::Object(module_fields) = &mut fields["module"]["properties"] {
+        module_fields.remove("verifiedFor");
+    }
 
     let rollout = &mut fields["rollout"];
     let steps_have_fallback =
@@ -100,6 +105,23 @@ fn spec_schema() -> Value {
         }
     }
     spec
+}
+
+/// For the schema of an object that has the fields of [`Signers`](crate::Signers).
+pub(crate) fn add_signer_rules(signers: &mut Value) {
+    let root_has_identities =
+        "!has(self.trustedRoot) || (has(self.identities) && size(self.identities) > 0)";
+    let rule = json!({"rule": root_has_identities, "message": ROOT_NEEDS_IDENTITIES});
+    match &mut signers["x-kubernetes-validations"] {
+        Value::Array(rules) => rules.push(rule),
+        absent => *absent = json!([rule]),
+    }
+    // No wildcard, or one after `https://host/owner/`, or one before `@domain`.
+    let has_literal_owner = "self.subject.matches('^[^*]*$|^([^*/]*/){4}|^[^/]*@[^*/@]*$')";
+    signers["properties"]["identities"]["items"]["x-kubernetes-validations"] = json!([
+        {"rule": "!self.issuer.contains('*')", "message": LITERAL_ISSUER},
+        {"rule": has_literal_owner, "message": LITERAL_OWNER},
+    ]);
 }
 
 fn printer_columns() -> Vec<Value> {

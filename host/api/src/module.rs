@@ -1,10 +1,13 @@
 //! A Plugin's `spec.module`: where its WebAssembly module comes from.
 
-use super::Span;
+use super::{SignerIdentity, Signers, Span, TrustedRoot};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
+
+/// The status repeats a bundle for each revision.
+pub const LARGEST_BUNDLE: usize = 32 << 10;
 
 /// Where a module comes from: exactly one of `file`, `oci`, `configMap` and `url`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,15 +29,29 @@ pub struct Module {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(r"^(sha256:)?[0-9a-fA-F]{64}$"))]
     pub sha256: Option<String>,
-    /// Cosign public keys, in PEM. One of them must have signed the module.
+    /// Cosign public keys, in PEM. One of them, or of `identities`, must have signed the module.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub public_keys: Vec<String>,
+    /// Those who sign with no key, such as a CI workflow.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub identities: Vec<SignerIdentity>,
+    /// The Sigstore that vouches for `identities`, in the host's namespace. If unset, it is the public one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trusted_root: Option<TrustedRoot>,
     #[schemars(
         description = "For sources other than `oci`: the module's signature in base64, as \
         `cosign sign-blob` makes it."
     )]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
+    /// For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = LARGEST_BUNDLE))]
+    pub bundle: Option<String>,
+    /// Only in the status: a digest of the signers that were required besides the module's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified_for: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -108,7 +125,17 @@ impl Module {
         let sha256 = self.sha256.clone().filter(|_| self.oci.is_none());
         Self {
             sha256,
+            verified_for: None,
             ..self.clone()
+        }
+    }
+
+    /// Those of whom one must have signed it, if there are any.
+    pub fn signers(&self) -> Signers {
+        Signers {
+            public_keys: self.public_keys.clone(),
+            identities: self.identities.clone(),
+            trusted_root: self.trusted_root.clone(),
         }
     }
 

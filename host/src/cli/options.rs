@@ -56,6 +56,7 @@ impl HostOptions {
         let sources = Sources {
             namespace: self.namespace(&cluster),
             require_signatures: settings.require_signatures,
+            required: None,
             uses_docker_logins: self.uses_docker_logins,
         };
         let renderers = Arc::new(Registry::default());

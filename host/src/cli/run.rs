@@ -41,7 +41,7 @@ pub struct Args {
     /// The only folder from which Plugin resources may name a file.
     #[arg(long, value_name = "DIR", conflicts_with = "path")]
     plugin_dir: Option<PathBuf>,
-    /// Refuses Plugins that list no public keys.
+    /// Refuses Plugins that list no signers: neither public keys nor identities.
     #[arg(long)]
     require_signatures: bool,
     #[arg(skip = true)]

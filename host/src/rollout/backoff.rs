@@ -89,7 +89,7 @@ mod tests {
     }
 
     fn unsigned() -> Error {
-        fetch::Error::Signature(fetch::SignatureError::UnsignedModule).into()
+        fetch::Error::Signature(fetch::SignatureError::SignersRequired).into()
     }
 
     #[test]

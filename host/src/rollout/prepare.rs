@@ -60,6 +60,9 @@ impl Finder {
     pub async fn at_hand(&self, pinned: &Pinned) -> Result<Option<Arc<Program>>, Error> {
         let environment = &self.environment;
         environment.sources.check_signature_policy(&pinned.module)?;
+        if !environment.sources.has_verified(&pinned.module) {
+            return Ok(None);
+        }
         let sandbox = &environment.platform.sandbox;
         let digest = pinned.digest();
         if let Some(program) = sandbox.load_compiled(digest).await {

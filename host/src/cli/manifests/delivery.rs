@@ -22,6 +22,8 @@ pub fn deliver(module: &Module, plugin: &mut Plugin, args: &Args) -> Result<Vec<
         *source = api::Module {
             oci: Some(pinned(module, oci, given.oci, args)?),
             public_keys: given.public_keys,
+            identities: given.identities,
+            trusted_root: given.trusted_root,
             ..api::Module::default()
         };
         return Ok(Vec::new());
@@ -63,7 +65,10 @@ pub fn deliver(module: &Module, plugin: &mut Plugin, args: &Args) -> Result<Vec<
         config_map: Some(location),
         sha256: Some(digest(&module.wasm)),
         public_keys: given.public_keys,
+        identities: given.identities,
+        trusted_root: given.trusted_root,
         signature: given.signature,
+        bundle: given.bundle,
         ..api::Module::default()
     };
     Ok(config_maps)

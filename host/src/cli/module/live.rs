@@ -87,6 +87,7 @@ impl Live {
         let sources = Sources {
             namespace,
             require_signatures: false,
+            required: None,
             uses_docker_logins: true,
         };
         let fetched = sources.fetch(cluster, &module, &Folder::Within(None)).await;

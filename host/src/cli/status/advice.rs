@@ -13,7 +13,7 @@ pub fn fix_for(reason: &str, plugin: &str) -> Option<String> {
         "MissingRBAC" => "apply the roles that `oarlock rbac` prints. The host retries",
         "WatchFailed" => "mend the API, or raise the limit, that the cause names. The host retries",
         "FetchFailed" => "mend spec.module, its pull Secret or its server. The host retries",
-        "VerificationFailed" => "mend the digest, the signature or the keys in spec.module",
+        "VerificationFailed" => "mend the digest, the signature or the signers in spec.module",
         "InvalidSpec" => "correct the Plugin: `kubectl edit plugin/PLUGIN`",
         "InvalidConfig" => "correct spec.config: `kubectl edit plugin/PLUGIN`",
         "InvalidModule" => "name another module, or go back: `oarlock rollout undo PLUGIN`",

@@ -81,6 +81,7 @@ impl Host {
             sources: Sources {
                 namespace: cluster.namespace.clone(),
                 require_signatures: false,
+                required: None,
                 uses_docker_logins: true,
             },
             cluster: Arc::new(cluster),

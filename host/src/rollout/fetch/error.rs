@@ -1,5 +1,7 @@
 //! Why a module could not be fetched and verified.
 
+use super::signature::SignatureError;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Only an edit of the Plugin mends it.
@@ -20,18 +22,4 @@ pub enum Error {
     Digest { actual: String, expected: String },
     #[error(transparent)]
     Signature(#[from] SignatureError),
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum SignatureError {
-    #[error("this host runs only signed modules: set spec.module.publicKeys")]
-    KeysRequired,
-    #[error("the module is unsigned: set spec.module.signature, or use oci")]
-    UnsignedModule,
-    #[error("spec.module.signature is no signature of this module by any of publicKeys")]
-    WrongSignature,
-    #[error("{artifact} is unsigned: sign it with `cosign sign --key`")]
-    UnsignedArtifact { artifact: String },
-    #[error("{artifact} has no valid signature by any of publicKeys, among the {found} found")]
-    NoneValid { artifact: String, found: usize },
 }

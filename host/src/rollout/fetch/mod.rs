@@ -2,26 +2,28 @@
 
 mod budget;
 mod config_map;
-mod cosign;
 mod download;
 mod error;
 mod file;
 mod follow;
+mod link;
 pub mod login;
 pub mod oci;
 mod reference;
 mod registry;
 mod request_error;
+mod signature;
 mod sources;
 mod transfer;
 mod transport_error;
 
 pub use config_map::config_maps;
 pub use error::Error;
-#[cfg(test)]
-pub use error::SignatureError;
 pub use file::{Folder, read_module};
 pub use follow::Follower;
 pub use reference::{credential_in, parse_reference};
 pub use registry::Access;
+pub use signature::RequiredSigners;
+#[cfg(test)]
+pub use signature::SignatureError;
 pub use sources::{Fetched, Sources, pull};

@@ -3,7 +3,7 @@
 use super::error::Error;
 use super::login::Logins;
 use super::reference::parse_reference;
-use super::registry::{Access, Client};
+use super::registry::{Access, Client, Link};
 use super::request_error::RequestError;
 use super::transfer::{Unread, read_body, require_digest, too_large};
 use super::transport_error::TransportError;
@@ -17,6 +17,7 @@ use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use url::Url;
 
 const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 const INDEX_TYPE: &str = "application/vnd.oci.image.index.v1+json";
@@ -73,7 +74,15 @@ impl Settings {
 pub struct Descriptor {
     pub media_type: String,
     pub digest: String,
+    pub artifact_type: Option<String>,
     pub annotations: Option<BTreeMap<String, String>>,
+}
+
+/// Some of the artifacts that refer to a manifest.
+#[derive(Default)]
+pub struct Page {
+    pub referrers: Vec<Descriptor>,
+    pub next: Option<Link>,
 }
 
 /// A manifest that holds one module.
@@ -235,9 +244,9 @@ impl Repository {
         self.layers(&tag_for(digest, suffix)).await
     }
 
-    /// The layers of an artifact that [`Self::referrers`] gave.
-    pub async fn layers_of(&self, referrer: &Descriptor) -> Result<Vec<Descriptor>, Error> {
-        self.layers(&referrer.digest).await
+    /// The layers of an artifact that [`Self::referrers`] gave, by its digest.
+    pub async fn layers_of(&self, referrer: &str) -> Result<Vec<Descriptor>, Error> {
+        self.layers(referrer).await
     }
 
     /// None, if there is no such manifest. An index often still lists one that was deleted.
@@ -250,27 +259,37 @@ impl Repository {
     }
 
     /// The first page of the artifacts that refer to a manifest.
-    pub async fn referrers(&self, digest: &str) -> Result<Vec<Descriptor>, Error> {
-        let request = self
-            .client
-            .request(Method::GET, self.client.url("referrers", digest));
-        let by_api = self
-            .client
-            .document(request.header(ACCEPT, INDEX_TYPE))
-            .await;
-        let by_api = match by_api.and_then(|index| manifests_in(&index)) {
-            Ok(manifests) => return Ok(manifests),
+    pub async fn referrers(&self, digest: &str) -> Result<Page, Error> {
+        let by_api = match self.page(self.client.url("referrers", digest)).await {
+            Ok(page) => return Ok(page),
             // Registries without the API answer in many ways, and keep an index under a tag.
             Err(error) => error,
         };
         let by_tag = self.manifest(&tag_for(digest, ""), INDEX_TYPE).await;
         match by_tag.and_then(|index| manifests_in(&index)) {
-            Ok(manifests) => Ok(manifests),
+            Ok(referrers) => Ok(Page {
+                referrers,
+                next: None,
+            }),
             Err(_) if !by_api.is_missing() => Err(self.failed(by_api)),
-            Err(RequestError::Malformed(_)) => Ok(Vec::new()),
-            Err(error) if error.is_missing() => Ok(Vec::new()),
+            Err(RequestError::Malformed(_)) => Ok(Page::default()),
+            Err(error) if error.is_missing() => Ok(Page::default()),
             Err(error) => Err(self.failed(error)),
         }
+    }
+
+    /// The page that an earlier one links to.
+    pub async fn more_referrers(&self, link: Link) -> Result<Page, Error> {
+        let url = self.client.follow(&link);
+        let url = url.map_err(|error| self.failed(error))?;
+        self.page(url).await.map_err(|error| self.failed(error))
+    }
+
+    async fn page(&self, url: Url) -> Result<Page, RequestError> {
+        let request = self.client.request(Method::GET, url);
+        let (index, next) = self.client.page(request.header(ACCEPT, INDEX_TYPE)).await?;
+        let referrers = manifests_in(&index)?;
+        Ok(Page { referrers, next })
     }
 
     /// Publishes a module with its artifact configuration, and returns a reference by digest.

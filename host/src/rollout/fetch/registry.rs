@@ -3,6 +3,7 @@
 //! oci-client is not used because it reads manifests, tokens and errors whole, whatever their size.
 
 use super::error::Error;
+use super::link;
 use super::login::Credential;
 use super::request_error::RequestError;
 use super::transfer::{self, read_body};
@@ -39,6 +40,12 @@ pub struct Client {
     credential: Option<Credential>,
     /// What the token service gave for the credential.
     token: Mutex<Option<String>>,
+}
+
+/// Where the next page of a list is, as the registry gave it.
+pub struct Link {
+    base: Url,
+    target: String,
 }
 
 /// Where a registry sends its clients for a token.
@@ -115,6 +122,29 @@ impl Client {
     pub async fn document(&self, request: RequestBuilder) -> Result<Bytes, RequestError> {
         let response = self.send(request.timeout(DOCUMENT_TIMEOUT)).await?;
         Ok(read_body(response, LARGEST_DOCUMENT).await?)
+    }
+
+    /// One page of a list, and the link to the next.
+    pub async fn page(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<(Bytes, Option<Link>), RequestError> {
+        let response = self.send(request.timeout(DOCUMENT_TIMEOUT)).await?;
+        let next = link::next_page(response.headers()).map(|target| Link {
+            base: response.url().clone(),
+            target,
+        });
+        Ok((read_body(response, LARGEST_DOCUMENT).await?, next))
+    }
+
+    /// Refuses a link that leaves the registry, since it would send the host to any server.
+    pub fn follow(&self, link: &Link) -> Result<Url, RequestError> {
+        let url = link.base.join(&link.target).ok();
+        let url = url.filter(|url| url.origin() == self.root.origin());
+        url.ok_or(RequestError::Malformed(
+            "the link to the next page of a list leaves the registry, so it is not followed: \
+             correct the registry's external URL",
+        ))
     }
 
     /// An upload's location may be on another server, which gets no login. Nor does one that a

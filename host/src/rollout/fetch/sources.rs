@@ -1,14 +1,14 @@
 //! Reads a module from the source that its spec names, and checks its digest and its signature.
 
-use super::cosign::Keys;
-use super::error::{Error, SignatureError};
+use super::error::Error;
 use super::file::{Folder, read_module};
 use super::login::{self, Logins};
 use super::oci::{Repository, Settings};
 use super::reference::parse_reference;
 use super::registry::Access;
+use super::signature::{SignatureError, Verifier};
 use super::transfer::require_digest;
-use super::{config_map, download};
+use super::{RequiredSigners, config_map, download};
 use crate::cluster::Cluster;
 use crate::net::Address;
 use bytes::Bytes;
@@ -27,6 +27,8 @@ pub struct Sources {
     /// Where ConfigMaps and pull Secrets are read.
     pub namespace: String,
     pub require_signatures: bool,
+    /// One of them must have signed each module too.
+    pub required: Option<RequiredSigners>,
     /// Whether an `oci` source with no pull Secret gets the user's logins. A host's never does:
     /// whoever may write a Plugin could pull with them, and have helpers run.
     pub uses_docker_logins: bool,
@@ -43,12 +45,19 @@ pub struct Fetched {
 }
 
 impl Sources {
-    /// Refuses a module that lists no keys, if this host requires signatures.
+    /// Refuses a module that needs no signature, if this host requires signatures.
     pub fn check_signature_policy(&self, module: &Module) -> Result<(), Error> {
-        if self.require_signatures && module.public_keys.is_empty() {
-            return Err(SignatureError::KeysRequired.into());
+        if self.require_signatures && self.required.is_none() && module.signers().is_empty() {
+            return Err(SignatureError::SignersRequired.into());
         }
         Ok(())
+    }
+
+    /// Whether a module that was pinned earlier has passed the signers that are required now. If not,
+    /// it must be fetched again.
+    pub fn has_verified(&self, pinned: &Module) -> bool {
+        let required = self.required.as_ref().map(RequiredSigners::digest);
+        required.is_none() || required == pinned.verified_for
     }
 
     pub async fn fetch(
@@ -59,7 +68,11 @@ impl Sources {
     ) -> Result<Fetched, Error> {
         let fetching = self.fetch_and_verify(cluster, module, folder);
         match tokio::time::timeout(TIMEOUT, fetching).await {
-            Ok(result) => result,
+            Ok(result) => {
+                let mut fetched = result?;
+                fetched.pinned.verified_for = self.required.as_ref().map(RequiredSigners::digest);
+                Ok(fetched)
+            }
             Err(_) => Err(Error::Unavailable(format!(
                 "the module was not fetched within {TIMEOUT:?}"
             ))),
@@ -73,7 +86,8 @@ impl Sources {
         folder: &Folder,
     ) -> Result<Fetched, Error> {
         self.check_signature_policy(module)?;
-        let keys = Keys::parse(&module.public_keys)?;
+        let required = self.required.as_ref();
+        let verifier = Verifier::new(cluster, module, &self.namespace, required).await?;
         let source = module
             .source()
             .map_err(|problem| Error::Spec(problem.into()))?;
@@ -83,11 +97,11 @@ impl Sources {
             Source::Url(url) => download::read(url).await?,
             Source::Oci(oci) => {
                 let repository = self.repository(cluster, oci).await?;
-                return pull_signed(repository, module, &keys).await;
+                return pull_signed(repository, module, &verifier).await;
             }
         };
         let fetched = pin_by_digest(wasm, module)?;
-        keys.verify_blob(&fetched.wasm, module.signature.as_deref())?;
+        verifier.verify_blob(&fetched.wasm, module).await?;
         Ok(fetched)
     }
 
@@ -122,16 +136,16 @@ fn is_local(reference: &Reference) -> bool {
 
 /// The module in a repository that no spec names, so that there is nothing to verify it against.
 pub async fn pull(repository: Repository) -> Result<Fetched, Error> {
-    pull_signed(repository, &Module::default(), &Keys::parse(&[])?).await
+    pull_signed(repository, &Module::default(), &Verifier::default()).await
 }
 
 async fn pull_signed(
     mut repository: Repository,
     module: &Module,
-    keys: &Keys,
+    verifier: &Verifier,
 ) -> Result<Fetched, Error> {
     loop {
-        match pull_with_one_login(&repository, module, keys).await {
+        match pull_with_one_login(&repository, module, verifier).await {
             Ok(fetched) => return Ok(fetched),
             Err(error) => repository.try_next_login(error)?,
         }
@@ -142,10 +156,10 @@ async fn pull_signed(
 async fn pull_with_one_login(
     repository: &Repository,
     module: &Module,
-    keys: &Keys,
+    verifier: &Verifier,
 ) -> Result<Fetched, Error> {
     repository.log_in().await?;
-    let signed_manifest = keys.verify_artifact(repository).await?;
+    let signed_manifest = verifier.verify_artifact(repository).await?;
     let artifact = repository.artifact(signed_manifest.as_deref()).await?;
     if let Some(expected) = &module.sha256 {
         // The manifest already tells, which saves the download.
@@ -183,6 +197,48 @@ fn pin_by_digest(wasm: Bytes, module: &Module) -> Result<Fetched, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use oarlock_api::Signers;
+
+    fn requiring(key: Option<&str>) -> Sources {
+        let required = key.map(|key| RequiredSigners {
+            signers: Signers {
+                public_keys: vec![key.into()],
+                ..Signers::default()
+            },
+            namespace: "host".into(),
+            by: "a policy".into(),
+        });
+        Sources {
+            namespace: "host".into(),
+            require_signatures: true,
+            required,
+            uses_docker_logins: false,
+        }
+    }
+
+    #[test]
+    fn a_pinned_module_counts_as_verified_only_for_the_signers_that_it_passed() {
+        let first = requiring(Some("first"));
+        let pinned = Module {
+            verified_for: first.required.as_ref().map(RequiredSigners::digest),
+            ..Module::default()
+        };
+        assert!(first.has_verified(&pinned));
+        assert!(!first.has_verified(&Module::default()));
+        assert!(!requiring(Some("second")).has_verified(&pinned));
+        assert!(requiring(None).has_verified(&pinned));
+    }
+
+    #[test]
+    fn required_signers_satisfy_a_host_that_requires_signatures() {
+        let unlisted = Module::default();
+        assert!(requiring(None).check_signature_policy(&unlisted).is_err());
+        assert!(
+            requiring(Some("key"))
+                .check_signature_policy(&unlisted)
+                .is_ok()
+        );
+    }
 
     #[test]
     fn only_a_registry_on_loopback_is_local() {

@@ -40,7 +40,7 @@ impl History {
     }
 
     /// The module that a spec names, if the spec pins it just as a good revision does. That one has
-    /// been verified with the same keys, so its source is not needed.
+    /// been verified with the same signers, so its source is not needed.
     pub fn verified(&self, wanted: &Module) -> Option<&Module> {
         let mut modules = self.0.iter().map(|entry| &entry.pinned.module);
         modules.find(|module| *module == wanted || module.for_spec() == *wanted)
