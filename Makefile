@@ -58,7 +58,7 @@ demo: build test-guests cluster-tools
 test: cluster-tools test-seeds
 	$(MAKE) build test-guests
 	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl helm promtool node npm
-	@scripts/tools prometheus kube-controller-manager go
+	@scripts/tools prometheus kube-controller-manager go sigstore-mock
 	scripts/tests/tools
 	scripts/demo
 	scripts/plugin-cargo test --workspace --locked

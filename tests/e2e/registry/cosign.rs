@@ -59,17 +59,20 @@ impl Signer {
         );
     }
 
-    /// Gives the signature in base64, in the way that the manual describes.
+    /// Gives the signature in base64, for `spec.module.signature`.
     pub fn sign_blob(&self, module: &[u8]) -> String {
+        let bundle: Value = serde_json::from_str(&self.blob_bundle(module)).unwrap();
+        text(&bundle["messageSignature"]["signature"]).to_owned()
+    }
+
+    /// Gives the whole bundle, for `spec.module.bundle`.
+    pub fn blob_bundle(&self, module: &[u8]) -> String {
         stdout_of(
             self.signing("sign-blob")
                 .args(["--bundle", "bundle.json"])
                 .arg(self.0.write("module.wasm", module)),
         );
-        let bundle: Value =
-            serde_json::from_slice(&std::fs::read(self.0.path().join("bundle.json")).unwrap())
-                .unwrap();
-        text(&bundle["messageSignature"]["signature"]).to_owned()
+        std::fs::read_to_string(self.0.path().join("bundle.json")).unwrap()
     }
 
     fn signing(&self, subcommand: &str) -> Command {

@@ -12,9 +12,9 @@ use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{KeyPair, SigningKey};
 
-const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
-const BUNDLE_TYPE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
-const SIGNATURE: &str = "https://sigstore.dev/cosign/sign/v1";
+pub const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+pub const BUNDLE_TYPE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
+pub const SIGNATURE: &str = "https://sigstore.dev/cosign/sign/v1";
 
 fn login(password: &str) -> String {
     BASE64_STANDARD.encode(format!("{USER}:{password}"))
@@ -200,9 +200,14 @@ async fn push_prints_what_it_pushed_wherever_the_tag_leads_afterwards() {
 }
 
 /// A Sigstore bundle that says something of an artifact.
-fn bundle(key: &KeyPair, digest: &str, predicate: &str) -> String {
+pub fn bundle(key: &KeyPair, digest: &str, predicate: &str) -> String {
     let subject = json!({"digest": {"sha256": digest.strip_prefix("sha256:")}});
-    let statement = json!({"predicateType": predicate, "subject": [subject]}).to_string();
+    let statement = json!({
+        "_type": "https://in-toto.io/Statement/v1",
+        "predicateType": predicate,
+        "subject": [subject],
+    });
+    let statement = statement.to_string();
     let message = format!(
         "DSSEv1 28 application/vnd.in-toto+json {} {statement}",
         statement.len()
@@ -210,6 +215,7 @@ fn bundle(key: &KeyPair, digest: &str, predicate: &str) -> String {
     let signature = BASE64_STANDARD.encode(key.sign(message.as_bytes()).unwrap());
     json!({
         "dsseEnvelope": {
+            "payloadType": "application/vnd.in-toto+json",
             "payload": BASE64_STANDARD.encode(statement),
             "signatures": [{"sig": signature}],
         },
@@ -218,7 +224,7 @@ fn bundle(key: &KeyPair, digest: &str, predicate: &str) -> String {
 }
 
 /// Stores a bundle with its manifest, and gives the entry for an index.
-fn referrer(mock: &Mock, repository: &str, predicate: &str, layer: Value) -> Value {
+pub fn referrer(mock: &Mock, repository: &str, predicate: &str, layer: Value) -> Value {
     let config = mock.add(
         &format!("{repository}/blobs"),
         "application/vnd.oci.empty.v1+json",

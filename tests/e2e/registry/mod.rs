@@ -5,11 +5,14 @@ mod cosign;
 mod downloads;
 mod fixture;
 mod hosted;
+mod keyless;
 mod lifecycle;
 mod logins;
 mod mock;
+mod referrers;
 pub mod server;
 mod signatures;
+mod sigstore;
 mod sources;
 
 use std::process::{Command, Stdio};
