@@ -2,8 +2,7 @@
 
 use crate::{
     DNS_LABEL, GROUP, KIND, LITERAL_ISSUER, LITERAL_OWNER, ONE_SOURCE, PLURAL, PluginSpec,
-    PluginStatus, ROOT_NEEDS_IDENTITIES, STEP_NEEDS_SHARE, STEPS_NEED_ROLLBACK, URL_NEEDS_DIGEST,
-    structural,
+    PluginStatus, STEP_NEEDS_SHARE, STEPS_NEED_ROLLBACK, URL_NEEDS_DIGEST, structural,
 };
 use serde_json::{Value, json};
 
@@ -109,13 +108,6 @@ fn spec_schema() -> Value {
 
 /// For the schema of an object that has the fields of [`Signers`](crate::Signers).
 pub(crate) fn add_signer_rules(signers: &mut Value) {
-    let root_has_identities =
-        "!has(self.trustedRoot) || (has(self.identities) && size(self.identities) > 0)";
-    let rule = json!({"rule": root_has_identities, "message": ROOT_NEEDS_IDENTITIES});
-    match &mut signers["x-kubernetes-validations"] {
-        Value::Array(rules) => rules.push(rule),
-        absent => *absent = json!([rule]),
-    }
     // No wildcard, or one after `https://host/owner/`, or one before `@domain`.
     let has_literal_owner = "self.subject.matches('^[^*]*$|^([^*/]*/){4}|^[^/]*@[^*/@]*$')";
     signers["properties"]["identities"]["items"]["x-kubernetes-validations"] = json!([

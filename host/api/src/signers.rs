@@ -42,7 +42,6 @@ pub struct TrustedRoot {
     pub key: Option<String>,
 }
 
-pub const ROOT_NEEDS_IDENTITIES: &str = "trustedRoot needs identities";
 pub const LITERAL_ISSUER: &str = "issuer must be one URL, with no *";
 pub const LITERAL_OWNER: &str = "subject would match strangers: write out a URL's host and first \
                                  folder, or an email address's domain, before you use a *";
@@ -55,10 +54,10 @@ impl Signers {
         self.public_keys.is_empty() && self.identities.is_empty()
     }
 
-    /// Makes the checks that the CRD's validation rules make, with the same messages.
+    /// The CRD's validation rules make the same checks of wildcards, with the same messages.
     pub fn validate(&self) -> Result<(), String> {
         if self.trusted_root.is_some() && self.identities.is_empty() {
-            return Err(ROOT_NEEDS_IDENTITIES.into());
+            return Err("trustedRoot needs identities".into());
         }
         for (index, identity) in self.identities.iter().enumerate() {
             let checked = identity.validate();
