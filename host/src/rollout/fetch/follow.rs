@@ -25,7 +25,7 @@ pub enum Follower {
     Fixed,
     File(FilePoller),
     ConfigMap(ConfigMapFollower),
-    Tag(TagFollower),
+    Tag(Box<TagFollower>),
 }
 
 impl Follower {
@@ -48,7 +48,7 @@ impl Follower {
                 Self::ConfigMap(ConfigMapFollower::start(cluster, key).await)
             }
             Ok(Source::Oci(source)) => match source.poll_interval {
-                Some(interval) => Self::Tag(TagFollower::new(sources, source, interval.0)),
+                Some(interval) => Self::Tag(TagFollower::new(sources, source, interval.0).into()),
                 None => Self::Fixed,
             },
             Ok(Source::Url(_)) | Err(_) => Self::Fixed,
