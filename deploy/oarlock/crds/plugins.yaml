@@ -545,6 +545,10 @@ spec:
               module:
                 description: Where the module comes from.
                 properties:
+                  bundle:
+                    description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                    maxLength: 32768
+                    type: string
                   configMap:
                     description: A key of a ConfigMap in the host's namespace.
                     properties:
@@ -566,6 +570,34 @@ spec:
                   file:
                     description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                     type: string
+                  identities:
+                    description: Those who sign with no key, such as a CI workflow.
+                    items:
+                      description: Whom a signing certificate must name.
+                      properties:
+                        issuer:
+                          description: The URL of the OIDC provider that the signer logged in with.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        subject:
+                          description: >-
+                            The signer's URL or email address, in full. A `*` stands for any text without
+                            `/` and `@`.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                      required:
+                      - issuer
+                      - subject
+                      type: object
+                      x-kubernetes-validations:
+                      - message: issuer must be one URL, with no *
+                        rule: "!self.issuer.contains('*')"
+                      - message: "subject would match strangers: write out a URL's host and first folder, or an email address's domain, before you use a *"
+                        rule: self.subject.matches('^[^*]*$|^([^*/]*/){4}|^[^/]*@[^*/@]*$')
+                    maxItems: 32
+                    type: array
                   oci:
                     description: A Wasm artifact in a registry.
                     properties:
@@ -592,7 +624,9 @@ spec:
                     - ref
                     type: object
                   publicKeys:
-                    description: Cosign public keys, in PEM. One of them must have signed the module.
+                    description: >-
+                      Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                      the module.
                     items:
                       type: string
                     type: array
@@ -603,6 +637,20 @@ spec:
                   signature:
                     description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                     type: string
+                  trustedRoot:
+                    description: >-
+                      The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                      it is the public one.
+                    properties:
+                      configMap:
+                        description: A ConfigMap's name.
+                        type: string
+                      key:
+                        description: Its key, if that is not `trusted_root.json`.
+                        type: string
+                    required:
+                    - configMap
+                    type: object
                   url:
                     description: A download. It needs `sha256`.
                     properties:
@@ -796,6 +844,10 @@ spec:
                     module:
                       description: The module, by digest.
                       properties:
+                        bundle:
+                          description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                          maxLength: 32768
+                          type: string
                         configMap:
                           description: A key of a ConfigMap in the host's namespace.
                           properties:
@@ -817,6 +869,29 @@ spec:
                         file:
                           description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                           type: string
+                        identities:
+                          description: Those who sign with no key, such as a CI workflow.
+                          items:
+                            description: Whom a signing certificate must name.
+                            properties:
+                              issuer:
+                                description: The URL of the OIDC provider that the signer logged in with.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              subject:
+                                description: >-
+                                  The signer's URL or email address, in full. A `*` stands for any text without
+                                  `/` and `@`.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                            required:
+                            - issuer
+                            - subject
+                            type: object
+                          maxItems: 32
+                          type: array
                         oci:
                           description: A Wasm artifact in a registry.
                           properties:
@@ -843,7 +918,9 @@ spec:
                           - ref
                           type: object
                         publicKeys:
-                          description: Cosign public keys, in PEM. One of them must have signed the module.
+                          description: >-
+                            Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                            the module.
                           items:
                             type: string
                           type: array
@@ -854,6 +931,20 @@ spec:
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                           type: string
+                        trustedRoot:
+                          description: >-
+                            The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                            it is the public one.
+                          properties:
+                            configMap:
+                              description: A ConfigMap's name.
+                              type: string
+                            key:
+                              description: Its key, if that is not `trusted_root.json`.
+                              type: string
+                          required:
+                          - configMap
+                          type: object
                         url:
                           description: A download. It needs `sha256`.
                           properties:
@@ -866,6 +957,9 @@ spec:
                           required:
                           - href
                           type: object
+                        verifiedFor:
+                          description: "Only in the status: a digest of the signers that were required besides the module's own."
+                          type: string
                       type: object
                     revision:
                       description: >-
@@ -966,6 +1060,10 @@ spec:
                     module:
                       description: The module, by digest.
                       properties:
+                        bundle:
+                          description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                          maxLength: 32768
+                          type: string
                         configMap:
                           description: A key of a ConfigMap in the host's namespace.
                           properties:
@@ -987,6 +1085,29 @@ spec:
                         file:
                           description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                           type: string
+                        identities:
+                          description: Those who sign with no key, such as a CI workflow.
+                          items:
+                            description: Whom a signing certificate must name.
+                            properties:
+                              issuer:
+                                description: The URL of the OIDC provider that the signer logged in with.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              subject:
+                                description: >-
+                                  The signer's URL or email address, in full. A `*` stands for any text without
+                                  `/` and `@`.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                            required:
+                            - issuer
+                            - subject
+                            type: object
+                          maxItems: 32
+                          type: array
                         oci:
                           description: A Wasm artifact in a registry.
                           properties:
@@ -1013,7 +1134,9 @@ spec:
                           - ref
                           type: object
                         publicKeys:
-                          description: Cosign public keys, in PEM. One of them must have signed the module.
+                          description: >-
+                            Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                            the module.
                           items:
                             type: string
                           type: array
@@ -1024,6 +1147,20 @@ spec:
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                           type: string
+                        trustedRoot:
+                          description: >-
+                            The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                            it is the public one.
+                          properties:
+                            configMap:
+                              description: A ConfigMap's name.
+                              type: string
+                            key:
+                              description: Its key, if that is not `trusted_root.json`.
+                              type: string
+                          required:
+                          - configMap
+                          type: object
                         url:
                           description: A download. It needs `sha256`.
                           properties:
@@ -1036,6 +1173,9 @@ spec:
                           required:
                           - href
                           type: object
+                        verifiedFor:
+                          description: "Only in the status: a digest of the signers that were required besides the module's own."
+                          type: string
                       type: object
                     number:
                       description: It counts up from 1.
@@ -1158,6 +1298,10 @@ spec:
                   module:
                     description: The module, by digest.
                     properties:
+                      bundle:
+                        description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                        maxLength: 32768
+                        type: string
                       configMap:
                         description: A key of a ConfigMap in the host's namespace.
                         properties:
@@ -1179,6 +1323,29 @@ spec:
                       file:
                         description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                         type: string
+                      identities:
+                        description: Those who sign with no key, such as a CI workflow.
+                        items:
+                          description: Whom a signing certificate must name.
+                          properties:
+                            issuer:
+                              description: The URL of the OIDC provider that the signer logged in with.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            subject:
+                              description: >-
+                                The signer's URL or email address, in full. A `*` stands for any text without
+                                `/` and `@`.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        maxItems: 32
+                        type: array
                       oci:
                         description: A Wasm artifact in a registry.
                         properties:
@@ -1205,7 +1372,9 @@ spec:
                         - ref
                         type: object
                       publicKeys:
-                        description: Cosign public keys, in PEM. One of them must have signed the module.
+                        description: >-
+                          Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                          the module.
                         items:
                           type: string
                         type: array
@@ -1216,6 +1385,20 @@ spec:
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                         type: string
+                      trustedRoot:
+                        description: >-
+                          The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                          it is the public one.
+                        properties:
+                          configMap:
+                            description: A ConfigMap's name.
+                            type: string
+                          key:
+                            description: Its key, if that is not `trusted_root.json`.
+                            type: string
+                        required:
+                        - configMap
+                        type: object
                       url:
                         description: A download. It needs `sha256`.
                         properties:
@@ -1228,6 +1411,9 @@ spec:
                         required:
                         - href
                         type: object
+                      verifiedFor:
+                        description: "Only in the status: a digest of the signers that were required besides the module's own."
+                        type: string
                     type: object
                   revision:
                     description: >-
@@ -1402,6 +1588,10 @@ spec:
                       module:
                         description: The module, by digest.
                         properties:
+                          bundle:
+                            description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                            maxLength: 32768
+                            type: string
                           configMap:
                             description: A key of a ConfigMap in the host's namespace.
                             properties:
@@ -1423,6 +1613,29 @@ spec:
                           file:
                             description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                             type: string
+                          identities:
+                            description: Those who sign with no key, such as a CI workflow.
+                            items:
+                              description: Whom a signing certificate must name.
+                              properties:
+                                issuer:
+                                  description: The URL of the OIDC provider that the signer logged in with.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                subject:
+                                  description: >-
+                                    The signer's URL or email address, in full. A `*` stands for any text without
+                                    `/` and `@`.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - issuer
+                              - subject
+                              type: object
+                            maxItems: 32
+                            type: array
                           oci:
                             description: A Wasm artifact in a registry.
                             properties:
@@ -1449,7 +1662,9 @@ spec:
                             - ref
                             type: object
                           publicKeys:
-                            description: Cosign public keys, in PEM. One of them must have signed the module.
+                            description: >-
+                              Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                              the module.
                             items:
                               type: string
                             type: array
@@ -1460,6 +1675,20 @@ spec:
                           signature:
                             description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                             type: string
+                          trustedRoot:
+                            description: >-
+                              The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                              it is the public one.
+                            properties:
+                              configMap:
+                                description: A ConfigMap's name.
+                                type: string
+                              key:
+                                description: Its key, if that is not `trusted_root.json`.
+                                type: string
+                            required:
+                            - configMap
+                            type: object
                           url:
                             description: A download. It needs `sha256`.
                             properties:
@@ -1472,6 +1701,9 @@ spec:
                             required:
                             - href
                             type: object
+                          verifiedFor:
+                            description: "Only in the status: a digest of the signers that were required besides the module's own."
+                            type: string
                         type: object
                       revision:
                         description: >-
@@ -1658,6 +1890,10 @@ spec:
                   module:
                     description: The module, by digest.
                     properties:
+                      bundle:
+                        description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                        maxLength: 32768
+                        type: string
                       configMap:
                         description: A key of a ConfigMap in the host's namespace.
                         properties:
@@ -1679,6 +1915,29 @@ spec:
                       file:
                         description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                         type: string
+                      identities:
+                        description: Those who sign with no key, such as a CI workflow.
+                        items:
+                          description: Whom a signing certificate must name.
+                          properties:
+                            issuer:
+                              description: The URL of the OIDC provider that the signer logged in with.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            subject:
+                              description: >-
+                                The signer's URL or email address, in full. A `*` stands for any text without
+                                `/` and `@`.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        maxItems: 32
+                        type: array
                       oci:
                         description: A Wasm artifact in a registry.
                         properties:
@@ -1705,7 +1964,9 @@ spec:
                         - ref
                         type: object
                       publicKeys:
-                        description: Cosign public keys, in PEM. One of them must have signed the module.
+                        description: >-
+                          Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                          the module.
                         items:
                           type: string
                         type: array
@@ -1716,6 +1977,20 @@ spec:
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                         type: string
+                      trustedRoot:
+                        description: >-
+                          The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                          it is the public one.
+                        properties:
+                          configMap:
+                            description: A ConfigMap's name.
+                            type: string
+                          key:
+                            description: Its key, if that is not `trusted_root.json`.
+                            type: string
+                        required:
+                        - configMap
+                        type: object
                       url:
                         description: A download. It needs `sha256`.
                         properties:
@@ -1728,6 +2003,9 @@ spec:
                         required:
                         - href
                         type: object
+                      verifiedFor:
+                        description: "Only in the status: a digest of the signers that were required besides the module's own."
+                        type: string
                     type: object
                   revision:
                     description: >-
