@@ -1,9 +1,9 @@
 //! The CustomResourceDefinitions, generated from the types.
 
 use crate::{
-    DNS_LABEL, GROUP, KIND, LONGEST_TENANT_NAME, ONE_SOURCE, PLURAL, POLICY_KIND, POLICY_PLURAL,
-    PluginSpec, PluginStatus, STEP_NEEDS_SHARE, STEPS_NEED_ROLLBACK, TENANT_KIND, TENANT_PLURAL,
-    TenantPolicySpec, URL_NEEDS_DIGEST, structural,
+    DNS_LABEL, GROUP, KIND, LITERAL_ISSUER, LITERAL_OWNER, LONGEST_TENANT_NAME, ONE_SOURCE, PLURAL,
+    POLICY_KIND, POLICY_PLURAL, PluginSpec, PluginStatus, STEP_NEEDS_SHARE, STEPS_NEED_ROLLBACK,
+    TENANT_KIND, TENANT_PLURAL, TenantPolicySpec, URL_NEEDS_DIGEST, structural,
 };
 use serde_json::{Value, json};
 
@@ -117,6 +117,7 @@ fn policy_schema() -> Value {
         fields[list]["items"]["pattern"] = format!("^https?://{TENANTS_HOST}({PATH})?$").into();
     }
     let modules = &mut fields["modules"]["properties"];
+    add_signer_rules(&mut modules["signers"]);
     modules["urls"]["items"]["pattern"] = format!("^https?://{HOST}{PATH}$").into();
     let repository = r"([-a-z0-9._/*]|\{namespace\})+";
     modules["registries"]["items"]["pattern"] = format!("^(http://)?{HOST}/{repository}$").into();
@@ -152,6 +153,7 @@ fn spec_schema() -> Value {
         {"rule": has_one_source, "message": ONE_SOURCE},
         {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
     ]);
+    add_signer_rules(&mut fields["module"]);
 
     let rollout = &mut fields["rollout"];
     let steps_have_fallback =
@@ -177,6 +179,16 @@ fn spec_schema() -> Value {
         }
     }
     spec
+}
+
+/// For the schema of an object that has the fields of [`Signers`](crate::Signers).
+fn add_signer_rules(signers: &mut Value) {
+    // No wildcard, or one after `https://host/owner/`, or one before `@domain`.
+    let has_literal_owner = "self.subject.matches('^[^*]*$|^([^*/]*/){4}|^[^/]*@[^*/@]*$')";
+    signers["properties"]["identities"]["items"]["x-kubernetes-validations"] = json!([
+        {"rule": "!self.issuer.contains('*')", "message": LITERAL_ISSUER},
+        {"rule": has_literal_owner, "message": LITERAL_OWNER},
+    ]);
 }
 
 fn printer_columns() -> Vec<Value> {

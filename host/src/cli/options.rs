@@ -57,6 +57,7 @@ impl HostOptions {
             namespace: self.namespace(&cluster),
             ceiling: None,
             require_signatures: settings.require_signatures,
+            home: None,
             uses_docker_logins: self.uses_docker_logins,
         };
         let renderers = Arc::new(Registry::default());

@@ -61,7 +61,7 @@ pub struct Copies {
 impl Copies {
     /// A Plugin from a file has none, since it has no status that could name them.
     pub fn of(environment: &Environment, name: &str, desired: &Desired) -> Option<Self> {
-        let namespace = &environment.sources.namespace;
+        let namespace = environment.sources.own_namespace();
         let uid = desired.uid.as_ref()?;
         Some(Self::new(&environment.cluster, namespace, name, uid))
     }

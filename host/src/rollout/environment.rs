@@ -40,9 +40,7 @@ impl Environment {
     /// The same, with ConfigMaps, pull Secrets and copies in the plugin's namespace if it has one.
     pub fn at_home(&self, plugin: PluginId) -> Self {
         let mut environment = self.clone();
-        if let Some(namespace) = plugin.namespace {
-            environment.sources.namespace = namespace.to_owned();
-        }
+        environment.sources.home = plugin.namespace.map(str::to_owned);
         environment
     }
 
@@ -54,7 +52,7 @@ impl Environment {
             environment.tenant.get_or_insert_with(|| {
                 Arc::new(Tenant {
                     receipts: Receipts::new(uid),
-                    share: self.shares.of(&environment.sources.namespace),
+                    share: self.shares.of(environment.sources.own_namespace()),
                 })
             });
         }

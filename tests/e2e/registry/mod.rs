@@ -1,15 +1,18 @@
 //! Modules from a real registry and from URLs, with real `cosign` and `oras`.
 
 mod commands;
-mod cosign;
+pub mod cosign;
 mod downloads;
 mod fixture;
 mod hosted;
+mod keyless;
 mod lifecycle;
 mod logins;
 mod mock;
+mod referrers;
 pub mod server;
 mod signatures;
+pub mod sigstore;
 mod sources;
 
 use std::process::{Command, Stdio};

@@ -1,9 +1,12 @@
 //! A tenant runs only what it has fetched itself, from where its policy allows.
 
 use super::*;
+use crate::limits::modules::quick_to_compile;
+use crate::registry::cosign::Format;
 use crate::registry::server::{PASSWORD, Registry, USER};
+use crate::registry::sigstore::{ISSUER, Sigstore};
 use crate::support::https::{HttpsServer, respond};
-use crate::support::kind::SECRETS;
+use crate::support::kind::{CONFIG_MAPS, SECRETS};
 use crate::support::pki::Ca;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -138,4 +141,51 @@ async fn no_redirect_leads_the_host_elsewhere_and_a_source_that_is_withdrawn_sto
         .log
         .wait_for_many(2, &line("revision is running").plugin(&id))
         .await;
+}
+
+#[tokio::test]
+async fn only_what_the_policys_signers_have_signed_is_compiled_or_goes_on_running() {
+    const PLATFORM: &str = "platform@acme.example";
+    let registry = Registry::open().await;
+    let sigstore = Sigstore::start().await;
+    let own_sigstore = Sigstore::start().await;
+    let signers = |subject: &str| json!({"identities": [{"issuer": ISSUER, "subject": subject}], "trustedRoot": {"configMap": "sigstore"}});
+    let policy = |subject| {
+        let registries = [format!("http://{}", registry.reference("*"))];
+        json!({"modules": {"registries": registries, "signers": signers(subject)}})
+    };
+    let estate = Estate::start(policy(PLATFORM), &["--require-signatures"]).await;
+    let tenant = estate.tenant().await;
+    for (namespace, trusted) in [
+        (&estate.name, &sigstore),
+        (&tenant.namespace, &own_sigstore),
+    ] {
+        let root = data("trusted_root.json", &trusted.trusted_root());
+        estate
+            .cluster
+            .api(CONFIG_MAPS, namespace)
+            .create("sigstore", root)
+            .await;
+    }
+    let oci = |reference: &str| json!({"oci": {"ref": reference, "plainHttp": true}});
+
+    // No other test has this module, so the cache cannot have spared its compilation.
+    let homemade = registry.push(&quick_to_compile(&tenant.namespace), "homemade:1");
+    own_sigstore.sign(ISSUER, PLATFORM, &homemade, Format::Bundle);
+    let self_signed = tenant.probe_from("homemade", merge(oci(&homemade), signers(PLATFORM)));
+    let requires = format!("the TenantPolicy {} requires a signature by", estate.name);
+    assert_contains(
+        &tenant.failure(&self_signed, "VerificationFailed").await,
+        &[&requires, PLATFORM],
+    );
+    assert_eq!(estate.host.log.count(&line("compiling")), 0);
+
+    let approved = registry.push(&probe::module('1'), "approved:1");
+    sigstore.sign(ISSUER, PLATFORM, &approved, Format::Bundle);
+    tenant
+        .establish(&tenant.probe_from("approved", oci(&approved)))
+        .await;
+    estate.set_policy(policy("successor@acme.example")).await;
+    let status = tenant.stopped("approved", "VerificationFailed").await;
+    assert_contains(message(&status), &[&requires, "successor@"]);
 }

@@ -82,6 +82,7 @@ impl Host {
                 namespace: cluster.namespace.clone(),
                 ceiling: None,
                 require_signatures: false,
+                home: None,
                 uses_docker_logins: true,
             },
             cluster: Arc::new(cluster),

@@ -1,13 +1,13 @@
 //! Reads a module from the source that its spec names, and checks its digest and its signature.
 
 use super::allowed::check_source;
-use super::cosign::Keys;
-use super::error::{Error, SignatureError};
+use super::error::Error;
 use super::file::{Folder, read_module};
 use super::login::{self, Logins};
 use super::oci::{Repository, Settings};
 use super::reference::parse_reference;
 use super::registry::Access;
+use super::signature::{RequiredSigners, SignatureError, Verifier};
 use super::transfer::require_digest;
 use super::{config_map, download};
 use crate::cluster::Cluster;
@@ -27,9 +27,11 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 /// The host's settings for the sources of all modules.
 #[derive(Clone)]
 pub struct Sources {
-    /// Where ConfigMaps and pull Secrets are read.
+    /// The host's.
     pub namespace: String,
-    /// Set for a TenantPlugin.
+    /// A TenantPlugin's namespace.
+    pub home: Option<String>,
+    /// Set for a TenantPlugin that a policy applies to.
     pub ceiling: Option<Arc<Ceiling>>,
     pub require_signatures: bool,
     /// Whether an `oci` source with no pull Secret gets the user's logins. A host's never does:
@@ -48,10 +50,10 @@ pub struct Fetched {
 }
 
 impl Sources {
-    /// Refuses a module that lists no keys, if this host requires signatures.
-    pub fn check_signature_policy(&self, module: &Module) -> Result<(), Error> {
-        if self.require_signatures && module.public_keys.is_empty() {
-            return Err(SignatureError::KeysRequired.into());
+    /// Refuses a module that needs no signature, if this host requires signatures.
+    fn check_signature_policy(&self, module: &Module) -> Result<(), Error> {
+        if self.require_signatures && self.required().is_none() && module.signers().is_empty() {
+            return Err(SignatureError::SignersRequired.into());
         }
         Ok(())
     }
@@ -62,6 +64,21 @@ impl Sources {
             check_source(ceiling, module)?;
         }
         self.check_signature_policy(module)
+    }
+
+    /// Where the plugin's ConfigMaps, pull Secrets and copies are.
+    pub fn own_namespace(&self) -> &str {
+        self.home.as_ref().unwrap_or(&self.namespace)
+    }
+
+    /// A policy's trusted root is in the host's namespace, where no tenant can replace it.
+    fn required(&self) -> Option<RequiredSigners> {
+        let ceiling = self.ceiling.as_ref()?;
+        Some(RequiredSigners {
+            signers: ceiling.spec.modules.signers.clone()?,
+            namespace: self.namespace.clone(),
+            by: format!("the TenantPolicy {}", ceiling.policy.as_ref()?),
+        })
     }
 
     pub async fn fetch(
@@ -86,21 +103,22 @@ impl Sources {
         folder: &Folder,
     ) -> Result<Fetched, Error> {
         self.check_rules(module)?;
-        let keys = Keys::parse(&module.public_keys)?;
+        let namespace = self.own_namespace();
+        let verifier = Verifier::new(cluster, module, namespace, self.required().as_ref()).await?;
         let source = module
             .source()
             .map_err(|problem| Error::Spec(problem.into()))?;
         let wasm = match source {
             Source::File(path) => read_module(&folder.locate(path)?).await?,
-            Source::ConfigMap(key) => config_map::read(cluster, &self.namespace, key).await?,
+            Source::ConfigMap(key) => config_map::read(cluster, namespace, key).await?,
             Source::Url(url) => download::read(url, self.ceiling.clone()).await?,
             Source::Oci(oci) => {
                 let repository = self.repository(cluster, oci).await?;
-                return pull_signed(repository, module, &keys).await;
+                return pull_signed(repository, module, &verifier).await;
             }
         };
         let fetched = pin_by_digest(wasm, module)?;
-        keys.verify_blob(&fetched.wasm, module.signature.as_deref())?;
+        verifier.verify_blob(&fetched.wasm, module).await?;
         Ok(fetched)
     }
 
@@ -113,7 +131,7 @@ impl Sources {
         let reference = parse_reference(&source.reference).map_err(Error::Spec)?;
         let logins = match &source.pull_secret {
             Some(name) => {
-                let key = Key::new(Some(&self.namespace), name);
+                let key = Key::new(Some(self.own_namespace()), name);
                 login::in_pull_secret(cluster, &key, &reference).await?
             }
             // A document alone must not have the user's password cross a network in the clear.
@@ -135,16 +153,16 @@ fn is_local(reference: &Reference) -> bool {
 
 /// The module in a repository that no spec names, so that there is nothing to verify it against.
 pub async fn pull(repository: Repository) -> Result<Fetched, Error> {
-    pull_signed(repository, &Module::default(), &Keys::parse(&[])?).await
+    pull_signed(repository, &Module::default(), &Verifier::default()).await
 }
 
 async fn pull_signed(
     mut repository: Repository,
     module: &Module,
-    keys: &Keys,
+    verifier: &Verifier,
 ) -> Result<Fetched, Error> {
     loop {
-        match pull_with_one_login(&repository, module, keys).await {
+        match pull_with_one_login(&repository, module, verifier).await {
             Ok(fetched) => return Ok(fetched),
             Err(error) => repository.try_next_login(error)?,
         }
@@ -155,10 +173,10 @@ async fn pull_signed(
 async fn pull_with_one_login(
     repository: &Repository,
     module: &Module,
-    keys: &Keys,
+    verifier: &Verifier,
 ) -> Result<Fetched, Error> {
     repository.log_in().await?;
-    let signed_manifest = keys.verify_artifact(repository).await?;
+    let signed_manifest = verifier.verify_artifact(repository).await?;
     let artifact = repository.artifact(signed_manifest.as_deref()).await?;
     if let Some(expected) = &module.sha256 {
         // The manifest already tells, which saves the download.
