@@ -1,6 +1,6 @@
 //! The TenantPolicy resource. Doc comments on its spec become the CRD's descriptions.
 
-use super::{ByteSize, Limits, Span};
+use super::{ByteSize, Limits, Signers, Span};
 use oarlock_contract::webhook::AdmissionOperation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -57,6 +57,8 @@ pub struct AllowedModules {
     pub urls: Vec<String>,
     /// Patterns for paths within the host's --plugin-dir.
     pub files: Vec<String>,
+    /// If set, one of these must have signed each module. A trusted root's ConfigMap is in the host's namespace.
+    pub signers: Option<Signers>,
     /// The processor time that compiling one module may take. The default is 30s.
     pub compile_time: Span,
 }
@@ -68,6 +70,7 @@ impl Default for AllowedModules {
             registries: Vec::new(),
             urls: Vec::new(),
             files: Vec::new(),
+            signers: None,
             compile_time: Span(Duration::from_secs(30)),
         }
     }

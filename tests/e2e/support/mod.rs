@@ -4,6 +4,7 @@
 //! them.
 
 mod access;
+mod accounts;
 mod api;
 mod audit;
 mod cluster;
@@ -29,6 +30,7 @@ mod roles;
 mod wait;
 
 pub use access::{Access, account_user};
+pub use accounts::Account;
 pub use api::{Api, Attempt};
 pub use cluster::Cluster;
 pub use command::{COMPILE_CACHE, dist, oarlock, printed_plugin, stdout_of};

@@ -5,7 +5,7 @@
 use super::audit::AuditLog;
 use super::kind::{CRDS, SERVICE_ACCOUNTS};
 use super::{
-    Access, Cluster, Folder, Kind, Value, account_user, dist, json, name_of, read_yaml, stdout_of,
+    Access, Account, Cluster, Folder, Kind, Value, account_user, dist, json, name_of, stdout_of,
     text,
 };
 use std::fs;
@@ -13,12 +13,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const CLUSTER_ROLES: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
+pub(super) const CLUSTER_ROLE_BINDINGS: Kind =
+    Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");
+pub(super) const ROLES: Kind = Kind::new(RBAC, "Role", "roles");
+pub(super) const ROLE_BINDINGS: Kind = Kind::new(RBAC, "RoleBinding", "rolebindings");
 const KINDS: [Kind; 5] = [
     SERVICE_ACCOUNTS,
-    Kind::new(RBAC, "ClusterRole", "clusterroles"),
-    Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings"),
-    Kind::new(RBAC, "Role", "roles"),
-    Kind::new(RBAC, "RoleBinding", "rolebindings"),
+    CLUSTER_ROLES,
+    CLUSTER_ROLE_BINDINGS,
+    ROLES,
+    ROLE_BINDINGS,
 ];
 
 pub struct ServiceAccount {
@@ -31,32 +36,21 @@ impl ServiceAccount {
     pub async fn for_plugins(cluster: &Cluster, folder: &Folder) -> Self {
         // The installation, its service account and their namespace share one unique name.
         let name = cluster.namespace().await;
-        let user = account_user(&name, &name);
-        let accounts = cluster.api(SERVICE_ACCOUNTS, &name);
-        accounts.create(&name, json!({})).await;
+        let account = Account::create(cluster, &name, &name).await;
 
         let objects = printed_roles(cluster, folder, &name).await;
         for object in &objects {
             create(cluster, object).await;
         }
         for (role, next) in objects.iter().zip(objects.iter().skip(1)) {
-            if let Some(access) = Access::in_role(role).pop_first()
-                && let Some(holder) = holder(role, next)
-            {
-                cluster.wait_until_it_allows(&holder, access).await;
+            if let Some(holder) = holder(role, next) {
+                wait_until_in_force(cluster, &holder, role).await;
             }
         }
 
-        let token = stdout_of(
-            cluster
-                .kubectl()
-                .args(["create", "token", &name, "-n", &name]),
-        );
-        let mut kubeconfig = read_yaml(cluster.kubeconfig());
-        kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
         Self {
-            kubeconfig: folder.write("kubeconfig", kubeconfig.to_string()),
-            audit_log: cluster.audit_log(&user),
+            kubeconfig: folder.write("kubeconfig", account.kubeconfig().to_string()),
+            audit_log: account.audit_log(),
         }
     }
 }
@@ -111,4 +105,10 @@ fn holder(role: &Value, next: &Value) -> Option<String> {
     let subject = &next["subjects"][0];
     let is_bound = next["roleRef"]["name"] == name_of(role);
     is_bound.then(|| account_user(text(&subject["namespace"]), text(&subject["name"])))
+}
+
+/// A role arrives whole, so one of its permissions tells.
+pub(super) async fn wait_until_in_force(cluster: &Cluster, user: &str, role: &Value) {
+    let access = Access::in_role(role).pop_first().unwrap();
+    cluster.wait_until_it_allows(user, access).await;
 }

@@ -82,6 +82,7 @@ impl Host {
                 namespace: cluster.namespace.clone(),
                 ceiling: None,
                 require_signatures: false,
+                home: None,
                 uses_docker_logins: true,
             },
             cluster: Arc::new(cluster),
@@ -95,8 +96,8 @@ impl Host {
                 archive: None,
             },
             renderers,
-            receipts: None,
-            compile_turns: Arc::default(),
+            tenant: None,
+            shares: Arc::default(),
             webhooks: None,
             holds: false,
         };
