@@ -12,7 +12,8 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Each also takes any field of a Plugin's spec, and labels, annotations, publicKeys, signature and roles.
+# Each also takes any field of a Plugin's spec, and labels, annotations and roles.
+# For its module, it takes publicKeys, identities, trustedRoot, signature and bundle.
 # A controller acts as an account of its own, unless serviceAccount is false or names another.
 plugins:
   configmap-publisher: {enabled: false}

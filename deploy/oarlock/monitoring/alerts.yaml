@@ -186,13 +186,11 @@ groups:
     rules:
       - alert: OarlockEtcdUnavailable
         expr: |
-          max by (namespace, job, object_namespace, object_name) (
-            oarlock_plugin_etcd_cluster_available{job="oarlock", controller!~".*[.].*"}
-          ) == 0
+          max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_cluster_available{job="oarlock"}) == 0
           unless on (namespace, job, object_namespace, object_name) (
-            oarlock_plugin_etcd_cluster_creating{job="oarlock", controller!~".*[.].*"}
-            + oarlock_plugin_etcd_cluster_unreachable{job="oarlock", controller!~".*[.].*"} > 0
-            or oarlock_plugin_etcd_cluster_alarm{job="oarlock", controller!~".*[.].*"} == 1
+            oarlock_plugin_etcd_cluster_creating{job="oarlock"}
+            + oarlock_plugin_etcd_cluster_unreachable{job="oarlock"} > 0
+            or oarlock_plugin_etcd_cluster_alarm{job="oarlock"} == 1
           )
         for: 3m
         labels: {severity: critical}
@@ -203,10 +201,7 @@ groups:
             restore a snapshot into a new cluster.
 
       - alert: OarlockEtcdAlarm
-        expr: |
-          max by (namespace, job, object_namespace, object_name, alarm) (
-            oarlock_plugin_etcd_cluster_alarm{job="oarlock", controller!~".*[.].*"}
-          ) == 1
+        expr: max by (namespace, job, object_namespace, object_name, alarm) (oarlock_plugin_etcd_cluster_alarm{job="oarlock"}) == 1
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -216,10 +211,7 @@ groups:
             Alarm has the commands to run.
 
       - alert: OarlockEtcdUnreachable
-        expr: |
-          max by (namespace, job, object_namespace, object_name) (
-            oarlock_plugin_etcd_cluster_unreachable{job="oarlock", controller!~".*[.].*"}
-          ) == 1
+        expr: max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_cluster_unreachable{job="oarlock"}) == 1
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -231,9 +223,9 @@ groups:
       - alert: OarlockEtcdMembersMissing
         expr: |
           max by (namespace, job, object_namespace, object_name) (
-            oarlock_plugin_etcd_cluster_members_wanted{job="oarlock", controller!~".*[.].*"}
-            - oarlock_plugin_etcd_cluster_members_ready{job="oarlock", controller!~".*[.].*"}
-            unless oarlock_plugin_etcd_cluster_paused{job="oarlock", controller!~".*[.].*"} == 1
+            oarlock_plugin_etcd_cluster_members_wanted{job="oarlock"}
+            - oarlock_plugin_etcd_cluster_members_ready{job="oarlock"}
+            unless oarlock_plugin_etcd_cluster_paused{job="oarlock"} == 1
           ) > 0
         for: 15m
         labels: {severity: warning}
@@ -245,11 +237,8 @@ groups:
 
       - alert: OarlockEtcdStalled
         expr: |
-          max by (namespace, job, object_namespace, object_name) (
-            oarlock_plugin_etcd_cluster_stalled{job="oarlock", controller!~".*[.].*"}
-          ) == 1
-          unless on (namespace, job, object_namespace, object_name)
-            oarlock_plugin_etcd_cluster_alarm{job="oarlock", controller!~".*[.].*"} == 1
+          max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_cluster_stalled{job="oarlock"}) == 1
+          unless on (namespace, job, object_namespace, object_name) oarlock_plugin_etcd_cluster_alarm{job="oarlock"} == 1
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -2,15 +2,15 @@
 {{- range $name, $plugin := include "oarlock.plugins" . | fromJson }}
   {{- $values := get $.Values.plugins $name | default dict }}
   {{- /* An override replaces the whole field: merged grants would allow more than was written. */}}
-  {{- range $key, $value := omit $values "enabled" "roles" "serviceAccount" "labels" "annotations" "publicKeys" "signature" }}
+  {{- range $key, $value := omit $values "enabled" "roles" "serviceAccount" "labels" "annotations" "publicKeys" "identities" "trustedRoot" "signature" "bundle" }}
     {{- $_ := set $plugin.spec $key (deepCopy $value) }}
   {{- end }}
   {{- with get $accounts.given $name }}
     {{- $_ := set $plugin.spec "serviceAccount" . }}
   {{- end }}
-  {{- $module := merge $plugin.spec.module (pick $values "publicKeys" "signature") }}
-  {{- if and $.Values.requireSignatures (not (and $module.publicKeys (or $module.signature $module.oci))) }}
-    {{- fail (printf "requireSignatures would refuse %s: set plugins.%s.publicKeys%s" $name $name (ternary " and .signature" "" (empty $module.oci))) }}
+  {{- $module := merge $plugin.spec.module (pick $values "publicKeys" "identities" "trustedRoot" "signature" "bundle") }}
+  {{- if and $.Values.requireSignatures (not (and (or $module.publicKeys $module.identities) (or $module.signature $module.bundle $module.oci))) }}
+    {{- fail (printf "requireSignatures would refuse %s: set plugins.%s.publicKeys or .identities%s" $name $name (ternary ", and .signature or .bundle" "" (empty $module.oci))) }}
   {{- end }}
   {{- $labels := merge (include "oarlock.labels" $ | fromJson) ($values.labels | default dict) (include "oarlock.selectedLabels" $ | fromJson) }}
 ---

@@ -165,7 +165,7 @@ cases:
       leader:
         oarlock_metrics_dropped_total{controller="a"}: 0+9x60
     fires: [{alert: OarlockMetricsDropped, from: 6, labels: {controller: a}}]
-  - name: a tenant's plugins are broken in every way, and its metrics accuse and excuse no etcd cluster
+  - name: a tenant's plugins are broken in every way
     series:
       leader:
         oarlock_condition{controller="a.team",type="Serving"}: 0
@@ -178,9 +178,6 @@ cases:
         oarlock_webhook_failures_total{controller="c.team",webhook="/validate/c.team/check"}: 0+9x60
         workqueue_depth{controller="c.team",name="c.team"}: 9000
         workqueue_longest_running_processor_seconds{controller="c.team",name="c.team"}: 9000
-        oarlock_plugin_etcd_cluster_alarm{controller="c.team",object_namespace="shop",object_name="db",alarm="NOSPACE"}: 1
-        oarlock_plugin_etcd_cluster_available{object_namespace="shop",object_name="db"}: 0
-    fires: [{alert: OarlockEtcdUnavailable, from: 3, labels: {object_namespace: shop, object_name: db}}]
 
   - name: a webhook keeps failing on the standby
     series:

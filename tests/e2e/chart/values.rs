@@ -198,6 +198,20 @@ fn a_module_from_a_registry_replaces_the_images_and_needs_no_signature_in_the_va
 }
 
 #[test]
+fn an_identity_and_a_bundle_meet_the_demand_for_signatures() {
+    let signed = json!({
+        "identities": [{"issuer": "https://issuer.example", "subject": "ci@example.com"}],
+        "trustedRoot": {"configMap": "sigstore"},
+        "bundle": "{\"mediaType\": \"a\"}",
+    });
+    let plugin = merge(json!({"enabled": true}), signed.clone());
+    let values = json!({"requireSignatures": true, "plugins": {"pod-secret": plugin}});
+    let objects = render(values).unwrap();
+    let module = &of_kind(&objects, "Plugin")[0]["spec"]["module"];
+    assert_eq!(module, &merge(json!({"file": "pod-secret.wasm"}), signed));
+}
+
+#[test]
 fn variables_and_files_for_a_proxy_reach_the_container() {
     let values = json!({
         "extraEnv": [{"name": "SSL_CERT_FILE", "value": "/trust/ca.crt"}],
