@@ -1,12 +1,11 @@
 //! Several hosts: replicas of one installation, and installations with different selectors.
 
-use crate::support::kind::{CONFIG_MAPS, SERVICE_ACCOUNTS};
+use crate::support::kind::{CONFIG_MAPS, LEASES, SERVICE_ACCOUNTS};
 use crate::support::probe::{Calls, Probe};
 use crate::support::*;
 use rustix::process::Signal;
 use std::process::Command;
 
-const LEASES: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 const PLUGINS: Kind = Kind::new("oarlock.dev/v1alpha1", "Plugin", "plugins");
 
 /// Short enough to wait out, and long enough to keep on a loaded machine.

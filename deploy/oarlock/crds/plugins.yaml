@@ -3055,6 +3055,7 @@ spec:
                       description: >-
                         Short digests of the module, the configuration, and the limits unless those are
                         the defaults.
+                      pattern: ^[-0-9a-f]{0,64}$
                       type: string
                     version:
                       description: The version that the module names.
@@ -3272,6 +3273,7 @@ spec:
                       description: >-
                         Short digests of the module, the configuration, and the limits unless those are
                         the defaults.
+                      pattern: ^[-0-9a-f]{0,64}$
                       type: string
                     version:
                       description: The version that the module names.
@@ -3318,6 +3320,7 @@ spec:
                       type: string
                     revision:
                       description: The revision that reconciles it.
+                      pattern: ^[-0-9a-f]{0,64}$
                       type: string
                     since:
                       description: When the reconcile began.
@@ -3503,6 +3506,7 @@ spec:
                     description: >-
                       Short digests of the module, the configuration, and the limits unless those are
                       the defaults.
+                    pattern: ^[-0-9a-f]{0,64}$
                     type: string
                   version:
                     description: The version that the module names.
@@ -3536,6 +3540,7 @@ spec:
                     description: >-
                       Short digests of the module, the configuration, and the limits unless those are
                       the defaults.
+                    pattern: ^[-0-9a-f]{0,64}$
                     type: string
                   version:
                     description: The version that the module names.
@@ -3555,6 +3560,7 @@ spec:
                     description: >-
                       Short digests of the module, the configuration, and the limits unless those are
                       the defaults.
+                    pattern: ^[-0-9a-f]{0,64}$
                     type: string
                   version:
                     description: The version that the module names.
@@ -3610,6 +3616,7 @@ spec:
                       type: string
                     revision:
                       description: The revision that made that run.
+                      pattern: ^[-0-9a-f]{0,64}$
                       type: string
                   required:
                   - name
@@ -3793,6 +3800,7 @@ spec:
                         description: >-
                           Short digests of the module, the configuration, and the limits unless those are
                           the defaults.
+                        pattern: ^[-0-9a-f]{0,64}$
                         type: string
                       version:
                         description: The version that the module names.
@@ -4092,6 +4100,7 @@ spec:
                     description: >-
                       Short digests of the module, the configuration, and the limits unless those are
                       the defaults.
+                    pattern: ^[-0-9a-f]{0,64}$
                     type: string
                   version:
                     description: The version that the module names.
@@ -4243,7 +4252,7 @@ spec:
                 description: The highest limits that one TenantPlugin may have.
                 properties:
                   cache:
-                    description: The default is 32Mi.
+                    description: The default is 128Mi.
                     pattern: ^[0-9]+([KMG]i|[kMG])?$
                     x-kubernetes-int-or-string: true
                   concurrency:
@@ -4361,6 +4370,10 @@ spec:
                         - configMap
                         type: object
                     type: object
+                  size:
+                    description: The largest module. The default is 32Mi.
+                    pattern: ^[0-9]+([KMG]i|[kMG])?$
+                    x-kubernetes-int-or-string: true
                   urls:
                     description: >-
                       Patterns of the form `SCHEME://HOST:PORT/PATH`, for a download and for each of

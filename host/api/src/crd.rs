@@ -99,7 +99,23 @@ fn tenant_schema() -> Value {
     let spec = &mut schema["properties"]["spec"];
     spec["required"] = json!(["module", "serviceAccount"]);
     spec["properties"]["serviceAccount"]["required"] = json!(["name"]);
+    bound_revisions(&mut schema["properties"]["status"]);
     schema
+}
+
+/// A tenant may be able to write its status, and a revision's name goes from there into requests and
+/// into the report that each replica makes on all webhooks.
+fn bound_revisions(schema: &mut Value) {
+    let Value::Object(keywords) = schema else {
+        return;
+    };
+    for (name, value) in keywords {
+        if name == "revision" && value["type"] == "string" {
+            value["pattern"] = "^[-0-9a-f]{0,64}$".into();
+        } else {
+            bound_revisions(value);
+        }
+    }
 }
 
 fn policy_schema() -> Value {

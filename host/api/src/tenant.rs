@@ -59,6 +59,8 @@ pub struct AllowedModules {
     pub files: Vec<String>,
     /// If set, one of these must have signed each module. A trusted root's ConfigMap is in the host's namespace.
     pub signers: Option<Signers>,
+    /// The largest module. The default is 32Mi.
+    pub size: ByteSize,
     /// The processor time that compiling one module may take. The default is 30s.
     pub compile_time: Span,
 }
@@ -71,6 +73,7 @@ impl Default for AllowedModules {
             urls: Vec::new(),
             files: Vec::new(),
             signers: None,
+            size: ByteSize(32 << 20),
             compile_time: Span(Duration::from_secs(30)),
         }
     }
@@ -110,7 +113,7 @@ pub struct HighestLimits {
     pub reads_per_second: NonZeroU32,
     /// The default is 20.
     pub watches: NonZeroU32,
-    /// The default is 32Mi.
+    /// The default is 128Mi.
     pub cache: ByteSize,
 }
 
@@ -126,7 +129,7 @@ impl Default for HighestLimits {
             host_calls: usual.host_calls,
             reads_per_second: const { NonZeroU32::new(50).unwrap() },
             watches: const { NonZeroU32::new(20).unwrap() },
-            cache: ByteSize(32 << 20),
+            cache: ByteSize(128 << 20),
         }
     }
 }

@@ -55,7 +55,7 @@ impl Client {
         let is_decided = || verdict() != Verdict::Pending;
         self.clearances.wait_until(is_decided).await;
         match verdict() {
-            Verdict::Refused(error) | Verdict::Unknown(error) => Err(error),
+            Verdict::Refused(error) | Verdict::Unknown { error, .. } => Err(error),
             Verdict::Allowed | Verdict::Pending => Ok(()),
         }
     }

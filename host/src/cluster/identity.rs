@@ -17,7 +17,7 @@ pub struct Identity {
 
 #[derive(Default)]
 struct State {
-    /// Unset for the host's own user.
+    /// Unset for the host's own user, which a tenant never gets.
     user: Option<Arc<str>>,
     /// The API server lets an account that was deleted be impersonated, so the host has to refuse.
     deleted: Option<Error>,
@@ -53,6 +53,16 @@ impl Identity {
         self.state.write().deleted = deleted;
     }
 
+    /// A tenant's spec that is refused leaves it with no account, while calls may be under way.
+    pub fn check_may_be_host(&self) -> Result<(), Error> {
+        match self.home {
+            Some(_) => Err(Error::forbidden(
+                "the TenantPlugin has no account to act as",
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// With no namespace, it is asked about cluster-scoped objects or about all namespaces.
     pub fn check_reach(&self, namespace: Option<&str>) -> Result<(), Error> {
         match &self.home {
@@ -74,11 +84,12 @@ impl Identity {
         if let Some(deleted) = &state.deleted {
             return Err(deleted.clone());
         }
-        if let Some(user) = &state.user {
-            let value = HeaderValue::from_bytes(user.as_bytes());
-            let value = value.map_err(|_| Error::invalid(format!("{user:?} is no user's name")))?;
-            headers.insert(IMPERSONATE_USER, value);
-        }
+        let Some(user) = &state.user else {
+            return self.check_may_be_host();
+        };
+        let value = HeaderValue::from_bytes(user.as_bytes());
+        let value = value.map_err(|_| Error::invalid(format!("{user:?} is no user's name")))?;
+        headers.insert(IMPERSONATE_USER, value);
         Ok(())
     }
 }
@@ -109,8 +120,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_tenant_with_no_account_is_not_the_host() {
+        let sign = |home| {
+            Identity::within(home).sign("/api/v1/namespaces/team/pods", &mut HeaderMap::new())
+        };
+        assert_eq!(sign(None), Ok(()));
+        assert!(matches!(sign(Some("team")), Err(Error::Forbidden(_))));
+    }
+
+    #[test]
     fn a_tenant_reaches_discovery_and_its_own_namespace() {
         let identity = Identity::within(Some("team"));
+        identity.set_user(Some("someone".into()));
         let reaches = |path| identity.sign(path, &mut HeaderMap::new()).is_ok();
         for path in [
             "/version",

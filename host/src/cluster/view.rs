@@ -1,6 +1,6 @@
 //! One watch of a plugin's description: a shared watch for each namespace, or one for all.
 
-use super::clearance::{Clearances, Question, Verdict};
+use super::clearance::{Clearances, Question, Seat, Verdict};
 use super::client::Client;
 use super::error::Error;
 use super::index::Index;
@@ -40,18 +40,18 @@ pub struct View {
 pub(super) struct Member {
     pub watch: Membership,
     indexes: Mutex<Vec<Arc<Index>>>,
+    seat: Seat,
 }
 
 impl Member {
     /// The verdict is that of its namespace, if that is still in scope.
     fn stays(&self, verdict: Option<&Verdict>) -> bool {
-        match verdict {
-            Some(Verdict::Allowed | Verdict::Pending) => true,
-            // A watch that is down shows nothing new, and only its cache will tell what was deleted
-            // during the outage.
-            Some(Verdict::Unknown(_)) => self.watch.failure().is_some(),
-            Some(Verdict::Refused(_)) | None => false,
-        }
+        let heard_at = self
+            .watch
+            .store
+            .progress()
+            .map(|progress| progress.heard_at);
+        verdict.is_some_and(|verdict| self.seat.is_kept(verdict, heard_at))
     }
 }
 
@@ -179,6 +179,7 @@ impl View {
         let watch = self.watches.join_on(&self.account, self.query_in(place));
         Member {
             indexes: Mutex::new(self.indexes_of(&watch)),
+            seat: Seat::default(),
             watch,
         }
     }
@@ -189,7 +190,7 @@ impl View {
         let members = self.members.read();
         let mut refusals = Vec::new();
         for (place, verdict) in &*places {
-            if let Verdict::Refused(cause) | Verdict::Unknown(cause) = verdict
+            if let Verdict::Refused(cause) | Verdict::Unknown { error: cause, .. } = verdict
                 && !members.contains_key(place)
             {
                 let error = WatchError {
@@ -243,7 +244,7 @@ impl View {
         let members = self.members();
         let mut errors = Vec::from_iter(self.refusals().into_iter().map(|(_, error)| error));
         let place_count = members.len() + errors.len();
-        for Member { watch, indexes } in members.iter().map(Arc::as_ref) {
+        for Member { watch, indexes, .. } in members.iter().map(Arc::as_ref) {
             if let Err(cause) = watch.synced().await {
                 errors.push(WatchError::new(watch, cause));
             }

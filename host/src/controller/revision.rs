@@ -9,7 +9,7 @@ use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::group_of;
 use oarlock_contract::selector::Selector;
 use oarlock_policy::{Access, Rules};
-use oarlock_sandbox::{self as sandbox, Allowance, Fault, Program, SchedulingGroup};
+use oarlock_sandbox::{self as sandbox, Allowance, Core, Fault, Program, SchedulingGroup};
 use oarlock_text::clip;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -34,6 +34,8 @@ pub struct Guest {
     pub digest: String,
     pub program: Arc<Program>,
     pub config: String,
+    /// Set for a tenant's, whose calls of every kind share one.
+    pub shared_core: Option<Core>,
 }
 
 /// A module of controllers and timers that has described itself.
@@ -74,6 +76,7 @@ impl Guest {
             id: revision_name(digest, config),
             digest: digest.into(),
             program,
+            shared_core: None,
             config: Value::Object(config.clone()).to_string(),
         }
     }
@@ -82,7 +85,7 @@ impl Guest {
         let program = &self.program;
         let dispatcher = Dispatcher::live(Invocation::Describe);
         let arguments = (self.config.clone(),);
-        let group = SchedulingGroup::default();
+        let group = SchedulingGroup::default().sharing(self.shared_core.clone());
         let reply = program
             .invoke(
                 program.describe,

@@ -56,9 +56,10 @@ impl Error {
             // The host itself may have stalled.
             Self::Describe(cause) => matches!(cause, DescribeError::Fault(Fault::Timeout(_))),
             // A signature is often pushed a moment after its artifact.
-            Self::Fetch(cause) => {
-                !matches!(cause, fetch::Error::Spec(_) | fetch::Error::Refused(_))
-            }
+            Self::Fetch(cause) => !matches!(
+                cause,
+                fetch::Error::Spec(_) | fetch::Error::TooLarge(_) | fetch::Error::Refused(_)
+            ),
             _ => false,
         }
     }
@@ -119,7 +120,7 @@ impl Error {
             Self::Spec(_)
             | Self::Grants(_)
             | Self::Controls(_)
-            | Self::Fetch(fetch::Error::Spec(_))
+            | Self::Fetch(fetch::Error::Spec(_) | fetch::Error::TooLarge(_))
             | Self::NotReady(NotReady::Invalid(_) | NotReady::TooManyWatches { .. }) => {
                 "InvalidSpec"
             }

@@ -102,6 +102,13 @@ impl Finder {
             cluster, sources, ..
         } = &self.environment;
         let fetched = sources.fetch(cluster, &pinned.module, &self.folder).await?;
+        // It is cached under the digest that the status gives, which may have none or another.
+        if fetched.digest != pinned.digest() {
+            return Err(fetch::Error::Digest {
+                actual: fetched.digest,
+                expected: format!("{:?}", pinned.digest()),
+            });
+        }
         self.environment.note_fetched(&fetched.pinned);
         Ok(fetched.wasm)
     }

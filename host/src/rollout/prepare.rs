@@ -53,6 +53,7 @@ pub async fn describe(
 ) -> Result<Kind, Error> {
     let guest = Guest {
         id: pinned.revision.clone(),
+        shared_core: environment.shared_core(),
         ..Guest::new(program, pinned.digest(), &pinned.config)
     };
     let limits = environment.limits_of(pinned);
@@ -62,8 +63,7 @@ pub async fn describe(
             if let Some(ceiling) = environment.ceiling() {
                 ceiling.permit_own_renderers()?;
             }
-            let renderer = Renderer::describe(guest, limits).await?;
-            Kind::Renderer(renderer.sharing(environment.shared_core()).into())
+            Kind::Renderer(Renderer::describe(guest, limits).await?.into())
         }
     })
 }

@@ -4,7 +4,7 @@ use crate::capability::{Dispatcher, Invocation, RenderFailure, Renderers};
 use crate::controller::{DescribeError, Guest, allowance};
 use oarlock_api::{Limits, PluginId};
 use oarlock_contract::render::{RenderError, RendererDescription};
-use oarlock_sandbox::{Core, Fault, SchedulingGroup};
+use oarlock_sandbox::{Fault, SchedulingGroup};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -25,18 +25,11 @@ impl Renderer {
     pub async fn describe(guest: Guest, limits: Limits) -> Result<Self, DescribeError> {
         let description: RendererDescription = guest.describe(&limits).await?;
         Ok(Self {
+            group: SchedulingGroup::for_renderer().sharing(guest.shared_core.clone()),
             guest,
             description,
             limits,
-            group: SchedulingGroup::for_renderer(),
         })
-    }
-
-    pub fn sharing(self, core: Option<Core>) -> Self {
-        Self {
-            group: self.group.sharing(core),
-            ..self
-        }
     }
 
     /// The outer error is a fault, and the inner one the renderer's own refusal. The log and every

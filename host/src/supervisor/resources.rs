@@ -31,7 +31,7 @@ pub async fn follow(
 ) {
     let watch = cluster.watches.join(Query::all(plugins().into()));
     wait_until_synced(&watch, "Plugins").await;
-    // A replica that has read the Plugins takes a hook that it does not know for one that is gone.
+    // They come together if they can, so that a replica that is ready has the tenants' hooks too.
     let mut by_name = match &tenants {
         Some(tenants) => tenants.first_look().await,
         None => BTreeMap::new(),

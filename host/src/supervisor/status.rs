@@ -128,8 +128,11 @@ impl StatusStore {
             let mut known = other_holder.lock().await;
             known.take_if(|known| known.name != *holder);
             let other = known.get_or_insert_with(|| self.observe_holder(holder));
-            let (_, is_free) = other.lease.look().await?;
-            if !is_free || other.lease.draining().contains(&self.name) {
+            let (lease, is_free) = other.lease.look().await?;
+            // Or a tenant that wrote the holder would learn, by the wait, who holds any Lease.
+            let is_forged = self.is_tenant() && is_of_another_program(&lease);
+            let is_held = !is_free || other.lease.draining().contains(&self.name);
+            if is_held && !is_forged {
                 return Err(Error::HeldByAnother);
             }
         }
@@ -220,6 +223,12 @@ impl StatusStore {
         self.server.send(&request).await?;
         Ok(())
     }
+}
+
+/// The API server names a manager after the user agent.
+fn is_of_another_program(lease: &Value) -> bool {
+    let entries = lease["metadata"]["managedFields"].as_array();
+    entries.is_some_and(|entries| entries.iter().all(|entry| entry["manager"] != "oarlock"))
 }
 
 /// Retries an operation until it succeeds, and logs a failure only if it differs from the last.

@@ -6,6 +6,7 @@
 
 use super::Webhooks;
 use super::roster::{Report, Service};
+use oarlock_api::PluginId;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -22,6 +23,8 @@ const PATIENCE_WITH_TENANTS: Duration = Duration::from_secs(60);
 pub struct Readiness {
     /// Each Plugin has its endpoint.
     has_plugins: watch::Sender<bool>,
+    /// TenantPlugins are to run here, and have no endpoints yet. The Plugins do not wait for that.
+    lacks_tenants: AtomicBool,
     /// It stays ready, since it answers as well as it did whatever happens later.
     has_been_ready: AtomicBool,
     waiting_since: OnceLock<Instant>,
@@ -34,6 +37,15 @@ impl Webhooks {
         if !self.readiness.has_plugins.send_replace(true) {
             self.news.announce();
         }
+    }
+
+    pub fn set_lacks_tenants(&self, is_so: bool) {
+        self.readiness.lacks_tenants.store(is_so, SeqCst);
+    }
+
+    /// Whether a plugin of this name would have an endpoint, if it existed.
+    pub(super) fn would_know(&self, plugin: &str) -> bool {
+        !PluginId::parse(plugin).is_tenant() || !self.readiness.lacks_tenants.load(SeqCst)
     }
 
     pub(super) async fn plugins_read(&self) {

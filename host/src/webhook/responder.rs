@@ -83,7 +83,7 @@ impl Responder {
         Self {
             selectors: description.admission.iter().map(selector).collect(),
             cache: watch::Sender::new(cache),
-            admitting: SchedulingGroup::for_webhook(),
+            admitting: SchedulingGroup::for_webhook().sharing(revision.guest.shared_core.clone()),
             converting: SchedulingGroup::for_webhook(),
             invoker: Invoker {
                 queue: QueueId::default(),

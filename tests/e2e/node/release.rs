@@ -1,14 +1,13 @@
 //! The chart, installed with the image that the Dockerfile built.
 
 use crate::resources::installation::{PLUGINS, reason};
-use crate::support::kind::{CONFIG_MAPS, NAMESPACES, PODS};
+use crate::support::kind::{CONFIG_MAPS, LEASES, NAMESPACES, PODS};
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::collections::BTreeSet;
 use std::process::{Command, Output};
 use std::sync::Mutex;
 
-const LEASES: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 /// Only one release at a time can switch on configmap-publisher.
 pub static PUBLISHER: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 

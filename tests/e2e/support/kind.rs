@@ -19,6 +19,7 @@ pub const CRDS: Kind = Kind::new(
 );
 pub const DEPLOYMENTS: Kind = Kind::new("apps/v1", "Deployment", "deployments");
 pub const EVENTS: Kind = Kind::new("events.k8s.io/v1", "Event", "events");
+pub const LEASES: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 pub const NAMESPACES: Kind = Kind::new("v1", "Namespace", "namespaces");
 pub const PODS: Kind = Kind::new("v1", "Pod", "pods");
 pub const REQUESTS: Kind = Kind::new(

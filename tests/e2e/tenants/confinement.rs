@@ -5,7 +5,7 @@ use super::*;
 use crate::capabilities::steps::read_in;
 use crate::resources::installation::{event, upgrade};
 use crate::support::kind::{CONFIG_MAPS, EVENTS, NAMESPACES};
-use crate::support::probe::{Calls, record_event};
+use crate::support::probe::{Calls, WithOptions, record_event};
 
 #[tokio::test]
 async fn it_sees_only_its_namespace_and_takes_nothing_of_a_plugin_with_its_name() {
@@ -32,7 +32,9 @@ async fn it_sees_only_its_namespace_and_takes_nothing_of_a_plugin_with_its_name(
             &tenant,
             [
                 Calls::new(CONFIG_MAPS, Some(namespace)).apply("own", data("key", "value")),
-                Calls::new(CONFIG_MAPS, None).list(),
+                Calls::new(CONFIG_MAPS, None)
+                    .list()
+                    .options(json!({"labelSelector": "!oarlock.dev/module-of"})),
                 count,
                 abroad.get("foreign"),
                 abroad.get("absent"),

@@ -6,7 +6,7 @@ use crate::registry::cosign::Format;
 use crate::registry::server::{PASSWORD, Registry, USER};
 use crate::registry::sigstore::{ISSUER, Sigstore};
 use crate::support::https::{HttpsServer, respond};
-use crate::support::kind::{CONFIG_MAPS, SECRETS};
+use crate::support::kind::{CONFIG_MAPS, LEASES, SECRETS};
 use crate::support::pki::Ca;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -129,6 +129,15 @@ async fn no_redirect_leads_the_host_elsewhere_and_a_source_that_is_withdrawn_sto
     estate.assert_refuses(&message, &what, "modules.urls has only");
     assert_eq!(elsewhere.connections(), 0);
 
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packer, &vec![0; 33 << 20]).unwrap();
+    tenant.store("bomb-0", &packer.finish().unwrap()).await;
+    let parts = json!({"configMap": {"name": "bomb", "key": "module", "parts": 1}});
+    let message = tenant
+        .failure(&tenant.probe_from("bomb", parts), "Refused")
+        .await;
+    estate.assert_refuses(&message, "so large a module", "modules.size is 32Mi");
+
     let source = tenant.store("module", &probe::module('1')).await;
     tenant.establish(&tenant.probe_from("stored", source)).await;
     estate
@@ -188,4 +197,50 @@ async fn only_what_the_policys_signers_have_signed_is_compiled_or_goes_on_runnin
     estate.set_policy(policy("successor@acme.example")).await;
     let status = tenant.stopped("approved", "VerificationFailed").await;
     assert_contains(message(&status), &[&requires, "successor@"]);
+}
+
+#[tokio::test]
+async fn a_forged_status_neither_caches_a_module_under_no_digest_nor_probes_a_lease() {
+    let mut estate = Estate::start(json!({}), &[]).await;
+    let tenant = estate.tenant().await;
+    let probe = tenant.probe("app");
+    let mut status = tenant.establish(&probe).await;
+    estate.stop_host().await;
+
+    let own_lease = estate
+        .cluster
+        .api(LEASES, &estate.name)
+        .get(&estate.name)
+        .await
+        .unwrap();
+    assert_eq!(
+        own_lease["metadata"]["managedFields"][0]["manager"],
+        "oarlock"
+    );
+    let held = json!({"spec": {"holderIdentity": "someone", "leaseDurationSeconds": 3600}});
+    estate
+        .cluster
+        .api(LEASES, &estate.name)
+        .create("foreign", held)
+        .await;
+    status["holder"] = json!(format!("{}/foreign", estate.name));
+    status["lastGood"]["module"]["sha256"] = Value::Null;
+    tenant
+        .plugins
+        .patch("app/status", json!({"status": status}))
+        .await;
+    let long_name = json!({"status": {"lastGood": {"revision": "a".repeat(300_000)}}});
+    let attempt = tenant.plugins.try_patch("app/status", long_name).await;
+    assert_eq!(attempt.code, 422);
+
+    // With its spec refused, only what the status names could run.
+    tenant
+        .apply(&probe.spec(json!({"module": {"file": "other.wasm"}})))
+        .await;
+    estate.start_host(&[]);
+    let unkept =
+        line("cannot keep the module in the cluster").containing("error", "should be \"\"");
+    estate.host.log.wait_for(&unkept).await;
+    tenant.stopped("app", "Refused").await;
+    assert_eq!(estate.host.log.count(&line("compiling")), 0);
 }

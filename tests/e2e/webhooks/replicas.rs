@@ -2,11 +2,9 @@
 
 use super::rig::*;
 use crate::resources::installation::{message, reason};
-use crate::support::kind::{CONFIG_MAPS, SECRETS};
+use crate::support::kind::{CONFIG_MAPS, LEASES, SECRETS};
 use crate::support::*;
 use rustix::process::Signal;
-
-const LEASES: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 
 #[tokio::test]
 async fn a_standby_reads_its_cache_writes_nothing_and_has_a_bad_candidate_rolled_back() {

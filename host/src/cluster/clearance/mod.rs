@@ -8,7 +8,7 @@ mod question;
 mod verdict;
 
 pub use question::Question;
-pub use verdict::Verdict;
+pub use verdict::{Seat, Verdict};
 
 use super::error::Error;
 use super::identity::Identity;
@@ -92,7 +92,8 @@ impl Clearances {
         }
         let standings = self.standings.lock();
         if self.identity.user().is_none() {
-            return Verdict::Allowed;
+            let as_host = self.identity.check_may_be_host();
+            return as_host.map_or_else(Verdict::Refused, |()| Verdict::Allowed);
         }
         let verdict_on = |question| standings.get(question).map(|known| known.verdict.clone());
         match (verdict_on(&Question::Account), verdict_on(question)) {

@@ -1,14 +1,12 @@
 //! Modules in ConfigMaps: whole in one, or gzipped and cut into several.
 
 use super::error::Error;
-use super::transfer::too_large;
 use crate::cluster::{self, Cluster, Resource};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use flate2::read::GzDecoder;
 use oarlock_api::ConfigMapKey;
 use oarlock_contract::reconcile::Key;
-use oarlock_sandbox::LARGEST_MODULE;
 use std::io::{self, Read};
 
 /// The ConfigMap resource.
@@ -20,19 +18,20 @@ pub async fn read(
     cluster: &Cluster,
     namespace: &str,
     source: &ConfigMapKey,
+    largest: usize,
 ) -> Result<Bytes, Error> {
     let mut content = Vec::new();
     for name in source.names() {
         let key = Key::new(Some(namespace), &name);
         content.extend(read_one(cluster, &key, &source.key).await?);
-        if content.len() > LARGEST_MODULE {
-            return Err(too_large(LARGEST_MODULE));
+        if content.len() > largest {
+            return Err(Error::TooLarge(largest));
         }
     }
     if source.parts.is_none() {
         return Ok(content.into());
     }
-    let unpacking = tokio::task::spawn_blocking(move || unpack(&content)).await;
+    let unpacking = tokio::task::spawn_blocking(move || unpack(&content, largest)).await;
     match unpacking.map_err(io::Error::from).flatten() {
         Ok(wasm) => Ok(wasm.into()),
         Err(cause) => Err(Error::Unavailable(format!(
@@ -63,9 +62,9 @@ async fn read_one(cluster: &Cluster, key: &Key, name: &str) -> Result<Vec<u8>, E
 }
 
 /// Gives at most one byte more than a module may have, which is enough for it to be refused.
-fn unpack(compressed: &[u8]) -> io::Result<Vec<u8>> {
+fn unpack(compressed: &[u8], largest: usize) -> io::Result<Vec<u8>> {
     let mut wasm = Vec::new();
-    let mut decoder = GzDecoder::new(compressed).take(LARGEST_MODULE as u64 + 1);
+    let mut decoder = GzDecoder::new(compressed).take(largest as u64 + 1);
     decoder.read_to_end(&mut wasm)?;
     Ok(wasm)
 }

@@ -1,12 +1,11 @@
 //! Modules at HTTP URLs.
 
 use super::error::Error;
-use super::transfer::{self, GAVE_WAY, READ_TIMEOUT, Unread, read_body, too_large};
+use super::transfer::{self, GAVE_WAY, READ_TIMEOUT, Unread, read_body};
 use super::transport_error::TransportError;
 use bytes::Bytes;
 use oarlock_api::Download;
 use oarlock_policy::{Ceiling, Refusal};
-use oarlock_sandbox::LARGEST_MODULE;
 use reqwest::StatusCode;
 use reqwest::redirect::Policy;
 use std::sync::Arc;
@@ -36,7 +35,11 @@ fn redirects(ceiling: Option<Arc<Ceiling>>) -> Policy {
     )
 }
 
-pub async fn read(source: &Download, ceiling: Option<Arc<Ceiling>>) -> Result<Bytes, Error> {
+pub async fn read(
+    source: &Download,
+    largest: usize,
+    ceiling: Option<Arc<Ceiling>>,
+) -> Result<Bytes, Error> {
     let url = parse_url(source)?;
     let builder = transfer::builder(source.ca_bundle.as_deref(), READ_TIMEOUT)?;
     let client = transfer::build(builder.redirect(redirects(ceiling)))?;
@@ -60,11 +63,11 @@ pub async fn read(source: &Download, ceiling: Option<Arc<Ceiling>>) -> Result<By
             _ => Error::Unavailable(message),
         });
     }
-    read_body(response, LARGEST_MODULE)
+    read_body(response, largest)
         .await
         .map_err(|error| match error {
             Unread::Transport(error) => unanswered(error),
-            Unread::TooLarge(limit) => too_large(limit),
+            Unread::TooLarge(limit) => Error::TooLarge(limit),
             Unread::GaveWay => Error::Unavailable(failure(GAVE_WAY)),
         })
 }

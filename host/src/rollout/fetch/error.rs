@@ -7,6 +7,9 @@ pub enum Error {
     /// Only an edit of the Plugin mends it.
     #[error("spec.module: {0}")]
     Spec(String),
+    /// With the limit.
+    #[error("spec.module: it leads to more than {} MiB", .0 >> 20)]
+    TooLarge(usize),
     #[error(transparent)]
     Refused(#[from] oarlock_policy::Refusal),
     /// The source cannot be read, or lacks the module.

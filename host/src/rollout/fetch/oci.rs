@@ -5,7 +5,7 @@ use super::login::Logins;
 use super::reference::parse_reference;
 use super::registry::{Access, Client, Link};
 use super::request_error::RequestError;
-use super::transfer::{Unread, read_body, require_digest, too_large};
+use super::transfer::{Unread, module_digest, read_body, require_digest};
 use super::transport_error::TransportError;
 use bytes::Bytes;
 use http::Method;
@@ -228,10 +228,10 @@ impl Repository {
             .await;
         let reply = reply.map_err(|error| self.failed(error))?;
         let bytes = read_body(reply, limit).await.map_err(|error| match error {
-            Unread::TooLarge(limit) => too_large(limit),
+            Unread::TooLarge(limit) => Error::TooLarge(limit),
             other => self.failed(other.into()),
         })?;
-        require_digest(&digest(&bytes), &layer.digest)?;
+        require_digest(&module_digest(&bytes).await?, &layer.digest)?;
         Ok(bytes)
     }
 

@@ -8,7 +8,7 @@ use super::oci::{Repository, Settings};
 use super::reference::parse_reference;
 use super::registry::Access;
 use super::signature::{RequiredSigners, SignatureError, Verifier};
-use super::transfer::require_digest;
+use super::transfer::{module_digest, require_digest};
 use super::{config_map, download};
 use crate::cluster::Cluster;
 use crate::net::Address;
@@ -16,7 +16,7 @@ use bytes::Bytes;
 use oarlock_api::{Module, Oci, Source};
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::Ceiling;
-use oarlock_sandbox::{LARGEST_MODULE, digest};
+use oarlock_sandbox::LARGEST_MODULE;
 use oci_spec::distribution::Reference;
 use std::sync::Arc;
 use std::time::Duration;
@@ -89,10 +89,31 @@ impl Sources {
     ) -> Result<Fetched, Error> {
         let fetching = self.fetch_and_verify(cluster, module, folder);
         match tokio::time::timeout(TIMEOUT, fetching).await {
+            Ok(Err(Error::TooLarge(limit))) => Err(self.too_large(limit)),
             Ok(result) => result,
             Err(_) => Err(Error::Unavailable(format!(
                 "the module was not fetched within {TIMEOUT:?}"
             ))),
+        }
+    }
+
+    fn largest_module(&self) -> usize {
+        let allowed = self
+            .ceiling
+            .as_ref()
+            .map(|ceiling| ceiling.spec.modules.size.0);
+        allowed.map_or(LARGEST_MODULE, |size| {
+            size.min(LARGEST_MODULE as u64) as usize
+        })
+    }
+
+    fn too_large(&self, limit: usize) -> Error {
+        match &self.ceiling {
+            Some(ceiling) if ceiling.spec.modules.size.0 == limit as u64 => {
+                let rule = format!("its modules.size is {}", ceiling.spec.modules.size);
+                ceiling.refuse("so large a module", rule).into()
+            }
+            _ => Error::TooLarge(limit),
         }
     }
 
@@ -108,16 +129,21 @@ impl Sources {
         let source = module
             .source()
             .map_err(|problem| Error::Spec(problem.into()))?;
+        let largest = self.largest_module();
         let wasm = match source {
             Source::File(path) => read_module(&folder.locate(path)?).await?,
-            Source::ConfigMap(key) => config_map::read(cluster, namespace, key).await?,
-            Source::Url(url) => download::read(url, self.ceiling.clone()).await?,
+            Source::ConfigMap(key) => config_map::read(cluster, namespace, key, largest).await?,
+            Source::Url(url) => download::read(url, largest, self.ceiling.clone()).await?,
             Source::Oci(oci) => {
                 let repository = self.repository(cluster, oci).await?;
-                return pull_signed(repository, module, &verifier).await;
+                return pull_signed(repository, module, &verifier, largest).await;
             }
         };
-        let fetched = pin_by_digest(wasm, module)?;
+        // Beyond the host's own limit, the sandbox refuses it.
+        if wasm.len() > largest && largest < LARGEST_MODULE {
+            return Err(Error::TooLarge(largest));
+        }
+        let fetched = pin_by_digest(wasm, module).await?;
         verifier.verify_blob(&fetched.wasm, module).await?;
         Ok(fetched)
     }
@@ -153,16 +179,23 @@ fn is_local(reference: &Reference) -> bool {
 
 /// The module in a repository that no spec names, so that there is nothing to verify it against.
 pub async fn pull(repository: Repository) -> Result<Fetched, Error> {
-    pull_signed(repository, &Module::default(), &Verifier::default()).await
+    pull_signed(
+        repository,
+        &Module::default(),
+        &Verifier::default(),
+        LARGEST_MODULE,
+    )
+    .await
 }
 
 async fn pull_signed(
     mut repository: Repository,
     module: &Module,
     verifier: &Verifier,
+    largest: usize,
 ) -> Result<Fetched, Error> {
     loop {
-        match pull_with_one_login(&repository, module, verifier).await {
+        match pull_with_one_login(&repository, module, verifier, largest).await {
             Ok(fetched) => return Ok(fetched),
             Err(error) => repository.try_next_login(error)?,
         }
@@ -174,6 +207,7 @@ async fn pull_with_one_login(
     repository: &Repository,
     module: &Module,
     verifier: &Verifier,
+    largest: usize,
 ) -> Result<Fetched, Error> {
     repository.log_in().await?;
     let signed_manifest = verifier.verify_artifact(repository).await?;
@@ -182,9 +216,9 @@ async fn pull_with_one_login(
         // The manifest already tells, which saves the download.
         require_digest(&artifact.layer.digest, expected)?;
     }
-    let wasm = repository.blob(&artifact.layer, LARGEST_MODULE).await?;
+    let wasm = repository.blob(&artifact.layer, largest).await?;
 
-    let mut fetched = pin_by_digest(wasm, module)?;
+    let mut fetched = pin_by_digest(wasm, module).await?;
     if let Some(source) = &mut fetched.pinned.oci {
         source.reference = repository.pinned(&artifact.digest);
         source.poll_interval = None;
@@ -194,8 +228,8 @@ async fn pull_with_one_login(
 }
 
 /// Fails if the spec gives another digest.
-fn pin_by_digest(wasm: Bytes, module: &Module) -> Result<Fetched, Error> {
-    let digest = digest(&wasm);
+async fn pin_by_digest(wasm: Bytes, module: &Module) -> Result<Fetched, Error> {
+    let digest = module_digest(&wasm).await?;
     if let Some(expected) = &module.sha256 {
         require_digest(&digest, expected)?;
     }

@@ -64,6 +64,9 @@ impl Backlog {
 
 impl Tenants {
     pub fn watch(cluster: &Cluster, folder: Folder, webhooks: Option<Arc<Webhooks>>) -> Self {
+        if let Some(webhooks) = &webhooks {
+            webhooks.set_lacks_tenants(true);
+        }
         let watches = &cluster.watches;
         Self {
             plugins: watches.join(Query::all(cluster::tenant_plugins().into())),
@@ -118,6 +121,7 @@ impl Tenants {
             namespaces: published_namespaces(&output),
         };
         let mut policies = Arc::default();
+        let mut is_first = true;
         loop {
             if stale.policies {
                 policies = self.read_policies();
@@ -127,10 +131,29 @@ impl Tenants {
                 let admitted = self.admit(namespace, &policies).await;
                 output.send_if_modified(|all| replace(all, namespace, admitted));
             }
+            if std::mem::take(&mut is_first) {
+                self.await_endpoints(&output).await;
+            }
             tokio::time::sleep(PAUSE).await;
             backlog.has_news.notified().await;
             stale = std::mem::take(&mut backlog.stale.lock());
         }
+    }
+
+    /// Until the supervisor has made them, a tenant's hook that is not known may still exist.
+    async fn await_endpoints(&self, output: &watch::Sender<Plugins>) {
+        let Some(webhooks) = &self.webhooks else {
+            return;
+        };
+        let are_all_there = || {
+            let all = output.borrow();
+            let mut ids = all.iter().flat_map(BTreeMap::keys);
+            ids.all(|id| webhooks.endpoint(id).is_some())
+        };
+        while !are_all_there() {
+            tokio::time::sleep(PAUSE).await;
+        }
+        webhooks.set_lacks_tenants(false);
     }
 
     fn read_policies(&self) -> Arc<Policies> {

@@ -124,7 +124,9 @@ pub async fn review(exchange: &Exchange<'_>, body: &[u8]) -> Result<String, Refu
 /// The API server may still ask a hook that no longer exists. But a host that is behind could take
 /// a new hook for such a one.
 fn allow_as_gone(exchange: &Exchange) -> Result<Verdict, String> {
-    match exchange.webhooks.is_up_to_date() {
+    let webhooks = exchange.webhooks;
+    let is_known = exchange.endpoint.is_some() || webhooks.would_know(exchange.route.plugin);
+    match webhooks.is_up_to_date() && is_known {
         true => Ok(Verdict::default()),
         false => Err("this host does not know the hook yet".into()),
     }

@@ -138,7 +138,7 @@ impl Search<'_> {
     async fn read(&mut self, layer: &Descriptor) -> Result<Option<Bytes>, Error> {
         match self.repository.blob(layer, LARGEST_SIGNATURE).await {
             Ok(blob) => return Ok(Some(blob)),
-            Err(Error::Spec(_) | Error::Digest { .. }) => {
+            Err(Error::Spec(_) | Error::TooLarge(_) | Error::Digest { .. }) => {
                 let mismatch = Mismatch::malformed("it is too large, or differs from its digest");
                 self.tally.pass_over(&mismatch);
             }
