@@ -10,7 +10,7 @@ use crate::support::*;
 async fn a_cluster_is_created_and_grown_though_no_host_outlives_its_first_write() {
     let fixture = Fixture::new().await;
     // The kubelet would restart a host in a pod ever more slowly. So these run beside the release,
-    // in another scope, and with no account, whose access reviews would count as writes.
+    // in another scope, and without its account.
     let mut spec = fixture.release.plugins.get(PLUGIN).await.unwrap()["spec"].take();
     spec = merge(
         spec,
