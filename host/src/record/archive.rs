@@ -11,6 +11,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
+use tokio::sync::oneshot;
 
 /// When the disk lags by more recordings than this, further ones are dropped.
 const BACKLOG: usize = 16;
@@ -35,7 +36,13 @@ pub struct Archive {
     options: Options,
     /// When each failure was last admitted, by fingerprint.
     recent: Mutex<HashMap<String, Instant>>,
-    writer: SyncSender<(Admitted, Option<Bytes>)>,
+    writer: SyncSender<Job>,
+}
+
+enum Job {
+    Store(Box<Admitted>, Option<Bytes>),
+    /// Answered once all before it are done.
+    Flush(oneshot::Sender<()>),
 }
 
 /// A recording that may be kept.
@@ -133,9 +140,19 @@ impl Archive {
     }
 
     pub fn keep(&self, admitted: Admitted, module: Option<Bytes>) {
-        if self.writer.try_send((admitted, module)).is_err() {
+        let job = Job::Store(admitted.into(), module);
+        if self.writer.try_send(job).is_err() {
             tracing::warn!(error = %Skipped::BacklogFull, "reconcile not recorded");
         }
+    }
+
+    /// Waits until all that was kept so far is written, for a command that is about to end.
+    pub async fn flush(&self) {
+        let (done, finished) = oneshot::channel();
+        let writer = self.writer.clone();
+        tokio::task::spawn_blocking(move || writer.send(Job::Flush(done)).is_ok());
+        // An error means that the thread is gone, so there is nothing to wait for.
+        let _ = finished.await;
     }
 
     /// If it is not, it is from now on.
@@ -169,8 +186,15 @@ impl Recorder {
     }
 
     /// Returns when the [`Archive`] is dropped.
-    fn store_all(mut self, backlog: Receiver<(Admitted, Option<Bytes>)>) {
-        for (admitted, module) in backlog {
+    fn store_all(mut self, backlog: Receiver<Job>) {
+        for job in backlog {
+            let (admitted, module) = match job {
+                Job::Store(admitted, module) => (admitted, module),
+                Job::Flush(done) => {
+                    let _ = done.send(());
+                    continue;
+                }
+            };
             let Recording {
                 plugin,
                 object,

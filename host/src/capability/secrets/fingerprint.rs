@@ -65,7 +65,15 @@ impl FingerprintKey {
                 tracing::warn!(
                     secret = %self.secret,
                     "there is no key for fingerprints, so these are made with a new one: if a host \
-                     has one, give its namespace with --namespace"
+                     has one that you may read, give its namespace with --namespace"
+                );
+                random_key()?
+            }
+            Err(KeyError::Cluster(cluster::Error::Forbidden(_))) if is_preview => {
+                tracing::warn!(
+                    secret = %self.secret,
+                    "you may not read the key for fingerprints, so these are made with a new one, \
+                     and differ from the host's"
                 );
                 random_key()?
             }
