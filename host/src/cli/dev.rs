@@ -10,7 +10,7 @@ use crate::dev::control_plane::ControlPlane;
 use crate::dev::crds::FirstUse;
 use crate::dev::project::{Kind, Project};
 use crate::dev::sources::Sources;
-use crate::dev::{crds, envtest, toolchain};
+use crate::dev::{accounts, crds, envtest, toolchain};
 use crate::log;
 use anyhow::{Context, Result, bail};
 use oarlock_api::{LogLevel, documents};
@@ -82,6 +82,7 @@ async fn develop_controller(
         ready = prepare(project, &args, plane, &sandbox) => ready?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
+    let is_local = args.kubeconfig.is_none();
     // Another API server may not reach this machine, and a hook would then block its writes.
     let webhooks = match args.kubeconfig {
         Some(_) => args.webhooks,
@@ -95,6 +96,9 @@ async fn develop_controller(
         args.sandbox,
     )?;
     let refresh = async || {
+        if is_local {
+            accounts::provide(project, &cluster).await?;
+        }
         // The CRDs come first, or the server would prune the new fields that the module writes.
         let install = async |module: &Path| {
             crds::install(project, module, &cluster, &sandbox, FirstUse::AtOnce).await?;
@@ -142,6 +146,9 @@ async fn prepare(
     };
     let context = args.context.as_deref();
     let cluster = Cluster::connect(Some(&kubeconfig), context, Timeouts::default()).await?;
+    if args.kubeconfig.is_none() {
+        accounts::provide(project, &cluster).await?;
+    }
     let module = project.module();
     for name in crds::install(project, &module, &cluster, sandbox, FirstUse::AtOnce).await? {
         eprintln!("Applied the CRD {name}");

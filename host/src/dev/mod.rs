@@ -1,5 +1,6 @@
 //! Tools for those who write plugins.
 
+pub mod accounts;
 pub mod control_plane;
 mod conversion;
 pub mod crds;

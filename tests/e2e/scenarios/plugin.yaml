@@ -3,6 +3,7 @@ kind: Plugin
 metadata: {name: tested}
 spec:
   module: {file: tested.wasm}
+  serviceAccount: {namespace: elsewhere, name: tested}
   namespaces: [team]
   limits: {cpuTime: 60s, timeout: 120s}
   config:

@@ -32,6 +32,10 @@ impl<'a> Subject<'a> {
         let mut others = Vec::new();
         if project.document().exists() {
             others = documents::read_plugins(&project.document())?;
+            for plugin in &mut others {
+                // The user of each scenario has the roles that the account would have.
+                plugin.spec.service_account = None;
+            }
             own = Some(others.remove(own_index(project, &others)?));
         } else {
             eprintln!("There is no plugin.yaml, so the module is granted all that it needs.");

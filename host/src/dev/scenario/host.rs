@@ -114,7 +114,7 @@ impl Host {
     ) -> Result<()> {
         for (plugin, supply) in plugins {
             if !plugin.spec.grants.conversion.is_empty() {
-                let context = format!("Plugin {}", plugin.name);
+                let context = format!("{} {}", plugin.id().kind(), plugin.id());
                 self.load(plugin, supply, admin).await.context(context)?;
             }
         }
@@ -126,12 +126,12 @@ impl Host {
     pub async fn run(&mut self, plugins: Vec<(Plugin, Supply)>, admin: &Objects<'_>) -> Result<()> {
         let mut prepared = Vec::new();
         for (plugin, supply) in plugins {
-            let context = format!("Plugin {}", plugin.name);
+            let context = format!("{} {}", plugin.id().kind(), plugin.id());
             prepared.extend(self.prepare(plugin, supply, admin).await.context(context)?);
         }
         // No controller's first write may get past a hook.
         for (loaded, _) in &prepared {
-            let name = &loaded.plugin.name;
+            let name = &loaded.state.name;
             let replaced = self.retire(name).await;
             let registered = self.register(loaded, admin).await;
             if let (Err(_), Some((loaded, active))) = (&registered, replaced) {
@@ -199,7 +199,7 @@ impl Host {
     }
 
     async fn register(&mut self, loaded: &Loaded, admin: &Objects<'_>) -> Result<()> {
-        let had_webhooks = (self.webhooks.iter()).any(|server| server.serves(&loaded.plugin.name));
+        let had_webhooks = (self.webhooks.iter()).any(|server| server.serves(&loaded.state.name));
         if had_webhooks || loaded.responder.description().has_webhooks() {
             let server = self.server().await?;
             server.answer_with(&loaded.offer(), admin).await?;
@@ -218,12 +218,12 @@ impl Host {
     fn start(&mut self, loaded: Loaded, active: Arc<Active>) {
         let judge = Arc::new(Sole {
             active: active.clone(),
-            prefix: subject_prefix(&loaded.plugin.name),
+            prefix: subject_prefix(&loaded.state.name),
             witness: self.witness.clone(),
         });
         let mut runner = Runner::start(&self.environment.platform, &loaded.state, judge);
         runner.switch(vec![active.clone()]);
-        let name = loaded.plugin.name.clone();
+        let name = loaded.state.name.clone();
         let running = Running {
             active,
             loaded,

@@ -34,7 +34,7 @@ impl Account {
         self.webhook_rules.extend(new_rules.clone());
         roles.webhooks.clone_from(&self.webhook_rules);
 
-        let name = format!("{}-{}", self.user, plugin.name);
+        let name = format!("{}-{}", self.user, plugin.id());
         for (namespace, permissions) in &roles.by_namespace {
             let namespace = Some(namespace.as_str());
             self.bind(objects, &name, namespace, rbac::rules(permissions))
@@ -63,7 +63,7 @@ impl Account {
         let scope = |group: &str, plural: &str| scopes.get(&format!("{plural}.{group}")).copied();
         let served = spec.known_namespaces();
         let mut roles = rbac::derive(&spec.grants.kube, served, self.changes_owners, scope);
-        roles.allow_webhooks(&plugin.name, &spec.grants);
+        roles.allow_webhooks(&plugin.id().to_string(), &spec.grants);
         if spec.namespace_selector.is_some() {
             roles.allow_selecting_namespaces();
         }

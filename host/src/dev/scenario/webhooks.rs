@@ -91,7 +91,7 @@ impl Server {
 
     /// It has the offer's grants from now on.
     fn served_for(&mut self, offer: &Offer) -> &mut Served {
-        let name = &offer.plugin.name;
+        let name = &offer.state.name;
         let add = || {
             let webhooks = self.serving.webhooks.clone();
             let endpoint = webhooks.add(self.environment.new_plugin(name));
