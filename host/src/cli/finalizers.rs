@@ -1,6 +1,7 @@
 //! `oarlock finalizers`: lists and removes the finalizers that a plugin left.
 
 use super::module::{Argument, Finder, RegistryOptions};
+use super::name::parse_namespace;
 use super::options::{ClusterOptions, SandboxOptions};
 use super::output::{self, Output};
 use super::plugins;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 #[command(after_help = "Examples:\n  oarlock finalizers -f my.yaml\n  \
     oarlock finalizers plugin/my --remove")]
 pub struct Args {
-    /// A Plugin in the cluster, as plugin/NAME. Or a module, as a file or REGISTRY/REPOSITORY:TAG,
+    /// plugin/NAME or tenantplugin/NAME. Or a module, as a file or REGISTRY/REPOSITORY:TAG,
     /// whose finalizers are then looked for in all namespaces.
     #[arg(value_name = "MODULE", group = "plugins")]
     target: Option<Argument>,
@@ -24,6 +25,9 @@ pub struct Args {
     #[arg(short = 'f', long = "filename", value_name = "FILE_OR_DIR")]
     #[arg(group = "plugins")]
     path: Option<PathBuf>,
+    /// The namespace of tenantplugin/NAME. [default: the context's]
+    #[arg(short, long, value_parser = parse_namespace, conflicts_with = "path")]
+    namespace: Option<String>,
     /// The module's configuration.
     #[arg(long, value_name = "FILE", conflicts_with = "path")]
     config: Option<Argument>,
@@ -43,7 +47,13 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let finder = Finder::new(&args.registry, &args.cluster, None);
+    let is_tenants =
+        matches!(&args.target, Some(Argument::Plugin(name)) if name.takes_namespace_flag());
+    ensure!(
+        is_tenants || args.namespace.is_none(),
+        "--namespace says where tenantplugin/NAME is, and narrows no search: leave it out"
+    );
+    let finder = Finder::new(&args.registry, &args.cluster, args.namespace.as_deref());
     let documents = plugins::in_documents(args.path.as_slice())?;
     let mut all = Vec::from_iter(documents.into_iter().map(|(_, plugin)| plugin));
     if let Some(target) = &args.target {
@@ -57,7 +67,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     for plugin in &all {
         let held = finalizers::find(&cluster, plugin)
             .await
-            .with_context(|| format!("Plugin {}", plugin.name))?;
+            .with_context(|| plugins::title(plugin))?;
         for finalizer in &held {
             if args.remove {
                 finalizer
@@ -72,7 +82,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             };
             output::print(line + "\n")?;
         }
-        let name = &plugin.name;
+        let name = plugin.id();
         if held.is_empty() {
             eprintln!("No object carries a finalizer of {name}.");
         } else if !args.remove {

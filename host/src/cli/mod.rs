@@ -14,6 +14,7 @@ mod live;
 mod load;
 mod manifests;
 mod module;
+mod name;
 mod new;
 mod options;
 mod output;

@@ -2,8 +2,11 @@
 
 use anyhow::Result;
 use clap::ColorChoice;
-use oarlock_text::escape_controls;
+use oarlock_text::{clip, escape_controls};
 use std::io::{ErrorKind, Write};
+
+/// One cell of a tenant's must not stretch every row without end.
+const WIDEST_CELL: usize = 300;
 
 /// The form of a result.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -44,6 +47,8 @@ pub fn table<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Vec<String> {
+    let shorten = |row: [String; N]| row.map(|cell| clip(&cell, WIDEST_CELL).to_owned());
+    let rows = rows.into_iter().map(shorten);
     let rows = Vec::from_iter(std::iter::once(heading.map(String::from)).chain(rows));
     let width_of = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths: [usize; N] = std::array::from_fn(|column| width_of(column).unwrap_or_default());
@@ -55,8 +60,10 @@ pub fn table<const N: usize>(
     rows.iter().map(line).collect()
 }
 
+/// JSON leaves some control characters as they are, and their escapes mean the same.
 pub fn print_json(value: &serde_json::Value) -> Result<()> {
-    print(format!("{value:#}\n"))
+    let text = format!("{value:#}");
+    print_lines(&Vec::from_iter(text.lines().map(str::to_owned)))
 }
 
 /// One document of a YAML stream.

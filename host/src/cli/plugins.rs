@@ -1,7 +1,7 @@
 //! The Plugins that a command is about: in documents, in the cluster, or made for a module.
 
-use super::live::plugin_name;
 use super::module::{Argument, Finder, Module};
+use super::name::Name;
 use super::options::SandboxOptions;
 use crate::capability::CAPABILITIES;
 use crate::rollout;
@@ -20,13 +20,19 @@ pub fn in_documents(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Plugin)>> {
         for (file, plugin) in Files::open(path)?.plugins() {
             let rules = CAPABILITIES.rules(plugin.spec.grants.clone(), Vec::new());
             if let Err(error) = rules {
-                let place = format!("{}: Plugin {}", file.display(), plugin.name);
+                let place = format!("{}: {}", file.display(), title(plugin));
                 bail!("{place}: spec.grants.{error}");
             }
             found.push((file.clone(), plugin.clone()));
         }
     }
     Ok(found)
+}
+
+/// Such as `Plugin my` or `TenantPlugin my.team-a`.
+pub fn title(plugin: &Plugin) -> String {
+    let id = plugin.id();
+    format!("{} {id}", id.kind())
 }
 
 /// The error for paths that should hold a Plugin, and do not.
@@ -43,7 +49,7 @@ pub fn none_in(paths: &[PathBuf]) -> anyhow::Error {
 fn check_is_meant_as_path(path: &Path) -> Result<()> {
     let text = path.to_string_lossy();
     let is_module = text.ends_with(".wasm") || text.starts_with("oci://");
-    let is_live = plugin_name(&text).is_some() && !path.exists();
+    let is_live = Name::with_kind(&text).is_some() && !path.exists();
     ensure!(
         !is_module && !is_live,
         "-f takes documents: give {text} without it"

@@ -73,7 +73,7 @@ fn read_password(user: String) -> Result<Logins> {
 fn title(module: &Module) -> String {
     match &module.argument {
         Argument::File(path) => path.file_name().unwrap_or_default().display().to_string(),
-        Argument::Plugin(name) => format!("{name}.wasm"),
+        Argument::Plugin(name) => format!("{}.wasm", name.alone()),
         Argument::Registry(reference) => {
             let last = reference.rsplit('/').next().unwrap_or_default();
             let name = last.split([':', '@']).next().unwrap_or_default();

@@ -3,7 +3,8 @@
 //! The host serves them on no port. This runs its binary in the pod, as `kubectl cp` runs tar, so
 //! Kubernetes decides who gets them.
 
-use super::live::{self, Snapshot};
+use super::live::Snapshot;
+use super::name::{Name, parse_namespace};
 use super::options::ClusterOptions;
 use super::{output, progress};
 use crate::record::bundle;
@@ -12,7 +13,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::{AttachParams, ListParams};
 use kube::{Api, ResourceExt};
 use oarlock_api::Host;
-use oarlock_contract::names::is_dns_subdomain;
+use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
 use oarlock_text::{clip, plain};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -31,14 +32,15 @@ const LARGEST_BUNDLE: u64 = 4 << 30;
     kubectl patch plugin/my-controller --type merge -p '{\"spec\": {\"record\": true}}'\n  \
     oarlock recordings my-controller")]
 pub struct Args {
-    /// The Plugin's name.
-    #[arg(value_parser = live::parse_name)]
-    plugin: String,
+    /// A Plugin's NAME, tenantplugin/NAME, or NAME.NAMESPACE.
+    #[arg(value_parser = Name::parse)]
+    plugin: Name,
     /// Where they go, with their modules.
     #[arg(long, value_name = "DIR", default_value = "recordings")]
     to: PathBuf,
-    /// The namespace of the host's pods. [default: that of its Lease]
-    #[arg(short, long)]
+    /// The namespace of the host's pods or, for tenantplugin/NAME, its own. [default: that of the
+    /// host's Lease, or the context's]
+    #[arg(short, long, value_parser = parse_namespace)]
     namespace: Option<String>,
     #[command(flatten)]
     cluster: ClusterOptions,
@@ -59,17 +61,37 @@ pub fn pack(args: &PackArgs) -> Result<ExitCode> {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let name = &args.plugin;
     let cluster = args.cluster.connect().await?;
-    let plugin = Snapshot::read(&cluster, name).await?;
+    let (own_namespace, hosts_namespace) = match &args.plugin {
+        Name::Tenant {
+            namespace: None, ..
+        } => (args.namespace.as_deref(), None),
+        _ => (None, args.namespace.as_deref()),
+    };
+    let plugin = Snapshot::find(&cluster, &args.plugin, own_namespace).await?;
+    let id = plugin.id();
+    let name = &id.to_string();
     let Some(host) = &plugin.status.host else {
-        bail!("no host has run the Plugin {name}: see `oarlock status {name}`");
+        bail!(
+            "no host has run the {} {name}: see `oarlock status {name}`",
+            id.kind()
+        );
     };
     let (of_lease, _) = host.lease.split_once('/').unwrap_or_default();
-    let namespace = args.namespace.as_deref().unwrap_or(of_lease);
+    let namespace = hosts_namespace.unwrap_or(of_lease);
+    ensure!(
+        is_dns_label(namespace),
+        "status.host.lease names no namespace: give the host's with --namespace"
+    );
     let pods = Api::<Pod>::namespaced(cluster.server.kube_client(), namespace);
 
-    let mut names = replicas(&pods, host, namespace).await?;
+    let mut names = match replicas(&pods, host, namespace).await {
+        Err(error) if id.is_tenant() => bail!(
+            "{error:#}. Without access to the host's pods, make a recording yourself: `oarlock \
+             diff tenantplugin/{name} --record recordings`"
+        ),
+        names => names?,
+    };
     if let Some(webhooks) = &plugin.status.webhooks {
         add_existing(&mut names, &pods, &webhooks.replicas).await?;
     }
@@ -107,7 +129,12 @@ fn why_none(plugin: &Snapshot) -> String {
 /// The host's pod, and the others with its labels, which may have led before.
 async fn replicas(pods: &Api<Pod>, host: &Host, namespace: &str) -> Result<Vec<String>> {
     let name = plain(&host.name);
-    let pod = match pods.get_opt(&name).await {
+    // It goes into a path, and whoever may write the status chooses it.
+    let found = match is_dns_subdomain(&name) {
+        true => pods.get_opt(&name).await,
+        false => Ok(None),
+    };
+    let pod = match found {
         Ok(Some(pod)) => pod,
         Ok(None) => bail!(
             "the host {name} is no pod in the namespace {namespace}. If it is being replaced, try \

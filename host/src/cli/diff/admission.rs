@@ -8,6 +8,7 @@ use crate::plugin::PluginState;
 use crate::webhook::{Admission, Responder, Terms, Verdict, Write};
 use anyhow::{Context, Result};
 use http::StatusCode;
+use oarlock_api::PluginId;
 use oarlock_contract::discovery::accepts_version;
 use oarlock_contract::webhook::{
     AdmissionHook, AdmissionOperation, FailurePolicy, HookResource, User,
@@ -141,8 +142,19 @@ async fn chains<'a>(
         };
         let takes_it =
             |link: &&Link| (link.hook.resources.iter()).any(|kind| is_meant(kind, &resource));
-        let chain = links.iter().filter(takes_it).copied().collect();
-        chains.insert(resource, chain);
+        let mut chain = Vec::new();
+        for link in links.iter().filter(takes_it) {
+            // The objects are read with the caller's rights, which a tenant's hook must not borrow.
+            if !resource.namespaced && PluginId::parse(&link.admitter.state.name).is_tenant() {
+                let reason = format!("{} are in no tenant's namespace", resource.plural);
+                link.skip(&reason, report);
+            } else {
+                chain.push(*link);
+            }
+        }
+        if !chain.is_empty() {
+            chains.insert(resource, chain);
+        }
     }
     Ok(chains)
 }

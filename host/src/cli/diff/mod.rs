@@ -1,9 +1,11 @@
 //! `oarlock diff`: reconciles each object once as a dry run, tries webhooks on the objects that
 //! exist, and prints what would change.
 
+mod account;
 mod admission;
 mod conversion;
 mod existing;
+mod recording;
 mod report;
 mod subjects;
 mod text;
@@ -12,10 +14,11 @@ mod versions;
 use super::module::{Finder, RegistryOptions};
 use super::options::{ClusterOptions, HostOptions, SandboxOptions, Settings};
 use super::output::{self, Output};
-use super::progress;
+use super::{plugins, progress};
 use crate::cluster::preview::Preview;
 use crate::controller::{Active, PassKey, Reconciler};
 use crate::log;
+use crate::record::Archive;
 use crate::rollout::Environment;
 use crate::rollout::single_pass::{self, Granted};
 use crate::webhook::Terms;
@@ -24,6 +27,7 @@ use anyhow::{Context, Result, ensure};
 use conversion::Converter;
 use existing::Reader;
 use oarlock_api::{LogLevel, Plugin};
+use recording::RecordingOptions;
 use report::{Failure, Report};
 use std::process::ExitCode;
 use subjects::{Selection, Subject};
@@ -37,7 +41,8 @@ use subjects::{Selection, Subject};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  oarlock diff -f plugin.yaml\n  \
     oarlock diff -f plugin.yaml --object team-a/web -o json\n  \
-    oarlock diff plugin/my --module registry.example/team/my:2.0")]
+    oarlock diff plugin/my --module registry.example/team/my:2.0\n  \
+    oarlock diff tenantplugin/my -n team-a --log-level debug --record recordings")]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
@@ -47,6 +52,13 @@ pub struct Args {
     /// Runs only the controller or the timer with this name, and no webhook.
     #[arg(long, value_name = "NAME")]
     controller: Option<String>,
+    /// Makes the plugins' requests as this user, or as the service account NAMESPACE/NAME.
+    /// [default: spec.serviceAccount, or else you]
+    #[arg(long = "as", value_name = "USER", value_parser = account::parse_user)]
+    user: Option<String>,
+    /// The least that is shown of the plugins' log.
+    #[arg(long, value_enum, default_value = "warn")]
+    log_level: LogLevel,
     /// What to print.
     #[arg(short, long, value_enum, default_value = "text")]
     output: Output,
@@ -55,6 +67,8 @@ pub struct Args {
     color: clap::ColorChoice,
     #[command(flatten)]
     host: HostOptions,
+    #[command(flatten)]
+    recording: RecordingOptions,
     #[command(flatten)]
     registry: RegistryOptions,
     #[command(flatten)]
@@ -66,7 +80,11 @@ pub struct Args {
 pub async fn run(mut args: Args) -> Result<ExitCode> {
     log::start(LogLevel::Warn);
     args.host.uses_docker_logins = true;
-    let sandbox = args.sandbox.start()?;
+    let archive = args.recording.open()?;
+    let sandbox = match archive {
+        Some(_) => args.sandbox.start_for_recording()?,
+        None => args.sandbox.start()?,
+    };
     let finder = Finder::new(
         &args.registry,
         &args.cluster,
@@ -74,8 +92,17 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     );
     let subjects = args.selection.subjects(&finder, &sandbox).await?;
     let (cluster, preview) = finder.into_cluster().await?.previewing();
-    let environment = args.host.environment(cluster, sandbox, Settings::default());
-    let loaded = load(&environment, subjects).await?;
+    // The context's namespace is seldom the host's, and a guess would hide its objects. So would a
+    // flag that names the tenant's.
+    let is_tenants = |each: &Subject| each.plugin.namespace == args.host.namespace;
+    let own_namespace = args.host.namespace.as_deref();
+    let own_namespace = own_namespace.filter(|_| !subjects.iter().any(is_tenants));
+    let settings = Settings {
+        archive: archive.clone(),
+        ..Settings::default()
+    };
+    let environment = args.host.environment(cluster, sandbox, settings);
+    let loaded = load(&environment, subjects, &args).await?;
     ensure!(
         !loaded.is_empty(),
         "there is only a renderer, and no controller: `oarlock render` runs it"
@@ -90,10 +117,8 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     let mut admitters = Vec::new();
     for (plugin, granted) in loaded {
         let starting = start(&environment, &plugin, granted, reader.as_ref(), &mut report);
-        let started = progress::during(format!("Starting {}", plugin.name), starting).await;
-        if let Some((controller, admitter)) =
-            started.with_context(|| format!("Plugin {}", plugin.name))?
-        {
+        let started = progress::during(format!("Starting {}", plugin.id()), starting).await;
+        if let Some((controller, admitter)) = started.with_context(|| plugins::title(&plugin))? {
             controllers.push(controller);
             admitters.extend(admitter);
         }
@@ -108,8 +133,6 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
     }
 
     if let Some(reader) = &reader {
-        // The context's namespace is seldom the host's, and a guess would hide its objects.
-        let own_namespace = args.host.namespace.as_deref();
         let asking = admission::review(&admitters, reader, own_namespace, &mut report);
         progress::during("Asking the admission hooks", asking).await?;
     }
@@ -123,7 +146,8 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
             keys.len(),
             controller.name
         );
-        let failures = progress::during(step, controller.reconcile(&keys, &preview)).await;
+        let reconciling = controller.reconcile(&keys, &preview, archive.as_deref());
+        let failures = progress::during(step, reconciling).await;
         report.failures.extend(failures);
     }
     if let Some(object) = &args.object {
@@ -140,19 +164,36 @@ pub async fn run(mut args: Args) -> Result<ExitCode> {
         Output::Text => output::print(text::format(&report, args.color)?)?,
     }
     eprintln!("{}", report.summary());
+    if let Some(archive) = &archive {
+        archive.flush().await;
+    }
+    if let Some(note) = args.recording.note(!report.failures.is_empty()) {
+        eprintln!("{note}");
+    }
     Ok(report.exit_code())
 }
 
 /// Loads every Plugin. Renderers are not returned, since only controllers call them.
-async fn load(environment: &Environment, subjects: Vec<Subject>) -> Result<Vec<(Plugin, Granted)>> {
+async fn load(
+    environment: &Environment,
+    subjects: Vec<Subject>,
+    args: &Args,
+) -> Result<Vec<(Plugin, Granted)>> {
     let mut loaded = Vec::new();
     for Subject { plugin, supply } in subjects {
-        let name = &plugin.name;
+        let name = plugin.id();
         let loading = single_pass::load(environment, &plugin, supply);
         let granted = progress::during(format!("Loading {name}"), loading)
             .await
-            .with_context(|| format!("Plugin {name}"))?;
-        loaded.extend(granted.map(|granted| (plugin, granted)));
+            .with_context(|| plugins::title(&plugin))?;
+        let Some(granted) = granted else {
+            continue;
+        };
+        let choosing = account::choose(&environment.cluster, &plugin, args.user.as_deref());
+        let user = choosing.await.with_context(|| plugins::title(&plugin))?;
+        granted.state.client.act_as(user);
+        *granted.state.log_level.write() = Some(args.log_level);
+        loaded.push((plugin, granted));
     }
     Ok(loaded)
 }
@@ -168,10 +209,11 @@ async fn start(
     report: &mut Report,
 ) -> Result<Option<(Controller, Option<Admitter>)>> {
     let responder = granted.responder(environment);
+    let name = plugin.id().to_string();
     let mut can_watch = true;
     for conversion in &responder.description().conversions {
         let converter = Converter {
-            plugin: &plugin.name,
+            plugin: &name,
             conversion,
             responder: &responder,
         };
@@ -185,7 +227,7 @@ async fn start(
 
     let state = granted.state.clone();
     let controller = Controller {
-        name: plugin.name.clone(),
+        name,
         active: granted.start(environment).await?,
     };
     if responder.description().admission.is_empty() {
@@ -201,7 +243,7 @@ async fn start(
 }
 
 struct Controller {
-    /// The Plugin's name.
+    /// The plugin's id.
     name: String,
     active: Active,
 }
@@ -228,7 +270,12 @@ impl Controller {
         reconcilers.any(|reconciler| reconciler.queue().name() == Some(name))
     }
 
-    async fn reconcile(&self, keys: &[(&Reconciler, PassKey)], preview: &Preview) -> Vec<Failure> {
+    async fn reconcile(
+        &self,
+        keys: &[(&Reconciler, PassKey)],
+        preview: &Preview,
+        archive: Option<&Archive>,
+    ) -> Vec<Failure> {
         let mut failures = Vec::new();
         for (reconciler, each) in keys {
             preview.begin_reconcile();
@@ -240,6 +287,10 @@ impl Controller {
                     error: error.to_string(),
                     verified: !preview.may_cause_failures(),
                 });
+            }
+            // Recordings that wait for the disk in great numbers would be dropped.
+            if let Some(archive) = archive {
+                archive.flush().await;
             }
         }
         failures

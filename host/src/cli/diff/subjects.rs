@@ -1,21 +1,22 @@
 //! Works out from the arguments which Plugins `diff` runs, and with which modules.
 
 use crate::cli::module::{Argument, Described, Finder, Live};
+use crate::cli::name::Name;
 use crate::cli::{error, plugins};
 use crate::rollout::fetch::Folder;
 use crate::rollout::single_pass::Supply;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use oarlock_api::Plugin;
 use oarlock_contract::grants::Grants;
 use oarlock_policy::pattern;
 use oarlock_sandbox::Sandbox;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("plugins").required(true))]
 pub struct Selection {
-    /// A Plugin in the cluster, as plugin/NAME. Or a module, as a file or REGISTRY/REPOSITORY:TAG,
-    /// which is then granted what it needs.
+    /// plugin/NAME, or tenantplugin/NAME with .NAMESPACE or --namespace. Or a module, as a file or
+    /// REGISTRY/REPOSITORY:TAG, which is then granted what it needs.
     #[arg(value_name = "MODULE", group = "plugins")]
     target: Option<Argument>,
     /// A file of Plugin documents, or a folder of such files. It must hold the renderers that they
@@ -29,8 +30,9 @@ pub struct Selection {
     /// Tries this configuration: a file, or plugin/NAME for that Plugin's.
     #[arg(long, value_name = "FILE")]
     config: Option<Argument>,
-    /// Lets a module that has no Plugin reach the HTTP and etcd servers that it asks for.
-    #[arg(long, conflicts_with = "path")]
+    /// Lets a TenantPlugin, or a module that has no Plugin, reach from this machine the HTTP and
+    /// etcd servers that it asks for.
+    #[arg(long)]
     grant_network: bool,
 }
 
@@ -53,36 +55,62 @@ impl Selection {
 
     async fn in_documents(&self, finder: &Finder<'_>) -> Result<Vec<Subject>> {
         let paths = self.path.as_slice();
+        let documents = plugins::in_documents(paths)?;
+        ensure!(!documents.is_empty(), plugins::none_in(paths));
+        let all = Vec::from_iter(documents.iter().map(|(_, plugin)| plugin));
+        self.check_network(&all)?;
+        let altered = self.altered(&all)?;
+
         let mut subjects = Vec::new();
-        for (file, plugin) in plugins::in_documents(paths)? {
-            let supply = Supply::Source(Folder::Beside(file.with_file_name("")));
+        for (index, (file, mut plugin)) in documents.into_iter().enumerate() {
+            let is_altered = altered == Some(index);
+            let supply = match self.module.as_ref().filter(|_| is_altered) {
+                Some(module) => replacement(module, finder).await?,
+                None => source(&plugin, &file, finder).await?,
+            };
+            if is_altered {
+                self.configure(&mut plugin, finder).await?;
+            }
             subjects.push(Subject { plugin, supply });
         }
-        ensure!(!subjects.is_empty(), plugins::none_in(paths));
-        if self.module.is_none() && self.config.is_none() {
-            return Ok(subjects);
-        }
-
-        let is_alone = subjects.len() == 1;
-        let is_meant = |subject: &&mut Subject| is_alone || is_controller(&subject.plugin);
-        let mut meant = Vec::from_iter(subjects.iter_mut().filter(is_meant));
-        let [subject] = &mut meant[..] else {
-            bail!("--module and --config need a file with only the one controller that is meant");
-        };
-        if let Some(module) = &self.module {
-            subject.supply = replacement(module, finder).await?;
-        }
-        self.configure(&mut subject.plugin, finder).await?;
         Ok(subjects)
     }
 
-    /// Another module meets the spec, as it would if it were applied.
-    async fn live(&self, name: &str, finder: &Finder<'_>) -> Result<Subject> {
+    /// Which of the documents `--module` and `--config` are about, if either is given.
+    fn altered(&self, all: &[&Plugin]) -> Result<Option<usize>> {
+        if self.module.is_none() && self.config.is_none() {
+            return Ok(None);
+        }
+        let is_meant = |index: &usize| all.len() == 1 || is_controller(all[*index]);
+        let meant = Vec::from_iter((0..all.len()).filter(is_meant));
+        let [index] = meant[..] else {
+            bail!("--module and --config need a file with only the one controller that is meant");
+        };
+        Ok(Some(index))
+    }
+
+    /// A tenant writes its own grants, and no TenantPolicy stands between them and this machine.
+    fn check_network(&self, all: &[&Plugin]) -> Result<()> {
+        let tenants = Vec::from_iter(all.iter().filter(|plugin| plugin.id().is_tenant()));
         ensure!(
-            !self.grant_network,
-            "--grant-network is for a module: plugin/{name} has its grants already"
+            !self.grant_network || !tenants.is_empty(),
+            "--grant-network is for a module or a TenantPlugin: a Plugin has its grants already"
         );
+        for plugin in tenants {
+            ensure!(
+                self.grant_network || stays_in_cluster(&plugin.spec.grants),
+                "the {} grants itself servers, which it would reach from this machine, with no \
+                 TenantPolicy: read its spec.grants, and pass --grant-network if you agree",
+                plugins::title(plugin)
+            );
+        }
+        Ok(())
+    }
+
+    /// Another module meets the spec, as it would if it were applied.
+    async fn live(&self, name: &Name, finder: &Finder<'_>) -> Result<Subject> {
         let live = finder.live(name).await?;
+        self.check_network(&[&live.plugin])?;
         let mut subject = match &self.module {
             Some(module) => Subject {
                 supply: replacement(module, finder).await?,
@@ -129,6 +157,17 @@ impl Selection {
     }
 }
 
+/// Where the module of a document in this file comes from.
+async fn source(plugin: &Plugin, file: &Path, finder: &Finder<'_>) -> Result<Supply> {
+    let Some(namespace) = &plugin.namespace else {
+        return Ok(Supply::Source(Folder::Beside(file.with_file_name(""))));
+    };
+    let folder = std::path::absolute(file)?.with_file_name("");
+    let reading = finder.tenants_source(namespace, &plugin.spec.module, &folder);
+    let wasm = reading.await.with_context(|| plugins::title(plugin))?;
+    Ok(Supply::Bytes(wasm))
+}
+
 async fn replacement(argument: &Argument, finder: &Finder<'_>) -> Result<Supply> {
     let module = finder.module(argument, None).await?;
     module.check()?;
@@ -163,8 +202,8 @@ fn stays_in_cluster(grants: &Grants) -> bool {
     clusters.is_empty() && etcd.is_empty() && http.is_empty()
 }
 
-/// The cluster's renderers that a controller may call. It may well call none of them, so one that
-/// is out of reach is no error.
+/// The renderers that a controller may call: the cluster's, and a tenant's own. It may well call
+/// none of them, so one that is out of reach is no error.
 async fn live_renderers(controller: &Plugin, finder: &Finder<'_>) -> Result<Vec<Subject>> {
     let rules = &controller.spec.grants.render;
     if rules.is_empty() {
@@ -174,15 +213,23 @@ async fn live_renderers(controller: &Plugin, finder: &Finder<'_>) -> Result<Vec<
     let patterns = Vec::from_iter(
         names.map(|name| name.replace("{name}", "*").replace(pattern::NAMESPACE, "*")),
     );
-    let all = Live::list(finder.cluster().await?)
-        .await
-        .unwrap_or_else(|cause| {
-            error::warn(&cause.context("renderers are left out"));
-            Vec::new()
-        });
+    let cluster = finder.cluster().await?;
+    let own_namespace = controller.namespace.as_deref();
+    let mut all = Vec::new();
+    for tenant in std::iter::once(None).chain(own_namespace.map(Some)) {
+        match Live::list(cluster, tenant).await {
+            Ok(listed) => all.extend(listed),
+            Err(cause) => {
+                error::warn(&cause.context(
+                    "some renderers are left out, unless you give their documents with -f",
+                ))
+            }
+        }
+    }
     let mut subjects = Vec::new();
     for live in all {
-        if is_controller(&live.plugin) || !pattern::any(&patterns, &live.plugin.name, None) {
+        let name = live.plugin.id().to_string();
+        if is_controller(&live.plugin) || !pattern::any(&patterns, &name, None) {
             continue;
         }
         match running(&live, finder).await {

@@ -1,6 +1,6 @@
 //! How every command names a module.
 
-use crate::cli::live::plugin_name;
+use crate::cli::name::Name;
 use crate::rollout::fetch::{credential_in, parse_reference};
 use anyhow::{Result, anyhow, bail, ensure};
 use oci_spec::distribution::Reference;
@@ -15,8 +15,8 @@ pub enum Argument {
     File(PathBuf),
     /// `REGISTRY/REPOSITORY:TAG`, with or without `oci://`.
     Registry(String),
-    /// The name of a Plugin in the cluster, from `plugin/NAME`.
-    Plugin(String),
+    /// `plugin/NAME`, or `tenantplugin/NAME[.NAMESPACE]`.
+    Plugin(Name),
 }
 
 /// A file that exists is always meant. So is all that is not plainly one of the others, so that a
@@ -27,8 +27,8 @@ impl From<OsString> for Argument {
         if Path::new(&argument).is_file() {
             return Self::File(argument.into());
         }
-        if let Some(name) = plugin_name(text) {
-            return Self::Plugin(name.to_owned());
+        if let Some(name) = Name::with_kind(text) {
+            return Self::Plugin(name);
         }
         if text.starts_with(SCHEME) || (names_registry(text) && names_version(text)) {
             return Self::Registry(text.to_owned());
@@ -42,7 +42,7 @@ impl fmt::Display for Argument {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::Registry(reference) => reference.fmt(f),
-            Self::Plugin(name) => write!(f, "plugin/{name}"),
+            Self::Plugin(name) => name.fmt(f),
         }
     }
 }
@@ -101,7 +101,7 @@ mod tests {
             assert_eq!(parse(text), Argument::Registry(text.into()));
         }
         for text in ["plugin/my", "plugin.oarlock.dev/my"] {
-            assert_eq!(parse(text), Argument::Plugin("my".into()));
+            assert_eq!(parse(text), Argument::Plugin(Name::Plugin("my".into())));
         }
     }
 

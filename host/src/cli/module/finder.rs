@@ -1,6 +1,7 @@
 //! Gets the module that an argument names.
 
-use super::{Argument, Live, Module, RegistryOptions};
+use super::{Argument, Live, Module, RegistryOptions, tenant};
+use crate::cli::name::{Name, parse_namespace};
 use crate::cli::options::ClusterOptions;
 use crate::cli::progress;
 use crate::cluster::Cluster;
@@ -16,8 +17,9 @@ use tokio::sync::OnceCell;
 /// The flags of a command that needs a cluster or a registry only for its module.
 #[derive(clap::Args)]
 pub struct FinderOptions {
-    /// For plugin/NAME, the namespace of its host. [default: found from the Plugin]
-    #[arg(short, long)]
+    /// For plugin/NAME, the namespace of its host. For tenantplugin/NAME, its own. [default: found
+    /// from the Plugin, or else the context's]
+    #[arg(short, long, value_parser = parse_namespace)]
     pub namespace: Option<String>,
     #[command(flatten)]
     pub registry: RegistryOptions,
@@ -35,7 +37,8 @@ impl FinderOptions {
 pub struct Finder<'a> {
     registry: &'a RegistryOptions,
     cluster_options: &'a ClusterOptions,
-    host_namespace: Option<&'a str>,
+    /// That of a Plugin's host, or of a TenantPlugin whose name has none.
+    namespace: Option<&'a str>,
     cluster: OnceCell<Cluster>,
 }
 
@@ -43,12 +46,12 @@ impl<'a> Finder<'a> {
     pub fn new(
         registry: &'a RegistryOptions,
         cluster_options: &'a ClusterOptions,
-        host_namespace: Option<&'a str>,
+        namespace: Option<&'a str>,
     ) -> Self {
         Self {
             registry,
             cluster_options,
-            host_namespace,
+            namespace,
             cluster: OnceCell::new(),
         }
     }
@@ -65,8 +68,19 @@ impl<'a> Finder<'a> {
         }
     }
 
-    pub async fn live(&self, name: &str) -> Result<Live> {
-        Live::read(self.cluster().await?, name).await
+    pub async fn live(&self, name: &Name) -> Result<Live> {
+        Live::read(self.cluster().await?, name, self.namespace).await
+    }
+
+    /// The module that a TenantPlugin names, in a document that lies in `folder`.
+    pub async fn tenants_source(
+        &self,
+        namespace: &str,
+        module: &api::Module,
+        folder: &Path,
+    ) -> Result<Bytes> {
+        let cluster = self.cluster().await?;
+        tenant::fetch(cluster, namespace, module, Some(folder), self.registry).await
     }
 
     /// With `config` in the place of its own configuration.
@@ -97,12 +111,12 @@ impl<'a> Finder<'a> {
     /// The module that a Plugin runs, with that revision's configuration.
     pub async fn module_of(&self, live: &Live) -> Result<Module> {
         let plugin = live.running();
-        let argument = Argument::Plugin(plugin.name.clone());
+        let argument = Argument::Plugin(Name::of(plugin.id()));
         if let Some(revision) = live.lagging_revision() {
             let revision = oarlock_text::plain(revision);
             eprintln!("note: {argument} is at revision {revision}, which may not be its spec's");
         }
-        let reading = live.module(self.cluster().await?, self.host_namespace);
+        let reading = live.module(self.cluster().await?, self.namespace, self.registry);
         let wasm = progress::during(format!("Fetching {argument}"), reading).await;
         let wasm = wasm.with_context(|| argument.to_string())?;
         let mut module = Module::new(&argument, wasm, plugin.spec.module.for_spec());
@@ -150,7 +164,8 @@ async fn read_file(path: &Path) -> Result<Bytes> {
     }
     if has_other_meaning {
         bail!(
-            "there is no file {text}: a module is a file, REGISTRY/REPOSITORY:TAG or plugin/NAME"
+            "there is no file {text}: a module is a file, REGISTRY/REPOSITORY:TAG or plugin/NAME, or \
+             for a tenant tenantplugin/NAME"
         );
     }
     Err(error.into())

@@ -1,6 +1,8 @@
-//! A Plugin in the cluster, and the module that it runs.
+//! A Plugin or a TenantPlugin in the cluster, and the module that it runs.
 
+use super::{RegistryOptions, tenant};
 use crate::cli::live::Snapshot;
+use crate::cli::name::Name;
 use crate::cluster::Cluster;
 use crate::rollout::Copies;
 use crate::rollout::fetch::{Folder, Sources};
@@ -18,14 +20,20 @@ pub struct Live {
 }
 
 impl Live {
-    pub async fn read(cluster: &Cluster, name: &str) -> Result<Self> {
-        let snapshot = Snapshot::read(cluster, name).await?;
-        Self::parse(snapshot).with_context(|| format!("cannot use the Plugin {name}"))
+    pub async fn read(cluster: &Cluster, name: &Name, namespace: Option<&str>) -> Result<Self> {
+        let snapshot = Snapshot::find(cluster, name, namespace).await?;
+        let id = snapshot.id();
+        let failure = format!("cannot use the {} {id}", id.kind());
+        Self::parse(snapshot).context(failure)
     }
 
-    /// Those that are valid. A cluster without the CRD has none.
-    pub async fn list(cluster: &Cluster) -> Result<Vec<Self>> {
-        let all = Snapshot::list(cluster).await?.into_iter().flatten();
+    /// The valid Plugins, or else one namespace's TenantPlugins. Without the CRD there are none.
+    pub async fn list(cluster: &Cluster, tenant: Option<&str>) -> Result<Vec<Self>> {
+        let listed = match tenant {
+            Some(_) => Snapshot::list_tenants(cluster, tenant).await?,
+            None => Snapshot::list(cluster).await?,
+        };
+        let all = listed.into_iter().flatten();
         Ok(all.filter_map(|each| Self::parse(each).ok()).collect())
     }
 
@@ -71,8 +79,16 @@ impl Live {
 
     /// The module of [`Self::running`]. The cluster's copy comes first, since the source may be in
     /// the reach of the host alone.
-    pub async fn module(&self, cluster: &Cluster, namespace: Option<&str>) -> Result<Bytes> {
-        let namespace = self.host_namespace(cluster, namespace).await;
+    pub async fn module(
+        &self,
+        cluster: &Cluster,
+        host_namespace: Option<&str>,
+        registry: &RegistryOptions,
+    ) -> Result<Bytes> {
+        let namespace = match &self.plugin.namespace {
+            Some(own) => own.clone(),
+            None => self.host_namespace(cluster, host_namespace).await,
+        };
         let no_copy = match self.copy(cluster, &namespace).await {
             Ok(wasm) => return Ok(wasm),
             Err(cause) => cause,
@@ -84,18 +100,22 @@ impl Live {
                 file.display()
             );
         }
+        let failure = || format!("{no_copy:#}, so its source was tried");
+        if self.plugin.id().is_tenant() {
+            let fetched = tenant::fetch(cluster, &namespace, &module, None, registry).await;
+            return fetched.with_context(failure);
+        }
         let sources = Sources {
             namespace,
             require_signatures: false,
             uses_docker_logins: true,
         };
         let fetched = sources.fetch(cluster, &module, &Folder::Within(None)).await;
-        let fetched = fetched.with_context(|| format!("{no_copy:#}, so its source was tried"))?;
-        Ok(fetched.wasm)
+        Ok(fetched.with_context(failure)?.wasm)
     }
 
     async fn copy(&self, cluster: &Cluster, namespace: &str) -> Result<Bytes> {
-        let name = &self.plugin.name;
+        let name = &self.plugin.id().to_string();
         let revision = self.revision().with_context(|| {
             format!("no host has loaded that yet: see `oarlock rollout status {name}`")
         })?;
@@ -104,6 +124,7 @@ impl Live {
         let copy = copy.context("the cluster's copy of that cannot be read")?;
         copy.with_context(|| match self.status.condition("ModuleKept") {
             Some(kept) if !kept.is_true() => kept.message.clone(),
+            _ if self.plugin.id().is_tenant() => format!("the namespace {namespace} has no copy"),
             _ => format!("the namespace {namespace} has no copy: give the host's with --namespace"),
         })
     }

@@ -4,6 +4,7 @@ pub mod argument;
 mod finder;
 mod live;
 mod registry;
+mod tenant;
 
 pub use argument::Argument;
 pub use finder::{Finder, FinderOptions, in_file};

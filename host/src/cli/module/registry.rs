@@ -18,7 +18,10 @@ pub struct RegistryOptions {
     /// Talks to the registry without TLS.
     #[arg(long)]
     pub plain_http: bool,
-    /// The flag that sets the last, for errors.
+    /// Lets a TenantPlugin's spec.module have this machine contact its registry or its URL.
+    #[arg(long)]
+    pub fetch_source: bool,
+    /// The flag that sets `plain_http`, for errors.
     #[arg(skip = "--plain-http")]
     pub plain_http_flag: &'static str,
 }

@@ -27,7 +27,10 @@ pub async fn run(args: Args) -> Result<()> {
     let wanted = args.revision.map(|wanted| snapshot.good_revision(&wanted));
     match (wanted.transpose()?, args.output) {
         (Some(entry), Output::Json) => output::print_json(&json!(entry)),
-        (Some(entry), Output::Text) => output::print(output::yaml(entry)?),
+        (Some(entry), Output::Text) => {
+            let yaml = output::yaml(entry)?;
+            output::print_lines(&Vec::from_iter(yaml.lines().map(str::to_owned)))
+        }
         (None, Output::Json) => output::print_json(&json!(history)),
         (None, Output::Text) if history.is_empty() => {
             eprintln!("{} has no good revision yet.", plugin.name());

@@ -1,12 +1,12 @@
-//! A Plugin in the cluster, as the subcommands read and edit it.
+//! A Plugin or a TenantPlugin in the cluster, as the subcommands read and edit it.
 
-use crate::cli::live::{Snapshot, parse_name};
+use crate::cli::live::Snapshot;
+use crate::cli::name::{Name, parse_namespace};
 use crate::cli::options::ClusterOptions;
-use crate::cluster::{self, Cluster, Request, plugins};
+use crate::cluster::{self, Cluster, Request, plugin_object};
 use anyhow::{Context, Result, bail};
 use http::Method;
-use oarlock_api::GoodRevision;
-use oarlock_contract::reconcile::Key;
+use oarlock_api::{GoodRevision, PluginId};
 use serde_json::json;
 
 /// The host writes status up to once a second, which can come between a read and an edit.
@@ -14,34 +14,40 @@ const EDIT_TRIES: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// The Plugin's name, with or without `plugin/`.
+    /// A Plugin's NAME, tenantplugin/NAME, or NAME.NAMESPACE.
     name: String,
+    /// The TenantPlugin's namespace. [default: the context's]
+    #[arg(short, long, value_parser = parse_namespace)]
+    namespace: Option<String>,
     #[command(flatten)]
     cluster: ClusterOptions,
 }
 
 pub struct LivePlugin {
     cluster: Cluster,
-    key: Key,
+    /// As text.
+    id: String,
 }
 
 impl Target {
     pub async fn connect(&self) -> Result<LivePlugin> {
-        let name = parse_name(&self.name).map_err(anyhow::Error::msg)?;
+        let name = Name::parse(&self.name).map_err(anyhow::Error::msg)?;
+        let cluster = self.cluster.connect().await?;
+        let found = Snapshot::find_in(&cluster, &name, self.namespace.as_deref()).await?;
         Ok(LivePlugin {
-            key: Key::new(None, &name),
-            cluster: self.cluster.connect().await?,
+            id: found.id().to_string(),
+            cluster,
         })
     }
 }
 
 impl LivePlugin {
     pub fn name(&self) -> &str {
-        &self.key.name
+        &self.id
     }
 
     pub async fn read(&self) -> Result<Snapshot> {
-        Snapshot::read(&self.cluster, self.name()).await
+        Snapshot::read(&self.cluster, PluginId::parse(&self.id)).await
     }
 
     /// Applies what `change` does to the Plugin, unless that has changed since it was read.
@@ -50,6 +56,9 @@ impl LivePlugin {
         is_dry_run: bool,
         change: impl Fn(&mut Snapshot) -> Result<T>,
     ) -> Result<T> {
+        let id = PluginId::parse(&self.id);
+        let kind = id.kind();
+        let (resource, key) = plugin_object(id);
         for _ in 0..EDIT_TRIES {
             let mut snapshot = self.read().await?;
             let before = snapshot.object.clone();
@@ -63,17 +72,17 @@ impl LivePlugin {
             let changes = json_patch::diff(&before, &snapshot.object).0;
             let mut operations = vec![same_version];
             operations.extend(changes.iter().map(|change| json!(change)));
-            let request = Request::new(Method::PATCH, plugins().object_path(&self.key, None)?)
+            let request = Request::new(Method::PATCH, resource.object_path(&key, None)?)
                 .query("fieldManager", "oarlock-rollout")
                 .query("dryRun", if is_dry_run { "All" } else { "" })
                 .body("application/json-patch+json", json!(operations).to_string());
             match self.cluster.server.send(&request).await {
                 Ok(_) => return Ok(outcome),
                 Err(cluster::Error::Conflict(_)) => {}
-                Err(error) => bail!("cannot edit the Plugin {}: {error}", self.key),
+                Err(error) => bail!("cannot edit the {kind} {id}: {error}"),
             }
         }
-        bail!("the Plugin {} keeps changing: try again", self.key)
+        bail!("the {kind} {id} keeps changing: try again")
     }
 }
 

@@ -10,10 +10,10 @@ mod undo;
 use anyhow::Result;
 use std::process::ExitCode;
 
-/// Follows, promotes or undoes the rollout of a Plugin in the cluster.
+/// Follows, promotes or undoes the rollout of a Plugin or a TenantPlugin in the cluster.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  oarlock rollout status my-controller\n  \
-    oarlock rollout undo my-controller")]
+    oarlock rollout undo my-controller\n  oarlock rollout history tenantplugin/my -n team-a")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

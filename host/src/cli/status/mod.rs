@@ -1,27 +1,30 @@
 //! `oarlock status`: what is wrong, at a glance.
 //!
-//! It reads only Plugins and Leases, so Kubernetes decides who learns the names of objects, and it
-//! works when no host does.
+//! It reads only Plugins, TenantPlugins and Leases, so Kubernetes decides who learns the names of
+//! objects, and it works when no host does.
 
 mod advice;
 mod hosts;
 mod report;
+mod selection;
 mod text;
 
-use super::live::{self, NO_CRD, Snapshot};
 use super::options::ClusterOptions;
 use super::output::{self, Output};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use report::Report;
+use selection::Selection;
 use std::process::ExitCode;
 
-/// Shows what is wrong with the cluster's Plugins, and whether a host is alive.
+/// Shows what is wrong with the cluster's Plugins or a tenant's, and whether a host is alive.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  oarlock status\n  oarlock status my-controller -o json")]
+#[command(
+    after_help = "Examples:\n  oarlock status\n  oarlock status my-controller -o json\n  \
+    oarlock status tenantplugin/my -n team-a\n  oarlock status -A"
+)]
 pub struct Args {
-    /// Shows all about this Plugin. Without it, all are listed, with details where they are needed.
-    #[arg(value_parser = live::parse_name)]
-    plugin: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
     /// What to print.
     #[arg(short, long, value_enum, default_value = "text")]
     output: Output,
@@ -34,17 +37,15 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let cluster = args.cluster.connect().await?;
-    let plugins = match &args.plugin {
-        Some(name) => vec![Snapshot::read(&cluster, name).await?],
-        None => Snapshot::list(&cluster).await?.context(NO_CRD)?,
-    };
-    let hosts = hosts::look_for(&cluster, &plugins).await;
-    let report = Report::new(&plugins, hosts, jiff::Timestamp::now());
+    let found = args.selection.find(&cluster).await?;
+    let hosts = hosts::look_for(&cluster, &found.plugins).await;
+    let report = Report::new(&found.plugins, hosts, jiff::Timestamp::now());
     match args.output {
         Output::Json => output::print_json(&serde_json::to_value(&report)?)?,
+        Output::Text if report.plugins.is_empty() => output::print_lines(&[found.if_none])?,
         Output::Text => {
             let is_coloured = output::is_coloured(args.color);
-            output::print(text::format(&report, args.plugin.is_some(), is_coloured))?;
+            output::print(text::format(&report, args.selection.is_one(), is_coloured))?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -5,8 +5,8 @@ use super::hosts::Host;
 use crate::cli::live::Snapshot;
 use jiff::Timestamp;
 use oarlock_api::{
-    self as api, ObjectFailure, PluginStatus, Rejected, Running, Throttled, TimerStatus, Unserved,
-    WebhookStatus,
+    self as api, ObjectFailure, PluginId, PluginStatus, Rejected, Running, Throttled, TimerStatus,
+    Unserved, WebhookStatus,
 };
 use serde::Serialize;
 
@@ -28,7 +28,13 @@ pub enum Health {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plugin {
+    /// A TenantPlugin's is NAME.NAMESPACE.
     pub name: String,
+    /// Set for a TenantPlugin.
+    pub namespace: Option<String>,
+    /// `spec.serviceAccount`, as NAMESPACE/NAME.
+    pub service_account: Option<String>,
+    pub tenant_policy: Option<String>,
     pub health: Health,
     /// What matters most, in one word.
     pub reason: String,
@@ -93,7 +99,7 @@ impl Report {
 
 impl Plugin {
     fn new(snapshot: &Snapshot, hosts: &[Host], now: Timestamp) -> Self {
-        let name = snapshot.name();
+        let id = snapshot.id();
         let status = snapshot.status.clone();
         let lease = status.lease().map(str::to_owned);
         let host = hosts
@@ -102,6 +108,9 @@ impl Plugin {
         let (health, reason, stale) = if snapshot.malformed_at.is_some() {
             let stale = "its status is malformed: `oarlock status` with its name says where";
             (Health::Unhealthy, "MalformedStatus", Some(stale))
+        } else if status.conditions.is_empty() && id.is_tenant() {
+            let stale = "no host has seen it: ask an administrator whether one runs with --tenants";
+            (Health::Unhealthy, "NoHost", Some(stale))
         } else if status.conditions.is_empty() {
             let stale = "no host has seen it: check that one runs, and that its --selector matches";
             (Health::Unhealthy, "NoHost", Some(stale))
@@ -120,14 +129,17 @@ impl Plugin {
                 .map_or(0, |since| now.duration_since(since).as_secs().max(0)),
             reported,
         };
-        let with_fix = |condition| Condition::new(condition, name);
+        let with_fix = |condition| Condition::new(condition, id);
         Self {
-            name: name.to_owned(),
+            name: id.to_string(),
+            namespace: id.namespace.map(str::to_owned),
+            service_account: account_of(snapshot),
             health,
             reason: reason.to_owned(),
             stale: stale.map(str::to_owned),
             lease,
             trial: Trial::of(&status),
+            tenant_policy: status.tenant_policy,
             conditions: status.conditions.into_iter().map(with_fix).collect(),
             running: status.running,
             rejected: status.rejected,
@@ -142,6 +154,13 @@ impl Plugin {
             record: snapshot.object["spec"]["record"] == true,
         }
     }
+}
+
+/// It is read by itself, since the spec may have a mistake elsewhere.
+fn account_of(snapshot: &Snapshot) -> Option<String> {
+    let account = &snapshot.object["spec"]["serviceAccount"];
+    let namespace = snapshot.id().namespace.or(account["namespace"].as_str())?;
+    Some(format!("{namespace}/{}", account["name"].as_str()?))
 }
 
 fn verdict(status: &PluginStatus) -> (Health, &str) {
@@ -171,7 +190,7 @@ fn verdict(status: &PluginStatus) -> (Health, &str) {
 }
 
 impl Condition {
-    fn new(reported: api::Condition, plugin: &str) -> Self {
+    fn new(reported: api::Condition, plugin: PluginId) -> Self {
         let means_trouble = matches!(&*reported.r#type, "Reconciling" | "Stalled" | "Degraded");
         let normal = reported.is_true() != means_trouble;
         Self {

@@ -24,10 +24,6 @@ pub fn format(report: &Report, shows_all: bool, is_coloured: bool) -> String {
         text: String::new(),
         is_coloured,
     };
-    if report.plugins.is_empty() {
-        page.line(PLAIN, "The cluster has no Plugins.");
-        return page.text;
-    }
     page.hosts(report);
     page.line(PLAIN, "");
     page.table(&report.plugins);
@@ -94,6 +90,12 @@ impl Page {
 
     fn details(&mut self, plugin: &Plugin, shows_all: bool) {
         self.line(HEADING, &plugin.name);
+        if let Some(account) = &plugin.service_account {
+            self.line(PLAIN, format!("  Account: {account}"));
+        }
+        if let Some(policy) = &plugin.tenant_policy {
+            self.line(PLAIN, format!("  TenantPolicy: {policy}"));
+        }
         if let Some(stale) = &plugin.stale {
             self.line(NOTABLE, format!("  Note: {stale}"));
         }
@@ -193,7 +195,13 @@ impl Page {
         }
         let name = &plugin.name;
         let fetch = format!("`oarlock recordings {name}`");
-        let fix = if let Some(cause) = &plugin.not_recorded {
+        let fix = if plugin.namespace.is_some() {
+            // The host's log and its recordings are out of a tenant's reach.
+            format!(
+                "    To see its log and record them: `oarlock diff tenantplugin/{name} \
+                 --log-level debug --record recordings`"
+            )
+        } else if let Some(cause) = &plugin.not_recorded {
             format!("    The latest was not recorded: {cause}")
         } else if plugin.record {
             format!("    To replay them: {fetch}")
