@@ -47,6 +47,7 @@ mod sharing;
 mod soak;
 mod support;
 mod swap;
+mod tenant_commands;
 mod throttling;
 mod triggers;
 mod watches;
