@@ -107,6 +107,7 @@ impl Live {
         }
         let sources = Sources {
             namespace,
+            ceiling: None,
             require_signatures: false,
             uses_docker_logins: true,
         };
