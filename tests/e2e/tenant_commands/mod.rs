@@ -90,6 +90,12 @@ async fn steers_a_rollout(tenancy: &Tenancy, tenant: &Person, plugin: &Value) {
 
     let at_once = json!({"spec": {"rollout": {"steps": null}}});
     tenancy.plugins.patch("my", at_once).await;
+    // The first revision had more watches than the policy allows from now on.
+    let limits = json!({"cpuTime": "60s", "timeout": "120s", "watches": 10});
+    tenancy.admit(limits).await;
+    let is_lowered = |plugin: &Value| plugin["status"]["lastGood"]["limits"]["watches"] == 10;
+    tenancy.plugins.wait_for("my", is_lowered).await;
+    tenant.run(&wait, 0, &["(version 2) is rolled out"]);
     let undo = "rollout undo tenantplugin/my --to-revision 1";
     tenant.run(undo, 0, &["(version 1)"]);
     tenant.run(&wait, 0, &["(version 1) is rolled out"]);

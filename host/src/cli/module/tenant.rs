@@ -34,6 +34,7 @@ pub async fn fetch(
     }
     let sources = Sources {
         namespace: namespace.to_owned(),
+        ceiling: None,
         require_signatures: false,
         uses_docker_logins: false,
     };

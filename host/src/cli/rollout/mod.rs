@@ -5,6 +5,7 @@ mod history;
 mod live;
 mod promote;
 mod status;
+mod tenant_limits;
 mod undo;
 
 use anyhow::Result;

@@ -1,11 +1,12 @@
 //! `oarlock rollout undo`.
 
 use super::live::Target;
+use super::tenant_limits;
 use crate::cli::live::Snapshot;
 use crate::cli::output;
 use anyhow::{Context, Result, ensure};
 use oarlock_api::{Limits, Pinned, RECONCILE_ANNOTATION};
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// Sets the spec's module, configuration and limits back to those of a good revision.
 #[derive(clap::Args)]
@@ -80,29 +81,20 @@ fn previous(name: &str, snapshot: &Snapshot) -> Result<Pinned> {
 }
 
 fn restore(snapshot: &mut Snapshot, pinned: &Pinned) {
-    let is_tenant = snapshot.id().is_tenant();
+    let limits = pinned.limits.map(|limits| match limits {
+        _ if snapshot.id().is_tenant() => tenant_limits::for_spec(snapshot, limits),
+        // Written out, they would not follow the defaults of a later host.
+        _ if limits == Limits::default() => json!({}),
+        _ => json!(limits),
+    });
     let spec = &mut snapshot.object["spec"];
     spec["module"] = json!(pinned.module.for_spec());
     spec["config"] = json!(pinned.config);
-    match pinned.limits {
-        // Written out, they would not follow the defaults of a later host.
-        Some(limits) if limits == Limits::default() => spec["limits"] = json!({}),
-        Some(limits) if is_tenant => spec["limits"] = beside_defaults(limits),
-        Some(limits) => spec["limits"] = json!(limits),
-        None => {}
+    if let Some(limits) = limits {
+        spec["limits"] = limits;
     }
     let rejected = snapshot.status.rejected.as_ref();
     if rejected.is_some_and(|rejected| rejected.revision == pinned.revision) {
         snapshot.renew_annotation(RECONCILE_ANNOTATION, "");
     }
-}
-
-/// A TenantPolicy lowers the limits that a spec leaves out, so the spec claims no more than it must.
-fn beside_defaults(limits: Limits) -> Value {
-    let defaults = json!(Limits::default());
-    let mut written = json!(limits);
-    if let Value::Object(fields) = &mut written {
-        fields.retain(|name, value| defaults[name] != *value);
-    }
-    written
 }
