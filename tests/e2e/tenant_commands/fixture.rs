@@ -1,7 +1,7 @@
 //! A host with tenants, and people who have different rights.
 
 use crate::resources::installation::Installation;
-use crate::support::kind::SERVICE_ACCOUNTS;
+use crate::support::kind::{EVENTS, SERVICE_ACCOUNTS};
 use crate::support::*;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -37,8 +37,11 @@ impl Tenancy {
         let mut run = oarlock("run");
         run.args(["--tenants", "--plugin-dir"]);
         run.arg(installation.modules.path());
+        run.args(["--log-format=json", "--namespace", &installation.name]);
+        run.args(["--leader-elect", "--leader-elect-lease-duration=5m"]);
+        run.env("KUBECONFIG", cluster.kubeconfig());
         Self {
-            _host: installation.host_from(&mut run, cluster.kubeconfig()),
+            _host: Host::spawn_command(&mut run, Folder::with(&[])),
             plugins: cluster.api(TENANT_PLUGINS, &team),
             team,
             installation,
@@ -56,9 +59,8 @@ impl Tenancy {
             "modules": {"files": ["*"], "compileTime": "120s"},
             "limits": limits,
         });
-        let policy = self.installation.labelled(&json!({"spec": spec}));
         let policies = self.installation.cluster.global(POLICIES);
-        policies.apply("teams", policy).await;
+        policies.apply("teams", json!({"spec": spec})).await;
     }
 
     pub fn administrator(&self) -> Person {
@@ -73,8 +75,12 @@ impl Tenancy {
             let part = format!("system:aggregate-to-{role}");
             self.bind(name, "ClusterRole", &part).await;
         }
-        let rule = TENANT_PLUGINS.rule(&["get", "list", "patch"]);
-        self.api(ROLES).create(name, json!({"rules": [rule]})).await;
+        // The chart adds these to the default roles.
+        let rules = [
+            TENANT_PLUGINS.rule(&["get", "list", "patch"]),
+            EVENTS.rule(&["create", "patch"]),
+        ];
+        self.api(ROLES).create(name, json!({"rules": rules})).await;
         self.bind(name, "Role", name).await;
 
         let cluster = &self.installation.cluster;
@@ -132,7 +138,7 @@ impl Person {
 
     /// Repeats a command until it succeeds, and prints all those parts.
     pub async fn sees(&self, line: &str, parts: &[&str]) -> String {
-        patiently(async || {
+        eventually(async || {
             let (code, printed) = self.try_run(line);
             let has_all = parts.iter().all(|part| printed.contains(part));
             ensure(code == Some(0) && has_all, format!("{parts:?}: {printed}"))?;

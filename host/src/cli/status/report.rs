@@ -109,7 +109,8 @@ impl Plugin {
             let stale = "its status is malformed: `oarlock status` with its name says where";
             (Health::Unhealthy, "MalformedStatus", Some(stale))
         } else if status.conditions.is_empty() && id.is_tenant() {
-            let stale = "no host has seen it: ask an administrator whether one runs with --tenants";
+            let stale = "no host has seen it: ask an administrator whether one runs with \
+                         --tenants, and has a TenantPolicy for this namespace";
             (Health::Unhealthy, "NoHost", Some(stale))
         } else if status.conditions.is_empty() {
             let stale = "no host has seen it: check that one runs, and that its --selector matches";
