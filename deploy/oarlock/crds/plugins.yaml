@@ -545,8 +545,12 @@ spec:
               module:
                 description: Where the module comes from.
                 properties:
+                  bundle:
+                    description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                    maxLength: 32768
+                    type: string
                   configMap:
-                    description: A key of a ConfigMap in the host's namespace.
+                    description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                     properties:
                       key:
                         description: A key of its `binaryData`.
@@ -566,6 +570,34 @@ spec:
                   file:
                     description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                     type: string
+                  identities:
+                    description: Those who sign with no key, such as a CI workflow.
+                    items:
+                      description: Whom a signing certificate must name.
+                      properties:
+                        issuer:
+                          description: The URL of the OIDC provider that the signer logged in with.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        subject:
+                          description: >-
+                            The signer's URL or email address, in full. A `*` stands for any text without
+                            `/` and `@`.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                      required:
+                      - issuer
+                      - subject
+                      type: object
+                      x-kubernetes-validations:
+                      - message: issuer must be one URL, with no *
+                        rule: "!self.issuer.contains('*')"
+                      - message: "subject would match strangers: write out a URL's host and first folder, or an email address's domain, before you use a *"
+                        rule: self.subject.matches('^[^*]*$|^([^*/]*/){4}|^[^/]*@[^*/@]*$')
+                    maxItems: 32
+                    type: array
                   oci:
                     description: A Wasm artifact in a registry.
                     properties:
@@ -583,7 +615,7 @@ spec:
                       pullSecret:
                         description: >-
                           A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                          the host's namespace.
+                          the host's namespace or, for a TenantPlugin, in its own.
                         type: string
                       ref:
                         description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -592,7 +624,9 @@ spec:
                     - ref
                     type: object
                   publicKeys:
-                    description: Cosign public keys, in PEM. One of them must have signed the module.
+                    description: >-
+                      Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                      the module.
                     items:
                       type: string
                     type: array
@@ -603,6 +637,20 @@ spec:
                   signature:
                     description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                     type: string
+                  trustedRoot:
+                    description: >-
+                      The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                      it is the public one.
+                    properties:
+                      configMap:
+                        description: A ConfigMap's name.
+                        type: string
+                      key:
+                        description: Its key, if that is not `trusted_root.json`.
+                        type: string
+                    required:
+                    - configMap
+                    type: object
                   url:
                     description: A download. It needs `sha256`.
                     properties:
@@ -816,8 +864,12 @@ spec:
                     module:
                       description: The module, by digest.
                       properties:
+                        bundle:
+                          description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                          maxLength: 32768
+                          type: string
                         configMap:
-                          description: A key of a ConfigMap in the host's namespace.
+                          description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                           properties:
                             key:
                               description: A key of its `binaryData`.
@@ -837,6 +889,29 @@ spec:
                         file:
                           description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                           type: string
+                        identities:
+                          description: Those who sign with no key, such as a CI workflow.
+                          items:
+                            description: Whom a signing certificate must name.
+                            properties:
+                              issuer:
+                                description: The URL of the OIDC provider that the signer logged in with.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              subject:
+                                description: >-
+                                  The signer's URL or email address, in full. A `*` stands for any text without
+                                  `/` and `@`.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                            required:
+                            - issuer
+                            - subject
+                            type: object
+                          maxItems: 32
+                          type: array
                         oci:
                           description: A Wasm artifact in a registry.
                           properties:
@@ -854,7 +929,7 @@ spec:
                             pullSecret:
                               description: >-
                                 A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                                the host's namespace.
+                                the host's namespace or, for a TenantPlugin, in its own.
                               type: string
                             ref:
                               description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -863,7 +938,9 @@ spec:
                           - ref
                           type: object
                         publicKeys:
-                          description: Cosign public keys, in PEM. One of them must have signed the module.
+                          description: >-
+                            Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                            the module.
                           items:
                             type: string
                           type: array
@@ -874,6 +951,20 @@ spec:
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                           type: string
+                        trustedRoot:
+                          description: >-
+                            The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                            it is the public one.
+                          properties:
+                            configMap:
+                              description: A ConfigMap's name.
+                              type: string
+                            key:
+                              description: Its key, if that is not `trusted_root.json`.
+                              type: string
+                          required:
+                          - configMap
+                          type: object
                         url:
                           description: A download. It needs `sha256`.
                           properties:
@@ -986,8 +1077,12 @@ spec:
                     module:
                       description: The module, by digest.
                       properties:
+                        bundle:
+                          description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                          maxLength: 32768
+                          type: string
                         configMap:
-                          description: A key of a ConfigMap in the host's namespace.
+                          description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                           properties:
                             key:
                               description: A key of its `binaryData`.
@@ -1007,6 +1102,29 @@ spec:
                         file:
                           description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                           type: string
+                        identities:
+                          description: Those who sign with no key, such as a CI workflow.
+                          items:
+                            description: Whom a signing certificate must name.
+                            properties:
+                              issuer:
+                                description: The URL of the OIDC provider that the signer logged in with.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              subject:
+                                description: >-
+                                  The signer's URL or email address, in full. A `*` stands for any text without
+                                  `/` and `@`.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                            required:
+                            - issuer
+                            - subject
+                            type: object
+                          maxItems: 32
+                          type: array
                         oci:
                           description: A Wasm artifact in a registry.
                           properties:
@@ -1024,7 +1142,7 @@ spec:
                             pullSecret:
                               description: >-
                                 A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                                the host's namespace.
+                                the host's namespace or, for a TenantPlugin, in its own.
                               type: string
                             ref:
                               description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -1033,7 +1151,9 @@ spec:
                           - ref
                           type: object
                         publicKeys:
-                          description: Cosign public keys, in PEM. One of them must have signed the module.
+                          description: >-
+                            Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                            the module.
                           items:
                             type: string
                           type: array
@@ -1044,6 +1164,20 @@ spec:
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                           type: string
+                        trustedRoot:
+                          description: >-
+                            The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                            it is the public one.
+                          properties:
+                            configMap:
+                              description: A ConfigMap's name.
+                              type: string
+                            key:
+                              description: Its key, if that is not `trusted_root.json`.
+                              type: string
+                          required:
+                          - configMap
+                          type: object
                         url:
                           description: A download. It needs `sha256`.
                           properties:
@@ -1178,8 +1312,12 @@ spec:
                   module:
                     description: The module, by digest.
                     properties:
+                      bundle:
+                        description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                        maxLength: 32768
+                        type: string
                       configMap:
-                        description: A key of a ConfigMap in the host's namespace.
+                        description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                         properties:
                           key:
                             description: A key of its `binaryData`.
@@ -1199,6 +1337,29 @@ spec:
                       file:
                         description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                         type: string
+                      identities:
+                        description: Those who sign with no key, such as a CI workflow.
+                        items:
+                          description: Whom a signing certificate must name.
+                          properties:
+                            issuer:
+                              description: The URL of the OIDC provider that the signer logged in with.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            subject:
+                              description: >-
+                                The signer's URL or email address, in full. A `*` stands for any text without
+                                `/` and `@`.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        maxItems: 32
+                        type: array
                       oci:
                         description: A Wasm artifact in a registry.
                         properties:
@@ -1216,7 +1377,7 @@ spec:
                           pullSecret:
                             description: >-
                               A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                              the host's namespace.
+                              the host's namespace or, for a TenantPlugin, in its own.
                             type: string
                           ref:
                             description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -1225,7 +1386,9 @@ spec:
                         - ref
                         type: object
                       publicKeys:
-                        description: Cosign public keys, in PEM. One of them must have signed the module.
+                        description: >-
+                          Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                          the module.
                         items:
                           type: string
                         type: array
@@ -1236,6 +1399,20 @@ spec:
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                         type: string
+                      trustedRoot:
+                        description: >-
+                          The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                          it is the public one.
+                        properties:
+                          configMap:
+                            description: A ConfigMap's name.
+                            type: string
+                          key:
+                            description: Its key, if that is not `trusted_root.json`.
+                            type: string
+                        required:
+                        - configMap
+                        type: object
                       url:
                         description: A download. It needs `sha256`.
                         properties:
@@ -1425,8 +1602,12 @@ spec:
                       module:
                         description: The module, by digest.
                         properties:
+                          bundle:
+                            description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                            maxLength: 32768
+                            type: string
                           configMap:
-                            description: A key of a ConfigMap in the host's namespace.
+                            description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                             properties:
                               key:
                                 description: A key of its `binaryData`.
@@ -1446,6 +1627,29 @@ spec:
                           file:
                             description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                             type: string
+                          identities:
+                            description: Those who sign with no key, such as a CI workflow.
+                            items:
+                              description: Whom a signing certificate must name.
+                              properties:
+                                issuer:
+                                  description: The URL of the OIDC provider that the signer logged in with.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                subject:
+                                  description: >-
+                                    The signer's URL or email address, in full. A `*` stands for any text without
+                                    `/` and `@`.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - issuer
+                              - subject
+                              type: object
+                            maxItems: 32
+                            type: array
                           oci:
                             description: A Wasm artifact in a registry.
                             properties:
@@ -1463,7 +1667,7 @@ spec:
                               pullSecret:
                                 description: >-
                                   A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                                  the host's namespace.
+                                  the host's namespace or, for a TenantPlugin, in its own.
                                 type: string
                               ref:
                                 description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -1472,7 +1676,9 @@ spec:
                             - ref
                             type: object
                           publicKeys:
-                            description: Cosign public keys, in PEM. One of them must have signed the module.
+                            description: >-
+                              Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                              the module.
                             items:
                               type: string
                             type: array
@@ -1483,6 +1689,20 @@ spec:
                           signature:
                             description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                             type: string
+                          trustedRoot:
+                            description: >-
+                              The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                              it is the public one.
+                            properties:
+                              configMap:
+                                description: A ConfigMap's name.
+                                type: string
+                              key:
+                                description: Its key, if that is not `trusted_root.json`.
+                                type: string
+                            required:
+                            - configMap
+                            type: object
                           url:
                             description: A download. It needs `sha256`.
                             properties:
@@ -1681,8 +1901,12 @@ spec:
                   module:
                     description: The module, by digest.
                     properties:
+                      bundle:
+                        description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                        maxLength: 32768
+                        type: string
                       configMap:
-                        description: A key of a ConfigMap in the host's namespace.
+                        description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                         properties:
                           key:
                             description: A key of its `binaryData`.
@@ -1702,6 +1926,29 @@ spec:
                       file:
                         description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                         type: string
+                      identities:
+                        description: Those who sign with no key, such as a CI workflow.
+                        items:
+                          description: Whom a signing certificate must name.
+                          properties:
+                            issuer:
+                              description: The URL of the OIDC provider that the signer logged in with.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            subject:
+                              description: >-
+                                The signer's URL or email address, in full. A `*` stands for any text without
+                                `/` and `@`.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        maxItems: 32
+                        type: array
                       oci:
                         description: A Wasm artifact in a registry.
                         properties:
@@ -1719,7 +1966,7 @@ spec:
                           pullSecret:
                             description: >-
                               A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                              the host's namespace.
+                              the host's namespace or, for a TenantPlugin, in its own.
                             type: string
                           ref:
                             description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -1728,7 +1975,9 @@ spec:
                         - ref
                         type: object
                       publicKeys:
-                        description: Cosign public keys, in PEM. One of them must have signed the module.
+                        description: >-
+                          Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                          the module.
                         items:
                           type: string
                         type: array
@@ -1739,6 +1988,20 @@ spec:
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                         type: string
+                      trustedRoot:
+                        description: >-
+                          The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                          it is the public one.
+                        properties:
+                          configMap:
+                            description: A ConfigMap's name.
+                            type: string
+                          key:
+                            description: Its key, if that is not `trusted_root.json`.
+                            type: string
+                        required:
+                        - configMap
+                        type: object
                       url:
                         description: A download. It needs `sha256`.
                         properties:
@@ -2355,8 +2618,12 @@ spec:
               module:
                 description: Where the module comes from.
                 properties:
+                  bundle:
+                    description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                    maxLength: 32768
+                    type: string
                   configMap:
-                    description: A key of a ConfigMap in the host's namespace.
+                    description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                     properties:
                       key:
                         description: A key of its `binaryData`.
@@ -2376,6 +2643,34 @@ spec:
                   file:
                     description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                     type: string
+                  identities:
+                    description: Those who sign with no key, such as a CI workflow.
+                    items:
+                      description: Whom a signing certificate must name.
+                      properties:
+                        issuer:
+                          description: The URL of the OIDC provider that the signer logged in with.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        subject:
+                          description: >-
+                            The signer's URL or email address, in full. A `*` stands for any text without
+                            `/` and `@`.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                      required:
+                      - issuer
+                      - subject
+                      type: object
+                      x-kubernetes-validations:
+                      - message: issuer must be one URL, with no *
+                        rule: "!self.issuer.contains('*')"
+                      - message: "subject would match strangers: write out a URL's host and first folder, or an email address's domain, before you use a *"
+                        rule: self.subject.matches('^[^*]*$|^([^*/]*/){4}|^[^/]*@[^*/@]*$')
+                    maxItems: 32
+                    type: array
                   oci:
                     description: A Wasm artifact in a registry.
                     properties:
@@ -2393,7 +2688,7 @@ spec:
                       pullSecret:
                         description: >-
                           A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                          the host's namespace.
+                          the host's namespace or, for a TenantPlugin, in its own.
                         type: string
                       ref:
                         description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -2402,7 +2697,9 @@ spec:
                     - ref
                     type: object
                   publicKeys:
-                    description: Cosign public keys, in PEM. One of them must have signed the module.
+                    description: >-
+                      Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                      the module.
                     items:
                       type: string
                     type: array
@@ -2413,6 +2710,20 @@ spec:
                   signature:
                     description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                     type: string
+                  trustedRoot:
+                    description: >-
+                      The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                      it is the public one.
+                    properties:
+                      configMap:
+                        description: A ConfigMap's name.
+                        type: string
+                      key:
+                        description: Its key, if that is not `trusted_root.json`.
+                        type: string
+                    required:
+                    - configMap
+                    type: object
                   url:
                     description: A download. It needs `sha256`.
                     properties:
@@ -2626,8 +2937,12 @@ spec:
                     module:
                       description: The module, by digest.
                       properties:
+                        bundle:
+                          description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                          maxLength: 32768
+                          type: string
                         configMap:
-                          description: A key of a ConfigMap in the host's namespace.
+                          description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                           properties:
                             key:
                               description: A key of its `binaryData`.
@@ -2647,6 +2962,29 @@ spec:
                         file:
                           description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                           type: string
+                        identities:
+                          description: Those who sign with no key, such as a CI workflow.
+                          items:
+                            description: Whom a signing certificate must name.
+                            properties:
+                              issuer:
+                                description: The URL of the OIDC provider that the signer logged in with.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              subject:
+                                description: >-
+                                  The signer's URL or email address, in full. A `*` stands for any text without
+                                  `/` and `@`.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                            required:
+                            - issuer
+                            - subject
+                            type: object
+                          maxItems: 32
+                          type: array
                         oci:
                           description: A Wasm artifact in a registry.
                           properties:
@@ -2664,7 +3002,7 @@ spec:
                             pullSecret:
                               description: >-
                                 A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                                the host's namespace.
+                                the host's namespace or, for a TenantPlugin, in its own.
                               type: string
                             ref:
                               description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -2673,7 +3011,9 @@ spec:
                           - ref
                           type: object
                         publicKeys:
-                          description: Cosign public keys, in PEM. One of them must have signed the module.
+                          description: >-
+                            Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                            the module.
                           items:
                             type: string
                           type: array
@@ -2684,6 +3024,20 @@ spec:
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                           type: string
+                        trustedRoot:
+                          description: >-
+                            The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                            it is the public one.
+                          properties:
+                            configMap:
+                              description: A ConfigMap's name.
+                              type: string
+                            key:
+                              description: Its key, if that is not `trusted_root.json`.
+                              type: string
+                          required:
+                          - configMap
+                          type: object
                         url:
                           description: A download. It needs `sha256`.
                           properties:
@@ -2796,8 +3150,12 @@ spec:
                     module:
                       description: The module, by digest.
                       properties:
+                        bundle:
+                          description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                          maxLength: 32768
+                          type: string
                         configMap:
-                          description: A key of a ConfigMap in the host's namespace.
+                          description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                           properties:
                             key:
                               description: A key of its `binaryData`.
@@ -2817,6 +3175,29 @@ spec:
                         file:
                           description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                           type: string
+                        identities:
+                          description: Those who sign with no key, such as a CI workflow.
+                          items:
+                            description: Whom a signing certificate must name.
+                            properties:
+                              issuer:
+                                description: The URL of the OIDC provider that the signer logged in with.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              subject:
+                                description: >-
+                                  The signer's URL or email address, in full. A `*` stands for any text without
+                                  `/` and `@`.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                            required:
+                            - issuer
+                            - subject
+                            type: object
+                          maxItems: 32
+                          type: array
                         oci:
                           description: A Wasm artifact in a registry.
                           properties:
@@ -2834,7 +3215,7 @@ spec:
                             pullSecret:
                               description: >-
                                 A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                                the host's namespace.
+                                the host's namespace or, for a TenantPlugin, in its own.
                               type: string
                             ref:
                               description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -2843,7 +3224,9 @@ spec:
                           - ref
                           type: object
                         publicKeys:
-                          description: Cosign public keys, in PEM. One of them must have signed the module.
+                          description: >-
+                            Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                            the module.
                           items:
                             type: string
                           type: array
@@ -2854,6 +3237,20 @@ spec:
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                           type: string
+                        trustedRoot:
+                          description: >-
+                            The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                            it is the public one.
+                          properties:
+                            configMap:
+                              description: A ConfigMap's name.
+                              type: string
+                            key:
+                              description: Its key, if that is not `trusted_root.json`.
+                              type: string
+                          required:
+                          - configMap
+                          type: object
                         url:
                           description: A download. It needs `sha256`.
                           properties:
@@ -2988,8 +3385,12 @@ spec:
                   module:
                     description: The module, by digest.
                     properties:
+                      bundle:
+                        description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                        maxLength: 32768
+                        type: string
                       configMap:
-                        description: A key of a ConfigMap in the host's namespace.
+                        description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                         properties:
                           key:
                             description: A key of its `binaryData`.
@@ -3009,6 +3410,29 @@ spec:
                       file:
                         description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                         type: string
+                      identities:
+                        description: Those who sign with no key, such as a CI workflow.
+                        items:
+                          description: Whom a signing certificate must name.
+                          properties:
+                            issuer:
+                              description: The URL of the OIDC provider that the signer logged in with.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            subject:
+                              description: >-
+                                The signer's URL or email address, in full. A `*` stands for any text without
+                                `/` and `@`.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        maxItems: 32
+                        type: array
                       oci:
                         description: A Wasm artifact in a registry.
                         properties:
@@ -3026,7 +3450,7 @@ spec:
                           pullSecret:
                             description: >-
                               A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                              the host's namespace.
+                              the host's namespace or, for a TenantPlugin, in its own.
                             type: string
                           ref:
                             description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -3035,7 +3459,9 @@ spec:
                         - ref
                         type: object
                       publicKeys:
-                        description: Cosign public keys, in PEM. One of them must have signed the module.
+                        description: >-
+                          Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                          the module.
                         items:
                           type: string
                         type: array
@@ -3046,6 +3472,20 @@ spec:
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                         type: string
+                      trustedRoot:
+                        description: >-
+                          The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                          it is the public one.
+                        properties:
+                          configMap:
+                            description: A ConfigMap's name.
+                            type: string
+                          key:
+                            description: Its key, if that is not `trusted_root.json`.
+                            type: string
+                        required:
+                        - configMap
+                        type: object
                       url:
                         description: A download. It needs `sha256`.
                         properties:
@@ -3235,8 +3675,12 @@ spec:
                       module:
                         description: The module, by digest.
                         properties:
+                          bundle:
+                            description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                            maxLength: 32768
+                            type: string
                           configMap:
-                            description: A key of a ConfigMap in the host's namespace.
+                            description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                             properties:
                               key:
                                 description: A key of its `binaryData`.
@@ -3256,6 +3700,29 @@ spec:
                           file:
                             description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                             type: string
+                          identities:
+                            description: Those who sign with no key, such as a CI workflow.
+                            items:
+                              description: Whom a signing certificate must name.
+                              properties:
+                                issuer:
+                                  description: The URL of the OIDC provider that the signer logged in with.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                subject:
+                                  description: >-
+                                    The signer's URL or email address, in full. A `*` stands for any text without
+                                    `/` and `@`.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - issuer
+                              - subject
+                              type: object
+                            maxItems: 32
+                            type: array
                           oci:
                             description: A Wasm artifact in a registry.
                             properties:
@@ -3273,7 +3740,7 @@ spec:
                               pullSecret:
                                 description: >-
                                   A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                                  the host's namespace.
+                                  the host's namespace or, for a TenantPlugin, in its own.
                                 type: string
                               ref:
                                 description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -3282,7 +3749,9 @@ spec:
                             - ref
                             type: object
                           publicKeys:
-                            description: Cosign public keys, in PEM. One of them must have signed the module.
+                            description: >-
+                              Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                              the module.
                             items:
                               type: string
                             type: array
@@ -3293,6 +3762,20 @@ spec:
                           signature:
                             description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                             type: string
+                          trustedRoot:
+                            description: >-
+                              The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                              it is the public one.
+                            properties:
+                              configMap:
+                                description: A ConfigMap's name.
+                                type: string
+                              key:
+                                description: Its key, if that is not `trusted_root.json`.
+                                type: string
+                            required:
+                            - configMap
+                            type: object
                           url:
                             description: A download. It needs `sha256`.
                             properties:
@@ -3491,8 +3974,12 @@ spec:
                   module:
                     description: The module, by digest.
                     properties:
+                      bundle:
+                        description: "For sources other than `oci`: the JSON that `cosign sign-blob --bundle` writes."
+                        maxLength: 32768
+                        type: string
                       configMap:
-                        description: A key of a ConfigMap in the host's namespace.
+                        description: A key of a ConfigMap in the host's namespace or, for a TenantPlugin, in its own.
                         properties:
                           key:
                             description: A key of its `binaryData`.
@@ -3512,6 +3999,29 @@ spec:
                       file:
                         description: "A path: within the host's --plugin-dir or, for a Plugin from a file, relative to that file."
                         type: string
+                      identities:
+                        description: Those who sign with no key, such as a CI workflow.
+                        items:
+                          description: Whom a signing certificate must name.
+                          properties:
+                            issuer:
+                              description: The URL of the OIDC provider that the signer logged in with.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            subject:
+                              description: >-
+                                The signer's URL or email address, in full. A `*` stands for any text without
+                                `/` and `@`.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                        maxItems: 32
+                        type: array
                       oci:
                         description: A Wasm artifact in a registry.
                         properties:
@@ -3529,7 +4039,7 @@ spec:
                           pullSecret:
                             description: >-
                               A Secret of type kubernetes.io/dockerconfigjson or kubernetes.io/dockercfg in
-                              the host's namespace.
+                              the host's namespace or, for a TenantPlugin, in its own.
                             type: string
                           ref:
                             description: "`REGISTRY/REPOSITORY:TAG` or `REGISTRY/REPOSITORY@sha256:HEX`."
@@ -3538,7 +4048,9 @@ spec:
                         - ref
                         type: object
                       publicKeys:
-                        description: Cosign public keys, in PEM. One of them must have signed the module.
+                        description: >-
+                          Cosign public keys, in PEM. One of them, or of `identities`, must have signed
+                          the module.
                         items:
                           type: string
                         type: array
@@ -3549,6 +4061,20 @@ spec:
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
                         type: string
+                      trustedRoot:
+                        description: >-
+                          The Sigstore that vouches for `identities`, in the host's namespace. If unset,
+                          it is the public one.
+                        properties:
+                          configMap:
+                            description: A ConfigMap's name.
+                            type: string
+                          key:
+                            description: Its key, if that is not `trusted_root.json`.
+                            type: string
+                        required:
+                        - configMap
+                        type: object
                       url:
                         description: A download. It needs `sha256`.
                         properties:
@@ -3784,6 +4310,57 @@ spec:
                       pattern: ^(http://)?[-a-z0-9.*:\[\]]+/([-a-z0-9._/*]|\{namespace\})+$
                       type: string
                     type: array
+                  signers:
+                    description: >-
+                      If set, one of these must have signed each module. A trusted root's ConfigMap
+                      is in the host's namespace.
+                    properties:
+                      identities:
+                        description: Those who sign with no key, such as a CI workflow.
+                        items:
+                          description: Whom a signing certificate must name.
+                          properties:
+                            issuer:
+                              description: The URL of the OIDC provider that the signer logged in with.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            subject:
+                              description: >-
+                                The signer's URL or email address, in full. A `*` stands for any text without
+                                `/` and `@`.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - issuer
+                          - subject
+                          type: object
+                          x-kubernetes-validations:
+                          - message: issuer must be one URL, with no *
+                            rule: "!self.issuer.contains('*')"
+                          - message: "subject would match strangers: write out a URL's host and first folder, or an email address's domain, before you use a *"
+                            rule: self.subject.matches('^[^*]*$|^([^*/]*/){4}|^[^/]*@[^*/@]*$')
+                        maxItems: 32
+                        type: array
+                      publicKeys:
+                        description: Cosign public keys, in PEM.
+                        items:
+                          type: string
+                        type: array
+                      trustedRoot:
+                        description: The Sigstore that vouches for `identities`. If unset, it is the public one.
+                        properties:
+                          configMap:
+                            description: A ConfigMap's name.
+                            type: string
+                          key:
+                            description: Its key, if that is not `trusted_root.json`.
+                            type: string
+                        required:
+                        - configMap
+                        type: object
+                    type: object
                   urls:
                     description: >-
                       Patterns of the form `SCHEME://HOST:PORT/PATH`, for a download and for each of

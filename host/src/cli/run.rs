@@ -46,7 +46,7 @@ pub struct Args {
     /// Also runs TenantPlugins, in the namespaces that a TenantPolicy selects.
     #[arg(long, conflicts_with = "path")]
     tenants: bool,
-    /// Refuses Plugins that list no public keys.
+    /// Refuses Plugins that list no signers: neither public keys nor identities.
     #[arg(long)]
     require_signatures: bool,
     #[arg(skip = true)]

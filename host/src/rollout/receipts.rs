@@ -42,7 +42,7 @@ impl Receipts {
 
     /// The one that a pinned module needs under this ceiling.
     pub fn needed_for(&self, module: &Module, ceiling: &Ceiling) -> Receipt {
-        let facts = json!([self.uid, module, ceiling.policy]);
+        let facts = json!([self.uid, module, ceiling.spec.modules.signers]);
         Receipt(oarlock_sandbox::digest(facts.to_string().as_bytes()))
     }
 

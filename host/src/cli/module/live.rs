@@ -109,6 +109,7 @@ impl Live {
             namespace,
             ceiling: None,
             require_signatures: false,
+            home: None,
             uses_docker_logins: true,
         };
         let fetched = sources.fetch(cluster, &module, &Folder::Within(None)).await;

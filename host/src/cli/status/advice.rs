@@ -62,7 +62,7 @@ fn for_anyone(reason: &str) -> Option<&'static str> {
         "MissingRBAC" => "apply the roles that `oarlock rbac` prints. The host retries",
         "WatchFailed" => "mend the API, or raise the limit, that the cause names. The host retries",
         "FetchFailed" => "mend spec.module, its pull Secret or its server. The host retries",
-        "VerificationFailed" => "mend the digest, the signature or the keys in spec.module",
+        "VerificationFailed" => "mend the digest, the signature or the signers in spec.module",
         "InvalidSpec" => "correct the Plugin: `kubectl edit OBJECT`",
         "InvalidConfig" => "correct spec.config: `kubectl edit OBJECT`",
         "InvalidModule" => "name another module, or go back: `oarlock rollout undo PLUGIN`",

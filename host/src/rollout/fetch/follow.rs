@@ -25,7 +25,7 @@ pub enum Follower {
     Fixed,
     File(FilePoller),
     ConfigMap(ConfigMapFollower),
-    Tag(TagFollower),
+    Tag(Box<TagFollower>),
 }
 
 impl Follower {
@@ -44,11 +44,11 @@ impl Follower {
             }
             Ok(Source::ConfigMap(source)) => {
                 let last = source.names().pop().unwrap_or_default();
-                let key = Key::new(Some(&sources.namespace), &last);
+                let key = Key::new(Some(sources.own_namespace()), &last);
                 Self::ConfigMap(ConfigMapFollower::start(cluster, key).await)
             }
             Ok(Source::Oci(source)) => match source.poll_interval {
-                Some(interval) => Self::Tag(TagFollower::new(sources, source, interval.0)),
+                Some(interval) => Self::Tag(TagFollower::new(sources, source, interval.0).into()),
                 None => Self::Fixed,
             },
             Ok(Source::Url(_)) | Err(_) => Self::Fixed,
