@@ -56,7 +56,7 @@ pub struct Args {
     /// [default: spec.serviceAccount, or else you]
     #[arg(long = "as", value_name = "USER", value_parser = account::parse_user)]
     user: Option<String>,
-    /// The least that is shown of the plugins' log.
+    /// The least that is logged, of the plugins' lines and the host's.
     #[arg(long, value_enum, default_value = "warn")]
     log_level: LogLevel,
     /// What to print.
@@ -78,7 +78,7 @@ pub struct Args {
 }
 
 pub async fn run(mut args: Args) -> Result<ExitCode> {
-    log::start(LogLevel::Warn);
+    log::start(args.log_level);
     args.host.uses_docker_logins = true;
     let archive = args.recording.open()?;
     let sandbox = match archive {
@@ -192,7 +192,6 @@ async fn load(
         let choosing = account::choose(&environment.cluster, &plugin, args.user.as_deref());
         let user = choosing.await.with_context(|| plugins::title(&plugin))?;
         granted.state.client.act_as(user);
-        *granted.state.log_level.write() = Some(args.log_level);
         loaded.push((plugin, granted));
     }
     Ok(loaded)
