@@ -48,6 +48,7 @@ mod sharing;
 mod soak;
 mod support;
 mod swap;
+mod tenant_commands;
 mod tenants;
 mod throttling;
 mod triggers;

@@ -5,15 +5,16 @@ mod history;
 mod live;
 mod promote;
 mod status;
+mod tenant_limits;
 mod undo;
 
 use anyhow::Result;
 use std::process::ExitCode;
 
-/// Follows, promotes or undoes the rollout of a Plugin in the cluster.
+/// Follows, promotes or undoes the rollout of a Plugin or a TenantPlugin in the cluster.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  oarlock rollout status my-controller\n  \
-    oarlock rollout undo my-controller")]
+    oarlock rollout undo my-controller\n  oarlock rollout history tenantplugin/my -n team-a")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

@@ -1,6 +1,7 @@
 //! `oarlock rollout undo`.
 
 use super::live::Target;
+use super::tenant_limits;
 use crate::cli::live::Snapshot;
 use crate::cli::output;
 use anyhow::{Context, Result, ensure};
@@ -80,14 +81,17 @@ fn previous(name: &str, snapshot: &Snapshot) -> Result<Pinned> {
 }
 
 fn restore(snapshot: &mut Snapshot, pinned: &Pinned) {
+    let limits = pinned.limits.map(|limits| match limits {
+        _ if snapshot.id().is_tenant() => tenant_limits::for_spec(snapshot, limits),
+        // Written out, they would not follow the defaults of a later host.
+        _ if limits == Limits::default() => json!({}),
+        _ => json!(limits),
+    });
     let spec = &mut snapshot.object["spec"];
     spec["module"] = json!(pinned.module.for_spec());
     spec["config"] = json!(pinned.config);
-    match pinned.limits {
-        // Written out, they would not follow the defaults of a later host.
-        Some(limits) if limits == Limits::default() => spec["limits"] = json!({}),
-        Some(limits) => spec["limits"] = json!(limits),
-        None => {}
+    if let Some(limits) = limits {
+        spec["limits"] = limits;
     }
     let rejected = snapshot.status.rejected.as_ref();
     if rejected.is_some_and(|rejected| rejected.revision == pinned.revision) {
