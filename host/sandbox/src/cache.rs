@@ -76,14 +76,14 @@ impl Cache {
         engine: &Engine,
         wasm: Bytes,
         digest: &str,
-        cpu_time: std::time::Duration,
+        effort: compiler::Effort,
     ) -> Result<Component, LoadError> {
         if let Some(component) = self.lookup(engine, digest).await {
             return Ok(component);
         }
         tracing::info!(digest, "compiling");
         let path = self.path(digest);
-        let code = compiler::compile(wasm, self.compiler, cpu_time).await?;
+        let code = compiler::compile(wasm, self.compiler, effort).await?;
         let engine = engine.clone();
         let loaded = blocking(move || store_and_load(&engine, path.as_deref(), &code)).await?;
         loaded.map_err(|error| match host_trouble(&error) {

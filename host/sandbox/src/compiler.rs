@@ -22,7 +22,7 @@ pub const BASELINE_FLAG: &str = "baseline";
 const MEMORY: u64 = 3 << 30;
 /// Its flag for the processor time that it may take.
 pub const CPU_SECONDS_FLAG: &str = "cpu-seconds";
-pub const MOST_CPU_TIME: Duration = Duration::from_secs(600);
+pub const MOST_CPU_SECONDS: u64 = 600;
 /// Only a starved compiler gets this far, so it is tried again.
 const TIME: Duration = Duration::from_secs(1800);
 const QUICK: Duration = Duration::from_secs(10);
@@ -68,23 +68,41 @@ impl Lanes {
     }
 }
 
+/// What one compilation may take.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    cpu_seconds: u64,
+    threads: usize,
+}
+
+impl Effort {
+    pub const FULL: Self = Self {
+        cpu_seconds: MOST_CPU_SECONDS,
+        threads: THREADS,
+    };
+
+    /// For a module that must not crowd out the work of others.
+    pub fn on_one_core(cpu_time: Duration) -> Self {
+        Self {
+            // The system counts in whole seconds.
+            cpu_seconds: cpu_time.as_secs().clamp(1, MOST_CPU_SECONDS),
+            threads: 1,
+        }
+    }
+}
+
 pub(super) async fn compile(
     wasm: Bytes,
     compiler: Compiler,
-    cpu_time: Duration,
+    effort: Effort,
 ) -> Result<Vec<u8>, LoadError> {
-    // The system counts in whole seconds.
-    let cpu_seconds = cpu_time.min(MOST_CPU_TIME).as_secs().max(1);
     LANES
-        .run(QUICK, || run_child(wasm.clone(), compiler, cpu_seconds))
+        .run(QUICK, || run_child(wasm.clone(), compiler, effort))
         .await
 }
 
-async fn run_child(
-    wasm: Bytes,
-    compiler: Compiler,
-    cpu_seconds: u64,
-) -> Result<Vec<u8>, LoadError> {
+async fn run_child(wasm: Bytes, compiler: Compiler, effort: Effort) -> Result<Vec<u8>, LoadError> {
+    let cpu_seconds = effort.cpu_seconds;
     // On Linux this is the running binary even after an upgrade has replaced its file.
     let program = if cfg!(target_os = "linux") {
         "/proc/self/exe".into()
@@ -93,7 +111,7 @@ async fn run_child(
     };
     let threads = std::thread::available_parallelism()
         .map_or(1, usize::from)
-        .min(THREADS);
+        .min(effort.threads);
     let mut child = Command::new(program)
         .arg(SUBCOMMAND)
         .arg(format!("--{CPU_SECONDS_FLAG}={cpu_seconds}"))

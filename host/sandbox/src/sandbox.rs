@@ -1,7 +1,7 @@
 //! Loads modules, each once however many Plugins use it.
 
 use crate::cache::Cache;
-use crate::compiler::MOST_CPU_TIME;
+use crate::compiler::Effort;
 use crate::engine::Compiler;
 use crate::error::{LARGEST_MODULE, LoadError, StartError};
 use crate::machine::{Link, Machine};
@@ -12,7 +12,6 @@ use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 use wasmtime::component::Component;
 
 pub struct Options {
@@ -51,15 +50,15 @@ impl Sandbox {
 
     /// Compiles, type-checks and pre-links a component. `digest` must be that of `wasm`.
     pub async fn load(&self, wasm: Bytes, digest: &str) -> Result<Arc<Program>, LoadError> {
-        self.load_within(wasm, digest, MOST_CPU_TIME).await
+        self.load_within(wasm, digest, Effort::FULL).await
     }
 
-    /// The same, with less processor time for the compiler.
+    /// The same, with a bound on the compiler.
     pub async fn load_within(
         &self,
         wasm: Bytes,
         digest: &str,
-        cpu_time: Duration,
+        effort: Effort,
     ) -> Result<Arc<Program>, LoadError> {
         check_component(&wasm)?;
         let kept = self.keeps_modules.then(|| wasm.clone());
@@ -67,7 +66,7 @@ impl Sandbox {
             .share_program(
                 digest,
                 self.cache
-                    .component(&self.machine.engine, wasm, digest, cpu_time),
+                    .component(&self.machine.engine, wasm, digest, effort),
             )
             .await?;
         if let Some(wasm) = kept {

@@ -80,7 +80,7 @@ enum Command {
     CompileChild {
         #[arg(long = compiler::BASELINE_FLAG)]
         is_baseline: bool,
-        #[arg(long = compiler::CPU_SECONDS_FLAG, default_value_t = compiler::MOST_CPU_TIME.as_secs())]
+        #[arg(long = compiler::CPU_SECONDS_FLAG, default_value_t = compiler::MOST_CPU_SECONDS)]
         cpu_seconds: u64,
     },
     #[command(hide = true, name = recordings::PACK_SUBCOMMAND)]

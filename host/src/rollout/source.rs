@@ -8,6 +8,7 @@ use super::machine::Origin;
 use bytes::Bytes;
 use oarlock_api::Module;
 use oarlock_policy::Ceiling;
+use oarlock_sandbox::compiler::Effort;
 use oarlock_sandbox::{LoadError, Program, Sandbox};
 use std::sync::Arc;
 use tokio::time::Instant;
@@ -120,7 +121,8 @@ async fn compile_within(
     digest: &str,
 ) -> Result<Arc<Program>, Error> {
     let allowed = ceiling.spec.modules.compile_time;
-    match sandbox.load_within(wasm, digest, allowed.0).await {
+    let effort = Effort::on_one_core(allowed.0);
+    match sandbox.load_within(wasm, digest, effort).await {
         Err(LoadError::TooSlow { .. }) => {
             let rule = format!("its modules.compileTime is {allowed}");
             Err(ceiling

@@ -76,10 +76,10 @@ pub fn listing_then_writing(namespace: &str) -> Value {
     probe(&[namespace], description, rules, steps)
 }
 
-/// It copies the data of one ConfigMap to another.
-pub fn copying(namespace: &str, from: &str, to: &str) -> Value {
+/// It copies the data of each ConfigMap with a label to one other.
+pub fn copying(namespace: &str, label: &str, to: &str) -> Value {
     let mut primary = watch("configmaps");
-    primary["fieldSelector"] = format!("metadata.name={from}").into();
+    primary["labelSelector"] = label.into();
     let mut apply = watch("configmaps");
     apply["function"] = "apply".into();
     apply["namespace"] = namespace.into();

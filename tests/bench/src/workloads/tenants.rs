@@ -7,11 +7,12 @@ use crate::plugins::{PROBE, marked};
 use crate::process::Process;
 use crate::report::{Figure, Report, quantile};
 use crate::{probes, wait};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
-use kube::api::{Patch, PatchParams, WatchEvent, WatchParams};
+use kube::api::{DeleteParams, ListParams, Patch, PatchParams, WatchEvent, WatchParams};
 use serde_json::{Value, json};
 use std::convert::Infallible;
 use std::path::Path;
@@ -21,11 +22,14 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 const API_VERSION: &str = "oarlock.dev/v1alpha1";
+const RBAC: &str = "rbac.authorization.k8s.io";
 const QUIET: &str = "quiet-tenant";
 const GREEDY: &str = "greedy-tenant";
 const ACCOUNT: &str = "runner";
-/// The quiet tenant's plugin copies the first to the second.
+/// The quiet tenant's plugin copies each ConfigMap with this label to the output.
 const INPUT: &str = "input";
+/// Enough that none changes so often as to be throttled.
+const INPUTS: usize = 100;
 const OUTPUT: &str = "output";
 const CHANGING_MODULE: &str = "changing.wasm";
 
@@ -86,10 +90,10 @@ async fn set_up(bench: &Bench) -> Result<()> {
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
             json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
             json!({
-                "apiVersion": "rbac.authorization.k8s.io/v1",
+                "apiVersion": format!("{RBAC}/v1"),
                 "kind": "RoleBinding",
                 "metadata": metadata,
-                "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+                "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
                 "subjects": [{"kind": "ServiceAccount", "name": ACCOUNT}],
             }),
             json!({
@@ -169,33 +173,39 @@ async fn latencies(bench: &Bench) -> Result<Vec<f64>> {
     let end = Instant::now() + bench.size.stream;
     while latencies.is_empty() || Instant::now() < end {
         pace.tick().await;
+        let name = format!("{INPUT}-{}", latencies.len() % INPUTS);
         let value = format!("{:?}", std::time::UNIX_EPOCH.elapsed()?);
-        let input = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"value": value}});
+        let input = Patch::Apply(json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": name, "labels": {INPUT: ""}},
+            "data": {"value": value},
+        }));
         let changed_at = Instant::now();
-        let as_bench = PatchParams::apply("bench");
-        maps.patch(INPUT, &as_bench, &Patch::Apply(input)).await?;
-        let is_copy = |output: &ConfigMap| {
-            output
-                .data
-                .iter()
-                .any(|data| data.get("value") == Some(&value))
-        };
-        let copied = async {
-            loop {
-                match events.try_next().await?.context("the watch has ended")? {
-                    WatchEvent::Added(output) | WatchEvent::Modified(output)
-                        if is_copy(&output) =>
-                    {
-                        return Ok(());
-                    }
-                    _ => {}
-                }
-            }
-        };
-        wait::with_deadline("a copy", copied).await?;
+        maps.patch(&name, &PatchParams::apply("bench"), &input)
+            .await?;
+        wait::with_deadline("a copy", copy_of(&value, &mut events)).await?;
         latencies.push(millis(changed_at.elapsed()));
     }
+    // The next host would otherwise begin with a pass over them.
+    let inputs = ListParams::default().labels(INPUT);
+    maps.delete_collection(&DeleteParams::default(), &inputs)
+        .await?;
     Ok(latencies)
+}
+
+async fn copy_of(
+    value: &str,
+    events: &mut BoxStream<'_, kube::Result<WatchEvent<ConfigMap>>>,
+) -> Result<()> {
+    while let Some(event) = events.try_next().await? {
+        if let WatchEvent::Added(output) | WatchEvent::Modified(output) = event
+            && output.data.unwrap_or_default().values().eq([value])
+        {
+            return Ok(());
+        }
+    }
+    bail!("the watch has ended")
 }
 
 fn list_of(items: &[Value]) -> String {
