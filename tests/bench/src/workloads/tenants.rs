@@ -165,6 +165,8 @@ fn start_host(bench: &Bench, modules: &Path) -> Result<Process> {
 
 /// Makes one change at a time, and times each from its request until its copy is seen.
 async fn latencies(bench: &Bench) -> Result<Vec<f64>> {
+    // Plugins that have just started keep the API server busy with their status and their copies.
+    tokio::time::sleep(bench.size.rest).await;
     let maps = Api::<ConfigMap>::namespaced(bench.cluster.client.clone(), QUIET);
     let of_output = WatchParams::default().fields(&format!("metadata.name={OUTPUT}"));
     let mut events = maps.watch(&of_output, "0").await?.boxed();
