@@ -49,6 +49,11 @@ impl Client {
         self.clearances.act_as(user.map(Into::into))
     }
 
+    /// From now on, a plugin with no account makes no request and joins no watch.
+    pub fn never_act_as_host(&self) {
+        self.clearances.identity.require_user();
+    }
+
     /// Waits until it is known whether the plugin's account can be used.
     pub async fn check_account(&self) -> Result<(), Error> {
         let verdict = || self.clearances.verdict(&Question::Account);

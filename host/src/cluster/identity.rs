@@ -4,6 +4,7 @@ use super::error::Error;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use parking_lot::RwLock;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 pub(super) const IMPERSONATE_USER: HeaderName = HeaderName::from_static("impersonate-user");
 
@@ -12,12 +13,13 @@ pub(super) const IMPERSONATE_USER: HeaderName = HeaderName::from_static("imperso
 pub struct Identity {
     /// The only namespace in a tenant's reach, whatever its grants and its account allow.
     home: Option<String>,
+    requires_user: AtomicBool,
     state: RwLock<State>,
 }
 
 #[derive(Default)]
 struct State {
-    /// Unset for the host's own user, which a tenant never gets.
+    /// Unset for the host's own user.
     user: Option<Arc<str>>,
     /// The API server lets an account that was deleted be impersonated, so the host has to refuse.
     deleted: Option<Error>,
@@ -27,7 +29,7 @@ impl Identity {
     pub fn within(home: Option<&str>) -> Self {
         Self {
             home: home.map(str::to_owned),
-            state: RwLock::default(),
+            ..Self::default()
         }
     }
 
@@ -53,14 +55,16 @@ impl Identity {
         self.state.write().deleted = deleted;
     }
 
-    /// A tenant's spec that is refused leaves it with no account, while calls may be under way.
+    /// From now on, with no user it makes no request.
+    pub fn require_user(&self) {
+        self.requires_user.store(true, SeqCst);
+    }
+
     pub fn check_may_be_host(&self) -> Result<(), Error> {
-        match self.home {
-            Some(_) => Err(Error::forbidden(
-                "the TenantPlugin has no account to act as",
-            )),
-            None => Ok(()),
+        if self.requires_user.load(SeqCst) {
+            return Err(Error::forbidden("the plugin has no account to act as"));
         }
+        Ok(())
     }
 
     /// With no namespace, it is asked about cluster-scoped objects or about all namespaces.
@@ -120,12 +124,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_tenant_with_no_account_is_not_the_host() {
-        let sign = |home| {
-            Identity::within(home).sign("/api/v1/namespaces/team/pods", &mut HeaderMap::new())
-        };
-        assert_eq!(sign(None), Ok(()));
-        assert!(matches!(sign(Some("team")), Err(Error::Forbidden(_))));
+    fn one_that_requires_a_user_never_falls_back_on_the_host() {
+        let identity = Identity::of(&"someone".into());
+        identity.require_user();
+        let sign = || identity.sign("/api/v1/pods", &mut HeaderMap::new());
+        assert_eq!(sign(), Ok(()));
+        identity.set_user(None);
+        assert!(matches!(sign(), Err(Error::Forbidden(_))));
     }
 
     #[test]

@@ -100,6 +100,10 @@ impl Environment {
         let mut plugin = PluginState::new(name, self.cluster.client(name));
         plugin.ceiling = self.sources.ceiling.clone();
         plugin.shared_core = self.shared_core();
+        if plugin.ceiling.is_some() {
+            // A spec that is refused leaves it with no account, while calls may be under way.
+            plugin.client.never_act_as_host();
+        }
         // Its hooks and its controllers report into the same series.
         if let Some(endpoint) = self.endpoint(name) {
             plugin.metrics = endpoint.plugin.metrics.clone();

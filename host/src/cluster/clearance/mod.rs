@@ -36,7 +36,7 @@ type Answers = HashMap<Question, Result<(), Error>>;
 pub struct Clearances {
     /// It acts as the host, and needs no Lease, since a standby's webhooks have watches too.
     server: Server,
-    identity: Arc<Identity>,
+    pub identity: Arc<Identity>,
     runtime: tokio::runtime::Handle,
     views: Mutex<Vec<Weak<View>>>,
     /// The identity's user changes only under this lock, so all of these are about that user.
