@@ -136,6 +136,7 @@ lint-others:
 	helm lint --strict deploy/oarlock
 	@scripts/tools biome tsc
 	cd plugins/typescript && biome ci --error-on-warnings && tsc
+	cd tests/e2e/registry && biome lint --error-on-warnings sigstore.cjs
 	$(call plugin_clippy,--workspace --all-targets)
 	$(call plugin_clippy,--workspace --target wasm32-wasip1)
 	K8S_OPENAPI_ENABLED_VERSION=1.34 $(call plugin_clippy,--package oarlock-sdk --all-targets --features k8s-openapi-0_29)

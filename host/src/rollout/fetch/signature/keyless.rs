@@ -57,12 +57,33 @@ mod tests {
     use base64::prelude::{BASE64_STANDARD, Engine};
     use serde_json::{Value, json};
     use sigstore_verify::types::Sha256Hash;
+    use std::path::PathBuf;
+    use std::process::Command;
+    use std::sync::LazyLock;
 
-    /// A workflow on GitHub made it, with the public Sigstore.
-    const BUNDLE: &str = include_str!("testdata/github.sigstore.json");
+    /// A workflow on GitHub made it, with the public Sigstore. It comes with the crate's source.
+    static BUNDLE: LazyLock<String> = LazyLock::new(|| {
+        let file = crate_folder().join("test_data/bundles/bundle_v3_github.whl.sigstore");
+        std::fs::read_to_string(file).unwrap()
+    });
     const ISSUER: &str = "https://token.actions.githubusercontent.com";
     const RELEASES: &str =
         "https://github.com/trailofbits/rfc8785.py/.github/workflows/release.yml@refs/tags/v*";
+
+    fn crate_folder() -> PathBuf {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args([
+            "metadata",
+            "--format-version=1",
+            "--filter-platform=host-tuple",
+        ]);
+        let output = cargo.output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let mut packages = metadata["packages"].as_array().unwrap().iter();
+        let package = packages.find(|package| package["name"] == "sigstore-verify");
+        PathBuf::from(package.unwrap()["manifest_path"].as_str().unwrap()).with_file_name("")
+    }
 
     fn public(subject: &str) -> Identities {
         let identity = SignerIdentity {
@@ -76,7 +97,7 @@ mod tests {
     }
 
     fn genuine() -> Value {
-        serde_json::from_str(BUNDLE).unwrap()
+        serde_json::from_str(&BUNDLE).unwrap()
     }
 
     fn check(identities: &Identities, bundle: Value) -> Result<(), Mismatch> {
@@ -106,7 +127,7 @@ mod tests {
         unlogged["verificationMaterial"]["tlogEntries"] = json!([]);
         assert_eq!(check(&identities, unlogged), Err(Mismatch::Unlogged));
 
-        let bundle = Bundle::from_json(BUNDLE).unwrap();
+        let bundle = Bundle::from_json(&BUNDLE).unwrap();
         let refusal = identities.check(&bundle, b"another file".into());
         assert_eq!(refusal, Err(Mismatch::OtherSubject));
     }
