@@ -24,7 +24,7 @@ export OARLOCK_CACHE_DIR=$PWD/cache
 
 oarlock new fetched
 cd fetched || exit
-oarlock crd >crds.yaml
+oarlock crd | awk '/^---$/ { documents++ } documents == 1' >crds.yaml
 exits_with 1 oarlock dev --downloads ../wrong-pins
 said 'not the pinned'
 [[ -z $(ls -A ../cache/tools) ]]
