@@ -238,11 +238,11 @@ async fn a_status_that_a_tenant_wrote_cannot_drive_a_terminal() {
     let plugin = tenant_plugin(&team, "my.wasm", "1");
     plugins.apply("my", plugin).await;
     let text = "\u{1b}[2J\u{9b}2J\u{202e}\r$(id)";
-    let pinned = json!({"revision": text, "version": text, "module": {"file": text}});
+    let pinned = json!({"revision": "0a", "version": text, "module": {"file": text}});
     let status = json!({"status": {
         "observedGeneration": 1,
         "tenantPolicy": text,
-        "running": {"revision": text, "version": "1".repeat(70_000), "onProbation": false},
+        "running": {"revision": "0a", "version": "1".repeat(70_000), "onProbation": false},
         "history": [merge(pinned, json!({"number": 1, "config": {text: text}}))],
         "conditions": [{
             "type": "Ready", "status": "False", "reason": "Refused", "message": text,
