@@ -169,7 +169,9 @@ async fn latencies(bench: &Bench) -> Result<Vec<f64>> {
     tokio::time::sleep(bench.size.rest).await;
     let maps = Api::<ConfigMap>::namespaced(bench.cluster.client.clone(), QUIET);
     let of_output = WatchParams::default().fields(&format!("metadata.name={OUTPUT}"));
-    let mut events = maps.watch(&of_output, "0").await?.boxed();
+    let listed = maps.list_metadata(&ListParams::default().limit(1)).await?;
+    let version = listed.metadata.resource_version.unwrap_or_default();
+    let mut events = maps.watch(&of_output, &version).await?.boxed();
     let mut pace = tokio::time::interval(Duration::from_secs(1) / bench.size.changes_per_second);
     let mut latencies = Vec::new();
     let end = Instant::now() + bench.size.stream;
