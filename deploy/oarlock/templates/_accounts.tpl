@@ -31,7 +31,8 @@ Plugins whose account the chart makes, and `postponed` those that get theirs onc
     {{- /* A renderer makes no request, and roles that the chart did not make are bound to the host. */ -}}
     {{- $choice = and (not (empty $shipped.spec.grants)) (dig "roles" true $values) -}}
     {{- $live := dict -}}
-    {{- if and $choice $crd -}}
+    {{- /* At an install the CRD may be too new to be served, which makes a lookup fail. */ -}}
+    {{- if and $choice $crd $.Release.IsUpgrade -}}
       {{- $live = lookup $shipped.apiVersion "Plugin" "" $name -}}
     {{- end -}}
     {{- if and $live (not $live.spec.serviceAccount) -}}
