@@ -7,6 +7,16 @@ use crate::grants::EtcdOperation;
 use crate::is_default;
 use crate::secrets::Tls;
 
+string_enum! {
+    /// A kind of alarm. While one is raised, the whole cluster refuses some requests.
+    pub enum Alarm {
+        /// A member's database has reached its quota.
+        NoSpace = "NOSPACE",
+        /// A member's data differs from the others'.
+        Corrupt = "CORRUPT",
+    }
+}
+
 sent_by_plugin! {
     /// Where a request goes.
     #[derive(Default)]
@@ -89,6 +99,19 @@ sent_by_plugin! {
             /// The value, in base64.
             value: String,
         },
+        /// Drops the history before a revision, and waits until the endpoint has done so. Fills `changed`, which is false if it was gone already.
+        Compact {
+            /// The oldest revision to keep.
+            revision: i64,
+        },
+        /// Rewrites the endpoint's database without its free space. That member serves nothing meanwhile, and goes on past the deadline.
+        Defragment {},
+        /// Ends every member's alarm of one kind. Fills `changed`.
+        #[serde(rename = "alarm-disarm")]
+        AlarmDisarm {
+            /// The kind.
+            alarm: Alarm,
+        },
     }
 }
 
@@ -107,7 +130,7 @@ sent_by_host! {
         pub entries: Vec<Entry>,
         /// Whether the limit left keys out.
         pub more: bool,
-        /// Whether a key was deleted or swapped.
+        /// Whether a key was deleted or swapped, history dropped, or an alarm ended.
         pub changed: bool,
     }
 
@@ -143,6 +166,9 @@ sent_by_host! {
         pub raft_index: u64,
         /// The size of its database in bytes.
         pub db_size: i64,
+        /// How many of those bytes are not free. 0 before etcd 3.4.
+        #[serde(default)]
+        pub db_size_in_use: i64,
         /// Whether it has no vote.
         pub is_learner: bool,
         /// Alarms and other faults.
@@ -176,6 +202,9 @@ impl Request {
             Self::Put { .. } => EtcdOperation::Put,
             Self::Delete { .. } => EtcdOperation::Delete,
             Self::CompareAndSwap { .. } => EtcdOperation::CompareAndSwap,
+            Self::Compact { .. } => EtcdOperation::Compact,
+            Self::Defragment {} => EtcdOperation::Defragment,
+            Self::AlarmDisarm { .. } => EtcdOperation::AlarmDisarm,
         }
     }
 

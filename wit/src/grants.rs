@@ -57,6 +57,12 @@ string_enum! {
         Delete = "delete",
         /// Write one key if it is unchanged.
         CompareAndSwap = "compare-and-swap",
+        /// Drop the history of all keys.
+        Compact = "compact",
+        /// Give a member's free space back to its disk.
+        Defragment = "defragment",
+        /// End the alarms of one kind.
+        AlarmDisarm = "alarm-disarm",
     }
 }
 

@@ -271,6 +271,9 @@ spec:
                             - put
                             - delete
                             - compare-and-swap
+                            - compact
+                            - defragment
+                            - alarm-disarm
                             type: string
                           type: array
                       required:
@@ -2344,6 +2347,9 @@ spec:
                             - put
                             - delete
                             - compare-and-swap
+                            - compact
+                            - defragment
+                            - alarm-disarm
                             type: string
                           type: array
                       required:

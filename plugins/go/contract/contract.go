@@ -133,6 +133,18 @@ type AdmissionRule struct {
 	TimeoutSeconds *uint32 `json:"timeoutSeconds,omitempty"`
 }
 
+// Alarm: A kind of alarm. While one is raised, the whole cluster refuses some requests.
+type Alarm string
+
+// The values of Alarm.
+const (
+	// A member's database has reached its quota.
+	AlarmNOSPACE Alarm = "NOSPACE"
+
+	// A member's data differs from the others'.
+	AlarmCORRUPT Alarm = "CORRUPT"
+)
+
 // Algorithm: A kind of private key. RSA keys are written in PKCS#1, ECDSA keys in SEC1.
 type Algorithm string
 
@@ -535,11 +547,20 @@ const (
 
 	// Write one key if it is unchanged.
 	EtcdOperationCompareAndSwap EtcdOperation = "compare-and-swap"
+
+	// Drop the history of all keys.
+	EtcdOperationCompact EtcdOperation = "compact"
+
+	// Give a member's free space back to its disk.
+	EtcdOperationDefragment EtcdOperation = "defragment"
+
+	// End the alarms of one kind.
+	EtcdOperationAlarmDisarm EtcdOperation = "alarm-disarm"
 )
 
 // EtcdReply: The reply to any operation. Each operation says which fields it fills.
 type EtcdReply struct {
-	// Whether a key was deleted or swapped.
+	// Whether a key was deleted or swapped, history dropped, or an alarm ended.
 	Changed bool `json:"changed,omitempty"`
 
 	// The keys that were read, in order.
@@ -584,6 +605,12 @@ type EtcdRequest struct {
 
 	// With `compare-and-swap`: The revision at which it last changed, or 0 if it must not exist.
 	ModRevision int64 `json:"modRevision,omitempty"`
+
+	// With `compact`: The oldest revision to keep.
+	Revision int64 `json:"revision,omitempty"`
+
+	// With `alarm-disarm`: The kind.
+	Alarm Alarm `json:"alarm,omitempty"`
 }
 
 // MarshalJSON sends the fields that Operation calls for, even those that are zero.
@@ -650,6 +677,18 @@ func (value EtcdRequest) MarshalJSON() ([]byte, error) {
 
 			Value string `json:"value"`
 		}{plain(value), value.Key, value.ModRevision, value.Value})
+	case EtcdRequestCompact:
+		return json.Marshal(struct {
+			plain
+
+			Revision int64 `json:"revision"`
+		}{plain(value), value.Revision})
+	case EtcdRequestAlarmDisarm:
+		return json.Marshal(struct {
+			plain
+
+			Alarm Alarm `json:"alarm"`
+		}{plain(value), value.Alarm})
 	}
 	return json.Marshal(plain(value))
 }
@@ -691,6 +730,17 @@ const (
 
 	// Writes one key if it is unchanged. Fills `changed`.
 	EtcdRequestCompareAndSwap EtcdRequestOperation = "compare-and-swap"
+
+	// Drops the history before a revision, and waits until the endpoint has done so. Fills
+	// `changed`, which is false if it was gone already.
+	EtcdRequestCompact EtcdRequestOperation = "compact"
+
+	// Rewrites the endpoint's database without its free space. That member serves nothing
+	// meanwhile, and goes on past the deadline.
+	EtcdRequestDefragment EtcdRequestOperation = "defragment"
+
+	// Ends every member's alarm of one kind. Fills `changed`.
+	EtcdRequestAlarmDisarm EtcdRequestOperation = "alarm-disarm"
 )
 
 // EtcdRule: Allows operations on etcd endpoints.
@@ -733,6 +783,9 @@ type EtcdStatus struct {
 
 	// Alarms and other faults.
 	Errors []string `json:"errors"`
+
+	// How many of those bytes are not free. 0 before etcd 3.4.
+	DBSizeInUse *int64 `json:"dbSizeInUse,omitempty"`
 
 	// The leader's ID, if it knows one.
 	LeaderID string `json:"leaderId,omitempty"`

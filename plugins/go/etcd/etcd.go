@@ -27,6 +27,9 @@ type Member = contract.EtcdMember
 // Status is that of the member at an endpoint.
 type Status = contract.EtcdStatus
 
+// Alarm is a kind of alarm.
+type Alarm = contract.EtcdAlarm
+
 // Entry is a key with its value.
 type Entry struct {
 	Key   string
@@ -131,5 +134,23 @@ func (c Client) CompareAndSwap(ctx context.Context, key string, modRevision int6
 		ModRevision: modRevision,
 		Value:       base64.StdEncoding.EncodeToString(value),
 	})
+	return answer.Changed, err
+}
+
+// Compact drops the history of all keys before a revision. It says whether there was any.
+func (c Client) Compact(ctx context.Context, revision int64) (bool, error) {
+	answer, err := c.call(ctx, request{Operation: contract.EtcdRequestCompact, Revision: revision})
+	return answer.Changed, err
+}
+
+// Defragment gives the member's free space back to its disk. It serves nothing meanwhile, and goes on past the deadline.
+func (c Client) Defragment(ctx context.Context) error {
+	_, err := c.call(ctx, request{Operation: contract.EtcdRequestDefragment})
+	return err
+}
+
+// Disarm ends every member's alarm of one kind, NOSPACE or CORRUPT. It says whether there was one.
+func (c Client) Disarm(ctx context.Context, alarm Alarm) (bool, error) {
+	answer, err := c.call(ctx, request{Operation: contract.EtcdRequestAlarmDisarm, Alarm: alarm})
 	return answer.Changed, err
 }

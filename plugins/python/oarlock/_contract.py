@@ -81,6 +81,15 @@ FailurePolicy = Literal[
 """What the API server does with a request for which a hook gives no answer."""
 
 
+Alarm = Literal[
+    # A member's database has reached its quota.
+    "NOSPACE",
+    # A member's data differs from the others'.
+    "CORRUPT",
+]
+"""A kind of alarm. While one is raised, the whole cluster refuses some requests."""
+
+
 Algorithm = Literal[
     # RSA with 2048 bits.
     "rsa-2048",
@@ -295,6 +304,12 @@ EtcdOperation = Literal[
     "delete",
     # Write one key if it is unchanged.
     "compare-and-swap",
+    # Drop the history of all keys.
+    "compact",
+    # Give a member's free space back to its disk.
+    "defragment",
+    # End the alarms of one kind.
+    "alarm-disarm",
 ]
 """What may be asked of etcd."""
 
@@ -319,53 +334,10 @@ class EtcdStatus:
     """Whether it has no vote."""
     errors: list[str]
     """Alarms and other faults."""
+    db_size_in_use: int
+    """How many of those bytes are not free. 0 before etcd 3.4."""
     leader_id: str | None
     """The leader's ID, if it knows one."""
-
-
-@dataclass(frozen=True)
-class EtcdRequest(Wire):
-    """One operation."""
-
-    operation: Literal[
-        # A linearizable read of the members, so it needs a quorum. Fills `members`.
-        "member-list",
-        # Adds a learner. Fills `member` and `members`.
-        "member-add",
-        # Makes a learner a voter.
-        "member-promote",
-        # Removes a member.
-        "member-remove",
-        # Fills `status`.
-        "status",
-        # Hands leadership over. The endpoint must be the leader.
-        "move-leader",
-        # A linearizable read of one key. Fills `entries`.
-        "get",
-        # A linearizable read of the keys under a prefix. Fills `entries` and `more`.
-        "range",
-        # Writes one key.
-        "put",
-        # Deletes one key. Fills `changed`.
-        "delete",
-        # Writes one key if it is unchanged. Fills `changed`.
-        "compare-and-swap",
-    ]
-    _: KW_ONLY
-    peer_urls: Sequence[str] | None = None
-    """With `member-add`: Where its peers reach it."""
-    id: str | None = None
-    """With `member-promote`: The learner. With `member-remove`: The member. With `move-leader`: The new leader."""
-    key: str | None = None
-    """With `get`: The key. With `put`: The key. With `delete`: The key. With `compare-and-swap`: The key."""
-    prefix: str | None = None
-    """With `range`: What the keys start with."""
-    limit: int = 0
-    """With `range`: The most entries to return. All, if 0."""
-    value: str | None = None
-    """With `put`: The value, in base64. With `compare-and-swap`: The value, in base64."""
-    mod_revision: int | None = None
-    """With `compare-and-swap`: The revision at which it last changed, or 0 if it must not exist."""
 
 
 @dataclass(frozen=True)
@@ -767,6 +739,63 @@ class AdmissionRule(Wire):
 
 
 @dataclass(frozen=True)
+class EtcdRequest(Wire):
+    """One operation."""
+
+    operation: Literal[
+        # A linearizable read of the members, so it needs a quorum. Fills `members`.
+        "member-list",
+        # Adds a learner. Fills `member` and `members`.
+        "member-add",
+        # Makes a learner a voter.
+        "member-promote",
+        # Removes a member.
+        "member-remove",
+        # Fills `status`.
+        "status",
+        # Hands leadership over. The endpoint must be the leader.
+        "move-leader",
+        # A linearizable read of one key. Fills `entries`.
+        "get",
+        # A linearizable read of the keys under a prefix. Fills `entries` and `more`.
+        "range",
+        # Writes one key.
+        "put",
+        # Deletes one key. Fills `changed`.
+        "delete",
+        # Writes one key if it is unchanged. Fills `changed`.
+        "compare-and-swap",
+        # Drops the history before a revision, and waits until the endpoint has done so. Fills `changed`, which is false if
+        # it was gone already.
+        "compact",
+        # Rewrites the endpoint's database without its free space. That member serves nothing meanwhile, and goes on past
+        # the deadline.
+        "defragment",
+        # Ends every member's alarm of one kind. Fills `changed`.
+        "alarm-disarm",
+    ]
+    _: KW_ONLY
+    peer_urls: Sequence[str] | None = None
+    """With `member-add`: Where its peers reach it."""
+    id: str | None = None
+    """With `member-promote`: The learner. With `member-remove`: The member. With `move-leader`: The new leader."""
+    key: str | None = None
+    """With `get`: The key. With `put`: The key. With `delete`: The key. With `compare-and-swap`: The key."""
+    prefix: str | None = None
+    """With `range`: What the keys start with."""
+    limit: int = 0
+    """With `range`: The most entries to return. All, if 0."""
+    value: str | None = None
+    """With `put`: The value, in base64. With `compare-and-swap`: The value, in base64."""
+    mod_revision: int | None = None
+    """With `compare-and-swap`: The revision at which it last changed, or 0 if it must not exist."""
+    revision: int | None = None
+    """With `compact`: The oldest revision to keep."""
+    alarm: Alarm | None = None
+    """With `alarm-disarm`: The kind."""
+
+
+@dataclass(frozen=True)
 class KeyRequest(Wire):
     """The argument of `generate-key`."""
 
@@ -940,7 +969,7 @@ class EtcdReply:
     """The reply to any operation. Each operation says which fields it fills."""
 
     changed: bool
-    """Whether a key was deleted or swapped."""
+    """Whether a key was deleted or swapped, history dropped, or an alarm ended."""
     entries: list[EtcdEntry]
     """The keys that were read, in order."""
     member: EtcdMember | None

@@ -4,7 +4,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import cast
+from typing import Literal, cast
 
 from ._contract import EtcdConnection, EtcdReply, EtcdRequest, Tls
 from ._contract import EtcdMember as Member
@@ -75,3 +75,15 @@ class Client:
         """Writes a key that last changed at this revision, or with 0 one that does not exist. Says whether it did."""
         request = EtcdRequest("compare-and-swap", key=key, mod_revision=mod_revision, value=b64encode(value).decode())
         return self._call(request).changed
+
+    def compact(self, revision: int) -> bool:
+        """Drops the history of all keys before a revision. Says whether there was any."""
+        return self._call(EtcdRequest("compact", revision=revision)).changed
+
+    def defragment(self) -> None:
+        """Gives the member's free space back to its disk. It serves nothing meanwhile."""
+        self._call(EtcdRequest("defragment"))
+
+    def disarm(self, alarm: Literal["NOSPACE", "CORRUPT"]) -> bool:
+        """Ends every member's alarm of one kind. Says whether there was one."""
+        return self._call(EtcdRequest("alarm-disarm", alarm=alarm)).changed

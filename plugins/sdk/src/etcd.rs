@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::etcd::{self, Connection, Reply, Request};
 use std::time::Duration;
 
-pub use oarlock_contract::etcd::{Member, Status};
+pub use oarlock_contract::etcd::{Alarm, Member, Status};
 pub use oarlock_contract::grants::{EtcdOperation, EtcdRule};
 
 /// One endpoint of a cluster.
@@ -152,6 +152,25 @@ impl Client {
             mod_revision,
             value: BASE64_STANDARD.encode(value),
         })?;
+        Ok(reply.changed)
+    }
+
+    /// Drops the history of all keys before a revision, and says whether there was any.
+    pub fn compact(&self, revision: i64) -> Result<bool> {
+        let reply = self.call(Request::Compact { revision })?;
+        Ok(reply.changed)
+    }
+
+    /// Gives this member's free space back to its disk. It serves nothing meanwhile, and goes on
+    /// past the deadline.
+    pub fn defragment(&self) -> Result<()> {
+        self.call(Request::Defragment {})?;
+        Ok(())
+    }
+
+    /// Ends every member's alarm of one kind, and says whether there was one.
+    pub fn disarm(&self, alarm: Alarm) -> Result<bool> {
+        let reply = self.call(Request::AlarmDisarm { alarm })?;
         Ok(reply.changed)
     }
 

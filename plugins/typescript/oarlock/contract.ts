@@ -67,6 +67,13 @@ export type FailurePolicy =
   /** It goes on as if there were no hook. */
   | "Ignore";
 
+/** A kind of alarm. While one is raised, the whole cluster refuses some requests. */
+export type Alarm =
+  /** A member's database has reached its quota. */
+  | "NOSPACE"
+  /** A member's data differs from the others'. */
+  | "CORRUPT";
+
 /** A kind of private key. RSA keys are written in PKCS#1, ECDSA keys in SEC1. */
 export type Algorithm =
   /** RSA with 2048 bits. */
@@ -257,7 +264,13 @@ export type EtcdOperation =
   /** Delete one key. */
   | "delete"
   /** Write one key if it is unchanged. */
-  | "compare-and-swap";
+  | "compare-and-swap"
+  /** Drop the history of all keys. */
+  | "compact"
+  /** Give a member's free space back to its disk. */
+  | "defragment"
+  /** End the alarms of one kind. */
+  | "alarm-disarm";
 
 /** What one member says about itself. */
 export type EtcdStatus = {
@@ -277,82 +290,11 @@ export type EtcdStatus = {
   isLearner: boolean;
   /** Alarms and other faults. */
   errors: string[];
+  /** How many of those bytes are not free. 0 before etcd 3.4. */
+  dbSizeInUse: number;
   /** The leader's ID, if it knows one. */
   leaderId: string | null;
 };
-
-/** One operation. */
-export type EtcdRequest =
-  /** A linearizable read of the members, so it needs a quorum. Fills `members`. */
-  | {
-      operation: "member-list";
-    }
-  /** Adds a learner. Fills `member` and `members`. */
-  | {
-      operation: "member-add";
-      /** Where its peers reach it. */
-      peerUrls: string[];
-    }
-  /** Makes a learner a voter. */
-  | {
-      operation: "member-promote";
-      /** The learner. */
-      id: string;
-    }
-  /** Removes a member. */
-  | {
-      operation: "member-remove";
-      /** The member. */
-      id: string;
-    }
-  /** Fills `status`. */
-  | {
-      operation: "status";
-    }
-  /** Hands leadership over. The endpoint must be the leader. */
-  | {
-      operation: "move-leader";
-      /** The new leader. */
-      id: string;
-    }
-  /** A linearizable read of one key. Fills `entries`. */
-  | {
-      operation: "get";
-      /** The key. */
-      key: string;
-    }
-  /** A linearizable read of the keys under a prefix. Fills `entries` and `more`. */
-  | {
-      operation: "range";
-      /** What the keys start with. */
-      prefix: string;
-      /** The most entries to return. All, if 0. */
-      limit?: number | undefined;
-    }
-  /** Writes one key. */
-  | {
-      operation: "put";
-      /** The key. */
-      key: string;
-      /** The value, in base64. */
-      value: string;
-    }
-  /** Deletes one key. Fills `changed`. */
-  | {
-      operation: "delete";
-      /** The key. */
-      key: string;
-    }
-  /** Writes one key if it is unchanged. Fills `changed`. */
-  | {
-      operation: "compare-and-swap";
-      /** The key. */
-      key: string;
-      /** The revision at which it last changed, or 0 if it must not exist. */
-      modRevision: number;
-      /** The value, in base64. */
-      value: string;
-    };
 
 /** The object that an Event is about. The Event goes to its namespace, or else to `default`. */
 export type Regarding = {
@@ -711,6 +653,101 @@ export type AdmissionRule = {
   timeoutSeconds?: number | undefined;
 };
 
+/** One operation. */
+export type EtcdRequest =
+  /** A linearizable read of the members, so it needs a quorum. Fills `members`. */
+  | {
+      operation: "member-list";
+    }
+  /** Adds a learner. Fills `member` and `members`. */
+  | {
+      operation: "member-add";
+      /** Where its peers reach it. */
+      peerUrls: string[];
+    }
+  /** Makes a learner a voter. */
+  | {
+      operation: "member-promote";
+      /** The learner. */
+      id: string;
+    }
+  /** Removes a member. */
+  | {
+      operation: "member-remove";
+      /** The member. */
+      id: string;
+    }
+  /** Fills `status`. */
+  | {
+      operation: "status";
+    }
+  /** Hands leadership over. The endpoint must be the leader. */
+  | {
+      operation: "move-leader";
+      /** The new leader. */
+      id: string;
+    }
+  /** A linearizable read of one key. Fills `entries`. */
+  | {
+      operation: "get";
+      /** The key. */
+      key: string;
+    }
+  /** A linearizable read of the keys under a prefix. Fills `entries` and `more`. */
+  | {
+      operation: "range";
+      /** What the keys start with. */
+      prefix: string;
+      /** The most entries to return. All, if 0. */
+      limit?: number | undefined;
+    }
+  /** Writes one key. */
+  | {
+      operation: "put";
+      /** The key. */
+      key: string;
+      /** The value, in base64. */
+      value: string;
+    }
+  /** Deletes one key. Fills `changed`. */
+  | {
+      operation: "delete";
+      /** The key. */
+      key: string;
+    }
+  /** Writes one key if it is unchanged. Fills `changed`. */
+  | {
+      operation: "compare-and-swap";
+      /** The key. */
+      key: string;
+      /** The revision at which it last changed, or 0 if it must not exist. */
+      modRevision: number;
+      /** The value, in base64. */
+      value: string;
+    }
+  /**
+   * Drops the history before a revision, and waits until the endpoint has done so. Fills `changed`, which is false
+   * if it was gone already.
+   */
+  | {
+      operation: "compact";
+      /** The oldest revision to keep. */
+      revision: number;
+    }
+  /**
+   * Rewrites the endpoint's database without its free space. That member serves nothing meanwhile, and goes on past
+   * the deadline.
+   */
+  | {
+      operation: "defragment";
+    }
+  /** Ends every member's alarm of one kind. Fills `changed`. */
+  | {
+      operation: "alarm-disarm";
+      /** The kind. */
+      alarm: Alarm;
+    };
+
 /** The argument of `generate-key`. */
 export type KeyRequest = {
   /** The kind of key. */
@@ -849,7 +886,7 @@ export type EtcdRule = {
 
 /** The reply to any operation. Each operation says which fields it fills. */
 export type EtcdReply = {
-  /** Whether a key was deleted or swapped. */
+  /** Whether a key was deleted or swapped, history dropped, or an alarm ended. */
   changed: boolean;
   /** The keys that were read, in order. */
   entries: EtcdEntry[];

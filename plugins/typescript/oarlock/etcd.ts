@@ -60,6 +60,21 @@ export class Etcd {
     return this.#ask({ operation: "compare-and-swap", key, modRevision, value: toBase64(value) }).changed;
   }
 
+  /** Drops the history of all keys before a revision. Says whether there was any. */
+  compact(revision: number): boolean {
+    return this.#ask({ operation: "compact", revision }).changed;
+  }
+
+  /** Gives the member's free space back to its disk. It serves nothing meanwhile. */
+  defragment(): void {
+    this.#ask({ operation: "defragment" });
+  }
+
+  /** Ends every member's alarm of one kind. Says whether there was one. */
+  disarm(alarm: "NOSPACE" | "CORRUPT"): boolean {
+    return this.#ask({ operation: "alarm-disarm", alarm }).changed;
+  }
+
   #ask(request: EtcdRequest): EtcdReply {
     return JSON.parse(call("etcd", (host) => host.call(this.#connection, json(request))));
   }

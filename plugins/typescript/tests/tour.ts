@@ -44,7 +44,10 @@ const guide = o.controller<Config, o.KubeObject>({
         { endpoints: [etcd], operations: ["member-list", "member-add", "member-promote", "member-remove"] },
         {
           endpoints: [etcd],
-          operations: ["status", "move-leader", "get", "range", "put", "delete", "compare-and-swap"],
+          operations: [
+            ...(["status", "move-leader", "get", "range", "put", "delete", "compare-and-swap"] as const),
+            ...(["compact", "defragment", "alarm-disarm"] as const),
+          ],
         },
       ],
       http: [{ urls: [web], methods: ["POST"], reveal: true }],
@@ -132,6 +135,8 @@ function etcd(client: o.Etcd): unknown[] {
   const swaps = ["é", "late"].map((value) => client.compareAndSwap("/a", first?.modRevision ?? 0, value));
   client.put("/b", "");
   const { entries, more } = client.range("/", 1);
+  if (!client.compact(client.status().revision) || client.disarm("NOSPACE")) throw new Error("upkeep");
+  client.defragment();
   client.moveLeader(client.status().memberId);
   const learner = client.addLearner(["https://127.0.0.1:1"]);
   const promotion = reasonOf(() => client.promote(learner.id));

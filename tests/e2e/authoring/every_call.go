@@ -49,7 +49,7 @@ func init() {
 		Endpoints: []string{endpoint},
 		Operations: []contract.EtcdOperation{
 			"member-list", "member-add", "member-promote", "member-remove", "status", "move-leader",
-			"get", "range", "put", "delete", "compare-and-swap",
+			"get", "range", "put", "delete", "compare-and-swap", "compact", "defragment", "alarm-disarm",
 		},
 		Optional: true,
 	}}
@@ -229,6 +229,10 @@ func useEtcd(ctx context.Context, ca secrets.Identity) {
 	equal(must(client.CompareAndSwap(ctx, "/a", entry.ModRevision, nil)), true)
 	equal(must(client.Delete(ctx, "/a")), true)
 	equal(must(client.Get(ctx, "/a")), nil)
+
+	equal(must(client.Compact(ctx, must(client.Status(ctx)).Revision)), true)
+	check(client.Defragment(ctx))
+	equal(must(client.Disarm(ctx, "NOSPACE")), false)
 
 	members := must(client.Members(ctx))
 	check(client.MoveLeader(ctx, members[0].ID))

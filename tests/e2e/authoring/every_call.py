@@ -32,6 +32,7 @@ class Config:
 
 def describe(config):
     members = ["member-list", "member-add", "member-promote", "member-remove", "status", "move-leader"]
+    members += ["compact", "defragment", "alarm-disarm"]
     return oarlock.Controller(
         Watch(MAPS, label_selector="job", on_change_of=["/data"]),
         watches=[
@@ -118,6 +119,8 @@ def use_etcd(cx, ca):
     assert client.compare_and_swap("/b", 0, b"new") and not client.compare_and_swap("/b", 0, b"again")
     assert client.range("/", limit=1) == ([entry], True)
     assert client.delete("/a") and client.get("/a") is None
+    assert client.compact(client.status().revision) and not client.disarm("NOSPACE")
+    client.defragment()
     [member] = client.members()
     client.move_leader(member.id)
     assert client.status().leader_id == member.id

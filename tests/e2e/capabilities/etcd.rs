@@ -112,6 +112,42 @@ async fn keys_are_written_read_swapped_and_deleted_within_their_prefix() {
 }
 
 #[tokio::test]
+async fn history_is_dropped_once_and_its_space_given_back() {
+    let (fixture, etcd) = start(everything(), &["only"]).await;
+    let call = |name, fields| etcd_call(&connection(&etcd, 0), operation(name, fields));
+    for _ in 0..5 {
+        etcd.ctl(&["put", "large", &"x".repeat(100_000)]).await;
+    }
+    let compact = || {
+        call(
+            "compact",
+            json!({"revision": kept("before/status/revision")}),
+        )
+    };
+    let [before, first, second, _, after, disarmed] = fixture
+        .values([
+            call("status", json!({})).keep("before"),
+            compact(),
+            compact(),
+            call("defragment", json!({})),
+            call("status", json!({})),
+            call("alarm-disarm", json!({"alarm": "NOSPACE"})),
+        ])
+        .await;
+    let changed = [first, second, disarmed].map(|reply| reply["changed"].clone());
+    assert_eq!(changed, [true, false, false]);
+    let bytes = |reply: &Value, field| reply["status"][field].as_i64().unwrap();
+    assert!(
+        bytes(&after, "dbSize") < bytes(&before, "dbSize") / 2,
+        "{before} {after}"
+    );
+    assert!(bytes(&after, "dbSizeInUse") > 100_000, "{after}");
+    fixture
+        .expect([(call("compact", json!({"revision": 1000})), INVALID)])
+        .await;
+}
+
+#[tokio::test]
 async fn a_reply_of_over_eight_mebibytes_is_refused() {
     let (fixture, etcd) = start(everything(), &["only"]).await;
     let filler = json!({"metadata": {"annotations": {"filler": "AAAA".repeat(50_000)}}});
@@ -317,6 +353,9 @@ async fn a_call_outside_the_rules_opens_no_connection_and_one_inside_has_a_deadl
                 ask("member-promote", json!({"id": "1"})),
                 ask("member-remove", json!({"id": "1"})),
                 ask("move-leader", json!({"id": "1"})),
+                ask("compact", json!({"revision": 1})),
+                ask("defragment", json!({})),
+                ask("alarm-disarm", json!({"alarm": "NOSPACE"})),
                 ask("get", json!({"key": "/theirs/a"})),
                 ask("range", json!({"prefix": "/mine"})),
                 ask("range", json!({"prefix": ""})),

@@ -53,6 +53,7 @@ fn everything() -> Value {
                 "status",
                 "move-leader",
                 "get", "range", "put", "delete", "compare-and-swap",
+                "compact", "defragment", "alarm-disarm",
             ],
         }],
         "http": [{

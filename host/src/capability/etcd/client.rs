@@ -4,8 +4,11 @@ use crate::capability::error::{Blame, Error, Refusal};
 use crate::capability::invocation::Session;
 use crate::capability::net::{self, Dialer, Pool, Protocol, Route};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use etcd_client::{Client, Compare, CompareOp, GetOptions, MemberAddOptions, Txn, TxnOp};
-use oarlock_contract::etcd::{Connection, Entry, Member, Reply, Request, Status};
+use etcd_client::{
+    AlarmAction, AlarmOptions, AlarmType, Client, CompactionOptions, Compare, CompareOp,
+    GetOptions, MemberAddOptions, Txn, TxnOp,
+};
+use oarlock_contract::etcd::{Alarm, Connection, Entry, Member, Reply, Request, Status};
 use oarlock_text::clip;
 use tonic::Code;
 use url::Url;
@@ -128,13 +131,52 @@ async fn send(client: &mut Client, request: &Request) -> Result<Reply, etcd_clie
             )]);
             reply.changed = keys.txn(swap).await?.succeeded();
         }
+        Request::Compact { revision } => reply.changed = compact(client, *revision).await?,
+        Request::Defragment {} => {
+            client.defragment().await?;
+        }
+        Request::AlarmDisarm { alarm } => reply.changed = disarm(client, *alarm).await?,
     }
     Ok(reply)
 }
 
+/// Says whether there was history to drop.
+async fn compact(client: &mut Client, revision: i64) -> Result<bool, etcd_client::Error> {
+    let options = CompactionOptions::new().with_physical();
+    match client.compact(revision, Some(options)).await {
+        Ok(_) => Ok(true),
+        // Both have the code of a reply that is too large.
+        Err(etcd_client::Error::GRpcStatus(status)) if status.code() == Code::OutOfRange => {
+            if status.message().ends_with("has been compacted") {
+                return Ok(false);
+            }
+            Err(etcd_client::Error::InvalidArgs(status.message().into()))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// etcd ends an alarm only for a given member, which may have left the cluster. Says whether there
+/// was one.
+async fn disarm(client: &mut Client, alarm: Alarm) -> Result<bool, etcd_client::Error> {
+    let kind = match alarm {
+        Alarm::NoSpace => AlarmType::Nospace,
+        Alarm::Corrupt => AlarmType::Corrupt,
+    };
+    let raised = client.alarm(AlarmAction::Get, kind, None).await?;
+    for alarm in raised.alarms() {
+        let mut options = AlarmOptions::new();
+        options.with_member(alarm.member_id());
+        client
+            .alarm(AlarmAction::Deactivate, kind, Some(options))
+            .await?;
+    }
+    Ok(!raised.alarms().is_empty())
+}
+
 /// Waits until the member has applied all that the cluster has agreed on. etcd-client cannot ask
 /// that of a member list.
-async fn catch_up(client: &mut Client) -> Result<(), etcd_client::Error> {
+pub async fn catch_up(client: &mut Client) -> Result<(), etcd_client::Error> {
     // etcd waits first, and only then looks at the user and at what it may read.
     let refusals = [
         Code::PermissionDenied,
@@ -170,6 +212,7 @@ fn status(status: &etcd_client::StatusResponse) -> Status {
         revision: header.map_or(0, |header| header.revision()),
         raft_index: status.raft_index(),
         db_size: status.db_size(),
+        db_size_in_use: status.raft_used_db_size(),
         is_learner: status.is_learner(),
         errors: status.errors().into(),
     }

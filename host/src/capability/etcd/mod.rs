@@ -4,6 +4,8 @@ mod bindings;
 mod client;
 pub(super) mod rules;
 
+pub use client::catch_up;
+
 use super::definition::{Capability, server_in};
 use super::error::Error;
 use super::invocation::{Effect, Invocation};
@@ -116,7 +118,9 @@ impl Capability for Etcd {
         _: &mut Invocation,
         preview: Arc<Preview>,
     ) -> Result<Reply, Error> {
-        use etcd::Request::{MemberAdd, MemberPromote, MemberRemove, MoveLeader};
+        use etcd::Request::{
+            AlarmDisarm, Compact, Defragment, MemberAdd, MemberPromote, MemberRemove, MoveLeader,
+        };
         let mut reply = etcd::Reply {
             changed: true,
             ..etcd::Reply::default()
@@ -132,6 +136,9 @@ impl Capability for Etcd {
                 peer_urls.join(",")
             }
             MemberPromote { id } | MemberRemove { id } | MoveLeader { id } => id.clone(),
+            Compact { revision } => format!("to revision {revision}"),
+            Defragment {} => "the database".into(),
+            AlarmDisarm { alarm } => alarm.to_string(),
             on_key => on_key.key().unwrap_or_default().to_owned(),
         };
         let server = oarlock_policy::url::origin(&request.endpoint);
