@@ -58,7 +58,7 @@ demo: build test-guests cluster-tools
 test: cluster-tools test-seeds
 	$(MAKE) build test-guests
 	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl helm promtool node npm
-	@scripts/tools prometheus kube-controller-manager go sigstore-mock
+	@scripts/tools prometheus kube-controller-manager go sigstore-mock minio
 	scripts/tests/tools
 	scripts/demo
 	scripts/plugin-cargo test --workspace --locked
@@ -75,7 +75,7 @@ test-seeds:
 test-install: package cluster-tools
 	scripts/tests/install
 
-# Tests on a one-node cluster with real pods.
+# Tests on a one-node cluster with real pods. With ON_ETCD_3_5=1, the clusters run that in place of the newest.
 test-node: as-root
 	$(MAKE) build test-guests
 	$(call ignored_tests,node::,tests/node/run env)

@@ -27,6 +27,8 @@ mod rollout;
 
 mod supervisor;
 
+mod snapshot;
+
 mod crds;
 
 mod dev;

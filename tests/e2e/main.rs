@@ -45,6 +45,7 @@ mod sandbox;
 mod scenarios;
 mod several;
 mod sharing;
+mod snapshots;
 mod soak;
 mod support;
 mod swap;

@@ -29,6 +29,7 @@ mod wasi;
 
 pub use deletions::DeleteGate;
 pub use dispatcher::{Dispatcher, observe_writes};
+pub use etcd::catch_up;
 pub use invocation::{Invocation, Session, Signals, Target};
 pub use pki::sign;
 pub use secrets::{FingerprintKey, KeyError};

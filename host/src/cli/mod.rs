@@ -29,6 +29,7 @@ mod replay;
 mod rollout;
 mod run;
 mod signal;
+mod snapshot;
 mod status;
 mod test;
 mod webhooks;
@@ -76,6 +77,8 @@ enum Command {
     Componentize(componentize::Args),
     #[command(hide = true)]
     ControlPlane(control_plane::Args),
+    #[command(hide = true)]
+    Snapshot(Box<snapshot::Args>),
     #[command(hide = true, name = compiler::SUBCOMMAND)]
     CompileChild {
         #[arg(long = compiler::BASELINE_FLAG)]
@@ -131,6 +134,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Finalizers(args) => block_on(finalizers::run(args)),
         Command::Componentize(args) => componentize::run(&args),
         Command::ControlPlane(args) => block_on(control_plane::run(args)),
+        Command::Snapshot(args) => block_on(snapshot::run(*args)),
         Command::CompileChild {
             is_baseline,
             cpu_seconds,

@@ -9,6 +9,9 @@ pub struct Kind {
     pub plural: &'static str,
 }
 
+const ETCD: &str = "etcd.database.coreos.com/v1beta2";
+pub const ETCD_BACKUPS: Kind = Kind::new(ETCD, "EtcdBackup", "etcdbackups");
+pub const ETCD_RESTORES: Kind = Kind::new(ETCD, "EtcdRestore", "etcdrestores");
 pub const BUDGETS: Kind = Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 pub const CLAIMS: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 pub const CONFIG_MAPS: Kind = Kind::new("v1", "ConfigMap", "configmaps");

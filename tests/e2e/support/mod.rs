@@ -27,6 +27,7 @@ pub mod prometheus;
 pub mod proxy;
 pub mod relay;
 mod roles;
+pub mod s3;
 mod wait;
 
 pub use access::{Access, account_user};

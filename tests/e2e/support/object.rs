@@ -11,6 +11,11 @@ pub fn read_yaml(path: &Path) -> Value {
     serde_saphyr::from_str(&text).unwrap()
 }
 
+/// Every document of a file.
+pub fn read_documents(path: &Path) -> Vec<Value> {
+    serde_saphyr::from_multiple(&std::fs::read_to_string(path).unwrap()).unwrap()
+}
+
 /// A path in the folder of upstream CRDs and samples.
 pub fn upstream_path(file: &str) -> PathBuf {
     let folder = std::env::var_os("OARLOCK_UPSTREAM")
