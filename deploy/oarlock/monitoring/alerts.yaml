@@ -198,7 +198,7 @@ groups:
           summary: No member of the EtcdCluster {{ $labels.object_namespace }}/{{ $labels.object_name }} serves
           description: >-
             Its condition Available says whether enough voters have their data. If so, get their pods running. If not,
-            restore a snapshot into a new cluster.
+            make an EtcdRestore.
 
       - alert: OarlockEtcdAlarm
         expr: max by (namespace, job, object_namespace, object_name, alarm) (oarlock_plugin_etcd_cluster_alarm{job="oarlock"}) == 1
@@ -207,8 +207,8 @@ groups:
         annotations:
           summary: The EtcdCluster {{ $labels.object_namespace }}/{{ $labels.object_name }} has the alarm {{ $labels.alarm }}
           description: >-
-            etcd refuses writes until the alarm is disarmed, which the controller never does. The cluster's condition
-            Alarm has the commands to run.
+            etcd refuses writes, and the controller has not been able to end that. The cluster's condition Alarm says
+            what to do.
 
       - alert: OarlockEtcdUnreachable
         expr: max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_cluster_unreachable{job="oarlock"}) == 1
@@ -246,3 +246,35 @@ groups:
           description: >-
             Its condition Stalled gives the cause and the fix, such as a faulty spec, a refused version or a missing
             StorageClass.
+
+      - alert: OarlockEtcdBackupOverdue
+        expr: max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_backup_overdue{job="oarlock"}) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The EtcdBackup {{ $labels.object_namespace }}/{{ $labels.object_name }} is overdue
+          description: >-
+            A backup was due, and none has been read back and checked since. Its status.Reason says why.
+
+      - alert: OarlockEtcdBackupFailing
+        expr: |
+          max by (namespace, job, object_namespace, object_name) (oarlock_plugin_etcd_backup_failing{job="oarlock"}) == 1
+          unless on (namespace, job, object_namespace, object_name) oarlock_plugin_etcd_backup_overdue{job="oarlock"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The EtcdBackup {{ $labels.object_namespace }}/{{ $labels.object_name }} keeps failing
+          description: >-
+            Its attempts fail, or it cannot delete old backups. Its conditions say why.
+
+      - alert: OarlockEtcdCertificateExpiring
+        expr: |
+          max by (namespace, job, object_namespace, object_name) (
+            oarlock_plugin_etcd_cluster_certificate_expiring{job="oarlock"}
+          ) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A certificate of the EtcdCluster {{ $labels.object_namespace }}/{{ $labels.object_name }} ends soon
+          description: >-
+            Its condition CertificateExpiring names the Secret and the day. Replace the certificate before then.

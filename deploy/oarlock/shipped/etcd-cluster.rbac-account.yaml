@@ -6,8 +6,16 @@ metadata:
   name: etcd-cluster
   namespace: oarlock-system
 # For etcd-cluster, RBAC has to allow more than the grants do:
+#   etcdbackups/status: all namespaces, since a pattern or the kind's scope is not known in advance
+#   etcdbackups/status: every object, since the host itself checks names, selectors and ownership
+#   etcdbackups: all namespaces, since a pattern or the kind's scope is not known in advance
+#   etcdbackups: delete, which some clusters demand of a patch that changes an object's owners
+#   etcdbackups: every object, since the host itself checks names, selectors and ownership
+#   etcdbackups: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   etcdclusters/status: all namespaces, since a pattern or the kind's scope is not known in advance
 #   etcdclusters/status: every object, since the host itself checks names, selectors and ownership
+#   etcdrestores/status: all namespaces, since a pattern or the kind's scope is not known in advance
+#   etcdrestores/status: every object, since the host itself checks names, selectors and ownership
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   persistentvolumeclaims: all namespaces, since a pattern or the kind's scope is not known in advance
 #   persistentvolumeclaims: delete, which some clusters demand of a patch that changes an object's owners
@@ -16,7 +24,9 @@ metadata:
 #   poddisruptionbudgets: delete, which some clusters demand of a patch that changes an object's owners
 #   poddisruptionbudgets: every object, since the host itself checks names, selectors and ownership
 #   pods: all namespaces, since a pattern or the kind's scope is not known in advance
+#   pods: delete, which some clusters demand of a patch that changes an object's owners
 #   pods: every object, since the host itself checks names, selectors and ownership
+#   pods: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   secrets: all namespaces, since a pattern or the kind's scope is not known in advance
 #   secrets: delete, which some clusters demand of a patch that changes an object's owners
 #   secrets: every object, since the host itself checks names, selectors and ownership
@@ -74,6 +84,23 @@ rules:
 - apiGroups:
   - etcd.database.coreos.com
   resources:
+  - etcdbackups
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdbackups/status
+  verbs:
+  - patch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
   - etcdclusters
   verbs:
   - get
@@ -83,6 +110,20 @@ rules:
   - etcd.database.coreos.com
   resources:
   - etcdclusters/status
+  verbs:
+  - patch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdrestores
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdrestores/status
   verbs:
   - patch
 - apiGroups:
@@ -184,7 +225,21 @@ rules:
 - apiGroups:
   - etcd.database.coreos.com
   resources:
+  - etcdbackups
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
   - etcdclusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdrestores
   verbs:
   - list
   - watch

@@ -6,14 +6,21 @@ metadata:
   name: etcd-cluster
   namespace: oarlock-system
 # For etcd-cluster, RBAC has to allow more than the grants do:
+#   etcdbackups/status: every object, since the host itself checks names, selectors and ownership
+#   etcdbackups: delete, which some clusters demand of a patch that changes an object's owners
+#   etcdbackups: every object, since the host itself checks names, selectors and ownership
+#   etcdbackups: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   etcdclusters/status: every object, since the host itself checks names, selectors and ownership
+#   etcdrestores/status: every object, since the host itself checks names, selectors and ownership
 #   events: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   persistentvolumeclaims: delete, which some clusters demand of a patch that changes an object's owners
 #   persistentvolumeclaims: every object, since the host itself checks names, selectors and ownership
 #   persistentvolumeclaims: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   poddisruptionbudgets: delete, which some clusters demand of a patch that changes an object's owners
 #   poddisruptionbudgets: every object, since the host itself checks names, selectors and ownership
+#   pods: delete, which some clusters demand of a patch that changes an object's owners
 #   pods: every object, since the host itself checks names, selectors and ownership
+#   pods: patch, since an apply that creates, or an Event that repeats, is sent as one
 #   secrets: delete, which some clusters demand of a patch that changes an object's owners
 #   secrets: every object, since the host itself checks names, selectors and ownership
 #   secrets: the values, which the host reads and hides from the plugin
@@ -124,6 +131,23 @@ rules:
 - apiGroups:
   - etcd.database.coreos.com
   resources:
+  - etcdbackups
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdbackups/status
+  verbs:
+  - patch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
   - etcdclusters
   verbs:
   - get
@@ -133,6 +157,20 @@ rules:
   - etcd.database.coreos.com
   resources:
   - etcdclusters/status
+  verbs:
+  - patch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdrestores
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdrestores/status
   verbs:
   - patch
 - apiGroups:
@@ -228,7 +266,21 @@ rules:
 - apiGroups:
   - etcd.database.coreos.com
   resources:
+  - etcdbackups
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
   - etcdclusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - etcd.database.coreos.com
+  resources:
+  - etcdrestores
   verbs:
   - list
   - watch

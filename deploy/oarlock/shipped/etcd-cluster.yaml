@@ -7,9 +7,16 @@ metadata:
 spec:
   module:
     file: etcd-cluster.wasm
-  config: {}
+  config:
+    agentImage: localhost/oarlock:0.1.0
   grants:
     kube:
+    - apiGroups:
+      - events.k8s.io
+      resources:
+      - events
+      verbs:
+      - create
     - apiGroups:
       - etcd.database.coreos.com
       resources:
@@ -149,11 +156,95 @@ spec:
       - "{name}-etcd-ca"
       selector: app=etcd,etcd_cluster
     - apiGroups:
-      - events.k8s.io
+      - ""
       resources:
-      - events
+      - pods
+      verbs:
+      - get
+      - list
+      - watch
+      selector: app=etcd-agent
+    - apiGroups:
+      - ""
+      resources:
+      - pods
+      verbs:
+      - patch
+      namespaces:
+      - "{namespace}"
+      names:
+      - "{name}-*"
+      selector: app in (etcd,etcd-agent)
+      owned: true
+    - apiGroups:
+      - etcd.database.coreos.com
+      resources:
+      - etcdbackups
       verbs:
       - create
+      - delete
+      namespaces:
+      - "{namespace}"
+      names:
+      - "{name}-scheduled"
+      owned: true
+    - apiGroups:
+      - etcd.database.coreos.com
+      resources:
+      - etcdbackups
+      verbs:
+      - patch
+      namespaces:
+      - "{namespace}"
+    - apiGroups:
+      - etcd.database.coreos.com
+      resources:
+      - etcdbackups
+      verbs:
+      - get
+      - list
+      - watch
+    - apiGroups:
+      - ""
+      resources:
+      - pods
+      verbs:
+      - create
+      - delete
+      namespaces:
+      - "{namespace}"
+      names:
+      - "{name}-*"
+      selector: app=etcd-agent
+      owned: true
+    - apiGroups:
+      - etcd.database.coreos.com
+      resources:
+      - etcdbackups/status
+      verbs:
+      - patch
+      namespaces:
+      - "{namespace}"
+      names:
+      - "{name}"
+    - apiGroups:
+      - etcd.database.coreos.com
+      resources:
+      - etcdrestores
+      verbs:
+      - get
+      - list
+      - watch
+    - apiGroups:
+      - etcd.database.coreos.com
+      resources:
+      - etcdrestores/status
+      verbs:
+      - patch
+      namespaces:
+      - "{namespace}"
+      names:
+      - "{name}"
     pki:
     - operations:
       - generate
@@ -179,5 +270,14 @@ spec:
       - member-promote
       - member-remove
       - move-leader
+      keyPrefixes:
+      - health
+    - endpoints:
+      - http://*.{name}.{namespace}.svc:2379
+      - https://*.{name}.{namespace}.svc:2379
+      operations:
+      - compact
+      - defragment
+      - alarm-disarm
       keyPrefixes:
       - health

@@ -5,6 +5,12 @@
   {{- range $key, $value := omit $values "enabled" "roles" "serviceAccount" "labels" "annotations" "publicKeys" "identities" "trustedRoot" "signature" "bundle" }}
     {{- $_ := set $plugin.spec $key (deepCopy $value) }}
   {{- end }}
+  {{- if eq $name "etcd-cluster" }}
+    {{- $image := include "oarlock.image" (merge (deepCopy $.Values.image) (dict "tag" $.Chart.AppVersion)) }}
+    {{- $config := deepCopy ($values.config | default dict) }}
+    {{- $_ := set $config "agentImage" (dig "agentImage" $image $config) }}
+    {{- $_ := set $plugin.spec "config" $config }}
+  {{- end }}
   {{- with get $accounts.given $name }}
     {{- $_ := set $plugin.spec "serviceAccount" . }}
   {{- end }}

@@ -86,8 +86,8 @@ fn explain_alarm(alarm: &str) -> String {
     match alarm {
         "NOSPACE" => String::from(
             "etcd has raised the alarm NOSPACE and refuses writes, since its database is full: \
-             delete keys, then run `etcdctl compact`, `etcdctl defrag --cluster` and `etcdctl \
-             alarm disarm`",
+             the alarm is ended once compaction and defragmentation free a tenth of the quota. If \
+             it stays, delete keys or raise the quota",
         ),
         "CORRUPT" => String::from(
             "etcd has raised the alarm CORRUPT and refuses reads and writes, since a member's \
@@ -131,15 +131,12 @@ pub fn is_lost_for_good(observed: &Observed, memory: &Memory) -> bool {
 }
 
 fn voters_with_data(observed: &Observed, memory: &Memory) -> usize {
-    let has_data = |name: &&String| {
-        observed.has_volume(name) || observed.pod(name).is_some_and(|pod| pod.is_alive())
-    };
     let voters = memory
         .members
         .iter()
         .filter(|(_, history)| !history.learner)
         .map(|(name, _)| name);
-    voters.filter(has_data).count()
+    voters.filter(|name| observed.has_data(name)).count()
 }
 
 /// Whether a cluster without quorum can return by itself.
@@ -152,6 +149,8 @@ fn outlook(observed: &Observed, memory: &Memory) -> String {
             "Its members are not on record, so only their pods and claims tell what is left".into()
         }
         _ if left >= quorum(all) => format!("{count}: it returns when they run"),
-        _ => format!("{count}: too few for it to return, so restore a snapshot into a new cluster"),
+        _ => format!(
+            "{count}: too few for it to return, so make an EtcdRestore, from a backup or from a member"
+        ),
     }
 }

@@ -23,10 +23,9 @@ pub enum Remedy {
 impl Blocker {
     pub fn remedy(&self) -> Remedy {
         match self.reason {
-            "CertificatesFailed" | "RetentionFailed" | "ServicesFailed" | "StepFailed" => {
-                Remedy::Retry
-            }
-            "UnsupportedFields" => Remedy::Unneeded,
+            "AwaitingBackup" | "CertificatesFailed" | "RetentionFailed" | "ServicesFailed"
+            | "StepFailed" => Remedy::Retry,
+            "ClaimCannotGrow" | "UnsupportedFields" => Remedy::Unneeded,
             _ => Remedy::Person,
         }
     }

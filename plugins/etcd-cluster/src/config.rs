@@ -13,6 +13,8 @@ pub struct Config {
     pub oldest_version: Version,
     pub busybox_image: String,
     pub curl_image: String,
+    /// Oarlock's own image. Without it there are no backups or restores.
+    pub agent_image: String,
     pub cluster_domain: String,
     pub replace_after_seconds: u32,
 }
@@ -26,6 +28,7 @@ impl Default for Config {
             oldest_version: Version::new(3, 4, 37),
             busybox_image: "busybox:1.37.0".into(),
             curl_image: "curlimages/curl:8.11.1".into(),
+            agent_image: String::new(),
             cluster_domain: "cluster.local".into(),
             replace_after_seconds: 300,
         }
@@ -45,6 +48,10 @@ impl Config {
         } else {
             Ok(())
         }
+    }
+
+    pub fn has_agent(&self) -> bool {
+        !self.agent_image.is_empty()
     }
 
     /// How long a member that still has its data may be unhealthy.

@@ -3,7 +3,7 @@
 use crate::config::Config;
 use crate::leftovers::Leftovers;
 use crate::objects::{Claim, Pod, is_current};
-use crate::resource::{EtcdCluster, SELECTOR};
+use crate::resource::{AGENT_SELECTOR, EtcdCluster, SELECTOR};
 use crate::retention;
 use crate::state::{Memory, Observed};
 use oarlock_sdk::Timestamp;
@@ -13,6 +13,7 @@ use oarlock_sdk::prelude::*;
 pub struct Inventory {
     pods: Vec<Pod>,
     claims: Vec<Claim>,
+    staged_pods: Vec<Pod>,
 }
 
 impl Inventory {
@@ -28,7 +29,19 @@ impl Inventory {
             .labels(SELECTOR)
             .list()?;
         claims.retain(|claim| concerns(&claim.metadata));
-        Ok(Self { pods, claims })
+        let mut staged_pods = Vec::new();
+        if cx.config().has_agent() {
+            staged_pods = cx
+                .api::<Pod>(cluster.namespace())
+                .labels(AGENT_SELECTOR)
+                .list()?;
+            staged_pods.retain(|pod| cluster.owns(&pod.metadata));
+        }
+        Ok(Self {
+            pods,
+            claims,
+            staged_pods,
+        })
     }
 
     /// Tells what is the cluster's own from what is not.
@@ -47,9 +60,22 @@ impl Inventory {
                 leftovers.pods.push(pod.name().into());
             }
         }
+        // For a moment, a seed that has been opened may be in both watches.
+        for pod in &self.staged_pods {
+            if observed.pod(pod.name()).is_none() {
+                observed.staged_pods.push(pod.staged_summary(cluster, now));
+            }
+        }
         for claim in self.claims.iter().map(|claim| claim.summary(cluster)) {
             let is_adopted = claim.metadata.controller().is_none() && memory.knows(&claim);
-            if is_adopted || retention::holds(cluster, &claim.metadata) {
+            if claim.metadata.label(retention::RETIRED).is_some() {
+                observed.retired_claims.push(claim.name);
+            } else if claim.metadata.annotation(retention::STAGED).is_some() {
+                // An earlier cluster's goes with its owner.
+                if cluster.owns(&claim.metadata) {
+                    observed.staged_claims.push(claim);
+                }
+            } else if is_adopted || retention::holds(cluster, &claim.metadata) {
                 observed.claims.push(claim);
             } else {
                 leftovers.claims.push(claim);

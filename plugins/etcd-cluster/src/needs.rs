@@ -1,19 +1,79 @@
-//! What the controller watches and needs.
+//! What the controllers watch and need.
 
+use crate::backup::cluster::scheduled_name;
+use crate::backup::resource::EtcdBackup;
 use crate::config::Config;
 use crate::objects::{Claim, Pod};
 use crate::observe::HEALTH_KEY;
-use crate::resource::{CLIENT_PORT, EtcdCluster, SELECTOR, ca_secret};
+use crate::resource::{AGENT_SELECTOR, CLIENT_PORT, EtcdCluster, SELECTOR, ca_secret};
+use crate::restore::resource::EtcdRestore;
 use crate::spec::Role;
 use crate::storage::StorageClass;
-use crate::{services, tls};
+use crate::{authority, backup, cluster, restore, services};
 use oarlock_sdk::etcd::{EtcdOperation, EtcdRule};
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{PkiOperation, PkiRule};
 use oarlock_sdk::prelude::*;
 
-pub fn describe(config: &Config) -> Result<Controller> {
+pub fn describe(config: &Config) -> Result<Module<Config>> {
     config.check().map_err(Error::permanent)?;
+    let module = Module::new().records_events();
+    // Without them, their CRDs and grants are not needed either.
+    if !config.has_agent() {
+        return Ok(module.controller("clusters", clusters().reconcile(cluster::reconcile)));
+    }
+    let clusters = with_backups_and_restores(clusters());
+    Ok(module
+        .controller("clusters", clusters.reconcile(cluster::reconcile))
+        .controller("backups", backups().reconcile(backup::reconcile))
+        .controller("restores", restores().reconcile(restore::reconcile)))
+}
+
+fn own_status<T: Resource>() -> Rule {
+    Rule::of::<T>([Verb::Patch])
+        .status()
+        .same_namespace()
+        .names(["{name}"])
+}
+
+fn agent_pods() -> Watch {
+    Watch::of::<Pod>().labels(AGENT_SELECTOR).by_controller()
+}
+
+fn backups() -> Controller {
+    let backups = Watch::of::<EtcdBackup>().on_change_of(["/spec", "/metadata/annotations"]);
+    let write_pods = agent_pods().rule([Verb::Create, Verb::Delete]);
+    Controller::new(backups)
+        .watches(agent_pods())
+        .needs(write_pods.same_namespace().names(["{name}-*"]).owned())
+        .needs(own_status::<EtcdBackup>())
+}
+
+fn restores() -> Controller {
+    let clusters = Watch::of::<EtcdCluster>().on_change_of(["/status/restore"]);
+    Controller::new(Watch::of::<EtcdRestore>().on_change_of(["/spec"]))
+        .watches(clusters.by_index("/spec/etcdCluster/name"))
+        .needs(own_status::<EtcdRestore>())
+}
+
+/// It shares the other controllers' watches, and their rule for making the agent's pods.
+fn with_backups_and_restores(clusters: Controller) -> Controller {
+    // A seed without a claim becomes a member by a change of its labels.
+    let relabel = Rule::of::<Pod>([Verb::Patch]).selector("app in (etcd,etcd-agent)");
+    let write_scheduled = Rule::of::<EtcdBackup>([Verb::Create, Verb::Delete]);
+    clusters
+        .watches(agent_pods())
+        .needs(relabel.same_namespace().names(["{name}-*"]).owned())
+        .needs(
+            write_scheduled
+                .same_namespace()
+                .names([scheduled_name("{name}")])
+                .owned(),
+        )
+        .needs(Rule::of::<EtcdBackup>([Verb::Patch]).same_namespace())
+}
+
+fn clusters() -> Controller {
     let clusters = Watch::of::<EtcdCluster>().on_change_of([
         "/spec",
         "/metadata/annotations",
@@ -38,13 +98,8 @@ pub fn describe(config: &Config) -> Result<Controller> {
         .same_namespace()
         .names(generated);
 
-    Ok(Controller::new(clusters)
-        .needs(
-            Rule::of::<EtcdCluster>([Verb::Patch])
-                .status()
-                .same_namespace()
-                .names(["{name}"]),
-        )
+    Controller::new(clusters)
+        .needs(own_status::<EtcdCluster>())
         .needs(of_members(pods.rule([Verb::Create, Verb::Patch, Verb::Delete])).owned())
         // Claims and the CA outlive their cluster, so labels confine these rules, and not an owner.
         .needs(of_members(claims.rule([Verb::Create, Verb::Delete])))
@@ -55,10 +110,10 @@ pub fn describe(config: &Config) -> Result<Controller> {
         .owns_with(services)
         .owns_with(budgets)
         .needs(members())
+        .needs(upkeep())
         .needs(Rule::of::<Secret>([Verb::Get]).same_namespace().optional())
         .needs(write_generated.selector(SELECTOR).optional())
         .needs(certificates())
-        .records_events())
 }
 
 fn members() -> EtcdRule {
@@ -83,6 +138,15 @@ fn members() -> EtcdRule {
     }
 }
 
+fn upkeep() -> EtcdRule {
+    use EtcdOperation::{AlarmDisarm, Compact, Defragment};
+    EtcdRule {
+        operations: vec![Compact, Defragment, AlarmDisarm],
+        optional: true,
+        ..members()
+    }
+}
+
 fn certificates() -> PkiRule {
     let subjects = ["{name}-*", "*.{namespace}.svc*", "localhost", "127.0.0.1"];
     PkiRule {
@@ -93,7 +157,7 @@ fn certificates() -> PkiRule {
         ],
         issuers: vec![format!("{{namespace}}/{}", ca_secret("{name}"))],
         subjects: subjects.map(String::from).into(),
-        max_validity_seconds: Some(tls::CA_VALIDITY),
+        max_validity_seconds: Some(authority::VALIDITY),
         optional: true,
         ..PkiRule::default()
     }

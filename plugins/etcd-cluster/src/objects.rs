@@ -6,13 +6,17 @@ use crate::record::Record;
 use crate::resource::EtcdCluster;
 use crate::state::{self, Phase};
 use crate::version::{self, Version};
+use crate::{quantity, quota};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{SignedDuration, Timestamp};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 /// A pod that is pending for longer is reported.
 const SLOW_START: SignedDuration = SignedDuration::from_secs(30);
+/// A kubelet that works has ended a pod this long after its grace period.
+const SLOW_END: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Deserialize)]
 pub struct Pod {
@@ -29,6 +33,8 @@ pub struct Claim {
     pub metadata: ObjectMeta,
     #[serde(default)]
     pub spec: Value,
+    #[serde(default)]
+    status: Value,
 }
 oarlock_sdk::resource!(
     Claim,
@@ -90,7 +96,17 @@ impl Claim {
             is_leftover: false,
             record: Record::on(&self.metadata),
             model,
+            requested: quantity::bytes(&self.spec["resources"]["requests"]["storage"]),
+            capacity: quantity::bytes(&self.status["capacity"]["storage"]),
+            resize_pending_since: self.resize_pending_since(),
         }
+    }
+
+    fn resize_pending_since(&self) -> Option<Timestamp> {
+        let pending = items(&self.status["conditions"]).find(|condition| {
+            condition["type"] == "FileSystemResizePending" && condition["status"] == "True"
+        })?;
+        pending["lastTransitionTime"].as_str()?.parse().ok()
     }
 }
 
@@ -112,6 +128,12 @@ impl Pod {
         };
         let mut restoring = items(&self.status["initContainerStatuses"]).filter(restores);
         let problem = self.problem();
+        let env = |name: &str| {
+            items(&self.etcd()["env"])
+                .filter(|entry| entry["name"] == name)
+                .last()
+        };
+        let retention = env(pod::COMPACTION_RETENTION);
         state::Pod {
             name: self.name().into(),
             uid: self.uid().into(),
@@ -125,7 +147,14 @@ impl Pod {
             serves: false,
             has_claim: named(&self.spec["volumes"], pod::DATA_VOLUME)["persistentVolumeClaim"]
                 .is_object(),
-            compacts: named(&self.etcd()["env"], pod::COMPACTION_RETENTION).is_object(),
+            database: None,
+            quota: quota::of_entry(env(quota::VARIABLE)),
+            compacts: retention.is_some(),
+            keeps_history: retention.is_some_and(may_be_zero),
+            template: self.metadata.annotation(pod::TEMPLATE).map(String::from),
+            trust: self.metadata.annotation(pod::TRUST).map(String::from),
+            created: self.metadata.creation_timestamp.unwrap_or(now),
+            is_stuck_terminating: self.is_stuck_terminating(now),
             probes_readyz: self.etcd()["readinessProbe"]["httpGet"]["path"] == "/readyz",
             is_outdated: is_outdated(&self.metadata, cluster),
             is_inherited: generation_of(&self.metadata).is_none(),
@@ -134,6 +163,58 @@ impl Pod {
             is_failing: problem.is_some(),
             problem: problem.or_else(|| self.delay(now)).as_deref().map(truncate),
         }
+    }
+
+    pub fn staged_summary(&self, cluster: &EtcdCluster, now: Timestamp) -> state::StagedPod {
+        state::StagedPod {
+            pod: self.summary(cluster, now),
+            snapshot: self.result_of(FETCH_CONTAINER),
+            bump: self
+                .metadata
+                .annotation(pod::BUMP)
+                .and_then(|text| text.parse().ok()),
+            failure: self.crash(),
+        }
+    }
+
+    pub fn is_stuck_terminating(&self, now: Timestamp) -> bool {
+        let due = self.metadata.deletion_timestamp;
+        due.is_some_and(|due| now.duration_since(due) > SLOW_END)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(self.status["phase"].as_str(), None | Some("Pending"))
+    }
+
+    fn containers(&self) -> impl Iterator<Item = &Value> {
+        items(&self.status["initContainerStatuses"]).chain(items(&self.status["containerStatuses"]))
+    }
+
+    /// What a container that has succeeded has left as its termination message.
+    pub fn result_of<T: DeserializeOwned>(&self, container: &str) -> Option<T> {
+        let status = self
+            .containers()
+            .find(|status| status["name"] == container)?;
+        let ended = &status["state"]["terminated"];
+        let message = ended["message"]
+            .as_str()
+            .filter(|_| ended["exitCode"] == 0)?;
+        serde_json::from_str(message).ok()
+    }
+
+    /// Why a container, or the whole pod, has ended in failure.
+    pub fn crash(&self) -> Option<String> {
+        if self.status["phase"] == "Failed" && self.status["message"].is_string() {
+            return Some(truncate(&explain(&self.status)));
+        }
+        let ends = self.containers().flat_map(|container| {
+            ["state", "lastState"].map(|field| &container[field]["terminated"])
+        });
+        let mut failures =
+            ends.filter(|end| end["exitCode"].as_i64().is_some_and(|code| code != 0));
+        let cause = explain(failures.next()?);
+        let cause = cause.strip_prefix("error: ").unwrap_or(&cause);
+        Some(truncate(cause))
     }
 
     fn version(&self) -> Option<Version> {
@@ -176,15 +257,13 @@ impl Pod {
     }
 
     /// Why the scheduler or the kubelet cannot run it.
-    fn problem(&self) -> Option<String> {
+    pub fn problem(&self) -> Option<String> {
         if let Some(scheduled) = self.condition("PodScheduled")
             && scheduled["status"] == "False"
         {
             return Some(explain(scheduled));
         }
-        let mut containers = items(&self.status["initContainerStatuses"])
-            .chain(items(&self.status["containerStatuses"]));
-        if let Some(failure) = containers.find_map(failure) {
+        if let Some(failure) = self.containers().find_map(failure) {
             return Some(failure);
         }
         if self.status["phase"] == "Failed" {
@@ -192,6 +271,12 @@ impl Pod {
         }
         None
     }
+}
+
+/// Of a variable that holds a duration or a count.
+fn may_be_zero(entry: &Value) -> bool {
+    let value = entry["value"].as_str().unwrap_or_default();
+    !value.contains(|letter| ('1'..='9').contains(&letter))
 }
 
 /// Why a container is failing. Between two tries, its last exit says more than its wait does.

@@ -3,7 +3,7 @@
 use crate::blocker::truncate;
 use crate::resource::{CLIENT_PORT, EtcdCluster};
 use crate::spec::Role;
-use crate::state::{Member, Membership, Memory, Observed, Phase, Pod};
+use crate::state::{Database, Member, Membership, Memory, Observed, Phase, Pod};
 use crate::{tls, version};
 use oarlock_sdk::etcd;
 use oarlock_sdk::prelude::*;
@@ -104,6 +104,11 @@ fn ask(
         }
         _ => reported,
     };
+    pod.database = Some(Database {
+        revision: status.revision,
+        size: status.db_size,
+        size_in_use: status.db_size_in_use,
+    });
     pod.problem = None;
     let leader_id = status
         .leader_id

@@ -1,8 +1,10 @@
 //! A member's pod. Nothing in it needs a shell in etcd's image.
 
 use crate::config::Config;
+use crate::quota;
 use crate::resource::{CLIENT_PORT, EtcdCluster, PEER_PORT};
 use crate::spec::{Restore, Role};
+use crate::step::PodSettings;
 use crate::version::Version;
 use oarlock_sdk::prelude::*;
 use serde_json::{Value, json};
@@ -17,13 +19,20 @@ pub const STATE: &str = "etcd.database.coreos.com/initial-cluster-state";
 /// The container that ran when the image was last changed. etcd reports no suffix, so only this
 /// tells of its restart.
 pub const REPLACED: &str = "etcd.database.coreos.com/replaced-container";
+/// The annotation with [`PodSettings::template`].
+pub const TEMPLATE: &str = "etcd.database.coreos.com/template";
+/// The annotation with [`PodSettings::trust`].
+pub const TRUST: &str = "etcd.database.coreos.com/trust";
+/// The annotation that tells a staged pod what to add to its snapshot's revision.
+pub const BUMP: &str = "etcd.database.coreos.com/bump-revision";
 pub const DATA_VOLUME: &str = "etcd-data";
 pub const COMPACTION_RETENTION: &str = "ETCD_AUTO_COMPACTION_RETENTION";
 pub const FETCH_CONTAINER: &str = "fetch-backup";
 pub const RESTORE_CONTAINER: &str = "restore-datadir";
 
+pub const SNAPSHOT: &str = "/var/snapshot/db";
+
 const DATA_DIR: &str = "/var/etcd/data";
-const SNAPSHOT: &str = "/var/snapshot/db";
 /// It needs no client certificate, so the kubelet can probe it.
 const METRICS_PORT: u16 = 2381;
 const FIRST_WITH_METRICS_PORT: Version = Version::new(3, 3, 0);
@@ -84,6 +93,7 @@ pub struct PodBuilder<'a> {
     pub config: &'a Config,
     pub name: &'a str,
     pub version: &'a Version,
+    pub settings: &'a PodSettings,
     pub joining: Joining,
     pub has_claim: bool,
     /// Whether the containers get requests if the spec has no `resources`.
@@ -116,10 +126,16 @@ impl PodBuilder<'_> {
             "existing"
         };
         metadata.annotations.insert(STATE.into(), state.into());
+        metadata
+            .annotations
+            .insert(TEMPLATE.into(), self.settings.template.clone());
+        if let Some(trust) = &self.settings.trust {
+            metadata.annotations.insert(TRUST.into(), trust.clone());
+        }
         let mut init_containers = vec![self.check_dns()];
         if let Some(restore) = self.restore() {
             init_containers.push(self.fetch(restore));
-            init_containers.push(self.unpack(restore));
+            init_containers.push(self.unpack(restore.bump_revision));
         }
         json!({"metadata": metadata, "spec": {
             "hostname": self.name,
@@ -175,12 +191,11 @@ impl PodBuilder<'_> {
 
     /// By itself, etcd keeps every revision until its database is full.
     fn compaction(&self) -> Option<Value> {
-        let env = &self.cluster.spec.pod.etcd_env;
-        let given = |name: &str| env.iter().find(|entry| entry["name"] == name);
-        if given(COMPACTION_RETENTION).is_some() {
+        let policy = &self.cluster.spec.pod;
+        if policy.env(COMPACTION_RETENTION).is_some() {
             return None;
         }
-        let retention = match given(COMPACTION_MODE) {
+        let retention = match policy.env(COMPACTION_MODE) {
             Some(mode) if mode["value"] == "revision" => "10000",
             // 3.2 takes only hours.
             _ if self.version.series() < (3, 3) => "1",
@@ -207,7 +222,7 @@ impl PodBuilder<'_> {
         };
         let mut volumes = vec![data];
         if self.restore().is_some() {
-            volumes.push(json!({"name": "snapshot", "emptyDir": {}}));
+            volumes.push(snapshot_volume());
         }
         for volume in self.certificate_volumes() {
             volumes.push(json!({"name": volume.name, "secret": {"secretName": volume.secret}}));
@@ -232,19 +247,17 @@ impl PodBuilder<'_> {
         volumes
     }
 
-    fn container(
+    pub fn container(
         &self,
         name: &str,
         image: &str,
         command: impl IntoIterator<Item = String>,
         mounts: Vec<Value>,
     ) -> Value {
-        // The kubelet expands `$(NAME)` in a command, and turns `$$` back into `$`.
-        let command = Vec::from_iter(command.into_iter().map(|word| word.replace('$', "$$")));
         json!({
             "name": name,
             "image": image,
-            "command": command,
+            "command": literal(command),
             "volumeMounts": mounts,
             "resources": self.resources(),
             "securityContext": self.cluster.spec.pod.container_security_context,
@@ -259,11 +272,13 @@ impl PodBuilder<'_> {
         let host = self.cluster.host(self.name);
         let full = format!("{host}{}", self.cluster.domain(self.config));
         let command = ["sh", "-c", AWAIT_DNS, "check-dns", &tries, &full, &host].map(String::from);
-        self.container(
-            "check-dns",
-            or_default(&policy.busybox_image, &self.config.busybox_image),
-            command,
-            vec![],
+        self.container("check-dns", self.busybox_image(), command, vec![])
+    }
+
+    pub fn busybox_image(&self) -> &str {
+        or_default(
+            &self.cluster.spec.pod.busybox_image,
+            &self.config.busybox_image,
         )
     }
 
@@ -282,7 +297,8 @@ impl PodBuilder<'_> {
         )
     }
 
-    fn unpack(&self, restore: &Restore) -> Value {
+    /// The container that makes a data directory of the snapshot.
+    pub fn unpack(&self, bump: i64) -> Value {
         let program = if *self.version < Version::new(3, 5, 0) {
             "etcdctl"
         } else {
@@ -295,11 +311,8 @@ impl PodBuilder<'_> {
             SNAPSHOT.into(),
         ];
         command.extend(self.identity_flags().iter().map(Flag::argument));
-        if restore.bump_revision > 0 {
-            command.extend([
-                format!("--bump-revision={}", restore.bump_revision),
-                "--mark-compacted".into(),
-            ]);
+        if bump > 0 {
+            command.extend([format!("--bump-revision={bump}"), "--mark-compacted".into()]);
         }
         let image = image(self.cluster, self.config, self.version);
         self.container(
@@ -353,7 +366,12 @@ impl PodBuilder<'_> {
         if let Some(compaction) = self.compaction() {
             env.push(compaction);
         }
-        let source = json!({"fieldRef": {"fieldPath": format!("metadata.annotations['{STATE}']")}});
+        if let Some(bytes) = self.settings.quota
+            && self.cluster.spec.pod.env(quota::VARIABLE).is_none()
+        {
+            env.push(json!({"name": quota::VARIABLE, "value": bytes.to_string()}));
+        }
+        let source = json!({"fieldRef": annotation_field(STATE)});
         env.push(json!({"name": "ETCD_INITIAL_CLUSTER_STATE", "valueFrom": source}));
         env
     }
@@ -414,7 +432,24 @@ fn data_mount() -> Value {
     json!({"name": DATA_VOLUME, "mountPath": "/var/etcd"})
 }
 
-fn snapshot_mount() -> Value {
+/// The kubelet expands `$(NAME)` in a command, and turns `$$` back into `$`.
+pub fn literal(command: impl IntoIterator<Item = String>) -> Vec<String> {
+    command
+        .into_iter()
+        .map(|word| word.replace('$', "$$"))
+        .collect()
+}
+
+/// For the downward API.
+pub fn annotation_field(annotation: &str) -> Value {
+    json!({"fieldPath": format!("metadata.annotations['{annotation}']")})
+}
+
+pub fn snapshot_volume() -> Value {
+    json!({"name": "snapshot", "emptyDir": {}})
+}
+
+pub fn snapshot_mount() -> Value {
     json!({"name": "snapshot", "mountPath": "/var/snapshot"})
 }
 

@@ -29,6 +29,19 @@ pub struct Record {
     /// The `persistentVolumeClaimSpec` that a seed's claim was made for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claim_spec: Option<Value>,
+    #[serde(flatten)]
+    pub marks: HighMarks,
+}
+
+/// What a cluster has reached, and must never fall back from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HighMarks {
+    /// A revision that it has passed. It is coarse, so that writes to etcd cause none to status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed_revision: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quota_bytes: Option<i64>,
 }
 
 /// What is remembered of one member, in a record and in status.

@@ -3,15 +3,15 @@
 use crate::availability::{self, ALARM, Availability, NOT_SERVING, QUORUM_LOST, RESTORE_FAILED};
 use crate::blocker::{Blocker, Remedy};
 use crate::config::Config;
-use crate::health;
 use crate::resource::{CLIENT_PORT, EtcdCluster};
 use crate::state::{Memory, Observed, Pod};
 use crate::status::{Members, Status};
-use crate::step::Goal;
+use crate::step::{Goal, Step};
 use crate::storage;
+use crate::tls::Certificates;
+use crate::{health, kube, notices};
 use oarlock_sdk::prelude::*;
-use oarlock_sdk::{Condition, ConditionStatus, Timestamp, reason};
-use serde_json::json;
+use oarlock_sdk::{Condition, ConditionStatus, Timestamp};
 
 /// The original operator's conditions have it.
 const LAST_UPDATE_TIME: &str = "lastUpdateTime";
@@ -22,8 +22,11 @@ pub struct Report<'a> {
     pub goal: &'a Goal,
     pub observed: &'a Observed,
     pub memory: &'a Memory,
-    /// False while the cluster is paused, its spec is faulty, or leftovers hold it up.
-    pub may_act: bool,
+    /// Unset while the cluster is paused, its spec is faulty, or leftovers hold it up.
+    pub step: Option<&'a Step>,
+    pub certificates: &'a Certificates<'a>,
+    /// Why backups fail.
+    pub backup_failure: Option<String>,
     pub blockers: Vec<Blocker>,
 }
 
@@ -31,42 +34,28 @@ impl Report<'_> {
     /// Sets the gauges, and writes the status if it has changed.
     pub fn write(&self, cx: &Context<Config>) -> Result<()> {
         let status = self.status(cx.now());
-        health::report(&status, self.goal.size, &self.observed.alarms);
+        let expiry = self.certificates.expiry.as_ref();
+        health::report(&status, self.goal.size, self.observed, expiry);
         if status == self.cluster.status {
             return Ok(());
         }
         // First, so that a crash in between repeats a warning and does not lose it.
         self.warn_of_new_conditions(&status, cx);
 
-        // Pinned, so that an older view can never undo what a newer one has recorded.
-        let resource_version = &self.cluster.metadata.resource_version;
-        let patch = Patch::Json(json!([
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": resource_version},
-            {"op": "add", "path": "/status", "value": status},
-        ]));
-        let name = self.cluster.name();
-        let clusters = || cx.api::<EtcdCluster>(self.cluster.namespace());
-        let Err(error) = clusters().status().patch(name, &patch) else {
-            return Ok(());
-        };
-        let is_missing = error.is(reason::UNKNOWN_KIND) || error.is(reason::NOT_FOUND);
-        if is_missing && clusters().live().get(name).is_ok() {
-            return Err(Error::new(
-                "the EtcdCluster CRD has no status subresource: apply etcd-cluster.crds.yaml over \
-                 it",
-            ));
+        let stored = kube::write_status::<EtcdCluster>(&self.cluster.metadata, &status, cx)?;
+        if stored.is_some_and(|stored| !stored.status.has_current_crd()) {
+            let advice = "the EtcdCluster CRD is outdated, so there are no restores and little \
+                upkeep: apply etcd-cluster.crds.yaml";
+            cx.warning("OutdatedCRD", advice);
         }
-        if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) {
-            return Ok(());
-        }
-        Err(error).context("cannot write the status")
+        Ok(())
     }
 
     fn warn_of_new_conditions(&self, status: &Status, cx: &Context<Config>) {
         for condition in status.conditions.iter() {
             let kind = condition.kind();
             let is_urgent = match kind {
-                "Blocked" | ALARM => true,
+                "Blocked" | ALARM | notices::EXPIRING | notices::BACKUP_FAILING => true,
                 "Available" => condition.reason() == QUORUM_LOST,
                 _ => false,
             };
@@ -126,6 +115,11 @@ impl Report<'_> {
             seed,
             cluster_id: memory.cluster_id.clone().unwrap_or_default(),
             member_details: memory.members.clone(),
+            selector: format!("app=etcd,etcd_cluster={}", self.cluster.name()),
+            marks: memory.marks,
+            first_pod_template: memory.first_template.clone(),
+            upkeep: memory.upkeep.clone(),
+            restore: memory.restore.clone(),
         }
     }
 
@@ -224,7 +218,10 @@ impl Report<'_> {
         }
         let voters = self.memory.voters();
         let size = self.goal.size;
-        if self.may_act && voters > 0 && (voters != size || voters != self.memory.members.len()) {
+        if self.step.is_some()
+            && voters > 0
+            && (voters != size || voters != self.memory.members.len())
+        {
             let reason = if voters > size {
                 "Scaling down"
             } else {
@@ -248,6 +245,9 @@ impl Report<'_> {
             );
             add("Recovering", "Member unhealthy", message.trim_end().into());
         }
+        for notice in notices::all(self, now) {
+            add(notice.kind, &notice.reason, notice.message);
+        }
         if let Some(Blocker { reason, message }) = blocker {
             add("Blocked", reason, message);
         }
@@ -267,14 +267,22 @@ impl Report<'_> {
             Some((condition.reason(), condition.message()))
         };
         let is_lost = availability::is_lost_for_good(self.observed, self.memory);
+        let is_restoring = conditions
+            .iter()
+            .any(|condition| condition.kind() == notices::RESTORING);
         let needs_a_person = |condition: &Condition| match condition.reason() {
-            ALARM | RESTORE_FAILED => true,
+            _ if is_restoring => false,
+            ALARM => !self.step.is_some_and(Step::is_progress),
+            RESTORE_FAILED => true,
             QUORUM_LOST => is_lost,
             _ => false,
         };
         let is_under_way = |condition: &Condition| match condition.kind() {
             "Available" => !condition.is_true(),
-            kind => matches!(kind, "Scaling" | "Upgrading" | "Recovering"),
+            kind => matches!(
+                kind,
+                "Scaling" | "Upgrading" | "Recovering" | notices::UPDATING | notices::RESTORING
+            ),
         };
 
         let stalled = blocker_with(Remedy::Person).or(condition_that(&needs_a_person));

@@ -11,6 +11,8 @@ pub const CLIENT_PORT: u16 = 2379;
 pub const PEER_PORT: u16 = 2380;
 /// Selects what belongs to any cluster.
 pub const SELECTOR: &str = "app=etcd,etcd_cluster";
+/// Selects the pods that take and restore snapshots, which no Service of a cluster selects.
+pub const AGENT_SELECTOR: &str = "app=etcd-agent";
 const SCOPE: &str = "etcd.database.coreos.com/scope";
 /// A member's name is its cluster's, a `-`, and this many random characters.
 pub const SUFFIX_LENGTH: usize = 10;

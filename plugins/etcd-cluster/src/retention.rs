@@ -20,6 +20,11 @@ use serde_json::{Map, Value, json};
 /// Stands in for the owner on a claim.
 const HOLDER: &str = "etcd.database.coreos.com/holder";
 
+/// The annotation of a restore's claim, until that is a member's. Its cluster owns it meanwhile.
+pub const STAGED: &str = "etcd.database.coreos.com/staged";
+/// The label of a claim that a restore has set aside. Only a person deletes it.
+pub const RETIRED: &str = "etcd_retired";
+
 /// It names the claim too, so that a copy of the claim is not the cluster's.
 fn holder(cluster: &EtcdCluster, claim: &str) -> String {
     format!("{}/{claim}", cluster.uid())
@@ -85,6 +90,40 @@ pub fn ensure(
         results.push(keep_ca(cluster, observed, cx));
     }
     results.into_iter().collect()
+}
+
+/// Makes a staged claim a member's.
+pub fn enlist(
+    cluster: &EtcdCluster,
+    claim: &ObjectMeta,
+    record: &Record,
+    cx: &Context<Config>,
+) -> Result<()> {
+    let annotations = Map::from_iter([
+        (STAGED.into(), Value::Null),
+        (HOLDER.into(), holder(cluster, &claim.name).into()),
+        (RECORD.into(), serde_json::to_string(record)?.into()),
+    ]);
+    update::<Claim>(cluster, claim, annotations, cx)
+}
+
+/// Takes a claim out of its cluster, whatever the deletion policy.
+pub fn retire(cluster: &EtcdCluster, claim: &ObjectMeta, cx: &Context<Config>) -> Result<()> {
+    let mut owners = claim.owner_references.clone();
+    owners.retain(|owner| owner.uid != cluster.uid());
+    let patch = Patch::Merge(json!({"metadata": {
+        "uid": claim.uid,
+        "labels": {RETIRED: "true"},
+        "annotations": {HOLDER: null},
+        "ownerReferences": owners,
+    }}));
+    let patched = cx
+        .api::<Claim>(cluster.namespace())
+        .patch(&claim.name, &patch);
+    patched
+        .found()
+        .map(drop)
+        .context(format_args!("cannot set the claim {} aside", claim.name))
 }
 
 fn keep_claim(

@@ -1,5 +1,6 @@
 //! The steps that bring members back on their data. None of them needs quorum, or can cost it.
 
+use crate::outdated;
 use crate::state::{Claim, Memory, Observed, Phase, Pod, newest_record};
 use crate::step::{Goal, Step};
 use crate::version::Version;
@@ -59,8 +60,18 @@ fn restart(name: &str, goal: &Goal, observed: &Observed, memory: &Memory) -> Opt
         Some(pod) if pod.phase == Phase::Finished || (pod.is_alive() && pod.fails_to_restore) => {
             Some(Step::DeletePod(name.into()))
         }
+        // An edit is how a user mends settings with which it cannot start.
+        Some(pod) if is_down(pod) && outdated::has_old_template(pod, goal, memory) => {
+            Some(Step::DeletePod(name.into()))
+        }
         Some(_) => None,
     }
+}
+
+/// By the kubelet's word, since it may be only the controller that cannot reach it.
+fn is_down(pod: &Pod) -> bool {
+    let cannot_run = pod.is_failing || (pod.phase == Phase::Pending && pod.problem.is_some());
+    pod.is_alive() && cannot_run && !pod.is_ready && pod.running_version.is_none()
 }
 
 /// A version that has run, since the wanted one may not start.

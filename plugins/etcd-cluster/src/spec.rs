@@ -1,7 +1,7 @@
 //! An EtcdCluster's `spec`.
 
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -16,6 +16,8 @@ pub struct Spec {
     #[serde(rename = "TLS")]
     pub tls: TlsPolicy,
     pub restore: Option<Restore>,
+    /// An EtcdBackup's spec, which the API server judges as such.
+    pub backup: Option<Map<String, Value>>,
     pub deletion_policy: DeletionPolicy,
     pub service: ServicePolicy,
     pub pod_disruption_budget: Option<bool>,
@@ -67,10 +69,13 @@ pub struct PodPolicy {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct TlsPolicy {
     pub r#static: StaticTls,
     pub generated: bool,
+    /// Raising it rotates the generated CA.
+    pub ca_generation: i64,
+    pub ca_overlap_seconds: Option<i64>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -179,6 +184,17 @@ impl PodPolicy {
         self.resources
             .as_object()
             .is_some_and(|given| !given.is_empty())
+    }
+
+    /// The entry of `etcdEnv` that counts.
+    pub fn env(&self, name: &str) -> Option<&Value> {
+        self.etcd_env.iter().rfind(|entry| entry["name"] == name)
+    }
+
+    /// What `persistentVolumeClaimSpec` asks for, as it is written.
+    pub fn claim_size(&self) -> Option<&Value> {
+        let spec = self.persistent_volume_claim_spec.as_ref()?;
+        spec.pointer("/resources/requests/storage")
     }
 
     /// As in the forks that have it, `tmpfs` gives way to a claim.

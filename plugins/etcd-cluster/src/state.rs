@@ -1,12 +1,16 @@
 //! All that a decision rests on: what one reconcile saw, and what status remembers.
 
-use crate::record::{self, History, Record};
+use crate::progress::{Restoring, Upkeep};
+use crate::record::{self, HighMarks, History, Record};
 use crate::spec::Spec;
 use crate::version::Version;
 use oarlock_sdk::{ObjectMeta, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// Far below what a restore adds to the revision.
+const REVISION_STEP: i64 = 100_000_000;
 
 /// What one reconcile learnt from Kubernetes and from etcd.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +22,42 @@ pub struct Observed {
     pub membership: Option<Membership>,
     /// The kinds of alarm that etcd has raised, such as `NOSPACE`.
     pub alarms: BTreeSet<String>,
+    /// What a restore has made, and has not yet made a part of the cluster.
+    pub staged_pods: Vec<StagedPod>,
+    pub staged_claims: Vec<Claim>,
+    /// The names of the claims that restores have set aside.
+    pub retired_claims: Vec<String>,
+}
+
+/// The pod in which a restore's seed is made and tried.
+#[derive(Clone, Debug, Default)]
+pub struct StagedPod {
+    pub pod: Pod,
+    /// Set once the snapshot is fetched and checked.
+    pub snapshot: Option<Snapshot>,
+    /// What it has been told to add to the revision.
+    pub bump: Option<i64>,
+    /// Why one of its containers has ended in failure.
+    pub failure: Option<String>,
+}
+
+/// What the agent has found in a snapshot.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    pub revision: i64,
+    /// The revision that a bump is added to.
+    pub last_entry_revision: i64,
+    pub cluster_version: String,
+    pub size_in_use: i64,
+}
+
+/// What a member says of its database.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Database {
+    pub revision: i64,
+    pub size: i64,
+    pub size_in_use: i64,
 }
 
 /// A member, its pod and its claim share one name.
@@ -36,8 +76,21 @@ pub struct Pod {
     /// Whether it served a linearizable read, which no learner does.
     pub serves: bool,
     pub has_claim: bool,
+    /// Unset if it does not answer.
+    pub database: Option<Database>,
+    /// Unset if its environment does not tell.
+    pub quota: Option<i64>,
     /// Whether it has a setting for compaction.
     pub compacts: bool,
+    /// Whether that setting is to keep all history.
+    pub keeps_history: bool,
+    /// The digest of the `spec.pod` that it was made from, if it says.
+    pub template: Option<String>,
+    /// The stage of the CA's rotation that it was made in, if any.
+    pub trust: Option<String>,
+    pub created: Timestamp,
+    /// Whether it should have been gone long ago, as when its node is lost.
+    pub is_stuck_terminating: bool,
     /// Whether it would never be ready on a version that lacks `/readyz`.
     pub probes_readyz: bool,
     /// Whether it was made from an older spec.
@@ -87,6 +140,11 @@ pub struct Claim {
     pub record: Option<Record>,
     /// The spec for another claim like it.
     pub model: Value,
+    /// In bytes.
+    pub requested: Option<i64>,
+    pub capacity: Option<i64>,
+    /// Since when its file system has waited to be grown.
+    pub resize_pending_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug)]
@@ -118,6 +176,15 @@ pub struct Memory {
     pub members: BTreeMap<String, History>,
     /// `status.currentVersion`, which is all that the original operator recorded.
     pub current_version: Option<Version>,
+    /// Whether the members last seen had claims.
+    pub had_claims: bool,
+    pub marks: HighMarks,
+    /// The template of the pods that do not say: the one that the spec had when they were found.
+    pub first_template: Option<String>,
+    pub upkeep: Upkeep,
+    pub restore: Option<Restoring>,
+    /// Whether the CRD is known to keep the last four.
+    pub has_current_crd: bool,
 }
 
 pub fn quorum(voters: usize) -> usize {
@@ -148,6 +215,10 @@ impl Pod {
 }
 
 impl Claim {
+    pub fn is_growing(&self) -> bool {
+        self.capacity.is_some() && self.capacity < self.requested
+    }
+
     /// Whether a new cluster could take it over.
     pub fn is_available(&self) -> bool {
         !self.is_terminating && self.metadata.controller().is_none()
@@ -165,6 +236,30 @@ impl Observed {
 
     pub fn has_volume(&self, name: &str) -> bool {
         self.claim(name).is_some_and(|claim| !claim.is_terminating)
+    }
+
+    /// Whether a member has a volume, or a pod that may hold its data.
+    pub fn has_data(&self, name: &str) -> bool {
+        self.has_volume(name) || self.pod(name).is_some_and(Pod::is_alive)
+    }
+
+    pub fn staged_pod(&self, name: &str) -> Option<&StagedPod> {
+        self.staged_pods
+            .iter()
+            .find(|staged| staged.pod.name == name)
+    }
+
+    pub fn staged_claim(&self, name: &str) -> Option<&Claim> {
+        self.staged_claims.iter().find(|claim| claim.name == name)
+    }
+
+    /// The highest that any member reports.
+    pub fn revision(&self) -> i64 {
+        let databases = self.pods.iter().filter_map(|pod| pod.database);
+        databases
+            .map(|database| database.revision)
+            .max()
+            .unwrap_or(0)
     }
 
     pub fn members(&self) -> &[Member] {
@@ -215,6 +310,7 @@ impl Memory {
     pub fn recall(&mut self, record: &Record) {
         self.cluster_id = record.cluster_id.clone();
         self.members = record.members.clone();
+        self.marks = record.marks;
         self.has_held_data = true;
     }
 
@@ -248,6 +344,13 @@ impl Memory {
             }
             self.members = members;
         }
+        self.note_revision(observed.revision());
+        self.upkeep
+            .defragmented
+            .retain(|name, _| self.members.contains_key(name));
+        if observed.membership.is_some() && observed.alarms.is_empty() {
+            self.upkeep.recovery = None;
+        }
         let could_replace = may_act && observed.membership.is_some();
         for (name, history) in &mut self.members {
             if let Some(pod) = observed.pod(name)
@@ -259,6 +362,11 @@ impl Memory {
                 history.unhealthy_since = None;
             }
         }
+    }
+
+    pub fn note_revision(&mut self, revision: i64) {
+        let passed = (revision >= REVISION_STEP).then(|| revision - revision % REVISION_STEP);
+        self.marks.passed_revision = self.marks.passed_revision.max(passed);
     }
 
     /// What the members' claims should say now. Unset until the cluster has served.
@@ -282,6 +390,7 @@ impl Memory {
             snapshot: newest
                 .map_or_else(|| record::snapshot(spec), |newest| newest.snapshot.clone()),
             claim_spec: None,
+            marks: self.marks,
         };
         if newest != Some(&record) {
             record.sequence = record.sequence.saturating_add(1);

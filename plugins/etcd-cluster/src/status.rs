@@ -1,6 +1,7 @@
 //! An EtcdCluster's status: a report for people, and the controller's only memory.
 
-use crate::record::History;
+use crate::progress::{Restoring, Upkeep};
+use crate::record::{HighMarks, History};
 use crate::state::Memory;
 use crate::version;
 use oarlock_sdk::Conditions;
@@ -26,6 +27,15 @@ pub struct Status {
     #[serde(rename = "clusterID")]
     pub cluster_id: String,
     pub member_details: BTreeMap<String, History>,
+    /// For the scale subresource.
+    pub selector: String,
+    #[serde(flatten)]
+    pub marks: HighMarks,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_pod_template: Option<String>,
+    pub upkeep: Upkeep,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore: Option<Restoring>,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +49,11 @@ impl Status {
     fn has_held_data(&self) -> bool {
         // The original operator recorded no ID, and left `Failed` on clusters that had run.
         !self.cluster_id.is_empty() || self.phase == "Running" || self.size > 0
+    }
+
+    /// An older CRD has the API server drop this field, and those after it.
+    pub fn has_current_crd(&self) -> bool {
+        !self.selector.is_empty()
     }
 
     /// What earlier reconciles have recorded.
@@ -57,6 +72,12 @@ impl Status {
             is_recorded: self.has_held_data(),
             members: self.member_details.clone(),
             current_version: version::parse(&self.current_version),
+            had_claims: matches!(self.storage.as_str(), "Persistent" | "Mixed"),
+            marks: self.marks,
+            first_template: self.first_pod_template.clone(),
+            upkeep: self.upkeep.clone(),
+            restore: self.restore.clone(),
+            has_current_crd: self.has_current_crd(),
         }
     }
 }

@@ -45,7 +45,8 @@ pub fn claim_spec(
         if let Some(claim) = observed.claims.iter().max_by_key(|claim| claim.is_bound) {
             return Ok(Some(complete(claim.model.clone())));
         }
-        if spec.pod.ephemeral.is_none() && !observed.pods.iter().any(|pod| pod.has_claim) {
+        let has_had_claims = memory.had_claims || observed.pods.iter().any(|pod| pod.has_claim);
+        if spec.pod.ephemeral.is_none() && !has_had_claims {
             return Ok(None);
         }
     }

@@ -1,20 +1,19 @@
 //! Certificates: the ones that the controller connects with, and those that it has the host make.
 
+use crate::authority::{Authority, DAY, STAMP};
 use crate::config::Config;
-use crate::resource::{EtcdCluster, ca_secret};
-use crate::retention;
+use crate::expiry::{self, Expiry};
+use crate::resource::{CLIENT_PORT, EtcdCluster, ca_secret};
 use crate::spec::Role;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, Usage};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
-use oarlock_sdk::secrets::{self, Identity, Tls};
+use oarlock_sdk::secrets::{self, Tls};
 
-const DAY: u64 = 24 * 3600;
-pub const CA_VALIDITY: u64 = 3650 * DAY;
-const VALIDITY: u64 = 365 * DAY;
+const VALIDITY: u64 = 365 * DAY.unsigned_abs();
 /// How long before its end a certificate is renewed.
-const RENEWAL: u64 = 120 * DAY;
+const RENEWAL: i64 = 120 * DAY;
 
 /// What the controller connects to the members with.
 pub fn client(cluster: &EtcdCluster) -> Result<Tls> {
@@ -57,41 +56,113 @@ pub fn has_full_names(cluster: &EtcdCluster) -> Result<bool> {
     Ok(names.any(|name| name.eq_ignore_ascii_case(&wildcard)))
 }
 
-/// Whether a cluster with generated certificates finds a CA.
-pub fn has_ca(cluster: &EtcdCluster, cx: &Context<Config>) -> Result<bool> {
-    let api = cx.api::<Secret>(cluster.namespace());
-    Ok(cluster.spec.tls.generated && api.get(&ca_secret(cluster.name())).found()?.is_some())
+/// Members' client URLs, under names that their certificate has.
+pub fn member_urls<'a>(
+    cluster: &EtcdCluster,
+    members: impl IntoIterator<Item = &'a String>,
+) -> Result<Vec<String>> {
+    let scheme = cluster.scheme(Role::Server);
+    let has_full_names = has_full_names(cluster)?;
+    let url = |member: &String| {
+        if has_full_names {
+            cluster.client_url(member)
+        } else {
+            format!("{scheme}://{}:{CLIENT_PORT}", cluster.host(member))
+        }
+    };
+    Ok(members.into_iter().map(url).collect())
+}
+
+/// How a cluster's certificates stand.
+#[derive(Default)]
+pub struct Certificates<'a> {
+    /// Of generated ones. The three Secrets are in its stage.
+    pub authority: Option<Authority<'a>>,
+    pub is_ca_due: bool,
+    pub expiry: Option<Expiry>,
 }
 
 /// Makes and renews generated certificates. Of given ones, checks that they are whole before a new
 /// cluster needs them.
-pub fn ensure(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<()> {
-    let is_generated = cluster.spec.tls.generated;
-    if has_held_data && !is_generated {
-        return Ok(());
+pub fn ensure<'a>(
+    cluster: &'a EtcdCluster,
+    has_held_data: bool,
+    cx: &Context<Config>,
+) -> Result<Certificates<'a>> {
+    if cluster.spec.tls.generated {
+        return ensure_generated(cluster, has_held_data, cx);
     }
-    for role in Role::ALL {
-        let Some(name) = cluster.secret(role) else {
-            continue;
-        };
-        let secret = cx.api::<Secret>(cluster.namespace()).get(&name).found()?;
-        let has_key = |key: &String| secret.as_ref().is_some_and(|secret| secret.has_key(key));
-        let missing = role.keys().into_iter().find(|key| !has_key(key));
-        if is_generated {
-            let is_ours = secret.is_some_and(|secret| cluster.owns(&secret.metadata));
-            if missing.is_some() || !is_ours || is_due(cluster, role, &name, cx)? {
-                let ca = ensure_ca(cluster, has_held_data, cx)?;
-                issue(cluster, role, ca, cx).context(format_args!(
-                    "cannot issue the certificate in the Secret {name}"
-                ))?;
+    if !has_held_data {
+        for role in Role::ALL {
+            if let Some(name) = cluster.secret(role) {
+                require_keys(cluster.namespace(), &name, &role.keys(), cx)?;
             }
-        } else if let Some(key) = missing {
-            return Err(Error::new(format!(
-                "the Secret {name} must exist and have the key {key}"
-            )));
         }
     }
-    Ok(())
+    Ok(given(cluster, cx))
+}
+
+/// What can be said without changing anything.
+pub fn given<'a>(cluster: &EtcdCluster, cx: &Context<Config>) -> Certificates<'a> {
+    Certificates {
+        expiry: expiry::of_given(cluster, cx.now()),
+        ..Certificates::default()
+    }
+}
+
+/// A pod that mounts a missing Secret would only wait.
+pub fn require_keys(
+    namespace: &str,
+    name: &str,
+    keys: &[String],
+    cx: &Context<Config>,
+) -> Result<()> {
+    let secret = cx.api::<Secret>(namespace).get(name).found()?;
+    let has_key = |key: &&String| secret.as_ref().is_some_and(|secret| secret.has_key(key));
+    match keys.iter().find(|key| !has_key(key)) {
+        Some(key) => Err(Error::new(format!(
+            "the Secret {name} must exist and have the key {key}"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn ensure_generated<'a>(
+    cluster: &'a EtcdCluster,
+    has_held_data: bool,
+    cx: &Context<Config>,
+) -> Result<Certificates<'a>> {
+    let ca_name = ca_secret(cluster.name());
+    let authority = match Authority::find(cluster, cx)? {
+        Some(authority) => authority,
+        None if !has_held_data => Authority::create(cluster, cx)?,
+        None => {
+            return Err(Error::new(format!(
+                "the Secret {ca_name} is gone, and the members would not trust a new CA: put it back"
+            )));
+        }
+    };
+    for role in Role::ALL {
+        let name = role.generated_secret(cluster.name());
+        let secret = cx.api::<Secret>(cluster.namespace()).get(&name).found()?;
+        let is_current = secret.is_some_and(|secret| {
+            let stamp = secret.metadata.label(STAMP);
+            cluster.owns(&secret.metadata)
+                && role.keys().iter().all(|key| secret.has_key(key))
+                && authority.stamp().is_none_or(|wanted| stamp == Some(wanted))
+        });
+        if !is_current || is_due(cluster, role, &name, cx)? {
+            issue(cluster, role, &authority, cx).context(format_args!(
+                "cannot issue the certificate in the Secret {name}"
+            ))?;
+        }
+    }
+    let signer = authority.certificate()?;
+    Ok(Certificates {
+        is_ca_due: authority.is_due(&signer, cx.now()),
+        expiry: Some(Expiry::of(&signer, &ca_name, "tls.crt")),
+        authority: Some(authority),
+    })
 }
 
 /// Whether a generated certificate is broken, is near its end, or lacks the name of the clients'
@@ -106,51 +177,16 @@ fn is_due(cluster: &EtcdCluster, role: Role, secret: &str, cx: &Context<Config>)
     };
     let service = format!("{}.{}.svc", cluster.client_service(), cluster.namespace());
     let lacks_service = role == Role::Server && !certificate.alternative_names.contains(&service);
-    Ok(lacks_service
-        || certificate.not_after <= cx.now().as_second().saturating_add_unsigned(RENEWAL))
-}
-
-/// Reads the CA. A cluster that has never held data gets a new one if there is none.
-fn ensure_ca(cluster: &EtcdCluster, has_held_data: bool, cx: &Context<Config>) -> Result<Identity> {
-    let api = cx.api::<Secret>(cluster.namespace());
-    let name = ca_secret(cluster.name());
-    match api.get(&name).found()? {
-        // The garbage collector may be about to take an earlier cluster's.
-        Some(secret)
-            if secret.metadata.controller().is_some() && !cluster.owns(&secret.metadata) =>
-        {
-            return Err(Error::new(format!(
-                "the Secret {name} belongs to something else: delete it, or wait until it is gone"
-            )));
-        }
-        Some(_) => {}
-        None if has_held_data => {
-            return Err(Error::new(format!(
-                "the Secret {name} is gone, and the members would not trust a new CA: put it back"
-            )));
-        }
-        None => {
-            let request = CertificateRequest {
-                common_name: name.clone(),
-                validity_seconds: CA_VALIDITY,
-                ..Default::default()
-            };
-            let Identity { certificate, key } = pki::new_ca(Algorithm::EcdsaP256, &request)?;
-            let api = api.fill("tls.crt", certificate).fill("tls.key", key);
-            let create = |metadata| {
-                api.create(&Secret {
-                    metadata,
-                    ..Secret::default()
-                })
-            };
-            retention::create(cluster, cluster.child_metadata(&name, cx), create)?;
-        }
-    }
-    secrets::read_identity(cluster.namespace(), &name, "tls.crt", "tls.key")
+    Ok(lacks_service || certificate.not_after <= cx.now().as_second().saturating_add(RENEWAL))
 }
 
 /// etcd reads its certificate anew for each handshake, so a renewal needs no restart.
-fn issue(cluster: &EtcdCluster, role: Role, ca: Identity, cx: &Context<Config>) -> Result<()> {
+fn issue(
+    cluster: &EtcdCluster,
+    role: Role,
+    authority: &Authority,
+    cx: &Context<Config>,
+) -> Result<()> {
     let usages = match role {
         Role::Client => vec![Usage::Client],
         // A server is also the client of its own HTTP gateway.
@@ -163,9 +199,13 @@ fn issue(cluster: &EtcdCluster, role: Role, ca: Identity, cx: &Context<Config>) 
         validity_seconds: VALIDITY,
         ..CertificateRequest::default()
     };
-    let leaf = pki::issue(ca, Algorithm::EcdsaP256, &request)?;
+    let leaf = pki::issue(authority.signer()?, Algorithm::EcdsaP256, &request)?;
+    let mut metadata = cluster.child_metadata(&role.generated_secret(cluster.name()), cx);
+    if let Some(stamp) = authority.stamp() {
+        metadata.labels.insert(STAMP.into(), stamp.into());
+    }
     let secret = Secret {
-        metadata: cluster.child_metadata(&role.generated_secret(cluster.name()), cx),
+        metadata,
         ..Secret::default()
     };
     let [certificate_file, key_file, ca_file] = role.keys();
@@ -173,7 +213,7 @@ fn issue(cluster: &EtcdCluster, role: Role, ca: Identity, cx: &Context<Config>) 
         .force()
         .fill(&certificate_file, leaf.certificate)
         .fill(&key_file, leaf.key)
-        .fill(&ca_file, ca.certificate)
+        .fill(&ca_file, authority.bundle()?)
         .apply(&secret)?;
     Ok(())
 }

@@ -7,7 +7,7 @@
 use crate::blocker::Blocker;
 use crate::config::Config;
 use crate::spec::Spec;
-use crate::state::Memory;
+use crate::state::{Memory, Observed};
 use crate::version::{self, Version};
 
 /// The oldest releases from which etcd supports an upgrade to the next minor one.
@@ -49,6 +49,21 @@ pub fn choose(spec: &Spec, memory: &Memory, config: &Config) -> (Version, Option
     }
 }
 
+/// The version that the members keep until a backup is taken. Unset unless an upgrade to `wanted`
+/// is about to begin.
+pub fn before_backup<'a>(
+    wanted: &Version,
+    observed: &Observed,
+    memory: &'a Memory,
+) -> Option<&'a Version> {
+    let newest = memory.versions().max()?;
+    let has_begun = observed
+        .pods
+        .iter()
+        .any(|pod| pod.version.as_ref() == Some(wanted));
+    (wanted > newest && !has_begun).then_some(newest)
+}
+
 fn too_old(wanted: &Version) -> String {
     format!("spec.version {wanted} is before 3.4, so it cannot add members safely")
 }
@@ -62,8 +77,8 @@ fn objection(wanted: &Version, oldest: &Version, newest: &Version) -> Option<Str
     if wanted.series() < oldest.series() {
         return Some(format!(
             "spec.version {wanted} would be a downgrade, and it is too late to go back, since \
-             every member has run {major}.{minor}: set it to {oldest}, or restore an older \
-             snapshot into a new cluster"
+             every member has run {major}.{minor}: set it to {oldest}, or restore a backup from \
+             before the upgrade"
         ));
     }
     let next = minor.saturating_add(1);

@@ -1,10 +1,14 @@
 //! Faults in a spec, found before anything is made from it.
 
+use crate::authority::LONGEST_OVERLAP;
 use crate::blocker::truncate;
 use crate::config::Config;
-use crate::pod::{GENERATION, Joining, PodBuilder, REPLACED, STATE, VERSION};
+use crate::pod::{
+    BUMP, GENERATION, Joining, PodBuilder, REPLACED, STATE, TEMPLATE, TRUST, VERSION,
+};
 use crate::resource::{EtcdCluster, SUFFIX_LENGTH};
 use crate::spec::{Restore, Spec, StaticTls, TlsPolicy};
+use crate::step::PodSettings;
 use crate::version::{self, InvalidVersion, Version};
 use oarlock_sdk::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
 use oarlock_sdk::prelude::*;
@@ -91,7 +95,7 @@ fn check_pod(cluster: &EtcdCluster) -> Result<(), String> {
              `-`, `_` and `.`"
         );
     }
-    for key in [VERSION, GENERATION, STATE, REPLACED] {
+    for key in [VERSION, GENERATION, STATE, REPLACED, TEMPLATE, TRUST, BUMP] {
         require!(
             !policy.annotations.contains_key(key),
             "spec.pod.annotations has {key}, which is reserved"
@@ -121,6 +125,7 @@ fn check_env(cluster: &EtcdCluster) -> Result<(), String> {
         config,
         name: "",
         version: &config.version,
+        settings: &PodSettings::default(),
         joining: Joining::Seed,
         has_claim: false,
         has_default_requests: true,
@@ -146,6 +151,16 @@ fn check_tls(tls: &TlsPolicy) -> Result<(), String> {
     require!(
         !tls.generated || *given == StaticTls::default(),
         "spec.TLS has both `static` and `generated`: choose one"
+    );
+    require!(
+        tls.generated || (tls.ca_generation == 0 && tls.ca_overlap_seconds.is_none()),
+        "spec.TLS.caGeneration and caOverlapSeconds are only for `generated: true`"
+    );
+    require!(
+        tls.ca_generation >= 0
+            && (0..=LONGEST_OVERLAP).contains(&tls.ca_overlap_seconds.unwrap_or(0)),
+        "spec.TLS.caGeneration must not be negative, and caOverlapSeconds is from 0 to \
+         {LONGEST_OVERLAP}"
     );
     require!(
         given.operator_secret.is_empty() == given.member.server_secret.is_empty(),

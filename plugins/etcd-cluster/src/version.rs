@@ -46,6 +46,15 @@ impl Version {
         *self >= Self::new(3, 5, 11)
     }
 
+    /// Whether its restore can raise a snapshot's revision.
+    pub fn can_bump(&self) -> bool {
+        let oldest = match self.series() {
+            (3, 4) => Self::new(3, 4, 27),
+            _ => Self::new(3, 5, 10),
+        };
+        *self >= oldest
+    }
+
     /// Whether it can end an image's name, where a digest may follow the tag.
     pub fn suits_an_image(&self) -> bool {
         let (tag, digest) = self

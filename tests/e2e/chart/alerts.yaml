@@ -235,6 +235,21 @@ cases:
         oarlock_plugin_etcd_cluster_stalled{object_namespace="shop",object_name="db"}: 1
     fires: [{alert: OarlockEtcdStalled, from: 15, labels: {object_namespace: shop, object_name: db}}]
 
+  - name: a backup that fails is a warning until it is overdue
+    series:
+      leader:
+        oarlock_plugin_etcd_backup_failing{object_namespace="shop",object_name="db"}: 1
+        oarlock_plugin_etcd_backup_overdue{object_namespace="shop",object_name="db"}: 0+0x29 1+0x30
+    fires:
+      - {alert: OarlockEtcdBackupFailing, from: 15, until: 29, labels: {object_namespace: shop, object_name: db}}
+      - {alert: OarlockEtcdBackupOverdue, from: 35, labels: {object_namespace: shop, object_name: db}}
+
+  - name: a certificate of an etcd cluster ends soon
+    series:
+      leader:
+        oarlock_plugin_etcd_cluster_certificate_expiring{object_namespace="shop",object_name="db"}: 1
+    fires: [{alert: OarlockEtcdCertificateExpiring, from: 15, labels: {object_namespace: shop, object_name: db}}]
+
 # For the rules file as it is, which covers every namespace of its job.
 plainCases:
   - name: all is well

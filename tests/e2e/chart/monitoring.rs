@@ -55,11 +55,15 @@ fn selectors(expression: &str) -> Vec<&str> {
     selectors
 }
 
-/// A leader with a plugin that cannot run, one that keeps reconciling, and an EtcdCluster.
+/// A leader with a plugin that cannot run, one that keeps reconciling, an EtcdCluster and
+/// an EtcdBackup.
 async fn start_host(cluster: &Cluster) -> Host {
     let namespace = cluster.namespace().await;
-    let crd = read_yaml(&dist("plugins/etcd-cluster.crds.yaml"));
-    cluster.install_crd(&crd).await;
+    for crd in read_documents(&dist("plugins/etcd-cluster.crds.yaml")) {
+        cluster.install_crd(&crd).await;
+    }
+    let backups = cluster.api(kind::ETCD_BACKUPS, &namespace);
+    backups.create("faulty", json!({"spec": {}})).await;
     let paused = json!({"spec": {"size": 3, "paused": true}});
     let clusters = cluster.api(ETCD_CLUSTERS, &namespace);
     clusters.create("db", paused).await;
@@ -68,7 +72,8 @@ async fn start_host(cluster: &Cluster) -> Host {
     let accounts = cluster.api(SERVICE_ACCOUNTS, &namespace);
     accounts.create("restless", restless).await;
 
-    let etcd = printed_plugin(&dist("plugins/etcd-cluster.wasm"), json!({}));
+    let config = json!({"agentImage": "oarlock"});
+    let etcd = printed_plugin(&dist("plugins/etcd-cluster.wasm"), config);
     let etcd = merge(etcd, json!({"spec": {"namespaces": [namespace]}}));
     let probe = Probe::new("probe", &namespace);
     let broken = plugin("broken", "absent.wasm", json!({}));

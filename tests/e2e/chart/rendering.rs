@@ -227,6 +227,24 @@ fn the_memory_limit_follows_guest_memory_unless_it_is_set() {
 }
 
 #[test]
+fn etcd_cluster_is_told_the_release_s_image_unless_its_config_says_otherwise() {
+    for (config, image) in [
+        (json!({"clusterWide": true}), "example.com/oarlock:7"),
+        (json!({"agentImage": ""}), ""),
+    ] {
+        let objects = render(json!({
+            "image": {"repository": "example.com/oarlock", "tag": "7"},
+            "plugins": {"etcd-cluster": {"enabled": true, "config": config}},
+        }));
+        let expected = merge(config, json!({"agentImage": image}));
+        assert_eq!(
+            of_kind(&objects.unwrap(), "Plugin")[0]["spec"]["config"],
+            expected
+        );
+    }
+}
+
+#[test]
 fn an_override_replaces_its_field_and_reaches_a_renderer_that_a_controller_brings() {
     let grants = json!({"render": [{"renderers": ["cloud-config"]}]});
     let controller = json!({"enabled": true, "grants": grants, "roles": false});

@@ -41,8 +41,8 @@ fn the_shipped_modules_carry_the_crds_of_the_chart() {
     for name in ["etcd-cluster", "pod-secret"] {
         let module = dist(&format!("plugins/{name}.wasm"));
         let printed = stdout_of(oarlock("inspect").arg(module).args(["-o", "crds"]));
-        let shipped = read_yaml(&dist(&format!("plugins/{name}.crds.yaml")));
-        assert_eq!(documents(&printed), [shipped]);
+        let shipped = read_documents(&dist(&format!("plugins/{name}.crds.yaml")));
+        assert_eq!(documents(&printed), shipped);
     }
 }
 

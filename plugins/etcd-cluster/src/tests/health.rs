@@ -15,7 +15,7 @@ impl Fixture {
         FLAGS.into_iter().filter(is_set).collect()
     }
 
-    fn set_ready(&self, pod: &str, status: &str) {
+    pub(super) fn set_ready(&self, pod: &str, status: &str) {
         let conditions = json!([{"type": "Ready", "status": status}]);
         self.change("pods", pod, |pod| pod["status"]["conditions"] = conditions);
     }
@@ -32,8 +32,7 @@ fn a_new_cluster_is_being_created_and_a_faulty_one_is_stalled_too() {
 #[test]
 fn the_gauges_follow_a_cluster_into_an_outage() {
     let fixture = Fixture::running(json!({}), "3.6.17", None);
-    fixture.set_ready("db-a", "True");
-    fixture.set_ready("db-b", "True");
+    fixture.set_ready("db-c", "False");
     assert_eq!(fixture.flags_after_reconcile(), ["available"]);
     assert_eq!(fixture.gauge("members_ready"), 2.0);
     assert_eq!(fixture.gauge("members_wanted"), 3.0);

@@ -94,7 +94,7 @@ fn a_missing_status_subresource_is_named_as_the_cause() {
             .fail_next("patch", "etcdclusters", Failure::new(reason, "no"));
         let error = fixture
             .host
-            .reconcile(crate::reconcile, Config::default(), &key("db"))
+            .reconcile(crate::cluster::reconcile, Config::default(), &key("db"))
             .unwrap_err();
         assert!(
             error.to_string().contains("apply etcd-cluster.crds.yaml"),
@@ -253,13 +253,17 @@ fn an_alarm_ends_availability_until_it_is_disarmed() {
                 .iter()
                 .map(|event| &*event.reason)
         ),
-        ["NOSPACE"]
+        // The fixture refuses to defragment.
+        ["NOSPACE", "StepFailed"]
     );
 
     fixture.host.advance(Duration::from_secs(60));
     fixture
         .host
         .on_etcd(|_, _| Err(Failure::new(reason::UNAVAILABLE, "no leader")));
+    for name in MEMBERS {
+        fixture.set_ready(name, "False");
+    }
     fixture.reconcile(2);
     assert_eq!(
         fixture.condition("Available")["reason"],

@@ -1,5 +1,6 @@
 //! Native tests: a simulation of the steps, and examples for all else.
 
+mod backups;
 mod certificates;
 mod fields;
 mod health;
@@ -7,15 +8,18 @@ mod leftovers;
 mod lifecycle;
 mod pods;
 mod progress;
+mod restores;
 mod rules;
 mod schedule;
 mod simulation;
 mod storage;
+mod upkeep;
 mod versions;
 mod world;
 
 use crate::config::Config;
 use crate::resource::EtcdCluster;
+use crate::step::Goal;
 use crate::storage::StorageClass;
 use oarlock_sdk::etcd::{Member, Status};
 use oarlock_sdk::prelude::*;
@@ -27,6 +31,26 @@ const CLAIMS: &str = "persistentvolumeclaims";
 
 fn version(text: &str) -> crate::version::Version {
     text.parse().unwrap()
+}
+
+fn config() -> Config {
+    Config {
+        agent_image: "oarlock".into(),
+        ..Config::default()
+    }
+}
+
+/// Three members.
+fn goal(release: &str) -> Goal {
+    Goal {
+        size: 3,
+        version: version(release),
+        grace: Default::default(),
+        restores: false,
+        pods: Default::default(),
+        claim_size: None,
+        is_ca_due: false,
+    }
 }
 
 fn document(mut spec: Value) -> Value {
@@ -107,6 +131,7 @@ impl Fixture {
             }
             let status = json!({
                 "phase": "Running",
+                "conditions": [{"type": "Ready", "status": "True"}],
                 "containerStatuses": [{"name": "etcd", "containerID": "first"}],
             });
             fixture.put(
@@ -176,7 +201,7 @@ impl Fixture {
     fn reconcile(&self, times: usize) -> Vec<String> {
         for _ in 0..times {
             self.host
-                .reconcile(crate::reconcile, Config::default(), &key("db"))
+                .reconcile(crate::cluster::reconcile, config(), &key("db"))
                 .unwrap();
         }
         self.host.take_writes()

@@ -14,6 +14,7 @@ fn pod(spec: Value, release: &str, joining: Joining) -> Value {
         config: &Config::default(),
         name: "db-a",
         version: &version(release),
+        settings: &Default::default(),
         joining,
         has_claim: false,
         has_default_requests: true,

@@ -4,7 +4,7 @@ use super::{cluster, version};
 use crate::config::Config;
 use crate::plan;
 use crate::state::{Claim, Member, Membership, Memory, Observed, Phase, Pod};
-use crate::step::{Goal, Step, Wait};
+use crate::step::{Step, Wait};
 use crate::validate;
 use serde_json::json;
 
@@ -41,12 +41,7 @@ fn a_member_that_only_the_controller_cannot_reach_is_not_replaced() {
             ..Memory::default()
         };
         memory.note_health(&observed, true, Default::default());
-        let goal = Goal {
-            size: 3,
-            version: version("3.6.4"),
-            grace: Default::default(),
-            restores: false,
-        };
+        let goal = super::goal("3.6.4");
         plan::next(&goal, &observed, &memory, Default::default())
     };
     assert!(matches!(
@@ -71,12 +66,7 @@ fn a_pod_that_cannot_be_created_does_not_keep_the_others_waiting() {
             ..Claim::default()
         })
         .into();
-    let goal = Goal {
-        size: 3,
-        version: version("3.6.4"),
-        grace: Default::default(),
-        restores: false,
-    };
+    let goal = super::goal("3.6.4");
     let observed = Observed {
         claims,
         ..Observed::default()

@@ -9,7 +9,7 @@ const RARE: [u64; 2] = [10263, 39201];
 #[test]
 fn no_step_costs_quorum_or_data_and_the_cluster_converges_once_failures_stop() {
     let count = std::env::var("SCHEDULES")
-        .map_or(3000, |text| text.parse().expect("SCHEDULES is a number"));
+        .map_or(6000, |text| text.parse().expect("SCHEDULES is a number"));
     let mut reached = BTreeMap::<_, u64>::new();
     let mut faults = BTreeMap::<_, Vec<u64>>::new();
     for seed in (0..count).chain(RARE) {
@@ -30,9 +30,9 @@ fn no_step_costs_quorum_or_data_and_the_cluster_converges_once_failures_stop() {
         println!("{}\nseed {}: {fault}\n", trace.join("\n"), seeds[0]);
     }
     assert!(faults.is_empty(), "faults and their seeds: {faults:?}");
-    // Twelve kinds of step, two endings, going back, and returning on claims.
+    // Thirty kinds of step, two endings, going back, returning on claims, and two rescues.
     assert!(
-        reached.len() == 16 && reached.values().all(|times| *times >= count / 40),
+        reached.len() == 36 && reached.values().all(|times| *times >= count / 100),
         "too narrow: {reached:?}"
     );
 }

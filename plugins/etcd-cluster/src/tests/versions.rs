@@ -6,7 +6,7 @@ use crate::plan;
 use crate::record::History;
 use crate::spec::Spec;
 use crate::state::{Claim, Memory, Observed};
-use crate::step::{Goal, Step};
+use crate::step::Step;
 use serde_json::{Value, json};
 
 #[test]
@@ -104,12 +104,7 @@ fn a_lost_pod_returns_on_the_newest_version_that_has_run_unless_the_cluster_goes
             name: lost.into(),
             ..Claim::default()
         }];
-        let goal = Goal {
-            size: 3,
-            version: version(wanted),
-            grace: Default::default(),
-            restores: false,
-        };
+        let goal = super::goal(wanted);
         let step = plan::next(
             &goal,
             &Observed {

@@ -2,11 +2,17 @@
 
 use crate::record::Record;
 use crate::state::{self, Member, Membership, Observed, Phase, quorum};
+use crate::step::PodSettings;
 use crate::version::Version;
 use fastrand::Rng;
+use std::collections::BTreeSet;
 
 /// No image with this patch number ever starts.
 pub const BROKEN_PATCH: u64 = 99;
+
+/// No pod with this template ever starts.
+pub const BROKEN_TEMPLATE: &str = "broken";
+pub const QUOTA: i64 = 1000;
 
 /// A data directory: the minor release that its cluster had reached when it was last written.
 pub type Data = Option<u64>;
@@ -27,6 +33,9 @@ pub struct Pod {
     pub fails_to_restore: bool,
     /// From a change of its image until it runs that.
     pub is_down_by_us: bool,
+    pub settings: PodSettings,
+    /// It answers nothing meanwhile.
+    pub is_defragmenting: bool,
 }
 
 pub struct Claim {
@@ -36,6 +45,22 @@ pub struct Claim {
     pub record: Option<Record>,
     /// Whether the present EtcdCluster has marked it as its own.
     pub is_held: bool,
+    pub requested: i64,
+    pub capacity: i64,
+}
+
+impl Claim {
+    pub fn new(name: &str, size: i64) -> Self {
+        Self {
+            name: name.into(),
+            is_terminating: false,
+            data: None,
+            record: None,
+            is_held: true,
+            requested: size,
+            capacity: size,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -48,15 +73,44 @@ pub struct World {
     /// The oldest minor release among the members. It never falls.
     pub minor: u64,
     pub learner_lags: bool,
+    pub revision: i64,
+    /// A restored seed that has yet to start as a member, with the revision that it would start at.
+    pub successor: Option<(String, i64)>,
+    /// Whether such a seed has started while an old member ran.
+    pub has_split: bool,
+    pub has_history: bool,
+    /// The members whose file has reached the quota.
+    pub bloated: BTreeSet<String>,
+    pub has_alarm: bool,
 }
 
 impl Pod {
+    pub fn new(name: &str, image: &Version, settings: &PodSettings, has_claim: bool) -> Self {
+        Self {
+            name: name.into(),
+            phase: Phase::Pending,
+            image: image.clone(),
+            process: None,
+            generation: 0,
+            is_seed: false,
+            restores: false,
+            has_claim,
+            empty_dir: None,
+            is_stuck: false,
+            has_problem: false,
+            fails_to_restore: false,
+            is_down_by_us: false,
+            settings: settings.clone(),
+            is_defragmenting: false,
+        }
+    }
+
     pub fn is_alive(&self) -> bool {
         matches!(self.phase, Phase::Pending | Phase::Running)
     }
 
     fn answers(&self) -> bool {
-        self.process.is_some() && !self.is_stuck
+        self.process.is_some() && !self.is_stuck && !self.is_defragmenting
     }
 }
 
@@ -159,8 +213,16 @@ impl World {
         self.claims.retain(|claim| {
             !claim.is_terminating || is_protected(&claim.name) || rng.u8(..100) >= chance
         });
+        for claim in &mut self.claims {
+            if claim.capacity < claim.requested && rng.u8(..100) < chance {
+                claim.capacity = claim.requested;
+            }
+        }
         for index in 0..self.pods.len() {
             let pod = &mut self.pods[index];
+            if pod.is_defragmenting && rng.u8(..100) < chance {
+                pod.is_defragmenting = false;
+            }
             if pod.is_alive() && !pod.is_stuck && rng.u8(..100) < chance {
                 match &pod.process {
                     None => self.start(index),
@@ -184,8 +246,14 @@ impl World {
                 .claim(&pod.name)
                 .is_none_or(|claim| claim.is_terminating);
         let fails_to_restore = is_first_start && pod.restores && data.is_some();
-        let is_blocked =
-            (is_first_start && cannot_mount) || fails_to_restore || pod.image.patch == BROKEN_PATCH;
+        let is_blocked = (is_first_start && cannot_mount)
+            || fails_to_restore
+            || pod.image.patch == BROKEN_PATCH
+            || pod.settings.template == BROKEN_TEMPLATE;
+        if !is_blocked && let Some(minor) = data {
+            self.succeed(index, minor);
+        }
+        let pod = &self.pods[index];
         let suits = |minor: u64| (minor..=minor + 1).contains(&pod.image.minor);
         let starts = !is_blocked
             && match (data, self.member(&pod.name)) {
@@ -224,6 +292,20 @@ impl World {
         pod.is_down_by_us &= !starts;
     }
 
+    /// If this pod has a restored seed's data, the cluster that it holds takes over.
+    fn succeed(&mut self, index: usize, minor: u64) {
+        let name = self.pods[index].name.clone();
+        let Some((_, revision)) = self.successor.take_if(|(seed, _)| *seed == name) else {
+            return;
+        };
+        self.has_split |= self.pods.iter().any(|pod| pod.process.is_some());
+        self.members.clear();
+        self.add_member(&name, false);
+        self.cluster_id += 1;
+        self.minor = minor;
+        self.revision = revision;
+    }
+
     fn replicate(&mut self, rng: &mut Rng) {
         if !self
             .voters()
@@ -253,16 +335,22 @@ impl World {
     pub fn observed(&self, generation: u32) -> Observed {
         let has_quorum = self.has_quorum();
         let pods = Vec::from_iter(self.pods.iter().map(|pod| {
+            let is_voter = self
+                .member(&pod.name)
+                .is_some_and(|member| !member.is_learner);
+            let serves = has_quorum && pod.answers() && is_voter;
             state::Pod {
                 name: pod.name.clone(),
                 phase: pod.phase,
                 version: Some(pod.image.clone()),
                 running_version: pod.process.clone().filter(|_| pod.answers()),
-                serves: has_quorum
-                    && pod.answers()
-                    && self
-                        .member(&pod.name)
-                        .is_some_and(|member| !member.is_learner),
+                serves,
+                is_ready: serves,
+                has_claim: pod.has_claim,
+                database: pod.answers().then(|| self.database(&pod.name)),
+                quota: Some(QUOTA),
+                template: Some(pod.settings.template.clone()),
+                trust: pod.settings.trust.clone(),
                 is_outdated: pod.generation != generation,
                 fails_to_restore: pod.fails_to_restore,
                 is_failing: pod.has_problem,
@@ -274,6 +362,9 @@ impl World {
             name: claim.name.clone(),
             is_terminating: claim.is_terminating,
             record: claim.record.clone(),
+            is_bound: true,
+            requested: Some(claim.requested),
+            capacity: Some(claim.capacity),
             ..Default::default()
         };
         let membership = has_quorum.then(|| Membership {
@@ -285,7 +376,22 @@ impl World {
             pods,
             claims: self.claims.iter().map(claim).collect(),
             membership,
+            alarms: self
+                .has_alarm
+                .then(|| "NOSPACE".into())
+                .into_iter()
+                .collect(),
             ..Observed::default()
+        }
+    }
+
+    fn database(&self, member: &str) -> state::Database {
+        let size = |is_full| if is_full { QUOTA } else { QUOTA / 10 };
+        let is_bloated = self.bloated.contains(member);
+        state::Database {
+            revision: self.revision,
+            size: size(is_bloated),
+            size_in_use: size(is_bloated && self.has_history),
         }
     }
 }

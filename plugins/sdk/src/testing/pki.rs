@@ -80,8 +80,13 @@ pub fn issue(
 pub fn certificates(handle: Handle) -> Result<Vec<Certificate>, Failure> {
     let bytes = value_of(handle)?;
     let documents = serde_json::Deserializer::from_slice(&bytes).into_iter();
-    match documents.collect::<Result<Vec<_>, _>>() {
-        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
+    match documents.collect::<Result<Vec<Certificate>, _>>() {
+        Ok(mut certificates) if !certificates.is_empty() => {
+            for facts in certificates.iter_mut().filter(|facts| facts.pem.is_empty()) {
+                facts.pem = certificate(facts);
+            }
+            Ok(certificates)
+        }
         _ => Err(Failure::invalid("the value holds no certificate")),
     }
 }

@@ -1,9 +1,10 @@
 //! One EtcdCluster in a namespace of its own.
 
-use super::{CURRENT, OLDEST};
+use super::{CURRENT, NODE, OLDEST};
 use crate::node::release::Release;
 use crate::node::{VOLUMES, volume_folder};
-use crate::support::kind::{EVENTS, PODS};
+use crate::support::kind::{ETCD_BACKUPS, ETCD_RESTORES, EVENTS, PODS, SECRETS};
+use crate::support::s3::{self, S3};
 use crate::support::*;
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,7 +16,7 @@ pub const CLUSTERS: Kind = Kind::new(
     "EtcdCluster",
     "etcdclusters",
 );
-const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
+pub const CLASSES: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses");
 const DEFAULT_CLASS: &str = "standard";
 /// Nothing provisions volumes here, so each fixture adds these to the default class.
 const DEFAULT_VOLUMES: usize = 5;
@@ -134,17 +135,7 @@ impl Fixture {
 
     /// Waits until the status is about the present spec and passes the check.
     pub async fn status(&self, check: impl Fn(&Value) -> bool) -> Value {
-        patiently(async || {
-            let mut cluster = self.clusters.get(NAME).await.unwrap();
-            let status = cluster["status"].take();
-            let is_current = status["observedGeneration"] == cluster["metadata"]["generation"];
-            if is_current && check(&status) {
-                Ok(status)
-            } else {
-                Err(format!("the status is {status:#}"))
-            }
-        })
-        .await
+        status_of(&self.clusters, NAME, check).await
     }
 
     /// Waits until nothing is left to do.
@@ -183,6 +174,48 @@ impl Fixture {
         .await;
     }
 
+    /// Starts a server, and stores its credentials in the Secret `aws`.
+    pub async fn s3(&self) -> S3 {
+        self.set_aws_key(s3::KEY).await;
+        S3::start(NODE.into()).await
+    }
+
+    pub async fn set_aws_key(&self, key: &str) {
+        let secret = json!({"stringData": {"credentials": S3::credentials(key)}});
+        self.api(SECRETS).apply("aws", secret).await;
+    }
+
+    /// Waits until an EtcdBackup's status passes the check.
+    pub async fn backup_status(&self, name: &str, check: impl Fn(&Value) -> bool) -> Value {
+        status_of(&self.api(ETCD_BACKUPS), name, check).await
+    }
+
+    /// Makes an EtcdRestore of the cluster, and gives its last status.
+    pub async fn restore(&self, name: &str, spec: Value) -> Value {
+        let spec = merge(json!({"etcdCluster": {"name": NAME}}), spec);
+        let restores = self.api(ETCD_RESTORES);
+        restores.create(name, json!({"spec": spec})).await;
+        let is_over =
+            |status: &Value| status["phase"] == "Succeeded" || status["phase"] == "Failed";
+        status_of(&restores, name, is_over).await
+    }
+
+    /// The cluster's controller is paused meanwhile, so that it cannot replace one before the next goes.
+    pub async fn destroy(&self, members: &[&str]) {
+        self.edit(json!({"paused": true})).await;
+        self.status(|status| status["controlPaused"] == true).await;
+        let mut delete = self.kubectl();
+        stdout_of(
+            delete
+                .args(["delete", "pvc,pod", "--ignore-not-found", "--wait=false"])
+                .args(members),
+        );
+        for member in members {
+            self.pods.wait_until_gone(member).await;
+        }
+        self.edit(json!({"paused": false})).await;
+    }
+
     /// The client Service's.
     pub fn address(&self) -> String {
         format!("{NAME}-client.{}.svc.cluster.local:2379", self.namespace)
@@ -209,7 +242,7 @@ impl Drop for Fixture {
         if std::thread::panicking() {
             for arguments in [
                 "get pods,events",
-                "logs --selector app=etcd --prefix --tail 15",
+                "logs --selector etcd_node --all-containers --ignore-errors --prefix --tail 15",
             ] {
                 eprintln!(
                     "{}",
@@ -217,8 +250,22 @@ impl Drop for Fixture {
                 );
             }
         }
-        let _may_be_gone = run("delete etcdclusters --all --wait=false");
+        let _may_be_gone = run("delete etcdclusters,etcdbackups --all --wait=false");
     }
+}
+
+async fn status_of(api: &Api, name: &str, check: impl Fn(&Value) -> bool) -> Value {
+    patiently(async || {
+        let mut object = api.get(name).await.ok_or(format!("there is no {name}"))?;
+        let status = object["status"].take();
+        let is_current = status["observedGeneration"] == object["metadata"]["generation"];
+        if is_current && check(&status) {
+            Ok(status)
+        } else {
+            Err(format!("the status of {name} is {status:#}"))
+        }
+    })
+    .await
 }
 
 pub async fn etcdctl(address: &str, arguments: &[&str]) -> Result<String, String> {

@@ -1,7 +1,7 @@
 //! Seeding a cluster from a snapshot.
 
 use super::fixture::{Fixture, etcdctl, kill_sandbox, members};
-use super::{CURRENT, OLDEST};
+use super::{CURRENT, NODE, OLDEST};
 use crate::support::https::respond;
 use crate::support::*;
 use hyper::body::{Bytes, Incoming};
@@ -13,7 +13,6 @@ use tokio::net::TcpListener;
 
 /// A shell, the kubelet and curl would each change a part of it.
 const PATH: &str = "/db?a=1&b=$(id)&c=$(KUBERNETES_SERVICE_HOST);d=$$&e=[1-2]";
-const NODE: &str = "10.88.0.1";
 
 /// Serves a snapshot of a real cluster at [`PATH`] alone, and gives the server's URL.
 async fn serve_snapshot(version: &str) -> String {

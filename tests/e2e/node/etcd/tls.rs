@@ -1,6 +1,7 @@
 //! The same cluster with given certificates and with generated ones.
 
 use super::CURRENT;
+use super::client::Credentials;
 use super::fixture::{Fixture, NAME, etcdctl, members};
 use crate::support::kind::{CLAIMS, EVENTS, SECRETS};
 use crate::support::pki::Ca;
@@ -13,36 +14,11 @@ fn decode(value: &Value) -> String {
     String::from_utf8(BASE64_STANDARD.decode(text(value)).unwrap()).unwrap()
 }
 
-/// Copies a client's Secret to files, and gives etcdctl's flags for its CA, its certificate and its
-/// key.
-async fn client_flags(fixture: &Fixture, secret: &str) -> [String; 3] {
-    let secret = fixture.api(SECRETS).get(secret).await.unwrap();
-    let files = [
-        ("cacert", "etcd-client-ca.crt"),
-        ("cert", "etcd-client.crt"),
-        ("key", "etcd-client.key"),
-    ];
-    files.map(|(flag, key)| {
-        format!(
-            "--{flag}={}",
-            fixture
-                .release
-                .folder
-                .write(key, decode(&secret["data"][key]))
-                .display()
-        )
-    })
-}
-
 /// Gives the settled status.
 async fn assert_serves_only_with_tls(fixture: &Fixture, client_secret: &str) -> Value {
     let status = fixture.settled(3, CURRENT).await;
-    let [ca, certificate, key] = client_flags(fixture, client_secret).await;
-    let url = format!("https://{}", fixture.address());
-    let ctl = async |arguments: &[&str]| {
-        let arguments = [&[ca.as_str(), &certificate, &key], arguments].concat();
-        patiently(async || etcdctl(&url, &arguments).await).await
-    };
+    let client = Credentials::copy(fixture, client_secret).await;
+    let ctl = async |arguments: &[&str]| client.ctl(fixture, arguments).await;
     ctl(&["put", "sent", "over TLS"]).await;
     assert_eq!(
         ctl(&["get", "sent", "--print-value-only"]).await,
@@ -56,6 +32,8 @@ async fn assert_serves_only_with_tls(fixture: &Fixture, client_secret: &str) -> 
     );
 
     let plain = fixture.address();
+    let url = format!("https://{plain}");
+    let [ca, ..] = client.flags();
     let read = ["get", "sent", &ca];
     let (anonymous, unencrypted) = tokio::join!(etcdctl(&url, &read), etcdctl(&plain, &read[..2]));
     assert!(
@@ -66,7 +44,7 @@ async fn assert_serves_only_with_tls(fixture: &Fixture, client_secret: &str) -> 
 }
 
 /// Of every host that the release has had, killed ones too.
-fn host_logs(fixture: &Fixture) -> String {
+pub fn host_logs(fixture: &Fixture) -> String {
     let entries = |folder: PathBuf| {
         fs::read_dir(folder)
             .into_iter()
@@ -192,12 +170,8 @@ async fn a_cluster_deleted_in_the_foreground_returns_to_its_clients_until_the_po
         .create(json!({"size": 3, "TLS": {"generated": true}}))
         .await;
     let before = fixture.settled(3, CURRENT).await;
-    let [ca, certificate, key] = client_flags(&fixture, &format!("{NAME}-client-tls")).await;
-    let url = format!("https://{}", fixture.address());
-    let ctl = async |arguments: &[&str]| {
-        let arguments = [&[ca.as_str(), &certificate, &key], arguments].concat();
-        patiently(async || etcdctl(&url, &arguments).await).await
-    };
+    let client = Credentials::generated(&fixture).await;
+    let ctl = async |arguments: &[&str]| client.ctl(&fixture, arguments).await;
     ctl(&["put", "written", "before"]).await;
 
     fixture.delete("foreground").await;

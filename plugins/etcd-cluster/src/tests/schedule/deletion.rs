@@ -20,6 +20,8 @@ impl Schedule {
                 .members
                 .iter()
                 .all(|member| world.has_data(&member.name));
+        self.must_return &= self.status.restore.is_none();
+        self.restores.lose_cluster();
         self.status = Memory::default();
         self.note(|schedule| {
             format!(
@@ -29,9 +31,10 @@ impl Schedule {
         });
     }
 
-    /// As `Inventory::partition` and `crate::adopt` do.
+    /// As `Inventory::partition` and `crate::cluster::adopt` do.
     pub(super) fn look(&mut self, memory: &mut Memory) -> Observed {
         let mut observed = self.world.observed(self.generation);
+        self.restores.show(&mut observed);
         let is_held = |name: &str| self.world.claim(name).is_some_and(|claim| claim.is_held);
         let (own, others) = observed
             .claims

@@ -9,14 +9,16 @@ macro_rules! check {
 }
 
 mod deletion;
+mod restores;
 mod steps;
+mod upkeep;
 
-use super::world::{BROKEN_PATCH, Pod, World};
+use super::world::{BROKEN_PATCH, BROKEN_TEMPLATE, Pod, QUOTA, World};
 use crate::config::Config;
 use crate::plan;
 use crate::spec::{Restore, Spec};
 use crate::state::{Memory, Observed, Phase};
-use crate::step::{Goal, Step, Wait};
+use crate::step::{Goal, PodSettings, RestoreStep, Step, Wait};
 use crate::upgrade;
 use crate::version::{self, Version};
 use fastrand::Rng;
@@ -26,7 +28,7 @@ use std::collections::BTreeSet;
 const WORKING: [&str; 6] = ["", "3.4.37", "3.5.32", "3.5.33", "3.6.11", "3.7.1"];
 /// In reconciles, which are a second apart.
 const GRACE: i64 = 8;
-const MOST_RECONCILES: usize = 300;
+const MOST_RECONCILES: usize = 900;
 
 #[derive(Default)]
 pub struct Schedule {
@@ -48,6 +50,10 @@ pub struct Schedule {
     is_strict: bool,
     /// The chance in 100 that a step fails, and that a status write does.
     unreliability: u8,
+    /// Whether restores and upkeep happen too.
+    is_eventful: bool,
+    restores: restores::Restores,
+    wishes: upkeep::Wishes,
     pub reached: BTreeSet<&'static str>,
     pub trace: Option<Vec<String>>,
 }
@@ -69,6 +75,7 @@ impl Schedule {
             spec,
             has_claims,
             is_strict,
+            is_eventful: seed.is_multiple_of(2),
             ..Self::default()
         }
     }
@@ -84,6 +91,14 @@ impl Schedule {
                     0..6 => self.edit(),
                     6 if self.has_claims => self.recreate(),
                     _ => self.fail(),
+                }
+            }
+            if self.is_eventful && tick >= calm_until {
+                match self.rng.u8(..40) {
+                    0 => self.ask_for_any_restore(),
+                    1 => self.disturb_restore(),
+                    2..6 => self.need_upkeep(),
+                    _ => {}
                 }
             }
             if self.is_between_releases() && self.rng.u8(..4) == 0 {
@@ -191,9 +206,14 @@ impl Schedule {
         self.unreliability = 0;
         self.spec.paused = false;
         self.generation += 1;
+        if self.wishes.template == BROKEN_TEMPLATE {
+            self.wishes.template.clear();
+        }
         if !self.status.is_recorded {
             // A seed that has run cannot go back, which only its user can know.
-            self.spec.version = format!("3.{}.38", self.world.minor.max(4));
+            let on_claims = self.world.claims.iter().filter_map(|claim| claim.data);
+            let minor = on_claims.fold(self.world.minor.max(4), u64::max);
+            self.spec.version = format!("3.{minor}.38");
         } else if self.spec.version.ends_with(&format!(".{BROKEN_PATCH}")) {
             self.spec.version = self.newest_version();
         }
@@ -205,7 +225,7 @@ impl Schedule {
         let can_run =
             |name: &str| world.has_data(name) && !world.pod(name).is_some_and(|pod| pod.is_stuck);
         let is_new = !self.status.is_recorded && world.claims.iter().all(|claim| claim.is_held);
-        let must_converge = is_new || world.majority(can_run);
+        let mut must_converge = (is_new || world.majority(can_run)) && !self.restores.was_asked();
         self.note(|schedule| {
             format!(
                 "failures stop: version {:?}, must converge: {must_converge}",
@@ -218,7 +238,8 @@ impl Schedule {
         for _ in 0..MOST_RECONCILES {
             self.world.advance(&mut self.rng, 100);
             let step = self.reconcile()?;
-            repeats = if step == last { repeats + 1 } else { 0 };
+            let is_idle = step == last && !self.restores.is_open() && self.status.restore.is_none();
+            repeats = if is_idle { repeats + 1 } else { 0 };
             match &step {
                 None if self.is_held_up_by_leftovers && repeats > GRACE => {
                     check!(
@@ -232,14 +253,24 @@ impl Schedule {
                     self.spec.version = self.newest_version();
                     last = None;
                 }
-                Some(Step::Wait(Wait::Steady)) if repeats > GRACE => return self.check_goal(),
+                Some(Step::Wait(Wait::FailedRestore(_))) if repeats > GRACE => {
+                    self.restores.delete_all()
+                }
+                Some(Step::Wait(Wait::Steady)) if repeats > self.longest_pause() => {
+                    return self.check_goal();
+                }
                 Some(Step::Wait(Wait::Quorum)) if repeats > GRACE => {
                     check!(
                         !must_converge,
                         "a quorum has its data, but the cluster stays down"
                     );
                     self.reached.insert("ends without quorum");
-                    return Ok(());
+                    if !self.is_eventful {
+                        return Ok(());
+                    }
+                    self.rescue();
+                    must_converge = true;
+                    last = None;
                 }
                 _ => last = step,
             }
@@ -259,8 +290,18 @@ impl Schedule {
     }
 
     fn check_goal(&mut self) -> Result<(), &'static str> {
+        self.check_restores_are_over()?;
+        self.check_upkeep_is_done()?;
         let world = &self.world;
         let size = self.spec.size();
+        // A seed's claim stays if the old cluster has returned in its place.
+        let claims = world.claims.iter().filter(|claim| {
+            claim.is_held
+                || claim
+                    .record
+                    .as_ref()
+                    .is_none_or(|record| record.cluster_id.is_some())
+        });
         check!(
             world.voters().count() == size && world.members.len() == size,
             "it rests at the wrong size"
@@ -273,7 +314,7 @@ impl Schedule {
             "it rests with a member down"
         );
         check!(
-            world.pods.len() == size && world.claims.len() <= size,
+            world.pods.len() == size && claims.count() <= size,
             "it leaves a pod or a claim behind"
         );
         let (chosen, remark) = upgrade::choose(&self.spec, &self.status, &self.config);
@@ -288,9 +329,10 @@ impl Schedule {
         Ok(())
     }
 
-    /// As `crate::reconcile` does.
+    /// As `crate::cluster::reconcile` does.
     fn reconcile(&mut self) -> Result<Option<Step>, &'static str> {
         self.now += SignedDuration::from_secs(1);
+        self.advance_restores()?;
         let mut memory = self.status.clone();
         let observed = self.look(&mut memory);
         let may_act = !self.spec.paused && !self.is_held_up_by_leftovers;
@@ -307,8 +349,18 @@ impl Schedule {
             version,
             grace,
             restores: self.spec.restore.is_some(),
+            pods: PodSettings {
+                template: self.wishes.template.clone(),
+                trust: Some(self.wishes.ca_stage.to_string()),
+                quota: Some(QUOTA),
+            },
+            claim_size: Some(self.wishes.claim_size),
+            is_ca_due: self.wishes.ca_stage < self.wishes.last_ca_stage,
         };
-        let step = may_act.then(|| plan::next(&goal, &observed, &memory, self.now));
+        let step = may_act.then(|| {
+            let restoring = self.next_restore_step(&goal, &observed, &memory);
+            restoring.unwrap_or_else(|| plan::next(&goal, &observed, &memory, self.now))
+        });
 
         // The next reconcile cannot tell a step that worked from one that worked unseen.
         let works = self.rng.u8(..100) >= self.unreliability;
@@ -322,6 +374,13 @@ impl Schedule {
         if let Some(step) = &step {
             self.reached.insert(kind(step));
             self.perform_checked(step, &goal, &mut memory, works)?;
+            memory.note_step(
+                step,
+                works,
+                &observed,
+                || format!("m{}", self.names),
+                self.now,
+            );
             self.mark_new_claim(step, record);
             // Until the next reconcile, the records still count on a removed member.
             if let Step::Remove { member, .. } = step {
@@ -332,6 +391,7 @@ impl Schedule {
             memory.seed = memory.seed.filter(|_| !memory.has_held_data);
             self.status = Memory {
                 is_recorded: memory.has_held_data,
+                has_current_crd: true,
                 ..memory
             };
         }
@@ -387,6 +447,24 @@ fn kind(step: &Step) -> &'static str {
         Step::Remove { is_dead: false, .. } => "Remove the spare",
         Step::MoveLeader { .. } => "MoveLeader",
         Step::SetVersion { .. } => "SetVersion",
+        Step::Restart(_) => "Restart",
+        Step::GrowClaim(_) => "GrowClaim",
+        Step::RotateCa => "RotateCa",
+        Step::Reclaim { .. } => "Reclaim",
+        Step::Defragment(_) => "Defragment",
+        Step::Disarm => "Disarm",
+        Step::Restore(RestoreStep::Begin(_)) => "Begin",
+        Step::Restore(RestoreStep::Enter(_)) => "Enter",
+        Step::Restore(RestoreStep::Fail(_)) => "Fail",
+        Step::Restore(RestoreStep::Forget) => "Forget",
+        Step::Restore(RestoreStep::Stop(_)) => "Stop",
+        Step::Restore(RestoreStep::Stage) => "Stage",
+        Step::Restore(RestoreStep::Bump(_)) => "Bump",
+        Step::Restore(RestoreStep::DiscardPod(_)) => "DiscardPod",
+        Step::Restore(RestoreStep::DiscardClaim(_)) => "DiscardClaim",
+        Step::Restore(RestoreStep::Enlist) => "Enlist",
+        Step::Restore(RestoreStep::Retire(_)) => "Retire",
+        Step::Restore(RestoreStep::Open(_)) => "Open",
         Step::Wait(_) => "Wait",
     }
 }

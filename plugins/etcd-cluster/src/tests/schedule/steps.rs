@@ -14,6 +14,12 @@ impl Schedule {
         memory: &mut Memory,
         works: bool,
     ) -> Result<(), &'static str> {
+        // It is meant to take the old cluster down, and has checks of its own.
+        if let Step::Restore(step) = step
+            && self.is_switching()
+        {
+            return self.perform_restore(step, goal, works);
+        }
         let world = &self.world;
         let had_quorum = world.majority(|name| world.stays_up(name));
         let holders = Vec::from_iter(
@@ -61,8 +67,10 @@ impl Schedule {
         }
         // Clients are let in once the cluster is on record.
         if self.status.is_recorded {
+            // It only makes clients wait, and the alternative is an alarm.
+            let may_pause = matches!(step, Step::Defragment(_)) && world.voters().count() < 3;
             check!(
-                !had_quorum || world.majority(|name| world.stays_up(name)),
+                may_pause || !had_quorum || world.majority(|name| world.stays_up(name)),
                 "the step cost quorum"
             );
             let is_safe = |name: &String| world.member(name).is_none() || world.has_data(name);
@@ -103,7 +111,7 @@ impl Schedule {
                     world.claims.iter().all(|claim| claim.name == *name),
                     "it seeded beside an earlier cluster's claim"
                 );
-                self.start(name, &goal.version, true, works)?;
+                self.start(name, &goal.version, goal, true, works)?;
             }
             Step::Start { name, version } => {
                 let is_empty = world.claim(name).is_none_or(|claim| claim.data.is_none());
@@ -116,8 +124,9 @@ impl Schedule {
                     world.has_quorum() || world.claim(name).is_some(),
                     "it made something empty without quorum"
                 );
-                self.start(name, version, false, works)?;
+                self.start(name, version, goal, false, works)?;
             }
+            Step::Restore(step) => self.perform_restore(step, goal, works)?,
             Step::Wait(_) => {}
             _ if !works => {}
             Step::DeletePod(name) => {
@@ -128,6 +137,10 @@ impl Schedule {
                 }
             }
             Step::DeleteClaim(name) => {
+                check!(
+                    !self.restores.protects(name),
+                    "it deleted a claim that a restore has replaced"
+                );
                 for claim in &mut world.claims {
                     if claim.name == *name {
                         claim.is_terminating = true;
@@ -171,6 +184,7 @@ impl Schedule {
                 world.remove_member(&member.name);
             }
             Step::MoveLeader { to, .. } => world.leader = to.name.clone(),
+            upkeep => self.perform_upkeep(upkeep)?,
         }
         Ok(())
     }
@@ -180,36 +194,25 @@ impl Schedule {
         &mut self,
         name: &str,
         image: &Version,
+        goal: &Goal,
         is_seed: bool,
         works: bool,
     ) -> Result<(), &'static str> {
         check!(self.world.pod(name).is_none(), "it made a pod that exists");
         if self.has_claims && self.world.claim(name).is_none() && (works || self.rng.bool()) {
-            self.world.claims.push(Claim {
-                name: name.into(),
-                is_terminating: false,
-                data: None,
-                record: None,
-                is_held: true,
-            });
+            self.world
+                .claims
+                .push(Claim::new(name, self.wishes.claim_size));
         }
         if !works {
             return Ok(());
         }
         self.world.pods.push(Pod {
-            name: name.into(),
-            phase: Phase::Pending,
-            image: image.clone(),
-            process: None,
             generation: self.generation,
             is_seed,
             restores: is_seed && self.spec.restore.is_some(),
-            has_claim: self.has_claims,
-            empty_dir: None,
             is_stuck: self.rng.u8(..200) < self.unreliability,
-            has_problem: false,
-            fails_to_restore: false,
-            is_down_by_us: false,
+            ..Pod::new(name, image, &goal.pods, self.has_claims)
         });
         Ok(())
     }

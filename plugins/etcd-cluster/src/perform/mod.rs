@@ -1,5 +1,9 @@
 //! Carries out one step.
 
+mod restore;
+mod upkeep;
+
+use crate::authority::Authority;
 use crate::blocker::Blocker;
 use crate::config::Config;
 use crate::objects::{Claim, Pod};
@@ -7,17 +11,16 @@ use crate::observe::Etcd;
 use crate::pod::{self, Joining, Peer, PodBuilder};
 use crate::record::Record;
 use crate::resource::{EtcdCluster, SUFFIX_LENGTH};
-use crate::state::{Member, Memory, Observed};
+use crate::restore::resource::EtcdRestore;
+use crate::state::{self, Member, Memory, Observed};
 use crate::step::{Goal, Step};
 use crate::version::Version;
-use crate::{retention, storage};
+use crate::{kube, retention, storage};
 use oarlock_sdk::DeleteOptions;
 use oarlock_sdk::etcd;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
 use serde_json::{Value, json};
-
-const TERMINATION_SECONDS: u32 = 5;
 
 /// All that a step needs.
 pub struct Performer<'a> {
@@ -27,11 +30,30 @@ pub struct Performer<'a> {
     /// For a new member's claim.
     pub record: Option<&'a Record>,
     pub etcd: &'a Result<Etcd<'a>>,
+    pub authority: Option<&'a Authority<'a>>,
+    pub restores: &'a [EtcdRestore],
     pub cx: &'a Context<Config>,
 }
 
 impl Performer<'_> {
     pub fn perform(&self, step: &Step, memory: &mut Memory) -> Result<(), Blocker> {
+        if matches!(step, Step::Wait(_)) {
+            oarlock_sdk::debug!("{step}");
+        } else {
+            oarlock_sdk::info!("{step}");
+        }
+        let result = self.carry_out(step, memory);
+        memory.note_step(
+            step,
+            result.is_ok(),
+            self.observed,
+            || self.new_name(),
+            self.cx.now(),
+        );
+        result
+    }
+
+    fn carry_out(&self, step: &Step, memory: &mut Memory) -> Result<(), Blocker> {
         match step {
             Step::NameSeed => {
                 let leftover = self.observed.claims.iter().find(|claim| claim.is_leftover);
@@ -51,17 +73,8 @@ impl Performer<'_> {
                 let has_claim = self.provide_storage(name, self.record, memory)?;
                 self.start(name, version, Joining::Existing(self.peers()), has_claim)?;
             }
-            Step::DeletePod(name) => {
-                let uid = self.observed.pod(name).map(|pod| &pod.uid);
-                self.delete::<Pod>(name, uid, Some(TERMINATION_SECONDS))?;
-            }
-            Step::DeleteClaim(name) => {
-                let uid = self
-                    .observed
-                    .claim(name)
-                    .and_then(|claim| claim.metadata.uid.as_ref());
-                self.delete::<Claim>(name, uid, None)?;
-            }
+            Step::DeletePod(name) => self.delete_pod(self.observed.pod(name))?,
+            Step::DeleteClaim(name) => self.delete_claim(self.observed.claim(name))?,
             Step::AddLearner => self.add_learner()?,
             Step::Promote(member) => self.promote(member)?,
             Step::Remove { member, is_dead } => {
@@ -75,7 +88,17 @@ impl Performer<'_> {
                 accepted(leader.move_leader(&to.id))?;
             }
             Step::SetVersion { name, version } => self.set_version(name, version)?,
-            Step::Wait(_) => {}
+            Step::Restart(name) => self.restart(name)?,
+            Step::GrowClaim(name) => self.grow_claim(name)?,
+            Step::RotateCa => self.rotate_ca()?,
+            Step::Reclaim {
+                revision,
+                drops_history: true,
+            } => self.compact(*revision)?,
+            Step::Defragment(name) => self.defragment(name)?,
+            Step::Disarm => self.disarm()?,
+            Step::Restore(step) => self.restore(step, memory)?,
+            Step::Reclaim { .. } | Step::Wait(_) => {}
         }
         Ok(())
     }
@@ -83,15 +106,7 @@ impl Performer<'_> {
     /// Otherwise a seed whose volume is wiped would come back as an empty cluster with the same ID.
     pub fn forbid_seeding(&self) -> Result<()> {
         for pod in self.observed.pods.iter().filter(|pod| pod.may_seed) {
-            let patch = Patch::Merge(
-                json!({"metadata": {"uid": pod.uid, "annotations": {pod::STATE: "existing"}}}),
-            );
-            let patched = self
-                .cx
-                .api::<Pod>(self.cluster.namespace())
-                .patch(&pod.name, &patch)
-                .found();
-            patched.context(format_args!("cannot annotate the pod {}", pod.name))?;
+            self.patch_pod(pod, json!({"annotations": {pod::STATE: "existing"}}))?;
         }
         Ok(())
     }
@@ -159,20 +174,41 @@ impl Performer<'_> {
         joining: Joining,
         has_claim: bool,
     ) -> Result<()> {
-        let mut builder = PodBuilder {
+        let pods = self.cx.api::<Pod>(self.cluster.namespace());
+        let builder = self.builder(name, version, joining, has_claim);
+        self.create_pod(builder, |builder| {
+            pods.create(&builder.pod(self.metadata(name))).map(drop)
+        })
+    }
+
+    fn builder<'b>(
+        &'b self,
+        name: &'b str,
+        version: &'b Version,
+        joining: Joining,
+        has_claim: bool,
+    ) -> PodBuilder<'b> {
+        PodBuilder {
             cluster: self.cluster,
             config: self.cx.config(),
             name,
             version,
+            settings: &self.goal.pods,
             joining,
             has_claim,
             has_default_requests: true,
-        };
-        let pods = self.cx.api::<Pod>(self.cluster.namespace());
-        let Err(first) = pods.create(&builder.pod(self.metadata(name))) else {
+        }
+    }
+
+    fn create_pod(
+        &self,
+        mut builder: PodBuilder,
+        send: impl Fn(&PodBuilder) -> Result<()>,
+    ) -> Result<()> {
+        let Err(first) = send(&builder) else {
             return Ok(());
         };
-        let failed = format!("cannot create the pod {name}");
+        let failed = format!("cannot create the pod {}", builder.name);
         let is_refused = first.is(reason::FORBIDDEN) || first.is(reason::INVALID);
         if !is_refused || self.cluster.spec.pod.has_resources() {
             return Err(first).context(failed);
@@ -180,8 +216,8 @@ impl Performer<'_> {
 
         // A LimitRange may refuse the default requests. It then has defaults of its own.
         builder.has_default_requests = false;
-        match pods.create(&builder.pod(self.metadata(name))) {
-            Ok(_) => Ok(()),
+        match send(&builder) {
+            Ok(()) => Ok(()),
             Err(second) if second == first => Err(second).context(failed),
             Err(second) => {
                 Err(second).context(format_args!("{failed}: {first}; nor without requests"))
@@ -216,25 +252,37 @@ impl Performer<'_> {
         }
     }
 
-    fn delete<T: Resource>(
-        &self,
-        name: &str,
-        uid: Option<&String>,
-        grace_period_seconds: Option<u32>,
-    ) -> Result<()> {
+    fn delete_pod(&self, pod: Option<&state::Pod>) -> Result<()> {
+        let Some(pod) = pod else {
+            return Ok(());
+        };
+        let options = kube::termination(&pod.uid, pod.is_stuck_terminating);
+        kube::delete::<Pod>(self.cluster.namespace(), &pod.name, &options, self.cx)
+    }
+
+    fn delete_claim(&self, claim: Option<&state::Claim>) -> Result<()> {
+        let Some(claim) = claim else {
+            return Ok(());
+        };
         let options = DeleteOptions {
-            uid: uid.cloned(),
-            grace_period_seconds,
+            uid: claim.metadata.uid.clone(),
             ..DeleteOptions::default()
         };
-        let deleted = self
+        kube::delete::<Claim>(self.cluster.namespace(), &claim.name, &options, self.cx)
+    }
+
+    /// A merge patch that no later pod of the same name takes.
+    fn patch_pod(&self, pod: &state::Pod, mut metadata: Value) -> Result<()> {
+        metadata["uid"] = pod.uid.as_str().into();
+        let patch = Patch::Merge(json!({"metadata": metadata}));
+        let patched = self
             .cx
-            .api::<T>(self.cluster.namespace())
-            .delete_with(name, &options)
-            .found();
-        deleted
+            .api::<Pod>(self.cluster.namespace())
+            .patch(&pod.name, &patch);
+        patched
+            .found()
             .map(drop)
-            .context(format_args!("cannot delete the {} {name}", T::KIND))
+            .context(format_args!("cannot change the pod {}", pod.name))
     }
 
     fn add_learner(&self) -> Result<()> {

@@ -1,12 +1,15 @@
 //! The choice of the next step: a pure function.
 
-use crate::revive;
+mod upkeep;
+
 use crate::state::{Member, Membership, Memory, Observed, Phase, Pod, quorum};
 use crate::step::{Goal, Step, Wait};
 use crate::version::Version;
+use crate::{outdated, revive};
 use oarlock_sdk::Timestamp;
 
-/// Repairs come first, then what earlier steps have begun, then changes of size and version.
+/// Repairs come first, then what earlier steps have begun, then changes of size and version,
+/// and upkeep last.
 pub fn next(goal: &Goal, observed: &Observed, memory: &Memory, now: Timestamp) -> Step {
     if !memory.has_held_data {
         return seed(goal, observed, memory);
@@ -23,13 +26,19 @@ pub fn next(goal: &Goal, observed: &Observed, memory: &Memory, now: Timestamp) -
         observed,
         memory,
         membership,
+        now,
     };
-    cluster
-        .remove_dead(now)
+    let urgent = cluster
+        .remove_dead()
         .or(revival)
         .or_else(|| cluster.delete_strays())
-        .or_else(|| cluster.advance_learner())
-        .unwrap_or_else(|| cluster.adjust())
+        .or_else(|| cluster.advance_learner());
+    match urgent {
+        // A learner that never starts must not keep the database full.
+        Some(Step::Wait(wait)) => cluster.free_space().unwrap_or(Step::Wait(wait)),
+        Some(step) => step,
+        None => cluster.free_space().unwrap_or_else(|| cluster.adjust()),
+    }
 }
 
 fn seed(goal: &Goal, observed: &Observed, memory: &Memory) -> Step {
@@ -60,6 +69,7 @@ struct Cluster<'a> {
     observed: &'a Observed,
     memory: &'a Memory,
     membership: &'a Membership,
+    now: Timestamp,
 }
 
 impl Cluster<'_> {
@@ -86,6 +96,12 @@ impl Cluster<'_> {
             .is_some_and(|version| *version != self.goal.version)
     }
 
+    fn is_outdated(&self, member: &Member) -> bool {
+        self.observed.pod(&member.name).is_some_and(|pod| {
+            outdated::cause(pod, self.goal, self.observed, self.memory, self.now).is_some()
+        })
+    }
+
     fn is_on_newer_series(&self, member: &Member) -> bool {
         self.memory
             .version_of(&member.name)
@@ -108,19 +124,18 @@ impl Cluster<'_> {
 
     /// With fewer than three voters a restart would cost quorum, and a pod's probes cannot change:
     /// an inherited pod's need a shell, and newer ones `/readyz`. So these members change their
-    /// version by being replaced.
+    /// version by being replaced. So does a member without a claim change its pod.
     fn wants_another(&self) -> bool {
         let voters = self.voters().count();
         let size = self.goal.size;
         let would_fail_probes =
             |pod: &Pod| pod.is_inherited || (pod.probes_readyz && !self.goal.version.has_readyz());
         let must_be_replaced = |member: &Member| {
-            self.is_behind(member)
-                && (size < 3
-                    || self
-                        .observed
-                        .pod(&member.name)
-                        .is_some_and(would_fail_probes))
+            let pod = self.observed.pod(&member.name);
+            let can_change_image = size >= 3 && !pod.is_some_and(would_fail_probes);
+            let can_restart = size >= 3 && self.observed.has_volume(&member.name);
+            (self.is_behind(member) && !can_change_image)
+                || (self.is_outdated(member) && !can_restart)
         };
         voters < size || (voters == size && self.voters().any(must_be_replaced))
     }
@@ -139,7 +154,7 @@ impl Cluster<'_> {
     }
 
     /// Whether an unhealthy member's grace period has run out.
-    fn is_overdue(&self, member: &Member, now: Timestamp) -> bool {
+    fn is_overdue(&self, member: &Member) -> bool {
         // It may be only the controller that cannot reach it.
         let pod = self.observed.pod(&member.name);
         let is_ready = pod.is_some_and(|pod| pod.is_alive() && pod.is_ready);
@@ -148,15 +163,15 @@ impl Cluster<'_> {
         }
         let history = self.memory.members.get(&member.name);
         let since = history.and_then(|history| history.unhealthy_since);
-        since.is_some_and(|since| now.duration_since(since) >= self.goal.grace)
+        since.is_some_and(|since| self.now.duration_since(since) >= self.goal.grace)
     }
 
-    fn remove_dead(&self, now: Timestamp) -> Option<Step> {
+    fn remove_dead(&self) -> Option<Step> {
         let voters = self.voters().count();
         let can_spare_voter = voters > 1 && self.healthy_voters() >= quorum(voters - 1);
         for member in &self.membership.members {
             let is_dead = !self.observed.is_healthy(member)
-                && (self.has_lost_data(member) || self.is_overdue(member, now));
+                && (self.has_lost_data(member) || self.is_overdue(member));
             if is_dead && (member.is_learner || can_spare_voter) {
                 return Some(Step::Remove {
                     member: member.clone(),
@@ -223,12 +238,13 @@ impl Cluster<'_> {
         if let Some(member) = self.voters().find(|member| self.awaits_restart(member)) {
             return Step::Wait(Wait::Member(member.name.clone()));
         }
-        // First those on a release that is being left, then those that are behind. The leader is
-        // last among its like.
+        // First those on a release that is being left, then those that are behind or outdated.
+        // The leader is last among its like.
         let order = |member: &&Member| {
             (
                 !self.is_on_newer_series(member),
                 !self.is_behind(member),
+                !self.is_outdated(member),
                 self.is_leader(member),
             )
         };
@@ -248,14 +264,14 @@ impl Cluster<'_> {
         } else if self.wants_another() {
             Step::Wait(Wait::Learners)
         } else {
-            Step::Wait(Wait::Steady)
+            self.upkeep().unwrap_or(Step::Wait(Wait::Steady))
         }
     }
 
     /// Handing over first spares clients an election.
     fn sparing_the_leader(&self, member: &Member, step: Step) -> Step {
         let others = self.voters().filter(|other| other.id != member.id);
-        let successor = others.min_by_key(|other| self.is_behind(other));
+        let successor = others.min_by_key(|other| (self.is_behind(other), self.is_outdated(other)));
         match successor {
             Some(to) if self.is_leader(member) => Step::MoveLeader {
                 from: member.clone(),

@@ -1,0 +1,1 @@
+agentImage: localhost/oarlock:0.1.0

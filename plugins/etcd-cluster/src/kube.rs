@@ -1,0 +1,79 @@
+//! Requests that all three controllers make.
+
+use crate::config::Config;
+use oarlock_sdk::prelude::*;
+use oarlock_sdk::{DeleteOptions, reason};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+const TERMINATION_SECONDS: u32 = 5;
+
+/// Leaves out an object that does not fit its type, which its own controller reports.
+pub fn list<T: Resource + DeserializeOwned>(
+    namespace: &str,
+    cx: &Context<Config>,
+) -> Result<Vec<T>> {
+    if !cx.config().has_agent() {
+        return Ok(Vec::new());
+    }
+    let objects = cx
+        .api_of::<Value>(&Kind::of::<T>(), Some(namespace))
+        .list()?;
+    let typed = objects
+        .into_iter()
+        .filter_map(|object| serde_json::from_value(object).ok());
+    Ok(typed.collect())
+}
+
+pub fn delete<T: Resource>(
+    namespace: &str,
+    name: &str,
+    options: &DeleteOptions,
+    cx: &Context<Config>,
+) -> Result<()> {
+    let deleted = cx.api::<T>(namespace).delete_with(name, options).found();
+    deleted
+        .map(drop)
+        .context(format_args!("cannot delete the {} {name}", T::KIND))
+}
+
+/// For a pod. One that is stuck is only taken out of the API, since its node may never answer.
+pub fn termination(uid: &str, is_stuck: bool) -> DeleteOptions {
+    DeleteOptions {
+        uid: Some(uid.into()),
+        grace_period_seconds: Some(if is_stuck { 0 } else { TERMINATION_SECONDS }),
+        ..DeleteOptions::default()
+    }
+}
+
+/// Gives the object as it is stored, or nothing if it had changed or gone.
+///
+/// The write is pinned, so that an older view can never undo what a newer one has recorded.
+pub fn write_status<T: Resource + DeserializeOwned>(
+    object: &ObjectMeta,
+    status: &impl Serialize,
+    cx: &Context<Config>,
+) -> Result<Option<T>> {
+    let resource_version = &object.resource_version;
+    let patch = Patch::Json(json!([
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": resource_version},
+        {"op": "add", "path": "/status", "value": status},
+    ]));
+    let api = || cx.api::<T>(object.namespace.as_deref().unwrap_or_default());
+    let error = match api().status().patch(&object.name, &patch) {
+        Ok(stored) => return Ok(Some(stored)),
+        Err(error) => error,
+    };
+    let is_missing = error.is(reason::UNKNOWN_KIND) || error.is(reason::NOT_FOUND);
+    if is_missing && api().live().get(&object.name).is_ok() {
+        return Err(Error::new(format!(
+            "the {} CRD has no status subresource: apply etcd-cluster.crds.yaml over it",
+            T::KIND
+        )));
+    }
+    if error.is(reason::CONFLICT) || error.is(reason::NOT_FOUND) {
+        return Ok(None);
+    }
+    Err(error).context("cannot write the status")
+}

@@ -1,0 +1,137 @@
+//! Carries out a step of a restore.
+
+use super::Performer;
+use crate::agent::{self, Task};
+use crate::blocker::{Blocker, truncate};
+use crate::objects::{Claim, Pod};
+use crate::pod::{self, Joining, Peer};
+use crate::progress::Restoring;
+use crate::record::Record;
+use crate::spec::Role;
+use crate::state::Memory;
+use crate::step::{RestoreStep, Step};
+use crate::{restore, retention, storage, tls};
+use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
+use serde_json::json;
+
+impl Performer<'_> {
+    pub(super) fn restore(&self, step: &RestoreStep, memory: &mut Memory) -> Result<()> {
+        let observed = self.observed;
+        let staged_pod = |name: &str| observed.staged_pod(name).map(|staged| &staged.pod);
+        match (step, memory.restore.clone()) {
+            (RestoreStep::Stop(names), _) => {
+                for name in names {
+                    self.delete_pod(observed.pod(name))?;
+                }
+            }
+            (RestoreStep::DiscardPod(name), _) => self.delete_pod(staged_pod(name))?,
+            (RestoreStep::DiscardClaim(name), _) => {
+                self.delete_claim(observed.staged_claim(name))?
+            }
+            (RestoreStep::Retire(name), _) => {
+                if let Some(claim) = observed.claim(name) {
+                    retention::retire(self.cluster, &claim.metadata, self.cx)?;
+                }
+            }
+            (RestoreStep::Open(name), _) => {
+                if let Some(pod) = staged_pod(name) {
+                    self.patch_pod(pod, json!({"labels": self.cluster.labels()}))?;
+                }
+            }
+            (RestoreStep::Stage, Some(restoring)) => self.stage_or_give_up(&restoring, memory)?,
+            (RestoreStep::Bump(amount), Some(restoring)) => {
+                if let Some(pod) = staged_pod(&restoring.seed) {
+                    self.patch_pod(pod, json!({"annotations": {pod::BUMP: amount.to_string()}}))?;
+                }
+            }
+            (RestoreStep::Enlist, Some(Restoring { seed, .. })) => {
+                if let Some(claim) = observed.staged_claim(&seed) {
+                    let record = Record::of_seed(&seed, &self.cluster.spec);
+                    retention::enlist(self.cluster, &claim.metadata, &record, self.cx)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A refusal ends the restore, since trying again and again would keep repairs from their turn.
+    fn stage_or_give_up(&self, restoring: &Restoring, memory: &mut Memory) -> Result<()> {
+        let Err(error) = self.stage(restoring, memory) else {
+            return Ok(());
+        };
+        if error.is(reason::UNAVAILABLE) || error.is(reason::ALREADY_EXISTS) {
+            return Err(error);
+        }
+        let failure = Step::Restore(RestoreStep::Fail(truncate(&error.to_string())));
+        oarlock_sdk::info!("{failure}");
+        memory.note_step(&failure, true, self.observed, String::new, self.cx.now());
+        Ok(())
+    }
+
+    fn stage(&self, restoring: &Restoring, memory: &Memory) -> Result<()> {
+        let namespace = self.cluster.namespace();
+        let seed = &restoring.seed;
+        let image = agent::image(self.cx.config())?;
+        let task = self.task(restoring)?;
+        task.check_secrets(namespace, self.cx)?;
+        let has_claim = self.stage_claim(restoring, memory)?;
+
+        let itself = Peer {
+            name: seed.clone(),
+            url: self.cluster.peer_url(seed),
+        };
+        let builder = self.builder(
+            seed,
+            &restoring.version,
+            Joining::Existing(vec![itself]),
+            has_claim,
+        );
+        self.create_pod(builder, |builder| {
+            let pod = restore::pod::staged(builder, self.metadata(seed), &task, image);
+            self.cx.api::<Pod>(namespace).create(&pod).map(drop)
+        })
+    }
+
+    /// Says whether the seed has one.
+    fn stage_claim(&self, restoring: &Restoring, memory: &Memory) -> Result<bool> {
+        let seed = &restoring.seed;
+        if self.observed.staged_claim(seed).is_some() {
+            return Ok(true);
+        }
+        let spec = storage::claim_spec(&self.cluster.spec, self.observed, memory, self.cx);
+        let Some(spec) = spec.map_err(|Blocker { message, .. }| Error::new(message))? else {
+            return Ok(false);
+        };
+        let mut metadata = self.metadata(seed);
+        metadata
+            .annotations
+            .insert(retention::STAGED.into(), restoring.name.clone());
+        let claims = self.cx.api::<Claim>(self.cluster.namespace());
+        let created = claims.create(&json!({"metadata": metadata, "spec": spec}));
+        created.context(format_args!("cannot create the claim {seed}"))?;
+        Ok(true)
+    }
+
+    fn task(&self, restoring: &Restoring) -> Result<Task> {
+        let Some(donor) = &restoring.donor else {
+            let restore = self
+                .restores
+                .iter()
+                .find(|restore| restore.uid() == restoring.uid);
+            let restore = restore.ok_or_else(|| Error::new("its EtcdRestore was deleted"))?;
+            let mut task = Task::new("fetch");
+            task.locate(&restore.location().map_err(Error::new)?, true);
+            return Ok(task);
+        };
+        if self.observed.has_volume(donor) || self.observed.retired_claims.contains(donor) {
+            return Ok(Task::copy(donor));
+        }
+        // Its data cannot be mounted, so it has to send it.
+        let mut task = Task::new("take");
+        let secret = self.cluster.secret(Role::Client);
+        task.connect(&tls::member_urls(self.cluster, [donor])?, secret.as_deref());
+        Ok(task)
+    }
+}

@@ -1,0 +1,290 @@
+//! What is rolled, the quota, defragmentation, a full database, and the CA's rotation.
+
+use super::{CLAIMS, Fixture, MEMBERS, cluster, touches_pods, voter};
+use crate::outdated;
+use crate::quantity::{self, GIB, MIB};
+use oarlock_sdk::etcd::Status;
+use oarlock_sdk::objects::Secret;
+use oarlock_sdk::pki::Certificate;
+use oarlock_sdk::prelude::*;
+use oarlock_sdk::testing::{Failure, certificate};
+use oarlock_sdk::{reason, secrets};
+use serde_json::{Value, json};
+use std::time::Duration;
+
+const RELEASE: &str = "3.6.4";
+const DAY: Duration = Duration::from_hours(24);
+
+fn claim_of(size: &str) -> Value {
+    json!({"volumeName": "v", "storageClassName": "c", "resources": {"requests": {"storage": size}}})
+}
+
+fn running(spec: Value) -> Fixture {
+    let fixture = Fixture::running(spec, RELEASE, Some(claim_of("8Gi")));
+    fixture.reconcile(2);
+    fixture
+}
+
+impl Fixture {
+    /// What each member says of its database, in MiB.
+    fn fill(&self, size: i64, in_use: i64, alarm: Option<&str>) {
+        let status = Status {
+            version: RELEASE.into(),
+            revision: 77,
+            db_size: size * MIB,
+            db_size_in_use: in_use * MIB,
+            errors: Vec::from_iter(alarm.map(|alarm| format!("memberID:1 alarm:{alarm} "))),
+            ..Status::default()
+        };
+        self.serve_as(MEMBERS.map(voter).into(), status);
+    }
+
+    /// Reconciles once, and gives the step that it logs, if any.
+    pub(super) fn step(&self) -> String {
+        self.host.take_logs();
+        self.reconcile(1);
+        let mut lines = self.host.take_logs().into_iter().map(|(_, line)| line);
+        lines
+            .rfind(|line| !line.starts_with("waiting"))
+            .unwrap_or_default()
+    }
+
+    /// As if each pod had been made again since the Secrets last changed.
+    fn roll(&self) {
+        let label = "etcd.database.coreos.com/ca-stage";
+        let stamp = self.get("secrets", "db-peer-tls")["metadata"]["labels"][label].take();
+        for name in MEMBERS {
+            self.change("pods", name, |pod| {
+                pod["metadata"]["annotations"][crate::pod::TRUST] = stamp.clone()
+            });
+        }
+    }
+}
+
+#[test]
+fn quantities_are_read_as_kubernetes_does() {
+    for (text, bytes) in [
+        ("8Gi", 8 * GIB),
+        ("1.5Gi", 1536 * MIB),
+        ("500M", 500_000_000),
+        ("1e3", 1000),
+        ("1E", 10_i64.pow(18)),
+    ] {
+        assert_eq!(quantity::bytes(&text.into()), Some(bytes), "{text}");
+    }
+    assert_eq!(quantity::bytes(&json!(4096)), Some(4096));
+    for text in ["", "Gi", "8GB", "-1", "0", "inf"] {
+        assert_eq!(quantity::bytes(&text.into()), None, "{text}");
+    }
+}
+
+#[test]
+fn the_template_of_a_spec_never_changes_and_ignores_what_needs_no_new_pod() {
+    let template = |spec| outdated::template(&cluster(spec).spec);
+    assert_eq!(template(json!({})), "4f53cda18c2baa0c");
+    assert_eq!(
+        template(json!({"size": 5, "version": "3.5.0", "pod": {"resources": {}}})),
+        template(json!({}))
+    );
+    let sized = |size| json!({"pod": {"persistentVolumeClaimSpec": claim_of(size)}});
+    assert_eq!(template(sized("1Gi")), template(sized("2Gi")));
+}
+
+#[test]
+fn pods_from_before_are_left_alone_until_spec_pod_changes_and_a_refused_change_costs_no_member() {
+    let spec = json!({"pod": {"labels": {"a": "b"}}});
+    let fixture = Fixture::running(spec, RELEASE, Some(claim_of("100Gi")));
+    assert!(!touches_pods(&fixture.reconcile(3)));
+
+    fixture.edit(|cluster| cluster["spec"]["pod"]["labels"]["a"] = "c".into());
+    for _with_and_without_requests in 0..2 {
+        fixture
+            .host
+            .fail_next("create", "pods", Failure::new(reason::INVALID, "no"));
+    }
+    fixture.reconcile(1);
+    fixture.assert_blocked("StepFailed", "cannot create the pod db-b");
+    assert_eq!(fixture.names("pods"), MEMBERS);
+
+    fixture.reconcile(1);
+    assert_eq!(fixture.names("pods"), ["db-a", "db-c"]);
+    assert_eq!(fixture.condition("Updating")["reason"], "PodsOutdated");
+    fixture.reconcile(1);
+    let pod = fixture.get("pods", "db-b");
+    assert_eq!(pod["metadata"]["labels"]["a"], "c");
+    assert!(
+        pod["spec"].to_string().contains(&(8 * GIB).to_string()),
+        "{pod}"
+    );
+}
+
+#[test]
+fn the_quota_is_a_quarter_of_the_claim_and_never_falls() {
+    for (size, quota) in [
+        ("1Mi", 64 * MIB),
+        ("1Gi", 256 * MIB),
+        ("8Gi", 2 * GIB),
+        ("1Ti", 8 * GIB),
+    ] {
+        let fixture = Fixture::new(
+            json!({"pod": {"persistentVolumeClaimSpec": claim_of(size)}}),
+            json!({}),
+        );
+        fixture.reconcile(2);
+        let env = fixture.all("pods")[0]["spec"]["containers"][0]["env"].take();
+        let entry = json!({"name": "ETCD_QUOTA_BACKEND_BYTES", "value": quota.to_string()});
+        assert!(env.as_array().unwrap().contains(&entry), "{size}: {env}");
+    }
+
+    // Many volumes hold more than they were asked for, so this one may have up to etcd's default.
+    let fixture = Fixture::running(json!({}), RELEASE, Some(claim_of("1Gi")));
+    fixture.reconcile(2);
+    assert_eq!(fixture.status()["quotaBytes"], 2 * GIB);
+    for (capacity, quota) in [("1Gi", 2 * GIB), ("16Gi", 4 * GIB)] {
+        for name in MEMBERS {
+            fixture.change(CLAIMS, name, |claim| {
+                claim["spec"] = claim_of("16Gi");
+                claim["status"] = json!({"capacity": {"storage": capacity}});
+            });
+        }
+        fixture.reconcile(1);
+        assert_eq!(fixture.status()["quotaBytes"], quota);
+    }
+    fixture.fill(1100, 1100, None);
+    assert_eq!(
+        fixture.step(),
+        "making the pod db-b again, with new settings"
+    );
+}
+
+#[test]
+fn members_are_defragmented_when_it_is_worth_it_with_the_leader_last_and_at_most_hourly() {
+    let fixture = running(json!({}));
+    for (size, in_use) in [(150, 60), (1000, 600), (1000, 0)] {
+        fixture.fill(size, in_use, None);
+        assert_eq!(fixture.step(), "", "{in_use} of {size}");
+    }
+    fixture.fill(1000, 400, None);
+    let steps = [(); 3].map(|()| fixture.step());
+    assert_eq!(
+        steps,
+        [
+            "defragmenting db-b",
+            "defragmenting db-c",
+            "moving the leader from db-a to db-b"
+        ]
+    );
+    fixture.host.advance(Duration::from_hours(1));
+    assert_eq!(fixture.step(), "defragmenting db-b");
+}
+
+#[test]
+fn history_goes_only_if_a_full_database_needs_that_and_may_lose_it() {
+    let first_step = |in_use, retention: &str, alarm| {
+        let fixture = running(json!({}));
+        let env = json!([{"name": "ETCD_AUTO_COMPACTION_RETENTION", "value": retention}]);
+        fixture.change("pods", "db-c", |pod| {
+            pod["spec"]["containers"] = json!([{"name": "etcd", "env": env}])
+        });
+        fixture.fill(2048, in_use, Some(alarm));
+        fixture.step()
+    };
+    let kept = "freeing the full database, with its history kept";
+    assert_eq!(
+        first_step(2000, "30m", "NOSPACE"),
+        "compacting the full database to revision 77"
+    );
+    assert_eq!(first_step(2000, "0", "NOSPACE"), kept);
+    assert_eq!(first_step(500, "30m", "NOSPACE"), kept);
+    assert_eq!(first_step(2000, "30m", "CORRUPT"), "");
+}
+
+#[test]
+fn an_ageing_ca_is_rotated_in_stages_that_each_wait_for_the_pods_and_the_overlap() {
+    let spec = json!({"TLS": {"generated": true}});
+    let new = Fixture::new(spec.clone(), json!({}));
+    new.reconcile(1);
+    let ca = new.get("secrets", "db-etcd-ca");
+    let fixture = Fixture::running(spec, RELEASE, Some(claim_of("8Gi")));
+    fixture.put("secrets", ca);
+    // How many CAs a client trusts, and whether the first has signed its certificate.
+    let client = || {
+        let read = |key| {
+            secrets::read("team", "db-client-tls", key)
+                .unwrap()
+                .certificates()
+                .unwrap()
+        };
+        (
+            read("etcd-client-ca.crt").len(),
+            read("etcd-client.crt")[0].issuer == "CN=db-etcd-ca",
+        )
+    };
+    fixture.host.advance(DAY * 365 * 7);
+    fixture.reconcile(3);
+    assert_eq!(client(), (1, true));
+
+    fixture.host.advance(DAY * 366);
+    for expected in [(2, true), (2, false), (1, false)] {
+        assert_eq!(fixture.step(), "taking the CA's rotation to its next stage");
+        // The pod is kept, so that it still answers.
+        fixture
+            .host
+            .fail_next("delete", "pods", Failure::invalid("held"));
+        assert_eq!(
+            fixture.step(),
+            "making the pod db-b again, with new settings"
+        );
+        assert_eq!(client(), expected);
+        fixture.roll();
+        fixture.host.advance(DAY * 29);
+        assert_eq!(fixture.step(), "");
+        fixture.host.advance(DAY);
+    }
+    assert_eq!(fixture.step(), "");
+    assert_eq!(
+        secrets::keys("team", "db-etcd-ca").unwrap(),
+        ["tls.crt", "tls.key"]
+    );
+}
+
+#[test]
+fn a_given_certificate_is_reported_two_months_before_its_end() {
+    let fixture = running(json!({"TLS": {"static": {"member": {"peerSecret": "peers"}}}}));
+    let now = fixture.host.now().as_second();
+    let lasting = |days: i64| {
+        certificate(&Certificate {
+            not_before: now,
+            not_after: now + days * 86400,
+            ..Certificate::default()
+        })
+    };
+    let mut secret = Secret::default();
+    secret.metadata = ObjectMeta {
+        namespace: Some("team".into()),
+        ..ObjectMeta::named("peers")
+    };
+    secret.set_value("peer.crt", lasting(365));
+    secret.set_value("peer-ca.crt", lasting(1) + &lasting(3650));
+    fixture.host.insert::<Secret>(secret);
+    for (days, reason) in [
+        (304, Value::Null),
+        (2, json!("CertificateExpiring")),
+        (60, json!("CertificateExpired")),
+    ] {
+        fixture.host.advance(DAY * days);
+        fixture.reconcile(1);
+        assert_eq!(fixture.condition("CertificateExpiring")["reason"], reason);
+    }
+    let message = fixture.condition("CertificateExpiring")["message"].to_string();
+    assert!(
+        message.contains("peer.crt in the Secret peers"),
+        "{message}"
+    );
+    let warnings = fixture
+        .host
+        .take_events()
+        .into_iter()
+        .filter(|event| event.reason.starts_with("CertificateExpir"));
+    assert_eq!(warnings.count(), 2);
+}
