@@ -16,6 +16,10 @@ jobs:
   test:
     runs-on: ubuntu-latest
     timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        command: [.ci/run, make test-node ON_ETCD_3_5=1]
     # The tests use Debian's packages, and the one-node cluster needs root and namespaces.
     container:
       image: rust:1.95-bookworm
@@ -37,6 +41,5 @@ jobs:
             ~/.cache/oarlock
             ~/.cache/go-build
             /usr/local/cargo/registry
-          key: ${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('**/Cargo.lock', '**/go.sum', 'scripts/tools', '.ci/cargo.toml') }}
-      - name: make lint, test, test-install, docs, test-node and bench
-        run: .ci/run
+          key: ${{ runner.os }}-${{ runner.arch }}-${{ strategy.job-index }}-${{ hashFiles('**/Cargo.lock', '**/go.sum', 'scripts/tools', '.ci/cargo.toml') }}
+      - run: ${{ matrix.command }}

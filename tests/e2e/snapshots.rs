@@ -168,6 +168,41 @@ async fn a_series_keeps_its_newest_and_all_that_others_wrote_through_any_failure
 }
 
 #[tokio::test]
+async fn room_is_made_first_by_deleting_what_killed_attempts_left_and_what_is_no_longer_wanted() {
+    let mut fixture = Fixture::start(&["only"]).await;
+    let claim = fixture.file("claim");
+    fs::create_dir(&claim).unwrap();
+    let place = "--folder=claim --path=db";
+    let mut paths = Vec::new();
+    for _ in 0..3 {
+        fixture.put("key", "value").await;
+        let saved = fixture.save(place, "--owner=us --series").unwrap();
+        paths.push(text(&saved["path"]).to_owned());
+    }
+    // The newest becomes an upload that was killed.
+    let receipt = claim.join(format!("{}.oarlock.json", paths[2]));
+    let unchecked = fs::read_to_string(&receipt)
+        .unwrap()
+        .replace("true", "false");
+    fs::write(receipt, unchecked).unwrap();
+    fs::rename(claim.join(&paths[2]), claim.join(format!("{}#1", paths[2]))).unwrap();
+
+    fixture.etcd.members[0].stop();
+    let files = || fs::read_dir(&claim).unwrap().count();
+    for (flags, left) in [
+        ("--owner=us --series", 2),
+        ("--owner=us --series --keep=1", 1),
+    ] {
+        assert_contains(
+            &fixture.save(place, flags).unwrap_err(),
+            &["no member serves"],
+        );
+        assert_eq!(files(), 2 * left);
+        assert!(claim.join(&paths[1]).exists());
+    }
+}
+
+#[tokio::test]
 async fn a_single_backup_of_many_parts_replaces_nothing_and_needs_quorum() {
     let mut fixture = Fixture::start(&["a", "b"]).await;
     let value = "x".repeat(120_000);

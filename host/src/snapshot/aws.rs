@@ -3,7 +3,7 @@
 use super::Error;
 use crate::net::tls::{Roots, Trust};
 use configparser::ini::Ini;
-use object_store::aws::{AmazonS3, AmazonS3Builder};
+use object_store::aws::{AmazonS3, AmazonS3Builder, Checksum};
 use object_store::client::{HttpClient, HttpConnector};
 use object_store::{ClientOptions, RetryConfig};
 use std::collections::BTreeMap;
@@ -70,6 +70,10 @@ impl Bucket {
             // Not every server has the request that deletes many.
             .with_disable_bulk_delete(true)
             .with_http_connector(Connector(self.client()?));
+        // AWS requires one where a bucket locks its objects. Not every other server knows them.
+        if self.endpoint.is_none() {
+            builder = builder.with_checksum_algorithm(Checksum::SHA256);
+        }
         if let Some(token) = token {
             builder = builder.with_token(token);
         }

@@ -2,8 +2,9 @@
 
 use super::check::{Contents, check};
 use super::receipt::{self, Receipt};
+use super::retention::Series;
 use super::storage::{self, Storage};
-use super::{Error, Members, retention};
+use super::{Error, Members};
 use jiff::Timestamp;
 use object_store::path::Path as Key;
 use serde::Serialize;
@@ -44,31 +45,54 @@ pub struct Saved {
 impl Backup<'_> {
     pub async fn save(&self) -> Result<Saved, Error> {
         let path = storage::key(self.path, "")?;
-        if !self.is_series {
-            return self.save_once(&path).await;
+        // First, so that etcd sends no snapshot that cannot be stored.
+        let exists = self.storage.exists(&path).await?;
+        if self.is_series {
+            self.save_in_series().await
+        } else {
+            self.save_once(&path, exists).await
         }
+    }
+
+    async fn save_in_series(&self) -> Result<Saved, Error> {
+        let series = Series {
+            storage: &self.storage,
+            start: storage::key(self.path, SERIES_MARK)?,
+            owner: self.owner,
+            keep: self.keep,
+        };
+        // Storage that is full may have room after this. The second time reports any failure.
+        let _reported_below = series.prune(None).await;
+
         let receipt = self.take().await?;
         let time = receipt.taken_at.strftime("%Y-%m-%d-%H:%M:%S");
         let suffix = format!("{SERIES_MARK}{}_{time}", receipt.contents.revision);
         let key = storage::key(self.path, &suffix)?;
         let mut saved = self.store(&key, receipt).await?;
-        if let Some(keep) = self.keep {
-            let series = storage::key(self.path, SERIES_MARK)?;
-            let pruned = retention::prune(&self.storage, &series, self.owner, &key, keep.get());
-            saved.retention_error = pruned.await.err().map(|error| error.to_string());
-        }
+        let pruned = series.prune(Some(&key)).await;
+        saved.retention_error = pruned.err().map(|error| error.to_string());
         Ok(saved)
     }
 
     /// An earlier attempt may have been killed, or its result lost.
-    async fn save_once(&self, key: &Key) -> Result<Saved, Error> {
-        if let Some(receipt) = Receipt::read(&self.storage, key, self.owner).await? {
-            if self.storage.exists(key).await? {
+    async fn save_once(&self, key: &Key, exists: bool) -> Result<Saved, Error> {
+        match (Receipt::read(&self.storage, key).await?, exists) {
+            (Some(receipt), true) if receipt.owner == self.owner => {
                 return self.confirm(key, receipt).await;
             }
-            receipt::discard(&self.storage, key).await?;
+            (_, true) => return Err(Error::Taken(self.storage.name_of(key))),
+            (_, false) => self.discard_own(key).await?,
         }
         self.store(key, self.take().await?).await
+    }
+
+    async fn discard_own(&self, key: &Key) -> Result<(), Error> {
+        match Receipt::read(&self.storage, key).await? {
+            Some(receipt) if receipt.owner == self.owner => {
+                receipt::discard(&self.storage, key).await
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn take(&self) -> Result<Receipt, Error> {
@@ -88,6 +112,13 @@ impl Backup<'_> {
         if self.storage.exists(key).await? {
             return Err(Error::Taken(self.storage.name_of(key)));
         }
+        // Another is being written there.
+        if Receipt::read(&self.storage, key)
+            .await?
+            .is_some_and(|other| !other.checked)
+        {
+            return Err(Error::Taken(self.storage.name_of(&receipt::key_of(key)?)));
+        }
         receipt.write(&self.storage, key).await?;
         let stored = async {
             self.storage.upload(self.scratch, key).await?;
@@ -95,7 +126,7 @@ impl Backup<'_> {
         };
         let stored = stored.await;
         if stored.is_err() {
-            let _first_error_says_more = receipt::discard(&self.storage, key).await;
+            let _first_error_says_more = self.discard_own(key).await;
         }
         stored
     }

@@ -53,16 +53,13 @@ impl Member {
         let id = self.status.header().map(|header| header.member_id());
         id == Some(self.status.leader())
     }
-}
 
-impl Members {
-    pub async fn take(&self, to: &Path) -> Result<Taken, Error> {
-        let mut member = self.choose().await?;
+    async fn send(&mut self, to: &Path) -> Result<Taken, Error> {
+        let name = origin(&self.url);
+        let failed = |cause: String| Error::Etcd(format!("{name}: {cause}"));
         let mut file = File::create(to).map_err(Error::file(to))?;
-        let failed = |cause: String| Error::Etcd(format!("{}: {cause}", origin(&member.url)));
-        let mut stream = within(LONGEST_SILENCE, member.client.snapshot())
-            .await
-            .map_err(failed)?;
+        let begun = within(LONGEST_SILENCE, self.client.snapshot()).await;
+        let mut stream = begun.map_err(failed)?;
         while let Some(chunk) = within(LONGEST_SILENCE, stream.message())
             .await
             .map_err(failed)?
@@ -70,14 +67,31 @@ impl Members {
             file.write_all(chunk.blob()).map_err(Error::file(to))?;
         }
         Ok(Taken {
-            cluster_id: format!("{:x}", member.cluster_id()),
-            etcd_version: member.status.version().into(),
-            contents: check(to, &format!("what {} sent", origin(&member.url)))?,
+            cluster_id: format!("{:x}", self.cluster_id()),
+            etcd_version: self.status.version().into(),
+            contents: check(to, &format!("what {name} sent"))?,
         })
     }
+}
 
-    /// One that is up to date, and a follower if there is one, to spare the leader.
-    async fn choose(&self) -> Result<Member, Error> {
+impl Members {
+    /// Tries each member in turn, since one's file may be damaged.
+    pub async fn take(&self, to: &Path) -> Result<Taken, Error> {
+        let (mut members, silent) = self.find().await?;
+        // To spare the leader.
+        members.sort_by_key(Member::is_leader);
+        let mut failure = Error::Etcd(format!("no member serves. {}", silent.join("; ")));
+        for mut member in members {
+            match member.send(to).await {
+                Ok(taken) => return Ok(taken),
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    }
+
+    /// Those that are up to date, and why each of the others is not.
+    async fn find(&self) -> Result<(Vec<Member>, Vec<String>), Error> {
         let mut routes = Vec::new();
         for endpoint in &self.endpoints {
             routes.push(self.route(endpoint)?);
@@ -102,8 +116,7 @@ impl Members {
                 "the endpoints belong to different clusters".into(),
             ));
         }
-        let chosen = members.into_iter().min_by_key(Member::is_leader);
-        chosen.ok_or_else(|| Error::Etcd(format!("no member serves. {}", causes.join("; "))))
+        Ok((members, causes))
     }
 
     async fn greet(&self, url: Url, route: Route) -> Result<Member, etcd_client::Error> {

@@ -26,15 +26,10 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    /// Unset unless the snapshot has one, and that is this owner's.
-    pub async fn read(
-        storage: &Storage,
-        snapshot: &Key,
-        owner: &str,
-    ) -> Result<Option<Self>, Error> {
+    /// Unset unless the snapshot has one.
+    pub async fn read(storage: &Storage, snapshot: &Key) -> Result<Option<Self>, Error> {
         let bytes = storage.read(&key_of(snapshot)?).await?;
-        let receipt = bytes.and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
-        Ok(receipt.filter(|receipt| receipt.owner == owner))
+        Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }
 
     pub async fn write(&self, storage: &Storage, snapshot: &Key) -> Result<(), Error> {

@@ -34,8 +34,8 @@ pub struct S3 {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OnClaim {
-    claim_name: String,
-    path: String,
+    pub claim_name: String,
+    pub path: String,
 }
 
 pub enum Location<'a> {

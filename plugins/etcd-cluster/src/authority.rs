@@ -134,7 +134,9 @@ impl<'a> Authority<'a> {
     /// Whether the next stage may begin, once every pod is in this one.
     pub fn is_due(&self, signer: &Certificate, now: Timestamp) -> bool {
         // One that a user has brought is theirs to replace.
-        let is_generated = self.secret.metadata.label("etcd_cluster") == Some(self.cluster.name());
+        let has_label =
+            |(key, value): (String, String)| self.secret.metadata.label(&key) == Some(&value);
+        let is_generated = self.cluster.labels().into_iter().all(has_label);
         // Two stages must not share a stamp.
         if !is_generated || now.as_second() <= self.number(STAMP) {
             return false;

@@ -19,7 +19,7 @@ use crate::step::{Goal, PodSettings, Step};
 use crate::tls::Certificates;
 use crate::version::Version;
 use crate::{
-    outdated, plan, quantity, quota, retention, services, storage, tls, unsupported, upgrade,
+    outdated, plan, pod, quantity, quota, retention, services, storage, tls, unsupported, upgrade,
     validate,
 };
 use oarlock_sdk::prelude::*;
@@ -128,6 +128,7 @@ pub fn reconcile(cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
         observed: &observed,
         memory: &memory,
         step: step.as_ref(),
+        is_changing,
         certificates: &certificates,
         backup_failure: unscheduled.or_else(|| backups.failure()),
         blockers,
@@ -173,6 +174,10 @@ fn goal(
         },
         claim_size: spec.pod.claim_size().and_then(quantity::bytes),
         is_ca_due: certificates.is_ca_due,
+        keeps_history: spec
+            .pod
+            .env(pod::COMPACTION_RETENTION)
+            .is_some_and(pod::may_be_zero),
     }
 }
 
@@ -196,9 +201,7 @@ fn next_step(
         memory,
         now: cx.now(),
     };
-    situation
-        .next()
-        .unwrap_or_else(|| plan::next(goal, observed, memory, cx.now()))
+    situation.next(plan::next(goal, observed, memory, cx.now()))
 }
 
 /// Has a new cluster take over the claims of an earlier one.

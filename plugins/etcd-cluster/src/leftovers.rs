@@ -139,9 +139,10 @@ impl Leftovers {
         }
         let names = Vec::from_iter(self.claims.iter().map(|claim| &*claim.name)).join(", ");
         format!(
-            "the claims of an earlier cluster are left ({names}), but {cause}. To give up their \
-             data and start anew, delete the claims with the labels \
-             app=etcd,etcd_cluster={cluster}"
+            "the claims of an earlier cluster are left ({names}), but {cause}. To keep them out \
+             of the way, as for an EtcdRestore, label them etcd_retired=true. To give up their data \
+             and start anew, delete the claims that app=etcd,etcd_cluster={cluster},!etcd_retired \
+             selects"
         )
     }
 }

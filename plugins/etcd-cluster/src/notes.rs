@@ -6,9 +6,11 @@ use crate::state::{Memory, Observed};
 use crate::step::{Beginning, RestoreStep, Step};
 use oarlock_sdk::Timestamp;
 
+const MOST_PAST_RESTORES: usize = 20;
+
 impl Memory {
-    /// A defragmentation is noted even if it has failed, so that a member which is slow to do it is
-    /// not asked again and again. `new_name` is for a restore's seed.
+    /// Upkeep is noted even if it has failed, so that it is not tried again at once, ahead of all
+    /// else. `new_name` is for a restore's seed.
     pub fn note_step(
         &mut self,
         step: &Step,
@@ -17,23 +19,31 @@ impl Memory {
         new_name: impl FnOnce() -> String,
         now: Timestamp,
     ) {
+        let recovery = &mut self.upkeep.recovery;
         match step {
-            Step::Reclaim { revision, .. } if has_worked => {
-                self.upkeep.recovery = Some(Recovery {
-                    began: now,
-                    revision: *revision,
+            Step::Reclaim { revision, .. } => {
+                *recovery = Some(Recovery {
+                    earlier: recovery
+                        .as_ref()
+                        .map_or(0, |last| last.earlier.saturating_add(1)),
+                    last_step: now,
+                    revision: has_worked.then_some(*revision),
                     ..Recovery::default()
                 });
             }
             Step::Defragment(name) => {
                 self.upkeep.defragmented.insert(name.clone(), now);
-                if let Some(recovery) = &mut self.upkeep.recovery {
+                if let Some(recovery) = recovery {
                     recovery.defragmented.insert(name.clone());
+                    recovery.last_step = now;
                 }
             }
-            Step::Disarm if has_worked => self.upkeep.recovery = None,
+            Step::Disarm if has_worked => *recovery = None,
+            Step::Disarm => recovery.get_or_insert_default().has_failed_to_disarm = true,
             Step::Restore(RestoreStep::Begin(beginning)) => self.begin(beginning, new_name(), now),
-            Step::Restore(RestoreStep::Enter(phase)) => self.enter(*phase, String::new(), now),
+            Step::Restore(RestoreStep::Enter(phase)) if has_worked => {
+                self.enter(*phase, String::new(), now)
+            }
             Step::Restore(RestoreStep::Fail(cause)) => {
                 self.enter(RestorePhase::Failed, cause.clone(), now);
             }
@@ -47,6 +57,7 @@ impl Memory {
         self.restore = Some(Restoring {
             name: beginning.name.clone(),
             uid: beginning.uid.clone(),
+            fingerprint: beginning.fingerprint.clone(),
             phase: RestorePhase::Preparing,
             since: now,
             seed,
@@ -65,9 +76,18 @@ impl Memory {
         let Some(restoring) = &mut self.restore else {
             return;
         };
+        if restoring.phase.is_final() {
+            return;
+        }
         restoring.phase = phase;
         restoring.since = now;
         restoring.message = message;
+        if phase == RestorePhase::Succeeded {
+            self.marks
+                .past_restores
+                .insert(0, restoring.fingerprint.clone());
+            self.marks.past_restores.truncate(MOST_PAST_RESTORES);
+        }
         if phase == RestorePhase::Starting {
             let history = History {
                 version: Some(restoring.version.clone()),
@@ -85,6 +105,9 @@ impl Memory {
         let Some(restoring) = &mut self.restore else {
             return;
         };
+        if restoring.phase == RestorePhase::Starting {
+            restoring.message = observed.problems();
+        }
         let Some(staged) = observed.staged_pod(&restoring.seed) else {
             return;
         };

@@ -69,7 +69,7 @@ fn growing_claim(report: &Report) -> Option<Notice> {
         .observed
         .claims
         .iter()
-        .find(|claim| claim.is_growing())?;
+        .find(|claim| claim.is_growing(report.goal.claim_size))?;
     let message = format!(
         "waiting for the volume of the claim {}: see its Events",
         claim.name

@@ -149,8 +149,12 @@ impl Pod {
                 .is_object(),
             database: None,
             quota: quota::of_entry(env(quota::VARIABLE)),
+            is_in_limited_memory: named(&self.spec["volumes"], pod::DATA_VOLUME)["emptyDir"]["medium"]
+                == "Memory"
+                && !self.etcd()["resources"]["limits"]["memory"].is_null(),
+            resources: self.etcd()["resources"].clone(),
             compacts: retention.is_some(),
-            keeps_history: retention.is_some_and(may_be_zero),
+            keeps_history: retention.is_some_and(pod::may_be_zero),
             template: self.metadata.annotation(pod::TEMPLATE).map(String::from),
             trust: self.metadata.annotation(pod::TRUST).map(String::from),
             created: self.metadata.creation_timestamp.unwrap_or(now),
@@ -179,7 +183,9 @@ impl Pod {
 
     pub fn is_stuck_terminating(&self, now: Timestamp) -> bool {
         let due = self.metadata.deletion_timestamp;
-        due.is_some_and(|due| now.duration_since(due) > SLOW_END)
+        // With no grace period it waits only for a finalizer, and nothing more can be done.
+        self.metadata.deletion_grace_period_seconds != Some(0)
+            && due.is_some_and(|due| now.duration_since(due) > SLOW_END)
     }
 
     pub fn is_pending(&self) -> bool {
@@ -271,12 +277,6 @@ impl Pod {
         }
         None
     }
-}
-
-/// Of a variable that holds a duration or a count.
-fn may_be_zero(entry: &Value) -> bool {
-    let value = entry["value"].as_str().unwrap_or_default();
-    !value.contains(|letter| ('1'..='9').contains(&letter))
 }
 
 /// Why a container is failing. Between two tries, its last exit says more than its wait does.

@@ -1,11 +1,11 @@
 //! Which pods have to be made again: pure functions.
 
+use crate::record::short_digest;
 use crate::spec::Spec;
 use crate::state::{Memory, Observed, Pod};
 use crate::step::Goal;
 use oarlock_sdk::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 /// Most drivers grow a file system that is mounted, and well within this time.
 const ONLINE_RESIZE: SignedDuration = SignedDuration::from_mins(5);
@@ -46,7 +46,7 @@ pub fn template(spec: &Spec) -> String {
         json!({}),
     ];
     let set = Vec::from_iter(fields.iter().filter(|(_, value)| !unset.contains(value)));
-    hex::encode(&Sha256::digest(json!(set).to_string())[..8])
+    short_digest(&json!(set).to_string())
 }
 
 pub fn has_old_template(pod: &Pod, goal: &Goal, memory: &Memory) -> bool {
@@ -75,15 +75,15 @@ pub fn cause(
     }
 }
 
-/// A pod that was made without a quota is left alone until it needs one.
+/// A pod that was made without a quota is left alone until it is about to need one.
 fn lacks_quota(pod: &Pod, goal: &Goal) -> bool {
     let Some((quota, wanted)) = pod.quota.zip(goal.pods.quota) else {
         return false;
     };
-    let is_half_full = pod
+    let is_nearly_full = pod
         .database
-        .is_some_and(|database| database.size > quota / 2);
-    quota < wanted && (pod.template.is_some() || is_half_full)
+        .is_some_and(|database| database.size > quota / 5 * 4);
+    quota < wanted && (pod.template.is_some() || is_nearly_full)
 }
 
 fn holds_up_resize(pod: &Pod, observed: &Observed, now: Timestamp) -> bool {

@@ -356,7 +356,8 @@ impl PodBuilder<'_> {
             listens()
         };
         container["startupProbe"] = probe(live.clone(), 2, i32::MAX);
-        container["livenessProbe"] = probe(live, 20, 6);
+        // A member fails it while it defragments.
+        container["livenessProbe"] = probe(live, 20, 45);
         container["readinessProbe"] = probe(ready, 5, 3);
         container
     }
@@ -438,6 +439,12 @@ pub fn literal(command: impl IntoIterator<Item = String>) -> Vec<String> {
         .into_iter()
         .map(|word| word.replace('$', "$$"))
         .collect()
+}
+
+/// Of a variable that holds a duration or a count.
+pub fn may_be_zero(entry: &Value) -> bool {
+    let value = entry["value"].as_str().unwrap_or_default();
+    !value.contains(|letter| ('1'..='9').contains(&letter))
 }
 
 /// For the downward API.

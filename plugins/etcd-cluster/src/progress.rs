@@ -12,6 +12,7 @@ pub struct Restoring {
     /// Of the EtcdRestore.
     pub name: String,
     pub uid: String,
+    pub fingerprint: String,
     pub phase: RestorePhase,
     /// When the phase began.
     pub since: Timestamp,
@@ -71,8 +72,12 @@ pub struct Upkeep {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Recovery {
-    pub began: Timestamp,
-    /// etcd's at that time.
-    pub revision: i64,
+    /// How many have come before it, under the same alarm.
+    pub earlier: u32,
+    pub last_step: Timestamp,
+    /// etcd's when it began. Unset if it could not be compacted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<i64>,
+    pub has_failed_to_disarm: bool,
     pub defragmented: BTreeSet<String>,
 }

@@ -1,17 +1,21 @@
-//! Kubernetes' quantities, as bytes.
+//! Kubernetes' quantities, as numbers.
 
 use serde_json::Value;
 
 pub const MIB: i64 = 1 << 20;
 pub const GIB: i64 = 1 << 30;
 
-/// Unset unless it is a quantity above zero.
 pub fn bytes(quantity: &Value) -> Option<i64> {
+    amount(quantity).map(|amount| amount.ceil() as i64)
+}
+
+/// Unset unless it is a quantity above zero.
+pub fn amount(quantity: &Value) -> Option<f64> {
     let amount = match quantity {
         Value::String(text) => parse(text.trim())?,
         other => other.as_f64()?,
     };
-    (amount > 0.0 && amount.is_finite()).then(|| amount.ceil() as i64)
+    (amount > 0.0 && amount.is_finite()).then_some(amount)
 }
 
 fn parse(text: &str) -> Option<f64> {

@@ -2,7 +2,7 @@
 
 use crate::quantity::{self, GIB, MIB};
 use crate::spec::Spec;
-use crate::state::{Claim, Memory, Observed};
+use crate::state::{Memory, Observed, Pod};
 use serde_json::Value;
 
 pub const VARIABLE: &str = "ETCD_QUOTA_BACKEND_BYTES";
@@ -28,8 +28,7 @@ pub fn of_entry(entry: Option<&Value>) -> Option<i64> {
 /// The quota for the claims' size. It never falls once the cluster has held data, which may be
 /// more than a smaller one allows.
 pub fn choose(spec: &Spec, observed: &Observed, memory: &Memory) -> i64 {
-    let smallest_claim = observed.claims.iter().filter_map(usable_size).min();
-    let volume = match smallest_claim {
+    let volume = match observed.smallest_claim() {
         None if !memory.has_held_data => spec.pod.claim_size().and_then(quantity::bytes),
         known => known,
     };
@@ -43,15 +42,13 @@ pub fn choose(spec: &Spec, observed: &Observed, memory: &Memory) -> i64 {
         return by_volume.unwrap_or(ETCD_DEFAULT).max(least);
     }
     let earlier = memory.marks.quota_bytes.unwrap_or(ETCD_DEFAULT);
-    let running = observed.pods.iter().filter_map(|pod| pod.quota);
-    running.chain(by_volume).fold(earlier, i64::max)
+    let in_use = observed.pods.iter().filter_map(used_part);
+    in_use.chain(by_volume).fold(earlier, i64::max)
 }
 
-fn usable_size(claim: &Claim) -> Option<i64> {
-    let requested = claim.requested?;
-    Some(
-        claim
-            .capacity
-            .map_or(requested, |capacity| capacity.min(requested)),
-    )
+/// As much of a pod's quota as its database may need. More can only have come from `etcdEnv`, and
+/// goes with that entry. It rises in steps, so that status does not follow every write.
+fn used_part(pod: &Pod) -> Option<i64> {
+    let steps = pod.database?.size / SMALLEST + 1;
+    Some(pod.quota?.min(steps.saturating_mul(2 * SMALLEST)))
 }

@@ -34,7 +34,7 @@ pub struct Record {
 }
 
 /// What a cluster has reached, and must never fall back from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HighMarks {
     /// A revision that it has passed. It is coarse, so that writes to etcd cause none to status.
@@ -42,6 +42,9 @@ pub struct HighMarks {
     pub passed_revision: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quota_bytes: Option<i64>,
+    /// The fingerprints of its latest restores.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub past_restores: Vec<String>,
 }
 
 /// What is remembered of one member, in a record and in status.
@@ -84,6 +87,11 @@ impl Record {
             .filter(|(_, history)| !history.learner)
             .map(|(name, _)| name)
     }
+}
+
+/// Tells texts apart, where nobody gains by a collision.
+pub fn short_digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..8])
 }
 
 /// The value of [`Record::snapshot`] for a spec.

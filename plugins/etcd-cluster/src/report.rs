@@ -24,6 +24,8 @@ pub struct Report<'a> {
     pub memory: &'a Memory,
     /// Unset while the cluster is paused, its spec is faulty, or leftovers hold it up.
     pub step: Option<&'a Step>,
+    /// Whether that step has worked, and another is likely to follow.
+    pub is_changing: bool,
     pub certificates: &'a Certificates<'a>,
     /// Why backups fail.
     pub backup_failure: Option<String>,
@@ -116,7 +118,7 @@ impl Report<'_> {
             cluster_id: memory.cluster_id.clone().unwrap_or_default(),
             member_details: memory.members.clone(),
             selector: format!("app=etcd,etcd_cluster={}", self.cluster.name()),
-            marks: memory.marks,
+            marks: memory.marks.clone(),
             first_pod_template: memory.first_template.clone(),
             upkeep: memory.upkeep.clone(),
             restore: memory.restore.clone(),
@@ -272,7 +274,7 @@ impl Report<'_> {
             .any(|condition| condition.kind() == notices::RESTORING);
         let needs_a_person = |condition: &Condition| match condition.reason() {
             _ if is_restoring => false,
-            ALARM => !self.step.is_some_and(Step::is_progress),
+            ALARM => !self.is_changing,
             RESTORE_FAILED => true,
             QUORUM_LOST => is_lost,
             _ => false,

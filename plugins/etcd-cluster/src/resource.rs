@@ -32,6 +32,13 @@ oarlock_sdk::resource!(
     "etcdclusters"
 );
 
+/// How an EtcdBackup or an EtcdRestore refers to something of its namespace.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: String,
+}
+
 /// The Secret that holds a cluster's generated CA.
 pub fn ca_secret(cluster: &str) -> String {
     format!("{cluster}-etcd-ca")

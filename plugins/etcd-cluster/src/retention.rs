@@ -108,7 +108,7 @@ pub fn enlist(
 }
 
 /// Takes a claim out of its cluster, whatever the deletion policy.
-pub fn retire(cluster: &EtcdCluster, claim: &ObjectMeta, cx: &Context<Config>) -> Result<()> {
+pub fn retire(cluster: &EtcdCluster, claim: &ObjectMeta, claims: &Api<Claim>) -> Result<()> {
     let mut owners = claim.owner_references.clone();
     owners.retain(|owner| owner.uid != cluster.uid());
     let patch = Patch::Merge(json!({"metadata": {
@@ -117,9 +117,7 @@ pub fn retire(cluster: &EtcdCluster, claim: &ObjectMeta, cx: &Context<Config>) -
         "annotations": {HOLDER: null},
         "ownerReferences": owners,
     }}));
-    let patched = cx
-        .api::<Claim>(cluster.namespace())
-        .patch(&claim.name, &patch);
+    let patched = claims.patch(&claim.name, &patch);
     patched
         .found()
         .map(drop)

@@ -28,11 +28,13 @@ pub fn next(goal: &Goal, observed: &Observed, memory: &Memory, now: Timestamp) -
             });
         }
     }
-    if steps.is_empty() {
-        return None;
-    }
-    // The clock picks one, so that a step that keeps failing does not hold up the rest.
-    let index = now.subsec_microsecond().unsigned_abs() as usize % steps.len();
+    any_of(steps, now)
+}
+
+/// The clock picks one, so that a step that keeps failing does not hold up the rest.
+pub fn any_of(mut steps: Vec<Step>, now: Timestamp) -> Option<Step> {
+    let microsecond = now.subsec_microsecond().unsigned_abs() as usize;
+    let index = microsecond.checked_rem(steps.len())?;
     Some(steps.swap_remove(index))
 }
 

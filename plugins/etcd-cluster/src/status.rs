@@ -73,7 +73,7 @@ impl Status {
             members: self.member_details.clone(),
             current_version: version::parse(&self.current_version),
             had_claims: matches!(self.storage.as_str(), "Persistent" | "Mixed"),
-            marks: self.marks,
+            marks: self.marks.clone(),
             first_template: self.first_pod_template.clone(),
             upkeep: self.upkeep.clone(),
             restore: self.restore.clone(),

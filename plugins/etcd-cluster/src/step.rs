@@ -19,6 +19,8 @@ pub struct Goal {
     pub claim_size: Option<i64>,
     /// Whether the CA's rotation is to begin, or to go on.
     pub is_ca_due: bool,
+    /// Whether the spec turns compaction off.
+    pub keeps_history: bool,
 }
 
 /// What a pod cannot change once it runs.
@@ -106,7 +108,7 @@ pub enum RestoreStep {
     /// Sets an old member's claim aside for good.
     Retire(String),
     /// Makes the pod of a seed without a claim a member's.
-    Open(String),
+    Open,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -114,6 +116,7 @@ pub struct Beginning {
     /// Of the EtcdRestore.
     pub name: String,
     pub uid: String,
+    pub fingerprint: String,
     pub version: Version,
     /// Whose data to restore, if anyone's; or why the restore is refused.
     pub donor: Result<Option<String>, String>,
@@ -230,7 +233,7 @@ impl fmt::Display for RestoreStep {
             Self::DiscardClaim(name) => write!(f, "deleting the staged claim {name}"),
             Self::Enlist => write!(f, "making the seed's claim a member's"),
             Self::Retire(name) => write!(f, "setting the claim {name} aside"),
-            Self::Open(name) => write!(f, "letting clients reach {name}"),
+            Self::Open => write!(f, "letting clients reach the seed"),
         }
     }
 }

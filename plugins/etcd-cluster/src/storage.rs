@@ -2,6 +2,7 @@
 
 use crate::blocker::Blocker;
 use crate::config::Config;
+use crate::quantity;
 use crate::spec::Spec;
 use crate::state::{Claim, Memory, Observed};
 use oarlock_sdk::prelude::*;
@@ -38,7 +39,10 @@ pub fn claim_spec(
         return Ok(None);
     }
     if let Some(given) = &spec.pod.persistent_volume_claim_spec {
-        return Ok(Some(complete(given.clone())));
+        return Ok(Some(no_smaller_than_the_others(
+            complete(given.clone()),
+            observed,
+        )));
     }
     // Where the spec is silent, a cluster that has run keeps the storage that it has.
     if memory.has_held_data {
@@ -55,6 +59,18 @@ pub fn claim_spec(
     } else {
         Err(no_default_class())
     }
+}
+
+/// The data, and the quota, may have grown into claims that were enlarged by hand.
+fn no_smaller_than_the_others(mut claim_spec: Value, observed: &Observed) -> Value {
+    let bound = observed.claims.iter().filter(|claim| claim.is_bound);
+    if let Some(least) = bound.filter_map(Claim::size).min()
+        && let Some(size) = claim_spec.pointer_mut("/resources/requests/storage")
+        && quantity::bytes(size).is_some_and(|bytes| bytes < least)
+    {
+        *size = least.to_string().into();
+    }
+    claim_spec
 }
 
 /// Adds the access mode and the size, where they are missing.

@@ -134,6 +134,8 @@ fn check_env(cluster: &EtcdCluster) -> Result<(), String> {
     // A configuration file would override every flag.
     reserved.push("config-file".into());
     reserved.push("initial-cluster-state".into());
+    // It would make a cluster of its own of each member that restarts.
+    reserved.push("force-new-cluster".into());
     let env = &cluster.spec.pod.etcd_env;
     for flag in reserved {
         let variable = format!("ETCD_{}", flag.to_uppercase().replace('-', "_"));

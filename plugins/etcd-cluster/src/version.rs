@@ -48,11 +48,21 @@ impl Version {
 
     /// Whether its restore can raise a snapshot's revision.
     pub fn can_bump(&self) -> bool {
-        let oldest = match self.series() {
-            (3, 4) => Self::new(3, 4, 27),
-            _ => Self::new(3, 5, 10),
-        };
-        *self >= oldest
+        self.has_fix_of(Self::new(3, 4, 27), Self::new(3, 5, 10))
+    }
+
+    /// Older releases can crash, or lose revisions, when a defragmentation is cut short.
+    pub fn defragments_safely(&self) -> bool {
+        self.has_fix_of(Self::new(3, 4, 35), Self::new(3, 5, 17))
+    }
+
+    fn has_fix_of(&self, in_3_4: Self, in_3_5: Self) -> bool {
+        *self
+            >= if self.series() == (3, 4) {
+                in_3_4
+            } else {
+                in_3_5
+            }
     }
 
     /// Whether it can end an image's name, where a digest may follow the tag.

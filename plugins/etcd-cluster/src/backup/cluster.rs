@@ -3,13 +3,13 @@
 use super::resource::{EtcdBackup, REQUEST};
 use crate::blocker::{Blocker, truncate};
 use crate::config::Config;
+use crate::record::short_digest;
 use crate::resource::EtcdCluster;
 use crate::version::Version;
 use crate::{agent, kube};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{DeleteOptions, info};
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 
 const DEFAULT_INTERVAL_SECONDS: u32 = 24 * 3600;
 /// The annotation with a digest of the spec that the cluster's own EtcdBackup was given.
@@ -61,7 +61,7 @@ impl<'a> Backups<'a> {
         };
         agent::image(cx.config())?;
         let spec = scheduled_spec(given, cluster);
-        let digest = hex::encode(&Sha256::digest(spec.to_string())[..8]);
+        let digest = short_digest(&spec.to_string());
         let applied = self
             .scheduled()
             .and_then(|backup| backup.metadata.annotation(APPLIED));

@@ -47,7 +47,7 @@ pub fn build(
         (REQUEST.into(), backup.request().into()),
     ]);
     let default_resources = json!({"requests": {"cpu": "50m", "memory": "128Mi"}});
-    Ok(json!({"metadata": metadata, "spec": {
+    let mut pod = json!({"metadata": metadata, "spec": {
         "restartPolicy": "Never",
         "activeDeadlineSeconds": spec.backup_policy.timeout().as_secs(),
         "automountServiceAccountToken": false,
@@ -70,7 +70,24 @@ pub fn build(
             "terminationMessagePolicy": "FallbackToLogsOnError",
         }],
         "volumes": task.volumes,
-    }}))
+    }});
+    if let (Location::Claim(_), Some(cluster)) = (&location, cluster) {
+        place_beside(cluster, &mut pod["spec"]);
+    }
+    Ok(pod)
+}
+
+/// A volume may be tied to the node or the zone where it is first used, and a restore has to mount
+/// it in a member's pod. What the backup's own spec says stays.
+fn place_beside(cluster: &EtcdCluster, pod_spec: &mut Value) {
+    let members = &cluster.spec.pod;
+    if pod_spec["nodeSelector"].is_null() {
+        pod_spec["nodeSelector"] = members.node_selector.clone();
+        pod_spec["affinity"] = json!({"nodeAffinity": members.affinity["nodeAffinity"]});
+    }
+    if pod_spec["tolerations"].is_null() {
+        pod_spec["tolerations"] = members.tolerations.clone();
+    }
 }
 
 /// Meets the strictest Pod Security Standard.

@@ -1,7 +1,7 @@
 //! The EtcdBackup resource.
 
 use crate::agent::Locations;
-use crate::restore::resource::Named;
+use crate::resource::Named;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{Conditions, SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};

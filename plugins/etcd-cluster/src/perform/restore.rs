@@ -5,7 +5,7 @@ use crate::agent::{self, Task};
 use crate::blocker::{Blocker, truncate};
 use crate::objects::{Claim, Pod};
 use crate::pod::{self, Joining, Peer};
-use crate::progress::Restoring;
+use crate::progress::{RestorePhase, Restoring};
 use crate::record::Record;
 use crate::spec::Role;
 use crate::state::Memory;
@@ -16,10 +16,35 @@ use oarlock_sdk::reason;
 use serde_json::json;
 
 impl Performer<'_> {
+    /// A refusal ends a restore that has done no harm yet, since trying again and again would keep
+    /// repairs from their turn.
     pub(super) fn restore(&self, step: &RestoreStep, memory: &mut Memory) -> Result<()> {
+        let Err(error) = self.try_restore(step, memory) else {
+            return Ok(());
+        };
+        let passing = [
+            reason::UNAVAILABLE,
+            reason::ALREADY_EXISTS,
+            reason::CONFLICT,
+        ];
+        let is_harmless = memory
+            .restore
+            .as_ref()
+            .is_some_and(|restoring| restoring.phase.is_harmless());
+        if !is_harmless || passing.iter().any(|reason| error.is(reason)) {
+            return Err(error);
+        }
+        let failure = Step::Restore(RestoreStep::Fail(truncate(&error.to_string())));
+        oarlock_sdk::info!("{failure}");
+        memory.note_step(&failure, true, self.observed, String::new, self.cx.now());
+        Ok(())
+    }
+
+    fn try_restore(&self, step: &RestoreStep, memory: &Memory) -> Result<()> {
+        let claims = || self.cx.api::<Claim>(self.cluster.namespace());
         let observed = self.observed;
         let staged_pod = |name: &str| observed.staged_pod(name).map(|staged| &staged.pod);
-        match (step, memory.restore.clone()) {
+        match (step, &memory.restore) {
             (RestoreStep::Stop(names), _) => {
                 for name in names {
                     self.delete_pod(observed.pod(name))?;
@@ -31,42 +56,36 @@ impl Performer<'_> {
             }
             (RestoreStep::Retire(name), _) => {
                 if let Some(claim) = observed.claim(name) {
-                    retention::retire(self.cluster, &claim.metadata, self.cx)?;
+                    retention::retire(self.cluster, &claim.metadata, &claims())?;
                 }
             }
-            (RestoreStep::Open(name), _) => {
-                if let Some(pod) = staged_pod(name) {
-                    self.patch_pod(pod, json!({"labels": self.cluster.labels()}))?;
+            // Refused later, these writes would leave the cluster without a member.
+            (RestoreStep::Enter(RestorePhase::Switching), _) => {
+                for claim in observed.claims.iter().chain(&observed.staged_claims) {
+                    retention::retire(self.cluster, &claim.metadata, &claims().dry_run())?;
                 }
             }
-            (RestoreStep::Stage, Some(restoring)) => self.stage_or_give_up(&restoring, memory)?,
+            (RestoreStep::Open, Some(restoring)) => {
+                if let Some(pod) = staged_pod(&restoring.seed) {
+                    let mut labels = self.cluster.spec.pod.labels.clone();
+                    labels.extend(self.cluster.labels());
+                    self.patch_pod(pod, json!({"labels": labels}))?;
+                }
+            }
+            (RestoreStep::Stage, Some(restoring)) => self.stage(restoring, memory)?,
             (RestoreStep::Bump(amount), Some(restoring)) => {
                 if let Some(pod) = staged_pod(&restoring.seed) {
                     self.patch_pod(pod, json!({"annotations": {pod::BUMP: amount.to_string()}}))?;
                 }
             }
             (RestoreStep::Enlist, Some(Restoring { seed, .. })) => {
-                if let Some(claim) = observed.staged_claim(&seed) {
-                    let record = Record::of_seed(&seed, &self.cluster.spec);
+                if let Some(claim) = observed.staged_claim(seed) {
+                    let record = Record::of_seed(seed, &self.cluster.spec);
                     retention::enlist(self.cluster, &claim.metadata, &record, self.cx)?;
                 }
             }
             _ => {}
         }
-        Ok(())
-    }
-
-    /// A refusal ends the restore, since trying again and again would keep repairs from their turn.
-    fn stage_or_give_up(&self, restoring: &Restoring, memory: &mut Memory) -> Result<()> {
-        let Err(error) = self.stage(restoring, memory) else {
-            return Ok(());
-        };
-        if error.is(reason::UNAVAILABLE) || error.is(reason::ALREADY_EXISTS) {
-            return Err(error);
-        }
-        let failure = Step::Restore(RestoreStep::Fail(truncate(&error.to_string())));
-        oarlock_sdk::info!("{failure}");
-        memory.note_step(&failure, true, self.observed, String::new, self.cx.now());
         Ok(())
     }
 
@@ -89,8 +108,23 @@ impl Performer<'_> {
             has_claim,
         );
         self.create_pod(builder, |builder| {
-            let pod = restore::pod::staged(builder, self.metadata(seed), &task, image);
-            self.cx.api::<Pod>(namespace).create(&pod).map(drop)
+            let pods = self.cx.api::<Pod>(namespace);
+            let labelled = restore::pod::staged(builder, self.metadata(seed), &task, image);
+            // A user's Service, or the old members' anti-affinity, may select the spec's labels. So
+            // it has those only where admission insists.
+            let mut plain = labelled.clone();
+            plain["metadata"]["labels"] =
+                json!({"app": labelled["metadata"]["labels"]["app"], "etcd_node": seed});
+            match pods.create(&plain) {
+                Err(error)
+                    if plain != labelled
+                        && (error.is(reason::FORBIDDEN) || error.is(reason::INVALID)) =>
+                {
+                    pods.create(&labelled)
+                }
+                created => created,
+            }
+            .map(drop)
         })
     }
 

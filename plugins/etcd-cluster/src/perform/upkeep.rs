@@ -4,10 +4,11 @@ use super::Performer;
 use crate::blocker::Blocker;
 use crate::objects::{Claim, Pod};
 use crate::pod::Joining;
+use crate::quantity;
 use oarlock_sdk::etcd::Alarm;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::time::Duration;
 
 /// It must fit into a reconcile's time limit. etcd goes on with what takes longer.
@@ -23,15 +24,19 @@ impl Performer<'_> {
             Joining::Existing(self.peers()),
             true,
         );
+        let old_pod = self.observed.pod(name);
         self.create_pod(builder, |builder| {
-            match pods.create(&builder.pod(self.metadata(name))) {
+            let pod = builder.pod(self.metadata(name));
+            let resources = &pod["spec"]["containers"][0]["resources"];
+            let fits = old_pod.is_some_and(|old| asks_no_more(resources, &old.resources));
+            match pods.create(&pod) {
                 // The old pod is in the way, and counts against the namespace's quota.
                 Err(error) if error.is(reason::ALREADY_EXISTS) => Ok(()),
-                Err(error) if error.to_string().contains("exceeded quota") => Ok(()),
+                Err(error) if fits && error.to_string().contains("exceeded quota") => Ok(()),
                 tried => tried.map(drop),
             }
         })?;
-        self.delete_pod(self.observed.pod(name))?;
+        self.delete_pod(old_pod)?;
         self.cx
             .event("Member Restarted", format!("Member {name} gets a new pod"));
         Ok(())
@@ -79,13 +84,8 @@ impl Performer<'_> {
     }
 
     pub(super) fn defragment(&self, name: &str) -> Result<()> {
-        match self.client(name)?.timeout(PATIENCE).defragment() {
-            Err(error) if error.is(reason::UNAVAILABLE) => {
-                oarlock_sdk::warn!("{name} has not said that it is defragmented: {error}");
-                return Ok(());
-            }
-            result => result.context(format_args!("cannot defragment {name}"))?,
-        }
+        let defragmented = self.client(name)?.timeout(PATIENCE).defragment();
+        defragmented.context(format_args!("{name} has not said that it is defragmented"))?;
         self.cx.event(
             "Member Defragmented",
             format!("Member {name} gives its free space back"),
@@ -102,4 +102,13 @@ impl Performer<'_> {
         );
         Ok(())
     }
+}
+
+/// Whether no request or limit of a container is above that of another.
+fn asks_no_more(resources: &Value, than: &Value) -> bool {
+    ["requests", "limits"].into_iter().all(|kind| {
+        let mut amounts = resources[kind].as_object().into_iter().flatten();
+        amounts
+            .all(|(name, amount)| quantity::amount(amount) <= quantity::amount(&than[kind][name]))
+    })
 }

@@ -6,7 +6,12 @@ use crate::state::{Member, Membership, Memory, Observed, Phase, Pod, quorum};
 use crate::step::{Goal, Step, Wait};
 use crate::version::Version;
 use crate::{outdated, revive};
-use oarlock_sdk::Timestamp;
+use oarlock_sdk::{SignedDuration, Timestamp};
+
+/// How many grace periods a member gets that upkeep may have taken down.
+const PATIENCE: i32 = 12;
+/// As for the liveness probe.
+const LONGEST_DEFRAGMENTATION: SignedDuration = SignedDuration::from_mins(15);
 
 /// Repairs come first, then what earlier steps have begun, then changes of size and version,
 /// and upkeep last.
@@ -35,9 +40,9 @@ pub fn next(goal: &Goal, observed: &Observed, memory: &Memory, now: Timestamp) -
         .or_else(|| cluster.advance_learner());
     match urgent {
         // A learner that never starts must not keep the database full.
-        Some(Step::Wait(wait)) => cluster.free_space().unwrap_or(Step::Wait(wait)),
+        Some(Step::Wait(wait)) => cluster.make_room().unwrap_or(Step::Wait(wait)),
         Some(step) => step,
-        None => cluster.free_space().unwrap_or_else(|| cluster.adjust()),
+        None => cluster.make_room().unwrap_or_else(|| cluster.adjust()),
     }
 }
 
@@ -163,7 +168,29 @@ impl Cluster<'_> {
         }
         let history = self.memory.members.get(&member.name);
         let since = history.and_then(|history| history.unhealthy_since);
-        since.is_some_and(|since| self.now.duration_since(since) >= self.goal.grace)
+        let factor = if self.may_be_down_by_us(member) {
+            PATIENCE
+        } else {
+            1
+        };
+        since.is_some_and(|since| self.now.duration_since(since) >= self.goal.grace * factor)
+    }
+
+    /// Whether it may still be defragmenting, or has settings that no voter serves with. Its claim
+    /// is sound then, and a new member would fare no better.
+    fn may_be_down_by_us(&self, member: &Member) -> bool {
+        let last = self.memory.upkeep.defragmented.get(&member.name);
+        let may_defragment =
+            last.is_some_and(|last| self.now.duration_since(*last) < LONGEST_DEFRAGMENTATION);
+        let is_current = |pod: &Pod| !outdated::has_old_template(pod, self.goal, self.memory);
+        let is_untried = !self
+            .observed
+            .pods
+            .iter()
+            .any(|pod| pod.serves && is_current(pod));
+        let has_new_settings =
+            !member.is_learner && self.observed.pod(&member.name).is_none_or(is_current);
+        may_defragment || (has_new_settings && is_untried && self.observed.has_volume(&member.name))
     }
 
     fn remove_dead(&self) -> Option<Step> {

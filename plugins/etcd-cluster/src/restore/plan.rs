@@ -21,6 +21,8 @@ const LONGEST_START: SignedDuration = SignedDuration::from_mins(5);
 pub struct Request {
     pub name: String,
     pub uid: String,
+    /// Of its name and its source, which one that is made again has too.
+    pub fingerprint: String,
     /// As its own status says.
     pub phase: RestorePhase,
     /// For its seed to run.
@@ -51,13 +53,17 @@ pub struct Situation<'a> {
 }
 
 impl Situation<'_> {
-    /// Unset if the ordinary steps may go on.
-    pub fn next(&self) -> Option<Step> {
+    /// The step to take, given the one that the cluster would take without restores.
+    pub fn next(&self, ordinary: Step) -> Step {
+        match self.own_step().unwrap_or(ordinary) {
+            Step::Wait(wait) => self.tidy().map_or(Step::Wait(wait), Step::Restore),
+            step => step,
+        }
+    }
+
+    fn own_step(&self) -> Option<Step> {
         let Some(restoring) = &self.memory.restore else {
-            return self
-                .tidy()
-                .or_else(|| self.begin())
-                .or_else(|| self.hold_seeding());
+            return self.begin().or_else(|| self.hold_seeding());
         };
         let request = self
             .requests
@@ -68,9 +74,9 @@ impl Situation<'_> {
             (RestorePhase::Preparing, Some(request)) => self.prepare(restoring, request),
             (RestorePhase::Preparing, None) => Some(fail("its EtcdRestore was deleted")),
             (RestorePhase::Switching, _) => Some(self.switch(restoring)),
-            (RestorePhase::Starting, _) => self.tidy().or_else(|| self.start(restoring)),
+            (RestorePhase::Starting, _) => self.start(restoring),
             // Until the EtcdRestore shows the outcome, it would pass for a new one.
-            (_, Some(_)) => self.tidy().or_else(|| self.wait_unless_running()),
+            (_, Some(_)) => self.wait_unless_running(),
             (_, None) => Some(Step::Restore(RestoreStep::Forget)),
         }
     }
@@ -86,32 +92,40 @@ impl Situation<'_> {
         holds.then(|| Step::Wait(Wait::FailedRestore(newest.name.clone())))
     }
 
-    /// Opens a seed that has become the cluster, and deletes what other restores have staged.
-    fn tidy(&self) -> Option<Step> {
-        let mut pods = self.observed.staged_pods.iter().map(|staged| &staged.pod);
-        let mut claims = self.observed.staged_claims.iter();
-        let step = if let Some(pod) = pods.find(|pod| can_delete(pod)) {
-            if self.memory.members.contains_key(&pod.name) && pod.is_alive() {
-                RestoreStep::Open(pod.name.clone())
-            } else {
-                RestoreStep::DiscardPod(pod.name.clone())
-            }
-        } else {
-            let claim = claims.find(|claim| !claim.is_terminating)?;
-            RestoreStep::DiscardClaim(claim.name.clone())
+    /// Deletes what restores that are over have staged.
+    fn tidy(&self) -> Option<RestoreStep> {
+        let restoring = self.memory.restore.as_ref();
+        let is_left = |name: &String| {
+            restoring.is_none_or(|restoring| restoring.phase.is_final() || restoring.seed != *name)
         };
-        Some(Step::Restore(step))
+        let mut pods = self.observed.staged_pods.iter().map(|staged| &staged.pod);
+        if let Some(pod) = pods.find(|pod| is_left(&pod.name) && can_delete(pod)) {
+            return Some(RestoreStep::DiscardPod(pod.name.clone()));
+        }
+        let mut claims = self.observed.staged_claims.iter();
+        let claim = claims.find(|claim| is_left(&claim.name) && !claim.is_terminating)?;
+        Some(RestoreStep::DiscardClaim(claim.name.clone()))
+    }
+
+    fn open_requests(&self) -> impl Iterator<Item = &Request> {
+        let is_open =
+            |request: &&Request| request.phase.is_harmless() && self.now < request.deadline;
+        self.requests.iter().filter(is_open)
     }
 
     fn begin(&self) -> Option<Step> {
-        let is_open =
-            |request: &&Request| request.phase.is_harmless() && self.now < request.deadline;
-        let request = self.requests.iter().find(is_open)?;
+        let request = self.open_requests().next()?;
         if !self.memory.has_current_crd {
             return self.wait_unless_running();
         }
         let donor = match &request.source {
             Err(fault) => Err(fault.clone()),
+            // As when a GitOps tool puts back one that was deleted.
+            Ok(_) if self.memory.marks.past_restores.contains(&request.fingerprint) => Err(
+                "the cluster has had this very restore before: to undo its writes once more, give \
+                 the EtcdRestore another name"
+                    .into(),
+            ),
             Ok(_) if !self.version.can_bump() => Err(format!(
                 "etcd {} cannot raise a snapshot's revision: set the cluster's spec.version to \
                  3.4.27, 3.5.10 or later",
@@ -123,6 +137,7 @@ impl Situation<'_> {
         Some(Step::Restore(RestoreStep::Begin(Beginning {
             name: request.name.clone(),
             uid: request.uid.clone(),
+            fingerprint: request.fingerprint.clone(),
             version: self.version.clone(),
             donor,
         })))
@@ -247,10 +262,17 @@ impl Situation<'_> {
     fn objection(&self, snapshot: &Snapshot, seed: &Version) -> Option<String> {
         if let Some(taken_on) = version::parse(&snapshot.cluster_version) {
             let (major, minor) = taken_on.series();
+            if taken_on.series() < (3, 3) {
+                return Some(format!(
+                    "the snapshot is of etcd {major}.{minor}, which is too old: run it on 3.3, and \
+                     take another there"
+                ));
+            }
             if ![(major, minor), (major, minor.saturating_add(1))].contains(&seed.series()) {
                 return Some(format!(
                     "the snapshot is of etcd {major}.{minor}, which {seed} cannot start from: set \
-                     the cluster's spec.version to a release of {major}.{minor}"
+                     the cluster's spec.version to a release of {major}.{}",
+                    minor.max(4)
                 ));
             }
         }
@@ -313,14 +335,25 @@ impl Situation<'_> {
     }
 
     fn start(&self, restoring: &Restoring) -> Option<Step> {
+        let staged = self.observed.staged_pod(&restoring.seed);
+        if staged.is_some_and(|staged| staged.pod.is_alive()) {
+            return Some(Step::Restore(RestoreStep::Open));
+        }
         if self.observed.membership.is_some() {
             return Some(Step::Restore(RestoreStep::Enter(RestorePhase::Succeeded)));
         }
         if !self.observed.has_data(&restoring.seed) {
             return Some(seed_is_lost(&restoring.seed));
         }
+        // It may yet serve, so it fails only to make way.
         let is_late = self.now.duration_since(restoring.since) > LONGEST_START;
-        is_late.then(|| fail("the restored cluster does not serve: see its status"))
+        let next = self
+            .open_requests()
+            .find(|request| is_late && request.uid != restoring.uid)?;
+        Some(fail(format!(
+            "the restored cluster did not serve before {} came",
+            next.name
+        )))
     }
 }
 

@@ -5,7 +5,8 @@ use crate::agent::{Location, Locations};
 use crate::config::Config;
 use crate::kube;
 use crate::progress::RestorePhase;
-use crate::resource::EtcdCluster;
+use crate::record::short_digest;
+use crate::resource::{EtcdCluster, Named};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{Conditions, SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -36,12 +37,6 @@ pub struct Spec {
     locations: Locations,
     member: Named,
     timeout_in_second: i64,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Named {
-    pub name: String,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,10 +103,20 @@ impl EtcdRestore {
         Ok(Source::Member((!name.is_empty()).then(|| name.clone())))
     }
 
+    fn fingerprint(&self) -> String {
+        let source = match self.location() {
+            Ok(Location::S3 { bucket, key, .. }) => format!("{bucket}/{key}"),
+            Ok(Location::Claim(claim)) => format!("{}/{}", claim.claim_name, claim.path),
+            Err(_) => self.spec.member.name.clone(),
+        };
+        short_digest(&format!("{} {source}", self.name()))
+    }
+
     pub fn request(&self) -> Request {
         Request {
             name: self.name().into(),
             uid: self.uid().into(),
+            fingerprint: self.fingerprint(),
             phase: self.phase(),
             deadline: self.deadline(),
             source: self.source(),

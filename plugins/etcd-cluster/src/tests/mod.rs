@@ -50,6 +50,7 @@ fn goal(release: &str) -> Goal {
         pods: Default::default(),
         claim_size: None,
         is_ca_due: false,
+        keeps_history: false,
     }
 }
 

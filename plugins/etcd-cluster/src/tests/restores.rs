@@ -3,6 +3,8 @@
 use super::{CLAIMS, Fixture, MEMBERS, config, key};
 use crate::restore::resource::EtcdRestore;
 use oarlock_sdk::prelude::*;
+use oarlock_sdk::reason;
+use oarlock_sdk::testing::Failure;
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -81,6 +83,8 @@ fn a_snapshot_that_the_cluster_cannot_run_is_refused_with_the_fix() {
             json!({"clusterVersion": "3.4.0"}),
             "spec.version to a release of 3.4",
         ),
+        (json!({"clusterVersion": "3.3.0"}), "a release of 3.4"),
+        (json!({"clusterVersion": "3.2.0"}), "run it on 3.3"),
         (
             json!({"sizeInUse": 3_000_000_000_i64}),
             "quota is 2147483648",
@@ -111,6 +115,7 @@ fn a_snapshot_that_the_cluster_cannot_run_is_refused_with_the_fix() {
 fn after_an_upgrade_the_old_version_and_an_old_backup_take_the_cluster_back() {
     let fixture = running("3.6.4");
     fixture.edit(|cluster| {
+        cluster["spec"]["pod"] = json!({"labels": {"team": "a"}});
         cluster["spec"]["version"] = "3.5.32".into();
         cluster["status"]["passedRevision"] = 3_000_000_000_i64.into();
     });
@@ -137,4 +142,52 @@ fn one_whose_cluster_goes_while_it_switches_is_not_begun_again() {
     fixture.reconcile(3);
     assert_eq!(fixture.status()["restore"], Value::Null);
     assert_eq!(fixture.restore_status()["phase"], "Failed");
+}
+
+#[test]
+fn no_member_is_stopped_unless_the_claims_can_be_set_aside() {
+    let fixture = running("3.6.4");
+    fixture.fetch(&json!({}));
+    fixture.set_ready(&fixture.seed(), "True");
+    fixture
+        .host
+        .fail_next("patch", CLAIMS, Failure::new(reason::DENIED, "no rule"));
+    fixture.reconcile(3);
+    let status = fixture.restore_status();
+    assert!(
+        status["phase"] == "Failed" && status["reason"].to_string().contains("no rule"),
+        "{status}"
+    );
+    assert_eq!(fixture.names("pods"), MEMBERS);
+}
+
+#[test]
+fn one_that_is_made_again_does_not_run_again_even_for_a_cluster_that_is_made_again() {
+    let fixture = running("3.6.4");
+    fixture.fetch(&json!({}));
+    let seed = fixture.seed();
+    fixture.set_ready(&seed, "True");
+    fixture.reconcile(10);
+    // However long the seed takes, it may yet serve.
+    fixture.host.advance(Duration::from_hours(2));
+    fixture.reconcile(1);
+    assert_eq!(fixture.restore_status()["phase"], "Starting");
+    fixture.change("pods", &seed, |pod| {
+        pod["status"] = json!({"phase": "Running"})
+    });
+    fixture.serve(&[&seed], "3.6.4");
+    fixture.reconcile(2);
+    assert_eq!(fixture.restore_status()["phase"], "Succeeded");
+
+    fixture
+        .host
+        .remove(&Kind::of::<EtcdRestore>(), &key("back"));
+    fixture.recreate(json!({}));
+    fixture.ask_for_restore(json!({}));
+    fixture.reconcile(2);
+    assert!(
+        fixture.restore_status()["reason"]
+            .to_string()
+            .contains("another name")
+    );
 }

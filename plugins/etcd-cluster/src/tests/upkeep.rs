@@ -3,7 +3,7 @@
 use super::{CLAIMS, Fixture, MEMBERS, cluster, touches_pods, voter};
 use crate::outdated;
 use crate::quantity::{self, GIB, MIB};
-use oarlock_sdk::etcd::Status;
+use oarlock_sdk::etcd::{Member, Status};
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::Certificate;
 use oarlock_sdk::prelude::*;
@@ -150,7 +150,9 @@ fn the_quota_is_a_quarter_of_the_claim_and_never_falls() {
         fixture.reconcile(1);
         assert_eq!(fixture.status()["quotaBytes"], quota);
     }
-    fixture.fill(1100, 1100, None);
+    fixture.fill(1600, 1600, None);
+    assert_eq!(fixture.step(), "");
+    fixture.fill(1700, 1700, None);
     assert_eq!(
         fixture.step(),
         "making the pod db-b again, with new settings"
@@ -197,6 +199,122 @@ fn history_goes_only_if_a_full_database_needs_that_and_may_lose_it() {
     assert_eq!(first_step(2000, "0", "NOSPACE"), kept);
     assert_eq!(first_step(500, "30m", "NOSPACE"), kept);
     assert_eq!(first_step(2000, "30m", "CORRUPT"), "");
+}
+
+#[test]
+fn the_spec_alone_keeps_history_from_pods_that_were_made_before_it() {
+    let env = json!([{"name": "ETCD_AUTO_COMPACTION_RETENTION", "value": "0"}]);
+    let fixture = running(json!({"pod": {"etcdEnv": env}}));
+    fixture.fill(2048, 2000, Some("NOSPACE"));
+    assert_eq!(
+        fixture.step(),
+        "freeing the full database, with its history kept"
+    );
+}
+
+#[test]
+fn a_recovery_that_is_refused_backs_off_and_lets_the_user_s_remedy_through() {
+    let fixture = running(json!({}));
+    // The fixture refuses every change. With no leader among the voters, none hands over.
+    let members = Vec::from(MEMBERS.map(|name| Member {
+        id: name.into(),
+        ..voter(name)
+    }));
+    let errors = vec!["alarm:NOSPACE".into()];
+    let status = Status {
+        version: RELEASE.into(),
+        db_size: 2 * GIB,
+        db_size_in_use: 2 * GIB,
+        errors,
+        ..Status::default()
+    };
+    fixture.serve_as(members, status);
+    for pause in [30, 60] {
+        assert_eq!(fixture.step(), "compacting the full database to revision 0");
+        assert_eq!(fixture.condition("Stalled")["reason"], "Alarm");
+        fixture.reconcile(3);
+        fixture.host.advance(Duration::from_secs(pause - 1));
+        assert_eq!(fixture.step(), "");
+        fixture.host.advance(Duration::from_secs(1));
+    }
+    fixture.reconcile(4);
+    let env = json!([{"name": "ETCD_QUOTA_BACKEND_BYTES", "value": "3000000000"}]);
+    fixture.edit(|cluster| cluster["spec"]["pod"] = json!({"etcdEnv": env}));
+    assert_eq!(
+        fixture.step(),
+        "making the pod db-a again, with new settings"
+    );
+}
+
+#[test]
+fn a_cluster_that_is_well_is_not_defragmented_on_a_tight_claim_or_an_unsafe_release() {
+    for (release, claim) in [(RELEASE, "1Gi"), ("3.5.16", "8Gi")] {
+        let fixture = Fixture::running(json!({}), release, Some(claim_of(claim)));
+        let status = Status {
+            version: release.into(),
+            db_size: GIB,
+            db_size_in_use: MIB,
+            ..Status::default()
+        };
+        fixture.serve_as(MEMBERS.map(voter).into(), status);
+        assert_eq!([(); 3].map(|()| fixture.step()), [""; 3]);
+    }
+}
+
+#[test]
+fn a_namespace_s_quota_holds_up_only_a_roll_that_asks_for_more() {
+    for (cpu, pods_left) in [("0.5", 2), ("600m", 3)] {
+        let fixture = running(json!({}));
+        let container = json!({"name": "etcd", "resources": {"requests": {"cpu": "500m"}}});
+        fixture.change("pods", "db-b", |pod| {
+            pod["spec"]["containers"] = json!([container])
+        });
+        fixture.edit(|cluster| {
+            cluster["spec"]["pod"] = json!({"resources": {"requests": {"cpu": cpu}}})
+        });
+        fixture.host.fail_next(
+            "create",
+            "pods",
+            Failure::new(reason::FORBIDDEN, "exceeded quota: team"),
+        );
+        fixture.reconcile(1);
+        assert_eq!(fixture.names("pods").len(), pods_left, "{cpu}");
+    }
+}
+
+#[test]
+fn a_member_that_new_settings_keep_down_keeps_its_claim_for_an_hour() {
+    let fixture = running(json!({}));
+    fixture.edit(|cluster| cluster["spec"]["pod"] = json!({"nodeSelector": {"disk": "none"}}));
+    fixture.reconcile(3);
+    fixture.host.advance(Duration::from_mins(59));
+    assert_eq!(fixture.step(), "");
+    fixture.host.advance(Duration::from_mins(1));
+    assert_eq!(fixture.step(), "removing the dead member db-b");
+}
+
+#[test]
+fn a_new_claim_is_no_smaller_than_those_that_were_grown_by_hand() {
+    let spec = json!({"size": 4, "pod": {"persistentVolumeClaimSpec": claim_of("2Gi")}});
+    let fixture = Fixture::running(spec, RELEASE, Some(claim_of("50Gi")));
+    fixture.serve_with_learner(RELEASE);
+    fixture.reconcile(1);
+    let size = &fixture.get(CLAIMS, "db-d")["spec"]["resources"]["requests"]["storage"];
+    assert_eq!(quantity::bytes(size), Some(50 * GIB));
+}
+
+#[test]
+fn a_quota_from_the_environment_goes_with_its_entry_as_far_as_the_data_allows() {
+    let env = json!([{"name": "ETCD_QUOTA_BACKEND_BYTES", "value": (80 * GIB).to_string()}]);
+    let fixture = running(json!({"pod": {"etcdEnv": env}}));
+    fixture.change("pods", "db-a", |pod| {
+        pod["spec"]["containers"] = json!([{"name": "etcd", "env": env}])
+    });
+    for (size, quota) in [(100, 2 * GIB), (3071, 6 * GIB)] {
+        fixture.fill(size, size, None);
+        fixture.reconcile(1);
+        assert_eq!(fixture.status()["quotaBytes"], quota);
+    }
 }
 
 #[test]
@@ -260,10 +378,8 @@ fn a_given_certificate_is_reported_two_months_before_its_end() {
         })
     };
     let mut secret = Secret::default();
-    secret.metadata = ObjectMeta {
-        namespace: Some("team".into()),
-        ..ObjectMeta::named("peers")
-    };
+    secret.metadata.name = "peers".into();
+    secret.metadata.namespace = Some("team".into());
     secret.set_value("peer.crt", lasting(365));
     secret.set_value("peer-ca.crt", lasting(1) + &lasting(3650));
     fixture.host.insert::<Secret>(secret);

@@ -52,8 +52,9 @@ async fn an_edit_mends_a_seed_a_learner_and_an_upgrade_that_cannot_start() {
     fixture.edit(json!({"pod": {"antiAffinity": false}})).await;
     let before = fixture.settled(3, PREVIOUS).await;
 
-    fixture.edit(json!({"version": "3.7.999"})).await;
-    wait_for_message(&fixture, "Recovering", "localhost/etcd:v3.7.999").await;
+    let absent = format!("{CURRENT}99");
+    fixture.edit(json!({"version": absent})).await;
+    wait_for_message(&fixture, "Recovering", &format!("localhost/etcd:v{absent}")).await;
     assert_eq!(
         fixture.ctl(&["get", "kept", "--print-value-only"]).await,
         "yes\n"

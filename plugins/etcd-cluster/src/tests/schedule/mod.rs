@@ -15,7 +15,7 @@ mod upkeep;
 
 use super::world::{BROKEN_PATCH, BROKEN_TEMPLATE, Pod, QUOTA, World};
 use crate::config::Config;
-use crate::plan;
+
 use crate::spec::{Restore, Spec};
 use crate::state::{Memory, Observed, Phase};
 use crate::step::{Goal, PodSettings, RestoreStep, Step, Wait};
@@ -76,6 +76,10 @@ impl Schedule {
             has_claims,
             is_strict,
             is_eventful: seed.is_multiple_of(2),
+            wishes: upkeep::Wishes {
+                claim_size: 4 * QUOTA,
+                ..Default::default()
+            },
             ..Self::default()
         }
     }
@@ -238,7 +242,8 @@ impl Schedule {
         for _ in 0..MOST_RECONCILES {
             self.world.advance(&mut self.rng, 100);
             let step = self.reconcile()?;
-            let is_idle = step == last && !self.restores.is_open() && self.status.restore.is_none();
+            let is_restoring = self.restores.is_open() || self.is_switching();
+            let is_idle = step == last && (step.is_none() || !is_restoring);
             repeats = if is_idle { repeats + 1 } else { 0 };
             match &step {
                 None if self.is_held_up_by_leftovers && repeats > GRACE => {
@@ -332,6 +337,10 @@ impl Schedule {
     /// As `crate::cluster::reconcile` does.
     fn reconcile(&mut self) -> Result<Option<Step>, &'static str> {
         self.now += SignedDuration::from_secs(1);
+        // The clock picks among some steps.
+        if self.is_eventful {
+            self.now += SignedDuration::from_micros(self.rng.i64(0..60));
+        }
         self.advance_restores()?;
         let mut memory = self.status.clone();
         let observed = self.look(&mut memory);
@@ -356,11 +365,9 @@ impl Schedule {
             },
             claim_size: Some(self.wishes.claim_size),
             is_ca_due: self.wishes.ca_stage < self.wishes.last_ca_stage,
+            keeps_history: false,
         };
-        let step = may_act.then(|| {
-            let restoring = self.next_restore_step(&goal, &observed, &memory);
-            restoring.unwrap_or_else(|| plan::next(&goal, &observed, &memory, self.now))
-        });
+        let step = may_act.then(|| self.next_step(&goal, &observed, &memory));
 
         // The next reconcile cannot tell a step that worked from one that worked unseen.
         let works = self.rng.u8(..100) >= self.unreliability;
@@ -464,7 +471,7 @@ fn kind(step: &Step) -> &'static str {
         Step::Restore(RestoreStep::DiscardClaim(_)) => "DiscardClaim",
         Step::Restore(RestoreStep::Enlist) => "Enlist",
         Step::Restore(RestoreStep::Retire(_)) => "Retire",
-        Step::Restore(RestoreStep::Open(_)) => "Open",
+        Step::Restore(RestoreStep::Open) => "Open",
         Step::Wait(_) => "Wait",
     }
 }

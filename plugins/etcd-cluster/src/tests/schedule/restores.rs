@@ -1,6 +1,7 @@
 //! The part of a schedule in which EtcdRestores are made, carried out and disturbed.
 
 use super::{GRACE, Schedule};
+use crate::plan;
 use crate::progress::RestorePhase;
 use crate::record::Record;
 use crate::restore::plan::{Request, Situation, Source};
@@ -50,7 +51,7 @@ impl Restores {
     pub fn is_open(&self) -> bool {
         self.requests
             .iter()
-            .any(|request| !request.phase.is_final())
+            .any(|request| request.phase.is_harmless())
     }
 
     pub fn protects(&self, claim: &str) -> bool {
@@ -92,6 +93,7 @@ impl Schedule {
         }
         restores.requests.push(Request {
             name: uid.clone(),
+            fingerprint: uid.clone(),
             uid,
             phase: RestorePhase::Pending,
             deadline: self.now + TIME_LIMIT,
@@ -126,6 +128,10 @@ impl Schedule {
                 self.ask_for_restore(Source::Member(Some(name)), true);
             }
             None => self.ask_for_restore(Source::Stored, true),
+        }
+        // It may have to wait for an earlier one's seed.
+        if let Some(request) = self.restores.requests.last_mut() {
+            request.deadline += SignedDuration::from_hours(1);
         }
     }
 
@@ -184,12 +190,7 @@ impl Schedule {
         Ok(())
     }
 
-    pub(super) fn next_restore_step(
-        &self,
-        goal: &Goal,
-        observed: &Observed,
-        memory: &Memory,
-    ) -> Option<Step> {
+    pub(super) fn next_step(&self, goal: &Goal, observed: &Observed, memory: &Memory) -> Step {
         let named = version::parse(&self.spec.version);
         let situation = Situation {
             requests: &self.restores.requests,
@@ -200,7 +201,7 @@ impl Schedule {
             memory,
             now: self.now,
         };
-        situation.next()
+        situation.next(plan::next(goal, observed, memory, self.now))
     }
 
     pub(super) fn is_switching(&self) -> bool {
@@ -327,8 +328,8 @@ impl Schedule {
                 world.claims.retain(|claim| claim.name != *name);
                 restores.retired.push(name.clone());
             }
-            RestoreStep::Open(name) => {
-                let index = position(name).ok_or("it opened no pod")?;
+            RestoreStep::Open => {
+                let index = position(seed).ok_or("it opened no pod")?;
                 let (_, Seed { mut pod, .. }) = restores.pods.remove(index);
                 check!(
                     !pod.has_claim,
@@ -336,7 +337,7 @@ impl Schedule {
                 );
                 pod.empty_dir = Some(pod.image.minor);
                 pod.settings.template = "restored".into();
-                world.successor = Some((name.clone(), restores.revision));
+                world.successor = Some((seed.into(), restores.revision));
                 world.pods.push(pod);
             }
         }

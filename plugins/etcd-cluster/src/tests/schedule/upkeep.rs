@@ -109,13 +109,10 @@ impl Schedule {
         Ok(())
     }
 
-    /// In reconciles. Attempts to end an alarm are 30 s apart.
+    /// In reconciles. Attempts to end an alarm are ever further apart.
     pub(super) fn longest_pause(&self) -> i64 {
-        if self.world.has_alarm {
-            30 + GRACE
-        } else {
-            GRACE
-        }
+        let recovery = self.status.upkeep.recovery.as_ref();
+        GRACE + recovery.map_or(0, |recovery| 30 << recovery.earlier)
     }
 
     pub(super) fn check_upkeep_is_done(&self) -> Result<(), &'static str> {
