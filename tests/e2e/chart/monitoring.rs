@@ -63,7 +63,12 @@ async fn start_host(cluster: &Cluster) -> Host {
         cluster.install_crd(&crd).await;
     }
     let backups = cluster.api(kind::ETCD_BACKUPS, &namespace);
-    backups.create("faulty", json!({"spec": {}})).await;
+    let backup = json!({
+        "etcdEndpoints": ["db-client:2379"],
+        "storageType": "PersistentVolumeClaim",
+        "persistentVolumeClaim": {"claimName": "backups", "path": "db"},
+    });
+    backups.create("pending", json!({"spec": backup})).await;
     let paused = json!({"spec": {"size": 3, "paused": true}});
     let clusters = cluster.api(ETCD_CLUSTERS, &namespace);
     clusters.create("db", paused).await;

@@ -41,7 +41,8 @@ fn the_shipped_modules_carry_the_crds_of_the_chart() {
     for name in ["etcd-cluster", "pod-secret"] {
         let module = dist(&format!("plugins/{name}.wasm"));
         let printed = stdout_of(oarlock("inspect").arg(module).args(["-o", "crds"]));
-        let shipped = read_documents(&dist(&format!("plugins/{name}.crds.yaml")));
+        let mut shipped = read_documents(&dist(&format!("plugins/{name}.crds.yaml")));
+        shipped.sort_by_key(|crd| name_of(crd).to_owned());
         assert_eq!(documents(&printed), shipped);
     }
 }

@@ -52,13 +52,12 @@ pub fn reconcile(backup: EtcdBackup, cx: &Context<Config>) -> Result<Action> {
         }
         Some(pod) => outcome_of(pod, &backup, cx.now()),
         None if schedule::next_attempt(&backup, &status).is_some_and(|next| next <= cx.now()) => {
-            start(&backup, cluster.as_ref(), cx)
-                .err()
-                .map(|error| Outcome {
-                    pod_uid: String::new(),
-                    generation: backup.generation(),
-                    result: Err(truncate(&error.to_string())),
-                })
+            let failure = start(&backup, cluster.as_ref(), cx).err();
+            failure.map(|error| Outcome {
+                pod_uid: String::new(),
+                generation: backup.generation(),
+                result: Err(truncate(&error.to_string())),
+            })
         }
         None => None,
     };

@@ -209,8 +209,7 @@ impl Performer<'_> {
             return Ok(());
         };
         let failed = format!("cannot create the pod {}", builder.name);
-        let is_refused = first.is(reason::FORBIDDEN) || first.is(reason::INVALID);
-        if !is_refused || self.cluster.spec.pod.has_resources() {
+        if !is_refusal(&first) || self.cluster.spec.pod.has_resources() {
             return Err(first).context(failed);
         }
 
@@ -401,6 +400,11 @@ impl Performer<'_> {
         let voter = voter.ok_or_else(|| Error::new("no voter is healthy"))?;
         self.client(&voter.name)
     }
+}
+
+/// Whether the API server may take the object in another form.
+fn is_refusal(error: &Error) -> bool {
+    error.is(reason::FORBIDDEN) || error.is(reason::INVALID)
 }
 
 /// etcd puts off a change while a learner lags, and for seconds after a member has connected. A

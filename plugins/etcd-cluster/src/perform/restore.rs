@@ -1,6 +1,6 @@
 //! Carries out a step of a restore.
 
-use super::Performer;
+use super::{Performer, is_refusal};
 use crate::agent::{self, Task};
 use crate::blocker::{Blocker, truncate};
 use crate::objects::{Claim, Pod};
@@ -110,21 +110,14 @@ impl Performer<'_> {
         self.create_pod(builder, |builder| {
             let pods = self.cx.api::<Pod>(namespace);
             let labelled = restore::pod::staged(builder, self.metadata(seed), &task, image);
-            // A user's Service, or the old members' anti-affinity, may select the spec's labels. So
-            // it has those only where admission insists.
-            let mut plain = labelled.clone();
-            plain["metadata"]["labels"] =
-                json!({"app": labelled["metadata"]["labels"]["app"], "etcd_node": seed});
+            let plain = restore::pod::without_given_labels(&labelled);
+            // It has the spec's labels only where admission insists.
             match pods.create(&plain) {
-                Err(error)
-                    if plain != labelled
-                        && (error.is(reason::FORBIDDEN) || error.is(reason::INVALID)) =>
-                {
-                    pods.create(&labelled)
+                Err(error) if is_refusal(&error) && plain != labelled => {
+                    pods.create(&labelled).map(drop)
                 }
-                created => created,
+                created => created.map(drop),
             }
-            .map(drop)
         })
     }
 

@@ -33,6 +33,15 @@ pub fn staged(builder: &PodBuilder, mut metadata: ObjectMeta, task: &Task, image
     pod
 }
 
+/// A user's Service, or the old members' anti-affinity, may select the labels in the spec.
+pub fn without_given_labels(staged: &Value) -> Value {
+    let mut pod = staged.clone();
+    if let Value::Object(labels) = &mut pod["metadata"]["labels"] {
+        labels.retain(|key, _| key == "app" || key == "etcd_node");
+    }
+    pod
+}
+
 fn fetch(builder: &PodBuilder, task: &Task, image: &str) -> Value {
     let mut container = builder.container(
         FETCH_CONTAINER,

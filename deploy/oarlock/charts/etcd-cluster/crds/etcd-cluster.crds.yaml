@@ -156,6 +156,7 @@ spec:
                 selector: {type: string}
                 quotaBytes: {type: integer, description: "etcd's quota, unless etcdEnv sets one. It never falls."}
                 passedRevision: {type: integer, description: A restore starts well beyond it.}
+                pastRestores: {type: array, items: {type: string}}
                 firstPodTemplate: {type: string}
                 upkeep:
                   type: object
@@ -164,16 +165,19 @@ spec:
                     recovery:
                       type: object
                       properties:
-                        began: {type: string, format: date-time}
+                        earlier: {type: integer, minimum: 0, maximum: 4294967295}
+                        lastStep: {type: string, format: date-time}
+                        hasFailedToDisarm: {type: boolean}
                         revision: {type: integer}
                         defragmented: {type: array, items: {type: string}}
                 restore:
                   type: object
                   description: The EtcdRestore that is being carried out.
-                  required: [name, uid, phase, since, seed, version]
+                  required: [name, uid, fingerprint, phase, since, seed, version]
                   properties:
                     name: {type: string}
                     uid: {type: string}
+                    fingerprint: {type: string}
                     phase: {type: string, enum: [Preparing, Switching, Starting, Succeeded, Failed]}
                     since: {type: string, format: date-time}
                     seed: {type: string}

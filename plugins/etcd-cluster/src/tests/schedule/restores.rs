@@ -258,7 +258,17 @@ impl Schedule {
                 self.reached.insert("is restored");
             }
             RestoreStep::Fail(_) => restores.replaced.clear(),
-            RestoreStep::Enter(_) | RestoreStep::Forget => {}
+            RestoreStep::Forget => {
+                let uid = restoring.map(|restoring| restoring.uid);
+                let is_unshown = |request: &Request| {
+                    Some(&request.uid) == uid.as_ref() && !request.phase.is_final()
+                };
+                check!(
+                    !restores.requests.iter().any(is_unshown),
+                    "it forgot an outcome that is not shown yet"
+                );
+            }
+            RestoreStep::Enter(_) => {}
             _ if !works => {}
             RestoreStep::Stop(names) => {
                 for pod in world
