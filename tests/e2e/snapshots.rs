@@ -161,6 +161,13 @@ async fn a_series_keeps_its_newest_and_all_that_others_wrote_through_any_failure
     );
     assert_eq!(s3.keys(), before);
 
+    // Keeping fewer makes room, though nothing can be stored yet.
+    s3.set_quota(10_000);
+    fixture
+        .save(&place, "--owner=us --series --keep=1")
+        .unwrap_err();
+    assert!(snapshots().ends_with(&[paths[0].clone(), paths[3].clone()]));
+
     assert_contains(
         &fixture.fetch(&place).unwrap_err(),
         &["there is no backups/etcd/db.", &paths[3]],
@@ -168,7 +175,7 @@ async fn a_series_keeps_its_newest_and_all_that_others_wrote_through_any_failure
 }
 
 #[tokio::test]
-async fn room_is_made_first_by_deleting_what_killed_attempts_left_and_what_is_no_longer_wanted() {
+async fn what_a_killed_attempt_has_left_stays_until_etcd_sends_a_newer_snapshot() {
     let mut fixture = Fixture::start(&["only"]).await;
     let claim = fixture.file("claim");
     fs::create_dir(&claim).unwrap();
@@ -188,18 +195,16 @@ async fn room_is_made_first_by_deleting_what_killed_attempts_left_and_what_is_no
     fs::rename(claim.join(&paths[2]), claim.join(format!("{}#1", paths[2]))).unwrap();
 
     fixture.etcd.members[0].stop();
+    let failure = fixture.save(place, "--owner=us --series --keep=1");
+    assert_contains(&failure.unwrap_err(), &["no member serves"]);
     let files = || fs::read_dir(&claim).unwrap().count();
-    for (flags, left) in [
-        ("--owner=us --series", 2),
-        ("--owner=us --series --keep=1", 1),
-    ] {
-        assert_contains(
-            &fixture.save(place, flags).unwrap_err(),
-            &["no member serves"],
-        );
-        assert_eq!(files(), 2 * left);
-        assert!(claim.join(&paths[1]).exists());
-    }
+    assert_eq!(files(), 6);
+
+    fixture.etcd.launch(0);
+    fixture.put("key", "value").await;
+    fixture.save(place, "--owner=us --series").unwrap();
+    assert_eq!(files(), 6);
+    assert!(!claim.join(format!("{}#1", paths[2])).exists());
 }
 
 #[tokio::test]

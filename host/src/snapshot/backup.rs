@@ -61,10 +61,11 @@ impl Backup<'_> {
             owner: self.owner,
             keep: self.keep,
         };
+        // Only now may an unchecked snapshot go, which was better than none while etcd was lost.
+        let receipt = self.take().await?;
         // Storage that is full may have room after this. The second time reports any failure.
         let _reported_below = series.prune(None).await;
 
-        let receipt = self.take().await?;
         let time = receipt.taken_at.strftime("%Y-%m-%d-%H:%M:%S");
         let suffix = format!("{SERIES_MARK}{}_{time}", receipt.contents.revision);
         let key = storage::key(self.path, &suffix)?;
@@ -112,12 +113,9 @@ impl Backup<'_> {
         if self.storage.exists(key).await? {
             return Err(Error::Taken(self.storage.name_of(key)));
         }
-        // Another is being written there.
-        if Receipt::read(&self.storage, key)
-            .await?
-            .is_some_and(|other| !other.checked)
-        {
-            return Err(Error::Taken(self.storage.name_of(&receipt::key_of(key)?)));
+        let other = Receipt::read(&self.storage, key).await?;
+        if other.is_some_and(|other| !other.checked) {
+            return Err(Error::Busy(self.storage.name_of(&receipt::key_of(key)?)));
         }
         receipt.write(&self.storage, key).await?;
         let stored = async {

@@ -40,6 +40,10 @@ pub enum Error {
     Missing { path: String, hint: String },
     #[error("{0} exists already, and a backup never replaces anything: choose another path")]
     Taken(String),
+    #[error(
+        "another backup has begun at this path: choose another, or delete {0} if that one is dead"
+    )]
+    Busy(String),
     #[error("{name} is no sound snapshot")]
     Unsound { name: String, source: check::Fault },
     #[error("{0} reads back as other bytes than were written")]

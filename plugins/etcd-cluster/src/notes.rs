@@ -82,13 +82,11 @@ impl Memory {
         restoring.phase = phase;
         restoring.since = now;
         restoring.message = message;
-        if phase == RestorePhase::Succeeded {
+        if phase == RestorePhase::Starting {
             self.marks
                 .past_restores
                 .insert(0, restoring.fingerprint.clone());
             self.marks.past_restores.truncate(MOST_PAST_RESTORES);
-        }
-        if phase == RestorePhase::Starting {
             let history = History {
                 version: Some(restoring.version.clone()),
                 ..History::default()

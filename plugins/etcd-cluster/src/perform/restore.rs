@@ -13,7 +13,7 @@ use crate::step::{RestoreStep, Step};
 use crate::{restore, retention, storage, tls};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
-use serde_json::json;
+use serde_json::{Value, json};
 
 impl Performer<'_> {
     /// A refusal ends a restore that has done no harm yet, since trying again and again would keep
@@ -41,7 +41,6 @@ impl Performer<'_> {
     }
 
     fn try_restore(&self, step: &RestoreStep, memory: &Memory) -> Result<()> {
-        let claims = || self.cx.api::<Claim>(self.cluster.namespace());
         let observed = self.observed;
         let staged_pod = |name: &str| observed.staged_pod(name).map(|staged| &staged.pod);
         match (step, &memory.restore) {
@@ -56,20 +55,17 @@ impl Performer<'_> {
             }
             (RestoreStep::Retire(name), _) => {
                 if let Some(claim) = observed.claim(name) {
-                    retention::retire(self.cluster, &claim.metadata, &claims())?;
+                    let claims = self.cx.api(self.cluster.namespace());
+                    retention::retire(self.cluster, &claim.metadata, &claims)?;
                 }
             }
-            // Refused later, these writes would leave the cluster without a member.
-            (RestoreStep::Enter(RestorePhase::Switching), _) => {
-                for claim in observed.claims.iter().chain(&observed.staged_claims) {
-                    retention::retire(self.cluster, &claim.metadata, &claims().dry_run())?;
-                }
+
+            (RestoreStep::Enter(RestorePhase::Switching), Some(restoring)) => {
+                self.rehearse_switch(&restoring.seed)?
             }
             (RestoreStep::Open, Some(restoring)) => {
                 if let Some(pod) = staged_pod(&restoring.seed) {
-                    let mut labels = self.cluster.spec.pod.labels.clone();
-                    labels.extend(self.cluster.labels());
-                    self.patch_pod(pod, json!({"labels": labels}))?;
+                    self.patch_pod(pod, self.member_labels())?;
                 }
             }
             (RestoreStep::Stage, Some(restoring)) => self.stage(restoring, memory)?,
@@ -87,6 +83,32 @@ impl Performer<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// As a pod's metadata.
+    fn member_labels(&self) -> Value {
+        let mut labels = self.cluster.spec.pod.labels.clone();
+        labels.extend(self.cluster.labels());
+        json!({"labels": labels})
+    }
+
+    /// Dry runs of the writes that, if refused later, would leave the cluster without a member.
+    fn rehearse_switch(&self, seed: &str) -> Result<()> {
+        let namespace = self.cluster.namespace();
+        let claims = self.cx.api(namespace).dry_run();
+        for claim in self
+            .observed
+            .claims
+            .iter()
+            .chain(&self.observed.staged_claims)
+        {
+            retention::retire(self.cluster, &claim.metadata, &claims)?;
+        }
+        let patch = Patch::Merge(json!({"metadata": self.member_labels()}));
+        let labelled = self.cx.api::<Pod>(namespace).dry_run().patch(seed, &patch);
+        labelled
+            .map(drop)
+            .context(format_args!("cannot give {seed} a member's labels"))
     }
 
     fn stage(&self, restoring: &Restoring, memory: &Memory) -> Result<()> {

@@ -104,11 +104,18 @@ impl Performer<'_> {
     }
 }
 
-/// Whether no request or limit of a container is above that of another.
-fn asks_no_more(resources: &Value, than: &Value) -> bool {
-    ["requests", "limits"].into_iter().all(|kind| {
-        let mut amounts = resources[kind].as_object().into_iter().flatten();
-        amounts
-            .all(|(name, amount)| quantity::amount(amount) <= quantity::amount(&than[kind][name]))
+/// Whether a container is sure to get no higher request or limit than one that runs.
+fn asks_no_more(resources: &Value, running: &Value) -> bool {
+    let mut entries = Vec::new();
+    for kind in ["requests", "limits"] {
+        for of in [resources, running] {
+            let amounts = of[kind].as_object().into_iter().flatten();
+            entries.extend(amounts.map(|(name, _)| (kind, name)));
+        }
+    }
+    entries.into_iter().all(|(kind, name)| {
+        // A missing request becomes the limit, and a LimitRange may fill in anything else.
+        let given = resources[kind].get(name).or(resources["limits"].get(name));
+        given.is_some_and(|given| quantity::amount(given) <= quantity::amount(&running[kind][name]))
     })
 }

@@ -47,7 +47,8 @@ impl Usage<'_> {
     fn is_safe(&self) -> bool {
         let both_copies = self.database.size.saturating_add(self.database.size_in_use);
         let version = self.pod.running_version.as_ref();
-        version.is_some_and(Version::defragments_safely)
+        !self.risks_data()
+            && version.is_some_and(Version::defragments_safely)
             && self
                 .volume
                 .is_none_or(|volume| both_copies <= volume / 4 * 3)
@@ -98,8 +99,11 @@ impl Cluster<'_> {
         let Some(recovery) = &self.memory.upkeep.recovery else {
             return Some(self.reclaim(usages));
         };
-        let is_left = |member: &&Member| !recovery.defragmented.contains(&member.name);
-        if let Some(step) = self.in_turn(self.voters().filter(is_left), Step::Defragment) {
+        let is_left = |usage: &&Usage| {
+            !usage.risks_data() && !recovery.defragmented.contains(&usage.member.name)
+        };
+        let left = usages.iter().filter(is_left).map(|usage| usage.member);
+        if let Some(step) = self.in_turn(left, Step::Defragment) {
             return Some(step);
         }
         if usages.iter().all(Usage::has_room) && !recovery.has_failed_to_disarm {
@@ -116,18 +120,21 @@ impl Cluster<'_> {
         has_changed && self.now.duration_since(recovery.last_step) >= gap
     }
 
-    /// History is kept if the spec says so, or if plenty is free without it.
+    /// History is kept if the spec says so, if plenty is free without it, or if its space could not
+    /// be given back.
     fn reclaim(&self, usages: &[Usage]) -> Step {
         let is_half_free = |usage: &Usage| usage.database.size_in_use <= usage.percent(50);
         let keeps_history =
             self.goal.keeps_history || usages.iter().any(|usage| usage.pod.keeps_history);
         Step::Reclaim {
             revision: self.observed.revision(),
-            drops_history: !keeps_history && !usages.iter().all(is_half_free),
+            drops_history: !keeps_history
+                && !usages.iter().any(Usage::risks_data)
+                && !usages.iter().all(is_half_free),
         }
     }
 
-    /// Unset unless every voter's is known and may be defragmented, and status can remember that.
+    /// Unset unless every voter's is known, and status can remember what is done about it.
     fn usages(&self) -> Option<Vec<Usage<'_>>> {
         let mut usages = Vec::new();
         for member in self.voters() {
@@ -140,8 +147,7 @@ impl Cluster<'_> {
                 volume: self.observed.claim(&member.name).and_then(Claim::size),
             });
         }
-        let may_defragment = self.memory.has_current_crd && !usages.iter().any(Usage::risks_data);
-        may_defragment.then_some(usages)
+        self.memory.has_current_crd.then_some(usages)
     }
 
     fn restart(&self) -> Option<Step> {

@@ -6,6 +6,7 @@
 //! nothing acts on a phase that status does not hold.
 
 use crate::progress::{RestorePhase, Restoring};
+use crate::revive;
 use crate::state::{Memory, Observed, Phase, Pod, Snapshot, StagedPod};
 use crate::step::{Beginning, Goal, RestoreStep, Step, Wait};
 use crate::version::{self, Version};
@@ -55,10 +56,14 @@ pub struct Situation<'a> {
 impl Situation<'_> {
     /// The step to take, given the one that the cluster would take without restores.
     pub fn next(&self, ordinary: Step) -> Step {
-        match self.own_step().unwrap_or(ordinary) {
-            Step::Wait(wait) => self.tidy().map_or(Step::Wait(wait), Step::Restore),
-            step => step,
+        let step = self.own_step().unwrap_or(ordinary);
+        let Some(tidying) = self.tidy().map(Step::Restore) else {
+            return step;
+        };
+        if matches!(step, Step::Wait(_)) {
+            return tidying;
         }
+        revive::any_of(vec![tidying, step.clone()], self.now).unwrap_or(step)
     }
 
     fn own_step(&self) -> Option<Step> {

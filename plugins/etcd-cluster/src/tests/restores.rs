@@ -145,20 +145,26 @@ fn one_whose_cluster_goes_while_it_switches_is_not_begun_again() {
 }
 
 #[test]
-fn no_member_is_stopped_unless_the_claims_can_be_set_aside() {
-    let fixture = running("3.6.4");
-    fixture.fetch(&json!({}));
-    fixture.set_ready(&fixture.seed(), "True");
-    fixture
-        .host
-        .fail_next("patch", CLAIMS, Failure::new(reason::DENIED, "no rule"));
-    fixture.reconcile(3);
-    let status = fixture.restore_status();
-    assert!(
-        status["phase"] == "Failed" && status["reason"].to_string().contains("no rule"),
-        "{status}"
-    );
-    assert_eq!(fixture.names("pods"), MEMBERS);
+fn no_member_is_stopped_unless_the_whole_switch_is_allowed() {
+    for plural in [CLAIMS, "pods"] {
+        let fixture = running("3.6.4");
+        fixture.fetch(&json!({}));
+        fixture.set_ready(&fixture.seed(), "True");
+        fixture
+            .host
+            .fail_next("patch", plural, Failure::new(reason::DENIED, "no rule"));
+        fixture.reconcile(1);
+        let status = fixture.restore_status();
+        assert!(
+            status["phase"] == "Failed" && status["reason"].to_string().contains("no rule"),
+            "{status}"
+        );
+
+        // The fixture refuses the step that this asks for, again and again.
+        fixture.edit(|cluster| cluster["spec"]["size"] = 4.into());
+        fixture.reconcile(4);
+        assert_eq!([fixture.names("pods"), fixture.names(CLAIMS)], [MEMBERS; 2]);
+    }
 }
 
 #[test]

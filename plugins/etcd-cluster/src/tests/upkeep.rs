@@ -262,23 +262,48 @@ fn a_cluster_that_is_well_is_not_defragmented_on_a_tight_claim_or_an_unsafe_rele
 }
 
 #[test]
+fn members_in_limited_memory_are_never_defragmented_but_their_alarm_ends_once_they_have_room() {
+    let fixture = Fixture::running(json!({}), RELEASE, None);
+    let pod_spec = json!({
+        "volumes": [{"name": "etcd-data", "emptyDir": {"medium": "Memory"}}],
+        "containers": [{"name": "etcd", "resources": {"limits": {"memory": "3Gi"}}}],
+    });
+    for name in MEMBERS {
+        fixture.change("pods", name, |pod| pod["spec"] = pod_spec.clone());
+    }
+    fixture.reconcile(2);
+    fixture.fill(2048, 2000, Some("NOSPACE"));
+    assert_eq!(
+        [(); 2].map(|()| fixture.step()),
+        ["freeing the full database, with its history kept", ""]
+    );
+    fixture.fill(1000, 100, Some("NOSPACE"));
+    assert_eq!(fixture.step(), "ending the alarm NOSPACE");
+}
+
+#[test]
 fn a_namespace_s_quota_holds_up_only_a_roll_that_asks_for_more() {
-    for (cpu, pods_left) in [("0.5", 2), ("600m", 3)] {
+    for (resources, pods_left) in [
+        (json!({"requests": {"cpu": "0.5"}, "limits": {"cpu": 2}}), 2),
+        (
+            json!({"requests": {"cpu": "600m"}, "limits": {"cpu": 2}}),
+            3,
+        ),
+        (json!({"limits": {"cpu": 2}}), 3),
+    ] {
         let fixture = running(json!({}));
-        let container = json!({"name": "etcd", "resources": {"requests": {"cpu": "500m"}}});
+        let container = json!({"name": "etcd", "resources": {"requests": {"cpu": "500m"}, "limits": {"cpu": "2"}}});
         fixture.change("pods", "db-b", |pod| {
             pod["spec"]["containers"] = json!([container])
         });
-        fixture.edit(|cluster| {
-            cluster["spec"]["pod"] = json!({"resources": {"requests": {"cpu": cpu}}})
-        });
+        fixture.edit(|cluster| cluster["spec"]["pod"] = json!({"resources": resources}));
         fixture.host.fail_next(
             "create",
             "pods",
             Failure::new(reason::FORBIDDEN, "exceeded quota: team"),
         );
         fixture.reconcile(1);
-        assert_eq!(fixture.names("pods").len(), pods_left, "{cpu}");
+        assert_eq!(fixture.names("pods").len(), pods_left, "{resources}");
     }
 }
 
