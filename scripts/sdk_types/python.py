@@ -50,7 +50,8 @@ def _definition(name: str, schema: Schema) -> list[str]:
 def _words(schema: Schema) -> list[str]:
     lines = []
     for choice in schema["oneOf"]:
-        lines += [f"{INDENT}# {line}" for line in wrap(choice.get("description", ""), WIDTH - len(INDENT) - 2)]
+        # The literal may be indented again, as the type of a field.
+        lines += [f"{INDENT}# {line}" for line in wrap(choice.get("description", ""), WIDTH - 2 * len(INDENT) - 2)]
         lines.append(f"{INDENT}{json.dumps(choice['const'])},")
     return lines
 

@@ -28,7 +28,7 @@ type Member = contract.EtcdMember
 type Status = contract.EtcdStatus
 
 // Alarm is a kind of alarm.
-type Alarm = contract.EtcdAlarm
+type Alarm = contract.Alarm
 
 // Entry is a key with its value.
 type Entry struct {

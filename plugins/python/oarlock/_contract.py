@@ -10,8 +10,8 @@ from ._host import Wire
 Access = Literal[
     # It gets, lists and watches them.
     "read",
-    # It also creates and patches those that the reconciled object owns. Unless the watch has a trigger, a change leads
-    # to the controlling owner.
+    # It also creates and patches those that the reconciled object owns. Unless the watch has a trigger, a change
+    # leads to the controlling owner.
     "own",
 ]
 """What a plugin does with the objects of a watch."""
@@ -765,11 +765,11 @@ class EtcdRequest(Wire):
         "delete",
         # Writes one key if it is unchanged. Fills `changed`.
         "compare-and-swap",
-        # Drops the history before a revision, and waits until the endpoint has done so. Fills `changed`, which is false if
-        # it was gone already.
+        # Drops the history before a revision, and waits until the endpoint has done so. Fills `changed`, which is false
+        # if it was gone already.
         "compact",
-        # Rewrites the endpoint's database without its free space. That member serves nothing meanwhile, and goes on past
-        # the deadline.
+        # Rewrites the endpoint's database without its free space. That member serves nothing meanwhile, and goes on
+        # past the deadline.
         "defragment",
         # Ends every member's alarm of one kind. Fills `changed`.
         "alarm-disarm",

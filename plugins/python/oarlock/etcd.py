@@ -4,14 +4,14 @@ from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal, cast
+from typing import cast
 
-from ._contract import EtcdConnection, EtcdReply, EtcdRequest, Tls
+from ._contract import Alarm, EtcdConnection, EtcdReply, EtcdRequest, Tls
 from ._contract import EtcdMember as Member
 from ._contract import EtcdStatus as Status
 from ._host import call, dumps, millis, parse
 
-__all__ = ["Client", "Entry", "Member", "Status"]
+__all__ = ["Alarm", "Client", "Entry", "Member", "Status"]
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,6 @@ class Client:
         """Gives the member's free space back to its disk. It serves nothing meanwhile."""
         self._call(EtcdRequest("defragment"))
 
-    def disarm(self, alarm: Literal["NOSPACE", "CORRUPT"]) -> bool:
+    def disarm(self, alarm: Alarm) -> bool:
         """Ends every member's alarm of one kind. Says whether there was one."""
         return self._call(EtcdRequest("alarm-disarm", alarm=alarm)).changed

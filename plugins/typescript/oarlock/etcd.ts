@@ -1,4 +1,4 @@
-import type { EtcdConnection, EtcdMember, EtcdReply, EtcdRequest, EtcdStatus } from "./contract.ts";
+import type { Alarm, EtcdConnection, EtcdMember, EtcdReply, EtcdRequest, EtcdStatus } from "./contract.ts";
 import { call, fromBase64, toBase64 } from "./host.ts";
 import { json } from "./json.ts";
 import type { EtcdEntry } from "./types.ts";
@@ -71,7 +71,7 @@ export class Etcd {
   }
 
   /** Ends every member's alarm of one kind. Says whether there was one. */
-  disarm(alarm: "NOSPACE" | "CORRUPT"): boolean {
+  disarm(alarm: Alarm): boolean {
     return this.#ask({ operation: "alarm-disarm", alarm }).changed;
   }
 
