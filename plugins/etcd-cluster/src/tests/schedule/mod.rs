@@ -13,7 +13,7 @@ mod restores;
 mod steps;
 mod upkeep;
 
-use super::world::{BROKEN_PATCH, BROKEN_TEMPLATE, Pod, QUOTA, World};
+use super::world::{BROKEN_PATCH, BROKEN_TEMPLATE, Claim, Pod, QUOTA, World};
 use crate::config::Config;
 
 use crate::spec::{Restore, Spec};
@@ -228,7 +228,17 @@ impl Schedule {
         let world = &self.world;
         let can_run =
             |name: &str| world.has_data(name) && !world.pod(name).is_some_and(|pod| pod.is_stuck);
-        let is_new = !self.status.is_recorded && world.claims.iter().all(|claim| claim.is_held);
+        let has_served = |claim: &Claim| {
+            claim
+                .record
+                .as_ref()
+                .is_some_and(|record| record.cluster_id.is_some())
+        };
+        let is_new = !self.status.is_recorded
+            && world
+                .claims
+                .iter()
+                .all(|claim| claim.is_held && !has_served(claim));
         let mut must_converge = (is_new || world.majority(can_run)) && !self.restores.was_asked();
         self.note(|schedule| {
             format!(
