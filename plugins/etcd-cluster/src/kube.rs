@@ -1,6 +1,7 @@
 //! Requests that all three controllers make.
 
 use crate::config::Config;
+use crate::resource::EtcdCluster;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{DeleteOptions, reason};
 use serde::Serialize;
@@ -24,6 +25,16 @@ pub fn list<T: Resource + DeserializeOwned>(
         .into_iter()
         .filter_map(|object| serde_json::from_value(object).ok());
     Ok(typed.collect())
+}
+
+/// The one that an EtcdBackup or an EtcdRestore names.
+pub fn find_cluster(
+    namespace: &str,
+    name: &str,
+    cx: &Context<Config>,
+) -> Result<Option<EtcdCluster>> {
+    let clusters = list::<EtcdCluster>(namespace, cx)?;
+    Ok(clusters.into_iter().find(|cluster| cluster.name() == name))
 }
 
 pub fn delete<T: Resource>(

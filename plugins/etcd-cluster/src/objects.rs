@@ -43,7 +43,8 @@ oarlock_sdk::resource!(
     "persistentvolumeclaims"
 );
 
-fn generation_of(object: &ObjectMeta) -> Option<i64> {
+/// Of the spec that an object was made from, if it says.
+pub fn generation_of(object: &ObjectMeta) -> Option<i64> {
     object.annotation(GENERATION)?.parse().ok()
 }
 

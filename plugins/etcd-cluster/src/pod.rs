@@ -183,7 +183,7 @@ impl PodBuilder<'_> {
         if policy.has_resources() {
             policy.resources.clone()
         } else if self.has_default_requests {
-            json!({"requests": {"cpu": "50m", "memory": "128Mi"}})
+            default_resources()
         } else {
             json!({})
         }
@@ -445,6 +445,10 @@ pub fn literal(command: impl IntoIterator<Item = String>) -> Vec<String> {
 pub fn may_be_zero(entry: &Value) -> bool {
     let value = entry["value"].as_str().unwrap_or_default();
     !value.contains(|letter| ('1'..='9').contains(&letter))
+}
+
+pub fn default_resources() -> Value {
+    json!({"requests": {"cpu": "50m", "memory": "128Mi"}})
 }
 
 /// For the downward API.

@@ -10,8 +10,8 @@ mod schedule;
 use crate::blocker::truncate;
 use crate::config::Config;
 use crate::kube;
-use crate::objects::Pod;
-use crate::pod::GENERATION;
+use crate::objects::{self, Pod};
+
 use crate::resource::{AGENT_SELECTOR, EtcdCluster};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{Timestamp, info};
@@ -25,7 +25,10 @@ const RUNNING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub fn reconcile(backup: EtcdBackup, cx: &Context<Config>) -> Result<Action> {
     let namespace = backup.namespace();
-    let cluster = named_cluster(&backup, cx)?;
+    let cluster = match &backup.spec.etcd_cluster {
+        Some(named) => kube::find_cluster(namespace, &named.name, cx)?,
+        None => None,
+    };
     let is_foreign = cluster
         .as_ref()
         .is_some_and(|cluster| !cluster.is_in_scope(cx.config()));
@@ -75,16 +78,6 @@ pub fn reconcile(backup: EtcdBackup, cx: &Context<Config>) -> Result<Action> {
     }))
 }
 
-fn named_cluster(backup: &EtcdBackup, cx: &Context<Config>) -> Result<Option<EtcdCluster>> {
-    let Some(named) = &backup.spec.etcd_cluster else {
-        return Ok(None);
-    };
-    let clusters = kube::list::<EtcdCluster>(backup.namespace(), cx)?;
-    Ok(clusters
-        .into_iter()
-        .find(|cluster| cluster.name() == named.name))
-}
-
 fn start(backup: &EtcdBackup, cluster: Option<&EtcdCluster>, cx: &Context<Config>) -> Result<()> {
     let pod = pod::build(backup, cluster, cx)?;
     let name = pod::name(backup);
@@ -96,8 +89,7 @@ fn start(backup: &EtcdBackup, cluster: Option<&EtcdCluster>, cx: &Context<Config
 }
 
 fn generation_of(pod: &Pod) -> i64 {
-    let text = pod.metadata.annotation(GENERATION);
-    text.and_then(|text| text.parse().ok()).unwrap_or_default()
+    objects::generation_of(&pod.metadata).unwrap_or_default()
 }
 
 /// Whether its outcome is on record, or an edit has come before it could start.

@@ -4,7 +4,7 @@ use super::resource::{EtcdBackup, REQUEST};
 use super::schedule;
 use crate::agent::{self, Location, Task};
 use crate::config::Config;
-use crate::pod::{GENERATION, literal};
+use crate::pod::{GENERATION, default_resources, literal};
 use crate::resource::EtcdCluster;
 use crate::spec::Role;
 use crate::tls;
@@ -46,7 +46,7 @@ pub fn build(
         (GENERATION.into(), backup.generation().to_string()),
         (REQUEST.into(), backup.request().into()),
     ]);
-    let default_resources = json!({"requests": {"cpu": "50m", "memory": "128Mi"}});
+
     let mut pod = json!({"metadata": metadata, "spec": {
         "restartPolicy": "Never",
         "activeDeadlineSeconds": spec.backup_policy.timeout().as_secs(),
@@ -61,7 +61,7 @@ pub fn build(
             "image": agent::image(cx.config())?,
             "command": literal(task.command),
             "volumeMounts": task.mounts,
-            "resources": spec.pod.resources.as_ref().unwrap_or(&default_resources),
+            "resources": spec.pod.resources.clone().unwrap_or_else(default_resources),
             "securityContext": {
                 "allowPrivilegeEscalation": false,
                 "readOnlyRootFilesystem": true,

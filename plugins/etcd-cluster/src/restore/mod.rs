@@ -20,10 +20,8 @@ pub fn reconcile(restore: EtcdRestore, cx: &Context<Config>) -> Result<Action> {
     if restore.phase().is_final() {
         return Ok(Action::await_change());
     }
-    let clusters = kube::list::<EtcdCluster>(restore.namespace(), cx)?;
-    let cluster = clusters
-        .iter()
-        .find(|cluster| cluster.name() == restore.spec.etcd_cluster.name);
+    let cluster = kube::find_cluster(restore.namespace(), &restore.spec.etcd_cluster.name, cx)?;
+    let cluster = cluster.as_ref();
     if cluster.is_some_and(|cluster| !cluster.is_in_scope(cx.config())) {
         return Ok(Action::await_change());
     }
