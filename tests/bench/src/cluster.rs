@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 const WRITERS: usize = 16;
 /// One Pod in this many runs an unpinned image.
-const UNPINNED_EVERY: usize = 1000;
+pub const UNPINNED_EVERY: usize = 1000;
 
 pub struct Cluster {
     pub client: Client,
@@ -56,17 +56,9 @@ impl Cluster {
         let first = api.list_metadata(&ListParams::default().limit(1)).await?;
         let present =
             first.items.len() + first.metadata.remaining_item_count.unwrap_or_default() as usize;
-        let template: Value = serde_json::from_str(include_str!("pod.json"))?;
+
         let name = |index| format!("storefront-7d9c6b5f4-{index:06}");
-        let pod = |index| {
-            let mut pod = template.clone();
-            pod["metadata"]["name"] = name(index).into();
-            if index % UNPINNED_EVERY == 0 {
-                pod["spec"]["containers"][0]["image"] =
-                    "registry.example/shop/storefront:latest".into();
-            }
-            pod
-        };
+        let pod = |index| pod(&name(index), index % UNPINNED_EVERY == 0);
         create(&api, (present..count).map(pod)).await?;
         Ok(Pods {
             namespace,
@@ -114,6 +106,13 @@ impl Cluster {
         ))
     }
 
+    /// How many applies of ConfigMaps the server has answered.
+    pub async fn applies(&self) -> Result<u64> {
+        let labels = [r#"resource="configmaps""#, r#"verb="APPLY""#];
+        let text = self.metrics().await?;
+        Ok(metrics::total(&text, "apiserver_request_total", &labels))
+    }
+
     /// The watches of Namespaces and ConfigMaps that are open.
     pub async fn watches(&self) -> Result<u64> {
         wait::steady("the count of watches to settle", 0, async || {
@@ -126,6 +125,16 @@ impl Cluster {
         })
         .await
     }
+}
+
+pub fn pod(name: &str, is_unpinned: bool) -> Value {
+    let template = include_str!("pod.json");
+    let mut pod: Value = serde_json::from_str(template).expect("pod.json is JSON");
+    pod["metadata"]["name"] = name.into();
+    if is_unpinned {
+        pod["spec"]["containers"][0]["image"] = "registry.example/shop/storefront:latest".into();
+    }
+    pod
 }
 
 pub async fn create<K>(api: &Api<K>, objects: impl Iterator<Item = Value>) -> Result<()>

@@ -4,7 +4,8 @@ use crate::plugins::Plugins;
 use crate::process::Process;
 use anyhow::Result;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 use tokio::process::Command;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -28,6 +29,8 @@ impl fmt::Display for Contender {
 pub enum Logic<'a> {
     /// Keeps a ConfigMap of this name in every namespace.
     Publish(&'a str),
+    /// The same, by applying it in every reconcile, with a resync of this period.
+    Insist(&'a str, Duration),
     /// Marks the Pods of this namespace that run an unpinned image.
     Audit(&'a str),
 }
@@ -37,6 +40,9 @@ pub struct Programs {
     /// What `make build` and `make test-guests` made.
     #[arg(long)]
     pub dist: PathBuf,
+    /// The host before it is stripped.
+    #[arg(long)]
+    pub with_symbols: PathBuf,
     /// An empty folder for Plugin documents, modules and compile caches.
     #[arg(long)]
     pub scratch: PathBuf,
@@ -69,10 +75,22 @@ impl Programs {
             &self.controller_runtime
         };
         let mut command = Command::new(program);
-        command.args(match logic {
-            Logic::Publish(name) => ["--publish", name],
-            Logic::Audit(namespace) => ["--audit", namespace],
-        });
+        match logic {
+            Logic::Publish(name) => command.args(["--publish", name]),
+            Logic::Insist(name, period) => {
+                let millis = period.as_millis().to_string();
+                command.args(["--publish", name, "--resync-ms", &millis])
+            }
+            Logic::Audit(namespace) => command.args(["--audit", namespace]),
+        };
+        command
+    }
+
+    /// The command line, in a project's folder.
+    pub fn oarlock_in(&self, folder: &Path) -> Command {
+        let mut command = Command::new(self.dist.join("oarlock"));
+        command.env("OARLOCK_CACHE_DIR", self.scratch.join("cache"));
+        command.current_dir(folder);
         command
     }
 }

@@ -4,6 +4,7 @@
 mod chart;
 mod cluster;
 mod contender;
+mod counter;
 mod hook_calls;
 mod hook_server;
 mod metrics;
@@ -12,6 +13,8 @@ mod plugins;
 mod probes;
 mod process;
 mod publication;
+mod ratio;
+mod replay;
 mod report;
 mod wait;
 mod workloads;
@@ -20,7 +23,8 @@ mod writes;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use cluster::Cluster;
-use contender::{Contender, Programs};
+use contender::Contender::{self, ControllerRuntime, KubeRs, Oarlock};
+use contender::Programs;
 use report::Report;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -38,10 +42,10 @@ struct Args {
     /// Too small to measure anything: it shows that the benchmark works.
     #[arg(long)]
     toy: bool,
-    /// Runs of each workload. [default: 5, or 3 of the long ones]
+    /// Runs of each workload. [default: 9 of publish, 3 of the long ones, and else 5]
     #[arg(long)]
     runs: Option<std::num::NonZeroUsize>,
-    /// Where performance.md and performance.svg go.
+    /// Where performance.md, performance.svg and callgrind's profiles go.
     #[arg(long)]
     output: PathBuf,
     /// The file that the API server logs to.
@@ -55,9 +59,18 @@ struct Args {
 struct Size {
     runs: usize,
     long_runs: usize,
+    /// Of the workload whose ratios are the closest to their targets.
+    publishing_runs: usize,
     namespaces: usize,
     modules: usize,
     pods: [usize; 2],
+    replayed_pods: [usize; 2],
+    /// The reconciles of each kind that are counted.
+    replayed: usize,
+    /// The objects of a plugin in each language.
+    shouted: usize,
+    /// Longer than a first pass.
+    resync: Duration,
     ignored_updates: usize,
     listing_objects: [usize; 2],
     go_operators: usize,
@@ -77,9 +90,14 @@ struct Size {
 const FULL: Size = Size {
     runs: 5,
     long_runs: 3,
+    publishing_runs: 9,
     namespaces: 3_000,
     modules: 100,
     pods: [10_000, 100_000],
+    replayed_pods: [100_000, 1_000_000],
+    replayed: 1_000,
+    shouted: 1_000,
+    resync: Duration::from_secs(15),
     ignored_updates: 2_000,
     listing_objects: [600, 6_000],
     go_operators: 10,
@@ -93,9 +111,14 @@ const FULL: Size = Size {
 const TOY: Size = Size {
     runs: 1,
     long_runs: 1,
+    publishing_runs: 1,
     namespaces: 20,
     modules: 2,
     pods: [5, 50],
+    replayed_pods: [60, 600],
+    replayed: 4,
+    shouted: 5,
+    resync: Duration::from_secs(2),
     ignored_updates: 20,
     listing_objects: [5, 50],
     go_operators: 1,
@@ -110,6 +133,7 @@ const TOY: Size = Size {
 /// What every workload works with.
 struct Bench {
     cluster: Cluster,
+    output: PathBuf,
     apiserver_log: PathBuf,
     programs: Programs,
     size: Size,
@@ -117,15 +141,21 @@ struct Bench {
 }
 
 impl Bench {
-    /// Each run starts with another contender, so that none always follows the same one.
-    fn schedule(&self, runs: usize) -> Vec<Contender> {
-        let mut order = self.contenders.clone();
-        let mut schedule = Vec::new();
+    /// The contenders of each run. Oarlock is in the middle, so it makes a pair with each peer, and
+    /// comes first in every other pair.
+    fn rounds(&self, runs: usize) -> Vec<Vec<Contender>> {
+        let mut order = vec![ControllerRuntime, Oarlock, KubeRs];
+        order.retain(|contender| self.contenders.contains(contender));
+        let mut rounds = Vec::new();
         for _ in 0..runs {
-            schedule.extend(&order);
-            order.rotate_left(1);
+            rounds.push(order.clone());
+            order.reverse();
         }
-        schedule
+        rounds
+    }
+
+    fn schedule(&self, runs: usize) -> Vec<Contender> {
+        self.rounds(runs).concat()
     }
 }
 
@@ -145,10 +175,12 @@ async fn main() -> Result<()> {
     if let Some(runs) = args.runs {
         size.runs = runs.get();
         size.long_runs = runs.get();
+        size.publishing_runs = runs.get();
     }
     let cluster = Cluster::with_namespaces(size.namespaces).await?;
     let bench = Bench {
         cluster,
+        output: args.output.clone(),
         apiserver_log: args.apiserver_log,
         programs: args.programs,
         size,
@@ -158,8 +190,7 @@ async fn main() -> Result<()> {
     let mut report = Report::default();
     let is_all_at_toy_size = args.toy && args.workloads.is_empty();
     let mut workloads = or_all(args.workloads);
-    // It has minutes of compiling at any size.
-    workloads.retain(|workload| !is_all_at_toy_size || *workload != Workload::Go);
+    workloads.retain(|workload| !(is_all_at_toy_size && workload.compiles_for_minutes()));
     workloads.sort();
     std::fs::create_dir_all(&args.output)?;
     for workload in workloads {

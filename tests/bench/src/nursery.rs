@@ -2,7 +2,7 @@
 
 use crate::contender::{Contender, Programs};
 use crate::plugins::Plugins;
-use crate::process::Process;
+use crate::process::{Process, output_of};
 use crate::wait;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -20,13 +20,6 @@ pub struct Nursery<'a> {
     project: PathBuf,
     /// That of its Plugin.
     spec: Value,
-}
-
-async fn output_of(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output().await?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{command:?} failed: {said}");
-    Ok(output.stdout)
 }
 
 /// As the host writes its compiled code, since the size of the writes decides how much is mapped.
@@ -153,10 +146,7 @@ impl<'a> Nursery<'a> {
     }
 
     fn oarlock(&self) -> Command {
-        let mut command = Command::new(self.programs.dist.join("oarlock"));
-        command.env("OARLOCK_CACHE_DIR", self.programs.scratch.join("cache"));
-        command.current_dir(&self.project);
-        command
+        self.programs.oarlock_in(&self.project)
     }
 
     async fn build_natively(&self) -> Result<()> {

@@ -8,9 +8,12 @@ use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
 const PUBLISHER: &str = "plugins/configmap-publisher.wasm";
+const INSISTENT: &str = "test-guests/insistent-publisher.wasm";
 const LABELLER: &str = "plugins/require-labels.wasm";
 const AUDITOR: &str = "test-guests/pod-auditor.wasm";
 pub const PROBE: &str = "test-guests/probe.wasm";
+/// Enough for a million Pods.
+const LARGEST_CACHE: &str = "8Gi";
 const CUSTOM_SECTION: u8 = 0;
 pub const READ: [&str; 3] = ["get", "list", "watch"];
 
@@ -19,6 +22,7 @@ pub struct Plugins<'a> {
     folder: PathBuf,
     cache: PathBuf,
     count: usize,
+    has_trials: bool,
 }
 
 impl<'a> Plugins<'a> {
@@ -30,7 +34,14 @@ impl<'a> Plugins<'a> {
             cache: folder.join("cache"),
             folder,
             count: 0,
+            has_trials: true,
         })
+    }
+
+    /// The Plugins that are added from now on have no trial, which ends by the clock.
+    pub fn proven(mut self) -> Self {
+        self.has_trials = false;
+        self
     }
 
     /// Adds this many Plugins, each with a module of its own.
@@ -38,6 +49,11 @@ impl<'a> Plugins<'a> {
         for _ in 0..count {
             self = match logic {
                 Logic::Publish(name) => self.add(PUBLISHER, publisher(name, Writes::Owned))?,
+                Logic::Insist(name, period) => {
+                    let mut spec = publisher(name, Writes::Owned);
+                    spec["config"]["resyncMs"] = json!(period.as_millis());
+                    self.add(INSISTENT, spec)?
+                }
                 Logic::Audit(namespace) => self.add(AUDITOR, auditor(namespace))?,
             };
         }
@@ -102,10 +118,18 @@ impl<'a> Plugins<'a> {
         self.place(PUBLISHER, 0, &self.folder.to_string_lossy())
     }
 
-    fn command(&self) -> Command {
-        let mut command = Command::new(self.programs.dist.join("oarlock"));
+    pub fn command(&self) -> Command {
+        self.command_of(&self.programs.dist.join("oarlock"))
+    }
+
+    pub fn command_with_symbols(&self) -> Command {
+        self.command_of(&self.programs.with_symbols)
+    }
+
+    fn command_of(&self, host: &Path) -> Command {
+        let mut command = Command::new(host);
         command
-            .args(["run", "-f"])
+            .args(["run", "--watch-memory", LARGEST_CACHE, "-f"])
             .arg(&self.folder)
             .arg("--cache-dir")
             .arg(&self.cache);
@@ -121,8 +145,15 @@ impl<'a> Plugins<'a> {
     fn add_document(mut self, module: &Path, mut spec: Value) -> Result<Self> {
         let index = self.count;
         spec["module"] = json!({"file": module});
-        spec["limits"] =
-            json!({"concurrency": 4, "readsPerSecond": u32::MAX, "writesPerSecond": u32::MAX});
+        spec["limits"] = json!({
+            "concurrency": 4,
+            "readsPerSecond": u32::MAX,
+            "writesPerSecond": u32::MAX,
+            "cache": LARGEST_CACHE,
+        });
+        if !self.has_trials {
+            spec["rollout"] = json!({"probation": "0s"});
+        }
         let metadata = json!({"name": format!("plugin-{index}")});
         let plugin = json!({
             "apiVersion": "oarlock.dev/v1alpha1",

@@ -1,7 +1,7 @@
 //! A contender's process, and what Linux and its own metrics say about it.
 
 use crate::{metrics, wait};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::process::Stdio;
@@ -75,6 +75,32 @@ impl Process {
             metrics,
             log,
         })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.pid
+    }
+
+    /// Waits until all of its threads sleep.
+    pub async fn idle(&self) -> Result<()> {
+        loop {
+            // What this process has queued for it is sent meanwhile.
+            tokio::time::sleep(Duration::from_millis(1)).await;
+            // One thread may wake another that was looked at before.
+            if self.sleeps()? && self.sleeps()? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn sleeps(&self) -> Result<bool> {
+        for thread in std::fs::read_dir(format!("/proc/{}/task", self.pid))? {
+            let stat = std::fs::read_to_string(thread?.path().join("stat"));
+            if stat.is_ok_and(|stat| !stat.contains(") S ")) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Waits for something that needs this process, and fails if the process ends first.
@@ -185,6 +211,14 @@ impl Process {
         wait::with_deadline("the contender to stop", exit).await?;
         Ok(())
     }
+}
+
+/// Runs a command to its end, which has to be a success.
+pub async fn output_of(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().await?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{command:?} failed: {said}");
+    Ok(output.stdout)
 }
 
 /// Below the range from which the kernel gives ports to clients, one of which might take it

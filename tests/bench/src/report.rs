@@ -1,6 +1,7 @@
 //! Figures, the targets that they are held to, and both as Markdown.
 
 use crate::contender::Contender;
+use crate::ratio::{self, Estimate};
 use clap::ValueEnum;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -37,21 +38,37 @@ impl Figure {
 
     /// Oarlock's median.
     pub fn ours(&self) -> Option<f64> {
-        self.median(Contender::Oarlock)
+        self.quantile(Contender::Oarlock, 0.5)
     }
 
-    /// Oarlock's median over a peer's.
-    pub fn against(&self, peer: Contender) -> Option<f64> {
-        Some(self.ours()? / self.median(peer)?)
+    /// Oarlock's samples over a peer's, run by run.
+    pub fn against(&self, peer: Contender) -> Option<Estimate> {
+        self.against_that_of(peer, self)
     }
 
-    /// Oarlock's median here over its median there.
-    pub fn over(&self, other: &Self) -> Option<f64> {
-        Some(self.ours()? / other.ours()?)
+    /// Oarlock's samples here over its samples there.
+    pub fn over(&self, other: &Self) -> Option<Estimate> {
+        self.against_that_of(Contender::Oarlock, other)
     }
 
-    fn median(&self, contender: Contender) -> Option<f64> {
-        Some(quantile(self.samples.get(&contender)?, 0.5))
+    /// Oarlock's samples here over a contender's there.
+    pub fn against_that_of(&self, peer: Contender, other: &Self) -> Option<Estimate> {
+        let ours = self.samples.get(&Contender::Oarlock)?;
+        Some(ratio::of_pairs(ours, other.samples.get(&peer)?))
+    }
+
+    pub fn most(&self, contender: Contender) -> Option<f64> {
+        self.quantile(contender, 1.0)
+    }
+
+    /// From Oarlock's least sample to its most, as a part of its median.
+    pub fn spread(&self) -> Option<f64> {
+        let least = self.quantile(Contender::Oarlock, 0.0)?;
+        Some((self.most(Contender::Oarlock)? - least) / self.ours()?)
+    }
+
+    fn quantile(&self, contender: Contender, fraction: f64) -> Option<f64> {
+        Some(quantile(self.samples.get(&contender)?, fraction))
     }
 }
 
@@ -96,17 +113,22 @@ pub struct Report {
 
 struct Target {
     title: String,
-    measured: f64,
+    measured: Estimate,
     most: f64,
 }
 
 impl Report {
     /// A target whose contenders did not run is left out.
-    pub fn target(&mut self, title: impl Into<String>, measured: Option<f64>, most: f64) {
+    pub fn target(
+        &mut self,
+        title: impl Into<String>,
+        measured: Option<impl Into<Estimate>>,
+        most: f64,
+    ) {
         if let Some(measured) = measured {
             self.targets.push(Target {
                 title: title.into(),
-                measured,
+                measured: measured.into(),
                 most,
             });
         }
@@ -130,22 +152,25 @@ impl fmt::Display for Report {
                 write_row(f, figure)?;
             }
         }
-        writeln!(f, "\n| Target | Measured | At most | |\n|---|--:|--:|---|")?;
+        writeln!(
+            f,
+            "\n| Target | Measured (95% interval) | At most | |\n|---|--:|--:|---|"
+        )?;
         for Target {
             title,
             measured,
             most,
         } in &self.targets
         {
-            let verdict = if measured <= most {
+            let verdict = if measured.value <= *most {
                 "met"
             } else {
                 "**missed**"
             };
             writeln!(
                 f,
-                "| {title} | {} | {most} | {verdict} |",
-                number(*measured)
+                "| {title} | {measured} | {} | {verdict} |",
+                number(*most)
             )?;
         }
         Ok(())
@@ -205,7 +230,7 @@ mod tests {
             "{text}"
         );
         assert!(
-            text.ends_with("| Native | 1.50 | 1.2 | **missed** |\n"),
+            text.ends_with("| Native | 61.7 | 1.20 | **missed** |\n"),
             "{text}"
         );
     }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +20,8 @@ import (
 
 var (
 	publish        = flag.String("publish", "", "keep a ConfigMap of this name in every namespace")
+	resyncMillis   = flag.Int("resync-ms", 0, "apply it in every reconcile, and make a resync this often")
+	copies         = flag.Int("copies", 1, "how many publishers share this process")
 	audit          = flag.String("audit", "", "mark the Pods of this namespace that run an unpinned image")
 	webhookPort    = flag.Int("webhook-port", 0, "default and require the labels of ConfigMaps, on this port")
 	certificates   = flag.String("certificates", "", "the folder that has the hooks' tls.crt and tls.key")
@@ -35,6 +38,15 @@ func main() {
 	}
 }
 
+// resyncPeriod is nil for the default.
+func resyncPeriod() *time.Duration {
+	if *resyncMillis == 0 {
+		return nil
+	}
+	period := time.Duration(*resyncMillis) * time.Millisecond
+	return &period
+}
+
 func run() error {
 	rest, err := ctrl.GetConfig()
 	if err != nil {
@@ -43,6 +55,7 @@ func run() error {
 	rest.QPS = -1
 	manager, err := ctrl.NewManager(rest, ctrl.Options{
 		Cache: cache.Options{
+			SyncPeriod:       resyncPeriod(),
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.ConfigMap{}: {Field: fields.OneTermEqualSelector("metadata.name", *publish)},
@@ -62,7 +75,9 @@ func run() error {
 	}
 	switch {
 	case *publish != "":
-		err = addPublisher(manager, *publish)
+		for index := 0; index < *copies && err == nil; index++ {
+			err = addPublisher(manager, *publish, index)
+		}
 	case *webhookPort != 0:
 		err = addLabeller(manager)
 	default:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,7 +22,7 @@ type publisher struct {
 	name string
 }
 
-func addPublisher(manager ctrl.Manager, name string) error {
+func addPublisher(manager ctrl.Manager, name string, index int) error {
 	isStale := func(object client.Object) bool { return !maps.Equal(object.(*corev1.ConfigMap).Data, data) }
 	// Drops the echo of each write, as the plugin's watch does.
 	notOwnWrites := predicate.Funcs{
@@ -29,6 +30,7 @@ func addPublisher(manager ctrl.Manager, name string) error {
 		UpdateFunc: func(change event.UpdateEvent) bool { return isStale(change.ObjectNew) },
 	}
 	return ctrl.NewControllerManagedBy(manager).
+		Named(fmt.Sprintf("publisher-%d", index)).
 		For(&corev1.Namespace{}).
 		Owns(&corev1.ConfigMap{}, builder.WithPredicates(notOwnWrites)).
 		Complete(&publisher{manager.GetClient(), name})
@@ -44,7 +46,8 @@ func (p *publisher) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if client.IgnoreNotFound(err) != nil {
 		return ctrl.Result{}, err
 	}
-	if maps.Equal(existing.Data, data) || namespace.DeletionTimestamp != nil {
+	isDue := resyncPeriod() != nil || !maps.Equal(existing.Data, data)
+	if !isDue || namespace.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil
 	}
 	owner := metav1apply.OwnerReference().

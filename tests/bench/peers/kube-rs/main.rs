@@ -23,6 +23,9 @@ struct Args {
     /// Keeps a ConfigMap of this name in every namespace.
     #[arg(long, required_unless_present = "audit")]
     publish: Option<String>,
+    /// Applies it in every reconcile, and makes a resync this often.
+    #[arg(long)]
+    resync_ms: Option<u64>,
     /// Marks the Pods of this namespace that run an unpinned image.
     #[arg(long)]
     audit: Option<String>,
@@ -39,7 +42,7 @@ async fn main() -> anyhow::Result<()> {
     let listener = TcpListener::bind(args.metrics_bind_address).await?;
     tokio::spawn(serve_metrics(listener));
     match args.publish {
-        Some(name) => publisher::run(client, name).await,
+        Some(name) => publisher::run(client, name, args.resync_ms.map(Duration::from_millis)).await,
         None => auditor::run(client, &args.audit.unwrap_or_default()).await,
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Keeps a ConfigMap in every namespace.
 
-use futures::{StreamExt, future};
+use futures::{StreamExt, future, stream};
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::api::{ObjectMeta, Patch, PatchParams};
 use kube::runtime::controller::{Action, Controller};
@@ -9,15 +9,17 @@ use kube::runtime::watcher;
 use kube::{Api, Client, Resource, ResourceExt};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 struct Context {
     client: Client,
     config_maps: Store<ConfigMap>,
     name: String,
     data: Option<BTreeMap<String, String>>,
+    always_applies: bool,
 }
 
-pub async fn run(client: Client, name: String) {
+pub async fn run(client: Client, name: String, resync: Option<Duration>) {
     let named = watcher::Config::default().fields(&format!("metadata.name={name}"));
     let (config_maps, changes) = super::cached(Api::<ConfigMap>::all(client.clone()), named);
     let (namespaces, primary) = super::cached(
@@ -30,6 +32,7 @@ pub async fn run(client: Client, name: String) {
         config_maps,
         name,
         data,
+        always_applies: resync.is_some(),
     });
 
     // Drops the echo of each write, as the plugin's watch does.
@@ -46,8 +49,13 @@ pub async fn run(client: Client, name: String) {
         _ = context.config_maps.wait_until_ready() => {}
         _ = changes.by_ref().count() => {}
     }
+    let resyncs = stream::unfold(resync, async |period| {
+        tokio::time::sleep(period?).await;
+        Some(((), period))
+    });
     let controller = Controller::for_stream(primary, namespaces)
         .owns_stream(changes)
+        .reconcile_all_on(resyncs)
         .with_config(super::config());
     super::count(controller.run(reconcile, super::retry, context)).await;
 }
@@ -63,7 +71,8 @@ impl Context {
 
 async fn reconcile(namespace: Arc<Namespace>, context: Arc<Context>) -> kube::Result<Action> {
     let home = namespace.name_any();
-    if !context.is_current(&home) && namespace.metadata.deletion_timestamp.is_none() {
+    let is_due = context.always_applies || !context.is_current(&home);
+    if is_due && namespace.metadata.deletion_timestamp.is_none() {
         let owner_references = namespace.controller_owner_ref(&()).map(|owner| vec![owner]);
         let metadata = ObjectMeta {
             name: Some(context.name.clone()),

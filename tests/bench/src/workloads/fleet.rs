@@ -13,6 +13,7 @@ use anyhow::Result;
 pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let count = bench.size.modules;
     let mut memory = Figure::headline(format!("{count} controllers: memory (PSS)"), "MiB");
+    let mut together = Figure::new("The same, all in one process", "MiB");
     let mut watches = Figure::new("The same: watch connections, for two kinds", "");
     let mut one_more = Figure::new("One more idle controller: anonymous memory", "MiB");
     let publication = published(bench).await?;
@@ -30,12 +31,19 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         one_more.add(contender, growth / (count - 1) as f64);
         let with_fleet = bench.cluster.watches().await?;
         watches.add(contender, with_fleet as f64 - others as f64);
+        if contender == ControllerRuntime {
+            drop(fleet);
+            let mut command = bench.programs.peer(contender, logic);
+            let process = Process::start(command.arg(format!("--copies={count}")))?;
+            process.reconciled(count * bench.size.namespaces).await?;
+            together.add(contender, resting(bench, &[process]).await?[0].proportional);
+        }
         publication.check().await?;
     }
     report.target(
-        format!("Memory of {count} controllers, against controller-runtime"),
+        format!("Memory of {count} controllers, against as many controller-runtime processes"),
         memory.against(ControllerRuntime),
-        0.05,
+        1.0 / 30.0,
     );
     report.target(
         "Watch connections per kind",
@@ -43,7 +51,7 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         1.0,
     );
     report.target("One more idle plugin, MiB", one_more.ours(), 1.0);
-    report.figures.extend([memory, watches, one_more]);
+    report.figures.extend([memory, together, watches, one_more]);
     Ok(())
 }
 

@@ -31,15 +31,17 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut dry_run = Figure::new("The same: p50 where `owned` needs a dry run", "ms");
     let plain = published(bench).await?;
     let labelled = published(bench).await?;
-    for contender in bench.schedule(bench.size.runs) {
-        let process = bench
-            .programs
-            .start(contender, Logic::Publish(&plain.name))
-            .await?;
-        let alone = latencies(bench, &plain, process, Change::Data).await?;
-        p50.add(contender, quantile(&alone, 0.5));
-        p99.add(contender, quantile(&alone, 0.99));
-        if contender == Oarlock {
+    for round in bench.rounds(bench.size.runs) {
+        for &contender in &round {
+            let process = bench
+                .programs
+                .start(contender, Logic::Publish(&plain.name))
+                .await?;
+            let alone = latencies(bench, &plain, process, Change::Data).await?;
+            p50.add(contender, quantile(&alone, 0.5));
+            p99.add(contender, quantile(&alone, 0.99));
+        }
+        if round.contains(&Oarlock) {
             let plugins = Plugins::new(&bench.programs)?
                 .with(Logic::Publish(&plain.name), 1)?
                 .with_spinner()?;

@@ -1,11 +1,15 @@
 //! One file per workload. Each checks the end state of every run.
 
+mod counts;
 mod fleet;
 mod go;
 mod growth;
+mod languages;
 mod latency;
+mod million;
 mod pods;
 mod publish;
+mod resync;
 mod start;
 mod swap;
 mod tenants;
@@ -22,6 +26,7 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Workload {
     Publish,
+    Resync,
     Latency,
     Swap,
     Fleet,
@@ -30,10 +35,18 @@ pub enum Workload {
     Webhook,
     Tenants,
     Go,
+    Languages,
+    Counts,
+    Million,
     Pods,
 }
 
 impl Workload {
+    /// Whatever its size.
+    pub fn compiles_for_minutes(self) -> bool {
+        matches!(self, Self::Go | Self::Languages)
+    }
+
     pub async fn run(self, bench: &Bench, report: &mut Report) -> Result<()> {
         match self {
             Self::Publish => publish::run(bench, report).await,
@@ -45,6 +58,10 @@ impl Workload {
             Self::Webhook => webhook::run(bench, report).await,
             Self::Tenants => tenants::run(bench, report).await,
             Self::Go => go::run(bench, report).await,
+            Self::Resync => resync::run(bench, report).await,
+            Self::Languages => languages::run(bench, report).await,
+            Self::Counts => counts::run(bench, report).await,
+            Self::Million => million::run(bench, report).await,
             Self::Pods => pods::run(bench, report).await,
         }
     }

@@ -16,6 +16,14 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let few = measure(bench, report, 0, few).await?;
     let many = measure(bench, report, 1, many).await?;
     report.target(
+        format!(
+            "First pass over {} Pods, against controller-runtime",
+            grouped(bench.size.pods[1])
+        ),
+        many.pass.against(ControllerRuntime),
+        1.0,
+    );
+    report.target(
         "Memory for ten times the Pods",
         many.memory.over(&few.memory),
         11.0,

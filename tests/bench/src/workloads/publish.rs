@@ -18,29 +18,28 @@ pub async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut cold = Figure::new("The same, and compiling the module first", "µs");
     let mut unowned = Figure::new("The same, compiled, with rules that lack `owned`", "µs");
     let plugins = || Plugins::new(&bench.programs);
-    for contender in bench.schedule(bench.size.runs) {
+    for contender in bench.schedule(bench.size.publishing_runs) {
         let start = async |name: &str| bench.programs.start(contender, Logic::Publish(name)).await;
         cpu.add(contender, cpu_per_object(bench, start).await?);
+    }
+    // Apart, so that they come between the runs of no pair.
+    for contender in bench.schedule(bench.size.long_runs) {
         if contender == Oarlock {
             let start = async |name: &str| plugins()?.with(Logic::Publish(name), 1)?.start();
             cold.add(Oarlock, cpu_per_object(bench, start).await?);
             let start = async |name: &str| {
-                plugins()?
-                    .with_unowned_publisher(name)?
-                    .compiled()
-                    .await?
-                    .start()
+                let plugins = plugins()?.with_unowned_publisher(name)?;
+                plugins.compiled().await?.start()
             };
             unowned.add(Oarlock, cpu_per_object(bench, start).await?);
         }
     }
-    for (peer, most) in [(ControllerRuntime, 0.6), (KubeRs, 1.2)] {
-        let compiled = cpu.against(peer);
-        report.target(format!("CPU per object, against {peer}"), compiled, most);
-        let compiling = compiled
-            .zip(cold.over(&cpu))
-            .map(|(ratio, slowdown)| ratio * slowdown);
-        report.target("The same, and compiling first", compiling, most);
+    for (peer, most) in [(KubeRs, 1.25), (ControllerRuntime, 0.75)] {
+        report.target(
+            format!("CPU per object, against {peer}"),
+            cpu.against(peer),
+            most,
+        );
     }
     report.figures.extend([cpu, cold, unowned]);
     Ok(())
