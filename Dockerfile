@@ -10,7 +10,7 @@ WORKDIR ${SOURCE}
 COPY . .
 # Cargo has the same paths on every platform, so builds that shared a cache would take each other's binaries.
 RUN --mount=type=cache,id=oarlock-${TARGETPLATFORM},target=/cache,sharing=locked \
-    make build && mv dist /dist && mkdir /runtime && mkdir -m 1777 /runtime/cache
+    make optimised && mv dist /dist && mkdir /runtime && mkdir -m 1777 /runtime/cache
 
 FROM ${RUNTIME}
 COPY --from=build /dist/oarlock /oarlock

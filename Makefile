@@ -6,6 +6,9 @@ TARGET_DIR ?= target
 HOST_CARGO_FLAGS ?=
 # If set, our own crates get overflow checks and debug assertions. The targets that test set it.
 WITH_CHECKS ?=
+# Cargo's profile for the host, and the one that `make optimised` takes in its place.
+PROFILE ?= release
+OPTIMISED_PROFILE ?= dist
 # See scripts/bench.
 BENCH_FLAGS ?=
 # For each target of `make fuzz`.
@@ -15,12 +18,12 @@ FUZZ_TARGETS ?= $(notdir $(wildcard fuzz/seeds/*))
 absolute = $(if $(filter /%,$(firstword $(1))),$(1),$(CURDIR)/$(1))
 override OARLOCK_TOOLS := $(call absolute,$(OARLOCK_TOOLS))
 override TARGET_DIR := $(call absolute,$(TARGET_DIR))
-export OARLOCK_TOOLS TARGET_DIR HOST_CARGO_FLAGS WITH_CHECKS
+export OARLOCK_TOOLS TARGET_DIR HOST_CARGO_FLAGS WITH_CHECKS PROFILE OPTIMISED_PROFILE
 export PATH := $(OARLOCK_TOOLS)/bin:$(PATH)
 
 # One profile and one set of features for build, test and clippy, so that dependencies compile once. Tests turn
 # on tokio's test-util, so the build that they run has it too.
-host_cargo = CARGO_TARGET_DIR="$$TARGET_DIR/host" cargo $(1) --release --workspace --locked $(HOST_CARGO_FLAGS) \
+host_cargo = CARGO_TARGET_DIR="$$TARGET_DIR/host" cargo $(1) --profile $(PROFILE) --workspace --locked $(HOST_CARGO_FLAGS) \
 	$(if $(WITH_CHECKS),--config scripts/checks.toml --features tokio/test-util)
 fuzz_cargo = cargo $(1) --manifest-path fuzz/Cargo.toml --target-dir "$$TARGET_DIR/fuzz" --locked --no-default-features
 plugin_clippy = scripts/plugin-cargo clippy --locked $(1) -- -D warnings
@@ -36,8 +39,8 @@ $(call host_cargo,test) --test e2e -- --ignored --list $(1) | grep ': test$$' >/
 $(2) $(call host_cargo,test) --offline --test e2e -- --ignored $(3) $(1)
 endef
 
-.PHONY: build package demo test test-install test-node test-seeds bench soak fuzz docs advisories
-.PHONY: lint lint-host lint-others as-root host test-guests cluster-tools
+.PHONY: build optimised package demo test test-optimised test-install test-node test-seeds bench soak fuzz docs advisories
+.PHONY: lint lint-host lint-others as-root host test-guests cluster-tools test-tools benchmark-programs
 .NOTPARALLEL:
 
 # dist/ holds either kind of build, and make runs a prerequisite only once. So a target that depends on the kind runs
@@ -48,17 +51,18 @@ build: host
 	@scripts/tools wasm-target
 	scripts/dist plugins
 
-package:
-	$(MAKE) build
+# For the image and the archive. It takes much longer to compile.
+optimised:
+	$(MAKE) build PROFILE=$(OPTIMISED_PROFILE)
+
+package: optimised
 	scripts/dist archive
 
 demo: build test-guests cluster-tools
 	@scripts/demo
 
-test: cluster-tools test-seeds
+test: test-tools test-seeds
 	$(MAKE) build test-guests
-	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl helm promtool node npm
-	@scripts/tools prometheus kube-controller-manager go sigstore-mock minio
 	scripts/tests/tools
 	scripts/demo
 	scripts/plugin-cargo test --workspace --locked
@@ -66,6 +70,11 @@ test: cluster-tools test-seeds
 ifneq ($(OARLOCK_UPSTREAM),)
 	$(call ignored_tests,upstream)
 endif
+
+# The end-to-end tests, on the host and the plugins as they are released.
+test-optimised: test-tools
+	$(MAKE) build test-guests PROFILE=$(OPTIMISED_PROFILE)
+	$(call host_cargo,test) --test e2e
 
 # Gives each fuzz target its seeds, without libFuzzer.
 test-seeds:
@@ -80,11 +89,10 @@ test-node: as-root
 	$(MAKE) build test-guests
 	$(call ignored_tests,node::,tests/node/run env)
 
-# Three quarters of an hour, on a quiet machine. CI runs it with --toy.
+# An hour after the build, on a quiet machine. CI runs it with --toy.
 bench:
-	$(MAKE) build test-guests
-	$(call host_cargo,build) --bins
-	scripts/bench $(BENCH_FLAGS)
+	$(MAKE) build test-guests benchmark-programs PROFILE=$(OPTIMISED_PROFILE)
+	PROFILE=$(OPTIMISED_PROFILE) scripts/bench $(BENCH_FLAGS)
 
 # Ten minutes, so CI does not run it.
 soak: cluster-tools
@@ -150,6 +158,13 @@ host:
 test-guests: host
 	@scripts/tools wasm-target
 	scripts/dist test-guests
+
+benchmark-programs:
+	$(call host_cargo,build) --bin oarlock-bench --bin kube-rs-peer
+
+test-tools: cluster-tools
+	@scripts/tools cloud-init ignition-validate etcdctl oras cosign docker-registry openssl helm promtool node npm
+	@scripts/tools prometheus kube-controller-manager go sigstore-mock minio
 
 cluster-tools:
 	@scripts/tools etcd kube-apiserver kubectl

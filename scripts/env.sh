@@ -6,6 +6,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export OARLOCK_TOOLS=${OARLOCK_TOOLS:-$root/.tools}
 export TARGET_DIR=${TARGET_DIR:-$root/target}
+export PROFILE=${PROFILE:-release}
 [[ $OARLOCK_TOOLS == /* ]] || OARLOCK_TOOLS=$PWD/$OARLOCK_TOOLS
 [[ $TARGET_DIR == /* ]] || TARGET_DIR=$PWD/$TARGET_DIR
 

@@ -50,8 +50,8 @@ fn check_encoding(body: &Body) {
         body.metadata("namespace")
             .is_none_or(|namespace| namespace == "a")
     );
-    if let Ok(pinned) = body.pinned(Some(("uid", "7"))) {
-        let pinned = json::parse(&pinned.to_bytes()).unwrap();
+    if let Ok(pin) = body.pin(Some(("uid", "7"))) {
+        let pinned = json::parse(&body.to_pinned_bytes(pin)).unwrap();
         let version = match pinned.as_array() {
             Some(operations) => &operations.last().unwrap()["value"],
             None => &pinned["metadata"]["resourceVersion"],

@@ -12,6 +12,7 @@ use opentelemetry_otlp::{ExporterBuildError, Protocol, WithExportConfig, WithHtt
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider, SpanData, SpanExporter};
+use std::pin::Pin;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -142,6 +143,17 @@ pub fn begin(
     parent.with_span(span)
 }
 
+/// Polls the work in this context. It is pinned, since moving it would copy kilobytes.
+pub fn within<'a, F: Future>(
+    context: &'a Context,
+    mut work: Pin<&'a mut F>,
+) -> impl Future<Output = F::Output> + 'a {
+    std::future::poll_fn(move |waker| {
+        let _attached = TRACER.get().map(|_| context.clone().attach());
+        work.as_mut().poll(waker)
+    })
+}
+
 /// A span that is not ended by this ends when its context is dropped.
 pub fn end(context: &Context, failure: Option<impl std::fmt::Display>) {
     let span = context.span();
@@ -154,6 +166,9 @@ pub fn end(context: &Context, failure: Option<impl std::fmt::Display>) {
 
 /// Names the current span in a request, as W3C Trace Context has it.
 pub fn propagate(headers: &mut HeaderMap) {
+    if TRACER.get().is_none() {
+        return;
+    }
     let ids = Context::map_current(|context| context.span().span_context().clone());
     if !ids.is_valid() {
         return;

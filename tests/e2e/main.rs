@@ -39,6 +39,7 @@ mod released;
 mod reloader;
 mod remote;
 mod renderers;
+mod repeated_applies;
 mod replicas;
 mod resources;
 mod sandbox;

@@ -42,6 +42,18 @@ string_enum! {
 }
 
 string_enum! {
+    /// How much of the object a write gives back.
+    pub enum ReplyForm {
+        /// All of it.
+        Object = "object",
+        /// Its `apiVersion`, `kind` and `metadata`.
+        Metadata = "metadata",
+        /// Only `null`.
+        Nothing = "nothing",
+    }
+}
+
+string_enum! {
     /// What happens to the dependents of a deleted object.
     pub enum Propagation {
         /// They are deleted afterwards.
@@ -137,6 +149,9 @@ sent_by_plugin! {
         /// For Secrets: values that the host puts under `/data/KEY`. For a TokenReview: the token, at `/spec/token`.
         #[serde(default, skip_serializing_if = "is_default")]
         pub fill: Vec<Fill>,
+        /// How much of the object it gives back. All, if unset.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub reply: Option<ReplyForm>,
         /// Makes every check, the server's too, and changes nothing.
         #[serde(default, skip_serializing_if = "is_default")]
         pub dry_run: bool,

@@ -3,11 +3,12 @@
 
 use super::Meta;
 use crate::Error;
+pub use crate::encoding::Pin;
 use oarlock_contract::kube::{HIDDEN_ANNOTATIONS, HIDDEN_KEYS, PatchType};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use std::hash::BuildHasher;
 
-const GUARDED: [&str; 3] = ["labels", "ownerReferences", "finalizers"];
 /// All of the metadata that a write to a subresource keeps.
 const IDENTITY: [&str; 4] = ["name", "namespace", "uid", "resourceVersion"];
 
@@ -61,6 +62,16 @@ impl Body {
         self.value["metadata"][field]
             .as_str()
             .filter(|text| !text.is_empty())
+    }
+
+    /// Equal bodies give the same, however their text was written.
+    pub fn digest(&self, hasher: &impl BuildHasher) -> u64 {
+        hasher.hash_one(&self.value)
+    }
+
+    /// Whether the object has every value that the body states, just as it is written there.
+    pub fn is_part_of(&self, object: &Value) -> bool {
+        is_part(&self.value, object)
     }
 
     /// Refuses a body that differs from its call or reaches past it, and fills in what the call
@@ -127,13 +138,16 @@ impl Body {
     /// Whether the write might change this field of the metadata. An apply can also drop what it
     /// set before, which the grants allowed then.
     pub fn mentions(&self, field: &str) -> bool {
-        let prefix = format!("/metadata/{field}");
+        let is_within = |at: &str| {
+            at.strip_prefix("/metadata/")
+                .is_some_and(|rest| rest.starts_with(field))
+        };
         let in_operation = |operation: &Value| {
             operation["op"] != "test"
                 && ["path", "from"]
                     .iter()
                     .filter_map(|end| operation[end].as_str())
-                    .any(|at| at.starts_with(&prefix))
+                    .any(is_within)
         };
         // Strategic directives look like `$deleteFromPrimitiveList/finalizers`.
         let mut names = self.value["metadata"]
@@ -166,13 +180,16 @@ impl Body {
             (Mode::Apply, Some(current)) => {
                 Some(stated()?).filter(|stated| stated.restates(current))
             }
-            (Mode::Patch(_), Some(_)) if GUARDED.iter().any(|field| self.mentions(field)) => None,
+            (Mode::Patch(_), Some(_)) if Meta::FIELDS.iter().any(|field| self.mentions(field)) => {
+                None
+            }
             (Mode::Patch(_), Some(current)) => Some(current.clone()),
         })
     }
 
-    /// Makes the write fail unless the object is still the one that was checked, or still absent.
-    pub fn pinned(&self, current: Option<(&str, &str)>) -> Result<Self, Error> {
+    /// The pin for an object with this uid and version, or for one that is absent. It fails if the
+    /// body asks for another state.
+    pub fn pin<'a>(&self, current: Option<(&'a str, &'a str)>) -> Result<Pin<'a>, Error> {
         // An apply with a resource version creates an absent object and conflicts with a present
         // one. No object has version 1: that is the revision of an empty etcd.
         let (uid, version) = current.map_or((None, "1"), |(uid, version)| (Some(uid), version));
@@ -181,41 +198,22 @@ impl Body {
         if uid.is_some_and(|uid| differs("uid", uid) || differs("resourceVersion", version)) {
             return Err(Error::Changed);
         }
-        let mut pinned = self.clone();
-        match &mut pinned.value {
-            Value::Array(operations) => {
-                operations.push(
-                    json!({"op": "add", "path": "/metadata/resourceVersion", "value": version}),
-                );
-            }
-            object => {
-                object["metadata"]["resourceVersion"] = version.into();
-                if let Some(uid) = uid {
-                    object["metadata"]["uid"] = uid.into();
-                }
-            }
-        }
-        Ok(pinned)
+        Ok(Pin { uid, version })
     }
+}
 
-    pub fn to_bytes(&self) -> Vec<u8> {
-        // An apply is read as YAML, in which these are line breaks or not allowed. They occur only
-        // within strings.
-        let is_special = |c| {
-            matches!(
-                c,
-                '\u{7f}'
-                    ..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-            )
-        };
-        let text = self.value.to_string();
-        let mut escaped = String::new();
-        let mut copied = 0;
-        for (at, special) in text.char_indices().filter(|(_, c)| is_special(*c)) {
-            escaped.extend([&text[copied..at], &format!("\\u{:04x}", u32::from(special))]);
-            copied = at + special.len_utf8();
+/// What is empty in the part may be absent from the whole.
+fn is_part(part: &Value, whole: &Value) -> bool {
+    match part {
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(name, value)| is_part(value, &whole[name])),
+        Value::Array(items) => {
+            let length = whole.as_array().map_or(0, Vec::len);
+            let mut pairs = items.iter().zip(self::items(whole));
+            items.len() == length && pairs.all(|(item, other)| is_part(item, other))
         }
-        (escaped + &text[copied..]).into_bytes()
+        scalar => scalar == whole,
     }
 }
 
@@ -388,6 +386,24 @@ mod tests {
         body.conform(&SECRET).unwrap();
         assert!(!body.mentions("labels"));
         assert_eq!(body.to_bytes(), br#"{"metadata":{"name":"b"}}"#);
+    }
+
+    #[test]
+    fn a_body_is_part_of_an_object_that_only_adds_fields() {
+        let object = json!({"spec": {"ports": [{"port": 80, "protocol": "TCP"}], "size": 1}});
+        for (spec, expected) in [
+            (
+                json!({"ports": [{"port": 80}], "labels": {}, "args": [], "unset": null}),
+                true,
+            ),
+            (json!({"ports": [{"port": 81}]}), false),
+            (json!({"ports": []}), false),
+            (json!({"size": null}), false),
+            (json!({"size": {"of": 1}}), false),
+        ] {
+            let body = Body::parse(Mode::Apply, &json!({"spec": spec}).to_string()).unwrap();
+            assert_eq!(body.is_part_of(&object), expected, "{spec}");
+        }
     }
 
     #[test]

@@ -92,8 +92,8 @@ impl<'a> Access<'a> {
 
     /// A Namespace counts as lying in itself.
     fn home(&self) -> Option<&'a str> {
-        let is_namespace =
-            self.group.is_empty() && self.resource.split('/').next() == Some("namespaces");
+        let is_namespace = self.group.is_empty()
+            && (self.resource == "namespaces" || self.resource.starts_with("namespaces/"));
         if is_namespace {
             Some(self.name.unwrap_or_default()).filter(|_| !self.is_many())
         } else {
@@ -146,6 +146,27 @@ impl Policy {
             || access.explain(""),
         )?;
         Ok(permit)
+    }
+
+    /// What [`Self::permit`] and [`Permit::check`] do together, in one pass where it is allowed.
+    pub fn check(&self, access: Access, states: &[&Meta]) -> Result<(), Error> {
+        let unchecked = Permit {
+            policy: self,
+            access,
+        };
+        if self.both(|rules| unchecked.holds(rules, states)) {
+            return Ok(());
+        }
+        self.permit(access)?.check(states)
+    }
+
+    /// Whether it is allowed whatever the object's labels, owners and signer.
+    pub fn always_allows(&self, access: Access) -> bool {
+        let unchecked = Permit {
+            policy: self,
+            access,
+        };
+        unchecked.is_unconditional()
     }
 
     /// Whether the plugin may do this to an object in this state.
@@ -357,6 +378,8 @@ impl<'a> Permit<'a> {
     ) -> impl Iterator<Item = (&'r KubeRule, &'r Selector)> {
         let access = self.access;
         let subject = self.policy.subject();
+        let is_in_reach = !access.is_to_the_hosts_key();
+        let home = access.home();
         rules.kube().filter(move |(rule, _)| {
             let in_namespace = |namespace: &str| {
                 rule.namespaces
@@ -366,13 +389,11 @@ impl<'a> Permit<'a> {
                         && pattern::any_or_empty(&rule.namespaces, namespace, subject))
             };
             let has_name = |name| pattern::any_or_empty(&rule.names, name, subject);
-            covers(rule, access.group, access.resource, access.verb)
-                && !access.is_to_the_hosts_key()
+            is_in_reach
+                && covers(rule, access.group, access.resource, access.verb)
                 && pattern::can_match(&rule.namespaces, subject)
                 && pattern::can_match(&rule.names, subject)
-                && access
-                    .home()
-                    .map_or(access.is_many() || rule.namespaces.is_empty(), in_namespace)
+                && home.map_or(access.is_many() || rule.namespaces.is_empty(), in_namespace)
                 && access
                     .name
                     .map_or(access.is_many() || rule.names.is_empty(), has_name)

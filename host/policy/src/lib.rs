@@ -8,6 +8,7 @@ pub mod body;
 mod ceiling;
 mod custody;
 mod discovery;
+mod encoding;
 mod error;
 pub mod finalizer;
 mod fit;

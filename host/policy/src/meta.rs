@@ -43,6 +43,9 @@ impl From<Fields> for Meta {
 }
 
 impl Meta {
+    /// Those of the metadata that it is made from.
+    pub const FIELDS: [&str; 3] = ["labels", "ownerReferences", "finalizers"];
+
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels
             .iter()

@@ -1,10 +1,10 @@
 //! The state of one instance, and the limits on it.
 
+use crate::cpu_time::CpuTime;
 use crate::engine::{INSTANCES_PER_COMPONENT, MEMORIES_PER_COMPONENT, TABLES_PER_COMPONENT};
 use crate::error::{Fault, MOST_HOST_CALL_BYTES, host_trouble};
 use crate::host::{Host, Level};
 use crate::memory::MemoryMeter;
-use crate::schedule::CpuTime;
 use crate::ticker::TICK;
 use crate::wasi_context::{self, Wasi};
 use oarlock_text::{clip, plain};

@@ -6,6 +6,7 @@
 
 mod cache;
 pub mod compiler;
+mod cpu_time;
 mod digest;
 mod engine;
 mod error;

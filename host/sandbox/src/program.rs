@@ -6,6 +6,7 @@ use crate::group::{Duty, SchedulingGroup};
 use crate::host::Host;
 use crate::instance::{Allowance, Instance, LARGEST_ARGUMENT};
 use crate::machine::Machine;
+use crate::schedule::LONG_RUN;
 use crate::world::World;
 use bytes::Bytes;
 use oarlock_text::{clip, plain};
@@ -160,7 +161,7 @@ impl Program {
         let mut store = self.store(instance);
         let used = store.data().cpu.clone();
         let pre = self.pre.clone();
-        let invocation = async move {
+        let invocation = Box::pin(async move {
             let run = async {
                 let instance = pre.instantiate_async(&mut store).await?;
                 let function = instance.get_typed_func::<P, (R,)>(&mut store, export.index)?;
@@ -183,7 +184,7 @@ impl Program {
             drop(store);
             drop(slot);
             result
-        };
+        });
         self.machine
             .scheduler
             .run(invocation, used, group)
@@ -198,7 +199,7 @@ impl Program {
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
             store.data().check_cpu_time()?;
-            if !store.data().cpu.is_long_run() {
+            if store.data().cpu.unbroken() <= LONG_RUN {
                 return Ok(UpdateDeadline::Continue(1));
             }
             // wasmtime's own yield wakes at once, which would starve tokio's timers and sockets.

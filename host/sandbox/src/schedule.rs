@@ -1,8 +1,8 @@
 //! The threads that guests run on.
 //!
 //! There are two lanes, each a runtime with a thread for every core. An invocation starts in the
-//! fast lane, as part of its caller's task. A guest yields at the ticks of the epoch, and the
-//! thread's CPU clock is read around each poll, so waiting costs it nothing. Once it has used more
+//! fast lane, as part of its caller's task. A guest yields at the ticks of the epoch, and
+//! only its polls are charged to it, so waiting costs it nothing. Once it has used more
 //! than a slice it moves to the slow lane, whose threads have a lower priority. There the
 //! invocations of one plugin share one permit, held only during a poll: a plugin gets at most one
 //! core, and one that waits for the network holds none. *Heavy* invocations also share a permit for
@@ -14,13 +14,14 @@
 //! longer, and not again. An invocation that waits for long moves to the slow lane too, since those
 //! of many plugins that hang on one server all wake up together.
 
+use super::cpu_time::CpuTime;
 use super::group::SchedulingGroup;
 use super::ticker::{TICK, Ticker};
-use rustix::time::{ClockId, clock_gettime};
+
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 use tokio::runtime::{Builder, Handle};
@@ -34,34 +35,7 @@ const SLICE: Duration = Duration::from_millis(4);
 const LONG_WAIT: Duration = Duration::from_secs(1);
 const HEAVY: Duration = Duration::from_millis(200);
 /// A guest that has run this long yields at the next tick.
-const LONG_RUN: Duration = TICK.checked_div(2).unwrap();
-
-/// The processor time of one invocation.
-#[derive(Clone, Default)]
-pub struct CpuTime(Arc<Nanoseconds>);
-
-#[derive(Default)]
-struct Nanoseconds {
-    used: AtomicU64,
-    /// The thread's clock when the invocation last resumed.
-    resumed_at: AtomicU64,
-}
-
-impl CpuTime {
-    /// Up to the latest yield.
-    pub fn get(&self) -> Duration {
-        Duration::from_nanos(self.0.used.load(Relaxed))
-    }
-
-    pub fn is_long_run(&self) -> bool {
-        self.unbroken() > LONG_RUN
-    }
-
-    /// Since the latest yield. Only the invocation itself can ask.
-    pub fn unbroken(&self) -> Duration {
-        Duration::from_nanos(thread_cpu_nanos().saturating_sub(self.0.resumed_at.load(Relaxed)))
-    }
-}
+pub const LONG_RUN: Duration = TICK.checked_div(2).unwrap();
 
 #[derive(Clone)]
 pub struct Scheduler {
@@ -109,11 +83,10 @@ impl Scheduler {
     /// that it takes to `used`.
     pub async fn run<T: Send + 'static>(
         &self,
-        invocation: impl Future<Output = T> + Send + 'static,
+        mut invocation: Pin<Box<impl Future<Output = T> + Send + 'static>>,
         used: CpuTime,
         group: &SchedulingGroup,
     ) -> Result<T, JoinError> {
-        let mut invocation = Box::pin(invocation);
         let began = Instant::now();
         if recent_cpu(group) <= SLICE {
             let early = poll_fn(|cx| match self.poll_timed(invocation.as_mut(), &used, cx) {
@@ -141,7 +114,7 @@ impl Scheduler {
         loop {
             group
                 .recent_cpu
-                .fetch_max(used.0.used.load(Relaxed), Relaxed);
+                .fetch_max(used.get().as_nanos() as u64, Relaxed);
             let own_core = group.core.0.acquire().await;
             let mut heavy_core = None;
             if recent_cpu(&group) > HEAVY {
@@ -167,10 +140,7 @@ impl Scheduler {
         cx: &mut Context,
     ) -> Poll<F::Output> {
         self.ticker.wake();
-        used.0.resumed_at.store(thread_cpu_nanos(), Relaxed);
-        let poll = invocation.poll(cx);
-        let run = used.unbroken();
-        used.0.used.fetch_add(run.as_nanos() as u64, Relaxed);
+        let (poll, run) = used.charge(|| invocation.poll(cx));
         if poll.is_pending() && run > LONG_RUN {
             self.ticker.hurry();
         }
@@ -191,11 +161,6 @@ fn note_end(group: &SchedulingGroup, used: &CpuTime, began: Instant) {
     group.recent_cpu.store(recent.as_nanos() as u64, Relaxed);
 }
 
-fn thread_cpu_nanos() -> u64 {
-    let time = clock_gettime(ClockId::ThreadCPUTime);
-    time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned()
-}
-
 /// Only Linux has a priority per thread. Without it, the slow lane still keeps the fast one free.
 pub fn lower_priority() {
     if cfg!(target_os = "linux") {
@@ -206,6 +171,7 @@ pub fn lower_priority() {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::sync::atomic::AtomicU64;
 
     #[tokio::test]
     async fn after_a_long_invocation_a_plugin_starts_in_the_slow_lane_until_one_is_short() {
@@ -228,7 +194,12 @@ mod tests {
                 tokio::task::yield_now().await;
                 is_slow
             };
-            starts.push(scheduler.run(invocation, used, &group).await.unwrap());
+            starts.push(
+                scheduler
+                    .run(Box::pin(invocation), used, &group)
+                    .await
+                    .unwrap(),
+            );
         }
         assert_eq!(starts, [false, false, true, true, false]);
     }
@@ -246,12 +217,16 @@ mod tests {
                 Poll::Pending
             }
         });
-        let moved = scheduler.run(waiting, CpuTime::default(), &group);
+        let moved = scheduler.run(Box::pin(waiting), CpuTime::default(), &group);
         tokio::time::timeout(LONG_WAIT * 60, moved)
             .await
             .unwrap()
             .unwrap();
-        let next = scheduler.run(async move { is_slow() }, CpuTime::default(), &group);
+        let next = scheduler.run(
+            Box::pin(async move { is_slow() }),
+            CpuTime::default(),
+            &group,
+        );
         assert!(next.await.unwrap());
     }
 
@@ -303,7 +278,7 @@ mod tests {
         };
         let group = with_history(SLICE * 2);
         let turns = scheduler
-            .run(count_turns, CpuTime::default(), &group)
+            .run(Box::pin(count_turns), CpuTime::default(), &group)
             .await
             .unwrap();
         assert!(

@@ -4,10 +4,12 @@ use super::definition::Capability;
 use super::error::Error;
 use super::invocation::{Effect, Invocation};
 use crate::record::{Player, Reply, Tape};
+use crate::traces;
 use oarlock_contract::Failure;
 use opentelemetry::Context;
-use opentelemetry::context::FutureExt;
+
 use parking_lot::Mutex;
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
 static WRITE_OBSERVER: OnceLock<fn()> = OnceLock::new();
@@ -80,7 +82,7 @@ impl Dispatcher {
             None => Context::new(),
         };
 
-        let result = run::<C>(call, invocation).with_context(trace.clone()).await;
+        let result = traces::within(&trace, pin!(run::<C>(call, invocation))).await;
 
         if let Err(error) = &result
             && let Some(session) = invocation.session_if_any()

@@ -11,6 +11,7 @@ use super::preview::Preview;
 use super::request::Request;
 use super::resource::{self, Resource};
 use super::server::Server;
+use super::transport::Transport;
 use super::view::View;
 use super::watch::{Account, Membership, Watches};
 use super::writes::Writes;
@@ -88,7 +89,12 @@ impl Client {
 
     /// One for another cluster. It shares the plugin's name, its pace, the Lease and the preview,
     /// and nothing that was learned from a server.
-    pub fn elsewhere(&self, transport: kube::Client, name: Arc<str>, timeout: Duration) -> Self {
+    pub fn elsewhere(
+        &self,
+        transport: Arc<dyn Transport>,
+        name: Arc<str>,
+        timeout: Duration,
+    ) -> Self {
         let server = self.server.elsewhere(transport, name, timeout);
         Self {
             discovery: Arc::new(Discovery::new(server.clone())),
@@ -134,7 +140,7 @@ impl Client {
             return Box::pin(self.choose_version(api_version, plural, reads_per_second)).await;
         }
         self.pace_read(reads_per_second).await;
-        self.discovery.resolve(api_version, plural).await
+        Box::pin(self.discovery.resolve(api_version, plural)).await
     }
 
     /// Sends a request about a kind. If that turns out to be gone, it is discovered anew the next

@@ -1,7 +1,7 @@
-//! kube's client over a transport of its own.
+//! A transport, with what it takes to open another to the same server.
 
 use super::config::Config;
-use super::transport;
+use super::transport::{Home, Transport};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,28 +9,23 @@ pub struct Connection {
     /// Unset for another cluster, whose transport is made elsewhere.
     config: Option<Config>,
     ping_period: Duration,
-    client: Arc<kube::Client>,
+    pub transport: Arc<dyn Transport>,
 }
 
 impl Connection {
     pub fn open(config: Config, ping_period: Duration) -> Self {
-        let client = transport::client(config.clone(), ping_period);
-        Self::over(client, config, ping_period)
-    }
-
-    pub fn over(client: kube::Client, config: Config, ping_period: Duration) -> Self {
         Self {
+            transport: Arc::new(Home::new(config.clone(), ping_period)),
             config: Some(config),
             ping_period,
-            client: client.into(),
         }
     }
 
-    pub fn to_another_cluster(client: Arc<kube::Client>) -> Self {
+    pub fn over(transport: Arc<dyn Transport>) -> Self {
         Self {
             config: None,
             ping_period: Duration::ZERO,
-            client,
+            transport,
         }
     }
 
@@ -40,16 +35,12 @@ impl Connection {
         let _entered = runtime.enter();
         match &self.config {
             Some(config) => Self::open(config.clone(), self.ping_period),
-            None => Self::to_another_cluster(self.client()),
+            None => Self::over(self.transport.clone()),
         }
     }
 
     pub fn may_compress(&self) -> bool {
         let config = self.config.as_ref();
         config.is_some_and(|config| !config.disable_compression)
-    }
-
-    pub fn client(&self) -> Arc<kube::Client> {
-        self.client.clone()
     }
 }

@@ -16,7 +16,7 @@ pub struct Hidden {
 }
 
 /// Of the values of the data, by key. They tell only whether a value has changed.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub struct Digests(Vec<(Box<str>, u64)>);
 
 impl Digests {

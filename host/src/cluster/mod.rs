@@ -23,6 +23,7 @@ mod lease;
 mod lease_guard;
 mod list;
 mod object;
+mod outline;
 pub mod preview;
 mod remarks;
 mod request;
@@ -58,9 +59,10 @@ pub use resource::{
 };
 pub use server::{Server, Timeouts};
 pub use store::{Subscription, Timing};
+pub use transport::{Reply, Transport, reply_of};
 pub use update::{Change, Update};
 pub use view::{Blindness, View, WatchError};
-pub use views::{Listing, Lookup, Views};
+pub use views::{Cached, Listing, Lookup, Views};
 pub use watch::{CACHE_LIMIT, Membership, Watch, Watches};
 pub use writes::{Seen, Writes};
 

@@ -3,6 +3,7 @@
 use super::error::Error;
 use super::fields::Fields;
 use super::hidden::{Digests, Hidden};
+use super::outline::{self, Outline};
 use super::resource::Resource;
 use oarlock_contract::kube::{HIDDEN_ANNOTATIONS, IndexMatch, strings_at};
 use oarlock_contract::reconcile::Key;
@@ -10,7 +11,7 @@ use oarlock_policy::{Meta, Policy, secret};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// What an object costs beside its JSON, about.
 const OVERHEAD: usize = 512;
@@ -42,6 +43,15 @@ struct Identity {
     deletion_grace_period_seconds: Option<i64>,
 }
 
+const IDENTITY_FIELDS: [&str; 6] = [
+    "name",
+    "namespace",
+    "uid",
+    "resourceVersion",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
     Status,
@@ -67,11 +77,22 @@ impl Object {
         resource: &Resource,
         reveals: impl Fn(&Key, &Meta, &str) -> bool,
     ) -> Result<Self, Error> {
-        let fields: Fields = serde_json::from_slice(json)?;
-        let metadata: Fields = serde_json::from_str(fields.get("metadata").unwrap_or("{}"))?;
-        let metadata = metadata.rewrite(&[], &["managedFields"]);
-        let identity: Identity = serde_json::from_str(&metadata)?;
-        let meta: Meta = serde_json::from_str(&metadata)?;
+        Self::revealing(&outline::parse(json)?, resource, reveals)
+    }
+
+    /// Hides every value of a Secret.
+    pub(super) fn of(outline: &Outline, resource: &Resource) -> Result<Self, Error> {
+        Self::revealing(outline, resource, |_, _, _| false)
+    }
+
+    fn revealing(
+        outline: &Outline,
+        resource: &Resource,
+        reveals: impl Fn(&Key, &Meta, &str) -> bool,
+    ) -> Result<Self, Error> {
+        let identity: Identity = outline.metadata.parse(&IDENTITY_FIELDS)?;
+        let meta: Meta = outline.metadata.parse(&Meta::FIELDS)?;
+        let metadata = outline.metadata.rewrite(&[], &["managedFields"]);
         let key = Arc::new(Key {
             namespace: identity.namespace,
             name: identity.name,
@@ -80,7 +101,7 @@ impl Object {
         // The items of a list have neither.
         let api_version = serde_json::to_string(&resource.api_version)?;
         let kind = serde_json::to_string(&resource.kind)?;
-        let mut json = fields.rewrite(
+        let mut json = outline.rest.rewrite(
             &[
                 ("apiVersion", &api_version),
                 ("kind", &kind),
@@ -131,8 +152,15 @@ impl Object {
         self.version == other.version && self.json == other.json && self.hidden == other.hidden
     }
 
+    /// It differs for states that are not the same. It means nothing outside this process.
+    pub fn digest(&self) -> u64 {
+        static HASHER: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
+        let values = self.hidden.as_ref().map(|hidden| &hidden.digests);
+        HASHER.hash_one((&self.json, values))
+    }
+
     /// As a watch of metadata would have it.
-    pub(super) fn only_metadata(&self) -> Self {
+    pub fn only_metadata(&self) -> Self {
         let Ok(fields) = serde_json::from_str::<Fields>(&self.json) else {
             return self.clone();
         };

@@ -2,12 +2,18 @@
 
 use super::remarks::Remarks;
 use bytes::Bytes;
-use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE};
-use kube::client::Body;
+use http::{HeaderValue, Method};
+
 use oarlock_sandbox::MemoryMeter;
 use parking_lot::Mutex;
 use std::sync::Arc;
+
+/// In bytes.
+const USUAL_QUERY: usize = 96;
+/// A server that cannot leave out the rest, as an aggregated one may not, sends all.
+const METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 #[derive(Clone)]
 pub struct Request {
@@ -51,6 +57,11 @@ impl Request {
 
     pub fn accept(self, accept: &'static str) -> Self {
         Self { accept, ..self }
+    }
+
+    /// Lets the reply to a write have only the object's metadata.
+    pub fn for_metadata(self) -> Self {
+        self.accept(METADATA)
     }
 
     /// Lets the server compress its reply, which it does if that is large.
@@ -120,27 +131,26 @@ impl Request {
         self.body.as_ref().map_or(&[], |(_, bytes)| bytes)
     }
 
-    pub(super) fn build(&self, may_compress: bool) -> Result<http::Request<Body>, http::Error> {
-        let query = url::form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(&self.query)
-            .finish();
-        let uri = if query.is_empty() {
-            self.path.clone()
-        } else {
-            format!("{}?{query}", self.path)
-        };
+    pub(super) fn build(&self, may_compress: bool) -> Result<http::Request<Bytes>, http::Error> {
+        let mut uri = String::with_capacity(self.path.len() + USUAL_QUERY);
+        uri.push_str(&self.path);
+        if !self.query.is_empty() {
+            uri.push('?');
+            let start = uri.len();
+            url::form_urlencoded::Serializer::for_suffix(&mut uri, start).extend_pairs(&self.query);
+        }
         let mut builder = http::Request::builder()
             .method(&self.method)
             .uri(uri)
-            .header(ACCEPT, self.accept);
+            .header(ACCEPT, HeaderValue::from_static(self.accept));
         if self.is_compressed && may_compress {
             builder = builder.header(ACCEPT_ENCODING, "gzip");
         }
         match &self.body {
             Some((content_type, body)) => builder
-                .header(CONTENT_TYPE, *content_type)
-                .body(body.clone().into()),
-            None => builder.body(Body::empty()),
+                .header(CONTENT_TYPE, HeaderValue::from_static(content_type))
+                .body(body.clone()),
+            None => builder.body(Bytes::new()),
         }
     }
 

@@ -4,9 +4,13 @@ use super::error::Error;
 use oarlock_api as api;
 use oarlock_contract::kube::{Subresource, group_of};
 use oarlock_contract::reconcile::Key;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::borrow::Cow;
 
 /// No object has a longer name, but an owner reference may.
 pub const LONGEST_NAME: usize = 512;
+/// In bytes.
+const USUAL_PATH: usize = 128;
 
 /// One version of one kind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -52,42 +56,59 @@ impl Resource {
     }
 
     /// The kind that a subresource's bodies have.
-    pub fn seen_through(&self, subresource: Option<Subresource>) -> Self {
+    pub fn seen_through(&self, subresource: Option<Subresource>) -> Cow<'_, Self> {
         match subresource {
-            Some(Subresource::Scale) => Self {
+            Some(Subresource::Scale) => Cow::Owned(Self {
                 api_version: "autoscaling/v1".into(),
                 kind: "Scale".into(),
                 ..self.clone()
-            },
-            _ => self.clone(),
+            }),
+            _ => Cow::Borrowed(self),
         }
+    }
+
+    /// Refuses a key that no object of this kind could have.
+    pub fn check_key(&self, key: &Key) -> Result<(), Error> {
+        self.check_home(key)?;
+        check_name(&key.name)
+    }
+
+    fn check_home(&self, key: &Key) -> Result<(), Error> {
+        match &key.namespace {
+            Some(namespace) => self.check_namespace(namespace),
+            None if self.namespaced => Err(Error::invalid(format!(
+                "{} are namespaced: give a namespace",
+                self.plural
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn check_namespace(&self, namespace: &str) -> Result<(), Error> {
+        if !self.namespaced {
+            return Err(Error::invalid(format!(
+                "{} are cluster-scoped: give no namespace",
+                self.plural
+            )));
+        }
+        check_name(namespace)
     }
 
     /// The path of the objects in one namespace, or of all.
     pub fn collection_path(&self, namespace: Option<&str>) -> Result<String, Error> {
-        let root = root_path(&self.api_version)?;
-        match namespace {
-            None => Ok(format!("{root}/{}", self.plural)),
-            Some(namespace) if self.namespaced => Ok(format!(
-                "{root}/namespaces/{}/{}",
-                segment(namespace)?,
-                self.plural
-            )),
-            Some(_) => Err(Error::invalid(format!(
-                "{} are cluster-scoped: give no namespace",
-                self.plural
-            ))),
+        let mut path = root_path(&self.api_version)?;
+        if let Some(namespace) = namespace {
+            self.check_namespace(namespace)?;
+            path.push_str("/namespaces/");
+            path.extend(escaped(namespace));
         }
+        path.extend(["/", &self.plural]);
+        Ok(path)
     }
 
     /// The path at which an object is created.
     pub fn parent_path(&self, key: &Key) -> Result<String, Error> {
-        if self.namespaced && key.namespace.is_none() {
-            return Err(Error::invalid(format!(
-                "{} are namespaced: give a namespace",
-                self.plural
-            )));
-        }
+        self.check_home(key)?;
         self.collection_path(key.namespace.as_deref())
     }
 
@@ -96,14 +117,14 @@ impl Resource {
         key: &Key,
         subresource: Option<Subresource>,
     ) -> Result<String, Error> {
-        let suffix = subresource
-            .map(|subresource| format!("/{subresource}"))
-            .unwrap_or_default();
-        Ok(format!(
-            "{}/{}{suffix}",
-            self.parent_path(key)?,
-            segment(&key.name)?
-        ))
+        let mut path = self.parent_path(key)?;
+        check_name(&key.name)?;
+        path.push('/');
+        path.extend(escaped(&key.name));
+        if let Some(subresource) = subresource {
+            path.extend(["/", subresource.as_str()]);
+        }
+        Ok(path)
     }
 }
 
@@ -138,31 +159,50 @@ pub fn secrets() -> Resource {
     Resource::namespaced("v1", "secrets", "Secret")
 }
 
-/// Kubernetes allows any name that is one path segment. Its other characters are escaped.
-pub(super) fn segment(name: &str) -> Result<String, Error> {
-    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) || name.len() > LONGEST_NAME {
+/// Kubernetes allows any name that is one path segment.
+fn check_name(name: &str) -> Result<(), Error> {
+    let is_reserved = |byte| matches!(byte, b'/' | b'%');
+    if matches!(name, "" | "." | "..") || name.len() > LONGEST_NAME || name.bytes().any(is_reserved)
+    {
         let name = oarlock_text::clip(name, 100);
         return Err(Error::invalid(format!(
             "{name:?} is not the name of a Kubernetes object"
         )));
     }
-    Ok(url::form_urlencoded::byte_serialize(name.as_bytes())
-        .collect::<String>()
-        .replace('+', "%20"))
+    Ok(())
+}
+
+fn escaped(name: &str) -> impl Iterator<Item = &str> {
+    const SPECIAL: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'*')
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_');
+    utf8_percent_encode(name, SPECIAL)
+}
+
+pub(super) fn segment(name: &str) -> Result<String, Error> {
+    check_name(name)?;
+    Ok(escaped(name).collect())
 }
 
 pub(super) fn root_path(api_version: &str) -> Result<String, Error> {
     let is_label = oarlock_contract::names::is_dns_label;
-    match api_version.split_once('/') {
-        _ if api_version.len() > LONGEST_NAME => Err(Error::invalid("the apiVersion is too long")),
-        None if is_label(api_version) => Ok(format!("/api/{api_version}")),
-        Some((group, version)) if is_label(version) && group.split('.').all(is_label) => {
-            Ok(format!("/apis/{api_version}"))
+    let root = match api_version.split_once('/') {
+        _ if api_version.len() > LONGEST_NAME => {
+            return Err(Error::invalid("the apiVersion is too long"));
         }
-        _ => Err(Error::invalid(format!(
-            "{api_version:?} is not an apiVersion, such as v1 or apps/v1"
-        ))),
-    }
+        None if is_label(api_version) => "/api/",
+        Some((group, version)) if is_label(version) && group.split('.').all(is_label) => "/apis/",
+        _ => {
+            return Err(Error::invalid(format!(
+                "{api_version:?} is not an apiVersion, such as v1 or apps/v1"
+            )));
+        }
+    };
+    let mut path = String::with_capacity(USUAL_PATH);
+    path.extend([root, api_version]);
+    Ok(path)
 }
 
 #[cfg(test)]

@@ -10,20 +10,21 @@ use super::lease_guard::{LeaseGuard, LeaseLost};
 use super::preview::Preview;
 use super::request::Request;
 use super::resource::Resource;
-use super::transport::{NotTaken, Renewed};
+use super::transport::{self, NotTaken, Renewed, Reply, ReplyBody, Transport};
 use crate::traces;
 use bytes::Bytes;
 use flate2::read::GzDecoder;
-use http::header::{CONTENT_ENCODING, RETRY_AFTER, USER_AGENT};
-use http::{Method, Response, StatusCode};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use kube::client::Body;
+use http::header::{CONTENT_ENCODING, RETRY_AFTER, USER_AGENT, WARNING};
+use http::{Method, StatusCode};
+use http_body_util::BodyExt;
+
 use oarlock_api::ServiceAccount;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::webhook::User;
 use oarlock_sandbox::Loan;
 use serde::Deserialize;
 use serde_json::Value;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -94,12 +95,12 @@ impl Server {
     /// Another cluster's server, under the same Lease and in the same preview.
     pub(super) fn elsewhere(
         &self,
-        client: kube::Client,
+        transport: Arc<dyn Transport>,
         name: Arc<str>,
         timeout: Duration,
     ) -> Self {
         Self {
-            connection: Connection::to_another_cluster(client.into()).into(),
+            connection: Connection::over(transport).into(),
             caller: self.caller.unwarned().into(),
             identity: None,
             lease_guard: self.lease_guard.clone(),
@@ -136,15 +137,13 @@ impl Server {
 
     /// For a command that needs one of kube's typed calls.
     pub fn kube_client(&self) -> kube::Client {
-        kube::Client::clone(&self.connection.client())
+        transport::kube_client(self.connection.transport.clone())
     }
 
     #[cfg(test)]
-    pub(super) fn over(client: kube::Client) -> Self {
-        let config = Config::anonymous("http://localhost");
-        let connection = Connection::over(client, config, Duration::ZERO).into();
+    pub(super) fn over(transport: impl Transport + 'static) -> Self {
         Self {
-            connection,
+            connection: Connection::over(Arc::new(transport)).into(),
             caller: Caller::host().into(),
             identity: None,
             lease_guard: LeaseGuard::default(),
@@ -163,8 +162,8 @@ impl Server {
     }
 
     pub(super) async fn transmit(&self, request: &Request) -> Result<Bytes, Error> {
-        self.within_timeout(async { read(self.start(request).await?, request.meter.lend()).await })
-            .await
+        let exchange = pin!(async { read(self.start(request).await?, request.meter.lend()).await });
+        self.within_timeout(exchange).await
     }
 
     /// An object as it is stored, with nothing hidden. It is for the host's own use.
@@ -186,12 +185,12 @@ impl Server {
     }
 
     /// Sends a request and leaves the reply to be read as it comes.
-    pub async fn stream(&self, request: &Request) -> Result<Body, Error> {
-        let response = self.within_timeout(self.start(request)).await?;
+    pub async fn stream(&self, request: &Request) -> Result<ReplyBody, Error> {
+        let response = self.within_timeout(pin!(self.start(request))).await?;
         Ok(response.into_body())
     }
 
-    async fn start(&self, request: &Request) -> Result<Response<Body>, Error> {
+    async fn start(&self, request: &Request) -> Result<Reply, Error> {
         let mut tries = 0;
         loop {
             tries += 1;
@@ -205,25 +204,17 @@ impl Server {
             }
             traces::propagate(headers);
             self.lease_guard.check()?;
-            built.extensions_mut().insert(self.lease_guard.clone());
-            let client = self.connection.client();
-            let response = match client.send(built).await {
+            let transport = &self.connection.transport;
+            let response = match transport.send(built, &self.lease_guard).await {
                 Ok(response) => response,
-                Err(kube::Error::Service(cause))
-                    if cause.is::<NotTaken>() && tries < MOST_TRIES =>
-                {
-                    continue;
-                }
-                Err(kube::Error::Service(cause)) if cause.is::<LeaseLost>() => {
-                    return Err(LeaseLost.into());
-                }
-                Err(kube::Error::Service(cause)) => {
+                Err(cause) if cause.is::<NotTaken>() && tries < MOST_TRIES => continue,
+                Err(cause) if cause.is::<LeaseLost>() => return Err(LeaseLost.into()),
+                Err(cause) => {
                     return Err(match cause.downcast::<Error>() {
                         Ok(error) => *error,
                         Err(cause) => unreachable_server(&*cause),
                     });
                 }
-                Err(error) => return Err(unreachable_server(&error)),
             };
             self.report_warnings(request, &response);
             let code = response.status();
@@ -256,7 +247,10 @@ impl Server {
         }
     }
 
-    fn report_warnings(&self, request: &Request, response: &Response<Body>) {
+    fn report_warnings(&self, request: &Request, response: &Reply) {
+        if !response.headers().contains_key(WARNING) {
+            return;
+        }
         if let Some(remarks) = &request.remarks {
             remarks.lock().note_warnings(response.headers());
         }
@@ -272,7 +266,7 @@ impl Server {
 
     async fn within_timeout<T>(
         &self,
-        work: impl Future<Output = Result<T, Error>>,
+        work: Pin<&mut impl Future<Output = Result<T, Error>>>,
     ) -> Result<T, Error> {
         let timeout = self.timeouts.request;
         let late = |_| Error::Timeout(timeout);
@@ -282,7 +276,7 @@ impl Server {
 
 /// A reply, which is charged for as long as it is kept.
 struct Charged {
-    bytes: Bytes,
+    bytes: Vec<u8>,
     _loan: Loan,
 }
 
@@ -292,18 +286,24 @@ impl AsRef<[u8]> for Charged {
     }
 }
 
-async fn read(response: Response<Body>, mut loan: Loan) -> Result<Bytes, Error> {
+async fn read(response: Reply, mut loan: Loan) -> Result<Bytes, Error> {
     let encoding = response.headers().get(CONTENT_ENCODING);
     let is_compressed = encoding.is_some_and(|encoding| encoding == "gzip");
-    let body = response.into_body().map_frame(|frame| {
-        loan.add(frame.data_ref().map_or(0, Bytes::len));
-        frame
-    });
-    let mut bytes = match Limited::new(body, LARGEST_REPLY).collect().await {
-        Ok(collected) => collected.to_bytes(),
-        Err(error) if error.is::<LengthLimitError>() => return Err(Error::reply_too_large()),
-        Err(error) => return Err(unreachable_server(&*error)),
-    };
+    let mut body = response.into_body();
+    let mut pieces = Vec::new();
+    let mut length = 0;
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|error| unreachable_server(&*error))?;
+        let piece = frame.into_data().unwrap_or_default();
+        length += piece.len();
+        if length > LARGEST_REPLY {
+            return Err(Error::reply_too_large());
+        }
+        loan.add(piece.len());
+        pieces.push(piece);
+    }
+    let mut bytes = pieces.concat();
+    drop(pieces);
     if is_compressed {
         bytes = decompress(&bytes)?;
         loan.add(bytes.len());
@@ -311,9 +311,9 @@ async fn read(response: Response<Body>, mut loan: Loan) -> Result<Bytes, Error> 
     Ok(Bytes::from_owner(Charged { bytes, _loan: loan }))
 }
 
-fn decompress(gzip: &[u8]) -> Result<Bytes, Error> {
+fn decompress(gzip: &[u8]) -> Result<Vec<u8>, Error> {
     match oarlock_text::read_at_most(GzDecoder::new(gzip), LARGEST_REPLY) {
-        Ok(plain) => Ok(plain.into()),
+        Ok(plain) => Ok(plain),
         Err(error) if error.kind() == std::io::ErrorKind::FileTooLarge => {
             Err(Error::reply_too_large())
         }

@@ -11,6 +11,7 @@ use oarlock_contract::discovery::accepts_version;
 use oarlock_contract::kube::IndexMatch;
 use oarlock_contract::reconcile::Key;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// What a cache says about one key.
 pub enum Lookup {
@@ -28,6 +29,12 @@ impl Lookup {
             Self::Absent | Self::Unknown => None,
         }
     }
+}
+
+/// An object, and when its cache last heard from the server.
+pub struct Cached {
+    pub object: Arc<Object>,
+    pub heard_at: Instant,
 }
 
 /// What a cache says to a list.
@@ -146,6 +153,11 @@ impl Views {
         self.of_kind(resource, true).next().is_some()
     }
 
+    /// Whether one of them holds more of this kind than its metadata.
+    pub fn watch_whole(&self, resource: &Resource) -> bool {
+        self.of_kind(resource, false).next().is_some()
+    }
+
     /// The version in which a kind is watched, if that is among a choice of versions.
     pub fn chosen(&self, choice: &str, plural: &str) -> Option<Arc<Resource>> {
         let mut watched = self.0.iter().map(|view| &view.query.resource);
@@ -171,6 +183,17 @@ impl Views {
             }
         }
         Lookup::Unknown
+    }
+
+    /// The whole object, from the first watch that has it.
+    pub fn cached(&self, resource: &Resource, key: &Key, writes: &Writes) -> Option<Cached> {
+        self.of_kind(resource, false).find_map(|view| {
+            let (_, progress) = view.live_store(key.namespace.as_deref())?;
+            Some(Cached {
+                heard_at: progress.heard_at,
+                object: view.get(key, Some(writes)).found()?,
+            })
+        })
     }
 
     /// The answer of the first watch that covers the query.

@@ -175,9 +175,9 @@ impl Reader<'_> {
             found = is_wanted(&object, json).then(|| Arc::new(object));
             Ok(())
         };
-        client
-            .list(&query, self.reads_per_second, &MemoryMeter::default(), keep)
-            .await?;
+        let meter = MemoryMeter::default();
+        // Boxed, so that it adds nothing to the size of every reconcile's future.
+        Box::pin(client.list(&query, self.reads_per_second, &meter, keep)).await?;
         Ok(found)
     }
 }

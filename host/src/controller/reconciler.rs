@@ -19,10 +19,11 @@ use oarlock_contract::kube::Event;
 use oarlock_contract::reconcile::{Key, Outcome};
 use oarlock_sandbox::SchedulingGroup;
 use oarlock_text::clip;
-use opentelemetry::context::FutureExt;
+
 use parking_lot::Mutex;
 use serde_json::json;
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::Semaphore;
@@ -305,8 +306,7 @@ impl Reconciler {
         let key = self.queue().key(occasion.key.object.clone());
         let listed = (plugin.in_flight).begin(&plugin.name, self.revision_id(), &key);
         let trace = &listed.reconcile.trace;
-        let attempting = self.attempt(&listed.reconcile, occasion);
-        let attempt = attempting.with_context(trace.clone()).await;
+        let attempt = traces::within(trace, pin!(self.attempt(&listed.reconcile, occasion))).await;
         let error = (attempt.result.as_ref()).and_then(|result| result.as_ref().err());
         traces::end(trace, error);
         attempt

@@ -15,16 +15,19 @@ use super::tasks::{self, Task};
 use super::walk;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
+use crate::cluster::Resource;
 use crate::plugin::QueueId;
+use oarlock_contract::reconcile::Key;
 use oarlock_sandbox::SchedulingGroup;
 use std::collections::{HashMap, HashSet};
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
-/// How often the plugin's own writes are forgotten, once the caches have seen them.
+/// How often the caches are compared with what is remembered of the plugin's own writes.
 const PRUNE_PERIOD: Duration = Duration::from_secs(10);
 /// A queue is searched for objects that are gone when it has doubled, and grown by this many.
 const SWEEP_SLACK: usize = 10_000;
@@ -85,7 +88,24 @@ struct Progress {
     turn: usize,
 }
 
+fn progress_in<'a>(
+    all: &'a mut HashMap<QueueId, Progress>,
+    inbox: &Inbox,
+    now: Instant,
+) -> &'a mut Progress {
+    all.entry(inbox.id.clone()).or_insert(Progress {
+        resynced_at: now,
+        sweep_at: SWEEP_SLACK,
+        turn: 0,
+    })
+}
+
 impl Progress {
+    /// The keys of this many objects that exist are no reason for a sweep.
+    fn make_room_for(&mut self, objects: usize) {
+        self.sweep_at = self.sweep_at.max(objects + SWEEP_SLACK);
+    }
+
     fn next_resync(&self, period: Option<Duration>) -> Option<Instant> {
         self.resynced_at.checked_add(period?)
     }
@@ -109,7 +129,7 @@ pub struct Scheduler {
     progress: HashMap<QueueId, Progress>,
     /// The walks that a trial waits for, by queue.
     awaited_walks: HashMap<QueueId, Vec<Weak<()>>>,
-    pruned_at: Instant,
+    prune_at: Instant,
 }
 
 impl Scheduler {
@@ -122,7 +142,7 @@ impl Scheduler {
             tasks: JoinSet::new(),
             progress: HashMap::new(),
             awaited_walks: HashMap::new(),
-            pruned_at: Instant::now(),
+            prune_at: Instant::now() + PRUNE_PERIOD,
         }
     }
 
@@ -132,23 +152,34 @@ impl Scheduler {
         mut askers: mpsc::UnboundedReceiver<oneshot::Sender<Activity>>,
     ) {
         let mut asker: Option<oneshot::Sender<Activity>> = None;
+        let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
         loop {
             let now = Instant::now();
             // In this order, or a new revision's pass could be made with the old one's watches.
             let wants_pass = self.signal.wants_pass.swap(false, SeqCst);
             let lineup = lineups.borrow_and_update().clone();
+            // Or it would call a plugin idle whose reconcile is yet to be made again.
+            if asker.is_some() {
+                self.prune_at = now;
+            }
             let wake_at = self.advance(&lineup, wants_pass, now);
             if let Some(asker) = asker.take() {
                 let _or_has_left = asker.send(self.activity(&lineup));
             }
             drop(lineup);
-            let timer = tokio::time::sleep_until(wake_at.unwrap_or(now).into());
+            // Setting it anew in each round would often wake another thread.
+            if let Some(time) = wake_at
+                .map(Into::into)
+                .filter(|time| *time != timer.deadline())
+            {
+                timer.as_mut().reset(time);
+            }
             tokio::select! {
                 changed = lineups.changed() => if changed.is_err() { break },
                 Some(_) = self.tasks.join_next() => {}
                 () = self.signal.wake.notified() => {}
                 Some(next) = askers.recv() => asker = Some(next),
-                () = timer, if wake_at.is_some() => {}
+                () = &mut timer, if wake_at.is_some() => {}
             }
         }
         while self.tasks.join_next().await.is_some() {}
@@ -178,13 +209,9 @@ impl Scheduler {
         if wants_pass {
             self.pass(lineup, now);
         }
-        let mut wake_at = self.prune_writes(newest, now);
+        let mut wake_at = self.prune_writes(newest, lineup, now);
         for inbox in &lineup.inboxes {
-            let mut progress = *self.progress.entry(inbox.id.clone()).or_insert(Progress {
-                resynced_at: now,
-                sweep_at: SWEEP_SLACK,
-                turn: 0,
-            });
+            let mut progress = *progress_in(&mut self.progress, inbox, now);
             let next_resync = refill(lineup, inbox, &mut progress, now);
             if inbox.queue.lock().len() > progress.sweep_at {
                 progress.sweep_at = 2 * self.sweep(lineup, inbox) + SWEEP_SLACK;
@@ -222,6 +249,7 @@ impl Scheduler {
                 let watched = &hooks.watched;
                 let objects = watched.objects_in_pass();
                 let keys = watched.everything_with(&objects);
+                progress_in(&mut self.progress, inbox, now).make_room_for(keys.len());
                 inbox.queue.lock().offer_all(keys, now);
                 for object in objects.iter().filter(|_| is_judged) {
                     items.push(watched.work_item(&object.key, Some(object.clone())));
@@ -251,13 +279,25 @@ impl Scheduler {
     }
 
     /// Does it if it is due, and says when it will be again.
-    fn prune_writes(&mut self, active: &Active, now: Instant) -> Option<Instant> {
+    fn prune_writes(&mut self, active: &Active, lineup: &Lineup, now: Instant) -> Option<Instant> {
+        let views = &active.watches.views;
         let writes = active.plugin.client.writes();
-        if self.pruned_at + PRUNE_PERIOD <= now {
-            self.pruned_at = now;
-            active.watches.views.prune(writes);
+        let applies = &active.plugin.applies;
+        if self.prune_at <= now {
+            self.prune_at = now + PRUNE_PERIOD;
+            views.prune(writes);
+            let look_up = |resource: &Resource, key: &Key| views.cached(resource, key, writes);
+            for key in applies.prune(look_up, now) {
+                let inbox = lineup.inboxes.iter().find(|inbox| inbox.id == key.queue);
+                let has_object = lineup.revisions.iter().any(|active| active.has(&key));
+                // Past any filter, as a retry goes.
+                if let Some(inbox) = inbox.filter(|_| has_object) {
+                    inbox.add(vec![key.object], Priority::Change);
+                }
+            }
         }
-        (!writes.is_empty()).then_some(self.pruned_at + PRUNE_PERIOD)
+        let remembers_any = !writes.is_empty() || !applies.is_empty();
+        remembers_any.then_some(self.prune_at)
     }
 
     /// Drops the keys of objects that are gone, which would pile up while the plugin's calls hang.
@@ -397,6 +437,7 @@ fn refill(
         for hooks in lineup.hooks(&inbox.id) {
             inbox.begin_walk(hooks);
             let keys = hooks.watched.everything();
+            progress.make_room_for(keys.len());
             if has_lost_changes && !is_guarded {
                 inbox.add(keys, Priority::Resync);
             } else {

@@ -87,7 +87,8 @@ pub async fn reconcile(
                 reconciler.queue(),
                 object,
             );
-            let reconciling = reconciler.reconcile(&occasion).instrument(span);
+            // Boxed, since a task is copied several times as it starts and ends.
+            let reconciling = Box::pin(reconciler.reconcile(&occasion)).instrument(span);
             // A bug in the host must not leave the key marked as running for ever.
             let caught = AssertUnwindSafe(reconciling).catch_unwind().await;
             caught.unwrap_or(Finished::AFTER_PANIC)

@@ -111,7 +111,7 @@ impl Watched {
 
     /// Whether a primary object could have this key.
     pub(super) fn could_exist(&self, key: &Key) -> bool {
-        self.primary_resource().object_path(key, None).is_ok()
+        self.primary_resource().check_key(key).is_ok()
     }
 
     /// Whether a primary object of this name is out of the plugin's sight, or would be.

@@ -18,6 +18,7 @@ use serde_json::Value;
 use std::io::Write as _;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
+use tracing::level_filters::LevelFilter;
 use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, Subscriber, span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
@@ -32,6 +33,8 @@ pub const INVOCATION_SPAN: &str = "invocation";
 const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
 
 static QUEUE: LazyLock<Queue> = LazyLock::new(Queue::default);
+/// The most that any span may ask for. What is beyond it costs one comparison.
+static MOST_VERBOSE: Mutex<Level> = Mutex::new(Level::ERROR);
 static VOLUMES: LazyLock<Mutex<Volumes>> = LazyLock::new(Mutex::default);
 
 /// Installs the log of a command that ends by itself. It waits for stderr.
@@ -63,6 +66,18 @@ pub fn start_queued(format: Format, level: LogLevel) -> std::io::Result<()> {
         }
     })?;
     Ok(())
+}
+
+/// Comes before a span sets its own level to this.
+pub fn expect_level(level: LogLevel) {
+    // Held until tracing has taken the level in, so that no other caller goes on before that.
+    static CHANGING: Mutex<()> = Mutex::new(());
+    let _changing = CHANGING.lock();
+    let level = Level::from(level);
+    if level > *MOST_VERBOSE.lock() {
+        *MOST_VERBOSE.lock() = level;
+        tracing::callsite::rebuild_interest_cache();
+    }
 }
 
 /// Waits a moment for queued lines, and tells whether stderr has taken them all.
@@ -122,6 +137,10 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
         } else {
             Interest::never()
         }
+    }
+
+    fn max_level_hint(&self) -> Option<LevelFilter> {
+        Some(self.level.max(*MOST_VERBOSE.lock()).into())
     }
 
     fn enabled(&self, metadata: &Metadata, cx: Context<S>) -> bool {

@@ -30,7 +30,7 @@ pub struct Reconcile {
     /// It holds the reconcile's span.
     pub trace: Context,
     revision: String,
-    began: Instant,
+    pub began: Instant,
     since: Timestamp,
     call: Mutex<Option<Summary>>,
 }

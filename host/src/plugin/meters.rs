@@ -18,6 +18,7 @@ pub struct Meters {
     pub state: StateMeters,
     pub host_calls: IntCounterVec,
     pub denials: IntCounter,
+    pub skipped_applies: IntCounter,
     pub traps: IntCounter,
     pub forgotten_deletions: IntCounter,
     pub swaps: IntCounter,
@@ -41,7 +42,8 @@ impl Meters {
                 "Host calls, by interface.",
             ),
             denials: factory.counter("oarlock_denials_total", "Host calls that were denied."),
-            traps: factory.counter(
+            skipped_applies: factory.counter("oarlock_skipped_applies_total", "Applies that were not sent, since they would have changed nothing."),
+traps: factory.counter(
                 "oarlock_traps_total",
                 "Calls that trapped or broke a limit.",
             ),

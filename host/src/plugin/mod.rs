@@ -1,5 +1,6 @@
 //! What one plugin keeps across its revisions.
 
+mod applies;
 mod failure_events;
 mod in_flight;
 mod meters;
@@ -12,6 +13,7 @@ mod rivals;
 mod state_meters;
 mod timers;
 
+pub use applies::Apply;
 pub use in_flight::{Reconcile, Summary};
 pub use meters::{Factory, Meters};
 pub use metrics::{MetricKind, ObjectGauges, Owner, Sample, Scope};
@@ -23,6 +25,7 @@ pub use timers::LONGEST_PERIOD;
 
 use crate::cluster::Client;
 use crate::rate_limiter::RateLimiter;
+use applies::Applies;
 use failure_events::FailureEvents;
 use in_flight::Reconciles;
 use metrics::Metrics;
@@ -66,9 +69,10 @@ pub struct PluginState {
     namespaces: RwLock<Arc<Namespaces>>,
     /// Notified when a namespace has entered or left its selection.
     pub selection_changed: Arc<Notify>,
-    pub log_level: RwLock<Option<LogLevel>>,
+    log_level: RwLock<Option<LogLevel>>,
     pub recording: RwLock<RecordingState>,
     pub in_flight: Reconciles,
+    pub applies: Applies,
     pub rivalries: Rivalries,
     pub timers: Timers,
     pub write_limiter: RateLimiter,
@@ -101,6 +105,7 @@ impl PluginState {
             log_level: RwLock::default(),
             recording: RwLock::default(),
             in_flight: Reconciles::default(),
+            applies: Applies::default(),
             rivalries: Rivalries::default(),
             timers: Timers::default(),
             write_limiter: RateLimiter::default(),
@@ -119,6 +124,11 @@ impl PluginState {
     /// A new one, for controllers and timers.
     pub fn scheduling_group(&self) -> SchedulingGroup {
         SchedulingGroup::default().sharing(self.shared_core.clone())
+    }
+
+    pub fn set_log_level(&self, level: Option<LogLevel>) {
+        level.into_iter().for_each(crate::log::expect_level);
+        *self.log_level.write() = level;
     }
 
     /// The log level of its invocations, as a span takes it.

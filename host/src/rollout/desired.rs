@@ -32,7 +32,7 @@ pub struct Desired {
 
 /// Sets what is logged and recorded of a plugin's invocations.
 pub(super) fn observe(plugin: &PluginState, controls: &Controls) {
-    *plugin.log_level.write() = controls.log_level;
+    plugin.set_log_level(controls.log_level);
     *plugin.recording.write() = RecordingState {
         is_on: controls.record,
         keeps_secrets: controls.record_secrets,
@@ -52,6 +52,9 @@ pub(super) fn grant(
     let account = controls.service_account.as_ref();
     account.into_iter().try_for_each(check_account)?;
     let has_new_account = plugin.client.act_as(account.map(ServiceAccount::user));
+    if has_new_account {
+        plugin.applies.distrust();
+    }
     let has_new_grants = plugin.set_grants(&rules, &controls.namespaces, selector, has_status);
     Ok(has_new_account || has_new_grants)
 }

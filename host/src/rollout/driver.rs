@@ -258,7 +258,10 @@ impl Driver {
                 self.jobs.stop(&Job::Prepare(revision));
             }
             Command::Serve(revisions) => self.serve(revisions),
-            Command::Pass => self.runner.pass(),
+            Command::Pass => {
+                self.plugin.applies.distrust();
+                self.runner.pass();
+            }
             Command::Keep(revisions) => {
                 let is_kept = |digest: &str| revisions.iter().any(|kept| kept.digest() == digest);
                 self.programs.retain(|digest, _| is_kept(digest));

@@ -1388,6 +1388,21 @@ type RendererDescription struct {
 	Format string `json:"format"`
 }
 
+// ReplyForm: How much of the object a write gives back.
+type ReplyForm string
+
+// The values of ReplyForm.
+const (
+	// All of it.
+	ReplyFormObject ReplyForm = "object"
+
+	// Its `apiVersion`, `kind` and `metadata`.
+	ReplyFormMetadata ReplyForm = "metadata"
+
+	// Only `null`.
+	ReplyFormNothing ReplyForm = "nothing"
+)
+
 // Request: The argument of `reconcile`.
 type Request struct {
 	// The Plugin's `spec.config`.
@@ -1794,6 +1809,9 @@ type WriteOptions struct {
 
 	// For `patch`. A merge patch, if unset.
 	PatchType PatchType `json:"patchType,omitempty"`
+
+	// How much of the object it gives back. All, if unset.
+	Reply ReplyForm `json:"reply,omitempty"`
 
 	// Has the server refuse a field that it would otherwise drop as unknown.
 	Strict bool `json:"strict,omitempty"`

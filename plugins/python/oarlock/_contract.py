@@ -575,6 +575,17 @@ class RendererDescription(Wire):
     """The format of its output, such as `cloud-config`."""
 
 
+ReplyForm = Literal[
+    # All of it.
+    "object",
+    # Its `apiVersion`, `kind` and `metadata`.
+    "metadata",
+    # Only `null`.
+    "nothing",
+]
+"""How much of the object a write gives back."""
+
+
 @dataclass(frozen=True)
 class Request:
     """The argument of `reconcile`."""
@@ -1250,6 +1261,8 @@ class WriteOptions(TypedDict, total=False):
     """Makes the field manager `oarlock/PLUGIN/SUFFIX`."""
     patch_type: PatchType | None
     """For `patch`. A merge patch, if unset."""
+    reply: ReplyForm | None
+    """How much of the object it gives back. All, if unset."""
     strict: bool
     """Has the server refuse a field that it would otherwise drop as unknown."""
     subresource: Subresource | None

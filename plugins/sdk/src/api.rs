@@ -1,11 +1,11 @@
 //! Reads and writes Kubernetes objects.
 
 use crate::json::decode;
-use crate::objects::Secret;
+use crate::objects::{PartialObject, Secret};
 use crate::{Error, Kind, Resource, Result, ResultExt, edit, host};
 use oarlock_contract::kube::{
     Collection, DeleteOptions, FinalizerChange, GetOptions, HIDDEN_ANNOTATIONS, HIDDEN_KEYS,
-    IndexMatch, ListOptions, PatchType, Subresource, Token, TokenRequest, WriteOptions,
+    IndexMatch, ListOptions, PatchType, ReplyForm, Subresource, Token, TokenRequest, WriteOptions,
 };
 use oarlock_contract::remote::RemoteCluster;
 use oarlock_contract::secrets::{Fill, Handle};
@@ -28,16 +28,16 @@ pub enum Patch {
 }
 
 /// Reads and writes the objects of one kind. A read comes from the cache when one of the plugin's
-/// watches covers it, and always reflects the plugin's own writes.
+/// watches covers it, and always reflects the plugin's own writes. A write gives a `Reply`.
 #[must_use]
-pub struct Api<T> {
+pub struct Api<T, Reply = T> {
     collection: Collection,
     read: ListOptions,
     write: WriteOptions,
-    object: PhantomData<fn() -> T>,
+    object: PhantomData<fn() -> (T, Reply)>,
 }
 
-impl<T> Api<T> {
+impl<T, Reply> Api<T, Reply> {
     pub(crate) fn new(kind: &Kind, namespace: Option<&str>) -> Self {
         Self {
             collection: kind.collection(namespace),
@@ -129,6 +129,31 @@ impl<T> Api<T> {
         self
     }
 
+    /// Writes give nothing back, which spares the plugin the parse of a reply.
+    pub fn no_reply(self) -> Api<T, ()> {
+        self.replying(ReplyForm::Nothing)
+    }
+
+    /// Writes give back only the object's metadata.
+    pub fn metadata_reply(self) -> Api<T, PartialObject> {
+        self.replying(ReplyForm::Metadata)
+    }
+
+    fn replying<Other>(mut self, form: ReplyForm) -> Api<T, Other> {
+        self.write.reply = Some(form);
+        Api {
+            collection: self.collection,
+            read: self.read,
+            write: self.write,
+            object: PhantomData,
+        }
+    }
+
+    fn decode<Decoded: DeserializeOwned>(&self, json: &str) -> Result<Decoded> {
+        let plural = &self.collection.plural;
+        decode(json).context(format_args!("cannot read one of the {plural}"))
+    }
+
     /// Sets the replica count through the scale subresource.
     pub fn scale(&self, name: &str, replicas: u32) -> Result<()> {
         let options = WriteOptions {
@@ -188,7 +213,7 @@ impl<T> Api<T> {
     }
 }
 
-impl Api<Secret> {
+impl<Reply> Api<Secret, Reply> {
     /// Creates, applies, updates and merge patches also set this key to a handle's value. The host
     /// refuses to store a value where the plugin could do more with it than it may now.
     pub fn fill(mut self, key: &str, handle: Handle) -> Self {
@@ -198,7 +223,7 @@ impl Api<Secret> {
     }
 }
 
-impl<T: DeserializeOwned> Api<T> {
+impl<T: DeserializeOwned, Reply> Api<T, Reply> {
     /// One object. Add [`found`](ResultExt::found) if it may be missing.
     pub fn get(&self, name: &str) -> Result<T> {
         let options = GetOptions {
@@ -216,23 +241,25 @@ impl<T: DeserializeOwned> Api<T> {
         let objects = host::kube::list(&self.collection, &self.read)?;
         objects.iter().map(|object| self.decode(object)).collect()
     }
+}
 
+impl<T, Reply: DeserializeOwned> Api<T, Reply> {
     /// Creates an object from anything that serializes to one.
-    pub fn create(&self, object: &impl Serialize) -> Result<T> {
+    pub fn create(&self, object: &impl Serialize) -> Result<Reply> {
         let body = serde_json::to_string(object)?;
         let created = host::kube::create(&self.collection, &body, &self.write)?;
         self.decode(&created)
     }
 
     /// Server-side apply, from anything that serializes to the wanted fields.
-    pub fn apply_to(&self, name: &str, fields: &impl Serialize) -> Result<T> {
+    pub fn apply_to(&self, name: &str, fields: &impl Serialize) -> Result<Reply> {
         let body = serde_json::to_string(fields)?;
         let applied = host::kube::apply(&self.collection, name, &body, &self.write)?;
         self.decode(&applied)
     }
 
     /// Changes part of an object.
-    pub fn patch(&self, name: &str, patch: &Patch) -> Result<T> {
+    pub fn patch(&self, name: &str, patch: &Patch) -> Result<Reply> {
         let (patch_type, body) = match patch {
             Patch::Merge(body) => (PatchType::Merge, body),
             Patch::Json(body) => (PatchType::Json, body),
@@ -248,15 +275,10 @@ impl<T: DeserializeOwned> Api<T> {
 
     /// Replaces an object with this JSON, so that every field which it lacks is erased. To change
     /// an object, use [`Api::update`]. Both need [`Verb::Update`](crate::Verb::Update).
-    pub fn replace(&self, name: &str, object: &Value) -> Result<T> {
+    pub fn replace(&self, name: &str, object: &Value) -> Result<Reply> {
         let body = object.to_string();
         let replaced = host::kube::update(&self.collection, name, &body, &self.write)?;
         self.decode(&replaced)
-    }
-
-    fn decode(&self, json: &str) -> Result<T> {
-        let plural = &self.collection.plural;
-        decode(json).context(format_args!("cannot read one of the {plural}"))
     }
 }
 
@@ -273,7 +295,7 @@ impl<T: Serialize + DeserializeOwned> Api<T> {
             ..GetOptions::default()
         };
         let stored = host::kube::get(&self.collection, name, &options)?;
-        let mut object = self.decode(&stored)?;
+        let mut object: T = self.decode(&stored)?;
         let before = serde_json::to_value(&object)?;
         change(&mut object);
         let after = serde_json::to_value(&object)?;
@@ -294,15 +316,15 @@ impl<T: Serialize + DeserializeOwned> Api<T> {
     }
 }
 
-impl<T: Resource + Serialize + DeserializeOwned> Api<T> {
+impl<T: Resource + Serialize, Reply: DeserializeOwned> Api<T, Reply> {
     /// Server-side apply: creates the object, or makes the fields that this plugin manages equal to
     /// it.
-    pub fn apply(&self, object: &T) -> Result<T> {
+    pub fn apply(&self, object: &T) -> Result<Reply> {
         self.apply_to(object.name(), object)
     }
 }
 
-impl<T: Resource> Api<T> {
+impl<T: Resource, Reply> Api<T, Reply> {
     /// Adds a finalizer to this very object, unless it has it.
     pub fn add_finalizer(&self, object: &T, finalizer: &str) -> Result<()> {
         let change = FinalizerChange {

@@ -11,15 +11,16 @@ use serde::de::DeserializeOwned;
 pub struct Context<C> {
     config: C,
     key: Key,
-    object: Option<String>,
+    /// That of a reconcile, as JSON. Only its `object` is read.
+    request: Option<String>,
 }
 
 impl<C> Context<C> {
-    pub(crate) fn new(config: C, key: Key, object: Option<&str>) -> Self {
+    pub(crate) fn new(config: C, key: Key, request: Option<&str>) -> Self {
         Self {
             config,
             key,
-            object: object.map(str::to_owned),
+            request: request.map(str::to_owned),
         }
     }
 
@@ -54,6 +55,10 @@ impl<C> Context<C> {
     /// In `map`, `deleted`, a filter, a timer and a hook, which have no such object.
     pub fn controller_reference(&self) -> OwnerReference {
         #[derive(Deserialize)]
+        struct Request {
+            object: Option<Object>,
+        }
+        #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Object {
             api_version: String,
@@ -65,11 +70,11 @@ impl<C> Context<C> {
             #[serde(default)]
             uid: String,
         }
-        let json = self
+        let json = self.request.as_deref().unwrap_or("{}");
+        let request: Request = serde_json::from_str(json).expect("the host sends whole objects");
+        let object = request
             .object
-            .as_deref()
             .expect("there is no reconciled object to be an owner");
-        let object: Object = serde_json::from_str(json).expect("the host sends whole objects");
         OwnerReference {
             api_version: object.api_version,
             kind: object.kind,

@@ -26,7 +26,7 @@ where
     }
 }
 
-impl<T: Finalizable + DeserializeOwned> Api<T> {
+impl<T: Finalizable + DeserializeOwned, Reply> Api<T, Reply> {
     /// Reconciles an object under a finalizer, so that `cleanup` runs before it goes. It needs
     /// `finalize` for that finalizer, and `get`.
     ///

@@ -504,6 +504,15 @@ export type RendererDescription = {
   format: string;
 };
 
+/** How much of the object a write gives back. */
+export type ReplyForm =
+  /** All of it. */
+  | "object"
+  /** Its `apiVersion`, `kind` and `metadata`. */
+  | "metadata"
+  /** Only `null`. */
+  | "nothing";
+
 /** The argument of `reconcile`. */
 export type Request = {
   /** The Plugin's `spec.config`. */
@@ -1158,6 +1167,8 @@ export type WriteOptions = {
   managerSuffix?: string | undefined;
   /** For `patch`. A merge patch, if unset. */
   patchType?: PatchType | undefined;
+  /** How much of the object it gives back. All, if unset. */
+  reply?: ReplyForm | undefined;
   /** Has the server refuse a field that it would otherwise drop as unknown. */
   strict?: boolean | undefined;
   /** Writes to a subresource. */

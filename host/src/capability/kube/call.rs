@@ -130,7 +130,7 @@ impl Operation {
             | Self::Finalize { name, .. } => name,
         };
         match &collection.namespace {
-            Some(namespace) => format!("{namespace}/{name}"),
+            Some(namespace) => [namespace, "/", name].concat(),
             None => name.to_owned(),
         }
     }
@@ -179,12 +179,12 @@ impl Call {
                 collection,
                 request,
             } => {
-                let mut target = format!("{} {}", collection.plural, request.place_in(collection));
+                let mut target = [&collection.plural, " ", &request.place_in(collection)].concat();
                 if request.is_remote() {
                     target += " in another cluster";
                 }
                 Summary {
-                    operation: format!("kube {}", request.verb()),
+                    operation: ["kube ", request.verb()].concat(),
                     target,
                 }
             }

@@ -9,6 +9,7 @@ mod objects;
 mod read;
 mod remote;
 mod remove;
+mod repeat;
 mod request;
 mod review;
 mod token;
@@ -151,6 +152,7 @@ fn authorize(request: &Request, policy: &Policy, invocation: &Invocation) -> Res
     Ok(())
 }
 
+/// The rarer operations are boxed, so that they add nothing to the size of every call's future.
 async fn perform(
     request: Request,
     permit: &Permit,
@@ -169,18 +171,18 @@ async fn perform(
         }
         Request::Event(event) => {
             let regarding = event::subject(&event, &invocation.target()?.reference);
-            session.client.record_event(&regarding, &event).await?;
+            Box::pin(session.client.record_event(&regarding, &event)).await?;
             return Ok(Reply::Nothing);
         }
     };
     let objects = Objects::open(session, client, policy, &address, invocation.read_mode()).await?;
     let reply = match action {
         Action::Get(key, options) => return read::get(&objects, &key, &options).await,
-        Action::List(options) => return read::list(&objects, &options).await,
+        Action::List(options) => return Box::pin(read::list(&objects, &options)).await,
         Action::Write(key, body, options) => write::write(&objects, &key, body, &options).await?,
         Action::Delete(key, options) => {
             let gate = invocation.target()?.delete_gate.as_deref();
-            remove::delete(&objects, &key, Way::Delete, &options, gate).await?
+            Box::pin(remove::delete(&objects, &key, Way::Delete, &options, gate)).await?
         }
         Action::Evict(key, options) => {
             let gate = invocation.target()?.delete_gate.as_deref();
@@ -194,7 +196,9 @@ async fn perform(
             let asking = review::review(&objects, review, &key, body, &options.fill);
             return Box::pin(asking).await;
         }
-        Action::Finalize(key, change) => remove::finalize(&objects, &key, &change).await?,
+        Action::Finalize(key, change) => {
+            Box::pin(remove::finalize(&objects, &key, &change)).await?
+        }
     };
     session.signals.lock().has_written |= !address.is_dry_run;
     Ok(reply)

@@ -8,7 +8,7 @@ use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen, View
 use bytes::Bytes;
 use oarlock_contract::discovery::is_version_choice;
 use oarlock_contract::grants::Verb;
-use oarlock_contract::kube::{Collection, Subresource};
+use oarlock_contract::kube::{Collection, ReplyForm, Subresource};
 use oarlock_contract::reconcile::Key;
 use oarlock_policy::Policy;
 use oarlock_policy::special::SIGNING_REQUESTS;
@@ -76,7 +76,7 @@ impl<'a> Objects<'a> {
         if let Some(subresource @ (Subresource::Status | Subresource::Scale)) =
             self.address.subresource
             && matches!(result, Err(cluster::Error::NotFound(_)))
-            && matches!(self.fetch(key).await, Ok(Some(_)))
+            && matches!(Box::pin(self.fetch(key)).await, Ok(Some(_)))
         {
             let message = format!(
                 "{} have no {subresource} subresource: add it to their CRD",
@@ -120,19 +120,28 @@ impl<'a> Objects<'a> {
             Err(error) => return Err(error),
         };
         let seen = match &found {
-            Some((object, _)) => self.seen(object.clone()),
+            Some((object, _)) => self.seen(object.clone().into()),
             None => Seen::Gone { uid: None },
         };
-        self.client
-            .writes()
-            .observe(&self.resource, key, seen, began);
+        self.observe(key, seen, began);
         Ok(found)
     }
 
+    /// Takes in what a live read that began at this time has found.
+    pub fn observe(&self, key: &Key, seen: Seen, began: Instant) {
+        if self.client.remote().is_none() {
+            let applies = &self.session.plugin.applies;
+            applies.observe(&self.resource, key, seen.version());
+        }
+        self.client
+            .writes()
+            .observe(&self.resource, key, seen, began);
+    }
+
     /// The whole of an object is kept only where there is a cache to lay it over.
-    fn seen(&self, object: Object) -> Seen {
+    fn seen(&self, object: Arc<Object>) -> Seen {
         if self.views.watch(&self.resource) {
-            Seen::Object(object.into())
+            Seen::Object(object)
         } else {
             Seen::version_of(&object)
         }
@@ -166,7 +175,7 @@ impl<'a> Objects<'a> {
                 result => return result,
             }
         }
-        self.with_stored(key, attempt).await
+        Box::pin(self.with_stored(key, attempt)).await
     }
 
     /// The same, without the cache.
@@ -199,11 +208,11 @@ impl<'a> Objects<'a> {
     }
 
     /// Sends a write, and notes it so that later reads reflect it. A dry run leaves no trace.
-    pub async fn mutate(&self, key: &Key, request: &Request) -> Result<Object, Error> {
+    pub async fn mutate(&self, key: &Key, request: &Request) -> Result<Arc<Object>, Error> {
         if self.address.is_dry_run {
             let dry_run = request.clone().dry_run();
             let json = Box::pin(self.send(key, &dry_run)).await?;
-            return Ok(self.parse(&json, Verb::Get)?);
+            return Ok(self.parse(&json, Verb::Get)?.into());
         }
         let is_local_edit = request.is_edit() && self.client.remote().is_none();
         let rivalry = self.session.rivalry().filter(|_| is_local_edit);
@@ -211,6 +220,9 @@ impl<'a> Objects<'a> {
             Some(_) => Box::pin(self.fetch(key)).await.ok().flatten(),
             None => None,
         };
+        let needs_whole_reply = rivalry.is_some() || self.needs_whole_reply();
+        let for_metadata = (!needs_whole_reply).then(|| request.clone().for_metadata());
+        let request = for_metadata.as_ref().unwrap_or(request);
         let writes = self.client.writes();
         let write = writes.begin(&self.resource, key);
         tracing::debug!(%request, "write sent");
@@ -229,7 +241,7 @@ impl<'a> Objects<'a> {
             let path = self.resource.object_path(key, self.address.subresource)?;
             rivalry.note_patch(&path, &self.client.field_manager(None), &before, &json);
         }
-        let object = self.parse(&json, Verb::Get)?;
+        let object = Arc::new(self.parse(&json, Verb::Get)?);
         let seen = self.outcome_of(request, &object, &json)?;
         if key.name.is_empty() {
             write.end_unchanged();
@@ -240,11 +252,19 @@ impl<'a> Objects<'a> {
         Ok(object)
     }
 
+    /// Whether the plugin, or what the host keeps for it, needs more of a reply than its metadata.
+    fn needs_whole_reply(&self) -> bool {
+        self.address.reply == ReplyForm::Object
+            || self.address.subresource == Some(Subresource::Scale)
+            || self.views.watch(&self.resource)
+            || self.client.preview().is_some()
+    }
+
     /// What the reply to a write says of its object.
     fn outcome_of(
         &self,
         request: &Request,
-        reply: &Object,
+        reply: &Arc<Object>,
         json: &[u8],
     ) -> Result<Seen, cluster::Error> {
         // Its reply does not say whether the pod is gone, or still has its grace period.
@@ -265,7 +285,9 @@ impl<'a> Objects<'a> {
         Ok(match self.address.subresource {
             Some(Subresource::Scale) => Seen::version_of(reply),
             // The reply may reveal values, and what is laid over a cache must not.
-            _ if self.resource.is_secret() => self.seen(Object::parse(json, &self.resource)?),
+            _ if self.resource.is_secret() => {
+                self.seen(Object::parse(json, &self.resource)?.into())
+            }
             _ => self.seen(reply.clone()),
         })
     }

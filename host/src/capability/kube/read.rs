@@ -31,7 +31,7 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
     } = objects;
     let access = address.access(Verb::Get).on(key);
     let permit = policy.permit(access)?;
-    let path = resource.object_path(key, address.subresource)?;
+    resource.check_key(key)?;
     let is_cache_only = objects.read_mode == ReadMode::CacheOnly;
     // The cache has none.
     let wants_secret_values = |object: &Object| {
@@ -61,13 +61,13 @@ pub async fn get(objects: &Objects<'_>, key: &Key, options: &GetOptions) -> Resu
         return Err(cache_cannot_answer(objects, key.namespace.as_deref()));
     }
 
-    let (mut object, json) = objects
-        .fetch(key)
+    let (mut object, json) = Box::pin(objects.fetch(key))
         .await?
         .ok_or_else(|| objects.not_found(key))?;
     permit.check(&[&object.meta])?;
     if address.subresource.is_some() {
         objects.pace_read().await;
+        let path = resource.object_path(key, address.subresource)?;
         let json = objects.send(key, &Request::get(path)).await?;
         object = objects.parse(&json, Verb::Get)?;
     } else if wants_secret_values(&object) {
@@ -168,17 +168,12 @@ async fn list_live(
     keep: &mut impl FnMut(&Object) -> Result<(), cluster::Error>,
 ) -> Result<(), Error> {
     let Objects {
-        session,
-        client,
-        resource,
-        ..
+        session, client, ..
     } = objects;
     let began = Instant::now();
     let visit = |json: &[u8]| {
         let object = objects.parse(json, Verb::List)?;
-        client
-            .writes()
-            .observe(resource, &object.key, Seen::version_of(&object), began);
+        objects.observe(&object.key, Seen::version_of(&object), began);
         if index.is_none_or(|index| object.holds(index)) {
             session.memory.hold(object.json.len());
             keep(&object)?;

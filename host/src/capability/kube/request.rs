@@ -4,8 +4,8 @@ use super::call::{Operation, review_of};
 use crate::capability::error::Error;
 use oarlock_contract::grants::Verb;
 use oarlock_contract::kube::{
-    Collection, DeleteOptions, FinalizerChange, GetOptions, ListOptions, PatchType, Subresource,
-    TokenRequest, WriteOptions, group_of,
+    Collection, DeleteOptions, FinalizerChange, GetOptions, ListOptions, PatchType, ReplyForm,
+    Subresource, TokenRequest, WriteOptions, group_of,
 };
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::remote::RemoteCluster;
@@ -20,6 +20,8 @@ pub struct Address {
     pub subresource: Option<Subresource>,
     /// Whether the server is only to try what is written there.
     pub is_dry_run: bool,
+    /// What the plugin wants to hear of what is written there.
+    pub reply: ReplyForm,
     /// As rules name it: the plural, with the subresource.
     rule_resource: String,
 }
@@ -73,6 +75,7 @@ impl Address {
             collection,
             subresource,
             is_dry_run: false,
+            reply: ReplyForm::Object,
             rule_resource,
         }
     }
@@ -145,6 +148,11 @@ pub fn parse(collection: Collection, operation: Operation) -> Result<(Address, A
             }
             let name = body.metadata("name").unwrap_or_default().to_owned();
             match review_of(&collection) {
+                Some(_) if options.reply.is_some_and(|form| form != ReplyForm::Object) => {
+                    return Err(Error::invalid(
+                        "a review's result is in its reply: ask for all of that",
+                    ));
+                }
                 Some(review) => Action::Review(review, key(name), body, options),
                 None => Action::Write(key(name), body, options),
             }
@@ -191,7 +199,10 @@ pub fn parse(collection: Collection, operation: Operation) -> Result<(Address, A
     }
     let mut address = match &action {
         Action::Get(_, options) => Address::new(collection, options.subresource),
-        Action::Write(_, _, options) => Address::new(collection, options.subresource),
+        Action::Write(_, _, options) => Address {
+            reply: options.reply.unwrap_or(ReplyForm::Object),
+            ..Address::new(collection, options.subresource)
+        },
         Action::Evict(..) => Address::of_action(collection, special::EVICTION)?,
         Action::RequestToken(..) => Address::of_action(collection, special::TOKEN)?,
         Action::List(_) | Action::Delete(..) | Action::Finalize(..) | Action::Review(..) => {

@@ -6,20 +6,23 @@
 //! the version that was checked.
 
 use super::objects::Objects;
-use super::update;
+use super::{repeat, update};
 use crate::capability::error::Error;
 use crate::cluster::{Object, Request};
 use crate::record::Reply;
 use base64::prelude::{BASE64_STANDARD, Engine};
+
 use http::Method;
 use oarlock_contract::grants::Verb;
-use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, WriteOptions};
+use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, ReplyForm, WriteOptions};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::Fill;
 use oarlock_policy::body::{Body, Mode, Target};
 use oarlock_policy::special::SIGNING_REQUESTS;
 use oarlock_policy::{Access, Meta, Policy};
+use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Instant;
 
 const LARGEST_SECRET: usize = 1 << 20;
 const MOST_FILLS: usize = 1024;
@@ -48,18 +51,29 @@ pub async fn write(
         body,
         options,
     };
-    let object = if !write.depends_on_the_object() {
-        write.send(&write.body).await?
-    } else if write.body.mode == Mode::Create {
-        let after = write.body.predict(None)?.unwrap_or_default();
-        write.check(None, &after)?;
-        write.send(&write.body).await?
-    } else {
-        objects
-            .with_current(key, |current| write.check_and_send(current))
-            .await?
+    let apply = repeat::identify(objects, key, &write.body, options);
+    let is_allowed = |current: &Object| write.check(Some(current), &current.meta).is_ok();
+    let answer = apply
+        .as_ref()
+        .and_then(|apply| repeat::answer(objects, key, apply, is_allowed));
+    let object = match answer {
+        Some(unchanged) => unchanged,
+        None => {
+            let written = write.carry_out().await?;
+            if let Some(apply) = &apply {
+                let applies = &objects.session.plugin.applies;
+                applies.remember(apply, &written, Instant::now());
+            }
+            written
+        }
     };
-    Ok(Reply::Json(object.json_for(objects.policy)))
+
+    let json = match objects.address.reply {
+        ReplyForm::Object => object.json_for(objects.policy),
+        ReplyForm::Metadata => object.only_metadata().json_for(objects.policy),
+        ReplyForm::Nothing => "null".into(),
+    };
+    Ok(Reply::Json(json))
 }
 
 /// Puts the values of handles into a Secret's data.
@@ -95,16 +109,26 @@ struct Write<'a> {
 }
 
 impl Write<'_> {
+    async fn carry_out(&self) -> Result<Arc<Object>, Error> {
+        if self.depends_on_the_object() {
+            if self.body.mode != Mode::Create {
+                let attempt = |current| self.check_and_send(current);
+                return self.objects.with_current(self.key, attempt).await;
+            }
+            let after = self.body.predict(None)?.unwrap_or_default();
+            self.check(None, &after)?;
+        }
+        let request = self.request(self.body.to_bytes())?;
+        self.objects.mutate(self.key, &request).await
+    }
+
     /// Whether the object's state, before or after, decides if the write is allowed.
     fn depends_on_the_object(&self) -> bool {
         let Objects {
             policy, address, ..
         } = self.objects;
-        let is_unconditional = |verb: &Verb| {
-            policy
-                .permit(address.access(*verb).on(self.key))
-                .is_ok_and(|permit| permit.is_unconditional())
-        };
+        let is_unconditional =
+            |verb: &Verb| policy.always_allows(address.access(*verb).on(self.key));
         !address
             .verbs_of(self.body.mode)
             .iter()
@@ -113,7 +137,7 @@ impl Write<'_> {
             || self.could_reveal_more()
     }
 
-    async fn check_and_send(&self, current: Option<Arc<Object>>) -> Result<Object, Error> {
+    async fn check_and_send(&self, current: Option<Arc<Object>>) -> Result<Arc<Object>, Error> {
         let current = current.as_deref();
         let is_subresource = self.objects.address.subresource.is_some();
         match current {
@@ -123,13 +147,14 @@ impl Write<'_> {
             None if self.body.mode == Mode::Apply && !is_subresource => {}
             None => return Err(self.objects.not_found(self.key)),
         }
-        let mut pinned = self
-            .body
-            .pinned(current.map(|current| (&*current.uid, &*current.version)))?;
+        let state = current.map(|current| (&*current.uid, &*current.version));
+        let pin = self.body.pin(state)?;
         let is_update = self.body.mode == Mode::Update;
+        let mut body = Cow::Borrowed(&self.body);
         if is_update && let Some(current) = current {
-            Box::pin(update::complete(self.objects, current, &mut pinned)).await?;
+            Box::pin(update::complete(self.objects, current, body.to_mut())).await?;
         }
+        let request = self.request(body.to_pinned_bytes(pin))?;
         let before = current.map(|current| &current.meta);
         let predicted = if is_subresource {
             before.cloned()
@@ -138,21 +163,21 @@ impl Write<'_> {
         };
         let after = match predicted {
             Some(after) => after,
-            None => self.metadata_after(&pinned).await?,
+            None => Box::pin(self.metadata_after(&request)).await?,
         };
         self.check(current, &after)?;
         // Most kinds refuse an update that names no version, and the pin would get it past that.
         if is_update && !self.body.has_version() {
-            let unpinned = self.request(&pinned.without_version())?.dry_run();
+            let unpinned = self.request(body.without_version().to_bytes())?.dry_run();
             Box::pin(self.objects.send(self.key, &unpinned)).await?;
         }
-        self.send(&pinned).await
+        self.objects.mutate(self.key, &request).await
     }
 
     /// Asks the server, by a dry run.
-    async fn metadata_after(&self, body: &Body) -> Result<Meta, Error> {
+    async fn metadata_after(&self, request: &Request) -> Result<Meta, Error> {
         let resource = &self.objects.resource;
-        let dry_run = self.request(body)?.dry_run();
+        let dry_run = request.clone().dry_run();
         let reply = self.objects.client.send(resource, &dry_run).await?;
         Ok(Object::parse(&reply, resource)?.meta)
     }
@@ -173,7 +198,7 @@ impl Write<'_> {
             signer: signer.as_deref(),
             ..address.access(verb).on(self.key)
         };
-        policy.permit(access)?.check(&states)?;
+        policy.check(access, &states)?;
 
         let had = before.map_or(&[][..], |before| &before.finalizers);
         let removed = had.iter().filter(|name| !after.finalizers.contains(name));
@@ -183,9 +208,7 @@ impl Write<'_> {
             .map(String::as_str)
             .chain(self.body.claimed_finalizers())
         {
-            policy
-                .permit(address.finalizer_access(self.key, finalizer))?
-                .check(&states)?;
+            policy.check(address.finalizer_access(self.key, finalizer), &states)?;
         }
 
         if let Some(secret) = current
@@ -245,25 +268,22 @@ impl Write<'_> {
                 .any(|name| shows_annotation(after, name) && !shows_annotation(&secret.meta, name))
     }
 
-    async fn send(&self, body: &Body) -> Result<Object, Error> {
-        self.objects.mutate(self.key, &self.request(body)?).await
-    }
-
-    fn request(&self, body: &Body) -> Result<Request, Error> {
+    fn request(&self, body: Vec<u8>) -> Result<Request, Error> {
         let Objects {
             resource,
             address,
             client,
             ..
         } = self.objects;
-        let content_type = match body.mode {
+        let mode = self.body.mode;
+        let content_type = match mode {
             Mode::Create | Mode::Update => "application/json",
             Mode::Apply => "application/apply-patch+yaml",
             Mode::Patch(PatchType::Merge) => "application/merge-patch+json",
             Mode::Patch(PatchType::Json) => "application/json-patch+json",
             Mode::Patch(PatchType::Strategic) => "application/strategic-merge-patch+json",
         };
-        let mut request = match body.mode {
+        let mut request = match mode {
             Mode::Create => Request::new(Method::POST, resource.parent_path(self.key)?),
             Mode::Update => Request::new(
                 Method::PUT,
@@ -277,13 +297,13 @@ impl Write<'_> {
         let manager = client.field_manager(self.options.manager_suffix.as_deref());
         check_manager(&manager)?;
         request = request.query("fieldManager", manager);
-        if body.mode == Mode::Apply && self.options.force {
+        if mode == Mode::Apply && self.options.force {
             request = request.query("force", true);
         }
         if self.options.strict {
             request = request.query("fieldValidation", "Strict");
         }
-        Ok(request.body(content_type, body.to_bytes()))
+        Ok(request.body(content_type, body))
     }
 }
 

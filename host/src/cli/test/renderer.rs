@@ -98,6 +98,7 @@ pub async fn run_all(
     report: &mut Report,
 ) -> Result<()> {
     for case in cases {
+        crate::log::expect_level(oarlock_api::LogLevel::Debug);
         let span = tracing::error_span!("scenario", log_level = "DEBUG");
         let result = problems(&case.scenario, subject).instrument(span).await;
         report.add(&case.title, &Outcome::of(result))?;

@@ -1,47 +1,66 @@
-//! What lies beneath kube's client: it gives each request its address and the current credentials,
-//! and sends it over the pool that has the current certificates.
+//! Carries requests to the API server: it gives each its address and the current credentials, and
+//! sends it over the pool that has the current certificates.
 
+mod channel;
 mod dialer;
 mod pool;
 
-pub use pool::NotTaken;
+pub use channel::NotTaken;
 
 use super::config::Config;
 use super::credentials::{Security, Snapshot};
 use super::identity::IMPERSONATE_USER;
 use super::lease_guard::LeaseGuard;
 use crate::net;
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use http::header::{AUTHORIZATION, USER_AGENT};
-use http::{HeaderValue, Request, StatusCode};
-use kube::client::Body;
+use http::{HeaderValue, Request, Response, StatusCode};
+use http_body_util::BodyExt;
+use http_body_util::combinators::UnsyncBoxBody;
 use parking_lot::Mutex;
-use pool::{Pool, Reply};
+use pool::Pool;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::Handle;
 use tower::BoxError;
 
+pub type ReplyBody = UnsyncBoxBody<Bytes, BoxError>;
+pub type Reply = Response<ReplyBody>;
+
+/// The way to one API server. It is no `kube::Client`, since that passes each request through a task.
+#[async_trait::async_trait]
+pub trait Transport: Send + Sync {
+    /// The request's URI has only a path and a query. The caller has just checked the guard.
+    async fn send(&self, request: Request<Bytes>, guard: &LeaseGuard) -> Result<Reply, BoxError>;
+}
+
 /// An extension of a 401 reply: there are other credentials now, so another try may succeed.
 #[derive(Clone)]
 pub struct Renewed;
 
-/// A client whose connections run on the current runtime. One that is silent for `ping_period` is
-/// pinged, and closed after as long again.
-pub fn client(config: Config, ping_period: Duration) -> kube::Client {
-    let namespace = config.default_namespace.clone();
-    let transport = Arc::new(Transport {
-        config,
-        runtime: Handle::current(),
-        ping_period,
-        pool: Mutex::default(),
-    });
-    let send =
-        move |request| -> BoxFuture<'static, _> { Box::pin(transport.clone().send(request)) };
-    kube::Client::new(tower::service_fn(send), namespace)
+pub fn reply_of<B>(response: Response<B>) -> Reply
+where
+    B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    response.map(|body| body.map_err(Into::into).boxed_unsync())
 }
 
-struct Transport {
+/// For kube's typed calls.
+pub fn kube_client(transport: Arc<dyn Transport>) -> kube::Client {
+    let send = move |request: Request<kube::client::Body>| -> BoxFuture<'static, _> {
+        let transport = transport.clone();
+        Box::pin(async move {
+            let (head, body) = request.into_parts();
+            let request = Request::from_parts(head, body.collect_bytes().await?);
+            transport.send(request, &LeaseGuard::default()).await
+        })
+    };
+    kube::Client::new(tower::service_fn(send), "default")
+}
+
+/// To the host's own cluster.
+pub struct Home {
     config: Config,
     runtime: Handle,
     ping_period: Duration,
@@ -49,18 +68,21 @@ struct Transport {
     pool: Mutex<Option<(u64, Arc<Pool>)>>,
 }
 
-impl Transport {
-    async fn send(self: Arc<Self>, mut request: Request<Body>) -> Result<Reply, BoxError> {
+#[async_trait::async_trait]
+impl Transport for Home {
+    async fn send(
+        &self,
+        mut request: Request<Bytes>,
+        guard: &LeaseGuard,
+    ) -> Result<Reply, BoxError> {
         let credentials = &self.config.credentials;
         let used = credentials.current().await?;
         self.complete(&mut request, &used)?;
         // Getting the credentials may have taken longer than the Lease lasts.
-        if let Some(lease_guard) = request.extensions().get::<LeaseGuard>() {
-            lease_guard.check()?;
-        }
+        guard.check()?;
         let mut reply = self.pool(&used.security).send(request).await?;
         if reply.status() == StatusCode::UNAUTHORIZED {
-            match credentials.replace(&used).await {
+            match Box::pin(credentials.replace(&used)).await {
                 Ok(true) => {
                     reply.extensions_mut().insert(Renewed);
                 }
@@ -70,8 +92,20 @@ impl Transport {
         }
         Ok(reply)
     }
+}
 
-    fn complete(&self, request: &mut Request<Body>, login: &Snapshot) -> Result<(), http::Error> {
+impl Home {
+    /// Its connections run on the current runtime.
+    pub fn new(config: Config, ping_period: Duration) -> Self {
+        Self {
+            config,
+            runtime: Handle::current(),
+            ping_period,
+            pool: Mutex::default(),
+        }
+    }
+
+    fn complete(&self, request: &mut Request<Bytes>, login: &Snapshot) -> Result<(), http::Error> {
         *request.uri_mut() = self.config.endpoint.locate(request.uri())?;
         let headers = request.headers_mut();
         headers

@@ -11,6 +11,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use kube::client::Body;
 use serde_json::json;
 use std::convert::Infallible;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -89,7 +90,7 @@ async fn connect(is_proxied: bool) -> kube::Client {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, kubeconfig.to_string()).unwrap();
     let config = configure(Some(file.path()), None).await.unwrap();
-    client(config, Duration::from_secs(60))
+    kube_client(Arc::new(Home::new(config, Duration::from_secs(60))))
 }
 
 async fn ask(client: &kube::Client, request: http::request::Builder) -> String {

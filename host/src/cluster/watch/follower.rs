@@ -15,18 +15,21 @@
 
 use super::Health;
 use super::account::Usage;
+use super::lines::{Lines, pieces_of_lines};
 use crate::cluster::discovery::Discovery;
 use crate::cluster::error::Error;
-use crate::cluster::list::{ListMeta, Page, Pages, Query, current_version};
+use crate::cluster::list::{Page, Pages, Query, current_version};
 use crate::cluster::object::Object;
-use crate::cluster::server::{LARGEST_REPLY, Server, unreachable_server};
+use crate::cluster::outline::{self, Outline};
+use crate::cluster::server::{Server, unreachable_server};
 use crate::cluster::store::{Objects, Store};
+use crate::cluster::transport::ReplyBody;
 use crate::rate_limiter::RateLimiter;
 use http_body_util::BodyExt;
-use kube::client::Body;
+
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
+
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -72,12 +75,13 @@ impl From<Error> for Interruption {
 struct Event<'a> {
     r#type: &'a str,
     #[serde(borrow)]
-    object: &'a RawValue,
+    object: Outline<'a>,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Bookmark {
-    metadata: ListMeta,
+    resource_version: String,
 }
 
 /// The pauses between attempts.
@@ -185,7 +189,7 @@ impl Follower {
     }
 
     /// Lists if there is no version to go on from, and opens a connection.
-    async fn open(&self, version: &mut Option<String>) -> Result<Body, Error> {
+    async fn open(&self, version: &mut Option<String>) -> Result<ReplyBody, Error> {
         if let Some(known) = version
             && !self.can_go_on_from(known).await?
         {
@@ -227,8 +231,7 @@ impl Follower {
         let began = Instant::now();
         let mut objects = Objects::new();
         let mut bytes = 0;
-        let mut keep = |json: &[u8]| {
-            let object = Object::parse(json, &self.query.resource)?;
+        let mut keep = |object: Object| {
             if !self.query.keeps(&object) {
                 return Ok(());
             }
@@ -245,7 +248,7 @@ impl Follower {
         };
         let mut pages = Pages::new(&self.server, &self.query);
         let version = loop {
-            let page = pages.next(&mut keep).await?;
+            let page = pages.next_objects(&mut keep).await?;
             if page != Page::TooLarge {
                 self.note_reconnecting();
             }
@@ -268,10 +271,10 @@ impl Follower {
     /// Follows a connection to its end.
     async fn follow(
         &self,
-        mut body: Body,
+        mut body: ReplyBody,
         version: &mut Option<String>,
     ) -> Result<(), Interruption> {
-        let mut line = Vec::new();
+        let mut lines = Lines::default();
         let mut is_proven = false;
         loop {
             let patience = if is_proven {
@@ -281,7 +284,7 @@ impl Follower {
             };
             let frame = match tokio::time::timeout(patience, body.frame()).await {
                 Ok(Some(frame)) => frame.map_err(|error| Interruption {
-                    error: unreachable_server(&error),
+                    error: unreachable_server(&*error),
                     can_resume: true,
                 })?,
                 Ok(None) | Err(_) if is_proven => return Ok(()),
@@ -295,15 +298,11 @@ impl Follower {
                 }
             };
             let data = frame.into_data().unwrap_or_default();
-            for piece in data.split_inclusive(|byte| *byte == b'\n') {
-                line.extend_from_slice(piece);
-                if line.len() > LARGEST_REPLY {
-                    return Err(Error::reply_too_large().into());
-                }
-                if !piece.ends_with(b"\n") {
+            for piece in pieces_of_lines(&data) {
+                let Some(line) = lines.complete(piece)? else {
                     continue;
-                }
-                *version = Some(self.take_in(&std::mem::take(&mut line))?);
+                };
+                *version = Some(self.take_in(&line)?);
                 if !std::mem::replace(&mut is_proven, true) {
                     self.note_proof();
                 }
@@ -315,24 +314,23 @@ impl Follower {
 
     /// Returns the event's resource version.
     fn take_in(&self, line: &[u8]) -> Result<String, Error> {
-        let event: Event = serde_json::from_slice(line)?;
-        let json = event.object.get();
+        let event: Event = outline::parse(line)?;
         match event.r#type {
             "BOOKMARK" => {
-                let bookmark: Bookmark = serde_json::from_str(json)?;
-                let version = bookmark.metadata.resource_version;
+                let bookmark: Bookmark = event.object.metadata.parse(&["resourceVersion"])?;
+                let version = bookmark.resource_version;
                 self.store.advance(&version);
                 Ok(version)
             }
             "ERROR" => {
-                let status: Value = serde_json::from_str(json)?;
+                let status: Value = serde_json::from_str(&event.object.rest.rewrite(&[], &[]))?;
                 let code = status["code"]
                     .as_u64()
                     .and_then(|code| code.try_into().ok());
                 Err(Error::from_refusal(code.unwrap_or(500), &status, false))
             }
             kind => {
-                let object = Arc::new(Object::parse(json.as_bytes(), &self.query.resource)?);
+                let object = Arc::new(Object::of(&event.object, &self.query.resource)?);
                 let is_present = kind != "DELETED" && self.query.keeps(&object);
                 self.store.update(object.clone(), is_present);
                 self.usage.set(self.store.bytes())?;

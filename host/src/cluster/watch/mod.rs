@@ -3,6 +3,7 @@
 mod account;
 mod currency;
 mod follower;
+mod lines;
 #[cfg(test)]
 mod model;
 #[cfg(test)]

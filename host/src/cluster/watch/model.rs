@@ -1,5 +1,6 @@
 //! An API server for one collection. It changes at random, and fails at random unless it is calm.
 
+use crate::cluster::{LeaseGuard, Reply, Transport, reply_of};
 use bytes::Bytes;
 use futures::stream::{self, Iter};
 use http_body_util::StreamBody;
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use tower::BoxError;
 
 pub const COLOURS: [&str; 3] = ["red", "green", "blue"];
 
@@ -98,10 +99,14 @@ impl Model {
         };
         let items = Vec::from_iter(state.values().take(end).skip(start));
         let metadata = json!({"resourceVersion": version.to_string(), "continue": next});
-        (
-            200,
-            json!({"metadata": metadata, "items": items}).to_string(),
-        )
+        let items = json!(items);
+        // Built-in kinds have the one order, and custom resources the other.
+        let page = if self.random.bool() {
+            format!(r#"{{"metadata":{metadata},"items":{items}}}"#)
+        } else {
+            format!(r#"{{"items":{items},"metadata":{metadata}}}"#)
+        };
+        (200, page)
     }
 
     fn watch(&mut self, from: usize) -> (u16, String) {
@@ -172,18 +177,12 @@ impl Model {
 
 pub struct Service(pub Arc<Mutex<Model>>);
 
-impl<B> tower_service::Service<http::Request<B>> for Service {
-    type Response = Response;
-    type Error = io::Error;
-    type Future = std::future::Ready<io::Result<Response>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, request: http::Request<B>) -> Self::Future {
-        let query =
-            url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-        std::future::ready(self.0.lock().answer(&query.into_owned().collect()))
+#[async_trait::async_trait]
+impl Transport for Service {
+    async fn send(&self, request: http::Request<Bytes>, _: &LeaseGuard) -> Result<Reply, BoxError> {
+        let query = request.uri().query().unwrap_or_default();
+        let parameters = url::form_urlencoded::parse(query.as_bytes());
+        let response = self.0.lock().answer(&parameters.into_owned().collect())?;
+        Ok(reply_of(response))
     }
 }

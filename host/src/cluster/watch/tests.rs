@@ -65,7 +65,7 @@ async fn the_cache_equals_the_server_after_any_events_bookmarks_dropped_connecti
     for seed in 0..200 {
         let model = Arc::new(Mutex::new(Model::new(seed)));
         let heard = Arc::<Mutex<State>>::default();
-        let server = Server::over(kube::Client::new(Service(model.clone()), "default"));
+        let server = Server::over(Service(model.clone()));
         let follower = Follower {
             discovery: Discovery::new(server.clone()).into(),
             server,

@@ -52,7 +52,7 @@ impl Seen {
         object.version.parse().map_or(Self::Unknown, Self::Version)
     }
 
-    fn version(&self) -> Option<u64> {
+    pub fn version(&self) -> Option<u64> {
         match self {
             Self::Object(object) => object.version.parse().ok(),
             Self::Version(version) => Some(*version),

@@ -170,7 +170,7 @@ impl Host {
             return Ok(None);
         };
         let state = granted.state.clone();
-        *state.log_level.write() = plugin.spec.log_level.or(Some(LogLevel::Info));
+        state.set_log_level(plugin.spec.log_level.or(Some(LogLevel::Info)));
         let witness = self.witness.clone();
         state
             .mishaps

@@ -156,6 +156,7 @@ impl Evidence {
             self.cases.retain(|key, _| share.contains(key));
         }
         share.retain(|key| !self.has_visited(key));
+        self.succeeded.reserve(share.len());
         if !self.is_closing {
             self.unvisited = Some(share);
         }

@@ -144,7 +144,7 @@ pub enum Command {
     Release(String),
     /// These revisions have objects, the newest first. Reconcile every object.
     Serve(Vec<String>),
-    /// Reconcile every object.
+    /// Reconcile every object, and send every apply.
     Pass,
     /// Hold on to these revisions' modules, and to no others.
     Keep(Vec<Pinned>),

@@ -21,7 +21,7 @@ fn describe(config: &Config) -> Controller {
 
 fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let Config { name, data } = cx.config();
-    let api = cx.api::<ConfigMap>(namespace.name()).force();
+    let api = cx.api::<ConfigMap>(namespace.name()).force().no_reply();
     let existing = api.get(name).found()?;
     let is_current = existing.is_some_and(|existing| existing.data == *data);
     if !is_current && !namespace.metadata.is_terminating() {

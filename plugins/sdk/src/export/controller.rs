@@ -169,19 +169,43 @@ fn run_reconcile<C: DeserializeOwned, T: DeserializeOwned>(
     deleted: Option<Deleted<C>>,
     request: &str,
 ) -> Result<Action> {
-    let request: Request = serde_json::from_str(request)?;
-    let config = decode(request.config.get())?;
-    let key = Key {
-        namespace: request.namespace,
-        name: request.name,
+    let typed = match serde_json::from_str(request) {
+        Ok(typed) => typed,
+        Err(_) => decode_by_parts(request)?,
     };
-    let object = request.object.map(|object| object.get());
-    let cx = Context::new(config, key, object);
-    match (object, deleted) {
-        (Some(object), _) => reconcile(decode_primary(object)?, &cx),
+    let key = Key {
+        namespace: typed.namespace,
+        name: typed.name,
+    };
+    let cx = Context::new(typed.config, key, Some(request));
+    match (typed.object, deleted) {
+        (Some(object), _) => reconcile(object, &cx),
         (None, Some(deleted)) => deleted(&cx),
         (None, None) => Ok(Action::await_change()),
     }
+}
+
+/// A [`Request`] in the plugin's own types, which takes one scan.
+#[derive(serde::Deserialize)]
+struct TypedRequest<C, T> {
+    config: C,
+    namespace: Option<String>,
+    name: String,
+    object: Option<T>,
+}
+
+/// It is slower, and its error says which part is at fault.
+fn decode_by_parts<C: DeserializeOwned, T: DeserializeOwned>(
+    request: &str,
+) -> Result<TypedRequest<C, T>> {
+    let request: Request = serde_json::from_str(request)?;
+    let object = request.object.map(RawValue::get);
+    Ok(TypedRequest {
+        config: decode(request.config.get())?,
+        namespace: request.namespace,
+        name: request.name,
+        object: object.map(decode_primary).transpose()?,
+    })
 }
 
 /// An object that does not fit its type will not fit on a retry either, so the error is permanent.

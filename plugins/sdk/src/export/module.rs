@@ -111,9 +111,9 @@ pub fn reconcile<C: DeserializeOwned, D: Described<Module<C>>>(
 
 fn run_reconcile<C: DeserializeOwned, D: Described<Module<C>>>(
     describe: fn(&C) -> D,
-    request: &str,
+    json: &str,
 ) -> Result<Action> {
-    let request: Request = serde_json::from_str(request)?;
+    let request: Request = serde_json::from_str(json)?;
     let config = decode(request.config.get())?;
     let module = describe(&config).into_result()?;
     let key = Key {
@@ -121,7 +121,7 @@ fn run_reconcile<C: DeserializeOwned, D: Described<Module<C>>>(
         name: request.name,
     };
     let object = request.object.map(RawValue::get);
-    let cx = Context::new(config, key, object);
+    let cx = Context::new(config, key, Some(json));
     if let Some(timer) = &request.timer {
         return module.run_timer(timer, &cx);
     }

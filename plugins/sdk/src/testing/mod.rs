@@ -113,7 +113,7 @@ impl FakeHost {
             .expect("the object to reconcile is stored")
             .to_string();
         let primary = crate::export::controller::decode_primary(&object)?;
-        let cx = Context::new(config, key.clone(), Some(&object));
+        let cx = context_of(config, key, Some(&object));
         reconcile(primary, &cx)
     }
 
@@ -200,4 +200,10 @@ impl Drop for FakeHost {
     fn drop(&mut self) {
         STATE.set(None);
     }
+}
+
+/// That of a reconcile.
+fn context_of<C>(config: C, key: &Key, object: Option<&str>) -> Context<C> {
+    let request = object.map(|object| format!(r#"{{"object":{object}}}"#));
+    Context::new(config, key.clone(), request.as_deref())
 }

@@ -32,7 +32,7 @@ impl FakeHost {
             .map(|described| &described.primary)
             .and_then(|watch| self.object(&Kind::new(&watch.api_version, &watch.plural), key))
             .map(|object| object.to_string());
-        let cx = Context::new(config, key.clone(), object.as_deref());
+        let cx = super::context_of(config, key, object.as_deref());
         functions.reconcile(object.as_deref(), &cx)
     }
 

@@ -21,7 +21,7 @@ fn describe(config: &Config) -> Controller {
 
 fn reconcile(namespace: Namespace, cx: &Context<Config>) -> Result<Action> {
     let Config { name, data } = cx.config();
-    let api = cx.api::<ConfigMap>(namespace.name()).force();
+    let api = cx.api::<ConfigMap>(namespace.name()).force().no_reply();
     let existing = api.get(name).found()?;
     if existing.is_none_or(|existing| existing.data != *data) {
         api.apply(&ConfigMap {

@@ -126,7 +126,7 @@ impl Remote {
             None => {
                 let route = Route::to_cluster(session, &self.kubeconfig)?;
                 let dialer = route.dialer(&session.plugin)?;
-                let transport = transport::client(dialer, self.kubeconfig.clone());
+                let transport = transport::open(dialer, self.kubeconfig.clone());
                 (session.client).elsewhere(transport, self.name().into(), self.timeout)
             }
         };

@@ -2,9 +2,9 @@
 //! credentials, no redirect is followed, and a reply is bounded before anything parses it.
 
 use crate::capability::net::{Dialer, LARGEST_REPLY};
-use crate::cluster::{Error, InlineKubeconfig};
+use crate::cluster::{Error, InlineKubeconfig, LeaseGuard, Reply, Transport, reply_of};
 use bytes::Bytes;
-use futures::future::BoxFuture;
+
 use http::header::{AUTHORIZATION, RETRY_AFTER, WARNING};
 use http::{HeaderValue, Request, Response};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -14,36 +14,37 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::Body;
 use oarlock_text::{json, root_cause};
 use std::sync::Arc;
+use tower::BoxError;
 
 const MOST_IDLE_CONNECTIONS: usize = 4;
 /// What is learned from one is kept.
 const LARGEST_DISCOVERY_REPLY: usize = 1 << 20;
 const LARGEST_HEAD: usize = 64 << 10;
 
-struct Transport {
+struct Untrusted {
     http: legacy::Client<Dialer, Body>,
     kubeconfig: InlineKubeconfig,
 }
 
-/// A client that fails only with a [`cluster::Error`](Error).
-pub fn client(dialer: Dialer, kubeconfig: InlineKubeconfig) -> kube::Client {
+/// One that fails only with a [`cluster::Error`](Error).
+pub fn open(dialer: Dialer, kubeconfig: InlineKubeconfig) -> Arc<dyn Transport> {
     let http = legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .pool_max_idle_per_host(MOST_IDLE_CONNECTIONS)
         .http1_max_buf_size(LARGEST_HEAD)
         .build(dialer);
-    let transport = Arc::new(Transport { http, kubeconfig });
-    let send = move |request: Request<Body>| -> BoxFuture<'static, _> {
-        Box::pin(transport.clone().send(request))
-    };
-    kube::Client::new(tower::service_fn(send), "default")
+    Arc::new(Untrusted { http, kubeconfig })
 }
 
-impl Transport {
-    async fn send(
-        self: Arc<Self>,
-        mut request: Request<Body>,
-    ) -> Result<Response<Full<Bytes>>, Error> {
+#[async_trait::async_trait]
+impl Transport for Untrusted {
+    async fn send(&self, request: Request<Bytes>, _: &LeaseGuard) -> Result<Reply, BoxError> {
+        Ok(reply_of(self.exchange(request.map(Body::from)).await?))
+    }
+}
+
+impl Untrusted {
+    async fn exchange(&self, mut request: Request<Body>) -> Result<Response<Full<Bytes>>, Error> {
         let largest = if is_discovery(request.uri().path()) {
             LARGEST_DISCOVERY_REPLY
         } else {

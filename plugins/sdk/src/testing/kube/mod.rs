@@ -248,6 +248,11 @@ fn write(
     bodies::conform(&call.target, &mut write)?;
     bodies::fill(&call.target, &mut write.body, &options.fill)?;
     if call.target.kind.source == Source::BuiltIn && call.plural.ends_with("reviews") {
+        if options.reply.is_some_and(|form| form != ReplyForm::Object) {
+            return Err(invalid(
+                "a review's result is in its reply: ask for all of that",
+            ));
+        }
         return Ok(review(write.body).to_string());
     }
     if call.target.kind.is_secret() && write.body.is_object() {
@@ -264,7 +269,10 @@ fn write(
         .with_store(|store, now| writes::perform(store, &call.target, &write, now))?;
     call.target.key.name = text(&written["metadata"]["name"]).into();
     call.note(options.dry_run);
-    Ok(call.shown(written).to_string())
+    Ok(match options.reply {
+        Some(ReplyForm::Nothing) => Value::Null.to_string(),
+        form => reply(&call.shown(written), form == Some(ReplyForm::Metadata)),
+    })
 }
 
 fn review(mut review: Value) -> Value {
