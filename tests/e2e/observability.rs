@@ -29,6 +29,7 @@ const FAMILIES: [&str; 45] = [
     "oarlock_plugin_strokes_total",
     "oarlock_revision_info",
     "oarlock_rollbacks_total",
+    "oarlock_skipped_applies_total",
     "oarlock_suspended",
     "oarlock_swaps_total",
     "oarlock_throttled_objects",

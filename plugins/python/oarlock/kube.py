@@ -93,7 +93,7 @@ class Api:
         return options(**{"cluster": self.cluster, **how})
 
     def _write(self, function: str, name: str, body: object, how: WriteOptions) -> Json:
-        return dict(json.loads(self._call(function, name, dumps(body), self._options(how))))
+        return _written(self._call(function, name, dumps(body), self._options(how)))
 
     def get(self, name: str, **how: Unpack[GetOptions]) -> Json:
         return dict(json.loads(self._call("kube.get", name, self._options(how))))
@@ -111,7 +111,7 @@ class Api:
         return [json.loads(item) for item in call("kube.list", self, self._options(how))]
 
     def create(self, body: Mapping[str, Any], **how: Unpack[WriteOptions]) -> Json:
-        return dict(json.loads(call("kube.create", self, dumps(body), self._options(how))))
+        return _written(call("kube.create", self, dumps(body), self._options(how)))
 
     def apply(self, body: Mapping[str, Any], **how: Unpack[WriteOptions]) -> Json:
         """Server-side apply, to the object that `metadata.name` names."""
@@ -196,3 +196,8 @@ class Api:
             raise
         latest = self.find(name)
         return latest if latest and latest["metadata"].get("uid") == uid else None
+
+
+def _written(reply: str) -> Json:
+    """Empty if the write asked for nothing."""
+    return dict(json.loads(reply) or {})

@@ -14,7 +14,11 @@ import type {
   WriteOptions,
 } from "./types.ts";
 
-type CreateOptions = Omit<WriteOptions, "force" | "patchType">;
+type ReplyForm = NonNullable<WriteOptions["reply"]>;
+type Options<Form> = Omit<WriteOptions, "reply"> & { reply?: Form };
+type CreateOptions<Form> = Omit<Options<Form>, "force" | "patchType">;
+/** What a write gives back. */
+type Written<T, Form extends ReplyForm> = { object: T; metadata: KubeObject; nothing: null }[Form];
 type DryRun = Pick<WriteOptions, "dryRun">;
 
 /** The objects of one kind. A read comes from the cache if a watch covers it, and reflects the plugin's own writes. */
@@ -45,12 +49,15 @@ export class Api<T extends KubeObject> {
     return call("kube", (kube) => kube.list(this.#at, this.#json(options))).map((object) => parse(object));
   }
 
-  create(object: T, options: CreateOptions = {}): T {
+  create<Form extends ReplyForm = "object">(object: T, options: CreateOptions<Form> = {}): Written<T, Form> {
     return parse(call("kube", (kube) => kube.create(this.#at, json(object), this.#json(options))));
   }
 
   /** Server-side apply. */
-  apply(object: Partial<T> & KubeObject, options: Omit<WriteOptions, "patchType"> = {}): T {
+  apply<Form extends ReplyForm = "object">(
+    object: Partial<T> & KubeObject,
+    options: Omit<Options<Form>, "patchType"> = {},
+  ): Written<T, Form> {
     return parse(call("kube", (kube) => kube.apply(this.#at, object.metadata.name, json(object), this.#json(options))));
   }
 
@@ -58,14 +65,18 @@ export class Api<T extends KubeObject> {
    * Replaces an object with one that you got and changed. It is a `Conflict` if someone else wrote first.
    * A Secret keeps the values that it names in `hiddenKeys` and `hiddenAnnotations`.
    */
-  update(object: T, options: CreateOptions = {}): T {
+  update<Form extends ReplyForm = "object">(object: T, options: CreateOptions<Form> = {}): Written<T, Form> {
     return parse(
       call("kube", (kube) => kube.update(this.#at, object.metadata.name, json(object), this.#json(options))),
     );
   }
 
   /** A merge patch, unless `patchType` says otherwise. */
-  patch(name: string, patch: object, options: Omit<WriteOptions, "force"> = {}): T {
+  patch<Form extends ReplyForm = "object">(
+    name: string,
+    patch: object,
+    options: Omit<Options<Form>, "force"> = {},
+  ): Written<T, Form> {
     return parse(call("kube", (kube) => kube.patch(this.#at, name, json(patch), this.#json(options))));
   }
 

@@ -4,10 +4,11 @@ use super::*;
 use crate::cluster::kubeconfig::configure;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use futures::{StreamExt, stream};
 use http::header::{CONNECTION, UPGRADE};
 use http::{Method, Response};
-use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::{Frame, Incoming};
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -19,7 +20,10 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
 /// Says how it was asked. After an upgrade it echoes, and as a proxy it makes a tunnel.
-async fn answer(mut request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
+async fn answer(mut request: Request<Incoming>) -> Result<Reply, Infallible> {
+    if request.uri().path() == "/cut" {
+        return Ok(cut_short());
+    }
     let upgrade = hyper::upgrade::on(&mut request);
     let response = if request.method() == Method::CONNECT {
         let mut server = TcpStream::connect(request.uri().to_string()).await.unwrap();
@@ -41,7 +45,18 @@ async fn answer(mut request: Request<Incoming>) -> Result<Response<Full<Bytes>>,
         let agents = Vec::from_iter(request.headers().get_all(USER_AGENT));
         Response::builder().body(format!("{:?} {agents:?}", request.version()).into())
     };
-    Ok(response.unwrap())
+    let response: Response<Full<Bytes>> = response.unwrap();
+    Ok(reply_of(response))
+}
+
+/// It is reset with no error after its first piece.
+fn cut_short() -> Reply {
+    let first = stream::once(async { Ok(Frame::data(Bytes::from("{"))) });
+    let reset = stream::once(async {
+        tokio::task::yield_now().await;
+        Err(h2::Error::from(h2::Reason::NO_ERROR))
+    });
+    reply_of(Response::new(StreamBody::new(first.chain(reset))))
 }
 
 /// Returns its URL, and its certificate in base64.
@@ -106,6 +121,21 @@ async fn only_a_request_without_a_user_agent_gets_the_default() {
     assert_eq!(usual, format!("HTTP/2.0 [{:?}]", net::USER_AGENT));
     let own = ask(&client, Request::get("/").header(USER_AGENT, "own")).await;
     assert_eq!(own, r#"HTTP/2.0 ["own"]"#);
+}
+
+#[tokio::test]
+async fn a_reply_that_is_cut_short_is_an_error() {
+    let client = connect(false).await;
+    let request = Request::get("/cut").body(Body::empty()).unwrap();
+    let whole = async {
+        client
+            .send(request)
+            .await?
+            .into_body()
+            .collect_bytes()
+            .await
+    };
+    assert!(whole.await.is_err());
 }
 
 #[tokio::test]

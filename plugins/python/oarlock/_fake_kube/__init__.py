@@ -170,6 +170,7 @@ class FakeKube(FakeCluster):
             force=options.get("force", False),
             dry_run=options.get("dryRun", False),
         )
+        form = options.get("reply") or "object"
         if verb == "create" and write.subresource:
             raise invalid("a subresource cannot be created")
         store, target = self._open(verb, api, name, options)
@@ -178,6 +179,8 @@ class FakeKube(FakeCluster):
         bodies.conform(target, write)
         bodies.fill(target, write.body, options.get("fill", []), self._handle_value)
         if target.kind.source == "built-in" and target.kind.resource.partition(".")[0].endswith("reviews"):
+            if form != "object":
+                raise invalid("a review's result is in its reply: ask for all of that")
             return json.dumps(self._review(write.body))
         if target.kind.resource == "secrets" and write.mode != "json":
             if verb == "update":
@@ -186,7 +189,9 @@ class FakeKube(FakeCluster):
                 write.body.pop(listing, None)
         written = writes.perform(store, target, write, self.now)
         self._note(verb, api, replace(target, name=written["metadata"]["name"]), options)
-        return json.dumps(self._shown(target, written))
+        if form == "nothing":
+            return "null"
+        return _reply(self._shown(target, written), {"metadataOnly": form == "metadata"})
 
     def _review(self, review: Json) -> Json:
         if self._reviewer is None:

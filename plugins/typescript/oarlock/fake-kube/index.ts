@@ -202,7 +202,11 @@ export class FakeKube extends FakeCluster {
     if (verb === "create") target.name = at(body, "/metadata/name") ?? "";
     conform(target, write);
     fill(target, body, options.fill ?? [], (handle) => this.#handleValue(handle));
-    if (target.kind.source === "built-in" && where.plural.endsWith("reviews")) return this.#review(body);
+    const form = options.reply ?? "object";
+    if (target.kind.source === "built-in" && where.plural.endsWith("reviews")) {
+      if (form !== "object") throw invalid("a review's result is in its reply: ask for all of that");
+      return this.#review(body);
+    }
     if (target.kind.resource === "secrets") {
       if (verb === "update") keepHidden(body, store.get(target), this.#shown(target, store.get(target)));
       delete body.hiddenKeys;
@@ -210,7 +214,7 @@ export class FakeKube extends FakeCluster {
     }
     const written = perform(store, target, write, this.now);
     this.#note(verb, where, { ...target, name: written.metadata.name }, options);
-    return this.#shown(target, written);
+    return form === "nothing" ? null : reply(this.#shown(target, written), { metadataOnly: form === "metadata" });
   }
 
   #review(review: Json): Json {
