@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// All of the host's, and the two that a test's plugin reports.
-const FAMILIES: [&str; 45] = [
+const FAMILIES: [&str; 46] = [
     "controller_runtime_active_workers",
     "controller_runtime_max_concurrent_reconciles",
     "controller_runtime_reconcile_errors_total",
