@@ -148,7 +148,7 @@ impl Policy {
         Ok(permit)
     }
 
-    /// What [`Self::permit`] and [`Permit::check`] do together, in one pass where it is allowed.
+    /// What [`Self::permit`] and `Permit::check` do together, in one pass where it is allowed.
     pub fn check(&self, access: Access, states: &[&Meta]) -> Result<(), Error> {
         let unchecked = Permit {
             policy: self,
