@@ -8,7 +8,9 @@ use bytes::Bytes;
 use oarlock_text::{clip, plain};
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus, Stdio};
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
@@ -103,16 +105,10 @@ pub(super) async fn compile(
 
 async fn run_child(wasm: Bytes, compiler: Compiler, effort: Effort) -> Result<Vec<u8>, LoadError> {
     let cpu_seconds = effort.cpu_seconds;
-    // On Linux this is the running binary even after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") {
-        "/proc/self/exe".into()
-    } else {
-        std::env::current_exe()?
-    };
     let threads = std::thread::available_parallelism()
         .map_or(1, usize::from)
         .min(effort.threads);
-    let mut child = Command::new(program)
+    let mut child = Command::new(own_program()?)
         .arg(SUBCOMMAND)
         .arg(format!("--{CPU_SECONDS_FLAG}={cpu_seconds}"))
         .args((compiler == Compiler::Baseline).then(|| format!("--{BASELINE_FLAG}")))
@@ -162,6 +158,21 @@ async fn run_child(wasm: Bytes, compiler: Compiler, effort: Effort) -> Result<Ve
             output.status
         ))),
     }
+}
+
+/// On Linux the link leads to the running binary even after an upgrade has replaced its file.
+/// Under an emulator such as valgrind, though, it leads to the emulator.
+fn own_program() -> std::io::Result<PathBuf> {
+    if !cfg!(target_os = "linux") {
+        return std::env::current_exe();
+    }
+    let link = PathBuf::from("/proc/self/exe");
+    let named = std::env::current_exe()?;
+    let is_emulated = match (link.metadata(), named.metadata()) {
+        (Ok(running), Ok(file)) => (running.dev(), running.ino()) != (file.dev(), file.ino()),
+        _ => false,
+    };
+    Ok(if is_emulated { named } else { link })
 }
 
 /// Whether something outside ended the child. Its own limits end it with other signals.

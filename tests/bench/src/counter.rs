@@ -17,6 +17,14 @@ const ALLOCATORS: [&str; 7] = [
     "posix_memalign",
 ];
 
+const CALLGRIND_FLAGS: [&str; 4] = [
+    "--tool=callgrind",
+    "--quiet",
+    "--instr-atstart=no",
+    // Its processor may lack some features of the real one, and the compiler has to see the same.
+    "--trace-children=yes",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Quantity {
     Instructions,
@@ -51,15 +59,11 @@ impl Counter {
     /// The same command under the tool. The program keeps the process's id.
     pub fn wrap(&self, command: &Command) -> Command {
         let output = self.output.display();
-        let (tool, flags, output_flag) = match self.tool {
-            Tool::Callgrind => (
-                "valgrind",
-                ["--tool=callgrind", "--quiet", "--instr-atstart=no"],
-                "--callgrind-out-file",
-            ),
+        let (tool, flags, output_flag): (_, &[&str], _) = match self.tool {
+            Tool::Callgrind => ("valgrind", &CALLGRIND_FLAGS, "--callgrind-out-file"),
             Tool::Strace => (
                 "strace",
-                ["--daemonize", "--follow-forks", "--raw=all"],
+                &["--daemonize", "--follow-forks", "--raw=all"],
                 "--output",
             ),
         };
