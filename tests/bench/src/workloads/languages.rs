@@ -42,9 +42,7 @@ async fn build(bench: &Bench, language: &str) -> Result<Built> {
     output_of(programs.oarlock_in(&project).arg("build")).await?;
 
     let module = project.join(language).with_extension("wasm");
-    let mut inspect = programs.oarlock_in(&project);
-    inspect.arg("inspect").arg(&module);
-    let document = output_of(inspect.args(["--config", "config.yaml", "-o", "plugin"])).await?;
+    let document = std::fs::read(project.join("plugin.yaml"))?;
     let mut spec = serde_saphyr::from_slice::<Value>(&document)?["spec"].take();
     spec["logLevel"] = "warn".into();
     Ok(Built { module, spec })
